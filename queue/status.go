@@ -38,7 +38,13 @@ type Status struct {
 	MaybeDuplicate bool `json:"maybe_duplicate"`
 	// Error says why the message was not sent, or why it is still waiting.
 	Error string `json:"error"`
-	Key   string `json:"key"`
+	// Reason says the same as a code, for programs.
+	Reason Reason `json:"reason,omitempty"`
+	Key    string `json:"key"`
+	// RetryOf is the id of the message that this one retries, and RetriedAs
+	// that of the one that retries this.
+	RetryOf   string `json:"retry_of,omitempty"`
+	RetriedAs string `json:"retried_as,omitempty"`
 	// MessageID is the Message-ID header, with its angle brackets.
 	MessageID string `json:"message_id"`
 	Subject   string `json:"subject"`

@@ -4,6 +4,7 @@ package config
 import (
 	"time"
 
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -23,8 +24,19 @@ type Config struct {
 	Retention time.Duration
 	HTTP      HTTP
 
-	unset pending
+	unset  pending
+	member store.Member
 }
+
+// WithMember returns c for a process that is not a service, such as a command.
+// No file can say that.
+func WithMember(c Config, member store.Member) Config {
+	c.member = member
+	return c
+}
+
+// MemberOf returns what [WithMember] set.
+func MemberOf(c Config) store.Member { return c.member }
 
 // Server is an SMTP account, with the limits that all its models share.
 type Server struct {
@@ -37,7 +49,16 @@ type Server struct {
 	// and 994, else "starttls".
 	Security string
 	CAFile   string // default: the system's roots
-	Helo     string // default: the host's full name, or its address
+	// TLSServerName is the name that the certificate must be for. Default: Host.
+	TLSServerName string
+	// TLSFingerprint pins the certificate by its SHA-256, in hexadecimal. It is
+	// then trusted whoever signed it, unless CAFile is given too.
+	TLSFingerprint string
+	// TLSLegacy allows TLS 1.0 and 1.1, and RSA key exchange.
+	TLSLegacy bool
+	Helo      string // default: the host's full name, or its address
+	// ReplyEncoding is that of the server's replies, such as GBK. Default: UTF-8.
+	ReplyEncoding string
 
 	Username     string
 	Password     string

@@ -1,0 +1,82 @@
+// Package store declares what mailpool's own stores can do beyond [queue.Store],
+// which is public and so cannot gain methods. Each power is a small interface.
+// A user's store has none of them, and goes without.
+package store
+
+import (
+	"context"
+
+	"github.com/mailpool/mailpool/queue"
+)
+
+// Store is an open store with its powers. One that it lacks is nil.
+type Store struct {
+	queue.Store
+	Durable   queue.Durable
+	Retries   Retries
+	Documents Documents
+	Shared    Shared
+}
+
+// Open opens the store at address, and finds out what it can do.
+func Open(ctx context.Context, address string, opts queue.Options) (Store, error) {
+	opened, err := queue.Open(ctx, address, opts)
+	return With(opened), err
+}
+
+// With finds out what an open store can do.
+func With(opened queue.Store) Store {
+	s := Store{Store: opened}
+	s.Durable, _ = opened.(queue.Durable)
+	s.Retries, _ = opened.(Retries)
+	s.Documents, _ = opened.(Documents)
+	s.Shared, _ = opened.(Shared)
+	return s
+}
+
+// Retries links each message to the one that retries it. The store keeps
+// RetryOf and RetriedAs apart from the rest of a status, and Update leaves them alone.
+type Retries interface {
+	// AddRetry is Add for an entry whose RetryOf names a final one. It sets that
+	// one's RetriedAs in the same write. If that is set already, it stores
+	// nothing and returns it, whatever the limits. If that entry is gone, it
+	// fails with ErrNotFound.
+	AddRetry(ctx context.Context, e *queue.Entry, limits queue.Limits) (id string, err error)
+}
+
+// Documents keeps small values by name, for every process that shares the store.
+type Documents interface {
+	// Document returns nil for a name that has no value.
+	Document(ctx context.Context, name string) ([]byte, error)
+	// PutDocument replaces a value, durably. A nil one removes it.
+	PutDocument(ctx context.Context, name string, value []byte) error
+}
+
+// Shared decides which of the processes on one store delivers what. Claim and
+// Sweep then return only what is this process's to deal with.
+type Shared interface {
+	// Join is called before the first Claim or Sweep, and again when a reload
+	// brings more models. A process that never joins is a Service.
+	Join(ctx context.Context, member Member, models []string) error
+}
+
+// Member is a process on a shared store.
+type Member struct {
+	Role Role
+}
+
+// Role is the part that a process takes in delivery.
+type Role int
+
+const (
+	// Service delivers all the mail of its models.
+	Service Role = iota
+	// Command leaves a model to any Service that has it. Otherwise it delivers
+	// its own messages and, unless a Service has ever used the store, what
+	// earlier commands left.
+	Command
+	// Drain is a Command that delivers what others left, on any store.
+	Drain
+	// Producer only queues.
+	Producer
+)
