@@ -39,7 +39,7 @@ type Status struct {
 	// Error says why the message was not sent, or why it is still waiting.
 	Error string `json:"error"`
 	// Reason says the same as a code, for programs.
-	Reason Reason `json:"reason,omitempty"`
+	Reason Reason `json:"reason"`
 	Key    string `json:"key"`
 	// RetryOf is the id of the message that this one retries, and RetriedAs
 	// that of the one that retries this.
