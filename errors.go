@@ -1,23 +1,24 @@
 package mailpool
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/mailpool/mailpool/internal/dispatch"
+	"github.com/mailpool/mailpool/internal/intake"
+	"github.com/mailpool/mailpool/internal/setup"
 	"github.com/mailpool/mailpool/queue"
 )
 
 // Errors to test for with [errors.Is]. A send that returns one has queued nothing.
 var (
 	// ErrUnknownModel means that the config has no model of that name.
-	ErrUnknownModel = errors.New("unknown model")
+	ErrUnknownModel = setup.ErrUnknownModel
 	// ErrInvalidMessage means a bad address, header or attachment, or no body.
-	ErrInvalidMessage = errors.New("invalid message")
+	ErrInvalidMessage = intake.ErrInvalid
 	// ErrTooLarge means over 25 MB or 1,000 recipients. It is also an ErrInvalidMessage.
-	ErrTooLarge = fmt.Errorf("%w: too large", ErrInvalidMessage)
+	ErrTooLarge = intake.ErrTooLarge
 	// ErrTemplate means that rendering failed, for a missing param, say.
-	ErrTemplate = errors.New("template error")
+	ErrTemplate = setup.ErrTemplate
 	// ErrQueueFull means that the model has reached its queue or queue_bytes.
 	ErrQueueFull = queue.ErrFull
 	// ErrRateLimited means that a recipient has reached the model's per_recipient.
@@ -32,7 +33,7 @@ var (
 	ErrTooLate = dispatch.ErrTooLate
 	// ErrNotRetryable means that the message to retry is not failed, partial
 	// or unknown, or that its content is no longer kept.
-	ErrNotRetryable = errors.New("message cannot be retried")
+	ErrNotRetryable = intake.ErrNotRetryable
 )
 
 // UnsentError is how [Mailer.Close] reports the mail that it gave up on.
@@ -45,8 +46,4 @@ func (e *UnsentError) Error() string {
 		return "closed with 1 message unsent"
 	}
 	return fmt.Sprintf("closed with %d messages unsent", e.Count)
-}
-
-func invalid(format string, args ...any) error {
-	return fmt.Errorf("%w: %w", ErrInvalidMessage, fmt.Errorf(format, args...))
 }

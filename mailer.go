@@ -1,17 +1,21 @@
 package mailpool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/dispatch"
+	"github.com/mailpool/mailpool/internal/intake"
+	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
 	_ "github.com/mailpool/mailpool/queue/memory" // the default store
 )
 
@@ -23,11 +27,11 @@ const openTimeout = 2 * time.Minute
 type Mailer struct {
 	opts       options
 	path       string // of the config file, if there is one
-	setup      atomic.Pointer[setup]
+	setup      setup.Live
+	intake     *intake.Intake
 	dispatcher *dispatch.Dispatcher
 
-	reloading sync.Mutex // held while setup is being replaced
-	intake    gate
+	reloading sync.Mutex // keeps reloads from overlapping one another, or the start of Close
 	closing   context.Context
 	stop      context.CancelFunc
 	watching  chan struct{} // closed when the watcher has stopped
@@ -53,50 +57,70 @@ func Open(path string, opts ...Option) (*Mailer, error) {
 	if path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
-	return start(cfg, &configFile{path: path, applied: text}, opts)
+	return start(cfg, &setup.File{Path: path, Text: text}, opts)
 }
 
 // New is [Open] for a config that is built or adjusted in code.
 func New(cfg Config, opts ...Option) (*Mailer, error) { return start(cfg, nil, opts) }
 
-func start(cfg Config, file *configFile, opts []Option) (*Mailer, error) {
+func start(cfg Config, file *setup.File, opts []Option) (*Mailer, error) {
 	m := &Mailer{watching: make(chan struct{}), closed: make(chan struct{})}
 	for _, opt := range opts {
 		opt(&m.opts)
 	}
-	if m.opts.logger == nil {
-		m.opts.logger = slog.Default()
-	}
+	m.opts.Logger = cmp.Or(m.opts.Logger, slog.Default())
+	// In a rehearsal there is no other process to deliver.
+	m.opts.NoDelivery = m.opts.dryRun || m.opts.enqueueOnly && m.opts.Redirect == ""
 	if file != nil {
-		m.path = file.path
+		m.path = file.Path
 	}
-	s, err := newSetup(cfg, &m.opts)
+	s, err := setup.New(cfg, m.opts.Options)
 	if err != nil {
 		return nil, err
 	}
 	m.setup.Store(s)
-	if m.dispatcher, err = m.openDispatcher(s); err != nil {
+	if err := m.startDispatcher(s); err != nil {
 		return nil, err
 	}
 	m.closing, m.stop = context.WithCancel(context.Background())
-	go m.watch(file)
+	m.intake = intake.New(m.closing, &m.setup, m.dispatcher, m.opts.dryRun)
+	go func() {
+		defer close(m.watching)
+		m.setup.Watch(m.closing, file, m.opts.Logger)
+	}()
 	return m, nil
 }
 
-func (m *Mailer) openDispatcher(s *setup) (*dispatch.Dispatcher, error) {
-	opts := dispatch.Options{Logger: m.opts.logger, OnResult: m.opts.onResult}
+func (m *Mailer) startDispatcher(s *setup.Setup) error {
+	opts := dispatch.Options{Logger: m.opts.Logger, OnResult: m.opts.onResult, Member: config.MemberOf(s.Config)}
 	if m.opts.tracer != nil {
 		opts.OnAttempt = m.opts.tracer.StartAttempt
 	}
-	store := s.config.Store
+	if m.opts.NoDelivery {
+		opts.Member.Role = store.Producer
+	}
+	address := s.Config.Store
 	if m.opts.dryRun {
-		store = config.StoreMemory
-	} else if err := config.CheckStore(s.config); err != nil {
-		return nil, err
+		address = config.StoreMemory
+	} else if err := config.CheckStore(s.Config); err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), openTimeout)
 	defer cancel()
-	return dispatch.Open(ctx, store, s.plan, opts)
+	m.dispatcher = dispatch.New(opts)
+	opened, err := store.Open(ctx, address, queue.Options{Ready: m.dispatcher.Ready, Logger: m.opts.Logger})
+	if err != nil {
+		return err
+	}
+	if m.opts.NoDelivery && !m.opts.dryRun && opened.Durable == nil {
+		err = errors.New("mail that is only queued needs a durable store, from which another process sends it: set store to sqlite:PATH or postgres://…")
+	} else {
+		err = m.dispatcher.Start(ctx, opened, s.Plan)
+	}
+	if err != nil {
+		return errors.Join(err, opened.Close())
+	}
+	return nil
 }
 
 // Closing reports whether Close has been called.
@@ -116,7 +140,7 @@ func (m *Mailer) Close(ctx context.Context) error {
 	m.reloading.Lock()
 	first := !m.Closing()
 	m.stop()
-	sendsOver := m.intake.shut()
+	sendsOver := m.intake.Shut()
 	m.reloading.Unlock()
 	if !first {
 		return await(ctx, m.closed)

@@ -1,6 +1,10 @@
 package mailpool
 
-import "time"
+import (
+	"time"
+
+	"github.com/mailpool/mailpool/internal/intake"
+)
 
 // Message is a request to send one mail. Its body is Content if that is given;
 // else the model's content, if Fixed is set or the model has no template; else
@@ -44,4 +48,15 @@ type Attachment struct {
 	ContentType string `json:"content_type,omitempty"`
 	// CID makes it an inline image, which the HTML shows with src="cid:…".
 	CID string `json:"cid,omitempty"`
+}
+
+func (m *Message) request() *intake.Request {
+	req := &intake.Request{
+		Model: m.Model, To: m.To, Cc: m.Cc, Bcc: m.Bcc, ReplyTo: m.ReplyTo, Params: m.Params, Content: m.Content, Fixed: m.Fixed,
+		Subject: m.Subject, Locale: m.Locale, Headers: m.Headers, SendAt: m.SendAt, Key: m.Key,
+	}
+	for _, a := range m.Attachments {
+		req.Attachments = append(req.Attachments, intake.Attachment(a))
+	}
+	return req
 }

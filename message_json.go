@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/mailpool/mailpool/internal/intake"
 )
 
 // UnmarshalJSON reads the shape that batch files and the HTTP API use.
@@ -16,20 +18,20 @@ import (
 // is left as a [json.RawMessage], which keeps key order and every digit.
 func (m *Message) UnmarshalJSON(data []byte) error {
 	if !json.Valid(data) {
-		return invalid("not JSON: %w", json.Unmarshal(data, new(struct{})))
+		return intake.Invalid("not JSON: %w", json.Unmarshal(data, new(struct{})))
 	} else if !utf8.Valid(data) {
-		return invalid("JSON must be UTF-8")
+		return intake.Invalid("JSON must be UTF-8")
 	}
 	// A batch does this for every row, and decoding by reflection took longer than rendering.
 	object := gjson.ParseBytes(data)
 	if object.Type == gjson.Null {
 		return nil // as encoding/json has it
 	} else if !object.IsObject() {
-		return invalid("a message is a JSON object")
+		return intake.Invalid("a message is a JSON object")
 	}
 	for key, value := range object.ForEach {
 		if err := m.set(strings.ToLower(key.Str), value); err != nil {
-			return invalid("%w", err)
+			return intake.Invalid("%w", err)
 		}
 	}
 	return nil

@@ -5,40 +5,40 @@ import (
 	"io/fs"
 	"log/slog"
 	"maps"
+
+	"github.com/mailpool/mailpool/internal/setup"
 )
 
 // Option adjusts a [Mailer] as it is made.
 type Option func(*options)
 
 type options struct {
-	logger   *slog.Logger
-	fs       fs.FS
-	funcs    map[string]any
-	tracer   Tracer
-	onResult []func(Status)
-	redirect string
-	dryRun   bool
+	setup.Options
+	tracer      Tracer
+	onResult    []func(Status)
+	dryRun      bool
+	enqueueOnly bool
 }
 
 // WithLogger sets where the mailer logs, in place of [slog.Default]. Mail that
 // is sent is logged at the debug level. Secrets, subjects and bodies never are.
 func WithLogger(logger *slog.Logger) Option {
-	return func(o *options) { o.logger = logger }
+	return func(o *options) { o.Logger = logger }
 }
 
 // WithFS reads templates from fsys, an [embed.FS] for instance, in place of the disk.
 func WithFS(fsys fs.FS) Option {
-	return func(o *options) { o.fs = fsys }
+	return func(o *options) { o.FS = fsys }
 }
 
 // WithFuncs lets templates call Go functions by name. Each returns a value,
 // and may also return an error.
 func WithFuncs(funcs map[string]any) Option {
 	return func(o *options) {
-		if o.funcs == nil {
-			o.funcs = map[string]any{}
+		if o.Funcs == nil {
+			o.Funcs = map[string]any{}
 		}
-		maps.Copy(o.funcs, funcs)
+		maps.Copy(o.Funcs, funcs)
 	}
 }
 
@@ -55,13 +55,20 @@ func OnResult(f func(Status)) Option {
 // WithRedirect rehearses a config: every server becomes the one at addr
 // ("host:port"), without TLS or login, and the store is memory. Limits still hold.
 func WithRedirect(addr string) Option {
-	return func(o *options) { o.redirect = addr }
+	return func(o *options) { o.Redirect = addr }
 }
 
 // DryRun makes a mailer that opens no store and needs no credentials. A send
 // checks and renders its message, queues nothing, and returns an empty id.
 func DryRun() Option {
 	return func(o *options) { o.dryRun = true }
+}
+
+// EnqueueOnly makes a mailer that queues to a durable store, for other processes
+// to deliver. It never connects to a server, and so needs no credentials.
+// Under [WithRedirect] it delivers all the same, so that a test sees its mail.
+func EnqueueOnly() Option {
+	return func(o *options) { o.enqueueOnly = true }
 }
 
 // Tracer ties a send to its delivery, across the queue. Package tracing has

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/mailpool/mailpool/internal/compose"
+	"github.com/mailpool/mailpool/internal/intake"
 )
 
 // Rendered is a message as a send would queue it.
@@ -13,7 +14,7 @@ type Rendered struct {
 	Body        string
 	ContentType string
 
-	draft *draft
+	draft *intake.Draft
 }
 
 // Render checks and renders a message without queueing it. It needs no recipient.
@@ -21,23 +22,19 @@ func (m *Mailer) Render(ctx context.Context, msg Message) (*Rendered, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	d, err := m.draft(&msg, "")
+	d, err := intake.Build(m.setup.Load(), msg.request(), "")
 	if err != nil {
 		return nil, err
 	}
-	return &Rendered{Subject: d.entry.Subject, Body: d.entry.Mail.Body, ContentType: d.entry.Mail.ContentType, draft: d}, nil
+	return &Rendered{Subject: d.Entry.Subject, Body: d.Entry.Mail.Body, ContentType: d.Entry.Mail.ContentType, draft: d}, nil
 }
 
 // Parts returns the HTML and the plain text as they would be sent, with CSS
 // inlined and the text made. One that the mail lacks is empty.
-func (r *Rendered) Parts() (html, text string, err error) { return compose.Parts(r.draft.entry.Mail) }
+func (r *Rendered) Parts() (html, text string, err error) { return compose.Parts(r.draft.Entry.Mail) }
 
 // MIME returns the whole message, as in an .eml file, signed if its model has a DKIM key.
-func (r *Rendered) MIME() ([]byte, error) {
-	d, entry := *r.draft, *r.draft.entry
-	d.entry = &entry
-	return compose.Append(nil, d.stamp(), compose.Options{Signer: d.model.signer})
-}
+func (r *Rendered) MIME() ([]byte, error) { return r.draft.MIME() }
 
 // ModelInfo describes a model to someone who wants to send with it.
 type ModelInfo struct {
@@ -60,9 +57,9 @@ type ModelInfo struct {
 // Models describes each model, in the config's order.
 func (m *Mailer) Models() []ModelInfo {
 	s := m.setup.Load()
-	infos := make([]ModelInfo, len(s.config.Models))
-	for i, mc := range s.config.Models {
-		report := s.models[mc.Name].renderer.Inspect()
+	infos := make([]ModelInfo, len(s.Config.Models))
+	for i, mc := range s.Config.Models {
+		report := s.Models[mc.Name].Renderer.Inspect()
 		infos[i] = ModelInfo{
 			Name: mc.Name, From: mc.From, Subject: mc.Subject, Servers: copied(mc.Servers),
 			Template: mc.Template, HasContent: mc.Content != "",

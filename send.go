@@ -2,11 +2,9 @@ package mailpool
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"strings"
 
-	"github.com/mailpool/mailpool/internal/txscope"
+	"github.com/mailpool/mailpool/internal/intake"
 )
 
 // SendTemplate renders the model's template with params, a map or a struct,
@@ -23,10 +21,10 @@ func (m *Mailer) SendFixed(ctx context.Context, model, to string) (id string, er
 // SendContent queues a mail whose body is content. See [Mailer.Send].
 func (m *Mailer) SendContent(ctx context.Context, model, to, content string) (id string, err error) {
 	if strings.TrimSpace(content) == "" {
-		if _, err := m.model(model); err != nil {
+		if _, err := m.setup.Load().Model(model); err != nil {
 			return "", err
 		}
-		return "", invalid("content is empty")
+		return "", intake.Invalid("content is empty")
 	}
 	return m.Send(ctx, Message{Model: model, To: []string{to}, Content: content})
 }
@@ -53,50 +51,9 @@ func (m *Mailer) send(ctx context.Context, msg *Message, wait bool) (id string, 
 		trace, end = m.opts.tracer.StartSend(ctx, msg.Model)
 		defer func() { end(id, err) }()
 	}
-	d, err := m.draft(msg, trace)
-	switch {
-	case err != nil:
-		return "", err
-	case len(d.entry.Recipients) == 0:
-		return "", invalid("no recipient")
-	case m.opts.dryRun:
-		return "", nil
-	}
-	if id, err = m.enqueue(ctx, d); wait && errors.Is(err, ErrQueueFull) {
-		return m.enqueueWhenRoom(ctx, d)
-	}
-	return id, err
-}
-
-func (m *Mailer) enqueue(ctx context.Context, d *draft) (id string, err error) {
-	if err := ctx.Err(); err != nil {
+	d, err := intake.Build(m.setup.Load(), msg.request(), trace)
+	if err != nil {
 		return "", err
 	}
-	if !m.intake.enter() {
-		return "", ErrClosed
-	}
-	defer m.intake.leave()
-	if id, err = txscope.From(ctx)(ctx, m.dispatcher.Store(), d.stamp(), d.model.limits); err != nil {
-		return "", fmt.Errorf("model %q: %w", d.model.Name, err)
-	}
-	return id, nil
-}
-
-func (m *Mailer) enqueueWhenRoom(ctx context.Context, d *draft) (id string, err error) {
-	waiting, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(m.closing, cancel)()
-	err = m.dispatcher.Until(waiting, func() (bool, error) {
-		if current, err := m.model(d.model.Name); err == nil {
-			d.model = current // a reload may have raised the bound
-		}
-		if id, err = m.enqueue(ctx, d); errors.Is(err, ErrQueueFull) {
-			return false, nil
-		}
-		return true, err
-	})
-	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
-		return "", ErrClosed
-	}
-	return id, err
+	return m.intake.Admit(ctx, d, wait)
 }

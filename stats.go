@@ -71,11 +71,11 @@ func (m *Mailer) Stats(ctx context.Context) (Stats, error) {
 	}
 	s := m.setup.Load()
 	stats := Stats{Models: []ModelStats{}, Servers: []ServerStats{}}
-	for _, mc := range s.config.Models {
+	for _, mc := range s.Config.Models {
 		stats.Models = append(stats.Models, ModelStats{Name: mc.Name, Capacity: *mc.Queue, Workers: mc.Workers})
 	}
 	for _, name := range slices.Sorted(maps.Keys(backlogs)) {
-		if s.models[name] == nil {
+		if s.Models[name] == nil {
 			stats.Models = append(stats.Models, ModelStats{Name: name, Orphaned: true})
 		}
 	}
@@ -109,7 +109,7 @@ type ServerReport struct {
 // that no cap counts. The report is filled as far as that went, and an error
 // names the likely mend.
 func (m *Mailer) Probe(ctx context.Context, server string) (ServerReport, error) {
-	servers := m.setup.Load().config.Servers
+	servers := m.setup.Load().Config.Servers
 	i := slices.IndexFunc(servers, func(s ServerConfig) bool { return s.Name == server })
 	if i < 0 {
 		return ServerReport{}, fmt.Errorf("unknown server %q", server)

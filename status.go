@@ -3,8 +3,6 @@ package mailpool
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/mailpool/mailpool/internal/address"
@@ -56,35 +54,13 @@ func (m *Mailer) Cancel(ctx context.Context, id string) error { return m.dispatc
 
 // Retry sends a failed, partial or unknown message again, to the recipients
 // that it did not reach. That is a new message, with a new id.
+//
+// To call it twice sends nothing twice. If the message has been retried, Retry
+// looks at the latest retry. While that is queued, sending or sent, it returns
+// its id; otherwise it queues another. (A store of your own keeps no such links,
+// and each call on it makes a new message.)
 func (m *Mailer) Retry(ctx context.Context, id string) (newID string, err error) {
-	old, err := m.dispatcher.Entry(ctx, id)
-	if err != nil {
-		return "", err
-	}
-	if !old.State.Retryable() {
-		return "", fmt.Errorf("%w: it is %s", ErrNotRetryable, old.State)
-	}
-	model, err := m.model(old.Model)
-	if err != nil {
-		return "", err
-	}
-	stored, err := m.dispatcher.Store().Load(ctx, id)
-	if errors.Is(err, ErrNotFound) {
-		return "", fmt.Errorf("%w: its content is no longer kept", ErrNotRetryable)
-	} else if err != nil {
-		return "", err
-	}
-
-	// The sender is today's: a wrong one is a common reason to have failed.
-	mail := *stored
-	mail.From, mail.EnvelopeFrom = model.fixed.From, model.fixed.EnvelopeFrom
-	e := &queue.Entry{Status: Status{Subject: old.Subject, MaybeDuplicate: old.MaybeDuplicate}, To: old.To, Cc: old.Cc, Mail: &mail}
-	for _, recipient := range old.Recipients {
-		if recipient.State != StateSent {
-			e.Recipients = append(e.Recipients, Recipient{Address: recipient.Address, State: StateQueued})
-		}
-	}
-	return m.enqueue(ctx, &draft{model: model, entry: e})
+	return m.intake.Retry(ctx, id)
 }
 
 // Query selects messages for [Mailer.List]. An empty field matches all.

@@ -37,6 +37,9 @@ type (
 	Attempt = queue.Attempt
 	// State is how far a message, or one of its recipients, has come.
 	State = queue.State
+	// Reason is a stable code for why a message waits, or why it ended other
+	// than as sent. Package queue has the values.
+	Reason = queue.Reason
 )
 
 // A message is queued or sending until it ends in exactly one of the others.

@@ -17,7 +17,7 @@ const grace = time.Second
 // Memory's mail would be lost, so it is sent until ctx ends, and what is left
 // is failed. A durable store keeps its queue: only what is in flight is finished.
 func (d *Dispatcher) Close(ctx context.Context) (unsent int, err error) {
-	if !d.durable {
+	if !d.Durable() {
 		deadline, bounded := ctx.Deadline()
 		_ = d.drain(ctx, func(b queue.Backlog) bool { return !bounded || b.NextDue.Before(deadline) }) // what is left is counted below
 	}
@@ -29,7 +29,7 @@ func (d *Dispatcher) Close(ctx context.Context) (unsent int, err error) {
 		defer cancel()
 		d.awaitWorkers(patience)
 	}
-	if !d.durable {
+	if !d.Durable() {
 		d.failLeftovers()
 		_, unsentAfter := d.results.snapshot()
 		unsent = unsentAfter - unsentBefore

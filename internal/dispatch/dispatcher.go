@@ -24,12 +24,15 @@ import (
 	"github.com/mailpool/mailpool/internal/compose"
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/relay"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
 // Options are fixed for a dispatcher's life.
 type Options struct {
 	Logger *slog.Logger
+	// Member is this process's part on a store that others share.
+	Member store.Member
 	// OnResult are told of each final state, on the goroutine that stored it.
 	OnResult []func(queue.Status)
 	// OnAttempt, if set, is told when an attempt starts, and end when it is over.
@@ -53,12 +56,11 @@ type Model struct {
 
 // Dispatcher owns a store, the relay, and the workers between them.
 type Dispatcher struct {
-	opts    Options
-	log     *slog.Logger
-	store   queue.Store
-	durable bool
-	relay   *relay.Relay
-	pools   sync.Map // model name → *pool
+	opts  Options
+	log   *slog.Logger
+	store store.Store
+	relay *relay.Relay
+	pools sync.Map // model name → *pool
 
 	// Shutdown ends these in order: no new message starts; the store is let go.
 	running, alive context.Context
@@ -69,32 +71,44 @@ type Dispatcher struct {
 	results   results
 }
 
-// Open opens the store at address, and starts work on the plan.
-func Open(ctx context.Context, address string, plan Plan, opts Options) (*Dispatcher, error) {
+// New returns a dispatcher that has no store yet, since a store is opened with its Ready.
+func New(opts Options) *Dispatcher {
 	d := &Dispatcher{opts: opts, log: opts.Logger}
 	d.results.tallies, d.results.waiters = map[string]*Tally{}, map[string][]chan queue.Status{}
-	store, err := queue.Open(ctx, address, queue.Options{Ready: d.ready, Logger: opts.Logger})
-	if err != nil {
-		return nil, err
-	}
-	ledger, durable := store.(queue.Durable)
-	d.store, d.durable, d.relay = store, durable, relay.New(ledger, opts.Logger)
 	d.alive, d.kill = context.WithCancel(context.Background())
 	d.running, d.stop = context.WithCancel(d.alive)
-	d.Configure(plan)
-	d.reportOrphans(ctx)
-	d.tasks.Go(d.sweepUntilStopped)
-	return d, nil
+	return d
 }
+
+// Start begins work on the plan. Unless it fails, the dispatcher now owns the store.
+func (d *Dispatcher) Start(ctx context.Context, s store.Store, plan Plan) error {
+	d.store, d.relay = s, relay.New(s.Durable, d.log)
+	if err := d.Configure(ctx, plan); err != nil {
+		d.relay.Close(ctx)
+		return err
+	}
+	if d.delivers() {
+		d.reportOrphans(ctx)
+		d.tasks.Go(d.sweepUntilStopped)
+	}
+	return nil
+}
+
+func (d *Dispatcher) delivers() bool { return d.opts.Member.Role != store.Producer }
 
 // Configure applies a plan. A model that has left it keeps its pool, so that
 // the mail it has accepted still goes out. Calls must not overlap one another
 // or Close.
-func (d *Dispatcher) Configure(plan Plan) {
+func (d *Dispatcher) Configure(ctx context.Context, plan Plan) error {
+	if err := d.join(ctx, plan.Models); err != nil {
+		return err
+	}
 	d.retention.Store(int64(plan.Retention))
 	models := make([]config.Model, len(plan.Models))
 	for i, model := range plan.Models {
-		models[i] = model.Model
+		if models[i] = model.Model; !d.delivers() {
+			models[i].Servers, plan.Models[i].Workers = nil, 0
+		}
 	}
 	d.relay.Configure(plan.Accounts, models)
 	for _, model := range plan.Models {
@@ -106,6 +120,24 @@ func (d *Dispatcher) Configure(plan Plan) {
 		}
 		p.configure(&model)
 	}
+	return nil
+}
+
+// join tells a shared store of every model that has a pool here, or is about to.
+func (d *Dispatcher) join(ctx context.Context, models []Model) error {
+	if d.store.Shared == nil {
+		return nil
+	}
+	var names []string
+	for name := range d.pools.Range {
+		names = append(names, name.(string))
+	}
+	for _, model := range models {
+		if d.pool(model.Name) == nil {
+			names = append(names, model.Name)
+		}
+	}
+	return d.store.Shared.Join(ctx, d.opts.Member, names)
 }
 
 func (d *Dispatcher) pool(model string) *pool {
@@ -114,17 +146,18 @@ func (d *Dispatcher) pool(model string) *pool {
 	return found
 }
 
-func (d *Dispatcher) ready(model string) {
+// Ready wakes a worker of a model that may have mail to claim.
+func (d *Dispatcher) Ready(model string) {
 	if p := d.pool(model); p != nil {
 		p.nudge()
 	}
 }
 
 // Store is where to add mail and to look it up.
-func (d *Dispatcher) Store() queue.Store { return d.store }
+func (d *Dispatcher) Store() store.Store { return d.store }
 
 // Durable reports whether the store outlives the process.
-func (d *Dispatcher) Durable() bool { return d.durable }
+func (d *Dispatcher) Durable() bool { return d.store.Durable != nil }
 
 // Servers describes the state of each server.
 func (d *Dispatcher) Servers() []relay.Report { return d.relay.Reports() }

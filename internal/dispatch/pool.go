@@ -155,10 +155,13 @@ func (p *pool) take(model *Model, steal bool) (*queue.Entry, error) {
 				return nil, err
 			}
 		}
-		if !overdue(e, time.Now()) {
+		if e.Reason == queue.ReasonDamaged {
+			finish(e, queue.Failed, e.Error, time.Now())
+		} else if overdue(e, time.Now()) {
+			p.d.expire(e)
+		} else {
 			return e, nil
 		}
-		p.d.expire(e)
 		p.d.record(e)
 	}
 	return nil, nil

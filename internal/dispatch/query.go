@@ -21,7 +21,7 @@ const firstPoll, slowestPoll = 20 * time.Millisecond, 250 * time.Millisecond
 
 // poll is when to ask the store for the nth time. For memory, that is never.
 func (d *Dispatcher) poll(n int) <-chan time.Time {
-	if !d.durable {
+	if !d.Durable() {
 		return nil
 	}
 	return time.After(relay.Backoff(firstPoll, slowestPoll, n))
@@ -30,7 +30,7 @@ func (d *Dispatcher) poll(n int) <-chan time.Time {
 // Readable fails once there is no store to ask. Memory outlasts Close, so that
 // what was left can be looked up.
 func (d *Dispatcher) Readable() error {
-	if d.durable && d.alive.Err() != nil {
+	if d.Durable() && d.alive.Err() != nil {
 		return ErrClosed
 	}
 	return nil

@@ -35,6 +35,10 @@ func (d *Dispatcher) sweep() error {
 			return err
 		}
 		stuck = slices.DeleteFunc(stuck, func(e *queue.Entry) bool {
+			if e.Reason == queue.ReasonDamaged {
+				finish(e, queue.Failed, e.Error, time.Now())
+				return false
+			}
 			if e.State == queue.Sending {
 				return !d.rescue(e)
 			}

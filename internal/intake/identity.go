@@ -1,4 +1,4 @@
-package mailpool
+package intake
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/setup"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -41,7 +42,7 @@ func newID(now time.Time, domain string) (id, messageID string) {
 // fingerprint sums up a request as it was before rendering, so that a repeat
 // matches even after its template has been edited. Fingerprints are stored:
 // what goes into one for an existing field must never change.
-func fingerprint(msg *Message, e *queue.Entry) int64 {
+func fingerprint(req *Request, e *queue.Entry) int64 {
 	hash := sha256.New()
 	add := func(name string, value []byte) {
 		if len(value) > 0 {
@@ -54,24 +55,24 @@ func fingerprint(msg *Message, e *queue.Entry) int64 {
 	for _, recipient := range e.Recipients {
 		add("recipient", []byte(recipient.Address))
 	}
-	add("reply_to", []byte(msg.ReplyTo))
-	add("content", []byte(msg.Content))
-	add("subject", []byte(msg.Subject))
-	add("locale", []byte(msg.Locale))
-	if msg.Fixed {
+	add("reply_to", []byte(req.ReplyTo))
+	add("content", []byte(req.Content))
+	add("subject", []byte(req.Subject))
+	add("locale", []byte(req.Locale))
+	if req.Fixed {
 		add("fixed", []byte{1})
 	}
-	if !msg.SendAt.IsZero() {
-		add("send_at", msg.SendAt.UTC().AppendFormat(nil, time.RFC3339Nano))
+	if !req.SendAt.IsZero() {
+		add("send_at", req.SendAt.UTC().AppendFormat(nil, time.RFC3339Nano))
 	}
-	for _, header := range mergeHeaders(nil, msg.Headers) {
+	for _, header := range setup.MergeHeaders(nil, req.Headers) {
 		add("header", []byte(header.Name+":"+header.Value))
 	}
-	for _, a := range msg.Attachments {
+	for _, a := range req.Attachments {
 		add("attachment", []byte(a.Filename+"\x00"+a.ContentType+"\x00"+a.CID))
 		add("file", a.Content)
 	}
-	if params, err := canonicalJSON(msg.Params); err != nil {
+	if params, err := canonicalJSON(req.Params); err != nil {
 		add("rendered", []byte(e.Subject+"\x00"+e.Mail.Body)) // params with no JSON form, such as functions
 	} else if string(params) != "null" && string(params) != "{}" {
 		add("params", params)

@@ -1,8 +1,8 @@
-package mailpool
+package intake
 
 import "sync"
 
-// gate lets Close shut out new sends, and learn when those under way are over.
+// gate shuts out new sends, and learn when those under way are over.
 type gate struct {
 	mu     sync.Mutex
 	inside int

@@ -1,0 +1,167 @@
+package intake
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/address"
+	"github.com/mailpool/mailpool/internal/compose"
+	"github.com/mailpool/mailpool/internal/render"
+	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// Draft is a message on its way to the store.
+type Draft struct {
+	Entry  *queue.Entry
+	model  *setup.Model
+	sendAt time.Time
+}
+
+// newDraft gives a message its id, before anything is rendered.
+func newDraft(model *setup.Model) *Draft {
+	e := &queue.Entry{Status: queue.Status{Model: model.Name, State: queue.Queued}}
+	e.ID, e.MessageID = newID(time.Now(), model.Domain)
+	return &Draft{Entry: e, model: model}
+}
+
+// Build checks and renders a request.
+func Build(s *setup.Setup, req *Request, trace string) (*Draft, error) {
+	model, err := s.Model(req.Model)
+	if err != nil {
+		return nil, err
+	}
+	if err := req.check(); err != nil {
+		return nil, err
+	}
+	d := newDraft(model)
+	if err := d.address(req); err != nil {
+		return nil, err
+	}
+	if err := d.write(req, trace); err != nil {
+		return nil, err
+	}
+	if d.sendAt, d.Entry.Key = req.SendAt, req.Key; req.Key != "" {
+		d.Entry.Fingerprint = fingerprint(req, d.Entry)
+	}
+	return d, nil
+}
+
+// address fills in the To and Cc headers and the envelope, where each mailbox
+// stands once however often it is named.
+func (d *Draft) address(req *Request) error {
+	var all []address.Address
+	for _, field := range [...]struct {
+		name   string
+		lists  []string
+		header *string
+	}{{"to", req.To, &d.Entry.To}, {"cc", req.Cc, &d.Entry.Cc}, {"bcc", req.Bcc, nil}} {
+		first := len(all)
+		for _, list := range field.lists {
+			parsed, err := address.ParseList(list)
+			if err != nil {
+				return Invalid("%s: %w", field.name, err)
+			}
+			if all = append(all, parsed...); len(all) > maxRecipients {
+				return fmt.Errorf("%w: more than %d recipients", ErrTooLarge, maxRecipients)
+			}
+		}
+		if field.header != nil {
+			*field.header = address.FormatList(all[first:])
+		}
+	}
+
+	seen := map[string]bool{}
+	d.Entry.Recipients = make([]queue.Recipient, 0, len(all))
+	for _, a := range all {
+		if mailbox := strings.ToLower(a.Addr); !seen[mailbox] {
+			seen[mailbox] = true
+			d.Entry.Recipients = append(d.Entry.Recipients, queue.Recipient{Address: a.Addr, State: queue.Queued})
+		}
+	}
+	return nil
+}
+
+// write fills in the subject and the mail.
+func (d *Draft) write(req *Request, trace string) error {
+	out, err := req.render(d.model)
+	if err != nil {
+		return err
+	}
+	if err := req.checkSize(len(out.Subject) + len(out.Body) + len(out.Text)); err != nil {
+		return err
+	}
+	d.Entry.Subject, d.Entry.Mail = compose.CleanSubject(out.Subject), d.model.Fixed
+	if out.Body == d.model.Fixed.Body && out.Text == "" && trace == "" &&
+		req.ReplyTo == "" && len(req.Headers) == 0 && len(req.Attachments) == 0 {
+		return nil
+	}
+
+	mail := *d.model.Fixed
+	d.Entry.Mail = &mail
+	mail.Body, mail.Text, mail.Trace = out.Body, out.Text, trace
+	if len(req.Headers) > 0 {
+		mail.Headers = setup.MergeHeaders(mail.Headers, req.Headers)
+	}
+	for _, a := range req.Attachments {
+		mail.Attachments = append(mail.Attachments,
+			queue.Attachment{Filename: a.Filename, ContentType: a.ContentType, CID: a.CID, Content: queue.NewBlob(a.Content)})
+	}
+	replyTo, err := address.ParseList(req.ReplyTo)
+	if err != nil {
+		return Invalid("reply_to: %w", err)
+	} else if len(replyTo) > 0 {
+		mail.ReplyTo = address.FormatList(replyTo)
+	}
+	return nil
+}
+
+// render makes the subject and the body, from wherever the message says.
+func (req *Request) render(m *setup.Model) (out render.Output, err error) {
+	templated := req.Content == "" && !req.Fixed && m.Template != ""
+	switch {
+	case templated && req.Subject == "":
+		out, err = m.Renderer.Render(req.Params, req.Locale)
+	case templated:
+		out, err = m.Renderer.Body(req.Params, req.Locale)
+	case req.Content != "":
+		out.Body = req.Content
+	case m.Content != "":
+		out.Body = m.Content
+	case req.Fixed:
+		return out, Invalid("model %q has no fixed content", m.Name)
+	default:
+		return out, Invalid("model %q has no template or content, and the message gives no content", m.Name)
+	}
+	if req.Subject != "" {
+		out.Subject = req.Subject
+	} else if !templated {
+		out.Subject, err = m.Renderer.Subject(req.Params, req.Locale)
+	}
+	switch {
+	case errors.Is(err, render.ErrLocale):
+		return out, Invalid("%w", err)
+	case err != nil:
+		return out, setup.TemplateError(err)
+	}
+	return out, nil
+}
+
+// stamp sets an entry's times, as of now.
+func (d *Draft) stamp(e *queue.Entry) *queue.Entry {
+	now := time.Now()
+	e.QueuedAt, e.SendAt, e.DueAt = now, time.Time{}, now
+	if d.sendAt.After(now) {
+		e.SendAt, e.DueAt = d.sendAt, d.sendAt
+	}
+	e.ExpiresAt = e.DueAt.Add(d.model.Expire)
+	return e
+}
+
+// MIME returns the whole message, as it would be sent now.
+func (d *Draft) MIME() ([]byte, error) {
+	e := *d.Entry
+	return compose.Append(nil, d.stamp(&e), compose.Options{Signer: d.model.Signer})
+}

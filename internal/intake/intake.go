@@ -1,0 +1,85 @@
+// Package intake is the way in. [Build] checks and renders a message, and every
+// message, a retry too, reaches the store through [Intake.Admit].
+package intake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/mailpool/mailpool/internal/dispatch"
+	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/txscope"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// Intake admits mail to a dispatcher's store.
+type Intake struct {
+	closing    context.Context
+	setup      *setup.Live
+	dispatcher *dispatch.Dispatcher
+	dryRun     bool
+	gate       gate
+}
+
+// New returns an intake whose waits for room end with closing. In a dry run it stores nothing.
+func New(closing context.Context, live *setup.Live, dispatcher *dispatch.Dispatcher, dryRun bool) *Intake {
+	return &Intake{closing: closing, setup: live, dispatcher: dispatcher, dryRun: dryRun}
+}
+
+// Shut turns away all further mail. The channel is closed once the mail that
+// was being admitted is in.
+func (in *Intake) Shut() <-chan struct{} { return in.gate.shut() }
+
+// Admit queues a draft within its model's limits, and returns its id, or that of
+// the message which it repeats. With wait, a full queue is waited for.
+func (in *Intake) Admit(ctx context.Context, d *Draft, wait bool) (id string, err error) {
+	switch {
+	case len(d.Entry.Recipients) == 0:
+		return "", Invalid("no recipient")
+	case in.dryRun:
+		return "", nil
+	}
+	if id, err = in.add(ctx, d); wait && errors.Is(err, queue.ErrFull) {
+		return in.addWhenRoom(ctx, d)
+	}
+	return id, err
+}
+
+func (in *Intake) add(ctx context.Context, d *Draft) (id string, err error) {
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	if !in.gate.enter() {
+		return "", dispatch.ErrClosed
+	}
+	defer in.gate.leave()
+	if store, e := in.dispatcher.Store(), d.stamp(d.Entry); e.RetryOf != "" {
+		id, err = store.Retries.AddRetry(ctx, e, d.model.Limits)
+	} else {
+		id, err = txscope.From(ctx)(ctx, store.Store, e, d.model.Limits)
+	}
+	if err != nil {
+		return "", fmt.Errorf("model %q: %w", d.model.Name, err)
+	}
+	return id, nil
+}
+
+func (in *Intake) addWhenRoom(ctx context.Context, d *Draft) (id string, err error) {
+	waiting, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(in.closing, cancel)()
+	err = in.dispatcher.Until(waiting, func() (bool, error) {
+		if current, err := in.setup.Load().Model(d.model.Name); err == nil {
+			d.model = current // a reload may have raised the bound
+		}
+		if id, err = in.add(ctx, d); errors.Is(err, queue.ErrFull) {
+			return false, nil
+		}
+		return true, err
+	})
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		return "", dispatch.ErrClosed
+	}
+	return id, err
+}

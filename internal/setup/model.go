@@ -1,0 +1,96 @@
+package setup
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mailpool/mailpool/internal/address"
+	"github.com/mailpool/mailpool/internal/compose"
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/render"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// ErrTemplate is the root package's.
+var ErrTemplate = errors.New("template error")
+
+// TemplateError marks err as an ErrTemplate.
+func TemplateError(err error) error { return fmt.Errorf("%w: %w", ErrTemplate, err) }
+
+// Model is what a send needs of its model, worked out once.
+type Model struct {
+	config.Model
+	Renderer *render.Renderer
+	Signer   *compose.Signer
+	Domain   string // the sender's, for Message-IDs
+	Limits   queue.Limits
+	// Fixed is the mail with the model's content. Plain fixed sends all share
+	// it, and other sends start from a copy.
+	Fixed *queue.Mail
+}
+
+func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) {
+	from, fromErr := address.Parse(mc.From)
+	replyTo, replyToErr := address.ParseList(mc.ReplyTo)
+	sender, senderErr := address.Parse(mc.EnvelopeFrom)
+	if err := errors.Join(fromErr, replyToErr, senderErr); err != nil {
+		return nil, err
+	}
+	renderer, err := render.New(mc, render.Options{FS: opts.FS, Dir: cfg.Dir, Root: cfg.TemplateRoot, Funcs: opts.Funcs, Logger: opts.Logger})
+	if err != nil {
+		return nil, TemplateError(err)
+	}
+	var signer *compose.Signer
+	if mc.DKIM != nil {
+		if signer, err = compose.LoadSigner(mc.DKIM.Domain, mc.DKIM.Selector, mc.DKIM.KeyFile); err != nil {
+			return nil, err
+		}
+	}
+	return &Model{
+		Model:    mc,
+		Renderer: renderer,
+		Signer:   signer,
+		Domain:   from.Addr[strings.LastIndexByte(from.Addr, '@')+1:],
+		Limits:   queue.Limits{Entries: *mc.Queue, Bytes: *mc.QueueBytes, PerRecipient: mc.PerRecipient},
+		Fixed: &queue.Mail{
+			From:         address.FormatList([]address.Address{from}),
+			ReplyTo:      address.FormatList(replyTo),
+			EnvelopeFrom: sender.Addr,
+			Headers:      MergeHeaders(nil, mc.Headers),
+			ContentType:  mc.ContentType,
+			Body:         mc.Content,
+			AutoText:     mc.TextPart == config.TextPartAuto,
+			InlineCSS:    mc.InlineCSS,
+		},
+	}, nil
+}
+
+// MergeHeaders returns base with extra laid over it, whatever the letter case.
+func MergeHeaders(base []queue.Header, extra map[string]string) []queue.Header {
+	merged := slices.Clone(base)
+	for _, name := range slices.Sorted(maps.Keys(extra)) {
+		merged = slices.DeleteFunc(merged, func(h queue.Header) bool { return strings.EqualFold(h.Name, name) })
+		merged = append(merged, queue.Header{Name: name, Value: extra[name]})
+	}
+	return merged
+}
+
+// reworded returns the model with another's subject and content. To remove
+// either takes a reload, since other keys may depend on it.
+func (m Model) reworded(edited config.Model) (*Model, error) {
+	if edited.Content != "" && edited.Content != m.Content {
+		fixed := *m.Fixed
+		fixed.Body = edited.Content
+		m.Fixed, m.Content = &fixed, edited.Content
+	}
+	if edited.Subject != "" && edited.Subject != m.Subject && m.SubjectTemplate == "" {
+		if err := m.Renderer.SetSubject(edited.Subject); err != nil {
+			return &m, TemplateError(err)
+		}
+		m.Subject = edited.Subject
+	}
+	return &m, nil
+}

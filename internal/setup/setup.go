@@ -1,0 +1,82 @@
+// Package setup makes a config ready for use, and keeps it in step with its files.
+package setup
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"slices"
+
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/dispatch"
+	"github.com/mailpool/mailpool/internal/relay"
+)
+
+// ErrUnknownModel is the root package's.
+var ErrUnknownModel = errors.New("unknown model")
+
+// Options are fixed for a mailer's life.
+type Options struct {
+	Logger *slog.Logger
+	FS     fs.FS
+	Funcs  map[string]any
+	// Redirect, if set, is the address that stands in for every server.
+	Redirect string
+	// NoDelivery leaves the servers out, so that no credentials are needed.
+	NoDelivery bool
+}
+
+// Setup is a config made ready for use. It never changes: a reload swaps in another.
+type Setup struct {
+	Config config.Config
+	Models map[string]*Model
+	Plan   dispatch.Plan
+}
+
+// New checks a config, compiles its templates, and reads its keys and passwords.
+func New(cfg config.Config, opts Options) (*Setup, error) {
+	cfg, err := config.Resolve(cfg)
+	if err == nil && opts.Redirect != "" {
+		cfg, err = config.Redirect(cfg, opts.Redirect)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := &Setup{Config: cfg, Models: map[string]*Model{}, Plan: dispatch.Plan{Retention: cfg.Retention}}
+	var problems []error
+	for _, mc := range cfg.Models {
+		model, err := newModel(mc, cfg, opts)
+		if err != nil {
+			problems = append(problems, fmt.Errorf("model %q: %w", mc.Name, err))
+			continue
+		}
+		s.Models[mc.Name] = model
+		s.Plan.Models = append(s.Plan.Models, dispatch.Model{Model: mc, Signer: model.Signer, Window: widestWindow(mc, cfg)})
+	}
+	for _, server := range cfg.Servers {
+		// A server that no model uses needs no credentials.
+		if !opts.NoDelivery && slices.ContainsFunc(cfg.Models, func(mc config.Model) bool { return slices.Contains(mc.Servers, server.Name) }) {
+			account, err := relay.NewAccount(server)
+			s.Plan.Accounts, problems = append(s.Plan.Accounts, account), append(problems, err)
+		}
+	}
+	return s, errors.Join(problems...)
+}
+
+func widestWindow(mc config.Model, cfg config.Config) (window int) {
+	for _, server := range cfg.Servers {
+		if slices.Contains(mc.Servers, server.Name) {
+			window = max(window, server.Window)
+		}
+	}
+	return window
+}
+
+// Model looks a model up.
+func (s *Setup) Model(name string) (*Model, error) {
+	if model := s.Models[name]; model != nil {
+		return model, nil
+	}
+	return nil, fmt.Errorf("%w %.100q", ErrUnknownModel, name)
+}
