@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"maps"
 	"net"
 	"net/netip"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/mailpool/mailpool/internal/charset"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -131,22 +133,17 @@ func (s *section) checkServer(server Server) {
 	if server.Host == "" && server.Provider == "" && !s.faulty["provider"] {
 		s.fail("host", "is required")
 	}
-	if _, err := netip.ParseAddr(strings.Trim(server.Host, "[]")); err != nil && server.Host != "" && !hostPattern.MatchString(server.Host) {
+	if server.Host != "" && !isHost(server.Host) {
 		s.fail("host", "must be a host's name or address alone, such as smtp.example.com; the port has its own key")
 	}
 	if server.Port < 0 || server.Port > 65535 {
 		s.fail("port", "must be from 1 to 65535")
 	}
-	if strings.EqualFold(server.Security, "ssl") {
-		s.fail("security", `what others call "ssl" is "tls" here`)
-	}
-	s.oneOf("security", server.Security, SecurityTLS, SecurityStartTLS, SecurityNone)
-	if server.CAFile != "" && strings.EqualFold(server.Security, SecurityNone) {
-		s.fail("ca_file", "has no effect where security is none")
-	}
+	s.checkTLS(server)
 	if server.Helo != "" && !heloPattern.MatchString(server.Helo) {
 		s.fail("helo", "%q is neither a host's name nor an address in brackets", server.Helo)
 	}
+	s.checkReplyEncoding(server.ReplyEncoding)
 	s.checkLogin(server)
 
 	s.checkRates("rate", server.Rate...)
@@ -156,6 +153,28 @@ func (s *section) checkServer(server Server) {
 	s.notNegative("window", int64(server.Window))
 	if server.Window > 1 && server.Pipelining != nil && !*server.Pipelining {
 		s.fail("window", "has no effect where pipelining is false")
+	}
+}
+
+func isHost(host string) bool {
+	_, err := netip.ParseAddr(strings.Trim(host, "[]"))
+	return err == nil || hostPattern.MatchString(host)
+}
+
+// checkReplyEncoding refuses UTF-16 and its like: a reply's code and line end
+// are ASCII, whatever its text is.
+func (s *section) checkReplyEncoding(name string) {
+	enc, err := charset.Lookup(name)
+	if err != nil {
+		s.fail("reply_encoding", "%v", err)
+		return
+	}
+	ascii := []byte("\r\n")
+	for c := byte(' '); c <= '~'; c++ {
+		ascii = append(ascii, c)
+	}
+	if decoded, err := enc.NewDecoder().Bytes(ascii); err != nil || !bytes.Equal(decoded, ascii) {
+		s.fail("reply_encoding", "%q does not keep ASCII as it is, so no SMTP server replies in it; use one such as GBK, Big5 or Shift_JIS", name)
 	}
 }
 

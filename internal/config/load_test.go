@@ -48,6 +48,7 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 		}},
 		Servers: []Server{{
 			Name: "main", Host: "smtp.example.com", Port: 2525, Security: "starttls", CAFile: "ca.pem", Helo: "shop.example.com",
+			TLSServerName: "mx.example.net", TLSFingerprint: strings.Repeat("0123", 16), TLSLegacy: true, ReplyEncoding: "GBK",
 			Username: "shop", Password: "s3cret", Auth: "login", InsecureAuth: true,
 			Connections: 3, MaxRecipients: 50, MessagesPerConnection: 100,
 			Rate:          []queue.Rate{{Count: 14, Per: time.Second}, {Count: 5, Per: 10 * time.Minute}},

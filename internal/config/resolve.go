@@ -30,7 +30,7 @@ func Resolve(c Config) (Config, error) {
 	c = Clone(c)
 	c.Dir = dir
 
-	if c.Store == "" || strings.EqualFold(c.Store, StoreMemory) {
+	if !Durable(c) {
 		c.Store = StoreMemory
 	} else if path, ok := strings.CutPrefix(c.Store, "sqlite:"); ok && !c.unset.holds(c.Store) {
 		c.Store = "sqlite:" + c.path(strings.TrimPrefix(path, "//"))
@@ -46,6 +46,9 @@ func Resolve(c Config) (Config, error) {
 	return c, nil
 }
 
+// Durable reports whether c's store keeps mail when the process ends.
+func Durable(c Config) bool { return c.Store != "" && !strings.EqualFold(c.Store, StoreMemory) }
+
 func (c Config) path(name string) string {
 	if name == "" || filepath.IsAbs(name) {
 		return name
@@ -59,6 +62,8 @@ func (c Config) resolveServer(s Server) Server {
 	s.Port = cmp.Or(s.Port, 587)
 	s.Security = cmp.Or(strings.ToLower(s.Security), securityFor(s.Port))
 	s.CAFile = c.path(s.CAFile)
+	s.TLSServerName = strings.Trim(s.TLSServerName, "[]")
+	s.TLSFingerprint = normalFingerprint(s.TLSFingerprint)
 	if !s.unset.holds(s.PasswordFile) {
 		s.PasswordFile = c.path(s.PasswordFile)
 	}
@@ -96,7 +101,7 @@ func (c Config) resolveModel(m Model) Model {
 
 	m.Workers = cmp.Or(m.Workers, 4)
 	m.Queue = orDefault(m.Queue, 10_000)
-	if *m.Queue == 0 || c.Store != StoreMemory {
+	if *m.Queue == 0 || Durable(c) {
 		m.QueueBytes = orDefault(m.QueueBytes, 0)
 	} else {
 		m.QueueBytes = orDefault(m.QueueBytes, 1<<30)
@@ -159,6 +164,7 @@ func Redirect(c Config, addr string) (Config, error) {
 	for i := range c.Servers {
 		s := &c.Servers[i]
 		s.Host, s.Port, s.Security, s.CAFile = cmp.Or(host, "127.0.0.1"), port, SecurityNone, ""
+		s.TLSServerName, s.TLSFingerprint, s.TLSLegacy, s.ReplyEncoding = "", "", false, ""
 		s.Username, s.Password, s.PasswordFile, s.Auth, s.OAuth2, s.unset = "", "", "", "", nil, nil
 	}
 	return Resolve(c)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -83,6 +84,16 @@ func TestProviders(t *testing.T) {
 		got := fmt.Sprintf("%s:%d %s %d %v %v %d", s.Host, s.Port, s.Security, s.Connections, s.Rate, s.RecipientRate, s.MaxRecipients)
 		if got != want {
 			t.Errorf("%s: got %s, want %s", keys, got, want)
+		}
+	}
+}
+
+func TestAFingerprintMayBeWrittenAsToolsPrintIt(t *testing.T) {
+	want, colons := strings.Repeat("0a", 32), strings.Repeat("0A:", 31)+"0A"
+	for _, written := range []string{want, strings.ToUpper(want), colons, "sha256 Fingerprint=" + colons, "SHA256 Fingerprint=" + colons + `\n`} {
+		c := resolved(t, mustParse(t, "c.yaml", yamlWith(`host: h, tls_fingerprint: "`+written+`"`, "", "")))
+		if got := c.Servers[0].TLSFingerprint; got != want {
+			t.Errorf("%s became %s", written, got)
 		}
 	}
 }

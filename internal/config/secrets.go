@@ -90,7 +90,7 @@ func hide(secret string) string {
 }
 
 func (c Config) shown() shownConfig {
-	if scheme, _, _ := strings.Cut(c.Store, ":"); scheme != "sqlite" && c.Store != StoreMemory {
+	if scheme, _, _ := strings.Cut(c.Store, ":"); scheme != "sqlite" && Durable(c) {
 		c.Store = hide(c.Store)
 	}
 	c.unset = nil

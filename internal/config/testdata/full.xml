@@ -15,6 +15,10 @@
     <port>2525</port>
     <security>starttls</security>
     <ca_file>ca.pem</ca_file>
+    <tls_server_name>mx.example.net</tls_server_name>
+    <tls_fingerprint>0123012301230123012301230123012301230123012301230123012301230123</tls_fingerprint>
+    <tls_legacy>true</tls_legacy>
+    <reply_encoding>GBK</reply_encoding>
     <helo>shop.example.com</helo>
     <username>shop</username>
     <password>${SMTP_PASSWORD}</password>

@@ -12,6 +12,10 @@ servers:
     port: 2525
     security: starttls
     ca_file: ca.pem
+    tls_server_name: mx.example.net
+    tls_fingerprint: 0123012301230123012301230123012301230123012301230123012301230123
+    tls_legacy: true
+    reply_encoding: GBK
     helo: shop.example.com
     username: shop
     password: ${SMTP_PASSWORD}
