@@ -1,4 +1,4 @@
-package postfix_test
+package mta_test
 
 import (
 	"bytes"
@@ -44,14 +44,14 @@ var signedMail = []mailpool.Message{
 }
 
 func TestDKIMSurvivesTheTripAndConvincesAnotherVerifier(t *testing.T) {
-	inEveryWay(t, func(t *testing.T, s mailpool.ServerConfig) {
+	inEveryWay(t, func(t *testing.T, name string, cfg mailpool.ServerConfig) {
 		python := testenv.Program(t, "/usr/bin/python3")
 		if exec.Command(python, "-c", "import dkim, nacl").Run() != nil {
 			testenv.Missing(t, "python3-dkim and python3-nacl")
 		}
 		for _, kind := range []string{"rsa", "ed25519"} {
 			key, record := newKey(kind)
-			files := sendSigned(t, s, key)
+			files := sendSigned(start(t, name, nil), cfg, key)
 			want := slices.Repeat([]string{"pass"}, len(files))
 			for _, forged := range forgeries(t, files[0]) {
 				files, want = append(files, forged), append(want, "fail")
@@ -64,21 +64,21 @@ func TestDKIMSurvivesTheTripAndConvincesAnotherVerifier(t *testing.T) {
 	})
 }
 
-// sendSigned returns the files in which Postfix delivers signedMail.
-func sendSigned(t *testing.T, s mailpool.ServerConfig, key crypto.Signer) (files []string) {
-	p, mail := start(t), model("mail", "商店 <shop@example.com>")
-	mail.ContentType, mail.DKIM = "text/html", &mailpool.DKIMConfig{Domain: "example.com", Selector: "test", KeyFile: p.path("dkim.pem")}
+// sendSigned returns the files in which the server delivers signedMail.
+func sendSigned(s *server, cfg mailpool.ServerConfig, key crypto.Signer) (files []string) {
+	mail := model("mail", "商店 <shop@example.com>")
+	mail.ContentType, mail.DKIM = "text/html", &mailpool.DKIMConfig{Domain: "example.com", Selector: "test", KeyFile: s.path("dkim.pem")}
 	must(0, os.WriteFile(mail.DKIM.KeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))}), 0o600))
-	m := p.open(s, mail)
+	m := s.open(cfg, mail)
 	for _, msg := range signedMail {
 		msg.Model, msg.To = "mail", []string{"ada@example.com"}
-		must(m.Send(p.ctx, msg))
+		must(m.Send(s.ctx, msg))
 	}
-	for _, got := range p.finish(m) {
+	for _, got := range s.finish(m) {
 		files = append(files, got.file)
 	}
 	if want := len(signedMail) + 1; len(files) != want { // one has a Cc
-		t.Fatalf("%d copies arrived, want %d", len(files), want)
+		s.t.Fatalf("%d copies arrived, want %d", len(files), want)
 	}
 	return files
 }
