@@ -77,7 +77,6 @@ type service struct {
 	dir     string
 	inbox   *inbox.Inbox
 	mended  atomic.Bool
-	down    atomic.Bool // the SMTP server hangs up
 	mailer  *mailpool.Mailer
 	handler *Handler
 	server  *httptest.Server
@@ -89,9 +88,6 @@ func start(t *testing.T, set setup) *service {
 	t.Helper()
 	s := &service{t: t, setup: set, dir: t.TempDir()}
 	s.inbox = must(inbox.Start(inbox.Options{Hook: func(step inbox.Step) inbox.Action {
-		if s.down.Load() {
-			return inbox.Action{Then: inbox.HangUp}
-		}
 		if step.Verb == "RCPT" && step.Arg == gone && !s.mended.Load() {
 			return inbox.Action{Reply: "550 " + refusal}
 		}
