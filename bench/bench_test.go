@@ -18,6 +18,8 @@ import (
 // Goroutines are not checked for leaks: smtppool's sweeper outlives its Close.
 func TestMain(m *testing.M) {
 	becomeSinkIfAsked()
+	// Under the race detector, each of a hundred sinks would sleep for a second as it ends.
+	os.Setenv("GORACE", "atexit_sleep_ms=0 "+os.Getenv("GORACE"))
 	attachmentSize = 64 << 10
 	m.Run()
 }

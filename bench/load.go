@@ -141,12 +141,12 @@ func (r *loadResult) sampleMemory(ctx context.Context, s *service) error {
 
 // awaitEmptyQueue is for the durable stores, which SIGTERM does not drain.
 func awaitEmptyQueue(s *service) error {
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(sampleEvery) {
+	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); time.Sleep(sampleEvery) {
 		if depth, err := s.metric("mailpool_queue_depth"); err != nil || depth == 0 {
 			return err
 		}
 	}
-	return fmt.Errorf("the queue was not empty %v after the load", patience)
+	return fmt.Errorf("the queue was not empty %v after the load", timeout)
 }
 
 func (l load) report(w io.Writer, r *loadResult) {

@@ -13,8 +13,8 @@ import (
 // as an application's request handlers would.
 const durableCallers = 32
 
-// patience ends a run that has stalled.
-const patience = 2 * time.Minute
+// timeout ends a run that has stalled.
+const timeout = 2 * time.Minute
 
 func openMailpool(j job) (*sender, error) {
 	server := mailpool.ServerConfig{Name: "sink", Host: loopback, Port: j.port, Security: "none", Window: j.window}
@@ -41,7 +41,7 @@ func openMailpool(j job) (*sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	s := &sender{
 		flush: func() error { return m.Flush(ctx) },
 		close: func() error { defer cancel(); return m.Close(ctx) },

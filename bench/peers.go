@@ -173,7 +173,7 @@ func openSMTPPool(j job, _ string) (*sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	opts := smtppool.Opt{Host: loopback, Port: j.port, MaxConns: connections, IdleTimeout: patience, PoolWaitTimeout: patience}
+	opts := smtppool.Opt{Host: loopback, Port: j.port, MaxConns: connections, IdleTimeout: timeout, PoolWaitTimeout: timeout}
 	if trust != nil {
 		opts.SSL, opts.TLSConfig = smtppool.SSLSTARTTLS, trust
 	}

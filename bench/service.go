@@ -45,7 +45,7 @@ func (l load) startService(sinkPort int, log io.Writer) (*service, error) {
 		return nil, err
 	}
 	s := &service{token: rand.Text(), logged: make(chan struct{}),
-		client: &http.Client{Timeout: patience, Transport: &http.Transport{MaxIdleConnsPerHost: l.clients + 1}}}
+		client: &http.Client{Timeout: timeout, Transport: &http.Transport{MaxIdleConnsPerHost: l.clients + 1}}}
 	configPath := filepath.Join(l.dir, "mailpool.yaml")
 	config := fmt.Appendf(nil, serviceConfig, store, loopback, sinkPort, from, subject, htmlFile, loadWorkers, l.queue, s.token)
 	if err := errors.Join(os.CopyFS(l.dir, templates), os.WriteFile(configPath, config, 0o600)); err != nil {
