@@ -5,27 +5,49 @@ import (
 	"slices"
 )
 
-// Clone returns a copy that can be changed without touching c.
+// Clone returns a copy that can be changed without touching c. What unexported
+// fields refer to is shared, since it is never changed in place.
 func Clone(c Config) Config {
-	c.HTTP.Tokens = slices.Clone(c.HTTP.Tokens)
-	for i, t := range c.HTTP.Tokens {
-		c.HTTP.Tokens[i].Models = slices.Clone(t.Models)
-	}
-	c.Servers = slices.Clone(c.Servers)
-	for i := range c.Servers {
-		s := &c.Servers[i]
-		s.Rate, s.RecipientRate, s.Pipelining = slices.Clone(s.Rate), slices.Clone(s.RecipientRate), copyOf(s.Pipelining)
-		if s.OAuth2 = copyOf(s.OAuth2); s.OAuth2 != nil {
-			s.OAuth2.Scopes = slices.Clone(s.OAuth2.Scopes)
-		}
-	}
-	c.Models = slices.Clone(c.Models)
-	for i := range c.Models {
-		m := &c.Models[i]
-		m.Servers, m.Rate, m.Headers = slices.Clone(m.Servers), slices.Clone(m.Rate), maps.Clone(m.Headers)
-		m.Escape, m.Queue, m.QueueBytes, m.DKIM = copyOf(m.Escape), copyOf(m.Queue), copyOf(m.QueueBytes), copyOf(m.DKIM)
-	}
+	c.Servers, c.Models, c.HTTP = each(c.Servers, Server.clone), each(c.Models, Model.clone), c.HTTP.clone()
 	return c
+}
+
+func (s Server) clone() Server {
+	s.Rate, s.RecipientRate, s.Pipelining = slices.Clone(s.Rate), slices.Clone(s.RecipientRate), copyOf(s.Pipelining)
+	if s.OAuth2 != nil {
+		s.OAuth2 = new(s.OAuth2.clone())
+	}
+	return s
+}
+
+func (o OAuth2) clone() OAuth2 {
+	o.Scopes = slices.Clone(o.Scopes)
+	return o
+}
+
+func (m Model) clone() Model {
+	m.Servers, m.Rate, m.Headers = slices.Clone(m.Servers), slices.Clone(m.Rate), maps.Clone(m.Headers)
+	m.Escape, m.Queue, m.QueueBytes, m.DKIM = copyOf(m.Escape), copyOf(m.Queue), copyOf(m.QueueBytes), copyOf(m.DKIM)
+	return m
+}
+
+func (h HTTP) clone() HTTP {
+	h.Tokens = each(h.Tokens, Token.clone)
+	return h
+}
+
+func (t Token) clone() Token {
+	t.Models = slices.Clone(t.Models)
+	return t
+}
+
+// each returns a new list, of what f makes of each item.
+func each[T any](list []T, f func(T) T) []T {
+	list = slices.Clone(list)
+	for i, item := range list {
+		list[i] = f(item)
+	}
+	return list
 }
 
 func copyOf[T any](p *T) *T {

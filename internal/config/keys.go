@@ -1,73 +1,38 @@
 package config
 
-import "slices"
+// This file is the schema: every key, the field that it fills, and whether it
+// is a credential or a secret.
 
-// This file is the schema: every key, and the field that it fills.
-
-// isCredential reports whether only some runs need a key's value, so that an
-// unset variable in it is no fault until then.
-func isCredential(key string) bool {
-	return slices.Contains([]string{
-		"username", "password", "password_file", "token", "store",
-		"oauth2.token_url", "oauth2.client_id", "oauth2.client_secret", "oauth2.scopes", "oauth2.refresh_token",
-	}, key)
-}
-
-// isSecret reports whether no part of a key's value may be shown.
-func isSecret(name string) bool {
-	return slices.Contains([]string{"password", "client_secret", "refresh_token", "token", "store"}, name)
-}
-
-func (r reader) config(n *node, c *Config) {
-	r.unset = &c.unset
-	r.line = n.line
-	r.object(n, keys{
-		"servers": list("server", func(r reader, n *node) {
-			c.Servers = append(c.Servers, r.enter("server", len(c.Servers), n).server(n))
-		}),
-		"models": list("model", func(r reader, n *node) {
-			c.Models = append(c.Models, r.enter("model", len(c.Models), n).model(n))
-		}),
+func (c *Config) keys() keys {
+	return keys{
+		"servers":       sections("server", &c.Servers, (*Server).keys, reader.server),
+		"models":        sections("model", &c.Models, (*Model).keys, reader.model),
 		"template_root": text(&c.TemplateRoot),
-		"store":         text(&c.Store),
+		"store":         storeAddress(&c.Store),
 		"retention":     scalar(&c.Retention, parseDuration),
-		"http": object(keys{
-			"listen": text(&c.HTTP.Listen),
-			"tokens": list("token", func(r reader, n *node) {
-				c.HTTP.Tokens = append(c.HTTP.Tokens, r.enter("token", len(c.HTTP.Tokens), n).token(n))
-			}),
-		}),
-	})
+		"http":          object(c.HTTP.keys()),
+	}
 }
 
-func (r reader) server(n *node) (s Server) {
-	r.unset = &s.unset
-	r.object(n, keys{
-		"name":            text(&s.Name),
-		"provider":        text(&s.Provider),
-		"host":            text(&s.Host),
-		"port":            scalar(&s.Port, atLeast(1)),
-		"security":        text(&s.Security),
-		"ca_file":         text(&s.CAFile),
-		"tls_server_name": text(&s.TLSServerName),
-		"tls_fingerprint": text(&s.TLSFingerprint),
-		"tls_legacy":      scalar(&s.TLSLegacy, parseBool),
-		"reply_encoding":  text(&s.ReplyEncoding),
-		"helo":            text(&s.Helo),
-		"username":        text(&s.Username),
-		"password":        text(&s.Password),
-		"password_file":   text(&s.PasswordFile),
-		"auth":            text(&s.Auth),
-		"insecure_auth":   scalar(&s.InsecureAuth, parseBool),
-		"oauth2": optionalObject(&s.OAuth2, func(o *OAuth2) keys {
-			return keys{
-				"token_url":     text(&o.TokenURL),
-				"client_id":     text(&o.ClientID),
-				"client_secret": text(&o.ClientSecret),
-				"scopes":        texts("scope", &o.Scopes),
-				"refresh_token": text(&o.RefreshToken),
-			}
-		}),
+func (s *Server) keys() keys {
+	return keys{
+		"name":                    text(&s.Name),
+		"provider":                text(&s.Provider),
+		"host":                    text(&s.Host),
+		"port":                    scalar(&s.Port, atLeast(1)),
+		"security":                text(&s.Security),
+		"ca_file":                 text(&s.CAFile),
+		"tls_server_name":         text(&s.TLSServerName),
+		"tls_fingerprint":         text(&s.TLSFingerprint),
+		"tls_legacy":              scalar(&s.TLSLegacy, parseBool),
+		"reply_encoding":          text(&s.ReplyEncoding),
+		"helo":                    text(&s.Helo),
+		"username":                credential(&s.Username),
+		"password":                secret(&s.Password),
+		"password_file":           secretFile(credential, &s.PasswordFile),
+		"auth":                    text(&s.Auth),
+		"insecure_auth":           scalar(&s.InsecureAuth, parseBool),
+		"oauth2":                  optionalObject(&s.OAuth2, (*OAuth2).keys),
 		"connections":             scalar(&s.Connections, parseCap),
 		"rate":                    rates(&s.Rate),
 		"recipient_rate":          rates(&s.RecipientRate),
@@ -77,12 +42,21 @@ func (r reader) server(n *node) (s Server) {
 		"idle_timeout":            scalar(&s.IdleTimeout, parseDuration),
 		"pipelining":              scalar(&s.Pipelining, pointer(parseBool)),
 		"window":                  scalar(&s.Window, atLeast(1)),
-	})
-	return s
+	}
 }
 
-func (r reader) model(n *node) (m Model) {
-	r.object(n, keys{
+func (o *OAuth2) keys() keys {
+	return keys{
+		"token_url":     credential(&o.TokenURL),
+		"client_id":     credential(&o.ClientID),
+		"client_secret": secret(&o.ClientSecret),
+		"scopes":        credentialList("scope", &o.Scopes),
+		"refresh_token": secret(&o.RefreshToken),
+	}
+}
+
+func (m *Model) keys() keys {
+	return keys{
 		"name":             text(&m.Name),
 		"server":           texts("server", &m.Servers),
 		"from":             text(&m.From),
@@ -120,25 +94,30 @@ func (r reader) model(n *node) (m Model) {
 		}),
 		"expire":   scalar(&m.Expire, parseDuration),
 		"in_doubt": text(&m.InDoubt),
-		"dkim": optionalObject(&m.DKIM, func(d *DKIM) keys {
-			return keys{"domain": text(&d.Domain), "selector": text(&d.Selector), "key_file": text(&d.KeyFile)}
-		}),
-	})
-	return m
+		"dkim":     optionalObject(&m.DKIM, (*DKIM).keys),
+	}
 }
 
-func (r reader) token(n *node) (t Token) {
-	var unset pending
-	r.unset = &unset
-	r.object(n, keys{
+func (d *DKIM) keys() keys {
+	return keys{
+		"domain":   text(&d.Domain),
+		"selector": text(&d.Selector),
+		"key_file": secretFile(text, &d.KeyFile),
+	}
+}
+
+func (h *HTTP) keys() keys {
+	return keys{
+		"listen": text(&h.Listen),
+		"tokens": sections("token", &h.Tokens, (*Token).keys, reader.token),
+	}
+}
+
+func (t *Token) keys() keys {
+	return keys{
 		"name":   text(&t.Name),
-		"token":  text(&t.Token),
+		"token":  secret(&t.Token),
 		"models": texts("model", &t.Models),
 		"admin":  scalar(&t.Admin, parseBool),
-	})
-	if len(unset) > 0 {
-		// "${NAME}" must never be a token that lets anyone in.
-		t.Token, t.unset = "", unset[0].fault
 	}
-	return t
 }

@@ -15,17 +15,67 @@ type reader struct {
 	xml   bool
 	key   string   // dotted, within the section
 	unset *pending // where credentials with unset variables are noted
+	lazy  bool     // whether key is a credential
 }
 
-// keys are the fields that an object may have, by their names in YAML.
+// keys are the fields that an object may have, by their names in YAML. They are
+// bound to one value of its type.
 type keys map[string]field
 
-// field reads one key.
+// field reads one key, and says what it holds.
 type field struct {
 	read func(reader, *node)
 	// element is set for a list: the name that XML repeats for each item.
 	element string
 	list    bool
+
+	// These are set for a key that holds objects.
+	objects func() []keys // those that it holds now
+	schema  func() keys   // a blank one
+
+	// These are set by the functions in secrets.go.
+	credentials func() []string       // its values, if it is a credential
+	hide        func()                // overwrites it, if it is a secret
+	files       func(Config) []string // the secret files that it names
+}
+
+// walk visits every field of k, and of the objects below it.
+func (k keys) walk(visit func(field)) {
+	for _, f := range k {
+		visit(f)
+		if f.objects != nil {
+			for _, object := range f.objects() {
+				object.walk(visit)
+			}
+		}
+	}
+}
+
+func (r reader) config(n *node, c *Config) {
+	r.unset, r.line = &c.unset, n.line
+	r.object(n, c.keys())
+}
+
+func (r reader) server(n *node) (s Server) {
+	r.unset = &s.unset
+	r.object(n, s.keys())
+	return s
+}
+
+func (r reader) model(n *node) (m Model) {
+	r.object(n, m.keys())
+	return m
+}
+
+func (r reader) token(n *node) (t Token) {
+	var unset pending
+	r.unset = &unset
+	r.object(n, t.keys())
+	if len(unset) > 0 {
+		// "${NAME}" must never be a token that lets anyone in.
+		t.Token, t.unset = "", unset[0].fault
+	}
+	return t
 }
 
 // enter returns the reader for one server, model or token.
@@ -73,6 +123,7 @@ func (r reader) object(n *node, known keys) {
 		} else if !again {
 			seen[name], r.lines[r.key] = child.line, child.line
 		}
+		r.lazy = f.credentials != nil
 		f.read(r, child)
 	}
 }
@@ -115,7 +166,7 @@ func (r reader) value(n *node) (string, bool) {
 		r.reject(n, "%v", err)
 	case len(unset) == 0:
 		return value, true
-	case isCredential(r.key):
+	case r.lazy:
 		*r.unset = append(*r.unset, placeholder{written, r.errorAt(n.line, r.key, "%s", unsetMessage(unset))})
 	default:
 		r.reject(n, "%s", unsetMessage(unset))
@@ -149,14 +200,40 @@ func scalar[T any](dst *T, parse func(string) (T, error)) field {
 }
 
 func object(known keys) field {
-	return field{read: func(r reader, n *node) { r.object(n, known) }}
+	return field{
+		read:    func(r reader, n *node) { r.object(n, known) },
+		objects: func() []keys { return []keys{known} },
+		schema:  func() keys { return known },
+	}
 }
 
 func optionalObject[T any](dst **T, known func(*T) keys) field {
-	return field{read: func(r reader, n *node) {
-		*dst = new(T)
-		r.object(n, known(*dst))
-	}}
+	return field{
+		read: func(r reader, n *node) {
+			*dst = new(T)
+			r.object(n, known(*dst))
+		},
+		objects: func() []keys {
+			if *dst == nil {
+				return nil
+			}
+			return []keys{known(*dst)}
+		},
+		schema: func() keys { return known(new(T)) },
+	}
+}
+
+// sections reads a list of objects that errors refer to by their kind and name.
+func sections[T any](kind string, dst *[]T, known func(*T) keys, read func(reader, *node) T) field {
+	f := list(kind, func(r reader, n *node) { *dst = append(*dst, read(r.enter(kind, len(*dst), n), n)) })
+	f.objects = func() (objects []keys) {
+		for i := range *dst {
+			objects = append(objects, known(&(*dst)[i]))
+		}
+		return objects
+	}
+	f.schema = func() keys { return known(new(T)) }
+	return f
 }
 
 // list reads each item of a list. A lone value is a list of one.
@@ -181,7 +258,7 @@ func texts(element string, dst *[]string) field {
 // rates leaves an empty list that is not nil for "none" and for [], which is
 // how a provider's rate is lifted.
 func rates(dst *[]queue.Rate) field {
-	each := list("", func(r reader, n *node) {
+	item := list("", func(r reader, n *node) {
 		rate := queue.Rate{Count: -1}
 		scalar(&rate, parseRate).read(r, n)
 		if rate.Count > 0 {
@@ -194,7 +271,7 @@ func rates(dst *[]queue.Rate) field {
 		if n.items != nil {
 			*dst = []queue.Rate{}
 		}
-		each.read(r, n)
+		item.read(r, n)
 	}}
 }
 

@@ -32,8 +32,8 @@ func Resolve(c Config) (Config, error) {
 
 	if !Durable(c) {
 		c.Store = StoreMemory
-	} else if path, ok := strings.CutPrefix(c.Store, "sqlite:"); ok && !c.unset.holds(c.Store) {
-		c.Store = "sqlite:" + c.path(strings.TrimPrefix(path, "//"))
+	} else if path, ok := sqlitePath(c.Store); ok && !c.unset.holds(c.Store) {
+		c.Store = "sqlite:" + c.path(path)
 	}
 	c.Retention = cmp.Or(c.Retention, 72*time.Hour)
 	c.HTTP.Listen = cmp.Or(c.HTTP.Listen, "127.0.0.1:8025")

@@ -2,10 +2,13 @@ package config
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -70,20 +73,113 @@ func TestNoSecretInAnError(t *testing.T) {
 	}
 }
 
-func TestNoSecretInALog(t *testing.T) {
-	oauth2 := &OAuth2{ClientID: "visible", ClientSecret: "hunter2", RefreshToken: "hunter2"}
-	server := Server{Name: "visible", Password: "hunter2", OAuth2: oauth2}
-	http := HTTP{Tokens: []Token{{Name: "visible", Token: "hunter2"}}}
-	c := Config{Store: "postgres://u:hunter2@db/mail", Servers: []Server{server}, HTTP: http}
-	for _, v := range []any{c, &c, server, oauth2, http, http.Tokens[0]} {
-		var out bytes.Buffer
-		fmt.Fprintf(&out, "%v %+[1]v %#[1]v", v)
-		slog.New(slog.NewJSONHandler(&out, nil)).Info("", "v", v)
-		if strings.Contains(out.String(), "hunter2") || strings.Count(out.String(), "visible") < 4 {
-			t.Errorf("%T shows as %s", v, &out)
+// The tests below go by the schema, so that a secret added later is covered too.
+
+func TestTheSchemaKnowsItsSecrets(t *testing.T) {
+	for _, name := range []string{"password", "client_secret", "refresh_token", "token", "store"} {
+		if !isSecret(name) {
+			t.Errorf("%s is not a secret", name)
 		}
 	}
-	if server.Password != "hunter2" || oauth2.ClientSecret != "hunter2" || http.Tokens[0].Token != "hunter2" {
-		t.Error("printing changed the config")
+	for _, name := range secretNames() {
+		for _, value := range []string{"a<hunter2>b</hunter2>", "a&hunter2;", "a</hunter2>"} {
+			source := fmt.Sprintf("<mailpool><http><token><%s>%s</%[1]s></token></http></mailpool>", name, value)
+			if _, err := Parse("c.xml", []byte(source)); err == nil || strings.Contains(err.Error(), "hunter2") {
+				t.Errorf("%s: %v", source, err)
+			}
+		}
 	}
+}
+
+// fullWith parses the config that has every key, with another value for the keys that pattern matches.
+func fullWith(t *testing.T, pattern, value string) Config {
+	t.Helper()
+	t.Setenv("SMTP_PASSWORD", "s3cret")
+	full, err := os.ReadFile("testdata/full.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	n := 0
+	key := regexp.MustCompile(`\b(` + pattern + `): (\[.*\]|"?\$\{\w+\}"?|[^,}\n]+)`)
+	source := key.ReplaceAllStringFunc(string(full), func(pair string) string {
+		name, _, _ := strings.Cut(pair, ":")
+		n++ // tokens must differ
+		return fmt.Sprintf("%s: '%s%d'", name, value, n)
+	})
+	if n == 0 {
+		t.Fatalf("testdata/full.yaml lacks %s", pattern)
+	}
+	return mustParse(t, "c.yaml", source)
+}
+
+func TestEveryCredentialMayBeUnsetUntilItIsUsed(t *testing.T) {
+	var visit func(keys)
+	visit = func(known keys) {
+		for name, f := range known {
+			if f.schema != nil {
+				visit(f.schema())
+			}
+			if f.credentials == nil {
+				continue
+			}
+			c := resolved(t, fullWith(t, name, "${UNSET_HERE}"))
+			errs := []error{CheckStore(c), CheckTokens(c.HTTP)}
+			for _, server := range c.Servers {
+				_, err := Credentials(server)
+				errs = append(errs, err)
+			}
+			if err := errors.Join(errs...); !strings.Contains(fmt.Sprint(err), name+": the environment variable UNSET_HERE") {
+				t.Errorf("an unset %s is never reported: %v", name, err)
+			}
+		}
+	}
+	visit(new(Config).keys())
+}
+
+func TestNoSecretInALog(t *testing.T) {
+	for _, value := range []string{"postgres://u:hunter2@db/", "postgres://u:hunter2@${UNSET_HERE}/"} {
+		c := resolved(t, fullWith(t, strings.Join(secretNames(), "|"), value))
+		before := Clone(c)
+		var out bytes.Buffer
+		for _, part := range objectsIn(reflect.ValueOf(&c)) {
+			fmt.Fprintf(&out, "%v %+[1]v %#[1]v\n", part)
+			slog.New(slog.NewJSONHandler(&out, nil)).Info("", "v", part)
+			slog.New(slog.NewTextHandler(&out, nil)).Info("", "v", part)
+		}
+		for line := range strings.Lines(out.String()) {
+			if strings.Contains(line, "hunter2") {
+				t.Errorf("a secret shows in %s", line)
+			}
+		}
+		for _, visible := range []string{"Host:smtp.example.com", "ClientID:id", "Name:ops", `"Password":"[hidden]"`} {
+			if !strings.Contains(out.String(), visible) {
+				t.Errorf("%s does not show", visible)
+			}
+		}
+		if !reflect.DeepEqual(c, before) {
+			t.Error("printing changed the config")
+		}
+	}
+}
+
+// objectsIn returns every struct, and every pointer to one, that a program can reach from v.
+func objectsIn(v reflect.Value) (found []any) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		if v.Elem().Kind() == reflect.Struct {
+			found = append(objectsIn(v.Elem()), v.Interface())
+		}
+	case reflect.Slice:
+		for _, item := range v.Seq2() {
+			found = append(found, objectsIn(item)...)
+		}
+	case reflect.Struct:
+		found = []any{v.Interface()}
+		for field, value := range v.Fields() {
+			if field.IsExported() {
+				found = append(found, objectsIn(value)...)
+			}
+		}
+	}
+	return found
 }

@@ -1,0 +1,51 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+)
+
+// Credentials returns a resolved server ready to log in, with its password
+// file read into Password. It fails if a credential names an unset variable.
+func Credentials(s Server) (Server, error) {
+	var values []string
+	s.keys().walk(func(f field) {
+		if f.credentials != nil {
+			values = append(values, f.credentials()...)
+		}
+	})
+	if err := s.unset.err(values...); err != nil {
+		return Server{}, err
+	}
+	fault := &Error{Section: fmt.Sprintf("server %q", s.Name), Key: "password", Message: "is empty"}
+	if s.PasswordFile != "" {
+		fault.Key = "password_file"
+		data, err := os.ReadFile(s.PasswordFile)
+		if err != nil {
+			fault.Message = err.Error()
+			return Server{}, fault
+		}
+		s.Password = strings.TrimRight(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n")
+		s.PasswordFile = ""
+	}
+	if s.Username != "" && s.Password == "" && s.OAuth2 == nil {
+		return Server{}, fault
+	}
+	return s, nil
+}
+
+// CheckStore fails if the store's address names an unset variable.
+func CheckStore(c Config) error { return c.unset.err(c.Store) }
+
+// CheckTokens fails if a token names an unset variable. Such a token is empty.
+func CheckTokens(h HTTP) error {
+	var errs []error
+	for _, t := range h.Tokens {
+		if t.Token == "" && t.unset != nil {
+			errs = append(errs, t.unset)
+		}
+	}
+	return errors.Join(errs...)
+}
