@@ -60,16 +60,39 @@ func New(opts queue.Options) queue.Store {
 }
 
 func (s *store) Add(_ context.Context, e *queue.Entry, limits queue.Limits) (string, error) {
-	id, err := s.add(&record{Entry: e}, limits)
+	return s.add(e, limits, s.addLocked)
+}
+
+func (s *store) AddRetry(_ context.Context, e *queue.Entry, limits queue.Limits) (string, error) {
+	return s.add(e, limits, s.addRetryLocked)
+}
+
+func (s *store) add(e *queue.Entry, limits queue.Limits, addLocked func(*record, queue.Limits) (string, error)) (string, error) {
+	s.mu.Lock()
+	id, err := addLocked(&record{Entry: e}, limits)
+	s.mu.Unlock()
 	if err == nil {
 		s.ready(e.Model)
 	}
 	return id, err
 }
 
-func (s *store) add(r *record, limits queue.Limits) (string, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *store) addRetryLocked(r *record, limits queue.Limits) (string, error) {
+	original := s.lookupLocked(r.RetryOf)
+	if original == nil {
+		return "", queue.ErrNotFound
+	} else if original.RetriedAs != "" {
+		return original.RetriedAs, nil
+	}
+	id, err := s.addLocked(r, limits)
+	if err == nil {
+		original.Entry = clone(original.Entry, original.Mail)
+		original.RetriedAs = id
+	}
+	return id, err
+}
+
+func (s *store) addLocked(r *record, limits queue.Limits) (string, error) {
 	l := s.lanes[r.Model]
 	if l == nil {
 		l = newLane(r.Model)
@@ -171,6 +194,7 @@ func (s *store) update(e *queue.Entry) bool {
 	}
 	next.Key, next.QueuedAt, next.SendAt = r.Key, r.QueuedAt, r.SendAt // the record is filed under these
 	next.To, next.Cc, next.ExpiresAt, next.Fingerprint, next.Mail = r.To, r.Cc, r.ExpiresAt, r.Fingerprint, r.Mail
+	next.RetryOf, next.RetriedAs = r.RetryOf, r.RetriedAs
 	l.replace(r, next)
 	switch {
 	case next.State == queue.Queued:

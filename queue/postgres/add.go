@@ -27,7 +27,29 @@ func (s *store) pgxSession(tx pgx.Tx) session {
 	}}
 }
 
-func (s *store) Add(ctx context.Context, e *queue.Entry, limits queue.Limits) (id string, err error) {
+func (s *store) Add(ctx context.Context, e *queue.Entry, limits queue.Limits) (string, error) {
+	return s.commitAdd(ctx, func(ctx context.Context, tx pgx.Tx) (string, error) { return s.add(ctx, s.pgxSession(tx), e, limits) })
+}
+
+func (s *store) AddRetry(ctx context.Context, e *queue.Entry, limits queue.Limits) (string, error) {
+	return s.commitAdd(ctx, func(ctx context.Context, tx pgx.Tx) (id string, _ error) {
+		err := tx.QueryRow(ctx, "SELECT coalesce(retried_as, '') FROM mailpool.message WHERE id = $1 FOR NO KEY UPDATE", e.RetryOf).Scan(&id)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return "", queue.ErrNotFound
+		} else if err != nil || id != "" {
+			return id, explain(err)
+		}
+		if id, err = s.add(ctx, s.pgxSession(tx), e, limits); err != nil {
+			return "", err
+		}
+		_, err = tx.Exec(ctx, `WITH original AS (UPDATE mailpool.message SET retried_as = $2 WHERE id = $1)
+			UPDATE mailpool.message SET retry_of = $1 WHERE id = $2`, e.RetryOf, id)
+		return id, explain(err)
+	})
+}
+
+// commitAdd runs add in a transaction of its own.
+func (s *store) commitAdd(ctx context.Context, add func(context.Context, pgx.Tx) (string, error)) (id string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if err := s.adding.Acquire(ctx, 1); err != nil {
@@ -41,7 +63,7 @@ func (s *store) Add(ctx context.Context, e *queue.Entry, limits queue.Limits) (i
 	// From here the caller's context may not cut in, or a commit's fate would be unknown.
 	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
-	if id, err = s.add(ctx, s.pgxSession(tx), e, limits); err != nil {
+	if id, err = add(ctx, tx); err != nil {
 		_ = tx.Rollback(ending) // a connection that fails to is closed
 		return "", err
 	}

@@ -3,7 +3,6 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -115,21 +114,18 @@ func (s *store) work(ctx context.Context, id string) error {
 
 // fetch returns a message with its mail, or nil unless it is queued.
 func (s *store) fetch(ctx context.Context, id string) (*queue.Entry, error) {
-	found, err := s.entries(ctx, "SELECT entry, revision FROM mailpool.message WHERE id = $1 AND state = 'queued'", id)
+	const query = "SELECT " + record.Columns + " FROM mailpool.message WHERE id = $1 AND state = 'queued'"
+	found, err := s.entries(ctx, query, id)
 	if len(found) == 0 {
 		return nil, err
 	}
 	e := found[0]
-	e.Mail, err = s.Load(ctx, id)
-	if !errors.Is(err, record.ErrDamaged) && !errors.Is(err, queue.ErrNotFound) {
-		return e, err
+	if err = record.Attach(e, func() (*queue.Mail, error) { return s.Load(ctx, id) }); err == nil && e.Mail == nil {
+		if found, err = s.entries(ctx, query, id); len(found) == 0 { // it has been cancelled meanwhile
+			return nil, err
+		}
 	}
-	record.Fail(e, record.ErrDamaged)
-	stale, err := s.Update(ctx, e) // stale if it was only cancelled meanwhile
-	if err == nil && len(stale) == 0 {
-		s.log.Error("mail failed", "id", id, "model", e.Model, "error", e.Error)
-	}
-	return nil, err
+	return e, err
 }
 
 // offer returns nil if this revision of the message is on offer already.

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/measure"
@@ -46,24 +47,44 @@ func (s *store) Find(ctx context.Context, q queue.Query) ([]*queue.Entry, error)
 			where += " AND " + fmt.Sprintf(filter.condition, len(args))
 		}
 	}
-	return s.entries(ctx, "SELECT entry, revision FROM mailpool.message WHERE "+where+" ORDER BY id DESC LIMIT $1", args...)
+	return s.entries(ctx, "SELECT "+record.Columns+" FROM mailpool.message WHERE "+where+" ORDER BY id DESC LIMIT $1", args...)
 }
 
+// entries runs a query for record.Columns.
 func (s *store) entries(ctx context.Context, query string, args ...any) (found []*queue.Entry, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	var text []byte
-	var revision int
+	var row record.Row
+	var damaged []*queue.Entry
 	rows, _ := s.pool.Query(ctx, query, args...) // the rows hold any error
-	_, err := pgx.ForEachRow(rows, []any{&text, &revision}, func() error {
-		e, err := record.DecodeEntry(text, revision)
-		found = append(found, e)
-		return err
+	_, err := pgx.ForEachRow(rows, row.Fields(), func() error {
+		e, whole := row.Entry()
+		if found = append(found, e); !whole {
+			damaged = append(damaged, e)
+		}
+		return nil
 	})
+	for i := 0; i < len(damaged) && err == nil; i++ {
+		err = s.salvage(ctx, damaged[i])
+	}
 	if err != nil {
 		return nil, explain(err)
 	}
 	return found, nil
+}
+
+func (s *store) salvage(ctx context.Context, e *queue.Entry) error {
+	var r record.Remains
+	var expires, finished pgtype.Timestamptz
+	err := s.pool.QueryRow(ctx, `SELECT coalesce(key, ''), fingerprint, since, due_at, expires_at, finished_at,
+			ARRAY(SELECT address FROM mailpool.recipient WHERE message = $1 ORDER BY address)
+		FROM mailpool.message WHERE id = $1`, e.ID).Scan(&r.Key, &r.Fingerprint, &r.Since, &r.DueAt, &expires, &finished, &r.Addresses)
+	if errors.Is(err, pgx.ErrNoRows) { // its retention has just passed
+		return nil
+	}
+	r.ExpiresAt, r.FinishedAt = expires.Time, finished.Time
+	r.Restore(e)
+	return err
 }
 
 func (s *store) Count(ctx context.Context) (map[string]queue.Backlog, error) {

@@ -131,6 +131,18 @@ func TestSeatsAreSharedOut(t *testing.T) {
 	}
 }
 
+func TestDamagedRowsAreHandedOut(t *testing.T) {
+	t.Parallel()
+	fixture.CheckDamage(t, func(t *testing.T) (string, func(string)) {
+		address := pgtest.URL(t)
+		return address, func(script string) {
+			conn := must(pgx.Connect(t.Context(), address))
+			defer conn.Close(t.Context())
+			must(conn.Exec(t.Context(), "SET search_path = mailpool; "+script))
+		}
+	}, "'damaged'")
+}
+
 func TestEveryVersionOpensWhole(t *testing.T) {
 	t.Parallel()
 	versions := len(must(migrations.ReadDir("migrations")))

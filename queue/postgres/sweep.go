@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
 const (
@@ -21,9 +22,9 @@ const (
 		SELECT id FROM mailpool.message WHERE finished_at < $1 ORDER BY finished_at LIMIT 5000 FOR UPDATE SKIP LOCKED))`
 
 	stuckSQL = `
-		SELECT entry, revision FROM mailpool.message m WHERE state = 'sending' AND NOT EXISTS (SELECT FROM mailpool.node WHERE id = m.node)
+		SELECT ` + record.Columns + ` FROM mailpool.message m WHERE state = 'sending' AND NOT EXISTS (SELECT FROM mailpool.node WHERE id = m.node)
 		UNION ALL
-		(SELECT entry, revision FROM mailpool.message WHERE finished_at IS NULL AND expires_at <= $1 AND state = 'queued' ORDER BY expires_at)
+		(SELECT ` + record.Columns + ` FROM mailpool.message WHERE finished_at IS NULL AND expires_at <= $1 AND state = 'queued' ORDER BY expires_at)
 		LIMIT $2`
 
 	pruneChargesSQL = `DELETE FROM mailpool.charge WHERE ctid = ANY (ARRAY(

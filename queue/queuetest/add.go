@@ -33,7 +33,7 @@ func elaborate(e *queue.Entry) {
 // tried fills every field that an attempt can change.
 func tried(e *queue.Entry) {
 	e.Attempts, e.MaybeDuplicate, e.Server, e.Error = 2, true, "main", "451 稍后再试"
-	e.Recipients[0] = queue.Recipient{Address: e.Recipients[0].Address, State: queue.Sent, Code: 250, Reply: "2.0.0 ok", Attempts: 1}
+	e.Recipients[0].Code, e.Recipients[0].Reply, e.Recipients[0].Attempts = 451, "4.7.1 稍后再试", 1
 	e.History = []queue.Attempt{{At: now(), Server: "backup", Reply: "timed out"}, {At: now(), Server: "main", Code: 451, Reply: "later"}}
 }
 

@@ -114,7 +114,7 @@ func takeOver(s *subject) {
 
 func (s *subject) spend(charges ...queue.Charge) time.Duration {
 	s.Helper()
-	wait, err := s.store.(queue.Durable).Spend(s.Context(), charges)
+	wait, err := s.store.Durable.Spend(s.Context(), charges)
 	s.must(err)
 	return wait
 }
@@ -163,7 +163,7 @@ func spendSlides(s *subject) {
 }
 
 func rivalSpends(s *subject) {
-	stores := []queue.Durable{s.store.(queue.Durable), s.beside().store.(queue.Durable)}
+	stores := []queue.Durable{s.store.Durable, s.beside().store.Durable}
 	charges := []queue.Charge{{Window: "shared", Rate: queue.Rate{Count: 7, Per: time.Hour}, Cost: 1}}
 	var granted atomic.Int64
 	together(20, func(i int) {
@@ -179,7 +179,7 @@ func rivalSpends(s *subject) {
 func seats(s *subject) {
 	seat := func(name string) func() {
 		s.Helper()
-		release, err := s.store.(queue.Durable).Seat(s.Context(), name, 2, func() {})
+		release, err := s.store.Durable.Seat(s.Context(), name, 2, func() {})
 		s.must(err)
 		return release
 	}

@@ -13,8 +13,6 @@ package queuetest
 import (
 	"testing"
 	"time"
-
-	"github.com/mailpool/mailpool/queue"
 )
 
 // Config says how to reach a store, and what to allow it. With no allowances
@@ -68,9 +66,7 @@ func Run(t *testing.T, config Config) {
 		{"ExpiryInBatches", expiryInBatches},
 		{"Retention", retention},
 	}
-	if isDurable(t, config) {
-		checks = append(checks, durableChecks...)
-	}
+	checks = append(checks, optionalChecks(t, config)...)
 	for _, c := range checks {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -79,9 +75,18 @@ func Run(t *testing.T, config Config) {
 	}
 }
 
-func isDurable(t *testing.T, config Config) bool {
+// optionalChecks returns the checks of the further interfaces that the store has.
+func optionalChecks(t *testing.T, config Config) (checks []check) {
 	s := open(t, config, config.Address(t))
 	defer s.close()
-	_, durable := s.store.(queue.Durable)
-	return durable
+	if s.store.Durable != nil {
+		checks = append(checks, durableChecks...)
+	}
+	if s.store.Retries != nil {
+		checks = append(checks, retriesChecks...)
+	}
+	if s.store.Documents != nil {
+		checks = append(checks, documentsChecks...)
+	}
+	return checks
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -32,7 +33,7 @@ type subject struct {
 	*testing.T
 	config  Config
 	address string
-	store   queue.Store
+	store   store.Store
 	close   func()
 
 	mu    sync.Mutex
@@ -43,10 +44,10 @@ func open(t *testing.T, config Config, address string) *subject {
 	t.Helper()
 	s := &subject{T: t, config: config, address: address, bells: map[string]chan struct{}{}}
 	logger := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	store, err := queue.Open(t.Context(), address, queue.Options{Ready: s.ring, Logger: logger})
+	opened, err := store.Open(t.Context(), address, queue.Options{Ready: s.ring, Logger: logger})
 	s.must(err)
-	s.store = store
-	s.close = sync.OnceFunc(func() { s.must(store.Close()) })
+	s.store = opened
+	s.close = sync.OnceFunc(func() { s.must(opened.Close()) })
 	t.Cleanup(s.close)
 	return s
 }

@@ -1,8 +1,8 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
-	"database/sql"
 
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/measure"
@@ -19,19 +19,42 @@ type addition struct {
 	storedID string
 }
 
-func (s *store) Add(ctx context.Context, e *queue.Entry, limits queue.Limits) (_ string, err error) {
+func (s *store) Add(ctx context.Context, e *queue.Entry, limits queue.Limits) (string, error) {
 	a := &addition{Entry: e, limits: limits}
+	return s.add(ctx, a, a.apply)
+}
+
+func (s *store) AddRetry(ctx context.Context, e *queue.Entry, limits queue.Limits) (string, error) {
+	a := &addition{Entry: e, limits: limits}
+	return s.add(ctx, a, a.applyRetry)
+}
+
+func (s *store) add(ctx context.Context, a *addition, change func(*statements) error) (_ string, err error) {
+	e := a.Entry
 	if a.text, err = record.EncodeEntry(e); err != nil {
 		return "", err
 	}
 	if a.mail, err = s.codec.Encode(e.Mail); err != nil {
 		return "", err
 	}
-	if err := s.writer.do(ctx, write{change: a.apply}); err != nil {
+	if err := s.writer.do(ctx, write{change: change}); err != nil {
 		return "", s.explain(err)
 	}
 	s.ready(e.Model)
 	return a.storedID, nil
+}
+
+func (a *addition) applyRetry(tx *statements) error {
+	found, err := tx.get("SELECT coalesce(retried_as, '') FROM message WHERE id = ?", []any{a.RetryOf}, &a.storedID)
+	if !found {
+		return cmp.Or(err, queue.ErrNotFound)
+	} else if a.storedID != "" {
+		return nil
+	}
+	if err := a.apply(tx); err != nil {
+		return err
+	}
+	return tx.do("UPDATE OR FAIL message SET retried_as = ? WHERE id = ?", a.storedID, a.RetryOf)
 }
 
 func (a *addition) apply(tx *statements) error {
@@ -79,9 +102,9 @@ func (a *addition) admit(tx *statements, bytes int64) error {
 // insert says OR FAIL because any failure rolls the group back: SQLite then
 // need not keep a journal to undo each statement.
 func (a *addition) insert(tx *statements, bytes int64, newFiles []record.File) error {
-	result, err := tx.exec(`INSERT OR FAIL INTO message (id, model, key, fingerprint, bytes, since, expires_at, state, due_at, entry)
-		VALUES (?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?)`, a.ID, a.Model, sql.NullString{String: a.Key, Valid: a.Key != ""},
-		a.Fingerprint, bytes, measure.Since(&a.Status).UnixMicro(), micros(a.ExpiresAt), a.DueAt.UnixMicro(), a.text)
+	result, err := tx.exec(`INSERT OR FAIL INTO message (id, model, key, fingerprint, bytes, since, expires_at, state, due_at, entry, retry_of)
+		VALUES (?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?)`, a.ID, a.Model, orNull(a.Key),
+		a.Fingerprint, bytes, measure.Since(&a.Status).UnixMicro(), micros(a.ExpiresAt), a.DueAt.UnixMicro(), a.text, orNull(a.RetryOf))
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -40,56 +39,59 @@ func (l *lane) close() { l.alarm.Stop() }
 
 func (s *store) Claim(ctx context.Context, model string, _ int) (*queue.Entry, error) {
 	for l := s.lane(model); s.leading.Load(); {
-		id, text, revision, err := s.lease(model, l)
-		if id == "" {
+		row, err := s.lease(model, l)
+		if row == nil {
 			return nil, s.explain(err)
 		}
-		e, err := record.DecodeEntry(text, revision)
-		if err != nil {
-			err := s.repair(ctx, id)
-			if l.end(id, revision); err != nil {
-				return nil, s.explain(err)
-			}
-			continue
-		}
-		switch e.Mail, err = s.Load(ctx, e.ID); {
-		case err == nil:
+		e, err := s.complete(ctx, row)
+		if e != nil {
 			return e, nil
-		case errors.Is(err, record.ErrDamaged), errors.Is(err, queue.ErrNotFound):
-			// If it was only cancelled meanwhile, this update is stale.
-			record.Fail(e, record.ErrDamaged)
-			if stale, err := s.Update(ctx, e); err == nil && len(stale) == 0 {
-				s.log.Error("mail failed", "id", e.ID, "model", model, "error", e.Error)
-			} else if err != nil {
-				l.end(e.ID, e.Revision)
-				return nil, err
-			}
-		default:
-			l.end(e.ID, e.Revision)
+		}
+		if l.end(row.ID, row.Revision); err != nil {
 			return nil, err
 		}
 	}
 	return nil, nil
 }
 
-// lease returns the row of the entry that it has leased, or no id.
-func (s *store) lease(model string, l *lane) (id string, text []byte, revision int, _ error) {
+// complete returns a row's entry with its mail, or nil if it has been cancelled meanwhile.
+func (s *store) complete(ctx context.Context, row *record.Row) (*queue.Entry, error) {
+	e, whole := row.Entry()
+	if !whole {
+		if err := s.salvage(e); err != nil {
+			return nil, s.explain(err)
+		}
+	}
+	if err := record.Attach(e, func() (*queue.Mail, error) { return s.Load(ctx, e.ID) }); err != nil {
+		return nil, err
+	}
+	if e.Mail == nil {
+		if same, err := s.readers.get("SELECT 1 FROM message WHERE id = ? AND revision = ?", []any{e.ID, e.Revision}, new(int)); !same {
+			return nil, s.explain(err)
+		}
+	}
+	return e, nil
+}
+
+// lease returns the row of the entry that it has leased, or nil.
+func (s *store) lease(model string, l *lane) (*record.Row, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for {
 		if len(l.candidates) == 0 {
 			if err := s.findCandidatesLocked(model, l); len(l.candidates) == 0 {
-				return "", nil, 0, err
+				return nil, err
 			}
 		}
-		id, l.candidates = l.candidates[0], l.candidates[1:]
-		found, err := s.readers.get("SELECT entry, revision FROM message WHERE id = ? AND state = 'queued' AND due_at <= ?",
-			[]any{id, time.Now().UnixMicro()}, &text, &revision)
+		id, row := l.candidates[0], &record.Row{}
+		l.candidates = l.candidates[1:]
+		found, err := s.readers.get("SELECT "+record.Columns+" FROM message WHERE id = ? AND state = 'queued' AND due_at <= ?",
+			[]any{id, time.Now().UnixMicro()}, row.Fields()...)
 		if err != nil {
-			return "", nil, 0, err
+			return nil, err
 		} else if found {
-			l.leases[id] = revision
-			return id, text, revision, nil
+			l.leases[id] = row.Revision
+			return row, nil
 		}
 	}
 }

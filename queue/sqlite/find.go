@@ -43,32 +43,42 @@ func (s *store) Find(ctx context.Context, q queue.Query) ([]*queue.Entry, error)
 	if q.ID != "" {
 		pool = s.readers
 	}
-	return s.entries(ctx, pool, "SELECT id, entry, revision FROM "+from+where+" ORDER BY id DESC LIMIT ?", append(args, q.Limit)...)
+	return s.entries(ctx, pool, "SELECT "+record.Columns+" FROM "+from+where+" ORDER BY id DESC LIMIT ?", append(args, q.Limit)...)
 }
 
-// entries repairs the damaged ones that it meets, and then asks once more.
-func (s *store) entries(ctx context.Context, pool *statements, query string, args ...any) ([]*queue.Entry, error) {
-	found, damaged, err := readEntries(ctx, pool, query, args)
-	for i := 0; i < len(damaged) && err == nil; i++ {
-		err = s.repair(ctx, damaged[i])
-	}
-	if len(damaged) > 0 && err == nil {
-		found, _, err = readEntries(ctx, pool, query, args)
-	}
-	return found, s.explain(err)
-}
-
-func readEntries(ctx context.Context, pool *statements, query string, args []any) (found []*queue.Entry, damaged []string, _ error) {
-	var id, text sql.RawBytes
-	var revision int
-	err := pool.each(ctx, query, args, []any{&id, &text, &revision}, func() {
-		if e, err := record.DecodeEntry(text, revision); err == nil {
-			found = append(found, e)
-		} else {
-			damaged = append(damaged, string(id))
+// entries runs a query for record.Columns.
+func (s *store) entries(ctx context.Context, pool *statements, query string, args ...any) (found []*queue.Entry, _ error) {
+	var row record.Row
+	var damaged []*queue.Entry
+	err := pool.each(ctx, query, args, row.Fields(), func() {
+		e, whole := row.Entry()
+		if found = append(found, e); !whole {
+			damaged = append(damaged, e)
 		}
 	})
-	return found, damaged, err
+	for i := 0; i < len(damaged) && err == nil; i++ {
+		err = s.salvage(damaged[i])
+	}
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	return found, nil
+}
+
+func (s *store) salvage(e *queue.Entry) error {
+	var r record.Remains
+	var since, due, expires, finished sql.NullInt64
+	var address sql.NullString
+	err := s.readers.each(context.Background(), `SELECT coalesce(key, ''), fingerprint, since, due_at, expires_at, finished_at, address
+		FROM message LEFT JOIN recipient ON recipient.message = seq WHERE id = ?`,
+		[]any{e.ID}, []any{&r.Key, &r.Fingerprint, &since, &due, &expires, &finished, &address}, func() {
+			if address.Valid {
+				r.Addresses = append(r.Addresses, address.String)
+			}
+		})
+	r.Since, r.DueAt, r.ExpiresAt, r.FinishedAt = fromMicros(since), fromMicros(due), fromMicros(expires), fromMicros(finished)
+	r.Restore(e)
+	return err
 }
 
 func (s *store) Count(ctx context.Context) (map[string]queue.Backlog, error) {

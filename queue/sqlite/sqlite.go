@@ -126,7 +126,7 @@ func resultCode(err error) int {
 
 // explain names the file and the likely cause. The queue's own errors pass as they are.
 func (s *store) explain(err error) error {
-	if err == nil || isRefusal(err) || errors.Is(err, queue.ErrNotFound) {
+	if err == nil || isRefusal(err) {
 		return err
 	}
 	cause := ""
@@ -143,7 +143,8 @@ func (s *store) explain(err error) error {
 	return fmt.Errorf("sqlite store %s: %s%w", s.path, cause, err)
 }
 
-// isRefusal is true of the errors with which Add writes nothing.
+// isRefusal is true of the errors with which Add and AddRetry write nothing.
 func isRefusal(err error) bool {
-	return errors.Is(err, queue.ErrFull) || errors.Is(err, queue.ErrKeyConflict) || errors.Is(err, queue.ErrRateLimited)
+	return errors.Is(err, queue.ErrFull) || errors.Is(err, queue.ErrKeyConflict) ||
+		errors.Is(err, queue.ErrRateLimited) || errors.Is(err, queue.ErrNotFound)
 }

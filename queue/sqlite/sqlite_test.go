@@ -58,7 +58,7 @@ func newEntry(body string) *queue.Entry {
 	}
 }
 
-func (s *store) add(tb testing.TB, e *queue.Entry) *queue.Entry {
+func (s *store) put(tb testing.TB, e *queue.Entry) *queue.Entry {
 	must(s.Add(tb.Context(), e, queue.Limits{}))
 	return e
 }
@@ -85,7 +85,7 @@ func onDisk(path string) []byte {
 
 func TestFilesArePrivate(t *testing.T) {
 	path := newPath(t)
-	must(tryOpen(t, path)).add(t, newEntry("Hi"))
+	must(tryOpen(t, path)).put(t, newEntry("Hi"))
 	checkPrivate(t, path)
 }
 
@@ -103,7 +103,7 @@ func TestSentBodyLeavesTheDisk(t *testing.T) {
 	s := must(tryOpen(t, path))
 	e := newEntry("your code is 481516")
 	e.Mail.Attachments = []queue.Attachment{{Content: queue.NewBlob(bytes.Repeat([]byte("481516"), 5000))}}
-	if s.add(t, e); !bytes.Contains(onDisk(path), []byte("is 481516")) {
+	if s.put(t, e); !bytes.Contains(onDisk(path), []byte("is 481516")) {
 		t.Fatal("the body is not on disk once Add has returned")
 	}
 	s.finish(t, queue.Sent, e)
@@ -120,7 +120,7 @@ func TestOneAttachmentIsStoredOnceAndRetentionGivesSpaceBack(t *testing.T) {
 	for range 40 {
 		e := newEntry(strings.Repeat("x", 100<<10))
 		e.Mail.Attachments = file
-		entries = append(entries, s.add(t, e))
+		entries = append(entries, s.put(t, e))
 	}
 	s.finish(t, queue.Failed, entries...)
 	if size := len(onDisk(path)); size < 4<<20 || size > 12<<20 {
@@ -156,7 +156,7 @@ func TestFullDiskLosesNothing(t *testing.T) {
 	}
 	callers.Wait()
 	limitPages(100_000)
-	s.add(t, newEntry("There is room again."))
+	s.put(t, newEntry("There is room again."))
 	claimed := int64(0)
 	for must(s.Claim(t.Context(), "news", 1)) != nil {
 		claimed++
@@ -186,7 +186,7 @@ func TestUnusableFileIsRefusedAndLeftAlone(t *testing.T) {
 	} {
 		path := newPath(t)
 		s := must(tryOpen(t, path))
-		s.add(t, newEntry("Hi"))
+		s.put(t, newEntry("Hi"))
 		s.Close()
 		tc.spoil(path)
 		before := onDisk(path)
@@ -196,20 +196,6 @@ func TestUnusableFileIsRefusedAndLeftAlone(t *testing.T) {
 		if !bytes.Equal(onDisk(path), before) {
 			t.Errorf("%s: the file was changed", tc.want)
 		}
-	}
-}
-
-func TestDamagedRowHoldsUpNoOther(t *testing.T) {
-	path := newPath(t)
-	s := must(tryOpen(t, path))
-	s.add(t, newEntry("one"))
-	noMail, whole := s.add(t, newEntry("two")), s.add(t, newEntry("three"))
-	edit(path, "UPDATE message SET entry = '{' WHERE seq = 1; UPDATE mail SET head = '{' WHERE message = 2")
-	if e := must(s.Claim(t.Context(), "news", 1)); e == nil || e.ID != whole.ID {
-		t.Errorf("claimed %+v", e)
-	}
-	if e := must(s.Find(t.Context(), queue.Query{ID: noMail.ID, Limit: 1}))[0]; e.State != queue.Failed || !strings.Contains(e.Error, "damaged") {
-		t.Errorf("the damaged one is %+v", e.Status)
 	}
 }
 
@@ -258,7 +244,7 @@ func BenchmarkGroupCommit(b *testing.B) {
 			group.Go(func() {
 				for range each {
 					turns.Lock()
-					s.add(b, newEntry(body))
+					s.put(b, newEntry(body))
 					turns.Unlock()
 				}
 			})

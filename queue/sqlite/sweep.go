@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
 const (
@@ -31,7 +32,7 @@ func (s *store) Sweep(ctx context.Context, retention time.Duration) ([]*queue.En
 	if err != nil {
 		return nil, err
 	}
-	expired, err := s.entries(ctx, s.readers, `SELECT id, entry, revision FROM message INDEXED BY message_expiry
+	expired, err := s.entries(ctx, s.readers, `SELECT `+record.Columns+` FROM message INDEXED BY message_expiry
 		WHERE finished_at IS NULL AND expires_at <= ? AND state = 'queued' LIMIT ?`, now.UnixMicro(), queue.SweepBatch-len(stuck))
 	if stuck = append(stuck, expired...); err != nil || len(stuck) > 0 {
 		return stuck, err
@@ -92,7 +93,7 @@ func (s *store) findOrphans(ctx context.Context) (orphans []*queue.Entry, _ erro
 	revisions := maps.Clone(s.orphans)
 	s.mu.Unlock()
 	for id, revision := range revisions {
-		found, err := s.entries(ctx, s.readers, "SELECT id, entry, revision FROM message WHERE id = ? AND revision = ?", id, revision)
+		found, err := s.entries(ctx, s.readers, "SELECT "+record.Columns+" FROM message WHERE id = ? AND revision = ?", id, revision)
 		if err != nil {
 			return nil, err
 		}

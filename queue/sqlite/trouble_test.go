@@ -11,20 +11,21 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/queue/internal/fixture"
 )
 
 func TestBodyCancelledByAFollowerLeavesTheDisk(t *testing.T) {
 	path := newPath(t)
 	leader, follower := must(tryOpen(t, path)), must(tryOpen(t, path))
 	must(leader.Sweep(t.Context(), time.Hour))
-	follower.finish(t, queue.Cancelled, follower.add(t, newEntry("your code is 481516")))
+	follower.finish(t, queue.Cancelled, follower.put(t, newEntry("your code is 481516")))
 	follower.Close() // as a command does, with no time for a sweep
 	awaitErasure(t, leader, "is 481516")
 }
 
 func TestBodyErasedJustBeforeACrashLeavesTheDisk(t *testing.T) {
 	s, path := must(tryOpen(t, newPath(t))), newPath(t)
-	s.finish(t, queue.Sent, s.add(t, newEntry("your code is 481516")))
+	s.finish(t, queue.Sent, s.put(t, newEntry("your code is 481516")))
 	for _, suffix := range []string{"", "-wal"} {
 		must(0, os.WriteFile(path+suffix, must(os.ReadFile(s.path+suffix)), 0o600))
 	}
@@ -40,28 +41,11 @@ func awaitErasure(t *testing.T, s *store, secret string) {
 	}
 }
 
-func TestDamagedStatusEndsAsFailed(t *testing.T) {
-	for _, state := range []queue.State{queue.Queued, queue.Sending} {
+func TestDamagedRowsAreHandedOut(t *testing.T) {
+	fixture.CheckDamage(t, func(t *testing.T) (string, func(string)) {
 		path := newPath(t)
-		s := must(tryOpen(t, path))
-		e := s.add(t, newEntry("Hi"))
-		e.State = state
-		must(s.Update(t.Context(), e))
-		s.Close()
-		edit(path, "UPDATE message SET entry = '{'")
-
-		s = must(tryOpen(t, path))
-		if claimed, swept := must(s.Claim(t.Context(), "news", 1)), must(s.Sweep(t.Context(), time.Hour)); claimed != nil || len(swept) > 0 {
-			t.Errorf("%s: claimed %+v, swept %+v", state, claimed, swept)
-		}
-		found := must(s.Find(t.Context(), queue.Query{ID: e.ID, Limit: 1}))
-		if len(found) != 1 || found[0].State != queue.Failed || !strings.Contains(found[0].Error, "damaged") || found[0].Recipients[0].Address != e.To {
-			t.Errorf("%s: found %+v", state, found)
-		}
-		if backlogs := must(s.Count(t.Context())); len(backlogs) > 0 {
-			t.Errorf("%s: still waiting: %+v", state, backlogs)
-		}
-	}
+		return "sqlite:" + path, func(script string) { edit(path, script) }
+	}, "(SELECT seq FROM message WHERE id = 'damaged')")
 }
 
 // A person may leave a transaction open in the sqlite3 shell.
@@ -77,7 +61,7 @@ func TestSendBehindAnotherWriterEndsWithItsContext(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	time.AfterFunc(200*time.Millisecond, func() { must(0, tx.Rollback()) })
-	s.add(t, newEntry("patient"))
+	s.put(t, newEntry("patient"))
 	if queued := must(s.Count(t.Context()))["news"].Queued; queued != 1 {
 		t.Errorf("%d are queued, want only the one that waited", queued)
 	}
@@ -85,7 +69,7 @@ func TestSendBehindAnotherWriterEndsWithItsContext(t *testing.T) {
 
 func TestSlowListingsHoldUpNoDelivery(t *testing.T) {
 	s := must(tryOpen(t, newPath(t)))
-	e := s.add(t, newEntry("Hi"))
+	e := s.put(t, newEntry("Hi"))
 	for range s.listings.db.Stats().MaxOpenConnections {
 		defer must(s.listings.db.Conn(t.Context())).Close()
 	}
@@ -101,7 +85,7 @@ func TestSlowListingsHoldUpNoDelivery(t *testing.T) {
 
 func TestBackupOfARunningStoreOpensWhole(t *testing.T) {
 	path, backup := newPath(t), newPath(t)
-	want := must(tryOpen(t, path)).add(t, newEntry("Hi"))
+	want := must(tryOpen(t, path)).put(t, newEntry("Hi"))
 	edit(path, "VACUUM INTO '"+backup+"'")
 
 	s := must(tryOpen(t, backup))
@@ -117,7 +101,7 @@ func TestBodiesErasedInAnyOrderAreGoneOnceTheQueueIsEmpty(t *testing.T) {
 	s, random := must(tryOpen(t, newPath(t))), rand.New(rand.NewPCG(1, 2))
 	entries := make([]*queue.Entry, 300)
 	for i := range entries {
-		entries[i] = s.add(t, newEntry(strings.Repeat("<code 42>", 1+random.IntN(60))))
+		entries[i] = s.put(t, newEntry(strings.Repeat("<code 42>", 1+random.IntN(60))))
 	}
 	random.Shuffle(len(entries), func(i, j int) { entries[i], entries[j] = entries[j], entries[i] })
 	s.finish(t, queue.Sent, entries...)

@@ -6,43 +6,13 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/mailpool/mailpool/queue"
 )
-
-// ErrDamaged marks a row that cannot be decoded.
-var ErrDamaged = errors.New("the stored message is damaged")
-
-// EncodeEntry returns an entry as JSON, without its mail or revision.
-func EncodeEntry(e *queue.Entry) (string, error) {
-	text, err := json.Marshal(e)
-	return string(text), err
-}
-
-// DecodeEntry is the reverse of EncodeEntry.
-func DecodeEntry(text []byte, revision int) (*queue.Entry, error) {
-	e := &queue.Entry{Revision: revision}
-	if err := json.Unmarshal(text, e); err != nil || len(e.Recipients) == 0 {
-		return nil, errors.Join(ErrDamaged, err)
-	}
-	return e, nil
-}
-
-// Fail ends an entry whose mail cannot be read, so that it holds up no other.
-func Fail(e *queue.Entry, cause error) {
-	e.State, e.Error, e.FinishedAt = queue.Failed, cause.Error(), time.Now()
-	for i := range e.Recipients {
-		if !e.Recipients[i].State.Final() {
-			e.Recipients[i].State = queue.Failed
-		}
-	}
-}
 
 // Mail is a mail in three parts: its body as it is, its files under their
 // digests, so that each is stored once, and the rest as JSON.

@@ -1,0 +1,20 @@
+package queuetest
+
+var documentsChecks = []check{{"Documents", documents}}
+
+func documents(s *subject) {
+	const name = "token/欢迎"
+	other := s.beside()
+	get := func(s *subject, name string) []byte {
+		value, err := s.store.Documents.Document(s.Context(), name)
+		s.must(err)
+		return value
+	}
+	for _, value := range [][]byte{nil, []byte("first"), {}, nil, []byte("\x00\xff")} {
+		s.must(s.store.Documents.PutDocument(s.Context(), name, value))
+		s.same("the value that another process reads", get(other, name), value)
+	}
+	s.same("the value of another name", get(s, "Token/欢迎"), []byte(nil))
+	other.close()
+	s.same("the value after a restart", get(s.reopen(), name), []byte("\x00\xff"))
+}

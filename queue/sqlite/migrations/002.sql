@@ -1,0 +1,36 @@
+-- A process of the release before may still be running. It rewrites entry, and
+-- inserts into every table but message by position, so only message gains columns.
+ALTER TABLE message ADD COLUMN retry_of   TEXT;
+ALTER TABLE message ADD COLUMN retried_as TEXT;
+ALTER TABLE message ADD COLUMN node       TEXT; -- the process that wrote it last
+ALTER TABLE message ADD COLUMN owner      TEXT; -- the command whose own message it is
+CREATE INDEX message_owner ON message (owner, model, due_at) WHERE owner IS NOT NULL AND finished_at IS NULL;
+
+CREATE TABLE document (
+    name  TEXT PRIMARY KEY,
+    value BLOB NOT NULL
+) WITHOUT ROWID;
+
+-- A node is a process that may deliver. It has a row for each of its models,
+-- and one with no model. Of several that could deliver a model, the first does.
+CREATE TABLE node (
+    seq   INTEGER PRIMARY KEY,
+    id    TEXT NOT NULL,
+    role  TEXT NOT NULL,
+    model TEXT NOT NULL,
+    UNIQUE (id, model)
+);
+
+-- A seat is a node's connection to a server that caps them.
+CREATE TABLE seat (
+    id     TEXT PRIMARY KEY,
+    server TEXT NOT NULL,
+    node   TEXT NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE seat_request (
+    server   TEXT NOT NULL,
+    node     TEXT NOT NULL,
+    since    INTEGER NOT NULL,
+    asked_at INTEGER NOT NULL,
+    PRIMARY KEY (server, node)
+) WITHOUT ROWID;
