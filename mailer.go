@@ -13,6 +13,7 @@ import (
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/dispatch"
 	"github.com/mailpool/mailpool/internal/intake"
+	"github.com/mailpool/mailpool/internal/oauth"
 	"github.com/mailpool/mailpool/internal/setup"
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
@@ -69,6 +70,7 @@ func start(cfg Config, file *setup.File, opts []Option) (*Mailer, error) {
 		opt(&m.opts)
 	}
 	m.opts.Logger = cmp.Or(m.opts.Logger, slog.Default())
+	m.opts.Tokens = &oauth.Keeper{Logger: m.opts.Logger}
 	// In a rehearsal there is no other process to deliver.
 	m.opts.NoDelivery = m.opts.dryRun || m.opts.enqueueOnly && m.opts.Redirect == ""
 	if file != nil {
@@ -112,6 +114,7 @@ func (m *Mailer) startDispatcher(s *setup.Setup) error {
 	if err != nil {
 		return err
 	}
+	m.opts.Tokens.Documents = opened.Documents
 	if m.opts.NoDelivery && !m.opts.dryRun && opened.Durable == nil {
 		err = errors.New("mail that is only queued needs a durable store, from which another process sends it: set store to sqlite:PATH or postgres://…")
 	} else {

@@ -63,7 +63,8 @@ func (m *Mailer) Models() []ModelInfo {
 		infos[i] = ModelInfo{
 			Name: mc.Name, From: mc.From, Subject: mc.Subject, Servers: copied(mc.Servers),
 			Template: mc.Template, HasContent: mc.Content != "",
-			Variables: copied(report.Variables), Locales: copied(report.Locales), Warnings: copied(report.Warnings),
+			Variables: copied(report.Variables), Locales: copied(report.Locales),
+			Warnings: append(copied(report.Warnings), s.Models[mc.Name].Signer.Warnings()...),
 		}
 		if mc.Template != "" {
 			infos[i].Engine = mc.Engine

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mailpool/mailpool/internal/relay"
+	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/transport"
 )
 
 // Stats is the state of a mailer's queues and servers at one moment.
@@ -40,6 +41,9 @@ type ServerStats struct {
 	Name    string `json:"name"`
 	Address string `json:"address"`
 	Health  Health `json:"health"`
+	// Untried is set until the server is first dialled. Its Health is HealthOK
+	// meanwhile, since nothing is known against it.
+	Untried bool `json:"untried"`
 	// Problem is what went wrong, and RetryAt when it may be tried again.
 	Problem     string    `json:"problem"`
 	RetryAt     time.Time `json:"retry_at,omitzero"`
@@ -53,11 +57,12 @@ type Health string
 
 // While a server is anything but HealthOK, its mail waits or fails over.
 const (
-	HealthOK            = Health(relay.OK)            // nothing is known against it
-	HealthDown          = Health(relay.Down)          // unreachable, silent or hanging up
-	HealthThrottled     = Health(relay.Throttled)     // it has asked for a pause
-	HealthLoginRefused  = Health(relay.LoginRefused)  // it or its token endpoint refuses the credentials
-	HealthMisconfigured = Health(relay.Misconfigured) // a bad certificate, say, or no STARTTLS
+	HealthOK             = Health(transport.OK)             // nothing is known against it
+	HealthDown           = Health(transport.Down)           // unreachable, silent or hanging up
+	HealthThrottled      = Health(transport.Throttled)      // it has asked for a pause
+	HealthLoginRefused   = Health(transport.LoginRefused)   // it or its token endpoint refuses the credentials
+	HealthMisconfigured  = Health(transport.Misconfigured)  // a bad certificate, say, or no STARTTLS
+	HealthAccountRefused = Health(transport.AccountRefused) // it refuses all of a model's mail, and has taken no other since
 )
 
 // Stats reports on each model, and on each server that a model uses.
@@ -87,7 +92,7 @@ func (m *Mailer) Stats(ctx context.Context) (Stats, error) {
 	}
 	for _, r := range m.dispatcher.Servers() {
 		stats.Servers = append(stats.Servers, ServerStats{
-			Name: r.Name, Address: r.Address, Health: Health(r.Health), Problem: r.Problem, RetryAt: r.RetryAt,
+			Name: r.Name, Address: r.Address, Health: Health(r.Health), Untried: r.Untried, Problem: r.Problem, RetryAt: r.RetryAt,
 			Connections: r.Connections, MaxConnections: r.MaxConnections,
 		})
 	}
@@ -107,17 +112,20 @@ type ServerReport struct {
 
 // Probe connects to a server, logs in and leaves, on a connection of its own
 // that no cap counts. The report is filled as far as that went, and an error
-// names the likely mend.
+// names the likely cure.
 func (m *Mailer) Probe(ctx context.Context, server string) (ServerReport, error) {
 	servers := m.setup.Load().Config.Servers
 	i := slices.IndexFunc(servers, func(s ServerConfig) bool { return s.Name == server })
 	if i < 0 {
 		return ServerReport{}, fmt.Errorf("unknown server %q", server)
 	}
-	account, err := relay.NewAccount(servers[i])
+	way, err := setup.NewTransport(servers[i], m.opts.Tokens)
 	if err != nil {
 		return ServerReport{}, err
 	}
-	address, session, err := account.Probe(ctx)
-	return ServerReport{Address: address, Greeting: session.Greeting, TLS: session.TLS, Extensions: session.Extensions, Auth: session.Mechanism}, err
+	conn, session, err := way.Dial(ctx)
+	if err == nil {
+		conn.Close()
+	}
+	return ServerReport{Address: way.Address(), Greeting: session.Greeting, TLS: session.TLS, Extensions: session.Extensions, Auth: session.Mechanism}, err
 }

@@ -3,7 +3,6 @@ package mailpool
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/mailpool/mailpool/internal/address"
 	"github.com/mailpool/mailpool/queue"
@@ -15,16 +14,7 @@ func (m *Mailer) Status(ctx context.Context, id string) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	return m.explained(e.Status), nil
-}
-
-// explained says why a message waits when its servers are the reason. That is
-// not stored: an outage would mean a write for every message.
-func (m *Mailer) explained(status Status) Status {
-	if status.State == StateQueued && (status.Error != "" || time.Until(status.DueAt) <= 0) {
-		status.Error = cmp.Or(m.dispatcher.Problem(status.Model), status.Error)
-	}
-	return status
+	return m.dispatcher.Explain(e.Status), nil
 }
 
 // Wait returns a message's status once it is final. The error is nil for any
@@ -39,9 +29,9 @@ func (m *Mailer) Wait(ctx context.Context, id string) (Status, error) {
 		}
 	}
 	if status.State.Final() && status.ID != "" {
-		return status, nil
+		err = nil
 	}
-	return m.explained(status), err
+	return m.dispatcher.Explain(status), err
 }
 
 // Flush waits until all the models' mail is final, scheduled mail and retries
@@ -100,7 +90,7 @@ func (m *Mailer) List(ctx context.Context, q Query) (Page, error) {
 		found, page.Next = found[:limit], found[limit-1].ID
 	}
 	for _, e := range found {
-		page.Messages = append(page.Messages, m.explained(e.Status))
+		page.Messages = append(page.Messages, m.dispatcher.Explain(e.Status))
 	}
 	return page, nil
 }

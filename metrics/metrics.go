@@ -39,7 +39,7 @@ var (
 	finalStates = []mailpool.State{mailpool.StateSent, mailpool.StatePartial, mailpool.StateFailed,
 		mailpool.StateUnknown, mailpool.StateExpired, mailpool.StateCancelled}
 	healths = []mailpool.Health{mailpool.HealthOK, mailpool.HealthDown, mailpool.HealthThrottled,
-		mailpool.HealthLoginRefused, mailpool.HealthMisconfigured}
+		mailpool.HealthLoginRefused, mailpool.HealthMisconfigured, mailpool.HealthAccountRefused}
 )
 
 // Collector is a [prometheus.Collector] for one mailer.

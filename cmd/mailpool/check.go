@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -12,7 +13,8 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/relay"
+	"github.com/mailpool/mailpool/internal/oauth"
+	"github.com/mailpool/mailpool/internal/setup"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -32,7 +34,12 @@ func (a *app) check(ctx context.Context, connect bool) error {
 	if err != nil {
 		return err
 	}
-	m, err := mailpool.New(cfg, mailpool.DryRun())
+	mode := mailpool.DryRun()
+	// A login may use up a refresh token, and the store is where the newest is kept.
+	if connect && config.Durable(cfg) && slices.ContainsFunc(cfg.Servers, func(s config.Server) bool { return s.OAuth2 != nil && s.OAuth2.RefreshToken != "" }) {
+		mode = mailpool.EnqueueOnly()
+	}
+	m, err := mailpool.New(cfg, mode)
 	if err != nil {
 		return err
 	}
@@ -45,7 +52,7 @@ func (a *app) check(ctx context.Context, connect bool) error {
 			fmt.Fprintln(a.stdout, "note: before sending:", err)
 			server.Username, server.Password, server.PasswordFile, server.OAuth2 = "", "", "", nil
 		}
-		_, err = relay.NewAccount(server)
+		_, err = setup.NewTransport(server, &oauth.Keeper{})
 		unusable = append(unusable, err)
 	}
 	if err := errors.Join(unusable...); err != nil {

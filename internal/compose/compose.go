@@ -33,6 +33,8 @@ const (
 type Options struct {
 	// Signer, if set, adds a DKIM signature.
 	Signer *Signer
+	// Unsigned are header fields that the signature leaves out.
+	Unsigned []string
 	// Base64 encodes every part, even plain ASCII, so that the mail's own text
 	// never stands on a line where a server could read it as a command.
 	Base64 bool
@@ -57,7 +59,7 @@ func Append(dst []byte, e *queue.Entry, o Options) ([]byte, error) {
 	if o.Signer == nil {
 		return w.buf, nil
 	}
-	signature, err := o.Signer.sign(w.buf[len(dst):], e.Mail.Headers)
+	signature, err := o.Signer.sign(w.buf[len(dst):], e.Mail.Headers, o.Unsigned)
 	if err != nil {
 		return dst, err
 	}

@@ -63,6 +63,16 @@ func LoadSigner(domain, selector, keyFile string) (*Signer, error) {
 	return &Signer{domain: asciiDomain, selector: selector, key: key}, nil
 }
 
+// Warnings are the likely mistakes in the choice of key. A nil Signer has none.
+func (s *Signer) Warnings() []string {
+	if s == nil {
+		return nil
+	} else if _, ok := s.key.(ed25519.PrivateKey); !ok {
+		return nil
+	}
+	return []string{"the DKIM key is Ed25519, which Gmail and many others ignore, so that the mail counts as unsigned there: use an RSA key of 2048 bits"}
+}
+
 func isDNSName(s string) bool {
 	return s != "" && len(s) <= maxLabel && !slices.ContainsFunc([]byte(s), func(c byte) bool { return !isUnreserved(c) })
 }
@@ -103,8 +113,8 @@ func parseKey(data []byte) (crypto.Signer, error) {
 }
 
 // sign returns the DKIM-Signature header for a message with these extra headers.
-func (s *Signer) sign(message []byte, extra []queue.Header) (string, error) {
-	signed := slices.Clone(alwaysSigned)
+func (s *Signer) sign(message []byte, extra []queue.Header, unsigned []string) (string, error) {
+	signed := slices.DeleteFunc(slices.Clone(alwaysSigned), func(name string) bool { return slices.Contains(unsigned, name) })
 	for _, name := range signedIfPresent {
 		if slices.ContainsFunc(extra, func(h queue.Header) bool { return strings.EqualFold(h.Name, name) }) {
 			signed = append(signed, name)

@@ -25,9 +25,9 @@ func (d *Dispatcher) Close(ctx context.Context) (unsent int, err error) {
 	_, unsentBefore := d.results.snapshot()
 	if !d.awaitWorkers(ctx) {
 		d.relay.Cut()
-		patience, cancel := context.WithTimeout(d.alive, grace)
+		lastCall, cancel := context.WithTimeout(d.alive, grace)
 		defer cancel()
-		d.awaitWorkers(patience)
+		d.awaitWorkers(lastCall)
 	}
 	if !d.Durable() {
 		d.failLeftovers()
@@ -67,7 +67,7 @@ func (d *Dispatcher) failLeftovers() {
 			now := time.Now()
 			for _, e := range left {
 				e.MaybeDuplicate = e.MaybeDuplicate || state == queue.Sending
-				finish(e, queue.Failed, d.because("the mailer closed before it was sent", e), now)
+				end(e, queue.Failed, queue.ReasonClosed, d.because("the mailer closed before it was sent", e), now)
 			}
 			d.record(left...)
 			page.Before = left[len(left)-1].ID

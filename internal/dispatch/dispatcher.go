@@ -4,10 +4,11 @@
 // The rules on failure:
 //
 //   - An attempt is spent when a server refuses a recipient, or once content
-//     has started. A server that is down, throttling or refusing the login
-//     spends none; expiry is what ends that wait.
+//     has started. A server that is down, throttling, or refusing the login or
+//     the account spends none; expiry is what ends that wait.
+//   - A message that a server cannot carry goes to the model's next one.
 //   - Only the recipients still owed are tried again.
-//   - An entry is stored as sending before its MAIL command, and its outcome
+//   - An entry is stored as sending before it is offered, and its outcome
 //     before the next but one message's content. So a crash can repeat at most
 //     two messages a connection, and the store knows which.
 //   - Every write is a compare-and-swap. A worker that loses one, to a cancel
@@ -41,7 +42,7 @@ type Options struct {
 
 // Plan is what a reload can change.
 type Plan struct {
-	Accounts  []*relay.Account
+	Servers   []relay.Server
 	Models    []Model
 	Retention time.Duration
 }
@@ -50,8 +51,8 @@ type Plan struct {
 type Model struct {
 	config.Model
 	Signer *compose.Signer
-	// Window is the largest among its servers.
-	Window int
+	// Depth is the most messages that a connection to any of its servers has in flight.
+	Depth int
 }
 
 // Dispatcher owns a store, the relay, and the workers between them.
@@ -106,11 +107,9 @@ func (d *Dispatcher) Configure(ctx context.Context, plan Plan) error {
 	d.retention.Store(int64(plan.Retention))
 	models := make([]config.Model, len(plan.Models))
 	for i, model := range plan.Models {
-		if models[i] = model.Model; !d.delivers() {
-			models[i].Servers, plan.Models[i].Workers = nil, 0
-		}
+		models[i] = model.Model
 	}
-	d.relay.Configure(plan.Accounts, models)
+	d.relay.Configure(plan.Servers, models)
 	for _, model := range plan.Models {
 		p := d.pool(model.Name)
 		if p == nil {
@@ -161,14 +160,6 @@ func (d *Dispatcher) Durable() bool { return d.store.Durable != nil }
 
 // Servers describes the state of each server.
 func (d *Dispatcher) Servers() []relay.Report { return d.relay.Reports() }
-
-// Problem says what keeps a model's mail from leaving, if its servers do.
-func (d *Dispatcher) Problem(model string) string {
-	if p := d.pool(model); p != nil {
-		return p.route.Problem()
-	}
-	return "its model is not in the config"
-}
 
 // sleep reports false if ctx ended first.
 func sleep(ctx context.Context, d time.Duration) bool {

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// leasePatience is how long a claim is kept while there is no connection
+	// claimTimeout is how long a claim is kept while there is no connection
 	// for it. Then it goes back, since another machine may have one.
-	leasePatience = 5 * time.Second
+	claimTimeout = 5 * time.Second
 	// storeRetry is the wait after the store has failed.
 	storeRetry = time.Second
 )
@@ -26,11 +26,12 @@ const (
 // who has a connection can take it: a pool larger than its server's cap would
 // otherwise keep a few messages behind the whole queue.
 type pool struct {
-	d     *Dispatcher
-	route *relay.Route
-	model atomic.Pointer[Model]
-	wake  chan struct{}
-	idle  atomic.Int32 // workers with nothing to do
+	d      *Dispatcher
+	route  *relay.Route
+	model  atomic.Pointer[Model]
+	wake   chan struct{}
+	idle   atomic.Int32 // workers with nothing to do
+	notice notice
 
 	mu      sync.Mutex // guards the rest
 	workers int
@@ -42,7 +43,7 @@ func (p *pool) configure(model *Model) {
 	p.model.Store(model)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for ; p.workers < model.Workers; p.workers++ {
+	for ; p.workers < model.Workers && p.d.delivers(); p.workers++ {
 		p.d.tasks.Go(p.work)
 	}
 	p.nudge()
@@ -95,11 +96,24 @@ func (p *pool) turn(model *Model) {
 		return
 	}
 	p.nudge()
-	if lease := p.acquire(e); lease != nil {
+	if skip := unfitServers(e, model); len(skip) > 0 {
+		p.detour(e, model, skip)
+	} else if lease := p.acquire(e); lease != nil {
 		(&run{pool: p, model: model, lease: lease}).send()
 	} else if e := p.takeHeld(false); e != nil {
 		p.d.record(e)
 	}
+}
+
+// detour sends an entry by a server that can carry it, or puts it off until one may be well.
+func (p *pool) detour(e *queue.Entry, model *Model, skip []string) {
+	need := relay.Need{Recipients: len(recipientBatch(e)), Skip: skip}
+	if lease := p.route.Acquire(p.d.running, need, claimTimeout); lease != nil {
+		(&run{pool: p, model: model, lease: lease, detour: true, only: e}).send()
+		return
+	}
+	e.DueAt = time.Now().Add(model.Retry.Backoff)
+	p.d.record(e)
 }
 
 func (p *pool) rest() {
@@ -112,14 +126,14 @@ func (p *pool) rest() {
 }
 
 func (p *pool) acquire(e *queue.Entry) *relay.Lease {
-	recipients := len(nextLot(e))
+	need := relay.Need{Recipients: len(recipientBatch(e))}
 	p.hold(e, 1)
 	defer func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.waiting--
 	}()
-	return p.route.Acquire(p.d.running, recipients, leasePatience)
+	return p.route.Acquire(p.d.running, need, claimTimeout)
 }
 
 // hold keeps a claimed entry for later, and counts that many more workers as waiting.
@@ -131,6 +145,12 @@ func (p *pool) hold(e *queue.Entry, waiting int) {
 	})
 	p.held = slices.Insert(p.held, i, e)
 	p.waiting += waiting
+}
+
+// putBack keeps an entry that a run cannot send for the next worker.
+func (p *pool) putBack(e *queue.Entry) {
+	p.hold(e, 0)
+	p.nudge()
 }
 
 // takeHeld leaves an entry for each waiting worker, unless told to steal.
@@ -151,15 +171,11 @@ func (p *pool) take(model *Model, steal bool) (*queue.Entry, error) {
 		e := p.takeHeld(steal)
 		if e == nil {
 			var err error
-			if e, err = p.d.store.Claim(p.d.running, model.Name, model.appetite()); e == nil {
+			if e, err = p.d.store.Claim(p.d.running, model.Name, model.prefetch()); e == nil {
 				return nil, err
 			}
 		}
-		if e.Reason == queue.ReasonDamaged {
-			finish(e, queue.Failed, e.Error, time.Now())
-		} else if overdue(e, time.Now()) {
-			p.d.expire(e)
-		} else {
+		if !p.d.endIfHopeless(e) {
 			return e, nil
 		}
 		p.d.record(e)
@@ -167,6 +183,6 @@ func (p *pool) take(model *Model, steal bool) (*queue.Entry, error) {
 	return nil, nil
 }
 
-// appetite is the most entries that a pool has in hand: for each worker, a
-// window in flight, one being recorded and one made ready.
-func (m *Model) appetite() int { return 3 * m.Workers * m.Window }
+// prefetch is the most entries that a pool has in hand: for each worker, a
+// pipeline in flight, one being recorded and one made ready.
+func (m *Model) prefetch() int { return 3 * m.Workers * m.Depth }

@@ -140,7 +140,7 @@ func (d *Dispatcher) Cancel(ctx context.Context, id string) error {
 		if e.State != queue.Queued {
 			return fmt.Errorf("%w: the message is %s", ErrTooLate, e.State)
 		}
-		finish(e, queue.Cancelled, "cancelled", time.Now())
+		end(e, queue.Cancelled, queue.ReasonCancelled, "cancelled", time.Now())
 		if stale, err := d.write(ctx, e); err != nil || len(stale) == 0 {
 			return err
 		}

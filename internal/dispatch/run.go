@@ -8,18 +8,22 @@ import (
 
 	"github.com/mailpool/mailpool/internal/compose"
 	"github.com/mailpool/mailpool/internal/relay"
-	"github.com/mailpool/mailpool/internal/smtp"
+	"github.com/mailpool/mailpool/internal/transport"
 	"github.com/mailpool/mailpool/queue"
 )
 
-// aheadBytes stops a window's worth of large messages being composed at once.
+// aheadBytes stops a whole pipeline of large messages being composed at once.
 const aheadBytes = 1 << 20
 
-// run is one worker's use of one lease. It is the connection's [smtp.Feed].
+// run is one worker's use of one lease. It is the connection's [transport.Feed].
 type run struct {
-	pool  *pool
-	model *Model
-	lease *relay.Lease
+	pool   *pool
+	model  *Model
+	lease  *relay.Lease
+	traits transport.Traits
+	// A detour sends only one entry, which the model's usual server cannot carry.
+	detour bool
+	only   *queue.Entry
 
 	// A job moves down these lists.
 	ahead    []*job // composed, permitted, and stored as sending
@@ -28,11 +32,11 @@ type run struct {
 	started  bool
 }
 
-// job is one transaction for an entry: all its recipients, or one lot of them.
+// job is one delivery of an entry: to all its recipients, or a batch of them.
 type job struct {
-	smtp.Transaction
+	transport.Delivery
 	entry      *queue.Entry
-	lot        []int // indexes into entry.Recipients
+	batch      []int // indexes into entry.Recipients
 	permit     relay.Permit
 	buffer     *[]byte
 	endAttempt func(queue.Status)
@@ -43,20 +47,24 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 func (r *run) send() {
 	var err error
 	defer func() { r.lease.Release(err) }()
+	r.traits = r.lease.Conn().Traits()
 	if panicked := r.pool.d.guard("a worker", func() { err = r.lease.Conn().Send(r) }); panicked != nil {
 		err = panicked
 		for len(r.flying) > 0 {
-			t := &r.flying[0].Transaction
-			t.Replies, t.Err, t.Started, t.InDoubt = make([]smtp.Reply, len(t.To)), err, true, true
-			r.Done(t)
+			d := &r.flying[0].Delivery
+			d.Verdicts = slices.Repeat([]transport.Verdict{{Outcome: transport.InDoubt, Scope: transport.Message, Text: err.Error()}}, len(d.To))
+			r.Done(d)
 		}
+	}
+	if r.only != nil {
+		r.pool.putBack(r.only)
 	}
 	r.giveBack()
 	r.record(nil)
 }
 
 // Next is the last chance to hold a message back.
-func (r *run) Next() *smtp.Transaction {
+func (r *run) Next() *transport.Delivery {
 	if len(r.ahead) == 0 {
 		r.prepare()
 	}
@@ -64,7 +72,7 @@ func (r *run) Next() *smtp.Transaction {
 		return nil
 	}
 	j := r.ahead[0]
-	if !r.current() || !r.lease.Proceed() || overdue(j.entry, time.Now()) {
+	if !r.current() || overdue(j.entry, time.Now()) || !r.lease.Proceed(j.permit) {
 		r.giveBack()
 		return nil
 	}
@@ -73,15 +81,15 @@ func (r *run) Next() *smtp.Transaction {
 	if d := r.pool.d; d.opts.OnAttempt != nil {
 		_ = d.guard("a tracer", func() { j.endAttempt = d.opts.OnAttempt(j.entry.Mail.Trace, j.entry.Clone()) })
 	}
-	return &j.Transaction
+	return &j.Delivery
 }
 
-// Done works out what the transaction means for its entry.
-func (r *run) Done(t *smtp.Transaction) {
-	i := slices.IndexFunc(r.flying, func(j *job) bool { return &j.Transaction == t })
+// Done works out what the delivery means for its entry.
+func (r *run) Done(d *transport.Delivery) {
+	i := slices.IndexFunc(r.flying, func(j *job) bool { return &j.Delivery == d })
 	j := r.flying[i]
 	r.flying = slices.Delete(r.flying, i, i+1)
-	r.lease.Settle(j.permit, t)
+	r.lease.Settle(j.permit, d)
 	r.conclude(j, time.Now())
 	buffers.Put(j.buffer)
 	r.finished = append(r.finished, j)
@@ -100,12 +108,12 @@ func (r *run) current() bool {
 func (r *run) prepare() {
 	first, size := len(r.ahead), 0
 	for _, j := range r.ahead {
-		size += len(j.Content)
+		size += j.Content.Size
 	}
-	for len(r.ahead) < r.lease.Conn().Window() && size < aheadBytes && r.current() {
+	for len(r.ahead) < r.traits.Depth && size < aheadBytes && r.current() {
 		j, more := r.newJob()
 		if j != nil {
-			r.ahead, size = append(r.ahead, j), size+len(j.Content)
+			r.ahead, size = append(r.ahead, j), size+j.Content.Size
 		}
 		if !more {
 			break
@@ -124,43 +132,56 @@ func (r *run) prepare() {
 // newJob takes an entry, gets it a permit and composes it. more is false when
 // there is no point in asking again just now.
 func (r *run) newJob() (_ *job, more bool) {
-	// A message is better off with an idle worker, or with one whose
-	// connection is coming, than behind another.
-	if r.started && r.pool.idle.Load() > 0 {
-		return nil, false
-	}
-	r.started = true
-	e, _ := r.pool.take(r.model, !r.lease.Expanding()) // the next turn reports a store that fails
+	e := r.take()
 	if e == nil {
 		return nil, false
 	}
-	lot := nextLot(e)
-	permit, ok := r.lease.Permit(len(lot))
+	batch := recipientBatch(e)
+	permit, ok := r.lease.Permit(len(batch))
 	if !ok {
-		r.pool.hold(e, 0)
-		r.pool.nudge()
+		r.pool.putBack(e)
 		return nil, false
 	}
-	j := &job{entry: e, lot: lot[:permit.Recipients], permit: permit, buffer: buffers.Get().(*[]byte)}
+	j := &job{entry: e, batch: batch[:permit.Recipients], permit: permit, buffer: buffers.Get().(*[]byte)}
 	if err := r.compose(j); err != nil {
 		r.discard(j)
-		finish(e, queue.Failed, fmt.Sprintf("composing the message: %v", err), time.Now())
+		end(e, queue.Failed, queue.ReasonDamaged, fmt.Sprintf("composing the message: %v", err), time.Now())
 		r.pool.d.record(e)
 		return nil, true
 	}
-	j.From, j.To = e.Mail.EnvelopeFrom, make([]string, len(j.lot))
-	e.State = queue.Sending
-	for i, at := range j.lot {
+	j.ID, j.From, j.To, j.Repeat = e.ID, e.Mail.EnvelopeFrom, make([]string, len(j.batch)), setbacks(e) > 0
+	e.State, e.Server = queue.Sending, r.lease.Server()
+	for i, at := range j.batch {
 		j.To[i], e.Recipients[at].State = e.Recipients[at].Address, queue.Sending
 	}
 	return j, true
 }
 
+// take returns the next entry for this connection, or nil.
+func (r *run) take() (e *queue.Entry) {
+	first := !r.started
+	switch r.started = true; {
+	case r.detour:
+		e, r.only = r.only, nil
+		return e
+	case !first && r.pool.idle.Load() > 0:
+		// A message is better off with an idle worker, or with one whose
+		// connection is coming, than behind another.
+		return nil
+	}
+	e, _ = r.pool.take(r.model, !r.lease.Expanding()) // the next turn reports a store that fails
+	if e != nil && slices.Contains(unfitServers(e, r.model), r.lease.Server()) {
+		r.pool.putBack(e)
+		return nil
+	}
+	return e
+}
+
 func (r *run) compose(j *job) (err error) {
-	opts := compose.Options{Signer: r.model.Signer, Base64: r.lease.Conn().Window() > 1}
+	opts := compose.Options{Signer: r.model.Signer, Unsigned: r.traits.Replaced, Base64: r.traits.Base64}
 	if panicked := r.pool.d.guard("composing", func() {
-		j.Content, err = compose.Append((*j.buffer)[:0], j.entry, opts)
-		*j.buffer = j.Content
+		*j.buffer, err = compose.Append((*j.buffer)[:0], j.entry, opts)
+		j.Content = transport.NewContent(*j.buffer)
 	}); panicked != nil {
 		return panicked
 	}

@@ -13,30 +13,33 @@ import (
 
 // The functions here change an entry in memory. Dispatcher.record stores it.
 
-// nextLot returns the indexes of the owed recipients who have had the fewest attempts.
-func nextLot(e *queue.Entry) (lot []int) {
+// recipientBatch returns the indexes of the owed recipients who have had the fewest attempts.
+func recipientBatch(e *queue.Entry) (batch []int) {
 	fewest := math.MaxInt
 	for i, recipient := range e.Recipients {
 		if recipient.State.Final() || recipient.Attempts > fewest {
 			continue
 		}
 		if recipient.Attempts < fewest {
-			fewest, lot = recipient.Attempts, lot[:0]
+			fewest, batch = recipient.Attempts, batch[:0]
 		}
-		lot = append(lot, i)
+		batch = append(batch, i)
 	}
-	return lot
+	return batch
 }
 
 func overdue(e *queue.Entry, now time.Time) bool { return !now.Before(e.ExpiresAt) }
 
-// requeue undoes the marks of a transaction that came to nothing.
+// requeue undoes the marks of a delivery that came to nothing.
 func requeue(e *queue.Entry) {
 	e.State = queue.Queued
 	for i := range e.Recipients {
 		if e.Recipients[i].State == queue.Sending {
 			e.Recipients[i].State = queue.Queued
 		}
+	}
+	if e.Server = ""; len(e.History) > 0 {
+		e.Server = e.History[len(e.History)-1].Server
 	}
 }
 
@@ -54,36 +57,54 @@ func settle(e *queue.Entry, now time.Time) (final bool) {
 	for _, recipient := range e.Recipients {
 		e.Attempts = max(e.Attempts, recipient.Attempts)
 	}
-	sent := count(e, queue.Sent)
-	switch {
+	switch sent := count(e, queue.Sent); {
 	case count(e, queue.Queued) > 0:
 		e.State = queue.Queued
 		return false
 	case sent == len(e.Recipients):
-		e.State, e.Error = queue.Sent, ""
+		end(e, queue.Sent, "", "", now)
 	case sent > 0:
-		e.State, e.Error = queue.Partial, unreached(e)
+		end(e, queue.Partial, endReason(e.Recipients), unreached(e), now)
 	case count(e, queue.Unknown) > 0:
-		e.State = queue.Unknown
+		end(e, queue.Unknown, queue.ReasonInDoubt, e.Error, now)
 	default:
-		e.State = queue.Failed
+		end(e, queue.Failed, endReason(e.Recipients), e.Error, now)
 	}
-	e.FinishedAt = now
 	return true
 }
 
-// finish ends an entry for a reason of our own. One that has reached somebody
-// is partial, unless it was cancelled.
-func finish(e *queue.Entry, state queue.State, reason string, now time.Time) {
+// end is the one place where a message becomes final. Recipients who are still
+// owed end with it. One that has reached somebody is partial, unless it was cancelled.
+func end(e *queue.Entry, state queue.State, reason queue.Reason, text string, now time.Time) {
 	for i := range e.Recipients {
 		if !e.Recipients[i].State.Final() {
 			e.Recipients[i].State = state
 		}
 	}
-	e.State, e.Error, e.FinishedAt = state, reason, now
-	if state != queue.Cancelled && count(e, queue.Sent) > 0 {
+	e.State, e.Reason, e.Error, e.FinishedAt = state, reason, text, now
+	if state != queue.Sent && state != queue.Cancelled && count(e, queue.Sent) > 0 {
 		e.State = queue.Partial
 	}
+}
+
+// endReason goes by the recipients who were not reached, a doubt first.
+func endReason(recipients []queue.Recipient) (reason queue.Reason) {
+	for _, r := range slices.Backward(recipients) {
+		switch {
+		case r.State == queue.Sent:
+		case r.State == queue.Unknown:
+			return queue.ReasonInDoubt
+		case r.State == queue.Expired:
+			reason = queue.ReasonExpired
+		case r.State == queue.Cancelled:
+			reason = queue.ReasonCancelled
+		case r.Code/100 == 5:
+			reason = queue.ReasonRefused
+		default:
+			reason = queue.ReasonAttempts
+		}
+	}
+	return reason
 }
 
 func count(e *queue.Entry, state queue.State) (n int) {

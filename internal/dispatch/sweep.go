@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -21,6 +20,7 @@ func (d *Dispatcher) sweepUntilStopped() {
 			d.log.Error("cannot sweep the queue", "error", err)
 		}
 		failing = err != nil
+		d.publishDelays()
 		if !sleep(d.running, sweepEvery) {
 			return
 		}
@@ -35,15 +35,10 @@ func (d *Dispatcher) sweep() error {
 			return err
 		}
 		stuck = slices.DeleteFunc(stuck, func(e *queue.Entry) bool {
-			if e.Reason == queue.ReasonDamaged {
-				finish(e, queue.Failed, e.Error, time.Now())
-				return false
-			}
-			if e.State == queue.Sending {
+			if e.State == queue.Sending && e.Reason != queue.ReasonDamaged {
 				return !d.rescue(e)
 			}
-			d.expire(e)
-			return false
+			return !d.endIfHopeless(e)
 		})
 		if len(stuck) == 0 {
 			break
@@ -55,16 +50,25 @@ func (d *Dispatcher) sweep() error {
 	return nil
 }
 
-func (d *Dispatcher) expire(e *queue.Entry) {
-	finish(e, queue.Expired, d.because("expired before it could be sent", e), time.Now())
+// endIfHopeless ends an entry that is damaged or has expired, and reports whether it did.
+func (d *Dispatcher) endIfHopeless(e *queue.Entry) bool {
+	switch now := time.Now(); {
+	case e.Reason == queue.ReasonDamaged:
+		end(e, queue.Failed, e.Reason, e.Error, now)
+	case overdue(e, now):
+		end(e, queue.Expired, queue.ReasonExpired, d.because("expired before it could be sent", e), now)
+	default:
+		return false
+	}
+	return true
 }
 
-// because adds to a reason whatever had been holding the entry up.
-func (d *Dispatcher) because(reason string, e *queue.Entry) string {
-	if cause := cmp.Or(d.Problem(e.Model), e.Error); cause != "" {
-		return reason + ": " + cause
+// because adds to a text whatever had been holding the entry up.
+func (d *Dispatcher) because(text string, e *queue.Entry) string {
+	if cause := d.delayOf(&e.Status, time.Now()).Text; cause != "" {
+		return text + ": " + cause
 	}
-	return reason
+	return text
 }
 
 // rescue decides for an entry whose process died while sending it. Without the

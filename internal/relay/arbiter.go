@@ -7,32 +7,28 @@ import (
 	"time"
 )
 
-// Route is a model's way to its servers: their order, its priority and its own rate.
-type Route struct {
-	relay    *Relay
-	model    string
-	servers  []*server
-	priority int
-	messages meter
-	// notBefore is when the store's accounts, which other processes share, may have room.
-	notBefore time.Time
-	leases    int
-	lastTurn  uint64
+// Need is what a worker asks of its route.
+type Need struct {
+	// Recipients is how many its first message has.
+	Recipients int
+	// Skip names the servers that cannot carry that message. Such a need is not
+	// kept waiting for a pause or a rate, since other mail could use its worker.
+	Skip []string
 }
 
 // waiter is a worker that has mail and no connection.
 type waiter struct {
-	route      *Route
-	recipients int
-	server     *server // the one it waits for; nil if it waits for something else
-	granted    chan *Lease
+	Need
+	route   *Route
+	server  *server // the one it waits for; nil if it waits for something else
+	granted chan *Lease
 }
 
-// Acquire waits for a connection, with room under the rates for one message
-// to that many recipients. It returns nil if ctx ends or patience runs out.
-func (rt *Route) Acquire(ctx context.Context, recipients int, patience time.Duration) *Lease {
+// Acquire waits for a connection, with room under the rates for one message.
+// It returns nil if ctx ends or the timeout passes.
+func (rt *Route) Acquire(ctx context.Context, need Need, timeout time.Duration) *Lease {
 	r := rt.relay
-	w := &waiter{route: rt, recipients: recipients, granted: make(chan *Lease, 1)}
+	w := &waiter{Need: need, route: rt, granted: make(chan *Lease, 1)}
 	r.mu.Lock()
 	r.waiters = append(r.waiters, w)
 	r.arbitrateLocked()
@@ -43,7 +39,7 @@ func (rt *Route) Acquire(ctx context.Context, recipients int, patience time.Dura
 		case lease := <-w.granted:
 			return lease
 		case <-ctx.Done():
-		case <-time.After(patience):
+		case <-time.After(timeout):
 		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -56,47 +52,13 @@ func (rt *Route) Acquire(ctx context.Context, recipients int, patience time.Dura
 	return <-w.granted
 }
 
-// Problem says what ails the route's servers, if none of them is well.
-func (rt *Route) Problem() string {
-	rt.relay.mu.Lock()
-	defer rt.relay.mu.Unlock()
-	var problems string
-	for _, s := range rt.servers {
-		if s.resumeLocked(time.Now()); s.health == OK {
-			return ""
-		}
-		if problems != "" {
-			problems += "; "
-		}
-		problems += "server " + s.name + ": " + s.problem
-	}
-	return problems
-}
-
-// chooseLocked returns the first server that is well. One that is still
-// proving itself does not keep mail from a later one.
-func (rt *Route) chooseLocked(now time.Time, own *server) (choice *server) {
-	for _, s := range rt.servers {
-		switch {
-		case !s.wellLocked(now):
-		case s == own || !s.onTrialLocked():
-			return s
-		case choice == nil:
-			choice = s
-		}
-	}
-	return choice
-}
-
-func (rt *Route) freeAtLocked() time.Time { return later(rt.notBefore, rt.messages.freeAt(1)) }
-
 func (s *server) freeAtLocked(recipients int) time.Time {
 	return later(s.messages.freeAt(1), s.recipients.freeAt(recipients))
 }
 
-// lotLocked is how many of a message's recipients go in one transaction.
-func (s *server) lotLocked(recipients int) int {
-	if limit := s.account.config.MaxRecipients; limit > 0 {
+// batchSizeLocked is how many of a message's recipients go in one transaction.
+func (s *server) batchSizeLocked(recipients int) int {
+	if limit := s.config.MaxRecipients; limit > 0 {
 		recipients = min(recipients, limit)
 	}
 	for _, rate := range s.recipients.rates {
@@ -108,11 +70,14 @@ func (s *server) lotLocked(recipients int) int {
 // arbitrateLocked grants what can be granted, dials what is lacking, and sets
 // the alarm for the next moment at which that may change.
 func (r *Relay) arbitrateLocked() {
-	if len(r.waiters) == 0 || r.closed {
+	if r.closed {
 		return
 	}
 	now := time.Now()
-	for r.grantOneLocked(now) {
+	for _, s := range r.configured {
+		s.usableLocked(now) // one that is unwell is probed, though no mail needs it
+	}
+	for r.answerOneLocked(now) {
 	}
 	for _, s := range r.servers {
 		if s.wanted > 0 {
@@ -130,35 +95,55 @@ func byTurn(a, b *waiter) int {
 		cmp.Compare(a.route.lastTurn, b.route.lastTurn))
 }
 
-func (r *Relay) grantOneLocked(now time.Time) bool {
+// answerOneLocked ends the wait of the first worker for whom it can, and reports whether it did.
+func (r *Relay) answerOneLocked(now time.Time) bool {
 	for _, s := range r.servers {
 		s.wanted, s.rateFull = 0, false
 	}
 	slices.SortStableFunc(r.waiters, byTurn)
 	for i, w := range r.waiters {
-		w.server = nil
-		if at := w.route.freeAtLocked(); at.After(now) {
-			r.wakeLocked(at)
+		t, size := w.roomLocked(now)
+		var lease *Lease
+		switch {
+		case t == nil && len(w.Skip) > 0:
+		case t == nil:
 			continue
-		}
-		s := w.route.chooseLocked(now, nil)
-		if w.server = s; s == nil || s.rateFull || s.onTrialLocked() {
+		case len(t.idle) == 0:
+			t.wanted++
 			continue
-		}
-		lot := s.lotLocked(w.recipients)
-		switch at := s.freeAtLocked(lot); {
-		case at.After(now):
-			s.rateFull = true // nobody overtakes, or a long recipient list would never fit
-			r.wakeLocked(at)
-		case len(s.idle) == 0:
-			s.wanted++
 		default:
-			r.waiters = slices.Delete(r.waiters, i, i+1)
-			w.granted <- s.lendLocked(w.route, lot)
-			return true
+			lease = t.lendLocked(w, size)
 		}
+		r.waiters = slices.Delete(r.waiters, i, i+1)
+		w.granted <- lease
+		return true
 	}
 	return false
+}
+
+// roomLocked returns the server that would take the waiter's message now, given
+// a connection, and for how many recipients. It is nil while a pause or a rate is in the way.
+func (w *waiter) roomLocked(now time.Time) (_ *target, size int) {
+	r := w.route.relay
+	w.server = nil
+	if at := w.route.freeAtLocked(); at.After(now) {
+		r.wakeLocked(at)
+		return nil, 0
+	}
+	t := w.route.chooseLocked(now, w.Skip, nil)
+	if t == nil {
+		return nil, 0
+	}
+	if w.server = t.server; t.rateFull || t.onTrialLocked() {
+		return nil, 0
+	}
+	size = t.batchSizeLocked(w.Recipients)
+	if at := t.freeAtLocked(size); at.After(now) {
+		t.rateFull = true // nobody overtakes, or a long recipient list would never fit
+		r.wakeLocked(at)
+		return nil, 0
+	}
+	return t, size
 }
 
 func (r *Relay) wakeLocked(at time.Time) {

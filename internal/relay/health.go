@@ -3,18 +3,8 @@ package relay
 import (
 	"math/rand/v2"
 	"time"
-)
 
-// Health is whether a server can take mail and, if not, why.
-type Health string
-
-// While a server is anything but OK, its mail waits or fails over.
-const (
-	OK            Health = "ok"
-	Down          Health = "down"
-	Throttled     Health = "throttled"
-	LoginRefused  Health = "login_refused"
-	Misconfigured Health = "misconfigured"
+	"github.com/mailpool/mailpool/internal/transport"
 )
 
 const (
@@ -30,14 +20,19 @@ const (
 
 // condition is a server's health over time.
 type condition struct {
-	health  Health
+	health  transport.Health
 	problem string
 	retryAt time.Time
-	// strikes counts failures since a message last got an answer. With any,
-	// the server is on probation: it gets one connection at a time.
-	strikes int
-	// epoch goes up with each strike. News from a connection that was dialled
-	// or lent in an earlier epoch is stale: four that fail together are one strike.
+	// tried is set once a dial has ended, either way.
+	tried bool
+	// midMail is set if it failed with a message under way. A greeting then
+	// shows only that it is reachable, and it is unwell until it accepts a mail.
+	midMail, reachable bool
+	// failures counts, by cause, those since a message last got an answer. With
+	// any, the server is on trial: it gets one connection at a time.
+	failures map[transport.Health]int
+	// epoch goes up with each failure. News from a connection that was dialled
+	// or lent in an earlier epoch is stale: four that fail together count as one.
 	epoch int
 
 	// A cap learned from refusals holds for a while, and is then tried again.
@@ -46,24 +41,37 @@ type condition struct {
 	capUntil   time.Time
 }
 
-// strike pauses the server, for twice as long as the last time.
-func (c *condition) strike(health Health, problem string, first time.Duration, now time.Time) {
+// pause holds the server back, for twice as long as the last time for that cause.
+func (c *condition) pause(health transport.Health, problem string, first time.Duration, now time.Time) {
 	longest := longestPause
 	switch health {
-	case Down, Misconfigured:
+	case transport.Down, transport.Misconfigured:
 		longest = longestOutagePause
-		c.learnedCap, c.capUntil = 0, time.Time{} // those refusals were the outage, not a cap
-	case LoginRefused:
+	case transport.LoginRefused:
 		first = max(first, shortestLoginPause)
 	}
-	c.health, c.problem = health, problem
-	c.strikes++
+	if health != transport.Throttled {
+		c.learnedCap, c.capUntil = 0, time.Time{} // the dials that failed before were this, not a cap
+	}
+	if c.failures == nil {
+		c.failures = map[transport.Health]int{}
+	}
+	c.health, c.problem, c.reachable = health, problem, false
+	c.failures[health]++
 	c.epoch++
-	c.retryAt = now.Add(Backoff(first, longest, c.strikes))
+	c.retryAt = now.Add(Backoff(first, longest, c.failures[health]))
+}
+
+// retryNow ends a pause, and starts the back-off afresh. The trial goes on.
+func (c *condition) retryNow() {
+	c.retryAt = time.Time{}
+	for cause := range c.failures {
+		c.failures[cause] = 0
+	}
 }
 
 func (c *condition) recover() {
-	c.health, c.problem, c.retryAt = OK, "", time.Time{}
+	c.health, c.problem, c.retryAt, c.midMail, c.reachable = transport.OK, "", time.Time{}, false, false
 }
 
 // learnCap notes that the server refused one more than connections.

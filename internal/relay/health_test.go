@@ -3,6 +3,8 @@ package relay
 import (
 	"testing"
 	"time"
+
+	"github.com/mailpool/mailpool/internal/transport"
 )
 
 func TestBackoffDoublesWithJitterUpToItsCap(t *testing.T) {
@@ -35,7 +37,7 @@ func TestLearnedCapIsTriedAgainLessAndLessOften(t *testing.T) {
 		}
 		now = c.capUntil
 	}
-	if c.strike(Down, "connection refused", time.Second, now); c.learnedCap != 0 {
+	if c.pause(transport.Down, "connection refused", time.Second, now); c.learnedCap != 0 {
 		t.Error("an outage was taken for a cap")
 	}
 }

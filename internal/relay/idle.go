@@ -3,17 +3,19 @@ package relay
 import (
 	"slices"
 	"time"
+
+	"github.com/mailpool/mailpool/internal/transport"
 )
 
 // fitLocked reports whether a link may be given another message.
 func (s *server) fitLocked(l *link) bool {
-	limit := s.account.config.MessagesPerConnection
+	limit := s.config.MessagesPerConnection
 	return l.generation == s.generation && !l.recalled && (limit == 0 || l.permits < limit)
 }
 
 // keepLocked parks a link for the next lease, or closes it if there will be none.
 func (s *server) keepLocked(l *link, now time.Time) {
-	if s.relay.closed || !s.fitLocked(l) || s.health != OK && s.health != Throttled {
+	if s.relay.closed || !s.fitLocked(l) || s.health != transport.OK && s.health != transport.Throttled && !s.reachable {
 		s.hangUpLocked(l)
 		return
 	}
@@ -23,7 +25,7 @@ func (s *server) keepLocked(l *link, now time.Time) {
 		return
 	}
 	l.woken = make(chan struct{})
-	woken, timeout := l.woken, s.account.config.IdleTimeout
+	woken, timeout := l.woken, s.config.IdleTimeout
 	s.relay.tasks.Go(func() { s.watchIdle(l, woken, timeout) })
 }
 

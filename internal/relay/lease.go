@@ -1,10 +1,9 @@
 package relay
 
 import (
-	"errors"
 	"time"
 
-	"github.com/mailpool/mailpool/internal/smtp"
+	"github.com/mailpool/mailpool/internal/transport"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -13,54 +12,54 @@ const (
 	// it gives way to an equal. Each hand-over costs one more.
 	turnLength = 10
 	// headStart is how much sooner a server's top priority asks the store's
-	// accounts again, since they serve whoever asks first.
+	// rate buckets again, since they serve whoever asks first.
 	headStart = 50 * time.Millisecond
-	// ledgerRetry is the wait after the store's accounts could not be reached.
-	ledgerRetry = time.Second
+	// storeRetry is the wait after those could not be reached.
+	storeRetry = time.Second
 )
 
 // Lease is one worker's use of a connection. It ends with Release.
 type Lease struct {
 	route   *Route
-	server  *server
-	account *Account
+	target  *target
+	skip    []string
 	link    *link
+	depth   int
 	epoch   int
 	granted *Permit // came with the lease, and keeps its room until the first is asked for
 	sent    int
-	// verdict is a reply which showed that the session cannot go on.
-	verdict *smtp.Error
 }
 
-// Permit is room under every rate for one transaction. It ends with Settle or Refund.
+// Permit is room under every rate for one delivery. It ends with Settle or Refund.
 type Permit struct {
 	// Recipients is how many of the message's recipients it covers.
 	Recipients int
 	issued     time.Time
 }
 
-func (s *server) lendLocked(route *Route, recipients int) *Lease {
-	s.lent++
-	route.leases++
-	s.relay.turns++
-	route.lastTurn = s.relay.turns
-	l := &Lease{route: route, server: s, account: s.account, link: s.takeIdleLocked(), epoch: s.epoch}
-	l.granted = &Permit{Recipients: recipients}
+func (t *target) lendLocked(w *waiter, recipients int) *Lease {
+	t.lent++
+	t.leases++
+	w.route.leases++
+	t.relay.turns++
+	w.route.lastTurn = t.relay.turns
+	l := &Lease{route: w.route, target: t, skip: w.Skip, link: t.takeIdleLocked(), epoch: t.epoch}
+	l.depth, l.granted = l.link.conn.Traits().Depth, &Permit{Recipients: recipients}
 	l.holdLocked(1, recipients)
 	return l
 }
 
 // Conn is the borrowed connection.
-func (l *Lease) Conn() *smtp.Conn { return l.link.conn }
+func (l *Lease) Conn() transport.Conn { return l.link.conn }
 
 // Server is the name of the server that it goes to.
-func (l *Lease) Server() string { return l.server.name }
+func (l *Lease) Server() string { return l.target.name }
 
 func (l *Lease) holdLocked(messages, recipients int) {
 	l.link.permits += messages
 	l.route.messages.held += messages
-	l.server.messages.held += messages
-	l.server.recipients.held += recipients
+	l.target.messages.held += messages
+	l.target.recipients.held += recipients
 }
 
 func (l *Lease) returnGrantLocked() {
@@ -70,63 +69,54 @@ func (l *Lease) returnGrantLocked() {
 	}
 }
 
-// Proven reports whether the connection has had a message accepted or refused.
-func (l *Lease) Proven() bool { return l.link.proven }
-
 // Expanding reports whether more connections to the server are on their way.
 func (l *Lease) Expanding() bool {
-	l.server.relay.mu.Lock()
-	defer l.server.relay.mu.Unlock()
-	return len(l.server.dialing) > 0
+	l.route.relay.mu.Lock()
+	defer l.route.relay.mu.Unlock()
+	return len(l.target.dialing) > 0
 }
 
 // Permit asks, without waiting for room, to send a message to that many recipients.
 func (l *Lease) Permit(recipients int) (Permit, bool) {
-	r := l.server.relay
-	r.mu.Lock()
-	permit, ok := l.permitLocked(recipients, time.Now())
-	var charges []queue.Charge
-	if ok && r.ledger != nil {
-		charges = l.chargesLocked(permit)
-	}
-	r.mu.Unlock()
-	if len(charges) > 0 && !l.spend(charges) {
-		l.Refund(permit)
-		return Permit{}, false
-	}
-	return permit, ok
-}
-
-func (l *Lease) permitLocked(recipients int, now time.Time) (Permit, bool) {
-	s, first := l.server, l.granted != nil
+	l.route.relay.mu.Lock()
+	defer l.route.relay.mu.Unlock()
+	t, first, now := l.target, l.granted != nil, time.Now()
 	l.returnGrantLocked()
-	lot := s.lotLocked(recipients)
-	if !first && l.outrankedLocked(now) || l.turnOverLocked() || !s.fitLocked(l.link) ||
-		l.route.freeAtLocked().After(now) || s.freeAtLocked(lot).After(now) {
+	size := t.batchSizeLocked(recipients)
+	probing := t.refusals.forGood // with one mail
+	if !first && (probing || l.outrankedLocked(now)) || l.turnOverLocked() || !t.fitLocked(l.link) ||
+		l.route.freeAtLocked().After(now) || t.freeAtLocked(size).After(now) {
 		return Permit{}, false
 	}
-	l.holdLocked(1, lot)
+	l.holdLocked(1, size)
 	l.sent++
-	return Permit{Recipients: lot, issued: now}, true
+	return Permit{Recipients: size, issued: now}, true
 }
 
 // Proceed reports whether a message whose permit was taken ahead of time may
-// still start. If not, refund the permit.
-func (l *Lease) Proceed() bool {
-	l.server.relay.mu.Lock()
-	defer l.server.relay.mu.Unlock()
-	return !l.outrankedLocked(time.Now())
+// start now. If not, refund the permit. Only a message that starts is charged
+// to the store, which gives nothing back.
+func (l *Lease) Proceed(p Permit) bool {
+	r := l.route.relay
+	r.mu.Lock()
+	ok := !l.outrankedLocked(time.Now())
+	var charges []queue.Charge
+	if ok && r.store != nil {
+		charges = l.chargesLocked(p)
+	}
+	r.mu.Unlock()
+	return ok && (len(charges) == 0 || l.spend(charges))
 }
 
 // outrankedLocked reports whether the holder should stop after the current
 // message: its server is unwell, a better one is back, or a higher priority waits.
 func (l *Lease) outrankedLocked(now time.Time) bool {
-	s := l.server
-	if l.verdict != nil || l.epoch != s.epoch || l.link.recalled || s.overCapLocked(now) || l.route.chooseLocked(now, s) != s {
+	t := l.target
+	if l.epoch != t.epoch || l.link.recalled || t.overCapLocked(now) || l.route.chooseLocked(now, l.skip, t) != t {
 		return true
 	}
-	for _, w := range s.relay.waiters {
-		if w.server == s && w.route.priority > l.route.priority {
+	for _, w := range t.relay.waiters {
+		if w.server == t.server && w.route.priority > l.route.priority {
 			return true
 		}
 	}
@@ -135,11 +125,11 @@ func (l *Lease) outrankedLocked(now time.Time) bool {
 
 // turnOverLocked reports whether an equal has waited for a whole turn.
 func (l *Lease) turnOverLocked() bool {
-	if l.sent < turnLength*l.link.conn.Window() {
+	if l.sent < turnLength*l.depth {
 		return false
 	}
-	for _, w := range l.server.relay.waiters {
-		if w.server == l.server && w.route != l.route && w.route.priority == l.route.priority {
+	for _, w := range l.route.relay.waiters {
+		if w.server == l.target.server && (w.route != l.route || len(w.Skip) > 0) && w.route.priority == l.route.priority {
 			return true
 		}
 	}
@@ -147,27 +137,27 @@ func (l *Lease) turnOverLocked() bool {
 }
 
 func (l *Lease) chargesLocked(p Permit) (charges []queue.Charge) {
-	s := l.server
-	linger := 2*s.latency + 50*time.Millisecond
+	t := l.target
+	linger := 2*t.latency + 50*time.Millisecond
 	charges = l.route.messages.charges(charges, "model/"+l.route.model, 1, linger)
-	charges = s.messages.charges(charges, "messages/"+s.name, 1, linger)
-	return s.recipients.charges(charges, "recipients/"+s.name, p.Recipients, linger)
+	charges = t.messages.charges(charges, "messages/"+t.name, 1, linger)
+	return t.recipients.charges(charges, "recipients/"+t.name, p.Recipients, linger)
 }
 
 // spend makes the rates hold over restarts and over all the processes that share the store.
 func (l *Lease) spend(charges []queue.Charge) bool {
-	r := l.server.relay
-	wait, err := r.ledger.Spend(r.ctx, charges)
+	r := l.route.relay
+	wait, err := r.store.Spend(r.ctx, charges)
 	if err != nil {
-		r.log.Warn("cannot check rates in the store", "server", l.server.name, "error", err)
-		wait = ledgerRetry
+		r.log.Warn("cannot check rates in the store", "server", l.target.name, "error", err)
+		wait = storeRetry
 	}
 	if wait <= 0 {
 		return true
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if l.route.priority < l.server.topPriority {
+	if l.route.priority < l.target.topPriority {
 		wait += headStart
 	}
 	l.route.notBefore = time.Now().Add(wait)
@@ -176,7 +166,7 @@ func (l *Lease) spend(charges []queue.Charge) bool {
 
 // Refund gives back a permit whose message never reached the server.
 func (l *Lease) Refund(p Permit) {
-	r := l.server.relay
+	r := l.route.relay
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	l.holdLocked(-1, -p.Recipients)
@@ -184,84 +174,22 @@ func (l *Lease) Refund(p Permit) {
 	r.arbitrateLocked()
 }
 
-// Settle spends a permit, and learns from the transaction how the server is.
-func (l *Lease) Settle(p Permit, t *smtp.Transaction) {
-	if t.Unfit {
-		l.Refund(p)
-		return
-	}
-	s, now := l.server, time.Now()
-	s.relay.mu.Lock()
-	defer s.relay.mu.Unlock()
-	l.route.messages.spend(1, now)
-	s.messages.spend(1, now)
-	s.recipients.spend(p.Recipients, now)
-	s.latency = max(now.Sub(p.issued), s.latency*7/8)
-
-	onProbation := s.strikes > 0
-	l.learnLocked(t, now)
-	if onProbation || len(l.route.messages.rates)+len(s.messages.rates)+len(s.recipients.rates) > 0 || l.epoch != s.epoch {
-		s.relay.arbitrateLocked()
-	}
-}
-
-func (l *Lease) learnLocked(t *smtp.Transaction, now time.Time) {
-	s, answered := l.server, false
-	for _, reply := range t.Replies {
-		switch health := ailment(reply); {
-		case crowded(reply), health == LoginRefused:
-			// The session is no good. Release judges the server if it never was.
-			l.verdict = &smtp.Error{Step: reply.Step, Reply: reply}
-			return
-		case health != OK:
-			if l.epoch == s.epoch {
-				s.strikeLocked(health, reply.String(), now)
-			}
-			return
-		}
-		answered = answered || reply.Code != 0
-	}
-	if answered {
-		l.link.proven = true
-		if l.epoch == s.epoch {
-			s.strikes = 0
-		}
-	}
-}
-
-// Explain returns a refusal as text, with its likely cause where one is known.
-func (l *Lease) Explain(reply smtp.Reply, sender string) string {
-	if mend := l.account.senderMend(reply, sender); mend != "" {
-		return reply.String() + " (" + mend + ")"
-	}
-	return reply.String()
-}
-
 // Release gives the connection back. err is what Send returned.
 func (l *Lease) Release(err error) {
-	s, now := l.server, time.Now()
-	s.relay.mu.Lock()
-	defer s.relay.mu.Unlock()
-	defer s.relay.arbitrateLocked()
+	t, now := l.target, time.Now()
+	t.relay.mu.Lock()
+	defer t.relay.mu.Unlock()
+	defer t.relay.arbitrateLocked()
 	l.returnGrantLocked()
-	s.lent--
+	t.lent--
+	t.leases--
 	l.route.leases--
-	if l.verdict != nil {
-		err = l.verdict
-	}
 	if err == nil {
-		s.keepLocked(l.link, now)
+		t.keepLocked(l.link, now)
 		return
 	}
-	s.hangUpLocked(l.link)
-	// A connection that has worked may end for any reason, and is just redialled.
-	cause, spoke := errors.AsType[*smtp.Error](err)
-	if spoke && cause.Step == smtp.StepReset && errors.Is(err, smtp.ErrNotSMTP) && !l.link.proven && l.link.conn.Window() > 1 {
-		l.account.noWindow.Store(true)
-		return
-	}
-	aboutAccount := spoke && (crowded(cause.Reply) || ailment(cause.Reply) == Throttled)
-	if s.relay.ctx.Err() == nil && (!l.link.proven || aboutAccount) {
-		s.failLocked(err, l.epoch, now)
+	t.hangUpLocked(l.link)
+	if t.relay.ctx.Err() == nil {
+		t.failLocked(err, l.epoch, true, now)
 	}
 }

@@ -9,7 +9,7 @@ import (
 // never is later than any timer needs to be set for.
 var never = time.Now().AddDate(100, 0, 0)
 
-// meter holds use under several rates, as sliding windows.
+// meter holds use under several rates, as sliding windows of time.
 //
 // A server may count a message at any moment between MAIL and its last reply.
 // So a unit is held from before the one until after the other, and only then
@@ -54,12 +54,12 @@ func (m *meter) spend(cost int, now time.Time) {
 	}
 }
 
-// charges appends what cost comes to in a durable store's accounts.
+// charges appends what cost comes to in a durable store's rate buckets.
 func (m *meter) charges(to []queue.Charge, name string, cost int, linger time.Duration) []queue.Charge {
 	for _, rate := range m.rates {
-		// A window is named for its length alone, so that a new count keeps its history.
-		window := name + "/" + rate.Per.String()
-		to = append(to, queue.Charge{Window: window, Rate: rate, Cost: min(cost, rate.Count), Linger: linger})
+		// A bucket is named for its length alone, so that a new count keeps its history.
+		bucket := name + "/" + rate.Per.String()
+		to = append(to, queue.Charge{Window: bucket, Rate: rate, Cost: min(cost, rate.Count), Linger: linger})
 	}
 	return to
 }

@@ -1,4 +1,4 @@
-// Package relay owns the connections to SMTP servers, and lends them to workers.
+// Package relay owns the connections to servers, and lends them to workers.
 //
 // A worker asks its model's [Route] for a [Lease]. The arbiter grants an open
 // connection and room under every rate together, by priority, from the first
@@ -7,7 +7,8 @@
 //
 // Health belongs to the server, not to any message: dials back off as a whole,
 // and happen in the background, so that a server that hangs holds up no worker
-// who has another to go to.
+// who has another to go to. A server that refuses one model's mail is paused
+// for that model alone.
 package relay
 
 import (
@@ -17,16 +18,23 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/transport"
 	"github.com/mailpool/mailpool/queue"
 )
 
+// Server is a server's limits, and the way to it.
+type Server struct {
+	Config    config.Server
+	Transport transport.Transport
+}
+
 // Relay is all of a mailer's servers.
 type Relay struct {
-	log    *slog.Logger
-	ledger queue.Durable // nil unless limits are shared through the store
-	ctx    context.Context
-	cut    context.CancelFunc
-	tasks  sync.WaitGroup
+	log   *slog.Logger
+	store queue.Durable // nil unless limits are shared through it
+	ctx   context.Context
+	cut   context.CancelFunc
+	tasks sync.WaitGroup
 
 	// mu guards the rest, and every server, route and link. It is never held
 	// over I/O, so one lock serves all servers and keeps fail-over simple.
@@ -41,9 +49,9 @@ type Relay struct {
 	closed     bool
 }
 
-// New returns a relay with no servers. ledger may be nil.
-func New(ledger queue.Durable, log *slog.Logger) *Relay {
-	r := &Relay{log: log, ledger: ledger, servers: map[string]*server{}, routes: map[string]*Route{}}
+// New returns a relay with no servers. store may be nil.
+func New(store queue.Durable, log *slog.Logger) *Relay {
+	r := &Relay{log: log, store: store, servers: map[string]*server{}, routes: map[string]*Route{}}
 	r.ctx, r.cut = context.WithCancel(context.Background())
 	r.alarm = time.AfterFunc(time.Until(never), func() {
 		r.mu.Lock()
@@ -54,35 +62,27 @@ func New(ledger queue.Durable, log *slog.Logger) *Relay {
 	return r
 }
 
-// Configure sets the servers, and the routes of the models, whose servers must
-// all be among them. What a server has spent of its rates carries over. Routes
+// Configure sets the servers, and the routes of the models. What has been spent
+// of a rate carries over, but whatever was paused is tried again at once. Routes
 // that are left out stay as they were, for the mail that they still hold.
-func (r *Relay) Configure(accounts []*Account, models []config.Model) {
+func (r *Relay) Configure(servers []Server, models []config.Model) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.configured = nil
-	for _, account := range accounts {
-		s := r.servers[account.config.Name]
+	for _, given := range servers {
+		s := r.servers[given.Config.Name]
 		if s == nil {
-			s = &server{relay: r, name: account.config.Name}
+			s = &server{relay: r, name: given.Config.Name}
 			r.servers[s.name] = s
 		}
-		s.configureLocked(account)
+		s.configureLocked(given)
 		r.configured = append(r.configured, s)
 	}
 	for _, model := range models {
-		route := r.routes[model.Name]
-		if route == nil {
-			route = &Route{relay: r, model: model.Name}
-			r.routes[model.Name] = route
+		if r.routes[model.Name] == nil {
+			r.routes[model.Name] = &Route{relay: r, model: model.Name}
 		}
-		route.priority, route.messages.rates, route.servers = model.Priority, model.Rate, nil
-		for _, name := range model.Servers {
-			s := r.servers[name]
-			s.firstPause = min(s.firstPause, model.Retry.Backoff)
-			s.topPriority = max(s.topPriority, model.Priority)
-			route.servers = append(route.servers, s)
-		}
+		r.routes[model.Name].configureLocked(model)
 	}
 	r.arbitrateLocked()
 }
@@ -92,29 +92,6 @@ func (r *Relay) Route(model string) *Route {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.routes[model]
-}
-
-// Report is a server's state at one moment.
-type Report struct {
-	Name, Address  string
-	Health         Health
-	Problem        string
-	RetryAt        time.Time
-	Connections    int
-	MaxConnections int // configured or learned; 0 is no cap
-}
-
-// Reports describes each configured server.
-func (r *Relay) Reports() []Report {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	now := time.Now()
-	reports := make([]Report, len(r.configured))
-	for i, s := range r.configured {
-		s.resumeLocked(now)
-		reports[i] = Report{s.name, s.account.address(), s.health, s.problem, s.retryAt, len(s.idle) + s.lent, s.capLocked(now)}
-	}
-	return reports
 }
 
 // Cut closes every connection at once, whatever it is doing.

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mailpool/mailpool/internal/smtp"
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/transport"
 )
 
 const (
@@ -17,11 +18,12 @@ const (
 	seatPoll = 100 * time.Millisecond
 )
 
-// server is one account's connections, rates and health.
+// server is one server's connections, rates and health.
 type server struct {
 	relay       *Relay
 	name        string
-	account     *Account
+	config      config.Server
+	transport   transport.Transport
 	generation  int // goes up when a reload makes its connections unfit
 	firstPause  time.Duration
 	topPriority int
@@ -29,7 +31,8 @@ type server struct {
 	condition
 	messages, recipients meter
 	// latency is the longest that a message has lately taken, from permit to reply.
-	latency time.Duration
+	latency    time.Duration
+	acceptedAt time.Time // of the latest message
 
 	// Every link is in one of these four.
 	dialing       []*link
@@ -44,29 +47,25 @@ type server struct {
 
 // link is a connection, and the relay's notes on it.
 type link struct {
-	conn       *smtp.Conn
+	conn       transport.Conn
 	generation int
 	cancel     context.CancelFunc // cuts it
 	leaveSeat  func()
 	recalled   bool          // its seat is wanted
-	proven     bool          // the server has accepted or refused a message on it
 	permits    int           // messages given to it
 	woken      chan struct{} // while idle: closed when it stops being so
 }
 
-func (s *server) configureLocked(account *Account) {
-	if old := s.account; old != nil && old.sharesTokens(account) {
-		account.tokens = old.tokens // keeps a refresh token that has been replaced
-	}
-	if s.account == nil || !s.account.sharesConnections(account) {
+func (s *server) configureLocked(given Server) {
+	if s.transport == nil || !s.transport.Equal(given.Transport) {
 		s.generation++
-		s.condition = condition{health: OK, epoch: s.epoch + 1}
+		s.transport, s.condition = given.Transport, condition{health: transport.OK, epoch: s.epoch + 1}
 		s.hangUpIdleLocked()
 		s.cancelDialsLocked()
 	}
-	s.account = account
-	s.firstPause, s.topPriority = defaultFirstPause, math.MinInt
-	s.messages.rates, s.recipients.rates = account.config.Rate, account.config.RecipientRate
+	s.retryNow()
+	s.config, s.firstPause, s.topPriority = given.Config, defaultFirstPause, math.MinInt
+	s.messages.rates, s.recipients.rates = s.config.Rate, s.config.RecipientRate
 	for s.overCapLocked(time.Now()) && len(s.idle) > 0 {
 		s.hangUpLocked(s.takeIdleLocked())
 	}
@@ -74,7 +73,7 @@ func (s *server) configureLocked(account *Account) {
 
 // capLocked is the most connections to have open, or 0 for any number.
 func (s *server) capLocked(now time.Time) int {
-	configured := s.account.config.Connections
+	configured := s.config.Connections
 	if now.Before(s.capUntil) && (configured == 0 || s.learnedCap < configured) {
 		return s.learnedCap
 	}
@@ -86,17 +85,17 @@ func (s *server) overCapLocked(now time.Time) bool {
 	return limit > 0 && len(s.idle)+s.lent > limit
 }
 
-// resumeLocked ends a throttle's pause. Other ailments end with a good dial.
+// resumeLocked ends a throttle's pause. Other troubles end with a good dial.
 func (s *server) resumeLocked(now time.Time) {
-	if s.health == Throttled && !now.Before(s.retryAt) {
+	if s.health == transport.Throttled && !now.Before(s.retryAt) {
 		s.recover()
 	}
 }
 
-// wellLocked reports whether the server can take mail. If not, and its pause
-// is over, it sends a probe.
-func (s *server) wellLocked(now time.Time) bool {
-	if s.resumeLocked(now); s.health == OK {
+// usableLocked reports whether the server may be given mail. If not, and its
+// pause is over, it dials to find out.
+func (s *server) usableLocked(now time.Time) bool {
+	if s.resumeLocked(now); s.health == transport.OK || s.reachable {
 		return true
 	}
 	if now.Before(s.retryAt) {
@@ -107,8 +106,8 @@ func (s *server) wellLocked(now time.Time) bool {
 	return false
 }
 
-// onTrialLocked reports whether the server is on probation, with its one connection in use.
-func (s *server) onTrialLocked() bool { return s.strikes > 0 && s.lent > 0 }
+// onTrialLocked reports whether the server is on trial, with its one connection in use.
+func (s *server) onTrialLocked() bool { return len(s.failures) > 0 && s.lent > 0 }
 
 // supplyLocked dials until wanted connections are on their way, within the cap.
 // One that is closing counts: its replacement is dialled once it has gone.
@@ -117,7 +116,7 @@ func (s *server) supplyLocked(wanted int, now time.Time) {
 		s.relay.wakeLocked(s.noSeatUntil)
 		return
 	}
-	if s.strikes > 0 {
+	if len(s.failures) > 0 {
 		wanted = min(wanted, 1)
 	}
 	for limit := s.capLocked(now); len(s.dialing)+s.closing < wanted && !s.relay.closed; {
@@ -128,19 +127,19 @@ func (s *server) supplyLocked(wanted int, now time.Time) {
 			return
 		}
 		ctx, cancel := context.WithCancel(s.relay.ctx)
-		l, account, epoch := &link{generation: s.generation, cancel: cancel, leaveSeat: func() {}}, s.account, s.epoch
+		l, way, epoch := &link{generation: s.generation, cancel: cancel, leaveSeat: func() {}}, Server{s.config, s.transport}, s.epoch
 		s.dialing = append(s.dialing, l)
-		s.relay.tasks.Go(func() { s.dial(ctx, l, account, epoch) })
+		s.relay.tasks.Go(func() { s.dial(ctx, l, way, epoch) })
 	}
 }
 
 var errNoSeat = errors.New("other processes hold every connection")
 
-func (s *server) dial(ctx context.Context, l *link, account *Account, epoch int) {
-	err := s.takeSeat(ctx, l, account)
+func (s *server) dial(ctx context.Context, l *link, way Server, epoch int) {
+	err := s.takeSeat(ctx, l, way.Config.Connections)
 	start := time.Now()
 	if err == nil {
-		l.conn, _, err = account.dial(ctx)
+		l.conn, _, err = way.Transport.Dial(ctx)
 	}
 	abandoned := ctx.Err() != nil
 	if err != nil {
@@ -155,26 +154,41 @@ func (s *server) dial(ctx context.Context, l *link, account *Account, epoch int)
 	now := time.Now()
 	switch {
 	case err == nil:
-		s.latency = max(s.latency, now.Sub(start))
-		if epoch == s.epoch && s.health != OK {
-			s.recover()
-			s.relay.log.Info("server is back", "server", s.name)
-		}
+		s.connectedLocked(epoch, now.Sub(start))
 		s.keepLocked(l, now)
 	case abandoned:
 	case errors.Is(err, errNoSeat):
 		s.noSeatUntil = now.Add(seatPoll)
 	default:
-		s.failLocked(err, epoch, now)
+		s.failLocked(err, epoch, false, now)
+	}
+}
+
+func (s *server) connectedLocked(epoch int, took time.Duration) {
+	s.latency = max(s.latency, took)
+	if epoch != s.epoch {
+		return
+	}
+	if s.tried = true; s.midMail {
+		s.reachable, s.retryAt = true, time.Time{}
+	} else {
+		s.recoverLocked()
+	}
+}
+
+func (s *server) recoverLocked() {
+	if s.health != transport.OK {
+		s.recover()
+		s.relay.log.Info("server is back", "server", s.name)
 	}
 }
 
 // takeSeat makes the cap hold over all the processes that share the store.
-func (s *server) takeSeat(ctx context.Context, l *link, account *Account) error {
-	if s.relay.ledger == nil || account.config.Connections == 0 {
+func (s *server) takeSeat(ctx context.Context, l *link, limit int) error {
+	if s.relay.store == nil || limit == 0 {
 		return nil
 	}
-	leave, err := s.relay.ledger.Seat(ctx, s.name, account.config.Connections, func() { go s.recall(l) })
+	leave, err := s.relay.store.Seat(ctx, s.name, limit, func() { go s.recall(l) })
 	if err != nil || leave == nil {
 		return errNoSeat // a store in trouble is reported where it is claimed from
 	}
@@ -191,24 +205,27 @@ func (s *server) recall(l *link) {
 	}
 }
 
-// failLocked judges the server by a connection that never served a message.
-// While others are open, the likeliest cause is a cap that nobody told us of.
-func (s *server) failLocked(err error, epoch int, now time.Time) {
-	health := diagnose(err)
+// failLocked judges the server by a connection that failed. While others are
+// open, the likeliest cause is a cap, on connections or logins, that nobody told us of.
+func (s *server) failLocked(err error, epoch int, midMail bool, now time.Time) {
+	health := transport.HealthOf(err)
 	others := len(s.dialing) + len(s.idle) + s.lent
 	switch {
-	case epoch != s.epoch:
-	case health == Down && s.health == OK && others > 0:
+	case epoch != s.epoch, health == transport.OK:
+	case (health == transport.Down || health == transport.LoginRefused) && s.health == transport.OK && others > 0:
 		s.learnCap(others, s.firstPause, now)
 		s.relay.log.Debug("server refused a further connection", "server", s.name, "connections", others, "error", err)
 	default:
-		s.strikeLocked(health, err.Error(), now)
+		s.midMail = health != transport.Throttled && (s.midMail || midMail)
+		s.pauseLocked(health, err.Error(), 0, now)
 	}
 }
 
-func (s *server) strikeLocked(health Health, problem string, now time.Time) {
-	s.strike(health, problem, s.firstPause, now)
-	if health != Throttled {
+// pauseLocked pauses the server for every model, and for no less than it asked.
+func (s *server) pauseLocked(health transport.Health, problem string, asked time.Duration, now time.Time) {
+	s.pause(health, problem, s.firstPause, now)
+	s.tried, s.retryAt = true, later(s.retryAt, now.Add(asked))
+	if health != transport.Throttled {
 		s.hangUpIdleLocked()
 	}
 	s.relay.log.Warn("server is paused", "server", s.name, "health", health, "problem", problem,

@@ -10,7 +10,10 @@ import (
 
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/dispatch"
+	"github.com/mailpool/mailpool/internal/oauth"
 	"github.com/mailpool/mailpool/internal/relay"
+	"github.com/mailpool/mailpool/internal/smtp"
+	"github.com/mailpool/mailpool/internal/transport"
 )
 
 // ErrUnknownModel is the root package's.
@@ -21,6 +24,7 @@ type Options struct {
 	Logger *slog.Logger
 	FS     fs.FS
 	Funcs  map[string]any
+	Tokens *oauth.Keeper
 	// Redirect, if set, is the address that stands in for every server.
 	Redirect string
 	// NoDelivery leaves the servers out, so that no credentials are needed.
@@ -52,16 +56,21 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 			continue
 		}
 		s.Models[mc.Name] = model
-		s.Plan.Models = append(s.Plan.Models, dispatch.Model{Model: mc, Signer: model.Signer, Window: widestWindow(mc, cfg)})
+		s.Plan.Models = append(s.Plan.Models, dispatch.Model{Model: mc, Signer: model.Signer, Depth: widestWindow(mc, cfg)})
 	}
 	for _, server := range cfg.Servers {
 		// A server that no model uses needs no credentials.
 		if !opts.NoDelivery && slices.ContainsFunc(cfg.Models, func(mc config.Model) bool { return slices.Contains(mc.Servers, server.Name) }) {
-			account, err := relay.NewAccount(server)
-			s.Plan.Accounts, problems = append(s.Plan.Accounts, account), append(problems, err)
+			way, err := NewTransport(server, opts.Tokens)
+			s.Plan.Servers, problems = append(s.Plan.Servers, relay.Server{Config: server, Transport: way}), append(problems, err)
 		}
 	}
 	return s, errors.Join(problems...)
+}
+
+// NewTransport returns the way to a server. It reads its files and secrets, and makes no connection.
+func NewTransport(server config.Server, tokens *oauth.Keeper) (transport.Transport, error) {
+	return smtp.New(server, tokens)
 }
 
 func widestWindow(mc config.Model, cfg config.Config) (window int) {

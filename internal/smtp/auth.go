@@ -10,15 +10,13 @@ import (
 	"strings"
 )
 
-// Login is who to log in as, with a password or else an OAuth2 access token.
-type Login struct {
-	Username string
-	Password string
-	Token    string
-	// Mechanism is the only one to use. Default: the best one offered.
-	Mechanism string
-	// Insecure lets the secret travel in clear beyond loopback.
-	Insecure bool
+// login is who to log in as, with a password or else an OAuth2 access token.
+type login struct {
+	username, password string
+	// mechanism is the only one to use. Default: the best one offered.
+	mechanism string
+	// insecure lets the secret travel in clear beyond loopback.
+	insecure bool
 }
 
 const (
@@ -28,47 +26,69 @@ const (
 	authXOAuth2 = "XOAUTH2"
 
 	maxChallenges = 3
+	// maxCommand is the longest line that a server must take, with its CRLF.
+	maxCommand = 512
 )
 
-// logIn runs the exchange of RFC 4954.
-func (c *Conn) logIn(login Login) error {
-	mechanism, err := c.chooseMechanism(login)
+// logIn uses the best mechanism that the server really has. A refused password
+// is never tried with a second one, which would count as another failed login.
+func (c *conn) logIn(token string) error {
+	mechanisms, err := c.mechanisms(token != "")
 	if err != nil {
-		return &Error{Step: StepAuth, Err: err}
+		return &failure{step: stepAuth, err: err}
 	}
-	secrets := []string{login.Password, login.Token}
-	encode := func(response string) string {
-		secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(response)))
+	var r reply
+	for _, mechanism := range mechanisms {
+		if r, err = c.authenticate(mechanism, token); err != nil {
+			return err
+		} else if r.positive() {
+			c.session.Mechanism = mechanism
+			return nil
+		} else if !lacksMechanism(r) {
+			return refused(r)
+		}
+		c.unsupported.Store(mechanism, true)
+	}
+	return &failure{step: stepAuth, err: fmt.Errorf("%w: the server offers %s, but answers %v", errNoMechanism, strings.Join(mechanisms, " and "), r)}
+}
+
+// lacksMechanism reports whether a refusal is of the way to log in, and not of who does.
+func lacksMechanism(r reply) bool {
+	return r.code == codeUnrecognized || r.code == 502 || r.code == 504 || strings.HasPrefix(r.text, "5.7.4 ")
+}
+
+// authenticate runs the exchange of RFC 4954, and returns its last reply.
+func (c *conn) authenticate(mechanism, token string) (reply, error) {
+	secrets := []string{c.password, token}
+	respond := func(turn int, challenge []byte) string {
+		secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(c.response(mechanism, token, turn, challenge))))
 		return secrets[len(secrets)-1]
 	}
 
-	line := "AUTH " + mechanism
-	if initial := login.initialResponse(mechanism); initial != "" {
-		line += " " + encode(initial)
+	line, turn := "AUTH "+mechanism, 0
+	if mechanism == authPlain || mechanism == authXOAuth2 {
+		// A first response that makes the command too long waits for the 334 (section 4).
+		if whole := line + " " + respond(0, nil); len(whole)+2 <= maxCommand {
+			line, turn = whole, 1
+		}
 	}
-	reply, err := c.converse(StepAuth, line)
-	for step := 0; err == nil && reply.Code == codeChallenge && step < maxChallenges; step++ {
-		challenge, _ := base64.StdEncoding.DecodeString(reply.Text) // only CRAM-MD5 reads it
-		reply, err = c.converse(StepAuth, encode(login.response(mechanism, step, challenge)))
+	r, err := c.converse(stepAuth, line)
+	for ; err == nil && r.code == codeChallenge && turn < maxChallenges; turn++ {
+		challenge, _ := base64.StdEncoding.DecodeString(r.text) // a prompt need not be base64
+		r, err = c.converse(stepAuth, respond(turn, challenge))
 	}
-	if err != nil {
-		return err
-	}
-	if !reply.Positive() {
-		reply.Text = redact(reply.Text, secrets)
-		return refused(reply)
-	}
-	c.session.Mechanism = mechanism
-	return nil
+	r.text = redact(r.text, secrets)
+	return r, err
 }
 
-func (c *Conn) chooseMechanism(login Login) (string, error) {
+// mechanisms returns those that both sides have and that are safe here, the best first.
+func (c *conn) mechanisms(byToken bool) ([]string, error) {
 	encrypted := c.session.TLS != ""
 	var wanted []string
 	switch {
-	case login.Mechanism != "":
-		wanted = []string{strings.ToUpper(login.Mechanism)}
-	case login.Token != "":
+	case c.mechanism != "":
+		wanted = []string{strings.ToUpper(c.mechanism)}
+	case byToken:
 		wanted = []string{authXOAuth2}
 	case encrypted:
 		wanted = []string{authPlain, authLogin, authCRAMMD5}
@@ -77,51 +97,48 @@ func (c *Conn) chooseMechanism(login Login) (string, error) {
 	}
 
 	offered := c.offers.mechanisms
-	i := slices.IndexFunc(wanted, func(m string) bool { return slices.Contains(offered, m) })
+	usable := slices.DeleteFunc(slices.Clone(wanted), func(m string) bool { return !slices.Contains(offered, m) })
 	switch {
 	case len(offered) == 0 && !encrypted && c.offers.startTLS:
-		return "", fmt.Errorf("%w: the server offers none in clear; set security: starttls", ErrNoMechanism)
+		return nil, fmt.Errorf("%w: the server offers none in clear; set security: starttls", errNoMechanism)
 	case len(offered) == 0:
-		return "", fmt.Errorf("%w: the server offers none; if it needs none, remove username", ErrNoMechanism)
-	case i < 0:
-		return "", fmt.Errorf("%w: the server offers %s, not %s", ErrNoMechanism,
+		return nil, fmt.Errorf("%w: the server offers none; if it needs none, remove username", errNoMechanism)
+	case len(usable) == 0:
+		return nil, fmt.Errorf("%w: the server offers %s, not %s", errNoMechanism,
 			strings.Join(offered, ", "), strings.Join(wanted, " or "))
 	}
 	private := encrypted || c.socket.RemoteAddr().(*net.TCPAddr).IP.IsLoopback()
-	if !login.mayUse(wanted[i], private) {
-		return "", fmt.Errorf("%w: the secret would travel in clear; set security: starttls or tls (or insecure_auth: true)", ErrNoMechanism)
+	if usable = slices.DeleteFunc(usable, func(m string) bool { return !c.mayUse(m, private) }); len(usable) == 0 {
+		return nil, fmt.Errorf("%w: the secret would travel in clear; set security: starttls or tls (or insecure_auth: true)", errNoMechanism)
 	}
-	return wanted[i], nil
-}
-
-func (l Login) mayUse(mechanism string, private bool) bool {
-	return private || l.Insecure || mechanism == authCRAMMD5
-}
-
-func (l Login) initialResponse(mechanism string) string {
-	switch mechanism {
-	case authPlain:
-		return "\x00" + l.Username + "\x00" + l.Password
-	case authXOAuth2:
-		return "user=" + l.Username + "\x01auth=Bearer " + l.Token + "\x01\x01"
+	// Those that failed on an earlier connection are tried again only if all did.
+	working := slices.DeleteFunc(slices.Clone(usable), func(m string) bool { _, failed := c.unsupported.Load(m); return failed })
+	if len(working) > 0 {
+		return working, nil
 	}
-	return ""
+	return usable, nil
 }
 
-// response answers by step and not by prompt, since no two servers word
+func (l login) mayUse(mechanism string, private bool) bool {
+	return private || l.insecure || mechanism == authCRAMMD5
+}
+
+// response answers by turn and not by prompt, since no two servers word
 // LOGIN's prompts alike.
-func (l Login) response(mechanism string, step int, challenge []byte) string {
+func (l login) response(mechanism, token string, turn int, challenge []byte) string {
 	switch {
-	case mechanism == authLogin && step == 0:
-		return l.Username
-	case mechanism == authLogin && step == 1:
-		return l.Password
-	case mechanism == authPlain && step == 0:
-		return l.initialResponse(mechanism) // the server ignored it the first time
-	case mechanism == authCRAMMD5 && step == 0:
-		mac := hmac.New(md5.New, []byte(l.Password))
+	case mechanism == authLogin && turn == 0:
+		return l.username
+	case mechanism == authLogin && turn == 1:
+		return l.password
+	case mechanism == authPlain && turn <= 1: // some servers ignore it the first time
+		return "\x00" + l.username + "\x00" + l.password
+	case mechanism == authXOAuth2 && turn == 0:
+		return "user=" + l.username + "\x01auth=Bearer " + token + "\x01\x01"
+	case mechanism == authCRAMMD5 && turn == 0:
+		mac := hmac.New(md5.New, []byte(l.password))
 		mac.Write(challenge)
-		return fmt.Sprintf("%s %x", l.Username, mac.Sum(nil))
+		return fmt.Sprintf("%s %x", l.username, mac.Sum(nil))
 	}
 	return "" // XOAUTH2 wants an empty line before it gives its refusal
 }

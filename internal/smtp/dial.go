@@ -1,14 +1,3 @@
-// Package smtp is an SMTP client that spends one round trip on a message.
-//
-// [Dial] makes a connection and logs in. [Conn.Send] then sends what a [Feed]
-// has ready, in the fastest way that both sides allow:
-//
-//	lock-step   MAIL | RCPT | DATA | content            four round trips or more
-//	pipelined   content, next MAIL, RCPT, DATA          one (RFC 2920)
-//	window      RSET, MAIL, RCPT, BDAT, many times      a fraction (RFC 3030)
-//
-// One rule outranks speed: content follows only its own envelope. Whenever the
-// replies leave room for doubt about that, the connection is dropped.
 package smtp
 
 import (
@@ -21,125 +10,113 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mailpool/mailpool/internal/transport"
 )
 
-// Options say how to reach a server.
-type Options struct {
-	Address string
-	// TLS is nil for a connection in clear. Otherwise TLS is required: from
-	// the first byte, or with StartTLS after the greeting.
-	TLS      *tls.Config
-	StartTLS bool
-	// Helo defaults to the host's full name or, lacking one, its address.
-	Helo  string
-	Login *Login
-	// Timeout bounds each step without progress.
-	Timeout    time.Duration
-	Pipelining bool
-	Window     int
-}
-
-// Session is what a server showed of itself while the connection was made.
-type Session struct {
-	Greeting   string
-	TLS        string // version and cipher; empty in clear
-	Extensions []string
-	Mechanism  string // the one that logged in
-}
-
-// Dial connects, secures the connection and logs in. The Session is filled as
-// far as that went. When ctx ends, now or later, the connection is cut.
-func Dial(ctx context.Context, opts Options) (*Conn, Session, error) {
-	dialer := net.Dialer{Timeout: opts.Timeout}
-	socket, err := dialer.DialContext(ctx, "tcp", opts.Address)
-	if err != nil {
-		return nil, Session{}, &Error{Step: StepConnect, Err: err}
+// dial connects, secures the connection and logs in.
+func (c *conn) dial(ctx context.Context) (err error) {
+	var token string
+	if c.tokens != nil {
+		if token, err = c.tokens.Token(ctx, c.timeout); err != nil {
+			return err
+		}
 	}
-	c := &Conn{opts: opts, socket: socket.(*net.TCPConn)}
-	c.detach = context.AfterFunc(ctx, func() { socket.Close() })
+	dialer := net.Dialer{Timeout: c.timeout}
+	socket, err := dialer.DialContext(ctx, "tcp", c.address)
+	if err != nil {
+		return &failure{step: stepConnect, err: err}
+	}
+	c.socket, c.detach = socket.(*net.TCPConn), context.AfterFunc(ctx, func() { socket.Close() })
 	c.use(socket)
-	if err := c.open(); err != nil {
+	if err := c.open(token); err != nil {
+		if c.tokens != nil && diagnose(err) == transport.LoginRefused {
+			c.tokens.Forget(token)
+		}
 		c.detach()
 		socket.Close()
-		return nil, c.session, err
+		return err
 	}
-	c.heard, c.lost, c.timer = make(chan heard, maxOwed+2), make(chan struct{}), time.NewTimer(opts.Timeout)
+	c.heard, c.lost, c.timer = make(chan heard, maxOwed+2), make(chan struct{}), time.NewTimer(c.timeout)
+	if c.noWindow.Load() {
+		c.resets = fails
+	}
 	c.listen()
-	return c, c.session, nil
+	return nil
 }
 
-func (c *Conn) use(stream net.Conn) {
+func (c *conn) use(stream net.Conn) {
 	c.stream, c.in = stream, bufio.NewReaderSize(stream, maxReplyLine)
 }
 
-func (c *Conn) open() error {
-	if c.opts.TLS != nil && !c.opts.StartTLS {
+func (c *conn) open(token string) error {
+	if c.tls != nil && !c.startTLS {
 		if err := c.handshake(); err != nil {
 			return err
 		}
 	}
-	greeting, err := c.require(StepGreeting, "")
+	greeting, err := c.require(stepGreeting, "")
 	if err != nil {
 		return err
 	}
-	c.session.Greeting = greeting.Line()
+	c.session.Greeting = greeting.line()
 	if err := c.hello(); err != nil {
 		return err
 	}
-	if c.opts.TLS != nil && c.opts.StartTLS {
-		if err := c.startTLS(); err != nil {
+	if c.tls != nil && c.startTLS {
+		if err := c.upgrade(); err != nil {
 			return err
 		}
 	}
-	if c.opts.Login != nil {
-		return c.logIn(*c.opts.Login)
+	if c.username != "" {
+		return c.logIn(token)
 	}
 	return nil
 }
 
 // converse sends one line (none for the greeting) and reads the reply. It
 // serves until the session is open.
-func (c *Conn) converse(step Step, line string) (reply Reply, err error) {
-	err = c.stream.SetDeadline(time.Now().Add(c.opts.Timeout))
-	if err == nil && step != StepGreeting {
+func (c *conn) converse(at step, line string) (r reply, err error) {
+	err = c.stream.SetDeadline(time.Now().Add(c.timeout))
+	if err == nil && at != stepGreeting {
 		_, err = c.stream.Write([]byte(line + "\r\n"))
 	}
 	if err == nil {
-		reply, err = readReply(c.in)
+		r, err = readReply(c.in, c.encoding)
 	}
 	if err != nil {
-		return Reply{}, &Error{Step: step, Err: err}
+		return reply{}, &failure{step: at, err: err}
 	}
-	reply.Step = step
-	return reply, nil
+	r.step = at
+	return r, nil
 }
 
 // require is converse for a step that must succeed.
-func (c *Conn) require(step Step, line string) (Reply, error) {
-	reply, err := c.converse(step, line)
-	if err == nil && !reply.Positive() {
-		return reply, refused(reply)
+func (c *conn) require(at step, line string) (reply, error) {
+	r, err := c.converse(at, line)
+	if err == nil && !r.positive() {
+		return r, refused(r)
 	}
-	return reply, err
+	return r, err
 }
 
-func (c *Conn) hello() error {
-	name := c.opts.Helo
+func (c *conn) hello() error {
+	name := c.helo
 	if name == "" {
 		host, _ := os.Hostname()
 		name = heloName(host, c.socket.LocalAddr().(*net.TCPAddr).AddrPort().Addr())
 	}
 	c.session.Extensions = nil
-	reply, err := c.require(StepHello, "EHLO "+name)
-	if reply.Permanent() {
-		if _, heloErr := c.require(StepHello, "HELO "+name); heloErr == nil {
-			err, reply = nil, Reply{}
+	r, err := c.require(stepHello, "EHLO "+name)
+	if r.permanent() {
+		if _, heloErr := c.require(stepHello, "HELO "+name); heloErr == nil {
+			err, r = nil, reply{}
 		}
 	}
 	if err != nil {
 		return err
 	}
-	c.session.Extensions = strings.Split(reply.Text, "\n")[1:]
+	c.session.Extensions = strings.Split(r.text, "\n")[1:]
 	c.offers = parseExtensions(c.session.Extensions)
 	return nil
 }
@@ -158,11 +135,11 @@ func heloName(host string, local netip.Addr) string {
 	return "[" + local.String() + "]"
 }
 
-func (c *Conn) startTLS() error {
+func (c *conn) upgrade() error {
 	if !c.offers.startTLS {
-		return &Error{Step: StepStartTLS, Err: ErrNoStartTLS}
+		return &failure{step: stepStartTLS, err: errNoStartTLS}
 	}
-	if _, err := c.require(StepStartTLS, "STARTTLS"); err != nil {
+	if _, err := c.require(stepStartTLS, "STARTTLS"); err != nil {
 		return err
 	}
 	if err := c.handshake(); err != nil {
@@ -173,14 +150,14 @@ func (c *Conn) startTLS() error {
 
 // handshake starts a new reader, so nothing sent in clear is ever read as if
 // it had come through TLS (RFC 3207 section 4.2).
-func (c *Conn) handshake() error {
-	secured := tls.Client(c.socket, c.opts.TLS)
-	err := secured.SetDeadline(time.Now().Add(c.opts.Timeout))
+func (c *conn) handshake() error {
+	secured := tls.Client(c.socket, c.tls)
+	err := secured.SetDeadline(time.Now().Add(c.timeout))
 	if err == nil {
 		err = secured.Handshake()
 	}
 	if err != nil {
-		return &Error{Step: StepTLS, Err: err}
+		return &failure{step: stepTLS, err: err}
 	}
 	state := secured.ConnectionState()
 	c.session.TLS = tls.VersionName(state.Version) + ", " + tls.CipherSuiteName(state.CipherSuite)

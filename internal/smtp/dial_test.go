@@ -3,6 +3,7 @@ package smtp
 import (
 	"bufio"
 	"crypto/tls"
+	"encoding/base64"
 	"errors"
 	"net/netip"
 	"strings"
@@ -27,9 +28,9 @@ func TestLogin(t *testing.T) {
 			< 334 PDE4OTYuNjk3MTcwOTUyQHBvc3RvZmZpY2UucmVzdG9uLm1jaS5uZXQ+
 			> dGltIGI5MTNhNjAyYzdlZGE3YTQ5NWI0ZTZlNzMzNGQzODkw`,
 	} {
-		opts := options(play(t, greeting("AUTH=NTLM "+mechanism)+dialogue+"\n< 235 welcome"+goodbye))
-		opts.Login = &Login{Username: "tim", Password: "tanstaaftanstaaf"}
-		conn, session, err := Dial(t.Context(), opts)
+		s := serverAt(play(t, greeting("AUTH=NTLM "+mechanism)+dialogue+"\n< 235 welcome"+goodbye))
+		s.login = login{username: "tim", password: "tanstaaftanstaaf"}
+		conn, session, err := s.Dial(t.Context())
 		if err != nil || session.Mechanism != mechanism {
 			t.Fatalf("%s: Dial = %+v, %v", mechanism, session, err)
 		}
@@ -37,29 +38,44 @@ func TestLogin(t *testing.T) {
 	}
 }
 
+func TestLongFirstResponseWaitsForTheChallenge(t *testing.T) {
+	password := strings.Repeat("x", 1024)
+	s := serverAt(play(t, greeting("AUTH PLAIN")+`
+		> AUTH PLAIN
+		< 334
+		> `+base64.StdEncoding.EncodeToString([]byte("\x00tim\x00"+password))+`
+		< 235 welcome`+goodbye))
+	s.login = login{username: "tim", password: password}
+	conn, _, err := s.Dial(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	conn.Close()
+}
+
 func TestRefusalDoesNotQuoteThePassword(t *testing.T) {
-	opts := options(play(t, greeting("AUTH PLAIN")+`
+	s := serverAt(play(t, greeting("AUTH PLAIN LOGIN")+`
 		> AUTH PLAIN AHRpbQBodW50ZXIy
 		< 535 AHRpbQBodW50ZXIy is hunter2, which is wrong
 	`))
-	opts.Login = &Login{Username: "tim", Password: "hunter2"}
-	if _, _, err := Dial(t.Context(), opts); err == nil || err.Error() != "AUTH: 535 [secret] is [secret], which is wrong" {
+	s.login = login{username: "tim", password: "hunter2"}
+	if _, _, err := s.Dial(t.Context()); err == nil || !strings.HasPrefix(err.Error(), "AUTH: 535 [secret] is [secret], which is wrong (") {
 		t.Errorf("Dial: %v", err)
 	}
 }
 
 func TestSecretTravelsInClearOnlyIfAllowed(t *testing.T) {
 	for _, mechanism := range []string{authPlain, authLogin, authXOAuth2} {
-		if (Login{}).mayUse(mechanism, false) || !(Login{Insecure: true}).mayUse(mechanism, false) {
-			t.Errorf("%s does not follow Insecure", mechanism)
+		if (login{}).mayUse(mechanism, false) || !(login{insecure: true}).mayUse(mechanism, false) {
+			t.Errorf("%s does not follow insecure_auth", mechanism)
 		}
 	}
 }
 
 func TestStartTLSIsNeverDowngraded(t *testing.T) {
-	opts := options(play(t, greeting("AUTH PLAIN")))
-	opts.TLS, opts.StartTLS, opts.Login = &tls.Config{ServerName: "mx.example.com"}, true, &Login{Username: "tim", Password: "hunter2"}
-	if _, _, err := Dial(t.Context(), opts); !errors.Is(err, ErrNoStartTLS) {
+	s := serverAt(play(t, greeting("AUTH PLAIN")))
+	s.tls, s.startTLS, s.login = &tls.Config{ServerName: "mx.example.com"}, true, login{username: "tim", password: "hunter2"}
+	if _, _, err := s.Dial(t.Context()); !errors.Is(err, errNoStartTLS) {
 		t.Errorf("Dial: %v", err)
 	}
 }
@@ -84,12 +100,12 @@ func FuzzReadReply(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		reply, err := readReply(bufio.NewReader(strings.NewReader(text)))
+		reply, err := readReply(bufio.NewReader(strings.NewReader(text)), nil)
 		if err != nil {
 			return
 		}
-		if line := reply.Line(); reply.Code < 200 || reply.Code > 599 || !utf8.ValidString(line) || strings.ContainsFunc(line, unicode.IsControl) {
-			t.Errorf("%q was read as %d %q", text, reply.Code, line)
+		if line := reply.line(); reply.code < 200 || reply.code > 599 || !utf8.ValidString(line) || strings.ContainsFunc(line, unicode.IsControl) {
+			t.Errorf("%q was read as %d %q", text, reply.code, line)
 		}
 	})
 }

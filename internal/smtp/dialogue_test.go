@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+
+	"github.com/mailpool/mailpool/internal/transport"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -79,46 +81,48 @@ func greeting(extensions ...string) string {
 
 const goodbye = "\n> QUIT\n< 221 bye\nhang up"
 
-func options(address string) Options {
-	return Options{Address: address, Helo: "client.example.com", Timeout: 10 * time.Second, Pipelining: true}
+func serverAt(address string) *server {
+	return &server{settings: settings{address: address, helo: "client.example.com", timeout: 10 * time.Second, pipelining: true}}
 }
 
-// listFeed hands out its transactions in order, and sums up how each ended.
+// listFeed hands out its deliveries in order, and sums up how each ended.
 type listFeed struct {
-	waiting  []*Transaction
+	waiting  []*transport.Delivery
 	outcomes []string
 }
 
 func (f *listFeed) Overlap() {}
 
-func (f *listFeed) Next() (t *Transaction) {
+func (f *listFeed) Next() (d *transport.Delivery) {
 	if len(f.waiting) > 0 {
-		t, f.waiting = f.waiting[0], f.waiting[1:]
+		d, f.waiting = f.waiting[0], f.waiting[1:]
 	}
-	return t
+	return d
 }
 
-func (f *listFeed) Done(t *Transaction) {
+func (f *listFeed) Done(d *transport.Delivery) {
 	var words []string
-	for _, reply := range t.Replies {
-		words = append(words, fmt.Sprint(reply.Code))
-	}
-	switch {
-	case t.Unfit:
-		words = []string{"unfit"}
-	case t.InDoubt:
-		words = append(words, "in doubt")
+	for _, v := range d.Verdicts {
+		switch {
+		case v.Scope == transport.Capability:
+			words = append(words, "unfit")
+		case v.Outcome == transport.InDoubt:
+			words = append(words, "in doubt")
+		default:
+			words = append(words, fmt.Sprint(v.Code))
+		}
 	}
 	f.outcomes = append(f.outcomes, strings.Join(words, " "))
 }
 
-func mail(content string, to ...string) *Transaction {
-	return &Transaction{From: "me", To: to, Content: []byte(content + "\r\n")}
+// mail has one line, or a few, and no header.
+func mail(content string, to ...string) *transport.Delivery {
+	return &transport.Delivery{From: "me", To: to, Content: transport.NewContent([]byte(content + "\r\n"))}
 }
 
-// sendCase is a dialogue after the greeting, and how each transaction ends.
+// sendCase is a dialogue after the greeting, and how each delivery ends.
 type sendCase struct {
-	mails    []*Transaction
+	mails    []*transport.Delivery
 	dialogue string
 	outcomes []string
 }
@@ -126,9 +130,9 @@ type sendCase struct {
 func runSendCases(t *testing.T, window int, extensions []string, cases map[string]sendCase) {
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
-			opts := options(play(t, greeting(extensions...)+tc.dialogue))
-			opts.Window = window
-			conn, _, err := Dial(t.Context(), opts)
+			s := serverAt(play(t, greeting(extensions...)+tc.dialogue))
+			s.window = window
+			conn, _, err := s.Dial(t.Context())
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -3,40 +3,46 @@ package smtp
 import (
 	"errors"
 	"io"
+	"net"
 	"os"
 )
 
-// The causes of an [Error] that callers tell apart.
 var (
-	ErrNotSMTP     = errors.New("the server sent something that is not an SMTP reply")
-	ErrNoStartTLS  = errors.New("the server does not offer STARTTLS")
-	ErrNoMechanism = errors.New("no usable way to log in")
-
-	errUnasked   = errors.New("the server sent a reply that nothing asked for")
-	errOutOfStep = errors.New("the server's replies do not fit the commands")
+	errNotSMTP     = errors.New("the server sent something that is not an SMTP reply")
+	errNoStartTLS  = errors.New("the server does not offer STARTTLS")
+	errNoMechanism = errors.New("no usable way to log in")
+	errUnasked     = errors.New("the server sent a reply that nothing asked for")
+	errOutOfStep   = errors.New("the server's replies do not fit the commands")
 )
 
-// Error is why a connection could not be made, or cannot go on. It has either
+// failure is why a connection could not be made, or cannot go on. It has either
 // the reply that ended it or another cause.
-type Error struct {
-	Step  Step
-	Reply Reply
-	Err   error
+type failure struct {
+	step  step
+	reply reply
+	err   error
 }
 
-func (e *Error) Error() string {
-	cause := e.Reply.String()
+func (f *failure) Error() string {
+	cause := f.reply.String()
 	switch {
-	case errors.Is(e.Err, os.ErrDeadlineExceeded):
+	case errors.Is(f.err, os.ErrDeadlineExceeded):
 		cause = "timed out"
-	case errors.Is(e.Err, io.EOF):
+	case errors.Is(f.err, io.EOF):
 		cause = "the server closed the connection"
-	case e.Err != nil:
-		cause = e.Err.Error()
+	case f.err != nil:
+		cause = f.err.Error()
 	}
-	return string(e.Step) + ": " + cause
+	return string(f.step) + ": " + cause
 }
 
-func (e *Error) Unwrap() error { return e.Err }
+func (f *failure) Unwrap() error { return f.err }
 
-func refused(reply Reply) *Error { return &Error{Step: reply.Step, Reply: reply} }
+func refused(r reply) *failure { return &failure{step: r.step, reply: r} }
+
+// closedByServer reports whether err is the other side's close or reset.
+func closedByServer(err error) bool {
+	_, fromSystem := errors.AsType[*os.SyscallError](err)
+	cause, ok := errors.AsType[net.Error](err)
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || fromSystem && ok && !cause.Timeout()
+}

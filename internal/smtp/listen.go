@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Replies are read by whoever waits for them, which spares two goroutine
+// replies are read by whoever waits for them, which spares two goroutine
 // switches a message. A listener reads in its stead where nobody is waiting:
 // while the connection lies idle, and while a group is being written whose
 // replies could fill the socket and so stop the server from reading.
@@ -15,38 +15,38 @@ const unattendedReplies = 16
 
 // heard is a reply from the listener, or why there will be no more.
 type heard struct {
-	reply Reply
+	reply reply
 	err   error
 	last  bool // the listener has stopped
 }
 
 // listen has a listener read up to the last reply that is owed, or will be
 // next. On a windowed connection, where more may always be owed, it stays.
-func (c *Conn) listen() {
+func (c *conn) listen() {
 	if c.listener != nil {
 		return
 	}
-	stopped, stay := make(chan struct{}), c.Window() > 1
+	stopped, stay := make(chan struct{}), c.depth() > 1
 	c.listener = stopped
 	_ = c.stream.SetReadDeadline(time.Time{}) // a closed socket fails the read too
 	go func() {
 		defer close(stopped)
 		for last := false; !last; {
-			reply, owed, err := c.read()
+			r, owed, err := c.read()
 			last = err != nil || owed == 0 && !stay
-			c.heard <- heard{reply, err, last}
+			c.heard <- heard{r, err, last}
 		}
 	}()
 }
 
 // read takes the next reply off the wire, and says how many more are owed.
-func (c *Conn) read() (reply Reply, owed int32, err error) {
+func (c *conn) read() (r reply, owed int32, err error) {
 	if err := c.lostBecause.Load(); err != nil {
-		return Reply{}, 0, *err
+		return reply{}, 0, *err
 	}
-	if reply, err = readReply(c.in); err == nil {
+	if r, err = readReply(c.in, c.encoding); err == nil {
 		if owed = c.owed.Add(-1); owed < 0 {
-			reply, err = Reply{}, errUnasked
+			r, err = reply{}, errUnasked
 		}
 	}
 	if err != nil {
@@ -54,28 +54,28 @@ func (c *Conn) read() (reply Reply, owed int32, err error) {
 	} else if owed == 0 && c.in.Buffered() > 0 {
 		c.lose(errUnasked) // whoever gets the last reply must already know if more follows it
 	}
-	return reply, owed, err
+	return r, owed, err
 }
 
-func (c *Conn) lose(err error) {
+func (c *conn) lose(err error) {
 	c.lostBecause.Store(&err)
 	close(c.lost)
 }
 
 // Lost is closed once the server has hung up or spoken out of turn.
-func (c *Conn) Lost() <-chan struct{} { return c.lost }
+func (c *conn) Lost() <-chan struct{} { return c.lost }
 
 // hungUp returns an error if there is no point in writing more.
-func (c *Conn) hungUp(step Step) error {
+func (c *conn) hungUp(at step) error {
 	if err := c.lostBecause.Load(); err != nil {
-		return &Error{Step: step, Err: *err}
+		return &failure{step: at, err: *err}
 	}
 	return nil
 }
 
 // repliesAtHand reports whether n replies can be had without waiting. Unless a
 // listener has counted them, any input will pass for that.
-func (c *Conn) repliesAtHand(n int) bool {
+func (c *conn) repliesAtHand(n int) bool {
 	if c.listener == nil {
 		return c.in.Buffered() > 0
 	}
@@ -83,23 +83,23 @@ func (c *Conn) repliesAtHand(n int) bool {
 }
 
 // receive returns the next reply, whoever reads it.
-func (c *Conn) receive(patience time.Duration) (Reply, error) {
+func (c *conn) receive(timeout time.Duration) (reply, error) {
 	if c.listener == nil {
 		if c.in.Buffered() == 0 { // or else the deadline of the read that brought it will do
-			_ = c.stream.SetReadDeadline(time.Now().Add(patience)) // a closed socket fails the read too
+			_ = c.stream.SetReadDeadline(time.Now().Add(timeout)) // a closed socket fails the read too
 		}
-		reply, _, err := c.read()
-		return reply, err
+		r, _, err := c.read()
+		return r, err
 	}
 	var h heard
 	select {
 	case h = <-c.heard:
 	default:
-		c.timer.Reset(patience)
+		c.timer.Reset(timeout)
 		select {
 		case h = <-c.heard:
 		case <-c.timer.C:
-			return Reply{}, os.ErrDeadlineExceeded
+			return reply{}, os.ErrDeadlineExceeded
 		}
 	}
 	if h.last {

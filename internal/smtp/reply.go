@@ -7,24 +7,27 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
 )
 
-// Step names what a reply answers, or what was under way when a connection failed.
-type Step string
+// step names what a reply answers, or what was under way when a connection failed.
+type step string
 
 // The steps of a session, in order.
 const (
-	StepConnect  Step = "connect"
-	StepTLS      Step = "TLS handshake"
-	StepGreeting Step = "greeting"
-	StepHello    Step = "EHLO"
-	StepStartTLS Step = "STARTTLS"
-	StepAuth     Step = "AUTH"
-	StepReset    Step = "RSET"
-	StepMail     Step = "MAIL"
-	StepRcpt     Step = "RCPT"
-	StepData     Step = "DATA"
-	StepContent  Step = "content"
+	stepConnect  step = "connect"
+	stepTLS      step = "TLS handshake"
+	stepGreeting step = "greeting"
+	stepHello    step = "EHLO"
+	stepStartTLS step = "STARTTLS"
+	stepAuth     step = "AUTH"
+	stepReset    step = "RSET"
+	stepMail     step = "MAIL"
+	stepRcpt     step = "RCPT"
+	stepData     step = "DATA"
+	stepContent  step = "content"
 )
 
 const (
@@ -39,66 +42,74 @@ const (
 	maxReplyLines = 200
 )
 
-// Reply is a server's answer. The zero Reply is no answer.
-type Reply struct {
-	Step Step
-	Code int
-	// Text is printable UTF-8, with "\n" between the lines of a long reply.
-	Text string
+// reply is a server's answer. The zero reply is no answer.
+type reply struct {
+	step step
+	code int
+	// text is printable UTF-8, with "\n" between the lines of a long reply.
+	text string
+	// garbled says that it was not UTF-8, and no other encoding is configured.
+	garbled bool
 }
 
-// Positive reports whether the server did what was asked.
-func (r Reply) Positive() bool { return r.Code/100 == 2 }
+func (r reply) given() bool { return r.code != 0 }
 
-// Temporary reports whether the server refused for now.
-func (r Reply) Temporary() bool { return r.Code/100 == 4 }
+// positive reports whether the server did what was asked.
+func (r reply) positive() bool { return r.code/100 == 2 }
 
-// Permanent reports whether the server refused for good.
-func (r Reply) Permanent() bool { return r.Code/100 == 5 }
+// temporary reports whether the server refused for now.
+func (r reply) temporary() bool { return r.code/100 == 4 }
 
-func (r Reply) refusal() bool { return r.Temporary() || r.Permanent() }
+// permanent reports whether the server refused for good.
+func (r reply) permanent() bool { return r.code/100 == 5 }
 
-// Line returns the text on one line, cut to a length that is fit to keep.
-func (r Reply) Line() string {
+func (r reply) refusal() bool { return r.temporary() || r.permanent() }
+
+// line returns the text on one line, cut to a length that is fit to keep.
+func (r reply) line() string {
 	const longest = 1000
-	line := strings.ReplaceAll(r.Text, "\n", " ")
+	line := strings.ReplaceAll(r.text, "\n", " ")
 	if len(line) > longest {
 		return strings.ToValidUTF8(line[:longest], "") + "…"
 	}
 	return line
 }
 
-func (r Reply) String() string { return strings.TrimSpace(strconv.Itoa(r.Code) + " " + r.Line()) }
+func (r reply) String() string { return strings.TrimSpace(strconv.Itoa(r.code) + " " + r.line()) }
 
 // readReply reads one reply (RFC 5321 section 4.2). Unlike net/textproto it
 // bounds what it reads, and spots junk without waiting for a line's end.
-func readReply(r *bufio.Reader) (Reply, error) {
-	var reply Reply
+// With no encoding, the text is taken for UTF-8.
+func readReply(in *bufio.Reader, enc encoding.Encoding) (reply, error) {
+	var r reply
 	for n := range maxReplyLines {
-		if first, err := r.Peek(1); err != nil {
-			return Reply{}, err
+		if first, err := in.Peek(1); err != nil {
+			return reply{}, err
 		} else if first[0] < '2' || first[0] > '5' {
-			return Reply{}, ErrNotSMTP
+			return reply{}, errNotSMTP
 		}
-		line, err := r.ReadSlice('\n')
+		line, err := in.ReadSlice('\n')
 		if errors.Is(err, bufio.ErrBufferFull) {
-			return Reply{}, ErrNotSMTP
+			return reply{}, errNotSMTP
 		} else if err != nil {
-			return Reply{}, err
+			return reply{}, err
+		}
+		if enc != nil {
+			line, _ = enc.NewDecoder().Bytes(line) // what does not fit becomes U+FFFD
 		}
 		code, text, last := splitReplyLine(bytes.TrimRight(line, "\r\n"))
-		if code == 0 || n > 0 && code != reply.Code {
-			return Reply{}, ErrNotSMTP
+		if code == 0 || n > 0 && code != r.code {
+			return reply{}, errNotSMTP
 		}
 		if n > 0 {
-			text = reply.Text + "\n" + text
+			text = r.text + "\n" + text
 		}
-		reply.Code, reply.Text = code, text
+		r.code, r.text, r.garbled = code, text, r.garbled || !utf8.Valid(line)
 		if last {
-			return reply, nil
+			return r, nil
 		}
 	}
-	return Reply{}, ErrNotSMTP
+	return reply{}, errNotSMTP
 }
 
 // splitReplyLine returns code 0 for a line that is not part of a reply.

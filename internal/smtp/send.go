@@ -2,24 +2,25 @@ package smtp
 
 import (
 	"errors"
+	"slices"
 	"time"
+
+	"github.com/mailpool/mailpool/internal/transport"
 )
 
-// Feed supplies a connection with transactions, and takes them back.
-type Feed interface {
-	// Next returns a transaction that is ready and permitted, or nil. It does
-	// not wait for one: a final dot is never held back for more mail.
-	Next() *Transaction
-	// Done is called once for each, in order, with the outcome filled in.
-	Done(*Transaction)
-	// Overlap is called after each write, and before a wait for the server.
-	// Slow work done here hides in the round trip.
-	Overlap()
+// replacedByAmazon are the header fields that SES writes anew.
+var replacedByAmazon = []string{"Date", "Message-ID"}
+
+func (c *conn) Traits() transport.Traits {
+	// In a window, a server that fails to discard a refused chunk reads it as commands.
+	traits := transport.Traits{Depth: c.depth(), Base64: c.depth() > 1}
+	if c.amazon {
+		traits.Replaced = replacedByAmazon
+	}
+	return traits
 }
 
-// Send sends until the feed has nothing ready. After an error the connection
-// is only fit to be closed.
-func (c *Conn) Send(feed Feed) error {
+func (c *conn) Send(feed transport.Feed) error {
 	c.feed = feed
 	defer func() { c.feed, c.idleSince = nil, time.Now() }()
 	if c.resets == works && time.Since(c.idleSince) > restedAfter {
@@ -32,7 +33,7 @@ func (c *Conn) Send(feed Feed) error {
 		}
 		var err error
 		switch {
-		case c.Window() > 1:
+		case c.depth() > 1:
 			err = c.sendWindowed(t)
 		case c.pipelines():
 			err = c.sendPipelined(t, c.next)
@@ -43,94 +44,98 @@ func (c *Conn) Send(feed Feed) error {
 			c.broken = err
 		}
 	}
-	if c.broken == nil {
-		c.listen()
+	switch {
+	case c.ending != nil:
+		return c.blame(c.ending)
+	case c.broken != nil:
+		return c.blame(c.broken)
 	}
-	return c.broken
+	c.listen()
+	return nil
 }
 
-// Window is how many whole messages this connection may have in flight.
-func (c *Conn) Window() int {
-	if c.pipelines() && c.offers.chunking {
-		return max(c.opts.Window, 1)
+// depth is how many whole messages this connection may have in flight.
+func (c *conn) depth() int {
+	if c.pipelines() && c.offers.chunking && c.resets != fails {
+		return max(c.window, 1)
 	}
 	return 1
 }
 
-func (c *Conn) pipelines() bool { return c.opts.Pipelining && c.offers.pipelining }
+func (c *conn) pipelines() bool { return c.pipelining && c.offers.pipelining }
 
-// next returns the feed's next transaction that this server can take.
-func (c *Conn) next() *Transaction {
-	for {
-		t := c.feed.Next()
-		if t == nil {
-			return nil
+// next returns the feed's next delivery that this server can take.
+func (c *conn) next() *transaction {
+	for c.ending == nil {
+		d := c.feed.Next()
+		if d == nil {
+			break
 		}
-		t.Replies = make([]Reply, len(t.To))
-		if t.Err = c.check(t); t.Err == nil {
+		t := &transaction{Delivery: d, replies: make([]reply, len(d.To))}
+		err := c.check(t)
+		if err == nil {
 			return t
 		}
-		t.Unfit = true
-		c.feed.Done(t)
+		d.Verdicts = slices.Repeat([]transport.Verdict{{Outcome: transport.Refused, Scope: transport.Capability, Text: err.Error()}}, len(d.To))
+		c.feed.Done(d)
 	}
+	return nil
 }
 
 // finish hands t back. err is what broke the connection, if anything did.
-func (c *Conn) finish(t *Transaction, err error) {
+func (c *conn) finish(t *transaction, err error) {
 	if t == nil {
 		return
 	}
 	if t.undecided() {
-		t.Err = err
+		t.err = err
 	} else {
 		c.answered = true
 	}
-	c.feed.Done(t)
+	t.Verdicts = c.verdicts(t)
+	c.excused = c.excused || t.endedSession()
+	c.feed.Done(t.Delivery)
 }
 
-func (c *Conn) sendInLockStep(t *Transaction) error {
-	reply, err := c.offerInLockStep(t)
-	if open, err := c.closeEnvelope(t, reply, err); !open {
+func (c *conn) sendInLockStep(t *transaction) error {
+	r, err := c.offerInLockStep(t)
+	if open, err := c.closeEnvelope(t, r, err); !open {
 		return err
 	}
 	return c.sendContent(t, nil)
 }
 
 // offerInLockStep returns the reply to DATA, or none if it did not come to that.
-func (c *Conn) offerInLockStep(t *Transaction) (Reply, error) {
+func (c *conn) offerInLockStep(t *transaction) (reply, error) {
 	c.bufferMail(t)
-	reply, err := c.exchange(StepMail)
-	if err == nil {
-		err = t.noteMail(reply)
-	}
+	err := t.noteMail(c.exchange(stepMail))
 	for i := 0; i < len(t.To) && err == nil && t.undecided(); i++ {
 		c.bufferRcpt(t.To[i])
-		if reply, err = c.exchange(StepRcpt); err == nil {
-			err = t.noteRcpt(i, reply)
-		}
+		r, replyErr := c.exchange(stepRcpt)
+		err = t.noteRcpt(i, r, replyErr)
 	}
 	if err != nil || !t.undecided() {
-		return Reply{}, err
+		return reply{}, err
 	}
-	return c.command(StepData, "DATA")
+	return c.command(stepData, "DATA")
 }
 
 // sendPipelined sends t and whatever more supplies. Each group on the wire is
 // one message's content and the next one's envelope (RFC 2920 section 3.1).
-func (c *Conn) sendPipelined(t *Transaction, more func() *Transaction) error {
+func (c *conn) sendPipelined(t *transaction, more func() *transaction) error {
 	c.bufferEnvelope(t)
 	c.out = append(c.out, "DATA\r\n"...)
-	if _, err := c.flush(StepMail, replyCount(t)); err != nil {
+	if _, err := c.flush(stepMail, replyCount(t)); err != nil {
 		c.finish(t, err)
 		return err
 	}
 	for t != nil {
-		var reply Reply
+		var r reply
 		err := c.awaitEnvelope(t)
 		if err == nil {
-			reply, err = c.await(StepData)
+			r, err = c.await(stepData)
 		}
-		if open, err := c.closeEnvelope(t, reply, err); !open {
+		if open, err := c.closeEnvelope(t, r, err); !open {
 			return err
 		}
 		next := more()
@@ -144,35 +149,31 @@ func (c *Conn) sendPipelined(t *Transaction, more func() *Transaction) error {
 }
 
 // awaitEnvelope reads the replies to MAIL and to each RCPT.
-func (c *Conn) awaitEnvelope(t *Transaction) error {
-	reply, err := c.await(StepMail)
-	if err == nil {
-		err = t.noteMail(reply)
-	}
+func (c *conn) awaitEnvelope(t *transaction) error {
+	err := t.noteMail(c.await(stepMail))
 	for i := 0; i < len(t.To) && err == nil; i++ {
-		if reply, err = c.await(StepRcpt); err == nil {
-			err = t.noteRcpt(i, reply)
-		}
+		r, replyErr := c.await(stepRcpt)
+		err = t.noteRcpt(i, r, replyErr)
 	}
 	return err
 }
 
 // closeEnvelope acts on the reply to DATA, and reports whether t's content is
 // to follow. If not, t is finished, and the server left with no transaction open.
-func (c *Conn) closeEnvelope(t *Transaction, data Reply, err error) (open bool, _ error) {
-	mailRefused := t.Replies[0].Step == StepMail
+func (c *conn) closeEnvelope(t *transaction, data reply, err error) (open bool, _ error) {
+	mailRefused := t.replies[0].step == stepMail
 	switch {
 	case err != nil:
-	case mailRefused && c.answered && t.Replies[0].Code == codeBadSequence:
-		err = outOfStep(t.Replies[0]) // the server has left an earlier transaction open
-	case data.Positive() || data.Code/100 == 3 && (data.Code != codeSendContent || mailRefused):
+	case mailRefused && c.answered && t.replies[0].code == codeBadSequence:
+		err = outOfStep(t.replies[0]) // the server has left an earlier transaction open
+	case data.positive() || data.code/100 == 3 && (data.code != codeSendContent || mailRefused):
 		// A 354 after a refused MAIL belongs to some earlier envelope.
 		err = outOfStep(data)
-	case data.Code == codeSendContent && t.undecided():
+	case data.code == codeSendContent && t.undecided():
 		return true, nil
-	case data.Code == codeSendContent:
+	case data.code == codeSendContent:
 		// Nobody was accepted: a lone dot ends it (RFC 2920 section 3.1).
-		if _, err = c.command(StepData, "."); err == nil {
+		if _, err = c.command(stepData, "."); err == nil {
 			err = c.reset()
 		}
 	default:
@@ -180,7 +181,7 @@ func (c *Conn) closeEnvelope(t *Transaction, data Reply, err error) (open bool, 
 		err = c.reset()
 	}
 	if err != nil && c.misread(t, err) {
-		clear(t.Replies)
+		clear(t.replies)
 	}
 	c.finish(t, err)
 	return false, err
@@ -189,23 +190,24 @@ func (c *Conn) closeEnvelope(t *Transaction, data Reply, err error) (open bool, 
 // misread reports whether the refusals in t may have been meant for something
 // else: an idle connection's parting words, say. A new connection has no such
 // past, so its refusals stand and no message goes round for ever.
-func (c *Conn) misread(t *Transaction, err error) bool {
-	first := t.Replies[0]
+func (c *conn) misread(t *transaction, err error) bool {
+	first := t.replies[0]
 	return c.answered && (errors.Is(err, errUnasked) ||
-		first.Step == StepMail && (first.Temporary() || first.Code == codeUnrecognized || first.Code == codeBadSequence))
+		first.step == stepMail && (first.temporary() || first.code == codeUnrecognized || first.code == codeBadSequence))
 }
 
-func (c *Conn) reset() error {
-	reply, err := c.command(StepReset, "RSET")
-	if err == nil && !reply.Positive() {
-		return refused(reply)
+func (c *conn) reset() error {
+	r, err := c.command(stepReset, "RSET")
+	if err == nil && !r.positive() {
+		return refused(r)
 	}
+	c.justReset = true
 	return err
 }
 
 // sendContent sends and finishes t, which has had its 354. The envelope of
 // next, if any, goes in the same group.
-func (c *Conn) sendContent(t, next *Transaction) error {
+func (c *conn) sendContent(t, next *transaction) error {
 	c.bufferContent(t.Content)
 	end, replies := len(c.out), 1
 	if next != nil {
@@ -213,10 +215,10 @@ func (c *Conn) sendContent(t, next *Transaction) error {
 		c.out = append(c.out, "DATA\r\n"...)
 		replies += replyCount(next)
 	}
-	written, err := c.flush(StepContent, replies)
-	t.Started, t.InDoubt = written > 0, written >= end
+	written, err := c.flush(stepContent, replies)
+	t.started, t.inDoubt = written > 0, written >= end
 	c.broken = err
-	if t.Started {
+	if t.started {
 		// Even after a failed write, the server may have said why it stopped reading.
 		if verdictErr := c.awaitVerdict(t); err == nil {
 			err = verdictErr
@@ -227,13 +229,13 @@ func (c *Conn) sendContent(t, next *Transaction) error {
 }
 
 // awaitVerdict reads the reply to the end of t's content.
-func (c *Conn) awaitVerdict(t *Transaction) error {
-	reply, err := c.await(StepContent)
+func (c *conn) awaitVerdict(t *transaction) error {
+	r, err := c.await(stepContent)
 	switch {
-	case reply.refusal(), reply.Positive() && t.InDoubt:
-		t.decide(reply)
+	case r.refusal(), r.positive() && t.inDoubt:
+		t.decide(r)
 	case err == nil:
-		err = outOfStep(reply)
+		err = outOfStep(r)
 	}
 	return err
 }

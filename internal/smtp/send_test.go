@@ -3,9 +3,11 @@ package smtp
 import (
 	"strings"
 	"testing"
+
+	"github.com/mailpool/mailpool/internal/transport"
 )
 
-func two() []*Transaction { return []*Transaction{mail("one", "a"), mail("two", "b")} }
+func two() []*transport.Delivery { return []*transport.Delivery{mail("one", "a"), mail("two", "b")} }
 
 const (
 	firstEnvelope = `
@@ -34,7 +36,7 @@ func TestPipelining(t *testing.T) {
 			< 250 queued` + envelopeAccepted + secondContent,
 			[]string{"250", "250"}},
 
-		"leading dots are doubled": {[]*Transaction{mail(".\r\n.a\r\nb.", "a")}, firstEnvelope + envelopeAccepted + `
+		"leading dots are doubled": {[]*transport.Delivery{mail(".\r\n.a\r\nb.", "a")}, firstEnvelope + envelopeAccepted + `
 			> ..
 			> ..a
 			> b.
@@ -85,13 +87,13 @@ func TestPipelining(t *testing.T) {
 			> one
 			> .` + secondEnvelope + `
 			hang up`,
-			[]string{"0 in doubt", "0"}},
+			[]string{"in doubt", "0"}},
 	})
 }
 
 func TestLockStep(t *testing.T) {
 	runSendCases(t, 16, []string{"SIZE 20", "CHUNKING"}, map[string]sendCase{
-		"each recipient has its own outcome": {[]*Transaction{mail("one", "a", "b")}, `
+		"each recipient has its own outcome": {[]*transport.Delivery{mail("one", "a", "b")}, `
 			> MAIL FROM:<me> SIZE=5
 			< 250 ok
 			> RCPT TO:<a>
@@ -106,7 +108,7 @@ func TestLockStep(t *testing.T) {
 			[]string{"550 250"}},
 
 		"what the server cannot take is never offered": {
-			[]*Transaction{mail(strings.Repeat("x", 19), "a"), mail("one", "用户"), mail("one", "a>\r\nRCPT TO:<b")}, goodbye,
+			[]*transport.Delivery{mail(strings.Repeat("x", 19), "a"), mail("one", "用户"), mail("one", "a>\r\nRCPT TO:<b")}, goodbye,
 			[]string{"unfit", "unfit", "unfit"}},
 	})
 }
@@ -115,7 +117,6 @@ func TestWindow(t *testing.T) {
 	const bothChunks = `
 		> RSET
 		< 250 ok
-		> RSET
 		> MAIL FROM:<me>
 		> RCPT TO:<a>
 		> BDAT 5 LAST
@@ -128,7 +129,6 @@ func TestWindow(t *testing.T) {
 	runSendCases(t, 2, []string{"PIPELINING", "CHUNKING"}, map[string]sendCase{
 		"whole messages go without waiting": {two(), bothChunks + `
 			< 250 ok
-			< 250 ok
 			< 550 no such user
 			< 554 no recipients
 			< 250 ok
@@ -139,9 +139,32 @@ func TestWindow(t *testing.T) {
 
 		"a hang-up leaves the whole window in doubt": {two(), bothChunks + `
 			hang up`,
-			[]string{"0 in doubt", "0 in doubt"}},
+			[]string{"in doubt", "in doubt"}},
 
-		"content that resembles a command goes by DATA": {[]*Transaction{mail("quit", "a")}, `
+		"after a 421 and a hang-up, the rest was never read": {two(), bothChunks + `
+			< 250 ok
+			< 421 not now
+			hang up`,
+			[]string{"421", "0"}},
+
+		"after a 421, a server that reads on is heard out": {two(), bothChunks + `
+			< 250 ok
+			< 421 not now
+			< 503 no recipients
+			< 250 ok
+			< 250 ok
+			< 250 ok
+			< 250 queued`,
+			[]string{"421", "250"}},
+
+		"after a 421, a server that reads on and then hangs up leaves doubt": {two(), bothChunks + `
+			< 250 ok
+			< 421 not now
+			< 503 no recipients
+			hang up`,
+			[]string{"421", "in doubt"}},
+
+		"content that resembles a command goes by DATA": {[]*transport.Delivery{mail("quit", "a")}, `
 			> RSET
 			< 250 ok` + firstEnvelope + envelopeAccepted + `
 			> quit

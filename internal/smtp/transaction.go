@@ -8,34 +8,27 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/mailpool/mailpool/internal/transport"
 )
 
-// Transaction is one message for one set of recipients, and what became of it.
-type Transaction struct {
-	From string
-	To   []string
-	// Content has CRLF after every line, and is not dot-stuffed.
-	Content []byte
-
-	// Replies holds the deciding reply for each of To. A zero one means the
-	// connection failed first, for the reason in Err.
-	Replies []Reply
-	Err     error
-	// Unfit means that it was never offered, as the server could not take it.
-	// Err says why.
-	Unfit bool
-	// Started means that some of the content was sent.
-	Started bool
-	// InDoubt means that all of it was, and no verdict came.
-	InDoubt bool
+// transaction is a delivery on its way through a connection.
+type transaction struct {
+	*transport.Delivery
+	// replies holds the deciding reply for each of To. A zero one means that the
+	// connection failed first, for the reason in err.
+	replies []reply
+	err     error
 
 	international bool
+	afterReset    bool // in a window, it opens with a RSET of its own
+	started       bool // some of the content was sent
+	inDoubt       bool // all of it was, and no verdict came
 }
 
 // check turns away what the server has said that it cannot take.
-func (c *Conn) check(t *Transaction) error {
-	header, _, _ := bytes.Cut(t.Content, []byte("\r\n\r\n"))
-	t.international = !isASCII(header) || !isASCII(t.From) ||
+func (c *conn) check(t *transaction) error {
+	t.international = !isASCII(t.Content.Header) || !isASCII(t.From) ||
 		slices.ContainsFunc(t.To, func(to string) bool { return !isASCII(to) })
 	switch {
 	case breaksLine(t.From) || slices.ContainsFunc(t.To, breaksLine):
@@ -44,8 +37,8 @@ func (c *Conn) check(t *Transaction) error {
 		return fmt.Errorf("%d recipients are too many for one transaction", len(t.To))
 	case t.international && !c.offers.utf8:
 		return errors.New("an address is not ASCII, and the server does not offer SMTPUTF8")
-	case c.offers.maxSize > 0 && len(t.Content) > c.offers.maxSize:
-		return fmt.Errorf("the message is %d bytes, over the server's SIZE limit of %d", len(t.Content), c.offers.maxSize)
+	case c.offers.maxSize > 0 && t.Content.Size > c.offers.maxSize:
+		return fmt.Errorf("the message is %d bytes, over the server's SIZE limit of %d", t.Content.Size, c.offers.maxSize)
 	}
 	return nil
 }
@@ -62,12 +55,13 @@ func isASCII[T string | []byte](text T) bool {
 }
 
 // replyCount is for MAIL, each RCPT, and DATA or BDAT.
-func replyCount(t *Transaction) int { return len(t.To) + 2 }
+func replyCount(t *transaction) int { return len(t.To) + 2 }
 
-func (c *Conn) bufferMail(t *Transaction) {
+func (c *conn) bufferMail(t *transaction) {
+	c.justReset = false
 	c.out = append(append(append(c.out, "MAIL FROM:<"...), t.From...), '>')
 	if c.offers.size {
-		c.out = strconv.AppendInt(append(c.out, " SIZE="...), int64(len(t.Content)), 10)
+		c.out = strconv.AppendInt(append(c.out, " SIZE="...), int64(t.Content.Size), 10)
 	}
 	if t.international && c.offers.eightBit {
 		c.out = append(c.out, " BODY=8BITMIME"...)
@@ -78,11 +72,11 @@ func (c *Conn) bufferMail(t *Transaction) {
 	c.out = append(c.out, "\r\n"...)
 }
 
-func (c *Conn) bufferRcpt(to string) {
+func (c *conn) bufferRcpt(to string) {
 	c.out = append(append(append(c.out, "RCPT TO:<"...), to...), ">\r\n"...)
 }
 
-func (c *Conn) bufferEnvelope(t *Transaction) {
+func (c *conn) bufferEnvelope(t *transaction) {
 	c.bufferMail(t)
 	for _, to := range t.To {
 		c.bufferRcpt(to)
@@ -91,61 +85,67 @@ func (c *Conn) bufferEnvelope(t *Transaction) {
 
 // bufferContent doubles each leading dot and adds the final one (RFC 5321
 // section 4.5.2).
-func (c *Conn) bufferContent(content []byte) {
-	c.out = slices.Grow(c.out, len(content)+1024)
+func (c *conn) bufferContent(content transport.Content) {
+	c.out = slices.Grow(c.out, content.Size+1024)
+	for lines := range content.All {
+		c.out = appendStuffed(c.out, lines)
+	}
+	c.out = append(c.out, ".\r\n"...)
+}
+
+func appendStuffed(out, lines []byte) []byte {
 	copied := 0
 	for at := 0; ; at++ { // from dot to dot, which are rarer than lines: base64 has none
-		skip := bytes.IndexByte(content[at:], '.')
+		skip := bytes.IndexByte(lines[at:], '.')
 		if skip < 0 {
-			break
+			return append(out, lines[copied:]...)
 		}
-		if at += skip; at == 0 || content[at-1] == '\n' {
-			c.out, copied = append(append(c.out, content[copied:at]...), '.'), at
+		if at += skip; at == 0 || lines[at-1] == '\n' {
+			out, copied = append(append(out, lines[copied:at]...), '.'), at
 		}
 	}
-	c.out = append(append(c.out, content[copied:]...), ".\r\n"...)
 }
 
 // undecided reports whether some recipient has not been refused.
-func (t *Transaction) undecided() bool {
-	return slices.ContainsFunc(t.Replies, func(r Reply) bool { return r.Code == 0 })
+func (t *transaction) undecided() bool {
+	return slices.ContainsFunc(t.replies, func(r reply) bool { return r.code == 0 })
 }
 
 // decide gives a reply to every recipient who has none.
-func (t *Transaction) decide(reply Reply) {
-	for i := range t.Replies {
-		if t.Replies[i].Code == 0 {
-			t.Replies[i] = reply
+func (t *transaction) decide(r reply) {
+	for i := range t.replies {
+		if t.replies[i].code == 0 {
+			t.replies[i] = r
 		}
 	}
-	t.InDoubt = false
+	t.inDoubt = false
 }
 
 // noteMail records the reply to MAIL, and noteRcpt that to one RCPT. Only a
 // refusal decides anything.
-func (t *Transaction) noteMail(reply Reply) error {
-	if reply.refusal() {
-		t.decide(reply)
+func (t *transaction) noteMail(r reply, err error) error {
+	if r.refusal() {
+		t.decide(r)
 	}
-	return expectVerdict(reply)
+	return expectVerdict(r, err)
 }
 
-func (t *Transaction) noteRcpt(i int, reply Reply) error {
-	if reply.refusal() && t.Replies[i].Code == 0 {
-		t.Replies[i] = reply
+func (t *transaction) noteRcpt(i int, r reply, err error) error {
+	if r.refusal() && !t.replies[i].given() {
+		t.replies[i] = r
 	}
-	return expectVerdict(reply)
+	return expectVerdict(r, err)
 }
 
 // expectVerdict catches a 3xx reply where only yes or no makes sense.
-func expectVerdict(reply Reply) error {
-	if reply.Positive() || reply.refusal() {
-		return nil
+func expectVerdict(r reply, err error) error {
+	if err != nil || r.positive() || r.refusal() {
+		return err
 	}
-	return outOfStep(reply)
+	return outOfStep(r)
 }
 
 // outOfStep leaves the reply's text out: a confused server may quote content.
-func outOfStep(reply Reply) error {
-	return &Error{Step: reply.Step, Err: fmt.Errorf("%w: got %d", errOutOfStep, reply.Code)}
+func outOfStep(r reply) error {
+	return &failure{step: r.step, err: fmt.Errorf("%w: got %d", errOutOfStep, r.code)}
 }

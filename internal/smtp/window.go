@@ -6,23 +6,24 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/mailpool/mailpool/internal/transport"
 )
 
 // restedAfter is how long a connection may lie idle before it is tried again
 // with RSET. A window written to a dead one would be in doubt for nothing.
 const restedAfter = 100 * time.Millisecond
 
-// flight is the transactions of a window that await their replies, oldest first.
-type flight struct {
-	transactions []*Transaction
-	owed         int
+// chunkReplies counts the replies to a windowed transaction.
+func chunkReplies(t *transaction) int {
+	if t.afterReset {
+		return replyCount(t) + 1
+	}
+	return replyCount(t)
 }
 
-// chunkReplies adds one for the RSET that opens each windowed transaction.
-func chunkReplies(t *Transaction) int { return replyCount(t) + 1 }
-
-// sendWindowed keeps up to Window whole transactions in flight, starting with t.
-func (c *Conn) sendWindowed(t *Transaction) error {
+// sendWindowed keeps up to a window of whole transactions in flight, starting with t.
+func (c *conn) sendWindowed(t *transaction) error {
 	if err := c.tryReset(); err != nil {
 		c.finish(t, err)
 		return err
@@ -30,19 +31,20 @@ func (c *Conn) sendWindowed(t *Transaction) error {
 	if c.resets == fails {
 		return c.sendPipelined(t, c.next)
 	}
-	var f flight
 	for {
 		var err error
-		if t, err = c.fillWindow(&f, t); err != nil {
-			return c.abandon(&f, t, err)
+		if t, err = c.fillWindow(t); err != nil {
+			return c.abandon(t, err)
 		}
 		switch {
-		case len(f.transactions) > 0:
-			if err := c.drainWindow(&f); err != nil {
-				return c.abandon(&f, t, err)
+		case len(c.flight) > 0:
+			if err := c.drainWindow(); err != nil {
+				return c.abandon(t, err)
 			}
+		case c.ending != nil:
+			return c.abandon(t, c.ending)
 		case t != nil:
-			return c.sendPipelined(t, func() *Transaction { return nil })
+			return c.sendPipelined(t, func() *transaction { return nil })
 		default:
 			return nil
 		}
@@ -51,50 +53,56 @@ func (c *Conn) sendWindowed(t *Transaction) error {
 
 // tryReset learns whether the server honours RSET, which is all that
 // keeps one windowed transaction's recipients from the next one's content.
-func (c *Conn) tryReset() error {
+func (c *conn) tryReset() error {
 	if c.resets != untried {
 		return nil
 	}
-	reply, err := c.command(StepReset, "RSET")
-	if c.resets = fails; reply.Positive() {
-		c.resets = works
+	r, err := c.command(stepReset, "RSET")
+	switch {
+	case r.positive():
+		c.resets, c.justReset = works, true
+	case err == nil:
+		c.resets = fails
 	}
 	return err
 }
 
 // fillWindow writes t and what follows it, as one group, while there is room.
 // It returns the transaction that must wait or go by DATA, if it met one.
-func (c *Conn) fillWindow(f *flight, t *Transaction) (waiting *Transaction, err error) {
-	first, replies := len(f.transactions), 0
+func (c *conn) fillWindow(t *transaction) (waiting *transaction, err error) {
+	first, owed, replies := len(c.flight), 0, 0
+	for _, sent := range c.flight {
+		owed += chunkReplies(sent)
+	}
 	var starts []int // where each one begins in the group, then where the last ends
-	for len(f.transactions) < c.opts.Window && len(c.out) < keepBuffer/2 {
+	for len(c.flight) < c.window && len(c.out) < keepBuffer/2 && c.ending == nil {
 		if t == nil {
 			if t = c.next(); t == nil {
 				break
 			}
 		}
-		if f.owed+chunkReplies(t) > maxOwed || resemblesCommands(t.Content) {
+		// Exim allows one RSET for each message, and hangs up after ten more.
+		if t.afterReset = !c.justReset; owed+replies+chunkReplies(t) > maxOwed || resemblesCommands(t.Content) {
 			break
 		}
 		starts = append(starts, len(c.out))
 		c.bufferChunk(t)
 		replies += chunkReplies(t)
-		f.owed += chunkReplies(t)
-		f.transactions, t = append(f.transactions, t), nil
+		c.flight, t = append(c.flight, t), nil
 	}
 	if replies == 0 {
 		return t, nil
 	}
 	starts = append(starts, len(c.out))
-	written, err := c.flush(StepContent, replies)
-	for i, sent := range f.transactions[first:] {
-		sent.Started, sent.InDoubt = written > starts[i], written >= starts[i+1]
+	written, err := c.flush(stepContent, replies)
+	for i, sent := range c.flight[first:] {
+		sent.started, sent.inDoubt = written > starts[i], written >= starts[i+1]
 	}
 	if err != nil {
 		// The replies that did arrive lift the doubt from their messages.
 		c.broken = err
-		for len(f.transactions) > 0 && f.transactions[0].Started {
-			if drainErr := c.drainWindow(f); drainErr != nil {
+		for len(c.flight) > 0 && c.flight[0].started {
+			if drainErr := c.drainWindow(); drainErr != nil {
 				return t, drainErr
 			}
 		}
@@ -102,40 +110,43 @@ func (c *Conn) fillWindow(f *flight, t *Transaction) (waiting *Transaction, err 
 	return t, err
 }
 
-func (c *Conn) bufferChunk(t *Transaction) {
-	c.out = append(c.out, "RSET\r\n"...)
+func (c *conn) bufferChunk(t *transaction) {
+	if t.afterReset {
+		c.out = append(c.out, "RSET\r\n"...)
+	}
 	c.bufferEnvelope(t)
-	c.out = strconv.AppendInt(append(c.out, "BDAT "...), int64(len(t.Content)), 10)
-	c.out = append(append(c.out, " LAST\r\n"...), t.Content...)
+	c.out = strconv.AppendInt(append(c.out, "BDAT "...), int64(t.Content.Size), 10)
+	c.out = append(c.out, " LAST\r\n"...)
+	for lines := range t.Content.All {
+		c.out = append(c.out, lines...)
+	}
 }
 
 // drainWindow finishes the oldest transaction, and any others whose replies
 // are already here.
-func (c *Conn) drainWindow(f *flight) error {
+func (c *conn) drainWindow() error {
 	for {
-		t := f.transactions[0]
+		t := c.flight[0]
 		if err := c.awaitChunk(t); err != nil {
 			return err
 		}
-		f.transactions, f.owed = f.transactions[1:], f.owed-chunkReplies(t)
+		c.flight = slices.Delete(c.flight, 0, 1)
 		c.finish(t, nil)
-		if len(f.transactions) == 0 || !c.repliesAtHand(chunkReplies(f.transactions[0])) {
+		if len(c.flight) == 0 || !c.repliesAtHand(chunkReplies(c.flight[0])) {
 			return nil
 		}
 	}
 }
 
-func (c *Conn) awaitChunk(t *Transaction) error {
-	reply, err := c.await(StepReset)
-	if err != nil {
-		return err
+func (c *conn) awaitChunk(t *transaction) error {
+	if t.afterReset {
+		if err := c.awaitReset(); err != nil {
+			return err
+		}
 	}
-	if !reply.Positive() {
-		return outOfStep(reply) // most likely it is answering the last chunk's lines
-	}
-	err = c.awaitEnvelope(t)
+	err := c.awaitEnvelope(t)
 	if !t.undecided() {
-		t.Started, t.InDoubt = false, false
+		t.started, t.inDoubt = false, false
 	}
 	if err != nil {
 		return err
@@ -143,23 +154,38 @@ func (c *Conn) awaitChunk(t *Transaction) error {
 	if t.undecided() {
 		return c.awaitVerdict(t)
 	}
-	if reply, err = c.await(StepContent); reply.Positive() && t.Replies[0].Step == StepMail {
-		return outOfStep(reply)
+	r, err := c.await(stepContent)
+	if r.positive() && t.replies[0].step == stepMail {
+		return outOfStep(r)
 	}
 	return err
 }
 
+// awaitReset fails unless RSET was obeyed. A server that refuses it is hanging
+// up, or else most likely answering the last chunk's lines; what follows tells which.
+func (c *conn) awaitReset() error {
+	r, err := c.await(stepReset)
+	if err != nil || r.positive() {
+		return err
+	}
+	if _, err := c.await(stepMail); err != nil {
+		return err
+	}
+	return outOfStep(r)
+}
+
 // abandon finishes all that a broken connection still held.
-func (c *Conn) abandon(f *flight, waiting *Transaction, err error) error {
-	// A server reads nothing after its 421, so what followed is in no doubt.
-	var cause *Error
-	closing := errors.As(err, &cause) && cause.Reply.Code == codeClosing
-	for _, t := range f.transactions {
-		if closing && t.undecided() {
-			t.Started, t.InDoubt = false, false
+func (c *conn) abandon(waiting *transaction, err error) error {
+	// A server that announced its hang-up, and then made it, read nothing in
+	// between. One that has been seen to read on may have, and lost the replies.
+	unread := c.lastWords != nil && errors.Is(err, c.lastWords) && (c.lastWords.reply.code != codeClosing || !c.readsOn.Load())
+	for _, t := range c.flight {
+		if unread && t.undecided() {
+			t.started, t.inDoubt = false, false
 		}
 		c.finish(t, err)
 	}
+	c.flight = nil
 	c.finish(waiting, err)
 	return err
 }
@@ -170,19 +196,25 @@ var verbs = []string{"ATRN", "AUTH", "BDAT", "BURL", "DATA", "EHLO", "ETRN", "EX
 
 // resemblesCommands reports whether a server that failed to discard a refused
 // chunk could take one of its lines for a command.
-func resemblesCommands(content []byte) bool {
-	for line := range bytes.Lines(content) {
-		for len(line) > 0 && (line[0] == ' ' || line[0] == '\t') {
-			line = line[1:]
-		}
-		if len(line) < 4 {
-			continue
-		}
-		const toUpper = ^byte('a' - 'A')
-		word := [4]byte{line[0] & toUpper, line[1] & toUpper, line[2] & toUpper, line[3] & toUpper}
-		if slices.Contains(verbs, string(word[:])) {
-			return true
+func resemblesCommands(content transport.Content) bool {
+	for lines := range content.All {
+		for line := range bytes.Lines(lines) {
+			if resemblesCommand(line) {
+				return true
+			}
 		}
 	}
 	return false
+}
+
+func resemblesCommand(line []byte) bool {
+	for len(line) > 0 && (line[0] == ' ' || line[0] == '\t') {
+		line = line[1:]
+	}
+	if len(line) < 4 {
+		return false
+	}
+	const toUpper = ^byte('a' - 'A')
+	word := [4]byte{line[0] & toUpper, line[1] & toUpper, line[2] & toUpper, line[3] & toUpper}
+	return slices.Contains(verbs, string(word[:]))
 }

@@ -1,0 +1,203 @@
+package smtp
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mailpool/mailpool/internal/oauth"
+	"github.com/mailpool/mailpool/internal/transport"
+)
+
+// verdicts says what a finished transaction means for each of its recipients.
+func (c *conn) verdicts(t *transaction) []transport.Verdict {
+	verdicts := make([]transport.Verdict, len(t.To))
+	wornOut := c.proven && !t.started && !slices.ContainsFunc(t.replies, reply.given)
+	for i, r := range t.replies {
+		v := &verdicts[i]
+		switch {
+		case r.positive():
+			*v = transport.Verdict{Outcome: transport.Accepted, Scope: transport.Message, Code: r.code, Text: r.line()}
+		case r.given():
+			*v = classify(r, t.To[i], c.proven, slices.ContainsFunc(t.replies, reply.positive))
+			if v.Scope != transport.Account {
+				v.Hint = c.replyHint(r, t.From)
+			}
+			if v.Scope == transport.Connection && !overflows(r) && c.ending == nil {
+				c.ending = refused(r)
+			}
+		case t.inDoubt:
+			*v = transport.Verdict{Outcome: transport.InDoubt, Scope: transport.Message, Text: t.err.Error()}
+		case t.started:
+			*v = transport.Verdict{Scope: transport.Message, Text: t.err.Error()}
+		case !wornOut:
+			v.Text = t.err.Error()
+		}
+	}
+	c.proven = c.proven || slices.ContainsFunc(verdicts, func(v transport.Verdict) bool {
+		return v.Code != 0 && v.Code != codeClosing && v.Scope != transport.Connection && v.Scope != transport.Account
+	})
+	return verdicts
+}
+
+// classify says what a refusal means for the recipient that it decides. proven
+// is whether the connection has served mail, and partly whether this message
+// was accepted for others.
+func classify(r reply, recipient string, proven, partly bool) transport.Verdict {
+	v, words := transport.Verdict{Code: r.code, Text: r.line()}, r.wording()
+	if r.permanent() && !words.has(notForGood) {
+		v.Outcome = transport.Refused
+	}
+	named := strings.Contains(strings.ToLower(r.text), strings.ToLower(recipient))
+	switch {
+	case throttles(r, proven) && (r.code != codeClosing || r.step != stepRcpt || !named):
+		v.Outcome, v.Scope = transport.TryLater, transport.Account
+	case crowded(r), refusesLogin(r), endsSession(r, named), overflows(r) && partly:
+		v.Outcome, v.Scope = transport.TryLater, transport.Connection
+	case overflows(r):
+		v.Outcome, v.Scope = transport.TryLater, transport.Recipient
+	case r.permanent() && (words.has(sendingStopped) || r.step != stepRcpt && !named && words.has(accountClosed)):
+		v.Outcome, v.Scope = transport.Refused, transport.Account
+	case r.step == stepRcpt:
+		if v.Scope = transport.Recipient; mayBeAboutSender(r, words, named) {
+			v.Pattern = pattern(r, words)
+		}
+	case r.code == 552 && words.has(tooLarge):
+		v.Outcome, v.Scope = transport.Refused, transport.Capability
+	case r.step != stepMail && (named || words.has(badAddress)):
+		v.Scope = transport.Recipient
+	default:
+		v.Scope, v.Pattern = transport.Message, pattern(r, words)
+	}
+	return v
+}
+
+// throttles reports whether a reply asks the whole account to slow down.
+func throttles(r reply, proven bool) bool {
+	switch words := r.wording(); {
+	case !r.refusal() || crowded(r):
+		return false
+	case words.has(providerThrottle):
+		return true
+	case !r.temporary(), refusesLogin(r), r.step == stepRcpt && words.has(aboutMailbox):
+		return false
+	case r.code == codeClosing && r.step == stepRcpt && words.has(aboutDestination):
+		return false
+	case proven && (r.code == codeClosing || words.has(connectionUsedUp)):
+		return false // it may be this connection's limit; a new one will tell
+	default:
+		// Postfix defers a recipient with "454 Relay access denied".
+		return words.has(slowDown) || r.code == 454 && r.step != stepStartTLS && !strings.Contains(string(words), "relay")
+	}
+}
+
+// crowded reports whether a reply says that we have too many connections.
+func crowded(r reply) bool {
+	return r.refusal() && (r.code == 432 && !strings.HasPrefix(r.text, "4.7.12") || // RFC 4954: change the password
+		r.wording().has(tooManyConnections))
+}
+
+func refusesLogin(r reply) bool {
+	return r.refusal() && (r.step == stepAuth && r.code != codeClosing && !crowded(r) ||
+		r.step == stepMail && (r.code == 530 || strings.HasPrefix(r.text, "5.7.30 ")))
+}
+
+// overflows reports whether the transaction has all the recipients that the
+// server takes (RFC 5321 section 4.5.3.1.10).
+func overflows(r reply) bool {
+	return r.step == stepRcpt && (r.code == 452 || r.code == 552) && r.wording().has(tooManyRecipients)
+}
+
+// endsSession reports whether a refusal is about the connection alone. A 421 to
+// RCPT or to the content can also be a way to defer that one recipient or message.
+func endsSession(r reply, named bool) bool {
+	switch words := r.wording(); {
+	case r.step == stepRcpt && (words.has(aboutMailbox) || words.has(tooManyRecipients)):
+		return false
+	case r.temporary() && words.has(connectionUsedUp):
+		return true
+	case r.code != codeClosing:
+		return false
+	case r.step == stepRcpt:
+		return !named && !words.has(aboutDestination) && (words.has(shuttingDown) || words.has(slowDown))
+	default:
+		return r.step != stepContent || words.has(slowDown)
+	}
+}
+
+// mayBeAboutSender is for a refused RCPT, which is about its recipient unless
+// there is a sign of the contrary.
+func mayBeAboutSender(r reply, words wording, named bool) bool {
+	switch {
+	case words.has(badAddress):
+		return false
+	case words.has(aboutSender):
+		return true
+	case named, words.has(aboutMailbox), words.has(aboutDestination):
+		return false
+	}
+	return r.code == codeClosing || words.has(byPolicy)
+}
+
+// pattern is how a refusal starts, without the numbers and ids that differ each time.
+func pattern(r reply, words wording) string {
+	plain := slices.DeleteFunc(strings.Fields(string(words)), func(word string) bool { return strings.ContainsAny(word, "0123456789") })
+	return fmt.Sprint(r.step, r.code, plain[:min(len(plain), 3)])
+}
+
+// diagnose says what a connection that never served mail shows about the server.
+func diagnose(err error) transport.Health {
+	cause, ok := errors.AsType[*failure](err)
+	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	switch {
+	case ok && throttles(cause.reply, false):
+		return transport.Throttled
+	case ok && refusesLogin(cause.reply), errors.Is(err, oauth.ErrRefused):
+		return transport.LoginRefused
+	case unverified, notTLS, ok && cause.step == stepTLS && sharesNoTLS(err),
+		errors.Is(err, errFingerprint), errors.Is(err, errNoStartTLS), errors.Is(err, errNoMechanism):
+		return transport.Misconfigured
+	}
+	return transport.Down
+}
+
+// endedSession reports whether the connection ends over this very mail. Some
+// servers hang up on a recipient every time. That counts against the server
+// once at most, or each retry would hold up everybody else's mail.
+func (t *transaction) endedSession() bool {
+	for i, r := range t.replies {
+		scope := t.Verdicts[i].Scope
+		if r.code == codeClosing && scope != transport.Account && (scope == transport.Recipient || t.Repeat && r.step != stepMail) {
+			return true
+		}
+	}
+	cause, ok := errors.AsType[*failure](t.err)
+	return ok && t.Repeat && cause.step == stepRcpt && !cause.reply.given()
+}
+
+// blame says what the end of a connection in use shows about the server.
+func (c *conn) blame(err error) error {
+	cause, ok := errors.AsType[*failure](err)
+	if !ok {
+		return err
+	}
+	health := diagnose(err)
+	switch {
+	case crowded(cause.reply):
+	case c.excused:
+		health = transport.OK
+	case throttles(cause.reply, c.proven):
+	case c.proven: // one that has worked may end for any reason
+		health = transport.OK
+	case cause.step == stepReset && errors.Is(err, errNotSMTP) && c.depth() > 1:
+		c.noWindow.Store(true)
+		health = transport.OK
+	}
+	if hint := c.replyHint(cause.reply, c.username); hint != "" {
+		err = fmt.Errorf("%w (%s)", err, hint)
+	}
+	return &transport.Error{Health: health, Err: err}
+}

@@ -1,0 +1,90 @@
+package smtp
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// wording is a reply's own words, in lower case. The addresses that it quotes
+// are left out, or anyone could pause a server by signing up as throttle@example.com.
+type wording string
+
+var quotedAddress = regexp.MustCompile(`<[^>]*>|\S+@\S+`)
+
+func (r reply) wording() wording {
+	text := strings.ToLower(r.line())
+	if strings.ContainsAny(text, "<@") {
+		text = quotedAddress.ReplaceAllString(text, " ")
+	}
+	return wording(text)
+}
+
+// phrases are the ways in which servers say one thing. Each pattern starts with
+// literal text or an anchor where it can, which lets regexp skip ahead.
+type phrases []*regexp.Regexp
+
+func anyOf(patterns ...string) (p phrases) {
+	for _, pattern := range patterns {
+		p = append(p, regexp.MustCompile(pattern))
+	}
+	return p
+}
+
+func (w wording) has(p phrases) bool {
+	return slices.ContainsFunc(p, func(phrase *regexp.Regexp) bool { return phrase.MatchString(string(w)) })
+}
+
+// About the server or the connection.
+var (
+	// providerThrottle is how providers say "slow down", whatever the code.
+	// Each names the sender's account or address, never one recipient.
+	providerThrottle = anyOf(
+		`connection frequency limited`, `ip frequency limited`, `sender frequency limited`, `domain frequency limited`, // QQ
+		`mi:(stc|sfq|dmc|cel)\b`, `rp:(qrc|drc|trc)\b`, `hl:ifq\b`, // NetEase
+		`^5\.4\.5\b`,                                 // Gmail's daily quota
+		`submissionquotaexceeded`, `submission rate`, // Microsoft
+		`sending rate exceeded`, `daily (message|sending) quota`, // SES
+	)
+	// slowDown is how others say it. It counts only in a 4xx reply.
+	slowDown = anyOf(`throttl`, `rate.?limit`, `sending rate`, `too (fast|quickly)`, `slow down`,
+		`too (many|much) (messages|mails?|e-?mails)`, `server busy`, `^4\.7\.28\b`)
+
+	tooManyConnections = anyOf(`too many (concurrent |simultaneous )?(smtp )?(connections|sessions)`,
+		`concurrent connections`, `thread limit`, `hl:icc\b`)
+	// connectionUsedUp is a limit that a new connection starts afresh.
+	connectionUsedUp = anyOf(`(messages|mails?|transactions|limit)\b.* (this|one|per|single|same|a) (smtp )?(connection|session)`)
+	// shuttingDown is how a 421 says that it has nothing to do with the command that it answers.
+	shuttingDown = anyOf(`^4\.3\.2\b`, `^4\.4\.2\b`, `shutting down`, `service (not |un)available`, `closing`,
+		`time ?out`, `too many errors`, `try again later`)
+	// tooManyErrors comes just before a hang-up, whatever the code.
+	tooManyErrors = anyOf(`too many [a-z ]*(errors|commands)`)
+)
+
+// About the account. No list of these will be complete; see [transport.Verdict.Pattern].
+var (
+	sendingStopped = anyOf(`sending (is )?(paused|suspended)`, `sender throttled`, `^5\.2\.25[1-3]\b.*throttl`,
+		`relay limit exceeded`, `bad outbound sender`)
+	// accountClosed could be the recipient's, in a reply to RCPT.
+	accountClosed = anyOf(`account (is |has been )?(suspended|disabled|locked)`)
+	// aboutSender is how Postfix and Exim refuse a sender, for they wait until RCPT to do it.
+	aboutSender = anyOf(`^[45]\.1\.[78]\b`, `sender`, `relay`, `client host`, `authenticat`, `your (account|ip|host)`,
+		`sending`, `outbound`, `outgoing`)
+	byPolicy = anyOf(`^5\.7\.`)
+)
+
+// About a recipient or a message.
+var (
+	// badAddress is clear even in the reply to a message's content.
+	badAddress = anyOf(`^[45]\.1\.([1-36]|10)\b`, `no such (user|mailbox|recipient)`, `(user|mailbox|recipient) (unknown|not found)`,
+		`(unknown|invalid) (user|mailbox|recipient)`, `not exist`, `non-?existent`, `不存在`, `gr[ae]ylist`)
+	// aboutMailbox marks a limit that is one recipient's own.
+	aboutMailbox = anyOf(`^[45]\.2\.\d\b`, `^4\.1\.\d`, `mailbox`, `recipient`, `gr[ae]ylist`)
+	// aboutDestination is weaker: a throttle may name the sender's user or domain.
+	aboutDestination = anyOf(`rcpt`, `domain`, `user`, `address`, `destination`)
+
+	tooManyRecipients = anyOf(`^[45]\.5\.3\b`, `too many recipients`)
+	tooLarge          = anyOf(`^5\.3\.4\b`, `^5\.2\.3\b`, `too (large|big)`, `size`)
+	// notForGood takes back the code of a 5xx reply.
+	notForGood = anyOf(`^4\.\d\.\d`, `try (again )?later`, `稍后[再重]试`)
+)

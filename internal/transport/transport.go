@@ -1,0 +1,101 @@
+// Package transport is the way out: all that the relay and the workers know of
+// how mail reaches a server. A transport speaks one protocol, and turns what
+// the server says in it into a [Verdict] for each recipient.
+package transport
+
+import (
+	"bytes"
+	"context"
+	"iter"
+)
+
+// Transport reaches one server, with one set of credentials.
+type Transport interface {
+	// Address says where that is, for people.
+	Address() string
+	// Dial returns a connection that is ready for mail, or for an HTTP API a
+	// slot. The Session is filled as far as it got. When ctx ends, now or
+	// later, the connection is cut.
+	Dial(ctx context.Context) (Conn, Session, error)
+	// Equal reports whether other has the same settings, so that a reload can
+	// keep this one, with its connections and what it has learned.
+	Equal(other Transport) bool
+}
+
+// Session is what a server showed of itself while a connection was made.
+type Session struct {
+	Greeting   string
+	TLS        string // version and cipher; empty in clear
+	Extensions []string
+	Mechanism  string // the one that logged in
+}
+
+// Conn is an open connection. One goroutine at a time may use it.
+type Conn interface {
+	Traits() Traits
+	// Send sends until the feed has nothing ready. After an error the
+	// connection is only fit to be closed.
+	Send(Feed) error
+	// Lost is closed once the server has hung up.
+	Lost() <-chan struct{}
+	Close()
+}
+
+// Traits say how to prepare mail for a connection.
+type Traits struct {
+	// Depth is how many messages it can have in flight: at least one.
+	Depth int
+	// Base64 asks for every part to be encoded, even plain ASCII.
+	Base64 bool
+	// Replaced are the header fields that the server writes anew, which a
+	// signature must therefore leave out.
+	Replaced []string
+}
+
+// Feed supplies a connection with deliveries, and takes them back.
+type Feed interface {
+	// Next returns a delivery that is ready and permitted, or nil. It does not
+	// wait for one: a message's end is never held back for more mail.
+	Next() *Delivery
+	// Done is called once for each, with its Verdicts filled in.
+	Done(*Delivery)
+	// Overlap is called after each write, and before a wait for the server.
+	// Slow work done here hides in the round trip.
+	Overlap()
+}
+
+// Delivery is one message for one set of recipients.
+type Delivery struct {
+	ID      string // the message's
+	From    string
+	To      []string
+	Content Content
+	// Repeat says that an earlier try at this message came to nothing.
+	Repeat bool
+
+	// Verdicts has one for each of To.
+	Verdicts []Verdict
+}
+
+// Content is a MIME message, whose lines all end in CRLF.
+type Content struct {
+	// Header ends with the empty line.
+	Header []byte
+	// Body yields whole lines, some at a time. It can be read again.
+	Body iter.Seq[[]byte]
+	// Size is that of both together.
+	Size int
+}
+
+// NewContent returns the content of a message that is in memory, without copying it.
+func NewContent(message []byte) Content {
+	_, body, _ := bytes.Cut(message, []byte("\r\n\r\n"))
+	return Content{Header: message[:len(message)-len(body)], Body: func(yield func([]byte) bool) { yield(body) }, Size: len(message)}
+}
+
+// All yields the header, and then the body.
+func (c Content) All(yield func([]byte) bool) {
+	if yield(c.Header) {
+		c.Body(yield)
+	}
+}
