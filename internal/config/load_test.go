@@ -14,7 +14,7 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-var exportedOnly = cmpopts.IgnoreUnexported(Config{}, Server{}, Token{})
+var exportedOnly = cmpopts.IgnoreUnexported(Config{}, Server{}, Model{}, Token{})
 
 func mustParse(t *testing.T, name, source string) Config {
 	t.Helper()
@@ -136,7 +136,7 @@ models:
     <<: *base
     reply_to: *sender
 `)
-	if diff := cmp.Diff(Model{Name: "b", From: "a@example.com", ReplyTo: "a@example.com", Workers: 2}, c.Models[1]); diff != "" {
+	if diff := cmp.Diff(Model{Name: "b", From: "a@example.com", ReplyTo: "a@example.com", Workers: 2}, c.Models[1], exportedOnly); diff != "" {
 		t.Error(diff)
 	}
 }

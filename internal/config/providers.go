@@ -10,7 +10,7 @@ import (
 )
 
 // providers holds the defaults that the provider key stands for. A limit is
-// here only if it holds for every account: a quota that depends on the plan is
+// here only if it holds for every customer: a quota that depends on the plan is
 // left to the user. docs/providers.md shows this table.
 //
 // Hosts and ports without another source are those of Nodemailer's list of
@@ -43,12 +43,10 @@ var providers = map[string]Server{
 	},
 }
 
-// withPreset fills in what s leaves to its provider. It does so only once, so
-// that a cap that was lifted stays lifted in a Config resolved again.
+// withPreset fills in what s leaves to its provider.
 func withPreset(s Server) Server {
 	s.Provider = strings.ToLower(s.Provider)
-	if preset, ok := providers[s.Provider]; ok && s.preset != s.Provider {
-		s.preset = s.Provider
+	if preset, ok := providers[s.Provider]; ok {
 		s.Host = cmp.Or(s.Host, preset.Host)
 		s.Port = cmp.Or(s.Port, portFor(s.Security), preset.Port)
 		s.Connections = cmp.Or(s.Connections, preset.Connections)

@@ -16,8 +16,10 @@ import (
 
 // Resolve checks c, and returns a deep copy with provider presets and defaults
 // filled in. Paths become absolute, except those of templates, which may lie in
-// an fs.FS. Resolving the result again changes nothing.
+// an fs.FS. Resolving the result again changes nothing; if it was edited, its
+// defaults are derived anew.
 func Resolve(c Config) (Config, error) {
+	c = asGiven(c)
 	faults := newReport("")
 	check(c, faults)
 	if err := faults.err(); err != nil {
@@ -27,7 +29,6 @@ func Resolve(c Config) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	c = Clone(c)
 	c.Dir = dir
 
 	if !Durable(c) {
@@ -37,11 +38,15 @@ func Resolve(c Config) (Config, error) {
 	}
 	c.Retention = cmp.Or(c.Retention, 72*time.Hour)
 	c.HTTP.Listen = cmp.Or(c.HTTP.Listen, "127.0.0.1:8025")
-	for i, s := range c.Servers {
-		c.Servers[i] = c.resolveServer(s)
+	for i, given := range c.Servers {
+		s := c.resolveServer(given)
+		s.derived = derivedIn(given, s.clone())
+		c.Servers[i] = s
 	}
-	for i, m := range c.Models {
-		c.Models[i] = c.resolveModel(m)
+	for i, given := range c.Models {
+		m := c.resolveModel(given)
+		m.derived = derivedIn(given, m.clone())
+		c.Models[i] = m
 	}
 	return c, nil
 }

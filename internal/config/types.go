@@ -38,7 +38,7 @@ func WithMember(c Config, member store.Member) Config {
 // MemberOf returns what [WithMember] set.
 func MemberOf(c Config) store.Member { return c.member }
 
-// Server is an SMTP account, with the limits that all its models share.
+// Server is an SMTP server and a login to it, with the limits that all its models share.
 type Server struct {
 	Name string
 	// Provider names a preset that gives defaults for the other fields.
@@ -85,8 +85,8 @@ type Server struct {
 	// Above the default of 1, that many are in doubt if the connection dies.
 	Window int
 
-	unset  pending
-	preset string // the provider whose defaults are already filled in
+	unset   pending
+	derived *derived
 }
 
 // OAuth2 says how to get tokens for XOAUTH2. Without a RefreshToken, the
@@ -149,6 +149,8 @@ type Model struct {
 	// default) or "stop".
 	InDoubt string
 	DKIM    *DKIM
+
+	derived *derived
 }
 
 // Retry spaces the attempts at a message: doubling, with jitter.
