@@ -54,6 +54,7 @@ func OnResult(f func(Status)) Option {
 
 // WithRedirect rehearses a config: every server becomes the one at addr
 // ("host:port"), without TLS or login, and the store is memory. Limits still hold.
+// Nothing else that the config names is contacted, even after a reload.
 func WithRedirect(addr string) Option {
 	return func(o *options) { o.Redirect = addr }
 }

@@ -47,11 +47,11 @@ func Parse(path string, data []byte) (Config, error) {
 		return Config{}, fault
 	}
 
-	dir, err := filepath.Abs(filepath.Dir(path))
+	file, err := filepath.Abs(path)
 	if err != nil {
 		return Config{}, err
 	}
-	c := Config{Dir: dir}
+	c := Config{Dir: filepath.Dir(file), private: []string{file}}
 	faults := newReport(path)
 	reader{section: faults.top(), xml: ext == ".xml"}.config(root, &c)
 	check(c, faults)

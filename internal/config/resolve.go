@@ -2,12 +2,8 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"mime"
-	"net"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -48,6 +44,7 @@ func Resolve(c Config) (Config, error) {
 		m.derived = derivedIn(given, m.clone())
 		c.Models[i] = m
 	}
+	c.private = union(c.private, c.secretFiles())
 	return c, nil
 }
 
@@ -106,7 +103,7 @@ func (c Config) resolveModel(m Model) Model {
 
 	m.Workers = cmp.Or(m.Workers, 4)
 	m.Queue = orDefault(m.Queue, 10_000)
-	if *m.Queue == 0 || Durable(c) {
+	if *m.Queue == 0 || Durable(c) || c.mimicsDurable {
 		m.QueueBytes = orDefault(m.QueueBytes, 0)
 	} else {
 		m.QueueBytes = orDefault(m.QueueBytes, 1<<30)
@@ -151,26 +148,4 @@ func orDefault[T any](p *T, fallback T) *T {
 		return p
 	}
 	return &fallback
-}
-
-// Redirect points every server of a resolved Config at addr, without TLS or a
-// login, and keeps the queue in memory. The limits stay.
-func Redirect(c Config, addr string) (Config, error) {
-	host, portText, err := net.SplitHostPort(addr)
-	if err != nil {
-		return Config{}, fmt.Errorf("redirecting mail: %w", err)
-	}
-	port, err := strconv.Atoi(portText)
-	if err != nil {
-		return Config{}, fmt.Errorf("redirecting mail: %q has no port number", addr)
-	}
-	c.Store, c.unset = StoreMemory, nil
-	c.Servers = slices.Clone(c.Servers)
-	for i := range c.Servers {
-		s := &c.Servers[i]
-		s.Host, s.Port, s.Security, s.CAFile = cmp.Or(host, "127.0.0.1"), port, SecurityNone, ""
-		s.TLSServerName, s.TLSFingerprint, s.TLSLegacy, s.ReplyEncoding = "", "", false, ""
-		s.Username, s.Password, s.PasswordFile, s.Auth, s.OAuth2, s.unset = "", "", "", "", nil, nil
-	}
-	return Resolve(c)
 }

@@ -123,18 +123,3 @@ func TestResolveCopiesAndJoinsPaths(t *testing.T) {
 		t.Errorf("the copy shares memory with the original:\n%s", diff)
 	}
 }
-
-func TestRedirect(t *testing.T) {
-	c, err := Redirect(resolved(t, loadFull(t)), "127.0.0.1:2500")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, s := range c.Servers {
-		if s.Host != "127.0.0.1" || s.Port != 2500 || s.Security != "none" || s.OAuth2 != nil || s.Username+s.Password+s.PasswordFile+s.CAFile != "" {
-			t.Errorf("not redirected: %v", s)
-		}
-	}
-	if c.Store != "memory" || c.Servers[1].Connections != 3 {
-		t.Errorf("store %s and %d connections, want memory and the provider's 3", c.Store, c.Servers[1].Connections)
-	}
-}

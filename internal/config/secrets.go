@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -55,21 +54,7 @@ func storeAddress(dst *string) field {
 			*dst = hidden
 		}
 	}
-	f.files = func(c Config) (files []string) {
-		path, isFile := sqlitePath(*dst)
-		if !isFile {
-			return nil
-		}
-		path = c.path(path)
-		// The store keeps its other files beside the target of a link.
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			path = target
-		}
-		for _, suffix := range []string{"", "-wal", "-shm", "-journal", ".lock"} {
-			files = append(files, path+suffix)
-		}
-		return files
-	}
+	f.files = Config.storeFiles
 	return f
 }
 

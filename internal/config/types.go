@@ -24,8 +24,11 @@ type Config struct {
 	Retention time.Duration
 	HTTP      HTTP
 
-	unset  pending
-	member store.Member
+	unset   pending
+	member  store.Member
+	private []string // see [PrivateFiles]
+	// mimicsDurable keeps, in a rehearsal, the defaults of the store that it replaced.
+	mimicsDurable bool
 }
 
 // WithMember returns c for a process that is not a service, such as a command.

@@ -1,0 +1,75 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"strconv"
+)
+
+// Redirect turns a resolved Config into a rehearsal: every server is the one at
+// addr, without TLS or a login, and the queue is in memory. The limits stay.
+//
+// The result is built anew from the fields that are named in this file, so that
+// a way out which is added later is off in a rehearsal until someone names it.
+func Redirect(c Config, addr string) (Config, error) {
+	host, portText, err := net.SplitHostPort(addr)
+	if err != nil {
+		return Config{}, fmt.Errorf("redirecting mail: %w", err)
+	}
+	port, err := strconv.ParseUint(portText, 10, 16)
+	if err != nil || port == 0 {
+		return Config{}, fmt.Errorf("redirecting mail: %q has no port number", addr)
+	}
+	if host = cmp.Or(host, "127.0.0.1"); !isHost(host) {
+		return Config{}, fmt.Errorf("redirecting mail: %q is not a host's name or address", host)
+	}
+	c = Clone(c)
+	return Config{
+		Servers: each(c.Servers, func(s Server) Server { return s.rehearsed(host, int(port)) }),
+		Models:  each(c.Models, Model.rehearsed),
+		Dir:     c.Dir, TemplateRoot: c.TemplateRoot, Store: StoreMemory, Retention: c.Retention,
+		HTTP: HTTP{Listen: c.HTTP.Listen, Tokens: each(c.HTTP.Tokens, Token.rehearsed)},
+
+		member: c.member, private: c.private, mimicsDurable: c.mimicsDurable || Durable(c),
+	}, nil
+}
+
+func (s Server) rehearsed(host string, port int) Server {
+	return Server{
+		Host: host, Port: port, Security: SecurityNone,
+
+		Name: s.Name, Provider: s.Provider, Helo: s.Helo,
+		Connections: s.Connections, Rate: s.Rate, RecipientRate: s.RecipientRate,
+		MaxRecipients: s.MaxRecipients, MessagesPerConnection: s.MessagesPerConnection,
+		Timeout: s.Timeout, IdleTimeout: s.IdleTimeout, Pipelining: s.Pipelining, Window: s.Window,
+
+		derived: s.derived,
+	}
+}
+
+func (m Model) rehearsed() Model {
+	var dkim *DKIM
+	if d := m.DKIM; d != nil {
+		dkim = &DKIM{Domain: d.Domain, Selector: d.Selector, KeyFile: d.KeyFile}
+	}
+	return Model{
+		Name: m.Name, Servers: m.Servers, From: m.From, ReplyTo: m.ReplyTo, EnvelopeFrom: m.EnvelopeFrom, Headers: m.Headers, DKIM: dkim,
+
+		Subject: m.Subject, Template: m.Template, TextTemplate: m.TextTemplate, SubjectTemplate: m.SubjectTemplate,
+		Layout: m.Layout, Content: m.Content, ContentType: m.ContentType, Engine: m.Engine, Encoding: m.Encoding,
+		Escape: m.Escape, TextPart: m.TextPart, InlineCSS: m.InlineCSS,
+		Locale: m.Locale, TimeZone: m.TimeZone, NumberFormat: m.NumberFormat,
+		DateFormat: m.DateFormat, TimeFormat: m.TimeFormat, DatetimeFormat: m.DatetimeFormat,
+
+		Workers: m.Workers, Queue: m.Queue, QueueBytes: m.QueueBytes, Rate: m.Rate, PerRecipient: m.PerRecipient,
+		Priority: m.Priority, Expire: m.Expire, InDoubt: m.InDoubt,
+		Retry: Retry{Attempts: m.Retry.Attempts, Backoff: m.Retry.Backoff, MaxBackoff: m.Retry.MaxBackoff},
+
+		derived: m.derived,
+	}
+}
+
+func (t Token) rehearsed() Token {
+	return Token{Name: t.Name, Token: t.Token, Models: t.Models, Admin: t.Admin, unset: t.unset}
+}
