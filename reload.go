@@ -9,7 +9,8 @@ import (
 )
 
 // Config returns the config in force, with every default filled in. It is a
-// copy, which may be changed and given to [Mailer.Reconfigure].
+// copy, which may be changed and given to [Mailer.Reconfigure]. A default that is
+// left as it is then follows the changes: EnvelopeFrom follows From, for instance.
 func (m *Mailer) Config() Config { return config.Clone(m.setup.Load().Config) }
 
 // Reload reads the file that was given to [Open] again, and applies it as
@@ -30,7 +31,7 @@ func (m *Mailer) Reload(ctx context.Context) error {
 // still goes by the old ones. The store cannot change. After an error, the old
 // config is still in force.
 func (m *Mailer) Reconfigure(ctx context.Context, cfg Config) error {
-	s, err := setup.New(cfg, m.opts.Options)
+	s, err := setup.New(config.Succeeding(cfg, m.setup.Load().Config), m.opts.Options)
 	if err != nil {
 		return err
 	}

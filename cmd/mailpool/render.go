@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/render"
 )
 
@@ -58,7 +60,7 @@ func (a *app) render(ctx context.Context, msg mailpool.Message, f *renderFlags) 
 		return a.printRendered(ctx, cfg, msg, f.eml)
 	}
 
-	body, contentType, err := render.File(f.template, msg.Params, msg.Locale, f.encoding)
+	body, contentType, err := render.File(f.template, msg.Params, msg.Locale, f.encoding, a.privateFilesNear(f.template)...)
 	if err != nil {
 		return err
 	}
@@ -71,6 +73,26 @@ func (a *app) render(ctx context.Context, msg mailpool.Message, f *renderFlags) 
 		Servers: []mailpool.ServerConfig{{Name: "none", Host: "smtp.example.com"}},
 		Models:  []mailpool.ModelConfig{{Name: msg.Model, From: "preview@example.com", Subject: "Preview", ContentType: contentType}},
 	}, msg, true)
+}
+
+// privateFilesNear returns the config in use and those beside a lone template,
+// with the private files of each that can be read.
+func (a *app) privateFilesNear(template string) (files []string) {
+	var configs []string
+	if path, err := a.configPath(); err == nil {
+		configs = append(configs, path)
+	}
+	for _, name := range defaultConfigs {
+		configs = append(configs, filepath.Join(filepath.Dir(template), name))
+	}
+	for _, path := range configs {
+		cfg, err := config.Load(path)
+		if err == nil {
+			cfg, _ = config.Resolve(cfg)
+		}
+		files = append(files, config.PrivateFiles(cfg)...)
+	}
+	return append(files, configs...)
 }
 
 func (a *app) printRendered(ctx context.Context, cfg mailpool.Config, msg mailpool.Message, eml bool) error {

@@ -62,9 +62,9 @@ func TestABadSaveKeepsTheLastGoodOne(t *testing.T) {
 				t.Fatalf("%d errors after %d bad saves:\n%s", n, i+1, &s.log)
 			}
 		}
-		s.save(files{"b" + l.ext: "mended"})
+		s.save(files{"b" + l.ext: "fixed"})
 		settle(r)
-		wantBody(t, r, nil, "", "[amended]")
+		wantBody(t, r, nil, "", "[afixed]")
 	})
 }
 

@@ -29,6 +29,8 @@ type Options struct {
 	// Dir is where a model's paths start. Root, taken from Dir, is the folder
 	// that no include may leave.
 	Dir, Root string
+	// Private are the paths on disk of files that no template may read.
+	Private []string
 	// Funcs are functions that templates in either language can call.
 	Funcs map[string]any
 	// Logger hears of edits taken up and refused. Nil is silent.
@@ -131,7 +133,7 @@ func (r *Renderer) SetSubject(subject string) error {
 
 // File renders a lone template, with its folder as the root. A FreeMarker file
 // comes out as it would from Java: only .ftlh escapes, and a byte order mark stays.
-func File(path string, params any, locale, encoding string) (body, contentType string, _ error) {
+func File(path string, params any, locale, encoding string, private ...string) (body, contentType string, _ error) {
 	dir, name := filepath.Split(path)
 	m := config.Model{Template: name, Engine: config.EngineGo, ContentType: "text/html", Locale: locale, Encoding: encoding}
 	switch {
@@ -140,7 +142,7 @@ func File(path string, params any, locale, encoding string) (body, contentType s
 	case hasExtension(name, ".txt"):
 		m.ContentType = "text/plain"
 	}
-	s, tree, err := newSettings(m, Options{Dir: dir})
+	s, tree, err := newSettings(m, Options{Dir: dir, Private: private})
 	if err != nil {
 		return "", "", err
 	}

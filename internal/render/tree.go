@@ -12,24 +12,26 @@ import (
 )
 
 // A tree is the files that a model may read: those under the template root,
-// and those that its config names, wherever they are.
+// and those that its config names, wherever they are, but for the private ones.
 type tree struct {
 	root     fs.FS
 	rootPath string
 	locate   func(configured string) string // to a path comparable with rootPath
 	folder   func(path string) fs.FS        // opens a located folder, unconfined
 	named    map[string]namedFile           // by name under the root
+	guard    guard
 }
 
 // A namedFile is one that the config names. That is the operator's choice, so
 // it may lie outside the root, or be a link that leads there.
 type namedFile struct {
 	folder  fs.FS
-	outside bool // if so, it and its translations appear at the top of the root
+	dir     string // where folder is
+	outside bool   // if so, it and its translations appear at the top of the root
 }
 
 func newTree(o Options) (*tree, error) {
-	t := &tree{named: map[string]namedFile{}}
+	t := &tree{named: map[string]namedFile{}, guard: guard{private: o.Private}}
 	if o.FS != nil {
 		t.locate = func(p string) string { return filepath.Join(string(filepath.Separator), p) }
 		t.folder = func(p string) fs.FS {
@@ -64,7 +66,7 @@ func (t *tree) admit(configured string) string {
 		return ""
 	}
 	located := t.locate(strings.ReplaceAll(configured, `\`, "/"))
-	file := namedFile{folder: t.folder(filepath.Dir(located))}
+	file := namedFile{folder: t.folder(filepath.Dir(located)), dir: filepath.Dir(located)}
 	name, err := filepath.Rel(t.rootPath, located)
 	if err != nil || !filepath.IsLocal(name) {
 		name, file.outside = filepath.Base(located), true
@@ -74,26 +76,34 @@ func (t *tree) admit(configured string) string {
 	return name
 }
 
+// read is the only way by which a template gets at a file.
 func (t *tree) read(name string) (string, error) {
-	folder, inFolder := t.root, name
+	data, err := t.readOnce(name)
+	if errors.Is(err, errReplaced) { // as by an editor's save
+		data, err = t.readOnce(name)
+	}
+	return string(data), withoutPath(err)
+}
+
+func (t *tree) readOnce(name string) ([]byte, error) {
+	folder, dir, inFolder := t.root, t.rootPath, name
 	original, _ := splitTranslation(name)
 	if file, ok := t.named[name]; ok {
-		folder, inFolder = file.folder, path.Base(name)
+		folder, dir, inFolder = file.folder, file.dir, path.Base(name)
 	} else if file := t.named[original]; file.outside {
-		folder = file.folder
+		folder, dir = file.folder, file.dir
 	}
 
 	info, err := fs.Stat(folder, inFolder)
 	switch {
 	case err != nil:
-		return "", withoutPath(err)
+		return nil, err
 	case !info.Mode().IsRegular():
-		return "", errors.New("not a regular file")
+		return nil, errors.New("not a regular file")
 	case info.Size() > maxOutput:
-		return "", fmt.Errorf("larger than %d MB", maxOutput>>20)
+		return nil, fmt.Errorf("larger than %d MB", maxOutput>>20)
 	}
-	data, err := fs.ReadFile(folder, inFolder)
-	return string(data), withoutPath(err)
+	return t.guard.read(folder, inFolder, filepath.Join(dir, inFolder), info)
 }
 
 // list returns the names of the files on a shelf. A folder that does not exist is empty.

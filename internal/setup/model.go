@@ -39,7 +39,9 @@ func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) 
 	if err := errors.Join(fromErr, replyToErr, senderErr); err != nil {
 		return nil, err
 	}
-	renderer, err := render.New(mc, render.Options{FS: opts.FS, Dir: cfg.Dir, Root: cfg.TemplateRoot, Funcs: opts.Funcs, Logger: opts.Logger})
+	renderer, err := render.New(mc, render.Options{
+		FS: opts.FS, Dir: cfg.Dir, Root: cfg.TemplateRoot, Private: config.PrivateFiles(cfg), Funcs: opts.Funcs, Logger: opts.Logger,
+	})
 	if err != nil {
 		return nil, TemplateError(err)
 	}

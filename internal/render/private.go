@@ -1,0 +1,73 @@
+package render
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+var (
+	errPrivate  = errors.New("refused: no template may read the config, a password or key file, or the store")
+	errReplaced = errors.New("replaced while it was being read")
+)
+
+// A guard keeps templates from the private files. It compares files, not names,
+// so that no link, letter case or spelling of a path gets round it.
+type guard struct {
+	private []string
+	// passed holds, by path, each file as it was when it last passed. A refresh
+	// thus costs nothing for the private files, of which there may be hundreds.
+	passed sync.Map
+}
+
+// read returns the file that info describes, unless it is private. It finds that
+// out before opening it, since to close a database drops SQLite's locks on it.
+// The file is name in folder, and path says where that is.
+func (g *guard) read(folder fs.FS, name, path string, info fs.FileInfo) ([]byte, error) {
+	// SameFile knows only the files of package os. Another, such as an embedded
+	// one, may be a copy of a private file, and only its path can tell.
+	if !os.SameFile(info, info) {
+		if slices.ContainsFunc(g.private, func(private string) bool { return hasSuffixFold(private, path) }) {
+			return nil, errPrivate
+		}
+		return fs.ReadFile(folder, name)
+	}
+
+	last, known := g.passed.Load(path)
+	if known = known && unchanged(last.(fs.FileInfo), info); !known && g.isPrivate(info) {
+		return nil, errPrivate
+	}
+	file, err := folder.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if opened, err := file.Stat(); err != nil || !os.SameFile(info, opened) {
+		return nil, errReplaced
+	}
+	if !known {
+		g.passed.Store(path, info)
+	}
+	return io.ReadAll(file)
+}
+
+func (g *guard) isPrivate(info fs.FileInfo) bool {
+	return slices.ContainsFunc(g.private, func(path string) bool {
+		private, err := os.Stat(path)
+		return err == nil && os.SameFile(info, private)
+	})
+}
+
+func unchanged(a, b fs.FileInfo) bool {
+	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+}
+
+func hasSuffixFold(path, suffix string) bool {
+	fold := func(p string) string { return strings.ToLower(filepath.ToSlash(p)) }
+	return strings.HasSuffix(fold(path), fold(suffix))
+}
