@@ -1,38 +1,27 @@
 package httpapi
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
 
-	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/access"
 )
 
-// role is what a route asks of its caller. Each includes those before it.
-type role int
+type (
+	caller = access.Caller
+	role   = access.Role
+)
 
+// What a route can ask of its caller.
 const (
-	prober    role = iota // nothing at all
-	visitor               // no token, but where there are none, a local request
-	sender                // any token
-	admin                 // an admin's token
-	fullAdmin             // one that is not limited to some models
+	prober    = visitor - 1    // nothing at all
+	visitor   = access.Visitor // no token, but where there are none, a local request
+	sender    = access.Sender
+	admin     = access.Admin
+	fullAdmin = access.FullAdmin
 )
-
-// caller is who a request is from.
-type caller struct {
-	name   string
-	role   role
-	models []string // empty for all
-}
-
-func (c caller) mayUse(model string) bool {
-	return len(c.models) == 0 || slices.Contains(c.models, model)
-}
 
 var errOtherModel = codeForbidden.saying("this token may not use that model")
 
@@ -54,63 +43,41 @@ func (h *Handler) admit(r *http.Request, needs role) (caller, *problem) {
 	}
 	tokens := h.mailer.Config().HTTP.Tokens
 	if len(tokens) == 0 {
-		return caller{role: fullAdmin}, refuseStrangers(r, needs)
+		return caller{Role: fullAdmin}, requireLocal(r, needs)
 	}
-	c := identify(r, tokens)
+	c := access.Identify(tokens, bearerToken(r))
 	switch {
-	case c.role >= needs:
+	case c.Role >= needs:
 		return c, nil
-	case c.role == visitor:
+	case c.Role == visitor:
 		return c, codeUnauthorized.saying("send one of the config's tokens, as Authorization: Bearer TOKEN")
-	case c.role == sender:
+	case c.Role == sender:
 		return c, codeForbidden.saying("this needs an admin's token")
 	default:
 		return c, codeForbidden.saying("this covers every model, so it needs an admin's token that is not limited to some")
 	}
 }
 
-// identify compares the request's token with every one of ours, by digest, so
-// that the time it takes shows neither their content nor their length.
-func identify(r *http.Request, tokens []mailpool.TokenConfig) caller {
-	c := caller{role: visitor}
-	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	secret = strings.TrimSpace(secret)
-	// A token whose variable is unset is empty, and must match nothing.
-	if !strings.EqualFold(scheme, "Bearer") || secret == "" {
-		return c
+func bearerToken(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
 	}
-	given := sha256.Sum256([]byte(secret))
-	for _, token := range tokens {
-		if known := sha256.Sum256([]byte(token.Token)); subtle.ConstantTimeCompare(given[:], known[:]) == 1 {
-			c = caller{name: token.Name, role: roleOf(token), models: token.Models}
-		}
-	}
-	return c
+	return strings.TrimSpace(token)
 }
 
-func roleOf(token mailpool.TokenConfig) role {
-	switch {
-	case !token.Admin:
-		return sender
-	case len(token.Models) > 0:
-		return admin
-	default:
-		return fullAdmin
-	}
-}
-
-// refuseStrangers stands in for tokens where there are none. Being on loopback
+// requireLocal stands in for tokens where there are none. Being on loopback
 // is not enough: so are a reverse proxy, and a browser showing someone's page.
-func refuseStrangers(r *http.Request, needs role) *problem {
-	const mend = "; set http.tokens in the config to allow it"
+func requireLocal(r *http.Request, needs role) *problem {
+	const hint = "; set http.tokens in the config to allow it"
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
 	switch {
 	case !peer.Addr().IsLoopback():
-		return codeLocalOnly.saying("the request is not from this machine" + mend)
+		return codeLocalOnly.saying("the request is not from this machine" + hint)
 	case !isLoopbackHost(r.Host): // DNS rebinding
-		return codeLocalOnly.saying("the Host header is not localhost or a loopback address" + mend)
+		return codeLocalOnly.saying("the Host header is not localhost or a loopback address" + hint)
 	case isForwarded(r.Header):
-		return codeLocalOnly.saying("the request came through a proxy" + mend)
+		return codeLocalOnly.saying("the request came through a proxy" + hint)
 	case needs == visitor && r.Header.Get("Sec-Fetch-Mode") == "navigate" && r.Header.Get("Sec-Fetch-Dest") == "document":
 		return nil // a link to the dashboard, which the linking page cannot read
 	case isCrossOrigin(r):

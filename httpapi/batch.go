@@ -42,9 +42,9 @@ func (h *Handler) sendBatch(ctx context.Context, c call, in *batchParams) (batch
 		return batchResults{}, err
 	}
 	results := make([]batchResult, len(items))
-	sends := newBatchSends(h.mailer.Config().Store != config.StoreMemory)
+	sends := newBatchSends(config.Durable(h.mailer.Config()))
 	for i, item := range items {
-		msg, err := c.caller.decode(item)
+		msg, err := decodeFrom(c.caller, item)
 		if err != nil {
 			results[i].Error = h.problemFor(err)
 			continue

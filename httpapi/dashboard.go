@@ -62,15 +62,15 @@ type session struct {
 
 func (h *Handler) session(_ context.Context, c call, _ *noParams) (session, error) {
 	s := session{
-		Known:   c.caller.role >= sender,
-		Admin:   c.caller.role >= admin,
-		Name:    c.caller.name,
-		Inbox:   c.caller.role >= fullAdmin && h.inbox != nil,
+		Known:   c.caller.Role >= sender,
+		Admin:   c.caller.Role >= admin,
+		Name:    c.caller.Name,
+		Inbox:   c.caller.Role >= fullAdmin && h.inbox != nil,
 		Samples: map[string]string{},
 	}
 	for model, params := range h.samples {
 		var text bytes.Buffer
-		if s.Admin && c.caller.mayUse(model) && json.Indent(&text, bytes.TrimSpace(params), "", "  ") == nil {
+		if s.Admin && c.caller.MayUse(model) && json.Indent(&text, bytes.TrimSpace(params), "", "  ") == nil {
 			s.Samples[model] = text.String()
 		}
 	}
@@ -87,7 +87,7 @@ type preview struct {
 }
 
 func (h *Handler) preview(ctx context.Context, c call, _ *noParams) (preview, error) {
-	msg, err := c.caller.decode(c.body)
+	msg, err := decodeFrom(c.caller, c.body)
 	if err != nil {
 		return preview{}, err
 	}

@@ -81,7 +81,7 @@ func (h *Handler) recentHistory(_ context.Context, c call, in *historyParams) (h
 	samples := orEmpty(h.history.after(in.After))
 	for i, s := range samples {
 		samples[i].Models = maps.Clone(s.Models)
-		maps.DeleteFunc(samples[i].Models, func(name string, _ modelSample) bool { return !c.caller.mayUse(name) })
+		maps.DeleteFunc(samples[i].Models, func(name string, _ modelSample) bool { return !c.caller.MayUse(name) })
 	}
 	return historyPage{Now: time.Now().UnixMilli(), Samples: samples}, nil
 }

@@ -44,7 +44,7 @@ func (h *Handler) status(ctx context.Context, c call, in *statusParams) (mailpoo
 // does not exist.
 func (h *Handler) find(ctx context.Context, c caller, id string) (mailpool.Status, error) {
 	status, err := h.mailer.Status(ctx, id)
-	if err == nil && !c.mayUse(status.Model) {
+	if err == nil && !c.MayUse(status.Model) {
 		return mailpool.Status{}, mailpool.ErrNotFound
 	}
 	return status, err
@@ -85,9 +85,9 @@ type page struct {
 // list merges a page from each of the caller's models, which relies on a
 // cursor being the id that the page before ended with.
 func (h *Handler) list(ctx context.Context, c call, in *listParams) (page, error) {
-	models := slices.Compact(slices.Sorted(slices.Values(c.caller.models)))
+	models := slices.Compact(slices.Sorted(slices.Values(c.caller.Models)))
 	if in.Model != "" || len(models) == 0 {
-		if !c.caller.mayUse(in.Model) {
+		if !c.caller.MayUse(in.Model) {
 			return page{}, errOtherModel
 		}
 		models = []string{in.Model}

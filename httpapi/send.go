@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/access"
 )
 
 type sendParams struct {
@@ -20,7 +20,7 @@ type accepted struct {
 }
 
 func (h *Handler) send(ctx context.Context, c call, in *sendParams) (accepted, error) {
-	msg, err := c.caller.decode(c.body)
+	msg, err := decodeFrom(c.caller, c.body)
 	if err != nil {
 		return accepted{}, err
 	}
@@ -42,8 +42,8 @@ func unquote(key string) string {
 	return key
 }
 
-// decode reads one message, and checks that the caller may send it.
-func (c caller) decode(text []byte) (mailpool.Message, error) {
+// decodeFrom reads one message, and checks that the caller may send it.
+func decodeFrom(c caller, text []byte) (mailpool.Message, error) {
 	var msg mailpool.Message
 	if err := json.Unmarshal(text, &msg); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -54,11 +54,11 @@ func (c caller) decode(text []byte) (mailpool.Message, error) {
 	if msg.Model == "" {
 		return msg, codeInvalidMessage.saying("the message names no model")
 	}
-	if !c.mayUse(msg.Model) {
+	if !c.MayUse(msg.Model) {
 		return msg, errOtherModel
 	}
 	for name := range msg.Headers {
-		if namesSender(name) {
+		if access.NamesSender(name) {
 			return msg, codeInvalidMessage.saying(fmt.Sprintf("header %q is not allowed: the model decides who a mail is from", name))
 		}
 	}
@@ -67,17 +67,6 @@ func (c caller) decode(text []byte) (mailpool.Message, error) {
 
 func notJSON(err *json.SyntaxError) *problem {
 	return codeInvalidJSON.saying(fmt.Sprintf("the body is not JSON: %v, at byte %d", err, err.Offset))
-}
-
-// namesSender reports whether mail clients or servers take a header to say who
-// a mail is from. A Go program may set some of them; a request may not.
-func namesSender(header string) bool {
-	switch name := strings.ToLower(header); name {
-	case "from", "sender", "return-path", "x-sender", "x-original-from", "x-envelope-from":
-		return true
-	default:
-		return strings.HasPrefix(name, "resent-")
-	}
 }
 
 // withRetryAfter adds to a refusal by flood control the time after which the

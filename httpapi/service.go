@@ -29,7 +29,7 @@ type model struct {
 func (h *Handler) models(_ context.Context, c call, _ *noParams) (modelList, error) {
 	list := modelList{Models: []model{}}
 	for _, m := range h.mailer.Models() {
-		if c.caller.mayUse(m.Name) {
+		if c.caller.MayUse(m.Name) {
 			list.Models = append(list.Models, model{
 				Name: m.Name, From: m.From, Subject: m.Subject, Template: m.Template, Engine: m.Engine, HasContent: m.HasContent,
 				Servers: orEmpty(m.Servers), Variables: orEmpty(m.Variables), Locales: orEmpty(m.Locales), Warnings: orEmpty(m.Warnings),
@@ -50,14 +50,14 @@ func orEmpty[T any](list []T) []T {
 // stats shows a caller its own models, and the servers that they use.
 func (h *Handler) stats(ctx context.Context, c call, _ *noParams) (mailpool.Stats, error) {
 	stats, err := h.mailer.Stats(ctx)
-	if len(c.caller.models) > 0 {
+	if len(c.caller.Models) > 0 {
 		var servers []string
 		for _, m := range h.mailer.Config().Models {
-			if c.caller.mayUse(m.Name) {
+			if c.caller.MayUse(m.Name) {
 				servers = append(servers, m.Servers...)
 			}
 		}
-		stats.Models = slices.DeleteFunc(stats.Models, func(m mailpool.ModelStats) bool { return !c.caller.mayUse(m.Name) })
+		stats.Models = slices.DeleteFunc(stats.Models, func(m mailpool.ModelStats) bool { return !c.caller.MayUse(m.Name) })
 		stats.Servers = slices.DeleteFunc(stats.Servers, func(s mailpool.ServerStats) bool { return !slices.Contains(servers, s.Name) })
 	}
 	return stats, err
