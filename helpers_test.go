@@ -20,8 +20,8 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// patience ends a test that would otherwise hang. No passing test waits for it.
-const patience = 30 * time.Second
+// timeout ends a test that would otherwise hang. No passing test waits for it.
+const timeout = 30 * time.Second
 
 const shopModels = `
   - name: welcome
@@ -55,7 +55,7 @@ func newSite(tb testing.TB, server inbox.Options, models string) *site {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(func() { in.Close() })
-	ctx, cancel := context.WithTimeout(tb.Context(), patience)
+	ctx, cancel := context.WithTimeout(tb.Context(), timeout)
 	tb.Cleanup(cancel)
 	s := &site{tb: tb, ctx: ctx, dir: tb.TempDir(), inbox: in, log: &logBuffer{}}
 	s.write("welcome.html", "<p>Hello, {{.name}}</p>")

@@ -80,9 +80,9 @@ func TestCancelRacingWithDeliveryTellsTheTruth(t *testing.T) {
 }
 
 func TestRetryGoesToThoseNotReached(t *testing.T) {
-	var mended atomic.Bool
+	var fixed atomic.Bool
 	s := openSite(t, inbox.Options{Hook: func(step inbox.Step) inbox.Action {
-		if step.Verb == "RCPT" && step.Arg == "new@example.com" && !mended.Load() {
+		if step.Verb == "RCPT" && step.Arg == "new@example.com" && !fixed.Load() {
 			return inbox.Action{Reply: "550 5.1.1 no such user"}
 		}
 		return inbox.Action{}
@@ -94,7 +94,7 @@ func TestRetryGoesToThoseNotReached(t *testing.T) {
 		t.Errorf("error = %q", first.Error)
 	}
 
-	mended.Store(true)
+	fixed.Store(true)
 	second := s.waitFor(s.queued(s.Retry(s.ctx, first.ID)), mailpool.StateSent)
 	got := s.inbox.Messages()[1]
 	if second.ID == first.ID || !slices.Equal(got.To, to("new@example.com")) || string(got.Attachments[0].Content) != "kept" {

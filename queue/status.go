@@ -67,7 +67,7 @@ type Recipient struct {
 	State   State  `json:"state"`
 	Code    int    `json:"code"`
 	Reply   string `json:"reply"`
-	// Attempts can trail the message's, where recipients go in several lots.
+	// Attempts can trail the message's, where recipients go in several batches.
 	Attempts int `json:"attempts"`
 }
 

@@ -135,10 +135,12 @@ func mayBeAboutSender(r reply, words wording, named bool) bool {
 		return false
 	case words.has(aboutSender):
 		return true
-	case named, words.has(aboutMailbox), words.has(aboutDestination):
+	case named, words.has(aboutMailbox):
 		return false
+	case r.permanent(): // RFC 5321 has other codes than 554 and 53x for a bad address
+		return words.has(byPolicy) || r.code == 554 || r.code/10 == 53
 	}
-	return r.code == codeClosing || words.has(byPolicy)
+	return r.code == codeClosing && !words.has(aboutDestination)
 }
 
 // pattern is how a refusal starts, without the numbers and ids that differ each time.

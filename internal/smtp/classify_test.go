@@ -57,6 +57,9 @@ func TestWhatRefusalsMean(t *testing.T) {
 
 		{stepRcpt, "554 5.7.1 <ada@example.com>: Relay access denied", suspectRecipient},
 		{stepRcpt, "553 5.7.1 <shop@example.com>: Sender address rejected", suspectRecipient},
+		{stepRcpt, "550 5.7.1 Domain on hold", suspectRecipient},
+		{stepRcpt, "550 Account frozen", suspectRecipient},
+		{stepRcpt, "554 Compte bloqué", suspectRecipient},
 		{stepContent, "554 DT:SPM 163 smtp3", badMessage},
 		{stepMail, "550 Ihr Konto wurde gesperrt", badMessage},
 		{stepContent, "451 4.3.0 queue file write error", laterMessage},

@@ -68,9 +68,9 @@ var (
 	// accountClosed could be the recipient's, in a reply to RCPT.
 	accountClosed = anyOf(`account (is |has been )?(suspended|disabled|locked)`)
 	// aboutSender is how Postfix and Exim refuse a sender, for they wait until RCPT to do it.
-	aboutSender = anyOf(`^[45]\.1\.[78]\b`, `sender`, `relay`, `client host`, `authenticat`, `your (account|ip|host)`,
-		`sending`, `outbound`, `outgoing`)
-	byPolicy = anyOf(`^5\.7\.`)
+	aboutSender = anyOf(`^[45]\.1\.[78]\b`, `sender`, `relay`, `client host`, `authenticat`, `your `,
+		`sending`, `outbound`, `outgoing`, `daily`, `hourly`)
+	byPolicy = anyOf(`^5\.7\.`, `account`, `policy`, `blocked`, `spam`, `abuse`)
 )
 
 // About a recipient or a message.

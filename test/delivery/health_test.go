@@ -10,22 +10,22 @@ import (
 	"github.com/mailpool/mailpool/internal/inbox"
 )
 
-// unless is a hook that acts at a verb until mended is set.
-func unless(mended *atomic.Bool, verb string, act action) func(step) action {
-	return when(func(s step) bool { return s.Verb == verb && !mended.Load() }, act)
+// unless is a hook that acts at a verb until fixed is set.
+func unless(fixed *atomic.Bool, verb string, act action) func(step) action {
+	return when(func(s step) bool { return s.Verb == verb && !fixed.Load() }, act)
 }
 
 func TestOutageBacksOffAsAWholeAndSpendsNoAttempt(t *testing.T) {
 	t.Parallel()
 	for _, verb := range []string{inbox.Connect, "MAIL"} {
-		var mended atomic.Bool
-		r, in := simple(t, inbox.Options{Hook: unless(&mended, verb, action{Then: inbox.HangUp})}, server{}, model{Retry: mailpool.RetryConfig{Attempts: 1}})
+		var fixed atomic.Bool
+		r, in := simple(t, inbox.Options{Hook: unless(&fixed, verb, action{Then: inbox.HangUp})}, server{}, model{Retry: mailpool.RetryConfig{Attempts: 1}})
 		ids := r.sendMany(1000)
 		r.until("a long pause", func() bool { return time.Until(must(r.Stats(r.ctx)).Servers[0].RetryAt) > 200*time.Millisecond })
 		if dials := in.Counters().Dials; dials > 25 {
 			t.Errorf("hanging up at %s: %d dials", verb, dials)
 		}
-		mended.Store(true)
+		fixed.Store(true)
 		r.sentFirstTry(ids...)
 		wantDelivered(t, in, users(1000)...)
 	}
@@ -90,11 +90,11 @@ func TestFailOverAndComeBack(t *testing.T) {
 	} {
 		t.Run(reply, func(t *testing.T) {
 			t.Parallel()
-			var mended atomic.Bool
-			r, main, backup := withBackup(t, unless(&mended, verb, action{Reply: reply}))
+			var fixed atomic.Bool
+			r, main, backup := withBackup(t, unless(&fixed, verb, action{Reply: reply}))
 			r.sentFirstTry(r.sendMany(20)...)
 			wantDelivered(t, backup, users(20)...)
-			mended.Store(true)
+			fixed.Store(true)
 			r.until("mail to go by the first server", func() bool { return r.await(r.send(user(0)), mailpool.StateSent).Server == "main" })
 			before := main.Count()
 			if r.sentFirstTry(r.sendMany(20)...); main.Count() != before+20 {
@@ -106,13 +106,13 @@ func TestFailOverAndComeBack(t *testing.T) {
 
 func TestThrottleSentAs5xxPausesALoneServer(t *testing.T) {
 	t.Parallel()
-	var mended atomic.Bool
-	r, _ := simple(t, inbox.Options{Hook: unless(&mended, inbox.Dot, action{Reply: "550 Connection frequency limited"})}, server{}, model{})
+	var fixed atomic.Bool
+	r, _ := simple(t, inbox.Options{Hook: unless(&fixed, inbox.Dot, action{Reply: "550 Connection frequency limited"})}, server{}, model{})
 	id := r.send(user(0))
 	if problem := r.awaitHealth(mailpool.HealthThrottled).Problem; !strings.Contains(problem, "frequency limited") {
 		t.Errorf("problem = %q", problem)
 	}
-	mended.Store(true)
+	fixed.Store(true)
 	r.sentFirstTry(id)
 }
 

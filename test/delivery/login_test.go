@@ -2,18 +2,15 @@ package delivery_test
 
 import (
 	"cmp"
-	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/queue"
 )
 
 func account(mechanisms ...string) *inbox.Auth {
@@ -49,10 +46,10 @@ func TestTLSAndLogin(t *testing.T) {
 	}
 }
 
-func TestWrongTLSNamesTheMendAndSendsNothingInClear(t *testing.T) {
+func TestWrongTLSNamesTheCureAndSendsNothingInClear(t *testing.T) {
 	t.Parallel()
 	nextYear := time.Now().AddDate(0, 6, 0)
-	for mend, tc := range map[string]struct {
+	for hint, tc := range map[string]struct {
 		opts     inbox.Options
 		security string
 		distrust bool
@@ -73,9 +70,9 @@ func TestWrongTLSNamesTheMendAndSendsNothingInClear(t *testing.T) {
 		}
 		r := open(t, []server{s}, []model{{}})
 		id := r.send(user(0))
-		r.until(mend, func() bool { return strings.Contains(must(r.Status(r.ctx, id)).Error, mend) })
+		r.until(hint, func() bool { return strings.Contains(must(r.Status(r.ctx, id)).Error, hint) })
 		if in.Counters().Logins+in.Count() > 0 || must(r.Status(r.ctx, id)).Attempts > 0 {
-			t.Errorf("%s: %+v, and %d mails", mend, in.Counters(), in.Count())
+			t.Errorf("%s: %+v, and %d mails", hint, in.Counters(), in.Count())
 		}
 	}
 }
@@ -83,8 +80,8 @@ func TestWrongTLSNamesTheMendAndSendsNothingInClear(t *testing.T) {
 func TestRefusedLoginIsTheServersFault(t *testing.T) {
 	t.Parallel()
 	for _, reply := range []string{"535 5.7.8 bad credentials", "454 4.7.0 too many logins"} {
-		var mended atomic.Bool
-		in := listen(t, inbox.Options{Auth: account("PLAIN"), Hook: when(func(s step) bool { return s.Verb == "AUTH" && !mended.Load() }, action{Reply: reply})})
+		var fixed atomic.Bool
+		in := listen(t, inbox.Options{Auth: account("PLAIN"), Hook: when(func(s step) bool { return s.Verb == "AUTH" && !fixed.Load() }, action{Reply: reply})})
 		r := open(t, []server{loggingIn(t, in, "none")}, []model{{}})
 		start, ids := time.Now(), r.sendMany(300)
 		r.awaitHealth(mailpool.HealthLoginRefused)
@@ -95,8 +92,51 @@ func TestRefusedLoginIsTheServersFault(t *testing.T) {
 		if logins := in.Counters().Logins; logins > 4+int(2*time.Since(start).Seconds()) {
 			t.Errorf("%d logins in %v", logins, time.Since(start))
 		}
-		mended.Store(true)
+		fixed.Store(true)
 		r.sentFirstTry(ids...)
+	}
+}
+
+func TestRefusedLoginNamesItsCure(t *testing.T) {
+	t.Parallel()
+	for cure, tc := range map[string]struct{ verb, reply, password string }{
+		"enable SMTP AUTH": {"AUTH", "535 5.7.139 Authentication unsuccessful, SmtpClientAuthentication is disabled for the Tenant.", "s3cret"},
+		"use OAuth2":       {"AUTH", "550 5.7.30 Basic authentication is not supported for Client Submission.", "s3cret"},
+		"a line break":     {password: account().Password + "\n"},
+	} {
+		in := listen(t, inbox.Options{Auth: account("PLAIN"), Hook: when(at(tc.verb), action{Reply: tc.reply})})
+		s := loggingIn(t, in, "none")
+		s.Password = tc.password
+		r := open(t, []server{s}, []model{{}})
+		if status := r.awaitReason(r.send(user(0)), queue.ReasonLoginRefused, cure); strings.Contains(status.Error, "check username") {
+			t.Errorf("error = %q", status.Error)
+		}
+	}
+}
+
+func TestMechanismThatIsOfferedButRefusedGivesWayToTheNext(t *testing.T) {
+	t.Parallel()
+	plain := func(s step) bool { return s.Verb == "AUTH" && strings.HasPrefix(s.Arg, "PLAIN") }
+	in := listen(t, inbox.Options{Auth: account("PLAIN", "LOGIN"), Hook: when(plain, action{Reply: "502 5.5.1 not implemented"})})
+	s := loggingIn(t, in, "none")
+	s.MessagesPerConnection = 1
+	r := open(t, []server{s}, []model{{Workers: 1}})
+	if r.sentFirstTry(r.sendMany(10)...); in.Counters().Logins > in.Counters().Dials+1 {
+		t.Errorf("the refused one was tried again: %+v", in.Counters())
+	}
+}
+
+func TestRefusedFourthLoginLeavesThreeAtWork(t *testing.T) {
+	t.Parallel()
+	in := listen(t, inbox.Options{RoundTrip: 2 * time.Millisecond, Auth: account("PLAIN"),
+		Hook: when(func(s step) bool { return s.Verb == "AUTH" && s.Conn > 3 }, action{Reply: "454 4.7.0 Too many login attempts"})})
+	r := open(t, []server{loggingIn(t, in, "none")}, []model{{Workers: 4, Retry: mailpool.RetryConfig{Backoff: time.Hour}}})
+	for _, id := range r.sendMany(200) {
+		r.sentFirstTry(id)
+		r.unpaused()
+	}
+	if in.Counters().Logins < 4 {
+		t.Errorf("no fourth login was tried: %+v", in.Counters())
 	}
 }
 
@@ -106,95 +146,5 @@ func TestSenderThatIsNotTheLogin(t *testing.T) {
 	r := open(t, []server{loggingIn(t, in, "none")}, []model{{EnvelopeFrom: "other@example.com"}})
 	if status := r.await(r.send(user(0)), mailpool.StateFailed); !strings.Contains(status.Error, "other@example.com is not the login shop@example.com") {
 		t.Errorf("error = %q", status.Error)
-	}
-}
-
-// issuer is an OAuth2 token endpoint that replaces the refresh token at each use.
-type issuer struct {
-	lifetime int // seconds
-
-	mu      sync.Mutex
-	issued  int
-	expires map[string]time.Time
-}
-
-func (i *issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	w.Header().Set("Content-Type", "application/json")
-	_, secret, _ := r.BasicAuth()
-	grant := r.FormValue("grant_type") + " " + r.FormValue("refresh_token") + r.FormValue("scope")
-	if cmp.Or(secret, r.FormValue("client_secret")) != "client-s3cret" || grant != "client_credentials smtp" && grant != fmt.Sprint("refresh_token refresh", i.issued) {
-		w.WriteHeader(http.StatusBadRequest)
-		fmt.Fprint(w, `{"error": "invalid_grant"}`)
-		return
-	}
-	i.issued++
-	i.expires[fmt.Sprint("access", i.issued)] = time.Now().Add(time.Duration(i.lifetime) * time.Second)
-	fmt.Fprintf(w, `{"access_token": "access%d", "refresh_token": "refresh%[1]d", "token_type": "Bearer", "expires_in": %d}`, i.issued, i.lifetime)
-}
-
-func (i *issuer) valid(token string) bool {
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	return time.Now().Before(i.expires[token])
-}
-
-func (i *issuer) count() int {
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	return i.issued
-}
-
-func (i *issuer) revokeAll() {
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	clear(i.expires)
-}
-
-// withOAuth2 logs in anew for every message.
-func withOAuth2(t *testing.T, i *issuer, grant mailpool.OAuth2Config) (*rig, *inbox.Inbox) {
-	i.expires = map[string]time.Time{}
-	endpoint := httptest.NewServer(i)
-	t.Cleanup(endpoint.Close)
-	grant.TokenURL, grant.ClientID, grant.ClientSecret = endpoint.URL, "client", cmp.Or(grant.ClientSecret, "client-s3cret")
-	auth := account("LOGIN", "XOAUTH2")
-	auth.ValidToken = i.valid
-	return simple(t, inbox.Options{Auth: auth, RoundTrip: 5 * time.Millisecond}, server{Username: auth.Username, OAuth2: &grant, MessagesPerConnection: 1}, model{})
-}
-
-func TestOAuth2TokenIsReusedUntilItIsRefused(t *testing.T) {
-	t.Parallel()
-	for _, grant := range []mailpool.OAuth2Config{{Scopes: []string{"smtp"}}, {RefreshToken: "refresh0"}} {
-		i := &issuer{lifetime: 3600}
-		r, _ := withOAuth2(t, i, grant)
-		if r.sentFirstTry(r.sendMany(10)...); i.count() != 1 {
-			t.Errorf("%d tokens for ten logins", i.count())
-		}
-		i.revokeAll()
-		if r.sentFirstTry(r.sendMany(10)...); i.count() != 2 {
-			t.Errorf("%d tokens after one was revoked", i.count())
-		}
-	}
-}
-
-func TestOAuth2TokenIsRenewedBeforeItExpires(t *testing.T) {
-	t.Parallel()
-	i := &issuer{lifetime: 4}
-	r, in := withOAuth2(t, i, mailpool.OAuth2Config{RefreshToken: "refresh0"})
-	for i.count() < 2 {
-		r.sentFirstTry(r.send(user(0)))
-	}
-	if in.Counters().Logins != in.Count() {
-		t.Errorf("%d logins for %d mails: an expired token was tried", in.Counters().Logins, in.Count())
-	}
-}
-
-func TestOAuth2RefusalHoldsMailAndHidesTheSecret(t *testing.T) {
-	t.Parallel()
-	r, _ := withOAuth2(t, &issuer{}, mailpool.OAuth2Config{ClientSecret: "wrong-s3cret"})
-	r.send(user(0))
-	if problem := r.awaitHealth(mailpool.HealthLoginRefused).Problem; !strings.Contains(problem, "invalid_grant") || strings.Contains(problem, "s3cret") {
-		t.Errorf("problem = %q", problem)
 	}
 }

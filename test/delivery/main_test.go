@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
+	_ "github.com/mailpool/mailpool/queue/sqlite"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -93,6 +95,14 @@ type rig struct {
 
 func open(tb testing.TB, servers []server, models []model, opts ...mailpool.Option) *rig {
 	tb.Helper()
+	return openOn(tb, "memory", servers, models, opts...)
+}
+
+// newStore returns the address of an empty durable store.
+func newStore(tb testing.TB) string { return "sqlite:" + filepath.Join(tb.TempDir(), "mail.db") }
+
+func openOn(tb testing.TB, store string, servers []server, models []model, opts ...mailpool.Option) *rig {
+	tb.Helper()
 	for i := range models {
 		m := &models[i]
 		if m.Name == "" {
@@ -103,18 +113,25 @@ func open(tb testing.TB, servers []server, models []model, opts ...mailpool.Opti
 		}
 		m.From, m.Subject, m.Queue = "shop@example.com", m.Name, new(0)
 	}
-	m, err := mailpool.New(mailpool.Config{Servers: servers, Models: models}, append(opts, mailpool.WithLogger(slog.New(slog.DiscardHandler)))...)
+	m, err := mailpool.New(mailpool.Config{Store: store, Servers: servers, Models: models}, append(opts, mailpool.WithLogger(slog.New(slog.DiscardHandler)))...)
 	if err != nil {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(func() { _ = m.Close(tb.Context()) })
-	patience := time.Minute // no passing test waits for it
+	timeout := time.Minute // no passing test waits for it
 	if _, benchmark := tb.(*testing.B); benchmark {
-		patience = time.Hour
+		timeout = time.Hour
 	}
-	ctx, cancel := context.WithTimeout(tb.Context(), patience)
+	ctx, cancel := context.WithTimeout(tb.Context(), timeout)
 	tb.Cleanup(cancel)
 	return &rig{Mailer: m, tb: tb, ctx: ctx, model: models[0].Name}
+}
+
+// abort closes the mailer without waiting for its mail.
+func (r *rig) abort() {
+	ended, cancel := context.WithCancel(r.ctx)
+	cancel()
+	_ = r.Close(ended)
 }
 
 // simple is one model on one inbox.
@@ -186,6 +203,16 @@ func (r *rig) awaitHealth(want mailpool.Health) (stats mailpool.ServerStats) {
 		return stats.Health == want
 	})
 	return stats
+}
+
+// awaitReason waits until a message gives that reason, and an error that holds the words.
+func (r *rig) awaitReason(id string, reason mailpool.Reason, words string) (status mailpool.Status) {
+	r.tb.Helper()
+	r.until(fmt.Sprintf("the reason %s and %q", reason, words), func() bool {
+		status = must(r.Status(r.ctx, id))
+		return status.Reason == reason && strings.Contains(status.Error, words)
+	})
+	return status
 }
 
 // wantDelivered checks that exactly these addresses got a mail, once each and their own.

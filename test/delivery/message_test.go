@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
@@ -73,6 +74,17 @@ func TestSizeLimitFailsOnlyTheLargeMessage(t *testing.T) {
 		}
 		wantDelivered(t, in, users(3)...)
 	})
+}
+
+func TestRepliesInAnotherEncoding(t *testing.T) {
+	t.Parallel()
+	const inGBK = "550 \xd3\xc3\xbb\xa7\xb2\xbb\xb4\xe6\xd4\xda"
+	for encoding, want := range map[string]string{"GBK": "550 用户不存在", "": "set reply_encoding"} {
+		r, _ := simple(t, inbox.Options{Hook: when(at("RCPT"), action{Reply: inGBK})}, server{ReplyEncoding: encoding}, model{})
+		if status := r.await(r.send(user(0)), mailpool.StateFailed); !strings.Contains(status.Error, want) || !utf8.ValidString(status.Error) {
+			t.Errorf("reply_encoding %q: error = %q", encoding, status.Error)
+		}
+	}
 }
 
 func TestOnlyTheDeferredRecipientIsRetried(t *testing.T) {

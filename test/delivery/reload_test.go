@@ -18,7 +18,7 @@ func (r *rig) change(edit func(*server, *model)) {
 	must(0, r.Reconfigure(r.ctx, cfg))
 }
 
-func TestReloadOfAMendedFileFreesWaitingMail(t *testing.T) {
+func TestReloadOfACorrectedFileFreesWaitingMail(t *testing.T) {
 	t.Parallel()
 	in, path := listen(t, inbox.Options{Auth: account("PLAIN")}), filepath.Join(t.TempDir(), "mailpool.yaml")
 	save := func(password string) {

@@ -1,0 +1,91 @@
+package delivery_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// The tests here are about 421, which should mean that the server is closing
+// the connection, and is used to mean much else.
+
+func TestServerThatReadsOnAfter421GetsNothingTwice(t *testing.T) {
+	inEveryWay(t, func(t *testing.T, s server) {
+		for _, policy := range []string{"retry", "stop"} {
+			for _, verb := range []string{"RCPT", inbox.Dot} {
+				third := func(s step) bool { return s.Verb == verb && (s.Arg == user(3) || slices.Contains(s.To, user(3))) }
+				hook, release := gated(when(firstTimes(6, third), action{Reply: "421 4.7.0 not this one, not now"}))
+				r, in := simple(t, inbox.Options{Hook: hook}, s, model{Workers: 1, InDoubt: policy})
+				ids := r.sendMany(40)
+				release()
+				r.await(ids[3], mailpool.StateSent)
+				r.sentFirstTry(slices.Delete(ids, 3, 4)...)
+				wantDelivered(t, in, users(40)...)
+			}
+		}
+	})
+}
+
+// unpaused fails the test if the first server is ever found paused.
+func (r *rig) unpaused() {
+	r.tb.Helper()
+	if stats := must(r.Stats(r.ctx)).Servers[0]; stats.Health != mailpool.HealthOK {
+		r.tb.Fatalf("the server is %+v", stats)
+	}
+}
+
+func Test421AboutOneRecipientDelaysNobodyElse(t *testing.T) {
+	for _, reply := range []string{"421 4.7.0 TLS required for RCPT domain", "421 4.7.0 <user0@example.com> try again later", "421 nein"} {
+		for _, then := range []inbox.Ending{0, inbox.HangUp} {
+			t.Run(fmt.Sprint(reply, then), func(t *testing.T) {
+				inEveryWay(t, func(t *testing.T, s server) {
+					r, in := simple(t, inbox.Options{Hook: when(rcpt(user(0)), action{Reply: reply, Then: then})}, s,
+						model{Retry: mailpool.RetryConfig{Attempts: 30, Backoff: time.Millisecond, MaxBackoff: time.Millisecond}})
+					stuck, others := r.send(user(0)), []string{}
+					for n := 1; !must(r.Status(r.ctx, stuck)).State.Final(); n++ {
+						others = append(others, user(n))
+						r.sentFirstTry(r.send(user(n)))
+						r.unpaused()
+					}
+					if status := r.await(stuck, mailpool.StateFailed); status.Reason != queue.ReasonAttempts || status.Attempts != 30 {
+						t.Errorf("status = %+v", status)
+					}
+					wantDelivered(t, in, others...)
+				})
+			})
+		}
+	}
+}
+
+func Test421AboutOneRecipientSparesTheRestOfItsMessage(t *testing.T) {
+	inEveryWay(t, func(t *testing.T, s server) {
+		for _, then := range []inbox.Ending{0, inbox.HangUp} {
+			r, in := simple(t, inbox.Options{Hook: when(rcpt(user(1)), action{Reply: "421 4.7.0 TLS required for RCPT domain", Then: then})}, s,
+				model{Retry: mailpool.RetryConfig{Backoff: time.Hour, MaxBackoff: time.Hour}})
+			id := r.send(users(3)...)
+			must(in.Wait(r.ctx, 1))
+			wantDelivered(t, in, user(0), user(2))
+			r.awaitReason(id, queue.ReasonDeferred, "TLS required")
+			r.unpaused()
+		}
+	})
+}
+
+func Test421ThatEndsAConnectionPausesNothing(t *testing.T) {
+	inEveryWay(t, func(t *testing.T, s server) {
+		for _, verb := range []string{"MAIL", "RCPT"} {
+			full := when(func(s step) bool { return s.Verb == verb && s.Mails > 3 }, action{Reply: "421 too many messages in this connection", Then: inbox.HangUp})
+			r, in := simple(t, inbox.Options{Hook: full}, s, model{Retry: mailpool.RetryConfig{Attempts: 1, Backoff: time.Hour}})
+			for _, id := range r.sendMany(60) {
+				r.sentFirstTry(id)
+				r.unpaused()
+			}
+			wantDelivered(t, in, users(60)...)
+		}
+	})
+}
