@@ -39,9 +39,9 @@ type Store interface {
 	// queued, and anyone may update it, but it is not claimed again until it
 	// has been updated to Queued or its holder has closed or died.
 	//
-	// The caller may come to hold appetite leases on this model at once,
+	// The caller may come to hold prefetch leases on this model at once,
 	// which tells a store that fetches ahead how far to go.
-	Claim(ctx context.Context, model string, appetite int) (*Entry, error)
+	Claim(ctx context.Context, model string, prefetch int) (*Entry, error)
 
 	// Load returns an entry's Mail, or ErrNotFound if it has been erased.
 	Load(ctx context.Context, id string) (*Mail, error)

@@ -16,6 +16,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -74,6 +75,7 @@ type Dispatcher struct {
 
 // New returns a dispatcher that has no store yet, since a store is opened with its Ready.
 func New(opts Options) *Dispatcher {
+	opts.Member.Role = cmp.Or(opts.Member.Role, store.Service)
 	d := &Dispatcher{opts: opts, log: opts.Logger}
 	d.results.tallies, d.results.waiters = map[string]*Tally{}, map[string][]chan queue.Status{}
 	d.alive, d.kill = context.WithCancel(context.Background())
@@ -127,7 +129,7 @@ func (d *Dispatcher) join(ctx context.Context, models []Model) error {
 	if d.store.Shared == nil {
 		return nil
 	}
-	var names []string
+	names := []string{}
 	for name := range d.pools.Range {
 		names = append(names, name.(string))
 	}
@@ -136,8 +138,21 @@ func (d *Dispatcher) join(ctx context.Context, models []Model) error {
 			names = append(names, model.Name)
 		}
 	}
-	return d.store.Shared.Join(ctx, d.opts.Member, names)
+	if err := d.store.Shared.Join(ctx, d.opts.Member.Role, names); err != nil {
+		return err
+	}
+	return d.Adopt(ctx, d.opts.Member.Inherits...)
 }
+
+// Adopt has a command deliver messages that an earlier run queued, as it does its own.
+func (d *Dispatcher) Adopt(ctx context.Context, ids ...string) error {
+	if len(ids) == 0 || !d.isCommand() {
+		return nil
+	}
+	return d.store.Shared.Adopt(ctx, ids...)
+}
+
+func (d *Dispatcher) isCommand() bool { return d.store.Shared != nil && d.opts.Member.Role.OwnsMail() }
 
 func (d *Dispatcher) pool(model string) *pool {
 	p, _ := d.pools.Load(model)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/relay"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -102,8 +103,32 @@ func (d *Dispatcher) Until(ctx context.Context, done func() (bool, error)) error
 }
 
 // Flush waits until every message is final, and its callbacks have returned.
+// A command waits only for what it is to deliver.
 func (d *Dispatcher) Flush(ctx context.Context) error {
+	if d.isCommand() {
+		return d.Until(ctx, func() (bool, error) { return d.owesNothing(ctx) })
+	}
 	return d.drain(ctx, func(queue.Backlog) bool { return true })
+}
+
+// owesNothing passes over mail that is not yet due. Unless it is told to drain,
+// a command also passes over mail that a server or a rate holds up.
+func (d *Dispatcher) owesNothing(ctx context.Context) (bool, error) {
+	if err := d.Readable(); err != nil {
+		return false, err
+	}
+	for model, p := range d.pools.Range {
+		due, err := d.store.Shared.Owed(ctx, model.(string))
+		if err != nil {
+			return false, err
+		}
+		if !due.IsZero() && time.Until(due) <= 0 && (d.opts.Member.Role == store.Drain || p.(*pool).route.Delay().Reason == "") {
+			sleep(ctx, firstPoll) // do not ask after every message
+			return false, nil
+		}
+	}
+	writing, _ := d.results.snapshot()
+	return writing == 0, nil
 }
 
 // drain waits for the backlogs that are worth it.

@@ -54,10 +54,15 @@ func (in *Intake) add(ctx context.Context, d *Draft) (id string, err error) {
 		return "", dispatch.ErrClosed
 	}
 	defer in.gate.leave()
-	if store, e := in.dispatcher.Store(), d.stamp(d.Entry); e.RetryOf != "" {
+	store, e := in.dispatcher.Store(), d.stamp(d.Entry)
+	newID := e.ID
+	if e.RetryOf != "" {
 		id, err = store.Retries.AddRetry(ctx, e, d.model.Limits)
 	} else {
 		id, err = txscope.From(ctx)(ctx, store.Store, e, d.model.Limits)
+	}
+	if err == nil && id != newID {
+		err = in.dispatcher.Adopt(ctx, id)
 	}
 	if err != nil {
 		return "", fmt.Errorf("model %q: %w", d.model.Name, err)

@@ -5,6 +5,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"github.com/mailpool/mailpool/queue"
 )
@@ -55,28 +56,38 @@ type Documents interface {
 // Shared decides which of the processes on one store delivers what. Claim and
 // Sweep then return only what is this process's to deal with.
 type Shared interface {
-	// Join is called before the first Claim or Sweep, and again when a reload
-	// brings more models. A process that never joins is a Service.
-	Join(ctx context.Context, member Member, models []string) error
+	// Join is called before the first Add, and again when a reload brings more
+	// models. A process that claims or sweeps without it is a Service with every model.
+	Join(ctx context.Context, role Role, models []string) error
+	// Adopt makes messages a command's own, as if it had added them.
+	Adopt(ctx context.Context, ids ...string) error
+	// Owed returns when the first is due of the model's unfinished messages that
+	// are this process's to deliver, or zero if there is none.
+	Owed(ctx context.Context, model string) (due time.Time, err error)
 }
 
 // Member is a process on a shared store.
 type Member struct {
 	Role Role
+	// Inherits are the ids of messages that a command takes over from an earlier run.
+	Inherits []string
 }
 
-// Role is the part that a process takes in delivery.
-type Role int
+// Role is the part that a process takes in delivery. Stores keep its value.
+type Role string
 
 const (
 	// Service delivers all the mail of its models.
-	Service Role = iota
+	Service Role = "service"
 	// Command leaves a model to any Service that has it. Otherwise it delivers
 	// its own messages and, unless a Service has ever used the store, what
 	// earlier commands left.
-	Command
+	Command Role = "command"
 	// Drain is a Command that delivers what others left, on any store.
-	Drain
+	Drain Role = "drain"
 	// Producer only queues.
-	Producer
+	Producer Role = "producer"
 )
+
+// OwnsMail reports whether the messages that a process adds are its own to deliver.
+func (r Role) OwnsMail() bool { return r == Command || r == Drain }

@@ -28,10 +28,12 @@ func (s *store) pgxSession(tx pgx.Tx) session {
 }
 
 func (s *store) Add(ctx context.Context, e *queue.Entry, limits queue.Limits) (string, error) {
+	defer s.ready(e.Model)
 	return s.commitAdd(ctx, func(ctx context.Context, tx pgx.Tx) (string, error) { return s.add(ctx, s.pgxSession(tx), e, limits) })
 }
 
 func (s *store) AddRetry(ctx context.Context, e *queue.Entry, limits queue.Limits) (string, error) {
+	defer s.ready(e.Model)
 	return s.commitAdd(ctx, func(ctx context.Context, tx pgx.Tx) (id string, _ error) {
 		err := tx.QueryRow(ctx, "SELECT coalesce(retried_as, '') FROM mailpool.message WHERE id = $1 FOR NO KEY UPDATE", e.RetryOf).Scan(&id)
 		if errors.Is(err, pgx.ErrNoRows) {
@@ -50,7 +52,7 @@ func (s *store) AddRetry(ctx context.Context, e *queue.Entry, limits queue.Limit
 
 // commitAdd runs add in a transaction of its own.
 func (s *store) commitAdd(ctx context.Context, add func(context.Context, pgx.Tx) (string, error)) (id string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if err := s.adding.Acquire(ctx, 1); err != nil {
 		return "", explain(err)
@@ -61,7 +63,7 @@ func (s *store) commitAdd(ctx context.Context, add func(context.Context, pgx.Tx)
 		return "", explain(err)
 	}
 	// From here the caller's context may not cut in, or a commit's fate would be unknown.
-	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	if id, err = add(ctx, tx); err != nil {
 		_ = tx.Rollback(ending) // a connection that fails to is closed
@@ -119,13 +121,25 @@ func (s *store) add(ctx context.Context, tx session, e *queue.Entry, limits queu
 		case outcome == "repeat":
 			return id, nil
 		case outcome == "added":
-			return id, explain(tx.insertJob(ctx, e))
+			return id, explain(s.assign(ctx, tx, e))
 		}
 		stored, err := storeFiles(ctx, tx, mail.Files)
 		if r.Bytes += stored; err != nil {
 			return "", explain(err)
 		}
 	}
+}
+
+// assign gives a new message its owner, if it has one, and its job, unless it is held.
+func (s *store) assign(ctx context.Context, tx session, e *queue.Entry) error {
+	if r := s.node.roster.Load(); r != nil && r.Self.Role.OwnsMail() {
+		var held bool
+		err := tx.queryRow(ctx, "UPDATE mailpool.message SET owner = $2, held = $3 WHERE id = $1 RETURNING held", e.ID, s.node.id, s.node.holds(e.Model)).Scan(&held)
+		if err != nil || held {
+			return err
+		}
+	}
+	return tx.insertJob(ctx, e)
 }
 
 // storeFiles returns how many bytes were new.

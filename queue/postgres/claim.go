@@ -10,6 +10,7 @@ import (
 
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/record"
+	"github.com/mailpool/mailpool/queue/internal/roster"
 )
 
 const (
@@ -22,8 +23,10 @@ const (
 // lane is one model's River queue on this node.
 type lane struct {
 	offered  []*offer // not yet claimed, the longest due first
-	appetite int      // what Claim last asked for
+	prefetch int      // what Claim last asked for
 	resizing bool
+	// yielded is closed when the queue is left to a service.
+	yielded chan struct{}
 }
 
 // offer is a message whose job is running here. That is its lease.
@@ -31,9 +34,25 @@ type offer struct {
 	entry    *queue.Entry // the claimer's, once claimed
 	revision int
 	done     chan struct{}
+	yielded  <-chan struct{}
 }
 
-func (s *store) Claim(_ context.Context, model string, appetite int) (*queue.Entry, error) {
+func (s *store) Claim(ctx context.Context, model string, prefetch int) (*queue.Entry, error) {
+	r, err := s.joined(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if r.Share(model) < roster.Left {
+		prefetch = 0
+	}
+	if e := s.claimOffer(model, prefetch); e != nil || !r.Self.Role.OwnsMail() {
+		return e, nil
+	}
+	return s.own.Claim(ctx, model)
+}
+
+// claimOffer takes the model's jobs from now on or, with no prefetch, stops taking them.
+func (s *store) claimOffer(model string, prefetch int) *queue.Entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l := s.lanes[model]
@@ -41,28 +60,33 @@ func (s *store) Claim(_ context.Context, model string, appetite int) (*queue.Ent
 		l = &lane{}
 		s.lanes[model] = l
 	}
-	if appetite > l.appetite && !l.resizing && s.running.Err() == nil {
-		replace := l.appetite > 0
-		l.appetite, l.resizing = appetite, true
-		s.tasks.Go(func() { s.resize(model, l, appetite, replace) })
+	if (prefetch > l.prefetch || prefetch == 0 && l.prefetch > 0) && !l.resizing && s.running.Err() == nil {
+		replace := l.prefetch > 0
+		if !replace {
+			l.yielded = make(chan struct{})
+		} else if prefetch == 0 {
+			close(l.yielded)
+		}
+		l.prefetch, l.resizing = prefetch, true
+		s.tasks.Go(func() { s.resize(model, l, prefetch, replace) })
 	}
-	if len(l.offered) == 0 {
-		return nil, nil
+	if len(l.offered) == 0 || prefetch == 0 {
+		return nil
 	}
 	e := l.offered[0].entry
 	l.offered = slices.Delete(l.offered, 0, 1)
-	return e, nil
+	return e
 }
 
 // resize has River run as many of a model's jobs as its pool can hold, and as
 // many again, so that the next is at hand before it is asked for.
-func (s *store) resize(model string, l *lane, appetite int, replace bool) {
+func (s *store) resize(model string, l *lane, prefetch int, replace bool) {
 	var err error
 	if replace {
 		err = s.jobs.Queues().Remove(s.running, queueName(model))
 	}
-	if err == nil {
-		err = s.jobs.Queues().Add(queueName(model), river.QueueConfig{MaxWorkers: min(2*appetite, river.QueueNumWorkersMax)})
+	if err == nil && prefetch > 0 {
+		err = s.jobs.Queues().Add(queueName(model), river.QueueConfig{MaxWorkers: min(2*prefetch, river.QueueNumWorkersMax)})
 	}
 	if err != nil && s.running.Err() == nil {
 		s.log.Error("cannot start taking the model's mail; trying again", "model", model, "error", err)
@@ -74,7 +98,7 @@ func (s *store) resize(model string, l *lane, appetite int, replace bool) {
 	}
 	s.mu.Lock()
 	if l.resizing = false; err != nil {
-		l.appetite = 0
+		l.prefetch = 0
 	}
 	s.mu.Unlock()
 	s.ready(model)
@@ -82,12 +106,18 @@ func (s *store) resize(model string, l *lane, appetite int, replace bool) {
 
 // work is a job's life. It ends well, or asks to be run again.
 func (s *store) work(ctx context.Context, id string) error {
-	e, err := s.fetch(ctx, id)
+	r, owned := s.node.roster.Load(), false
+	e, err := s.fetch(ctx, id, func(row *record.Row) bool {
+		owned = row.Owner == r.Self.ID || slices.Contains(r.Owners(), row.Owner)
+		return !owned
+	})
 	switch {
 	case s.running.Err() != nil:
 		return river.JobSnooze(0)
 	case err != nil:
 		s.log.Warn("cannot read a queued message", "id", id, "error", err)
+		return river.JobSnooze(time.Second)
+	case owned: // a command has adopted it, and the job is for when that ends
 		return river.JobSnooze(time.Second)
 	case e == nil:
 		return nil
@@ -113,17 +143,16 @@ func (s *store) work(ctx context.Context, id string) error {
 }
 
 // fetch returns a message with its mail, or nil unless it is queued.
-func (s *store) fetch(ctx context.Context, id string) (*queue.Entry, error) {
-	const query = "SELECT " + record.Columns + " FROM mailpool.message WHERE id = $1 AND state = 'queued'"
-	found, err := s.entries(ctx, query, id)
-	if len(found) == 0 {
-		return nil, err
-	}
-	e := found[0]
-	if err = record.Attach(e, func() (*queue.Mail, error) { return s.Load(ctx, id) }); err == nil && e.Mail == nil {
-		if found, err = s.entries(ctx, query, id); len(found) == 0 { // it has been cancelled meanwhile
-			return nil, err
-		}
+func (s *store) fetch(ctx context.Context, id string, keep func(*record.Row) bool) (*queue.Entry, error) {
+	return record.Fetch(func() ([]*queue.Entry, error) {
+		return s.entries(ctx, keep, "SELECT "+record.Columns+" FROM mailpool.message WHERE id = $1 AND state = 'queued'", id)
+	}, func() (*queue.Mail, error) { return s.Load(ctx, id) })
+}
+
+func (s *store) fetchOwn(ctx context.Context, id string) (*queue.Entry, error) {
+	e, err := s.fetch(ctx, id, nil)
+	if e != nil && time.Until(e.DueAt) > 0 {
+		return nil, nil
 	}
 	return e, err
 }
@@ -137,7 +166,8 @@ func (s *store) offer(e *queue.Entry) *offer {
 	} else if old != nil {
 		s.endLocked(e.ID, e.Model)
 	}
-	o, l := &offer{entry: e, revision: e.Revision, done: make(chan struct{})}, s.lanes[e.Model]
+	l := s.lanes[e.Model]
+	o := &offer{entry: e, revision: e.Revision, done: make(chan struct{}), yielded: l.yielded}
 	at, _ := slices.BinarySearchFunc(l.offered, e, func(other *offer, e *queue.Entry) int {
 		return cmp.Or(other.entry.DueAt.Compare(e.DueAt), cmp.Compare(other.entry.ID, e.ID))
 	})
@@ -152,6 +182,7 @@ func (s *store) hold(id, model string, o *offer) (dealtWith bool) {
 		case <-o.done:
 			return true
 		case <-s.running.Done():
+		case <-o.yielded:
 		case <-time.After(wait):
 		}
 		if s.withdraw(id, model, o, wait != longestOffer) {
@@ -178,8 +209,14 @@ func (s *store) endLocked(id, model string) {
 	close(o.done)
 }
 
-// followLocked ends or keeps a lease after an update, which was made from the revision before.
-func (s *store) followLocked(e *queue.Entry, before int, won bool) {
+// follow ends or keeps a lease after an update, which was made from the revision before.
+func (s *store) follow(e *queue.Entry, before int, won bool) {
+	if r := s.node.roster.Load(); r != nil && r.Self.Role.OwnsMail() {
+		s.own.Updated(e, before, won)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.unheard, e.ID)
 	switch o := s.offers[e.ID]; {
 	case o == nil || o.revision != before:
 	case won && e.State == queue.Sending:

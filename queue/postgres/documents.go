@@ -8,7 +8,7 @@ import (
 )
 
 func (s *store) Document(ctx context.Context, name string) (value []byte, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := s.pool.QueryRow(ctx, "SELECT value FROM mailpool.document WHERE name = $1", name).Scan(&value)
 	if errors.Is(err, pgx.ErrNoRows) {
@@ -18,7 +18,7 @@ func (s *store) Document(ctx context.Context, name string) (value []byte, _ erro
 }
 
 func (s *store) PutDocument(ctx context.Context, name string, value []byte) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if value == nil {
 		_, err = s.pool.Exec(ctx, "DELETE FROM mailpool.document WHERE name = $1", name)

@@ -17,7 +17,7 @@ import (
 )
 
 func (s *store) Load(ctx context.Context, id string) (*queue.Mail, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var head, body []byte
 	var mail *queue.Mail
@@ -47,17 +47,20 @@ func (s *store) Find(ctx context.Context, q queue.Query) ([]*queue.Entry, error)
 			where += " AND " + fmt.Sprintf(filter.condition, len(args))
 		}
 	}
-	return s.entries(ctx, "SELECT "+record.Columns+" FROM mailpool.message WHERE "+where+" ORDER BY id DESC LIMIT $1", args...)
+	return s.entries(ctx, nil, "SELECT "+record.Columns+" FROM mailpool.message WHERE "+where+" ORDER BY id DESC LIMIT $1", args...)
 }
 
-// entries runs a query for record.Columns.
-func (s *store) entries(ctx context.Context, query string, args ...any) (found []*queue.Entry, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// entries runs a query for record.Columns, and keeps the rows that pass, if keep is given.
+func (s *store) entries(ctx context.Context, keep func(*record.Row) bool, query string, args ...any) (found []*queue.Entry, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var row record.Row
 	var damaged []*queue.Entry
 	rows, _ := s.pool.Query(ctx, query, args...) // the rows hold any error
 	_, err := pgx.ForEachRow(rows, row.Fields(), func() error {
+		if keep != nil && !keep(&row) {
+			return nil
+		}
 		e, whole := row.Entry()
 		if found = append(found, e); !whole {
 			damaged = append(damaged, e)
@@ -88,7 +91,7 @@ func (s *store) salvage(ctx context.Context, e *queue.Entry) error {
 }
 
 func (s *store) Count(ctx context.Context) (map[string]queue.Backlog, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var model string
 	var b queue.Backlog

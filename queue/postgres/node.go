@@ -3,11 +3,14 @@ package postgres
 import (
 	"context"
 	"log/slog"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	shared "github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue/internal/roster"
 )
 
 const (
@@ -20,17 +23,21 @@ const (
 	graceBeats = 10
 )
 
-const beatSQL = `INSERT INTO mailpool.node VALUES ($1, pg_backend_pid(), now())
+const beatSQL = `INSERT INTO mailpool.node VALUES ($1, pg_backend_pid(), now(), $2, $3)
 	ON CONFLICT (id) DO UPDATE SET backend = excluded.backend, seen_at = excluded.seen_at`
 
 // burySQL removes the dead, and frees their jobs. A killed process is known at
 // once by its closed connection; a lost machine, or one that has not been back
-// since the database restarted, only by a long silence.
+// since the database restarted, only by a long silence. The connection is known
+// by its lock, since a pooler keeps the backend; a node without a role holds none.
+//
+// This is the only statement that touches River's tables.
 const burySQL = `WITH dead AS (
 		DELETE FROM mailpool.node n
-		WHERE id = $1 OR greatest(seen_at, pg_postmaster_start_time()) < now() - interval '30 seconds'
+		WHERE id = $1 OR greatest(seen_at, pg_postmaster_start_time()) < now() - interval '25 seconds'
 			OR seen_at BETWEEN pg_postmaster_start_time() AND now() - interval '2 seconds'
-				AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = n.backend)
+				AND CASE WHEN role IS NULL THEN NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = n.backend)
+					ELSE pg_try_advisory_xact_lock(hashtextextended(id, 0)) END
 		RETURNING id)
 	UPDATE mailpool.river_job SET state = 'available'
 	WHERE EXISTS (SELECT FROM dead) AND state = 'running' AND attempted_by[cardinality(attempted_by)] IN (SELECT id FROM dead)`
@@ -44,11 +51,12 @@ type node struct {
 	conn  *pgx.Conn
 	grace int // beats
 
-	mu    sync.Mutex
-	seats map[string]func() // by id: how to recall it; nil while it is being taken
+	roster atomic.Pointer[roster.Roster] // nil until it has joined
+	seats  roster.Seats
 }
 
-func (n *node) live(ctx context.Context) {
+// live calls afterBeat each time that it has been heard.
+func (n *node) live(ctx context.Context, afterBeat func()) {
 	ticker := time.NewTicker(beatEvery)
 	defer ticker.Stop()
 	heard, failing := time.Now(), false
@@ -62,8 +70,9 @@ func (n *node) live(ctx context.Context) {
 		switch {
 		case err == nil:
 			heard = time.Now()
+			afterBeat()
 		case time.Since(heard) > fenceAfter:
-			n.recall(n.heldSeats(false))
+			n.seats.Recall(n.seats.IDs(false)...)
 		case !failing && ctx.Err() == nil:
 			n.log.Warn("the store's heartbeat failed", "error", err)
 		}
@@ -81,14 +90,29 @@ func (n *node) beat(ctx context.Context) (err error) {
 		if n.conn, err = pgx.ConnectConfig(ctx, n.pool.Config().ConnConfig); err != nil {
 			return err
 		}
+		if _, err := n.conn.Exec(ctx, "SELECT pg_advisory_lock_shared(hashtextextended($1, 0))", n.id); err != nil {
+			n.hangUp()
+			return err
+		}
 	}
-	if _, err := n.conn.Exec(ctx, beatSQL, n.id); err != nil {
+	self, last := roster.Node{Role: shared.Producer}, n.roster.Load()
+	if last != nil {
+		self = last.Self
+	}
+	if _, err := n.conn.Exec(ctx, beatSQL, n.id, self.Role, self.Models); err != nil {
 		return err
 	}
 	if n.grace > 0 {
 		n.grace--
 	} else if _, err := n.conn.Exec(ctx, burySQL, ""); err != nil {
 		return err
+	}
+	if self.Role.OwnsMail() {
+		next, err := readRoster(ctx, n.conn, self)
+		if err != nil {
+			return err
+		}
+		n.roster.CompareAndSwap(last, next) // unless it has joined anew meanwhile
 	}
 	return n.reviewSeats(ctx)
 }

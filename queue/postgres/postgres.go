@@ -27,13 +27,14 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/queue/internal/lease"
 	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
 const (
 	schema = "mailpool"
-	// patience bounds one operation, for a database that has gone silent.
-	patience = 30 * time.Second
+	// timeout bounds one operation, for a database that has gone silent.
+	timeout = 30 * time.Second
 )
 
 func init() {
@@ -48,6 +49,7 @@ type store struct {
 	pool  *pgxpool.Pool
 	jobs  *river.Client[pgx.Tx]
 	node  *node
+	own   lease.Table // a command's leases on its own mail
 	// adding leaves half the pool to delivery, which a burst of sends would starve.
 	adding *semaphore.Weighted
 
@@ -70,6 +72,8 @@ func open(ctx context.Context, address string, opts queue.Options) (queue.Store,
 	if s.ready == nil {
 		s.ready = func(string) {}
 	}
+	s.own.List, s.own.Ready = s.listOwn, s.ready
+	s.own.Fetch = s.fetchOwn
 	config, err := parseAddress(address)
 	if err != nil {
 		return nil, explain(err)
@@ -79,7 +83,7 @@ func open(ctx context.Context, address string, opts queue.Options) (queue.Store,
 	}
 	s.adding = semaphore.NewWeighted(int64(max(1, config.MaxConns/2)))
 	s.running, s.stop = context.WithCancel(context.Background())
-	s.node = &node{id: rand.Text(), pool: s.pool, log: s.log, seats: map[string]func(){}}
+	s.node = &node{id: rand.Text(), pool: s.pool, log: s.log}
 	if err := s.start(ctx); err != nil {
 		s.stop()
 		s.node.hangUp()
@@ -100,10 +104,18 @@ func parseAddress(address string) (*pgxpool.Config, error) {
 		config.MaxConns = 12
 	}
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 10*time.Second)
+	// A node that stalls within a transaction must not keep its locks from the others.
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, "SET idle_in_transaction_session_timeout = '20s'")
+		return err
+	}
 	return config, nil
 }
 
 func (s *store) start(ctx context.Context) (err error) {
+	if err := requireSessions(ctx, s.pool.Config().ConnConfig); err != nil {
+		return err
+	}
 	if err := migrate(ctx, s.pool, s.log); err != nil {
 		return err
 	}
@@ -116,7 +128,7 @@ func (s *store) start(ctx context.Context) (err error) {
 	if err := s.jobs.Start(context.WithoutCancel(ctx)); err != nil {
 		return err
 	}
-	s.tasks.Go(func() { s.node.live(s.running) })
+	s.tasks.Go(func() { s.node.live(s.running, func() { s.own.Wake(true) }) })
 	return nil
 }
 
@@ -129,6 +141,7 @@ func (s *store) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()
 	s.tasks.Wait()
+	s.own.Close()
 	err := errors.Join(s.jobs.StopAndCancel(ctx), s.node.leave(ctx))
 	if err != nil {
 		s.log.Warn("left the store without handing back its work; other nodes will take it over", "error", err)

@@ -110,27 +110,6 @@ func TestUpdateMayBeRepeatedAfterALostReply(t *testing.T) {
 	}
 }
 
-func TestSeatsAreSharedOut(t *testing.T) {
-	t.Parallel()
-	address := pgtest.URL(t)
-	first, second := must(tryOpen(t, address)), must(tryOpen(t, address))
-	recalled := make(chan int, 2)
-	var releases []func()
-	for i := range 2 {
-		releases = append(releases, must(first.Seat(t.Context(), "main", 2, func() { recalled <- i })))
-	}
-	for must(second.Seat(t.Context(), "main", 2, func() {})) == nil {
-		select {
-		case i := <-recalled:
-			releases[i]()
-		case <-time.After(50 * time.Millisecond): // a node that wants a seat keeps asking
-		}
-	}
-	if must(first.Seat(t.Context(), "main", 2, func() {})) != nil {
-		t.Error("a third seat of two was given")
-	}
-}
-
 func TestDamagedRowsAreHandedOut(t *testing.T) {
 	t.Parallel()
 	fixture.CheckDamage(t, func(t *testing.T) (string, func(string)) {

@@ -25,7 +25,7 @@ func encodeCharges(charges []queue.Charge) []charge {
 
 // Spend goes by the database's clock, so the nodes' clocks need not agree.
 func (s *store) Spend(ctx context.Context, charges []queue.Charge) (time.Duration, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var seconds float64
 	err := s.pool.QueryRow(ctx, "SELECT mailpool.spend($1)", encodeCharges(charges)).Scan(&seconds)

@@ -7,7 +7,10 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
+
+// Seats are shared out by the rules of package roster.
 
 // waitingSQL is the nodes that still ask for a seat, and how many each has.
 const waitingSQL = `SELECT server, node, since, (SELECT count(*) FROM mailpool.seat WHERE server = r.server AND node = r.node) AS held
@@ -18,7 +21,6 @@ const (
 		ON CONFLICT (server, node) DO UPDATE SET asked_at = excluded.asked_at,
 			since = CASE WHEN r.asked_at > excluded.asked_at - interval '1 second' THEN r.since ELSE excluded.since END`
 
-	// A free seat goes to the node with the fewest, and then to the longest waiting.
 	takeSQL = `WITH taken AS (
 			INSERT INTO mailpool.seat SELECT $4, $1, $2, clock_timestamp()
 			WHERE (SELECT count(*) FROM mailpool.seat WHERE server = $1) < $3
@@ -26,8 +28,7 @@ const (
 			RETURNING 1)
 		DELETE FROM mailpool.seat_request WHERE server = $1 AND node = $2 AND EXISTS (SELECT FROM taken)`
 
-	// A node gives up its oldest seat to even the shares or, after a turn, to one that has none.
-	// It also learns of the seats that it has lost, by being taken for dead.
+	// A node also learns of the seats that it has lost, by being taken for dead.
 	recallSQL = `WITH mine AS (
 			SELECT DISTINCT ON (server) id, server, taken_at, count(*) OVER (PARTITION BY server) AS held
 			FROM mailpool.seat WHERE node = $1 ORDER BY server, taken_at)
@@ -37,67 +38,31 @@ const (
 )
 
 func (s *store) Seat(ctx context.Context, name string, limit int, recall func()) (release func(), _ error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	n, id := s.node, rand.Text()
-	n.setSeat(id, nil)
+	n.seats.Set(id, nil)
 	var taken bool
-	err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtextextended('mailpool seat ' || $1, 0))", name); err != nil {
-			return err
-		}
-		if _, err := tx.Exec(ctx, askSQL, name, n.id); err != nil {
-			return err
-		}
-		result, err := tx.Exec(ctx, takeSQL, name, n.id, limit, id)
+	// A batch is one round trip, so a node that stalls cannot do so with the lock held.
+	var batch pgx.Batch
+	batch.Queue("SELECT pg_advisory_xact_lock(hashtextextended('mailpool seat ' || $1, 0))", name)
+	batch.Queue(askSQL, name, n.id)
+	batch.Queue(takeSQL, name, n.id, limit, id).Exec(func(result pgconn.CommandTag) error {
 		taken = result.RowsAffected() > 0
-		return err
+		return nil
 	})
+	err := s.pool.SendBatch(ctx, &batch).Close()
 	if err != nil || !taken {
-		n.forgetSeat(id)
+		n.seats.Forget(id)
 		return nil, explain(err)
 	}
-	n.setSeat(id, sync.OnceFunc(recall))
+	n.seats.Set(id, sync.OnceFunc(recall))
 	return func() {
-		n.forgetSeat(id)
+		n.seats.Forget(id)
 		ctx, cancel := context.WithTimeout(s.running, time.Second)
 		defer cancel()
 		_, _ = s.pool.Exec(ctx, "DELETE FROM mailpool.seat WHERE id = $1", id) // or else the next heartbeat does
 	}, nil
-}
-
-func (n *node) setSeat(id string, recall func()) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.seats[id] = recall
-}
-
-func (n *node) forgetSeat(id string) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	delete(n.seats, id)
-}
-
-func (n *node) heldSeats(alsoBeingTaken bool) []string {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	ids := []string{}
-	for id, recall := range n.seats {
-		if recall != nil || alsoBeingTaken {
-			ids = append(ids, id)
-		}
-	}
-	return ids
-}
-
-func (n *node) recall(ids []string) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, id := range ids {
-		if recall := n.seats[id]; recall != nil {
-			recall()
-		}
-	}
 }
 
 // reviewSeats frees the rows of seats that were let go, and recalls those that are wanted.
@@ -105,15 +70,15 @@ func (n *node) reviewSeats(ctx context.Context) error {
 	// The rows are read first: a seat is in n.seats before it has one.
 	rows, _ := n.conn.Query(ctx, "SELECT id FROM mailpool.seat WHERE node = $1", n.id) // the rows hold any error
 	stored, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	held := n.heldSeats(true)
+	held := n.seats.IDs(true)
 	if err != nil || len(stored)+len(held) == 0 {
 		return err
 	}
 	if _, err := n.conn.Exec(ctx, "DELETE FROM mailpool.seat WHERE id = ANY ($1) AND id <> ALL ($2)", stored, held); err != nil {
 		return err
 	}
-	rows, _ = n.conn.Query(ctx, recallSQL, n.id, n.heldSeats(false))
+	rows, _ = n.conn.Query(ctx, recallSQL, n.id, n.seats.IDs(false))
 	wanted, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	n.recall(wanted)
+	n.seats.Recall(wanted...)
 	return err
 }

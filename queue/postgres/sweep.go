@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/record"
+	"github.com/mailpool/mailpool/queue/internal/roster"
 )
 
 const (
@@ -24,7 +26,8 @@ const (
 	stuckSQL = `
 		SELECT ` + record.Columns + ` FROM mailpool.message m WHERE state = 'sending' AND NOT EXISTS (SELECT FROM mailpool.node WHERE id = m.node)
 		UNION ALL
-		(SELECT ` + record.Columns + ` FROM mailpool.message WHERE finished_at IS NULL AND expires_at <= $1 AND state = 'queued' ORDER BY expires_at)
+		(SELECT ` + record.Columns + ` FROM mailpool.message WHERE finished_at IS NULL AND expires_at <= $1 AND state = 'queued'
+			AND ($3 = '' OR owner = $3) ORDER BY expires_at)
 		LIMIT $2`
 
 	pruneChargesSQL = `DELETE FROM mailpool.charge WHERE ctid = ANY (ARRAY(
@@ -44,16 +47,23 @@ const (
 )
 
 func (s *store) Sweep(ctx context.Context, retention time.Duration) ([]*queue.Entry, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	now := time.Now()
-	if _, err := s.pool.Exec(ctx, forgetSQL, now.Add(-retention)); err != nil {
+	r, err := s.joined(ctx)
+	if err != nil {
+		return nil, err
+	}
+	now, onlyOwner := time.Now(), ""
+	if r.Prunes() {
+		_, err = s.pool.Exec(ctx, forgetSQL, now.Add(-retention))
+	}
+	if err = cmp.Or(err, s.release(ctx, r.Self), s.tidy(ctx, now)); err != nil {
 		return nil, explain(err)
 	}
-	if err := s.tidy(ctx, now); err != nil {
-		return nil, explain(err)
+	if r.Most() == roster.Own { // other expired mail may be plentiful, and stays
+		onlyOwner = r.Self.ID
 	}
-	return s.entries(ctx, stuckSQL, now, queue.SweepBatch)
+	return s.entries(ctx, func(row *record.Row) bool { return r.Covers(row.Model, row.Owner) }, stuckSQL, now, queue.SweepBatch, onlyOwner)
 }
 
 func (s *store) tidy(ctx context.Context, now time.Time) error {

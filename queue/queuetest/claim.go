@@ -174,7 +174,7 @@ func deliverAll(stores ...*subject) {
 	var sent atomic.Int64
 	var wg sync.WaitGroup
 	for _, node := range stores {
-		for range appetite {
+		for range prefetch {
 			wg.Go(func() {
 				defer stop()
 				if err := node.work(ctx, func() bool { return sent.Add(1) == callers*each }); err != nil && ctx.Err() == nil {
@@ -202,7 +202,7 @@ func deliverAll(stores ...*subject) {
 func (s *subject) work(ctx context.Context, sentLast func() bool) error {
 	for {
 		bell := s.bell(model)
-		e, err := s.store.Claim(ctx, model, appetite)
+		e, err := s.store.Claim(ctx, model, prefetch)
 		if err != nil {
 			return err
 		}

@@ -88,5 +88,8 @@ func optionalChecks(t *testing.T, config Config) (checks []check) {
 	if s.store.Documents != nil {
 		checks = append(checks, documentsChecks...)
 	}
+	if s.store.Shared != nil {
+		checks = append(checks, sharedChecks...)
+	}
 	return checks
 }

@@ -24,8 +24,8 @@ const (
 	patience = 30 * time.Second
 	// soon is a delay that the suite really waits out.
 	soon = 300 * time.Millisecond
-	// appetite is what every Claim says it may come to hold.
-	appetite = 4
+	// prefetch is what every Claim says it may come to hold.
+	prefetch = 4
 )
 
 // subject is an open store under test. Its methods end the test on an error.
@@ -206,7 +206,7 @@ func (s *subject) refuses(want error, limits queue.Limits, edits ...func(*queue.
 
 func (s *subject) tryClaim(model string) *queue.Entry {
 	s.Helper()
-	e, err := s.store.Claim(s.Context(), model, appetite)
+	e, err := s.store.Claim(s.Context(), model, prefetch)
 	s.must(err)
 	return e
 }

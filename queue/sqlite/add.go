@@ -13,6 +13,7 @@ import (
 type addition struct {
 	*queue.Entry
 	limits queue.Limits
+	owner  string
 	text   string
 	mail   record.Mail
 	// storedID is the entry's, or that of an earlier one with its key.
@@ -31,6 +32,9 @@ func (s *store) AddRetry(ctx context.Context, e *queue.Entry, limits queue.Limit
 
 func (s *store) add(ctx context.Context, a *addition, change func(*statements) error) (_ string, err error) {
 	e := a.Entry
+	if r := s.node.roster.Load(); r != nil {
+		a.owner = r.Self.Owner()
+	}
 	if a.text, err = record.EncodeEntry(e); err != nil {
 		return "", err
 	}
@@ -102,9 +106,9 @@ func (a *addition) admit(tx *statements, bytes int64) error {
 // insert says OR FAIL because any failure rolls the group back: SQLite then
 // need not keep a journal to undo each statement.
 func (a *addition) insert(tx *statements, bytes int64, newFiles []record.File) error {
-	result, err := tx.exec(`INSERT OR FAIL INTO message (id, model, key, fingerprint, bytes, since, expires_at, state, due_at, entry, retry_of)
-		VALUES (?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?)`, a.ID, a.Model, orNull(a.Key),
-		a.Fingerprint, bytes, measure.Since(&a.Status).UnixMicro(), micros(a.ExpiresAt), a.DueAt.UnixMicro(), a.text, orNull(a.RetryOf))
+	result, err := tx.exec(`INSERT OR FAIL INTO message (id, model, key, fingerprint, bytes, since, expires_at, state, due_at, entry, retry_of, owner)
+		VALUES (?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?)`, a.ID, a.Model, orNull(a.Key),
+		a.Fingerprint, bytes, measure.Since(&a.Status).UnixMicro(), micros(a.ExpiresAt), a.DueAt.UnixMicro(), a.text, orNull(a.RetryOf), orNull(a.owner))
 	if err != nil {
 		return err
 	}

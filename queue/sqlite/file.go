@@ -59,7 +59,7 @@ func (s *store) makePrivate(path string) {
 }
 
 func (s *store) openPool(path string, size int, pragmas ...string) (*sql.DB, error) {
-	query := url.Values{"_pragma": append(pragmas, fmt.Sprintf("busy_timeout(%d)", lockPatience.Milliseconds())), "_txlock": {"immediate"}}
+	query := url.Values{"_pragma": append(pragmas, fmt.Sprintf("busy_timeout(%d)", lockTimeout.Milliseconds())), "_txlock": {"immediate"}}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query.Encode()}
 	db, err := sql.Open("sqlite", address.String())
 	if err == nil {

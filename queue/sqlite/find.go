@@ -8,6 +8,7 @@ import (
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/measure"
 	"github.com/mailpool/mailpool/queue/internal/record"
+	"github.com/mailpool/mailpool/queue/internal/roster"
 )
 
 func (s *store) Load(_ context.Context, id string) (*queue.Mail, error) {
@@ -43,14 +44,17 @@ func (s *store) Find(ctx context.Context, q queue.Query) ([]*queue.Entry, error)
 	if q.ID != "" {
 		pool = s.readers
 	}
-	return s.entries(ctx, pool, "SELECT "+record.Columns+" FROM "+from+where+" ORDER BY id DESC LIMIT ?", append(args, q.Limit)...)
+	return s.entries(ctx, pool, nil, "SELECT "+record.Columns+" FROM "+from+where+" ORDER BY id DESC LIMIT ?", append(args, q.Limit)...)
 }
 
-// entries runs a query for record.Columns.
-func (s *store) entries(ctx context.Context, pool *statements, query string, args ...any) (found []*queue.Entry, _ error) {
+// entries runs a query for record.Columns. With a roster, it keeps only this node's share.
+func (s *store) entries(ctx context.Context, pool *statements, r *roster.Roster, query string, args ...any) (found []*queue.Entry, _ error) {
 	var row record.Row
 	var damaged []*queue.Entry
 	err := pool.each(ctx, query, args, row.Fields(), func() {
+		if r != nil && !r.Covers(row.Model, row.Owner) {
+			return
+		}
 		e, whole := row.Entry()
 		if found = append(found, e); !whole {
 			damaged = append(damaged, e)

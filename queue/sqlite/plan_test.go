@@ -27,9 +27,12 @@ func TestDeliveryNeverReadsTheWholeBacklog(t *testing.T) {
 	searches := 0
 	for _, used := range []*statements{s.readers, s.writer.tx} {
 		for query := range used.prepared.Range {
+			if strings.Contains(query.(string), "seat") { // there are as few as connections
+				continue
+			}
 			for _, step := range plan(t, s, query.(string)) {
-				// The backlog table has a row for each model.
-				if table, scans := strings.CutPrefix(step, "SCAN "); scans && table != "b" && table[0] != '(' || strings.Contains(step, "TEMP B-TREE") {
+				// The backlog table has a row for each model, and node one for each process.
+				if table, scans := strings.CutPrefix(step, "SCAN "); scans && table != "b" && table != "node" && table[0] != '(' || strings.Contains(step, "TEMP B-TREE") {
 					t.Errorf("%s, in: %s", step, query)
 				} else if strings.HasPrefix(step, "SEARCH ") {
 					searches++

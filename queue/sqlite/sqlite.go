@@ -4,13 +4,14 @@
 //	import _ "github.com/mailpool/mailpool/queue/sqlite"
 //
 // A send returns once its message is on disk; sends that arrive together share
-// one commit. Several processes on one machine may open the file. A lock
-// elects the one that dispatches, and another takes over when it ends.
+// one commit. Several processes on one machine may open the file. Of the mailers
+// that have a model, the first delivers it, and the next takes over when that one ends.
 package sqlite
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -24,13 +25,15 @@ import (
 	codes "modernc.org/sqlite/lib"
 
 	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/queue/internal/lease"
 	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
 func init() { queue.Register("sqlite", open) }
 
 type store struct {
-	path    string
+	path    string // as the config has it
+	file    string // the true path
 	log     *slog.Logger
 	ready   func(model string)
 	codec   record.Codec
@@ -40,24 +43,21 @@ type store struct {
 	listings *statements
 	pools    []*sql.DB
 
-	lock    *flock.Flock
-	leading atomic.Bool
-	lanes   sync.Map    // model → *lane
-	erased  atomic.Bool // the log may hold what has been erased
-
-	mu      sync.Mutex     // guards the rest
-	orphans map[string]int // the revision of each entry that a dead process was sending
-	seats   map[string]int
+	node   node
+	leases lease.Table
+	erased atomic.Bool // the log may hold what has been erased
 
 	stop  context.CancelFunc
 	tasks sync.WaitGroup
 }
 
 func open(ctx context.Context, address string, opts queue.Options) (queue.Store, error) {
-	s := &store{path: strings.TrimPrefix(address, "sqlite:"), log: cmp.Or(opts.Logger, slog.Default()), ready: opts.Ready, seats: map[string]int{}}
+	s := &store{path: strings.TrimPrefix(address, "sqlite:"), log: cmp.Or(opts.Logger, slog.Default()), ready: opts.Ready}
 	if s.ready == nil {
 		s.ready = func(string) {}
 	}
+	s.node.id = rand.Text()
+	s.leases.List, s.leases.Fetch, s.leases.Ready = s.listQueued, s.fetch, s.ready
 	var running context.Context
 	running, s.stop = context.WithCancel(context.Background())
 	if err := s.connect(ctx); err != nil {
@@ -97,24 +97,18 @@ func (s *store) connect(ctx context.Context) error {
 		return err
 	}
 	s.readers, s.listings = &statements{db: reads}, &statements{db: lists}
-	s.writer, s.lock = newWriter(writes), flock.New(path+".lock")
-	return s.tryToLead(ctx)
+	s.writer, s.file, s.node.turn = newWriter(writes), path, flock.New(path+".lock")
+	return nil
 }
 
-// Close leaves the lock to the last, so that a successor finds all written.
 func (s *store) Close() (err error) {
 	s.stop()
 	s.tasks.Wait()
-	for _, l := range s.lanes.Range {
-		l.(*lane).close()
-	}
+	s.leases.Close()
 	for _, pool := range s.pools {
 		err = errors.Join(err, pool.Close())
 	}
-	if s.lock != nil {
-		err = errors.Join(err, s.lock.Close())
-	}
-	return err
+	return errors.Join(err, s.leave())
 }
 
 func resultCode(err error) int {

@@ -85,7 +85,9 @@ func onDisk(path string) []byte {
 
 func TestFilesArePrivate(t *testing.T) {
 	path := newPath(t)
-	must(tryOpen(t, path)).put(t, newEntry("Hi"))
+	s := must(tryOpen(t, path))
+	s.put(t, newEntry("Hi"))
+	must(s.Sweep(t.Context(), time.Hour))
 	checkPrivate(t, path)
 }
 
@@ -199,21 +201,34 @@ func TestUnusableFileIsRefusedAndLeftAlone(t *testing.T) {
 	}
 }
 
-func TestOpenedByManyAtOnceHasOneLeader(t *testing.T) {
+func TestOfManyServicesOneDelivers(t *testing.T) {
 	path := newPath(t)
-	var leaders atomic.Int32
+	var delivering atomic.Int32
 	var openers sync.WaitGroup
 	for range 6 {
 		openers.Go(func() {
 			if s, err := tryOpen(t, path); err != nil {
 				t.Error(err)
-			} else if s.leading.Load() {
-				leaders.Add(1)
+			} else if s.put(t, newEntry("Hi")); must(s.Claim(t.Context(), "news", 1)) != nil {
+				delivering.Add(1)
 			}
 		})
 	}
-	if openers.Wait(); leaders.Load() != 1 {
-		t.Errorf("%d leaders", leaders.Load())
+	if openers.Wait(); delivering.Load() != 1 {
+		t.Errorf("%d deliver", delivering.Load())
+	}
+}
+
+func TestNodeWhoseLockFileIsRemovedJoinsAgain(t *testing.T) {
+	path := newPath(t)
+	first, second := must(tryOpen(t, path)), must(tryOpen(t, path))
+	must(first.Sweep(t.Context(), time.Hour))
+	must(0, os.Remove(first.lockPath(first.node.id)))
+	must(second.Sweep(t.Context(), time.Hour))
+	second.Close()
+	first.put(t, newEntry("Hi"))
+	for !first.lives(first.node.id) || must(first.Claim(t.Context(), "news", 1)) == nil {
+		time.Sleep(watchEvery)
 	}
 }
 

@@ -3,11 +3,11 @@ package sqlite
 import (
 	"context"
 	"errors"
-	"maps"
 	"time"
 
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/record"
+	"github.com/mailpool/mailpool/queue/internal/roster"
 )
 
 const (
@@ -20,20 +20,27 @@ const (
 )
 
 func (s *store) Sweep(ctx context.Context, retention time.Duration) ([]*queue.Entry, error) {
-	if !s.leading.Load() {
-		return nil, nil
-	}
-	now := time.Now()
-	tidyErr := errors.Join(
-		s.prune(ctx, "message", "seq", "finished_at", now.Add(-retention)),
-		s.prune(ctx, "charge", "account, total", "until", now),
-		s.giveSpaceBack(ctx))
-	stuck, err := s.findOrphans(ctx)
+	r, err := s.joined(ctx)
 	if err != nil {
 		return nil, err
 	}
-	expired, err := s.entries(ctx, s.readers, `SELECT `+record.Columns+` FROM message INDEXED BY message_expiry
-		WHERE finished_at IS NULL AND expires_at <= ? AND state = 'queued' LIMIT ?`, now.UnixMicro(), queue.SweepBatch-len(stuck))
+	now := time.Now()
+	var tidyErr error
+	if r.Prunes() {
+		tidyErr = s.prune(ctx, "message", "seq", "finished_at", now.Add(-retention))
+	}
+	tidyErr = errors.Join(tidyErr, s.prune(ctx, "charge", "account, total", "until", now), s.giveSpaceBack(ctx))
+	stuck, err := s.entries(ctx, s.readers, r, "SELECT "+record.Columns+` FROM message
+		WHERE state = 'sending' AND NOT EXISTS (SELECT 1 FROM node WHERE id = message.node) LIMIT ?`, queue.SweepBatch)
+	if err != nil {
+		return nil, err
+	}
+	from, args := "message_expiry WHERE", []any{now.UnixMicro(), queue.SweepBatch - len(stuck)}
+	if r.Most() == roster.Own { // other expired mail may be plentiful, and stays
+		from, args = "message_owner WHERE owner = ? AND", append([]any{r.Self.ID}, args...)
+	}
+	expired, err := s.entries(ctx, s.readers, r, "SELECT "+record.Columns+" FROM message INDEXED BY "+from+
+		" finished_at IS NULL AND expires_at <= ? AND state = 'queued' LIMIT ?", args...)
 	if stuck = append(stuck, expired...); err != nil || len(stuck) > 0 {
 		return stuck, err
 	}
@@ -85,25 +92,4 @@ func (s *store) giveSpaceBack(ctx context.Context) error {
 		s.erased.Store(true)
 	}
 	return err
-}
-
-// findOrphans returns what the last leader was sending, until it has been dealt with.
-func (s *store) findOrphans(ctx context.Context) (orphans []*queue.Entry, _ error) {
-	s.mu.Lock()
-	revisions := maps.Clone(s.orphans)
-	s.mu.Unlock()
-	for id, revision := range revisions {
-		found, err := s.entries(ctx, s.readers, "SELECT "+record.Columns+" FROM message WHERE id = ? AND revision = ?", id, revision)
-		if err != nil {
-			return nil, err
-		}
-		if orphans = append(orphans, found...); len(orphans) == queue.SweepBatch {
-			break
-		} else if len(found) == 0 {
-			s.mu.Lock()
-			delete(s.orphans, id)
-			s.mu.Unlock()
-		}
-	}
-	return orphans, nil
 }

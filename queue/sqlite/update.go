@@ -22,16 +22,13 @@ func (s *store) Update(ctx context.Context, entries ...*queue.Entry) (stale []*q
 	}
 	committed := func() {
 		for i, e := range entries {
+			before := e.Revision
 			if won[i] {
 				e.Revision++
-				s.lane(e.Model).written(e)
 			} else {
 				stale = append(stale, e)
-				s.lane(e.Model).end(e.ID, e.Revision)
 			}
-			if e.State == queue.Queued || !won[i] {
-				s.ready(e.Model)
-			}
+			s.leases.Updated(e, before, won[i])
 		}
 	}
 	err = s.writer.do(ctx, write{change: change, committed: committed})
@@ -40,14 +37,14 @@ func (s *store) Update(ctx context.Context, entries ...*queue.Entry) (stale []*q
 
 // update names only the columns that change, which spares the others' indexes.
 func (s *store) update(tx *statements, e *queue.Entry, text string) (won bool, _ error) {
-	set, args := "", []any{string(e.State), text}
+	set, args := "", []any{string(e.State), text, s.node.id}
 	switch {
 	case e.State == queue.Queued:
 		set, args = ", due_at = ?", append(args, e.DueAt.UnixMicro())
 	case e.State.Final():
 		set, args = ", finished_at = ?", append(args, e.FinishedAt.UnixMicro())
 	}
-	result, err := tx.exec("UPDATE OR FAIL message SET revision = revision + 1, state = ?, entry = ?"+set+
+	result, err := tx.exec("UPDATE OR FAIL message SET revision = revision + 1, state = ?, entry = ?, node = ?"+set+
 		" WHERE id = ? AND revision = ? AND finished_at IS NULL", append(args, e.ID, e.Revision)...)
 	if err != nil {
 		return false, err

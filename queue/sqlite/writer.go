@@ -13,8 +13,8 @@ import (
 const (
 	// maxGroup is the most writes that share a commit.
 	maxGroup = 256
-	// lockPatience is how long another process may keep the file to itself.
-	lockPatience = 30 * time.Second
+	// lockTimeout is how long another process may keep the file to itself.
+	lockTimeout = 30 * time.Second
 )
 
 var errClosed = errors.New("the store is closed")
@@ -119,7 +119,7 @@ func (w *writer) begin(ctx context.Context, group []*write) []*write {
 		if err == nil {
 			break
 		}
-		hopeless := resultCode(err) != codes.SQLITE_BUSY || time.Since(start) > lockPatience || ctx.Err() != nil
+		hopeless := resultCode(err) != codes.SQLITE_BUSY || time.Since(start) > lockTimeout || ctx.Err() != nil
 		group = slices.DeleteFunc(group, func(request *write) bool {
 			if request.err = request.ctx.Err(); hopeless {
 				request.err = err

@@ -22,12 +22,13 @@ func EncodeEntry(e *queue.Entry) (string, error) {
 }
 
 // Columns selects a [Row] from the message table of either store.
-const Columns = "id, model, state, revision, coalesce(retry_of, ''), coalesce(retried_as, ''), entry"
+const Columns = "id, model, state, revision, coalesce(retry_of, ''), coalesce(retried_as, ''), coalesce(owner, ''), entry"
 
 // Row is an entry as it is read.
 type Row struct {
 	ID                 string
-	model, state       string
+	Model, Owner       string
+	state              string
 	Revision           int
 	retryOf, retriedAs string
 	text               []byte
@@ -35,7 +36,7 @@ type Row struct {
 
 // Fields returns where to scan [Columns].
 func (r *Row) Fields() []any {
-	return []any{&r.ID, &r.model, &r.state, &r.Revision, &r.retryOf, &r.retriedAs, &r.text}
+	return []any{&r.ID, &r.Model, &r.state, &r.Revision, &r.retryOf, &r.retriedAs, &r.Owner, &r.text}
 }
 
 // Entry decodes the row. If it is damaged, whole is false, and the entry lacks
@@ -44,7 +45,7 @@ func (r *Row) Entry() (e *queue.Entry, whole bool) {
 	e = &queue.Entry{}
 	if whole = json.Unmarshal(r.text, e) == nil && r.agrees(e); !whole {
 		// Once it has been updated, nobody knows whom it has reached.
-		e = &queue.Entry{Status: queue.Status{ID: r.ID, Model: r.model, State: queue.State(r.state), MaybeDuplicate: r.Revision > 0}}
+		e = &queue.Entry{Status: queue.Status{ID: r.ID, Model: r.Model, State: queue.State(r.state), MaybeDuplicate: r.Revision > 0}}
 		markDamaged(e, "its subject, To and Cc headers and history are lost")
 	}
 	e.Revision, e.RetryOf, e.RetriedAs = r.Revision, r.retryOf, r.retriedAs
@@ -56,7 +57,7 @@ func (r *Row) agrees(e *queue.Entry) bool {
 	usable := func(to queue.Recipient) bool {
 		return to.Address != "" && (e.State != queue.Queued || !to.State.Final())
 	}
-	return e.ID == r.ID && e.Model == r.model && string(e.State) == r.state && slices.ContainsFunc(e.Recipients, usable)
+	return e.ID == r.ID && e.Model == r.Model && string(e.State) == r.state && slices.ContainsFunc(e.Recipients, usable)
 }
 
 // Remains is what a store knows of a message apart from its [Row].
@@ -80,17 +81,27 @@ func (r Remains) Restore(e *queue.Entry) {
 	}
 }
 
-// Attach gives a claimed entry the mail that load returns, or marks it as
-// damaged. It fails only if trying again may help.
-func Attach(e *queue.Entry, load func() (*queue.Mail, error)) (err error) {
+// Fetch returns the entry that find does, if any, with the mail that load
+// returns or else marked as damaged. It fails only if trying again may help.
+func Fetch(find func() ([]*queue.Entry, error), load func() (*queue.Mail, error)) (*queue.Entry, error) {
+	found, err := find()
+	if len(found) == 0 {
+		return nil, err
+	}
+	e := found[0]
 	if e.Reason == queue.ReasonDamaged {
-		return nil
+		return e, nil
 	}
-	if e.Mail, err = load(); errors.Is(err, ErrDamaged) || errors.Is(err, queue.ErrNotFound) {
-		markDamaged(e, "its content cannot be read")
-		return nil
+	if e.Mail, err = load(); err == nil {
+		return e, nil
+	} else if !errors.Is(err, ErrDamaged) && !errors.Is(err, queue.ErrNotFound) {
+		return nil, err
 	}
-	return err
+	if found, err = find(); len(found) == 0 { // it has been cancelled meanwhile
+		return nil, err
+	}
+	markDamaged(e, "its content cannot be read")
+	return e, nil
 }
 
 func markDamaged(e *queue.Entry, how string) {

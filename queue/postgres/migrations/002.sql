@@ -4,16 +4,16 @@ ALTER TABLE mailpool.message
     ADD COLUMN retry_of   text,
     ADD COLUMN retried_as text,
     ADD COLUMN owner      text, -- the command whose own message it is
-    ADD COLUMN holder     text; -- the command in whose private queue its job is; null for its model's queue
-CREATE INDEX ON mailpool.message (owner)  WHERE owner  IS NOT NULL AND finished_at IS NULL;
-CREATE INDEX ON mailpool.message (holder) WHERE holder IS NOT NULL AND finished_at IS NULL;
+    ADD COLUMN held       boolean; -- it has no job, since its owner delivers it
+CREATE INDEX ON mailpool.message (owner, model, due_at) WHERE owner IS NOT NULL AND finished_at IS NULL;
+CREATE INDEX ON mailpool.message (model)                WHERE held AND finished_at IS NULL;
 
 CREATE TABLE mailpool.document (
     name  text PRIMARY KEY,
     value bytea NOT NULL
 );
 
--- A node without a role is of the release before: a service with every model.
+-- A node without a role is of the release before: it takes any job of models unknown.
 ALTER TABLE mailpool.node
     ADD COLUMN role   text,
-    ADD COLUMN models text[];
+    ADD COLUMN models text[]; -- null for every model

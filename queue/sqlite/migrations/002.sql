@@ -11,21 +11,20 @@ CREATE TABLE document (
     value BLOB NOT NULL
 ) WITHOUT ROWID;
 
--- A node is a process that may deliver. It has a row for each of its models,
--- and one with no model. Of several that could deliver a model, the first does.
+-- A node is a process that may deliver. It lives while it holds the lock on a file of its own.
 CREATE TABLE node (
-    seq   INTEGER PRIMARY KEY,
-    id    TEXT NOT NULL,
-    role  TEXT NOT NULL,
-    model TEXT NOT NULL,
-    UNIQUE (id, model)
+    seq    INTEGER PRIMARY KEY,
+    id     TEXT NOT NULL UNIQUE,
+    role   TEXT NOT NULL,
+    models TEXT NOT NULL -- JSON; null for every model
 );
 
 -- A seat is a node's connection to a server that caps them.
 CREATE TABLE seat (
     id     TEXT PRIMARY KEY,
     server TEXT NOT NULL,
-    node   TEXT NOT NULL
+    node   TEXT NOT NULL,
+    since  INTEGER NOT NULL
 ) WITHOUT ROWID;
 CREATE TABLE seat_request (
     server   TEXT NOT NULL,
@@ -34,3 +33,8 @@ CREATE TABLE seat_request (
     asked_at INTEGER NOT NULL,
     PRIMARY KEY (server, node)
 ) WITHOUT ROWID;
+
+CREATE TRIGGER node_goes AFTER DELETE ON node BEGIN
+    DELETE FROM seat WHERE node = old.id;
+    DELETE FROM seat_request WHERE node = old.id;
+END;

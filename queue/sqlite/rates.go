@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/mailpool/mailpool/queue"
@@ -16,8 +15,8 @@ func (s *store) Spend(ctx context.Context, charges []queue.Charge) (wait time.Du
 	return wait, s.explain(err)
 }
 
-// spend needs no sum over a window. With running totals, a cost fits once the
-// unit that lies the window's count back has left it.
+// spend keeps a running total of each bucket's costs, and so needs no sum. With a
+// rate of n, unit number u may be spent once unit number u-n has expired.
 func spend(tx *statements, charges []queue.Charge) (wait time.Duration, _ error) {
 	type balance struct{ total, until int64 }
 	now, last := time.Now(), make([]balance, len(charges))
@@ -46,19 +45,4 @@ func spend(tx *statements, charges []queue.Charge) (wait time.Duration, _ error)
 		}
 	}
 	return wait, nil
-}
-
-// Seat counts in memory, since only the leader has connections.
-func (s *store) Seat(_ context.Context, name string, limit int, _ func()) (release func(), _ error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.seats[name] >= limit {
-		return nil, nil
-	}
-	s.seats[name]++
-	return sync.OnceFunc(func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.seats[name]--
-	}), nil
 }
