@@ -13,11 +13,14 @@ import (
 )
 
 type sendFlags struct {
-	message messageFlags
-	inbox   string
-	json    bool
-	dryRun  bool
-	timeout time.Duration
+	message        messageFlags
+	inbox          string
+	json           bool
+	dryRun         bool
+	enqueue, drain bool
+	timeout        time.Duration
+	// drainsOnly is a drain without any mail of its own.
+	drainsOnly bool
 
 	batch, encoding, toColumn string
 	journal, changed          string
@@ -27,19 +30,23 @@ type sendFlags struct {
 func (a *app) sendCommand() *cobra.Command {
 	var f sendFlags
 	cmd := &cobra.Command{
-		Use:   "send {MODEL --to ADDRESS | [MODEL] --batch FILE}",
+		Use:   "send {MODEL --to ADDRESS | [MODEL] --batch FILE | [MODEL] --drain}",
 		Short: "Send one mail, or one for each row of a file, and wait for the outcome",
 		Example: `  mailpool send welcome --to ada@example.com --param name=Ada
   mailpool send welcome --batch customers.csv --dry-run
-  mailpool send welcome --batch 客户.csv --encoding GBK --to-column 邮箱`,
+  mailpool send welcome --batch 客户.csv --encoding GBK --to-column 邮箱
+  mailpool send welcome --to ada@example.com --param name=Ada --enqueue`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeModel,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			msg, err := f.message.build(cmd.Flags(), a.stdin, append(args, "")[0])
+			f.drainsOnly = f.drain && f.batch == "" && len(msg.To)+len(msg.Cc)+len(msg.Bcc) == 0
 			if err = errors.Join(err, f.check(cmd, msg)); err != nil {
 				return err
 			} else if f.batch != "" {
 				return a.sendBatch(cmd.Context(), msg, &f)
+			} else if f.drainsOnly {
+				return a.drainOnly(cmd.Context(), msg.Model, &f)
 			}
 			return a.sendOne(cmd.Context(), msg, &f)
 		},
@@ -50,8 +57,10 @@ func (a *app) sendCommand() *cobra.Command {
 	flags.StringVar(&f.message.Key, "key", "", "an idempotency `KEY`: a durable store sends once for it")
 	flags.StringVar(&f.inbox, "inbox", "", "rehearse: save the mail in `DIR`, and send none")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "only check and render")
+	flags.BoolVar(&f.enqueue, "enqueue", false, "only queue to the durable store, for another process to deliver, and print the id")
+	flags.BoolVar(&f.drain, "drain", false, "also deliver the mail that others left in the durable store")
 	flags.BoolVar(&f.json, "json", false, "print each message's status, as a line of JSON")
-	flags.DurationVar(&f.timeout, "timeout", 2*time.Minute, "how long to wait; for a batch, without progress")
+	flags.DurationVar(&f.timeout, "timeout", 2*time.Minute, "how long to wait; for a batch or a drain, without progress")
 	flags.StringVar(&f.batch, "batch", "", "a .jsonl `FILE` of messages, or a .csv whose columns are params")
 	flags.StringVar(&f.encoding, "encoding", "", "the batch's `ENCODING`, such as GBK (default UTF-8)")
 	flags.StringVar(&f.toColumn, "to-column", "", "the `NAME` of the CSV column of addresses (default to)")
@@ -68,10 +77,18 @@ func (f *sendFlags) check(cmd *cobra.Command, msg mailpool.Message) error {
 	switch {
 	case f.timeout <= 0:
 		return errors.New("--timeout must be more than zero")
+	case f.drain && (f.enqueue || f.dryRun || f.inbox != ""):
+		return errors.New("--drain delivers from the store, so it does not go with --enqueue, --dry-run or --inbox")
+	case f.enqueue && f.inbox != "":
+		return errors.New("--enqueue does not go with --inbox, which opens no store")
 	case f.batch != "" && (len(msg.To) > 0 || msg.Key != ""):
 		return errors.New("--to and --key do not go with --batch: each row has its own")
 	case f.batch != "":
 		return nil
+	case f.drainsOnly:
+		if msg.Key != "" || msg.Subject != "" || msg.Content != "" || cmd.Flags().Changed("param") {
+			return errors.New("the mail has no recipient: add --to ADDRESS")
+		}
 	case msg.Model == "" || len(msg.To)+len(msg.Cc)+len(msg.Bcc) == 0:
 		return errors.New(`name a MODEL and --to ADDRESS, or a --batch FILE; see "mailpool send --help"`)
 	}
@@ -84,7 +101,7 @@ func (f *sendFlags) check(cmd *cobra.Command, msg mailpool.Message) error {
 }
 
 func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) error {
-	s, err := a.openSender(f, msg.Model, false)
+	s, err := a.openSender(f, msg.Model, nil)
 	if err != nil {
 		return err
 	}
@@ -102,12 +119,19 @@ func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) e
 		}
 		return blame(err)
 	}
+	if f.enqueue {
+		defer s.Close(waiting) // the mail is stored
+		return s.printEnqueued(waiting, id, f.json)
+	}
 	status, err := s.Wait(waiting, id)
 	if err != nil && waiting.Err() != nil {
 		err = context.Cause(waiting)
 	}
-	// Other mail of a durable store may be in flight, and gets a moment to land.
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	var drainErr error
+	if err == nil {
+		drainErr = s.deliverRest(ctx)
+	}
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeGrace)
 	if !s.durable && err != nil {
 		cancel()
 	}
@@ -118,15 +142,29 @@ func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) e
 	}
 
 	a.printStatus(status, f.json)
+	drainErr = s.reportDrain(drainErr)
 	switch {
 	case status.State == mailpool.StateSent:
-		return nil
+		return drainErr
 	case err == nil:
 		return errReported
 	case !status.State.Final():
 		return failure{fmt.Errorf("%w; the mail stays in the store", err)}
 	}
 	return failure{err}
+}
+
+func (s *sender) printEnqueued(ctx context.Context, id string, asJSON bool) error {
+	if !asJSON {
+		fmt.Fprintln(s.app.stdout, id)
+		return nil
+	}
+	status, err := s.Status(ctx, id)
+	if err != nil { // to fail now would have the caller send it again
+		status = mailpool.Status{ID: id, Model: s.model, State: mailpool.StateQueued}
+	}
+	s.app.printStatus(status, true)
+	return nil
 }
 
 // blame tells a send that failed from one that was wrongly asked for.

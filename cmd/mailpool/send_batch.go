@@ -21,7 +21,7 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 	if err != nil {
 		return err
 	}
-	s, err := a.openSender(f, common.Model, !b.Source.IsCSV(), mailpool.OnResult(b.Observe))
+	s, err := a.openSender(f, common.Model, b)
 	if err != nil {
 		return err
 	}
@@ -31,7 +31,9 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 			b.Source.Variables = model.Variables
 		}
 	}
-	b.Durable = s.durable
+	if s.durable {
+		b.AfterRows = s.deliverRest
+	}
 	b.OnBadRow = func(line int, model string, err error) {
 		fmt.Fprintf(a.stderr, "%s:%d: %v\n", f.batch, line, cmp.Or(s.locked[model], err))
 	}
@@ -54,9 +56,11 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 	if _, missing := os.Stat(b.Journal); missing == nil && !f.dryRun {
 		fmt.Fprintf(a.stderr, "Run the same command again to go on: %s notes the rows already sent.\n", b.Journal)
 	}
-	switch {
+	switch drainErr := s.reportDrain(nil); {
 	case err != nil:
 		return failure{err}
+	case drainErr != nil:
+		return drainErr
 	case !summary.Complete():
 		return errReported
 	}
@@ -67,7 +71,7 @@ func (f *sendFlags) newBatch(common mailpool.Message) (*batch.Batch, error) {
 	b := &batch.Batch{
 		Source:  batch.Source{Path: f.batch, Encoding: f.encoding, ToColumn: f.toColumn, Common: common},
 		Journal: cmp.Or(f.journal, f.batch+".journal"), Restart: f.restart, Changed: batch.Changed(f.changed),
-		DryRun: f.dryRun, Timeout: f.timeout,
+		DryRun: f.dryRun, Enqueue: f.enqueue, Timeout: f.timeout,
 	}
 	if f.inbox != "" { // a rehearsal must not make the real run skip anyone
 		b.Journal = strings.TrimSuffix(b.Journal, ".journal") + ".inbox.journal"
@@ -89,13 +93,25 @@ func (a *app) printOutcome(f *sendFlags, line int, status mailpool.Status) {
 			Line int `json:"line,omitempty"`
 		}{status, line})
 	}
-	if status.State != mailpool.StateSent && status.State != mailpool.StateCancelled {
+	if status.State.Final() && status.State != mailpool.StateSent && status.State != mailpool.StateCancelled {
 		place := f.batch
 		if line > 0 {
 			place += fmt.Sprint(":", line)
 		}
 		fmt.Fprintf(a.stderr, "%s: %s: %s: %s\n", place, status.Recipients[0].Address, status.State, status.Error)
 	}
+}
+
+// describeOutcomes puts sent first.
+func describeOutcomes(outcomes map[mailpool.State]int) (parts []string) {
+	for _, state := range slices.Sorted(maps.Keys(outcomes)) {
+		at := len(parts)
+		if state == mailpool.StateSent {
+			at = 0
+		}
+		parts = slices.Insert(parts, at, fmt.Sprint(outcomes[state], " ", state))
+	}
+	return parts
 }
 
 func describeSummary(s batch.Summary, took time.Duration) string {
@@ -106,12 +122,8 @@ func describeSummary(s batch.Summary, took time.Duration) string {
 		}
 	}
 	add(s.Checked, "good (dry run: nothing was sent)")
-	add(s.Outcomes[mailpool.StateSent], "sent")
-	for _, state := range slices.Sorted(maps.Keys(s.Outcomes)) {
-		if state != mailpool.StateSent {
-			add(s.Outcomes[state], string(state))
-		}
-	}
+	parts = append(parts, describeOutcomes(s.Outcomes)...)
+	add(s.Enqueued, "queued")
 	add(s.Bad, "bad")
 	add(s.Skipped, "skipped (already sent)")
 	add(s.Scheduled, "scheduled")

@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/batch"
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // batchBytes bounds the rendered mail that a run holds in memory.
@@ -21,32 +23,41 @@ const batchBytes = 32 << 20
 type sender struct {
 	*mailpool.Mailer
 	app     *app
+	flags   *sendFlags
 	model   string   // "" if the rows name theirs
 	known   []string // every model of the config
 	locked  map[string]error
 	durable bool
 	inbox   *inbox.Inbox // nil without --inbox
+
+	// For a drain: how mail has ended here, and how much the store still has.
+	outcomes map[mailpool.State]int
+	left     int
 }
 
-// openSender takes anyModel to mean that rows may name other models than this one.
-func (a *app) openSender(f *sendFlags, model string, anyModel bool, opts ...mailpool.Option) (_ *sender, err error) {
+// openSender opens the batch too, if there is one.
+func (a *app) openSender(f *sendFlags, model string, b *batch.Batch) (_ *sender, err error) {
 	cfg, err := a.loadConfig()
 	if err != nil {
 		return nil, err
 	}
 	rehearsal := f.dryRun || f.inbox != ""
-	s := &sender{app: a, model: model, known: modelNames(cfg), durable: cfg.Store != config.StoreMemory && !rehearsal}
+	s := &sender{app: a, flags: f, model: model, known: modelNames(cfg), durable: cfg.Store != config.StoreMemory && !rehearsal}
+	if (f.enqueue || f.drain) && cfg.Store == config.StoreMemory {
+		return nil, errors.New("--enqueue and --drain need a durable store: set store to sqlite:PATH or postgres://… in the config")
+	}
 	if model != "" {
 		narrow, err := onlyModel(cfg, model)
 		if err != nil {
 			return nil, err
 		}
-		// Whoever is first on a durable store sends every model's mail.
-		if !anyModel && !s.durable {
+		// Rows of JSON may name other models, and so may mail that was left in a store.
+		anyModel := b != nil && !b.Source.IsCSV()
+		if !anyModel && (!s.durable || f.enqueue || f.drainsOnly) {
 			cfg = narrow
 		}
 	}
-	if !rehearsal {
+	if !rehearsal && !f.enqueue {
 		if cfg, s.locked = withoutLocked(cfg); len(cfg.Models) == 0 && model == "" {
 			model = s.known[0]
 		}
@@ -60,19 +71,39 @@ func (a *app) openSender(f *sendFlags, model string, anyModel bool, opts ...mail
 		}
 	}
 
-	opts = append(opts, mailpool.WithLogger(a.logger(slog.LevelError)))
-	if f.dryRun {
-		opts = append(opts, mailpool.DryRun())
-	} else if f.inbox != "" {
-		if s.inbox, err = startInbox(f.inbox, -1); err != nil {
+	member, opts := store.Member{Role: store.Command}, []mailpool.Option{mailpool.WithLogger(a.logger(slog.LevelError))}
+	if f.drain {
+		member.Role = store.Drain
+	}
+	if b != nil {
+		b.Durable = s.durable
+		if member.Inherits, err = b.Open(); err != nil {
 			return nil, err
+		}
+		opts = append(opts, b.Options()...)
+	}
+	if err = s.start(config.WithMember(cfg, member), opts); err != nil && b != nil {
+		err = errors.Join(err, b.Close())
+	}
+	return s, err
+}
+
+func (s *sender) start(cfg mailpool.Config, opts []mailpool.Option) (err error) {
+	switch f := s.flags; {
+	case f.dryRun:
+		opts = append(opts, mailpool.DryRun())
+	case f.enqueue:
+		opts = append(opts, mailpool.EnqueueOnly())
+	case f.inbox != "":
+		if s.inbox, err = startInbox(f.inbox, -1); err != nil {
+			return err
 		}
 		opts = append(opts, mailpool.WithRedirect(s.inbox.Addr()))
 	}
 	if s.Mailer, err = mailpool.New(cfg, opts...); err != nil && s.inbox != nil {
 		s.inbox.Close()
 	}
-	return s, err
+	return err
 }
 
 // closeInbox follows the mailer's Close.
@@ -146,7 +177,10 @@ func (s *sender) hopeless(stats mailpool.Stats, models []mailpool.ModelConfig) e
 		}
 		var causes []error
 		for _, server := range stats.Servers {
-			needsPerson := server.Health == mailpool.HealthLoginRefused || server.Health == mailpool.HealthMisconfigured
+			// Among many mails, a few that are refused alike only look like a refused account.
+			alone := s.flags.batch == "" && stats.Models[i].Queued == 1
+			needsPerson := server.Health == mailpool.HealthLoginRefused || server.Health == mailpool.HealthMisconfigured ||
+				server.Health == mailpool.HealthAccountRefused && alone
 			if needsPerson && slices.Contains(model.Servers, server.Name) {
 				causes = append(causes, fmt.Errorf("server %s: %s", server.Name, server.Problem))
 			}

@@ -43,7 +43,7 @@ func (a *app) serveCommand() *cobra.Command {
 		Short: "Run the HTTP API and the dashboard",
 		Long: `Run the HTTP API and the dashboard.
 
-SIGHUP reloads the config. SIGTERM stops intake, drains and exits.`,
+SIGHUP or "mailpool reload" reloads the config. SIGTERM stops intake, drains and exits.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if opts.configPath, err = a.configPath(); err != nil {
@@ -127,9 +127,11 @@ func (s *service) run(ctx context.Context, api *httpapi.Handler, reload <-chan o
 	for {
 		select {
 		case <-reload:
-			if err := s.reload(ctx); err != nil {
+			err := s.reload(ctx)
+			if err != nil {
 				s.log.Error("reload failed; the old config goes on", "error", err)
 			}
+			answerReload(err)
 		case err := <-stopped:
 			return failure{errors.Join(err, s.shutDown(server, api))}
 		case <-ctx.Done():

@@ -41,8 +41,8 @@ func startTelemetry(ctx context.Context, log *slog.Logger) (*telemetry, error) {
 		return nil, fmt.Errorf("tracing: %w", err)
 	}
 	service, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "mailpool")), resource.WithFromEnv())
-	if err != nil {
-		return nil, fmt.Errorf("tracing: %w", err)
+	if err != nil { // it returns those that it could read
+		log.Warn("tracing goes without some of OTEL_RESOURCE_ATTRIBUTES", "error", err)
 	}
 	t.traces = sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(service))
 	return t, nil

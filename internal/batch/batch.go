@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -19,8 +18,8 @@ import (
 // ErrStalled ends a batch in which no row has come to an end for its Timeout.
 var ErrStalled = errors.New("no progress")
 
-// Batch is one run over a file. Set its fields, give [Batch.Observe] to the
-// mailer as an OnResult callback, and call [Batch.Run].
+// Batch is one run over a file. Set its fields, call [Batch.Open], start a
+// mailer with [Batch.Options], and call [Batch.Run].
 type Batch struct {
 	Source Source
 	// Journal is the journal's path. A dry run neither reads nor writes it.
@@ -30,7 +29,11 @@ type Batch struct {
 	DryRun  bool
 	// Durable says that the store outlives the run, and that others may send from it.
 	Durable bool
+	// Enqueue counts a row as done once it is stored.
+	Enqueue bool
 	Timeout time.Duration
+	// AfterRows, if set, is called once every row has ended, while the mailer is still open.
+	AfterRows func(context.Context) error
 
 	// OnBadRow and OnOutcome are never called two at a time. Line is 0 for
 	// mail that an earlier run queued.
@@ -39,16 +42,17 @@ type Batch struct {
 
 	mailer  *mailpool.Mailer
 	journal *journal
+	past    history
+	doubts  map[delivery][]string // the ids of messages that an earlier run may have delivered; only the reader uses it
 	abort   context.CancelCauseFunc
-	landed  chan struct{} // signals that flights have ended
-	ahead   int           // how many rows may be in flight; only the reader uses it
+	ended   chan struct{} // signals that pending rows have ended
+	ahead   int           // how many rows may be pending; only the reader uses it
 
-	mu        sync.Mutex // guards the rest
-	flights   map[string]flight
-	strangers int // outcomes that came for no flight
-	summary   Summary
-	line      int // of the last row read
-	lines     int // in the file, once Progress has counted them
+	mu      sync.Mutex             // guards the rest
+	pending map[string]*pendingRow // by message id
+	summary Summary
+	line    int // of the last row read
+	lines   int // in the file, once Progress has counted them
 }
 
 // Summary counts a batch's rows.
@@ -58,8 +62,8 @@ type Summary struct {
 	Skipped  int // sent by an earlier run, or under the same key
 	Checked  int // found good by a dry run
 	Outcomes map[mailpool.State]int
-	// Scheduled and Waiting are left in a durable store: for their send_at, and unfinished.
-	Scheduled, Waiting int
+	// These are left in a durable store: as asked, for their send_at, and unfinished.
+	Enqueued, Scheduled, Waiting int
 }
 
 // Complete reports whether nothing went wrong with any row that was read.
@@ -71,40 +75,65 @@ func (s Summary) Complete() bool {
 	return s.Bad == 0 && s.Waiting == 0 && ended == s.Outcomes[mailpool.StateSent]
 }
 
+// Open takes the journal, until Run or Close returns. It returns the ids of the
+// messages that earlier runs left in a durable store.
+func (b *Batch) Open() (left []string, err error) {
+	b.pending, b.summary.Outcomes = map[string]*pendingRow{}, map[mailpool.State]int{}
+	b.ended, b.doubts = make(chan struct{}, 1), map[delivery][]string{}
+	if !b.DryRun {
+		b.journal, b.past, err = openJournal(b.Journal, b.Restart)
+	}
+	for id, open := range b.past.open {
+		if open.kind != sending {
+			left = append(left, id)
+		}
+	}
+	return left, err
+}
+
+// Close is for a batch that is not to be run after all.
+func (b *Batch) Close() error {
+	if b.journal == nil {
+		return nil
+	}
+	return b.journal.close(false)
+}
+
+// Options tie a mailer to the batch. They need Durable set.
+func (b *Batch) Options() []mailpool.Option {
+	if b.Durable || b.DryRun {
+		return []mailpool.Option{mailpool.OnResult(b.observe)}
+	}
+	return []mailpool.Option{mailpool.OnResult(b.observe), mailpool.WithTracer(attempts{b})}
+}
+
 // Run sends the rows, waits for their outcomes, and closes m. If ctx ends it
 // withdraws what is still queued, and returns the context's cause.
 func (b *Batch) Run(ctx context.Context, m *mailpool.Mailer) (Summary, error) {
-	ctx, abort := context.WithCancelCause(ctx)
+	running, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	b.mu.Lock()
-	b.mailer, b.abort, b.landed = m, abort, make(chan struct{}, 1)
-	b.flights, b.summary.Outcomes = map[string]flight{}, map[mailpool.State]int{}
-	b.mu.Unlock()
-	b.ahead = leastAhead(m.Config())
+	b.mailer, b.abort, b.ahead = m, abort, leastAhead(m.Config())
 
-	var past history
-	if !b.DryRun {
-		var err error
-		if b.journal, past, err = openJournal(b.Journal, b.Restart); err != nil {
-			return Summary{}, errors.Join(err, m.Close(ctx))
-		}
-	}
 	var watcher sync.WaitGroup
-	watcher.Go(func() { b.watch(ctx) })
-	err := b.feed(ctx, past)
-	for b.flying() > 0 && ctx.Err() == nil {
-		b.awaitLanding(ctx, watchEvery)
+	watcher.Go(func() { b.watch(running) })
+	err := b.feed(running)
+	for b.countPending() > 0 && running.Err() == nil {
+		b.awaitOutcomes(running, watchEvery)
 	}
-	err = cmp.Or(err, context.Cause(ctx))
+	err = cmp.Or(err, context.Cause(running))
 	abort(nil)
 	watcher.Wait()
-	b.land(ctx)
+	var afterErr error
+	if err == nil && b.AfterRows != nil {
+		afterErr = errors.Join(b.journal.flush(), b.AfterRows(ctx))
+	}
+	b.stop(ctx)
 
 	summary, _ := b.Progress()
 	if b.journal != nil { // a file that a failed export left empty has finished nothing
 		err = errors.Join(err, b.journal.close(err == nil && summary.Complete() && summary.Rows > 0))
 	}
-	return summary, err
+	return summary, errors.Join(err, afterErr)
 }
 
 // Progress returns the counts so far, and about how many rows are yet to be read.
@@ -112,15 +141,15 @@ func (b *Batch) Progress() (_ Summary, unread int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	summary := b.summary
-	summary.Outcomes, summary.Waiting = maps.Clone(summary.Outcomes), len(b.flights)
+	summary.Outcomes, summary.Waiting = maps.Clone(summary.Outcomes), len(b.pending)
 	return summary, max(0, b.lines-b.line)
 }
 
 // CountLines lets Progress tell what is left, at the cost of a pass over the file.
 func (b *Batch) CountLines() { b.lines = b.Source.countLines() }
 
-func (b *Batch) feed(ctx context.Context, past history) error {
-	excuse, err := b.resume(ctx, past)
+func (b *Batch) feed(ctx context.Context) error {
+	excuse, err := b.resume(ctx)
 	if err != nil {
 		return err
 	}
@@ -152,48 +181,4 @@ func (b *Batch) count(r *row, counter *int) {
 	if counter != nil {
 		*counter++
 	}
-}
-
-func (b *Batch) send(ctx context.Context, r *row) (counter *int, _ error) {
-	if r.message.Model == "" {
-		return nil, errors.New("the row names no model, and neither does the command")
-	}
-	began, strangers := time.Now(), b.strangersSoFar()
-	id, err := b.mailer.SendWait(ctx, r.message)
-	if err != nil || b.DryRun {
-		return &b.summary.Checked, err
-	}
-	f := flight{line: r.line, content: contentDigest(&r.message), keyed: r.message.Key != ""}
-	ctx = context.WithoutCancel(ctx) // it is queued now, and must be accounted for
-	if b.Durable || f.keyed {
-		if counter, err = b.enrol(ctx, id, f, began); err != nil {
-			b.abort(err)
-		}
-		if counter != nil {
-			return counter, nil
-		}
-	}
-	if b.track(id, f); b.strangersSoFar() != strangers || f.keyed {
-		b.poll(ctx, id) // its outcome may have come before its id
-	}
-	return nil, nil
-}
-
-// enrol looks at a message that may be older than its row, or outlive the run.
-// It returns a counter if there is no outcome to wait for.
-func (b *Batch) enrol(ctx context.Context, id string, f flight, began time.Time) (counter *int, _ error) {
-	status, err := b.mailer.Status(ctx, id)
-	if err != nil {
-		return nil, fmt.Errorf("looking up the message of line %d: %w", f.line, err)
-	}
-	repeat := f.keyed && status.QueuedAt.Before(began.Truncate(time.Microsecond))
-	switch {
-	case b.tracks(id), repeat && status.State == mailpool.StateSent:
-		return &b.summary.Skipped, nil
-	case !b.Durable || status.State.Final():
-		return nil, nil
-	case status.Attempts == 0 && time.Until(status.DueAt) > b.Timeout:
-		return &b.summary.Scheduled, b.journal.sent("", reached(status, f.content))
-	}
-	return nil, b.journal.queued(id, reached(status, f.content))
 }

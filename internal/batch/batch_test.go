@@ -60,11 +60,14 @@ func (c *campaign) try(b *Batch, text string) (Summary, error) {
 	b.Source, b.Journal = Source{Path: c.path, Common: mailpool.Message{Model: "m"}}, c.path+".journal"
 	b.Durable, b.Timeout = c.store != "memory", time.Minute
 	b.OnBadRow, b.OnOutcome = func(int, string, error) {}, func(int, mailpool.Status) {}
+	if _, err := b.Open(); err != nil {
+		return Summary{}, err
+	}
 	m, err := mailpool.New(mailpool.Config{
 		Dir: filepath.Dir(c.path), Store: c.store,
 		Servers: []mailpool.ServerConfig{{Name: "s", Host: "127.0.0.1", Port: c.inbox.Port(), Security: "none"}},
 		Models:  []mailpool.ModelConfig{{Name: "m", From: "shop@example.com", Subject: "News", Content: "Hello"}},
-	}, mailpool.OnResult(b.Observe), mailpool.WithLogger(slog.New(slog.DiscardHandler)))
+	}, append(b.Options(), mailpool.WithLogger(slog.New(slog.DiscardHandler)))...)
 	if err != nil {
 		c.Fatal(err)
 	}

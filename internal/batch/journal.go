@@ -8,6 +8,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -15,18 +16,24 @@ import (
 
 // A journal is a text file that only grows. After its header, each line is one of:
 //
-//	sent CONTENT ADDRESS…       these recipients have the row's mail, or may have
-//	queued ID CONTENT ADDRESS…  a durable store holds the row, and will send it
-//	ended ID                    that message is final, and a sent line tells who got it
+//	sent CONTENT ADDRESS…        these recipients have the row's mail, or are not to get it again
+//	adding ID CONTENT ADDRESS…   a durable store may hold the row
+//	queued ID CONTENT ADDRESS…   a durable store holds the row, and will send it
+//	sending ID CONTENT ADDRESS…  a server may have the row, which was kept in memory
+//	ended ID                     nothing more is owed, and a sent line tells who got it
 //
-// CONTENT and ADDRESS are digests, in hexadecimal.
-const journalHeader = journalName + "1\n"
+// The last line with an ID counts. CONTENT and ADDRESS are digests, in
+// hexadecimal. Version 1 lacks adding and sending.
+const journalHeader = journalName + "2\n"
 
 const journalName = "mailpool batch journal, version "
 
 type journal struct {
 	file *os.File
 	lock *flock.Flock
+
+	mu        sync.Mutex // guards the rest
+	unwritten []byte
 }
 
 // delivery is one row's mail to one address.
@@ -34,10 +41,19 @@ type delivery struct{ address, content digest }
 
 // history is what earlier runs wrote.
 type history struct {
-	sent   []delivery
-	queued map[string][]delivery // by message id
-	asOf   time.Time             // the last write
+	sent []delivery
+	open map[string]openLine // by message id
+	asOf time.Time           // the last write
 }
+
+// openLine is the last word on a message that has not ended.
+type openLine struct {
+	kind       string
+	deliveries []delivery
+}
+
+// The kinds of open line.
+const adding, queued, sending = "adding", "queued", "sending"
 
 // openJournal takes the journal for this run alone.
 func openJournal(path string, restart bool) (_ *journal, _ history, err error) {
@@ -79,7 +95,7 @@ func readJournal(path string, file *os.File) (past history, whole int64, _ error
 	if err != nil {
 		return past, 0, err
 	}
-	past.queued, past.asOf = map[string][]delivery{}, info.ModTime()
+	past.open, past.asOf = map[string]openLine{}, info.ModTime()
 	for in, number := bufio.NewReader(file), 1; ; number++ {
 		line, err := in.ReadString('\n')
 		switch {
@@ -87,7 +103,7 @@ func readJournal(path string, file *os.File) (past history, whole int64, _ error
 			return past, whole, nil
 		case err != nil:
 			return past, 0, err
-		case number == 1 && line != journalHeader:
+		case number == 1 && line != journalHeader && line != journalName+"1\n":
 			return past, 0, fmt.Errorf("%s is not a journal that this version can read; --restart replaces it, and sends every row", path)
 		case number > 1 && !past.add(line):
 			return past, 0, fmt.Errorf("%s:%d: the journal is damaged; remove that line, or send every row with --restart", path, number)
@@ -101,10 +117,12 @@ func (h *history) add(line string) (ok bool) {
 	switch {
 	case len(words) >= 3 && words[0] == "sent":
 		h.sent, ok = appendDeliveries(h.sent, words[1:])
-	case len(words) >= 4 && words[0] == "queued":
-		h.queued[words[1]], ok = appendDeliveries(nil, words[2:])
+	case len(words) >= 4 && (words[0] == adding || words[0] == queued || words[0] == sending):
+		open := openLine{kind: words[0]}
+		open.deliveries, ok = appendDeliveries(nil, words[2:])
+		h.open[words[1]] = open
 	case len(words) == 2 && words[0] == "ended":
-		delete(h.queued, words[1])
+		delete(h.open, words[1])
 		ok = true
 	}
 	return ok
@@ -129,24 +147,27 @@ func (j *journal) cutTo(size int64) error {
 	if err := j.file.Truncate(size); err != nil {
 		return err
 	}
-	_, err := j.file.Seek(size, io.SeekStart)
-	if err == nil && size == 0 {
-		_, err = j.file.WriteString(journalHeader)
+	if _, err := j.file.WriteAt([]byte(journalHeader), 0); err != nil {
+		return err
 	}
+	_, err := j.file.Seek(0, io.SeekEnd)
 	return err
 }
 
-// sent records deliveries of one row and, if id is not empty, that its queued line is settled.
-func (j *journal) sent(id string, deliveries []delivery) error {
-	text := appendLine(make([]byte, 0, 128), "sent", deliveries)
-	if id != "" {
-		text = append(text, "ended "+id+"\n"...)
+// settle notes who has a row's mail and, if id is not empty, that its message has ended.
+func (j *journal) settle(id string, deliveries []delivery) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.unwritten = appendLine(j.unwritten, "sent", deliveries); id != "" {
+		j.unwritten = append(append(append(j.unwritten, "ended "...), id...), '\n')
 	}
-	return j.write(text)
 }
 
-func (j *journal) queued(id string, deliveries []delivery) error {
-	return j.write(appendLine(nil, "queued "+id, deliveries))
+// note adds an open line.
+func (j *journal) note(kind, id string, deliveries []delivery) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.unwritten = appendLine(j.unwritten, kind+" "+id, deliveries)
 }
 
 func appendLine(text []byte, start string, deliveries []delivery) []byte {
@@ -160,12 +181,16 @@ func appendLine(text []byte, start string, deliveries []delivery) []byte {
 	return append(text, '\n')
 }
 
-// write does not buffer: what a killed process has written must be whole.
-func (j *journal) write(text []byte) error {
-	if len(text) == 0 {
+// flush writes the lines so far. It comes before each step that a kill must not
+// hide; an outcome can wait for the next, since its message has an open line.
+func (j *journal) flush() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if len(j.unwritten) == 0 {
 		return nil
 	}
-	if _, err := j.file.Write(text); err != nil {
+	n, err := j.file.Write(j.unwritten)
+	if j.unwritten = j.unwritten[:copy(j.unwritten, j.unwritten[n:])]; err != nil {
 		return fmt.Errorf("journal: %w", err)
 	}
 	return nil
@@ -173,13 +198,14 @@ func (j *journal) write(text []byte) error {
 
 // close removes the journal if it is no longer needed, or never came to hold anything.
 func (j *journal) close(remove bool) error {
+	flushErr := j.flush()
 	if info, err := j.file.Stat(); err == nil && info.Size() == int64(len(journalHeader)) {
 		remove = true
 	}
 	if remove {
 		return errors.Join(j.file.Close(), os.Remove(j.file.Name()), j.unlock())
 	}
-	return errors.Join(j.file.Sync(), j.file.Close(), j.unlock())
+	return errors.Join(flushErr, j.file.Sync(), j.file.Close(), j.unlock())
 }
 
 func (j *journal) unlock() error { return errors.Join(j.lock.Unlock(), os.Remove(j.lock.Path())) }

@@ -73,7 +73,7 @@ func (l *ledger) orphans() map[digest]int32 {
 
 // dropRecipients removes from m those for whom drop, called once for each
 // mailbox, is true. It reports whether that was all of them.
-func dropRecipients(m *mailpool.Message, drop func(delivery) bool) (all bool) {
+func dropRecipients(m *mailpool.Message, drop func(address string, d delivery) bool) (all bool) {
 	content, dropped, kept := contentDigest(m), map[digest]bool{}, 0
 	fields := []*[]string{&m.To, &m.Cc, &m.Bcc}
 	rest := make([][]string, len(fields))
@@ -86,7 +86,7 @@ func dropRecipients(m *mailpool.Message, drop func(delivery) bool) (all bool) {
 			for _, a := range parsed {
 				mailbox := addressDigest(a.Addr)
 				if _, asked := dropped[mailbox]; !asked {
-					dropped[mailbox] = drop(delivery{mailbox, content})
+					dropped[mailbox] = drop(a.Addr, delivery{mailbox, content})
 				}
 				if !dropped[mailbox] {
 					rest[i], kept = append(rest[i], address.FormatList([]address.Address{a})), kept+1
@@ -105,12 +105,13 @@ func dropRecipients(m *mailpool.Message, drop func(delivery) bool) (all bool) {
 
 // resume returns a function that takes those who already have a row's mail
 // off it, and reports whether nobody is left.
-func (b *Batch) resume(ctx context.Context, past history) (excuse func(*mailpool.Message) bool, _ error) {
-	adopted, err := b.adopt(ctx, past)
+func (b *Batch) resume(ctx context.Context) (excuse func(*mailpool.Message) bool, _ error) {
+	adopted, err := b.adopt(ctx)
 	if err != nil {
 		return nil, err
 	}
-	l := newLedger(append(past.sent, adopted...))
+	l := newLedger(append(b.past.sent, adopted...))
+	b.past = history{}
 	if len(l.deliveries) == 0 {
 		return func(*mailpool.Message) bool { return false }, nil
 	}
@@ -125,7 +126,7 @@ func (b *Batch) resume(ctx context.Context, past history) (excuse func(*mailpool
 			return nil, err
 		}
 	}
-	had := func(d delivery) bool {
+	had := func(_ string, d delivery) bool {
 		if l.remark(d, matched) {
 			return true
 		} else if orphans[d.address] == 0 {
@@ -141,7 +142,7 @@ func (b *Batch) resume(ctx context.Context, past history) (excuse func(*mailpool
 func (b *Batch) survey(ctx context.Context, visit func(line int, d delivery)) error {
 	err := b.Source.each(func(r row) bool {
 		if r.err == nil {
-			dropRecipients(&r.message, func(d delivery) bool { visit(r.line, d); return false })
+			dropRecipients(&r.message, func(_ string, d delivery) bool { visit(r.line, d); return false })
 		}
 		return ctx.Err() == nil
 	})
@@ -162,30 +163,54 @@ func (b *Batch) refuseChanged(ctx context.Context, l *ledger, orphans map[digest
 		"say what to do with --changed skip or --changed send, or send every row with --restart", b.Source.Path, first, count)
 }
 
-// adopt follows up the mail that an earlier run left in a durable store, and
-// returns the deliveries that it has made or may yet make.
-func (b *Batch) adopt(ctx context.Context, past history) (deliveries []delivery, _ error) {
-	retained := time.Since(past.asOf) < b.mailer.Config().Retention
-	for id, owed := range past.queued {
+// adopt follows up the mail that earlier runs left open, and returns the
+// deliveries that it has made or may yet make. What nobody can tell goes to doubts.
+func (b *Batch) adopt(ctx context.Context) (deliveries []delivery, _ error) {
+	retained := time.Since(b.past.asOf) < b.mailer.Config().Retention
+	for id, open := range b.past.open {
+		owed := open.deliveries
 		status, err := b.mailer.Status(ctx, id)
-		switch {
-		case errors.Is(err, mailpool.ErrNotFound) && retained: // the store was replaced, with the mail in it
-			owed, err = nil, b.journal.sent(id, nil)
-		case errors.Is(err, mailpool.ErrNotFound): // past its retention, so nobody can say that it failed
-			err = b.journal.sent(id, owed)
+		switch gone := errors.Is(err, mailpool.ErrNotFound); {
+		case open.kind == sending, gone && !retained && open.kind == adding:
+			b.doubt(id, owed)
+			continue
+		case gone && retained: // it was never stored, or the store was replaced
+			owed = nil
+			b.journal.settle(id, nil)
+		case gone: // past its retention, so nobody can say that it failed
+			b.journal.settle(id, owed)
 		case err != nil:
-		case status.State.Final():
-			owed = reached(status, owed[0].content)
-			err = b.journal.sent(id, owed)
-		default:
-			b.track(id, flight{content: owed[0].content})
-		}
-		if err != nil {
 			return nil, err
+		case status.State.Final():
+			doubts := doubted(status, owed[0].content)
+			owed = reached(status, owed[0].content)
+			b.journal.settle(id, owed)
+			b.journal.note(sending, id, doubts)
+			b.doubt(id, doubts)
+		case b.leftInStore(status) != nil:
+			b.journal.settle(id, owed)
+		default:
+			b.track(id, &pendingRow{content: owed[0].content})
 		}
 		deliveries = append(deliveries, owed...)
 	}
 	return deliveries, nil
+}
+
+func (b *Batch) doubt(id string, deliveries []delivery) {
+	for _, d := range deliveries {
+		b.doubts[d] = append(b.doubts[d], id)
+	}
+}
+
+// doubted returns the recipients whom a message was given up for, after an attempt that may have reached them.
+func doubted(status mailpool.Status, content digest) (deliveries []delivery) {
+	for _, r := range status.Recipients {
+		if status.MaybeDuplicate && r.State != mailpool.StateSent && r.State != mailpool.StateUnknown {
+			deliveries = append(deliveries, delivery{addressDigest(r.Address), content})
+		}
+	}
+	return deliveries
 }
 
 // reached returns the recipients who must not be sent the mail again.

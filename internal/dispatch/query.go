@@ -111,18 +111,22 @@ func (d *Dispatcher) Flush(ctx context.Context) error {
 	return d.drain(ctx, func(queue.Backlog) bool { return true })
 }
 
-// owesNothing passes over mail that is not yet due. Unless it is told to drain,
-// a command also passes over mail that a server or a rate holds up.
+// owesNothing passes over mail that has to wait, for its time, a server or a
+// rate. A drain passes over only what will not be due before ctx ends.
 func (d *Dispatcher) owesNothing(ctx context.Context) (bool, error) {
 	if err := d.Readable(); err != nil {
 		return false, err
+	}
+	draining, horizon := d.opts.Member.Role == store.Drain, time.Now()
+	if deadline, bounded := ctx.Deadline(); draining && bounded {
+		horizon = deadline
 	}
 	for model, p := range d.pools.Range {
 		due, err := d.store.Shared.Owed(ctx, model.(string))
 		if err != nil {
 			return false, err
 		}
-		if !due.IsZero() && time.Until(due) <= 0 && (d.opts.Member.Role == store.Drain || p.(*pool).route.Delay().Reason == "") {
+		if !due.IsZero() && due.Before(horizon) && (draining || p.(*pool).route.Delay().Reason == "") {
 			sleep(ctx, firstPoll) // do not ask after every message
 			return false, nil
 		}

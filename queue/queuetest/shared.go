@@ -107,7 +107,7 @@ func commandKeepsToItsOwn(s *subject) {
 	service := s.joining(store.Service)
 	service.add()
 	inDoubt := service.move(service.claim(), queue.Sending)
-	old, expired := service.move(service.add(dueIn(time.Hour)), queue.Sent), service.add(pastExpiry, dueIn(time.Hour))
+	old, expired := service.move(service.add(dueIn(time.Hour)), queue.Failed), service.add(pastExpiry, dueIn(time.Hour))
 	service.close()
 	theirs := s.add()
 

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/pgtest"
+)
+
+// eachDurableStore passes the config's line for the store, which is in the project's config already.
+func eachDurableStore(t *testing.T, opts func() inbox.Options, test func(p *project, store string)) {
+	t.Parallel()
+	for _, name := range []string{"sqlite", "postgres"} {
+		t.Run(name, func(t *testing.T) {
+			p, store := newProject(t, opts()), "store: sqlite:mail.db\n"
+			if name == "postgres" {
+				store = fmt.Sprintf("store: %q\n", pgtest.URL(t))
+			}
+			p.configure("", store)
+			test(p, store)
+		})
+	}
+}
+
+func plainInbox() inbox.Options { return inbox.Options{} }
+
+func (p *project) received(want string) {
+	p.Helper()
+	var got []string
+	for _, m := range p.inbox.Messages() {
+		got = append(got, m.To...)
+	}
+	if got := strings.ReplaceAll(strings.Join(got, " "), "@example.com", ""); got != want {
+		p.Fatalf("mail went to %q, want %q", got, want)
+	}
+}
+
+func TestEnqueueNeedsNoPasswordAndALaterSendDelivers(t *testing.T) {
+	eachDurableStore(t, plainInbox, func(p *project, store string) {
+		p.configure("username: shop, password_env: MAILPOOL_TEST_UNSET", store)
+		id := strings.TrimSpace(p.run(exitOK, "send closed --to a@example.com --enqueue").stdout.String())
+		if id == "" || strings.ContainsAny(id, " \n") {
+			p.Errorf("it printed %q, want only an id", id)
+		}
+		p.write("rows.csv", "to\nb@example.com\n")
+		p.run(exitOK, "send closed --batch rows.csv --enqueue").prints("1 queued")
+		p.received("")
+
+		p.configure("", store)
+		p.run(exitOK, "send hello --to c@example.com --param name=C")
+		if n := p.inbox.Count(); n != 3 {
+			p.Errorf("%d mails arrived, want those that were left too", n)
+		}
+	})
+}
+
+func TestSendLeavesAServicesMailAloneUnlessItDrains(t *testing.T) {
+	eachDurableStore(t, plainInbox, func(p *project, _ string) {
+		p.serve("").stop()
+		p.run(exitOK, "send closed --to customer@example.com --enqueue")
+		p.run(exitOK, "send closed --to tester@example.com")
+		p.received("tester")
+		p.run(exitOK, "send --drain").logs("drained: 1 sent")
+		p.received("tester customer")
+		p.run(exitOK, "send --drain").logs("nothing was waiting")
+	})
+}
+
+func TestSendLeavesDeliveryToARunningService(t *testing.T) {
+	eachDurableStore(t, plainInbox, func(p *project, store string) {
+		service := p.serve("")
+		p.write("test.yaml", fmt.Sprintf(projectConfig, 1, "")+store) // nothing listens on its port
+		p.run(exitOK, "send -c test.yaml closed --to a@example.com").prints("sent")
+		service.stop()
+		p.received("a")
+	})
+}
+
+func TestBatchHandsOverToAServiceAndHoldsUpNoOtherSend(t *testing.T) {
+	eachDurableStore(t, plainInbox, func(p *project, store string) {
+		p.write("people.csv", people(30))
+		p.write("stuck.yaml", fmt.Sprintf(projectConfig, 1, "")+store)
+		batch := p.start("send -c stuck.yaml hello --batch people.csv")
+		for len(p.glob("people.csv.journal")) == 0 {
+			p.run(exitOK, "--version")
+		}
+		p.run(exitOK, "send closed --to p30@example.com")
+		p.received("p30")
+
+		service := p.serve("")
+		batch.exits(exitOK).prints("30 sent")
+		service.stop()
+		if n := p.inbox.Count(); n != 31 {
+			p.Errorf("%d mails arrived, want 31", n)
+		}
+	})
+}
+
+func TestEnqueueAndDrainRefuseWhatCannotWork(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	p.run(exitUsage, "send closed --to a@example.com --enqueue").logs("need a durable store")
+	p.run(exitUsage, "send --drain").logs("need a durable store")
+	p.configure("", "store: sqlite:mail.db\n")
+	p.run(exitUsage, "send --drain --enqueue").logs("does not go with")
+	p.run(exitUsage, "send closed --to a@example.com --enqueue --inbox out").logs("does not go with")
+	p.run(exitUsage, "send hello --drain --param name=Ada").logs("no recipient")
+}
+
+func TestDrainFailsWhenItGetsNowhere(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	p.write("mailpool.yaml", fmt.Sprintf(projectConfig, 1, "")+"store: sqlite:mail.db\n")
+	p.run(exitOK, "send closed --to a@example.com --enqueue")
+	p.run(exitFailure, "send --drain --timeout 500ms").logs("server main is down", "1 still in the store", "no progress")
+}
+
+func TestBatchGoesOnWithTheLoginsThatItGets(t *testing.T) {
+	var logins atomic.Int32
+	p := newProject(t, inbox.Options{Users: map[string]string{"shop": "secret"}, Hook: func(step inbox.Step) inbox.Action {
+		if step.Verb == "AUTH" && logins.Add(1) == 4 {
+			return inbox.Action{Reply: "454 4.7.0 Temporary authentication failure"}
+		}
+		return inbox.Action{Delay: 5e6}
+	}})
+	p.configure("username: shop, password: secret", "")
+	p.write("people.csv", people(200))
+	p.run(exitOK, "send hello --batch people.csv").prints("200 sent")
+	if logins.Load() < 4 {
+		t.Errorf("there were only %d logins", logins.Load())
+	}
+}

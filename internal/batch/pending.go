@@ -1,0 +1,208 @@
+package batch
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/queue"
+)
+
+const (
+	watchEvery = 200 * time.Millisecond
+	// stride is how many rows end before the reader is woken. To wake it for each would cost more than the row.
+	stride = 64
+	// grace is how long mail that is on the wire gets, once a run is stopped.
+	grace = 4 * time.Second
+)
+
+// pendingRow has been queued, and is not final.
+type pendingRow struct {
+	line    int
+	content digest
+	keyed   bool
+	// maybeDuplicate is set if a killed run may have delivered it.
+	maybeDuplicate bool
+	attempts       int
+}
+
+func (b *Batch) observe(status mailpool.Status) {
+	b.whilePending(status.ID, func(p *pendingRow) {
+		delete(b.pending, status.ID)
+		b.endLocked(p, status)
+		if len(b.pending)%stride == 0 {
+			select {
+			case b.ended <- struct{}{}:
+			default:
+			}
+		}
+	})
+}
+
+func (b *Batch) endLocked(p *pendingRow, status mailpool.Status) {
+	if b.Durable || status.Attempts+p.attempts > 0 || status.MaybeDuplicate {
+		b.journal.settle(status.ID, reached(status, p.content))
+		b.journal.note(sending, status.ID, doubted(status, p.content))
+	}
+	status.MaybeDuplicate = status.MaybeDuplicate || p.maybeDuplicate
+	b.summary.Outcomes[status.State]++
+	b.OnOutcome(p.line, status)
+}
+
+// attempts is a [mailpool.Tracer] that journals what a durable store would have recorded: who is being sent to.
+type attempts struct{ *Batch }
+
+func (attempts) StartSend(context.Context, string) (string, func(string, error)) {
+	return "", func(string, error) {}
+}
+
+func (b attempts) StartAttempt(_ string, status mailpool.Status) func(mailpool.Status) {
+	var attempt int
+	b.whilePending(status.ID, func(p *pendingRow) {
+		p.attempts++
+		attempt = p.attempts
+		b.journal.note(sending, status.ID, reached(status, p.content))
+	})
+	if err := b.journal.flush(); err != nil {
+		b.abort(err)
+	}
+	return func(status mailpool.Status) {
+		if status.State.Final() || status.MaybeDuplicate {
+			return
+		}
+		status.Recipients = slices.DeleteFunc(status.Recipients, func(r queue.Recipient) bool { return !r.State.Final() })
+		b.whilePending(status.ID, func(p *pendingRow) {
+			if p.attempts == attempt { // or the next has begun
+				b.journal.settle(status.ID, nil)
+				b.journal.note(sending, status.ID, reached(status, p.content))
+			}
+		})
+		_ = b.journal.flush() // the next one meets any fault again
+	}
+}
+
+func (b *Batch) track(id string, p *pendingRow) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.pending[id] = p
+}
+
+func (b *Batch) untrack(id string) {
+	b.whilePending(id, func(*pendingRow) { delete(b.pending, id) })
+}
+
+// whilePending calls f, with the lock held, if the message is a pending row's.
+func (b *Batch) whilePending(id string, f func(*pendingRow)) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	p := b.pending[id]
+	if p != nil {
+		f(p)
+	}
+	return p != nil
+}
+
+func (b *Batch) listPending() map[string]*pendingRow {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return maps.Clone(b.pending)
+}
+
+func (b *Batch) countPending() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.pending)
+}
+
+// awaitRoom keeps the reader a short way ahead, so that mail is still in the
+// processor's cache when it is sent. It goes further whenever that runs dry,
+// as when the pending rows are all waiting for a retry. It reports false if ctx ends.
+func (b *Batch) awaitRoom(ctx context.Context) bool {
+	farthest := 2000
+	if b.Durable {
+		farthest = 500 // these are polled for, and another process goes on with them after Ctrl-C
+	}
+	for b.countPending() >= b.ahead && ctx.Err() == nil {
+		if b.ahead >= farthest {
+			b.awaitOutcomes(ctx, watchEvery)
+		} else if !b.awaitOutcomes(ctx, 50*time.Millisecond) {
+			b.ahead = min(2*b.ahead, farthest)
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// leastAhead keeps every worker fed: each has up to three windows of mail in hand.
+func leastAhead(cfg mailpool.Config) int {
+	workers, window := 0, 1
+	for _, model := range cfg.Models {
+		workers += model.Workers
+	}
+	for _, server := range cfg.Servers {
+		window = max(window, server.Window)
+	}
+	return 2*stride + 3*workers*window
+}
+
+func (b *Batch) awaitOutcomes(ctx context.Context, timeout time.Duration) bool {
+	select {
+	case <-b.ended:
+		return true
+	case <-time.After(timeout):
+	case <-ctx.Done():
+	}
+	return false
+}
+
+// poll asks for an outcome that no callback may bring. After an error, the next poll will.
+func (b *Batch) poll(ctx context.Context, id string) {
+	if status, err := b.mailer.Status(ctx, id); err == nil && status.State.Final() {
+		b.observe(status)
+	}
+}
+
+// watch follows what other processes send, syncs the journal against a power
+// cut, and stops a run that gets nowhere.
+func (b *Batch) watch(ctx context.Context) {
+	ticker := time.NewTicker(watchEvery)
+	defer ticker.Stop()
+	done, since := 0, time.Now()
+	for tick := 1; ; tick++ {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if b.Durable {
+			for id := range b.listPending() {
+				b.poll(ctx, id)
+			}
+		}
+		if b.journal != nil && b.journal.flush() == nil && tick%10 == 0 {
+			_ = b.journal.file.Sync() // a failing disk shows in the next write, or at the close
+		}
+		s, _ := b.Progress()
+		if now := s.Rows - s.Waiting; now != done || s.Rows == 0 && s.Waiting == 0 {
+			done, since = now, time.Now()
+		} else if b.Timeout > 0 && time.Since(since) > b.Timeout {
+			b.abort(fmt.Errorf("%w for %v", ErrStalled, b.Timeout))
+		}
+	}
+}
+
+// stop withdraws what has not started, newest first, and lets the rest finish.
+// A durable store keeps rows with keys: cancelled, they could never be sent.
+func (b *Batch) stop(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	defer cancel()
+	pending := b.listPending()
+	for _, id := range slices.Backward(slices.Sorted(maps.Keys(pending))) {
+		if p := pending[id]; !b.Durable || !p.keyed && p.line > 0 {
+			_ = b.mailer.Cancel(ctx, id) // too late: its outcome will come
+		}
+	}
+	_ = b.mailer.Close(ctx) // what is left comes to observe, or stays in the store
+}

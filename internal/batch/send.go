@@ -1,0 +1,145 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/txscope"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// send queues a row. It returns the row's counter, or nil if that is left to its outcome.
+func (b *Batch) send(ctx context.Context, r *row) (counter *int, _ error) {
+	if r.message.Model == "" {
+		return nil, errors.New("the row names no model, and neither does the command")
+	}
+	p := &pendingRow{line: r.line, content: contentDigest(&r.message), keyed: r.message.Key != ""}
+	if !b.resolveDoubts(r, p) {
+		return nil, nil
+	}
+	repeat := false
+	id, err := b.mailer.SendWait(txscope.With(ctx, func(ctx context.Context, store queue.Store, e *queue.Entry, limits queue.Limits) (id string, err error) {
+		newID := e.ID
+		id, counter, err = b.add(p, e, func() (string, error) { return store.Add(ctx, e, limits) })
+		repeat = id != newID
+		return id, err
+	}), r.message)
+	switch {
+	case err != nil || b.DryRun:
+		return &b.summary.Checked, err
+	case repeat:
+		return b.follow(context.WithoutCancel(ctx), id, p), nil
+	}
+	return counter, nil
+}
+
+// add surrounds a store's Add. The journal hears of the message first, or a kill
+// would leave a durable store with mail that the next run sends again.
+func (b *Batch) add(p *pendingRow, e *queue.Entry, add func() (string, error)) (id string, counter *int, err error) {
+	newID, counter := e.ID, b.leftInStore(e.Status)
+	var owed []delivery
+	if b.Durable {
+		owed = reached(e.Status, p.content)
+		b.journal.note(adding, newID, owed)
+		if err := b.journal.flush(); err != nil {
+			b.abort(err)
+			return "", nil, err
+		}
+	}
+	if counter == nil {
+		b.track(newID, p) // its outcome may come before its id
+	}
+	if id, err = add(); id != newID || err != nil {
+		b.untrack(newID)
+	}
+	refused := slices.ContainsFunc([]error{queue.ErrFull, queue.ErrKeyConflict, queue.ErrRateLimited}, func(refusal error) bool { return errors.Is(err, refusal) })
+	switch {
+	case !b.Durable:
+	case refused, err == nil && id != newID:
+		b.journal.settle(newID, nil)
+	case err != nil: // the next run finds out whether it was stored
+	case counter != nil:
+		b.leave(p, e.Status, owed)
+	default:
+		b.whilePending(id, func(*pendingRow) { b.journal.note(queued, id, owed) })
+	}
+	return id, counter, err
+}
+
+// leftInStore returns a counter for a message whose outcome is not waited for.
+func (b *Batch) leftInStore(status mailpool.Status) *int {
+	switch {
+	case !b.Durable || status.State.Final():
+	case b.Enqueue:
+		return &b.summary.Enqueued
+	case status.Attempts == 0 && time.Until(status.DueAt) > b.Timeout:
+		return &b.summary.Scheduled
+	}
+	return nil
+}
+
+func (b *Batch) leave(p *pendingRow, status mailpool.Status, owed []delivery) {
+	if b.journal.settle(status.ID, owed); b.Enqueue {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.OnOutcome(p.line, status)
+	}
+}
+
+// follow accounts for a row whose key an earlier message has.
+func (b *Batch) follow(ctx context.Context, id string, p *pendingRow) (counter *int) {
+	if b.whilePending(id, func(*pendingRow) {}) {
+		return &b.summary.Skipped
+	}
+	status, err := b.mailer.Status(ctx, id)
+	if err != nil {
+		b.abort(fmt.Errorf("looking up the message of line %d: %w", p.line, err))
+	} else if status.State == mailpool.StateSent {
+		return &b.summary.Skipped
+	} else if counter = b.leftInStore(status); counter != nil {
+		b.leave(p, status, reached(status, p.content))
+		return counter
+	} else if b.Durable {
+		b.journal.note(queued, id, reached(status, p.content))
+	}
+	b.track(id, p)
+	b.poll(ctx, id)
+	return nil
+}
+
+// resolveDoubts does as the model's in_doubt says with those recipients whom a
+// killed run may have reached. It reports whether any is left to send to.
+func (b *Batch) resolveDoubts(r *row, p *pendingRow) (send bool) {
+	if len(b.doubts) == 0 {
+		return true
+	}
+	stop := slices.ContainsFunc(b.mailer.Config().Models, func(m mailpool.ModelConfig) bool {
+		return m.Name == r.message.Model && m.InDoubt == config.InDoubtStop
+	})
+	status := mailpool.Status{
+		Model: r.message.Model, State: mailpool.StateUnknown, Reason: mailpool.ReasonInDoubt, MaybeDuplicate: true,
+		Error: "the server may have accepted the message, but an earlier run was killed before its reply",
+	}
+	nobodyLeft := dropRecipients(&r.message, func(address string, d delivery) bool {
+		ids := b.doubts[d]
+		if len(ids) == 0 {
+			return false
+		}
+		status.ID, b.doubts[d], p.maybeDuplicate = ids[0], ids[1:], !stop
+		if stop {
+			status.Recipients = append(status.Recipients, queue.Recipient{Address: address, State: mailpool.StateUnknown})
+		}
+		return stop
+	})
+	if len(status.Recipients) > 0 {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.endLocked(p, status)
+	}
+	return !nobodyLeft
+}
