@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/mailpool/mailpool/internal/inbox"
@@ -127,4 +128,61 @@ func TestStoppedBatchResumes(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestRowOnTheWireAtAKillIsInDoubt(t *testing.T) {
+	for inDoubt, want := range map[string]struct {
+		exit, repeats int
+		state         string
+	}{"retry": {exitOK, 1, "sent"}, "stop": {exitFailure, 0, "unknown"}} {
+		t.Run(inDoubt, func(t *testing.T) {
+			stalled := false
+			p := newProject(t, inbox.Options{Hook: func(step inbox.Step) inbox.Action {
+				if step.Verb != inbox.Dot || step.To[0] != "user2@example.com" || stalled {
+					return inbox.Action{}
+				}
+				stalled = true
+				return inbox.Action{Accept: true, Then: inbox.Stall}
+			}, Extensions: []string{}})
+			p.write("mailpool.yaml", strings.Replace(fmt.Sprintf(projectConfig, p.inbox.Port(), ""), "workers: 4", "workers: 1, in_doubt: "+inDoubt, 1))
+			p.write("rows.csv", people(5))
+			first := p.start("send hello --batch rows.csv")
+			p.awaitMails(3)
+			p.awaitJournal("rows.csv", "sent", 2)
+			_ = first.cmd.Process.Kill() // the exit status tells
+			first.exits(-1)
+
+			var marked []string
+			for line := range strings.Lines(p.run(want.exit, "send hello --batch rows.csv --json").stdout.String()) {
+				if strings.Contains(line, `"maybe_duplicate":true`) {
+					marked = append(marked, line)
+				}
+			}
+			if len(marked) != 1 || !strings.Contains(marked[0], "user2@") || !strings.Contains(marked[0], want.state) {
+				t.Errorf("marked %q, want only user2, as %s", marked, want.state)
+			}
+			if inDoubt == "stop" {
+				p.run(exitOK, "send hello --batch rows.csv").prints("5 skipped")
+			}
+			p.reached(5, want.repeats)
+		})
+	}
+}
+
+func TestRowDeferredBeforeAKillIsNotInDoubt(t *testing.T) {
+	var accepting atomic.Bool
+	p := newProject(t, inbox.Options{Hook: func(step inbox.Step) inbox.Action {
+		if step.Verb == "RCPT" && !accepting.Load() {
+			return inbox.Action{Reply: "450 4.2.0 Greylisted"}
+		}
+		return inbox.Action{}
+	}})
+	p.write("mailpool.yaml", strings.Replace(fmt.Sprintf(projectConfig, p.inbox.Port(), ""), "workers: 4", "in_doubt: stop", 1))
+	p.write("rows.csv", people(1))
+	first := p.start("send hello --batch rows.csv")
+	p.awaitJournal("rows.csv", "ended", 1)
+	_ = first.cmd.Process.Kill() // the exit status tells
+	first.exits(-1)
+	accepting.Store(true)
+	p.run(exitOK, "send hello --batch rows.csv").prints("1 sent")
 }

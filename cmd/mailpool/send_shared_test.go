@@ -2,20 +2,23 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/mailpool/mailpool/internal/inbox"
 	"github.com/mailpool/mailpool/internal/pgtest"
 )
 
 // eachDurableStore passes the config's line for the store, which is in the project's config already.
-func eachDurableStore(t *testing.T, opts func() inbox.Options, test func(p *project, store string)) {
+func eachDurableStore(t *testing.T, test func(p *project, store string)) {
 	t.Parallel()
 	for _, name := range []string{"sqlite", "postgres"} {
 		t.Run(name, func(t *testing.T) {
-			p, store := newProject(t, opts()), "store: sqlite:mail.db\n"
+			p, store := newProject(t, inbox.Options{}), "store: sqlite:mail.db\n"
 			if name == "postgres" {
 				store = fmt.Sprintf("store: %q\n", pgtest.URL(t))
 			}
@@ -24,8 +27,6 @@ func eachDurableStore(t *testing.T, opts func() inbox.Options, test func(p *proj
 		})
 	}
 }
-
-func plainInbox() inbox.Options { return inbox.Options{} }
 
 func (p *project) received(want string) {
 	p.Helper()
@@ -39,8 +40,8 @@ func (p *project) received(want string) {
 }
 
 func TestEnqueueNeedsNoPasswordAndALaterSendDelivers(t *testing.T) {
-	eachDurableStore(t, plainInbox, func(p *project, store string) {
-		p.configure("username: shop, password_env: MAILPOOL_TEST_UNSET", store)
+	eachDurableStore(t, func(p *project, store string) {
+		p.configure(`username: shop, password: "${UNSET_PASSWORD}"`, store)
 		id := strings.TrimSpace(p.run(exitOK, "send closed --to a@example.com --enqueue").stdout.String())
 		if id == "" || strings.ContainsAny(id, " \n") {
 			p.Errorf("it printed %q, want only an id", id)
@@ -58,7 +59,7 @@ func TestEnqueueNeedsNoPasswordAndALaterSendDelivers(t *testing.T) {
 }
 
 func TestSendLeavesAServicesMailAloneUnlessItDrains(t *testing.T) {
-	eachDurableStore(t, plainInbox, func(p *project, _ string) {
+	eachDurableStore(t, func(p *project, _ string) {
 		p.serve("").stop()
 		p.run(exitOK, "send closed --to customer@example.com --enqueue")
 		p.run(exitOK, "send closed --to tester@example.com")
@@ -70,7 +71,7 @@ func TestSendLeavesAServicesMailAloneUnlessItDrains(t *testing.T) {
 }
 
 func TestSendLeavesDeliveryToARunningService(t *testing.T) {
-	eachDurableStore(t, plainInbox, func(p *project, store string) {
+	eachDurableStore(t, func(p *project, store string) {
 		service := p.serve("")
 		p.write("test.yaml", fmt.Sprintf(projectConfig, 1, "")+store) // nothing listens on its port
 		p.run(exitOK, "send -c test.yaml closed --to a@example.com").prints("sent")
@@ -80,13 +81,11 @@ func TestSendLeavesDeliveryToARunningService(t *testing.T) {
 }
 
 func TestBatchHandsOverToAServiceAndHoldsUpNoOtherSend(t *testing.T) {
-	eachDurableStore(t, plainInbox, func(p *project, store string) {
+	eachDurableStore(t, func(p *project, store string) {
 		p.write("people.csv", people(30))
 		p.write("stuck.yaml", fmt.Sprintf(projectConfig, 1, "")+store)
 		batch := p.start("send -c stuck.yaml hello --batch people.csv")
-		for len(p.glob("people.csv.journal")) == 0 {
-			p.run(exitOK, "--version")
-		}
+		p.awaitJournal("people.csv", "queued", 30)
 		p.run(exitOK, "send closed --to p30@example.com")
 		p.received("p30")
 
@@ -96,6 +95,33 @@ func TestBatchHandsOverToAServiceAndHoldsUpNoOtherSend(t *testing.T) {
 		if n := p.inbox.Count(); n != 31 {
 			p.Errorf("%d mails arrived, want 31", n)
 		}
+	})
+}
+
+// awaitJournal waits until a batch's journal has so many lines of a kind.
+func (p *project) awaitJournal(batch, kind string, lines int) {
+	for p.Context().Err() == nil {
+		if text, _ := os.ReadFile(filepath.Join(p.dir, batch+".journal")); strings.Count(string(text), "\n"+kind+" ") >= lines {
+			return
+		}
+		time.Sleep(time.Millisecond) // a file has no event to wait on
+	}
+}
+
+func TestBatchKilledWhileQueueingSendsEachRowOnce(t *testing.T) {
+	eachDurableStore(t, func(p *project, store string) {
+		const rows = 400
+		p.write("people.csv", people(rows))
+		p.write("down.yaml", fmt.Sprintf(projectConfig, 1, "")+store)
+		for kill := 1; kill <= 12; kill++ {
+			batch := p.start("send -c down.yaml hello --batch people.csv")
+			p.awaitJournal("people.csv", "adding", 25*kill)
+			_ = batch.cmd.Process.Kill() // the exit status tells
+			batch.exits(-1)
+		}
+		p.serve("").stop() // from now on, only the journal makes that mail the batch's own
+		p.run(exitOK, "send hello --batch people.csv")
+		p.reached(rows, 0)
 	})
 }
 
@@ -118,11 +144,11 @@ func TestDrainFailsWhenItGetsNowhere(t *testing.T) {
 
 func TestBatchGoesOnWithTheLoginsThatItGets(t *testing.T) {
 	var logins atomic.Int32
-	p := newProject(t, inbox.Options{Users: map[string]string{"shop": "secret"}, Hook: func(step inbox.Step) inbox.Action {
+	p := newProject(t, inbox.Options{Auth: &inbox.Auth{Mechanisms: []string{"PLAIN"}, Username: "shop", Password: "secret"}, Hook: func(step inbox.Step) inbox.Action {
 		if step.Verb == "AUTH" && logins.Add(1) == 4 {
 			return inbox.Action{Reply: "454 4.7.0 Temporary authentication failure"}
 		}
-		return inbox.Action{Delay: 5e6}
+		return inbox.Action{Delay: time.Millisecond}
 	}})
 	p.configure("username: shop, password: secret", "")
 	p.write("people.csv", people(200))

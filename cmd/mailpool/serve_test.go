@@ -215,6 +215,18 @@ func TestServeReloadsOnSIGHUP(t *testing.T) {
 	s.stop()
 }
 
+func TestReloadCommandFailsWithTheReload(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	s := p.serve("", os.Environ()...)
+	reload := fmt.Sprint("reload ", s.cmd.Process.Pid)
+	p.configure("", "store: sqlite:queue.db") // which "check" finds good
+	p.run(exitFailure, reload).logs("the reload failed")
+	p.configure("", "")
+	p.run(exitOK, reload)
+	s.stop()
+	p.run(exitFailure, reload).logs("process")
+}
+
 func TestServeInboxSendsNothingEvenAfterAReload(t *testing.T) {
 	p := newProject(t, inbox.Options{})
 	p.configure(`username: shop, password: "${UNSET_PASSWORD}"`, "store: sqlite:queue.db")
@@ -260,7 +272,10 @@ func TestServeNeedsTokensBeyondLoopback(t *testing.T) {
 
 func TestServeExportsTraces(t *testing.T) {
 	const traceID = "0123456789abcdef0123456789abcdef"
-	for setting, wanted := range map[string]bool{"OTEL_SERVICE_NAME=post-room": true, "OTEL_SDK_DISABLED=true": false, "OTEL_TRACES_EXPORTER=none": false} {
+	for setting, wanted := range map[string]bool{
+		"OTEL_SERVICE_NAME=post-room": true, "OTEL_RESOURCE_ATTRIBUTES=service.name=post-room,": true,
+		"OTEL_SDK_DISABLED=true": false, "OTEL_TRACES_EXPORTER=none": false,
+	} {
 		t.Run(setting, func(t *testing.T) {
 			p := newProject(t, inbox.Options{})
 			exports := make(chan []byte, 16)

@@ -25,7 +25,7 @@ func BenchmarkRow(b *testing.B) {
 			b.ReportAllocs()
 			b.ResetTimer()
 			if err := s.each(func(r row) bool {
-				if r.err != nil || j.sent("", []delivery{{addressDigest(r.message.To[0]), contentDigest(&r.message)}}) != nil {
+				if r.err != nil || j.settle("", []delivery{{addressDigest(r.message.To[0]), contentDigest(&r.message)}}) != nil {
 					b.Fatal("line", r.line, r.err)
 				}
 				return true

@@ -122,7 +122,7 @@ func (b *Batch) resolveDoubts(r *row, p *pendingRow) (send bool) {
 		return m.Name == r.message.Model && m.InDoubt == config.InDoubtStop
 	})
 	status := mailpool.Status{
-		Model: r.message.Model, State: mailpool.StateUnknown, Reason: mailpool.ReasonInDoubt, MaybeDuplicate: true,
+		Model: r.message.Model, State: mailpool.StateUnknown, Reason: queue.ReasonInDoubt, MaybeDuplicate: true,
 		Error: "the server may have accepted the message, but an earlier run was killed before its reply",
 	}
 	nobodyLeft := dropRecipients(&r.message, func(address string, d delivery) bool {
