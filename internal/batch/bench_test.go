@@ -25,7 +25,8 @@ func BenchmarkRow(b *testing.B) {
 			b.ReportAllocs()
 			b.ResetTimer()
 			if err := s.each(func(r row) bool {
-				if r.err != nil || j.settle("", []delivery{{addressDigest(r.message.To[0]), contentDigest(&r.message)}}) != nil {
+				j.settle("", []delivery{{addressDigest(r.message.To[0]), contentDigest(&r.message)}})
+				if r.err != nil || j.flush() != nil {
 					b.Fatal("line", r.line, r.err)
 				}
 				return true

@@ -79,7 +79,7 @@ func TestRaisedRateFreesMailAfterARestart(t *testing.T) {
 	r.awaitReason(third, queue.ReasonRate, "server main's rate of 2/h, until ")
 	r.change(func(s *server, _ *model) { s.Rate[0].Count = 3 })
 	r.sentFirstTry(third)
-	r.awaitReason(r.send(user(3)), queue.ReasonRate, "3/1h")
+	r.awaitReason(r.send(user(3)), queue.ReasonRate, "3/h")
 	wantDelivered(t, in, users(3)...)
 }
 
