@@ -192,7 +192,7 @@ func TestUnreadableJournalStopsTheRunAndIsKept(t *testing.T) {
 		text, want string
 		restart    bool
 	}{
-		{"mailpool batch journal, version 2\n", "this version", false},
+		{"mailpool batch journal, version 3\n", "this version", false},
 		{journalOfA + "sent xyz\n", "journal:3:", false},
 		{"somebody's notes", "not a journal", false},
 		{"somebody's notes\n", "not a journal", true},
