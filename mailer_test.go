@@ -20,8 +20,8 @@ func TestOpenReportsABadTemplateOrStore(t *testing.T) {
 	if _, err := mailpool.Open(s.configPath()); !errors.Is(err, mailpool.ErrTemplate) || !strings.Contains(err.Error(), "welcome.html:2") {
 		t.Errorf("a broken template: %v", err)
 	}
-	s = newSite(t, inbox.Options{}, shopModels+"store: sqlite:mail.db\n")
-	if _, err := mailpool.Open(s.configPath()); err == nil || !strings.Contains(err.Error(), `import _ "github.com/mailpool/mailpool/queue/sqlite"`) {
+	s = newSite(t, inbox.Options{}, shopModels+"store: postgres://127.0.0.1/mail\n")
+	if _, err := mailpool.Open(s.configPath()); err == nil || !strings.Contains(err.Error(), `import _ "github.com/mailpool/mailpool/queue/postgres"`) {
 		t.Errorf("a store that is not imported: %v", err)
 	}
 }
@@ -148,5 +148,12 @@ func TestRootPackageLinksNothingHeavy(t *testing.T) {
 		if strings.Contains(string(deps), heavy) {
 			t.Errorf("the root package links %s", heavy)
 		}
+	}
+}
+
+func TestDeliveryKnowsNoProtocol(t *testing.T) {
+	deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "./internal/dispatch", "./internal/relay").Output()
+	if err != nil || !strings.Contains(string(deps), "internal/transport\n") || strings.Contains(string(deps), "smtp") {
+		t.Errorf("dispatch and relay link (%v):\n%s", err, deps)
 	}
 }

@@ -43,13 +43,14 @@ func (b *Batch) observe(status mailpool.Status) {
 }
 
 func (b *Batch) endLocked(p *pendingRow, status mailpool.Status) {
-	if b.Durable || status.Attempts+p.attempts > 0 || status.MaybeDuplicate {
-		b.journal.settle(status.ID, reached(status, p.content))
-		b.journal.note(sending, status.ID, doubted(status, p.content))
-	}
+	doubts, open := doubted(status, p.content), b.Durable || p.attempts > 0 || status.MaybeDuplicate
 	status.MaybeDuplicate = status.MaybeDuplicate || p.maybeDuplicate
 	b.summary.Outcomes[status.State]++
-	b.OnOutcome(p.line, status)
+	b.OnOutcome(p.line, status) // first, so that a kill cannot leave it untold and yet settled
+	if open {
+		b.journal.settle(status.ID, reached(status, p.content))
+		b.journal.note(sending, status.ID, doubts)
+	}
 }
 
 // attempts is a [mailpool.Tracer] that journals what a durable store would have recorded: who is being sent to.

@@ -108,13 +108,19 @@ func (s *Server) initialize() error {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, out)
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
+	if s.port, err = freePort(); err != nil {
 		return err
 	}
-	s.port = free.Addr().(*net.TCPAddr).Port
-	free.Close()
 	return s.up()
+}
+
+func freePort() (int, error) {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	defer free.Close()
+	return free.Addr().(*net.TCPAddr).Port, nil
 }
 
 func (s *Server) command(program string, args ...string) (*exec.Cmd, error) {

@@ -1,5 +1,5 @@
 // Package crash kills the real binary in the middle of its work, and counts
-// what arrives. Its benchmarks measure what a durable store costs.
+// what arrives, over an upgrade too. Its benchmarks measure what a durable store costs.
 package crash
 
 import (
@@ -100,10 +100,20 @@ type service struct {
 // serve returns once the service listens. The wrapper, if any, is a command that runs it.
 func serve(tb testing.TB, config string, wrapper ...string) *service {
 	tb.Helper()
+	return serveBy(tb, config, append(wrapper, built(tb))...)
+}
+
+func built(tb testing.TB) (path string) {
+	tb.Helper()
 	if output, err := build(); err != nil {
 		tb.Fatalf("building mailpool: %v\n%s", err, output)
 	}
-	args := append(wrapper, binary, "serve", "-c", config, "--listen", "127.0.0.1:0")
+	return binary
+}
+
+func serveBy(tb testing.TB, config string, program ...string) *service {
+	tb.Helper()
+	args := append(program, "serve", "-c", config, "--listen", "127.0.0.1:0")
 	s := &service{tb: tb, cmd: exec.Command(args[0], args[1:]...)}
 	s.client = &http.Client{Timeout: patience, Transport: &http.Transport{MaxIdleConnsPerHost: callers}}
 	lines := bufio.NewScanner(must(s.cmd.StderrPipe()))

@@ -2,7 +2,9 @@ package delivery_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -21,13 +23,14 @@ var passingFaults = map[string][]action{
 	inbox.Connect: {{Reply: "421 4.3.2 busy", Then: inbox.HangUp}, {Then: inbox.Reset}, {Then: inbox.Stall}},
 	"RSET":        {{Reply: "421 4.3.0 closing", Then: inbox.HangUp}, {Then: inbox.HangUp}},
 	"MAIL": {{Reply: "451 4.3.0 not now"}, {Reply: "454 4.7.0 throttled"}, {Reply: "550 MI:STC"}, {Reply: "421 4.3.0 closing", Then: inbox.HangUp},
-		{Then: inbox.HangUp}, {Then: inbox.Reset}, {Delay: 5 * time.Millisecond}},
-	"RCPT":        {{Reply: "450 4.2.0 greylisted"}, {Reply: "452 4.5.3 too many recipients"}, {Then: inbox.HangUp}, {Then: inbox.Stall}},
+		{Reply: "421 4.3.0 but reading on"}, {Then: inbox.HangUp}, {Then: inbox.Reset}, {Delay: 5 * time.Millisecond}},
+	"RCPT": {{Reply: "450 4.2.0 greylisted"}, {Reply: "452 4.5.3 too many recipients"}, {Reply: "421 4.7.0 but reading on"},
+		{Reply: "421 4.3.0 closing", Then: inbox.HangUp}, {Then: inbox.HangUp}, {Then: inbox.Stall}},
 	"DATA":        {{Reply: "451 4.3.0 not now"}, {Reply: "451 4.3.0 not now", KeepOpen: true}, {Accept: true}, {Then: inbox.Reset}},
 	"BDAT":        {{Reply: "451 4.3.0 not now"}, {Reply: "451 4.3.0 not now", KeepOpen: true}, {Then: inbox.HangUp}},
 	inbox.Content: {{Then: inbox.HangUp}, {Then: inbox.Reset}},
 	inbox.Dot: {{Reply: "451 4.3.0 not now"}, {Reply: "451 4.3.0 not now", KeepOpen: true}, {Reply: "550 Connection frequency limited"},
-		{Then: inbox.HangUp}, {Accept: true, Then: inbox.HangUp}, {Accept: true, Then: inbox.Reset}},
+		{Reply: "421 4.3.0 but reading on"}, {Then: inbox.HangUp}, {Accept: true, Then: inbox.HangUp}, {Accept: true, Then: inbox.Reset}},
 }
 
 // The faults that may end a message.
@@ -40,7 +43,8 @@ var lastingFaults = map[string][]action{
 	inbox.Dot: {{Reply: "554 5.7.1 spam"}, {Reply: "554 5.7.1 spam", KeepOpen: true}},
 }
 
-// chaos is a run through a server that fails at random.
+// chaos is a run through a server that fails at random. Whatever fails for
+// certain is retried, by several callers at once.
 type chaos struct {
 	seed     uint64
 	server   server
@@ -48,6 +52,7 @@ type chaos struct {
 	oneIn    int  // steps
 	lasting  bool // whether faults may end a message
 	inDoubt  string
+	batches  []killedBatch // which go through the same server meanwhile
 
 	mu       sync.Mutex
 	copies   map[string]int // by address
@@ -89,15 +94,20 @@ func (c *chaos) run(tb testing.TB) (duplicates int) {
 	in := must(inbox.Start(inbox.Options{Keep: -1, Hook: c.hook(tb)})) // a chunk that it leaves unread is a breach to it
 	defer in.Close()
 	c.server.Timeout = 100 * time.Millisecond
-	r := open(tb, []server{pointAt(in, c.server)},
+	var batches, retriers sync.WaitGroup
+	for i := range c.batches {
+		batches.Go(func() { c.batches[i].run(tb, c, in, (i+1)*c.messages) })
+	}
+	var r *rig
+	r = open(tb, []server{pointAt(in, c.server)},
 		[]model{{InDoubt: c.inDoubt, Retry: mailpool.RetryConfig{Attempts: 100, Backoff: time.Millisecond, MaxBackoff: 10 * time.Millisecond}}},
 		mailpool.OnResult(func(status mailpool.Status) {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			if _, twice := c.outcomes[status.ID]; twice {
-				tb.Errorf("%s ended twice", status.ID)
+			if c.record(tb, status); status.State == mailpool.StateSent || status.MaybeDuplicate {
+				return
 			}
-			c.outcomes[status.ID] = status
+			for range 3 {
+				retriers.Go(func() { must(r.Retry(r.ctx, status.ID)) })
+			}
 		}))
 
 	random := rand.New(rand.NewPCG(c.seed, 2))
@@ -110,31 +120,81 @@ func (c *chaos) run(tb testing.TB) (duplicates int) {
 		content := "RSET\nMAIL FROM:<x@example.com>\nRCPT TO:<stranger@example.com>\nDATA\n.\n" + strings.Repeat("text ", random.IntN(100))
 		must(r.Send(r.ctx, mailpool.Message{Model: "mail", To: to, Subject: "mail " + strconv.Itoa(n), Content: content}))
 	}
+	for ended := -1; ended != len(c.statuses()); {
+		ended = len(c.statuses())
+		must(0, r.Flush(r.ctx))
+		retriers.Wait()
+		must(0, r.Flush(r.ctx))
+	}
 	must(0, r.Close(r.ctx))
+	batches.Wait()
 	in.Close()
 
-	if len(c.outcomes) != c.messages {
-		tb.Fatalf("%d of %d messages ended", len(c.outcomes), c.messages)
+	firsts := slices.DeleteFunc(c.statuses(), func(status mailpool.Status) bool { return status.RetryOf != "" })
+	if len(firsts) != c.messages {
+		tb.Fatalf("%d of %d messages ended", len(firsts), c.messages)
 	}
-	for _, status := range c.outcomes {
-		duplicates += c.check(tb, status)
+	statuses := c.statuses()
+	for _, batch := range c.batches {
+		statuses = append(statuses, batch.statuses...)
 	}
-	return duplicates
+	return c.check(tb, statuses)
 }
 
-// check holds a status against what the server really received.
-func (c *chaos) check(tb testing.TB, status mailpool.Status) (duplicates int) {
-	for _, recipient := range status.Recipients {
-		copies, sent := c.copies[recipient.Address], recipient.State == mailpool.StateSent
+func (c *chaos) record(tb testing.TB, status mailpool.Status) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, twice := c.outcomes[status.ID]; twice {
+		tb.Errorf("%s ended twice", status.ID)
+	}
+	c.outcomes[status.ID] = status
+}
+
+func (c *chaos) statuses() []mailpool.Status {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Values(c.outcomes))
+}
+
+// check holds all that was said of each address against what the server really received.
+func (c *chaos) check(tb testing.TB, statuses []mailpool.Status) (duplicates int) {
+	type account struct {
+		sent, marked, unknown bool
+		// asked counts retries of mail in doubt, by a caller who came late to its chain.
+		asked    int
+		statuses []*mailpool.Status
+	}
+	accounts := map[string]account{}
+	for _, batch := range c.batches {
+		for _, address := range batch.addresses {
+			accounts[address] = account{}
+		}
+	}
+	for i, status := range statuses {
+		for _, recipient := range status.Recipients {
+			a := accounts[recipient.Address]
+			a.sent, a.unknown = a.sent || recipient.State == mailpool.StateSent, a.unknown || recipient.State == mailpool.StateUnknown
+			a.marked, a.statuses = a.marked || status.MaybeDuplicate, append(a.statuses, &statuses[i])
+			if c.outcomes[status.RetryOf].MaybeDuplicate {
+				a.asked++
+			}
+			accounts[recipient.Address] = a
+		}
+	}
+	for address, a := range accounts {
+		copies, problem := c.copies[address], ""
 		duplicates += max(0, copies-1)
 		switch {
-		case sent && copies == 0:
-			tb.Errorf("%s was silently lost: %+v", recipient.Address, status)
-		case !status.MaybeDuplicate && (copies > 1 || !sent && copies > 0), copies > 1 && c.inDoubt == "stop":
-			tb.Errorf("%s has %d copies: %+v", recipient.Address, copies, status)
-		case !sent && !c.lasting && recipient.State != mailpool.StateUnknown:
-			tb.Errorf("%s was given up: %+v", recipient.Address, status)
+		case a.sent && copies == 0:
+			problem = "was silently lost"
+		case !a.marked && (copies > 1 || !a.sent && copies > 0), copies > 1+a.asked && c.inDoubt == "stop":
+			problem = fmt.Sprint("has ", copies, " copies")
+		case !a.sent && !a.unknown && (!a.marked || !c.lasting):
+			problem = "was given up"
+		default:
+			continue
 		}
+		tb.Errorf("%s %s: %s", address, problem, must(json.Marshal(a.statuses)))
 	}
 	return duplicates
 }
@@ -151,13 +211,28 @@ func TestRandomFaultsLoseAndMisdeliverNothing(t *testing.T) {
 	})
 }
 
+func TestKilledBatchesAmongRandomFaults(t *testing.T) {
+	binary := buildCommand(t)
+	inEveryWay(t, func(t *testing.T, s server) {
+		for seed, inDoubt := range []string{"retry", "stop"} {
+			c := chaos{seed: uint64(seed), server: s, messages: 300, oneIn: 100, lasting: true, inDoubt: inDoubt, batches: killedBatches(t, binary, 300, 3)}
+			c.run(t)
+		}
+	})
+}
+
+// Each run is 100,000 messages from the library, and 10,000 from each of two batches that are killed 20 times.
 func BenchmarkRandomFaults100000(b *testing.B) {
+	binary := buildCommand(b)
 	for name, s := range ways {
-		b.Run(name, func(b *testing.B) {
-			for seed := uint64(0); b.Loop(); seed++ {
-				c := chaos{seed: seed, server: s, messages: 100_000, oneIn: 100, inDoubt: "retry"}
-				b.ReportMetric(float64(c.run(b)), "marked-duplicates")
-			}
-		})
+		for _, inDoubt := range []string{"retry", "stop"} {
+			b.Run(name+"/"+inDoubt, func(b *testing.B) {
+				for seed := uint64(0); b.Loop(); seed++ {
+					c := chaos{seed: seed, server: s, messages: 100_000, oneIn: 100, lasting: true, inDoubt: inDoubt, batches: killedBatches(b, binary, 10_000, 20)}
+					b.ReportMetric(float64(c.run(b)), "marked-duplicates")
+					b.ReportMetric(float64(len(c.outcomes)-c.messages), "retries")
+				}
+			})
+		}
 	}
 }

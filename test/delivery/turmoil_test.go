@@ -103,7 +103,5 @@ func turmoil(t *testing.T, seed uint64) {
 			t.Errorf("after Cancel: %+v", c.outcomes[id])
 		}
 	}
-	for _, status := range c.outcomes {
-		c.check(t, status)
-	}
+	c.check(t, c.statuses())
 }

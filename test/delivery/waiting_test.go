@@ -21,9 +21,9 @@ func TestWaitingMailSaysWhy(t *testing.T) {
 		server server
 		model  model
 	}{
-		"the model's rate of 2/h":       {reason: queue.ReasonRate, model: model{Rate: hourly}},
-		"server main's rate of 2/h":     {reason: queue.ReasonRate, server: server{Rate: hourly}},
-		"recipient_rate of 2/h":         {reason: queue.ReasonRate, server: server{RecipientRate: hourly}},
+		"the model's rate of 2/h":        {reason: queue.ReasonRate, model: model{Rate: hourly}},
+		"server main's rate of 2/h":      {reason: queue.ReasonRate, server: server{Rate: hourly}},
+		"recipient_rate of 2/h":          {reason: queue.ReasonRate, server: server{RecipientRate: hourly}},
 		"which allows 2 at once":         {reason: queue.ReasonConnectionCap, verb: inbox.Dot, action: never, server: server{Connections: 2}},
 		"busy with earlier mail":         {reason: queue.ReasonBacklog, verb: inbox.Dot, action: never},
 		"421 4.3.2 down for maintenance": {reason: queue.ReasonServerDown, verb: inbox.Connect, action: action{Reply: "421 4.3.2 down for maintenance"}},
