@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -54,6 +55,8 @@ type chaos struct {
 	inDoubt  string
 	batches  []killedBatch // which go through the same server meanwhile
 
+	retrying atomic.Int64 // callers that have not returned
+
 	mu       sync.Mutex
 	copies   map[string]int // by address
 	outcomes map[string]mailpool.Status
@@ -94,7 +97,7 @@ func (c *chaos) run(tb testing.TB) (duplicates int) {
 	in := must(inbox.Start(inbox.Options{Keep: -1, Hook: c.hook(tb)})) // a chunk that it leaves unread is a breach to it
 	defer in.Close()
 	c.server.Timeout = 100 * time.Millisecond
-	var batches, retriers sync.WaitGroup
+	var batches sync.WaitGroup
 	for i := range c.batches {
 		batches.Go(func() { c.batches[i].run(tb, c, in, (i+1)*c.messages) })
 	}
@@ -106,7 +109,11 @@ func (c *chaos) run(tb testing.TB) (duplicates int) {
 				return
 			}
 			for range 3 {
-				retriers.Go(func() { must(r.Retry(r.ctx, status.ID)) })
+				c.retrying.Add(1)
+				go func() {
+					defer c.retrying.Add(-1)
+					must(r.Retry(r.ctx, status.ID))
+				}()
 			}
 		}))
 
@@ -120,12 +127,11 @@ func (c *chaos) run(tb testing.TB) (duplicates int) {
 		content := "RSET\nMAIL FROM:<x@example.com>\nRCPT TO:<stranger@example.com>\nDATA\n.\n" + strings.Repeat("text ", random.IntN(100))
 		must(r.Send(r.ctx, mailpool.Message{Model: "mail", To: to, Subject: "mail " + strconv.Itoa(n), Content: content}))
 	}
-	for ended := -1; ended != len(c.statuses()); {
-		ended = len(c.statuses())
+	r.until("the last retry", func() bool {
+		ended, idle := len(c.statuses()), c.retrying.Load() == 0
 		must(0, r.Flush(r.ctx))
-		retriers.Wait()
-		must(0, r.Flush(r.ctx))
-	}
+		return idle && c.retrying.Load() == 0 && ended == len(c.statuses())
+	})
 	must(0, r.Close(r.ctx))
 	batches.Wait()
 	in.Close()
@@ -138,7 +144,7 @@ func (c *chaos) run(tb testing.TB) (duplicates int) {
 	for _, batch := range c.batches {
 		statuses = append(statuses, batch.statuses...)
 	}
-	return c.check(tb, statuses)
+	return c.check(tb, statuses, true)
 }
 
 func (c *chaos) record(tb testing.TB, status mailpool.Status) {
@@ -157,7 +163,7 @@ func (c *chaos) statuses() []mailpool.Status {
 }
 
 // check holds all that was said of each address against what the server really received.
-func (c *chaos) check(tb testing.TB, statuses []mailpool.Status) (duplicates int) {
+func (c *chaos) check(tb testing.TB, statuses []mailpool.Status, retried bool) (duplicates int) {
 	type account struct {
 		sent, marked, unknown bool
 		// asked counts retries of mail in doubt, by a caller who came late to its chain.
@@ -189,12 +195,12 @@ func (c *chaos) check(tb testing.TB, statuses []mailpool.Status) (duplicates int
 			problem = "was silently lost"
 		case !a.marked && (copies > 1 || !a.sent && copies > 0), copies > 1+a.asked && c.inDoubt == "stop":
 			problem = fmt.Sprint("has ", copies, " copies")
-		case !a.sent && !a.unknown && (!a.marked || !c.lasting):
+		case !a.sent && !a.unknown && (!c.lasting || retried && !a.marked):
 			problem = "was given up"
 		default:
 			continue
 		}
-		tb.Errorf("%s %s: %s", address, problem, must(json.Marshal(a.statuses)))
+		tb.Errorf("%s %s: %.3000s", address, problem, must(json.Marshal(a.statuses)))
 	}
 	return duplicates
 }

@@ -103,5 +103,5 @@ func turmoil(t *testing.T, seed uint64) {
 			t.Errorf("after Cancel: %+v", c.outcomes[id])
 		}
 	}
-	c.check(t, c.statuses())
+	c.check(t, c.statuses(), false)
 }
