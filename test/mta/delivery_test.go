@@ -103,7 +103,7 @@ func TestRefusalsInARunTouchNoNeighbour(t *testing.T) {
 		m := s.open(cfg, model("mail", "shop@example.com"), model("banned", "banned@example.com"))
 		var ids, want []string
 		accepted := 0
-		for n := range 12 * len(fates) {
+		for n := range 7 * len(fates) { // an eighth refusal would pause the banned model
 			fate := fates[n%len(fates)]
 			msg := mailpool.Message{Model: cmp.Or(fate.model, "mail"), Subject: fate.subject, Content: "mail " + strconv.Itoa(n)}
 			for i, user := range fate.to {
