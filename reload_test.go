@@ -40,9 +40,9 @@ func TestSavedEditsAreInUseWithinTwoSeconds(t *testing.T) {
 		}
 
 		s.writeConfig(shopModels)
-		s.write("welcome.html", "<p>Mended</p>")
+		s.write("welcome.html", "<p>Corrected</p>")
 		time.Sleep(2 * time.Second)
-		s.wantRendered("welcome", "Welcome, Ada", "<p>Mended</p>")
+		s.wantRendered("welcome", "Welcome, Ada", "<p>Corrected</p>")
 	})
 }
 

@@ -18,7 +18,7 @@ const unboundedModels = `
 // BenchmarkSendWhileServerHangs reports what a send costs its caller beyond
 // rendering. The two alternate, so that both meet the same machine.
 func BenchmarkSendWhileServerHangs(b *testing.B) {
-	const lot = 1000
+	const perRound = 1000
 	s := openSite(b, hung, unboundedModels)
 	renderer, err := render.New(s.Config().Models[0], render.Options{Dir: s.dir})
 	if err != nil {
@@ -27,7 +27,7 @@ func BenchmarkSendWhileServerHangs(b *testing.B) {
 	ctx, params := b.Context(), map[string]any{"name": "Ada"}
 	timeLot := func(f func() error) time.Duration {
 		start := time.Now()
-		for range lot {
+		for range perRound {
 			if err := f(); err != nil {
 				b.Fatal(err)
 			}
@@ -39,7 +39,7 @@ func BenchmarkSendWhileServerHangs(b *testing.B) {
 		rendering += timeLot(func() error { _, err := renderer.Render(params, ""); return err })
 		sending += timeLot(func() error { _, err := s.SendTemplate(ctx, "welcome", "ada@example.com", params); return err })
 	}
-	each := func(d time.Duration) float64 { return float64(d.Nanoseconds()) / float64(b.N*lot) }
+	each := func(d time.Duration) float64 { return float64(d.Nanoseconds()) / float64(b.N*perRound) }
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(each(rendering), "ns/render")
 	b.ReportMetric(each(sending), "ns/send")

@@ -125,7 +125,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 
-	// The mux would mend an odd path by a redirect, losing our prefix.
+	// The mux would correct an odd path by a redirect, losing our prefix.
 	rooted := "/" + strings.TrimPrefix(r.URL.Path, "/")
 	if path.Clean(rooted) != rooted {
 		errNoRoute.write(w)

@@ -39,7 +39,7 @@ const (
     - {name: shop-ops, token: ` + shopAdminToken + `, admin: true, models: [welcome, code]}`
 	noTokens = "[]"
 
-	// gone is refused, with refusal, until service.mended is set.
+	// gone is refused, with refusal, until service.accepting is set.
 	gone    = "gone@example.com"
 	refusal = "5.1.1 <script>alert('reply')</script> no such user"
 	// later keeps a message queued.
@@ -76,7 +76,7 @@ type service struct {
 	setup   setup
 	dir     string
 	inbox   *inbox.Inbox
-	mended  atomic.Bool
+	accepting  atomic.Bool
 	mailer  *mailpool.Mailer
 	handler *Handler
 	server  *httptest.Server
@@ -88,7 +88,7 @@ func start(t *testing.T, set setup) *service {
 	t.Helper()
 	s := &service{t: t, setup: set, dir: t.TempDir()}
 	s.inbox = must(inbox.Start(inbox.Options{Hook: func(step inbox.Step) inbox.Action {
-		if step.Verb == "RCPT" && step.Arg == gone && !s.mended.Load() {
+		if step.Verb == "RCPT" && step.Arg == gone && !s.accepting.Load() {
 			return inbox.Action{Reply: "550 " + refusal}
 		}
 		return inbox.Action{}

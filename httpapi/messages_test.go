@@ -18,7 +18,7 @@ func TestRetryAndCancel(t *testing.T) {
 		}
 		s.do(adminToken, "DELETE /v1/messages/"+failed.ID, "").wantProblem(409, "too_late")
 
-		s.mended.Store(true)
+		s.accepting.Store(true)
 		again := decode[accepted](s.do(adminToken, "POST /v1/messages/"+failed.ID+"/retry", "").want(202)).ID
 		if status := s.outcome(again); again == failed.ID || status.State != mailpool.StateSent {
 			t.Errorf("the retry is %+v", status)

@@ -122,12 +122,12 @@ func (h *Handler) prepare(rt route, hc huma.Context, next func(huma.Context)) {
 			return
 		}
 	}
-	patience := h.limits.work
+	timeout := h.limits.work
 	if rt.longPoll {
-		patience += h.limits.wait
+		timeout += h.limits.wait
 	}
-	allow(patience)
-	ctx, cancel := context.WithTimeout(callersTrace(r), patience)
+	allow(timeout)
+	ctx, cancel := context.WithTimeout(callersTrace(r), timeout)
 	defer cancel()
 	next(huma.WithContext(hc, context.WithValue(ctx, callKey{}, c)))
 }

@@ -70,7 +70,7 @@ func notJSON(err *json.SyntaxError) *problem {
 }
 
 // withRetryAfter adds to a refusal by flood control the time after which the
-// recipient is sure to have room: the length of the model's window.
+// recipient is sure to have room: the period of the model's rate.
 func (h *Handler) withRetryAfter(err error, model string) error {
 	if !errors.Is(err, mailpool.ErrRateLimited) {
 		return err

@@ -19,8 +19,8 @@ import (
 	"github.com/mailpool/mailpool/internal/inbox"
 )
 
-// patience ends a wait that would otherwise hang the test.
-const patience = 30 * time.Second
+// timeout ends a wait that would otherwise hang the test.
+const timeout = 30 * time.Second
 
 type (
 	// Message is a mail as it arrived. From and To are its envelope, and Raw
@@ -99,7 +99,7 @@ func (in *Inbox) Messages() []Message { return in.server.Messages() }
 // fails the test, so call it from the test's own goroutine.
 func (in *Inbox) Wait(n int) []Message {
 	in.tb.Helper()
-	ctx, cancel := context.WithTimeout(in.tb.Context(), patience)
+	ctx, cancel := context.WithTimeout(in.tb.Context(), timeout)
 	defer cancel()
 	messages, err := in.server.Wait(ctx, n)
 	if err != nil {

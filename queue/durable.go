@@ -6,11 +6,11 @@ import (
 )
 
 // Durable is a Store that outlives its process, and that others may share.
-// It also keeps the accounts that must hold across restarts and processes.
+// It also keeps the limits that must hold across restarts and processes.
 type Durable interface {
 	Store
 
-	// Spend records all the charges if every one fits its window, and returns
+	// Spend records all the charges if every one fits its rate, and returns
 	// 0. Otherwise it records none, and returns how long until they may fit.
 	Spend(ctx context.Context, charges []Charge) (wait time.Duration, err error)
 
@@ -23,14 +23,14 @@ type Durable interface {
 	Seat(ctx context.Context, name string, limit int, recall func()) (release func(), err error)
 }
 
-// Charge is a cost against a sliding window.
+// Charge is a cost against a rate.
 type Charge struct {
-	// Window names the account. Charges with one name share it.
+	// Window names the bucket. Charges with one name share it.
 	Window string
 	Rate   Rate
 	// Cost is at most Rate.Count.
 	Cost int
-	// Linger is how much longer than Rate.Per this charge stays in the
-	// window, since a server counts a message later than its sender does.
+	// Linger is how much longer than Rate.Per this charge counts,
+	// since a server counts a message later than its sender does.
 	Linger time.Duration
 }

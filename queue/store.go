@@ -2,7 +2,7 @@
 // that keeps it. Applications rarely import it: the root package has aliases
 // for the types they meet. It is here for those who write a store.
 //
-// A store decides nothing about delivery. It hands out leases on entries that
+// A store decides nothing about delivery. It hands out claims on entries that
 // are due, and writes what it is told if nobody else wrote first. Package
 // queuetest checks that it does.
 package queue
@@ -33,13 +33,13 @@ type Store interface {
 	// ErrFull or ErrRateLimited. Only a stored entry counts against them.
 	Add(ctx context.Context, e *Entry, limits Limits) (id string, err error)
 
-	// Claim leases the model's queued entry that has been due the longest,
+	// Claim hands out the model's queued entry that has been due the longest,
 	// with its Mail. It does not wait: with none to give it returns nil, and
-	// calls [Options.Ready] when there may be one. A leased entry is still
+	// calls [Options.Ready] when there may be one. A claimed entry is still
 	// queued, and anyone may update it, but it is not claimed again until it
 	// has been updated to Queued or its holder has closed or died.
 	//
-	// The caller may come to hold prefetch leases on this model at once,
+	// The caller may come to hold prefetch claims on this model at once,
 	// which tells a store that fetches ahead how far to go.
 	Claim(ctx context.Context, model string, prefetch int) (*Entry, error)
 
@@ -48,7 +48,7 @@ type Store interface {
 
 	// Update writes each entry's Status if its Revision is still the stored
 	// one, and then raises both. It returns those that were out of date or
-	// gone, unwritten. Any state but Sending ends a lease. A final state
+	// gone, unwritten. Any state but Sending ends a claim. A final state
 	// erases the Mail, unless it is [State.Retryable].
 	Update(ctx context.Context, entries ...*Entry) (stale []*Entry, err error)
 
@@ -61,12 +61,12 @@ type Store interface {
 
 	// Sweep forgets entries that have been final for longer than retention.
 	// It returns, for the caller to update, up to SweepBatch entries that
-	// cannot go on by themselves: queued ones past their ExpiresAt, leased or
+	// cannot go on by themselves: queued ones past their ExpiresAt, claimed or
 	// not, and sending ones whose process has died. It is called every second
 	// or so, and is cheap when there is nothing to do.
 	Sweep(ctx context.Context, retention time.Duration) ([]*Entry, error)
 
-	// Close gives up the leases, and frees what the store holds open.
+	// Close gives up the claims, and frees what the store holds open.
 	Close() error
 }
 

@@ -36,7 +36,7 @@ func (p *project) reached(people, repeats int) {
 	}
 }
 
-func TestBatchGoesOnPastBadRowsAndResumesOnceMended(t *testing.T) {
+func TestBatchGoesOnPastBadRowsAndResumesOnceCorrected(t *testing.T) {
 	p := newProject(t, inbox.Options{})
 	p.write("rows.csv", people(2)+"carol,Carol\ndan@example.com,Dan\n")
 	p.run(exitFailure, "send hello --batch rows.csv --dry-run").prints("3 good", "1 bad").logs("rows.csv:4:")

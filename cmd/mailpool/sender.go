@@ -116,7 +116,7 @@ func (s *sender) closeInbox(dir string) {
 
 var errInterrupted = errors.New("interrupted")
 
-// watch reports what ails the servers, and ends the context that it returns
+// watch reports the servers' troubles, and ends the context that it returns
 // once waiting is of no use, as after a refused login.
 func (s *sender) watch(parent context.Context) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(parent))

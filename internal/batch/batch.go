@@ -1,7 +1,7 @@
 // Package batch sends the rows of a JSON Lines or CSV file, in bounded memory.
 //
 // A journal notes who has been sent what, by content and not by line, so a run
-// that was cut short can go on even after the file has been mended.
+// that was cut short can go on even after the file has been corrected.
 package batch
 
 import (

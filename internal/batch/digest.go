@@ -58,7 +58,7 @@ func contentDigest(m *mailpool.Message) digest {
 }
 
 // jsonDigest sums up the value that valid JSON starts with, whatever its
-// spacing, escapes and order of keys: a script that mends one row changes those
+// spacing, escapes and order of keys: a script that corrects one row changes those
 // in all. Decoding and encoding again would cost as much as rendering the row.
 func jsonDigest(text []byte) (_ digest, rest []byte) {
 	const between = " \t\r\n,:"

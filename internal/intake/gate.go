@@ -2,7 +2,7 @@ package intake
 
 import "sync"
 
-// gate shuts out new sends, and learn when those under way are over.
+// gate shuts out new sends, and tells when those under way are over.
 type gate struct {
 	mu     sync.Mutex
 	inside int

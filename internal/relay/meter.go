@@ -9,12 +9,12 @@ import (
 // never is later than any timer needs to be set for.
 var never = time.Now().AddDate(100, 0, 0)
 
-// meter holds use under several rates, as sliding windows of time.
+// meter holds use under several rates, each over a period that slides.
 //
 // A server may count a message at any moment between MAIL and its last reply.
 // So a unit is held from before the one until after the other, and only then
-// starts its time in the window. No delay on the way can then put too many in
-// one window.
+// starts its time in the period. No delay on the way can then put too many in
+// one period.
 type meter struct {
 	rates []queue.Rate
 	held  int

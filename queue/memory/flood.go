@@ -7,7 +7,7 @@ import (
 	"github.com/mailpool/mailpool/queue/internal/measure"
 )
 
-// flood holds a model's sliding window for each address it lately wrote to.
+// flood holds a model's recent charges, for each address that it lately wrote to.
 type flood struct {
 	per   time.Duration          // as of the latest admit
 	times map[string][]time.Time // oldest first
@@ -34,7 +34,7 @@ func (f *flood) admit(recipients []queue.Recipient, rate queue.Rate) bool {
 	return true
 }
 
-// forget drops the oldest charge if it has left the window, and reports
+// forget drops the oldest charge if it has expired, and reports
 // whether it had.
 func (f *flood) forget(now time.Time) bool {
 	if len(f.order) == 0 {

@@ -13,7 +13,7 @@ type lane struct {
 	model string
 
 	waiting index              // by DueAt: what Claim takes from
-	held    map[string]*record // by id: leased or sending, and so few
+	held    map[string]*record // by id: claimed or sending, and so few
 
 	arrivals index // by when their wait begins
 	expiring index // by ExpiresAt

@@ -115,13 +115,13 @@ func (s *store) addLocked(r *record, limits queue.Limits) (string, error) {
 }
 
 func (s *store) Claim(_ context.Context, model string, _ int) (*queue.Entry, error) {
-	if e := s.lease(model); e != nil {
+	if e := s.claim(model); e != nil {
 		return clone(e, e.Mail), nil
 	}
 	return nil, nil
 }
 
-func (s *store) lease(model string) *queue.Entry {
+func (s *store) claim(model string) *queue.Entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l := s.lanes[model]

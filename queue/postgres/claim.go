@@ -29,7 +29,7 @@ type lane struct {
 	yielded chan struct{}
 }
 
-// offer is a message whose job is running here. That is its lease.
+// offer is a message whose job is running here. That is its claim.
 type offer struct {
 	entry    *queue.Entry // the claimer's, once claimed
 	revision int
@@ -209,7 +209,7 @@ func (s *store) endLocked(id, model string) {
 	close(o.done)
 }
 
-// follow ends or keeps a lease after an update, which was made from the revision before.
+// follow ends or keeps a claim after an update, which was made from the revision before.
 func (s *store) follow(e *queue.Entry, before int, won bool) {
 	if r := s.node.roster.Load(); r != nil && r.Self.Role.OwnsMail() {
 		s.own.Updated(e, before, won)

@@ -27,7 +27,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/mailpool/mailpool/queue"
-	"github.com/mailpool/mailpool/queue/internal/lease"
+	"github.com/mailpool/mailpool/queue/internal/claim"
 	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
@@ -49,7 +49,7 @@ type store struct {
 	pool  *pgxpool.Pool
 	jobs  *river.Client[pgx.Tx]
 	node  *node
-	own   lease.Table // a command's leases on its own mail
+	own   claim.Table // a command's claims on its own mail
 	// adding leaves half the pool to delivery, which a burst of sends would starve.
 	adding *semaphore.Weighted
 

@@ -9,7 +9,7 @@ import (
 
 // charge is an element of the argument of mailpool.spend.
 type charge struct {
-	Account string  `json:"account"`
+	Bucket  string  `json:"account"`
 	Count   int     `json:"count"`
 	Cost    int     `json:"cost"`
 	Seconds float64 `json:"seconds"`

@@ -37,7 +37,7 @@ func readyOnAdd(s *subject) {
 	}
 }
 
-func lease(s *subject) {
+func claimIsExclusive(s *subject) {
 	want := s.add()
 	e := s.claim()
 	s.holds(want) // still queued
@@ -87,18 +87,18 @@ func retry(s *subject) {
 	s.move(e, queue.Queued)
 	s.idle()
 	e.DueAt = now()
-	s.claimsOnTime(s.move(e, queue.Queued)) // brought forward with no lease on it
+	s.claimsOnTime(s.move(e, queue.Queued)) // brought forward with no claim on it
 }
 
 func cancel(s *subject) {
 	s.add()
-	leased := s.claim()
+	claimed := s.claim()
 	waiting, kept := s.add(), s.add()
 	s.move(s.get(waiting.ID), queue.Cancelled)
-	cancelled := s.move(s.get(leased.ID), queue.Cancelled)
+	cancelled := s.move(s.get(claimed.ID), queue.Cancelled)
 
-	leased.State = queue.Sending
-	s.same("stale", ids(s.update(leased)), []string{leased.ID})
+	claimed.State = queue.Sending
+	s.same("stale", ids(s.update(claimed)), []string{claimed.ID})
 	s.holds(cancelled)
 
 	// A store that fetches ahead may still hand out what was cancelled, so
@@ -165,11 +165,11 @@ func erasure(s *subject) {
 func workers(s *subject) { deliverAll(s) }
 
 // deliverAll has callers and workers on every store at once. Each entry is
-// retried once and then sent, and no lease may be shared or lost on the way.
+// retried once and then sent, and no claim may be shared or lost on the way.
 func deliverAll(stores ...*subject) {
 	const callers, each = 4, 25
 	s := stores[0]
-	ctx, stop := context.WithTimeout(s.Context(), 2*patience)
+	ctx, stop := context.WithTimeout(s.Context(), 2*timeout)
 	defer stop()
 	var sent atomic.Int64
 	var wg sync.WaitGroup
@@ -222,7 +222,7 @@ func (s *subject) work(ctx context.Context, sentLast func() bool) error {
 			if stale, err := s.store.Update(s.Context(), e); err != nil {
 				return err
 			} else if len(stale) > 0 {
-				return errors.New("another worker wrote " + e.ID + " while it was leased")
+				return errors.New("another worker wrote " + e.ID + " while it was claimed")
 			}
 		}
 		if outcome == queue.Sent && sentLast() {

@@ -22,7 +22,7 @@ var durableChecks = []check{
 
 func reopen(s *subject) {
 	s.add(elaborate)
-	leased := s.claim()
+	claimed := s.claim()
 	s.add()
 	retried := s.move(s.claim(), queue.Sending)
 	tried(retried)
@@ -33,15 +33,15 @@ func reopen(s *subject) {
 	backlogs := s.count()
 
 	s = s.reopen()
-	for _, e := range []*queue.Entry{leased, retried, scheduled, failed} {
+	for _, e := range []*queue.Entry{claimed, retried, scheduled, failed} {
 		s.holds(e)
 	}
 	s.same("the backlogs", s.count(), backlogs)
-	s.same("the entry whose lease was given up", s.awaitClaim(), leased)
+	s.same("the entry whose claim was given up", s.awaitClaim(), claimed)
 	s.idle()
 
 	next := s.add(dueIn(soon))
-	s.move(leased, queue.Sent)
+	s.move(claimed, queue.Sent)
 	s.reopen().claimsOnTime(next)
 }
 
@@ -127,7 +127,7 @@ func (s *subject) fits(charges ...queue.Charge) {
 // waits expects to be told to wait for about so long.
 func (s *subject) waits(about time.Duration, charges ...queue.Charge) {
 	s.Helper()
-	if wait := s.spend(charges...); (wait - about).Abs() > patience {
+	if wait := s.spend(charges...); (wait - about).Abs() > timeout {
 		s.Fatalf("told to wait %v, want about %v", wait, about)
 	}
 }
@@ -152,7 +152,7 @@ func spendSlides(s *subject) {
 	start := now()
 	s.fits(charge)
 	for wait := s.spend(charge); wait > 0; wait = s.spend(charge) {
-		if wait > soon || time.Since(start) > patience {
+		if wait > soon || time.Since(start) > timeout {
 			s.Fatalf("told to wait %v more after %v, for a charge that lasts %v", wait, time.Since(start), soon)
 		}
 		time.Sleep(wait)

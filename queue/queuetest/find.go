@@ -76,7 +76,7 @@ func expiry(s *subject) {
 	shortLived := func(e *queue.Entry) { e.ExpiresAt = now().Add(soon) }
 	s.add(shortLived)
 	s.add(shortLived)
-	leased, sending := s.claim(), s.move(s.claim(), queue.Sending)
+	claimed, sending := s.claim(), s.move(s.claim(), queue.Sending)
 	waiting := s.add(shortLived, inOtherModel, dueIn(time.Hour))
 	s.add()
 	s.add(func(e *queue.Entry) { e.ExpiresAt = time.Time{} })
@@ -93,10 +93,10 @@ func expiry(s *subject) {
 		}
 		return len(swept) >= 2
 	})
-	s.same("swept", sortedIDs(swept...), sortedIDs(leased, waiting))
+	s.same("swept", sortedIDs(swept...), sortedIDs(claimed, waiting))
 	s.same("swept again", ids(s.sweep(time.Hour)), ids(nil))
-	leased.State = queue.Sending
-	s.same("stale", ids(s.update(leased)), []string{leased.ID})
+	claimed.State = queue.Sending
+	s.same("stale", ids(s.update(claimed)), []string{claimed.ID})
 
 	s.move(sending, queue.Queued)
 	s.same("swept once its attempt is over", ids(s.sweep(time.Hour)), []string{sending.ID})

@@ -52,7 +52,7 @@ func Run(t *testing.T, config Config) {
 		{"PerRecipientSlides", perRecipientSlides},
 		{"ClaimOrder", claimOrder},
 		{"ReadyOnAdd", readyOnAdd},
-		{"Lease", lease},
+		{"ClaimIsExclusive", claimIsExclusive},
 		{"Schedule", schedule},
 		{"Retry", retry},
 		{"Cancel", cancel},

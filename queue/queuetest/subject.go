@@ -20,8 +20,8 @@ const (
 	// The models' names are as awkward as a user's may be.
 	model      = "Welcome 欢迎"
 	otherModel = "welcome 欢迎"
-	// patience bounds the wait for something that must happen.
-	patience = 30 * time.Second
+	// timeout bounds the wait for something that must happen.
+	timeout = 30 * time.Second
 	// soon is a delay that the suite really waits out.
 	soon = 300 * time.Millisecond
 	// prefetch is what every Claim says it may come to hold.
@@ -151,7 +151,7 @@ func (s *subject) same(what string, got, want any) {
 // eventually polls for what a store gives no notice of.
 func (s *subject) eventually(what string, done func() bool) {
 	s.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); !done(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			s.Fatalf("gave up waiting for %s", what)
 		}
@@ -240,7 +240,7 @@ func (s *subject) await(bell <-chan struct{}) {
 	s.Helper()
 	select {
 	case <-bell:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		s.Fatal("Ready was not called")
 	}
 }

@@ -15,7 +15,7 @@ func (s *store) Claim(ctx context.Context, model string, _ int) (*queue.Entry, e
 	if _, err := s.joined(ctx); err != nil {
 		return nil, err
 	}
-	return s.leases.Claim(ctx, model)
+	return s.claims.Claim(ctx, model)
 }
 
 func (s *store) listQueued(_ context.Context, model string, limit int, visit func(id string, due time.Time)) error {
@@ -54,7 +54,7 @@ func (s *store) fetch(ctx context.Context, id string) (*queue.Entry, error) {
 
 func (s *store) Adopt(ctx context.Context, ids ...string) error {
 	list, _ := json.Marshal(ids) // strings cannot fail
-	defer s.leases.Wake(true)
+	defer s.claims.Wake(true)
 	return s.explain(s.writer.do(ctx, write{change: func(tx *statements) error {
 		return tx.do("UPDATE message SET owner = ? WHERE id IN (SELECT value FROM json_each(?)) AND finished_at IS NULL", s.node.id, string(list))
 	}}))

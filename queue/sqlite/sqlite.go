@@ -25,7 +25,7 @@ import (
 	codes "modernc.org/sqlite/lib"
 
 	"github.com/mailpool/mailpool/queue"
-	"github.com/mailpool/mailpool/queue/internal/lease"
+	"github.com/mailpool/mailpool/queue/internal/claim"
 	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
@@ -44,7 +44,7 @@ type store struct {
 	pools    []*sql.DB
 
 	node   node
-	leases lease.Table
+	claims claim.Table
 	erased atomic.Bool // the log may hold what has been erased
 
 	stop  context.CancelFunc
@@ -57,7 +57,7 @@ func open(ctx context.Context, address string, opts queue.Options) (queue.Store,
 		s.ready = func(string) {}
 	}
 	s.node.id = rand.Text()
-	s.leases.List, s.leases.Fetch, s.leases.Ready = s.listQueued, s.fetch, s.ready
+	s.claims.List, s.claims.Fetch, s.claims.Ready = s.listQueued, s.fetch, s.ready
 	var running context.Context
 	running, s.stop = context.WithCancel(context.Background())
 	if err := s.connect(ctx); err != nil {
@@ -104,7 +104,7 @@ func (s *store) connect(ctx context.Context) error {
 func (s *store) Close() (err error) {
 	s.stop()
 	s.tasks.Wait()
-	s.leases.Close()
+	s.claims.Close()
 	for _, pool := range s.pools {
 		err = errors.Join(err, pool.Close())
 	}

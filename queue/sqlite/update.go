@@ -28,7 +28,7 @@ func (s *store) Update(ctx context.Context, entries ...*queue.Entry) (stale []*q
 			} else {
 				stale = append(stale, e)
 			}
-			s.leases.Updated(e, before, won[i])
+			s.claims.Updated(e, before, won[i])
 		}
 	}
 	err = s.writer.do(ctx, write{change: change, committed: committed})

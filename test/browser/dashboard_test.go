@@ -58,10 +58,18 @@ func TestDashboard(t *testing.T) {
 	s.accepting.Store(true)
 	b.click("[data-key=retry]")
 	b.click("dialog [value=yes]")
-	b.see(".panel", "Queued again")
+	b.see(".panel", "This is a retry")
 	b.see(".panel header .badge", "Sent")
 	if mail := s.inbox.Messages()[1]; mail.Subject != failed.Subject || mail.To[0] != gone {
 		t.Errorf("the retry delivered %q to %v", mail.Subject, mail.To)
+	}
+	b.click(".panel .notice a")
+	b.see(".panel", "has been sent again")
+	b.click("[data-key=retry]")
+	b.click("dialog [value=yes]")
+	b.see(".panel", "This is a retry")
+	if n := len(s.inbox.Messages()); n != 2 {
+		t.Errorf("%d mails after a second retry", n)
 	}
 
 	t.Log("finding a waiting mail by its id, and cancelling it")
@@ -95,8 +103,8 @@ func TestDashboard(t *testing.T) {
 	b.until(`mail.body.innerText === "Edited for Ada"`)
 	s.writeFile("welcome.ftlh", "<h1><#if unfinished</h1>")
 	b.see(".warnings", "welcome.ftlh is not in use")
-	s.writeFile("welcome.ftlh", "<h1>Mended for ${name}</h1>")
-	b.until(`mail.body.innerText === "Mended for Ada" && !$(".warnings p")`)
+	s.writeFile("welcome.ftlh", "<h1>Corrected for ${name}</h1>")
+	b.until(`mail.body.innerText === "Corrected for Ada" && !$(".warnings p")`)
 	b.replace("#params", `{}`)
 	b.see(".preview > .notice", "name")
 	b.replace("#params", `{"name": "Bo"}`)
@@ -152,6 +160,8 @@ func TestDashboardInChineseOnAPhone(t *testing.T) {
 func TestOverviewDuringAnOutage(t *testing.T) {
 	t.Parallel()
 	s := start(t, setup{})
+	b := s.browse("en", 1280)
+	b.see(".servers", "Not tried yet")
 	s.outcome(s.send(welcome("ada@example.com, " + gone)))
 	cfg := s.mailer.Config()
 	cfg.Models[1].Expire = time.Second
@@ -161,7 +171,6 @@ func TestOverviewDuringAnOutage(t *testing.T) {
 	s.down.Store(true)
 	s.send(welcome("stuck@example.com"))
 	s.outcome(s.send(`{"model": "code", "to": "late@example.com"}`))
-	b := s.browse("en", 1280)
 
 	b.see(".verdict", "Server main cannot be reached")
 	b.see(".failures li:first-child", "Expired")

@@ -42,7 +42,7 @@ func TestKilledNodeIsKnownAtOnceThroughAPoolerInSessionMode(t *testing.T) {
 	db, err := pgx.Connect(t.Context(), direct)
 	c.must(err)
 	defer db.Close(t.Context())
-	for deadline := time.Now().Add(patience); c.inbox.Count() == 0 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(timeout); c.inbox.Count() == 0 && time.Now().Before(deadline); {
 		_, err := db.Exec(t.Context(), "UPDATE mailpool.node SET seen_at = now() - interval '3 seconds' WHERE seen_at < now() - interval '9 seconds'; SELECT pg_sleep(0.1)")
 		c.must(err)
 	}

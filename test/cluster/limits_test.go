@@ -25,7 +25,7 @@ func TestNodesTakeTurnsWithOneConnection(t *testing.T) {
 	c.sendEach(20, nodes...)
 	// The queue never runs dry, so whoever has the connection always has use for it.
 	served := map[string]bool{}
-	for deadline := time.Now().Add(patience); len(served) < len(nodes); {
+	for deadline := time.Now().Add(timeout); len(served) < len(nodes); {
 		select {
 		case name := <-greeted:
 			served[name] = true

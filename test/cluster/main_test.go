@@ -29,8 +29,8 @@ import (
 
 const (
 	model = "订单 Mail" // no name for a River queue
-	// patience is the longest that mail may wait for a dead node.
-	patience = 2 * time.Minute
+	// timeout is the longest that mail may wait for a dead node.
+	timeout = 2 * time.Minute
 )
 
 func TestMain(m *testing.M) {
@@ -168,7 +168,7 @@ func (c *cluster) sendEach(count int, nodes ...*node) {
 
 func (c *cluster) awaitArrivals(count int) {
 	c.Helper()
-	ctx, cancel := context.WithTimeout(c.Context(), patience)
+	ctx, cancel := context.WithTimeout(c.Context(), timeout)
 	defer cancel()
 	_, err := c.inbox.Wait(ctx, count)
 	c.must(err)
@@ -183,7 +183,7 @@ type outcome struct {
 // outcomes waits for all accepted mail, through a mailer that has no model to send it with.
 func (c *cluster) outcomes() (all []outcome) {
 	c.Helper()
-	ctx, cancel := context.WithTimeout(c.Context(), patience)
+	ctx, cancel := context.WithTimeout(c.Context(), timeout)
 	defer cancel()
 	observer, err := mailpool.Open(c.writeConfig("observer", "other"), mailpool.WithLogger(slog.New(slog.DiscardHandler)))
 	c.must(err)

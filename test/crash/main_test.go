@@ -23,8 +23,8 @@ import (
 	"github.com/mailpool/mailpool/internal/pgtest"
 )
 
-// patience is how long a step may take on a busy machine.
-const patience = 2 * time.Minute
+// timeout is how long a step may take on a busy machine.
+const timeout = 2 * time.Minute
 
 var binary string
 
@@ -80,7 +80,7 @@ func writeConfig(tb testing.TB, store string, server *inbox.Inbox, models ...str
 
 func eventually(tb testing.TB, what string, done func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); !done(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			tb.Fatalf("gave up waiting for %s", what)
 		}
@@ -115,7 +115,7 @@ func serveBy(tb testing.TB, config string, program ...string) *service {
 	tb.Helper()
 	args := append(program, "serve", "-c", config, "--listen", "127.0.0.1:0")
 	s := &service{tb: tb, cmd: exec.Command(args[0], args[1:]...)}
-	s.client = &http.Client{Timeout: patience, Transport: &http.Transport{MaxIdleConnsPerHost: callers}}
+	s.client = &http.Client{Timeout: timeout, Transport: &http.Transport{MaxIdleConnsPerHost: callers}}
 	lines := bufio.NewScanner(must(s.cmd.StderrPipe()))
 	must(0, s.cmd.Start())
 
@@ -141,7 +141,7 @@ func serveBy(tb testing.TB, config string, program ...string) *service {
 	tb.Cleanup(func() { s.kill() })
 	select {
 	case s.url = <-url:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	}
 	if s.url == "" {
 		tb.Fatalf("the service did not start:\n%s", s.kill())

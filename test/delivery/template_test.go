@@ -57,7 +57,7 @@ func TestLineBreaksInAParamAddNoHeaderOrCommand(t *testing.T) {
 
 func TestBccIsInTheEnvelopeAlone(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		s.MaxRecipients = 2 // so that one lot is nothing but Bcc
+		s.MaxRecipients = 2 // so that one transaction is nothing but Bcc
 		r, in := simple(t, inbox.Options{}, s, model{})
 		hidden := []string{"hidden1@example.com", "hidden2@example.com"}
 		r.sentFirstTry(must(r.Send(r.ctx, mailpool.Message{Model: "mail", To: []string{user(0)}, Cc: []string{user(1)}, Bcc: hidden, Content: "Hi"})))

@@ -16,8 +16,8 @@ export const forgetToken = () => sessionStorage.removeItem(tokenKey);
 export async function api(path, { method = "GET", query = {}, body, signal, token = sessionStorage.getItem(tokenKey) } = {}) {
   const headers = { "Content-Type": "application/json" };
   if (token) headers.Authorization = `Bearer ${token}`;
-  const patience = AbortSignal.timeout(15_000);
-  const response = await fetch(path + queryString(query), { method, headers, body, signal: patience }).catch(() => {
+  const timeout = AbortSignal.timeout(15_000);
+  const response = await fetch(path + queryString(query), { method, headers, body, signal: timeout }).catch(() => {
     throw new Error(t.unreachable);
   });
   const answer = await response.json().catch(() => null);

@@ -21,9 +21,12 @@ function timeline(message) {
 }
 
 function details(message) {
+  const link = (id, text) => id && h("p", { class: "notice" }, h("a", { href: href("messages", { id }) }, text));
   return [
     message.error && h("p", { class: `notice ${toneOf(message.state)}` }, message.error),
     message.maybe_duplicate && h("p", { class: "notice warn" }, t.maybeDuplicate),
+    link(message.retry_of, t.retryOf),
+    link(message.retried_as, t.retriedAs),
     retryable.includes(message.state) && h("button", { class: "primary", "data-key": "retry" }, icon("retry"), t.retry),
     message.state === "queued" && h("button", { "data-key": "cancel" }, t.cancel),
     h("h3", {}, t.recipients),
@@ -50,7 +53,6 @@ export function messagePanel() {
   const element = h("aside", { class: "card panel", tabindex: -1, "aria-label": t.message, hidden: true }, header, outcome, body);
   let query = {};
   let message;
-  let retriedAs;
 
   const path = () => `v1/messages/${encodeURIComponent(query.id)}`;
   const closed = () => href("messages", { ...query, id: null });
@@ -72,8 +74,8 @@ export function messagePanel() {
   const actions = {
     async retry() {
       if (!(await ask(t.retryQuestion, message.state === "unknown" ? t.retryUnknown : t.retryEffect, t.retry, "primary"))) return;
-      retriedAs = (await api(`${path()}/retry`, { method: "POST" })).id;
-      location.hash = href("messages", { ...query, id: retriedAs });
+      const { id } = await api(`${path()}/retry`, { method: "POST" });
+      location.hash = href("messages", { ...query, id });
     },
     async cancel() {
       if (!(await ask(t.cancelQuestion, t.cancelEffect, t.cancel, "danger"))) return;
@@ -94,7 +96,7 @@ export function messagePanel() {
     query = next;
     element.hidden = !query.id;
     if (!query.id) return;
-    tell("good", query.id === retriedAs ? t.retried : "");
+    tell("", "");
     // Until the answer comes, the buttons are those of another message.
     body.inert = true;
     element.focus({ preventScroll: true });

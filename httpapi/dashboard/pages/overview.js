@@ -12,7 +12,7 @@ const rateWindow = 10_000; // throughput is averaged over this, or it would be a
 const stuckAfter = 5 * minute;
 const lostStates = ["failed", "expired", "unknown"];
 const shownFailures = 5;
-const healthTones = { ok: "good", throttled: "warn" };
+const healthTones = { ok: "good", untried: "idle", throttled: "warn" };
 
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 const colour = (index) => `series-${index % 8}`;
@@ -96,8 +96,10 @@ function modelRows(models, now) {
 function serverRows(servers, now) {
   return servers.map((server) => {
     const pause = Date.parse(server.retry_at) - now;
-    return h("li", { "data-key": server.name, class: healthTones[server.health] ?? "bad" },
-      h("div", { class: "spread" }, h("strong", {}, server.name), badge(healthTones[server.health] ?? "bad", t.health[server.health])),
+    const health = server.untried ? "untried" : server.health;
+    const tone = healthTones[health] ?? "bad";
+    return h("li", { "data-key": server.name, class: tone },
+      h("div", { class: "spread" }, h("strong", {}, server.name), badge(tone, t.health[health])),
       h("div", { class: "spread muted" },
         h("span", { class: "clip" }, server.address),
         h("span", {}, pause > 0 ? t.nextTry(duration(pause + 999)) : t.connections(server.connections, server.max_connections))),

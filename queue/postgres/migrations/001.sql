@@ -54,7 +54,7 @@ CREATE TABLE mailpool.backlog (
     bytes   bigint NOT NULL
 ) WITH (fillfactor = 20);
 
--- Sliding windows. total is the account's running sum, with this cost in it.
+-- Costs against rates. account names a bucket, and total is its running sum, with this cost in it.
 CREATE TABLE mailpool.charge (
     account text NOT NULL,
     total   bigint NOT NULL,
@@ -64,7 +64,7 @@ CREATE TABLE mailpool.charge (
 );
 CREATE INDEX ON mailpool.charge (until);
 
--- Whoever spends locks the account's row. Advisory locks would overflow the
+-- Whoever spends locks the bucket's row. Advisory locks would overflow the
 -- server's lock table in a transaction that sends to thousands.
 CREATE TABLE mailpool.account (name text PRIMARY KEY);
 
@@ -111,7 +111,7 @@ CREATE TRIGGER finish AFTER UPDATE ON mailpool.message
     FOR EACH ROW WHEN (old.finished_at IS NULL AND new.finished_at IS NOT NULL) EXECUTE FUNCTION mailpool.finish();
 
 -- spend records every charge and returns 0, or none and the seconds until they
--- may fit. A cost fits once the unit that lies the window's count back has left it.
+-- may fit. With a rate of n, unit number u may be spent once unit number u-n has expired.
 CREATE FUNCTION mailpool.spend(charges json) RETURNS float8 LANGUAGE plpgsql AS $$
 DECLARE
     c record;

@@ -52,7 +52,7 @@ CREATE TABLE backlog (
     bytes   INTEGER NOT NULL
 ) WITHOUT ROWID;
 
--- Sliding windows. total is the account's running sum, with this cost in it.
+-- Costs against rates. account names a bucket, and total is its running sum, with this cost in it.
 CREATE TABLE charge (
     account TEXT NOT NULL,
     total   INTEGER NOT NULL,

@@ -1,7 +1,7 @@
-// Package lease hands out a store's due entries, each to one of this process's
-// workers at a time. A lease needs no row: should two processes claim one entry,
+// Package claim hands out a store's due entries, each to one of this process's
+// workers at a time. A claim needs no row: should two processes claim one entry,
 // only the first to update it goes on.
-package lease
+package claim
 
 import (
 	"context"
@@ -21,7 +21,7 @@ const (
 	fetching = math.MaxInt
 )
 
-// Table is a process's leases.
+// Table is a process's claims.
 type Table struct {
 	// List visits up to limit of the model's queued entries, the first due first.
 	List func(ctx context.Context, model string, limit int, visit func(id string, due time.Time)) error
@@ -34,8 +34,8 @@ type Table struct {
 
 type lane struct {
 	mu         sync.Mutex
-	leases     map[string]int // by id: the revision that the holder has
-	candidates []string       // ids that were due and not leased, the longest due first
+	claims     map[string]int // by id: the revision that the holder has
+	candidates []string       // ids that were due and not claimed, the longest due first
 	alarm      *time.Timer
 }
 
@@ -43,7 +43,7 @@ func (t *Table) lane(model string) *lane {
 	l, known := t.lanes.Load(model)
 	if !known {
 		alarm := time.AfterFunc(maxSleep, func() { t.Ready(model) })
-		l, _ = t.lanes.LoadOrStore(model, &lane{leases: map[string]int{}, alarm: alarm})
+		l, _ = t.lanes.LoadOrStore(model, &lane{claims: map[string]int{}, alarm: alarm})
 		alarm.Stop()
 	}
 	return l.(*lane)
@@ -58,8 +58,8 @@ func (t *Table) Claim(ctx context.Context, model string) (*queue.Entry, error) {
 		}
 		e, err := t.Fetch(ctx, id)
 		l.mu.Lock()
-		if delete(l.leases, id); e != nil {
-			l.leases[id] = e.Revision
+		if delete(l.claims, id); e != nil {
+			l.claims[id] = e.Revision
 		}
 		l.mu.Unlock()
 		if e != nil || err != nil {
@@ -68,14 +68,14 @@ func (t *Table) Claim(ctx context.Context, model string) (*queue.Entry, error) {
 	}
 }
 
-// next leases the first candidate, and returns its id, or "".
+// next claims the first candidate, and returns its id, or "".
 func (t *Table) next(ctx context.Context, model string, l *lane) (id string, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.candidates) == 0 {
 		now, alarmed := time.Now(), false
-		err = t.List(ctx, model, len(l.leases)+lookAhead, func(id string, due time.Time) {
-			if _, leased := l.leases[id]; leased || alarmed {
+		err = t.List(ctx, model, len(l.claims)+lookAhead, func(id string, due time.Time) {
+			if _, claimed := l.claims[id]; claimed || alarmed {
 				return
 			}
 			if alarmed = due.After(now); alarmed {
@@ -89,17 +89,17 @@ func (t *Table) next(ctx context.Context, model string, l *lane) (id string, err
 		return "", err
 	}
 	id, l.candidates = l.candidates[0], l.candidates[1:]
-	l.leases[id] = fetching
+	l.claims[id] = fetching
 	return id, nil
 }
 
 // Updated follows an update that was made from the revision before. Won or
-// lost, it has outdated any lease on that revision.
+// lost, it has outdated any claim on that revision.
 func (t *Table) Updated(e *queue.Entry, before int, won bool) {
 	l := t.lane(e.Model)
 	l.mu.Lock()
-	if l.leases[e.ID] <= before {
-		delete(l.leases, e.ID)
+	if l.claims[e.ID] <= before {
+		delete(l.claims, e.ID)
 	}
 	if won && e.State == queue.Queued {
 		l.candidates = nil // it may belong before them
