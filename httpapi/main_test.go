@@ -72,16 +72,16 @@ type setup struct {
 
 // service is a handler on a socket, with a mailer and an SMTP server behind it.
 type service struct {
-	t       *testing.T
-	setup   setup
-	dir     string
-	inbox   *inbox.Inbox
-	accepting  atomic.Bool
-	mailer  *mailpool.Mailer
-	handler *Handler
-	server  *httptest.Server
-	url     string
-	spec    spec
+	t         *testing.T
+	setup     setup
+	dir       string
+	inbox     *inbox.Inbox
+	accepting atomic.Bool
+	mailer    *mailpool.Mailer
+	handler   *Handler
+	server    *httptest.Server
+	url       string
+	spec      spec
 }
 
 func start(t *testing.T, set setup) *service {

@@ -1,9 +1,12 @@
 package crash
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -26,21 +29,16 @@ func TestKilledUnderLoad(t *testing.T) {
 	for name, newStore := range durableStores {
 		t.Run(name+"/retry", func(t *testing.T) {
 			t.Parallel()
-			r := killRepeatedly(t, newStore(t), "retry", kills)
-			duplicates := 0
-			for conn, n := range r.repeatedFrom {
-				if duplicates += n; n > repeatsPerConnection {
-					t.Errorf("%d messages of connection %d were sent again", n, conn)
-				}
-			}
-			if r.unknown > 0 {
-				t.Errorf("%d messages were given up as unknown", r.unknown)
-			}
-			t.Logf("%d duplicates", duplicates)
+			killRepeatedly(t, newStore(t), "retry", kills, 1).wantRepeatsAtMost(t, repeatsPerConnection)
+		})
+		t.Run(name+"/window", func(t *testing.T) {
+			t.Parallel()
+			const window = 4
+			killRepeatedly(t, newStore(t), "retry", kills/4, window).wantRepeatsAtMost(t, window*repeatsPerConnection)
 		})
 		t.Run(name+"/stop", func(t *testing.T) {
 			t.Parallel()
-			if r := killRepeatedly(t, newStore(t), "stop", kills/2); len(r.repeatedFrom) > 0 {
+			if r := killRepeatedly(t, newStore(t), "stop", kills/2, 1); len(r.repeatedFrom) > 0 {
 				t.Errorf("messages were sent again, from these connections: %v", r.repeatedFrom)
 			}
 		})
@@ -53,11 +51,25 @@ type reckoning struct {
 	repeatedFrom    map[int]int // by connection: how many of its messages came again later
 }
 
+func (r reckoning) wantRepeatsAtMost(t *testing.T, most int) {
+	duplicates := 0
+	for conn, n := range r.repeatedFrom {
+		if duplicates += n; n > most {
+			t.Errorf("%d messages of connection %d were sent again", n, conn)
+		}
+	}
+	if r.unknown > 0 {
+		t.Errorf("%d messages were given up as unknown", r.unknown)
+	}
+	t.Logf("%d duplicates", duplicates)
+}
+
 // killRepeatedly kills a service that is taking and sending mail, lets a last
 // one finish, and checks what must hold whatever in_doubt says.
-func killRepeatedly(t *testing.T, store, inDoubt string, kills int) reckoning {
+func killRepeatedly(t *testing.T, store, inDoubt string, kills, window int) reckoning {
 	in := startInbox(t, inbox.Options{RoundTrip: 2 * time.Millisecond})
 	config := writeConfig(t, store, in, "news, queue: 300, in_doubt: "+inDoubt)
+	must(0, os.WriteFile(config, bytes.Replace(must(os.ReadFile(config)), []byte("security:"), fmt.Appendf(nil, "window: %d, security:", window), 1), 0o600))
 	random, load := rand.New(rand.NewPCG(1, 2)), &load{t: t, ids: map[string]string{}}
 	for range kills {
 		s := serve(t, config)
@@ -80,7 +92,7 @@ func killRepeatedly(t *testing.T, store, inDoubt string, kills int) reckoning {
 	t.Logf("%d acknowledged, %d marked, %d unknown, %d connections", len(statuses), r.marked, r.unknown, in.Counters().Dials)
 	if r.marked == 0 {
 		t.Error("no kill caught a message in flight")
-	} else if most := doubtsPerConnection * in.Counters().Dials; r.marked > most {
+	} else if most := window * doubtsPerConnection * in.Counters().Dials; r.marked > most {
 		t.Errorf("%d messages are marked as possible duplicates, want at most %d", r.marked, most)
 	}
 	return r

@@ -45,8 +45,10 @@ func (s *service) do(method, path string) {
 	s.tb.Helper()
 	request := must(http.NewRequest(method, s.url+"/v1/messages/"+path, nil))
 	request.Header.Set("Content-Type", "application/json")
-	response := must(s.client.Do(request))
-	if response.Body.Close(); response.StatusCode/100 != 2 {
+	response, err := s.client.Do(request)
+	must(0, err)
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
 		s.tb.Fatalf("%s %s: %s", method, path, response.Status)
 	}
 }
@@ -71,9 +73,10 @@ func TestReleasedStoreOpensWithMailInEveryState(t *testing.T) {
 	onEachStore(t, func(t *testing.T, store string) {
 		// Each address says what the server does with it.
 		in := startInbox(t, inbox.Options{Hook: func(step inbox.Step) inbox.Action {
-			if step.Verb == "RCPT" {
+			switch step.Verb {
+			case "RCPT":
 				return inbox.Action{Reply: map[string]string{"failed": "550 5.1.1 no", "missed": "550 5.1.1 no", "queued": "450 4.2.0 later"}[step.Arg[:6]]}
-			} else if step.Verb == inbox.Dot {
+			case inbox.Dot:
 				return inbox.Action{Then: map[string]inbox.Ending{"unknow": inbox.HangUp, "sendin": inbox.Stall}[step.To[0][:6]]}
 			}
 			return inbox.Action{}

@@ -188,7 +188,8 @@ func (c *chaos) check(tb testing.TB, statuses []mailpool.Status, retried bool) (
 		}
 	}
 	for address, a := range accounts {
-		copies, problem := c.copies[address], ""
+		var problem string
+		copies := c.copies[address]
 		duplicates += max(0, copies-1)
 		switch {
 		case a.sent && copies == 0:
