@@ -38,10 +38,14 @@ func (f failure) Unwrap() error { return f.error }
 // errReported fails a command that has already said why.
 var errReported = failure{errors.New("reported")}
 
+// ballast counts as heap, but is never touched and so takes no memory. Mail is
+// short-lived garbage over a small heap, which would be collected all the time.
+// A higher GOGC would also multiply what large mails take.
+var ballast []byte
+
 func main() {
-	// Mail is short-lived garbage over a small heap, so a little memory saves much collecting.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(200)
+		ballast = make([]byte, 48<<20)
 	}
 	// The first signal asks for a clean stop. A second one kills.
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

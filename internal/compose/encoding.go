@@ -79,13 +79,21 @@ func appendBase64[T string | []byte](dst []byte, data T) []byte {
 	dst = slices.Grow(dst, (len(data)/base64LineBytes+1)*lineSize)
 	for ; len(data) > base64LineBytes; data = data[base64LineBytes:] {
 		line, bytes := dst[len(dst):len(dst)+base64Columns], data[:base64LineBytes]
-		for from, to := 0, 0; from < base64LineBytes-2 && to < base64Columns-3; from, to = from+3, to+4 {
-			bits := uint32(bytes[from])<<16 | uint32(bytes[from+1])<<8 | uint32(bytes[from+2])
-			binary.LittleEndian.PutUint32(line[to:], uint32(base64Pairs[bits>>12])|uint32(base64Pairs[bits&0xfff])<<16)
+		for from, to := 0, 0; from < base64LineBytes-7 && to < base64Columns-7; from, to = from+6, to+8 {
+			b := bytes[from : from+8] // one load, of which six bytes are used
+			bits := uint64(b[0])<<56 | uint64(b[1])<<48 | uint64(b[2])<<40 | uint64(b[3])<<32 | uint64(b[4])<<24 | uint64(b[5])<<16 | uint64(b[6])<<8 | uint64(b[7])
+			binary.LittleEndian.PutUint64(line[to:], uint64(base64Quad(bits>>40))|uint64(base64Quad(bits>>16))<<32)
 		}
+		b := bytes[base64LineBytes-3:]
+		binary.LittleEndian.PutUint32(line[base64Columns-4:], base64Quad(uint64(b[0])<<16|uint64(b[1])<<8|uint64(b[2])))
 		dst = append(dst[:len(dst)+base64Columns], crlf...)
 	}
 	return base64.StdEncoding.AppendEncode(dst, []byte(data))
+}
+
+// base64Quad returns the four characters for the lowest 24 bits.
+func base64Quad(bits uint64) uint32 {
+	return uint32(base64Pairs[bits>>12&0xfff]) | uint32(base64Pairs[bits&0xfff])<<16
 }
 
 // base64Pairs holds the two characters for each twelve bits. Encoding is most

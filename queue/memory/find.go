@@ -10,19 +10,12 @@ import (
 )
 
 func (s *store) Load(_ context.Context, id string) (*queue.Mail, error) {
-	if e := s.lookup(id); e != nil && e.Mail != nil {
-		return e.Mail, nil
-	}
-	return nil, queue.ErrNotFound
-}
-
-func (s *store) lookup(id string) *queue.Entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r := s.lookupLocked(id); r != nil {
-		return r.Entry
+	if r := s.lookupLocked(id); r != nil && r.Mail != nil {
+		return r.Mail, nil
 	}
-	return nil
+	return nil, queue.ErrNotFound
 }
 
 func (s *store) lookupLocked(id string) *record {
@@ -33,58 +26,49 @@ func (s *store) lookupLocked(id string) *record {
 	return s.all.chunks[c][i]
 }
 
-func (s *store) Find(ctx context.Context, q queue.Query) ([]*queue.Entry, error) {
+func (s *store) Find(ctx context.Context, q queue.Query) (found []*queue.Entry, _ error) {
 	q.To = measure.Fold(q.To)
-	var found []*queue.Entry
 	if q.ID != "" {
-		if e := s.lookup(q.ID); e != nil && matches(e, q) {
-			found = append(found, e)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if r := s.lookupLocked(q.ID); r != nil && r.matches(q) {
+			found = append(found, r.clone(nil))
 		}
-		return withoutMail(found), nil
+		return found, nil
 	}
-	page := make([]*queue.Entry, 0, stride)
-	for before := q.Before; ; before = page[stride-1].ID {
-		page = s.page(page[:0], before)
-		for _, e := range page {
-			if len(found) < q.Limit && matches(e, q) {
-				found = append(found, e)
-			}
-		}
-		if len(found) >= q.Limit || len(page) < stride {
-			return withoutMail(found), nil
-		}
-		if err := ctx.Err(); err != nil {
+	var more bool
+	for {
+		if found, more = s.scan(found, &q); !more {
+			return found, nil
+		} else if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// page appends up to a stride of the entries before an id, newest first.
-func (s *store) page(page []*queue.Entry, before string) []*queue.Entry {
+// scan adds to found from one stride of the records before q.Before, and moves that on.
+func (s *store) scan(found []*queue.Entry, q *queue.Query) (_ []*queue.Entry, more bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for r := range s.all.descend(s.all.seek(func(r *record) bool { return before != "" && r.ID >= before })) {
-		if page = append(page, r.Entry); len(page) == stride {
+	seen := 0
+	for r := range s.all.descend(s.all.seek(func(r *record) bool { return q.Before != "" && r.ID >= q.Before })) {
+		if seen++; len(found) >= q.Limit || seen > stride {
 			break
 		}
+		if r.matches(*q) {
+			found = append(found, r.clone(nil))
+		}
+		q.Before = r.ID
 	}
-	return page
+	return found, seen > stride && len(found) < q.Limit
 }
 
-func matches(e *queue.Entry, q queue.Query) bool {
-	addressed := func(r queue.Recipient) bool { return measure.Fold(r.Address) == q.To }
-	return (q.Model == "" || e.Model == q.Model) &&
-		(q.State == "" || e.State == q.State) &&
-		(q.Before == "" || e.ID < q.Before) &&
-		(q.To == "" || slices.ContainsFunc(e.Recipients, addressed))
-}
-
-// withoutMail replaces stored entries by copies that a caller may have.
-func withoutMail(entries []*queue.Entry) []*queue.Entry {
-	for i, e := range entries {
-		entries[i] = clone(e, nil)
-	}
-	return entries
+func (r *record) matches(q queue.Query) bool {
+	addressed := func(to queue.Recipient) bool { return measure.Fold(to.Address) == q.To }
+	return (q.Model == "" || r.Model == q.Model) &&
+		(q.State == "" || r.State == q.State) &&
+		(q.Before == "" || r.ID < q.Before) &&
+		(q.To == "" || slices.ContainsFunc(r.Recipients, addressed))
 }
 
 func (s *store) Count(context.Context) (map[string]queue.Backlog, error) {

@@ -62,14 +62,14 @@ func (l *lane) admit(r *record, limits queue.Limits) error {
 	return nil
 }
 
-// replace gives a record its next entry, and moves it to where that belongs.
-func (l *lane) replace(r *record, next *queue.Entry) {
+// replace gives a record its next status, and moves it to where that belongs.
+func (l *lane) replace(r *record, next *queue.Status) {
 	if l.held[r.ID] == nil {
 		l.waiting.remove(r)
 	} else if next.State != queue.Sending {
 		delete(l.held, r.ID)
 	}
-	r.Entry = next
+	r.update(*next)
 
 	switch next.State {
 	case queue.Queued:

@@ -68,11 +68,12 @@ func (s *store) AddRetry(_ context.Context, e *queue.Entry, limits queue.Limits)
 }
 
 func (s *store) add(e *queue.Entry, limits queue.Limits, addLocked func(*record, queue.Limits) (string, error)) (string, error) {
+	model := e.Model
 	s.mu.Lock()
-	id, err := addLocked(&record{Entry: e}, limits)
+	id, err := addLocked((*record)(e), limits)
 	s.mu.Unlock()
 	if err == nil {
-		s.ready(e.Model)
+		s.ready(model)
 	}
 	return id, err
 }
@@ -86,7 +87,6 @@ func (s *store) addRetryLocked(r *record, limits queue.Limits) (string, error) {
 	}
 	id, err := s.addLocked(r, limits)
 	if err == nil {
-		original.Entry = clone(original.Entry, original.Mail)
 		original.RetriedAs = id
 	}
 	return id, err
@@ -115,23 +115,16 @@ func (s *store) addLocked(r *record, limits queue.Limits) (string, error) {
 }
 
 func (s *store) Claim(_ context.Context, model string, _ int) (*queue.Entry, error) {
-	if e := s.claim(model); e != nil {
-		return clone(e, e.Mail), nil
-	}
-	return nil, nil
-}
-
-func (s *store) claim(model string) *queue.Entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l := s.lanes[model]
 	if l == nil || l.waiting.len == 0 || s.setAlarmLocked(l) {
-		return nil
+		return nil, nil
 	}
 	r := l.waiting.first()
 	l.waiting.remove(r)
 	l.held[r.ID] = r
-	return r.Entry
+	return r.clone(r.Mail), nil
 }
 
 // setAlarmLocked arranges a call of ready if the first record in waiting is
@@ -177,8 +170,6 @@ func (s *store) Update(_ context.Context, entries ...*queue.Entry) (stale []*que
 }
 
 func (s *store) update(e *queue.Entry) bool {
-	next := &queue.Entry{Status: e.Clone(), Revision: e.Revision + 1}
-
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l := s.lanes[e.Model]
@@ -192,20 +183,17 @@ func (s *store) update(e *queue.Entry) bool {
 	if r == nil || r.Model != e.Model || r.Revision != e.Revision || r.State.Final() {
 		return false
 	}
-	next.Key, next.QueuedAt, next.SendAt = r.Key, r.QueuedAt, r.SendAt // the record is filed under these
-	next.To, next.Cc, next.ExpiresAt, next.Fingerprint, next.Mail = r.To, r.Cc, r.ExpiresAt, r.Fingerprint, r.Mail
-	next.RetryOf, next.RetriedAs = r.RetryOf, r.RetriedAs
-	l.replace(r, next)
+	l.replace(r, &e.Status)
 	switch {
-	case next.State == queue.Queued:
+	case r.State == queue.Queued:
 		s.setAlarmLocked(l)
-	case next.State.Final():
+	case r.State.Final():
 		s.finishLocked(r)
 	}
 	return true
 }
 
-// finishLocked files a record whose entry, not yet seen by anyone, is final.
+// finishLocked files a record that has become final.
 func (s *store) finishLocked(r *record) {
 	s.outcomes.insert(r)
 	if r.State.Retryable() {
@@ -225,7 +213,7 @@ func (s *store) finishLocked(r *record) {
 func (s *store) eraseLocked(r *record) {
 	s.retryable.remove(r)
 	s.retrySize.remove(r.Mail)
-	r.Entry = clone(r.Entry, nil)
+	r.Mail = nil
 }
 
 func (s *store) forgetLocked(r *record) {
@@ -256,12 +244,12 @@ func (s *store) Sweep(_ context.Context, retention time.Duration) ([]*queue.Entr
 				break
 			}
 			if r.State == queue.Queued {
-				expired = append(expired, r.Entry)
+				expired = append(expired, r.clone(nil))
 			}
 		}
 		s.mu.Unlock()
 	}
-	return withoutMail(expired), nil
+	return expired, nil
 }
 
 // repeat calls step under the lock until it returns false, letting others in

@@ -130,7 +130,7 @@ func TestReadyComesAtADistantTime(t *testing.T) {
 func TestIndexAgreesWithASortedSlice(t *testing.T) {
 	records := make([]*record, 6*chunkSize)
 	for n := range records {
-		records[n] = &record{Entry: newEntry(n)}
+		records[n] = (*record)(newEntry(n))
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		x, present := index{compare: byID}, make([]bool, len(records))

@@ -9,16 +9,22 @@ import (
 	"github.com/mailpool/mailpool/queue/internal/measure"
 )
 
-// record is an entry's place in the indexes. The entry is replaced and never
-// changed, so it can be copied out after the lock is released.
-type record struct {
-	*queue.Entry
+// record is a stored entry. It is read and changed only under the store's lock.
+type record queue.Entry
+
+// clone returns a copy that a caller may have.
+func (r *record) clone(mail *queue.Mail) *queue.Entry {
+	e := queue.Entry(*r)
+	e.Status, e.Mail = r.Clone(), mail
+	return &e
 }
 
-func clone(e *queue.Entry, mail *queue.Mail) *queue.Entry {
-	c := *e
-	c.Status, c.Mail = e.Clone(), mail
-	return &c
+// update takes a status over, but for what the record is filed and linked under.
+func (r *record) update(status queue.Status) {
+	status.Key, status.QueuedAt, status.SendAt, status.RetryOf, status.RetriedAs = r.Key, r.QueuedAt, r.SendAt, r.RetryOf, r.RetriedAs
+	status.Recipients, status.History = append(r.Recipients[:0], status.Recipients...), append(r.History[:0], status.History...)
+	r.Status = status
+	r.Revision++
 }
 
 func byID(a, b *record) int     { return strings.Compare(a.ID, b.ID) }
