@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -38,14 +39,12 @@ func (f failure) Unwrap() error { return f.error }
 // errReported fails a command that has already said why.
 var errReported = failure{errors.New("reported")}
 
-// ballast counts as heap, but is never touched and so takes no memory. Mail is
-// short-lived garbage over a small heap, which would be collected all the time.
-// A higher GOGC would also multiply what large mails take.
-var ballast []byte
-
 func main() {
+	// Mail is short-lived garbage over a small heap, which would be collected all
+	// the time. Ballast counts as heap, but is never touched and so takes no
+	// memory. A higher GOGC would also multiply what large mails take.
 	if os.Getenv("GOGC") == "" {
-		ballast = make([]byte, 48<<20)
+		defer runtime.KeepAlive(make([]byte, 48<<20))
 	}
 	// The first signal asks for a clean stop. A second one kills.
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
