@@ -20,6 +20,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/plaintext"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -88,7 +89,7 @@ func bodies(m *queue.Mail) (body, alternative string) {
 		body = inlineCSS(body)
 	}
 	if alternative == "" && m.AutoText {
-		alternative = htmlToText(body)
+		alternative = plaintext.FromHTML(body)
 	}
 	return body, alternative
 }

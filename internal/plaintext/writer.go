@@ -1,0 +1,141 @@
+package plaintext
+
+import (
+	"bytes"
+	"unicode"
+	"unicode/utf8"
+)
+
+// gap is the space owed before the next visible character. The widest one
+// asked for wins, so nested layout never piles up blank lines.
+type gap int8
+
+const (
+	noGap     gap = iota
+	numberGap     // a space, but only between digits
+	wordGap
+	cellGap
+	lineGap
+	paragraphGap
+)
+
+var gapText = [...]string{"", " ", " ", "  ", "\n", "\n\n"}
+
+// whiteSpace is what a text keeps of its own layout.
+type whiteSpace int8
+
+const (
+	collapse whiteSpace = iota
+	keepLines
+	keepAll
+)
+
+// writer lays text out.
+type writer struct {
+	buf []byte
+	// lineFrom is where the gap before the present line starts.
+	lineFrom int
+
+	// These are owed before the next visible character.
+	gap      gap
+	fixedGap gap // in place of gap and newlines, if set
+	newlines int // of text that keeps its lines
+	marker   string
+}
+
+func (w *writer) widen(g gap) { w.gap = max(w.gap, g) }
+
+func (w *writer) lineBreak() {
+	if w.gap >= lineGap || w.newlines > 0 {
+		w.widen(paragraphGap)
+	}
+	w.widen(lineGap)
+}
+
+// visible writes text, after whatever is owed before it.
+func (w *writer) visible(text []byte) {
+	if w.fixedGap != noGap {
+		w.gap, w.newlines = w.fixedGap, 0
+	}
+	if w.gap >= lineGap || w.newlines > 0 {
+		w.lineFrom = len(w.buf)
+	}
+	switch {
+	case len(w.buf) == 0, w.gap == numberGap && w.newlines == 0 && !w.joinsDigits(text):
+	case w.newlines > 0 && w.gap < lineGap || w.newlines > 1:
+		w.buf = append(w.buf, bytes.Repeat([]byte("\n"), w.newlines)...)
+	default:
+		w.buf = append(w.buf, gapText[w.gap]...)
+	}
+	w.buf = append(append(w.buf, w.marker...), text...)
+	w.gap, w.fixedGap, w.newlines, w.marker = noGap, noGap, 0, ""
+}
+
+func (w *writer) joinsDigits(text []byte) bool {
+	last, _ := utf8.DecodeLastRune(w.buf)
+	first, _ := utf8.DecodeRune(text)
+	return unicode.IsNumber(last) && unicode.IsNumber(first)
+}
+
+func (w *writer) text(text []byte, keep whiteSpace) {
+	if keep == collapse {
+		w.words(text)
+		return
+	}
+	for line := range bytes.Lines(text) {
+		line, ended := bytes.CutSuffix(line, []byte("\n"))
+		switch line = bytes.TrimSuffix(line, []byte("\r")); {
+		case keep == keepLines || len(bytes.TrimSpace(line)) == 0 && (ended || w.gap > wordGap):
+			w.words(line)
+		case len(line) > 0:
+			w.visible(line)
+		}
+		if ended {
+			w.newlines++
+		}
+	}
+}
+
+func (w *writer) words(text []byte) {
+	for len(text) > 0 {
+		end, shows := nextRun(text)
+		if shows {
+			w.visible(text[:end])
+		}
+		r, size := utf8.DecodeRune(text[end:])
+		if unicode.IsSpace(r) {
+			w.widen(wordGap)
+		}
+		text = text[end+size:]
+	}
+}
+
+// nextRun finds the first blank in text that may have to go, and whether anything shows before it.
+func nextRun(text []byte) (end int, shows bool) {
+	for end < len(text) {
+		start := end
+		for end < len(text) && (inks[text[end]] || text[end] == ' ' && end > start && end+1 < len(text) && inks[text[end+1]]) {
+			end++
+		}
+		shows = shows || end > start
+		r, size := utf8.DecodeRune(text[end:])
+		switch {
+		case size == 0, unicode.IsSpace(r), r == 0, r == '\u200b', r == '\ufeff':
+			return end, shows
+		case r == '\u200c', r == '\u200d', r == '\u2060', r == '\u034f', r == '\u00ad', r == '\u2800':
+			// Alone, these pad a preview line. Within a word they are part of the spelling.
+		default:
+			shows = true
+		}
+		end += size
+	}
+	return end, shows
+}
+
+// inks is true of each byte that cannot start a blank or invisible character.
+var inks = func() (table [256]bool) {
+	for c := range table {
+		table[c] = c > ' ' && bytes.IndexByte([]byte{0xc2, 0xcd, 0xe1, 0xe2, 0xe3, 0xef}, byte(c)) < 0
+	}
+	return table
+}()
