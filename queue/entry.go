@@ -3,6 +3,7 @@ package queue
 import (
 	"time"
 	"unique"
+	"unsafe"
 )
 
 // Entry is a rendered mail and its status. Its ID sorts by time of arrival.
@@ -69,7 +70,8 @@ func NewBlob(data []byte) Blob {
 	if len(data) == 0 {
 		return Blob{}
 	}
-	return Blob{unique.Make(string(data))}
+	// Make copies a string that it does not have yet, and keeps nothing of this one.
+	return Blob{unique.Make(unsafe.String(&data[0], len(data)))}
 }
 
 // Data returns the bytes, without copying them.

@@ -5,15 +5,20 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/mailpool/mailpool/queue"
 )
 
+// ErrDamaged marks a stored message that cannot be decoded, however often it is read.
+var ErrDamaged = errors.New("the stored message is damaged")
+
 // Store is an open store with its powers. One that it lacks is nil.
 type Store struct {
 	queue.Store
 	Durable   queue.Durable
+	Bulk      Bulk
 	Retries   Retries
 	Documents Documents
 	Shared    Shared
@@ -29,10 +34,33 @@ func Open(ctx context.Context, address string, opts queue.Options) (Store, error
 func With(opened queue.Store) Store {
 	s := Store{Store: opened}
 	s.Durable, _ = opened.(queue.Durable)
+	s.Bulk, _ = opened.(Bulk)
 	s.Retries, _ = opened.(Retries)
 	s.Documents, _ = opened.(Documents)
 	s.Shared, _ = opened.(Shared)
 	return s
+}
+
+// Bulk is a store for which a round trip or a commit costs more than a message.
+// Calls of Add and Update that overlap share a commit, but none waits for
+// another to come; and claims are read many at a time.
+type Bulk interface {
+	// AddAll is Add for each in turn, in one commit. Each is refused alone.
+	AddAll(ctx context.Context, additions ...*Addition)
+	// LoadLazily lets Claim leave Mail nil where it is large, so that it is not
+	// read before it can be sent. Load may fail with ErrDamaged.
+	LoadLazily()
+	// Unfinished returns those of the ids whose messages are stored and not final.
+	Unfinished(ctx context.Context, ids []string) ([]string, error)
+}
+
+// Addition is the arguments of one Add, and then its results.
+type Addition struct {
+	Entry  *queue.Entry
+	Limits queue.Limits
+
+	ID  string
+	Err error
 }
 
 // Retries links each message to the one that retries it. The store keeps

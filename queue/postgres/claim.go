@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -19,15 +20,6 @@ const (
 	// longestHold is how long one job is kept running. A slower delivery goes on under the next.
 	longestHold = 20 * time.Second
 )
-
-// lane is one model's River queue on this node.
-type lane struct {
-	offered  []*offer // not yet claimed, the longest due first
-	prefetch int      // what Claim last asked for
-	resizing bool
-	// yielded is closed when the queue is left to a service.
-	yielded chan struct{}
-}
 
 // offer is a message whose job is running here. That is its claim.
 type offer struct {
@@ -55,21 +47,9 @@ func (s *store) Claim(ctx context.Context, model string, prefetch int) (*queue.E
 func (s *store) claimOffer(model string, prefetch int) *queue.Entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	l := s.lanes[model]
-	if l == nil {
-		l = &lane{}
-		s.lanes[model] = l
-	}
-	if (prefetch > l.prefetch || prefetch == 0 && l.prefetch > 0) && !l.resizing && s.running.Err() == nil {
-		replace := l.prefetch > 0
-		if !replace {
-			l.yielded = make(chan struct{})
-		} else if prefetch == 0 {
-			close(l.yielded)
-		}
-		l.prefetch, l.resizing = prefetch, true
-		s.tasks.Go(func() { s.resize(model, l, prefetch, replace) })
-	}
+	l := s.laneLocked(model)
+	l.prefetch = prefetch
+	s.adjustLocked(model, l)
 	if len(l.offered) == 0 || prefetch == 0 {
 		return nil
 	}
@@ -78,46 +58,20 @@ func (s *store) claimOffer(model string, prefetch int) *queue.Entry {
 	return e
 }
 
-// resize has River run as many of a model's jobs as its pool can hold, and as
-// many again, so that the next is at hand before it is asked for.
-func (s *store) resize(model string, l *lane, prefetch int, replace bool) {
-	var err error
-	if replace {
-		err = s.jobs.Queues().Remove(s.running, queueName(model))
-	}
-	if err == nil && prefetch > 0 {
-		err = s.jobs.Queues().Add(queueName(model), river.QueueConfig{MaxWorkers: min(2*prefetch, river.QueueNumWorkersMax)})
-	}
-	if err != nil && s.running.Err() == nil {
-		s.log.Error("cannot start taking the model's mail; trying again", "model", model, "error", err)
-		_ = s.jobs.Queues().Remove(s.running, queueName(model)) // it may or may not be there
-		select {
-		case <-time.After(time.Second):
-		case <-s.running.Done():
-		}
-	}
-	s.mu.Lock()
-	if l.resizing = false; err != nil {
-		l.prefetch = 0
-	}
-	s.mu.Unlock()
-	s.ready(model)
-}
+func (s *store) LoadLazily() { s.lazy.Store(true) }
 
 // work is a job's life. It ends well, or asks to be run again.
 func (s *store) work(ctx context.Context, id string) error {
-	r, owned := s.node.roster.Load(), false
-	e, err := s.fetch(ctx, id, func(row *record.Row) bool {
-		owned = row.Owner == r.Self.ID || slices.Contains(r.Owners(), row.Owner)
-		return !owned
-	})
+	f := &fetch{id: id}
+	err := s.fetches.do(ctx, f)
+	e := f.entry
 	switch {
 	case s.running.Err() != nil:
 		return river.JobSnooze(0)
 	case err != nil:
 		s.log.Warn("cannot read a queued message", "id", id, "error", err)
 		return river.JobSnooze(time.Second)
-	case owned: // a command has adopted it, and the job is for when that ends
+	case f.owned: // a command has adopted it, and the job is for when that ends
 		return river.JobSnooze(time.Second)
 	case e == nil:
 		return nil
@@ -142,19 +96,39 @@ func (s *store) work(ctx context.Context, id string) error {
 	return nil
 }
 
-// fetch returns a message with its mail, or nil unless it is queued.
-func (s *store) fetch(ctx context.Context, id string, keep func(*record.Row) bool) (*queue.Entry, error) {
-	return record.Fetch(func() ([]*queue.Entry, error) {
-		return s.entries(ctx, keep, "SELECT "+record.Columns+" FROM mailpool.message WHERE id = $1 AND state = 'queued'", id)
-	}, func() (*queue.Mail, error) { return s.Load(ctx, id) })
+// fetch asks for a job's message.
+type fetch struct {
+	id    string
+	entry *queue.Entry // nil unless it is queued
+	owned bool         // by a running command
 }
 
-func (s *store) fetchOwn(ctx context.Context, id string) (*queue.Entry, error) {
-	e, err := s.fetch(ctx, id, nil)
-	if e != nil && time.Until(e.DueAt) > 0 {
-		return nil, nil
+func (s *store) fetchAll(ctx context.Context, fetches []*fetch) error {
+	r, wanted := s.node.roster.Load(), map[string]*fetch{}
+	for _, f := range fetches {
+		wanted[f.id] = f // a second job for one message has nothing to do
 	}
-	return e, err
+	owners := append(r.Owners(), r.Self.ID)
+	found, err := s.claimable(ctx, func(id, _, owner string) bool {
+		wanted[id].owned = slices.Contains(owners, owner)
+		return !wanted[id].owned
+	}, "id = ANY ($1)", slices.Collect(maps.Keys(wanted)))
+	for _, e := range found {
+		wanted[e.ID].entry = e
+	}
+	return err
+}
+
+// claimable returns the queued entries that meet a condition, as Claim is to hand them out.
+func (s *store) claimable(ctx context.Context, keep func(id, model, owner string) bool, condition string, args ...any) ([]*queue.Entry, error) {
+	// OFFSET keeps the server to one look-up for each, whatever it believes of the tables' sizes.
+	found, err := s.entries(ctx, &record.Reader{Keep: keep, Codec: &s.codec}, "SELECT "+record.Columns+`, head, body FROM mailpool.message
+		LEFT JOIN LATERAL (SELECT head, body FROM mailpool.mail WHERE message = id AND bytes <= `+record.SmallMail+` OFFSET 0) AS mail ON true
+		WHERE state = 'queued' IS TRUE AND `+condition, args...)
+	if err != nil || s.lazy.Load() {
+		return found, err
+	}
+	return record.LoadAll(ctx, s, found)
 }
 
 // offer returns nil if this revision of the message is on offer already.

@@ -15,6 +15,7 @@ import (
 	"github.com/mailpool/mailpool/internal/pgtest"
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/fixture"
+	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
 // floodControlled returns a mailer that allows an address two mails an hour.
@@ -129,7 +130,7 @@ func TestUpdateMayBeRepeatedWhileTheFirstTryIsCommitting(t *testing.T) {
 	e := must(s.Find(ctx, queue.Query{State: queue.Queued, Limit: 1}))[0]
 	e.State = queue.Sending
 	slow := begin(t, address, pgx.ReadCommitted)
-	must(s.write(ctx, slow, []*queue.Entry{e}))
+	must(0, s.write(ctx, slow, []*update{{Entry: e, text: must(record.EncodeEntry(e))}}))
 	s.unheard[e.ID] = e.Revision
 	stale := make(chan []*queue.Entry)
 	go func() { stale <- must(s.Update(ctx, e)) }()

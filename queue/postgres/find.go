@@ -1,9 +1,10 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -34,46 +35,58 @@ func (s *store) Load(ctx context.Context, id string) (*queue.Mail, error) {
 	return mail, explain(err)
 }
 
+// A page's ids are chosen first, by an index that has them in order.
+const (
+	// byStateSQL takes the newest of each of some states and models, so that one
+	// index serves either filter and both. The backlog table lists the models.
+	byStateSQL = `SELECT id FROM unnest($3::text[]) AS wanted, (SELECT DISTINCT model FROM mailpool.backlog WHERE $4 IN ('', model)) AS known,
+		LATERAL (SELECT id FROM mailpool.message WHERE (state, model, id) < (wanted, known.model, $2) AND (state, model) >= (wanted, known.model)
+			ORDER BY state DESC, model DESC, id DESC LIMIT $1) AS newest
+		ORDER BY id DESC LIMIT $1`
+	byAddressSQL = `SELECT message FROM mailpool.recipient WHERE (address, message) < ($5, $2) AND address >= $5
+		AND (SELECT state = ANY ($3) AND $4 IN ('', model) FROM mailpool.message WHERE id = message) ORDER BY address DESC, message DESC LIMIT $1`
+	byIDSQL = `SELECT id FROM mailpool.message WHERE id = $6 AND id < $2 AND (state = ANY ($3) AND $4 IN ('', model)) IS TRUE
+		AND ($5 = '' OR EXISTS (SELECT FROM mailpool.recipient WHERE message = id AND address = $5)) LIMIT $1`
+	newestSQL = `SELECT id FROM mailpool.message WHERE id < $2 ORDER BY id DESC LIMIT $1`
+)
+
 func (s *store) Find(ctx context.Context, q queue.Query) ([]*queue.Entry, error) {
-	where, args := "true", []any{q.Limit}
-	for _, filter := range []struct{ condition, value string }{
-		{"id = $%d", q.ID}, {"model = $%d", q.Model}, {"state = $%d", string(q.State)}, {"id < $%d", q.Before},
-		{"id IN (SELECT message FROM mailpool.recipient WHERE address = $%d)", measure.Fold(q.To)},
-	} {
-		if !utf8.ValidString(filter.value) || strings.Contains(filter.value, "\x00") {
-			return nil, nil // no column can hold it
-		} else if filter.value != "" {
-			args = append(args, filter.value)
-			where += " AND " + fmt.Sprintf(filter.condition, len(args))
-		}
+	if slices.ContainsFunc([]string{q.ID, q.Model, string(q.State), q.Before, q.To}, unstorable) {
+		return nil, nil
 	}
-	return s.entries(ctx, nil, "SELECT "+record.Columns+" FROM mailpool.message WHERE "+where+" ORDER BY id DESC LIMIT $1", args...)
+	args := []any{q.Limit, cmp.Or(q.Before, record.LastID), record.States(q.State), q.Model, measure.Fold(q.To), q.ID}
+	page := byIDSQL
+	switch {
+	case q.ID != "":
+	case q.To != "":
+		page, args = byAddressSQL, args[:5]
+	case q.Model != "" || q.State != "":
+		page, args = byStateSQL, args[:4]
+	default:
+		page, args = newestSQL, args[:2]
+	}
+	return s.entries(ctx, &record.Reader{}, "SELECT "+record.Columns+" FROM mailpool.message WHERE id = ANY (ARRAY("+page+")) ORDER BY id DESC", args...)
 }
 
-// entries runs a query for record.Columns, and keeps the rows that pass, if keep is given.
-func (s *store) entries(ctx context.Context, keep func(*record.Row) bool, query string, args ...any) (found []*queue.Entry, _ error) {
+func unstorable(text string) bool { return !utf8.ValidString(text) || strings.Contains(text, "\x00") }
+
+func (s *store) Unfinished(ctx context.Context, ids []string) (live []string, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var row record.Row
-	var damaged []*queue.Entry
+	err := s.pool.QueryRow(ctx, "SELECT ARRAY(SELECT id FROM mailpool.message WHERE id = ANY ($1) AND finished_at IS NULL IS TRUE)", ids).Scan(&live)
+	return live, explain(err)
+}
+
+// entries runs a query for record.Columns.
+func (s *store) entries(ctx context.Context, r *record.Reader, query string, args ...any) ([]*queue.Entry, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
 	rows, _ := s.pool.Query(ctx, query, args...) // the rows hold any error
-	_, err := pgx.ForEachRow(rows, row.Fields(), func() error {
-		if keep != nil && !keep(&row) {
-			return nil
-		}
-		e, whole := row.Entry()
-		if found = append(found, e); !whole {
-			damaged = append(damaged, e)
-		}
-		return nil
-	})
-	for i := 0; i < len(damaged) && err == nil; i++ {
-		err = s.salvage(ctx, damaged[i])
-	}
-	if err != nil {
+	if _, err := pgx.ForEachRow(rows, r.Fields(), func() error { r.Visit(); return nil }); err != nil {
 		return nil, explain(err)
 	}
-	return found, nil
+	found, err := r.Entries(func(e *queue.Entry) error { return s.salvage(ctx, e) })
+	return found, explain(err)
 }
 
 func (s *store) salvage(ctx context.Context, e *queue.Entry) error {

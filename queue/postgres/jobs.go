@@ -28,6 +28,13 @@ func jobFor(e *queue.Entry) river.InsertManyParams {
 	return river.InsertManyParams{Args: job{e.ID}, InsertOpts: &river.InsertOpts{Queue: queueName(e.Model), ScheduledAt: e.DueAt}}
 }
 
+func (s *store) insertJobs(ctx context.Context, tx pgx.Tx, entries []*queue.Entry) (err error) {
+	if len(entries) > 0 {
+		_, err = s.jobs.InsertManyTx(ctx, tx, column(entries, jobFor))
+	}
+	return err
+}
+
 // queueName is a digest, since River takes only lower-case ASCII.
 func queueName(model string) string {
 	sum := sha256.Sum256([]byte(model))
@@ -54,7 +61,7 @@ func (s *store) newRiver() (*river.Client[pgx.Tx], error) {
 	config := insertConfig(s.log)
 	config.ID, config.Workers = s.node.id, river.NewWorkers()
 	river.AddWorker(config.Workers, &worker{store: s})
-	// River wants a queue to start with. Each model's is added at its first claim.
+	// River wants a queue to start with. Each model's is added while it has mail.
 	config.Queues = map[string]river.QueueConfig{"none": {MaxWorkers: 1, FetchPollInterval: time.Hour}}
 	config.FetchPollInterval = 200 * time.Millisecond
 	// The heartbeat frees a dead node's jobs. The rescuer is for those that a

@@ -21,10 +21,18 @@ const (
 	// graceBeats is how long a node that has reconnected buries no one: what
 	// cut it off has probably cut off the others too.
 	graceBeats = 10
+	// arrivals is the channel that tells of new mail, by its model.
+	arrivals = "mailpool_arrivals"
 )
 
+// beatSQL is all that an idle node asks. It learns whether any node is late, whether
+// it has seats, and which models have mail that is due or about to be.
 const beatSQL = `INSERT INTO mailpool.node VALUES ($1, pg_backend_pid(), now(), $2, $3)
-	ON CONFLICT (id) DO UPDATE SET backend = excluded.backend, seen_at = excluded.seen_at`
+	ON CONFLICT (id) DO UPDATE SET backend = excluded.backend, seen_at = excluded.seen_at
+	RETURNING EXISTS (SELECT FROM mailpool.node WHERE seen_at < now() - interval '2 seconds'),
+		ARRAY(SELECT id FROM mailpool.seat WHERE node = $1),
+		ARRAY(SELECT model FROM mailpool.backlog b GROUP BY model HAVING sum(entries) > 0
+			AND (SELECT min(due_at) FROM mailpool.message WHERE model = b.model AND finished_at IS NULL) < now() + interval '1 second')`
 
 // burySQL removes the dead, and frees their jobs. A killed process is known at
 // once by its closed connection; a lost machine, or one that has not been back
@@ -51,26 +59,20 @@ type node struct {
 	conn  *pgx.Conn
 	grace int // beats
 
+	onArrival func(models ...string)
+	afterBeat func(busyModels []string)
+
 	roster atomic.Pointer[roster.Roster] // nil until it has joined
 	seats  roster.Seats
 }
 
-// live calls afterBeat each time that it has been heard.
-func (n *node) live(ctx context.Context, afterBeat func()) {
-	ticker := time.NewTicker(beatEvery)
-	defer ticker.Stop()
+func (n *node) live(ctx context.Context) {
 	heard, failing := time.Now(), false
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for n.listen(ctx); ctx.Err() == nil; n.listen(ctx) {
 		err := n.beat(ctx)
 		switch {
 		case err == nil:
 			heard = time.Now()
-			afterBeat()
 		case time.Since(heard) > fenceAfter:
 			n.seats.Recall(n.seats.IDs(false)...)
 		case !failing && ctx.Err() == nil:
@@ -78,6 +80,20 @@ func (n *node) live(ctx context.Context, afterBeat func()) {
 		}
 		failing = err != nil
 	}
+}
+
+// listen passes on arrivals until the next beat.
+func (n *node) listen(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, beatEvery)
+	defer cancel()
+	for n.conn != nil && ctx.Err() == nil {
+		arrival, err := n.conn.WaitForNotification(ctx)
+		if err != nil { // the beat mends the connection
+			break
+		}
+		n.onArrival(arrival.Payload)
+	}
+	<-ctx.Done()
 }
 
 func (n *node) beat(ctx context.Context) (err error) {
@@ -90,7 +106,10 @@ func (n *node) beat(ctx context.Context) (err error) {
 		if n.conn, err = pgx.ConnectConfig(ctx, n.pool.Config().ConnConfig); err != nil {
 			return err
 		}
-		if _, err := n.conn.Exec(ctx, "SELECT pg_advisory_lock_shared(hashtextextended($1, 0))", n.id); err != nil {
+		var batch pgx.Batch
+		batch.Queue("SELECT pg_advisory_lock_shared(hashtextextended($1, 0))", n.id)
+		batch.Queue("LISTEN " + arrivals)
+		if err := n.conn.SendBatch(ctx, &batch).Close(); err != nil {
 			n.hangUp()
 			return err
 		}
@@ -99,13 +118,17 @@ func (n *node) beat(ctx context.Context) (err error) {
 	if last != nil {
 		self = last.Self
 	}
-	if _, err := n.conn.Exec(ctx, beatSQL, n.id, self.Role, self.Models); err != nil {
+	var someLate bool
+	var seats, busy []string
+	if err := n.conn.QueryRow(ctx, beatSQL, n.id, self.Role, self.Models).Scan(&someLate, &seats, &busy); err != nil {
 		return err
 	}
 	if n.grace > 0 {
 		n.grace--
-	} else if _, err := n.conn.Exec(ctx, burySQL, ""); err != nil {
-		return err
+	} else if someLate {
+		if _, err := n.conn.Exec(ctx, burySQL, ""); err != nil {
+			return err
+		}
 	}
 	if self.Role.OwnsMail() {
 		next, err := readRoster(ctx, n.conn, self)
@@ -114,7 +137,8 @@ func (n *node) beat(ctx context.Context) (err error) {
 		}
 		n.roster.CompareAndSwap(last, next) // unless it has joined anew meanwhile
 	}
-	return n.reviewSeats(ctx)
+	n.afterBeat(busy)
+	return n.reviewSeats(ctx, seats)
 }
 
 func (n *node) leave(ctx context.Context) error {

@@ -19,6 +19,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -52,6 +53,11 @@ type store struct {
 	own   claim.Table // a command's claims on its own mail
 	// adding leaves half the pool to delivery, which a burst of sends would starve.
 	adding *semaphore.Weighted
+	lazy   atomic.Bool
+
+	adds    *combiner[*addition]
+	fetches *combiner[*fetch]
+	updates *combiner[*update]
 
 	running context.Context
 	stop    context.CancelFunc
@@ -72,8 +78,8 @@ func open(ctx context.Context, address string, opts queue.Options) (queue.Store,
 	if s.ready == nil {
 		s.ready = func(string) {}
 	}
-	s.own.List, s.own.Ready = s.listOwn, s.ready
-	s.own.Fetch = s.fetchOwn
+	s.own.Fetch, s.own.NextDue, s.own.Ready = s.fetchOwn, s.nextOwn, s.ready
+	s.adds, s.fetches, s.updates = newCombiner(s.addGroup), newCombiner(s.fetchAll), newCombiner(s.updateGroup)
 	config, err := parseAddress(address)
 	if err != nil {
 		return nil, explain(err)
@@ -83,7 +89,7 @@ func open(ctx context.Context, address string, opts queue.Options) (queue.Store,
 	}
 	s.adding = semaphore.NewWeighted(int64(max(1, config.MaxConns/2)))
 	s.running, s.stop = context.WithCancel(context.Background())
-	s.node = &node{id: rand.Text(), pool: s.pool, log: s.log}
+	s.node = &node{id: rand.Text(), pool: s.pool, log: s.log, onArrival: s.rouse, afterBeat: s.afterBeat}
 	if err := s.start(ctx); err != nil {
 		s.stop()
 		s.node.hangUp()
@@ -128,7 +134,7 @@ func (s *store) start(ctx context.Context) (err error) {
 	if err := s.jobs.Start(context.WithoutCancel(ctx)); err != nil {
 		return err
 	}
-	s.tasks.Go(func() { s.node.live(s.running, func() { s.own.Wake(true) }) })
+	s.tasks.Go(func() { s.node.live(s.running) })
 	return nil
 }
 

@@ -66,18 +66,16 @@ func (s *store) Seat(ctx context.Context, name string, limit int, recall func())
 }
 
 // reviewSeats frees the rows of seats that were let go, and recalls those that are wanted.
-func (n *node) reviewSeats(ctx context.Context) error {
-	// The rows are read first: a seat is in n.seats before it has one.
-	rows, _ := n.conn.Query(ctx, "SELECT id FROM mailpool.seat WHERE node = $1", n.id) // the rows hold any error
-	stored, err := pgx.CollectRows(rows, pgx.RowTo[string])
+// The rows must have been read first: a seat is in n.seats before it has one.
+func (n *node) reviewSeats(ctx context.Context, stored []string) error {
 	held := n.seats.IDs(true)
-	if err != nil || len(stored)+len(held) == 0 {
-		return err
+	if len(stored)+len(held) == 0 {
+		return nil
 	}
 	if _, err := n.conn.Exec(ctx, "DELETE FROM mailpool.seat WHERE id = ANY ($1) AND id <> ALL ($2)", stored, held); err != nil {
 		return err
 	}
-	rows, _ = n.conn.Query(ctx, recallSQL, n.id, n.seats.IDs(false))
+	rows, _ := n.conn.Query(ctx, recallSQL, n.id, n.seats.IDs(false)) // the rows hold any error
 	wanted, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	n.seats.Recall(wanted...)
 	return err

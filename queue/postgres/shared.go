@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/riverqueue/river"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	shared "github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
@@ -82,21 +82,29 @@ func (n *node) holds(model string) bool {
 		!slices.ContainsFunc(r.Others, func(other roster.Node) bool { return other.Role == "" })
 }
 
-func (s *store) listOwn(ctx context.Context, model string, limit int, visit func(id string, due time.Time)) error {
-	if s.node.roster.Load().Share(model) == roster.None {
-		return nil
+// owner is whom this node's new messages belong to, or "" if they are anyone's.
+func (n *node) owner() string {
+	if r := n.roster.Load(); r != nil {
+		return r.Self.Owner()
 	}
+	return ""
+}
+
+func (s *store) fetchOwn(ctx context.Context, model string, now time.Time, claimed []string, limit int) ([]*queue.Entry, error) {
+	if s.node.roster.Load().Share(model) == roster.None {
+		return nil, nil
+	}
+	return s.claimable(ctx, nil, "owner = $1 AND model = $2 AND finished_at IS NULL AND due_at <= $3 AND id <> ALL ($4) ORDER BY due_at LIMIT $5",
+		s.node.id, model, now, claimed, limit)
+}
+
+func (s *store) nextOwn(ctx context.Context, model string, now time.Time) (time.Time, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var id string
-	var due time.Time
-	rows, _ := s.pool.Query(ctx, `SELECT id, due_at FROM mailpool.message
-		WHERE owner = $1 AND model = $2 AND finished_at IS NULL AND state = 'queued' IS TRUE ORDER BY due_at LIMIT $3`, s.node.id, model, limit) // the rows hold any error
-	_, err := pgx.ForEachRow(rows, []any{&id, &due}, func() error {
-		visit(id, due)
-		return nil
-	})
-	return explain(err)
+	var due pgtype.Timestamptz
+	err := s.pool.QueryRow(ctx, "SELECT min(due_at) FROM mailpool.message WHERE owner = $1 AND model = $2 AND finished_at IS NULL AND due_at > $3",
+		s.node.id, model, now).Scan(&due)
+	return due.Time, explain(err)
 }
 
 func (s *store) Owed(ctx context.Context, model string) (time.Time, error) {
@@ -121,28 +129,22 @@ func (s *store) Owed(ctx context.Context, model string) (time.Time, error) {
 func (s *store) Adopt(ctx context.Context, ids ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	defer s.own.Wake(true)
+	defer s.own.Wake()
 	_, err := s.pool.Exec(ctx, "UPDATE mailpool.message SET owner = $1 WHERE id = ANY ($2) AND finished_at IS NULL", s.node.id, ids)
 	return explain(err)
 }
 
 // release gives jobs to the held mail of commands that have ended, and of this service's models.
 func (s *store) release(ctx context.Context, self roster.Node) error {
-	var some bool
-	err := s.pool.QueryRow(ctx, "SELECT EXISTS (SELECT FROM mailpool.message WHERE held AND finished_at IS NULL)").Scan(&some)
-	if !some {
-		return err
-	}
 	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 		rows, _ := tx.Query(ctx, releaseSQL, self.Role == shared.Service, self.Models) // the rows hold any error
-		jobs, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (river.InsertManyParams, error) {
-			var e queue.Entry
-			err := row.Scan(&e.ID, &e.Model, &e.DueAt)
-			return jobFor(&e), err
+		entries, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (*queue.Entry, error) {
+			e := &queue.Entry{}
+			return e, row.Scan(&e.ID, &e.Model, &e.DueAt)
 		})
-		if err == nil && len(jobs) > 0 {
-			_, err = s.jobs.InsertManyTx(ctx, tx, jobs)
+		if err != nil {
+			return err
 		}
-		return err
+		return s.insertJobs(ctx, tx, entries)
 	})
 }

@@ -20,6 +20,11 @@ const (
 
 // Every node sweeps, and skips what another has locked.
 const (
+	// lookSQL says which of the others are worth running.
+	lookSQL = `SELECT coalesce((SELECT min(finished_at) FROM mailpool.message) < $1, false),
+		(SELECT min(model) FROM mailpool.message WHERE held AND finished_at IS NULL) IS NOT NULL,
+		coalesce((SELECT sum(entries) FROM mailpool.backlog) > 0, false)`
+
 	forgetSQL = `DELETE FROM mailpool.message WHERE id = ANY (ARRAY(
 		SELECT id FROM mailpool.message WHERE finished_at < $1 ORDER BY finished_at LIMIT 5000 FOR UPDATE SKIP LOCKED))`
 
@@ -54,16 +59,21 @@ func (s *store) Sweep(ctx context.Context, retention time.Duration) ([]*queue.En
 		return nil, err
 	}
 	now, onlyOwner := time.Now(), ""
-	if r.Prunes() {
+	var old, held, live bool
+	err = s.pool.QueryRow(ctx, lookSQL, now.Add(-retention)).Scan(&old, &held, &live)
+	if old && r.Prunes() {
 		_, err = s.pool.Exec(ctx, forgetSQL, now.Add(-retention))
 	}
-	if err = cmp.Or(err, s.release(ctx, r.Self), s.tidy(ctx, now)); err != nil {
+	if held {
+		err = cmp.Or(err, s.release(ctx, r.Self))
+	}
+	if err = cmp.Or(err, s.tidy(ctx, now)); err != nil || !live {
 		return nil, explain(err)
 	}
 	if r.Most() == roster.Own { // other expired mail may be plentiful, and stays
 		onlyOwner = r.Self.ID
 	}
-	return s.entries(ctx, func(row *record.Row) bool { return r.Covers(row.Model, row.Owner) }, stuckSQL, now, queue.SweepBatch, onlyOwner)
+	return s.entries(ctx, record.Covered(r), stuckSQL, now, queue.SweepBatch, onlyOwner)
 }
 
 func (s *store) tidy(ctx context.Context, now time.Time) error {

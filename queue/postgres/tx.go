@@ -11,6 +11,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 
 	"github.com/mailpool/mailpool"
+	shared "github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/internal/txscope"
 	"github.com/mailpool/mailpool/queue"
 )
@@ -29,12 +30,23 @@ func SendTx[Tx any](ctx context.Context, m *mailpool.Mailer, tx Tx, msg mailpool
 		}
 		switch tx := any(tx).(type) {
 		case pgx.Tx:
-			return s.add(ctx, s.pgxSession(tx), e, limits)
+			return s.addWithin(ctx, s.pgxSession(tx), e, limits)
 		case *sql.Tx:
-			return s.add(ctx, s.sqlSession(tx), e, limits)
+			return s.addWithin(ctx, s.sqlSession(tx), e, limits)
 		}
 		return "", fmt.Errorf("postgres.SendTx takes a pgx.Tx or a *sql.Tx, not a %T", tx)
 	}), msg)
+}
+
+func (s *store) addWithin(ctx context.Context, tx session, e *queue.Entry, limits queue.Limits) (string, error) {
+	a := s.encode(&shared.Addition{Entry: e, Limits: limits})
+	if a.Err != nil {
+		return "", a.Err
+	}
+	if err := s.add(ctx, tx, a); err != nil {
+		return "", explain(err)
+	}
+	return a.ID, nil
 }
 
 func (s *store) sqlSession(tx *sql.Tx) session {

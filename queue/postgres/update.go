@@ -1,12 +1,12 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/riverqueue/river"
 
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/record"
@@ -27,64 +27,79 @@ type batcher interface {
 	SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
 }
 
+// update is an entry to be written, and then whether it was, and is now held.
+type update struct {
+	*queue.Entry
+	text      string
+	won, held bool
+}
+
 func (s *store) Update(ctx context.Context, entries ...*queue.Entry) (stale []*queue.Entry, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var written map[string]bool
-	if slices.ContainsFunc(entries, func(e *queue.Entry) bool { return e.State == queue.Queued }) {
-		err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
-			if written, err = s.write(ctx, tx, entries); err != nil {
-				return err
-			}
-			return s.requeue(ctx, tx, entries, written)
-		})
-	} else {
-		written, err = s.write(ctx, s.pool, entries)
-	}
-	for _, e := range entries {
-		before := e.Revision
-		_, won := written[e.ID]
-		if err != nil {
-			s.markUnheard(e)
-			continue
-		} else if won {
-			e.Revision++
-		} else {
-			stale = append(stale, e)
-		}
-		s.follow(e, before, won)
-	}
-	return stale, explain(err)
-}
-
-// write returns the ids that were written, and whether each is now held. A batch is one round trip and one commit.
-func (s *store) write(ctx context.Context, db batcher, entries []*queue.Entry) (map[string]bool, error) {
-	var batch pgx.Batch
-	written := map[string]bool{}
-	for _, e := range entries {
-		text, err := record.EncodeEntry(e)
-		if err != nil {
+	updates := make([]*update, len(entries))
+	for i, e := range entries {
+		updates[i] = &update{Entry: e}
+		if updates[i].text, err = record.EncodeEntry(e); err != nil {
 			return nil, err
 		}
-		var finishedAt *time.Time
-		if e.State.Final() {
-			finishedAt = &e.FinishedAt
+	}
+	if err = s.updates.do(ctx, updates...); err != nil && ctx.Err() == nil {
+		err = s.updateGroup(ctx, updates) // the fault may have been another's
+	}
+	if err != nil {
+		return nil, explain(err)
+	}
+	for _, u := range updates {
+		before := u.Revision
+		if u.won {
+			u.Revision++
+		} else {
+			stale = append(stale, u.Entry)
 		}
-		decisive := batch.Queue(updateSQL, e.ID, e.Revision, s.node.id, text, string(e.State), e.DueAt, finishedAt, s.node.holds(e.Model))
-		if s.wasUnheard(e) {
-			decisive = batch.Queue(writtenSQL, e.ID, e.Revision, s.node.id, text)
+		s.follow(u.Entry, before, u.won)
+	}
+	return stale, nil
+}
+
+func (s *store) updateGroup(ctx context.Context, group []*update) (err error) {
+	// With rows locked in one order, two nodes cannot wait for each other.
+	slices.SortStableFunc(group, func(a, b *update) int { return cmp.Compare(a.ID, b.ID) })
+	if slices.ContainsFunc(group, func(u *update) bool { return u.State == queue.Queued }) {
+		err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+			if err := s.write(ctx, tx, group); err != nil {
+				return err
+			}
+			return s.requeue(ctx, tx, group)
+		})
+	} else {
+		err = s.write(ctx, s.pool, group)
+	}
+	for i := 0; i < len(group) && err != nil; i++ {
+		s.markUnheard(group[i].Entry)
+	}
+	return err
+}
+
+// write takes one round trip, and one commit.
+func (s *store) write(ctx context.Context, db batcher, group []*update) error {
+	var batch pgx.Batch
+	for _, u := range group {
+		var finishedAt time.Time
+		if u.State.Final() {
+			finishedAt = u.FinishedAt
+		}
+		decisive := batch.Queue(updateSQL, u.ID, u.Revision, s.node.id, u.text, string(u.State), u.DueAt, orNull(finishedAt), s.node.holds(u.Model))
+		if s.wasUnheard(u.Entry) {
+			decisive = batch.Queue(writtenSQL, u.ID, u.Revision, s.node.id, u.text)
 		}
 		decisive.Query(func(rows pgx.Rows) error {
-			var held bool
-			_, err := pgx.ForEachRow(rows, []any{&held}, func() error {
-				written[e.ID] = held
-				return nil
-			})
+			tag, err := pgx.ForEachRow(rows, []any{&u.held}, func() error { return nil })
+			u.won = tag.RowsAffected() > 0
 			return err
 		})
 	}
-	err := db.SendBatch(ctx, &batch).Close()
-	return written, err
+	return db.SendBatch(ctx, &batch).Close()
 }
 
 func (s *store) markUnheard(e *queue.Entry) {
@@ -100,15 +115,12 @@ func (s *store) wasUnheard(e *queue.Entry) bool {
 	return ok && revision == e.Revision
 }
 
-func (s *store) requeue(ctx context.Context, tx pgx.Tx, entries []*queue.Entry, written map[string]bool) (err error) {
-	var jobs []river.InsertManyParams
-	for _, e := range entries {
-		if held, won := written[e.ID]; won && !held && e.State == queue.Queued {
-			jobs = append(jobs, jobFor(e))
+func (s *store) requeue(ctx context.Context, tx pgx.Tx, group []*update) error {
+	var entries []*queue.Entry
+	for _, u := range group {
+		if u.won && !u.held && u.State == queue.Queued {
+			entries = append(entries, u.Entry)
 		}
 	}
-	if len(jobs) > 0 {
-		_, err = s.jobs.InsertManyTx(ctx, tx, jobs)
-	}
-	return err
+	return s.insertJobs(ctx, tx, entries)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	shared "github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/measure"
 	"github.com/mailpool/mailpool/queue/internal/record"
@@ -12,6 +13,7 @@ import (
 // addition is an entry, encoded by its caller so that the one writer has less to do.
 type addition struct {
 	*queue.Entry
+	result *shared.Addition
 	limits queue.Limits
 	owner  string
 	text   string
@@ -21,31 +23,53 @@ type addition struct {
 }
 
 func (s *store) Add(ctx context.Context, e *queue.Entry, limits queue.Limits) (string, error) {
-	a := &addition{Entry: e, limits: limits}
-	return s.add(ctx, a, a.apply)
+	a := &shared.Addition{Entry: e, Limits: limits}
+	s.AddAll(ctx, a)
+	return a.ID, a.Err
+}
+
+func (s *store) AddAll(ctx context.Context, additions ...*shared.Addition) {
+	s.add(ctx, (*addition).apply, additions...)
 }
 
 func (s *store) AddRetry(ctx context.Context, e *queue.Entry, limits queue.Limits) (string, error) {
-	a := &addition{Entry: e, limits: limits}
-	return s.add(ctx, a, a.applyRetry)
+	a := &shared.Addition{Entry: e, Limits: limits}
+	s.add(ctx, (*addition).applyRetry, a)
+	return a.ID, a.Err
 }
 
-func (s *store) add(ctx context.Context, a *addition, change func(*statements) error) (_ string, err error) {
-	e := a.Entry
+func (s *store) add(ctx context.Context, apply func(*addition, *statements) error, additions ...*shared.Addition) {
+	encoded := make([]*addition, 0, len(additions))
+	for _, result := range additions {
+		a := &addition{Entry: result.Entry, limits: result.Limits, result: result}
+		if result.Err = s.encode(a); result.Err == nil {
+			encoded = append(encoded, a)
+		}
+	}
+	err := s.writer.do(ctx, write{change: func(tx *statements) error {
+		for _, a := range encoded {
+			if a.result.Err = apply(a, tx); a.result.Err != nil && !isRefusal(a.result.Err) {
+				return a.result.Err
+			}
+		}
+		return nil
+	}})
+	for _, a := range encoded {
+		if a.result.Err = s.explain(cmp.Or(err, a.result.Err)); a.result.Err == nil {
+			a.result.ID = a.storedID
+			s.ready(a.Model)
+		}
+	}
+}
+
+func (s *store) encode(a *addition) (err error) {
 	if r := s.node.roster.Load(); r != nil {
 		a.owner = r.Self.Owner()
 	}
-	if a.text, err = record.EncodeEntry(e); err != nil {
-		return "", err
+	if a.text, err = record.EncodeEntry(a.Entry); err == nil {
+		a.mail, err = s.codec.Encode(a.Mail)
 	}
-	if a.mail, err = s.codec.Encode(e.Mail); err != nil {
-		return "", err
-	}
-	if err := s.writer.do(ctx, write{change: change}); err != nil {
-		return "", s.explain(err)
-	}
-	s.ready(e.Model)
-	return a.storedID, nil
+	return err
 }
 
 func (a *addition) applyRetry(tx *statements) error {
@@ -124,7 +148,7 @@ func (a *addition) insert(tx *statements, bytes int64, newFiles []record.File) e
 		then("INSERT OR FAIL INTO recipient VALUES (?, ?)", seq, address)
 	}
 	for _, file := range newFiles {
-		then("INSERT OR FAIL INTO file VALUES (?, ?)", file.Digest, []byte(file.Blob.Data()))
+		then("INSERT OR FAIL INTO file VALUES (?, ?)", file.Digest, file.Content())
 	}
 	for _, file := range a.mail.Files {
 		then("INSERT OR FAIL INTO attachment VALUES (?, ?)", seq, file.Digest)

@@ -2,7 +2,7 @@ package sqlite
 
 import (
 	"context"
-	"encoding/json"
+	"database/sql"
 	"strings"
 	"time"
 
@@ -18,44 +18,56 @@ func (s *store) Claim(ctx context.Context, model string, _ int) (*queue.Entry, e
 	return s.claims.Claim(ctx, model)
 }
 
-func (s *store) listQueued(_ context.Context, model string, limit int, visit func(id string, due time.Time)) error {
-	return s.listShare(model, " AND state = 'queued'", limit, visit)
-}
+func (s *store) LoadLazily() { s.lazy.Store(true) }
 
-func (s *store) Owed(ctx context.Context, model string) (first time.Time, err error) {
-	if _, err = s.joined(ctx); err == nil {
-		err = s.listShare(model, "", 1, func(_ string, due time.Time) { first = due })
+// share selects this node's share of a model's live messages. from is "" if it has none.
+func (s *store) share(model string) (from, where string, args []any) {
+	const live = " AND model = ? AND finished_at IS NULL"
+	switch r := s.node.roster.Load(); r.Share(model) {
+	case roster.None:
+		return "", "", nil
+	case roster.Own:
+		return "message INDEXED BY message_owner", " WHERE owner = ?" + live, []any{r.Self.ID, model}
+	default:
+		return "message INDEXED BY message_due", " WHERE (owner IS NULL OR instr(?, owner) = 0)" + live, []any{strings.Join(r.Owners(), " "), model}
 	}
-	return first, err
 }
 
-// listShare visits this node's share of a model's live messages, the first due first.
-func (s *store) listShare(model, condition string, limit int, visit func(id string, due time.Time)) error {
-	r := s.node.roster.Load()
-	from, owners := "message_due WHERE (owner IS NULL OR instr(?, owner) = 0)", strings.Join(r.Owners(), " ")
-	if share := r.Share(model); share == roster.None {
-		return nil
-	} else if share == roster.Own {
-		from, owners = "message_owner WHERE owner = ?", r.Self.ID
+func (s *store) fetch(ctx context.Context, model string, now time.Time, claimed []string, limit int) ([]*queue.Entry, error) {
+	from, where, args := s.share(model)
+	if from == "" {
+		return nil, nil
 	}
-	var id string
-	var due int64
-	return s.explain(s.readers.each(context.Background(),
-		"SELECT id, due_at FROM message INDEXED BY "+from+" AND model = ? AND finished_at IS NULL"+condition+" ORDER BY due_at LIMIT ?",
-		[]any{owners, model, limit}, []any{&id, &due}, func() { visit(id, time.UnixMicro(due)) }))
+	found, err := s.entries(context.Background(), s.readers, &record.Reader{Codec: &s.codec},
+		"SELECT "+record.Columns+", head, body FROM "+from+" LEFT JOIN mail ON mail.message = seq AND bytes <= "+record.SmallMail+
+			where+" AND due_at <= ? AND state = 'queued' AND id NOT IN (SELECT value FROM json_each(?)) ORDER BY due_at"+limited,
+		append(args, now.UnixMicro(), jsonList(claimed), limit)...)
+	if err != nil || s.lazy.Load() {
+		return found, err
+	}
+	return record.LoadAll(ctx, s, found)
 }
 
-func (s *store) fetch(ctx context.Context, id string) (*queue.Entry, error) {
-	return record.Fetch(func() ([]*queue.Entry, error) {
-		return s.entries(context.Background(), s.readers, nil,
-			"SELECT "+record.Columns+" FROM message WHERE id = ? AND state = 'queued' AND due_at <= ?", id, time.Now().UnixMicro())
-	}, func() (*queue.Mail, error) { return s.Load(ctx, id) })
+func (s *store) Owed(ctx context.Context, model string) (time.Time, error) {
+	if _, err := s.joined(ctx); err != nil {
+		return time.Time{}, err
+	}
+	return s.firstDue(ctx, model, time.Time{})
+}
+
+func (s *store) firstDue(_ context.Context, model string, after time.Time) (time.Time, error) {
+	from, where, args := s.share(model)
+	if from == "" {
+		return time.Time{}, nil
+	}
+	var due sql.NullInt64
+	_, err := s.readers.get("SELECT due_at FROM "+from+where+" AND due_at > ? ORDER BY due_at LIMIT 1", append(args, after.UnixMicro()), &due)
+	return fromMicros(due), s.explain(err)
 }
 
 func (s *store) Adopt(ctx context.Context, ids ...string) error {
-	list, _ := json.Marshal(ids) // strings cannot fail
-	defer s.claims.Wake(true)
+	defer s.claims.Wake()
 	return s.explain(s.writer.do(ctx, write{change: func(tx *statements) error {
-		return tx.do("UPDATE message SET owner = ? WHERE id IN (SELECT value FROM json_each(?)) AND finished_at IS NULL", s.node.id, string(list))
+		return tx.do("UPDATE message SET owner = ? WHERE id IN (SELECT value FROM json_each(?)) AND finished_at IS NULL", s.node.id, jsonList(ids))
 	}}))
 }

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"time"
@@ -8,7 +9,6 @@ import (
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/measure"
 	"github.com/mailpool/mailpool/queue/internal/record"
-	"github.com/mailpool/mailpool/queue/internal/roster"
 )
 
 func (s *store) Load(_ context.Context, id string) (*queue.Mail, error) {
@@ -26,12 +26,24 @@ func (s *store) Load(_ context.Context, id string) (*queue.Mail, error) {
 	return mail, s.explain(err)
 }
 
+// byState finds the newest messages of each of some states and models, so that
+// one index serves either filter and both. The backlog table lists the models.
+const byState = `json_each(?) AS wanted CROSS JOIN (SELECT model AS name FROM backlog WHERE ? IN ('', model)) CROSS JOIN message ON seq IN (
+	SELECT seq FROM message INDEXED BY message_state WHERE state = wanted.value AND model = name AND id < ? ORDER BY id DESC` + limited + ")"
+
 func (s *store) Find(ctx context.Context, q queue.Query) ([]*queue.Entry, error) {
-	from, where, args := "message", " WHERE true", []any(nil)
-	if q.To != "" && q.ID == "" {
-		from = "recipient CROSS JOIN message ON seq = recipient.message" // in this order
-	} else if q.To != "" {
-		from = "message CROSS JOIN recipient ON seq = recipient.message"
+	pool, from, where, args := s.listings, "message", " WHERE true", []any(nil)
+	switch {
+	case q.ID != "" && q.To != "":
+		pool, from = s.readers, "message CROSS JOIN addressed USING (id)"
+	case q.ID != "":
+		pool = s.readers
+	case q.To != "":
+		from = "addressed CROSS JOIN message USING (id)" // in this order
+	case q.Model != "" || q.State != "":
+		// The page is chosen first, so that only its rows are read whole.
+		return s.entries(ctx, pool, &record.Reader{}, "SELECT "+record.Columns+" FROM message WHERE id IN (SELECT message.id FROM "+byState+
+			" ORDER BY 1 DESC"+limited+") ORDER BY id DESC", jsonList(record.States(q.State)), q.Model, cmp.Or(q.Before, record.LastID), q.Limit, q.Limit)
 	}
 	for _, filter := range []struct{ condition, value string }{
 		{"id = ?", q.ID}, {"model = ?", q.Model}, {"state = ?", string(q.State)}, {"address = ?", measure.Fold(q.To)}, {"id < ?", q.Before},
@@ -40,33 +52,23 @@ func (s *store) Find(ctx context.Context, q queue.Query) ([]*queue.Entry, error)
 			where, args = where+" AND "+filter.condition, append(args, filter.value)
 		}
 	}
-	pool := s.listings
-	if q.ID != "" {
-		pool = s.readers
-	}
-	return s.entries(ctx, pool, nil, "SELECT "+record.Columns+" FROM "+from+where+" ORDER BY id DESC LIMIT ?", append(args, q.Limit)...)
+	return s.entries(ctx, pool, &record.Reader{}, "SELECT "+record.Columns+" FROM "+from+where+" ORDER BY id DESC"+limited, append(args, q.Limit)...)
 }
 
-// entries runs a query for record.Columns. With a roster, it keeps only this node's share.
-func (s *store) entries(ctx context.Context, pool *statements, r *roster.Roster, query string, args ...any) (found []*queue.Entry, _ error) {
-	var row record.Row
-	var damaged []*queue.Entry
-	err := pool.each(ctx, query, args, row.Fields(), func() {
-		if r != nil && !r.Covers(row.Model, row.Owner) {
-			return
-		}
-		e, whole := row.Entry()
-		if found = append(found, e); !whole {
-			damaged = append(damaged, e)
-		}
-	})
-	for i := 0; i < len(damaged) && err == nil; i++ {
-		err = s.salvage(damaged[i])
-	}
-	if err != nil {
+func (s *store) Unfinished(ctx context.Context, ids []string) (live []string, _ error) {
+	var id string
+	err := s.readers.each(ctx, "SELECT id FROM message WHERE id IN (SELECT value FROM json_each(?)) AND finished_at IS NULL",
+		[]any{jsonList(ids)}, []any{&id}, func() { live = append(live, id) })
+	return live, s.explain(err)
+}
+
+// entries runs a query for record.Columns.
+func (s *store) entries(ctx context.Context, pool *statements, r *record.Reader, query string, args ...any) ([]*queue.Entry, error) {
+	if err := pool.each(ctx, query, args, r.Fields(), r.Visit); err != nil {
 		return nil, s.explain(err)
 	}
-	return found, nil
+	found, err := r.Entries(s.salvage)
+	return found, s.explain(err)
 }
 
 func (s *store) salvage(e *queue.Entry) error {

@@ -122,7 +122,7 @@ func (s *store) readRosterLocked(ctx context.Context) (err error) {
 		next.Others, next.Seniors, next.Served = slices.Insert(next.Others, 0, roster.Node{Role: shared.Service}), next.Seniors+1, true
 	}
 	if last := n.roster.Swap(next); !reflect.DeepEqual(last, next) {
-		s.claims.Wake(true)
+		s.claims.Wake()
 	}
 	return nil
 }
@@ -180,7 +180,8 @@ func (s *store) watch(ctx context.Context) {
 		if version != seen {
 			seen = version
 			s.erased.Store(true) // by a cancel there, or by a process that has since died
-			s.claims.Wake(false)
+			var model string
+			_ = s.readers.each(context.Background(), "SELECT model FROM backlog b WHERE entries > 0", nil, []any{&model}, func() { s.ready(model) })
 		}
 	}
 }

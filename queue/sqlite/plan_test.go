@@ -32,7 +32,7 @@ func TestDeliveryNeverReadsTheWholeBacklog(t *testing.T) {
 			}
 			for _, step := range plan(t, s, query.(string)) {
 				// The backlog table has a row for each model, and node one for each process.
-				if table, scans := strings.CutPrefix(step, "SCAN "); scans && table != "b" && table != "node" && table[0] != '(' || strings.Contains(step, "TEMP B-TREE") {
+				if table, scans := strings.CutPrefix(step, "SCAN "); scans && table != "b" && table != "node" && table[0] != '(' && !strings.HasPrefix(table, "json_each") || strings.Contains(step, "TEMP B-TREE") {
 					t.Errorf("%s, in: %s", step, query)
 				} else if strings.HasPrefix(step, "SEARCH ") {
 					searches++

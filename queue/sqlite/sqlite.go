@@ -45,6 +45,7 @@ type store struct {
 
 	node   node
 	claims claim.Table
+	lazy   atomic.Bool
 	erased atomic.Bool // the log may hold what has been erased
 
 	stop  context.CancelFunc
@@ -57,7 +58,7 @@ func open(ctx context.Context, address string, opts queue.Options) (queue.Store,
 		s.ready = func(string) {}
 	}
 	s.node.id = rand.Text()
-	s.claims.List, s.claims.Fetch, s.claims.Ready = s.listQueued, s.fetch, s.ready
+	s.claims.Fetch, s.claims.NextDue, s.claims.Ready = s.fetch, s.firstDue, s.ready
 	var running context.Context
 	running, s.stop = context.WithCancel(context.Background())
 	if err := s.connect(ctx); err != nil {

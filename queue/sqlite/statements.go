@@ -3,10 +3,14 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"sync"
 	"time"
 )
+
+// limited ends a query. Were the parameter bare, SQLite would plan anew for each value.
+const limited = " LIMIT ? + 0"
 
 // statements runs SQL on a pool, and prepares each text once.
 type statements struct {
@@ -82,6 +86,12 @@ func fromMicros(n sql.NullInt64) time.Time {
 		return time.Time{}
 	}
 	return time.UnixMicro(n.Int64)
+}
+
+// jsonList is for json_each.
+func jsonList[T ~string](texts []T) string {
+	list, _ := json.Marshal(texts) // strings cannot fail
+	return string(list)
 }
 
 func orNull(text string) sql.NullString { return sql.NullString{String: text, Valid: text != ""} }

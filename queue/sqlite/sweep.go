@@ -30,7 +30,7 @@ func (s *store) Sweep(ctx context.Context, retention time.Duration) ([]*queue.En
 		tidyErr = s.prune(ctx, "message", "seq", "finished_at", now.Add(-retention))
 	}
 	tidyErr = errors.Join(tidyErr, s.prune(ctx, "charge", "account, total", "until", now), s.giveSpaceBack(ctx))
-	stuck, err := s.entries(ctx, s.readers, r, "SELECT "+record.Columns+` FROM message
+	stuck, err := s.entries(ctx, s.readers, record.Covered(r), "SELECT "+record.Columns+` FROM message
 		WHERE state = 'sending' AND NOT EXISTS (SELECT 1 FROM node WHERE id = message.node) LIMIT ?`, queue.SweepBatch)
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func (s *store) Sweep(ctx context.Context, retention time.Duration) ([]*queue.En
 	if r.Most() == roster.Own { // other expired mail may be plentiful, and stays
 		from, args = "message_owner WHERE owner = ? AND", append([]any{r.Self.ID}, args...)
 	}
-	expired, err := s.entries(ctx, s.readers, r, "SELECT "+record.Columns+" FROM message INDEXED BY "+from+
+	expired, err := s.entries(ctx, s.readers, record.Covered(r), "SELECT "+record.Columns+" FROM message INDEXED BY "+from+
 		" finished_at IS NULL AND expires_at <= ? AND state = 'queued' LIMIT ?", args...)
 	if stuck = append(stuck, expired...); err != nil || len(stuck) > 0 {
 		return stuck, err

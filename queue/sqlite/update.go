@@ -14,25 +14,24 @@ func (s *store) Update(ctx context.Context, entries ...*queue.Entry) (stale []*q
 			return nil, err
 		}
 	}
-	change := func(tx *statements) (err error) {
+	if err := s.writer.do(ctx, write{change: func(tx *statements) (err error) {
 		for i := 0; i < len(entries) && err == nil; i++ {
 			won[i], err = s.update(tx, entries[i], texts[i])
 		}
 		return err
+	}}); err != nil {
+		return nil, s.explain(err)
 	}
-	committed := func() {
-		for i, e := range entries {
-			before := e.Revision
-			if won[i] {
-				e.Revision++
-			} else {
-				stale = append(stale, e)
-			}
-			s.claims.Updated(e, before, won[i])
+	for i, e := range entries {
+		before := e.Revision
+		if won[i] {
+			e.Revision++
+		} else {
+			stale = append(stale, e)
 		}
+		s.claims.Updated(e, before, won[i])
 	}
-	err = s.writer.do(ctx, write{change: change, committed: committed})
-	return stale, s.explain(err)
+	return stale, nil
 }
 
 // update names only the columns that change, which spares the others' indexes.

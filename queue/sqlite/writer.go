@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"slices"
 	"time"
 
 	codes "modernc.org/sqlite/lib"
@@ -20,7 +19,8 @@ const (
 var errClosed = errors.New("the store is closed")
 
 // writer owns the one connection that writes. Whatever is asked of it while
-// the disk is busy with one commit goes into the next.
+// the disk is busy with one commit goes into the next, as does what comes while
+// that one is being put together.
 type writer struct {
 	tx       *statements
 	requests chan *write
@@ -28,17 +28,14 @@ type writer struct {
 }
 
 type write struct {
-	// change may run twice, if the group that it was first in fails. It may
-	// refuse, as Add does, provided that it has written nothing.
+	// change may run twice, if the group that it was first in fails.
 	change func(tx *statements) error
-	// committed, if set, runs in the order of the commits.
-	committed func()
 	// bare keeps the write out of any transaction.
 	bare bool
 
-	ctx  context.Context
-	err  error
-	done chan struct{}
+	ctx   context.Context
+	asked time.Time
+	done  chan error
 }
 
 func newWriter(db *sql.DB) *writer {
@@ -48,11 +45,10 @@ func newWriter(db *sql.DB) *writer {
 // do heeds ctx only until the write begins, so that an error always means
 // that nothing was written.
 func (w *writer) do(ctx context.Context, request write) error {
-	request.ctx, request.done = ctx, make(chan struct{})
+	request.ctx, request.asked, request.done = ctx, time.Now(), make(chan error, 1)
 	select {
 	case w.requests <- &request:
-		<-request.done
-		return request.err
+		return <-request.done
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-w.stopped:
@@ -65,78 +61,61 @@ func (w *writer) run(ctx context.Context) {
 	for {
 		select {
 		case first := <-w.requests:
-			w.serve(ctx, w.gather(first))
+			w.serve(ctx, first, w.requests)
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-// gather takes all who are waiting, and serves the bare ones on the way.
-func (w *writer) gather(request *write) (group []*write) {
-	for {
-		if request.bare {
-			request.err = request.change(w.tx)
-			close(request.done)
-		} else if group = append(group, request); len(group) == maxGroup {
-			return group
-		}
-		select {
-		case request = <-w.requests:
-		default:
-			return group
-		}
-	}
-}
-
-func (w *writer) serve(ctx context.Context, group []*write) {
-	if group = w.begin(ctx, group); len(group) == 0 {
+// serve commits a write, with any that are ready to be received from more.
+func (w *writer) serve(ctx context.Context, first *write, more <-chan *write) {
+	if first.bare {
+		first.done <- first.change(w.tx)
 		return
 	}
-	err := w.commit(group)
-	if err != nil && len(group) > 1 {
-		// A message too large for the disk must not take an outcome down with it.
-		for i := range group {
-			w.serve(ctx, group[i:i+1])
-		}
+	if err := w.begin(ctx, first); err != nil {
+		first.done <- err
 		return
 	}
+	group, bare, err := w.commit(first, more)
 	for _, request := range group {
-		if err != nil {
-			request.err = err
-		} else if request.err == nil && request.committed != nil {
-			request.committed()
+		if err == nil || len(group) == 1 {
+			request.done <- err
+		} else { // a message too large for the disk must not take an outcome down with it
+			w.serve(ctx, request, nil)
 		}
-		close(request.done)
+	}
+	if bare != nil {
+		w.serve(ctx, bare, nil)
 	}
 }
 
-// begin opens a transaction, and returns the writes that waited for it. It
-// answers the others. If it returns none, no transaction is open.
-func (w *writer) begin(ctx context.Context, group []*write) []*write {
-	for start := time.Now(); len(group) > 0; {
+// begin opens a transaction, and waits for other processes as long as the request may.
+func (w *writer) begin(ctx context.Context, request *write) error {
+	for {
 		err := w.tx.do("BEGIN IMMEDIATE")
-		if err == nil {
+		if resultCode(err) != codes.SQLITE_BUSY || time.Since(request.asked) > lockTimeout || ctx.Err() != nil {
+			return err
+		} else if err := request.ctx.Err(); err != nil {
+			return err
+		}
+	}
+}
+
+// commit returns the writes that it took in, and the bare one that it met, if any.
+func (w *writer) commit(first *write, more <-chan *write) (group []*write, bare *write, err error) {
+	for next := first; next != nil; {
+		if next.bare {
+			bare = next
 			break
 		}
-		hopeless := resultCode(err) != codes.SQLITE_BUSY || time.Since(start) > lockTimeout || ctx.Err() != nil
-		group = slices.DeleteFunc(group, func(request *write) bool {
-			if request.err = request.ctx.Err(); hopeless {
-				request.err = err
-			} else if request.err == nil {
-				return false
+		group, err, next = append(group, next), next.change(w.tx), nil
+		if err == nil && len(group) < maxGroup {
+			select {
+			case next = <-more:
+			default:
 			}
-			close(request.done)
-			return true
-		})
-	}
-	return group
-}
-
-func (w *writer) commit(group []*write) (err error) {
-	for i := 0; i < len(group) && err == nil; i++ {
-		if group[i].err = group[i].change(w.tx); !isRefusal(group[i].err) {
-			err = group[i].err
 		}
 	}
 	if err == nil {
@@ -145,5 +124,5 @@ func (w *writer) commit(group []*write) (err error) {
 	if err != nil {
 		_ = w.tx.do("ROLLBACK") // SQLite may have done so already
 	}
-	return err
+	return group, bare, err
 }

@@ -5,7 +5,8 @@ package claim
 
 import (
 	"context"
-	"math"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,30 +14,31 @@ import (
 )
 
 const (
-	// lookAhead is how many candidates one query finds.
-	lookAhead = 64
+	// maxFetch is the most entries that one query reads.
+	maxFetch = 64
 	// maxSleep bounds how late mail is after the wall clock jumps.
 	maxSleep = time.Minute
-	// fetching stands for the revision of an entry that is still being read.
-	fetching = math.MaxInt
 )
 
 // Table is a process's claims.
 type Table struct {
-	// List visits up to limit of the model's queued entries, the first due first.
-	List func(ctx context.Context, model string, limit int, visit func(id string, due time.Time)) error
-	// Fetch returns an entry with its mail, or nil unless it is queued and due.
-	Fetch func(ctx context.Context, id string) (*queue.Entry, error)
-	Ready func(model string)
+	// Fetch returns up to limit of the model's queued entries that are due by
+	// now, the first due first, and passes over the claimed ones.
+	Fetch func(ctx context.Context, model string, now time.Time, claimed []string, limit int) ([]*queue.Entry, error)
+	// NextDue returns when the first is due of those that are not yet, or zero.
+	NextDue func(ctx context.Context, model string, now time.Time) (time.Time, error)
+	Ready   func(model string)
 
 	lanes sync.Map // model → *lane
 }
 
 type lane struct {
-	mu         sync.Mutex
-	claims     map[string]int // by id: the revision that the holder has
-	candidates []string       // ids that were due and not claimed, the longest due first
-	alarm      *time.Timer
+	mu      sync.Mutex
+	claims  map[string]int // by id: the revision that the holder has
+	fetched []*queue.Entry // due and not claimed, the longest due first
+	// limit doubles for as long as what is fetched gets used.
+	limit int
+	alarm *time.Timer
 }
 
 func (t *Table) lane(model string) *lane {
@@ -51,46 +53,31 @@ func (t *Table) lane(model string) *lane {
 
 // Claim is [queue.Store.Claim].
 func (t *Table) Claim(ctx context.Context, model string) (*queue.Entry, error) {
-	for l := t.lane(model); ; {
-		id, err := t.next(ctx, model, l)
-		if id == "" {
-			return nil, err
-		}
-		e, err := t.Fetch(ctx, id)
-		l.mu.Lock()
-		if delete(l.claims, id); e != nil {
-			l.claims[id] = e.Revision
-		}
-		l.mu.Unlock()
-		if e != nil || err != nil {
-			return e, err
-		}
-	}
-}
-
-// next claims the first candidate, and returns its id, or "".
-func (t *Table) next(ctx context.Context, model string, l *lane) (id string, err error) {
+	l := t.lane(model)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.candidates) == 0 {
-		now, alarmed := time.Now(), false
-		err = t.List(ctx, model, len(l.claims)+lookAhead, func(id string, due time.Time) {
-			if _, claimed := l.claims[id]; claimed || alarmed {
-				return
-			}
-			if alarmed = due.After(now); alarmed {
-				l.alarm.Reset(min(due.Sub(now), maxSleep))
-			} else {
-				l.candidates = append(l.candidates, id)
-			}
-		})
+	if len(l.fetched) == 0 {
+		if err := t.fetchLocked(ctx, model, l); len(l.fetched) == 0 {
+			return nil, err
+		}
 	}
-	if len(l.candidates) == 0 {
-		return "", err
+	e := l.fetched[0]
+	l.fetched, l.claims[e.ID] = slices.Delete(l.fetched, 0, 1), e.Revision
+	return e, nil
+}
+
+func (t *Table) fetchLocked(ctx context.Context, model string, l *lane) (err error) {
+	now := time.Now()
+	l.limit = min(2*l.limit+1, maxFetch)
+	l.fetched, err = t.Fetch(ctx, model, now, slices.AppendSeq([]string{}, maps.Keys(l.claims)), l.limit)
+	if len(l.fetched) > 0 || err != nil {
+		return err
 	}
-	id, l.candidates = l.candidates[0], l.candidates[1:]
-	l.claims[id] = fetching
-	return id, nil
+	due, err := t.NextDue(ctx, model, now)
+	if !due.IsZero() {
+		l.alarm.Reset(min(time.Until(due), maxSleep))
+	}
+	return err
 }
 
 // Updated follows an update that was made from the revision before. Won or
@@ -101,8 +88,9 @@ func (t *Table) Updated(e *queue.Entry, before int, won bool) {
 	if l.claims[e.ID] <= before {
 		delete(l.claims, e.ID)
 	}
-	if won && e.State == queue.Queued {
-		l.candidates = nil // it may belong before them
+	l.fetched = slices.DeleteFunc(l.fetched, func(other *queue.Entry) bool { return other.ID == e.ID && other.Revision <= before })
+	if n := len(l.fetched); won && e.State == queue.Queued && n > 0 && e.DueAt.Before(l.fetched[n-1].DueAt) {
+		l.fetched, l.limit = nil, 0 // it belongs among them
 	}
 	l.mu.Unlock()
 	if e.State == queue.Queued || !won {
@@ -110,14 +98,13 @@ func (t *Table) Updated(e *queue.Entry, before int, won bool) {
 	}
 }
 
-// Wake has every model's workers look again. With afresh, what List found before no longer counts.
-func (t *Table) Wake(afresh bool) {
+// Wake has every model's workers look again, and forgets what was fetched.
+func (t *Table) Wake() {
 	for model, value := range t.lanes.Range {
-		if l := value.(*lane); afresh {
-			l.mu.Lock()
-			l.candidates = nil
-			l.mu.Unlock()
-		}
+		l := value.(*lane)
+		l.mu.Lock()
+		l.fetched = nil
+		l.mu.Unlock()
 		t.Ready(model.(string))
 	}
 }

@@ -10,7 +10,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unsafe"
 
+	"golang.org/x/sync/singleflight"
+
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -28,6 +32,12 @@ type File struct {
 	Blob   queue.Blob
 }
 
+// Content returns the file's bytes, which must not be changed.
+func (f File) Content() []byte { return view(f.Blob.Data()) }
+
+// view spares a copy of what may be many megabytes, for code that only reads.
+func view(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
+
 type head struct {
 	*queue.Mail
 	Attachments []attachment `json:"attachments,omitempty"`
@@ -43,6 +53,8 @@ type attachment struct {
 // Codec encodes and decodes mail. It remembers the latest files, so that one
 // sent to many people is hashed and read once. The zero Codec is ready for use.
 type Codec struct {
+	reading singleflight.Group // by digest
+
 	mu     sync.Mutex
 	recent []File
 }
@@ -54,12 +66,11 @@ const (
 
 // Encode takes a mail apart.
 func (c *Codec) Encode(m *queue.Mail) (Mail, error) {
-	h, encoded := head{Mail: m}, Mail{Body: []byte(m.Body)}
+	h, encoded := head{Mail: m}, Mail{Body: view(m.Body)}
 	for _, a := range m.Attachments {
 		file, known := c.find(func(f File) bool { return f.Blob == a.Content })
 		if !known && a.Content.Data() != "" {
-			sum := sha256.Sum256([]byte(a.Content.Data()))
-			file = c.remember(File{hex.EncodeToString(sum[:]), a.Content})
+			file = c.remember(File{digestOf(view(a.Content.Data())), a.Content})
 		}
 		h.Attachments = append(h.Attachments, attachment{a.Filename, a.ContentType, a.CID, file.Digest})
 		if at, listed := slices.BinarySearchFunc(encoded.Files, file, compareDigests); !listed && file.Digest != "" {
@@ -73,27 +84,46 @@ func (c *Codec) Encode(m *queue.Mail) (Mail, error) {
 
 func compareDigests(a, b File) int { return strings.Compare(a.Digest, b.Digest) }
 
-// Decode puts a mail together, calling read for the files that it does not remember.
+// Decode puts a mail together, calling read for the files that it does not
+// remember. Without read, it returns nil for a mail that has such a file.
 func (c *Codec) Decode(headText, body []byte, read func(digest string) ([]byte, error)) (*queue.Mail, error) {
 	h := head{Mail: &queue.Mail{Body: string(body)}}
 	if err := json.Unmarshal(headText, &h); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+		return nil, fmt.Errorf("%w: %w", store.ErrDamaged, err)
 	}
 	for _, a := range h.Attachments {
 		file, known := c.find(func(f File) bool { return f.Digest == a.Digest })
 		if !known && a.Digest != "" {
-			content, err := read(a.Digest)
-			if err != nil {
-				return nil, err
+			if read == nil {
+				return nil, nil
 			}
-			if sum := sha256.Sum256(content); hex.EncodeToString(sum[:]) != a.Digest {
-				return nil, fmt.Errorf("%w: attachment %q is not as it was stored", ErrDamaged, a.Filename)
+			var err error
+			if file, err = c.readOnce(a.Digest, read); err != nil {
+				return nil, fmt.Errorf("attachment %q: %w", a.Filename, err)
 			}
-			file = c.remember(File{a.Digest, queue.NewBlob(content)})
 		}
 		h.Mail.Attachments = append(h.Mail.Attachments, queue.Attachment{Filename: a.Filename, ContentType: a.ContentType, CID: a.CID, Content: file.Blob})
 	}
 	return h.Mail, nil
+}
+
+// readOnce has workers who want a file at the same time share one reading of it.
+func (c *Codec) readOnce(digest string, read func(digest string) ([]byte, error)) (File, error) {
+	file, err, _ := c.reading.Do(digest, func() (any, error) {
+		content, err := read(digest)
+		if err != nil {
+			return File{}, err
+		} else if digestOf(content) != digest {
+			return File{}, store.ErrDamaged
+		}
+		return c.remember(File{digest, queue.NewBlob(content)}), nil
+	})
+	return file.(File), err
+}
+
+func digestOf(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
 }
 
 func (c *Codec) find(match func(File) bool) (File, bool) {

@@ -8,6 +8,13 @@ ALTER TABLE mailpool.message
 CREATE INDEX ON mailpool.message (owner, model, due_at) WHERE owner IS NOT NULL AND finished_at IS NULL;
 CREATE INDEX ON mailpool.message (model)                WHERE held AND finished_at IS NULL;
 
+-- This index is replaced, so that a search by model reads only its page.
+DROP INDEX mailpool.message_state_id_idx;
+CREATE INDEX ON mailpool.message (state, model, id);
+
+-- To compress an everyday body costs more than all else that its row does.
+ALTER TABLE mailpool.mail SET (toast_tuple_target = 8160);
+
 CREATE TABLE mailpool.document (
     name  text PRIMARY KEY,
     value bytea NOT NULL

@@ -6,6 +6,23 @@ ALTER TABLE message ADD COLUMN node       TEXT; -- the process that wrote it las
 ALTER TABLE message ADD COLUMN owner      TEXT; -- the command whose own message it is
 CREATE INDEX message_owner ON message (owner, model, due_at) WHERE owner IS NOT NULL AND finished_at IS NULL;
 
+-- These two indexes are replaced, so that a search by model or by address reads only its page.
+DROP INDEX message_state;
+CREATE INDEX message_state ON message (state, model, id);
+DROP INDEX recipient_address;
+CREATE TABLE addressed (
+    address TEXT NOT NULL,
+    id      TEXT NOT NULL,
+    PRIMARY KEY (address, id)
+) WITHOUT ROWID;
+INSERT INTO addressed SELECT address, id FROM recipient JOIN message ON seq = recipient.message ORDER BY 1, 2;
+CREATE TRIGGER recipient_comes AFTER INSERT ON recipient BEGIN
+    INSERT OR FAIL INTO addressed VALUES (new.address, (SELECT id FROM message WHERE seq = new.message));
+END;
+CREATE TRIGGER recipients_go BEFORE DELETE ON message BEGIN
+    DELETE FROM addressed WHERE id = old.id AND address IN (SELECT address FROM recipient WHERE message = old.seq);
+END;
+
 CREATE TABLE document (
     name  TEXT PRIMARY KEY,
     value BLOB NOT NULL
