@@ -14,6 +14,7 @@ import (
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/inbox"
 	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
 )
 
 // batchBytes bounds the rendered mail that a run holds in memory.
@@ -126,7 +127,7 @@ func (s *sender) watch(parent context.Context) (_ context.Context, stop func()) 
 		told, models := map[string]string{}, s.Config().Models
 		for {
 			if stats, err := s.Stats(ctx); err == nil { // a store in trouble is logged
-				if err := s.hopeless(stats, models); err != nil {
+				if err := s.hopeless(ctx, stats, models); err != nil {
 					cancel(err)
 					return
 				}
@@ -170,17 +171,15 @@ func (s *sender) tell(stats mailpool.Stats, told map[string]string) {
 }
 
 // hopeless returns an error if a model has mail, and each of its servers needs a person.
-func (s *sender) hopeless(stats mailpool.Stats, models []mailpool.ModelConfig) error {
+func (s *sender) hopeless(ctx context.Context, stats mailpool.Stats, models []mailpool.ModelConfig) error {
 	for i, model := range models {
 		if stats.Models[i].Queued == 0 || s.durable && s.model != "" && model.Name != s.model {
 			continue
 		}
 		var causes []error
 		for _, server := range stats.Servers {
-			// Among many mails, a few that are refused alike only look like a refused account.
-			alone := s.flags.batch == "" && stats.Models[i].Queued == 1
 			needsPerson := server.Health == mailpool.HealthLoginRefused || server.Health == mailpool.HealthMisconfigured ||
-				server.Health == mailpool.HealthAccountRefused && alone
+				server.Health == mailpool.HealthAccountRefused && s.refusedAlone(ctx, stats.Models[i])
 			if needsPerson && slices.Contains(model.Servers, server.Name) {
 				causes = append(causes, fmt.Errorf("server %s: %s", server.Name, server.Problem))
 			}
@@ -190,4 +189,14 @@ func (s *sender) hopeless(stats mailpool.Stats, models []mailpool.ModelConfig) e
 		}
 	}
 	return nil
+}
+
+// refusedAlone reports whether a model's one message waits for a refused account. Among many,
+// a few that are refused alike only look like that; and a server's health may be another model's doing.
+func (s *sender) refusedAlone(ctx context.Context, model mailpool.ModelStats) bool {
+	if s.flags.batch != "" || model.Queued != 1 {
+		return false
+	}
+	waiting, _ := s.List(ctx, mailpool.Query{Model: model.Name, State: mailpool.StateQueued, Limit: 1}) // the next round asks again
+	return len(waiting.Messages) == 1 && waiting.Messages[0].Reason == queue.ReasonAccountRefused
 }

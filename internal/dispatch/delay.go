@@ -43,6 +43,8 @@ func (d *Dispatcher) delayOf(status *queue.Status, now time.Time) (delay relay.D
 		return relay.Delay{Reason: queue.ReasonScheduled, Text: "scheduled for " + status.DueAt.UTC().Format(time.RFC3339)}
 	case p == nil:
 		return relay.Delay{Reason: queue.ReasonUnknownModel, Text: "its model is not in the config"}
+	case len(unfitServers(status, p.model.Load())) > 0:
+		delay = p.route.Delay(unfitServers(status, p.model.Load())...)
 	case !due:
 		delay = p.route.Outage()
 	case p.busy():

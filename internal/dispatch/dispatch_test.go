@@ -98,7 +98,7 @@ func TestRefusedAccountFailsFewAndIsProbedWithOtherMail(t *testing.T) {
 		for i := range 200 {
 			last = r.add("news", fmt.Sprint(i))
 		}
-		time.Sleep(10 * time.Minute)
+		time.Sleep(10 * time.Second)
 		r.waits(last, queue.ReasonAccountRefused, "554 nope")
 		if code := r.ends(r.add("codes", "login"), queue.Sent, ""); code.FinishedAt.Sub(code.QueuedAt) > time.Second {
 			r.Errorf("another model's mail waited: %+v", code)

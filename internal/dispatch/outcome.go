@@ -54,7 +54,7 @@ func (r *run) conclude(j *job, now time.Time) {
 	note(e, queue.Attempt{At: now, Server: e.Server, Code: v.Code, Reply: v.Text})
 	switch {
 	case settle(e, now):
-	case v.Scope == transport.Capability && len(unfitServers(e, r.model)) == 0:
+	case v.Scope == transport.Capability && len(unfitServers(&e.Status, r.model)) == 0:
 		end(e, queue.Failed, queue.ReasonUnsupported, e.Error, now)
 	case v.Scope == transport.Account && v.Outcome == transport.Refused:
 		e.DueAt = now // behind the others, so that the next probe is another mail
@@ -84,7 +84,7 @@ func (r *run) judge(recipient *queue.Recipient, v transport.Verdict) (spent bool
 }
 
 // unfitServers returns those of the model's that cannot carry the entry, unless that is all of them.
-func unfitServers(e *queue.Entry, model *Model) (unfit []string) {
+func unfitServers(e *queue.Status, model *Model) (unfit []string) {
 	for _, server := range model.Servers {
 		if slices.ContainsFunc(e.History, func(a queue.Attempt) bool { return a.Server == server && strings.HasPrefix(a.Reply, cannotCarry) }) {
 			unfit = append(unfit, server)

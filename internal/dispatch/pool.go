@@ -96,7 +96,7 @@ func (p *pool) turn(model *Model) {
 		return
 	}
 	p.nudge()
-	if skip := unfitServers(e, model); len(skip) > 0 {
+	if skip := unfitServers(&e.Status, model); len(skip) > 0 {
 		p.detour(e, model, skip)
 	} else if lease := p.acquire(e); lease != nil {
 		(&run{pool: p, model: model, lease: lease}).send()

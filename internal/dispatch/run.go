@@ -149,7 +149,7 @@ func (r *run) newJob() (_ *job, more bool) {
 		r.pool.d.record(e)
 		return nil, true
 	}
-	j.ID, j.From, j.To, j.Repeat = e.ID, e.Mail.EnvelopeFrom, make([]string, len(j.batch)), setbacks(e) > 0
+	j.ID, j.RetryOf, j.From, j.To, j.Repeat = e.ID, e.RetryOf, e.Mail.EnvelopeFrom, make([]string, len(j.batch)), setbacks(e) > 0
 	e.State, e.Server = queue.Sending, r.lease.Server()
 	for i, at := range j.batch {
 		j.To[i], e.Recipients[at].State = e.Recipients[at].Address, queue.Sending
@@ -170,7 +170,7 @@ func (r *run) take() (e *queue.Entry) {
 		return nil
 	}
 	e, _ = r.pool.take(r.model, !r.lease.Expanding()) // the next turn reports a store that fails
-	if e != nil && slices.Contains(unfitServers(e, r.model), r.lease.Server()) {
+	if e != nil && slices.Contains(unfitServers(&e.Status, r.model), r.lease.Server()) {
 		r.pool.putBack(e)
 		return nil
 	}

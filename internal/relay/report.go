@@ -61,13 +61,16 @@ var reasons = map[transport.Health]queue.Reason{
 func (rt *Route) Outage() Delay {
 	rt.relay.mu.Lock()
 	defer rt.relay.mu.Unlock()
-	_, delay := rt.firstWellLocked(time.Now())
+	_, delay := rt.firstWellLocked(time.Now(), nil)
 	return delay
 }
 
-func (rt *Route) firstWellLocked(now time.Time) (_ *target, delay Delay) {
+func (rt *Route) firstWellLocked(now time.Time, skip []string) (_ *target, delay Delay) {
 	var problems []string
 	for _, t := range rt.targets {
+		if slices.Contains(skip, t.name) {
+			continue
+		}
 		t.resumeLocked(now)
 		reason, problem := reasons[t.health], t.problem
 		if reason == "" && t.refusals.forGood {
@@ -83,12 +86,12 @@ func (rt *Route) firstWellLocked(now time.Time) (_ *target, delay Delay) {
 	return nil, delay
 }
 
-// Delay says what holds up mail that is due: an outage, a rate or a connection cap.
-func (rt *Route) Delay() Delay {
+// Delay says what holds up mail that is due, and must skip some servers: an outage, a rate or a connection cap.
+func (rt *Route) Delay(skip ...string) Delay {
 	rt.relay.mu.Lock()
 	defer rt.relay.mu.Unlock()
 	now := time.Now()
-	t, outage := rt.firstWellLocked(now)
+	t, outage := rt.firstWellLocked(now, skip)
 	if t == nil {
 		return outage
 	}

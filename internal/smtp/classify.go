@@ -22,6 +22,9 @@ func (c *conn) verdicts(t *transaction) []transport.Verdict {
 			*v = transport.Verdict{Outcome: transport.Accepted, Scope: transport.Message, Code: r.code, Text: r.line()}
 		case r.given():
 			*v = classify(r, t.To[i], c.proven, slices.ContainsFunc(t.replies, reply.positive))
+			if v.Scope == transport.Account && t.hungUpOnAgain(r) && !r.wording().has(providerThrottle) {
+				v.Scope = transport.Connection
+			}
 			if v.Scope != transport.Account {
 				v.Hint = c.replyHint(r, t.From)
 			}
@@ -50,26 +53,30 @@ func classify(r reply, recipient string, proven, partly bool) transport.Verdict 
 	if r.permanent() && !words.has(notForGood) {
 		v.Outcome = transport.Refused
 	}
-	named := strings.Contains(strings.ToLower(r.text), strings.ToLower(recipient))
+	named := r.step != stepMail && strings.Contains(strings.ToLower(r.text), strings.ToLower(recipient))
 	switch {
-	case throttles(r, proven) && (r.code != codeClosing || r.step != stepRcpt || !named):
+	case named && r.temporary() && !overflows(r) && !words.has(providerThrottle) && !words.has(connectionUsedUp):
+		if v.Scope = transport.Recipient; throttles(r, false) || mayBeAboutSender(r, words, named) {
+			v.Pattern = pattern(r)
+		}
+	case throttles(r, proven):
 		v.Outcome, v.Scope = transport.TryLater, transport.Account
-	case crowded(r), refusesLogin(r), endsSession(r, named), overflows(r) && partly:
+	case crowded(r), refusesLogin(r), endsSession(r), overflows(r) && partly:
 		v.Outcome, v.Scope = transport.TryLater, transport.Connection
 	case overflows(r):
 		v.Outcome, v.Scope = transport.TryLater, transport.Recipient
 	case r.permanent() && (words.has(sendingStopped) || r.step != stepRcpt && !named && words.has(accountClosed)):
 		v.Outcome, v.Scope = transport.Refused, transport.Account
-	case r.step == stepRcpt:
-		if v.Scope = transport.Recipient; mayBeAboutSender(r, words, named) {
-			v.Pattern = pattern(r, words)
-		}
-	case r.code == 552 && words.has(tooLarge):
+	case r.step != stepRcpt && r.code == 552 && words.has(tooLarge):
 		v.Outcome, v.Scope = transport.Refused, transport.Capability
-	case r.step != stepMail && (named || words.has(badAddress)):
-		v.Scope = transport.Recipient
+	case r.step == stepMail, r.permanent() && words.has(namesSender):
+		v.Scope, v.Pattern = transport.Message, pattern(r)
+	case r.step == stepRcpt, named, words.has(badAddress):
+		if v.Scope = transport.Recipient; mayBeAboutSender(r, words, named) {
+			v.Pattern = pattern(r)
+		}
 	default:
-		v.Scope, v.Pattern = transport.Message, pattern(r, words)
+		v.Scope, v.Pattern = transport.Message, pattern(r)
 	}
 	return v
 }
@@ -112,7 +119,7 @@ func overflows(r reply) bool {
 
 // endsSession reports whether a refusal is about the connection alone. A 421 to
 // RCPT or to the content can also be a way to defer that one recipient or message.
-func endsSession(r reply, named bool) bool {
+func endsSession(r reply) bool {
 	switch words := r.wording(); {
 	case r.step == stepRcpt && (words.has(aboutMailbox) || words.has(tooManyRecipients)):
 		return false
@@ -121,21 +128,21 @@ func endsSession(r reply, named bool) bool {
 	case r.code != codeClosing:
 		return false
 	case r.step == stepRcpt:
-		return !named && !words.has(aboutDestination) && (words.has(shuttingDown) || words.has(slowDown))
+		return !words.has(aboutDestination) && (words.has(shuttingDown) || words.has(slowDown))
 	default:
 		return r.step != stepContent || words.has(slowDown)
 	}
 }
 
-// mayBeAboutSender is for a refused RCPT, which is about its recipient unless
-// there is a sign of the contrary.
+// mayBeAboutSender is for a refusal of RCPT, or one that names a recipient. It is
+// about that recipient unless there is a sign of the contrary.
 func mayBeAboutSender(r reply, words wording, named bool) bool {
 	switch {
 	case words.has(badAddress):
 		return false
-	case words.has(aboutSender):
+	case words.has(namesSender), words.has(aboutSender):
 		return true
-	case named, words.has(aboutMailbox):
+	case named && r.step == stepRcpt, words.has(aboutMailbox):
 		return false
 	case r.permanent(): // RFC 5321 has other codes than 554 and 53x for a bad address
 		return words.has(byPolicy) || r.code == 554 || r.code/10 == 53
@@ -143,11 +150,8 @@ func mayBeAboutSender(r reply, words wording, named bool) bool {
 	return r.code == codeClosing && !words.has(aboutDestination)
 }
 
-// pattern is how a refusal starts, without the numbers and ids that differ each time.
-func pattern(r reply, words wording) string {
-	plain := slices.DeleteFunc(strings.Fields(string(words)), func(word string) bool { return strings.ContainsAny(word, "0123456789") })
-	return fmt.Sprint(r.step, r.code, plain[:min(len(plain), 3)])
-}
+// pattern leaves out a refusal's words, among which may be an id that differs each time.
+func pattern(r reply) string { return fmt.Sprint(r.step, r.code) }
 
 // diagnose says what a connection that never served mail shows about the server.
 func diagnose(err error) transport.Health {
@@ -171,13 +175,17 @@ func diagnose(err error) transport.Health {
 // once at most, or each retry would hold up everybody else's mail.
 func (t *transaction) endedSession() bool {
 	for i, r := range t.replies {
-		scope := t.Verdicts[i].Scope
-		if r.code == codeClosing && scope != transport.Account && (scope == transport.Recipient || t.Repeat && r.step != stepMail) {
+		if scope := t.Verdicts[i].Scope; scope == transport.Recipient && r.code == codeClosing || scope != transport.Account && t.hungUpOnAgain(r) {
 			return true
 		}
 	}
 	cause, ok := errors.AsType[*failure](t.err)
 	return ok && t.Repeat && cause.step == stepRcpt && !cause.reply.given()
+}
+
+// hungUpOnAgain reports whether r is a 421 to a mail that has had trouble before, once its recipient is known.
+func (t *transaction) hungUpOnAgain(r reply) bool {
+	return t.Repeat && r.code == codeClosing && r.step != stepMail
 }
 
 // blame says what the end of a connection in use shows about the server.
@@ -188,10 +196,9 @@ func (c *conn) blame(err error) error {
 	}
 	health := diagnose(err)
 	switch {
-	case crowded(cause.reply):
 	case c.excused:
 		health = transport.OK
-	case throttles(cause.reply, c.proven):
+	case crowded(cause.reply), throttles(cause.reply, c.proven):
 	case c.proven: // one that has worked may end for any reason
 		health = transport.OK
 	case cause.step == stepReset && errors.Is(err, errNotSMTP) && c.depth() > 1:

@@ -43,6 +43,13 @@ func TestWhatRefusalsMean(t *testing.T) {
 		{stepRcpt, "550 5.2.1 The account is disabled", badRecipient},
 		{stepRcpt, "550 Unrouteable address", badRecipient},
 		{stepRcpt, "550 no", badRecipient},
+		{stepRcpt, "550 No such account", badRecipient},
+		{stepRcpt, "550 5.7.1 <ada@example.com>: address is on your suppression list", badRecipient},
+		{stepRcpt, "550 5.5.0 <ada@example.com> not found, check your spelling", badRecipient},
+		{stepRcpt, "550 5.4.1 Recipient address rejected: Access denied", badRecipient},
+		{stepContent, "554 Transaction failed: Illegal address", badRecipient},
+		{stepData, "421 4.7.0 <ada@example.com> deferred", meaning{transport.TryLater, transport.Recipient, true}},
+		{stepRcpt, "450 4.7.1 <ada@example.com> is receiving mail too quickly", meaning{transport.TryLater, transport.Recipient, true}},
 		{stepContent, "550 5.1.1 no such user", badRecipient},
 		{stepRcpt, "451 4.7.1 Greylisted, slow down", laterRecipient},
 		{stepRcpt, "450 4.2.1 The user is receiving mail too quickly", laterRecipient},
@@ -56,7 +63,12 @@ func TestWhatRefusalsMean(t *testing.T) {
 		{stepRcpt, "550 5.1.1 <submissionquotaexceeded@example.com>: no such user", badRecipient},
 
 		{stepRcpt, "554 5.7.1 <ada@example.com>: Relay access denied", suspectRecipient},
-		{stepRcpt, "553 5.7.1 <shop@example.com>: Sender address rejected", suspectRecipient},
+		{stepRcpt, "553 5.7.1 <shop@example.com>: Sender address rejected", badMessage},
+		{stepRcpt, "553 5.1.8 Domain of sender address shop@example.com does not exist", badMessage},
+		{stepContent, "554 5.7.1 Sending identity does not exist", badMessage},
+		{stepContent, "554 5.7.1 Message to <ada@example.com> rejected: account suspended", suspectRecipient},
+		{stepRcpt, "550 Access denied", suspectRecipient},
+		{stepRcpt, "550 5.7.1 Recipient quota exceeded for this account", suspectRecipient},
 		{stepRcpt, "550 5.7.1 Domain on hold", suspectRecipient},
 		{stepRcpt, "550 Account frozen", suspectRecipient},
 		{stepRcpt, "554 Compte bloqué", suspectRecipient},
@@ -93,8 +105,8 @@ func TestLikeRefusalsHaveOnePattern(t *testing.T) {
 	of := func(text string) string {
 		return classify(parseReply(stepContent, text), "ada@example.com", true, false).Pattern
 	}
-	one, other := of("554 5.7.1 Ref 8f3a21: blocked for <a@example.com> at 10:01"), of("554 5.7.1 Ref 77c0de: blocked for <b@example.com> at 10:02")
-	if one != other || one == of("554 5.7.1 looks like spam") {
+	one, other := of("554 5.7.1 Ref xkcdqz: blocked for <a@example.com> at 10:01"), of("554 5.7.1 Ref 77c0de: blocked for <b@example.com> at 10:02")
+	if one != other || one == of("550 5.7.1 looks like spam") {
 		t.Errorf("patterns %q and %q", one, other)
 	}
 }

@@ -67,17 +67,20 @@ var (
 		`relay limit exceeded`, `bad outbound sender`)
 	// accountClosed could be the recipient's, in a reply to RCPT.
 	accountClosed = anyOf(`account (is |has been )?(suspended|disabled|locked)`)
-	// aboutSender is how Postfix and Exim refuse a sender, for they wait until RCPT to do it.
-	aboutSender = anyOf(`^[45]\.1\.[78]\b`, `sender`, `relay`, `client host`, `authenticat`, `your `,
-		`sending`, `outbound`, `outgoing`, `daily`, `hourly`)
-	byPolicy = anyOf(`^5\.7\.`, `account`, `policy`, `blocked`, `spam`, `abuse`)
+	// namesSender is how Postfix and Exim refuse a sender, for they wait until RCPT to do it.
+	namesSender = anyOf(`^[45]\.1\.[78]\b`, `sender('s)? (address|domain|verif)`, `sending (domain|identity)`, `client host`)
+	// aboutSender is weaker, and byPolicy weaker still.
+	aboutSender = anyOf(`sender`, `relay`, `authenticat`, `your (account|ip|domain|quota|limit)`, `for this account`,
+		`^5\.7\..*(account suspended|policy rejection)`, `sending`, `outbound`, `outgoing`, `daily`, `hourly`)
+	byPolicy = anyOf(`^5\.7\.`, `account`, `policy`, `blocked`, `denied`, `spam`, `abuse`, `quota`, `limit`)
 )
 
 // About a recipient or a message.
 var (
 	// badAddress is clear even in the reply to a message's content.
-	badAddress = anyOf(`^[45]\.1\.([1-36]|10)\b`, `no such (user|mailbox|recipient)`, `(user|mailbox|recipient) (unknown|not found)`,
-		`(unknown|invalid) (user|mailbox|recipient)`, `not exist`, `non-?existent`, `不存在`, `gr[ae]ylist`)
+	badAddress = anyOf(`^[45]\.1\.([1-36]|10)\b`, `no such `, `(user|mailbox|recipient|address|account) (unknown|not found)`,
+		`(unknown|invalid|illegal|bad) (user|mailbox|recipient|address|destination)`, `user does(n't| not) have`, `suppress`,
+		`not exist`, `non-?existent`, `不存在`, `gr[ae]ylist`)
 	// aboutMailbox marks a limit that is one recipient's own.
 	aboutMailbox = anyOf(`^[45]\.2\.\d\b`, `^4\.1\.\d`, `mailbox`, `recipient`, `gr[ae]ylist`)
 	// aboutDestination is weaker: a throttle may name the sender's user or domain.

@@ -163,6 +163,8 @@ func (c *conn) awaitEnvelope(t *transaction) error {
 func (c *conn) closeEnvelope(t *transaction, data reply, err error) (open bool, _ error) {
 	mailRefused := t.replies[0].step == stepMail
 	switch {
+	case err != nil && data.refusal():
+		t.decide(data)
 	case err != nil:
 	case mailRefused && c.answered && t.replies[0].code == codeBadSequence:
 		err = outOfStep(t.replies[0]) // the server has left an earlier transaction open

@@ -67,6 +67,7 @@ type Feed interface {
 // Delivery is one message for one set of recipients.
 type Delivery struct {
 	ID      string // the message's
+	RetryOf string // the id of the one that it retries, if any
 	From    string
 	To      []string
 	Content Content

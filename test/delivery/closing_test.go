@@ -40,7 +40,7 @@ func (r *rig) unpaused() {
 }
 
 func Test421AboutOneRecipientDelaysNobodyElse(t *testing.T) {
-	for _, reply := range []string{"421 4.7.0 TLS required for RCPT domain", "421 4.7.0 <user0@example.com> try again later", "421 nein"} {
+	for _, reply := range []string{"421 4.7.0 TLS required for RCPT domain", "421 4.7.0 <user0@example.com> try again later", "421 4.7.0 <user0@example.com> rate limited", "421 nein"} {
 		for _, then := range []inbox.Ending{0, inbox.HangUp} {
 			t.Run(fmt.Sprint(reply, then), func(t *testing.T) {
 				inEveryWay(t, func(t *testing.T, s server) {
@@ -58,6 +58,18 @@ func Test421AboutOneRecipientDelaysNobodyElse(t *testing.T) {
 					wantDelivered(t, in, others...)
 				})
 			})
+		}
+	}
+}
+
+func Test421ThatReadsLikeAThrottlePausesOnceForOneMail(t *testing.T) {
+	r, _ := simple(t, inbox.Options{Hook: when(rcpt(user(0)), action{Reply: "421 4.7.28 rate limited", Then: inbox.HangUp})}, server{},
+		model{Retry: mailpool.RetryConfig{Backoff: time.Millisecond, MaxBackoff: time.Millisecond}})
+	stuck := r.send(user(0))
+	for n := 1; len(must(r.Status(r.ctx, stuck)).History) < 15; n++ {
+		repeated := len(must(r.Status(r.ctx, stuck)).History) > 1
+		if r.sentFirstTry(r.send(user(n))); repeated {
+			r.unpaused()
 		}
 	}
 }

@@ -124,6 +124,32 @@ func TestBadMailFailsAlone(t *testing.T) {
 	}
 }
 
+func TestGoodMailGetsPastBadMailThatLooksLikeARefusedAccount(t *testing.T) {
+	hook := when(func(s step) bool { return s.Verb == "RCPT" && strings.HasPrefix(s.Arg, "bad") }, action{Reply: "550 Account disabled"})
+	r, main := simple(t, inbox.Options{Hook: hook}, server{}, model{Retry: mailpool.RetryConfig{Backoff: time.Minute}})
+	var bad []string
+	for _, to := range users(20) {
+		bad = append(bad, r.send("bad"+to))
+	}
+	r.sentFirstTry(r.sendMany(20)...)
+	wantDelivered(t, main, users(20)...)
+	for _, id := range bad {
+		r.await(id, mailpool.StateFailed)
+	}
+}
+
+func TestRetriesOfOneBadMailPauseNothing(t *testing.T) {
+	r, _ := simple(t, inbox.Options{Hook: when(func(s step) bool { return s.Verb == inbox.Dot }, action{Reply: "554 5.7.1 spam"})}, server{}, model{})
+	id := r.send(user(0))
+	for range 12 {
+		r.await(id, mailpool.StateFailed)
+		var err error
+		if id, err = r.Retry(t.Context(), id); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
 func TestRefusalThatSaysTryLaterIsADeferral(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
 		hook := when(firstTimes(1, rcpt(user(0))), action{Reply: "550-Verification failed for now\r\n550 Try again later"})
@@ -132,6 +158,14 @@ func TestRefusalThatSaysTryLaterIsADeferral(t *testing.T) {
 			t.Errorf("status = %+v", status)
 		}
 	})
+}
+
+func TestMailThatWaitsForTheBackupSaysSo(t *testing.T) {
+	main := listen(t, inbox.Options{Extensions: []string{inbox.Pipelining}})
+	backup := listen(t, inbox.Options{Hook: when(func(s step) bool { return s.Verb == "MAIL" }, action{Reply: "451 4.7.0 slow down"})})
+	r := open(t, []server{pointAt(main, server{}), pointAt(backup, server{Name: "backup"})},
+		[]model{{Servers: []string{"main", "backup"}, Retry: mailpool.RetryConfig{Backoff: time.Minute}}})
+	r.awaitReason(r.send("用户@example.com"), queue.ReasonServerThrottled, "server backup")
 }
 
 func TestBackupCarriesWhatTheFirstServerCannot(t *testing.T) {
