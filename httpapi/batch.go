@@ -7,18 +7,11 @@ import (
 	"errors"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/txscope"
 )
 
-const (
-	maxBatch = 1000
-	// durableSends is how many of a batch's messages wait on a durable store
-	// at once, and so can share a commit.
-	durableSends = 64
-)
+const maxBatch = 1000
 
 type batchParams struct {
 	Key string `header:"Idempotency-Key" doc:"Gives each message that has no key the key KEY:INDEX, counting from 0."`
@@ -42,7 +35,7 @@ func (h *Handler) sendBatch(ctx context.Context, c call, in *batchParams) (batch
 		return batchResults{}, err
 	}
 	results := make([]batchResult, len(items))
-	sends := newBatchSends(config.Durable(h.mailer.Config()))
+	var sends txscope.Group
 	for i, item := range items {
 		msg, err := decodeFrom(c.caller, item)
 		if err != nil {
@@ -52,14 +45,14 @@ func (h *Handler) sendBatch(ctx context.Context, c call, in *batchParams) (batch
 		if key := unquote(in.Key); key != "" && msg.Key == "" {
 			msg.Key = fmt.Sprintf("%s:%d", key, i)
 		}
-		sends.start(msg.Key, func() {
-			id, err := h.mailer.Send(ctx, msg)
+		sends.Go(ctx, func(add txscope.Add) {
+			id, err := h.mailer.Send(txscope.With(ctx, add), msg)
 			if results[i].ID = id; err != nil {
 				results[i].Error = h.problemFor(h.withRetryAfter(err, msg.Model))
 			}
 		})
 	}
-	sends.wait()
+	sends.Flush(ctx)
 	return batchResults{results}, nil
 }
 
@@ -81,39 +74,3 @@ func splitBatch(text []byte) ([]json.RawMessage, error) {
 	}
 	return nil, codeTooLarge.saying(fmt.Sprintf("a batch holds at most %d messages", maxBatch))
 }
-
-// batchSends runs the sends of one batch: in order, or overlapping where each
-// waits for a commit. Even then, those with one key keep their order, so that
-// it is the first that counts.
-type batchSends struct {
-	overlap bool
-	group   errgroup.Group
-	latest  map[string]chan struct{} // by key; closed when that send is done
-}
-
-func newBatchSends(overlap bool) *batchSends {
-	s := &batchSends{overlap: overlap, latest: map[string]chan struct{}{}}
-	s.group.SetLimit(durableSends)
-	return s
-}
-
-func (s *batchSends) start(key string, send func()) {
-	if !s.overlap {
-		send()
-		return
-	}
-	earlier, done := s.latest[key], make(chan struct{})
-	if key != "" {
-		s.latest[key] = done
-	}
-	s.group.Go(func() error {
-		defer close(done)
-		if earlier != nil {
-			<-earlier
-		}
-		send()
-		return nil
-	})
-}
-
-func (s *batchSends) wait() { _ = s.group.Wait() }

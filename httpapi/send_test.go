@@ -183,7 +183,7 @@ func TestBatchItemsFailAlone(t *testing.T) {
 
 func TestBatchKeepsItsOrder(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, s *service) {
-		items := make([]string, 2*durableSends+1)
+		items := make([]string, 2*64+1)
 		for i := range items {
 			items[i] = welcome(fmt.Sprintf("user%d@example.com", i), later)
 		}

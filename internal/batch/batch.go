@@ -9,10 +9,13 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/txscope"
 )
 
 // ErrStalled ends a batch in which no row has come to an end for its Timeout.
@@ -47,6 +50,9 @@ type Batch struct {
 	abort   context.CancelCauseFunc
 	ended   chan struct{} // signals that pending rows have ended
 	ahead   int           // how many rows may be pending; only the reader uses it
+	sends   txscope.Group
+	// calledBack is set by each outcome that this process reaches.
+	calledBack atomic.Bool
 
 	mu      sync.Mutex             // guards the rest
 	pending map[string]*pendingRow // by message id
@@ -102,9 +108,9 @@ func (b *Batch) Close() error {
 // Options tie a mailer to the batch. They need Durable set.
 func (b *Batch) Options() []mailpool.Option {
 	if b.Durable || b.DryRun {
-		return []mailpool.Option{mailpool.OnResult(b.observe)}
+		return []mailpool.Option{mailpool.OnResult(b.onResult)}
 	}
-	return []mailpool.Option{mailpool.OnResult(b.observe), mailpool.WithTracer(attempts{b})}
+	return []mailpool.Option{mailpool.OnResult(b.onResult), mailpool.WithTracer(attempts{b})}
 }
 
 // Run sends the rows, waits for their outcomes, and closes m. If ctx ends it
@@ -153,27 +159,49 @@ func (b *Batch) feed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	b.sends.Before = b.flushJournal
+	defer b.sends.Flush(ctx)
+	// The next row of a pipe may be long in coming.
+	info, err := os.Stat(b.Source.Path)
+	piped := err != nil || !info.Mode().IsRegular()
 	return b.Source.each(func(r row) bool {
-		if !b.awaitRoom(ctx) {
+		switch {
+		case !b.awaitRoom(ctx):
 			return false
+		case r.err != nil || excuse(&r.message):
+			b.count(&r, &b.summary.Skipped)
+		case b.Durable:
+			if b.sends.Go(ctx, func(add txscope.Add) { b.sendAndCount(ctx, &r, add) }); piped {
+				b.sends.Flush(ctx)
+			}
+		default:
+			b.sendAndCount(ctx, &r, txscope.Direct)
 		}
-		counter := &b.summary.Skipped
-		if r.err == nil && !excuse(&r.message) {
-			counter, r.err = b.send(ctx, &r)
-		}
-		if r.err != nil && ctx.Err() != nil {
-			return false
-		}
-		b.count(&r, counter)
 		return true
 	})
+}
+
+func (b *Batch) sendAndCount(ctx context.Context, r *row, add txscope.Add) {
+	var counter *int
+	if counter, r.err = b.send(ctx, r, add); r.err == nil || ctx.Err() == nil {
+		b.count(r, counter)
+	}
+}
+
+// flushJournal ends the run if it fails.
+func (b *Batch) flushJournal() error {
+	err := b.journal.flush()
+	if err != nil {
+		b.abort(err)
+	}
+	return err
 }
 
 // count adds a row to counter, which is nil if its outcome is yet to come.
 func (b *Batch) count(r *row, counter *int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.summary.Rows, b.line = b.summary.Rows+1, r.line
+	b.summary.Rows, b.line = b.summary.Rows+1, max(b.line, r.line)
 	if r.err != nil {
 		counter = &b.summary.Bad
 		b.OnBadRow(r.line, r.message.Model, r.err)

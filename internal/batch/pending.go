@@ -29,6 +29,11 @@ type pendingRow struct {
 	attempts       int
 }
 
+func (b *Batch) onResult(status mailpool.Status) {
+	b.calledBack.Store(true)
+	b.observe(status)
+}
+
 func (b *Batch) observe(status mailpool.Status) {
 	b.whilePending(status.ID, func(p *pendingRow) {
 		delete(b.pending, status.ID)
@@ -67,9 +72,7 @@ func (b attempts) StartAttempt(_ string, status mailpool.Status) func(mailpool.S
 		attempt = p.attempts
 		b.journal.note(sending, status.ID, reached(status, p.content))
 	})
-	if err := b.journal.flush(); err != nil {
-		b.abort(err)
-	}
+	_ = b.flushJournal() // the run ends
 	return func(status mailpool.Status) {
 		if status.State.Final() || status.MaybeDuplicate {
 			return
@@ -127,7 +130,7 @@ func (b *Batch) awaitRoom(ctx context.Context) bool {
 		farthest = 500 // these are polled for, and another process goes on with them after Ctrl-C
 	}
 	for b.countPending() >= b.ahead && ctx.Err() == nil {
-		if b.ahead >= farthest {
+		if b.sends.Flush(ctx); b.ahead >= farthest {
 			b.awaitOutcomes(ctx, watchEvery)
 		} else if !b.awaitOutcomes(ctx, 50*time.Millisecond) {
 			b.ahead = min(2*b.ahead, farthest)
@@ -177,7 +180,8 @@ func (b *Batch) watch(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		if b.Durable {
+		// While callbacks bring outcomes, it is this process that delivers.
+		if b.Durable && !b.calledBack.Swap(false) {
 			for id := range b.listPending() {
 				b.poll(ctx, id)
 			}

@@ -14,7 +14,7 @@ import (
 )
 
 // send queues a row. It returns the row's counter, or nil if that is left to its outcome.
-func (b *Batch) send(ctx context.Context, r *row) (counter *int, _ error) {
+func (b *Batch) send(ctx context.Context, r *row, add txscope.Add) (counter *int, _ error) {
 	if r.message.Model == "" {
 		return nil, errors.New("the row names no model, and neither does the command")
 	}
@@ -25,7 +25,7 @@ func (b *Batch) send(ctx context.Context, r *row) (counter *int, _ error) {
 	repeat := false
 	id, err := b.mailer.SendWait(txscope.With(ctx, func(ctx context.Context, store queue.Store, e *queue.Entry, limits queue.Limits) (id string, err error) {
 		newID := e.ID
-		id, counter, err = b.add(p, e, func() (string, error) { return store.Add(ctx, e, limits) })
+		id, counter, err = b.add(p, e, func() (string, error) { return add(ctx, store, e, limits) })
 		repeat = id != newID
 		return id, err
 	}), r.message)
@@ -38,18 +38,14 @@ func (b *Batch) send(ctx context.Context, r *row) (counter *int, _ error) {
 	return counter, nil
 }
 
-// add surrounds a store's Add. The journal hears of the message first, or a kill
-// would leave a durable store with mail that the next run sends again.
+// add surrounds a store's Add. The journal hears of the message first, and is
+// flushed before the commit, or a kill would leave mail that the next run sends again.
 func (b *Batch) add(p *pendingRow, e *queue.Entry, add func() (string, error)) (id string, counter *int, err error) {
 	newID, counter := e.ID, b.leftInStore(e.Status)
 	var owed []delivery
 	if b.Durable {
 		owed = reached(e.Status, p.content)
 		b.journal.note(adding, newID, owed)
-		if err := b.journal.flush(); err != nil {
-			b.abort(err)
-			return "", nil, err
-		}
 	}
 	if counter == nil {
 		b.track(newID, p) // its outcome may come before its id

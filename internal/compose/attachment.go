@@ -90,7 +90,7 @@ func (w *writer) attachment(a *queue.Attachment) {
 		return
 	}
 	w.write(asBase64)
-	w.buf = appendBase64(w.buf, data)
+	w.encodeFile(data)
 }
 
 // isSimpleName reports whether every client reads name right between quotes.

@@ -15,7 +15,6 @@ package compose
 import (
 	"errors"
 	"hash/crc32"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -41,33 +40,7 @@ type Options struct {
 	Base64 bool
 }
 
-// Append appends the whole message to dst. Its lines end in CRLF, hold at most
-// 998 bytes and are not dot-stuffed. It is ASCII but for UTF-8 addresses, and
-// the same on every call but for the time in a signature.
-func Append(dst []byte, e *queue.Entry, o Options) ([]byte, error) {
-	if e.Mail == nil {
-		return dst, errors.New("the message's content is gone")
-	}
-	w := writer{buf: dst, base64: o.Base64, messageID: e.MessageID}
-	w.topHeaders(e)
-	w.mixed(e.Mail)
-	if w.err != nil {
-		return dst, w.err
-	}
-	if w.buf[len(w.buf)-1] != '\n' {
-		w.write(crlf)
-	}
-	if o.Signer == nil {
-		return w.buf, nil
-	}
-	signature, err := o.Signer.sign(w.buf[len(dst):], e.Mail.Headers, o.Unsigned)
-	if err != nil {
-		return dst, err
-	}
-	return slices.Insert(w.buf, len(dst), []byte(signature)...), nil
-}
-
-// Parts returns the HTML and text bodies as [Append] sends them, with CSS
+// Parts returns the HTML and text bodies as [Content] sends them, with CSS
 // inlined and the text made. Each is "" where the mail has none.
 func Parts(m *queue.Mail) (html, text string, err error) {
 	if m == nil {
@@ -97,6 +70,7 @@ func bodies(m *queue.Mail) (body, alternative string) {
 // writer builds one message. After an error, what it holds is worthless.
 type writer struct {
 	buf       []byte
+	holes     []hole
 	err       error
 	base64    bool
 	messageID string

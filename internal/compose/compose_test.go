@@ -2,6 +2,7 @@ package compose
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"regexp"
 	"strings"
 	"testing"
@@ -12,11 +13,11 @@ import (
 const png = "\x89PNG\r\n\x1a\n\x00\x00"
 
 func TestPlainMessage(t *testing.T) {
-	raw, err := Append([]byte("kept"), newEntry(), Options{})
+	raw, err := Bytes(newEntry(), Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	expect(t, "message", string(raw), "kept"+withCRLF(`Date: Sat, 02 Jan 2027 03:04:05 +0000
+	expect(t, "message", string(raw), withCRLF(`Date: Sat, 02 Jan 2027 03:04:05 +0000
 From: shop@example.com
 To: ada@example.com
 Subject: Hello
@@ -120,7 +121,7 @@ func TestDamagedEntryIsRefused(t *testing.T) {
 	} {
 		e := newEntry()
 		damage(e)
-		if raw, err := Append(nil, e, Options{}); err == nil || len(raw) > 0 {
+		if raw, err := Bytes(e, Options{}); err == nil || len(raw) > 0 {
 			t.Errorf("%s: got %q, %v", name, raw, err)
 		}
 	}
@@ -135,16 +136,32 @@ func typicalEntry() *queue.Entry {
 	return e
 }
 
-func TestAppendDoesNotAllocate(t *testing.T) {
+func TestContentAllocatesOnlyItsIterator(t *testing.T) {
 	e, buf := typicalEntry(), make([]byte, 0, 1<<16)
 	e.Mail.Headers = []queue.Header{{Name: "List-Unsubscribe", Value: "<https://example.com/u>"}}
 	expect(t, "allocations", testing.AllocsPerRun(20, func() {
 		e.Subject = CleanSubject(e.Subject)
-		_, _ = Append(buf, e, Options{})
-	}), 0)
+		_, _ = Content(&buf, e, Options{})
+	}), 1)
 }
 
-func BenchmarkAppend(b *testing.B) {
+func TestLargeAttachmentsAreEncodedAsTheyAreRead(t *testing.T) {
+	for _, size := range []int{streamedBytes, 10*streamStep - 1, 10 * streamStep, 10*streamStep + 1} {
+		data := make([]byte, size)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+		e, buf := newEntry(), []byte(nil)
+		e.Mail.Attachments = []queue.Attachment{file("a.bin", string(data)), file("b.bin", "small"), file("c.bin", string(data))}
+		content, whole := must(Content(&buf, e, Options{})), must(Bytes(e, Options{}))
+		expect(t, "size", content.Size, len(whole))
+		expect(t, "little is held", cap(buf) < 4096, true)
+		expect(t, "whole copies", bytes.Count(whole, append(appendBase64(nil, data), "\r\n--"...)), 2)
+		for lines := range content.All {
+			expect(t, "whole lines", bytes.HasSuffix(lines, []byte(crlf)), true)
+		}
+	}
+}
+
+func BenchmarkContent(b *testing.B) {
 	for name, change := range map[string]func(*queue.Mail){
 		"html": func(*queue.Mail) {},
 		"ascii": func(m *queue.Mail) {
@@ -160,9 +177,7 @@ func BenchmarkAppend(b *testing.B) {
 			b.ReportAllocs()
 			var buf []byte
 			for b.Loop() {
-				var err error
-				if buf, err = Append(buf[:0], e, Options{}); err != nil {
-					b.Fatal(err)
+				for range must(Content(&buf, e, Options{})).All { //nolint:revive // reading it encodes the attachment
 				}
 			}
 		})

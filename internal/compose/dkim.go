@@ -16,6 +16,7 @@ import (
 	"github.com/emersion/go-msgauth/dkim"
 	"golang.org/x/net/idna"
 
+	"github.com/mailpool/mailpool/internal/transport"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -113,7 +114,7 @@ func parseKey(data []byte) (crypto.Signer, error) {
 }
 
 // sign returns the DKIM-Signature header for a message with these extra headers.
-func (s *Signer) sign(message []byte, extra []queue.Header, unsigned []string) (string, error) {
+func (s *Signer) sign(message transport.Content, extra []queue.Header, unsigned []string) (string, error) {
 	signed := slices.DeleteFunc(slices.Clone(alwaysSigned), func(name string) bool { return slices.Contains(unsigned, name) })
 	for _, name := range signedIfPresent {
 		if slices.ContainsFunc(extra, func(h queue.Header) bool { return strings.EqualFold(h.Name, name) }) {
@@ -131,7 +132,11 @@ func (s *Signer) sign(message []byte, extra []queue.Header, unsigned []string) (
 	if err != nil {
 		return "", err
 	}
-	_, err = signer.Write(message)
+	for lines := range message.All {
+		if _, err = signer.Write(lines); err != nil {
+			break
+		}
+	}
 	if err := errors.Join(err, signer.Close()); err != nil {
 		return "", fmt.Errorf("dkim: %w", err)
 	}

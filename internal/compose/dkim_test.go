@@ -1,7 +1,6 @@
 package compose
 
 import (
-	"bytes"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/ed25519"
@@ -62,6 +61,7 @@ func TestSignature(t *testing.T) {
 			e := typicalEntry()
 			e.Mail.AutoText = true
 			e.Mail.Headers = []queue.Header{{Name: "list-unsubscribe", Value: "<https://example.com/leave>"}}
+			e.Mail.Attachments = []queue.Attachment{file("large.bin", strings.Repeat("x", streamedBytes))}
 			options := Options{Signer: must(LoadSigner("example.com", "mail", keyFile(t, c.pem)))}
 			raw := string(build(t, e, options))
 			verifies := func(message string) bool {
@@ -75,7 +75,6 @@ func TestSignature(t *testing.T) {
 			expect(t, "with a second From", verifies("From: eve@example.com\r\n"+raw), false)
 			expect(t, "with another link", verifies(strings.Replace(raw, "/leave", "/stay", 1)), false)
 			expect(t, "with more body", verifies(raw+"more\r\n"), false)
-			expect(t, "dst kept", bytes.HasPrefix(must(Append([]byte("kept"), e, options)), []byte("keptDKIM-")), true)
 		})
 	}
 }

@@ -27,14 +27,14 @@ func (w *writer) textPart(mediaType, text string) {
 	w.write("Content-Type: ", w.oneLine("Content-Type", mediaType), "; charset=utf-8"+crlf)
 	if w.canGoPlain(text) {
 		w.write(as7bit)
-		w.buf = appendCRLF(w.buf, text)
+		w.buf = appendCRLF(slices.Grow(w.buf, len(text)*21/20), text)
 		return
 	}
 	w.write(asBase64)
 	// Text is encoded in its CRLF form (RFC 2045 §6.8). The end of buf serves
 	// as scratch space for that, and the encoding then moves down over it.
 	start := len(w.buf)
-	w.buf = appendCRLF(w.buf, text)
+	w.buf = appendCRLF(slices.Grow(w.buf, len(text)*5/2), text)
 	end := len(w.buf)
 	w.buf = appendBase64(w.buf, w.buf[start:end])
 	w.buf = append(w.buf[:start], w.buf[end:]...)

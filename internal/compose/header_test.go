@@ -75,7 +75,7 @@ func TestManyRecipientsFold(t *testing.T) {
 func TestUTF8AddressStaysAsItIs(t *testing.T) {
 	e := newEntry()
 	e.To = addresses(t, "用户@example.com")
-	raw, err := Append(nil, e, Options{})
+	raw, err := Bytes(e, Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

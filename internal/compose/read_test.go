@@ -49,7 +49,7 @@ func addresses(t *testing.T, typed string) string {
 // build composes a message, and checks what must hold of every one.
 func build(t *testing.T, e *queue.Entry, o Options) []byte {
 	t.Helper()
-	raw, err := Append(nil, e, o)
+	raw, err := Bytes(e, o)
 	if err != nil {
 		t.Fatal(err)
 	}

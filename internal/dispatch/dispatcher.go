@@ -77,7 +77,7 @@ type Dispatcher struct {
 func New(opts Options) *Dispatcher {
 	opts.Member.Role = cmp.Or(opts.Member.Role, store.Service)
 	d := &Dispatcher{opts: opts, log: opts.Logger}
-	d.results.tallies, d.results.waiters = map[string]*Tally{}, map[string][]chan queue.Status{}
+	d.results.tallies, d.results.waiters = map[string]*Tally{}, map[string][]*waiter{}
 	d.alive, d.kill = context.WithCancel(context.Background())
 	d.running, d.stop = context.WithCancel(d.alive)
 	return d
@@ -86,6 +86,9 @@ func New(opts Options) *Dispatcher {
 // Start begins work on the plan. Unless it fails, the dispatcher now owns the store.
 func (d *Dispatcher) Start(ctx context.Context, s store.Store, plan Plan) error {
 	d.store, d.relay = s, relay.New(s.Durable, d.log)
+	if s.Bulk != nil {
+		s.Bulk.LoadLazily()
+	}
 	if err := d.Configure(ctx, plan); err != nil {
 		d.relay.Close(ctx)
 		return err
@@ -93,6 +96,9 @@ func (d *Dispatcher) Start(ctx context.Context, s store.Store, plan Plan) error 
 	if d.delivers() {
 		d.reportOrphans(ctx)
 		d.tasks.Go(d.sweepUntilStopped)
+	}
+	if s.Bulk != nil {
+		d.tasks.Go(d.pollForWaiters)
 	}
 	return nil
 }

@@ -53,36 +53,6 @@ func (d *Dispatcher) Entry(ctx context.Context, id string) (*queue.Entry, error)
 	return nil, fmt.Errorf("%w: %.64q", queue.ErrNotFound, id)
 }
 
-// Wait returns a message's final status, or else the last one seen and why it stopped.
-func (d *Dispatcher) Wait(ctx context.Context, id string) (last queue.Status, _ error) {
-	final, cancel := d.results.subscribe(id)
-	defer cancel()
-	for n := 1; ; n++ {
-		e, err := d.Entry(ctx, id)
-		switch {
-		case err == nil && e.State.Final():
-			return e.Status, nil
-		case err == nil:
-			last = e.Status
-		case len(final) > 0:
-			return <-final, nil
-		case n == 1 || errors.Is(err, queue.ErrNotFound):
-			return last, err
-		} // a store that has answered before may only be restarting
-		select {
-		case status := <-final:
-			return status, nil
-		case <-ctx.Done():
-			return last, ctx.Err()
-		case <-d.alive.Done():
-			if len(final) == 0 {
-				return last, ErrClosed
-			}
-		case <-d.poll(n):
-		}
-	}
-}
-
 // Until calls done now and after each sign of progress, until it returns true or fails.
 func (d *Dispatcher) Until(ctx context.Context, done func() (bool, error)) error {
 	for n := 1; ; n++ {

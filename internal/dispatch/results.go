@@ -24,7 +24,7 @@ type Tally struct {
 type results struct {
 	mu       sync.Mutex // guards the rest
 	tallies  map[string]*Tally
-	waiters  map[string][]chan queue.Status
+	waiters  map[string][]*waiter
 	progress chan struct{} // nil while nobody listens
 	writing  int           // writes whose callbacks have not all returned
 	unsent   int           // final states other than sent
@@ -84,8 +84,8 @@ func (d *Dispatcher) announce(status queue.Status) {
 	if status.State != queue.Sent {
 		r.unsent++
 	}
-	for _, waiter := range r.waiters[status.ID] {
-		waiter <- status.Clone()
+	for _, w := range r.waiters[status.ID] {
+		w.final <- status.Clone()
 	}
 	delete(r.waiters, status.ID)
 }
@@ -153,20 +153,4 @@ func (r *results) snapshot() (writing, unsent int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.writing, r.unsent
-}
-
-// subscribe returns a channel for a message's final status.
-func (r *results) subscribe(id string) (_ <-chan queue.Status, cancel func()) {
-	final := make(chan queue.Status, 1)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.waiters[id] = append(r.waiters[id], final)
-	return final, func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.waiters[id] = slices.DeleteFunc(r.waiters[id], func(other chan queue.Status) bool { return other == final })
-		if len(r.waiters[id]) == 0 {
-			delete(r.waiters, id)
-		}
-	}
 }

@@ -1,12 +1,10 @@
 package dispatch
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/mailpool/mailpool/internal/compose"
 	"github.com/mailpool/mailpool/internal/relay"
 	"github.com/mailpool/mailpool/internal/transport"
 	"github.com/mailpool/mailpool/queue"
@@ -143,14 +141,12 @@ func (r *run) newJob() (_ *job, more bool) {
 		return nil, false
 	}
 	j := &job{entry: e, batch: batch[:permit.Recipients], permit: permit, buffer: buffers.Get().(*[]byte)}
-	if err := r.compose(j); err != nil {
+	if e.Server = r.lease.Server(); !r.compose(j) {
 		r.discard(j)
-		end(e, queue.Failed, queue.ReasonDamaged, fmt.Sprintf("composing the message: %v", err), time.Now())
-		r.pool.d.record(e)
 		return nil, true
 	}
 	j.ID, j.RetryOf, j.From, j.To, j.Repeat = e.ID, e.RetryOf, e.Mail.EnvelopeFrom, make([]string, len(j.batch)), setbacks(e) > 0
-	e.State, e.Server = queue.Sending, r.lease.Server()
+	e.State = queue.Sending
 	for i, at := range j.batch {
 		j.To[i], e.Recipients[at].State = e.Recipients[at].Address, queue.Sending
 	}
@@ -175,17 +171,6 @@ func (r *run) take() (e *queue.Entry) {
 		return nil
 	}
 	return e
-}
-
-func (r *run) compose(j *job) (err error) {
-	opts := compose.Options{Signer: r.model.Signer, Unsigned: r.traits.Replaced, Base64: r.traits.Base64}
-	if panicked := r.pool.d.guard("composing", func() {
-		*j.buffer, err = compose.Append((*j.buffer)[:0], j.entry, opts)
-		j.Content = transport.NewContent(*j.buffer)
-	}); panicked != nil {
-		return panicked
-	}
-	return err
 }
 
 func (r *run) discard(j *job) {

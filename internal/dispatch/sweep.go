@@ -81,6 +81,10 @@ func (d *Dispatcher) rescue(e *queue.Entry) bool {
 	} else if !overdue(e, now) {
 		return false
 	}
+	if count(e, queue.Sending) == 0 && isComposing(e) {
+		stoppedComposing(e, now)
+		return true
+	}
 	e.MaybeDuplicate, e.Error = true, lostVerdict+"the process stopped"
 	for i := range e.Recipients {
 		if recipient := &e.Recipients[i]; recipient.State == queue.Sending {

@@ -163,5 +163,5 @@ func (d *Draft) stamp(e *queue.Entry) *queue.Entry {
 // MIME returns the whole message, as it would be sent now.
 func (d *Draft) MIME() ([]byte, error) {
 	e := *d.Entry
-	return compose.Append(nil, d.stamp(&e), compose.Options{Signer: d.model.Signer})
+	return compose.Bytes(d.stamp(&e), compose.Options{Signer: d.model.Signer})
 }

@@ -210,15 +210,23 @@ func (c *conn) reset() error {
 // sendContent sends and finishes t, which has had its 354. The envelope of
 // next, if any, goes in the same group.
 func (c *conn) sendContent(t, next *transaction) error {
-	c.bufferContent(t.Content)
-	end, replies := len(c.out), 1
-	if next != nil {
-		c.bufferEnvelope(next)
-		c.out = append(c.out, "DATA\r\n"...)
-		replies += replyCount(next)
+	replies := 1 // owed from the first byte on, since a server may refuse early
+	flush := func() (written int, err error) {
+		written, err = c.flush(stepContent, replies)
+		t.started, replies = t.started || written > 0, 0
+		return written, err
 	}
-	written, err := c.flush(stepContent, replies)
-	t.started, t.inDoubt = written > 0, written >= end
+	err := c.bufferContent(t.Content, func() error { _, err := flush(); return err })
+	if end := len(c.out); err == nil {
+		if next != nil {
+			c.bufferEnvelope(next)
+			c.out = append(c.out, "DATA\r\n"...)
+			replies += replyCount(next)
+		}
+		var written int
+		written, err = flush()
+		t.inDoubt = written >= end
+	}
 	c.broken = err
 	if t.started {
 		// Even after a failed write, the server may have said why it stopped reading.

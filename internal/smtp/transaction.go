@@ -84,13 +84,22 @@ func (c *conn) bufferEnvelope(t *transaction) {
 }
 
 // bufferContent doubles each leading dot and adds the final one (RFC 5321
-// section 4.5.2).
-func (c *conn) bufferContent(content transport.Content) {
-	c.out = slices.Grow(c.out, content.Size+1024)
+// section 4.5.2). It calls flush whenever the buffer has grown long.
+func (c *conn) bufferContent(content transport.Content, flush func() error) error {
 	for lines := range content.All {
-		c.out = appendStuffed(c.out, lines)
+		for len(lines) > 0 {
+			if len(c.out) >= keepBuffer/4 {
+				if err := flush(); err != nil {
+					return err
+				}
+			}
+			n := min(len(lines), writeSlice)
+			n += bytes.IndexByte(lines[n-1:], '\n')
+			c.out, lines = appendStuffed(c.out, lines[:n]), lines[n:]
+		}
 	}
 	c.out = append(c.out, ".\r\n"...)
+	return nil
 }
 
 func appendStuffed(out, lines []byte) []byte {

@@ -14,6 +14,9 @@ import (
 // with RSET. A window written to a dead one would be in doubt for nothing.
 const restedAfter = 100 * time.Millisecond
 
+// maxChunk is the largest message in a window. A larger one goes by DATA, a piece at a time.
+const maxChunk = keepBuffer / 2
+
 // chunkReplies counts the replies to a windowed transaction.
 func chunkReplies(t *transaction) int {
 	if t.afterReset {
@@ -82,7 +85,7 @@ func (c *conn) fillWindow(t *transaction) (waiting *transaction, err error) {
 			}
 		}
 		// Exim allows one RSET for each message, and hangs up after ten more.
-		if t.afterReset = !c.justReset; owed+replies+chunkReplies(t) > maxOwed || resemblesCommands(t.Content) {
+		if t.afterReset = !c.justReset; owed+replies+chunkReplies(t) > maxOwed || t.Content.Size > maxChunk || resemblesCommands(t.Content) {
 			break
 		}
 		starts = append(starts, len(c.out))

@@ -63,6 +63,15 @@ type Addition struct {
 	Err error
 }
 
+// Size is about how many bytes a mail holds.
+func Size(m *queue.Mail) int {
+	size := len(m.Body) + len(m.Text)
+	for _, a := range m.Attachments {
+		size += len(a.Content.Data())
+	}
+	return size
+}
+
 // Retries links each message to the one that retries it. The store keeps
 // RetryOf and RetriedAs apart from the rest of a status, and Update leaves them alone.
 type Retries interface {

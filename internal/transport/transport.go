@@ -82,7 +82,7 @@ type Delivery struct {
 type Content struct {
 	// Header ends with the empty line.
 	Header []byte
-	// Body yields whole lines, some at a time. It can be read again.
+	// Body yields whole lines, some at a time, each good until the next. It can be read again.
 	Body iter.Seq[[]byte]
 	// Size is that of both together.
 	Size int

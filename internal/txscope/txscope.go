@@ -1,5 +1,5 @@
-// Package txscope lets a store's package route one send through the caller's
-// transaction, without the root package knowing of any database.
+// Package txscope routes a send through a transaction that it does not own: the
+// application's, or one that it shares with others. The root package knows of neither.
 package txscope
 
 import (
@@ -23,9 +23,10 @@ func From(ctx context.Context) Add {
 	if add, ok := ctx.Value(key{}).(Add); ok {
 		return add
 	}
-	return direct
+	return Direct
 }
 
-func direct(ctx context.Context, store queue.Store, e *queue.Entry, limits queue.Limits) (string, error) {
+// Direct is the store's own Add.
+func Direct(ctx context.Context, store queue.Store, e *queue.Entry, limits queue.Limits) (string, error) {
 	return store.Add(ctx, e, limits)
 }

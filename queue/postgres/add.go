@@ -37,7 +37,7 @@ func (s *store) AddAll(ctx context.Context, additions ...*shared.Addition) {
 			encoded = append(encoded, a)
 		}
 	}
-	together := !slices.ContainsFunc(encoded, func(a *addition) bool { return a.size() > sharedBytes })
+	together := !slices.ContainsFunc(encoded, func(a *addition) bool { return shared.Size(a.Entry.Mail) > sharedBytes })
 	deadline, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var err error

@@ -87,14 +87,6 @@ func (s *store) encode(result *shared.Addition) *addition {
 	return &addition{Addition: result, request: r, text: text, mail: mail}
 }
 
-func (a *addition) size() int64 {
-	size := a.request.Bytes
-	for _, file := range a.mail.Files {
-		size += int64(len(file.Content()))
-	}
-	return size
-}
-
 // plainRun counts the first additions that enqueueAll can take together.
 func plainRun(additions []*addition) (n int) {
 	for _, a := range additions {
