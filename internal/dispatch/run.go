@@ -28,6 +28,9 @@ type run struct {
 	flying   []*job // with the connection
 	finished []*job // its outcome not yet stored
 	started  bool
+
+	pace      pace
+	postponed *postponement
 }
 
 // job is one delivery of an entry: to all its recipients, or a batch of them.
@@ -76,6 +79,7 @@ func (r *run) Next() *transport.Delivery {
 	}
 	r.ahead = slices.Delete(r.ahead, 0, 1)
 	r.flying = append(r.flying, j)
+	r.pace.started++
 	if d := r.pool.d; d.opts.OnAttempt != nil {
 		_ = d.guard("a tracer", func() { j.endAttempt = d.opts.OnAttempt(j.entry.Mail.Trace, j.entry.Clone()) })
 	}
@@ -94,7 +98,15 @@ func (r *run) Done(d *transport.Delivery) {
 }
 
 // Overlap does the slow work while the server is busy.
-func (r *run) Overlap() { r.prepare() }
+func (r *run) Overlap() {
+	if !r.pace.paired {
+		r.prepare()
+	} else if r.postponed == nil && len(r.finished) > 0 {
+		r.postponed, r.finished = postpone(r.finished, func(jobs []*job) {
+			_ = r.pool.d.guard("a worker", func() { r.store(jobs, nil) })
+		}), nil
+	}
+}
 
 // current is false once shutdown or a reload has overtaken the run.
 func (r *run) current() bool {
@@ -104,11 +116,14 @@ func (r *run) current() bool {
 // prepare gets as many messages ready as the connection can take at once, and
 // stores the outcomes so far in the same write.
 func (r *run) prepare() {
-	first, size := len(r.ahead), 0
+	first, size, depth := len(r.ahead), 0, r.traits.Depth
+	if r.pace.paired {
+		depth = 2
+	}
 	for _, j := range r.ahead {
 		size += j.Content.Size
 	}
-	for len(r.ahead) < r.traits.Depth && size < aheadBytes && r.current() {
+	for len(r.ahead) < depth && size < aheadBytes && r.current() {
 		j, more := r.newJob()
 		if j != nil {
 			r.ahead, size = append(r.ahead, j), size+j.Content.Size
@@ -189,11 +204,21 @@ func (r *run) giveBack() {
 
 // record stores the finished jobs and those that are about to start.
 func (r *run) record(starting []*job) (lost []*queue.Entry) {
-	finished, d := r.finished, r.pool.d
-	if len(finished)+len(starting) == 0 {
+	finished := r.finished
+	if postponed := r.postponed.end(); postponed != nil {
+		finished = append(postponed, finished...)
+	}
+	if r.finished, r.postponed = nil, nil; len(finished)+len(starting) == 0 {
 		return nil
 	}
-	r.finished = nil
+	if r.traits.Depth == 1 && r.pool.d.Durable() {
+		defer func(began time.Time) { r.pace.wrote(began, time.Now()) }(time.Now())
+	}
+	return r.store(finished, starting)
+}
+
+func (r *run) store(finished, starting []*job) (lost []*queue.Entry) {
+	d := r.pool.d
 	entries := make([]*queue.Entry, 0, len(finished)+len(starting))
 	for _, j := range append(finished, starting...) {
 		entries = append(entries, j.entry)

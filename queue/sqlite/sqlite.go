@@ -77,7 +77,7 @@ func (s *store) connect(ctx context.Context) error {
 	// secure_delete overwrites an erased body, which would otherwise linger in a free page.
 	// On macOS, only fullfsync reaches past the drive's cache.
 	writes, err := s.openPool(path, 1, "synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)",
-		"cache_size(-16000)", "journal_size_limit(16777216)", "temp_store(MEMORY)")
+		"cache_size(-2000)", "journal_size_limit(16777216)", "temp_store(MEMORY)")
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"runtime"
 	"time"
 
 	codes "modernc.org/sqlite/lib"
@@ -112,9 +113,9 @@ func (w *writer) commit(first *write, more <-chan *write) (group []*write, bare 
 		}
 		group, err, next = append(group, next), next.change(w.tx), nil
 		if err == nil && len(group) < maxGroup {
-			select {
-			case next = <-more:
-			default:
+			if next = poll(more); next == nil {
+				runtime.Gosched() // those whom the last commit let go may be about to ask again
+				next = poll(more)
 			}
 		}
 	}
@@ -125,4 +126,13 @@ func (w *writer) commit(first *write, more <-chan *write) (group []*write, bare 
 		_ = w.tx.do("ROLLBACK") // SQLite may have done so already
 	}
 	return group, bare, err
+}
+
+func poll(requests <-chan *write) *write {
+	select {
+	case request := <-requests:
+		return request
+	default:
+		return nil
+	}
 }
