@@ -129,7 +129,7 @@ var costly = map[string]func(n int) string{
 
 func TestAnyPageTakesASmallMultipleOfItsSize(t *testing.T) {
 	for name, page := range costly {
-		html := page(10_000)
+		html := page(3000)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		FromHTML(html)

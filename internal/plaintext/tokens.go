@@ -3,7 +3,6 @@ package plaintext
 import (
 	"bytes"
 	stdhtml "html"
-	"regexp"
 
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/html"
@@ -120,9 +119,6 @@ func (a *attributes) field(name []byte) *[]byte {
 	return nil
 }
 
-// reference needs its semicolon in an attribute, or "?a=1&copy=2" would have a © in it.
-var reference = regexp.MustCompile(`&#?\w+;`)
-
 func attributeValue(raw []byte) []byte {
 	switch {
 	case len(raw) == 0:
@@ -133,7 +129,16 @@ func attributeValue(raw []byte) []byte {
 	if bytes.IndexByte(raw, '&') < 0 {
 		return raw
 	}
-	return reference.ReplaceAllFunc(raw, unescape)
+	// Here a reference needs its semicolon, or "?a=1&copy=2" would have a © in it.
+	value := make([]byte, 0, len(raw))
+	for piece := range bytes.SplitAfterSeq(raw, []byte(";")) {
+		at := bytes.LastIndexByte(piece, '&')
+		if at < 0 || piece[len(piece)-1] != ';' || bytes.ContainsAny(piece[at:], "= ") {
+			at = len(piece)
+		}
+		value = append(append(value, piece[:at]...), unescape(piece[at:])...)
+	}
+	return value
 }
 
 func unescape(text []byte) []byte {
