@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,10 +11,6 @@ import (
 	"time"
 	"unicode/utf8"
 )
-
-// smallBody is the most that is read without first reserving memory, so that
-// everyday messages never wait behind large ones.
-const smallBody = 64 << 10
 
 // readBody returns a request's JSON text. The caller must call release, error
 // or not, once it is done with the text and all that it made from it.
@@ -29,31 +24,26 @@ func (h *Handler) readBody(w http.ResponseWriter, r *http.Request) (text []byte,
 			return nil, release, codeMediaType.saying("send the body with Content-Type: application/json")
 		}
 	}
-	size := r.ContentLength
-	if size > h.limits.bodyBytes {
+	if r.ContentLength > h.limits.bodyBytes {
 		return nil, release, h.bodyTooLarge()
 	}
-	conn := http.NewResponseController(w)
-	body := http.MaxBytesReader(w, r.Body, h.limits.bodyBytes)
+	conn, deadline := http.NewResponseController(w), time.Now().Add(h.limits.transfer)
+	body, mine := http.MaxBytesReader(w, r.Body, h.limits.bodyBytes), &share{budget: h.bodies}
+	release = mine.release
 
-	text, err := io.ReadAll(io.LimitReader(body, smallBody))
-	if err == nil && len(text) == smallBody {
-		if size < 0 {
-			size = h.limits.bodyBytes
-		}
-		if !h.reserve(r.Context(), size) {
+	var units [][]byte
+	for {
+		unit, err := io.ReadAll(io.LimitReader(body, bodyUnit))
+		if err != nil {
+			return nil, release, h.unreadable(err)
+		} else if units = append(units, unit); len(unit) < bodyUnit {
+			break
+		} else if !mine.grow(r.Context(), h.limits.room) {
 			return nil, release, codeBusy.saying("too many large requests are in progress")
 		}
-		release = func() { h.bodies.Release(size) }
-		_ = conn.SetReadDeadline(time.Now().Add(h.limits.transfer)) // the wait was not the client's fault
-		whole := bytes.NewBuffer(text)
-		whole.Grow(max(0, int(r.ContentLength)-len(text)) + bytes.MinRead)
-		_, err = whole.ReadFrom(body)
-		text = whole.Bytes()
+		_ = conn.SetReadDeadline(deadline.Add(mine.waited)) // a wait is not the client's fault
 	}
-	if err != nil {
-		return nil, release, h.unreadable(err)
-	}
+	text = bytes.Join(units, nil)
 	_ = conn.SetReadDeadline(time.Time{}) // or it would cancel the request's context
 
 	// The decoder would turn such bytes into U+FFFD, and the mail go out garbled.
@@ -61,12 +51,6 @@ func (h *Handler) readBody(w http.ResponseWriter, r *http.Request) (text []byte,
 		return nil, release, codeInvalidJSON.saying("the body is not in UTF-8, as JSON must be")
 	}
 	return bytes.TrimPrefix(text, []byte("\uFEFF")), release, nil
-}
-
-func (h *Handler) reserve(ctx context.Context, size int64) bool {
-	ctx, cancel := context.WithTimeout(ctx, h.limits.room)
-	defer cancel()
-	return h.bodies.Acquire(ctx, size) == nil
 }
 
 func (h *Handler) unreadable(err error) *problem {

@@ -19,8 +19,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/config"
 )
@@ -28,7 +26,7 @@ import (
 // limits bound what one request, and all of them together, may cost.
 type limits struct {
 	bodyBytes   int64         // one body: a 25 MB message in base64, with room to spare
-	bodiesBytes int64         // all the large bodies in memory at once
+	bodiesBytes int64         // all the large bodies in memory at once, but for one
 	room        time.Duration // for a large body to get its share of that
 	transfer    time.Duration // to read a body, and to write an answer
 	work        time.Duration // for the mailer to do what was asked
@@ -54,7 +52,7 @@ type Handler struct {
 	limits  limits
 
 	mux     *http.ServeMux
-	bodies  *semaphore.Weighted // counts bytes
+	bodies  *budget
 	history history
 	// serving ends with Drain.
 	serving context.Context
@@ -99,7 +97,7 @@ func New(m *mailpool.Mailer, opts ...Option) (*Handler, error) {
 	for _, opt := range opts {
 		opt(h)
 	}
-	h.bodies = semaphore.NewWeighted(h.limits.bodiesBytes)
+	h.bodies = newBudget(h.limits.bodiesBytes)
 	h.serving, h.drain = context.WithCancel(context.Background())
 	if err := h.addRoutes(); err != nil {
 		return nil, err

@@ -91,9 +91,9 @@ func padded(size int) string {
 func chunked(body string) string { return fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", len(body), body) }
 
 func TestBodySizeLimit(t *testing.T) {
-	const limit = 2 * smallBody
+	const limit = 2 * bodyUnit
 	s := start(t, setup{options: withLimits(func(l *limits) { l.bodyBytes = limit })})
-	for _, size := range []int{smallBody - 1, smallBody, smallBody + 1, limit} {
+	for _, size := range []int{bodyUnit - 1, bodyUnit, bodyUnit + 1, limit} {
 		s.send(padded(size))
 		s.upload("Transfer-Encoding: chunked", chunked(padded(size))).answer().want(202)
 	}
@@ -102,13 +102,46 @@ func TestBodySizeLimit(t *testing.T) {
 	s.upload("Content-Length: 1000000000", "").answer().wantProblem(413, "too_large")
 }
 
+func TestStalledUploadsHoldOnlyWhatTheySent(t *testing.T) {
+	s := start(t, setup{})
+	var stalled []upload
+	for range 5 {
+		stalled = append(stalled, s.upload(fmt.Sprint("Content-Length: ", 33<<20), padded(bodyUnit+1)))
+	}
+	for len(s.handler.bodies.units) < len(stalled) {
+		s.do("", "GET /healthz", "")
+	}
+	s.send(padded(100 << 10))
+	s.send(padded(10 << 20))
+	for _, u := range stalled {
+		u.Close()
+	}
+}
+
+func TestBodiesThatOutgrowTheBudgetTakeTurns(t *testing.T) {
+	s := start(t, setup{options: withLimits(func(l *limits) { l.bodiesBytes = 4 * bodyUnit })})
+	body := padded(10 * bodyUnit)
+	var uploads []upload
+	for range 4 {
+		uploads = append(uploads, s.upload(fmt.Sprint("Content-Length: ", len(body)), body[:bodyUnit+1]))
+	}
+	for len(s.handler.bodies.units) < len(uploads) {
+		s.do("", "GET /healthz", "")
+	}
+	for _, u := range uploads {
+		go fmt.Fprint(u, body[bodyUnit+1:])
+	}
+	for _, u := range uploads {
+		u.answer().want(202)
+	}
+}
+
 func TestLargeBodiesShareABudget(t *testing.T) {
-	const size = 2 * smallBody
-	s := start(t, setup{options: withLimits(func(l *limits) { l.bodyBytes, l.bodiesBytes, l.room = size, size, 10*time.Millisecond })})
+	const size = 3 * bodyUnit
+	s := start(t, setup{options: withLimits(func(l *limits) { l.bodyBytes, l.bodiesBytes, l.room = size, bodyUnit, 10*time.Millisecond })})
 	body := padded(size)
 	slow := s.upload(fmt.Sprint("Content-Length: ", size), body[:size-1])
-	for s.handler.bodies.TryAcquire(1) { // until slow has it all
-		s.handler.bodies.Release(1)
+	for len(s.handler.bodies.overdraft) == 0 { // until slow has it all
 		s.do("", "GET /healthz", "")
 	}
 
