@@ -17,7 +17,9 @@ import (
 // Addresses may be a string or a list, and an unknown key is an error. Params
 // is left as a [json.RawMessage], which keeps key order and every digit.
 func (m *Message) UnmarshalJSON(data []byte) error {
-	if !json.Valid(data) {
+	if err := intake.CheckJSON(data); err != nil {
+		return err
+	} else if !json.Valid(data) {
 		return intake.Invalid("not JSON: %w", json.Unmarshal(data, new(struct{})))
 	} else if !utf8.Valid(data) {
 		return intake.Invalid("JSON must be UTF-8")

@@ -48,6 +48,8 @@ func decodeFrom(c caller, text []byte) (mailpool.Message, error) {
 	if err := json.Unmarshal(text, &msg); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return msg, notJSON(syntax)
+		} else if errors.Is(err, mailpool.ErrTooLarge) {
+			return msg, err
 		}
 		return msg, codeInvalidMessage.saying(err.Error())
 	}

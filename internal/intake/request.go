@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -55,6 +56,11 @@ type Attachment struct {
 func (req *Request) check() error {
 	if err := req.checkSize(len(req.Subject) + len(req.Content)); err != nil {
 		return err
+	}
+	if params, ok := req.Params.(json.RawMessage); ok {
+		if err := CheckJSON(params); err != nil {
+			return err
+		}
 	}
 	switch {
 	case req.Content != "" && strings.TrimSpace(req.Content) == "":

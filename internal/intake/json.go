@@ -1,0 +1,31 @@
+package intake
+
+import "fmt"
+
+// maxValues bounds what JSON costs once decoded: a value of two bytes can take a hundred.
+const maxValues = 250_000
+
+// CheckJSON refuses a text with too many values, without decoding any.
+func CheckJSON(text []byte) error {
+	if len(text) < 2*maxValues {
+		return nil
+	}
+	values, quoted, expected := 0, false, true
+	for i := 0; i < len(text) && values <= maxValues; i++ {
+		switch c := text[i]; {
+		case quoted && c == '\\':
+			i++
+		case quoted:
+			quoted = c != '"'
+		case c > ' ':
+			if expected && c != ']' && c != '}' {
+				values++
+			}
+			quoted, expected = c == '"', c == ',' || c == '[' || c == '{'
+		}
+	}
+	if values > maxValues {
+		return fmt.Errorf("%w: the JSON has more than 250,000 values", ErrTooLarge)
+	}
+	return nil
+}
