@@ -66,41 +66,36 @@ func (l *library) listLocked(s shelf) ([]string, error) {
 	if names, ok := l.shelves[s]; ok {
 		return names, nil
 	}
-	names, err := l.tree.list(s)
+	names, err := l.tree.listRoot(s)
+	if err == nil {
+		names, err = l.tree.withOutside(s, names)
+	}
 	if err == nil && len(l.shelves) < maxShelves {
 		l.shelves[s] = names
 	}
 	return names, err
 }
 
-// A sighting is what reading a file gave.
-type sighting struct {
-	raw string
-	err error
-}
-
 // changes reads the tree again, and returns the files that differ or are new.
 // It compares bytes, because an edit can leave size and time as they were.
-func (l *library) changes() map[string]sighting {
+func (l *library) changes(survey *Survey) map[string]sighting {
 	l.mu.Lock()
 	files, shelves := maps.Clone(l.files), maps.Clone(l.shelves)
 	l.mu.Unlock()
 
 	changed := map[string]sighting{}
 	for name, old := range files {
-		if raw, err := l.tree.read(name); err != nil || raw != old {
-			changed[name] = sighting{raw, err}
+		if now := survey.read(l.tree, name); now != (sighting{raw: old}) {
+			changed[name] = now
 		}
 	}
 	for s, known := range shelves {
-		names, _ := l.tree.list(s) // the files of an unreadable folder were reported above
-		if slices.Equal(names, known) {
-			continue
-		}
-		for _, name := range names {
-			if !slices.Contains(known, name) {
-				raw, err := l.tree.read(name)
-				changed[name] = sighting{raw, err}
+		for _, name := range survey.list(l.tree, s) {
+			for len(known) > 0 && known[0] < name { // both are sorted
+				known = known[1:]
+			}
+			if len(known) == 0 || known[0] != name {
+				changed[name] = survey.read(l.tree, name)
 			}
 		}
 	}
@@ -116,7 +111,7 @@ func (l *library) accept(name, raw string, used bool) {
 		l.files[name] = raw
 	}
 	s := shelfOf(name)
-	if names, ok := l.shelves[s]; ok && !slices.Contains(names, name) {
-		l.shelves[s] = slices.Sorted(slices.Values(append(slices.Clip(names), name)))
+	if names, ok := l.shelves[s]; ok {
+		l.shelves[s] = withName(names, name)
 	}
 }

@@ -33,18 +33,19 @@ func (e *edit) fault() error {
 	return e.err
 }
 
-// Refresh takes up saved edits, and is meant to be called every 300ms. A file
-// that is still changing, empty, gone or broken leaves its last good text in
-// use, and is logged once.
-func (r *Renderer) Refresh() {
+// Refresh takes up saved edits. A file that is still changing, empty, gone or
+// broken leaves its last good text in use, and is logged once. While one is
+// settling, the next call is due in 300ms.
+func (r *Renderer) Refresh(survey *Survey) (settling bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.observeLocked()
+	r.observeLocked(survey)
 
 	saved := map[string]string{}
 	for name, e := range r.edits {
 		switch {
 		case e.calls < settleCalls:
+			settling = true
 		case e.fault() != nil:
 			if _, used := r.current.Load().files.source(name); used {
 				r.refuseLocked(name, e.fault())
@@ -54,13 +55,16 @@ func (r *Renderer) Refresh() {
 			r.retry = r.retry || e.refusal == nil
 		}
 	}
-	if len(saved) == 0 || !r.retry {
-		return
+	if len(saved) > 0 && r.retry {
+		r.retry = false
+		r.takeUpLocked(saved)
 	}
-	r.retry = false
+	return settling
+}
 
-	// Files saved together may need each other. Failing that, a broken one
-	// must not hold back the rest.
+// takeUpLocked tries the files together, since they may need each other.
+// Failing that, a broken one must not hold back the rest.
+func (r *Renderer) takeUpLocked(saved map[string]string) {
 	if len(saved) > 1 && r.applyLocked(saved) == nil {
 		return
 	}
@@ -72,8 +76,8 @@ func (r *Renderer) Refresh() {
 }
 
 // observeLocked brings r.edits up to date with the files.
-func (r *Renderer) observeLocked() {
-	changes := r.library.changes()
+func (r *Renderer) observeLocked(survey *Survey) {
+	changes := r.library.changes(survey)
 	for name := range r.edits {
 		if _, ok := changes[name]; !ok {
 			delete(r.edits, name)

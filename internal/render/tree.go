@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -25,8 +26,7 @@ type tree struct {
 // A namedFile is one that the config names. That is the operator's choice, so
 // it may lie outside the root, or be a link that leads there.
 type namedFile struct {
-	folder  fs.FS
-	dir     string // where folder is
+	dir     string
 	outside bool   // if so, it and its translations appear at the top of the root
 }
 
@@ -66,7 +66,7 @@ func (t *tree) admit(configured string) string {
 		return ""
 	}
 	located := t.locate(strings.ReplaceAll(configured, `\`, "/"))
-	file := namedFile{folder: t.folder(filepath.Dir(located)), dir: filepath.Dir(located)}
+	file := namedFile{dir: filepath.Dir(located)}
 	name, err := filepath.Rel(t.rootPath, located)
 	if err != nil || !filepath.IsLocal(name) {
 		name, file.outside = filepath.Base(located), true
@@ -85,16 +85,28 @@ func (t *tree) read(name string) (string, error) {
 	return string(data), withoutPath(err)
 }
 
-func (t *tree) readOnce(name string) ([]byte, error) {
-	folder, dir, inFolder := t.root, t.rootPath, name
+// A place is where a file lies. Unless it is named, it is confined to the root.
+type place struct {
+	dir, name string
+	named     bool
+}
+
+func (t *tree) place(name string) place {
 	original, _ := splitTranslation(name)
 	if file, ok := t.named[name]; ok {
-		folder, dir, inFolder = file.folder, file.dir, path.Base(name)
+		return place{file.dir, path.Base(name), true}
 	} else if file := t.named[original]; file.outside {
-		folder, dir = file.folder, file.dir
+		return place{file.dir, name, true}
 	}
+	return place{t.rootPath, name, false}
+}
 
-	info, err := fs.Stat(folder, inFolder)
+func (t *tree) readOnce(name string) ([]byte, error) {
+	at, folder := t.place(name), t.root
+	if at.named {
+		folder = t.folder(at.dir)
+	}
+	info, err := fs.Stat(folder, at.name)
 	switch {
 	case err != nil:
 		return nil, err
@@ -103,11 +115,11 @@ func (t *tree) readOnce(name string) ([]byte, error) {
 	case info.Size() > maxOutput:
 		return nil, fmt.Errorf("larger than %d MB", maxOutput>>20)
 	}
-	return t.guard.read(folder, inFolder, filepath.Join(dir, inFolder), info)
+	return t.guard.read(folder, at.name, filepath.Join(at.dir, at.name), info)
 }
 
-// list returns the names of the files on a shelf. A folder that does not exist is empty.
-func (t *tree) list(s shelf) ([]string, error) {
+// listRoot returns the sorted names of the files on a shelf. A folder that does not exist is empty.
+func (t *tree) listRoot(s shelf) ([]string, error) {
 	entries, err := fs.ReadDir(t.root, s.dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -118,21 +130,34 @@ func (t *tree) list(s shelf) ([]string, error) {
 			names = append(names, path.Join(s.dir, entry.Name()))
 		}
 	}
+	return names, nil
+}
+
+// withOutside adds to a listing the named files that only appear to be on its shelf.
+func (t *tree) withOutside(s shelf, names []string) ([]string, error) {
 	for name, file := range t.named {
 		if !file.outside || shelfOf(name) != s {
 			continue
 		}
-		entries, err := fs.ReadDir(file.folder, ".")
+		entries, err := fs.ReadDir(t.folder(file.dir), ".")
 		if err != nil {
 			return nil, err
 		}
 		for _, entry := range entries {
 			if original, _ := splitTranslation(entry.Name()); original == name || entry.Name() == name {
-				names = append(names, entry.Name())
+				names = withName(names, entry.Name())
 			}
 		}
 	}
 	return names, nil
+}
+
+// withName returns a sorted list that has name, and leaves the one given as it is.
+func withName(names []string, name string) []string {
+	if at, found := slices.BinarySearch(names, name); !found {
+		return slices.Insert(slices.Clip(names), at, name)
+	}
+	return names
 }
 
 // explain adds to an error about a missing file where it was looked for.

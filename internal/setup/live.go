@@ -13,10 +13,14 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/render"
 )
 
-// watchEvery lets an edit be seen twice, unchanged, well within two seconds.
-const watchEvery = 300 * time.Millisecond
+// These let an edit be noticed, and then seen twice more unchanged, within two seconds.
+const (
+	watchEvery = 300 * time.Millisecond
+	maxSkips   = 2
+)
 
 // Live is the setup in force. The zero Live has none yet.
 type Live struct {
@@ -47,14 +51,14 @@ type File struct {
 func (l *Live) Watch(ctx context.Context, file *File, log *slog.Logger) {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
-	for {
+	for skip := 0; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		for _, model := range l.Load().Models {
-			model.Renderer.Refresh()
+		if skip--; skip < 0 {
+			skip = l.refresh()
 		}
 		if file != nil && file.edited() {
 			if err := l.reword(file); err != nil {
@@ -62,6 +66,19 @@ func (l *Live) Watch(ctx context.Context, file *File, log *slog.Logger) {
 			}
 		}
 	}
+}
+
+// refresh returns how many ticks may pass before the next. That is none unless
+// the files are so many that watching them would take a hundredth of a core.
+func (l *Live) refresh() (skip int) {
+	began, survey, settling := time.Now(), render.NewSurvey(), false
+	for _, model := range l.Load().Models {
+		settling = model.Renderer.Refresh(survey) || settling
+	}
+	if settling {
+		return 0
+	}
+	return min(maxSkips, int(time.Since(began)/(watchEvery/100)))
 }
 
 // edited reports a change once it has been read twice alike, and so is not half saved.
