@@ -32,8 +32,12 @@ type rig struct {
 	announced map[string]int // by id
 }
 
-// withRig also checks that each message that was added is announced exactly once.
 func withRig(t *testing.T, test func(*rig)) {
+	withStore(t, func(s queue.Store) queue.Store { return s }, test)
+}
+
+// withStore also checks that each message that was added is announced exactly once.
+func withStore(t *testing.T, wrap func(queue.Store) queue.Store, test func(*rig)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{T: t, main: &transporttest.Server{}, backup: &transporttest.Server{}, announced: map[string]int{}}
@@ -48,9 +52,9 @@ func withRig(t *testing.T, test func(*rig)) {
 			}})
 		}
 		r.Dispatcher = New(Options{Logger: slog.New(slog.DiscardHandler), OnResult: []func(queue.Status){r.count}})
-		opened, err := store.Open(t.Context(), config.StoreMemory, queue.Options{Ready: r.Ready})
+		opened, err := queue.Open(t.Context(), config.StoreMemory, queue.Options{Ready: r.Ready})
 		r.must(err)
-		r.must(r.Start(t.Context(), opened, r.plan))
+		r.must(r.Start(t.Context(), store.With(wrap(opened)), r.plan))
 		r.close = sync.OnceValue(func() int {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()

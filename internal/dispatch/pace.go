@@ -8,8 +8,8 @@ const longestPostponement = 10 * time.Millisecond
 // pace decides how a connection that sends one message at a time shares out its
 // writes to a durable store. A write for each message hides in the server's
 // round trip. One for each pair must wait for that, but halves the commits, and
-// so wins where a write takes more than two round trips. The bounds on what a
-// crash can repeat hold for both.
+// so wins where the server is near, and a write takes longer than its round trip.
+// The bounds on what a crash can repeat hold for both.
 type pace struct {
 	paired    bool
 	roundTrip time.Duration
@@ -24,7 +24,7 @@ func (p *pace) wrote(began, ended time.Time) {
 	} else {
 		p.roundTrip -= p.roundTrip / 16 // it is hidden now, and must be measured again in time
 	}
-	p.paired, p.wroteAt, p.started = ended.Sub(began) > p.roundTrip, ended, 0
+	p.paired, p.wroteAt, p.started = p.roundTrip < min(ended.Sub(began), longestPostponement), ended, 0
 }
 
 // postponement holds outcomes for the next write, and stores them itself if the server is slow.

@@ -82,6 +82,9 @@ func optionalChecks(t *testing.T, config Config) (checks []check) {
 	if s.store.Durable != nil {
 		checks = append(checks, durableChecks...)
 	}
+	if s.store.Bulk != nil {
+		checks = append(checks, bulkChecks...)
+	}
 	if s.store.Retries != nil {
 		checks = append(checks, retriesChecks...)
 	}

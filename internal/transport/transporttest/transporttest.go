@@ -2,6 +2,7 @@
 package transporttest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -19,6 +20,9 @@ var Accepted = transport.Verdict{Outcome: transport.Accepted, Scope: transport.M
 
 // Server is a [transport.Transport]. The zero Server accepts everything.
 type Server struct {
+	// RoundTrip, if set before any mail, is how long a delivery takes instead of Latency.
+	RoundTrip time.Duration
+
 	mu         sync.Mutex
 	dialErr    error
 	answer     func(to string) transport.Verdict
@@ -122,7 +126,7 @@ func (c *conn) Close() {
 func (c *conn) Send(feed transport.Feed) (err error) {
 	for d := feed.Next(); d != nil; d = feed.Next() {
 		feed.Overlap()
-		time.Sleep(Latency)
+		time.Sleep(cmp.Or(c.server.RoundTrip, Latency))
 		for _, to := range d.To {
 			v := c.server.judge(to)
 			if d.Verdicts = append(d.Verdicts, v); v.Scope == transport.Connection {

@@ -1,0 +1,35 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestOverlappingCallsShareARunAndNoneWaitsForCompany(t *testing.T) {
+	for took, want := range map[time.Duration]string{
+		10 * time.Millisecond: "[0s [0] 10ms [1 2 3]]",
+		time.Minute:           "[0s [0] 51ms [1 2 3]]", // a run behind a lock holds up no other
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			start, runs := time.Now(), make(chan string, 4)
+			c := newCombiner(func(_ context.Context, items []int) error {
+				runs <- fmt.Sprint(time.Since(start), items)
+				time.Sleep(took)
+				return nil
+			})
+			var calls sync.WaitGroup
+			for i := range 4 {
+				calls.Go(func() { must(0, c.do(t.Context(), i)) })
+				time.Sleep(time.Millisecond)
+			}
+			calls.Wait()
+			if got := fmt.Sprint([]string{<-runs, <-runs}); got != want || len(runs) > 0 {
+				t.Errorf("got %s and %d more, want %s", got, len(runs), want)
+			}
+		})
+	}
+}
