@@ -32,10 +32,10 @@ func TestEveryCaseRuns(t *testing.T) {
 			if err := run([]string{"-cases", s.name, "-scale", "0.0001", "-rounds", "1", "-svg", path}, &table, &progress); err != nil {
 				t.Fatal(err)
 			}
-			if strings.Contains(progress.String(), errNotInstalled.Error()) {
-				testenv.Missing(t, "PostgreSQL")
+			if _, what, missing := strings.Cut(progress.String(), errMissing.Error()+": "); missing {
+				testenv.Missing(t, what)
 			}
-			if row := regexp.QuoteMeta(s.title) + ` \|( [\d,]+ \|){4} [\d.]+× \|\n`; !regexp.MustCompile(row).Match(table.Bytes()) {
+			if row := regexp.QuoteMeta(s.title) + ` \| [\d,]+ \|( [\w-]+ [\d,]+)+ \| [\d.]+× \|\n`; !regexp.MustCompile(row).Match(table.Bytes()) {
 				t.Errorf("the table is:\n%s", &table)
 			}
 			var svg struct {

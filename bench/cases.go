@@ -24,9 +24,8 @@ type scenario struct {
 
 	signed, withText, withAttachment bool
 
-	// These apply to mailpool alone: the peers have neither.
-	window int
-	store  string
+	window int    // which the peers lack
+	store  string // also chooses the peers
 
 	// ours and theirs are how many mails take mailpool, and a peer, a second or more.
 	ours, theirs int
@@ -41,11 +40,11 @@ var scenarios = []scenario{
 
 	{name: "loopback", title: "HTML only", ours: 30000, theirs: 12000},
 	{name: "tls", title: "STARTTLS", server: sinkOptions{TLS: true}, ours: 30000, theirs: 12000},
-	{name: "text", title: "With a text part", withText: true, ours: 12000, theirs: 10000},
+	{name: "text", title: "With a text part", withText: true, ours: 20000, theirs: 10000},
 	{name: "dkim", title: "DKIM, RSA 2048", signed: true, ours: 1500, theirs: 1500},
 	{name: "attachment", title: "5 MB attachment", withAttachment: true, ours: 100, theirs: 32},
-	{name: "sqlite", title: "SQLite store", store: storeSQLite, ours: 4000, theirs: 12000},
-	{name: "postgres", title: "PostgreSQL store", store: storePostgres, ours: 1500, theirs: 12000},
+	{name: "sqlite", title: "SQLite store", store: storeSQLite, ours: 8000, theirs: 2000},
+	{name: "postgres", title: "PostgreSQL store", store: storePostgres, ours: 4000, theirs: 6000},
 }
 
 func (s scenario) network() string {

@@ -47,7 +47,7 @@ type canvas struct {
 func chart(results []result) []byte {
 	c := canvas{y: margin + 16}
 	c.text(margin, 0, "title", fmt.Sprintf("Mails a second, on %d connections", connections))
-	c.text(margin, 22, "small faint", "mailpool and the fastest of go-mail, gomail and smtppool. Each row is drawn to its own scale.")
+	c.text(margin, 22, "small faint", "mailpool and the fastest of go-mail, gomail and smtppool or, with a store, a durable peer. Each row has its own scale.")
 	c.y += 34
 	for i, r := range results {
 		if i == 0 || r.network() != results[i-1].network() {
@@ -55,7 +55,7 @@ func chart(results []result) []byte {
 		}
 		c.row(r)
 	}
-	c.text(margin, 18, "small faint", machine()+", shared with the SMTP server. The peers keep no queue.")
+	c.text(margin, 18, "small faint", machine()+", shared with the SMTP server.")
 	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img">
 <title>Mails a second: mailpool and the fastest of its peers</title>
 %s<rect class="paper" width="100%%" height="100%%" rx="8"/>
@@ -73,7 +73,7 @@ func (c *canvas) heading(network string) {
 
 func (c *canvas) row(r result) {
 	ours, theirs := r.rates[0], r.bestPeer()
-	peer := libraries[1+slices.Index(r.rates[1:], theirs)].name
+	peer := peers[r.store][slices.Index(r.rates[1:], theirs)].name
 	c.text(margin, 19, "", r.title)
 	c.bar(0, ours/max(ours, theirs), "ours", "small", thousands(ours)+" mailpool")
 	c.bar(barHeight+3, theirs/max(ours, theirs), "peer", "small faint", thousands(theirs)+" "+peer)

@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// result has each library's median rate, in the order of libraries.
+// result has each library's median rate, with mailpool's first.
 type result struct {
 	scenario
 	rates []float64
@@ -42,7 +42,7 @@ func compareCommand(args []string, dir string, stdout, stderr io.Writer) (err er
 	names := flags.String("cases", strings.Join(scenarioNames(), ","), "the `cases` to run")
 	chartPath := flags.String("svg", "", "write a chart to `file`")
 	flags.Float64Var(&c.scale, "scale", 1, "multiply the number of mails by `factor`")
-	flags.IntVar(&c.rounds, "rounds", 3, "take the median of `n` runs on loopback; one is enough over a network")
+	flags.IntVar(&c.rounds, "rounds", 5, "take the median of `n` runs on loopback; one is enough over a network")
 	if err := parseFlags(flags, args, stderr); err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func compareCommand(args []string, dir string, stdout, stderr io.Writer) (err er
 	var results []result
 	for _, s := range selected {
 		switch r, err := c.run(s); {
-		case errors.Is(err, errNotInstalled):
+		case errors.Is(err, errMissing):
 			fmt.Fprintln(stderr, "left out:", err)
 		case err != nil:
 			return err
@@ -77,8 +77,8 @@ func compareCommand(args []string, dir string, stdout, stderr io.Writer) (err er
 // run lets the libraries take turns, so that a busy spell slows them alike.
 func (c comparison) run(s scenario) (result, error) {
 	mails := func(n int) int { return max(connections, int(float64(n)*c.scale)) }
-	entrants := make([]entrant, len(libraries))
-	for i, l := range libraries {
+	entrants := make([]entrant, 1+len(peers[s.store]))
+	for i, l := range append([]library{ourLibrary}, peers[s.store]...) {
 		entrants[i] = entrant{library: l, job: job{scenario: s, materials: c.materials}}
 		if err := entrants[i].tune(mails(s.theirs / 4)); err != nil {
 			return result{}, err
@@ -111,17 +111,14 @@ func (c comparison) run(s scenario) (result, error) {
 }
 
 func writeTable(w io.Writer, results []result) {
-	fmt.Fprintf(w, "Mails a second on %d connections. %s.\n\n| Network | Case |", connections, machine())
-	for _, l := range libraries {
-		fmt.Fprintf(w, " %s |", l.name)
-	}
-	fmt.Fprintf(w, " mailpool ÷ best peer |\n|---|---|%s\n", strings.Repeat("--:|", len(libraries)+1))
+	fmt.Fprintf(w, "Mails a second on %d connections. %s.\n\n", connections, machine())
+	fmt.Fprint(w, "| Network | Case | mailpool | Peers | mailpool ÷ best peer |\n|---|---|--:|---|--:|\n")
 	for _, r := range results {
-		fmt.Fprintf(w, "| %s | %s |", r.network(), r.title)
-		for _, rate := range r.rates {
-			fmt.Fprintf(w, " %s |", thousands(rate))
+		var theirs []string
+		for i, peer := range peers[r.store] {
+			theirs = append(theirs, peer.name+" "+thousands(r.rates[1+i]))
 		}
-		fmt.Fprintf(w, " %s |\n", r.lead())
+		fmt.Fprintf(w, "| %s | %s | %s | %s | %s |\n", r.network(), r.title, thousands(r.rates[0]), strings.Join(theirs, ", "), r.lead())
 	}
 }
 

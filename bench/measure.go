@@ -13,7 +13,7 @@ import (
 	"github.com/mailpool/mailpool/internal/pgtest"
 )
 
-// library is one column of the table.
+// library is mailpool, or what one might use instead.
 type library struct {
 	name string
 	// encodings are those that it can give a body. The fastest is used.
@@ -21,12 +21,20 @@ type library struct {
 	open      func(j job, encoding string) (*sender, error)
 }
 
-// libraries has mailpool first.
-var libraries = []library{
-	{"mailpool", []string{"its own"}, func(j job, _ string) (*sender, error) { return openMailpool(j) }},
-	{"go-mail", []string{quotedPrintable, "base64", "8bit"}, openGoMail},
-	{"gomail", []string{quotedPrintable, "base64", "8bit"}, openGomail},
-	{"smtppool", []string{quotedPrintable}, openSMTPPool},
+var (
+	ourLibrary      = library{"mailpool", []string{"its own"}, func(j job, _ string) (*sender, error) { return openMailpool(j) }}
+	gomailEncodings = []string{quotedPrintable, "base64", "8bit"}
+)
+
+// peers are, for each kind of store, those that make the same promise.
+var peers = map[string][]library{
+	"": {
+		{"go-mail", []string{quotedPrintable, "base64", "8bit"}, openGoMail},
+		{"gomail", gomailEncodings, openGomail},
+		{"smtppool", []string{quotedPrintable}, openSMTPPool},
+	},
+	storeSQLite:   {{"Postfix", gomailEncodings, openPostfix}},
+	storePostgres: {{"River", gomailEncodings, openRiver}},
 }
 
 // sender is a library that is ready to send.
@@ -59,6 +67,16 @@ func (s *sender) send(first, last int) error {
 	return s.flush()
 }
 
+// await polls for what a peer gives no notice of.
+func await(what string, done func() bool) error {
+	for deadline := time.Now().Add(timeout); !done(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("gave up waiting for %s", what)
+		}
+	}
+	return nil
+}
+
 // warmUp mails go before the clock starts, to open the connections.
 const warmUp = connections
 
@@ -88,7 +106,7 @@ func (e entrant) measure(count int) (rate float64, err error) {
 	if err := errors.Join(err, stopErr); err != nil {
 		return 0, err
 	}
-	if got.PeakConnections > connections {
+	if got.PeakConnections > connections && e.name != "Postfix" { // its cache keeps idle ones too
 		return 0, fmt.Errorf("it used %d connections", got.PeakConnections)
 	}
 	sent := make([]int, warmUp+count)

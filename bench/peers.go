@@ -72,7 +72,7 @@ func (j job) signature(message []byte) (string, error) {
 }
 
 // dialEach gives each caller a connection of its own, which stays open.
-func (j job) dialEach(dial func(*tls.Config) (send func(*letter) error, conn io.Closer, err error)) (*sender, error) {
+func (j job) dialEach(callers int, dial func(*tls.Config) (send func(*letter) error, conn io.Closer, err error)) (*sender, error) {
 	trust, err := j.tlsConfig()
 	if err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func (j job) dialEach(dial func(*tls.Config) (send func(*letter) error, conn io.
 		}
 		return err
 	}}
-	for range connections {
+	for range callers {
 		send, conn, err := dial(trust)
 		if err != nil {
 			return nil, errors.Join(err, s.close())
@@ -96,7 +96,7 @@ func (j job) dialEach(dial func(*tls.Config) (send func(*letter) error, conn io.
 
 // openGoMail turns off the NOOP and RSET that go-mail adds to each mail.
 func openGoMail(j job, encoding string) (*sender, error) {
-	return j.dialEach(func(trust *tls.Config) (func(*letter) error, io.Closer, error) {
+	return j.dialEach(connections, func(trust *tls.Config) (func(*letter) error, io.Closer, error) {
 		security := mail.WithTLSPolicy(mail.NoTLS)
 		if trust != nil {
 			security = mail.WithTLSConfig(trust)
@@ -127,9 +127,11 @@ func openGoMail(j job, encoding string) (*sender, error) {
 	})
 }
 
-// openGomail reuses one message, and gives the envelope rather than have it parsed from the headers.
-func openGomail(j job, encoding string) (*sender, error) {
-	return j.dialEach(func(trust *tls.Config) (func(*letter) error, io.Closer, error) {
+func openGomail(j job, encoding string) (*sender, error) { return dialGomail(j, encoding, connections) }
+
+// dialGomail reuses one message, and gives the envelope rather than have it parsed from the headers.
+func dialGomail(j job, encoding string, callers int) (*sender, error) {
+	return j.dialEach(callers, func(trust *tls.Config) (func(*letter) error, io.Closer, error) {
 		conn, err := (&gomail.Dialer{Host: loopback, Port: j.port, TLSConfig: trust}).Dial()
 		m := gomail.NewMessage(gomail.SetEncoding(gomail.Encoding(encoding)))
 		return func(l *letter) error {

@@ -11,7 +11,7 @@ import (
 	"github.com/mailpool/mailpool/internal/pgtest"
 )
 
-var errNotInstalled = errors.New("PostgreSQL is not installed")
+var errMissing = errors.New("a case needs")
 
 // newStore returns the address of an empty store of that kind. If one was
 // PostgreSQL, [pgtest.Stop] must be called in the end.
@@ -49,7 +49,7 @@ type standIn struct {
 }
 
 func (s standIn) Helper()                           {}
-func (s standIn) Skipf(string, ...any)              { s.end(errNotInstalled) }
+func (s standIn) Skipf(string, ...any)              { s.end(fmt.Errorf("%w: PostgreSQL", errMissing)) }
 func (s standIn) Fatal(args ...any)                 { s.end(errors.New(fmt.Sprint(args...))) }
 func (s standIn) Fatalf(format string, args ...any) { s.end(fmt.Errorf(format, args...)) }
 
