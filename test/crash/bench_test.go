@@ -13,6 +13,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/pgtest"
 	_ "github.com/mailpool/mailpool/queue/postgres"
 	_ "github.com/mailpool/mailpool/queue/sqlite"
 )
@@ -24,14 +25,14 @@ func open(b *testing.B, config string) *mailpool.Mailer {
 }
 
 // enqueue sends n mails of 1 KB from 64 callers.
-func enqueue(b *testing.B, m *mailpool.Mailer, n int) {
+func enqueue(b *testing.B, m *mailpool.Mailer, n int, to func(int) string) {
 	content := "<p>" + strings.Repeat("Hello. ", 145) + "</p>"
 	var taken atomic.Int64
 	var running sync.WaitGroup
 	for range 64 {
 		running.Go(func() {
 			for i := int(taken.Add(1)); i <= n; i = int(taken.Add(1)) {
-				must(m.SendContent(b.Context(), "news", address(i), content))
+				must(m.SendContent(b.Context(), "news", to(i), content))
 			}
 		})
 	}
@@ -47,7 +48,7 @@ func BenchmarkAgainstMemory(b *testing.B) {
 		m := open(b, writeConfig(b, store, in, "news"))
 		defer m.Close(b.Context())
 		start := time.Now()
-		enqueue(b, m, mails)
+		enqueue(b, m, mails, address)
 		if err := m.Flush(b.Context()); err != nil || in.Count() != mails {
 			b.Fatalf("%d of %d arrived: %v", in.Count(), mails, err)
 		}
@@ -65,6 +66,30 @@ func BenchmarkAgainstMemory(b *testing.B) {
 			b.ReportMetric(durable/float64(b.N), name+"/s")
 			b.ReportMetric(durable/memory, "ratio")
 		})
+	}
+}
+
+// BenchmarkNodes has one service on PostgreSQL, and then three, send a backlog over a round trip of 20 ms.
+func BenchmarkNodes(b *testing.B) {
+	rate := func(nodes int) float64 {
+		const each = 4000
+		store, in := pgtest.URL(b), startInbox(b, inbox.Options{Keep: -1, RoundTrip: 20 * time.Millisecond})
+		m := open(b, writeConfig(b, store, startClosedInbox(b), "news, queue: 0"))
+		enqueue(b, m, nodes*each, address)
+		must(0, m.Close(b.Context()))
+		for range nodes {
+			defer serve(b, writeConfig(b, store, in, "news")).kill()
+		}
+		start, first := time.Now(), in.Count()
+		eventually(b, "the backlog", func() bool { return in.Count() == nodes*each })
+		return float64(nodes*each-first) / time.Since(start).Seconds()
+	}
+	for b.Loop() {
+		one, three := rate(1), rate(3)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(one, "one/s")
+		b.ReportMetric(three, "three/s")
+		b.ReportMetric(three/one, "ratio")
 	}
 }
 
@@ -95,7 +120,7 @@ func drain(b *testing.B, mails int) drained {
 	const model = "news, queue: 0, workers: 32"
 	store := newSQLite(b)
 	m := open(b, writeConfig(b, store, startClosedInbox(b), model))
-	enqueue(b, m, mails)
+	enqueue(b, m, mails, address)
 	must(0, m.Close(b.Context()))
 	fileSize := must(os.Stat(strings.TrimPrefix(store, "sqlite:"))).Size()
 

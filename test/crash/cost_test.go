@@ -1,0 +1,226 @@
+package crash
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mailpool/mailpool/internal/inbox"
+)
+
+// The benchmarks here give a service some work at one size and at ten times
+// that, and report its processor time and its peak memory for each.
+
+// idleSpell is how long a service with nothing to do is watched.
+const idleSpell = 10 * time.Second
+
+// trial starts a service, and returns the work that is to be measured.
+type trial func(b *testing.B, store string, size int) (s *service, work func())
+
+func atTwoSizes(b *testing.B, usual int, try trial, stores ...string) {
+	if _, err := os.Stat("/proc/self/schedstat"); err != nil {
+		b.Skip("time and memory are read from /proc")
+	}
+	for _, kind := range stores {
+		for _, size := range []int{usual, 10 * usual} {
+			b.Run(fmt.Sprint(kind, "/", size), func(b *testing.B) {
+				var cpu time.Duration
+				for b.Loop() {
+					store := kind
+					if newStore := durableStores[kind]; newStore != nil {
+						store = newStore(b)
+					}
+					s, work := try(b, store, size)
+					cpu -= s.cpu()
+					work()
+					cpu += s.cpu()
+					b.ReportMetric(s.peakMB(), "peak-MB")
+					s.kill()
+				}
+				b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms")
+			})
+		}
+	}
+}
+
+// cpu is the processor time of the service's threads so far.
+func (s *service) cpu() (total time.Duration) {
+	for _, path := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", s.cmd.Process.Pid))) {
+		var running time.Duration
+		must(fmt.Sscan(string(must(os.ReadFile(path))), &running))
+		total += running
+	}
+	return total
+}
+
+func startSink(b *testing.B) *inbox.Inbox { return startInbox(b, inbox.Options{Keep: -1}) }
+
+// edit changes the first place in a config that has the old text.
+func edit(config, old, replacement string) string {
+	must(0, os.WriteFile(config, []byte(strings.Replace(string(must(os.ReadFile(config))), old, replacement, 1)), 0o600))
+	return config
+}
+
+// request returns the answer, and fails unless it has the wanted status.
+func (s *service) request(method, path, body string, want int) string {
+	response := must(s.client.Do(must(http.NewRequest(method, s.url+path, strings.NewReader(body)))))
+	defer response.Body.Close()
+	text := string(must(io.ReadAll(response.Body)))
+	if response.StatusCode != want {
+		s.tb.Fatalf("%s %s: %s", method, path, text)
+	}
+	return text
+}
+
+// sendJSON sends to the model news, with further fields.
+func (s *service) sendJSON(fields string) (id string) {
+	return strings.Split(s.request("POST", "/v1/messages", `{"model": "news", "to": "ada@example.com", `+fields+"}", http.StatusAccepted), `"`)[3]
+}
+
+func BenchmarkCostOfUnclosedTags(b *testing.B) {
+	atTwoSizes(b, 40_000, func(b *testing.B, store string, paragraphs int) (*service, func()) {
+		s := serve(b, writeConfig(b, store, startSink(b), "news"))
+		page := "<div>" + strings.Repeat("<b id=1>", paragraphs/100) + "</div>" + strings.Repeat("<p>x</p>", paragraphs)
+		return s, func() { s.awaitSent(s.sendJSON(`"content": "` + page + `"`)) }
+	}, "memory")
+}
+
+func BenchmarkCostOfUnreadParams(b *testing.B) {
+	for name, c := range map[string]struct{ usual, status int }{"sent": {24_000, http.StatusAccepted}, "refused": {1_300_000, http.StatusRequestEntityTooLarge}} {
+		b.Run(name, func(b *testing.B) {
+			atTwoSizes(b, c.usual, func(b *testing.B, store string, values int) (*service, func()) {
+				s := serve(b, withTemplates(writeConfig(b, store, startSink(b), "news"), 1))
+				body := `{"model": "news", "to": "ada@example.com", "key": "k", "params": {"unread": [` + strings.Repeat("{},", values) + "{}]}}"
+				return s, func() { s.request("POST", "/v1/messages", body, c.status) }
+			}, "memory")
+		})
+	}
+}
+
+func BenchmarkCostOfOneAttachmentToMany(b *testing.B) {
+	atTwoSizes(b, 2, func(b *testing.B, store string, megabytes int) (*service, func()) {
+		file := make([]byte, megabytes<<20)
+		must(rand.NewChaCha8([32]byte{}).Read(file))
+		in, due := startInbox(b, inbox.Options{Keep: -1, RoundTrip: 20 * time.Millisecond}), time.Now().Add(time.Duration(megabytes)*time.Second)
+		s := serve(b, writeConfig(b, store, in, "news, workers: 16"))
+		fields := fmt.Sprintf(`"send_at": %q, "attachments": [{"filename": "a.bin", "content": %q}]`, due.Format(time.RFC3339), base64.StdEncoding.EncodeToString(file))
+		var ids []string
+		for range 16 {
+			ids = append(ids, s.sendJSON(fields))
+		}
+		must(0, os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", s.cmd.Process.Pid), []byte("5"), 0)) // the peak starts anew
+		return s, func() { s.awaitSent(ids...) }
+	}, "memory", "sqlite", "postgres")
+}
+
+func BenchmarkCostOfLargeMailInAnOutage(b *testing.B) {
+	atTwoSizes(b, 3, func(b *testing.B, store string, mails int) (*service, func()) {
+		config := writeConfig(b, store, startClosedInbox(b), "news, queue_bytes: 1GB")
+		s := serve(b, config)
+		for i := range mails {
+			s.send(message{Model: "news", To: address(i), Content: strings.Repeat("Hello. ", 1_500_000)})
+		}
+		s.kill()
+		return serve(b, config), func() { time.Sleep(idleSpell) }
+	}, "postgres")
+}
+
+// withTemplates gives each of so many models a template of its own, all in one folder.
+func withTemplates(config string, models int) string {
+	for i := range models {
+		must(0, os.WriteFile(filepath.Join(filepath.Dir(config), fmt.Sprint(i, ".html")), []byte("<p>Hello</p>"), 0o600))
+		edit(config, "content: <p>Hello</p>", fmt.Sprint("template: ", i, ".html"))
+	}
+	return config
+}
+
+func BenchmarkCostOfIdleModels(b *testing.B) {
+	atTwoSizes(b, 40, func(b *testing.B, store string, models int) (*service, func()) {
+		var names []string
+		for i := range models {
+			names = append(names, fmt.Sprint("model", i))
+		}
+		s := serve(b, withTemplates(writeConfig(b, store, startSink(b), names...), models))
+		time.Sleep(2 * time.Second)
+		return s, func() { idle(b, store) }
+	}, "memory", "sqlite", "postgres")
+}
+
+// idle lets a spell pass, and reports how busy that kept PostgreSQL.
+func idle(b *testing.B, store string) {
+	if !strings.HasPrefix(store, "postgres") {
+		time.Sleep(idleSpell)
+		return
+	}
+	conn := must(pgx.Connect(b.Context(), store))
+	defer conn.Close(b.Context())
+	transactions := func() (n float64) {
+		must(0, conn.QueryRow(b.Context(), "SELECT xact_commit FROM pg_stat_database WHERE datname = current_database()").Scan(&n))
+		return n
+	}
+	before := transactions()
+	time.Sleep(idleSpell)
+	b.ReportMetric((transactions()-before)/idleSpell.Seconds(), "transactions/s")
+}
+
+func BenchmarkCostOfLongPolls(b *testing.B) {
+	atTwoSizes(b, 200, func(b *testing.B, store string, polls int) (*service, func()) {
+		s := serve(b, writeConfig(b, store, startClosedInbox(b), "news"))
+		ctx, cancel := context.WithCancel(b.Context())
+		var polling sync.WaitGroup
+		b.Cleanup(func() { cancel(); polling.Wait() })
+		for i := range polls {
+			id := s.send(message{Model: "news", To: address(i), SendAt: time.Now().Add(time.Hour)})
+			polling.Go(func() {
+				if response, err := s.client.Do(must(http.NewRequestWithContext(ctx, "GET", s.url+"/v1/messages/"+id+"?wait=2m", nil))); err == nil {
+					response.Body.Close()
+				}
+			})
+		}
+		time.Sleep(12 * time.Second) // until the server's statistics have the sends
+		return s, func() { idle(b, store) }
+	}, "postgres")
+}
+
+func BenchmarkCostOfOneRecipientAtATime(b *testing.B) {
+	atTwoSizes(b, 100, func(b *testing.B, store string, recipients int) (*service, func()) {
+		s := serve(b, edit(writeConfig(b, store, startSink(b), "news"), "security: none", "security: none, max_recipients: 1"))
+		var bcc []string
+		for i := range recipients - 1 {
+			bcc = append(bcc, address(i))
+		}
+		return s, func() { s.awaitSent(s.sendJSON(fmt.Sprintf(`"bcc": %q`, strings.Join(bcc, ",")))) }
+	}, "memory", "sqlite", "postgres")
+}
+
+func BenchmarkCostOfSearches(b *testing.B) {
+	atTwoSizes(b, 20_000, func(b *testing.B, store string, outcomes int) (*service, func()) {
+		config := writeConfig(b, store, startSink(b), "rare", "news, queue: 0, workers: 32")
+		m := open(b, config)
+		must(m.SendFixed(b.Context(), "rare", address(0)))
+		enqueue(b, m, outcomes, func(int) string { return "ops@example.com" })
+		must(0, m.Flush(b.Context()))
+		must(0, m.Close(b.Context()))
+		s := serve(b, config)
+		return s, func() {
+			for _, query := range []string{"model=rare", "to=ops@example.com"} {
+				start := time.Now()
+				for range 100 {
+					s.request("GET", "/v1/messages?"+query, "", http.StatusOK)
+				}
+				b.ReportMetric(time.Since(start).Seconds()*10, "ms/"+query)
+			}
+		}
+	}, "sqlite", "postgres")
+}
