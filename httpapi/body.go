@@ -33,10 +33,10 @@ func (h *Handler) readBody(w http.ResponseWriter, r *http.Request) (text []byte,
 
 	var units [][]byte
 	for {
-		unit, err := io.ReadAll(io.LimitReader(body, bodyUnit))
-		if err != nil {
+		unit := bytes.NewBuffer(make([]byte, 0, min(len(units), 1)*bodyUnit+bytes.MinRead))
+		if _, err := unit.ReadFrom(io.LimitReader(body, bodyUnit)); err != nil {
 			return nil, release, h.unreadable(err)
-		} else if units = append(units, unit); len(unit) < bodyUnit {
+		} else if units = append(units, unit.Bytes()); unit.Len() < bodyUnit {
 			break
 		} else if !mine.grow(r.Context(), h.limits.room) {
 			return nil, release, codeBusy.saying("too many large requests are in progress")

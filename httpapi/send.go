@@ -45,7 +45,7 @@ func unquote(key string) string {
 // decodeFrom reads one message, and checks that the caller may send it.
 func decodeFrom(c caller, text []byte) (mailpool.Message, error) {
 	var msg mailpool.Message
-	if err := json.Unmarshal(text, &msg); err != nil {
+	if err := msg.UnmarshalJSON(text); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return msg, notJSON(syntax)
 		} else if errors.Is(err, mailpool.ErrTooLarge) {

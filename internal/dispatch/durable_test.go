@@ -169,3 +169,19 @@ func TestSlowCommitsAreSharedWithinTheBoundOnDuplicates(t *testing.T) {
 		}
 	})
 }
+
+func TestEachBatchOfRecipientsTakesOneCommitAndNoNewReading(t *testing.T) {
+	withDisk(t, 0, func(r *rig, d *disk) {
+		r.plan.Servers[0].Config.MaxRecipients = 1
+		r.must(r.Configure(r.Context(), r.plan))
+		r.main.Answer(script{"b": {greylisted}, "c": {noSuchUser}}.answer)
+		id := r.add("news", "a b c d e f g h", large)
+		time.Sleep(time.Second)
+		r.waits(id, queue.ReasonDeferred, "")
+		if d.commits.Load() > 10 || d.loads.Load() != 1 {
+			r.Errorf("%d commits, and %d readings", d.commits.Load(), d.loads.Load())
+		}
+		r.ends(id, queue.Partial, queue.ReasonRefused)
+		r.offered(r.main, "a b c d e f g h b")
+	})
+}

@@ -27,6 +27,9 @@ const (
 // conclude applies a finished delivery to its entry.
 func (r *run) conclude(j *job, now time.Time) {
 	e := j.entry
+	if len(j.Verdicts) == 0 || slices.ContainsFunc(j.Verdicts, func(v transport.Verdict) bool { return v.Outcome != transport.Accepted && v.Scope != transport.Recipient }) {
+		j.rest = nil
+	}
 	if !slices.ContainsFunc(j.Verdicts, func(v transport.Verdict) bool { return v != transport.Verdict{} }) {
 		requeue(e)
 		return
@@ -53,6 +56,8 @@ func (r *run) conclude(j *job, now time.Time) {
 	}
 	note(e, queue.Attempt{At: now, Server: e.Server, Code: v.Code, Reply: v.Text})
 	switch {
+	case len(j.rest) > 0:
+		e.State, e.Attempts = queue.Queued, max(e.Attempts, e.Recipients[j.batch[0]].Attempts)
 	case settle(e, now):
 	case v.Scope == transport.Capability && len(unfitServers(&e.Status, r.model)) == 0:
 		end(e, queue.Failed, queue.ReasonUnsupported, e.Error, now)

@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/mailpool/mailpool/internal/relay"
@@ -32,18 +31,6 @@ type run struct {
 	pace      pace
 	postponed *postponement
 }
-
-// job is one delivery of an entry: to all its recipients, or a batch of them.
-type job struct {
-	transport.Delivery
-	entry      *queue.Entry
-	batch      []int // indexes into entry.Recipients
-	permit     relay.Permit
-	buffer     *[]byte
-	endAttempt func(queue.Status)
-}
-
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (r *run) send() {
 	var err error
@@ -93,7 +80,9 @@ func (r *run) Done(d *transport.Delivery) {
 	r.flying = slices.Delete(r.flying, i, i+1)
 	r.lease.Settle(j.permit, d)
 	r.conclude(j, time.Now())
-	buffers.Put(j.buffer)
+	if len(j.rest) == 0 {
+		buffers.Put(j.buffer)
+	}
 	r.finished = append(r.finished, j)
 }
 
@@ -142,62 +131,12 @@ func (r *run) prepare() {
 	})
 }
 
-// newJob takes an entry, gets it a permit and composes it. more is false when
-// there is no point in asking again just now.
-func (r *run) newJob() (_ *job, more bool) {
-	e := r.take()
-	if e == nil {
-		return nil, false
-	}
-	batch := recipientBatch(e)
-	permit, ok := r.lease.Permit(len(batch))
-	if !ok {
-		r.pool.putBack(e)
-		return nil, false
-	}
-	j := &job{entry: e, batch: batch[:permit.Recipients], permit: permit, buffer: buffers.Get().(*[]byte)}
-	if e.Server = r.lease.Server(); !r.compose(j) {
-		r.discard(j)
-		return nil, true
-	}
-	j.ID, j.RetryOf, j.From, j.To, j.Repeat = e.ID, e.RetryOf, e.Mail.EnvelopeFrom, make([]string, len(j.batch)), setbacks(e) > 0
-	e.State = queue.Sending
-	for i, at := range j.batch {
-		j.To[i], e.Recipients[at].State = e.Recipients[at].Address, queue.Sending
-	}
-	return j, true
-}
-
-// take returns the next entry for this connection, or nil.
-func (r *run) take() (e *queue.Entry) {
-	first := !r.started
-	switch r.started = true; {
-	case r.detour:
-		e, r.only = r.only, nil
-		return e
-	case !first && r.pool.idle.Load() > 0:
-		// A message is better off with an idle worker, or with one whose
-		// connection is coming, than behind another.
-		return nil
-	}
-	e, _ = r.pool.take(r.model, !r.lease.Expanding()) // the next turn reports a store that fails
-	if e != nil && slices.Contains(unfitServers(&e.Status, r.model), r.lease.Server()) {
-		r.pool.putBack(e)
-		return nil
-	}
-	return e
-}
-
-func (r *run) discard(j *job) {
-	r.lease.Refund(j.permit)
-	buffers.Put(j.buffer)
-}
-
 // giveBack returns what was made ready to the queue, as if never taken.
 func (r *run) giveBack() {
 	for _, j := range r.ahead {
 		r.discard(j)
 		requeue(j.entry)
+		j.rest = nil
 	}
 	r.finished, r.ahead = append(r.finished, r.ahead...), nil
 }
@@ -221,7 +160,9 @@ func (r *run) store(finished, starting []*job) (lost []*queue.Entry) {
 	d := r.pool.d
 	entries := make([]*queue.Entry, 0, len(finished)+len(starting))
 	for _, j := range append(finished, starting...) {
-		entries = append(entries, j.entry)
+		if !slices.Contains(entries, j.entry) {
+			entries = append(entries, j.entry)
+		}
 	}
 	lost = d.record(entries...)
 	for _, j := range finished {

@@ -35,13 +35,14 @@ func (s *store) Load(ctx context.Context, id string) (*queue.Mail, error) {
 	return mail, explain(err)
 }
 
-// A page's ids are chosen first, by an index that has them in order.
+// A page's ids are chosen first, by an index that has them in order. Two bounds
+// stand for an equals sign, which would let the server walk the primary key instead.
 const (
 	// byStateSQL takes the newest of each of some states and models, so that one
 	// index serves either filter and both. The backlog table lists the models.
 	byStateSQL = `SELECT id FROM unnest($3::text[]) AS wanted, (SELECT DISTINCT model FROM mailpool.backlog WHERE $4 IN ('', model)) AS known,
-		LATERAL (SELECT id FROM mailpool.message WHERE (state, model, id) < (wanted, known.model, $2) AND (state, model) >= (wanted, known.model)
-			ORDER BY state DESC, model DESC, id DESC LIMIT $1) AS newest
+		LATERAL (SELECT id FROM mailpool.message WHERE state = wanted AND (model, id) < (known.model, $2) AND model >= known.model
+			ORDER BY model DESC, id DESC LIMIT $1) AS newest
 		ORDER BY id DESC LIMIT $1`
 	byAddressSQL = `SELECT message FROM mailpool.recipient WHERE (address, message) < ($5, $2) AND address >= $5
 		AND (SELECT state = ANY ($3) AND $4 IN ('', model) FROM mailpool.message WHERE id = message) ORDER BY address DESC, message DESC LIMIT $1`

@@ -2,12 +2,12 @@ package crash
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -32,6 +32,7 @@ func atTwoSizes(b *testing.B, usual int, try trial, stores ...string) {
 	if _, err := os.Stat("/proc/self/schedstat"); err != nil {
 		b.Skip("time and memory are read from /proc")
 	}
+	built(b)
 	for _, kind := range stores {
 		for _, size := range []int{usual, 10 * usual} {
 			b.Run(fmt.Sprint(kind, "/", size), func(b *testing.B) {
@@ -65,6 +66,13 @@ func (s *service) cpu() (total time.Duration) {
 }
 
 func startSink(b *testing.B) *inbox.Inbox { return startInbox(b, inbox.Options{Keep: -1}) }
+
+func addresses(n int) (all []string) {
+	for i := range n {
+		all = append(all, address(i))
+	}
+	return all
+}
 
 // edit changes the first place in a config that has the old text.
 func edit(config, old, replacement string) string {
@@ -108,19 +116,18 @@ func BenchmarkCostOfUnreadParams(b *testing.B) {
 	}
 }
 
+// BenchmarkCostOfOneAttachmentToMany runs a batch, which reads the file once as a Go program would.
 func BenchmarkCostOfOneAttachmentToMany(b *testing.B) {
 	atTwoSizes(b, 2, func(b *testing.B, store string, megabytes int) (*service, func()) {
-		file := make([]byte, megabytes<<20)
+		dir, file := b.TempDir(), make([]byte, megabytes<<20)
 		must(rand.NewChaCha8([32]byte{}).Read(file))
-		in, due := startInbox(b, inbox.Options{Keep: -1, RoundTrip: 20 * time.Millisecond}), time.Now().Add(time.Duration(megabytes)*time.Second)
-		s := serve(b, writeConfig(b, store, in, "news, workers: 16"))
-		fields := fmt.Sprintf(`"send_at": %q, "attachments": [{"filename": "a.bin", "content": %q}]`, due.Format(time.RFC3339), base64.StdEncoding.EncodeToString(file))
-		var ids []string
-		for range 16 {
-			ids = append(ids, s.sendJSON(fields))
-		}
-		must(0, os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", s.cmd.Process.Pid), []byte("5"), 0)) // the peak starts anew
-		return s, func() { s.awaitSent(ids...) }
+		must(0, os.WriteFile(dir+"/terms.pdf", file, 0o600))
+		must(0, os.WriteFile(dir+"/rows.csv", []byte("to\n"+strings.Join(addresses(40), "\n")), 0o600))
+		in := startInbox(b, inbox.Options{Keep: -1, RoundTrip: 20 * time.Millisecond})
+		batch := exec.Command(built(b), "send", "-c", writeConfig(b, store, in, "news, workers: 16"), "news", "--batch", dir+"/rows.csv", "--attach", dir+"/terms.pdf")
+		must(0, batch.Start())
+		s := &service{cmd: batch, kill: func() string { must(0, batch.Wait()); return "" }}
+		return s, func() { must(in.Wait(b.Context(), 24)) }
 	}, "memory", "sqlite", "postgres")
 }
 
@@ -196,11 +203,7 @@ func BenchmarkCostOfLongPolls(b *testing.B) {
 func BenchmarkCostOfOneRecipientAtATime(b *testing.B) {
 	atTwoSizes(b, 100, func(b *testing.B, store string, recipients int) (*service, func()) {
 		s := serve(b, edit(writeConfig(b, store, startSink(b), "news"), "security: none", "security: none, max_recipients: 1"))
-		var bcc []string
-		for i := range recipients - 1 {
-			bcc = append(bcc, address(i))
-		}
-		return s, func() { s.awaitSent(s.sendJSON(fmt.Sprintf(`"bcc": %q`, strings.Join(bcc, ",")))) }
+		return s, func() { s.awaitSent(s.sendJSON(fmt.Sprintf(`"bcc": %q`, strings.Join(addresses(recipients-1), ",")))) }
 	}, "memory", "sqlite", "postgres")
 }
 
