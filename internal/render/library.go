@@ -77,7 +77,6 @@ func (l *library) listLocked(s shelf) ([]string, error) {
 }
 
 // changes reads the tree again, and returns the files that differ or are new.
-// It compares bytes, because an edit can leave size and time as they were.
 func (l *library) changes(survey *Survey) map[string]sighting {
 	l.mu.Lock()
 	files, shelves := maps.Clone(l.files), maps.Clone(l.shelves)
@@ -90,11 +89,12 @@ func (l *library) changes(survey *Survey) map[string]sighting {
 		}
 	}
 	for s, known := range shelves {
-		for _, name := range survey.list(l.tree, s) {
-			for len(known) > 0 && known[0] < name { // both are sorted
-				known = known[1:]
-			}
-			if len(known) == 0 || known[0] != name {
+		names := survey.list(l.tree, s)
+		if slices.Equal(names, known) {
+			continue
+		}
+		for _, name := range names {
+			if _, found := slices.BinarySearch(known, name); !found {
 				changed[name] = survey.read(l.tree, name)
 			}
 		}

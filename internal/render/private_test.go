@@ -86,7 +86,7 @@ func TestARefreshTakesUpNoPrivateFile(t *testing.T) {
 			}
 			s.save(files{"a.ftl": `<#include "secret.txt">`})
 			for range settleCalls {
-				r.Refresh(NewSurvey())
+				r.Refresh(NewSurvey(nil))
 			}
 			wantBody(t, r, nil, "", "ab")
 			if log := s.log.String(); strings.Count(log, refused) != 2 || strings.Contains(log, "hunter2") {

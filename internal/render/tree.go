@@ -101,11 +101,16 @@ func (t *tree) place(name string) place {
 	return place{t.rootPath, name, false}
 }
 
-func (t *tree) readOnce(name string) ([]byte, error) {
-	at, folder := t.place(name), t.root
+func (t *tree) folderOf(at place) fs.FS {
 	if at.named {
-		folder = t.folder(at.dir)
+		return t.folder(at.dir)
 	}
+	return t.root
+}
+
+func (t *tree) readOnce(name string) ([]byte, error) {
+	at := t.place(name)
+	folder := t.folderOf(at)
 	info, err := fs.Stat(folder, at.name)
 	switch {
 	case err != nil:

@@ -51,6 +51,7 @@ type File struct {
 func (l *Live) Watch(ctx context.Context, file *File, log *slog.Logger) {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
+	var survey *render.Survey
 	for skip := 0; ; {
 		select {
 		case <-ctx.Done():
@@ -58,7 +59,8 @@ func (l *Live) Watch(ctx context.Context, file *File, log *slog.Logger) {
 		case <-ticker.C:
 		}
 		if skip--; skip < 0 {
-			skip = l.refresh()
+			survey = render.NewSurvey(survey)
+			skip = l.refresh(survey)
 		}
 		if file != nil && file.edited() {
 			if err := l.reword(file); err != nil {
@@ -70,8 +72,8 @@ func (l *Live) Watch(ctx context.Context, file *File, log *slog.Logger) {
 
 // refresh returns how many ticks may pass before the next. That is none unless
 // the files are so many that watching them would take a hundredth of a core.
-func (l *Live) refresh() (skip int) {
-	began, survey, settling := time.Now(), render.NewSurvey(), false
+func (l *Live) refresh(survey *render.Survey) (skip int) {
+	began, settling := time.Now(), false
 	for _, model := range l.Load().Models {
 		settling = model.Renderer.Refresh(survey) || settling
 	}
