@@ -26,6 +26,21 @@ func (l *look) unreadable() bool {
 	return l.invisible || l.tiny || l.color == transparent || l.color != 0 && l.color == l.background
 }
 
+// appearance is what a tag made of its element, within a parent.
+type appearance struct {
+	parent, look look
+	display      display
+	known        bool
+}
+
+func (t *tag) within(parent *look) (look, display) {
+	if !t.last.known || t.last.parent != *parent {
+		t.last.known, t.last.parent = true, *parent
+		t.last.look, t.last.display = lookOf(t.kind, &t.attributes, parent)
+	}
+	return t.last.look, t.last.display
+}
+
 func lookOf(k *kind, a *attributes, parent *look) (look, display) {
 	l, d := *parent, k.display
 	if l.inRow = false; l.gone {
@@ -43,17 +58,17 @@ func lookOf(k *kind, a *attributes, parent *look) (look, display) {
 	if k.keep != collapse {
 		l.keep = k.keep
 	}
+	var s style
+	s.read(a.style)
+	l.paint(parse.ToLower(a.color), parse.ToLower(a.bgcolor))
 	if d == inline && (k.marks || a.style != nil || a.class != nil || a.color != nil || a.size != nil) {
 		l.face = 31*l.face + uint64(k.id) + xxhash.Sum64(a.style) + 3*xxhash.Sum64(a.class) + 5*xxhash.Sum64(a.color) + 7*xxhash.Sum64(a.size)
 	}
-	l.paint(parse.ToLower(a.color), parse.ToLower(a.bgcolor))
 	if a.background != nil {
 		l.background = 0
 	}
 	l.tiny = l.tiny && a.size == nil
 	if len(a.style) > 0 {
-		var s style
-		s.read(a.style)
 		d = l.apply(&s, k, d)
 	}
 	if l.gone = d == none; parent.inRow && !l.gone {

@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-
-	"github.com/tdewolff/parse/v2/html"
 )
 
 const (
@@ -25,6 +23,7 @@ const (
 type converter struct {
 	writer
 	source    []byte
+	tokens    tokenizer
 	open      []element   // from the root
 	innermost [maxIDs]int // by id: the depth of an open element, or 0
 
@@ -43,6 +42,7 @@ func FromHTML(source string) string {
 	*c = converter{
 		writer: writer{buf: c.buf[:0]},
 		source: append(append(c.source[:0], source...), 0)[:len(source)], // the lexer wants room for a NUL
+		tokens: c.tokens,
 		open:   append(c.open[:0], element{kind: unknown}),
 	}
 	c.convert()
@@ -54,30 +54,23 @@ func FromHTML(source string) string {
 }
 
 func (c *converter) convert() {
-	var a attributes
-	for z := newTokenizer(c.source); ; {
-		switch token, text := z.next(); token {
-		case html.ErrorToken:
+	c.tokens.reset(c.source)
+	for {
+		text, t, more := c.tokens.next()
+		if len(text) > 0 {
+			c.content(text)
+		}
+		switch {
+		case !more:
 			c.closeFrom(0)
 			return
-		case html.TextToken:
-			c.content(text)
-		case html.StartTagToken:
-			if k := kindOf(text); z.readAttributes(&a) {
-				c.startTag(k, &a)
-			}
-		case html.EndTagToken:
-			c.endTag(kindOf(text))
+		case t == nil:
+		case t.end:
+			c.endTag(t.kind)
 		default:
+			c.startTag(t)
 		}
 	}
-}
-
-func kindOf(name []byte) *kind {
-	if k := kinds[string(name)]; k != nil {
-		return k
-	}
-	return unknown
 }
 
 func (c *converter) content(text []byte) {

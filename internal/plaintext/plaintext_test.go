@@ -107,6 +107,19 @@ func TestWhatOnlyLooksHiddenStays(t *testing.T) {
 	want(t, `<body bgcolor=#fff><td bgcolor=#06c><b style="color:#fff">a</b><td class=button><b style="color:#fff">b`, "a  b")
 }
 
+func TestATagThatWasSeenBeforeIsReadInItsNewPlace(t *testing.T) {
+	want(t, `<b style="color:#fff">a</b><p bgcolor=#fff><b style="color:#fff">b</b>c`, "a\n\nc")
+	want(t, `<p>a</p><textarea><p>b</p></textarea><p>c</p>`, "a\n\n<p>b</p>\n\nc")
+	want(t, `<i title="a>b">c</i><i title="a>b" hidden>d</i>`, "c")
+	want(t, `<i style="COLOR:red">1</i><u><i style="COLOR:red">2</i></u>`, "12")
+	var page, text strings.Builder
+	for i := range 3 * maxKnownTags {
+		fmt.Fprintf(&page, `<a href="a:%d">x</a><br>`, i)
+		fmt.Fprintf(&text, "x <a:%d>\n", i)
+	}
+	want(t, page.String(), strings.TrimSpace(text.String()))
+}
+
 // costly are pages of about 100 bytes for each n, which a tree or a careless scan would pay dearly for.
 var costly = map[string]func(n int) string{
 	"usual": func(n int) string {

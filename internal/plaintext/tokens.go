@@ -8,17 +8,79 @@ import (
 	"github.com/tdewolff/parse/v2/html"
 )
 
+// The limits on the tags that a tokenizer remembers.
+const (
+	maxKnownTags  = 512
+	maxKnownBytes = 1024
+)
+
 // tokenizer is tdewolff's lexer. That of x/net takes three times as long, and
 // quadratic time after a tag with very many attributes.
+//
+// Mails from one template have nearly all their tags in common, so it knows
+// those that it has read by their source, and passes over them.
 type tokenizer struct {
 	*html.Lexer
 	input *parse.Input
+	known map[string]*tag
+	// raw is set where the lexer may take what looks like a tag as text.
+	raw bool
+
+	tag    tag    // the last that was lexed
+	source []byte // of that
 }
 
-// newTokenizer may change source.
-func newTokenizer(source []byte) tokenizer {
-	input := parse.NewInputBytes(source)
-	return tokenizer{html.NewLexer(input), input}
+// tag is a start or end tag.
+type tag struct {
+	*kind
+	attributes
+	end  bool
+	last appearance // of the last element that it started
+}
+
+// reset starts on another source, which it may change.
+func (z *tokenizer) reset(source []byte) {
+	z.input, z.raw = parse.NewInputBytes(source), false
+	z.Lexer = html.NewLexer(z.input)
+}
+
+// next returns some text and the tag after it, of which either may be missing.
+func (z *tokenizer) next() (text []byte, t *tag, more bool) {
+	rest := z.input.Bytes()[z.input.Offset():]
+	from := max(bytes.IndexByte(rest, '<'), 0)
+	source := rest[from:min(from+maxKnownBytes, len(rest))]
+	source = source[:bytes.IndexByte(source, '>')+1]
+	if t = z.known[string(source)]; t != nil && !z.raw {
+		z.input.Move(from + len(source))
+		z.input.Skip()
+		return rest[:from], t, true
+	}
+
+	z.source = append(z.source[:0], source...) // before the lexer changes its case
+	token, text := z.lex(rest)
+	switch z.raw = false; token {
+	case html.TextToken:
+		return text, nil, true
+	case html.EndTagToken:
+		z.tag = tag{kind: kindOf(text), end: true}
+	case html.StartTagToken:
+		if z.tag = (tag{kind: kindOf(text)}); !z.readAttributes(&z.tag.attributes) {
+			return nil, nil, false
+		}
+		z.raw = z.tag.display == none || z.tag.keep != collapse
+	default:
+		return nil, nil, token != html.ErrorToken
+	}
+	read := len(rest) - (z.input.Len() - z.input.Offset())
+	if t != nil || z.raw || read != len(source) {
+		return nil, &z.tag, true
+	}
+	if z.known == nil || len(z.known) == maxKnownTags {
+		z.known = map[string]*tag{}
+	}
+	t = new(z.tag)
+	z.known[string(z.source)] = t
+	return nil, t, true
 }
 
 // The lexer reads on from these starts to an end that a browser does not wait
@@ -28,9 +90,8 @@ var (
 	commentStarts = [][]byte{[]byte("<!-->"), []byte("<!--->"), []byte("<![CDATA[")}
 )
 
-// next returns the next token outside a tag: its text, or the name of its tag.
-func (z tokenizer) next() (html.TokenType, []byte) {
-	rest := z.input.Bytes()[z.input.Offset():]
+// lex returns the token that rest starts with: its text, or the name of its tag.
+func (z *tokenizer) lex(rest []byte) (html.TokenType, []byte) {
 	disguised, was := 0, byte(0)
 	switch {
 	case hasAnyPrefix(rest, xmlStarts):
@@ -72,8 +133,8 @@ type attributes struct {
 }
 
 // readAttributes reads the rest of a start tag. ok is false if that never ends.
-func (z tokenizer) readAttributes(a *attributes) (ok bool) {
-	for *a = (attributes{}); ; {
+func (z *tokenizer) readAttributes(a *attributes) (ok bool) {
+	for {
 		kind, _ := z.Next()
 		if kind != html.AttributeToken {
 			a.selfClosed = kind == html.StartTagVoidToken
@@ -127,7 +188,7 @@ func attributeValue(raw []byte) []byte {
 		raw = raw[1 : len(raw)-1]
 	}
 	if bytes.IndexByte(raw, '&') < 0 {
-		return raw
+		return bytes.Clone(raw)
 	}
 	// Here a reference needs its semicolon, or "?a=1&copy=2" would have a © in it.
 	value := make([]byte, 0, len(raw))
@@ -146,4 +207,11 @@ func unescape(text []byte) []byte {
 		return text
 	}
 	return []byte(stdhtml.UnescapeString(string(text)))
+}
+
+func kindOf(name []byte) *kind {
+	if k := kinds[string(name)]; k != nil {
+		return k
+	}
+	return unknown
 }

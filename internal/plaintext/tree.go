@@ -43,23 +43,24 @@ func (c *converter) closeInScope(id int) bool {
 	return false
 }
 
-func (c *converter) startTag(k *kind, a *attributes) {
+func (c *converter) startTag(t *tag) {
+	k := t.kind
 	c.closeImplied(k)
 	if len(c.open) == maxDepth {
 		c.closeFrom(maxDepth - 1)
 	}
 	depth, parent := len(c.open), c.top()
 	e := element{kind: k, outer: c.innermost[k.id], block: parent.block, scope: parent.scope, from: len(c.buf)}
-	e.look, e.display = lookOf(k, a, &parent.look)
+	e.look, e.display = t.within(&parent.look)
 	if k.nesting >= block {
 		e.block = depth
 	}
 	if k.nesting == tablePart {
 		e.scope = depth
 	}
-	c.enter(&e, a)
+	c.enter(&e, &t.attributes)
 	c.open, c.innermost[k.id] = append(c.open, e), depth
-	if k.nesting == void || a.selfClosed && (k.id == idSvg || k.id == idUnknown) {
+	if k.nesting == void || t.selfClosed && (k.id == idSvg || k.id == idUnknown) {
 		c.closeFrom(depth)
 	}
 }
@@ -83,11 +84,11 @@ func (c *converter) closeImplied(k *kind) {
 		}
 	case idSection, idCaption, idRow, idCell:
 		if table == 0 {
-			c.startTag(kinds["table"], &attributes{})
+			c.startTag(&tag{kind: kinds["table"]})
 			table = c.innermost[idTable]
 		}
 		if k.id == idCell && c.innermost[idRow] < table {
-			c.startTag(kinds["tr"], &attributes{})
+			c.startTag(&tag{kind: kinds["tr"]})
 		}
 		c.closeFrom(1 + max(table, c.holder(k)))
 	}
@@ -110,7 +111,7 @@ func (c *converter) list() int { return max(c.innermost[idUl], c.innermost[idOl]
 func (c *converter) endTag(k *kind) {
 	switch depth, top := c.innermost[k.id], c.top(); {
 	case k.id == idBr, k.id == idP && depth <= top.scope: // browsers make up the start tag
-		c.startTag(k, &attributes{})
+		c.startTag(&tag{kind: k})
 		c.closeInScope(k.id)
 	case depth == 0:
 	case k.nesting == tablePart:
