@@ -140,6 +140,7 @@ func (b *Batch) awaitRoom(ctx context.Context) bool {
 }
 
 // leastAhead keeps every worker fed: each has up to three windows of mail in hand.
+// It is in whole strides, so that the reader has a stride to store at each waking.
 func leastAhead(cfg mailpool.Config) int {
 	workers, window := 0, 1
 	for _, model := range cfg.Models {
@@ -148,7 +149,7 @@ func leastAhead(cfg mailpool.Config) int {
 	for _, server := range cfg.Servers {
 		window = max(window, server.Window)
 	}
-	return 2*stride + 3*workers*window
+	return (3 + 3*workers*window/stride) * stride
 }
 
 func (b *Batch) awaitOutcomes(ctx context.Context, timeout time.Duration) bool {

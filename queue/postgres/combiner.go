@@ -14,8 +14,8 @@ const (
 	stalledAfter = 50 * time.Millisecond
 )
 
-// combiner has calls that overlap share a statement. A call that finds none
-// running starts at once; those that come meanwhile make up the next.
+// combiner has calls that overlap share a statement. A call that finds a
+// turn free starts at once; those that find none make up the next.
 type combiner[T any] struct {
 	run  func(context.Context, []T) error
 	turn chan struct{}
@@ -30,8 +30,8 @@ type call[T any] struct {
 	done  chan error
 }
 
-func newCombiner[T any](run func(context.Context, []T) error) *combiner[T] {
-	return &combiner[T]{run: run, turn: make(chan struct{}, 1)}
+func newCombiner[T any](turns int, run func(context.Context, []T) error) *combiner[T] {
+	return &combiner[T]{run: run, turn: make(chan struct{}, turns)}
 }
 
 // do returns the error of the run that had the items. That may be another

@@ -16,7 +16,7 @@ func TestOverlappingCallsShareARunAndNoneWaitsForCompany(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			start, runs := time.Now(), make(chan string, 4)
-			c := newCombiner(func(_ context.Context, items []int) error {
+			c := newCombiner(1, func(_ context.Context, items []int) error {
 				runs <- fmt.Sprint(time.Since(start), items)
 				time.Sleep(took)
 				return nil

@@ -79,7 +79,8 @@ func open(ctx context.Context, address string, opts queue.Options) (queue.Store,
 		s.ready = func(string) {}
 	}
 	s.own.Fetch, s.own.NextDue, s.own.Ready = s.fetchOwn, s.nextOwn, s.ready
-	s.adds, s.fetches, s.updates = newCombiner(s.addGroup), newCombiner(s.fetchAll), newCombiner(s.updateGroup)
+	s.adds, s.fetches = newCombiner(1, s.addGroup), newCombiner(1, s.fetchAll)
+	s.updates = newCombiner(2, s.updateGroup) // one runs while the other waits for the disk
 	config, err := parseAddress(address)
 	if err != nil {
 		return nil, explain(err)

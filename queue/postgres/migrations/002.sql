@@ -8,9 +8,11 @@ ALTER TABLE mailpool.message
 CREATE INDEX ON mailpool.message (owner, model, due_at) WHERE owner IS NOT NULL AND finished_at IS NULL;
 CREATE INDEX ON mailpool.message (model)                WHERE held AND finished_at IS NULL;
 
--- This index is replaced, so that a search by model reads only its page.
-DROP INDEX mailpool.message_state_id_idx;
+-- These indexes are replaced, so that a search by model reads only its page,
+-- and mail that never expires costs no entry.
+DROP INDEX mailpool.message_state_id_idx, mailpool.message_expires_at_idx;
 CREATE INDEX ON mailpool.message (state, model, id);
+CREATE INDEX ON mailpool.message (expires_at) WHERE finished_at IS NULL AND expires_at IS NOT NULL;
 
 -- To compress an everyday body costs more than all else that its row does.
 ALTER TABLE mailpool.mail SET (toast_tuple_target = 8160);
