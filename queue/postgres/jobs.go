@@ -45,8 +45,8 @@ func queueName(model string) string {
 func insertConfig(log *slog.Logger) *river.Config {
 	return &river.Config{
 		Schema: schema, Logger: riverLogger(log),
-		// The default of 100 ms starves the workers.
-		FetchCooldown: time.Millisecond,
+		// The default of 100 ms starves the workers, and with none each job is fetched alone.
+		FetchCooldown: 5 * time.Millisecond,
 		// Only a rescue spends one of a job's attempts; the message counts its own.
 		MaxAttempts: math.MaxInt16,
 		// A fetch heeds scheduled_at, so no job need wait for River's scheduler.

@@ -69,15 +69,15 @@ func (s *store) adjustLocked(model string, l *lane) {
 	s.tasks.Go(func() { s.resize(model, l, wanted, replace) })
 }
 
-// resize has River run as many of a model's jobs as its pool can hold, and as
-// many again, so that the next is at hand before it is asked for.
+// resize has River run as many of a model's jobs as its pool can hold, and three
+// times as many again: the next is at hand before it is asked for, and a fetch brings many.
 func (s *store) resize(model string, l *lane, prefetch int, replace bool) {
 	var err error
 	if replace {
 		err = s.jobs.Queues().Remove(s.running, queueName(model))
 	}
 	if err == nil && prefetch > 0 {
-		err = s.jobs.Queues().Add(queueName(model), river.QueueConfig{MaxWorkers: min(2*prefetch, river.QueueNumWorkersMax)})
+		err = s.jobs.Queues().Add(queueName(model), river.QueueConfig{MaxWorkers: min(4*prefetch, river.QueueNumWorkersMax)})
 	}
 	if err != nil && s.running.Err() == nil {
 		s.log.Error("cannot start taking the model's mail; trying again", "model", model, "error", err)

@@ -112,8 +112,10 @@ func parseAddress(address string) (*pgxpool.Config, error) {
 	}
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 10*time.Second)
 	// A node that stalls within a transaction must not keep its locks from the others.
+	// Plans are kept, so one made while the queue is short must not read a whole table.
+	// Where there is no other way, the cost that this adds would set off the JIT compiler.
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, "SET idle_in_transaction_session_timeout = '20s'")
+		_, err := conn.Exec(ctx, "SET idle_in_transaction_session_timeout = '20s'; SET enable_seqscan = off; SET jit = off")
 		return err
 	}
 	return config, nil

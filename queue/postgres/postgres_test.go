@@ -110,6 +110,17 @@ func TestUpdateMayBeRepeatedAfterALostReply(t *testing.T) {
 	}
 }
 
+func TestAPlanMadeForAFewRowsSuitsABurst(t *testing.T) {
+	t.Parallel()
+	s := must(tryOpen(t, pgtest.URL(t)))
+	fixture.Fill(t, s)
+	must(s.pool.Exec(t.Context(), "ANALYZE mailpool.message"))
+	rows := must(s.pool.Query(t.Context(), "EXPLAIN "+updateSQL, "id", 0, "node", "{}", "sent", time.Now(), time.Now(), false))
+	if plan := strings.Join(must(pgx.CollectRows(rows, pgx.RowTo[string])), "\n"); !strings.Contains(plan, "message_pkey") {
+		t.Error(plan)
+	}
+}
+
 func TestDamagedRowsAreHandedOut(t *testing.T) {
 	t.Parallel()
 	fixture.CheckDamage(t, func(t *testing.T) (string, func(string)) {
