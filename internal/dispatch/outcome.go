@@ -27,7 +27,9 @@ const (
 // conclude applies a finished delivery to its entry.
 func (r *run) conclude(j *job, now time.Time) {
 	e := j.entry
-	if len(j.Verdicts) == 0 || slices.ContainsFunc(j.Verdicts, func(v transport.Verdict) bool { return v.Outcome != transport.Accepted && v.Scope != transport.Recipient }) {
+	if len(j.Verdicts) == 0 || slices.ContainsFunc(j.Verdicts, func(v transport.Verdict) bool {
+		return v.Outcome != transport.Accepted && v.Scope != transport.Recipient
+	}) {
 		j.rest = nil
 	}
 	if !slices.ContainsFunc(j.Verdicts, func(v transport.Verdict) bool { return v != transport.Verdict{} }) {

@@ -27,7 +27,7 @@ type tree struct {
 // it may lie outside the root, or be a link that leads there.
 type namedFile struct {
 	dir     string
-	outside bool   // if so, it and its translations appear at the top of the root
+	outside bool // if so, it and its translations appear at the top of the root
 }
 
 func newTree(o Options) (*tree, error) {

@@ -82,7 +82,10 @@ func edit(config, old, replacement string) string {
 
 // request returns the answer, and fails unless it has the wanted status.
 func (s *service) request(method, path, body string, want int) string {
-	response := must(s.client.Do(must(http.NewRequest(method, s.url+path, strings.NewReader(body)))))
+	response, err := s.client.Do(must(http.NewRequest(method, s.url+path, strings.NewReader(body))))
+	if err != nil {
+		s.tb.Fatal(err)
+	}
 	defer response.Body.Close()
 	text := string(must(io.ReadAll(response.Body)))
 	if response.StatusCode != want {
@@ -190,7 +193,7 @@ func BenchmarkCostOfLongPolls(b *testing.B) {
 		for i := range polls {
 			id := s.send(message{Model: "news", To: address(i), SendAt: time.Now().Add(time.Hour)})
 			polling.Go(func() {
-				if response, err := s.client.Do(must(http.NewRequestWithContext(ctx, "GET", s.url+"/v1/messages/"+id+"?wait=2m", nil))); err == nil {
+				if response, err := s.client.Do(must(http.NewRequestWithContext(ctx, http.MethodGet, s.url+"/v1/messages/"+id+"?wait=2m", nil))); err == nil {
 					response.Body.Close()
 				}
 			})
