@@ -32,8 +32,8 @@ func (h *Handler) readBody(w http.ResponseWriter, r *http.Request) (text []byte,
 	release = mine.release
 
 	var units [][]byte
-	for {
-		unit := bytes.NewBuffer(make([]byte, 0, min(len(units), 1)*bodyUnit+bytes.MinRead))
+	for room := 0; ; room = bodyUnit { // most bodies are small, so the first unit grows as it must
+		unit := bytes.NewBuffer(make([]byte, 0, room+bytes.MinRead))
 		if _, err := unit.ReadFrom(io.LimitReader(body, bodyUnit)); err != nil {
 			return nil, release, h.unreadable(err)
 		} else if units = append(units, unit.Bytes()); unit.Len() < bodyUnit {

@@ -17,6 +17,7 @@ import (
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/batch"
 	"github.com/mailpool/mailpool/internal/charset"
+	"github.com/mailpool/mailpool/internal/intake"
 )
 
 // messageFlags describe a message, to send and to render alike.
@@ -91,6 +92,9 @@ func readParams(path string, stdin io.Reader) (params json.RawMessage, err error
 	lineAt := func(offset int) int { return 1 + bytes.Count(params[:offset], []byte("\n")) }
 	if at := bytes.IndexRune(params, utf8.RuneError); at >= 0 {
 		return nil, fmt.Errorf("%s:%d: the text is not UTF-8, as JSON must be", path, lineAt(at))
+	}
+	if err := intake.CheckJSON(params); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	var object map[string]json.RawMessage
 	err = json.Unmarshal(params, &object)

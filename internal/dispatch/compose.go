@@ -12,10 +12,9 @@ import (
 )
 
 // A mail that takes more memory than there is would kill the process again at
-// each start. So one that might is marked in its history while it is composed.
+// each start. So a large one is marked in its history while it is composed.
 const (
-	riskyBytes = 64 << 10
-	maxDeaths  = 3
+	maxDeaths = 3
 
 	composing     = "putting the message together"
 	diedComposing = "the process stopped while " + composing
@@ -24,13 +23,24 @@ const (
 // compose gives a job its content. Otherwise it deals with the entry, and reports false.
 func (r *run) compose(j *job) bool {
 	e, d := j.entry, r.pool.d
-	if d.Durable() && (e.Mail == nil || e.Mail.InlineCSS || len(e.Mail.Body) > riskyBytes) {
-		e.State = queue.Sending
-		if note(e, queue.Attempt{At: time.Now(), Server: e.Server, Reply: composing}); len(d.record(e)) > 0 {
-			return false
-		}
-		e.History = e.History[:len(e.History)-1]
+	if !d.Durable() || e.Mail != nil && store.Size(e.Mail) <= store.SmallMail {
+		return r.assemble(j)
 	}
+	if deaths(e) > 0 { // one suspect at a time, so that a bystander does not die with it again
+		d.suspect <- struct{}{}
+		defer func() { <-d.suspect }()
+	}
+	e.State = queue.Sending
+	note(e, queue.Attempt{At: time.Now(), Server: e.Server, Reply: composing})
+	if lost := d.record(e); len(lost) > 0 {
+		return false
+	}
+	e.History = e.History[:len(e.History)-1]
+	return r.assemble(j) && len(d.record(j.start().entry)) == 0
+}
+
+func (r *run) assemble(j *job) bool {
+	e, d := j.entry, r.pool.d
 	var err error
 	if e.Mail == nil {
 		e.Mail, err = d.store.Load(d.running, e.ID)
@@ -63,13 +73,16 @@ func isComposing(e *queue.Entry) bool {
 // stoppedComposing queues again an entry that has the mark, or gives it up. No server has seen it.
 func stoppedComposing(e *queue.Entry, now time.Time) {
 	e.History[len(e.History)-1].Reply, e.State = diedComposing, queue.Queued
-	deaths := 0
+	if n := deaths(e); n >= maxDeaths {
+		end(e, queue.Failed, queue.ReasonDamaged, fmt.Sprintf("%s, %d times: it may need more memory than there is", diedComposing, n), now)
+	}
+}
+
+func deaths(e *queue.Entry) (n int) {
 	for _, attempt := range e.History {
 		if attempt.Reply == diedComposing {
-			deaths++
+			n++
 		}
 	}
-	if deaths >= maxDeaths {
-		end(e, queue.Failed, queue.ReasonDamaged, fmt.Sprintf("%s, %d times: it may need more memory than there is", diedComposing, deaths), now)
-	}
+	return n
 }

@@ -71,12 +71,13 @@ type Dispatcher struct {
 
 	retention atomic.Int64 // a time.Duration
 	results   results
+	suspect   chan struct{} // held to compose a mail that may have killed the process
 }
 
 // New returns a dispatcher that has no store yet, since a store is opened with its Ready.
 func New(opts Options) *Dispatcher {
 	opts.Member.Role = cmp.Or(opts.Member.Role, store.Service)
-	d := &Dispatcher{opts: opts, log: opts.Logger}
+	d := &Dispatcher{opts: opts, log: opts.Logger, suspect: make(chan struct{}, 1)}
 	d.results.tallies, d.results.waiters = map[string]*Tally{}, map[string][]*waiter{}
 	d.alive, d.kill = context.WithCancel(context.Background())
 	d.running, d.stop = context.WithCancel(d.alive)

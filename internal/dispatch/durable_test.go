@@ -26,6 +26,8 @@ type disk struct {
 	commits, loads, reads atomic.Int64
 	// deaths is how many times more the process dies as it loads a mail.
 	deaths atomic.Int64
+	// crowded is set if a mail was loaded while another was marked as being composed.
+	crowded atomic.Bool
 }
 
 func withDisk(t *testing.T, commit time.Duration, test func(*rig, *disk)) {
@@ -45,7 +47,7 @@ func (d *disk) Update(ctx context.Context, entries ...*queue.Entry) ([]*queue.En
 
 func (d *disk) Claim(ctx context.Context, model string, prefetch int) (*queue.Entry, error) {
 	e, err := d.Store.Claim(ctx, model, prefetch)
-	if e != nil && len(e.Mail.Body) > riskyBytes {
+	if e != nil && len(e.Mail.Body) > store.SmallMail {
 		e.Mail = nil
 	}
 	return e, err
@@ -55,6 +57,11 @@ func (d *disk) Claim(ctx context.Context, model string, prefetch int) (*queue.En
 func (d *disk) Load(ctx context.Context, id string) (*queue.Mail, error) {
 	if d.loads.Add(1); d.deaths.Add(-1) >= 0 {
 		panic("out of memory")
+	}
+	time.Sleep(time.Millisecond)
+	all, _ := d.Store.Find(ctx, queue.Query{Limit: 100})
+	if slices.ContainsFunc(all, func(e *queue.Entry) bool { return e.ID != id && isComposing(e) }) {
+		d.crowded.Store(true)
 	}
 	return d.Store.Load(ctx, id)
 }
@@ -75,7 +82,7 @@ func (d *disk) Unfinished(ctx context.Context, ids []string) (live []string, _ e
 	return live, err
 }
 
-func large(e *queue.Entry) { e.Mail.Body = strings.Repeat("Hello. ", riskyBytes) }
+func large(e *queue.Entry) { e.Mail.Body = strings.Repeat("Hello. ", store.SmallMail) }
 
 func TestLargeMailIsNotReadUntilItCanGo(t *testing.T) {
 	withDisk(t, 0, func(r *rig, d *disk) {
@@ -112,6 +119,22 @@ func TestMailThatKillsTheProcessIsGivenUp(t *testing.T) {
 			r.Errorf("got %+v", status)
 		}
 		r.offered(r.main, "ada")
+	})
+}
+
+func TestNoMailDiesTwiceForAnother(t *testing.T) {
+	withDisk(t, time.Millisecond, func(r *rig, d *disk) {
+		r.editNews(func(m *config.Model) { m.Workers = 3 })
+		var ids []string
+		for range 20 {
+			ids = append(ids, r.add("news", "ada", large, func(e *queue.Entry) { e.History = []queue.Attempt{{Reply: diedComposing}} }))
+		}
+		for _, id := range ids {
+			r.ends(id, queue.Sent, "")
+		}
+		if d.crowded.Load() {
+			r.Error("one death would have counted against two suspects")
+		}
 	})
 }
 

@@ -147,7 +147,8 @@ func (r *run) record(starting []*job) (lost []*queue.Entry) {
 	if postponed := r.postponed.end(); postponed != nil {
 		finished = append(postponed, finished...)
 	}
-	if r.finished, r.postponed = nil, nil; len(finished)+len(starting) == 0 {
+	r.finished, r.postponed = nil, nil
+	if len(finished)+len(starting) == 0 {
 		return nil
 	}
 	if r.traits.Depth == 1 && r.pool.d.Durable() {

@@ -13,10 +13,13 @@ import (
 type style struct {
 	display, visibility, opacity, whiteSpace, fontSize, color, background declared
 	width, maxWidth, height, maxHeight, overflowX, overflowY              declared
-	position, left, top, marginLeft, indent, clip, clipPath               declared
+	position, left, top, right, bottom, marginLeft, marginTop             declared
+	indent, clip, clipPath, backgroundClip                                declared
 	transform, scale, contentVisibility, filter, direction                declared
 	// spaced is set by a margin, padding, border or float.
 	spaced bool
+	// pictured is set by a background image, against which any colour may show.
+	pictured bool
 }
 
 type declared struct {
@@ -85,10 +88,20 @@ func (s *style) declare(name, value []byte) {
 	case "overflow":
 		set(&s.overflowX)
 		set(&s.overflowY)
+	case "background":
+		set(&s.background)
+		fallthrough
+	case "background-image":
+		s.pictured = bytes.Contains(value, []byte("url(")) || bytes.Contains(value, []byte("gradient("))
+	case "margin":
+		s.spaced = s.spaced || bytes.ContainsAny(value, "123456789")
+		if sides := bytes.Fields(value[:min(len(value), 100)]); len(sides) > 0 {
+			s.marginTop.value, s.marginLeft.value = sides[0], sides[[...]int{0, 1, 1, 3}[min(len(sides), 4)-1]]
+		}
 	case "margin-left":
 		set(&s.marginLeft)
 		fallthrough
-	case "margin", "margin-right", "padding", "padding-left", "padding-right", "border", "border-left", "border-right":
+	case "margin-right", "padding", "padding-left", "padding-right", "border", "border-left", "border-right":
 		s.spaced = s.spaced || bytes.ContainsAny(value, "123456789")
 	case "float":
 		s.spaced = true
@@ -113,7 +126,7 @@ func (s *style) property(name []byte) *declared {
 		return &s.fontSize
 	case "color":
 		return &s.color
-	case "background", "background-color", "background-image":
+	case "background-color":
 		return &s.background
 	case "width":
 		return &s.width
@@ -133,6 +146,14 @@ func (s *style) property(name []byte) *declared {
 		return &s.left
 	case "top":
 		return &s.top
+	case "right":
+		return &s.right
+	case "bottom":
+		return &s.bottom
+	case "margin-top":
+		return &s.marginTop
+	case "background-clip", "-webkit-background-clip":
+		return &s.backgroundClip
 	case "text-indent":
 		return &s.indent
 	case "clip":
@@ -196,6 +217,11 @@ func isFarOff(value []byte) bool {
 	return ok && n <= -500
 }
 
+func isFarOn(value []byte) bool {
+	n, ok := pixels(value)
+	return ok && n >= 2000
+}
+
 // isZero is for a factor, which may be a percentage.
 func isZero(value []byte) bool {
 	n, _, ok := number(value)
@@ -241,7 +267,7 @@ func colorOf(value []byte) color {
 			n, _, _ := number(arg)
 			rgb = rgb<<8 | uint64(n)
 		}
-	case len(value) == 0 || bytes.ContainsAny(value, " ("):
+	case len(value) == 0 || bytes.ContainsAny(value, " (") || declared{value: value}.is("initial", "unset", "revert", "inherit", "none"):
 		return 0
 	default:
 		rgb = xxhash.Sum64(value)

@@ -54,6 +54,7 @@ const (
 	idOption
 	idDialog
 	idSvg
+	idStyle
 	idTable
 	idSection
 	idRow
@@ -80,6 +81,7 @@ var kinds = func() map[string]*kind {
 		"option":            {id: idOption, display: word},
 		"dialog":            {id: idDialog, display: line, nesting: block},
 		"svg":               {id: idSvg, display: none},
+		"style":             {id: idStyle, display: none},
 		"table":             {id: idTable, display: paragraph, nesting: tablePart},
 		"thead tbody tfoot": {id: idSection, nesting: tablePart},
 		"tr":                {id: idRow, display: line, nesting: tablePart},
@@ -98,7 +100,7 @@ var kinds = func() map[string]*kind {
 		"pre listing xmp plaintext":   {display: paragraph, nesting: block, keep: keepAll},
 
 		"area base col embed head link meta param source track wbr": {nesting: void},
-		"title style script iframe noembed noframes datalist rp":    {display: none},
+		"title script iframe noembed noframes datalist rp":          {display: none},
 		"template": {display: none, nesting: block},
 		"html body div center address section article header footer main nav aside":      {display: line, nesting: block},
 		"figure figcaption form fieldset legend details summary hgroup menu dir marquee": {display: line, nesting: block},

@@ -46,9 +46,6 @@ func lookOf(k *kind, a *attributes, parent *look) (look, display) {
 	if l.inRow = false; l.gone {
 		return l, none
 	}
-	if a.class != nil { // a style sheet may undo what it would inherit
-		l.tiny, l.color, l.background = false, 0, 0
-	}
 	if k.id == idA {
 		l.color = 0
 	}
@@ -64,12 +61,12 @@ func lookOf(k *kind, a *attributes, parent *look) (look, display) {
 	if d == inline && (k.marks || a.style != nil || a.class != nil || a.color != nil || a.size != nil) {
 		l.face = 31*l.face + uint64(k.id) + xxhash.Sum64(a.style) + 3*xxhash.Sum64(a.class) + 5*xxhash.Sum64(a.color) + 7*xxhash.Sum64(a.size)
 	}
-	if a.background != nil {
-		l.background = 0
-	}
 	l.tiny = l.tiny && a.size == nil
 	if len(a.style) > 0 {
 		d = l.apply(&s, k, d)
+	}
+	if a.background != nil || s.pictured {
+		l.background = 0
 	}
 	if l.gone = d == none; parent.inRow && !l.gone {
 		d = cell
@@ -88,6 +85,9 @@ func (l *look) paint(text, background []byte) {
 
 func (l *look) apply(s *style, k *kind, d display) display {
 	l.paint(s.color.value, s.background.value)
+	if s.backgroundClip.is("text") {
+		l.color = 0
+	}
 	if s.visibility.is("hidden", "collapse", "visible") {
 		l.invisible = !s.visibility.is("visible")
 	}
@@ -108,7 +108,9 @@ func (l *look) apply(s *style, k *kind, d display) display {
 		return none
 	}
 	l.inRow = s.display.is("flex", "inline-flex") && !bytes.HasPrefix(s.direction.value, []byte("column"))
-	if d = s.place(k, d); d == inline && s.spaced {
+	if d = s.place(k, d); d == inline && s.spaced && k.id == idA {
+		return word
+	} else if d == inline && s.spaced {
 		return apart
 	}
 	return d
@@ -144,9 +146,10 @@ func (s *style) hides(k *kind) bool {
 	rect, inset := arguments(s.clip.value, "rect"), arguments(s.clipPath.value, "inset")
 	return s.display.is("none") || s.contentVisibility.is("hidden") ||
 		isZero(s.opacity.value) || slices.ContainsFunc(arguments(s.filter.value, "opacity"), isZero) ||
-		clipped(s.overflowY, s.height, s.maxHeight) ||
-		k.id != idCell && clipped(s.overflowX, s.width, s.maxWidth) || // in a cell, that only shortens a line
-		positioned && (isFarOff(s.left.value) || isFarOff(s.top.value)) || isFarOff(s.marginLeft.value) || isFarOff(s.indent.value) ||
+		k.id != idCell && (clipped(s.overflowY, s.height, s.maxHeight) || clipped(s.overflowX, s.width, s.maxWidth)) || // a cell grows to fit
+		positioned && (isFarOff(s.left.value) || isFarOff(s.top.value) || isFarOn(s.right.value) || isFarOn(s.bottom.value)) ||
+		isFarOff(s.marginLeft.value) || isFarOff(s.marginTop.value) || isFarOff(s.indent.value) ||
+		slices.ContainsFunc(arguments(s.transform.value, "translate"), isFarOff) ||
 		len(rect) == 4 && (isTiny(rect[1]) || isTiny(rect[2])) ||
 		len(inset) == 1 && (string(inset[0]) == "50%" || string(inset[0]) == "100%") ||
 		isZero(s.scale.value) || slices.ContainsFunc(arguments(s.transform.value, "scale"), isZero)

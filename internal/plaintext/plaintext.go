@@ -15,7 +15,7 @@ import (
 
 const (
 	// maxIndent keeps deeply nested lists from making the text quadratic.
-	maxIndent = 8
+	maxIndent = 4
 	// maxPooled keeps one huge mail from pinning its buffers.
 	maxPooled = 256 << 10
 )
@@ -27,6 +27,7 @@ type converter struct {
 	open      []element   // from the root
 	innermost [maxIDs]int // by id: the depth of an open element, or 0
 
+	styled    bool   // a style sheet has been met
 	face      uint64 // of the last text
 	lists     int    // that are open
 	fixedBy   int    // the depth of the element within which fixedGap holds
@@ -64,10 +65,9 @@ func (c *converter) convert() {
 		case !more:
 			c.closeFrom(0)
 			return
-		case t == nil:
-		case t.end:
+		case t != nil && t.end:
 			c.endTag(t.kind)
-		default:
+		case t != nil:
 			c.startTag(t)
 		}
 	}
@@ -175,7 +175,9 @@ func (c *converter) link(e *element) {
 	case "javascript", "data", "cid":
 		return
 	}
-	if len(rest) == 0 || bytes.Equal(label, target) || bytes.Equal(label, rest) || len(label) == 0 && (e.invisible || c.hiddenEnd > e.from && e.unreadable()) {
+	shown := bytes.Equal(label, target) || bytes.Equal(label, rest)
+	hidden := len(label) == 0 && (e.invisible || c.hiddenEnd > e.from && e.unreadable())
+	if len(rest) == 0 || shown || hidden {
 		return
 	}
 	after := c.writer

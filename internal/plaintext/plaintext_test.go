@@ -87,6 +87,7 @@ func TestWhatIsHiddenStaysOut(t *testing.T) {
 		"color:#FFF;background:white", "color:rgb(17,34,51);background-color:#123",
 		"max-height:0;overflow:hidden", "overflow:hidden;height:0px", "max-width:0;overflow-x:hidden", "width:1px;height:1px;overflow:hidden",
 		"position:absolute;left:-9999px", "text-indent:-999em", "position:absolute;clip:rect(0 0 0 0)", "clip-path:inset(50%)", "transform:scale(0)",
+		"margin:0 0 0 -9999px", "margin-top:-9999px", "position:absolute;right:9999px", "transform:translateX(-9999px)",
 	} {
 		want(t, fmt.Sprintf(`<div style="%s">Peek <b>at</b> <a href="https://example.com" style="%[1]s">this</a></div>Hi`, style), "Hi")
 	}
@@ -98,10 +99,16 @@ func TestWhatOnlyLooksHiddenStays(t *testing.T) {
 		"display:none;display:block", "mso-hide:all", "max-height:0", "overflow:hidden;height:10px", "opacity:.5", "line-height:0",
 		"font-family:'a;display:none'", "background:url(a;display:none)", "/*display:none*/", "x-display:none", "font-size:1em", "font-size:.9rem",
 		"color:#fff", "color:#fff;background:#fff url(a.png)", "color:#fff;background:transparent", "left:-9999px", "color:rgb(0,0,0)",
+		"background-image:url(a.png);background-color:#fff;color:#fff", "color:initial;background-color:initial", "background-clip:text;color:transparent",
 	} {
 		want(t, `<div style="`+style+`">Hi</div>`, "Hi")
 	}
 	want(t, `<td style="font-size:0"> <div style="font-size:14px">a</div> <div class=column>b</div> <img alt=c> <p style="font-size:2em">d`, "a\nb\nc")
+	want(t, `<style>a{background:#06c}</style><body bgcolor=#fff><a href=a:b style="color:#fff">c</a>`, "c <a:b>")
+	want(t, `<style>td p{font-size:16px}</style><td style="font-size:0"><p>a`, "a")
+	want(t, `<td background=a.png style="background-color:#fff;color:#fff">a<td style="height:1px;overflow:hidden">b`, "a  b")
+	want(t, `<svg><path d=""><p>a</p><table hidden><table><td>b`, "a\n\nb")
+	want(t, `<a style="padding:8px">Home</a><a style="padding:8px">Shop</a> <s>$29</s>$19`, "Home Shop $29 $19")
 	want(t, `<div style="visibility:hidden">a<p style="visibility:visible">b</div>`, "b")
 	want(t, `<td style="max-width:0;overflow:hidden">a<p hidden style="display:block" aria-hidden=true>b`, "a\n\nb")
 	want(t, `<body bgcolor=#fff><td bgcolor=#06c><b style="color:#fff">a</b><td class=button><b style="color:#fff">b`, "a  b")

@@ -51,7 +51,11 @@ func (c *converter) startTag(t *tag) {
 	}
 	depth, parent := len(c.open), c.top()
 	e := element{kind: k, outer: c.innermost[k.id], block: parent.block, scope: parent.scope, from: len(c.buf)}
-	e.look, e.display = t.within(&parent.look)
+	inherited := parent.look
+	if c.styled = c.styled || k.id == idStyle; c.styled || t.class != nil {
+		inherited.tiny, inherited.color, inherited.background = false, 0, 0 // a style sheet may undo these
+	}
+	e.look, e.display = t.within(&inherited)
 	if k.nesting >= block {
 		e.block = depth
 	}
@@ -70,8 +74,15 @@ func (c *converter) closeImplied(k *kind) {
 	if k.nesting == block || k.id == idTable {
 		c.closeInScope(idP)
 	}
+	if k.nesting >= block {
+		c.closeInScope(idSvg)
+	}
 	table := c.innermost[idTable]
 	switch k.id {
+	case idTable:
+		if table > max(c.innermost[idCell], c.innermost[idCaption]) {
+			c.closeFrom(table)
+		}
 	case idA, idOption:
 		c.endTag(k)
 	case idLi:

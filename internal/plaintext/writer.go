@@ -12,7 +12,7 @@ type gap int8
 
 const (
 	noGap     gap = iota
-	numberGap     // a space, but only between digits
+	numberGap     // a space, but only between numbers
 	wordGap
 	cellGap
 	lineGap
@@ -74,7 +74,7 @@ func (w *writer) visible(text []byte) {
 func (w *writer) joinsDigits(text []byte) bool {
 	last, _ := utf8.DecodeLastRune(w.buf)
 	first, _ := utf8.DecodeRune(text)
-	return unicode.IsNumber(last) && unicode.IsNumber(first)
+	return unicode.IsNumber(last) && (unicode.IsNumber(first) || unicode.Is(unicode.Sc, first))
 }
 
 func (w *writer) text(text []byte, keep whiteSpace) {

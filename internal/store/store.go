@@ -63,6 +63,9 @@ type Addition struct {
 	Err error
 }
 
+// SmallMail is the most bytes of a mail that is read ahead with its entry.
+const SmallMail = 64 << 10
+
 // Size is about how many bytes a mail holds.
 func Size(m *queue.Mail) int {
 	size := len(m.Body) + len(m.Text)

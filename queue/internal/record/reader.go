@@ -3,14 +3,15 @@ package record
 import (
 	"context"
 	"errors"
+	"strconv"
 
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/roster"
 )
 
-// SmallMail is the most bytes of a mail that is read ahead with its entry.
-const SmallMail = "65536"
+// SmallMail is [store.SmallMail], for a statement.
+var SmallMail = strconv.Itoa(store.SmallMail)
 
 // Reader makes entries of a query's rows.
 type Reader struct {
