@@ -201,7 +201,7 @@ func TestEachBatchOfRecipientsTakesOneCommitAndNoNewReading(t *testing.T) {
 		id := r.add("news", "a b c d e f g h", large)
 		time.Sleep(time.Second)
 		r.waits(id, queue.ReasonDeferred, "")
-		if d.commits.Load() > 10 || d.loads.Load() != 1 {
+		if d.commits.Load() > 11 || d.loads.Load() != 1 { // and two for the mark on a large mail, and one for the last outcome
 			r.Errorf("%d commits, and %d readings", d.commits.Load(), d.loads.Load())
 		}
 		r.ends(id, queue.Partial, queue.ReasonRefused)
