@@ -19,6 +19,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/css"
 	"github.com/mailpool/mailpool/internal/plaintext"
 	"github.com/mailpool/mailpool/queue"
 )
@@ -59,10 +60,10 @@ func bodies(m *queue.Mail) (body, alternative string) {
 	}
 	body, alternative = m.Body, m.Text
 	if m.InlineCSS {
-		body = inlineCSS(body)
+		body = css.Inline(body)
 	}
 	if alternative == "" && m.AutoText {
-		alternative = plaintext.FromHTML(body)
+		alternative = plaintext.FromHTML(m.Body)
 	}
 	return body, alternative
 }

@@ -3,7 +3,8 @@
 // html2text packages run cells together and print what is hidden.
 //
 // It makes one pass over the tokens and builds no tree, since a browser's tree
-// can be many thousand times the size of its source.
+// can be many thousand times the size of its source. Only a page whose style
+// sheet hides something has its styles inlined first.
 package plaintext
 
 import (
@@ -11,6 +12,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/mailpool/mailpool/internal/css"
+	"github.com/mailpool/mailpool/internal/markup"
 )
 
 const (
@@ -27,7 +31,7 @@ type converter struct {
 	open      []element   // from the root
 	innermost [maxIDs]int // by id: the depth of an open element, or 0
 
-	styled    bool   // a style sheet has been met
+	sheets    sheets
 	face      uint64 // of the last text
 	lists     int    // that are open
 	fixedBy   int    // the depth of the element within which fixedGap holds
@@ -39,19 +43,30 @@ var converters = sync.Pool{New: func() any { return new(converter) }}
 
 // FromHTML returns the text of a page or a fragment.
 func FromHTML(source string) string {
+	text, sheets := convert(source, noSheet)
+	if sheets == hidingSheet {
+		if flat, ok := css.Flatten(source); ok {
+			text, _ = convert(flat, flattened)
+		}
+	}
+	return text
+}
+
+func convert(source string, known sheets) (string, sheets) {
 	c := converters.Get().(*converter)
 	*c = converter{
 		writer: writer{buf: c.buf[:0]},
 		source: append(append(c.source[:0], source...), 0)[:len(source)], // the lexer wants room for a NUL
 		tokens: c.tokens,
+		sheets: known,
 		open:   append(c.open[:0], element{kind: unknown}),
 	}
 	c.convert()
-	text := string(c.buf)
+	text, met := string(c.buf), c.sheets
 	if len(source) <= maxPooled {
 		converters.Put(c)
 	}
-	return text
+	return text, met
 }
 
 func (c *converter) convert() {
@@ -75,6 +90,8 @@ func (c *converter) convert() {
 
 func (c *converter) content(text []byte) {
 	switch e := c.top(); {
+	case e.id == idStyle:
+		c.sheets = max(c.sheets, judge(text))
 	case e.gone:
 	case e.unreadable() && len(bytes.TrimSpace(text)) > 0:
 		c.hiddenEnd = len(c.buf) + 1
@@ -84,7 +101,7 @@ func (c *converter) content(text []byte) {
 			c.face = e.face
 			c.widen(numberGap)
 		}
-		c.text(unescape(text), e.look.keep)
+		c.text(markup.Text(text), e.look.keep)
 	}
 }
 

@@ -94,6 +94,19 @@ func TestWhatIsHiddenStaysOut(t *testing.T) {
 	want(t, `<body bgcolor="#ffffff"><font color=white>Peek</font><dialog>x</dialog><img alt=pixel width=1>Hi`, "Hi")
 }
 
+func TestWhatAStyleSheetHidesStaysOut(t *testing.T) {
+	for _, sheet := range []string{
+		`<style>.pre{display:none}`, `<STYLE media=screen>body > span:first-child, b {visibility:hidden !important}`,
+		`<style data-premailer=ignore>@media screen{.pre{font-size:0}}`, `<style>@media (max-width:9px){p{margin:0}} #p{max-height:0;overflow:hidden}`,
+		`<style>.pre{display:none} @media (max-width:600px){.pre{display:block}} p:hover{display:none} .other{display:none}`,
+	} {
+		want(t, sheet+`</style><body><span id=p class=pre>Peek <b class=x>at</b></span><p>Hi`, "Hi")
+	}
+	want(t, `<style>.a{display:none} .a.b{display:block} pre,.c{white-space:pre}</style><p class="a b">1<p class=a style="display:block">2<p class=c>3
+4`, "1\n\n2\n\n3\n4")
+	want(t, `<style>@media (max-width:600px){p{display:none}}</style><!--[if mso]><style>p{display:none}</style><![endif]--><p>Hi`, "Hi")
+}
+
 func TestWhatOnlyLooksHiddenStays(t *testing.T) {
 	for _, style := range []string{
 		"display:none;display:block", "mso-hide:all", "max-height:0", "overflow:hidden;height:10px", "opacity:.5", "line-height:0",

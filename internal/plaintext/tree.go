@@ -52,7 +52,7 @@ func (c *converter) startTag(t *tag) {
 	depth, parent := len(c.open), c.top()
 	e := element{kind: k, outer: c.innermost[k.id], block: parent.block, scope: parent.scope, from: len(c.buf)}
 	inherited := parent.look
-	if c.styled = c.styled || k.id == idStyle; c.styled || t.class != nil {
+	if c.sheets != flattened && (c.sheets != noSheet || t.class != nil) {
 		inherited.tiny, inherited.color, inherited.background = false, 0, 0 // a style sheet may undo these
 	}
 	e.look, e.display = t.within(&inherited)

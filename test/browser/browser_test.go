@@ -23,7 +23,12 @@ type browser struct {
 }
 
 func (s *service) browse(language string, width int64) browser {
-	t := s.t
+	b := newBrowser(s.t, language, s.url)
+	b.do(chromedp.EmulateViewport(width, 900), chromedp.Navigate(s.url))
+	return b
+}
+
+func newBrowser(t *testing.T, language, origin string) browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(testenv.Program(t, "chromium", "chromium-browser", "google-chrome")),
 		chromedp.DisableGPU,
@@ -55,15 +60,12 @@ func (s *service) browse(language string, width int64) browser {
 	})
 	watchers.Go(func() {
 		for sent, err := range requests {
-			if err == nil && !strings.HasPrefix(sent.Request.URL, s.url) && !strings.HasPrefix(sent.Request.URL, "data:") {
+			if err == nil && !strings.HasPrefix(sent.Request.URL, origin) && !strings.HasPrefix(sent.Request.URL, "data:") {
 				t.Errorf("the page requested %s", sent.Request.URL)
 			}
 		}
 	})
-
-	b := browser{t, ctx}
-	b.do(chromedp.EmulateViewport(width, 900), chromedp.Navigate(s.url))
-	return b
+	return browser{t, ctx}
 }
 
 func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {

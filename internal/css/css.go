@@ -1,0 +1,95 @@
+// Package css moves a mail's style sheets into style attributes, for clients that drop the sheets.
+//
+// Each element keeps the style that the cascade gave it, in every client: what
+// depends on the client stays in its sheet, and still wins where it won. Only
+// style attributes, the text of style elements, and the width and height that
+// Outlook needs are edited. All other bytes stay.
+package css
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A page past these limits is left as it is, which keeps time and memory in proportion to its size.
+const (
+	maxTags       = 100_000
+	maxAttributes = 64 // that selectors can see
+
+	leastSteps, stepsPerByte, mostSteps = 500_000, 50, 30_000_000
+	// The steps that stand for the memory of a byte of CSS, and of a declaration in a cascade.
+	tokenCost, entryCost = 16, 8
+)
+
+// Inline returns the page with its styles inlined.
+func Inline(source string) string {
+	inlined, _ := inline(source, func(*sheet) {})
+	return inlined
+}
+
+// Flatten inlines all that a desktop browser would apply, for a reader of style
+// attributes alone. It reports whether it could.
+func Flatten(source string) (string, bool) {
+	return inline(source, func(s *sheet) {
+		s.ignored, s.conditions = false, slices.DeleteFunc(s.conditions, anyScreen.MatchString)
+		for _, r := range s.rules {
+			r.conditions = slices.DeleteFunc(slices.Clone(r.conditions), anyScreen.MatchString)
+		}
+	})
+}
+
+var anyScreen = regexp.MustCompile(`(?i)^@media\s+(only\s+)?(all|screen)\s*(,|$)`)
+
+func inline(source string, adjust func(*sheet)) (_ string, ok bool) {
+	p := &page{
+		source: source, budget: budget(min(leastSteps+stepsPerByte*len(source), mostSteps)),
+		named: map[string][]*element{}, outlookNames: map[string]bool{},
+	}
+	tags := &outline{open: map[string]int{}}
+	if !p.scan(span{0, len(source)}, tags) {
+		return source, false
+	}
+	for _, s := range p.sheets {
+		if p.budget.spend(tokenCost * (s.text.to - s.text.from)) {
+			s.read(tokenize(source[s.text.from:s.text.to]), nil)
+			adjust(s)
+		}
+	}
+	if !slices.ContainsFunc(p.sheets, (*sheet).inlinable) {
+		return source, true
+	} else if !p.buildTree(tags) {
+		return source, false
+	}
+	p.matchAll()
+	styles := p.cascade()
+	edits := slices.Concat(p.sheetEdits(styles, p.promote(styles)), p.tagEdits())
+	if p.budget < 0 {
+		return source, false
+	}
+	return apply(source, edits), true
+}
+
+// edit replaces a part of the source.
+type edit struct {
+	span
+	text string
+}
+
+func apply(source string, edits []edit) string {
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(a.from, b.from) })
+	size, copied := len(source), 0
+	for _, e := range edits {
+		size += len(e.text)
+	}
+	var out strings.Builder
+	out.Grow(size)
+	for _, e := range edits {
+		out.WriteString(source[copied:e.from])
+		out.WriteString(e.text)
+		copied = e.to
+	}
+	out.WriteString(source[copied:])
+	return out.String()
+}

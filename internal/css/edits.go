@@ -1,0 +1,138 @@
+package css
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// sheetEdits takes out the rules that are inlined whole, and adds the repeats.
+func (p *page) sheetEdits(styles []*style, raised []*declaration) (edits []edit) {
+	repeats := p.repeats(styles, raised)
+	for _, s := range p.sheets {
+		for _, r := range s.rules {
+			if !r.stays {
+				from := s.text.from + len(strings.TrimRight(p.source[s.text.from:r.text.from], " \t\r\n"))
+				edits = append(edits, edit{span: span{from, r.text.to}})
+			}
+		}
+		if added := repeats[s]; added != nil && added.Len() > 0 {
+			edits = append(edits, edit{span{s.end, s.end}, added.String()})
+		}
+	}
+	return edits
+}
+
+func (p *page) tagEdits() (edits []edit) {
+	type texts struct{ before, after string }
+	written := map[*style]texts{}
+	for _, t := range p.tags {
+		if t.element == nil || t.fixed || p.budget < 0 {
+			continue
+		}
+		s := t.element.style
+		text, known := written[s]
+		if !known {
+			text = texts{join(s.before, ""), s.ending()}
+			written[s] = text
+		}
+		if text == (texts{}) {
+			continue
+		}
+		value := p.styleValue(t, text.before, text.after)
+		p.budget.spend(len(value))
+		edits = append(edits, p.set(t, "style", t.style, value))
+		if sized[t.name] {
+			edits = append(edits, p.sizeEdits(t, s)...)
+		}
+	}
+	return edits
+}
+
+// ending is what follows the attribute's own declarations.
+func (s *style) ending() string {
+	guard := join(s.guarded, " !important")
+	if s.mark != "" {
+		guard = s.mark + "1"
+	}
+	return joinTexts(join(s.after, ""), guard)
+}
+
+func joinTexts(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), ";")
+}
+
+// styleValue returns the attribute's value, in quotes, with the author's text as it was written.
+func (p *page) styleValue(t *tag, before, after string) string {
+	own, quote, other := p.source[t.style.from:t.style.to], `"`, `'`
+	if len(own) >= 2 && strings.ContainsAny(own[:1], `"'`) {
+		if own[0] == '\'' {
+			quote, other = other, quote
+		}
+		own = own[1 : len(own)-1]
+	} else {
+		own = strings.ReplaceAll(own, `"`, "&quot;")
+	}
+	escape := func(text string) string {
+		if !strings.Contains(text, other) { // some clients do not decode references here
+			text = strings.ReplaceAll(text, quote, other)
+		}
+		return strings.ReplaceAll(attributeEscaper.Replace(text), quote, "&#"+strconv.Itoa(int(quote[0]))+";")
+	}
+	if after != "" && strings.HasSuffix(own, ";") && !strings.Contains(own, "&") {
+		own = own[:len(own)-1]
+	}
+	return quote + joinTexts(escape(before), own, escape(after)) + quote
+}
+
+var attributeEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+
+// set gives an attribute a value, which has its quotes.
+func (p *page) set(t *tag, name string, old span, value string) edit {
+	switch {
+	case old.to == 0:
+		return edit{span{t.end, t.end}, " " + name + "=" + value}
+	case old.from == old.to && !strings.HasSuffix(strings.TrimSpace(p.source[:old.from]), "="):
+		return edit{old, "=" + value}
+	}
+	return edit{old, value}
+}
+
+// sized are the elements whose size Outlook takes from attributes alone.
+var sized = setOf("table tr td th col img hr")
+
+func (p *page) sizeEdits(t *tag, s *style) (edits []edit) {
+	width, height := s.winner("width"), s.winner("height")
+	for _, side := range []struct {
+		name, value, across string
+		old, oldAcross      span
+	}{{"width", width, height, t.width, t.height}, {"height", height, width, t.height, t.width}} {
+		// With height:auto, a new width beside the old height would stretch an image.
+		stretches := t.name == "img" && side.across != "" && pixels(side.across) == "" && side.oldAcross.to != 0
+		if old, _ := t.attribute(side.name); pixels(side.value) != "" && pixels(side.value) != old && !stretches {
+			edits = append(edits, p.set(t, side.name, side.old, `"`+pixels(side.value)+`"`))
+		}
+	}
+	return edits
+}
+
+// winner returns the attribute's value for a property, or "".
+func (s *style) winner(name string) (value string) {
+	for _, list := range [][]*declaration{s.before, s.owned(false), s.after, s.owned(true)} {
+		for _, d := range list {
+			if d.name == name {
+				value = d.value
+			}
+		}
+	}
+	return value
+}
+
+// pixels returns the number in a length, or "" if that is in another unit.
+func pixels(value string) string {
+	number, inPixels := strings.CutSuffix(strings.ToLower(value), "px")
+	if strings.Trim(number, "0123456789.") == "" && (inPixels || number == "0") {
+		return number
+	}
+	return ""
+}

@@ -1,0 +1,119 @@
+package css
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/tdewolff/parse/v2"
+	"github.com/tdewolff/parse/v2/css"
+)
+
+type token struct {
+	kind css.TokenType
+	text string
+	at   int // in the text that was read
+	// size counts a bracket's tokens, up to and with the one that closes it. Any other's is 1.
+	size int
+	// broken is set on a bracket or string that is not closed, and on a closer that has no bracket.
+	broken bool
+}
+
+type tokens []token
+
+var closers = map[css.TokenType]css.TokenType{
+	css.LeftBraceToken: css.RightBraceToken, css.LeftBracketToken: css.RightBracketToken,
+	css.LeftParenthesisToken: css.RightParenthesisToken, css.FunctionToken: css.RightParenthesisToken,
+}
+
+// tokenize leaves out comments.
+func tokenize(text string) tokens {
+	all, open := make(tokens, 0, len(text)/4), []int(nil)
+	for lexer, at := css.NewLexer(parse.NewInputString(text)), 0; ; {
+		kind, raw := lexer.Next()
+		t := token{kind: kind, text: text[at : at+len(raw)], at: at, size: 1}
+		at += len(raw)
+		switch kind {
+		case css.ErrorToken:
+			for _, i := range open {
+				all[i].size = len(all) - i
+			}
+			return all
+		case css.CommentToken:
+			continue
+		case css.LeftBraceToken, css.LeftBracketToken, css.LeftParenthesisToken, css.FunctionToken:
+			open, t.broken = append(open, len(all)), true
+		case css.RightBraceToken, css.RightBracketToken, css.RightParenthesisToken:
+			last := len(open) - 1
+			if t.broken = last < 0 || closers[all[open[last]].kind] != kind; !t.broken {
+				all[open[last]].size, all[open[last]].broken = len(all)+1-open[last], false
+				open = open[:last]
+			}
+		case css.StringToken:
+			t.broken = len(raw) < 2 || raw[len(raw)-1] != raw[0]
+		case css.URLToken:
+			t.broken = raw[len(raw)-1] != ')'
+		case css.BadStringToken, css.BadURLToken:
+			t.broken = true
+		default:
+		}
+		all = append(all, t)
+	}
+}
+
+// find returns the index of the first token of some kinds outside brackets, or the length.
+func (ts tokens) find(kinds ...css.TokenType) (i int) {
+	for ; i < len(ts); i += ts[i].size {
+		for _, kind := range kinds {
+			if ts[i].kind == kind {
+				return i
+			}
+		}
+	}
+	return len(ts)
+}
+
+// split yields what lies between separators, trimmed.
+func (ts tokens) split(separator css.TokenType) iter.Seq[tokens] {
+	return func(yield func(tokens) bool) {
+		for {
+			end := ts.find(separator)
+			if !yield(ts[:end].trim()) || end == len(ts) {
+				return
+			}
+			ts = ts[end+1:]
+		}
+	}
+}
+
+// inside returns what the first token, a bracket, holds.
+func (ts tokens) inside() tokens {
+	if ts[0].broken {
+		return ts[1:ts[0].size]
+	}
+	return ts[1 : ts[0].size-1]
+}
+
+func (ts tokens) trim() tokens {
+	for len(ts) > 0 && ts[0].kind == css.WhitespaceToken {
+		ts = ts[1:]
+	}
+	for len(ts) > 0 && ts[len(ts)-1].kind == css.WhitespaceToken {
+		ts = ts[:len(ts)-1]
+	}
+	return ts
+}
+
+// String puts the tokens on one line.
+func (ts tokens) String() string {
+	if len(ts) == 1 && ts[0].kind != css.WhitespaceToken {
+		return ts[0].text
+	}
+	var text strings.Builder
+	for _, t := range ts {
+		if t.kind == css.WhitespaceToken {
+			t.text = " "
+		}
+		text.WriteString(t.text)
+	}
+	return text.String()
+}

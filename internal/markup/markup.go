@@ -1,0 +1,118 @@
+// Package markup reads HTML as tokens that know their place in the source, so
+// that a page can be edited without being written anew.
+package markup
+
+import (
+	"bytes"
+	stdhtml "html"
+
+	"github.com/tdewolff/parse/v2"
+	"github.com/tdewolff/parse/v2/html"
+)
+
+// Tokenizer is tdewolff's lexer. That of x/net takes three times as long, and
+// quadratic time after a tag with very many attributes.
+type Tokenizer struct {
+	lexer *html.Lexer
+	input *parse.Input
+}
+
+// NewTokenizer may change the case of source, and copies it unless it has room for one more byte.
+func NewTokenizer(source []byte) Tokenizer {
+	input := parse.NewInputBytes(source)
+	return Tokenizer{html.NewLexer(input), input}
+}
+
+// Offset is how much has been read.
+func (z Tokenizer) Offset() int { return z.input.Offset() }
+
+// Rest is what has not.
+func (z Tokenizer) Rest() []byte { return z.input.Bytes()[z.Offset():] }
+
+// Skip passes over whole tokens.
+func (z Tokenizer) Skip(bytes int) {
+	z.input.Move(bytes)
+	z.input.Skip()
+}
+
+// The lexer reads on from these starts to an end that a browser does not wait
+// for, and which may never come.
+var (
+	xmlStarts     = [][]byte{[]byte("<svg"), []byte("<math"), []byte("<xml")}
+	commentStarts = [][]byte{[]byte("<!-->"), []byte("<!--->"), []byte("<![CDATA[")}
+)
+
+// Next returns the next token outside a tag: its text, or the name of its tag.
+// After a start tag, call [Tokenizer.Attributes].
+func (z Tokenizer) Next() (html.TokenType, []byte) {
+	rest := z.Rest()
+	disguised, was := 0, byte(0)
+	switch {
+	case hasAnyPrefix(rest, xmlStarts):
+		disguised, was, rest[1] = 1, rest[1]|0x20, 'q' // as an ordinary tag
+	case hasAnyPrefix(rest, commentStarts):
+		disguised, was, rest[2] = 2, rest[2], '?' // as a comment that ends at the first >
+	}
+	kind, _ := z.lexer.Next()
+	if disguised > 0 {
+		rest[disguised] = was
+	}
+	text := z.lexer.Text()
+	if kind == html.StartTagToken || kind == html.EndTagToken {
+		for i, c := range text {
+			if c <= ' ' || c == '/' {
+				return kind, text[:i]
+			}
+		}
+	}
+	return kind, text
+}
+
+func hasAnyPrefix(text []byte, prefixes [][]byte) bool {
+	for _, prefix := range prefixes {
+		if len(text) >= len(prefix) && text[1]|0x20 == prefix[1] && bytes.EqualFold(text[:len(prefix)], prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// Attributes reads the rest of a start tag. Each value is as written, quotes and
+// all, and ends at the present offset. ok is false if the tag never ends.
+func (z Tokenizer) Attributes(each func(name, raw []byte)) (selfClosed, ok bool) {
+	for {
+		kind, _ := z.lexer.Next()
+		if kind != html.AttributeToken {
+			return kind == html.StartTagVoidToken, kind != html.ErrorToken
+		}
+		each(z.lexer.AttrKey(), z.lexer.AttrVal())
+	}
+}
+
+// Value returns what an attribute's raw value says, in memory of its own. It is never nil.
+func Value(raw []byte) []byte {
+	if len(raw) >= 2 && (raw[0] == '"' || raw[0] == '\'') {
+		raw = raw[1 : len(raw)-1]
+	}
+	value := make([]byte, 0, len(raw))
+	if bytes.IndexByte(raw, '&') < 0 {
+		return append(value, raw...)
+	}
+	// Here a reference needs its semicolon, or "?a=1&copy=2" would have a © in it.
+	for piece := range bytes.SplitAfterSeq(raw, []byte(";")) {
+		at := bytes.LastIndexByte(piece, '&')
+		if at < 0 || piece[len(piece)-1] != ';' || bytes.ContainsAny(piece[at:], "= ") {
+			at = len(piece)
+		}
+		value = append(append(value, piece[:at]...), Text(piece[at:])...)
+	}
+	return value
+}
+
+// Text returns what a text token says.
+func Text(raw []byte) []byte {
+	if bytes.IndexByte(raw, '&') < 0 {
+		return raw
+	}
+	return []byte(stdhtml.UnescapeString(string(raw)))
+}

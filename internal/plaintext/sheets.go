@@ -1,0 +1,33 @@
+package plaintext
+
+import "bytes"
+
+// sheets says what is known of a page's style sheets.
+type sheets int8
+
+const (
+	noSheet sheets = iota
+	someSheet
+	hidingSheet // some rule hides text, or keeps its line breaks
+	flattened   // all that they say is in the style attributes
+)
+
+// judge tries each rule's declarations by themselves. It may change sheet.
+func judge(sheet []byte) sheets {
+	someScreens := false // within a media query that has a feature, such as a width
+	for piece := range bytes.SplitSeq(sheet, []byte("}")) {
+		at := bytes.LastIndexByte(piece, '{')
+		if at < 0 {
+			someScreens = false
+			continue
+		}
+		if _, query, ok := bytes.Cut(piece[:at], []byte("@media")); ok {
+			query, _, _ = bytes.Cut(query, []byte("{"))
+			someScreens = bytes.ContainsRune(query, '(')
+		}
+		if l, _ := lookOf(unknown, &attributes{style: piece[at+1:]}, &look{}); !someScreens && (l.gone || l.unreadable() || l.keep != collapse) {
+			return hidingSheet
+		}
+	}
+	return someSheet
+}
