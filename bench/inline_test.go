@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -10,16 +11,24 @@ import (
 	"github.com/mailpool/mailpool/internal/css"
 )
 
-// BenchmarkInlining gives the time for a 50 KB newsletter, and for one ten times as long.
+// BenchmarkInlining gives the time for a 50 KB newsletter, and for one ten times as long. Its
+// own sheet has 30 rules. A framework adds some hundred, of which a mail uses few.
 func BenchmarkInlining(b *testing.B) {
 	page, err := os.ReadFile("../internal/css/testdata/newsletter.html")
 	if err != nil {
 		b.Fatal(err)
 	}
-	head, rest, _ := strings.Cut(string(page), "<!-- story -->")
-	story, foot, _ := strings.Cut(rest, "<!-- /story -->")
-	for size, bytes := range map[string]int{"50KB": 50_000, "500KB": 500_000} {
-		source := head + strings.Repeat(story, (bytes-len(page))/len(story)+1) + foot
+	var framework string
+	for n := range 25 {
+		framework += fmt.Sprintf(".pt-%d{padding-top:%[1]dpx} td.w-%[1]d,th.w-%[1]d{width:%[1]d0px} .row .col-%[1]d p{margin:0 %[1]dpx} .text-%[1]d{font-size:%[1]dpx}\n", n)
+	}
+	for size, c := range map[string]struct {
+		bytes int
+		rules string
+	}{"50KB": {50_000, ""}, "500KB": {500_000, ""}, "50KB+framework": {50_000, framework}} {
+		head, rest, _ := strings.Cut(strings.Replace(string(page), ".page {", c.rules+".page {", 1), "<!-- story -->")
+		story, foot, _ := strings.Cut(rest, "<!-- /story -->")
+		source := head + strings.Repeat(story, (c.bytes-len(head+foot))/len(story)) + foot
 		b.Run(size+"/mailpool", func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

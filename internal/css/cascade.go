@@ -16,6 +16,7 @@ type style struct {
 	// they go in a rule instead, which finds its elements by a mark.
 	guarded []*declaration
 	mark    string
+	written *written // for the last tag
 }
 
 // entry is a declaration that reaches an element through a selector.

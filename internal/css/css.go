@@ -16,6 +16,7 @@ import (
 // A page past these limits is left as it is, which keeps time and memory in proportion to its size.
 const (
 	maxTags       = 100_000
+	maxDepth      = 500
 	maxAttributes = 64 // that selectors can see
 
 	leastSteps, stepsPerByte, mostSteps = 500_000, 50, 30_000_000
@@ -43,12 +44,8 @@ func Flatten(source string) (string, bool) {
 var anyScreen = regexp.MustCompile(`(?i)^@media\s+(only\s+)?(all|screen)\s*(,|$)`)
 
 func inline(source string, adjust func(*sheet)) (_ string, ok bool) {
-	p := &page{
-		source: source, budget: budget(min(leastSteps+stepsPerByte*len(source), mostSteps)),
-		named: map[string][]*element{}, outlookNames: map[string]bool{},
-	}
-	tags := &outline{open: map[string]int{}}
-	if !p.scan(span{0, len(source)}, tags) {
+	p := readPage(source)
+	if p == nil {
 		return source, false
 	}
 	for _, s := range p.sheets {
@@ -59,12 +56,10 @@ func inline(source string, adjust func(*sheet)) (_ string, ok bool) {
 	}
 	if !slices.ContainsFunc(p.sheets, (*sheet).inlinable) {
 		return source, true
-	} else if !p.buildTree(tags) {
-		return source, false
 	}
 	p.matchAll()
 	styles := p.cascade()
-	edits := slices.Concat(p.sheetEdits(styles, p.promote(styles)), p.tagEdits())
+	edits := p.tagEdits(p.sheetEdits(styles, p.promote(styles)))
 	if p.budget < 0 {
 		return source, false
 	}

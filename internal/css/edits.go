@@ -23,30 +23,46 @@ func (p *page) sheetEdits(styles []*style, raised []*declaration) (edits []edit)
 	return edits
 }
 
-func (p *page) tagEdits() (edits []edit) {
-	type texts struct{ before, after string }
-	written := map[*style]texts{}
+// tagEdits appends those of the start tags.
+func (p *page) tagEdits(edits []edit) []edit {
+	edits = slices.Grow(edits, len(p.tags))
 	for _, t := range p.tags {
 		if t.element == nil || t.fixed || p.budget < 0 {
 			continue
 		}
 		s := t.element.style
-		text, known := written[s]
-		if !known {
-			text = texts{join(s.before, ""), s.ending()}
-			written[s] = text
+		if own := p.source[t.style.from:t.style.to]; s.written == nil || s.written.own != own {
+			s.written = s.write(own)
 		}
-		if text == (texts{}) {
+		if s.written.value == "" {
 			continue
 		}
-		value := p.styleValue(t, text.before, text.after)
-		p.budget.spend(len(value))
-		edits = append(edits, p.set(t, "style", t.style, value))
-		if sized[t.name] {
-			edits = append(edits, p.sizeEdits(t, s)...)
+		if p.budget.spend(len(s.written.value)); t.style.to == 0 {
+			edits = append(edits, edit{span{t.end, t.end}, s.written.attribute})
+		} else {
+			edits = append(edits, p.set(t, "style", t.style, s.written.value))
+		}
+		if s.written.width+s.written.height != "" && sized[t.name] {
+			edits = append(edits, p.sizeEdits(t, s.written.width, s.written.height)...)
 		}
 	}
 	return edits
+}
+
+// written is a style as it goes in the tags whose own attribute is written in one way.
+type written struct {
+	own              string
+	value, attribute string // "" if there is nothing to add
+	width, height    string
+}
+
+func (s *style) write(own string) *written {
+	before, after := join(s.before, ""), s.ending()
+	if before+after == "" {
+		return &written{own: own}
+	}
+	value := styleValue(own, before, after)
+	return &written{own, value, " style=" + value, s.winner("width"), s.winner("height")}
 }
 
 // ending is what follows the attribute's own declarations.
@@ -63,8 +79,8 @@ func joinTexts(texts ...string) string {
 }
 
 // styleValue returns the attribute's value, in quotes, with the author's text as it was written.
-func (p *page) styleValue(t *tag, before, after string) string {
-	own, quote, other := p.source[t.style.from:t.style.to], `"`, `'`
+func styleValue(own, before, after string) string {
+	quote, other := `"`, `'`
 	if len(own) >= 2 && strings.ContainsAny(own[:1], `"'`) {
 		if own[0] == '\'' {
 			quote, other = other, quote
@@ -101,8 +117,7 @@ func (p *page) set(t *tag, name string, old span, value string) edit {
 // sized are the elements whose size Outlook takes from attributes alone.
 var sized = setOf("table tr td th col img hr")
 
-func (p *page) sizeEdits(t *tag, s *style) (edits []edit) {
-	width, height := s.winner("width"), s.winner("height")
+func (p *page) sizeEdits(t *tag, width, height string) (edits []edit) {
 	for _, side := range []struct {
 		name, value, across string
 		old, oldAcross      span

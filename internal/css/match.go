@@ -36,7 +36,7 @@ func (b *budget) spend(steps int) bool {
 
 // match tries a compound, and those before it.
 func (c *compound) match(e *element, b *budget) match {
-	if e == nil || !b.spend(len(c.tests)) {
+	if e == nil || !b.spend(len(c.tests)) || e.bits&c.bits != c.bits {
 		return no
 	}
 	m := yes
@@ -59,8 +59,21 @@ func (c *compound) match(e *element, b *budget) match {
 }
 
 // reach returns the best match among an element's ancestors or earlier siblings.
-// It remembers each, so that no way is walked twice.
-func (c *compound) reach(e *element, next func(*element) *element, b *budget) match {
+// Most ways are short, and cheaper to walk again than to remember.
+func (c *compound) reach(e *element, next func(*element) *element, b *budget) (best match) {
+	for steps := 0; c.before == nil && steps < shortWay && next(e) != nil; steps++ {
+		e = next(e)
+		if best = max(best, c.match(e, b)); best == yes {
+			return yes
+		}
+	}
+	return max(best, c.reachFar(e, next, b))
+}
+
+const shortWay = 16
+
+// reachFar remembers each answer, so that no way is walked twice.
+func (c *compound) reachFar(e *element, next func(*element) *element, b *budget) match {
 	if e = next(e); e == nil {
 		return min(maybe, matchIf(c.byClient))
 	}
@@ -69,7 +82,7 @@ func (c *compound) reach(e *element, next func(*element) *element, b *budget) ma
 		return m
 	}
 	if m = c.match(e, b); m != yes && b.spend(1) {
-		m = max(m, c.reach(e, next, b))
+		m = max(m, c.reachFar(e, next, b))
 	}
 	if c.reached == nil {
 		c.reached = map[*element]match{}
@@ -109,9 +122,13 @@ func (p *page) matchAll() {
 		}
 	}
 	slices.SortStableFunc(selectors, func(a, b *selector) int { return cmp.Compare(a.specificity, b.specificity) })
+	byName, none := p.index(selectors), &matches{}
+	for _, e := range p.elements {
+		e.matches = none
+	}
 	for _, s := range selectors {
 		found := false
-		for _, e := range p.candidates(s.subject) {
+		for _, e := range p.candidates(s.subject, byName) {
 			if m := s.subject.match(e, &p.budget); m != no {
 				e.matches, found = e.matches.with(s, m == yes && s.rule.inlinable()), true
 				p.variablesVary = p.variablesVary || !e.matches.sure && s.rule.setsVariables
@@ -126,11 +143,16 @@ func (p *page) matchAll() {
 	}
 }
 
-func (p *page) candidates(subject *compound) []*element {
+func (p *page) candidates(subject *compound, byName map[string]*named) []*element {
+	for c := subject.before; c != nil && !c.byClient; c = c.before {
+		if slices.ContainsFunc(c.names, func(name string) bool { return len(byName[name].elements) == 0 }) {
+			return nil
+		}
+	}
 	fewest := p.elements
 	for _, name := range subject.names {
-		if len(p.named[name]) < len(fewest) {
-			fewest = p.named[name]
+		if len(byName[name].elements) < len(fewest) {
+			fewest = byName[name].elements
 		}
 	}
 	return fewest

@@ -19,11 +19,42 @@ type page struct {
 	sheets   []*sheet
 	tags     []*tag // the start tags, in the source's order
 	elements []*element
-	named    map[string][]*element // by type, .class and #id
 	// outlookNames are those of the elements inside conditional comments.
 	outlookNames map[string]bool
 	// variablesVary is set if some variable depends on the client.
 	variablesVary bool
+
+	spareElements   []element
+	spareTags       []tag
+	spareAttributes []html.Attribute
+}
+
+// A builder makes a page's elements from its tokens.
+type builder interface {
+	doctype(raw string)
+	start(*tag)
+	end(name []byte)
+	text(blank bool)
+	finish() (ok bool)
+}
+
+func newPage(source string) *page {
+	return &page{source: source, budget: budget(min(leastSteps+stepsPerByte*len(source), mostSteps)), outlookNames: map[string]bool{}}
+}
+
+// readPage returns nil for a page that is past the limits.
+func readPage(source string) *page {
+	p, whole := newPage(source), span{0, len(source)}
+	if b := newNesting(p); !p.scan(whole, b) {
+		return nil
+	} else if b.finish() {
+		return p
+	}
+	p = newPage(source)
+	if b := newOutline(p); p.scan(whole, b) && b.finish() {
+		return p
+	}
+	return nil
 }
 
 // tag is a start tag in the source.
@@ -66,8 +97,8 @@ func (t *tag) names(yield func(string) bool) {
 // conditionStart matches the start of a conditional comment, of either kind.
 var conditionStart = regexp.MustCompile(`^<!(--)?\s*\[if\b[^>]*>`)
 
-// scan reads a part of the source. Without an outline to write, that is the inside of a comment.
-func (p *page) scan(part span, out *outline) (ok bool) {
+// scan reads a part of the source. Without a builder, that is the inside of a comment.
+func (p *page) scan(part span, out builder) (ok bool) {
 	z := markup.NewTokenizer(append(make([]byte, 0, part.to-part.from+1), p.source[part.from:part.to]...))
 	offset := func() int { return part.from + z.Offset() }
 	var open *sheet
@@ -82,7 +113,7 @@ func (p *page) scan(part span, out *outline) (ok bool) {
 		case lexer.ErrorToken:
 			return true
 		case lexer.StartTagToken:
-			t := readTag(z, string(text), offset)
+			t := p.readTag(z, p.textAt(from+1, text), offset)
 			if t == nil {
 				return true
 			} else if t.name == "style" {
@@ -101,15 +132,35 @@ func (p *page) scan(part span, out *outline) (ok bool) {
 				revealed = max(revealed-1, 0)
 			}
 		default:
-			out.add(kind, text, raw)
+			pass(out, kind, text, raw)
 		}
 	}
 	return false
 }
 
-func (p *page) addTag(t *tag, out *outline) {
+func pass(out builder, kind lexer.TokenType, text []byte, raw string) {
+	switch {
+	case out == nil:
+	case kind == lexer.EndTagToken:
+		out.end(text)
+	case kind == lexer.DoctypeToken:
+		out.doctype(raw)
+	default:
+		out.text(strings.TrimLeft(strings.TrimPrefix(raw, "\uFEFF"), " \t\r\n\f") == "")
+	}
+}
+
+// textAt returns text as a string, which needs no memory if the source has it there.
+func (p *page) textAt(offset int, text []byte) string {
+	if same := p.source[offset:min(offset+len(text), len(p.source))]; same == string(text) {
+		return same
+	}
+	return string(text)
+}
+
+func (p *page) addTag(t *tag, out builder) {
 	if out != nil {
-		out.start(t, len(p.tags))
+		out.start(t)
 		p.tags = append(p.tags, t)
 		return
 	}
@@ -119,8 +170,12 @@ func (p *page) addTag(t *tag, out *outline) {
 }
 
 // readTag returns nil if the tag never ends.
-func readTag(z markup.Tokenizer, name string, offset func() int) *tag {
-	t, ok := &tag{name: name, end: offset()}, false
+func (p *page) readTag(z markup.Tokenizer, name string, offset func() int) *tag {
+	t, ok := take(&p.spareTags), false
+	if len(p.spareAttributes) < maxAttributes {
+		p.spareAttributes = make([]html.Attribute, 4*maxAttributes)
+	}
+	t.name, t.end, t.attributes = name, offset(), p.spareAttributes[:0]
 	t.selfClosed, ok = z.Attributes(func(name, raw []byte) {
 		var at *span
 		switch string(name) {
@@ -135,13 +190,19 @@ func readTag(z markup.Tokenizer, name string, offset func() int) *tag {
 			*at = span{offset() - len(raw), offset()}
 		}
 		if len(t.attributes) < maxAttributes {
-			t.attributes = append(t.attributes, html.Attribute{Key: string(name), Val: string(markup.Value(raw))})
+			value := p.source[offset()-len(raw) : offset()]
+			if len(value) >= 2 && value[0] == '"' && !strings.Contains(value, "&") {
+				value = value[1 : len(value)-1]
+			} else {
+				value = string(markup.Value(raw))
+			}
+			t.attributes = append(t.attributes, html.Attribute{Key: p.textAt(t.end+1, name), Val: value})
 		}
 		if len(raw) > 0 { // after "a=", what followed would be its value
 			t.end = offset()
 		}
 	})
-	if !ok {
+	if p.spareAttributes = p.spareAttributes[len(t.attributes):]; !ok {
 		return nil
 	}
 	return t

@@ -3,11 +3,13 @@ package css
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/andybalholm/cascadia"
 	"github.com/tdewolff/parse/v2/css"
+	"golang.org/x/net/html"
 )
 
 // What each part of a selector adds to its specificity.
@@ -17,7 +19,7 @@ const (
 	idWeight    = 1 << 20
 )
 
-// selector is one of a rule's list. Cascadia matches its simple selectors. The
+// selector is one of a rule's list. Cascadia matches ids, attributes and escaped names. The
 // rest is done here: it has no answer for a state such as :hover, and takes more
 // than linear time over combinators and :nth-child.
 type selector struct {
@@ -35,7 +37,8 @@ type compound struct {
 	tests []test
 	// names are its type, .classes and #id.
 	names      []string
-	combinator byte // that joins it to the one before
+	bits       uint64 // of those, which rule most elements out at once
+	combinator byte   // that joins it to the one before
 	before     *compound
 	// byClient is set if mail clients add such an element around the mail.
 	byClient bool
@@ -115,7 +118,21 @@ func (s *selector) parseSimple(ts tokens) (n int) {
 		c.names = append(c.names, text)
 	}
 	c.byClient = c.byClient || clientMarkup.MatchString(text)
-	return s.add(byCascadia(text), weight, n)
+	return s.add(simpleTest(text, weight), weight, n)
+}
+
+// simpleTest answers itself for a type or a class, which nearly all selectors are made of.
+func simpleTest(text string, weight int) test {
+	switch class, isClass := strings.CutPrefix(text, "."); {
+	case strings.Contains(text, `\`):
+	case weight == typeWeight:
+		return func(e *element, _ *budget) match { return matchIf(e.name == text) }
+	case isClass:
+		return func(e *element, b *budget) match {
+			return matchIf(b.spend(len(e.classes)/8) && slices.Contains(e.classes, class))
+		}
+	}
+	return byCascadia(text)
 }
 
 // add passes n on if there is a test.
@@ -133,7 +150,28 @@ func byCascadia(text string) test {
 	if err != nil {
 		return nil
 	}
-	return func(e *element, _ *budget) match { return matchIf(simple.Match(e.node)) }
+	node := &html.Node{Type: html.ElementNode}
+	return func(e *element, _ *budget) match {
+		if node.Data, node.Attr = e.name, nil; e.tag != nil {
+			node.Attr = e.tag.attributes
+		}
+		return matchIf(simple.Match(node))
+	}
+}
+
+// inLanguage tries the nearest element that names its language.
+func inLanguage(own test) test {
+	if own == nil {
+		return nil
+	}
+	return func(e *element, b *budget) match {
+		for ; e != nil && b.spend(1); e = e.parent {
+			if e.tag != nil && slices.ContainsFunc(e.tag.attributes, func(a html.Attribute) bool { return a.Key == "lang" }) {
+				return own(e, b)
+			}
+		}
+		return no
+	}
 }
 
 func (s *selector) parsePseudo(ts tokens, depth int) (n int) {
@@ -152,10 +190,12 @@ func (s *selector) parsePseudo(ts tokens, depth int) (n int) {
 		return 0
 	}
 	switch name {
-	case "root", "lang(":
-		return s.add(byCascadia(ts[:n].String()), classWeight, n)
+	case "root":
+		return s.add(func(e *element, _ *budget) match { return matchIf(e.parent == nil) }, classWeight, n)
+	case "lang(":
+		return s.add(inLanguage(byCascadia(ts[:n].String())), classWeight, n)
 	case "empty":
-		return s.add(func(e *element, _ *budget) match { return matchIf(e.node.FirstChild == nil) }, classWeight, n)
+		return s.add(func(e *element, _ *budget) match { return matchIf(e.last == nil && !e.hasText) }, classWeight, n)
 	case "not(", "is(", "where(", "has(":
 		t, weight := logical(name, ts[1:].inside(), depth+1)
 		return s.add(t, weight, n)
@@ -217,15 +257,16 @@ func positional(name, formula string) test {
 	}
 	fits := func(n int) bool { return n == offset || step != 0 && (n-offset)%step == 0 && (n-offset)/step > 0 }
 	return func(e *element, _ *budget) match {
+		e.place()
 		at := e.amongAll
 		if ofType {
 			at = e.amongType
 		}
 		switch which {
 		case "first", "nth":
-			return matchIf(fits(at.fromStart))
+			return matchIf(fits(int(at.fromStart)))
 		case "last", "nth-last":
-			return matchIf(fits(at.fromEnd))
+			return matchIf(fits(int(at.fromEnd)))
 		}
 		return matchIf(at == position{1, 1})
 	}

@@ -48,6 +48,7 @@ func (z Tokenizer) Next() (html.TokenType, []byte) {
 	rest := z.Rest()
 	disguised, was := 0, byte(0)
 	switch {
+	case len(rest) < 2 || rest[0] != '<' || rest[1] == '/':
 	case hasAnyPrefix(rest, xmlStarts):
 		disguised, was, rest[1] = 1, rest[1]|0x20, 'q' // as an ordinary tag
 	case hasAnyPrefix(rest, commentStarts):
