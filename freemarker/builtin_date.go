@@ -1,6 +1,7 @@
 package freemarker
 
 import (
+	"strings"
 	"time"
 
 	"github.com/mailpool/mailpool/freemarker/internal/datefmt"
@@ -16,12 +17,23 @@ var dateBuiltins = map[string]builtin{
 	"time_if_unknown":     plain(func(c *call) value { return c.date() }),
 	"datetime_if_unknown": plain(func(c *call) value { return c.date() }),
 
-	"number_to_date":     ofNumber(func(n number) value { return dateOfMillis(n, datefmt.Date) }),
-	"number_to_time":     ofNumber(func(n number) value { return dateOfMillis(n, datefmt.Time) }),
-	"number_to_datetime": ofNumber(func(n number) value { return dateOfMillis(n, datefmt.DateTime) }),
+	"number_to_date":     fromMillis(datefmt.Date),
+	"number_to_time":     fromMillis(datefmt.Time),
+	"number_to_datetime": fromMillis(datefmt.DateTime),
 }
 
-func (c *call) date() date { return to[date](c.run, c.target, c.targetAt, "a date") }
+func (c *call) date() date {
+	return to[date](c.run, c.wantDate(c.target, c.targetAt), c.targetAt, "a date")
+}
+
+func fromMillis(kind datefmt.Kind) builtin {
+	return plain(func(c *call) value {
+		if d, ok := c.dateFromText(c.target).(date); ok && c.engine.config.Lenient {
+			return date{d.instant, kind}
+		}
+		return dateOfMillis(c.number(), kind)
+	})
+}
 
 func dateOfMillis(n number, kind datefmt.Kind) date {
 	return date{time.UnixMilli(round(n).Int64()), kind}
@@ -44,6 +56,12 @@ func toKind(kind datefmt.Kind) builtin {
 		text := c.text()
 		c.spend(20 + len(text) + 10*len(format))
 		t, ok := c.dateFormatter(format, kind, c.at).Parse(text, c.zone)
+		// A setting such as dd-MM-yyyy would read 2027-01-02 as the 2,027th day of a month.
+		if !ok || !c.has(0) && strings.ContainsAny(format[:min(1, len(format))], "dM") {
+			if d, isDate := c.wantDate(c.target, c.targetAt).(date); isDate && (d.kind != datefmt.Time || kind == datefmt.Time) {
+				t, ok = d.instant, true
+			}
+		}
 		switch {
 		case !ok && format == "":
 			c.fail(c.at, `the string is not a %s in the locale's format: name one, as in ?%s.iso or ?%s("dd/MM/yyyy")`, kind, c.name, c.name)

@@ -64,6 +64,9 @@ func formatted(c *call) value {
 }
 
 func formattedBy(c *call, format string) value {
+	if !is[number](c.target) || isDatePattern(format) {
+		c.target = c.wantDate(c.target, c.targetAt)
+	}
 	switch v := c.target.(type) {
 	case number:
 		return c.formatNumber(v, c.numberFormatter(format, c.at))

@@ -20,7 +20,7 @@ var numberBuiltins = map[string]builtin{
 	"short": ofNumber(func(n number) value { return integer(int(int16(n.Int64()))) }),
 	"int":   ofNumber(func(n number) value { return integer(int(int32(n.Int64()))) }),
 	"long": plain(func(c *call) value {
-		if d, ok := c.target.(date); ok {
+		if d, ok := c.dateFromText(c.target).(date); ok {
 			return decimal.Int(d.instant.UnixMilli())
 		}
 		return decimal.Int(c.number().Int64())

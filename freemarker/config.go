@@ -21,6 +21,29 @@ type Config struct {
 	// boolean_format settings, with FreeMarker's defaults.
 	NumberFormat, DateFormat, TimeFormat, DateTimeFormat, BooleanFormat string
 
+	// AutoImport and AutoInclude are files that each template imports, and then includes, before
+	// it starts. Their paths start at the root, and an import is written "lib/ui.ftl as ui".
+	AutoImport, AutoInclude []string
+
+	// TagSyntax is "angle_bracket" (the default), "square_bracket" or "auto_detect". A file's
+	// ftl header overrules it.
+	TagSyntax string
+
+	// ClassicCompatible makes a missing value an empty string, as in FreeMarker 1.
+	ClassicCompatible bool
+
+	// Messages is the path of the message files, without locale or extension. The default is "messages".
+	Messages string
+
+	// Lenient leaves Java's behaviour, for templates whose Java program is gone. ISO 8601 text
+	// and epoch milliseconds serve where a date is needed, and Spring's message macros exist.
+	// A message follows ICU's rule for apostrophes, and is looked for in the base file before
+	// the default locale's. A translation is chosen by script too.
+	Lenient bool
+
+	// Warn, if set, hears of likely mistakes that [Template.Execute] and [Template.Variables] meet.
+	Warn func(*Error)
+
 	// EscapeHTML makes files with no output format of their own, such as .ftl and .html,
 	// escape the data that they print. Their ?html, ?xhtml, ?xml and <#escape> keep working
 	// and never escape twice, and markup in their string literals and messages stays markup.

@@ -17,8 +17,19 @@ type recordedCase struct {
 	Name, Main string
 	Files      files
 	Params     json.RawMessage
+	Settings   map[string]string
 	Want       string
 	Error      bool
+}
+
+func (c recordedCase) config() freemarker.Config {
+	list := func(name string) []string {
+		return strings.FieldsFunc(c.Settings[name], func(c rune) bool { return c == ',' })
+	}
+	return freemarker.Config{
+		FS: c.Files.fs(), KeepBOM: true, AutoImport: list("auto_import"), AutoInclude: list("auto_include"),
+		ClassicCompatible: c.Settings["classic_compatible"] == "true", BooleanFormat: c.Settings["boolean_format"], TagSyntax: c.Settings["tag_syntax"],
+	}
 }
 
 type files map[string]string
@@ -77,7 +88,7 @@ func render(config freemarker.Config, source string, data any) (string, error) {
 func TestAgreesWithApacheFreeMarker(t *testing.T) {
 	for _, c := range recordedCases(t, "testdata/*.jsonl") {
 		t.Run(c.Name, func(t *testing.T) {
-			got, err := renderFile(freemarker.Config{FS: c.Files.fs(), KeepBOM: true}, c.Main, "", c.Params)
+			got, err := renderFile(c.config(), c.Main, "", c.Params)
 			if !c.Error {
 				if err != nil || got != c.Want {
 					t.Errorf("%q\n got %q, %v\nwant %q", c.Files[c.Main], got, err, c.Want)

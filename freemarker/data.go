@@ -18,6 +18,7 @@ import (
 	"github.com/mailpool/mailpool/freemarker/internal/datefmt"
 	"github.com/mailpool/mailpool/freemarker/internal/decimal"
 	"github.com/mailpool/mailpool/freemarker/internal/syntax"
+	"github.com/mailpool/mailpool/internal/iso8601"
 	"github.com/mailpool/mailpool/internal/structs"
 )
 
@@ -42,6 +43,10 @@ func (r *run) wrap(data any, at syntax.Place) value {
 		return r.decode(v, at)
 	case time.Time:
 		return date{v.Truncate(time.Millisecond), datefmt.DateTime}
+	case iso8601.Time:
+		return dateOf(v)
+	case *structs.Object:
+		return orderedMap{v}
 	case template.HTML:
 		return escaped(v)
 	case sequence, hash:
@@ -145,6 +150,12 @@ type goMap map[string]any
 func (m goMap) size() int          { return len(m) }
 func (m goMap) get(key string) any { return m[key] }
 func (m goMap) keys() []string     { return slices.Sorted(maps.Keys(m)) }
+
+type orderedMap struct{ *structs.Object }
+
+func (m orderedMap) size() int          { return len(m.Names) }
+func (m orderedMap) get(key string) any { return m.Values[key] }
+func (m orderedMap) keys() []string     { return m.Names }
 
 type goSlice struct{ reflect.Value }
 

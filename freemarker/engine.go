@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,6 +22,8 @@ type Engine struct {
 	defaults settings
 	builtins map[string]builtin
 	shared   map[string]value // what every template can call
+	spring   goMap            // nil unless Lenient
+	prelude  unit             // the automatic imports and includes, if there are any
 
 	files         sync.Map // fileKey to the parsed of each file that exists
 	absent        cache[string, struct{}]
@@ -38,6 +41,10 @@ func New(config Config) (*Engine, error) {
 	config.MaxOutput = cmp.Or(config.MaxOutput, 10<<20)
 	config.MaxDepth = cmp.Or(config.MaxDepth, 200)
 	config.MaxSteps = cmp.Or(config.MaxSteps, 10_000_000)
+	config.Messages = cmp.Or(config.Messages, "messages")
+	if !slices.Contains([]string{"", "angle_bracket", "square_bracket", "auto_detect"}, config.TagSyntax) {
+		return nil, fmt.Errorf("freemarker: the tag syntax %.40q is not angle_bracket, square_bracket or auto_detect", config.TagSyntax)
+	}
 	defaults, err := newSettings(config)
 	if err != nil {
 		return nil, fmt.Errorf("freemarker: %w", err)
@@ -46,7 +53,16 @@ func New(config Config) (*Engine, error) {
 		config:   config,
 		defaults: defaults,
 		builtins: allBuiltins(),
-		shared:   map[string]value{"msg": function(message), "compress": directive(compressDirective)},
+		shared:   map[string]value{"msg": function(func(c *call) value { return c.message(false) })},
+	}
+	for name, d := range standardDirectives {
+		e.shared[name] = d
+	}
+	if config.Lenient {
+		e.spring = springMacros()
+	}
+	if e.prelude, err = e.parsePrelude(); err != nil {
+		return nil, fmt.Errorf("freemarker: %w", err)
 	}
 	for name, f := range config.Funcs {
 		if e.shared[name], err = goFunction(f); err != nil {

@@ -84,7 +84,7 @@ func (r *run) present(v value, e syntax.Expr) value {
 	case r.isClassic:
 		return nothing{lax: true}
 	case isMessageCall(e):
-		r.check(e, errNoMessage)
+		r.check(e, r.engine.errNoMessage())
 	}
 	if variable, ok := e.(*syntax.Variable); ok && javaVariables[variable.Name] != "" {
 		r.fail(e, "%w (%w: %s)", errMissing, errors.ErrUnsupported, javaVariables[variable.Name])
@@ -261,7 +261,7 @@ func (r *run) compare(at syntax.Place, a, b value) (order int, ok bool) {
 		}
 		return x.Cmp(y), true
 	}
-	if is[date](a) && is[date](b) {
+	if a, b := r.comparableDates(a, b, false); is[date](a) && is[date](b) {
 		x, y := a.(date), b.(date)
 		if x.kind != y.kind {
 			r.check(at, incomparable(a, b))
@@ -292,6 +292,7 @@ func (r *run) equal(at syntax.Place, a, b value) bool {
 }
 
 func (r *run) order(at syntax.Place, a, b value) int {
+	a, b = r.comparableDates(a, b, true)
 	order, ok := r.compare(at, a, b)
 	if !ok {
 		r.check(at, incomparable(a, b))

@@ -146,7 +146,7 @@ func (r *run) execAssign(n *syntax.Assign) {
 }
 
 func (r *run) execCapture(n *syntax.Capture) flow {
-	text, f := r.capture(n.Body)
+	text, f := r.captureAs(n.Body, false)
 	if f != proceed {
 		return f
 	}

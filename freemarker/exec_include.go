@@ -44,14 +44,20 @@ func (r *run) execInclude(n *syntax.Include) {
 }
 
 func (r *run) execImport(n *syntax.Import) {
-	u, err := r.load(r.evalText(n.Path), templateFile)
-	r.check(n, err)
-	r.importLibrary(u, func(library *object) {
+	bind := func(library hash) {
 		r.namespace.set(n.As, library)
 		if r.namespace == &r.main {
 			r.globals.set(n.As, library)
 		}
-	})
+	}
+	path := r.evalText(n.Path)
+	if r.engine.isSpring(r.unit.name, path, r.locale) {
+		bind(r.engine.spring)
+		return
+	}
+	u, err := r.load(path, templateFile)
+	r.check(n, err)
+	r.importLibrary(u, func(library *object) { bind(library) })
 }
 
 // importLibrary passes a library's namespace to bind and then, the first time, runs the

@@ -35,6 +35,9 @@ func (r *run) define(n *syntax.Macro) {
 }
 
 func (r *run) execMacroCall(n *syntax.MacroCall) flow {
+	if d, ok := r.unimportedSpringMacro(n.Callee); ok {
+		return d(r, n)
+	}
 	callee := r.need(n.Callee)
 	if d, ok := callee.(directive); ok {
 		return d(r, n)
@@ -185,6 +188,9 @@ func (r *run) execNested(n *syntax.Nested) flow {
 
 // withArgs is ?with_args and ?with_args_last.
 func withArgs(c *call) value {
+	if f, ok := c.target.(function); ok {
+		return goFunctionWithArgs(c, f)
+	}
 	m := *to[*macro](c.run, c.target, c.targetAt, "a macro or a function")
 	var args arguments
 	switch given := c.arg(0).(type) {
@@ -206,6 +212,19 @@ func withArgs(c *call) value {
 		m.last = c.joinArguments(args, m.last)
 	}
 	return &m
+}
+
+func goFunctionWithArgs(c *call, f function) function {
+	given := to[sequence](c.run, c.arg(0), c.args[0], "a sequence")
+	return func(site *call) value {
+		var added []syntax.Expr
+		for _, item := range site.items(given, site.at) {
+			added = append(added, constant(item, site.at))
+		}
+		whole := *site
+		whole.args = pick(c.name == "with_args", slices.Concat(added, site.args), slices.Concat(site.args, added))
+		return f(&whole)
+	}
 }
 
 func (r *run) joinArguments(a, b arguments) arguments {

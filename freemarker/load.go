@@ -6,11 +6,13 @@ import (
 	"io/fs"
 	"iter"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/mailpool/mailpool/freemarker/internal/locale"
 	"github.com/mailpool/mailpool/freemarker/internal/markup"
 	"github.com/mailpool/mailpool/freemarker/internal/syntax"
+	"github.com/mailpool/mailpool/internal/translated"
 )
 
 const byteOrderMark = "\ufeff"
@@ -68,7 +70,7 @@ func (e *Engine) load(name string, l locale.Locale, kind fileKind) (unit, error)
 		return unit{}, &Error{File: name, Err: absentError{outsideRoot: true}}
 	}
 	extension := path.Ext(name)
-	for _, suffix := range l.Suffixes() {
+	for _, suffix := range e.suffixes(l) {
 		for candidate := range acquisitions(strings.TrimSuffix(name, extension) + suffix + extension) {
 			if found, ok := e.read(candidate, kind); ok {
 				return unit{name, found.file}, found.err
@@ -76,6 +78,13 @@ func (e *Engine) load(name string, l locale.Locale, kind fileKind) (unit, error)
 		}
 	}
 	return unit{}, &Error{File: name, Err: absentError{}}
+}
+
+func (e *Engine) suffixes(l locale.Locale) []string {
+	if e.config.Lenient {
+		return translated.Suffixes(l.WithScript())
+	}
+	return l.Suffixes()
 }
 
 // acquisitions yields name or, for a/b/*/c, the paths a/b/c, a/c and c.
@@ -139,11 +148,39 @@ func (e *Engine) parse(name, source string) (*syntax.File, error) {
 	if e.config.EscapeHTML {
 		format = markup.LegacyHTML
 	}
-	file, err := syntax.Parse(name, e.withoutBOM(source), syntax.Options{Format: markup.OfFile(name, format), NoEscape: e.config.NoEscape, Check: e.checkName})
+	square := e.config.TagSyntax == "square_bracket" ||
+		e.config.TagSyntax == "auto_detect" && strings.HasPrefix(firstTag.FindString(source), "[")
+	file, err := syntax.Parse(name, e.withoutBOM(source), syntax.Options{
+		Format: markup.OfFile(name, format), NoEscape: e.config.NoEscape, Square: square, Check: e.checkName,
+	})
 	if bad, ok := errors.AsType[*syntax.Error](err); ok {
 		return nil, newFault(bad.File, bad.Span, bad.Err).public()
 	}
 	return file, err
+}
+
+var firstTag = regexp.MustCompile(`[<\[](#--|#[a-z]+[\s/>\]]|@)`)
+
+// parsePrelude writes the automatic imports and includes as a template, a line for each.
+func (e *Engine) parsePrelude() (unit, error) {
+	quoted := func(path string) string { return `r"/` + strings.Trim(path, `"' `) + `"` }
+	var source string
+	for _, library := range e.config.AutoImport {
+		path, name, ok := strings.Cut(library, " as ")
+		if !ok {
+			return unit{}, fmt.Errorf(`the automatic import %q is not written as "lib/ui.ftl as ui"`, library)
+		}
+		source += "<#import " + quoted(path) + " as " + name + ">\n"
+	}
+	for _, path := range e.config.AutoInclude {
+		source += "<#include " + quoted(path) + ">\n"
+	}
+	if source == "" {
+		return unit{}, nil
+	}
+	const name = "auto_import or auto_include"
+	file, err := e.parse(name, "<#ftl strip_text=true>"+source)
+	return unit{name, file}, err
 }
 
 // checkName tells the parser which names the evaluator knows.

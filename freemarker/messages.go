@@ -11,11 +11,14 @@ import (
 	"github.com/magiconair/properties"
 
 	"github.com/mailpool/mailpool/freemarker/internal/datefmt"
+	"github.com/mailpool/mailpool/freemarker/internal/locale"
 	"github.com/mailpool/mailpool/freemarker/internal/msgfmt"
 	"github.com/mailpool/mailpool/freemarker/internal/syntax"
 )
 
-var errNoMessage = fmt.Errorf("%w: no messages_*.properties file for the locale has this key", errMissing)
+func (e *Engine) errNoMessage() error {
+	return fmt.Errorf("%w: no %s_*.properties file for the locale has this key", errMissing, e.config.Messages)
+}
 
 func isMessageCall(e syntax.Expr) bool {
 	if c, ok := e.(*syntax.Call); ok {
@@ -47,47 +50,39 @@ func parseBundle(name, source string) (map[string]string, error) {
 	return bundle.Map(), nil
 }
 
-// findMessage looks as ResourceBundle does: in the locale's files, then in messages.properties.
-// The default locale's files come before that one if the locale has none, and otherwise last.
-func (c *call) findMessage(key string) (string, bool) {
-	own, fallback := c.bundles(c.locale.Suffixes()), c.engine.defaults.locale.Suffixes()
-	if len(own) == 0 || len(own) == 1 && own[0].suffix == "" {
-		own = nil
-	}
-	for _, b := range slices.Concat(own, c.bundles(fallback)) {
-		if pattern, ok := b.messages[key]; ok {
-			return pattern, true
+// findMessage looks as ResourceBundle does: in the locale's files, then in the base file. The
+// default locale's files come before that one if the locale has none, and otherwise last.
+func (e *Engine) findMessage(key string, l locale.Locale) (pattern string, found bool, _ error) {
+	translated := e.config.Lenient
+	for _, l := range []locale.Locale{l, e.defaults.locale} {
+		for _, suffix := range e.suffixes(l) {
+			if suffix == "" && !translated {
+				break
+			}
+			file, ok := e.read(e.config.Messages+suffix+".properties", bundleFile)
+			if !ok {
+				continue
+			}
+			if pattern, found = file.messages[key]; found || file.err != nil {
+				return pattern, found, file.err
+			}
+			translated = true
 		}
+		translated = true
 	}
-	return "", false
+	return "", false, nil
 }
 
-type bundle struct {
-	suffix   string
-	messages map[string]string
-}
-
-func (c *call) bundles(suffixes []string) (found []bundle) {
-	for _, suffix := range suffixes {
-		c.spend(10)
-		if file, ok := c.engine.read("messages"+suffix+".properties", bundleFile); ok {
-			c.check(c.at, file.err)
-			found = append(found, bundle{suffix, file.messages})
-		}
-	}
-	return found
-}
-
-// message is msg(key, args…).
-func message(c *call) value {
+// message is msg(key, args…). It makes HTML, in which the arguments are escaped, if asked to or if one is markup.
+func (c *call) message(asHTML bool) value {
 	c.arity(1, unlimited)
-	pattern, ok := c.findMessage(c.textArg(0))
-	if !ok {
+	c.spend(60)
+	pattern, ok, err := c.engine.findMessage(c.textArg(0), c.locale)
+	if c.check(c.at, err); !ok {
 		return nil
 	}
 	m := messageWriter{call: c, values: c.evalAll(c.args[1:]), out: &splice{run: c.run}}
-	// An argument that is markup makes the message markup, in which the other arguments are escaped.
-	m.out.isHTML = slices.ContainsFunc(m.values, func(v value) bool { return is[escaped](v) || is[markupText](v) })
+	m.out.isHTML = asHTML || slices.ContainsFunc(m.values, func(v value) bool { return is[escaped](v) || is[markupText](v) })
 	m.write(pattern)
 	return m.out.value()
 }
@@ -100,7 +95,7 @@ type messageWriter struct {
 
 func (m messageWriter) write(pattern string) {
 	m.spend(len(pattern) / 4)
-	parts, err := msgfmt.Parse(pattern)
+	parts, err := msgfmt.Parse(pattern, m.engine.config.Lenient)
 	if err != nil {
 		m.fail(m.at, "the message is malformed: %w", err)
 	}
@@ -135,7 +130,7 @@ func (m messageWriter) writeArgument(part msgfmt.Part) {
 		m.out.add(m.out.piece(operand{m.styled(v, part, at), at}))
 		return
 	}
-	chosen, err := msgfmt.Choose(part.Style, m.toNumber(v, at).Float64())
+	chosen, err := msgfmt.Choose(part.Style, m.toNumber(v, at).Float64(), m.engine.config.Lenient)
 	if m.check(m.at, err); !strings.Contains(chosen, "{") {
 		m.writeText(chosen)
 		return
@@ -161,6 +156,7 @@ func (m messageWriter) styled(v value, part msgfmt.Part, at syntax.Place) value 
 	case part.Type == "":
 		return v
 	}
+	v = m.dateFromText(v)
 	if n, ok := v.(number); ok {
 		v = dateOfMillis(n, datefmt.DateTime)
 	}

@@ -74,6 +74,11 @@ func propertyOf(getter string) (string, bool) {
 }
 
 func (c *call) javaMethod() (value, bool) {
+	if c.name == "format" && c.engine.config.Lenient && !is[hash](c.target) {
+		return c.formatMethod(), true
+	} else if dateMethods[c.name] != "" {
+		c.target = c.dateFromText(c.target)
+	}
 	var equivalents map[string]string
 	switch {
 	case isString(c.target):

@@ -7,6 +7,7 @@ import (
 	"github.com/mailpool/mailpool/freemarker/internal/markup"
 	"github.com/mailpool/mailpool/freemarker/internal/numfmt"
 	"github.com/mailpool/mailpool/freemarker/internal/syntax"
+	"github.com/mailpool/mailpool/internal/structs"
 )
 
 func (r *run) write(text string) {
@@ -24,7 +25,11 @@ func (r *run) writeEscaped(text string, format markup.Format) {
 }
 
 // capture runs nodes and takes their output back.
-func (r *run) capture(nodes []syntax.Node) (string, flow) {
+func (r *run) capture(nodes []syntax.Node) (string, flow) { return r.captureAs(nodes, r.escapesLater) }
+
+func (r *run) captureAs(nodes []syntax.Node, escapesLater bool) (string, flow) {
+	defer func(outer bool) { r.escapesLater = outer }(r.escapesLater)
+	r.escapesLater = escapesLater
 	mark := len(r.out)
 	f := r.execAll(nodes)
 	text := string(r.out[mark:])
@@ -48,7 +53,9 @@ func (r *run) interpolate(n *syntax.Interpolation) {
 			r.write(string(v))
 		}
 	default:
-		if n.AutoEscape && n.Format == markup.LegacyHTML && is[authored](v) {
+		if r.escapesLater && n.Format == markup.LegacyHTML {
+			r.write(r.toText(v, n.Value))
+		} else if n.AutoEscape && n.Format == markup.LegacyHTML && is[authored](v) {
 			r.write(r.html(operand{v, n.Value}))
 		} else if text := r.toText(v, n.Value); n.AutoEscape {
 			r.writeEscaped(text, n.Format)
@@ -71,6 +78,10 @@ func (r *run) toText(v value, at syntax.Place) string {
 		return r.formatNumber(v, r.numbers)
 	case date:
 		return r.formatDate(v, r.dateFormats[v.kind], at)
+	case goStruct:
+		if inner, ok := structs.Nullable(v.Value); ok {
+			return r.toText(r.wrap(inner, at), at)
+		}
 	}
 	b, ok := asBool(v)
 	switch {
@@ -94,11 +105,18 @@ func pick[T any](condition bool, ifTrue, ifFalse T) T {
 func (r *run) formatNumber(n number, f *numfmt.Format) string {
 	text := f.Format(n)
 	r.spend(2 + n.Cost() + len(text)/4)
+	if r.locale.CurrencySymbol == "¤" && r.node != nil && strings.Contains(text, "¤") {
+		r.warn(r.node, localeGap{r.locale.Name, noCurrency})
+	}
 	return text
 }
 
 func (r *run) formatDate(d date, format string, at syntax.Place) string {
-	return r.dateFormatter(format, d.kind, at).Format(d.instant.In(r.zone))
+	text := r.dateFormatter(format, d.kind, at).Format(d.instant.In(r.zone))
+	if r.locale.Borrowed && dependsOnLocale(format, text) {
+		r.warn(at, localeGap{r.locale.Name, noDates})
+	}
+	return text
 }
 
 // toMarkup escapes a value for a format, unless it is markup already.
@@ -159,15 +177,4 @@ func collapse(space string) string {
 	default:
 		return space[i : i+1]
 	}
-}
-
-// compressDirective is <@compress>.
-func compressDirective(r *run, site *syntax.MacroCall) flow {
-	singleLine := false
-	for _, arg := range site.Named {
-		if arg.Name == "single_line" || arg.Name == "singleLine" {
-			singleLine = r.evalBool(arg.Value)
-		}
-	}
-	return r.execCompress(site.Body, singleLine)
 }

@@ -28,6 +28,9 @@ type run struct {
 	decoded       map[rawKey]value
 	returned      value  // by the last <#return>
 	recovering    *fault // for .error
+	warned        []warning
+	// escapesLater is set within <@html_escape>, where Config.EscapeHTML would escape data a second time.
+	escapesLater bool
 }
 
 // frame is where a run is. What changes it puts it back, and so does catch.
@@ -65,6 +68,9 @@ func (r *run) start(data any) {
 		r.data = model
 	default:
 		r.fail(nowhere, "the data must be a map, a struct or a JSON object, not %s", describe(model))
+	}
+	if r.engine.prelude.File != nil {
+		r.execFile(r.engine.prelude)
 	}
 	r.execFile(r.template.main)
 }

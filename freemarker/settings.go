@@ -32,6 +32,7 @@ func newSettings(config Config) (s settings, err error) {
 		zone:           cmp.Or(config.TimeZone, time.UTC),
 		numberFormat:   cmp.Or(config.NumberFormat, "number"),
 		outputEncoding: "UTF-8",
+		isClassic:      config.ClassicCompatible,
 		dateFormats: [...]string{
 			datefmt.DateTime: config.DateTimeFormat, datefmt.Date: config.DateFormat, datefmt.Time: config.TimeFormat,
 		},

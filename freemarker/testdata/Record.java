@@ -22,7 +22,7 @@ public class Record {
         question.keySet().removeAll(Set.of("want", "error"));
         StringWriter output = new StringWriter();
         try {
-            engineFor(question.getAsJsonObject("files"))
+            engineFor(question.getAsJsonObject("files"), question.getAsJsonObject("settings"))
                 .getTemplate(question.get("main").getAsString())
                 .process(JSON.fromJson(question.get("params"), Object.class), output);
             question.addProperty("want", output.toString());
@@ -32,7 +32,7 @@ public class Record {
         return question;
     }
 
-    static Configuration engineFor(JsonObject files) throws TemplateException {
+    static Configuration engineFor(JsonObject files, JsonObject settings) throws TemplateException {
         StringTemplateLoader root = new StringTemplateLoader();
         for (String name : files.keySet()) {
             root.putTemplate(name, files.get(name).getAsString());
@@ -44,6 +44,9 @@ public class Record {
                 "template_exception_handler=rethrow", "log_template_exceptions=false",
                 "wrap_unchecked_exceptions=true", "new_builtin_class_resolver=allows_nothing")) {
             engine.setSetting(setting.split("=")[0], setting.split("=")[1]);
+        }
+        for (String name : settings == null ? Set.<String>of() : settings.keySet()) {
+            engine.setSetting(name, settings.get(name).getAsString());
         }
         return engine;
     }

@@ -17,6 +17,9 @@ import (
 type Locale struct {
 	Name              string // as Java prints it: zh_CN
 	Language, Country string
+	Script            string // if it was given: Hant
+	// Borrowed is set if the data is English for want of the language's own.
+	Borrowed bool
 	*Data
 }
 
@@ -55,22 +58,31 @@ func Parse(name string) (Locale, error) {
 		}
 	}
 	parts[0] = strings.ToLower(parts[0])
+	l := Locale{Language: parts[0]}
 	if len(parts) > 1 && len(parts[1]) == len("Hant") {
 		// Translations are filed by country, so a script only serves to suggest one.
-		script := strings.ToLower(parts[1])
+		l.Script = strings.ToUpper(parts[1][:1]) + strings.ToLower(parts[1][1:])
 		parts = append(parts[:1], parts[2:]...)
-		if country, ok := map[string]string{"hans": "CN", "hant": "TW"}[script]; ok && len(parts) == 1 {
+		if country, ok := map[string]string{"Hans": "CN", "Hant": "TW"}[l.Script]; ok && len(parts) == 1 {
 			parts = append(parts, country)
 		}
 	}
-	l := Locale{Language: parts[0]}
 	if len(parts) > 1 {
 		parts[1] = strings.ToUpper(parts[1])
 		l.Country = parts[1]
 	}
 	l.Name = strings.Join(parts, "_")
 	l.Data = find(l.Name)
+	l.Borrowed = l.Language != "en" && l.Data == find("en")
 	return l, nil
+}
+
+// WithScript returns the name with its script, if it has one: zh_Hant_TW.
+func (l Locale) WithScript() string {
+	if l.Script == "" {
+		return l.Name
+	}
+	return l.Language + "_" + l.Script + l.Name[len(l.Language):]
 }
 
 func isNotAlphanumeric(c rune) bool {
@@ -88,7 +100,7 @@ func (l Locale) Suffixes() []string {
 }
 
 // US returns en_US.
-func US() Locale { return Locale{"en_US", "en", "US", find("en_US")} }
+func US() Locale { return Locale{Name: "en_US", Language: "en", Country: "US", Data: find("en_US")} }
 
 //go:embed locales.jsonl
 var source string

@@ -19,16 +19,16 @@ type Part struct {
 }
 
 // Parse splits a MessageFormat pattern. In it, two apostrophes stand for one, and a lone one
-// starts or ends literal text.
-func Parse(pattern string) ([]Part, error) {
+// starts or ends literal text. By ICU's rule it starts that only before a brace.
+func Parse(pattern string, icu bool) ([]Part, error) {
 	var parts []Part
 	for {
-		text, rest := unquoteUntil(pattern, "{")
+		text, rest := unquoteUntil(pattern, "{", icu)
 		parts = append(parts, Part{Text: text})
 		if rest == "" {
 			return parts, nil
 		}
-		end := closingBrace(rest)
+		end := closingBrace(rest, icu)
 		if end < 0 {
 			return nil, errors.New("a { is never closed")
 		}
@@ -41,7 +41,7 @@ func Parse(pattern string) ([]Part, error) {
 }
 
 // unquoteUntil returns the text before the first unquoted stop character, and the rest.
-func unquoteUntil(s, stops string) (text, rest string) {
+func unquoteUntil(s, stops string, icu bool) (text, rest string) {
 	var out strings.Builder
 	for quoted := false; s != ""; {
 		c, size := utf8.DecodeRuneInString(s)
@@ -49,7 +49,7 @@ func unquoteUntil(s, stops string) (text, rest string) {
 		case strings.HasPrefix(s, "''"):
 			out.WriteRune(c)
 			size = 2
-		case c == '\'':
+		case c == '\'' && (quoted || startsQuote(s[1:], stops, icu)):
 			quoted = !quoted
 		case !quoted && strings.ContainsRune(stops, c):
 			return out.String(), s
@@ -61,11 +61,17 @@ func unquoteUntil(s, stops string) (text, rest string) {
 	return out.String(), ""
 }
 
-func closingBrace(s string) int {
+func startsQuote(next, stops string, icu bool) bool {
+	return !icu || strings.IndexAny(next[:min(1, len(next))], "{}"+stops) == 0
+}
+
+func closingBrace(s string, icu bool) int {
 	depth, quoted := 0, false
-	for i, c := range s {
-		switch {
-		case c == '\'':
+	for i := 0; i < len(s); i++ {
+		switch c := s[i]; {
+		case strings.HasPrefix(s[i:], "''"):
+			i++
+		case c == '\'' && (quoted || startsQuote(s[i+1:], "|", icu)):
 			quoted = !quoted
 		case c == '{' && !quoted:
 			depth++
@@ -93,18 +99,22 @@ func parseArgument(source string) (Part, error) {
 }
 
 // Choose returns the text that a pattern such as "0#none|1#one|1<many" has for n.
-func Choose(pattern string, n float64) (string, error) {
+func Choose(pattern string, n float64, icu bool) (string, error) {
 	var chosen string
 	for first := true; strings.TrimSpace(pattern) != ""; first = false {
-		number, rest := unquoteUntil(pattern, "#<≤")
+		number, rest := unquoteUntil(pattern, "#<≤", icu)
 		limit, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(number), "∞", "Inf", 1), 64)
 		if err != nil || rest == "" {
 			return "", errors.New("a choice must be written as in 0#none|1#one|1<many")
 		}
 		relation, size := utf8.DecodeRuneInString(rest)
-		text, rest := unquoteUntil(rest[size:], "|")
+		source := rest[size:]
+		text, rest := unquoteUntil(source, "|", icu)
 		if first || n > limit || n == limit && relation != '<' {
-			chosen = text
+			// ICU reads the apostrophes of a nested message once, and Java twice.
+			if chosen = text; icu && strings.Contains(text, "{") {
+				chosen = source[:len(source)-len(rest)]
+			}
 		}
 		pattern = strings.TrimPrefix(rest, "|")
 	}

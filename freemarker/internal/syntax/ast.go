@@ -240,7 +240,7 @@ type Use struct {
 	Kind     UseKind
 	Name     string   // of the variable or the file
 	InMacro  bool     // so it happens on a call, not in source order
-	Optional bool     // the file may be absent
+	Optional bool     // the template allows for its absence
 	Locals   []string // what an included file can see
 }
 
@@ -256,4 +256,7 @@ const (
 	Includes
 	IncludesText
 	Imports
+	Calls        // follows the Reads of the same name
+	CallsSpring  // follows the Reads of spring
+	ReadsMessage // by a constant key
 )

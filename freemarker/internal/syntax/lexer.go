@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -49,6 +50,7 @@ type lexer struct {
 	offset int
 
 	square   bool // tags are written [#…]
+	bareTags bool // tags may lack their #
 	inString bool // the source is a string literal, which holds no tags
 	inTag    bool // code can end with a closing bracket
 	parens   int  // open (
@@ -124,9 +126,21 @@ func (l *lexer) markupAhead() (kind tokenKind, length int) {
 		return directiveStart, 2 + directiveNameLength(rest[1:])
 	case strings.HasPrefix(rest, "/#") && directiveNameLength(rest[2:]) > 0:
 		return directiveEnd, 3 + directiveNameLength(rest[2:])
+	case l.bareTags && bareStart.MatchString(rest):
+		return directiveStart, 1 + directiveNameLength(rest)
+	case l.bareTags && bareEnd.MatchString(rest):
+		return directiveEnd, 2 + directiveNameLength(rest[1:])
 	}
 	return textToken, 0
 }
+
+// These match a directive's tag without its #, after the <. Any other such tag is text.
+var (
+	bareStart = regexp.MustCompile(`^((if|else[iI]f|list|items|for[eE]ach|switch|case|assign|global|local|include|import|` +
+		`function|macro|stop|return|call|setting|nested|escape)\s|` +
+		`(attempt|recover|sep|compress|comment|no[pP]arse|else|break|continue|return|stop|flush|t|lt|rt|nt|default|nested|no[eE]scape)\s*/?>)`)
+	bareEnd = regexp.MustCompile(`^/(if|list|items|sep|attempt|recover|for[eE]ach|local|global|assign|function|macro|compress|switch|escape|no[eE]scape)\s*>`)
+)
 
 func directiveNameLength(s string) int {
 	return prefixLength(s, func(c rune) bool { return c == '_' || c < utf8.RuneSelf && unicode.IsLetter(c) })
@@ -144,14 +158,18 @@ func (l *lexer) comment() token {
 // unparsed returns the text up to the end tag of the named directive, and passes that tag.
 func (l *lexer) unparsed(name string) (text string, ok bool) {
 	opening, closing := l.tagBrackets()
-	endTag := opening + "/#" + name
 	for start := l.offset; ; {
-		i := strings.Index(l.rest(), endTag)
+		i := strings.Index(l.rest(), opening+"/")
 		if i < 0 {
 			return "", false
 		}
 		text = l.source[start : l.offset+i]
-		l.offset += i + len(endTag)
+		l.offset += i + len("</")
+		rest, hasHash := strings.CutPrefix(l.rest(), "#")
+		if !strings.HasPrefix(rest, name) || !hasHash && !l.bareTags {
+			continue
+		}
+		l.offset = len(l.source) - len(rest) + len(name)
 		l.offset += prefixLength(l.rest(), isSpace)
 		if strings.HasPrefix(l.rest(), closing) {
 			l.offset++

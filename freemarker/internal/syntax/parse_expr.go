@@ -105,12 +105,18 @@ func (p *parser) postfix(endsAtSpace bool) Expr {
 			p.useMember(e)
 		case p.accept("("):
 			args := p.listUntil(")", p.expr)
+			p.useCall(p.term(start), e, args)
 			e = &Call{p.term(start), e, args}
 		case p.accept("?"):
+			if slices.Contains([]string{"has_content", "hasContent", "default", "exists", "if_exists", "ifExists"}, p.token.text) {
+				p.allowMissing(start)
+			}
 			e = p.builtin(start, e)
 		case p.accept("??"):
+			p.allowMissing(start)
 			e = &Exists{p.term(start), e}
 		case p.accept("!"):
+			p.allowMissing(start)
 			var fallback Expr
 			// In <@m a=x! b=2/> the space keeps b from being the fallback.
 			if p.atExpr() && (!p.inNamedArgs || p.token.Start == p.lastEnd) {
@@ -214,27 +220,6 @@ func (p *parser) variable(t token) Expr {
 		p.use(t, Reads, t.text)
 	}
 	return &Variable{Term{t.Span}, t.text}
-}
-
-// useMember records .vars.name, .data_model["name"] and their like as reading a variable.
-func (p *parser) useMember(e Expr) {
-	var target Expr
-	var name string
-	switch e := e.(type) {
-	case *Dot:
-		target, name = e.Target, e.Name
-	case *Index:
-		target = e.Target
-		name, _ = StringLiteral(e.Key)
-	}
-	if special, ok := target.(*Special); ok && name != "" {
-		switch _, isLocal := p.findLocal(name); {
-		case special.Name == "data_model":
-			p.use(e, ReadsData, name)
-		case special.Name == "globals", special.Name == "vars" && !isLocal:
-			p.use(e, Reads, name)
-		}
-	}
 }
 
 func (p *parser) hash(start int) Expr {

@@ -146,6 +146,8 @@ func (p *parser) macroCall() Node {
 	n.Callee = p.postfix(true)
 	p.nesting = nesting
 	p.arguments(n)
+	p.useCall(n.Callee, n.Callee, n.Positional)
+	p.useCapture(n)
 	if p.accept(";") {
 		for p.token.kind == nameToken && len(n.Vars) == 0 || len(n.Vars) > 0 && p.accept(",") {
 			n.Vars = append(n.Vars, p.name())

@@ -52,9 +52,7 @@ func (p *parser) headerParam(at Place, name string, value Expr) {
 	case "output_format":
 		p.format = p.outputFormat(value)
 	case "strict_syntax":
-		if !p.constantBool(value) {
-			p.fail(at, "%w: tags without #", errors.ErrUnsupported)
-		}
+		p.lexer.bareTags = !p.constantBool(value) && !p.lexer.square
 	case "encoding", "attributes", "ns_prefixes":
 		// Files arrive decoded, and the other two speak to Java code and to XML.
 	default:

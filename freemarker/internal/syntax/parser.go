@@ -46,6 +46,8 @@ type Options struct {
 	Format markup.Format
 	// NoEscape leaves every interpolation unescaped, whatever the format.
 	NoEscape bool
+	// Square has tags written [#…], unless the file's header is not.
+	Square bool
 	// Check returns an error unless a name, in snake case, is of the given kind.
 	Check func(kind NameKind, name string) error
 }
@@ -56,7 +58,7 @@ func Parse(name, source string, options Options) (file *File, err error) {
 		file:            &File{Name: name, Source: source, lineStarts: findLineStarts(source)},
 		check:           options.Check,
 		noEscape:        options.NoEscape,
-		lexer:           lexer{source: source},
+		lexer:           lexer{source: source, square: options.Square},
 		context:         context{format: options.Format, autoEscape: true},
 		stripWhitespace: true,
 		macroLocals:     map[string]bool{},
@@ -267,9 +269,4 @@ func (p *parser) findLocal(name string) (local, bool) {
 		}
 	}
 	return local{name: name}, p.macroLocals[name]
-}
-
-func (p *parser) use(at Place, kind UseKind, name string) *Use {
-	p.file.Uses = append(p.file.Uses, Use{Span: at.Where(), Kind: kind, Name: name, InMacro: p.macro != nil})
-	return &p.file.Uses[len(p.file.Uses)-1]
 }

@@ -1,0 +1,63 @@
+package freemarker
+
+import (
+	"strings"
+
+	"github.com/mailpool/mailpool/freemarker/internal/markup"
+	"github.com/mailpool/mailpool/freemarker/internal/syntax"
+)
+
+// standardDirectives are those that FreeMarker gives every template. A param of the same name hides one.
+var standardDirectives = map[string]directive{
+	"compress":           compressDirective,
+	"html_escape":        escapingDirective(strings.NewReplacer("<", "&lt;", ">", "&gt;", "&", "&amp;", `"`, "&quot;")),
+	"xml_escape":         escapingDirective(strings.NewReplacer("<", "&lt;", ">", "&gt;", "&", "&amp;", `"`, "&quot;", "'", "&apos;")),
+	"normalize_newlines": normalizeNewlines,
+	"capture_output":     captureOutput,
+}
+
+func compressDirective(r *run, site *syntax.MacroCall) flow {
+	singleLine := false
+	for _, arg := range site.Named {
+		if arg.Name == "single_line" || arg.Name == "singleLine" {
+			singleLine = r.evalBool(arg.Value)
+		}
+	}
+	return r.execCompress(site.Body, singleLine)
+}
+
+func escapingDirective(escaper *strings.Replacer) directive {
+	return func(r *run, site *syntax.MacroCall) flow {
+		text, f := r.captureAs(site.Body, true)
+		r.write(escaper.Replace(text))
+		return f
+	}
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// normalizeNewlines ends each line with a line feed, and drops the first if it is empty.
+func normalizeNewlines(r *run, site *syntax.MacroCall) flow {
+	text, f := r.capture(site.Body)
+	if text = strings.TrimPrefix(lineEnds.Replace(text), "\n"); text != "" {
+		r.write(strings.TrimSuffix(text, "\n") + "\n")
+	}
+	return f
+}
+
+// captureOutput is the forerunner of <#assign name>…</#assign>.
+func captureOutput(r *run, site *syntax.MacroCall) flow {
+	var target syntax.Target
+	for _, arg := range site.Named {
+		if scope, ok := syntax.CaptureScopes[arg.Name]; ok {
+			target.Name, target.Scope = r.evalText(arg.Value), scope
+		} else if arg.Name == "namespace" {
+			target.In = arg.Value
+		}
+	}
+	if target.Name == "" || target.Scope == syntax.Local && r.invocation == nil {
+		r.fail(site, "name the variable with var, global or, in a macro, local")
+	}
+	format := pick(r.unit.Format == markup.LegacyHTML, markup.LegacyHTML, markup.Undefined)
+	return r.execCapture(&syntax.Capture{Element: site.Element, Target: target, Format: format})
+}

@@ -1,0 +1,76 @@
+package freemarker
+
+import (
+	"strings"
+
+	"github.com/mailpool/mailpool/freemarker/internal/locale"
+	"github.com/mailpool/mailpool/freemarker/internal/syntax"
+)
+
+// springFile is what Spring's templates import for its macros, and what Spring itself supplies.
+const springFile = "spring.ftl"
+
+// springMacros are those of them that print a message.
+func springMacros() goMap {
+	return goMap{
+		"message":         springMacro("code"),
+		"messageText":     springMacro("code", "text"),
+		"messageArgs":     springMacro("code", "args"),
+		"messageArgsText": springMacro("code", "args", "text"),
+	}
+}
+
+func springMacro(params ...string) directive {
+	return func(r *run, site *syntax.MacroCall) flow {
+		given := map[string]syntax.Expr{}
+		for i, arg := range site.Positional[:min(len(site.Positional), len(params))] {
+			given[params[i]] = arg
+		}
+		for _, arg := range site.Named {
+			given[arg.Name] = arg.Value
+		}
+		for _, name := range params {
+			if given[name] == nil {
+				r.fail(site, "the macro needs its parameter %s", name)
+			}
+		}
+		c := &call{run: r, at: site, args: []syntax.Expr{given["code"]}}
+		if args := given["args"]; args != nil {
+			for _, item := range r.items(to[sequence](r, r.need(args), args, "a sequence"), args) {
+				c.args = append(c.args, constant(item, args))
+			}
+		}
+		// As in Spring, a message may hold markup. Its arguments are data.
+		escapes := r.unit.Format.IsMarkup() && !r.engine.config.NoEscape && !r.escapesLater
+		text := c.message(escapes)
+		if text == nil && given["text"] == nil {
+			r.check(site, r.engine.errNoMessage())
+		} else if text == nil {
+			fallback := r.operand(given["text"])
+			if text = fallback.value; escapes {
+				text = r.html(fallback)
+			}
+		}
+		r.write(r.toText(text, site))
+		return proceed
+	}
+}
+
+// isSpring is true of Spring's file, and of a copy of it, which could not work without Spring.
+func (e *Engine) isSpring(base, path string, l locale.Locale) bool {
+	if !e.config.Lenient || strings.TrimPrefix(path, "/") != springFile {
+		return false
+	}
+	u, err := e.load(resolve(base, path), l, textFile)
+	return isAbsent(err) || err == nil && strings.Contains(u.Body[0].(*syntax.Text).Text, "springMacroRequestContext")
+}
+
+// unimportedSpringMacro serves <@spring.message> where the Java program imported the file for its templates.
+func (r *run) unimportedSpringMacro(callee syntax.Expr) (directive, bool) {
+	name, ok := syntax.SpringMacro(callee)
+	if !ok || r.lookup("spring") != nil {
+		return nil, false
+	}
+	d, ok := r.engine.spring[name].(directive)
+	return d, ok
+}
