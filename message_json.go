@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/mailpool/mailpool/internal/intake"
+	"github.com/mailpool/mailpool/internal/iso8601"
 )
 
 // UnmarshalJSON reads the shape that batch files and the HTTP API use.
@@ -42,6 +44,9 @@ func (m *Message) UnmarshalJSON(data []byte) error {
 func (m *Message) set(key string, value gjson.Result) (err error) {
 	var text string
 	var list []string
+	if (key == "params" || key == "headers") && intake.IsEmptyList(value.Raw) {
+		return nil
+	}
 	switch key {
 	case "model":
 		return decodeText(key, value, &m.Model)
@@ -73,7 +78,11 @@ func (m *Message) set(key string, value gjson.Result) (err error) {
 	case "attachments":
 		return decode(key, value, &m.Attachments)
 	case "send_at":
-		if err = decodeText(key, value, &text); text != "" && m.SendAt.UnmarshalText([]byte(text)) != nil {
+		if err = decodeText(key, value, &text); text == "" {
+			return err
+		}
+		at, ok := iso8601.Parse(text, time.UTC)
+		if m.SendAt = at.Time; !ok || !at.HasDate || !at.HasZone {
 			return fmt.Errorf("send_at %.40q is not a time with a zone, such as 2027-01-01T09:00:00+08:00", text)
 		}
 	case "key":

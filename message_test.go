@@ -55,3 +55,13 @@ func TestBadJSONNamesTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestJSONAsJavaAndPHPWriteIt(t *testing.T) {
+	for _, at := range []string{"2027-01-01T09:00+08:00", "2027-01-01T09:00+08:00[Asia/Shanghai]", "2027-01-01T01:00:00.000+0000"} {
+		var msg mailpool.Message
+		err := json.Unmarshal([]byte(`{"params": [], "headers": [ ], "send_at": "`+at+`"}`), &msg)
+		if err != nil || !msg.SendAt.Equal(time.Date(2027, 1, 1, 1, 0, 0, 0, time.UTC)) || msg.Params != nil {
+			t.Errorf("%s: got %+v, %v", at, msg, err)
+		}
+	}
+}

@@ -64,7 +64,7 @@ func (m *Mailer) Models() []ModelInfo {
 			Name: mc.Name, From: mc.From, Subject: mc.Subject, Servers: copied(mc.Servers),
 			Template: mc.Template, HasContent: mc.Content != "",
 			Variables: copied(report.Variables), Locales: copied(report.Locales),
-			Warnings: append(copied(report.Warnings), s.Models[mc.Name].Signer.Warnings()...),
+			Warnings: copied(s.Warnings(mc.Name)),
 		}
 		if mc.Template != "" {
 			infos[i].Engine = mc.Engine

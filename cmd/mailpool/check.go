@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -18,18 +19,19 @@ import (
 )
 
 func (a *app) checkCommand() *cobra.Command {
-	var connect bool
+	var connect, strict bool
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Check the config and templates, and list each model's variables",
+		Short: "Check the config and templates, and render each model's sample params",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.check(cmd.Context(), connect) },
+		RunE:  func(cmd *cobra.Command, _ []string) error { return a.check(cmd.Context(), connect, strict) },
 	}
 	cmd.Flags().BoolVar(&connect, "connect", false, "also connect to each server and log in; nothing is sent")
+	cmd.Flags().BoolVar(&strict, "strict", false, "fail on any warning")
 	return cmd
 }
 
-func (a *app) check(ctx context.Context, connect bool) error {
+func (a *app) check(ctx context.Context, connect, strict bool) error {
 	cfg, err := a.loadConfig()
 	if err != nil {
 		return err
@@ -39,7 +41,7 @@ func (a *app) check(ctx context.Context, connect bool) error {
 	if connect && config.Durable(cfg) && slices.ContainsFunc(cfg.Servers, func(s config.Server) bool { return s.OAuth2 != nil && s.OAuth2.RefreshToken != "" }) {
 		mode = mailpool.EnqueueOnly()
 	}
-	m, err := mailpool.New(cfg, mode)
+	m, err := mailpool.New(cfg, mode, mailpool.WithLogger(a.logger(slog.LevelError)))
 	if err != nil {
 		return err
 	}
@@ -58,16 +60,39 @@ func (a *app) check(ctx context.Context, connect bool) error {
 	if err := errors.Join(unusable...); err != nil {
 		return err
 	}
-	warnings := 0
-	for _, model := range m.Models() {
-		a.describeModel(model)
-		warnings += len(model.Warnings)
+	warnings, err := a.checkModels(cfg, m.Models())
+	if err != nil {
+		return err
 	}
 	if connect && !a.probeAll(ctx, m, cfg.Servers) {
 		return errReported
 	}
+	if strict && warnings > 0 {
+		return failure{fmt.Errorf("%s, which --strict does not allow", plural(warnings, "warning"))}
+	}
 	fmt.Fprintf(a.stdout, "ok: %s, %s, %s\n", plural(len(cfg.Servers), "server"), plural(len(cfg.Models), "model"), plural(warnings, "warning"))
 	return nil
+}
+
+// checkModels renders each model's sample, describes the model, and counts the warnings.
+func (a *app) checkModels(cfg mailpool.Config, models []mailpool.ModelInfo) (warnings int, _ error) {
+	loaded, err := setup.New(cfg, setup.Options{NoDelivery: true})
+	if err != nil {
+		return 0, err
+	}
+	for _, model := range models {
+		sample, err := readSample(cfg.Dir, model.Name)
+		if err != nil {
+			model.Warnings = append(model.Warnings, err.Error())
+		}
+		found, rendered := loaded.Models[model.Name].Renderer.Check(sample)
+		model.Warnings = append(model.Warnings, found...)
+		if a.describeModel(model); !rendered && sample == nil && err == nil {
+			a.field("note", "not rendered: put sample params in params/"+model.Name+".json")
+		}
+		warnings += len(model.Warnings)
+	}
+	return warnings, nil
 }
 
 func (a *app) describeModel(model mailpool.ModelInfo) {

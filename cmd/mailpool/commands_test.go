@@ -12,7 +12,7 @@ import (
 func TestDemoNeedsNothing(t *testing.T) {
 	p := newProject(t, inbox.Options{})
 	p.dir = t.TempDir()
-	p.run(exitOK, "demo").prints("ada@example.com", "您的订单 2026122500000001042 已发货", "Your account is closed", "92%")
+	p.run(exitOK, "demo").prints("ada@example.com", "欢迎来到示例茶铺", "Your order 1042", "Your account is closed", "92%")
 	if left := p.glob("*"); len(left) > 0 {
 		t.Errorf("the demo left %v", left)
 	}
@@ -25,7 +25,7 @@ func TestInitWritesWhatItsOwnAdviceNeeds(t *testing.T) {
 	p.run(exitUsage, "check").logs("mailpool init")
 
 	p.run(exitOK, "init").prints("mailpool check", "--inbox inbox")
-	p.run(exitOK, "check").prints("model welcome", "0 warnings")
+	p.run(exitOK, "check --strict").prints("model welcome", "0 warnings")
 	p.run(exitOK, "send welcome --to ada@example.com --param name=Ada --inbox inbox").prints("sent")
 	if saved := p.glob("inbox/*.eml"); len(saved) != 1 {
 		t.Errorf("saved %v, want one mail", saved)

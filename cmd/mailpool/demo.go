@@ -67,7 +67,7 @@ func (a *app) demo(ctx context.Context, configPath string) error {
 	}{
 		{"A FreeMarker template with a shared layout", mailpool.Message{Model: "welcome", To: []string{"ada@example.com"}, Params: samples["welcome"]}},
 		{"The same model, in Chinese", mailpool.Message{Model: "welcome", To: []string{"wang@example.com"}, Params: json.RawMessage(`{"name": "王小明"}`), Locale: "zh-CN"}},
-		{"A template saved in GBK", mailpool.Message{Model: "order", To: []string{"王小明 <wang@example.com>"}, Params: samples["order"]}},
+		{"A receipt, with a date and a total", mailpool.Message{Model: "order", To: []string{"Zoë <zoe@example.com>"}, Params: samples["order"]}},
 		{"The model's fixed content", mailpool.Message{Model: "closed", To: []string{"ada@example.com"}, Fixed: true}},
 		{"Content from the caller", mailpool.Message{Model: "alert", To: []string{"ops@example.com"}, Content: "<p>The disk is <b>92%</b> full.</p>"}},
 	} {

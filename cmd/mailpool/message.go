@@ -96,6 +96,9 @@ func readParams(path string, stdin io.Reader) (params json.RawMessage, err error
 	if err := intake.CheckJSON(params); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	if intake.IsEmptyList(string(params)) {
+		return json.RawMessage("{}"), nil
+	}
 	var object map[string]json.RawMessage
 	err = json.Unmarshal(params, &object)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {

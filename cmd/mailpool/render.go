@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -96,7 +97,7 @@ func (a *app) privateFilesNear(template string) (files []string) {
 }
 
 func (a *app) printRendered(ctx context.Context, cfg mailpool.Config, msg mailpool.Message, eml bool) error {
-	m, err := mailpool.New(cfg, mailpool.DryRun())
+	m, err := mailpool.New(cfg, mailpool.DryRun(), mailpool.WithLogger(a.logger(slog.LevelWarn)))
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ type sendFlags struct {
 	drainsOnly bool
 
 	batch, encoding, toColumn string
-	journal, changed          string
+	sheet, journal, changed   string
 	restart                   bool
 }
 
@@ -61,13 +61,14 @@ func (a *app) sendCommand() *cobra.Command {
 	flags.BoolVar(&f.drain, "drain", false, "also deliver the mail that others left in the durable store")
 	flags.BoolVar(&f.json, "json", false, "print each message's status, as a line of JSON")
 	flags.DurationVar(&f.timeout, "timeout", 2*time.Minute, "how long to wait; for a batch or a drain, without progress")
-	flags.StringVar(&f.batch, "batch", "", "a .jsonl `FILE` of messages, or a .csv whose columns are params")
+	flags.StringVar(&f.batch, "batch", "", "a .jsonl `FILE` of messages, or a .csv or .xlsx whose columns are params")
 	flags.StringVar(&f.encoding, "encoding", "", "the batch's `ENCODING`, such as GBK (default UTF-8)")
-	flags.StringVar(&f.toColumn, "to-column", "", "the `NAME` of the CSV column of addresses (default to)")
+	flags.StringVar(&f.toColumn, "to-column", "", "the `NAME` of the column of addresses (default to)")
+	flags.StringVar(&f.sheet, "sheet", "", "the `NAME` of a workbook's sheet, if several have that column")
 	flags.BoolVar(&f.restart, "restart", false, "send every row, even those that an earlier run sent")
 	flags.StringVar(&f.changed, "changed", "", "`skip|send` rows that have changed since an earlier run sent them")
 	flags.StringVar(&f.journal, "journal", "", "the batch's journal `FILE` (default: beside it)")
-	_ = cmd.MarkFlagFilename("batch", "csv", "tsv", "jsonl")
+	_ = cmd.MarkFlagFilename("batch", "csv", "tsv", "xlsx", "jsonl")
 	_ = cmd.MarkFlagDirname("inbox")
 	return cmd
 }
@@ -92,7 +93,7 @@ func (f *sendFlags) check(cmd *cobra.Command, msg mailpool.Message) error {
 	case msg.Model == "" || len(msg.To)+len(msg.Cc)+len(msg.Bcc) == 0:
 		return errors.New(`name a MODEL and --to ADDRESS, or a --batch FILE; see "mailpool send --help"`)
 	}
-	for _, name := range []string{"encoding", "to-column", "restart", "changed", "journal"} {
+	for _, name := range []string{"encoding", "to-column", "sheet", "restart", "changed", "journal"} {
 		if cmd.Flags().Changed(name) {
 			return fmt.Errorf("--%s goes with --batch", name)
 		}
@@ -105,7 +106,7 @@ func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) e
 	if err != nil {
 		return err
 	}
-	defer s.closeInbox(f.inbox)
+	defer s.finish()
 	ctx, stop := s.watch(ctx)
 	defer stop()
 	waiting, cancel := context.WithTimeoutCause(ctx, f.timeout, fmt.Errorf("no outcome within %v", f.timeout))

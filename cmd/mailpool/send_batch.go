@@ -25,7 +25,7 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 	if err != nil {
 		return err
 	}
-	defer s.closeInbox(f.inbox)
+	defer s.finish()
 	for _, model := range s.Models() {
 		if model.Name == common.Model {
 			b.Source.Variables = model.Variables
@@ -37,6 +37,7 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 	b.OnBadRow = func(line int, model string, err error) {
 		fmt.Fprintf(a.stderr, "%s:%d: %v\n", f.batch, line, cmp.Or(s.locked[model], err))
 	}
+	b.OnWarning = func(line int, warning string) { fmt.Fprintf(a.stderr, "%s:%d: warning: %s\n", f.batch, line, warning) }
 	b.OnOutcome = func(line int, status mailpool.Status) { a.printOutcome(f, line, status) }
 
 	ctx, stopWatching := s.watch(ctx)
@@ -69,7 +70,7 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 
 func (f *sendFlags) newBatch(common mailpool.Message) (*batch.Batch, error) {
 	b := &batch.Batch{
-		Source:  batch.Source{Path: f.batch, Encoding: f.encoding, ToColumn: f.toColumn, Common: common},
+		Source:  batch.Source{Path: f.batch, Encoding: f.encoding, ToColumn: f.toColumn, Sheet: f.sheet, Common: common},
 		Journal: cmp.Or(f.journal, f.batch+".journal"), Restart: f.restart, Changed: batch.Changed(f.changed),
 		DryRun: f.dryRun, Enqueue: f.enqueue, Timeout: f.timeout,
 	}
@@ -79,8 +80,13 @@ func (f *sendFlags) newBatch(common mailpool.Message) (*batch.Batch, error) {
 	if !slices.Contains([]batch.Changed{"", batch.SkipChanged, batch.SendChanged}, b.Changed) {
 		return nil, errors.New("--changed takes skip or send")
 	}
-	if f.toColumn != "" && !b.Source.IsCSV() {
-		return nil, errors.New("--to-column goes with a CSV file")
+	switch {
+	case f.toColumn != "" && !b.Source.IsTable():
+		return nil, errors.New("--to-column goes with a CSV or .xlsx file")
+	case f.sheet != "" && !b.Source.IsWorkbook():
+		return nil, errors.New("--sheet goes with an .xlsx file")
+	case f.encoding != "" && b.Source.IsWorkbook():
+		return nil, errors.New("an .xlsx file needs no --encoding")
 	}
 	_, err := os.Stat(f.batch)
 	return b, err
@@ -128,5 +134,8 @@ func describeSummary(s batch.Summary, took time.Duration) string {
 	add(s.Skipped, "skipped (already sent)")
 	add(s.Scheduled, "scheduled")
 	add(s.Waiting, "still queued in the store")
+	if s.Warnings > 0 {
+		parts = append(parts, plural(s.Warnings, "warning"))
+	}
 	return fmt.Sprintf("%s in %v: %s", plural(s.Rows, "row"), took.Round(10*time.Millisecond), cmp.Or(strings.Join(parts, ", "), "nothing to send"))
 }

@@ -29,6 +29,7 @@ type sender struct {
 	known   []string // every model of the config
 	locked  map[string]error
 	durable bool
+	warned  []string
 	inbox   *inbox.Inbox // nil without --inbox
 
 	// For a drain: how mail has ended here, and how much the store still has.
@@ -53,7 +54,7 @@ func (a *app) openSender(f *sendFlags, model string, b *batch.Batch) (_ *sender,
 			return nil, err
 		}
 		// Rows of JSON may name other models, and so may mail that was left in a store.
-		anyModel := b != nil && !b.Source.IsCSV()
+		anyModel := b != nil && !b.Source.IsTable()
 		if !anyModel && (!s.durable || f.enqueue || f.drainsOnly) {
 			cfg = narrow
 		}
@@ -103,15 +104,29 @@ func (s *sender) start(cfg mailpool.Config, opts []mailpool.Option) (err error) 
 	}
 	if s.Mailer, err = mailpool.New(cfg, opts...); err != nil && s.inbox != nil {
 		s.inbox.Close()
+	} else if err == nil {
+		s.warn()
 	}
 	return err
 }
 
-// closeInbox follows the mailer's Close.
-func (s *sender) closeInbox(dir string) {
-	if s.inbox != nil {
+// warn prints each of the models' warnings once. Some arise only as mail is rendered.
+func (s *sender) warn() {
+	for _, model := range s.Models() {
+		for _, warning := range model.Warnings {
+			if line := "warning: model " + model.Name + ": " + warning; (s.model == "" || s.model == model.Name) && !slices.Contains(s.warned, line) {
+				s.warned = append(s.warned, line)
+				fmt.Fprintln(s.app.stderr, line)
+			}
+		}
+	}
+}
+
+// finish follows the mailer's Close.
+func (s *sender) finish() {
+	if s.warn(); s.inbox != nil {
 		s.inbox.Close()
-		fmt.Fprintf(s.app.stderr, "%s saved in %s; nothing left this machine\n", plural(s.inbox.Count(), "mail"), dir)
+		fmt.Fprintf(s.app.stderr, "%s saved in %s; nothing left this machine\n", plural(s.inbox.Count(), "mail"), s.flags.inbox)
 	}
 }
 

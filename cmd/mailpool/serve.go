@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 	"time"
 
@@ -190,15 +188,4 @@ func (s *service) reload(ctx context.Context) error {
 func isLoopback(address string) bool {
 	host, _, _ := net.SplitHostPort(address)
 	return host == "localhost" || net.ParseIP(host).IsLoopback()
-}
-
-// readSamples finds params/MODEL.json, which the dashboard's previews start from.
-func readSamples(dir string, models []string) map[string]json.RawMessage {
-	samples := map[string]json.RawMessage{}
-	for _, model := range models {
-		if params, err := readParams(filepath.Join(dir, "params", model+".json"), nil); err == nil {
-			samples[model] = params
-		}
-	}
-	return samples
 }

@@ -22,13 +22,15 @@
     <queue>1000</queue>
   </model>
 
-  <!-- This template is saved in GBK. Mail always leaves as UTF-8. -->
+  <!-- params/order.json shows what a caller sends; "mailpool check" renders it in each language. -->
   <model name="order">
-    <from>示例茶铺 &lt;shop@example.com&gt;</from>
-    <subject>您的订单 ${order?c} 已发货</subject>
+    <from>Example Tea &lt;shop@example.com&gt;</from>
+    <subject>${msg("order.subject", order?c)}</subject>
     <template>templates/order.ftlh</template>
-    <encoding>GBK</encoding>
-    <locale>zh-CN</locale>
+    <params>
+      <currency>¥</currency>
+    </params>
+    <date_params>shipped_at</date_params>
     <time_zone>Asia/Shanghai</time_zone>
   </model>
 
@@ -42,11 +44,12 @@
     <per_recipient>5/10m</per_recipient>
   </model>
 
-  <!-- Fixed content. -->
+  <!-- Fixed content, the same for every reader. -->
   <model name="closed">
     <from>Example Tea &lt;shop@example.com&gt;</from>
-    <subject>Your account is closed</subject>
-    <content><![CDATA[<p>Your account is closed, and its data erased. We are sorry to see you go.</p>]]></content>
+    <subject>Your account is closed · 您的账户已注销</subject>
+    <content><![CDATA[<p>Your account is closed, and its data erased. We are sorry to see you go.</p>
+<p>您的账户已注销，相关数据已删除。期待与您再次相见。</p>]]></content>
   </model>
 
   <!-- The caller gives the content. -->

@@ -1,6 +1,7 @@
-// Package shop is a shop's mail in FreeMarker: a shared layout, English and
-// Chinese versions, and one file in GBK. "mailpool demo" sends it, and
-// "mailpool init" writes a copy to start from.
+// Package shop is a shop's mail in FreeMarker, in English and Chinese.
+// "mailpool demo" sends it, and "mailpool init" writes a copy to start from.
+//
+// Each template holds a character beyond ASCII, so that an editor sees that it is UTF-8 and keeps it so.
 package shop
 
 import "embed"

@@ -15,8 +15,10 @@ func TestEachTemplateArrives(t *testing.T) {
 	for i, want := range []struct{ model, locale, subject, text string }{
 		{"welcome", "", "Welcome to Example Tea, Ada", "FIRSTPOT"},
 		{"welcome", "zh-CN", "Ada，欢迎来到示例茶铺", "可享九折"},
-		{"order", "", "您的订单 2026122500000001042 已发货", "¥491.80"},
-		{"order", "", "您的订单 2026122500000001042 已发货", "12月25日 14:30 寄出"},
+		{"order", "", "Your order 1042 is on its way", "25 December at 14:30"},
+		{"order", "en", "Your order 1042 is on its way", "Total  ¥491.80"},
+		{"order", "zh", "您的订单 1042 已发货", "合计  ¥491.80"},
+		{"order", "zh-CN", "您的订单 1042 已发货", "12月25日 14:30 寄出"},
 		{"login_code", "", "Your login code", "481516"},
 		{"login_code", "zh-CN", "您的登录验证码", "十分钟内有效"},
 	} {

@@ -5,12 +5,17 @@ package address
 import (
 	"errors"
 	"fmt"
+	"io"
+	"mime"
 	"net/mail"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/net/idna"
+
+	"github.com/mailpool/mailpool/internal/charset"
 )
 
 const (
@@ -70,8 +75,27 @@ func ParseList(s string) ([]Address, error) {
 	return list, nil
 }
 
-// cutItem cuts s at the first separator outside quotes and comments.
+// dotted matches what is more likely an address without its @ than a surname.
+var dotted = regexp.MustCompile(`\w\.\w\w`)
+
+// cutItem cuts off the first mailbox. Outlook leaves the comma in Doe, Jane <jane@example.com> unquoted.
 func cutItem(s string) (item, rest string) {
+	item, rest = cutAtSeparator(s)
+	for part, after := item, rest; !strings.ContainsAny(part, `@"<`) && strings.TrimSpace(part) != "" && !dotted.MatchString(part); {
+		before := s[:len(s)-len(after)]
+		if !strings.HasSuffix(before, ",") && !strings.HasSuffix(before, "，") || len(before) > maxMailbox {
+			break
+		}
+		part, after = cutAtSeparator(after)
+		if name, _, ok := strings.Cut(part, "<"); ok && strings.TrimSpace(name) != "" && !strings.ContainsAny(name, `@"`) {
+			return before + part, after
+		}
+	}
+	return item, rest
+}
+
+// cutAtSeparator cuts s at the first one outside quotes and comments.
+func cutAtSeparator(s string) (item, rest string) {
 	var quoted, escaped bool
 	var comments int
 	for i, r := range s {
@@ -102,9 +126,9 @@ func parseMailbox(s string) (Address, error) {
 		return Address{}, errors.New("it is not UTF-8")
 	}
 	if !strings.Contains(s, "@") {
-		return Address{}, errors.New("it has no @ (a name with a comma in it needs double quotes)")
+		return Address{}, errors.New("it has no @")
 	}
-	parsed, err := mail.ParseAddress(quoteLooseName(s))
+	parsed, err := parser.Parse(quoteLooseDots(quoteLooseName(s)))
 	if err != nil {
 		return Address{}, fmt.Errorf("want name@example.com or Name <name@example.com> (%s)",
 			strings.TrimPrefix(err.Error(), "mail: "))
@@ -137,6 +161,19 @@ func quoteLooseName(s string) string {
 	}
 	return string(appendQuoted(nil, name)) + " <" + rest
 }
+
+// looseDots matches a local part with two dots in a row, or one at an end. Japanese carriers gave those out.
+var looseDots = regexp.MustCompile(`(^|<)([\w.+-]*(?:\.\.[\w.+-]*|\.)|\.[\w.+-]+)(@[^@<]*$)`)
+
+func quoteLooseDots(s string) string { return looseDots.ReplaceAllString(s, `$1"$2"$3`) }
+
+var parser = mail.AddressParser{WordDecoder: &mime.WordDecoder{CharsetReader: func(name string, text io.Reader) (io.Reader, error) {
+	enc, err := charset.Lookup(name)
+	if err != nil {
+		return nil, err
+	}
+	return enc.NewDecoder().Reader(text), nil
+}}}
 
 // envelopeForm turns an address that net/mail has unquoted into SMTP's form.
 func envelopeForm(addr string) (string, error) {

@@ -18,6 +18,11 @@ func TestParseList(t *testing.T) {
 		"a@example.com；\u3000b@example.com；": two,
 		"<a@example.com>,,b@example.com,":    two,
 
+		"Doe, Jane <a@example.com>; Roe, Bo, Jr. <b@example.com>": {{"Doe, Jane", "a@example.com"}, {"Roe, Bo, Jr.", "b@example.com"}},
+		"taro..y@example.jp, T <taro.@example.jp>":                {{"", `"taro..y"@example.jp`}, {"T", `"taro."@example.jp`}},
+		"=?gb2312?B?zfU=?= <w@example.com>":                       {{"王", "w@example.com"}},
+		"=?ISO-2022-JP?B?GyRCQkBPOhsoQg==?= <t@example.jp>":       {{"太郎", "t@example.jp"}},
+
 		"o'neil+tag@example.com":             {{"", "o'neil+tag@example.com"}},
 		"root@localhost":                     {{"", "root@localhost"}},
 		"a@[192.0.2.1]":                      {{"", "a@[192.0.2.1]"}},
@@ -43,7 +48,10 @@ func TestParseList(t *testing.T) {
 func TestParseListRefuses(t *testing.T) {
 	for input, want := range map[string]string{
 		"ada":                                         "no @",
-		"Doe, John <j@example.com>":                   "double quotes",
+		"ada; John <j@example.com>":                   "no @",
+		"ada.example.com, John <j@example.com>":       "no @",
+		"ada, j@example.com":                          "no @",
+		"=?x-none?b?546L?= <w@example.com>":           "unknown encoding",
 		"a@example.com\r\nBcc: b@example.com":         "line break",
 		"a@example.com\n":                             "line break",
 		"=?utf-8?q?a=0D=0Ab?= <a@example.com>":        "line break",
@@ -52,7 +60,6 @@ func TestParseListRefuses(t *testing.T) {
 		":( <a@example.com>, B <b@example.com>":       "want name@",
 		"a@":                                          "want name@",
 		"@example.com":                                "want name@",
-		"a..b@example.com":                            "want name@",
 		"a@example.com> SIZE=1":                       "want name@",
 		"a@exa!mple.com":                              "not a domain",
 		"a\u200b@example.com":                         "invisible",

@@ -1,4 +1,4 @@
-// Package batch sends the rows of a JSON Lines or CSV file, in bounded memory.
+// Package batch sends the rows of a JSON Lines file or a spreadsheet, in bounded memory.
 //
 // A journal notes who has been sent what, by content and not by line, so a run
 // that was cut short can go on even after the file has been corrected.
@@ -42,6 +42,8 @@ type Batch struct {
 	// mail that an earlier run queued.
 	OnBadRow  func(line int, model string, err error)
 	OnOutcome func(line int, status mailpool.Status)
+	// OnWarning hears, in a dry run, of what looks wrong in a good row.
+	OnWarning func(line int, warning string)
 
 	mailer  *mailpool.Mailer
 	journal *journal
@@ -51,6 +53,8 @@ type Batch struct {
 	ended   chan struct{} // signals that pending rows have ended
 	ahead   int           // how many rows may be pending; only the reader uses it
 	sends   txscope.Group
+	// firstLines has, in a dry run, where each recipient was first seen.
+	firstLines map[digest]int
 	// calledBack is set by each outcome that this process reaches.
 	calledBack atomic.Bool
 
@@ -67,6 +71,7 @@ type Summary struct {
 	Bad      int // refused before they were queued
 	Skipped  int // sent by an earlier run, or under the same key
 	Checked  int // found good by a dry run
+	Warnings int // about those
 	Outcomes map[mailpool.State]int
 	// These are left in a durable store: as asked, for their send_at, and unfinished.
 	Enqueued, Scheduled, Waiting int
@@ -86,7 +91,7 @@ func (s Summary) Complete() bool {
 func (b *Batch) Open() (left []string, err error) {
 	b.pending, b.summary.Outcomes = map[string]*pendingRow{}, map[mailpool.State]int{}
 	b.ended, b.doubts = make(chan struct{}, 1), map[delivery][]string{}
-	if !b.DryRun {
+	if b.firstLines = map[digest]int{}; !b.DryRun {
 		b.journal, b.past, err = openJournal(b.Journal, b.Restart)
 	}
 	for id, open := range b.past.open {
@@ -205,6 +210,11 @@ func (b *Batch) count(r *row, counter *int) {
 	if r.err != nil {
 		counter = &b.summary.Bad
 		b.OnBadRow(r.line, r.message.Model, r.err)
+	} else if b.DryRun && b.OnWarning != nil {
+		for _, warning := range b.suspicions(r) {
+			b.summary.Warnings++
+			b.OnWarning(r.line, warning)
+		}
 	}
 	if counter != nil {
 		*counter++

@@ -23,11 +23,13 @@ import (
 type Source struct {
 	Path     string
 	Encoding string
-	// ToColumn names a CSV file's column of addresses. Default: "to".
+	// ToColumn names a table's column of addresses. Default: "to".
 	ToColumn string
+	// Sheet names one of a workbook's. Default: the only one with that column.
+	Sheet string
 	// Common is what every row starts from. Its Params are JSON, or nil.
 	Common mailpool.Message
-	// Variables are those of Common's model, which CSV columns are matched to.
+	// Variables are those of Common's model, which columns are matched to.
 	Variables []string
 }
 
@@ -38,8 +40,11 @@ type row struct {
 	err     error
 }
 
-// IsCSV reports whether the file is a table, whose rows all have one model.
-func (s *Source) IsCSV() bool { return s.hasExtension(".csv", ".tsv", ".txt") }
+// IsTable reports whether the file is a spreadsheet's, whose rows all have one model.
+func (s *Source) IsTable() bool { return s.IsWorkbook() || s.hasExtension(".csv", ".tsv", ".txt") }
+
+// IsWorkbook reports whether it is in Excel's own format.
+func (s *Source) IsWorkbook() bool { return s.hasExtension(".xlsx", ".xlsm") }
 
 func (s *Source) hasExtension(extensions ...string) bool {
 	return slices.Contains(extensions, strings.ToLower(filepath.Ext(s.Path)))
@@ -49,12 +54,17 @@ func (s *Source) hasExtension(extensions ...string) bool {
 // file as a whole.
 func (s *Source) each(f func(row) bool) error {
 	switch {
-	case s.hasExtension(".xlsx", ".xls"):
-		return fmt.Errorf("%s is a workbook: in Excel, save it as CSV", s.Path)
-	case !s.IsCSV() && !s.hasExtension(".jsonl", ".ndjson", ".json"):
-		return fmt.Errorf("%s: a batch file's name must end in .jsonl or .csv", s.Path)
-	case s.IsCSV() && s.Common.Model == "":
-		return errors.New("a CSV batch needs a model: mailpool send MODEL --batch FILE")
+	case s.hasExtension(".xls", ".xlsb", ".ods", ".et", ".numbers"):
+		return fmt.Errorf("%s is a workbook of another kind: save it as .xlsx or CSV", s.Path)
+	case !s.IsTable() && !s.hasExtension(".jsonl", ".ndjson", ".json"):
+		return fmt.Errorf("%s: a batch file's name must end in .jsonl, .csv or .xlsx", s.Path)
+	case s.IsTable() && s.Common.Model == "":
+		return errors.New("a spreadsheet needs a model: mailpool send MODEL --batch FILE")
+	case s.IsWorkbook():
+		return s.eachInWorkbook(func(r row) bool {
+			s.complete(&r.message)
+			return f(r)
+		})
 	}
 	file, err := os.Open(s.Path)
 	if err != nil {
@@ -66,8 +76,8 @@ func (s *Source) each(f func(row) bool) error {
 		return err
 	}
 	next := func() (row, bool) { return s.nextJSON(lines) }
-	if s.IsCSV() {
-		t, err := s.openTable(lines)
+	if s.IsTable() {
+		t, err := s.openCSV(lines)
 		if err != nil {
 			return err
 		}
@@ -234,6 +244,13 @@ func Overlay(base, top json.RawMessage) json.RawMessage {
 
 // countLines is for the progress bar, where near enough will do.
 func (s *Source) countLines() (n int) {
+	if s.IsWorkbook() {
+		_ = s.each(func(r row) bool { // the run meets any error again
+			n = r.line
+			return true
+		})
+		return n
+	}
 	file, err := os.Open(s.Path)
 	if err != nil {
 		return 0

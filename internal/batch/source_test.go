@@ -108,7 +108,7 @@ func TestAFileThatCannotBeRightGivesNoRows(t *testing.T) {
 		{"a.csv", "to,Name,name\n", "", "columns 2 and 3"},
 		{"a.json", "[\n{\"to\":\"a\"},\n{\"to\":\"b\"}\n]\n", "", "JSON Lines"},
 		{"a.jsonl", "\n[ {\"to\":\"a\"}, {\"to\":\"b\"} ]", "", "JSON Lines"},
-		{"a.pdf", "", "", ".jsonl or .csv"},
+		{"a.pdf", "", "", ".csv or .xlsx"},
 	} {
 		rows, err := readRows(t, Source{Path: c.path, Encoding: c.encoding}, c.text)
 		if err == nil || !strings.Contains(err.Error(), c.want) || len(rows) > 0 {

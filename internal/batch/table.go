@@ -1,9 +1,7 @@
 package batch
 
 import (
-	"bufio"
 	"cmp"
-	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,22 +15,13 @@ import (
 	"github.com/mailpool/mailpool"
 )
 
-const (
-	// maxTitleLines is how far down a header is looked for.
-	maxTitleLines = 50
-	// maxCellLines is how far the end of a quoted cell is looked for.
-	maxCellLines = 1000
-)
+// maxTitleLines is how far down a header is looked for.
+const maxTitleLines = 50
 
-var separators = []rune{',', ';', '\t', '|'}
-
-// table reads a CSV file as a spreadsheet saves it.
+// table makes messages of a spreadsheet's rows.
 type table struct {
-	lines     *lines
-	separator rune
-	buffer    *bufio.Reader
-	columns   []column
-	files     attachments
+	columns []column
+	files   attachments
 }
 
 // column says where its cells go. Both are empty for one without a name.
@@ -53,66 +42,32 @@ func fold(name string) string {
 	}, width.Fold.String(name))
 }
 
-func (s *Source) openTable(lines *lines) (*table, error) {
-	// A wrong encoding spoils some rows without a trace, so send none.
-	var head []string
-	for size := 0; size < headBytes; {
-		line, ok, err := lines.next()
-		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", s.Path, lines.number, err)
-		} else if !ok {
-			break
-		}
-		head, size = append(head, line), size+len(line)+1
-	}
-	lines.putBack(head)
-
-	t := &table{lines: lines, buffer: bufio.NewReader(nil), files: attachments{dir: filepath.Dir(s.Path)}}
-	names, err := t.findHeader(cmp.Or(s.ToColumn, "to"))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", s.Path, err)
-	}
-	if t.columns, err = s.matchColumns(names); err != nil {
-		return nil, fmt.Errorf("%s:%d: %w", s.Path, lines.number, err)
-	}
-	return t, nil
-}
-
-// findHeader reads up to the first line that has the column of addresses,
-// whichever separator that takes.
-func (t *table) findHeader(toColumn string) (names []string, _ error) {
-	var widest []string
-	for t.lines.number < maxTitleLines {
-		line, ok, _ := t.lines.next()
-		if !ok {
-			break
-		}
-		for _, separator := range separators {
-			cells, more, err := t.record(line, separator)
-			if t.lines.putBack(more); err != nil {
-				cells, _ = t.parse(line, separator, true)
-			}
-			if len(cells) > len(names) && slices.ContainsFunc(cells, func(cell string) bool { return fold(cell) == fold(toColumn) }) {
-				names, t.separator = cells, separator
-			}
-			if cells = slices.DeleteFunc(slices.Clone(cells), isBlank); len(cells) > len(widest) {
-				widest = cells
-			}
-		}
-		if names != nil {
-			_, _, _ = t.record(line, t.separator) // to pass over the rest of a wrapped heading
-			return names, nil
-		}
-	}
-	if widest == nil {
-		return nil, errors.New("the file is empty")
-	}
-	return nil, fmt.Errorf("no column is named %q among %.30q: name the column of addresses with --to-column", toColumn, widest)
-}
-
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
-func (s *Source) matchColumns(names []string) ([]column, error) {
+func hasText(cells []string) bool {
+	return slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
+}
+
+func (s *Source) isHeader(cells []string) bool {
+	return slices.ContainsFunc(cells, func(cell string) bool { return fold(cell) == fold(cmp.Or(s.ToColumn, "to")) })
+}
+
+// wider returns the cells that have text, if they are more than widest.
+func wider(widest, cells []string) []string {
+	if cells = slices.DeleteFunc(slices.Clone(cells), isBlank); len(cells) > len(widest) {
+		return cells
+	}
+	return widest
+}
+
+func (s *Source) errNoHeader(widest []string) error {
+	if widest == nil {
+		return errors.New("the file is empty")
+	}
+	return fmt.Errorf("no column is named %q among %.30q: name the column of addresses with --to-column", cmp.Or(s.ToColumn, "to"), widest)
+}
+
+func (s *Source) newTable(names []string) (*table, error) {
 	columns := make([]column, len(names))
 	for i, name := range names {
 		c, folded := column{param: name}, fold(name)
@@ -128,89 +83,23 @@ func (s *Source) matchColumns(names []string) ([]column, error) {
 		if c.field != "" && !slices.Contains(s.Variables, c.param) {
 			c.param = ""
 		}
-		if twin := slices.IndexFunc(columns[:i], c.clashes); twin >= 0 {
+		if twin := slices.IndexFunc(columns[:i], c.clashes); twin >= 0 && c.field == "" && !slices.Contains(s.Variables, c.param) {
+			c.param = "" // nothing reads either
+		} else if twin >= 0 {
 			return nil, fmt.Errorf("columns %d and %d are both named %q", twin+1, i+1, name)
 		}
 		columns[i] = c
 	}
-	return columns, nil
+	return &table{columns, attachments{dir: filepath.Dir(s.Path)}}, nil
 }
 
 func (c column) clashes(other column) bool {
 	return c.field != "" && c.field == other.field || c.param != "" && c.param == other.param
 }
 
-func (t *table) parse(record string, separator rune, lazyQuotes bool) ([]string, error) {
-	t.buffer.Reset(strings.NewReader(record))
-	reader := csv.NewReader(t.buffer)
-	reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = separator, lazyQuotes, separator != '\t'
-	cells, err := reader.Read()
-	for i := range cells {
-		cells[i] = strings.TrimSpace(cells[i])
-	}
-	return cells, err
-}
-
-var errQuote = errors.New(`a quotation mark is not closed, or is followed by more text; inside a quoted cell, write it twice`)
-
-// record parses the row that starts with line, and returns the further lines
-// that it took. The parser is given one row at a time so that a stray quotation
-// mark cannot swallow the rows below.
-func (t *table) record(line string, separator rune) (cells, more []string, err error) {
-	cells, err = t.parse(line, separator, false)
-	if errors.Is(err, csv.ErrBareQuote) {
-		cells, err = t.parse(line, separator, true) // 5" disk
-	}
-	if !errors.Is(err, csv.ErrQuote) {
-		return cells, nil, err
-	}
-	for quotes := strings.Count(line, `"`); quotes%2 == 1 && len(more) < maxCellLines; {
-		next, ok, err := t.lines.next()
-		if !ok {
-			break
-		}
-		if more, quotes = append(more, next), quotes+strings.Count(next, `"`); err != nil {
-			t.lines.putBack(more)
-			return nil, nil, err
-		}
-	}
-	if cells, err = t.parse(line+"\n"+strings.Join(more, "\n"), separator, false); err != nil {
-		t.lines.putBack(more)
-		return nil, nil, errQuote
-	}
-	return cells, more, nil
-}
-
-func (t *table) next() (row, bool) {
-	for {
-		line, ok, err := t.lines.next()
-		r := row{line: t.lines.number, err: err}
-		if !ok || err != nil {
-			return r, ok
-		}
-		if isBlank(line) {
-			continue
-		}
-		cells, _, err := t.record(line, t.separator)
-		if r.err = err; err != nil {
-			return r, true
-		}
-		if slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) {
-			r.message, r.err = t.message(cells)
-			return r, true
-		}
-	}
-}
-
 func (t *table) message(cells []string) (m mailpool.Message, err error) {
 	params := make(map[string]string, len(cells))
-	for i, cell := range cells {
-		if i >= len(t.columns) {
-			if cell != "" {
-				return m, fmt.Errorf("the row has %d cells and the header %d: quote a cell that holds %q", len(cells), len(t.columns), t.separator)
-			}
-			continue
-		}
+	for i, cell := range cells[:min(len(cells), len(t.columns))] {
 		if name := t.columns[i].param; name != "" {
 			params[name] = cell
 		}

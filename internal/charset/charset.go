@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/text/encoding/simplifiedchinese"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -37,9 +38,10 @@ func Lookup(name string) (encoding.Encoding, error) {
 		case "utf-16":
 			return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), nil
 		}
-		// The web's names come first, since they read gb2312 as its superset
-		// GBK, which is what files of that name really hold.
-		if enc, err := htmlindex.Get(label); err == nil && enc != encoding.Replacement {
+		// The web's names come first, since they read a name as the superset that its files really hold.
+		if enc, err := htmlindex.Get(label); enc == simplifiedchinese.GBK {
+			return simplifiedchinese.GB18030, nil
+		} else if err == nil && enc != encoding.Replacement {
 			return enc, nil
 		}
 		if enc, _ := ianaindex.IANA.Encoding(label); enc != nil {

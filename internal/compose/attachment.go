@@ -6,10 +6,13 @@ import (
 	"mime"
 	"net/http"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/mailpool/mailpool/internal/encodedword"
 	"github.com/mailpool/mailpool/queue"
@@ -66,7 +69,8 @@ func (w *writer) attachment(a *queue.Attachment) {
 		return
 	}
 	data := a.Content.Data()
-	contentType := attachmentType(a)
+	// A Mac writes é as two characters, which Windows shows apart.
+	contentType, name := withMethod(attachmentType(a), data), norm.NFC.String(a.Filename)
 	// RFC 2045 §6.4 forbids base64 for composite types. A mail that cannot go
 	// plain travels as a file, which clients still open by its extension.
 	plain := strings.HasPrefix(contentType, "message/") && w.canGoPlain(data)
@@ -75,13 +79,13 @@ func (w *writer) attachment(a *queue.Attachment) {
 	}
 
 	w.write("Content-Type: ", contentType)
-	w.nameParam(a.Filename)
+	w.nameParam(name)
 	if a.CID != "" {
 		w.write(crlf+"Content-ID: <", bareCID(a.CID), ">"+crlf+"Content-Disposition: inline")
 	} else {
 		w.write(crlf + "Content-Disposition: attachment")
 	}
-	w.filenameParam(a.Filename)
+	w.filenameParam(name)
 	w.write(crlf)
 
 	if plain {
@@ -156,6 +160,19 @@ func attachmentType(a *queue.Attachment) string {
 		return http.DetectContentType([]byte(data[:min(len(data), 512)]))
 	}
 	return typeBinary
+}
+
+var calendarMethod = regexp.MustCompile(`(?im)^METHOD:([a-z-]{1,40})\s*$`)
+
+// withMethod repeats a calendar's method in its type, without which it is a file and no invitation (RFC 6047 §2.4).
+func withMethod(contentType, data string) string {
+	if !strings.HasPrefix(contentType, "text/calendar") || strings.Contains(contentType, "method=") {
+		return contentType
+	}
+	if m := calendarMethod.FindStringSubmatch(data); m != nil {
+		return contentType + "; method=" + strings.ToUpper(m[1])
+	}
+	return contentType
 }
 
 // typesByExtension stands in for mime.TypeByExtension, whose answers depend on

@@ -58,7 +58,7 @@ func bodies(m *queue.Mail) (body, alternative string) {
 	if m.ContentType != typeHTML {
 		return m.Body, ""
 	}
-	body, alternative = m.Body, m.Text
+	body, alternative = relabel(m.Body), m.Text
 	if m.InlineCSS {
 		body = css.Inline(body)
 	}

@@ -22,6 +22,8 @@ func (s *section) checkModel(m Model) {
 	s.checkEnvelope(m)
 	s.checkBody(m)
 	s.checkTemplates(m)
+	s.checkParams(m)
+	s.checkFreeMarker(m)
 	s.checkDelivery(m)
 }
 
@@ -110,6 +112,36 @@ func (s *section) checkTemplates(m Model) {
 		idle("date_format", m.DateFormat)
 		idle("time_format", m.TimeFormat)
 		idle("datetime_format", m.DatetimeFormat)
+		idle("params", strings.Join(slices.Collect(maps.Keys(m.Params)), ""))
+		idle("date_params", strings.Join(m.DateParams, ""))
+		idle("html_params", strings.Join(m.HTMLParams, ""))
+		idle("messages", m.Messages)
+	}
+}
+
+func (s *section) checkFreeMarker(m Model) {
+	s.oneOf("tag_syntax", m.TagSyntax, "angle_bracket", "square_bracket", "auto_detect")
+	if f := m.BooleanFormat; f != "" && f != "c" && !strings.Contains(f, ",") {
+		s.fail("boolean_format", `%q is neither c nor two words, such as "yes,no"`, f)
+	}
+	for _, library := range m.AutoImport {
+		if !strings.Contains(library, " as ") {
+			s.fail("auto_import", "%q is not a file and a name, such as lib/ui.ftl as ui", library)
+		}
+	}
+	if s.faulty["template"] || s.faulty["engine"] || slices.ContainsFunc([]string{m.Template, m.TextTemplate, m.SubjectTemplate}, func(file string) bool {
+		return file != "" && (engineOf(m) == EngineFreeMarker || engineOf(Model{Template: file}) == EngineFreeMarker)
+	}) {
+		return
+	}
+	given := map[string]bool{
+		"auto_import": len(m.AutoImport) > 0, "auto_include": len(m.AutoInclude) > 0,
+		"classic_compatible": m.ClassicCompatible, "boolean_format": m.BooleanFormat != "", "tag_syntax": m.TagSyntax != "",
+	}
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if given[key] {
+			s.fail(key, "has no effect without a FreeMarker template")
+		}
 	}
 }
 

@@ -27,6 +27,9 @@ func (o OAuth2) clone() OAuth2 {
 
 func (m Model) clone() Model {
 	m.Servers, m.Rate, m.Headers = slices.Clone(m.Servers), slices.Clone(m.Rate), maps.Clone(m.Headers)
+	m.Params, _ = cloneParam(m.Params, 0).(map[string]any)
+	m.DateParams, m.HTMLParams = slices.Clone(m.DateParams), slices.Clone(m.HTMLParams)
+	m.AutoImport, m.AutoInclude = slices.Clone(m.AutoImport), slices.Clone(m.AutoInclude)
 	m.Escape, m.Queue, m.QueueBytes, m.DKIM = copyOf(m.Escape), copyOf(m.Queue), copyOf(m.QueueBytes), copyOf(m.DKIM)
 	return m
 }

@@ -61,6 +61,9 @@ func (m Model) rehearsed() Model {
 		Escape: m.Escape, TextPart: m.TextPart, InlineCSS: m.InlineCSS,
 		Locale: m.Locale, TimeZone: m.TimeZone, NumberFormat: m.NumberFormat,
 		DateFormat: m.DateFormat, TimeFormat: m.TimeFormat, DatetimeFormat: m.DatetimeFormat,
+		Params: m.Params, DateParams: m.DateParams, HTMLParams: m.HTMLParams, Messages: m.Messages,
+		AutoImport: m.AutoImport, AutoInclude: m.AutoInclude, ClassicCompatible: m.ClassicCompatible,
+		BooleanFormat: m.BooleanFormat, TagSyntax: m.TagSyntax,
 
 		Workers: m.Workers, Queue: m.Queue, QueueBytes: m.QueueBytes, Rate: m.Rate, PerRecipient: m.PerRecipient,
 		Priority: m.Priority, Expire: m.Expire, InDoubt: m.InDoubt,

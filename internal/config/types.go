@@ -134,6 +134,22 @@ type Model struct {
 	TimeFormat     string
 	DatetimeFormat string
 
+	// Params are defaults under every message's params.
+	Params map[string]any
+	// DateParams are paths, such as items.*.at, whose ISO 8601 text or epoch milliseconds become dates.
+	DateParams []string
+	// HTMLParams are paths whose values are trusted HTML.
+	HTMLParams []string
+	// Messages is the base name of the message files. Default: "messages".
+	Messages string
+
+	// These are FreeMarker's settings. An import is written "lib/ui.ftl as ui".
+	AutoImport        []string
+	AutoInclude       []string
+	ClassicCompatible bool
+	BooleanFormat     string
+	TagSyntax         string // "angle_bracket" (the default), "square_bracket" or "auto_detect"
+
 	// Workers is the most connections this model uses at once. Default: 4.
 	Workers int
 	// Queue bounds the messages that are not final. Default: 10000. Zero is

@@ -92,11 +92,13 @@ func (p yamlParser) value(source ast.Node) *node {
 		n.fault = "starts with * but names no anchor: " + yamlQuotes
 	case *ast.TagNode:
 		if source.Start.Value == "!!str" {
-			return p.value(source.Value)
+			text := *p.value(source.Value)
+			text.typed = false
+			return &text
 		}
 		n.fault = "starts with !, which YAML takes for a tag: " + yamlQuotes
 	default:
-		n.text = source.GetToken().Value
+		n.text, n.typed = source.GetToken().Value, true
 	}
 	return n
 }

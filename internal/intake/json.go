@@ -1,6 +1,9 @@
 package intake
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // maxValues bounds what JSON costs once decoded: a value of two bytes can take a hundred.
 const maxValues = 250_000
@@ -28,4 +31,10 @@ func CheckJSON(text []byte) error {
 		return fmt.Errorf("%w: the JSON has more than 250,000 values", ErrTooLarge)
 	}
 	return nil
+}
+
+// IsEmptyList is true of [], which is how PHP writes an empty object.
+func IsEmptyList(text string) bool {
+	inside, ok := strings.CutPrefix(strings.TrimSpace(text), "[")
+	return ok && strings.TrimSpace(inside) == "]"
 }

@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -13,6 +14,8 @@ import (
 )
 
 const bom = "\uFEFF"
+
+var byteOrderMarks = []string{bom, "\xff\xfe", "\xfe\xff"}
 
 // An encodingError says where a file's bytes stop fitting its encoding.
 type encodingError struct {
@@ -42,7 +45,7 @@ func (s *settings) decode(name, raw string) (string, error) {
 		encName = m[1]
 	}
 	// Java reads bundles as UTF-8 whatever the encoding of the templates.
-	if hasExtension(name, ".properties") && utf8.ValidString(raw) {
+	if hasExtension(name, bundleExtension) && utf8.ValidString(raw) {
 		enc, encName = unicode.UTF8, "UTF-8"
 	}
 
@@ -63,6 +66,11 @@ func (s *settings) decode(name, raw string) (string, error) {
 		text = bom + text
 	}
 	return text, nil
+}
+
+func namesItsEncoding(name, raw string) bool {
+	return slices.ContainsFunc(byteOrderMarks, func(mark string) bool { return strings.HasPrefix(raw, mark) }) ||
+		ftlEncoding.MatchString(raw) || hasExtension(name, bundleExtension) && utf8.ValidString(raw)
 }
 
 // looksLikeUTF8 reports whether a file was decoded as something else although

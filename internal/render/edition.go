@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +22,7 @@ type edition struct {
 	variables []string
 	loaded    map[string]source // the files read before any send
 	goFiles   sync.Map          // the names of the files that were parsed as Go templates
+	warnings  warnings
 
 	mu    sync.Mutex                              // held to replace byTag
 	byTag atomic.Pointer[map[string]*translation] // by the locale as a message spells it
@@ -53,7 +55,7 @@ func newEdition(s *settings, subject string, l *library, edits map[string]string
 	}
 	slices.Sort(e.variables)
 	e.variables = slices.Compact(e.variables)
-	e.loaded = e.files.sources()
+	e.loaded, e.warnings.logger = e.files.sources(), s.logger
 	return e, nil
 }
 
@@ -92,18 +94,22 @@ func (e *edition) load(l locale) (*translation, error) {
 	return t, err
 }
 
+// messageCall matches the use of a message, in either language.
+var messageCall = regexp.MustCompile(`\bmsg\s*(\(|\?with|\s["$.])|@\w+\.message`)
+
 // findLocales lists the locales into which any file in use is translated. It
 // reads the message bundles too, which FreeMarker would leave until a send.
 func (e *edition) findLocales() ([]locale, error) {
 	var locales []locale
-	usesBundles := strings.Contains(e.subject, "msg(")
+	usesBundles := e.namesMessages || messageCall.MatchString(e.subject)
 	for name, src := range e.files.sources() {
 		original, _ := splitTranslation(name)
 		locales = slices.AppendSeq(locales, maps.Values(e.files.translations(name)))
 		locales = slices.AppendSeq(locales, maps.Values(e.files.translations(original)))
-		usesBundles = usesBundles || strings.Contains(src.text, "msg(")
+		usesBundles = usesBundles || messageCall.MatchString(src.text)
 	}
-	if usesBundles && e.freeMarker {
+	if usesBundles && (e.body != "" || e.subjectFile != "") {
+		bundleName := e.formats.Messages + bundleExtension
 		bundles := e.files.translations(bundleName)
 		locales = slices.AppendSeq(locales, maps.Values(bundles))
 		for _, name := range append(slices.Sorted(maps.Keys(bundles)), bundleName) {
@@ -190,6 +196,9 @@ func (e *edition) compile(l locale) (t *translation, err error) {
 		t.subject, err = e.parseFreeMarker(subject, l)
 	case !e.freeMarker && strings.Contains(e.subject, "{{"):
 		t.subject, err = e.compileGo(subject, l)
+	}
+	if subject, ok := t.subject.(freeMarkerTemplate); ok && err == nil && len(e.dialect.AutoInclude) > 0 {
+		t.subject, err = e.withoutPrelude(subject, l)
 	}
 	if err != nil {
 		return nil, err

@@ -1,17 +1,13 @@
 package render
 
 import (
-	"cmp"
+	"bytes"
 	"fmt"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/mailpool/mailpool/freemarker"
 )
-
-// bundleName is the untranslated file behind FreeMarker's msg().
-const bundleName = "messages.properties"
 
 // freeMarkerSyntax matches what is surely FreeMarker. It passes over ${{.price}},
 // which is a Go template's way to write dollars.
@@ -25,22 +21,40 @@ type freeMarkerTemplate struct{ *freemarker.Template }
 func (t freeMarkerTemplate) execute(r *run) error         { return t.Execute(r, r.params) }
 func (t freeMarkerTemplate) variables() ([]string, error) { return t.Variables() }
 
-// newFreeMarker returns an engine for one part in one locale. An engine never
+// newFreeMarker returns an engine for one part. An engine never
 // forgets a template, so each lives only as long as its translation.
-func (e *edition) newFreeMarker(p part, l locale) (*freemarker.Engine, error) {
-	c := e.formats
-	c.FS, c.Funcs = e.files, e.funcs
-	c.Locale, c.TimeZone = string(l), cmp.Or(e.zone, time.Local)
-	c.EscapeHTML, c.NoEscape, c.KeepBOM = p.escape, !p.html, e.keepBOM
-	c.MaxOutput, c.MaxDepth, c.MaxSteps = maxOutput, maxDepth, maxSteps
+func (e *edition) newFreeMarker(p part) (*freemarker.Engine, error) {
+	c := e.dialect
+	c.FS, c.EscapeHTML, c.NoEscape, c.KeepBOM = e.files, p.escape, !p.html, e.keepBOM
+	c.Warn = func(warning *freemarker.Error) { e.warnings.add(warning.Error()) }
 	return freemarker.New(c)
+}
+
+// bareSubject is a subject without what auto_include prints, which is meant for a body.
+type bareSubject struct {
+	freeMarkerTemplate
+	prelude template
+}
+
+func (e *edition) withoutPrelude(subject freeMarkerTemplate, l locale) (template, error) {
+	prelude, err := e.parseFreeMarker(part{name: subjectName}, l)
+	return bareSubject{subject, prelude}, err
+}
+
+func (s bareSubject) execute(r *run) error {
+	printed, err := r.execute(s.prelude)
+	if r.output = r.output[:0]; err == nil {
+		err = s.freeMarkerTemplate.execute(r)
+	}
+	r.output = bytes.TrimPrefix(r.output, []byte(printed))
+	return err
 }
 
 func (e *edition) loadFreeMarker(p part, l locale) (template, error) {
 	if p.layout != "" {
 		return e.wrapFreeMarker(p, l)
 	}
-	engine, err := e.newFreeMarker(p, l)
+	engine, err := e.newFreeMarker(p)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +63,7 @@ func (e *edition) loadFreeMarker(p part, l locale) (template, error) {
 }
 
 func (e *edition) parseFreeMarker(p part, l locale) (template, error) {
-	engine, err := e.newFreeMarker(p, l)
+	engine, err := e.newFreeMarker(p)
 	if err != nil {
 		return nil, err
 	}
@@ -66,6 +80,8 @@ func (e *edition) wrapFreeMarker(p part, l locale) (template, error) {
 	p.text = fmt.Sprintf(`<#assign content><#include r"/%s"></#assign><#include r"/%s">`, p.name, p.layout)
 	if p.html {
 		p.text = `<#ftl output_format="HTML">` + p.text
+	} else {
+		p.text = "<#ftl>" + p.text // whatever the tag_syntax
 	}
 	p.name = "layout"
 	return e.parseFreeMarker(p, l)

@@ -13,13 +13,20 @@ const markupName = "_markup"
 // which it captures, or the end of one.
 var conditionalMark = regexp.MustCompile(`(<!--\s*\[if\s[^\]<>]*\]>(?:\s*<!--(?:\s*--)?>)?)|(?:<!--\s*)?<!\[endif\]\s*-->`)
 
+// revealedMark matches either end of the other kind, whose content all clients but Outlook show.
+var revealedMark = regexp.MustCompile(`<!\[(?:if\s[^\]<>]*|endif)\]>`)
+
 // keepConditionalComments hides the marks of <!--[if mso]>…<![endif]--> from
 // html/template, which drops all comments. What lies between them is then
 // escaped as the HTML that Outlook takes it for.
 func keepConditionalComments(tree *parse.Tree) {
-	if !conditionalMarksPair(tree) {
-		return
+	if conditionalMarksPair(tree) {
+		keepMarks(tree, conditionalMark)
 	}
+	keepMarks(tree, revealedMark)
+}
+
+func keepMarks(tree *parse.Tree, marks *regexp.Regexp) {
 	lists := []*parse.ListNode{tree.Root}
 	for node := range statements(tree.Root) {
 		if b := branchOf(node); b != nil && b.ElseList != nil {
@@ -32,7 +39,7 @@ func keepConditionalComments(tree *parse.Tree) {
 		var nodes []parse.Node
 		for _, node := range list.Nodes {
 			if text, ok := node.(*parse.TextNode); ok {
-				nodes = append(nodes, splitAtMarks(tree, text)...)
+				nodes = append(nodes, splitAtMarks(tree, text, marks)...)
 			} else {
 				nodes = append(nodes, node)
 			}
@@ -57,10 +64,10 @@ func conditionalMarksPair(tree *parse.Tree) bool {
 	return !open
 }
 
-func splitAtMarks(tree *parse.Tree, text *parse.TextNode) []parse.Node {
+func splitAtMarks(tree *parse.Tree, text *parse.TextNode, marks *regexp.Regexp) []parse.Node {
 	var nodes []parse.Node
 	for {
-		at := conditionalMark.FindIndex(text.Text)
+		at := marks.FindIndex(text.Text)
 		if at == nil {
 			return append(nodes, text)
 		}

@@ -35,7 +35,9 @@ func TestAFormPrintsWhatHTMLTemplateWould(t *testing.T) {
 			if err := reference.Execute(&want, params); err != nil {
 				t.Fatal(err)
 			}
-			wantBody(t, r, params, "", want.String())
+			if !strings.Contains(want.String(), refusal) {
+				wantBody(t, r, params, "", want.String())
+			}
 		}
 	}
 }

@@ -7,18 +7,20 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/mailpool/mailpool/internal/iso8601"
 	"github.com/mailpool/mailpool/internal/structs"
 )
 
 // plainParams turns params into what a Go template can read by the names that
 // FreeMarker would use: structs and JSON objects become maps.
-func plainParams(params any) (any, error) {
-	var c converter
+func plainParams(params any, nullFields bool) (any, error) {
+	c := converter{nullFields: nullFields}
 	plain := c.convert(params)
 	switch {
 	case c.err != nil:
@@ -36,7 +38,15 @@ type converter struct {
 	depth int
 	steps int
 	err   error
+	// nullFields is set for a template that looks inside an sql.NullString. Any other gets its value.
+	nullFields bool
 }
+
+// nullable is the fields of an sql.NullString or its like, with its value under "".
+type nullable map[string]any
+
+// nullField matches the name of such a field in a template.
+var nullField = regexp.MustCompile(`[\w)]\.(Valid|String|Int(16|32|64)|Float64|Bool|Byte|Time|V)\b|\.Valid\b`)
 
 // A reference has a type, because a struct shares its address with its first field.
 type reference struct {
@@ -54,6 +64,10 @@ func (c *converter) convert(value any) any {
 		}
 	case json.Number:
 		return fromJSON(v)
+	case iso8601.Time:
+		return v.Time
+	case *structs.Object:
+		value = v.Values
 	case json.RawMessage:
 		decoded, err := decodeJSON(v)
 		c.err = errors.Join(c.err, err)
@@ -100,6 +114,12 @@ func (c *converter) reflected(v reflect.Value) any {
 		object := make(map[string]any, len(fields.Names))
 		for _, name := range fields.Names {
 			object[name] = c.convert(fields.Get(v, name))
+		}
+		if value, ok := structs.Nullable(v); ok && c.nullFields {
+			object[""] = c.convert(value)
+			return nullable(object)
+		} else if ok {
+			return c.convert(value)
 		}
 		return object
 	case v.Kind() == reflect.Map && v.Type().Key().Kind() == reflect.String:

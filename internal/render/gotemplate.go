@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	texttemplate "text/template"
@@ -23,21 +24,25 @@ type goTemplate struct {
 	}
 	form  form // nil unless the template is that simple
 	reads []string
+
+	nullFields bool // see converter
+	dropsBody  bool // its layout never calls for the body
 }
 
 func (t goTemplate) variables() ([]string, error) { return t.reads, nil }
 
 func (t goTemplate) execute(r *run) (err error) {
-	if r.plain == nil {
-		if r.plain, err = plainParams(r.params); err != nil {
+	if r.plain == nil || r.nullFields != t.nullFields {
+		if r.plain, err = plainParams(r.params, t.nullFields); err != nil {
 			return err
 		}
+		r.nullFields = t.nullFields
 	}
 	if filled, ok := t.form.fill(r.output, r.plain); ok {
 		r.output = filled
 		return nil
 	}
-	return t.compiled.Execute(r, r.plain)
+	return withoutInternals(t.compiled.Execute(r, r.plain))
 }
 
 // A goSet gathers the trees that make up one template.
@@ -46,10 +51,12 @@ type goSet struct {
 	locale  locale
 	funcs   map[string]any
 	trees   map[string]*parse.Tree
+	sources map[string]string // by file
+	ownFile string            // the part's, as against its layout and includes
 }
 
 func (e *edition) compileGo(p part, l locale) (template, error) {
-	s := &goSet{edition: e, locale: l, funcs: e.goFuncs(l), trees: map[string]*parse.Tree{}}
+	s := &goSet{edition: e, locale: l, funcs: e.goFuncs(l), trees: map[string]*parse.Tree{}, sources: map[string]string{}, ownFile: p.name}
 	main, err := s.addPart(p)
 	if err != nil {
 		return nil, err
@@ -57,7 +64,11 @@ func (e *edition) compileGo(p part, l locale) (template, error) {
 	if err := s.addIncludes(); err != nil {
 		return nil, err
 	}
-	t := goTemplate{reads: goVariables(s.trees, main)}
+	t := goTemplate{reads: goVariables(s.trees, main), dropsBody: p.layout != "" && s.dropsBody(main)}
+	for _, file := range slices.Sorted(maps.Keys(s.sources)) {
+		t.nullFields = t.nullFields || slices.ContainsFunc(goAction.FindAllString(s.sources[file], -1), nullField.MatchString)
+		s.checkMessages(file)
+	}
 	for _, tree := range s.trees {
 		instrument(tree)
 		if p.escape {
@@ -74,6 +85,35 @@ func (e *edition) compileGo(p part, l locale) (template, error) {
 	}
 	t.form = formOf(s.trees[main])
 	return t, nil
+}
+
+// dropsBody is true if the layout reaches nothing of the body's file, or not its text.
+func (s *goSet) dropsBody(main string) bool {
+	reached, usesFile := []string{main}, false
+	for i := 0; i < len(reached); i++ {
+		tree := s.trees[reached[i]]
+		usesFile = usesFile || tree.ParseName == s.ownFile
+		for node := range statements(tree.Root) {
+			if call, ok := node.(*parse.TemplateNode); ok && !slices.Contains(reached, call.Name) {
+				reached = append(reached, call.Name)
+			}
+		}
+	}
+	return !usesFile || !slices.Contains(reached, contentName) && !parse.IsEmptyTree(s.trees[contentName].Root)
+}
+
+var goMessageKey = regexp.MustCompile(`[{(|]-?\s*msg\s+"([^"\\]+)"`)
+
+func (s *goSet) checkMessages(file string) {
+	if s.edition.funcs["msg"] != nil {
+		return
+	}
+	text, msg := s.sources[file], s.edition.messageFunc(s.locale)
+	for _, at := range goMessageKey.FindAllStringSubmatchIndex(text, -1) {
+		if _, err := msg(text[at[2]:at[3]]); err != nil {
+			s.edition.warnings.add(fmt.Sprintf("%s:%d: %v", file, lineAt(text, at[0]), err))
+		}
+	}
 }
 
 // addPart returns the name of the tree to run. The layout is parsed first, so
@@ -107,9 +147,10 @@ func (s *goSet) addFile(name string) error {
 // add parses a file, whose top level will go by name.
 func (s *goSet) add(name, file, text string) error {
 	s.edition.goFiles.Store(file, true)
+	s.sources[file] = text
 	parsed, err := texttemplate.New(file).Funcs(s.funcs).Parse(text)
 	if err != nil {
-		return err
+		return explainParseError(file, text, err)
 	}
 	for _, t := range parsed.Templates() {
 		if t == parsed {
@@ -175,7 +216,10 @@ func (s *goSet) linkHTML(main string) (*htmltemplate.Template, error) {
 	// Escaping is worked out at the first execution, which here stops at its first mark.
 	t := set.Lookup(main)
 	if unescapable, ok := errors.AsType[*htmltemplate.Error](t.Execute(&run{steps: maxSteps}, nil)); ok {
-		return nil, unescapable
+		return nil, s.explainEscapeError(unescapable)
 	}
-	return t, nil
+	for _, tree := range s.trees {
+		locateEscapers(tree)
+	}
+	return t.Funcs(goFilters), nil // only now, since escaping installs the originals
 }

@@ -18,10 +18,17 @@ type Report struct {
 // goSyntax matches what is surely an action of a Go template.
 var goSyntax = regexp.MustCompile(`\{\{-?\s*(?:(?:if|range|with) )?\.[\pL_][^}\n]*\}\}`)
 
+var thymeleafSyntax = regexp.MustCompile(`\s(xmlns:th|(th:|data-th-)[a-z]+)\s*=`)
+
+func thymeleafWarning(name, text string) string {
+	return fmt.Sprintf("%s:%d: this is a Thymeleaf template, which mailpool cannot render: rewrite it in FreeMarker or Go's language",
+		name, lineAt(text, thymeleafSyntax.FindStringIndex(text)[0]+1))
+}
+
 // Inspect describes the templates in use.
 func (r *Renderer) Inspect() Report {
 	e := r.current.Load()
-	report := Report{Variables: slices.Clone(e.variables), Warnings: r.refusedEdits()}
+	report := Report{Variables: slices.Clone(e.variables), Warnings: append(r.refusedEdits(), e.warnings.list()...)}
 	for _, l := range e.locales {
 		report.Locales = append(report.Locales, l.tag())
 	}
@@ -40,6 +47,23 @@ func (r *Renderer) Inspect() Report {
 	return report
 }
 
+// SharedFiles warns of each file that another model reads in another encoding.
+// Even if it is all ASCII today, the first other character would be garbled in one of them.
+func (r *Renderer) SharedFiles(otherModel string, other *Renderer) (warnings []string) {
+	ours, theirs := r.current.Load(), other.current.Load()
+	if ours.encoding == theirs.encoding {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(ours.loaded)) {
+		if ours.loaded[name].byModel && theirs.loaded[name].byModel && r.library.tree.file(name) == other.library.tree.file(name) {
+			warnings = append(warnings, fmt.Sprintf(
+				`%s is read as %s here, and as %s by the model %s: give both one encoding, or save the file with a byte order mark`,
+				name, ours.encodingName, theirs.encodingName, otherModel))
+		}
+	}
+	return warnings
+}
+
 func (e *edition) fileWarnings(name string) []string {
 	var warnings []string
 	src := e.loaded[name]
@@ -47,7 +71,12 @@ func (e *edition) fileWarnings(name string) []string {
 		warnings = append(warnings, fmt.Sprintf(
 			"%s looks like UTF-8, but the model's encoding is %s: its text will be garbled", name, e.encodingName))
 	}
-	if _, isGo := e.goFiles.Load(name); isGo {
+	if _, isGo := e.goFiles.Load(name); thymeleafSyntax.MatchString(src.text) {
+		warnings = append(warnings, thymeleafWarning(name, src.text))
+	} else if isGo {
+		if open := leftOpen(name, src.text); open != nil && e.escape && name != e.text && strings.HasSuffix(open.Error(), "-->") {
+			warnings = append(warnings, open.Error()+", so what follows it is dropped")
+		}
 		if at := freeMarkerSyntax.FindStringIndex(src.text); at != nil {
 			warnings = append(warnings, fmt.Sprintf(
 				"%s:%d: %s is FreeMarker syntax, which a Go template prints as it is: set engine to freemarker, or name the file .ftlh",

@@ -8,12 +8,14 @@ import (
 	"strings"
 
 	"golang.org/x/text/language"
+
+	"github.com/mailpool/mailpool/internal/translated"
 )
 
 // ErrLocale is matched by the error for a locale that is not a language tag.
 var ErrLocale = errors.New("invalid locale")
 
-// A locale is written as in Java's file names: "zh", "zh_CN" or "de_DE_formal".
+// A locale is written as in Java's file names: "zh", "zh_CN", "zh_Hant_HK" or "de_DE_formal".
 // It holds only letters, digits and underscores, so it is safe in a path.
 type locale string
 
@@ -33,11 +35,12 @@ func parseLocale(tag string) (locale, error) {
 		return "", fmt.Errorf("%w %.40q: write it like en, en-US or zh_CN", ErrLocale, tag)
 	}
 	lang, script, region, variant := strings.ToLower(m[1]), m[2], strings.ToUpper(m[3]), m[4]
-	if script != "" && region == "" {
-		// Files are named by region, so zh-Hant must become zh_TW.
-		if likely, confidence := language.Make(lang + "-" + script).Region(); confidence != language.No {
+	if script != "" {
+		// Formats and most files go by region, so zh-Hant must suggest TW.
+		if likely, confidence := language.Make(lang + "-" + script).Region(); region == "" && confidence != language.No {
 			region = likely.String()
 		}
+		lang += "_" + strings.ToUpper(script[:1]) + strings.ToLower(script[1:])
 	}
 	switch {
 	case region == "":
@@ -56,15 +59,15 @@ func (l locale) candidates(name string) []string {
 	ext := path.Ext(name)
 	stem := strings.TrimSuffix(name, ext)
 	var names []string
-	for suffix := "_" + string(l); suffix != ""; suffix = suffix[:strings.LastIndexByte(suffix, '_')] {
+	for _, suffix := range translated.Suffixes(string(l)) {
 		names = append(names, stem+suffix+ext)
 	}
-	return append(names, name)
+	return names
 }
 
 // translationSuffix is stricter than localeSyntax: nearly any three letters
 // are some language, and welcome_old.html is not a translation.
-var translationSuffix = regexp.MustCompile(`_((?:[a-z]{2}|fil|yue)(?:_(?:[A-Z]{2}|[0-9]{3})(?:_[a-zA-Z0-9]+)?)?)$`)
+var translationSuffix = regexp.MustCompile(`_((?:[a-z]{2}|fil|yue)(?:_[A-Z][a-z]{3})?(?:_(?:[A-Z]{2}|[0-9]{3})(?:_[a-zA-Z0-9]+)?)?)$`)
 
 // splitTranslation takes "a_zh_CN.ftl" apart into "a.ftl" and zh_CN. Any other
 // name comes back as it is, with no locale.
@@ -75,8 +78,12 @@ func splitTranslation(name string) (original string, l locale) {
 	if m == nil {
 		return name, ""
 	}
-	lang, _, _ := strings.Cut(m[1], "_")
-	if _, err := language.ParseBase(lang); err != nil {
+	parts := strings.Split(m[1], "_")
+	_, err := language.ParseBase(parts[0])
+	if err == nil && len(parts) > 1 && len(parts[1]) == len("Hant") {
+		_, err = language.ParseScript(parts[1])
+	}
+	if err != nil {
 		return name, ""
 	}
 	return strings.TrimSuffix(stem, m[0]) + ext, locale(m[1])

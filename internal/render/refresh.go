@@ -24,7 +24,7 @@ var errEmpty = errors.New("the file is empty")
 // fault says why the file cannot be a finished save, without parsing it.
 func (e *edit) fault() error {
 	text := e.raw
-	for _, mark := range []string{bom, "\xff\xfe", "\xfe\xff"} {
+	for _, mark := range byteOrderMarks {
 		text = strings.TrimPrefix(text, mark)
 	}
 	if e.err == nil && strings.TrimSpace(text) == "" {

@@ -10,6 +10,7 @@ package render
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -58,11 +59,8 @@ func New(m config.Model, o Options) (*Renderer, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Renderer{
-		library: newLibrary(tree),
-		logger:  cmp.Or(o.Logger, slog.New(slog.DiscardHandler)).With("model", m.Name),
-		edits:   map[string]*edit{},
-	}
+	s.logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler)).With("model", m.Name)
+	r := &Renderer{library: newLibrary(tree), logger: s.logger, edits: map[string]*edit{}}
 	e, err := newEdition(s, m.Subject, r.library, nil)
 	if err != nil {
 		return nil, tree.explain(err)
@@ -74,11 +72,10 @@ func New(m config.Model, o Options) (*Renderer, error) {
 // Render renders the subject and the bodies. Params are nil, a map, a struct
 // or a [encoding/json.RawMessage]. An empty locale is the model's.
 func (r *Renderer) Render(params any, locale string) (Output, error) {
-	t, err := r.current.Load().translation(locale)
+	t, run, err := r.start(params, locale)
 	if err != nil {
 		return Output{}, err
 	}
-	run := startRun(params)
 	defer run.finish()
 	out, err := t.renderBodies(run)
 	if err != nil {
@@ -92,27 +89,35 @@ func (r *Renderer) Render(params any, locale string) (Output, error) {
 
 // Body is Render without the subject, for a message that brings its own.
 func (r *Renderer) Body(params any, locale string) (Output, error) {
-	t, err := r.current.Load().translation(locale)
+	t, run, err := r.start(params, locale)
 	if err != nil {
 		return Output{}, err
 	}
-	run := startRun(params)
 	defer run.finish()
 	return t.renderBodies(run)
 }
 
 // Subject renders the subject alone, for a message whose body is not a template.
 func (r *Renderer) Subject(params any, locale string) (string, error) {
-	t, err := r.current.Load().translation(locale)
+	t, run, err := r.start(params, locale)
 	if err != nil {
 		return "", err
 	}
-	if t.subject == nil {
-		return t.literalSubject, nil
-	}
-	run := startRun(params)
 	defer run.finish()
 	return t.renderSubject(run)
+}
+
+func (r *Renderer) start(params any, locale string) (_ *translation, _ *run, err error) {
+	defer catch(&err)
+	e := r.current.Load()
+	t, err := e.translation(locale)
+	if err == nil {
+		params, err = e.shaped(params)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return t, startRun(params), nil
 }
 
 // SetSubject replaces the model's subject. On error the old one stays.
@@ -146,14 +151,18 @@ func File(path string, params any, locale, encoding string, private ...string) (
 	if err != nil {
 		return "", "", err
 	}
-	s.keepBOM = m.Engine == config.EngineFreeMarker
+	if m.Engine == config.EngineFreeMarker {
+		s.keepBOM, s.dialect.Lenient = true, false
+	}
+	if _, text, _ := newView(s, newLibrary(tree), nil).find(s.body, s.locale); thymeleafSyntax.MatchString(text) {
+		return "", "", errors.New(thymeleafWarning(name, text))
+	}
 	e := &edition{settings: s, files: newView(s, newLibrary(tree), nil)}
 	t, err := e.compile(s.locale)
 	if err != nil {
 		return "", "", err
 	}
-	run := startRun(params)
-	defer run.finish()
+	run := &run{params: params}
 	body, err = run.execute(t.body)
 	return body, m.ContentType, err
 }

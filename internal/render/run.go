@@ -28,6 +28,8 @@ type run struct {
 	params any
 	plain  any // params as a Go template reads them, once one has
 	output []byte
+	// nullFields is how plain was made.
+	nullFields bool
 	// Only Go templates count these. FreeMarker keeps its own.
 	steps, depth int
 }

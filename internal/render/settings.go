@@ -3,6 +3,9 @@ package render
 import (
 	"cmp"
 	"fmt"
+	htmltemplate "html/template"
+	"log/slog"
+	"maps"
 	"path"
 	"strings"
 	"time"
@@ -12,6 +15,7 @@ import (
 	"github.com/mailpool/mailpool/freemarker"
 	"github.com/mailpool/mailpool/internal/charset"
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/sanitize"
 )
 
 // settings are a model's template keys, looked up and ready for use.
@@ -28,9 +32,16 @@ type settings struct {
 	keepBOM      bool
 
 	locale  locale
-	zone    *time.Location    // nil if the model names none
-	formats freemarker.Config // the number and date formats alone
+	zone    *time.Location
+	formats freemarker.Config // the number and date formats, and the messages
+	dialect freemarker.Config // those, and what only FreeMarker's files follow
 	funcs   map[string]any
+	shape   *shape
+
+	namesMessages bool
+	logger        *slog.Logger // may be nil
+	// onTrial makes an error of what is surely a mistake, but has never stopped a send.
+	onTrial bool
 }
 
 func newSettings(m config.Model, o Options) (*settings, *tree, error) {
@@ -39,12 +50,16 @@ func newSettings(m config.Model, o Options) (*settings, *tree, error) {
 		html:         strings.Contains(m.ContentType, "html"),
 		hasContent:   m.Content != "",
 		encodingName: cmp.Or(m.Encoding, "UTF-8"),
-		funcs:        o.Funcs,
+		zone:         time.Local,
+		shape:        newShape(m),
+		funcs:        map[string]any{"sanitize": sanitizeHTML},
 		formats: freemarker.Config{
 			NumberFormat: m.NumberFormat, DateFormat: m.DateFormat,
 			TimeFormat: m.TimeFormat, DateTimeFormat: m.DatetimeFormat,
+			Lenient: true, MaxOutput: maxOutput, MaxDepth: maxDepth, MaxSteps: maxSteps,
 		},
 	}
+	maps.Copy(s.funcs, o.Funcs)
 	s.escape = s.html && (m.Escape == nil || *m.Escape)
 
 	var err error
@@ -66,7 +81,30 @@ func newSettings(m config.Model, o Options) (*settings, *tree, error) {
 	}
 	s.body, s.text = t.admit(m.Template), t.admit(m.TextTemplate)
 	s.subjectFile, s.layout = t.admit(m.SubjectTemplate), t.admit(m.Layout)
+	if s.formats.Messages, err = t.admitMessages(m.Messages); err != nil {
+		return nil, nil, err
+	}
+	s.namesMessages = m.Messages != ""
+	s.formats.Locale, s.formats.TimeZone, s.formats.Funcs = string(s.locale), s.zone, s.funcs
+	s.dialect = s.formats
+	s.dialect.AutoImport, s.dialect.AutoInclude, s.dialect.TagSyntax = m.AutoImport, m.AutoInclude, strings.ToLower(m.TagSyntax)
+	s.dialect.ClassicCompatible, s.dialect.BooleanFormat = m.ClassicCompatible, m.BooleanFormat
 	return s, t, nil
+}
+
+// shaped gives a message's params the model's defaults, dates and HTML.
+func (s *settings) shaped(params any) (any, error) {
+	params, err := s.shape.apply(params, s.zone)
+	if err != nil {
+		return nil, fmt.Errorf("params%w", err)
+	}
+	return params, nil
+}
+
+// sanitizeHTML takes any value, since a param may be a number, or trusted already.
+func sanitizeHTML(value any) (htmltemplate.HTML, error) {
+	value, err := required(value)
+	return htmltemplate.HTML(sanitize.HTML(fmt.Sprint(value))), err
 }
 
 func hasExtension(name, ext string) bool { return strings.EqualFold(path.Ext(name), ext) }

@@ -76,6 +76,26 @@ func (t *tree) admit(configured string) string {
 	return name
 }
 
+const bundleExtension = ".properties"
+
+// admitMessages returns the name under the root of the message files' base. A Spring
+// project keeps them beside the templates' folder, so they may start at the config's too.
+func (t *tree) admitMessages(configured string) (string, error) {
+	if configured == "" {
+		return "messages", nil
+	}
+	base := strings.TrimSuffix(strings.ReplaceAll(configured, `\`, "/"), bundleExtension) + bundleExtension
+	for _, located := range []string{filepath.Join(t.rootPath, base), t.locate(base)} {
+		entries, _ := fs.ReadDir(t.folder(filepath.Dir(located)), ".")
+		for _, entry := range entries {
+			if original, _ := splitTranslation(entry.Name()); original == path.Base(base) || entry.Name() == path.Base(base) {
+				return strings.TrimSuffix(t.admit(located), bundleExtension), nil
+			}
+		}
+	}
+	return "", fmt.Errorf("messages: there is no %s, nor a translation of it, under template_root or the config's folder", base)
+}
+
 // read is the only way by which a template gets at a file.
 func (t *tree) read(name string) (string, error) {
 	data, err := t.readOnce(name)
@@ -101,6 +121,11 @@ func (t *tree) place(name string) place {
 	return place{t.rootPath, name, false}
 }
 
+func (t *tree) file(name string) string {
+	at := t.place(name)
+	return filepath.Join(at.dir, at.name)
+}
+
 func (t *tree) folderOf(at place) fs.FS {
 	if at.named {
 		return t.folder(at.dir)
@@ -120,7 +145,7 @@ func (t *tree) readOnce(name string) ([]byte, error) {
 	case info.Size() > maxOutput:
 		return nil, fmt.Errorf("larger than %d MB", maxOutput>>20)
 	}
-	return t.guard.read(folder, at.name, filepath.Join(at.dir, at.name), info)
+	return t.guard.read(folder, at.name, t.file(name), info)
 }
 
 // listRoot returns the sorted names of the files on a shelf. A folder that does not exist is empty.

@@ -58,6 +58,13 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 		s.Models[mc.Name] = model
 		s.Plan.Models = append(s.Plan.Models, dispatch.Model{Model: mc, Signer: model.Signer, Depth: widestWindow(mc, cfg)})
 	}
+	for _, mc := range cfg.Models {
+		if opts.Logger != nil && len(problems) == 0 {
+			for _, warning := range s.Warnings(mc.Name) {
+				opts.Logger.Warn("likely mistake in a model", "model", mc.Name, "warning", warning)
+			}
+		}
+	}
 	for _, server := range cfg.Servers {
 		// A server that no model uses needs no credentials.
 		if !opts.NoDelivery && slices.ContainsFunc(cfg.Models, func(mc config.Model) bool { return slices.Contains(mc.Servers, server.Name) }) {
@@ -80,6 +87,20 @@ func widestWindow(mc config.Model, cfg config.Config) (window int) {
 		}
 	}
 	return window
+}
+
+// Warnings returns a model's likely mistakes.
+func (s *Setup) Warnings(name string) []string {
+	model := s.Models[name]
+	warnings := append(model.Renderer.Inspect().Warnings, model.Signer.Warnings()...)
+	met := map[string]bool{model.Encoding: true}
+	for _, other := range s.Config.Models {
+		if !met[other.Encoding] {
+			shared := model.Renderer.SharedFiles(other.Name, s.Models[other.Name].Renderer)
+			warnings, met[other.Encoding] = append(warnings, shared...), len(shared) > 0
+		}
+	}
+	return warnings
 }
 
 // Model looks a model up.

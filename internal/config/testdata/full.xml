@@ -71,6 +71,16 @@
     <date_format>yyyy-MM-dd</date_format>
     <time_format>HH:mm</time_format>
     <datetime_format>iso</datetime_format>
+    <params shop="Tea"><site><url>https://example.com</url></site><tags>a</tags><tags>007</tags></params>
+    <date_params>at</date_params>
+    <date_params>items.*.at</date_params>
+    <html_params>note, footer</html_params>
+    <messages>i18n/mail</messages>
+    <auto_import>lib/ui.ftl as ui</auto_import>
+    <auto_include>top.ftl</auto_include>
+    <classic_compatible>true</classic_compatible>
+    <boolean_format>yes,no</boolean_format>
+    <tag_syntax>auto_detect</tag_syntax>
     <workers>2</workers>
     <queue>0</queue>
     <queue_bytes>100MB</queue_bytes>

@@ -64,6 +64,15 @@ models:
     date_format: yyyy-MM-dd
     time_format: HH:mm
     datetime_format: iso
+    params: {shop: Tea, site: {url: "https://example.com"}, tags: [a, 007]}
+    date_params: [at, items.*.at]
+    html_params: note, footer
+    messages: i18n/mail
+    auto_import: {ui: lib/ui.ftl}
+    auto_include: top.ftl
+    classic_compatible: true
+    boolean_format: yes,no
+    tag_syntax: auto_detect
     workers: 2
     queue: 0
     queue_bytes: 100MB

@@ -1,0 +1,1 @@
+<#macro page><html><body><#nested><p>${shop}</p></body></html></#macro>

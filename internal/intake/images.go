@@ -1,0 +1,47 @@
+package intake
+
+import (
+	"html"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/mailpool/mailpool/queue"
+)
+
+var (
+	// cidLink captures an id: up to its quote if it has one, or else up to a space or a bracket.
+	cidLink = regexp.MustCompile(`(?i)"cid:([^"<>]+)|'cid:([^'<>]+)|[=(]cid:([^\s"'<>)]+)`)
+	plainID = regexp.MustCompile(`^[\w.@-]{1,200}$`)
+)
+
+// inlineByName makes an inline image of each attachment that the HTML shows by its file name.
+func inlineByName(m *queue.Mail) {
+	byName, taken := map[string]int{}, map[string]bool{}
+	for i, a := range m.Attachments {
+		if taken[strings.Trim(a.CID, "<>")] = true; a.CID == "" {
+			byName[norm.NFC.String(a.Filename)] = i
+		}
+	}
+	if m.ContentType != "text/html" || len(byName) == 0 || !strings.Contains(m.Body, "cid:") {
+		return
+	}
+	m.Body = cidLink.ReplaceAllStringFunc(m.Body, func(link string) string {
+		start, name := link[:len(`"cid:`)], html.UnescapeString(link[len(`"cid:`):])
+		if decoded, err := url.PathUnescape(name); err == nil {
+			name = decoded
+		}
+		i, ok := byName[norm.NFC.String(name)]
+		if !ok || taken[name] {
+			return link
+		}
+		// A Content-ID is ASCII, without spaces.
+		if m.Attachments[i].CID = name; !plainID.MatchString(name) {
+			m.Attachments[i].CID = "attachment-" + strconv.Itoa(i+1)
+		}
+		return start + m.Attachments[i].CID
+	})
+}

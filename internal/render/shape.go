@@ -1,0 +1,241 @@
+package render
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	htmltemplate "html/template"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/iso8601"
+	"github.com/mailpool/mailpool/internal/structs"
+)
+
+// A shape is what a model says of one place in its params: the default, and whether it is a date or HTML.
+type shape struct {
+	fallback       any
+	isDate, isHTML bool
+	members        map[string]*shape // "*" stands for each member or item
+	defaults       []string          // the members that have a fallback, sorted
+}
+
+// newShape returns nil if the model says nothing.
+func newShape(m config.Model) *shape {
+	if len(m.Params)+len(m.DateParams)+len(m.HTMLParams) == 0 {
+		return nil
+	}
+	root := &shape{}
+	root.setDefault(map[string]any{})
+	if m.Params != nil {
+		root.setDefault(m.Params)
+	}
+	for _, path := range m.DateParams {
+		root.at(strings.Split(path, ".")...).isDate = true
+	}
+	for _, path := range m.HTMLParams {
+		root.at(strings.Split(path, ".")...).isHTML = true
+	}
+	return root
+}
+
+func (s *shape) at(path ...string) *shape {
+	for _, name := range path {
+		if s.members == nil {
+			s.members = map[string]*shape{}
+		}
+		if s.members[name] == nil {
+			s.members[name] = &shape{}
+		}
+		s = s.members[name]
+	}
+	return s
+}
+
+func (s *shape) setDefault(value any) {
+	s.fallback = value
+	members, _ := value.(map[string]any)
+	s.defaults = slices.Sorted(maps.Keys(members))
+	for name, member := range members {
+		s.at(name).setDefault(member)
+	}
+}
+
+// apply returns value in this shape. It copies only what lies on the shape's paths. s may be nil.
+func (s *shape) apply(value any, zone *time.Location) (any, error) {
+	if s == nil {
+		return value, nil
+	}
+	if isNull(value) {
+		value = s.fallback
+	}
+	switch {
+	case value == nil || len(s.members) == 0 && !s.isDate && !s.isHTML:
+		return value, nil
+	case s.isDate:
+		return toDate(opened(value), zone)
+	case s.isHTML:
+		return toHTML(opened(value))
+	}
+	switch v := opened(value).(type) {
+	case *structs.Object:
+		for _, name := range s.defaults {
+			v.Set(name, v.Values[name])
+		}
+		for _, name := range v.Names {
+			member, err := s.applyTo(name, v.Values[name], zone)
+			if v.Values[name] = member; err != nil {
+				return nil, err
+			}
+		}
+		return v, nil
+	case []any:
+		for i, item := range v {
+			var err error
+			if v[i], err = s.applyTo(strconv.Itoa(i), item, zone); err != nil {
+				return nil, err
+			}
+		}
+		return v, nil
+	}
+	return value, nil
+}
+
+func (s *shape) applyTo(name string, value any, zone *time.Location) (_ any, err error) {
+	if value, err = s.members[name].apply(value, zone); err == nil {
+		value, err = s.members["*"].apply(value, zone)
+	}
+	if err != nil {
+		return nil, fmt.Errorf(".%.40s%w", name, err)
+	}
+	return value, nil
+}
+
+func isNull(value any) bool {
+	if raw, ok := value.(json.RawMessage); ok {
+		return len(raw) == 0 || string(raw) == "null"
+	}
+	v := reflect.ValueOf(value)
+	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
+}
+
+// opened returns a new Object or list for whatever holds members or items, and any other value bare.
+func opened(value any) any {
+	if raw, ok := value.(json.RawMessage); ok && gjson.ValidBytes(raw) {
+		return openedJSON(gjson.ParseBytes(raw))
+	}
+	v, object := reflect.Indirect(reflect.ValueOf(value)), &structs.Object{}
+	if inner, ok := structs.Nullable(v); ok {
+		return inner
+	}
+	switch plain := v.Interface().(type) {
+	case time.Time, iso8601.Time, json.RawMessage:
+		return plain
+	case structs.Object:
+		return &structs.Object{Names: slices.Clone(plain.Names), Values: maps.Clone(plain.Values)}
+	case []byte:
+		return string(plain)
+	}
+	switch marshaler, marshals := value.(json.Marshaler); {
+	case marshals:
+		if raw, err := marshaler.MarshalJSON(); err == nil {
+			return opened(json.RawMessage(raw))
+		}
+	case v.Kind() == reflect.Struct:
+		fields := structs.FieldsOf(v.Type())
+		for _, name := range fields.Names {
+			object.Set(name, fields.Get(v, name))
+		}
+		return object
+	case v.Kind() == reflect.Map:
+		for key, member := range v.Seq2() {
+			object.Set(fmt.Sprint(key), member.Interface())
+		}
+		slices.Sort(object.Names)
+		return object
+	case v.Kind() == reflect.Slice, v.Kind() == reflect.Array:
+		list := make([]any, v.Len())
+		for i := range list {
+			list[i] = v.Index(i).Interface()
+		}
+		return list
+	}
+	return v.Interface()
+}
+
+func openedJSON(value gjson.Result) any {
+	if !value.IsObject() && !value.IsArray() {
+		return closedJSON(value)
+	}
+	object, list := &structs.Object{}, []any{}
+	for key, member := range value.ForEach {
+		if value.IsObject() {
+			object.Set(key.Str, closedJSON(member))
+		} else {
+			list = append(list, closedJSON(member))
+		}
+	}
+	if value.IsObject() {
+		return object
+	}
+	return list
+}
+
+func closedJSON(value gjson.Result) any {
+	switch value.Type {
+	case gjson.Number:
+		return json.Number(value.Raw)
+	case gjson.JSON:
+		return json.RawMessage(value.Raw)
+	}
+	return value.Value()
+}
+
+// These errors follow the param's path.
+var (
+	errNoDate  = errors.New(" is in date_params, but is neither ISO 8601 text, such as 2027-01-31T09:00:00+08:00, nor milliseconds since 1970")
+	errSeconds = errors.New(" is in date_params, which takes milliseconds since 1970, but looks like seconds")
+	errNoText  = errors.New(" is in html_params, but is not text: for each of its items or members, end the path with .*")
+)
+
+func toDate(value any, zone *time.Location) (any, error) {
+	switch value.(type) {
+	case nil, time.Time, iso8601.Time:
+		return value, nil
+	case *structs.Object, []any:
+		return nil, errNoDate
+	}
+	text := strings.TrimSpace(fmt.Sprint(value))
+	if t, ok := iso8601.Parse(text, zone); ok {
+		return t, nil
+	}
+	switch n, ok := exactly(text); {
+	case text == "": // an empty cell
+		return nil, nil
+	case !ok || !n.IsInt() || !n.Num().IsInt64():
+		return nil, errNoDate
+	// A real time in the first months of 1970 would be a birthday, with no seconds in it.
+	case n.Num().Int64() > 0 && n.Num().Int64() < 1e10 && n.Num().Int64()%60_000 != 0:
+		return nil, errSeconds
+	default:
+		return time.UnixMilli(n.Num().Int64()).In(zone), nil
+	}
+}
+
+func toHTML(value any) (any, error) {
+	switch value.(type) {
+	case *structs.Object, []any:
+		return nil, errNoText
+	}
+	if v := reflect.ValueOf(value); v.Kind() == reflect.String {
+		return htmltemplate.HTML(v.String()), nil
+	}
+	return value, nil
+}

@@ -1,0 +1,52 @@
+package sanitize
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	schemeSyntax = regexp.MustCompile(`^[a-z][a-z\d+.-]+$`)
+	imageData    = regexp.MustCompile(`^(?i)data:image/(png|gif|jpe?g|webp|avif|bmp|x-icon)[;,]`)
+	// harmful schemes run code, or reach the reader's own files.
+	harmful = strings.Fields(`javascript vbscript livescript mocha data blob about file filesystem jar view-source
+		mhtml mk its res shell search search-ms smb ms-its ms-msdt ms-officecmd ms-appinstaller ms-search`)
+)
+
+// schemeOf returns "" for a relative URL.
+func schemeOf(url string) string {
+	if end := strings.IndexAny(url, ":/?#"); end >= 0 && url[end] == ':' {
+		return strings.ToLower(url[:end+1])
+	}
+	return ""
+}
+
+// IsHarmlessURL allows any scheme that is not known to do harm, since each app has one of its own.
+func IsHarmlessURL(url string) bool {
+	scheme, has := strings.CutSuffix(schemeOf(url), ":")
+	return !has || imageData.MatchString(url) || schemeSyntax.MatchString(scheme) && !slices.Contains(harmful, scheme)
+}
+
+// isUsualURL is stricter, for a link that a stranger wrote.
+func isUsualURL(url string) bool {
+	return imageData.MatchString(url) || strings.HasPrefix(url, "#") ||
+		slices.Contains([]string{"http:", "https:", "mailto:", "tel:", "sms:", "cid:"}, schemeOf(url))
+}
+
+var (
+	cssName     = regexp.MustCompile(`"[\pL\pN ._-]*"|'[\pL\pN ._-]*'`)
+	cssFunction = regexp.MustCompile(`(?i)(^|[ ,(])(rgba?|hsla?|hwb|lab|lch|oklab|oklch|color|color-mix|calc|min|max|clamp|var|(repeating-)?(linear|radial|conic)-gradient)\([^()]*\)`)
+	cssPlain    = regexp.MustCompile(`^[\pL\pN #%.,+*/!_()-]*$`)
+)
+
+// IsHarmlessCSS is true of one property's value, made of words, numbers, font names and functions that load nothing.
+func IsHarmlessCSS(value string) bool {
+	if value = cssName.ReplaceAllString(value, "name"); len(value) > 1000 || !cssPlain.MatchString(value) || strings.Contains(value, "/*") {
+		return false
+	}
+	for cssFunction.MatchString(value) {
+		value = cssFunction.ReplaceAllString(value, "$1 ")
+	}
+	return !strings.ContainsAny(value, "()")
+}
