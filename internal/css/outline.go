@@ -81,9 +81,10 @@ func (o *outline) finish() bool {
 
 func (o *outline) addChildren(node *html.Node, parent *element) {
 	for child := range node.ChildNodes() {
-		if child.Type == html.TextNode {
+		switch child.Type {
+		case html.TextNode:
 			parent.hasText = true
-		} else if child.Type == html.ElementNode {
+		case html.ElementNode:
 			name, t := child.Data, (*tag)(nil)
 			for _, a := range child.Attr {
 				if number, err := strconv.Atoi(a.Val); err == nil && a.Key == "n" && number < len(o.page.tags) {

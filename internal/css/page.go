@@ -171,11 +171,12 @@ func (p *page) addTag(t *tag, out builder) {
 
 // readTag returns nil if the tag never ends.
 func (p *page) readTag(z markup.Tokenizer, name string, offset func() int) *tag {
-	t, ok := take(&p.spareTags), false
+	t := take(&p.spareTags)
 	if len(p.spareAttributes) < maxAttributes {
 		p.spareAttributes = make([]html.Attribute, 4*maxAttributes)
 	}
 	t.name, t.end, t.attributes = name, offset(), p.spareAttributes[:0]
+	var ok bool
 	t.selfClosed, ok = z.Attributes(func(name, raw []byte) {
 		var at *span
 		switch string(name) {

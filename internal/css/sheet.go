@@ -50,12 +50,11 @@ func (s *sheet) read(ts tokens, conditions []string) {
 			continue
 		}
 		from := s.text.from + ts[0].at
-		atRule, n := ts[0].kind == css.AtKeywordToken, 0
+		atRule, ends := ts[0].kind == css.AtKeywordToken, []css.TokenType{css.LeftBraceToken}
 		if atRule {
-			n = ts.find(css.LeftBraceToken, css.SemicolonToken)
-		} else {
-			n = ts.find(css.LeftBraceToken)
+			ends = append(ends, css.SemicolonToken)
 		}
+		n := ts.find(ends...)
 		if n == len(ts) {
 			return
 		}
