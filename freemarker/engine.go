@@ -25,12 +25,13 @@ type Engine struct {
 	spring   goMap            // nil unless Lenient
 	prelude  unit             // the automatic imports and includes, if there are any
 
-	files         sync.Map // fileKey to the parsed of each file that exists
-	absent        cache[string, struct{}]
-	numberFormats cache[formatKey, *numfmt.Format]
-	dateFormats   cache[formatKey, datefmt.Format]
-	regexps       cache[regexpKey, *regex.Regexp]
-	zones         cache[string, *time.Location]
+	files          sync.Map // fileKey to the parsed of each file that exists
+	absent         cache[string, struct{}]
+	localeSuffixes cache[locale.Locale, []string]
+	numberFormats  cache[formatKey, *numfmt.Format]
+	dateFormats    cache[formatKey, datefmt.Format]
+	regexps        cache[regexpKey, *regex.Regexp]
+	zones          cache[string, *time.Location]
 }
 
 // New returns an Engine, or an error if a setting or a function in config is unusable.

@@ -81,10 +81,15 @@ func (e *Engine) load(name string, l locale.Locale, kind fileKind) (unit, error)
 }
 
 func (e *Engine) suffixes(l locale.Locale) []string {
-	if e.config.Lenient {
-		return translated.Suffixes(l.WithScript())
+	suffixes, known := e.localeSuffixes.get(l)
+	if known {
+		return suffixes
 	}
-	return l.Suffixes()
+	if suffixes = l.Suffixes(); e.config.Lenient {
+		suffixes = translated.Suffixes(l.WithScript())
+	}
+	e.localeSuffixes.put(l, suffixes)
+	return suffixes
 }
 
 // acquisitions yields name or, for a/b/*/c, the paths a/b/c, a/c and c.

@@ -15,7 +15,7 @@ import (
 var (
 	// cidLink captures an id: up to its quote if it has one, or else up to a space or a bracket.
 	cidLink = regexp.MustCompile(`(?i)"cid:([^"<>]+)|'cid:([^'<>]+)|[=(]cid:([^\s"'<>)]+)`)
-	plainID = regexp.MustCompile(`^[\w.@-]{1,200}$`)
+	plainID = regexp.MustCompile(`^[\w.@-]+$`)
 )
 
 // inlineByName makes an inline image of each attachment that the HTML shows by its file name.
