@@ -1,6 +1,7 @@
 package freemarker
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -87,6 +88,12 @@ func (c *call) message(asHTML bool) value {
 	return m.out.value()
 }
 
+// elision matches French's l'{0}.
+var (
+	elision    = regexp.MustCompile(`\pL'\{\d`)
+	errElision = errors.New("in this message, an apostrophe before { quotes it, so the argument is not printed: write two, as in l''{0}")
+)
+
 type messageWriter struct {
 	*call
 	values []value
@@ -96,8 +103,13 @@ type messageWriter struct {
 func (m messageWriter) write(pattern string) {
 	m.spend(len(pattern) / 4)
 	parts, err := msgfmt.Parse(pattern, m.engine.config.Lenient)
-	if err != nil {
+	switch lenient := m.engine.config.Lenient; {
+	case err != nil && lenient && len(m.values) == 0: // Spring does not read such a message as a pattern
+		parts = []msgfmt.Part{{Text: pattern}}
+	case err != nil:
 		m.fail(m.at, "the message is malformed: %w", err)
+	case lenient && strings.Contains(pattern, "'{") && elision.MatchString(pattern):
+		m.warn(m.at, errElision)
 	}
 	for _, part := range parts {
 		if part.IsArgument {

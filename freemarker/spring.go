@@ -1,6 +1,7 @@
 package freemarker
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/mailpool/mailpool/freemarker/internal/locale"
@@ -10,9 +11,15 @@ import (
 // springFile is what Spring's templates import for its macros, and what Spring itself supplies.
 const springFile = "spring.ftl"
 
-// springMacros are those of them that print a message.
+// springMacros are those of them that a mail may call.
 func springMacros() goMap {
+	unsupported := directive(func(r *run, site *syntax.MacroCall) flow {
+		r.fail(site, "%w: of Spring's macros, only those for messages exist", errors.ErrUnsupported)
+		return proceed
+	})
 	return goMap{
+		"url": unsupported, "bind": unsupported, "theme": unsupported,
+
 		"message":         springMacro("code"),
 		"messageText":     springMacro("code", "text"),
 		"messageArgs":     springMacro("code", "args"),

@@ -126,7 +126,7 @@ func parseMailbox(s string) (Address, error) {
 		return Address{}, errors.New("it is not UTF-8")
 	}
 	if !strings.Contains(s, "@") {
-		return Address{}, errors.New("it has no @")
+		return Address{}, errors.New("it has no @ (if it is part of a name, put the name in double quotes)")
 	}
 	parsed, err := parser.Parse(quoteLooseDots(quoteLooseName(s)))
 	if err != nil {

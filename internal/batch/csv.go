@@ -135,8 +135,9 @@ func (t *csvFile) next() (row, bool) {
 		case err != nil:
 			r.err = err
 		case len(more) > 0 && t.holdsRows(append([]string{line}, more...)):
-			t.lines.putBack(more)
-			r.err = errSwallowed
+			// They may be rows, or somebody's text: neither reading is safe to send.
+			r.err = fmt.Errorf("a quoted cell takes in what look like whole rows, so nothing up to line %d is sent: "+
+				"remove the stray quotation mark or, if the cell is meant, send it from .xlsx", t.lines.number)
 		case !hasText(cells):
 			continue
 		case hasText(cells[min(len(cells), len(t.columns)):]):
@@ -148,21 +149,21 @@ func (t *csvFile) next() (row, bool) {
 	}
 }
 
-var errSwallowed = errors.New(`a quotation mark opens a cell that would take in the rows below; if it is part of the text, quote the cell and write it twice`)
-
-// holdsRows is true if two of the lines of one record would each be a whole row by itself.
+// holdsRows is true if three of one record's lines would each be a whole row, or its last and one more.
 func (t *csvFile) holdsRows(lines []string) bool {
 	to, rows := slices.IndexFunc(t.columns, func(c column) bool { return c.field == "to" }), 0
-	for _, line := range lines {
+	for i, line := range lines {
 		cells := strings.Split(line, string(t.separator))
 		if len(cells) <= to || len(cells) < min(2, len(t.columns)) {
 			continue
 		}
 		if list, _ := address.ParseList(strings.Trim(cells[to], `" `)); len(list) > 0 {
-			rows++
+			if rows++; i == len(lines)-1 {
+				rows++
+			}
 		}
 	}
-	return rows >= 2
+	return rows >= 3
 }
 
 // trimAroundQuotes drops the blanks between a quoted cell and its separators, which the parser refuses.

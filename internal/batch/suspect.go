@@ -21,7 +21,7 @@ var mangled = []struct {
 	{regexp.MustCompile(`^[1-9]\d{14}0{1,6}$`), "a spreadsheet keeps 15 digits, and may have turned the rest to zeros; format the column as text"},
 	{regexp.MustCompile(`^[345]\d{4}\.\d{6,}$`), "a spreadsheet shows that for a date and time that has lost its format"},
 	{regexp.MustCompile(`^#(#{2,}|N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!)$`), "a spreadsheet shows that for a cell that it cannot work out or fit"},
-	{regexp.MustCompile(`\?{3,}|^\?\?$`), "its characters may have been lost in saving; save the file as UTF-8"},
+	{regexp.MustCompile(`^\?{2,}$`), "its characters may have been lost in saving; save the file as UTF-8"},
 }
 
 // suspicions returns what looks wrong in a row that would be sent. Only the reader calls it.

@@ -1,115 +1,189 @@
 package batch
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
 )
 
-// maxWorkbook bounds a workbook once unzipped, since it is read whole. That is about 300,000 rows of five cells.
+// maxWorkbook bounds a workbook once unzipped, since that is held in memory.
 const maxWorkbook = 64 << 20
+
+var workbookOptions = excelize.Options{
+	UnzipSizeLimit: maxWorkbook, UnzipXMLSizeLimit: maxWorkbook,
+	// Excel shows these as the reader's own region writes them, which the file does not say.
+	ShortDatePattern: "yyyy-mm-dd", CultureInfo: excelize.CultureNameZhCN,
+}
 
 var errHidden = errors.New("the row is hidden, or filtered out: show it or delete it")
 
-// eachInWorkbook reads the sheet that has the column of addresses, with its cells as Excel shows them.
+// eachInWorkbook reads the sheet that has the column of addresses.
 func (s *Source) eachInWorkbook(f func(row) bool) error {
-	// Excel shows a short date as the reader's own region writes it, which the file does not say.
-	book, err := excelize.OpenFile(s.Path, excelize.Options{UnzipSizeLimit: maxWorkbook, UnzipXMLSizeLimit: maxWorkbook, ShortDatePattern: "yyyy-mm-dd"})
+	book, err := excelize.OpenFile(s.Path, workbookOptions)
 	if err != nil {
 		return fmt.Errorf("%s cannot be read as an .xlsx workbook of up to 64 MB, unzipped and without a password (%w): save it as CSV", s.Path, err)
 	}
 	defer book.Close()
-	sheet, err := s.chooseSheet(book)
+	if m := findInSheets(book, "</f>", uncalculated); m != nil {
+		return fmt.Errorf("%s: the formula in %s has no result yet: open the workbook in Excel, and save it", s.Path, m[0][1])
+	}
+	name, header, names, err := s.chooseSheet(book)
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.Path, err)
 	}
-	t, err := s.newTable(sheet.rows[sheet.header])
+	t, err := s.newTable(names)
 	if err != nil {
-		return fmt.Errorf("%s:%d: %w", s.Path, sheet.header+1, err)
+		return fmt.Errorf("%s:%d: %w", s.Path, header, err)
 	}
-	if err := sheet.fillMerged(book); err != nil {
+	merged, err := mergedBelow(book, name, header)
+	if err == nil {
+		err = eachInSheet(book, name, func(line int, cells []string, hidden bool) bool {
+			// Unlike a CSV file's, a row's cells never shift: those it lacks are empty, and those past the header are notes.
+			if cells = cells[:min(len(cells), len(names))]; line <= header || !hasText(cells) {
+				return true
+			}
+			cells = append(cells, make([]string, len(names)-len(cells))...)
+			r := row{line: line, err: errHidden}
+			if merged.fill(line, cells); !hidden {
+				r.message, r.err = t.message(cells)
+			}
+			return f(r)
+		})
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", s.Path, err)
-	}
-	for i := sheet.header + 1; i < len(sheet.rows); i++ {
-		cells := sheet.rows[i]
-		if !hasText(cells) {
-			continue
-		}
-		// Unlike a CSV file's, a row's cells never shift: those it lacks are empty, and those past the header are notes.
-		cells = append(cells, make([]string, max(0, len(t.columns)-len(cells)))...)[:len(t.columns)]
-		r := row{line: i + 1, err: errHidden}
-		if visible, _ := book.GetRowVisible(sheet.name, r.line); visible { // the sheet has been read
-			r.message, r.err = t.message(cells)
-		}
-		if !f(r) {
-			break
-		}
 	}
 	return nil
 }
 
-type sheet struct {
-	name   string
-	rows   [][]string
-	header int // its row's index, or -1
-}
-
-func (s *Source) chooseSheet(book *excelize.File) (*sheet, error) {
-	var chosen *sheet
+// chooseSheet returns a sheet, and the line and cells of its header.
+func (s *Source) chooseSheet(book *excelize.File) (chosen string, header int, names []string, _ error) {
 	var widest []string
-	names := slices.DeleteFunc(book.GetSheetList(), func(name string) bool {
+	sheets := slices.DeleteFunc(book.GetSheetList(), func(name string) bool {
 		visible, _ := book.GetSheetVisible(name)
 		return s.Sheet == "" && !visible || s.Sheet != "" && !strings.EqualFold(name, s.Sheet)
 	})
-	if len(names) == 0 {
-		return nil, fmt.Errorf("no sheet is named %q among %.30q", s.Sheet, book.GetSheetList())
+	if len(sheets) == 0 {
+		return "", 0, nil, fmt.Errorf("no sheet is named %q among %.30q", s.Sheet, book.GetSheetList())
 	}
-	for _, name := range names {
-		rows, err := book.GetRows(name)
-		if err != nil {
-			return nil, fmt.Errorf("sheet %q: %w", name, err)
-		}
-		for _, cells := range rows {
-			for i := range cells {
-				cells[i] = strings.TrimSpace(strings.ReplaceAll(cells[i], "\r\n", "\n"))
+	for _, name := range sheets {
+		earlier := chosen
+		err := eachInSheet(book, name, func(line int, cells []string, _ bool) bool {
+			if widest = wider(widest, cells); s.isHeader(cells) {
+				chosen, header, names = name, line, cells
 			}
-		}
-		head := rows[:min(len(rows), maxTitleLines)]
-		for _, cells := range head {
-			widest = wider(widest, cells)
-		}
-		header := slices.IndexFunc(head, s.isHeader)
-		if header >= 0 && chosen != nil {
-			return nil, fmt.Errorf("the sheets %q and %q both have a column %q: choose one with --sheet", chosen.name, name, cmp.Or(s.ToColumn, "to"))
-		} else if header >= 0 {
-			chosen = &sheet{name, rows, header}
+			return chosen != name && line < maxTitleLines
+		})
+		if err != nil {
+			return "", 0, nil, err
+		} else if earlier != "" && chosen != earlier {
+			return "", 0, nil, fmt.Errorf("the sheets %q and %q both have a column %q: choose one with --sheet", earlier, name, cmp.Or(s.ToColumn, "to"))
 		}
 	}
-	if chosen == nil {
-		return nil, s.errNoHeader(widest)
+	if chosen == "" {
+		return "", 0, nil, s.errNoHeader(widest)
 	}
-	return chosen, nil
+	return chosen, header, names, nil
 }
 
-// fillMerged gives a cell that spans several rows to each of them.
-func (s *sheet) fillMerged(book *excelize.File) error {
-	merged, err := book.GetMergeCells(s.name, true)
-	for _, area := range merged {
-		column, first, _ := excelize.CellNameToCoordinates(area.GetStartAxis())
-		_, last, _ := excelize.CellNameToCoordinates(area.GetEndAxis())
-		if first <= s.header+1 || first > len(s.rows) || column > len(s.rows[first-1]) {
-			continue
-		}
-		for i := first; i < min(last, len(s.rows)); i++ {
-			if cells := s.rows[i]; hasText(cells) {
-				s.rows[i] = append(cells, make([]string, max(0, column-len(cells)))...)
-				s.rows[i][column-1] = s.rows[first-1][column-1]
+var wholeNumber = regexp.MustCompile(`^-?\d{1,15}$`)
+
+// eachInSheet calls f with each row's cells as Excel shows them, until it returns false.
+// A whole number keeps its digits, as it would in a column that was wide enough.
+func eachInSheet(book *excelize.File, sheet string, f func(line int, cells []string, hidden bool) bool) error {
+	shown, err := book.Rows(sheet)
+	if err != nil {
+		return err
+	}
+	defer shown.Close()
+	raw, err := book.Rows(sheet)
+	if err != nil {
+		return err
+	}
+	defer raw.Close()
+	for line, rawLine := 1, 0; shown.Next(); line++ {
+		hidden := shown.GetRowOpts().Hidden
+		cells, err := shown.Columns()
+		var values []string
+		if err == nil && slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "E+") }) {
+			for rawLine < line && raw.Next() {
+				rawLine++
 			}
+			values, err = raw.Columns(excelize.Options{RawCellValue: true})
+		}
+		if err != nil {
+			return fmt.Errorf("sheet %q, row %d: %w", sheet, line, err)
+		}
+		for i, cell := range cells {
+			if i < len(values) && strings.Contains(cell, "E+") && wholeNumber.MatchString(values[i]) {
+				cell = values[i]
+			}
+			cells[i] = strings.TrimSpace(strings.ReplaceAll(cell, "\r\n", "\n"))
+		}
+		if !f(line, cells, hidden) {
+			break
 		}
 	}
-	return err
+	return shown.Error()
+}
+
+var (
+	// uncalculated matches a formula as a script writes it, with no result.
+	uncalculated = regexp.MustCompile(`<c r="([A-Z]+\d+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>`)
+	mergedArea   = regexp.MustCompile(`mergeCell ref="[A-Z]+(\d+):[A-Z]+(\d+)"`)
+)
+
+// findInSheets searches the sheets' XML. To ask the library would load every cell at once.
+func findInSheets(book *excelize.File, sign string, pattern *regexp.Regexp) (found [][][]byte) {
+	for path, content := range book.Pkg.Range {
+		if xml, _ := content.([]byte); strings.Contains(fmt.Sprint(path), "worksheets/") && bytes.Contains(xml, []byte(sign)) {
+			found = append(found, pattern.FindAllSubmatch(xml, -1)...)
+		}
+	}
+	return found
+}
+
+// merges are the cells that span several rows.
+type merges struct {
+	starting map[int][]merge // by their first line
+	open     []merge
+}
+
+type merge struct {
+	column, last int
+	text         string
+}
+
+func mergedBelow(book *excelize.File, sheet string, header int) (*merges, error) {
+	m := &merges{starting: map[int][]merge{}}
+	if !slices.ContainsFunc(findInSheets(book, "mergeCell ", mergedArea), func(area [][]byte) bool { return !bytes.Equal(area[1], area[2]) }) {
+		return m, nil
+	}
+	areas, err := book.GetMergeCells(sheet, true)
+	for _, area := range areas {
+		column, first, _ := excelize.CellNameToCoordinates(area.GetStartAxis())
+		if _, last, _ := excelize.CellNameToCoordinates(area.GetEndAxis()); first > header {
+			m.starting[first] = append(m.starting[first], merge{column: column - 1, last: last})
+		}
+	}
+	return m, err
+}
+
+// fill gives a row the text of the merged cells that reach down to it. Rows must come in order.
+func (m *merges) fill(line int, cells []string) {
+	m.open = slices.DeleteFunc(m.open, func(area merge) bool { return area.last < line })
+	for _, area := range m.open {
+		cells[area.column] = area.text
+	}
+	for _, area := range m.starting[line] {
+		if area.column < len(cells) {
+			m.open = append(m.open, merge{area.column, area.last, cells[area.column]})
+		}
+	}
 }

@@ -27,11 +27,11 @@ func TestAWorkbookIsReadAsExcelShowsIt(t *testing.T) {
 		"A6": {" b@example.com", nil, 1234.5},
 		"A7": {"c@example.com", "Hidden"},
 		"A8": {"d@example.com", 13800138000, time.Date(2027, 3, 5, 0, 0, 0, 0, time.UTC)},
-		"A9": {"e@example.com", 123456789012345},
+		"A9": {"e@example.com", 123456789012345, 46451},
 	} {
 		do(book.SetSheetRow("客户", cell, &row))
 	}
-	for cell, style := range map[string]excelize.Style{"C4": {CustomNumFmt: new("000")}, "C6": {NumFmt: 4}, "C8": {NumFmt: 14}} {
+	for cell, style := range map[string]excelize.Style{"C4": {CustomNumFmt: new("000")}, "C6": {NumFmt: 4}, "C8": {NumFmt: 14}, "B9": {Font: &excelize.Font{Bold: true}}, "C9": {NumFmt: 31}} {
 		do(book.SetCellStyle("客户", cell, cell, must(book.NewStyle(&style))))
 	}
 	do(book.MergeCell("客户", "B4", "B6"))
@@ -40,7 +40,7 @@ func TestAWorkbookIsReadAsExcelShowsIt(t *testing.T) {
 	got, err := readRows(t, Source{Path: "a.XLSX"}, must(book.WriteToBuffer()).String())
 	want := []string{
 		`a@example.com {"name":"Ada","orderNo":"007"}`, `b@example.com {"name":"Ada","orderNo":"1,234.50"}`, "bad line 7",
-		`d@example.com {"name":"13800138000","orderNo":"2027-03-05"}`, `e@example.com {"name":"123456789012345","orderNo":""}`,
+		`d@example.com {"name":"13800138000","orderNo":"2027-03-05"}`, `e@example.com {"name":"123456789012345","orderNo":"2027年3月5日"}`,
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
@@ -56,14 +56,19 @@ func TestAWorkbookIsReadAsExcelShowsIt(t *testing.T) {
 			t.Errorf("got %v, %v; want %q", got, err, want)
 		}
 	}
+	script := uncalculated.FindAllString(`<c r="B2"><f>A1</f><v /></c><c r="B3" t="str"><f>""</f><v></v></c>`, -1)
+	if len(script) != 1 {
+		t.Errorf("formulas without a result: %q", script)
+	}
 }
 
 func TestTablesAsPeopleTypeThem(t *testing.T) {
 	for text, want := range map[string][]string{
 		"to , name\n \"a@example.com\" ,\t\"A, \"\"B\"\"\" \n":                {`a@example.com {"name":"A, \"B\""}`},
 		"to,备注,备注\na@example.com,1,2\n":                                       {`a@example.com {"备注":"1"}`},
-		"to,name\na@example.com,\"Ada\nb@example.com,Bo\nc@example.com,5\"\n": {"bad line 2", `b@example.com {"name":"Bo"}`, `c@example.com {"name":"5\""}`},
-		"name,to\n\"Ada,a@example.com\n5\",c@example.com\n":                   {"bad line 2", `c@example.com {"name":"5\""}`},
+		"to,name\na@example.com,\"Ada\nb@example.com,Bo\nc@example.com,5\"\n": {"bad line 2"},
+		"name,to\n\"Ada,a@example.com\n5\",c@example.com\n":                   {"bad line 2"},
+		"to,name\na@example.com,\"Ask\nb@example.com, sales\nThanks\"\n":      {`a@example.com {"name":"Ask\nb@example.com, sales\nThanks"}`},
 		"name,to\n\"Ada,\nof b@example.com\",a@example.com\n":                 {`a@example.com {"name":"Ada,\nof b@example.com"}`},
 	} {
 		got, err := readRows(t, Source{Path: "a.csv"}, text)

@@ -67,7 +67,7 @@ type node struct {
 	key    string
 	line   int
 	text   string
-	typed  bool // YAML takes text for a number or a boolean
+	typed  bool // YAML takes text for a number, a boolean or null
 	fields []*node
 	items  []*node // not nil for a YAML list, even an empty one
 	// fault says why the value cannot be taken as it was written.

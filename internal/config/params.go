@@ -52,6 +52,8 @@ func (r reader) param(n *node) any {
 			list[i] = r.param(item)
 		}
 		return list
+	case n.typed && n.text == "":
+		return nil
 	case n.typed && (strings.EqualFold(n.text, "true") || strings.EqualFold(n.text, "false")):
 		return strings.EqualFold(n.text, "true")
 	case n.typed && json.Valid([]byte(n.text)): // which a postcode such as 01234 is not

@@ -69,6 +69,7 @@ func (p yamlParser) value(source ast.Node) *node {
 	n := &node{line: lineOf(source)}
 	switch source := source.(type) {
 	case *ast.NullNode:
+		n.typed = true
 	case *ast.StringNode:
 		n.text = source.Value
 	case *ast.LiteralNode:

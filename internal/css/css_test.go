@@ -46,6 +46,16 @@ func TestInline(t *testing.T) {
 			"a[x-apple-data-detectors]{color:inherit!important} [data-ogsc] p{color:#fff} #outlook a{padding:0} a{top:0}\n[data-ogsc] p{color:#fff !important}",
 			`<p style="color:#000"><a style="top:0">`,
 		},
+		"Gmail's markup": {
+			`.g{top:0} u + .body .g{top:1px} .body{left:0} u~#b{left:1px}`, `<body class=body id=b><p class=g>`,
+			" u + .body .g{top:1px} u~#b{left:1px}\nu + .body .g{top:1px !important}\nu~#b{left:1px !important}",
+			`<body class=body id=b style="left:0"><p class=g style="top:0">`,
+		},
+		"nested rules": {
+			`p{top:0;@media print{top:1px} &:hover{top:2px} b{left:0}}`, `<p><b>`,
+			"p{top:0;@media print{top:1px} &:hover{top:2px} b{left:0}}\n@media print{p{top:1px !important}}\n:is(p):hover{top:2px !important}",
+			`<p style="top:0"><b style="left:0">`,
+		},
 		"what only Outlook reads": {
 			`.a{top:0} .b{top:0}`, `<!--[if mso]><center class=a>&lt;b&gt;Tom</center><![endif]--><p class="a b">`,
 			`.a{top:0}`, `<!--[if mso]><center class=a>&lt;b&gt;Tom</center><![endif]--><p class="a b" style="top:0">`,
@@ -110,6 +120,9 @@ var tangled = map[string]func(n int) string{
 			fmt.Fprintf(&body, `<p class="c%d">A line of text</p>`, i)
 		}
 		return "<style>" + sheet.String() + "</style><div>" + body.String()
+	},
+	"nested rules": func(n int) string {
+		return "<style>p{top:0}" + strings.Repeat("a ", 100) + "{" + strings.Repeat("b{}", 30*n) + "}</style><p>"
 	},
 	"stray end tags": func(n int) string { return "<style>p{top:0}</style><p>" + strings.Repeat("x</q>", 20*n) },
 }

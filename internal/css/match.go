@@ -45,6 +45,9 @@ func (c *compound) match(e *element, b *budget) match {
 			return no
 		}
 	}
+	if c.byClient && e.name == "body" && (c.combinator == '+' || c.combinator == '~') {
+		return maybe
+	}
 	switch c.combinator {
 	case '>':
 		return min(m, c.before.match(e.parent, b))
@@ -144,7 +147,7 @@ func (p *page) matchAll() {
 }
 
 func (p *page) candidates(subject *compound, byName map[string]*named) []*element {
-	for c := subject.before; c != nil && !c.byClient; c = c.before {
+	for c := subject; c != nil && !c.byClient; c = c.before {
 		if slices.ContainsFunc(c.names, func(name string) bool { return len(byName[name].elements) == 0 }) {
 			return nil
 		}

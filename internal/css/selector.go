@@ -56,7 +56,7 @@ var (
 func parseSelectors(ts tokens, depth int) (list []*selector, ok bool) {
 	for one := range ts.split(css.CommaToken) {
 		s := &selector{text: one.String()}
-		if depth > maxNesting || len(one) > 256 || one.isBroken() || !s.parse(one, depth) {
+		if depth > maxNesting || len(one) > maxSelector || one.isBroken() || !s.parse(one, depth) {
 			return nil, false
 		}
 		list = append(list, s)
@@ -76,12 +76,13 @@ func (s *selector) parse(ts tokens, depth int) (ok bool) {
 			s.subject = &compound{before: c, combinator: ' '}
 		case t.text == ">" || t.text == "+" || t.text == "~":
 			if len(c.tests) > 0 {
-				s.subject = &compound{before: c, combinator: t.text[0]}
-			} else if c.combinator == ' ' {
-				c.combinator = t.text[0]
-			} else {
+				s.subject = &compound{before: c}
+			} else if c.combinator != ' ' {
 				return false
 			}
+			// Gmail turns the body into a div, and puts a u before it.
+			s.subject.combinator = t.text[0]
+			s.subject.byClient = t.text != ">" && slices.Equal(s.subject.before.names, []string{"u"})
 		case t.kind == css.ColonToken:
 			n = s.parsePseudo(ts, depth)
 		default:

@@ -10,6 +10,11 @@ import (
 // maxNesting bounds at-rules, selectors and variables within one another.
 const maxNesting = 16
 
+const (
+	maxSelector    = 256  // tokens
+	maxNestedRules = 2000 // each repeats its parent's selector, so none is read in a sheet with more
+)
+
 // span is a part of the page's source.
 type span struct{ from, to int }
 
@@ -89,7 +94,41 @@ func (s *sheet) add(r *rule, prelude, block tokens) {
 	for _, one := range selectors {
 		one.rule, one.promoted = r, make([]bool, len(r.declarations))
 	}
-	s.rules = append(s.rules, r)
+	if s.rules = append(s.rules, r); !whole && len(prelude) <= maxSelector {
+		s.addNested(r, prelude, block)
+	}
+}
+
+// addNested takes in the rules inside another, which stays in the sheet.
+func (s *sheet) addNested(outer *rule, selector, block tokens) {
+	for ts := range block.split(css.SemicolonToken) {
+		for n := ts.find(css.LeftBraceToken); n < len(ts); n = ts.find(css.LeftBraceToken) {
+			prelude, inside := ts[:n].trim(), ts[n:n+ts[n].size]
+			r := &rule{sheet: s, conditions: outer.conditions, stays: true}
+			switch ts = ts[n+len(inside):]; {
+			case len(s.rules) > maxNestedRules, len(prelude) == 0 || len(prelude) > maxSelector || len(r.conditions) >= maxNesting:
+			case isCondition(prelude[0].text):
+				r.conditions = append(slices.Clip(r.conditions), prelude.String())
+				s.add(r, selector, inside.inside())
+			default:
+				s.add(r, within(selector, prelude), inside.inside())
+			}
+		}
+	}
+}
+
+// within writes a nested selector list by itself.
+func within(outer, nested tokens) tokens {
+	parent := ":is(" + outer.String() + ")"
+	var list []string
+	for one := range nested.split(css.CommaToken) {
+		if text := one.String(); strings.Contains(text, "&") {
+			list = append(list, strings.Replace(text, "&", parent, 2))
+		} else {
+			list = append(list, parent+" "+text)
+		}
+	}
+	return tokenize(strings.Join(list[:min(len(list), 8)], ","))
 }
 
 type declaration struct {

@@ -106,21 +106,36 @@ func (t *trial) render(l locale) {
 			t.report(l, fmt.Sprintf("the param %s holds markup, which the reader will see as tags: list it in html_params if you trust it, or print it through sanitize", v.path))
 		}
 		if at, ok := iso8601.Parse(text, t.zone); ok && at.HasDate && strings.Contains(text, "T") && strings.Contains(shown, text) {
-			t.report(l, fmt.Sprintf("the param %s is printed as ISO 8601 text: %s", v.path, t.dateAdvice()))
+			t.report(l, fmt.Sprintf("the param %s is printed as ISO 8601 text: list it in date_params", v.path))
+		}
+		if n, _ := v.value.(json.Number); nowInMillis.MatchString(string(n)) && strings.Contains(shown, nowInMillis.ReplaceAllString(string(n), "$1,$2,$3,$4,$5")) {
+			t.report(l, fmt.Sprintf("the param %s looks like a time, but is printed as a number: list it in date_params, or print it with ?c", v.path))
 		}
 	}
+	t.checkMessageMarkup(l, body)
 	if t.layout != "" && !t.layoutPrintsBody(l) {
 		t.report(l, fmt.Sprintf("%s never prints the body, %s: %s", t.layout, t.body, t.layoutAdvice()))
 	}
 }
 
-var surelyTag = regexp.MustCompile(`(?i)</[a-z]+\d?>|<(br|hr|img|p)(\s[^<>]*)?/?>`)
+var (
+	surelyTag   = regexp.MustCompile(`(?i)</[a-z]+\d?>|<(br|hr|img|p)(\s[^<>]*)?/?>`)
+	nowInMillis = regexp.MustCompile(`^(1)([5-9]\d\d)(\d{3})(\d{3})(\d{3})$`)
+)
 
-func (t *trial) dateAdvice() string {
-	if t.freeMarker {
-		return "list it in date_params"
+// checkMessageMarkup looks for a message file's tags in the text that a reader sees.
+func (t *trial) checkMessageMarkup(l locale, shown string) {
+	tag := surelyTag.FindString(shown)
+	isParam := func(v sampleValue) bool { return strings.Contains(fmt.Sprint(v.value), tag) }
+	if tag == "" || !t.html || slices.ContainsFunc(t.values, isParam) {
+		return
 	}
-	return "print it through datetime"
+	for _, name := range slices.Sorted(maps.Keys(t.loaded)) {
+		if at := strings.Index(t.loaded[name].text, tag); at >= 0 && hasExtension(name, bundleExtension) {
+			t.report(l, fmt.Sprintf("%s:%d: the reader will see %s as text: move the markup to the template", name, lineAt(t.loaded[name].text, at), tag))
+			return
+		}
+	}
 }
 
 func (t *trial) layoutAdvice() string {

@@ -41,7 +41,11 @@ func TestCheck(t *testing.T) {
 			files: files{"a.ftl": `${1?string.currency} ${.now?string("MMMM")} ${.now?string("dd/MM/yyyy")}`, "a_he.ftl": `<#include "b.ftl">`, "b.ftl": `${1?string.currency}${.now?date}`},
 			want:  []string{"he has no known currency", "he has no known names"},
 		},
-		"a currency in Go": {files: files{"a.html": `{{number 1 "currency"}}`}, keys: ", locale: zh", want: []string{"zh has no known currency"}},
+		"sound in Go":         {files: files{"a.html": `<script type="application/ld+json">{{.m}}</script>{{/* {{msg "a"}} */}}(msg "b")`}, sample: `{"m": {"a": 1}}`},
+		"bare milliseconds":   {files: ftl(`${at}`), sample: `{"at": 1709647629000}`, want: []string{"at looks like a time"}},
+		"markup in a message": {files: files{"a.html": `{{msg "a"}}`, messages: "a=<b>a</b>"}, want: []string{"messages.properties:1: the reader will see </b>"}},
+		"an elision":          {files: files{"a.ftl": `${msg("a", 1)}${msg("b", 1)}${msg("c")}`, messages: "a=l'{0}\nb=l''{0}\nc={name}"}, want: []string{`msg("a", 1): in this message`}},
+		"a currency in Go":    {files: files{"a.html": `{{number 1 "currency"}}`}, keys: ", locale: zh", want: []string{"zh has no known currency"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			template := "a.ftl"

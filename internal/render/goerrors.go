@@ -94,7 +94,7 @@ func leftOpen(file, source string) error {
 }
 
 // ourCall matches how Go's errors show a function that the author did not write.
-var ourCall = regexp.MustCompile(`executing "[^"]*" at <(?:_html_template_\w+|required \((.*)\))>: error calling \w+: `)
+var ourCall = regexp.MustCompile(`executing "[^"]*" at <(?:_html_template_\w+|(?:required|_single) \((.*)\))>: error calling \w+: `)
 
 func withoutInternals(err error) error {
 	if err == nil {

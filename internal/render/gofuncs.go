@@ -54,9 +54,14 @@ func (e *edition) goFuncs(l locale) map[string]any {
 	for name, f := range e.funcs {
 		funcs[name] = takingAnyNumber(f)
 	}
-	if funcs[requiredName] = required; e.onTrial {
-		funcs[requiredName] = printable
+	formatDate := e.formatter(l, "value")
+	funcs[requiredName] = func(value any) (any, error) {
+		if _, ok := value.(iso8601.Time); ok {
+			return formatDate(value)
+		}
+		return required(value)
 	}
+	funcs[singleName] = single
 	funcs[markupName] = func(text string) htmltemplate.HTML { return htmltemplate.HTML(text) }
 	return funcs
 }
@@ -66,12 +71,15 @@ func trusting[T ~string](value any) (T, error) {
 	return T(fmt.Sprint(value)), err
 }
 
-func printable(value any) (any, error) {
+// singleName is the function through which an action's value goes first, on trial.
+const singleName = "_single"
+
+func single(value any) (any, error) {
 	switch value.(type) {
 	case map[string]any, map[string]string, []any, []string:
-		return nil, errors.New("this is a whole map or list, which is printed as Go writes it: print its members, or range over it")
+		return nil, errors.New("this is a whole map or list, which is no text: print its members, or loop over it")
 	}
-	return required(value)
+	return value, nil
 }
 
 func required(value any) (any, error) {

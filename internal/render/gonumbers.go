@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/iso8601"
 )
 
 // JSON has one kind of number and Go's templates have many. What follows lets a
@@ -78,7 +81,7 @@ func sprintf(format string, args []any) string {
 }
 
 // takingAnyNumber wraps a program's function so that a parameter of a number
-// type takes any number that fits it, as it does in FreeMarker.
+// type takes any number that fits it, as it does in FreeMarker, and a time one of date_params.
 func takingAnyNumber(f any) any {
 	fn := reflect.ValueOf(f)
 	if fn.Kind() != reflect.Func {
@@ -87,7 +90,7 @@ func takingAnyNumber(f any) any {
 	t := fn.Type()
 	params := slices.Collect(t.Ins())
 	for i, param := range params {
-		if v := reflect.Zero(param); v.CanInt() || v.CanUint() || v.CanFloat() {
+		if v := reflect.Zero(param); v.CanInt() || v.CanUint() || v.CanFloat() || param == reflect.TypeFor[time.Time]() {
 			params[i] = anyType
 		}
 	}
@@ -107,6 +110,9 @@ func takingAnyNumber(f any) any {
 
 // numberAs panics if the value does not fit, which a template reports as the call's error.
 func numberAs(t reflect.Type, value any) reflect.Value {
+	if date, ok := value.(iso8601.Time); ok {
+		value = date.Time
+	}
 	if reflect.TypeOf(value) == t {
 		return reflect.ValueOf(value)
 	}

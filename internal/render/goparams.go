@@ -65,7 +65,7 @@ func (c *converter) convert(value any) any {
 	case json.Number:
 		return fromJSON(v)
 	case iso8601.Time:
-		return v.Time
+		return v
 	case *structs.Object:
 		value = v.Values
 	case json.RawMessage:

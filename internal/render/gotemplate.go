@@ -83,7 +83,11 @@ func (e *edition) compileGo(p part, l locale) (template, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.form = formOf(s.trees[main])
+	if t.form = formOf(s.trees[main]); e.onTrial {
+		for _, tree := range s.trees {
+			refuseCollections(tree)
+		}
+	}
 	return t, nil
 }
 
@@ -109,9 +113,13 @@ func (s *goSet) checkMessages(file string) {
 		return
 	}
 	text, msg := s.sources[file], s.edition.messageFunc(s.locale)
-	for _, at := range goMessageKey.FindAllStringSubmatchIndex(text, -1) {
-		if _, err := msg(text[at[2]:at[3]]); err != nil {
-			s.edition.warnings.add(fmt.Sprintf("%s:%d: %v", file, lineAt(text, at[0]), err))
+	for _, at := range goAction.FindAllStringIndex(text, -1) {
+		if action := text[at[0]:at[1]]; !strings.HasPrefix(strings.TrimLeft(action, "{- "), "/*") {
+			for _, call := range goMessageKey.FindAllStringSubmatch(action, -1) {
+				if _, err := msg(call[1]); err != nil {
+					s.edition.warnings.add(fmt.Sprintf("%s:%d: %v", file, lineAt(text, at[0]), err))
+				}
+			}
 		}
 	}
 }

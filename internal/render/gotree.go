@@ -3,6 +3,7 @@ package render
 import (
 	"iter"
 	"slices"
+	"strings"
 	"text/template/parse"
 )
 
@@ -50,6 +51,21 @@ func instrument(tree *parse.Tree) {
 		}
 	}
 	tree.Root.Nodes = slices.Concat(mark(enterMark), tree.Root.Nodes, mark(leaveMark))
+}
+
+// refuseCollections follows instrument and escaping. It spares a script, where a map is printed as JSON.
+func refuseCollections(tree *parse.Tree) {
+	for node := range statements(tree.Root) {
+		action, ok := node.(*parse.ActionNode)
+		if !ok || strings.Contains(action.String(), "_html_template_jsvalescaper") {
+			continue
+		}
+		if args := action.Pipe.Cmds[0].Args; len(args) == 2 && args[0].String() == requiredName {
+			check := parse.NewIdentifier(singleName).SetTree(tree).SetPos(action.Pos)
+			call := &parse.CommandNode{NodeType: parse.NodeCommand, Pos: action.Pos, Args: []parse.Node{check, args[1]}}
+			args[1] = &parse.PipeNode{NodeType: parse.NodePipe, Pos: action.Pos, Cmds: []*parse.CommandNode{call}}
+		}
+	}
 }
 
 // mayBeNil spares the pipelines that end in an escaper, which html/template wants last.

@@ -40,8 +40,12 @@ func TestDatesFromJSON(t *testing.T) {
 			params: raw(`{"items": [{"at": "2024-03-05"}, {"at": ""}, {"at": "0"}, {}], "order": {"z": 1, "paid": "09:30", "a": 2}}`),
 			want:   "Mar 5, 2024;-;Jan 1, 1970, 8:00:00 AM;-;z=1;paid=9:30:00 AM;a=2;",
 		},
+		{
+			name: "printed in Go", keys: "date_params: '*', date_format: dd.MM.yyyy, time_zone: UTC", files: files{"a.html": `{{.a}} {{.b.Year}} {{time .b "HH:mm"}}`},
+			params: raw(`{"a": "2027年3月5日", "b": "2027/3/5 9:30"}`), want: "05.03.2027 2027 09:30",
+		},
 		{name: "no date", files: ftl(`x`), keys: "date_params: [items.*.at]", params: raw(`{"items": [{"at": "soon"}]}`), fault: []string{"params.items.0.at is in date_params"}},
-		{name: "seconds by key", files: ftl(`x`), keys: "date_params: at", params: raw(`{"at": 1709647629}`), fault: []string{"looks like seconds"}},
+		{name: "seconds by key", files: ftl(`x`), keys: "date_params: at", params: raw(`{"at": 1804260000}`), fault: []string{"looks like seconds"}},
 	}...))
 }
 
@@ -62,6 +66,7 @@ func TestDefaultParams(t *testing.T) {
 	try(t, both("a struct", &struct {
 		Shop shop `json:"shop"`
 	}{shop{"Mine"}}, "Mine 01234 19 2027 b"))
+	try(t, both("PHP's JSON", raw(`{"shop": []}`), "Tea 01234 19 2027 b"))
 	given := map[string]any{"shop": map[string]any{"name": "Mine"}}
 	if try(t, both("a map", given, "Mine 01234 19 2027 b")); len(given) != 1 || len(given["shop"].(map[string]any)) != 1 {
 		t.Errorf("the caller's params became %v", given)

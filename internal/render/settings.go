@@ -104,6 +104,9 @@ func (s *settings) shaped(params any) (any, error) {
 // sanitizeHTML takes any value, since a param may be a number, or trusted already.
 func sanitizeHTML(value any) (htmltemplate.HTML, error) {
 	value, err := required(value)
+	if err == nil {
+		_, err = single(value)
+	}
 	return htmltemplate.HTML(sanitize.HTML(fmt.Sprint(value))), err
 }
 

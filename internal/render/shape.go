@@ -7,6 +7,7 @@ import (
 	htmltemplate "html/template"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -97,6 +98,9 @@ func (s *shape) apply(value any, zone *time.Location) (any, error) {
 		}
 		return v, nil
 	case []any:
+		if len(v) == 0 && len(s.defaults) > 0 { // PHP's empty object
+			return s.apply(nil, zone)
+		}
 		for i, item := range v {
 			var err error
 			if v[i], err = s.applyTo(strconv.Itoa(i), item, zone); err != nil {
@@ -205,14 +209,25 @@ var (
 	errNoText  = errors.New(" is in html_params, but is not text: for each of its items or members, end the path with .*")
 )
 
+// yearFirst matches the other ways in which a spreadsheet shows a date that cannot be misread.
+var yearFirst = regexp.MustCompile(`^(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?: (\d\d?)(:\d\d(?::\d\d)?))?$`)
+
+// toDate returns an [iso8601.Time], or nil for nothing.
 func toDate(value any, zone *time.Location) (any, error) {
-	switch value.(type) {
-	case nil, time.Time, iso8601.Time:
+	switch v := value.(type) {
+	case nil, iso8601.Time:
 		return value, nil
+	case time.Time:
+		return iso8601.Time{Time: v.In(zone), HasDate: true, HasClock: true}, nil
 	case *structs.Object, []any:
 		return nil, errNoDate
 	}
 	text := strings.TrimSpace(fmt.Sprint(value))
+	if m := yearFirst.FindStringSubmatch(text); m != nil {
+		if text = fmt.Sprintf("%s-%02s-%02s", m[1], m[2], m[3]); m[4] != "" {
+			text += fmt.Sprintf(" %02s%s", m[4], m[5])
+		}
+	}
 	if t, ok := iso8601.Parse(text, zone); ok {
 		return t, nil
 	}
@@ -221,11 +236,10 @@ func toDate(value any, zone *time.Location) (any, error) {
 		return nil, nil
 	case !ok || !n.IsInt() || !n.Num().IsInt64():
 		return nil, errNoDate
-	// A real time in the first months of 1970 would be a birthday, with no seconds in it.
-	case n.Num().Int64() > 0 && n.Num().Int64() < 1e10 && n.Num().Int64()%60_000 != 0:
+	case 1e8 < n.Num().Int64() && n.Num().Int64() < 4e9: // as seconds, 1973 to 2096
 		return nil, errSeconds
 	default:
-		return time.UnixMilli(n.Num().Int64()).In(zone), nil
+		return toDate(time.UnixMilli(n.Num().Int64()), zone)
 	}
 }
 
