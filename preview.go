@@ -59,12 +59,12 @@ func (m *Mailer) Models() []ModelInfo {
 	s := m.setup.Load()
 	infos := make([]ModelInfo, len(s.Config.Models))
 	for i, mc := range s.Config.Models {
-		report := s.Models[mc.Name].Renderer.Inspect()
+		report := s.Inspect(mc.Name)
 		infos[i] = ModelInfo{
 			Name: mc.Name, From: mc.From, Subject: mc.Subject, Servers: copied(mc.Servers),
 			Template: mc.Template, HasContent: mc.Content != "",
 			Variables: copied(report.Variables), Locales: copied(report.Locales),
-			Warnings: copied(s.Warnings(mc.Name)),
+			Warnings: copied(report.Warnings),
 		}
 		if mc.Template != "" {
 			infos[i].Engine = mc.Engine

@@ -10,8 +10,8 @@ import (
 // standardDirectives are those that FreeMarker gives every template. A param of the same name hides one.
 var standardDirectives = map[string]directive{
 	"compress":           compressDirective,
-	"html_escape":        escapingDirective(strings.NewReplacer("<", "&lt;", ">", "&gt;", "&", "&amp;", `"`, "&quot;")),
-	"xml_escape":         escapingDirective(strings.NewReplacer("<", "&lt;", ">", "&gt;", "&", "&amp;", `"`, "&quot;", "'", "&apos;")),
+	"html_escape":        escapingDirective(strings.NewReplacer("<", "&lt;", ">", "&gt;", "&", "&amp;", `"`, "&quot;").Replace), // unlike ?html, not '
+	"xml_escape":         escapingDirective(markup.XML.Escape),
 	"normalize_newlines": normalizeNewlines,
 	"capture_output":     captureOutput,
 }
@@ -26,10 +26,10 @@ func compressDirective(r *run, site *syntax.MacroCall) flow {
 	return r.execCompress(site.Body, singleLine)
 }
 
-func escapingDirective(escaper *strings.Replacer) directive {
+func escapingDirective(escape func(string) string) directive {
 	return func(r *run, site *syntax.MacroCall) flow {
 		text, f := r.captureAs(site.Body, true)
-		r.write(escaper.Replace(text))
+		r.write(escape(text))
 		return f
 	}
 }

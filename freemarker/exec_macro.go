@@ -217,14 +217,18 @@ func withArgs(c *call) value {
 func goFunctionWithArgs(c *call, f function) function {
 	given := to[sequence](c.run, c.arg(0), c.args[0], "a sequence")
 	return func(site *call) value {
-		var added []syntax.Expr
-		for _, item := range site.items(given, site.at) {
-			added = append(added, constant(item, site.at))
-		}
-		whole := *site
+		added, whole := site.constants(given, site.at), *site
 		whole.args = pick(c.name == "with_args", slices.Concat(added, site.args), slices.Concat(site.args, added))
 		return f(&whole)
 	}
+}
+
+// constants returns the items of s as the arguments of a call.
+func (r *run) constants(s sequence, at syntax.Place) (args []syntax.Expr) {
+	for _, item := range r.items(s, at) {
+		args = append(args, constant(item, at))
+	}
+	return args
 }
 
 func (r *run) joinArguments(a, b arguments) arguments {

@@ -43,9 +43,7 @@ func springMacro(params ...string) directive {
 		}
 		c := &call{run: r, at: site, args: []syntax.Expr{given["code"]}}
 		if args := given["args"]; args != nil {
-			for _, item := range r.items(to[sequence](r, r.need(args), args, "a sequence"), args) {
-				c.args = append(c.args, constant(item, args))
-			}
+			c.args = append(c.args, r.constants(to[sequence](r, r.need(args), args, "a sequence"), args)...)
 		}
 		// As in Spring, a message may hold markup. Its arguments are data.
 		escapes := r.unit.Format.IsMarkup() && !r.engine.config.NoEscape && !r.escapesLater

@@ -128,7 +128,11 @@ func parseMailbox(s string) (Address, error) {
 	if !strings.Contains(s, "@") {
 		return Address{}, errors.New("it has no @ (if it is part of a name, put the name in double quotes)")
 	}
-	parsed, err := parser.Parse(quoteLooseDots(quoteLooseName(s)))
+	s = quoteLooseName(s)
+	parsed, err := parser.Parse(s)
+	if err != nil {
+		parsed, err = parser.Parse(quoteLooseDots(s))
+	}
 	if err != nil {
 		return Address{}, fmt.Errorf("want name@example.com or Name <name@example.com> (%s)",
 			strings.TrimPrefix(err.Error(), "mail: "))

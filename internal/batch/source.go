@@ -245,11 +245,7 @@ func Overlay(base, top json.RawMessage) json.RawMessage {
 // countLines is for the progress bar, where near enough will do.
 func (s *Source) countLines() (n int) {
 	if s.IsWorkbook() {
-		_ = s.each(func(r row) bool { // the run meets any error again
-			n = r.line
-			return true
-		})
-		return n
+		return s.countRows()
 	}
 	file, err := os.Open(s.Path)
 	if err != nil {

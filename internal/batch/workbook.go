@@ -62,6 +62,25 @@ func (s *Source) eachInWorkbook(f func(row) bool) error {
 	return nil
 }
 
+// countRows reads no cell below the header. The run meets any error again.
+func (s *Source) countRows() (n int) {
+	book, err := excelize.OpenFile(s.Path, workbookOptions)
+	if err != nil {
+		return 0
+	}
+	defer book.Close()
+	name, _, _, _ := s.chooseSheet(book)
+	rows, err := book.Rows(name)
+	if err != nil {
+		return 0
+	}
+	defer rows.Close()
+	for rows.Next() {
+		n++
+	}
+	return n
+}
+
 // chooseSheet returns a sheet, and the line and cells of its header.
 func (s *Source) chooseSheet(book *excelize.File) (chosen string, header int, names []string, _ error) {
 	var widest []string

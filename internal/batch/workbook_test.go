@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -44,6 +45,11 @@ func TestAWorkbookIsReadAsExcelShowsIt(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
+	}
+
+	saved := Source{Path: save(t, filepath.Join(t.TempDir(), "a.xlsx"), must(book.WriteToBuffer()).String())}
+	if n := saved.countLines(); n != 9 {
+		t.Errorf("counted %d rows", n)
 	}
 
 	do(book.SetSheetCol("Sheet1", "A1", &[]string{"to", "z@example.com"}))

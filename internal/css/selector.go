@@ -42,7 +42,7 @@ type compound struct {
 	before     *compound
 	// byClient is set if mail clients add such an element around the mail.
 	byClient bool
-	reached  map[*element]match // see [compound.reach]
+	reached  map[*element]match // see [compound.reachFar]
 }
 
 var (

@@ -109,9 +109,7 @@ func (d *Draft) write(req *Request, trace string) error {
 		mail.Attachments = append(mail.Attachments,
 			queue.Attachment{Filename: a.Filename, ContentType: a.ContentType, CID: a.CID, Content: queue.NewBlob(a.Content)})
 	}
-	if len(mail.Attachments) > 0 {
-		inlineByName(&mail)
-	}
+	inlineByName(&mail)
 	replyTo, err := address.ParseList(req.ReplyTo)
 	if err != nil {
 		return Invalid("reply_to: %w", err)

@@ -20,13 +20,16 @@ var (
 
 // inlineByName makes an inline image of each attachment that the HTML shows by its file name.
 func inlineByName(m *queue.Mail) {
+	if len(m.Attachments) == 0 || m.ContentType != "text/html" || !strings.Contains(m.Body, "cid:") {
+		return
+	}
 	byName, taken := map[string]int{}, map[string]bool{}
 	for i, a := range m.Attachments {
 		if taken[strings.Trim(a.CID, "<>")] = true; a.CID == "" {
 			byName[norm.NFC.String(a.Filename)] = i
 		}
 	}
-	if m.ContentType != "text/html" || len(byName) == 0 || !strings.Contains(m.Body, "cid:") {
+	if len(byName) == 0 {
 		return
 	}
 	m.Body = cidLink.ReplaceAllStringFunc(m.Body, func(link string) string {

@@ -113,7 +113,7 @@ func (t *trial) render(l locale) {
 		}
 	}
 	t.checkMessageMarkup(l, body)
-	if t.layout != "" && !t.layoutPrintsBody(l) {
+	if t.layout != "" && !t.layoutPrintsBody(parts.body, l) {
 		t.report(l, fmt.Sprintf("%s never prints the body, %s: %s", t.layout, t.body, t.layoutAdvice()))
 	}
 }
@@ -202,14 +202,11 @@ func (t *trial) millisAdvice(warning string) string {
 }
 
 // layoutPrintsBody is true too of a body that prints nothing, and only defines what the layout uses.
-func (t *trial) layoutPrintsBody(l locale) bool {
-	p := part{name: t.body, layout: t.layout, html: t.html, escape: t.escape}
-	if !t.freeMarker {
-		whole, _ := t.compileFile(p, l)
-		compiled, _ := whole.(goTemplate)
+func (t *trial) layoutPrintsBody(whole template, l locale) bool {
+	if compiled, ok := whole.(goTemplate); ok {
 		return !compiled.dropsBody
 	}
-	p.layout = ""
+	p := part{name: t.body, html: t.html, escape: t.escape}
 	body, bodyErr := t.loadFreeMarker(p, l)
 	p.name = t.layout
 	layout, err := t.loadFreeMarker(p, l)

@@ -23,6 +23,8 @@ type edition struct {
 	loaded    map[string]source // the files read before any send
 	goFiles   sync.Map          // the names of the files that were parsed as Go templates
 	warnings  warnings
+	// loadedWarnings are those about the files in loaded, which are searched once.
+	loadedWarnings func() []string
 
 	mu    sync.Mutex                              // held to replace byTag
 	byTag atomic.Pointer[map[string]*translation] // by the locale as a message spells it
@@ -56,6 +58,7 @@ func newEdition(s *settings, subject string, l *library, edits map[string]string
 	slices.Sort(e.variables)
 	e.variables = slices.Compact(e.variables)
 	e.loaded, e.warnings.logger = e.files.sources(), s.logger
+	e.loadedWarnings = sync.OnceValue(e.inspectFiles)
 	return e, nil
 }
 

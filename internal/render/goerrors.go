@@ -13,11 +13,10 @@ import (
 // Go's packages notice that something was left open only where the text ends. These functions find where it began.
 
 var (
-	goAction   = regexp.MustCompile(`(?s)\{\{(?:-?\s*/\*.*?\*/\s*-?|.*?)\}\}`)
-	blockWord  = regexp.MustCompile(`^\{\{-?\s*(if|range|with|define|block|end)\b`)
-	markStart  = regexp.MustCompile(`<!--|<[a-zA-Z][a-zA-Z\d:-]*`)
-	restOfTag  = regexp.MustCompile(`^(?:[\s/]*[^\s"'<>=/]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+))?)*[\s/]*>`)
-	lineBreaks = regexp.MustCompile(`[^\n]+`)
+	goAction  = regexp.MustCompile(`(?s)\{\{(?:-?\s*/\*.*?\*/\s*-?|.*?)\}\}`)
+	blockWord = regexp.MustCompile(`^\{\{-?\s*(if|range|with|define|block|end)\b`)
+	markStart = regexp.MustCompile(`<!--|<[a-zA-Z][a-zA-Z\d:-]*`)
+	restOfTag = regexp.MustCompile(`^(?:[\s/]*[^\s"'<>=/]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+))?)*[\s/]*>`)
 )
 
 // explainParseError names the block that has no end.
@@ -58,13 +57,9 @@ func (s *goSet) explainEscapeError(err *htmltemplate.Error) error {
 
 // leftOpen returns an error for the first tag, quote, comment or style that a Go template does not close.
 func leftOpen(file, source string) error {
-	text := goAction.ReplaceAllStringFunc(source, func(action string) string { return "x" + lineBreaks.ReplaceAllString(action, "") })
-	lower := strings.Map(func(c rune) rune {
-		if 'A' <= c && c <= 'Z' {
-			return c | 0x20
-		}
-		return c
-	}, text)
+	lower := strings.ToLower(goAction.ReplaceAllStringFunc(source, func(action string) string {
+		return "x" + strings.Repeat("\n", strings.Count(action, "\n"))
+	}))
 	for rest := lower; ; {
 		at := markStart.FindStringIndex(rest)
 		if at == nil {

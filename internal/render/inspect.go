@@ -32,9 +32,7 @@ func (r *Renderer) Inspect() Report {
 	for _, l := range e.locales {
 		report.Locales = append(report.Locales, l.tag())
 	}
-	for _, name := range slices.Sorted(maps.Keys(e.loaded)) {
-		report.Warnings = append(report.Warnings, e.fileWarnings(name)...)
-	}
+	report.Warnings = append(report.Warnings, e.loadedWarnings()...)
 	if warning := e.subjectWarning(); warning != "" {
 		report.Warnings = append(report.Warnings, warning)
 	}
@@ -55,11 +53,18 @@ func (r *Renderer) SharedFiles(otherModel string, other *Renderer) (warnings []s
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(ours.loaded)) {
-		if ours.loaded[name].byModel && theirs.loaded[name].byModel && r.library.tree.file(name) == other.library.tree.file(name) {
+		if _, shared := theirs.loaded[name]; shared && !namesItsEncoding(name, ours.loaded[name].raw) && r.library.tree.file(name) == other.library.tree.file(name) {
 			warnings = append(warnings, fmt.Sprintf(
 				`%s is read as %s here, and as %s by the model %s: give both one encoding, or save the file with a byte order mark`,
 				name, ours.encodingName, theirs.encodingName, otherModel))
 		}
+	}
+	return warnings
+}
+
+func (e *edition) inspectFiles() (warnings []string) {
+	for _, name := range slices.Sorted(maps.Keys(e.loaded)) {
+		warnings = append(warnings, e.fileWarnings(name)...)
 	}
 	return warnings
 }

@@ -154,10 +154,10 @@ func File(path string, params any, locale, encoding string, private ...string) (
 	if m.Engine == config.EngineFreeMarker {
 		s.keepBOM, s.dialect.Lenient = true, false
 	}
-	if _, text, _ := newView(s, newLibrary(tree), nil).find(s.body, s.locale); thymeleafSyntax.MatchString(text) {
+	e := &edition{settings: s, files: newView(s, newLibrary(tree), nil)}
+	if _, text, _ := e.files.find(s.body, s.locale); thymeleafSyntax.MatchString(text) {
 		return "", "", errors.New(thymeleafWarning(name, text))
 	}
-	e := &edition{settings: s, files: newView(s, newLibrary(tree), nil)}
 	t, err := e.compile(s.locale)
 	if err != nil {
 		return "", "", err

@@ -34,10 +34,7 @@ func newShape(m config.Model) *shape {
 		return nil
 	}
 	root := &shape{}
-	root.setDefault(map[string]any{})
-	if m.Params != nil {
-		root.setDefault(m.Params)
-	}
+	root.setDefault(m.Params)
 	for _, path := range m.DateParams {
 		root.at(strings.Split(path, ".")...).isDate = true
 	}

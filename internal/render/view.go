@@ -23,11 +23,7 @@ type view struct {
 }
 
 // A source is a file that an edition has read.
-type source struct {
-	raw, text string
-	// byModel is set if only the model's encoding says how to read it.
-	byModel bool
-}
+type source struct{ raw, text string }
 
 func newView(s *settings, l *library, edits map[string]string) *view {
 	return &view{settings: s, library: l, edits: edits, used: map[string]source{}}
@@ -55,7 +51,7 @@ func (v *view) text(name string) (string, error) {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.used[name] = source{raw, text, !namesItsEncoding(name, raw)}
+	v.used[name] = source{raw, text}
 	return text, nil
 }
 

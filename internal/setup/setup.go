@@ -12,6 +12,7 @@ import (
 	"github.com/mailpool/mailpool/internal/dispatch"
 	"github.com/mailpool/mailpool/internal/oauth"
 	"github.com/mailpool/mailpool/internal/relay"
+	"github.com/mailpool/mailpool/internal/render"
 	"github.com/mailpool/mailpool/internal/smtp"
 	"github.com/mailpool/mailpool/internal/transport"
 )
@@ -58,9 +59,9 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 		s.Models[mc.Name] = model
 		s.Plan.Models = append(s.Plan.Models, dispatch.Model{Model: mc, Signer: model.Signer, Depth: widestWindow(mc, cfg)})
 	}
-	for _, mc := range cfg.Models {
-		if opts.Logger != nil && len(problems) == 0 {
-			for _, warning := range s.Warnings(mc.Name) {
+	if opts.Logger != nil && len(problems) == 0 {
+		for _, mc := range cfg.Models {
+			for _, warning := range s.Inspect(mc.Name).Warnings {
 				opts.Logger.Warn("likely mistake in a model", "model", mc.Name, "warning", warning)
 			}
 		}
@@ -89,18 +90,19 @@ func widestWindow(mc config.Model, cfg config.Config) (window int) {
 	return window
 }
 
-// Warnings returns a model's likely mistakes.
-func (s *Setup) Warnings(name string) []string {
+// Inspect describes a model's templates, and adds the warnings about its key and its neighbours.
+func (s *Setup) Inspect(name string) render.Report {
 	model := s.Models[name]
-	warnings := append(model.Renderer.Inspect().Warnings, model.Signer.Warnings()...)
+	report := model.Renderer.Inspect()
+	report.Warnings = append(report.Warnings, model.Signer.Warnings()...)
 	met := map[string]bool{model.Encoding: true}
 	for _, other := range s.Config.Models {
 		if !met[other.Encoding] {
 			shared := model.Renderer.SharedFiles(other.Name, s.Models[other.Name].Renderer)
-			warnings, met[other.Encoding] = append(warnings, shared...), len(shared) > 0
+			report.Warnings, met[other.Encoding] = append(report.Warnings, shared...), len(shared) > 0
 		}
 	}
-	return warnings
+	return report
 }
 
 // Model looks a model up.

@@ -99,9 +99,6 @@ func (l Locale) Suffixes() []string {
 	return append(suffixes, "")
 }
 
-// US returns en_US.
-func US() Locale { return Locale{Name: "en_US", Language: "en", Country: "US", Data: find("en_US")} }
-
 //go:embed locales.jsonl
 var source string
 
