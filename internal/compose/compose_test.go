@@ -109,6 +109,19 @@ func TestParts(t *testing.T) {
 	}
 }
 
+func TestHTMLThatCannotBeImprovedIsSentAsItIs(t *testing.T) {
+	for _, body := range []string{
+		"<p>No styles</p>",
+		`<style>p { content: "a }</style><p>Hi</p>`,
+		"<style>p { color: red }</style>" + strings.Repeat("<div>", 2000) + "Hi",
+	} {
+		e := newEntry()
+		e.Mail.Body, e.Mail.InlineCSS, e.Mail.AutoText = body, true, true
+		_, leaves := readParts(t, build(t, e, Options{}))
+		expect(t, "html", leaves[len(leaves)-1].content, body)
+	}
+}
+
 func TestDamagedEntryIsRefused(t *testing.T) {
 	const injected = "a\r\nBcc: eve@example.com"
 	for name, damage := range map[string]func(*queue.Entry){

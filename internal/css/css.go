@@ -43,7 +43,17 @@ func Flatten(source string) (string, bool) {
 
 var anyScreen = regexp.MustCompile(`(?i)^@media\s+(only\s+)?(all|screen)\s*(,|$)`)
 
-func inline(source string, adjust func(*sheet)) (_ string, ok bool) {
+func inline(source string, adjust func(*sheet)) (inlined string, ok bool) {
+	// This runs in a worker, where a panic would end the program. A plainer mail beats that.
+	defer func() {
+		if recover() != nil {
+			inlined, ok = source, false
+		}
+	}()
+	return rewrite(source, adjust)
+}
+
+func rewrite(source string, adjust func(*sheet)) (_ string, ok bool) {
 	p := readPage(source)
 	if p == nil {
 		return source, false

@@ -101,6 +101,13 @@ func TestTextInAnAttributeStaysText(t *testing.T) {
 	}
 }
 
+func TestAFaultLeavesThePageAsItIs(t *testing.T) {
+	const source = "<style>p{top:0}</style><p>"
+	if got, ok := inline(source, func(*sheet) { panic("fault") }); got != source || ok {
+		t.Errorf("got %s, %v", got, ok)
+	}
+}
+
 // tangled are pages of about 100 bytes for each n.
 var tangled = map[string]func(n int) string{
 	"rows": func(n int) string {
@@ -182,9 +189,10 @@ func BenchmarkTangled(b *testing.B) {
 func FuzzOnlyStylesChange(f *testing.F) {
 	f.Add(`@media print { p { a: b } } p > a[b="c"], .d:not(e), b:nth-child(2n+1) { f: url(g) !important; --h: var(--h) } @page { h: i } p{a:c}`, "<p class=d><b>")
 	styles := regexp.MustCompile(` (style|width|height)="[^"]*"`)
-	f.Fuzz(func(t *testing.T, sheet, body string) {
-		got := Inline("<style>" + sheet + "</style>" + body)
-		if lower := strings.ToLower(sheet + body); strings.Contains(sheet, "<") || regexp.MustCompile("style|width|height").MatchString(lower) {
+	f.Fuzz(func(t *testing.T, rules, body string) {
+		source := "<style>" + rules + "</style>" + body
+		got, _ := rewrite(source, func(*sheet) {}) // so that a panic shows
+		if lower := strings.ToLower(rules + body); strings.Contains(rules, "<") || regexp.MustCompile("style|width|height").MatchString(lower) {
 			return
 		}
 		if _, rest, _ := strings.Cut(got, "</style>"); styles.ReplaceAllString(rest, "") != body {

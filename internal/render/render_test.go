@@ -271,6 +271,12 @@ func TestFileRendersAsJavaWould(t *testing.T) {
 	}
 }
 
+func TestFileDoesNotTakeThymeleafForFreeMarker(t *testing.T) {
+	s := newSite(t, files{"a.html": `<p th:text="${x}">`})
+	_, _, err := File(filepath.Join(s.Dir, "a.html"), rAndD, "", "")
+	wantFault(t, err, "a.html:1", "Thymeleaf")
+}
+
 func BenchmarkRender(b *testing.B) {
 	filler := strings.Repeat("<p style=\"color:#444\">A line of ordinary length, about what was bought and its price. 商品说明。</p>\n", 28)
 	s := newSite(b, files{
