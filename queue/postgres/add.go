@@ -12,12 +12,12 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-const (
-	// sharedBytes is the largest mail that shares a commit: others would wait for its upload.
-	sharedBytes = 256 << 10
-	// beginGroup keeps a group from waiting long for a key that an application's transaction has.
-	beginGroup = "BEGIN; SET LOCAL lock_timeout = '50ms'"
-)
+// sharedBytes is the largest mail that shares a commit: others would wait for its upload.
+const sharedBytes = 256 << 10
+
+// impatient keeps a group from waiting long for a key that an application's transaction has.
+// Its commit must wait: every commit that notifies, in any database, takes the same lock.
+var impatient = pgx.TxOptions{BeginQuery: "BEGIN; SET LOCAL lock_timeout = '50ms'", CommitQuery: "SET LOCAL lock_timeout TO DEFAULT; COMMIT"}
 
 // commitError is a failure after which nobody knows what was stored.
 type commitError struct{ error }
@@ -78,7 +78,7 @@ func (s *store) AddRetry(ctx context.Context, e *queue.Entry, limits queue.Limit
 }
 
 func (s *store) addAlone(ctx context.Context, a *addition, add func(context.Context, pgx.Tx) error) {
-	if a.Err = explain(s.commitAdds(ctx, "", add)); a.Err != nil {
+	if a.Err = explain(s.commitAdds(ctx, pgx.TxOptions{}, add)); a.Err != nil {
 		a.ID = ""
 	}
 }
@@ -97,7 +97,7 @@ func (s *store) add(ctx context.Context, tx session, a *addition) error {
 // addGroup stores each model's messages in their order, as many at a time as can be.
 func (s *store) addGroup(ctx context.Context, group []*addition) error {
 	slices.SortStableFunc(group, func(a, b *addition) int { return cmp.Compare(a.Entry.Model, b.Entry.Model) })
-	return s.commitAdds(ctx, beginGroup, func(ctx context.Context, tx pgx.Tx) (err error) {
+	return s.commitAdds(ctx, impatient, func(ctx context.Context, tx pgx.Tx) (err error) {
 		for rest := group; len(rest) > 0; {
 			n, others := plainRun(rest), rest[:1]
 			if n > 0 {
@@ -123,14 +123,14 @@ func (s *store) addGroup(ctx context.Context, group []*addition) error {
 }
 
 // commitAdds runs add in a transaction of its own.
-func (s *store) commitAdds(ctx context.Context, begin string, add func(context.Context, pgx.Tx) error) error {
+func (s *store) commitAdds(ctx context.Context, opts pgx.TxOptions, add func(context.Context, pgx.Tx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if err := s.adding.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer s.adding.Release(1)
-	tx, err := s.pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: begin})
+	tx, err := s.pool.BeginTx(ctx, opts)
 	if err != nil {
 		return err
 	}

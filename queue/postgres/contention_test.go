@@ -83,6 +83,27 @@ func TestAKeyInAnOpenTransactionAwaitsItsEnd(t *testing.T) {
 	}
 }
 
+// The deferred trigger stands in for the lock that NOTIFY takes, which no statement can hold.
+func TestACommitThatWaitsForALockSucceeds(t *testing.T) {
+	t.Parallel()
+	ctx, address := t.Context(), pgtest.URL(t)
+	m, setup := floodControlled(t, address), begin(t, address, pgx.ReadCommitted)
+	must(setup.Exec(ctx, `CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END $$;
+		CREATE CONSTRAINT TRIGGER stall AFTER INSERT ON mailpool.message INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION stall()`))
+	must(0, setup.Commit(ctx))
+	holder, sent := begin(t, address, pgx.ReadCommitted), make(chan error)
+	must(holder.Exec(ctx, "SELECT pg_advisory_xact_lock(1)"))
+	go func() {
+		_, err := m.Send(ctx, orderFor("ada@example.com", ""))
+		sent <- err
+	}()
+	awaitBlocked(t, holder)
+	must(holder.Exec(ctx, "SELECT pg_sleep(0.1); COMMIT")) // past the group's lock_timeout
+	if err := <-sent; err != nil {
+		t.Error(err)
+	}
+}
+
 func TestFloodControlLeavesTheTransactionAndTheKeyUsable(t *testing.T) {
 	t.Parallel()
 	ctx, address := t.Context(), pgtest.URL(t)
