@@ -6,6 +6,7 @@ import (
 	"github.com/mailpool/mailpool/internal/dispatch"
 	"github.com/mailpool/mailpool/internal/intake"
 	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/steer"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -34,6 +35,11 @@ var (
 	// ErrNotRetryable means that the message to retry is not failed, partial
 	// or unknown, or that its content is no longer kept.
 	ErrNotRetryable = intake.ErrNotRetryable
+	// ErrUnknownServer means that the config has no server of that name.
+	ErrUnknownServer = steer.ErrUnknownServer
+	// ErrInvalidFilter means a [Filter] that is empty or can match nothing, or
+	// an address to erase that is none.
+	ErrInvalidFilter = steer.ErrInvalidFilter
 )
 
 // UnsentError is how [Mailer.Close] reports the mail that it gave up on.

@@ -15,6 +15,7 @@ import (
 	"github.com/mailpool/mailpool/internal/intake"
 	"github.com/mailpool/mailpool/internal/oauth"
 	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/steer"
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 	_ "github.com/mailpool/mailpool/queue/memory" // the default store
@@ -23,9 +24,13 @@ import (
 // openTimeout bounds the opening of a store, migrations included.
 const openTimeout = 2 * time.Minute
 
+// handle has a name of its own, so that the field is not exported.
+type handle = steer.Handle
+
 // Mailer queues mail and sends it in the background. It is safe for concurrent
 // use, and several can live in one process. Close it before the program ends.
 type Mailer struct {
+	handle
 	opts       options
 	path       string // of the config file, if there is one
 	setup      setup.Live
@@ -84,8 +89,12 @@ func start(cfg Config, file *setup.File, opts []Option) (*Mailer, error) {
 	if err := m.startDispatcher(s); err != nil {
 		return nil, err
 	}
+	if s.Config.Sandbox != nil && !m.opts.NoDelivery {
+		m.opts.Logger.Info("the sandbox is on: mail reaches only the addresses that it allows")
+	}
 	m.closing, m.stop = context.WithCancel(context.Background())
 	m.intake = intake.New(m.closing, &m.setup, m.dispatcher, m.opts.dryRun)
+	m.handle = steer.NewHandle(&steer.Controls{Setup: &m.setup, Intake: m.intake, Dispatcher: m.dispatcher})
 	go func() {
 		defer close(m.watching)
 		m.setup.Watch(m.closing, file, m.opts.Logger)
@@ -132,9 +141,9 @@ func (m *Mailer) Closing() bool { return m.closing.Err() != nil }
 // Close stops intake, and shuts the mailer down by the time ctx ends.
 //
 // With the memory store it first sends what is queued, retries included. Each
-// message that is left, because ctx ended or would end before the message is
-// due, is reported as failed and counted in an [*UnsentError]. Statuses can
-// still be read afterwards.
+// message that is left, because its model is paused, or ctx ended or would end
+// before it is due, is reported as failed and counted in an [*UnsentError].
+// Statuses can still be read afterwards.
 //
 // With a durable store it finishes only what is in flight; the rest stays stored.
 //

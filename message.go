@@ -38,6 +38,23 @@ type Message struct {
 	// Key makes the send idempotent within its model, for the retention: the
 	// same request gets the first id again, and another one [ErrKeyConflict].
 	Key string `json:"key,omitempty"`
+
+	// Tags, up to 10 of 128 bytes, are to find, retry and cancel the message by.
+	// Metadata holds up to 20 values of 1,000 bytes. Both come back in its
+	// status, and are never in the mail.
+	Tags     []string          `json:"tags,omitempty"`
+	Metadata map[string]string `json:"metadata,omitempty"`
+	// Text is the plain part of an HTML body. With no other body, it is the body.
+	Text string `json:"text,omitempty"`
+	// ContentType is that of Content, such as text/plain. Default: the model's.
+	ContentType string `json:"content_type,omitempty"`
+	// FromName replaces the name in the model's From. The address stays.
+	FromName string `json:"from_name,omitempty"`
+	// ExpiresAt is when to give up, if that is sooner than the model's expire.
+	// No retry goes beyond it.
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	// MessageID replaces the Message-ID that would be made.
+	MessageID string `json:"message_id,omitempty"`
 }
 
 // Attachment is a file to send.
@@ -53,7 +70,8 @@ type Attachment struct {
 func (m *Message) request() *intake.Request {
 	req := &intake.Request{
 		Model: m.Model, To: m.To, Cc: m.Cc, Bcc: m.Bcc, ReplyTo: m.ReplyTo, Params: m.Params, Content: m.Content, Fixed: m.Fixed,
-		Subject: m.Subject, Locale: m.Locale, Headers: m.Headers, SendAt: m.SendAt, Key: m.Key,
+		Subject: m.Subject, Locale: m.Locale, Headers: m.Headers, SendAt: m.SendAt, Key: m.Key, Tags: m.Tags, Metadata: m.Metadata,
+		Text: m.Text, ContentType: m.ContentType, FromName: m.FromName, ExpiresAt: m.ExpiresAt, MessageID: m.MessageID,
 	}
 	for _, a := range m.Attachments {
 		req.Attachments = append(req.Attachments, intake.Attachment(a))

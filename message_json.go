@@ -42,9 +42,8 @@ func (m *Message) UnmarshalJSON(data []byte) error {
 }
 
 func (m *Message) set(key string, value gjson.Result) (err error) {
-	var text string
 	var list []string
-	if (key == "params" || key == "headers") && intake.IsEmptyList(value.Raw) {
+	if (key == "params" || key == "headers" || key == "metadata") && intake.IsEmptyList(value.Raw) {
 		return nil
 	}
 	switch key {
@@ -78,15 +77,23 @@ func (m *Message) set(key string, value gjson.Result) (err error) {
 	case "attachments":
 		return decode(key, value, &m.Attachments)
 	case "send_at":
-		if err = decodeText(key, value, &text); text == "" {
-			return err
-		}
-		at, ok := iso8601.Parse(text, time.UTC)
-		if m.SendAt = at.Time; !ok || !at.HasDate || !at.HasZone {
-			return fmt.Errorf("send_at %.40q is not a time with a zone, such as 2027-01-01T09:00:00+08:00", text)
-		}
+		return decodeTime(key, value, &m.SendAt)
+	case "expires_at":
+		return decodeTime(key, value, &m.ExpiresAt)
 	case "key":
 		return decodeText(key, value, &m.Key)
+	case "tags":
+		return decodeList(key, value, &m.Tags)
+	case "metadata":
+		return decode(key, value, &m.Metadata)
+	case "text":
+		return decodeText(key, value, &m.Text)
+	case "content_type":
+		return decodeText(key, value, &m.ContentType)
+	case "from_name":
+		return decodeText(key, value, &m.FromName)
+	case "message_id":
+		return decodeText(key, value, &m.MessageID)
 	default:
 		return fmt.Errorf("unknown field %.40q", key)
 	}
@@ -98,6 +105,18 @@ func decodeText(key string, value gjson.Result, into *string) error {
 		return decode(key, value, new(string))
 	}
 	*into = strings.Clone(value.Str) // or a status would keep the whole JSON alive
+	return nil
+}
+
+func decodeTime(key string, value gjson.Result, into *time.Time) error {
+	var text string
+	if err := decodeText(key, value, &text); text == "" {
+		return err
+	}
+	at, ok := iso8601.Parse(text, time.UTC)
+	if *into = at.Time; !ok || !at.HasDate || !at.HasZone {
+		return fmt.Errorf("%s %.40q is not a time with a zone, such as 2027-01-01T09:00:00+08:00", key, text)
+	}
 	return nil
 }
 

@@ -59,6 +59,12 @@ func WithRedirect(addr string) Option {
 	return func(o *options) { o.Redirect = addr }
 }
 
+// WithStore uses the store at address in place of the config's, even under
+// [WithRedirect]. That is how a test gets a database of its own.
+func WithStore(address string) Option {
+	return func(o *options) { o.Store = address }
+}
+
 // DryRun makes a mailer that opens no store and needs no credentials. A send
 // checks and renders its message, queues nothing, and returns an empty id.
 func DryRun() Option {

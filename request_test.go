@@ -12,6 +12,8 @@ func TestRequestCarriesEveryFieldOfAMessage(t *testing.T) {
 		Model: "model", To: []string{"to"}, Cc: []string{"cc"}, Bcc: []string{"bcc"}, ReplyTo: "reply", Params: "params",
 		Content: "content", Fixed: true, Subject: "subject", Locale: "locale", Headers: map[string]string{"name": "value"},
 		Attachments: []Attachment{{"file", []byte("bytes"), "type", "cid"}}, SendAt: time.Unix(1, 0), Key: "key",
+		Tags: []string{"tag"}, Metadata: map[string]string{"a": "b"}, Text: "text", ContentType: "content type", FromName: "name",
+		ExpiresAt: time.Unix(2, 0), MessageID: "id",
 	}
 	request := reflect.ValueOf(*msg.request())
 	for field, value := range reflect.ValueOf(msg).Fields() {

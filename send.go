@@ -52,8 +52,11 @@ func (m *Mailer) send(ctx context.Context, msg *Message, wait bool) (id string, 
 		defer func() { end(id, err) }()
 	}
 	d, err := intake.Build(m.setup.Load(), msg.request(), trace)
-	if err != nil {
-		return "", err
+	if err == nil {
+		id, err = m.intake.Admit(ctx, d, wait)
 	}
-	return m.intake.Admit(ctx, d, wait)
+	if err != nil {
+		m.intake.CountRefusal(msg.Model, err)
+	}
+	return id, err
 }

@@ -34,6 +34,10 @@ type ModelStats struct {
 	Retries  int64           `json:"retries"`
 	// Orphaned marks a model that has mail waiting, but has left the config.
 	Orphaned bool `json:"orphaned"`
+	Paused   bool `json:"paused"`
+	// Refusals counts the sends that this mailer has turned away, by the HTTP
+	// API's code for the error, such as queue_full.
+	Refusals map[string]int64 `json:"refusals"`
 }
 
 // ServerStats is the state of one server, as this mailer sees it.
@@ -88,7 +92,8 @@ func (m *Mailer) Stats(ctx context.Context) (Stats, error) {
 		model := &stats.Models[i]
 		backlog, tally := backlogs[model.Name], m.dispatcher.Tally(model.Name)
 		model.Queued, model.Sending, model.Oldest = backlog.Queued, backlog.Sending, backlog.Oldest
-		model.Outcomes, model.Retries = tally.Outcomes, tally.Retries
+		model.Outcomes, model.Retries, model.Refusals = tally.Outcomes, tally.Retries, tally.Refusals
+		model.Paused = m.dispatcher.Paused(model.Name) != nil
 	}
 	for _, r := range m.dispatcher.Servers() {
 		stats.Servers = append(stats.Servers, ServerStats{
@@ -117,7 +122,7 @@ func (m *Mailer) Probe(ctx context.Context, server string) (ServerReport, error)
 	servers := m.setup.Load().Config.Servers
 	i := slices.IndexFunc(servers, func(s ServerConfig) bool { return s.Name == server })
 	if i < 0 {
-		return ServerReport{}, fmt.Errorf("unknown server %q", server)
+		return ServerReport{}, fmt.Errorf("%w %q", ErrUnknownServer, server)
 	}
 	way, err := setup.NewTransport(servers[i], m.opts.Tokens)
 	if err != nil {

@@ -3,9 +3,10 @@ package mailpool
 import (
 	"cmp"
 	"context"
+	"time"
 
-	"github.com/mailpool/mailpool/internal/address"
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // Status returns what is known about a message now.
@@ -34,11 +35,11 @@ func (m *Mailer) Wait(ctx context.Context, id string) (Status, error) {
 	return m.dispatcher.Explain(status), err
 }
 
-// Flush waits until all the models' mail is final, scheduled mail and retries
-// included, and the [OnResult] callbacks have returned.
+// Flush waits until all the models' mail is final, scheduled mail, paused mail and
+// retries included, and the [OnResult] callbacks have returned.
 func (m *Mailer) Flush(ctx context.Context) error { return m.dispatcher.Flush(ctx) }
 
-// Cancel withdraws a queued message. For one that is being sent, or is final
+// Cancel ends a queued message. For one that is being sent, or is final
 // and was not cancelled, it returns [ErrTooLate].
 func (m *Mailer) Cancel(ctx context.Context, id string) error { return m.dispatcher.Cancel(ctx, id) }
 
@@ -63,6 +64,12 @@ type Query struct {
 	Cursor string
 	// Limit is the size of a page: 50 by default, and 1,000 at most.
 	Limit int
+	// AddressPart is some of a recipient's address. No index serves it, so a call
+	// stops after two seconds: its page may be short or empty, and still have a Next.
+	AddressPart string
+	Tag, Key    string
+	// Since and Until bound QueuedAt. Since is within the range, and Until is not.
+	Since, Until time.Time
 }
 
 // Page is one page of a listing. Next is empty on the last.
@@ -74,23 +81,8 @@ type Page struct {
 // List returns the messages that match, newest first.
 func (m *Mailer) List(ctx context.Context, q Query) (Page, error) {
 	const defaultLimit, maxLimit = 50, 1000
-	if err := m.dispatcher.Readable(); err != nil {
-		return Page{}, err
-	}
-	limit := min(cmp.Or(max(q.Limit, 0), defaultLimit), maxLimit)
-	if to, err := address.Parse(q.To); err == nil {
-		q.To = to.Addr // as it is stored: without a name, and in punycode
-	}
-	found, err := m.dispatcher.Store().Find(ctx, queue.Query{Model: q.Model, State: q.State, To: q.To, Before: q.Cursor, Limit: limit + 1})
-	if err != nil {
-		return Page{}, err
-	}
-	page := Page{Messages: []Status{}}
-	if len(found) > limit {
-		found, page.Next = found[:limit], found[limit-1].ID
-	}
-	for _, e := range found {
-		page.Messages = append(page.Messages, m.dispatcher.Explain(e.Status))
-	}
-	return page, nil
+	messages, next, err := steer.Of(m).List(ctx, steer.Query{
+		Models: store.Only(q.Model), State: q.State, To: q.To, Part: q.AddressPart, Tag: q.Tag, Key: q.Key, Since: q.Since, Until: q.Until, Cursor: q.Cursor,
+	}, min(cmp.Or(max(q.Limit, 0), defaultLimit), maxLimit))
+	return Page{Messages: messages, Next: next}, err
 }

@@ -20,6 +20,8 @@ type (
 	RetryConfig = config.Retry
 	// DKIMConfig names the key that signs a model's mail.
 	DKIMConfig = config.DKIM
+	// SandboxConfig keeps a test system from mailing real people.
+	SandboxConfig = config.Sandbox
 	// HTTPConfig configures the service.
 	HTTPConfig = config.HTTP
 	// TokenConfig is a bearer token, and what it may do.
@@ -53,3 +55,7 @@ const (
 	StateExpired   = queue.Expired   // its time ran out while it waited
 	StateCancelled = queue.Cancelled // withdrawn while it waited
 )
+
+// StateSuppressed is a state of recipients alone: one whom the config forbids
+// to mail, and who is neither reached nor owed.
+const StateSuppressed = queue.Suppressed

@@ -19,6 +19,7 @@ const (
 	prober    = visitor - 1    // nothing at all
 	visitor   = access.Visitor // no token, but where there are none, a local request
 	sender    = access.Sender
+	canceller = access.Canceller
 	admin     = access.Admin
 	fullAdmin = access.FullAdmin
 )
@@ -51,7 +52,9 @@ func (h *Handler) admit(r *http.Request, needs role) (caller, *problem) {
 		return c, nil
 	case c.Role == visitor:
 		return c, codeUnauthorized.saying("send one of the config's tokens, as Authorization: Bearer TOKEN")
-	case c.Role == sender:
+	case needs == canceller:
+		return c, codeForbidden.saying("this needs an admin's token, or one with cancel set")
+	case c.Role < admin:
 		return c, codeForbidden.saying("this needs an admin's token")
 	default:
 		return c, codeForbidden.saying("this covers every model, so it needs an admin's token that is not limited to some")

@@ -38,6 +38,19 @@ func TestWhatEachTokenMayDo(t *testing.T) {
 		{"DELETE /v1/messages/" + theirs, "", []int{401, 401, 403, 403, 404, 409}},
 		{"POST /v1/messages/" + ours + "/retry", "", []int{401, 401, 403, 403, 409, 409}},
 		{"POST /v1/messages/" + theirs + "/retry", "", []int{401, 401, 403, 403, 404, 409}},
+		{"GET /v1/messages/export", "", []int{401, 401, 403, 403, 200, 200}},
+		{"GET /v1/messages/export?model=alert", "", []int{401, 401, 403, 403, 403, 200}},
+		{"POST /v1/messages/retry", `{"model": "welcome"}`, []int{401, 401, 403, 403, 200, 200}},
+		{"POST /v1/messages/retry", `{"model": "nope"}`, []int{401, 401, 403, 403, 403, 422}},
+		{"POST /v1/messages/cancel", `{"model": "narrow"}`, []int{401, 401, 403, 403, 403, 200}},
+		{"POST /v1/models/code/pause", "", []int{401, 401, 403, 403, 200, 200}},
+		{"POST /v1/models/narrow/resume", "", []int{401, 401, 403, 403, 403, 200}},
+		{"POST /v1/models/nope/pause", "", []int{401, 401, 403, 403, 403, 404}},
+		{"POST /v1/servers/main/wake", "", []int{401, 401, 403, 403, 403, 200}},
+		{"POST /v1/servers/nope/wake", "", []int{401, 401, 403, 403, 403, 404}},
+		{"POST /v1/erase", `{"address": "eve@example.com"}`, []int{401, 401, 403, 403, 403, 200}},
+		{"GET /dashboard/overview", "", []int{401, 401, 403, 403, 200, 200}},
+		{"POST /dashboard/messages/" + theirs + "/dismiss", "", []int{401, 401, 403, 403, 404, 409}},
 		{"GET /v1/models", "", []int{401, 401, 200, 200, 200, 200}},
 		{"GET /v1/stats", "", []int{401, 401, 403, 403, 200, 200}},
 		{"GET /metrics", "", []int{401, 401, 403, 403, 403, 200}},
@@ -60,7 +73,7 @@ func TestWhatEachTokenMayDo(t *testing.T) {
 func TestLimitedTokenSeesOnlyItsModels(t *testing.T) {
 	samples := map[string]json.RawMessage{"welcome": []byte(`{}`), "alert": []byte(`{}`)}
 	s := start(t, setup{options: []Option{WithSampleParams(samples)}})
-	for _, path := range []string{"/v1/models", "/v1/stats", "/dashboard/history", "/dashboard/session"} {
+	for _, path := range []string{"/v1/models", "/v1/stats", "/dashboard/overview", "/dashboard/history", "/dashboard/session"} {
 		all, own := s.do(adminToken, "GET "+path, "").body, s.do(shopAdminToken, "GET "+path, "").body
 		if !strings.Contains(all, `"alert"`) || !strings.Contains(own, `"welcome"`) || strings.Contains(own, `"alert"`) || strings.Contains(own, `"other"`) {
 			t.Errorf("%s shows an admin %s and a limited one %s", path, all, own)
@@ -68,6 +81,17 @@ func TestLimitedTokenSeesOnlyItsModels(t *testing.T) {
 	}
 	if body := s.do("", "GET /dashboard/session", "").body; strings.Contains(body, "welcome") {
 		t.Errorf("a visitor sees %s", body)
+	}
+}
+
+func TestCancelTokenMayOnlyCancelItsOwn(t *testing.T) {
+	s := start(t, setup{})
+	ours, theirs := s.send(welcome("ada@example.com", later)), s.send(`{"model": "narrow", "to": "ada@example.com", `+later+"}")
+	for request, want := range map[string]int{
+		"DELETE /v1/messages/" + ours: 200, "DELETE /v1/messages/" + theirs: 404, "POST /v1/messages/cancel": 403, "POST /v1/messages/retry": 403,
+		"GET /v1/messages": 403, "POST /v1/messages/" + ours + "/retry": 403, "POST /v1/models/welcome/pause": 403, "GET /v1/stats": 403,
+	} {
+		s.do(cancelToken, request, `{"model": "narrow"}`).want(want)
 	}
 }
 

@@ -9,8 +9,10 @@ import (
 	"errors"
 	"net/http"
 	"path"
+	"time"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/steer"
 )
 
 //go:embed dashboard
@@ -50,23 +52,52 @@ func serveDashboard(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(content)
 }
 
-// session tells the dashboard what its token is good for.
+// storeTimeout is how long a store may take to answer before the dashboard calls it away.
+const storeTimeout = 2 * time.Second
+
+// session tells the dashboard what its token is good for, and what holds for every page.
 type session struct {
 	Known bool   `json:"known"`
 	Admin bool   `json:"admin"`
+	Full  bool   `json:"full"` // an admin of every model
 	Name  string `json:"name"`
 	Inbox bool   `json:"inbox"`
 	// Samples are JSON as text, since JavaScript would round their numbers.
 	Samples map[string]string `json:"samples"`
+	Service *serviceState     `json:"service,omitempty"` // for admins
 }
 
-func (h *Handler) session(_ context.Context, c call, _ *noParams) (session, error) {
+type serviceState struct {
+	Now       time.Time `json:"now"`
+	Started   time.Time `json:"started"`
+	Durable   bool      `json:"durable"`
+	Retention int64     `json:"retention"` // milliseconds
+	StoreAway bool      `json:"store_away"`
+	Sandbox   bool      `json:"sandbox"`
+}
+
+func (h *Handler) describeService(ctx context.Context) *serviceState {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	_, err := h.mailer.Stats(ctx)
+	cfg := h.mailer.Config()
+	return &serviceState{
+		Now: time.Now(), Started: h.started, Durable: h.controls.Dispatcher.Durable(), Retention: cfg.Retention.Milliseconds(),
+		StoreAway: err != nil && !h.stopping(), Sandbox: cfg.Sandbox != nil,
+	}
+}
+
+func (h *Handler) session(ctx context.Context, c call, _ *noParams) (session, error) {
 	s := session{
 		Known:   c.caller.Role >= sender,
 		Admin:   c.caller.Role >= admin,
+		Full:    c.caller.Role >= fullAdmin,
 		Name:    c.caller.Name,
 		Inbox:   c.caller.Role >= fullAdmin && h.inbox != nil,
 		Samples: map[string]string{},
+	}
+	if s.Admin {
+		s.Service = h.describeService(ctx)
 	}
 	for model, params := range h.samples {
 		var text bytes.Buffer
@@ -75,6 +106,18 @@ func (h *Handler) session(_ context.Context, c call, _ *noParams) (session, erro
 		}
 	}
 	return s, nil
+}
+
+func (h *Handler) overview(ctx context.Context, c call, _ *noParams) (steer.Overview, error) {
+	return h.controls.Overview(ctx, c.caller.MayUse)
+}
+
+type meaningParams struct {
+	Text string `query:"text" required:"true"`
+}
+
+func (h *Handler) interpret(ctx context.Context, c call, in *meaningParams) (steer.Meaning, error) {
+	return h.controls.Interpret(ctx, in.Text, c.caller.Models)
 }
 
 // preview is a rendered mail, or why there is none. While someone edits a

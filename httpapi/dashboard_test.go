@@ -2,9 +2,13 @@ package httpapi
 
 import (
 	"io/fs"
+	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/mailpool/mailpool/internal/intake"
 )
 
 func TestEveryWordIsInBothLanguages(t *testing.T) {
@@ -23,6 +27,21 @@ func TestEveryWordIsInBothLanguages(t *testing.T) {
 		defined := matches("dashboard/locales/"+language+".js", `(?m)^  (\w+):`)
 		if slices.Sort(defined); len(used) == 0 || !slices.Equal(defined, used) {
 			t.Errorf("%s defines\n%v\nand the pages use\n%v", language, defined, used)
+		}
+	}
+}
+
+func TestEveryReasonAndCauseIsInBothLanguages(t *testing.T) {
+	codes := intake.Causes()
+	for _, match := range regexp.MustCompile(`Reason = "(\w+)"`).FindAllSubmatch(must(os.ReadFile("../queue/reason.go")), -1) {
+		codes = append(codes, string(match[1]))
+	}
+	for _, language := range []string{"en", "zh"} {
+		words := string(must(dashboardFiles.ReadFile("dashboard/locales/" + language + ".js")))
+		for _, code := range codes {
+			if !strings.Contains(words, "\n    "+code+`: "`) || len(codes) < 20 {
+				t.Errorf("%s lacks %s, of %d", language, code, len(codes))
+			}
 		}
 	}
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/steer"
 )
 
 // limits bound what one request, and all of them together, may cost.
@@ -44,16 +45,18 @@ var defaultLimits = limits{
 
 // Handler is the API and the dashboard of one Mailer.
 type Handler struct {
-	mailer  *mailpool.Mailer
-	logger  *slog.Logger
-	metrics http.Handler
-	inbox   Inbox
-	samples map[string]json.RawMessage
-	limits  limits
+	mailer   *mailpool.Mailer
+	controls *steer.Controls
+	logger   *slog.Logger
+	metrics  http.Handler
+	inbox    Inbox
+	samples  map[string]json.RawMessage
+	limits   limits
 
 	mux     *http.ServeMux
 	bodies  *budget
 	history history
+	started time.Time
 	// serving ends with Drain.
 	serving context.Context
 	drain   context.CancelFunc
@@ -62,7 +65,7 @@ type Handler struct {
 // Option changes a Handler.
 type Option func(*Handler)
 
-// WithLogger sets where internal errors go. The default is [slog.Default].
+// WithLogger sets where internal errors and each steering action go. The default is [slog.Default].
 func WithLogger(logger *slog.Logger) Option {
 	return func(h *Handler) { h.logger = logger }
 }
@@ -87,13 +90,13 @@ func WithSampleParams(params map[string]json.RawMessage) Option {
 // New returns a handler for m. It fails if one of the config's tokens names an
 // environment variable that is not set.
 //
-// The handler records m's figures for the dashboard's charts until m is closed
+// The handler records the depth of m's queues for the dashboard until m is closed
 // or [Handler.Drain] is called.
 func New(m *mailpool.Mailer, opts ...Option) (*Handler, error) {
 	if err := config.CheckTokens(m.Config().HTTP); err != nil {
 		return nil, err
 	}
-	h := &Handler{mailer: m, logger: slog.Default(), limits: defaultLimits, mux: http.NewServeMux()}
+	h := &Handler{mailer: m, controls: steer.Of(m), started: time.Now(), logger: slog.Default(), limits: defaultLimits, mux: http.NewServeMux()}
 	for _, opt := range opts {
 		opt(h)
 	}

@@ -179,16 +179,13 @@ func TestTimeouts(t *testing.T) {
 func TestHistoryIsBounded(t *testing.T) {
 	var h history
 	for i := range 3 * keptSamples {
-		h.add(time.UnixMilli(int64(i)), mailpool.Stats{Models: []mailpool.ModelStats{{
-			Name: "welcome", Queued: i, Sending: 1,
-			Outcomes: map[mailpool.State]int64{mailpool.StateSent: 5, mailpool.StatePartial: 1, mailpool.StateExpired: 2, mailpool.StateCancelled: 9},
-		}}})
+		h.add(time.UnixMilli(int64(i)), mailpool.Stats{Models: []mailpool.ModelStats{{Name: "welcome", Queued: i, Sending: 1}}})
 	}
 	if all := h.after(0); len(all) != keptSamples || all[0].At != int64(2*keptSamples) {
 		t.Errorf("%d samples, from %d", len(all), all[0].At)
 	}
 	newest := h.after(int64(3*keptSamples - 2))
-	if want := (modelSample{Waiting: 3 * keptSamples, Sent: 6, Lost: 2}); len(newest) != 1 || newest[0].Models["welcome"] != want {
+	if want := 3 * keptSamples; len(newest) != 1 || newest[0].Waiting["welcome"] != want {
 		t.Errorf("newest = %+v, want %+v", newest, want)
 	}
 }

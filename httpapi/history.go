@@ -15,22 +15,15 @@ const (
 	keptSamples = int(15 * time.Minute / sampleEvery)
 )
 
-// history is the recent past, so that the charts are full when a page opens.
+// history is the queues' recent depth, so that its chart is full when a page opens.
 type history struct {
 	mu      sync.Mutex
 	samples []sample // oldest first; a sample never changes
 }
 
 type sample struct {
-	At     int64                  `json:"at"` // Unix milliseconds
-	Models map[string]modelSample `json:"models"`
-}
-
-type modelSample struct {
-	Waiting int `json:"waiting"`
-	// Sent and Lost count from the start of the process.
-	Sent int64 `json:"sent"`
-	Lost int64 `json:"lost"`
+	At      int64          `json:"at"`      // Unix milliseconds
+	Waiting map[string]int `json:"waiting"` // by model
 }
 
 // record takes a sample, and sets a timer for the next. Between samples no
@@ -41,7 +34,7 @@ func (h *Handler) record() {
 	}
 	ctx, cancel := context.WithTimeout(h.serving, sampleEvery)
 	defer cancel()
-	// A failure leaves a gap. The dashboard asks for the same stats, and shows why.
+	// A failure leaves a gap. The dashboard shows why.
 	if stats, err := h.mailer.Stats(ctx); err == nil {
 		h.history.add(time.Now(), stats)
 	}
@@ -49,13 +42,9 @@ func (h *Handler) record() {
 }
 
 func (h *history) add(at time.Time, stats mailpool.Stats) {
-	s := sample{At: at.UnixMilli(), Models: make(map[string]modelSample, len(stats.Models))}
+	s := sample{At: at.UnixMilli(), Waiting: make(map[string]int, len(stats.Models))}
 	for _, m := range stats.Models {
-		s.Models[m.Name] = modelSample{
-			Waiting: m.Queued + m.Sending,
-			Sent:    m.Outcomes[mailpool.StateSent] + m.Outcomes[mailpool.StatePartial],
-			Lost:    m.Outcomes[mailpool.StateFailed] + m.Outcomes[mailpool.StateExpired] + m.Outcomes[mailpool.StateUnknown],
-		}
+		s.Waiting[m.Name] = m.Queued + m.Sending
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -73,15 +62,14 @@ type historyParams struct {
 }
 
 type historyPage struct {
-	Now     int64    `json:"now"`
 	Samples []sample `json:"samples"`
 }
 
 func (h *Handler) recentHistory(_ context.Context, c call, in *historyParams) (historyPage, error) {
 	samples := orEmpty(h.history.after(in.After))
 	for i, s := range samples {
-		samples[i].Models = maps.Clone(s.Models)
-		maps.DeleteFunc(samples[i].Models, func(name string, _ modelSample) bool { return !c.caller.MayUse(name) })
+		samples[i].Waiting = maps.Clone(s.Waiting)
+		maps.DeleteFunc(samples[i].Waiting, func(name string, _ int) bool { return !c.caller.MayUse(name) })
 	}
-	return historyPage{Now: time.Now().UnixMilli(), Samples: samples}, nil
+	return historyPage{Samples: samples}, nil
 }

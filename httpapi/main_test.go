@@ -31,11 +31,13 @@ const (
 	senderToken    = "sender-0123456789abcdef"
 	shopToken      = "shop-0123456789abcdef"       // sends welcome
 	shopAdminToken = "shop-admin-0123456789abcdef" // administers welcome and code
+	cancelToken    = "cancel-0123456789abcdef"     // sends and cancels welcome
 
 	allTokens = `
     - {name: ops, token: ` + adminToken + `, admin: true}
     - {name: app, token: ` + senderToken + `}
     - {name: shop, token: ` + shopToken + `, models: [welcome]}
+    - {name: cart, token: ` + cancelToken + `, cancel: true, models: [welcome]}
     - {name: shop-ops, token: ` + shopAdminToken + `, admin: true, models: [welcome, code]}`
 	noTokens = "[]"
 
@@ -66,6 +68,7 @@ type setup struct {
 	tokens  string // default allTokens
 	prefix  string
 	inbox   bool
+	beside  *service // whose SMTP server it shares
 	options []Option
 	mailer  []mailpool.Option
 }
@@ -77,6 +80,7 @@ type service struct {
 	dir       string
 	inbox     *inbox.Inbox
 	accepting atomic.Bool
+	answers   atomic.Pointer[map[string]inbox.Action] // by verb
 	mailer    *mailpool.Mailer
 	handler   *Handler
 	server    *httptest.Server
@@ -87,13 +91,18 @@ type service struct {
 func start(t *testing.T, set setup) *service {
 	t.Helper()
 	s := &service{t: t, setup: set, dir: t.TempDir()}
+	s.answer("", inbox.Action{})
 	s.inbox = must(inbox.Start(inbox.Options{Hook: func(step inbox.Step) inbox.Action {
 		if step.Verb == "RCPT" && step.Arg == gone && !s.accepting.Load() {
 			return inbox.Action{Reply: "550 " + refusal}
 		}
-		return inbox.Action{}
+		return (*s.answers.Load())[step.Verb]
 	}}))
-	t.Cleanup(func() { s.inbox.Close() })
+	own := s.inbox
+	t.Cleanup(func() { own.Close() })
+	if set.beside != nil {
+		s.inbox = set.beside.inbox
+	}
 
 	s.writeFile("welcome.ftlh", `<h1 style="color: teal">Hello, ${name}</h1><#list (extra!{}) as k, v><p>${k}=${v?c}</p></#list>`)
 	s.writeFile("welcome_zh.ftlh", `<h1>你好，${name}</h1>`)
@@ -113,6 +122,11 @@ func start(t *testing.T, set setup) *service {
 	s.url = s.server.URL + strings.TrimSuffix(set.prefix, "/")
 	s.spec = decode[spec](s.do("", "GET /openapi.json", "").want(200))
 	return s
+}
+
+// answer has the SMTP server misbehave at one verb.
+func (s *service) answer(verb string, action inbox.Action) {
+	s.answers.Store(&map[string]inbox.Action{verb: action})
 }
 
 // onEveryStore runs a test once for each kind of store.

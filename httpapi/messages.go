@@ -2,8 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/mailpool/mailpool"
@@ -56,57 +54,29 @@ func (h *Handler) retry(ctx context.Context, c call, in *messageParams) (accepte
 		return accepted{}, err
 	}
 	id, err := h.mailer.Retry(ctx, in.ID)
+	if err == nil {
+		h.audit(c.caller, "retry", "model", status.Model, "id", in.ID, "retried_as", id)
+	}
 	return accepted{id}, h.withRetryAfter(err, status.Model)
 }
 
 func (h *Handler) cancel(ctx context.Context, c call, in *messageParams) (mailpool.Status, error) {
-	if _, err := h.find(ctx, c.caller, in.ID); err != nil {
+	return h.change(ctx, c.caller, "cancel", in.ID, h.mailer.Cancel)
+}
+
+func (h *Handler) dismiss(ctx context.Context, c call, in *messageParams) (mailpool.Status, error) {
+	return h.change(ctx, c.caller, "dismiss", in.ID, h.controls.Dismiss)
+}
+
+// change returns the status that the message has afterwards.
+func (h *Handler) change(ctx context.Context, c caller, action, id string, do func(context.Context, string) error) (mailpool.Status, error) {
+	status, err := h.find(ctx, c, id)
+	if err == nil {
+		err = do(ctx, id)
+	}
+	if err != nil {
 		return mailpool.Status{}, err
 	}
-	if err := h.mailer.Cancel(ctx, in.ID); err != nil {
-		return mailpool.Status{}, err
-	}
-	return h.mailer.Status(ctx, in.ID)
-}
-
-type listParams struct {
-	Model  string         `query:"model"`
-	State  mailpool.State `query:"state"`
-	To     string         `query:"to" doc:"A recipient's whole address, in any letter case."`
-	Cursor string         `query:"cursor" doc:"The next of the page before."`
-	Limit  int            `query:"limit" default:"50" minimum:"1" maximum:"1000"`
-}
-
-type page struct {
-	Messages []mailpool.Status `json:"messages" nullable:"false"`
-	Next     string            `json:"next,omitempty" doc:"The cursor of the next page. Absent on the last."`
-}
-
-// list merges a page from each of the caller's models, which relies on a
-// cursor being the id that the page before ended with.
-func (h *Handler) list(ctx context.Context, c call, in *listParams) (page, error) {
-	models := slices.Compact(slices.Sorted(slices.Values(c.caller.Models)))
-	if in.Model != "" || len(models) == 0 {
-		if !c.caller.MayUse(in.Model) {
-			return page{}, errOtherModel
-		}
-		models = []string{in.Model}
-	}
-	// A plus sign that was not escaped arrives as a space.
-	to := strings.ReplaceAll(strings.TrimSpace(in.To), " ", "+")
-	messages, more := []mailpool.Status{}, false
-	for _, model := range models {
-		found, err := h.mailer.List(ctx, mailpool.Query{Model: model, State: in.State, To: to, Cursor: in.Cursor, Limit: in.Limit})
-		if err != nil {
-			return page{}, err
-		}
-		messages = append(messages, found.Messages...)
-		more = more || found.Next != ""
-	}
-	slices.SortFunc(messages, func(a, b mailpool.Status) int { return strings.Compare(b.ID, a.ID) })
-	if !more && len(messages) <= in.Limit {
-		return page{Messages: messages}, nil
-	}
-	messages = messages[:min(len(messages), in.Limit)]
-	return page{Messages: messages, Next: messages[len(messages)-1].ID}, nil
+	h.audit(c, action, "model", status.Model, "id", id)
+	return h.mailer.Status(ctx, id)
 }

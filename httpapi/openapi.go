@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 const bearerScheme = "token"
@@ -19,6 +20,7 @@ const bearerScheme = "token"
 func apiConfig() huma.Config {
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
 	schemas.RegisterTypeAlias(reflect.TypeFor[mailpool.State](), reflect.TypeFor[stateSchema]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[mailpool.Recipient](), reflect.TypeFor[recipient]())
 	return huma.Config{
 		OpenAPI: &huma.OpenAPI{
 			Info: &huma.Info{
@@ -45,9 +47,11 @@ func describeAccess(api huma.API, op *huma.Operation, needs role) {
 	if needs >= sender {
 		op.Security = []map[string][]string{{bearerScheme: {}}}
 	}
-	if needs >= admin {
-		op.Description = "Needs an admin's token."
-	}
+	op.Description = map[role]string{
+		canceller: "Needs an admin's token, or one with cancel set.",
+		admin:     "Needs an admin's token.",
+		fullAdmin: "Needs an admin's token that is not limited to some models.",
+	}[needs]
 	content := map[string]*huma.MediaType{problemType: {Schema: schemaOf[problem](api)}}
 	headers := map[string]*huma.Param{"Retry-After": {
 		Description: "Seconds to wait, with 429 and 503.",
@@ -107,6 +111,13 @@ type message struct {
 	Attachments []attachment      `json:"attachments,omitempty"`
 	SendAt      time.Time         `json:"send_at,omitempty" doc:"Not before this time."`
 	Key         string            `json:"key,omitempty" doc:"Makes the send idempotent within its model."`
+	Tags        []string          `json:"tags,omitempty" maxItems:"10" doc:"To find, retry and cancel it by. Each has at most 128 bytes."`
+	Metadata    map[string]string `json:"metadata,omitempty" maxProperties:"20" doc:"Comes back in its status, and is never in the mail."`
+	Text        string            `json:"text,omitempty" doc:"The plain part of an HTML body. With no other body, it is the body."`
+	ContentType string            `json:"content_type,omitempty" example:"text/plain" doc:"The type of content. By default, the model's."`
+	FromName    string            `json:"from_name,omitempty" doc:"The sender's display name. The address stays the model's."`
+	ExpiresAt   time.Time         `json:"expires_at,omitempty" doc:"When to give up, if that is sooner than the model's expire."`
+	MessageID   string            `json:"message_id,omitempty" example:"<order-7@example.com>" doc:"In place of the Message-ID that would be made."`
 }
 
 type attachment struct {
@@ -114,6 +125,15 @@ type attachment struct {
 	Content     []byte `json:"content"`
 	ContentType string `json:"content_type,omitempty" doc:"By default, from the name."`
 	CID         string `json:"cid,omitempty" doc:"Shows the file inline, where the HTML refers to cid:THIS."`
+}
+
+// recipient is [mailpool.Recipient], which has one state more than a message.
+type recipient struct {
+	Address  string `json:"address" doc:"Empty once it has been erased."`
+	State    string `json:"state" enum:"queued,sending,sent,partial,failed,unknown,expired,cancelled,suppressed"`
+	Code     int    `json:"code"`
+	Reply    string `json:"reply"`
+	Attempts int    `json:"attempts"`
 }
 
 type addressesSchema struct{}
@@ -130,10 +150,7 @@ type stateSchema string
 
 func (stateSchema) Schema(huma.Registry) *huma.Schema {
 	schema := &huma.Schema{Type: huma.TypeString, Description: "All but queued and sending are final."}
-	for _, state := range []mailpool.State{
-		mailpool.StateQueued, mailpool.StateSending, mailpool.StateSent, mailpool.StatePartial,
-		mailpool.StateFailed, mailpool.StateUnknown, mailpool.StateExpired, mailpool.StateCancelled,
-	} {
+	for _, state := range store.States {
 		schema.Enum = append(schema.Enum, string(state))
 	}
 	return schema

@@ -57,9 +57,12 @@ func (sp spec) checkAnswer(a answer) {
 	if !ok {
 		response = op.Responses[fmt.Sprintf("%dXX", a.status/100)]
 	}
-	media, ok := response.Content[a.header.Get("Content-Type")]
+	mediaType, _, _ := strings.Cut(a.header.Get("Content-Type"), ";")
+	media, ok := response.Content[mediaType]
 	if !ok {
 		a.t.Errorf("%s: %d with %q is not documented", a.request, a.status, a.header.Get("Content-Type"))
+	} else if mediaType == "text/csv" {
+		return
 	} else if err := sp.check(media.Schema, decode[any](a)); err != nil {
 		a.t.Errorf("%s does not fit its schema: %v", a.request, err)
 	}
@@ -138,7 +141,8 @@ func TestDocumentDescribesTheMessage(t *testing.T) {
 	const whole = `{"model": "welcome", "to": "ada@example.com", "cc": ["bo@example.com"], "bcc": [], "reply_to": "help@example.com",
 		"params": {"name": "Ada"}, "content": "", "fixed": false, "subject": "Hi", "locale": "zh-CN", "headers": {"X-Team": "shop"},
 		"attachments": [{"filename": "账单.pdf", "content": "JVBERg==", "content_type": "application/pdf", "cid": ""}],
-		"send_at": "2020-01-01T09:00:00+08:00", "key": "order-1042"}`
+		"send_at": "2020-01-01T09:00:00+08:00", "key": "order-1042", "tags": ["order"], "metadata": {"user": "42"}, "text": "Hi",
+		"content_type": "", "from_name": "Bo", "expires_at": "2099-01-01T09:00:00Z", "message_id": "<1042@example.com>"}`
 	body := s.spec.Paths["/v1/messages"]["post"].RequestBody.Content["application/json"].Schema
 
 	for text, valid := range map[string]bool{
@@ -163,6 +167,7 @@ func TestDocumentDescribesTheMessage(t *testing.T) {
 	for documented, real := range map[reflect.Type]reflect.Type{
 		reflect.TypeFor[message]():    reflect.TypeFor[mailpool.Message](),
 		reflect.TypeFor[attachment](): reflect.TypeFor[mailpool.Attachment](),
+		reflect.TypeFor[recipient]():  reflect.TypeFor[mailpool.Recipient](),
 	} {
 		for field := range real.Fields() {
 			if _, ok := documented.FieldByName(field.Name); !ok && field.IsExported() {
@@ -186,8 +191,9 @@ func TestDocumentListsTheRoutes(t *testing.T) {
 	}
 	slices.Sort(routes)
 	want := []string{
-		"DELETE /v1/messages/{id}", "GET /healthz", "GET /readyz", "GET /v1/messages", "GET /v1/messages/{id}", "GET /v1/models",
-		"GET /v1/stats", "POST /v1/messages", "POST /v1/messages/batch", "POST /v1/messages/{id}/retry",
+		"DELETE /v1/messages/{id}", "GET /healthz", "GET /readyz", "GET /v1/messages", "GET /v1/messages/export", "GET /v1/messages/{id}", "GET /v1/models",
+		"GET /v1/stats", "POST /v1/erase", "POST /v1/messages", "POST /v1/messages/batch", "POST /v1/messages/cancel", "POST /v1/messages/retry",
+		"POST /v1/messages/{id}/retry", "POST /v1/models/{name}/pause", "POST /v1/models/{name}/resume", "POST /v1/servers/{name}/wake",
 	}
 	if !slices.Equal(routes, want) {
 		t.Errorf("routes = %q, want %q", routes, want)

@@ -41,6 +41,7 @@ var (
 	codeRateLimited      = code{"rate_limited", http.StatusTooManyRequests}
 	codeBusy             = code{"busy", http.StatusTooManyRequests}
 	codeInternal         = code{"internal", http.StatusInternalServerError}
+	codeUnsupported      = code{"unsupported", http.StatusNotImplemented}
 	codeClosing          = code{"closing", http.StatusServiceUnavailable}
 	codeTimeout          = code{"timeout", http.StatusServiceUnavailable}
 )
@@ -60,6 +61,9 @@ var mailerErrors = []struct {
 	{mailpool.ErrTooLate, codeTooLate},
 	{mailpool.ErrNotRetryable, codeNotRetryable},
 	{mailpool.ErrNotFound, codeNotFound},
+	{mailpool.ErrUnknownServer, codeNotFound},
+	{mailpool.ErrInvalidFilter, codeInvalidRequest},
+	{errors.ErrUnsupported, codeUnsupported},
 	{mailpool.ErrClosed, codeClosing},
 }
 

@@ -22,6 +22,7 @@ type route struct {
 	status      int          // of success; default 200
 	body        *huma.Schema // nil if it takes none
 	longPoll    bool
+	strict      bool // an unknown query parameter is refused
 }
 
 // call is what a handler knows of its request, besides the parameters.
@@ -47,8 +48,22 @@ func (h *Handler) addRoutes() error {
 		id: "listMessages", summary: "List messages, newest first"})
 	add(h, api, h.retry, route{pattern: "POST /v1/messages/{id}/retry", needs: admin, status: http.StatusAccepted,
 		id: "retryMessage", summary: "Queue a new message for the recipients that one did not reach"})
-	add(h, api, h.cancel, route{pattern: "DELETE /v1/messages/{id}", needs: admin,
+	add(h, api, h.cancel, route{pattern: "DELETE /v1/messages/{id}", needs: canceller,
 		id: "cancelMessage", summary: "Cancel a message that is still queued"})
+	h.addExport(api, route{pattern: "GET /v1/messages/export", needs: admin, strict: true,
+		id: "exportMessages", summary: "Get every message that matches, as CSV"})
+	add(h, api, h.retryAll, route{pattern: "POST /v1/messages/retry", needs: admin, body: schemaOf[filter](api), strict: true,
+		id: "retryMessages", summary: "Retry the failed and partial messages that match, or the unknown ones if state names that"})
+	add(h, api, h.cancelAll, route{pattern: "POST /v1/messages/cancel", needs: canceller, body: schemaOf[filter](api), strict: true,
+		id: "cancelMessages", summary: "Cancel the queued messages that match"})
+	add(h, api, h.erase, route{pattern: "POST /v1/erase", needs: fullAdmin, body: schemaOf[erasure](api), strict: true,
+		id: "eraseAddress", summary: "Cancel an address's waiting mail, and remove it and its content from the store"})
+	add(h, api, h.pause, route{pattern: "POST /v1/models/{name}/pause", needs: admin, strict: true,
+		id: "pauseModel", summary: "Have a model accept mail and send none"})
+	add(h, api, h.resume, route{pattern: "POST /v1/models/{name}/resume", needs: admin, strict: true,
+		id: "resumeModel", summary: "End a model's pause"})
+	add(h, api, h.wake, route{pattern: "POST /v1/servers/{name}/wake", needs: fullAdmin, strict: true,
+		id: "wakeServer", summary: "End a server's back-off now"})
 	add(h, api, h.models, route{pattern: "GET /v1/models", needs: sender,
 		id: "listModels", summary: "List the models that the token may use"})
 	add(h, api, h.stats, route{pattern: "GET /v1/stats", needs: admin,
@@ -59,6 +74,9 @@ func (h *Handler) addRoutes() error {
 		id: "checkReady", summary: "Succeeds until shutdown begins"})
 
 	add(h, api, h.session, route{pattern: "GET /dashboard/session", needs: visitor})
+	add(h, api, h.overview, route{pattern: "GET /dashboard/overview", needs: admin})
+	add(h, api, h.interpret, route{pattern: "GET /dashboard/meaning", needs: admin})
+	add(h, api, h.dismiss, route{pattern: "POST /dashboard/messages/{id}/dismiss", needs: admin})
 	add(h, api, h.recentHistory, route{pattern: "GET /dashboard/history", needs: admin})
 	add(h, api, h.preview, route{pattern: "POST /dashboard/preview", needs: admin, body: message})
 	if h.inbox != nil {
@@ -82,13 +100,7 @@ func (h *Handler) addRoutes() error {
 // add registers a handler, whose input is the parameters and whose output is
 // the body. Any error that it returns becomes a problem.
 func add[In, Out any](h *Handler, api huma.API, handle func(context.Context, call, *In) (Out, error), rt route) {
-	method, path, _ := strings.Cut(rt.pattern, " ")
-	op := huma.Operation{
-		Method: method, Path: path, DefaultStatus: rt.status,
-		OperationID: rt.id, Summary: rt.summary, Hidden: rt.id == "",
-		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) { h.prepare(rt, ctx, next) }},
-	}
-	describeAccess(api, &op, rt.needs)
+	op := h.operation(api, rt)
 	type response struct{ Body Out }
 	huma.Register(api, op, func(ctx context.Context, in *In) (*response, error) {
 		out, err := handle(ctx, ctx.Value(callKey{}).(call), in)
@@ -98,6 +110,17 @@ func add[In, Out any](h *Handler, api huma.API, handle func(context.Context, cal
 		return &response{out}, nil
 	})
 	describeBody(api, op, rt.body)
+}
+
+func (h *Handler) operation(api huma.API, rt route) huma.Operation {
+	method, path, _ := strings.Cut(rt.pattern, " ")
+	op := huma.Operation{
+		Method: method, Path: path, DefaultStatus: rt.status, RejectUnknownQueryParameters: rt.strict,
+		OperationID: rt.id, Summary: rt.summary, Hidden: rt.id == "",
+		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) { h.prepare(rt, ctx, next) }},
+	}
+	describeAccess(api, &op, rt.needs)
+	return op
 }
 
 // prepare admits a request, reads its body and starts its clock.

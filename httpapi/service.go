@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/address"
 )
 
 type noParams struct{}
@@ -59,6 +60,9 @@ func (h *Handler) stats(ctx context.Context, c call, _ *noParams) (mailpool.Stat
 		}
 		stats.Models = slices.DeleteFunc(stats.Models, func(m mailpool.ModelStats) bool { return !c.caller.MayUse(m.Name) })
 		stats.Servers = slices.DeleteFunc(stats.Servers, func(s mailpool.ServerStats) bool { return !slices.Contains(servers, s.Name) })
+		for i, s := range stats.Servers {
+			stats.Servers[i].Problem = address.Redact(s.Problem) // it may be about another model's mail
+		}
 	}
 	return stats, err
 }

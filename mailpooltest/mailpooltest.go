@@ -5,6 +5,10 @@
 //	signUp(m, "ada@example.com")
 //	if got := inbox.Wait(1)[0]; got.Subject != "Welcome, Ada" { … }
 //
+// Code that needs a real store, as postgres.SendTx does, names the test's own:
+//
+//	m, inbox := mailpooltest.Open(t, "mailpool.xml", mailpool.WithStore(testDatabaseURL))
+//
 // The inbox can also be slow, refuse and hang up, to show how a program copes.
 package mailpooltest
 
@@ -32,7 +36,8 @@ type (
 )
 
 // Open opens a config file with every server redirected to a new inbox, and
-// the store to memory. It needs no credentials. Both close when the test ends.
+// the store to memory unless [mailpool.WithStore] names another. It needs no
+// credentials. Both close when the test ends.
 func Open(tb testing.TB, configPath string, opts ...mailpool.Option) (*mailpool.Mailer, *Inbox) {
 	tb.Helper()
 	in := NewInbox(tb, Options{})

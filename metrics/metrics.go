@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/intake"
 )
 
 // scrapeTimeout keeps a store that hangs from hanging the scrape.
@@ -32,6 +33,8 @@ var (
 	oldestAge      = describe("queue_oldest_age_seconds", "How long the oldest message has waited, leaving out those scheduled for later.", "model")
 	outcomes       = describe("messages_total", "Messages that this process brought to a final state.", "model", "state")
 	retries        = describe("retries_total", "Attempts that ended in a wait for another.", "model")
+	refusals       = describe("refusals_total", "Sends that this process turned away.", "model", "cause")
+	paused         = describe("model_paused", "1 while an operator has the model paused.", "model")
 	connections    = describe("server_connections", "Connections that this process has open.", "server")
 	maxConnections = describe("server_max_connections", "The cap on connections, configured or learned, or 0 for none.", "server")
 	serverHealth   = describe("server_health", "1 for the server's present health, and 0 for the others.", "server", "health")
@@ -75,7 +78,7 @@ func (c *Collector) Observe(status mailpool.Status) {
 // Describe implements [prometheus.Collector].
 func (c *Collector) Describe(ch chan<- *prometheus.Desc) {
 	c.delivery.Describe(ch)
-	for _, desc := range []*prometheus.Desc{storeUp, queueDepth, queueCapacity, oldestAge, outcomes, retries, connections, maxConnections, serverHealth} {
+	for _, desc := range []*prometheus.Desc{storeUp, queueDepth, queueCapacity, oldestAge, outcomes, retries, refusals, paused, connections, maxConnections, serverHealth} {
 		ch <- desc
 	}
 }
@@ -103,6 +106,10 @@ func (c *Collector) Collect(ch chan<- prometheus.Metric) {
 		gauge(queueCapacity, float64(model.Capacity), model.Name)
 		gauge(oldestAge, oneIf(!model.Oldest.IsZero())*time.Since(model.Oldest).Seconds(), model.Name)
 		counter(retries, model.Retries, model.Name)
+		gauge(paused, oneIf(model.Paused), model.Name)
+		for _, cause := range intake.Causes() {
+			counter(refusals, model.Refusals[cause], model.Name, cause)
+		}
 		for _, state := range finalStates {
 			counter(outcomes, model.Outcomes[state], model.Name, string(state))
 		}

@@ -38,9 +38,13 @@ type Mail struct {
 	Body        string `json:"-"`
 	// Text is the plain alternative to an HTML body. Where it is empty,
 	// AutoText asks for one to be made from the body.
-	Text        string       `json:"text,omitempty"`
-	AutoText    bool         `json:"auto_text,omitempty"`
-	InlineCSS   bool         `json:"inline_css,omitempty"`
+	Text      string `json:"text,omitempty"`
+	AutoText  bool   `json:"auto_text,omitempty"`
+	InlineCSS bool   `json:"inline_css,omitempty"`
+	// OwnName and OwnExpiry say that the caller chose the name in From, and the
+	// entry's ExpiresAt. A retry keeps those.
+	OwnName     bool         `json:"own_name,omitempty"`
+	OwnExpiry   bool         `json:"own_expiry,omitempty"`
 	Attachments []Attachment `json:"-"`
 
 	// Trace ties the delivery to the send that asked for it.

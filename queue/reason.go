@@ -16,6 +16,7 @@ const (
 	ReasonLoginRefused    Reason = "login_refused"    // its server refuses the credentials
 	ReasonMisconfigured   Reason = "misconfigured"    // its server's settings do not work
 	ReasonAccountRefused  Reason = "account_refused"  // its server refuses all of its model's mail
+	ReasonPaused          Reason = "paused"           // an operator has paused its model
 	ReasonUnknownModel    Reason = "unknown_model"    // its model is not in the config
 )
 
@@ -28,5 +29,6 @@ const (
 	ReasonDamaged     Reason = "damaged"     // it cannot be read from the store, or put together
 	ReasonExpired     Reason = "expired"     // its time ran out
 	ReasonCancelled   Reason = "cancelled"   // it was withdrawn
+	ReasonSuppressed  Reason = "suppressed"  // none of its recipients may be mailed
 	ReasonClosed      Reason = "closed"      // the mailer closed, and the memory store with it
 )

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"maps"
 	"slices"
 	"time"
 )
@@ -20,6 +21,10 @@ const (
 	Cancelled State = "cancelled" // withdrawn while it waited
 )
 
+// Suppressed is a state of recipients alone: one whom the config forbids to
+// mail, and who is neither reached nor owed.
+const Suppressed State = "suppressed"
+
 // Final reports whether a message in this state will never change again.
 func (s State) Final() bool { return s != Queued && s != Sending }
 
@@ -36,11 +41,20 @@ type Status struct {
 	// MaybeDuplicate is set once an attempt has ended without the server's
 	// verdict, so that a recipient may hold more than one copy.
 	MaybeDuplicate bool `json:"maybe_duplicate"`
+	// Dismissed is set once an operator has chosen to leave a failure as it is.
+	Dismissed bool `json:"dismissed,omitempty"`
+	// Erased is set once a recipient has been erased, and with them the content.
+	Erased bool `json:"erased,omitempty"`
+	// Archives is how many of the last Recipients only the model's bcc names.
+	Archives uint8 `json:"archives,omitempty"`
 	// Error says why the message was not sent, or why it is still waiting.
 	Error string `json:"error"`
 	// Reason says the same as a code, for programs.
 	Reason Reason `json:"reason"`
 	Key    string `json:"key"`
+	// Tags and Metadata are the caller's, and are never in the mail.
+	Tags     []string          `json:"tags,omitempty"`
+	Metadata map[string]string `json:"metadata,omitempty"`
 	// RetryOf is the id of the message that this one retries, and RetriedAs
 	// that of the one that retries this.
 	RetryOf   string `json:"retry_of,omitempty"`
@@ -80,9 +94,10 @@ type Attempt struct {
 	Reply  string    `json:"reply"`
 }
 
-// Clone returns a copy that shares no slice with s.
+// Clone returns a copy that shares no slice or map with s.
 func (s Status) Clone() Status {
 	s.Recipients = slices.Clone(s.Recipients)
 	s.History = slices.Clone(s.History)
+	s.Tags, s.Metadata = slices.Clone(s.Tags), maps.Clone(s.Metadata)
 	return s
 }

@@ -81,6 +81,7 @@ type Limits struct {
 	Bytes   int64
 	// PerRecipient bounds the entries added for any one address, whatever
 	// its letter case. One address over it refuses the whole entry.
+	// The entry's Archives do not count.
 	PerRecipient Rate
 }
 

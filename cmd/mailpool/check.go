@@ -64,6 +64,11 @@ func (a *app) check(ctx context.Context, connect, strict bool) error {
 	if err != nil {
 		return err
 	}
+	if s := cfg.Sandbox; s != nil {
+		fmt.Fprintln(a.stdout, "sandbox")
+		a.field("allows", cmp.Or(strings.Join(s.Allow, ", "), "nobody"))
+		a.field("others", cmp.Or(s.RedirectTo, "suppressed"))
+	}
 	if connect && !a.probeAll(ctx, m, cfg.Servers) {
 		return errReported
 	}

@@ -2,11 +2,13 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
@@ -23,9 +25,11 @@ import (
 // messageFlags describe a message, to send and to render alike.
 type messageFlags struct {
 	mailpool.Message
-	paramFile string
-	params    []string
-	attach    []string
+	paramFile   string
+	params      []string
+	attach      []string
+	headers     []string
+	contentFile string
 }
 
 func (f *messageFlags) register(flags *pflag.FlagSet) {
@@ -37,9 +41,12 @@ func (f *messageFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.paramFile, "params", "", "a JSON `FILE` of params, or - for standard input")
 	flags.StringVar(&f.Subject, "subject", "", "`TEXT` in place of the model's subject")
 	flags.StringVar(&f.Content, "content", "", "`TEXT` in place of the model's body")
+	flags.StringVar(&f.contentFile, "content-file", "", "a `FILE` in place of the model's body, or - for standard input")
+	flags.StringVar(&f.ContentType, "content-type", "", "the `TYPE` of that body, such as text/plain (default: by the file's extension, or the model's)")
 	flags.BoolVar(&f.Fixed, "fixed", false, "use the model's fixed content, not its template")
 	flags.StringVar(&f.Locale, "locale", "", "a `LOCALE` such as zh-CN, to pick a translation")
 	flags.StringArrayVar(&f.attach, "attach", nil, "a `FILE` to attach; repeatable")
+	flags.StringArrayVar(&f.headers, "header", nil, "an extra header, as `NAME:VALUE`; repeatable")
 }
 
 // build reads the files that the flags name.
@@ -47,6 +54,20 @@ func (f *messageFlags) build(flags *pflag.FlagSet, stdin io.Reader, model string
 	msg := f.Message
 	if msg.Model = model; flags.Changed("content") && strings.TrimSpace(msg.Content) == "" {
 		return msg, errors.New("--content is empty")
+	}
+	if flags.Changed("content-file") {
+		if err := f.readContent(&msg, stdin); err != nil {
+			return msg, fmt.Errorf("--content-file: %w", err)
+		}
+	}
+	for _, header := range f.headers {
+		at := strings.IndexAny(header, ":=")
+		if at < 0 {
+			return msg, fmt.Errorf("--header %q is not NAME:VALUE", header)
+		} else if msg.Headers == nil {
+			msg.Headers = map[string]string{}
+		}
+		msg.Headers[strings.TrimSpace(header[:at])] = strings.TrimSpace(header[at+1:])
 	}
 	for _, path := range f.attach {
 		file, err := batch.ReadAttachment(path)
@@ -74,24 +95,51 @@ func (f *messageFlags) build(flags *pflag.FlagSet, stdin io.Reader, model string
 	return msg, nil
 }
 
+func (f *messageFlags) readContent(msg *mailpool.Message, stdin io.Reader) error {
+	if msg.Content != "" {
+		return errors.New("it does not go with --content")
+	} else if f.contentFile == "-" && f.paramFile == "-" {
+		return errors.New("--params reads standard input too")
+	}
+	text, err := readText(f.contentFile, stdin)
+	if err == nil && len(bytes.TrimSpace(text)) == 0 {
+		return fmt.Errorf("%s is empty", f.contentFile)
+	}
+	byExtension := map[string]string{".txt": "text/plain", ".html": "text/html", ".htm": "text/html"}
+	msg.Content, msg.ContentType = string(text), cmp.Or(msg.ContentType, byExtension[strings.ToLower(filepath.Ext(f.contentFile))])
+	return err
+}
+
+// maxText is well over the largest message.
+const maxText = 64 << 20
+
+// readText reads a file or, for "-", standard input.
+func readText(path string, in io.Reader) ([]byte, error) {
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		in = file
+	}
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, charset.Decoder(unicode.UTF8)), maxText))
+	if len(text) == maxText {
+		return nil, fmt.Errorf("%s is over %d MB", path, maxText>>20)
+	} else if at := bytes.IndexRune(text, utf8.RuneError); at >= 0 {
+		return nil, fmt.Errorf("%s:%d: the text is not UTF-8", path, lineAt(text, at))
+	}
+	return text, err
+}
+
+func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
+
 func readParams(path string, stdin io.Reader) (params json.RawMessage, err error) {
-	switch path {
-	case "":
+	if path == "" {
 		return nil, nil
-	case "-":
-		params, err = io.ReadAll(stdin)
-	default:
-		params, err = os.ReadFile(path)
 	}
-	if err == nil {
-		params, _, err = transform.Bytes(charset.Decoder(unicode.UTF8), params)
-	}
-	if err != nil {
+	if params, err = readText(path, stdin); err != nil {
 		return nil, fmt.Errorf("--params: %w", err)
-	}
-	lineAt := func(offset int) int { return 1 + bytes.Count(params[:offset], []byte("\n")) }
-	if at := bytes.IndexRune(params, utf8.RuneError); at >= 0 {
-		return nil, fmt.Errorf("%s:%d: the text is not UTF-8, as JSON must be", path, lineAt(at))
 	}
 	if err := intake.CheckJSON(params); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -102,7 +150,7 @@ func readParams(path string, stdin io.Reader) (params json.RawMessage, err error
 	var object map[string]json.RawMessage
 	err = json.Unmarshal(params, &object)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("%s:%d: not JSON: %w", path, lineAt(max(0, int(syntax.Offset)-1)), err)
+		return nil, fmt.Errorf("%s:%d: not JSON: %w", path, lineAt(params, max(0, int(syntax.Offset)-1)), err)
 	} else if object == nil {
 		return nil, fmt.Errorf(`%s:1: params are a JSON object, such as {"name": "Ada"}`, path)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/queue"
 )
 
 type sendFlags struct {
@@ -24,6 +25,7 @@ type sendFlags struct {
 
 	batch, encoding, toColumn string
 	sheet, journal, changed   string
+	name, report              string
 	restart                   bool
 }
 
@@ -55,6 +57,8 @@ func (a *app) sendCommand() *cobra.Command {
 	flags.SortFlags = false
 	f.message.register(flags)
 	flags.StringVar(&f.message.Key, "key", "", "an idempotency `KEY`: a durable store sends once for it")
+	flags.StringArrayVar(&f.message.Tags, "tag", nil, "a `TAG` to find the mail by; repeatable")
+	flags.Var(once(&f.message.SendAt, parseTime), "send-at", "hold the mail back until `TIME`, such as 2027-01-01T09:00")
 	flags.StringVar(&f.inbox, "inbox", "", "rehearse: save the mail in `DIR`, and send none")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "only check and render")
 	flags.BoolVar(&f.enqueue, "enqueue", false, "only queue to the durable store, for another process to deliver, and print the id")
@@ -62,6 +66,8 @@ func (a *app) sendCommand() *cobra.Command {
 	flags.BoolVar(&f.json, "json", false, "print each message's status, as a line of JSON")
 	flags.DurationVar(&f.timeout, "timeout", 2*time.Minute, "how long to wait; for a batch or a drain, without progress")
 	flags.StringVar(&f.batch, "batch", "", "a .jsonl `FILE` of messages, or a .csv or .xlsx whose columns are params")
+	flags.Var(once(&f.name, asText), "name", "the `TAG` of the batch's rows (default: the file's name)")
+	flags.StringVar(&f.report, "report", "", "write every row's outcome, over all runs, to a CSV `FILE`")
 	flags.StringVar(&f.encoding, "encoding", "", "the batch's `ENCODING`, such as GBK (default UTF-8)")
 	flags.StringVar(&f.toColumn, "to-column", "", "the `NAME` of the column of addresses (default to)")
 	flags.StringVar(&f.sheet, "sheet", "", "the `NAME` of a workbook's sheet, if several have that column")
@@ -87,19 +93,22 @@ func (f *sendFlags) check(cmd *cobra.Command, msg mailpool.Message) error {
 	case f.batch != "":
 		return nil
 	case f.drainsOnly:
-		if msg.Key != "" || msg.Subject != "" || msg.Content != "" || cmd.Flags().Changed("param") {
+		if msg.Key != "" || msg.Subject != "" || msg.Content != "" || cmd.Flags().Changed("param") || len(msg.Tags)+len(msg.Headers) > 0 || !msg.SendAt.IsZero() {
 			return errors.New("the mail has no recipient: add --to ADDRESS")
 		}
 	case msg.Model == "" || len(msg.To)+len(msg.Cc)+len(msg.Bcc) == 0:
 		return errors.New(`name a MODEL and --to ADDRESS, or a --batch FILE; see "mailpool send --help"`)
 	}
-	for _, name := range []string{"encoding", "to-column", "sheet", "restart", "changed", "journal"} {
+	for _, name := range []string{"encoding", "to-column", "sheet", "restart", "changed", "journal", "name", "report"} {
 		if cmd.Flags().Changed(name) {
 			return fmt.Errorf("--%s goes with --batch", name)
 		}
 	}
 	return nil
 }
+
+// outlastsTimeout is true of mail that is scheduled for after the command would give up.
+func (f *sendFlags) outlastsTimeout() bool { return time.Until(f.message.SendAt) > f.timeout }
 
 func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) error {
 	s, err := a.openSender(f, msg.Model, nil)
@@ -120,7 +129,7 @@ func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) e
 		}
 		return blame(err)
 	}
-	if f.enqueue {
+	if f.enqueue || f.outlastsTimeout() {
 		defer s.Close(waiting) // the mail is stored
 		return s.printEnqueued(waiting, id, f.json)
 	}
@@ -145,7 +154,7 @@ func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) e
 	a.printStatus(status, f.json)
 	drainErr = s.reportDrain(drainErr)
 	switch {
-	case status.State == mailpool.StateSent:
+	case status.State == mailpool.StateSent, status.Reason == queue.ReasonSuppressed:
 		return drainErr
 	case err == nil:
 		return errReported
@@ -168,9 +177,9 @@ func (s *sender) printEnqueued(ctx context.Context, id string, asJSON bool) erro
 	return nil
 }
 
-// blame tells a send that failed from one that was wrongly asked for.
+// blame tells a command that failed from one that was wrongly asked for.
 func blame(err error) error {
-	for _, mistake := range []error{nil, mailpool.ErrInvalidMessage, mailpool.ErrTemplate, mailpool.ErrKeyConflict} {
+	for _, mistake := range []error{nil, mailpool.ErrInvalidMessage, mailpool.ErrTemplate, mailpool.ErrKeyConflict, mailpool.ErrInvalidFilter, mailpool.ErrUnknownModel} {
 		if errors.Is(err, mistake) {
 			return err
 		}
@@ -185,7 +194,9 @@ func (a *app) printStatus(status mailpool.Status, asJSON bool) {
 	}
 	fmt.Fprintln(a.stdout, status.State, status.ID)
 	for _, r := range status.Recipients {
-		if r.Code != 0 {
+		if r.State == mailpool.StateSuppressed {
+			fmt.Fprintf(a.stdout, "  %s: suppressed\n", r.Address)
+		} else if r.Code != 0 {
 			fmt.Fprintf(a.stdout, "  %s: %d %s\n", r.Address, r.Code, r.Reply)
 		}
 	}

@@ -8,12 +8,15 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/batch"
+	"github.com/mailpool/mailpool/internal/compose"
+	"github.com/mailpool/mailpool/internal/intake"
 )
 
 func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFlags) error {
@@ -30,6 +33,9 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 		if model.Name == common.Model {
 			b.Source.Variables = model.Variables
 		}
+	}
+	if _, missing := os.Stat(b.Journal); missing == nil && f.dryRun && !f.restart {
+		fmt.Fprintf(a.stderr, "note: a real run skips the rows that %s notes as sent, unless it has --restart\n", b.Journal)
 	}
 	if s.durable {
 		b.AfterRows = s.deliverRest
@@ -72,7 +78,12 @@ func (f *sendFlags) newBatch(common mailpool.Message) (*batch.Batch, error) {
 	b := &batch.Batch{
 		Source:  batch.Source{Path: f.batch, Encoding: f.encoding, ToColumn: f.toColumn, Sheet: f.sheet, Common: common},
 		Journal: cmp.Or(f.journal, f.batch+".journal"), Restart: f.restart, Changed: batch.Changed(f.changed),
-		DryRun: f.dryRun, Enqueue: f.enqueue, Timeout: f.timeout,
+		DryRun: f.dryRun, Enqueue: f.enqueue, Timeout: f.timeout, Name: cmp.Or(f.name, defaultName(f.batch)), Report: f.report,
+	}
+	for _, tag := range append([]string{b.Name}, common.Tags...) {
+		if err := intake.CheckTag(tag); err != nil {
+			return nil, err
+		}
 	}
 	if f.inbox != "" { // a rehearsal must not make the real run skip anyone
 		b.Journal = strings.TrimSuffix(b.Journal, ".journal") + ".inbox.journal"
@@ -90,6 +101,12 @@ func (f *sendFlags) newBatch(common mailpool.Message) (*batch.Batch, error) {
 	}
 	_, err := os.Stat(f.batch)
 	return b, err
+}
+
+// defaultName is the file's, as far as a tag can hold it.
+func defaultName(path string) string {
+	name := compose.CleanSubject(filepath.Base(path))
+	return strings.ToValidUTF8(name[:min(len(name), intake.MaxTagBytes)], "")
 }
 
 func (a *app) printOutcome(f *sendFlags, line int, status mailpool.Status) {
@@ -129,6 +146,8 @@ func describeSummary(s batch.Summary, took time.Duration) string {
 	}
 	add(s.Checked, "good (dry run: nothing was sent)")
 	parts = append(parts, describeOutcomes(s.Outcomes)...)
+	add(s.Suppressed, "suppressed")
+	add(s.Withdrawn, "withdrawn")
 	add(s.Enqueued, "queued")
 	add(s.Bad, "bad")
 	add(s.Skipped, "skipped (already sent)")

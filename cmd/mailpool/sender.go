@@ -48,6 +48,9 @@ func (a *app) openSender(f *sendFlags, model string, b *batch.Batch) (_ *sender,
 	if (f.enqueue || f.drain) && cfg.Store == config.StoreMemory {
 		return nil, errors.New("--enqueue and --drain need a durable store: set store to sqlite:PATH or postgres://… in the config")
 	}
+	if f.outlastsTimeout() && !s.durable && !f.dryRun {
+		return nil, errors.New("--send-at is further away than --timeout, and the mail would be lost with this process: use a durable store, or a longer --timeout")
+	}
 	if model != "" {
 		narrow, err := onlyModel(cfg, model)
 		if err != nil {
@@ -173,6 +176,9 @@ func (s *sender) tell(stats mailpool.Stats, told map[string]string) {
 		}
 	}
 	for _, model := range stats.Models {
+		if model.Paused && (s.model == model.Name || s.model == "" && model.Queued > 0) {
+			news["model "+model.Name+" is paused"] = `its mail waits for "mailpool resume"`
+		}
 		if model.Orphaned && !slices.Contains(s.known, model.Name) {
 			news["model "+model.Name+" is not in the config"] = "the store keeps its " + plural(model.Queued+model.Sending, "message") + " until they expire"
 		}

@@ -19,6 +19,8 @@ import (
 	"github.com/mailpool/mailpool/queue/postgres"
 )
 
+const createTable = "CREATE TABLE IF NOT EXISTS booking (seat text PRIMARY KEY, email text, mail_id text)"
+
 // book is the business code. If the seat is taken, the rollback takes the mail with it.
 func book(ctx context.Context, db *pgx.Conn, m *mailpool.Mailer, email, seat string) (id string, err error) {
 	err = pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
@@ -45,7 +47,7 @@ func run(email, seat string) (err error) {
 		return err
 	}
 	defer db.Close(ctx)
-	if _, err := db.Exec(ctx, "CREATE TABLE IF NOT EXISTS booking (seat text PRIMARY KEY, email text, mail_id text)"); err != nil {
+	if _, err := db.Exec(ctx, createTable); err != nil {
 		return err
 	}
 

@@ -6,13 +6,36 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"go.uber.org/goleak"
 
+	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
 	"github.com/mailpool/mailpool/internal/pgtest"
+	"github.com/mailpool/mailpool/mailpooltest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(pgtest.Main{M: m}) }
+
+// The config's own store and server are never reached, so none of its variables need be set.
+func TestBook(t *testing.T) {
+	database := pgtest.URL(t)
+	m, in := mailpooltest.Open(t, "mailpool.yaml", mailpool.WithStore(database))
+	db, err := pgx.Connect(t.Context(), database)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close(t.Context())
+	if _, err := db.Exec(t.Context(), createTable); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := book(t.Context(), db, m, "ada@example.com", "12A"); err != nil {
+		t.Fatal(err)
+	}
+	if got := in.Wait(1)[0]; got.Subject != "Seat 12A is yours" {
+		t.Errorf("the subject is %q", got.Subject)
+	}
+}
 
 func TestOnlyABookedSeatGetsATicket(t *testing.T) {
 	in, err := inbox.Start(inbox.Options{})

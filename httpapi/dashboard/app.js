@@ -1,6 +1,7 @@
 // The frame round every page: sign-in, navigation, search and routing.
 
-import { api, forgetToken, hasToken, poll } from "./lib/api.js";
+import { progress } from "./lib/actions.js";
+import { api, failures, forgetToken, hasToken, poll } from "./lib/api.js";
 import { h, href, icon } from "./lib/dom.js";
 import { language, t } from "./lib/i18n.js";
 import { inboxPage } from "./pages/inbox.js";
@@ -21,7 +22,7 @@ function searchForm() {
   const form = h("form", { class: "search", role: "search" }, icon("search"), input, h("kbd", { "aria-hidden": "true" }, "/"));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    location.hash = href("messages", { q: input.value.trim() });
+    location.hash = href("messages", { find: input.value.trim() });
   });
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target.matches("input, textarea, select")) return;
@@ -56,12 +57,13 @@ function start(session) {
       search,
       hasToken() && signOutButton(session.name))),
     trouble,
-    main);
+    main,
+    progress);
 
-  addEventListener("polled", ({ detail: error }) => {
-    if (error?.status === 401) signOut();
-    trouble.hidden = !error;
-    trouble.textContent = error ? t.stale(error.message) : "";
+  addEventListener("polled", () => {
+    const [error] = failures.values();
+    trouble.textContent = session.service.store_away ? t.storeAway : error ? t.stale(error.message) : "";
+    trouble.hidden = !trouble.textContent;
   });
 
   let current, visit;
@@ -75,19 +77,30 @@ function start(session) {
     }
     tabs.forEach((tab, i) => (tab.ariaCurrent = names[i] === name ? "page" : null));
     document.title = `${t.pages[name]} · mailpool`;
-    search.elements.search.value = url.searchParams.get("q") ?? "";
+    search.elements.search.value = url.searchParams.get("find") ?? "";
     visit?.abort();
     visit = new AbortController();
     current.show(Object.fromEntries(url.searchParams), visit.signal);
   }
   addEventListener("hashchange", route);
   route();
+
+  poll(new AbortController().signal, 2000, async () => {
+    const fresh = await api("dashboard/session", { timeout: 5000 });
+    if (!fresh.admin) return location.reload(); // the sign-in page says why
+    const restarted = fresh.service.started !== session.service.started;
+    Object.assign(session, fresh);
+    if (restarted && current.name === "inbox") { // its numbers now stand for other mail
+      current = null;
+      route();
+    }
+  });
 }
 
 // The first request is repeated until the service answers.
 function firstSession() {
   const done = new AbortController();
-  const explain = ({ detail: error }) => error && document.body.replaceChildren(h("p", { class: "trouble", role: "alert" }, error.message));
+  const explain = () => failures.forEach((error) => document.body.replaceChildren(h("p", { class: "trouble", role: "alert" }, error.message)));
   addEventListener("polled", explain, { signal: done.signal });
   return new Promise((resolve) => poll(done.signal, 2000, async () => {
     resolve(await api("dashboard/session"));
@@ -97,4 +110,6 @@ function firstSession() {
 
 document.documentElement.lang = language;
 const session = await firstSession();
-start(session.admin ? session : await signIn());
+const why = hasToken() && (session.known ? t.tokenDemoted : t.tokenRevoked);
+if (!session.admin) forgetToken();
+start(session.admin ? session : await signIn(why));

@@ -19,6 +19,7 @@ type Role int
 const (
 	Visitor   Role = iota // has no token of ours
 	Sender                // has any token
+	Canceller             // has one that may cancel
 	Admin                 // has an admin's token
 	FullAdmin             // has one that is not limited to some models
 )
@@ -49,6 +50,8 @@ func Identify(tokens []config.Token, secret string) (c Caller) {
 
 func roleOf(token config.Token) Role {
 	switch {
+	case !token.Admin && token.Cancel:
+		return Canceller
 	case !token.Admin:
 		return Sender
 	case len(token.Models) > 0:

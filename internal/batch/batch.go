@@ -9,7 +9,7 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,6 +25,10 @@ var ErrStalled = errors.New("no progress")
 // mailer with [Batch.Options], and call [Batch.Run].
 type Batch struct {
 	Source Source
+	// Name is the tag that every row gets.
+	Name string
+	// Report, if set, is the path of a CSV file to write, with every row's outcome over all runs.
+	Report string
 	// Journal is the journal's path. A dry run neither reads nor writes it.
 	Journal string
 	Restart bool
@@ -47,19 +51,26 @@ type Batch struct {
 
 	mailer  *mailpool.Mailer
 	journal *journal
-	past    history
-	doubts  map[delivery][]string // the ids of messages that an earlier run may have delivered; only the reader uses it
+	report  *report
 	abort   context.CancelCauseFunc
 	ended   chan struct{} // signals that pending rows have ended
-	ahead   int           // how many rows may be pending; only the reader uses it
-	sends   txscope.Group
-	// firstLines has, in a dry run, where each recipient was first seen.
-	firstLines map[digest]int
 	// calledBack is set by each outcome that this process reaches.
 	calledBack atomic.Bool
 
+	// Only the reader uses these.
+	past       history
+	hasMail    func(delivery) bool   // nil if nobody has; it is true once for each earlier delivery
+	doubts     map[delivery][]string // the ids of messages that an earlier run may have delivered
+	inherited  map[digest]int        // by first address: the pending rows that earlier runs queued
+	models     map[string]bool       // those that rows have named
+	firstLines map[digest]int        // in a dry run: where each recipient was first seen
+	ahead      int                   // how many rows may be pending
+	lastRead   int                   // the line
+	sends      txscope.Group
+
 	mu      sync.Mutex             // guards the rest
 	pending map[string]*pendingRow // by message id
+	left    map[string]leftRow     // by message id
 	summary Summary
 	line    int // of the last row read
 	lines   int // in the file, once Progress has counted them
@@ -73,6 +84,8 @@ type Summary struct {
 	Checked  int // found good by a dry run
 	Warnings int // about those
 	Outcomes map[mailpool.State]int
+	// Suppressed rows had nobody who may be mailed, and Withdrawn ones were taken back as the run stopped.
+	Suppressed, Withdrawn int
 	// These are left in a durable store: as asked, for their send_at, and unfinished.
 	Enqueued, Scheduled, Waiting int
 }
@@ -83,7 +96,7 @@ func (s Summary) Complete() bool {
 	for _, n := range s.Outcomes {
 		ended += n
 	}
-	return s.Bad == 0 && s.Waiting == 0 && ended == s.Outcomes[mailpool.StateSent]
+	return s.Bad == 0 && s.Waiting == 0 && s.Withdrawn == 0 && ended == s.Outcomes[mailpool.StateSent]
 }
 
 // Open takes the journal, until Run or Close returns. It returns the ids of the
@@ -91,8 +104,14 @@ func (s Summary) Complete() bool {
 func (b *Batch) Open() (left []string, err error) {
 	b.pending, b.summary.Outcomes = map[string]*pendingRow{}, map[mailpool.State]int{}
 	b.ended, b.doubts = make(chan struct{}, 1), map[delivery][]string{}
-	if b.firstLines = map[digest]int{}; !b.DryRun {
-		b.journal, b.past, err = openJournal(b.Journal, b.Restart)
+	b.left, b.inherited, b.models, b.firstLines = map[string]leftRow{}, map[digest]int{}, map[string]bool{}, map[digest]int{}
+	if !b.DryRun {
+		b.journal, b.past, err = openJournal(b.Journal, b.Restart, b.Report != "")
+	}
+	if err == nil && b.Report != "" {
+		if b.report, err = openReport(b.Report, b.Source.Path, b.Journal); err != nil {
+			return nil, errors.Join(err, b.Close())
+		}
 	}
 	for id, open := range b.past.open {
 		if open.kind != sending {
@@ -105,9 +124,9 @@ func (b *Batch) Open() (left []string, err error) {
 // Close is for a batch that is not to be run after all.
 func (b *Batch) Close() error {
 	if b.journal == nil {
-		return nil
+		return b.report.close()
 	}
-	return b.journal.close(false)
+	return errors.Join(b.report.close(), b.journal.close(false))
 }
 
 // Options tie a mailer to the batch. They need Durable set.
@@ -138,13 +157,17 @@ func (b *Batch) Run(ctx context.Context, m *mailpool.Mailer) (Summary, error) {
 	if err == nil && b.AfterRows != nil {
 		afterErr = errors.Join(b.journal.flush(), b.AfterRows(ctx))
 	}
-	b.stop(ctx)
+	stopErr := b.stop(ctx, err != nil && ctx.Err() != nil)
+	b.reportRest(ctx, err != nil)
 
 	summary, _ := b.Progress()
 	if b.journal != nil { // a file that a failed export left empty has finished nothing
+		if err == nil && summary.Rows > summary.Bad {
+			b.finish()
+		}
 		err = errors.Join(err, b.journal.close(err == nil && summary.Complete() && summary.Rows > 0))
 	}
-	return summary, errors.Join(err, afterErr)
+	return summary, errors.Join(err, afterErr, stopErr, b.report.close())
 }
 
 // Progress returns the counts so far, and about how many rows are yet to be read.
@@ -160,20 +183,28 @@ func (b *Batch) Progress() (_ Summary, unread int) {
 func (b *Batch) CountLines() { b.lines = b.Source.countLines() }
 
 func (b *Batch) feed(ctx context.Context) error {
-	excuse, err := b.resume(ctx)
-	if err != nil {
+	if err := b.resume(ctx); err != nil {
 		return err
 	}
+	b.mu.Lock()
+	for _, n := range b.inherited {
+		b.summary.Rows += n
+	}
+	b.mu.Unlock()
 	b.sends.Before = b.flushJournal
 	defer b.sends.Flush(ctx)
-	// The next row of a pipe may be long in coming.
-	info, err := os.Stat(b.Source.Path)
-	piped := err != nil || !info.Mode().IsRegular()
+	piped := b.Source.isPipe() // its next row may be long in coming
 	return b.Source.each(func(r row) bool {
-		switch {
-		case !b.awaitRoom(ctx):
+		if !b.awaitRoom(ctx) {
 			return false
-		case r.err != nil || excuse(&r.message):
+		} else if b.lastRead = r.line; r.err != nil {
+			b.count(&r, nil)
+			return true
+		}
+		b.models[r.message.Model] = true
+		switch excused, counted := b.excuse(ctx, &r); {
+		case counted:
+		case excused:
 			b.count(&r, &b.summary.Skipped)
 		case b.Durable:
 			if b.sends.Go(ctx, func(add txscope.Add) { b.sendAndCount(ctx, &r, add) }); piped {
@@ -190,6 +221,8 @@ func (b *Batch) sendAndCount(ctx context.Context, r *row, add txscope.Add) {
 	var counter *int
 	if counter, r.err = b.send(ctx, r, add); r.err == nil || ctx.Err() == nil {
 		b.count(r, counter)
+	} else {
+		b.report.addRow(r, unsent, "", "")
 	}
 }
 
@@ -210,11 +243,14 @@ func (b *Batch) count(r *row, counter *int) {
 	if r.err != nil {
 		counter = &b.summary.Bad
 		b.OnBadRow(r.line, r.message.Model, r.err)
+		b.report.addRow(r, bad, "", r.err.Error())
 	} else if b.DryRun && b.OnWarning != nil {
-		for _, warning := range b.suspicions(r) {
+		warnings := b.suspicions(r)
+		for _, warning := range warnings {
 			b.summary.Warnings++
 			b.OnWarning(r.line, warning)
 		}
+		b.report.addRow(r, good, "", strings.Join(warnings, "; "))
 	}
 	if counter != nil {
 		*counter++

@@ -16,7 +16,7 @@ func BenchmarkRow(b *testing.B) {
 	} {
 		b.Run(file.name, func(b *testing.B) {
 			path := save(b, filepath.Join(b.TempDir(), file.name), file.header+strings.Repeat(file.row, b.N))
-			j, _, err := openJournal(path+".journal", false)
+			j, _, err := openJournal(path+".journal", false, false)
 			if err != nil {
 				b.Fatal(err)
 			}
@@ -25,7 +25,7 @@ func BenchmarkRow(b *testing.B) {
 			b.ReportAllocs()
 			b.ResetTimer()
 			if err := s.each(func(r row) bool {
-				j.settle("", []delivery{{addressDigest(r.message.To[0]), contentDigest(&r.message)}})
+				j.settle("", []delivery{{addressDigest(r.message.To[0]), contentDigest(&r.message)}}, nil)
 				if r.err != nil || j.flush() != nil {
 					b.Fatal("line", r.line, r.err)
 				}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/setup"
 )
 
 // A digest stands for an address or a row's content in the journal. Digests
@@ -27,7 +29,7 @@ func addressDigest(address string) digest {
 	return digest(binary.BigEndian.Uint64(sum[:]))
 }
 
-// contentDigest covers all of a row but its recipients. It does not depend on
+// contentDigest covers what a row's mail says, and when. It does not depend on
 // the row's place, nor on how the file was saved.
 func contentDigest(m *mailpool.Message) digest {
 	var text bytes.Buffer
@@ -47,6 +49,9 @@ func contentDigest(m *mailpool.Message) digest {
 			add(name, m.Headers[name])
 		}
 	}
+	if own := m.Text + m.ContentType + m.FromName + m.MessageID; own != "" { // version 1 knew none of these
+		add(m.Text, m.ContentType, m.FromName, m.MessageID)
+	}
 	for _, a := range m.Attachments {
 		add(a.Filename)
 	}
@@ -55,6 +60,11 @@ func contentDigest(m *mailpool.Message) digest {
 		add(strconv.FormatUint(uint64(value), 16))
 	}
 	return digestOf(text.Bytes())
+}
+
+// mailDigest covers what a model gives every row: its templates, subject, content and params.
+func mailDigest(m *setup.Model) digest {
+	return digestOf(bytes.ReplaceAll(fmt.Append(nil, m.Renderer.Sources(), m.Subject, m.Content, m.Params), []byte("\r"), nil))
 }
 
 // jsonDigest sums up the value that valid JSON starts with, whatever its

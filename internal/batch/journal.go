@@ -1,29 +1,34 @@
 package batch
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // A journal is a text file that only grows. After its header, each line is one of:
 //
-//	sent CONTENT ADDRESS…        these recipients have the row's mail, or are not to get it again
-//	adding ID CONTENT ADDRESS…   a durable store may hold the row
-//	queued ID CONTENT ADDRESS…   a durable store holds the row, and will send it
-//	sending ID CONTENT ADDRESS…  a server may have the row, which was kept in memory
-//	ended ID                     nothing more is owed, and a sent line tells who got it
+//	sent CONTENT ADDRESS…         these recipients have the row's mail, or are not to get it again
+//	adding ID CONTENT ADDRESS…    a durable store may hold the row
+//	queued ID CONTENT ADDRESS…    a durable store holds the row, and will send it
+//	reopened ID CONTENT ADDRESS…  as queued, and undoes the row's sent line
+//	sending ID CONTENT ADDRESS…   a server may have the row, which was kept in memory
+//	ended ID [STATE…]             nothing more is owed. A sent line just before tells who
+//	                              got it, and their states follow unless all are sent
+//	finished MODEL MAIL           a run came to its end, with this text of a model's
 //
-// The last line with an ID counts. CONTENT and ADDRESS are digests, in
-// hexadecimal. Version 1 lacks adding and sending.
+// The last line with an ID counts. CONTENT, ADDRESS, MODEL and MAIL are digests,
+// in hexadecimal. Version 1 has only sent, queued, and ended without states.
 const journalHeader = journalName + "2\n"
 
 const journalName = "mailpool batch journal, version "
@@ -39,24 +44,11 @@ type journal struct {
 // delivery is one row's mail to one address.
 type delivery struct{ address, content digest }
 
-// history is what earlier runs wrote.
-type history struct {
-	sent []delivery
-	open map[string]openLine // by message id
-	asOf time.Time           // the last write
-}
-
-// openLine is the last word on a message that has not ended.
-type openLine struct {
-	kind       string
-	deliveries []delivery
-}
-
 // The kinds of open line.
-const adding, queued, sending = "adding", "queued", "sending"
+const adding, queued, reopened, sending = "adding", "queued", "reopened", "sending"
 
 // openJournal takes the journal for this run alone.
-func openJournal(path string, restart bool) (_ *journal, _ history, err error) {
+func openJournal(path string, restart, withOutcomes bool) (_ *journal, _ history, err error) {
 	j := &journal{lock: flock.New(path + ".lock")}
 	if locked, err := j.lock.TryLock(); err != nil {
 		return nil, history{}, fmt.Errorf("cannot keep a journal (name another place with --journal): %w", err)
@@ -71,7 +63,7 @@ func openJournal(path string, restart bool) (_ *journal, _ history, err error) {
 	if !isJournal(j.file) {
 		err = fmt.Errorf("%s is not a journal: move it, or name another file with --journal", path)
 	} else if !restart {
-		past, whole, err = readJournal(path, j.file)
+		past, whole, err = readJournal(path, j.file, withOutcomes)
 	}
 	if err == nil {
 		err = j.cutTo(whole)
@@ -89,60 +81,6 @@ func isJournal(file io.ReaderAt) bool {
 	return strings.HasPrefix(journalName, string(start[:n]))
 }
 
-// readJournal also returns the size of the whole lines: a crash may have torn the last.
-func readJournal(path string, file *os.File) (past history, whole int64, _ error) {
-	info, err := file.Stat()
-	if err != nil {
-		return past, 0, err
-	}
-	past.open, past.asOf = map[string]openLine{}, info.ModTime()
-	for in, number := bufio.NewReader(file), 1; ; number++ {
-		line, err := in.ReadString('\n')
-		switch {
-		case errors.Is(err, io.EOF):
-			return past, whole, nil
-		case err != nil:
-			return past, 0, err
-		case number == 1 && line != journalHeader && line != journalName+"1\n":
-			return past, 0, fmt.Errorf("%s is not a journal that this version can read; --restart replaces it, and sends every row", path)
-		case number > 1 && !past.add(line):
-			return past, 0, fmt.Errorf("%s:%d: the journal is damaged; remove that line, or send every row with --restart", path, number)
-		}
-		whole += int64(len(line))
-	}
-}
-
-func (h *history) add(line string) (ok bool) {
-	words := strings.Fields(line)
-	switch {
-	case len(words) >= 3 && words[0] == "sent":
-		h.sent, ok = appendDeliveries(h.sent, words[1:])
-	case len(words) >= 4 && (words[0] == adding || words[0] == queued || words[0] == sending):
-		open := openLine{kind: words[0]}
-		open.deliveries, ok = appendDeliveries(nil, words[2:])
-		h.open[words[1]] = open
-	case len(words) == 2 && words[0] == "ended":
-		delete(h.open, words[1])
-		ok = true
-	}
-	return ok
-}
-
-func appendDeliveries(list []delivery, words []string) (_ []delivery, ok bool) {
-	var content digest
-	for i, word := range words {
-		n, err := strconv.ParseUint(word, 16, 64)
-		if err != nil {
-			return list, false
-		} else if i == 0 {
-			content = digest(n)
-		} else {
-			list = append(list, delivery{digest(n), content})
-		}
-	}
-	return list, true
-}
-
 func (j *journal) cutTo(size int64) error {
 	if err := j.file.Truncate(size); err != nil {
 		return err
@@ -154,13 +92,37 @@ func (j *journal) cutTo(size int64) error {
 	return err
 }
 
-// settle notes who has a row's mail and, if id is not empty, that its message has ended.
-func (j *journal) settle(id string, deliveries []delivery) {
+// settle notes who has a row's mail, and that nothing more is owed. states may be nil if all are sent.
+func (j *journal) settle(id string, deliveries []delivery, states []mailpool.State) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.unwritten = appendLine(j.unwritten, "sent", deliveries); id != "" {
-		j.unwritten = append(append(append(j.unwritten, "ended "...), id...), '\n')
+	j.unwritten = append(append(appendLine(j.unwritten, "sent", deliveries), "ended "...), id...)
+	if slices.ContainsFunc(states, func(s mailpool.State) bool { return s != mailpool.StateSent }) {
+		for _, state := range states {
+			j.unwritten = append(append(j.unwritten, ' '), state...)
+		}
 	}
+	j.unwritten = append(j.unwritten, '\n')
+}
+
+// settleAs is settle for the recipients that a message has reached, or will.
+func (j *journal) settleAs(status mailpool.Status, content digest) {
+	states := make([]mailpool.State, 0, 8)
+	for _, r := range store.Named(&status) {
+		if isReached(r) {
+			states = append(states, r.State)
+		}
+	}
+	j.settle(status.ID, reached(status, content), states)
+}
+
+// end notes that a message has reached nobody.
+func (j *journal) end(id string) { j.settle(id, nil, nil) }
+
+func (j *journal) finish(model, mail digest) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.unwritten = fmt.Appendf(j.unwritten, "finished %x %x\n", model, mail)
 }
 
 // note adds an open line.

@@ -15,15 +15,14 @@ const (
 	watchEvery = 200 * time.Millisecond
 	// stride is how many rows end before the reader is woken. To wake it for each would cost more than the row.
 	stride = 64
-	// grace is how long mail that is on the wire gets, once a run is stopped.
-	grace = 4 * time.Second
 )
 
 // pendingRow has been queued, and is not final.
 type pendingRow struct {
 	line    int
 	content digest
-	keyed   bool
+	// followed is set if the row's key led to a message that was there already.
+	followed bool
 	// maybeDuplicate is set if a killed run may have delivered it.
 	maybeDuplicate bool
 	attempts       int
@@ -50,10 +49,15 @@ func (b *Batch) observe(status mailpool.Status) {
 func (b *Batch) endLocked(p *pendingRow, status mailpool.Status) {
 	doubts, open := doubted(status, p.content), b.Durable || p.attempts > 0 || status.MaybeDuplicate
 	status.MaybeDuplicate = status.MaybeDuplicate || p.maybeDuplicate
-	b.summary.Outcomes[status.State]++
+	if status.Reason == queue.ReasonSuppressed {
+		b.summary.Suppressed++
+	} else {
+		b.summary.Outcomes[status.State]++
+	}
+	b.report.addStatus(p.line, status)
 	b.OnOutcome(p.line, status) // first, so that a kill cannot leave it untold and yet settled
 	if open {
-		b.journal.settle(status.ID, reached(status, p.content))
+		b.journal.settleAs(status, p.content)
 		b.journal.note(sending, status.ID, doubts)
 	}
 }
@@ -80,7 +84,7 @@ func (b attempts) StartAttempt(_ string, status mailpool.Status) func(mailpool.S
 		status.Recipients = slices.DeleteFunc(status.Recipients, func(r queue.Recipient) bool { return !r.State.Final() })
 		b.whilePending(status.ID, func(p *pendingRow) {
 			if p.attempts == attempt { // or the next has begun
-				b.journal.settle(status.ID, nil)
+				b.journal.end(status.ID)
 				b.journal.note(sending, status.ID, reached(status, p.content))
 			}
 		})
@@ -197,18 +201,4 @@ func (b *Batch) watch(ctx context.Context) {
 			b.abort(fmt.Errorf("%w for %v", ErrStalled, b.Timeout))
 		}
 	}
-}
-
-// stop withdraws what has not started, newest first, and lets the rest finish.
-// A durable store keeps rows with keys: cancelled, they could never be sent.
-func (b *Batch) stop(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
-	defer cancel()
-	pending := b.listPending()
-	for _, id := range slices.Backward(slices.Sorted(maps.Keys(pending))) {
-		if p := pending[id]; !b.Durable || !p.keyed && p.line > 0 {
-			_ = b.mailer.Cancel(ctx, id) // too late: its outcome will come
-		}
-	}
-	_ = b.mailer.Close(ctx) // what is left comes to observe, or stays in the store
 }

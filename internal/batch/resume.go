@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/address"
+	"github.com/mailpool/mailpool/internal/dispatch"
+	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // Changed says what to do with a row whose recipient was sent a row that the
@@ -23,110 +24,30 @@ const (
 	SendChanged Changed = "send"
 )
 
-// ledger matches rows with the deliveries of earlier runs, each at most once,
-// so that a file may hold the same row twice.
-type ledger struct {
-	deliveries []delivery // sorted
-	marks      []mark
-}
-
-type mark uint8
-
-const (
-	unmatched mark = iota
-	matched        // some row of the file is this one
-	spent          // it has excused a row
-)
-
-func compareDeliveries(a, b delivery) int {
-	return cmp.Or(cmp.Compare(a.address, b.address), cmp.Compare(a.content, b.content))
-}
-
-func newLedger(deliveries []delivery) *ledger {
-	slices.SortFunc(deliveries, compareDeliveries)
-	return &ledger{deliveries, make([]mark, len(deliveries))}
-}
-
-// remark moves one delivery equal to d from one mark to the next, if there is
-// one. Among equals, the marks stay in descending order.
-func (l *ledger) remark(d delivery, from mark) bool {
-	i := sort.Search(len(l.marks), func(i int) bool {
-		return cmp.Or(compareDeliveries(l.deliveries[i], d), cmp.Compare(from, l.marks[i])) >= 0
-	})
-	if i == len(l.marks) || l.deliveries[i] != d || l.marks[i] != from {
-		return false
-	}
-	l.marks[i]++
-	return true
-}
-
-// orphans counts, by address, the deliveries that no row matched.
-func (l *ledger) orphans() map[digest]int32 {
-	counts := map[digest]int32{}
-	for i, d := range l.deliveries {
-		if l.marks[i] == unmatched {
-			counts[d.address]++
-		}
-	}
-	return counts
-}
-
-// dropRecipients removes from m those for whom drop, called once for each
-// mailbox, is true. It reports whether that was all of them.
-func dropRecipients(m *mailpool.Message, drop func(address string, d delivery) bool) (all bool) {
-	content, dropped, kept := contentDigest(m), map[digest]bool{}, 0
-	fields := []*[]string{&m.To, &m.Cc, &m.Bcc}
-	rest := make([][]string, len(fields))
-	for i, field := range fields {
-		for _, list := range *field {
-			parsed, err := address.ParseList(list)
-			if err != nil {
-				return false // Send will say why
-			}
-			for _, a := range parsed {
-				mailbox := addressDigest(a.Addr)
-				if _, asked := dropped[mailbox]; !asked {
-					dropped[mailbox] = drop(a.Addr, delivery{mailbox, content})
-				}
-				if !dropped[mailbox] {
-					rest[i], kept = append(rest[i], address.FormatList([]address.Address{a})), kept+1
-				}
-			}
-		}
-	}
-	for _, gone := range dropped {
-		if gone {
-			m.To, m.Cc, m.Bcc = rest[0], rest[1], rest[2]
-			return kept == 0
-		}
-	}
-	return false
-}
-
-// resume returns a function that takes those who already have a row's mail
-// off it, and reports whether nobody is left.
-func (b *Batch) resume(ctx context.Context) (excuse func(*mailpool.Message) bool, _ error) {
+// resume sets b.hasMail, by what earlier runs did.
+func (b *Batch) resume(ctx context.Context) error {
 	adopted, err := b.adopt(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	l := newLedger(append(b.past.sent, adopted...))
-	b.past = history{}
 	if len(l.deliveries) == 0 {
-		return func(*mailpool.Message) bool { return false }, nil
+		return nil
+	} else if err := b.refuseNewMail(); err != nil {
+		return err
 	}
 	if err := b.survey(ctx, func(_ int, d delivery) { l.remark(d, unmatched) }); err != nil {
-		return nil, err
+		return err
 	}
 	orphans := l.orphans()
 	if b.Changed == SendChanged {
 		clear(orphans)
 	} else if b.Changed != SkipChanged && len(orphans) > 0 {
 		if err := b.refuseChanged(ctx, l, orphans); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	had := func(_ string, d delivery) bool {
+	b.hasMail = func(d delivery) bool {
 		if l.remark(d, matched) {
 			return true
 		} else if orphans[d.address] == 0 {
@@ -135,7 +56,61 @@ func (b *Batch) resume(ctx context.Context) (excuse func(*mailpool.Message) bool
 		orphans[d.address]--
 		return true
 	}
-	return func(m *mailpool.Message) bool { return dropRecipients(m, had) }, nil
+	return nil
+}
+
+// excuse takes those who already have a row's mail off it, and reports whether
+// nobody is left. counted is true if the row is one that an earlier run left to this.
+func (b *Batch) excuse(ctx context.Context, r *row) (all, counted bool) {
+	if b.hasMail == nil {
+		return false, false
+	}
+	var first digest
+	all = dropRecipients(&r.message, func(address string, d delivery) bool {
+		had := b.hasMail(d)
+		if first = cmp.Or(first, d.address); had && b.report != nil {
+			b.report.add(r.line, b.earlierRecord(ctx, address, d))
+		}
+		return had
+	})
+	if counted = all && b.inherited[first] > 0; counted {
+		b.inherited[first]--
+	}
+	return all, counted
+}
+
+func (b *Batch) earlierRecord(ctx context.Context, address string, d delivery) record {
+	rec := record{Address: address, State: mailpool.StateSent, Detail: "by an earlier run"}
+	if outcomes := b.past.outcomes[d]; len(outcomes) > 0 {
+		rec.ID, rec.State, b.past.outcomes[d] = outcomes[0].id, outcomes[0].state, outcomes[1:]
+	}
+	if !rec.State.Final() {
+		if status, err := b.mailer.Status(ctx, rec.ID); err == nil { // or else the journal's word stands
+			return recordOf(status, address)
+		}
+	}
+	return rec
+}
+
+// refuseNewMail stops a run whose mail differs from that of one which came to its
+// end. It may be next month's newsletter, for which everyone would be skipped.
+func (b *Batch) refuseNewMail() error {
+	for name, model := range steer.Of(b.mailer).Setup.Load().Models {
+		if then, sent := b.past.mails[digestOf([]byte(name))]; sent && then != mailDigest(model) && b.Changed != SkipChanged {
+			return fmt.Errorf("an earlier run reached the end of %s, and the mail of model %s has changed since; "+
+				"go on with the rows that it did not send with --changed skip, or send every row with --restart", b.Source.Path, name)
+		}
+	}
+	return nil
+}
+
+// finish notes what the mail was, for refuseNewMail.
+func (b *Batch) finish() {
+	for name, model := range steer.Of(b.mailer).Setup.Load().Models {
+		if b.models[name] {
+			b.journal.finish(digestOf([]byte(name)), mailDigest(model))
+		}
+	}
 }
 
 // survey visits each recipient of each row, and sends nothing.
@@ -176,21 +151,25 @@ func (b *Batch) adopt(ctx context.Context) (deliveries []delivery, _ error) {
 			continue
 		case gone && retained: // it was never stored, or the store was replaced
 			owed = nil
-			b.journal.settle(id, nil)
+			b.journal.end(id)
 		case gone: // past its retention, so nobody can say that it failed
-			b.journal.settle(id, owed)
+			b.journal.settle(id, owed, slices.Repeat([]mailpool.State{mailpool.StateUnknown}, len(owed)))
 		case err != nil:
 			return nil, err
 		case status.State.Final():
 			doubts := doubted(status, owed[0].content)
+			b.journal.settleAs(status, owed[0].content)
 			owed = reached(status, owed[0].content)
-			b.journal.settle(id, owed)
 			b.journal.note(sending, id, doubts)
 			b.doubt(id, doubts)
 		case b.leftInStore(status) != nil:
-			b.journal.settle(id, owed)
+			b.journal.settle(id, owed, slices.Repeat([]mailpool.State{mailpool.StateQueued}, len(owed)))
 		default:
 			b.track(id, &pendingRow{content: owed[0].content})
+			b.inherited[owed[0].address]++
+		}
+		for _, d := range owed {
+			b.past.noteOutcome(d, id, mailpool.StateQueued) // a report asks the store
 		}
 		deliveries = append(deliveries, owed...)
 	}
@@ -205,8 +184,8 @@ func (b *Batch) doubt(id string, deliveries []delivery) {
 
 // doubted returns the recipients whom a message was given up for, after an attempt that may have reached them.
 func doubted(status mailpool.Status, content digest) (deliveries []delivery) {
-	for _, r := range status.Recipients {
-		if status.MaybeDuplicate && r.State != mailpool.StateSent && r.State != mailpool.StateUnknown {
+	for _, r := range store.Named(&status) {
+		if status.MaybeDuplicate && dispatch.Missed(r) && r.State != mailpool.StateUnknown {
 			deliveries = append(deliveries, delivery{addressDigest(r.Address), content})
 		}
 	}
@@ -215,10 +194,14 @@ func doubted(status mailpool.Status, content digest) (deliveries []delivery) {
 
 // reached returns the recipients who must not be sent the mail again.
 func reached(status mailpool.Status, content digest) (deliveries []delivery) {
-	for _, r := range status.Recipients {
-		if r.State == mailpool.StateSent || r.State == mailpool.StateUnknown || !r.State.Final() {
+	for _, r := range store.Named(&status) {
+		if isReached(r) {
 			deliveries = append(deliveries, delivery{addressDigest(r.Address), content})
 		}
 	}
 	return deliveries
+}
+
+func isReached(r mailpool.Recipient) bool {
+	return r.State == mailpool.StateSent || r.State == mailpool.StateUnknown || !r.State.Final()
 }

@@ -18,13 +18,14 @@ func (b *Batch) send(ctx context.Context, r *row, add txscope.Add) (counter *int
 	if r.message.Model == "" {
 		return nil, errors.New("the row names no model, and neither does the command")
 	}
-	p := &pendingRow{line: r.line, content: contentDigest(&r.message), keyed: r.message.Key != ""}
+	p := &pendingRow{line: r.line, content: contentDigest(&r.message)}
 	if !b.resolveDoubts(r, p) {
 		return nil, nil
 	}
 	repeat := false
 	id, err := b.mailer.SendWait(txscope.With(ctx, func(ctx context.Context, store queue.Store, e *queue.Entry, limits queue.Limits) (id string, err error) {
 		newID := e.ID
+		b.tag(e)
 		id, counter, err = b.add(p, e, func() (string, error) { return add(ctx, store, e, limits) })
 		repeat = id != newID
 		return id, err
@@ -33,9 +34,16 @@ func (b *Batch) send(ctx context.Context, r *row, add txscope.Add) (counter *int
 	case err != nil || b.DryRun:
 		return &b.summary.Checked, err
 	case repeat:
-		return b.follow(context.WithoutCancel(ctx), id, p), nil
+		return b.follow(context.WithoutCancel(ctx), id, r, p), nil
 	}
 	return counter, nil
+}
+
+// tag comes after the fingerprint, so that a key holds under any name.
+func (b *Batch) tag(e *queue.Entry) {
+	if b.Name != "" && !slices.Contains(e.Tags, b.Name) {
+		e.Tags = append(e.Tags, b.Name)
+	}
 }
 
 // add surrounds a store's Add. The journal hears of the message first, and is
@@ -57,10 +65,10 @@ func (b *Batch) add(p *pendingRow, e *queue.Entry, add func() (string, error)) (
 	switch {
 	case !b.Durable:
 	case refused, err == nil && id != newID:
-		b.journal.settle(newID, nil)
+		b.journal.end(newID)
 	case err != nil: // the next run finds out whether it was stored
 	case counter != nil:
-		b.leave(p, e.Status, owed)
+		b.leave(p, e.Status, counter)
 	default:
 		b.whilePending(id, func(*pendingRow) { b.journal.note(queued, id, owed) })
 	}
@@ -79,26 +87,33 @@ func (b *Batch) leftInStore(status mailpool.Status) *int {
 	return nil
 }
 
-func (b *Batch) leave(p *pendingRow, status mailpool.Status, owed []delivery) {
-	if b.journal.settle(status.ID, owed); b.Enqueue {
-		b.mu.Lock()
-		defer b.mu.Unlock()
+func (b *Batch) leave(p *pendingRow, status mailpool.Status, counter *int) {
+	b.journal.settleAs(status, p.content)
+	b.report.addStatus(p.line, status)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !p.followed {
+		b.left[status.ID] = leftRow{p.content, counter}
+	}
+	if b.Enqueue {
 		b.OnOutcome(p.line, status)
 	}
 }
 
 // follow accounts for a row whose key an earlier message has.
-func (b *Batch) follow(ctx context.Context, id string, p *pendingRow) (counter *int) {
-	if b.whilePending(id, func(*pendingRow) {}) {
+func (b *Batch) follow(ctx context.Context, id string, r *row, p *pendingRow) (counter *int) {
+	if p.followed = true; b.whilePending(id, func(*pendingRow) {}) {
+		b.report.addRow(r, skipped, id, "an earlier row has its key")
 		return &b.summary.Skipped
 	}
 	status, err := b.mailer.Status(ctx, id)
 	if err != nil {
 		b.abort(fmt.Errorf("looking up the message of line %d: %w", p.line, err))
 	} else if status.State == mailpool.StateSent {
+		b.report.addStatus(p.line, status)
 		return &b.summary.Skipped
 	} else if counter = b.leftInStore(status); counter != nil {
-		b.leave(p, status, reached(status, p.content))
+		b.leave(p, status, counter)
 		return counter
 	} else if b.Durable {
 		b.journal.note(queued, id, reached(status, p.content))
@@ -135,7 +150,9 @@ func (b *Batch) resolveDoubts(r *row, p *pendingRow) (send bool) {
 	if len(status.Recipients) > 0 {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		b.endLocked(p, status)
+		if b.endLocked(p, status); !nobodyLeft {
+			b.summary.Rows++ // it has two outcomes
+		}
 	}
 	return !nobodyLeft
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/charset"
+	"github.com/mailpool/mailpool/internal/setup"
 )
 
 // Source is a batch file, and how to read it.
@@ -45,6 +46,11 @@ func (s *Source) IsTable() bool { return s.IsWorkbook() || s.hasExtension(".csv"
 
 // IsWorkbook reports whether it is in Excel's own format.
 func (s *Source) IsWorkbook() bool { return s.hasExtension(".xlsx", ".xlsm") }
+
+func (s *Source) isPipe() bool {
+	info, err := os.Stat(s.Path)
+	return err != nil || !info.Mode().IsRegular()
+}
 
 func (s *Source) hasExtension(extensions ...string) bool {
 	return slices.Contains(extensions, strings.ToLower(filepath.Ext(s.Path)))
@@ -222,6 +228,19 @@ func (s *Source) complete(m *mailpool.Message) {
 	m.Model, m.Subject, m.Locale = cmp.Or(m.Model, c.Model), cmp.Or(m.Subject, c.Subject), cmp.Or(m.Locale, c.Locale)
 	m.Content, m.Fixed, m.ReplyTo = cmp.Or(m.Content, c.Content), m.Fixed || c.Fixed, cmp.Or(m.ReplyTo, c.ReplyTo)
 	m.Cc, m.Bcc, m.Attachments = append(m.Cc, c.Cc...), append(m.Bcc, c.Bcc...), append(m.Attachments, c.Attachments...)
+	if m.Tags = append(m.Tags, c.Tags...); m.SendAt.IsZero() {
+		m.SendAt = c.SendAt
+	}
+	if m.Content == c.Content {
+		m.ContentType = cmp.Or(m.ContentType, c.ContentType)
+	}
+	if len(c.Headers) > 0 {
+		merged := setup.MergeHeaders(setup.MergeHeaders(nil, c.Headers), m.Headers)
+		m.Headers = make(map[string]string, len(merged))
+		for _, h := range merged {
+			m.Headers[h.Name] = h.Value
+		}
+	}
 	if common, ok := c.Params.(json.RawMessage); ok {
 		own, _ := m.Params.(json.RawMessage)
 		m.Params = Overlay(common, own)

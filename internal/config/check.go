@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/mailpool/mailpool/internal/address"
 	"github.com/mailpool/mailpool/internal/charset"
 	"github.com/mailpool/mailpool/queue"
 )
@@ -37,6 +38,10 @@ func check(c Config, faults *report) {
 		}
 	}
 
+	if c.Sandbox != nil {
+		top.checkSandbox(*c.Sandbox)
+	}
+
 	var servers, models, tokens []string
 	for i, server := range c.Servers {
 		s := faults.section("server", i, server.Name)
@@ -57,6 +62,19 @@ func check(c Config, faults *report) {
 		s.checkName(token.Name, &tokens)
 		s.checkReferences("models", "model", token.Models, models)
 		s.checkToken(token, c.HTTP.Tokens[:i])
+	}
+}
+
+func (s *section) checkSandbox(sandbox Sandbox) {
+	for _, pattern := range sandbox.Allow {
+		if _, err := address.ParsePattern(pattern); err != nil {
+			s.fail("sandbox.allow", "%v", err)
+		}
+	}
+	if _, err := address.Parse(sandbox.RedirectTo); err != nil && sandbox.RedirectTo != "" {
+		s.fail("sandbox.redirect_to", "%v", err)
+	} else if strings.HasPrefix(sandbox.RedirectTo, "*@") {
+		s.fail("sandbox.redirect_to", "takes one address, not a pattern")
 	}
 }
 

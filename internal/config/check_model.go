@@ -18,6 +18,8 @@ import (
 // finger from starting millions of goroutines.
 const maxWorkers = 10_000
 
+const maxArchives = 100
+
 func (s *section) checkModel(m Model) {
 	s.checkEnvelope(m)
 	s.checkBody(m)
@@ -35,6 +37,11 @@ func (s *section) checkEnvelope(m Model) {
 	}
 	if _, err := address.ParseList(m.ReplyTo); err != nil {
 		s.fail("reply_to", "%v", err)
+	}
+	if archives, err := address.ParseList(strings.Join(m.Bcc, ";")); err != nil {
+		s.fail("bcc", "%v", err)
+	} else if len(archives) > maxArchives {
+		s.fail("bcc", "has more than %d addresses", maxArchives)
 	}
 	if m.EnvelopeFrom != "" {
 		if _, err := address.Parse(m.EnvelopeFrom); err != nil {

@@ -9,6 +9,9 @@ import (
 // fields refer to is shared, since it is never changed in place.
 func Clone(c Config) Config {
 	c.Servers, c.Models, c.HTTP = each(c.Servers, Server.clone), each(c.Models, Model.clone), c.HTTP.clone()
+	if c.Sandbox = copyOf(c.Sandbox); c.Sandbox != nil {
+		c.Sandbox.Allow = slices.Clone(c.Sandbox.Allow)
+	}
 	return c
 }
 
@@ -26,7 +29,7 @@ func (o OAuth2) clone() OAuth2 {
 }
 
 func (m Model) clone() Model {
-	m.Servers, m.Rate, m.Headers = slices.Clone(m.Servers), slices.Clone(m.Rate), maps.Clone(m.Headers)
+	m.Servers, m.Bcc, m.Rate, m.Headers = slices.Clone(m.Servers), slices.Clone(m.Bcc), slices.Clone(m.Rate), maps.Clone(m.Headers)
 	m.Params, _ = cloneParam(m.Params, 0).(map[string]any)
 	m.DateParams, m.HTMLParams = slices.Clone(m.DateParams), slices.Clone(m.HTMLParams)
 	m.AutoImport, m.AutoInclude = slices.Clone(m.AutoImport), slices.Clone(m.AutoInclude)

@@ -10,7 +10,15 @@ func (c *Config) keys() keys {
 		"template_root": text(&c.TemplateRoot),
 		"store":         storeAddress(&c.Store),
 		"retention":     scalar(&c.Retention, parseDuration),
+		"sandbox":       optionalObject(&c.Sandbox, (*Sandbox).keys),
 		"http":          object(c.HTTP.keys()),
+	}
+}
+
+func (s *Sandbox) keys() keys {
+	return keys{
+		"allow":       commaList(&s.Allow),
+		"redirect_to": text(&s.RedirectTo),
 	}
 }
 
@@ -62,6 +70,7 @@ func (m *Model) keys() keys {
 		"from":             text(&m.From),
 		"reply_to":         text(&m.ReplyTo),
 		"envelope_from":    text(&m.EnvelopeFrom),
+		"bcc":              texts("bcc", &m.Bcc),
 		"headers":          headers(&m.Headers),
 		"subject":          literal(&m.Subject),
 		"template":         text(&m.Template),
@@ -130,5 +139,6 @@ func (t *Token) keys() keys {
 		"token":  secret(&t.Token),
 		"models": texts("model", &t.Models),
 		"admin":  scalar(&t.Admin, parseBool),
+		"cancel": scalar(&t.Cancel, parseBool),
 	}
 }

@@ -42,9 +42,10 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 	dir, _ := filepath.Abs("testdata")
 	want := Config{
 		Dir: dir, TemplateRoot: "templates", Store: "sqlite:mail.db", Retention: 24 * time.Hour,
+		Sandbox: &Sandbox{Allow: []string{"*@corp.example", "ada@example.com"}, RedirectTo: "qa@corp.example"},
 		HTTP: HTTP{Listen: ":9000", Tokens: []Token{
 			{Name: "shop", Token: "t1", Models: []string{"welcome", "closed"}},
-			{Name: "ops", Token: "t2", Admin: true},
+			{Name: "ops", Token: "t2", Admin: true, Cancel: true},
 		}},
 		Servers: []Server{{
 			Name: "main", Host: "smtp.example.com", Port: 2525, Security: "starttls", CAFile: "ca.pem", Helo: "shop.example.com",
@@ -62,7 +63,7 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 		}},
 		Models: []Model{{
 			Name: "welcome", Servers: []string{"main", "backup"},
-			From: "商店 <shop@example.com>", ReplyTo: "help@example.com", EnvelopeFrom: "bounce@example.com",
+			From: "商店 <shop@example.com>", ReplyTo: "help@example.com", EnvelopeFrom: "bounce@example.com", Bcc: []string{"archive@example.com"},
 			Headers: map[string]string{"X-Team": "shop", "X-Count": "007"},
 			Subject: "欢迎，${name}", Template: "welcome.html", TextTemplate: "welcome.txt", ContentType: "text/html",
 			Engine: "freemarker", Encoding: "GBK", Escape: new(false), TextPart: "auto", InlineCSS: true,

@@ -25,10 +25,13 @@ func Redirect(c Config, addr string) (Config, error) {
 		return Config{}, fmt.Errorf("redirecting mail: %q is not a host's name or address", host)
 	}
 	c = Clone(c)
+	if s := c.Sandbox; s != nil {
+		c.Sandbox = &Sandbox{Allow: s.Allow, RedirectTo: s.RedirectTo}
+	}
 	return Config{
 		Servers: each(c.Servers, func(s Server) Server { return s.rehearsed(host, int(port)) }),
 		Models:  each(c.Models, Model.rehearsed),
-		Dir:     c.Dir, TemplateRoot: c.TemplateRoot, Store: StoreMemory, Retention: c.Retention,
+		Dir:     c.Dir, TemplateRoot: c.TemplateRoot, Store: StoreMemory, Retention: c.Retention, Sandbox: c.Sandbox,
 		HTTP: HTTP{Listen: c.HTTP.Listen, Tokens: each(c.HTTP.Tokens, Token.rehearsed)},
 
 		member: c.member, private: c.private, mimicsDurable: c.mimicsDurable || Durable(c),
@@ -54,7 +57,7 @@ func (m Model) rehearsed() Model {
 		dkim = &DKIM{Domain: d.Domain, Selector: d.Selector, KeyFile: d.KeyFile}
 	}
 	return Model{
-		Name: m.Name, Servers: m.Servers, From: m.From, ReplyTo: m.ReplyTo, EnvelopeFrom: m.EnvelopeFrom, Headers: m.Headers, DKIM: dkim,
+		Name: m.Name, Servers: m.Servers, From: m.From, ReplyTo: m.ReplyTo, EnvelopeFrom: m.EnvelopeFrom, Bcc: m.Bcc, Headers: m.Headers, DKIM: dkim,
 
 		Subject: m.Subject, Template: m.Template, TextTemplate: m.TextTemplate, SubjectTemplate: m.SubjectTemplate,
 		Layout: m.Layout, Content: m.Content, ContentType: m.ContentType, Engine: m.Engine, Encoding: m.Encoding,
@@ -74,5 +77,5 @@ func (m Model) rehearsed() Model {
 }
 
 func (t Token) rehearsed() Token {
-	return Token{Name: t.Name, Token: t.Token, Models: t.Models, Admin: t.Admin, unset: t.unset}
+	return Token{Name: t.Name, Token: t.Token, Models: t.Models, Admin: t.Admin, Cancel: t.Cancel, unset: t.unset}
 }

@@ -23,6 +23,8 @@ type Config struct {
 	// Retention is how long outcomes and keys are kept. Default: 72h.
 	Retention time.Duration
 	HTTP      HTTP
+	// Sandbox, if set, keeps all mail from the addresses that it does not allow.
+	Sandbox *Sandbox
 
 	unset   pending
 	member  store.Member
@@ -40,6 +42,14 @@ func WithMember(c Config, member store.Member) Config {
 
 // MemberOf returns what [WithMember] set.
 func MemberOf(c Config) store.Member { return c.member }
+
+// Sandbox keeps a test system from mailing real people.
+type Sandbox struct {
+	// Allow holds addresses, and patterns such as *@corp.example.
+	Allow []string
+	// RedirectTo gets the mail for all others. Without it, they are suppressed.
+	RedirectTo string
+}
 
 // Server is an SMTP server and a login to it, with the limits that all its models share.
 type Server struct {
@@ -110,7 +120,9 @@ type Model struct {
 	From         string
 	ReplyTo      string
 	EnvelopeFrom string // default: the address in From
-	Headers      map[string]string
+	// Bcc gets a copy of every mail, as an archive does.
+	Bcc     []string
+	Headers map[string]string
 
 	// Subject is a template in the language of Template, or literal without one.
 	Subject         string
@@ -200,6 +212,8 @@ type Token struct {
 	Models []string
 	// Admin adds listing, retry, cancel, metrics and the dashboard.
 	Admin bool
+	// Cancel lets a token that is not an admin's cancel its models' mail.
+	Cancel bool
 
 	unset *Error // why Token is empty
 }

@@ -19,24 +19,32 @@ const grace = time.Second
 func (d *Dispatcher) Close(ctx context.Context) (unsent int, err error) {
 	if !d.Durable() {
 		deadline, bounded := ctx.Deadline()
-		_ = d.drain(ctx, func(b queue.Backlog) bool { return !bounded || b.NextDue.Before(deadline) }) // what is left is counted below
+		_ = d.drain(ctx, func(p *pool, b queue.Backlog) bool { // what is left is counted below
+			return !p.paused() && (!bounded || b.NextDue.Before(deadline))
+		})
 	}
 	d.stop()
 	_, unsentBefore := d.results.snapshot()
-	if !d.awaitWorkers(ctx) {
-		d.relay.Cut()
-		lastCall, cancel := context.WithTimeout(d.alive, grace)
-		defer cancel()
-		d.awaitWorkers(lastCall)
-	}
+	d.Halt(ctx)
 	if !d.Durable() {
 		d.failLeftovers()
 		_, unsentAfter := d.results.snapshot()
 		unsent = unsentAfter - unsentBefore
 	}
+	d.storeRefusals(ctx)
 	d.relay.Close(ctx)
 	d.kill()
 	return unsent, d.store.Close()
+}
+
+// Halt stops the workers for good, and leaves the store open. What is in flight has until ctx ends.
+func (d *Dispatcher) Halt(ctx context.Context) {
+	if d.stop(); !d.awaitWorkers(ctx) {
+		d.relay.Cut()
+		lastCall, cancel := context.WithTimeout(d.alive, grace)
+		defer cancel()
+		d.awaitWorkers(lastCall)
+	}
 }
 
 func (d *Dispatcher) awaitWorkers(ctx context.Context) bool {

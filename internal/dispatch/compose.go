@@ -36,7 +36,7 @@ func (r *run) compose(j *job) bool {
 		return false
 	}
 	e.History = e.History[:len(e.History)-1]
-	return r.assemble(j) && len(d.record(j.start().entry)) == 0
+	return r.assemble(j) && len(d.record(j.start(r.model.sandbox).entry)) == 0
 }
 
 func (r *run) assemble(j *job) bool {

@@ -46,6 +46,7 @@ type Plan struct {
 	Servers   []relay.Server
 	Models    []Model
 	Retention time.Duration
+	Sandbox   *Sandbox
 }
 
 // Model is a resolved model config, with its DKIM key if it has one.
@@ -54,6 +55,8 @@ type Model struct {
 	Signer *compose.Signer
 	// Depth is the most messages that a connection to any of its servers has in flight.
 	Depth int
+
+	sandbox *Sandbox
 }
 
 // Dispatcher owns a store, the relay, and the workers between them.
@@ -71,14 +74,16 @@ type Dispatcher struct {
 
 	retention atomic.Int64 // a time.Duration
 	results   results
-	suspect   chan struct{} // held to compose a mail that may have killed the process
+	orders    orders
+	posted    map[string]notice // by name; only the sweeper uses it
+	suspect   chan struct{}     // held to compose a mail that may have killed the process
 }
 
 // New returns a dispatcher that has no store yet, since a store is opened with its Ready.
 func New(opts Options) *Dispatcher {
 	opts.Member.Role = cmp.Or(opts.Member.Role, store.Service)
-	d := &Dispatcher{opts: opts, log: opts.Logger, suspect: make(chan struct{}, 1)}
-	d.results.tallies, d.results.waiters = map[string]*Tally{}, map[string][]*waiter{}
+	d := &Dispatcher{opts: opts, log: opts.Logger, posted: map[string]notice{}, suspect: make(chan struct{}, 1)}
+	d.results.tallies, d.results.refusals, d.results.waiters = map[string]*Tally{}, map[store.Tally]int{}, map[string][]*waiter{}
 	d.alive, d.kill = context.WithCancel(context.Background())
 	d.running, d.stop = context.WithCancel(d.alive)
 	return d
@@ -101,6 +106,9 @@ func (d *Dispatcher) Start(ctx context.Context, s store.Store, plan Plan) error 
 	if s.Bulk != nil {
 		d.tasks.Go(d.pollForWaiters)
 	}
+	if s.Documents != nil {
+		d.tasks.Go(d.keepInTouch)
+	}
 	return nil
 }
 
@@ -110,6 +118,9 @@ func (d *Dispatcher) delivers() bool { return d.opts.Member.Role != store.Produc
 // the mail it has accepted still goes out. Calls must not overlap one another
 // or Close.
 func (d *Dispatcher) Configure(ctx context.Context, plan Plan) error {
+	if err := d.ReadOrders(ctx); err != nil {
+		return err
+	}
 	if err := d.join(ctx, plan.Models); err != nil {
 		return err
 	}
@@ -119,12 +130,18 @@ func (d *Dispatcher) Configure(ctx context.Context, plan Plan) error {
 		models[i] = model.Model
 	}
 	d.relay.Configure(plan.Servers, models)
+	for _, p := range d.pools.Range { // the sandbox also holds for those that have left the plan
+		model := *p.(*pool).model.Load()
+		model.sandbox = plan.Sandbox
+		p.(*pool).model.Store(&model)
+	}
 	for _, model := range plan.Models {
+		model.sandbox = plan.Sandbox
 		p := d.pool(model.Name)
 		if p == nil {
 			p = &pool{d: d, route: d.relay.Route(model.Name), wake: make(chan struct{}, 1)}
 			p.model.Store(&model)
-			d.pools.Store(model.Name, p)
+			d.addPool(model.Name, p)
 		}
 		p.configure(&model)
 	}

@@ -23,13 +23,14 @@ type job struct {
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // start fills in the envelope, and marks the entry as sending.
-func (j *job) start() *job {
+func (j *job) start(sandbox *Sandbox) *job {
 	e := j.entry
 	j.ID, j.RetryOf, j.From, j.To, j.Repeat = e.ID, e.RetryOf, e.Mail.EnvelopeFrom, make([]string, len(j.batch)), setbacks(e) > 0
 	e.State = queue.Sending
 	for i, at := range j.batch {
 		j.To[i], e.Recipients[at].State = e.Recipients[at].Address, queue.Sending
 	}
+	j.To = sandbox.redirect(j.To)
 	return j
 }
 
@@ -52,7 +53,7 @@ func (r *run) newJob() (_ *job, more bool) {
 		r.discard(j)
 		return nil, true
 	}
-	return j.start(), true
+	return j.start(r.model.sandbox), true
 }
 
 // resume goes on with an entry's next recipients. They get the same content,
@@ -63,7 +64,7 @@ func (r *run) resume(last *job) (_ *job, more bool) {
 		return nil, false
 	}
 	j.Content, j.buffer = last.Content, last.buffer
-	return j.start(), true
+	return j.start(r.model.sandbox), true
 }
 
 // permit returns a job for as many of a batch as may go now, or nil.

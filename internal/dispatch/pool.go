@@ -31,7 +31,8 @@ type pool struct {
 	model  atomic.Pointer[Model]
 	wake   chan struct{}
 	idle   atomic.Int32 // workers with nothing to do
-	notice notice
+	pause  atomic.Pointer[Pause]
+	notice delayNotice
 
 	mu      sync.Mutex // guards the rest
 	workers int
@@ -83,6 +84,11 @@ func (p *pool) retire(wanted int) bool {
 
 // turn waits for mail, then for a connection, and sends for as long as it may.
 func (p *pool) turn(model *Model) {
+	if p.paused() {
+		p.letGo(model)
+		p.rest()
+		return
+	}
 	e, err := p.take(model, false)
 	if err != nil {
 		if p.d.running.Err() == nil {
@@ -114,6 +120,16 @@ func (p *pool) detour(e *queue.Entry, model *Model, skip []string) {
 	}
 	e.DueAt = time.Now().Add(model.Retry.Backoff)
 	p.d.record(e)
+}
+
+// letGo gives up the claims that a pause has overtaken.
+func (p *pool) letGo(model *Model) {
+	for e := p.takeHeld(true); e != nil; e = p.takeHeld(true) {
+		p.d.record(e)
+	}
+	if p.d.store.Shared != nil {
+		p.d.store.Shared.Rest(model.Name)
+	}
 }
 
 func (p *pool) rest() {
@@ -165,9 +181,9 @@ func (p *pool) takeHeld(steal bool) *queue.Entry {
 	return e
 }
 
-// take returns the next entry that is due and has not expired, or nil.
+// take returns the next entry that is due and is to be sent, or nil.
 func (p *pool) take(model *Model, steal bool) (*queue.Entry, error) {
-	for p.d.running.Err() == nil {
+	for p.d.running.Err() == nil && !p.paused() {
 		e := p.takeHeld(steal)
 		if e == nil {
 			var err error
@@ -175,7 +191,7 @@ func (p *pool) take(model *Model, steal bool) (*queue.Entry, error) {
 				return nil, err
 			}
 		}
-		if !p.d.endIfHopeless(e) {
+		if !p.d.endIfHopeless(e) && !model.sandbox.suppress(e) {
 			return e, nil
 		}
 		p.d.record(e)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mailpool/mailpool/internal/relay"
@@ -78,11 +79,11 @@ func (d *Dispatcher) Flush(ctx context.Context) error {
 	if d.isCommand() {
 		return d.Until(ctx, func() (bool, error) { return d.owesNothing(ctx) })
 	}
-	return d.drain(ctx, func(queue.Backlog) bool { return true })
+	return d.drain(ctx, func(*pool, queue.Backlog) bool { return true })
 }
 
 // owesNothing passes over mail that has to wait, for its time, a server or a
-// rate. A drain passes over only what will not be due before ctx ends.
+// rate. A drain passes over only what is paused, or will not be due before ctx ends.
 func (d *Dispatcher) owesNothing(ctx context.Context) (bool, error) {
 	if err := d.Readable(); err != nil {
 		return false, err
@@ -96,7 +97,7 @@ func (d *Dispatcher) owesNothing(ctx context.Context) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if !due.IsZero() && due.Before(horizon) && (draining || p.(*pool).route.Delay().Reason == "") {
+		if !due.IsZero() && due.Before(horizon) && !p.(*pool).paused() && (draining || p.(*pool).route.Delay().Reason == "") {
 			sleep(ctx, firstPoll) // do not ask after every message
 			return false, nil
 		}
@@ -106,7 +107,7 @@ func (d *Dispatcher) owesNothing(ctx context.Context) (bool, error) {
 }
 
 // drain waits for the backlogs that are worth it.
-func (d *Dispatcher) drain(ctx context.Context, worthWaiting func(queue.Backlog) bool) error {
+func (d *Dispatcher) drain(ctx context.Context, worthWaiting func(*pool, queue.Backlog) bool) error {
 	return d.Until(ctx, func() (bool, error) {
 		if err := d.Readable(); err != nil {
 			return false, err
@@ -117,7 +118,7 @@ func (d *Dispatcher) drain(ctx context.Context, worthWaiting func(queue.Backlog)
 		}
 		left := 0
 		for model, backlog := range backlogs {
-			if d.pool(model) != nil && worthWaiting(backlog) {
+			if p := d.pool(model); p != nil && worthWaiting(p, backlog) {
 				left += backlog.Queued + backlog.Sending
 			}
 		}
@@ -129,19 +130,19 @@ func (d *Dispatcher) drain(ctx context.Context, worthWaiting func(queue.Backlog)
 	})
 }
 
-// Cancel withdraws a message that is queued. To cancel one twice is no error.
-func (d *Dispatcher) Cancel(ctx context.Context, id string) error {
-	for {
-		e, err := d.Entry(ctx, id)
-		if err != nil || e.State == queue.Cancelled {
-			return err
-		}
-		if e.State != queue.Queued {
-			return fmt.Errorf("%w: the message is %s", ErrTooLate, e.State)
-		}
-		end(e, queue.Cancelled, queue.ReasonCancelled, "cancelled", time.Now())
-		if stale, err := d.write(ctx, e); err != nil || len(stale) == 0 {
-			return err
+// Figures returns the store's or, if it keeps none, what this process has counted.
+func (d *Dispatcher) Figures(ctx context.Context) (f store.Figures, _ error) {
+	if d.store.Counter != nil {
+		return d.store.Counter.Figures(ctx)
+	}
+	f.Undelivered = map[string]int{}
+	for name := range d.pools.Range {
+		model := name.(string)
+		for state, n := range d.Tally(model).Outcomes {
+			if f.Tallies = append(f.Tallies, store.Tally{Model: model, What: string(state), Count: int(n)}); slices.Contains(store.Undelivered, state) {
+				f.Undelivered[model] += int(n)
+			}
 		}
 	}
+	return f, nil
 }

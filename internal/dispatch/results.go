@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/relay"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -18,12 +19,14 @@ import (
 type Tally struct {
 	Outcomes map[queue.State]int64
 	Retries  int64
+	Refusals map[string]int64 // by cause
 }
 
 // results is what the dispatcher tells those who watch it.
 type results struct {
 	mu       sync.Mutex // guards the rest
 	tallies  map[string]*Tally
+	refusals map[store.Tally]int // not yet in the store
 	waiters  map[string][]*waiter
 	progress chan struct{} // nil while nobody listens
 	writing  int           // writes whose callbacks have not all returned
@@ -107,12 +110,12 @@ func (d *Dispatcher) Tally(model string) Tally {
 	d.results.mu.Lock()
 	defer d.results.mu.Unlock()
 	tally := d.results.tallyLocked(model)
-	return Tally{maps.Clone(tally.Outcomes), tally.Retries}
+	return Tally{maps.Clone(tally.Outcomes), tally.Retries, maps.Clone(tally.Refusals)}
 }
 
 func (r *results) tallyLocked(model string) *Tally {
 	if r.tallies[model] == nil {
-		r.tallies[model] = &Tally{Outcomes: map[queue.State]int64{}}
+		r.tallies[model] = &Tally{Outcomes: map[queue.State]int64{}, Refusals: map[string]int64{}}
 	}
 	return r.tallies[model]
 }

@@ -79,6 +79,7 @@ func (r *run) Done(d *transport.Delivery) {
 	j := r.flying[i]
 	r.flying = slices.Delete(r.flying, i, i+1)
 	r.lease.Settle(j.permit, d)
+	j.Verdicts = r.model.sandbox.verdicts(j)
 	r.conclude(j, time.Now())
 	if len(j.rest) == 0 {
 		buffers.Put(j.buffer)
@@ -97,9 +98,9 @@ func (r *run) Overlap() {
 	}
 }
 
-// current is false once shutdown or a reload has overtaken the run.
+// current is false once shutdown, a reload or a pause has overtaken the run.
 func (r *run) current() bool {
-	return r.pool.d.running.Err() == nil && r.pool.model.Load() == r.model
+	return r.pool.d.running.Err() == nil && r.pool.model.Load() == r.model && !r.pool.paused()
 }
 
 // prepare gets as many messages ready as the connection can take at once, and

@@ -57,11 +57,13 @@ func settle(e *queue.Entry, now time.Time) (final bool) {
 	for _, recipient := range e.Recipients {
 		e.Attempts = max(e.Attempts, recipient.Attempts)
 	}
-	switch sent := count(e, queue.Sent); {
+	switch sent, owed := count(e, queue.Sent), len(e.Recipients)-count(e, queue.Suppressed); {
 	case count(e, queue.Queued) > 0:
 		e.State = queue.Queued
 		return false
-	case sent == len(e.Recipients):
+	case owed == 0:
+		end(e, queue.Cancelled, queue.ReasonSuppressed, e.Recipients[0].Reply, now)
+	case sent == owed:
 		end(e, queue.Sent, "", "", now)
 	case sent > 0:
 		end(e, queue.Partial, endReason(e.Recipients), unreached(e), now)
@@ -81,6 +83,9 @@ func end(e *queue.Entry, state queue.State, reason queue.Reason, text string, no
 			e.Recipients[i].State = state
 		}
 	}
+	if e.MaybeDuplicate && (state == queue.Expired || state == queue.Cancelled) {
+		text += "; an earlier attempt may have arrived"
+	}
 	e.State, e.Reason, e.Error, e.FinishedAt = state, reason, text, now
 	if state != queue.Sent && state != queue.Cancelled && count(e, queue.Sent) > 0 {
 		e.State = queue.Partial
@@ -91,7 +96,7 @@ func end(e *queue.Entry, state queue.State, reason queue.Reason, text string, no
 func endReason(recipients []queue.Recipient) (reason queue.Reason) {
 	for _, r := range slices.Backward(recipients) {
 		switch {
-		case r.State == queue.Sent:
+		case !Missed(r):
 		case r.State == queue.Unknown:
 			return queue.ReasonInDoubt
 		case r.State == queue.Expired:
@@ -107,6 +112,9 @@ func endReason(recipients []queue.Recipient) (reason queue.Reason) {
 	return reason
 }
 
+// Missed reports whether a recipient is owed a mail that has not reached them, or may not have.
+func Missed(r queue.Recipient) bool { return r.State != queue.Sent && r.State != queue.Suppressed }
+
 func count(e *queue.Entry, state queue.State) (n int) {
 	for _, recipient := range e.Recipients {
 		if recipient.State == state {
@@ -118,11 +126,15 @@ func count(e *queue.Entry, state queue.State) (n int) {
 
 // unreached sums up a partial entry by its first miss.
 func unreached(e *queue.Entry) string {
-	first := e.Recipients[slices.IndexFunc(e.Recipients, func(r queue.Recipient) bool { return r.State != queue.Sent })]
+	first := e.Recipients[slices.IndexFunc(e.Recipients, Missed)]
 	reply := first.Reply
 	if first.Code != 0 {
 		reply = strconv.Itoa(first.Code) + " " + reply
 	}
-	return fmt.Sprintf("%d of %d recipients not reached; %s: %s",
-		len(e.Recipients)-count(e, queue.Sent), len(e.Recipients), first.Address, reply)
+	outcome := "not reached"
+	if count(e, queue.Unknown) > 0 {
+		outcome = "not known to be reached"
+	}
+	return fmt.Sprintf("%d of %d recipients %s; %s: %s",
+		len(e.Recipients)-count(e, queue.Sent)-count(e, queue.Suppressed), len(e.Recipients), outcome, first.Address, reply)
 }

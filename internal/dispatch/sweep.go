@@ -20,7 +20,7 @@ func (d *Dispatcher) sweepUntilStopped() {
 			d.log.Error("cannot sweep the queue", "error", err)
 		}
 		failing = err != nil
-		d.publishDelays()
+		d.postNotices()
 		if !sleep(d.running, sweepEvery) {
 			return
 		}

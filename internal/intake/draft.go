@@ -1,8 +1,12 @@
 package intake
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"mime"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,15 +19,16 @@ import (
 
 // Draft is a message on its way to the store.
 type Draft struct {
-	Entry  *queue.Entry
-	model  *setup.Model
-	sendAt time.Time
+	Entry *queue.Entry
+	model *setup.Model
+	// The caller's times, which may be zero.
+	sendAt, expiresAt time.Time
 }
 
 // newDraft gives a message its id, before anything is rendered.
 func newDraft(model *setup.Model) *Draft {
 	e := &queue.Entry{Status: queue.Status{Model: model.Name, State: queue.Queued}}
-	e.ID, e.MessageID = newID(time.Now(), model.Domain)
+	e.ID, e.MessageID, e.QueuedAt = newID(model.Domain)
 	return &Draft{Entry: e, model: model}
 }
 
@@ -43,10 +48,27 @@ func Build(s *setup.Setup, req *Request, trace string) (*Draft, error) {
 	if err := d.write(req, trace); err != nil {
 		return nil, err
 	}
-	if d.sendAt, d.Entry.Key = req.SendAt, req.Key; req.Key != "" {
+	d.label(req)
+	if d.sendAt, d.expiresAt = req.SendAt, req.ExpiresAt; req.Key != "" {
 		d.Entry.Fingerprint = fingerprint(req, d.Entry)
 	}
 	return d, nil
+}
+
+// label copies what the caller knows the message by.
+func (d *Draft) label(req *Request) {
+	e := d.Entry
+	for _, tag := range req.Tags {
+		if !slices.Contains(e.Tags, tag) {
+			e.Tags = append(e.Tags, tag)
+		}
+	}
+	if e.Key = req.Key; len(req.Metadata) > 0 {
+		e.Metadata = maps.Clone(req.Metadata)
+	}
+	if req.MessageID != "" {
+		e.MessageID = "<" + strings.Trim(req.MessageID, "<>") + ">"
+	}
 }
 
 // address fills in the To and Cc headers and the envelope, where each mailbox
@@ -75,10 +97,17 @@ func (d *Draft) address(req *Request) error {
 
 	seen := map[string]bool{}
 	d.Entry.Recipients = make([]queue.Recipient, 0, len(all))
-	for _, a := range all {
+	named := len(all)
+	if named > 0 {
+		all = append(all, d.model.Archives...)
+	}
+	for i, a := range all {
 		if mailbox := strings.ToLower(a.Addr); !seen[mailbox] {
 			seen[mailbox] = true
 			d.Entry.Recipients = append(d.Entry.Recipients, queue.Recipient{Address: a.Addr, State: queue.Queued})
+			if i >= named {
+				d.Entry.Archives++
+			}
 		}
 	}
 	return nil
@@ -90,11 +119,11 @@ func (d *Draft) write(req *Request, trace string) error {
 	if err != nil {
 		return err
 	}
-	if err := req.checkSize(len(out.Subject) + len(out.Body) + len(out.Text)); err != nil {
+	if err := req.checkSize(len(out.Subject) + len(out.Body) + len(cmp.Or(req.Text, out.Text))); err != nil {
 		return err
 	}
 	d.Entry.Subject, d.Entry.Mail = compose.CleanSubject(out.Subject), d.model.Fixed
-	if out.Body == d.model.Fixed.Body && out.Text == "" && trace == "" &&
+	if out.Body == d.model.Fixed.Body && out.Text == "" && trace == "" && req.Text == "" && req.ContentType == "" && req.FromName == "" && req.ExpiresAt.IsZero() &&
 		req.ReplyTo == "" && len(req.Headers) == 0 && len(req.Attachments) == 0 {
 		return nil
 	}
@@ -102,6 +131,12 @@ func (d *Draft) write(req *Request, trace string) error {
 	mail := *d.model.Fixed
 	d.Entry.Mail = &mail
 	mail.Body, mail.Text, mail.Trace = out.Body, out.Text, trace
+	if err := req.typeBody(&mail); err != nil {
+		return err
+	}
+	if mail.OwnExpiry = !req.ExpiresAt.IsZero(); strings.TrimSpace(req.FromName) != "" {
+		mail.From, mail.OwnName = d.model.FromAs(strings.TrimSpace(req.FromName)), true
+	}
 	if len(req.Headers) > 0 {
 		mail.Headers = setup.MergeHeaders(mail.Headers, req.Headers)
 	}
@@ -115,6 +150,29 @@ func (d *Draft) write(req *Request, trace string) error {
 		return Invalid("reply_to: %w", err)
 	} else if len(replyTo) > 0 {
 		mail.ReplyTo = address.FormatList(replyTo)
+	}
+	return nil
+}
+
+// typeBody applies the caller's content_type and text.
+func (req *Request) typeBody(mail *queue.Mail) error {
+	if req.ContentType != "" {
+		mediaType, params, err := mime.ParseMediaType(req.ContentType)
+		if strings.EqualFold(params["charset"], "utf-8") {
+			delete(params, "charset")
+		}
+		if mail.ContentType = mediaType; err != nil || !strings.HasPrefix(mediaType, "text/") || len(params) > 0 {
+			return Invalid("content_type %.60q is not a type of text in UTF-8, such as text/html or text/plain", req.ContentType)
+		}
+	}
+	switch {
+	case req.Text == "":
+	case mail.Body == "":
+		mail.Body, mail.ContentType = req.Text, "text/plain"
+	case mail.ContentType != "text/html":
+		return Invalid("text is the plain part of an HTML body, and this body is %s", mail.ContentType)
+	default:
+		mail.Text = req.Text
 	}
 	return nil
 }
@@ -133,7 +191,7 @@ func (req *Request) render(m *setup.Model) (out render.Output, err error) {
 		out.Body = m.Content
 	case req.Fixed:
 		return out, Invalid("model %q has no fixed content", m.Name)
-	default:
+	case strings.TrimSpace(req.Text) == "":
 		return out, Invalid("model %q has no template or content, and the message gives no content", m.Name)
 	}
 	if req.Subject != "" {
@@ -150,19 +208,20 @@ func (req *Request) render(m *setup.Model) (out render.Output, err error) {
 	return out, nil
 }
 
-// stamp sets an entry's times, as of now.
-func (d *Draft) stamp(e *queue.Entry) *queue.Entry {
-	now := time.Now()
-	e.QueuedAt, e.SendAt, e.DueAt = now, time.Time{}, now
+// stamp says when an entry that is stored now is due, and when it expires.
+func (d *Draft) stamp(e *queue.Entry, now time.Time) *queue.Entry {
+	e.SendAt, e.DueAt = time.Time{}, now
 	if d.sendAt.After(now) {
 		e.SendAt, e.DueAt = d.sendAt, d.sendAt
 	}
-	e.ExpiresAt = e.DueAt.Add(d.model.Expire)
+	if e.ExpiresAt = e.DueAt.Add(d.model.Expire); !d.expiresAt.IsZero() && d.expiresAt.Before(e.ExpiresAt) {
+		e.ExpiresAt = d.expiresAt
+	}
 	return e
 }
 
 // MIME returns the whole message, as it would be sent now.
 func (d *Draft) MIME() ([]byte, error) {
 	e := *d.Entry
-	return compose.Bytes(d.stamp(&e), compose.Options{Signer: d.model.Signer})
+	return compose.Bytes(d.stamp(&e, e.QueuedAt), compose.Options{Signer: d.model.Signer})
 }

@@ -6,11 +6,14 @@ import (
 	"encoding/base32"
 	"encoding/binary"
 	"encoding/json"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -20,23 +23,40 @@ var idAlphabet = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithPadd
 // lastTick keeps ids in order where the clock is coarse or steps back.
 var lastTick atomic.Int64
 
-// newID returns an id that sorts by time, and the Message-ID built on it. The
-// id is a slice of the other, so a queued message pays for one string.
-func newID(now time.Time, domain string) (id, messageID string) {
+// newID returns an id that sorts by the time that it also returns, and the
+// Message-ID built on it. The id is a slice of the other, so a queued message pays for one string.
+func newID(domain string) (id, messageID string, now time.Time) {
 	var tick int64
 	for {
 		last := lastTick.Load()
+		now = time.Now()
 		if tick = max(now.UnixNano(), last+1); lastTick.CompareAndSwap(last, tick) {
 			break
 		}
 	}
+	text := encodeID(tick, rand.Uint64())
+	messageID = "<" + string(text[:]) + "@" + domain + ">"
+	return messageID[1 : 1+len(text)], messageID, now
+}
+
+func encodeID(tick int64, random uint64) (text [26]byte) {
 	var raw [16]byte
 	binary.BigEndian.PutUint64(raw[:8], uint64(tick))
-	binary.BigEndian.PutUint64(raw[8:], rand.Uint64())
-	var text [26]byte
+	binary.BigEndian.PutUint64(raw[8:], random)
 	idAlphabet.Encode(text[:], raw[:])
-	messageID = "<" + string(text[:]) + "@" + domain + ">"
-	return messageID[1 : 1+len(text)], messageID
+	return text
+}
+
+// FirstID returns the least id of a message that is queued at t or later.
+func FirstID(t time.Time) string {
+	text := encodeID(max(0, int64(t.Sub(time.Unix(0, 0)))), 0) // Sub stops at the largest duration
+	return string(text[:])
+}
+
+// NextID returns an id that sorts after all that have been given out, and before all to come.
+func NextID() string {
+	id, _, _ := newID("")
+	return id
 }
 
 // fingerprint sums up a request as it was before rendering, so that a repeat
@@ -52,7 +72,7 @@ func fingerprint(req *Request, e *queue.Entry) int64 {
 	}
 	add("to", []byte(e.To))
 	add("cc", []byte(e.Cc))
-	for _, recipient := range e.Recipients {
+	for _, recipient := range store.Named(&e.Status) {
 		add("recipient", []byte(recipient.Address))
 	}
 	add("reply_to", []byte(req.ReplyTo))
@@ -64,6 +84,19 @@ func fingerprint(req *Request, e *queue.Entry) int64 {
 	}
 	if !req.SendAt.IsZero() {
 		add("send_at", req.SendAt.UTC().AppendFormat(nil, time.RFC3339Nano))
+	}
+	if !req.ExpiresAt.IsZero() {
+		add("expires_at", req.ExpiresAt.UTC().AppendFormat(nil, time.RFC3339Nano))
+	}
+	add("text", []byte(req.Text))
+	add("content_type", []byte(req.ContentType))
+	add("from_name", []byte(req.FromName))
+	add("message_id", []byte(req.MessageID))
+	for _, tag := range slices.Sorted(slices.Values(e.Tags)) {
+		add("tag", []byte(tag))
+	}
+	for _, name := range slices.Sorted(maps.Keys(req.Metadata)) {
+		add("metadata", []byte(name+"\x00"+req.Metadata[name]))
 	}
 	for _, header := range setup.MergeHeaders(nil, req.Headers) {
 		add("header", []byte(header.Name+":"+header.Value))

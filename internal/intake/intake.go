@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/mailpool/mailpool/internal/dispatch"
 	"github.com/mailpool/mailpool/internal/setup"
@@ -39,14 +40,19 @@ func (in *Intake) Admit(ctx context.Context, d *Draft, wait bool) (id string, er
 		return "", Invalid("no recipient")
 	case in.dryRun:
 		return "", nil
+	case in.dispatcher.Store().Search != nil:
+	case len(d.Entry.Tags)+len(d.Entry.Metadata) > 0:
+		return "", Invalid("this store may not keep tags or metadata")
+	case len(d.model.Archives) > 0 && d.model.PerRecipient.Count > 0:
+		return "", Invalid("this store would count the model's bcc against per_recipient")
 	}
-	if id, err = in.add(ctx, d); wait && errors.Is(err, queue.ErrFull) {
+	if id, err = in.add(ctx, d, d.Entry.QueuedAt); wait && errors.Is(err, queue.ErrFull) {
 		return in.addWhenRoom(ctx, d)
 	}
 	return id, err
 }
 
-func (in *Intake) add(ctx context.Context, d *Draft) (id string, err error) {
+func (in *Intake) add(ctx context.Context, d *Draft, now time.Time) (id string, err error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
@@ -54,13 +60,8 @@ func (in *Intake) add(ctx context.Context, d *Draft) (id string, err error) {
 		return "", dispatch.ErrClosed
 	}
 	defer in.gate.leave()
-	store, e := in.dispatcher.Store(), d.stamp(d.Entry)
-	newID := e.ID
-	if e.RetryOf != "" {
-		id, err = store.Retries.AddRetry(ctx, e, d.model.Limits)
-	} else {
-		id, err = txscope.From(ctx)(ctx, store.Store, e, d.model.Limits)
-	}
+	newID := d.Entry.ID
+	id, err = txscope.From(ctx)(ctx, in.dispatcher.Store().Store, d.stamp(d.Entry, now), d.model.Limits)
 	if err == nil && id != newID {
 		err = in.dispatcher.Adopt(ctx, id)
 	}
@@ -78,7 +79,7 @@ func (in *Intake) addWhenRoom(ctx context.Context, d *Draft) (id string, err err
 		if current, err := in.setup.Load().Model(d.model.Name); err == nil {
 			d.model = current // a reload may have raised the bound
 		}
-		if id, err = in.add(ctx, d); errors.Is(err, queue.ErrFull) {
+		if id, err = in.add(ctx, d, time.Now()); errors.Is(err, queue.ErrFull) {
 			return false, nil
 		}
 		return true, err

@@ -1,10 +1,18 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"time"
 
+	"github.com/mailpool/mailpool/internal/address"
+	"github.com/mailpool/mailpool/internal/dispatch"
+	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/txscope"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -36,11 +44,41 @@ func (in *Intake) Retry(ctx context.Context, id string) (string, error) {
 	return in.Admit(ctx, d, false)
 }
 
+// RetryEach retries final entries that have no retry yet, in their order and in
+// few commits. It skips those that cannot be, and gives up at a full queue.
+func (in *Intake) RetryEach(ctx context.Context, entries []*queue.Entry) (retried, skipped int, failure error) {
+	var sends txscope.Group
+	for i := 0; i < len(entries) && failure == nil; i++ {
+		sends.Go(ctx, func(add txscope.Add) {
+			var id, newID string
+			d, err := in.redraft(ctx, entries[i])
+			if err == nil {
+				newID = d.Entry.ID
+				id, err = in.Admit(txscope.With(ctx, add), d, false)
+			}
+			switch {
+			case err == nil && id == newID:
+				retried++
+			case err == nil, errors.Is(err, queue.ErrNotFound): // someone else was quicker, or retention was
+			case errors.Is(err, ErrNotRetryable), errors.Is(err, setup.ErrUnknownModel), errors.Is(err, queue.ErrRateLimited), errors.Is(err, store.ErrDamaged):
+				skipped++
+			default:
+				failure = cmp.Or(failure, err)
+			}
+		})
+	}
+	sends.Flush(ctx)
+	return retried, skipped, failure
+}
+
 // redraft returns old's mail, for the recipients that it did not reach.
 func (in *Intake) redraft(ctx context.Context, old *queue.Entry) (*Draft, error) {
 	model, err := in.setup.Load().Model(old.Model)
 	if err != nil {
 		return nil, err
+	}
+	if old.Erased {
+		return nil, fmt.Errorf("%w: it has been erased", ErrNotRetryable)
 	}
 	stored, err := in.content(ctx, old)
 	if errors.Is(err, queue.ErrNotFound) {
@@ -52,16 +90,33 @@ func (in *Intake) redraft(ctx context.Context, old *queue.Entry) (*Draft, error)
 	// The sender is today's: a wrong one is a common reason to have failed.
 	mail := *stored
 	mail.From, mail.EnvelopeFrom = model.Fixed.From, model.Fixed.EnvelopeFrom
+	if from, err := address.Parse(stored.From); err == nil && stored.OwnName {
+		mail.From = model.FromAs(from.Name)
+	}
 	d := newDraft(model)
+	if stored.OwnExpiry {
+		if d.expiresAt = old.ExpiresAt; !d.expiresAt.After(time.Now()) {
+			return nil, fmt.Errorf("%w: its expires_at has passed", ErrNotRetryable)
+		}
+	}
 	e := d.Entry
+	if e.Tags, e.Metadata = old.Tags, old.Metadata; old.MessageID != "" && !strings.HasPrefix(old.MessageID, "<"+old.ID+"@") {
+		e.MessageID = old.MessageID // the caller's own
+	}
 	e.Subject, e.MaybeDuplicate, e.To, e.Cc, e.Mail = old.Subject, old.MaybeDuplicate, old.To, old.Cc, &mail
 	if in.dispatcher.Store().Retries != nil {
 		e.RetryOf = old.ID
 	}
-	for _, recipient := range old.Recipients {
-		if recipient.State != queue.Sent {
+	for i, recipient := range old.Recipients {
+		if dispatch.Missed(recipient) {
 			e.Recipients = append(e.Recipients, queue.Recipient{Address: recipient.Address, State: queue.Queued})
+			if i >= len(store.Named(&old.Status)) {
+				e.Archives++
+			}
 		}
+	}
+	if len(e.Recipients) == 0 {
+		return nil, fmt.Errorf("%w: its recipients are suppressed", ErrNotRetryable)
 	}
 	return d, nil
 }

@@ -67,6 +67,8 @@ func (r *refusals) pause(v transport.Verdict, first time.Duration, now time.Time
 	return true
 }
 
+func (r *refusals) retryNow() { r.retryAt, r.pauses = time.Time{}, 0 }
+
 // guilty reports whether a refused message has had the benefit of the doubt, in a pause that is over.
 func (r *refusals) guilty(id string) bool { return r.problem == "" && r.spared[id] }
 

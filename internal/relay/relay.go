@@ -87,6 +87,25 @@ func (r *Relay) Configure(servers []Server, models []config.Model) {
 	r.arbitrateLocked()
 }
 
+// Wake ends a server's pause, and those that it is in for single models.
+func (r *Relay) Wake(name string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := r.servers[name]
+	if s == nil {
+		return // this process only queues
+	}
+	s.retryNow()
+	for _, route := range r.routes {
+		for _, t := range route.targets {
+			if t.server == s {
+				t.refusals.retryNow()
+			}
+		}
+	}
+	r.arbitrateLocked()
+}
+
 // Route returns the route of a model that has been configured.
 func (r *Relay) Route(model string) *Route {
 	r.mu.Lock()

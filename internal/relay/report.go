@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/address"
 	"github.com/mailpool/mailpool/internal/transport"
 	"github.com/mailpool/mailpool/queue"
 )
@@ -20,6 +21,13 @@ type Report struct {
 	RetryAt        time.Time
 	Connections    int
 	MaxConnections int // configured or learned; 0 is no cap
+	// Refusing are the models whose mail it turns away, though it is reachable.
+	Refusing []string
+}
+
+// Takes reports whether the server can be given a model's mail.
+func (r Report) Takes(model string) bool {
+	return !slices.Contains(r.Refusing, model) && (r.Health == transport.OK || len(r.Refusing) > 0)
 }
 
 // Reports describes each configured server.
@@ -30,14 +38,18 @@ func (r *Relay) Reports() []Report {
 	reports := make([]Report, len(r.configured))
 	for i, s := range r.configured {
 		s.resumeLocked(now)
-		reports[i] = Report{s.name, s.transport.Address(), s.health, !s.tried, s.problem, s.retryAt, len(s.idle) + s.lent, s.capLocked(now)}
+		reports[i] = Report{s.name, s.transport.Address(), s.health, !s.tried, s.problem, s.retryAt, len(s.idle) + s.lent, s.capLocked(now), nil}
 	}
-	// A server that refuses one model is unwell, until it accepts another's mail.
 	for _, model := range slices.Sorted(maps.Keys(r.routes)) {
 		for _, t := range r.routes[model].targets {
-			if i := slices.Index(r.configured, t.server); i >= 0 && reports[i].Health == transport.OK &&
-				t.refusals.problem != "" && !t.acceptedAt.After(t.refusals.since) {
-				reports[i].Health, reports[i].Problem, reports[i].RetryAt = t.refusals.health(), t.refusals.problem, t.refusals.retryAt
+			i := slices.Index(r.configured, t.server)
+			if i < 0 || t.health != transport.OK || t.refusals.problem == "" {
+				continue
+			}
+			// A server that refuses one model is unwell, until it accepts another's mail.
+			report := &reports[i]
+			if report.Refusing = append(report.Refusing, model); report.Health == transport.OK && !t.acceptedAt.After(t.refusals.since) {
+				report.Health, report.Problem, report.RetryAt = t.refusals.health(), t.refusals.problem, t.refusals.retryAt
 			}
 		}
 	}
@@ -82,7 +94,7 @@ func (rt *Route) firstWellLocked(now time.Time, skip []string) (_ *target, delay
 			delay.Reason = reason
 		}
 	}
-	delay.Text = strings.Join(problems, "; ")
+	delay.Text = address.Redact(strings.Join(problems, "; ")) // it goes into other people's statuses
 	return nil, delay
 }
 

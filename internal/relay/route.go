@@ -40,7 +40,7 @@ func (rt *Route) configureLocked(model config.Model) {
 		t := &target{server: s}
 		if i := slices.IndexFunc(old, func(t *target) bool { return t.server == s }); i >= 0 {
 			t = old[i]
-			t.refusals.retryAt, t.refusals.pauses = time.Time{}, 0
+			t.refusals.retryNow()
 		}
 		rt.targets = append(rt.targets, t)
 	}

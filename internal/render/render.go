@@ -107,6 +107,15 @@ func (r *Renderer) Subject(params any, locale string) (string, error) {
 	return t.renderSubject(run)
 }
 
+// Sources returns, by name, the text of the files that were read before any send.
+func (r *Renderer) Sources() map[string]string {
+	texts := map[string]string{}
+	for name, src := range r.current.Load().loaded {
+		texts[name] = src.text
+	}
+	return texts
+}
+
 func (r *Renderer) start(params any, locale string) (_ *translation, _ *run, err error) {
 	defer catch(&err)
 	e := r.current.Load()

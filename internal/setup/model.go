@@ -27,16 +27,25 @@ type Model struct {
 	Signer   *compose.Signer
 	Domain   string // the sender's, for Message-IDs
 	Limits   queue.Limits
+	Archives []address.Address // its bcc
 	// Fixed is the mail with the model's content. Plain fixed sends all share
 	// it, and other sends start from a copy.
 	Fixed *queue.Mail
+
+	from address.Address
+}
+
+// FromAs returns the From header, with another name.
+func (m *Model) FromAs(name string) string {
+	return address.FormatList([]address.Address{{Name: name, Addr: m.from.Addr}})
 }
 
 func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) {
 	from, fromErr := address.Parse(mc.From)
 	replyTo, replyToErr := address.ParseList(mc.ReplyTo)
 	sender, senderErr := address.Parse(mc.EnvelopeFrom)
-	if err := errors.Join(fromErr, replyToErr, senderErr); err != nil {
+	archives, archivesErr := address.ParseList(strings.Join(mc.Bcc, ";"))
+	if err := errors.Join(fromErr, replyToErr, senderErr, archivesErr); err != nil {
 		return nil, err
 	}
 	renderer, err := render.New(mc, render.Options{
@@ -55,6 +64,8 @@ func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) 
 		Model:    mc,
 		Renderer: renderer,
 		Signer:   signer,
+		Archives: archives,
+		from:     from,
 		Domain:   from.Addr[strings.LastIndexByte(from.Addr, '@')+1:],
 		Limits:   queue.Limits{Entries: *mc.Queue, Bytes: *mc.QueueBytes, PerRecipient: mc.PerRecipient},
 		Fixed: &queue.Mail{

@@ -2,12 +2,14 @@
 package setup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"slices"
 
+	"github.com/mailpool/mailpool/internal/address"
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/dispatch"
 	"github.com/mailpool/mailpool/internal/oauth"
@@ -28,6 +30,8 @@ type Options struct {
 	Tokens *oauth.Keeper
 	// Redirect, if set, is the address that stands in for every server.
 	Redirect string
+	// Store, if set, stands in for the config's, even with Redirect.
+	Store string
 	// NoDelivery leaves the servers out, so that no credentials are needed.
 	NoDelivery bool
 }
@@ -41,14 +45,11 @@ type Setup struct {
 
 // New checks a config, compiles its templates, and reads its keys and passwords.
 func New(cfg config.Config, opts Options) (*Setup, error) {
-	cfg, err := config.Resolve(cfg)
-	if err == nil && opts.Redirect != "" {
-		cfg, err = config.Redirect(cfg, opts.Redirect)
-	}
+	cfg, err := resolve(cfg, opts)
 	if err != nil {
 		return nil, err
 	}
-	s := &Setup{Config: cfg, Models: map[string]*Model{}, Plan: dispatch.Plan{Retention: cfg.Retention}}
+	s := &Setup{Config: cfg, Models: map[string]*Model{}, Plan: dispatch.Plan{Retention: cfg.Retention, Sandbox: newSandbox(cfg.Sandbox)}}
 	var problems []error
 	for _, mc := range cfg.Models {
 		model, err := newModel(mc, cfg, opts)
@@ -74,6 +75,33 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 		}
 	}
 	return s, errors.Join(problems...)
+}
+
+func resolve(cfg config.Config, opts Options) (config.Config, error) {
+	cfg.Store = cmp.Or(opts.Store, cfg.Store)
+	cfg, err := config.Resolve(cfg)
+	if err != nil || opts.Redirect == "" {
+		return cfg, err
+	}
+	rehearsal, err := config.Redirect(cfg, opts.Redirect)
+	if opts.Store != "" {
+		rehearsal.Store = cfg.Store
+	}
+	return rehearsal, err
+}
+
+// newSandbox takes a config that has been checked.
+func newSandbox(c *config.Sandbox) *dispatch.Sandbox {
+	if c == nil {
+		return nil
+	}
+	to, _ := address.Parse(c.RedirectTo)
+	sandbox := &dispatch.Sandbox{RedirectTo: to.Addr}
+	for _, text := range c.Allow {
+		pattern, _ := address.ParsePattern(text)
+		sandbox.Allow = append(sandbox.Allow, pattern)
+	}
+	return sandbox
 }
 
 // NewTransport returns the way to a server. It reads its files and secrets, and makes no connection.

@@ -22,6 +22,9 @@ type Store struct {
 	Retries   Retries
 	Documents Documents
 	Shared    Shared
+	Search    Search
+	Editor    Editor
+	Counter   Counter
 }
 
 // Open opens the store at address, and finds out what it can do.
@@ -38,6 +41,9 @@ func With(opened queue.Store) Store {
 	s.Retries, _ = opened.(Retries)
 	s.Documents, _ = opened.(Documents)
 	s.Shared, _ = opened.(Shared)
+	s.Search, _ = opened.(Search)
+	s.Editor, _ = opened.(Editor)
+	s.Counter, _ = opened.(Counter)
 	return s
 }
 
@@ -45,7 +51,7 @@ func With(opened queue.Store) Store {
 // Calls of Add and Update that overlap share a commit, but none waits for
 // another to come; and claims are read many at a time.
 type Bulk interface {
-	// AddAll is Add for each in turn, in one commit. Each is refused alone.
+	// AddAll is Add, or AddRetry, for each in turn, in one commit. Each is refused alone.
 	AddAll(ctx context.Context, additions ...*Addition)
 	// LoadLazily lets Claim leave Mail nil where it is large, so that it is not
 	// read before it can be sent. Load may fail with ErrDamaged.
@@ -75,6 +81,11 @@ func Size(m *queue.Mail) int {
 	return size
 }
 
+// Named returns the recipients that the caller named, who come before the archives.
+func Named(s *queue.Status) []queue.Recipient {
+	return s.Recipients[:max(0, len(s.Recipients)-int(s.Archives))]
+}
+
 // Retries links each message to the one that retries it. The store keeps
 // RetryOf and RetriedAs apart from the rest of a status, and Update leaves them alone.
 type Retries interface {
@@ -85,10 +96,26 @@ type Retries interface {
 	AddRetry(ctx context.Context, e *queue.Entry, limits queue.Limits) (id string, err error)
 }
 
+// Editor changes what Update cannot. It keeps Dismissed apart from the rest of a
+// status. As with Update, an entry whose Revision is out of date comes back as stale.
+type Editor interface {
+	// Dismiss sets Dismissed, if the message is final.
+	Dismiss(ctx context.Context, id string) error
+	// Erase writes the Status, To and Cc of final entries that no longer name
+	// a folded address. It dismisses them, drops their Mail and Metadata, and
+	// removes the address from wherever else it has noted it for them.
+	Erase(ctx context.Context, address string, blanked ...*queue.Entry) (stale []*queue.Entry, err error)
+	// Withdraw deletes queued entries in one write, and frees their keys. A
+	// durable store also gives back what they cost against PerRecipient.
+	Withdraw(ctx context.Context, entries ...*queue.Entry) (stale []*queue.Entry, err error)
+}
+
 // Documents keeps small values by name, for every process that shares the store.
 type Documents interface {
 	// Document returns nil for a name that has no value.
 	Document(ctx context.Context, name string) ([]byte, error)
+	// DocumentsUnder returns those whose names start with prefix, by the rest of their names.
+	DocumentsUnder(ctx context.Context, prefix string) (map[string][]byte, error)
 	// PutDocument replaces a value, durably. A nil one removes it.
 	PutDocument(ctx context.Context, name string, value []byte) error
 }
@@ -104,6 +131,10 @@ type Shared interface {
 	// Owed returns when the first is due of the model's unfinished messages that
 	// are this process's to deliver, or zero if there is none.
 	Owed(ctx context.Context, model string) (due time.Time, err error)
+	// Rest stops reading ahead for a model, until its next Claim.
+	Rest(model string)
+	// HasOldNode reports whether a process that knows only schema version 1 is delivering.
+	HasOldNode() bool
 }
 
 // Member is a process on a shared store.

@@ -33,7 +33,7 @@ func (g *Group) Go(ctx context.Context, send func(add Add)) {
 				if err := g.before(); err != nil {
 					return "", err
 				}
-				return target.Add(ctx, e, limits)
+				return Direct(ctx, target, e, limits)
 			}
 			a := &store.Addition{Entry: e, Limits: limits}
 			g.additions, g.bytes, joined = append(g.additions, a), g.bytes+store.Size(e.Mail), true

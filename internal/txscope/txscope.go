@@ -5,6 +5,7 @@ package txscope
 import (
 	"context"
 
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -26,7 +27,10 @@ func From(ctx context.Context) Add {
 	return Direct
 }
 
-// Direct is the store's own Add.
-func Direct(ctx context.Context, store queue.Store, e *queue.Entry, limits queue.Limits) (string, error) {
-	return store.Add(ctx, e, limits)
+// Direct is the store's own Add, or its AddRetry for an entry that is linked to another.
+func Direct(ctx context.Context, target queue.Store, e *queue.Entry, limits queue.Limits) (string, error) {
+	if e.RetryOf != "" {
+		return target.(store.Retries).AddRetry(ctx, e, limits)
+	}
+	return target.Add(ctx, e, limits)
 }

@@ -3,10 +3,11 @@ package memory
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
+	shared "github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
-	"github.com/mailpool/mailpool/queue/internal/measure"
 )
 
 func (s *store) Load(_ context.Context, id string) (*queue.Mail, error) {
@@ -26,49 +27,39 @@ func (s *store) lookupLocked(id string) *record {
 	return s.all.chunks[c][i]
 }
 
-func (s *store) Find(ctx context.Context, q queue.Query) (found []*queue.Entry, _ error) {
-	q.To = measure.Fold(q.To)
-	if q.ID != "" {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if r := s.lookupLocked(q.ID); r != nil && r.matches(q) {
-			found = append(found, r.clone(nil))
-		}
-		return found, nil
-	}
-	var more bool
-	for {
-		if found, more = s.scan(found, &q); !more {
-			return found, nil
-		} else if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-	}
+func (s *store) Find(ctx context.Context, q queue.Query) ([]*queue.Entry, error) {
+	return shared.Find(ctx, s, q)
 }
 
-// scan adds to found from one stride of the records before q.Before, and moves that on.
-func (s *store) scan(found []*queue.Entry, q *queue.Query) (_ []*queue.Entry, more bool) {
+// Scan has only the index of ids.
+func (s *store) Scan(ctx context.Context, f shared.Filter, _ shared.Term, n int) (stretch shared.Stretch, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	seen := 0
-	for r := range s.all.descend(s.all.seek(func(r *record) bool { return q.Before != "" && r.ID >= q.Before })) {
-		if seen++; len(found) >= q.Limit || seen > stride {
+	n = min(n, stride)
+	for r := range s.all.descend(s.all.seek(func(r *record) bool { return f.Before != "" && r.ID >= f.Before })) {
+		if r.ID < f.From {
 			break
+		} else if f.Matches(&r.Status) {
+			stretch.IDs = append(stretch.IDs, r.ID)
 		}
-		if r.matches(*q) {
-			found = append(found, r.clone(nil))
+		if n--; n == 0 {
+			stretch.Last = r.ID
+			return stretch, ctx.Err()
 		}
-		q.Before = r.ID
 	}
-	return found, seen > stride && len(found) < q.Limit
+	return stretch, nil
 }
 
-func (r *record) matches(q queue.Query) bool {
-	addressed := func(to queue.Recipient) bool { return measure.Fold(to.Address) == q.To }
-	return (q.Model == "" || r.Model == q.Model) &&
-		(q.State == "" || r.State == q.State) &&
-		(q.Before == "" || r.ID < q.Before) &&
-		(q.To == "" || slices.ContainsFunc(r.Recipients, addressed))
+func (s *store) Entries(_ context.Context, ids []string) (found []*queue.Entry, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, id := range ids {
+		if r := s.lookupLocked(id); r != nil {
+			found = append(found, r.clone(nil))
+		}
+	}
+	slices.SortFunc(found, func(a, b *queue.Entry) int { return strings.Compare(b.ID, a.ID) })
+	return found, nil
 }
 
 func (s *store) Count(context.Context) (map[string]queue.Backlog, error) {

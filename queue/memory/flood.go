@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"slices"
 	"time"
 
 	"github.com/mailpool/mailpool/queue"
@@ -32,6 +33,13 @@ func (f *flood) admit(recipients []queue.Recipient, rate queue.Rate) bool {
 	}
 	f.order = append(f.order, addresses...)
 	return true
+}
+
+func (f *flood) erase(address string) {
+	if f.times[address] != nil {
+		delete(f.times, address)
+		f.order = slices.DeleteFunc(f.order, func(other string) bool { return other == address })
+	}
 }
 
 // forget drops the oldest charge if it has expired, and reports

@@ -3,6 +3,7 @@ package memory
 import (
 	"time"
 
+	shared "github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/measure"
 )
@@ -22,6 +23,9 @@ type lane struct {
 	keys  map[string]*record // final ones too
 	flood flood
 	alarm *time.Timer // for the first in waiting
+
+	recent tallies
+	totals map[string]int // step 0, by what it counts
 }
 
 func newLane(model string) *lane {
@@ -32,6 +36,7 @@ func newLane(model string) *lane {
 		arrivals: index{compare: byAge},
 		expiring: index{compare: byExpiry},
 		keys:     map[string]*record{},
+		totals:   map[string]int{},
 	}
 }
 
@@ -47,7 +52,7 @@ func (l *lane) admit(r *record, limits queue.Limits) error {
 		l.size.remove(r.Mail)
 		return queue.ErrFull
 	}
-	if limits.PerRecipient.Count > 0 && !l.flood.admit(r.Recipients, limits.PerRecipient) {
+	if limits.PerRecipient.Count > 0 && !l.flood.admit(shared.Named(&r.Status), limits.PerRecipient) {
 		l.size.remove(r.Mail)
 		return queue.ErrRateLimited
 	}

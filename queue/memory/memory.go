@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	shared "github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -92,12 +93,17 @@ func (s *store) addRetryLocked(r *record, limits queue.Limits) (string, error) {
 	return id, err
 }
 
-func (s *store) addLocked(r *record, limits queue.Limits) (string, error) {
-	l := s.lanes[r.Model]
+func (s *store) laneLocked(model string) *lane {
+	l := s.lanes[model]
 	if l == nil {
-		l = newLane(r.Model)
-		s.lanes[r.Model] = l
+		l = newLane(model)
+		s.lanes[model] = l
 	}
+	return l
+}
+
+func (s *store) addLocked(r *record, limits queue.Limits) (string, error) {
+	l := s.laneLocked(r.Model)
 	if first := l.keys[r.Key]; first != nil {
 		if first.Fingerprint != r.Fingerprint {
 			return "", queue.ErrKeyConflict
@@ -188,6 +194,7 @@ func (s *store) update(e *queue.Entry) bool {
 	case r.State == queue.Queued:
 		s.setAlarmLocked(l)
 	case r.State.Final():
+		l.recent.add(shared.Tally{Model: r.Model, What: string(r.State), Step: shared.StepOf(r.FinishedAt), Count: 1})
 		s.finishLocked(r)
 	}
 	return true
@@ -222,7 +229,9 @@ func (s *store) forgetLocked(r *record) {
 	}
 	s.outcomes.remove(r)
 	s.all.remove(r)
-	delete(s.lanes[r.Model].keys, r.Key)
+	l := s.lanes[r.Model]
+	delete(l.keys, r.Key)
+	l.totals[string(r.State)]--
 }
 
 func (s *store) Sweep(_ context.Context, retention time.Duration) ([]*queue.Entry, error) {
@@ -239,6 +248,7 @@ func (s *store) Sweep(_ context.Context, retention time.Duration) ([]*queue.Entr
 	for _, l := range s.allLanes() {
 		s.repeat(func() bool { return l.flood.forget(now) })
 		s.mu.Lock()
+		l.recent.sum(now, l.totals)
 		for r := range l.expiring.ascend() {
 			if len(expired) == queue.SweepBatch || r.ExpiresAt.After(now) {
 				break

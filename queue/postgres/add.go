@@ -48,7 +48,7 @@ func (s *store) AddAll(ctx context.Context, additions ...*shared.Addition) {
 		if _, final := errors.AsType[commitError](err); final || err != nil && deadline.Err() != nil {
 			a.ID, a.Err = "", explain(err)
 		} else if !together || err != nil {
-			s.addAlone(ctx, a, func(ctx context.Context, tx pgx.Tx) error { return s.add(ctx, s.pgxSession(tx), a) })
+			s.addAlone(ctx, a)
 		}
 		s.ready(a.Entry.Model)
 	}
@@ -56,31 +56,48 @@ func (s *store) AddAll(ctx context.Context, additions ...*shared.Addition) {
 
 func (s *store) AddRetry(ctx context.Context, e *queue.Entry, limits queue.Limits) (string, error) {
 	a := s.encode(&shared.Addition{Entry: e, Limits: limits})
-	if a.Err != nil {
-		return "", a.Err
+	if a.Err == nil {
+		s.addAlone(ctx, a)
+		s.ready(e.Model)
 	}
-	defer s.ready(e.Model)
-	s.addAlone(ctx, a, func(ctx context.Context, tx pgx.Tx) error {
-		err := tx.QueryRow(ctx, "SELECT coalesce(retried_as, '') FROM mailpool.message WHERE id = $1 FOR NO KEY UPDATE", e.RetryOf).Scan(&a.ID)
-		if errors.Is(err, pgx.ErrNoRows) {
-			return queue.ErrNotFound
-		} else if err != nil || a.ID != "" {
-			return err
+	return a.ID, a.Err
+}
+
+func (s *store) addAlone(ctx context.Context, a *addition) {
+	a.Err = explain(s.commitAdds(ctx, pgx.TxOptions{}, func(ctx context.Context, tx pgx.Tx) error {
+		if a.Entry.RetryOf != "" {
+			err := tx.QueryRow(ctx, "SELECT coalesce(retried_as, '') FROM mailpool.message WHERE id = $1 FOR NO KEY UPDATE", a.Entry.RetryOf).Scan(&a.ID)
+			if errors.Is(err, pgx.ErrNoRows) {
+				return queue.ErrNotFound
+			} else if err != nil || a.ID != "" {
+				return err
+			}
 		}
 		if err := s.add(ctx, s.pgxSession(tx), a); err != nil {
 			return err
 		}
-		_, err = tx.Exec(ctx, `WITH original AS (UPDATE mailpool.message SET retried_as = $2 WHERE id = $1)
-			UPDATE mailpool.message SET retry_of = $1 WHERE id = $2`, e.RetryOf, a.ID)
-		return err
-	})
-	return a.ID, a.Err
-}
-
-func (s *store) addAlone(ctx context.Context, a *addition, add func(context.Context, pgx.Tx) error) {
-	if a.Err = explain(s.commitAdds(ctx, pgx.TxOptions{}, add)); a.Err != nil {
+		return linkRetries(ctx, tx, a)
+	}))
+	if a.Err != nil {
 		a.ID = ""
 	}
+}
+
+// linkRetries ties those that were stored to their originals. It fails if one of
+// those is gone or has a retry, which addAlone then sorts out.
+func linkRetries(ctx context.Context, tx pgx.Tx, additions ...*addition) error {
+	var batch pgx.Batch
+	for _, a := range additions {
+		if a.Entry.RetryOf != "" && a.Err == nil {
+			batch.Queue(`WITH retry AS (UPDATE mailpool.message SET retry_of = $1 WHERE id = $2)
+				UPDATE mailpool.message SET retried_as = $2 WHERE id = $1 AND retried_as IS NULL IS TRUE RETURNING id`, a.Entry.RetryOf, a.ID).
+				QueryRow(func(row pgx.Row) error { return row.Scan(nil) })
+		}
+	}
+	if batch.Len() == 0 {
+		return nil
+	}
+	return tx.SendBatch(ctx, &batch).Close()
 }
 
 // add stores one message, with its job. A refusal is an error.
@@ -111,6 +128,9 @@ func (s *store) addGroup(ctx context.Context, group []*addition) error {
 				}
 			}
 			rest = rest[max(n, 1):]
+		}
+		if err := linkRetries(ctx, tx, group...); err != nil {
+			return err
 		}
 		var unassigned []*queue.Entry
 		for _, a := range group {

@@ -58,6 +58,8 @@ func (s *store) claimOffer(model string, prefetch int) *queue.Entry {
 	return e
 }
 
+func (s *store) Rest(model string) { s.claimOffer(model, 0) }
+
 func (s *store) LoadLazily() { s.lazy.Store(true) }
 
 // work is a job's life. It ends well, or asks to be run again.

@@ -17,6 +17,20 @@ func (s *store) Document(ctx context.Context, name string) (value []byte, _ erro
 	return value, explain(err)
 }
 
+func (s *store) DocumentsUnder(ctx context.Context, prefix string) (map[string][]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var name string
+	var value []byte
+	values := map[string][]byte{}
+	rows, _ := s.pool.Query(ctx, "SELECT name, value FROM mailpool.document WHERE starts_with(name, $1)", prefix) // the rows hold any error
+	_, err := pgx.ForEachRow(rows, []any{&name, &value}, func() error {
+		values[name[len(prefix):]] = value
+		return nil
+	})
+	return values, explain(err)
+}
+
 func (s *store) PutDocument(ctx context.Context, name string, value []byte) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()

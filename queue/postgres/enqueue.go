@@ -19,11 +19,13 @@ import (
 // enqueueAllSQL stores those of one model's messages that fit its limits and have a new key.
 const enqueueAllSQL = `WITH given AS (
 		SELECT *, sum(bytes) OVER (ORDER BY n) AS bytes_so_far
-		FROM unnest($6::text[], $7::text[], $8::bigint[], $9::bigint[], $10::timestamptz[], $11::timestamptz[], $12::timestamptz[], $13::text[], $14::text[], $15::bytea[])
-		WITH ORDINALITY AS given (id, key, fingerprint, bytes, since, due_at, expires_at, entry, head, body, n)
+		FROM unnest($6::text[], $7::text[], $8::bigint[], $9::bigint[], $10::timestamptz[], $11::timestamptz[], $12::timestamptz[], $13::text[], $14::text[], $15::bytea[],
+			$18::text[], $19::text[])
+		WITH ORDINALITY AS given (id, key, fingerprint, bytes, since, due_at, expires_at, entry, head, body, tags, metadata, n)
 	), added AS (
-		INSERT INTO mailpool.message (id, model, key, fingerprint, bytes, since, expires_at, state, due_at, entry, owner, held)
-		SELECT id, $1, nullif(key, ''), fingerprint, given.bytes, since, expires_at, 'queued', due_at, entry::json, nullif($4, ''), $5
+		INSERT INTO mailpool.message (id, model, key, fingerprint, bytes, since, expires_at, state, due_at, entry, owner, held, tags, metadata)
+		SELECT id, $1, nullif(key, ''), fingerprint, given.bytes, since, expires_at, 'queued', due_at, entry::json, nullif($4, ''), $5,
+			nullif(tags, '')::json, nullif(metadata, '')::json
 		FROM given, (SELECT coalesce(sum(entries), 0) AS entries, coalesce(sum(bytes), 0) AS bytes FROM mailpool.backlog WHERE model = $1) AS backlog
 		WHERE ($2::bigint = 0 OR backlog.entries + n <= $2) AND ($3::bigint = 0 OR backlog.bytes + bytes_so_far <= $3) ORDER BY n
 		ON CONFLICT (model, key) WHERE key IS NOT NULL DO NOTHING RETURNING id, bytes
@@ -47,10 +49,11 @@ func (s *store) pgxSession(tx pgx.Tx) session {
 // addition is an entry, ready to be sent to the server.
 type addition struct {
 	*shared.Addition
-	request  request
-	text     string
-	mail     record.Mail
-	needsJob bool // it has just been stored, and is not held
+	request        request
+	text           string
+	tags, metadata string
+	mail           record.Mail
+	needsJob       bool // it has just been stored, and is not held
 }
 
 // request is the first argument of mailpool.enqueue.
@@ -84,7 +87,8 @@ func (s *store) encode(result *shared.Addition) *addition {
 	for _, file := range mail.Files {
 		r.Digests = append(r.Digests, file.Digest)
 	}
-	return &addition{Addition: result, request: r, text: text, mail: mail}
+	tags, metadata := record.EncodeLabels(e)
+	return &addition{Addition: result, request: r, text: text, tags: tags, metadata: metadata, mail: mail}
 }
 
 // plainRun counts the first additions that enqueueAll can take together.
@@ -117,7 +121,9 @@ func (s *store) enqueueAll(ctx context.Context, tx pgx.Tx, run []*addition) (oth
 		column(run, func(a *addition) string { return a.text }),
 		column(run, func(a *addition) string { return a.mail.Head }),
 		column(run, func(a *addition) []byte { return a.mail.Body }),
-		recipients, addresses).Scan(&added, nil, nil); err != nil {
+		recipients, addresses,
+		column(run, func(a *addition) string { return a.tags }),
+		column(run, func(a *addition) string { return a.metadata })).Scan(&added, nil, nil); err != nil {
 		return nil, err
 	}
 	slices.Sort(added)
@@ -158,8 +164,9 @@ func (s *store) enqueue(ctx context.Context, tx session, a *addition) error {
 		case err != nil || a.Err != nil:
 			a.ID = ""
 			return err
-		case outcome == "added" && s.node.owner() != "":
-			return tx.queryRow(ctx, "UPDATE mailpool.message SET owner = $2, held = $3 WHERE id = $1 RETURNING NOT held", r.ID, s.node.id, s.node.holds(r.Model)).Scan(&a.needsJob)
+		case outcome == "added" && s.node.owner()+a.tags+a.metadata != "": // the function is version 1's, and knows none of these
+			return tx.queryRow(ctx, `UPDATE mailpool.message SET owner = nullif($2, ''), held = $3, tags = nullif($4, '')::json, metadata = nullif($5, '')::json
+				WHERE id = $1 RETURNING NOT held`, r.ID, s.node.owner(), s.node.holds(r.Model), a.tags, a.metadata).Scan(&a.needsJob)
 		case outcome != "again":
 			return nil
 		}

@@ -1,19 +1,14 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/mailpool/mailpool/queue"
-	"github.com/mailpool/mailpool/queue/internal/measure"
 	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
@@ -34,42 +29,6 @@ func (s *store) Load(ctx context.Context, id string) (*queue.Mail, error) {
 	}
 	return mail, explain(err)
 }
-
-// A page's ids are chosen first, by an index that has them in order. Two bounds
-// stand for an equals sign, which would let the server walk the primary key instead.
-const (
-	// byStateSQL takes the newest of each of some states and models, so that one
-	// index serves either filter and both. The backlog table lists the models.
-	byStateSQL = `SELECT id FROM unnest($3::text[]) AS wanted, (SELECT DISTINCT model FROM mailpool.backlog WHERE $4 IN ('', model)) AS known,
-		LATERAL (SELECT id FROM mailpool.message WHERE state = wanted AND (model, id) < (known.model, $2) AND model >= known.model
-			ORDER BY model DESC, id DESC LIMIT $1) AS newest
-		ORDER BY id DESC LIMIT $1`
-	byAddressSQL = `SELECT message FROM mailpool.recipient WHERE (address, message) < ($5, $2) AND address >= $5
-		AND (SELECT state = ANY ($3) AND $4 IN ('', model) FROM mailpool.message WHERE id = message) ORDER BY address DESC, message DESC LIMIT $1`
-	byIDSQL = `SELECT id FROM mailpool.message WHERE id = $6 AND id < $2 AND (state = ANY ($3) AND $4 IN ('', model)) IS TRUE
-		AND ($5 = '' OR EXISTS (SELECT FROM mailpool.recipient WHERE message = id AND address = $5)) LIMIT $1`
-	newestSQL = `SELECT id FROM mailpool.message WHERE id < $2 ORDER BY id DESC LIMIT $1`
-)
-
-func (s *store) Find(ctx context.Context, q queue.Query) ([]*queue.Entry, error) {
-	if slices.ContainsFunc([]string{q.ID, q.Model, string(q.State), q.Before, q.To}, unstorable) {
-		return nil, nil
-	}
-	args := []any{q.Limit, cmp.Or(q.Before, record.LastID), record.States(q.State), q.Model, measure.Fold(q.To), q.ID}
-	page := byIDSQL
-	switch {
-	case q.ID != "":
-	case q.To != "":
-		page, args = byAddressSQL, args[:5]
-	case q.Model != "" || q.State != "":
-		page, args = byStateSQL, args[:4]
-	default:
-		page, args = newestSQL, args[:2]
-	}
-	return s.entries(ctx, &record.Reader{}, "SELECT "+record.Columns+" FROM mailpool.message WHERE id = ANY (ARRAY("+page+")) ORDER BY id DESC", args...)
-}
-
-func unstorable(text string) bool { return !utf8.ValidString(text) || strings.Contains(text, "\x00") }
 
 func (s *store) Unfinished(ctx context.Context, ids []string) (live []string, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)

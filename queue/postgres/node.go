@@ -25,11 +25,12 @@ const (
 	arrivals = "mailpool_arrivals"
 )
 
-// beatSQL is all that an idle node asks. It learns whether any node is late, whether
+// beatSQL is all that an idle node asks. It learns whether any node is late or old, whether
 // it has seats, and which models have mail that is due or about to be.
 const beatSQL = `INSERT INTO mailpool.node VALUES ($1, pg_backend_pid(), now(), $2, $3)
 	ON CONFLICT (id) DO UPDATE SET backend = excluded.backend, seen_at = excluded.seen_at
 	RETURNING EXISTS (SELECT FROM mailpool.node WHERE seen_at < now() - interval '2 seconds'),
+		EXISTS (SELECT FROM mailpool.node WHERE role IS NULL),
 		ARRAY(SELECT id FROM mailpool.seat WHERE node = $1),
 		ARRAY(SELECT model FROM mailpool.backlog b GROUP BY model HAVING sum(entries) > 0
 			AND (SELECT min(due_at) FROM mailpool.message WHERE model = b.model AND finished_at IS NULL) < now() + interval '1 second')`
@@ -62,9 +63,12 @@ type node struct {
 	onArrival func(models ...string)
 	afterBeat func(busyModels []string)
 
-	roster atomic.Pointer[roster.Roster] // nil until it has joined
-	seats  roster.Seats
+	roster  atomic.Pointer[roster.Roster] // nil until it has joined
+	seats   roster.Seats
+	someOld atomic.Bool
 }
+
+func (s *store) HasOldNode() bool { return s.node.someOld.Load() }
 
 func (n *node) live(ctx context.Context) {
 	heard, failing := time.Now(), false
@@ -118,12 +122,12 @@ func (n *node) beat(ctx context.Context) (err error) {
 	if last != nil {
 		self = last.Self
 	}
-	var someLate bool
+	var someLate, someOld bool
 	var seats, busy []string
-	if err := n.conn.QueryRow(ctx, beatSQL, n.id, self.Role, self.Models).Scan(&someLate, &seats, &busy); err != nil {
+	if err := n.conn.QueryRow(ctx, beatSQL, n.id, self.Role, self.Models).Scan(&someLate, &someOld, &seats, &busy); err != nil {
 		return err
 	}
-	if n.grace > 0 {
+	if n.someOld.Store(someOld); n.grace > 0 {
 		n.grace--
 	} else if someLate {
 		if _, err := n.conn.Exec(ctx, burySQL, ""); err != nil {

@@ -150,6 +150,6 @@ func TestEveryVersionOpensWhole(t *testing.T) {
 		conn := must(pgx.Connect(t.Context(), address))
 		must(conn.Exec(t.Context(), string(must(os.ReadFile(fmt.Sprintf("testdata/v%d.sql", version+1))))))
 		conn.Close(t.Context())
-		fixture.Check(t, must(tryOpen(t, address)))
+		fixture.Check(t, must(tryOpen(t, address)), version+1)
 	}
 }

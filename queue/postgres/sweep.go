@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	shared "github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/record"
 	"github.com/mailpool/mailpool/queue/internal/roster"
@@ -67,7 +68,10 @@ func (s *store) Sweep(ctx context.Context, retention time.Duration) ([]*queue.En
 	if held {
 		err = cmp.Or(err, s.release(ctx, r.Self))
 	}
-	if err = cmp.Or(err, s.tidy(ctx, now)); err != nil || !live {
+	if err == nil && s.tidyIsDue(now) {
+		err = s.tidy(ctx)
+	}
+	if err != nil || !live {
 		return nil, explain(err)
 	}
 	if r.Most() == roster.Own { // other expired mail may be plentiful, and stays
@@ -76,16 +80,17 @@ func (s *store) Sweep(ctx context.Context, retention time.Duration) ([]*queue.En
 	return s.entries(ctx, record.Covered(r), stuckSQL, now, queue.SweepBatch, onlyOwner)
 }
 
-func (s *store) tidy(ctx context.Context, now time.Time) error {
+func (s *store) tidyIsDue(now time.Time) bool {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	due := now.Sub(s.tidiedAt) >= tidyEvery
 	if due {
 		s.tidiedAt = now
 	}
-	s.mu.Unlock()
-	if !due {
-		return nil
-	}
+	return due
+}
+
+func (s *store) tidy(ctx context.Context) error {
 	for _, statement := range []string{pruneChargesSQL, pruneAccountsSQL, mergeBacklogSQL, pruneFilesSQL} {
 		_, err := s.pool.Exec(ctx, statement)
 		// A file may come back into use between being found and being deleted.
@@ -93,5 +98,6 @@ func (s *store) tidy(ctx context.Context, now time.Time) error {
 			return err
 		}
 	}
-	return nil
+	_, err := s.pool.Exec(ctx, sumTalliesSQL, shared.StepOf(time.Now().Add(-shared.TallySpan)))
+	return err
 }

@@ -10,6 +10,7 @@ import (
 )
 
 var bulkChecks = []check{
+	{"RetriesInBulk", retriesInBulk},
 	{"AddAllRefusesEachAlone", addAllRefusesEachAlone},
 	{"LargeMailIsLoadedLazily", largeMailIsLoadedLazily},
 	{"Unfinished", unfinished},

@@ -15,6 +15,12 @@ func documents(s *subject) {
 		s.same("the value that another process reads", get(other, name), value)
 	}
 	s.same("the value of another name", get(s, "Token/欢迎"), []byte(nil))
+	for _, near := range []string{"token", "token0", "Token/a", "token/"} {
+		s.must(s.store.Documents.PutDocument(s.Context(), near, []byte(near)))
+	}
+	under, err := other.store.Documents.DocumentsUnder(s.Context(), "token/")
+	s.must(err)
+	s.same("the values under a prefix", under, map[string][]byte{"欢迎": []byte("\x00\xff"), "": []byte("token/")})
 	other.close()
 	s.same("the value after a restart", get(s.reopen(), name), []byte("\x00\xff"))
 }

@@ -79,20 +79,22 @@ func Run(t *testing.T, config Config) {
 func optionalChecks(t *testing.T, config Config) (checks []check) {
 	s := open(t, config, config.Address(t))
 	defer s.close()
-	if s.store.Durable != nil {
-		checks = append(checks, durableChecks...)
-	}
-	if s.store.Bulk != nil {
-		checks = append(checks, bulkChecks...)
-	}
-	if s.store.Retries != nil {
-		checks = append(checks, retriesChecks...)
-	}
-	if s.store.Documents != nil {
-		checks = append(checks, documentsChecks...)
-	}
-	if s.store.Shared != nil {
-		checks = append(checks, sharedChecks...)
+	for _, part := range []struct {
+		has    bool
+		checks []check
+	}{
+		{s.store.Durable != nil, durableChecks},
+		{s.store.Bulk != nil, bulkChecks},
+		{s.store.Retries != nil, retriesChecks},
+		{s.store.Documents != nil, documentsChecks},
+		{s.store.Shared != nil, sharedChecks},
+		{s.store.Search != nil, searchChecks},
+		{s.store.Editor != nil, editorChecks},
+		{s.store.Counter != nil, counterChecks},
+	} {
+		if part.has {
+			checks = append(checks, part.checks...)
+		}
 	}
 	return checks
 }

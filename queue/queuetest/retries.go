@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -48,6 +49,30 @@ func retryRefused(s *subject) {
 	}
 	s.holds(original)
 	s.finds(queue.Query{}, waiting, original)
+}
+
+func retriesInBulk(s *subject) {
+	first, second := s.move(s.add(), queue.Failed), s.move(s.add(), queue.Failed)
+	addAll := func(originals ...string) (ids []string, errs []error) {
+		var additions []*store.Addition
+		for _, id := range originals {
+			additions = append(additions, &store.Addition{Entry: newEntry(func(e *queue.Entry) { e.RetryOf = id })})
+		}
+		s.store.Bulk.AddAll(s.Context(), additions...)
+		for _, a := range additions {
+			ids, errs = append(ids, a.ID), append(errs, a.Err)
+		}
+		return ids, errs
+	}
+	got, errs := addAll(first.ID)
+	s.must(errs[0])
+	s.same("the links", []string{s.get(first.ID).RetriedAs, s.get(got[0]).RetryOf}, []string{got[0], first.ID})
+
+	again, errs := addAll(first.ID, second.ID, "gone", second.ID)
+	retry := s.get(second.ID).RetriedAs
+	s.same("the ids", again, []string{got[0], retry, "", retry})
+	s.same("whether the one that is gone was not found", errors.Is(errs[2], queue.ErrNotFound), true)
+	s.same("the queued entries", ids(s.find(queue.Query{State: queue.Queued})), []string{retry, got[0]})
 }
 
 func rivalRetries(s *subject) {

@@ -13,11 +13,12 @@ import (
 // addition is an entry, encoded by its caller so that the one writer has less to do.
 type addition struct {
 	*queue.Entry
-	result *shared.Addition
-	limits queue.Limits
-	owner  string
-	text   string
-	mail   record.Mail
+	result         *shared.Addition
+	limits         queue.Limits
+	owner          string
+	text           string
+	tags, metadata string
+	mail           record.Mail
 	// storedID is the entry's, or that of an earlier one with its key.
 	storedID string
 }
@@ -28,17 +29,11 @@ func (s *store) Add(ctx context.Context, e *queue.Entry, limits queue.Limits) (s
 	return a.ID, a.Err
 }
 
-func (s *store) AddAll(ctx context.Context, additions ...*shared.Addition) {
-	s.add(ctx, (*addition).apply, additions...)
-}
-
 func (s *store) AddRetry(ctx context.Context, e *queue.Entry, limits queue.Limits) (string, error) {
-	a := &shared.Addition{Entry: e, Limits: limits}
-	s.add(ctx, (*addition).applyRetry, a)
-	return a.ID, a.Err
+	return s.Add(ctx, e, limits)
 }
 
-func (s *store) add(ctx context.Context, apply func(*addition, *statements) error, additions ...*shared.Addition) {
+func (s *store) AddAll(ctx context.Context, additions ...*shared.Addition) {
 	encoded := make([]*addition, 0, len(additions))
 	for _, result := range additions {
 		a := &addition{Entry: result.Entry, limits: result.Limits, result: result}
@@ -48,7 +43,7 @@ func (s *store) add(ctx context.Context, apply func(*addition, *statements) erro
 	}
 	err := s.writer.do(ctx, write{change: func(tx *statements) error {
 		for _, a := range encoded {
-			if a.result.Err = apply(a, tx); a.result.Err != nil && !isRefusal(a.result.Err) {
+			if a.result.Err = a.apply(tx); a.result.Err != nil && !isRefusal(a.result.Err) {
 				return a.result.Err
 			}
 		}
@@ -66,26 +61,30 @@ func (s *store) encode(a *addition) (err error) {
 	if r := s.node.roster.Load(); r != nil {
 		a.owner = r.Self.Owner()
 	}
+	a.tags, a.metadata = record.EncodeLabels(a.Entry)
 	if a.text, err = record.EncodeEntry(a.Entry); err == nil {
 		a.mail, err = s.codec.Encode(a.Mail)
 	}
 	return err
 }
 
-func (a *addition) applyRetry(tx *statements) error {
+func (a *addition) apply(tx *statements) error {
+	if a.RetryOf == "" {
+		return a.add(tx)
+	}
 	found, err := tx.get("SELECT coalesce(retried_as, '') FROM message WHERE id = ?", []any{a.RetryOf}, &a.storedID)
 	if !found {
 		return cmp.Or(err, queue.ErrNotFound)
 	} else if a.storedID != "" {
 		return nil
 	}
-	if err := a.apply(tx); err != nil {
+	if err := a.add(tx); err != nil {
 		return err
 	}
 	return tx.do("UPDATE OR FAIL message SET retried_as = ? WHERE id = ?", a.storedID, a.RetryOf)
 }
 
-func (a *addition) apply(tx *statements) error {
+func (a *addition) add(tx *statements) error {
 	if a.storedID = a.ID; a.Key != "" {
 		var fingerprint int64
 		found, err := tx.get("SELECT id, fingerprint FROM message WHERE model = ? AND key = ?", []any{a.Model, a.Key}, &a.storedID, &fingerprint)
@@ -130,9 +129,9 @@ func (a *addition) admit(tx *statements, bytes int64) error {
 // insert says OR FAIL because any failure rolls the group back: SQLite then
 // need not keep a journal to undo each statement.
 func (a *addition) insert(tx *statements, bytes int64, newFiles []record.File) error {
-	result, err := tx.exec(`INSERT OR FAIL INTO message (id, model, key, fingerprint, bytes, since, expires_at, state, due_at, entry, retry_of, owner)
-		VALUES (?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?)`, a.ID, a.Model, orNull(a.Key),
-		a.Fingerprint, bytes, measure.Since(&a.Status).UnixMicro(), micros(a.ExpiresAt), a.DueAt.UnixMicro(), a.text, orNull(a.RetryOf), orNull(a.owner))
+	result, err := tx.exec(`INSERT OR FAIL INTO message (id, model, key, fingerprint, bytes, since, expires_at, state, due_at, entry, retry_of, owner, tags, metadata)
+		VALUES (?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, ?, ?)`, a.ID, a.Model, orNull(a.Key), a.Fingerprint, bytes,
+		measure.Since(&a.Status).UnixMicro(), micros(a.ExpiresAt), a.DueAt.UnixMicro(), a.text, orNull(a.RetryOf), orNull(a.owner), orNull(a.tags), orNull(a.metadata))
 	if err != nil {
 		return err
 	}
@@ -146,6 +145,9 @@ func (a *addition) insert(tx *statements, bytes int64, newFiles []record.File) e
 	then("INSERT OR FAIL INTO mail VALUES (?, ?, ?)", seq, a.mail.Head, a.mail.Body)
 	for _, address := range measure.Addresses(a.Recipients) {
 		then("INSERT OR FAIL INTO recipient VALUES (?, ?)", seq, address)
+	}
+	for _, tag := range a.Tags {
+		then("INSERT OR IGNORE INTO tagged VALUES (?, ?)", tag, a.ID)
 	}
 	for _, file := range newFiles {
 		then("INSERT OR FAIL INTO file VALUES (?, ?)", file.Digest, file.Content())

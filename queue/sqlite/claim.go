@@ -20,6 +20,9 @@ func (s *store) Claim(ctx context.Context, model string, _ int) (*queue.Entry, e
 
 func (s *store) LoadLazily() { s.lazy.Store(true) }
 
+// Rest has nothing to stop: only Claim reads.
+func (s *store) Rest(string) {}
+
 // share selects this node's share of a model's live messages. from is "" if it has none.
 func (s *store) share(model string) (from, where string, args []any) {
 	const live = " AND model = ? AND finished_at IS NULL"

@@ -1,13 +1,11 @@
 package sqlite
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"time"
 
 	"github.com/mailpool/mailpool/queue"
-	"github.com/mailpool/mailpool/queue/internal/measure"
 	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
@@ -24,35 +22,6 @@ func (s *store) Load(_ context.Context, id string) (*queue.Mail, error) {
 		return content, err
 	})
 	return mail, s.explain(err)
-}
-
-// byState finds the newest messages of each of some states and models, so that
-// one index serves either filter and both. The backlog table lists the models.
-const byState = `json_each(?) AS wanted CROSS JOIN (SELECT model AS name FROM backlog WHERE ? IN ('', model)) CROSS JOIN message ON seq IN (
-	SELECT seq FROM message INDEXED BY message_state WHERE state = wanted.value AND model = name AND id < ? ORDER BY id DESC` + limited + ")"
-
-func (s *store) Find(ctx context.Context, q queue.Query) ([]*queue.Entry, error) {
-	pool, from, where, args := s.listings, "message", " WHERE true", []any(nil)
-	switch {
-	case q.ID != "" && q.To != "":
-		pool, from = s.readers, "message CROSS JOIN addressed USING (id)"
-	case q.ID != "":
-		pool = s.readers
-	case q.To != "":
-		from = "addressed CROSS JOIN message USING (id)" // in this order
-	case q.Model != "" || q.State != "":
-		// The page is chosen first, so that only its rows are read whole.
-		return s.entries(ctx, pool, &record.Reader{}, "SELECT "+record.Columns+" FROM message WHERE id IN (SELECT message.id FROM "+byState+
-			" ORDER BY 1 DESC"+limited+") ORDER BY id DESC", jsonList(record.States(q.State)), q.Model, cmp.Or(q.Before, record.LastID), q.Limit, q.Limit)
-	}
-	for _, filter := range []struct{ condition, value string }{
-		{"id = ?", q.ID}, {"model = ?", q.Model}, {"state = ?", string(q.State)}, {"address = ?", measure.Fold(q.To)}, {"id < ?", q.Before},
-	} {
-		if filter.value != "" {
-			where, args = where+" AND "+filter.condition, append(args, filter.value)
-		}
-	}
-	return s.entries(ctx, pool, &record.Reader{}, "SELECT "+record.Columns+" FROM "+from+where+" ORDER BY id DESC"+limited, append(args, q.Limit)...)
 }
 
 func (s *store) Unfinished(ctx context.Context, ids []string) (live []string, _ error) {

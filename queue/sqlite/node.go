@@ -127,9 +127,14 @@ func (s *store) readRosterLocked(ctx context.Context) (err error) {
 	return nil
 }
 
+func (s *store) HasOldNode() bool { return isHeld(s.file + ".lock") }
+
 // lives errs towards life, which sends nothing twice.
-func (s *store) lives(id string) bool {
-	probe := flock.New(s.lockPath(id), flock.SetFlag(os.O_RDONLY))
+func (s *store) lives(id string) bool { return isHeld(s.lockPath(id)) }
+
+// isHeld reports whether a process has a file's lock to itself, or may have.
+func isHeld(path string) bool {
+	probe := flock.New(path, flock.SetFlag(os.O_RDONLY))
 	defer probe.Close()
 	free, err := probe.TryRLock()
 	return !free && !errors.Is(err, fs.ErrNotExist)

@@ -244,7 +244,7 @@ func TestEveryVersionOpensWhole(t *testing.T) {
 	for version := range must(migrations.ReadDir("migrations")) {
 		path := newPath(t)
 		must(0, os.WriteFile(path, must(os.ReadFile(fmt.Sprintf("testdata/v%d.db", version+1))), 0o600))
-		fixture.Check(t, must(tryOpen(t, path)))
+		fixture.Check(t, must(tryOpen(t, path)), version+1)
 	}
 }
 

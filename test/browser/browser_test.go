@@ -6,9 +6,11 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
@@ -20,11 +22,22 @@ import (
 type browser struct {
 	t   *testing.T
 	ctx context.Context
+	// refusals lets requests fail, of which the console tells.
+	refusals *atomic.Bool
 }
 
 func (s *service) browse(language string, width int64) browser {
-	b := newBrowser(s.t, language, s.url)
-	b.do(chromedp.EmulateViewport(width, 900), chromedp.Navigate(s.url))
+	return visit(s.t, s.url, language, width)
+}
+
+func visit(t *testing.T, url, language string, width int64) browser {
+	b := newBrowser(t, language, url)
+	b.do(chromedp.EmulateViewport(width, 900), chromedp.Navigate(url))
+	return b
+}
+
+func (b browser) savingTo(folder string) browser {
+	must(chromedp.Call(b.ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: folder}))
 	return b
 }
 
@@ -36,12 +49,14 @@ func newBrowser(t *testing.T, language, origin string) browser {
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("disable-quic", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		chromedp.Flag("ignore-certificate-errors", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 	)
 	ctx, giveUp := context.WithTimeout(context.Background(), 3*time.Minute)
 	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	var watchers sync.WaitGroup
+	var refusals atomic.Bool
 	t.Cleanup(func() {
 		closeTab()
 		stopBrowser()
@@ -53,7 +68,8 @@ func newBrowser(t *testing.T, language, origin string) browser {
 	watchers.Go(func() {
 		for message, err := range console {
 			// The sandbox says so when it stops a mail's script.
-			if err == nil && message.Type != chromedp.ConsoleDebug && !strings.HasPrefix(message.Text, "Blocked script execution") {
+			if err == nil && message.Type != chromedp.ConsoleDebug && !strings.HasPrefix(message.Text, "Blocked script execution") &&
+				(!refusals.Load() || !strings.HasPrefix(message.Text, "Failed to load resource")) {
 				t.Errorf("console %s: %s (%s)", message.Type, message.Text, message.URL)
 			}
 		}
@@ -65,7 +81,7 @@ func newBrowser(t *testing.T, language, origin string) browser {
 			}
 		}
 	})
-	return browser{t, ctx}
+	return browser{t, ctx, &refusals}
 }
 
 func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
@@ -75,12 +91,24 @@ func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-// until waits for a JavaScript expression to be true. In it, $ finds an
-// element of the page, and mail is the document in the preview's frame.
+// inPage makes a condition a whole expression. In it, $ finds an element of the
+// page, and mail is the document in the preview's frame.
+func inPage(condition string) string {
+	return fmt.Sprintf(`(($, mail) => Boolean(%s))((s) => document.querySelector(s), document.querySelector("iframe")?.contentDocument)`, condition)
+}
+
+func shows(selector, text string) string {
+	return fmt.Sprintf("$(%q)?.checkVisibility() && $(%[1]q).innerText.includes(%q)", selector, text)
+}
+
+func clickable(selector string) string {
+	return fmt.Sprintf(`$(%q)?.checkVisibility() && !$(%[1]q).matches(":disabled")`, selector)
+}
+
+// until waits for a condition in JavaScript to be true.
 func (b browser) until(condition string) {
 	b.t.Helper()
-	expression := fmt.Sprintf(`(($, mail) => Boolean(%s))((s) => document.querySelector(s), document.querySelector("iframe")?.contentDocument)`, condition)
-	poll := chromedp.Poll[bool](expression, chromedp.WithPollingInterval(20*time.Millisecond), chromedp.WithPollingTimeout(30*time.Second))
+	poll := chromedp.Poll[bool](inPage(condition), chromedp.WithPollingInterval(20*time.Millisecond), chromedp.WithPollingTimeout(30*time.Second))
 	_, err := chromedp.Run(b.ctx, poll)
 	for err != nil && strings.Contains(err.Error(), "(-32000)") { // the page is being loaded anew
 		_, err = chromedp.Run(b.ctx, poll)
@@ -94,12 +122,12 @@ func (b browser) until(condition string) {
 // see waits for an element to show a text.
 func (b browser) see(selector, text string) {
 	b.t.Helper()
-	b.until(fmt.Sprintf("$(%q)?.checkVisibility() && $(%[1]q).innerText.includes(%q)", selector, text))
+	b.until(shows(selector, text))
 }
 
 func (b browser) click(selector string) {
 	b.t.Helper()
-	b.until(fmt.Sprintf(`$(%q)?.checkVisibility() && !$(%[1]q).closest("[inert]")`, selector))
+	b.until(clickable(selector))
 	b.do(chromedp.Click(chromedp.CSS(selector)))
 }
 

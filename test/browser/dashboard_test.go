@@ -58,6 +58,7 @@ func TestDashboard(t *testing.T) {
 	s.accepting.Store(true)
 	b.click("[data-key=retry]")
 	b.click("dialog [value=yes]")
+	b.click(".panel .notice a")
 	b.see(".panel", "This is a retry")
 	b.see(".panel header .badge", "Sent")
 	if mail := s.inbox.Messages()[1]; mail.Subject != failed.Subject || mail.To[0] != gone {
@@ -65,12 +66,7 @@ func TestDashboard(t *testing.T) {
 	}
 	b.click(".panel .notice a")
 	b.see(".panel", "has been sent again")
-	b.click("[data-key=retry]")
-	b.click("dialog [value=yes]")
-	b.see(".panel", "This is a retry")
-	if n := len(s.inbox.Messages()); n != 2 {
-		t.Errorf("%d mails after a second retry", n)
-	}
+	b.until(`!$("[data-key=retry]")`)
 
 	t.Log("finding a waiting mail by its id, and cancelling it")
 	state := func() mailpool.State { return must(s.mailer.Status(t.Context(), waiting)).State }
@@ -148,6 +144,7 @@ func TestDashboardInChineseOnAPhone(t *testing.T) {
 	b.until(fits + ` && document.documentElement.lang === "zh-CN" && !$("#sign-out, [href='#/inbox']")`)
 	b.click(".failures a")
 	b.see(".panel", "重新发送")
+	b.see(".panel .notice", "服务器永久拒收")
 	b.until(fits + ` && !$(".index").checkVisibility()`)
 	b.click(`nav a[href="#/messages"]`)
 	b.see(".messages", "已发送")
@@ -172,7 +169,7 @@ func TestOverviewDuringAnOutage(t *testing.T) {
 	s.send(welcome("stuck@example.com"))
 	s.outcome(s.send(`{"model": "code", "to": "late@example.com"}`))
 
-	b.see(".verdict", "Server main cannot be reached")
+	b.see(".verdict", "welcome cannot send, because server main cannot be reached")
 	b.see(".failures li:first-child", "Expired")
 	b.see(".failures li:last-child", "Partly sent")
 	b.click(".models [data-key=code] .alarming a")

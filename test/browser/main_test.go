@@ -1,4 +1,4 @@
-// Package browser drives the dashboard in Chromium. It is a module of its own,
+// Package browser drives the dashboard in Chromium and Firefox. It is a module of its own,
 // so that chromedp stays out of the module graph of mailpool's users.
 package browser
 
@@ -57,6 +57,7 @@ type setup struct {
 	prefix  string
 	inbox   bool
 	options []httpapi.Option
+	wrap    func(http.Handler) http.HandlerFunc
 }
 
 // service is a handler on a socket, with a mailer and an SMTP server behind it.
@@ -99,7 +100,11 @@ func start(t *testing.T, set setup) *service {
 		options = append(options, httpapi.WithInbox(s.inbox))
 	}
 	handler := must(httpapi.New(s.mailer, options...))
-	s.server = httptest.NewServer(http.StripPrefix(set.prefix, handler))
+	routes := http.StripPrefix(set.prefix, handler)
+	if set.wrap != nil {
+		routes = set.wrap(routes)
+	}
+	s.server = httptest.NewServer(routes)
 	t.Cleanup(s.server.Close)
 	t.Cleanup(handler.Drain)
 	s.url = s.server.URL + set.prefix

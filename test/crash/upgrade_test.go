@@ -199,10 +199,16 @@ func TestReleasedNodeWorksBesideANewOne(t *testing.T) {
 			t.Errorf("%v\n%s", err, output)
 		}
 		sent++
+		if output, _ := exec.CommandContext(t.Context(), binary, "pause", "old", "-c", away).CombinedOutput(); !strings.Contains(string(output), "obeys no pause") {
+			t.Errorf("pause printed %s", output)
+		}
 		if log := old.kill(); strings.Contains(log, "level=ERROR") {
 			t.Errorf("the released node logged:\n%s", log)
 		}
 		exchange(s, s, "news")
+		if log := s.kill(); strings.Count(log, "obeys no pause, sandbox or suppression") != 1 {
+			t.Errorf("the new node logged:\n%s", log)
+		}
 
 		reached := map[string]bool{}
 		for _, mail := range append(oldWay.Messages(), newWay.Messages()...) {

@@ -11,28 +11,38 @@ export const hasToken = () => sessionStorage.getItem(tokenKey) !== null;
 export const keepToken = (token) => sessionStorage.setItem(tokenKey, token);
 export const forgetToken = () => sessionStorage.removeItem(tokenKey);
 
-// api returns the decoded answer, or throws an Error with the HTTP status.
+// request returns a response that succeeded, or throws an Error with the HTTP status.
 // A body is JSON text, since JavaScript's numbers would lose digits.
-export async function api(path, { method = "GET", query = {}, body, signal, token = sessionStorage.getItem(tokenKey) } = {}) {
+export async function request(path, { method = "GET", query = {}, body, abort, token = sessionStorage.getItem(tokenKey) }) {
   const headers = { "Content-Type": "application/json" };
   if (token) headers.Authorization = `Bearer ${token}`;
-  const timeout = AbortSignal.timeout(15_000);
-  const response = await fetch(path + queryString(query), { method, headers, body, signal: timeout }).catch(() => {
-    throw new Error(t.unreachable);
+  const response = await fetch(path + queryString(query), { method, headers, body, signal: abort }).catch(() => {
+    throw new Error(method === "GET" ? t.unreachable : t.unanswered);
   });
-  const answer = await response.json().catch(() => null);
-  signal?.throwIfAborted();
-  if (response.ok && answer) return answer;
-  throw Object.assign(new Error(answer?.detail ?? `HTTP ${response.status}`), { status: response.status });
+  if (response.ok) return response;
+  const problem = await response.json().catch(() => null);
+  throw Object.assign(new Error(problem?.code ? t.problem(problem) : `${t.unreachable} (HTTP ${response.status})`), { status: response.status });
 }
 
-// poll runs work now, and again after each pause while the tab is in view,
-// until the signal is aborted. A "polled" event tells how each run went.
+// api returns the decoded answer, unless the signal has been aborted meanwhile.
+export async function api(path, { signal, timeout = 15_000, ...options } = {}) {
+  const response = await request(path, { ...options, abort: AbortSignal.timeout(timeout) });
+  const answer = await response.json().catch(() => null);
+  signal?.throwIfAborted();
+  if (!answer) throw new Error(t.unreachable);
+  return answer;
+}
+
+// failures holds the error of each poll whose last run failed. A "polled" event follows each run.
+export const failures = new Map();
+
+// poll runs work now, and again after each pause while the tab is in view, until the signal is aborted.
 export async function poll(signal, pause, work) {
+  const self = Symbol("poll");
+  signal.addEventListener("abort", () => failures.delete(self));
   while (!signal.aborted) {
-    const error = await work().then(() => null, (reason) => reason);
-    if (signal.aborted) return;
-    dispatchEvent(new CustomEvent("polled", { detail: error }));
+    await work().then(() => failures.delete(self), (error) => signal.aborted || failures.set(self, error));
+    dispatchEvent(new Event("polled"));
     await new Promise((resolve) => setTimeout(resolve, pause));
     if (document.hidden) {
       await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));

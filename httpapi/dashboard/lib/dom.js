@@ -43,7 +43,7 @@ function update(node, model) {
     return;
   }
   for (const name of node.getAttributeNames()) {
-    if (!model.hasAttribute(name)) node.removeAttribute(name);
+    if (!model.hasAttribute(name) && name !== "open") node.removeAttribute(name); // that one is the reader's
   }
   for (const { name, value } of model.attributes) node.setAttribute(name, value);
   reconcile(node, model);

@@ -13,10 +13,12 @@ export const compact = new Intl.NumberFormat(language, { notation: "compact" }).
 
 const timeOfDay = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
 const clockFormat = new Intl.DateTimeFormat(language, timeOfDay);
-const dateFormat = new Intl.DateTimeFormat(language, { month: "short", day: "numeric", ...timeOfDay });
+const dayOfYear = { month: "short", day: "numeric", ...timeOfDay };
+const dateFormat = new Intl.DateTimeFormat(language, dayOfYear);
+const yearFormat = new Intl.DateTimeFormat(language, { year: "numeric", ...dayOfYear });
 
 export const clock = (time) => clockFormat.format(new Date(time));
-export const dateTime = (time) => dateFormat.format(new Date(time));
+export const dateTime = (time) => (new Date(time).getFullYear() === new Date().getFullYear() ? dateFormat : yearFormat).format(new Date(time));
 
 // moment leaves out the date if it is today's.
 export const moment = (time) => (new Date(time).toDateString() === new Date().toDateString() ? clock(time) : dateTime(time));

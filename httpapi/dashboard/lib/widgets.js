@@ -1,10 +1,11 @@
 // Small pieces that several pages share.
 
 import { h, icon } from "./dom.js";
-import { t } from "./i18n.js";
+import { duration, moment, t } from "./i18n.js";
 
 const tones = {
-  sent: "good", sending: "busy", queued: "busy", partial: "warn", unknown: "warn", expired: "warn", failed: "bad", cancelled: "idle",
+  sent: "good", sending: "busy", queued: "busy", partial: "warn", unknown: "warn", expired: "warn", failed: "bad",
+  cancelled: "idle", suppressed: "idle",
 };
 
 export const states = ["queued", "sending", "sent", "partial", "failed", "unknown", "expired", "cancelled"];
@@ -23,15 +24,29 @@ export const facts = (pairs) =>
 
 export const field = (label, control) => h("label", { class: "field" }, h("span", {}, label), control);
 
-// reply is what a server said, or what happened instead.
-export const reply = ({ code, reply: text }) => (code || text) && h("samp", {}, code > 0 && [h("b", {}, code), " "], text);
+// button names its action and what that is done to, for onButton.
+export const button = (action, target, label, tone) => h("button", { "data-key": action, value: target, class: tone }, label);
 
-// ask puts a question in a modal dialog, and resolves to whether the user agreed.
-export function ask(question, consequence, action, tone) {
+// onButton listens on a parent, since patch carries no listeners over.
+export function onButton(parent, actions) {
+  parent.addEventListener("click", (event) => {
+    const pressed = event.target.closest("button");
+    actions[pressed?.dataset.key]?.(pressed.value);
+  });
+}
+
+export const storeKeeps = ({ durable, retention, started }) =>
+  (durable ? t.durableKeeps(duration(retention)) : t.memoryKeeps(moment(started), duration(retention)));
+
+// ask puts a question in a modal dialog, with what it is about and what will
+// follow, and resolves to whether the user agreed. To leave the page is to refuse.
+export function ask(question, about, effects, action, tone) {
   const dialog = h("dialog", { "aria-labelledby": "question" }, h("form", { method: "dialog" },
     h("h2", { id: "question" }, question),
-    h("p", {}, consequence),
-    h("footer", {}, h("button", { value: "no" }, t.goBack), h("button", { value: "yes", class: tone }, action))));
+    about,
+    effects.map((effect) => effect && h("p", {}, effect)),
+    h("footer", {}, h("button", { value: "no", autofocus: true }, t.goBack), h("button", { value: "yes", class: tone }, action))));
+  addEventListener("hashchange", () => dialog.close("no"), { once: true });
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => dialog.addEventListener("close", () => {

@@ -3,9 +3,27 @@
 import { api, poll } from "../lib/api.js";
 import { h, href, icon, patch } from "../lib/dom.js";
 import { dateTime, moment, t } from "../lib/i18n.js";
-import { ask, empty, facts, reply, stateBadge, toneOf } from "../lib/widgets.js";
+import { addressOf, diagnosis, inDoubt, isUndelivered, lastRefusal, reply, subjectOf } from "../lib/mail.js";
+import { ask, button, empty, facts, onButton, stateBadge, storeKeeps, toneOf } from "../lib/widgets.js";
 
-const retryable = ["failed", "partial", "unknown"];
+const pathOf = (id) => `v1/messages/${encodeURIComponent(id)}`;
+
+// toRetry is the id to retry a message by. A retry that expired or was cancelled has only its original's content.
+function toRetry({ id, state, erased, retry_of: original, retried_as: retry }) {
+  if (erased || retry) return null;
+  return ["failed", "partial", "unknown"].includes(state) ? id : ["expired", "cancelled"].includes(state) && original;
+}
+
+// queuedAt reads the time that an id starts with: nanoseconds, in 64 of its first 65 bits.
+const queuedAt = (id) => [...id.slice(0, 13)].reduce((n, digit) => n * 32 + "0123456789abcdefghjkmnpqrstvwxyz".indexOf(digit), 0) / 2e6;
+
+function whyGone(id, service) {
+  const at = queuedAt(id);
+  if (id.length !== 26 || !(at < Date.parse(service.now) + 60_000)) return t.neverStored;
+  if (!service.durable && at < Date.parse(service.started)) return t.goneAtRestart;
+  if (at < Date.parse(service.now) - service.retention) return t.goneByRetention;
+  return service.durable ? t.neverStored : t.goneByOverflow;
+}
 
 function timeline(message) {
   const history = message.history ?? [];
@@ -15,23 +33,29 @@ function timeline(message) {
   return h("ol", { class: "timeline" },
     step("idle", t.accepted, message.queued_at),
     message.attempts > history.length && step("idle", t.earlierAttempts(message.attempts - history.length)),
-    history.map((attempt) => step(replyTone(attempt), t.attemptOn(attempt.server), attempt.at, reply(attempt))),
+    history.map((attempt) => step(replyTone(attempt), (attempt.code ? t.attemptOn : t.unansweredOn)(attempt.server), attempt.at, reply(attempt))),
     message.finished_at && step(toneOf(message.state), t.states[message.state], message.finished_at),
     message.state === "queued" && step("busy pending", message.attempts ? t.nextAttempt : t.due, message.due_at));
 }
 
-function details(message) {
-  const link = (id, text) => id && h("p", { class: "notice" }, h("a", { href: href("messages", { id }) }, text));
+function details(message, busy) {
+  const link = (id, text) => id && h("p", { class: "notice busy" }, h("a", { href: href("messages", { id }) }, text));
+  const note = (tone, text) => h("p", { class: `notice ${tone}` }, text);
+  const undecided = isUndelivered(message) && !message.retried_as && !message.dismissed;
+  const saysMore = !["scheduled", "paused", "cancelled", "suppressed"].includes(message.reason) && message.error !== lastRefusal(message);
   return [
-    message.error && h("p", { class: `notice ${toneOf(message.state)}` }, message.error),
-    message.maybe_duplicate && h("p", { class: "notice warn" }, t.maybeDuplicate),
+    message.reason && h("div", { class: `notice ${toneOf(message.state)}` }, t.sentence(t.reasons[message.reason] ?? message.reason), saysMore && diagnosis(message.error)),
+    inDoubt(message) ? note("warn", t.mayHaveArrived) : message.maybe_duplicate && note("warn", t.maybeDuplicate),
+    message.erased ? note("idle", t.wasErased) : message.dismissed && !message.retried_as && note("idle", t.wasDismissed),
     link(message.retry_of, t.retryOf),
     link(message.retried_as, t.retriedAs),
-    retryable.includes(message.state) && h("button", { class: "primary", "data-key": "retry" }, icon("retry"), t.retry),
-    message.state === "queued" && h("button", { "data-key": "cancel" }, t.cancel),
+    h("fieldset", { class: "actions", disabled: busy },
+      toRetry(message) && button("retry", "", [icon("retry"), busy ? t.working : t.retry], "primary"),
+      undecided && button("dismiss", "", t.dismiss),
+      message.state === "queued" && button("cancel", "", t.cancel)),
     h("h3", {}, t.recipients),
     h("ul", { class: "recipients" }, message.recipients.map((recipient) => h("li", {},
-      h("div", { class: "spread" }, h("a", { href: href("messages", { q: recipient.address }) }, recipient.address), stateBadge(recipient.state)),
+      h("div", { class: "spread" }, h("a", { href: recipient.address && href("messages", { to: recipient.address }) }, addressOf(recipient)), stateBadge(recipient.state)),
       reply(recipient)))),
     h("h3", {}, t.attempts),
     timeline(message),
@@ -42,50 +66,53 @@ function details(message) {
       ["ID", h("code", {}, message.id)],
       ["Message-ID", h("code", {}, message.message_id)],
       [t.key, message.key && h("code", {}, message.key)],
+      [t.tag, message.tags?.map((tag) => h("a", { class: "chip", href: href("messages", { tag }) }, tag))],
+      [t.metadata, message.metadata && Object.entries(message.metadata).map(([name, value]) => h("p", {}, h("code", {}, `${name}: ${value}`)))],
     ]),
   ];
 }
 
-export function messagePanel() {
+export function messagePanel(session) {
   const header = h("header");
-  const outcome = h("p", { role: "status" });
   const body = h("div");
-  const element = h("aside", { class: "card panel", tabindex: -1, "aria-label": t.message, hidden: true }, header, outcome, body);
+  const element = h("aside", { class: "card panel", tabindex: -1, "aria-label": t.message, hidden: true }, header, body);
   let query = {};
-  let message;
+  // shown is all that is known of the message in view. An action keeps the one that it began on.
+  let shown = {};
 
-  const path = () => `v1/messages/${encodeURIComponent(query.id)}`;
   const closed = () => href("messages", { ...query, id: null });
 
-  function tell(tone, text) {
-    outcome.className = `notice ${tone}`;
-    outcome.textContent = text;
-  }
-
   function draw() {
+    const { message, instead, failure, busy } = shown;
     patch(header,
       h("div", { class: "spread" },
         message ? stateBadge(message.state) : h("span"),
         h("a", { class: "button quiet", href: closed(), "aria-label": t.close }, icon("close"))),
-      message && h("h2", {}, message.subject || t.noSubject));
-    patch(body, message ? details(message) : empty(t.noMessages, t.retentionHelp));
+      message && h("h2", {}, subjectOf(message)));
+    // An answer may be lost though the retry was made.
+    patch(body, message ? [failure && !message.retried_as && h("div", { class: "notice bad", role: "alert" }, failure), details(message, busy)] : instead);
   }
 
-  const actions = {
-    async retry() {
-      if (!(await ask(t.retryQuestion, message.state === "unknown" ? t.retryUnknown : t.retryEffect, t.retry, "primary"))) return;
-      const { id } = await api(`${path()}/retry`, { method: "POST" });
-      location.hash = href("messages", { ...query, id });
-    },
-    async cancel() {
-      if (!(await ask(t.cancelQuestion, t.cancelEffect, t.cancel, "danger"))) return;
-      message = await api(path(), { method: "DELETE" });
-      draw();
-      element.focus();
-    },
-  };
-  body.addEventListener("click", (event) => {
-    actions[event.target.closest("button")?.dataset.key]?.().catch((error) => tell("bad", error.message));
+  async function act(question, effect, action, tone, request) {
+    const mine = shown;
+    const { message } = mine;
+    const names = facts([[t.subject, subjectOf(message)], [t.to, message.recipients.map(addressOf).join(", ")], ["ID", h("code", {}, message.id)]]);
+    if (!(await ask(question, names, effect, action, tone))) return;
+    Object.assign(mine, { busy: true, failure: null });
+    draw();
+    await request(message).then((changes) => Object.assign(mine.message, changes), (error) => (mine.failure = error.message));
+    mine.busy = false;
+    draw();
+    if (shown === mine) element.focus({ preventScroll: true });
+  }
+
+  const doubt = (text) => inDoubt(shown.message) && text;
+  onButton(body, {
+    retry: () => act(t.retryQuestion, [t.retryEffect, doubt(t.retryUnknown)], t.retry, "primary",
+      async (message) => ({ retried_as: (await api(`${pathOf(toRetry(message))}/retry`, { method: "POST" })).id })),
+    dismiss: () => act(t.dismissQuestion, [t.dismissEffect], t.dismiss, "primary",
+      ({ id }) => api(`dashboard/messages/${encodeURIComponent(id)}/dismiss`, { method: "POST" })),
+    cancel: () => act(t.cancelQuestion, [t.cancelEffect, doubt(t.mayHaveArrived)], t.cancel, "danger", ({ id }) => api(pathOf(id), { method: "DELETE" })),
   });
   element.addEventListener("keydown", (event) => {
     if (event.key === "Escape") location.hash = closed();
@@ -95,17 +122,20 @@ export function messagePanel() {
     if (!next.id && element.contains(document.activeElement)) document.querySelector(".rows [aria-current]")?.focus();
     query = next;
     element.hidden = !query.id;
+    const mine = (shown = {});
     if (!query.id) return;
-    tell("", "");
-    // Until the answer comes, the buttons are those of another message.
-    body.inert = true;
+    draw();
     element.focus({ preventScroll: true });
     poll(signal, 1000, async () => {
-      message = await api(path(), { signal }).catch((error) => {
+      try {
+        mine.message = { retried_as: mine.message?.retried_as, ...(await api(pathOf(next.id), { signal })) };
+      } catch (error) {
+        if (error.status === 404) Object.assign(mine, { message: null, instead: empty(t.noMessages, [whyGone(next.id, session.service), " ", storeKeeps(session.service)]) });
+        else mine.instead = empty(t.cannotLoad, error.message);
         if (error.status !== 404) throw error;
-      });
-      draw();
-      body.inert = false;
+      } finally {
+        draw();
+      }
     });
   }
 

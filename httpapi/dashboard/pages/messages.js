@@ -1,97 +1,118 @@
-// Finds messages by recipient, id, model and state.
+// Finds messages, and offers what can be done to all that were found.
 
+import { cancelAll, download, erase, retryAll } from "../lib/actions.js";
 import { api, poll } from "../lib/api.js";
 import { h, href, icon, patch } from "../lib/dom.js";
 import { moment, t } from "../lib/i18n.js";
-import { empty, stateBadge, states, steadyRows } from "../lib/widgets.js";
+import { addressees, marks, subjectOf } from "../lib/mail.js";
+import { button, empty, onButton, stateBadge, states, steadyRows, storeKeeps } from "../lib/widgets.js";
 import { messagePanel } from "./message.js";
 
-// The search box takes an address, with or without a name, an id or a Message-ID.
-const addressIn = (text = "") => text.match(/[^\s<]+@[^\s>]+/)?.[0];
+const views = ["waiting", "undelivered", "duplicates"];
+const terms = { to: t.to, q: t.addressPart, tag: t.tag, key: t.key };
 
-async function byID(id, signal) {
-  try {
-    return await api(`v1/messages/${encodeURIComponent(id)}`, { signal });
-  } catch (error) {
-    if (error.status !== 404) throw error;
-  }
-}
+const filterOf = ({ model, state, view, to, q, tag, key, since, until }) => ({ model, state, view, to, q, tag, key, since, until });
 
-// find returns a page of messages, and the one that the search names, if any.
-async function find({ q, model, state, cursor }, signal) {
-  const to = addressIn(q);
-  if (q && !to) return { messages: [], named: await byID(q, signal) };
-  const page = await api("v1/messages", { query: { to, model, state, cursor }, signal });
-  // A Message-ID looks like an address, and starts with the id.
-  const id = !page.messages.length && to?.match(/^(\w{20,})@/)?.[1];
-  return id ? { ...page, named: await byID(id, signal) } : page;
+// A page of a search for part of an address can be empty, and not the last.
+async function find(query, signal) {
+  let page = { next: query.cursor };
+  do page = await api("v1/messages", { query: { ...filterOf(query), cursor: page.next }, signal });
+  while (!page.messages.length && page.next);
+  return page;
 }
 
 function row(message, query) {
-  const [first, ...others] = message.recipients;
   return h("li", { "data-key": message.id },
     h("a", { href: href("messages", { ...query, id: message.id }), "aria-current": message.id === query.id && "true" },
       stateBadge(message.state),
-      h("strong", { class: "clip" }, first.address, others.length > 0 && h("span", { class: "muted" }, ` +${others.length}`)),
-      h("span", { class: "subject clip" }, message.subject),
+      h("strong", { class: "clip" }, addressees(message)),
+      h("span", { class: "subject clip" }, marks(message), subjectOf(message)),
       h("span", { class: "model clip muted" }, message.model),
       h("time", { class: "muted" }, moment(message.queued_at))));
 }
 
-export function messagesPage() {
-  const filters = {
-    model: h("select", { id: "model", "aria-label": t.model }),
-    state: h("select", { id: "state", "aria-label": t.state }, new Option(t.allStates, ""), states.map((state) => new Option(t.states[state], state))),
-  };
-  const term = h("span");
+// offers leaves out a bulk action that would touch more than is listed.
+function offers({ model, state, view, to, q, tag, key, since, until }, session) {
+  const bulk = !to && !q && !key && (model || state || view || tag || since || until);
+  const lists = (wantedView, ...wanted) => bulk && (view ?? wantedView) === wantedView && wanted.includes(state ?? wanted[0]);
+  return [
+    lists("undelivered", "failed", "partial", "unknown") && button("retryAll", "", [icon("retry"), t.retryAll.button]),
+    lists("waiting", "queued") && button("cancelAll", "", t.cancelAll.button),
+    to && session.full && button("erase", to, t.eraseButton),
+    button("download", "", t.exportCSV),
+  ];
+}
+
+// localTime is for an input of type datetime-local.
+const localTime = (time) => (Date.parse(time) ? new Date(Date.parse(time) - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 16) : "");
+
+export function messagesPage(session) {
+  const model = h("select", { id: "model", "aria-label": t.model });
+  const state = h("select", { id: "state", "aria-label": t.state },
+    new Option(t.allStates, ""), views.map((view) => new Option(t.views[view], view)), h("hr"), states.map((one) => new Option(t.states[one], one)));
+  const [since, until] = ["since", "until"].map((id) => h("input", { id, type: "datetime-local" }));
+  const chips = h("div", { class: "actions" });
+  const actions = h("div", { class: "actions offers" });
   const list = h("ul", { class: "rows messages" });
   const footer = h("div");
-  const panel = messagePanel();
+  const panel = messagePanel(session);
   const element = h("div", { class: "split" },
-    h("header", { class: "heading" }, h("h1", {}, t.pages.messages), term, h("div", { class: "filters" }, Object.values(filters))),
+    h("header", { class: "heading" }, h("h1", {}, t.pages.messages), chips, actions,
+      h("div", { class: "filters" }, model, state, h("label", {}, h("span", {}, t.since), since), h("label", {}, h("span", {}, t.until), until))),
     h("section", { class: "card index" }, list, footer),
     panel.element);
   let query = {};
-  let models;
+  let models = [];
 
-  for (const [name, select] of Object.entries(filters)) {
-    select.addEventListener("change", () => {
-      location.hash = href("messages", { ...query, [name]: select.value, cursor: null, id: null });
-    });
-  }
+  const narrowed = (changes) => href("messages", { ...query, ...changes, cursor: null, id: null });
+  const onChange = (control, changes) => control.addEventListener("change", () => (location.hash = narrowed(changes(control.value))));
+  onChange(model, (value) => ({ model: value }));
+  onChange(state, (value) => (views.includes(value) ? { view: value, state: null } : { view: null, state: value }));
+  for (const input of [since, until]) onChange(input, (value) => ({ [input.id]: value && new Date(value).toJSON() }));
+  onButton(actions, { retryAll: () => retryAll(query), cancelAll: () => cancelAll(query), download: () => download(filterOf(query)), erase });
 
   function showFilters() {
     // A model may have left the config, and still have mail.
     const names = new Set([...models.map(({ name }) => name), query.model].filter(Boolean));
-    patch(filters.model, new Option(t.allModels, ""), [...names].map((name) => new Option(name, name)));
-    for (const [name, select] of Object.entries(filters)) select.value = query[name] ?? "";
-    patch(term, query.q && h("a", { class: "term", href: href("messages", { ...query, q: null, id: null }), title: t.clearSearch },
-      h("span", { class: "clip" }, query.q), icon("close")));
+    patch(model, new Option(t.allModels, ""), [...names].map((name) => new Option(name, name)));
+    [model.value, state.value] = [query.model ?? "", query.view ?? query.state ?? ""];
+    for (const input of [since, until]) {
+      if (input.value !== localTime(query[input.id])) input.value = localTime(query[input.id]);
+    }
+    patch(chips, Object.entries(terms).map(([name, label]) => query[name] && h("a", { class: "term", href: narrowed({ [name]: null }), title: t.clearSearch },
+      h("span", { class: "muted" }, label), h("span", { class: "clip" }, query[name]), icon("close"))));
+    patch(actions, offers(query, session));
   }
 
   function pager({ messages, next }) {
     const page = (cursor, label) => h("a", { class: "button", href: href("messages", { ...query, cursor, id: null }) }, label);
-    if (!messages.length && !query.cursor) return empty(t.noMessages, query.q ? t.searchHelp : t.retentionHelp);
+    if (!messages.length && !query.cursor) return empty(t.noMessages, [query.q && [t.searchHelp, " "], storeKeeps(session.service)]);
     return (query.cursor || next) && h("div", { class: "pager" }, query.cursor && page(null, t.newest), next && page(next, t.older));
   }
 
   let shown;
   function show(next, signal) {
     const search = (of) => href("messages", { ...of, id: null });
-    if (search(next) !== search(query) || !shown?.some(({ id }) => id === next.id)) shown = null;
-    query = next;
+    if (search(next) !== search(query)) { // the last search's rows must not stand under this one's filters
+      patch(list);
+      patch(footer, empty(t.searching));
+      scrollTo(0, 0);
+    }
+    if (!list.childElementCount || !shown?.some(({ id }) => id === next.id)) shown = null;
+    query = Object.fromEntries(Object.entries(next).filter(([, value]) => value));
     element.classList.toggle("open", Boolean(query.id));
     panel.show(query, signal);
-    let first = true;
-    poll(signal, 2000, async () => {
-      models ??= (await api("v1/models", { signal })).models;
-      if (first) showFilters();
-      first = false;
-      const page = await find(query, signal);
-      if (page.named) {
-        location.replace(href("messages", { id: page.named.id }));
+    showFilters();
+    poll(signal, query.q ? 15_000 : 2000, async () => {
+      if (query.find) {
+        location.replace(href("messages", await api("dashboard/meaning", { query: { text: query.find }, signal })));
         return;
       }
+      if (!models.length) {
+        ({ models } = await api("v1/models", { signal }));
+        showFilters();
+      }
+      const page = await find(query, signal);
       shown = steadyRows(list, shown, page.messages, "id");
       patch(list, shown.map((message) => row(message, query)));
       patch(footer, pager({ messages: shown, next: page.next }));

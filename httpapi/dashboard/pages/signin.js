@@ -3,10 +3,10 @@ import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { field } from "../lib/widgets.js";
 
-// signIn asks for a token until it gets an admin's, and resolves to the session.
-export function signIn() {
+// signIn asks for a token until it gets an admin's, and resolves to the session. why tells what became of the last.
+export function signIn(why) {
   const input = h("input", { id: "token", type: "password", autocomplete: "current-password", required: true });
-  const refusal = h("p", { class: "notice bad", role: "alert" });
+  const refusal = h("p", { class: "notice bad", role: "alert" }, why);
   const form = h("form", { class: "card" },
     h("img", { src: "assets/logo.svg", alt: "" }),
     h("h1", {}, t.signInTitle),
@@ -21,8 +21,10 @@ export function signIn() {
     event.preventDefault();
     const token = input.value.trim();
     try {
+      // A browser would not even send most of these.
+      if (/[^!-~]/.test(token)) throw new Error(t.oddToken);
       const session = await api("dashboard/session", { token });
-      if (!session.admin) throw new Error(session.known ? t.notAdmin : t.wrongToken);
+      if (!session.admin) throw new Error(session.known ? t.notAdmin : /^["'].*["']$/.test(token) ? t.oddToken : t.wrongToken);
       keepToken(token);
       resolve(session);
     } catch (error) {

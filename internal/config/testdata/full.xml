@@ -3,10 +3,11 @@
   <template_root>templates</template_root>
   <store>sqlite:mail.db</store>
   <retention>24h</retention>
+  <sandbox><allow>*@corp.example</allow><allow>ada@example.com</allow><redirect_to>qa@corp.example</redirect_to></sandbox>
   <http>
     <listen>:9000</listen>
     <token name="shop"><token>t1</token><model>welcome</model><model>closed</model></token>
-    <token name="ops"><token>t2</token><admin>true</admin></token>
+    <token name="ops"><token>t2</token><admin>true</admin><cancel>true</cancel></token>
   </http>
   <server name="main">
     <host>
@@ -53,6 +54,7 @@
     <server>backup</server>
     <from>商店 &lt;shop@example.com&gt;</from>
     <reply_to>help@example.com</reply_to>
+    <bcc>archive@example.com</bcc>
     <envelope_from>bounce@example.com</envelope_from>
     <header name="X-Team">shop</header>
     <header name="X-Count">007</header>

@@ -1,11 +1,12 @@
 template_root: templates
 store: sqlite:mail.db
 retention: 24h
+sandbox: {allow: ["*@corp.example", ada@example.com], redirect_to: qa@corp.example}
 http:
   listen: ":9000"
   tokens:
     - {name: shop, token: t1, models: [welcome, closed]}
-    - {name: ops, token: t2, admin: true}
+    - {name: ops, token: t2, admin: true, cancel: true}
 servers:
   - name: main
     host: smtp.example.com
@@ -45,6 +46,7 @@ models:
     server: [main, backup]
     from: 商店 <shop@example.com>
     reply_to: help@example.com
+    bcc: archive@example.com
     envelope_from: bounce@example.com
     headers:
       X-Team: shop

@@ -4,9 +4,9 @@ package measure
 
 import (
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -28,25 +28,34 @@ func Since(status *queue.Status) time.Time {
 	return status.SendAt
 }
 
-// Fold gives the one spelling under which an address is counted and found.
-func Fold(address string) string { return strings.ToLower(address) }
-
 // FloodCharges are what an entry costs against a limit for each recipient, in a fixed order.
 func FloodCharges(e *queue.Entry, limit queue.Rate) (charges []queue.Charge) {
 	if limit.Count == 0 {
 		return nil
 	}
-	for _, address := range Addresses(e.Recipients) {
-		charges = append(charges, queue.Charge{Window: "to/" + e.Model + "/" + address, Rate: limit, Cost: 1})
+	for _, bucket := range FloodBuckets(e) {
+		charges = append(charges, queue.Charge{Window: bucket, Rate: limit, Cost: 1})
 	}
 	return charges
 }
+
+// FloodBuckets names those that an entry is charged to. An archive gets every mail, and has none.
+func FloodBuckets(e *queue.Entry) []string {
+	buckets := Addresses(store.Named(&e.Status))
+	for i, address := range buckets {
+		buckets[i] = FloodBucket(e.Model, address)
+	}
+	return buckets
+}
+
+// FloodBucket names the one of a folded address.
+func FloodBucket(model, address string) string { return "to/" + model + "/" + address }
 
 // Addresses returns the recipients' addresses, folded and sorted, each once.
 func Addresses(recipients []queue.Recipient) []string {
 	addresses := make([]string, len(recipients))
 	for i, r := range recipients {
-		addresses[i] = Fold(r.Address)
+		addresses[i] = store.Fold(r.Address)
 	}
 	slices.Sort(addresses)
 	return slices.Compact(addresses)

@@ -9,35 +9,37 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// EncodeEntry returns an entry as JSON, without its mail, its revision or its
-// links to retries.
+// EncodeEntry returns an entry as JSON, without its mail and what has a column of its own.
 func EncodeEntry(e *queue.Entry) (string, error) {
-	unlinked := *e
-	unlinked.RetryOf, unlinked.RetriedAs = "", ""
-	text, err := json.Marshal(&unlinked)
+	rest := *e
+	rest.RetryOf, rest.RetriedAs, rest.Tags, rest.Metadata, rest.Dismissed = "", "", nil, nil, false
+	text, err := json.Marshal(&rest)
 	return string(text), err
 }
 
-// Columns selects an entry from the message table of either store.
-const Columns = "id, model, state, revision, coalesce(retry_of, ''), coalesce(retried_as, ''), coalesce(owner, ''), entry"
-
-// LastID sorts after every id.
-const LastID = "~"
-
-// States returns the states that a query's filter lets through.
-func States(filter queue.State) []queue.State {
-	if filter != "" {
-		return []queue.State{filter}
+// EncodeLabels returns an entry's tags and its metadata as JSON, or "" for none.
+func EncodeLabels(e *queue.Entry) (tags, metadata string) {
+	if len(e.Tags) > 0 {
+		text, _ := json.Marshal(e.Tags) // strings cannot fail
+		tags = string(text)
 	}
-	return []queue.State{queue.Queued, queue.Sending, queue.Sent, queue.Partial, queue.Failed, queue.Unknown, queue.Expired, queue.Cancelled}
+	if len(e.Metadata) > 0 {
+		text, _ := json.Marshal(e.Metadata)
+		metadata = string(text)
+	}
+	return tags, metadata
 }
+
+// Columns selects an entry from the message table of either store.
+const Columns = "id, model, state, revision, coalesce(retry_of, ''), coalesce(retried_as, ''), coalesce(owner, ''), dismissed IS NOT NULL, tags, metadata, entry"
 
 // row is an entry as it is read.
 type row struct {
 	id, model, owner, state string
 	revision                int
 	retryOf, retriedAs      string
-	text                    []byte
+	dismissed               bool
+	tags, metadata, text    []byte
 }
 
 // entry decodes the row. If it is damaged, whole is false, and the entry lacks
@@ -49,14 +51,21 @@ func (r *row) entry() (e *queue.Entry, whole bool) {
 		e = &queue.Entry{Status: queue.Status{ID: r.id, Model: r.model, State: queue.State(r.state), MaybeDuplicate: r.revision > 0}}
 		markDamaged(e, "its subject, To and Cc headers and history are lost")
 	}
-	e.Revision, e.RetryOf, e.RetriedAs = r.revision, r.retryOf, r.retriedAs
+	e.Revision, e.RetryOf, e.RetriedAs, e.Dismissed = r.revision, r.retryOf, r.retriedAs, r.dismissed
+	// The mail can go without labels that are damaged.
+	if r.tags != nil {
+		_ = json.Unmarshal(r.tags, &e.Tags)
+	}
+	if r.metadata != nil {
+		_ = json.Unmarshal(r.metadata, &e.Metadata)
+	}
 	return e, whole
 }
 
 // agrees catches valid JSON that would update another row, or could never be sent.
 func (r *row) agrees(e *queue.Entry) bool {
 	usable := func(to queue.Recipient) bool {
-		return to.Address != "" && (e.State != queue.Queued || !to.State.Final())
+		return (to.Address != "" || e.Erased) && (e.State != queue.Queued || !to.State.Final())
 	}
 	return e.ID == r.id && e.Model == r.model && string(e.State) == r.state && slices.ContainsFunc(e.Recipients, usable)
 }

@@ -3,6 +3,9 @@
 ALTER TABLE mailpool.message
     ADD COLUMN retry_of   text,
     ADD COLUMN retried_as text,
+    ADD COLUMN tags       json,
+    ADD COLUMN metadata   json,
+    ADD COLUMN dismissed  boolean, -- true or null
     ADD COLUMN owner      text, -- the command whose own message it is
     ADD COLUMN held       boolean; -- it has no job, since its owner delivers it
 CREATE INDEX ON mailpool.message (owner, model, due_at) WHERE owner IS NOT NULL AND finished_at IS NULL;
@@ -26,3 +29,62 @@ CREATE TABLE mailpool.document (
 ALTER TABLE mailpool.node
     ADD COLUMN role   text,
     ADD COLUMN models text[]; -- null for every model
+
+CREATE TABLE mailpool.tagged (
+    tag     text COLLATE "C" NOT NULL,
+    message text COLLATE "C" NOT NULL,
+    PRIMARY KEY (tag, message)
+);
+CREATE FUNCTION mailpool.index_tags() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_OP = 'DELETE' THEN
+        DELETE FROM mailpool.tagged WHERE message = old.id AND tag = ANY (ARRAY(SELECT json_array_elements_text(old.tags)));
+    ELSE
+        INSERT INTO mailpool.tagged SELECT DISTINCT json_array_elements_text(new.tags), new.id;
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER tags_come AFTER INSERT OR UPDATE OF tags ON mailpool.message FOR EACH ROW WHEN (new.tags IS NOT NULL) EXECUTE FUNCTION mailpool.index_tags();
+CREATE TRIGGER tags_go   AFTER DELETE                   ON mailpool.message FOR EACH ROW WHEN (old.tags IS NOT NULL) EXECUTE FUNCTION mailpool.index_tags();
+
+-- The few messages that an operator should look at.
+CREATE INDEX ON mailpool.message (model, finished_at)
+    WHERE state IN ('failed', 'partial', 'unknown', 'expired') AND retried_as IS NULL AND dismissed IS NULL;
+CREATE INDEX ON mailpool.message (id, model)
+    WHERE state IN ('sent', 'partial') AND strpos(entry::text, '"maybe_duplicate":true') > 0;
+
+-- Outcomes and refusals, counted. A step is ten seconds, and is named by its
+-- start in seconds since 1970. Step 0 has all the older ones, less the messages that have gone.
+-- Each session has rows of its own, so that none waits for another.
+CREATE TABLE mailpool.counter (
+    step    bigint NOT NULL,
+    model   text NOT NULL,
+    what    text NOT NULL,
+    backend integer NOT NULL,
+    count   bigint NOT NULL,
+    PRIMARY KEY (step, model, what, backend)
+) WITH (fillfactor = 20);
+INSERT INTO mailpool.counter SELECT floor(extract(epoch FROM finished_at) / 10) * 10, model, state, pg_backend_pid(), count(*)
+    FROM mailpool.message WHERE finished_at IS NOT NULL GROUP BY 1, 2, 3;
+
+CREATE OR REPLACE FUNCTION mailpool.finish() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM mailpool.tally(new.model, -1, -new.bytes);
+    INSERT INTO mailpool.counter AS t VALUES (floor(date_part('epoch', new.finished_at) / 10) * 10, new.model, new.state, pg_backend_pid(), 1)
+        ON CONFLICT (step, model, what, backend) DO UPDATE SET count = t.count + 1;
+    IF new.state IN ('sent', 'expired', 'cancelled') THEN
+        DELETE FROM mailpool.mail WHERE message = new.id;
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION mailpool.forget() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    -- An application's refused send deletes a row too, perhaps with no right to this table.
+    IF EXISTS (SELECT FROM gone WHERE finished_at IS NOT NULL) THEN
+        INSERT INTO mailpool.counter AS t SELECT 0, model, state, pg_backend_pid(), -count(*) FROM gone WHERE finished_at IS NOT NULL GROUP BY model, state
+            ON CONFLICT (step, model, what, backend) DO UPDATE SET count = t.count + excluded.count;
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER forget AFTER DELETE ON mailpool.message REFERENCING OLD TABLE AS gone FOR EACH STATEMENT EXECUTE FUNCTION mailpool.forget();

@@ -66,8 +66,32 @@ CREATE FUNCTION mailpool.finish() RETURNS trigger
     AS $$
 BEGIN
     PERFORM mailpool.tally(new.model, -1, -new.bytes);
+    INSERT INTO mailpool.counter AS t VALUES (floor(date_part('epoch', new.finished_at) / 10) * 10, new.model, new.state, pg_backend_pid(), 1)
+        ON CONFLICT (step, model, what, backend) DO UPDATE SET count = t.count + 1;
     IF new.state IN ('sent', 'expired', 'cancelled') THEN
         DELETE FROM mailpool.mail WHERE message = new.id;
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE FUNCTION mailpool.forget() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    -- An application's refused send deletes a row too, perhaps with no right to this table.
+    IF EXISTS (SELECT FROM gone WHERE finished_at IS NOT NULL) THEN
+        INSERT INTO mailpool.counter AS t SELECT 0, model, state, pg_backend_pid(), -count(*) FROM gone WHERE finished_at IS NOT NULL GROUP BY model, state
+            ON CONFLICT (step, model, what, backend) DO UPDATE SET count = t.count + excluded.count;
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE FUNCTION mailpool.index_tags() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF TG_OP = 'DELETE' THEN
+        DELETE FROM mailpool.tagged WHERE message = old.id AND tag = ANY (ARRAY(SELECT json_array_elements_text(old.tags)));
+    ELSE
+        INSERT INTO mailpool.tagged SELECT DISTINCT json_array_elements_text(new.tags), new.id;
     END IF;
     RETURN NULL;
 END $$;
@@ -152,6 +176,14 @@ CREATE TABLE mailpool.charge (
     cost integer NOT NULL,
     until timestamp with time zone NOT NULL
 );
+CREATE TABLE mailpool.counter (
+    step bigint NOT NULL,
+    model text NOT NULL,
+    what text NOT NULL,
+    backend integer NOT NULL,
+    count bigint NOT NULL
+)
+WITH (fillfactor='20');
 CREATE TABLE mailpool.document (
     name text NOT NULL,
     value bytea NOT NULL
@@ -182,6 +214,9 @@ CREATE TABLE mailpool.message (
     entry json NOT NULL,
     retry_of text,
     retried_as text,
+    tags json,
+    metadata json,
+    dismissed boolean,
     owner text,
     held boolean
 )
@@ -280,6 +315,10 @@ CREATE TABLE mailpool.seat_request (
     since timestamp with time zone NOT NULL,
     asked_at timestamp with time zone NOT NULL
 );
+CREATE TABLE mailpool.tagged (
+    tag text NOT NULL COLLATE pg_catalog."C",
+    message text NOT NULL COLLATE pg_catalog."C"
+);
 ALTER TABLE ONLY mailpool.river_job ALTER COLUMN id SET DEFAULT nextval('mailpool.river_job_id_seq'::regclass);
 ALTER TABLE ONLY mailpool.river_notification ALTER COLUMN id SET DEFAULT nextval('mailpool.river_notification_id_seq'::regclass);
 INSERT INTO mailpool.account VALUES ('messages/main/24h0m0s');
@@ -287,35 +326,41 @@ INSERT INTO mailpool.attachment VALUES ('id-queued', '28a11d2f75c7fe40f1e52f081d
 INSERT INTO mailpool.attachment VALUES ('id-sending', '28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62');
 INSERT INTO mailpool.attachment VALUES ('id-partial', '28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62');
 INSERT INTO mailpool.backlog OVERRIDING SYSTEM VALUE VALUES (1, '订单', 2, 76);
-INSERT INTO mailpool.charge VALUES ('messages/main/24h0m0s', 2, 2, '2126-12-04 06:00:26.809754+00');
+INSERT INTO mailpool.charge VALUES ('messages/main/24h0m0s', 2, 2, '2126-12-04 13:06:35.247671+00');
+INSERT INTO mailpool.counter VALUES (1796126400, '订单', 'partial', 27418, 1);
+INSERT INTO mailpool.counter VALUES (1796126400, '订单', 'sent', 27418, 1);
 INSERT INTO mailpool.file VALUES ('28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62', '\x2550444600ff');
-INSERT INTO mailpool.mail VALUES ('id-queued', '{"from":"shop@example.com","reply_to":"help@example.com","envelope_from":"bounce@example.com","headers":[{"name":"X-Team","value":"shop"}],"content_type":"text/html","text":"已发货","auto_text":true,"inline_css":true,"trace":"trace","attachments":[{"filename":"账单.pdf","content_type":"application/pdf","cid":"bill","sha256":"28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62"}]}', '\x3c703ee5b7b2e58f91e8b4a73c2f703e');
-INSERT INTO mailpool.mail VALUES ('id-sending', '{"from":"shop@example.com","reply_to":"help@example.com","envelope_from":"bounce@example.com","headers":[{"name":"X-Team","value":"shop"}],"content_type":"text/html","text":"已发货","auto_text":true,"inline_css":true,"trace":"trace","attachments":[{"filename":"账单.pdf","content_type":"application/pdf","cid":"bill","sha256":"28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62"}]}', '\x3c703ee5b7b2e58f91e8b4a73c2f703e');
-INSERT INTO mailpool.mail VALUES ('id-partial', '{"from":"shop@example.com","reply_to":"help@example.com","envelope_from":"bounce@example.com","headers":[{"name":"X-Team","value":"shop"}],"content_type":"text/html","text":"已发货","auto_text":true,"inline_css":true,"trace":"trace","attachments":[{"filename":"账单.pdf","content_type":"application/pdf","cid":"bill","sha256":"28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62"}]}', '\x3c703ee5b7b2e58f91e8b4a73c2f703e');
-INSERT INTO mailpool.message VALUES ('id-queued', '订单', 'key-queued', -42, 41, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'queued', 'AWVBVFQTJXISE7SQWCPOJ3SU4S', '2026-12-01 11:00:00+00', NULL, '{"id":"id-queued","model":"订单","state":"queued","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-queued","message_id":"\u003cqueued@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","recipients":[{"address":"Ada@example.com","state":"queued","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, NULL, false);
-INSERT INTO mailpool.message VALUES ('id-sending', '订单', 'key-sending', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'sending', 'AWVBVFQTJXISE7SQWCPOJ3SU4S', '2026-12-01 11:00:00+00', NULL, '{"id":"id-sending","model":"订单","state":"sending","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-sending","message_id":"\u003csending@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","recipients":[{"address":"Ada@example.com","state":"sending","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, NULL, false);
-INSERT INTO mailpool.message VALUES ('id-partial', '订单', 'key-partial', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'partial', 'AWVBVFQTJXISE7SQWCPOJ3SU4S', '2026-12-01 11:00:00+00', '2026-12-01 12:00:00+00', '{"id":"id-partial","model":"订单","state":"partial","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-partial","message_id":"\u003cpartial@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","finished_at":"2026-12-01T12:00:00Z","recipients":[{"address":"Ada@example.com","state":"partial","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, NULL, false);
-INSERT INTO mailpool.message VALUES ('id-sent', '订单', 'key-sent', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'sent', 'AWVBVFQTJXISE7SQWCPOJ3SU4S', '2026-12-01 11:00:00+00', '2026-12-01 12:00:00+00', '{"id":"id-sent","model":"订单","state":"sent","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-sent","message_id":"\u003csent@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","finished_at":"2026-12-01T12:00:00Z","recipients":[{"address":"Ada@example.com","state":"sent","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, NULL, false);
+INSERT INTO mailpool.mail VALUES ('id-queued', '{"from":"shop@example.com","reply_to":"help@example.com","envelope_from":"bounce@example.com","headers":[{"name":"X-Team","value":"shop"}],"content_type":"text/html","text":"已发货","auto_text":true,"inline_css":true,"own_name":true,"trace":"trace","attachments":[{"filename":"账单.pdf","content_type":"application/pdf","cid":"bill","sha256":"28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62"}]}', '\x3c703ee5b7b2e58f91e8b4a73c2f703e');
+INSERT INTO mailpool.mail VALUES ('id-sending', '{"from":"shop@example.com","reply_to":"help@example.com","envelope_from":"bounce@example.com","headers":[{"name":"X-Team","value":"shop"}],"content_type":"text/html","text":"已发货","auto_text":true,"inline_css":true,"own_name":true,"trace":"trace","attachments":[{"filename":"账单.pdf","content_type":"application/pdf","cid":"bill","sha256":"28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62"}]}', '\x3c703ee5b7b2e58f91e8b4a73c2f703e');
+INSERT INTO mailpool.mail VALUES ('id-partial', '{"from":"shop@example.com","reply_to":"help@example.com","envelope_from":"bounce@example.com","headers":[{"name":"X-Team","value":"shop"}],"content_type":"text/html","text":"已发货","auto_text":true,"inline_css":true,"own_name":true,"trace":"trace","attachments":[{"filename":"账单.pdf","content_type":"application/pdf","cid":"bill","sha256":"28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62"}]}', '\x3c703ee5b7b2e58f91e8b4a73c2f703e');
+INSERT INTO mailpool.message VALUES ('id-queued', '订单', 'key-queued', -42, 41, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'queued', '436TBL4WOEMTQG7VWUFJZTHBZF', '2026-12-01 11:00:00+00', NULL, '{"id":"id-queued","model":"订单","state":"queued","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-queued","message_id":"\u003cqueued@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","recipients":[{"address":"Ada@example.com","state":"queued","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false);
+INSERT INTO mailpool.message VALUES ('id-sending', '订单', 'key-sending', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'sending', '436TBL4WOEMTQG7VWUFJZTHBZF', '2026-12-01 11:00:00+00', NULL, '{"id":"id-sending","model":"订单","state":"sending","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-sending","message_id":"\u003csending@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","recipients":[{"address":"Ada@example.com","state":"sending","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false);
+INSERT INTO mailpool.message VALUES ('id-partial', '订单', 'key-partial', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'partial', '436TBL4WOEMTQG7VWUFJZTHBZF', '2026-12-01 11:00:00+00', '2026-12-01 12:00:00+00', '{"id":"id-partial","model":"订单","state":"partial","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-partial","message_id":"\u003cpartial@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","finished_at":"2026-12-01T12:00:00Z","recipients":[{"address":"Ada@example.com","state":"partial","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false);
+INSERT INTO mailpool.message VALUES ('id-sent', '订单', 'key-sent', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'sent', '436TBL4WOEMTQG7VWUFJZTHBZF', '2026-12-01 11:00:00+00', '2026-12-01 12:00:00+00', '{"id":"id-sent","model":"订单","state":"sent","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-sent","message_id":"\u003csent@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","finished_at":"2026-12-01T12:00:00Z","recipients":[{"address":"Ada@example.com","state":"sent","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false);
 INSERT INTO mailpool.recipient VALUES ('id-queued', 'ada@example.com');
 INSERT INTO mailpool.recipient VALUES ('id-sending', 'ada@example.com');
 INSERT INTO mailpool.recipient VALUES ('id-partial', 'ada@example.com');
 INSERT INTO mailpool.recipient VALUES ('id-sent', 'ada@example.com');
-INSERT INTO mailpool.river_job VALUES (1, 'available', 0, 32767, NULL, '2026-12-27 06:00:26.794226+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-queued"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
-INSERT INTO mailpool.river_job VALUES (2, 'available', 0, 32767, NULL, '2026-12-27 06:00:26.799247+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-queued"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
-INSERT INTO mailpool.river_job VALUES (3, 'available', 0, 32767, NULL, '2026-12-27 06:00:26.801354+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-sending"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
-INSERT INTO mailpool.river_job VALUES (4, 'available', 0, 32767, NULL, '2026-12-27 06:00:26.803662+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-partial"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
-INSERT INTO mailpool.river_job VALUES (5, 'available', 0, 32767, NULL, '2026-12-27 06:00:26.806238+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-sent"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
-INSERT INTO mailpool.river_migration VALUES ('main', 1, '2026-12-27 06:00:26.727481+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 2, '2026-12-27 06:00:26.731941+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 3, '2026-12-27 06:00:26.741631+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 4, '2026-12-27 06:00:26.743248+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 5, '2026-12-27 06:00:26.746978+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 6, '2026-12-27 06:00:26.755147+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 7, '2026-12-27 06:00:26.757449+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 8, '2026-12-27 06:00:26.762713+00');
-INSERT INTO mailpool.river_queue VALUES ('none', '2026-12-27 06:00:26.778566+00', '{}', NULL, '2026-12-27 06:00:26.778566+00');
+INSERT INTO mailpool.river_job VALUES (1, 'available', 0, 32767, NULL, '2026-12-27 13:06:35.218478+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-queued"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
+INSERT INTO mailpool.river_job VALUES (2, 'available', 0, 32767, NULL, '2026-12-27 13:06:35.226384+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-queued"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
+INSERT INTO mailpool.river_job VALUES (3, 'available', 0, 32767, NULL, '2026-12-27 13:06:35.231593+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-sending"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
+INSERT INTO mailpool.river_job VALUES (4, 'available', 0, 32767, NULL, '2026-12-27 13:06:35.235725+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-partial"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
+INSERT INTO mailpool.river_job VALUES (5, 'available', 0, 32767, NULL, '2026-12-27 13:06:35.242009+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-sent"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
+INSERT INTO mailpool.river_migration VALUES ('main', 1, '2026-12-27 13:06:35.117921+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 2, '2026-12-27 13:06:35.125355+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 3, '2026-12-27 13:06:35.1389+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 4, '2026-12-27 13:06:35.141277+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 5, '2026-12-27 13:06:35.14932+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 6, '2026-12-27 13:06:35.165126+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 7, '2026-12-27 13:06:35.168232+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 8, '2026-12-27 13:06:35.174777+00');
+INSERT INTO mailpool.river_queue VALUES ('none', '2026-12-27 13:06:35.196432+00', '{}', NULL, '2026-12-27 13:06:35.196432+00');
 INSERT INTO mailpool.schema_version VALUES (1);
 INSERT INTO mailpool.schema_version VALUES (2);
+INSERT INTO mailpool.tagged VALUES ('订单-7', 'id-queued');
+INSERT INTO mailpool.tagged VALUES ('订单-7', 'id-sending');
+INSERT INTO mailpool.tagged VALUES ('订单-7', 'id-partial');
+INSERT INTO mailpool.tagged VALUES ('订单-7', 'id-sent');
 SELECT pg_catalog.setval('mailpool.backlog_id_seq', 1, true);
 SELECT pg_catalog.setval('mailpool.river_job_id_seq', 5, true);
 SELECT pg_catalog.setval('mailpool.river_notification_id_seq', 1, false);
@@ -327,6 +372,8 @@ ALTER TABLE ONLY mailpool.backlog
     ADD CONSTRAINT backlog_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY mailpool.charge
     ADD CONSTRAINT charge_pkey PRIMARY KEY (account, total);
+ALTER TABLE ONLY mailpool.counter
+    ADD CONSTRAINT counter_pkey PRIMARY KEY (step, model, what, backend);
 ALTER TABLE ONLY mailpool.document
     ADD CONSTRAINT document_pkey PRIMARY KEY (name);
 ALTER TABLE ONLY mailpool.file
@@ -355,11 +402,15 @@ ALTER TABLE ONLY mailpool.seat
     ADD CONSTRAINT seat_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY mailpool.seat_request
     ADD CONSTRAINT seat_request_pkey PRIMARY KEY (server, node);
+ALTER TABLE ONLY mailpool.tagged
+    ADD CONSTRAINT tagged_pkey PRIMARY KEY (tag, message);
 CREATE INDEX attachment_digest_idx ON mailpool.attachment USING btree (digest);
 CREATE INDEX charge_until_idx ON mailpool.charge USING btree (until);
 CREATE INDEX message_expires_at_idx ON mailpool.message USING btree (expires_at) WHERE ((finished_at IS NULL) AND (expires_at IS NOT NULL));
 CREATE INDEX message_finished_at_idx ON mailpool.message USING btree (finished_at) WHERE (finished_at IS NOT NULL);
+CREATE INDEX message_id_model_idx ON mailpool.message USING btree (id, model) WHERE ((state = ANY (ARRAY['sent'::text, 'partial'::text])) AND (strpos((entry)::text, '"maybe_duplicate":true'::text) > 0));
 CREATE INDEX message_model_due_at_idx ON mailpool.message USING btree (model, due_at) WHERE (finished_at IS NULL);
+CREATE INDEX message_model_finished_at_idx ON mailpool.message USING btree (model, finished_at) WHERE ((state = ANY (ARRAY['failed'::text, 'partial'::text, 'unknown'::text, 'expired'::text])) AND (retried_as IS NULL) AND (dismissed IS NULL));
 CREATE INDEX message_model_idx ON mailpool.message USING btree (model) WHERE (held AND (finished_at IS NULL));
 CREATE UNIQUE INDEX message_model_key_idx ON mailpool.message USING btree (model, key) WHERE (key IS NOT NULL);
 CREATE INDEX message_model_since_idx ON mailpool.message USING btree (model, since) WHERE (finished_at IS NULL);
@@ -375,6 +426,9 @@ CREATE UNIQUE INDEX river_job_unique_idx ON mailpool.river_job USING btree (uniq
 CREATE INDEX river_notification_created_at_idx ON mailpool.river_notification USING btree (created_at);
 CREATE INDEX river_notification_topic_id_idx ON mailpool.river_notification USING btree (topic, id);
 CREATE TRIGGER finish AFTER UPDATE ON mailpool.message FOR EACH ROW WHEN (((old.finished_at IS NULL) AND (new.finished_at IS NOT NULL))) EXECUTE FUNCTION mailpool.finish();
+CREATE TRIGGER forget AFTER DELETE ON mailpool.message REFERENCING OLD TABLE AS gone FOR EACH STATEMENT EXECUTE FUNCTION mailpool.forget();
+CREATE TRIGGER tags_come AFTER INSERT OR UPDATE OF tags ON mailpool.message FOR EACH ROW WHEN ((new.tags IS NOT NULL)) EXECUTE FUNCTION mailpool.index_tags();
+CREATE TRIGGER tags_go AFTER DELETE ON mailpool.message FOR EACH ROW WHEN ((old.tags IS NOT NULL)) EXECUTE FUNCTION mailpool.index_tags();
 ALTER TABLE ONLY mailpool.attachment
     ADD CONSTRAINT attachment_digest_fkey FOREIGN KEY (digest) REFERENCES mailpool.file(digest);
 ALTER TABLE ONLY mailpool.attachment

@@ -2,6 +2,9 @@
 -- inserts into every table but message by position, so only message gains columns.
 ALTER TABLE message ADD COLUMN retry_of   TEXT;
 ALTER TABLE message ADD COLUMN retried_as TEXT;
+ALTER TABLE message ADD COLUMN tags       TEXT; -- JSON
+ALTER TABLE message ADD COLUMN metadata   TEXT; -- JSON
+ALTER TABLE message ADD COLUMN dismissed  INTEGER; -- true or null
 ALTER TABLE message ADD COLUMN node       TEXT; -- the process that wrote it last
 ALTER TABLE message ADD COLUMN owner      TEXT; -- the command whose own message it is
 CREATE INDEX message_owner ON message (owner, model, due_at) WHERE owner IS NOT NULL AND finished_at IS NULL;
@@ -54,4 +57,36 @@ CREATE TABLE seat_request (
 CREATE TRIGGER node_goes AFTER DELETE ON node BEGIN
     DELETE FROM seat WHERE node = old.id;
     DELETE FROM seat_request WHERE node = old.id;
+END;
+
+CREATE TABLE tagged (
+    tag TEXT NOT NULL,
+    id  TEXT NOT NULL,
+    PRIMARY KEY (tag, id)
+) WITHOUT ROWID;
+CREATE TRIGGER tags_go AFTER DELETE ON message WHEN json_valid(old.tags) BEGIN
+    DELETE FROM tagged WHERE id = old.id AND tag IN (SELECT value FROM json_each(old.tags));
+END;
+
+-- The few messages that an operator should look at.
+CREATE INDEX message_undelivered ON message (model, finished_at)
+    WHERE state IN ('failed', 'partial', 'unknown', 'expired') AND retried_as IS NULL AND dismissed IS NULL;
+CREATE INDEX message_duplicate ON message (id, model)
+    WHERE state IN ('sent', 'partial') AND instr(entry, '"maybe_duplicate":true') > 0;
+
+-- Outcomes and refusals, counted. A step is ten seconds, and is named by its
+-- start in seconds since 1970. Step 0 has all the older ones, less the messages that have gone.
+CREATE TABLE counter (
+    step  INTEGER NOT NULL,
+    model TEXT NOT NULL,
+    what  TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    PRIMARY KEY (step, model, what)
+) WITHOUT ROWID;
+INSERT INTO counter SELECT finished_at / 10000000 * 10, model, state, count(*) FROM message WHERE finished_at IS NOT NULL GROUP BY 1, 2, 3;
+CREATE TRIGGER outcome_comes AFTER UPDATE OF finished_at ON message WHEN new.finished_at IS NOT NULL BEGIN
+    INSERT OR FAIL INTO counter VALUES (new.finished_at / 10000000 * 10, new.model, new.state, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+END;
+CREATE TRIGGER outcome_goes AFTER DELETE ON message WHEN old.finished_at IS NOT NULL BEGIN
+    INSERT INTO counter VALUES (0, old.model, old.state, -1) ON CONFLICT DO UPDATE SET count = count - 1;
 END;

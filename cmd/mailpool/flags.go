@@ -1,0 +1,54 @@
+package main
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/iso8601"
+)
+
+// onceFlag is a flag that may not be empty or repeated. A filter that an unset
+// shell variable had emptied would otherwise match everything.
+type onceFlag[T any] struct {
+	into  *T
+	parse func(string) (T, error)
+	text  string
+}
+
+func once[T any](into *T, parse func(string) (T, error)) *onceFlag[T] {
+	return &onceFlag[T]{into: into, parse: parse}
+}
+
+func (f *onceFlag[T]) String() string { return f.text }
+func (f *onceFlag[T]) Type() string   { return "string" }
+
+func (f *onceFlag[T]) Set(text string) (err error) {
+	if strings.TrimSpace(text) == "" {
+		return errors.New("it is empty")
+	} else if f.text != "" {
+		return errors.New("it is given twice")
+	}
+	f.text = text
+	*f.into, err = f.parse(text)
+	return err
+}
+
+func asText(text string) (string, error) { return text, nil }
+
+// parseTime takes a time without a zone to be the machine's.
+func parseTime(text string) (time.Time, error) {
+	at, ok := iso8601.Parse(text, time.Local)
+	if !ok || !at.HasDate || at.IsZero() {
+		return time.Time{}, errors.New("write a date or a time, such as 2027-01-01, 2027-01-01T09:00 or 2027-01-01T09:00+08:00")
+	}
+	return at.Time, nil
+}
+
+// parsePast also takes how long ago.
+func parsePast(text string) (time.Time, error) {
+	if ago, err := time.ParseDuration(text); err == nil {
+		return time.Now().Add(-ago.Abs()), nil
+	}
+	return parseTime(text)
+}

@@ -1,0 +1,209 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/store"
+)
+
+func (a *app) queueCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "queue",
+		Short: "List, export, retry or cancel the mail in the durable store",
+		Example: `  mailpool queue list --tag order-7
+  mailpool queue retry --model order --since 2h --dry-run
+  mailpool queue cancel --model news --tag customers.csv`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(a.listCommand(), a.exportCommand(),
+		a.bulkCommand("retry", "retried", "Retry the failed and partial mail that matches, or the unknown if --state names that", (*steer.Controls).RetryAll),
+		a.bulkCommand("cancel", "cancelled", "Cancel the queued mail that matches", (*steer.Controls).CancelAll))
+	return cmd
+}
+
+// queryFlags are the filters. Those of a bulk action are the first five.
+type queryFlags struct {
+	steer.Query
+	model string
+}
+
+func (f *queryFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.Var(once(&f.model, asText), "model", "only this `MODEL`'s mail")
+	flags.Var(once(&f.State, parseState), "state", "only mail in this `STATE`")
+	flags.Var(once(&f.Tag, asText), "tag", "only mail with this `TAG`, such as a batch's name")
+	flags.Var(once(&f.Since, parsePast), "since", "only mail queued at `TIME` or later: 2027-01-01, 2027-01-01T09:00, or 2h for that long ago")
+	flags.Var(once(&f.Until, parsePast), "until", "only mail queued before `TIME`")
+}
+
+func (f *queryFlags) registerSearch(cmd *cobra.Command) {
+	f.register(cmd)
+	cmd.Flags().Var(once(&f.Key, asText), "key", "only mail with this idempotency `KEY`")
+	cmd.Flags().Var(once(&f.To, asText), "to", "only mail to this `ADDRESS`")
+	cmd.Flags().VarP(once(&f.Part, asText), "q", "q", "only mail to an address that has this `TEXT` in it")
+}
+
+func (f *queryFlags) query(ctx context.Context, c *steer.Controls) (steer.Query, error) {
+	f.Models = store.Only(f.model)
+	return f.Query, c.CheckModel(ctx, f.model)
+}
+
+func parseState(text string) (mailpool.State, error) {
+	if state := mailpool.State(strings.ToLower(text)); slices.Contains(store.States, state) {
+		return state, nil
+	}
+	return "", fmt.Errorf("use one of %s", strings.Trim(fmt.Sprint(store.States), "[]"))
+}
+
+func (a *app) listCommand() *cobra.Command {
+	var f queryFlags
+	var limit int
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the mail that matches, newest first",
+		Args:  cobra.NoArgs,
+		RunE: a.steering(func(ctx context.Context, c *steer.Controls, _ []string) error {
+			q, err := f.query(ctx, c)
+			table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+			for shown := 0; err == nil; {
+				var page []mailpool.Status
+				page, q.Cursor, err = c.List(ctx, q, min(1000, cmp.Or(max(0, limit-shown), 1000)))
+				for _, s := range page {
+					if asJSON {
+						_ = json.NewEncoder(a.stdout).Encode(s) // a closed pipe ends the process
+					} else {
+						fmt.Fprintln(table, describeListed(s))
+					}
+				}
+				if shown, err = shown+len(page), cmp.Or(err, table.Flush()); q.Cursor == "" {
+					break
+				} else if shown == limit {
+					fmt.Fprintln(a.stderr, "there is more; --limit 0 lists all")
+					break
+				}
+			}
+			return err
+		}),
+	}
+	f.registerSearch(cmd)
+	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `N` messages, or all with 0")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print each status, as a line of JSON")
+	return cmd
+}
+
+func describeListed(s mailpool.Status) string {
+	to := "(erased)"
+	if len(s.Recipients) > 0 {
+		to = cmp.Or(s.Recipients[0].Address, to)
+	}
+	if len(s.Recipients) > 1 {
+		to += fmt.Sprint(" +", len(s.Recipients)-1)
+	}
+	return strings.Join([]string{s.ID, s.QueuedAt.Local().Format(time.DateTime), s.Model, string(s.State), cmp.Or(string(s.Reason), "-"), to, s.Subject}, "\t")
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	var f queryFlags
+	var path string
+	cmd := &cobra.Command{
+		Use:   "export",
+		Short: "Write the mail that matches as CSV",
+		Args:  cobra.NoArgs,
+		RunE: a.steering(func(ctx context.Context, c *steer.Controls, _ []string) error {
+			q, err := f.query(ctx, c)
+			if err != nil {
+				return err
+			} else if path == "" {
+				_, err = c.Export(ctx, q, a.stdout)
+				return err
+			}
+			file, err := os.Create(path)
+			if err != nil {
+				return err
+			}
+			_, err = c.Export(ctx, q, file)
+			return errors.Join(err, file.Close())
+		}),
+	}
+	f.registerSearch(cmd)
+	cmd.Flags().StringVarP(&path, "output", "o", "", "write to `FILE`, in place of standard output")
+	return cmd
+}
+
+type bulkCall func(*steer.Controls, context.Context, steer.Selection, []string) (steer.Result, error)
+
+func (a *app) bulkCommand(verb, done, short string, call bulkCall) *cobra.Command {
+	var f queryFlags
+	var consent consentFlags
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   verb + " {--model | --state | --tag | --since | --until}...",
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE: a.steering(func(ctx context.Context, c *steer.Controls, _ []string) error {
+			began, sel := time.Now(), steer.Selection{Model: f.model, State: f.State, Tag: f.Tag, Since: f.Since, Until: f.Until, DryRun: true}
+			matching, err := call(c, ctx, sel, nil)
+			if err == nil {
+				err = a.ask(ctx, consent, verb, matching.Count)
+			}
+			if err != nil || consent.dryRun {
+				return err
+			}
+			if sel.DryRun = false; sel.Until.IsZero() || sel.Until.After(began) {
+				sel.Until = began
+			}
+			var total steer.Result
+			if matching.Count > 0 {
+				total, err = a.repeat(ctx, timeout, func() (steer.Result, error) { return call(c, ctx, sel, nil) })
+			}
+			fmt.Fprintln(a.stdout, done, plural(total.Count, "message"))
+			if err == nil && total.Skipped > 0 {
+				err = fmt.Errorf("%d could not be: their content or model is gone, their expires_at has passed, or per_recipient is spent", total.Skipped)
+			}
+			return err
+		}),
+	}
+	f.register(cmd)
+	consent.register(cmd)
+	cmd.Flags().DurationVar(&timeout, "timeout", 2*time.Minute, "how long to wait without progress, as for room in a full queue")
+	return cmd
+}
+
+// repeat goes on until nothing remains.
+func (a *app) repeat(ctx context.Context, timeout time.Duration, call func() (steer.Result, error)) (total steer.Result, _ error) {
+	for progress := time.Now(); ; {
+		r, err := call()
+		total = steer.Result{Count: total.Count + r.Count, Remaining: r.Remaining, Skipped: r.Skipped}
+		switch {
+		case ctx.Err() != nil:
+			return total, errInterrupted
+		case err != nil || r.Remaining == 0:
+			return total, err
+		case r.Count > 0:
+			progress = time.Now()
+			fmt.Fprintf(a.stderr, "%d done, %d to go\n", total.Count, r.Remaining)
+		case time.Since(progress) > timeout:
+			return total, fmt.Errorf("%d remain, and their queue has been full for %v: is its model paused, or is nothing delivering it?", r.Remaining, timeout)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package httpapi
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/pgtest"
+	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// overview asks until the answer will do.
+func (s *service) overview(done func(steer.Overview) bool) steer.Overview {
+	s.t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		a := s.do(adminToken, "GET /dashboard/overview", "").want(200)
+		if o := decode[steer.Overview](a); done(o) {
+			return o
+		} else if time.Now().After(deadline) {
+			s.t.Fatalf("the overview stays %s", a.body)
+		}
+	}
+}
+
+func TestOverviewIsTheSameOnEveryNode(t *testing.T) {
+	t.Parallel()
+	a := start(t, setup{store: pgtest.URL(t)})
+	for _, to := range []string{"ada@example.com", "bob@example.com", gone, "eve@example.com, " + gone} {
+		a.outcome(a.send(welcome(to)))
+	}
+	for range 5 {
+		a.do(senderToken, "POST /v1/messages", `{"model": "narrow", "to": "ada@example.com", `+later+"}")
+	}
+	a.answer("MAIL", inbox.Action{Reply: "421 4.7.0 Too many messages for secret@example.com"})
+	a.send(`{"model": "code", "to": "ada@example.com"}`)
+	a.overview(func(o steer.Overview) bool { return o.Servers[0].Health == "throttled" })
+	if body := a.do(shopAdminToken, "GET /v1/stats", "").body; strings.Contains(body, "secret") {
+		t.Errorf("an admin of some models reads %s", body)
+	}
+	a.do(adminToken, "POST /v1/models/code/pause", "").want(200)
+	a.answer(inbox.Connect, inbox.Action{Then: inbox.HangUp})
+	a.do(adminToken, "POST /v1/models/code/resume", "").want(200)
+	down := func(o steer.Overview) bool {
+		return o.Servers[0].Health == "down" && o.Models[3].Refused["queue_full"] == 3
+	}
+	a.overview(down)
+	a.do(adminToken, "POST /v1/models/code/pause", "").want(200)
+
+	b := start(t, setup{store: a.setup.store, beside: a})
+	first, second := a.overview(down), b.overview(down)
+	if m := second.Models[0]; m.Sent != 2 || m.Undelivered != 2 || m.Via != "" || len(second.Failures) != 2 || second.Models[1].Paused.By != "ops" {
+		t.Errorf("the new node shows %+v", second)
+	}
+	if diff := cmp.Diff(first, second, cmpopts.IgnoreUnexported(steer.ModelOverview{}), cmpopts.IgnoreTypes(time.Time{}, []int{}, []int64{}),
+		cmpopts.IgnoreFields(steer.ModelOverview{}, "SentLately", "LostLately"), cmpopts.IgnoreFields(steer.ServerOverview{}, "Problem")); diff != "" {
+		t.Errorf("the nodes differ:\n%s", diff)
+	}
+}
+
+func TestOverviewSaysWhenNothingGetsThrough(t *testing.T) {
+	t.Parallel()
+	for reason, c := range map[queue.Reason]struct {
+		verb   string
+		action inbox.Action
+	}{
+		"deferred": {inbox.Dot, inbox.Action{Reply: "451 4.3.0 local error"}},
+		"stalled":  {"MAIL", inbox.Action{Then: inbox.Stall}},
+	} {
+		t.Run(string(reason), func(t *testing.T) {
+			t.Parallel()
+			s := start(t, setup{})
+			s.outcome(s.send(welcome("ada@example.com")))
+			s.answer(c.verb, c.action)
+			s.send(welcome("bob@example.com"))
+			if hold := s.overview(func(o steer.Overview) bool { return o.Models[0].Hold != nil }).Models[0].Hold; !hold.Stopped || hold.Reason != reason {
+				t.Errorf("the hold is %+v", hold)
+			}
+		})
+	}
+}
+
+func TestOneFullMailboxIsNoOutage(t *testing.T) {
+	s := start(t, setup{})
+	s.answer("RCPT", inbox.Action{Reply: "452 4.2.2 mailbox full"})
+	s.send(welcome("full@example.com"))
+	s.overview(func(o steer.Overview) bool { return o.Models[0].Hold != nil })
+	s.answer("", inbox.Action{})
+	s.outcome(s.send(welcome("ada@example.com")))
+	if m := s.overview(func(steer.Overview) bool { return true }).Models[0]; m.Hold != nil {
+		t.Errorf("%+v, held by %+v", m, m.Hold)
+	}
+}
+
+func TestSessionSaysThatTheDatabaseIsAway(t *testing.T) {
+	t.Parallel()
+	database := pgtest.Start(t)
+	s := start(t, setup{store: database.URL(t)})
+	for _, away := range []bool{false, true} {
+		if got := decode[session](s.do(adminToken, "GET /dashboard/session", "").want(200)).Service; got.StoreAway != away || !got.Durable {
+			t.Errorf("away: %v, but %+v", away, got)
+		}
+		database.Down()
+	}
+}

@@ -1,0 +1,53 @@
+package address
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/net/idna"
+	"golang.org/x/text/unicode/norm"
+)
+
+// Pick returns the address, or the part of one, that a person means by a pasted
+// text such as "mailto:ada@example.com" or "小王（ada@example.com）". Its domain is in punycode.
+func Pick(text string) string {
+	visible := strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Cf, unicode.Variation_Selector) {
+			return -1
+		}
+		return r
+	}, norm.NFKC.String(text))
+	words := strings.FieldsFunc(visible, func(r rune) bool {
+		return unicode.IsSpace(r) || strings.ContainsRune(`<>()[]",;:`, r) || r > unicode.MaxASCII && unicode.IsPunct(r)
+	})
+	for _, word := range slices.Backward(words) {
+		if local, domain, ok := strings.Cut(word, "@"); ok {
+			domain, _, _ = strings.Cut(domain, "?")
+			return strings.TrimLeft(local, "'") + "@" + punycode(strings.TrimRight(domain, ".!'"))
+		}
+	}
+	if visible = strings.TrimSpace(visible); strings.Contains(visible, ".") {
+		return punycode(visible)
+	}
+	return visible
+}
+
+func punycode(domain string) string {
+	if ascii, err := idna.Lookup.ToASCII(domain); err == nil {
+		return ascii
+	}
+	return domain
+}
+
+var quoted = regexp.MustCompile(`(?:"[^"]*"|[^\s<>()\[\],;:"]+)@[^\s<>(),;:"]+`)
+
+// Redact hides the addresses in a text, such as a server's reply, that people
+// with no right to that mail will read.
+func Redact(text string) string {
+	if !strings.Contains(text, "@") {
+		return text
+	}
+	return quoted.ReplaceAllLiteralString(text, "…@…")
+}

@@ -1,0 +1,36 @@
+// Package spreadsheet writes CSV that is safe to open in one.
+package spreadsheet
+
+import (
+	"encoding/csv"
+	"io"
+	"strings"
+	"unicode"
+)
+
+// BOM starts a file, or Excel would read it in the system's own encoding.
+const BOM = "\uFEFF"
+
+// Writer writes rows whose cells stay text.
+type Writer struct{ csv *csv.Writer }
+
+// NewWriter returns a writer that buffers until Flush.
+func NewWriter(w io.Writer) Writer { return Writer{csv.NewWriter(w)} }
+
+// Row puts an apostrophe before each cell that would be taken for a formula.
+func (w Writer) Row(cells ...string) {
+	for i, cell := range cells {
+		if strings.IndexAny(strings.TrimLeftFunc(cell, isBlank), "=+-@＝＋－＠") == 0 || strings.IndexAny(cell, "\t\r\n") == 0 {
+			cells[i] = "'" + cell
+		}
+	}
+	_ = w.csv.Write(cells) // Flush returns it
+}
+
+func isBlank(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }
+
+// Flush returns the first error in writing.
+func (w Writer) Flush() error {
+	w.csv.Flush()
+	return w.csv.Error()
+}

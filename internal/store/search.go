@@ -1,0 +1,199 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mailpool/mailpool/queue"
+)
+
+// Search finds messages by more than a [queue.Query]. A store that has it keeps
+// Tags and Metadata apart from the rest of a status, and Update leaves them alone.
+type Search interface {
+	// Scan looks at no more than the newest n ids that one term's index has between
+	// f's bounds, and returns those that match all of f.
+	Scan(ctx context.Context, f Filter, index Term, n int) (Stretch, error)
+	// Entries returns those of the ids that are stored, newest first.
+	Entries(ctx context.Context, ids []string) ([]*queue.Entry, error)
+}
+
+// Stretch is the part of a search that one Scan covers.
+type Stretch struct {
+	IDs []string // in any order
+	// Last is the oldest id that was looked at, or "" if the search is over.
+	Last string
+}
+
+// Filter selects messages. An empty field matches all.
+type Filter struct {
+	Models   []string
+	States   []queue.State
+	Tag, Key string
+	// To is a recipient's address and Part some of one, both in lower case.
+	To, Part string
+	// Duplicates matches mail that has reached someone, perhaps twice.
+	Duplicates bool
+	// Undecided matches mail that has been neither retried nor dismissed.
+	Undecided bool
+	// From and Before bound the ids. From is within the range.
+	From, Before string
+}
+
+// States are all that a message can be in.
+var States = []queue.State{queue.Queued, queue.Sending, queue.Sent, queue.Partial, queue.Failed, queue.Unknown, queue.Expired, queue.Cancelled}
+
+// Term is one of a filter's conditions.
+type Term int
+
+// A store has an index, in the order of ids, for each term up to ByID.
+const (
+	ByKey Term = iota
+	ByAddress
+	ByDuplicates
+	ByTag
+	ByState // and model
+	ByID
+	ByPart
+	ByUndecided
+)
+
+// Terms returns f's conditions besides its bounds, the likeliest to be rare first.
+func (f *Filter) Terms() (terms []Term) {
+	for term, set := range [...]bool{
+		ByKey: f.Key != "", ByAddress: f.To != "", ByDuplicates: f.Duplicates, ByTag: f.Tag != "",
+		ByState: len(f.Models)+len(f.States) > 0, ByPart: f.Part != "", ByUndecided: f.Undecided,
+	} {
+		if set {
+			terms = append(terms, Term(term))
+		}
+	}
+	return terms
+}
+
+// Matches is what a filter means.
+func (f *Filter) Matches(s *queue.Status) bool {
+	hasAddress := func(match func(address, wanted string) bool, wanted string) bool {
+		return wanted == "" || slices.ContainsFunc(s.Recipients, func(r queue.Recipient) bool { return match(Fold(r.Address), wanted) })
+	}
+	return s.ID >= f.From && (f.Before == "" || s.ID < f.Before) &&
+		(len(f.Models) == 0 || slices.Contains(f.Models, s.Model)) &&
+		(len(f.States) == 0 || slices.Contains(f.States, s.State)) &&
+		(f.Tag == "" || slices.Contains(s.Tags, f.Tag)) &&
+		(f.Key == "" || s.Key == f.Key) &&
+		(!f.Duplicates || s.MaybeDuplicate && (s.State == queue.Sent || s.State == queue.Partial)) &&
+		(!f.Undecided || s.RetriedAs == "" && !s.Dismissed) &&
+		hasAddress(func(address, to string) bool { return address == to }, f.To) &&
+		hasAddress(strings.Contains, f.Part)
+}
+
+// Fold gives the one spelling under which an address is counted and found.
+func Fold(address string) string { return strings.ToLower(address) }
+
+// longestScan keeps any one statement short.
+const longestScan = 4096
+
+// Walk yields a search from the newest message on, in stretches that grow from
+// first ids. The terms' indexes take turns, each going on from where the last
+// stopped. So a search costs about as much as its rarest term, whichever that is.
+func Walk(ctx context.Context, s Search, f Filter, first int) iter.Seq2[Stretch, error] {
+	indexes := slices.DeleteFunc(f.Terms(), func(t Term) bool { return t > ByID })
+	if len(indexes) == 0 {
+		indexes = []Term{ByID}
+	}
+	return func(yield func(Stretch, error) bool) {
+		for n := first; ; n *= 2 {
+			n = min(n, longestScan)
+			for _, index := range indexes {
+				stretch, err := s.Scan(ctx, f, index, n)
+				slices.Sort(stretch.IDs)
+				if !yield(stretch, err) || err != nil || stretch.Last == "" {
+					return
+				}
+				f.Before = stretch.Last
+			}
+		}
+	}
+}
+
+// List returns up to limit entries that match, newest first. If deadline is set
+// and passes first, stopped is the Before with which to go on.
+func List(ctx context.Context, s Search, f Filter, limit int, deadline time.Time) (found []*queue.Entry, stopped string, _ error) {
+	for stretch, err := range Walk(ctx, s, f, limit) {
+		for ids := stretch.IDs; err == nil && len(ids) > 0 && len(found) < limit; {
+			var entries []*queue.Entry
+			newest := max(0, len(ids)-(limit-len(found)))
+			entries, err = Matching(ctx, s, f, ids[newest:])
+			found, ids = append(found, entries...), ids[:newest]
+		}
+		if err != nil || len(found) == limit {
+			return found, "", err
+		} else if !deadline.IsZero() && time.Now().After(deadline) {
+			return found, stretch.Last, nil
+		}
+	}
+	return found, "", nil
+}
+
+// Matching returns the entries of a scan's ids, but for those that have changed since and no longer match.
+func Matching(ctx context.Context, s Search, f Filter, ids []string) ([]*queue.Entry, error) {
+	entries, err := s.Entries(ctx, ids)
+	return slices.DeleteFunc(entries, func(e *queue.Entry) bool { return !f.Matches(&e.Status) }), err
+}
+
+// Find is [queue.Store.Find].
+func Find(ctx context.Context, s Search, q queue.Query) ([]*queue.Entry, error) {
+	f := Filter{Models: Only(q.Model), States: Only(q.State), To: Fold(q.To), Before: q.Before}
+	if q.ID != "" {
+		return Matching(ctx, s, f, []string{q.ID})
+	}
+	found, _, err := List(ctx, s, f, q.Limit, time.Time{})
+	return found, err
+}
+
+// Only returns a filter's list for one value, or for any if that is empty.
+func Only[T ~string](value T) []T {
+	if value == "" {
+		return nil
+	}
+	return []T{value}
+}
+
+// Searcher returns the store's Search or, for one search, a stand-in that reads
+// through all that Find can narrow it to.
+func (s Store) Searcher() Search { return cmp.Or[Search](s.Search, &sieve{store: s.Store}) }
+
+type sieve struct {
+	store   queue.Store
+	scanned []*queue.Entry // by the last Scan
+}
+
+func (s *sieve) Scan(ctx context.Context, f Filter, _ Term, n int) (stretch Stretch, err error) {
+	q := queue.Query{To: f.To, Before: f.Before, Limit: n}
+	if len(f.Models) == 1 {
+		q.Model = f.Models[0]
+	}
+	if len(f.States) == 1 {
+		q.State = f.States[0]
+	}
+	s.scanned, err = s.store.Find(ctx, q)
+	for _, e := range s.scanned {
+		if f.Matches(&e.Status) {
+			stretch.IDs = append(stretch.IDs, e.ID)
+		}
+	}
+	if len(s.scanned) == n && s.scanned[n-1].ID > f.From {
+		stretch.Last = s.scanned[n-1].ID
+	}
+	return stretch, err
+}
+
+func (s *sieve) Entries(_ context.Context, ids []string) ([]*queue.Entry, error) {
+	return slices.DeleteFunc(slices.Clone(s.scanned), func(e *queue.Entry) bool {
+		_, wanted := slices.BinarySearch(ids, e.ID)
+		return !wanted
+	}), nil
+}

@@ -1,0 +1,80 @@
+package queuetest
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
+)
+
+var counterChecks = []check{
+	{"Tallies", tallies},
+	{"Undelivered", undelivered},
+}
+
+func (s *subject) figures() store.Figures {
+	s.Helper()
+	f, err := s.store.Counter.Figures(s.Context())
+	s.must(err)
+	return f
+}
+
+// tallied has no Count in its keys, and no zero in its values.
+func (s *subject) tallied() map[store.Tally]int {
+	counts := map[store.Tally]int{}
+	for _, t := range s.figures().Tallies {
+		key := store.Tally{Model: t.Model, What: t.What, Step: t.Step}
+		if counts[key] += t.Count; counts[key] == 0 {
+			delete(counts, key)
+		}
+	}
+	return counts
+}
+
+func (s *subject) finishAt(at time.Time, state queue.State, edits ...func(*queue.Entry)) *queue.Entry {
+	e := s.add(edits...)
+	e.FinishedAt = at
+	return s.move(e, state)
+}
+
+func tallies(s *subject) {
+	at := now()
+	step := store.StepOf(at)
+	for _, ago := range []time.Duration{0, 0, time.Hour, 3 * time.Hour} {
+		s.finishAt(at.Add(-ago), queue.Sent)
+	}
+	s.finishAt(at, queue.Failed, inOtherModel)
+	s.add()
+	refusal := store.Tally{Model: model, What: "queue_full", Step: step, Count: 3}
+	s.must(s.store.Counter.AddTallies(s.Context(), []store.Tally{refusal, refusal}))
+	if s.store.Durable != nil {
+		s = s.reopen()
+	}
+	s.sweep(2 * time.Hour)
+	s.same("the tallies", s.tallied(), map[store.Tally]int{
+		{Model: model, What: "sent", Step: step}: 2, {Model: model, What: "sent"}: 1,
+		{Model: otherModel, What: "failed", Step: step}: 1, {Model: model, What: "queue_full", Step: step}: 6,
+	})
+}
+
+func undelivered(s *subject) {
+	doubted := func(e *queue.Entry) { e.MaybeDuplicate = true }
+	latest := []*queue.Entry{s.finishAt(now(), queue.Partial, inOtherModel, doubted)}
+	for i := range store.LatestUndelivered + 2 { // the first to be queued is the last to end
+		if e := s.finishAt(now().Add(-time.Duration(i)*time.Minute), store.Undelivered[i%len(store.Undelivered)]); i < store.LatestUndelivered {
+			latest = append(latest, e)
+		}
+	}
+	s.finishAt(now(), queue.Sent, doubted)
+	s.finishAt(now(), queue.Sent, func(e *queue.Entry) { e.Subject = `"maybe_duplicate":true` })
+	s.finishAt(now(), queue.Cancelled, doubted)
+	s.must(s.store.Editor.Dismiss(s.Context(), s.finishAt(now(), queue.Unknown).ID))
+	_, err := s.tryRetry(s.finishAt(now(), queue.Failed), queue.Limits{})
+	s.must(err)
+
+	f := s.figures()
+	s.same("the undelivered", f.Undelivered, map[string]int{model: store.LatestUndelivered + 2, otherModel: 1})
+	s.same("the duplicates", f.Duplicates, map[string]int{model: 1, otherModel: 1})
+	s.same("the latest", slices.Sorted(slices.Values(f.Latest)), sortedIDs(latest...))
+}

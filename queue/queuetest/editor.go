@@ -1,0 +1,69 @@
+package queuetest
+
+import (
+	"time"
+
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
+)
+
+var editorChecks = []check{
+	{"Dismiss", dismiss},
+	{"EraseAddress", eraseAddress},
+	{"Withdraw", withdraw},
+}
+
+var oncePerHour = queue.Limits{PerRecipient: queue.Rate{Count: 1, Per: time.Hour}}
+
+func dismiss(s *subject) {
+	failed, waiting := s.move(s.add(), queue.Failed), s.add()
+	for _, id := range []string{failed.ID, waiting.ID, "none"} {
+		s.must(s.store.Editor.Dismiss(s.Context(), id))
+	}
+	failed.Dismissed = true
+	s.holds(failed)
+	s.holds(waiting)
+}
+
+func eraseAddress(s *subject) {
+	e := s.move(s.addWithin(oncePerHour, labelled, keyed("k", 7), attaching("%PDF"), to("Ada@example.com", "bob@example.com")), queue.Failed)
+	outdated, waiting := withoutMail(e), s.add(to("eve@example.com"))
+	outdated.Revision--
+	e.Erased, e.Subject, e.To, e.Recipients[0].Address = true, "", "", ""
+	stale, err := s.store.Editor.Erase(s.Context(), "ada@example.com", outdated, waiting, withoutMail(e))
+	s.must(err)
+	s.same("the stale entries", sortedIDs(stale...), sortedIDs(outdated, waiting))
+	s.holds(waiting)
+
+	e.Mail, e.Metadata, e.Dismissed = nil, nil, true
+	s.holds(s.withRevision(e))
+	s.searches(store.Filter{Part: "ada"}, 10)
+	s.searches(store.Filter{To: "bob@example.com", Tag: "订单-7"}, 10, e)
+	id, err := s.tryAdd(newEntry(keyed("k", 7)), queue.Limits{})
+	s.must(err)
+	s.same("the id under its key", id, e.ID)
+	s.addWithin(oncePerHour) // the address is no longer counted
+}
+
+func withdraw(s *subject) {
+	claimed := s.addWithin(oncePerHour, tagged("batch"), keyed("k", 1), attaching("%PDF"))
+	held := s.claim()
+	waiting, sending, changed := s.add(tagged("batch"), dueIn(time.Hour)), s.move(s.add(dueIn(time.Hour)), queue.Sending), s.add(dueIn(time.Hour))
+	outdated := withoutMail(changed)
+	s.move(changed, queue.Queued)
+
+	stale, err := s.store.Editor.Withdraw(s.Context(), withoutMail(claimed), waiting, sending, outdated)
+	s.must(err)
+	s.same("the stale entries", sortedIDs(stale...), sortedIDs(sending, outdated))
+	s.finds(queue.Query{}, changed, sending)
+	s.same("the backlog", []int{s.count()[model].Queued, s.count()[model].Sending}, []int{1, 1})
+	held.State = queue.Sending
+	s.same("the update by its holder", ids(s.update(held)), []string{held.ID})
+
+	limits := queue.Limits{Entries: 3}
+	if s.store.Durable != nil {
+		limits.PerRecipient = oncePerHour.PerRecipient
+	}
+	again := s.addWithin(limits, keyed("k", 2))
+	s.same("the next claim", s.claim().ID, again.ID)
+}

@@ -1,0 +1,74 @@
+package mailpool
+
+import (
+	"context"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/steer"
+)
+
+// Pause has a model accept mail and send none, until [Mailer.Resume]. Only what
+// is already on the wire still goes out, and expiry goes on. On a durable store
+// it holds within two seconds for every process, and after a restart.
+func (m *Mailer) Pause(ctx context.Context, model string) error {
+	return steer.Of(m).Pause(ctx, model, "")
+}
+
+// Resume undoes [Mailer.Pause]. To do either twice is no error.
+func (m *Mailer) Resume(ctx context.Context, model string) error {
+	return steer.Of(m).Resume(ctx, model)
+}
+
+// Wake ends a server's back-off, in every process that shares the store, so
+// that it is tried again at once. A message that was deferred keeps its own wait.
+func (m *Mailer) Wake(ctx context.Context, server string) error { return steer.Of(m).Wake(ctx, server) }
+
+// Filter selects the messages of a bulk call. At least one of its first five
+// fields must be set, or the call fails with [ErrInvalidFilter].
+type Filter struct {
+	Model string
+	State State
+	Tag   string
+	// Since and Until bound QueuedAt. Since is within the range, and Until is not.
+	Since, Until time.Time
+	// DryRun only counts.
+	DryRun bool
+}
+
+// BulkResult is what a bulk call did, even if it then failed.
+type BulkResult struct {
+	// Count is how many were retried or cancelled or, in a dry run, how many match.
+	Count int `json:"count"`
+	// Remaining is how many the call did not get to. Repeat it, with Until no
+	// later than the first call, until this is 0.
+	Remaining int `json:"remaining"`
+	// Skipped is how many cannot be retried now: their content or model is
+	// gone, their own ExpiresAt has passed, or per_recipient is spent.
+	Skipped int `json:"skipped,omitempty"`
+}
+
+// RetryAll retries the failed and partial messages that match, oldest first, or
+// the unknown ones if State names that. It passes over what has been retried or
+// dismissed, so to call it twice sends nothing twice. It stops at a full
+// queue, or after 20 seconds.
+func (m *Mailer) RetryAll(ctx context.Context, f Filter) (BulkResult, error) {
+	result, err := steer.Of(m).RetryAll(ctx, steer.Selection(f), nil)
+	return BulkResult(result), err
+}
+
+// CancelAll cancels the queued messages that match, oldest first. It stops after 20 seconds.
+func (m *Mailer) CancelAll(ctx context.Context, f Filter) (BulkResult, error) {
+	result, err := steer.Of(m).CancelAll(ctx, steer.Selection(f), nil)
+	return BulkResult(result), err
+}
+
+// Erase cancels the mail that waits for an address, in any letter case. Of every
+// message to it, it drops the content, and blanks that address, the subject,
+// the replies and the metadata. It returns how many messages that was, and
+// waits for any that is being sent.
+//
+// The id, key, tags and state stay, so that a repeated send mails nobody.
+// docs/steering.md in the repository lists what else it cannot reach.
+func (m *Mailer) Erase(ctx context.Context, address string) (count int, err error) {
+	return steer.Of(m).Erase(ctx, address, false)
+}
