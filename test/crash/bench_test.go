@@ -20,8 +20,10 @@ import (
 
 var backlog = flag.Int("backlog", 1_000_000, "the larger backlog of BenchmarkBacklog")
 
+var quiet = slog.New(slog.DiscardHandler)
+
 func open(b *testing.B, config string) *mailpool.Mailer {
-	return must(mailpool.Open(config, mailpool.WithLogger(slog.New(slog.DiscardHandler))))
+	return must(mailpool.Open(config, mailpool.WithLogger(quiet)))
 }
 
 // enqueue sends n mails of 1 KB from 64 callers.
@@ -138,10 +140,11 @@ func drain(b *testing.B, mails int) drained {
 	return d
 }
 
-// peakMB is the most resident memory that the process has had.
+// peakMB is the most resident memory that the process has had, or 0 once it has ended.
 func (s *service) peakMB() float64 {
-	_, rest, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid)))), "VmHWM:")
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
 	var kibibytes float64
-	must(fmt.Sscan(rest, &kibibytes))
+	_, _ = fmt.Sscan(rest, &kibibytes)
 	return kibibytes * 1024 / 1e6
 }

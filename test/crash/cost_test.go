@@ -209,24 +209,3 @@ func BenchmarkCostOfOneRecipientAtATime(b *testing.B) {
 		return s, func() { s.awaitSent(s.sendJSON(fmt.Sprintf(`"bcc": %q`, strings.Join(addresses(recipients-1), ",")))) }
 	}, "memory", "sqlite", "postgres")
 }
-
-func BenchmarkCostOfSearches(b *testing.B) {
-	atTwoSizes(b, 20_000, func(b *testing.B, store string, outcomes int) (*service, func()) {
-		config := writeConfig(b, store, startSink(b), "rare", "news, queue: 0, workers: 32")
-		m := open(b, config)
-		must(m.SendFixed(b.Context(), "rare", address(0)))
-		enqueue(b, m, outcomes, func(int) string { return "ops@example.com" })
-		must(0, m.Flush(b.Context()))
-		must(0, m.Close(b.Context()))
-		s := serve(b, config)
-		return s, func() {
-			for _, query := range []string{"model=rare", "to=ops@example.com"} {
-				start := time.Now()
-				for range 100 {
-					s.request("GET", "/v1/messages?"+query, "", http.StatusOK)
-				}
-				b.ReportMetric(time.Since(start).Seconds()*10, "ms/"+query)
-			}
-		}
-	}, "sqlite", "postgres")
-}

@@ -183,14 +183,14 @@ export default {
 
   // Bulk actions
   retryAll: {
-    button: "Send these again…", action: "Send again", states: "Failed and partly sent",
+    button: "Retry the failed…", action: "Send again", states: "Failed and partly sent",
     question: (n) => `Send ${messages(n)} again?`,
     effect: "Each is queued anew, for the recipients who were not reached. What was already sent again, or left as it is, is passed over.",
     none: "Nothing here can be sent again. Expired mail has no content left, and unknown mail must be chosen by its state.",
     done: (n) => `Queued ${messages(n)} anew.`,
   },
   cancelAll: {
-    button: "Cancel these…", action: "Cancel them", states: "Queued",
+    button: "Cancel the queued…", action: "Cancel them", states: "Queued",
     question: (n) => `Cancel ${messages(n)}?`,
     effect: "They will not be sent, and their content is erased. This cannot be undone.",
     none: "Nothing here is queued.",

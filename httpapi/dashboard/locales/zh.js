@@ -202,14 +202,14 @@ export default {
 
   // Bulk actions
   retryAll: {
-    button: "全部重发…", action: "重新发送", states: "失败、部分发送",
+    button: "重发失败的…", action: "重新发送", states: "失败、部分发送",
     question: (n) => `重新发送 ${messages(n)}？`,
     effect: "每封都会重新入队，只发给尚未送达的收件人。已重发或不再处理的邮件会被跳过。",
     none: "这里没有可以重发的邮件。过期邮件的内容已删除；结果未知的邮件需要先按状态筛选。",
     done: (n) => `${messages(n)}已重新入队。`,
   },
   cancelAll: {
-    button: "全部取消…", action: "全部取消", states: "排队中",
+    button: "取消排队的…", action: "全部取消", states: "排队中",
     question: (n) => `取消发送 ${messages(n)}？`,
     effect: "这些邮件不会发出，内容将被删除，且无法恢复。",
     none: "这里没有排队中的邮件。",

@@ -15,7 +15,7 @@ const isUnwell = (server) => server.health !== "ok";
 function modelConcerns(model, { servers, now }, session) {
   const { name, hold } = model;
   const mail = (view, label) => h("a", { class: "button", href: href("messages", { model: name, view }) }, label);
-  const waiting = model.waiting > 0 && mail("waiting", t.seeWaiting);
+  const waiting = () => model.waiting > 0 && mail("waiting", t.seeWaiting);
   const passed = model.servers.slice(0, model.via ? model.servers.indexOf(model.via) : undefined).map((one) => servers.find((s) => s.name === one)).filter(Boolean);
   const because = t.list(passed.map((server) => t.serverConcern[isUnwell(server) ? server.health : "account_refused"](server.name)));
   const wakes = session.full && passed.map((server) => button("wake", server.name, t.tryNow(server.name)));
@@ -23,20 +23,20 @@ function modelConcerns(model, { servers, now }, session) {
 
   const found = [];
   if (model.orphaned) {
-    if (waiting) found.push(concern("stopped", t.orphanConcern(name), waiting));
+    if (model.waiting) found.push(concern("stopped", t.orphanConcern(name), waiting()));
   } else if (model.paused) {
-    found.push(concern("paused", t.pausedConcern(name, moment(model.paused.at), model.paused.by, number(model.waiting)), [button("resume", name, t.resume), waiting]));
+    found.push(concern("paused", t.pausedConcern(name, moment(model.paused.at), model.paused.by, number(model.waiting)), [button("resume", name, t.resume), waiting()]));
   } else if (!model.via) {
-    found.push(concern("stopped", t.blockedConcern(name, because), [wakes, waiting]));
+    found.push(concern("stopped", t.blockedConcern(name, because), [wakes, waiting()]));
   } else if (hold) {
     const words = hold.stopped ? t.stoppedConcern : t.lateConcern;
-    found.push(concern(hold.stopped ? "stopped" : "late", words(name, duration(age(model, Date.parse(now))), t.reasons[hold.reason]), waiting, hold.example && lastRefusal(hold.example)));
+    found.push(concern(hold.stopped ? "stopped" : "late", words(name, duration(age(model, Date.parse(now))), t.reasons[hold.reason]), waiting(), hold.example && lastRefusal(hold.example)));
   }
   if (model.via && passed.length && !model.paused) found.push(concern("note", t.failoverConcern(name, model.via, because), wakes));
   if (model.undelivered && model.lost_lately > model.sent_lately) {
     found.push(concern(model.sent_lately ? "late" : "stopped", t.failingConcern(name, number(model.lost_lately)), mail("undelivered", t.seeUndelivered)));
   }
-  if (model.capacity > 0 && model.waiting >= model.capacity) found.push(concern("refused", t.fullConcern(name), waiting));
+  if (model.capacity > 0 && model.waiting >= model.capacity) found.push(concern("refused", t.fullConcern(name), waiting()));
   for (const [cause, count] of Object.entries(model.refused)) found.push(concern("refused", t.refusedConcern(name, number(count), t.causes[cause])));
   return found.map((one) => ({ ...one, name }));
 }

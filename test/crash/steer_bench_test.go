@@ -1,0 +1,182 @@
+package crash
+
+import (
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/intake"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// BenchmarkSteering has two services work on 100,000 mails, which commands pause, cancel and retry.
+func BenchmarkSteering(b *testing.B) {
+	const mails = 100_000
+	for kind, newStore := range durableStores {
+		b.Run(kind, func(b *testing.B) {
+			var refusing atomic.Bool
+			var lastOffer atomic.Pointer[time.Time]
+			in := startInbox(b, inbox.Options{Keep: -1, Hook: func(step inbox.Step) (a inbox.Action) {
+				if step.Verb == "RCPT" && strings.HasPrefix(step.Arg, "user") {
+					if lastOffer.Store(new(time.Now())); refusing.Load() {
+						a.Reply = "550 5.1.1 no such user"
+					}
+				}
+				return a
+			}})
+			config := writeConfig(b, newStore(b), in, "news, queue: 0, workers: 16", "code, priority: 1")
+			s, m := serve(b, config), must(mailpool.Open(config, mailpool.EnqueueOnly(), mailpool.WithLogger(quiet)))
+			defer m.Close(b.Context())
+			serve(b, config)
+			fill := func() {
+				must(0, m.Pause(b.Context(), "news"))
+				enqueue(b, m, mails, address)
+				must(0, m.Resume(b.Context(), "news"))
+			}
+
+			fill()
+			must(in.Wait(b.Context(), 1000))
+			must(0, m.Pause(b.Context(), "news"))
+			paused := time.Now()
+			time.Sleep(5 * time.Second)
+			b.ReportMetric(lastOffer.Load().Sub(paused).Seconds(), "pause-s")
+
+			s.measureBulk(b, "cancel", config)
+			must(0, m.Resume(b.Context(), "news"))
+			began := time.Now()
+			s.awaitSent(s.send(message{Model: "news", To: "next@example.com"}))
+			b.ReportMetric(time.Since(began).Seconds(), "next-mail-s")
+
+			refusing.Store(true)
+			fill()
+			must(0, m.Flush(b.Context()))
+			refusing.Store(false)
+			before := in.Count()
+			codes := s.measureBulk(b, "retry", config)
+			if must(0, m.Flush(b.Context())); in.Count()-before-codes != mails {
+				b.Errorf("%d retries arrived", in.Count()-before-codes)
+			}
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+// measureBulk runs a command, and meanwhile sends login codes, which it counts.
+func (s *service) measureBulk(b *testing.B, verb, config string) (codes int) {
+	command := &service{cmd: exec.Command(built(b), "queue", verb, "--model", "news", "-c", config)}
+	began := time.Now()
+	must(0, command.cmd.Start())
+	var slowest time.Duration
+	var peakMB float64
+	var ended atomic.Bool
+	var sending sync.WaitGroup
+	sending.Go(func() {
+		for ; !ended.Load(); time.Sleep(100 * time.Millisecond) {
+			asked := time.Now()
+			peakMB = max(peakMB, command.peakMB())
+			s.awaitSent(s.send(message{Model: "code", To: "login@example.com"}))
+			slowest, codes = max(slowest, time.Since(asked)), codes+1
+		}
+	})
+	must(0, command.cmd.Wait())
+	b.ReportMetric(time.Since(began).Seconds(), verb+"-s")
+	ended.Store(true)
+	sending.Wait()
+	b.ReportMetric(peakMB, verb+"-MB")
+	b.ReportMetric(slowest.Seconds(), verb+"-slowest-code-s")
+	return codes
+}
+
+// BenchmarkSearches times the first page of each search, among 100,000 outcomes and among a million.
+func BenchmarkSearches(b *testing.B) {
+	const size = 100_000
+	start := time.Now().Add(-time.Hour).UTC()
+	searches := []string{
+		"", "model=rare", "state=failed", "to=user7@example.com", "to=ops@example.com", "tag=order-7", "tag=batch", "key=k7",
+		"tag=batch&state=failed", "tag=batch&model=rare", "to=ops@example.com&state=failed", "view=undelivered",
+		"since=" + start.Add(time.Second).Format(time.RFC3339), "until=" + start.Add(10*time.Second).Format(time.RFC3339), "q=ops", "q=nobody", "overview",
+	}
+	for kind, newStore := range durableStores {
+		b.Run(kind, func(b *testing.B) {
+			var services []*service
+			for _, outcomes := range []int{size, 10 * size} {
+				store := newStore(b)
+				config := writeConfig(b, store, startSink(b), "news", "rare")
+				must(0, open(b, config).Close(b.Context()))
+				insertOutcomes(b, store, start, outcomes)
+				services = append(services, serve(b, config))
+			}
+			for _, search := range searches {
+				path, rounds := "/v1/messages?"+search, 41
+				if search == "overview" {
+					path = "/dashboard/overview"
+				} else if search == "q=nobody" {
+					rounds = 1
+				}
+				var took [2][]time.Duration
+				for i := range 2 * rounds {
+					began := time.Now()
+					services[i%2].request("GET", path, "", http.StatusOK)
+					took[i%2] = append(took[i%2], time.Since(began))
+				}
+				small, large := slices.Sorted(slices.Values(took[0]))[rounds/2], slices.Sorted(slices.Values(took[1]))[rounds/2]
+				fmt.Printf("%-8s %-34s %10v %10v %5.2f\n", kind, search, small.Round(10*time.Microsecond), large.Round(10*time.Microsecond), float64(large)/float64(small))
+			}
+		})
+	}
+}
+
+// insertOutcomes writes a mail for each millisecond straight into the tables, since to send a million takes too long.
+func insertOutcomes(b *testing.B, store string, start time.Time, n int) {
+	entry := func(i int) *queue.Entry {
+		at := start.Add(time.Duration(i) * time.Millisecond)
+		e := &queue.Entry{Status: queue.Status{
+			ID: intake.FirstID(at), Model: "news", State: queue.Sent, Key: fmt.Sprint("k", i), Subject: "News", QueuedAt: at, FinishedAt: at,
+			Recipients: []queue.Recipient{{Address: address(i)}, {Address: "ops@example.com"}}, Tags: []string{"batch", fmt.Sprint("order-", i)},
+		}}
+		if i < 60 {
+			e.Model = "rare"
+		} else if i%(n/60) == 0 {
+			e.State = queue.Failed
+		}
+		return e
+	}
+	columns := []string{"id", "model", "key", "state", "since", "due_at", "finished_at", "tags", "entry", "fingerprint", "bytes"}
+	values := func(e *queue.Entry, at any) []any {
+		return []any{e.ID, e.Model, e.Key, string(e.State), at, at, at, string(must(json.Marshal(e.Tags))), string(must(json.Marshal(e))), 0, 0}
+	}
+	if path, ok := strings.CutPrefix(store, "sqlite:"); ok {
+		db := must(sql.Open("sqlite", path+"?_pragma=cache_size(-500000)"))
+		defer db.Close()
+		tx := must(db.Begin())
+		insert := must(tx.Prepare("INSERT INTO message (" + strings.Join(columns, ", ") + ") VALUES (?" + strings.Repeat(", ?", len(columns)-1) + ")"))
+		for i := range n {
+			e := entry(i)
+			must(insert.Exec(values(e, e.QueuedAt.UnixMicro())...))
+		}
+		must(tx.Exec(`INSERT INTO recipient SELECT seq, value ->> 'address' FROM message, json_each(entry, '$.recipients');
+			INSERT INTO tagged SELECT value, message.id FROM message, json_each(tags) ORDER BY 1, 2; INSERT INTO backlog VALUES ('news', 0, 0), ('rare', 0, 0)`))
+		must(0, tx.Commit())
+		return
+	}
+	conn := must(pgx.Connect(b.Context(), store))
+	defer conn.Close(b.Context())
+	must(conn.CopyFrom(b.Context(), pgx.Identifier{"mailpool", "message"}, columns, pgx.CopyFromSlice(n, func(i int) ([]any, error) {
+		e := entry(i)
+		return values(e, e.QueuedAt), nil
+	})))
+	must(conn.Exec(b.Context(), `INSERT INTO mailpool.recipient SELECT id, json_array_elements(entry -> 'recipients') ->> 'address' FROM mailpool.message;
+		INSERT INTO mailpool.backlog (model, entries, bytes) VALUES ('news', 0, 0), ('rare', 0, 0); ANALYZE`))
+}
