@@ -5,7 +5,7 @@
 //	collector.Watch(m)
 //	prometheus.MustRegister(collector)
 //
-// docs/operations.md in the repository lists them.
+// docs/service.md in the repository lists them.
 package metrics
 
 import (

@@ -44,10 +44,15 @@ func punycode(domain string) string {
 var quoted = regexp.MustCompile(`(?:"[^"]*"|[^\s<>()\[\],;:"]+)@[^\s<>(),;:"]+`)
 
 // Redact hides the addresses in a text, such as a server's reply, that people
-// with no right to that mail will read.
-func Redact(text string) string {
+// with no right to that mail will read. It leaves those to keep.
+func Redact(text string, keep ...string) string {
 	if !strings.Contains(text, "@") {
 		return text
 	}
-	return quoted.ReplaceAllLiteralString(text, "…@…")
+	return quoted.ReplaceAllStringFunc(text, func(found string) string {
+		if bare := strings.Trim(found, ".'"); slices.ContainsFunc(keep, func(own string) bool { return strings.EqualFold(own, bare) }) {
+			return found
+		}
+		return "…@…"
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/address"
 	"github.com/mailpool/mailpool/internal/relay"
 	"github.com/mailpool/mailpool/internal/transport"
 	"github.com/mailpool/mailpool/queue"
@@ -45,6 +46,8 @@ func (r *run) conclude(j *job, now time.Time) {
 	for i, v := range j.Verdicts {
 		if v.Outcome == transport.InDoubt {
 			j.Verdicts[i].Text, e.MaybeDuplicate = lostVerdict+v.Text, true
+		} else if v.Scope == transport.Account { // it may be about another model's mail
+			j.Verdicts[i].Text = address.Redact(v.Text, append([]string{j.From}, j.To...)...)
 		}
 		spent = r.judge(&e.Recipients[j.batch[i]], j.Verdicts[i]) || spent
 	}

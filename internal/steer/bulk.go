@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -110,11 +111,13 @@ func (c *Controls) apply(ctx context.Context, f store.Filter, dryRun bool, act a
 			return Result{Count: r.Count, Skipped: total}, nil
 		}
 		r.Remaining, r.Skipped = total, 0
+		seen := 0
 		for page, err := range pages(ctx, search, ranges) {
 			var done, skipped int
 			if err == nil {
 				done, skipped, err = act(ctx, page)
 			}
+			seen += len(page)
 			r = Result{Count: r.Count + done, Skipped: r.Skipped + skipped, Remaining: max(0, r.Remaining-done-skipped)}
 			if errors.Is(err, queue.ErrFull) {
 				return r, nil
@@ -122,7 +125,9 @@ func (c *Controls) apply(ctx context.Context, f store.Filter, dryRun bool, act a
 				return r, err
 			}
 		}
-		if time.Now().After(deadline) {
+		if seen <= r.Skipped { // the rest had changed, or their rows are damaged
+			return Result{Count: r.Count, Skipped: r.Skipped}, nil
+		} else if time.Now().After(deadline) {
 			return r, nil
 		}
 	}
@@ -144,7 +149,7 @@ func survey(ctx context.Context, search store.Search, f store.Filter) (ranges []
 
 // pages yields the ranges' entries oldest first: retries then keep their order,
 // and a cancel takes first what would be sent next.
-func pages(ctx context.Context, search store.Search, ranges []store.Filter) func(yield func([]*queue.Entry, error) bool) {
+func pages(ctx context.Context, search store.Search, ranges []store.Filter) iter.Seq2[[]*queue.Entry, error] {
 	return func(yield func([]*queue.Entry, error) bool) {
 		for _, f := range slices.Backward(ranges) {
 			var ids []string

@@ -89,7 +89,7 @@ func TestWakeEndsAServersBackOffInAnotherProcess(t *testing.T) {
 		return openOn(t, store, []server{pointAt(in, server{})}, []model{{Retry: mailpool.RetryConfig{Backoff: time.Second, MaxBackoff: time.Second}}}, opts...)
 	}
 	service, operator := start(), start(mailpool.EnqueueOnly())
-	service.send(user(0))
+	first := service.send(user(0))
 	var retryAt time.Time
 	service.until("a long back-off", func() bool {
 		retryAt = must(service.Stats(service.ctx)).Servers[0].RetryAt
@@ -106,6 +106,9 @@ func TestWakeEndsAServersBackOffInAnotherProcess(t *testing.T) {
 		t.Error("the back-off ran its course")
 	}
 	service.sentFirstTry(id)
+	if reply := service.await(first, mailpool.StateSent).History[0].Reply; strings.Contains(reply, "secret") {
+		t.Errorf("a mail's history says %q", reply)
+	}
 	if err := operator.Wake(operator.ctx, "mian"); !errors.Is(err, mailpool.ErrUnknownServer) {
 		t.Errorf("a misspelt server: %v", err)
 	}
