@@ -35,7 +35,7 @@ type Filter struct {
 	Tag, Key string
 	// To is a recipient's address and Part some of one, both in lower case.
 	To, Part string
-	// Duplicates matches mail that has reached someone, perhaps twice.
+	// Duplicates matches by [IsDuplicate].
 	Duplicates bool
 	// Undecided matches mail that has been neither retried nor dismissed.
 	Undecided bool
@@ -84,10 +84,15 @@ func (f *Filter) Matches(s *queue.Status) bool {
 		(len(f.States) == 0 || slices.Contains(f.States, s.State)) &&
 		(f.Tag == "" || slices.Contains(s.Tags, f.Tag)) &&
 		(f.Key == "" || s.Key == f.Key) &&
-		(!f.Duplicates || s.MaybeDuplicate && (s.State == queue.Sent || s.State == queue.Partial)) &&
+		(!f.Duplicates || IsDuplicate(s)) &&
 		(!f.Undecided || s.RetriedAs == "" && !s.Dismissed) &&
 		hasAddress(func(address, to string) bool { return address == to }, f.To) &&
 		hasAddress(strings.Contains, f.Part)
+}
+
+// IsDuplicate is true of mail that has reached someone, perhaps twice.
+func IsDuplicate(s *queue.Status) bool {
+	return s.MaybeDuplicate && (s.State == queue.Sent || s.State == queue.Partial)
 }
 
 // Fold gives the one spelling under which an address is counted and found.

@@ -40,7 +40,7 @@ func (s *store) AddTallies(_ context.Context, tallies []shared.Tally) error {
 
 func (s *store) Figures(context.Context) (shared.Figures, error) {
 	f := shared.Figures{Undelivered: map[string]int{}, Duplicates: map[string]int{}}
-	undelivered, duplicates := shared.Filter{States: shared.Undelivered, Undecided: true}, shared.Filter{Duplicates: true}
+	undelivered := shared.Filter{States: shared.Undelivered, Undecided: true}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for model, l := range s.lanes {
@@ -50,7 +50,7 @@ func (s *store) Figures(context.Context) (shared.Figures, error) {
 		}
 	}
 	for r := range s.outcomes.descend(len(s.outcomes.chunks), 0) {
-		if r.MaybeDuplicate && duplicates.Matches(&r.Status) {
+		if shared.IsDuplicate(&r.Status) {
 			f.Duplicates[r.Model]++
 		}
 		if undelivered.Matches(&r.Status) {

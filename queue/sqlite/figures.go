@@ -22,7 +22,7 @@ func (s *store) Figures(ctx context.Context) (f shared.Figures, _ error) {
 	return f, s.explain(errors.Join(
 		s.listings.each(ctx, "SELECT step, model, what, count FROM counter", nil, []any{&t.Step, &t.Model, &t.What, &t.Count}, func() { f.Tallies = append(f.Tallies, t) }),
 		s.listings.each(ctx, "SELECT model, count(*)"+undelivered+" GROUP BY model", nil, counted, func() { f.Undelivered[t.Model] = t.Count }),
-		s.listings.each(ctx, "SELECT model, count(*) FROM message INDEXED BY message_duplicate WHERE "+duplicate+" GROUP BY model", nil, counted,
+		s.listings.each(ctx, "SELECT model, count(*) FROM message INDEXED BY message_duplicate WHERE duplicate GROUP BY model", nil, counted,
 			func() { f.Duplicates[t.Model] = t.Count }),
 		s.listings.each(ctx, "SELECT id FROM backlog AS b CROSS JOIN message ON seq IN (SELECT seq"+undelivered+" AND model = b.model ORDER BY finished_at DESC"+limited+")",
 			[]any{shared.LatestUndelivered}, []any{&id}, func() { f.Latest = append(f.Latest, id) }),

@@ -15,7 +15,6 @@ const (
 	// knownModels are those that the filter allows. The backlog table lists every model.
 	knownModels = "(SELECT model AS name FROM backlog WHERE " + wantedModel + ")"
 	wantedModel = "(@any_model OR model IN (SELECT value FROM json_each(@models)))"
-	duplicate   = `state IN ('sent', 'partial') AND instr(entry, '"maybe_duplicate":true') > 0`
 )
 
 var terms = map[shared.Term]record.Term{
@@ -32,7 +31,7 @@ var terms = map[shared.Term]record.Term{
 			SELECT seq FROM message INDEXED BY message_state WHERE state = wanted.value AND model = name AND` + newest + ") ORDER BY 1 DESC LIMIT @n + 0",
 		Check: "state IN (SELECT value FROM json_each(@states)) AND " + wantedModel,
 	},
-	shared.ByDuplicates: {Index: "SELECT id FROM message INDEXED BY message_duplicate WHERE " + duplicate + " AND" + newest, Check: duplicate},
+	shared.ByDuplicates: {Index: "SELECT id FROM message INDEXED BY message_duplicate WHERE duplicate AND" + newest, Check: "duplicate"},
 	shared.ByPart:       {Check: "EXISTS (SELECT 1 FROM recipient WHERE message = m.seq AND instr(address, @part) > 0)"},
 	shared.ByUndecided:  {Check: record.Undecided},
 }

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 
+	shared "github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/record"
 )
@@ -42,6 +43,9 @@ func (s *store) update(tx *statements, e *queue.Entry, text string) (won bool, _
 		set, args = ", due_at = ?", append(args, e.DueAt.UnixMicro())
 	case e.State.Final():
 		set, args = ", finished_at = ?", append(args, e.FinishedAt.UnixMicro())
+	}
+	if shared.IsDuplicate(&e.Status) {
+		set += ", duplicate = true"
 	}
 	result, err := tx.exec("UPDATE OR FAIL message SET revision = revision + 1, state = ?, entry = ?, node = ?"+set+
 		" WHERE id = ? AND revision = ? AND finished_at IS NULL", append(args, e.ID, e.Revision)...)

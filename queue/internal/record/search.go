@@ -18,7 +18,7 @@ type Term struct {
 // Undecided and Undelivered are conditions on the message table, as its indexes have them.
 const (
 	Undecided   = "retried_as IS NULL AND dismissed IS NULL"
-	Undelivered = "state IN ('failed', 'partial', 'unknown', 'expired') AND " + Undecided
+	Undelivered = "finished_at IS NOT NULL AND state <> 'sent' AND state <> 'cancelled' AND " + Undecided
 )
 
 // Checks joins the conditions of a filter that an index leaves to be checked.

@@ -49,7 +49,7 @@ CREATE TRIGGER tags_go   AFTER DELETE                   ON mailpool.message FOR 
 
 -- The few messages that an operator should look at.
 CREATE INDEX ON mailpool.message (model, finished_at)
-    WHERE state IN ('failed', 'partial', 'unknown', 'expired') AND retried_as IS NULL AND dismissed IS NULL;
+    WHERE finished_at IS NOT NULL AND state <> 'sent' AND state <> 'cancelled' AND retried_as IS NULL AND dismissed IS NULL;
 CREATE INDEX ON mailpool.message (id, model)
     WHERE state IN ('sent', 'partial') AND strpos(entry::text, '"maybe_duplicate":true') > 0;
 

@@ -5,6 +5,7 @@ ALTER TABLE message ADD COLUMN retried_as TEXT;
 ALTER TABLE message ADD COLUMN tags       TEXT; -- JSON
 ALTER TABLE message ADD COLUMN metadata   TEXT; -- JSON
 ALTER TABLE message ADD COLUMN dismissed  INTEGER; -- true or null
+ALTER TABLE message ADD COLUMN duplicate  INTEGER; -- true if it has reached someone, perhaps twice
 ALTER TABLE message ADD COLUMN node       TEXT; -- the process that wrote it last
 ALTER TABLE message ADD COLUMN owner      TEXT; -- the command whose own message it is
 CREATE INDEX message_owner ON message (owner, model, due_at) WHERE owner IS NOT NULL AND finished_at IS NULL;
@@ -68,11 +69,11 @@ CREATE TRIGGER tags_go AFTER DELETE ON message WHEN json_valid(old.tags) BEGIN
     DELETE FROM tagged WHERE id = old.id AND tag IN (SELECT value FROM json_each(old.tags));
 END;
 
--- The few messages that an operator should look at.
+-- The few messages that an operator should look at. An IN of over two values would build a table at every write.
 CREATE INDEX message_undelivered ON message (model, finished_at)
-    WHERE state IN ('failed', 'partial', 'unknown', 'expired') AND retried_as IS NULL AND dismissed IS NULL;
-CREATE INDEX message_duplicate ON message (id, model)
-    WHERE state IN ('sent', 'partial') AND instr(entry, '"maybe_duplicate":true') > 0;
+    WHERE finished_at IS NOT NULL AND state <> 'sent' AND state <> 'cancelled' AND retried_as IS NULL AND dismissed IS NULL;
+CREATE INDEX message_duplicate ON message (id, model) WHERE duplicate;
+UPDATE message SET duplicate = true WHERE state IN ('sent', 'partial') AND instr(entry, '"maybe_duplicate":true') > 0;
 
 -- Outcomes and refusals, counted. A step is ten seconds, and is named by its
 -- start in seconds since 1970. Step 0 has all the older ones, less the messages that have gone.
