@@ -120,9 +120,10 @@ func BenchmarkSearches(b *testing.B) {
 			}
 			for _, search := range searches {
 				path, rounds := "/v1/messages?"+search, 41
-				if search == "overview" {
+				switch search {
+				case "overview":
 					path = "/dashboard/overview"
-				} else if search == "q=nobody" {
+				case "q=nobody":
 					rounds = 1
 				}
 				var took [2][]time.Duration
