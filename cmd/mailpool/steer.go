@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -58,6 +59,7 @@ func (a *app) pauseCommand() *cobra.Command {
 			} else if c.Dispatcher.HasOldNode() {
 				fmt.Fprintln(a.stderr, "warning:", dispatch.OldNodeWarning)
 			}
+			time.Sleep(2 * dispatch.OrdersEvery) // so that a script's next step finds every process paused
 			fmt.Fprintln(a.stdout, "paused", args[0])
 			return nil
 		}),

@@ -124,9 +124,9 @@ func (b *Batch) Open() (left []string, err error) {
 // Close is for a batch that is not to be run after all.
 func (b *Batch) Close() error {
 	if b.journal == nil {
-		return b.report.close()
+		return b.report.close(true)
 	}
-	return errors.Join(b.report.close(), b.journal.close(false))
+	return errors.Join(b.report.close(true), b.journal.close(false))
 }
 
 // Options tie a mailer to the batch. They need Durable set.
@@ -167,7 +167,7 @@ func (b *Batch) Run(ctx context.Context, m *mailpool.Mailer) (Summary, error) {
 		}
 		err = errors.Join(err, b.journal.close(err == nil && summary.Complete() && summary.Rows > 0))
 	}
-	return summary, errors.Join(err, afterErr, stopErr, b.report.close())
+	return summary, errors.Join(err, afterErr, stopErr, b.report.close(err != nil))
 }
 
 // Progress returns the counts so far, and about how many rows are yet to be read.

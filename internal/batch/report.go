@@ -127,8 +127,8 @@ func recordOf(status mailpool.Status, address string) record {
 	return rec
 }
 
-// close writes the report, unless no row was read.
-func (r *report) close() (err error) {
+// close writes the report. A run that failed before its first row leaves the last run's alone.
+func (r *report) close(failed bool) (err error) {
 	if r == nil {
 		return nil
 	}
@@ -136,7 +136,7 @@ func (r *report) close() (err error) {
 	defer r.file.Close()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err = r.spool.Flush(); err == nil && len(r.index) > 0 {
+	if err = r.spool.Flush(); err == nil && (len(r.index) > 0 || !failed) {
 		err = r.writeLocked()
 	}
 	if err != nil {

@@ -11,13 +11,16 @@ import (
 	"time"
 )
 
-// An operator's orders reach every process through documents, which each reads twice a second.
+// An operator's orders reach every process through documents.
 const (
 	ordersPrefix = "order/"
 	pausePrefix  = "pause/" // then a model; the value is a Pause
 	wakePrefix   = "wake/"  // then a server; each new value is an order
-	ordersEvery  = 500 * time.Millisecond
+
 )
+
+// OrdersEvery is how often each process reads them.
+const OrdersEvery = 500 * time.Millisecond
 
 // OldNodeWarning is for as long as [store.Shared.HasOldNode].
 const OldNodeWarning = "a process of an older mailpool is delivering from this store, and obeys no pause, sandbox or suppression; stop or upgrade it"
@@ -140,7 +143,7 @@ func (d *Dispatcher) keepInTouch() {
 		if old && !warned {
 			d.log.Warn(OldNodeWarning)
 		}
-		if warned = old; !sleep(d.running, ordersEvery) {
+		if warned = old; !sleep(d.running, OrdersEvery) {
 			return
 		}
 		_ = d.ReadOrders(d.running)
