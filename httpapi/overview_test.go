@@ -84,11 +84,28 @@ func TestOverviewSaysWhenNothingGetsThrough(t *testing.T) {
 	}
 }
 
+func TestOverviewSeesDeferralsThatBeginAfterTheMailWasQueued(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	id := s.send(welcome("ada@example.com", `"send_at": "`+time.Now().Add(time.Second).Format(time.RFC3339Nano)+`"`))
+	s.outcome(s.send(welcome("bob@example.com")))
+	s.answer("RCPT", inbox.Action{Reply: "451 4.3.0 local error"})
+	s.send(welcome("eve@example.com", later))
+	o := s.overview(func(o steer.Overview) bool { return o.Models[0].Hold != nil || o.Models[0].Sent == 2 }) // a slow machine sends both
+	if hold := o.Models[0].Hold; hold != nil && (!hold.Stopped || hold.Example == nil || hold.Example.ID != id) {
+		t.Errorf("the hold is %+v", hold)
+	}
+}
+
 func TestOneFullMailboxIsNoOutage(t *testing.T) {
 	s := start(t, setup{})
 	s.answer("RCPT", inbox.Action{Reply: "452 4.2.2 mailbox full"})
 	s.send(welcome("full@example.com"))
 	s.overview(func(o steer.Overview) bool { return o.Models[0].Hold != nil })
+	for range 30 { // more than it looks at
+		s.send(welcome("ada@example.com", later))
+	}
+	s.overview(func(o steer.Overview) bool { return o.Models[0].Hold != nil && o.Models[0].Hold.Stopped })
 	s.answer("", inbox.Action{})
 	s.outcome(s.send(welcome("ada@example.com")))
 	if m := s.overview(func(steer.Overview) bool { return true }).Models[0]; m.Hold != nil {
@@ -106,4 +123,20 @@ func TestSessionSaysThatTheDatabaseIsAway(t *testing.T) {
 		}
 		database.Down()
 	}
+}
+
+func TestMailBehindAnothersConnectionsIsOnlyLate(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	cfg := s.mailer.Config()
+	cfg.Servers[0].Connections = 1
+	must(0, s.mailer.Reconfigure(t.Context(), cfg))
+	s.answer(inbox.Dot, inbox.Action{Then: inbox.Stall})
+	s.send(`{"model": "code", "to": "ada@example.com"}`)
+	s.overview(func(o steer.Overview) bool { return o.Models[1].Sending == 1 })
+	s.send(welcome("bob@example.com"))
+	s.overview(func(o steer.Overview) bool {
+		hold := o.Models[0].Hold
+		return hold != nil && !hold.Stopped && hold.Reason == queue.ReasonConnectionCap
+	})
 }

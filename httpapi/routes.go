@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -22,7 +23,7 @@ type route struct {
 	status      int          // of success; default 200
 	body        *huma.Schema // nil if it takes none
 	longPoll    bool
-	strict      bool // an unknown query parameter is refused
+	strict      bool // a query parameter that is unknown, empty or repeated is refused
 }
 
 // call is what a handler knows of its request, besides the parameters.
@@ -135,6 +136,10 @@ func (h *Handler) prepare(rt route, hc huma.Context, next func(huma.Context)) {
 		refusal.write(w)
 		return
 	}
+	if rt.strict && !isPlain(r.URL.RawQuery) {
+		codeInvalidRequest.saying("a query parameter is empty, repeated or wrongly escaped").write(w)
+		return
+	}
 	if rt.body != nil {
 		allow(h.limits.room + 2*h.limits.transfer)
 		var release func()
@@ -153,6 +158,17 @@ func (h *Handler) prepare(rt route, hc huma.Context, next func(huma.Context)) {
 	ctx, cancel := context.WithTimeout(callersTrace(r), timeout)
 	defer cancel()
 	next(huma.WithContext(hc, context.WithValue(ctx, callKey{}, c)))
+}
+
+// isPlain is false of a query that would be read as fewer filters than it has.
+func isPlain(rawQuery string) bool {
+	query, err := url.ParseQuery(rawQuery)
+	for _, values := range query {
+		if len(values) > 1 || strings.TrimSpace(values[0]) == "" {
+			return false
+		}
+	}
+	return err == nil
 }
 
 // callersTrace returns the request's context, within the trace that its

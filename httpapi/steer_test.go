@@ -52,6 +52,7 @@ func TestSearch(t *testing.T) {
 
 		for text, want := range map[string]steer.Meaning{
 			"小王（ada@example.com）": {To: "ada@example.com"}, "order-7": {Tag: "order-7"}, " k1": {Key: "k1"}, "ad\u200ba": {Part: "ada"},
+			"请发给ada@example.com谢谢": {To: "ada@example.com"}, "mailto:ada%40example.com": {To: "ada@example.com"},
 			strings.ToUpper(a): {ID: a}, "<" + b + "@example.com>": {ID: b}, "bob@example.com": {Part: "bob@example.com"},
 		} {
 			if got := decode[steer.Meaning](s.do(shopAdminToken, "GET /dashboard/meaning?text="+url.QueryEscape(text), "").want(200)); got != want {
@@ -77,7 +78,9 @@ func TestExportKeepsTextAsText(t *testing.T) {
 			t.Errorf("%s is %q, want %q", column, got, want)
 		}
 	}
-	s.do(adminToken, "GET /v1/messages/export?tags=a", "").wantProblem(422, "invalid_request")
+	for _, query := range []string{"tags=a", "tag=", "to=%20", "tag=100%", "tag=a&tag=b"} {
+		s.do(adminToken, "GET /v1/messages/export?"+query, "").wantProblem(422, "invalid_request")
+	}
 	s.do(adminToken, "GET /v1/messages/export?model=welcom", "").wantProblem(422, "unknown_model")
 }
 

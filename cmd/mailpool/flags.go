@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -50,5 +51,9 @@ func parsePast(text string) (time.Time, error) {
 	if ago, err := time.ParseDuration(text); err == nil {
 		return time.Now().Add(-ago.Abs()), nil
 	}
-	return parseTime(text)
+	at, err := parseTime(text)
+	if err != nil {
+		err = fmt.Errorf("%w, or how long ago, such as 15m or 48h", err)
+	}
+	return at, err
 }

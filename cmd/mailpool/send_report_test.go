@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/mailpool/mailpool/internal/inbox"
@@ -46,6 +47,41 @@ func TestReportCoversEveryRunAndChangedMailStopsTheNext(t *testing.T) {
 
 	p.write("rows.csv", "to,name\nc@example.org,C\n")
 	p.run(exitOK, send).prints("1 suppressed")
+}
+
+func TestAChangedAttachmentStopsTheNextRun(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	const send = "send closed --batch rows.csv --attach report.txt"
+	p.write("rows.csv", "to\na@example.com\nbad\n")
+	p.write("report.txt", "May")
+	p.run(exitFailure, send)
+	p.write("report.txt", "June")
+	p.run(exitUsage, send).logs("has changed since")
+}
+
+func TestABatchAndABulkRetryNeverBothSendARow(t *testing.T) {
+	var mended atomic.Bool
+	p := newProject(t, inbox.Options{Hook: func(step inbox.Step) inbox.Action {
+		if mended.Load() {
+			return inbox.Action{}
+		}
+		return refuse("no", "550 5.1.1 no such user")(step)
+	}})
+	p.configure("", "store: sqlite:mail.db\n")
+	const send = "send closed --batch rows.jsonl --report report.csv"
+	p.write("rows.jsonl", `{"to": "a@example.com, no1@example.com", "tags": ["first"]}
+		{"to": "no2@example.com", "tags": ["second"], "key": "k"}
+		{"to": "no3@example.com"}`)
+	p.run(exitFailure, send)
+	mended.Store(true)
+	p.run(exitOK, "queue retry --tag first")
+	p.run(exitOK, "send --drain")
+	p.run(exitOK, "queue retry --tag second") // and is still queued
+	p.run(exitOK, send).prints("3 rows", "2 sent, 1 skipped")
+	p.reports("1 a sent", "1 no1 sent", "2 no2 sent", "3 no3 sent")
+	if p.run(exitOK, "queue retry --tag rows.jsonl").prints("retried 0"); p.inbox.Count() != 4 {
+		t.Errorf("%d mails arrived", p.inbox.Count())
+	}
 }
 
 // stalling holds every RCPT after the first n, until release is closed.
@@ -115,7 +151,7 @@ func TestCountsAddUpAfterAKill(t *testing.T) {
 	p := newProject(t, inbox.Options{})
 	p.configure("", "store: sqlite:mail.db\n")
 	p.write("rows.csv", keyedRows(3))
-	p.run(exitOK, "pause hello")
+	p.run(exitOK, "pause hello").logs("there was no store")
 	run := p.start("send hello --batch rows.csv")
 	p.awaitStored("", 3)
 	_ = run.cmd.Process.Kill()

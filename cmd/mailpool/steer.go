@@ -29,6 +29,11 @@ func (a *app) steering(run func(ctx context.Context, c *steer.Controls, args []s
 		} else if cfg.Store == config.StoreMemory {
 			return errors.New("this command works on a durable store, and the config's is memory: use the running service's dashboard or API")
 		}
+		if path, ok := strings.CutPrefix(cfg.Store, "sqlite:"); ok {
+			if _, err := os.Stat(path); err != nil {
+				fmt.Fprintf(a.stderr, "warning: there was no store at %s, so no service is using it\n", path)
+			}
+		}
 		cfg.HTTP = mailpool.HTTPConfig{}
 		for i, m := range cfg.Models {
 			cfg.Models[i] = mailpool.ModelConfig{

@@ -61,6 +61,7 @@ type Batch struct {
 	past       history
 	hasMail    func(delivery) bool   // nil if nobody has; it is true once for each earlier delivery
 	doubts     map[delivery][]string // the ids of messages that an earlier run may have delivered
+	failures   map[delivery][]string // the ids of those that failed, and have no retry
 	inherited  map[digest]int        // by first address: the pending rows that earlier runs queued
 	models     map[string]bool       // those that rows have named
 	firstLines map[digest]int        // in a dry run: where each recipient was first seen
@@ -103,7 +104,7 @@ func (s Summary) Complete() bool {
 // messages that earlier runs left in a durable store.
 func (b *Batch) Open() (left []string, err error) {
 	b.pending, b.summary.Outcomes = map[string]*pendingRow{}, map[mailpool.State]int{}
-	b.ended, b.doubts = make(chan struct{}, 1), map[delivery][]string{}
+	b.ended, b.doubts, b.failures = make(chan struct{}, 1), map[delivery][]string{}, map[delivery][]string{}
 	b.left, b.inherited, b.models, b.firstLines = map[string]leftRow{}, map[digest]int{}, map[string]bool{}, map[digest]int{}
 	if !b.DryRun {
 		b.journal, b.past, err = openJournal(b.Journal, b.Restart, b.Report != "")
@@ -114,7 +115,7 @@ func (b *Batch) Open() (left []string, err error) {
 		}
 	}
 	for id, open := range b.past.open {
-		if open.kind != sending {
+		if open.kind != sending && open.kind != failed {
 			left = append(left, id)
 		}
 	}

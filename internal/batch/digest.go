@@ -62,9 +62,14 @@ func contentDigest(m *mailpool.Message) digest {
 	return digestOf(text.Bytes())
 }
 
-// mailDigest covers what a model gives every row: its templates, subject, content and params.
-func mailDigest(m *setup.Model) digest {
-	return digestOf(bytes.ReplaceAll(fmt.Append(nil, m.Renderer.Sources(), m.Subject, m.Content, m.Params), []byte("\r"), nil))
+// mailDigest covers what every row of a model gets: its templates, subject, content
+// and params, and the files that the command attaches.
+func (b *Batch) mailDigest(m *setup.Model) digest {
+	text := bytes.ReplaceAll(fmt.Append(nil, m.Renderer.Sources(), m.Subject, m.Content, m.Params), []byte("\r"), nil)
+	for _, a := range b.Source.Common.Attachments {
+		text = fmt.Append(text, " ", digestOf(a.Content))
+	}
+	return digestOf(text)
 }
 
 // jsonDigest sums up the value that valid JSON starts with, whatever its

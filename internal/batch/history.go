@@ -70,7 +70,7 @@ func (h *history) add(line string) (ok bool) {
 	switch {
 	case len(words) >= 3 && words[0] == "sent":
 		h.sent, ok = appendDeliveries(h.sent, words[1:])
-	case len(words) >= 4 && slices.Contains([]string{adding, queued, reopened, sending}, words[0]):
+	case len(words) >= 4 && slices.Contains([]string{adding, queued, reopened, failed, sending}, words[0]):
 		open := openLine{kind: words[0]}
 		open.deliveries, ok = appendDeliveries(nil, words[2:])
 		if h.open[words[1]] = open; open.kind == reopened {

@@ -22,6 +22,7 @@ import (
 //	adding ID CONTENT ADDRESS…    a durable store may hold the row
 //	queued ID CONTENT ADDRESS…    a durable store holds the row, and will send it
 //	reopened ID CONTENT ADDRESS…  as queued, and undoes the row's sent line
+//	failed ID CONTENT ADDRESS…    a durable store holds the row for these, and an operator may retry it
 //	sending ID CONTENT ADDRESS…   a server may have the row, which was kept in memory
 //	ended ID [STATE…]             nothing more is owed. A sent line just before tells who
 //	                              got it, and their states follow unless all are sent
@@ -45,7 +46,7 @@ type journal struct {
 type delivery struct{ address, content digest }
 
 // The kinds of open line.
-const adding, queued, reopened, sending = "adding", "queued", "reopened", "sending"
+const adding, queued, reopened, failed, sending = "adding", "queued", "reopened", "failed", "sending"
 
 // openJournal takes the journal for this run alone.
 func openJournal(path string, restart, withOutcomes bool) (_ *journal, _ history, err error) {

@@ -47,18 +47,26 @@ func (b *Batch) observe(status mailpool.Status) {
 }
 
 func (b *Batch) endLocked(p *pendingRow, status mailpool.Status) {
-	doubts, open := doubted(status, p.content), b.Durable || p.attempts > 0 || status.MaybeDuplicate
-	status.MaybeDuplicate = status.MaybeDuplicate || p.maybeDuplicate
+	told := status
+	told.MaybeDuplicate = status.MaybeDuplicate || p.maybeDuplicate
 	if status.Reason == queue.ReasonSuppressed {
 		b.summary.Suppressed++
 	} else {
 		b.summary.Outcomes[status.State]++
 	}
 	b.report.addStatus(p.line, status)
-	b.OnOutcome(p.line, status) // first, so that a kill cannot leave it untold and yet settled
-	if open {
-		b.journal.settleAs(status, p.content)
-		b.journal.note(sending, status.ID, doubts)
+	b.OnOutcome(p.line, told) // first, so that a kill cannot leave it untold and yet settled
+	if b.Durable || p.attempts > 0 || status.MaybeDuplicate {
+		b.settle(status, p.content)
+	}
+}
+
+// settle journals a final status, with those of its recipients whom the next run must look into.
+func (b *Batch) settle(status mailpool.Status, content digest) {
+	if b.journal.settleAs(status, content); b.Durable && status.State.Retryable() {
+		b.journal.note(failed, status.ID, unreached(status, content))
+	} else {
+		b.journal.note(sending, status.ID, doubted(status, content))
 	}
 }
 

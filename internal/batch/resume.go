@@ -3,15 +3,11 @@ package batch
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/dispatch"
 	"github.com/mailpool/mailpool/internal/steer"
-	"github.com/mailpool/mailpool/internal/store"
 )
 
 // Changed says what to do with a row whose recipient was sent a row that the
@@ -96,7 +92,7 @@ func (b *Batch) earlierRecord(ctx context.Context, address string, d delivery) r
 // end. It may be next month's newsletter, for which everyone would be skipped.
 func (b *Batch) refuseNewMail() error {
 	for name, model := range steer.Of(b.mailer).Setup.Load().Models {
-		if then, sent := b.past.mails[digestOf([]byte(name))]; sent && then != mailDigest(model) && b.Changed != SkipChanged {
+		if then, sent := b.past.mails[digestOf([]byte(name))]; sent && then != b.mailDigest(model) && b.Changed != SkipChanged {
 			return fmt.Errorf("an earlier run reached the end of %s, and the mail of model %s has changed since; "+
 				"go on with the rows that it did not send with --changed skip, or send every row with --restart", b.Source.Path, name)
 		}
@@ -108,7 +104,7 @@ func (b *Batch) refuseNewMail() error {
 func (b *Batch) finish() {
 	for name, model := range steer.Of(b.mailer).Setup.Load().Models {
 		if b.models[name] {
-			b.journal.finish(digestOf([]byte(name)), mailDigest(model))
+			b.journal.finish(digestOf([]byte(name)), b.mailDigest(model))
 		}
 	}
 }
@@ -136,72 +132,4 @@ func (b *Batch) refuseChanged(ctx context.Context, l *ledger, orphans map[digest
 	}
 	return fmt.Errorf("%s:%d: an earlier run sent this recipient a row that has since been changed or removed (%d such in all); "+
 		"say what to do with --changed skip or --changed send, or send every row with --restart", b.Source.Path, first, count)
-}
-
-// adopt follows up the mail that earlier runs left open, and returns the
-// deliveries that it has made or may yet make. What nobody can tell goes to doubts.
-func (b *Batch) adopt(ctx context.Context) (deliveries []delivery, _ error) {
-	retained := time.Since(b.past.asOf) < b.mailer.Config().Retention
-	for id, open := range b.past.open {
-		owed := open.deliveries
-		status, err := b.mailer.Status(ctx, id)
-		switch gone := errors.Is(err, mailpool.ErrNotFound); {
-		case open.kind == sending, gone && !retained && open.kind == adding:
-			b.doubt(id, owed)
-			continue
-		case gone && retained: // it was never stored, or the store was replaced
-			owed = nil
-			b.journal.end(id)
-		case gone: // past its retention, so nobody can say that it failed
-			b.journal.settle(id, owed, slices.Repeat([]mailpool.State{mailpool.StateUnknown}, len(owed)))
-		case err != nil:
-			return nil, err
-		case status.State.Final():
-			doubts := doubted(status, owed[0].content)
-			b.journal.settleAs(status, owed[0].content)
-			owed = reached(status, owed[0].content)
-			b.journal.note(sending, id, doubts)
-			b.doubt(id, doubts)
-		case b.leftInStore(status) != nil:
-			b.journal.settle(id, owed, slices.Repeat([]mailpool.State{mailpool.StateQueued}, len(owed)))
-		default:
-			b.track(id, &pendingRow{content: owed[0].content})
-			b.inherited[owed[0].address]++
-		}
-		for _, d := range owed {
-			b.past.noteOutcome(d, id, mailpool.StateQueued) // a report asks the store
-		}
-		deliveries = append(deliveries, owed...)
-	}
-	return deliveries, nil
-}
-
-func (b *Batch) doubt(id string, deliveries []delivery) {
-	for _, d := range deliveries {
-		b.doubts[d] = append(b.doubts[d], id)
-	}
-}
-
-// doubted returns the recipients whom a message was given up for, after an attempt that may have reached them.
-func doubted(status mailpool.Status, content digest) (deliveries []delivery) {
-	for _, r := range store.Named(&status) {
-		if status.MaybeDuplicate && dispatch.Missed(r) && r.State != mailpool.StateUnknown {
-			deliveries = append(deliveries, delivery{addressDigest(r.Address), content})
-		}
-	}
-	return deliveries
-}
-
-// reached returns the recipients who must not be sent the mail again.
-func reached(status mailpool.Status, content digest) (deliveries []delivery) {
-	for _, r := range store.Named(&status) {
-		if isReached(r) {
-			deliveries = append(deliveries, delivery{addressDigest(r.Address), content})
-		}
-	}
-	return deliveries
-}
-
-func isReached(r mailpool.Recipient) bool {
-	return r.State == mailpool.StateSent || r.State == mailpool.StateUnknown || !r.State.Final()
 }

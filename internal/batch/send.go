@@ -26,7 +26,7 @@ func (b *Batch) send(ctx context.Context, r *row, add txscope.Add) (counter *int
 	id, err := b.mailer.SendWait(txscope.With(ctx, func(ctx context.Context, store queue.Store, e *queue.Entry, limits queue.Limits) (id string, err error) {
 		newID := e.ID
 		b.tag(e)
-		id, counter, err = b.add(p, e, func() (string, error) { return add(ctx, store, e, limits) })
+		id, counter, err = b.add(ctx, p, e, func() (string, error) { return add(ctx, store, e, limits) })
 		repeat = id != newID
 		return id, err
 	}), r.message)
@@ -48,7 +48,7 @@ func (b *Batch) tag(e *queue.Entry) {
 
 // add surrounds a store's Add. The journal hears of the message first, and is
 // flushed before the commit, or a kill would leave mail that the next run sends again.
-func (b *Batch) add(p *pendingRow, e *queue.Entry, add func() (string, error)) (id string, counter *int, err error) {
+func (b *Batch) add(ctx context.Context, p *pendingRow, e *queue.Entry, add func() (string, error)) (id string, counter *int, err error) {
 	newID, counter := e.ID, b.leftInStore(e.Status)
 	var owed []delivery
 	if b.Durable {
@@ -60,6 +60,8 @@ func (b *Batch) add(p *pendingRow, e *queue.Entry, add func() (string, error)) (
 	}
 	if id, err = add(); id != newID || err != nil {
 		b.untrack(newID)
+	} else {
+		b.supersede(ctx, owed)
 	}
 	refused := slices.ContainsFunc([]error{queue.ErrFull, queue.ErrKeyConflict, queue.ErrRateLimited}, func(refusal error) bool { return errors.Is(err, refusal) })
 	switch {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/dispatch"
 	"github.com/mailpool/mailpool/internal/spreadsheet"
-	"github.com/mailpool/mailpool/queue"
 )
 
 // Export writes a row of CSV for each message that matches, newest first. If the
@@ -26,7 +26,7 @@ func (c *Controls) Export(ctx context.Context, q Query, w io.Writer) (count int,
 		for _, s := range page {
 			var all, missed []string
 			for _, r := range s.Recipients {
-				if all = append(all, r.Address); r.State != queue.Sent {
+				if all = append(all, r.Address); dispatch.Missed(r) {
 					missed = append(missed, r.Address)
 				}
 			}

@@ -1,6 +1,7 @@
 package steer
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -53,26 +54,27 @@ func (c *Controls) hold(ctx context.Context, m *ModelOverview, nextDue, now time
 		}
 		return nil
 	}
-	// One full mailbox is no outage: other mail has left since it was queued.
+	quiet, waited := now.Sub(lastSent), now.Sub(m.Oldest)
+	// A full mailbox or a greylisting is no outage: other mail has left since it was first tried, or just before.
 	stopped := held(true, func(s queue.Status) bool {
-		return slices.Contains(outages, s.Reason) && m.Via == "" || s.Reason == queue.ReasonDeferred && s.QueuedAt.After(lastSent)
+		return slices.Contains(outages, s.Reason) && m.Via == "" ||
+			s.Reason == queue.ReasonDeferred && quiet > silence && len(s.History) > 0 && s.History[0].At.After(lastSent)
 	})
-	rated := held(false, func(s queue.Status) bool { return s.Reason == queue.ReasonRate })
-	stalled := now.Sub(nextDue) > silence && now.Sub(lastSent) > silence
+	limited := held(false, func(s queue.Status) bool {
+		return s.Reason == queue.ReasonRate || s.Reason == queue.ReasonConnectionCap && m.Sending == 0 // others have the connections
+	})
+	late := held(false, func(s queue.Status) bool { return s.State == queue.Queued && s.Reason != queue.ReasonScheduled })
 	switch {
 	case stopped != nil:
 		return stopped, nil
-	case stalled && rated != nil:
-		return rated, nil
-	case stalled:
-		return &Hold{Stopped: true, Reason: reasonStalled}, nil
-	case now.Sub(m.Oldest) < longWait:
-		return nil, nil
+	case min(quiet, now.Sub(nextDue)) > silence:
+		return cmp.Or(limited, &Hold{Stopped: true, Reason: reasonStalled}), nil
+	case late == nil && nextDue.After(now) && lastSent.Before(m.Oldest): // scheduled mail hides it from the sample
+		return &Hold{Stopped: true, Reason: queue.ReasonDeferred}, nil
+	case waited > longWait || min(quiet, waited) > time.Minute:
+		return cmp.Or(late, &Hold{Reason: queue.ReasonBacklog}), nil
 	}
-	if late := held(false, func(s queue.Status) bool { return s.State == queue.Queued && s.Reason != queue.ReasonScheduled }); late != nil {
-		return late, nil
-	}
-	return &Hold{Reason: queue.ReasonBacklog}, nil
+	return nil, nil
 }
 
 // lastSent goes by the newest sent message, or by the tallies if an older one was sent after it.

@@ -99,6 +99,9 @@ type Meaning struct {
 // anID also finds the one that a Message-ID starts with.
 var anID = regexp.MustCompile(`^([0-9a-z]{26})(@|$)`)
 
+// inProse finds an address in a language that sets no spaces around it.
+var inProse = regexp.MustCompile(`[\w.+-]+@[\w.-]*\w`)
+
 // Interpret returns the first meaning of a text under which some of the models' mail is found.
 func (c *Controls) Interpret(ctx context.Context, text string, models []string) (Meaning, error) {
 	text = strings.TrimSpace(text)
@@ -112,7 +115,7 @@ func (c *Controls) Interpret(ctx context.Context, text string, models []string) 
 			return Meaning{}, err
 		}
 	}
-	for _, m := range []Meaning{{To: picked}, {To: text}, {Tag: text}, {Key: text}} {
+	for _, m := range []Meaning{{To: picked}, {To: text}, {Tag: text}, {Key: text}, {To: cmp.Or(inProse.FindString(strings.Replace(text, "%40", "@", 1)), picked)}} {
 		if found, _, err := c.List(ctx, Query{Models: models, To: m.To, Tag: m.Tag, Key: m.Key}, 1); err != nil || len(found) > 0 {
 			return m, err
 		}

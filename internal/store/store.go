@@ -91,7 +91,7 @@ func Named(s *queue.Status) []queue.Recipient {
 type Retries interface {
 	// AddRetry is Add for an entry whose RetryOf names a final one. It sets that
 	// one's RetriedAs in the same write. If that is set already, it stores
-	// nothing and returns it, whatever the limits. If that entry is gone, it
+	// nothing and returns it, whatever the limits. If that entry is gone or erased, it
 	// fails with ErrNotFound.
 	AddRetry(ctx context.Context, e *queue.Entry, limits queue.Limits) (id string, err error)
 }
@@ -103,7 +103,8 @@ type Editor interface {
 	Dismiss(ctx context.Context, id string) error
 	// Erase writes the Status, To and Cc of final entries that no longer name
 	// a folded address. It dismisses them, drops their Mail and Metadata, and
-	// removes the address from wherever else it has noted it for them.
+	// removes the address from wherever else it has noted it for them. One that
+	// has been retried since it was read is stale too.
 	Erase(ctx context.Context, address string, blanked ...*queue.Entry) (stale []*queue.Entry, err error)
 	// Withdraw deletes queued entries in one write, and frees their keys. A
 	// durable store also gives back what they cost against PerRecipient.

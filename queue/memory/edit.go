@@ -20,7 +20,7 @@ func (s *store) Erase(_ context.Context, address string, blanked ...*queue.Entry
 	defer s.mu.Unlock()
 	for _, e := range blanked {
 		r := s.lookupLocked(e.ID)
-		if r == nil || r.Revision != e.Revision || !r.State.Final() {
+		if r == nil || r.Revision != e.Revision || r.RetriedAs != e.RetriedAs || !r.State.Final() {
 			stale = append(stale, e)
 			continue
 		}

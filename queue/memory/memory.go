@@ -81,7 +81,7 @@ func (s *store) add(e *queue.Entry, limits queue.Limits, addLocked func(*record,
 
 func (s *store) addRetryLocked(r *record, limits queue.Limits) (string, error) {
 	original := s.lookupLocked(r.RetryOf)
-	if original == nil {
+	if original == nil || original.Erased {
 		return "", queue.ErrNotFound
 	} else if original.RetriedAs != "" {
 		return original.RetriedAs, nil

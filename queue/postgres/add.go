@@ -10,6 +10,7 @@ import (
 
 	shared "github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
 // sharedBytes is the largest mail that shares a commit: others would wait for its upload.
@@ -66,7 +67,8 @@ func (s *store) AddRetry(ctx context.Context, e *queue.Entry, limits queue.Limit
 func (s *store) addAlone(ctx context.Context, a *addition) {
 	a.Err = explain(s.commitAdds(ctx, pgx.TxOptions{}, func(ctx context.Context, tx pgx.Tx) error {
 		if a.Entry.RetryOf != "" {
-			err := tx.QueryRow(ctx, "SELECT coalesce(retried_as, '') FROM mailpool.message WHERE id = $1 FOR NO KEY UPDATE", a.Entry.RetryOf).Scan(&a.ID)
+			err := tx.QueryRow(ctx, "SELECT coalesce(retried_as, '') FROM mailpool.message WHERE id = $1 AND "+record.NotErased+" FOR NO KEY UPDATE",
+				a.Entry.RetryOf).Scan(&a.ID)
 			if errors.Is(err, pgx.ErrNoRows) {
 				return queue.ErrNotFound
 			} else if err != nil || a.ID != "" {
@@ -84,13 +86,13 @@ func (s *store) addAlone(ctx context.Context, a *addition) {
 }
 
 // linkRetries ties those that were stored to their originals. It fails if one of
-// those is gone or has a retry, which addAlone then sorts out.
+// those is gone, erased or retried, which addAlone then sorts out.
 func linkRetries(ctx context.Context, tx pgx.Tx, additions ...*addition) error {
 	var batch pgx.Batch
 	for _, a := range additions {
 		if a.Entry.RetryOf != "" && a.Err == nil {
 			batch.Queue(`WITH retry AS (UPDATE mailpool.message SET retry_of = $1 WHERE id = $2)
-				UPDATE mailpool.message SET retried_as = $2 WHERE id = $1 AND retried_as IS NULL IS TRUE RETURNING id`, a.Entry.RetryOf, a.ID).
+				UPDATE mailpool.message SET retried_as = $2 WHERE id = $1 AND retried_as IS NULL IS TRUE AND `+record.NotErased+" RETURNING id", a.Entry.RetryOf, a.ID).
 				QueryRow(func(row pgx.Row) error { return row.Scan(nil) })
 		}
 	}

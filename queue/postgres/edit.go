@@ -15,7 +15,7 @@ import (
 const (
 	eraseSQL = `WITH erased AS (
 			UPDATE mailpool.message SET revision = revision + 1, entry = $3::text::json, metadata = NULL, dismissed = true
-			WHERE id = $1 AND revision = $2 AND finished_at IS NOT NULL IS TRUE RETURNING id
+			WHERE id = $1 AND revision = $2 AND coalesce(retried_as, '') = $6 AND finished_at IS NOT NULL IS TRUE RETURNING id
 		), mail AS (
 			DELETE FROM mailpool.mail WHERE message = (SELECT id FROM erased)
 		), recipient AS (
@@ -46,7 +46,7 @@ func (s *store) Dismiss(ctx context.Context, id string) error {
 func (s *store) Erase(ctx context.Context, address string, blanked ...*queue.Entry) (stale []*queue.Entry, err error) {
 	stale, err = s.change(ctx, blanked, eraseSQL, func(e *queue.Entry) ([]any, error) {
 		text, err := record.EncodeEntry(e)
-		return []any{text, address, measure.FloodBucket(e.Model, address)}, err
+		return []any{text, address, measure.FloodBucket(e.Model, address), e.RetriedAs}, err
 	})
 	if err != nil {
 		return nil, err

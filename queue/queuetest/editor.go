@@ -1,6 +1,7 @@
 package queuetest
 
 import (
+	"errors"
 	"time"
 
 	"github.com/mailpool/mailpool/internal/store"
@@ -10,6 +11,7 @@ import (
 var editorChecks = []check{
 	{"Dismiss", dismiss},
 	{"EraseAddress", eraseAddress},
+	{"EraseMeetsRetry", eraseMeetsRetry},
 	{"Withdraw", withdraw},
 }
 
@@ -43,6 +45,25 @@ func eraseAddress(s *subject) {
 	s.must(err)
 	s.same("the id under its key", id, e.ID)
 	s.addWithin(oncePerHour) // the address is no longer counted
+}
+
+// Whichever comes second must lose, or a retry would carry the address on.
+func eraseMeetsRetry(s *subject) {
+	retried, erased := s.move(s.add(), queue.Failed), s.move(s.add(), queue.Failed)
+	_, err := s.tryRetry(retried, queue.Limits{})
+	s.must(err)
+	retried.Erased, erased.Erased = true, true
+	stale, err := s.store.Editor.Erase(s.Context(), "ada@example.com", retried, erased)
+	s.must(err)
+	s.same("the stale entries", ids(stale), []string{retried.ID})
+
+	inBulk := &store.Addition{Entry: newEntry(func(e *queue.Entry) { e.RetryOf = erased.ID }), Err: queue.ErrNotFound}
+	if s.store.Bulk != nil {
+		s.store.Bulk.AddAll(s.Context(), inBulk)
+	}
+	if _, err := s.tryRetry(erased, queue.Limits{}); !errors.Is(err, queue.ErrNotFound) || !errors.Is(inBulk.Err, queue.ErrNotFound) {
+		s.Fatalf("the retry of an erased entry: %v; in bulk: %v", err, inBulk.Err)
+	}
 }
 
 func withdraw(s *subject) {

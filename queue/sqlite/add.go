@@ -72,7 +72,7 @@ func (a *addition) apply(tx *statements) error {
 	if a.RetryOf == "" {
 		return a.add(tx)
 	}
-	found, err := tx.get("SELECT coalesce(retried_as, '') FROM message WHERE id = ?", []any{a.RetryOf}, &a.storedID)
+	found, err := tx.get("SELECT coalesce(retried_as, '') FROM message WHERE id = ? AND "+record.NotErased, []any{a.RetryOf}, &a.storedID)
 	if !found {
 		return cmp.Or(err, queue.ErrNotFound)
 	} else if a.storedID != "" {

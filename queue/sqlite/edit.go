@@ -23,7 +23,7 @@ func (s *store) Erase(ctx context.Context, address string, blanked ...*queue.Ent
 		}
 		var seq int64
 		if won, err := tx.get(`UPDATE message SET revision = revision + 1, entry = ?, metadata = NULL, dismissed = true
-			WHERE id = ? AND revision = ? AND finished_at IS NOT NULL RETURNING seq`, []any{text, e.ID, e.Revision}, &seq); !won {
+			WHERE id = ? AND revision = ? AND coalesce(retried_as, '') = ? AND finished_at IS NOT NULL RETURNING seq`, []any{text, e.ID, e.Revision, e.RetriedAs}, &seq); !won {
 			return false, err
 		}
 		return true, errors.Join(

@@ -21,6 +21,9 @@ const (
 	Undelivered = "finished_at IS NOT NULL AND state <> 'sent' AND state <> 'cancelled' AND " + Undecided
 )
 
+// NotErased is another. Text within an entry's strings cannot look like that key, since its quotes are escaped.
+const NotErased = `CAST(entry AS text) NOT LIKE '%"erased":true%'`
+
 // Checks joins the conditions of a filter that an index leaves to be checked.
 func Checks(terms map[store.Term]Term, f *store.Filter, index store.Term) string {
 	checks := []string{"true"}

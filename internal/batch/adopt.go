@@ -1,0 +1,133 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/dispatch"
+	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/store"
+)
+
+// adopt follows up the mail that earlier runs left open, and returns the
+// deliveries that it has made or may yet make. What nobody can tell goes to doubts.
+func (b *Batch) adopt(ctx context.Context) (deliveries []delivery, _ error) {
+	retained := time.Since(b.past.asOf) < b.mailer.Config().Retention
+	for id, open := range b.past.open {
+		for next := id; next != ""; open.kind = queued {
+			owed, retry, err := b.followUp(ctx, next, open, retained)
+			if err != nil {
+				return nil, err
+			}
+			for _, d := range owed {
+				b.past.noteOutcome(d, next, mailpool.StateQueued) // a report asks the store
+			}
+			deliveries, next, open.deliveries = append(deliveries, owed...), retry.id, retry.owed
+		}
+	}
+	return deliveries, nil
+}
+
+// retry is one that an operator has made of a row, which the batch must not send as well.
+type retry struct {
+	id   string
+	owed []delivery
+}
+
+func (b *Batch) followUp(ctx context.Context, id string, open openLine, retained bool) (owed []delivery, _ retry, _ error) {
+	owed, content := open.deliveries, open.deliveries[0].content
+	status, err := b.mailer.Status(ctx, id)
+	switch gone := errors.Is(err, mailpool.ErrNotFound); {
+	case open.kind == sending, gone && !retained && open.kind == adding:
+		b.doubt(id, owed)
+		owed = nil
+	case gone && (retained || open.kind == failed): // it was never stored, the store was replaced, or it stayed failed
+		b.journal.end(id)
+		owed = nil
+	case gone: // past its retention, so nobody can say that it failed
+		b.journal.settle(id, owed, slices.Repeat([]mailpool.State{mailpool.StateUnknown}, len(owed)))
+	case err != nil:
+		return nil, retry{}, err
+	case status.State.Final() && open.kind == failed:
+		return nil, b.afterEnd(status, content), nil
+	case status.State.Final():
+		b.settle(status, content)
+		return reached(status, content), b.afterEnd(status, content), nil
+	case b.leftInStore(status) != nil:
+		b.journal.settle(id, owed, slices.Repeat([]mailpool.State{mailpool.StateQueued}, len(owed)))
+	default:
+		b.track(id, &pendingRow{content: content, followed: status.RetryOf != ""})
+		if b.inherited[owed[0].address]++; status.RetryOf != "" { // the mailer was not opened with its id
+			return owed, retry{}, steer.Of(b.mailer).Dispatcher.Adopt(ctx, id)
+		}
+	}
+	return owed, retry{}, nil
+}
+
+// afterEnd leaves those whom a message did not reach to its retry or, without one, to this run.
+func (b *Batch) afterEnd(status mailpool.Status, content digest) retry {
+	owed := unreached(status, content)
+	if status.RetriedAs != "" && len(owed) > 0 {
+		b.journal.note(queued, status.RetriedAs, owed)
+		b.journal.end(status.ID)
+		return retry{status.RetriedAs, owed}
+	}
+	b.doubt(status.ID, doubted(status, content))
+	for _, d := range owed {
+		if status.State.Retryable() {
+			b.failures[d] = append(b.failures[d], status.ID)
+		}
+	}
+	return retry{}
+}
+
+// supersede dismisses the failures whose rows have just been queued anew, or a bulk retry would send them too.
+func (b *Batch) supersede(ctx context.Context, deliveries []delivery) {
+	for _, d := range deliveries {
+		if ids := b.failures[d]; len(ids) > 0 {
+			b.failures[d] = ids[1:]
+			_ = steer.Of(b.mailer).Dismiss(ctx, ids[0]) // it may have passed its retention
+			b.journal.end(ids[0])
+		}
+	}
+}
+
+func (b *Batch) doubt(id string, deliveries []delivery) {
+	for _, d := range deliveries {
+		b.doubts[d] = append(b.doubts[d], id)
+	}
+}
+
+// reached returns the recipients who must not be sent the mail again.
+func reached(status mailpool.Status, content digest) []delivery {
+	return those(isReached, status, content)
+}
+
+func isReached(r mailpool.Recipient) bool {
+	return r.State == mailpool.StateSent || r.State == mailpool.StateUnknown || !r.State.Final()
+}
+
+// unreached returns those whom a message was given up for.
+func unreached(status mailpool.Status, content digest) []delivery {
+	return those(func(r mailpool.Recipient) bool { return dispatch.Missed(r) && !isReached(r) }, status, content)
+}
+
+// doubted is unreached, after an attempt that may have reached them all the same.
+func doubted(status mailpool.Status, content digest) []delivery {
+	if !status.MaybeDuplicate {
+		return nil
+	}
+	return unreached(status, content)
+}
+
+func those(such func(mailpool.Recipient) bool, status mailpool.Status, content digest) (deliveries []delivery) {
+	for _, r := range store.Named(&status) {
+		if such(r) {
+			deliveries = append(deliveries, delivery{addressDigest(r.Address), content})
+		}
+	}
+	return deliveries
+}
