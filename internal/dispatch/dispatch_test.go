@@ -3,6 +3,7 @@ package dispatch
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,6 +38,16 @@ func TestOnlyRecipientsStillOwedAreTriedAgain(t *testing.T) {
 		r.offered(r.main, "ada grey gone grey grey")
 		if took := status.FinishedAt.Sub(status.QueuedAt); took < 3*time.Minute || took > 4*time.Minute || !strings.Contains(status.Error, "gone: 550") {
 			r.Errorf("it took %v, want pauses of one and two minutes: %+v", took, status)
+		}
+	})
+}
+
+func TestMailThatKeepsMeetingAUsedUpConnectionIsNotPutOff(t *testing.T) {
+	withRig(t, func(r *rig) {
+		usedUp := transport.Verdict{Code: 421, Text: "too many messages in this connection", UsedUp: true}
+		r.main.Answer(script{"ada": slices.Repeat([]transport.Verdict{usedUp}, 2*freeSetbacks)}.answer)
+		if status := r.ends(r.add("news", "ada"), queue.Sent, ""); status.FinishedAt.Sub(status.QueuedAt) >= time.Minute {
+			r.Errorf("it was put off: %+v", status)
 		}
 	})
 }

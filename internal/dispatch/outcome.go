@@ -63,7 +63,7 @@ func (r *run) conclude(j *job, now time.Time) {
 	switch {
 	case len(j.rest) > 0:
 		e.State, e.Attempts = queue.Queued, max(e.Attempts, e.Recipients[j.batch[0]].Attempts)
-	case settle(e, now):
+	case settle(e, now), v.UsedUp && !spent:
 	case v.Scope == transport.Capability && len(unfitServers(&e.Status, r.model)) == 0:
 		end(e, queue.Failed, queue.ReasonUnsupported, e.Error, now)
 	case v.Scope == transport.Account && v.Outcome == transport.Refused:

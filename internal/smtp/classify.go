@@ -28,6 +28,7 @@ func (c *conn) verdicts(t *transaction) []transport.Verdict {
 			if v.Scope != transport.Account {
 				v.Hint = c.replyHint(r, t.From)
 			}
+			v.UsedUp = v.Scope == transport.Connection && c.proven && r.wording().has(connectionUsedUp)
 			if v.Scope == transport.Connection && !overflows(r) && c.ending == nil {
 				c.ending = refused(r)
 			}

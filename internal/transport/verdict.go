@@ -12,6 +12,9 @@ import (
 type Verdict struct {
 	Outcome Outcome
 	Scope   Scope
+	// UsedUp says that the connection had carried as much mail as the server
+	// allows, and that this message only happened to be next.
+	UsedUp bool
 	// Code and Text are the server's. Without a Code, Text says what happened instead.
 	Code int
 	Text string
