@@ -29,20 +29,22 @@ type leftRow struct {
 // waited for, and those that an earlier run queued.
 func (b *Batch) stop(ctx context.Context, all bool) (err error) {
 	ctx = context.WithoutCancel(ctx)
-	closing, cancel := context.WithTimeout(ctx, grace)
-	defer cancel()
 	if b.countPending() > 0 {
-		_ = b.withdrawPending(closing, all) // first, since another process may be the one that sends
-		steer.Of(b.mailer).Dispatcher.Halt(closing)
-		last, cancel := context.WithTimeout(ctx, grace)
+		landing, cancel := context.WithTimeout(ctx, grace)
 		defer cancel()
-		err = b.withdrawPending(last, all) // and again, for what the workers had in hand
+		steer.Of(b.mailer).Dispatcher.Halt(landing)
+	}
+	// The second round is for rows that another process had in hand.
+	for round := 0; round < 2 && err == nil && b.countPending() > 0; round++ {
+		err = b.withdrawPending(ctx, all)
 	}
 	for ids := range slices.Chunk(slices.Sorted(maps.Keys(b.left)), withdrawAtOnce) {
 		if all && err == nil {
 			err = b.withdrawLeft(ctx, ids)
 		}
 	}
+	closing, cancel := context.WithTimeout(ctx, grace)
+	defer cancel()
 	_ = b.mailer.Close(closing) // what is left comes to observe, or stays in the store
 	return err
 }
