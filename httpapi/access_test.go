@@ -58,6 +58,8 @@ func TestWhatEachTokenMayDo(t *testing.T) {
 		{"POST /dashboard/preview", `{"model": "code"}`, []int{401, 401, 403, 403, 200, 200}},
 		{"POST /dashboard/preview", `{"model": "narrow"}`, []int{401, 401, 403, 403, 403, 200}},
 		{"GET /dashboard/inbox", "", []int{401, 401, 403, 403, 403, 200}},
+		{"GET /dashboard/inbox/1/eml", "", []int{401, 401, 403, 403, 403, 200}},
+		{"GET /dashboard/inbox/1/0", "", []int{401, 401, 403, 403, 403, 404}},
 		{"GET /dashboard/inbox/1", "", []int{401, 401, 403, 403, 403, 200}},
 	} {
 		var got []int

@@ -83,6 +83,7 @@ func (h *Handler) addRoutes() error {
 	if h.inbox != nil {
 		add(h, api, h.arrivals, route{pattern: "GET /dashboard/inbox", needs: fullAdmin})
 		add(h, api, h.arrival, route{pattern: "GET /dashboard/inbox/{seq}", needs: fullAdmin})
+		h.mux.Handle("GET /dashboard/inbox/{seq}/{part}", h.guard(fullAdmin, http.HandlerFunc(h.serveArrival)))
 	}
 	if h.metrics != nil {
 		h.mux.Handle("GET /metrics", h.guard(fullAdmin, h.metrics))

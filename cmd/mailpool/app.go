@@ -57,10 +57,9 @@ func (a *app) logger(level slog.Level) *slog.Logger {
 	return slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
 }
 
-// startInbox starts the inbox of --inbox DIR, which also holds the newest keep
-// messages in memory, or none if keep is negative.
-func startInbox(dir string, keep int) (*inbox.Inbox, error) {
-	in, err := inbox.Start(inbox.Options{Dir: dir, Keep: keep})
+// startInbox starts the inbox of --inbox DIR. The dashboard needs the envelopes, to show a Bcc.
+func startInbox(dir string, envelopes bool) (*inbox.Inbox, error) {
+	in, err := inbox.Start(inbox.Options{Dir: dir, Envelopes: envelopes, Keep: -1})
 	if err != nil {
 		return nil, fmt.Errorf("--inbox: %w", err)
 	}

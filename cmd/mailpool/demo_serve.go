@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) serveDemo(ctx context.Context, configPath, listen string) error {
-	in, err := inbox.Start(inbox.Options{RoundTrip: 60 * time.Millisecond, Keep: inboxKeeps, Hook: demoTroubles()})
+	in, err := inbox.Start(inbox.Options{RoundTrip: 60 * time.Millisecond, Keep: 1000, Hook: demoTroubles()})
 	if err != nil {
 		return err
 	}

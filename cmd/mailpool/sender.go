@@ -100,7 +100,7 @@ func (s *sender) start(cfg mailpool.Config, opts []mailpool.Option) (err error) 
 	case f.enqueue:
 		opts = append(opts, mailpool.EnqueueOnly())
 	case f.inbox != "":
-		if s.inbox, err = startInbox(f.inbox, -1); err != nil {
+		if s.inbox, err = startInbox(f.inbox, false); err != nil {
 			return err
 		}
 		opts = append(opts, mailpool.WithRedirect(s.inbox.Addr()))

@@ -21,9 +21,6 @@ import (
 	"github.com/mailpool/mailpool/internal/inbox"
 )
 
-// inboxKeeps is how many mails the dashboard's inbox page can show.
-const inboxKeeps = 200
-
 type serveOptions struct {
 	configPath string
 	listen     string
@@ -48,7 +45,7 @@ SIGHUP or "mailpool reload" reloads the config. SIGTERM stops intake, drains and
 				return err
 			}
 			if inboxDir != "" {
-				if opts.inbox, err = startInbox(inboxDir, inboxKeeps); err != nil {
+				if opts.inbox, err = startInbox(inboxDir, true); err != nil {
 					return err
 				}
 				defer opts.inbox.Close()

@@ -1,54 +1,128 @@
 package inbox
 
 import (
+	"bufio"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
+
+	"github.com/emersion/go-message"
 )
 
-// folder saves messages as 000001.eml and so on, after any already there.
-type folder struct {
-	dir  string
-	last atomic.Int64
+// envelopesName is a file with a line of JSON for each message, since an .eml cannot tell its Bcc.
+const envelopesName = ".envelopes"
+
+type envelopeLine struct {
+	Version int      `json:"version"`
+	Number  int      `json:"number"`
+	Size    int64    `json:"size"` // tells it from a later message, once the folder has been emptied
+	To      []string `json:"to"`
 }
 
-func openFolder(dir string) (*folder, error) {
+// Folder has messages as 000001.eml and so on, from this run and earlier ones.
+type Folder struct {
+	dir           string
+	withEnvelopes bool
+	last          atomic.Int64
+}
+
+func openFolder(dir string, withEnvelopes bool) (*Folder, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
+	f := &Folder{dir: dir, withEnvelopes: withEnvelopes}
+	numbers, err := f.Numbers()
+	if len(numbers) > 0 {
+		f.last.Store(int64(slices.Max(numbers)))
 	}
-	f := &folder{dir: dir}
-	for _, entry := range entries {
-		digits, isMail := strings.CutSuffix(entry.Name(), ".eml")
-		if n, err := strconv.ParseInt(digits, 10, 32); isMail && err == nil {
-			f.last.Store(max(n, f.last.Load()))
-		}
-	}
-	return f, nil
+	return f, err
 }
 
-func (f *folder) save(raw []byte) (string, error) {
+func (f *Folder) path(number int) string {
+	return filepath.Join(f.dir, fmt.Sprintf("%06d.eml", number))
+}
+
+// Numbers lists the messages, oldest first.
+func (f *Folder) Numbers() (numbers []int, _ error) {
+	entries, err := os.ReadDir(f.dir)
+	for _, entry := range entries {
+		digits, isMail := strings.CutSuffix(entry.Name(), ".eml")
+		if n, err := strconv.ParseUint(digits, 10, 31); isMail && err == nil {
+			numbers = append(numbers, int(n))
+		}
+	}
+	slices.Sort(numbers)
+	return slices.Compact(numbers), err
+}
+
+func (f *Folder) save(m Message) (string, error) {
 	for {
-		path := filepath.Join(f.dir, fmt.Sprintf("%06d.eml", f.last.Add(1)))
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		number := int(f.last.Add(1))
+		file, err := os.OpenFile(f.path(number), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 		if errors.Is(err, fs.ErrExist) {
 			continue // another process shares the folder
 		}
 		if err != nil {
 			return "", err
 		}
-		_, err = file.Write(raw)
-		if err = errors.Join(err, file.Close()); err != nil {
-			return "", errors.Join(err, os.Remove(path))
+		_, err = file.Write(m.Raw)
+		if err = errors.Join(err, file.Close(), f.note(envelopeLine{1, number, int64(len(m.Raw)), m.To})); err != nil {
+			return "", errors.Join(err, os.Remove(file.Name()))
 		}
-		return path, nil
+		return file.Name(), nil
+	}
+}
+
+func (f *Folder) note(e envelopeLine) error {
+	if !f.withEnvelopes {
+		return nil
+	}
+	file, err := os.OpenFile(filepath.Join(f.dir, envelopesName), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	return errors.Join(json.NewEncoder(file).Encode(e), file.Close())
+}
+
+// Reader returns a function that reads a message, with its number as Seq. Unless
+// whole, only the header is read. To is empty where no envelope was kept.
+func (f *Folder) Reader() func(number int, whole bool) (Message, error) {
+	envelopes := map[int]envelopeLine{}
+	lines, _ := os.ReadFile(filepath.Join(f.dir, envelopesName)) // a folder may have none
+	for line := range strings.Lines(string(lines)) {
+		var e envelopeLine
+		if json.Unmarshal([]byte(line), &e) == nil && e.Version == 1 {
+			envelopes[e.Number] = e
+		}
+	}
+	return func(number int, whole bool) (Message, error) {
+		info, err := os.Stat(f.path(number))
+		if err != nil {
+			return Message{}, err
+		}
+		m := Message{Seq: number, At: info.ModTime(), File: f.path(number)}
+		if e := envelopes[number]; e.Size == info.Size() {
+			m.To = e.To
+		}
+		if whole {
+			m.Raw, err = os.ReadFile(m.File)
+			return m.decoded(), err
+		}
+		file, err := os.Open(m.File)
+		if err != nil {
+			return m, err
+		}
+		defer file.Close()
+		if entity, _ := message.Read(bufio.NewReader(file)); entity != nil { // a damaged one is listed all the same
+			m.Err = m.decodeHeader(entity.Header)
+		}
+		return m, nil
 	}
 }

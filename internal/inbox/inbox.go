@@ -43,6 +43,8 @@ const (
 type Options struct {
 	// Dir, if set, is where each message is saved as a numbered .eml file.
 	Dir string
+	// Envelopes keeps each message's recipients in Dir too, in one hidden file.
+	Envelopes bool
 	// Keep is how many of the newest messages stay in memory. Zero keeps all,
 	// and less than zero none.
 	Keep int
@@ -84,7 +86,7 @@ type Inbox struct {
 	opts     Options
 	listener net.Listener
 	tls      *tls.Config
-	folder   *folder // nil without Options.Dir
+	folder   *Folder // nil without Options.Dir
 	closed   chan struct{}
 	running  sync.WaitGroup
 	hookMu   sync.Mutex // held while the hook runs
@@ -121,7 +123,7 @@ func (in *Inbox) open() (err error) {
 		}
 	}
 	if in.opts.Dir != "" {
-		if in.folder, err = openFolder(in.opts.Dir); err != nil {
+		if in.folder, err = openFolder(in.opts.Dir, in.opts.Envelopes); err != nil {
 			return err
 		}
 	}
@@ -172,6 +174,9 @@ func (in *Inbox) isClosed() bool {
 		return false
 	}
 }
+
+// Folder returns what is saved in Options.Dir, or nil without one.
+func (in *Inbox) Folder() *Folder { return in.folder }
 
 // Addr returns the host and port to dial.
 func (in *Inbox) Addr() string { return in.listener.Addr().String() }
@@ -292,7 +297,7 @@ func (in *Inbox) watch() (count int, arrival <-chan struct{}) {
 // store accepts a message. Its Raw is borrowed, and copied only to be kept.
 func (in *Inbox) store(m Message) (seq int, err error) {
 	if in.folder != nil {
-		if m.File, err = in.folder.save(m.Raw); err != nil {
+		if m.File, err = in.folder.save(m); err != nil {
 			return 0, err
 		}
 	}

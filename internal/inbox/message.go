@@ -51,8 +51,7 @@ func (m *Message) decode() error {
 	if err != nil {
 		return err
 	}
-	m.Header = entity.Header.Map()
-	if m.Subject, err = entity.Header.Text("Subject"); err != nil {
+	if err := m.decodeHeader(entity.Header); err != nil {
 		return err
 	}
 	return entity.Walk(func(_ []int, part *message.Entity, err error) error {
@@ -61,6 +60,12 @@ func (m *Message) decode() error {
 		}
 		return m.addPart(part)
 	})
+}
+
+func (m *Message) decodeHeader(header message.Header) (err error) {
+	m.Header = header.Map()
+	m.Subject, err = header.Text("Subject")
+	return err
 }
 
 func (m *Message) addPart(part *message.Entity) error {

@@ -56,6 +56,7 @@ type setup struct {
 	tokens  string
 	prefix  string
 	inbox   bool
+	folder  string // the inbox's
 	options []httpapi.Option
 	wrap    func(http.Handler) http.HandlerFunc
 }
@@ -76,7 +77,7 @@ type service struct {
 func start(t *testing.T, set setup) *service {
 	t.Helper()
 	s := &service{t: t, setup: set, dir: t.TempDir()}
-	s.inbox = must(inbox.Start(inbox.Options{Hook: func(step inbox.Step) inbox.Action {
+	s.inbox = must(inbox.Start(inbox.Options{Dir: set.folder, Envelopes: true, Hook: func(step inbox.Step) inbox.Action {
 		if s.down.Load() {
 			return inbox.Action{Then: inbox.HangUp}
 		}

@@ -3,11 +3,9 @@ package browser
 import (
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp/kb"
 
@@ -88,13 +86,10 @@ func steerEverything(s *service, b page, exported string) {
 	b.replace("#search", "小王（Ada@example.com）"+kb.Enter)
 	b.until(rows(1))
 	b.click("[data-key=download]")
-	var file []byte
-	for deadline := time.Now().Add(time.Minute); len(file) == 0 && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		file, _ = os.ReadFile(exported) // there is none at first
-	}
-	if !strings.Contains(string(file), kept) || !strings.Contains(string(file), ",'=1+1,") || strings.Count(string(file), "\n") != 2 {
+	if file := downloaded(exported); !strings.Contains(file, kept) || !strings.Contains(file, ",'=1+1,") || strings.Count(file, "\n") != 2 {
 		t.Errorf("exported %q", file)
 	}
+	b.until(`!$(".progress").childElementCount`)
 	b.click("[data-key=erase]")
 	b.see("dialog", "Ada@example.com")
 	b.click("dialog [value=yes]")

@@ -1,4 +1,4 @@
-// What an operator can do to many messages at once. It goes on across pages, and tells how it went in one line.
+// Actions that go on across pages, and tell how they went in one line.
 
 import { api, request } from "./api.js";
 import { h, icon, patch } from "./dom.js";
@@ -75,9 +75,10 @@ export const erase = (address) => perform(async () => {
   return t.didErase((await post("v1/erase", { address })).count);
 });
 
-export const download = (query) => perform(async (stopped) => {
-  const file = await (await request("v1/messages/export", { query, abort: stopped })).blob();
-  const link = h("a", { href: URL.createObjectURL(file), download: "messages.csv" });
+// save fetches a file itself, since a plain link would carry no token.
+export const save = (path, name, query) => perform(async (stopped) => {
+  const file = await (await request(path, { query, abort: stopped })).blob();
+  const link = h("a", { href: URL.createObjectURL(file), download: name });
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 });

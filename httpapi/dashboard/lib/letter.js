@@ -7,20 +7,33 @@
 import { h } from "./dom.js";
 import { t } from "./i18n.js";
 
+// embed puts the attached images in place of their cid: URLs, and returns the cids that have none.
+function embed(page, images) {
+  const missing = new Set();
+  const resolve = (text) => text.replace(/\bcid:([^\s"')]+)/gi, (_, written) => {
+    const cid = Object.keys(images).find((one) => one === written || encodeURIComponent(one) === written);
+    if (!cid) missing.add(written);
+    return cid ? images[cid] : "data:,";
+  });
+  for (const sheet of page.querySelectorAll("style")) sheet.textContent = resolve(sheet.textContent);
+  for (const name of ["src", "background", "style"]) {
+    for (const element of page.querySelectorAll(`[${name}*="cid:" i]`)) element.setAttribute(name, resolve(element.getAttribute(name)));
+  }
+  return [...missing];
+}
+
 // disarm takes out what the frame would refuse anyway, which keeps the console
 // quiet, and returns how many pictures that cost.
-function disarm(page, images) {
+function disarm(page) {
   page.querySelectorAll("script, link, meta, base, iframe, frame, object, embed").forEach((element) => element.remove());
   let withheld = 0;
   for (const element of page.querySelectorAll("*")) {
     for (const name of element.getAttributeNames()) {
-      if (/^(on.*|srcset|background|ping|autofocus)$/.test(name)) element.removeAttribute(name);
+      if (/^(on.*|srcset|ping|autofocus)$/.test(name)) element.removeAttribute(name);
     }
-    const source = element.getAttribute("src");
-    if (source && Object.hasOwn(images, source)) {
-      element.setAttribute("src", images[source]);
-    } else if (source && !source.startsWith("data:")) {
-      element.removeAttribute("src");
+    for (const name of ["src", "background"]) {
+      if (!element.getAttribute(name) || element.getAttribute(name).startsWith("data:")) continue;
+      element.removeAttribute(name);
       withheld++;
     }
   }
@@ -48,8 +61,13 @@ export function letter() {
   let loaded = false;
 
   function fit() {
-    if (!loaded || frame.hidden) return;
-    frame.style.height = `${frame.contentDocument?.documentElement.offsetHeight}px`;
+    const page = frame.contentDocument?.documentElement;
+    if (!loaded || !page || !frame.clientWidth) return;
+    // A mail that is too wide is shrunk, as a phone's mail client would.
+    Object.assign(page.style, { transform: "", transformOrigin: "0 0", overflowX: "hidden" });
+    const scale = Math.min(1, frame.clientWidth / page.scrollWidth);
+    page.style.transform = `scale(${scale})`;
+    frame.style.height = `${Math.ceil(page.offsetHeight * scale)}px`;
   }
 
   function choose() {
@@ -68,7 +86,8 @@ export function letter() {
     if (loaded) {
       const inert = frame.contentDocument.implementation.createHTMLDocument();
       inert.documentElement.innerHTML = mail.html;
-      note.textContent = disarm(inert, mail.images ?? {}) ? t.imagesWithheld : "";
+      const missing = mail.images ? embed(inert, mail.images) : []; // a preview has no attachments yet
+      note.textContent = [missing.length && t.noSuchImage(missing.join(", ")), disarm(inert) && t.imagesWithheld].filter(Boolean).join(" · ");
       frame.contentDocument.documentElement.replaceWith(inert.documentElement);
       for (const image of frame.contentDocument.images) image.decode().then(fit, fit);
     }

@@ -35,6 +35,11 @@ export function onButton(parent, actions) {
   });
 }
 
+// pager leads from the page at one cursor back to the first, and on to the next. hrefAt takes a cursor.
+export const pager = (cursor, next, hrefAt) => (cursor || next) && h("div", { class: "pager" },
+  cursor && h("a", { class: "button", href: hrefAt(null) }, t.newest),
+  next && h("a", { class: "button", href: hrefAt(next) }, t.older));
+
 export const storeKeeps = ({ durable, retention, started }) =>
   (durable ? t.durableKeeps(duration(retention)) : t.memoryKeeps(moment(started), duration(retention)));
 

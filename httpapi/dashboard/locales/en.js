@@ -231,6 +231,11 @@ export default {
   mailGone: "The inbox no longer holds this mail",
   from: "From",
   to: "To",
+  cc: "Cc",
+  bcc: "Bcc",
+  inboxSearch: "Find by address or subject",
+  wholeMail: "The whole mail (.eml)",
+  noSuchImage: (cids) => `No attached image has the cid ${cids}`,
   received: "Received",
   attachments: "Files",
 };

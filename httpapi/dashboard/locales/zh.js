@@ -248,6 +248,11 @@ export default {
   mailGone: "收件箱已不再保留这封邮件",
   from: "发件人",
   to: "收件人",
+  cc: "抄送",
+  bcc: "密送",
+  inboxSearch: "按地址或主题查找",
+  wholeMail: "完整邮件（.eml）",
+  noSuchImage: (cids) => `附件中没有 cid 为 ${cids} 的图片`,
   received: "收到时间",
   attachments: "附件",
 };

@@ -1,69 +1,83 @@
 // What the built-in inbox has received.
 
+import { save } from "../lib/actions.js";
 import { api, poll } from "../lib/api.js";
 import { h, href, icon, patch } from "../lib/dom.js";
 import { dateTime, moment, number, t } from "../lib/i18n.js";
 import { letter } from "../lib/letter.js";
-import { empty, facts, steadyRows } from "../lib/widgets.js";
+import { button, empty, facts, onButton, pager, steadyRows } from "../lib/widgets.js";
 
-function row(mail, current) {
+function row(mail, query, current) {
   return h("li", { "data-key": mail.seq },
-    h("a", { href: href("inbox", { mail: mail.seq }), "aria-current": mail.seq === current && "true" },
-      h("strong", { class: "clip" }, mail.to.join(", ")),
+    h("a", { href: href("inbox", { ...query, mail: mail.seq }), "aria-current": mail.seq === current && "true" },
+      h("strong", { class: "clip" }, [mail.to, mail.cc, mail.bcc].find((some) => some.length)?.join(", ")),
       h("time", { class: "muted" }, moment(mail.at)),
       h("span", { class: "subject clip" }, mail.subject || t.noSubject)));
 }
 
-function envelope(mail) {
-  const file = ({ filename, size }) => h("span", { class: "chip" }, icon("clip"), `${filename} · ${number(Math.ceil(size / 1000))} kB`);
+function envelope(mail, back) {
+  const file = ({ filename, cid, size }, i) =>
+    button("file", i, [icon("clip"), [filename, cid && `cid:${cid}`, `${number(Math.ceil(size / 1000))} kB`].filter(Boolean).join(" · ")], "chip");
   return [
     h("div", { class: "spread" },
       h("h2", {}, mail.subject || t.noSubject),
-      h("a", { class: "button quiet narrow", href: href("inbox"), "aria-label": t.close }, icon("close"))),
+      h("a", { class: "button quiet narrow", href: back, "aria-label": t.close }, icon("close"))),
     facts([
       [t.from, mail.from],
       [t.to, mail.to.join(", ")],
+      [t.cc, mail.cc.join(", ")],
+      [t.bcc, mail.bcc.join(", ")],
       [t.received, dateTime(mail.at)],
-      [t.attachments, mail.attachments.length > 0 && mail.attachments.map(file)],
+      [t.attachments, [mail.attachments.map(file), button("eml", "", t.wholeMail, "chip")]],
     ]),
   ];
 }
 
 export function inboxPage() {
   const count = h("span", { class: "muted" });
+  const search = h("input", { id: "inbox-search", type: "search", placeholder: t.inboxSearch, "aria-label": t.inboxSearch });
   const list = h("ul", { class: "rows arrivals" });
-  const nothing = h("div");
+  const footer = h("div");
   const header = h("header");
   const body = letter();
   const reader = h("section", { class: "card preview", hidden: true }, header, body.element);
-  const element = h("div", { class: "split inbox" },
-    h("header", { class: "heading" }, h("h1", {}, t.pages.inbox), count),
-    h("section", { class: "card index" }, list, nothing),
-    reader);
+  const index = h("section", { class: "card index" }, list, footer);
+  const element = h("div", { class: "split inbox" }, h("header", { class: "heading" }, h("h1", {}, t.pages.inbox), count, search), index, reader);
   let shown;
+  let listing;
   let current;
+  let mail;
+
+  search.addEventListener("change", () => (location.hash = href("inbox", { q: search.value.trim() })));
+  onButton(header, {
+    file: (i) => save(`dashboard/inbox/${mail.seq}/${i}`, mail.attachments[i].filename || mail.attachments[i].cid),
+    eml: () => save(`dashboard/inbox/${mail.seq}/eml`, `${mail.seq}.eml`),
+  });
 
   async function read(seq, signal) {
-    const mail = await api(`dashboard/inbox/${seq}`, { signal }).catch((error) => {
+    mail = await api(`dashboard/inbox/${seq}`, { signal }).catch((error) => {
       if (error.status !== 404) throw error;
     });
     current = seq;
     reader.hidden = false;
     body.element.hidden = !mail;
-    patch(header, mail ? envelope(mail) : [empty(t.mailGone), h("a", { class: "button narrow", href: href("inbox") }, t.goBack)]);
     if (mail) body.show(mail);
   }
 
-  function show(query, signal) {
-    element.classList.toggle("open", Boolean(query.mail));
-    poll(signal, 1000, async () => {
-      const { total, messages } = await api("dashboard/inbox", { signal });
-      const wanted = Number(query.mail) || (current ?? messages[0]?.seq);
+  function show({ q, before, mail: chosen }, signal) {
+    const query = { q, before };
+    if (listing !== href("inbox", query)) [shown, listing, index.scrollTop] = [null, href("inbox", query), 0];
+    search.value = q ?? "";
+    element.classList.toggle("open", Boolean(chosen));
+    poll(signal, q ? 5000 : 1000, async () => {
+      const { total, messages, next } = await api("dashboard/inbox", { query, signal });
+      const wanted = Number(chosen) || (current ?? messages[0]?.seq);
       if (wanted !== current) await read(wanted, signal);
       shown = steadyRows(list, shown, messages, "seq");
+      patch(header, mail ? envelope(mail, listing) : [empty(t.mailGone), h("a", { class: "button narrow", href: listing }, t.goBack)]);
       patch(count, t.inboxCount(number(total)));
-      patch(list, shown.map((mail) => row(mail, current)));
-      patch(nothing, !shown.length && empty(t.inboxEmpty, t.inboxHelp));
+      patch(list, shown.map((one) => row(one, query, current)));
+      patch(footer, !shown.length && (q ? empty(t.noMessages) : empty(t.inboxEmpty, t.inboxHelp)), pager(before, next, (at) => href("inbox", { q, before: at })));
     });
   }
 

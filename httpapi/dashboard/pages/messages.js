@@ -1,11 +1,11 @@
 // Finds messages, and offers what can be done to all that were found.
 
-import { cancelAll, download, erase, retryAll } from "../lib/actions.js";
+import { cancelAll, erase, retryAll, save } from "../lib/actions.js";
 import { api, poll } from "../lib/api.js";
 import { h, href, icon, patch } from "../lib/dom.js";
 import { moment, t } from "../lib/i18n.js";
 import { addressees, marks, subjectOf } from "../lib/mail.js";
-import { button, empty, onButton, stateBadge, states, steadyRows, storeKeeps } from "../lib/widgets.js";
+import { button, empty, onButton, pager, stateBadge, states, steadyRows, storeKeeps } from "../lib/widgets.js";
 import { messagePanel } from "./message.js";
 
 const views = ["waiting", "undelivered", "duplicates"];
@@ -69,7 +69,7 @@ export function messagesPage(session) {
   onChange(model, (value) => ({ model: value }));
   onChange(state, (value) => (views.includes(value) ? { view: value, state: null } : { view: null, state: value }));
   for (const input of [since, until]) onChange(input, (value) => ({ [input.id]: value && new Date(value).toJSON() }));
-  onButton(actions, { retryAll: () => retryAll(query), cancelAll: () => cancelAll(query), download: () => download(filterOf(query)), erase });
+  onButton(actions, { retryAll: () => retryAll(query), cancelAll: () => cancelAll(query), download: () => save("v1/messages/export", "messages.csv", filterOf(query)), erase });
 
   function showFilters() {
     // A model may have left the config, and still have mail.
@@ -82,12 +82,6 @@ export function messagesPage(session) {
     patch(chips, Object.entries(terms).map(([name, label]) => query[name] && h("a", { class: "term", href: narrowed({ [name]: null }), title: t.clearSearch },
       h("span", { class: "muted" }, label), h("span", { class: "clip" }, query[name]), icon("close"))));
     patch(actions, offers(query, session));
-  }
-
-  function pager({ messages, next }) {
-    const page = (cursor, label) => h("a", { class: "button", href: href("messages", { ...query, cursor, id: null }) }, label);
-    if (!messages.length && !query.cursor) return empty(t.noMessages, [query.q && [t.searchHelp, " "], storeKeeps(session.service)]);
-    return (query.cursor || next) && h("div", { class: "pager" }, query.cursor && page(null, t.newest), next && page(next, t.older));
   }
 
   let shown;
@@ -115,7 +109,9 @@ export function messagesPage(session) {
       const page = await find(query, signal);
       shown = steadyRows(list, shown, page.messages, "id");
       patch(list, shown.map((message) => row(message, query)));
-      patch(footer, pager({ messages: shown, next: page.next }));
+      patch(footer,
+        !shown.length && empty(t.noMessages, [query.q && [t.searchHelp, " "], storeKeeps(session.service)]),
+        pager(query.cursor, page.next, (cursor) => href("messages", { ...query, cursor, id: null })));
     });
   }
 
