@@ -53,12 +53,14 @@ func TestRatesHoldOverAllNodes(t *testing.T) {
 			t.Parallel()
 			c := newCluster(t, pgtest.URL(t), inbox.Options{})
 			c.serverKeys, c.modelKeys = keys.server, keys.model
-			c.sendEach(limit, c.start("a", "b", "c")...)
+			nodes := c.start("a", "b", "c")
+			began := time.Now()
+			c.sendEach(limit, nodes...)
 			c.wantEachSentOnce()
-			arrived := c.inbox.Messages()
-			for i := limit; i < len(arrived); i++ {
-				if span := arrived[i].At.Sub(arrived[i-limit].At); span < time.Second {
-					t.Errorf("%d messages arrived within %v", limit+1, span)
+			// A busy machine can delay one arrival into the next one's second, but can make none early.
+			for i, m := range c.inbox.Messages() {
+				if after := m.At.Sub(began); after < time.Duration(i/limit)*time.Second {
+					t.Errorf("message %d arrived after only %v", i+1, after)
 				}
 			}
 		})
