@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/content"
 	"github.com/mailpool/mailpool/internal/dispatch"
 	"github.com/mailpool/mailpool/internal/intake"
 	"github.com/mailpool/mailpool/internal/oauth"
@@ -89,14 +90,21 @@ func start(cfg Config, file *setup.File, opts []Option) (*Mailer, error) {
 	if err := m.startDispatcher(s); err != nil {
 		return nil, err
 	}
+	edits, err := m.openContent()
+	if err != nil {
+		return nil, err
+	}
 	if s.Config.Sandbox != nil && !m.opts.NoDelivery {
 		m.opts.Logger.Info("the sandbox is on: mail reaches only the addresses that it allows")
 	}
 	m.closing, m.stop = context.WithCancel(context.Background())
 	m.intake = intake.New(m.closing, &m.setup, m.dispatcher, m.opts.dryRun)
-	m.handle = steer.NewHandle(&steer.Controls{Setup: &m.setup, Intake: m.intake, Dispatcher: m.dispatcher})
+	m.handle = steer.NewHandle(&steer.Controls{Setup: &m.setup, Intake: m.intake, Dispatcher: m.dispatcher, Content: edits})
 	go func() {
 		defer close(m.watching)
+		var following sync.WaitGroup
+		defer following.Wait()
+		following.Go(func() { edits.Follow(m.closing) })
 		m.setup.Watch(m.closing, file, m.opts.Logger)
 	}()
 	return m, nil
@@ -133,6 +141,18 @@ func (m *Mailer) startDispatcher(s *setup.Setup) error {
 		return errors.Join(err, opened.Close())
 	}
 	return nil
+}
+
+// openContent closes the dispatcher if it fails.
+func (m *Mailer) openContent() (*content.Content, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), openTimeout)
+	defer cancel()
+	edits, err := content.Open(ctx, &m.setup, m.dispatcher.Store().Documents, m.opts.Logger)
+	if err != nil {
+		_, closing := m.dispatcher.Close(ctx)
+		return nil, errors.Join(err, closing)
+	}
+	return edits, nil
 }
 
 // Closing reports whether Close has been called.

@@ -61,7 +61,7 @@ func (m *Mailer) Models() []ModelInfo {
 	for i, mc := range s.Config.Models {
 		report := s.Inspect(mc.Name)
 		infos[i] = ModelInfo{
-			Name: mc.Name, From: mc.From, Subject: mc.Subject, Servers: copied(mc.Servers),
+			Name: mc.Name, From: mc.From, Subject: s.Models[mc.Name].Subject, Servers: copied(mc.Servers),
 			Template: mc.Template, HasContent: mc.Content != "",
 			Variables: copied(report.Variables), Locales: copied(report.Locales),
 			Warnings: copied(report.Warnings),

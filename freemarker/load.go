@@ -39,9 +39,10 @@ type fileKey struct {
 
 // parsed is what a file that exists turned out to hold.
 type parsed struct {
-	file     *syntax.File
-	messages map[string]string
-	err      error
+	file         *syntax.File
+	messages     map[string]string
+	name, source string // of a bundle
+	err          error
 }
 
 // absentError says that no translation of a file exists.
@@ -133,6 +134,7 @@ func (e *Engine) read(name string, kind fileKind) (*parsed, bool) {
 	case textFile:
 		p.file = &syntax.File{Name: name, Body: []syntax.Node{&syntax.Text{Text: e.withoutBOM(source)}}}
 	case bundleFile:
+		p.name, p.source = name, source
 		p.messages, p.err = parseBundle(name, source)
 	}
 	first, _ := e.files.LoadOrStore(key, p)

@@ -41,19 +41,35 @@ func joinSurrogates(pair string) string {
 	return string(utf16.DecodeRune(rune(high), rune(low)))
 }
 
+var badLine = regexp.MustCompile(`^properties: Line (\d+): (.*)`)
+
+// faultIn places an error at the line of a bundle that gives a key its message.
+func (p *parsed) faultIn(key string, err error) error {
+	lines := regexp.MustCompile(`(?m)^[ \t]*`+regexp.QuoteMeta(key)+`[=:\s]`).FindAllStringIndex(p.source, -1)
+	if lines == nil {
+		return &Error{File: p.name, Err: err}
+	}
+	return &Error{File: p.name, Line: 1 + strings.Count(p.source[:lines[len(lines)-1][0]], "\n"), Column: 1, Expr: key, Err: err}
+}
+
 func parseBundle(name, source string) (map[string]string, error) {
 	source = strings.ReplaceAll(strings.TrimPrefix(source, byteOrderMark), "\r\n", "\n")
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	bundle, err := loader.LoadBytes([]byte(surrogatePair.ReplaceAllStringFunc(source, joinSurrogates) + "\n"))
 	if err != nil {
-		return nil, &Error{File: name, Err: err}
+		fault := &Error{File: name, Err: err}
+		if m := badLine.FindStringSubmatch(err.Error()); m != nil {
+			fault.Line, _ = strconv.Atoi(m[1])
+			fault.Column, fault.Err = 1, errors.New(m[2])
+		}
+		return nil, fault
 	}
 	return bundle.Map(), nil
 }
 
 // findMessage looks as ResourceBundle does: in the locale's files, then in the base file. The
 // default locale's files come before that one if the locale has none, and otherwise last.
-func (e *Engine) findMessage(key string, l locale.Locale) (pattern string, found bool, _ error) {
+func (e *Engine) findMessage(key string, l locale.Locale) (in *parsed, _ error) {
 	translated := e.config.Lenient
 	for _, l := range []locale.Locale{l, e.defaults.locale} {
 		for _, suffix := range e.suffixes(l) {
@@ -64,27 +80,30 @@ func (e *Engine) findMessage(key string, l locale.Locale) (pattern string, found
 			if !ok {
 				continue
 			}
-			if pattern, found = file.messages[key]; found || file.err != nil {
-				return pattern, found, file.err
+			if _, found := file.messages[key]; found {
+				return file, nil
+			} else if file.err != nil {
+				return nil, file.err
 			}
 			translated = true
 		}
 		translated = true
 	}
-	return "", false, nil
+	return nil, nil
 }
 
 // message is msg(key, args…). It makes HTML, in which the arguments are escaped, if asked to or if one is markup.
 func (c *call) message(asHTML bool) value {
 	c.arity(1, unlimited)
 	c.spend(60)
-	pattern, ok, err := c.engine.findMessage(c.textArg(0), c.locale)
-	if c.check(c.at, err); !ok {
+	key := c.textArg(0)
+	bundle, err := c.engine.findMessage(key, c.locale)
+	if c.check(c.at, err); bundle == nil {
 		return nil
 	}
-	m := messageWriter{call: c, values: c.evalAll(c.args[1:]), out: &splice{run: c.run}}
+	m := messageWriter{call: c, bundle: bundle, key: key, values: c.evalAll(c.args[1:]), out: &splice{run: c.run}}
 	m.out.isHTML = asHTML || slices.ContainsFunc(m.values, func(v value) bool { return is[escaped](v) || is[markupText](v) })
-	m.write(pattern)
+	m.write(bundle.messages[key])
 	return m.out.value()
 }
 
@@ -96,6 +115,8 @@ var (
 
 type messageWriter struct {
 	*call
+	bundle *parsed
+	key    string
 	values []value
 	out    *splice
 }
@@ -107,7 +128,7 @@ func (m messageWriter) write(pattern string) {
 	case err != nil && lenient && len(m.values) == 0: // Spring does not read such a message as a pattern
 		parts = []msgfmt.Part{{Text: pattern}}
 	case err != nil:
-		m.fail(m.at, "the message is malformed: %w", err)
+		m.check(m.at, m.bundle.faultIn(m.key, fmt.Errorf("the message is malformed: %w", err)))
 	case lenient && strings.Contains(pattern, "'{") && elision.MatchString(pattern):
 		m.warn(m.at, errElision)
 	}

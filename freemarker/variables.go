@@ -44,7 +44,7 @@ func (s *survey) warn() {
 		case need.Kind == syntax.Calls && s.reads[need.Name]:
 			cause = errNoFunction
 		case need.Kind == syntax.ReadsMessage && s.isOurMessage():
-			if _, found, err := s.engine.findMessage(need.Name, s.locale); !found {
+			if bundle, err := s.engine.findMessage(need.Name, s.locale); bundle == nil {
 				cause = cmp.Or(err, fmt.Errorf("no %s file for %s has the key %s", s.engine.config.Messages+"*.properties", s.locale.Name, need.Name))
 			}
 		}

@@ -18,6 +18,7 @@ type (
 const (
 	prober    = visitor - 1    // nothing at all
 	visitor   = access.Visitor // no token, but where there are none, a local request
+	editor    = access.Editor
 	sender    = access.Sender
 	canceller = access.Canceller
 	admin     = access.Admin
@@ -48,10 +49,14 @@ func (h *Handler) admit(r *http.Request, needs role) (caller, *problem) {
 	}
 	c := access.Identify(tokens, bearerToken(r))
 	switch {
-	case c.Role >= needs:
+	case c.Is(needs):
 		return c, nil
 	case c.Role == visitor:
 		return c, codeUnauthorized.saying("send one of the config's tokens, as Authorization: Bearer TOKEN")
+	case c.Role == editor:
+		return c, codeForbidden.saying("an editor's token can only change templates")
+	case needs == editor:
+		return c, codeForbidden.saying("this needs an admin's token, or one with editor set")
 	case needs == canceller:
 		return c, codeForbidden.saying("this needs an admin's token, or one with cancel set")
 	case c.Role < admin:

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -73,9 +72,8 @@ func TestWhatEachTokenMayDo(t *testing.T) {
 }
 
 func TestLimitedTokenSeesOnlyItsModels(t *testing.T) {
-	samples := map[string]json.RawMessage{"welcome": []byte(`{}`), "alert": []byte(`{}`)}
-	s := start(t, setup{options: []Option{WithSampleParams(samples)}})
-	for _, path := range []string{"/v1/models", "/v1/stats", "/dashboard/overview", "/dashboard/history", "/dashboard/session"} {
+	s := start(t, setup{})
+	for _, path := range []string{"/v1/models", "/v1/stats", "/dashboard/overview", "/dashboard/history", "/dashboard/content", "/v1/content"} {
 		all, own := s.do(adminToken, "GET "+path, "").body, s.do(shopAdminToken, "GET "+path, "").body
 		if !strings.Contains(all, `"alert"`) || !strings.Contains(own, `"welcome"`) || strings.Contains(own, `"alert"`) || strings.Contains(own, `"other"`) {
 			t.Errorf("%s shows an admin %s and a limited one %s", path, all, own)

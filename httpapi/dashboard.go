@@ -1,17 +1,13 @@
 package httpapi
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"embed"
-	"encoding/json"
-	"errors"
 	"net/http"
 	"path"
 	"time"
 
-	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/steer"
 )
 
@@ -57,14 +53,14 @@ const storeTimeout = 2 * time.Second
 
 // session tells the dashboard what its token is good for, and what holds for every page.
 type session struct {
-	Known bool   `json:"known"`
-	Admin bool   `json:"admin"`
-	Full  bool   `json:"full"` // an admin of every model
-	Name  string `json:"name"`
-	Inbox bool   `json:"inbox"`
-	// Samples are JSON as text, since JavaScript would round their numbers.
-	Samples map[string]string `json:"samples"`
-	Service *serviceState     `json:"service,omitempty"` // for admins
+	Known   bool          `json:"known"`
+	Admin   bool          `json:"admin"`
+	Full    bool          `json:"full"` // an admin of every model
+	Name    string        `json:"name"`
+	Inbox   bool          `json:"inbox"`
+	Editor  bool          `json:"editor"`
+	TestTo  []string      `json:"test_to"`
+	Service *serviceState `json:"service,omitempty"` // for admins
 }
 
 type serviceState struct {
@@ -89,21 +85,16 @@ func (h *Handler) describeService(ctx context.Context) *serviceState {
 
 func (h *Handler) session(ctx context.Context, c call, _ *noParams) (session, error) {
 	s := session{
-		Known:   c.caller.Role >= sender,
-		Admin:   c.caller.Role >= admin,
-		Full:    c.caller.Role >= fullAdmin,
-		Name:    c.caller.Name,
-		Inbox:   c.caller.Role >= fullAdmin && h.inbox != nil,
-		Samples: map[string]string{},
+		Known:  c.caller.Role > visitor,
+		Admin:  c.caller.Role >= admin,
+		Full:   c.caller.Role >= fullAdmin,
+		Name:   c.caller.Name,
+		Inbox:  c.caller.Role >= fullAdmin && h.inbox != nil,
+		Editor: c.caller.Is(editor),
+		TestTo: c.caller.TestTo,
 	}
 	if s.Admin {
 		s.Service = h.describeService(ctx)
-	}
-	for model, params := range h.samples {
-		var text bytes.Buffer
-		if s.Admin && c.caller.MayUse(model) && json.Indent(&text, bytes.TrimSpace(params), "", "  ") == nil {
-			s.Samples[model] = text.String()
-		}
 	}
 	return s, nil
 }
@@ -118,29 +109,4 @@ type meaningParams struct {
 
 func (h *Handler) interpret(ctx context.Context, c call, in *meaningParams) (steer.Meaning, error) {
 	return h.controls.Interpret(ctx, in.Text, c.caller.Models)
-}
-
-// preview is a rendered mail, or why there is none. While someone edits a
-// template or its params, that is an answer like any other.
-type preview struct {
-	Subject string `json:"subject"`
-	HTML    string `json:"html"`
-	Text    string `json:"text"`
-	Error   string `json:"error,omitempty"`
-}
-
-func (h *Handler) preview(ctx context.Context, c call, _ *noParams) (preview, error) {
-	msg, err := decodeFrom(c.caller, c.body)
-	if err != nil {
-		return preview{}, err
-	}
-	rendered, err := h.mailer.Render(ctx, msg)
-	if errors.Is(err, mailpool.ErrTemplate) || errors.Is(err, mailpool.ErrInvalidMessage) {
-		return preview{Error: err.Error()}, nil
-	}
-	if err != nil {
-		return preview{}, err
-	}
-	html, text, err := rendered.Parts()
-	return preview{Subject: rendered.Subject, HTML: html, Text: text}, err
 }

@@ -82,7 +82,8 @@ func WithInbox(inbox Inbox) Option {
 }
 
 // WithSampleParams gives, by model, the params that the dashboard's preview of
-// a template starts with.
+// a template starts with, and that an edit must render before it is published.
+// For any other model they are read from params/MODEL.json in the config's folder.
 func WithSampleParams(params map[string]json.RawMessage) Option {
 	return func(h *Handler) { h.samples = params }
 }

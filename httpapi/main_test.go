@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -57,7 +58,7 @@ models:
   - {name: welcome, server: main, from: shop@example.com, subject: "Hello, ${name}", template: welcome.ftlh}
   - {name: code, server: main, from: shop@example.com, subject: Code, content: <p>1234</p>, per_recipient: 1/10m}
   - {name: alert, server: other, from: ops@example.com, subject: Alert}
-  - {name: narrow, server: other, from: ops@example.com, subject: Narrow, content: <p>Hi</p>, queue: 2}
+  - {name: narrow, server: other, from: ops@example.com, subject: Narrow, content: <p>Hi</p>, queue: 2}%s
 http:
   tokens: %s
 `
@@ -66,6 +67,8 @@ http:
 type setup struct {
 	store   string // default memory
 	tokens  string // default allTokens
+	models  string // besides the usual ones
+	files   map[string]string
 	prefix  string
 	inbox   bool
 	beside  *service // whose SMTP server it shares
@@ -106,6 +109,9 @@ func start(t *testing.T, set setup) *service {
 
 	s.writeFile("welcome.ftlh", `<h1 style="color: teal">Hello, ${name}</h1><#list (extra!{}) as k, v><p>${k}=${v?c}</p></#list>`)
 	s.writeFile("welcome_zh.ftlh", `<h1>你好，${name}</h1>`)
+	for name, text := range set.files {
+		s.writeFile(name, text)
+	}
 	s.writeConfig(set.tokens)
 	quiet := slog.New(slog.DiscardHandler)
 	s.mailer = must(mailpool.Open(filepath.Join(s.dir, "mailpool.yaml"), append(set.mailer, mailpool.WithLogger(quiet))...))
@@ -153,15 +159,16 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func (s *service) writeFile(name, content string) {
+func (s *service) writeFile(name, text string) {
 	s.t.Helper()
-	if err := os.WriteFile(filepath.Join(s.dir, name), []byte(content), 0o600); err != nil {
+	path := filepath.Join(s.dir, name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
 		s.t.Fatal(err)
 	}
 }
 
 func (s *service) writeConfig(tokens string) {
-	s.writeFile("mailpool.yaml", fmt.Sprintf(configFile, cmp.Or(s.setup.store, "memory"), s.inbox.Port(), cmp.Or(tokens, allTokens)))
+	s.writeFile("mailpool.yaml", fmt.Sprintf(configFile, cmp.Or(s.setup.store, "memory"), s.inbox.Port(), s.setup.models, cmp.Or(tokens, allTokens)))
 }
 
 // closeMailer does not wait for mail that is due in 2099.

@@ -44,10 +44,11 @@ func apiConfig() huma.Config {
 
 // describeAccess documents who may call an operation, and its errors.
 func describeAccess(api huma.API, op *huma.Operation, needs role) {
-	if needs >= sender {
+	if needs >= editor {
 		op.Security = []map[string][]string{{bearerScheme: {}}}
 	}
 	op.Description = map[role]string{
+		editor:    "Needs an admin's token, or one with editor set.",
 		canceller: "Needs an admin's token, or one with cancel set.",
 		admin:     "Needs an admin's token.",
 		fullAdmin: "Needs an admin's token that is not limited to some models.",

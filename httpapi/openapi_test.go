@@ -19,13 +19,13 @@ import (
 type spec struct {
 	Paths map[string]map[string]struct {
 		Security    []map[string][]string
-		RequestBody content
-		Responses   map[string]content
+		RequestBody payload
+		Responses   map[string]payload
 	}
 	Components struct{ Schemas map[string]*schema }
 }
 
-type content struct {
+type payload struct {
 	Content map[string]struct{ Schema *schema }
 }
 
@@ -191,8 +191,9 @@ func TestDocumentListsTheRoutes(t *testing.T) {
 	}
 	slices.Sort(routes)
 	want := []string{
-		"DELETE /v1/messages/{id}", "GET /healthz", "GET /readyz", "GET /v1/messages", "GET /v1/messages/export", "GET /v1/messages/{id}", "GET /v1/models",
-		"GET /v1/stats", "POST /v1/erase", "POST /v1/messages", "POST /v1/messages/batch", "POST /v1/messages/cancel", "POST /v1/messages/retry",
+		"DELETE /v1/messages/{id}", "GET /healthz", "GET /readyz", "GET /v1/content", "GET /v1/content/versions", "GET /v1/content/versions/{version}",
+		"GET /v1/messages", "GET /v1/messages/export", "GET /v1/messages/{id}", "GET /v1/models", "GET /v1/stats",
+		"POST /v1/content", "POST /v1/content/revert", "POST /v1/content/test", "POST /v1/erase", "POST /v1/messages", "POST /v1/messages/batch", "POST /v1/messages/cancel", "POST /v1/messages/retry",
 		"POST /v1/messages/{id}/retry", "POST /v1/models/{name}/pause", "POST /v1/models/{name}/resume", "POST /v1/servers/{name}/wake",
 	}
 	if !slices.Equal(routes, want) {

@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/content"
 )
 
 // code is a kind of error. Clients depend on its name and status.
@@ -29,6 +30,7 @@ var (
 	codeMethodNotAllowed = code{"method_not_allowed", http.StatusMethodNotAllowed}
 	codeRequestTimeout   = code{"request_timeout", http.StatusRequestTimeout}
 	codeKeyConflict      = code{"key_conflict", http.StatusConflict}
+	codeStale            = code{"stale_base", http.StatusConflict}
 	codeTooLate          = code{"too_late", http.StatusConflict}
 	codeNotRetryable     = code{"not_retryable", http.StatusConflict}
 	codeTooLarge         = code{"too_large", http.StatusRequestEntityTooLarge}
@@ -63,6 +65,9 @@ var mailerErrors = []struct {
 	{mailpool.ErrNotFound, codeNotFound},
 	{mailpool.ErrUnknownServer, codeNotFound},
 	{mailpool.ErrInvalidFilter, codeInvalidRequest},
+	{content.ErrForbidden, codeForbidden},
+	{content.ErrStale, codeStale},
+	{content.ErrInvalid, codeInvalidRequest},
 	{errors.ErrUnsupported, codeUnsupported},
 	{mailpool.ErrClosed, codeClosing},
 }
@@ -83,6 +88,10 @@ type problem struct {
 	Code       string `json:"code" doc:"The kind of error. It never changes; more kinds may be added." example:"queue_full"`
 	Detail     string `json:"detail" doc:"What went wrong, for people to read."`
 	RetryAfter int    `json:"retry_after,omitempty" doc:"Seconds to wait before trying again, as in the Retry-After header."`
+	File       string `json:"file,omitempty" doc:"The item at fault, in an edit."`
+	Line       int    `json:"line,omitempty"`
+
+	Fault *content.Fault `json:"fault,omitempty" doc:"More about that, for the dashboard. It may change."`
 }
 
 func (c code) saying(detail string) *problem {
@@ -101,6 +110,11 @@ func (c code) saying(detail string) *problem {
 // the log instead, since it may describe the store.
 func (h *Handler) problemFor(err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
+		return p
+	}
+	if fault, ok := errors.AsType[*content.Fault](err); ok {
+		p := codeTemplate.saying(fault.Error())
+		p.File, p.Line, p.Fault = fault.File, fault.Line, fault
 		return p
 	}
 	for _, known := range mailerErrors {

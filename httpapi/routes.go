@@ -1,9 +1,11 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -33,6 +35,9 @@ type call struct {
 }
 
 type callKey struct{}
+
+// ownStatus is an answer that is 200 in place of its route's status when nothing was done.
+type ownStatus interface{ status() int }
 
 // addRoutes is the whole surface of the service.
 func (h *Handler) addRoutes() error {
@@ -65,6 +70,18 @@ func (h *Handler) addRoutes() error {
 		id: "resumeModel", summary: "End a model's pause"})
 	add(h, api, h.wake, route{pattern: "POST /v1/servers/{name}/wake", needs: fullAdmin, strict: true,
 		id: "wakeServer", summary: "End a server's back-off now"})
+	add(h, api, atDesk(h, listContent), route{pattern: "GET /v1/content", needs: editor, strict: true,
+		id: "listContent", summary: "Get the templates, message files, subjects and contents of the token's models"})
+	add(h, api, atDesk(h, h.publish), route{pattern: "POST /v1/content", needs: editor, body: schemaOf[publishRequest](api), status: http.StatusCreated, strict: true,
+		id: "publishContent", summary: "Publish changes as a new version; 200 if nothing differs"})
+	add(h, api, atDesk(h, h.sendTest), route{pattern: "POST /v1/content/test", needs: editor, body: schemaOf[testRequest](api), status: http.StatusAccepted, strict: true,
+		id: "testContent", summary: "Queue a draft, marked as a test"})
+	add(h, api, atDesk(h, listVersions), route{pattern: "GET /v1/content/versions", needs: editor, strict: true,
+		id: "listVersions", summary: "List who changed what, and when"})
+	add(h, api, atDesk(h, showVersion), route{pattern: "GET /v1/content/versions/{version}", needs: editor, strict: true,
+		id: "getVersion", summary: "Get the texts before and after a version"})
+	add(h, api, atDesk(h, h.revert), route{pattern: "POST /v1/content/revert", needs: editor, body: schemaOf[revertRequest](api), status: http.StatusCreated, strict: true,
+		id: "revertContent", summary: "Publish the token's items as they were in a version; 200 if nothing differs"})
 	add(h, api, h.models, route{pattern: "GET /v1/models", needs: sender,
 		id: "listModels", summary: "List the models that the token may use"})
 	add(h, api, h.stats, route{pattern: "GET /v1/stats", needs: admin,
@@ -79,7 +96,8 @@ func (h *Handler) addRoutes() error {
 	add(h, api, h.interpret, route{pattern: "GET /dashboard/meaning", needs: admin})
 	add(h, api, h.dismiss, route{pattern: "POST /dashboard/messages/{id}/dismiss", needs: admin})
 	add(h, api, h.recentHistory, route{pattern: "GET /dashboard/history", needs: admin})
-	add(h, api, h.preview, route{pattern: "POST /dashboard/preview", needs: admin, body: message})
+	add(h, api, atDesk(h, h.sheet), route{pattern: "GET /dashboard/content", needs: editor})
+	add(h, api, atDesk(h, preview), route{pattern: "POST /dashboard/preview", needs: editor, body: message})
 	if h.inbox != nil {
 		add(h, api, h.arrivals, route{pattern: "GET /dashboard/inbox", needs: fullAdmin})
 		add(h, api, h.arrival, route{pattern: "GET /dashboard/inbox/{seq}", needs: fullAdmin})
@@ -103,15 +121,25 @@ func (h *Handler) addRoutes() error {
 // the body. Any error that it returns becomes a problem.
 func add[In, Out any](h *Handler, api huma.API, handle func(context.Context, call, *In) (Out, error), rt route) {
 	op := h.operation(api, rt)
-	type response struct{ Body Out }
+	type response struct {
+		Status int
+		Body   Out
+	}
 	huma.Register(api, op, func(ctx context.Context, in *In) (*response, error) {
 		out, err := handle(ctx, ctx.Value(callKey{}).(call), in)
 		if err != nil {
 			return nil, h.problemFor(err)
 		}
-		return &response{out}, nil
+		if own, ok := any(out).(ownStatus); ok {
+			return &response{own.status(), out}, nil
+		}
+		return &response{cmp.Or(rt.status, http.StatusOK), out}, nil
 	})
 	describeBody(api, op, rt.body)
+	if _, varies := any(*new(Out)).(ownStatus); varies {
+		responses := api.OpenAPI().Paths[op.Path].Post.Responses
+		responses["200"] = &huma.Response{Description: "There was nothing to do.", Content: responses[strconv.Itoa(rt.status)].Content}
+	}
 }
 
 func (h *Handler) operation(api huma.API, rt route) huma.Operation {

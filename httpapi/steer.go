@@ -132,7 +132,7 @@ func (h *Handler) erase(ctx context.Context, c call, _ *noParams) (erased, error
 }
 
 // decodeStrictly refuses a key that is unknown or empty, since to pass over one would touch more mail than was meant.
-func decodeStrictly[T any](body []byte) (value T, _ error) {
+func decodeStrictly[T any](body []byte, mayBeEmpty ...string) (value T, _ error) {
 	if len(bytes.TrimSpace(body)) == 0 {
 		return value, nil
 	}
@@ -150,7 +150,7 @@ func decodeStrictly[T any](body []byte) (value T, _ error) {
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if !slices.Contains(known, key) {
 			return value, codeInvalidRequest.saying(fmt.Sprintf("unknown key %.40q; use %s", key, strings.Join(known, ", ")))
-		} else if text := string(given[key]); text == `""` || text == "null" {
+		} else if text := string(given[key]); (text == `""` || text == "null") && !slices.Contains(mayBeEmpty, key) {
 			return value, codeInvalidRequest.saying(key + " is empty; give it a value, or leave it out")
 		}
 	}

@@ -14,8 +14,10 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/content"
 	"github.com/mailpool/mailpool/internal/oauth"
 	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/steer"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -46,6 +48,9 @@ func (a *app) check(ctx context.Context, connect, strict bool) error {
 		return err
 	}
 	defer m.Close(ctx)
+	if !steer.Of(m).Dispatcher.Durable() {
+		a.borrowEdits(ctx, m, cfg)
+	}
 
 	var unusable []error
 	for _, server := range cfg.Servers {
@@ -60,10 +65,7 @@ func (a *app) check(ctx context.Context, connect, strict bool) error {
 	if err := errors.Join(unusable...); err != nil {
 		return err
 	}
-	warnings, err := a.checkModels(cfg, m.Models())
-	if err != nil {
-		return err
-	}
+	warnings := a.checkModels(m)
 	if s := cfg.Sandbox; s != nil {
 		fmt.Fprintln(a.stdout, "sandbox")
 		a.field("allows", cmp.Or(strings.Join(s.Allow, ", "), "nobody"))
@@ -80,13 +82,10 @@ func (a *app) check(ctx context.Context, connect, strict bool) error {
 }
 
 // checkModels renders each model's sample, describes the model, and counts the warnings.
-func (a *app) checkModels(cfg mailpool.Config, models []mailpool.ModelInfo) (warnings int, _ error) {
-	loaded, err := setup.New(cfg, setup.Options{NoDelivery: true})
-	if err != nil {
-		return 0, err
-	}
-	for _, model := range models {
-		sample, err := readSample(cfg.Dir, model.Name)
+func (a *app) checkModels(m *mailpool.Mailer) (warnings int) {
+	loaded := steer.Of(m).Setup.Load()
+	for _, model := range m.Models() {
+		sample, err := content.ReadSample(loaded.Config.Dir, model.Name)
 		if err != nil {
 			model.Warnings = append(model.Warnings, err.Error())
 		}
@@ -97,7 +96,7 @@ func (a *app) checkModels(cfg mailpool.Config, models []mailpool.ModelInfo) (war
 		}
 		warnings += len(model.Warnings)
 	}
-	return warnings, nil
+	return warnings
 }
 
 func (a *app) describeModel(model mailpool.ModelInfo) {

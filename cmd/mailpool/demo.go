@@ -15,6 +15,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/examples/shop"
+	"github.com/mailpool/mailpool/internal/content"
 	"github.com/mailpool/mailpool/internal/inbox"
 )
 
@@ -59,7 +60,7 @@ func (a *app) demo(ctx context.Context, configPath string) error {
 	}
 	defer m.Close(ctx)
 
-	samples := readSamples(filepath.Dir(configPath), modelNames(m.Config()))
+	samples := demoSamples(m)
 	fmt.Fprintf(a.stdout, "Sending over SMTP to a built-in inbox on %s, which answers as if 20 ms away.\n", in.Addr())
 	for i, mail := range []struct {
 		title string
@@ -87,6 +88,14 @@ func (a *app) demo(ctx context.Context, configPath string) error {
 	}
 	fmt.Fprintln(a.stdout, "\nNext: \"mailpool demo --serve\" shows the dashboard, and \"mailpool init\" writes these files for you to edit.")
 	return nil
+}
+
+func demoSamples(m *mailpool.Mailer) map[string]json.RawMessage {
+	cfg, samples := m.Config(), map[string]json.RawMessage{}
+	for _, model := range cfg.Models {
+		samples[model.Name], _ = content.ReadSample(cfg.Dir, model.Name) // they have just been written
+	}
+	return samples
 }
 
 func (a *app) printArrival(mail inbox.Message) {

@@ -25,11 +25,11 @@ func (a *app) serveDemo(ctx context.Context, configPath, listen string) error {
 	defer traffic.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	return a.serve(ctx, serveOptions{configPath: configPath, listen: listen, inbox: in, drain: time.Second, quiet: true,
+	dir := filepath.Dir(configPath)
+	return a.serve(ctx, serveOptions{configPath: configPath, listen: listen, inbox: in, store: "sqlite:" + filepath.Join(dir, "demo.db"), drain: time.Second, quiet: true,
 		started: func(m *mailpool.Mailer, url string) {
-			dir := filepath.Dir(configPath)
-			fmt.Fprintf(a.stdout, "The dashboard is at %s\nEdit the templates in %s, and it follows.\nCtrl-C stops the demo.\n", url, filepath.Join(dir, "templates"))
-			traffic.Go(func() { demoTraffic(ctx, m, readSamples(dir, modelNames(m.Config()))) })
+			fmt.Fprintf(a.stdout, "The dashboard is at %s\nChange a mail on its Templates page, or in %s.\nCtrl-C stops the demo, and forgets the changes.\n", url, filepath.Join(dir, "templates"))
+			traffic.Go(func() { demoTraffic(ctx, m, demoSamples(m)) })
 		}})
 }
 

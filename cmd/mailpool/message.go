@@ -7,19 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/batch"
-	"github.com/mailpool/mailpool/internal/charset"
-	"github.com/mailpool/mailpool/internal/intake"
+	"github.com/mailpool/mailpool/internal/input"
 )
 
 // messageFlags describe a message, to send and to render alike.
@@ -110,49 +106,21 @@ func (f *messageFlags) readContent(msg *mailpool.Message, stdin io.Reader) error
 	return err
 }
 
-// maxText is well over the largest message.
-const maxText = 64 << 20
-
 // readText reads a file or, for "-", standard input.
-func readText(path string, in io.Reader) ([]byte, error) {
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		in = file
+func readText(path string, stdin io.Reader) ([]byte, error) {
+	if path == "-" {
+		return input.Text(stdin, path)
 	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, charset.Decoder(unicode.UTF8)), maxText))
-	if len(text) == maxText {
-		return nil, fmt.Errorf("%s is over %d MB", path, maxText>>20)
-	} else if at := bytes.IndexRune(text, utf8.RuneError); at >= 0 {
-		return nil, fmt.Errorf("%s:%d: the text is not UTF-8", path, lineAt(text, at))
-	}
-	return text, err
+	return input.File(path, path)
 }
 
-func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
-
-func readParams(path string, stdin io.Reader) (params json.RawMessage, err error) {
+func readParams(path string, stdin io.Reader) (json.RawMessage, error) {
 	if path == "" {
 		return nil, nil
 	}
-	if params, err = readText(path, stdin); err != nil {
+	text, err := readText(path, stdin)
+	if err != nil {
 		return nil, fmt.Errorf("--params: %w", err)
 	}
-	if err := intake.CheckJSON(params); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if intake.IsEmptyList(string(params)) {
-		return json.RawMessage("{}"), nil
-	}
-	var object map[string]json.RawMessage
-	err = json.Unmarshal(params, &object)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("%s:%d: not JSON: %w", path, lineAt(params, max(0, int(syntax.Offset)-1)), err)
-	} else if object == nil {
-		return nil, fmt.Errorf(`%s:1: params are a JSON object, such as {"name": "Ada"}`, path)
-	}
-	return params, nil
+	return input.Params(text, path)
 }

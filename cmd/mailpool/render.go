@@ -102,6 +102,7 @@ func (a *app) printRendered(ctx context.Context, cfg mailpool.Config, msg mailpo
 		return err
 	}
 	defer m.Close(ctx)
+	a.borrowEdits(ctx, m, cfg)
 	rendered, err := m.Render(ctx, msg)
 	if err != nil {
 		return err

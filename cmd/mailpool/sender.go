@@ -108,6 +108,9 @@ func (s *sender) start(cfg mailpool.Config, opts []mailpool.Option) (err error) 
 	if s.Mailer, err = mailpool.New(cfg, opts...); err != nil && s.inbox != nil {
 		s.inbox.Close()
 	} else if err == nil {
+		if s.flags.dryRun || s.inbox != nil {
+			s.app.borrowEdits(context.Background(), s.Mailer, cfg)
+		}
 		s.warn()
 	}
 	return err

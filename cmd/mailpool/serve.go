@@ -26,6 +26,7 @@ type serveOptions struct {
 	listen     string
 	drain      time.Duration
 	inbox      *inbox.Inbox // takes the place of every server, if set
+	store      string       // takes the place of the config's, if set
 	quiet      bool
 	started    func(m *mailpool.Mailer, url string) // may be nil
 }
@@ -91,13 +92,16 @@ func (a *app) serve(ctx context.Context, opts serveOptions) error {
 		return err
 	}
 	defer t.flush()
-	mailerOpts := append(t.options(), mailpool.WithLogger(s.log))
-	apiOpts := []httpapi.Option{httpapi.WithLogger(s.log), httpapi.WithSampleParams(readSamples(cfg.Dir, modelNames(cfg)))}
+	mailerOpts := append(t.options(), mailpool.WithLogger(s.log), mailpool.WithStore(s.store))
+	apiOpts := []httpapi.Option{httpapi.WithLogger(s.log)}
 	if s.inbox != nil {
 		mailerOpts, apiOpts = append(mailerOpts, mailpool.WithRedirect(s.inbox.Addr())), append(apiOpts, httpapi.WithInbox(s.inbox))
 	}
 	if s.mailer, err = mailpool.Open(s.configPath, mailerOpts...); err != nil {
 		return err
+	}
+	if s.inbox != nil && s.store == "" {
+		a.borrowEdits(ctx, s.mailer, cfg)
 	}
 	api, err := httpapi.New(s.mailer, append(apiOpts, httpapi.WithMetrics(t.watch(s.mailer)))...)
 	if err != nil {

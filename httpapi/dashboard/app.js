@@ -4,6 +4,7 @@ import { progress } from "./lib/actions.js";
 import { api, failures, forgetToken, hasToken, poll } from "./lib/api.js";
 import { h, href, icon } from "./lib/dom.js";
 import { language, t } from "./lib/i18n.js";
+import { historyPage } from "./pages/history.js";
 import { inboxPage } from "./pages/inbox.js";
 import { messagesPage } from "./pages/messages.js";
 import { overviewPage } from "./pages/overview.js";
@@ -12,7 +13,7 @@ import { templatesPage } from "./pages/templates.js";
 
 // A page is a function of the session. It returns its element, and
 // show(query, signal), which keeps it current until the signal is aborted.
-const pages = { overview: overviewPage, messages: messagesPage, templates: templatesPage, inbox: inboxPage };
+const pages = { overview: overviewPage, messages: messagesPage, templates: templatesPage, inbox: inboxPage, history: historyPage };
 
 function searchForm() {
   const input = h("input", {
@@ -45,16 +46,16 @@ function signOut() {
 }
 
 function start(session) {
-  const names = Object.keys(pages).filter((name) => name !== "inbox" || session.inbox);
+  const names = session.admin ? ["overview", "messages", "templates", ...(session.inbox ? ["inbox"] : [])] : ["templates"];
   const tabs = names.map((name) => h("a", { href: href(name) }, t.pages[name]));
   const search = searchForm();
   const trouble = h("p", { class: "trouble", role: "alert", hidden: true });
   const main = h("main");
   document.body.replaceChildren(
     h("header", { class: "bar" }, h("div", {},
-      h("a", { class: "brand", href: href("overview") }, h("img", { src: "assets/logo.svg", alt: "" }), "mailpool"),
+      h("a", { class: "brand", href: href(names[0]) }, h("img", { src: "assets/logo.svg", alt: "" }), "mailpool"),
       h("nav", { "aria-label": t.navigation }, tabs),
-      search,
+      session.admin && search,
       hasToken() && signOutButton(session.name))),
     trouble,
     main,
@@ -62,21 +63,22 @@ function start(session) {
 
   addEventListener("polled", () => {
     const [error] = failures.values();
-    trouble.textContent = session.service.store_away ? t.storeAway : error ? t.stale(error.message) : "";
+    trouble.textContent = session.service?.store_away ? t.storeAway : error ? t.stale(error.message) : "";
     trouble.hidden = !trouble.textContent;
   });
 
   let current, visit;
   function route() {
     const url = new URL(location.hash.slice(1), location.origin);
-    const name = names.find((n) => url.pathname === `/${n}`) ?? "overview";
+    const name = [...names, "history"].find((n) => url.pathname === `/${n}`) ?? names[0];
     if (current?.name !== name) {
       current = { name, ...pages[name](session) };
       main.replaceChildren(current.element);
       scrollTo(0, 0);
     }
-    tabs.forEach((tab, i) => (tab.ariaCurrent = names[i] === name ? "page" : null));
-    document.title = `${t.pages[name]} · mailpool`;
+    const section = name === "history" ? "templates" : name;
+    tabs.forEach((tab, i) => (tab.ariaCurrent = names[i] === section ? "page" : null));
+    document.title = `${t.pages[section]} · mailpool`;
     search.elements.search.value = url.searchParams.get("find") ?? "";
     visit?.abort();
     visit = new AbortController();
@@ -87,8 +89,8 @@ function start(session) {
 
   poll(new AbortController().signal, 2000, async () => {
     const fresh = await api("dashboard/session", { timeout: 5000 });
-    if (!fresh.admin) return location.reload(); // the sign-in page says why
-    const restarted = fresh.service.started !== session.service.started;
+    if (!fresh.editor || fresh.admin !== session.admin) return location.reload(); // the sign-in page says why
+    const restarted = fresh.service?.started !== session.service?.started;
     Object.assign(session, fresh);
     if (restarted && current.name === "inbox") { // its numbers now stand for other mail
       current = null;
@@ -111,5 +113,5 @@ function firstSession() {
 document.documentElement.lang = language;
 const session = await firstSession();
 const why = hasToken() && (session.known ? t.tokenDemoted : t.tokenRevoked);
-if (!session.admin) forgetToken();
-start(session.admin ? session : await signIn(why));
+if (!session.editor) forgetToken();
+start(session.editor ? session : await signIn(why));

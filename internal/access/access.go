@@ -9,16 +9,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mailpool/mailpool/internal/address"
 	"github.com/mailpool/mailpool/internal/config"
 )
 
-// Role is how much a caller may do. Each includes those before it.
+// Role is how much a caller may do. Each includes those before it, but only an admin is an editor too.
 type Role int
 
 // The roles, from the least.
 const (
 	Visitor   Role = iota // has no token of ours
-	Sender                // has any token
+	Editor                // has one that may change templates, and nothing else
+	Sender                // has any other
 	Canceller             // has one that may cancel
 	Admin                 // has an admin's token
 	FullAdmin             // has one that is not limited to some models
@@ -29,6 +31,7 @@ type Caller struct {
 	Name   string
 	Role   Role
 	Models []string // empty for all
+	TestTo []string
 }
 
 // Identify returns the holder of the token secret, or a visitor. It compares
@@ -42,7 +45,7 @@ func Identify(tokens []config.Token, secret string) (c Caller) {
 	given := sha256.Sum256([]byte(secret))
 	for _, token := range tokens {
 		if known := sha256.Sum256([]byte(token.Token)); subtle.ConstantTimeCompare(given[:], known[:]) == 1 {
-			c = Caller{Name: token.Name, Role: roleOf(token), Models: token.Models}
+			c = Caller{Name: token.Name, Role: roleOf(token), Models: token.Models, TestTo: token.TestTo}
 		}
 	}
 	return c
@@ -50,6 +53,8 @@ func Identify(tokens []config.Token, secret string) (c Caller) {
 
 func roleOf(token config.Token) Role {
 	switch {
+	case !token.Admin && token.Editor:
+		return Editor
 	case !token.Admin && token.Cancel:
 		return Canceller
 	case !token.Admin:
@@ -62,8 +67,22 @@ func roleOf(token config.Token) Role {
 }
 
 // MayUse reports whether c may send a model's mail, and see what became of it.
-func (c Caller) MayUse(model string) bool {
-	return c.Role >= Sender && (len(c.Models) == 0 || slices.Contains(c.Models, model))
+func (c Caller) MayUse(model string) bool { return c.Role >= Sender && c.Has(model) }
+
+// Has reports whether c's token covers a model.
+func (c Caller) Has(model string) bool { return len(c.Models) == 0 || slices.Contains(c.Models, model) }
+
+// Is reports whether c may do what a role may.
+func (c Caller) Is(role Role) bool {
+	return c.Role == role || c.Role > role && (role != Editor || c.Role >= Admin)
+}
+
+// MayTest reports whether c may send a draft to an address. An admin could mail anyone anyway.
+func (c Caller) MayTest(to string) bool {
+	return c.Role >= Admin || slices.ContainsFunc(c.TestTo, func(text string) bool {
+		pattern, err := address.ParsePattern(text)
+		return err == nil && pattern.Matches(to)
+	})
 }
 
 // NamesSender reports whether mail clients or servers take a header to say who

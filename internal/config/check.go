@@ -65,12 +65,16 @@ func check(c Config, faults *report) {
 	}
 }
 
-func (s *section) checkSandbox(sandbox Sandbox) {
-	for _, pattern := range sandbox.Allow {
+func (s *section) checkPatterns(key string, patterns []string) {
+	for _, pattern := range patterns {
 		if _, err := address.ParsePattern(pattern); err != nil {
-			s.fail("sandbox.allow", "%v", err)
+			s.fail(key, "%v", err)
 		}
 	}
+}
+
+func (s *section) checkSandbox(sandbox Sandbox) {
+	s.checkPatterns("sandbox.allow", sandbox.Allow)
 	if _, err := address.Parse(sandbox.RedirectTo); err != nil && sandbox.RedirectTo != "" {
 		s.fail("sandbox.redirect_to", "%v", err)
 	} else if strings.HasPrefix(sandbox.RedirectTo, "*@") {
@@ -137,6 +141,12 @@ func (s *section) checkToken(t Token, earlier []Token) {
 	if s.lines["models"] > 0 && len(t.Models) == 0 {
 		s.fail("models", "is empty; leave the key out to allow every model")
 	}
+	if t.Editor && t.Cancel && !t.Admin {
+		s.fail("cancel", "does not go with editor, whose token cannot touch mail")
+	} else if len(t.TestTo) > 0 && !t.Editor && !t.Admin {
+		s.fail("test_to", "is for a token with editor set")
+	}
+	s.checkPatterns("test_to", t.TestTo)
 }
 
 var (

@@ -43,7 +43,7 @@ func (h HTTP) clone() HTTP {
 }
 
 func (t Token) clone() Token {
-	t.Models = slices.Clone(t.Models)
+	t.Models, t.TestTo = slices.Clone(t.Models), slices.Clone(t.TestTo)
 	return t
 }
 

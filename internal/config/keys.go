@@ -135,10 +135,12 @@ func (h *HTTP) keys() keys {
 
 func (t *Token) keys() keys {
 	return keys{
-		"name":   text(&t.Name),
-		"token":  secret(&t.Token),
-		"models": texts("model", &t.Models),
-		"admin":  scalar(&t.Admin, parseBool),
-		"cancel": scalar(&t.Cancel, parseBool),
+		"name":    text(&t.Name),
+		"token":   secret(&t.Token),
+		"models":  texts("model", &t.Models),
+		"admin":   scalar(&t.Admin, parseBool),
+		"cancel":  scalar(&t.Cancel, parseBool),
+		"editor":  scalar(&t.Editor, parseBool),
+		"test_to": commaList(&t.TestTo),
 	}
 }

@@ -45,7 +45,7 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 		Sandbox: &Sandbox{Allow: []string{"*@corp.example", "ada@example.com"}, RedirectTo: "qa@corp.example"},
 		HTTP: HTTP{Listen: ":9000", Tokens: []Token{
 			{Name: "shop", Token: "t1", Models: []string{"welcome", "closed"}},
-			{Name: "ops", Token: "t2", Admin: true, Cancel: true},
+			{Name: "ops", Token: "t2", Admin: true, Cancel: true, Editor: true, TestTo: []string{"*@example.com"}},
 		}},
 		Servers: []Server{{
 			Name: "main", Host: "smtp.example.com", Port: 2525, Security: "starttls", CAFile: "ca.pem", Helo: "shop.example.com",

@@ -77,5 +77,5 @@ func (m Model) rehearsed() Model {
 }
 
 func (t Token) rehearsed() Token {
-	return Token{Name: t.Name, Token: t.Token, Models: t.Models, Admin: t.Admin, Cancel: t.Cancel, unset: t.unset}
+	return Token{Name: t.Name, Token: t.Token, Models: t.Models, Admin: t.Admin, Cancel: t.Cancel, Editor: t.Editor, TestTo: t.TestTo, unset: t.unset}
 }

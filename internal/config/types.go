@@ -214,6 +214,10 @@ type Token struct {
 	Admin bool
 	// Cancel lets a token that is not an admin's cancel its models' mail.
 	Cancel bool
+	// Editor lets a token change its models' templates. Unless it is an admin's too, it can
+	// neither read nor send mail, but for tests to TestTo: patterns such as *@example.com.
+	Editor bool
+	TestTo []string
 
 	unset *Error // why Token is empty
 }

@@ -26,15 +26,16 @@ type xmlParser struct {
 	decoder *xml.Decoder
 }
 
-func parseXML(data []byte) (*node, *Error) {
-	var encoding string
-	if m := xmlEncoding.FindSubmatch(data); m != nil {
-		encoding = string(m[1])
-	}
+func declaredEncoding(data []byte) string {
 	// A declaration that could be read as ASCII is not in UTF-16, whatever it says.
-	if strings.HasPrefix(strings.ToUpper(encoding), "UTF-16") {
-		encoding = ""
+	if m := xmlEncoding.FindSubmatch(data); m != nil && !bytes.HasPrefix(bytes.ToUpper(m[1]), []byte("UTF-16")) {
+		return string(m[1])
 	}
+	return ""
+}
+
+func parseXML(data []byte) (*node, *Error) {
+	encoding := declaredEncoding(data)
 	if charset.MislabelsUTF8(encoding, data) {
 		return nil, &Error{Line: 1, Message: "the file declares " + encoding + ", but is saved as UTF-8"}
 	}

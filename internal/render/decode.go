@@ -36,22 +36,25 @@ func (e *encodingError) Error() string {
 // FreeMarker file overrules the model.
 var ftlEncoding = regexp.MustCompile(`^\s*[<\[]#ftl\s[^>\]]*?\bencoding\s*=\s*["']([^"']+)["']`)
 
+// encodingOf names the encoding of a file that starts as head does.
+func (s *settings) encodingOf(name, head, raw string) string {
+	// Java reads bundles as UTF-8 whatever the encoding of the templates.
+	if IsMessages(name) && utf8.ValidString(raw) {
+		return "UTF-8"
+	} else if m := ftlEncoding.FindStringSubmatch(head); m != nil {
+		return m[1]
+	}
+	return s.encodingName
+}
+
 // decode returns a file's text as UTF-8. A byte order mark overrules any
 // declared encoding, and is dropped.
 func (s *settings) decode(name, raw string) (string, error) {
-	enc, encName := s.encoding, s.encodingName
-	if m := ftlEncoding.FindStringSubmatch(raw); m != nil {
-		var err error
-		if enc, err = charset.Lookup(m[1]); err != nil {
-			return "", err
-		}
-		encName = m[1]
+	encName := s.encodingOf(name, raw, raw)
+	enc, err := charset.Lookup(encName)
+	if err != nil {
+		return "", err
 	}
-	// Java reads bundles as UTF-8 whatever the encoding of the templates.
-	if hasExtension(name, bundleExtension) && utf8.ValidString(raw) {
-		enc, encName = unicode.UTF8, "UTF-8"
-	}
-
 	text, _, err := transform.String(unicode.BOMOverride(enc.NewDecoder()), raw)
 	if err != nil {
 		return "", err

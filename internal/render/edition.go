@@ -17,12 +17,14 @@ type edition struct {
 	subject string // as the config has it
 	files   *view
 
-	standard  *translation // in the model's locale
-	locales   []locale     // those that have files of their own
-	variables []string
-	loaded    map[string]source // the files read before any send
-	goFiles   sync.Map          // the names of the files that were parsed as Go templates
-	warnings  warnings
+	standard    *translation // in the model's locale
+	locales     []locale     // those that have files of their own
+	variables   []string
+	loaded      map[string]source // the files read before any send
+	goFiles     sync.Map          // the names of the files that were parsed as Go templates
+	usesBundles bool
+	warnings    warnings
+	unresolved  []string // the warnings that loading gave
 	// loadedWarnings are those about the files in loaded, which are searched once.
 	loadedWarnings func() []string
 
@@ -57,7 +59,7 @@ func newEdition(s *settings, subject string, l *library, edits map[string]string
 	}
 	slices.Sort(e.variables)
 	e.variables = slices.Compact(e.variables)
-	e.loaded, e.warnings.logger = e.files.sources(), s.logger
+	e.loaded, e.unresolved, e.warnings.logger = e.files.sources(), e.warnings.list(), s.logger
 	e.loadedWarnings = sync.OnceValue(e.inspectFiles)
 	return e, nil
 }
@@ -111,7 +113,7 @@ func (e *edition) findLocales() ([]locale, error) {
 		locales = slices.AppendSeq(locales, maps.Values(e.files.translations(original)))
 		usesBundles = usesBundles || messageCall.MatchString(src.text)
 	}
-	if usesBundles && (e.body != "" || e.subjectFile != "") {
+	if e.usesBundles = usesBundles && (e.body != "" || e.subjectFile != ""); e.usesBundles {
 		bundleName := e.formats.Messages + bundleExtension
 		bundles := e.files.translations(bundleName)
 		locales = slices.AppendSeq(locales, maps.Values(bundles))

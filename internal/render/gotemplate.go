@@ -26,6 +26,7 @@ type goTemplate struct {
 	reads []string
 
 	nullFields bool // see converter
+	timed      bool
 	dropsBody  bool // its layout never calls for the body
 }
 
@@ -42,6 +43,7 @@ func (t goTemplate) execute(r *run) (err error) {
 		r.output = filled
 		return nil
 	}
+	r.timed = t.timed
 	return withoutInternals(t.compiled.Execute(r, r.plain))
 }
 
@@ -64,7 +66,7 @@ func (e *edition) compileGo(p part, l locale) (template, error) {
 	if err := s.addIncludes(); err != nil {
 		return nil, err
 	}
-	t := goTemplate{reads: goVariables(s.trees, main), dropsBody: p.layout != "" && s.dropsBody(main)}
+	t := goTemplate{reads: goVariables(s.trees, main, e.sketch), timed: e.overlay != nil, dropsBody: p.layout != "" && s.dropsBody(main)}
 	for _, file := range slices.Sorted(maps.Keys(s.sources)) {
 		t.nullFields = t.nullFields || slices.ContainsFunc(goAction.FindAllString(s.sources[file], -1), nullField.MatchString)
 		s.checkMessages(file)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"text/template/parse"
+	"time"
 )
 
 // Go's templates have no limits of their own, so marks are planted in their
@@ -29,6 +30,11 @@ func (r *run) pass(empty []byte) error {
 		return errStepLimit
 	case r.depth > maxDepth:
 		return errDepthLimit
+	case !r.timed || r.steps%16 != 0:
+	case r.deadline.IsZero():
+		r.deadline = time.Now().Add(maxTime)
+	case time.Now().After(r.deadline):
+		return errTimeLimit
 	}
 	return nil
 }
@@ -101,76 +107,4 @@ func walk(list *parse.ListNode, yield func(parse.Node) bool) bool {
 		}
 	}
 	return true
-}
-
-// A goSurvey finds the params that a template reads.
-type goSurvey struct {
-	trees   map[string]*parse.Tree
-	visited map[string]bool
-	names   []string
-}
-
-func goVariables(trees map[string]*parse.Tree, main string) []string {
-	s := goSurvey{trees: trees, visited: map[string]bool{main: true}}
-	s.list(trees[main].Root, true)
-	return s.names
-}
-
-// list is told whether dot is still the params.
-func (s *goSurvey) list(list *parse.ListNode, atTop bool) {
-	if list == nil {
-		return
-	}
-	for _, node := range list.Nodes {
-		switch n := node.(type) {
-		case *parse.ActionNode:
-			s.value(n.Pipe, atTop)
-		case *parse.TemplateNode:
-			if n.Pipe != nil && s.value(n.Pipe, atTop) && !s.visited[n.Name] {
-				s.visited[n.Name] = true
-				s.list(s.trees[n.Name].Root, true)
-			}
-		}
-		if b := branchOf(node); b != nil {
-			isParams := s.value(b.Pipe, atTop)
-			s.list(b.List, b.NodeType == parse.NodeIf && atTop || b.NodeType == parse.NodeWith && isParams)
-			s.list(b.ElseList, atTop)
-		}
-	}
-}
-
-// value notes what an expression reads, and reports whether it is the params themselves.
-func (s *goSurvey) value(node parse.Node, atTop bool) (isParams bool) {
-	switch n := node.(type) {
-	case *parse.DotNode:
-		return atTop
-	case *parse.FieldNode:
-		if atTop {
-			s.names = append(s.names, n.Ident[0])
-		}
-	case *parse.VariableNode:
-		if n.Ident[0] == "$" && len(n.Ident) > 1 {
-			s.names = append(s.names, n.Ident[1])
-		}
-		return n.String() == "$"
-	case *parse.ChainNode:
-		s.value(n.Node, atTop)
-	case *parse.PipeNode:
-		for _, command := range n.Cmds {
-			isParams = s.command(command.Args, atTop)
-		}
-	}
-	return isParams
-}
-
-func (s *goSurvey) command(args []parse.Node, atTop bool) (isParams bool) {
-	for _, arg := range args {
-		isParams = s.value(arg, atTop)
-	}
-	if len(args) > 2 && args[0].String() == "index" && s.value(args[1], atTop) {
-		if key, ok := args[2].(*parse.StringNode); ok {
-			s.names = append(s.names, key.Text)
-		}
-	}
-	return isParams && len(args) == 1
 }

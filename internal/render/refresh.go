@@ -36,9 +36,10 @@ func (e *edit) fault() error {
 // Refresh takes up saved edits. A file that is still changing, empty, gone or
 // broken leaves its last good text in use, and is logged once. While one is
 // settling, the next call is due in 300ms.
-func (r *Renderer) Refresh(survey *Survey) (settling bool) {
+func (r *Renderer) Refresh(survey *Survey) (changed, settling bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	before := r.current.Load()
 	r.observeLocked(survey)
 
 	saved := map[string]string{}
@@ -59,7 +60,7 @@ func (r *Renderer) Refresh(survey *Survey) (settling bool) {
 		r.retry = false
 		r.takeUpLocked(saved)
 	}
-	return settling
+	return r.current.Load() != before, settling
 }
 
 // takeUpLocked tries the files together, since they may need each other.
@@ -122,6 +123,9 @@ func (r *Renderer) refuseLocked(name string, err error) {
 
 // refusedEdits says which saved files are not in use, and why.
 func (r *Renderer) refusedEdits() []string {
+	if r.under != nil {
+		return r.under.refusedEdits()
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var warnings []string

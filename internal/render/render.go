@@ -45,6 +45,7 @@ type Output struct{ Subject, Body, Text string }
 type Renderer struct {
 	current atomic.Pointer[edition]
 	library *library
+	under   *Renderer // the one that an overlay lies on, which watches the files
 	logger  *slog.Logger
 
 	mu    sync.Mutex // guards the fields below, and is held to replace current

@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/mailpool/mailpool/freemarker"
 )
@@ -12,11 +13,14 @@ const (
 	maxOutput = 10 << 20
 	maxDepth  = 200
 	maxSteps  = 10_000_000
+	// A step of a Go template may be a call that takes long, so one from the dashboard is timed too.
+	maxTime = 5 * time.Second
 )
 
 var (
 	errOutputLimit = fmt.Errorf("%w: more than %d MB of output", freemarker.ErrLimit, maxOutput>>20)
 	errDepthLimit  = fmt.Errorf("%w: templates nested more than %d deep", freemarker.ErrLimit, maxDepth)
+	errTimeLimit   = fmt.Errorf("%w: more than %v", freemarker.ErrLimit, maxTime)
 	errStepLimit   = fmt.Errorf("%w: more than %d steps", freemarker.ErrLimit, maxSteps)
 )
 
@@ -32,6 +36,8 @@ type run struct {
 	nullFields bool
 	// Only Go templates count these. FreeMarker keeps its own.
 	steps, depth int
+	timed        bool
+	deadline     time.Time
 }
 
 var runs = sync.Pool{New: func() any { return new(run) }}
@@ -55,7 +61,7 @@ func (r *run) execute(t template) (_ string, err error) {
 		return "", nil
 	}
 	defer catch(&err)
-	r.output, r.steps, r.depth = r.output[:0], 0, 0
+	r.output, r.steps, r.depth, r.deadline = r.output[:0], 0, 0, time.Time{}
 	if err := t.execute(r); err != nil {
 		return "", err
 	}

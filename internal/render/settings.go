@@ -42,6 +42,8 @@ type settings struct {
 	logger        *slog.Logger // may be nil
 	// onTrial makes an error of what is surely a mistake, but has never stopped a send.
 	onTrial bool
+	sketch  *sketch  // set while params are being made up
+	overlay *Overlay // may be nil
 }
 
 func newSettings(m config.Model, o Options) (*settings, *tree, error) {

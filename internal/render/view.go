@@ -11,7 +11,7 @@ import (
 	"sync"
 )
 
-// A view is the library as one edition sees it: with the edits on trial laid
+// A view is the library as one edition sees it: with the edits on trial or an overlay laid
 // over it, and decoded. It is the file system that FreeMarker reads.
 type view struct {
 	settings *settings
@@ -38,21 +38,36 @@ func (v *view) text(name string) (string, error) {
 	if !fs.ValidPath(name) || strings.ContainsAny(name, "\\\x00") {
 		return "", errors.New("not a path under template_root")
 	}
-	raw, edited := v.edits[name]
-	if !edited {
-		var err error
-		if raw, err = v.library.read(name); err != nil {
-			return "", err
-		}
-	}
-	text, err := v.settings.decode(name, raw)
+	src, err := v.read(name)
 	if err != nil {
 		return "", err
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.used[name] = source{raw, text}
-	return text, nil
+	v.used[name] = src
+	return src.text, nil
+}
+
+func (v *view) read(name string) (src source, err error) {
+	if !v.mayRead(name) {
+		return src, fs.ErrNotExist
+	} else if o := v.settings.overlay; o != nil {
+		if text, ok := o.Texts[v.library.tree.path(name)]; ok {
+			return source{text, text}, nil
+		}
+	}
+	raw, edited := v.edits[name]
+	if !edited {
+		if raw, err = v.library.read(name); err != nil {
+			return src, err
+		}
+	}
+	text, err := v.settings.decode(name, raw)
+	return source{raw, text}, err
+}
+
+func (v *view) mayRead(name string) bool {
+	return v.settings.overlay == nil || v.settings.overlay.MayRead(v.library.tree.path(name))
 }
 
 // find returns the best translation of a file, and that translation's name.
@@ -86,8 +101,14 @@ func (v *view) sources() map[string]source {
 // translations returns the translations that exist of a file, by name.
 func (v *view) translations(name string) map[string]locale {
 	found := map[string]locale{}
-	for _, sibling := range slices.AppendSeq(v.library.list(shelfOf(name)), maps.Keys(v.edits)) {
-		if original, l := splitTranslation(sibling); original == name && l != "" {
+	siblings := slices.AppendSeq(v.library.list(shelfOf(name)), maps.Keys(v.edits))
+	if o := v.settings.overlay; o != nil {
+		for file := range o.Texts {
+			siblings = append(siblings, Name(file))
+		}
+	}
+	for _, sibling := range siblings {
+		if original, l := splitTranslation(sibling); original == name && l != "" && v.mayRead(sibling) {
 			found[sibling] = l
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -24,8 +25,11 @@ const (
 
 // Live is the setup in force. The zero Live has none yet.
 type Live struct {
-	current  atomic.Pointer[Setup]
-	changing sync.Mutex
+	current atomic.Pointer[Setup]
+
+	changing sync.Mutex // guards the fields below, and is held to replace current
+	base     *Setup     // as the files have it
+	overlay  func(base *Setup) *Setup
 }
 
 // Load returns the setup in force.
@@ -35,7 +39,22 @@ func (l *Live) Load() *Setup { return l.current.Load() }
 func (l *Live) Store(s *Setup) {
 	l.changing.Lock()
 	defer l.changing.Unlock()
-	l.current.Store(s)
+	l.storeLocked(s)
+}
+
+// Overlay puts in force what lay makes of the files' setup, now and whenever that changes.
+func (l *Live) Overlay(lay func(base *Setup) *Setup) {
+	l.changing.Lock()
+	defer l.changing.Unlock()
+	l.overlay = lay
+	l.storeLocked(l.base)
+}
+
+func (l *Live) storeLocked(base *Setup) {
+	if l.base = base; l.overlay != nil {
+		base = l.overlay(base)
+	}
+	l.current.Store(base)
 }
 
 // File is a config file, and the text of it that is in force.
@@ -73,9 +92,18 @@ func (l *Live) Watch(ctx context.Context, file *File, log *slog.Logger) {
 // refresh returns how many ticks may pass before the next. That is none unless
 // the files are so many that watching them would take a hundredth of a core.
 func (l *Live) refresh(survey *render.Survey) (skip int) {
-	began, settling := time.Now(), false
-	for _, model := range l.Load().Models {
-		settling = model.Renderer.Refresh(survey) || settling
+	l.changing.Lock()
+	models := l.base.Models
+	l.changing.Unlock()
+	began, changed, settling := time.Now(), false, false
+	for _, model := range models {
+		tookUp, waits := model.Renderer.Refresh(survey)
+		changed, settling = changed || tookUp, settling || waits
+	}
+	if changed {
+		l.changing.Lock()
+		l.storeLocked(l.base)
+		l.changing.Unlock()
 	}
 	if settling {
 		return 0
@@ -96,14 +124,12 @@ func (f *File) edited() bool {
 
 func (l *Live) reword(file *File) error {
 	edited, err := config.Parse(file.Path, file.Text)
-	if err != nil {
-		return err
-	}
 	l.changing.Lock()
 	defer l.changing.Unlock()
-	s := *l.Load()
-	s.Models, s.Config.Models = maps.Clone(s.Models), slices.Clone(s.Config.Models)
-	var problems []error
+	s := *l.base
+	s.Models, s.Config.Models, s.fileError, s.unused = maps.Clone(s.Models), slices.Clone(s.Config.Models), err, map[string][]string{}
+	resolved, _ := config.Resolve(edited)
+	problems := []error{err}
 	for i, old := range s.Config.Models {
 		at := slices.IndexFunc(edited.Models, func(mc config.Model) bool { return mc.Name == old.Name })
 		if at < 0 {
@@ -111,8 +137,25 @@ func (l *Live) reword(file *File) error {
 		}
 		reworded, err := s.Models[old.Name].reworded(edited.Models[at])
 		s.Models[old.Name], s.Config.Models[i] = reworded, reworded.Model
-		problems = append(problems, err)
+		if problems = append(problems, err); err != nil {
+			s.unused[old.Name] = []string{"the config's new subject is not in use: " + err.Error()}
+		} else if at < len(resolved.Models) && !reflect.DeepEqual(resolved.Models[at], reworded.Model) {
+			s.unused[old.Name] = []string{`the config has other changes to this model, which wait for "mailpool reload" or a restart`}
+		}
 	}
-	l.current.Store(&s)
+	l.storeLocked(&s)
 	return errors.Join(problems...)
+}
+
+// Unused says why edits to the config file do not show in a model's mail. The
+// file's own error may speak of other models, so it is told only in detail.
+func (s *Setup) Unused(model string, inDetail bool) []string {
+	const broken = "the config file has an error, so its last good text is in use"
+	switch {
+	case s.fileError == nil:
+		return s.unused[model]
+	case inDetail:
+		return []string{broken + ": " + s.fileError.Error()}
+	}
+	return []string{broken}
 }

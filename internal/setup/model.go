@@ -91,14 +91,28 @@ func MergeHeaders(base []queue.Header, extra map[string]string) []queue.Header {
 	return merged
 }
 
+// Overlaid returns the model under an overlay and, unless it is empty, with other content.
+func (m Model) Overlaid(o render.Overlay, content string) (_ *Model, err error) {
+	if m.Renderer, err = m.Renderer.Overlaid(o); err != nil {
+		return nil, err
+	}
+	m.Subject = o.Subject
+	m.setContent(content)
+	return &m, nil
+}
+
+func (m *Model) setContent(content string) {
+	if content != "" && content != m.Content {
+		fixed := *m.Fixed
+		fixed.Body = content
+		m.Fixed, m.Content = &fixed, content
+	}
+}
+
 // reworded returns the model with another's subject and content. To remove
 // either takes a reload, since other keys may depend on it.
 func (m Model) reworded(edited config.Model) (*Model, error) {
-	if edited.Content != "" && edited.Content != m.Content {
-		fixed := *m.Fixed
-		fixed.Body = edited.Content
-		m.Fixed, m.Content = &fixed, edited.Content
-	}
+	m.setContent(edited.Content)
 	if edited.Subject != "" && edited.Subject != m.Subject && m.SubjectTemplate == "" {
 		if err := m.Renderer.SetSubject(edited.Subject); err != nil {
 			return &m, TemplateError(err)

@@ -41,6 +41,11 @@ type Setup struct {
 	Config config.Config
 	Models map[string]*Model
 	Plan   dispatch.Plan
+	// Warnings, by model, are about published edits. Models has those edits, and Config has not.
+	Warnings map[string][]string
+
+	fileError error
+	unused    map[string][]string
 }
 
 // New checks a config, compiles its templates, and reads its keys and passwords.
@@ -122,7 +127,7 @@ func widestWindow(mc config.Model, cfg config.Config) (window int) {
 func (s *Setup) Inspect(name string) render.Report {
 	model := s.Models[name]
 	report := model.Renderer.Inspect()
-	report.Warnings = append(report.Warnings, model.Signer.Warnings()...)
+	report.Warnings = slices.Concat(s.Warnings[name], report.Warnings, model.Signer.Warnings())
 	met := map[string]bool{model.Encoding: true}
 	for _, other := range s.Config.Models {
 		if !met[other.Encoding] {

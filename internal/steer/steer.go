@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/content"
 	"github.com/mailpool/mailpool/internal/dispatch"
 	"github.com/mailpool/mailpool/internal/intake"
 	"github.com/mailpool/mailpool/internal/setup"
@@ -28,6 +29,7 @@ type Controls struct {
 	Setup      *setup.Live
 	Intake     *intake.Intake
 	Dispatcher *dispatch.Dispatcher
+	Content    *content.Content
 }
 
 // Handle is embedded in a Mailer, so that the service and the commands reach

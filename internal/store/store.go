@@ -119,6 +119,8 @@ type Documents interface {
 	DocumentsUnder(ctx context.Context, prefix string) (map[string][]byte, error)
 	// PutDocument replaces a value, durably. A nil one removes it.
 	PutDocument(ctx context.Context, name string, value []byte) error
+	// AddDocument gives a value to a name that has none. Of several who try at once, one succeeds.
+	AddDocument(ctx context.Context, name string, value []byte) (added bool, err error)
 }
 
 // Shared decides which of the processes on one store delivers what. Claim and

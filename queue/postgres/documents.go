@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 )
 
 func (s *store) Document(ctx context.Context, name string) (value []byte, _ error) {
@@ -40,4 +41,28 @@ func (s *store) PutDocument(ctx context.Context, name string, value []byte) (err
 		_, err = s.pool.Exec(ctx, "INSERT INTO mailpool.document VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value", name, value)
 	}
 	return explain(err)
+}
+
+func (s *store) AddDocument(ctx context.Context, name string, value []byte) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	tag, err := s.pool.Exec(ctx, "INSERT INTO mailpool.document VALUES ($1, $2) ON CONFLICT (name) DO NOTHING", name, value)
+	return tag.RowsAffected() == 1, explain(err)
+}
+
+func peek(ctx context.Context, address, prefix string) (map[string][]byte, error) {
+	config, err := parseAddress(address)
+	if err != nil {
+		return nil, explain(err)
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, explain(err)
+	}
+	defer pool.Close()
+	var exists bool
+	if err := pool.QueryRow(ctx, "SELECT to_regclass('mailpool.document') IS NOT NULL").Scan(&exists); !exists {
+		return nil, explain(err)
+	}
+	return (&store{pool: pool}).DocumentsUnder(ctx, prefix)
 }

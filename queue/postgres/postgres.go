@@ -27,6 +27,7 @@ import (
 	"github.com/riverqueue/river"
 	"golang.org/x/sync/semaphore"
 
+	shared "github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/claim"
 	"github.com/mailpool/mailpool/queue/internal/record"
@@ -39,8 +40,10 @@ const (
 )
 
 func init() {
-	queue.Register("postgres", open)
-	queue.Register("postgresql", open)
+	for _, scheme := range []string{"postgres", "postgresql"} {
+		queue.Register(scheme, open)
+		shared.RegisterPeeker(scheme, peek)
+	}
 }
 
 type store struct {

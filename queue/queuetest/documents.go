@@ -21,6 +21,12 @@ func documents(s *subject) {
 	under, err := other.store.Documents.DocumentsUnder(s.Context(), "token/")
 	s.must(err)
 	s.same("the values under a prefix", under, map[string][]byte{"欢迎": []byte("\x00\xff"), "": []byte("token/")})
+	for i, by := range []*subject{s, other} {
+		added, err := by.store.Documents.AddDocument(s.Context(), "once", []byte{byte(i)})
+		s.must(err)
+		s.same("whether a name was free", added, i == 0)
+	}
+	s.same("the value that was added first", get(other, "once"), []byte{0})
 	other.close()
 	s.same("the value after a restart", get(s.reopen(), name), []byte("\x00\xff"))
 }

@@ -24,12 +24,16 @@ import (
 	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
+	shared "github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/claim"
 	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
-func init() { queue.Register("sqlite", open) }
+func init() {
+	queue.Register("sqlite", open)
+	shared.RegisterPeeker("sqlite", peek)
+}
 
 type store struct {
 	path    string // as the config has it

@@ -101,10 +101,12 @@ func TestDashboard(t *testing.T) {
 	b.see(".warnings", "welcome.ftlh is not in use")
 	s.writeFile("welcome.ftlh", "<h1>Corrected for ${name}</h1>")
 	b.until(`mail.body.innerText === "Corrected for Ada" && !$(".warnings p")`)
-	b.replace("#params", `{}`)
-	b.see(".preview > .notice", "name")
-	b.replace("#params", `{"name": "Bo"}`)
-	b.replace("#locale", "zh-CN")
+	b.see(".status", "Read-only")
+	b.until(`$("#source").readOnly && !$("[data-key=publish]")`)
+	b.replace("[name=name]", kb.Backspace)
+	b.see(".status", "no value for name")
+	b.replace("[name=name]", "Bo")
+	b.click(`[value="welcome_zh.ftlh"]`)
 	b.until(`mail.body.innerText === "你好，Bo"`)
 	b.click(".switch [value=text]")
 	b.see(".plain", "你好，Bo")
@@ -150,8 +152,8 @@ func TestDashboardInChineseOnAPhone(t *testing.T) {
 	b.see(".messages", "已发送")
 	b.until(fits)
 	b.click(`nav a[href="#/templates"]`)
-	b.see(".choices", "固定内容")
-	b.until(fits + ` && $("#params").value.includes('"name"')`)
+	b.see(".samples", "自动编造")
+	b.until(fits + ` && $("[name=name]").value === "name"`)
 }
 
 func TestOverviewDuringAnOutage(t *testing.T) {

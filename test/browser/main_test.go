@@ -3,6 +3,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -39,6 +40,7 @@ const (
 )
 
 const configFile = `
+store: %[3]q
 servers:
   - {name: main, host: 127.0.0.1, port: %[1]d, security: none}
   - {name: other, host: 127.0.0.1, port: %[1]d, security: none}
@@ -48,11 +50,12 @@ models:
   - {name: alert, server: other, from: ops@example.com, subject: Alert}
   - {name: narrow, server: other, from: ops@example.com, subject: Narrow, content: <p>Hi</p>, queue: 2}
 http:
-  tokens: [%s]
+  tokens: [%[2]s]
 `
 
 // setup says how a service differs from the plainest one.
 type setup struct {
+	store   string // default memory
 	tokens  string
 	prefix  string
 	inbox   bool
@@ -90,7 +93,7 @@ func start(t *testing.T, set setup) *service {
 
 	s.writeFile("welcome.ftlh", `<h1 style="color: teal">Hello, ${name}</h1><#list (extra!{}) as k, v><p>${k}=${v?c}</p></#list>`)
 	s.writeFile("welcome_zh.ftlh", `<h1>你好，${name}</h1>`)
-	s.writeFile("mailpool.yaml", fmt.Sprintf(configFile, s.inbox.Port(), set.tokens))
+	s.writeFile("mailpool.yaml", fmt.Sprintf(configFile, s.inbox.Port(), set.tokens, cmp.Or(set.store, "memory")))
 	quiet := slog.New(slog.DiscardHandler)
 	s.mailer = must(mailpool.Open(filepath.Join(s.dir, "mailpool.yaml"), mailpool.WithLogger(quiet)))
 	// The test's context has ended by then, so Close does not wait for mail that is due in 2099.

@@ -21,7 +21,7 @@ progress.addEventListener("click", (event) => {
 });
 
 // perform runs one action at a time. That returns what to tell, or nothing.
-async function perform(action) {
+export async function perform(action) {
   if (running) return;
   running = new AbortController();
   tell("busy", t.working);
@@ -31,7 +31,7 @@ async function perform(action) {
   else patch(progress);
 }
 
-const post = (path, body) => api(path, { method: "POST", body: body && JSON.stringify(body), timeout: 60_000 });
+export const post = (path, body) => api(path, { method: "POST", body: body && JSON.stringify(body), timeout: 60_000 });
 
 // A pause must not wait for a bulk action to end.
 async function order(path, done) {

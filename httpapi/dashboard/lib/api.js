@@ -11,6 +11,10 @@ export const hasToken = () => sessionStorage.getItem(tokenKey) !== null;
 export const keepToken = (token) => sessionStorage.setItem(tokenKey, token);
 export const forgetToken = () => sessionStorage.removeItem(tokenKey);
 
+const refusedEdit = (fault) => [
+  t.refusedEdit(fault.model, fault.locale), fault.file && `${t.faultAt(fault.file, fault.line)}:`, (t.faults[fault.kind] ?? t.faults.other)(fault.about), fault.message,
+].filter(Boolean).join(" ");
+
 // request returns a response that succeeded, or throws an Error with the HTTP status.
 // A body is JSON text, since JavaScript's numbers would lose digits.
 export async function request(path, { method = "GET", query = {}, body, abort, token = sessionStorage.getItem(tokenKey) }) {
@@ -21,7 +25,8 @@ export async function request(path, { method = "GET", query = {}, body, abort, t
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => null);
-  throw Object.assign(new Error(problem?.code ? t.problem(problem) : `${t.unreachable} (HTTP ${response.status})`), { status: response.status });
+  const message = problem?.fault ? refusedEdit(problem.fault) : problem?.code ? t.problem(problem) : `${t.unreachable} (HTTP ${response.status})`;
+  throw Object.assign(new Error(message), { status: response.status });
 }
 
 // api returns the decoded answer, unless the signal has been aborted meanwhile.

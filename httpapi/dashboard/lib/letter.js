@@ -45,15 +45,28 @@ function disarm(page) {
   return withheld;
 }
 
-export function letter() {
+// setScheme settles the mail's queries for a colour scheme, and returns whether it has any.
+function setScheme(page, dark) {
+  const query = /\(\s*prefers-color-scheme\s*:\s*(dark|light)\s*\)/gi;
+  const sheets = [...page.querySelectorAll("style")].filter((sheet) => sheet.textContent.match(query));
+  for (const sheet of sheets) {
+    sheet.textContent = sheet.textContent.replace(query, (_, scheme) => (/dark/i.test(scheme) === dark ? "(min-width: 0)" : "(max-width: 0)"));
+  }
+  return sheets.length > 0;
+}
+
+// A letter that simulates can also be seen as on a phone, and in the dark.
+export function letter({ simulates } = {}) {
   const frame = h("iframe", {
     src: "assets/frame.html", title: t.htmlPart, sandbox: "allow-same-origin allow-popups allow-popups-to-escape-sandbox",
   });
   const plain = h("pre", { class: "plain" });
   const note = h("span", { class: "muted" });
   const buttons = { html: h("button", { value: "html" }, "HTML"), text: h("button", { value: "text" }, t.textPart) };
+  const toggles = ["phone", "dark"].map((name) => h("button", { value: name, "aria-pressed": "false" }, t.looks[name]));
   const element = h("div", { class: "letter" },
-    h("div", { class: "toolbar" }, h("div", { class: "switch", role: "group", "aria-label": t.part }, Object.values(buttons)), note),
+    h("div", { class: "toolbar" },
+      h("div", { class: "switch", role: "group", "aria-label": t.part }, Object.values(buttons)), simulates && h("div", { class: "switch" }, toggles), note),
     frame,
     plain);
   let mail = { html: "", text: "" };
@@ -87,7 +100,10 @@ export function letter() {
       const inert = frame.contentDocument.implementation.createHTMLDocument();
       inert.documentElement.innerHTML = mail.html;
       const missing = mail.images ? embed(inert, mail.images) : []; // a preview has no attachments yet
-      note.textContent = [missing.length && t.noSuchImage(missing.join(", ")), disarm(inert) && t.imagesWithheld].filter(Boolean).join(" · ");
+      // Many mail apps invert a mail that has no dark colours of its own.
+      const dark = element.classList.contains("dark");
+      const inverted = element.classList.toggle("inverted", !setScheme(inert, dark) && dark);
+      note.textContent = [missing.length && t.noSuchImage(missing.join(", ")), disarm(inert) && t.imagesWithheld, inverted && t.inverted].filter(Boolean).join(" · ");
       frame.contentDocument.documentElement.replaceWith(inert.documentElement);
       for (const image of frame.contentDocument.images) image.decode().then(fit, fit);
     }
@@ -98,6 +114,12 @@ export function letter() {
     button.addEventListener("click", () => {
       preferred = name;
       choose();
+    });
+  }
+  for (const toggle of toggles) {
+    toggle.addEventListener("click", () => {
+      toggle.ariaPressed = String(element.classList.toggle(toggle.value));
+      draw();
     });
   }
   frame.addEventListener("load", () => {

@@ -50,7 +50,8 @@ export function ask(question, about, effects, action, tone) {
     h("h2", { id: "question" }, question),
     about,
     effects.map((effect) => effect && h("p", {}, effect)),
-    h("footer", {}, h("button", { value: "no", autofocus: true }, t.goBack), h("button", { value: "yes", class: tone }, action))));
+    h("footer", {}, h("button", { type: "button", value: "no", autofocus: true }, t.goBack), h("button", { value: "yes", class: tone }, action))));
+  dialog.querySelector("[value=no]").addEventListener("click", () => dialog.close("no")); // it submits nothing, so Enter in a field agrees
   addEventListener("hashchange", () => dialog.close("no"), { once: true });
   document.body.append(dialog);
   dialog.showModal();

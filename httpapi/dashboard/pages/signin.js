@@ -3,7 +3,7 @@ import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { field } from "../lib/widgets.js";
 
-// signIn asks for a token until it gets an admin's, and resolves to the session. why tells what became of the last.
+// signIn asks for a token until it gets an admin's or an editor's, and resolves to the session. why tells what became of the last.
 export function signIn(why) {
   const input = h("input", { id: "token", type: "password", autocomplete: "current-password", required: true });
   const refusal = h("p", { class: "notice bad", role: "alert" }, why);
@@ -11,7 +11,7 @@ export function signIn(why) {
     h("img", { src: "assets/logo.svg", alt: "" }),
     h("h1", {}, t.signInTitle),
     h("p", { class: "muted" }, t.signInHint),
-    field(t.adminToken, input),
+    field(t.token, input),
     refusal,
     h("button", { class: "primary" }, t.signIn));
   document.body.replaceChildren(h("main", { class: "sign-in" }, form));
@@ -24,7 +24,7 @@ export function signIn(why) {
       // A browser would not even send most of these.
       if (/[^!-~]/.test(token)) throw new Error(t.oddToken);
       const session = await api("dashboard/session", { token });
-      if (!session.admin) throw new Error(session.known ? t.notAdmin : /^["'].*["']$/.test(token) ? t.oddToken : t.wrongToken);
+      if (!session.editor) throw new Error(session.known ? t.notAdmin : /^["'].*["']$/.test(token) ? t.oddToken : t.wrongToken);
       keepToken(token);
       resolve(session);
     } catch (error) {

@@ -1,105 +1,202 @@
-// Previews a model's mail. It renders anew every second, so it follows edits
-// to the files as well as to the form.
+// A model's texts, beside a preview that follows typing, the files and what others publish.
 
 import { api, poll } from "../lib/api.js";
+import { diff } from "../lib/diff.js";
 import { h, href, patch } from "../lib/dom.js";
+import { editor } from "../lib/editor.js";
 import { t } from "../lib/i18n.js";
+import { kept } from "../lib/kept.js";
 import { letter } from "../lib/letter.js";
-import { badge, empty, facts, field } from "../lib/widgets.js";
+import { ask, badge, button, onButton } from "../lib/widgets.js";
+import { drafts } from "./draft.js";
+import { itemTitle } from "./history.js";
+import { samplesForm } from "./samples.js";
 
-const drafts = new Map(); // what the user typed, by model; it outlives a visit to another page
+const typingPause = 200;
 
-// placeholders makes params out of variable names, for a model without a sample.
-function placeholders(variables) {
-  const params = Object.create(null);
-  for (const variable of variables) {
-    const path = variable.split(".");
-    const last = path.pop();
-    const parent = path.reduce((object, key) => (object[key] = typeof object[key] === "object" ? object[key] : Object.create(null)), params);
-    parent[last] ??= last;
-  }
-  return JSON.stringify(params, null, 2);
+// localeOf is "" for an item that is no translation.
+const localeOf = ({ name, original }) => (original ? name.slice(original.replace(/\.[^./]*$/, "").length + 1).replace(/\.?[^.]*$/, "").replaceAll("_", "-") : "");
+
+function tabOf(item, chosen, fault) {
+  const title = ["include", "messages"].includes(item.role) ? item.original.replace(/.*\/|\.[^.]*$/g, "") : t.roles[item.role];
+  const marks = { bad: fault?.file === item.name, warn: item.conflict || item.stale, busy: item.draft };
+  const tone = Object.keys(marks).find((name) => marks[name]);
+  return h("button", { "data-key": "choose", value: item.name, title: itemTitle(item.name), class: tone && `marked ${tone}`, "aria-pressed": String(chosen) },
+    title, localeOf(item) && h("small", {}, localeOf(item)));
 }
 
-const hasBody = (model) => Boolean(model.template) || model.has_content;
-
-function summary(model) {
-  const chips = (names) => names.length > 0 && names.map((name) => h("code", { class: "chip" }, name));
-  return facts([[t.file, model.template && h("code", {}, model.template)], [t.variables, chips(model.variables)]]);
+function noticesOf(item, sheet) {
+  const others = item.models.filter((model) => model !== sheet.model);
+  const notice = (tone, text, ...rest) => h("div", { class: `notice ${tone}` }, text, rest);
+  return [
+    !item.editable ? notice("idle", t.othersToo) : others.length > 0 && notice("idle", t.alsoReaches(others.join(", "))),
+    item.draft?.text === null && notice("warn", t.willBeRemoved),
+    item.stale && notice("warn", t.staleDraft, diff(t.theirChange, item.draft.on, item.text),
+      h("div", { class: "actions" }, button("keep", "", t.keepMine), button("discard", "", t.discard))),
+    item.conflict && notice("warn", t.conflict, diff(t.fileInstead, item.text, item.file)),
+  ];
 }
 
 export function templatesPage(session) {
-  const tabs = h("nav", { class: "card choices", "aria-label": t.models });
-  const params = h("textarea", { id: "params", rows: 12, spellcheck: "false", autocapitalize: "off" });
-  const locale = h("input", { id: "locale", list: "locales", placeholder: t.defaultLocale, autocomplete: "off", autocapitalize: "off" });
-  const locales = h("datalist", { id: "locales" });
-  const about = h("div");
-  const form = h("div", { class: "card form" }, field(t.locale, locale), locales, field(t.params, params), about);
-  const envelope = h("header");
-  const fault = h("samp", { class: "notice bad", role: "alert" });
-  const warnings = h("div", { class: "warnings", role: "status" });
-  const placeholder = h("div");
-  const body = letter();
-  const element = h("div", { class: "workbench" },
-    h("header", { class: "heading" }, h("h1", {}, t.pages.templates), badge("good", t.followsEdits)),
-    tabs,
-    form,
-    h("section", { class: "card preview" }, envelope, warnings, fault, placeholder, body.element));
-  let model;
-  let latest = 0; // answers may come out of order
+  const draft = drafts(session);
+  const views = kept("view", session); // by model: the item and the locale
+  const source = editor((text, composing) => {
+    draft.write(chosen(), text);
+    if (composing) clearTimeout(pause);
+    else changed();
+  });
+  const samples = samplesForm(session, changed);
+  const body = letter({ simulates: true });
+  const models = h("select", { id: "model", "aria-label": t.model });
+  const locales = h("select", { id: "locale", "aria-label": t.locale });
+  const [offers, status, tabs, about, envelope, warnings] = ["actions offers", "status", "tabs", "about", "", "warnings"].map((name) => h("div", { class: name }));
+  const preview = h("section", { class: "card preview" }, h("header", { class: "spread" }, envelope, locales), warnings, body.element);
+  const element = h("div", { class: "workbench", hidden: true },
+    h("header", { class: "heading" }, h("h1", {}, t.pages.templates), models, offers),
+    status,
+    h("section", { class: "card sources" }, tabs, about, source.element),
+    preview,
+    samples.element);
+  status.role = "status";
+  let sheet;
+  let mail = {}; // the last good preview
+  let result = {}; // of the last trial, good or not
+  let tried; // what that was of
+  let pause;
+  let trying = false;
+  let turn = 0; // answers may come out of order
 
-  async function render() {
-    const turn = ++latest;
-    if (!hasBody(model)) return;
-    const text = params.value.trim() || "{}";
-    try {
-      JSON.parse(text);
-    } catch (error) {
-      patch(fault, t.badParams(error.message));
-      return;
+  const view = () => views.get(sheet.model) ?? {};
+  const chosen = (items = draft.items(sheet)) => items.find(({ name }) => name === view().item) ?? items.find(({ role }) => role !== "subject") ?? items[0];
+  const allLocales = () => result.locales ?? mail.locales ?? [];
+  const variables = () => result.variables ?? mail.variables ?? sheet.variables ?? [];
+
+  function trial() {
+    const rest = { model: sheet.model, locale: allLocales().includes(view().locale) ? view().locale : "", fixed: chosen()?.role === "content", changes: draft.changes(sheet) };
+    return `{"params":${samples.json()},${JSON.stringify(rest).slice(1)}`;
+  }
+
+  function statusOf(items) {
+    const { fault } = result;
+    const count = items.filter((item) => item.draft).length;
+    if (!fault) {
+      if (sheet.read_only) return h("p", { class: "notice idle" }, t.readOnly);
+      return h("p", { class: `notice ${count ? "busy" : "good"}` }, !count ? t.inUse(sheet.version) : draft.isSaved() ? t.unpublished(count) : t.draftUnsaved);
     }
-    const request = `{"model":${JSON.stringify(model.name)},"locale":${JSON.stringify(locale.value.trim())},"params":${text}}`;
-    const mail = await api("dashboard/preview", { method: "POST", body: request });
-    if (turn !== latest) return;
-    patch(fault, mail.error);
-    if (mail.error) return;
-    patch(envelope, h("h2", {}, mail.subject || t.noSubject), h("p", { class: "muted" }, model.from));
-    body.element.hidden = false;
-    body.show(mail);
+    const words = t.faults[fault.kind] ?? t.faults.other;
+    return h("div", { class: "notice bad" },
+      fault.file && button("goTo", "", t.faultAt(itemTitle(fault.file), fault.line), "link"), words(fault.about), fault.message && h("samp", {}, fault.message));
   }
 
-  function choose(chosen) {
-    const draft = drafts.get(chosen.name);
-    params.value = draft?.params ?? session.samples?.[chosen.name] ?? placeholders(chosen.variables);
-    locale.value = draft?.locale ?? "";
-    params.disabled = locale.disabled = !hasBody(chosen);
-    body.element.hidden = true;
-    patch(fault);
-    patch(envelope, h("h2", {}, chosen.subject || chosen.name), h("p", { class: "muted" }, chosen.from));
+  function draw() {
+    const items = draft.items(sheet);
+    const item = chosen(items);
+    const may = item?.editable && !sheet.read_only;
+    const ready = !result.fault && items.some((one) => one.draft) && !items.some((one) => one.stale);
+    element.hidden = false;
+    patch(models, sheet.models.map(({ name }) => h("option", { value: name }, name)));
+    patch(locales, h("option", { value: "" }, t.defaultLocale), allLocales().map((tag) => h("option", { value: tag }, tag)));
+    models.value = sheet.model;
+    Object.assign(locales, { value: allLocales().includes(view().locale) ? view().locale : "", hidden: !allLocales().length });
+    patch(offers,
+      !sheet.read_only && h("a", { class: "button", href: href("history", { model: sheet.model }) }, t.history),
+      h("button", { "data-key": "test", disabled: Boolean(result.fault) }, t.sendTest),
+      !sheet.read_only && h("button", { "data-key": "publish", class: "primary", disabled: !ready }, `${t.publish}…`));
+    patch(status, statusOf(items));
+    patch(tabs, items.map((one) => tabOf(one, one === item, result.fault)));
+    patch(about, !item ? h("p", { class: "notice idle" }, t.nothingToEdit) : [
+      h("div", { class: "actions" },
+        h("code", { class: "muted" }, itemTitle(item.name)), item.edited && badge("good", t.edited),
+        item.draft && !item.stale && button("discard", "", t.discard),
+        may && item.edited && !item.draft && button("useFile", "", item.file ? t.useFile : t.remove),
+        may && item.original && button("translate", "", t.translate)),
+      noticesOf(item, sheet)]);
+    source.element.hidden = !item;
+    if (item) {
+      source.show({ name: item.name, text: item.draft?.text ?? item.text, readOnly: !may, faultyLine: result.fault?.file === item.name ? result.fault.line : 0 });
+    }
+    samples.show(sheet, variables());
+    patch(envelope, h("h2", {}, mail.subject || t.noSubject), h("p", { class: "muted" }, sheet.from));
+    const isCallers = sheet.models.find(({ name }) => name === sheet.model).kind === "caller";
+    patch(warnings, isCallers && h("p", { class: "notice idle" }, t.callersContent),
+      [...new Set([...(sheet.warnings ?? []), ...(mail.warnings ?? [])])].map((warning) => h("p", { class: "notice warn" }, warning)));
+    preview.classList.toggle("outdated", Boolean(result.fault));
+    body.element.hidden = isCallers || mail.html === undefined;
+    if (!body.element.hidden) body.show(mail);
   }
 
-  form.addEventListener("input", () => {
-    drafts.set(model.name, { params: params.value, locale: locale.value });
-    render().catch((error) => patch(fault, error.message));
+  // render asks for one preview at a time, until it has that of the latest text.
+  async function render() {
+    while (!trying) {
+      const { model, revision } = sheet;
+      try {
+        const text = trial();
+        if (tried === revision + text) return;
+        trying = true;
+        const answer = await api("dashboard/preview", { method: "POST", body: text });
+        if (model !== sheet.model) continue;
+        [result, tried] = [answer, revision + text];
+        if (!answer.fault) mail = answer;
+      } catch (error) {
+        if (!error.fault) throw error;
+        [result, tried] = [{ fault: error.fault }, null];
+        return;
+      } finally {
+        trying = false;
+        draw();
+      }
+    }
+  }
+
+  function changed() {
+    draw();
+    clearTimeout(pause);
+    pause = setTimeout(() => render().catch(() => {}), typingPause); // the next poll tries again, and tells
+  }
+
+  async function refresh(model, signal) {
+    const mine = ++turn;
+    const next = await api("dashboard/content", { query: { model }, signal });
+    if (mine !== turn || !next.model) return;
+    if (next.model !== sheet?.model) [mail, result, tried] = [{}, {}, null];
+    sheet = { ...next, items: next.items ?? [] };
+    draw();
+    await render();
+  }
+
+  function choose(name) {
+    const items = draft.items(sheet);
+    const item = items.find((one) => one.name === name);
+    if (!item) return;
+    const isHidden = items.some((one) => one.original && one.original === item.original && localeOf(one) === view().locale);
+    views.set(sheet.model, { item: name, locale: localeOf(item) || (isHidden ? "" : view().locale) });
+    changed();
+  }
+
+  const thenRedraw = (action) => async () => {
+    await action(chosen());
+    changed();
+  };
+  onButton(element, {
+    choose,
+    goTo() {
+      choose(result.fault.file);
+      source.goTo(result.fault.line);
+    },
+    keep: thenRedraw(draft.keep),
+    discard: thenRedraw(async (item) => {
+      if (await ask(t.discardQuestion, diff(itemTitle(item.name), item.draft.on, item.draft.text), [], t.discard, "danger")) draft.discard(item);
+    }),
+    useFile: thenRedraw((item) => draft.write(item, item.file || null)),
+    translate: thenRedraw(async (item) => choose(await draft.translate(sheet, item))),
+    test: () => draft.sendTest(sheet, trial()),
+    publish: thenRedraw(() => draft.publish(sheet, variables().filter((name) => !sheet.variables?.includes(name)), () => refresh(sheet.model))),
+  });
+  models.addEventListener("change", () => (location.hash = href("templates", { model: models.value })));
+  locales.addEventListener("change", () => {
+    views.set(sheet.model, { ...view(), locale: locales.value });
+    changed();
   });
 
-  function show(query, signal) {
-    poll(signal, 1000, async () => {
-      const { models } = await api("v1/models", { signal });
-      const chosen = models.find(({ name }) => name === query.model) ?? models[0];
-      if (!chosen) return;
-      if (chosen.name !== model?.name) choose(chosen);
-      model = chosen;
-      patch(tabs, models.map((one) => h("a", { href: href("templates", { model: one.name }), "aria-current": one === model && "true" },
-        h("strong", {}, one.name),
-        h("span", { class: "muted" }, one.template ? t.engines[one.engine] : one.has_content ? t.fixedContent : t.callersContent))));
-      patch(locales, model.locales.map((tag) => new Option(tag)));
-      patch(about, summary(model));
-      patch(warnings, model.warnings.map((warning) => h("p", { class: "notice warn" }, warning)));
-      patch(placeholder, !hasBody(model) && empty(t.nothingToPreview, t.callersContentHelp));
-      await render();
-    });
-  }
-
-  return { element, show };
+  return { element, show: (query, signal) => poll(signal, 1000, () => refresh(query.model, signal)) };
 }

@@ -7,7 +7,7 @@
   <http>
     <listen>:9000</listen>
     <token name="shop"><token>t1</token><model>welcome</model><model>closed</model></token>
-    <token name="ops"><token>t2</token><admin>true</admin><cancel>true</cancel></token>
+    <token name="ops"><token>t2</token><admin>true</admin><cancel>true</cancel><editor>true</editor><test_to>*@example.com</test_to></token>
   </http>
   <server name="main">
     <host>

@@ -6,7 +6,7 @@ http:
   listen: ":9000"
   tokens:
     - {name: shop, token: t1, models: [welcome, closed]}
-    - {name: ops, token: t2, admin: true, cancel: true}
+    - {name: ops, token: t2, admin: true, cancel: true, editor: true, test_to: ["*@example.com"]}
 servers:
   - name: main
     host: smtp.example.com

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/simplifiedchinese"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/access"
+	"github.com/mailpool/mailpool/internal/content"
+	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/pgtest"
+	"github.com/mailpool/mailpool/internal/steer"
+)
+
+// atDesk acts as an admin in the dashboard would.
+func (p *project) atDesk(act func(*content.Desk) (content.Published, error)) {
+	p.Helper()
+	m, err := mailpool.Open(filepath.Join(p.dir, "mailpool.yaml"), mailpool.EnqueueOnly(), mailpool.WithLogger(slog.New(slog.DiscardHandler)))
+	if err != nil {
+		p.Fatal(err)
+	}
+	defer m.Close(p.Context())
+	desk, err := steer.Of(m).Content.Desk(p.Context(), access.Caller{Role: access.FullAdmin}, nil)
+	if err == nil {
+		_, err = act(desk)
+	}
+	if err != nil {
+		p.Fatal(err)
+	}
+}
+
+func (p *project) wantFile(name, part string) {
+	p.Helper()
+	if got, err := os.ReadFile(filepath.Join(p.dir, name)); !strings.Contains(string(got), part) {
+		p.Errorf("%s holds %q, without %q: %v", name, got, part, err)
+	}
+}
+
+func TestPublishedEditsInTheCommands(t *testing.T) {
+	for name, store := range map[string]func(testing.TB) string{"sqlite": func(testing.TB) string { return "sqlite:mail.db" }, "postgres": pgtest.URL} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t, inbox.Options{})
+			gbk := func(text string) string {
+				encoded, _ := simplifiedchinese.GBK.NewEncoder().String(text)
+				return encoded
+			}
+			if err := os.Mkdir(filepath.Join(p.dir, "mail"), 0o700); err != nil {
+				t.Fatal(err)
+			}
+			p.configure("", "  - {name: old, from: a@example.com, subject: Old, template: mail/old.ftl, encoding: GBK, messages: words}\n"+
+				"template_root: mail\nstore: "+store(t)+"\n")
+			p.write("mail/old.ftl", gbk("旧\r\n${msg('a')}\r\n"))
+			p.write("words.properties", "\uFEFFa=1\n")
+			if r := p.run(0, "check --strict"); r.stderr.Len() > 0 || len(p.glob("mail.db*")) > 0 {
+				t.Errorf("check touched the store: %s", &r.stderr)
+			}
+			p.atDesk(func(d *content.Desk) (content.Published, error) {
+				return d.Publish(t.Context(), 0, content.Changes{
+					"old.ftl": new("新\n${msg('a')}\n"), "old_zh_TW.ftl": new("繁\n"), "../words.properties": new("a=二\n"),
+					"../hello.txt": new("Hey, {{.name}}."), "model:closed:subject": new("Shut: for good"), "model:closed:content": new("<p>So\nlong</p>"),
+				}, "")
+			})
+			p.run(0, "render old").prints("新\n二")
+			p.run(0, "send hello --to ada@example.com --param name=Ada")
+			if text := p.inbox.Messages()[0].Text; !strings.Contains(text, "Hey, Ada") {
+				t.Errorf("send sent %q", text)
+			}
+
+			p.write("hello.txt", "Hi there.")
+			p.run(1, "check --strict").prints("conflict: ../hello.txt has changed on disk")
+			p.run(1, "content export").prints("exported 5 edits").logs("hello.txt has changed", "--force")
+			p.wantFile("hello.txt", "Hi there.")
+			p.wantFile("mail/old.ftl", gbk("新\r\n${msg('a')}\r\n"))
+			p.wantFile("mail/old_zh_TW.ftl", gbk("繁\r\n"))
+			p.wantFile("words.properties", "\uFEFFa=二\n")
+			p.wantFile("mailpool.yaml", `{name: closed, from: shop@example.com, subject: "Shut: for good", content: "<p>So\nlong</p>"}`)
+			p.run(0, "content export --force").prints("exported 1 edit")
+
+			p.write("hello.txt", "Later.")
+			p.run(0, "render hello --param name=Ada").prints("Later.")
+			p.run(0, "check --strict")
+			p.atDesk(func(d *content.Desk) (content.Published, error) { return d.Revert(t.Context(), 0, "", false) })
+			p.run(0, "render old").prints("旧\n1")
+		})
+	}
+}

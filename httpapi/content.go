@@ -1,0 +1,179 @@
+package httpapi
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/mailpool/mailpool/internal/content"
+)
+
+// atDesk gives a handler the content as its caller may see it.
+func atDesk[In, Out any](h *Handler, handle func(context.Context, *content.Desk, call, *In) (Out, error)) func(context.Context, call, *In) (Out, error) {
+	return func(ctx context.Context, c call, in *In) (out Out, _ error) {
+		desk, err := h.controls.Content.Desk(ctx, c.caller, h.samples)
+		if err != nil {
+			return out, err
+		}
+		return handle(ctx, desk, c, in)
+	}
+}
+
+type contentList struct {
+	Version int            `json:"version" doc:"0 until something is published."`
+	Items   []content.Item `json:"items" nullable:"false"`
+}
+
+func listContent(_ context.Context, desk *content.Desk, _ call, _ *noParams) (contentList, error) {
+	return contentList{desk.Version(), desk.Items()}, nil
+}
+
+type publishRequest struct {
+	Base    *int            `json:"base" nullable:"false" doc:"The version on which the changes were made."`
+	Changes content.Changes `json:"changes" doc:"Texts by item. null goes back to the file."`
+	Note    string          `json:"note,omitempty" maxLength:"1000"`
+}
+
+// published is answered with 200 if there is no new version.
+type published struct {
+	content.Published
+	isNew bool
+}
+
+func (p published) status() int {
+	if p.isNew {
+		return http.StatusCreated
+	}
+	return http.StatusOK
+}
+
+func (h *Handler) publish(ctx context.Context, desk *content.Desk, c call, _ *noParams) (published, error) {
+	in, err := decodeStrictly[publishRequest](c.body, "note")
+	if err != nil {
+		return published{}, err
+	} else if in.Base == nil || in.Changes == nil {
+		return published{}, codeInvalidRequest.saying("give changes, and as base the version that GET /v1/content gave")
+	}
+	p, err := desk.Publish(ctx, *in.Base, in.Changes, in.Note)
+	return h.audited(c, "publish", p, err)
+}
+
+func (h *Handler) audited(c call, action string, p content.Published, err error) (published, error) {
+	isNew := err == nil && len(p.Items) > 0
+	if isNew {
+		h.audit(c.caller, action, "version", p.Version, "items", p.Items)
+	}
+	return published{p, isNew}, err
+}
+
+type revertRequest struct {
+	To     *int   `json:"to" nullable:"false" doc:"A version. 0 is before the first."`
+	Note   string `json:"note,omitempty" maxLength:"1000"`
+	DryRun bool   `json:"dry_run,omitempty" doc:"Only say which items would change."`
+}
+
+func (h *Handler) revert(ctx context.Context, desk *content.Desk, c call, _ *noParams) (published, error) {
+	in, err := decodeStrictly[revertRequest](c.body, "note")
+	if err != nil {
+		return published{}, err
+	} else if in.To == nil {
+		return published{}, codeInvalidRequest.saying("give the version to go back to, as to")
+	}
+	p, err := desk.Revert(ctx, *in.To, in.Note, in.DryRun)
+	if in.DryRun {
+		return published{Published: p}, err
+	}
+	return h.audited(c, "revert", p, err)
+}
+
+type versionsParams struct {
+	Cursor int `query:"cursor" minimum:"0" doc:"The next of the page before."`
+}
+
+type versionList struct {
+	Versions []content.Publication `json:"versions" nullable:"false" doc:"Up to 50, newest first."`
+	Next     int                   `json:"next,omitempty"`
+}
+
+func listVersions(ctx context.Context, desk *content.Desk, _ call, in *versionsParams) (list versionList, err error) {
+	list.Versions, list.Next, err = desk.History(ctx, in.Cursor)
+	return list, err
+}
+
+type versionParams struct {
+	Version int `path:"version"`
+}
+
+type differenceList struct {
+	Items []content.Difference `json:"items" nullable:"false"`
+}
+
+func showVersion(ctx context.Context, desk *content.Desk, _ call, in *versionParams) (list differenceList, err error) {
+	list.Items, err = desk.Differences(ctx, in.Version)
+	return list, err
+}
+
+type testRequest struct {
+	Model   string          `json:"model"`
+	To      addresses       `json:"to"`
+	Params  json.RawMessage `json:"params,omitempty" doc:"By default, the model's sample."`
+	Locale  string          `json:"locale,omitempty"`
+	Fixed   bool            `json:"fixed,omitempty" doc:"Send the model's content, though it has a template."`
+	Changes content.Changes `json:"changes,omitempty" doc:"The draft, as for publishing."`
+}
+
+// addresses are a string or a list.
+type addresses []string
+
+func (addresses) Schema(r huma.Registry) *huma.Schema { return addressesSchema{}.Schema(r) }
+
+func (a *addresses) UnmarshalJSON(text []byte) error {
+	if *a = make(addresses, 1); text[0] == '"' {
+		return json.Unmarshal(text, &(*a)[0])
+	}
+	return json.Unmarshal(text, (*[]string)(a))
+}
+
+func (h *Handler) sendTest(ctx context.Context, desk *content.Desk, c call, _ *noParams) (accepted, error) {
+	in, err := decodeStrictly[testRequest](c.body, "params", "locale", "changes")
+	if err != nil {
+		return accepted{}, err
+	} else if in.Model == "" || len(in.To) == 0 {
+		return accepted{}, codeInvalidRequest.saying("give model and to")
+	}
+	mail, err := desk.Test(ctx, content.Trial{Model: in.Model, Params: in.Params, Locale: in.Locale, Fixed: in.Fixed, Changes: in.Changes}, in.To)
+	if err != nil {
+		return accepted{}, err
+	} else if h.controls.Dispatcher.Store().Search != nil {
+		mail.Entry.Tags = []string{"test"}
+	}
+	id, err := h.controls.Intake.Admit(ctx, mail, false)
+	if err == nil {
+		h.audit(c.caller, "test", "model", in.Model, "id", id)
+	}
+	return accepted{id}, h.withRetryAfter(err, in.Model)
+}
+
+type sheetParams struct {
+	Model string `query:"model"`
+}
+
+type sheet struct {
+	content.Sheet
+	Paused bool `json:"paused"`
+}
+
+func (h *Handler) sheet(_ context.Context, desk *content.Desk, _ call, in *sheetParams) (sheet, error) {
+	s := desk.Sheet(in.Model)
+	return sheet{s, h.controls.Dispatcher.Paused(s.Model) != nil}, nil
+}
+
+func preview(ctx context.Context, desk *content.Desk, c call, _ *noParams) (content.Preview, error) {
+	trial, err := decodeStrictly[content.Trial](c.body, "locale")
+	if err != nil {
+		return content.Preview{}, err
+	}
+	return desk.Preview(ctx, trial)
+}

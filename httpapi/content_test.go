@@ -1,0 +1,364 @@
+package httpapi
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/simplifiedchinese"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/content"
+	"github.com/mailpool/mailpool/internal/pgtest"
+)
+
+const (
+	newsEditor = "news-editor-0123456789" // has news, old and plain
+	allEditor  = "all-editor-0123456789"
+
+	editorTokens = allTokens + `
+    - {name: ann, token: ` + newsEditor + `, editor: true, models: [news, old, plain], test_to: ["*@corp.example"]}
+    - {name: chief, token: ` + allEditor + `, editor: true}`
+
+	editedModels = `
+  - {name: news, server: main, from: a@example.com, subject: "News for ${name}", template: news.ftlh, bcc: archive@example.com}
+  - {name: bill, server: main, from: a@example.com, subject: Bill, template: bill.ftlh}
+  - {name: old, server: main, from: a@example.com, subject: Old, template: old.ftl, encoding: GBK}
+  - {name: plain, server: main, from: a@example.com, subject: Plain, template: plain.html}`
+)
+
+// editable starts a service whose models share a footer, and each have files of their own.
+func editable(t *testing.T, store string) *service {
+	return start(t, setup{store: store, tokens: editorTokens, models: editedModels, files: map[string]string{
+		"news.ftlh":              "<p>${msg('hello', name)}</p>\r\n<#include 'parts/${kind}.ftlh'><#include 'footer.ftlh'>",
+		"parts/tea.ftlh":         "Tea",
+		"parts/cake.ftlh":        "Cake<#include '/sign.ftlh'>",
+		"sign.ftlh":              "!",
+		"footer.ftlh":            "<p>Bye</p>",
+		"messages.properties":    "# words\nhello=Hello, {0}\nbye=Bye",
+		"messages_zh.properties": "hello=你好，{0}",
+		"bill.ftlh":              "SECRET bill <#include 'footer.ftlh'>",
+		"notes.txt":              "SECRET notes",
+		"old.ftl":                must(simplifiedchinese.GBK.NewEncoder().String("旧")),
+		"plain.html":             "<p>{{.user.city}}</p>",
+		"params/news.json":       `{"name": "Ada", "kind": "tea"}`,
+	}})
+}
+
+func onDurableStores(t *testing.T, test func(*testing.T, *service)) {
+	t.Parallel()
+	t.Run("sqlite", func(t *testing.T) { test(t, editable(t, "sqlite:mail.db")) })
+	t.Run("postgres", func(t *testing.T) { test(t, editable(t, pgtest.URL(t))) })
+}
+
+type changes map[string]any // a text, or nil
+
+func asJSON(value any) string { return string(must(json.Marshal(value))) }
+
+func (s *service) content(token string) contentList {
+	s.t.Helper()
+	return decode[contentList](s.do(token, "GET /v1/content", "").want(200))
+}
+
+func (s *service) item(name string) content.Item {
+	s.t.Helper()
+	items := append(s.content(adminToken).Items, content.Item{Name: name})
+	return items[slices.IndexFunc(items, func(item content.Item) bool { return item.Name == name })]
+}
+
+func (s *service) publish(token string, c changes) answer {
+	s.t.Helper()
+	return s.do(token, "POST /v1/content", asJSON(map[string]any{"base": s.content(token).Version, "changes": c, "note": "a note"}))
+}
+
+func (s *service) preview(token, model, params string, c changes) content.Preview {
+	s.t.Helper()
+	return decode[content.Preview](s.do(token, "POST /dashboard/preview", fmt.Sprintf(`{"model": %q, "params": %s, "changes": %s}`, model, params, asJSON(c))).want(200))
+}
+
+// rendered returns the subject and body of news, or the error.
+func (s *service) rendered(kind, locale string) string {
+	mail, err := s.mailer.Render(s.t.Context(), mailpool.Message{Model: "news", Locale: locale, Params: map[string]string{"name": "Bo", "kind": kind}})
+	if err != nil {
+		return err.Error()
+	}
+	return mail.Subject + " | " + mail.Body
+}
+
+func (s *service) wantNews(part string) {
+	s.t.Helper()
+	if got := s.rendered("tea", ""); !strings.Contains(got, part) {
+		s.t.Fatalf("news is %q, without %q", got, part)
+	}
+}
+
+// until waits for what follows a saved file, of which no event tells.
+func (s *service) until(what string, done func() bool) {
+	s.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.t.Fatalf("waiting in vain until %s", what)
+		}
+	}
+}
+
+func TestPublishAndRevert(t *testing.T) {
+	onDurableStores(t, func(t *testing.T, s *service) {
+		original := s.item("news.ftlh").Text
+		queued := s.send(`{"model": "news", "to": "ada@example.com", "params": {"name": "Ada", "kind": "tea"}, ` + later + "}")
+		s.publish(newsEditor, changes{"news.ftlh": original, "model:news:subject": nil}).want(200)
+		s.publish(newsEditor, changes{"news.ftlh": "\uFEFF" + strings.ReplaceAll(original, "\n", "\r\n")}).want(200)
+		s.publish(newsEditor, changes{"news.ftlh": "One ${name}", "model:news:subject": "Fresh", "news_de.ftlh": "Eins"}).want(201)
+		s.publish(adminToken, changes{"bill.ftlh": "Pay", "model:code:content": "<p>5678</p>"}).want(201)
+		s.publish(newsEditor, changes{"news.ftlh": "Two ${name}"}).want(201)
+		s.wantNews("Fresh | Two Bo")
+		if got := s.rendered("", "de-AT"); got != "Fresh | Eins" {
+			t.Errorf("the new translation gives %q", got)
+		}
+		if status := must(s.mailer.Status(t.Context(), queued)); status.Subject != "News for Ada" {
+			t.Errorf("queued mail is now %q", status.Subject)
+		}
+		s.outcome(s.send(`{"model": "code", "to": "ada@example.com"}`))
+		if got := s.inbox.Messages()[0].HTML; !strings.Contains(got, "5678") {
+			t.Errorf("the fixed content is %q", got)
+		}
+
+		s.do(newsEditor, "POST /v1/content", `{"base": 1, "changes": {"news.ftlh": "Late"}}`).wantProblem(409, "stale_base")
+		s.do(newsEditor, "POST /v1/content", `{"base": 0, "changes": {"parts/tea.ftlh": "Green"}, "note": ""}`).want(201)
+		history := decode[versionList](s.do(newsEditor, "GET /v1/content/versions", "").want(200)).Versions
+		if len(history) != 3 || history[1].Version != 3 || history[1].By != "ann" || history[1].Note != "a note" || history[1].At.IsZero() {
+			t.Errorf("the history is %+v", history)
+		}
+		want := []content.Difference{{Name: "news.ftlh", Before: "One ${name}", After: "Two ${name}"}}
+		if got := decode[differenceList](s.do(newsEditor, "GET /v1/content/versions/3", "").want(200)).Items; !slices.Equal(got, want) {
+			t.Errorf("version 3 did %+v", got)
+		}
+		s.do(newsEditor, "GET /v1/content/versions/2", "").wantProblem(404, "not_found")
+
+		s.do(newsEditor, "POST /v1/content/revert", `{"to": 1}`).want(201)
+		s.wantNews("Fresh | One Bo")
+		s.do(newsEditor, "POST /v1/content/revert", `{"to": 0}`).want(201)
+		s.do(newsEditor, "POST /v1/content/revert", `{"to": 0}`).want(200)
+		s.wantNews("News for Bo | <p>Hello, Bo</p>\r\nTea")
+		if s.item("news.ftlh").Edited || s.item("news_de.ftlh").Text != "" || s.item("bill.ftlh").Text != "Pay" {
+			t.Errorf("after a revert: %+v", s.content(adminToken))
+		}
+	})
+}
+
+func TestEditsOutliveAReloadAndReachAnotherProcess(t *testing.T) {
+	t.Parallel()
+	store := pgtest.URL(t)
+	a, b := editable(t, store), editable(t, store)
+	a.publish(newsEditor, changes{"news.ftlh": "Fresh", "model:news:subject": "New"}).want(201)
+	b.until("the other follows", func() bool { return b.rendered("", "") == "New | Fresh" })
+	if err := a.mailer.Reconfigure(t.Context(), a.mailer.Config()); err != nil || a.item("model:news:subject").File != "News for ${name}" {
+		t.Errorf("after a reload: %v, %+v", err, a.item("model:news:subject"))
+	}
+	a.wantNews("New | Fresh")
+	editable(t, store).wantNews("New | Fresh")
+
+	statuses, publishers := make([]int, 6), sync.WaitGroup{}
+	for i := range statuses {
+		publishers.Go(func() {
+			body := asJSON(map[string]any{"base": 1, "changes": changes{[]string{"news.ftlh", "bill.ftlh"}[i/3]: fmt.Sprint(i)}})
+			statuses[i] = []*service{a, b}[i%2].do(adminToken, "POST /v1/content", body).status
+		})
+	}
+	publishers.Wait()
+	if slices.Sort(statuses); !slices.Equal(statuses, []int{201, 201, 409, 409, 409, 409}) || b.content(adminToken).Version != 3 {
+		t.Errorf("three each published two items at once: %v", statuses)
+	}
+}
+
+func TestBadEditsNeverGoLive(t *testing.T) {
+	t.Parallel()
+	s := editable(t, "sqlite:mail.db")
+	for _, test := range []struct {
+		item, text string
+		line       int
+		kind       string
+	}{
+		{item: "news.ftlh", text: "Hi\n${name", line: 2, kind: "unclosed"},
+		{item: "news.ftlh", text: "Hi\n<#if true>\nx", line: 2, kind: "unclosed"},
+		{item: "news.ftlh", text: "Hi\n\n${nmae}", line: 3, kind: "missing_param"},
+		{item: "news.ftlh", text: " \n", line: 1, kind: "empty"},
+		{item: "news.ftlh", text: "<#if false>\n${msg('helo')}</#if>", line: 2, kind: "missing_message"},
+		{item: "news.ftlh", text: "<#macro m><@m/></#macro><@m/>", line: 1, kind: "endless"},
+		{item: "news_de.ftlh", text: "${1/0}", line: 1},
+		{item: "model:news:subject", text: "${nmae}", line: 1, kind: "missing_param"},
+		{item: "footer.ftlh", text: "\n${name?no_such}", line: 2},
+		{item: "footer.ftlh", text: "\n<#include 'gone.ftlh'>", line: 2, kind: "missing_file"},
+		{item: "parts/cake.ftlh", text: "\n<#if>", line: 2},
+		{item: "messages.properties", text: "bye=Bye\nhelo=Hello, {0}", line: 2, kind: "missing_message"},
+		{item: "messages_zh.properties", text: "\nhello=你好，{0", line: 2},
+		{item: "messages.properties", text: "bye=Bye\nhello=\\u12", line: 2},
+		{item: "old.ftl", text: "旧\n🍵", line: 2, kind: "encoding"},
+		{item: "plain.html", text: "\n{{if .a}}", line: 2, kind: "unclosed"},
+		{item: "plain.html", text: "\n{{nope .a}}", line: 2, kind: "missing_function"},
+		{item: "plain.html", text: "\n{{index \"a\" 9}}", line: 2},
+		{item: "plain.html", text: `{{define "m"}}{{template "m"}}{{end}}{{template "m"}}`, line: 1, kind: "endless"},
+	} {
+		a := s.publish(allEditor, changes{test.item: test.text, "sign.ftlh": "?"})
+		if a.status != 422 {
+			t.Fatalf("%s as %q: %d %s", test.item, test.text, a.status, a.body)
+		} else if p := a.wantProblem(422, "template_error"); p.File != test.item || p.Line != test.line || p.Fault.Kind != test.kind ||
+			!strings.HasPrefix(p.Detail, fmt.Sprintf("%s:%d: ", test.item, test.line)) {
+			t.Errorf("%s as %q: %s", test.item, test.text, a.body)
+		}
+	}
+	s.writeFile("params/news.json", "{\n,}")
+	if p := s.publish(allEditor, changes{"news.ftlh": "Fine"}).wantProblem(422, "template_error"); p.File != "params/news.json" || p.Line != 2 {
+		t.Errorf("with a broken sample: %+v", p)
+	}
+	for _, body := range []string{``, `{"changes": {}}`, `{"base": 0}`, `{"base": 0, "changes": {"news.ftlh": 1}}`, `{"base": 0, "changes": {}, "force": true}`} {
+		s.do(allEditor, "POST /v1/content", body).wantProblem(422, "invalid_request")
+	}
+	if v := s.content(adminToken).Version; v != 0 {
+		t.Errorf("there is a version %d", v)
+	}
+}
+
+func TestAnEditorReachesOnlyItsOwn(t *testing.T) {
+	t.Parallel()
+	s := editable(t, "sqlite:mail.db")
+	var listed []string
+	for _, item := range s.content(newsEditor).Items {
+		if listed = append(listed, item.Name); item.Editable == (item.Name == "footer.ftlh") || slices.Contains(item.Models, "bill") {
+			t.Errorf("%+v", item)
+		}
+	}
+	if want := strings.Fields(`footer.ftlh messages.properties messages_zh.properties model:news:subject model:old:subject model:plain:subject
+		news.ftlh old.ftl parts/cake.ftlh parts/tea.ftlh plain.html sign.ftlh`); !slices.Equal(listed, want) {
+		t.Errorf("the editor sees %v", listed)
+	}
+
+	others := []string{"bill.ftlh", "parts/../bill.ftlh", "/bill.ftlh", "*/bill.ftlh", "BILL.ftlh", "notes.txt", "mailpool.yaml", "mail.db", "params/news.json", "../x", "model:bill:subject"}
+	for _, name := range append(others, "footer.ftlh", "footer_de.ftlh", "bill_de.ftlh", "parts/new.ftlh", "model:news:subject_de", "") {
+		s.publish(newsEditor, changes{name: "Mine"}).wantProblem(403, "forbidden")
+		s.do(newsEditor, "POST /dashboard/preview", asJSON(map[string]any{"model": "news", "changes": changes{name: "Mine"}})).want(403)
+	}
+	for _, name := range others {
+		for model, c := range map[string][]changes{"plain": {{"plain.html": `{{template "` + name + `"}}`}}, "news": {
+			{"news.ftlh": `<#include "` + name + `" parse=false>`},
+			{"news.ftlh": `<#include "` + name[:2] + `" + "` + name[2:] + `" parse=false>`},
+			{"news.ftlh": `<@.get_optional_template("` + name + `", {"parse": false}).include/>`},
+			{"model:news:subject": `<#include "` + name + `" parse=false>`},
+		}} {
+			for _, c := range c {
+				if p := s.preview(newsEditor, model, "{\"name\": \"A\", \"kind\": \"tea\"}", c); p.Fault == nil || strings.Contains(asJSON(p), "SECRET") {
+					t.Errorf("%v previews as %s", c, asJSON(p))
+				}
+				s.publish(newsEditor, c).want(422)
+			}
+		}
+	}
+	if p := s.preview(newsEditor, "news", `{"name": "A", "kind": "../bill"}`, changes{}); p.Fault == nil {
+		t.Errorf("a param reaches %s", p.HTML)
+	}
+
+	// The sample does not take this branch, so only sends can try it.
+	s.publish(newsEditor, changes{"news.ftlh": `<#if name == "Bo"><#include kind parse=false></#if>`}).want(201)
+	s.writeFile("parts/pie.ftlh", "Pie")
+	s.until("a new part can be included", func() bool { return s.rendered("parts/pie.ftlh", "") == "News for Bo | Pie" })
+	for _, name := range others {
+		if got := s.rendered(name, ""); !strings.HasPrefix(got, "template error") {
+			t.Errorf("a send includes %s: %s", name, got)
+		}
+	}
+	s.publish(allEditor, changes{"news.ftlh": `<#include "bill.ftlh">`}).want(201)
+	s.wantNews("SECRET bill")
+
+	id := s.send(welcome("ada@example.com"))
+	for _, request := range []string{"POST /v1/messages", "POST /v1/messages/batch", "GET /v1/messages", "GET /v1/messages/" + id, "GET /v1/models", "GET /v1/stats", "GET /dashboard/overview"} {
+		s.do(allEditor, request, welcome("ada@example.com")).want(403)
+	}
+	for _, token := range []string{senderToken, cancelToken} {
+		s.do(token, "GET /v1/content", "").want(403)
+	}
+	if sheet := s.do(newsEditor, "GET /dashboard/content?model=old", "").want(200).body; strings.Contains(sheet, `"bill"`) {
+		t.Errorf("the editor learns of another model: %s", sheet)
+	}
+}
+
+func TestTestMail(t *testing.T) {
+	t.Parallel()
+	s := editable(t, "sqlite:mail.db")
+	test := func(token, model, to string) answer {
+		return s.do(token, "POST /v1/content/test", fmt.Sprintf(`{"model": %q, "to": %s, "changes": {"news.ftlh": "Draft for ${name}"}}`, model, to))
+	}
+	for _, to := range []string{`"eve@example.com"`, `["ann@corp.example", "eve@example.com"]`, `"ann@corp.example, eve@example.com"`, `"\"ann@corp.example\" <eve@example.com>"`} {
+		test(newsEditor, "news", to).wantProblem(403, "forbidden")
+	}
+	test(allEditor, "news", `"ann@corp.example"`).want(403)
+	test(newsEditor, "bill", `"ann@corp.example"`).want(403)
+	test(newsEditor, "news", `"ann"`).wantProblem(422, "invalid_message")
+	status := s.outcome(decode[accepted](test(newsEditor, "news", `"ann@corp.example"`).want(202)).ID)
+	mails := s.inbox.Messages()
+	if len(mails) != 1 || mails[0].Subject != "[Test] News for Ada" || !strings.Contains(mails[0].HTML, "Draft for Ada") ||
+		len(status.Recipients) != 1 || !slices.Equal(status.Tags, []string{"test"}) || s.item("news.ftlh").Edited {
+		t.Errorf("the test is %+v", status)
+	}
+}
+
+func TestAFileUnderAnEdit(t *testing.T) {
+	t.Parallel()
+	store := "sqlite:" + t.TempDir() + "/mail.db"
+	s := editable(t, store)
+	warnings := func() string { return strings.Join(s.mailer.Models()[4].Warnings, "\n") }
+	s.publish(newsEditor, changes{"parts/tea.ftlh": "Green"}).want(201)
+	s.writeFile("parts/tea.ftlh", "Black")
+	s.until("the conflict shows", func() bool { return s.item("parts/tea.ftlh").Conflict })
+	if s.wantNews("Green"); !strings.Contains(warnings(), "parts/tea.ftlh has changed on disk") || s.item("parts/tea.ftlh").File != "Black" {
+		t.Errorf("the warnings are %q", warnings())
+	}
+	s.writeFile("footer.ftlh", "Farewell")
+	s.until("other files are still followed", func() bool { return strings.HasSuffix(s.rendered("tea", ""), "GreenFarewell") })
+
+	s.writeFile("parts/tea.ftlh", "Green")
+	s.until("the edit ends", func() bool { return !s.item("parts/tea.ftlh").Edited })
+	s.writeFile("parts/tea.ftlh", "Tea")
+	s.until("the file counts again", func() bool { return strings.HasSuffix(s.rendered("tea", ""), "TeaFarewell") })
+	if warnings() != "" {
+		t.Errorf("the warnings are %q", warnings())
+	}
+	editable(t, store).wantNews("Green") // a node that has yet to get the new file
+}
+
+func TestTheMemoryStoreIsReadOnly(t *testing.T) {
+	t.Parallel()
+	s := editable(t, "memory")
+	if p := s.publish(allEditor, changes{"news.ftlh": "New"}).wantProblem(501, "unsupported"); !strings.Contains(p.Detail, "durable store") {
+		t.Error(p.Detail)
+	}
+	if p := s.preview(allEditor, "plain", `{"user": {"city": "Oslo"}}`, changes{}); p.HTML != "<p>Oslo</p>" || p.Text != "Oslo\n" && p.Text != "Oslo" {
+		t.Errorf("%+v", p)
+	}
+}
+
+func TestTheDashboardSaysWhatItDoesNotFollow(t *testing.T) {
+	t.Parallel()
+	s := editable(t, "memory")
+	says := func(token, text string) {
+		s.until("it says "+text, func() bool { return strings.Contains(s.do(token, "GET /dashboard/content?model=news", "").body, text) })
+	}
+	s.writeFile("params/news.json", `{"name": "Cy", "n": 12345678901234567890}`)
+	says(newsEditor, `["n","12345678901234567890"]`)
+	s.writeFile("params/news.json", `{"name"}`)
+	says(newsEditor, "params/news.json:1: not JSON")
+	for _, edit := range []struct{ old, new, token, want string }{
+		{"${name}", "${name", newsEditor, "new subject is not in use"},
+		{"a@example.com", "b@example.com", newsEditor, "mailpool reload"},
+		{"encoding: GBK", "encodin: GBK", adminToken, "encodin"},
+		{"News for", "Word for", newsEditor, `"Word for ${name}"`},
+	} {
+		s.setup.models = strings.Replace(editedModels, edit.old, edit.new, 1)
+		s.writeConfig(editorTokens)
+		says(edit.token, edit.want)
+	}
+	says(newsEditor, `"warnings":["params/news.json`)
+}

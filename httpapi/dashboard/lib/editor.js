@@ -1,0 +1,48 @@
+// A plain text area, which is what input methods and phones know how to work with.
+// Behind it lies an invisible copy of its text, a block for each line, which wraps
+// alike and so can carry the numbers and the mark.
+
+import { h } from "./dom.js";
+
+// editor calls onInput with the text, and with whether an input method has yet to finish a word.
+export function editor(onInput) {
+  const lines = h("div", { class: "lines", "aria-hidden": "true" });
+  const area = h("textarea", { id: "source", spellcheck: "false", autocapitalize: "off", autocorrect: "off", autocomplete: "off" });
+  const element = h("div", { class: "editor" }, h("div", {}, lines, area));
+  let shown;
+  let faulty = 0;
+
+  function draw() {
+    const texts = area.value.split("\n");
+    while (lines.children.length > texts.length) lines.lastChild.remove();
+    texts.forEach((text, i) => {
+      const line = lines.children[i] ?? lines.appendChild(h("div"));
+      if (line.textContent !== text) line.textContent = text;
+      line.classList.toggle("bad", i + 1 === Math.min(faulty, texts.length));
+    });
+    area.scrollTop = 0; // it has grown to fit
+  }
+
+  area.addEventListener("input", (event) => {
+    draw();
+    onInput(area.value, Boolean(event.isComposing));
+  });
+  area.addEventListener("compositionend", () => onInput(area.value, false));
+
+  return {
+    element,
+    show({ name, text, readOnly, faultyLine = 0 }) {
+      if (area.value !== text) area.value = text; // which would end an input method's word
+      if (name !== shown) element.scrollTop = 0;
+      [shown, faulty] = [name, faultyLine];
+      Object.assign(area, { readOnly, ariaLabel: name, ariaInvalid: String(faulty > 0) });
+      draw();
+    },
+    goTo(line) {
+      const at = area.value.split("\n", line - 1).reduce((sum, text) => sum + text.length + 1, 0);
+      area.focus({ preventScroll: true });
+      area.setSelectionRange(at, at);
+      lines.children[line - 1]?.scrollIntoView({ block: "center" });
+    },
+  };
+}

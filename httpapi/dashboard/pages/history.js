@@ -1,0 +1,67 @@
+// Who published what, and the way back.
+
+import { perform, post } from "../lib/actions.js";
+import { api, poll } from "../lib/api.js";
+import { diff } from "../lib/diff.js";
+import { h, href, patch } from "../lib/dom.js";
+import { moment, t } from "../lib/i18n.js";
+import { ask, badge, button, empty, onButton, pager } from "../lib/widgets.js";
+
+// itemTitle spares an author the API's names for what stands in the config.
+export const itemTitle = (name) => name.replace(/^model:(.*):(subject|content)$/s, (_, model, role) => `${model} · ${t.roles[role]}`);
+
+const revert = (to) => perform(async () => {
+  const { items } = await post("v1/content/revert", { to, dry_run: true });
+  if (!items.length) return t.nothingToRevert;
+  const list = h("p", {}, items.map((name) => h("code", { class: "chip" }, itemTitle(name))));
+  if (!(await ask(t.revertQuestion(to), list, [t.revertEffect], t.revert, "primary"))) return;
+  return t.didRevert((await post("v1/content/revert", { to })).version);
+});
+
+export function historyPage() {
+  const list = h("div", { class: "card index" });
+  const back = h("a", { class: "button offers" }, t.backToEditor);
+  const element = h("div", { class: "split" }, h("header", { class: "heading" }, h("h1", {}, t.history), back), list);
+  const differences = new Map(); // by version, once asked for
+  let page;
+  let query;
+
+  const row = (v, latest) => h("li", { "data-key": v.version },
+    h("div", { class: "spread" },
+      h("div", {},
+        h("strong", {}, t.version(v.version)), " ", latest && badge("good", t.latest),
+        h("p", {}, v.note || (v.reverts_to === undefined ? t.noNote : t.wentBack(v.reverts_to))),
+        h("p", { class: "muted" }, [v.by, moment(v.at)].filter(Boolean).join(" · "))),
+      latest ? button("revert", v.version - 1, t.undo) : button("revert", v.version, t.revertTo)),
+    h("details", { "data-version": v.version },
+      h("summary", {}, v.items.map(itemTitle).join(", ")),
+      differences.get(v.version)?.map(({ name, before, after }) => diff(itemTitle(name), before, after))));
+
+  function draw() {
+    patch(list,
+      page.versions.length ? h("ol", { class: "versions" },
+        page.versions.map((v, i) => row(v, i === 0 && !query.cursor)),
+        !page.next && h("li", { class: "spread" }, h("strong", {}, t.version(0)), button("revert", 0, t.revertTo))) : empty(t.noVersions, t.noVersionsHelp),
+      pager(query.cursor, page.next, (cursor) => href("history", { ...query, cursor })));
+  }
+
+  onButton(list, { revert: (to) => revert(Number(to)) });
+  list.addEventListener("toggle", ({ target }) => {
+    const version = Number(target.dataset.version);
+    if (!target.open || differences.has(version)) return;
+    perform(async () => {
+      differences.set(version, (await api(`v1/content/versions/${version}`)).items);
+      draw();
+    });
+  }, { capture: true });
+
+  function show(asked, signal) {
+    back.href = href("templates", { model: asked.model });
+    poll(signal, 1000, async () => {
+      [page, query] = [await api("v1/content/versions", { query: { cursor: asked.cursor }, signal }), asked];
+      draw();
+    });
+  }
+
+  return { element, show };
+}

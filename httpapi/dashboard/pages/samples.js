@@ -1,0 +1,64 @@
+// The form of a model's sample params. Text is typed as it is, and anything else as JSON.
+
+import { h, patch } from "../lib/dom.js";
+import { t } from "../lib/i18n.js";
+import { kept } from "../lib/kept.js";
+import { button, onButton } from "../lib/widgets.js";
+
+function isJSON(text) {
+  try {
+    return JSON.parse(text), true;
+  } catch {
+    return false;
+  }
+}
+
+export function samplesForm(session, onChange) {
+  const typed = kept("params", session); // by model, then by param
+  const element = h("section", { class: "card samples" });
+  let sheet;
+  let names = [];
+
+  const own = () => new Map(typed.get(sheet.model));
+  const given = (name) => new Map(sheet.sample).get(name);
+  const isText = (name) => given(name)?.startsWith('"');
+  const shown = (name) => own().get(name) ?? (isText(name) ? JSON.parse(given(name)) : given(name) ?? "");
+
+  // show lists the sample's params, and then the others that the templates use.
+  function show(next, variables) {
+    sheet = next;
+    names = [...new Set([...new Map(sheet.sample).keys(), ...variables])];
+    patch(element,
+      h("header", { class: "spread" }, h("h2", {}, t.params), own().size > 0 && button("reset", "", t.resetParams)),
+      h("p", { class: "muted" }, !names.length ? t.noParams : sheet.made_up ? t.madeUp : t.paramsHint),
+      names.map((name) => h("label", { "data-key": name }, h("code", {}, name), h("textarea", {
+        name, rows: Math.min(8, Math.max(shown(name).split("\n").length, Math.ceil(shown(name).length / 50))),
+        placeholder: t.notSent, spellcheck: "false", autocapitalize: "off",
+      }))));
+    for (const area of element.querySelectorAll("textarea")) {
+      if (area.value !== shown(area.name)) area.value = shown(area.name);
+    }
+  }
+
+  // json writes the params itself, since JavaScript's numbers would lose digits. An empty one is left out.
+  function json() {
+    return `{${names.filter(shown).map((name) => {
+      const text = shown(name);
+      if (!isText(name) && !isJSON(text) && /^\s*[[{]/.test(given(name) ?? text)) throw Object.assign(new Error(), { fault: { kind: "bad_params", about: name } });
+      return `${JSON.stringify(name)}:${!isText(name) && isJSON(text) ? text : JSON.stringify(text)}`;
+    })}}`;
+  }
+
+  element.addEventListener("input", ({ target, isComposing }) => {
+    typed.set(sheet.model, [...own().set(target.name, target.value)]);
+    if (!isComposing) onChange();
+  });
+  element.addEventListener("compositionend", onChange);
+  onButton(element, {
+    reset() {
+      typed.delete(sheet.model);
+      onChange();
+    },
+  });
+  return { element, show, json };
+}

@@ -1,0 +1,108 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"encoding/xml"
+	"fmt"
+	"iter"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mailpool/mailpool/internal/charset"
+)
+
+// Reword returns a config file with another subject or content, as key says, for one
+// model. Comments and layout stay. It tries each place where the value may stand,
+// and keeps the result that reads as the file did but for that value.
+func Reword(path string, data []byte, model, key, text string) ([]byte, error) {
+	parse, encoding, rewrites := parseYAML, "", yamlRewrites
+	if strings.EqualFold(filepath.Ext(path), ".xml") {
+		parse, encoding, rewrites = parseXML, declaredEncoding(data), xmlRewrites
+	}
+	old, fault := parse(data)
+	if fault != nil {
+		return nil, fault
+	}
+	source, _ := decode(data, encoding) // it has just been parsed
+	isReworded := func(m Model) bool {
+		return m.Name == model && (key == "subject" && m.Subject == text || key == "content" && m.Content == text)
+	}
+	for rewritten := range rewrites(string(source), key, text) {
+		next, err := charset.EncodeLike(data, encoding, rewritten)
+		if err != nil {
+			continue
+		}
+		if root, fault := parse(next); fault == nil && old.differences(root) == 1 {
+			if c, err := Parse(path, next); err == nil && slices.ContainsFunc(c.Models, isReworded) {
+				return next, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("%s: the %s of model %q cannot be replaced alone, as when it comes from an anchor: copy it from the dashboard by hand", path, key, model)
+}
+
+// differences counts the values in which two trees differ. Trees of different shapes differ in many.
+func (n *node) differences(other *node) (count int) {
+	ours, theirs := slices.Concat(n.fields, n.items), slices.Concat(other.fields, other.items)
+	if n.key != other.key || len(ours) != len(theirs) {
+		return 2
+	} else if n.text != other.text {
+		count++
+	}
+	for i := range ours {
+		count += ours[i].differences(theirs[i])
+	}
+	return count
+}
+
+func xmlRewrites(source, key, text string) iter.Seq[string] {
+	var escaped, ascii strings.Builder
+	_ = xml.EscapeText(&escaped, []byte(text)) // a Builder cannot fail
+	for _, char := range escaped.String() {
+		if char < 0x80 {
+			ascii.WriteRune(char)
+		} else {
+			fmt.Fprintf(&ascii, "&#x%X;", char)
+		}
+	}
+	forms := []string{text, "<![CDATA[" + text + "]]>", escaped.String(), ascii.String()}
+	places := regexp.MustCompile(`(?s)<` + key + `\s*>(.*?)</` + key + `\s*>|\s` + key + `\s*=\s*(?:"([^"]*)"|'([^']*)')`)
+	return func(yield func(string) bool) {
+		for _, at := range places.FindAllStringSubmatchIndex(source, -1) {
+			value := slices.DeleteFunc(at[2:], func(i int) bool { return i < 0 })
+			for _, form := range forms {
+				if !yield(source[:value[0]] + form + source[value[1]:]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func yamlRewrites(source, key, text string) iter.Seq[string] {
+	var quoted bytes.Buffer
+	encoder := json.NewEncoder(&quoted) // a JSON string is a YAML one
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // a string cannot fail
+	return func(yield func(string) bool) {
+		for _, at := range regexp.MustCompile(`["']?\b`+key+`["']?\s*:`).FindAllStringIndex(source, -1) {
+			indent := strings.Repeat(" ", min(at[0]-strings.LastIndexByte(source[:at[0]], '\n'), 200))
+			forms := []string{strings.TrimSpace(quoted.String())}
+			if lines, ends := strings.CutSuffix(text, "\n"); strings.Contains(text, "\n") {
+				forms = slices.Insert(forms, 0, map[bool]string{true: "|", false: "|-"}[ends]+strings.ReplaceAll("\n"+lines, "\n", "\n "+indent))
+			}
+			// The old value is quoted, or plain up to a comment or a comma, or takes the indented lines too.
+			for _, value := range []string{`\s*"(?:\\(?s:.)|[^"\\])*"`, `\s*'(?:''|[^'])*'`, `(?: *[^\s#]\S*)+`, `[^,}\n]+`, `.*(?:\n+` + indent + `.*)*`} {
+				old := regexp.MustCompile(`^` + value).FindString(source[at[1]:])
+				for _, form := range forms {
+					if old != "" && !yield(source[:at[1]]+" "+form+source[at[1]+len(old):]) {
+						return
+					}
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package content
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/mailpool/mailpool/internal/config"
+)
+
+// Export writes the live edits to their files, and subjects and contents to the config
+// file. It calls wrote after each. Unless forced, it leaves a file that is in conflict.
+func (c *Content) Export(ctx context.Context, configPath string, force bool, wrote func(item, path string)) error {
+	l, err := c.sync(ctx)
+	if err != nil {
+		return err
+	}
+	cat := l.catalog()
+	var problems []error
+	for _, item := range slices.Sorted(maps.Keys(cat.live)) {
+		if cat.inConflict(item) && !force {
+			problems = append(problems, fmt.Errorf("%s has changed on disk since it was edited: merge the two in the dashboard, or overwrite the file with --force", item))
+			continue
+		}
+		path, data, err := cat.usersOf(item)[0].encode(item, cat.live[item], configPath)
+		if err == nil {
+			err = overwrite(path, data)
+		}
+		if problems = append(problems, err); err == nil {
+			e := cat.version.Edits[item]
+			c.endings.judge(item, e, e.Text)
+			wrote(item, path)
+		}
+	}
+	return errors.Join(append(problems, c.endings.save(ctx, c.store))...)
+}
+
+func (u *user) encode(item, text, configPath string) (path string, data []byte, err error) {
+	if isFile(item) {
+		data, err = u.Renderer.Encode(item, text)
+		return u.Renderer.Locate(item), data, err
+	} else if data, err = os.ReadFile(configPath); err == nil {
+		data, err = config.Reword(configPath, data, u.Name, item[strings.LastIndexByte(item, ':')+1:], text)
+	}
+	return configPath, data, err
+}
+
+// overwrite writes in place, which keeps a file's owner, mode and links. It writes
+// the end first, so that a full disk is met before any of the old text is gone.
+func overwrite(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o644) //nolint:gosec // a new translation is as public as any template
+	if err != nil {
+		return err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return errors.Join(err, file.Close())
+	}
+	old := min(info.Size(), int64(len(data)))
+	if _, err := file.WriteAt(data[old:], old); err != nil {
+		return errors.Join(err, file.Truncate(info.Size()), file.Close())
+	}
+	_, err = file.WriteAt(data[:old], 0)
+	return errors.Join(err, file.Truncate(int64(len(data))), file.Sync(), file.Close())
+}

@@ -1,0 +1,126 @@
+package content
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/mailpool/mailpool/queue"
+)
+
+const historyPage = 50
+
+// A Publication is a version as one caller sees it.
+type Publication struct {
+	Version int       `json:"version"`
+	At      time.Time `json:"at"`
+	By      string    `json:"by" doc:"The name of the token."`
+	Note    string    `json:"note"`
+	Reverts *int      `json:"reverts_to,omitempty" doc:"The version that it went back to."`
+	Items   []string  `json:"items" nullable:"false" doc:"Those that it changed."`
+}
+
+// A Difference is one item before and after a version. An item that did not exist is empty.
+type Difference struct {
+	Name   string `json:"name"`
+	Before string `json:"before"`
+	After  string `json:"after"`
+}
+
+// changedIn returns the items of a version that the caller may read.
+func (d *Desk) changedIn(v version) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.Edits)), func(item string) bool {
+		return v.Edits[item].Version != v.Number || len(d.caller.Models) > 0 && !d.mayRead(item)
+	})
+}
+
+// History returns a page of the versions that touched the caller's items, newest first,
+// and where the next page starts or 0. from is 0 for the latest.
+func (d *Desk) History(ctx context.Context, from int) (page []Publication, next int, _ error) {
+	page = []Publication{}
+	for next = min(cmp.Or(from, d.version.Number), d.version.Number); next > 0 && len(page) < historyPage; next-- {
+		v, err := readVersion(ctx, d.content.docs, next)
+		if err != nil {
+			return nil, 0, err
+		} else if items := d.changedIn(v); len(items) > 0 {
+			page = append(page, Publication{v.Number, v.At, v.By, v.Note, v.Reverts, items})
+		}
+	}
+	return page, next, nil
+}
+
+// Differences returns what a version did to the caller's items.
+func (d *Desk) Differences(ctx context.Context, number int) (differences []Difference, err error) {
+	var v version
+	if 0 < number && number <= d.version.Number {
+		if v, err = readVersion(ctx, d.content.docs, number); err != nil {
+			return nil, err
+		}
+	}
+	for _, item := range d.changedIn(v) {
+		e := v.Edits[item]
+		before, beforeErr := readText(ctx, d.content.docs, e.Before)
+		after, afterErr := readText(ctx, d.content.docs, cmp.Or(e.Text, e.File))
+		if err := cmp.Or(beforeErr, afterErr); err != nil {
+			return nil, err
+		}
+		differences = append(differences, Difference{item, before, after})
+	}
+	if differences == nil {
+		return nil, fmt.Errorf("%w: no version %d changed this token's items", queue.ErrNotFound, number)
+	}
+	return differences, nil
+}
+
+// Revert makes a version in which the caller's items are as they were in the version to.
+// A dry run only says which would change.
+func (d *Desk) Revert(ctx context.Context, to int, note string, dryRun bool) (Published, error) {
+	prepare := func(d *Desk) (*draft, error) {
+		changes, err := d.asIn(ctx, to)
+		if err != nil {
+			return nil, err
+		}
+		return d.draft(changes)
+	}
+	if !dryRun {
+		return d.publish(ctx, version{Note: note, Reverts: &to}, prepare)
+	}
+	dr, err := prepare(d)
+	if err != nil {
+		return Published{}, err
+	}
+	return Published{d.version.Number, append([]string{}, dr.changed...)}, nil
+}
+
+// asIn gives each item what its first later edit replaced. If that was the file, the
+// item goes back to the file as it is now, unless the file has taken an edit in since.
+func (d *Desk) asIn(ctx context.Context, to int) (Changes, error) {
+	if to < 0 || to > d.version.Number {
+		return nil, fmt.Errorf("%w: there is no version %d; the latest is %d", ErrInvalid, to, d.version.Number)
+	}
+	first, takenIn := map[string]edit{}, map[string]bool{}
+	for number := d.version.Number; number > to; number-- {
+		v, err := readVersion(ctx, d.content.docs, number)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range slices.DeleteFunc(d.changedIn(v), func(item string) bool { return !d.mayEdit(item) }) {
+			first[item] = v.Edits[item]
+			takenIn[item] = takenIn[item] || d.content.endings.hasEnded(item, v.Edits[item])
+		}
+	}
+	changes := Changes{}
+	for item, e := range first {
+		if changes[item] = nil; e.Before != "" && (e.Before != e.File || takenIn[item]) {
+			text, err := readText(ctx, d.content.docs, e.Before)
+			if err != nil {
+				return nil, err
+			}
+			changes[item] = &text
+		}
+	}
+	return changes, nil
+}

@@ -1,0 +1,132 @@
+package render
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// maxWalk bounds the search of a root that holds much besides templates.
+const maxWalk = 20_000
+
+var (
+	// inclusion captures the path in an include: terms that are joined by +.
+	inclusion = regexp.MustCompile(`(?:[<\[]#(?:include|import)\s|\.get_?[oO]ptional_?[tT]emplate\()\s*(` + pathTerm + `(?:\s*\+\s*` + pathTerm + `)*)`)
+	term      = regexp.MustCompile(pathTerm)
+	unknown   = regexp.MustCompile(`\$\{[^}]*\}`)
+)
+
+const pathTerm = `(?:r?"(?:\$\{[^}]*\}|[^"])*"|r?'(?:\$\{[^}]*\}|[^'])*'|(?:[\pL\pN_.?!]|\([^()]*\)|\[[^\]]*\]|"[^"]*"|'[^']*')+)`
+
+// Computed finds the files that params can make the templates include: for
+// <#include "parts/${kind}.ftl">, every .ftl under parts, with what those include.
+// It leaves out those that skip is true of. matches also knows files that come later.
+func (r *Renderer) Computed(skip func(path string) bool) (files []string, matches func(path string) bool) {
+	e := r.scratch()
+	var patterns []*regexp.Regexp
+	var candidates []string
+	matches = func(file string) bool {
+		return slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(file) || p.MatchString(Original(file)) })
+	}
+	for searched, sources := map[string]bool{}, r.current.Load().loaded; len(sources) > 0; {
+		known := len(patterns)
+		for name, src := range sources {
+			searched[name], patterns = true, append(patterns, computedPaths(name, src.text)...)
+		}
+		if known == 0 && len(patterns) > 0 {
+			candidates = r.library.tree.walk()
+		}
+		for _, name := range candidates {
+			if !searched[name] && matches(name) && !skip(name) {
+				_ = e.readWithIncludes(name) // it may be no template at all
+			}
+		}
+		sources = e.files.sources()
+		maps.DeleteFunc(sources, func(name string, _ source) bool { return searched[name] })
+	}
+	return r.paths(slices.Collect(maps.Keys(e.files.sources()))), matches
+}
+
+// readWithIncludes compiles a FreeMarker file by itself, in each of its translations.
+func (e *edition) readWithIncludes(name string) error {
+	_, err := e.files.text(name)
+	for _, l := range slices.AppendSeq([]locale{e.locale}, maps.Values(e.files.translations(name))) {
+		t, fault := e.loadFreeMarker(part{name: name, html: e.html, escape: e.escape}, l)
+		if fault == nil {
+			_, fault = t.variables()
+		}
+		err = cmp.Or(err, fault)
+	}
+	return err
+}
+
+// Probe compiles a file that only params can lead to, and returns the files that it reads.
+// A message that it lacks is an error too.
+func (r *Renderer) Probe(file string) (reads []string, _ error) {
+	e := r.scratch()
+	if !e.freeMarker || IsMessages(file) {
+		return nil, nil
+	}
+	err := e.readWithIncludes(Name(file))
+	for _, warning := range e.warnings.list() {
+		if err == nil && strings.Contains(warning, "has the key") {
+			err = errors.New(warning)
+		}
+	}
+	return r.paths(slices.Collect(maps.Keys(e.files.sources()))), err
+}
+
+// scratch returns an edition that has read nothing, and that no send uses.
+func (r *Renderer) scratch() *edition {
+	s := r.current.Load().settings
+	return &edition{settings: s, files: newView(s, r.library, nil)}
+}
+
+// computedPaths returns a pattern for each of a file's includes that loading does not follow.
+func computedPaths(name, text string) (patterns []*regexp.Regexp) {
+	const anything = "\x00"
+	for _, include := range inclusion.FindAllStringSubmatch(text, -1) {
+		glob, terms := "", term.FindAllString(include[1], -1)
+		for _, t := range terms {
+			if t = strings.TrimPrefix(t, "r"); t != "" && strings.ContainsAny(t[:1], `"'`) {
+				glob += unknown.ReplaceAllString(strings.Trim(t, `"'`), anything)
+			} else {
+				glob += anything
+			}
+		}
+		if len(terms) == 1 && !strings.Contains(glob, anything) && !strings.HasPrefix(include[0], ".") {
+			continue
+		}
+		if !strings.HasPrefix(glob, "/") && !strings.HasPrefix(glob, anything) {
+			glob = path.Join(path.Dir(name), glob)
+		}
+		pattern := strings.ReplaceAll(regexp.QuoteMeta(strings.TrimLeft(glob, "/")), anything, ".*")
+		if strings.HasSuffix(glob, anything) { // a path that is all unknown must not take in every file
+			pattern += `(\.ftl[hx]?|` + regexp.QuoteMeta(path.Ext(name)) + `)`
+		}
+		patterns = append(patterns, regexp.MustCompile("^"+pattern+"$"))
+	}
+	return patterns
+}
+
+// walk returns the names under the root, but for hidden ones and folders that cannot be read.
+func (t *tree) walk() (names []string) {
+	_ = fs.WalkDir(t.root, ".", func(name string, entry fs.DirEntry, err error) error {
+		hidden := name != "." && strings.HasPrefix(path.Base(name), ".")
+		switch {
+		case len(names) == maxWalk:
+			return fs.SkipAll
+		case err != nil, hidden && entry.IsDir():
+			return fs.SkipDir
+		case !hidden && !entry.IsDir():
+			names = append(names, name)
+		}
+		return nil
+	})
+	return names
+}
