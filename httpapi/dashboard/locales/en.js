@@ -268,7 +268,7 @@ export default {
   noVersionsHelp: "Each time that someone publishes, it is listed here, and can be taken back.",
   undo: "Undo…",
   revertTo: "Go back to this…",
-  revert: "Go back",
+  revert: "Put them back",
   revertQuestion: (n) => (n ? `Put these back as they were in version ${n}?` : "Put these back as they were before the first edit?"),
   revertEffect: "That makes a new version, so it too can be undone.",
   nothingToRevert: "All that you can change is already as it was then.",

@@ -69,10 +69,11 @@ export function templatesPage(session) {
   const view = () => views.get(sheet.model) ?? {};
   const chosen = (items = draft.items(sheet)) => items.find(({ name }) => name === view().item) ?? items.find(({ role }) => role !== "subject") ?? items[0];
   const allLocales = () => result.locales ?? mail.locales ?? [];
+  const locale = () => (allLocales().includes(view().locale) ? view().locale : "");
   const variables = () => result.variables ?? mail.variables ?? sheet.variables ?? [];
 
   function trial() {
-    const rest = { model: sheet.model, locale: allLocales().includes(view().locale) ? view().locale : "", fixed: chosen()?.role === "content", changes: draft.changes(sheet) };
+    const rest = { model: sheet.model, locale: locale(), fixed: chosen()?.role === "content", changes: draft.changes(sheet) };
     return `{"params":${samples.json()},${JSON.stringify(rest).slice(1)}`;
   }
 
@@ -95,9 +96,11 @@ export function templatesPage(session) {
     const ready = !result.fault && items.some((one) => one.draft) && !items.some((one) => one.stale);
     element.hidden = false;
     patch(models, sheet.models.map(({ name }) => h("option", { value: name }, name)));
-    patch(locales, h("option", { value: "" }, t.defaultLocale), allLocales().map((tag) => h("option", { value: tag }, tag)));
-    models.value = sheet.model;
-    Object.assign(locales, { value: allLocales().includes(view().locale) ? view().locale : "", hidden: !allLocales().length });
+    patch(locales, new Option(t.defaultLocale, ""), allLocales().map((tag) => h("option", { value: tag }, tag)));
+    for (const [select, value] of [[models, sheet.model], [locales, locale()]]) {
+      if (select.value !== value) select.value = value;
+    }
+    locales.hidden = !allLocales().length;
     patch(offers,
       !sheet.read_only && h("a", { class: "button", href: href("history", { model: sheet.model }) }, t.history),
       h("button", { "data-key": "test", disabled: Boolean(result.fault) }, t.sendTest),
