@@ -50,8 +50,8 @@ func TestEditFromTypingToADeliveredMailAndBack(t *testing.T) {
 	t.Log("an error is marked, and the last good preview stays")
 	b.replace("#source", "<p>Dear ${name}</p>")
 	b.until(`mail.body.innerText === "Dear name"`)
-	b.press(kb.Enter + "${nmae}")
-	b.see(".status", "There is no value for nmae")
+	b.press(kb.Enter + "${nam3}")
+	b.see(".status", "There is no value for nam3")
 	b.see(".status", "welcome.ftlh, line 2")
 	b.until(`$(".lines .bad") === $(".lines").children[1] && mail.body.innerText.includes("Dear name") && $("[data-key=publish]").disabled`)
 
