@@ -144,7 +144,7 @@ func TestRootPackageLinksNothingHeavy(t *testing.T) {
 	if err != nil || !strings.Contains(string(deps), "mailpool/internal/smtp\n") {
 		t.Fatalf("go list: %v\n%s", err, deps)
 	}
-	for _, heavy := range []string{"sqlite", "pgx", "riverqueue", "huma", "cobra", "excelize", "prometheus", "opentelemetry", "go-smtp", "internal/inbox"} {
+	for _, heavy := range []string{"sqlite", "pgx", "riverqueue", "huma", "cobra", "excelize", "prometheus", "opentelemetry", "go-smtp", "go-sasl", "aws", "internal/inbox"} {
 		if strings.Contains(string(deps), heavy) {
 			t.Errorf("the root package links %s", heavy)
 		}

@@ -55,6 +55,10 @@ type Message struct {
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	// MessageID replaces the Message-ID that would be made.
 	MessageID string `json:"message_id,omitempty"`
+
+	// Raw is a whole MIME message, in place of all that would make one. To, Cc and
+	// Bcc are then only its envelope; without To, its header names the recipients.
+	Raw []byte `json:"raw,omitempty"`
 }
 
 // Attachment is a file to send.
@@ -71,7 +75,7 @@ func (m *Message) request() *intake.Request {
 	req := &intake.Request{
 		Model: m.Model, To: m.To, Cc: m.Cc, Bcc: m.Bcc, ReplyTo: m.ReplyTo, Params: m.Params, Content: m.Content, Fixed: m.Fixed,
 		Subject: m.Subject, Locale: m.Locale, Headers: m.Headers, SendAt: m.SendAt, Key: m.Key, Tags: m.Tags, Metadata: m.Metadata,
-		Text: m.Text, ContentType: m.ContentType, FromName: m.FromName, ExpiresAt: m.ExpiresAt, MessageID: m.MessageID,
+		Text: m.Text, ContentType: m.ContentType, FromName: m.FromName, ExpiresAt: m.ExpiresAt, MessageID: m.MessageID, Raw: m.Raw,
 	}
 	for _, a := range m.Attachments {
 		req.Attachments = append(req.Attachments, intake.Attachment(a))

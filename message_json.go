@@ -94,6 +94,8 @@ func (m *Message) set(key string, value gjson.Result) (err error) {
 		return decodeText(key, value, &m.FromName)
 	case "message_id":
 		return decodeText(key, value, &m.MessageID)
+	case "raw":
+		return decode(key, value, &m.Raw)
 	default:
 		return fmt.Errorf("unknown field %.40q", key)
 	}
@@ -137,7 +139,7 @@ func decode[T any](key string, value gjson.Result, into *T) error {
 		return fmt.Errorf("%s cannot be a JSON %s", strings.TrimSuffix(key+"."+mismatch.Field, "."), mismatch.Value)
 	}
 	if _, ok := errors.AsType[base64.CorruptInputError](err); ok {
-		return fmt.Errorf("an attachment's content is not base64: %w", err)
+		return fmt.Errorf("%s is not base64: %w", strings.Replace(key, "attachments", "an attachment's content", 1), err)
 	}
 	return err
 }

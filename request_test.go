@@ -13,7 +13,7 @@ func TestRequestCarriesEveryFieldOfAMessage(t *testing.T) {
 		Content: "content", Fixed: true, Subject: "subject", Locale: "locale", Headers: map[string]string{"name": "value"},
 		Attachments: []Attachment{{"file", []byte("bytes"), "type", "cid"}}, SendAt: time.Unix(1, 0), Key: "key",
 		Tags: []string{"tag"}, Metadata: map[string]string{"a": "b"}, Text: "text", ContentType: "content type", FromName: "name",
-		ExpiresAt: time.Unix(2, 0), MessageID: "id",
+		ExpiresAt: time.Unix(2, 0), MessageID: "id", Raw: []byte("raw"),
 	}
 	request := reflect.ValueOf(*msg.request())
 	for field, value := range reflect.ValueOf(msg).Fields() {

@@ -113,13 +113,16 @@ type ServerReport struct {
 	Extensions []string `json:"extensions"`
 	// Auth is the mechanism that logged in, if one did.
 	Auth string `json:"auth"`
+	// Notes are what an API told of the account, or could not.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Probe connects to a server, logs in and leaves, on a connection of its own
 // that no cap counts. The report is filled as far as that went, and an error
 // names the likely cure.
 func (m *Mailer) Probe(ctx context.Context, server string) (ServerReport, error) {
-	servers := m.setup.Load().Config.Servers
+	s := m.setup.Load()
+	servers := s.Config.Servers
 	i := slices.IndexFunc(servers, func(s ServerConfig) bool { return s.Name == server })
 	if i < 0 {
 		return ServerReport{}, fmt.Errorf("%w %q", ErrUnknownServer, server)
@@ -132,5 +135,9 @@ func (m *Mailer) Probe(ctx context.Context, server string) (ServerReport, error)
 	if err == nil {
 		conn.Close()
 	}
-	return ServerReport{Address: way.Address(), Greeting: session.Greeting, TLS: session.TLS, Extensions: session.Extensions, Auth: session.Mechanism}, err
+	report := ServerReport{Address: way.Address(), Greeting: session.Greeting, TLS: session.TLS, Extensions: session.Extensions, Auth: session.Mechanism}
+	if checker, ok := way.(transport.Checker); ok && err == nil {
+		report.Notes, err = checker.Check(ctx, s.Senders(server))
+	}
+	return report, err
 }

@@ -10,7 +10,7 @@ import (
 type (
 	// Config is a whole file.
 	Config = config.Config
-	// ServerConfig is an SMTP account, with the limits that its models share.
+	// ServerConfig is an account with a provider, with the limits that its models share.
 	ServerConfig = config.Server
 	// OAuth2Config says how a server gets tokens for XOAUTH2.
 	OAuth2Config = config.OAuth2
@@ -22,6 +22,8 @@ type (
 	DKIMConfig = config.DKIM
 	// SandboxConfig keeps a test system from mailing real people.
 	SandboxConfig = config.Sandbox
+	// SubmissionConfig has "mailpool serve" take mail by SMTP.
+	SubmissionConfig = config.Submission
 	// HTTPConfig configures the service.
 	HTTPConfig = config.HTTP
 	// TokenConfig is a bearer token, and what it may do.

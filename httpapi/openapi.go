@@ -119,6 +119,7 @@ type message struct {
 	FromName    string            `json:"from_name,omitempty" doc:"The sender's display name. The address stays the model's."`
 	ExpiresAt   time.Time         `json:"expires_at,omitempty" doc:"When to give up, if that is sooner than the model's expire."`
 	MessageID   string            `json:"message_id,omitempty" example:"<order-7@example.com>" doc:"In place of the Message-ID that would be made."`
+	Raw         []byte            `json:"raw,omitempty" doc:"A whole MIME message. to, cc and bcc are then only its envelope; without to, its header names the recipients."`
 }
 
 type attachment struct {

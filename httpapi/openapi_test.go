@@ -143,10 +143,12 @@ func TestDocumentDescribesTheMessage(t *testing.T) {
 		"attachments": [{"filename": "账单.pdf", "content": "JVBERg==", "content_type": "application/pdf", "cid": ""}],
 		"send_at": "2020-01-01T09:00:00+08:00", "key": "order-1042", "tags": ["order"], "metadata": {"user": "42"}, "text": "Hi",
 		"content_type": "", "from_name": "Bo", "expires_at": "2099-01-01T09:00:00Z", "message_id": "<1042@example.com>"}`
+	const raw = `{"model": "welcome", "raw": "VG86IGFAZXhhbXBsZS5jb20KCkhp"}`
 	body := s.spec.Paths["/v1/messages"]["post"].RequestBody.Content["application/json"].Schema
 
 	for text, valid := range map[string]bool{
 		whole:                           true,
+		raw:                             true,
 		welcome("ada@example.com"):      true,
 		`{"to": "ada@example.com"}`:     false,
 		`{"model": "code", "to": 7}`:    false,
@@ -160,7 +162,7 @@ func TestDocumentDescribesTheMessage(t *testing.T) {
 		}
 	}
 
-	used := slices.Sorted(maps.Keys(decode[map[string]any](answer{t: t, body: whole})))
+	used := slices.Sorted(maps.Keys(decode[map[string]any](answer{t: t, body: `{"raw": "", ` + whole[1:]})))
 	if documented := slices.Sorted(maps.Keys(s.spec.Components.Schemas["Message"].Properties)); !slices.Equal(used, documented) {
 		t.Errorf("the document has the keys %v, want %v", documented, used)
 	}

@@ -18,6 +18,8 @@ type Entry struct {
 	ExpiresAt time.Time `json:"expires_at"`
 	// Fingerprint tells whether two entries with one Key are the same request.
 	Fingerprint int64 `json:"fingerprint,omitempty"`
+	// Raw is its mail's.
+	Raw bool `json:"raw,omitempty"`
 	// Revision counts updates, so that of two rival ones only the first wins.
 	Revision int `json:"-"`
 	// Mail is set by [Store.Claim], and nil in what Find and Sweep return.
@@ -41,6 +43,8 @@ type Mail struct {
 	Text      string `json:"text,omitempty"`
 	AutoText  bool   `json:"auto_text,omitempty"`
 	InlineCSS bool   `json:"inline_css,omitempty"`
+	// Raw says that Body is a whole message, header and all.
+	Raw bool `json:"raw,omitempty"`
 	// OwnName and OwnExpiry say that the caller chose the name in From, and the
 	// entry's ExpiresAt. A retry keeps those.
 	OwnName     bool         `json:"own_name,omitempty"`

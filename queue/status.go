@@ -61,7 +61,9 @@ type Status struct {
 	RetriedAs string `json:"retried_as,omitempty"`
 	// MessageID is the Message-ID header, with its angle brackets.
 	MessageID string `json:"message_id"`
-	Subject   string `json:"subject"`
+	// ProviderID is what SES calls the message. Of several transactions, it is the last one's.
+	ProviderID string `json:"provider_id,omitempty"`
+	Subject    string `json:"subject"`
 	// Server names the server of the latest attempt.
 	Server   string    `json:"server"`
 	QueuedAt time.Time `json:"queued_at"`

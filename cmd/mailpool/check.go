@@ -18,6 +18,7 @@ import (
 	"github.com/mailpool/mailpool/internal/oauth"
 	"github.com/mailpool/mailpool/internal/setup"
 	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/submission"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -52,12 +53,12 @@ func (a *app) check(ctx context.Context, connect, strict bool) error {
 		a.borrowEdits(ctx, m, cfg)
 	}
 
-	var unusable []error
+	unusable := []error{submission.Check(cfg.Submission)}
 	for _, server := range cfg.Servers {
 		_, err := config.Credentials(server)
 		if err != nil && !connect {
 			fmt.Fprintln(a.stdout, "note: before sending:", err)
-			server.Username, server.Password, server.PasswordFile, server.OAuth2 = "", "", "", nil
+			server = config.WithoutCredentials(server)
 		}
 		_, err = setup.NewTransport(server, &oauth.Keeper{})
 		unusable = append(unusable, err)
@@ -139,11 +140,14 @@ func (a *app) probeAll(ctx context.Context, m *mailpool.Mailer, servers []mailpo
 			a.field("TLS", cmp.Or(report.TLS, "none: mail travels in clear"))
 		}
 		a.field("extensions", strings.Join(report.Extensions, ", "))
+		for _, note := range report.Notes {
+			a.field("note", note)
+		}
 		switch {
 		case errs[i] != nil:
 			a.field("FAILED", errs[i].Error())
 		case report.Auth != "":
-			a.field("login", fmt.Sprintf("ok, as %s, by %s", server.Username, report.Auth))
+			a.field("login", fmt.Sprintf("ok, as %s, by %s", cmp.Or(server.Username, "the account"), report.Auth))
 		default:
 			a.field("login", "none is configured")
 		}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -19,6 +20,8 @@ import (
 
 	_ "github.com/mailpool/mailpool/queue/postgres"
 	_ "github.com/mailpool/mailpool/queue/sqlite"
+	_ "github.com/mailpool/mailpool/transport/graph"
+	_ "github.com/mailpool/mailpool/transport/ses"
 )
 
 // version is set by the linker in a release archive.
@@ -49,7 +52,11 @@ func main() {
 	// The first signal asks for a clean stop. A second one kills.
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, restore)
-	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	args := os.Args[1:]
+	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == "sendmail" {
+		args = append([]string{"sendmail"}, args...)
+	}
+	os.Exit(run(ctx, args, os.Stdin, os.Stdout, os.Stderr))
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -66,7 +73,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if !errors.Is(err, errReported) {
 		fmt.Fprintln(a.stderr, "mailpool:", strings.TrimPrefix(strings.TrimSpace(err.Error()), "mailpool: "))
 	}
-	if errors.As(err, new(failure)) {
+	if own, ok := errors.AsType[sysexit](err); ok {
+		return own.status
+	} else if errors.As(err, new(failure)) {
 		return exitFailure
 	}
 	return exitUsage
@@ -94,7 +103,7 @@ Exit status: 0 all was sent; 1 something was not; 2 bad usage, config or input.`
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log in detail")
 	_ = root.MarkPersistentFlagFilename("config", "xml", "yaml", "yml")
 
-	root.AddCommand(a.demoCommand(), a.initCommand(), a.checkCommand(), a.renderCommand(), a.sendCommand(), a.serveCommand(), a.reloadCommand(),
+	root.AddCommand(a.demoCommand(), a.initCommand(), a.checkCommand(), a.renderCommand(), a.sendCommand(), a.sendmailCommand(), a.serveCommand(), a.reloadCommand(),
 		a.queueCommand(), a.pauseCommand(), a.resumeCommand(), a.eraseCommand(), a.contentCommand())
 	return root
 }

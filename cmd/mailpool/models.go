@@ -32,8 +32,16 @@ func onlyModel(cfg mailpool.Config, name string) (mailpool.Config, error) {
 	if i < 0 {
 		return cfg, fmt.Errorf("%w %q: the config has %s", mailpool.ErrUnknownModel, name, strings.Join(modelNames(cfg), ", "))
 	}
-	cfg.Models, cfg.HTTP = cfg.Models[i:i+1:i+1], mailpool.HTTPConfig{}
-	return cfg, nil
+	cfg.Models = cfg.Models[i : i+1 : i+1]
+	return withoutService(cfg), nil
+}
+
+// withoutService drops what only "serve" uses, since that may name a model which is gone.
+func withoutService(cfg mailpool.Config) mailpool.Config {
+	if cfg.HTTP = (mailpool.HTTPConfig{}); cfg.Submission != nil {
+		cfg.Submission = &mailpool.SubmissionConfig{Aliases: cfg.Submission.Aliases}
+	}
+	return cfg
 }
 
 // withoutLocked drops the models whose servers lack credentials, and says why
@@ -48,7 +56,6 @@ func withoutLocked(cfg mailpool.Config) (_ mailpool.Config, locked map[string]er
 			}
 		}
 	}
-	cfg.HTTP = mailpool.HTTPConfig{}
 	cfg.Models = slices.DeleteFunc(slices.Clone(cfg.Models), func(m mailpool.ModelConfig) bool { return locked[m.Name] != nil })
-	return cfg, locked
+	return withoutService(cfg), locked
 }

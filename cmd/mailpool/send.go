@@ -29,6 +29,8 @@ type sendFlags struct {
 	restart                   bool
 }
 
+const defaultTimeout = 2 * time.Minute
+
 func (a *app) sendCommand() *cobra.Command {
 	var f sendFlags
 	cmd := &cobra.Command{
@@ -64,7 +66,7 @@ func (a *app) sendCommand() *cobra.Command {
 	flags.BoolVar(&f.enqueue, "enqueue", false, "only queue to the durable store, for another process to deliver, and print the id")
 	flags.BoolVar(&f.drain, "drain", false, "also deliver the mail that others left in the durable store")
 	flags.BoolVar(&f.json, "json", false, "print each message's status, as a line of JSON")
-	flags.DurationVar(&f.timeout, "timeout", 2*time.Minute, "how long to wait; for a batch or a drain, without progress")
+	flags.DurationVar(&f.timeout, "timeout", defaultTimeout, "how long to wait; for a batch or a drain, without progress")
 	flags.StringVar(&f.batch, "batch", "", "a .jsonl `FILE` of messages, or a .csv or .xlsx whose columns are params")
 	flags.Var(once(&f.name, asText), "name", "the `TAG` of the batch's rows (default: the file's name)")
 	flags.StringVar(&f.report, "report", "", "write every row's outcome, over all runs, to a CSV `FILE`")

@@ -19,6 +19,7 @@ import (
 	"github.com/mailpool/mailpool/httpapi"
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/submission"
 )
 
 type serveOptions struct {
@@ -67,6 +68,9 @@ type service struct {
 	mailer   *mailpool.Mailer
 	log      *slog.Logger
 	listener net.Listener
+	// These are nil unless the config has submission.
+	smtpListener net.Listener
+	submission   *submission.Server
 }
 
 func (a *app) serve(ctx context.Context, opts serveOptions) error {
@@ -87,6 +91,12 @@ func (a *app) serve(ctx context.Context, opts serveOptions) error {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	defer s.listener.Close()
+	if cfg.Submission != nil {
+		if s.smtpListener, err = net.Listen("tcp", cfg.Submission.Listen); err != nil {
+			return fmt.Errorf("submission.listen: %w", err)
+		}
+		defer s.smtpListener.Close()
+	}
 	t, err := startTelemetry(ctx, s.log)
 	if err != nil {
 		return err
@@ -119,6 +129,10 @@ func (s *service) run(ctx context.Context, api *httpapi.Handler, reload <-chan o
 	stopped := make(chan error, 1)
 	go func() { stopped <- server.Serve(s.listener) }()
 	url := "http://" + s.listener.Addr().String()
+	if s.smtpListener != nil {
+		s.submission = submission.Serve(s.smtpListener, s.mailer, s.log)
+		s.log.Info("taking mail by SMTP", "address", s.smtpListener.Addr())
+	}
 	s.log.Info("listening", "url", url)
 	if s.started != nil {
 		s.started(s.mailer, url)
@@ -148,6 +162,9 @@ func (s *service) shutDown(server *http.Server, api *httpapi.Handler) error {
 	api.Drain()
 	answering, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
+	if s.submission != nil {
+		s.submission.Shutdown(answering)
+	}
 	if server.Shutdown(answering) != nil {
 		server.Close()
 	}
@@ -172,7 +189,7 @@ func (s *service) loadConfig() (mailpool.Config, error) {
 	if s.listen = cmp.Or(s.listen, cfg.HTTP.Listen); len(cfg.HTTP.Tokens) == 0 && !isLoopback(s.listen) {
 		return cfg, fmt.Errorf("with no http.tokens in the config, anyone who reaches %s could send mail: add a token, or listen on loopback, as 127.0.0.1:8025", s.listen)
 	}
-	return cfg, config.CheckTokens(cfg.HTTP)
+	return cfg, errors.Join(config.CheckTokens(cfg.HTTP), submission.Check(cfg.Submission))
 }
 
 func (s *service) reload(ctx context.Context) error {
@@ -182,6 +199,9 @@ func (s *service) reload(ctx context.Context) error {
 	}
 	if cfg.HTTP.Listen != s.mailer.Config().HTTP.Listen {
 		s.log.Warn("a new http.listen takes a restart", "listening", s.listen)
+	}
+	if old := s.mailer.Config().Submission; cfg.Submission != nil && (s.smtpListener == nil || old != nil && old.Listen != cfg.Submission.Listen) {
+		s.log.Warn("a new submission.listen takes a restart")
 	}
 	return s.mailer.Reconfigure(ctx, cfg)
 }

@@ -31,6 +31,7 @@ type served struct {
 	cmd    *exec.Cmd
 	log    *bufio.Scanner
 	url    string
+	smtp   string // where it takes mail, if it does
 	header http.Header
 }
 
@@ -60,6 +61,9 @@ func (p *project) serve(args string, env ...string) *served {
 func (s *served) awaitLog(text string) (line string) {
 	s.Helper()
 	for s.log.Scan() {
+		if _, address, ok := strings.Cut(s.log.Text(), `SMTP" address=`); ok {
+			s.smtp = address
+		}
 		if s.Log(s.log.Text()); strings.Contains(s.log.Text(), text) {
 			return s.log.Text()
 		}

@@ -5,7 +5,6 @@ package address
 import (
 	"errors"
 	"fmt"
-	"io"
 	"mime"
 	"net/mail"
 	"regexp"
@@ -171,13 +170,21 @@ var looseDots = regexp.MustCompile(`(^|<)([\w.+-]*(?:\.\.[\w.+-]*|\.)|\.[\w.+-]+
 
 func quoteLooseDots(s string) string { return looseDots.ReplaceAllString(s, `$1"$2"$3`) }
 
-var parser = mail.AddressParser{WordDecoder: &mime.WordDecoder{CharsetReader: func(name string, text io.Reader) (io.Reader, error) {
-	enc, err := charset.Lookup(name)
-	if err != nil {
-		return nil, err
+var parser = mail.AddressParser{WordDecoder: &mime.WordDecoder{CharsetReader: charset.Reader}}
+
+// DecodeWords returns header text with its encoded words decoded or, if one cannot be, as it is.
+func DecodeWords(text string) string {
+	if decoded, err := parser.WordDecoder.DecodeHeader(text); err == nil {
+		return decoded
 	}
-	return enc.NewDecoder().Reader(text), nil
-}}}
+	return text
+}
+
+// IsStrict reports whether a list of addresses is written as RFC 5322 has it.
+func IsStrict(list string) bool {
+	_, err := parser.ParseList(list)
+	return err == nil
+}
 
 // envelopeForm turns an address that net/mail has unquoted into SMTP's form.
 func envelopeForm(addr string) (string, error) {

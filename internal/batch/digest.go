@@ -52,6 +52,9 @@ func contentDigest(m *mailpool.Message) digest {
 	if own := m.Text + m.ContentType + m.FromName + m.MessageID; own != "" { // version 1 knew none of these
 		add(m.Text, m.ContentType, m.FromName, m.MessageID)
 	}
+	if len(m.Raw) > 0 {
+		add(string(m.Raw))
+	}
 	for _, a := range m.Attachments {
 		add(a.Filename)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/charset"
+	"github.com/mailpool/mailpool/internal/header"
 	"github.com/mailpool/mailpool/internal/setup"
 )
 
@@ -228,6 +229,14 @@ func (s *Source) complete(m *mailpool.Message) {
 	m.Model, m.Subject, m.Locale = cmp.Or(m.Model, c.Model), cmp.Or(m.Subject, c.Subject), cmp.Or(m.Locale, c.Locale)
 	m.Content, m.Fixed, m.ReplyTo = cmp.Or(m.Content, c.Content), m.Fixed || c.Fixed, cmp.Or(m.ReplyTo, c.ReplyTo)
 	m.Cc, m.Bcc, m.Attachments = append(m.Cc, c.Cc...), append(m.Bcc, c.Bcc...), append(m.Attachments, c.Attachments...)
+	if len(m.Raw) > 0 { // the journal must know every recipient, and to drop To must not bring the header's back
+		if h, _ := header.CutMessage(string(m.Raw)); len(m.To) == 0 {
+			for _, named := range h.Recipients() {
+				m.To = append(m.To, cmp.Or(named.Addr, named.Name))
+			}
+		}
+		m.To, m.Cc, m.Bcc = slices.Concat(m.To, m.Cc, m.Bcc), nil, nil
+	}
 	if m.Tags = append(m.Tags, c.Tags...); m.SendAt.IsZero() {
 		m.SendAt = c.SendAt
 	}

@@ -4,6 +4,7 @@ package charset
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -49,6 +50,15 @@ func Lookup(name string) (encoding.Encoding, error) {
 		}
 	}
 	return nil, fmt.Errorf("unknown encoding %q: use a name such as UTF-8, GBK, Big5 or UTF-16", name)
+}
+
+// Reader decodes text in the named encoding, for a MIME reader.
+func Reader(name string, text io.Reader) (io.Reader, error) {
+	enc, err := Lookup(name)
+	if err != nil {
+		return nil, err
+	}
+	return enc.NewDecoder().Reader(text), nil
 }
 
 // Decoder returns a transformer from enc to UTF-8. A byte order mark overrules

@@ -38,7 +38,10 @@ type Options struct {
 	Unsigned []string
 	// Base64 encodes every part, even plain ASCII, so that the mail's own text
 	// never stands on a line where a server could read it as a command.
+	// Of ready-made mail, it encodes only the parts that have such a line.
 	Base64 bool
+	// EightBit lets ready-made mail keep text that is not ASCII as it is.
+	EightBit bool
 }
 
 // Parts returns the HTML and text bodies as [Content] sends them, with CSS
@@ -74,6 +77,7 @@ type writer struct {
 	holes     []hole
 	err       error
 	base64    bool
+	eightBit  bool // the body is not ASCII
 	messageID string
 }
 
@@ -89,8 +93,7 @@ func (w *writer) fail(err error) {
 	}
 }
 
-func (w *writer) topHeaders(e *queue.Entry) {
-	m := e.Mail
+func (w *writer) dateHeader(e *queue.Entry) {
 	date := e.SendAt // or mail clients would file scheduled mail under the day it was queued
 	if date.IsZero() {
 		date = e.QueuedAt
@@ -99,7 +102,11 @@ func (w *writer) topHeaders(e *queue.Entry) {
 	w.write("Date: ")
 	w.buf = date.UTC().AppendFormat(w.buf, time.RFC1123Z)
 	w.write(crlf)
+}
 
+func (w *writer) topHeaders(e *queue.Entry) {
+	m := e.Mail
+	w.dateHeader(e)
 	w.addressHeader("From", m.From)
 	w.addressHeader("Reply-To", m.ReplyTo)
 	w.addressHeader("To", e.To)

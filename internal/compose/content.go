@@ -24,7 +24,7 @@ type hole struct {
 
 // Content returns the whole message, which lives in *buffer until that is used
 // again. Its lines end in CRLF, hold at most 998 bytes and are not dot-stuffed.
-// It is ASCII but for UTF-8 addresses, and the same on every call but for the
+// It is ASCII but for UTF-8 addresses and what EightBit allows, and the same on every call but for the
 // time in a signature.
 func Content(buffer *[]byte, e *queue.Entry, o Options) (transport.Content, error) {
 	if e.Mail == nil {
@@ -32,15 +32,21 @@ func Content(buffer *[]byte, e *queue.Entry, o Options) (transport.Content, erro
 	}
 	w := writer{buf: (*buffer)[:0], base64: o.Base64, messageID: e.MessageID}
 	defer func() { *buffer = w.buf }()
-	w.topHeaders(e)
-	if w.mixed(e.Mail); w.err != nil {
+	fields := e.Mail.Headers
+	if e.Mail.Raw {
+		fields = w.readyMade(e, o)
+	} else {
+		w.topHeaders(e)
+		w.mixed(e.Mail)
+	}
+	if w.err != nil {
 		return transport.Content{}, w.err
 	}
 	if w.buf[len(w.buf)-1] != '\n' {
 		w.write(crlf)
 	}
 	if o.Signer != nil {
-		signature, err := o.Signer.sign(w.content(), e.Mail.Headers, o.Unsigned)
+		signature, err := o.Signer.sign(w.content(), fields, o.Unsigned)
 		if err != nil {
 			return transport.Content{}, err
 		}
@@ -58,11 +64,7 @@ func Bytes(e *queue.Entry, o Options) (message []byte, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	message = make([]byte, 0, content.Size)
-	for lines := range content.All {
-		message = append(message, lines...)
-	}
-	return message, nil
+	return content.Bytes(), nil
 }
 
 // encodeFile writes data in base64, but leaves a hole for most of a large file.
@@ -76,7 +78,7 @@ func (w *writer) encodeFile(data string) {
 
 func (w *writer) content() transport.Content {
 	content := transport.NewContent(w.buf)
-	if len(w.holes) == 0 {
+	if content.EightBit = w.eightBit; len(w.holes) == 0 {
 		return content
 	}
 	buf, holes, start := w.buf, w.holes, len(content.Header)

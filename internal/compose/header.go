@@ -95,6 +95,10 @@ func (w *writer) customHeader(name, value string) {
 		w.fail(err)
 		return
 	}
+	w.anyHeader(name, value)
+}
+
+func (w *writer) anyHeader(name, value string) {
 	if strings.ContainsAny(value, "\r\n\x00") || !utf8.ValidString(value) {
 		w.fail(fmt.Errorf("header %s holds a line break, or bytes that are not UTF-8 text", name))
 		return

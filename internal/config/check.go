@@ -3,12 +3,10 @@ package config
 import (
 	"bytes"
 	"maps"
-	"net"
 	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -31,12 +29,7 @@ func check(c Config, faults *report) {
 		top.checkStore(c.Store)
 	}
 	top.notNegative("retention", int64(c.Retention))
-	if c.HTTP.Listen != "" {
-		_, port, _ := net.SplitHostPort(c.HTTP.Listen)
-		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-			top.fail("http.listen", "%q is not an address such as 127.0.0.1:8025", c.HTTP.Listen)
-		}
-	}
+	top.checkListen("http.listen", c.HTTP.Listen, "127.0.0.1:8025")
 
 	if c.Sandbox != nil {
 		top.checkSandbox(*c.Sandbox)
@@ -56,6 +49,9 @@ func check(c Config, faults *report) {
 		}
 		s.checkReferences("server", "server", model.Servers, servers)
 		s.checkModel(model)
+	}
+	if c.Submission != nil {
+		top.checkSubmission(*c.Submission, models)
 	}
 	for i, token := range c.HTTP.Tokens {
 		s := faults.section("token", i, token.Name)
@@ -157,7 +153,20 @@ var (
 
 func (s *section) checkServer(server Server) {
 	s.oneOf("provider", server.Provider, slices.Sorted(maps.Keys(providers))...)
-	server = withPreset(server)
+	s.checkTransport(server)
+	s.checkTLS(server)
+	if server = withPreset(server); server.Transport == TransportSMTP {
+		s.checkSMTP(server)
+	} else if !s.faulty["transport"] {
+		s.checkAPI(server)
+	}
+	s.checkRates("rate", server.Rate...)
+	s.checkRates("recipient_rate", server.RecipientRate...)
+	s.notNegative("timeout", int64(server.Timeout))
+	s.notNegative("idle_timeout", int64(server.IdleTimeout))
+}
+
+func (s *section) checkSMTP(server Server) {
 	if server.Host == "" && server.Provider == "" && !s.faulty["provider"] {
 		s.fail("host", "is required")
 	}
@@ -167,17 +176,11 @@ func (s *section) checkServer(server Server) {
 	if server.Port < 0 || server.Port > 65535 {
 		s.fail("port", "must be from 1 to 65535")
 	}
-	s.checkTLS(server)
 	if server.Helo != "" && !heloPattern.MatchString(server.Helo) {
 		s.fail("helo", "%q is neither a host's name nor an address in brackets", server.Helo)
 	}
 	s.checkReplyEncoding(server.ReplyEncoding)
 	s.checkLogin(server)
-
-	s.checkRates("rate", server.Rate...)
-	s.checkRates("recipient_rate", server.RecipientRate...)
-	s.notNegative("timeout", int64(server.Timeout))
-	s.notNegative("idle_timeout", int64(server.IdleTimeout))
 	s.notNegative("window", int64(server.Window))
 	if server.Window > 1 && server.Pipelining != nil && !*server.Pipelining {
 		s.fail("window", "has no effect where pipelining is false")
@@ -235,7 +238,7 @@ func (s *section) checkLogin(server Server) {
 	case !hasPassword && s.lines["password"] == 0 && !s.faulty["password_file"] && !s.faulty["oauth2"]:
 		s.fail("password", "is required with username, unless password_file or oauth2 is given")
 	}
-	if strings.EqualFold(server.Security, SecurityNone) && !server.InsecureAuth && !isLoopback(server.Host) {
+	if strings.EqualFold(server.Security, SecurityNone) && !server.InsecureAuth && !IsLoopback(server.Host) {
 		s.fail("security", "none would send the login in clear; use tls or starttls, or allow it with insecure_auth")
 	}
 }
@@ -256,10 +259,11 @@ func (s *section) checkOAuth2(o OAuth2, unset pending) {
 
 // isPrivateURL reports whether nobody on the way can read what is sent to u.
 func isPrivateURL(u *url.URL) bool {
-	return u.Scheme == "https" && u.Host != "" || u.Scheme == "http" && isLoopback(u.Hostname())
+	return u.Scheme == "https" && u.Host != "" || u.Scheme == "http" && IsLoopback(u.Hostname())
 }
 
-func isLoopback(host string) bool {
+// IsLoopback reports whether a host is surely this machine.
+func IsLoopback(host string) bool {
 	ip, _ := netip.ParseAddr(strings.Trim(host, "[]"))
 	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
 }

@@ -22,6 +22,7 @@ const maxArchives = 100
 
 func (s *section) checkModel(m Model) {
 	s.checkEnvelope(m)
+	s.checkPatterns("senders", m.Senders)
 	s.checkBody(m)
 	s.checkTemplates(m)
 	s.checkParams(m)

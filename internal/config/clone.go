@@ -12,6 +12,9 @@ func Clone(c Config) Config {
 	if c.Sandbox = copyOf(c.Sandbox); c.Sandbox != nil {
 		c.Sandbox.Allow = slices.Clone(c.Sandbox.Allow)
 	}
+	if c.Submission = copyOf(c.Submission); c.Submission != nil {
+		c.Submission.Networks, c.Submission.Aliases = slices.Clone(c.Submission.Networks), maps.Clone(c.Submission.Aliases)
+	}
 	return c
 }
 
@@ -31,7 +34,7 @@ func (o OAuth2) clone() OAuth2 {
 func (m Model) clone() Model {
 	m.Servers, m.Bcc, m.Rate, m.Headers = slices.Clone(m.Servers), slices.Clone(m.Bcc), slices.Clone(m.Rate), maps.Clone(m.Headers)
 	m.Params, _ = cloneParam(m.Params, 0).(map[string]any)
-	m.DateParams, m.HTMLParams = slices.Clone(m.DateParams), slices.Clone(m.HTMLParams)
+	m.Senders, m.DateParams, m.HTMLParams = slices.Clone(m.Senders), slices.Clone(m.DateParams), slices.Clone(m.HTMLParams)
 	m.AutoImport, m.AutoInclude = slices.Clone(m.AutoImport), slices.Clone(m.AutoInclude)
 	m.Escape, m.Queue, m.QueueBytes, m.DKIM = copyOf(m.Escape), copyOf(m.Queue), copyOf(m.QueueBytes), copyOf(m.DKIM)
 	return m

@@ -36,6 +36,12 @@ func Credentials(s Server) (Server, error) {
 	return s, nil
 }
 
+// WithoutCredentials returns a resolved server that can be opened, though not used, whatever [Credentials] says of it.
+func WithoutCredentials(s Server) Server {
+	s.Username, s.Password, s.PasswordFile, s.OAuth2, s.AccessKeyID, s.SecretAccessKey, s.Proxy = "", "", "", nil, "", "", ""
+	return s
+}
+
 // CheckStore fails if the store's address names an unset variable.
 func CheckStore(c Config) error { return c.unset.err(c.Store) }
 

@@ -78,7 +78,7 @@ func TestEveryFieldHasAKey(t *testing.T) {
 
 func TestAFieldThatSoundsSecretIsDeclaredSo(t *testing.T) {
 	soundsSecret := regexp.MustCompile(`(?i)(pass|secret|token|key|credential|proxy|url|file)\w*$`)
-	public := []string{"Servers.CAFile", "Servers.OAuth2.TokenURL"}
+	public := []string{"Servers.CAFile", "Servers.OAuth2.TokenURL", "Servers.AccessKeyID", "Submission.CertFile"}
 	for path := range fieldsOf(everyField()) {
 		if !soundsSecret.MatchString(path) || slices.Contains(public, path) {
 			continue
@@ -111,8 +111,9 @@ func keepOnly(v reflect.Value, path, keep string) {
 }
 
 func TestARehearsalKeepsOrLeavesOutEveryFieldOnPurpose(t *testing.T) {
-	replaced := map[string]any{"Store": "memory", "Servers.Host": "127.0.0.1", "Servers.Port": 2500, "Servers.Security": "none"}
+	replaced := map[string]any{"Store": "memory", "Servers.Host": "127.0.0.1", "Servers.Port": 2500, "Servers.Security": "none", "Servers.Transport": "smtp"}
 	leftOut := []string{
+		"Servers.Endpoint", "Servers.Region", "Servers.AccessKeyID", "Servers.SecretAccessKey", "Servers.ConfigurationSet", "Servers.Proxy",
 		"Servers.CAFile", "Servers.TLSServerName", "Servers.TLSFingerprint", "Servers.TLSLegacy", "Servers.ReplyEncoding",
 		"Servers.Username", "Servers.Password", "Servers.PasswordFile", "Servers.Auth", "Servers.InsecureAuth",
 		"Servers.OAuth2.TokenURL", "Servers.OAuth2.ClientID", "Servers.OAuth2.ClientSecret", "Servers.OAuth2.Scopes", "Servers.OAuth2.RefreshToken",

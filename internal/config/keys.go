@@ -11,6 +11,7 @@ func (c *Config) keys() keys {
 		"store":         storeAddress(&c.Store),
 		"retention":     scalar(&c.Retention, parseDuration),
 		"sandbox":       optionalObject(&c.Sandbox, (*Sandbox).keys),
+		"submission":    optionalObject(&c.Submission, (*Submission).keys),
 		"http":          object(c.HTTP.keys()),
 	}
 }
@@ -22,10 +23,29 @@ func (s *Sandbox) keys() keys {
 	}
 }
 
+func (s *Submission) keys() keys {
+	return keys{
+		"listen":    text(&s.Listen),
+		"cert_file": text(&s.CertFile),
+		"key_file":  secretFile(text, &s.KeyFile),
+		"tls":       text(&s.TLS),
+		"model":     text(&s.Model),
+		"networks":  mayBeEmpty(&s.Networks),
+		"aliases":   mapping("alias", "root", "ops@example.com", &s.Aliases),
+	}
+}
+
 func (s *Server) keys() keys {
 	return keys{
 		"name":                    text(&s.Name),
 		"provider":                text(&s.Provider),
+		"transport":               text(&s.Transport),
+		"endpoint":                text(&s.Endpoint),
+		"region":                  text(&s.Region),
+		"access_key_id":           credential(&s.AccessKeyID),
+		"secret_access_key":       secret(&s.SecretAccessKey),
+		"configuration_set":       text(&s.ConfigurationSet),
+		"proxy":                   secret(&s.Proxy),
 		"host":                    text(&s.Host),
 		"port":                    scalar(&s.Port, atLeast(1)),
 		"security":                text(&s.Security),
@@ -71,7 +91,8 @@ func (m *Model) keys() keys {
 		"reply_to":         text(&m.ReplyTo),
 		"envelope_from":    text(&m.EnvelopeFrom),
 		"bcc":              texts("bcc", &m.Bcc),
-		"headers":          headers(&m.Headers),
+		"headers":          mapping("header", "X-Team", "shop", &m.Headers),
+		"senders":          commaList(&m.Senders),
 		"subject":          literal(&m.Subject),
 		"template":         text(&m.Template),
 		"text_template":    text(&m.TextTemplate),

@@ -43,6 +43,10 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 	want := Config{
 		Dir: dir, TemplateRoot: "templates", Store: "sqlite:mail.db", Retention: 24 * time.Hour,
 		Sandbox: &Sandbox{Allow: []string{"*@corp.example", "ada@example.com"}, RedirectTo: "qa@corp.example"},
+		Submission: &Submission{
+			Listen: ":2525", CertFile: "cert.pem", KeyFile: "key.pem", TLS: "implicit", Model: "welcome",
+			Networks: []string{"10.0.0.0/8"}, Aliases: map[string]string{"root": "ops@example.com"},
+		},
 		HTTP: HTTP{Listen: ":9000", Tokens: []Token{
 			{Name: "shop", Token: "t1", Models: []string{"welcome", "closed"}},
 			{Name: "ops", Token: "t2", Admin: true, Cancel: true, Editor: true, TestTo: []string{"*@example.com"}},
@@ -60,10 +64,14 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 			OAuth2: &OAuth2{TokenURL: "https://login.example.com/token", ClientID: "id", ClientSecret: "cs", Scopes: []string{"a", "b"}, RefreshToken: "rt"},
 		}, {
 			Name: "spare", Host: "::1", Username: "shop", PasswordFile: "password.txt",
+		}, {
+			Name: "api", Transport: "ses", Endpoint: "https://ses.example.com", Region: "eu-west-1", AccessKeyID: "id", SecretAccessKey: "sk",
+			ConfigurationSet: "shop", Proxy: "socks5://proxy.example.com",
 		}},
 		Models: []Model{{
 			Name: "welcome", Servers: []string{"main", "backup"},
 			From: "商店 <shop@example.com>", ReplyTo: "help@example.com", EnvelopeFrom: "bounce@example.com", Bcc: []string{"archive@example.com"},
+			Senders: []string{"*@example.com"},
 			Headers: map[string]string{"X-Team": "shop", "X-Count": "007"},
 			Subject: "欢迎，${name}", Template: "welcome.html", TextTemplate: "welcome.txt", ContentType: "text/html",
 			Engine: "freemarker", Encoding: "GBK", Escape: new(false), TextPart: "auto", InlineCSS: true,

@@ -33,9 +33,13 @@ var providers = map[string]Server{
 		MaxRecipients: 50,              // Amazon's documented quota
 		IdleTimeout:   5 * time.Second, // half of the 10 s or so that Amazon documents
 	},
-	"qq":     {Host: "smtp.qq.com", Port: 465},
-	"exmail": {Host: "smtp.exmail.qq.com", Port: 465},
-	"163":    {Host: "smtp.163.com", Port: 465},
+	"mailgun":  {Host: "smtp.mailgun.org", Port: 587},
+	"postmark": {Host: "smtp.postmarkapp.com", Port: 587},
+	"resend":   {Host: "smtp.resend.com", Port: 465},
+	"sendgrid": {Host: "smtp.sendgrid.net", Port: 587},
+	"qq":       {Host: "smtp.qq.com", Port: 465},
+	"exmail":   {Host: "smtp.exmail.qq.com", Port: 465},
+	"163":      {Host: "smtp.163.com", Port: 465},
 	"aliyun": {
 		// Direct Mail. The host and port are users' reports.
 		Host: "smtpdm.aliyun.com", Port: 465,
@@ -43,12 +47,23 @@ var providers = map[string]Server{
 	},
 }
 
+// apiRecipients are Amazon's quota, and the default of a mailbox in Exchange Online.
+var apiRecipients = map[string]int{TransportSES: 50, TransportGraph: 500}
+
+func transportOf(s Server) string { return cmp.Or(strings.ToLower(s.Transport), TransportSMTP) }
+
 // withPreset fills in what s leaves to its provider.
 func withPreset(s Server) Server {
-	s.Provider = strings.ToLower(s.Provider)
+	s.Provider, s.Transport = strings.ToLower(s.Provider), transportOf(s)
+	if s.Transport != TransportSMTP {
+		s.MaxRecipients = cmp.Or(s.MaxRecipients, apiRecipients[s.Transport])
+		// A request that meets the server's closing of an idle connection is in doubt.
+		s.IdleTimeout = cmp.Or(s.IdleTimeout, 4*time.Second)
+	}
 	if preset, ok := providers[s.Provider]; ok {
-		s.Host = cmp.Or(s.Host, preset.Host)
-		s.Port = cmp.Or(s.Port, portFor(s.Security), preset.Port)
+		if s.Transport == TransportSMTP {
+			s.Host, s.Port = cmp.Or(s.Host, preset.Host), cmp.Or(s.Port, portFor(s.Security), preset.Port)
+		}
 		s.Connections = cmp.Or(s.Connections, preset.Connections)
 		s.MaxRecipients = cmp.Or(s.MaxRecipients, preset.MaxRecipients)
 		s.IdleTimeout = cmp.Or(s.IdleTimeout, preset.IdleTimeout)

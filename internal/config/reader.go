@@ -275,30 +275,39 @@ func rates(dst *[]queue.Rate) field {
 	}}
 }
 
-// headers reads a YAML mapping, or one <header name="…"> of XML.
-func headers(dst *map[string]string) field {
-	return field{list: true, element: "header", read: func(r reader, n *node) {
+// mayBeEmpty is commaList, where an empty list means something other than none.
+func mayBeEmpty(dst *[]string) field {
+	items := commaList(dst)
+	return field{list: true, read: func(r reader, n *node) {
+		*dst = append([]string{}, *dst...)
+		items.read(r, n)
+	}}
+}
+
+// mapping reads one of YAML, or one <element name="…"> of XML. name and value are an example.
+func mapping(element, name, value string, dst *map[string]string) field {
+	return field{list: true, element: element, read: func(r reader, n *node) {
 		fields := n.fields
 		switch {
 		case r.xml && len(n.fields) == 1 && n.field("name") != "":
 			fields = []*node{{key: n.field("name"), line: n.line, text: n.text}}
 		case r.xml:
-			r.reject(n, `write each as <header name="X-Team">shop</header>`)
+			r.reject(n, `write each as <%s name=%q>%s</%[1]s>`, element, name, value)
 			return
 		case n.text != "" || n.fault != "" || len(n.items) > 0:
-			r.reject(n, "write them as a mapping, such as {X-Team: shop}")
+			r.reject(n, "write them as a mapping, such as {%s: %s}", name, value)
 		}
-		for _, header := range fields {
-			r := r.at(header.key)
+		for _, pair := range fields {
+			r := r.at(pair.key)
 			if first, again := r.lines[r.key]; again {
-				r.reject(header, "is given twice; it is also on line %d", first)
+				r.reject(pair, "is given twice; it is also on line %d", first)
 				continue
 			}
-			r.lines[r.key] = header.line
+			r.lines[r.key] = pair.line
 			if *dst == nil {
 				*dst = map[string]string{}
 			}
-			(*dst)[header.key], _ = r.value(header)
+			(*dst)[pair.key], _ = r.value(pair)
 		}
 	}}
 }

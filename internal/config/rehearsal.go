@@ -28,10 +28,13 @@ func Redirect(c Config, addr string) (Config, error) {
 	if s := c.Sandbox; s != nil {
 		c.Sandbox = &Sandbox{Allow: s.Allow, RedirectTo: s.RedirectTo}
 	}
+	if s := c.Submission; s != nil {
+		c.Submission = &Submission{Listen: s.Listen, CertFile: s.CertFile, KeyFile: s.KeyFile, TLS: s.TLS, Model: s.Model, Networks: s.Networks, Aliases: s.Aliases}
+	}
 	return Config{
 		Servers: each(c.Servers, func(s Server) Server { return s.rehearsed(host, int(port)) }),
 		Models:  each(c.Models, Model.rehearsed),
-		Dir:     c.Dir, TemplateRoot: c.TemplateRoot, Store: StoreMemory, Retention: c.Retention, Sandbox: c.Sandbox,
+		Dir:     c.Dir, TemplateRoot: c.TemplateRoot, Store: StoreMemory, Retention: c.Retention, Sandbox: c.Sandbox, Submission: c.Submission,
 		HTTP: HTTP{Listen: c.HTTP.Listen, Tokens: each(c.HTTP.Tokens, Token.rehearsed)},
 
 		member: c.member, private: c.private, mimicsDurable: c.mimicsDurable || Durable(c),
@@ -40,12 +43,12 @@ func Redirect(c Config, addr string) (Config, error) {
 
 func (s Server) rehearsed(host string, port int) Server {
 	return Server{
-		Host: host, Port: port, Security: SecurityNone,
+		Host: host, Port: port, Security: SecurityNone, Transport: TransportSMTP,
 
 		Name: s.Name, Provider: s.Provider, Helo: s.Helo,
 		Connections: s.Connections, Rate: s.Rate, RecipientRate: s.RecipientRate,
 		MaxRecipients: s.MaxRecipients, MessagesPerConnection: s.MessagesPerConnection,
-		Timeout: s.Timeout, IdleTimeout: s.IdleTimeout, Pipelining: s.Pipelining, Window: s.Window,
+		Timeout: s.Timeout, IdleTimeout: s.IdleTimeout, Pipelining: orDefault(s.Pipelining, true), Window: s.Window,
 
 		derived: s.derived,
 	}
@@ -57,7 +60,7 @@ func (m Model) rehearsed() Model {
 		dkim = &DKIM{Domain: d.Domain, Selector: d.Selector, KeyFile: d.KeyFile}
 	}
 	return Model{
-		Name: m.Name, Servers: m.Servers, From: m.From, ReplyTo: m.ReplyTo, EnvelopeFrom: m.EnvelopeFrom, Bcc: m.Bcc, Headers: m.Headers, DKIM: dkim,
+		Name: m.Name, Servers: m.Servers, From: m.From, ReplyTo: m.ReplyTo, EnvelopeFrom: m.EnvelopeFrom, Senders: m.Senders, Bcc: m.Bcc, Headers: m.Headers, DKIM: dkim,
 
 		Subject: m.Subject, Template: m.Template, TextTemplate: m.TextTemplate, SubjectTemplate: m.SubjectTemplate,
 		Layout: m.Layout, Content: m.Content, ContentType: m.ContentType, Engine: m.Engine, Encoding: m.Encoding,

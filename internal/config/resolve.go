@@ -34,6 +34,10 @@ func Resolve(c Config) (Config, error) {
 	}
 	c.Retention = cmp.Or(c.Retention, 72*time.Hour)
 	c.HTTP.Listen = cmp.Or(c.HTTP.Listen, "127.0.0.1:8025")
+	if sub := c.Submission; sub != nil {
+		sub.Listen, sub.TLS = cmp.Or(sub.Listen, DefaultSubmission), strings.ToLower(sub.TLS)
+		sub.CertFile, sub.KeyFile = c.path(sub.CertFile), c.path(sub.KeyFile)
+	}
 	for i, given := range c.Servers {
 		s := c.resolveServer(given)
 		s.derived = derivedIn(given, s.clone())
@@ -60,23 +64,25 @@ func (c Config) path(name string) string {
 
 func (c Config) resolveServer(s Server) Server {
 	s = withPreset(s)
-	s.Host = strings.Trim(s.Host, "[]")
-	s.Port = cmp.Or(s.Port, 587)
-	s.Security = cmp.Or(strings.ToLower(s.Security), securityFor(s.Port))
+	s.Endpoint = strings.TrimRight(s.Endpoint, "/")
 	s.CAFile = c.path(s.CAFile)
 	s.TLSServerName = strings.Trim(s.TLSServerName, "[]")
 	s.TLSFingerprint = normalFingerprint(s.TLSFingerprint)
 	if !s.unset.holds(s.PasswordFile) {
 		s.PasswordFile = c.path(s.PasswordFile)
 	}
-	s.Auth = strings.ToLower(s.Auth)
-	if s.OAuth2 != nil {
-		s.Auth = AuthXOAuth2
-	}
 	s.Timeout = cmp.Or(s.Timeout, 30*time.Second)
 	s.IdleTimeout = cmp.Or(s.IdleTimeout, 30*time.Second)
+	if s.Window = cmp.Or(s.Window, 1); s.Transport != TransportSMTP {
+		return s
+	}
+	s.Host = strings.Trim(s.Host, "[]")
+	s.Port = cmp.Or(s.Port, 587)
+	s.Security = cmp.Or(strings.ToLower(s.Security), securityFor(s.Port))
+	if s.Auth = strings.ToLower(s.Auth); s.OAuth2 != nil {
+		s.Auth = AuthXOAuth2
+	}
 	s.Pipelining = orDefault(s.Pipelining, true)
-	s.Window = cmp.Or(s.Window, 1)
 	return s
 }
 

@@ -34,7 +34,7 @@ func TestDefaults(t *testing.T) {
 	want := Config{
 		Dir: dir, Store: "memory", Retention: 72 * time.Hour, HTTP: HTTP{Listen: "127.0.0.1:8025"},
 		Servers: []Server{{
-			Name: "s", Host: "h", Port: 587, Security: "starttls",
+			Name: "s", Transport: "smtp", Host: "h", Port: 587, Security: "starttls",
 			Timeout: 30 * time.Second, IdleTimeout: 30 * time.Second, Pipelining: new(true), Window: 1,
 		}},
 		Models: []Model{{

@@ -137,7 +137,7 @@ func TestEveryCredentialMayBeUnsetUntilItIsUsed(t *testing.T) {
 }
 
 func TestNoSecretInALog(t *testing.T) {
-	for _, value := range []string{"postgres://u:hunter2@db/", "postgres://u:hunter2@${UNSET_HERE}/"} {
+	for _, value := range []string{"http://u:hunter2@db:", "http://u:hunter2@${UNSET_HERE}:"} {
 		c := resolved(t, fullWith(t, strings.Join(secretNames(), "|"), value))
 		before := Clone(c)
 		var out bytes.Buffer

@@ -25,6 +25,8 @@ type Config struct {
 	HTTP      HTTP
 	// Sandbox, if set, keeps all mail from the addresses that it does not allow.
 	Sandbox *Sandbox
+	// Submission, if set, has the service take mail by SMTP.
+	Submission *Submission
 
 	unset   pending
 	member  store.Member
@@ -51,13 +53,39 @@ type Sandbox struct {
 	RedirectTo string
 }
 
-// Server is an SMTP server and a login to it, with the limits that all its models share.
+// DefaultSubmission is where the service takes mail by SMTP, and where sendmail looks for it.
+const DefaultSubmission = "127.0.0.1:2525"
+
+// Submission says who may hand the service mail by SMTP.
+type Submission struct {
+	Listen            string // default 127.0.0.1:2525
+	CertFile, KeyFile string
+	// TLS is "starttls" (the default) or "implicit".
+	TLS string
+	// Model is for mail that comes without a login.
+	Model string
+	// Networks may omit the login. If nil, that is loopback, or nobody if there are tokens.
+	Networks []string
+	// Aliases give addresses for names without a domain. "*" is any other.
+	Aliases map[string]string
+}
+
+// Server is an SMTP server or an API, and a login to it, with the limits that all its models share.
 type Server struct {
 	Name string
 	// Provider names a preset that gives defaults for the other fields.
 	Provider string
-	Host     string
-	Port     int // default 587
+	// Transport is "smtp" (the default), "ses" or "graph". A program imports the packages of those two.
+	Transport string
+	// Endpoint is another base URL for an API.
+	Endpoint string
+	// These are SES's. Without keys, the AWS SDK looks in its usual places.
+	Region, AccessKeyID, SecretAccessKey, ConfigurationSet string
+	// Proxy is a socks5:// or http:// URL.
+	Proxy string
+
+	Host string
+	Port int // default 587
 	// Security is "tls", "starttls" or "none". Default: "tls" on ports 465
 	// and 994, else "starttls".
 	Security string
@@ -120,6 +148,8 @@ type Model struct {
 	From         string
 	ReplyTo      string
 	EnvelopeFrom string // default: the address in From
+	// Senders are who else ready-made mail may be from: addresses, and patterns such as *@example.com.
+	Senders []string
 	// Bcc gets a copy of every mail, as an archive does.
 	Bcc     []string
 	Headers map[string]string
@@ -224,6 +254,12 @@ type Token struct {
 
 // The values of the keys that choose among a few words.
 const (
+	TransportSMTP  = "smtp"
+	TransportSES   = "ses"
+	TransportGraph = "graph"
+
+	TLSImplicit = "implicit"
+
 	SecurityTLS      = "tls"
 	SecurityStartTLS = "starttls"
 	SecurityNone     = "none"

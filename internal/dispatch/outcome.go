@@ -49,6 +49,7 @@ func (r *run) conclude(j *job, now time.Time) {
 		} else if v.Scope == transport.Account { // it may be about another model's mail
 			j.Verdicts[i].Text = address.Redact(v.Text, append([]string{j.From}, j.To...)...)
 		}
+		e.ProviderID = cmp.Or(v.ProviderID, e.ProviderID)
 		spent = r.judge(&e.Recipients[j.batch[i]], j.Verdicts[i]) || spent
 	}
 

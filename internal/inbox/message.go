@@ -9,7 +9,15 @@ import (
 
 	"github.com/emersion/go-message"
 	gomail "github.com/emersion/go-message/mail"
+
+	"github.com/mailpool/mailpool/internal/charset"
 )
+
+func init() {
+	if message.CharsetReader == nil { // ready-made mail may be in any
+		message.CharsetReader = charset.Reader
+	}
+}
 
 // Message is a mail as it arrived, and as a mail client would read it.
 type Message struct {

@@ -42,10 +42,12 @@ func Build(s *setup.Setup, req *Request, trace string) (*Draft, error) {
 		return nil, err
 	}
 	d := newDraft(model)
-	if err := d.address(req); err != nil {
-		return nil, err
+	if len(req.Raw) > 0 {
+		err = d.adapt(s, req, trace)
+	} else if err = d.address(req); err == nil {
+		err = d.write(req, trace)
 	}
-	if err := d.write(req, trace); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	d.label(req)
@@ -71,8 +73,7 @@ func (d *Draft) label(req *Request) {
 	}
 }
 
-// address fills in the To and Cc headers and the envelope, where each mailbox
-// stands once however often it is named.
+// address fills in the To and Cc headers, and the envelope.
 func (d *Draft) address(req *Request) error {
 	var all []address.Address
 	for _, field := range [...]struct {
@@ -86,15 +87,20 @@ func (d *Draft) address(req *Request) error {
 			if err != nil {
 				return Invalid("%s: %w", field.name, err)
 			}
-			if all = append(all, parsed...); len(all) > maxRecipients {
-				return fmt.Errorf("%w: more than %d recipients", ErrTooLarge, maxRecipients)
+			if all = append(all, parsed...); len(all) > MaxRecipients {
+				return fmt.Errorf("%w: more than %d recipients", ErrTooLarge, MaxRecipients)
 			}
 		}
 		if field.header != nil {
 			*field.header = address.FormatList(all[first:])
 		}
 	}
+	d.envelope(all)
+	return nil
+}
 
+// envelope has each mailbox once, however often it is named.
+func (d *Draft) envelope(all []address.Address) {
 	seen := map[string]bool{}
 	d.Entry.Recipients = make([]queue.Recipient, 0, len(all))
 	named := len(all)
@@ -110,7 +116,6 @@ func (d *Draft) address(req *Request) error {
 			}
 		}
 	}
-	return nil
 }
 
 // write fills in the subject and the mail.
@@ -223,5 +228,5 @@ func (d *Draft) stamp(e *queue.Entry, now time.Time) *queue.Entry {
 // MIME returns the whole message, as it would be sent now.
 func (d *Draft) MIME() ([]byte, error) {
 	e := *d.Entry
-	return compose.Bytes(d.stamp(&e, e.QueuedAt), compose.Options{Signer: d.model.Signer})
+	return compose.Bytes(d.stamp(&e, e.QueuedAt), compose.Options{Signer: d.model.Signer, EightBit: true})
 }

@@ -88,6 +88,7 @@ func fingerprint(req *Request, e *queue.Entry) int64 {
 	if !req.ExpiresAt.IsZero() {
 		add("expires_at", req.ExpiresAt.UTC().AppendFormat(nil, time.RFC3339Nano))
 	}
+	add("raw", req.Raw)
 	add("text", []byte(req.Text))
 	add("content_type", []byte(req.ContentType))
 	add("from_name", []byte(req.FromName))

@@ -41,6 +41,8 @@ func (in *Intake) Admit(ctx context.Context, d *Draft, wait bool) (id string, er
 	case in.dryRun:
 		return "", nil
 	case in.dispatcher.Store().Search != nil:
+	case d.Entry.Raw:
+		return "", Invalid("this store may not keep raw mail")
 	case len(d.Entry.Tags)+len(d.Entry.Metadata) > 0:
 		return "", Invalid("this store may not keep tags or metadata")
 	case len(d.model.Archives) > 0 && d.model.PerRecipient.Count > 0:

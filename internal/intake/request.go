@@ -13,9 +13,10 @@ import (
 	"github.com/mailpool/mailpool/internal/compose"
 )
 
+// The limits on one message.
 const (
-	maxMessageBytes = 25 << 20 // before transfer encoding
-	maxRecipients   = 1000
+	MaxMessageBytes = 25 << 20 // before transfer encoding
+	MaxRecipients   = 1000
 	maxKeyBytes     = 512
 	maxSchedule     = 100 * 365 * 24 * time.Hour
 	maxNameBytes    = 250 // of from_name and message_id
@@ -55,6 +56,7 @@ type Request struct {
 	Text, ContentType   string
 	FromName, MessageID string
 	ExpiresAt           time.Time
+	Raw                 []byte
 }
 
 // Attachment is the root package's.
@@ -66,7 +68,7 @@ type Attachment struct {
 
 // check refuses what is wrong with a message whatever its model.
 func (req *Request) check() error {
-	if err := req.checkSize(len(req.Subject) + len(req.Content) + len(req.Text)); err != nil {
+	if err := req.checkSize(len(req.Subject) + len(req.Content) + len(req.Text) + len(req.Raw)); err != nil {
 		return err
 	}
 	if params, ok := req.Params.(json.RawMessage); ok {
@@ -79,6 +81,8 @@ func (req *Request) check() error {
 		return Invalid("content is empty")
 	case !utf8.ValidString(req.Content), !utf8.ValidString(req.Subject):
 		return Invalid("content and subject must be UTF-8")
+	case req.Raw != nil && len(req.Raw) == 0:
+		return Invalid("raw is empty")
 	case !utf8.ValidString(req.Text):
 		return Invalid("text must be UTF-8")
 	case req.ContentType != "" && req.Content == "":
@@ -154,7 +158,7 @@ func (req *Request) checkSize(size int) error {
 	for _, a := range req.Attachments {
 		size += len(a.Filename) + len(a.Content)
 	}
-	if size > maxMessageBytes {
+	if size > MaxMessageBytes {
 		return fmt.Errorf("%w: %d bytes, over the limit of 25 MB", ErrTooLarge, size)
 	}
 	return nil

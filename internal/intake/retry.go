@@ -73,7 +73,8 @@ func (in *Intake) RetryEach(ctx context.Context, entries []*queue.Entry) (retrie
 
 // redraft returns old's mail, for the recipients that it did not reach.
 func (in *Intake) redraft(ctx context.Context, old *queue.Entry) (*Draft, error) {
-	model, err := in.setup.Load().Model(old.Model)
+	s := in.setup.Load()
+	model, err := s.Model(old.Model)
 	if err != nil {
 		return nil, err
 	}
@@ -104,6 +105,12 @@ func (in *Intake) redraft(ctx context.Context, old *queue.Entry) (*Draft, error)
 		e.MessageID = old.MessageID // the caller's own
 	}
 	e.Subject, e.MaybeDuplicate, e.To, e.Cc, e.Mail = old.Subject, old.MaybeDuplicate, old.To, old.Cc, &mail
+	if former, _ := address.Parse(stored.From); stored.Raw {
+		if _, err := d.setRaw(s, stored.Body, former.Addr); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrNotRetryable, err)
+		}
+		e.Mail.Trace, e.Mail.OwnExpiry = stored.Trace, stored.OwnExpiry
+	}
 	if in.dispatcher.Store().Retries != nil {
 		e.RetryOf = old.ID
 	}

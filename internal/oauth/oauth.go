@@ -16,6 +16,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/dial"
 )
 
 // ErrRefused is the OAuth2 counterpart of a refused password.
@@ -35,12 +36,12 @@ type Source struct {
 }
 
 // Token returns an access token that has a quarter of its life left, at least.
-func (s *Source) Token(ctx context.Context, timeout time.Duration) (string, error) {
+func (s *Source) Token(ctx context.Context, timeout time.Duration, proxy string) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var err error
 	if s.access == "" || !time.Now().Before(s.renewAt) {
-		err = s.renewLocked(ctx, timeout)
+		err = s.renewLocked(ctx, timeout, proxy)
 	}
 	if s.unsaved {
 		s.unsaved = !s.keeper.save(ctx, s.grant, s.refresh)
@@ -48,11 +49,11 @@ func (s *Source) Token(ctx context.Context, timeout time.Duration) (string, erro
 	return s.access, err
 }
 
-func (s *Source) renewLocked(ctx context.Context, timeout time.Duration) error {
+func (s *Source) renewLocked(ctx context.Context, timeout time.Duration, proxy string) error {
 	if s.refresh != "" && !s.unsaved { // another process may have been given a newer one
 		s.refresh = cmp.Or(s.keeper.load(ctx, s.grant), s.refresh)
 	}
-	token, err := s.fetchLocked(ctx, timeout)
+	token, err := s.fetchLocked(ctx, timeout, proxy)
 	if err != nil {
 		return describe(err)
 	}
@@ -67,9 +68,9 @@ func (s *Source) renewLocked(ctx context.Context, timeout time.Duration) error {
 	return nil
 }
 
-func (s *Source) fetchLocked(ctx context.Context, timeout time.Duration) (*oauth2.Token, error) {
+func (s *Source) fetchLocked(ctx context.Context, timeout time.Duration, proxy string) (*oauth2.Token, error) {
 	// One request an hour is not worth an idle connection.
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
+	transport := &http.Transport{Proxy: dial.Proxy(proxy), DisableKeepAlives: true}
 	ctx = context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Transport: transport, Timeout: timeout})
 	g := s.grant
 	request := clientcredentials.Config{ClientID: g.ClientID, ClientSecret: g.ClientSecret, TokenURL: g.TokenURL, Scopes: g.Scopes}

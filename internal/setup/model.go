@@ -31,13 +31,12 @@ type Model struct {
 	// Fixed is the mail with the model's content. Plain fixed sends all share
 	// it, and other sends start from a copy.
 	Fixed *queue.Mail
-
-	from address.Address
+	Rules compose.Rules // for ready-made mail
 }
 
 // FromAs returns the From header, with another name.
 func (m *Model) FromAs(name string) string {
-	return address.FormatList([]address.Address{{Name: name, Addr: m.from.Addr}})
+	return address.FormatList([]address.Address{{Name: name, Addr: m.Rules.From.Addr}})
 }
 
 func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) {
@@ -60,19 +59,24 @@ func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) 
 			return nil, err
 		}
 	}
+	rules := compose.Rules{From: from, ReplyTo: address.FormatList(replyTo), Headers: MergeHeaders(nil, mc.Headers), Encoding: mc.Encoding}
+	for _, text := range mc.Senders {
+		pattern, _ := address.ParsePattern(text) // it has been checked
+		rules.Senders = append(rules.Senders, pattern)
+	}
 	return &Model{
 		Model:    mc,
 		Renderer: renderer,
 		Signer:   signer,
 		Archives: archives,
-		from:     from,
+		Rules:    rules,
 		Domain:   from.Addr[strings.LastIndexByte(from.Addr, '@')+1:],
 		Limits:   queue.Limits{Entries: *mc.Queue, Bytes: *mc.QueueBytes, PerRecipient: mc.PerRecipient},
 		Fixed: &queue.Mail{
 			From:         address.FormatList([]address.Address{from}),
-			ReplyTo:      address.FormatList(replyTo),
+			ReplyTo:      rules.ReplyTo,
 			EnvelopeFrom: sender.Addr,
-			Headers:      MergeHeaders(nil, mc.Headers),
+			Headers:      rules.Headers,
 			ContentType:  mc.ContentType,
 			Body:         mc.Content,
 			AutoText:     mc.TextPart == config.TextPartAuto,

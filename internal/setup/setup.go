@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"github.com/mailpool/mailpool/internal/address"
 	"github.com/mailpool/mailpool/internal/config"
@@ -15,8 +16,6 @@ import (
 	"github.com/mailpool/mailpool/internal/oauth"
 	"github.com/mailpool/mailpool/internal/relay"
 	"github.com/mailpool/mailpool/internal/render"
-	"github.com/mailpool/mailpool/internal/smtp"
-	"github.com/mailpool/mailpool/internal/transport"
 )
 
 // ErrUnknownModel is the root package's.
@@ -109,9 +108,30 @@ func newSandbox(c *config.Sandbox) *dispatch.Sandbox {
 	return sandbox
 }
 
-// NewTransport returns the way to a server. It reads its files and secrets, and makes no connection.
-func NewTransport(server config.Server, tokens *oauth.Keeper) (transport.Transport, error) {
-	return smtp.New(server, tokens)
+// Alias returns whom a name without a domain stands for, or nil.
+func (s *Setup) Alias(name string) []address.Address {
+	if s.Config.Submission == nil {
+		return nil
+	}
+	to := s.Config.Submission.Aliases["*"]
+	for alias, addresses := range s.Config.Submission.Aliases {
+		if strings.EqualFold(alias, name) {
+			to = addresses
+		}
+	}
+	list, _ := address.ParseList(to) // it has been checked
+	return list
+}
+
+// Senders returns the addresses that a server's models send from.
+func (s *Setup) Senders(server string) (senders []string) {
+	for _, m := range s.Models {
+		if slices.Contains(m.Servers, server) {
+			senders = append(senders, m.Rules.From.Addr)
+		}
+	}
+	slices.Sort(senders)
+	return slices.Compact(senders)
 }
 
 func widestWindow(mc config.Model, cfg config.Config) (window int) {

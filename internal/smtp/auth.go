@@ -8,6 +8,8 @@ import (
 	"net"
 	"slices"
 	"strings"
+
+	"github.com/mailpool/mailpool/internal/config"
 )
 
 // login is who to log in as, with a password or else an OAuth2 access token.
@@ -107,7 +109,8 @@ func (c *conn) mechanisms(byToken bool) ([]string, error) {
 		return nil, fmt.Errorf("%w: the server offers %s, not %s", errNoMechanism,
 			strings.Join(offered, ", "), strings.Join(wanted, " or "))
 	}
-	private := encrypted || c.socket.RemoteAddr().(*net.TCPAddr).IP.IsLoopback()
+	host, _, _ := net.SplitHostPort(c.address)
+	private := encrypted || c.socket.RemoteAddr().(*net.TCPAddr).IP.IsLoopback() && (c.proxy == "" || config.IsLoopback(host))
 	if usable = slices.DeleteFunc(usable, func(m string) bool { return !c.mayUse(m, private) }); len(usable) == 0 {
 		return nil, fmt.Errorf("%w: the secret would travel in clear; set security: starttls or tls (or insecure_auth: true)", errNoMechanism)
 	}

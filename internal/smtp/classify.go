@@ -1,12 +1,12 @@
 package smtp
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/mailpool/mailpool/internal/dial"
 	"github.com/mailpool/mailpool/internal/oauth"
 	"github.com/mailpool/mailpool/internal/transport"
 )
@@ -20,6 +20,9 @@ func (c *conn) verdicts(t *transaction) []transport.Verdict {
 		switch {
 		case r.positive():
 			*v = transport.Verdict{Outcome: transport.Accepted, Scope: transport.Message, Code: r.code, Text: r.line()}
+			if id, ok := strings.CutPrefix(v.Text, "Ok "); ok && c.amazon {
+				v.ProviderID = id
+			}
 		case r.given():
 			*v = classify(r, t.To[i], c.proven, slices.ContainsFunc(t.replies, reply.positive))
 			if v.Scope == transport.Account && t.hungUpOnAgain(r) && !r.wording().has(providerThrottle) {
@@ -157,15 +160,12 @@ func pattern(r reply) string { return fmt.Sprint(r.step, r.code) }
 // diagnose says what a connection that never served mail shows about the server.
 func diagnose(err error) transport.Health {
 	cause, ok := errors.AsType[*failure](err)
-	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
-	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	switch {
 	case ok && throttles(cause.reply, false):
 		return transport.Throttled
 	case ok && refusesLogin(cause.reply), errors.Is(err, oauth.ErrRefused):
 		return transport.LoginRefused
-	case unverified, notTLS, ok && cause.step == stepTLS && sharesNoTLS(err),
-		errors.Is(err, errFingerprint), errors.Is(err, errNoStartTLS), errors.Is(err, errNoMechanism):
+	case dial.IsMisconfigured(err), ok && cause.step == stepTLS && dial.SharesNoTLS(err), errors.Is(err, errNoStartTLS), errors.Is(err, errNoMechanism):
 		return transport.Misconfigured
 	}
 	return transport.Down

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/dial"
 	"github.com/mailpool/mailpool/internal/transport"
 )
 
@@ -18,16 +19,15 @@ import (
 func (c *conn) dial(ctx context.Context) (err error) {
 	var token string
 	if c.tokens != nil {
-		if token, err = c.tokens.Token(ctx, c.timeout); err != nil {
+		if token, err = c.tokens.Token(ctx, c.timeout, c.proxy); err != nil {
 			return err
 		}
 	}
-	dialer := net.Dialer{Timeout: c.timeout}
-	socket, err := dialer.DialContext(ctx, "tcp", c.address)
+	socket, err := dial.TCP(ctx, c.proxy, c.address, c.timeout)
 	if err != nil {
 		return &failure{step: stepConnect, err: err}
 	}
-	c.socket, c.detach = socket.(*net.TCPConn), context.AfterFunc(ctx, func() { socket.Close() })
+	c.socket, c.detach = socket, context.AfterFunc(ctx, func() { socket.Close() })
 	c.use(socket)
 	if err := c.open(token); err != nil {
 		if c.tokens != nil && diagnose(err) == transport.LoginRefused {

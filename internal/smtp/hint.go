@@ -8,6 +8,7 @@ import (
 	"net"
 	"strings"
 
+	"github.com/mailpool/mailpool/internal/dial"
 	"github.com/mailpool/mailpool/internal/oauth"
 )
 
@@ -20,6 +21,8 @@ func (s *server) dialHint(err error) string {
 	cause, ok := errors.AsType[*failure](err)
 	switch {
 	case !ok:
+	case cause.step == stepConnect && s.proxy != "":
+		return "check proxy, and that it allows this host and port"
 	case cause.step == stepConnect:
 		return connectHint(err)
 	case cause.step == stepTLS:
@@ -50,12 +53,12 @@ func (s *server) tlsHint(err error) string {
 	}
 	unverified, ok := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
-	case ok && s.fingerprint == "":
-		return certificateHint(err) + "; or, once you know it to be the server's, trust it with tls_fingerprint: " + fingerprint(unverified.UnverifiedCertificates[0])
+	case ok && s.Fingerprint == "":
+		return certificateHint(err) + "; or, once you know it to be the server's, trust it with tls_fingerprint: " + dial.Fingerprint(unverified.UnverifiedCertificates[0])
 	case ok:
 		return certificateHint(err)
-	case s.legacy:
-	case sharesNoTLS(err), closedByServer(err): // an old server may just hang up
+	case s.Legacy:
+	case dial.SharesNoTLS(err), closedByServer(err): // an old server may just hang up
 		return "if the server has only TLS 1.0 or 1.1, or RSA key exchange, tls_legacy: true allows them"
 	}
 	return ""

@@ -8,14 +8,11 @@ import (
 	"github.com/mailpool/mailpool/internal/transport"
 )
 
-// replacedByAmazon are the header fields that SES writes anew.
-var replacedByAmazon = []string{"Date", "Message-ID"}
-
 func (c *conn) Traits() transport.Traits {
 	// In a window, a server that fails to discard a refused chunk reads it as commands.
-	traits := transport.Traits{Depth: c.depth(), Base64: c.depth() > 1}
+	traits := transport.Traits{Depth: c.depth(), Base64: c.depth() > 1, EightBit: c.offers.eightBit}
 	if c.amazon {
-		traits.Replaced = replacedByAmazon
+		traits.Replaced = transport.ReplacedByAmazon
 	}
 	return traits
 }

@@ -63,7 +63,7 @@ func (c *conn) bufferMail(t *transaction) {
 	if c.offers.size {
 		c.out = strconv.AppendInt(append(c.out, " SIZE="...), int64(t.Content.Size), 10)
 	}
-	if t.international && c.offers.eightBit {
+	if (t.international || t.Content.EightBit) && c.offers.eightBit {
 		c.out = append(c.out, " BODY=8BITMIME"...)
 	}
 	if t.international {

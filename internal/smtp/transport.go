@@ -24,6 +24,7 @@ import (
 
 	"github.com/mailpool/mailpool/internal/charset"
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/dial"
 	"github.com/mailpool/mailpool/internal/oauth"
 	"github.com/mailpool/mailpool/internal/transport"
 )
@@ -42,8 +43,8 @@ type server struct {
 
 // settings are all that a connection depends on.
 type settings struct {
-	address string
-	trust
+	address, proxy string
+	dial.Trust
 	startTLS bool
 	helo     string // default: the host's full name or, lacking one, its address
 	login
@@ -55,14 +56,10 @@ type settings struct {
 	amazon        bool
 }
 
-// New reads the files and secrets that a resolved server config names.
-func New(c config.Server, tokens *oauth.Keeper) (transport.Transport, error) {
-	c, err := config.Credentials(c)
-	if err != nil {
-		return nil, err
-	}
+// New takes a resolved server config, whose credentials have been read.
+func New(c config.Server, tokens *oauth.Keeper) (_ transport.Transport, err error) {
 	s := &server{settings: settings{
-		address:  net.JoinHostPort(c.Host, strconv.Itoa(c.Port)),
+		address: net.JoinHostPort(c.Host, strconv.Itoa(c.Port)), proxy: c.Proxy,
 		startTLS: c.Security == config.SecurityStartTLS, helo: c.Helo,
 		login:         login{username: c.Username, password: c.Password, mechanism: c.Auth, insecure: c.InsecureAuth},
 		replyEncoding: c.ReplyEncoding, timeout: c.Timeout, pipelining: *c.Pipelining, window: c.Window,
@@ -75,12 +72,9 @@ func New(c config.Server, tokens *oauth.Keeper) (transport.Transport, error) {
 		s.encoding, err = charset.Lookup(c.ReplyEncoding)
 	}
 	if err == nil && c.Security != config.SecurityNone {
-		s.trust, s.tls, err = newTLS(c)
+		s.Trust, s.tls, err = dial.TLS(c)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("server %q: %w", c.Name, err)
-	}
-	return s, nil
+	return s, err
 }
 
 func (s *server) Address() string { return s.address }

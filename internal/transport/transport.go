@@ -22,6 +22,15 @@ type Transport interface {
 	Equal(other Transport) bool
 }
 
+// A Checker is a transport that can learn more of its account than a Dial shows, without sending.
+type Checker interface {
+	// Check fails with what the credentials lack, to send from those addresses.
+	Check(ctx context.Context, senders []string) (notes []string, err error)
+}
+
+// ReplacedByAmazon are the header fields that SES writes anew, however it is reached.
+var ReplacedByAmazon = []string{"Date", "Message-ID"}
+
 // Session is what a server showed of itself while a connection was made.
 type Session struct {
 	Greeting   string
@@ -47,6 +56,8 @@ type Traits struct {
 	Depth int
 	// Base64 asks for every part to be encoded, even plain ASCII.
 	Base64 bool
+	// EightBit says that it carries a body that is not ASCII.
+	EightBit bool
 	// Replaced are the header fields that the server writes anew, which a
 	// signature must therefore leave out.
 	Replaced []string
@@ -86,12 +97,23 @@ type Content struct {
 	Body iter.Seq[[]byte]
 	// Size is that of both together.
 	Size int
+	// EightBit is set if the body is not ASCII.
+	EightBit bool
 }
 
 // NewContent returns the content of a message that is in memory, without copying it.
 func NewContent(message []byte) Content {
 	_, body, _ := bytes.Cut(message, []byte("\r\n\r\n"))
 	return Content{Header: message[:len(message)-len(body)], Body: func(yield func([]byte) bool) { yield(body) }, Size: len(message)}
+}
+
+// Bytes returns it in one piece.
+func (c Content) Bytes() []byte {
+	message := make([]byte, 0, c.Size)
+	for lines := range c.All {
+		message = append(message, lines...)
+	}
+	return message
 }
 
 // All yields the header, and then the body.

@@ -18,6 +18,8 @@ type Verdict struct {
 	// Code and Text are the server's. Without a Code, Text says what happened instead.
 	Code int
 	Text string
+	// ProviderID is what the server calls a message that it has accepted, if reports on it go by that.
+	ProviderID string
 	// Hint is the likely cure, where one is known.
 	Hint string
 	// Wait is how long the server asked to be left alone, if it did.

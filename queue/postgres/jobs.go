@@ -24,7 +24,17 @@ type job struct {
 
 func (job) Kind() string { return "mailpool_message" }
 
+// A rawJob is for ready-made mail. It has a kind and a queue that no node of version 1 takes.
+type rawJob job
+
+func (rawJob) Kind() string { return "mailpool_raw_message" }
+
+const rawQueue = "_raw"
+
 func jobFor(e *queue.Entry) river.InsertManyParams {
+	if e.Raw {
+		return river.InsertManyParams{Args: rawJob{e.ID}, InsertOpts: &river.InsertOpts{Queue: queueName(e.Model) + rawQueue, ScheduledAt: e.DueAt}}
+	}
 	return river.InsertManyParams{Args: job{e.ID}, InsertOpts: &river.InsertOpts{Queue: queueName(e.Model), ScheduledAt: e.DueAt}}
 }
 
@@ -60,7 +70,8 @@ func insertConfig(log *slog.Logger) *river.Config {
 func (s *store) newRiver() (*river.Client[pgx.Tx], error) {
 	config := insertConfig(s.log)
 	config.ID, config.Workers = s.node.id, river.NewWorkers()
-	river.AddWorker(config.Workers, &worker{store: s})
+	river.AddWorker(config.Workers, &worker[job]{store: s})
+	river.AddWorker(config.Workers, &worker[rawJob]{store: s})
 	// River wants a queue to start with. Each model's is added while it has mail.
 	config.Queues = map[string]river.QueueConfig{"none": {MaxWorkers: 1, FetchPollInterval: time.Hour}}
 	config.FetchPollInterval = 200 * time.Millisecond
@@ -71,16 +82,21 @@ func (s *store) newRiver() (*river.Client[pgx.Tx], error) {
 	return river.NewClient(riverpgxv5.New(s.pool), config)
 }
 
-type worker struct {
-	river.WorkerDefaults[job]
+type anyJob interface {
+	job | rawJob
+	river.JobArgs
+}
+
+type worker[J anyJob] struct {
+	river.WorkerDefaults[J]
 	store *store
 }
 
-func (w *worker) Work(ctx context.Context, j *river.Job[job]) error {
-	return w.store.work(ctx, j.Args.ID)
+func (w *worker[J]) Work(ctx context.Context, j *river.Job[J]) error {
+	return w.store.work(ctx, job(j.Args).ID)
 }
 
-func (w *worker) NextRetry(*river.Job[job]) time.Time { return time.Now().Add(time.Second) }
+func (w *worker[J]) NextRetry(*river.Job[J]) time.Time { return time.Now().Add(time.Second) }
 
 // riverLogger keeps River's running commentary out of the log.
 func riverLogger(log *slog.Logger) *slog.Logger { return slog.New(warnings{log.Handler()}) }

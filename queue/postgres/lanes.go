@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"errors"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -72,16 +73,24 @@ func (s *store) adjustLocked(model string, l *lane) {
 // resize has River run as many of a model's jobs as its pool can hold, and three
 // times as many again: the next is at hand before it is asked for, and a fetch brings many.
 func (s *store) resize(model string, l *lane, prefetch int, replace bool) {
+	queues := []string{queueName(model), queueName(model) + rawQueue}
+	remove := func() error {
+		errs := make(chan error, len(queues))
+		for _, name := range queues { // together, since each waits for its jobs to end
+			go func() { errs <- s.jobs.Queues().Remove(s.running, name) }()
+		}
+		return errors.Join(<-errs, <-errs)
+	}
 	var err error
 	if replace {
-		err = s.jobs.Queues().Remove(s.running, queueName(model))
+		err = remove()
 	}
-	if err == nil && prefetch > 0 {
-		err = s.jobs.Queues().Add(queueName(model), river.QueueConfig{MaxWorkers: min(4*prefetch, river.QueueNumWorkersMax)})
+	for i := 0; i < len(queues) && err == nil && prefetch > 0; i++ {
+		err = s.jobs.Queues().Add(queues[i], river.QueueConfig{MaxWorkers: min(4*prefetch, river.QueueNumWorkersMax)})
 	}
 	if err != nil && s.running.Err() == nil {
 		s.log.Error("cannot start taking the model's mail; trying again", "model", model, "error", err)
-		_ = s.jobs.Queues().Remove(s.running, queueName(model)) // it may or may not be there
+		_ = remove() // they may or may not be there
 		select {
 		case <-time.After(time.Second):
 		case <-s.running.Done():

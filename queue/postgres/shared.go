@@ -25,7 +25,7 @@ const (
 			SELECT id FROM mailpool.message m WHERE held AND finished_at IS NULL AND state = 'queued' IS TRUE
 				AND ($1 AND coalesce(model = ANY ($2), true) OR NOT EXISTS (SELECT FROM mailpool.node WHERE id = m.owner))
 			LIMIT 5000 FOR UPDATE SKIP LOCKED))
-		RETURNING id, model, due_at`
+		RETURNING id, model, due_at, strpos(entry::text, '"raw":true') > 0`
 )
 
 func (s *store) Join(ctx context.Context, role shared.Role, models []string) error {
@@ -140,7 +140,7 @@ func (s *store) release(ctx context.Context, self roster.Node) error {
 		rows, _ := tx.Query(ctx, releaseSQL, self.Role == shared.Service, self.Models) // the rows hold any error
 		entries, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (*queue.Entry, error) {
 			e := &queue.Entry{}
-			return e, row.Scan(&e.ID, &e.Model, &e.DueAt)
+			return e, row.Scan(&e.ID, &e.Model, &e.DueAt, &e.Raw)
 		})
 		if err != nil {
 			return err

@@ -16,6 +16,7 @@ type addition struct {
 	result         *shared.Addition
 	limits         queue.Limits
 	owner          string
+	due            int64
 	text           string
 	tags, metadata string
 	mail           record.Mail
@@ -60,6 +61,9 @@ func (s *store) AddAll(ctx context.Context, additions ...*shared.Addition) {
 func (s *store) encode(a *addition) (err error) {
 	if r := s.node.roster.Load(); r != nil {
 		a.owner = r.Self.Owner()
+	}
+	if a.due = a.DueAt.UnixMicro(); a.Raw && s.mayHaveOldNode() {
+		a.due = parked
 	}
 	a.tags, a.metadata = record.EncodeLabels(a.Entry)
 	if a.text, err = record.EncodeEntry(a.Entry); err == nil {
@@ -131,7 +135,7 @@ func (a *addition) admit(tx *statements, bytes int64) error {
 func (a *addition) insert(tx *statements, bytes int64, newFiles []record.File) error {
 	result, err := tx.exec(`INSERT OR FAIL INTO message (id, model, key, fingerprint, bytes, since, expires_at, state, due_at, entry, retry_of, owner, tags, metadata)
 		VALUES (?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, ?, ?)`, a.ID, a.Model, orNull(a.Key), a.Fingerprint, bytes,
-		measure.Since(&a.Status).UnixMicro(), micros(a.ExpiresAt), a.DueAt.UnixMicro(), a.text, orNull(a.RetryOf), orNull(a.owner), orNull(a.tags), orNull(a.metadata))
+		measure.Since(&a.Status).UnixMicro(), micros(a.ExpiresAt), a.due, a.text, orNull(a.RetryOf), orNull(a.owner), orNull(a.tags), orNull(a.metadata))
 	if err != nil {
 		return err
 	}

@@ -129,6 +129,29 @@ func (s *store) readRosterLocked(ctx context.Context) (err error) {
 
 func (s *store) HasOldNode() bool { return isHeld(s.file + ".lock") }
 
+// parked is the due_at, in the year 8307, of ready-made mail that must not be handed to an old node.
+const parked = 200_000_000_000_000_000
+
+// mayHaveOldNode remembers a no, since an old node cannot start on this schema.
+func (s *store) mayHaveOldNode() bool {
+	if !s.noOldNode.Load() && !s.HasOldNode() {
+		s.noOldNode.Store(true)
+	}
+	return !s.noOldNode.Load()
+}
+
+// unpark looks first, so that an idle store writes nothing.
+func (s *store) unpark(ctx context.Context) error {
+	const where = " WHERE model IN (SELECT model FROM backlog WHERE entries > 0) AND finished_at IS NULL AND due_at = ?"
+	if some, err := s.readers.get("SELECT 1 FROM message INDEXED BY message_due"+where+" LIMIT 1", []any{parked}, new(int)); !some || s.mayHaveOldNode() {
+		return err
+	}
+	defer s.claims.Wake()
+	return s.writer.do(ctx, write{change: func(tx *statements) error {
+		return tx.do("UPDATE message INDEXED BY message_due SET due_at = since"+where, parked)
+	}})
+}
+
 // lives errs towards life, which sends nothing twice.
 func (s *store) lives(id string) bool { return isHeld(s.lockPath(id)) }
 

@@ -29,7 +29,7 @@ func (s *store) Sweep(ctx context.Context, retention time.Duration) ([]*queue.En
 	if r.Prunes() {
 		tidyErr = s.prune(ctx, "message", "seq", "finished_at", now.Add(-retention))
 	}
-	tidyErr = errors.Join(tidyErr, s.prune(ctx, "charge", "account, total", "until", now), s.sumTallies(ctx, now), s.giveSpaceBack(ctx))
+	tidyErr = errors.Join(tidyErr, s.prune(ctx, "charge", "account, total", "until", now), s.sumTallies(ctx, now), s.unpark(ctx), s.giveSpaceBack(ctx))
 	stuck, err := s.entries(ctx, s.readers, record.Covered(r), "SELECT "+record.Columns+` FROM message
 		WHERE state = 'sending' AND NOT EXISTS (SELECT 1 FROM node WHERE id = message.node) LIMIT ?`, queue.SweepBatch)
 	if err != nil {

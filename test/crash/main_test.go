@@ -93,6 +93,7 @@ type service struct {
 	tb     testing.TB
 	cmd    *exec.Cmd
 	url    string
+	smtp   string // where it takes mail, if it does
 	client *http.Client
 	// kill ends the process with SIGKILL, and returns its log.
 	kill func() string
@@ -127,7 +128,9 @@ func serveBy(tb testing.TB, config string, program ...string) *service {
 		defer close(url)
 		for lines.Scan() {
 			fmt.Fprintln(&log, lines.Text())
-			if _, rest, found := strings.Cut(lines.Text(), "msg=listening url="); found {
+			if _, rest, found := strings.Cut(lines.Text(), `SMTP" address=`); found {
+				s.smtp = rest
+			} else if _, rest, found := strings.Cut(lines.Text(), "msg=listening url="); found {
 				url <- rest
 			}
 		}

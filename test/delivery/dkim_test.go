@@ -1,14 +1,18 @@
 package delivery_test
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/emersion/go-msgauth/dkim"
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
@@ -29,6 +33,24 @@ func TestSignatureLeavesOutWhatSESRewrites(t *testing.T) {
 		signed := strings.ToLower(regexp.MustCompile(`\bh=[^;]*`).FindString(in.Messages()[0].Header.Get("DKIM-Signature")))
 		if !strings.Contains(signed, "from") || strings.Contains(signed, "date") != signsThem || strings.Contains(signed, "message-id") != signsThem {
 			t.Errorf("for the provider %q, the signature has %s", provider, signed)
+		}
+	}
+}
+
+func TestReadyMadeMailIsSignedAsItLeaves(t *testing.T) {
+	t.Parallel()
+	public := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)).Public().(ed25519.PublicKey)
+	keys := &dkim.VerifyOptions{LookupTXT: func(string) ([]string, error) {
+		return []string{"v=DKIM1; k=ed25519; p=" + base64.StdEncoding.EncodeToString(public)}, nil
+	}}
+	for extension, keepsBytes := range map[string]bool{inbox.EightBitMIME: true, inbox.Pipelining: false} {
+		r, in := simple(t, inbox.Options{Extensions: []string{extension}}, server{}, model{DKIM: ed25519Signature(t)})
+		r.sentFirstTry(must(r.Send(t.Context(), mailpool.Message{Model: r.Config().Models[0].Name, Raw: []byte("To: ada@example.com\nSubject: ${x}\n\n世界 {{.x}}\n")})))
+		mail := in.Messages()[0]
+		signatures, err := dkim.VerifyWithOptions(bytes.NewReader(mail.Raw), keys)
+		if err != nil || len(signatures) != 1 || signatures[0].Err != nil || len(in.Violations()) > 0 ||
+			mail.Subject != "${x}" || mail.Text != "世界 {{.x}}\n" || bytes.Contains(mail.Raw, []byte("世界")) != keepsBytes {
+			t.Errorf("with %s: %v, %v\n%s", extension, err, in.Violations(), mail.Raw)
 		}
 	}
 }

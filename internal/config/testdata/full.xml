@@ -49,12 +49,19 @@
     </oauth2>
   </server>
   <server name="spare" host="::1" username="shop" password_file="password.txt"/>
+  <server name="api" transport="ses" endpoint="https://ses.example.com" region="eu-west-1" access_key_id="id" secret_access_key="sk"
+    configuration_set="shop" proxy="socks5://proxy.example.com"/>
+  <submission listen=":2525" cert_file="cert.pem" key_file="key.pem" tls="implicit" model="welcome">
+    <networks>10.0.0.0/8</networks>
+    <alias name="root">ops@example.com</alias>
+  </submission>
   <model name="welcome">
     <server>main</server>
     <server>backup</server>
     <from>商店 &lt;shop@example.com&gt;</from>
     <reply_to>help@example.com</reply_to>
     <bcc>archive@example.com</bcc>
+    <senders>*@example.com</senders>
     <envelope_from>bounce@example.com</envelope_from>
     <header name="X-Team">shop</header>
     <header name="X-Count">007</header>

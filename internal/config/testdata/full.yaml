@@ -2,6 +2,7 @@ template_root: templates
 store: sqlite:mail.db
 retention: 24h
 sandbox: {allow: ["*@corp.example", ada@example.com], redirect_to: qa@corp.example}
+submission: {listen: ":2525", cert_file: cert.pem, key_file: key.pem, tls: implicit, model: welcome, networks: [10.0.0.0/8], aliases: {root: ops@example.com}}
 http:
   listen: ":9000"
   tokens:
@@ -41,12 +42,21 @@ servers:
       scopes: [a, b]
       refresh_token: rt
   - {name: spare, host: "::1", username: shop, password_file: password.txt}
+  - name: api
+    transport: ses
+    endpoint: https://ses.example.com
+    region: eu-west-1
+    access_key_id: id
+    secret_access_key: sk
+    configuration_set: shop
+    proxy: socks5://proxy.example.com
 models:
   - name: welcome
     server: [main, backup]
     from: 商店 <shop@example.com>
     reply_to: help@example.com
     bcc: archive@example.com
+    senders: ["*@example.com"]
     envelope_from: bounce@example.com
     headers:
       X-Team: shop

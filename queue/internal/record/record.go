@@ -3,6 +3,7 @@
 package record
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -78,7 +79,10 @@ func (c *Codec) Encode(m *queue.Mail) (Mail, error) {
 		}
 	}
 	text, err := json.Marshal(h)
-	encoded.Head = string(text)
+	if encoded.Head = string(text); m.Raw {
+		// A process that knows only version 1 would send it as a body. This, it cannot read.
+		encoded.Head = "[" + encoded.Head + "]"
+	}
 	return encoded, err
 }
 
@@ -88,7 +92,7 @@ func compareDigests(a, b File) int { return strings.Compare(a.Digest, b.Digest) 
 // remember. Without read, it returns nil for a mail that has such a file.
 func (c *Codec) Decode(headText, body []byte, read func(digest string) ([]byte, error)) (*queue.Mail, error) {
 	h := head{Mail: &queue.Mail{Body: string(body)}}
-	if err := json.Unmarshal(headText, &h); err != nil {
+	if err := json.Unmarshal(bytes.Trim(headText, "[]"), &h); err != nil {
 		return nil, fmt.Errorf("%w: %w", store.ErrDamaged, err)
 	}
 	for _, a := range h.Attachments {

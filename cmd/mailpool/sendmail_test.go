@@ -1,0 +1,142 @@
+//go:build unix
+
+package main
+
+import (
+	"cmp"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/testenv"
+)
+
+const submissionKeys = "submission: {listen: '127.0.0.1:0', model: closed, aliases: {root: ops@example.com}}\n"
+
+// submitting starts a service, and returns where it takes mail.
+func (p *project) submitting(more string) (address string) {
+	p.configure("", submissionKeys+more)
+	return p.serve("").smtp
+}
+
+// sendmail runs the binary under that name, with no environment but env.
+func (p *project) sendmail(wantExit int, args, message string, env ...string) *process {
+	p.Helper()
+	r := &process{t: p.T, cmd: exec.CommandContext(p.Context(), binary(p.T), strings.Fields(args)...)}
+	r.cmd.Args[0], r.cmd.Env, r.cmd.Dir = "/usr/sbin/sendmail", append([]string{}, env...), "/"
+	r.cmd.Stdin, r.cmd.Stdout, r.cmd.Stderr = strings.NewReader(message), &r.stdout, &r.stderr
+	if err := r.cmd.Start(); err != nil {
+		p.Fatal(err)
+	}
+	return r.exits(wantExit)
+}
+
+func (p *project) arrival(n int) inbox.Message {
+	p.Helper()
+	mails, err := p.inbox.Wait(p.Context(), n)
+	if err != nil {
+		p.Fatal(err)
+	}
+	return mails[n-1]
+}
+
+func TestSendmail(t *testing.T) {
+	for _, way := range []string{"service", "config"} {
+		t.Run(way, func(t *testing.T) {
+			p := newProject(t, inbox.Options{})
+			env := "MAILPOOL_SUBMIT=" + p.submitting("")
+			if way == "config" {
+				env = "MAILPOOL_CONFIG=" + filepath.Join(p.dir, "mailpool.yaml")
+			}
+			long := strings.Repeat("x", 5000) + "\n"
+			tests := []struct{ args, message, to, from, text string }{
+				{args: "-FCronDaemon -i -odi -oem -oi -t -f <>", message: "To: a@example.com\n\nhi\n", from: "CronDaemon"},
+				{args: "-B 8BITMIME -N never a@example.com", message: "To: eve@example.com\n\nhi\n"},
+				{args: "-- <a@example.com>", message: "hi"},
+				{args: "root", message: "From: root (Cron Daemon)\nTo: root\n\nhi\n", to: "ops@example.com", from: "Cron Daemon"},
+				{args: "-ti", message: "From root Mon Jan  4 09:00:00 2027\nTo: a@example.com\r\nSubject: s\n\r\nhi\r\n.\n" + long, text: "hi\n.\n" + long},
+				{args: "a@example.com", message: "Subject: s\n\nhi\n.\r\nnot this\n"},
+				{args: "-i a@example.com", message: "Subject: s\n\n10%\r100%\n", text: "10%\r100%\n"},
+				{args: "-t b@example.com,A@example.com", message: "To: none:;\nBcc: a@example.com\nBcc: c@example.com\n\nhi\n", to: "A@example.com b@example.com c@example.com"},
+				{args: "-t", message: "To: eve@example.com\nResent-To: a@example.com\n\nhi\n"},
+				{args: "a@example.com", message: "Subject: 你好\n\n世界\n", text: "世界\n"},
+				{args: "-bs", message: "EHLO x\nMAIL FROM:<www>\nRCPT TO:<root>\nDATA\nSubject: s\n\nhi\n.\nQUIT\n", to: "ops@example.com"},
+			}
+			for i, test := range tests {
+				if r := p.sendmail(0, test.args, test.message, env); r.stderr.Len() > 0 || (r.stdout.Len() > 0) != (test.args == "-bs") {
+					t.Errorf("%s printed %s%s", test.args, &r.stdout, &r.stderr)
+				}
+				mail := p.arrival(i + 1)
+				if slices.Sort(mail.To); strings.Join(mail.To, " ") != cmp.Or(test.to, "a@example.com") || mail.Text != cmp.Or(test.text, "hi\n") || mail.From != "shop@example.com" ||
+					!strings.HasPrefix(mail.Header.Get("From"), test.from) || mail.Header.Get("Reply-To")+mail.Header.Get("Bcc") != "" || mail.Header.Get("Date") == "" {
+					t.Errorf("%s sent to %v:\n%.500s", test.args, mail.To, mail.Raw)
+				}
+			}
+
+			p.sendmail(exNoUser, "a@example.com nobody", "hi", env).logs("submission.aliases")
+			p.sendmail(exDataErr, "-t", "Subject: s\n\nhi", env)
+			p.sendmail(exUsage, "-i", "hi", env)
+			p.sendmail(exUsage, "-bd", "", env)
+			for _, args := range []string{"-bp", "-bi", "-q", "-q30m"} {
+				p.sendmail(0, args+" -t", "To: a@example.com\n\nhi", env)
+			}
+			if p.inbox.Count() != len(tests) || len(p.inbox.Violations()) > 0 {
+				t.Errorf("%d mails arrived: %v", p.inbox.Count(), p.inbox.Violations())
+			}
+		})
+	}
+}
+
+func TestSendmailSaysWhyItFails(t *testing.T) {
+	p := newProject(t, inbox.Options{Hook: func(step inbox.Step) (a inbox.Action) {
+		if step.Verb == "RCPT" {
+			a.Reply = "550 5.1.1 no such user"
+		}
+		return a
+	}})
+	at := "MAILPOOL_SUBMIT=" + p.submitting("http: {tokens: [{name: a, token: secret}]}")
+	p.sendmail(exNoPerm, "root", "hi", at).logs("log in")
+	p.sendmail(exNoPerm, "root", "hi", at, "MAILPOOL_MODEL=hello", "MAILPOOL_TOKEN=guess").logs("MAILPOOL_TOKEN")
+	p.sendmail(exTempFail, "root", "hi", "MAILPOOL_SUBMIT=127.0.0.1:0").logs("cannot reach")
+	p.sendmail(exConfig, "root", "hi", "MAILPOOL_CONFIG=/no/such.yaml")
+	p.sendmail(exUnavailable, "root", "hi", "MAILPOOL_CONFIG="+filepath.Join(p.dir, "mailpool.yaml")).logs("no such user")
+}
+
+func TestRealClients(t *testing.T) {
+	clients, sendmail := filepath.Join(sourceDir, "testdata", "clients"), binary(t)+" sendmail"
+	for name, command := range map[string][]string{
+		"JavaMail":  {"java", "-cp", "/usr/share/java/javax.mail.jar:/usr/share/java/javax.activation.jar", clients + "/Client.java", "PORT"},
+		"PHPMailer": {"php", clients + "/client.php", "PORT"},
+		"PHP mail":  {"php", "-d", "sendmail_path=" + sendmail + " -t -i", clients + "/client.php"},
+		"smtplib":   {"python3", clients + "/client.py", "PORT"},
+		"swaks": {"swaks", "--server", "127.0.0.1", "--port", "PORT", "--helo", "client.example.com", "--pipeline", "--auth", "LOGIN", "-au", "hello", "-ap", "secret",
+			"--from", "client@example.org", "--to", "ada@example.com,eve@example.com", "--data", `From: Client <client@example.org>\nSubject: 你好\n\n世界\n.\n\n`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			needs := map[string]string{"java": "/usr/share/java/javax.mail.jar", "php": "/usr/share/php/libphp-phpmailer"}[command[0]]
+			if _, err := os.Stat(cmp.Or(needs, "/")); err != nil {
+				testenv.Missing(t, needs)
+			}
+			program, p := testenv.Program(t, command[0]), newProject(t, inbox.Options{})
+			address := p.submitting("http: {tokens: [{name: a, token: secret}]}")
+			if at := slices.Index(command, "PORT"); at >= 0 {
+				_, command[at], _ = net.SplitHostPort(address)
+			}
+			cmd := exec.CommandContext(t.Context(), program, command[1:]...)
+			cmd.Env = append(os.Environ(), "MAILPOOL_SUBMIT="+address, "MAILPOOL_MODEL=hello", "MAILPOOL_TOKEN=secret")
+			if output, err := cmd.CombinedOutput(); err != nil {
+				t.Fatalf("%v\n%s", err, output)
+			}
+			mail := p.arrival(1)
+			if mail.Subject != "你好" || strings.TrimSpace(mail.Text) != "世界\n." || len(mail.To) != 2 || strings.Contains(string(mail.Raw), "eve@") ||
+				mail.Header.Get("From") != "Client <shop@example.com>" || mail.Header.Get("Reply-To") != "Client <client@example.org>" {
+				t.Errorf("to %v:\n%s", mail.To, mail.Raw)
+			}
+		})
+	}
+}

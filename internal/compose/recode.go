@@ -1,0 +1,253 @@
+package compose
+
+import (
+	"encoding/base64"
+	"errors"
+	"mime"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/mailpool/mailpool/internal/address"
+	"github.com/mailpool/mailpool/internal/charset"
+	"github.com/mailpool/mailpool/internal/header"
+)
+
+const maxNesting = 30
+
+var errNesting = errors.New("its MIME parts are nested more than " + strconv.Itoa(maxNesting) + " deep")
+
+// A recoder gives a ready-made message CRLF for line ends, and encodes anew the parts that cannot be carried.
+type recoder struct {
+	sevenBit   bool
+	noCommands bool     // see Options.Base64
+	encodings  []string // that header text which is not UTF-8 may be in
+	enclosed   bool     // within a forwarded or a signed message, which should stay as it is
+	changed    bool     // the body, in more than its line ends
+}
+
+var smtpCommand = regexp.MustCompile(`(?im)^[ \t]*(MAIL\s+FROM|RCPT\s+TO|DATA\s*$|BDAT\s+\d|RSET\s*$|QUIT\s*$)`)
+
+// fits takes text whose lines end in CRLF.
+func (r *recoder) fits(text string) bool {
+	if r.sevenBit && !isASCII(text) || strings.Contains(text, "\x00") || strings.Count(text, "\r") != strings.Count(text, "\n") {
+		return false
+	}
+	for line := range strings.Lines(text) {
+		if len(strings.TrimSuffix(line, crlf)) > maxLine || r.noCommands && smtpCommand.MatchString(line[:min(len(line), 40)]) {
+			return false
+		}
+	}
+	return true
+}
+
+func isASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
+func endLines(text string) string {
+	if strings.Count(text, "\n") == strings.Count(text, crlf) {
+		return text
+	}
+	return strings.ReplaceAll(strings.ReplaceAll(text, crlf, "\n"), "\n", crlf)
+}
+
+var boundaryParam = regexp.MustCompile(`(?i);\s*boundary\s*=\s*(?:"([^"]+)"|([^\s;]+))`)
+
+// body returns an entity's body, and brings its header into step.
+func (r *recoder) body(h *header.Header, body string, depth int) (string, error) {
+	kind, transfer := strings.ToLower(h.Get("Content-Type")), strings.ToLower(h.Get("Content-Transfer-Encoding"))
+	encoded := transfer == "base64" || transfer == "quoted-printable"
+	switch {
+	case depth > maxNesting:
+		return "", errNesting
+	case strings.HasPrefix(kind, "message/rfc822") && !encoded:
+		defer func(was bool) { r.enclosed = was }(r.enclosed)
+		r.enclosed = true
+		return r.entity(body, depth+1)
+	case strings.HasPrefix(kind, "multipart/"):
+		defer func(was bool) { r.enclosed = was }(r.enclosed)
+		r.enclosed = r.enclosed || strings.HasPrefix(kind, "multipart/signed")
+		if m := boundaryParam.FindStringSubmatch(h.Get("Content-Type")); m != nil {
+			if pieces := cutParts(body, "--"+m[1]+m[2]); len(pieces) > 1 {
+				return r.parts(pieces, depth+1)
+			}
+		}
+		if !r.fits(endLines(body)) { // it has no parts, and only text may be encoded
+			h.Set("Content-Type: text/plain; charset=utf-8" + crlf)
+		}
+	}
+	if transfer != "binary" || strings.HasPrefix(kind, "text/") {
+		if body = endLines(body); r.fits(body) && transfer != "binary" {
+			return body, nil
+		}
+	}
+	h.Set("Content-Transfer-Encoding: base64" + crlf)
+	r.changed = true
+	return string(appendBase64(nil, decodeTransfer(transfer, body))) + crlf, nil
+}
+
+// A piece of a multipart's body is a part, a delimiter, or the text before or after them all.
+type piece struct {
+	text              string
+	isPart, delimiter bool
+}
+
+// cutParts gives each delimiter the line end before it, which is no part of the part (RFC 2046 §5.1.1).
+func cutParts(body, delimiter string) (pieces []piece) {
+	start, at, inPart := 0, 0, false
+	for line := range strings.Lines(body) {
+		at += len(line)
+		rest, ok := strings.CutPrefix(line, delimiter)
+		if rest = strings.TrimRight(rest, " \t\r\n"); !ok || rest != "" && rest != "--" {
+			continue
+		}
+		before := strings.TrimSuffix(strings.TrimSuffix(body[start:at-len(line)], "\n"), "\r")
+		pieces = append(pieces, piece{text: before, isPart: inPart}, piece{text: body[start+len(before) : at], delimiter: true})
+		if start, inPart = at, rest == ""; !inPart {
+			break
+		}
+	}
+	return append(pieces, piece{text: body[start:], isPart: inPart})
+}
+
+func (r *recoder) parts(pieces []piece, depth int) (_ string, err error) {
+	var body strings.Builder
+	for _, p := range pieces {
+		text := endLines(p.text)
+		switch {
+		case p.isPart:
+			if text, err = r.entity(p.text, depth); err != nil {
+				return "", err
+			}
+		case p.delimiter && !r.fits(text):
+			return "", errors.New("a MIME boundary is too long, or holds what SMTP cannot carry")
+		case !r.fits(text): // no reader shows it
+			text, r.changed = "", true
+		}
+		body.WriteString(text)
+	}
+	return body.String(), nil
+}
+
+func (r *recoder) entity(entity string, depth int) (string, error) {
+	h, body := header.Cut(entity)
+	head, before := endLines(entity[:len(entity)-len(body)]), h.String()
+	if !r.enclosed || !r.fits(head) {
+		r.encodeFields(h)
+	}
+	body, err := r.body(h, body, depth)
+	if after := h.String(); after != before || !r.fits(head) {
+		head, r.changed = after, true
+	}
+	return head + body, err
+}
+
+var (
+	notBase64 = regexp.MustCompile(`[^A-Za-z0-9+/=]+`)
+	escapeQP  = regexp.MustCompile(`=(?:[[:xdigit:]]{2}|[ \t]*\r\n)|[ \t]+\r\n`)
+)
+
+// decodeTransfer is as forgiving as a mail reader: the text is here because it breaks the rules.
+func decodeTransfer(transfer, body string) string {
+	switch transfer {
+	case "base64":
+		var data []byte
+		for run := range strings.SplitSeq(notBase64.ReplaceAllString(body, ""), "=") {
+			data, _ = base64.RawStdEncoding.AppendDecode(data, []byte(run)) // a lone last character holds no byte
+		}
+		return string(data)
+	case "quoted-printable":
+		return escapeQP.ReplaceAllStringFunc(body, func(escape string) string {
+			if escape[0] != '=' {
+				return crlf
+			} else if b, err := strconv.ParseUint(escape[1:], 16, 8); err == nil {
+				return string([]byte{byte(b)})
+			}
+			return ""
+		})
+	}
+	return body
+}
+
+// encodeFields rewrites those that are not ASCII, or that SMTP cannot carry.
+func (r *recoder) encodeFields(h *header.Header) {
+	strict := recoder{sevenBit: true}
+	for i, f := range h.Fields {
+		if strict.fits(f.Text) {
+			continue
+		}
+		value := f.Value()
+		if !utf8.ValidString(value) {
+			var enc encoding.Encoding = charmap.Windows1252
+			for _, name := range slices.Backward(r.encodings) {
+				if named, err := charset.Lookup(name); err == nil && named != unicode.UTF8 {
+					enc = named
+				}
+			}
+			value, _ = enc.NewDecoder().String(value) // what does not fit becomes U+FFFD
+		}
+		f.Name = f.Name[:min(len(f.Name), maxHeaderName)]
+		if text := field(f.Name, CleanSubject(value)); text != f.Text {
+			h.Fields[i] = header.Field{Name: f.Name, Text: text}
+			h.Changed(f.Name)
+		}
+	}
+}
+
+var (
+	mailboxHeaders = slices.Concat(addressHeaders, []string{"From", "Reply-To", "To", "Cc", "Bcc"})
+	fieldParam     = regexp.MustCompile(`;\s*([\w*-]+)\s*=\s*("(?:\\.|[^"\\])*"|[^;]*)`)
+)
+
+// field writes a whole field, whatever one line of UTF-8 its value is.
+func field(name, value string) string {
+	var w writer
+	switch {
+	case containsFold(mailboxHeaders, strings.TrimPrefix(strings.ToLower(name), "resent-")):
+		return mailboxField(name, header.ParseMailboxes(value))
+	case strings.EqualFold(name, "Content-Type"), strings.EqualFold(name, "Content-Disposition"):
+		value = fieldParam.ReplaceAllStringFunc(value, func(param string) string {
+			if m := fieldParam.FindStringSubmatch(param); !isASCII(param) {
+				return strings.TrimPrefix(mime.FormatMediaType("x", map[string]string{m[1]: strings.Trim(m[2], `" `)}), "x")
+			}
+			return param
+		})
+	case !isASCII(value):
+		value = address.DecodeWords(value)
+		if w.anyHeader(name, CleanSubject(value)); w.err == nil {
+			return string(w.buf)
+		}
+		w = writer{}
+	}
+	if !isASCII(value) || !w.plainHeader(name, value) {
+		w.encodedHeader(name, value, "")
+	}
+	return string(w.buf)
+}
+
+// mailboxField leaves out the items that are no addresses.
+func mailboxField(name string, list []header.Mailbox) string {
+	var items []address.Address
+	for _, m := range list {
+		if m.Name = shortName(m); m.Whole {
+			items = append(items, m.Address)
+		}
+	}
+	var w writer
+	if w.addressHeader(name, address.FormatList(items)); len(items) == 0 || w.err != nil {
+		return name + ": undisclosed-recipients:;" + crlf
+	}
+	return string(w.buf)
+}

@@ -1,0 +1,102 @@
+package config
+
+import (
+	"maps"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mailpool/mailpool/internal/address"
+)
+
+// checkTransport refuses the keys that belong to another.
+func (s *section) checkTransport(server Server) {
+	s.oneOf("transport", server.Transport, TransportSMTP, TransportSES, TransportGraph)
+	for _, key := range []struct {
+		name, of string
+		given    bool
+	}{
+		{"host", "smtp", server.Host != ""}, {"port", "smtp", server.Port != 0}, {"security", "smtp", server.Security != ""},
+		{"helo", "smtp", server.Helo != ""}, {"reply_encoding", "smtp", server.ReplyEncoding != ""},
+		{"password", "smtp", server.Password != ""}, {"password_file", "smtp", server.PasswordFile != ""},
+		{"auth", "smtp", server.Auth != ""}, {"insecure_auth", "smtp", server.InsecureAuth},
+		{"pipelining", "smtp", server.Pipelining != nil}, {"window", "smtp", server.Window > 1},
+		{"username", "smtp or graph", server.Username != ""}, {"oauth2", "smtp or graph", server.OAuth2 != nil},
+		{"endpoint", "ses or graph", server.Endpoint != ""},
+		{"region", "ses", server.Region != ""}, {"configuration_set", "ses", server.ConfigurationSet != ""},
+		{"access_key_id", "ses", server.AccessKeyID != ""}, {"secret_access_key", "ses", server.SecretAccessKey != ""},
+	} {
+		if key.given && !s.faulty["transport"] && !strings.Contains(key.of, transportOf(server)) {
+			s.fail(key.name, "is for transport: %s, and this server's is %s", key.of, transportOf(server))
+		}
+	}
+	// The URL stays out of the message: it may hold a password.
+	if u, err := url.Parse(server.Proxy); server.Proxy != "" && !server.unset.holds(server.Proxy) &&
+		(err != nil || !slices.Contains([]string{"socks5", "socks5h", "http"}, u.Scheme) || u.Hostname() == "" || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "") {
+		s.fail("proxy", "must be socks5://HOST:PORT or http://HOST:PORT, with any USER:PASSWORD@ percent-encoded")
+	}
+}
+
+func (s *section) checkAPI(server Server) {
+	if u, err := url.Parse(server.Endpoint); server.Endpoint != "" && (err != nil || !isPrivateURL(u) || u.User != nil || u.RawQuery != "") {
+		s.fail("endpoint", "must be an https:// address, with no login or query")
+	}
+	switch own := map[string]string{TransportSES: "ses", TransportGraph: "microsoft365"}[transportOf(server)]; {
+	case server.Provider != "" && !strings.EqualFold(server.Provider, own):
+		s.fail("provider", "can only be %s with this transport", own)
+	case own == "ses" && server.AccessKeyID == "" && server.SecretAccessKey != "":
+		s.fail("access_key_id", "is required with secret_access_key")
+	case own == "ses" && server.AccessKeyID != "" && server.SecretAccessKey == "":
+		s.fail("secret_access_key", "is required with access_key_id")
+	case own == "ses":
+	case server.Username == "":
+		s.fail("username", "is required: the mailbox that sends")
+	case server.OAuth2 == nil:
+		s.fail("oauth2", "is required, for an app with the permission Mail.Send")
+	default:
+		s.checkOAuth2(*server.OAuth2, server.unset)
+	}
+}
+
+func (s *section) checkListen(key, listen, example string) {
+	_, port, _ := net.SplitHostPort(listen)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil && listen != "" {
+		s.fail(key, "%q is not an address such as %s", listen, example)
+	}
+}
+
+func (s *section) checkSubmission(sub Submission, models []string) {
+	s.checkListen("submission.listen", sub.Listen, DefaultSubmission)
+	s.oneOf("submission.tls", sub.TLS, SecurityStartTLS, TLSImplicit)
+	if (sub.CertFile == "") != (sub.KeyFile == "") || sub.TLS != "" && sub.CertFile == "" {
+		s.fail("submission.cert_file", "and key_file are both required for TLS")
+	}
+	if sub.Model != "" {
+		s.checkReferences("submission.model", "model", []string{sub.Model}, models)
+	} else if len(sub.Networks) > 0 {
+		s.fail("submission.model", "is required with networks: their mail comes without a login, which would name one")
+	}
+	for _, network := range sub.Networks {
+		if _, err := ParseNetwork(network); err != nil {
+			s.fail("submission.networks", "%q is neither an IP address nor a range such as 10.0.0.0/8", network)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(sub.Aliases)) {
+		if list, err := address.ParseList(sub.Aliases[name]); err != nil || len(list) == 0 {
+			s.fail("submission.aliases."+name, "%q is not an address, or a list of them", sub.Aliases[name])
+		} else if strings.ContainsAny(name, "@ ") {
+			s.fail("submission.aliases."+name, "must be a name without a domain, such as root, or *")
+		}
+	}
+}
+
+// ParseNetwork reads a range of addresses, or one.
+func ParseNetwork(text string) (netip.Prefix, error) {
+	if ip, err := netip.ParseAddr(text); err == nil {
+		return ip.Unmap().Prefix(ip.Unmap().BitLen())
+	}
+	return netip.ParsePrefix(text)
+}

@@ -1,0 +1,141 @@
+// Package header edits the header of a message that someone else wrote. A field
+// that is not touched keeps its bytes.
+package header
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Field is one field, as it is written: with its name, its folds and CRLF.
+type Field struct{ Name, Text string }
+
+// Value returns the field's text after the colon, unfolded.
+func (f Field) Value() string {
+	return strings.Trim(strings.ReplaceAll(f.Text[len(f.Name)+1:], "\r\n", ""), " \t")
+}
+
+// Is reports whether the field has one of the names.
+func (f Field) Is(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(f.Name, name) })
+}
+
+// A Header is the fields of a message or a part, in their order.
+type Header struct {
+	Fields  []Field
+	changed []string // the names of those that were added, rewritten or removed
+}
+
+// Cut parts an entity's header from its body. Each line may end in LF or CRLF.
+// A line that is no field begins the body, as it does in Postfix.
+func Cut(entity string) (h *Header, body string) {
+	h = &Header{}
+	for body = entity; body != ""; {
+		line, rest, _ := strings.Cut(body, "\n")
+		if line = strings.TrimRight(line, "\r"); line == "" {
+			return h, rest
+		}
+		name, value, ok := strings.Cut(line, ":")
+		if name = strings.TrimRight(name, " \t"); !ok || name == "" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			break
+		}
+		var text strings.Builder
+		text.WriteString(name + ":" + value + "\r\n")
+		for body = rest; body != "" && (body[0] == ' ' || body[0] == '\t'); {
+			line, body, _ = strings.Cut(body, "\n")
+			text.WriteString(strings.TrimRight(line, "\r") + "\r\n")
+		}
+		h.Fields = append(h.Fields, Field{name, text.String()})
+	}
+	return h, body
+}
+
+var (
+	mboxLine  = regexp.MustCompile(`^From \S+ +\w{3},? +(\w{3} +\d|\d+ \w{3}).*\n`)
+	usualName = regexp.MustCompile(`(?i)^(from|to|b?cc|subject|date|sender|reply-to|message-id|mime-version|received|return-path|(content|resent|x)-.*)$`)
+)
+
+// CutMessage is Cut for what a program hands over. That may start as a mailbox
+// file does, or be plain text whose first line only looks like a field.
+func CutMessage(message string) (h *Header, body string) {
+	message = strings.TrimPrefix(message, "\uFEFF")
+	if strings.HasPrefix(message, "From ") {
+		message = message[len(mboxLine.FindString(message)):]
+	}
+	if h, body = Cut(message); len(h.Fields) > 0 && !slices.ContainsFunc(h.Fields, func(f Field) bool { return usualName.MatchString(f.Name) }) {
+		return &Header{}, message
+	}
+	return h, body
+}
+
+// Values returns those of all the fields that have one of the names.
+func (h *Header) Values(names ...string) (values []string) {
+	for _, f := range h.Fields {
+		if f.Is(names...) {
+			values = append(values, f.Value())
+		}
+	}
+	return values
+}
+
+// Get returns the value of the first field by that name, or "".
+func (h *Header) Get(name string) string {
+	if at := h.index(name); at >= 0 {
+		return h.Fields[at].Value()
+	}
+	return ""
+}
+
+func (h *Header) index(name string) int {
+	return slices.IndexFunc(h.Fields, func(f Field) bool { return f.Is(name) })
+}
+
+// Set makes text, a whole field, the only one by its name.
+func (h *Header) Set(text string) {
+	name, _, _ := strings.Cut(text, ":")
+	at := h.index(name)
+	if h.Delete(name); at < 0 {
+		at = len(h.Fields)
+	}
+	h.Fields = slices.Insert(h.Fields, at, Field{name, text})
+	h.Changed(name)
+}
+
+// Delete removes the fields that have one of the names.
+func (h *Header) Delete(names ...string) {
+	h.Fields = slices.DeleteFunc(h.Fields, func(f Field) bool {
+		if f.Is(names...) {
+			h.Changed(f.Name)
+			return true
+		}
+		return false
+	})
+}
+
+// Changed notes a change that was, or will be, made by other means.
+func (h *Header) Changed(name string) { h.changed = append(h.changed, name) }
+
+var signedNames = regexp.MustCompile(`(?:^|;)\s*h\s*=([^;]*)`)
+
+// DropBroken removes each DKIM signature that the changes so far break.
+func (h *Header) DropBroken(bodyChanged bool) {
+	h.Fields = slices.DeleteFunc(h.Fields, func(f Field) bool {
+		if !f.Is("DKIM-Signature") {
+			return false
+		}
+		signed := signedNames.FindStringSubmatch(f.Value())
+		return bodyChanged || signed == nil || slices.ContainsFunc(append(strings.Split(signed[1], ":"), f.Name), func(name string) bool {
+			return Field{Name: strings.TrimSpace(name)}.Is(h.changed...)
+		})
+	})
+}
+
+// String returns the header, with the empty line that ends it.
+func (h *Header) String() string {
+	var text strings.Builder
+	for _, f := range h.Fields {
+		text.WriteString(f.Text)
+	}
+	return text.String() + "\r\n"
+}

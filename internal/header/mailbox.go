@@ -1,0 +1,77 @@
+package header
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/mailpool/mailpool/internal/address"
+)
+
+// A Mailbox is one item of an address field. Unless it is Whole, its Addr is a
+// name without a domain, such as root, or is malformed or empty.
+type Mailbox struct {
+	address.Address
+	Whole bool
+}
+
+// Mailboxes returns those of all the fields that have one of the names. A group gives its members.
+func (h *Header) Mailboxes(names ...string) []Mailbox {
+	var list []Mailbox
+	for _, value := range h.Values(names...) {
+		list = append(list, ParseMailboxes(value)...)
+	}
+	return list
+}
+
+// Recipients returns those that a message names. If it is being sent on, only its Resent- fields count.
+func (h *Header) Recipients() []Mailbox {
+	if resent := []string{"Resent-To", "Resent-Cc", "Resent-Bcc"}; h.Values(resent...) != nil {
+		return h.Mailboxes(resent...)
+	}
+	return h.Mailboxes("To", "Cc", "Bcc")
+}
+
+// listToken matches what may hide a separator, or else one.
+var listToken = regexp.MustCompile(`"(?:\\.|[^"\\])*"|\((?:\\.|\([^()]*\)|[^()\\])*\)|<[^<>]*>|\[[^\[\]]*\]|=\?[^?\s]+\?[bBqQ]\?[^?\s]*\?=|[,;:]`)
+
+// ParseMailboxes reads the value of an address field, however badly it is written.
+func ParseMailboxes(value string) (list []Mailbox) {
+	start := 0
+	for _, at := range append(listToken.FindAllStringIndex(value, -1), []int{len(value), len(value)}) {
+		if at[1]-at[0] > 1 {
+			continue
+		}
+		if item := strings.TrimSpace(value[start:at[0]]); item != "" && value[at[0]:at[1]] != ":" {
+			list = append(list, parseMailbox(item))
+		}
+		start = at[1]
+	}
+	return list
+}
+
+var (
+	inBrackets = regexp.MustCompile(`^(.*)<([^<>]*)>[^<>]*$`)
+	commented  = regexp.MustCompile(`^([^\s"()]*)\s*(?:\((.*)\))?$`)
+)
+
+func parseMailbox(item string) Mailbox {
+	if a, err := address.Parse(item); err == nil {
+		return Mailbox{a, true}
+	}
+	name, addr := item, ""
+	if m := inBrackets.FindStringSubmatch(item); m != nil {
+		name, addr = m[1], m[2]
+	} else if m := commented.FindStringSubmatch(item); m != nil {
+		name, addr = m[2], m[1]
+	} else if strings.Contains(item, "@") && !strings.HasPrefix(item, `"`) {
+		name, addr = "", item
+	}
+	if strings.HasPrefix(addr, "=?") {
+		name, addr = addr, ""
+	}
+	m := Mailbox{Address: address.Address{Name: address.DecodeWords(strings.Trim(name, ` "`)), Addr: strings.TrimSpace(addr)}}
+	if a, err := address.Parse(addr); err == nil {
+		m.Addr, m.Whole = a.Addr, true
+	}
+	return m
+}

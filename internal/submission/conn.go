@@ -1,0 +1,156 @@
+package submission
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/netip"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/emersion/go-smtp"
+)
+
+// noDomain completes a name such as root, which go-smtp would refuse. No real address has it (RFC 2606).
+const noDomain = "@no-domain.invalid"
+
+// A conn stands between a client and go-smtp, and hands that one line at a time. It
+// mends the commands that old programs get wrong, and sends the replies to pipelined
+// commands together. To see the commands at all, it must do STARTTLS itself.
+type conn struct {
+	net.Conn // the socket, or TLS over it
+	peer     netip.Addr
+	in       *bufio.Reader
+	out      *bufio.Writer
+	line     []byte // what go-smtp has yet to read of the current one
+	err      error  // once reading has failed, the rest of a message must not be taken for commands
+
+	startTLS *tls.Config // nil unless that is on offer
+	secure   bool
+	dataEnds time.Time // zero between messages
+	muted    bool      // the next reply is to a command of our own
+
+	login    *login
+	failures int
+	onClose  func()
+}
+
+type login struct{ model, token string }
+
+func newConn(socket net.Conn) *conn {
+	c := &conn{Conn: socket, onClose: func() {}}
+	if addr, ok := socket.RemoteAddr().(*net.TCPAddr); ok {
+		c.peer = addr.AddrPort().Addr().Unmap().WithZone("")
+	}
+	c.in, c.out = bufio.NewReaderSize(wire{c}, maxCommand), bufio.NewWriter(wire{c})
+	return c
+}
+
+// wire is the connection below the buffers.
+type wire struct{ c *conn }
+
+func (w wire) Read(p []byte) (int, error) {
+	if err := w.c.out.Flush(); err != nil {
+		return 0, err
+	}
+	deadline := time.Now().Add(idleTimeout)
+	if !w.c.dataEnds.IsZero() && w.c.dataEnds.Before(deadline) {
+		deadline = w.c.dataEnds
+	}
+	_ = w.c.SetDeadline(deadline) // a closed socket fails the read too
+	return w.c.Conn.Read(p)
+}
+
+func (w wire) Write(p []byte) (int, error) {
+	_ = w.c.SetDeadline(time.Now().Add(writeTimeout)) // as above. It covers a TLS handshake too
+	return w.c.Conn.Write(p)
+}
+
+func (c *conn) Read(p []byte) (int, error) {
+	if len(c.line) == 0 && c.err == nil {
+		c.line, c.err = c.next()
+	}
+	if c.err != nil {
+		return 0, c.err
+	}
+	n := copy(p, c.line)
+	c.line = c.line[n:]
+	return n, nil
+}
+
+var (
+	envelopeCommand = regexp.MustCompile(`(?i)^(MAIL FROM|RCPT TO) ?:\s*(?:[^<>]*<((?:"(?:\\.|[^"\\])*"|[^>])*)>|(\S*))(.*)`)
+	knownParam      = regexp.MustCompile(`(?i) (SIZE=\d+|BODY=\w+|SMTPUTF8)\b`)
+)
+
+func (c *conn) next() ([]byte, error) {
+	line, err := c.in.ReadSlice('\n')
+	switch tooLong := errors.Is(err, bufio.ErrBufferFull); {
+	case !c.dataEnds.IsZero() && (err == nil || tooLong):
+		return line, nil
+	case tooLong:
+		return nil, smtp.ErrTooLongLine
+	case err != nil:
+		return nil, err
+	}
+	command := strings.TrimSpace(string(line))
+	verb, _, _ := strings.Cut(strings.ToUpper(command), " ")
+	switch m := envelopeCommand.FindStringSubmatch(command); {
+	case m != nil && verb == "MAIL": // the sender is the model's, whatever this says
+		command = "MAIL FROM:<>" + strings.Join(knownParam.FindAllString(m[4], -1), "")
+	case m != nil && !strings.Contains(m[2]+m[3], "@"):
+		command = "RCPT TO:<" + m[2] + m[3] + noDomain + ">"
+	case m != nil:
+		command = "RCPT TO:<" + m[2] + m[3] + ">"
+	case verb == "BDAT":
+		command = "TURN" // which is not implemented either
+	case verb == "STARTTLS" && c.startTLS != nil && c.login == nil:
+		return []byte("RSET\r\n"), c.upgrade()
+	}
+	return []byte(command + "\r\n"), nil
+}
+
+// upgrade drops whatever was sent in clear behind the command (RFC 3207 §4.2).
+func (c *conn) upgrade() error {
+	_, _ = c.out.WriteString("220 2.0.0 Ready to start TLS\r\n") // Flush has any error
+	err := c.out.Flush()
+	c.in.Reset(wire{c})
+	secured := tls.Server(c.Conn, c.startTLS)
+	c.Conn, c.startTLS, c.secure, c.muted = secured, nil, true, true
+	if err != nil {
+		return err
+	}
+	return secured.Handshake()
+}
+
+// Write is given one line of a reply at a time.
+func (c *conn) Write(line []byte) (int, error) {
+	reply := line
+	switch c.dataEnds = (time.Time{}); {
+	case c.muted:
+		reply, c.muted = nil, false
+	case bytes.HasPrefix(line, []byte("354")):
+		c.dataEnds = time.Now().Add(dataTimeout)
+	case string(line) == "250-CHUNKING\r\n" && c.startTLS != nil: // a chunk has no lines to go by
+		reply = []byte("250-STARTTLS\r\n")
+	case string(line) == "250-CHUNKING\r\n":
+		reply = nil
+	case bytes.HasPrefix(line, []byte("250 2.0.0 ")):
+		reply = bytes.Replace(line, []byte(noDomain), nil, 1)
+	}
+	_, err := c.out.Write(reply)
+	return len(line), err
+}
+
+// hangUp ends the session once the current command has its reply.
+func (c *conn) hangUp() { c.err = net.ErrClosed }
+
+func (c *conn) Close() error {
+	defer c.onClose()
+	c.hangUp()
+	_ = c.out.Flush() // the client may have gone
+	return c.Conn.Close()
+}

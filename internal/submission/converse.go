@@ -1,0 +1,72 @@
+package submission
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+)
+
+// Submit takes one mail, for whoever is trusted already.
+type Submit func(to []string, raw []byte) (id string, err error)
+
+func (Submit) takesLogins(*conn) bool      { return false }
+func (Submit) model(*conn) (string, error) { return "any", nil }
+func (Submit) checkRecipient(string) error { return nil }
+
+func (f Submit) submit(_ string, to []string, raw []byte) (string, error) { return f(to, raw) }
+
+// Converse speaks SMTP on a pair of streams, as "sendmail -bs" does, until the client quits or ctx ends.
+func Converse(ctx context.Context, in io.Reader, out io.Writer, submit Submit) {
+	ended, end := context.WithCancel(ctx)
+	defer end()
+	c := newConn(&streams{in: bufio.NewReader(in), out: out})
+	c.onClose = end
+	_ = newSMTP(ctx, submit, slog.New(slog.DiscardHandler)).Serve(&single{conn: c, ended: ended}) // it returns the listener's error
+}
+
+// single is a listener with one connection.
+type single struct {
+	net.Listener
+	once  sync.Once
+	conn  net.Conn
+	ended context.Context
+}
+
+func (l *single) Accept() (c net.Conn, _ error) {
+	if l.once.Do(func() { c = l.conn }); c != nil {
+		return c, nil
+	}
+	<-l.ended.Done()
+	return nil, net.ErrClosed
+}
+
+// streams are as much of a connection as conn uses. A script may end its lines in LF.
+type streams struct {
+	net.Conn
+	in   *bufio.Reader
+	out  io.Writer
+	line []byte
+}
+
+func (s *streams) Read(p []byte) (n int, err error) {
+	if len(s.line) == 0 {
+		line, err := s.in.ReadBytes('\n')
+		if len(line) == 0 {
+			return 0, err
+		}
+		s.line = append(bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r")), "\r\n"...)
+	}
+	n = copy(p, s.line)
+	s.line = s.line[n:]
+	return n, nil
+}
+
+func (s *streams) Write(p []byte) (int, error) { return s.out.Write(p) }
+func (*streams) Close() error                  { return nil }
+func (*streams) SetDeadline(time.Time) error   { return nil }
+func (*streams) RemoteAddr() net.Addr          { return nil }

@@ -1,0 +1,235 @@
+// Package submission takes mail by SMTP, from programs that can speak nothing else.
+package submission
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/emersion/go-smtp"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/access"
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/intake"
+	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/steer"
+)
+
+// docs/submission.md lists the limits.
+const (
+	maxConnections   = 200
+	maxFromOneHost   = 50 // but for loopback
+	maxCommand       = 16 << 10
+	maxHeld          = 100 << 20
+	smallMessage     = 256 << 10
+	maxFailedLogins  = 3
+	failedLoginDelay = time.Second
+	idleTimeout      = 5 * time.Minute // RFC 5321 §4.5.3.2.7
+	dataTimeout      = 10 * time.Minute
+	writeTimeout     = time.Minute
+	storeTimeout     = 30 * time.Second
+)
+
+func newSMTP(ctx context.Context, d door, log *slog.Logger) *smtp.Server {
+	held := new(atomic.Int64)
+	s := smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) {
+		return &session{ctx: ctx, door: d, conn: c.Conn().(*conn), held: held}, nil
+	}))
+	host, _ := os.Hostname()
+	s.Domain, s.ErrorLog = cmp.Or(host, "localhost"), slog.NewLogLogger(log.Handler(), slog.LevelDebug)
+	s.MaxMessageBytes, s.MaxRecipients, s.EnableSMTPUTF8 = intake.MaxMessageBytes, intake.MaxRecipients, true
+	s.MaxLineLength, s.AllowInsecureAuth = 0, true // conn and the door see to both
+	return s
+}
+
+// Server hands what it takes to a mailer. It follows that one's config, but for where it listens.
+type Server struct {
+	net.Listener
+	mailer *mailpool.Mailer
+	setup  *setup.Live
+	log    *slog.Logger
+	keys   keyPair
+
+	closing context.Context
+	stop    context.CancelFunc
+	smtp    *smtp.Server
+	served  chan struct{}
+
+	mu      sync.Mutex // guards sockets
+	sockets map[net.Conn]netip.Addr
+}
+
+// Serve takes mail on a TCP listener until Shutdown.
+func Serve(l net.Listener, m *mailpool.Mailer, log *slog.Logger) *Server {
+	s := &Server{Listener: l, mailer: m, setup: steer.Of(m).Setup, log: log, served: make(chan struct{}), sockets: map[net.Conn]netip.Addr{}}
+	s.closing, s.stop = context.WithCancel(context.Background())
+	s.smtp = newSMTP(s.closing, s, log)
+	go func() {
+		defer close(s.served)
+		if err := s.smtp.Serve(s); s.closing.Err() == nil {
+			log.Error("no more mail is taken by SMTP", "error", err)
+		}
+	}()
+	return s
+}
+
+// Shutdown lets each client have the reply that it is owed, until ctx ends.
+func (s *Server) Shutdown(ctx context.Context) {
+	s.stop()
+	_ = s.Close() // it fails only if closed already
+	<-s.served
+	each := func(end func(*net.TCPConn) error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for socket := range s.sockets {
+			_ = end(socket.(*net.TCPConn)) // as above
+		}
+	}
+	each((*net.TCPConn).CloseRead)
+	_ = s.smtp.Shutdown(ctx) // what is left is cut
+	each((*net.TCPConn).Close)
+}
+
+// config is empty once a reload has removed it.
+func (s *Server) config() config.Submission {
+	return *cmp.Or(s.setup.Load().Config.Submission, &config.Submission{})
+}
+
+// Accept is for go-smtp. It turns a connection that is one too many away at once.
+func (s *Server) Accept() (net.Conn, error) {
+	for {
+		socket, err := s.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		c, cfg := newConn(socket), s.config()
+		if !s.admit(socket, c.peer) {
+			_, _ = io.WriteString(socket, "421 4.3.2 too many connections; try again\r\n") // it fits the socket's buffer
+			socket.Close()
+			continue
+		}
+		c.onClose = func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			delete(s.sockets, socket)
+		}
+		if cfg.CertFile != "" {
+			c.startTLS = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.keys.load(cfg, s.log) }}
+			_, _ = s.keys.load(cfg, s.log) // so that there is a last good one
+		}
+		if cfg.TLS == config.TLSImplicit {
+			c.Conn, c.startTLS, c.secure = tls.Server(socket, c.startTLS), nil, true
+		}
+		return c, nil
+	}
+}
+
+func (s *Server) admit(socket net.Conn, peer netip.Addr) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	same := 0
+	for _, other := range s.sockets {
+		if other == peer && !peer.IsLoopback() {
+			same++
+		}
+	}
+	if len(s.sockets) >= maxConnections || same >= maxFromOneHost {
+		return false
+	}
+	s.sockets[socket] = peer
+	return true
+}
+
+func (s *Server) takesLogins(c *conn) bool {
+	return len(s.setup.Load().Config.HTTP.Tokens) > 0 && (c.secure || c.peer.IsLoopback())
+}
+
+var (
+	errNoLogin = reply(530, smtp.EnhancedCode{5, 7, 0}, "log in with a model's name and a token; or set submission.model, and list this host in submission.networks")
+	errOff     = reply(421, smtp.EnhancedCode{4, 3, 2}, "no mail is being taken; try again")
+)
+
+func (s *Server) model(c *conn) (string, error) {
+	now := s.setup.Load()
+	cfg, tokens := now.Config.Submission, now.Config.HTTP.Tokens
+	switch {
+	case cfg == nil || s.mailer.Closing():
+		return "", errOff
+	case c.login != nil && (now.Models[c.login.model] == nil || !access.Identify(tokens, c.login.token).MayUse(c.login.model)):
+		s.log.Warn("refused an SMTP login", "from", c.peer) // the name may be a misplaced token
+		return "", errLogin
+	case c.login != nil:
+		return c.login.model, nil
+	}
+	trusted := cfg.Networks == nil && len(tokens) == 0 && c.peer.IsLoopback() || slices.ContainsFunc(cfg.Networks, func(text string) bool {
+		network, _ := config.ParseNetwork(text) // it has been checked
+		return network.Contains(c.peer)
+	})
+	if !trusted || cfg.Model == "" {
+		return "", errNoLogin
+	}
+	return cfg.Model, nil
+}
+
+func (s *Server) checkRecipient(to string) error {
+	_, err := intake.ResolveText(s.setup.Load(), to)
+	return err
+}
+
+func (s *Server) submit(model string, to []string, raw []byte) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
+	defer cancel()
+	id, err := s.mailer.Send(ctx, mailpool.Message{Model: model, To: to, Raw: raw})
+	if err != nil && Reply(err) == nil {
+		s.log.Error("cannot queue a mail that came by SMTP", "model", model, "error", err)
+	}
+	return id, err
+}
+
+// A keyPair follows its files, so that a renewed certificate needs no signal.
+type keyPair struct {
+	mu    sync.Mutex // guards the rest
+	files string     // as they were last read
+	last  *tls.Certificate
+}
+
+func (k *keyPair) load(cfg config.Submission, log *slog.Logger) (*tls.Certificate, error) {
+	certificate, _ := os.ReadFile(cfg.CertFile) // one that cannot be read cannot be parsed either
+	key, _ := os.ReadFile(cfg.KeyFile)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if files := string(certificate) + string(key); files != k.files {
+		pair, err := tls.X509KeyPair(certificate, key)
+		if k.files = files; err == nil {
+			k.last = &pair
+		} else {
+			log.Error("submission.cert_file and key_file are no pair; the last good one stays in use", "error", err)
+		}
+	}
+	if k.last == nil {
+		return nil, errors.New("no certificate")
+	}
+	return k.last, nil
+}
+
+// Check fails if the certificate of a resolved config cannot be used.
+func Check(cfg *config.Submission) error {
+	if cfg == nil || cfg.CertFile == "" {
+		return nil
+	} else if _, err := tls.LoadX509KeyPair(cfg.CertFile, cfg.KeyFile); err != nil {
+		return fmt.Errorf("submission.cert_file and key_file: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,229 @@
+package submission
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"net/textproto"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/inbox"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+const tokens = "http: {tokens: [{name: a, token: secret, models: [app]}, {name: e, token: edits, editor: true}]}"
+
+type service struct {
+	*testing.T
+	*Server
+	dir   string
+	inbox *inbox.Inbox
+}
+
+// start takes the keys of submission, and any more of the top level.
+func start(t *testing.T, keys, more string) *service {
+	s := &service{T: t, dir: t.TempDir(), inbox: must(inbox.Start(inbox.Options{}))}
+	t.Cleanup(func() { s.inbox.Close() })
+	s.writeCertificate("first.example.com")
+	path := filepath.Join(s.dir, "mailpool.yaml")
+	must(0, os.WriteFile(path, fmt.Appendf(nil, `
+servers: [{name: main, host: 127.0.0.1, port: %d, security: none}]
+models: [{name: app, from: app@example.com, queue: 2}, {name: other, from: other@example.com}]
+submission: {%s}
+%s`, s.inbox.Port(), keys, more), 0o600))
+	quiet := slog.New(slog.DiscardHandler)
+	m := must(mailpool.Open(path, mailpool.WithLogger(quiet)))
+	s.Server = Serve(must(net.Listen("tcp", "127.0.0.1:0")), m, quiet)
+	t.Cleanup(func() {
+		_ = m.Close(t.Context())
+		s.Shutdown(context.Background())
+	})
+	return s
+}
+
+func (s *service) writeCertificate(name string) {
+	pair := must(inbox.NewCertificate(time.Now().Add(time.Hour), name))
+	must(0, os.WriteFile(filepath.Join(s.dir, "cert.pem"), pair.Cert, 0o600))
+	must(0, os.WriteFile(filepath.Join(s.dir, "key.pem"), pair.Key, 0o600))
+}
+
+type client struct {
+	*testing.T
+	*textproto.Conn
+	socket net.Conn
+}
+
+func (s *service) dial() *client {
+	socket := must(net.Dial("tcp", s.Addr().String()))
+	s.Cleanup(func() { socket.Close() })
+	must(0, socket.SetDeadline(time.Now().Add(time.Minute)))
+	return &client{s.T, textproto.NewConn(socket), socket}
+}
+
+// say writes the lines at once, and returns the last of the replies, which have those codes.
+func (c *client) say(lines string, codes ...int) (text string) {
+	c.Helper()
+	if lines != "" {
+		must(c.socket.Write([]byte(strings.ReplaceAll(lines+"|", "|", "\r\n"))))
+	}
+	for _, code := range codes {
+		var err error
+		if _, text, err = c.ReadResponse(code); err != nil {
+			c.Fatalf("after %.100q: want %d: %v", lines, code, err)
+		}
+	}
+	return text
+}
+
+// secure returns the name in the certificate.
+func (c *client) secure() string {
+	secured := tls.Client(c.socket, &tls.Config{InsecureSkipVerify: true})
+	must(0, secured.Handshake())
+	c.Conn, c.socket = textproto.NewConn(secured), secured
+	return secured.ConnectionState().PeerCertificates[0].DNSNames[0]
+}
+
+func (c *client) wantClosed() {
+	c.Helper()
+	if line, err := c.ReadLine(); err == nil {
+		c.Errorf("the server goes on with %q", line)
+	}
+}
+
+func b64(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+
+func TestWhatOldProgramsSay(t *testing.T) {
+	t.Parallel()
+	s := start(t, "model: app, aliases: {root: ops@example.com}", "")
+	c := s.dial()
+	offers := c.say("EHLO x", 220, 250)
+	if want := "PIPELINING\n8BITMIME\nENHANCEDSTATUSCODES\nSMTPUTF8\nSIZE 26214400\n"; !strings.Contains(offers, want) {
+		t.Errorf("it offers %q", offers)
+	}
+	for i, envelope := range []struct{ from, to, want string }{
+		{"FROM: raid@example.com", "TO: ada@example.com", "ada@example.com"},
+		{"FROM:<>", "TO:<Root> NOTIFY=NEVER", "ops@example.com"},
+		{"from:<www-data> RET=HDRS BODY=8BITMIME", `to:<"a,b"@example.com>`, `"a,b"@example.com`},
+		{"FROM:Bo <bo@example.org> SMTPUTF8", "TO:<王@例子.example>", "王@xn--fsqu00a.example"},
+	} {
+		long := strings.Repeat("x", 40_000)
+		c.say("MAIL "+envelope.from+"|RCPT "+envelope.to+"|DATA", 250, 250, 354)
+		id := strings.TrimPrefix(c.say("To: eve@example.com||RCPT TO:<root>|STARTTLS|..|"+long+"|.", 250), "2.0.0 OK: queued as ")
+		must(s.mailer.Wait(t.Context(), id))
+		if mail := s.inbox.Messages()[i]; mail.From != "app@example.com" || strings.Join(mail.To, " ") != envelope.want || mail.Text != "RCPT TO:<root>\nSTARTTLS\n.\n"+long+"\n" {
+			t.Errorf("%v: from %s to %v: %.100q", envelope, mail.From, mail.To, mail.Text)
+		}
+	}
+	if text := c.say("MAIL FROM:<>|RCPT TO:<nobody>", 250, 550); !strings.Contains(text, "submission.aliases") {
+		t.Error(text)
+	}
+	c.say("DATA|BDAT 1 LAST|AUTH PLAIN "+b64("\x00app\x00x"), 502, 502, 538)
+}
+
+func TestWhoMaySubmit(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		keys, more, peer string
+		may              bool
+	}{
+		{"", "", "127.0.0.1", false},
+		{"model: app", "", "::1", true},
+		{"model: app", "", "192.0.2.1", false},
+		{"model: app", tokens, "127.0.0.1", false},
+		{"model: app, networks: []", "", "127.0.0.1", false},
+		{"model: app, networks: [192.0.2.0/24]", "", "127.0.0.1", false},
+		{"model: app, networks: [192.0.2.0/24, 127.0.0.1]", tokens, "192.0.2.1", true},
+	} {
+		s, c := start(t, test.keys, test.more), &conn{peer: netip.MustParseAddr(test.peer)}
+		if _, err := s.model(c); (err == nil) != test.may || s.takesLogins(c) != (test.more != "" && c.peer.IsLoopback()) {
+			t.Errorf("%+v: %v", test, err)
+		}
+	}
+}
+
+func TestLogins(t *testing.T) {
+	t.Parallel()
+	s := start(t, "model: other", tokens)
+	c := s.dial()
+	c.say("EHLO x|MAIL FROM:<>", 220, 250, 530)
+	c.say("AUTH PLAIN "+b64("\x00other\x00secret")+"|AUTH PLAIN "+b64("\x00app\x00edits")+"|AUTH LOGIN|"+b64("app")+"|"+b64("guess"), 535, 535, 334, 334, 535)
+	c.wantClosed()
+
+	c = s.dial()
+	c.say("EHLO x|AUTH login YXBw|"+b64("secret")+"|MAIL FROM:<>|RCPT TO:<a@example.com>|DATA|.", 220, 250, 334, 235, 250, 250, 354, 250)
+	if mail := must(s.inbox.Wait(t.Context(), 1))[0]; mail.From != "app@example.com" {
+		t.Errorf("it went as %s", mail.From)
+	}
+	cfg := s.mailer.Config()
+	cfg.HTTP.Tokens[0].Token = "another"
+	must(0, s.mailer.Reconfigure(t.Context(), cfg))
+	c.say("MAIL FROM:<>", 535)
+}
+
+func TestTLSAndARenewedCertificate(t *testing.T) {
+	t.Parallel()
+	s := start(t, "model: app, cert_file: cert.pem, key_file: key.pem", "")
+	c := s.dial()
+	if offers := c.say("EHLO x|MAIL FROM:<>", 220, 250); !strings.Contains(offers, "STARTTLS") {
+		t.Error(offers)
+	}
+	c.say("STARTTLS|MAIL FROM:<>", 250, 220)
+	c.secure()
+	c.say("RCPT TO:<a@example.com>", 502) // nothing that was said in clear counts
+	if offers := c.say("EHLO x", 250); strings.Contains(offers, "STARTTLS") {
+		t.Error(offers)
+	}
+
+	s = start(t, "model: app, cert_file: cert.pem, key_file: key.pem, tls: implicit", "")
+	first := s.dial().secure()
+	must(0, os.WriteFile(filepath.Join(s.dir, "key.pem"), nil, 0o600))
+	halfSaved := s.dial().secure()
+	s.writeCertificate("second.example.com")
+	c = s.dial()
+	if got := first + " " + halfSaved + " " + c.secure(); got != "first.example.com first.example.com second.example.com" {
+		t.Errorf("the certificates were %s", got)
+	}
+	c.say("EHLO x|MAIL FROM:<>|RCPT TO:<root@example.com>|DATA|.", 220, 250, 250, 250, 354, 250)
+}
+
+func TestLimits(t *testing.T) {
+	t.Parallel()
+	s := start(t, "model: app", "")
+	must(0, s.mailer.Pause(t.Context(), "app"))
+	c := s.dial()
+	const envelope = "MAIL FROM:<>|RCPT TO:<a@example.com>|DATA"
+	c.say("EHLO x|MAIL FROM:<> SIZE=26214401", 220, 250, 552)
+	c.say(envelope+"|"+strings.Repeat(strings.Repeat("x", 1<<20)+"|", 25)+".", 250, 250, 354, 552)
+	for _, code := range []int{250, 250, 452} {
+		c.say(envelope+"|.", 250, 250, 354, code)
+	}
+	c.say("MAIL FROM:<>", 250)
+	for range 1000 {
+		c.say("RCPT TO:<a@example.com>", 250)
+	}
+	c.say("RCPT TO:<a@example.com>", 452)
+	for range maxConnections - 1 {
+		s.dial().say("", 220)
+	}
+	s.dial().say("", 421)
+	c.say(strings.Repeat("x", maxCommand-2), 501)
+}

@@ -1,0 +1,150 @@
+// Package graph sends through Microsoft Graph. Import it to allow "transport: graph":
+//
+//	import _ "github.com/mailpool/mailpool/transport/graph"
+package graph
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/mailpool/mailpool/internal/compose"
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/oauth"
+	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/slot"
+	"github.com/mailpool/mailpool/internal/transport"
+)
+
+func init() { setup.RegisterTransport(config.TransportGraph, open) }
+
+const (
+	maxRequest = 4 << 20
+	permission = "Mail.Send"
+)
+
+type mailbox struct {
+	*slot.Endpoint
+	username string
+	tokens   *oauth.Source
+}
+
+func open(c config.Server, tokens *oauth.Keeper) (transport.Transport, error) {
+	base := strings.TrimSuffix(cmp.Or(c.Endpoint, "https://graph.microsoft.com"), "/v1.0")
+	endpoint, err := slot.NewEndpoint(c, base)
+	m := &mailbox{Endpoint: endpoint, username: c.Username}
+	if c.OAuth2 != nil {
+		grant := *c.OAuth2
+		if len(grant.Scopes) == 0 {
+			grant.Scopes = []string{base + "/.default"}
+		}
+		m.tokens = tokens.Source(grant)
+	}
+	return m, err
+}
+
+func (m *mailbox) Equal(other transport.Transport) bool {
+	o, ok := other.(*mailbox)
+	return ok && m.Settings == o.Settings && m.username == o.username && m.tokens == o.tokens
+}
+
+func (m *mailbox) token(ctx context.Context) (string, error) {
+	token, err := m.tokens.Token(ctx, m.Timeout, m.Proxy)
+	if errors.Is(err, oauth.ErrRefused) {
+		err = &transport.Error{Health: transport.LoginRefused, Err: err}
+	}
+	return token, err
+}
+
+func (m *mailbox) Dial(ctx context.Context) (transport.Conn, transport.Session, error) {
+	if _, err := m.token(ctx); err != nil {
+		return nil, transport.Session{}, err
+	}
+	s, err := m.Endpoint.Dial(ctx, []string{"To", "Cc"}, m.post)
+	return s, s.Session("OAuth2"), err
+}
+
+func (m *mailbox) post(ctx context.Context, s *slot.Slot, d *transport.Delivery) slot.Answer {
+	message := []byte(compose.Readdress(d.Content.Header, d.To))
+	if size := base64.StdEncoding.EncodedLen(len(message) + d.Content.Size - len(d.Content.Header)); size > maxRequest {
+		return slot.Answer{Meaning: slot.CannotCarry, Text: fmt.Sprintf("the message is %d bytes once encoded, over Graph's limit of 4 MB", size)}
+	}
+	for lines := range d.Content.Body {
+		message = append(message, lines...)
+	}
+	token, err := m.token(ctx)
+	if err != nil {
+		return slot.Answer{Err: err}
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.URL+"/v1.0/users/"+url.PathEscape(m.username)+"/sendMail",
+		bytes.NewReader(base64.StdEncoding.AppendEncode(nil, message)))
+	if err != nil {
+		return slot.Answer{Err: err}
+	}
+	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"text/plain"}}
+	response, err := s.Do(request)
+	if err != nil {
+		return slot.Answer{Err: err}
+	}
+	defer response.Body.Close()
+	switch response.StatusCode {
+	case http.StatusAccepted:
+		return slot.Answer{Meaning: slot.Accepted}
+	case http.StatusUnauthorized:
+		m.tokens.Forget(token)
+	}
+	var failure struct {
+		Error struct{ Code, Message string }
+	}
+	_ = json.NewDecoder(response.Body).Decode(&failure) // without that, the status speaks
+	a := known[failure.Error.Code]
+	a.Name, a.Text = failure.Error.Code, strings.ReplaceAll(failure.Error.Message, token, "[hidden]")
+	return a
+}
+
+// known are the errors that mean more than their status. The others go by learn.microsoft.com/graph/errors.
+var known = map[string]slot.Answer{
+	"ErrorExceededMessageLimit":    {Meaning: slot.Throttled},
+	"ErrorSubmissionQuotaExceeded": {Meaning: slot.Throttled},
+	"ErrorQuotaExceeded":           {Meaning: slot.Throttled, Hint: "the mailbox, which keeps a copy of each mail, may be full"},
+	"ErrorMessageSizeExceeded":     {Meaning: slot.CannotCarry},
+	"ErrorAccessDenied":            {Meaning: slot.AccountRefused, Hint: "the app needs the permission " + permission + ", for this mailbox"},
+	"ErrorSendAsDenied":            {Meaning: slot.AccountRefused, Hint: "the mailbox that username names may not send as the model's from"},
+	"ErrorInvalidUser":             {Meaning: slot.AccountRefused, Hint: "username must be a mailbox of the tenant"},
+	"MailboxNotEnabledForRESTAPI":  {Meaning: slot.AccountRefused, Hint: "username must be a licensed mailbox in Exchange Online"},
+}
+
+// Check reads the token's own account of what it allows, since no request could tell without sending.
+func (m *mailbox) Check(ctx context.Context, senders []string) (notes []string, _ error) {
+	token, err := m.token(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, sender := range senders {
+		if strings.Contains(m.username, "@") && !strings.EqualFold(sender, m.username) {
+			notes = append(notes, m.username+" needs the right to send as "+sender+", which cannot be checked")
+		}
+	}
+	var claims struct {
+		Roles []string
+		Scp   string
+	}
+	_, rest, _ := strings.Cut(token, ".")
+	payload, _, _ := strings.Cut(rest, ".")
+	if text, _ := base64.RawURLEncoding.DecodeString(payload); json.Unmarshal(text, &claims) != nil {
+		return append(notes, "the token does not show its permissions; it needs "+permission), nil
+	}
+	if !slices.ContainsFunc(append(claims.Roles, strings.Fields(claims.Scp)...), func(granted string) bool { return strings.HasPrefix(granted, permission) }) {
+		// Exchange can grant it too, by a role that no token shows.
+		return notes, fmt.Errorf("the token lacks the permission %s: grant it to the app, with an admin's consent, unless Exchange gives the app that role", permission)
+	}
+	return notes, nil
+}
