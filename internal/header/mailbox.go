@@ -36,6 +36,9 @@ var listToken = regexp.MustCompile(`"(?:\\.|[^"\\])*"|\((?:\\.|\([^()]*\)|[^()\\
 
 // ParseMailboxes reads the value of an address field, however badly it is written.
 func ParseMailboxes(value string) (list []Mailbox) {
+	if item := strings.TrimSpace(value); item != "" && !strings.ContainsAny(item, ",;:") {
+		return []Mailbox{parseMailbox(item)}
+	}
 	start := 0
 	for _, at := range append(listToken.FindAllStringIndex(value, -1), []int{len(value), len(value)}) {
 		if at[1]-at[0] > 1 {

@@ -164,7 +164,7 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.requests++
 	roles, roundTrip := p.roles, p.roundTrip
 	p.mu.Unlock()
-	time.Sleep(roundTrip)
+	defer func(due time.Time) { time.Sleep(time.Until(due)) }(time.Now().Add(roundTrip)) // the answer leaves on return
 	w.Header().Set("Content-Type", "application/json")
 	token := "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"roles": ["`+roles+`"]}`)) + ".sig"
 	var f fault
