@@ -41,7 +41,7 @@ func BenchmarkRenderingEdits(b *testing.B) {
 	for _, item := range desk.Items() {
 		changes[item.Name] = new(item.Text + "!")
 	}
-	_, err = desk.Publish(b.Context(), 0, changes, "")
+	_, err = desk.Publish(b.Context(), 0, changes, "", false)
 	check(err)
 
 	var spent [2]time.Duration

@@ -147,7 +147,8 @@ func (m *Mailer) startDispatcher(s *setup.Setup) error {
 func (m *Mailer) openContent() (*content.Content, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), openTimeout)
 	defer cancel()
-	edits, err := content.Open(ctx, &m.setup, m.dispatcher.Store().Documents, m.opts.Logger)
+	serves := !m.opts.NoDelivery && !config.MemberOf(m.setup.Load().Config).Role.OwnsMail()
+	edits, err := content.Open(ctx, &m.setup, m.dispatcher.Store().Documents, serves, m.opts.Logger)
 	if err != nil {
 		_, closing := m.dispatcher.Close(ctx)
 		return nil, errors.Join(err, closing)

@@ -31,9 +31,10 @@ func listContent(_ context.Context, desk *content.Desk, _ call, _ *noParams) (co
 }
 
 type publishRequest struct {
-	Base    *int            `json:"base" nullable:"false" doc:"The version on which the changes were made."`
-	Changes content.Changes `json:"changes" doc:"Texts by item. null goes back to the file."`
-	Note    string          `json:"note,omitempty" maxLength:"1000"`
+	Base     *int            `json:"base" nullable:"false" doc:"The version on which the changes were made."`
+	Changes  content.Changes `json:"changes" doc:"Texts by item. null goes back to the file."`
+	Note     string          `json:"note,omitempty" maxLength:"1000"`
+	Overrule bool            `json:"overrule,omitempty" doc:"End the conflicts of these items, even where their texts stay."`
 }
 
 // published is answered with 200 if there is no new version.
@@ -56,7 +57,7 @@ func (h *Handler) publish(ctx context.Context, desk *content.Desk, c call, _ *no
 	} else if in.Base == nil || in.Changes == nil {
 		return published{}, codeInvalidRequest.saying("give changes, and as base the version that GET /v1/content gave")
 	}
-	p, err := desk.Publish(ctx, *in.Base, in.Changes, in.Note)
+	p, err := desk.Publish(ctx, *in.Base, in.Changes, in.Note, in.Overrule)
 	return h.audited(c, "publish", p, err)
 }
 
@@ -71,6 +72,7 @@ func (h *Handler) audited(c call, action string, p content.Published, err error)
 type revertRequest struct {
 	To     *int   `json:"to" nullable:"false" doc:"A version. 0 is before the first."`
 	Note   string `json:"note,omitempty" maxLength:"1000"`
+	Base   *int   `json:"base,omitempty" nullable:"false" doc:"Refuse if one of the items has changed since this version."`
 	DryRun bool   `json:"dry_run,omitempty" doc:"Only say which items would change."`
 }
 
@@ -81,7 +83,7 @@ func (h *Handler) revert(ctx context.Context, desk *content.Desk, c call, _ *noP
 	} else if in.To == nil {
 		return published{}, codeInvalidRequest.saying("give the version to go back to, as to")
 	}
-	p, err := desk.Revert(ctx, *in.To, in.Note, in.DryRun)
+	p, err := desk.Revert(ctx, *in.To, in.Base, in.Note, in.DryRun)
 	if in.DryRun {
 		return published{Published: p}, err
 	}

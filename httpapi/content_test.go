@@ -28,7 +28,7 @@ const (
   - {name: news, server: main, from: a@example.com, subject: "News for ${name}", template: news.ftlh, bcc: archive@example.com}
   - {name: bill, server: main, from: a@example.com, subject: Bill, template: bill.ftlh}
   - {name: old, server: main, from: a@example.com, subject: Old, template: old.ftl, encoding: GBK}
-  - {name: plain, server: main, from: a@example.com, subject: Plain, template: plain.html}`
+  - {name: plain, server: main, from: a@example.com, subject: Plain, template: plain.html, layout: frame.html}`
 )
 
 // editable starts a service whose models share a footer, and each have files of their own.
@@ -38,7 +38,8 @@ func editable(t *testing.T, store string) *service {
 		"parts/tea.ftlh":         "Tea",
 		"parts/cake.ftlh":        "Cake<#include '/sign.ftlh'>",
 		"sign.ftlh":              "!",
-		"footer.ftlh":            "<p>Bye</p>",
+		"footer.ftlh":            "<p>Bye</p><#macro box><#nested></#macro>",
+		"frame.html":             `{{template "content" .}}`,
 		"messages.properties":    "# words\nhello=Hello, {0}\nbye=Bye",
 		"messages_zh.properties": "hello=你好，{0}",
 		"bill.ftlh":              "SECRET bill <#include 'footer.ftlh'>",
@@ -189,6 +190,10 @@ func TestBadEditsNeverGoLive(t *testing.T) {
 		{item: "news.ftlh", text: " \n", line: 1, kind: "empty"},
 		{item: "news.ftlh", text: "<#if false>\n${msg('helo')}</#if>", line: 2, kind: "missing_message"},
 		{item: "news.ftlh", text: "<#macro m><@m/></#macro><@m/>", line: 1, kind: "endless"},
+		{item: "news.ftlh", text: "Hi<#if kind == 'pie'>\n${cod3}</#if>${note!}", line: 2, kind: "missing_param"},
+		{item: "news.ftlh", text: "<#-- nothing -->", line: 1, kind: "no_body"},
+		{item: "footer.ftlh", text: "\n<#macro box></#macro>", line: 2, kind: "no_body"},
+		{item: "frame.html", text: "<p>nothing</p>", line: 1, kind: "no_body"},
 		{item: "news_de.ftlh", text: "${1/0}", line: 1},
 		{item: "model:news:subject", text: "${nam3}", line: 1, kind: "missing_param"},
 		{item: "footer.ftlh", text: "\n${name?no_such}", line: 2},
@@ -232,7 +237,7 @@ func TestAnEditorReachesOnlyItsOwn(t *testing.T) {
 			t.Errorf("%+v", item)
 		}
 	}
-	if want := strings.Fields(`footer.ftlh messages.properties messages_zh.properties model:news:subject model:old:subject model:plain:subject
+	if want := strings.Fields(`footer.ftlh frame.html messages.properties messages_zh.properties model:news:subject model:old:subject model:plain:subject
 		news.ftlh old.ftl parts/cake.ftlh parts/tea.ftlh plain.html sign.ftlh`); !slices.Equal(listed, want) {
 		t.Errorf("the editor sees %v", listed)
 	}
@@ -262,7 +267,7 @@ func TestAnEditorReachesOnlyItsOwn(t *testing.T) {
 	}
 
 	// The sample does not take this branch, so only sends can try it.
-	s.publish(newsEditor, changes{"news.ftlh": `<#if name == "Bo"><#include kind parse=false></#if>`}).want(201)
+	s.publish(newsEditor, changes{"news.ftlh": `<#if name == "Bo"><#include kind parse=false><#else>News</#if>`}).want(201)
 	s.writeFile("parts/pie.ftlh", "Pie")
 	s.until("a new part can be included", func() bool { return s.rendered("parts/pie.ftlh", "") == "News for Bo | Pie" })
 	for _, name := range others {
@@ -316,6 +321,7 @@ func TestAFileUnderAnEdit(t *testing.T) {
 	if s.wantNews("Green"); !strings.Contains(warnings(), "parts/tea.ftlh has changed on disk") || s.item("parts/tea.ftlh").File != "Black" {
 		t.Errorf("the warnings are %q", warnings())
 	}
+	s.do(newsEditor, "POST /v1/content", `{"base": 1, "changes": {"parts/tea.ftlh": "Green"}, "overrule": true}`).want(201)
 	s.writeFile("footer.ftlh", "Farewell")
 	s.until("other files are still followed", func() bool { return strings.HasSuffix(s.rendered("tea", ""), "GreenFarewell") })
 
@@ -326,7 +332,44 @@ func TestAFileUnderAnEdit(t *testing.T) {
 	if warnings() != "" {
 		t.Errorf("the warnings are %q", warnings())
 	}
-	editable(t, store).wantNews("Green") // a node that has yet to get the new file
+	behind := editable(t, store) // a node that has yet to get the new file
+	behind.writeFile("parts/tea.ftlh", "Black")
+	behind.until("it keeps the edit", func() bool { return behind.item("parts/tea.ftlh").File == "Black" })
+}
+
+func TestWhoHasAFile(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{store: "sqlite:mail.db", tokens: editorTokens, models: editedModels + `
+  - {name: hr, server: main, from: a@example.com, subject: HR, template: news_hr.ftlh}
+  - {name: reset, server: main, from: a@example.com, subject: Reset, template: reset/main.ftlh}`, files: map[string]string{
+		"news.ftlh": `<#macro m f><#include f></#macro><@m "legal.html"/><#include "parts/${kind}.ftlh"><#include "foot.ftlh">`, "params/news.json": `{"name": "A", "kind": "tea"}`,
+		"legal.html": "", "foot.ftlh": "Foot", "parts/tea.ftlh": "Tea", "parts/help.ftlh": "Help", "bill.ftlh": `<#include "parts/help.ftlh">`,
+		"news_hr.ftlh": "HR", "reset/main.ftlh": `<#include "${kind}.ftlh">`, "reset/sms.ftlh": "SMS", "old.ftl": "Old", "plain.html": "Plain", "frame.html": `{{template "content" .}}`,
+	}})
+	wantUsers := func(name string, want ...string) {
+		t.Helper()
+		if got := s.item(name).Models; !slices.Equal(got, want) {
+			t.Errorf("%s is used by %v, want %v", name, got, want)
+		}
+	}
+	wantUsers("news_hr.ftlh", "hr")
+	wantUsers("reset/sms.ftlh", "reset")
+	wantUsers("parts/help.ftlh", "news", "bill")
+	s.publish(newsEditor, changes{"model:news:subject": "New"}).want(201)
+	if got := s.rendered("help", ""); got != "New | HelpFoot" {
+		t.Errorf("a computed include now gives %q", got)
+	}
+
+	s.publish(adminToken, changes{"news.ftlh": `<#include "bill.ftlh">`}).want(201)
+	wantUsers("bill.ftlh", "news", "bill")
+	s.publish(adminToken, changes{"news.ftlh": "Bare"}).want(201)
+	wantUsers("bill.ftlh", "bill")
+
+	s.writeFile("news.ftlh", "Bare")
+	s.until("the edit ends", func() bool { return !s.item("news.ftlh").Edited })
+	s.do(newsEditor, "POST /v1/content/revert", `{"to": 0, "base": 2}`).wantProblem(409, "stale_base")
+	s.publish(newsEditor, changes{"news.ftlh": `<#include "foot.ftlh">`}).want(201)
+	s.wantNews("Foot")
 }
 
 func TestTheMemoryStoreIsReadOnly(t *testing.T) {

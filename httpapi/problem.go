@@ -66,6 +66,7 @@ var mailerErrors = []struct {
 	{mailpool.ErrUnknownServer, codeNotFound},
 	{mailpool.ErrInvalidFilter, codeInvalidRequest},
 	{content.ErrForbidden, codeForbidden},
+	{content.ErrNotFound, codeNotFound},
 	{content.ErrStale, codeStale},
 	{content.ErrInvalid, codeInvalidRequest},
 	{errors.ErrUnsupported, codeUnsupported},

@@ -45,6 +45,7 @@ func TestPublishedEditsInTheCommands(t *testing.T) {
 	for name, store := range map[string]func(testing.TB) string{"sqlite": func(testing.TB) string { return "sqlite:mail.db" }, "postgres": pgtest.URL} {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t, inbox.Options{})
+			address := store(t)
 			gbk := func(text string) string {
 				encoded, _ := simplifiedchinese.GBK.NewEncoder().String(text)
 				return encoded
@@ -53,7 +54,7 @@ func TestPublishedEditsInTheCommands(t *testing.T) {
 				t.Fatal(err)
 			}
 			p.configure("", "  - {name: old, from: a@example.com, subject: Old, template: mail/old.ftl, encoding: GBK, messages: words}\n"+
-				"template_root: mail\nstore: "+store(t)+"\n")
+				"template_root: mail\nstore: "+address+"\n")
 			p.write("mail/old.ftl", gbk("旧\r\n${msg('a')}\r\n"))
 			p.write("words.properties", "\uFEFFa=1\n")
 			if r := p.run(0, "check --strict"); r.stderr.Len() > 0 || len(p.glob("mail.db*")) > 0 {
@@ -63,7 +64,7 @@ func TestPublishedEditsInTheCommands(t *testing.T) {
 				return d.Publish(t.Context(), 0, content.Changes{
 					"old.ftl": new("新\n${msg('a')}\n"), "old_zh_TW.ftl": new("繁\n"), "../words.properties": new("a=二\n"),
 					"../hello.txt": new("Hey, {{.name}}."), "model:closed:subject": new("Shut: for good"), "model:closed:content": new("<p>So\nlong</p>"),
-				}, "")
+				}, "", false)
 			})
 			p.run(0, "render old").prints("新\n二")
 			p.run(0, "send hello --to ada@example.com --param name=Ada")
@@ -81,10 +82,15 @@ func TestPublishedEditsInTheCommands(t *testing.T) {
 			p.wantFile("mailpool.yaml", `{name: closed, from: shop@example.com, subject: "Shut: for good", content: "<p>So\nlong</p>"}`)
 			p.run(0, "content export --force").prints("exported 1 edit")
 
+			elsewhere := &project{t, t.TempDir(), p.inbox} // to which the export was never deployed
+			elsewhere.configure("", "template_root: mail\nstore: "+strings.Replace(address, "sqlite:", "sqlite:"+p.dir+"/", 1)+"\n")
+			elsewhere.write("hello.txt", "Another.")
+			elsewhere.run(0, "render hello --param name=Ada").prints("Hey, Ada.")
+
 			p.write("hello.txt", "Later.")
 			p.run(0, "render hello --param name=Ada").prints("Later.")
 			p.run(0, "check --strict")
-			p.atDesk(func(d *content.Desk) (content.Published, error) { return d.Revert(t.Context(), 0, "", false) })
+			p.atDesk(func(d *content.Desk) (content.Published, error) { return d.Revert(t.Context(), 0, nil, "", false) })
 			p.run(0, "render old").prints("旧\n1")
 		})
 	}

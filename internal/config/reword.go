@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mailpool/mailpool/internal/charset"
 )
@@ -58,17 +59,22 @@ func (n *node) differences(other *node) (count int) {
 	return count
 }
 
+var (
+	notASCII   = regexp.MustCompile(`[^\x00-\x7f]`)
+	notInCDATA = regexp.MustCompile(`\]\]>|[^\x00-\x7f]`)
+)
+
 func xmlRewrites(source, key, text string) iter.Seq[string] {
-	var escaped, ascii strings.Builder
+	var escaped strings.Builder
 	_ = xml.EscapeText(&escaped, []byte(text)) // a Builder cannot fail
-	for _, char := range escaped.String() {
-		if char < 0x80 {
-			ascii.WriteRune(char)
-		} else {
-			fmt.Fprintf(&ascii, "&#x%X;", char)
-		}
-	}
-	forms := []string{text, "<![CDATA[" + text + "]]>", escaped.String(), ascii.String()}
+	// The last two forms fit any encoding.
+	mixed := notInCDATA.ReplaceAllStringFunc(text, func(char string) string {
+		last, size := utf8.DecodeLastRuneInString(char)
+		return fmt.Sprintf("%s]]>&#x%X;<![CDATA[", char[:len(char)-size], last)
+	})
+	forms := []string{text, "<![CDATA[" + text + "]]>", escaped.String(), "<![CDATA[" + mixed + "]]>", notASCII.ReplaceAllStringFunc(escaped.String(), func(char string) string {
+		return fmt.Sprintf("&#x%X;", []rune(char)[0])
+	})}
 	places := regexp.MustCompile(`(?s)<` + key + `\s*>(.*?)</` + key + `\s*>|\s` + key + `\s*=\s*(?:"([^"]*)"|'([^']*)')`)
 	return func(yield func(string) bool) {
 		for _, at := range places.FindAllStringSubmatchIndex(source, -1) {
@@ -92,7 +98,11 @@ func yamlRewrites(source, key, text string) iter.Seq[string] {
 			indent := strings.Repeat(" ", min(at[0]-strings.LastIndexByte(source[:at[0]], '\n'), 200))
 			forms := []string{strings.TrimSpace(quoted.String())}
 			if lines, ends := strings.CutSuffix(text, "\n"); strings.Contains(text, "\n") {
-				forms = slices.Insert(forms, 0, map[bool]string{true: "|", false: "|-"}[ends]+strings.ReplaceAll("\n"+lines, "\n", "\n "+indent))
+				block := "|-"
+				if ends {
+					block = "|"
+				}
+				forms = slices.Insert(forms, 0, block+strings.ReplaceAll("\n"+lines, "\n", "\n "+indent))
 			}
 			// The old value is quoted, or plain up to a comment or a comma, or takes the indented lines too.
 			for _, value := range []string{`\s*"(?:\\(?s:.)|[^"\\])*"`, `\s*'(?:''|[^'])*'`, `(?: *[^\s#]\S*)+`, `[^,}\n]+`, `.*(?:\n+` + indent + `.*)*`} {

@@ -24,7 +24,7 @@ func TestRewordChangesOneValue(t *testing.T) {
 		files[name+".yaml"] = strings.Replace(block, "%", old, 1)
 	}
 	for name, file := range files {
-		for _, text := range []string{"New", "<p a=\"1\">新 & 🍵 ${HOME}: ]]> #'</p>", "<p>\n  two\n\n</p>\n", " a\nb "} {
+		for _, text := range []string{"New", "<p a=\"1\">新 & 🍵 ${HOME}: ]]> #'</p>", "<p>\n  two\n\n</p>\n", " a\nb ", "🍵]]>\n"} {
 			next, err := Reword(name, []byte(file), "b", "content", text)
 			if err != nil {
 				t.Errorf("%s with %q: %v", name, text, err)

@@ -53,9 +53,10 @@ type layer struct {
 }
 
 // Open puts the latest version in force. docs is nil for a store that keeps none.
-func Open(ctx context.Context, live *setup.Live, docs store.Documents, log *slog.Logger) (*Content, error) {
+// serves says that the process delivers mail, and is no command in someone's checkout.
+func Open(ctx context.Context, live *setup.Live, docs store.Documents, serves bool, log *slog.Logger) (*Content, error) {
 	c := &Content{
-		setup: live, store: docs, docs: docs, log: log, endings: newEndings(live.Load().Config.Dir),
+		setup: live, store: docs, docs: docs, log: log, endings: newEndings(live.Load().Config.Dir, serves),
 		trying: make(chan struct{}, 1), syncing: make(chan struct{}, 1),
 	}
 	if docs == nil {
@@ -193,7 +194,11 @@ func (c *Content) lay(l, last *layer) *setup.Setup {
 					"conflict: %s has changed on disk since it was edited in version %d, and the edit hides that change", item, l.version.Edits[item].Version))
 			}
 		}
-		model, err := u.overlaid(cat.live, render.Overlay{MayRead: u.mayRead, Logger: c.log.With("model", u.Name)})
+		if len(u.foreign) > 0 && !u.published.Trusted {
+			s.Warnings[u.Name] = append(s.Warnings[u.Name], "a computed include could name other models' files, and cannot while an editor who lacks those models has edits here")
+		}
+		mayRead := func(file string) bool { return u.mayRead(file, u.published.Trusted) }
+		model, err := u.overlaid(cat.live, render.Overlay{MayRead: mayRead, Logger: c.log.With("model", u.Name)})
 		if err != nil {
 			instead := "the files alone are"
 			if model = u.Model; last.base.Models[u.Name] != nil && last.base.Models[u.Name].Renderer == u.Renderer {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,6 +25,7 @@ const (
 var (
 	ErrForbidden = errors.New("not allowed")
 	ErrStale     = errors.New("changed meanwhile")
+	ErrNotFound  = errors.New("not found")
 	ErrInvalid   = errors.New("invalid request")
 )
 
@@ -53,8 +55,8 @@ func (c *Content) Desk(ctx context.Context, caller access.Caller, samples map[st
 func (d *Desk) Version() int { return d.version.Number }
 
 // mine returns the caller's models.
-func (d *Desk) mine(users []*user) []*user {
-	return slices.DeleteFunc(slices.Clone(users), func(u *user) bool { return !d.caller.Has(u.Name) })
+func (d *Desk) mine(users []*usage) []*usage {
+	return slices.DeleteFunc(slices.Clone(users), func(u *usage) bool { return !d.caller.Has(u.Name) })
 }
 
 func (d *Desk) mayRead(item string) bool { return len(d.mine(d.usersOf(item))) > 0 }
@@ -93,7 +95,7 @@ func (d *Desk) item(name string) Item {
 	users := d.usersOf(name)
 	item := Item{Name: name, Text: d.text(name), Editable: d.mayEdit(name), Models: names(d.mine(users)), Conflict: d.inConflict(name)}
 	if _, item.Edited = d.live[name]; item.Edited {
-		item.File = users[0].file(name)
+		item.File = users[0].fileText(name)
 	}
 	return item
 }
@@ -148,21 +150,27 @@ func checkText(item, text string) error {
 	case strings.TrimSpace(text) == "":
 		return &Fault{File: item, Line: 1, Kind: kindEmpty, Message: "the text is empty"}
 	case at >= 0:
-		return &Fault{File: item, Line: 1 + strings.Count(text[:at], "\n"), Message: "the text holds a NUL character"}
+		return &Fault{File: item, Line: lineAt(text, at), Message: "the text holds a NUL character"}
 	}
 	return nil
 }
 
-// reach confines a draft to what the caller may read.
-func (d *Desk) reach(u *user) render.Overlay {
-	mine := d.mine(d.users)
+var templateFile = regexp.MustCompile(`(?i)\.(ftl[hx]?|html?|gohtml|tmpl)$`)
+
+// reach confines a draft to what the caller may read. It may also include a file that this model
+// once had and no other names and, for an admin of every model, any template that no model uses.
+func (d *Desk) reach(u *usage) render.Overlay {
+	mine, had := d.mine(d.users), d.version.Scopes[u.Name].Had
 	return render.Overlay{MayRead: func(file string) bool {
-		return u.mayRead(file) || isFile(file) && slices.ContainsFunc(mine, func(other *user) bool { return other.uses(file) })
+		namesIt := func(other *usage) bool { return slices.Contains(other.Renderer.Files(), file) }
+		return u.mayRead(file, false) || isFile(file) && slices.ContainsFunc(mine, func(other *usage) bool { return other.uses(file) }) ||
+			slices.Contains(had, file) && !slices.ContainsFunc(d.users, namesIt) ||
+			d.caller.Role == access.FullAdmin && templateFile.MatchString(file) && len(d.usersOf(file)) == 0
 	}}
 }
 
-// user answers alike for another's model and for one that does not exist.
-func (d *Desk) user(model string) (*user, error) {
+// usageOf answers alike for another's model and for one that does not exist.
+func (d *Desk) usageOf(model string) (*usage, error) {
 	if !d.caller.Has(model) {
 		return nil, fmt.Errorf("%w: this token may not use that model", ErrForbidden)
 	} else if _, err := d.layer.base.Model(model); err != nil {

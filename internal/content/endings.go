@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/mailpool/mailpool/internal/store"
@@ -17,18 +18,26 @@ const maxPlaces = 50
 
 // endings say where an edit's file has come to equal it. From then on the file may
 // change freely. A place that still has the old file, as in the middle of a
-// deployment, keeps the edit. Each is an empty document, named EDIT/PLACE.
+// deployment, keeps the edit. What only a command saw holds only where it ran, since
+// that may be a checkout which is never deployed. Each is an empty document, named EDIT/PLACE.
 type endings struct {
 	here string
+	mark string // what this process writes: here, with byCommand after it unless it serves
 
 	mu      sync.Mutex // guards the rest
 	places  map[string][]string
 	unsaved map[string]bool
 }
 
-func newEndings(dir string) *endings {
+const byCommand = "+command"
+
+func newEndings(dir string, serves bool) *endings {
 	host, _ := os.Hostname() // without it, the folder alone tells places apart
-	return &endings{here: string(hashOf(host + " " + dir))[:16], places: map[string][]string{}, unsaved: map[string]bool{}}
+	es := &endings{here: string(hashOf(host + " " + dir))[:16], places: map[string][]string{}, unsaved: map[string]bool{}}
+	if es.mark = es.here; !serves {
+		es.mark += byCommand
+	}
+	return es
 }
 
 func endingKey(item string, e edit) string { return fmt.Sprintf("%d-%.16s/", e.Version, hashOf(item)) }
@@ -45,14 +54,15 @@ func (es *endings) judge(item string, e edit, file hash) bool {
 	es.mu.Lock()
 	defer es.mu.Unlock()
 	key := endingKey(item, e)
-	seenHere := slices.Contains(es.places[key], es.here)
-	if file == e.Text && !seenHere {
+	if file == e.Text && !slices.Contains(es.places[key], es.mark) {
 		if len(es.places[key]) < maxPlaces {
 			es.unsaved[key] = true
 		}
-		es.places[key], seenHere = append(es.places[key], es.here), true
+		es.places[key] = append(es.places[key], es.mark)
 	}
-	return seenHere || file != e.File && len(es.places[key]) > 0
+	return slices.ContainsFunc(es.places[key], func(place string) bool {
+		return strings.HasPrefix(place, es.here) || file != e.File && !strings.HasSuffix(place, byCommand)
+	})
 }
 
 func (es *endings) read(ctx context.Context, docs documents) error {
@@ -72,7 +82,7 @@ func (es *endings) save(ctx context.Context, docs store.Documents) error {
 	keys := slices.Collect(maps.Keys(es.unsaved))
 	es.mu.Unlock()
 	for _, key := range keys {
-		if _, err := docs.AddDocument(ctx, endingPrefix+key+es.here, []byte{}); err != nil {
+		if _, err := docs.AddDocument(ctx, endingPrefix+key+es.mark, []byte{}); err != nil {
 			return err
 		}
 		es.mu.Lock()

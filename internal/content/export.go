@@ -39,7 +39,7 @@ func (c *Content) Export(ctx context.Context, configPath string, force bool, wro
 	return errors.Join(append(problems, c.endings.save(ctx, c.store))...)
 }
 
-func (u *user) encode(item, text, configPath string) (path string, data []byte, err error) {
+func (u *usage) encode(item, text, configPath string) (path string, data []byte, err error) {
 	if isFile(item) {
 		data, err = u.Renderer.Encode(item, text)
 		return u.Renderer.Locate(item), data, err

@@ -60,16 +60,20 @@ var kinds = []struct {
 	{"missing_param", regexp.MustCompile(`^(.+?): (?:is null or missing|the value is missing or null)|at <\$?\.?([^>]*)>: (?:map has no entry|nil pointer)`)},
 	{"missing_file", regexp.MustCompile(`no such file under|leads outside|file does not exist|not a path under`)},
 	{"missing_function", regexp.MustCompile(`^([\pL\pN_]+).*functions define this|function "([^"]+)" not defined`)},
+	{"no_body", regexp.MustCompile(`never prints the body|body would be empty`)},
 	{"endless", regexp.MustCompile(`limit exceeded`)},
 	{"encoding", regexp.MustCompile(`cannot hold the character '(.+)'`)},
 	{"unclosed", regexp.MustCompile(`unclosed|unterminated|not closed|has no (?:\{\{end|</|-->)|[>\]] is missing|end of the text|EOF`)},
 }
 
 // fault finds the item and line in an error. Of several, the innermost comes last.
-func (d *Desk) fault(u *user, dr *draft, err error) *Fault {
+func (d *Desk) fault(u *usage, dr *draft, err error) *Fault {
 	f := &Fault{Model: u.Name, Message: err.Error()}
 	if in, ok := errors.AsType[*localeError](err); ok {
 		f.Locale = in.locale
+	}
+	if located, ok := errors.AsType[*Fault](err); ok {
+		f.File, f.Line, f.Message = located.File, located.Line, located.Message
 	}
 	items := u.items(dr.texts)
 	known := map[string]string{"subject": subjectItem(u.Name), samplePath(u.Name): samplePath(u.Name)}
@@ -121,7 +125,7 @@ func (d *Desk) blameMessages(f *Fault, dr *draft, files []string) {
 	}
 	closest := -1
 	for _, file := range files {
-		has := keys(cmp.Or(dr.texts[file], d.usersOf(file)[0].file(file)))
+		has := keys(cmp.Or(dr.texts[file], d.usersOf(file)[0].fileText(file)))
 		for i, key := range has {
 			if alike := likeness(key, f.About); right != nil && key != "" && !slices.Contains(right, key) && !slices.Contains(has, f.About) && alike > closest {
 				f.File, f.Line, closest = file, i+1, alike

@@ -7,8 +7,6 @@ import (
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/mailpool/mailpool/queue"
 )
 
 const historyPage = 50
@@ -70,16 +68,19 @@ func (d *Desk) Differences(ctx context.Context, number int) (differences []Diffe
 		differences = append(differences, Difference{item, before, after})
 	}
 	if differences == nil {
-		return nil, fmt.Errorf("%w: no version %d changed this token's items", queue.ErrNotFound, number)
+		return nil, fmt.Errorf("%w: no version %d changed this token's items", ErrNotFound, number)
 	}
 	return differences, nil
 }
 
 // Revert makes a version in which the caller's items are as they were in the version to.
-// A dry run only says which would change.
-func (d *Desk) Revert(ctx context.Context, to int, note string, dryRun bool) (Published, error) {
+// Given a base, it fails if one has changed since that. A dry run only says which would change.
+func (d *Desk) Revert(ctx context.Context, to int, base *int, note string, dryRun bool) (Published, error) {
 	prepare := func(d *Desk) (*draft, error) {
 		changes, err := d.asIn(ctx, to)
+		if err == nil && base != nil {
+			err = d.checkBase(*base, changes)
+		}
 		if err != nil {
 			return nil, err
 		}

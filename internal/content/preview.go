@@ -78,7 +78,7 @@ func (d *Desk) Test(ctx context.Context, t Trial, to []string) (*intake.Draft, e
 
 // build returns the model too, if that compiles. It fills in the trial's params.
 func (d *Desk) build(t *Trial, to []string) (*setup.Model, *intake.Draft, error) {
-	u, err := d.user(t.Model)
+	u, err := d.usageOf(t.Model)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -86,7 +86,7 @@ func (d *Desk) build(t *Trial, to []string) (*setup.Model, *intake.Draft, error)
 	if err != nil {
 		return nil, nil, err
 	}
-	model, err := d.compile(u, dr)
+	model, _, err := d.compile(u, dr)
 	if err == nil && (t.Params == nil || string(t.Params) == "null") {
 		if t.Params, err = d.sample(u); t.Params == nil {
 			t.Params = model.Renderer.MakeUp(u.Model.Model)

@@ -23,7 +23,7 @@ func ReadSample(dir, model string) (json.RawMessage, error) {
 	return input.Params(text, samplePath(model))
 }
 
-func (d *Desk) sample(u *user) (json.RawMessage, error) {
+func (d *Desk) sample(u *usage) (json.RawMessage, error) {
 	if given := d.samples[u.Name]; given != nil {
 		return given, nil
 	}

@@ -51,7 +51,7 @@ func (d *Desk) Sheet(model string) Sheet {
 	}
 	u := mine[max(0, slices.Index(names(mine), model))]
 	s.Model, s.From, s.Items = u.Name, u.From, d.sheetItems(u)
-	inUse := d.layer.laid.Models[u.Name].Renderer
+	inUse := d.inUse(u).Renderer
 	report := inUse.Inspect()
 	s.Variables = report.Variables
 	s.Warnings = slices.Concat(d.layer.laid.Warnings[u.Name], report.Warnings, d.layer.base.Unused(u.Name, d.caller.Role == access.FullAdmin))
@@ -69,7 +69,7 @@ func (d *Desk) Sheet(model string) Sheet {
 	return s
 }
 
-func (u *user) kind() string {
+func (u *usage) kind() string {
 	switch {
 	case u.Template != "":
 		return u.Engine
@@ -80,7 +80,7 @@ func (u *user) kind() string {
 }
 
 // sheetItems come in the order in which an author thinks of them.
-func (d *Desk) sheetItems(u *user) (items []SheetItem) {
+func (d *Desk) sheetItems(u *usage) (items []SheetItem) {
 	order := []string{"subject", "body", "content", "text", "layout", "include", "messages"}
 	subject, body, text, layout := u.Renderer.Parts()
 	roles := map[string]string{subjectItem(u.Name): "subject", contentItem(u.Name): "content"}

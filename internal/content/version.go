@@ -47,6 +47,9 @@ type edit struct {
 type scope struct {
 	Includes []string `json:"includes"` // what the edits read, besides the model's own files
 	Foreign  []string `json:"foreign"`  // other models' files that its computed includes would match
+	// Trusted says that all who made its edits had every model, so that it may read those after all.
+	Trusted bool     `json:"trusted"`
+	Had     []string `json:"had"` // the files that it has used, so that a revert can bring one back
 }
 
 // A hash names a text. The empty one stands for none.

@@ -113,9 +113,23 @@ func (t *trial) render(l locale) {
 		}
 	}
 	t.checkMessageMarkup(l, body)
-	if t.layout != "" && !t.layoutPrintsBody(parts.body, l) {
-		t.report(l, fmt.Sprintf("%s never prints the body, %s: %s", t.layout, t.body, t.layoutAdvice()))
+	if err := t.droppedBody(parts, l); err != nil {
+		t.report(l, err.Error())
 	}
+}
+
+// DroppedBody returns an error if the model's layout never prints its body.
+func (r *Renderer) DroppedBody(sample json.RawMessage) error {
+	t := trial{edition: r.current.Load()}
+	t.params, _ = t.shaped(sample) // a rendering reports that
+	return t.droppedBody(t.standard, t.locale)
+}
+
+func (t *trial) droppedBody(parts *translation, l locale) error {
+	if t.layout == "" || t.layoutPrintsBody(parts.body, l) {
+		return nil
+	}
+	return fmt.Errorf("%s never prints the body, %s: %s", t.layout, t.body, t.layoutAdvice())
 }
 
 var (

@@ -23,10 +23,20 @@ var (
 
 const pathTerm = `(?:r?"(?:\$\{[^}]*\}|[^"])*"|r?'(?:\$\{[^}]*\}|[^'])*'|(?:[\pL\pN_.?!]|\([^()]*\)|\[[^\]]*\]|"[^"]*"|'[^']*')+)`
 
+// Vagueness is how little a computed include says of its path.
+type Vagueness int
+
+// The degrees, from the least.
+const (
+	Spelled  Vagueness = iota // it starts with text, as "parts/${kind}.ftl" does
+	InFolder                  // only the folder of its own file is known
+	Anywhere                  // and that is the root
+)
+
 // Computed finds the files that params can make the templates include: for
 // <#include "parts/${kind}.ftl">, every .ftl under parts, with what those include.
-// It leaves out those that skip is true of. matches also knows files that come later.
-func (r *Renderer) Computed(skip func(path string) bool) (files []string, matches func(path string) bool) {
+// It leaves out vaguer includes, and the files that skip is true of. matches also knows files that come later.
+func (r *Renderer) Computed(most Vagueness, skip func(path string) bool) (files []string, matches func(path string) bool) {
 	e := r.scratch()
 	var patterns []*regexp.Regexp
 	var candidates []string
@@ -36,7 +46,7 @@ func (r *Renderer) Computed(skip func(path string) bool) (files []string, matche
 	for searched, sources := map[string]bool{}, r.current.Load().loaded; len(sources) > 0; {
 		known := len(patterns)
 		for name, src := range sources {
-			searched[name], patterns = true, append(patterns, computedPaths(name, src.text)...)
+			searched[name], patterns = true, append(patterns, computedPaths(name, src.text, r.current.Load().loaded, most)...)
 		}
 		if known == 0 && len(patterns) > 0 {
 			candidates = r.library.tree.walk()
@@ -88,7 +98,7 @@ func (r *Renderer) scratch() *edition {
 }
 
 // computedPaths returns a pattern for each of a file's includes that loading does not follow.
-func computedPaths(name, text string) (patterns []*regexp.Regexp) {
+func computedPaths(name, text string, loaded map[string]source, most Vagueness) (patterns []*regexp.Regexp) {
 	const anything = "\x00"
 	for _, include := range inclusion.FindAllStringSubmatch(text, -1) {
 		glob, terms := "", term.FindAllString(include[1], -1)
@@ -102,7 +112,18 @@ func computedPaths(name, text string) (patterns []*regexp.Regexp) {
 		if len(terms) == 1 && !strings.Contains(glob, anything) && !strings.HasPrefix(include[0], ".") {
 			continue
 		}
-		if !strings.HasPrefix(glob, "/") && !strings.HasPrefix(glob, anything) {
+		if glob == anything { // as in a macro, whose callers name the file
+			patterns = append(patterns, namedPaths(name, loaded)...)
+		}
+		vagueness := Spelled
+		if strings.HasPrefix(strings.TrimLeft(glob, "/"), anything) {
+			if vagueness = InFolder; glob[0] == '/' || path.Dir(name) == "." {
+				vagueness = Anywhere
+			}
+		}
+		if vagueness > most {
+			continue
+		} else if !strings.HasPrefix(glob, "/") && (vagueness == Spelled || most != Anywhere) { // a param may start with a slash
 			glob = path.Join(path.Dir(name), glob)
 		}
 		pattern := strings.ReplaceAll(regexp.QuoteMeta(strings.TrimLeft(glob, "/")), anything, ".*")
@@ -110,6 +131,22 @@ func computedPaths(name, text string) (patterns []*regexp.Regexp) {
 			pattern += `(\.ftl[hx]?|` + regexp.QuoteMeta(path.Ext(name)) + `)`
 		}
 		patterns = append(patterns, regexp.MustCompile("^"+pattern+"$"))
+	}
+	return patterns
+}
+
+var fileInTag = regexp.MustCompile(`[<\[][#@][^<>]*?["']([^"'<>$]+\.\w+)["']`)
+
+// namedPaths returns a pattern for each file's name that stands in a tag, as the file from would resolve it.
+func namedPaths(from string, loaded map[string]source) (patterns []*regexp.Regexp) {
+	for _, src := range loaded {
+		for _, m := range fileInTag.FindAllStringSubmatch(src.text, -1) {
+			name, rooted := strings.CutPrefix(m[1], "/")
+			if !rooted {
+				name = path.Join(path.Dir(from), name)
+			}
+			patterns = append(patterns, regexp.MustCompile("^"+regexp.QuoteMeta(name)+"$"))
+		}
 	}
 	return patterns
 }

@@ -47,13 +47,14 @@ func TestMadeUpParamsFit(t *testing.T) {
 
 func TestComputedIncludes(t *testing.T) {
 	for include, want := range map[string]string{
-		`<#include "/p/${a}.ftl">`:           "p/x.ftl p/y/z.ftl sign.txt",
-		`<#import "../p/y/" + a.b!"z" as i>`: "p/y/z.ftl",
-		`<#include page>`:                    "p/x.ftl p/y/z.ftl sign.txt",
-		`<#include "/sign.txt">`:             "",
+		`<#include "/p/${a}.ftl">`:                            "p/x.ftl p/y/z.ftl sign.txt",
+		`<#import "../p/y/" + a.b!"z" as i>`:                  "p/y/z.ftl",
+		`<#include page>`:                                     "p/x.ftl p/y/z.ftl sign.txt",
+		`<#macro m f><#include f></#macro><@m "/notes.txt"/>`: "notes.txt p/x.ftl p/y/z.ftl sign.txt",
+		`<#include "/sign.txt">`:                              "",
 	} {
 		r := inMemory(t, config.Model{}, "m/a.ftl", include, "p/x.ftl", `<#include "/sign.txt">`, "p/y/z.ftl", "z", "p/other.ftl", "o", "sign.txt", "s", ".git/x.ftl", "g", "notes.txt", "n")
-		files, _ := r.Computed(func(file string) bool { return file == "p/other.ftl" })
+		files, _ := r.Computed(Anywhere, func(file string) bool { return file == "p/other.ftl" })
 		if got := strings.Join(slices.DeleteFunc(files, func(file string) bool { return file == "m/a.ftl" }), " "); got != want {
 			t.Errorf("%s reaches %q, want %q", include, got, want)
 		}

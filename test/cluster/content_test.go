@@ -26,7 +26,7 @@ func TestEveryNodeTakesUpAVersionWhole(t *testing.T) {
 		text := fmt.Sprint("Version ", base+1)
 		desk, err := steer.Of(author).Content.Desk(t.Context(), access.Caller{Role: access.Editor}, nil)
 		c.must(err)
-		_, err = desk.Publish(t.Context(), base, content.Changes{"model:" + model + ":subject": &text, "model:" + model + ":content": &text}, "")
+		_, err = desk.Publish(t.Context(), base, content.Changes{"model:" + model + ":subject": &text, "model:" + model + ":content": &text}, "", false)
 		c.must(err)
 		for deadline, behind := time.Now().Add(timeout), true; behind; {
 			c.sendEach(1, nodes...)

@@ -60,7 +60,7 @@ export default {
   working: "Working…",
   stop: "Stop",
   stale: (reason) => `This page is out of date. ${reason}`,
-  goBack: "Go back",
+  goBack: "Not now",
   close: "Close",
 
   // Sign-in
@@ -211,7 +211,7 @@ export default {
   inUse: (version) => (version ? `This is what is being sent (version ${version}).` : "This is what is being sent."),
   unpublished: (n) => `${n === 1 ? "1 change is" : `${n} changes are`} not published. Only you see ${n === 1 ? "it" : "them"}, in this browser.`,
   draftUnsaved: "This browser has no room to keep your changes. Publish them before you leave this page.",
-  readOnly: "Read-only: this service keeps its queue in memory, where a published edit would be lost. An administrator can set store to sqlite:PATH or postgres://… to allow edits.",
+  readOnly: "Read-only: this service keeps its queue in memory, where a published edit would be lost. An administrator can set store to sqlite:PATH or postgres://… to allow edits, except in a rehearsal (--inbox).",
   nothingToEdit: "Each send brings this model's subject and body, so there is nothing to edit.",
   callersContent: "This model has no body of its own. Each send brings one.",
   edited: "Edited here",
@@ -221,6 +221,7 @@ export default {
   theirChange: "Their change",
   keepMine: "Go on with mine",
   conflict: "The file on the server was changed after this was edited here, and that change is not being sent. Take the file's text, or bring the change into this text and publish.",
+  overrule: "Keep this text, and ignore the file's",
   fileInstead: "What the file has instead",
   useFile: "Take the file's text",
   remove: "Remove this translation",
@@ -239,6 +240,7 @@ export default {
     missing_function: (name) => `There is no function called ${name}.`,
     endless: () => "This goes on too long, and was stopped. Look for a loop without an end.",
     encoding: (char) => `This file cannot hold the character ${char}. Leave it out or, in HTML, write &#${char.codePointAt(0)}; in its place.`,
+    no_body: () => "The mail would lose its subject or its text.",
     unclosed: () => "Something is opened here and never closed: a bracket, a quote or a block.",
     empty: () => "The text cannot be empty.",
     bad_params: (name) => `The sample value of ${name} has a bracket, quote or comma out of place.`,

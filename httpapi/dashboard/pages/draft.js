@@ -51,6 +51,9 @@ export function drafts(session) {
     return t.didPublish(version);
   });
 
+  const overrule = (sheet, { name, text }) => perform(async () =>
+    t.didPublish((await post("v1/content", { base: sheet.version, changes: { [name]: text }, overrule: true })).version));
+
   // trial is the JSON text of what the preview shows.
   const sendTest = (sheet, trial) => perform(async () => {
     const to = h("input", { id: "test-to", type: "email", required: true, autofocus: true, value: addresses.get("test") });
@@ -75,7 +78,7 @@ export function drafts(session) {
   }
 
   return {
-    items, write, publish, sendTest, translate,
+    items, write, publish, overrule, sendTest, translate,
     changes: (sheet) => changes(changed(sheet)),
     keep: (item) => store.set(item.name, { ...item.draft, on: item.text }),
     discard: (item) => store.delete(item.name),

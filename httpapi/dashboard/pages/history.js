@@ -11,11 +11,11 @@ import { ask, badge, button, empty, onButton, pager } from "../lib/widgets.js";
 export const itemTitle = (name) => name.replace(/^model:(.*):(subject|content)$/s, (_, model, role) => `${model} · ${t.roles[role]}`);
 
 const revert = (to) => perform(async () => {
-  const { items } = await post("v1/content/revert", { to, dry_run: true });
+  const { items, version: base } = await post("v1/content/revert", { to, dry_run: true });
   if (!items.length) return t.nothingToRevert;
   const list = h("p", {}, items.map((name) => h("code", { class: "chip" }, itemTitle(name))));
   if (!(await ask(t.revertQuestion(to), list, [t.revertEffect], t.revert, "primary"))) return;
-  return t.didRevert((await post("v1/content/revert", { to })).version);
+  return t.didRevert((await post("v1/content/revert", { to, base })).version);
 });
 
 export function historyPage() {

@@ -33,7 +33,8 @@ function noticesOf(item, sheet) {
     item.draft?.text === null && notice("warn", t.willBeRemoved),
     item.stale && notice("warn", t.staleDraft, diff(t.theirChange, item.draft.on, item.text),
       h("div", { class: "actions" }, button("keep", "", t.keepMine), button("discard", "", t.discard))),
-    item.conflict && notice("warn", t.conflict, diff(t.fileInstead, item.text, item.file)),
+    item.conflict && notice("warn", t.conflict, diff(t.fileInstead, item.text, item.file),
+      item.editable && !item.draft && !sheet.read_only && h("div", { class: "actions" }, button("overrule", "", t.overrule))),
   ];
 }
 
@@ -190,6 +191,7 @@ export function templatesPage(session) {
     discard: thenRedraw(async (item) => {
       if (await ask(t.discardQuestion, diff(itemTitle(item.name), item.draft.on, item.draft.text), [], t.discard, "danger")) draft.discard(item);
     }),
+    overrule: () => draft.overrule(sheet, chosen()),
     useFile: thenRedraw((item) => draft.write(item, item.file || null)),
     translate: thenRedraw(async (item) => choose(await draft.translate(sheet, item))),
     test: () => draft.sendTest(sheet, trial()),
