@@ -145,6 +145,7 @@ export default {
   addressPart: "Address has",
   tag: "Tag",
   metadata: "Metadata",
+  providerID: "Provider’s id",
   subject: "Subject",
   since: "Queued from",
   until: "Queued before",

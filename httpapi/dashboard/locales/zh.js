@@ -164,6 +164,7 @@ export default {
   addressPart: "地址包含",
   tag: "标签",
   metadata: "元数据",
+  providerID: "服务商的 ID",
   subject: "主题",
   since: "入队不早于",
   until: "入队早于",

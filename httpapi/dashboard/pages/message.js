@@ -65,6 +65,7 @@ function details(message, busy) {
       [t.accepted, dateTime(message.queued_at)],
       ["ID", h("code", {}, message.id)],
       ["Message-ID", h("code", {}, message.message_id)],
+      [t.providerID, message.provider_id && h("code", {}, message.provider_id)],
       [t.key, message.key && h("code", {}, message.key)],
       [t.tag, message.tags?.map((tag) => h("a", { class: "chip", href: href("messages", { tag }) }, tag))],
       [t.metadata, message.metadata && Object.entries(message.metadata).map(([name, value]) => h("p", {}, h("code", {}, `${name}: ${value}`)))],
