@@ -98,7 +98,11 @@ func parseSendmailFlags(args []string) (f sendmailFlags, _ error) {
 		case arg == "--help":
 			return sendmailFlags{mode: "help"}, nil
 		case strings.HasPrefix(arg, "--"): // msmtp's
-			f.fromHeader = f.fromHeader || arg == "--read-recipients"
+			if f.fromHeader = f.fromHeader || arg == "--read-recipients"; arg == "--from" || arg == "--account" {
+				i++
+			} else if !strings.Contains(arg, "=") && !strings.HasPrefix(arg, "--read-") && arg != "--debug" {
+				return f, fmt.Errorf("unknown flag %s", arg) // what follows may be its value, and no recipient
+			}
 			continue
 		case !strings.HasPrefix(arg, "-"):
 			f.recipients = append(f.recipients, arg)
@@ -172,13 +176,15 @@ func (a *app) sendmail(ctx context.Context, f sendmailFlags) error {
 	}
 	var to []string
 	for _, m := range named {
-		if m.Addr == "" || strings.ContainsFunc(m.Addr, unicode.IsControl) {
+		if !m.Whole && m.LocalUser() == "" || strings.ContainsFunc(m.Addr, unicode.IsControl) {
 			return sysexit{exNoUser, fmt.Errorf("%.100q is not an address", m.Name+m.Addr)}
 		}
 		to = append(to, m.Addr)
 	}
 	if len(to) == 0 {
-		return sysexit{exDataErr, errors.New("the message names no recipient")}
+		return sysexit{exDataErr, errors.New("the message has no To, Cc or Bcc at the start of a line")}
+	} else if len(to) > intake.MaxRecipients {
+		return sysexit{exDataErr, errors.New("the message is over the limit of 1,000 recipients")}
 	}
 	if name := compose.CleanSubject(f.name); name != "" && h.Get("From") == "" {
 		h.Set("From: " + string(encodedword.Append(nil, name, " ")) + " <>\r\n")

@@ -19,6 +19,7 @@ import (
 	"github.com/emersion/go-smtp"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/compose"
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/submission"
 	"github.com/mailpool/mailpool/queue"
@@ -57,6 +58,10 @@ var queuedAs = regexp.MustCompile(`queued as (\S+)`)
 
 // handOver sends to all of the recipients or to none, so that a caller can simply try again.
 func handOver(ctx context.Context, address string, to []string, raw []byte) (id string, err error) {
+	message, err := compose.EncodeBinary(string(raw))
+	if err != nil {
+		return "", sysexit{exDataErr, err}
+	}
 	c, err := connect(ctx, address)
 	if err != nil {
 		return "", fmt.Errorf(`cannot reach "mailpool serve" at %s, whose config needs a submission key: %w`, address, err)
@@ -68,7 +73,7 @@ func handOver(ctx context.Context, address string, to []string, raw []byte) (id 
 			return "", fmt.Errorf("MAILPOOL_MODEL and MAILPOOL_TOKEN: %w", err)
 		}
 	}
-	err = c.Mail("", &smtp.MailOptions{Size: int64(len(raw))})
+	err = c.Mail("", &smtp.MailOptions{Size: int64(len(message))})
 	for i := 0; i < len(to) && err == nil; i++ {
 		err = c.Rcpt(to[i], nil)
 	}
@@ -78,7 +83,7 @@ func handOver(ctx context.Context, address string, to []string, raw []byte) (id 
 	data, err := c.Data()
 	if err != nil {
 		return "", err
-	} else if _, err := data.Write(raw); err != nil {
+	} else if _, err := io.WriteString(data, message); err != nil {
 		return "", err
 	}
 	answer, err := data.CloseWithResponse()
@@ -127,7 +132,7 @@ func (a *app) sendAsSendDoes(ctx context.Context, path string, msg mailpool.Mess
 	switch _, failed := errors.AsType[failure](err); {
 	case err == nil, status.ID != "" && !status.State.Final(): // to fail now would have the caller send it again
 		return status.ID, nil
-	case status.Reason == queue.ReasonRefused:
+	case status.Reason == queue.ReasonRefused, status.State == queue.Partial, status.MaybeDuplicate: // nor must it now
 		return "", sysexit{exUnavailable, &smtp.SMTPError{Code: 554, Message: status.Error}}
 	case status.ID != "":
 		return "", errors.New(cmp.Or(status.Error, err.Error()))

@@ -65,6 +65,8 @@ func TestSendmail(t *testing.T) {
 				{args: "-t b@example.com,A@example.com", message: "To: none:;\nBcc: a@example.com\nBcc: c@example.com\n\nhi\n", to: "A@example.com b@example.com c@example.com"},
 				{args: "-t", message: "To: eve@example.com\nResent-To: a@example.com\n\nhi\n"},
 				{args: "a@example.com", message: "Subject: 你好\n\n世界\n", text: "世界\n"},
+				{args: "--from eve@example.com a@example.com", message: "hi"},
+				{args: "root@localhost", message: "hi", to: "ops@example.com"},
 				{args: "-bs", message: "EHLO x\nMAIL FROM:<www>\nRCPT TO:<root>\nDATA\nSubject: s\n\nhi\n.\nQUIT\n", to: "ops@example.com"},
 			}
 			for i, test := range tests {
@@ -82,11 +84,17 @@ func TestSendmail(t *testing.T) {
 			p.sendmail(exDataErr, "-t", "Subject: s\n\nhi", env)
 			p.sendmail(exUsage, "-i", "hi", env)
 			p.sendmail(exUsage, "-bd", "", env)
+			p.sendmail(exUsage, "--user eve@example.com", "hi", env)
+			p.sendmail(exNoUser, "-t", "To: a@example..com\n\nhi", env).logs("a@example..com")
 			for _, args := range []string{"-bp", "-bi", "-q", "-q30m"} {
 				p.sendmail(0, args+" -t", "To: a@example.com\n\nhi", env)
 			}
 			if p.inbox.Count() != len(tests) || len(p.inbox.Violations()) > 0 {
 				t.Errorf("%d mails arrived: %v", p.inbox.Count(), p.inbox.Violations())
+			}
+			p.sendmail(0, "-i root", "Content-Type: image/png\nContent-Transfer-Encoding: binary\n\n\r\n\x1a\n", env)
+			if mail := p.arrival(len(tests) + 1); !strings.Contains(string(mail.Raw), "DQoaCg==") {
+				t.Errorf("a binary body arrived as\n%s", mail.Raw)
 			}
 		})
 	}

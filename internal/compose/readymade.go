@@ -2,7 +2,7 @@ package compose
 
 import (
 	"cmp"
-	"mime"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -47,8 +47,7 @@ var once = []string{
 // Adapt changes a ready-made message as far as it must be changed, and no further.
 func Adapt(message string, rules Rules) (ReadyMade, error) {
 	h, body := header.CutMessage(message)
-	_, params, _ := mime.ParseMediaType(h.Get("Content-Type")) // what it cannot read, it leaves out
-	r := recoder{encodings: []string{params["charset"], rules.Encoding}}
+	r := recoder{message: message, encoding: rules.Encoding}
 	r.encodeFields(h)
 	made := ReadyMade{Recipients: h.Recipients()}
 	h.Delete("Bcc", "Resent-Bcc", "Return-Path")
@@ -58,6 +57,9 @@ func Adapt(message string, rules Rules) (ReadyMade, error) {
 		} else if len(values) > 1 {
 			h.Set(field(name, values[0]))
 		}
+	}
+	if strings.HasPrefix(h.Get("Reply-To"), "undisclosed-recipients:") { // it had no address
+		h.Delete("Reply-To")
 	}
 	rules.replaceSenders(h)
 	rules.replaceAliases(h)
@@ -71,6 +73,18 @@ func Adapt(message string, rules Rules) (ReadyMade, error) {
 	}
 	made.Subject, made.MessageID = label(address.DecodeWords(h.Get("Subject"))), label(h.Get("Message-ID"))
 	return made, err
+}
+
+var binaryPart = regexp.MustCompile(`(?im)^Content-Transfer-Encoding:\s*binary`)
+
+// EncodeBinary returns a message without binary parts, whose line ends SMTP would change.
+func EncodeBinary(message string) (string, error) {
+	if !binaryPart.MatchString(message) {
+		return message, nil
+	}
+	h, body := header.CutMessage(message)
+	body, err := (&recoder{message: message}).body(h, body, 0)
+	return h.String() + body, err
 }
 
 func label(text string) string {
@@ -99,11 +113,18 @@ func (r Rules) replaceSenders(h *header.Header) {
 			ours.Name = cmp.Or(shortName(given[0]), ours.Name)
 		}
 		h.Set(mailboxField(name, []header.Mailbox{{Address: ours, Whole: true}}))
-		given = slices.DeleteFunc(given, func(m header.Mailbox) bool { return !m.Whole || strings.EqualFold(m.Addr, r.Former) })
+		given = slices.DeleteFunc(given, func(m header.Mailbox) bool {
+			return !m.Whole || !canBeAnswered(m.Addr) || strings.EqualFold(m.Addr, r.Former)
+		})
 		if len(given) > 0 && h.Get("Reply-To") == "" && !strings.HasPrefix(name, "Resent-") {
 			h.Set(mailboxField("Reply-To", given))
 		}
 	}
+}
+
+// canBeAnswered is false of root@myhost, and of an address that would keep some servers from carrying the mail.
+func canBeAnswered(addr string) bool {
+	return isASCII(addr) && strings.Contains(addr[strings.LastIndexByte(addr, '@'):], ".")
 }
 
 // shortName is one that fits on a line with any address.
@@ -121,8 +142,8 @@ func (r Rules) replaceAliases(h *header.Header) {
 		replaced := false
 		for _, m := range h.Mailboxes(name) {
 			var aliases []address.Address
-			if !m.Whole && m.Addr != "" && !strings.Contains(m.Addr, "@") {
-				aliases = r.Alias(m.Addr)
+			if user := m.LocalUser(); user != "" {
+				aliases = r.Alias(user)
 			}
 			for _, a := range aliases {
 				list, replaced = append(list, header.Mailbox{Address: a, Whole: true}), true

@@ -56,6 +56,14 @@ func TestReadyMadeMailIsChangedOnlyAsFarAsItMust(t *testing.T) {
 		ours + "Subject: \xc4\xe3\xba\xc3|To: 王 <w@example.com>|" + rest + "|": ours + "Subject: =?utf-8?b?5L2g5aW9?=|To: =?utf-8?b?546L?= <w@example.com>|" + rest + "|",
 		ours + rest + "Content-Disposition: attachment; filename=\"账.txt\"||":  ours + rest + "Content-Disposition: attachment; filename*=utf-8''%E8%B4%A6.txt||",
 
+		"From: Tea, Inc. <a@corp.example>|" + rest + "|":                       `From: "Tea, Inc." <a@corp.example>|` + rest + "|",
+		"From: root@myhost|To: root@localhost|Reply-To: José|" + rest + "|":    "From: Shop <shop@example.com>|To: ops@example.com|" + rest + "|",
+		"From: 张@example.org|" + rest + "|":                                    "From: Shop <shop@example.com>|" + rest + "|",
+		"From MAILER-DAEMON 2027-01-04 09:00|" + ours + "Bcc: c|" + rest + "|": ours + rest + "|",
+		ours + "Host: db1|Bcc: c|Error: disk full|":                            ours + rest + "|Host: db1|Error: disk full|",
+		ours + "Subject: \xa7\x41\xa6\x6e|MIME-Version: 1.0|Content-Type: multipart/mixed; boundary=b||--b|Content-Type: text/plain; charset=Big5||--b--|": ours +
+			"Subject: =?utf-8?b?5L2g5aW9?=|MIME-Version: 1.0|Content-Type: multipart/mixed; boundary=b||--b|Content-Type: text/plain; charset=Big5||--b--|",
+
 		"DKIM-Signature: v=1; h=from:subject; b=x|" + ours + "Bcc: c|" + rest + "|": "DKIM-Signature: v=1; h=from:subject; b=x|" + ours + rest + "|",
 		"DKIM-Signature: v=1; h=To :| From; b=x|From: www|" + rest + "|":            "From: www <shop@example.com>|" + rest + "|",
 		"DKIM-Signature: v=1; h=from:date; b=x|" + ours + rest + "|":                ours + rest + "|",
@@ -73,6 +81,7 @@ func TestReadyMadeMailIsChangedOnlyAsFarAsItMust(t *testing.T) {
 func TestRecipientsOfAHeader(t *testing.T) {
 	for head, want := range map[string]string{
 		"To: none:;\nCc: team: a@example.com, \"B, b\" <b@example.com>;\nBcc: c@example.com (C; c)\nBcc: Root <root>": "a@example.com b@example.com c@example.com root",
+		"To: undisclosed-recipients\nCc: Doe, John <j@example.com>, root, Bo <b@example.com>":                         "j@example.com root b@example.com",
 		"To: a@example.com\nResent-To: b@example.com\nResent-Bcc: c@example.com":                                      "b@example.com c@example.com",
 	} {
 		var got []string

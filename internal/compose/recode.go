@@ -26,10 +26,11 @@ var errNesting = errors.New("its MIME parts are nested more than " + strconv.Ito
 // A recoder gives a ready-made message CRLF for line ends, and encodes anew the parts that cannot be carried.
 type recoder struct {
 	sevenBit   bool
-	noCommands bool     // see Options.Base64
-	encodings  []string // that header text which is not UTF-8 may be in
-	enclosed   bool     // within a forwarded or a signed message, which should stay as it is
-	changed    bool     // the body, in more than its line ends
+	noCommands bool // see Options.Base64
+	// Header text that is not UTF-8 is in the first charset that message names, or else in encoding.
+	message, encoding string
+	enclosed          bool // within a forwarded or a signed message, which should stay as it is
+	changed           bool // the body, in more than its line ends
 }
 
 var smtpCommand = regexp.MustCompile(`(?im)^[ \t]*(MAIL\s+FROM|RCPT\s+TO|DATA\s*$|BDAT\s+\d|RSET\s*$|QUIT\s*$)`)
@@ -181,6 +182,19 @@ func decodeTransfer(transfer, body string) string {
 	return body
 }
 
+var charsetParam = regexp.MustCompile(`(?i);\s*charset\s*=\s*"?([\w-]+)`)
+
+func (r *recoder) legacyEncoding() encoding.Encoding {
+	if m := charsetParam.FindStringSubmatch(r.message); m != nil && !strings.EqualFold(m[1], "utf-8") && !strings.EqualFold(m[1], "us-ascii") {
+		r.encoding = m[1]
+	}
+	r.message = "" // once is enough
+	if named, err := charset.Lookup(r.encoding); err == nil && named != unicode.UTF8 {
+		return named
+	}
+	return charmap.Windows1252
+}
+
 // encodeFields rewrites those that are not ASCII, or that SMTP cannot carry.
 func (r *recoder) encodeFields(h *header.Header) {
 	strict := recoder{sevenBit: true}
@@ -190,13 +204,7 @@ func (r *recoder) encodeFields(h *header.Header) {
 		}
 		value := f.Value()
 		if !utf8.ValidString(value) {
-			var enc encoding.Encoding = charmap.Windows1252
-			for _, name := range slices.Backward(r.encodings) {
-				if named, err := charset.Lookup(name); err == nil && named != unicode.UTF8 {
-					enc = named
-				}
-			}
-			value, _ = enc.NewDecoder().String(value) // what does not fit becomes U+FFFD
+			value, _ = r.legacyEncoding().NewDecoder().String(value) // what does not fit becomes U+FFFD
 		}
 		f.Name = f.Name[:min(len(f.Name), maxHeaderName)]
 		if text := field(f.Name, CleanSubject(value)); text != f.Text {
@@ -224,6 +232,8 @@ func field(name, value string) string {
 			}
 			return param
 		})
+	case strings.EqualFold(name, "References"): // so that it can be folded
+		value = strings.ReplaceAll(value, "><", "> <")
 	case !isASCII(value):
 		value = address.DecodeWords(value)
 		if w.anyHeader(name, CleanSubject(value)); w.err == nil {

@@ -53,21 +53,32 @@ func Cut(entity string) (h *Header, body string) {
 
 var (
 	mboxLine  = regexp.MustCompile(`^From \S+ +\w{3},? +(\w{3} +\d|\d+ \w{3}).*\n`)
-	usualName = regexp.MustCompile(`(?i)^(from|to|b?cc|subject|date|sender|reply-to|message-id|mime-version|received|return-path|(content|resent|x)-.*)$`)
+	usualName = regexp.MustCompile(`(?i)^(from|to|b?cc|subject|date|sender|reply-to|message-id|mime-version|received|return-path|in-reply-to|references|(content|resent|x)-.*)$`)
 )
 
 // CutMessage is Cut for what a program hands over. That may start as a mailbox
 // file does, or be plain text whose first line only looks like a field.
 func CutMessage(message string) (h *Header, body string) {
 	message = strings.TrimPrefix(message, "\uFEFF")
-	if strings.HasPrefix(message, "From ") {
-		message = message[len(mboxLine.FindString(message)):]
+	if first, rest, _ := strings.Cut(message, "\n"); strings.HasPrefix(first, "From ") && !strings.HasPrefix(first, "From :") {
+		if next, _ := Cut(rest); mboxLine.MatchString(message) || slices.ContainsFunc(next.Fields, isUsual) {
+			message = rest
+		}
 	}
-	if h, body = Cut(message); len(h.Fields) > 0 && !slices.ContainsFunc(h.Fields, func(f Field) bool { return usualName.MatchString(f.Name) }) {
+	switch h, body = Cut(message); {
+	case len(h.Fields) > 0 && !slices.ContainsFunc(h.Fields, isUsual):
 		return &Header{}, message
+	case body == "" && !strings.HasSuffix(strings.ReplaceAll(message, "\r", ""), "\n\n"): // a script's report, with no empty line
+		var text strings.Builder
+		for _, f := range slices.DeleteFunc(slices.Clone(h.Fields), isUsual) {
+			text.WriteString(f.Text)
+		}
+		h.Fields, body = slices.DeleteFunc(h.Fields, func(f Field) bool { return !isUsual(f) }), text.String()
 	}
 	return h, body
 }
+
+func isUsual(f Field) bool { return usualName.MatchString(f.Name) }
 
 // Values returns those of all the fields that have one of the names.
 func (h *Header) Values(names ...string) (values []string) {

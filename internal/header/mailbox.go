@@ -14,6 +14,14 @@ type Mailbox struct {
 	Whole bool
 }
 
+// LocalUser returns the name in root or root@localhost, and "" for any other address.
+func (m Mailbox) LocalUser() string {
+	if user, domain, _ := strings.Cut(m.Addr, "@"); user == m.Addr || strings.EqualFold(domain, "localhost") {
+		return user
+	}
+	return ""
+}
+
 // Mailboxes returns those of all the fields that have one of the names. A group gives its members.
 func (h *Header) Mailboxes(names ...string) []Mailbox {
 	var list []Mailbox
@@ -34,14 +42,22 @@ func (h *Header) Recipients() []Mailbox {
 // listToken matches what may hide a separator, or else one.
 var listToken = regexp.MustCompile(`"(?:\\.|[^"\\])*"|\((?:\\.|\([^()]*\)|[^()\\])*\)|<[^<>]*>|\[[^\[\]]*\]|=\?[^?\s]+\?[bBqQ]\?[^?\s]*\?=|[,;:]`)
 
+// These find a comma within a name, as in Doe, John <j@example.com>. A user such as root has no capital.
+var (
+	surname    = regexp.MustCompile(`^\s*[\p{Lu}\p{Lo}][^@<"]{0,100}$`)
+	restOfName = regexp.MustCompile(`^,\s*[^\s@<",;:][^@<",;:]{0,100}<`)
+)
+
 // ParseMailboxes reads the value of an address field, however badly it is written.
 func ParseMailboxes(value string) (list []Mailbox) {
-	if item := strings.TrimSpace(value); item != "" && !strings.ContainsAny(item, ",;:") {
+	if item := strings.TrimSpace(value); strings.EqualFold(item, "undisclosed-recipients") {
+		return nil
+	} else if item != "" && !strings.ContainsAny(item, ",;:") {
 		return []Mailbox{parseMailbox(item)}
 	}
 	start := 0
 	for _, at := range append(listToken.FindAllStringIndex(value, -1), []int{len(value), len(value)}) {
-		if at[1]-at[0] > 1 {
+		if at[1]-at[0] > 1 || surname.MatchString(value[start:at[0]]) && restOfName.MatchString(value[at[0]:]) {
 			continue
 		}
 		if item := strings.TrimSpace(value[start:at[0]]); item != "" && value[at[0]:at[1]] != ":" {

@@ -18,7 +18,9 @@ var ErrRecipient = errors.New("bad recipient")
 
 // ResolveText returns the addresses that a request for ready-made mail means by a list, or by a name without a domain.
 func ResolveText(s *setup.Setup, text string) ([]address.Address, error) {
-	if list, err := address.ParseList(text); err == nil {
+	if list, err := address.ParseList(text); err == nil && len(list) == 1 {
+		return resolve(s, header.Mailbox{Address: list[0], Whole: true})
+	} else if err == nil {
 		return list, nil
 	} else if strings.ContainsAny(strings.TrimSpace(text), "@ ,;<\r\n") {
 		return nil, Invalid("%w: %w", ErrRecipient, err)
@@ -27,12 +29,13 @@ func ResolveText(s *setup.Setup, text string) ([]address.Address, error) {
 }
 
 func resolve(s *setup.Setup, m header.Mailbox) ([]address.Address, error) {
-	if m.Whole {
+	switch user := m.LocalUser(); {
+	case user != "" && s.Alias(user) != nil:
+		return s.Alias(user), nil
+	case m.Whole:
 		return []address.Address{{Addr: m.Addr}}, nil
-	} else if m.Addr == "" || strings.Contains(m.Addr, "@") {
+	case user == "":
 		return nil, Invalid("%w: %.100q is not an address", ErrRecipient, m.Name+m.Addr)
-	} else if aliases := s.Alias(m.Addr); aliases != nil {
-		return aliases, nil
 	}
 	return nil, Invalid("%w: %.100q has no domain, and submission.aliases has no address for it", ErrRecipient, m.Addr)
 }

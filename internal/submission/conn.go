@@ -90,6 +90,9 @@ func (c *conn) next() ([]byte, error) {
 	line, err := c.in.ReadSlice('\n')
 	switch tooLong := errors.Is(err, bufio.ErrBufferFull); {
 	case !c.dataEnds.IsZero() && (err == nil || tooLong):
+		if bytes.HasSuffix(line, []byte("\r\r\n")) { // go-smtp would miss that line's end, and a dot after it
+			line = append(bytes.TrimRight(line, "\r\n"), "\r\n"...)
+		}
 		return line, nil
 	case tooLong:
 		return nil, smtp.ErrTooLongLine

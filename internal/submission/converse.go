@@ -4,11 +4,16 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
+	"strings"
 	"sync"
 	"time"
+
+	"github.com/mailpool/mailpool/internal/address"
+	"github.com/mailpool/mailpool/internal/intake"
 )
 
 // Submit takes one mail, for whoever is trusted already.
@@ -16,7 +21,14 @@ type Submit func(to []string, raw []byte) (id string, err error)
 
 func (Submit) takesLogins(*conn) bool      { return false }
 func (Submit) model(*conn) (string, error) { return "any", nil }
-func (Submit) checkRecipient(string) error { return nil }
+
+// checkRecipient cannot know the aliases.
+func (Submit) checkRecipient(to string) error {
+	if _, err := address.Parse(to); err != nil && strings.Contains(to, "@") {
+		return fmt.Errorf("%w: %w", intake.ErrRecipient, err)
+	}
+	return nil
+}
 
 func (f Submit) submit(_ string, to []string, raw []byte) (string, error) { return f(to, raw) }
 

@@ -127,7 +127,7 @@ func TestWhatOldProgramsSay(t *testing.T) {
 	} {
 		long := strings.Repeat("x", 40_000)
 		c.say("MAIL "+envelope.from+"|RCPT "+envelope.to+"|DATA", 250, 250, 354)
-		id := strings.TrimPrefix(c.say("To: eve@example.com||RCPT TO:<root>|STARTTLS|..|"+long+"|.", 250), "2.0.0 OK: queued as ")
+		id := strings.TrimPrefix(c.say("To: eve@example.com||RCPT TO:<root>|STARTTLS|..|"+long+"\r|.", 250), "2.0.0 OK: queued as ")
 		must(s.mailer.Wait(t.Context(), id))
 		if mail := s.inbox.Messages()[i]; mail.From != "app@example.com" || strings.Join(mail.To, " ") != envelope.want || mail.Text != "RCPT TO:<root>\nSTARTTLS\n.\n"+long+"\n" {
 			t.Errorf("%v: from %s to %v: %.100q", envelope, mail.From, mail.To, mail.Text)

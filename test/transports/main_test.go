@@ -202,7 +202,8 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if f == loseAnswer {
 		panic(http.ErrAbortHandler)
-	} else if f == throttle {
+	}
+	if f == throttle {
 		w.Header().Set("Retry-After", "1")
 	}
 	if e := apiErrors[f]; f != none && p.kind == "ses" {

@@ -117,7 +117,7 @@ var known = map[string]slot.Answer{
 	"ErrorQuotaExceeded":           {Meaning: slot.Throttled, Hint: "the mailbox, which keeps a copy of each mail, may be full"},
 	"ErrorMessageSizeExceeded":     {Meaning: slot.CannotCarry},
 	"ErrorAccessDenied":            {Meaning: slot.AccountRefused, Hint: "the app needs the permission " + permission + ", for this mailbox"},
-	"ErrorSendAsDenied":            {Meaning: slot.AccountRefused, Hint: "the mailbox that username names may not send as the model's from"},
+	"ErrorSendAsDenied":            {Meaning: slot.Refused, Hint: "the mailbox that username names may not send as this mail's From"},
 	"ErrorInvalidUser":             {Meaning: slot.AccountRefused, Hint: "username must be a mailbox of the tenant"},
 	"MailboxNotEnabledForRESTAPI":  {Meaning: slot.AccountRefused, Hint: "username must be a licensed mailbox in Exchange Online"},
 }
@@ -140,7 +140,7 @@ func (m *mailbox) Check(ctx context.Context, senders []string) (notes []string, 
 	_, rest, _ := strings.Cut(token, ".")
 	payload, _, _ := strings.Cut(rest, ".")
 	if text, _ := base64.RawURLEncoding.DecodeString(payload); json.Unmarshal(text, &claims) != nil {
-		return append(notes, "the token does not show its permissions; it needs "+permission), nil
+		return append(notes, "the token does not show its permissions; it needs "+permission), nil //nolint:nilerr // a token may be opaque
 	}
 	if !slices.ContainsFunc(append(claims.Roles, strings.Fields(claims.Scp)...), func(granted string) bool { return strings.HasPrefix(granted, permission) }) {
 		// Exchange can grant it too, by a role that no token shows.
