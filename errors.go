@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/mailpool/mailpool/internal/dispatch"
+	"github.com/mailpool/mailpool/internal/event"
 	"github.com/mailpool/mailpool/internal/intake"
 	"github.com/mailpool/mailpool/internal/setup"
 	"github.com/mailpool/mailpool/internal/steer"
@@ -40,6 +41,8 @@ var (
 	// ErrInvalidFilter means a [Filter] that is empty or can match nothing, or
 	// an address to erase that is none.
 	ErrInvalidFilter = steer.ErrInvalidFilter
+	// ErrCursorExpired means that a reader of [Mailer.Events] has missed some. It can start again with no cursor.
+	ErrCursorExpired = event.ErrExpired
 )
 
 // UnsentError is how [Mailer.Close] reports the mail that it gave up on.

@@ -13,11 +13,13 @@ import (
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/content"
 	"github.com/mailpool/mailpool/internal/dispatch"
+	"github.com/mailpool/mailpool/internal/feedback"
 	"github.com/mailpool/mailpool/internal/intake"
 	"github.com/mailpool/mailpool/internal/oauth"
 	"github.com/mailpool/mailpool/internal/setup"
 	"github.com/mailpool/mailpool/internal/steer"
 	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/webhook"
 	"github.com/mailpool/mailpool/queue"
 	_ "github.com/mailpool/mailpool/queue/memory" // the default store
 )
@@ -37,6 +39,8 @@ type Mailer struct {
 	setup      setup.Live
 	intake     *intake.Intake
 	dispatcher *dispatch.Dispatcher
+	feedback   *feedback.Receiver
+	workers    *feedback.Workers // replaced under reloading
 
 	reloading sync.Mutex // keeps reloads from overlapping one another, or the start of Close
 	closing   context.Context
@@ -78,12 +82,15 @@ func start(cfg Config, file *setup.File, opts []Option) (*Mailer, error) {
 	m.opts.Logger = cmp.Or(m.opts.Logger, slog.Default())
 	m.opts.Tokens = &oauth.Keeper{Logger: m.opts.Logger}
 	// In a rehearsal there is no other process to deliver.
-	m.opts.NoDelivery = m.opts.dryRun || m.opts.enqueueOnly && m.opts.Redirect == ""
+	m.opts.NoDelivery = m.opts.DryRun || m.opts.enqueueOnly && m.opts.Redirect == ""
 	if file != nil {
 		m.path = file.Path
 	}
 	s, err := setup.New(cfg, m.opts.Options)
 	if err != nil {
+		return nil, err
+	}
+	if m.workers, err = feedback.NewWorkers(s.Config, m.member(s).Role, m.opts.Tokens); err != nil {
 		return nil, err
 	}
 	m.setup.Store(s)
@@ -98,8 +105,10 @@ func start(cfg Config, file *setup.File, opts []Option) (*Mailer, error) {
 		m.opts.Logger.Info("the sandbox is on: mail reaches only the addresses that it allows")
 	}
 	m.closing, m.stop = context.WithCancel(context.Background())
-	m.intake = intake.New(m.closing, &m.setup, m.dispatcher, m.opts.dryRun)
-	m.handle = steer.NewHandle(&steer.Controls{Setup: &m.setup, Intake: m.intake, Dispatcher: m.dispatcher, Content: edits})
+	m.intake = intake.New(m.closing, &m.setup, m.dispatcher, m.opts.DryRun)
+	m.feedback = &feedback.Receiver{Setup: &m.setup, Dispatcher: m.dispatcher, Log: m.opts.Logger}
+	m.handle = steer.NewHandle(&steer.Controls{Setup: &m.setup, Intake: m.intake, Dispatcher: m.dispatcher, Content: edits, Feedback: m.feedback})
+	m.workers.Start(m.feedback)
 	go func() {
 		defer close(m.watching)
 		var following sync.WaitGroup
@@ -110,16 +119,22 @@ func start(cfg Config, file *setup.File, opts []Option) (*Mailer, error) {
 	return m, nil
 }
 
+// member is this process's part on its store.
+func (m *Mailer) member(s *setup.Setup) store.Member {
+	member := config.MemberOf(s.Config)
+	if member.Role = cmp.Or(member.Role, store.Service); m.opts.NoDelivery {
+		member.Role = store.Producer
+	}
+	return member
+}
+
 func (m *Mailer) startDispatcher(s *setup.Setup) error {
-	opts := dispatch.Options{Logger: m.opts.Logger, OnResult: m.opts.onResult, Member: config.MemberOf(s.Config)}
+	opts := dispatch.Options{Logger: m.opts.Logger, OnResult: m.opts.onResult, Member: m.member(s), OnClose: func(ctx context.Context) { m.workers.Finish(ctx) }}
 	if m.opts.tracer != nil {
 		opts.OnAttempt = m.opts.tracer.StartAttempt
 	}
-	if m.opts.NoDelivery {
-		opts.Member.Role = store.Producer
-	}
 	address := s.Config.Store
-	if m.opts.dryRun {
+	if m.opts.DryRun {
 		address = config.StoreMemory
 	} else if err := config.CheckStore(s.Config); err != nil {
 		return err
@@ -132,9 +147,9 @@ func (m *Mailer) startDispatcher(s *setup.Setup) error {
 		return err
 	}
 	m.opts.Tokens.Documents = opened.Documents
-	if m.opts.NoDelivery && !m.opts.dryRun && opened.Durable == nil {
+	if m.opts.NoDelivery && !m.opts.DryRun && opened.Durable == nil {
 		err = errors.New("mail that is only queued needs a durable store, from which another process sends it: set store to sqlite:PATH or postgres://…")
-	} else {
+	} else if err = webhook.Enrol(ctx, opened, s.Config.Webhooks); err == nil {
 		err = m.dispatcher.Start(ctx, opened, s.Plan)
 	}
 	if err != nil {
@@ -147,7 +162,7 @@ func (m *Mailer) startDispatcher(s *setup.Setup) error {
 func (m *Mailer) openContent() (*content.Content, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), openTimeout)
 	defer cancel()
-	serves := !m.opts.NoDelivery && !config.MemberOf(m.setup.Load().Config).Role.OwnsMail()
+	serves := m.member(m.setup.Load()).Role == store.Service
 	edits, err := content.Open(ctx, &m.setup, m.dispatcher.Store().Documents, serves, m.opts.Logger)
 	if err != nil {
 		_, closing := m.dispatcher.Close(ctx)

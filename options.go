@@ -16,7 +16,6 @@ type options struct {
 	setup.Options
 	tracer      Tracer
 	onResult    []func(Status)
-	dryRun      bool
 	enqueueOnly bool
 }
 
@@ -68,7 +67,7 @@ func WithStore(address string) Option {
 // DryRun makes a mailer that opens no store and needs no credentials. A send
 // checks and renders its message, queues nothing, and returns an empty id.
 func DryRun() Option {
-	return func(o *options) { o.dryRun = true }
+	return func(o *options) { o.DryRun = true }
 }
 
 // EnqueueOnly makes a mailer that queues to a durable store, for other processes

@@ -18,11 +18,12 @@ type Rendered struct {
 }
 
 // Render checks and renders a message without queueing it. It needs no recipient.
+// An unsubscribe link in it is dead.
 func (m *Mailer) Render(ctx context.Context, msg Message) (*Rendered, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	d, err := intake.Build(m.setup.Load(), msg.request(), "")
+	d, err := intake.Build(m.setup.Load().WithDeadLinks(), msg.request(), "")
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,9 @@ import (
 	"errors"
 
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/feedback"
 	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/webhook"
 )
 
 // Config returns the config in force, with every default filled in. It is a
@@ -45,10 +47,18 @@ func (m *Mailer) Reconfigure(ctx context.Context, cfg Config) error {
 	case s.Config.Store != m.setup.Load().Config.Store:
 		return errors.New("store cannot change while the mailer runs; restart it")
 	}
-	if err := m.dispatcher.Configure(ctx, s.Plan); err != nil {
+	workers, err := feedback.NewWorkers(s.Config, m.member(s).Role, m.opts.Tokens)
+	if err != nil {
+		return err
+	} else if err := webhook.Enrol(ctx, m.dispatcher.Store(), s.Config.Webhooks); err != nil {
+		return err
+	} else if err := m.dispatcher.Configure(ctx, s.Plan); err != nil {
 		return err
 	}
 	m.setup.Store(s)
+	m.workers.Stop()
+	m.workers = workers
+	workers.Start(m.feedback)
 	m.opts.Logger.Info("config reloaded", "servers", len(s.Config.Servers), "models", len(s.Config.Models))
 	return nil
 }

@@ -7,15 +7,28 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/feedback"
 	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/steer"
 	"github.com/mailpool/mailpool/internal/transport"
+	"github.com/mailpool/mailpool/internal/webhook"
 )
 
 // Stats is the state of a mailer's queues and servers at one moment.
 type Stats struct {
 	Models  []ModelStats  `json:"models"`
 	Servers []ServerStats `json:"servers"`
+	// These are the same in every process that shares the store.
+	Webhooks  []WebhookStats `json:"webhooks,omitempty"`
+	Mailboxes []MailboxStats `json:"feedback,omitempty"`
 }
+
+type (
+	// WebhookStats is how an endpoint is doing.
+	WebhookStats = webhook.Health
+	// MailboxStats is whether a mailbox for feedback can be read.
+	MailboxStats = feedback.MailboxHealth
+)
 
 // ModelStats is the state of one model's queue.
 type ModelStats struct {
@@ -101,7 +114,8 @@ func (m *Mailer) Stats(ctx context.Context) (Stats, error) {
 			Connections: r.Connections, MaxConnections: r.MaxConnections,
 		})
 	}
-	return stats, nil
+	stats.Webhooks, stats.Mailboxes, err = steer.Of(m).Connections(ctx)
+	return stats, err
 }
 
 // ServerReport is what a server showed of itself to [Mailer.Probe].

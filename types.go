@@ -24,6 +24,12 @@ type (
 	SandboxConfig = config.Sandbox
 	// SubmissionConfig has "mailpool serve" take mail by SMTP.
 	SubmissionConfig = config.Submission
+	// WebhookConfig is an endpoint that is told of events.
+	WebhookConfig = config.Webhook
+	// UnsubscribeConfig says how the links in a list's mail are made.
+	UnsubscribeConfig = config.Unsubscribe
+	// MailboxConfig is an IMAP mailbox to which bounces and complaints come.
+	MailboxConfig = config.Mailbox
 	// HTTPConfig configures the service.
 	HTTPConfig = config.HTTP
 	// TokenConfig is a bearer token, and what it may do.
@@ -39,6 +45,8 @@ type (
 	Recipient = queue.Recipient
 	// Attempt is one try at delivery.
 	Attempt = queue.Attempt
+	// Feedback is a bounce or a complaint about one recipient.
+	Feedback = queue.Feedback
 	// State is how far a message, or one of its recipients, has come.
 	State = queue.State
 	// Reason is a stable code for why a message waits, or why it ended other
@@ -58,6 +66,6 @@ const (
 	StateCancelled = queue.Cancelled // withdrawn while it waited
 )
 
-// StateSuppressed is a state of recipients alone: one whom the config forbids
-// to mail, and who is neither reached nor owed.
+// StateSuppressed is a state of recipients alone: one whom the sandbox or a
+// suppression forbids to mail, and who is neither reached nor owed.
 const StateSuppressed = queue.Suppressed

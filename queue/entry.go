@@ -51,6 +51,8 @@ type Mail struct {
 	OwnExpiry   bool         `json:"own_expiry,omitempty"`
 	Attachments []Attachment `json:"-"`
 
+	// Unsubscribe is the token in its recipient's link, if it is a list's.
+	Unsubscribe string `json:"unsubscribe,omitempty"`
 	// Trace ties the delivery to the send that asked for it.
 	Trace string `json:"trace,omitempty"`
 }

@@ -21,8 +21,8 @@ const (
 	Cancelled State = "cancelled" // withdrawn while it waited
 )
 
-// Suppressed is a state of recipients alone: one whom the config forbids to
-// mail, and who is neither reached nor owed.
+// Suppressed is a state of recipients alone: one whom the sandbox or a
+// suppression forbids to mail, and who is neither reached nor owed.
 const Suppressed State = "suppressed"
 
 // Final reports whether a message in this state will never change again.
@@ -75,6 +75,19 @@ type Status struct {
 	Recipients []Recipient `json:"recipients"`
 	// History holds the latest attempts, oldest first.
 	History []Attempt `json:"history,omitempty"`
+	// Feedback is what came back after a server had accepted the message. It does not change State.
+	Feedback []Feedback `json:"feedback,omitempty"`
+}
+
+// Feedback is a bounce or a complaint about one recipient.
+type Feedback struct {
+	At      time.Time `json:"at"`
+	Address string    `json:"address"`
+	// Kind is "hard" if the address does not exist, "soft" for any other failure or a delay, or "complaint".
+	Kind string `json:"kind"`
+	// Status is a code of RFC 3463, such as 5.1.1, if the report has one.
+	Status string `json:"status"`
+	Reason string `json:"reason"`
 }
 
 // Recipient is the outcome for one address, with the server's last word on it.
@@ -99,7 +112,7 @@ type Attempt struct {
 // Clone returns a copy that shares no slice or map with s.
 func (s Status) Clone() Status {
 	s.Recipients = slices.Clone(s.Recipients)
-	s.History = slices.Clone(s.History)
+	s.History, s.Feedback = slices.Clone(s.History), slices.Clone(s.Feedback)
 	s.Tags, s.Metadata = slices.Clone(s.Tags), maps.Clone(s.Metadata)
 	return s
 }

@@ -104,7 +104,7 @@ Exit status: 0 all was sent; 1 something was not; 2 bad usage, config or input.`
 	_ = root.MarkPersistentFlagFilename("config", "xml", "yaml", "yml")
 
 	root.AddCommand(a.demoCommand(), a.initCommand(), a.checkCommand(), a.renderCommand(), a.sendCommand(), a.sendmailCommand(), a.serveCommand(), a.reloadCommand(),
-		a.queueCommand(), a.pauseCommand(), a.resumeCommand(), a.eraseCommand(), a.contentCommand())
+		a.queueCommand(), a.pauseCommand(), a.resumeCommand(), a.eraseCommand(), a.contentCommand(), a.bounceCommand())
 	return root
 }
 

@@ -32,8 +32,7 @@ func onlyModel(cfg mailpool.Config, name string) (mailpool.Config, error) {
 	if i < 0 {
 		return cfg, fmt.Errorf("%w %q: the config has %s", mailpool.ErrUnknownModel, name, strings.Join(modelNames(cfg), ", "))
 	}
-	cfg.Models = cfg.Models[i : i+1 : i+1]
-	return withoutService(cfg), nil
+	return withoutService(config.Narrowed(cfg, cfg.Models[i:i+1:i+1])), nil
 }
 
 // withoutService drops what only "serve" uses, since that may name a model which is gone.
@@ -56,6 +55,11 @@ func withoutLocked(cfg mailpool.Config) (_ mailpool.Config, locked map[string]er
 			}
 		}
 	}
-	cfg.Models = slices.DeleteFunc(slices.Clone(cfg.Models), func(m mailpool.ModelConfig) bool { return locked[m.Name] != nil })
-	return withoutService(cfg), locked
+	for _, model := range cfg.Models {
+		if model.List != "" && locked[model.Name] == nil {
+			_, locked[model.Name] = config.UnsubscribeSecrets(cfg)
+		}
+	}
+	usable := slices.DeleteFunc(slices.Clone(cfg.Models), func(m mailpool.ModelConfig) bool { return locked[m.Name] != nil })
+	return withoutService(config.Narrowed(cfg, usable)), locked
 }

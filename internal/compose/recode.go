@@ -1,7 +1,6 @@
 package compose
 
 import (
-	"encoding/base64"
 	"errors"
 	"mime"
 	"regexp"
@@ -64,8 +63,6 @@ func endLines(text string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(text, crlf, "\n"), "\n", crlf)
 }
 
-var boundaryParam = regexp.MustCompile(`(?i);\s*boundary\s*=\s*(?:"([^"]+)"|([^\s;]+))`)
-
 // body returns an entity's body, and brings its header into step.
 func (r *recoder) body(h *header.Header, body string, depth int) (string, error) {
 	kind, transfer := strings.ToLower(h.Get("Content-Type")), strings.ToLower(h.Get("Content-Transfer-Encoding"))
@@ -80,10 +77,8 @@ func (r *recoder) body(h *header.Header, body string, depth int) (string, error)
 	case strings.HasPrefix(kind, "multipart/"):
 		defer func(was bool) { r.enclosed = was }(r.enclosed)
 		r.enclosed = r.enclosed || strings.HasPrefix(kind, "multipart/signed")
-		if m := boundaryParam.FindStringSubmatch(h.Get("Content-Type")); m != nil {
-			if pieces := cutParts(body, "--"+m[1]+m[2]); len(pieces) > 1 {
-				return r.parts(pieces, depth+1)
-			}
+		if pieces := h.CutParts(body); len(pieces) > 1 {
+			return r.parts(pieces, depth+1)
 		}
 		if !r.fits(endLines(body)) { // it has no parts, and only text may be encoded
 			h.Set("Content-Type: text/plain; charset=utf-8" + crlf)
@@ -96,43 +91,19 @@ func (r *recoder) body(h *header.Header, body string, depth int) (string, error)
 	}
 	h.Set("Content-Transfer-Encoding: base64" + crlf)
 	r.changed = true
-	return string(appendBase64(nil, decodeTransfer(transfer, body))) + crlf, nil
+	return string(appendBase64(nil, header.DecodeTransfer(transfer, body))) + crlf, nil
 }
 
-// A piece of a multipart's body is a part, a delimiter, or the text before or after them all.
-type piece struct {
-	text              string
-	isPart, delimiter bool
-}
-
-// cutParts gives each delimiter the line end before it, which is no part of the part (RFC 2046 §5.1.1).
-func cutParts(body, delimiter string) (pieces []piece) {
-	start, at, inPart := 0, 0, false
-	for line := range strings.Lines(body) {
-		at += len(line)
-		rest, ok := strings.CutPrefix(line, delimiter)
-		if rest = strings.TrimRight(rest, " \t\r\n"); !ok || rest != "" && rest != "--" {
-			continue
-		}
-		before := strings.TrimSuffix(strings.TrimSuffix(body[start:at-len(line)], "\n"), "\r")
-		pieces = append(pieces, piece{text: before, isPart: inPart}, piece{text: body[start+len(before) : at], delimiter: true})
-		if start, inPart = at, rest == ""; !inPart {
-			break
-		}
-	}
-	return append(pieces, piece{text: body[start:], isPart: inPart})
-}
-
-func (r *recoder) parts(pieces []piece, depth int) (_ string, err error) {
+func (r *recoder) parts(pieces []header.Piece, depth int) (_ string, err error) {
 	var body strings.Builder
 	for _, p := range pieces {
-		text := endLines(p.text)
+		text := endLines(p.Text)
 		switch {
-		case p.isPart:
-			if text, err = r.entity(p.text, depth); err != nil {
+		case p.IsPart:
+			if text, err = r.entity(p.Text, depth); err != nil {
 				return "", err
 			}
-		case p.delimiter && !r.fits(text):
+		case p.IsDelimiter && !r.fits(text):
 			return "", errors.New("a MIME boundary is too long, or holds what SMTP cannot carry")
 		case !r.fits(text): // no reader shows it
 			text, r.changed = "", true
@@ -153,33 +124,6 @@ func (r *recoder) entity(entity string, depth int) (string, error) {
 		head, r.changed = after, true
 	}
 	return head + body, err
-}
-
-var (
-	notBase64 = regexp.MustCompile(`[^A-Za-z0-9+/=]+`)
-	escapeQP  = regexp.MustCompile(`=(?:[[:xdigit:]]{2}|[ \t]*\r\n)|[ \t]+\r\n`)
-)
-
-// decodeTransfer is as forgiving as a mail reader: the text is here because it breaks the rules.
-func decodeTransfer(transfer, body string) string {
-	switch transfer {
-	case "base64":
-		var data []byte
-		for run := range strings.SplitSeq(notBase64.ReplaceAllString(body, ""), "=") {
-			data, _ = base64.RawStdEncoding.AppendDecode(data, []byte(run)) // a lone last character holds no byte
-		}
-		return string(data)
-	case "quoted-printable":
-		return escapeQP.ReplaceAllStringFunc(body, func(escape string) string {
-			if escape[0] != '=' {
-				return crlf
-			} else if b, err := strconv.ParseUint(escape[1:], 16, 8); err == nil {
-				return string([]byte{byte(b)})
-			}
-			return ""
-		})
-	}
-	return body
 }
 
 var charsetParam = regexp.MustCompile(`(?i);\s*charset\s*=\s*"?([\w-]+)`)

@@ -30,6 +30,7 @@ func check(c Config, faults *report) {
 	}
 	top.notNegative("retention", int64(c.Retention))
 	top.checkListen("http.listen", c.HTTP.Listen, "127.0.0.1:8025")
+	top.checkListen("http.public_listen", c.HTTP.PublicListen, ":8026")
 
 	if c.Sandbox != nil {
 		top.checkSandbox(*c.Sandbox)
@@ -49,6 +50,23 @@ func check(c Config, faults *report) {
 		}
 		s.checkReferences("server", "server", model.Servers, servers)
 		s.checkModel(model)
+		s.checkList(model, c.Unsubscribe != nil)
+	}
+	if c.Unsubscribe != nil {
+		top.checkUnsubscribe(*c.Unsubscribe)
+	}
+	var webhooks, mailboxes []string
+	for i, hook := range c.Webhooks {
+		s := faults.section("webhook", i, hook.Name)
+		s.checkName(hook.Name, &webhooks)
+		if s.checkWebhook(hook); !c.narrowed {
+			s.checkReferences("models", "model", hook.Models, models)
+		}
+	}
+	for i, mailbox := range c.Feedback {
+		s := faults.section("feedback", i, mailbox.Name)
+		s.checkName(mailbox.Name, &mailboxes)
+		s.checkMailbox(mailbox)
 	}
 	if c.Submission != nil {
 		top.checkSubmission(*c.Submission, models)

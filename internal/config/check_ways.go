@@ -25,13 +25,16 @@ func (s *section) checkTransport(server Server) {
 		{"auth", "smtp", server.Auth != ""}, {"insecure_auth", "smtp", server.InsecureAuth},
 		{"pipelining", "smtp", server.Pipelining != nil}, {"window", "smtp", server.Window > 1},
 		{"username", "smtp or graph", server.Username != ""}, {"oauth2", "smtp or graph", server.OAuth2 != nil},
-		{"endpoint", "ses or graph", server.Endpoint != ""},
+		{"endpoint", "ses or graph", server.Endpoint != ""}, {"sns_topic", "smtp or ses", server.SNSTopic != ""},
 		{"region", "ses", server.Region != ""}, {"configuration_set", "ses", server.ConfigurationSet != ""},
 		{"access_key_id", "ses", server.AccessKeyID != ""}, {"secret_access_key", "ses", server.SecretAccessKey != ""},
 	} {
 		if key.given && !s.faulty["transport"] && !strings.Contains(key.of, transportOf(server)) {
 			s.fail(key.name, "is for transport: %s, and this server's is %s", key.of, transportOf(server))
 		}
+	}
+	if server.SNSTopic != "" && SNSHost(server.SNSTopic) == "" {
+		s.fail("sns_topic", "%q is not a topic's ARN, such as arn:aws:sns:eu-west-1:123456789012:mail", server.SNSTopic)
 	}
 	// The URL stays out of the message: it may hold a password.
 	if u, err := url.Parse(server.Proxy); server.Proxy != "" && !server.unset.holds(server.Proxy) &&

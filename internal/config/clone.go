@@ -15,7 +15,28 @@ func Clone(c Config) Config {
 	if c.Submission = copyOf(c.Submission); c.Submission != nil {
 		c.Submission.Networks, c.Submission.Aliases = slices.Clone(c.Submission.Networks), maps.Clone(c.Submission.Aliases)
 	}
+	c.Webhooks, c.Feedback = each(c.Webhooks, Webhook.clone), each(c.Feedback, Mailbox.clone)
+	if c.Unsubscribe != nil {
+		c.Unsubscribe = new(c.Unsubscribe.clone())
+	}
 	return c
+}
+
+func (w Webhook) clone() Webhook {
+	w.Events, w.Models = slices.Clone(w.Events), slices.Clone(w.Models)
+	return w
+}
+
+func (u Unsubscribe) clone() Unsubscribe {
+	u.OldSecrets = slices.Clone(u.OldSecrets)
+	return u
+}
+
+func (m Mailbox) clone() Mailbox {
+	if m.OAuth2 != nil {
+		m.OAuth2 = new(m.OAuth2.clone())
+	}
+	return m
 }
 
 func (s Server) clone() Server {

@@ -9,7 +9,9 @@ import (
 
 // Credentials returns a resolved server ready to log in, with its password
 // file read into Password. It fails if a credential names an unset variable.
-func Credentials(s Server) (Server, error) {
+func Credentials(s Server) (Server, error) { return credentials(s, "server") }
+
+func credentials(s Server, kind string) (Server, error) {
 	var values []string
 	s.keys().walk(func(f field) {
 		if f.credentials != nil {
@@ -19,7 +21,7 @@ func Credentials(s Server) (Server, error) {
 	if err := s.unset.err(values...); err != nil {
 		return Server{}, err
 	}
-	fault := &Error{Section: fmt.Sprintf("server %q", s.Name), Key: "password", Message: "is empty"}
+	fault := &Error{Section: fmt.Sprintf("%s %q", kind, s.Name), Key: "password", Message: "is empty"}
 	if s.PasswordFile != "" {
 		fault.Key = "password_file"
 		data, err := os.ReadFile(s.PasswordFile)

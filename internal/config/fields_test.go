@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -78,7 +79,8 @@ func TestEveryFieldHasAKey(t *testing.T) {
 
 func TestAFieldThatSoundsSecretIsDeclaredSo(t *testing.T) {
 	soundsSecret := regexp.MustCompile(`(?i)(pass|secret|token|key|credential|proxy|url|file)\w*$`)
-	public := []string{"Servers.CAFile", "Servers.OAuth2.TokenURL", "Servers.AccessKeyID", "Submission.CertFile"}
+	public := []string{"Servers.CAFile", "Servers.OAuth2.TokenURL", "Servers.AccessKeyID", "Submission.CertFile",
+		"Unsubscribe.URL", "Feedback.CAFile", "Feedback.OAuth2.TokenURL"}
 	for path := range fieldsOf(everyField()) {
 		if !soundsSecret.MatchString(path) || slices.Contains(public, path) {
 			continue
@@ -111,8 +113,10 @@ func keepOnly(v reflect.Value, path, keep string) {
 }
 
 func TestARehearsalKeepsOrLeavesOutEveryFieldOnPurpose(t *testing.T) {
-	replaced := map[string]any{"Store": "memory", "Servers.Host": "127.0.0.1", "Servers.Port": 2500, "Servers.Security": "none", "Servers.Transport": "smtp"}
+	replaced := map[string]any{"Store": "memory", "Servers.Host": "127.0.0.1", "Servers.Port": 2500, "Servers.Security": "none", "Servers.Transport": "smtp",
+		"Unsubscribe.Secret": "for a rehearsal: given"}
 	leftOut := []string{
+		"Unsubscribe.OldSecrets", "Servers.SNSTopic",
 		"Servers.Endpoint", "Servers.Region", "Servers.AccessKeyID", "Servers.SecretAccessKey", "Servers.ConfigurationSet", "Servers.Proxy",
 		"Servers.CAFile", "Servers.TLSServerName", "Servers.TLSFingerprint", "Servers.TLSLegacy", "Servers.ReplyEncoding",
 		"Servers.Username", "Servers.Password", "Servers.PasswordFile", "Servers.Auth", "Servers.InsecureAuth",
@@ -120,8 +124,10 @@ func TestARehearsalKeepsOrLeavesOutEveryFieldOnPurpose(t *testing.T) {
 	}
 	want := fieldsOf(everyField())
 	maps.Copy(want, replaced)
-	for _, path := range leftOut {
-		want[path] = nil
+	for path := range want {
+		if slices.Contains(leftOut, path) || strings.HasPrefix(path, "Webhooks.") || strings.HasPrefix(path, "Feedback.") {
+			want[path] = nil
+		}
 	}
 	rehearsal, err := Redirect(everyField(), ":2500")
 	if err != nil {

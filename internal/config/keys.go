@@ -12,7 +12,46 @@ func (c *Config) keys() keys {
 		"retention":     scalar(&c.Retention, parseDuration),
 		"sandbox":       optionalObject(&c.Sandbox, (*Sandbox).keys),
 		"submission":    optionalObject(&c.Submission, (*Submission).keys),
+		"events":        scalar(&c.Events, parseBool),
+		"webhooks":      sections("webhook", &c.Webhooks, (*Webhook).keys, reader.webhook),
+		"unsubscribe":   optionalObject(&c.Unsubscribe, (*Unsubscribe).keys),
+		"feedback":      sections("feedback", &c.Feedback, (*Mailbox).keys, reader.mailbox),
 		"http":          object(c.HTTP.keys()),
+	}
+}
+
+func (w *Webhook) keys() keys {
+	return keys{
+		"name":   text(&w.Name),
+		"url":    secret(&w.URL),
+		"secret": secret(&w.Secret),
+		"events": commaList(&w.Events),
+		"models": texts("model", &w.Models),
+	}
+}
+
+func (u *Unsubscribe) keys() keys {
+	return keys{
+		"url":         text(&u.URL),
+		"secret":      secret(&u.Secret),
+		"old_secrets": secretList("old_secret", &u.OldSecrets),
+	}
+}
+
+func (m *Mailbox) keys() keys {
+	return keys{
+		"name":            text(&m.Name),
+		"imap":            text(&m.IMAP),
+		"folder":          text(&m.Folder),
+		"security":        text(&m.Security),
+		"ca_file":         text(&m.CAFile),
+		"tls_server_name": text(&m.TLSServerName),
+		"tls_fingerprint": text(&m.TLSFingerprint),
+		"proxy":           secret(&m.Proxy),
+		"username":        credential(&m.Username),
+		"password":        secret(&m.Password),
+		"password_file":   secretFile(credential, &m.PasswordFile),
+		"oauth2":          optionalObject(&m.OAuth2, (*OAuth2).keys),
 	}
 }
 
@@ -45,6 +84,7 @@ func (s *Server) keys() keys {
 		"access_key_id":           credential(&s.AccessKeyID),
 		"secret_access_key":       secret(&s.SecretAccessKey),
 		"configuration_set":       text(&s.ConfigurationSet),
+		"sns_topic":               text(&s.SNSTopic),
 		"proxy":                   secret(&s.Proxy),
 		"host":                    text(&s.Host),
 		"port":                    scalar(&s.Port, atLeast(1)),
@@ -92,6 +132,8 @@ func (m *Model) keys() keys {
 		"envelope_from":    text(&m.EnvelopeFrom),
 		"bcc":              texts("bcc", &m.Bcc),
 		"headers":          mapping("header", "X-Team", "shop", &m.Headers),
+		"suppress":         scalar(&m.Suppress, parseBool),
+		"list":             text(&m.List),
 		"senders":          commaList(&m.Senders),
 		"subject":          literal(&m.Subject),
 		"template":         text(&m.Template),
@@ -149,8 +191,9 @@ func (d *DKIM) keys() keys {
 
 func (h *HTTP) keys() keys {
 	return keys{
-		"listen": text(&h.Listen),
-		"tokens": sections("token", &h.Tokens, (*Token).keys, reader.token),
+		"listen":        text(&h.Listen),
+		"public_listen": text(&h.PublicListen),
+		"tokens":        sections("token", &h.Tokens, (*Token).keys, reader.token),
 	}
 }
 

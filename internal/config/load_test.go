@@ -14,7 +14,7 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-var exportedOnly = cmpopts.IgnoreUnexported(Config{}, Server{}, Model{}, Token{})
+var exportedOnly = cmpopts.IgnoreUnexported(Config{}, Server{}, Model{}, Token{}, Webhook{}, Mailbox{})
 
 func mustParse(t *testing.T, name, source string) Config {
 	t.Helper()
@@ -47,7 +47,19 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 			Listen: ":2525", CertFile: "cert.pem", KeyFile: "key.pem", TLS: "implicit", Model: "welcome",
 			Networks: []string{"10.0.0.0/8"}, Aliases: map[string]string{"root": "ops@example.com"},
 		},
-		HTTP: HTTP{Listen: ":9000", Tokens: []Token{
+		Events:      true,
+		Webhooks:    []Webhook{{Name: "shop", URL: "https://example.com/hook", Secret: "whsec_c2VjcmV0", Events: []string{"message.*"}, Models: []string{"welcome"}}},
+		Unsubscribe: &Unsubscribe{URL: "https://mail.example.com", Secret: "new", OldSecrets: []string{"old"}},
+		Feedback: []Mailbox{{
+			Name: "bounces", IMAP: "imap.example.com:993", Folder: "Returned", Security: "tls", CAFile: "ca.pem", TLSServerName: "mx.example.net",
+			TLSFingerprint: strings.Repeat("0123", 16), Proxy: "socks5://proxy.example.com", Username: "shop", Password: "p",
+		}, {
+			Name: "filed", IMAP: "imap.example.com", Username: "shop", PasswordFile: "password.txt",
+		}, {
+			Name: "office", IMAP: "imap.example.com", Username: "shop",
+			OAuth2: &OAuth2{TokenURL: "https://login.example.com/token", ClientID: "id", ClientSecret: "cs", Scopes: []string{"a"}, RefreshToken: "rt"},
+		}},
+		HTTP: HTTP{Listen: ":9000", PublicListen: ":9001", Tokens: []Token{
 			{Name: "shop", Token: "t1", Models: []string{"welcome", "closed"}},
 			{Name: "ops", Token: "t2", Admin: true, Cancel: true, Editor: true, TestTo: []string{"*@example.com"}},
 		}},
@@ -66,7 +78,7 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 			Name: "spare", Host: "::1", Username: "shop", PasswordFile: "password.txt",
 		}, {
 			Name: "api", Transport: "ses", Endpoint: "https://ses.example.com", Region: "eu-west-1", AccessKeyID: "id", SecretAccessKey: "sk",
-			ConfigurationSet: "shop", Proxy: "socks5://proxy.example.com",
+			ConfigurationSet: "shop", SNSTopic: "arn:aws:sns:eu-west-1:123456789012:mail", Proxy: "socks5://proxy.example.com",
 		}},
 		Models: []Model{{
 			Name: "welcome", Servers: []string{"main", "backup"},
@@ -87,6 +99,7 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 			Expire: 10 * time.Minute, InDoubt: "stop",
 			DKIM: &DKIM{Domain: "example.com", Selector: "2027", KeyFile: "dkim.pem"},
 		}, {
+			Suppress: true, List: "news",
 			Name: "closed", Servers: []string{"spare"}, From: "shop@example.com",
 			SubjectTemplate: "subject.txt", Template: "closed.html", Layout: "layout.html",
 			Content: "<p>Costs ${5} & more</p>\n",

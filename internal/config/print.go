@@ -46,6 +46,29 @@ func (t Token) shown() any {
 	return plain(t)
 }
 
+func (w Webhook) shown() any {
+	type plain Webhook
+	w = w.clone()
+	w.keys().hideSecrets()
+	w.unset = nil
+	return plain(w)
+}
+
+func (u Unsubscribe) shown() any {
+	type plain Unsubscribe
+	u = u.clone()
+	u.keys().hideSecrets()
+	return plain(u)
+}
+
+func (m Mailbox) shown() any {
+	type plain Mailbox
+	m = m.clone()
+	m.keys().hideSecrets()
+	m.unset = nil
+	return plain(m)
+}
+
 // String leaves out secrets.
 func (c Config) String() string { return fmt.Sprintf("%+v", c.shown()) }
 
@@ -84,3 +107,30 @@ func (t Token) GoString() string { return t.String() }
 
 // LogValue leaves out the secret.
 func (t Token) LogValue() slog.Value { return slog.AnyValue(t.shown()) }
+
+// String leaves out secrets.
+func (w Webhook) String() string { return fmt.Sprintf("%+v", w.shown()) }
+
+// GoString leaves out secrets.
+func (w Webhook) GoString() string { return w.String() }
+
+// LogValue leaves out secrets.
+func (w Webhook) LogValue() slog.Value { return slog.AnyValue(w.shown()) }
+
+// String leaves out secrets.
+func (u Unsubscribe) String() string { return fmt.Sprintf("%+v", u.shown()) }
+
+// GoString leaves out secrets.
+func (u Unsubscribe) GoString() string { return u.String() }
+
+// LogValue leaves out secrets.
+func (u Unsubscribe) LogValue() slog.Value { return slog.AnyValue(u.shown()) }
+
+// String leaves out secrets.
+func (m Mailbox) String() string { return fmt.Sprintf("%+v", m.shown()) }
+
+// GoString leaves out secrets.
+func (m Mailbox) GoString() string { return m.String() }
+
+// LogValue leaves out secrets.
+func (m Mailbox) LogValue() slog.Value { return slog.AnyValue(m.shown()) }

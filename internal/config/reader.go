@@ -62,6 +62,18 @@ func (r reader) server(n *node) (s Server) {
 	return s
 }
 
+func (r reader) webhook(n *node) (w Webhook) {
+	r.unset = &w.unset
+	r.object(n, w.keys())
+	return w
+}
+
+func (r reader) mailbox(n *node) (m Mailbox) {
+	r.unset = &m.unset
+	r.object(n, m.keys())
+	return m
+}
+
 func (r reader) model(n *node) (m Model) {
 	r.object(n, m.keys())
 	return m
@@ -78,7 +90,7 @@ func (r reader) token(n *node) (t Token) {
 	return t
 }
 
-// enter returns the reader for one server, model or token.
+// enter returns the reader for one item of a list of sections.
 func (r reader) enter(kind string, index int, n *node) reader {
 	s := r.report.section(kind, index, n.field("name"))
 	s.line = n.line

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 )
 
 // Redirect turns a resolved Config into a rehearsal: every server is the one at
@@ -31,11 +32,16 @@ func Redirect(c Config, addr string) (Config, error) {
 	if s := c.Submission; s != nil {
 		c.Submission = &Submission{Listen: s.Listen, CertFile: s.CertFile, KeyFile: s.KeyFile, TLS: s.TLS, Model: s.Model, Networks: s.Networks, Aliases: s.Aliases}
 	}
+	if u := c.Unsubscribe; u != nil { // its links work in a rehearsal, and nowhere else
+		const mark = "for a rehearsal: "
+		c.Unsubscribe = &Unsubscribe{URL: u.URL, Secret: mark + strings.TrimPrefix(u.Secret, mark)}
+	}
 	return Config{
 		Servers: each(c.Servers, func(s Server) Server { return s.rehearsed(host, int(port)) }),
 		Models:  each(c.Models, Model.rehearsed),
 		Dir:     c.Dir, TemplateRoot: c.TemplateRoot, Store: StoreMemory, Retention: c.Retention, Sandbox: c.Sandbox, Submission: c.Submission,
-		HTTP: HTTP{Listen: c.HTTP.Listen, Tokens: each(c.HTTP.Tokens, Token.rehearsed)},
+		Events: KeepsEvents(c), Unsubscribe: c.Unsubscribe,
+		HTTP: HTTP{Listen: c.HTTP.Listen, PublicListen: c.HTTP.PublicListen, Tokens: each(c.HTTP.Tokens, Token.rehearsed)},
 
 		member: c.member, private: c.private, mimicsDurable: c.mimicsDurable || Durable(c),
 	}, nil
@@ -61,6 +67,7 @@ func (m Model) rehearsed() Model {
 	}
 	return Model{
 		Name: m.Name, Servers: m.Servers, From: m.From, ReplyTo: m.ReplyTo, EnvelopeFrom: m.EnvelopeFrom, Senders: m.Senders, Bcc: m.Bcc, Headers: m.Headers, DKIM: dkim,
+		Suppress: m.Suppress, List: m.List,
 
 		Subject: m.Subject, Template: m.Template, TextTemplate: m.TextTemplate, SubjectTemplate: m.SubjectTemplate,
 		Layout: m.Layout, Content: m.Content, ContentType: m.ContentType, Engine: m.Engine, Encoding: m.Encoding,

@@ -38,6 +38,15 @@ func Resolve(c Config) (Config, error) {
 		sub.Listen, sub.TLS = cmp.Or(sub.Listen, DefaultSubmission), strings.ToLower(sub.TLS)
 		sub.CertFile, sub.KeyFile = c.path(sub.CertFile), c.path(sub.KeyFile)
 	}
+	if u := c.Unsubscribe; u != nil {
+		u.URL = strings.TrimRight(u.URL, "/")
+	}
+	for i := range c.Feedback {
+		m := &c.Feedback[i]
+		if m.CAFile = c.path(m.CAFile); !m.unset.holds(m.PasswordFile) {
+			m.PasswordFile = c.path(m.PasswordFile)
+		}
+	}
 	for i, given := range c.Servers {
 		s := c.resolveServer(given)
 		s.derived = derivedIn(given, s.clone())

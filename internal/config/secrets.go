@@ -37,6 +37,13 @@ func secret(dst *string) field {
 	return f
 }
 
+// secretList is [secret] for a list.
+func secretList(element string, dst *[]string) field {
+	f := credentialList(element, dst)
+	f.hide = func() { *dst = each(*dst, func(string) string { return hidden }) }
+	return f
+}
+
 const hidden = "[hidden]"
 
 // secretFile is the path of a file that holds a secret. read is [text] or [credential].

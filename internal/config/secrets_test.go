@@ -103,6 +103,12 @@ func fullWith(t *testing.T, pattern, value string) Config {
 	key := regexp.MustCompile(`\b(` + pattern + `): (\[.*\]|"?\$\{\w+\}"?|[^,}\n]+)`)
 	source := key.ReplaceAllStringFunc(string(full), func(pair string) string {
 		name, _, _ := strings.Cut(pair, ":")
+		switch {
+		case name == "url" && !strings.Contains(pair, "/hook"): // only a webhook's is secret
+			return pair
+		case strings.Contains(pair, "whsec_") && !strings.Contains(value, "${"):
+			return "secret: whsec_hunter2x"
+		}
 		n++ // tokens must differ
 		return fmt.Sprintf("%s: '%s%d'", name, value, n)
 	})
@@ -123,7 +129,9 @@ func TestEveryCredentialMayBeUnsetUntilItIsUsed(t *testing.T) {
 				continue
 			}
 			c := resolved(t, fullWith(t, name, "${UNSET_HERE}"))
-			errs := []error{CheckStore(c), CheckTokens(c.HTTP)}
+			_, webhookErr := WebhookKey(c.Webhooks[0])
+			_, linkErr := UnsubscribeSecrets(c)
+			errs := []error{CheckStore(c), CheckTokens(c.HTTP), webhookErr, linkErr}
 			for _, server := range c.Servers {
 				_, err := Credentials(server)
 				errs = append(errs, err)

@@ -27,12 +27,21 @@ type Config struct {
 	Sandbox *Sandbox
 	// Submission, if set, has the service take mail by SMTP.
 	Submission *Submission
+	// Events has the store keep them, as any of Webhooks does.
+	Events   bool
+	Webhooks []Webhook
+	// Unsubscribe is required if a model has a List.
+	Unsubscribe *Unsubscribe
+	// Feedback are the mailboxes to which bounces and complaints come.
+	Feedback []Mailbox
 
 	unset   pending
 	member  store.Member
 	private []string // see [PrivateFiles]
 	// mimicsDurable keeps, in a rehearsal, the defaults of the store that it replaced.
 	mimicsDurable bool
+	// These are set by [Narrowed].
+	narrowed, notesBounces bool
 }
 
 // WithMember returns c for a process that is not a service, such as a command.
@@ -81,6 +90,8 @@ type Server struct {
 	Endpoint string
 	// These are SES's. Without keys, the AWS SDK looks in its usual places.
 	Region, AccessKeyID, SecretAccessKey, ConfigurationSet string
+	// SNSTopic is the one topic whose reports on this server's mail are believed.
+	SNSTopic string
 	// Proxy is a socks5:// or http:// URL.
 	Proxy string
 
@@ -153,6 +164,10 @@ type Model struct {
 	// Bcc gets a copy of every mail, as an archive does.
 	Bcc     []string
 	Headers map[string]string
+	// Suppress skips the addresses that have bounced hard. A List also skips
+	// those who have complained or left it, and gives each mail a link to leave by.
+	Suppress bool
+	List     string
 
 	// Subject is a template in the language of Template, or literal without one.
 	Subject         string
@@ -231,7 +246,9 @@ type DKIM struct {
 // HTTP configures the service.
 type HTTP struct {
 	Listen string // default 127.0.0.1:8025
-	Tokens []Token
+	// PublicListen serves only the unsubscribe page and SES's hook.
+	PublicListen string
+	Tokens       []Token
 }
 
 // Token is a bearer token, and what it may do.

@@ -41,7 +41,7 @@ func (d *Desk) Preview(ctx context.Context, t Trial) (p Preview, _ error) {
 	defer release()
 	model, mail, err := d.build(&t, nil)
 	if model != nil {
-		p.Variables, p.Locales = model.Renderer.Inspect().Variables, model.Renderer.Locales()
+		p.Variables, p.Locales = model.Variables(), model.Renderer.Locales()
 	}
 	if fault, ok := err.(*Fault); ok { //nolint:errorlint // never wrapped
 		p.Fault = fault
@@ -100,7 +100,7 @@ func (d *Desk) build(t *Trial, to []string) (*setup.Model, *intake.Draft, error)
 	if u.Template+u.Content == "" {
 		req.Content = "…"
 	}
-	mail, err := intake.Build(&setup.Setup{Models: map[string]*setup.Model{u.Name: model}}, &req, "")
+	mail, err := intake.Build(setup.Setup{Config: d.layer.base.Config, Models: map[string]*setup.Model{u.Name: model}}.WithDeadLinks(), &req, "")
 	if err != nil && (to == nil || errors.Is(err, setup.ErrTemplate)) {
 		err = d.fault(u, dr, err)
 	}

@@ -161,7 +161,7 @@ func renderAll(m, inUse *setup.Model, params json.RawMessage) error {
 func (d *Desk) checkParams(u *usage, dr *draft, model *setup.Model, sample json.RawMessage) error {
 	known := slices.Concat(d.inUse(u).Renderer.Inspect().Variables, u.Renderer.Inspect().Variables, slices.Collect(maps.Keys(u.Params)))
 	known = slices.AppendSeq(known, maps.Keys(gjson.ParseBytes(sample).Map()))
-	for _, name := range model.Renderer.Inspect().Variables {
+	for _, name := range model.Variables() {
 		if slices.Contains(known, name) || u.ClassicCompatible {
 			continue
 		}

@@ -31,6 +31,9 @@ func (d *Dispatcher) Close(ctx context.Context) (unsent int, err error) {
 		_, unsentAfter := d.results.snapshot()
 		unsent = unsentAfter - unsentBefore
 	}
+	if d.opts.OnClose != nil {
+		d.opts.OnClose(ctx)
+	}
 	d.storeRefusals(ctx)
 	d.relay.Close(ctx)
 	d.kill()

@@ -56,7 +56,7 @@ func (r *run) assemble(j *job) bool {
 	}
 	if err == nil {
 		opts := compose.Options{Signer: r.model.Signer, Unsigned: r.traits.Replaced, Base64: r.traits.Base64, EightBit: r.traits.EightBit}
-		panicked := d.guard("composing", func() { j.Content, err = compose.Content(j.buffer, e, opts) })
+		panicked := d.guard("composing", func() { j.Content, err = compose.Content(j.buffer, r.model.sandbox.withoutLiveLink(e), opts) })
 		err = cmp.Or(panicked, err)
 	}
 	if err != nil {

@@ -27,6 +27,7 @@ import (
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/relay"
 	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/suppress"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -39,6 +40,8 @@ type Options struct {
 	OnResult []func(queue.Status)
 	// OnAttempt, if set, is told when an attempt starts, and end when it is over.
 	OnAttempt func(trace string, status queue.Status) (end func(queue.Status))
+	// OnClose, if set, is called once the last outcome is stored, while the store is open.
+	OnClose func(context.Context)
 }
 
 // Plan is what a reload can change.
@@ -47,6 +50,8 @@ type Plan struct {
 	Models    []Model
 	Retention time.Duration
 	Sandbox   *Sandbox
+	// Events has the store keep them, and NotesBounces the addresses that a server says do not exist.
+	Events, NotesBounces bool
 }
 
 // Model is a resolved model config, with its DKIM key if it has one.
@@ -72,17 +77,20 @@ type Dispatcher struct {
 	stop, kill     context.CancelFunc
 	tasks          sync.WaitGroup
 
-	retention atomic.Int64 // a time.Duration
-	results   results
-	orders    orders
-	posted    map[string]notice // by name; only the sweeper uses it
-	suspect   chan struct{}     // held to compose a mail that may have killed the process
+	retention    atomic.Int64 // a time.Duration
+	suppressions *suppress.List
+	notesBounces atomic.Bool
+	unwell       map[string]bool // by server; only the sweeper uses it
+	results      results
+	orders       orders
+	posted       map[string]notice // by name; only the sweeper uses it
+	suspect      chan struct{}     // held to compose a mail that may have killed the process
 }
 
 // New returns a dispatcher that has no store yet, since a store is opened with its Ready.
 func New(opts Options) *Dispatcher {
 	opts.Member.Role = cmp.Or(opts.Member.Role, store.Service)
-	d := &Dispatcher{opts: opts, log: opts.Logger, posted: map[string]notice{}, suspect: make(chan struct{}, 1)}
+	d := &Dispatcher{opts: opts, log: opts.Logger, posted: map[string]notice{}, unwell: map[string]bool{}, suspect: make(chan struct{}, 1)}
 	d.results.tallies, d.results.refusals, d.results.waiters = map[string]*Tally{}, map[store.Tally]int{}, map[string][]*waiter{}
 	d.alive, d.kill = context.WithCancel(context.Background())
 	d.running, d.stop = context.WithCancel(d.alive)
@@ -91,7 +99,7 @@ func New(opts Options) *Dispatcher {
 
 // Start begins work on the plan. Unless it fails, the dispatcher now owns the store.
 func (d *Dispatcher) Start(ctx context.Context, s store.Store, plan Plan) error {
-	d.store, d.relay = s, relay.New(s.Durable, d.log)
+	d.store, d.relay, d.suppressions = s, relay.New(s.Durable, d.log), suppress.New(s)
 	if s.Bulk != nil {
 		s.Bulk.LoadLazily()
 	}
@@ -118,6 +126,9 @@ func (d *Dispatcher) delivers() bool { return d.opts.Member.Role != store.Produc
 // the mail it has accepted still goes out. Calls must not overlap one another
 // or Close.
 func (d *Dispatcher) Configure(ctx context.Context, plan Plan) error {
+	if plan.NotesBounces && d.store.Suppressions == nil {
+		return suppress.ErrUnsupported
+	}
 	if err := d.ReadOrders(ctx); err != nil {
 		return err
 	}
@@ -125,6 +136,10 @@ func (d *Dispatcher) Configure(ctx context.Context, plan Plan) error {
 		return err
 	}
 	d.retention.Store(int64(plan.Retention))
+	d.notesBounces.Store(plan.NotesBounces)
+	if d.suppressions.Events.Store(plan.Events); d.store.Events != nil {
+		d.store.Events.KeepEvents(plan.Events)
+	}
 	models := make([]config.Model, len(plan.Models))
 	for i, model := range plan.Models {
 		models[i] = model.Model

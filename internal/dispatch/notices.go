@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/address"
+	"github.com/mailpool/mailpool/internal/event"
 	"github.com/mailpool/mailpool/internal/relay"
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/internal/transport"
@@ -57,6 +58,20 @@ func (d *Dispatcher) post(name string, n notice, renew bool) {
 		text, _ := json.Marshal(n) // strings and times cannot fail
 		if d.store.Documents.PutDocument(d.running, name, text) == nil {
 			d.posted[name] = n
+		}
+	}
+}
+
+// noteHealth adds an event for each server that this process finds to have fallen ill, or recovered.
+func (d *Dispatcher) noteHealth() {
+	for _, r := range d.relay.Reports() {
+		eventType, ill := store.ServerHealthy, r.Health != transport.OK
+		if ill {
+			eventType = store.ServerUnhealthy
+		}
+		if ill != d.unwell[r.Name] && !r.Untried && d.suppressions.Events.Load() &&
+			d.store.Events.AddEvent(d.running, event.AboutServer(eventType, event.Server{Name: r.Name, Health: string(r.Health), Problem: shareable(r).Problem})) == nil {
+			d.unwell[r.Name] = ill
 		}
 	}
 }

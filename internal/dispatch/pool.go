@@ -192,7 +192,12 @@ func (p *pool) take(model *Model, steal bool) (*queue.Entry, error) {
 			}
 		}
 		if !p.d.endIfHopeless(e) && !model.sandbox.suppress(e) {
-			return e, nil
+			if final, err := p.d.skipSuppressed(e, model); err != nil {
+				p.hold(e, 0)
+				return nil, err
+			} else if !final {
+				return e, nil
+			}
 		}
 		p.d.record(e)
 	}

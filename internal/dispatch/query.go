@@ -135,7 +135,7 @@ func (d *Dispatcher) Figures(ctx context.Context) (f store.Figures, _ error) {
 	if d.store.Counter != nil {
 		return d.store.Counter.Figures(ctx)
 	}
-	f.Undelivered = map[string]int{}
+	f = store.NewFigures()
 	for name := range d.pools.Range {
 		model := name.(string)
 		for state, n := range d.Tally(model).Outcomes {

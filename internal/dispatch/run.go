@@ -80,6 +80,7 @@ func (r *run) Done(d *transport.Delivery) {
 	r.flying = slices.Delete(r.flying, i, i+1)
 	r.lease.Settle(j.permit, d)
 	j.Verdicts = r.model.sandbox.verdicts(j)
+	r.noteDeadAddresses(j)
 	r.conclude(j, time.Now())
 	if len(j.rest) == 0 {
 		buffers.Put(j.buffer)

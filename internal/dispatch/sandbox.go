@@ -7,6 +7,7 @@ import (
 
 	"github.com/mailpool/mailpool/internal/address"
 	"github.com/mailpool/mailpool/internal/transport"
+	"github.com/mailpool/mailpool/internal/unsubscribe"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -15,6 +16,26 @@ type Sandbox struct {
 	Allow []address.Pattern
 	// RedirectTo gets the others' mail. Without it, they are suppressed.
 	RedirectTo string
+}
+
+const redirected = " (the sandbox redirected it to "
+
+func (s *Sandbox) redirects(addr string) bool {
+	return s != nil && s.RedirectTo != "" && !s.allows(addr)
+}
+
+// withoutLiveLink returns an entry as it is to be composed, so that whoever gets another's mail cannot unsubscribe them.
+func (s *Sandbox) withoutLiveLink(e *queue.Entry) *queue.Entry {
+	if e.Mail.Unsubscribe == "" || !s.redirects(e.Recipients[0].Address) {
+		return e
+	}
+	kill := strings.NewReplacer(e.Mail.Unsubscribe, unsubscribe.Dead).Replace
+	copied, mail := *e, *e.Mail
+	copied.Mail, copied.Subject, mail.Body, mail.Text, mail.Headers = &mail, kill(e.Subject), kill(mail.Body), kill(mail.Text), slices.Clone(mail.Headers)
+	for i, h := range mail.Headers {
+		mail.Headers[i].Value = kill(h.Value)
+	}
+	return &copied
 }
 
 func (s *Sandbox) allows(addr string) bool {
@@ -63,7 +84,7 @@ func (s *Sandbox) verdicts(j *job) []transport.Verdict {
 	for i, at := range j.batch {
 		addr := j.entry.Recipients[at].Address
 		if verdicts[i] = j.Verdicts[slices.Index(j.To, s.standIn(addr))]; !s.allows(addr) && verdicts[i].Code != 0 {
-			verdicts[i].Text += " (the sandbox redirected it to " + s.RedirectTo + ")"
+			verdicts[i].Text += redirected + s.RedirectTo + ")"
 		}
 	}
 	return verdicts

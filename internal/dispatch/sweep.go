@@ -21,6 +21,7 @@ func (d *Dispatcher) sweepUntilStopped() {
 		}
 		failing = err != nil
 		d.postNotices()
+		d.noteHealth()
 		if !sleep(d.running, sweepEvery) {
 			return
 		}

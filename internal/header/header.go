@@ -1,5 +1,5 @@
-// Package header edits the header of a message that someone else wrote. A field
-// that is not touched keeps its bytes.
+// Package header takes apart a message that someone else wrote, and edits its header.
+// A field that is not touched keeps its bytes.
 package header
 
 import (

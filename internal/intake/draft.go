@@ -14,6 +14,7 @@ import (
 	"github.com/mailpool/mailpool/internal/compose"
 	"github.com/mailpool/mailpool/internal/render"
 	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/unsubscribe"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -23,6 +24,8 @@ type Draft struct {
 	model *setup.Model
 	// The caller's times, which may be zero.
 	sendAt, expiresAt time.Time
+	// These are set for a list's mail.
+	token, link string
 }
 
 // newDraft gives a message its id, before anything is rendered.
@@ -44,12 +47,19 @@ func Build(s *setup.Setup, req *Request, trace string) (*Draft, error) {
 	d := newDraft(model)
 	if len(req.Raw) > 0 {
 		err = d.adapt(s, req, trace)
-	} else if err = d.address(req); err == nil {
+	} else {
+		err = d.address(req)
+	}
+	if err == nil {
+		err = d.seal(s.Links, req.Locale)
+	}
+	if err == nil && len(req.Raw) == 0 {
 		err = d.write(req, trace)
 	}
 	if err != nil {
 		return nil, err
 	}
+	d.addLink()
 	d.label(req)
 	if d.sendAt, d.expiresAt = req.SendAt, req.ExpiresAt; req.Key != "" {
 		d.Entry.Fingerprint = fingerprint(req, d.Entry)
@@ -120,7 +130,7 @@ func (d *Draft) envelope(all []address.Address) {
 
 // write fills in the subject and the mail.
 func (d *Draft) write(req *Request, trace string) error {
-	out, err := req.render(d.model)
+	out, err := req.render(d.model, d.link)
 	if err != nil {
 		return err
 	}
@@ -183,13 +193,17 @@ func (req *Request) typeBody(mail *queue.Mail) error {
 }
 
 // render makes the subject and the body, from wherever the message says.
-func (req *Request) render(m *setup.Model) (out render.Output, err error) {
+func (req *Request) render(m *setup.Model, link string) (out render.Output, err error) {
+	params := req.Params
+	if link != "" {
+		params = render.With(params, unsubscribe.Param, link)
+	}
 	templated := req.Content == "" && !req.Fixed && m.Template != ""
 	switch {
 	case templated && req.Subject == "":
-		out, err = m.Renderer.Render(req.Params, req.Locale)
+		out, err = m.Renderer.Render(params, req.Locale)
 	case templated:
-		out, err = m.Renderer.Body(req.Params, req.Locale)
+		out, err = m.Renderer.Body(params, req.Locale)
 	case req.Content != "":
 		out.Body = req.Content
 	case m.Content != "":
@@ -202,7 +216,7 @@ func (req *Request) render(m *setup.Model) (out render.Output, err error) {
 	if req.Subject != "" {
 		out.Subject = req.Subject
 	} else if !templated {
-		out.Subject, err = m.Renderer.Subject(req.Params, req.Locale)
+		out.Subject, err = m.Renderer.Subject(params, req.Locale)
 	}
 	switch {
 	case errors.Is(err, render.ErrLocale):

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -107,7 +108,7 @@ func fingerprint(req *Request, e *queue.Entry) int64 {
 		add("file", a.Content)
 	}
 	if params, err := canonicalJSON(req.Params); err != nil {
-		add("rendered", []byte(e.Subject+"\x00"+e.Mail.Body)) // params with no JSON form, such as functions
+		add("rendered", []byte(strings.ReplaceAll(e.Subject+"\x00"+e.Mail.Body, e.Mail.Unsubscribe, ""))) // params with no JSON form, such as functions
 	} else if string(params) != "null" && string(params) != "{}" {
 		add("params", params)
 	}

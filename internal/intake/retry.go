@@ -109,7 +109,7 @@ func (in *Intake) redraft(ctx context.Context, old *queue.Entry) (*Draft, error)
 		if _, err := d.setRaw(s, stored.Body, former.Addr); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrNotRetryable, err)
 		}
-		e.Mail.Trace, e.Mail.OwnExpiry = stored.Trace, stored.OwnExpiry
+		e.Mail.Trace, e.Mail.OwnExpiry, e.Mail.Unsubscribe = stored.Trace, stored.OwnExpiry, stored.Unsubscribe
 	}
 	if in.dispatcher.Store().Retries != nil {
 		e.RetryOf = old.ID

@@ -119,6 +119,25 @@ func (s *shape) applyTo(name string, value any, zone *time.Location) (_ any, err
 	return value, nil
 }
 
+// With returns params with one more member, in place of any by that name.
+func With(params any, name, value string) any {
+	object := &structs.Object{}
+	if !isNull(params) {
+		switch given := opened(params).(type) {
+		case *structs.Object:
+			object = given
+		case []any:
+			if len(given) > 0 { // PHP's empty object is a list
+				return params
+			}
+		default:
+			return params
+		}
+	}
+	object.Set(name, value)
+	return *object
+}
+
 func isNull(value any) bool {
 	if raw, ok := value.(json.RawMessage); ok {
 		return len(raw) == 0 || string(raw) == "null"

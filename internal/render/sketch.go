@@ -117,7 +117,9 @@ func (r *Renderer) MakeUp(m config.Model) json.RawMessage {
 			at.example = aDate
 		}
 	}
-	maps.DeleteFunc(root.members, func(name string, _ *sketch) bool { return m.Params[name] != nil })
+	maps.DeleteFunc(root.members, func(name string, _ *sketch) bool {
+		return s.shape != nil && slices.Contains(s.shape.defaults, name) && s.shape.members[name].fallback != nil
+	})
 	root.item = nil
 	params, _ := json.Marshal(root.value("")) // maps, lists and valid JSON cannot fail
 	return params

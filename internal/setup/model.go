@@ -11,6 +11,7 @@ import (
 	"github.com/mailpool/mailpool/internal/compose"
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/render"
+	"github.com/mailpool/mailpool/internal/unsubscribe"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -39,6 +40,11 @@ func (m *Model) FromAs(name string) string {
 	return address.FormatList([]address.Address{{Name: name, Addr: m.Rules.From.Addr}})
 }
 
+// Variables returns the params that a caller is to give.
+func (m *Model) Variables() []string {
+	return slices.DeleteFunc(m.Renderer.Inspect().Variables, func(name string) bool { return m.List != "" && name == unsubscribe.Param })
+}
+
 func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) {
 	from, fromErr := address.Parse(mc.From)
 	replyTo, replyToErr := address.ParseList(mc.ReplyTo)
@@ -47,7 +53,12 @@ func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) 
 	if err := errors.Join(fromErr, replyToErr, senderErr, archivesErr); err != nil {
 		return nil, err
 	}
-	renderer, err := render.New(mc, render.Options{
+	settings := mc
+	if mc.List != "" { // a send brings the real one
+		settings.Params = map[string]any{unsubscribe.Param: unsubscribe.New(cfg.Unsubscribe.URL).URL(unsubscribe.Dead)}
+		maps.Copy(settings.Params, mc.Params)
+	}
+	renderer, err := render.New(settings, render.Options{
 		FS: opts.FS, Dir: cfg.Dir, Root: cfg.TemplateRoot, Private: config.PrivateFiles(cfg), Funcs: opts.Funcs, Logger: opts.Logger,
 	})
 	if err != nil {

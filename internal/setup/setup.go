@@ -16,6 +16,8 @@ import (
 	"github.com/mailpool/mailpool/internal/oauth"
 	"github.com/mailpool/mailpool/internal/relay"
 	"github.com/mailpool/mailpool/internal/render"
+	"github.com/mailpool/mailpool/internal/suppress"
+	"github.com/mailpool/mailpool/internal/unsubscribe"
 )
 
 // ErrUnknownModel is the root package's.
@@ -33,6 +35,8 @@ type Options struct {
 	Store string
 	// NoDelivery leaves the servers out, so that no credentials are needed.
 	NoDelivery bool
+	// DryRun says that nothing is queued. Links are then dead, and need no secret.
+	DryRun bool
 }
 
 // Setup is a config made ready for use. It never changes: a reload swaps in another.
@@ -40,6 +44,8 @@ type Setup struct {
 	Config config.Config
 	Models map[string]*Model
 	Plan   dispatch.Plan
+	// Links is nil unless the config has unsubscribe.
+	Links *unsubscribe.Links
 	// Warnings, by model, are about published edits. Models has those edits, and Config has not.
 	Warnings map[string][]string
 
@@ -54,7 +60,10 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 		return nil, err
 	}
 	s := &Setup{Config: cfg, Models: map[string]*Model{}, Plan: dispatch.Plan{Retention: cfg.Retention, Sandbox: newSandbox(cfg.Sandbox)}}
-	var problems []error
+	s.Plan.Events = config.KeepsEvents(cfg)
+	s.Plan.NotesBounces = config.NotesBounces(cfg)
+	s.Links, err = newLinks(cfg, opts)
+	problems := []error{err}
 	for _, mc := range cfg.Models {
 		model, err := newModel(mc, cfg, opts)
 		if err != nil {
@@ -64,7 +73,7 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 		s.Models[mc.Name] = model
 		s.Plan.Models = append(s.Plan.Models, dispatch.Model{Model: mc, Signer: model.Signer, Depth: widestWindow(mc, cfg)})
 	}
-	if opts.Logger != nil && len(problems) == 0 {
+	if opts.Logger != nil && errors.Join(problems...) == nil {
 		for _, mc := range cfg.Models {
 			for _, warning := range s.Inspect(mc.Name).Warnings {
 				opts.Logger.Warn("likely mistake in a model", "model", mc.Name, "warning", warning)
@@ -92,6 +101,24 @@ func resolve(cfg config.Config, opts Options) (config.Config, error) {
 		rehearsal.Store = cfg.Store
 	}
 	return rehearsal, err
+}
+
+// newLinks needs the secrets only if a model has a list.
+func newLinks(cfg config.Config, opts Options) (*unsubscribe.Links, error) {
+	if cfg.Unsubscribe == nil {
+		return nil, nil
+	}
+	secrets, err := config.UnsubscribeSecrets(cfg)
+	if opts.DryRun || err != nil && len(suppress.Lists(cfg)) == 0 {
+		secrets, err = nil, nil
+	}
+	return unsubscribe.New(cfg.Unsubscribe.URL, secrets...), err
+}
+
+// WithDeadLinks returns the setup for a preview or a test.
+func (s Setup) WithDeadLinks() *Setup {
+	s.Links, _ = newLinks(s.Config, Options{DryRun: true})
+	return &s
 }
 
 // newSandbox takes a config that has been checked.
@@ -148,6 +175,9 @@ func (s *Setup) Inspect(name string) render.Report {
 	model := s.Models[name]
 	report := model.Renderer.Inspect()
 	report.Warnings = slices.Concat(s.Warnings[name], report.Warnings, model.Signer.Warnings())
+	if report.Variables = model.Variables(); model.List != "" && model.DKIM == nil {
+		report.Warnings = append(report.Warnings, "it has a list but no dkim: Gmail and Yahoo offer one-click unsubscribe only on signed mail, so make sure that the provider signs it")
+	}
 	met := map[string]bool{model.Encoding: true}
 	for _, other := range s.Config.Models {
 		if !met[other.Encoding] {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mailpool/mailpool/internal/bounce"
 	"github.com/mailpool/mailpool/internal/dial"
 	"github.com/mailpool/mailpool/internal/oauth"
 	"github.com/mailpool/mailpool/internal/transport"
@@ -79,6 +80,8 @@ func classify(r reply, recipient string, proven, partly bool) transport.Verdict 
 		if v.Scope = transport.Recipient; mayBeAboutSender(r, words, named) {
 			v.Pattern = pattern(r)
 		}
+		// A reply that names only another address may be about the sender.
+		v.NoSuchAddress = v.Outcome == transport.Refused && (named || r.step == stepRcpt && !strings.Contains(r.text, "@")) && bounce.IsHard("", v.String())
 	default:
 		v.Scope, v.Pattern = transport.Message, pattern(r)
 	}

@@ -2,6 +2,7 @@ package steer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -30,7 +31,7 @@ func (c *Controls) Erase(ctx context.Context, text string, dryRun bool) (count i
 	if err = c.Dispatcher.Until(ctx, func() (bool, error) { return e.pass(ctx) }); err != nil && len(e.todo) > 0 {
 		err = fmt.Errorf("some of the mail is being sent, and is not erased yet; try again: %w", err)
 	}
-	return e.count, err
+	return e.count, errors.Join(err, c.Dispatcher.Suppressions().Erase(ctx, a.Addr))
 }
 
 type erasure struct {

@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/dispatch"
+	"github.com/mailpool/mailpool/internal/feedback"
 	"github.com/mailpool/mailpool/internal/intake"
 	"github.com/mailpool/mailpool/internal/relay"
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/internal/transport"
+	"github.com/mailpool/mailpool/internal/webhook"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -25,6 +27,11 @@ type Overview struct {
 	// Steps are when those of each model's Throughput end, in milliseconds since 1970.
 	Steps   []int64 `json:"steps"`
 	OldNode bool    `json:"old_node"`
+	// NotesBounces says whether the models' Bounced and Complained can mean anything.
+	NotesBounces bool `json:"notes_bounces"`
+	// These are left to a caller who has every model.
+	Webhooks  []webhook.Health         `json:"webhooks,omitempty"`
+	Mailboxes []feedback.MailboxHealth `json:"mailboxes,omitempty"`
 }
 
 // ModelOverview is one model's part of an Overview.
@@ -46,6 +53,7 @@ type ModelOverview struct {
 	Sent        int `json:"sent"`
 	Undelivered int `json:"undelivered"`
 	Duplicates  int `json:"duplicates"`
+	Reputation
 	// These are of the last minute.
 	SentLately int `json:"sent_lately"`
 	LostLately int `json:"lost_lately"`
@@ -72,7 +80,7 @@ func (c *Controls) Overview(ctx context.Context, mayUse func(model string) bool)
 	if err := d.Readable(); err != nil {
 		return Overview{}, err
 	}
-	o := Overview{Now: time.Now(), Servers: []ServerOverview{}, OldNode: d.HasOldNode()}
+	o := Overview{Now: time.Now(), Servers: []ServerOverview{}, OldNode: d.HasOldNode(), NotesBounces: c.Setup.Load().Plan.NotesBounces}
 	backlogs, err := d.Store().Count(ctx)
 	if err != nil {
 		return o, err
@@ -131,7 +139,7 @@ func via(m *ModelOverview, servers []relay.Report) string {
 const stepSeconds = int64(store.TallyStep / time.Second)
 
 func (m *ModelOverview) count(figures store.Figures, now time.Time, steps int) {
-	m.Undelivered, m.Duplicates = figures.Undelivered[m.Name], figures.Duplicates[m.Name]
+	m.Undelivered, m.Duplicates, m.Reputation = figures.Undelivered[m.Name], figures.Duplicates[m.Name], ReputationOf(m.Name, figures)
 	m.Refused, m.Throughput = map[string]int{}, make([]int, steps)
 	for _, t := range figures.Tallies {
 		age := max(0, int((store.StepOf(now)-t.Step)/stepSeconds)) // another node's clock may be ahead

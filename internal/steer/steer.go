@@ -12,9 +12,12 @@ import (
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/content"
 	"github.com/mailpool/mailpool/internal/dispatch"
+	"github.com/mailpool/mailpool/internal/event"
+	"github.com/mailpool/mailpool/internal/feedback"
 	"github.com/mailpool/mailpool/internal/intake"
 	"github.com/mailpool/mailpool/internal/setup"
 	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/suppress"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -30,6 +33,7 @@ type Controls struct {
 	Intake     *intake.Intake
 	Dispatcher *dispatch.Dispatcher
 	Content    *content.Content
+	Feedback   *feedback.Receiver
 }
 
 // Handle is embedded in a Mailer, so that the service and the commands reach
@@ -95,6 +99,19 @@ func (c *Controls) Dismiss(ctx context.Context, id string) error {
 		return fmt.Errorf("%w: it is %s", intake.ErrNotRetryable, e.State)
 	}
 	return s.Editor.Dismiss(ctx, id)
+}
+
+// Events is [event.Read].
+func (c *Controls) Events(ctx context.Context, models []string, cursor string, limit int) ([]event.Event, string, error) {
+	if err := c.Dispatcher.Readable(); err != nil {
+		return nil, cursor, err
+	}
+	return event.Read(ctx, c.Dispatcher.Store(), c.Setup.Load().Config, models, cursor, limit)
+}
+
+// Suppressions returns the store's, while it is open.
+func (c *Controls) Suppressions() (*suppress.List, error) {
+	return c.Dispatcher.Suppressions(), c.Dispatcher.Readable()
 }
 
 // Entries returns those of the ids that are stored, newest first.

@@ -35,8 +35,15 @@ type Figures struct {
 	// Undelivered counts by model those in such a state that are undecided, and
 	// Duplicates those that [Filter.Duplicates] matches.
 	Undelivered, Duplicates map[string]int
+	// Bounced and Complained count by model those that a [Report] has marked.
+	Bounced, Complained map[string]int
 	// Latest are the ids of the undelivered that ended last, in any order.
 	Latest []string
+}
+
+// NewFigures returns figures that have counted nothing.
+func NewFigures() Figures {
+	return Figures{Undelivered: map[string]int{}, Duplicates: map[string]int{}, Bounced: map[string]int{}, Complained: map[string]int{}}
 }
 
 // Tally counts how often something happened to a model's mail.

@@ -4,6 +4,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -17,14 +18,18 @@ var ErrDamaged = errors.New("the stored message is damaged")
 // Store is an open store with its powers. One that it lacks is nil.
 type Store struct {
 	queue.Store
-	Durable   queue.Durable
-	Bulk      Bulk
-	Retries   Retries
-	Documents Documents
-	Shared    Shared
-	Search    Search
-	Editor    Editor
-	Counter   Counter
+	Durable      queue.Durable
+	Bulk         Bulk
+	Retries      Retries
+	Documents    Documents
+	Shared       Shared
+	Search       Search
+	Editor       Editor
+	Counter      Counter
+	Events       Events
+	Suppressions Suppressions
+	// Notes are Documents or, for a store without them, this process's own.
+	Notes Documents
 }
 
 // Open opens the store at address, and finds out what it can do.
@@ -44,6 +49,9 @@ func With(opened queue.Store) Store {
 	s.Search, _ = opened.(Search)
 	s.Editor, _ = opened.(Editor)
 	s.Counter, _ = opened.(Counter)
+	s.Events, _ = opened.(Events)
+	s.Suppressions, _ = opened.(Suppressions)
+	s.Notes = cmp.Or[Documents](s.Documents, &localDocuments{})
 	return s
 }
 

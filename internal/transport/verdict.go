@@ -15,6 +15,8 @@ type Verdict struct {
 	// UsedUp says that the connection had carried as much mail as the server
 	// allows, and that this message only happened to be next.
 	UsedUp bool
+	// NoSuchAddress says that the recipient was refused because their address does not exist.
+	NoSuchAddress bool
 	// Code and Text are the server's. Without a Code, Text says what happened instead.
 	Code int
 	Text string

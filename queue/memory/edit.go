@@ -28,7 +28,7 @@ func (s *store) Erase(_ context.Context, address string, blanked ...*queue.Entry
 			s.eraseLocked(r)
 		}
 		r.update(e.Status)
-		r.To, r.Cc, r.Metadata, r.Dismissed = e.To, e.Cc, nil, true
+		r.To, r.Cc, r.Metadata, r.Feedback, r.Dismissed = e.To, e.Cc, nil, nil, true
 		s.lanes[r.Model].flood.erase(address)
 	}
 	return stale, nil

@@ -39,7 +39,7 @@ func (s *store) AddTallies(_ context.Context, tallies []shared.Tally) error {
 }
 
 func (s *store) Figures(context.Context) (shared.Figures, error) {
-	f := shared.Figures{Undelivered: map[string]int{}, Duplicates: map[string]int{}}
+	f := shared.NewFigures()
 	undelivered := shared.Filter{States: shared.Undelivered, Undecided: true}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -48,6 +48,12 @@ func (s *store) Figures(context.Context) (shared.Figures, error) {
 		for what, count := range l.totals {
 			f.Tallies = append(f.Tallies, shared.Tally{Model: model, What: what, Count: count})
 		}
+	}
+	for r := range s.suppressions.bounced {
+		f.Bounced[r.Model]++
+	}
+	for r := range s.suppressions.complained {
+		f.Complained[r.Model]++
 	}
 	for r := range s.outcomes.descend(len(s.outcomes.chunks), 0) {
 		if shared.IsDuplicate(&r.Status) {

@@ -2,7 +2,7 @@
 // mail that is still waiting when the process dies is lost.
 //
 // What it remembers of finished mail is bounded: the last 10,000 outcomes with
-// their keys, and the last 64 MB of content that could be retried.
+// their keys, the last 64 MB of content that could be retried, and 100,000 events.
 package memory
 
 import (
@@ -43,6 +43,11 @@ type store struct {
 	outcomes  index // by FinishedAt: the final records
 	retryable index // by FinishedAt: the final records that have their Mail
 	retrySize footprint
+
+	suppressions suppressions
+	keepsEvents  bool
+	events       []shared.Event
+	newestEvent  int64
 }
 
 // New returns an empty store. Its outcomes can still be read after Close.
@@ -53,6 +58,8 @@ func New(opts queue.Options) queue.Store {
 		all:       index{compare: byID},
 		outcomes:  index{compare: byFinish},
 		retryable: index{compare: byFinish},
+
+		suppressions: newSuppressions(),
 	}
 	if s.ready == nil {
 		s.ready = func(string) {}
@@ -202,7 +209,11 @@ func (s *store) update(e *queue.Entry) bool {
 
 // finishLocked files a record that has become final.
 func (s *store) finishLocked(r *record) {
-	s.outcomes.insert(r)
+	if s.outcomes.insert(r); s.keepsEvents {
+		e := shared.OutcomeOf(&r.Status)
+		e.Status = &r.Status
+		s.addEventLocked(e)
+	}
 	if r.State.Retryable() {
 		s.retryable.insert(r)
 		s.retrySize.add(r.Mail)
@@ -232,6 +243,8 @@ func (s *store) forgetLocked(r *record) {
 	l := s.lanes[r.Model]
 	delete(l.keys, r.Key)
 	l.totals[string(r.State)]--
+	delete(s.suppressions.bounced, r)
+	delete(s.suppressions.complained, r)
 }
 
 func (s *store) Sweep(_ context.Context, retention time.Duration) ([]*queue.Entry, error) {
@@ -244,6 +257,7 @@ func (s *store) Sweep(_ context.Context, retention time.Duration) ([]*queue.Entr
 		s.forgetLocked(r)
 		return true
 	})
+	s.repeat(func() bool { return s.forgetEventLocked(now.Add(-retention)) })
 	var expired []*queue.Entry
 	for _, l := range s.allLanes() {
 		s.repeat(func() bool { return l.flood.forget(now) })

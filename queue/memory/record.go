@@ -22,7 +22,7 @@ func (r *record) clone(mail *queue.Mail) *queue.Entry {
 // update takes a status over, but for what the record is filed and linked under.
 func (r *record) update(status queue.Status) {
 	status.Key, status.QueuedAt, status.SendAt, status.RetryOf, status.RetriedAs = r.Key, r.QueuedAt, r.SendAt, r.RetryOf, r.RetriedAs
-	status.Tags, status.Metadata, status.Dismissed = r.Tags, r.Metadata, r.Dismissed
+	status.Tags, status.Metadata, status.Dismissed, status.Feedback = r.Tags, r.Metadata, r.Dismissed, r.Feedback
 	status.Recipients, status.History = append(r.Recipients[:0], status.Recipients...), append(r.History[:0], status.History...)
 	r.Status = status
 	r.Revision++

@@ -14,7 +14,7 @@ import (
 
 const (
 	eraseSQL = `WITH erased AS (
-			UPDATE mailpool.message SET revision = revision + 1, entry = $3::text::json, metadata = NULL, dismissed = true
+			UPDATE mailpool.message SET revision = revision + 1, entry = $3::text::json, metadata = NULL, feedback = NULL, dismissed = true
 			WHERE id = $1 AND revision = $2 AND coalesce(retried_as, '') = $6 AND finished_at IS NOT NULL IS TRUE RETURNING id
 		), mail AS (
 			DELETE FROM mailpool.mail WHERE message = (SELECT id FROM erased)

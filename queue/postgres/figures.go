@@ -23,7 +23,8 @@ const (
 func (s *store) Figures(ctx context.Context) (f shared.Figures, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	f.Undelivered, f.Duplicates = map[string]int{}, map[string]int{}
+	f = shared.NewFigures()
+	var complaints int
 	var t shared.Tally
 	var batch pgx.Batch
 	each := func(query string, into []any, visit func()) {
@@ -36,6 +37,8 @@ func (s *store) Figures(ctx context.Context) (f shared.Figures, _ error) {
 		func() { f.Tallies = append(f.Tallies, t) })
 	each("SELECT model, count(*)"+undelivered+" GROUP BY model", []any{&t.Model, &t.Count}, func() { f.Undelivered[t.Model] = t.Count })
 	each("SELECT model, count(*) FROM mailpool.message WHERE "+duplicate+" GROUP BY model", []any{&t.Model, &t.Count}, func() { f.Duplicates[t.Model] = t.Count })
+	each("SELECT model, count(bounced), count(complained) FROM mailpool.message WHERE bounced OR complained GROUP BY model", []any{&t.Model, &t.Count, &complaints},
+		func() { f.Bounced[t.Model], f.Complained[t.Model] = t.Count, complaints })
 	batch.Queue(`SELECT array_agg(id) FROM (SELECT DISTINCT model AS name FROM mailpool.backlog) AS known,
 		LATERAL (SELECT id`+undelivered+" AND model = name ORDER BY finished_at DESC LIMIT $1) AS latest", shared.LatestUndelivered).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&f.Latest) })

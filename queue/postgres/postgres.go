@@ -55,8 +55,9 @@ type store struct {
 	node  *node
 	own   claim.Table // a command's claims on its own mail
 	// adding leaves half the pool to delivery, which a burst of sends would starve.
-	adding *semaphore.Weighted
-	lazy   atomic.Bool
+	adding      *semaphore.Weighted
+	lazy        atomic.Bool
+	keepsEvents atomic.Bool
 
 	adds    *combiner[*addition]
 	fetches *combiner[*fetch]

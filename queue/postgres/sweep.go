@@ -24,7 +24,7 @@ const (
 	// lookSQL says which of the others are worth running.
 	lookSQL = `SELECT coalesce((SELECT min(finished_at) FROM mailpool.message) < $1, false),
 		(SELECT min(model) FROM mailpool.message WHERE held AND finished_at IS NULL) IS NOT NULL,
-		coalesce((SELECT sum(entries) FROM mailpool.backlog) > 0, false)`
+		coalesce((SELECT sum(entries) FROM mailpool.backlog) > 0, false), ` + oldEventsSQL
 
 	forgetSQL = `DELETE FROM mailpool.message WHERE id = ANY (ARRAY(
 		SELECT id FROM mailpool.message WHERE finished_at < $1 ORDER BY finished_at LIMIT 5000 FOR UPDATE SKIP LOCKED))`
@@ -60,10 +60,13 @@ func (s *store) Sweep(ctx context.Context, retention time.Duration) ([]*queue.En
 		return nil, err
 	}
 	now, onlyOwner := time.Now(), ""
-	var old, held, live bool
-	err = s.pool.QueryRow(ctx, lookSQL, now.Add(-retention)).Scan(&old, &held, &live)
+	var old, held, live, oldEvents bool
+	err = s.pool.QueryRow(ctx, lookSQL, now.Add(-retention)).Scan(&old, &held, &live, &oldEvents)
 	if old && r.Prunes() {
 		_, err = s.pool.Exec(ctx, forgetSQL, now.Add(-retention))
+	}
+	if oldEvents && r.Prunes() && err == nil {
+		_, err = s.pool.Exec(ctx, forgetEventsSQL, now.Add(-retention))
 	}
 	if held {
 		err = cmp.Or(err, s.release(ctx, r.Self))
@@ -91,7 +94,7 @@ func (s *store) tidyIsDue(now time.Time) bool {
 }
 
 func (s *store) tidy(ctx context.Context) error {
-	for _, statement := range []string{pruneChargesSQL, pruneAccountsSQL, mergeBacklogSQL, pruneFilesSQL} {
+	for _, statement := range []string{pruneChargesSQL, pruneAccountsSQL, mergeBacklogSQL, pruneFilesSQL, numberEventsSQL} {
 		_, err := s.pool.Exec(ctx, statement)
 		// A file may come back into use between being found and being deleted.
 		if refusal, ok := errors.AsType[*pgconn.PgError](err); err != nil && (!ok || refusal.Code != foreignKeyViolation) {

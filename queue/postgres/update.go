@@ -8,16 +8,23 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	shared "github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
 // updateSQL is for one row, since the server would plan a statement over arrays anew each time.
 // IS TRUE keeps it to the primary key, and off the index on state.
-const updateSQL = `UPDATE mailpool.message
+const updateSQL = changeSQL + " RETURNING held IS TRUE"
+
+// finishSQL is updateSQL with an outcome's event.
+const finishSQL = `WITH changed AS (` + changeSQL + ` RETURNING id, state, finished_at, model, held), event AS (
+		INSERT INTO mailpool.event (` + record.EventColumns + `) SELECT id, '` + shared.Outcome + `' || state, finished_at, model, id, '', '' FROM changed)
+	SELECT held IS TRUE FROM changed`
+
+const changeSQL = `UPDATE mailpool.message
 	SET revision = revision + 1, node = $3, entry = $4::text::json, state = $5, due_at = $6, finished_at = $7, held = $8 AND owner = $3
-	WHERE id = $1 AND revision = $2 AND state IN ('queued', 'sending') IS TRUE
-	RETURNING held IS TRUE`
+	WHERE id = $1 AND revision = $2 AND state IN ('queued', 'sending') IS TRUE`
 
 // writtenSQL follows the repeat of an update whose reply was lost, and finds the row if either try
 // went through. As a statement of its own, it also sees a commit that updateSQL had to wait for.
@@ -86,10 +93,13 @@ func (s *store) write(ctx context.Context, db batcher, group []*update) error {
 	var batch pgx.Batch
 	for _, u := range group {
 		var finishedAt time.Time
+		statement := updateSQL
 		if u.State.Final() {
-			finishedAt = u.FinishedAt
+			if finishedAt = u.FinishedAt; s.keepsEvents.Load() {
+				statement = finishSQL
+			}
 		}
-		decisive := batch.Queue(updateSQL, u.ID, u.Revision, s.node.id, u.text, string(u.State), u.DueAt, orNull(finishedAt), s.node.holds(u.Model))
+		decisive := batch.Queue(statement, u.ID, u.Revision, s.node.id, u.text, string(u.State), u.DueAt, orNull(finishedAt), s.node.holds(u.Model))
 		if s.wasUnheard(u.Entry) {
 			decisive = batch.Queue(writtenSQL, u.ID, u.Revision, s.node.id, u.text)
 		}

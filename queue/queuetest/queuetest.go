@@ -91,6 +91,8 @@ func optionalChecks(t *testing.T, config Config) (checks []check) {
 		{s.store.Search != nil, searchChecks},
 		{s.store.Editor != nil, editorChecks},
 		{s.store.Counter != nil, counterChecks},
+		{s.store.Events != nil, eventsChecks},
+		{s.store.Suppressions != nil, suppressionsChecks},
 	} {
 		if part.has {
 			checks = append(checks, part.checks...)

@@ -22,7 +22,7 @@ func (s *store) Erase(ctx context.Context, address string, blanked ...*queue.Ent
 			return false, err
 		}
 		var seq int64
-		if won, err := tx.get(`UPDATE message SET revision = revision + 1, entry = ?, metadata = NULL, dismissed = true
+		if won, err := tx.get(`UPDATE message SET revision = revision + 1, entry = ?, metadata = NULL, feedback = NULL, dismissed = true
 			WHERE id = ? AND revision = ? AND coalesce(retried_as, '') = ? AND finished_at IS NOT NULL RETURNING seq`, []any{text, e.ID, e.Revision, e.RetriedAs}, &seq); !won {
 			return false, err
 		}

@@ -15,15 +15,18 @@ const (
 )
 
 func (s *store) Figures(ctx context.Context) (f shared.Figures, _ error) {
-	f.Undelivered, f.Duplicates = map[string]int{}, map[string]int{}
+	f = shared.NewFigures()
 	var t shared.Tally
 	var id string
+	var complaints int
 	counted := []any{&t.Model, &t.Count}
 	return f, s.explain(errors.Join(
 		s.listings.each(ctx, "SELECT step, model, what, count FROM counter", nil, []any{&t.Step, &t.Model, &t.What, &t.Count}, func() { f.Tallies = append(f.Tallies, t) }),
 		s.listings.each(ctx, "SELECT model, count(*)"+undelivered+" GROUP BY model", nil, counted, func() { f.Undelivered[t.Model] = t.Count }),
 		s.listings.each(ctx, "SELECT model, count(*) FROM message INDEXED BY message_duplicate WHERE duplicate GROUP BY model", nil, counted,
 			func() { f.Duplicates[t.Model] = t.Count }),
+		s.listings.each(ctx, "SELECT model, count(bounced), count(complained) FROM message INDEXED BY message_reported WHERE bounced OR complained GROUP BY model", nil,
+			append(counted, &complaints), func() { f.Bounced[t.Model], f.Complained[t.Model] = t.Count, complaints }),
 		s.listings.each(ctx, "SELECT id FROM backlog AS b CROSS JOIN message ON seq IN (SELECT seq"+undelivered+" AND model = b.model ORDER BY finished_at DESC"+limited+")",
 			[]any{shared.LatestUndelivered}, []any{&id}, func() { f.Latest = append(f.Latest, id) }),
 	))

@@ -47,11 +47,12 @@ type store struct {
 	listings *statements
 	pools    []*sql.DB
 
-	node      node
-	claims    claim.Table
-	lazy      atomic.Bool
-	noOldNode atomic.Bool
-	erased    atomic.Bool // the log may hold what has been erased
+	node        node
+	claims      claim.Table
+	lazy        atomic.Bool
+	keepsEvents atomic.Bool
+	noOldNode   atomic.Bool
+	erased      atomic.Bool // the log may hold what has been erased
 
 	stop  context.CancelFunc
 	tasks sync.WaitGroup

@@ -43,6 +43,16 @@ func (s *statements) do(query string, args ...any) error {
 	return err
 }
 
+// count is exec, and returns how many rows that changed.
+func (s *statements) count(query string, args ...any) (int, error) {
+	result, err := s.exec(query, args...)
+	if err != nil {
+		return 0, err
+	}
+	rows, err := result.RowsAffected()
+	return int(rows), err
+}
+
 // get scans one row, if there is one. It takes no context: that costs a
 // goroutine, and these queries follow an index.
 func (s *statements) get(query string, args []any, into ...any) (found bool, _ error) {

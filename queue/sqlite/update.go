@@ -47,15 +47,15 @@ func (s *store) update(tx *statements, e *queue.Entry, text string) (won bool, _
 	if shared.IsDuplicate(&e.Status) {
 		set += ", duplicate = true"
 	}
-	result, err := tx.exec("UPDATE OR FAIL message SET revision = revision + 1, state = ?, entry = ?, node = ?"+set+
+	rows, err := tx.count("UPDATE OR FAIL message SET revision = revision + 1, state = ?, entry = ?, node = ?"+set+
 		" WHERE id = ? AND revision = ? AND finished_at IS NULL", append(args, e.ID, e.Revision)...)
-	if err != nil {
+	if rows == 0 {
 		return false, err
 	}
-	if rows, err := result.RowsAffected(); rows == 0 {
-		return false, err
+	if e.State.Final() && s.keepsEvents.Load() {
+		err = addEvent(tx, shared.OutcomeOf(&e.Status))
 	}
-	if e.State.Final() && !e.State.Retryable() {
+	if err == nil && e.State.Final() && !e.State.Retryable() {
 		s.erased.Store(true)
 		err = tx.do("DELETE FROM mail WHERE message = (SELECT seq FROM message WHERE id = ?)", e.ID)
 	}

@@ -5,7 +5,7 @@
   <retention>24h</retention>
   <sandbox><allow>*@corp.example</allow><allow>ada@example.com</allow><redirect_to>qa@corp.example</redirect_to></sandbox>
   <http>
-    <listen>:9000</listen>
+    <listen>:9000</listen><public_listen>:9001</public_listen>
     <token name="shop"><token>t1</token><model>welcome</model><model>closed</model></token>
     <token name="ops"><token>t2</token><admin>true</admin><cancel>true</cancel><editor>true</editor><test_to>*@example.com</test_to></token>
   </http>
@@ -50,7 +50,16 @@
   </server>
   <server name="spare" host="::1" username="shop" password_file="password.txt"/>
   <server name="api" transport="ses" endpoint="https://ses.example.com" region="eu-west-1" access_key_id="id" secret_access_key="sk"
-    configuration_set="shop" proxy="socks5://proxy.example.com"/>
+    configuration_set="shop" sns_topic="arn:aws:sns:eu-west-1:123456789012:mail" proxy="socks5://proxy.example.com"/>
+  <events>true</events>
+  <webhook name="shop" url="https://example.com/hook" secret="whsec_c2VjcmV0" events="message.*"><model>welcome</model></webhook>
+  <unsubscribe url="https://mail.example.com" secret="new"><old_secret>old</old_secret></unsubscribe>
+  <feedback name="bounces" imap="imap.example.com:993" folder="Returned" security="tls" ca_file="ca.pem" tls_server_name="mx.example.net"
+    tls_fingerprint="0123012301230123012301230123012301230123012301230123012301230123" proxy="socks5://proxy.example.com" username="shop" password="p"/>
+  <feedback name="filed" imap="imap.example.com" username="shop" password_file="password.txt"/>
+  <feedback name="office" imap="imap.example.com" username="shop">
+    <oauth2 token_url="https://login.example.com/token" client_id="id" client_secret="cs" refresh_token="rt"><scope>a</scope></oauth2>
+  </feedback>
   <submission listen=":2525" cert_file="cert.pem" key_file="key.pem" tls="implicit" model="welcome">
     <networks>10.0.0.0/8</networks>
     <alias name="root">ops@example.com</alias>
@@ -101,7 +110,7 @@
     <in_doubt>stop</in_doubt>
     <dkim><domain>example.com</domain><selector>2027</selector><key_file>dkim.pem</key_file></dkim>
   </model>
-  <model name="closed">
+  <model name="closed" suppress="true" list="news">
     <server>spare</server>
     <from>shop@example.com</from>
     <subject_template>subject.txt</subject_template>

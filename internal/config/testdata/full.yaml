@@ -2,9 +2,29 @@ template_root: templates
 store: sqlite:mail.db
 retention: 24h
 sandbox: {allow: ["*@corp.example", ada@example.com], redirect_to: qa@corp.example}
+events: true
+webhooks: [{name: shop, url: "https://example.com/hook", secret: whsec_c2VjcmV0, events: [message.*], models: [welcome]}]
+unsubscribe: {url: "https://mail.example.com", secret: new, old_secrets: [old]}
+feedback:
+  - name: bounces
+    imap: imap.example.com:993
+    folder: Returned
+    security: tls
+    ca_file: ca.pem
+    tls_server_name: mx.example.net
+    tls_fingerprint: "0123012301230123012301230123012301230123012301230123012301230123"
+    proxy: socks5://proxy.example.com
+    username: shop
+    password: p
+  - {name: filed, imap: imap.example.com, username: shop, password_file: password.txt}
+  - name: office
+    imap: imap.example.com
+    username: shop
+    oauth2: {token_url: "https://login.example.com/token", client_id: id, client_secret: cs, scopes: [a], refresh_token: rt}
 submission: {listen: ":2525", cert_file: cert.pem, key_file: key.pem, tls: implicit, model: welcome, networks: [10.0.0.0/8], aliases: {root: ops@example.com}}
 http:
   listen: ":9000"
+  public_listen: ":9001"
   tokens:
     - {name: shop, token: t1, models: [welcome, closed]}
     - {name: ops, token: t2, admin: true, cancel: true, editor: true, test_to: ["*@example.com"]}
@@ -49,6 +69,7 @@ servers:
     access_key_id: id
     secret_access_key: sk
     configuration_set: shop
+    sns_topic: arn:aws:sns:eu-west-1:123456789012:mail
     proxy: socks5://proxy.example.com
 models:
   - name: welcome
@@ -96,6 +117,8 @@ models:
     in_doubt: stop
     dkim: {domain: example.com, selector: 2027, key_file: dkim.pem}
   - name: closed
+    suppress: true
+    list: news
     server: spare
     from: shop@example.com
     subject_template: subject.txt

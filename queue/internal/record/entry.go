@@ -1,6 +1,7 @@
 package record
 
 import (
+	"database/sql"
 	"encoding/json"
 	"slices"
 	"time"
@@ -12,7 +13,7 @@ import (
 // EncodeEntry returns an entry as JSON, without its mail and what has a column of its own.
 func EncodeEntry(e *queue.Entry) (string, error) {
 	rest := *e
-	rest.RetryOf, rest.RetriedAs, rest.Tags, rest.Metadata, rest.Dismissed = "", "", nil, nil, false
+	rest.RetryOf, rest.RetriedAs, rest.Tags, rest.Metadata, rest.Dismissed, rest.Feedback = "", "", nil, nil, false, nil
 	text, err := json.Marshal(&rest)
 	return string(text), err
 }
@@ -30,16 +31,28 @@ func EncodeLabels(e *queue.Entry) (tags, metadata string) {
 	return tags, metadata
 }
 
+// EncodeFeedback returns JSON, or NULL for none.
+func EncodeFeedback(f *queue.Feedback) sql.NullString {
+	text, _ := json.Marshal(f) // strings and a time cannot fail
+	return sql.NullString{String: string(text), Valid: f != nil}
+}
+
+// These are the columns of either store's tables, but for seq.
+const (
+	EventColumns       = "id, type, at, model, message, address, data"
+	SuppressionColumns = "address, reason, list, since, detail, message"
+)
+
 // Columns selects an entry from the message table of either store.
-const Columns = "id, model, state, revision, coalesce(retry_of, ''), coalesce(retried_as, ''), coalesce(owner, ''), dismissed IS NOT NULL, tags, metadata, entry"
+const Columns = "id, model, state, revision, coalesce(retry_of, ''), coalesce(retried_as, ''), coalesce(owner, ''), dismissed IS NOT NULL, tags, metadata, feedback, entry"
 
 // row is an entry as it is read.
 type row struct {
-	id, model, owner, state string
-	revision                int
-	retryOf, retriedAs      string
-	dismissed               bool
-	tags, metadata, text    []byte
+	id, model, owner, state        string
+	revision                       int
+	retryOf, retriedAs             string
+	dismissed                      bool
+	tags, metadata, feedback, text []byte
 }
 
 // entry decodes the row. If it is damaged, whole is false, and the entry lacks
@@ -58,6 +71,9 @@ func (r *row) entry() (e *queue.Entry, whole bool) {
 	}
 	if r.metadata != nil {
 		_ = json.Unmarshal(r.metadata, &e.Metadata)
+	}
+	if r.feedback != nil {
+		_ = json.Unmarshal(r.feedback, &e.Feedback)
 	}
 	return e, whole
 }

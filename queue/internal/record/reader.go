@@ -34,7 +34,7 @@ func Covered(r *roster.Roster) *Reader {
 // Fields returns where to scan each row.
 func (r *Reader) Fields() []any {
 	row := &r.row
-	fields := []any{&row.id, &row.model, &row.state, &row.revision, &row.retryOf, &row.retriedAs, &row.owner, &row.dismissed, &row.tags, &row.metadata, &row.text}
+	fields := []any{&row.id, &row.model, &row.state, &row.revision, &row.retryOf, &row.retriedAs, &row.owner, &row.dismissed, &row.tags, &row.metadata, &row.feedback, &row.text}
 	if r.Codec != nil {
 		fields = append(fields, &r.head, &r.body)
 	}

@@ -88,3 +88,51 @@ BEGIN
     RETURN NULL;
 END $$;
 CREATE TRIGGER forget AFTER DELETE ON mailpool.message REFERENCING OLD TABLE AS gone FOR EACH STATEMENT EXECUTE FUNCTION mailpool.forget();
+
+-- What has come back about a message.
+ALTER TABLE mailpool.message
+    ADD COLUMN feedback   jsonb,
+    ADD COLUMN bounced    boolean, -- true or null
+    ADD COLUMN complained boolean;
+CREATE INDEX ON mailpool.message (model, bounced, complained) WHERE bounced OR complained;
+
+-- Nodes commit in any order, so an event gets its seq only once it has been
+-- committed. The newest is never deleted, so that none is given out twice.
+CREATE TABLE mailpool.event (
+    arrival bigint GENERATED ALWAYS AS IDENTITY,
+    seq     bigint UNIQUE,
+    id      text NOT NULL,
+    type    text NOT NULL,
+    at      timestamptz NOT NULL,
+    model   text NOT NULL,
+    message text NOT NULL,
+    address text NOT NULL,
+    data    text NOT NULL, -- JSON, or empty
+    PRIMARY KEY (arrival)
+) WITH (autovacuum_vacuum_scale_factor = 0.02);
+CREATE INDEX ON mailpool.event (arrival) WHERE seq IS NULL;
+CREATE INDEX ON mailpool.event (address) WHERE address <> '';
+
+CREATE FUNCTION mailpool.number_events() RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF EXISTS (SELECT FROM mailpool.event WHERE seq IS NULL) THEN
+        PERFORM pg_advisory_xact_lock(hashtextextended('mailpool events', 0));
+        UPDATE mailpool.event e SET seq = (SELECT coalesce(max(seq), 0) FROM mailpool.event) + fresh.n
+        FROM (SELECT arrival, row_number() OVER (ORDER BY arrival) AS n FROM mailpool.event WHERE seq IS NULL ORDER BY arrival LIMIT 50000) AS fresh
+        WHERE e.arrival = fresh.arrival;
+    END IF;
+END $$;
+
+CREATE TABLE mailpool.suppression (
+    seq     bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    address text COLLATE "C" NOT NULL, -- in lower case; once erased, a keyed hash
+    reason  text NOT NULL,
+    list    text NOT NULL,
+    since   timestamptz NOT NULL,
+    detail  text NOT NULL,
+    message text NOT NULL,
+    UNIQUE (address, reason, list)
+);
+
+-- A keyed hash of each report that has been counted.
+CREATE TABLE mailpool.report (key text COLLATE "C" PRIMARY KEY);

@@ -95,6 +95,17 @@ BEGIN
     END IF;
     RETURN NULL;
 END $$;
+CREATE FUNCTION mailpool.number_events() RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF EXISTS (SELECT FROM mailpool.event WHERE seq IS NULL) THEN
+        PERFORM pg_advisory_xact_lock(hashtextextended('mailpool events', 0));
+        UPDATE mailpool.event e SET seq = (SELECT coalesce(max(seq), 0) FROM mailpool.event) + fresh.n
+        FROM (SELECT arrival, row_number() OVER (ORDER BY arrival) AS n FROM mailpool.event WHERE seq IS NULL ORDER BY arrival LIMIT 50000) AS fresh
+        WHERE e.arrival = fresh.arrival;
+    END IF;
+END $$;
 CREATE FUNCTION mailpool.river_job_state_in_bitmask(bitmask bit, state mailpool.river_job_state) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     AS $$
@@ -188,6 +199,26 @@ CREATE TABLE mailpool.document (
     name text NOT NULL,
     value bytea NOT NULL
 );
+CREATE TABLE mailpool.event (
+    arrival bigint NOT NULL,
+    seq bigint,
+    id text NOT NULL,
+    type text NOT NULL,
+    at timestamp with time zone NOT NULL,
+    model text NOT NULL,
+    message text NOT NULL,
+    address text NOT NULL,
+    data text NOT NULL
+)
+WITH (autovacuum_vacuum_scale_factor='0.02');
+ALTER TABLE mailpool.event ALTER COLUMN arrival ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME mailpool.event_arrival_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
 CREATE TABLE mailpool.file (
     digest text NOT NULL,
     content bytea NOT NULL
@@ -218,7 +249,10 @@ CREATE TABLE mailpool.message (
     metadata json,
     dismissed boolean,
     owner text,
-    held boolean
+    held boolean,
+    feedback jsonb,
+    bounced boolean,
+    complained boolean
 )
 WITH (autovacuum_vacuum_scale_factor='0.02');
 CREATE TABLE mailpool.node (
@@ -231,6 +265,9 @@ CREATE TABLE mailpool.node (
 CREATE TABLE mailpool.recipient (
     message text NOT NULL COLLATE pg_catalog."C",
     address text NOT NULL
+);
+CREATE TABLE mailpool.report (
+    key text NOT NULL COLLATE pg_catalog."C"
 );
 CREATE TABLE mailpool.river_job (
     id bigint NOT NULL,
@@ -315,6 +352,23 @@ CREATE TABLE mailpool.seat_request (
     since timestamp with time zone NOT NULL,
     asked_at timestamp with time zone NOT NULL
 );
+CREATE TABLE mailpool.suppression (
+    seq bigint NOT NULL,
+    address text NOT NULL COLLATE pg_catalog."C",
+    reason text NOT NULL,
+    list text NOT NULL,
+    since timestamp with time zone NOT NULL,
+    detail text NOT NULL,
+    message text NOT NULL
+);
+ALTER TABLE mailpool.suppression ALTER COLUMN seq ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME mailpool.suppression_seq_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
 CREATE TABLE mailpool.tagged (
     tag text NOT NULL COLLATE pg_catalog."C",
     message text NOT NULL COLLATE pg_catalog."C"
@@ -326,44 +380,49 @@ INSERT INTO mailpool.attachment VALUES ('id-queued', '28a11d2f75c7fe40f1e52f081d
 INSERT INTO mailpool.attachment VALUES ('id-sending', '28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62');
 INSERT INTO mailpool.attachment VALUES ('id-partial', '28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62');
 INSERT INTO mailpool.backlog OVERRIDING SYSTEM VALUE VALUES (1, '订单', 2, 76);
-INSERT INTO mailpool.charge VALUES ('messages/main/24h0m0s', 2, 2, '2126-12-04 13:45:22.889368+00');
-INSERT INTO mailpool.counter VALUES (1796126400, '订单', 'partial', 4864, 1);
-INSERT INTO mailpool.counter VALUES (1796126400, '订单', 'sent', 4864, 1);
+INSERT INTO mailpool.charge VALUES ('messages/main/24h0m0s', 2, 2, '2126-12-06 04:10:15.478932+00');
+INSERT INTO mailpool.counter VALUES (1796126400, '订单', 'partial', 26394, 1);
+INSERT INTO mailpool.counter VALUES (1796126400, '订单', 'sent', 26394, 1);
+INSERT INTO mailpool.event OVERRIDING SYSTEM VALUE VALUES (1, NULL, 'e', 'recipient.bounced', '2026-12-02 09:00:00+00', '订单', 'id-sent', 'ada@example.com', '{}');
 INSERT INTO mailpool.file VALUES ('28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62', '\x2550444600ff');
 INSERT INTO mailpool.mail VALUES ('id-queued', '{"from":"shop@example.com","reply_to":"help@example.com","envelope_from":"bounce@example.com","headers":[{"name":"X-Team","value":"shop"}],"content_type":"text/html","text":"已发货","auto_text":true,"inline_css":true,"own_name":true,"trace":"trace","attachments":[{"filename":"账单.pdf","content_type":"application/pdf","cid":"bill","sha256":"28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62"}]}', '\x3c703ee5b7b2e58f91e8b4a73c2f703e');
 INSERT INTO mailpool.mail VALUES ('id-sending', '{"from":"shop@example.com","reply_to":"help@example.com","envelope_from":"bounce@example.com","headers":[{"name":"X-Team","value":"shop"}],"content_type":"text/html","text":"已发货","auto_text":true,"inline_css":true,"own_name":true,"trace":"trace","attachments":[{"filename":"账单.pdf","content_type":"application/pdf","cid":"bill","sha256":"28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62"}]}', '\x3c703ee5b7b2e58f91e8b4a73c2f703e');
 INSERT INTO mailpool.mail VALUES ('id-partial', '{"from":"shop@example.com","reply_to":"help@example.com","envelope_from":"bounce@example.com","headers":[{"name":"X-Team","value":"shop"}],"content_type":"text/html","text":"已发货","auto_text":true,"inline_css":true,"own_name":true,"trace":"trace","attachments":[{"filename":"账单.pdf","content_type":"application/pdf","cid":"bill","sha256":"28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62"}]}', '\x3c703ee5b7b2e58f91e8b4a73c2f703e');
-INSERT INTO mailpool.message VALUES ('id-queued', '订单', 'key-queued', -42, 41, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'queued', 'S4HI7PGMHBJLHMV7NI4HSHE6SF', '2026-12-01 11:00:00+00', NULL, '{"id":"id-queued","model":"订单","state":"queued","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-queued","message_id":"\u003cqueued@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","recipients":[{"address":"Ada@example.com","state":"queued","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false);
-INSERT INTO mailpool.message VALUES ('id-sending', '订单', 'key-sending', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'sending', 'S4HI7PGMHBJLHMV7NI4HSHE6SF', '2026-12-01 11:00:00+00', NULL, '{"id":"id-sending","model":"订单","state":"sending","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-sending","message_id":"\u003csending@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","recipients":[{"address":"Ada@example.com","state":"sending","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false);
-INSERT INTO mailpool.message VALUES ('id-partial', '订单', 'key-partial', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'partial', 'S4HI7PGMHBJLHMV7NI4HSHE6SF', '2026-12-01 11:00:00+00', '2026-12-01 12:00:00+00', '{"id":"id-partial","model":"订单","state":"partial","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-partial","message_id":"\u003cpartial@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","finished_at":"2026-12-01T12:00:00Z","recipients":[{"address":"Ada@example.com","state":"partial","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false);
-INSERT INTO mailpool.message VALUES ('id-sent', '订单', 'key-sent', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'sent', 'S4HI7PGMHBJLHMV7NI4HSHE6SF', '2026-12-01 11:00:00+00', '2026-12-01 12:00:00+00', '{"id":"id-sent","model":"订单","state":"sent","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-sent","message_id":"\u003csent@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","finished_at":"2026-12-01T12:00:00Z","recipients":[{"address":"Ada@example.com","state":"sent","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false);
+INSERT INTO mailpool.message VALUES ('id-queued', '订单', 'key-queued', -42, 41, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'queued', 'KBXYCIYSORHOML2WODZ2LOLXDR', '2026-12-01 11:00:00+00', NULL, '{"id":"id-queued","model":"订单","state":"queued","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-queued","message_id":"\u003cqueued@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","recipients":[{"address":"Ada@example.com","state":"queued","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false, NULL, NULL, NULL);
+INSERT INTO mailpool.message VALUES ('id-sending', '订单', 'key-sending', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'sending', 'KBXYCIYSORHOML2WODZ2LOLXDR', '2026-12-01 11:00:00+00', NULL, '{"id":"id-sending","model":"订单","state":"sending","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-sending","message_id":"\u003csending@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","recipients":[{"address":"Ada@example.com","state":"sending","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false, NULL, NULL, NULL);
+INSERT INTO mailpool.message VALUES ('id-partial', '订单', 'key-partial', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'partial', 'KBXYCIYSORHOML2WODZ2LOLXDR', '2026-12-01 11:00:00+00', '2026-12-01 12:00:00+00', '{"id":"id-partial","model":"订单","state":"partial","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-partial","message_id":"\u003cpartial@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","finished_at":"2026-12-01T12:00:00Z","recipients":[{"address":"Ada@example.com","state":"partial","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false, NULL, NULL, NULL);
+INSERT INTO mailpool.message VALUES ('id-sent', '订单', 'key-sent', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'sent', 'KBXYCIYSORHOML2WODZ2LOLXDR', '2026-12-01 11:00:00+00', '2026-12-01 12:00:00+00', '{"id":"id-sent","model":"订单","state":"sent","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-sent","message_id":"\u003csent@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","finished_at":"2026-12-01T12:00:00Z","recipients":[{"address":"Ada@example.com","state":"sent","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false, '[{"at": "2026-12-02T09:00:00Z", "kind": "hard", "reason": "查无此人", "status": "5.1.1", "address": "Ada@example.com"}]', true, NULL);
 INSERT INTO mailpool.recipient VALUES ('id-queued', 'ada@example.com');
 INSERT INTO mailpool.recipient VALUES ('id-sending', 'ada@example.com');
 INSERT INTO mailpool.recipient VALUES ('id-partial', 'ada@example.com');
 INSERT INTO mailpool.recipient VALUES ('id-sent', 'ada@example.com');
-INSERT INTO mailpool.river_job VALUES (1, 'available', 0, 32767, NULL, '2026-12-27 13:45:22.863665+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-queued"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
-INSERT INTO mailpool.river_job VALUES (2, 'available', 0, 32767, NULL, '2026-12-27 13:45:22.869656+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-queued"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
-INSERT INTO mailpool.river_job VALUES (3, 'available', 0, 32767, NULL, '2026-12-27 13:45:22.872774+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-sending"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
-INSERT INTO mailpool.river_job VALUES (4, 'available', 0, 32767, NULL, '2026-12-27 13:45:22.877305+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-partial"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
-INSERT INTO mailpool.river_job VALUES (5, 'available', 0, 32767, NULL, '2026-12-27 13:45:22.883707+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-sent"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
-INSERT INTO mailpool.river_migration VALUES ('main', 1, '2026-12-27 13:45:22.750698+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 2, '2026-12-27 13:45:22.757909+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 3, '2026-12-27 13:45:22.775036+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 4, '2026-12-27 13:45:22.777501+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 5, '2026-12-27 13:45:22.785246+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 6, '2026-12-27 13:45:22.800823+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 7, '2026-12-27 13:45:22.805106+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 8, '2026-12-27 13:45:22.81539+00');
-INSERT INTO mailpool.river_queue VALUES ('none', '2026-12-27 13:45:22.837778+00', '{}', NULL, '2026-12-27 13:45:22.837778+00');
+INSERT INTO mailpool.report VALUES ('key');
+INSERT INTO mailpool.river_job VALUES (1, 'available', 0, 32767, NULL, '2026-12-29 04:10:15.459793+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-queued"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
+INSERT INTO mailpool.river_job VALUES (2, 'available', 0, 32767, NULL, '2026-12-29 04:10:15.465027+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-queued"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
+INSERT INTO mailpool.river_job VALUES (3, 'available', 0, 32767, NULL, '2026-12-29 04:10:15.468256+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-sending"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
+INSERT INTO mailpool.river_job VALUES (4, 'available', 0, 32767, NULL, '2026-12-29 04:10:15.471345+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-partial"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
+INSERT INTO mailpool.river_job VALUES (5, 'available', 0, 32767, NULL, '2026-12-29 04:10:15.47562+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-sent"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
+INSERT INTO mailpool.river_migration VALUES ('main', 1, '2026-12-29 04:10:15.386546+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 2, '2026-12-29 04:10:15.390406+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 3, '2026-12-29 04:10:15.398469+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 4, '2026-12-29 04:10:15.400262+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 5, '2026-12-29 04:10:15.403912+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 6, '2026-12-29 04:10:15.410702+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 7, '2026-12-29 04:10:15.41284+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 8, '2026-12-29 04:10:15.420781+00');
+INSERT INTO mailpool.river_queue VALUES ('none', '2026-12-29 04:10:15.436312+00', '{}', NULL, '2026-12-29 04:10:15.436312+00');
 INSERT INTO mailpool.schema_version VALUES (1);
 INSERT INTO mailpool.schema_version VALUES (2);
+INSERT INTO mailpool.suppression OVERRIDING SYSTEM VALUE VALUES (1, 'ada@example.com', 'bounced', '', '2026-12-02 09:00:00+00', '查无此人', 'id-sent');
 INSERT INTO mailpool.tagged VALUES ('订单-7', 'id-queued');
 INSERT INTO mailpool.tagged VALUES ('订单-7', 'id-sending');
 INSERT INTO mailpool.tagged VALUES ('订单-7', 'id-partial');
 INSERT INTO mailpool.tagged VALUES ('订单-7', 'id-sent');
 SELECT pg_catalog.setval('mailpool.backlog_id_seq', 1, true);
+SELECT pg_catalog.setval('mailpool.event_arrival_seq', 1, true);
 SELECT pg_catalog.setval('mailpool.river_job_id_seq', 5, true);
 SELECT pg_catalog.setval('mailpool.river_notification_id_seq', 1, false);
+SELECT pg_catalog.setval('mailpool.suppression_seq_seq', 1, true);
 ALTER TABLE ONLY mailpool.account
     ADD CONSTRAINT account_pkey PRIMARY KEY (name);
 ALTER TABLE ONLY mailpool.attachment
@@ -376,6 +435,10 @@ ALTER TABLE ONLY mailpool.counter
     ADD CONSTRAINT counter_pkey PRIMARY KEY (step, model, what, backend);
 ALTER TABLE ONLY mailpool.document
     ADD CONSTRAINT document_pkey PRIMARY KEY (name);
+ALTER TABLE ONLY mailpool.event
+    ADD CONSTRAINT event_pkey PRIMARY KEY (arrival);
+ALTER TABLE ONLY mailpool.event
+    ADD CONSTRAINT event_seq_key UNIQUE (seq);
 ALTER TABLE ONLY mailpool.file
     ADD CONSTRAINT file_pkey PRIMARY KEY (digest);
 ALTER TABLE ONLY mailpool.mail
@@ -386,6 +449,8 @@ ALTER TABLE ONLY mailpool.node
     ADD CONSTRAINT node_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY mailpool.recipient
     ADD CONSTRAINT recipient_pkey PRIMARY KEY (message, address);
+ALTER TABLE ONLY mailpool.report
+    ADD CONSTRAINT report_pkey PRIMARY KEY (key);
 ALTER TABLE ONLY mailpool.river_job
     ADD CONSTRAINT river_job_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY mailpool.river_leader
@@ -402,13 +467,20 @@ ALTER TABLE ONLY mailpool.seat
     ADD CONSTRAINT seat_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY mailpool.seat_request
     ADD CONSTRAINT seat_request_pkey PRIMARY KEY (server, node);
+ALTER TABLE ONLY mailpool.suppression
+    ADD CONSTRAINT suppression_address_reason_list_key UNIQUE (address, reason, list);
+ALTER TABLE ONLY mailpool.suppression
+    ADD CONSTRAINT suppression_pkey PRIMARY KEY (seq);
 ALTER TABLE ONLY mailpool.tagged
     ADD CONSTRAINT tagged_pkey PRIMARY KEY (tag, message);
 CREATE INDEX attachment_digest_idx ON mailpool.attachment USING btree (digest);
 CREATE INDEX charge_until_idx ON mailpool.charge USING btree (until);
+CREATE INDEX event_address_idx ON mailpool.event USING btree (address) WHERE (address <> ''::text);
+CREATE INDEX event_arrival_idx ON mailpool.event USING btree (arrival) WHERE (seq IS NULL);
 CREATE INDEX message_expires_at_idx ON mailpool.message USING btree (expires_at) WHERE ((finished_at IS NULL) AND (expires_at IS NOT NULL));
 CREATE INDEX message_finished_at_idx ON mailpool.message USING btree (finished_at) WHERE (finished_at IS NOT NULL);
 CREATE INDEX message_id_model_idx ON mailpool.message USING btree (id, model) WHERE ((state = ANY (ARRAY['sent'::text, 'partial'::text])) AND (strpos((entry)::text, '"maybe_duplicate":true'::text) > 0));
+CREATE INDEX message_model_bounced_complained_idx ON mailpool.message USING btree (model, bounced, complained) WHERE (bounced OR complained);
 CREATE INDEX message_model_due_at_idx ON mailpool.message USING btree (model, due_at) WHERE (finished_at IS NULL);
 CREATE INDEX message_model_finished_at_idx ON mailpool.message USING btree (model, finished_at) WHERE ((finished_at IS NOT NULL) AND (state <> 'sent'::text) AND (state <> 'cancelled'::text) AND (retried_as IS NULL) AND (dismissed IS NULL));
 CREATE INDEX message_model_idx ON mailpool.message USING btree (model) WHERE (held AND (finished_at IS NULL));

@@ -91,3 +91,36 @@ END;
 CREATE TRIGGER outcome_goes AFTER DELETE ON message WHEN old.finished_at IS NOT NULL BEGIN
     INSERT INTO counter VALUES (0, old.model, old.state, -1) ON CONFLICT DO UPDATE SET count = count - 1;
 END;
+
+-- What has come back about a message.
+ALTER TABLE message ADD COLUMN feedback   TEXT;    -- JSON
+ALTER TABLE message ADD COLUMN bounced    INTEGER; -- true or null
+ALTER TABLE message ADD COLUMN complained INTEGER;
+CREATE INDEX message_reported ON message (model, bounced, complained) WHERE bounced OR complained;
+
+-- The newest is never deleted, so that seq is never given out twice.
+CREATE TABLE event (
+    seq     INTEGER PRIMARY KEY,
+    id      TEXT NOT NULL,
+    type    TEXT NOT NULL,
+    at      INTEGER NOT NULL,
+    model   TEXT NOT NULL,
+    message TEXT NOT NULL,
+    address TEXT NOT NULL,
+    data    TEXT NOT NULL -- JSON, or empty
+);
+CREATE INDEX event_address ON event (address) WHERE address <> '';
+
+CREATE TABLE suppression (
+    seq     INTEGER PRIMARY KEY AUTOINCREMENT,
+    address TEXT NOT NULL, -- in lower case; once erased, a keyed hash
+    reason  TEXT NOT NULL,
+    list    TEXT NOT NULL,
+    since   INTEGER NOT NULL,
+    detail  TEXT NOT NULL,
+    message TEXT NOT NULL,
+    UNIQUE (address, reason, list)
+);
+
+-- A keyed hash of each report that has been counted.
+CREATE TABLE report (key TEXT PRIMARY KEY) WITHOUT ROWID;

@@ -1,0 +1,22 @@
+package mailpool
+
+import (
+	"context"
+
+	"github.com/mailpool/mailpool/internal/event"
+	"github.com/mailpool/mailpool/internal/steer"
+)
+
+// Event is something that has happened to a message, a recipient or a server.
+// docs/feedback.md in the repository lists the types and their data.
+type Event = event.Event
+
+// Events returns up to 1,000 that follow a cursor, oldest first, and the cursor
+// to go on from. It does not wait. An empty cursor starts at the oldest that is kept.
+//
+// A reader misses none, whichever process they happened in. One that has fallen
+// behind the retention gets [ErrCursorExpired]. Unless the config has Events or a
+// webhook, the error is [errors.ErrUnsupported].
+func (m *Mailer) Events(ctx context.Context, cursor string) (events []Event, next string, err error) {
+	return steer.Of(m).Events(ctx, nil, cursor, 1000)
+}

@@ -1,0 +1,153 @@
+// Package feedback takes in bounces and complaints, and believes those that are about mail which we sent.
+package feedback
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mailpool/mailpool/internal/bounce"
+	"github.com/mailpool/mailpool/internal/dispatch"
+	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/suppress"
+	"github.com/mailpool/mailpool/internal/unsubscribe"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// longestSearch bounds the messages to one address that are compared with a report.
+const longestSearch = 20_000
+
+// Receiver applies reports to one mailer's store.
+type Receiver struct {
+	Setup      *setup.Live
+	Dispatcher *dispatch.Dispatcher
+	Log        *slog.Logger
+
+	certificates sync.Map // SNS's: URL → *x509.Certificate
+}
+
+// Mail reads a message, and returns how many reports in it were new and believed.
+func (r *Receiver) Mail(ctx context.Context, raw []byte) (count int, _ error) {
+	report := bounce.Parse(raw)
+	count, err := r.apply(ctx, report, false)
+	if count == 0 && err == nil {
+		r.Log.Info("passed over a message: it is no report, a repeat, or not about mail of ours", "recipients", len(report.Recipients))
+	}
+	return count, err
+}
+
+// apply needs no proof for a report whose sender is trusted.
+func (r *Receiver) apply(ctx context.Context, report bounce.Report, trusted bool) (count int, _ error) {
+	s, list := r.Dispatcher.Store(), r.Dispatcher.Suppressions()
+	if s.Suppressions == nil {
+		return 0, suppress.ErrUnsupported
+	} else if err := r.Dispatcher.Readable(); err != nil || len(report.Recipients) == 0 {
+		return 0, err
+	}
+	p := proof{Report: report, search: s.Search, tickets: r.Setup.Load().Links.Find(report.Returned)}
+	if err := p.lookUp(ctx); err != nil {
+		return 0, err
+	}
+	for _, to := range report.Recipients {
+		if to.ForwardedFor != "" { // ours works, and we never wrote to the other
+			to.Address, to.Kind, to.Reason = to.ForwardedFor, bounce.Soft, "forwarded to another address: "+to.Reason
+		}
+		found, err := p.about(ctx, to)
+		if err != nil {
+			return count, err
+		} else if found.Message == "" && (!trusted || to.Address == "") {
+			continue
+		}
+		added, err := list.Record(ctx, found)
+		if err == nil && p.isErased(found) {
+			err = list.Erase(ctx, found.Address)
+		}
+		if err != nil {
+			return count, err
+		} else if added {
+			count++
+			r.Log.Info("feedback", "id", found.Message, "model", found.Model, "kind", found.Kind, "status", found.Status)
+		}
+	}
+	return count, nil
+}
+
+// A proof is what a report shows of the mail that it is about.
+type proof struct {
+	bounce.Report
+	search  store.Search
+	tickets []unsubscribe.Ticket
+	named   []*queue.Entry // those whose ids are in it
+}
+
+// lookUp goes by a Message-ID of our own making, which starts with the id.
+func (p *proof) lookUp(ctx context.Context) (err error) {
+	var ids []string
+	for _, messageID := range p.MessageIDs {
+		ids = append(ids, localPart(messageID))
+	}
+	for _, t := range p.tickets {
+		ids = append(ids, t.Message)
+	}
+	p.named, err = p.search.Entries(ctx, ids)
+	return err
+}
+
+func localPart(messageID string) string {
+	local, _, _ := strings.Cut(strings.TrimPrefix(messageID, "<"), "@")
+	return local
+}
+
+// names is also true of the Message-ID that SES makes of its own id.
+func (p *proof) names(e *queue.Entry) bool {
+	return e.ProviderID != "" && e.ProviderID == p.ProviderID || slices.ContainsFunc(p.MessageIDs, func(messageID string) bool {
+		return messageID == e.MessageID || e.ProviderID != "" && localPart(messageID) == e.ProviderID
+	})
+}
+
+// about returns a recipient's report, with its Message if there is proof that we sent that to them.
+func (p *proof) about(ctx context.Context, to bounce.Recipient) (suppress.Report, error) {
+	found := suppress.Report{Recipient: to, OtherNames: []string{p.ProviderID}}
+	is := func(addr string) bool { return strings.EqualFold(addr, to.Address) }
+	for _, t := range p.tickets {
+		if is(t.Address) || to.Hidden {
+			found.Message, found.Model, found.Address, found.OtherNames = t.Message, t.Model, t.Address, append(found.OtherNames, t.Message)
+			break
+		}
+	}
+	matches := func(e *queue.Entry) bool {
+		named := store.Named(&e.Status)
+		at := slices.IndexFunc(e.Recipients, func(r queue.Recipient) bool {
+			return r.Address != "" && (is(r.Address) || to.Hidden && len(named) == 1 && r == named[0])
+		})
+		if at < 0 || !dispatch.MayHaveReached(&e.Status, e.Recipients[at]) || !p.names(e) {
+			return false
+		}
+		found.Message, found.Model, found.Address = e.ID, e.Model, e.Recipients[at].Address
+		found.OtherNames = append(found.OtherNames, e.ProviderID)
+		return true
+	}
+	if slices.ContainsFunc(p.named, matches) || to.Address == "" || len(p.MessageIDs) == 0 && p.ProviderID == "" {
+		return found, nil
+	}
+	// The caller's own Message-ID and SES's id have no index, which every send would pay for. The address has.
+	searched := 0
+	for stretch, err := range store.Walk(ctx, p.search, store.Filter{To: store.Fold(to.Address)}, 50) {
+		var entries []*queue.Entry
+		if err == nil {
+			entries, err = p.search.Entries(ctx, stretch.IDs)
+		}
+		if searched += len(entries); err != nil || slices.ContainsFunc(entries, matches) || searched > longestSearch {
+			return found, err
+		}
+	}
+	return found, nil
+}
+
+// isErased is true where only a link has told whose an erased message was.
+func (p *proof) isErased(r suppress.Report) bool {
+	return slices.ContainsFunc(p.named, func(e *queue.Entry) bool { return e.ID == r.Message && e.Erased && len(p.tickets) > 0 })
+}

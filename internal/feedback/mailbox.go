@@ -1,0 +1,125 @@
+package feedback
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/compose"
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/dial"
+	"github.com/mailpool/mailpool/internal/oauth"
+	"github.com/mailpool/mailpool/internal/relay"
+	"github.com/mailpool/mailpool/internal/store"
+)
+
+const mailboxPrefix = "mailbox/"
+
+// Mailbox is where to read, and how to log in.
+type Mailbox struct {
+	config.Server
+	Folder string
+	TLS    *tls.Config
+	Tokens *oauth.Source // nil with a password
+	Log    *slog.Logger
+}
+
+// Position is the last message that has been read, in one numbering of a folder.
+type Position struct{ Validity, UID uint32 }
+
+// ReadIMAP is set by importing package feedback/imap. It hands over each later
+// message that may be a report, and nil whenever it has read them all, until something fails or ctx ends.
+var ReadIMAP func(ctx context.Context, m Mailbox, after Position, take func(Position, []byte) error) error
+
+// NewMailbox reads a resolved mailbox's password and certificates.
+func NewMailbox(c config.Mailbox, tokens *oauth.Keeper) (m Mailbox, err error) {
+	if ReadIMAP == nil {
+		return m, errors.New(`feedback needs: import _ "github.com/mailpool/mailpool/feedback/imap"`)
+	} else if m.Server, err = config.MailboxServer(c); err != nil {
+		return m, err
+	} else if _, m.TLS, err = dial.TLS(m.Server); err != nil {
+		return m, fmt.Errorf("feedback %q: %w", c.Name, err)
+	}
+	if m.Folder = cmp.Or(c.Folder, "INBOX"); c.OAuth2 != nil {
+		m.Tokens = tokens.Source(*c.OAuth2)
+	}
+	return m, nil
+}
+
+// MailboxHealth is whether a mailbox can be read, as the last process to try found.
+type MailboxHealth struct {
+	Name     string    `json:"name"`
+	Healthy  bool      `json:"healthy"`
+	Problem  string    `json:"problem"`
+	LastRead time.Time `json:"last_read,omitzero"`
+}
+
+// bookmark is a mailbox's document. To lose it only means reading again, since the store knows each report.
+type bookmark struct {
+	Place    string    `json:"place"`
+	Position Position  `json:"position"`
+	Problem  string    `json:"problem"`
+	LastRead time.Time `json:"last_read,omitzero"`
+}
+
+func loadBookmark(ctx context.Context, s store.Store, name string) (b bookmark, _ error) {
+	text, err := s.Notes.Document(ctx, mailboxPrefix+name)
+	_ = json.Unmarshal(text, &b) // without one, reading starts at the first message
+	return b, err
+}
+
+// MailboxHealths describes each of the config's.
+func (r *Receiver) MailboxHealths(ctx context.Context) (healths []MailboxHealth, _ error) {
+	for _, m := range r.Setup.Load().Config.Feedback {
+		b, err := loadBookmark(ctx, r.Dispatcher.Store(), m.Name)
+		if err != nil {
+			return nil, err
+		}
+		healths = append(healths, MailboxHealth{m.Name, b.Problem == "", b.Problem, b.LastRead})
+	}
+	return healths, nil
+}
+
+// follow reads a mailbox until ctx ends. Every service does, since a report counts once whoever brings it.
+func (r *Receiver) follow(ctx context.Context, m Mailbox) {
+	s, place := r.Dispatcher.Store(), fmt.Sprint(m.Username, " ", m.Host, ":", m.Port, " ", m.Folder)
+	m.Log = r.Log.With("feedback", m.Name)
+	b, _ := loadBookmark(ctx, s, m.Name) // as above
+	if b.Place != place {
+		b = bookmark{Place: place}
+	}
+	save := func() error {
+		text, _ := json.Marshal(b) // numbers, strings and a time cannot fail
+		return s.Notes.PutDocument(ctx, mailboxPrefix+m.Name, text)
+	}
+	for failures := 0; ; {
+		err := ReadIMAP(ctx, m, b.Position, func(at Position, raw []byte) error {
+			if raw == nil {
+				b.Problem, b.LastRead, failures = "", time.Now(), 0
+			} else if _, err := r.Mail(ctx, raw); err != nil {
+				return err
+			}
+			b.Position = at
+			return save()
+		})
+		if ctx.Err() != nil {
+			return
+		}
+		// Servers end long sessions, so a first failure after reading is no news.
+		if failures++; failures > 1 || time.Since(b.LastRead) > 5*time.Minute {
+			b.Problem = compose.CleanSubject(err.Error())
+			m.Log.Error("cannot read the mailbox", "error", b.Problem)
+			_ = save() // the log has it
+		}
+		select {
+		case <-time.After(relay.Backoff(time.Second, 5*time.Minute, failures)):
+		case <-ctx.Done():
+			return
+		}
+	}
+}

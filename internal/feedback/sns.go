@@ -1,0 +1,176 @@
+package feedback
+
+import (
+	"cmp"
+	"context"
+	"crypto"
+	"crypto/rsa"
+	_ "crypto/sha1" //nolint:gosec // SNS's signature version 1
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/bounce"
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/dial"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// The errors of SNS that are the request's fault.
+var (
+	ErrNoHook   = errors.New("no server of that name has an sns_topic")
+	ErrUnsigned = errors.New("this is not a message that SNS signed for the server's sns_topic")
+)
+
+const (
+	// MaxSNSBytes has room for SNS's largest message, escaped.
+	MaxSNSBytes  = 1 << 20
+	fetchTimeout = 10 * time.Second
+)
+
+// snsMessage has each field as it was signed. Subject may be absent.
+type snsMessage struct {
+	Type, MessageID, TopicArn, Message, Timestamp, Token, SubscribeURL string
+	Subject                                                            *string
+	Signature, SignatureVersion, SigningCertURL                        string
+}
+
+// SNS takes a request to a server's hook, and returns how many reports in it were new.
+func (r *Receiver) SNS(ctx context.Context, server string, body []byte) (count int, _ error) {
+	servers := r.Setup.Load().Config.Servers
+	at := slices.IndexFunc(servers, func(s config.Server) bool { return s.Name == server && s.SNSTopic != "" })
+	if at < 0 {
+		return 0, ErrNoHook
+	}
+	var m snsMessage
+	if json.Unmarshal(body, &m) != nil || m.TopicArn != servers[at].SNSTopic {
+		return 0, ErrUnsigned
+	} else if err := r.verify(ctx, servers[at], &m); err != nil {
+		return 0, err
+	}
+	switch m.Type {
+	case "SubscriptionConfirmation":
+		_, err := fetch(ctx, servers[at], m.SubscribeURL)
+		if err == nil {
+			r.Log.Info("confirmed a subscription to SNS", "server", server)
+		}
+		return 0, err
+	case "Notification":
+		report := bounce.ParseSES(m.Message)
+		report.ProviderID = cmp.Or(report.ProviderID, m.MessageID)
+		r.awaitOutcome(ctx, report)
+		return r.apply(ctx, report, true)
+	}
+	return 0, nil
+}
+
+// awaitOutcome lets a mail's provider id reach the store, since SES can be quicker to report on it.
+func (r *Receiver) awaitOutcome(ctx context.Context, report bounce.Report) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	_ = r.Dispatcher.Until(ctx, func() (bool, error) { // the report counts all the same
+		for _, to := range report.Recipients {
+			if found, err := r.Dispatcher.Store().Find(ctx, queue.Query{To: to.Address, State: queue.Sending, Limit: 1}); len(found) > 0 || err != nil {
+				return false, err
+			}
+		}
+		return true, nil
+	})
+}
+
+func (r *Receiver) verify(ctx context.Context, server config.Server, m *snsMessage) error {
+	hash, known := map[string]crypto.Hash{"1": crypto.SHA1, "2": crypto.SHA256}[m.SignatureVersion]
+	signature, err := base64.StdEncoding.DecodeString(m.Signature)
+	if !known || err != nil {
+		return ErrUnsigned
+	}
+	certificate, err := r.certificate(ctx, server, m.SigningCertURL)
+	if err != nil {
+		return err
+	}
+	digest := hash.New()
+	digest.Write([]byte(m.signed()))
+	if key, ok := certificate.PublicKey.(*rsa.PublicKey); !ok || rsa.VerifyPKCS1v15(key, hash, digest.Sum(nil), signature) != nil {
+		return ErrUnsigned
+	}
+	return nil
+}
+
+func (m *snsMessage) signed() string {
+	fields := []string{"Message", m.Message, "MessageId", m.MessageID}
+	if m.Type != "Notification" {
+		fields = append(fields, "SubscribeURL", m.SubscribeURL, "Timestamp", m.Timestamp, "Token", m.Token)
+	} else if m.Subject != nil {
+		fields = append(fields, "Subject", *m.Subject, "Timestamp", m.Timestamp)
+	} else {
+		fields = append(fields, "Timestamp", m.Timestamp)
+	}
+	return strings.Join(append(fields, "TopicArn", m.TopicArn, "Type", m.Type, ""), "\n")
+}
+
+// certificate trusts one for the host that it came from, as Amazon's own verifiers do.
+func (r *Receiver) certificate(ctx context.Context, server config.Server, address string) (*x509.Certificate, error) {
+	// With a query, one certificate would have endless addresses to fill the cache with.
+	if !isAmazons(server, address) || strings.ContainsAny(address, "?#%") {
+		return nil, ErrUnsigned
+	} else if known, ok := r.certificates.Load(address); ok {
+		return known.(*x509.Certificate), nil
+	}
+	text, err := fetch(ctx, server, address)
+	if err != nil {
+		return nil, err
+	}
+	block, _ := pem.Decode(text)
+	if block == nil {
+		return nil, ErrUnsigned
+	}
+	certificate, err := x509.ParseCertificate(block.Bytes)
+	if err != nil {
+		return nil, ErrUnsigned
+	}
+	r.certificates.Store(address, certificate)
+	return certificate, nil
+}
+
+// isAmazons takes only the topic's own host: anyone can have a bucket under amazonaws.com.
+func isAmazons(server config.Server, address string) bool {
+	u, err := url.Parse(address)
+	endpoint, _ := url.Parse(server.Endpoint) // it has been checked
+	return err == nil && u.User == nil &&
+		(u.Scheme == "https" && u.Host == config.SNSHost(server.SNSTopic) || server.Endpoint != "" && u.Scheme == endpoint.Scheme && u.Host == endpoint.Host)
+}
+
+// fetch follows no redirect. Its error never quotes the address, which may hold a token.
+func fetch(ctx context.Context, server config.Server, address string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil || !isAmazons(server, address) {
+		return nil, ErrUnsigned
+	}
+	transport := &http.Transport{Proxy: dial.Proxy(server.Proxy), DisableKeepAlives: true}
+	if request.URL.Host != config.SNSHost(server.SNSTopic) { // the server's TLS keys are about its endpoint
+		if _, transport.TLSClientConfig, err = dial.TLS(server); err != nil {
+			return nil, err
+		}
+	}
+	client := http.Client{Transport: transport, Timeout: fetchTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	response, err := client.Do(request)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return nil, fmt.Errorf("asking SNS: %w", failed.Err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusInternalServerError {
+		return nil, fmt.Errorf("asking SNS: HTTP %d", response.StatusCode)
+	} else if response.StatusCode != http.StatusOK {
+		return nil, ErrUnsigned
+	}
+	return io.ReadAll(io.LimitReader(response.Body, 64<<10))
+}

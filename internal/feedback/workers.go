@@ -1,0 +1,74 @@
+package feedback
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/oauth"
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/webhook"
+)
+
+// These bound the wait for webhooks as a mailer closes. A durable store keeps what is left.
+const shortestFinish, longestDurableFinish = time.Second, 5 * time.Second
+
+// Workers serve one config's webhooks and mailboxes.
+type Workers struct {
+	cfg       config.Config
+	endpoints []webhook.Endpoint
+	mailboxes []Mailbox
+
+	finish, stop context.CancelFunc
+	running      sync.WaitGroup
+}
+
+// NewWorkers reads the secrets that a process in a role needs, and starts nothing.
+func NewWorkers(cfg config.Config, role store.Role, tokens *oauth.Keeper) (*Workers, error) {
+	w := &Workers{cfg: cfg, finish: func() {}, stop: func() {}}
+	var problems []error
+	for _, hook := range cfg.Webhooks {
+		// A command without the secret leaves a durable store's events to a service.
+		if key, err := config.WebhookKey(hook); role != store.Producer && (err == nil || !role.OwnsMail() || !config.Durable(cfg)) {
+			w.endpoints, problems = append(w.endpoints, webhook.Endpoint{Webhook: hook, Key: key}), append(problems, err)
+		}
+	}
+	for i := 0; i < len(cfg.Feedback) && role == store.Service; i++ {
+		m, err := NewMailbox(cfg.Feedback[i], tokens)
+		w.mailboxes, problems = append(w.mailboxes, m), append(problems, err)
+	}
+	return w, errors.Join(problems...)
+}
+
+// Start sets them to work for a receiver's mailer.
+func (w *Workers) Start(r *Receiver) {
+	var alive, working context.Context
+	alive, w.stop = context.WithCancel(context.Background())
+	working, w.finish = context.WithCancel(alive)
+	for _, to := range w.endpoints {
+		w.running.Go(func() { webhook.Deliver(alive, working.Done(), to, w.cfg, r.Dispatcher.Store(), r.Log) })
+	}
+	for _, m := range w.mailboxes {
+		w.running.Go(func() { r.follow(working, m) })
+	}
+}
+
+// Stop ends them at once.
+func (w *Workers) Stop() {
+	w.stop()
+	w.running.Wait()
+}
+
+// Finish lets the webhooks have the events that are due, until ctx ends or for a moment more.
+func (w *Workers) Finish(ctx context.Context) {
+	began := time.Now()
+	if config.Durable(w.cfg) {
+		defer time.AfterFunc(longestDurableFinish, w.stop).Stop()
+	}
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shortestFinish-time.Since(began), w.stop) })()
+	w.finish()
+	w.running.Wait()
+	w.stop()
+}

@@ -1,0 +1,152 @@
+// Package suppress decides who is not to be mailed, and records the reports that lead to that.
+package suppress
+
+import (
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/store"
+)
+
+// The reasons. Stores keep these values.
+const (
+	Bounced      = "bounced"
+	Complained   = "complained"
+	Unsubscribed = "unsubscribed"
+	Manual       = "manual"
+)
+
+// keyName is the document with the key of a store's digests.
+const keyName = "suppression/key"
+
+// ErrUnsupported is for a user's own store.
+var ErrUnsupported = fmt.Errorf("%w: suppression, events and feedback need the memory, SQLite or PostgreSQL store", errors.ErrUnsupported)
+
+// List is one store's suppressions. Addresses are in their envelope form, in any letter case.
+type List struct {
+	store store.Store
+	key   atomic.Pointer[[]byte]
+	// Events says whether a report has an event.
+	Events atomic.Bool
+}
+
+// New asks nothing of the store yet.
+func New(s store.Store) *List { return &List{store: s} }
+
+// digester returns a keyed hash, by which an address is known again without being kept.
+func (l *List) digester(ctx context.Context) (func(text string) string, error) {
+	if l.store.Suppressions == nil {
+		return nil, ErrUnsupported
+	}
+	if l.key.Load() == nil {
+		key, err := store.Constant(ctx, l.store.Notes, keyName, rand.Text())
+		if err != nil {
+			return nil, err
+		}
+		l.key.Store(&key)
+	}
+	return func(text string) string {
+		mac := hmac.New(sha256.New, *l.key.Load())
+		mac.Write([]byte(store.Fold(text)))
+		return base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:18])
+	}, nil
+}
+
+// of returns the suppressions of each address, erased or not.
+func (l *List) of(ctx context.Context, addresses ...string) ([][]store.Suppression, error) {
+	digest, err := l.digester(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spellings := make([]string, 0, 2*len(addresses))
+	for _, addr := range addresses {
+		spellings = append(spellings, store.Fold(addr), store.DigestPrefix+digest(addr))
+	}
+	found, err := l.store.Suppressions.SuppressionsOf(ctx, spellings)
+	each := make([][]store.Suppression, len(addresses))
+	for _, s := range found {
+		for i, spelling := range spellings {
+			if spelling == s.Address {
+				each[i/2] = append(each[i/2], s)
+			}
+		}
+	}
+	return each, err
+}
+
+// Check says why each address may not be mailed, or "". list is the model's, if it has one.
+func (l *List) Check(ctx context.Context, addresses []string, list string) ([]string, error) {
+	each, err := l.of(ctx, addresses...)
+	why := make([]string, len(each))
+	for i, entries := range each {
+		if at := slices.IndexFunc(entries, func(s store.Suppression) bool { return holds(s, list) }); at >= 0 {
+			why[i] = "the address is suppressed: " + describe(entries[at])
+		}
+	}
+	return why, err
+}
+
+func holds(s store.Suppression, list string) bool {
+	if s.List != "" {
+		return s.List == list
+	}
+	return list != "" || s.Reason == Bounced || s.Reason == Manual
+}
+
+func describe(s store.Suppression) string {
+	what := map[string]string{Manual: "added by an operator", Unsubscribed: "unsubscribed from " + cmp.Or(s.List, "every list")}[s.Reason]
+	return cmp.Or(what, s.Reason) + " on " + s.Since.UTC().Format(time.DateOnly)
+}
+
+// Has reports whether an address has a suppression with that reason and list.
+func (l *List) Has(ctx context.Context, addr, reason, list string) (bool, error) {
+	each, err := l.of(ctx, addr)
+	return err == nil && slices.ContainsFunc(each[0], store.SuppressionFilter{Reason: reason, List: list}.Matches), err
+}
+
+// Remove lifts an address's suppressions: all, or those with a reason or a list.
+func (l *List) Remove(ctx context.Context, addr, reason, list string) (count int, _ error) {
+	each, err := l.of(ctx, addr)
+	if err != nil {
+		return 0, err
+	}
+	for _, s := range each[0] {
+		if (store.SuppressionFilter{Reason: reason, List: list}).Matches(s) {
+			if removed, err := l.store.Suppressions.RemoveSuppression(ctx, s.Seq); err != nil {
+				return count, err
+			} else if removed {
+				count++
+			}
+		}
+	}
+	return count, nil
+}
+
+// Erase leaves of an address only its digest, so that whoever has left stays unmailed.
+func (l *List) Erase(ctx context.Context, addr string) error {
+	digest, err := l.digester(ctx)
+	if err != nil {
+		return err
+	}
+	return l.store.Suppressions.Anonymize(ctx, store.Fold(addr), store.DigestPrefix+digest(addr))
+}
+
+// spelling is what an address with these suppressions is stored as: once erased, it stays so.
+func spelling(addr string, entries []store.Suppression) (_ string, erased bool) {
+	for _, s := range entries {
+		if !strings.Contains(s.Address, "@") {
+			return s.Address, true
+		}
+	}
+	return store.Fold(addr), false
+}

@@ -1,0 +1,82 @@
+// Package unsubscribe makes and reads the links by which people leave a list.
+// A token is sealed, not stored: it shows nothing, cannot be forged, and never expires.
+package unsubscribe
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/sha256"
+	"encoding/base64"
+	"regexp"
+	"strings"
+)
+
+const (
+	// Param is the link's name in a template.
+	Param = "unsubscribe_url"
+	// Path stands between the service's address and a token.
+	Path = "/u/"
+	// Dead is the token in a preview, a test or a redirected mail.
+	Dead = "test"
+
+	// format starts each token, and changes with what is sealed in it.
+	format = "1"
+)
+
+// Ticket is what a token holds.
+type Ticket struct{ Message, Model, List, Locale, Address string }
+
+// Links has a service's address and its keys.
+type Links struct {
+	base string
+	keys []cipher.AEAD
+}
+
+// New returns links that are sealed with the first secret, and opened with any. With none, all are dead.
+func New(base string, secrets ...string) *Links {
+	l := &Links{base: base}
+	for _, secret := range secrets {
+		key := sha256.Sum256([]byte("mailpool unsubscribe " + secret))
+		block, _ := aes.NewCipher(key[:])                // the size is right
+		sealer, _ := cipher.NewGCMWithRandomNonce(block) // and so is the block
+		l.keys = append(l.keys, sealer)
+	}
+	return l
+}
+
+// Seal returns a ticket's token.
+func (l *Links) Seal(t Ticket) string {
+	if len(l.keys) == 0 {
+		return Dead
+	}
+	text := strings.Join([]string{t.Message, t.Model, t.List, t.Locale, t.Address}, "\n")
+	return format + base64.RawURLEncoding.EncodeToString(l.keys[0].Seal(nil, nil, []byte(text), nil))
+}
+
+// URL returns a token's link.
+func (l *Links) URL(token string) string { return l.base + Path + token }
+
+// Open reads a token, if it is one of ours. Nil Links have none.
+func (l *Links) Open(token string) (Ticket, bool) {
+	text, known := strings.CutPrefix(token, format)
+	sealed, err := base64.RawURLEncoding.Strict().DecodeString(text)
+	for i := 0; l != nil && known && err == nil && i < len(l.keys); i++ {
+		plain, _ := l.keys[i].Open(nil, nil, sealed, nil) // another key may fit
+		if f := strings.Split(string(plain), "\n"); len(f) == 5 {
+			return Ticket{f[0], f[1], f[2], f[3], f[4]}, true
+		}
+	}
+	return Ticket{}, false
+}
+
+var inLink = regexp.MustCompile(Path + `(` + format + `[\w-]{40,})`)
+
+// Find returns the tickets of the first few links in a mail's text.
+func (l *Links) Find(text string) (tickets []Ticket) {
+	for _, m := range inLink.FindAllStringSubmatch(text, 10) {
+		if t, ok := l.Open(m[1]); ok {
+			tickets = append(tickets, t)
+		}
+	}
+	return tickets
+}
