@@ -12,16 +12,16 @@ import (
 	"unicode/utf8"
 )
 
-// readBody returns a request's JSON text. The caller must call release, error
+// readBody returns a request's text. The caller must call release, error
 // or not, once it is done with the text and all that it made from it.
 //
 // huma could read bodies, but not within a budget, and it would decode each
 // twice: once into maps, which is where large numbers lose their digits.
-func (h *Handler) readBody(w http.ResponseWriter, r *http.Request) (text []byte, release func(), refusal *problem) {
+func (h *Handler) readBody(w http.ResponseWriter, r *http.Request, takes string) (text []byte, release func(), refusal *problem) {
 	release = func() {}
 	if given := r.Header.Get("Content-Type"); given != "" {
-		if mediaType, _, _ := mime.ParseMediaType(given); mediaType != "application/json" {
-			return nil, release, codeMediaType.saying("send the body with Content-Type: application/json")
+		if mediaType, _, _ := mime.ParseMediaType(given); mediaType != takes {
+			return nil, release, codeMediaType.saying("send the body with Content-Type: " + takes)
 		}
 	}
 	if r.ContentLength > h.limits.bodyBytes {
@@ -47,7 +47,7 @@ func (h *Handler) readBody(w http.ResponseWriter, r *http.Request) (text []byte,
 	_ = conn.SetReadDeadline(time.Time{}) // or it would cancel the request's context
 
 	// The decoder would turn such bytes into U+FFFD, and the mail go out garbled.
-	if !utf8.Valid(text) {
+	if takes == jsonType && !utf8.Valid(text) {
 		return nil, release, codeInvalidJSON.saying("the body is not in UTF-8, as JSON must be")
 	}
 	return bytes.TrimPrefix(text, []byte("\uFEFF")), release, nil

@@ -8,6 +8,7 @@ import (
 	"path"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/steer"
 )
 
@@ -70,6 +71,8 @@ type serviceState struct {
 	Retention int64     `json:"retention"` // milliseconds
 	StoreAway bool      `json:"store_away"`
 	Sandbox   bool      `json:"sandbox"`
+	// Suppresses is set if anything in the config can lead to a suppression.
+	Suppresses bool `json:"suppresses"`
 }
 
 func (h *Handler) describeService(ctx context.Context) *serviceState {
@@ -79,7 +82,7 @@ func (h *Handler) describeService(ctx context.Context) *serviceState {
 	cfg := h.mailer.Config()
 	return &serviceState{
 		Now: time.Now(), Started: h.started, Durable: h.controls.Dispatcher.Durable(), Retention: cfg.Retention.Milliseconds(),
-		StoreAway: err != nil && !h.stopping(), Sandbox: cfg.Sandbox != nil,
+		StoreAway: err != nil && !h.stopping(), Sandbox: cfg.Sandbox != nil, Suppresses: config.NotesBounces(cfg),
 	}
 }
 
@@ -100,7 +103,11 @@ func (h *Handler) session(ctx context.Context, c call, _ *noParams) (session, er
 }
 
 func (h *Handler) overview(ctx context.Context, c call, _ *noParams) (steer.Overview, error) {
-	return h.controls.Overview(ctx, c.caller.MayUse)
+	o, err := h.controls.Overview(ctx, c.caller.MayUse)
+	if err == nil && c.caller.Is(fullAdmin) {
+		o.Webhooks, o.Mailboxes, err = h.controls.Connections(ctx)
+	}
+	return o, err
 }
 
 type meaningParams struct {

@@ -117,6 +117,12 @@ func (h *Handler) Drain() { h.drain() }
 
 // ServeHTTP implements [http.Handler].
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if h.begin(w, r); !h.servePublic(w, r) {
+		h.route(w, r)
+	}
+}
+
+func (h *Handler) begin(w http.ResponseWriter, r *http.Request) {
 	// The server around us may have no time-outs. If its writer hides the
 	// connection, these fail, and its own are all there is.
 	conn := http.NewResponseController(w)
@@ -126,7 +132,9 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+}
 
+func (h *Handler) route(w http.ResponseWriter, r *http.Request) {
 	// The mux would correct an odd path by a redirect, losing our prefix.
 	rooted := "/" + strings.TrimPrefix(r.URL.Path, "/")
 	if path.Clean(rooted) != rooted {

@@ -66,11 +66,11 @@ func describeAccess(api huma.API, op *huma.Operation, needs role) {
 
 // describeBody documents the body of an operation that is already registered.
 // Told any sooner, huma would read it.
-func describeBody(api huma.API, op huma.Operation, schema *huma.Schema) {
-	if schema != nil && !op.Hidden {
+func describeBody(api huma.API, op huma.Operation, rt route) {
+	if rt.body != nil && !op.Hidden {
 		api.OpenAPI().Paths[op.Path].Post.RequestBody = &huma.RequestBody{
 			Required: true,
-			Content:  map[string]*huma.MediaType{"application/json": {Schema: schema}},
+			Content:  map[string]*huma.MediaType{rt.mediaType(): {Schema: rt.body}},
 		}
 	}
 }

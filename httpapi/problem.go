@@ -12,6 +12,8 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/content"
+	"github.com/mailpool/mailpool/internal/event"
+	"github.com/mailpool/mailpool/internal/suppress"
 )
 
 // code is a kind of error. Clients depend on its name and status.
@@ -33,6 +35,7 @@ var (
 	codeStale            = code{"stale_base", http.StatusConflict}
 	codeTooLate          = code{"too_late", http.StatusConflict}
 	codeNotRetryable     = code{"not_retryable", http.StatusConflict}
+	codeCursorExpired    = code{"cursor_expired", http.StatusGone}
 	codeTooLarge         = code{"too_large", http.StatusRequestEntityTooLarge}
 	codeMediaType        = code{"unsupported_media_type", http.StatusUnsupportedMediaType}
 	codeInvalidRequest   = code{"invalid_request", http.StatusUnprocessableEntity}
@@ -65,6 +68,10 @@ var mailerErrors = []struct {
 	{mailpool.ErrNotFound, codeNotFound},
 	{mailpool.ErrUnknownServer, codeNotFound},
 	{mailpool.ErrInvalidFilter, codeInvalidRequest},
+	{mailpool.ErrCursorExpired, codeCursorExpired},
+	{event.ErrCursor, codeInvalidRequest},
+	{event.ErrOff, codeNotFound},
+	{suppress.ErrInvalid, codeInvalidRequest},
 	{content.ErrForbidden, codeForbidden},
 	{content.ErrNotFound, codeNotFound},
 	{content.ErrStale, codeStale},

@@ -24,9 +24,14 @@ type route struct {
 	id, summary string
 	status      int          // of success; default 200
 	body        *huma.Schema // nil if it takes none
+	takes       string       // the body's media type, if that is not JSON
 	longPoll    bool
 	strict      bool // a query parameter that is unknown, empty or repeated is refused
 }
+
+func (rt route) mediaType() string { return cmp.Or(rt.takes, jsonType) }
+
+const jsonType = "application/json"
 
 // call is what a handler knows of its request, besides the parameters.
 type call struct {
@@ -82,6 +87,16 @@ func (h *Handler) addRoutes() error {
 		id: "getVersion", summary: "Get the texts before and after a version"})
 	add(h, api, atDesk(h, h.revert), route{pattern: "POST /v1/content/revert", needs: editor, body: schemaOf[revertRequest](api), status: http.StatusCreated, strict: true,
 		id: "revertContent", summary: "Publish the token's items as they were in a version; 200 if nothing differs"})
+	add(h, api, h.events, route{pattern: "GET /v1/events", needs: sender,
+		id: "listEvents", summary: "Get the events of the token's models that follow a cursor, oldest first"})
+	add(h, api, h.suppressions, route{pattern: "GET /v1/suppressions", needs: fullAdmin, strict: true,
+		id: "listSuppressions", summary: "List who is not mailed, and why, the latest first"})
+	add(h, api, h.suppress, route{pattern: "POST /v1/suppressions", needs: fullAdmin, body: schemaOf[newSuppression](api), strict: true,
+		id: "addSuppression", summary: "Suppress an address"})
+	add(h, api, h.lift, route{pattern: "DELETE /v1/suppressions/{address}", needs: fullAdmin, strict: true,
+		id: "removeSuppressions", summary: "Lift an address's suppressions"})
+	add(h, api, h.takeFeedback, route{pattern: "POST /v1/feedback", needs: fullAdmin, body: &huma.Schema{Type: huma.TypeString}, takes: "message/rfc822", strict: true,
+		id: "addFeedback", summary: "Read a bounce or a complaint. It counts only if it is about mail that was sent from here"})
 	add(h, api, h.models, route{pattern: "GET /v1/models", needs: sender,
 		id: "listModels", summary: "List the models that the token may use"})
 	add(h, api, h.stats, route{pattern: "GET /v1/stats", needs: admin,
@@ -135,7 +150,7 @@ func add[In, Out any](h *Handler, api huma.API, handle func(context.Context, cal
 		}
 		return &response{cmp.Or(rt.status, http.StatusOK), out}, nil
 	})
-	describeBody(api, op, rt.body)
+	describeBody(api, op, rt)
 	if _, varies := any(*new(Out)).(ownStatus); varies {
 		responses := api.OpenAPI().Paths[op.Path].Post.Responses
 		responses["200"] = &huma.Response{Description: "There was nothing to do.", Content: responses[strconv.Itoa(rt.status)].Content}
@@ -172,7 +187,7 @@ func (h *Handler) prepare(rt route, hc huma.Context, next func(huma.Context)) {
 	if rt.body != nil {
 		allow(h.limits.room + 2*h.limits.transfer)
 		var release func()
-		c.body, release, refusal = h.readBody(w, r)
+		c.body, release, refusal = h.readBody(w, r, rt.mediaType())
 		defer release()
 		if refusal != nil {
 			refusal.write(w)

@@ -17,10 +17,11 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
+// withPlus restores an address's plus sign, which arrives as a space unless it was escaped.
+func withPlus(address string) string { return strings.ReplaceAll(strings.TrimSpace(address), " ", "+") }
+
 func queryOf(c caller, in *params.Search) (q steer.Query, err error) {
-	// A plus sign that was not escaped arrives as a space.
-	plus := func(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), " ", "+") }
-	q = steer.Query{Models: c.Models, State: in.State, To: plus(in.To), Part: in.Part, Tag: in.Tag, Key: in.Key, View: in.View}
+	q = steer.Query{Models: c.Models, State: in.State, To: withPlus(in.To), Part: in.Part, Tag: in.Tag, Key: in.Key, View: in.View}
 	if in.Model != "" {
 		if q.Models = store.Only(in.Model); !c.MayUse(in.Model) {
 			return q, errOtherModel
@@ -117,6 +118,6 @@ type download struct {
 
 func (d *download) Write(p []byte) (int, error) {
 	d.begun = true
-	_ = http.NewResponseController(d.ResponseWriter).SetWriteDeadline(time.Now().Add(d.timeout)) // see ServeHTTP
+	_ = http.NewResponseController(d.ResponseWriter).SetWriteDeadline(time.Now().Add(d.timeout)) // see begin
 	return d.ResponseWriter.Write(p)
 }

@@ -60,6 +60,7 @@ func (h *Handler) stats(ctx context.Context, c call, _ *noParams) (mailpool.Stat
 		}
 		stats.Models = slices.DeleteFunc(stats.Models, func(m mailpool.ModelStats) bool { return !c.caller.MayUse(m.Name) })
 		stats.Servers = slices.DeleteFunc(stats.Servers, func(s mailpool.ServerStats) bool { return !slices.Contains(servers, s.Name) })
+		stats.Webhooks, stats.Mailboxes = nil, nil
 		for i, s := range stats.Servers {
 			stats.Servers[i].Problem = address.Redact(s.Problem) // it may be about another model's mail
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/intake"
+	"github.com/mailpool/mailpool/internal/steer"
 )
 
 // scrapeTimeout keeps a store that hangs from hanging the scrape.
@@ -38,6 +39,11 @@ var (
 	connections    = describe("server_connections", "Connections that this process has open.", "server")
 	maxConnections = describe("server_max_connections", "The cap on connections, configured or learned, or 0 for none.", "server")
 	serverHealth   = describe("server_health", "1 for the server's present health, and 0 for the others.", "server", "health")
+	bounceRatio    = describe("bounce_ratio", "The share of the store's messages, of those that a server has answered for, that bounced hard.", "model")
+	complaintRatio = describe("complaint_ratio", "The share of them that someone complained of.", "model")
+	webhookUp      = describe("webhook_up", "0 while an event that the endpoint has refused is still owed to it.", "webhook")
+	webhookBacklog = describe("webhook_backlog", "Events that the endpoint has yet to get.", "webhook")
+	feedbackUp     = describe("feedback_up", "0 while the mailbox cannot be read.", "feedback")
 
 	finalStates = []mailpool.State{mailpool.StateSent, mailpool.StatePartial, mailpool.StateFailed,
 		mailpool.StateUnknown, mailpool.StateExpired, mailpool.StateCancelled}
@@ -78,7 +84,8 @@ func (c *Collector) Observe(status mailpool.Status) {
 // Describe implements [prometheus.Collector].
 func (c *Collector) Describe(ch chan<- *prometheus.Desc) {
 	c.delivery.Describe(ch)
-	for _, desc := range []*prometheus.Desc{storeUp, queueDepth, queueCapacity, oldestAge, outcomes, retries, refusals, paused, connections, maxConnections, serverHealth} {
+	for _, desc := range []*prometheus.Desc{storeUp, queueDepth, queueCapacity, oldestAge, outcomes, retries, refusals, paused, connections, maxConnections, serverHealth,
+		bounceRatio, complaintRatio, webhookUp, webhookBacklog, feedbackUp} {
 		ch <- desc
 	}
 }
@@ -120,6 +127,17 @@ func (c *Collector) Collect(ch chan<- prometheus.Metric) {
 		for _, health := range healths {
 			gauge(serverHealth, oneIf(server.Health == health), server.Name, string(health))
 		}
+	}
+	for _, hook := range stats.Webhooks {
+		gauge(webhookUp, oneIf(hook.Healthy), hook.Name)
+		gauge(webhookBacklog, float64(hook.Backlog), hook.Name)
+	}
+	for _, mailbox := range stats.Mailboxes {
+		gauge(feedbackUp, oneIf(mailbox.Healthy), mailbox.Name)
+	}
+	for model, r := range steer.Of(m).Reputations(ctx) {
+		gauge(bounceRatio, float64(r.Bounced)/float64(max(1, r.Offered)), model)
+		gauge(complaintRatio, float64(r.Complained)/float64(max(1, r.Offered)), model)
 	}
 }
 

@@ -22,19 +22,27 @@ import (
 )
 
 func (a *app) checkCommand() *cobra.Command {
-	var connect, strict bool
+	var connect, dns, strict bool
+	var resolver string
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Check the config and templates, and render each model's sample params",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.check(cmd.Context(), connect, strict) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if resolver != "" && !dns {
+				return errors.New("--resolver is for --dns")
+			}
+			return a.check(cmd.Context(), connect, dns, strict, resolver)
+		},
 	}
 	cmd.Flags().BoolVar(&connect, "connect", false, "also connect to each server and log in; nothing is sent")
+	cmd.Flags().BoolVar(&dns, "dns", false, "also look up each sender's SPF, DKIM and DMARC records")
+	cmd.Flags().StringVar(&resolver, "resolver", "", "the `ADDR` of the DNS server to ask, in place of the system's")
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on any warning")
 	return cmd
 }
 
-func (a *app) check(ctx context.Context, connect, strict bool) error {
+func (a *app) check(ctx context.Context, connect, dns, strict bool, resolver string) error {
 	cfg, err := a.loadConfig()
 	if err != nil {
 		return err
@@ -72,7 +80,8 @@ func (a *app) check(ctx context.Context, connect, strict bool) error {
 		a.field("allows", cmp.Or(strings.Join(s.Allow, ", "), "nobody"))
 		a.field("others", cmp.Or(s.RedirectTo, "suppressed"))
 	}
-	if connect && !a.probeAll(ctx, m, cfg.Servers) {
+	published := !dns || a.checkDNS(ctx, steer.Of(m).Setup.Load(), resolver)
+	if connect && !a.probeAll(ctx, m, cfg.Servers) || !published {
 		return errReported
 	}
 	if strict && warnings > 0 {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/mailpool/mailpool/feedback/imap"
 	_ "github.com/mailpool/mailpool/queue/postgres"
 	_ "github.com/mailpool/mailpool/queue/sqlite"
 	_ "github.com/mailpool/mailpool/transport/graph"
@@ -104,7 +105,7 @@ Exit status: 0 all was sent; 1 something was not; 2 bad usage, config or input.`
 	_ = root.MarkPersistentFlagFilename("config", "xml", "yaml", "yml")
 
 	root.AddCommand(a.demoCommand(), a.initCommand(), a.checkCommand(), a.renderCommand(), a.sendCommand(), a.sendmailCommand(), a.serveCommand(), a.reloadCommand(),
-		a.queueCommand(), a.pauseCommand(), a.resumeCommand(), a.eraseCommand(), a.contentCommand(), a.bounceCommand())
+		a.queueCommand(), a.pauseCommand(), a.resumeCommand(), a.eraseCommand(), a.contentCommand(), a.suppressCommand(), a.bounceCommand(), a.dkimCommand())
 	return root
 }
 

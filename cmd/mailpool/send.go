@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/suppress"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -181,7 +182,7 @@ func (s *sender) printEnqueued(ctx context.Context, id string, asJSON bool) erro
 
 // blame tells a command that failed from one that was wrongly asked for.
 func blame(err error) error {
-	for _, mistake := range []error{nil, mailpool.ErrInvalidMessage, mailpool.ErrTemplate, mailpool.ErrKeyConflict, mailpool.ErrInvalidFilter, mailpool.ErrUnknownModel} {
+	for _, mistake := range []error{nil, mailpool.ErrInvalidMessage, mailpool.ErrTemplate, mailpool.ErrKeyConflict, mailpool.ErrInvalidFilter, mailpool.ErrUnknownModel, suppress.ErrInvalid} {
 		if errors.Is(err, mistake) {
 			return err
 		}
@@ -197,7 +198,7 @@ func (a *app) printStatus(status mailpool.Status, asJSON bool) {
 	fmt.Fprintln(a.stdout, status.State, status.ID)
 	for _, r := range status.Recipients {
 		if r.State == mailpool.StateSuppressed {
-			fmt.Fprintf(a.stdout, "  %s: suppressed\n", r.Address)
+			fmt.Fprintf(a.stdout, "  %s: suppressed (%s)\n", r.Address, r.Reply)
 		} else if r.Code != 0 {
 			fmt.Fprintf(a.stdout, "  %s: %d %s\n", r.Address, r.Code, r.Reply)
 		}

@@ -69,8 +69,9 @@ type service struct {
 	log      *slog.Logger
 	listener net.Listener
 	// These are nil unless the config has submission.
-	smtpListener net.Listener
-	submission   *submission.Server
+	smtpListener   net.Listener
+	submission     *submission.Server
+	publicListener net.Listener // nil unless the config has http.public_listen
 }
 
 func (a *app) serve(ctx context.Context, opts serveOptions) error {
@@ -97,6 +98,12 @@ func (a *app) serve(ctx context.Context, opts serveOptions) error {
 		}
 		defer s.smtpListener.Close()
 	}
+	if cfg.HTTP.PublicListen != "" {
+		if s.publicListener, err = net.Listen("tcp", cfg.HTTP.PublicListen); err != nil {
+			return fmt.Errorf("http.public_listen: %w", err)
+		}
+		defer s.publicListener.Close()
+	}
 	t, err := startTelemetry(ctx, s.log)
 	if err != nil {
 		return err
@@ -121,13 +128,21 @@ func (a *app) serve(ctx context.Context, opts serveOptions) error {
 }
 
 func (s *service) run(ctx context.Context, api *httpapi.Handler, reload <-chan os.Signal) error {
-	// The handler sets the deadlines for bodies and answers, which vary by route.
-	server := &http.Server{
-		Handler: api, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	stopped := make(chan error, 2)
+	var servers []*http.Server
+	serve := func(l net.Listener, handler http.Handler) {
+		// The handler sets the deadlines for bodies and answers, which vary by route.
+		server := &http.Server{
+			Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+			ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		}
+		servers = append(servers, server)
+		go func() { stopped <- server.Serve(l) }()
 	}
-	stopped := make(chan error, 1)
-	go func() { stopped <- server.Serve(s.listener) }()
+	if serve(s.listener, api); s.publicListener != nil {
+		serve(s.publicListener, api.Public())
+		s.log.Info("serving the public routes", "address", s.publicListener.Addr())
+	}
 	url := "http://" + s.listener.Addr().String()
 	if s.smtpListener != nil {
 		s.submission = submission.Serve(s.smtpListener, s.mailer, s.log)
@@ -146,15 +161,15 @@ func (s *service) run(ctx context.Context, api *httpapi.Handler, reload <-chan o
 			}
 			answerReload(err)
 		case err := <-stopped:
-			return failure{errors.Join(err, s.shutDown(server, api))}
+			return failure{errors.Join(err, s.shutDown(servers, api))}
 		case <-ctx.Done():
-			return s.shutDown(server, api)
+			return s.shutDown(servers, api)
 		}
 	}
 }
 
 // shutDown keeps answering while the queue drains: statuses as ever, and sends with 503.
-func (s *service) shutDown(server *http.Server, api *httpapi.Handler) error {
+func (s *service) shutDown(servers []*http.Server, api *httpapi.Handler) error {
 	s.log.Info("draining", "for", s.drain)
 	draining, cancel := context.WithTimeout(context.Background(), s.drain)
 	defer cancel()
@@ -165,8 +180,10 @@ func (s *service) shutDown(server *http.Server, api *httpapi.Handler) error {
 	if s.submission != nil {
 		s.submission.Shutdown(answering)
 	}
-	if server.Shutdown(answering) != nil {
-		server.Close()
+	for _, server := range servers {
+		if server.Shutdown(answering) != nil {
+			server.Close()
+		}
 	}
 	if unsent, ok := errors.AsType[*mailpool.UnsentError](err); ok {
 		// Each has been logged as failed. The stop itself went as asked.
@@ -197,8 +214,8 @@ func (s *service) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if cfg.HTTP.Listen != s.mailer.Config().HTTP.Listen {
-		s.log.Warn("a new http.listen takes a restart", "listening", s.listen)
+	if old := s.mailer.Config().HTTP; cfg.HTTP.Listen != old.Listen || cfg.HTTP.PublicListen != old.PublicListen {
+		s.log.Warn("a new http.listen or public_listen takes a restart", "listening", s.listen)
 	}
 	if old := s.mailer.Config().Submission; cfg.Submission != nil && (s.smtpListener == nil || old != nil && old.Listen != cfg.Submission.Listen) {
 		s.log.Warn("a new submission.listen takes a restart")

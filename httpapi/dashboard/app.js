@@ -9,11 +9,12 @@ import { inboxPage } from "./pages/inbox.js";
 import { messagesPage } from "./pages/messages.js";
 import { overviewPage } from "./pages/overview.js";
 import { signIn } from "./pages/signin.js";
+import { suppressionsPage } from "./pages/suppressions.js";
 import { templatesPage } from "./pages/templates.js";
 
 // A page is a function of the session. It returns its element, and
 // show(query, signal), which keeps it current until the signal is aborted.
-const pages = { overview: overviewPage, messages: messagesPage, templates: templatesPage, inbox: inboxPage, history: historyPage };
+const pages = { overview: overviewPage, messages: messagesPage, suppressions: suppressionsPage, templates: templatesPage, inbox: inboxPage, history: historyPage };
 
 function searchForm() {
   const input = h("input", {
@@ -46,7 +47,7 @@ function signOut() {
 }
 
 function start(session) {
-  const names = session.admin ? ["overview", "messages", "templates", ...(session.inbox ? ["inbox"] : [])] : ["templates"];
+  const names = session.admin ? ["overview", "messages", session.full && session.service.suppresses && "suppressions", "templates", session.inbox && "inbox"].filter(Boolean) : ["templates"];
   const tabs = names.map((name) => h("a", { href: href(name) }, t.pages[name]));
   const search = searchForm();
   const trouble = h("p", { class: "trouble", role: "alert", hidden: true });

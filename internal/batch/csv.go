@@ -2,6 +2,7 @@ package batch
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -57,6 +58,11 @@ func (t *csvFile) findHeader(s *Source) (names []string, _ error) {
 		line, ok, _ := t.lines.next()
 		if !ok {
 			break
+		}
+		if a, err := address.Parse(strings.Trim(line, `" `)); s.ofAddresses && widest == nil && err == nil && a.Name == "" { // a plain list
+			t.lines.putBack([]string{line})
+			t.separator = '\t'
+			return []string{cmp.Or(s.ToColumn, "to")}, nil
 		}
 		for _, separator := range separators {
 			cells, more, err := t.record(line, separator)

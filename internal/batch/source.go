@@ -33,6 +33,8 @@ type Source struct {
 	Common mailpool.Message
 	// Variables are those of Common's model, which columns are matched to.
 	Variables []string
+
+	ofAddresses bool // see Addresses
 }
 
 // row is a message, or why its line holds none.

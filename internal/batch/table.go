@@ -49,7 +49,14 @@ func hasText(cells []string) bool {
 }
 
 func (s *Source) isHeader(cells []string) bool {
-	return slices.ContainsFunc(cells, func(cell string) bool { return fold(cell) == fold(cmp.Or(s.ToColumn, "to")) })
+	return slices.ContainsFunc(cells, s.isToColumn)
+}
+
+func (s *Source) isToColumn(name string) bool {
+	if s.ofAddresses && s.ToColumn == "" {
+		return slices.Contains(addressColumns, fold(name))
+	}
+	return fold(name) == fold(cmp.Or(s.ToColumn, "to"))
 }
 
 // wider returns the cells that have text, if they are more than widest.
@@ -64,7 +71,11 @@ func (s *Source) errNoHeader(widest []string) error {
 	if widest == nil {
 		return errors.New("the file is empty")
 	}
-	return fmt.Errorf("no column is named %q among %.30q: name the column of addresses with --to-column", cmp.Or(s.ToColumn, "to"), widest)
+	usual := "to"
+	if s.ofAddresses {
+		usual = addressColumns[0]
+	}
+	return fmt.Errorf("no column is named %q among %.30q: name the column of addresses with --to-column", cmp.Or(s.ToColumn, usual), widest)
 }
 
 func (s *Source) newTable(names []string) (*table, error) {
@@ -75,9 +86,9 @@ func (s *Source) newTable(names []string) (*table, error) {
 			c.param = s.Variables[at]
 		}
 		switch {
-		case s.ToColumn != "" && folded == fold(s.ToColumn):
+		case s.isToColumn(name):
 			c.field = "to"
-		case slices.Contains(fields, folded) && (folded != "to" || s.ToColumn == ""):
+		case slices.Contains(fields, folded) && folded != "to" && !s.ofAddresses:
 			c.field = folded
 		}
 		if c.field != "" && !slices.Contains(s.Variables, c.param) {

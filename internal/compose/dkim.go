@@ -2,10 +2,12 @@ package compose
 
 import (
 	"bytes"
+	"cmp"
 	"crypto"
 	"crypto/ed25519"
 	"crypto/rsa"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -72,6 +74,24 @@ func (s *Signer) Warnings() []string {
 		return nil
 	}
 	return []string{"the DKIM key is Ed25519, which Gmail and many others ignore, so that the mail counts as unsigned there: use an RSA key of 2048 bits"}
+}
+
+// Record returns where in DNS the public key belongs, and that record's k and p.
+func (s *Signer) Record() (name, kind, key string) {
+	name, kind = s.selector+"._domainkey."+s.domain, "ed25519"
+	public, ok := s.key.Public().(ed25519.PublicKey)
+	if !ok {
+		kind = "rsa"
+		public, _ = x509.MarshalPKIXPublicKey(s.key.Public()) // it knows RSA
+	}
+	return name, kind, base64.StdEncoding.EncodeToString(public)
+}
+
+// Matches reports whether a record's k and p are this key's. Verifiers take an RSA key in either of its forms.
+func (s *Signer) Matches(kind, key string) bool {
+	_, ourKind, ours := s.Record()
+	public, isRSA := s.key.Public().(*rsa.PublicKey)
+	return cmp.Or(kind, "rsa") == ourKind && (key == ours || isRSA && key == base64.StdEncoding.EncodeToString(x509.MarshalPKCS1PublicKey(public)))
 }
 
 func isDNSName(s string) bool {

@@ -27,8 +27,6 @@ type Overview struct {
 	// Steps are when those of each model's Throughput end, in milliseconds since 1970.
 	Steps   []int64 `json:"steps"`
 	OldNode bool    `json:"old_node"`
-	// NotesBounces says whether the models' Bounced and Complained can mean anything.
-	NotesBounces bool `json:"notes_bounces"`
 	// These are left to a caller who has every model.
 	Webhooks  []webhook.Health         `json:"webhooks,omitempty"`
 	Mailboxes []feedback.MailboxHealth `json:"mailboxes,omitempty"`
@@ -80,7 +78,7 @@ func (c *Controls) Overview(ctx context.Context, mayUse func(model string) bool)
 	if err := d.Readable(); err != nil {
 		return Overview{}, err
 	}
-	o := Overview{Now: time.Now(), Servers: []ServerOverview{}, OldNode: d.HasOldNode(), NotesBounces: c.Setup.Load().Plan.NotesBounces}
+	o := Overview{Now: time.Now(), Servers: []ServerOverview{}, OldNode: d.HasOldNode()}
 	backlogs, err := d.Store().Count(ctx)
 	if err != nil {
 		return o, err
@@ -139,7 +137,7 @@ func via(m *ModelOverview, servers []relay.Report) string {
 const stepSeconds = int64(store.TallyStep / time.Second)
 
 func (m *ModelOverview) count(figures store.Figures, now time.Time, steps int) {
-	m.Undelivered, m.Duplicates, m.Reputation = figures.Undelivered[m.Name], figures.Duplicates[m.Name], ReputationOf(m.Name, figures)
+	m.Undelivered, m.Duplicates, m.Reputation = figures.Undelivered[m.Name], figures.Duplicates[m.Name], reputationOf(m.Name, figures)
 	m.Refused, m.Throughput = map[string]int{}, make([]int, steps)
 	for _, t := range figures.Tallies {
 		age := max(0, int((store.StepOf(now)-t.Step)/stepSeconds)) // another node's clock may be ahead

@@ -17,8 +17,23 @@ type Reputation struct {
 	Complained int `json:"complained"`
 }
 
-// ReputationOf returns a model's.
-func ReputationOf(model string, figures store.Figures) Reputation {
+// Reputations returns each model's, or none if the config notes no bounces or the store does not answer.
+func (c *Controls) Reputations(ctx context.Context) map[string]Reputation {
+	s, each := c.Setup.Load(), map[string]Reputation{}
+	if !s.Plan.NotesBounces || c.Dispatcher.Readable() != nil {
+		return nil
+	}
+	figures, err := c.Dispatcher.Figures(ctx)
+	if err != nil {
+		return nil
+	}
+	for name := range s.Models {
+		each[name] = reputationOf(name, figures)
+	}
+	return each
+}
+
+func reputationOf(model string, figures store.Figures) Reputation {
 	r := Reputation{Bounced: figures.Bounced[model], Complained: figures.Complained[model]}
 	for _, t := range figures.Tallies {
 		if state := queue.State(t.What); t.Model == model && (state == queue.Sent || state.Retryable()) {

@@ -62,12 +62,15 @@ func ParseAddress(text string) (string, error) {
 func (e Entry) Checked(lists []string) (_ Entry, err error) {
 	if e.Address, err = ParseAddress(e.Address); err != nil {
 		return e, err
+	}
+	if e.Reason == "" && e.List != "" {
+		e.Reason = Unsubscribed
 	} else if e.Reason, err = ParseReason(e.Reason); err != nil {
 		return e, err
 	}
 	switch {
-	case e.List != "" && e.Reason == Bounced:
-		return e, fmt.Errorf("%w: a bounce holds for every list", ErrInvalid)
+	case e.List != "" && e.Reason != Unsubscribed:
+		return e, fmt.Errorf("%w: only the reason unsubscribed can be for one list", ErrInvalid)
 	case e.List != "" && !slices.Contains(lists, e.List):
 		return e, fmt.Errorf("%w: no model has the list %.100q; the lists are %q", ErrInvalid, e.List, lists)
 	}
@@ -117,17 +120,8 @@ type Query struct {
 }
 
 // Find returns a page, the latest first, and the cursor of the next if there is one.
-func (l *List) Find(ctx context.Context, q Query) (entries []Entry, next string, err error) {
-	f := store.SuppressionFilter{Part: store.Fold(address.Pick(q.Part)), List: q.List}
-	if q.Reason != "" {
-		if f.Reason, err = ParseReason(q.Reason); err != nil {
-			return nil, "", err
-		}
-	}
-	if f.Before, err = strconv.ParseInt(cmp.Or(q.Cursor, "0"), 10, 64); err != nil {
-		return nil, "", fmt.Errorf("%w: the cursor is not one that was given out", ErrInvalid)
-	}
-	rows, err := l.find(ctx, q, f)
+func (l *List) Find(ctx context.Context, q Query) (entries []Entry, next string, _ error) {
+	rows, err := l.find(ctx, q)
 	if len(rows) > q.Limit {
 		rows, next = rows[:q.Limit], strconv.FormatInt(rows[q.Limit-1].Seq, 10)
 	}
@@ -141,8 +135,32 @@ func (l *List) Find(ctx context.Context, q Query) (entries []Entry, next string,
 	return entries, next, err
 }
 
-func (l *List) find(ctx context.Context, q Query, f store.SuppressionFilter) ([]store.Suppression, error) {
-	if l.store.Suppressions == nil {
+// Remove lifts an address's suppressions: all, or those with a reason or a list.
+func (l *List) Remove(ctx context.Context, addr, reason, list string) (count int, _ error) {
+	if _, err := ParseAddress(addr); err != nil {
+		return 0, err
+	}
+	rows, err := l.find(ctx, Query{Address: addr, Reason: reason, List: list})
+	for i := 0; i < len(rows) && err == nil; i++ {
+		var removed bool
+		if removed, err = l.store.Suppressions.RemoveSuppression(ctx, rows[i].Seq); removed {
+			count++
+		}
+	}
+	return count, err
+}
+
+// find returns one more than the limit if there is one, and all of an address's.
+func (l *List) find(ctx context.Context, q Query) (_ []store.Suppression, err error) {
+	f := store.SuppressionFilter{Part: store.Fold(address.Pick(q.Part)), List: q.List}
+	if q.Reason != "" {
+		if f.Reason, err = ParseReason(q.Reason); err != nil {
+			return nil, err
+		}
+	}
+	if f.Before, err = strconv.ParseInt(cmp.Or(q.Cursor, "0"), 10, 64); err != nil {
+		return nil, fmt.Errorf("%w: the cursor is not one that was given out", ErrInvalid)
+	} else if l.store.Suppressions == nil {
 		return nil, ErrUnsupported
 	} else if q.Address == "" {
 		return l.store.Suppressions.FindSuppressions(ctx, f, q.Limit+1)

@@ -110,26 +110,8 @@ func describe(s store.Suppression) string {
 
 // Has reports whether an address has a suppression with that reason and list.
 func (l *List) Has(ctx context.Context, addr, reason, list string) (bool, error) {
-	each, err := l.of(ctx, addr)
-	return err == nil && slices.ContainsFunc(each[0], store.SuppressionFilter{Reason: reason, List: list}.Matches), err
-}
-
-// Remove lifts an address's suppressions: all, or those with a reason or a list.
-func (l *List) Remove(ctx context.Context, addr, reason, list string) (count int, _ error) {
-	each, err := l.of(ctx, addr)
-	if err != nil {
-		return 0, err
-	}
-	for _, s := range each[0] {
-		if (store.SuppressionFilter{Reason: reason, List: list}).Matches(s) {
-			if removed, err := l.store.Suppressions.RemoveSuppression(ctx, s.Seq); err != nil {
-				return count, err
-			} else if removed {
-				count++
-			}
-		}
-	}
-	return count, nil
+	found, err := l.find(ctx, Query{Address: addr, Reason: reason, List: list})
+	return len(found) > 0, err
 }
 
 // Erase leaves of an address only its digest, so that whoever has left stays unmailed.

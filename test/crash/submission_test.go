@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/smtp"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -17,7 +16,7 @@ func TestEachMailThatGotIts250OutlivesAKill(t *testing.T) {
 	onEachStore(t, func(t *testing.T, store string) {
 		in := startInbox(t, inbox.Options{})
 		config := writeConfig(t, store, in, "news")
-		must(0, os.WriteFile(config, append(must(os.ReadFile(config)), "submission: {listen: '127.0.0.1:0', model: news}\n"...), 0o600))
+		addToConfig(config, "submission: {listen: '127.0.0.1:0', model: news}\n")
 		var owed sync.Map
 		random := rand.New(rand.NewPCG(15, 15))
 		for round := range kills {

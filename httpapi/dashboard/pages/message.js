@@ -4,7 +4,7 @@ import { api, poll } from "../lib/api.js";
 import { h, href, icon, patch } from "../lib/dom.js";
 import { dateTime, moment, t } from "../lib/i18n.js";
 import { addressOf, diagnosis, inDoubt, isUndelivered, lastRefusal, reply, subjectOf } from "../lib/mail.js";
-import { ask, button, empty, facts, onButton, stateBadge, storeKeeps, toneOf } from "../lib/widgets.js";
+import { ask, badge, button, empty, facts, onButton, stateBadge, storeKeeps, toneOf } from "../lib/widgets.js";
 
 const pathOf = (id) => `v1/messages/${encodeURIComponent(id)}`;
 
@@ -57,6 +57,11 @@ function details(message, busy) {
     h("ul", { class: "recipients" }, message.recipients.map((recipient) => h("li", {},
       h("div", { class: "spread" }, h("a", { href: recipient.address && href("messages", { to: recipient.address }) }, addressOf(recipient)), stateBadge(recipient.state)),
       reply(recipient)))),
+    message.feedback && [
+      h("h3", {}, t.whatCameBack),
+      h("ul", { class: "recipients feedback" }, message.feedback.map(({ at, address, kind, reason }) => h("li", {},
+        h("div", { class: "spread" }, h("span", {}, address, " ", h("time", { class: "muted" }, moment(at))), badge(kind === "hard" ? "bad" : "warn", t.feedbackKinds[kind])),
+        h("samp", {}, reason))))],
     h("h3", {}, t.attempts),
     timeline(message),
     h("h3", {}, t.details),

@@ -7,6 +7,7 @@ import { h, href, patch } from "../lib/dom.js";
 import { duration, moment, number, t } from "../lib/i18n.js";
 import { addressees, diagnosis, inDoubt, lastRefusal } from "../lib/mail.js";
 import { badge, button, onButton, stateBadge, storeKeeps } from "../lib/widgets.js";
+import { connectionRows, rateRows } from "./returns.js";
 import { age, verdict } from "./verdict.js";
 
 const historySpan = 15 * 60_000;
@@ -72,6 +73,8 @@ export function overviewPage(session) {
     models: h("tbody"),
     servers: h("ul", { class: "servers" }),
     failures: h("ul", { class: "failures" }),
+    rates: h("tbody"),
+    connections: h("ul", { class: "servers" }),
     store: h("p", { class: "keeps muted" }),
   };
   const throughput = chart(t.throughput);
@@ -88,6 +91,10 @@ export function overviewPage(session) {
         h("thead", {}, h("tr", {}, column(t.model), column(t.views.waiting), column(t.oldest, true), column(t.states.sent), column(t.views.undelivered), h("td"))),
         parts.models)),
       card(t.servers, null, parts.servers)),
+    session.service.suppresses && h("div", { class: "thirds" },
+      card(t.whatCameBack, hint(t.ofStoredMail), h("table", { class: "models rates" },
+        h("thead", {}, h("tr", {}, column(t.model), column(t.hardBounces), column(t.complaints))), parts.rates)),
+      session.full && card(t.connections, null, parts.connections)),
     card(t.recentFailures, h("a", { href: href("messages", { view: "undelivered" }) }, t.seeAll), parts.failures),
     h("div", { class: "halves" },
       card(t.throughput, hint(t.perMinute), throughput.element),
@@ -109,6 +116,8 @@ export function overviewPage(session) {
     patch(parts.store, storeKeeps(session.service), session.service.sandbox && [" ", h("b", {}, t.sandboxOn)]);
     patch(parts.models, modelRows(models, now));
     patch(parts.servers, serverRows(overview.servers, now));
+    patch(parts.rates, rateRows(models));
+    patch(parts.connections, connectionRows(overview, now));
     patch(parts.failures, failureRows(overview.failures));
 
     const series = (values) => models.map((model, i) => ({ name: model.name, colour: colour(i), values: values(model) }));

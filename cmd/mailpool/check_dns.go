@@ -1,0 +1,36 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/dnscheck"
+	"github.com/mailpool/mailpool/internal/setup"
+)
+
+// checkDNS describes each sender once, and reports whether none has failed.
+func (a *app) checkDNS(ctx context.Context, s *setup.Setup, resolver string) (ok bool) {
+	checker, ok := dnscheck.New(resolver), true
+	var seen []string
+	for _, mc := range s.Config.Models {
+		model := s.Models[mc.Name]
+		sender := dnscheck.Sender{From: model.Domain, Envelope: mc.EnvelopeFrom[strings.LastIndexByte(mc.EnvelopeFrom, '@')+1:], Signer: model.Signer}
+		key := fmt.Sprint(sender.From, " ", sender.Envelope, mc.DKIM)
+		if slices.Contains(seen, key) {
+			continue
+		}
+		seen = append(seen, key)
+		asking, cancel := context.WithTimeout(ctx, 30*time.Second)
+		spf, dkim, dmarc := checker.Check(asking, sender)
+		cancel()
+		fmt.Fprintf(a.stdout, "sender %s (model %s)\n", sender.From, mc.Name)
+		for i, f := range []dnscheck.Finding{spf, dkim, dmarc} {
+			a.field([]string{"SPF", "DKIM", "DMARC"}[i], string(f.Verdict)+": "+f.Text)
+			ok = ok && f.Verdict != dnscheck.Fail
+		}
+	}
+	return ok
+}

@@ -1,0 +1,102 @@
+package httpapi
+
+import (
+	"context"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/suppress"
+)
+
+type eventParams struct {
+	Cursor string `query:"cursor" doc:"The next of the last answer. Without one, the oldest events that are kept."`
+	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+}
+
+type eventPage struct {
+	Events []mailpool.Event `json:"events" nullable:"false"`
+	Next   string           `json:"next" doc:"The cursor to go on from, even if there were no events."`
+}
+
+func (h *Handler) events(ctx context.Context, c call, in *eventParams) (eventPage, error) {
+	events, next, err := h.controls.Events(ctx, c.caller.Models, in.Cursor, in.Limit)
+	return eventPage{orEmpty(events), next}, err
+}
+
+type counted struct {
+	Count int `json:"count" doc:"How many were new, or were removed."`
+}
+
+func (h *Handler) takeFeedback(ctx context.Context, c call, _ *noParams) (counted, error) {
+	count, err := h.controls.Feedback.Mail(ctx, c.body)
+	return counted{count}, err
+}
+
+type suppressionParams struct {
+	Address string `query:"address" doc:"A whole address. It finds an erased person's entries too."`
+	Part    string `query:"q" doc:"Part of an address."`
+	Reason  string `query:"reason"`
+	List    string `query:"list"`
+	Cursor  string `query:"cursor" doc:"The next of the page before."`
+	Limit   int    `query:"limit" default:"50" minimum:"1" maximum:"1000"`
+}
+
+type suppressionPage struct {
+	Suppressions []suppress.Entry `json:"suppressions" nullable:"false"`
+	Next         string           `json:"next,omitempty" doc:"The cursor of the next page. Absent on the last."`
+}
+
+func (h *Handler) suppressions(ctx context.Context, _ call, in *suppressionParams) (p suppressionPage, _ error) {
+	list, err := h.controls.Suppressions()
+	if err == nil {
+		in.Address = withPlus(in.Address)
+		p.Suppressions, p.Next, err = list.Find(ctx, suppress.Query(*in))
+	}
+	return p, err
+}
+
+type newSuppression struct {
+	Address string `json:"address" example:"ada@example.com"`
+	Reason  string `json:"reason,omitempty" doc:"bounced, complained, unsubscribed or manual. By default manual, or with a list unsubscribed."`
+	List    string `json:"list,omitempty" doc:"The one list that it holds for."`
+	Detail  string `json:"detail,omitempty" doc:"A note."`
+}
+
+func (h *Handler) suppress(ctx context.Context, c call, _ *noParams) (counted, error) {
+	in, err := decodeStrictly[newSuppression](c.body, "detail")
+	if err != nil {
+		return counted{}, err
+	}
+	entry, err := suppress.Entry{Address: in.Address, Reason: in.Reason, List: in.List, Detail: in.Detail}.Checked(suppress.Lists(h.controls.Setup.Load().Config))
+	if err != nil {
+		return counted{}, err
+	}
+	list, err := h.controls.Suppressions()
+	if err != nil {
+		return counted{}, err
+	}
+	count, err := list.Add(ctx, entry)
+	if count > 0 {
+		h.audit(c.caller, "suppress", "reason", entry.Reason, "list", entry.List)
+	}
+	return counted{count}, err
+}
+
+type liftParams struct {
+	Address string `path:"address"`
+	Reason  string `query:"reason" doc:"Only the entries with this reason."`
+	List    string `query:"list" doc:"Only those for this list."`
+}
+
+func (h *Handler) lift(ctx context.Context, c call, in *liftParams) (counted, error) {
+	list, err := h.controls.Suppressions()
+	if err != nil {
+		return counted{}, err
+	}
+	count, err := list.Remove(ctx, in.Address, in.Reason, in.List)
+	if count > 0 {
+		h.audit(c.caller, "unsuppress", "reason", in.Reason, "list", in.List, "count", count)
+	} else if err == nil {
+		err = codeNotFound.saying("that address has no such suppression")
+	}
+	return counted{count}, err
+}

@@ -1,0 +1,71 @@
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/mailpool/mailpool/internal/feedback"
+	"github.com/mailpool/mailpool/internal/unsubscribe"
+)
+
+// Public returns a handler for only the routes that strangers call, and that need no
+// token: the unsubscribe page and SES's hook. The Handler itself serves them too.
+func (h *Handler) Public() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if h.begin(w, r); !h.servePublic(w, r) {
+			codeNotFound.saying("no such route").write(w)
+		}
+	})
+}
+
+// servePublic reports whether the request was for such a route. A proxy may have left unsubscribe.url's path on it.
+func (h *Handler) servePublic(w http.ResponseWriter, r *http.Request) bool {
+	path := "/" + strings.TrimPrefix(r.URL.Path, "/")
+	paths := []string{path}
+	if c := h.controls.Setup.Load().Config.Unsubscribe; c != nil {
+		base, _ := url.Parse(c.URL) // it has been checked
+		paths = []string{strings.TrimPrefix(path, base.Path), path}
+	}
+	for _, path := range paths {
+		serve := h.serveUnsubscribe
+		rest, ok := strings.CutPrefix(path, unsubscribe.Path)
+		if !ok {
+			serve = h.serveHook
+			rest, ok = strings.CutPrefix(path, "/hooks/")
+		}
+		if ok {
+			ctx, cancel := context.WithTimeout(r.Context(), h.limits.work)
+			defer cancel()
+			serve(w, r.WithContext(ctx), rest)
+			return true
+		}
+	}
+	return false
+}
+
+// serveHook answers 5xx only where SNS should try again.
+func (h *Handler) serveHook(w http.ResponseWriter, r *http.Request, server string) {
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		codeMethodNotAllowed.saying("this takes POST").write(w)
+		return
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, feedback.MaxSNSBytes))
+	if err != nil {
+		codeTooLarge.saying("the body is over 1 MB, or was cut short").write(w)
+		return
+	}
+	switch _, err := h.controls.Feedback.SNS(r.Context(), server, body); {
+	case errors.Is(err, feedback.ErrNoHook):
+		codeNotFound.saying(err.Error()).write(w)
+	case errors.Is(err, feedback.ErrUnsigned):
+		h.logger.Warn("refused a request to SES's hook", "server", server, "error", err)
+		codeForbidden.saying(err.Error()).write(w)
+	case err != nil:
+		h.problemFor(err).write(w)
+	}
+}

@@ -1,0 +1,104 @@
+package crash
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/inbox"
+)
+
+func addToConfig(path, text string) {
+	must(0, os.WriteFile(path, append(must(os.ReadFile(path)), text...), 0o600))
+}
+
+// addWebhook gives a config an endpoint, which tells of each outcome by its message's id.
+func addWebhook(tb testing.TB, config string, heard func(id string)) {
+	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var e struct{ Data struct{ ID string } }
+		if json.NewDecoder(r.Body).Decode(&e) != nil { // a kill has cut it short
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		heard(e.Data.ID)
+	}))
+	tb.Cleanup(hook.Close)
+	addToConfig(config, fmt.Sprintf("webhooks: [{name: a, url: %q, secret: whsec_c2VjcmV0}]\n", hook.URL))
+}
+
+func TestEveryOutcomeReachesTheWebhookThroughKills(t *testing.T) {
+	onEachStore(t, func(t *testing.T, store string) {
+		config := writeConfig(t, store, startInbox(t, inbox.Options{Keep: -1}), "news")
+		var owed, heard sync.Map
+		var posts atomic.Int64
+		addWebhook(t, config, func(id string) { heard.Store(id, true); posts.Add(1) })
+		random := rand.New(rand.NewPCG(16, 16))
+		for round := range kills {
+			s := serve(t, config)
+			var client sync.WaitGroup
+			var accepted atomic.Int64
+			client.Go(func() {
+				for a, err := (answer{}), error(nil); err == nil; accepted.Add(1) {
+					if a, err = s.post(message{Model: "news", To: address(round)}); a.ID != "" {
+						owed.Store(a.ID, true)
+					}
+				}
+			})
+			progress := []*atomic.Int64{&accepted, &posts}[round%2] // while mail ends, and while events are posted
+			goal := progress.Load() + 1 + random.Int64N(30)
+			eventually(t, "some progress", func() bool { return progress.Load() >= goal })
+			s.kill()
+			client.Wait()
+		}
+		serve(t, config)
+		for id := range owed.Range {
+			eventually(t, "the event of "+id.(string), func() bool { _, ok := heard.Load(id); return ok })
+		}
+	})
+}
+
+// BenchmarkFeedback reports a batch's rate on SQLite with a million suppressions and
+// a webhook, as a share of its rate without them. The time runs until the last event is posted.
+func BenchmarkFeedback(b *testing.B) {
+	const suppressions, mails = 1_000_000, 10_000
+	write := func(name, format string, rows int) string {
+		text := []byte("to\n")
+		for n := range rows {
+			text = fmt.Appendf(text, format, n*7919%rows)
+		}
+		path := filepath.Join(b.TempDir(), name)
+		must(0, os.WriteFile(path, text, 0o600))
+		return path
+	}
+	run := func(args ...string) time.Duration {
+		began := time.Now()
+		if output, err := exec.Command(built(b), args...).CombinedOutput(); err != nil {
+			b.Fatalf("%v: %s", err, output)
+		}
+		return time.Since(began)
+	}
+	in, batch := startInbox(b, inbox.Options{Keep: -1}), write("batch.csv", "user%d@example.com\n", mails)
+	plain, full := writeConfig(b, newSQLite(b), in, "news"), writeConfig(b, newSQLite(b), in, "news, suppress: true")
+	var heard atomic.Int64
+	addWebhook(b, full, func(string) { heard.Add(1) })
+	imported := run("suppress", "import", write("gone.csv", "user%d@example.org\n", suppressions), "-c", full)
+	var without, with time.Duration
+	for b.Loop() {
+		without += run("send", "news", "--batch", batch, "-c", plain)
+		with += run("send", "news", "--batch", batch, "-c", full)
+		if n := heard.Swap(0); n != mails {
+			b.Fatalf("the webhook heard of %d", n)
+		}
+	}
+	b.ReportMetric(float64(without)/float64(with), "share")
+	b.ReportMetric(imported.Seconds(), "import-s")
+}

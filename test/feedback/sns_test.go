@@ -1,0 +1,103 @@
+package feedback_test
+
+import (
+	"crypto"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"github.com/mailpool/mailpool"
+)
+
+const topic = "arn:aws:sns:eu-west-1:123456789012:mail"
+
+// amazon plays SES and SNS.
+type amazon struct {
+	key                 *rsa.PrivateKey
+	url                 string
+	requests, confirmed atomic.Int32
+}
+
+func newAmazon(t *testing.T) *amazon {
+	a := &amazon{key: must(rsa.GenerateKey(rand.Reader, 2048))}
+	certificate := must(x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, a.key.Public(), a.key))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch a.requests.Add(1); r.URL.Path {
+		case "/cert.pem":
+			_ = pem.Encode(w, &pem.Block{Type: "CERTIFICATE", Bytes: certificate})
+		case "/confirm":
+			a.confirmed.Add(1)
+		default:
+			fmt.Fprint(w, `{"MessageId": "ses-1"}`)
+		}
+	}))
+	t.Cleanup(server.Close)
+	a.url = server.URL
+	return a
+}
+
+// sign returns a notification, with some fields in place of the usual ones.
+func (a *amazon) sign(hash crypto.Hash, fields map[string]string) string {
+	m := map[string]string{"Type": "Notification", "MessageId": rand.Text(), "TopicArn": topic, "Timestamp": "2027-01-04T09:00:00.000Z"}
+	maps.Copy(m, fields)
+	digest := hash.New()
+	for _, name := range slices.Sorted(maps.Keys(m)) {
+		fmt.Fprintf(digest, "%s\n%s\n", name, m[name])
+	}
+	m["Signature"] = base64.StdEncoding.EncodeToString(must(rsa.SignPKCS1v15(nil, a.key, hash, digest.Sum(nil))))
+	m["SignatureVersion"], m["SigningCertURL"] = map[crypto.Hash]string{crypto.SHA1: "1", crypto.SHA256: "2"}[hash], a.url+"/cert.pem"
+	return string(must(json.Marshal(m)))
+}
+
+func TestSESFeedbackThroughSNS(t *testing.T) {
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	aws, stranger := newAmazon(t), newAmazon(t)
+	s := start(t, "memory", fmt.Sprintf("  - {name: ses, transport: ses, region: eu-west-1, access_key_id: i, secret_access_key: k, endpoint: %q, sns_topic: %q}\n", aws.url, topic))
+	s.reconfigure(func(c *mailpool.Config) { c.Models[0].Servers = []string{"ses"} })
+	hook := func(want int, body string) {
+		t.Helper()
+		s.do(want, "", "POST /hooks/ses", body, "Content-Type", "text/plain; charset=UTF-8")
+	}
+	confirmation := func(url string) string {
+		return aws.sign(crypto.SHA1, map[string]string{"Type": "SubscriptionConfirmation", "Message": "Confirm", "Token": "t", "SubscribeURL": url + "/confirm"})
+	}
+	bounce := func(kind, addr, diagnostic string) map[string]string {
+		return map[string]string{"Message": fmt.Sprintf(`{"notificationType": "Bounce", "mail": {"messageId": "ses-1"},
+			"bounce": {"bounceType": %q, "bounceSubType": "General", "bouncedRecipients": [{"emailAddress": %q, "diagnosticCode": %q}]}}`, kind, addr, diagnostic)}
+	}
+	hook(200, confirmation(aws.url))
+	hook(403, confirmation(stranger.url))
+	hook(200, aws.sign(crypto.SHA256, map[string]string{"Subject": "Hello", "Message": "Successfully validated SNS topic for Amazon SES event publishing."}))
+
+	sent, hard := s.mail("order", ada, bob), bounce("Permanent", ada, "smtp; 550 5.1.1 user unknown")
+	hook(403, stranger.sign(crypto.SHA256, hard))
+	hook(403, (&amazon{key: stranger.key, url: aws.url}).sign(crypto.SHA256, hard))
+	hook(403, aws.sign(crypto.SHA256, map[string]string{"TopicArn": topic + "2", "Message": hard["Message"]}))
+	hook(403, "not JSON")
+	s.do(404, "", "POST /hooks/main", aws.sign(crypto.SHA256, hard))
+	hook(200, aws.sign(crypto.SHA256, bounce("Permanent", bob, "smtp; 554 5.7.1 looks like spam")))
+	hook(200, aws.sign(crypto.SHA256, bounce("Transient", "eve@example.com", "")))
+	s.suppressed("")
+
+	hook(200, aws.sign(crypto.SHA1, hard))
+	s.suppressed(ada + " bounced")
+	s.do(200, admin, "DELETE /v1/suppressions/"+ada, "")
+	hook(200, aws.sign(crypto.SHA1, hard))
+	s.report(0, dsn("Message-ID: <ses-1@eu-west-1.amazonses.com>", failed(ada)))
+	s.report(1, dsn("Message-ID: <ses-1@eu-west-1.amazonses.com>", failed(bob)))
+	hook(200, aws.sign(crypto.SHA256, map[string]string{"Message": `{"eventType": "Complaint", "mail": {"messageId": "long-gone"}, "complaint": {"complainedRecipients": [{"emailAddress": "cy@example.com"}]}}`}))
+	s.suppressed("cy@example.com complained, " + bob + " bounced")
+	if s.feedbackOn(sent.ID, bob+" soft;"+ada+" hard;"+bob+" hard;"); aws.confirmed.Load() != 1 || stranger.requests.Load() > 0 {
+		t.Errorf("%d confirmations, and %d requests to a stranger", aws.confirmed.Load(), stranger.requests.Load())
+	}
+}
