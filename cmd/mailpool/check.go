@@ -15,6 +15,7 @@ import (
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/content"
+	"github.com/mailpool/mailpool/internal/feedback"
 	"github.com/mailpool/mailpool/internal/oauth"
 	"github.com/mailpool/mailpool/internal/setup"
 	"github.com/mailpool/mailpool/internal/steer"
@@ -35,7 +36,7 @@ func (a *app) checkCommand() *cobra.Command {
 			return a.check(cmd.Context(), connect, dns, strict, resolver)
 		},
 	}
-	cmd.Flags().BoolVar(&connect, "connect", false, "also connect to each server and log in; nothing is sent")
+	cmd.Flags().BoolVar(&connect, "connect", false, "also connect to each server and mailbox, and log in; nothing is sent")
 	cmd.Flags().BoolVar(&dns, "dns", false, "also look up each sender's SPF, DKIM and DMARC records")
 	cmd.Flags().StringVar(&resolver, "resolver", "", "the `ADDR` of the DNS server to ask, in place of the system's")
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on any warning")
@@ -49,7 +50,9 @@ func (a *app) check(ctx context.Context, connect, dns, strict bool, resolver str
 	}
 	mode := mailpool.DryRun()
 	// A login may use up a refresh token, and the store is where the newest is kept.
-	if connect && config.Durable(cfg) && slices.ContainsFunc(cfg.Servers, func(s config.Server) bool { return s.OAuth2 != nil && s.OAuth2.RefreshToken != "" }) {
+	refreshes := func(o *config.OAuth2) bool { return o != nil && o.RefreshToken != "" }
+	if connect && config.Durable(cfg) && (slices.ContainsFunc(cfg.Servers, func(s config.Server) bool { return refreshes(s.OAuth2) }) ||
+		slices.ContainsFunc(cfg.Feedback, func(m config.Mailbox) bool { return refreshes(m.OAuth2) })) {
 		mode = mailpool.EnqueueOnly()
 	}
 	m, err := mailpool.New(cfg, mode, mailpool.WithLogger(a.logger(slog.LevelError)))
@@ -71,6 +74,9 @@ func (a *app) check(ctx context.Context, connect, dns, strict bool, resolver str
 		_, err = setup.NewTransport(server, &oauth.Keeper{})
 		unusable = append(unusable, err)
 	}
+	if err := config.CheckFeedback(cfg); err != nil {
+		fmt.Fprintln(a.stdout, "note: before serving:", err)
+	}
 	if err := errors.Join(unusable...); err != nil {
 		return err
 	}
@@ -81,7 +87,8 @@ func (a *app) check(ctx context.Context, connect, dns, strict bool, resolver str
 		a.field("others", cmp.Or(s.RedirectTo, "suppressed"))
 	}
 	published := !dns || a.checkDNS(ctx, steer.Of(m).Setup.Load(), resolver)
-	if connect && !a.probeAll(ctx, m, cfg.Servers) || !published {
+	readable := !connect || a.probeMailboxes(ctx, cfg.Feedback, &oauth.Keeper{Logger: a.logger(slog.LevelError), Documents: steer.Of(m).Dispatcher.Store().Documents})
+	if connect && !a.probeAll(ctx, m, cfg.Servers) || !published || !readable {
 		return errReported
 	}
 	if strict && warnings > 0 {
@@ -162,6 +169,24 @@ func (a *app) probeAll(ctx context.Context, m *mailpool.Mailer, servers []mailpo
 		}
 	}
 	return errors.Join(errs...) == nil
+}
+
+// probeMailboxes reports whether all can be read.
+func (a *app) probeMailboxes(ctx context.Context, mailboxes []config.Mailbox, tokens *oauth.Keeper) (ok bool) {
+	ok = true
+	for _, c := range mailboxes {
+		fmt.Fprintf(a.stdout, "feedback %s (%s)\n", c.Name, c.IMAP)
+		m, err := feedback.NewMailbox(c, tokens)
+		if err == nil {
+			err = m.Probe(ctx)
+		}
+		if ok = ok && err == nil; err != nil {
+			a.field("FAILED", err.Error())
+		} else {
+			a.field("login", "ok, and "+m.Folder+" can be read")
+		}
+	}
+	return ok
 }
 
 func plural(n int, noun string) string {

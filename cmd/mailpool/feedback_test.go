@@ -39,6 +39,13 @@ func TestSuppress(t *testing.T) {
 	}
 }
 
+func TestCheckTriesAMailbox(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	p.configure("", "feedback: [{name: back, imap: '127.0.0.1:1', username: u, password: p}]\nunsubscribe: {url: 'https://example.com', secret: '${UNSET_HERE}'}")
+	p.run(0, "check").prints("before serving", "UNSET_HERE")
+	p.run(1, "check --connect").prints("feedback back", "FAILED")
+}
+
 func TestBounce(t *testing.T) {
 	p := newProject(t, inbox.Options{})
 	p.write("a.eml", "From: MAILER-DAEMON\n\n<ada@example.com>: 550 5.1.1 unknown\n")

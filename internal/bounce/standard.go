@@ -27,7 +27,7 @@ func readStatus(text, notice string) (list []Recipient) {
 		}
 		last[name] = value
 	}
-	for _, fields := range groups {
+	for _, fields := range groups[:min(len(groups), maxRecipients+1)] {
 		action := strings.ToLower(fields["action"])
 		r := Recipient{
 			Address: typedAddress(fields["final-recipient"]), ForwardedFor: typedAddress(fields["original-recipient"]),

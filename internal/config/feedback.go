@@ -99,6 +99,23 @@ func UnsubscribeSecrets(c Config) ([]string, error) {
 	return secrets, c.unset.err(secrets...)
 }
 
+// CheckFeedback fails if a webhook, a mailbox or the unsubscribe links lack a secret.
+func CheckFeedback(c Config) error {
+	var errs []error
+	for _, w := range c.Webhooks {
+		errs = append(errs, w.unset.err(w.URL, w.Secret))
+	}
+	for _, m := range c.Feedback {
+		_, err := MailboxServer(m)
+		errs = append(errs, err)
+	}
+	if c.Unsubscribe != nil {
+		_, err := UnsubscribeSecrets(c)
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
 // MailboxServer returns where a resolved mailbox is, and its login, as [Credentials] does.
 func MailboxServer(m Mailbox) (Server, error) { return credentials(m.server(), "feedback") }
 

@@ -129,9 +129,7 @@ func TestEveryCredentialMayBeUnsetUntilItIsUsed(t *testing.T) {
 				continue
 			}
 			c := resolved(t, fullWith(t, name, "${UNSET_HERE}"))
-			_, webhookErr := WebhookKey(c.Webhooks[0])
-			_, linkErr := UnsubscribeSecrets(c)
-			errs := []error{CheckStore(c), CheckTokens(c.HTTP), webhookErr, linkErr}
+			errs := []error{CheckStore(c), CheckTokens(c.HTTP), CheckFeedback(c)}
 			for _, server := range c.Servers {
 				_, err := Credentials(server)
 				errs = append(errs, err)

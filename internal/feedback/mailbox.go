@@ -51,6 +51,16 @@ func NewMailbox(c config.Mailbox, tokens *oauth.Keeper) (m Mailbox, err error) {
 	return m, nil
 }
 
+// Probe logs in and opens the folder.
+func (m Mailbox) Probe(ctx context.Context) error {
+	opened := errors.New("opened")
+	m.Log = slog.New(slog.DiscardHandler)
+	if err := ReadIMAP(ctx, m, Position{}, func(Position, []byte) error { return opened }); !errors.Is(err, opened) {
+		return err
+	}
+	return nil
+}
+
 // MailboxHealth is whether a mailbox can be read, as the last process to try found.
 type MailboxHealth struct {
 	Name     string    `json:"name"`

@@ -47,10 +47,12 @@ func TestEveryOutcomeReachesTheWebhookThroughKills(t *testing.T) {
 			var client sync.WaitGroup
 			var accepted atomic.Int64
 			client.Go(func() {
-				for a, err := (answer{}), error(nil); err == nil; accepted.Add(1) {
-					if a, err = s.post(message{Model: "news", To: address(round)}); a.ID != "" {
-						owed.Store(a.ID, true)
+				for ; ; accepted.Add(1) {
+					a, err := s.post(message{Model: "news", To: address(round)})
+					if err != nil {
+						return
 					}
+					owed.Store(a.ID, true)
 				}
 			})
 			progress := []*atomic.Int64{&accepted, &posts}[round%2] // while mail ends, and while events are posted

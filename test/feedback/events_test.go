@@ -13,9 +13,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/metrics"
 )
 
 const secret = "whsec_bWFpbHBvb2wgdGVzdCBrZXkgMTIzNDU2Nzg="
@@ -129,6 +132,24 @@ func TestGoneStopsAnEndpointUntilAReload(t *testing.T) {
 	}
 	s.reconfigure(func(*mailpool.Config) {})
 	s.hears(e, 1)
+}
+
+func TestMetrics(t *testing.T) {
+	t.Parallel()
+	e := listen(t, func(*http.Request, mailpool.Event) int { return 500 })
+	s, collector := start(t, "memory", "webhooks:\n"+e.as("a", "")), metrics.New()
+	collector.Watch(s.Mailer)
+	s.mail("order", ada)
+	s.mail("order", dead)
+	s.until("the failure", func() bool { return !s.webhook(0).Healthy })
+	registry, scrape := prometheus.NewPedanticRegistry(), httptest.NewRecorder()
+	registry.MustRegister(collector)
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/", nil))
+	for _, want := range []string{`bounce_ratio{model="order"} 0.5`, `complaint_ratio{model="order"} 0`, `webhook_up{webhook="a"} 0`, `webhook_backlog{webhook="a"} 3`} {
+		if !strings.Contains(scrape.Body.String(), want+"\n") {
+			t.Errorf("there is no %s in\n%s", want, scrape.Body)
+		}
+	}
 }
 
 func TestCloseTellsTheWebhooks(t *testing.T) {

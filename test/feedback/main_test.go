@@ -138,7 +138,8 @@ func (s *service) do(want int, token, request, body string, headers ...string) s
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Set(headers[i], headers[i+1])
 	}
-	response := must(s.server.Client().Transport.RoundTrip(r))
+	response, err := s.server.Client().Transport.RoundTrip(r)
+	must(0, err)
 	defer response.Body.Close()
 	answer := string(must(io.ReadAll(response.Body)))
 	if response.StatusCode != want {

@@ -61,7 +61,7 @@ func TestSuppressionIsCheckedAtDelivery(t *testing.T) {
 		if status := must(s.Wait(t.Context(), id)); status.Reason != queue.ReasonSuppressed {
 			t.Errorf("%+v", status)
 		}
-		for _, body := range []string{`{"address": "wang"}`, `{"address": "a@example.com", "reason": "soft"}`, `{"address": "a@example.com", "list": "leter"}`, `{"adress": "a@example.com"}`} {
+		for _, body := range []string{`{"address": "wang"}`, `{"address": "a@example.com", "reason": "soft"}`, `{"address": "a@example.com", "list": "leter"}`, `{"email": "a@example.com"}`} {
 			s.do(422, admin, "POST /v1/suppressions", body)
 		}
 		for _, request := range []string{"GET /v1/suppressions", "POST /v1/suppressions", "DELETE /v1/suppressions/" + ada, "POST /v1/feedback"} {
