@@ -39,6 +39,14 @@ func TestSuppress(t *testing.T) {
 	}
 }
 
+func TestSendSaysWhatAWebhookMissed(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	p.configure("", "webhooks: [{name: a, url: 'http://127.0.0.1:1/?key=hunter2', secret: whsec_c2VjcmV0, models: [hello, closed]}]")
+	if log := p.run(0, "send closed --to ada@example.com").logs("never had", "events=1").stderr.String(); strings.Contains(log, "hunter2") {
+		t.Error(log)
+	}
+}
+
 func TestCheckTriesAMailbox(t *testing.T) {
 	p := newProject(t, inbox.Options{})
 	p.configure("", "feedback: [{name: back, imap: '127.0.0.1:1', username: u, password: p}]\nunsubscribe: {url: 'https://example.com', secret: '${UNSET_HERE}'}")

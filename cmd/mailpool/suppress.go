@@ -168,7 +168,7 @@ func (im *importer) run(ctx context.Context, source *batch.Source) error {
 		if im.like.Reason != "" { // in another sender's export, that column has the server's words
 			e.Detail = cmp.Or(e.Detail, cells["reason"])
 		}
-		if reason, _ := suppress.ParseReason(e.Reason); e.Reason != "" && reason != suppress.Unsubscribed { // an export may name the list whose mail bounced
+		if reason, _ := suppress.ParseReason(e.Reason); im.like.List == "" && e.Reason != "" && reason != suppress.Unsubscribed { // an export may name the list whose mail bounced
 			e.List = ""
 		}
 		if err == nil {

@@ -84,7 +84,7 @@ func Parse(raw []byte) (r Report) {
 	case fromSystem && statusField().MatchString(notice): // its MIME is broken
 		r.Recipients = readStatus(notice, notice)
 	case fromSystem:
-		r.Recipients = readNotice(h, notice)
+		r.Recipients = readNotice(h, notice, r.Returned)
 	}
 	r.Recipients = tidy(r.Recipients)
 	return r

@@ -12,17 +12,21 @@ func TestOnlyAnAddressThatDoesNotExistIsHard(t *testing.T) {
 		true: {
 			"550 5.1.1 <a@example.com>: Recipient address rejected: User unknown in relay recipient table",
 			"550 5.1.1 nope", "550 5.7.1 No such user!", "550 Mailbox not found", "550 用户不存在", "556 5.1.10 null MX", "550 Unrouteable address",
-			"550 5.4.1 Recipient address rejected: Access denied", "550 Invalid recipient <spam@example.com>",
+			"550 5.4.1 Recipient address rejected: Access denied",
+			"550 5.5.0 Requested action not taken: mailbox unavailable", "Name service error for name=example.com type=A: Host not found",
 		},
 		false: {
 			"550", "550 mailbox unavailable", "450 4.1.1 User unknown", "451 no such user", "552 5.2.2 mailbox full", "550 5.2.1 the account is disabled",
 			"554 5.7.1 Relay access denied", "550 5.1.1 relaying denied", "550 5.1.1 blocked as spam", "550 5.1.1 rejected by policy",
 			"550 5.1.0 Sender address rejected: User unknown", "553 5.1.8 Domain not found", "550 Client host rejected: cannot find your hostname",
 			"554 5.6.0 bad content <user-unknown@example.com>", "550 see https://example.com/no-such-user 15.1.1.9", "501 Invalid domain name", "550 发件人地址不存在",
+			"550 5.7.1 Connection refused: unknown host 192.0.2.7", "554 5.7.25 NXDOMAIN for 192.0.2.7", "550 5.7.27 Domain example.org has null MX",
+			"550 5.7.1 Invalid account: it has been suspended", "535 Invalid username", "550 5.6.0 Invalid address in a header", "521 5.2.1 We will not accept this message",
+			"550 5.1.1 <old@example.org>: User unknown", "550 5.1.1 out of storage space", "Name service error for name=relay.example.org type=A: Host not found",
 		},
 	} {
 		for _, reply := range replies {
-			if IsHard("", reply) != want {
+			if IsHard("a@example.com", "", reply) != want {
 				t.Errorf("%q is hard: %v", reply, !want)
 			}
 		}
@@ -47,15 +51,18 @@ var reports = map[string]string{
 	report("feedback-report", "Feedback-Type: Abuse|Original-Rcpt-To: <bob@example.com>"): "bob complaint",
 	report("feedback-report", "Feedback-Type: auth-failure"):                              "",
 
-	daemon + "These failed:||  ada@example.com|    550 5.1.1 unknown|  bob@example.com|    mailbox is full":                                             "ada hard 5.1.1, bob soft",
-	daemon + "  home@example.com|    (generated from ada@example.com)|    Unrouteable address":                                                          "home hard for ada",
-	daemon + "<ada@example.com>:|It would not go.||--- Below this line is a copy of the message.||Your account does not exist yet":                      "ada soft",
-	daemon + "This is only a warning.||ada@example.com: host not found":                                                                                 "ada soft",
-	daemon + "Your mail to ada@example.com was not delivered.||The server said:|550 no such user":                                                       "ada hard",
-	daemon + "<ada@example.com>: 550 Unknown user (in reply to end of DATA command)":                                                                    "ada soft",
-	"From: postmaster@example.com|Content-Type: text/html; charset=GBK|Content-Transfer-Encoding: base64||PHA+YWRhQGV4YW1wbGUuY29tINPDu6eyu7Tm1No8L3A+": "ada hard",
-	"From: ada@example.com|Subject: Out of office|Auto-Submitted: auto-replied||ada@example.com: this address does not exist any more":                  "",
-	"From: postmaster@example.com|Subject: Re: Undeliverable||ada@example.com: user unknown":                                                            "",
+	daemon + "These failed:||  ada@example.com|    550 5.1.1 unknown|  bob@example.com|    mailbox is full":                                                         "ada hard 5.1.1, bob soft",
+	daemon + "  home@example.com|    (generated from ada@example.com)|    Unrouteable address":                                                                      "home hard for ada",
+	daemon + "<ada@example.com>:|It would not go.||--- Below this line is a copy of the message.||Your account does not exist yet":                                  "ada soft",
+	daemon + "550 Host unknown||--- Below this line is a copy of the message.||From: shop@example.com|To: ada@example.com":                                          "ada hard",
+	daemon + "This is only a warning.||ada@example.com: host not found":                                                                                             "ada soft",
+	daemon + "Your mail to ada@example.com was not delivered.||The server said:|550 no such user":                                                                   "ada hard",
+	daemon + "<ada@example.com>: 550 Unknown user (in reply to end of DATA command)":                                                                                "ada soft",
+	daemon + "<ada@example.com>: 550 5.1.1 User unknown (in reply to MAIL FROM command)":                                                                            "ada soft 5.1.1",
+	"From: help@example.com|Subject: Delivery problem with order 7||ada@example.com: if your account does not exist, call us":                                       "",
+	"From: postmaster@example.com|Subject: 退信|Content-Type: text/html; charset=GBK|Content-Transfer-Encoding: base64||PHA+YWRhQGV4YW1wbGUuY29tINPDu6eyu7Tm1No8L3A+": "ada hard",
+	"From: ada@example.com|Subject: Out of office|Auto-Submitted: auto-replied||ada@example.com: this address does not exist any more":                              "",
+	"From: postmaster@example.com|Subject: Re: Undeliverable||ada@example.com: user unknown":                                                                        "",
 }
 
 func TestParse(t *testing.T) {

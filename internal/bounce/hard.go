@@ -2,6 +2,7 @@ package bounce
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -21,46 +22,69 @@ var (
 		`(`+mailbox+`|domain|host)\b.{0,40}\b(does ?n[o']t|do not|not|no longer) exists?`,
 		`no (mailbox|user|account) (here|by|found|with)`, `doesn't have an? \S+ account`, `recip(ient)?notfound`, `unroute?able address`,
 		`unknown (user )?or illegal`, `(user|recipient) (has moved|no longer (on|at|with))`, `(was ?n[o']t|not) found at`, `not listed in .{0,30}(directory|address book)`,
+		`not an? (known|active|local|existing) `+mailbox, `no (such person|one at this address|mail ?box available)`, `not our customer`, `no longer (a )?valid`,
+		`(name|`+mailbox+`)\b.{0,30} (was |is )?not found`, `unknown (virtual|e-?mail) `, `(utilisateur|destinataire) inconnu`, `no existe`, `unbekannte[rs]? (benutzer|empf)`,
 		`(用户|邮箱|收件人|地址|[帐账][号户]).{0,12}不存在`, `[無无]此(用户|使用者|帳號)`, `(ユーザー?|アドレス|宛先).{0,20}(存在しません|見つか(りません|らない))`,
 	)
 	noSuchHost = anyOf(
-		`(host|domain)( or domain)?( name)? (is )?(unknown|not found)`, `(unknown|no such|non-?existent|unroute?able( mail)?) (host|domain)`, `nxdomain`, `5\.4\.4 invalid domain`,
+		`(host|domain)( or domain)?( name| \S+\.\S+)? (is |was )?(unknown|not found|could ?n[o']t be found)`, `illegal host/domain`, `indicated no smtp service`,
+		`(unknown|no such|non-?existent|unroute?able( mail)?) (host|domain)`, `nxdomain`, `5\.4\.4 invalid domain`,
 		`(could ?n[o']t|can ?not|unable to) find (any|a mail exchanger|the) ?(host|domain|or ip)`, `null ?mx`, `(does ?n[o']t accept|accepts no) (e-?)?mail( \(|[.;]|$)`,
-		`no mx (record|host)s? (found|for)`, `\b(521|556)\b.*not accept`, // RFC 7504
+		`no mx (record|host)s? (found|for)`, `\b(556|521 5\.3\.2)\b.*not accept`, // RFC 7504
 	)
-	// notInDirectory is how Microsoft 365 and Cisco's gateways say it, by their own manuals.
-	notInDirectory = anyOf(`5\.4\.1 :? ?recipient address rejected: access denied`, `#5\.1\.0 address rejected`)
+	// providersOwn is how Microsoft 365, Outlook.com and Cisco's gateways say it.
+	providersOwn   = anyOf(`5\.4\.1 :? ?recipient address rejected: access denied`, `5\.5\.0 requested action not taken: mailbox unavailable`, `#5\.1\.0 address rejected`)
+	plainlyUnknown = anyOf(`no such (user|recipient|mailbox)`, `(user|recipient) unknown`, `unknown (user|recipient)`)
+	// These are the codes of a temporary failure or a login, and of a sender, a size, content or a policy.
+	notTheAddress = anyOf(`(?:^|[\s:;(\['"])(4[0-7]\d|53[045])(?:$|[ -])`)
+	notByStatus   = anyOf(`^5\.(1\.[78]|2\.[23]|3\.4|[67]\.\d+)$`)
 	// aboutOthers overrules those: a server may say that it is the sender who does not exist.
 	aboutOthers = anyOf(
 		`sender`, `mail from`, `from:? (address|header|domain)`, `return.path`, `reverse`, `\bptr\b`, `\b(helo|ehlo)\b`, `client host`, `my name`, `your (ip|domain|host)`,
 		`relay(ing)? (access |is )?(denied|not|prohibited)`, `(not|unable to|no) relay`, `spam`, `block(ed|list)`, `black.?list`, `virus`, `\b(spf|dkim|dmarc)\b`,
-		`(mail ?box|folder|disk) (is )?full`, `quota`, `too (large|big|many)`, `authenticat`, `gr[ae]ylist`, `temporar`, `try (again )?later`, `发件人`,
+		`(mail ?box|folder|disk) (is )?full`, `quota`, `too (large|big|many)`, `authenticat`, `gr[ae]ylist`, `password`, `reply-to`, `verif(y|ication) failed`, `reputation`, `temporar`, `try (again )?later`, `发件人`,
 	)
 	// doubtful overrules only a code, which many servers give to every refusal.
-	doubtful = anyOf(`policy`, `denied`, `relay`, `disabled`, `suspended`, `inactive`, `locked`, `frozen`, `filter`, `content`, `permi(ssion|tted)`, `not (allowed|authori)`, `loop`)
+	doubtful = anyOf(`policy`, `denied`, `relay`, `disabled`, `suspended`, `inactive`, `locked`, `frozen`, `filter`, `content`, `permi(ssion|tted)`, `not (allowed|authori)`, `loop`,
+		`size`, `limit`, `storage`, `space`, `exceed`, `listed`, `\bip\b`, `(dns|r)bl`, `abuse`, `banned`)
 
 	ownWords     = anyOf(`<[^>\s]*>|\S+@\S+|https?://\S+`)
 	enhancedCode = anyOf(`(?:^|[^\d.])([45]\.\d\.\d{1,3})(?:$|[^\d.]|\.(?:\s|$))`)
-	basicCode    = anyOf(`(?:^|[\s:;(\['"])([45])[0-7]\d(?:$|[ -])`)
+	basicCode    = anyOf(`(?:^|[\s:;(\['"])[45][0-7]\d(?:$|[ -])`)
+	lookedUp     = anyOf(`name service error for name=(\S+)`)
 )
 
-// IsHard reports whether a refusal says that the recipient's address does not exist.
+// IsHard reports whether a refusal says that a recipient's address does not exist.
 // status is an enhanced code that came apart from the text, if one did. In doubt it says no.
-func IsHard(status, text string) bool {
-	words := strings.Join(strings.Fields(ownWords().ReplaceAllString(strings.ReplaceAll(strings.ToLower(text), "’", "'"), " ")), " ")
+func IsHard(recipient, status, text string) bool {
+	text, recipient = strings.ReplaceAll(strings.ToLower(text), "’", "'"), strings.ToLower(recipient)
+	words := strings.Join(strings.Fields(ownWords().ReplaceAllString(text, " ")), " ")
 	status = statusOf(status, words)
-	if basic := basicCode().FindStringSubmatch(words); strings.HasPrefix(status, "4") || basic != nil && basic[1] == "4" {
+	says := func(phrases func() *regexp.Regexp) bool { return phrases().MatchString(words) }
+	switch {
+	case strings.HasPrefix(status, "4"), says(notTheAddress), says(aboutOthers), namesAnother(recipient, text):
+		return false
+	case status == "5.7.0", status == "5.7.1": // a refusal by policy, unless it plainly says otherwise
+		return says(plainlyUnknown) || says(noSuchMailbox) && strings.Contains(text, recipient)
+	case notByStatus().MatchString(status):
+		return false
+	case slices.Contains([]string{"5.1.1", "5.1.2", "5.1.6", "5.1.10"}, status) && !says(doubtful):
+		return true
+	}
+	return says(noSuchMailbox) || says(noSuchHost) || says(providersOwn)
+}
+
+// namesAnother is true of a refusal of the sender, of where a forwarder sent the mail, or of a relay's name.
+func namesAnother(recipient, text string) bool {
+	if m := lookedUp().FindStringSubmatch(text); m != nil {
+		return !strings.HasSuffix(recipient, "@"+m[1])
+	}
+	at := basicCode().FindStringIndex(text)
+	if at == nil {
 		return false
 	}
-	switch status {
-	case "5.1.7", "5.1.8", "5.2.2", "5.2.3", "5.3.4":
-		return false
-	case "5.1.1", "5.1.2", "5.1.6", "5.1.10":
-		if !doubtful().MatchString(words) {
-			return !aboutOthers().MatchString(words)
-		}
-	}
-	return (noSuchMailbox().MatchString(words) || noSuchHost().MatchString(words) || notInDirectory().MatchString(words)) && !aboutOthers().MatchString(words)
+	named := anAddress().FindAllString(text[at[0]:], -1)
+	return slices.ContainsFunc(named, func(addr string) bool { return strings.Contains(text, "<"+addr+">") }) && !strings.Contains(text[at[0]:], recipient)
 }
 
 // statusOf prefers the code of the server that refused to that of the one which reports it.

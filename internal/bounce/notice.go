@@ -22,6 +22,7 @@ const (
 
 var (
 	systemSender  = anyOf(`(?i)mailer.?daemon|post.?master|mail.?delivery|mail (sub)?system|mail administrator|^\s*<>\s*$`)
+	daemonSender  = anyOf(`(?i)mailer.?daemon`)
 	bounceSubject = anyOf(`(?i)^\W*(undeliver|returned mail|(mail |message )?delivery (status|fail|notif|error|has failed|problem|report)|failure (notice|delivery)|mail (system error|failure|could not)|` +
 		`non.?delivery|message (not delivered|delivery)|warning: (could not|message)|系统退信|退信|来自.*的退信)`)
 	replySubject = anyOf(`(?i)^\W*((re|aw|fwd?|回复|答复|转发) *[:：]|auto(matic)?[ -]?(reply|response)|out of (the )?office|自动[回答]复)`)
@@ -53,13 +54,24 @@ func cutCopy(text string) (notice, copied string) {
 	return text[:end], text[end:]
 }
 
-func readNotice(h *header.Header, notice string) (list []Recipient) {
+func readNotice(h *header.Header, notice, returned string) (list []Recipient) {
+	// A person's robot can have a postmaster's name, or echo a subject about a delivery. It has no second sign.
+	signs := slices.DeleteFunc([]bool{
+		daemonSender().MatchString(h.Get("From")), systemSender().MatchString(h.Get("From")), bounceSubject().MatchString(address.DecodeWords(h.Get("Subject"))),
+		h.Get("X-Failed-Recipients") != "", strings.TrimSpace(returned) != "", basicCode().MatchString(notice) || StatusIn(notice) != "",
+	}, func(seen bool) bool { return !seen })
+	if len(signs) < 2 {
+		return nil
+	}
 	named := failedRecipients(h, notice)
+	if mail, _ := header.CutMessage(returned[max(0, strings.Index(returned, "\nTo:")+1):]); len(named) == 0 && len(mail.Mailboxes("To", "Cc")) == 1 {
+		named = []string{mail.Mailboxes("To", "Cc")[0].Addr}
+	}
 	delayed := delayWords().MatchString(address.DecodeWords(h.Get("Subject")) + "\n" + notice)
 	for _, addr := range named[:min(len(named), maxPassages)] {
 		r := Recipient{Address: addr, Reason: passageAbout(notice, addr), Delayed: delayed}
-		if len(named) == 1 && StatusIn(r.Reason) == "" && !basicCode().MatchString(r.Reason) && !IsHard("", r.Reason) {
-			r.Reason = cmp.Or(causeIn(notice), r.Reason)
+		if len(named) == 1 && StatusIn(r.Reason) == "" && !basicCode().MatchString(r.Reason) && !IsHard(addr, "", r.Reason) {
+			r.Reason = cmp.Or(causeIn(notice, addr), r.Reason)
 		}
 		if m := forwardedFor().FindStringSubmatch(r.Reason); m != nil {
 			r.ForwardedFor = m[1]
@@ -109,11 +121,11 @@ func passageAbout(notice, addr string) string {
 }
 
 // causeIn returns the paragraph that quotes a server or else says that there is no such address.
-func causeIn(notice string) string {
+func causeIn(notice, addr string) string {
 	paragraphs := strings.Split(notice, "\n\n")
 	if at := slices.IndexFunc(paragraphs, func(p string) bool { return basicCode().MatchString(p) || StatusIn(p) != "" }); at >= 0 {
 		return paragraphs[at]
-	} else if at := slices.IndexFunc(paragraphs, func(p string) bool { return IsHard("", p) }); at >= 0 && IsHard("", notice) {
+	} else if at := slices.IndexFunc(paragraphs, func(p string) bool { return IsHard(addr, "", p) }); at >= 0 && IsHard(addr, "", notice) {
 		return paragraphs[at]
 	}
 	return ""

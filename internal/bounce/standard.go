@@ -52,14 +52,16 @@ func readStatus(text, notice string) (list []Recipient) {
 // A server that has taken the recipient, and then calls it unknown, is most likely filtering. Yahoo is not.
 var afterContent, yahoo = anyOf(`(?i)(reply\s+to|after)\s+(end\s+of\s+)?data`), anyOf(`doesn't have a`)
 
+var afterSender = anyOf(`(?i)(reply\s+to|after)\s+(pipelined\s+)?mail\s+from`)
+
 // judged fills in the kind. passage is what a notice says about the recipient.
 func (r Recipient) judged(passage string) Recipient {
 	r.Reason = r.Reason[:min(len(r.Reason), 4*maxReason)]
-	if r.Kind = Soft; !r.Delayed && !strings.HasPrefix(r.Status, "4") && IsHard(r.Status, r.Reason) {
+	if r.Kind = Soft; !r.Delayed && !strings.HasPrefix(r.Status, "4") && IsHard(r.Address, r.Status, r.Reason) {
 		r.Kind = Hard
 	}
 	r.Status = statusOf(r.Status, r.Reason)
-	if afterContent().MatchString(passage) && !strings.HasPrefix(r.Status, "5.1.") && !yahoo().MatchString(r.Reason) {
+	if afterSender().MatchString(passage) || afterContent().MatchString(passage) && !strings.HasPrefix(r.Status, "5.1.") && !yahoo().MatchString(r.Reason) {
 		r.Kind = Soft
 	}
 	return r
@@ -83,7 +85,7 @@ func isJunkReport(h *header.Header) bool {
 	return strings.HasPrefix(strings.ToLower(h.Get("Subject")), "complaint about message from") && !isReply(h)
 }
 
-var redacted = anyOf(`(?i)redacted|^x{3,}@|\*{3}|undisclosed`)
+var redacted = anyOf(`(?i)redacted|^(x{3,}|[0-9a-f]{20,})@|\*{3}|undisclosed`)
 
 // isComplaint is false of the types which say that a mail is not spam, or failed a check.
 func isComplaint(feedbackType string) bool {

@@ -62,9 +62,6 @@ func (r *Receiver) apply(ctx context.Context, report bounce.Report, trusted bool
 			continue
 		}
 		added, err := list.Record(ctx, found)
-		if err == nil && p.isErased(found) {
-			err = list.Erase(ctx, found.Address)
-		}
 		if err != nil {
 			return count, err
 		} else if added {
@@ -127,7 +124,7 @@ func (p *proof) about(ctx context.Context, to bounce.Recipient) (suppress.Report
 			return false
 		}
 		found.Message, found.Model, found.Address = e.ID, e.Model, e.Recipients[at].Address
-		found.OtherNames = append(found.OtherNames, e.ProviderID)
+		found.OtherNames = append(found.OtherNames, e.ProviderID, e.MessageID)
 		return true
 	}
 	if slices.ContainsFunc(p.named, matches) || to.Address == "" || len(p.MessageIDs) == 0 && p.ProviderID == "" {
@@ -145,9 +142,4 @@ func (p *proof) about(ctx context.Context, to bounce.Recipient) (suppress.Report
 		}
 	}
 	return found, nil
-}
-
-// isErased is true where only a link has told whose an erased message was.
-func (p *proof) isErased(r suppress.Report) bool {
-	return slices.ContainsFunc(p.named, func(e *queue.Entry) bool { return e.ID == r.Message && e.Erased && len(p.tickets) > 0 })
 }

@@ -3,6 +3,7 @@ package feedback
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,6 +22,7 @@ type Workers struct {
 	endpoints []webhook.Endpoint
 	mailboxes []Mailbox
 
+	receiver     *Receiver // nil until they start
 	finish, stop context.CancelFunc
 	running      sync.WaitGroup
 }
@@ -45,6 +47,7 @@ func NewWorkers(cfg config.Config, role store.Role, tokens *oauth.Keeper) (*Work
 // Start sets them to work for a receiver's mailer.
 func (w *Workers) Start(r *Receiver) {
 	var alive, working context.Context
+	w.receiver = r
 	alive, w.stop = context.WithCancel(context.Background())
 	working, w.finish = context.WithCancel(alive)
 	for _, to := range w.endpoints {
@@ -70,5 +73,10 @@ func (w *Workers) Finish(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(shortestFinish-time.Since(began), w.stop) })()
 	w.finish()
 	w.running.Wait()
-	w.stop()
+	if w.stop(); !config.Durable(w.cfg) && w.receiver != nil {
+		healths, _ := webhook.Healths(context.WithoutCancel(ctx), w.receiver.Dispatcher.Store(), w.cfg.Webhooks) // memory cannot fail
+		for _, h := range slices.DeleteFunc(healths, func(h webhook.Health) bool { return h.Backlog == 0 }) {
+			w.receiver.Log.Error("closed with events that a webhook never had; a durable store would have kept them", "webhook", h.Name, "events", h.Backlog, "error", h.Problem)
+		}
+	}
 }

@@ -80,8 +80,7 @@ func classify(r reply, recipient string, proven, partly bool) transport.Verdict 
 		if v.Scope = transport.Recipient; mayBeAboutSender(r, words, named) {
 			v.Pattern = pattern(r)
 		}
-		// A reply that names only another address may be about the sender.
-		v.NoSuchAddress = v.Outcome == transport.Refused && (named || r.step == stepRcpt && !strings.Contains(r.text, "@")) && bounce.IsHard("", v.String())
+		v.NoSuchAddress = v.Outcome == transport.Refused && (named || r.step == stepRcpt) && bounce.IsHard(recipient, "", v.String())
 	default:
 		v.Scope, v.Pattern = transport.Message, pattern(r)
 	}

@@ -49,38 +49,53 @@ func (l *List) Record(ctx context.Context, r Report) (added bool, _ error) {
 	if !r.Delayed {
 		stored.Event = event.About(eventType, event.Recipient{ID: r.Message, Model: r.Model, Address: r.Address, Kind: r.Kind, Status: r.Status, Reason: reason})
 	}
-	return l.add(ctx, r.Address, stored)
+	if stored, err = l.discreet(ctx, r.Address, stored); err != nil {
+		return false, err
+	}
+	return l.store.Suppressions.AddReport(ctx, stored)
 }
 
 // Leave takes a ticket's holder off its list.
 func (l *List) Leave(ctx context.Context, t unsubscribe.Ticket) error {
-	_, err := l.add(ctx, t.Address, store.Report{
+	r, err := l.discreet(ctx, t.Address, store.Report{
+		Message: t.Message, Event: ticketEvent(store.RecipientUnsubscribed, t),
 		Suppression: &store.Suppression{Reason: Unsubscribed, List: t.List, Since: time.Now(), Message: t.Message},
-		Event:       ticketEvent(store.RecipientUnsubscribed, t),
 	})
+	if err == nil {
+		_, err = l.store.Suppressions.AddReport(ctx, r)
+	}
 	return err
 }
 
 // Rejoin undoes Leave.
 func (l *List) Rejoin(ctx context.Context, t unsubscribe.Ticket) error {
-	count, err := l.Remove(ctx, t.Address, Unsubscribed, t.List)
-	if count == 0 || err != nil || !l.Events.Load() {
+	r, err := l.discreet(ctx, t.Address, store.Report{Message: t.Message, Event: ticketEvent(store.RecipientResubscribed, t)})
+	if err != nil {
 		return err
 	}
-	return l.store.Events.AddEvent(ctx, *ticketEvent(store.RecipientResubscribed, t))
+	count, err := l.Remove(ctx, t.Address, Unsubscribed, t.List)
+	if count == 0 || err != nil || r.Event == nil {
+		return err
+	}
+	return l.store.Events.AddEvent(ctx, *r.Event)
 }
 
 func ticketEvent(eventType string, t unsubscribe.Ticket) *store.Event {
 	return event.About(eventType, event.Recipient{ID: t.Message, Model: t.Model, Address: t.Address, List: t.List})
 }
 
-// add does not bring back an address that has been erased.
-func (l *List) add(ctx context.Context, addr string, r store.Report) (added bool, _ error) {
+// discreet returns a report as it may be stored: a link in an old mail must not bring back an address that has been erased.
+func (l *List) discreet(ctx context.Context, addr string, r store.Report) (store.Report, error) {
 	each, err := l.of(ctx, addr)
 	if err != nil {
-		return false, err
+		return r, err
 	}
+	messages, err := l.store.Search.Entries(ctx, []string{r.Message})
 	stored, erased := spelling(addr, each[0])
+	if to := (store.Filter{To: store.Fold(addr)}); len(messages) > 0 && messages[0].Erased && !to.Matches(&messages[0].Status) {
+		digest, _ := l.digester(ctx) // it has its key by now
+		stored, erased = store.DigestPrefix+digest(addr), true
+	}
 	if s := r.Suppression; s != nil {
 		if s.Address = stored; erased {
 			s.Detail, s.Message = "", ""
@@ -91,5 +106,5 @@ func (l *List) add(ctx context.Context, addr string, r store.Report) (added bool
 	} else if erased && r.Event != nil {
 		r.Event.Address, r.Event.Data = "", ""
 	}
-	return l.store.Suppressions.AddReport(ctx, r)
+	return r, err
 }

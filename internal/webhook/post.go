@@ -12,6 +12,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -58,6 +59,17 @@ func (w *worker) post(ctx context.Context, e event.Event) error {
 	case code/100 == 3:
 		return fmt.Errorf("HTTP %d, and a redirect is not followed: put the final address in url", code)
 	default:
-		return fmt.Errorf("HTTP %d %s", code, http.StatusText(code))
+		return refusal(code)
 	}
+}
+
+// A refusal is an HTTP status.
+type refusal int
+
+func (r refusal) Error() string { return fmt.Sprintf("HTTP %d %s", int(r), http.StatusText(int(r))) }
+
+// isAboutEvent is true of an answer which shows that the endpoint itself is up.
+func isAboutEvent(err error) bool {
+	r, _ := errors.AsType[refusal](err)
+	return slices.Contains([]refusal{http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, r)
 }

@@ -96,7 +96,7 @@ func (p *progress) fail(seq int64, err error, now time.Time) {
 	d.RetryAt = now.Add(relay.Backoff(firstWait, longestWait, d.Tries))
 	p.settle(seq)
 	p.Owed, p.Problem, p.Gone = append(p.Owed, d), err.Error(), p.Gone || errors.Is(err, errGone)
-	if p.Delivered.Before(d.Failed) && !p.RetryAt.After(now) {
+	if !isAboutEvent(err) && p.Delivered.Before(d.Failed) && !p.RetryAt.After(now) {
 		p.Failures++
 		p.RetryAt = now.Add(relay.Backoff(firstWait, longestWait, p.Failures))
 	}

@@ -129,7 +129,8 @@ func (w *worker) due(ctx context.Context, limit int) (p progress, due []store.Ev
 	return p, due, nil
 }
 
-// round posts some of what is due, in waves: the first is one event, in case the endpoint is down.
+// round posts some of what is due, in waves. The first is one event, in case the
+// endpoint is down, and grows with each failure, in case it is only some events that it refuses.
 func (w *worker) round(ctx context.Context, p *progress, due []store.Event) (left int, _ error) {
 	events, err := event.Fill(ctx, w.store.Search, due)
 	if err != nil {
@@ -137,7 +138,7 @@ func (w *worker) round(ctx context.Context, p *progress, due []store.Event) (lef
 	}
 	began, failures := time.Now(), make([]error, len(due))
 	next, seq, lost := 0, p.After, int64(0)
-	for size := 1; next < len(due) && time.Since(began) < roundTime && !p.RetryAt.After(began) && !p.Gone; size = inFlight {
+	for size := min(1<<min(p.Failures, 8), inFlight); next < len(due) && time.Since(began) < roundTime && !p.RetryAt.After(began) && !p.Gone; size = inFlight {
 		first, posted := next, 0
 		var posts sync.WaitGroup
 		for ; next < len(due) && posted < size; next++ {

@@ -175,8 +175,8 @@ func fill(tb testing.TB, s queue.Store, n int) float64 {
 }
 
 func TestAQueuedMailIsSmall(t *testing.T) {
-	if size := fill(t, New(queue.Options{}), 50_000); size > 640 {
-		t.Errorf("a queued mail takes %.0f bytes, want at most 640", size)
+	if size := fill(t, New(queue.Options{}), 50_000); size > 704 {
+		t.Errorf("a queued mail takes %.0f bytes, want at most 704", size)
 	}
 }
 

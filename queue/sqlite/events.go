@@ -8,8 +8,8 @@ import (
 	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
-// oldestEvents leaves out the newest. Their order is near enough that of their times.
-const oldestEvents = "(SELECT seq, at FROM event WHERE seq < (SELECT max(seq) FROM event) ORDER BY seq LIMIT 500)"
+// pastEvents looks only at the first few, since their order is near enough that of their times, and never at the newest.
+const pastEvents = "seq < min((SELECT min(seq) FROM event) + 500, (SELECT max(seq) FROM event)) AND at < ?"
 
 func (s *store) KeepEvents(on bool) { s.keepsEvents.Store(on) }
 

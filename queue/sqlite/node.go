@@ -142,7 +142,7 @@ func (s *store) mayHaveOldNode() bool {
 
 // unpark looks first, so that an idle store writes nothing.
 func (s *store) unpark(ctx context.Context) error {
-	const where = " WHERE model IN (SELECT model FROM backlog WHERE entries > 0) AND finished_at IS NULL AND due_at = ?"
+	const where = " WHERE model IN (SELECT model FROM backlog AS b WHERE entries > 0) AND finished_at IS NULL AND due_at = ?"
 	if some, err := s.readers.get("SELECT 1 FROM message INDEXED BY message_due"+where+" LIMIT 1", []any{parked}, new(int)); !some || s.mayHaveOldNode() {
 		return err
 	}

@@ -27,9 +27,9 @@ func (s *store) Sweep(ctx context.Context, retention time.Duration) ([]*queue.En
 	now := time.Now()
 	var tidyErr error
 	if r.Prunes() {
-		tidyErr = errors.Join(s.prune(ctx, "event", oldestEvents, "seq", "at", now.Add(-retention)), s.prune(ctx, "message", "message", "seq", "finished_at", now.Add(-retention)))
+		tidyErr = errors.Join(s.prune(ctx, "event", "seq", pastEvents, now.Add(-retention)), s.prune(ctx, "message", "seq", "finished_at < ? ORDER BY finished_at", now.Add(-retention)))
 	}
-	tidyErr = errors.Join(tidyErr, s.prune(ctx, "charge", "charge", "account, total", "until", now), s.sumTallies(ctx, now), s.unpark(ctx), s.giveSpaceBack(ctx))
+	tidyErr = errors.Join(tidyErr, s.prune(ctx, "charge", "account, total", "until < ? ORDER BY until", now), s.sumTallies(ctx, now), s.unpark(ctx), s.giveSpaceBack(ctx))
 	stuck, err := s.entries(ctx, s.readers, record.Covered(r), "SELECT "+record.Columns+` FROM message
 		WHERE state = 'sending' AND NOT EXISTS (SELECT 1 FROM node WHERE id = message.node) LIMIT ?`, queue.SweepBatch)
 	if err != nil {
@@ -48,8 +48,8 @@ func (s *store) Sweep(ctx context.Context, retention time.Duration) ([]*queue.En
 }
 
 // prune deletes the rows whose time is past. It looks first, so that an idle store writes nothing.
-func (s *store) prune(ctx context.Context, table, among, key, column string, before time.Time) error {
-	past := "SELECT " + key + " FROM " + among + " WHERE " + column + " < ? ORDER BY " + column
+func (s *store) prune(ctx context.Context, table, key, where string, before time.Time) error {
+	past := "SELECT " + key + " FROM " + table + " WHERE " + where
 	for range pruneRounds {
 		if some, err := s.readers.get("SELECT 1 FROM ("+past+" LIMIT 1)", []any{before.UnixMicro()}, new(int)); !some {
 			return err

@@ -105,18 +105,18 @@ func TestABadEndpointDelaysNoMailAndNoOther(t *testing.T) {
 	})
 }
 
-func TestOneRefusedEventHoldsUpNoOther(t *testing.T) {
+func TestRefusedEventsHoldUpNoOther(t *testing.T) {
 	t.Parallel()
 	e := listen(t, func(_ *http.Request, e mailpool.Event) int {
 		return map[bool]int{true: 400, false: 204}[e.Type == "message.failed"]
 	})
 	s := start(t, "memory", "webhooks:\n"+e.as("a", ""))
-	s.mail("code", "full@example.com")
+	for range 20 {
+		s.mail("code", "full@example.com")
+	}
 	s.mail("code", ada)
 	s.hears(e, 1)
-	s.until("the one that is owed", func() bool { return s.webhook(0).Backlog == 1 })
-	s.mail("code", ada)
-	s.hears(e, 2)
+	s.until("those that are owed", func() bool { return s.webhook(0).Backlog == 20 })
 }
 
 func TestGoneStopsAnEndpointUntilAReload(t *testing.T) {

@@ -144,5 +144,15 @@ func TestAnErasedPersonWhoHadLeftStaysUnmailed(t *testing.T) {
 		s.reaches(ada, "code order")
 		s.do(200, admin, "DELETE /v1/suppressions/"+ada, "")
 		s.reaches(ada, everyModel)
+
+		s.mail("news", bob)
+		link = s.link()
+		must(s.Erase(t.Context(), bob))
+		for _, query := range []string{"", "?undo=1", ""} {
+			s.do(200, "", "POST "+link+query, "")
+		}
+		if s.suppressed(" unsubscribed"); strings.Contains(s.do(200, admin, "GET /v1/events", ""), bob) {
+			t.Error("a link has brought an erased address back")
+		}
 	})
 }
