@@ -317,7 +317,7 @@ func TestAFileUnderAnEdit(t *testing.T) {
 	warnings := func() string { return strings.Join(s.mailer.Models()[4].Warnings, "\n") }
 	s.publish(newsEditor, changes{"parts/tea.ftlh": "Green"}).want(201)
 	s.writeFile("parts/tea.ftlh", "Black")
-	s.until("the conflict shows", func() bool { return s.item("parts/tea.ftlh").Conflict })
+	s.until("the conflict shows", func() bool { return s.item("parts/tea.ftlh").Conflict && warnings() != "" })
 	if s.wantNews("Green"); !strings.Contains(warnings(), "parts/tea.ftlh has changed on disk") || s.item("parts/tea.ftlh").File != "Black" {
 		t.Errorf("the warnings are %q", warnings())
 	}

@@ -145,6 +145,8 @@ func TestHTTPProxy(t *testing.T) {
 				return
 			}
 			server := must(net.Dial("tcp", r.Host))
+			tunnels.Add(1) // while closing the proxy still waits for this request
+			defer tunnels.Done()
 			client, _, _ := http.NewResponseController(w).Hijack()
 			fmt.Fprint(client, "HTTP/1.1 200 OK\r\n\r\n")
 			for from, to := range map[net.Conn]net.Conn{client: server, server: client} {
