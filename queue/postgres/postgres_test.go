@@ -113,11 +113,52 @@ func TestUpdateMayBeRepeatedAfterALostReply(t *testing.T) {
 func TestAPlanMadeForAFewRowsSuitsABurst(t *testing.T) {
 	t.Parallel()
 	s := must(tryOpen(t, pgtest.URL(t)))
+	check := func(table string) {
+		for _, c := range []struct {
+			query, index string
+			params       int
+		}{
+			{updateSQL, "message_pkey", 8},
+			{"SELECT FROM mailpool.message WHERE id = $1 FOR KEY SHARE", "message_pkey", 1}, // as a foreign key asks
+			{"SELECT entry FROM mailpool.message WHERE state = $1", "message_state_model_id_idx", 1},
+			{"SELECT model, count(*)" + undelivered + " GROUP BY model LIMIT $1", "message_model_finished_at_idx", 1},
+			{"SELECT model, count(*) FROM mailpool.message WHERE " + duplicate + " GROUP BY model LIMIT $1", "message_id_model_idx", 1},
+		} {
+			if plan := keptPlan(t, s, c.query, c.params); !strings.Contains(plan, "Scan using "+c.index) {
+				t.Errorf("on %s, %s\nhas the plan\n%s", table, c.query, plan)
+			}
+		}
+	}
+	check("a new table")
+	must(s.pool.Exec(t.Context(), "VACUUM ANALYZE mailpool.message"))
+	check("a table known to be empty")
 	fixture.Fill(t, s)
 	must(s.pool.Exec(t.Context(), "ANALYZE mailpool.message"))
-	rows := must(s.pool.Query(t.Context(), "EXPLAIN "+updateSQL, "id", 0, "node", "{}", "sent", time.Now(), time.Now(), false))
-	if plan := strings.Join(must(pgx.CollectRows(rows, pgx.RowTo[string])), "\n"); !strings.Contains(plan, "message_pkey") {
-		t.Error(plan)
+	check("a few rows")
+}
+
+// keptPlan is what the server would go on using for a query, whatever its params.
+func keptPlan(t *testing.T, s *store, query string, params int) string {
+	tx := must(s.pool.Begin(t.Context()))
+	must(tx.Exec(t.Context(), steadySQL+"; PREPARE kept AS "+query))
+	rows := must(tx.Query(t.Context(), "EXPLAIN EXECUTE kept (NULL"+strings.Repeat(", NULL", params-1)+")", pgx.QueryExecModeSimpleProtocol))
+	plan := must(pgx.CollectRows(rows, pgx.RowTo[string]))
+	must(tx.Exec(t.Context(), "DEALLOCATE kept"))
+	must(0, tx.Commit(t.Context()))
+	return strings.Join(plan, "\n")
+}
+
+func TestAnOutdatedUpdateHidesNoOtherInItsGroup(t *testing.T) {
+	t.Parallel()
+	s := must(tryOpen(t, pgtest.URL(t)))
+	fixture.Fill(t, s)
+	e := must(s.Find(t.Context(), queue.Query{State: queue.Queued, Limit: 1}))[0]
+	e.State = queue.Sending
+	outdated := *e
+	must(s.Update(t.Context(), e))
+	rival := *e
+	if stale := must(s.Update(t.Context(), &outdated, e, &rival)); len(stale) != 2 || stale[0] != &outdated || stale[1] != &rival {
+		t.Errorf("stale: %v", stale)
 	}
 }
 

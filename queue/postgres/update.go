@@ -4,31 +4,36 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	shared "github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
-// updateSQL is for one row, since the server would plan a statement over arrays anew each time.
-// IS TRUE keeps it to the primary key, and off the index on state.
-const updateSQL = changeSQL + " RETURNING held IS TRUE"
+// steadySQL has the server keep one plan for arrays of any length, where it would
+// plan anew each time. That plan walks the primary key, and so locks rows in its order.
+const steadySQL = "SELECT set_config('plan_cache_mode', 'force_generic_plan', true), set_config('enable_bitmapscan', 'off', true)"
 
-// finishSQL is updateSQL with an outcome's event.
+const updateSQL = changeSQL + " RETURNING id, held IS TRUE"
+
+// finishSQL is updateSQL with the outcomes' events.
 const finishSQL = `WITH changed AS (` + changeSQL + ` RETURNING id, state, finished_at, model, held), event AS (
-		INSERT INTO mailpool.event (` + record.EventColumns + `) SELECT id, '` + shared.Outcome + `' || state, finished_at, model, id, '', '' FROM changed)
-	SELECT held IS TRUE FROM changed`
+		INSERT INTO mailpool.event (` + record.EventColumns + `)
+		SELECT id, '` + shared.Outcome + `' || state, finished_at, model, id, '', '' FROM changed WHERE finished_at IS NOT NULL)
+	SELECT id, held IS TRUE FROM changed`
 
-const changeSQL = `UPDATE mailpool.message
-	SET revision = revision + 1, node = $3, entry = $4::text::json, state = $5, due_at = $6, finished_at = $7, held = $8 AND owner = $3
-	WHERE id = $1 AND revision = $2 AND state IN ('queued', 'sending') IS TRUE`
+// changeSQL has no join to plan badly. IS TRUE keeps it off the index on state.
+const changeSQL = `UPDATE mailpool.message SET revision = revision + 1, node = $3, (entry, state, due_at, finished_at, held) = (
+		SELECT ($4::text[])[n]::json, ($5::text[])[n], ($6::timestamptz[])[n], ($7::timestamptz[])[n], ($8::boolean[])[n] AND owner = $3
+		FROM (SELECT array_position($1::text[], id) OFFSET 0) AS given (n))
+	WHERE id = ANY ($1) AND revision = ($2::integer[])[array_position($1, id)] AND state IN ('queued', 'sending') IS TRUE`
 
 // writtenSQL follows the repeat of an update whose reply was lost, and finds the row if either try
 // went through. As a statement of its own, it also sees a commit that updateSQL had to wait for.
-const writtenSQL = `SELECT held IS TRUE FROM mailpool.message WHERE id = $1 AND revision = $2 + 1 AND node = $3 AND entry::text = $4`
+const writtenSQL = `SELECT id, held IS TRUE FROM mailpool.message WHERE id = $1 AND revision = $2 + 1 AND node = $3 AND entry::text = $4`
 
 type batcher interface {
 	SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
@@ -88,28 +93,55 @@ func (s *store) updateGroup(ctx context.Context, group []*update) (err error) {
 	return err
 }
 
-// write takes one round trip, and one commit.
+// write takes one round trip, and one commit. The group is in the order of its ids.
 func (s *store) write(ctx context.Context, db batcher, group []*update) error {
 	var batch pgx.Batch
-	for _, u := range group {
-		var finishedAt time.Time
-		statement := updateSQL
-		if u.State.Final() {
-			if finishedAt = u.FinishedAt; s.keepsEvents.Load() {
-				statement = finishSQL
-			}
+	batch.Queue(steadySQL)
+	for rest := group; len(rest) > 0; {
+		n := 1
+		for n < min(len(rest), maxGroup) && rest[n].ID != rest[n-1].ID { // a statement changes a row only once
+			n++
 		}
-		decisive := batch.Queue(statement, u.ID, u.Revision, s.node.id, u.text, string(u.State), u.DueAt, orNull(finishedAt), s.node.holds(u.Model))
-		if s.wasUnheard(u.Entry) {
-			decisive = batch.Queue(writtenSQL, u.ID, u.Revision, s.node.id, u.text)
-		}
-		decisive.Query(func(rows pgx.Rows) error {
-			tag, err := pgx.ForEachRow(rows, []any{&u.held}, func() error { return nil })
-			u.won = tag.RowsAffected() > 0
-			return err
-		})
+		s.queueChange(&batch, rest[:n])
+		rest = rest[n:]
 	}
 	return db.SendBatch(ctx, &batch).Close()
+}
+
+func (s *store) queueChange(batch *pgx.Batch, run []*update) {
+	statement := updateSQL
+	if s.keepsEvents.Load() {
+		statement = finishSQL
+	}
+	ids := column(run, func(u *update) string { return u.ID })
+	batch.Queue(statement, ids, column(run, func(u *update) int { return u.Revision }), s.node.id,
+		column(run, func(u *update) string { return u.text }),
+		column(run, func(u *update) string { return string(u.State) }),
+		column(run, func(u *update) pgtype.Timestamptz { return pgtype.Timestamptz{Time: u.DueAt, Valid: true} }),
+		column(run, func(u *update) pgtype.Timestamptz {
+			return pgtype.Timestamptz{Time: u.FinishedAt, Valid: u.State.Final()}
+		}),
+		column(run, func(u *update) bool { return s.node.holds(u.Model) }),
+	).Query(noteWinners(run, ids))
+	for _, u := range run {
+		if u.won = false; s.wasUnheard(u.Entry) {
+			batch.Queue(writtenSQL, u.ID, u.Revision, s.node.id, u.text).Query(noteWinners(run, ids))
+		}
+	}
+}
+
+// noteWinners reads which of a run were written, and whether each is held.
+func noteWinners(run []*update, ids []string) func(pgx.Rows) error {
+	return func(rows pgx.Rows) error {
+		var id string
+		var held bool
+		_, err := pgx.ForEachRow(rows, []any{&id, &held}, func() error {
+			u := run[slices.Index(ids, id)]
+			u.won, u.held = true, held
+			return nil
+		})
+		return err
+	}
 }
 
 func (s *store) markUnheard(e *queue.Entry) {

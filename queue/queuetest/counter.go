@@ -10,6 +10,7 @@ import (
 
 var counterChecks = []check{
 	{"Tallies", tallies},
+	{"OutcomesStoredTogether", outcomesStoredTogether},
 	{"Undelivered", undelivered},
 }
 
@@ -56,6 +57,31 @@ func tallies(s *subject) {
 		{Model: model, What: "sent", Step: step}: 2, {Model: model, What: "sent"}: 1,
 		{Model: otherModel, What: "failed", Step: step}: 1, {Model: model, What: "queue_full", Step: step}: 6,
 	})
+}
+
+func outcomesStoredTogether(s *subject) {
+	const each = 70
+	at := now()
+	var entries []*queue.Entry
+	for range each {
+		sent, failed, other, sending := s.add(), s.add(), s.add(inOtherModel), s.add()
+		sent.State, failed.State, other.State, sending.State = queue.Sent, queue.Failed, queue.Sent, queue.Sending
+		sent.FinishedAt, failed.FinishedAt, other.FinishedAt = at, at, at
+		entries = append(entries, sent, failed, other, sending)
+	}
+	s.same("how many are stale", len(s.update(entries...)), 0)
+	step := store.StepOf(at)
+	s.same("the tallies", s.tallied(), map[store.Tally]int{
+		{Model: model, What: "sent", Step: step}: each, {Model: model, What: "failed", Step: step}: each, {Model: otherModel, What: "sent", Step: step}: each,
+	})
+	backlogs := s.count()
+	s.same("what is left", []int{backlogs[model].Queued, backlogs[model].Sending, backlogs[otherModel].Queued}, []int{0, each, 0})
+	for _, e := range entries {
+		if e.State == queue.Sent {
+			e.Mail = nil
+		}
+		s.holds(e)
+	}
 }
 
 func undelivered(s *subject) {

@@ -14,7 +14,9 @@ CREATE INDEX ON mailpool.message (model)                WHERE held AND finished_
 -- These indexes are replaced, so that a search by model reads only its page,
 -- and mail that never expires costs no entry.
 DROP INDEX mailpool.message_state_id_idx, mailpool.message_expires_at_idx;
-CREATE INDEX ON mailpool.message (state, model, id);
+-- The condition always holds. It keeps out a look-up by id alone, which would
+-- walk this whole index if it was planned while the table was empty.
+CREATE INDEX ON mailpool.message (state, model, id) WHERE state IS NOT NULL;
 CREATE INDEX ON mailpool.message (expires_at) WHERE finished_at IS NULL AND expires_at IS NOT NULL;
 
 -- To compress an everyday body costs more than all else that its row does.
@@ -67,16 +69,26 @@ CREATE TABLE mailpool.counter (
 INSERT INTO mailpool.counter SELECT floor(extract(epoch FROM finished_at) / 10) * 10, model, state, pg_backend_pid(), count(*)
     FROM mailpool.message WHERE finished_at IS NOT NULL GROUP BY 1, 2, 3;
 
+-- Messages that finish in one statement are now counted, and erased, together.
+DROP TRIGGER finish ON mailpool.message;
 CREATE OR REPLACE FUNCTION mailpool.finish() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    f record;
 BEGIN
-    PERFORM mailpool.tally(new.model, -1, -new.bytes);
-    INSERT INTO mailpool.counter AS t VALUES (floor(date_part('epoch', new.finished_at) / 10) * 10, new.model, new.state, pg_backend_pid(), 1)
-        ON CONFLICT (step, model, what, backend) DO UPDATE SET count = t.count + 1;
-    IF new.state IN ('sent', 'expired', 'cancelled') THEN
-        DELETE FROM mailpool.mail WHERE message = new.id;
-    END IF;
+    FOR f IN SELECT floor(date_part('epoch', finished_at) / 10) * 10 AS step, model, state, count(*), sum(bytes)::bigint AS bytes, array_agg(id) AS ids
+        FROM new_rows WHERE finished_at IS NOT NULL AND id NOT IN (SELECT id FROM old_rows WHERE finished_at IS NOT NULL) GROUP BY 1, 2, 3
+    LOOP
+        PERFORM mailpool.tally(f.model, -f.count, -f.bytes);
+        INSERT INTO mailpool.counter AS t VALUES (f.step, f.model, f.state, pg_backend_pid(), f.count)
+            ON CONFLICT (step, model, what, backend) DO UPDATE SET count = t.count + excluded.count;
+        IF f.state IN ('sent', 'expired', 'cancelled') THEN
+            DELETE FROM mailpool.mail WHERE message = ANY (f.ids);
+        END IF;
+    END LOOP;
     RETURN NULL;
 END $$;
+CREATE TRIGGER finish AFTER UPDATE ON mailpool.message REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows
+    FOR EACH STATEMENT EXECUTE FUNCTION mailpool.finish();
 
 CREATE FUNCTION mailpool.forget() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

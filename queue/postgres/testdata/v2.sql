@@ -64,13 +64,19 @@ END $$;
 CREATE FUNCTION mailpool.finish() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
+DECLARE
+    f record;
 BEGIN
-    PERFORM mailpool.tally(new.model, -1, -new.bytes);
-    INSERT INTO mailpool.counter AS t VALUES (floor(date_part('epoch', new.finished_at) / 10) * 10, new.model, new.state, pg_backend_pid(), 1)
-        ON CONFLICT (step, model, what, backend) DO UPDATE SET count = t.count + 1;
-    IF new.state IN ('sent', 'expired', 'cancelled') THEN
-        DELETE FROM mailpool.mail WHERE message = new.id;
-    END IF;
+    FOR f IN SELECT floor(date_part('epoch', finished_at) / 10) * 10 AS step, model, state, count(*), sum(bytes)::bigint AS bytes, array_agg(id) AS ids
+        FROM new_rows WHERE finished_at IS NOT NULL AND id NOT IN (SELECT id FROM old_rows WHERE finished_at IS NOT NULL) GROUP BY 1, 2, 3
+    LOOP
+        PERFORM mailpool.tally(f.model, -f.count, -f.bytes);
+        INSERT INTO mailpool.counter AS t VALUES (f.step, f.model, f.state, pg_backend_pid(), f.count)
+            ON CONFLICT (step, model, what, backend) DO UPDATE SET count = t.count + excluded.count;
+        IF f.state IN ('sent', 'expired', 'cancelled') THEN
+            DELETE FROM mailpool.mail WHERE message = ANY (f.ids);
+        END IF;
+    END LOOP;
     RETURN NULL;
 END $$;
 CREATE FUNCTION mailpool.forget() RETURNS trigger
@@ -380,37 +386,37 @@ INSERT INTO mailpool.attachment VALUES ('id-queued', '28a11d2f75c7fe40f1e52f081d
 INSERT INTO mailpool.attachment VALUES ('id-sending', '28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62');
 INSERT INTO mailpool.attachment VALUES ('id-partial', '28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62');
 INSERT INTO mailpool.backlog OVERRIDING SYSTEM VALUE VALUES (1, '订单', 2, 76);
-INSERT INTO mailpool.charge VALUES ('messages/main/24h0m0s', 2, 2, '2126-12-06 04:10:15.478932+00');
-INSERT INTO mailpool.counter VALUES (1796126400, '订单', 'partial', 26394, 1);
-INSERT INTO mailpool.counter VALUES (1796126400, '订单', 'sent', 26394, 1);
+INSERT INTO mailpool.charge VALUES ('messages/main/24h0m0s', 2, 2, '2126-12-08 07:24:27.889196+00');
+INSERT INTO mailpool.counter VALUES (1796126400, '订单', 'partial', 10524, 1);
+INSERT INTO mailpool.counter VALUES (1796126400, '订单', 'sent', 10524, 1);
 INSERT INTO mailpool.event OVERRIDING SYSTEM VALUE VALUES (1, NULL, 'e', 'recipient.bounced', '2026-12-02 09:00:00+00', '订单', 'id-sent', 'ada@example.com', '{}');
 INSERT INTO mailpool.file VALUES ('28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62', '\x2550444600ff');
 INSERT INTO mailpool.mail VALUES ('id-queued', '{"from":"shop@example.com","reply_to":"help@example.com","envelope_from":"bounce@example.com","headers":[{"name":"X-Team","value":"shop"}],"content_type":"text/html","text":"已发货","auto_text":true,"inline_css":true,"own_name":true,"trace":"trace","attachments":[{"filename":"账单.pdf","content_type":"application/pdf","cid":"bill","sha256":"28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62"}]}', '\x3c703ee5b7b2e58f91e8b4a73c2f703e');
 INSERT INTO mailpool.mail VALUES ('id-sending', '{"from":"shop@example.com","reply_to":"help@example.com","envelope_from":"bounce@example.com","headers":[{"name":"X-Team","value":"shop"}],"content_type":"text/html","text":"已发货","auto_text":true,"inline_css":true,"own_name":true,"trace":"trace","attachments":[{"filename":"账单.pdf","content_type":"application/pdf","cid":"bill","sha256":"28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62"}]}', '\x3c703ee5b7b2e58f91e8b4a73c2f703e');
 INSERT INTO mailpool.mail VALUES ('id-partial', '{"from":"shop@example.com","reply_to":"help@example.com","envelope_from":"bounce@example.com","headers":[{"name":"X-Team","value":"shop"}],"content_type":"text/html","text":"已发货","auto_text":true,"inline_css":true,"own_name":true,"trace":"trace","attachments":[{"filename":"账单.pdf","content_type":"application/pdf","cid":"bill","sha256":"28a11d2f75c7fe40f1e52f081d326f2ffbf47846877dacad97d86b6155664f62"}]}', '\x3c703ee5b7b2e58f91e8b4a73c2f703e');
-INSERT INTO mailpool.message VALUES ('id-queued', '订单', 'key-queued', -42, 41, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'queued', 'KBXYCIYSORHOML2WODZ2LOLXDR', '2026-12-01 11:00:00+00', NULL, '{"id":"id-queued","model":"订单","state":"queued","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-queued","message_id":"\u003cqueued@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","recipients":[{"address":"Ada@example.com","state":"queued","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false, NULL, NULL, NULL);
-INSERT INTO mailpool.message VALUES ('id-sending', '订单', 'key-sending', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'sending', 'KBXYCIYSORHOML2WODZ2LOLXDR', '2026-12-01 11:00:00+00', NULL, '{"id":"id-sending","model":"订单","state":"sending","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-sending","message_id":"\u003csending@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","recipients":[{"address":"Ada@example.com","state":"sending","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false, NULL, NULL, NULL);
-INSERT INTO mailpool.message VALUES ('id-partial', '订单', 'key-partial', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'partial', 'KBXYCIYSORHOML2WODZ2LOLXDR', '2026-12-01 11:00:00+00', '2026-12-01 12:00:00+00', '{"id":"id-partial","model":"订单","state":"partial","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-partial","message_id":"\u003cpartial@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","finished_at":"2026-12-01T12:00:00Z","recipients":[{"address":"Ada@example.com","state":"partial","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false, NULL, NULL, NULL);
-INSERT INTO mailpool.message VALUES ('id-sent', '订单', 'key-sent', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'sent', 'KBXYCIYSORHOML2WODZ2LOLXDR', '2026-12-01 11:00:00+00', '2026-12-01 12:00:00+00', '{"id":"id-sent","model":"订单","state":"sent","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-sent","message_id":"\u003csent@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","finished_at":"2026-12-01T12:00:00Z","recipients":[{"address":"Ada@example.com","state":"sent","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false, '[{"at": "2026-12-02T09:00:00Z", "kind": "hard", "reason": "查无此人", "status": "5.1.1", "address": "Ada@example.com"}]', true, NULL);
+INSERT INTO mailpool.message VALUES ('id-queued', '订单', 'key-queued', -42, 41, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'queued', '4UHGSKTXL76DL3IVQYJBBOH7WK', '2026-12-01 11:00:00+00', NULL, '{"id":"id-queued","model":"订单","state":"queued","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-queued","message_id":"\u003cqueued@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","recipients":[{"address":"Ada@example.com","state":"queued","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false, NULL, NULL, NULL);
+INSERT INTO mailpool.message VALUES ('id-sending', '订单', 'key-sending', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'sending', '4UHGSKTXL76DL3IVQYJBBOH7WK', '2026-12-01 11:00:00+00', NULL, '{"id":"id-sending","model":"订单","state":"sending","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-sending","message_id":"\u003csending@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","recipients":[{"address":"Ada@example.com","state":"sending","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false, NULL, NULL, NULL);
+INSERT INTO mailpool.message VALUES ('id-partial', '订单', 'key-partial', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'partial', '4UHGSKTXL76DL3IVQYJBBOH7WK', '2026-12-01 11:00:00+00', '2026-12-01 12:00:00+00', '{"id":"id-partial","model":"订单","state":"partial","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-partial","message_id":"\u003cpartial@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","finished_at":"2026-12-01T12:00:00Z","recipients":[{"address":"Ada@example.com","state":"partial","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false, NULL, NULL, NULL);
+INSERT INTO mailpool.message VALUES ('id-sent', '订单', 'key-sent', -42, 35, '2026-12-01 10:00:00+00', '2126-11-07 09:00:00+00', 1, 'sent', '4UHGSKTXL76DL3IVQYJBBOH7WK', '2026-12-01 11:00:00+00', '2026-12-01 12:00:00+00', '{"id":"id-sent","model":"订单","state":"sent","attempts":1,"maybe_duplicate":true,"error":"451 later","reason":"","key":"key-sent","message_id":"\u003csent@example.com\u003e","subject":"您的订单","server":"main","queued_at":"2026-12-01T09:00:00Z","send_at":"2026-12-01T10:00:00Z","due_at":"2026-12-01T11:00:00Z","finished_at":"2026-12-01T12:00:00Z","recipients":[{"address":"Ada@example.com","state":"sent","code":451,"reply":"later","attempts":1}],"history":[{"at":"2026-12-01T10:00:00Z","server":"main","code":451,"reply":"later"}],"to":"Ada \u003cAda@example.com\u003e","cc":"cc@example.com","expires_at":"2126-11-07T09:00:00Z","fingerprint":-42}', NULL, NULL, '["订单-7"]', '{"user":"42"}', NULL, NULL, false, '[{"at": "2026-12-02T09:00:00Z", "kind": "hard", "reason": "查无此人", "status": "5.1.1", "address": "Ada@example.com"}]', true, NULL);
 INSERT INTO mailpool.recipient VALUES ('id-queued', 'ada@example.com');
 INSERT INTO mailpool.recipient VALUES ('id-sending', 'ada@example.com');
 INSERT INTO mailpool.recipient VALUES ('id-partial', 'ada@example.com');
 INSERT INTO mailpool.recipient VALUES ('id-sent', 'ada@example.com');
 INSERT INTO mailpool.report VALUES ('key');
-INSERT INTO mailpool.river_job VALUES (1, 'available', 0, 32767, NULL, '2026-12-29 04:10:15.459793+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-queued"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
-INSERT INTO mailpool.river_job VALUES (2, 'available', 0, 32767, NULL, '2026-12-29 04:10:15.465027+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-queued"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
-INSERT INTO mailpool.river_job VALUES (3, 'available', 0, 32767, NULL, '2026-12-29 04:10:15.468256+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-sending"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
-INSERT INTO mailpool.river_job VALUES (4, 'available', 0, 32767, NULL, '2026-12-29 04:10:15.471345+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-partial"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
-INSERT INTO mailpool.river_job VALUES (5, 'available', 0, 32767, NULL, '2026-12-29 04:10:15.47562+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-sent"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
-INSERT INTO mailpool.river_migration VALUES ('main', 1, '2026-12-29 04:10:15.386546+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 2, '2026-12-29 04:10:15.390406+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 3, '2026-12-29 04:10:15.398469+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 4, '2026-12-29 04:10:15.400262+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 5, '2026-12-29 04:10:15.403912+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 6, '2026-12-29 04:10:15.410702+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 7, '2026-12-29 04:10:15.41284+00');
-INSERT INTO mailpool.river_migration VALUES ('main', 8, '2026-12-29 04:10:15.420781+00');
-INSERT INTO mailpool.river_queue VALUES ('none', '2026-12-29 04:10:15.436312+00', '{}', NULL, '2026-12-29 04:10:15.436312+00');
+INSERT INTO mailpool.river_job VALUES (1, 'available', 0, 32767, NULL, '2026-12-31 07:24:27.863866+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-queued"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
+INSERT INTO mailpool.river_job VALUES (2, 'available', 0, 32767, NULL, '2026-12-31 07:24:27.870844+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-queued"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
+INSERT INTO mailpool.river_job VALUES (3, 'available', 0, 32767, NULL, '2026-12-31 07:24:27.87446+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-sending"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
+INSERT INTO mailpool.river_job VALUES (4, 'available', 0, 32767, NULL, '2026-12-31 07:24:27.878272+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-partial"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
+INSERT INTO mailpool.river_job VALUES (5, 'available', 0, 32767, NULL, '2026-12-31 07:24:27.883678+00', NULL, '2026-12-01 11:00:00+00', 1, '{"id": "id-sent"}', NULL, NULL, 'mailpool_message', '{}', 'model_3d5436ea23d2e9a23eceecf4', '{}', NULL, NULL);
+INSERT INTO mailpool.river_migration VALUES ('main', 1, '2026-12-31 07:24:27.765732+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 2, '2026-12-31 07:24:27.772179+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 3, '2026-12-31 07:24:27.785175+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 4, '2026-12-31 07:24:27.787198+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 5, '2026-12-31 07:24:27.792863+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 6, '2026-12-31 07:24:27.80464+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 7, '2026-12-31 07:24:27.80838+00');
+INSERT INTO mailpool.river_migration VALUES ('main', 8, '2026-12-31 07:24:27.816462+00');
+INSERT INTO mailpool.river_queue VALUES ('none', '2026-12-31 07:24:27.835877+00', '{}', NULL, '2026-12-31 07:24:27.835877+00');
 INSERT INTO mailpool.schema_version VALUES (1);
 INSERT INTO mailpool.schema_version VALUES (2);
 INSERT INTO mailpool.suppression OVERRIDING SYSTEM VALUE VALUES (1, 'ada@example.com', 'bounced', '', '2026-12-02 09:00:00+00', '查无此人', 'id-sent');
@@ -487,7 +493,7 @@ CREATE INDEX message_model_idx ON mailpool.message USING btree (model) WHERE (he
 CREATE UNIQUE INDEX message_model_key_idx ON mailpool.message USING btree (model, key) WHERE (key IS NOT NULL);
 CREATE INDEX message_model_since_idx ON mailpool.message USING btree (model, since) WHERE (finished_at IS NULL);
 CREATE INDEX message_owner_model_due_at_idx ON mailpool.message USING btree (owner, model, due_at) WHERE ((owner IS NOT NULL) AND (finished_at IS NULL));
-CREATE INDEX message_state_model_id_idx ON mailpool.message USING btree (state, model, id);
+CREATE INDEX message_state_model_id_idx ON mailpool.message USING btree (state, model, id) WHERE (state IS NOT NULL);
 CREATE INDEX recipient_address_message_idx ON mailpool.recipient USING btree (address, message);
 CREATE INDEX river_job_args_index ON mailpool.river_job USING gin (args);
 CREATE INDEX river_job_kind ON mailpool.river_job USING btree (kind);
@@ -497,7 +503,7 @@ CREATE INDEX river_job_state_and_finalized_at_index ON mailpool.river_job USING 
 CREATE UNIQUE INDEX river_job_unique_idx ON mailpool.river_job USING btree (unique_key) WHERE ((unique_key IS NOT NULL) AND (unique_states IS NOT NULL) AND mailpool.river_job_state_in_bitmask(unique_states, state));
 CREATE INDEX river_notification_created_at_idx ON mailpool.river_notification USING btree (created_at);
 CREATE INDEX river_notification_topic_id_idx ON mailpool.river_notification USING btree (topic, id);
-CREATE TRIGGER finish AFTER UPDATE ON mailpool.message FOR EACH ROW WHEN (((old.finished_at IS NULL) AND (new.finished_at IS NOT NULL))) EXECUTE FUNCTION mailpool.finish();
+CREATE TRIGGER finish AFTER UPDATE ON mailpool.message REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION mailpool.finish();
 CREATE TRIGGER forget AFTER DELETE ON mailpool.message REFERENCING OLD TABLE AS gone FOR EACH STATEMENT EXECUTE FUNCTION mailpool.forget();
 CREATE TRIGGER tags_come AFTER INSERT OR UPDATE OF tags ON mailpool.message FOR EACH ROW WHEN ((new.tags IS NOT NULL)) EXECUTE FUNCTION mailpool.index_tags();
 CREATE TRIGGER tags_go AFTER DELETE ON mailpool.message FOR EACH ROW WHEN ((old.tags IS NOT NULL)) EXECUTE FUNCTION mailpool.index_tags();
