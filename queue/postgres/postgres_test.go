@@ -119,6 +119,7 @@ func TestAPlanMadeForAFewRowsSuitsABurst(t *testing.T) {
 			params       int
 		}{
 			{updateSQL, "message_pkey", 8},
+			{adoptSQL, "message_pkey", 2},
 			{"SELECT FROM mailpool.message WHERE id = $1 FOR KEY SHARE", "message_pkey", 1}, // as a foreign key asks
 			{"SELECT entry FROM mailpool.message WHERE state = $1", "message_state_model_id_idx", 1},
 			{"SELECT model, count(*)" + undelivered + " GROUP BY model LIMIT $1", "message_model_finished_at_idx", 1},
@@ -146,6 +147,22 @@ func keptPlan(t *testing.T, s *store, query string, params int) string {
 	must(tx.Exec(t.Context(), "DEALLOCATE kept"))
 	must(0, tx.Commit(t.Context()))
 	return strings.Join(plan, "\n")
+}
+
+func TestAnOlderNodeErasesABodyWithoutReadingTheOthers(t *testing.T) {
+	t.Parallel()
+	address := pgtest.URL(t)
+	s := must(tryOpen(t, address))
+	fixture.Fill(t, s)
+	must(s.pool.Exec(t.Context(), "ANALYZE mailpool.mail"))
+	conn := must(pgx.Connect(t.Context(), address)) // with none of the pool's settings
+	defer conn.Close(t.Context())
+	must(conn.Exec(t.Context(), "BEGIN; UPDATE mailpool.message SET state = 'sent', finished_at = now() WHERE state = 'queued'"))
+	var scans, erased int
+	must(0, conn.QueryRow(t.Context(), "SELECT seq_scan, n_tup_del FROM pg_stat_xact_user_tables WHERE relname = 'mail'").Scan(&scans, &erased))
+	if scans > 0 || erased == 0 {
+		t.Errorf("%d bodies were erased, with %d scans of the table", erased, scans)
+	}
 }
 
 func TestAnOutdatedUpdateHidesNoOtherInItsGroup(t *testing.T) {

@@ -126,11 +126,13 @@ func (s *store) Owed(ctx context.Context, model string) (time.Time, error) {
 	return *due, nil
 }
 
+const adoptSQL = "UPDATE mailpool.message SET owner = $1 WHERE id = ANY ($2) AND finished_at IS NULL IS TRUE"
+
 func (s *store) Adopt(ctx context.Context, ids ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	defer s.own.Wake()
-	_, err := s.pool.Exec(ctx, "UPDATE mailpool.message SET owner = $1 WHERE id = ANY ($2) AND finished_at IS NULL", s.node.id, ids)
+	_, err := s.pool.Exec(ctx, adoptSQL, s.node.id, ids)
 	return explain(err)
 }
 
