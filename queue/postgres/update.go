@@ -113,8 +113,10 @@ func (s *store) queueChange(batch *pgx.Batch, run []*update) {
 	if s.keepsEvents.Load() {
 		statement = finishSQL
 	}
-	ids := column(run, func(u *update) string { return u.ID })
-	batch.Queue(statement, ids, column(run, func(u *update) int { return u.Revision }), s.node.id,
+	batch.Queue(statement,
+		column(run, func(u *update) string { return u.ID }),
+		column(run, func(u *update) int { return u.Revision }),
+		s.node.id,
 		column(run, func(u *update) string { return u.text }),
 		column(run, func(u *update) string { return string(u.State) }),
 		column(run, func(u *update) pgtype.Timestamptz { return pgtype.Timestamptz{Time: u.DueAt, Valid: true} }),
@@ -122,21 +124,22 @@ func (s *store) queueChange(batch *pgx.Batch, run []*update) {
 			return pgtype.Timestamptz{Time: u.FinishedAt, Valid: u.State.Final()}
 		}),
 		column(run, func(u *update) bool { return s.node.holds(u.Model) }),
-	).Query(noteWinners(run, ids))
+	).Query(noteWinners(run))
 	for _, u := range run {
-		if u.won = false; s.wasUnheard(u.Entry) {
-			batch.Queue(writtenSQL, u.ID, u.Revision, s.node.id, u.text).Query(noteWinners(run, ids))
+		u.won = false // an earlier try may have set it, and then failed
+		if s.wasUnheard(u.Entry) {
+			batch.Queue(writtenSQL, u.ID, u.Revision, s.node.id, u.text).Query(noteWinners(run))
 		}
 	}
 }
 
 // noteWinners reads which of a run were written, and whether each is held.
-func noteWinners(run []*update, ids []string) func(pgx.Rows) error {
+func noteWinners(run []*update) func(pgx.Rows) error {
 	return func(rows pgx.Rows) error {
 		var id string
 		var held bool
 		_, err := pgx.ForEachRow(rows, []any{&id, &held}, func() error {
-			u := run[slices.Index(ids, id)]
+			u := run[slices.IndexFunc(run, func(u *update) bool { return u.ID == id })]
 			u.won, u.held = true, held
 			return nil
 		})

@@ -69,7 +69,7 @@ CREATE TABLE mailpool.counter (
 INSERT INTO mailpool.counter SELECT floor(extract(epoch FROM finished_at) / 10) * 10, model, state, pg_backend_pid(), count(*)
     FROM mailpool.message WHERE finished_at IS NOT NULL GROUP BY 1, 2, 3;
 
--- Messages that finish in one statement are now counted, and erased, together.
+-- Messages that finish in one statement are counted, and erased, together.
 -- The settings are those of this release's sessions, which an older node lacks.
 DROP TRIGGER finish ON mailpool.message;
 CREATE OR REPLACE FUNCTION mailpool.finish() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
