@@ -208,6 +208,7 @@ func (b *Batch) feed(ctx context.Context) error {
 		case excused:
 			b.count(&r, &b.summary.Skipped)
 		case b.Durable:
+			r := r // only this copy need live on the heap
 			if b.sends.Go(ctx, func(add txscope.Add) { b.sendAndCount(ctx, &r, add) }); piped {
 				b.sends.Flush(ctx)
 			}

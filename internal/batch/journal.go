@@ -97,7 +97,7 @@ func (j *journal) cutTo(size int64) error {
 func (j *journal) settle(id string, deliveries []delivery, states []mailpool.State) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.unwritten = append(append(appendLine(j.unwritten, "sent", deliveries), "ended "...), id...)
+	j.unwritten = append(append(appendLine(j.unwritten, deliveries, "sent"), "ended "...), id...)
 	if slices.ContainsFunc(states, func(s mailpool.State) bool { return s != mailpool.StateSent }) {
 		for _, state := range states {
 			j.unwritten = append(append(j.unwritten, ' '), state...)
@@ -130,14 +130,17 @@ func (j *journal) finish(model, mail digest) {
 func (j *journal) note(kind, id string, deliveries []delivery) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.unwritten = appendLine(j.unwritten, kind+" "+id, deliveries)
+	j.unwritten = appendLine(j.unwritten, deliveries, kind, id)
 }
 
-func appendLine(text []byte, start string, deliveries []delivery) []byte {
+func appendLine(text []byte, deliveries []delivery, start ...string) []byte {
 	if len(deliveries) == 0 {
 		return text
 	}
-	text = strconv.AppendUint(append(append(text, start...), ' '), uint64(deliveries[0].content), 16)
+	for _, word := range start {
+		text = append(append(text, word...), ' ')
+	}
+	text = strconv.AppendUint(text, uint64(deliveries[0].content), 16)
 	for _, d := range deliveries {
 		text = strconv.AppendUint(append(text, ' '), uint64(d.address), 16)
 	}

@@ -79,6 +79,7 @@ type writer struct {
 	base64    bool
 	eightBit  bool // the body is not ASCII
 	messageID string
+	stem      string // of its boundaries, once one is needed
 }
 
 func (w *writer) write(texts ...string) {
@@ -185,27 +186,24 @@ func (w *writer) attachments(subtype string, m *queue.Mail, related bool) {
 
 // openMultipart writes a multipart's header, and starts its first part.
 func (w *writer) openMultipart(subtype, params string) {
-	w.write("Content-Type: multipart/", subtype, ";", params, crlf+` boundary="`)
-	w.buf = append(w.appendBoundaryStem(w.buf), subtype...)
-	w.write(`"` + crlf)
+	w.write("Content-Type: multipart/", subtype, ";", params, crlf+` boundary="`, w.boundaryStem(), subtype, `"`+crlf)
 	w.delimiter(subtype, "")
 }
 
 // delimiter starts the next part or, with the suffix "--", ends the last.
 func (w *writer) delimiter(subtype, suffix string) {
-	w.write(crlf + "--")
-	w.buf = w.appendBoundaryStem(w.buf)
-	w.write(subtype, suffix, crlf)
+	w.write(crlf+"--", w.boundaryStem(), subtype, suffix, crlf)
 }
 
-// appendBoundaryStem appends how this message's boundaries start. It need not
+// boundaryStem is how this message's boundaries start. It need not
 // be secret: base64 cannot spell it, and text that does is sent as base64.
-func (w *writer) appendBoundaryStem(dst []byte) []byte {
-	dst = append(dst, "=_"...)
-	dst = strconv.AppendUint(dst, uint64(crc32.ChecksumIEEE([]byte(w.messageID))), 16)
-	return append(dst, '_')
+func (w *writer) boundaryStem() string {
+	if w.stem == "" {
+		w.stem = "=_" + strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(w.messageID))), 16) + "_"
+	}
+	return w.stem
 }
 
 func (w *writer) holdsBoundary(text string) bool {
-	return strings.Contains(text, "--=_") && strings.Contains(text, string(w.appendBoundaryStem(nil)))
+	return strings.Contains(text, "--=_") && strings.Contains(text, w.boundaryStem())
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
+
+	"github.com/mailpool/mailpool/internal/ascii"
 )
 
 const (
@@ -42,7 +44,7 @@ func (w *writer) textPart(mediaType, text string) {
 
 // canGoPlain reports whether text would reach its reader intact unencoded.
 func (w *writer) canGoPlain(text string) bool {
-	if w.base64 {
+	if w.base64 || !ascii.Only(text) {
 		return false
 	}
 	lineStart := 0
@@ -60,7 +62,7 @@ func (w *writer) canGoPlain(text string) bool {
 
 // appendCRLF appends text with each CRLF, lone LF and lone CR as CRLF.
 func appendCRLF(dst []byte, text string) []byte {
-	if strings.Count(text, "\r") != strings.Count(text, crlf) {
+	if strings.Contains(text, "\r") && strings.Count(text, "\r") != strings.Count(text, crlf) {
 		text = strings.ReplaceAll(strings.ReplaceAll(text, crlf, "\n"), "\r", "\n")
 	}
 	for {

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mailpool/mailpool/internal/address"
+	"github.com/mailpool/mailpool/internal/ascii"
 	"github.com/mailpool/mailpool/internal/header"
 	"github.com/mailpool/mailpool/queue"
 )
@@ -124,7 +125,7 @@ func (r Rules) replaceSenders(h *header.Header) {
 
 // canBeAnswered is false of root@myhost, and of an address that would keep some servers from carrying the mail.
 func canBeAnswered(addr string) bool {
-	return isASCII(addr) && strings.Contains(addr[strings.LastIndexByte(addr, '@'):], ".")
+	return ascii.Only(addr) && strings.Contains(addr[strings.LastIndexByte(addr, '@'):], ".")
 }
 
 // shortName is one that fits on a line with any address.
@@ -176,7 +177,7 @@ func (r Rules) addMissing(h *header.Header, body string) {
 		}
 		add("Content-Type", "text/plain; charset="+charset)
 	}
-	if h.Get("Content-Transfer-Encoding") == "" && !isASCII(body) {
+	if h.Get("Content-Transfer-Encoding") == "" && !ascii.Only(body) {
 		add("Content-Transfer-Encoding", "8bit")
 	}
 	for _, name := range []string{"Date", "Message-ID"} {
@@ -205,7 +206,7 @@ func (w *writer) readyMade(e *queue.Entry, o Options) (fields []queue.Header) {
 		w.write(f.Text)
 	}
 	w.write(crlf, body)
-	w.eightBit = !isASCII(body)
+	w.eightBit = !ascii.Only(body)
 	return fields
 }
 

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mailpool/mailpool/internal/address"
+	"github.com/mailpool/mailpool/internal/ascii"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -133,7 +134,7 @@ func TestEveryPartCanBeCarriedAndDecodesAlike(t *testing.T) {
 			t.Fatal(err)
 		}
 		for line := range strings.SplitSeq(string(raw), crlf) {
-			if len(line) > maxLine || strings.ContainsAny(line, "\r\n\x00") || !o.EightBit && !isASCII(line) || o.Base64 && strings.HasPrefix(line, "MAIL") {
+			if len(line) > maxLine || strings.ContainsAny(line, "\r\n\x00") || !o.EightBit && !ascii.Only(line) || o.Base64 && strings.HasPrefix(line, "MAIL") {
 				t.Fatalf("a server would be given %.100q", line)
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/mailpool/mailpool/internal/address"
+	"github.com/mailpool/mailpool/internal/ascii"
 	"github.com/mailpool/mailpool/internal/charset"
 	"github.com/mailpool/mailpool/internal/header"
 )
@@ -36,20 +37,11 @@ var smtpCommand = regexp.MustCompile(`(?im)^[ \t]*(MAIL\s+FROM|RCPT\s+TO|DATA\s*
 
 // fits takes text whose lines end in CRLF.
 func (r *recoder) fits(text string) bool {
-	if r.sevenBit && !isASCII(text) || strings.Contains(text, "\x00") || strings.Count(text, "\r") != strings.Count(text, "\n") {
+	if r.sevenBit && !ascii.Only(text) || strings.Contains(text, "\x00") || strings.Count(text, "\r") != strings.Count(text, "\n") {
 		return false
 	}
 	for line := range strings.Lines(text) {
 		if len(strings.TrimSuffix(line, crlf)) > maxLine || r.noCommands && smtpCommand.MatchString(line[:min(len(line), 40)]) {
-			return false
-		}
-	}
-	return true
-}
-
-func isASCII(text string) bool {
-	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
 			return false
 		}
 	}
@@ -171,21 +163,21 @@ func field(name, value string) string {
 		return mailboxField(name, header.ParseMailboxes(value))
 	case strings.EqualFold(name, "Content-Type"), strings.EqualFold(name, "Content-Disposition"):
 		value = fieldParam.ReplaceAllStringFunc(value, func(param string) string {
-			if m := fieldParam.FindStringSubmatch(param); !isASCII(param) {
+			if m := fieldParam.FindStringSubmatch(param); !ascii.Only(param) {
 				return strings.TrimPrefix(mime.FormatMediaType("x", map[string]string{m[1]: strings.Trim(m[2], `" `)}), "x")
 			}
 			return param
 		})
 	case strings.EqualFold(name, "References"): // so that it can be folded
 		value = strings.ReplaceAll(value, "><", "> <")
-	case !isASCII(value):
+	case !ascii.Only(value):
 		value = address.DecodeWords(value)
 		if w.anyHeader(name, CleanSubject(value)); w.err == nil {
 			return string(w.buf)
 		}
 		w = writer{}
 	}
-	if !isASCII(value) || !w.plainHeader(name, value) {
+	if !ascii.Only(value) || !w.plainHeader(name, value) {
 		w.encodedHeader(name, value, "")
 	}
 	return string(w.buf)

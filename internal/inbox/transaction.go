@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/mailpool/mailpool/internal/ascii"
 )
 
 const (
@@ -68,7 +69,7 @@ func (s *session) begin(from, params string) string {
 			return s.protest("555 5.5.4", "a MAIL parameter that was not offered")
 		}
 	}
-	if !tx.utf8 && !isASCII(from) {
+	if !tx.utf8 && !ascii.Only(from) {
 		return s.protest("553 5.6.7", "a UTF-8 sender without SMTPUTF8")
 	}
 	s.tx = tx
@@ -83,7 +84,7 @@ func (s *session) rcpt(arg string) {
 			return s.protest("501 5.5.4", "a malformed RCPT")
 		case !s.tx.open:
 			return "503 5.5.1 need MAIL first"
-		case !s.tx.utf8 && !isASCII(to):
+		case !s.tx.utf8 && !ascii.Only(to):
 			return s.protest("553 5.6.7", "a UTF-8 recipient without SMTPUTF8")
 		}
 		s.tx.to = append(s.tx.to, to)
@@ -221,7 +222,7 @@ func (s *session) checkContent() string {
 		return replyNoRecipients
 	case s.tx.size > s.inbox.opts.MaxSize:
 		return replyTooLarge
-	case !s.tx.utf8 && !s.tx.eightBit && !isASCII(s.content):
+	case !s.tx.utf8 && !s.tx.eightBit && !ascii.Only(s.content):
 		return s.protest("554 5.6.0", "8-bit content that was not declared")
 	}
 	for line := range bytes.Lines(s.content) {
@@ -234,12 +235,4 @@ func (s *session) checkContent() string {
 		}
 	}
 	return ""
-}
-
-func isASCII[T string | []byte](text T) bool {
-	var all byte
-	for i := range len(text) {
-		all |= text[i]
-	}
-	return all < utf8.RuneSelf
 }

@@ -114,9 +114,7 @@ func (w *writer) words(text []byte) {
 func nextRun(text []byte) (end int, shows bool) {
 	for end < len(text) {
 		start := end
-		for end < len(text) && (inks[text[end]] || text[end] == ' ' && end > start && end+1 < len(text) && inks[text[end+1]]) {
-			end++
-		}
+		end += inkLength(text[end:])
 		shows = shows || end > start
 		r, size := utf8.DecodeRune(text[end:])
 		switch {
@@ -132,10 +130,34 @@ func nextRun(text []byte) (end int, shows bool) {
 	return end, shows
 }
 
-// inks is true of each byte that cannot start a blank or invisible character.
-var inks = func() (table [256]bool) {
+// inkLength measures the start of text that is sure to stay as it is: ink, with lone spaces between.
+func inkLength(text []byte) (n int) {
+	if len(text) == 0 || inks[text[0]] != ink {
+		return 0
+	}
+	// One test for both, since a branch at each word's end would be mispredicted.
+	for last := ink; n < len(text) && last+inks[text[n]] <= space; n++ {
+		last = inks[text[n]]
+	}
+	if text[n-1] == ' ' {
+		n--
+	}
+	return n
+}
+
+const (
+	ink   uint8 = iota
+	space       // U+0020
+	other       // may start a blank or invisible character
+)
+
+var inks = func() (table [256]uint8) {
 	for c := range table {
-		table[c] = c > ' ' && bytes.IndexByte([]byte{0xc2, 0xcd, 0xe1, 0xe2, 0xe3, 0xef}, byte(c)) < 0
+		if c == ' ' {
+			table[c] = space
+		} else if c < ' ' || bytes.IndexByte([]byte{0xc2, 0xcd, 0xe1, 0xe2, 0xe3, 0xef}, byte(c)) >= 0 {
+			table[c] = other
+		}
 	}
 	return table
 }()

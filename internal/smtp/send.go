@@ -207,21 +207,15 @@ func (c *conn) reset() error {
 // sendContent sends and finishes t, which has had its 354. The envelope of
 // next, if any, goes in the same group.
 func (c *conn) sendContent(t, next *transaction) error {
-	replies := 1 // owed from the first byte on, since a server may refuse early
-	flush := func() (written int, err error) {
-		written, err = c.flush(stepContent, replies)
-		t.started, replies = t.started || written > 0, 0
-		return written, err
-	}
-	err := c.bufferContent(t.Content, func() error { _, err := flush(); return err })
+	err := c.bufferContent(t)
 	if end := len(c.out); err == nil {
+		var replies, written int
 		if next != nil {
 			c.bufferEnvelope(next)
 			c.out = append(c.out, "DATA\r\n"...)
-			replies += replyCount(next)
+			replies = replyCount(next)
 		}
-		var written int
-		written, err = flush()
+		written, err = c.flushContent(t, replies)
 		t.inDoubt = written >= end
 	}
 	c.broken = err
@@ -233,6 +227,16 @@ func (c *conn) sendContent(t, next *transaction) error {
 	}
 	c.finish(t, err)
 	return err
+}
+
+// flushContent writes what is buffered of t's content, and any commands after it, which call for replies.
+func (c *conn) flushContent(t *transaction, replies int) (written int, err error) {
+	if !t.started {
+		replies++ // its own is owed from the first byte on, since a server may refuse early
+	}
+	written, err = c.flush(stepContent, replies)
+	t.started = t.started || written > 0
+	return written, err
 }
 
 // awaitVerdict reads the reply to the end of t's content.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/mailpool/mailpool/internal/ascii"
 	"github.com/mailpool/mailpool/internal/transport"
 )
 
@@ -28,8 +28,8 @@ type transaction struct {
 
 // check turns away what the server has said that it cannot take.
 func (c *conn) check(t *transaction) error {
-	t.international = !isASCII(t.Content.Header) || !isASCII(t.From) ||
-		slices.ContainsFunc(t.To, func(to string) bool { return !isASCII(to) })
+	t.international = !ascii.Only(t.Content.Header) || !ascii.Only(t.From) ||
+		slices.ContainsFunc(t.To, func(to string) bool { return !ascii.Only(to) })
 	switch {
 	case breaksLine(t.From) || slices.ContainsFunc(t.To, breaksLine):
 		return errors.New("an address holds a line break")
@@ -44,15 +44,6 @@ func (c *conn) check(t *transaction) error {
 }
 
 func breaksLine(s string) bool { return strings.ContainsAny(s, "\r\n") }
-
-func isASCII[T string | []byte](text T) bool {
-	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
-}
 
 // replyCount is for MAIL, each RCPT, and DATA or BDAT.
 func replyCount(t *transaction) int { return len(t.To) + 2 }
@@ -84,12 +75,12 @@ func (c *conn) bufferEnvelope(t *transaction) {
 }
 
 // bufferContent doubles each leading dot and adds the final one (RFC 5321
-// section 4.5.2). It calls flush whenever the buffer has grown long.
-func (c *conn) bufferContent(content transport.Content, flush func() error) error {
-	for lines := range content.All {
+// section 4.5.2). It flushes whenever the buffer has grown long.
+func (c *conn) bufferContent(t *transaction) error {
+	for lines := range t.Content.All {
 		for len(lines) > 0 {
 			if len(c.out) >= keepBuffer/4 {
-				if err := flush(); err != nil {
+				if _, err := c.flushContent(t, 0); err != nil {
 					return err
 				}
 			}
