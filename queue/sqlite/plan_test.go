@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"database/sql"
 	"strings"
 	"testing"
 	"time"
@@ -59,4 +60,34 @@ func plan(t *testing.T, s *store, query string) (steps []string) {
 		steps = append(steps, step)
 	}))
 	return steps
+}
+
+// To undo a statement that aborts, SQLite first copies every page that it changes.
+func TestNoUpdateOfAMessageCanAbort(t *testing.T) {
+	s := must(tryOpen(t, newPath(t)))
+	must(s.Add(t.Context(), newEntry("Hi"), queue.Limits{}))
+	s.finish(t, queue.Sent, must(s.Claim(t.Context(), "news", 1)))
+
+	const abort = 2 // a Halt's second operand
+	halts := 0
+	for key := range s.writer.tx.prepared.Range {
+		query := key.(string)
+		if !strings.Contains(query, "message SET revision") {
+			continue
+		}
+		var opcode string
+		var onError int
+		var constraint sql.NullString
+		into := []any{new(int), &opcode, new(int), &onError, new(int), &constraint, new(int), new(sql.NullString)}
+		must(0, s.listings.each(t.Context(), "EXPLAIN "+query, make([]any, strings.Count(query, "?")), into, func() {
+			if strings.HasPrefix(opcode, "Halt") {
+				if halts++; onError == abort {
+					t.Errorf("%s aborts: %s", constraint.String, query)
+				}
+			}
+		}))
+	}
+	if halts == 0 {
+		t.Error("no update was examined")
+	}
 }

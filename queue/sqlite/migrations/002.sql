@@ -85,8 +85,13 @@ CREATE TABLE counter (
     PRIMARY KEY (step, model, what)
 ) WITHOUT ROWID;
 INSERT INTO counter SELECT finished_at / 10000000 * 10, model, state, count(*) FROM message WHERE finished_at IS NOT NULL GROUP BY 1, 2, 3;
+-- These two are no upsert, which would make SQLite copy every page that the statement changes.
+CREATE TRIGGER step_begins BEFORE UPDATE OF finished_at ON message WHEN new.finished_at IS NOT NULL AND NOT EXISTS (
+    SELECT 1 FROM counter WHERE step = new.finished_at / 10000000 * 10 AND model = new.model AND what = new.state) BEGIN
+    INSERT INTO counter VALUES (new.finished_at / 10000000 * 10, new.model, new.state, 0);
+END;
 CREATE TRIGGER outcome_comes AFTER UPDATE OF finished_at ON message WHEN new.finished_at IS NOT NULL BEGIN
-    INSERT OR FAIL INTO counter VALUES (new.finished_at / 10000000 * 10, new.model, new.state, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+    UPDATE counter SET count = count + 1 WHERE step = new.finished_at / 10000000 * 10 AND model = new.model AND what = new.state;
 END;
 CREATE TRIGGER outcome_goes AFTER DELETE ON message WHEN old.finished_at IS NOT NULL BEGIN
     INSERT INTO counter VALUES (0, old.model, old.state, -1) ON CONFLICT DO UPDATE SET count = count - 1;
