@@ -35,18 +35,21 @@ var (
 	// providersOwn is how Microsoft 365, Outlook.com and Cisco's gateways say it.
 	providersOwn   = anyOf(`5\.4\.1 :? ?recipient address rejected: access denied`, `5\.5\.0 requested action not taken: mailbox unavailable`, `#5\.1\.0 address rejected`)
 	plainlyUnknown = anyOf(`no such (user|recipient|mailbox)`, `(user|recipient) unknown`, `unknown (user|recipient)`)
+	aboutRecipient = anyOf(`user|recip|rcpt|mail ?box|account|directory|address book|mail exchanger`)
 	// These are the codes of a temporary failure or a login, and of a sender, a size, content or a policy.
 	notTheAddress = anyOf(`(?:^|[\s:;(\['"])(4[0-7]\d|53[045])(?:$|[ -])`)
 	notByStatus   = anyOf(`^5\.(1\.[78]|2\.[23]|3\.4|[67]\.\d+)$`)
 	// aboutOthers overrules those: a server may say that it is the sender who does not exist.
 	aboutOthers = anyOf(
-		`sender`, `mail from`, `from:? (address|header|domain)`, `return.path`, `reverse`, `\bptr\b`, `\b(helo|ehlo)\b`, `client host`, `my name`, `your (ip|domain|host)`,
+		`sender`, `mail from`, `from:? (address|header|domain)`, `return.path`, `reverse`, `\bptr\b`, `\b(helo|ehlo)\b`, `client host`, `my name`,
+		`your (ip|domain|host|(e-?mail |sending |return )?(address|account)\b( is| was| does|$))`, `\bin (the )?from\b`, `\br-?dns`, `credential`, `junk`, `unsolicited`,
 		`relay(ing)? (access |is )?(denied|not|prohibited)`, `(not|unable to|no) relay`, `spam`, `block(ed|list)`, `black.?list`, `virus`, `\b(spf|dkim|dmarc)\b`,
-		`(mail ?box|folder|disk) (is )?full`, `quota`, `too (large|big|many)`, `authenticat`, `gr[ae]ylist`, `password`, `reply-to`, `verif(y|ication) failed`, `reputation`, `temporar`, `try (again )?later`, `发件人`,
+		`(mail ?box|folder|disk) (is )?full`, `quota`, `storage`, `too (large|big|many)`, `authenticat`, `gr[ae]ylist`, `password`, `reply-to`, `verif(y|ication) failed`, `reputation`, `temporar`, `try (again )?later`,
+		`absender|exp[eé]diteur|remitente|mittente|отправител|[发發寄送][件信送][人者方元]|差出人`, `[满滿満]|容量|垃圾|迷惑|黑名[单單]`,
 	)
-	// doubtful overrules only a code, which many servers give to every refusal.
+	// doubtful overrules a code, which many servers give to every refusal, and words that could be about anything.
 	doubtful = anyOf(`policy`, `denied`, `relay`, `disabled`, `suspended`, `inactive`, `locked`, `frozen`, `filter`, `content`, `permi(ssion|tted)`, `not (allowed|authori)`, `loop`,
-		`size`, `limit`, `storage`, `space`, `exceed`, `listed`, `\bip\b`, `(dns|r)bl`, `abuse`, `banned`)
+		`size`, `limit`, `\bspace\b`, `exceed`, `listed`, `\bip\b`, `(dns|r)bl`, `abuse`, `banned`)
 
 	ownWords     = anyOf(`<[^>\s]*>|\S+@\S+|https?://\S+`)
 	enhancedCode = anyOf(`(?:^|[^\d.])([45]\.\d\.\d{1,3})(?:$|[^\d.]|\.(?:\s|$))`)
@@ -59,19 +62,21 @@ var (
 func IsHard(recipient, status, text string) bool {
 	text, recipient = strings.ReplaceAll(strings.ToLower(text), "’", "'"), strings.ToLower(recipient)
 	words := strings.Join(strings.Fields(ownWords().ReplaceAllString(text, " ")), " ")
-	status = statusOf(status, words)
+	reported, status := status, statusOf(status, words)
 	says := func(phrases func() *regexp.Regexp) bool { return phrases().MatchString(words) }
 	switch {
 	case strings.HasPrefix(status, "4"), says(notTheAddress), says(aboutOthers), namesAnother(recipient, text):
 		return false
 	case status == "5.7.0", status == "5.7.1": // a refusal by policy, unless it plainly says otherwise
 		return says(plainlyUnknown) || says(noSuchMailbox) && strings.Contains(text, recipient)
-	case notByStatus().MatchString(status):
+	case notByStatus().MatchString(status), notByStatus().MatchString(reported):
 		return false
+	case says(providersOwn):
+		return true
 	case slices.Contains([]string{"5.1.1", "5.1.2", "5.1.6", "5.1.10"}, status) && !says(doubtful):
 		return true
 	}
-	return says(noSuchMailbox) || says(noSuchHost) || says(providersOwn)
+	return (says(noSuchMailbox) || says(noSuchHost)) && (!says(doubtful) || says(aboutRecipient))
 }
 
 // namesAnother is true of a refusal of the sender, of where a forwarder sent the mail, or of a relay's name.

@@ -26,8 +26,9 @@ var (
 	bounceSubject = anyOf(`(?i)^\W*(undeliver|returned mail|(mail |message )?delivery (status|fail|notif|error|has failed|problem|report)|failure (notice|delivery)|mail (system error|failure|could not)|` +
 		`non.?delivery|message (not delivered|delivery)|warning: (could not|message)|系统退信|退信|来自.*的退信)`)
 	replySubject = anyOf(`(?i)^\W*((re|aw|fwd?|回复|答复|转发) *[:：]|auto(matic)?[ -]?(reply|response)|out of (the )?office|自动[回答]复)`)
-	delayWords   = anyOf(`(?i)\bdelay|(is|as) (only )?a warning|warning (message )?only|will (keep|continue|retry|be retried)|still (being|trying)|not yet been delivered|do not need to resend`)
-	startOfCopy  = anyOf(`(?im)^(?:[ >]*(?:received|return-path|dkim-signature):.*|\W*(?:(?:this|below this line|here|included) is a copy of|original (?:message|mail)\b(?: follows| headers| info)?\W*$|` +
+	delayWords   = anyOf(`(?i)\bdelay|(is|as) (only )?a warning|warning (message )?only|will (keep|continue|retry|try again|be (re)?tried)|still (being|trying)|attempts (will )?continue`,
+		`(is|remains|still) (queued|deferred|in the queue)|not (yet been|yet) (delivered|sent)|not (been )?(delivered|sent) yet|do not need to resend`)
+	startOfCopy = anyOf(`(?im)^(?:[ >]*(?:received|return-path|dkim-signature):.*|\W*(?:(?:this|below this line|here|included) is a copy of|original (?:message|mail)\b(?: follows| headers| info)?\W*$|` +
 		`message headers? follows?|unsent message follows|the header of the original).*)`)
 
 	anAddress    = anyOf(addressPattern)
@@ -55,9 +56,12 @@ func cutCopy(text string) (notice, copied string) {
 }
 
 func readNotice(h *header.Header, notice, returned string) (list []Recipient) {
-	// A person's robot can have a postmaster's name, or echo a subject about a delivery. It has no second sign.
+	// A person's robot can have a postmaster's name, or echo a mail with a subject about a delivery. It has no second sign.
+	_, ours, _ := strings.Cut(returned, "\nSubject:")
+	ours, _, _ = strings.Cut(ours, "\n")
+	ownSubject := bounceSubject().MatchString(address.DecodeWords(h.Get("Subject"))) && !bounceSubject().MatchString(address.DecodeWords(ours))
 	signs := slices.DeleteFunc([]bool{
-		daemonSender().MatchString(h.Get("From")), systemSender().MatchString(h.Get("From")), bounceSubject().MatchString(address.DecodeWords(h.Get("Subject"))),
+		daemonSender().MatchString(h.Get("From")), systemSender().MatchString(h.Get("From")), ownSubject,
 		h.Get("X-Failed-Recipients") != "", strings.TrimSpace(returned) != "", basicCode().MatchString(notice) || StatusIn(notice) != "",
 	}, func(seen bool) bool { return !seen })
 	if len(signs) < 2 {
@@ -65,7 +69,9 @@ func readNotice(h *header.Header, notice, returned string) (list []Recipient) {
 	}
 	named := failedRecipients(h, notice)
 	if mail, _ := header.CutMessage(returned[max(0, strings.Index(returned, "\nTo:")+1):]); len(named) == 0 && len(mail.Mailboxes("To", "Cc")) == 1 {
-		named = []string{mail.Mailboxes("To", "Cc")[0].Addr}
+		named = slices.DeleteFunc([]string{mail.Mailboxes("To", "Cc")[0].Addr}, func(addr string) bool { // whoever writes, exists
+			return slices.ContainsFunc(h.Mailboxes("From"), func(m header.Mailbox) bool { return strings.EqualFold(m.Addr, addr) })
+		})
 	}
 	delayed := delayWords().MatchString(address.DecodeWords(h.Get("Subject")) + "\n" + notice)
 	for _, addr := range named[:min(len(named), maxPassages)] {

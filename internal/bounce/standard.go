@@ -3,6 +3,7 @@ package bounce
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mailpool/mailpool/internal/header"
@@ -21,7 +22,7 @@ func readStatus(text, notice string) (list []Recipient) {
 		name, value := strings.ToLower(text[m[2]:m[3]]), strings.TrimSpace(text[m[4]:m[5]])
 		last := groups[len(groups)-1]
 		_, again := last[name]
-		if parted := strings.HasSuffix(text[:m[0]], "\n\n") && last["action"] != ""; parted || again && strings.HasSuffix(name, "-recipient") {
+		if parted := strings.HasSuffix(text[:m[0]], "\n\n") && last["action"] != ""; parted || again && (strings.HasSuffix(name, "-recipient") || name == "action" || name == "status") {
 			last = map[string]string{}
 			groups = append(groups, last)
 		}
@@ -30,7 +31,7 @@ func readStatus(text, notice string) (list []Recipient) {
 	for _, fields := range groups[:min(len(groups), maxRecipients+1)] {
 		action := strings.ToLower(fields["action"])
 		r := Recipient{
-			Address: typedAddress(fields["final-recipient"]), ForwardedFor: typedAddress(fields["original-recipient"]),
+			Address: typedAddress(fields["final-recipient"]), ForwardedFor: typedAddress(xtext.Replace(fields["original-recipient"])),
 			Status: StatusIn(fields["status"]), Reason: untyped(fields["diagnostic-code"]), Delayed: strings.HasPrefix(action, "delay"),
 		}
 		if fields["final-recipient"] == "" {
@@ -72,8 +73,14 @@ var valueType = anyOf(`^[\w-]+ *; *`)
 // untyped drops the type in "smtp; 550 …" and "rfc822; ada@example.com".
 func untyped(value string) string { return valueType().ReplaceAllString(value, "") }
 
+// These are the escapes of RFC 3461, which some servers leave in, and of RFC 6533.
+var xtext, codePoint = strings.NewReplacer("+2B", "+", "+3D", "="), anyOf(`\\x\{[[:xdigit:]]{2,6}\}`)
+
 func typedAddress(value string) string {
-	value = untyped(value)
+	value = codePoint().ReplaceAllStringFunc(untyped(value), func(escape string) string {
+		r, _ := strconv.ParseInt(escape[len(`\x{`):len(escape)-1], 16, 32) // the pattern makes it a number
+		return string(rune(r))
+	})
 	if strings.HasPrefix(value, "|") || strings.HasPrefix(value, "/") {
 		return ""
 	}
@@ -85,6 +92,8 @@ func isJunkReport(h *header.Header) bool {
 	return strings.HasPrefix(strings.ToLower(h.Get("Subject")), "complaint about message from") && !isReply(h)
 }
 
+var firstWord = anyOf(`[\w-]+`)
+
 var redacted = anyOf(`(?i)redacted|^(x{3,}|[0-9a-f]{20,})@|\*{3}|undisclosed`)
 
 // isComplaint is false of the types which say that a mail is not spam, or failed a check.
@@ -94,9 +103,11 @@ func isComplaint(feedbackType string) bool {
 
 // readComplaint reads the fields of RFC 5965.
 func readComplaint(text, returned string) (list []Recipient) {
-	fields, _ := header.Cut(strings.TrimSpace(text))
-	kind := cmp.Or(strings.ToLower(fields.Get("Feedback-Type")), "abuse")
-	if !isComplaint(kind) {
+	fields, _ := header.Cut(strings.Join(anyField().FindAllString(text, 10*maxRecipients), "\n"))
+	kind := strings.ToLower(firstWord().FindString(fields.Get("Feedback-Type")))
+	if strings.TrimSpace(text) == "" {
+		kind = "abuse"
+	} else if !isComplaint(kind) {
 		return nil
 	}
 	mail, _ := header.CutMessage(strings.TrimSpace(returned))
