@@ -152,9 +152,8 @@ func (s *session) catchUp() error {
 
 func (s *session) handOver(uid imap.UID) error {
 	bodies, err := s.fetch(imap.PartSpecifierNone, bounce.HeadBytes, uid)
-	if _, refused := errors.AsType[*imap.Error](err); refused { // one damaged message must not keep us from the rest
-		s.Log.Warn("passed over a message that the server would not give", "uid", uid, "error", err)
-		return nil
+	if refusal, ok := errors.AsType[*imap.Error](err); ok {
+		return &feedback.Withheld{At: s.at, Err: err, ForGood: refusal.Code == imap.ResponseCodeCorruption || refusal.Code == "EXPUNGEISSUED"}
 	} else if err != nil || bodies[uid].text == nil { // someone has just deleted it
 		return err
 	}

@@ -32,6 +32,18 @@ type Mailbox struct {
 // Position is the last message that has been read, in one numbering of a folder.
 type Position struct{ Validity, UID uint32 }
 
+// Withheld is a server's refusal to give one message. All before it have been read.
+type Withheld struct {
+	At      Position
+	Err     error
+	ForGood bool // the server says that it is damaged or gone
+}
+
+func (w *Withheld) Error() string { return w.Err.Error() }
+
+// maxRefusals is how often a message is asked for, over some ten minutes. A damaged one must not keep us from the rest.
+const maxRefusals = 10
+
 // ReadIMAP is set by importing package feedback/imap. It hands over each later
 // message that may be a report, and nil whenever it has read them all, until something fails or ctx ends.
 var ReadIMAP func(ctx context.Context, m Mailbox, after Position, take func(Position, []byte) error) error
@@ -55,7 +67,7 @@ func NewMailbox(c config.Mailbox, tokens *oauth.Keeper) (m Mailbox, err error) {
 func (m Mailbox) Probe(ctx context.Context) error {
 	opened := errors.New("opened")
 	m.Log = slog.New(slog.DiscardHandler)
-	if err := ReadIMAP(ctx, m, Position{}, func(Position, []byte) error { return opened }); !errors.Is(err, opened) {
+	if err := ReadIMAP(ctx, m, Position{}, func(Position, []byte) error { return opened }); !errors.Is(err, opened) && !errors.As(err, new(*Withheld)) {
 		return err
 	}
 	return nil
@@ -107,6 +119,7 @@ func (r *Receiver) follow(ctx context.Context, m Mailbox) {
 		text, _ := json.Marshal(b) // numbers, strings and a time cannot fail
 		return s.Notes.PutDocument(ctx, mailboxPrefix+m.Name, text)
 	}
+	refusals := map[Position]int{}
 	for failures := 0; ; {
 		err := ReadIMAP(ctx, m, b.Position, func(at Position, raw []byte) error {
 			if raw == nil {
@@ -119,6 +132,14 @@ func (r *Receiver) follow(ctx context.Context, m Mailbox) {
 		})
 		if ctx.Err() != nil {
 			return
+		}
+		if w, ok := errors.AsType[*Withheld](err); ok {
+			if refusals[w.At]++; w.ForGood || refusals[w.At] == maxRefusals {
+				m.Log.Warn("passed over a message that the server would not give", "uid", w.At.UID, "error", err)
+				b.Position, failures = w.At, 0
+				clear(refusals)
+				continue
+			}
 		}
 		// Servers end long sessions, so a first failure after reading is no news.
 		if failures++; failures > 1 || time.Since(b.LastRead) > 5*time.Minute {

@@ -10,29 +10,30 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/mailpool/mailpool"
 )
 
 // pickyIMAP has one message. Like Microsoft 365 it takes only XOAUTH2, and like NetEase it wants ID first.
-// test/mta has the tests against a real server.
+// It is too busy to give the message when it is first asked for. test/mta has the tests against a real server.
 func pickyIMAP(t *testing.T, message string) (address string) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	var sessions sync.WaitGroup
 	t.Cleanup(sessions.Wait)
 	t.Cleanup(func() { listener.Close() })
-	stop := t.Context()
+	stop, asked := t.Context(), new(atomic.Bool)
 	sessions.Go(func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			context.AfterFunc(stop, func() { conn.Close() })
-			sessions.Go(func() { converse(conn, message) })
+			sessions.Go(func() { converse(conn, message, asked) })
 		}
 	})
 	return listener.Addr().String()
 }
 
-func converse(conn net.Conn, message string) {
+func converse(conn net.Conn, message string, asked *atomic.Bool) {
 	defer conn.Close()
 	const capabilities = "CAPABILITY IMAP4rev1 SASL-IR LOGINDISABLED AUTH=XOAUTH2 ID"
 	fmt.Fprintf(conn, "* OK [%s] ready\r\n", capabilities)
@@ -50,6 +51,8 @@ func converse(conn net.Conn, message string) {
 			said = "OK [UIDVALIDITY 1] valid"
 		case verb == "SEARCH":
 			said = "SEARCH 7"
+		case verb == "FETCH" && strings.Contains(command, "BODY.PEEK[]") && !asked.Swap(true):
+			status = "NO [UNAVAILABLE]"
 		case verb == "FETCH" && strings.Contains(command, "BODY.PEEK["):
 			said = fmt.Sprintf("1 FETCH (UID 7 RFC822.SIZE %d BODY[]<0> {%[1]d}\r\n%s)", len(message), message)
 		default:
