@@ -29,6 +29,12 @@ func TestGraphLeavesALargeMailToTheBackup(t *testing.T) {
 	}
 }
 
+func TestSESLeavesAnUnverifiedFromToTheBackup(t *testing.T) {
+	t.Parallel()
+	s := open(t, "envelope_from: bounces@example.com", "", newProvider(t, "ses", refuseFrom).keys, newProvider(t, "smtp").keys)
+	s.deliver(mailpool.Message{}, mailpool.StateSent)
+}
+
 func TestFailOverFromSESToSMTPAndBackKeepsPriority(t *testing.T) {
 	t.Parallel()
 	ses, smtp := newProvider(t, "ses"), newProvider(t, "smtp")
@@ -59,8 +65,11 @@ func TestProbeSaysWhatCredentialsLack(t *testing.T) {
 	t.Parallel()
 	ses, graph := newProvider(t, "ses"), newProvider(t, "graph")
 	graph.set(func() { graph.roles = "Mail.Read" })
-	s := open(t, "", "", strings.Replace(ses.keys, "id: id", "id: wrong", 1), graph.keys, newProvider(t, "graph").keys)
-	for server, want := range map[string]string{"s0": "secret_access_key", "s1": "lacks the permission Mail.Send", "s2": "<nil>"} {
+	stranger := httptest.NewServer(http.NotFoundHandler())
+	defer stranger.Close()
+	misdirected, _, _ := strings.Cut(ses.keys, "http:")
+	s := open(t, "", "", strings.Replace(ses.keys, "id: id", "id: wrong", 1), graph.keys, newProvider(t, "graph").keys, misdirected+stranger.URL)
+	for server, want := range map[string]string{"s0": "secret_access_key", "s1": "lacks the permission Mail.Send", "s2": "<nil>", "s3": "check endpoint"} {
 		if _, err := s.Probe(t.Context(), server); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: %v", server, err)
 		}

@@ -48,6 +48,7 @@ const (
 	refuseMessage
 	refuseRecipient // bad
 	refuseAccount
+	refuseFrom // only SES names it
 	tooLarge
 	unavailable
 	loseAnswer // after taking the message
@@ -154,6 +155,7 @@ var apiErrors = map[fault]struct {
 	refuseMessage:   {400, 400, "MessageRejected", "ErrorMimeContentInvalid", "Message rejected"},
 	refuseRecipient: {400, 400, "MessageRejected", "ErrorInvalidRecipients", "Recipient '" + bad + "' is not resolved."},
 	refuseAccount:   {400, 403, "SendingPausedException", "ErrorAccessDenied", "No"},
+	refuseFrom:      {sesStatus: 400, ses: "MessageRejected", text: "Email address is not verified: shop@example.com"},
 	tooLarge:        {413, 413, "RequestEntityTooLargeException", "RequestEntityTooLarge", "Too large"},
 	unavailable:     {503, 503, "ServiceUnavailable", "ServiceUnavailable", "Later"},
 	oddAnswer:       {200, 200, "", "", ""},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/sesv2"
@@ -23,7 +24,9 @@ func (a *account) Check(ctx context.Context, senders []string) (notes []string, 
 	defer s.Close()
 
 	var lacks []error
-	switch state, err := a.client.GetAccount(ctx, nil, through(s)); {
+	state, err := a.client.GetAccount(ctx, nil, through(s))
+	answered := a.isAnswer(err)
+	switch {
 	case err != nil && a.understand(err).Meaning == slot.LoginRefused:
 		answer := a.understand(err)
 		return nil, fmt.Errorf("%s: %s (%s)", answer.Name, answer.Text, answer.Hint)
@@ -35,13 +38,22 @@ func (a *account) Check(ctx context.Context, senders []string) (notes []string, 
 		notes = append(notes, "the account is in SES's sandbox, so it can mail only verified addresses")
 	}
 	for _, sender := range senders {
-		if verified, err := a.isVerified(ctx, s, sender); err != nil {
+		verified, err := a.isVerified(ctx, s, sender)
+		if answered = answered || a.isAnswer(err); err != nil {
 			notes = append(notes, a.cannotTell("whether "+sender+" is verified", "ses:GetEmailIdentity", err))
 		} else if !verified {
 			lacks = append(lacks, fmt.Errorf("neither %s nor its domain is verified in %s", sender, a.region))
 		}
 	}
+	if !answered {
+		return nil, fmt.Errorf("SES did not answer; check endpoint and proxy: %w", err)
+	}
 	return append(notes, "only a send can show that the keys have ses:SendEmail and ses:SendRawEmail"), errors.Join(lacks...)
+}
+
+// isAnswer is false of an error that SES itself cannot have given. The SDK calls one without a name UnknownError.
+func (a *account) isAnswer(err error) bool {
+	return err == nil || !slices.Contains([]string{"", "UnknownError"}, a.understand(err).Name)
 }
 
 func (a *account) cannotTell(what, action string, err error) string {

@@ -124,7 +124,8 @@ func (a *account) post(ctx context.Context, s *slot.Slot, d *transport.Delivery)
 		return slot.Answer{Text: "the answer has no MessageId"}
 	}
 	answer := a.understand(err)
-	if answer.Name == "MessageRejected" && slot.Names(answer.Text, d.From) {
+	named := func(m header.Mailbox) bool { return slot.Names(answer.Text, m.Addr) }
+	if answer.Name == "MessageRejected" && (slot.Names(answer.Text, d.From) || slices.ContainsFunc(h.Mailboxes("From", "Sender"), named)) {
 		answer.Meaning, answer.Hint = slot.AccountRefused, "verify the sender's address or domain in SES, in "+a.region
 	} else if answer.Meaning == slot.ByStatus && strings.Contains(answer.Text, "Message length is more than") {
 		answer.Meaning = slot.CannotCarry
