@@ -117,12 +117,13 @@ func TestDKIMAndCheckDNS(t *testing.T) {
 		spf + dmarc + record: "pass pass pass",
 		`news.example.com. TXT "v=spf1 redirect=x.example.org"|news.example.com. TXT "other"|x.example.org. TXT "v=spf1 a ~all"|` + dmarc +
 			"s._domainkey.example.com. CNAME k.example.org.|" + strings.Replace(record, "s._domainkey.example.com", "k.example.org", 1): "pass pass pass",
-		includes(10) + dmarc + other:                                                                     "pass FAIL pass",
-		includes(11) + dmarc + record:                                                                    "FAIL pass pass",
-		spf + `news.example.com. TXT "v=spf1 a -all"|` + dmarc:                                           "FAIL FAIL FAIL",
-		spf + `_dmarc.example.com. TXT "v=DMARC1; p=reject; adkim=s"|` + record:                          "pass FAIL pass",
-		`news.example.com. TXT "v=spf1 +all"|` + record:                                                  "FAIL pass FAIL",
-		`news.example.com. TXT "v=spf1 include:broken -all"|_dmarc.example.com. CNAME broken.|` + record: "cannot pass cannot",
+		includes(10) + dmarc + other: "pass FAIL pass",
+		`news.example.com. TXT "v=spf1 mx -all junk"|` + dmarc + strings.Replace(record, "v=DKIM1;", "v=DKIM1; h=sha1;", 1): "FAIL FAIL FAIL",
+		includes(11) + dmarc + record:                                                                      "FAIL pass pass",
+		spf + `news.example.com. TXT "v=spf1 a -all"|` + dmarc:                                             "FAIL FAIL FAIL",
+		spf + `_dmarc.example.com. TXT "v=DMARC1; p=reject; adkim=s"|` + record:                            "pass FAIL pass",
+		`news.example.com. TXT "v=spf1 +all"|` + record:                                                    "FAIL pass FAIL",
+		`news.example.com. TXT "v=spf1 include:x.broken -all"|_dmarc.example.com. CNAME broken.|` + record: "cannot pass cannot",
 	} {
 		r := p.run(min(1, strings.Count(want, "FAIL")), "check --dns --resolver "+serveDNS(t, zone))
 		verdicts := strings.Fields(want)

@@ -2,6 +2,7 @@
 package dnscheck
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,7 +110,10 @@ func (c Checker) Check(ctx context.Context, s Sender) (spf, dkim, dmarc Finding)
 	return spf, dkim, dmarc
 }
 
-var isKey = regexp.MustCompile(`(^|;)\s*p\s*=`)
+var (
+	isKey     = regexp.MustCompile(`(^|;)\s*p\s*=`)
+	isTagList = regexp.MustCompile(`^(\s*[a-zA-Z]\w*\s*=[^;]*(;|$))+\s*$`)
+)
 
 func (c Checker) dkim(ctx context.Context, signer *compose.Signer) Finding {
 	name, _, _ := signer.Record()
@@ -120,6 +124,10 @@ func (c Checker) dkim(ctx context.Context, signer *compose.Signer) Finding {
 		return found(Fail, `%s has no key; "mailpool dkim" with --key-file prints the record`, name)
 	case len(records) > 1:
 		return found(Fail, "%s has %d keys, and may have only one", name, len(records))
+	case !isTagList.MatchString(records[0]) || cmp.Or(tags(records[0])["v"], "DKIM1") != "DKIM1":
+		return found(Fail, "the record at %s is not one of DKIM: look for stray quotes", name)
+	case !strings.Contains(cmp.Or(tags(records[0])["h"], "sha256"), "sha256"):
+		return found(Fail, "the key at %s does not allow sha256: leave out h=", name)
 	case tags(records[0])["p"] == "":
 		return found(Fail, "the key at %s has been revoked", name)
 	case !signer.Matches(tags(records[0])["k"], tags(records[0])["p"]):

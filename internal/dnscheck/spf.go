@@ -2,6 +2,7 @@ package dnscheck
 
 import (
 	"context"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +14,9 @@ const maxLookups = 10
 var (
 	isSPF   = regexp.MustCompile(`(?i)^v=spf1( |$)`)
 	spfTerm = regexp.MustCompile(`^(?:([+~?-]?)(all$|include:|exists:|ip[46]:|(?:a|mx|ptr)(?:$|[:/]))|([a-z][\w.-]*=))(.*)`)
+	// A name ends in a macro, or in a label that is no number.
+	spfDomain  = regexp.MustCompile(`(\}|.\.[a-z\d-]*[a-z][a-z\d-]*\.?)$`)
+	spfLengths = regexp.MustCompile(`(/([12]?\d|3[0-2]))?(//(\d\d?|1[01]\d|12[0-8]))?$`)
 )
 
 // spf cannot say whether the record lists the provider: the address that mail finally leaves from is not ours to know.
@@ -45,11 +49,13 @@ func (w *spfWalk) follow(ctx context.Context, domain string) Finding {
 	}
 	terms := strings.Fields(strings.ToLower(records[0]))[1:]
 	hasAll := slices.ContainsFunc(terms, func(term string) bool { return strings.TrimLeft(term, "+~?-") == "all" })
+	if at := slices.IndexFunc(terms, func(term string) bool { return !isTerm(term) }); at >= 0 { // wherever it stands: RFC 7208 §4.6
+		return found(Fail, "the SPF record of %s has %.60q, which is not SPF", domain, terms[at])
+	} else if text := " " + strings.Join(terms, " "); strings.Count(text, " redirect=") > 1 || strings.Count(text, " exp=") > 1 {
+		return found(Fail, "the SPF record of %s may have only one redirect, and one exp", domain)
+	}
 	for _, term := range terms {
 		m := spfTerm.FindStringSubmatch(term)
-		if m == nil {
-			return found(Fail, "the SPF record of %s has %.60q, which is not SPF", domain, term)
-		}
 		name, allows := strings.TrimRight(m[2]+m[3], ":/"), m[1] == "" || m[1] == "+"
 		leads := name == "include" || name == "redirect=" && !hasAll
 		if leads || slices.Contains([]string{"a", "mx", "ptr", "exists"}, name) {
@@ -71,4 +77,26 @@ func (w *spfWalk) follow(ctx context.Context, domain string) Finding {
 		}
 	}
 	return Finding{}
+}
+
+func isTerm(term string) bool {
+	m := spfTerm.FindStringSubmatch(term)
+	if m == nil {
+		return false
+	}
+	switch name, value := m[2]+m[3], m[4]; name {
+	case "ip4:", "ip6:":
+		if !strings.Contains(value, "/") {
+			value += "/32"
+		}
+		network, err := netip.ParsePrefix(value)
+		return err == nil && network.Addr().Is4() == (name == "ip4:")
+	case "a:", "mx:":
+		return spfDomain.MatchString(spfLengths.ReplaceAllString(value, ""))
+	case "a/", "mx/":
+		return spfLengths.ReplaceAllString("/"+value, "") == ""
+	case "include:", "exists:", "ptr:", "ptr/", "redirect=", "exp=":
+		return spfDomain.MatchString(value)
+	}
+	return true
 }
