@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -85,9 +86,15 @@ type sendmailFlags struct {
 	recipients            []string
 }
 
+var (
+	longSwitch = regexp.MustCompile(`^--(read-.*|debug|verbose|auth|syslog|tls|tls-starttls|tls-certcheck)$`)
+	// takesNext matches ssmtp's flags for a login, and Exim's for where a message came from.
+	takesNext = regexp.MustCompile(`^(a[mpu]|oM(a[ais]?|[imrst]))$`)
+)
+
 // parseSendmailFlags reads as getopt does: flags may be joined, and a value attached or apart.
 func parseSendmailFlags(args []string) (f sendmailFlags, _ error) {
-	const withValue, withAttachedValue, alone = "aBCFfhLNOpRrVX", "AbdeMoq", "GIimntUv"
+	const withValue, withAttachedValue, alone = "aBCFfhLNOpRrVX", "AbdeMoq", "46GIimntUv"
 	f.mode = "m"
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
@@ -100,7 +107,7 @@ func parseSendmailFlags(args []string) (f sendmailFlags, _ error) {
 		case strings.HasPrefix(arg, "--"): // msmtp's
 			if f.fromHeader = f.fromHeader || arg == "--read-recipients"; arg == "--from" || arg == "--account" {
 				i++
-			} else if !strings.Contains(arg, "=") && !strings.HasPrefix(arg, "--read-") && arg != "--debug" {
+			} else if !strings.Contains(arg, "=") && !longSwitch.MatchString(arg) {
 				return f, fmt.Errorf("unknown flag %s", arg) // what follows may be its value, and no recipient
 			}
 			continue
@@ -115,7 +122,7 @@ func parseSendmailFlags(args []string) (f sendmailFlags, _ error) {
 			} else if !strings.Contains(alone, flag) {
 				return f, fmt.Errorf("unknown flag -%s", flag)
 			}
-			if value == "" && strings.Contains(withValue+"o", flag) {
+			if value == "" && strings.Contains(withValue+"o", flag) || takesNext.MatchString(flag+value) {
 				if i++; i == len(args) {
 					return f, fmt.Errorf("-%s needs a value", flag)
 				}

@@ -57,6 +57,8 @@ func TestSendmail(t *testing.T) {
 			tests := []struct{ args, message, to, from, text string }{
 				{args: "-FCronDaemon -i -odi -oem -oi -t -f <>", message: "To: a@example.com\n\nhi\n", from: "CronDaemon"},
 				{args: "-B 8BITMIME -N never a@example.com", message: "To: eve@example.com\n\nhi\n"},
+				{args: "-4 --tls -oMr local -au user -ap secret a@example.com", message: "hi"},
+				{args: "a@example.com", message: "From the backup: fine\nDate: today\n", text: "From the backup: fine\nDate: today\n"},
 				{args: "-- <a@example.com>", message: "hi"},
 				{args: "root", message: "From: root (Cron Daemon)\nTo: root\n\nhi\n", to: "ops@example.com", from: "Cron Daemon"},
 				{args: "-ti", message: "From root Mon Jan  4 09:00:00 2027\nTo: a@example.com\r\nSubject: s\n\r\nhi\r\n.\n" + long, text: "hi\n.\n" + long},

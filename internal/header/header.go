@@ -52,8 +52,10 @@ func Cut(entity string) (h *Header, body string) {
 }
 
 var (
-	mboxLine  = regexp.MustCompile(`^From \S+ +\w{3},? +(\w{3} +\d|\d+ \w{3}).*\n`)
-	usualName = regexp.MustCompile(`(?i)^(from|to|b?cc|subject|date|sender|reply-to|message-id|mime-version|received|return-path|in-reply-to|references|(content|resent|x)-.*)$`)
+	mboxLine = regexp.MustCompile(`^From \S+ +\w{3},? +(\w{3} +\d|\d+ \w{3}).*\n`)
+	// looseMboxLine is one only before a header: the sender alone, or with a time and a year.
+	looseMboxLine = regexp.MustCompile(`^From \S+\s*($|.*(\d:\d\d.*\d{4}|\d{4}.*\d:\d\d))`)
+	usualName     = regexp.MustCompile(`(?i)^(from|to|b?cc|subject|date|sender|reply-to|message-id|mime-version|received|return-path|in-reply-to|references|auto-submitted|precedence|(content|list|resent|x)-.*)$`)
 )
 
 // CutMessage is Cut for what a program hands over. That may start as a mailbox
@@ -61,7 +63,7 @@ var (
 func CutMessage(message string) (h *Header, body string) {
 	message = strings.TrimPrefix(message, "\uFEFF")
 	if first, rest, _ := strings.Cut(message, "\n"); strings.HasPrefix(first, "From ") && !strings.HasPrefix(first, "From :") {
-		if next, _ := Cut(rest); mboxLine.MatchString(message) || slices.ContainsFunc(next.Fields, isUsual) {
+		if next, _ := Cut(rest); mboxLine.MatchString(message) || looseMboxLine.MatchString(first) && slices.ContainsFunc(next.Fields, isUsual) {
 			message = rest
 		}
 	}

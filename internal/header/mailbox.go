@@ -34,9 +34,19 @@ func (h *Header) Mailboxes(names ...string) []Mailbox {
 // Recipients returns those that a message names. If it is being sent on, only its Resent- fields count.
 func (h *Header) Recipients() []Mailbox {
 	if resent := []string{"Resent-To", "Resent-Cc", "Resent-Bcc"}; h.Values(resent...) != nil {
-		return h.Mailboxes(resent...)
+		return h.latestResending().Mailboxes(resent...)
 	}
 	return h.Mailboxes("To", "Cc", "Bcc")
+}
+
+// latestResending cuts off the earlier blocks of Resent fields, which stand below (RFC 5322 §3.6.6).
+func (h *Header) latestResending() *Header {
+	for at, f := range h.Fields {
+		if f.Is("Resent-From", "Resent-Date") && h.index(f.Name) < at {
+			return &Header{Fields: h.Fields[:at]}
+		}
+	}
+	return h
 }
 
 // listToken matches what may hide a separator, or else one.
