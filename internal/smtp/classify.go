@@ -1,6 +1,7 @@
 package smtp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -44,10 +45,29 @@ func (c *conn) verdicts(t *transaction) []transport.Verdict {
 			v.Text = t.err.Error()
 		}
 	}
+	c.doubtConnection(t, verdicts)
 	c.proven = c.proven || slices.ContainsFunc(verdicts, func(v transport.Verdict) bool {
 		return v.Code != 0 && v.Code != codeClosing && v.Scope != transport.Connection && v.Scope != transport.Account
 	})
 	return verdicts
+}
+
+// doubtConnection gives a mail another try on a new connection, if this one took
+// its sender's mail and now refuses MAIL, or a second mail running. It may have
+// reached a limit, in whatever words. On the new one, a refusal stands.
+func (c *conn) doubtConnection(t *transaction, verdicts []transport.Verdict) {
+	if slices.ContainsFunc(t.replies, reply.positive) {
+		c.lastSender, c.firstRefused = t.From, ""
+		return
+	} else if t.From != c.lastSender || slices.ContainsFunc(verdicts, func(v transport.Verdict) bool { return v.Pattern == "" }) {
+		return
+	}
+	if c.firstRefused = cmp.Or(c.firstRefused, t.ID); c.firstRefused != t.ID || t.replies[0].step == stepMail {
+		for i, v := range verdicts {
+			verdicts[i] = transport.Verdict{Scope: transport.Connection, Code: v.Code, Text: v.Text, UsedUp: true}
+		}
+		c.ending = cmp.Or(c.ending, refused(t.replies[0]))
+	}
 }
 
 // classify says what a refusal means for the recipient that it decides. proven
@@ -72,7 +92,7 @@ func classify(r reply, recipient string, proven, partly bool) transport.Verdict 
 		v.Outcome, v.Scope = transport.TryLater, transport.Recipient
 	case r.permanent() && (words.has(sendingStopped) || r.step != stepRcpt && !named && words.has(accountClosed)):
 		v.Outcome, v.Scope = transport.Refused, transport.Account
-	case r.step != stepRcpt && r.code == 552 && words.has(tooLarge):
+	case exceedsSize(r):
 		v.Outcome, v.Scope = transport.Refused, transport.Capability
 	case r.step == stepMail, r.permanent() && words.has(namesSender):
 		v.Scope, v.Pattern = transport.Message, pattern(r)
@@ -112,6 +132,15 @@ func crowded(r reply) bool {
 		r.wording().has(tooManyConnections))
 }
 
+// exceedsSize reports whether a message is too large for the server, and not just for one mailbox.
+func exceedsSize(r reply) bool {
+	words := r.wording()
+	if r.step == stepRcpt {
+		return r.permanent() && words.has(tooLargeForServer) && !words.has(aboutMailbox)
+	}
+	return r.permanent() && words.has(tooLargeForServer) || r.code == 552 && words.has(tooLarge)
+}
+
 func refusesLogin(r reply) bool {
 	return r.refusal() && (r.step == stepAuth && r.code != codeClosing && !crowded(r) ||
 		r.step == stepMail && (r.code == 530 || strings.HasPrefix(r.text, "5.7.30 ")))
@@ -129,7 +158,7 @@ func endsSession(r reply) bool {
 	switch words := r.wording(); {
 	case r.step == stepRcpt && (words.has(aboutMailbox) || words.has(tooManyRecipients)):
 		return false
-	case r.temporary() && words.has(connectionUsedUp):
+	case words.has(connectionUsedUp):
 		return true
 	case r.code != codeClosing:
 		return false
@@ -140,8 +169,8 @@ func endsSession(r reply) bool {
 	}
 }
 
-// mayBeAboutSender is for a refusal of RCPT, or one that names a recipient. It is
-// about that recipient unless there is a sign of the contrary.
+// mayBeAboutSender is for a refusal of RCPT, or one that names a recipient. A
+// permanent one may be the account's, unless it speaks of the recipient or gives no reason.
 func mayBeAboutSender(r reply, words wording, named bool) bool {
 	switch {
 	case words.has(badAddress):
@@ -151,7 +180,7 @@ func mayBeAboutSender(r reply, words wording, named bool) bool {
 	case named && r.step == stepRcpt, words.has(aboutMailbox):
 		return false
 	case r.permanent(): // RFC 5321 has other codes than 554 and 53x for a bad address
-		return words.has(byPolicy) || r.code == 554 || r.code/10 == 53
+		return words.has(byPolicy) || r.code == 554 || r.code/10 == 53 || words.has(saysWhy) && !words.has(aboutDestination) && !words.has(aboutAddressee)
 	}
 	return r.code == codeClosing && !words.has(aboutDestination)
 }

@@ -56,6 +56,9 @@ type conn struct {
 	resets    tristate
 	justReset bool
 	idleSince time.Time
+
+	// lastSender is that of the last mail accepted, and firstRefused the id of the first of theirs refused since.
+	lastSender, firstRefused string
 }
 
 type tristate int8

@@ -10,10 +10,17 @@ import (
 // are left out, or anyone could pause a server by signing up as throttle@example.com.
 type wording string
 
-var quotedAddress = regexp.MustCompile(`<[^>]*>|\S+@\S+`)
+var (
+	quotedAddress = regexp.MustCompile(`<[^>]*>|\S+@\S+`)
+	// repeatedStatus starts each further line, perhaps in the middle of a phrase.
+	repeatedStatus = regexp.MustCompile(` +[45]\.\d\.\d+ +`)
+)
 
 func (r reply) wording() wording {
 	text := strings.ToLower(r.line())
+	if strings.Contains(r.text, "\n") {
+		text = repeatedStatus.ReplaceAllString(text, " ")
+	}
 	if strings.ContainsAny(text, "<@") {
 		text = quotedAddress.ReplaceAllString(text, " ")
 	}
@@ -53,7 +60,7 @@ var (
 	tooManyConnections = anyOf(`too many (concurrent |simultaneous )?(smtp )?(connections|sessions)`,
 		`concurrent connections`, `thread limit`, `hl:icc\b`)
 	// connectionUsedUp is a limit that a new connection starts afresh.
-	connectionUsedUp = anyOf(`(messages|mails?|transactions|limit)\b.* (this|one|per|single|same|a) (smtp )?(connection|session)`)
+	connectionUsedUp = anyOf(`(messages|mails?|transactions|limit)\b.* (this|one|per|single|same|a) (smtp )?(connection|session)`, `please reconnect`, `, reconnect`)
 	// shuttingDown is how a 421 says that it has nothing to do with the command that it answers.
 	shuttingDown = anyOf(`^4\.3\.2\b`, `^4\.4\.2\b`, `shutting down`, `service (not |un)available`, `closing`,
 		`time ?out`, `too many errors`, `try again later`)
@@ -71,8 +78,8 @@ var (
 	namesSender = anyOf(`^[45]\.1\.[78]\b`, `sender('s)? (address|domain|verif)`, `sending (domain|identity)`, `client host`)
 	// aboutSender is weaker, and byPolicy weaker still.
 	aboutSender = anyOf(`sender`, `relay`, `authenticat`, `your (account|ip|domain|quota|limit)`, `for this account`,
-		`^5\.7\..*(account suspended|policy rejection)`, `sending`, `outbound`, `outgoing`, `daily`, `hourly`)
-	byPolicy = anyOf(`^5\.7\.`, `account`, `policy`, `blocked`, `denied`, `spam`, `abuse`, `quota`, `limit`)
+		`^5\.7\.`, `sending`, `outbound`, `outgoing`, `daily`, `hourly`, `per (hour|day)`, `today`, `login`, `sasl`, `^4\.7\.\d+ account`)
+	byPolicy = anyOf(`account`, `policy`, `blocked`, `denied`, `spam`, `abuse`, `quota`, `limit`)
 )
 
 // About a recipient or a message.
@@ -86,8 +93,15 @@ var (
 	// aboutDestination is weaker: a throttle may name the sender's user or domain.
 	aboutDestination = anyOf(`rcpt`, `domain`, `user`, `address`, `destination`)
 
+	// aboutAddressee is weaker still, and in more languages.
+	aboutAddressee = anyOf(`^5\.[124]\.`, `unknown|invalid|found|alias|name|person|customer|adress|destinat|inconnu|utilisateur|unbekannt|empf|benutzer|postfach|usuari|direcci`,
+		`用户|邮箱|收件|地址|使用者|宛先|ユーザ|アドレス|пользовател|адрес|ящик`)
+	saysWhy = anyOf(`\pL{2}\PL+\pL{2}|\p{Han}{3}`)
+
 	tooManyRecipients = anyOf(`^[45]\.5\.3\b`, `too many recipients`)
 	tooLarge          = anyOf(`^5\.3\.4\b`, `^5\.2\.3\b`, `too (large|big)`, `size`)
+	// tooLargeForServer needs no 552 to be understood.
+	tooLargeForServer = anyOf(`^5\.3\.4\b`, `message (is )?too (large|big|long)`, `message size exceeds`)
 	// notForGood takes back the code of a 5xx reply.
-	notForGood = anyOf(`^4\.\d\.\d`, `try (again )?later`, `稍后[再重]试`)
+	notForGood = anyOf(`^4\.\d\.\d`, `try (again )?later`, `try again (in|after) (\d|a |an |some )`, `temporarily deferred`, `稍后[再重]试`)
 )

@@ -88,6 +88,30 @@ func Test421AboutOneRecipientSparesTheRestOfItsMessage(t *testing.T) {
 	})
 }
 
+func TestAConnectionsLimitInAnyWordsCostsARedial(t *testing.T) {
+	inEveryWay(t, func(t *testing.T, s server) {
+		full := when(func(s step) bool { return s.Verb == "MAIL" && s.Mails > 3 }, action{Reply: "550 genug für heute"})
+		r, in := simple(t, inbox.Options{Hook: full}, s, model{Retry: mailpool.RetryConfig{Attempts: 1, Backoff: time.Hour}})
+		for _, id := range r.sendMany(60) {
+			r.sentFirstTry(id)
+		}
+		wantDelivered(t, in, users(60)...)
+	})
+}
+
+func TestAConnectionsLimitAtRCPTStallsNothing(t *testing.T) {
+	inEveryWay(t, func(t *testing.T, s server) {
+		full := when(func(s step) bool { return s.Verb == "RCPT" && s.Mails > 10 }, action{Reply: "550 genug für heute"})
+		r, in := simple(t, inbox.Options{Hook: full}, s, model{Workers: 1})
+		for _, id := range r.sendMany(44) {
+			must(r.Wait(t.Context(), id))
+		}
+		if got := len(in.Messages()); got < 40 { // the first refusal on each connection stands
+			t.Errorf("%d of 44 mails arrived", got)
+		}
+	})
+}
+
 func Test421ThatEndsAConnectionPausesNothing(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
 		for _, verb := range []string{"MAIL", "RCPT"} {
