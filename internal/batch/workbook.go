@@ -111,10 +111,7 @@ func (s *Source) chooseSheet(book *excelize.File) (chosen string, header int, na
 	return chosen, header, names, nil
 }
 
-var wholeNumber = regexp.MustCompile(`^-?\d{1,15}$`)
-
 // eachInSheet calls f with each row's cells as Excel shows them, until it returns false.
-// A whole number keeps its digits, as it would in a column that was wide enough.
 func eachInSheet(book *excelize.File, sheet string, f func(line int, cells []string, hidden bool) bool) error {
 	shown, err := book.Rows(sheet)
 	if err != nil {
@@ -130,7 +127,7 @@ func eachInSheet(book *excelize.File, sheet string, f func(line int, cells []str
 		hidden := shown.GetRowOpts().Hidden
 		cells, err := shown.Columns()
 		var values []string
-		if err == nil && slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "E+") }) {
+		if err == nil && slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "E+") || rounded.MatchString(cell) }) {
 			for rawLine < line && raw.Next() {
 				rawLine++
 			}
@@ -140,8 +137,8 @@ func eachInSheet(book *excelize.File, sheet string, f func(line int, cells []str
 			return fmt.Errorf("sheet %q, row %d: %w", sheet, line, err)
 		}
 		for i, cell := range cells {
-			if i < len(values) && strings.Contains(cell, "E+") && wholeNumber.MatchString(values[i]) {
-				cell = values[i]
+			if i < len(values) {
+				cell = correctNumber(cell, values[i])
 			}
 			cells[i] = strings.TrimSpace(strings.ReplaceAll(cell, "\r\n", "\n"))
 		}

@@ -1,0 +1,54 @@
+package batch
+
+import (
+	"math"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	wholeNumber = regexp.MustCompile(`^-?\d{1,15}$`)
+	// rounded matches an amount or a percentage, and captures its digits.
+	rounded = regexp.MustCompile(`^[^\d@]*(?:(\d[\d,]*\.\d+)[^\d@]*|(\d[\d,]*) ?%\)?)$`)
+)
+
+// correctNumber returns a cell's text as Excel shows it, given the library's text and the stored value.
+func correctNumber(shown, value string) string {
+	if strings.Contains(shown, "E+") && wholeNumber.MatchString(value) {
+		return value // as in a column that is wide enough
+	}
+	m := rounded.FindStringSubmatch(shown)
+	number, err := strconv.ParseFloat(value, 64)
+	if m == nil || err != nil {
+		return shown
+	}
+	if strings.Contains(shown, "%") {
+		number *= 100
+	}
+	// Excel rounds 15 decimal digits, and a half upwards. The library rounds the binary value, so 1.005 gives 1.00.
+	digits := m[1] + m[2]
+	whole, fraction, _ := strings.Cut(strings.ReplaceAll(digits, ",", ""), ".")
+	half, _ := new(big.Rat).SetString(whole + "." + fraction + "5") // the pattern makes it a number
+	if exact, ok := new(big.Rat).SetString(strconv.FormatFloat(math.Abs(number), 'g', 15, 64)); !ok || exact.Cmp(half) != 0 {
+		return shown
+	}
+	return strings.Replace(shown, digits, increment(digits), 1)
+}
+
+// increment adds one in the last place, and leaves the separators where they are.
+func increment(digits string) string {
+	text := []byte(digits)
+	for i := len(text) - 1; i >= 0; i-- {
+		switch text[i] {
+		case '.', ',':
+		case '9':
+			text[i] = '0'
+		default:
+			text[i]++
+			return string(text)
+		}
+	}
+	return "1" + string(text)
+}
