@@ -118,6 +118,9 @@ func cutAtSeparator(s string) (item, rest string) {
 }
 
 func parseMailbox(s string) (Address, error) {
+	if len(s) > 2 && s[0] == '\'' && s[len(s)-1] == '\'' { // Outlook's quotes
+		s = s[1 : len(s)-1]
+	}
 	if isBare(s) {
 		return Address{Addr: s}, nil
 	}
@@ -159,7 +162,7 @@ func quoteLooseName(s string) string {
 	if !ok || name == "" || strings.Contains(name, `"`) || strings.Contains(name, "=?") {
 		return s
 	}
-	if strings.Contains(name, "@") && !strings.EqualFold(name+">", rest) {
+	if strings.Contains(name, "@") && !strings.EqualFold(strings.Trim(name, "'")+">", rest) {
 		return s
 	}
 	return string(appendQuoted(nil, name)) + " <" + rest

@@ -135,3 +135,15 @@ func BenchmarkParseList(b *testing.B) {
 		}
 	}
 }
+
+func TestOutlooksApostrophesAreNoPartOfAnAddress(t *testing.T) {
+	list, err := ParseList("'a@example.com'; 'Doe, B' <b@example.com>; 'c@example.com' <c@example.com>; o'd@example.com")
+	if err != nil || len(list) != 4 {
+		t.Fatalf("%v, %v", list, err)
+	}
+	for i, local := range []string{"a", "b", "c", "o'd"} {
+		if list[i].Addr != local+"@example.com" {
+			t.Errorf("got %q, want %s@", list[i].Addr, local)
+		}
+	}
+}

@@ -25,7 +25,7 @@ func Pick(text string) string {
 	for _, word := range slices.Backward(words) {
 		if local, domain, ok := strings.Cut(word, "@"); ok {
 			domain, _, _ = strings.Cut(domain, "?")
-			return strings.TrimLeft(local, "'") + "@" + punycode(strings.TrimRight(domain, ".!'"))
+			return quoteLooseDots(strings.TrimLeft(local, "'") + "@" + punycode(strings.TrimRight(domain, ".!'")))
 		}
 	}
 	if visible = strings.TrimSpace(visible); strings.Contains(visible, ".") {

@@ -11,6 +11,7 @@ func TestPick(t *testing.T) {
 		"o'brien+7@example.com":  {"<o'brien+7@example.com>"},
 		"小王@xn--fsqu00a.example": {"小王@例子.example"},
 		"xn--fsqu00a.example":    {"例子.example"},
+		`"taro..y"@example.com`:  {"taro..y@example.com"},
 		"@exam":                  {"@exam"},
 		"小王":                     {" 小王 "},
 	} {

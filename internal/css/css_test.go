@@ -34,8 +34,8 @@ func TestInline(t *testing.T) {
 			``, `<p class=a style="background:#06c;background:linear-gradient(red,blue);color:red;color:oklch(1 0 0)">`,
 		},
 		"variables": {
-			`:root{--brand:#06c} p{background:var(--brand);color:var(--no,red);top:var(--no)}`, `<p>`,
-			`:root{--brand:#06c}`, `<p style="background:#06c;color:red;top:var(--no)">`,
+			`:root{--brand:#06c} p{background:var(--brand);color:var(--no,red);top:var(--no);margin:var(--no,1px)var(--no,2px)}`, `<p>`,
+			`:root{--brand:#06c}`, `<p style="background:#06c;color:red;top:var(--no);margin:1px 2px">`,
 		},
 		"variables that vary": {
 			`:root{--a:red} @media print{:root{--a:blue}} p{color:var(--a)}`, `<p>`,

@@ -46,7 +46,9 @@ func (r resolver) resolve(value string, v *variables, depth int) (_ string, ok b
 			if text, ok = r.reference(ts.inside(), v, depth); !ok {
 				return "", false
 			}
-			n = ts[0].size
+			if n = ts[0].size; n < len(ts) && !strings.ContainsAny(ts[n].text[:1], " \t\r\n,)/") {
+				text += " " // the next token must not run into the value
+			}
 		}
 		out.WriteString(text)
 		ts = ts[n:]

@@ -11,10 +11,11 @@ const markupName = "_markup"
 
 // conditionalMark matches the start of one of Outlook's conditional comments,
 // which it captures, or the end of one.
-var conditionalMark = regexp.MustCompile(`(<!--\s*\[if\s[^\]<>]*\]>(?:\s*<!--(?:\s*--)?>)?)|(?:<!--\s*)?<!\[endif\]\s*-->`)
+var conditionalMark = regexp.MustCompile(`(?i)(<!--\s*\[if\s[^\]<>]*\]>(?:\s*<!--(?:\s*--)?>)?)|(?:<!--\s*)?<!\[endif\]\s*-->`)
 
-// revealedMark matches either end of the other kind, whose content all clients but Outlook show.
-var revealedMark = regexp.MustCompile(`<!\[(?:if\s[^\]<>]*|endif)\]>`)
+// revealedMark matches either end of the other kind, whose content all clients but Outlook show,
+// and an XML declaration. html/template would print these as text.
+var revealedMark = regexp.MustCompile(`(?i)<!\[(?:if\s[^\]<>]*|endif)\]>|<\?xml[\s:][^<>]*>`)
 
 // keepConditionalComments hides the marks of <!--[if mso]>…<![endif]--> from
 // html/template, which drops all comments. What lies between them is then

@@ -49,8 +49,13 @@ func filterCSS(value string) (string, error) {
 	return value, nil
 }
 
-var filterSrcset = filter(`<a srcset="`, `">`, func(string) (string, error) {
-	return "", errors.New("this is not a list of http or https images")
+var filterSrcset = filter(`<a srcset="`, `">`, func(list string) (string, error) {
+	for word := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
+		if !sanitize.IsHarmlessURL(word) {
+			return "", errors.New("this is not a list of images that are safe in mail")
+		}
+	}
+	return html.EscapeString(list), nil
 })
 
 // filter runs the escaper that html/template uses between two texts, and asks onRefusal if that refuses.

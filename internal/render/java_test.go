@@ -165,6 +165,8 @@ func TestGoNeverSendsItsRefusal(t *testing.T) {
 		page(`<img srcset="{{.v}}">`, "https://example.com/a?b&c 2x", `<img srcset="https://example.com/a?b&amp;c 2x">`),
 		page(`<img srcset="{{.v}}">`, "javascript:a 2x", "", "a.html:1"),
 		page(`{{.v}} {{safeHTML "<b>"}}`, "ZgotmplZ", "ZgotmplZ <b>"),
+		page(`<img srcset="{{.v}}">`, `cid:a 1x, cid:"b 2x`, `<img srcset="cid:a 1x, cid:&#34;b 2x">`),
+		page(`<?xml version="1.0"?><![IF !mso]>{{.v}}<![ENDIF]>`, "<", `<?xml version="1.0"?><![IF !mso]>&lt;<![ENDIF]>`),
 		page(`<![if !mso]>{{.v}}<![endif]><!--[if mso]>b<![endif]-->`, "<", `<![if !mso]>&lt;<![endif]><!--[if mso]>b<![endif]-->`),
 	})
 }
