@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/mailpool/mailpool"
@@ -20,6 +22,11 @@ import (
 )
 
 func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFlags) error {
+	if !signal.Ignored(syscall.SIGHUP) { // a closed terminal stops it as Ctrl-C does, but for under nohup
+		var restore context.CancelFunc
+		ctx, restore = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer restore()
+	}
 	b, err := f.newBatch(common)
 	if err != nil {
 		return err

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/signal"
 	"runtime"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/mailpool/mailpool/internal/inbox"
@@ -102,12 +104,15 @@ func TestStoppedBatchResumes(t *testing.T) {
 			exit, repeats int
 		}{
 			{os.Interrupt, exitFailure, 0},
+			{syscall.SIGHUP, exitFailure, 0},
 			// Each worker may have one mail on the wire, and one not yet noted.
 			{os.Kill, -1, 2 * workers},
 		} {
 			t.Run(store+" "+stop.signal.String(), func(t *testing.T) {
 				if runtime.GOOS == "windows" {
 					t.Skip("Windows has no signals")
+				} else if signal.Ignored(stop.signal) && stop.signal == syscall.SIGHUP { // under nohup, which a child would inherit
+					signal.Notify(make(chan os.Signal, 1), stop.signal)
 				}
 				release := make(chan struct{})
 				p := newProject(t, inbox.Options{Hook: holdAfter(100, release)})

@@ -30,6 +30,7 @@ func TestReportCoversEveryRunAndChangedMailStopsTheNext(t *testing.T) {
 	const send = "send hello --batch rows.csv --report report.csv"
 	p.write("rows.csv", "to,name\na@example.com,A\n=b,B\ngone@example.com,G\nc@example.org,C\n")
 	p.run(exitUsage, "send hello --batch rows.csv --report rows.csv").logs("the batch itself")
+	p.run(exitUsage, "send hello --batch rows.csv --report mailpool.yaml").logs("would be overwritten")
 	p.run(exitFailure, send).prints("4 rows", "1 sent, 1 failed, 1 suppressed, 1 bad")
 	p.reports("2 a sent", "3 '=b bad", "4 gone failed", "5 c@example.org suppressed")
 	id := regexp.MustCompile(`sent,\w{26}`).FindString(p.read("report.csv"))

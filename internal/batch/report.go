@@ -48,6 +48,8 @@ type report struct {
 	amended map[string]mailpool.Status // by id: what became of messages after they were recorded as queued
 }
 
+const firstColumn = spreadsheet.BOM + "line"
+
 type spooled struct {
 	line, size int32
 	at         int64
@@ -60,6 +62,9 @@ func openReport(path string, others ...string) (*report, error) {
 				return nil, fmt.Errorf("--report: %s is the batch itself, its journal or a folder; name another file", path)
 			}
 		}
+		if info.Size() > 0 && !strings.EqualFold(filepath.Ext(path), ".csv") && !isReport(path) {
+			return nil, fmt.Errorf("--report: %s is no earlier report, and would be overwritten; name a .csv file", path)
+		}
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".report-*")
 	if err != nil {
@@ -67,6 +72,17 @@ func openReport(path string, others ...string) (*report, error) {
 	}
 	_ = os.Remove(file.Name()) // where an open file can be, so that a kill leaves none
 	return &report{path: path, file: file, spool: bufio.NewWriter(file), amended: map[string]mailpool.Status{}}, nil
+}
+
+// isReport keeps a slip in --report from erasing the store, the config or a template.
+func isReport(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start, _ := bufio.NewReader(file).Peek(len(firstColumn)) // a shorter file is none
+	return string(start) == firstColumn
 }
 
 func (r *report) add(line int, rec record) {
@@ -151,7 +167,7 @@ func (r *report) writeLocked() error {
 		return err
 	}
 	sheet := spreadsheet.NewWriter(out)
-	sheet.Row(spreadsheet.BOM+"line", "address", "outcome", "id", "detail")
+	sheet.Row(firstColumn, "address", "outcome", "id", "detail")
 	slices.SortStableFunc(r.index, func(a, b spooled) int { return cmp.Compare(a.line, b.line) })
 	for i := 0; i < len(r.index) && err == nil; i++ {
 		var rec record
