@@ -18,6 +18,16 @@ type Report struct {
 // goSyntax matches what is surely an action of a Go template.
 var goSyntax = regexp.MustCompile(`\{\{-?\s*(?:(?:if|range|with) )?\.[\pL_][^}\n]*\}\}`)
 
+// otherLanguages are known by what is surely theirs.
+var otherLanguages = []struct {
+	name   string
+	syntax *regexp.Regexp
+}{
+	{"Go", goSyntax},
+	{"Velocity", regexp.MustCompile(`#(?:if|foreach|set) ?\( ?!?\$\w+`)},
+	{"Jinja or Liquid", regexp.MustCompile(`\{%-? ?(?:if|for|block|extends|include) `)},
+}
+
 var thymeleafSyntax = regexp.MustCompile(`\s(xmlns:th|(th:|data-th-)[a-z]+)\s*=`)
 
 func thymeleafWarning(name, text string) string {
@@ -76,7 +86,8 @@ func (e *edition) fileWarnings(name string) []string {
 		warnings = append(warnings, fmt.Sprintf(
 			"%s looks like UTF-8, but the model's encoding is %s: its text will be garbled", name, e.encodingName))
 	}
-	if _, isGo := e.goFiles.Load(name); thymeleafSyntax.MatchString(src.text) {
+	_, isGo := e.goFiles.Load(name)
+	if thymeleafSyntax.MatchString(src.text) {
 		warnings = append(warnings, thymeleafWarning(name, src.text))
 	} else if isGo {
 		if open := leftOpen(name, src.text); open != nil && e.escape && name != e.text && strings.HasSuffix(open.Error(), "-->") {
@@ -86,6 +97,12 @@ func (e *edition) fileWarnings(name string) []string {
 			warnings = append(warnings, fmt.Sprintf(
 				"%s:%d: %s is FreeMarker syntax, which a Go template prints as it is: set engine to freemarker, or name the file .ftlh",
 				name, lineAt(src.text, at[0]), src.text[at[0]:at[1]]))
+		}
+	}
+	for _, other := range otherLanguages {
+		if at := other.syntax.FindStringIndex(src.text); at != nil && (other.syntax != goSyntax || e.freeMarker && !isGo) {
+			warnings = append(warnings, fmt.Sprintf("%s:%d: %s is %s syntax, which this template prints as it is",
+				name, lineAt(src.text, at[0]), src.text[at[0]:at[1]], other.name))
 		}
 	}
 	return warnings
