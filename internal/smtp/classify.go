@@ -62,11 +62,12 @@ func (c *conn) doubtConnection(t *transaction, verdicts []transport.Verdict) {
 	} else if t.From != c.lastSender || slices.ContainsFunc(verdicts, func(v transport.Verdict) bool { return v.Pattern == "" }) {
 		return
 	}
-	if c.firstRefused = cmp.Or(c.firstRefused, t.ID); c.firstRefused != t.ID || t.replies[0].step == stepMail {
+	r := t.replies[0]
+	if c.firstRefused = cmp.Or(c.firstRefused, t.ID); c.firstRefused != t.ID || r.step == stepMail || r.wording().has(connectionUsedUp) {
 		for i, v := range verdicts {
 			verdicts[i] = transport.Verdict{Scope: transport.Connection, Code: v.Code, Text: v.Text, UsedUp: true}
 		}
-		c.ending = cmp.Or(c.ending, refused(t.replies[0]))
+		c.ending = cmp.Or(c.ending, refused(r))
 	}
 }
 
@@ -158,7 +159,7 @@ func endsSession(r reply) bool {
 	switch words := r.wording(); {
 	case r.step == stepRcpt && (words.has(aboutMailbox) || words.has(tooManyRecipients)):
 		return false
-	case words.has(connectionUsedUp):
+	case r.temporary() && words.has(connectionUsedUp):
 		return true
 	case r.code != codeClosing:
 		return false
@@ -180,7 +181,8 @@ func mayBeAboutSender(r reply, words wording, named bool) bool {
 	case named && r.step == stepRcpt, words.has(aboutMailbox):
 		return false
 	case r.permanent(): // RFC 5321 has other codes than 554 and 53x for a bad address
-		return words.has(byPolicy) || r.code == 554 || r.code/10 == 53 || words.has(saysWhy) && !words.has(aboutDestination) && !words.has(aboutAddressee)
+		return words.has(byPolicy) || r.code == 554 || r.code/10 == 53 ||
+			r.code == 550 && words.has(saysWhy) && !words.has(aboutDestination) && !words.has(aboutAddressee)
 	}
 	return r.code == codeClosing && !words.has(aboutDestination)
 }

@@ -78,15 +78,15 @@ var (
 	namesSender = anyOf(`^[45]\.1\.[78]\b`, `sender('s)? (address|domain|verif)`, `sending (domain|identity)`, `client host`)
 	// aboutSender is weaker, and byPolicy weaker still.
 	aboutSender = anyOf(`sender`, `relay`, `authenticat`, `your (account|ip|domain|quota|limit)`, `for this account`,
-		`^5\.7\.`, `sending`, `outbound`, `outgoing`, `daily`, `hourly`, `per (hour|day)`, `today`, `login`, `sasl`, `^4\.7\.\d+ account`)
-	byPolicy = anyOf(`account`, `policy`, `blocked`, `denied`, `spam`, `abuse`, `quota`, `limit`)
+		`^5\.7\..*(account suspended|policy rejection)`, `sending`, `outbound`, `outgoing`, `daily`, `hourly`, `mails per (hour|day)`, `this login`, `sasl`, `^4\.7\.\d+ account`)
+	byPolicy = anyOf(`^5\.7\.`, `account`, `policy`, `blocked`, `denied`, `spam`, `abuse`, `quota`, `limit`)
 )
 
 // About a recipient or a message.
 var (
 	// badAddress is clear even in the reply to a message's content.
 	badAddress = anyOf(`^[45]\.1\.([1-36]|10)\b`, `no such `, `(user|mailbox|recipient|address|account) (unknown|not found)`,
-		`(unknown|invalid|illegal|bad) (user|mailbox|recipient|address|destination)`, `user does(n't| not) have`, `suppress`,
+		`(unknown|invalid|illegal|bad) (user|mailbox|recipient|address|destination)`, `user does(n't| not) have`, `target address`, `invalid rcpt`, `suppress`,
 		`not exist`, `non-?existent`, `不存在`, `gr[ae]ylist`)
 	// aboutMailbox marks a limit that is one recipient's own.
 	aboutMailbox = anyOf(`^[45]\.2\.\d\b`, `^4\.1\.\d`, `mailbox`, `recipient`, `gr[ae]ylist`)
@@ -94,8 +94,9 @@ var (
 	aboutDestination = anyOf(`rcpt`, `domain`, `user`, `address`, `destination`)
 
 	// aboutAddressee is weaker still, and in more languages.
-	aboutAddressee = anyOf(`^5\.[124]\.`, `unknown|invalid|found|alias|name|person|customer|adress|destinat|inconnu|utilisateur|unbekannt|empf|benutzer|postfach|usuari|direcci`,
-		`用户|邮箱|收件|地址|使用者|宛先|ユーザ|アドレス|пользовател|адрес|ящик`)
+	aboutAddressee = anyOf(`^5\.[124]\.`, `unknown|valid|found|exist|\bhere\b|callout|deliver|action not taken|alias|name|person|customer|inbox|full|storage|syntax|\bmx\b|\bdns|host|rout`,
+		`adress|destinat|inconnu|utilisateur|unbekannt|empf|benutzer|postfach|usu[aá]ri|direcci|utente|casella|gebruiker|ontvanger|bo[iî]te`,
+		`此人|用户|邮箱|收件|地址|使用者|宛先|ユーザ|アドレス|пользовател|получател|адрес|ящик`)
 	saysWhy = anyOf(`\pL{2}\PL+\pL{2}|\p{Han}{3}`)
 
 	tooManyRecipients = anyOf(`^[45]\.5\.3\b`, `too many recipients`)
