@@ -11,6 +11,8 @@ func TestOnlyAnAddressThatDoesNotExistIsHard(t *testing.T) {
 	for want, replies := range map[bool][]string{
 		true: {
 			"550 5.1.1 <a@example.com>: Recipient address rejected: User unknown in relay recipient table",
+			"550 5.1.1 Addressee unknown, relay=[192.0.2.1]", "host mx.spamfilter.example.com said: 550 5.1.1 User unknown", "554 RCPT dosn't exist", "550 Benutzer unbekannt",
+			"550 sorry, no mailbox here by that name (#5.7.17)",
 			"550 5.1.1 nope", "550 5.7.1 No such user!", "550 Mailbox not found", "550 用户不存在", "556 5.1.10 null MX", "550 Unrouteable address",
 			"550 5.4.1 Recipient address rejected: Access denied", "550 5.1.1 Check the address for typos or unnecessary spaces", "Sorry, I couldn't find a mail exchanger or IP address",
 			"550 5.5.0 Requested action not taken: mailbox unavailable", "Name service error for name=example.com type=A: Host not found",
@@ -26,6 +28,7 @@ func TestOnlyAnAddressThatDoesNotExistIsHard(t *testing.T) {
 			"550 发信人地址不存在", "550 送信者アドレスが存在しません", "550 Your email address is not valid", "550 Invalid address in From", "550 rDNS host not found for 192.0.2.1",
 			"550 Relay refused for unknown domain", "550 Invalid account credentials", "550 Mail rejected by policy: address not listed as permitted",
 			"550 Mailbox storage exceeded: no mailbox available space", "550 5.1.1 Message rejected as junk mail", "550 5.1.1 邮箱已满",
+			"550 Sending domain does not exist", "550 Bounce address does not exist", "550 Syntax error in 'Cc' header: invalid address", "554 Connection refused from unknown host",
 			"554 Message content rejected: a link points to an unknown domain",
 		},
 	} {
@@ -69,6 +72,7 @@ var reports = map[string]string{
 	daemon + "Your mail to ada@example.com was not delivered.||The server said:|550 no such user":                                                                         "ada hard",
 	daemon + "<ada@example.com>: 550 Unknown user (in reply to end of DATA command)":                                                                                      "ada soft",
 	daemon + "<ada@example.com>: 550 5.1.1 User unknown (in reply to MAIL FROM command)":                                                                                  "ada soft 5.1.1",
+	daemon + "ada@example.com|  after end of data: 550 invalid mailbox. Local mailbox ada@example.com is unavailable: user not found":                                     "ada hard",
 	daemon + "Your mail is queued, and delivery attempts continue:||ada@example.com|  Host not found":                                                                     "ada soft",
 	"From: ada@example.com|Subject: Delivery notification||Room 550 is my old address, no longer valid.||--Original Message--|From: shop@example.com|To: ada@example.com": "",
 	"From: ada.l@example.com|Subject: Delivery notification||That address is no longer valid.||--Original Message--|To: ada@example.com|Subject: Delivery notification":   "",

@@ -19,11 +19,12 @@ var (
 	noSuchMailbox = anyOf(
 		`(unknown|invalid|non-?existent|no such|illegal|unrecogni[sz]ed|no valid|not a valid|bad destination) (local |e-?mail |destination |final delivery )?`+mailbox,
 		mailbox+`( name)?( is| was|:)? (unknown|invalid|not (found|known|listed|valid|present)|(could ?n[o']t|can ?not) be found)`,
-		`(`+mailbox+`|domain|host)\b.{0,40}\b(does ?n[o']t|do not|not|no longer) exists?`,
+		`(`+mailbox+`|domain|host)\b.{0,40}\b(doe?s ?n[o']t|do not|not|no longer) exists?`,
 		`no (mailbox|user|account) (here|by|found|with)`, `doesn't have an? \S+ account`, `recip(ient)?notfound`, `unroute?able address`,
 		`unknown (user )?or illegal`, `(user|recipient) (has moved|no longer (on|at|with))`, `(was ?n[o']t|not) found at`, `not listed in .{0,30}(directory|address book)`,
 		`not an? (known|active|local|existing) `+mailbox, `no (such person|one at this address|mail ?box available)`, `not our customer`, `no longer (a )?valid`,
-		`(name|`+mailbox+`)\b.{0,30} (was |is )?not found`, `unknown (virtual|e-?mail) `, `(utilisateur|destinataire) inconnu`, `no existe`, `unbekannte[rs]? (benutzer|empf)`,
+		`(name|`+mailbox+`)\b.{0,30} (was |is )?not found`, `unknown (virtual|e-?mail) `, `(utilisateur|destinataire) inconnu`, `no existe|usuario desconocido`,
+		`utente sconosciuto`, `(пользователь|получатель|ящик) не (найден|существует)`, `unbekannte[rs]? (benutzer|empf)`, `(benutzer|empf\S+) (ist )?unbekannt`,
 		`(用户|邮箱|收件人|地址|[帐账][号户]).{0,12}不存在`, `[無无]此(用户|使用者|帳號)`, `(ユーザー?|アドレス|宛先).{0,20}(存在しません|見つか(りません|らない))`,
 	)
 	noSuchHost = anyOf(
@@ -34,8 +35,8 @@ var (
 	)
 	// providersOwn is how Microsoft 365, Outlook.com and Cisco's gateways say it.
 	providersOwn   = anyOf(`5\.4\.1 :? ?recipient address rejected: access denied`, `5\.5\.0 requested action not taken: mailbox unavailable`, `#5\.1\.0 address rejected`)
-	plainlyUnknown = anyOf(`no such (user|recipient|mailbox)`, `(user|recipient) unknown`, `unknown (user|recipient)`)
-	aboutRecipient = anyOf(`user|recip|rcpt|mail ?box|account|directory|address book|mail exchanger`)
+	plainlyUnknown = anyOf(`no such (user|recipient|mailbox)`, `(user|recipient) unknown`, `unknown (user|recipient)`, `no mailbox here`)
+	aboutRecipient = anyOf(`user|recip|rcpt|mail ?box|account|directory|address(ee| unknown| book)|unknown address|mail exchanger`)
 	// These are the codes of a temporary failure or a login, and of a sender, a size, content or a policy.
 	notTheAddress = anyOf(`(?:^|[\s:;(\['"])(4[0-7]\d|53[045])(?:$|[ -])`)
 	notByStatus   = anyOf(`^5\.(1\.[78]|2\.[23]|3\.4|[67]\.\d+)$`)
@@ -45,31 +46,36 @@ var (
 		`your (ip|domain|host|(e-?mail |sending |return )?(address|account)\b( is| was| does|$))`, `\bin (the )?from\b`, `\br-?dns`, `credential`, `junk`, `unsolicited`,
 		`relay(ing)? (access |is )?(denied|not|prohibited)`, `(not|unable to|no) relay`, `spam`, `block(ed|list)`, `black.?list`, `virus`, `\b(spf|dkim|dmarc)\b`,
 		`(mail ?box|folder|disk) (is )?full`, `quota`, `storage`, `too (large|big|many)`, `authenticat`, `gr[ae]ylist`, `password`, `reply-to`, `verif(y|ication) failed`, `reputation`, `temporar`, `try (again )?later`,
+		`sending (domain|address|host)|originator|for sending|(bounce|return|source) address|from unknown host`, `command died|lock (file|directory)`, `\bin .{0,16}header|contains an? (url|link)|message-id domain`,
 		`absender|exp[eé]diteur|remitente|mittente|отправител|[发發寄送][件信送][人者方元]|差出人`, `[满滿満]|容量|垃圾|迷惑|黑名[单單]`,
 	)
 	// doubtful overrules a code, which many servers give to every refusal, and words that could be about anything.
 	doubtful = anyOf(`policy`, `denied`, `relay`, `disabled`, `suspended`, `inactive`, `locked`, `frozen`, `filter`, `content`, `permi(ssion|tted)`, `not (allowed|authori)`, `loop`,
-		`size`, `limit`, `\bspace\b`, `exceed`, `listed`, `\bip\b`, `(dns|r)bl`, `abuse`, `banned`)
+		`size`, `limit`, `\bspace\b`, `exceed`, `listed`, `\bip\b`, `(dns|r)bl`, `abuse`, `banned`, `phish`, `\btls\b`, `\bvoll\b`)
 
 	ownWords     = anyOf(`<[^>\s]*>|\S+@\S+|https?://\S+`)
+	hostName     = anyOf(`([a-z\d-]+\.)+[a-z][a-z\d-]+\.[a-z]{2,}\b|[a-z\d-]+\.(com|net|org)\b`)
 	enhancedCode = anyOf(`(?:^|[^\d.])([45]\.\d\.\d{1,3})(?:$|[^\d.]|\.(?:\s|$))`)
 	basicCode    = anyOf(`(?:^|[\s:;(\['"])[45][0-7]\d(?:$|[ -])`)
 	lookedUp     = anyOf(`name service error for name=(\S+)`)
 )
 
+// byPolicy are codes that servers give to an unknown address too.
+var byPolicy = []string{"5.7.0", "5.7.1", "5.7.17"}
+
 // IsHard reports whether a refusal says that a recipient's address does not exist.
 // status is an enhanced code that came apart from the text, if one did. In doubt it says no.
 func IsHard(recipient, status, text string) bool {
 	text, recipient = strings.ReplaceAll(strings.ToLower(text), "’", "'"), strings.ToLower(recipient)
-	words := strings.Join(strings.Fields(ownWords().ReplaceAllString(text, " ")), " ")
+	words := strings.Join(strings.Fields(hostName().ReplaceAllString(ownWords().ReplaceAllString(text, " "), "a.b")), " ")
 	reported, status := status, statusOf(status, words)
 	says := func(phrases func() *regexp.Regexp) bool { return phrases().MatchString(words) }
 	switch {
 	case strings.HasPrefix(status, "4"), says(notTheAddress), says(aboutOthers), namesAnother(recipient, text):
 		return false
-	case status == "5.7.0", status == "5.7.1": // a refusal by policy, unless it plainly says otherwise
+	case slices.Contains(byPolicy, status): // a refusal by policy, unless it plainly says otherwise
 		return says(plainlyUnknown) || says(noSuchMailbox) && strings.Contains(text, recipient)
-	case notByStatus().MatchString(status), notByStatus().MatchString(reported):
+	case notByStatus().MatchString(status), notByStatus().MatchString(reported) && !slices.Contains(byPolicy, reported):
 		return false
 	case says(providersOwn):
 		return true

@@ -22,7 +22,7 @@ func readStatus(text, notice string) (list []Recipient) {
 		name, value := strings.ToLower(text[m[2]:m[3]]), strings.TrimSpace(text[m[4]:m[5]])
 		last := groups[len(groups)-1]
 		_, again := last[name]
-		if parted := strings.HasSuffix(text[:m[0]], "\n\n") && last["action"] != ""; parted || again && (strings.HasSuffix(name, "-recipient") || name == "action" || name == "status") {
+		if parted := strings.HasSuffix(text[:m[0]], "\n\n") && last["action"] != ""; parted || again && (strings.HasSuffix(name, "-recipient") || name == "action") {
 			last = map[string]string{}
 			groups = append(groups, last)
 		}
@@ -50,8 +50,8 @@ func readStatus(text, notice string) (list []Recipient) {
 	return list
 }
 
-// A server that has taken the recipient, and then calls it unknown, is most likely filtering. Yahoo is not.
-var afterContent, yahoo = anyOf(`(?i)(reply\s+to|after)\s+(end\s+of\s+)?data`), anyOf(`doesn't have a`)
+// A server that has taken the recipient, and then calls it unknown, is most likely filtering. Yahoo and Mail.ru are not.
+var afterContent, checksLate = anyOf(`(?i)(reply\s+to|after)\s+(end\s+of\s+)?data`), anyOf(`doesn't have a`, `Local\s+mailbox\s+\S+\s+is\s+unavailable:\s+user\s+not\s+found`)
 
 var afterSender = anyOf(`(?i)(reply\s+to|after)\s+(pipelined\s+)?mail\s+from`)
 
@@ -62,7 +62,7 @@ func (r Recipient) judged(passage string) Recipient {
 		r.Kind = Hard
 	}
 	r.Status = statusOf(r.Status, r.Reason)
-	if afterSender().MatchString(passage) || afterContent().MatchString(passage) && !strings.HasPrefix(r.Status, "5.1.") && !yahoo().MatchString(r.Reason) {
+	if afterSender().MatchString(passage) || afterContent().MatchString(passage) && !strings.HasPrefix(r.Status, "5.1.") && !checksLate().MatchString(r.Reason) {
 		r.Kind = Soft
 	}
 	return r

@@ -84,6 +84,7 @@ func TestRecipientsOfAHeader(t *testing.T) {
 		"To: none:;\nCc: team: a@example.com, \"B, b\" <b@example.com>;\nBcc: c@example.com (C; c)\nBcc: Root <root>": "a@example.com b@example.com c@example.com root",
 		"To: undisclosed-recipients\nCc: Doe, John <j@example.com>, root, Bo <b@example.com>":                         "j@example.com root b@example.com",
 		"Resent-From: b@example.com\nResent-To: c@example.com\nResent-From: a@example.com\nResent-To: b@example.com":  "c@example.com",
+		"Resent-To: c@example.com\nResent-From: b@example.com\nResent-To: b@example.com\nResent-From: a@example.com":  "c@example.com",
 		"To: a@example.com\nResent-To: b@example.com\nResent-Bcc: c@example.com":                                      "b@example.com c@example.com",
 	} {
 		var got []string

@@ -41,8 +41,9 @@ func (h *Header) Recipients() []Mailbox {
 
 // latestResending cuts off the earlier blocks of Resent fields, which stand below (RFC 5322 §3.6.6).
 func (h *Header) latestResending() *Header {
+	several := len(h.Values("Resent-From")) > 1 || len(h.Values("Resent-Date")) > 1
 	for at, f := range h.Fields {
-		if f.Is("Resent-From", "Resent-Date") && h.index(f.Name) < at {
+		if several && f.Is("Resent-From", "Resent-Date", "Resent-To") && h.index(f.Name) < at {
 			return &Header{Fields: h.Fields[:at]}
 		}
 	}
