@@ -97,6 +97,28 @@ func TestLargeMailIsNotReadUntilItCanGo(t *testing.T) {
 	})
 }
 
+func TestAServerIsWellOnceAnotherProcessHasSentThroughIt(t *testing.T) {
+	withDisk(t, 0, func(r *rig, _ *disk) {
+		r.editNews(func(m *config.Model) { m.InDoubt = config.InDoubtStop })
+		r.main.Answer(func(string) transport.Verdict {
+			return transport.Verdict{Outcome: transport.InDoubt, Text: "timeout"}
+		})
+		r.ends(r.add("news", "ada"), queue.Unknown, queue.ReasonInDoubt)
+		time.Sleep(time.Minute)
+		before := r.relay.Reports()[0].Health
+
+		e, err := r.Entry(r.Context(), r.add("news", "bob", func(e *queue.Entry) { e.DueAt = time.Now().Add(time.Minute) }))
+		r.must(err)
+		e.Server = "main"
+		end(e, queue.Sent, "", "", time.Now())
+		r.record(e)
+		time.Sleep(time.Second)
+		if after := r.relay.Reports()[0].Health; before != transport.Down || after != transport.OK {
+			r.Errorf("it was %s, and is %s", before, after)
+		}
+	})
+}
+
 func TestMailThatKillsTheProcessIsGivenUp(t *testing.T) {
 	withDisk(t, 0, func(r *rig, d *disk) {
 		r.editNews(func(m *config.Model) { m.InDoubt = config.InDoubtStop })

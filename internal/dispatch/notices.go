@@ -12,6 +12,7 @@ import (
 	"github.com/mailpool/mailpool/internal/relay"
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/internal/transport"
+	"github.com/mailpool/mailpool/queue"
 )
 
 const (
@@ -59,6 +60,17 @@ func (d *Dispatcher) post(name string, n notice, renew bool) {
 		if d.store.Documents.PutDocument(d.running, name, text) == nil {
 			d.posted[name] = n
 		}
+	}
+}
+
+// vouchForServers goes by the latest mail of all processes, since this one may get none for a server that has returned.
+func (d *Dispatcher) vouchForServers() {
+	if !d.Durable() || !d.relay.AwaitsProof() {
+		return
+	}
+	latest, _ := d.store.Find(d.running, queue.Query{State: queue.Sent, Limit: 20}) // the sweeper reports a store that fails
+	for _, e := range latest {
+		d.relay.Vouch(e.Server, e.FinishedAt)
 	}
 }
 

@@ -20,6 +20,7 @@ func (d *Dispatcher) sweepUntilStopped() {
 			d.log.Error("cannot sweep the queue", "error", err)
 		}
 		failing = err != nil
+		d.vouchForServers()
 		d.postNotices()
 		d.noteHealth()
 		if !sleep(d.running, sweepEvery) {

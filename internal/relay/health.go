@@ -28,6 +28,7 @@ type condition struct {
 	// midMail is set if it failed with a message under way. A greeting then
 	// shows only that it is reachable, and it is unwell until it accepts a mail.
 	midMail, reachable bool
+	reachedAt          time.Time // when it last became so
 	// failures counts, by cause, those since a message last got an answer. With
 	// any, the server is on trial: it gets one connection at a time.
 	failures map[transport.Health]int

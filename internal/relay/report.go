@@ -56,6 +56,24 @@ func (r *Relay) Reports() []Report {
 	return reports
 }
 
+// AwaitsProof reports whether some server greets again, but is unwell until it accepts a mail.
+func (r *Relay) AwaitsProof() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.configured, func(s *server) bool { return s.reachable })
+}
+
+// Vouch is told when a server accepted a mail, perhaps another process's.
+func (r *Relay) Vouch(name string, at time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, s := range r.configured {
+		if s.name == name && s.reachable && at.After(s.reachedAt) {
+			s.recoverLocked()
+		}
+	}
+}
+
 // Delay is what keeps a model's mail from leaving. The zero Delay is nothing.
 type Delay struct {
 	Reason queue.Reason `json:"reason"`

@@ -170,7 +170,7 @@ func (s *server) connectedLocked(epoch int, took time.Duration) {
 		return
 	}
 	if s.tried = true; s.midMail {
-		s.reachable, s.retryAt = true, time.Time{}
+		s.reachable, s.reachedAt, s.retryAt = true, time.Now(), time.Time{}
 	} else {
 		s.recoverLocked()
 	}
