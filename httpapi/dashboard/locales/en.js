@@ -182,6 +182,7 @@ export default {
   webhookConcern: (name) => `The webhook ${name} is failing. Its events are kept and tried again, and no mail waits for it.`,
   mailboxConcern: (name) => `The mailbox ${name} cannot be read, so its bounces and complaints are not known yet.`,
   suppressedFor: { bounced: "Bounced", complained: "Complained", unsubscribed: "Unsubscribed", manual: "By hand" },
+  suppressedSince: "Since",
   everySuppressing: "Every model that suppresses",
   everyList: "Every list",
   oneList: (name) => `The list ${name}`,

@@ -201,6 +201,7 @@ export default {
   webhookConcern: (name) => `Webhook ${name} 调用失败。事件会保留并重试，不影响发信。`,
   mailboxConcern: (name) => `无法读取邮箱 ${name}，暂时无从得知其中的退信和投诉。`,
   suppressedFor: { bounced: "退信", complained: "投诉", unsubscribed: "退订", manual: "手动添加" },
+  suppressedSince: "起始时间",
   everySuppressing: "所有启用停发的模型",
   everyList: "所有列表",
   oneList: (name) => `列表 ${name}`,

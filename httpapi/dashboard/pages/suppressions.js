@@ -41,7 +41,7 @@ export function suppressionsPage(session) {
   });
   const lift = (key) => perform(async () => {
     const entry = shown.find((one) => one.key === key);
-    const about = facts([[t.address, entry.address], [t.reason, t.suppressedFor[entry.reason]], [t.since, dateTime(entry.since)]]);
+    const about = facts([[t.address, entry.address], [t.reason, t.suppressedFor[entry.reason]], [t.suppressedSince, dateTime(entry.since)]]);
     if (!(await ask(t.liftQuestion, about, [t.liftEffects[entry.reason]], t.lift, "danger"))) return;
     await api(`v1/suppressions/${encodeURIComponent(entry.address)}`, { method: "DELETE", query: { reason: entry.reason, list: entry.list } });
     await refresh();
