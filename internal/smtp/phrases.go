@@ -95,7 +95,7 @@ var (
 
 	// aboutAddressee is weaker still, and in more languages.
 	aboutAddressee = anyOf(`^5\.[124]\.`, `unknown|valid|found|exist|\bhere\b|callout|deliver|action not taken|alias|name|person|customer|inbox|full|storage|syntax|\bmx\b|\bdns|host|rout`,
-		`adress|destinat|inconnu|utilisateur|unbekannt|empf|benutzer|postfach|usu[aá]ri|direcci|utente|casella|gebruiker|ontvanger|bo[iî]te`,
+		`\bad+res|destinat|inconnu|utilisateur|unbekannt|empf|benutzer|postfach|usu[aá]ri|direcci|utente|casella|gebruiker|ontvanger|bo[iî]te`,
 		`此人|用户|邮箱|收件|地址|使用者|宛先|ユーザ|アドレス|пользовател|получател|адрес|ящик`)
 	saysWhy = anyOf(`\pL{2}\PL+\pL{2}|\p{Han}{3}`)
 
