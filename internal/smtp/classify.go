@@ -182,7 +182,7 @@ func mayBeAboutSender(r reply, words wording, named bool) bool {
 		return false
 	case r.permanent(): // RFC 5321 has other codes than 554 and 53x for a bad address
 		return words.has(byPolicy) || r.code == 554 || r.code/10 == 53 ||
-			r.code == 550 && words.has(saysWhy) && !words.has(aboutDestination) && !words.has(aboutAddressee)
+			r.code == 550 && words.has(saysWhy) && !words.has(notForGood) && !words.has(aboutDestination) && !words.has(aboutAddressee)
 	}
 	return r.code == codeClosing && !words.has(aboutDestination)
 }

@@ -54,7 +54,7 @@ func TestWhatRefusalsMean(t *testing.T) {
 		{stepRcpt, "451 4.7.1 Greylisted, slow down", laterRecipient},
 		{stepRcpt, "450 4.2.1 The user is receiving mail too quickly", laterRecipient},
 		{stepRcpt, "452 4.5.3 Too many recipients", laterRecipient},
-		{stepRcpt, "550 Not now\nTry again later", meaning{transport.TryLater, transport.Recipient, true}},
+		{stepRcpt, "550 Not now\nTry again later", laterRecipient},
 		{stepRcpt, "421 4.7.0 TLS required for RCPT domain", laterRecipient},
 		{stepRcpt, "421 4.7.0 <ada@example.com> try again later", laterRecipient},
 
