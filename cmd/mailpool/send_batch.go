@@ -22,7 +22,7 @@ import (
 )
 
 func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFlags) error {
-	if !signal.Ignored(syscall.SIGHUP) { // a closed terminal stops it as Ctrl-C does, but for under nohup
+	if !signal.Ignored(syscall.SIGHUP) { // a closed terminal stops it as Ctrl-C does, except under nohup
 		var restore context.CancelFunc
 		ctx, restore = signal.NotifyContext(ctx, syscall.SIGHUP)
 		defer restore()

@@ -68,10 +68,8 @@ func readNotice(h *header.Header, notice, returned string) (list []Recipient) {
 		return nil
 	}
 	named := failedRecipients(h, notice)
-	if mail, _ := header.CutMessage(returned[max(0, strings.Index(returned, "\nTo:")+1):]); len(named) == 0 && len(mail.Mailboxes("To", "Cc")) == 1 {
-		named = slices.DeleteFunc([]string{mail.Mailboxes("To", "Cc")[0].Addr}, func(addr string) bool { // whoever writes, exists
-			return slices.ContainsFunc(h.Mailboxes("From"), func(m header.Mailbox) bool { return strings.EqualFold(m.Addr, addr) })
-		})
+	if len(named) == 0 {
+		named = soleRecipient(h, returned)
 	}
 	delayed := delayWords().MatchString(address.DecodeWords(h.Get("Subject")) + "\n" + notice)
 	for _, addr := range named[:min(len(named), maxPassages)] {
@@ -85,6 +83,16 @@ func readNotice(h *header.Header, notice, returned string) (list []Recipient) {
 		list = append(list, r.judged(r.Reason))
 	}
 	return list
+}
+
+// soleRecipient returns the returned mail's, if it has only one and the notice is not from them: whoever writes, exists.
+func soleRecipient(h *header.Header, returned string) []string {
+	mail, _ := header.CutMessage(returned[max(0, strings.Index(returned, "\nTo:")+1):])
+	to := mail.Mailboxes("To", "Cc")
+	if len(to) != 1 || slices.ContainsFunc(h.Mailboxes("From"), func(from header.Mailbox) bool { return strings.EqualFold(from.Addr, to[0].Addr) }) {
+		return nil
+	}
+	return []string{to[0].Addr}
 }
 
 // failedRecipients takes the surest kind of mention that the notice has.

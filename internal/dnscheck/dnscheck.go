@@ -124,13 +124,20 @@ func (c Checker) dkim(ctx context.Context, signer *compose.Signer) Finding {
 		return found(Fail, `%s has no key; "mailpool dkim" with --key-file prints the record`, name)
 	case len(records) > 1:
 		return found(Fail, "%s has %d keys, and may have only one", name, len(records))
-	case !isTagList.MatchString(records[0]) || cmp.Or(tags(records[0])["v"], "DKIM1") != "DKIM1":
+	default:
+		return judgeKey(signer, name, records[0])
+	}
+}
+
+func judgeKey(signer *compose.Signer, name, record string) Finding {
+	switch key := tags(record); {
+	case !isTagList.MatchString(record) || cmp.Or(key["v"], "DKIM1") != "DKIM1":
 		return found(Fail, "the record at %s is not one of DKIM: look for stray quotes", name)
-	case !strings.Contains(cmp.Or(tags(records[0])["h"], "sha256"), "sha256"):
+	case !strings.Contains(cmp.Or(key["h"], "sha256"), "sha256"):
 		return found(Fail, "the key at %s does not allow sha256: leave out h=", name)
-	case tags(records[0])["p"] == "":
+	case key["p"] == "":
 		return found(Fail, "the key at %s has been revoked", name)
-	case !signer.Matches(tags(records[0])["k"], tags(records[0])["p"]):
+	case !signer.Matches(key["k"], key["p"]):
 		return found(Fail, "the key at %s is not that of key_file", name)
 	}
 	return found(Pass, "the key is at %s", name)

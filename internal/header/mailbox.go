@@ -41,9 +41,11 @@ func (h *Header) Recipients() []Mailbox {
 
 // latestResending cuts off the earlier blocks of Resent fields, which stand below (RFC 5322 §3.6.6).
 func (h *Header) latestResending() *Header {
-	several := len(h.Values("Resent-From")) > 1 || len(h.Values("Resent-Date")) > 1
+	if len(h.Values("Resent-From")) < 2 && len(h.Values("Resent-Date")) < 2 {
+		return h
+	}
 	for at, f := range h.Fields {
-		if several && f.Is("Resent-From", "Resent-Date", "Resent-To") && h.index(f.Name) < at {
+		if f.Is("Resent-From", "Resent-Date", "Resent-To") && h.index(f.Name) < at {
 			return &Header{Fields: h.Fields[:at]}
 		}
 	}

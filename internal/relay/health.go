@@ -27,8 +27,8 @@ type condition struct {
 	tried bool
 	// midMail is set if it failed with a message under way. A greeting then
 	// shows only that it is reachable, and it is unwell until it accepts a mail.
-	midMail, reachable bool
-	reachedAt          time.Time // when it last became so
+	midMail   bool
+	reachedAt time.Time // of that greeting
 	// failures counts, by cause, those since a message last got an answer. With
 	// any, the server is on trial: it gets one connection at a time.
 	failures map[transport.Health]int
@@ -41,6 +41,8 @@ type condition struct {
 	capHold    time.Duration
 	capUntil   time.Time
 }
+
+func (c *condition) reachable() bool { return !c.reachedAt.IsZero() }
 
 // pause holds the server back, for twice as long as the last time for that cause.
 func (c *condition) pause(health transport.Health, problem string, first time.Duration, now time.Time) {
@@ -57,7 +59,7 @@ func (c *condition) pause(health transport.Health, problem string, first time.Du
 	if c.failures == nil {
 		c.failures = map[transport.Health]int{}
 	}
-	c.health, c.problem, c.reachable = health, problem, false
+	c.health, c.problem, c.reachedAt = health, problem, time.Time{}
 	c.failures[health]++
 	c.epoch++
 	c.retryAt = now.Add(Backoff(first, longest, c.failures[health]))
@@ -72,7 +74,7 @@ func (c *condition) retryNow() {
 }
 
 func (c *condition) recover() {
-	c.health, c.problem, c.retryAt, c.midMail, c.reachable = transport.OK, "", time.Time{}, false, false
+	c.health, c.problem, c.retryAt, c.midMail, c.reachedAt = transport.OK, "", time.Time{}, false, time.Time{}
 }
 
 // learnCap notes that the server refused one more than connections.

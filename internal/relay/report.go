@@ -60,7 +60,7 @@ func (r *Relay) Reports() []Report {
 func (r *Relay) AwaitsProof() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.ContainsFunc(r.configured, func(s *server) bool { return s.reachable })
+	return slices.ContainsFunc(r.configured, func(s *server) bool { return s.reachable() })
 }
 
 // Vouch is told when a server accepted a mail, perhaps another process's.
@@ -68,7 +68,7 @@ func (r *Relay) Vouch(name string, at time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, s := range r.configured {
-		if s.name == name && s.reachable && at.After(s.reachedAt) {
+		if s.name == name && s.reachable() && at.After(s.reachedAt) {
 			s.recoverLocked()
 		}
 	}

@@ -95,7 +95,7 @@ func (s *server) resumeLocked(now time.Time) {
 // usableLocked reports whether the server may be given mail. If not, and its
 // pause is over, it dials to find out.
 func (s *server) usableLocked(now time.Time) bool {
-	if s.resumeLocked(now); s.health == transport.OK || s.reachable {
+	if s.resumeLocked(now); s.health == transport.OK || s.reachable() {
 		return true
 	}
 	if now.Before(s.retryAt) {
@@ -170,7 +170,7 @@ func (s *server) connectedLocked(epoch int, took time.Duration) {
 		return
 	}
 	if s.tried = true; s.midMail {
-		s.reachable, s.reachedAt, s.retryAt = true, time.Now(), time.Time{}
+		s.reachedAt, s.retryAt = time.Now(), time.Time{}
 	} else {
 		s.recoverLocked()
 	}

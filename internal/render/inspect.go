@@ -18,15 +18,10 @@ type Report struct {
 // goSyntax matches what is surely an action of a Go template.
 var goSyntax = regexp.MustCompile(`\{\{-?\s*(?:(?:if|range|with) )?\.[\pL_][^}\n]*\}\}`)
 
-// otherLanguages are known by what is surely theirs.
-var otherLanguages = []struct {
-	name   string
-	syntax *regexp.Regexp
-}{
-	{"Go", goSyntax},
-	{"Velocity", regexp.MustCompile(`#(?:if|foreach|set) ?\( ?!?\$\w+`)},
-	{"Jinja or Liquid", regexp.MustCompile(`\{%-? ?(?:if|for|block|extends|include) `)},
-}
+var (
+	velocitySyntax = regexp.MustCompile(`#(?:if|foreach|set) ?\( ?!?\$\w+`)
+	jinjaSyntax    = regexp.MustCompile(`\{%-? ?(?:if|for|block|extends|include) `)
+)
 
 var thymeleafSyntax = regexp.MustCompile(`\s(xmlns:th|(th:|data-th-)[a-z]+)\s*=`)
 
@@ -99,12 +94,17 @@ func (e *edition) fileWarnings(name string) []string {
 				name, lineAt(src.text, at[0]), src.text[at[0]:at[1]]))
 		}
 	}
-	for _, other := range otherLanguages {
-		if at := other.syntax.FindStringIndex(src.text); at != nil && (other.syntax != goSyntax || e.freeMarker && !isGo) {
+	warnOf := func(language string, syntax *regexp.Regexp) {
+		if at := syntax.FindStringIndex(src.text); at != nil {
 			warnings = append(warnings, fmt.Sprintf("%s:%d: %s is %s syntax, which this template prints as it is",
-				name, lineAt(src.text, at[0]), src.text[at[0]:at[1]], other.name))
+				name, lineAt(src.text, at[0]), src.text[at[0]:at[1]], language))
 		}
 	}
+	if e.freeMarker && !isGo {
+		warnOf("Go", goSyntax)
+	}
+	warnOf("Velocity", velocitySyntax)
+	warnOf("Jinja or Liquid", jinjaSyntax)
 	return warnings
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/mailpool/mailpool/internal/ascii"
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/dial"
 	"github.com/mailpool/mailpool/internal/header"
@@ -106,7 +107,7 @@ func through(s *slot.Slot) func(*sesv2.Options) {
 func (a *account) post(ctx context.Context, s *slot.Slot, d *transport.Delivery) slot.Answer {
 	if d.Content.Size > maxMessage {
 		return slot.Answer{Meaning: slot.CannotCarry, Text: fmt.Sprintf("the message is %d bytes, over SES's limit of 40 MB", d.Content.Size)}
-	} else if strings.ContainsFunc(strings.Join(d.To, "")+d.From+string(d.Content.Header), func(r rune) bool { return r > 0x7f }) {
+	} else if !ascii.Only(strings.Join(d.To, "")+d.From) || !ascii.Only(d.Content.Header) {
 		return slot.Answer{Meaning: slot.CannotCarry, Text: "an address is not ASCII, which SES does not take"}
 	}
 	h, _ := header.Cut(string(d.Content.Header))
