@@ -10,8 +10,8 @@ import (
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/examples/shop"
 	"github.com/mailpool/mailpool/internal/access"
-	"github.com/mailpool/mailpool/internal/content"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/engine/content"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 	_ "github.com/mailpool/mailpool/queue/sqlite"
 )
 

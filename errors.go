@@ -3,11 +3,11 @@ package mailpool
 import (
 	"fmt"
 
-	"github.com/mailpool/mailpool/internal/dispatch"
-	"github.com/mailpool/mailpool/internal/event"
-	"github.com/mailpool/mailpool/internal/intake"
-	"github.com/mailpool/mailpool/internal/setup"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/deliver/dispatch"
+	"github.com/mailpool/mailpool/internal/engine/intake"
+	"github.com/mailpool/mailpool/internal/engine/setup"
+	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/feedback/event"
 	"github.com/mailpool/mailpool/queue"
 )
 

@@ -3,8 +3,8 @@ package mailpool
 import (
 	"context"
 
-	"github.com/mailpool/mailpool/internal/event"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/feedback/event"
 )
 
 // Event is something that has happened to a message, a recipient or a server.

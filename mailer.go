@@ -11,15 +11,15 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/content"
-	"github.com/mailpool/mailpool/internal/dispatch"
+	"github.com/mailpool/mailpool/internal/deliver/dispatch"
+	"github.com/mailpool/mailpool/internal/engine/content"
+	"github.com/mailpool/mailpool/internal/engine/intake"
+	"github.com/mailpool/mailpool/internal/engine/setup"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 	"github.com/mailpool/mailpool/internal/feedback"
-	"github.com/mailpool/mailpool/internal/intake"
-	"github.com/mailpool/mailpool/internal/oauth"
-	"github.com/mailpool/mailpool/internal/setup"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/feedback/webhook"
+	"github.com/mailpool/mailpool/internal/network/oauth"
 	"github.com/mailpool/mailpool/internal/store"
-	"github.com/mailpool/mailpool/internal/webhook"
 	"github.com/mailpool/mailpool/queue"
 	_ "github.com/mailpool/mailpool/queue/memory" // the default store
 )

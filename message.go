@@ -3,7 +3,7 @@ package mailpool
 import (
 	"time"
 
-	"github.com/mailpool/mailpool/internal/intake"
+	"github.com/mailpool/mailpool/internal/engine/intake"
 )
 
 // Message is a request to send one mail. Its body is Content if that is given;

@@ -11,8 +11,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/mailpool/mailpool/internal/intake"
-	"github.com/mailpool/mailpool/internal/iso8601"
+	"github.com/mailpool/mailpool/internal/engine/intake"
+	"github.com/mailpool/mailpool/internal/template/values"
 )
 
 // UnmarshalJSON reads the shape that batch files and the HTTP API use.
@@ -115,7 +115,7 @@ func decodeTime(key string, value gjson.Result, into *time.Time) error {
 	if err := decodeText(key, value, &text); text == "" {
 		return err
 	}
-	at, ok := iso8601.Parse(text, time.UTC)
+	at, ok := values.ParseTime(text, time.UTC)
 	if *into = at.Time; !ok || !at.HasDate || !at.HasZone {
 		return fmt.Errorf("%s %.40q is not a time with a zone, such as 2027-01-01T09:00:00+08:00", key, text)
 	}

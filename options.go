@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"maps"
 
-	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/engine/setup"
 )
 
 // Option adjusts a [Mailer] as it is made.

@@ -3,8 +3,8 @@ package mailpool
 import (
 	"context"
 
-	"github.com/mailpool/mailpool/internal/compose"
-	"github.com/mailpool/mailpool/internal/intake"
+	"github.com/mailpool/mailpool/internal/engine/intake"
+	"github.com/mailpool/mailpool/internal/mime/compose"
 )
 
 // Rendered is a message as a send would queue it.

@@ -5,9 +5,9 @@ import (
 	"errors"
 
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/engine/setup"
 	"github.com/mailpool/mailpool/internal/feedback"
-	"github.com/mailpool/mailpool/internal/setup"
-	"github.com/mailpool/mailpool/internal/webhook"
+	"github.com/mailpool/mailpool/internal/feedback/webhook"
 )
 
 // Config returns the config in force, with every default filled in. It is a

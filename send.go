@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/mailpool/mailpool/internal/intake"
+	"github.com/mailpool/mailpool/internal/engine/intake"
 )
 
 // SendTemplate renders the model's template with params, a map or a struct,

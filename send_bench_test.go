@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/render"
+	"github.com/mailpool/mailpool/internal/template/render"
 )
 
 const unboundedModels = `

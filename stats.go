@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/deliver/transport"
+	"github.com/mailpool/mailpool/internal/engine/setup"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 	"github.com/mailpool/mailpool/internal/feedback"
-	"github.com/mailpool/mailpool/internal/setup"
-	"github.com/mailpool/mailpool/internal/steer"
-	"github.com/mailpool/mailpool/internal/transport"
-	"github.com/mailpool/mailpool/internal/webhook"
+	"github.com/mailpool/mailpool/internal/feedback/webhook"
 )
 
 // Stats is the state of a mailer's queues and servers at one moment.

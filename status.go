@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 	"github.com/mailpool/mailpool/internal/store"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 )
 
 // Pause has a model accept mail and send none, until [Mailer.Resume]. Only what

@@ -8,7 +8,7 @@ import (
 
 	"github.com/vanng822/go-premailer/premailer"
 
-	"github.com/mailpool/mailpool/internal/css"
+	"github.com/mailpool/mailpool/internal/html/css"
 )
 
 // BenchmarkInlining gives the time for a 50 KB newsletter, and for one ten times as long. Its

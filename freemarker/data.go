@@ -18,8 +18,7 @@ import (
 	"github.com/mailpool/mailpool/freemarker/internal/datefmt"
 	"github.com/mailpool/mailpool/freemarker/internal/decimal"
 	"github.com/mailpool/mailpool/freemarker/internal/syntax"
-	"github.com/mailpool/mailpool/internal/iso8601"
-	"github.com/mailpool/mailpool/internal/structs"
+	"github.com/mailpool/mailpool/internal/template/values"
 )
 
 // wrap turns Go data into a value, without copying collections. A value is returned as it is.
@@ -43,9 +42,9 @@ func (r *run) wrap(data any, at syntax.Place) value {
 		return r.decode(v, at)
 	case time.Time:
 		return date{v.Truncate(time.Millisecond), datefmt.DateTime}
-	case iso8601.Time:
+	case values.Time:
 		return dateOf(v)
-	case *structs.Object:
+	case *values.Object:
 		return orderedMap{v}
 	case template.HTML:
 		return escaped(v)
@@ -91,10 +90,10 @@ func (r *run) wrapReflected(v reflect.Value, at syntax.Place) value {
 	case reflect.Map:
 		return &reflectedMap{Value: v}
 	case reflect.Struct:
-		return goStruct{v, structs.FieldsOf(v.Type())}
+		return goStruct{v, values.FieldsOf(v.Type())}
 	case reflect.Pointer:
 		if v.Elem().Kind() == reflect.Struct {
-			return goStruct{v, structs.FieldsOf(v.Type().Elem())}
+			return goStruct{v, values.FieldsOf(v.Type().Elem())}
 		}
 		defer func(depth int) { r.depth = depth }(r.depth)
 		r.descend() // a pointer can lead to itself
@@ -151,7 +150,7 @@ func (m goMap) size() int          { return len(m) }
 func (m goMap) get(key string) any { return m[key] }
 func (m goMap) keys() []string     { return slices.Sorted(maps.Keys(m)) }
 
-type orderedMap struct{ *structs.Object }
+type orderedMap struct{ *values.Object }
 
 func (m orderedMap) size() int          { return len(m.Names) }
 func (m orderedMap) get(key string) any { return m.Values[key] }

@@ -3,13 +3,13 @@ package freemarker
 import (
 	"reflect"
 
-	"github.com/mailpool/mailpool/internal/structs"
+	"github.com/mailpool/mailpool/internal/template/values"
 )
 
 // goStruct is a struct, or a pointer to one, as a hash of its exported fields.
 type goStruct struct {
 	reflect.Value
-	fields *structs.Fields
+	fields *values.Fields
 }
 
 func (s goStruct) size() int          { return len(s.fields.Names) }

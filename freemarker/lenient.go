@@ -10,12 +10,12 @@ import (
 
 	"github.com/mailpool/mailpool/freemarker/internal/datefmt"
 	"github.com/mailpool/mailpool/freemarker/internal/syntax"
-	"github.com/mailpool/mailpool/internal/iso8601"
+	"github.com/mailpool/mailpool/internal/template/values"
 )
 
 // A Java program has dates where JSON has text and numbers. Under Config.Lenient, those stand in for them.
 
-func dateOf(t iso8601.Time) date {
+func dateOf(t values.Time) date {
 	kind := pick(!t.HasClock, datefmt.Date, pick(t.HasDate, datefmt.DateTime, datefmt.Time))
 	return date{t.Truncate(time.Millisecond), kind}
 }
@@ -24,7 +24,7 @@ func dateOf(t iso8601.Time) date {
 func (r *run) dateFromText(v value) value {
 	if text, ok := asString(v); ok && r.engine.config.Lenient {
 		r.spend(20)
-		if t, ok := iso8601.Parse(text, r.zone); ok {
+		if t, ok := values.ParseTime(text, r.zone); ok {
 			return dateOf(t)
 		}
 	}

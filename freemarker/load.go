@@ -12,7 +12,7 @@ import (
 	"github.com/mailpool/mailpool/freemarker/internal/locale"
 	"github.com/mailpool/mailpool/freemarker/internal/markup"
 	"github.com/mailpool/mailpool/freemarker/internal/syntax"
-	"github.com/mailpool/mailpool/internal/translated"
+	"github.com/mailpool/mailpool/internal/template/translated"
 )
 
 const byteOrderMark = "\ufeff"

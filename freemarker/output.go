@@ -7,7 +7,7 @@ import (
 	"github.com/mailpool/mailpool/freemarker/internal/markup"
 	"github.com/mailpool/mailpool/freemarker/internal/numfmt"
 	"github.com/mailpool/mailpool/freemarker/internal/syntax"
-	"github.com/mailpool/mailpool/internal/structs"
+	"github.com/mailpool/mailpool/internal/template/values"
 )
 
 func (r *run) write(text string) {
@@ -79,7 +79,7 @@ func (r *run) toText(v value, at syntax.Place) string {
 	case date:
 		return r.formatDate(v, r.dateFormats[v.kind], at)
 	case goStruct:
-		if inner, ok := structs.Nullable(v.Value); ok {
+		if inner, ok := values.Nullable(v.Value); ok {
 			return r.toText(r.wrap(inner, at), at)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/mailpool/mailpool/internal/content"
+	"github.com/mailpool/mailpool/internal/engine/content"
 )
 
 // atDesk gives a handler the content as its caller may see it.

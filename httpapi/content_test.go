@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/encoding/simplifiedchinese"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/content"
-	"github.com/mailpool/mailpool/internal/pgtest"
+	"github.com/mailpool/mailpool/internal/engine/content"
+	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 )
 
 //go:embed dashboard

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mailpool/mailpool/internal/intake"
+	"github.com/mailpool/mailpool/internal/engine/intake"
 )
 
 func TestEveryWordIsInBothLanguages(t *testing.T) {

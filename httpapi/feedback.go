@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/suppress"
+	"github.com/mailpool/mailpool/internal/feedback/suppress"
 )
 
 type eventParams struct {

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mailpool/mailpool/internal/address"
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
 // Inbox is a built-in inbox, such as that of package mailpooltest.

@@ -11,9 +11,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/content"
-	"github.com/mailpool/mailpool/internal/event"
-	"github.com/mailpool/mailpool/internal/suppress"
+	"github.com/mailpool/mailpool/internal/engine/content"
+	"github.com/mailpool/mailpool/internal/feedback/event"
+	"github.com/mailpool/mailpool/internal/feedback/suppress"
 )
 
 // code is a kind of error. Clients depend on its name and status.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/mailpool/mailpool/internal/feedback"
-	"github.com/mailpool/mailpool/internal/unsubscribe"
+	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
 )
 
 // Public returns a handler for only the routes that strangers call, and that need no

@@ -12,9 +12,9 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/httpapi/internal/params"
-	"github.com/mailpool/mailpool/internal/iso8601"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/template/values"
 )
 
 // withPlus restores an address's plus sign, which arrives as a space unless it was escaped.
@@ -41,7 +41,7 @@ func parseSpan(sinceText, untilText string) (since, until time.Time, _ error) {
 		if bound.text == "" {
 			continue
 		}
-		at, ok := iso8601.Parse(bound.text, time.UTC)
+		at, ok := values.ParseTime(bound.text, time.UTC)
 		if *bound.into = at.Time; !ok || !at.HasDate || at.IsZero() {
 			return since, until, codeInvalidRequest.saying(bound.name + ": expected a date or a time, such as 2027-01-01 or 2027-01-01T09:00:00+08:00")
 		}

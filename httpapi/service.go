@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/address"
+	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
 type noParams struct{}

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/dispatch"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/deliver/dispatch"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 )
 
 // audit logs who steered, and how. It is never given an address.

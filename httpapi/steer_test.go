@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 )
 
 func (s *service) bulk(token, action, filter string, want bulkResult) {

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/text/language"
 
-	"github.com/mailpool/mailpool/internal/suppress"
-	"github.com/mailpool/mailpool/internal/unsubscribe"
+	"github.com/mailpool/mailpool/internal/feedback/suppress"
+	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
 )
 
 var (

@@ -16,8 +16,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/intake"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/engine/intake"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 )
 
 // scrapeTimeout keeps a store that hangs from hanging the scrape.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mailpool/mailpool/internal/bounce"
+	"github.com/mailpool/mailpool/internal/feedback/bounce"
 )
 
 func (a *app) bounceCommand() *cobra.Command {

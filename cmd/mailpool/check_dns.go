@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mailpool/mailpool/internal/dnscheck"
-	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/deliver/dnscheck"
+	"github.com/mailpool/mailpool/internal/engine/setup"
 )
 
 // checkDNS describes each sender once, and reports whether none has failed.

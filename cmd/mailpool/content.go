@@ -11,7 +11,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 )
 
 func (a *app) contentCommand() *cobra.Command {

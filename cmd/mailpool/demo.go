@@ -15,7 +15,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/examples/shop"
-	"github.com/mailpool/mailpool/internal/content"
+	"github.com/mailpool/mailpool/internal/engine/content"
 	"github.com/mailpool/mailpool/internal/inbox"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mailpool/mailpool/internal/compose"
+	"github.com/mailpool/mailpool/internal/mime/compose"
 )
 
 func (a *app) dkimCommand() *cobra.Command {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/access"
-	"github.com/mailpool/mailpool/internal/content"
+	"github.com/mailpool/mailpool/internal/engine/content"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 	"github.com/mailpool/mailpool/internal/inbox"
-	"github.com/mailpool/mailpool/internal/pgtest"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 )
 
 // atDesk acts as an admin in the dashboard would.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mailpool/mailpool/internal/iso8601"
+	"github.com/mailpool/mailpool/internal/template/values"
 )
 
 // onceFlag is a flag that may not be empty or repeated. A filter that an unset
@@ -39,7 +39,7 @@ func asText(text string) (string, error) { return text, nil }
 
 // parseTime takes a time without a zone to be the machine's.
 func parseTime(text string) (time.Time, error) {
-	at, ok := iso8601.Parse(text, time.Local)
+	at, ok := values.ParseTime(text, time.Local)
 	if !ok || !at.HasDate || at.IsZero() {
 		return time.Time{}, errors.New("write a date or a time, such as 2027-01-01, 2027-01-01T09:00 or 2027-01-01T09:00+08:00")
 	}

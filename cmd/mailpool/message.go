@@ -15,7 +15,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/batch"
-	"github.com/mailpool/mailpool/internal/input"
+	"github.com/mailpool/mailpool/internal/engine/intake"
 )
 
 // messageFlags describe a message, to send and to render alike.
@@ -109,9 +109,9 @@ func (f *messageFlags) readContent(msg *mailpool.Message, stdin io.Reader) error
 // readText reads a file or, for "-", standard input.
 func readText(path string, stdin io.Reader) ([]byte, error) {
 	if path == "-" {
-		return input.Text(stdin, path)
+		return intake.ReadText(stdin, path)
 	}
-	return input.File(path, path)
+	return intake.ReadFile(path, path)
 }
 
 func readParams(path string, stdin io.Reader) (json.RawMessage, error) {
@@ -122,5 +122,5 @@ func readParams(path string, stdin io.Reader) (json.RawMessage, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--params: %w", err)
 	}
-	return input.Params(text, path)
+	return intake.ParseParams(text, path)
 }

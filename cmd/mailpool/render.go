@@ -12,7 +12,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/render"
+	"github.com/mailpool/mailpool/internal/template/render"
 )
 
 type renderFlags struct {

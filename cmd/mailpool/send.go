@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/suppress"
+	"github.com/mailpool/mailpool/internal/feedback/suppress"
 	"github.com/mailpool/mailpool/queue"
 )
 

@@ -17,8 +17,8 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/batch"
-	"github.com/mailpool/mailpool/internal/compose"
-	"github.com/mailpool/mailpool/internal/intake"
+	"github.com/mailpool/mailpool/internal/engine/intake"
+	"github.com/mailpool/mailpool/internal/mime/wire"
 )
 
 func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFlags) error {
@@ -112,7 +112,7 @@ func (f *sendFlags) newBatch(common mailpool.Message) (*batch.Batch, error) {
 
 // defaultName is the file's, as far as a tag can hold it.
 func defaultName(path string) string {
-	name := compose.CleanSubject(filepath.Base(path))
+	name := wire.OneLine(filepath.Base(path))
 	return strings.ToValidUTF8(name[:min(len(name), intake.MaxTagBytes)], "")
 }
 

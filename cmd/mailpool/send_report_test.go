@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/mailpool/mailpool/internal/inbox"
-	"github.com/mailpool/mailpool/internal/pgtest"
+	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 )
 
 // reports checks a report's line, address and outcome.

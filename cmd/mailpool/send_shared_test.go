@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/inbox"
-	"github.com/mailpool/mailpool/internal/pgtest"
+	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 )
 
 // eachDurableStore passes the config's line for the store, which is in the project's config already.

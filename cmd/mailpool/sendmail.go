@@ -13,10 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mailpool/mailpool/internal/compose"
-	"github.com/mailpool/mailpool/internal/encodedword"
-	"github.com/mailpool/mailpool/internal/header"
-	"github.com/mailpool/mailpool/internal/intake"
+	"github.com/mailpool/mailpool/internal/engine/intake"
+	"github.com/mailpool/mailpool/internal/mime/header"
+	"github.com/mailpool/mailpool/internal/mime/wire"
 	"github.com/mailpool/mailpool/internal/submission"
 )
 
@@ -193,8 +192,8 @@ func (a *app) sendmail(ctx context.Context, f sendmailFlags) error {
 	} else if len(to) > intake.MaxRecipients {
 		return sysexit{exDataErr, errors.New("the message is over the limit of 1,000 recipients")}
 	}
-	if name := compose.CleanSubject(f.name); name != "" && h.Get("From") == "" {
-		h.Set("From: " + string(encodedword.Append(nil, name, " ")) + " <>\r\n")
+	if name := wire.OneLine(f.name); name != "" && h.Get("From") == "" {
+		h.Set("From: " + string(wire.AppendEncodedWords(nil, name, " ")) + " <>\r\n")
 	}
 	_, err = a.submitter(ctx)(to, []byte(h.String()+body))
 	return err

@@ -19,8 +19,8 @@ import (
 	"github.com/emersion/go-smtp"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/compose"
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/mime/compose"
 	"github.com/mailpool/mailpool/internal/submission"
 	"github.com/mailpool/mailpool/queue"
 )

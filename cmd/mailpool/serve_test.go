@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/inbox"
-	"github.com/mailpool/mailpool/internal/pgtest"
+	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 )
 
 const servedMail = `{"model": "hello", "to": "ada@example.com", "params": {"name": "Ada"}}`

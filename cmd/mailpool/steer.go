@@ -15,8 +15,8 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/dispatch"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/deliver/dispatch"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 )
 
 // steering runs a command on the config's durable store. It sends nothing, and

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mailpool/mailpool/internal/batch"
-	"github.com/mailpool/mailpool/internal/steer"
-	"github.com/mailpool/mailpool/internal/suppress"
+	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/feedback/suppress"
 )
 
 func (a *app) suppressCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
-	"github.com/mailpool/mailpool/internal/pgtest"
+	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 	"github.com/mailpool/mailpool/mailpooltest"
 )
 

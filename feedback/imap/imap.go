@@ -19,10 +19,10 @@ import (
 	"github.com/emersion/go-imap/v2/imapclient"
 	"github.com/emersion/go-sasl"
 
-	"github.com/mailpool/mailpool/internal/bounce"
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/dial"
 	"github.com/mailpool/mailpool/internal/feedback"
+	"github.com/mailpool/mailpool/internal/feedback/bounce"
+	"github.com/mailpool/mailpool/internal/network/dial"
 )
 
 func init() { feedback.ReadIMAP = read }

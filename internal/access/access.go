@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mailpool/mailpool/internal/address"
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
 // Role is how much a caller may do. Each includes those before it, but only an admin is an editor too.

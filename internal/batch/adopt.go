@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/dispatch"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/deliver/dispatch"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 	"github.com/mailpool/mailpool/internal/store"
 )
 

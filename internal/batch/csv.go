@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mailpool/mailpool/internal/address"
+	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
 // maxCellLines is how far the end of a quoted cell is looked for.

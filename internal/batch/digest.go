@@ -14,7 +14,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/engine/setup"
 )
 
 // A digest stands for an address or a row's content in the journal. Digests

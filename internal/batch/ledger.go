@@ -6,7 +6,7 @@ import (
 	"sort"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/address"
+	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
 // ledger matches rows with the deliveries of earlier runs, each at most once,

@@ -15,7 +15,7 @@ import (
 	"sync"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/spreadsheet"
+	"github.com/mailpool/mailpool/internal/engine/spreadsheet"
 	"github.com/mailpool/mailpool/internal/store"
 )
 

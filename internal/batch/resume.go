@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 )
 
 // Changed says what to do with a row whose recipient was sent a row that the

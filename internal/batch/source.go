@@ -16,9 +16,9 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/charset"
-	"github.com/mailpool/mailpool/internal/header"
-	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/engine/setup"
+	"github.com/mailpool/mailpool/internal/mime/charset"
+	"github.com/mailpool/mailpool/internal/mime/header"
 )
 
 // Source is a batch file, and how to read it.

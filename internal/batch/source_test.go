@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/charset"
+	"github.com/mailpool/mailpool/internal/mime/charset"
 )
 
 func save(tb testing.TB, path, text string) string {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 	"github.com/mailpool/mailpool/queue"
 )
 

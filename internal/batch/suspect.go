@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/mailpool/mailpool/internal/address"
+	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
 // mangled are the marks that a spreadsheet leaves on a cell.

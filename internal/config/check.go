@@ -10,8 +10,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/mailpool/mailpool/internal/address"
-	"github.com/mailpool/mailpool/internal/charset"
+	"github.com/mailpool/mailpool/internal/mime/address"
+	"github.com/mailpool/mailpool/internal/mime/charset"
 	"github.com/mailpool/mailpool/queue"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/text/language"
 
-	"github.com/mailpool/mailpool/internal/address"
-	"github.com/mailpool/mailpool/internal/charset"
-	"github.com/mailpool/mailpool/internal/compose"
+	"github.com/mailpool/mailpool/internal/mime/address"
+	"github.com/mailpool/mailpool/internal/mime/charset"
+	"github.com/mailpool/mailpool/internal/mime/compose"
 	"github.com/mailpool/mailpool/queue"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/text/transform"
 
-	"github.com/mailpool/mailpool/internal/charset"
+	"github.com/mailpool/mailpool/internal/mime/charset"
 )
 
 // Load reads and checks a config file. See [Parse].

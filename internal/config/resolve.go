@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mailpool/mailpool/internal/address"
+	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
 // Resolve checks c, and returns a deep copy with provider presets and defaults

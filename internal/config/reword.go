@@ -12,7 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/mailpool/mailpool/internal/charset"
+	"github.com/mailpool/mailpool/internal/mime/charset"
 )
 
 // Reword returns a config file with another subject or content, as key says, for one

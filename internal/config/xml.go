@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/mailpool/mailpool/internal/charset"
+	"github.com/mailpool/mailpool/internal/mime/charset"
 )
 
 const (

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mailpool/mailpool/internal/bounce"
-	"github.com/mailpool/mailpool/internal/dispatch"
-	"github.com/mailpool/mailpool/internal/setup"
+	"github.com/mailpool/mailpool/internal/deliver/dispatch"
+	"github.com/mailpool/mailpool/internal/engine/setup"
+	"github.com/mailpool/mailpool/internal/feedback/bounce"
+	"github.com/mailpool/mailpool/internal/feedback/suppress"
+	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
 	"github.com/mailpool/mailpool/internal/store"
-	"github.com/mailpool/mailpool/internal/suppress"
-	"github.com/mailpool/mailpool/internal/unsubscribe"
 	"github.com/mailpool/mailpool/queue"
 )
 

@@ -10,11 +10,11 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/mailpool/mailpool/internal/compose"
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/dial"
-	"github.com/mailpool/mailpool/internal/oauth"
-	"github.com/mailpool/mailpool/internal/relay"
+	"github.com/mailpool/mailpool/internal/mime/wire"
+	"github.com/mailpool/mailpool/internal/network"
+	"github.com/mailpool/mailpool/internal/network/dial"
+	"github.com/mailpool/mailpool/internal/network/oauth"
 	"github.com/mailpool/mailpool/internal/store"
 )
 
@@ -143,12 +143,12 @@ func (r *Receiver) follow(ctx context.Context, m Mailbox) {
 		}
 		// Servers end long sessions, so a first failure after reading is no news.
 		if failures++; failures > 1 || time.Since(b.LastRead) > 5*time.Minute {
-			b.Problem = compose.CleanSubject(err.Error())
+			b.Problem = wire.OneLine(err.Error())
 			m.Log.Error("cannot read the mailbox", "error", b.Problem)
 			_ = save() // the log has it
 		}
 		select {
-		case <-time.After(relay.Backoff(time.Second, 5*time.Minute, failures)):
+		case <-time.After(network.Backoff(time.Second, 5*time.Minute, failures)):
 		case <-ctx.Done():
 			return
 		}

@@ -19,9 +19,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mailpool/mailpool/internal/bounce"
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/dial"
+	"github.com/mailpool/mailpool/internal/feedback/bounce"
+	"github.com/mailpool/mailpool/internal/network/dial"
 	"github.com/mailpool/mailpool/queue"
 )
 

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/oauth"
+	"github.com/mailpool/mailpool/internal/feedback/webhook"
+	"github.com/mailpool/mailpool/internal/network/oauth"
 	"github.com/mailpool/mailpool/internal/store"
-	"github.com/mailpool/mailpool/internal/webhook"
 )
 
 // These bound the wait for webhooks as a mailer closes. A durable store keeps what is left.

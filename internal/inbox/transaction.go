@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mailpool/mailpool/internal/ascii"
+	"github.com/mailpool/mailpool/internal/mime/wire"
 )
 
 const (
@@ -69,7 +69,7 @@ func (s *session) begin(from, params string) string {
 			return s.protest("555 5.5.4", "a MAIL parameter that was not offered")
 		}
 	}
-	if !tx.utf8 && !ascii.Only(from) {
+	if !tx.utf8 && !wire.IsASCII(from) {
 		return s.protest("553 5.6.7", "a UTF-8 sender without SMTPUTF8")
 	}
 	s.tx = tx
@@ -84,7 +84,7 @@ func (s *session) rcpt(arg string) {
 			return s.protest("501 5.5.4", "a malformed RCPT")
 		case !s.tx.open:
 			return "503 5.5.1 need MAIL first"
-		case !s.tx.utf8 && !ascii.Only(to):
+		case !s.tx.utf8 && !wire.IsASCII(to):
 			return s.protest("553 5.6.7", "a UTF-8 recipient without SMTPUTF8")
 		}
 		s.tx.to = append(s.tx.to, to)
@@ -222,7 +222,7 @@ func (s *session) checkContent() string {
 		return replyNoRecipients
 	case s.tx.size > s.inbox.opts.MaxSize:
 		return replyTooLarge
-	case !s.tx.utf8 && !s.tx.eightBit && !ascii.Only(s.content):
+	case !s.tx.utf8 && !s.tx.eightBit && !wire.IsASCII(s.content):
 		return s.protest("554 5.6.0", "8-bit content that was not declared")
 	}
 	for line := range bytes.Lines(s.content) {

@@ -45,14 +45,14 @@ func newConn(socket net.Conn) *conn {
 	if addr, ok := socket.RemoteAddr().(*net.TCPAddr); ok {
 		c.peer = addr.AddrPort().Addr().Unmap().WithZone("")
 	}
-	c.in, c.out = bufio.NewReaderSize(wire{c}, maxCommand), bufio.NewWriter(wire{c})
+	c.in, c.out = bufio.NewReaderSize(unbuffered{c}, maxCommand), bufio.NewWriter(unbuffered{c})
 	return c
 }
 
-// wire is the connection below the buffers.
-type wire struct{ c *conn }
+// unbuffered is the connection below the buffers.
+type unbuffered struct{ c *conn }
 
-func (w wire) Read(p []byte) (int, error) {
+func (w unbuffered) Read(p []byte) (int, error) {
 	if err := w.c.out.Flush(); err != nil {
 		return 0, err
 	}
@@ -64,7 +64,7 @@ func (w wire) Read(p []byte) (int, error) {
 	return w.c.Conn.Read(p)
 }
 
-func (w wire) Write(p []byte) (int, error) {
+func (w unbuffered) Write(p []byte) (int, error) {
 	_ = w.c.SetDeadline(time.Now().Add(writeTimeout)) // as above. It covers a TLS handshake too
 	return w.c.Conn.Write(p)
 }
@@ -120,7 +120,7 @@ func (c *conn) next() ([]byte, error) {
 func (c *conn) upgrade() error {
 	_, _ = c.out.WriteString("220 2.0.0 Ready to start TLS\r\n") // Flush has any error
 	err := c.out.Flush()
-	c.in.Reset(wire{c})
+	c.in.Reset(unbuffered{c})
 	secured := tls.Server(c.Conn, c.startTLS)
 	c.Conn, c.startTLS, c.secure, c.muted = secured, nil, true, true
 	if err != nil {

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mailpool/mailpool/internal/address"
-	"github.com/mailpool/mailpool/internal/intake"
+	"github.com/mailpool/mailpool/internal/engine/intake"
+	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
 // Submit takes one mail, for whoever is trusted already.

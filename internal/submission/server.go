@@ -22,9 +22,9 @@ import (
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/access"
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/intake"
-	"github.com/mailpool/mailpool/internal/setup"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/engine/intake"
+	"github.com/mailpool/mailpool/internal/engine/setup"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 )
 
 // docs/submission.md lists the limits.

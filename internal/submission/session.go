@@ -13,8 +13,8 @@ import (
 	"github.com/emersion/go-smtp"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/compose"
-	"github.com/mailpool/mailpool/internal/intake"
+	"github.com/mailpool/mailpool/internal/engine/intake"
+	"github.com/mailpool/mailpool/internal/mime/wire"
 )
 
 // A door decides who may hand over mail, and takes it.
@@ -37,7 +37,7 @@ type session struct {
 }
 
 func reply(code int, enhanced smtp.EnhancedCode, text string) *smtp.SMTPError {
-	text = compose.CleanSubject(text)
+	text = wire.OneLine(text)
 	return &smtp.SMTPError{Code: code, EnhancedCode: enhanced, Message: strings.ToValidUTF8(text[:min(len(text), 480)], "")}
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
-	"github.com/mailpool/mailpool/internal/pgtest"
+	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/fixture"
 	"github.com/mailpool/mailpool/queue/internal/record"

@@ -14,8 +14,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"go.uber.org/goleak"
 
-	"github.com/mailpool/mailpool/internal/pgtest"
 	"github.com/mailpool/mailpool/internal/testenv"
+	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/queue/internal/fixture"
 	"github.com/mailpool/mailpool/queue/queuetest"

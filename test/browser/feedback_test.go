@@ -9,7 +9,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 )
 
 // withFeedback has a list, a webhook that fails, a dead address and a complaint. It returns Ada's link.

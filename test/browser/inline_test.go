@@ -12,7 +12,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/mailpool/mailpool/internal/css"
+	"github.com/mailpool/mailpool/internal/html/css"
 )
 
 var randomPages = flag.Int("pages", 80, "how many random pages to inline; a browser has time for about 500")

@@ -23,7 +23,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
-	"github.com/mailpool/mailpool/internal/pgtest"
+	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 	_ "github.com/mailpool/mailpool/queue/postgres"
 )
 

@@ -16,8 +16,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/engine/intake"
 	"github.com/mailpool/mailpool/internal/inbox"
-	"github.com/mailpool/mailpool/internal/intake"
 	"github.com/mailpool/mailpool/queue"
 )
 

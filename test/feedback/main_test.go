@@ -21,7 +21,7 @@ import (
 	_ "github.com/mailpool/mailpool/feedback/imap"
 	"github.com/mailpool/mailpool/httpapi"
 	"github.com/mailpool/mailpool/internal/inbox"
-	"github.com/mailpool/mailpool/internal/pgtest"
+	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 	_ "github.com/mailpool/mailpool/queue/postgres"
 	_ "github.com/mailpool/mailpool/queue/sqlite"
 	_ "github.com/mailpool/mailpool/transport/ses"

@@ -17,7 +17,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	_ "github.com/mailpool/mailpool/feedback/imap"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 	"github.com/mailpool/mailpool/internal/testenv"
 	"github.com/mailpool/mailpool/queue"
 	_ "github.com/mailpool/mailpool/queue/sqlite"

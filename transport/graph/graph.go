@@ -16,12 +16,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mailpool/mailpool/internal/compose"
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/oauth"
-	"github.com/mailpool/mailpool/internal/setup"
-	"github.com/mailpool/mailpool/internal/slot"
-	"github.com/mailpool/mailpool/internal/transport"
+	"github.com/mailpool/mailpool/internal/deliver/slot"
+	"github.com/mailpool/mailpool/internal/deliver/transport"
+	"github.com/mailpool/mailpool/internal/engine/setup"
+	"github.com/mailpool/mailpool/internal/mime/compose"
+	"github.com/mailpool/mailpool/internal/network/oauth"
 )
 
 func init() { setup.RegisterTransport(config.TransportGraph, open) }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sesv2"
 
-	"github.com/mailpool/mailpool/internal/slot"
+	"github.com/mailpool/mailpool/internal/deliver/slot"
 )
 
 // Check asks about the account and each sender. Keys that may only send cannot ask, which is no fault.

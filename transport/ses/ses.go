@@ -22,14 +22,14 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/mailpool/mailpool/internal/ascii"
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/dial"
-	"github.com/mailpool/mailpool/internal/header"
-	"github.com/mailpool/mailpool/internal/oauth"
-	"github.com/mailpool/mailpool/internal/setup"
-	"github.com/mailpool/mailpool/internal/slot"
-	"github.com/mailpool/mailpool/internal/transport"
+	"github.com/mailpool/mailpool/internal/deliver/slot"
+	"github.com/mailpool/mailpool/internal/deliver/transport"
+	"github.com/mailpool/mailpool/internal/engine/setup"
+	"github.com/mailpool/mailpool/internal/mime/header"
+	"github.com/mailpool/mailpool/internal/mime/wire"
+	"github.com/mailpool/mailpool/internal/network/dial"
+	"github.com/mailpool/mailpool/internal/network/oauth"
 )
 
 func init() { setup.RegisterTransport(config.TransportSES, open) }
@@ -107,7 +107,7 @@ func through(s *slot.Slot) func(*sesv2.Options) {
 func (a *account) post(ctx context.Context, s *slot.Slot, d *transport.Delivery) slot.Answer {
 	if d.Content.Size > maxMessage {
 		return slot.Answer{Meaning: slot.CannotCarry, Text: fmt.Sprintf("the message is %d bytes, over SES's limit of 40 MB", d.Content.Size)}
-	} else if !ascii.Only(strings.Join(d.To, "")+d.From) || !ascii.Only(d.Content.Header) {
+	} else if !wire.IsASCII(strings.Join(d.To, "")+d.From) || !wire.IsASCII(d.Content.Header) {
 		return slot.Answer{Meaning: slot.CannotCarry, Text: "an address is not ASCII, which SES does not take"}
 	}
 	h, _ := header.Cut(string(d.Content.Header))

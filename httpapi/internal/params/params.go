@@ -4,7 +4,7 @@ package params
 
 import (
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/steer"
+	"github.com/mailpool/mailpool/internal/engine/steer"
 )
 
 // Search selects messages.

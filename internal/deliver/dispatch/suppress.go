@@ -1,0 +1,57 @@
+package dispatch
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/feedback/bounce"
+	"github.com/mailpool/mailpool/internal/feedback/suppress"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// Suppressions returns the store's.
+func (d *Dispatcher) Suppressions() *suppress.List { return d.suppressions }
+
+// skipSuppressed strikes off the recipients whom a model is not to mail, and reports whether that ended the entry.
+func (d *Dispatcher) skipSuppressed(e *queue.Entry, model *Model) (final bool, _ error) {
+	if !config.Suppresses(model.Model) {
+		return false, nil
+	}
+	addresses := make([]string, len(e.Recipients))
+	for i, r := range e.Recipients {
+		addresses[i] = r.Address
+	}
+	why, err := d.suppressions.Check(d.running, addresses, model.List)
+	if err != nil || !slices.ContainsFunc(why, func(text string) bool { return text != "" }) {
+		return false, err
+	}
+	for i := range e.Recipients {
+		if r := &e.Recipients[i]; why[i] != "" && !r.State.Final() {
+			r.State, r.Code, r.Reply = queue.Suppressed, 0, why[i]
+		}
+	}
+	return settle(e, time.Now()), nil
+}
+
+// noteDeadAddresses comes before a job's outcome is stored, so that whoever sees that finds them suppressed.
+func (r *run) noteDeadAddresses(j *job) {
+	d, e := r.pool.d, j.entry
+	for i, v := range j.Verdicts {
+		to := e.Recipients[j.batch[i]]
+		if !v.NoSuchAddress || !d.notesBounces.Load() || r.model.sandbox.redirects(to.Address) {
+			continue
+		}
+		refusal := bounce.Recipient{Address: to.Address, Kind: bounce.Hard, Status: bounce.StatusIn(v.Text), Reason: v.String()}
+		if _, err := d.suppressions.Record(d.alive, suppress.Report{Recipient: refusal, Message: e.ID, Model: e.Model, Refused: true}); err != nil {
+			d.log.Error("cannot note a hard bounce", "id", e.ID, "error", err) // its next one will do
+		}
+	}
+}
+
+// MayHaveReached reports whether a server may have accepted a message for a recipient, who could then report on it.
+func MayHaveReached(s *queue.Status, r queue.Recipient) bool {
+	return !strings.Contains(r.Reply, redirected) &&
+		(r.State == queue.Sent || r.State == queue.Sending || s.MaybeDuplicate && r.Attempts > 0)
+}

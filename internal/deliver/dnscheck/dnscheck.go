@@ -1,0 +1,168 @@
+// Package dnscheck says whether a sender's SPF, DKIM and DMARC records are published and aligned.
+package dnscheck
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/publicsuffix"
+
+	"github.com/mailpool/mailpool/internal/mime/compose"
+)
+
+// Verdict is how one check came out.
+type Verdict string
+
+// Pass is the only one that says all is well, and Fail the only one that says it is not.
+const (
+	Pass       Verdict = "pass"
+	Fail       Verdict = "FAIL"
+	CannotTell Verdict = "cannot tell"
+)
+
+// Finding is a verdict, and what it rests on.
+type Finding struct {
+	Verdict
+	Text string
+}
+
+func found(v Verdict, format string, args ...any) Finding {
+	return Finding{v, fmt.Sprintf(format, args...)}
+}
+
+// Sender has the domains of a mail's From and of its envelope, and its key if it has one.
+type Sender struct {
+	From, Envelope string
+	Signer         *compose.Signer
+}
+
+// Checker asks one resolver.
+type Checker struct{ resolver *net.Resolver }
+
+// New takes a resolver's address, with or without its port, or "" for the system's.
+func New(address string) Checker {
+	if address == "" {
+		return Checker{net.DefaultResolver}
+	} else if _, _, err := net.SplitHostPort(address); err != nil {
+		address = net.JoinHostPort(strings.Trim(address, "[]"), "53")
+	}
+	return Checker{&net.Resolver{PreferGo: true, Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, address)
+	}}}
+}
+
+// records returns the TXT records at a name that match. It fails only if there was no clear answer.
+func (c Checker) records(ctx context.Context, name string, kind *regexp.Regexp) ([]string, error) {
+	all, err := c.resolver.LookupTXT(ctx, strings.TrimSuffix(name, ".")+".")
+	if failed, ok := errors.AsType[*net.DNSError](err); ok && !failed.IsNotFound {
+		return nil, fmt.Errorf("asking for %s: %s", name, failed.Err) // the rest of it names the system's server, whichever was asked
+	}
+	return slices.DeleteFunc(all, func(text string) bool { return !kind.MatchString(text) }), nil
+}
+
+// tags reads "v=DMARC1; p=none". White space in a value means nothing.
+func tags(record string) map[string]string {
+	values := map[string]string{}
+	for tag := range strings.SplitSeq(record, ";") {
+		name, value, _ := strings.Cut(strings.Join(strings.Fields(tag), ""), "=")
+		values[strings.ToLower(name)] = value
+	}
+	return values
+}
+
+func organisation(domain string) string {
+	if registered, err := publicsuffix.EffectiveTLDPlusOne(domain); err == nil {
+		return registered
+	}
+	return domain
+}
+
+// Check makes all three. Either of the first two, if it is aligned, satisfies DMARC.
+func (c Checker) Check(ctx context.Context, s Sender) (spf, dkim, dmarc Finding) {
+	s.From, s.Envelope = strings.ToLower(s.From), strings.ToLower(s.Envelope)
+	dmarc, policy := c.dmarc(ctx, s.From)
+	mayAlign := false
+	align := func(f Finding, domain, mode string) Finding {
+		aligned := domain == s.From || !strings.EqualFold(policy[mode], "s") && organisation(domain) == organisation(s.From)
+		switch mayAlign = mayAlign || aligned && f.Verdict != Fail; {
+		case f.Verdict != Pass:
+			return f
+		case aligned:
+			return found(Pass, "%s, and aligned", f.Text)
+		}
+		return found(Fail, "%s, but %s is not aligned with %s", f.Text, domain, s.From)
+	}
+	spf = align(c.spf(ctx, s.Envelope), s.Envelope, "aspf")
+	if s.Signer == nil {
+		return spf, found(CannotTell, `the model has no dkim; unless its provider signs, run "mailpool dkim %s"`, s.From), dmarc
+	}
+	name, _, _ := s.Signer.Record()
+	_, domain, _ := strings.Cut(strings.ToLower(name), "._domainkey.")
+	if dkim = align(c.dkim(ctx, s.Signer), domain, "adkim"); dmarc.Verdict == Pass && !mayAlign {
+		dmarc = found(Fail, "%s, but neither SPF nor DKIM would pass it", dmarc.Text)
+	}
+	return spf, dkim, dmarc
+}
+
+var (
+	isKey     = regexp.MustCompile(`(^|;)\s*p\s*=`)
+	isTagList = regexp.MustCompile(`^(\s*[a-zA-Z]\w*\s*=[^;]*(;|$))+\s*$`)
+)
+
+func (c Checker) dkim(ctx context.Context, signer *compose.Signer) Finding {
+	name, _, _ := signer.Record()
+	switch records, err := c.records(ctx, name, isKey); {
+	case err != nil:
+		return found(CannotTell, "%v", err)
+	case len(records) == 0:
+		return found(Fail, `%s has no key; "mailpool dkim" with --key-file prints the record`, name)
+	case len(records) > 1:
+		return found(Fail, "%s has %d keys, and may have only one", name, len(records))
+	default:
+		return judgeKey(signer, name, records[0])
+	}
+}
+
+func judgeKey(signer *compose.Signer, name, record string) Finding {
+	switch key := tags(record); {
+	case !isTagList.MatchString(record) || cmp.Or(key["v"], "DKIM1") != "DKIM1":
+		return found(Fail, "the record at %s is not one of DKIM: look for stray quotes", name)
+	case !strings.Contains(cmp.Or(key["h"], "sha256"), "sha256"):
+		return found(Fail, "the key at %s does not allow sha256: leave out h=", name)
+	case key["p"] == "":
+		return found(Fail, "the key at %s has been revoked", name)
+	case !signer.Matches(key["k"], key["p"]):
+		return found(Fail, "the key at %s is not that of key_file", name)
+	}
+	return found(Pass, "the key is at %s", name)
+}
+
+var isDMARC = regexp.MustCompile(`^v\s*=\s*DMARC1\s*(;|$)`)
+
+// dmarc goes up from the domain to its organisation's.
+func (c Checker) dmarc(ctx context.Context, from string) (_ Finding, policy map[string]string) {
+	for domain := from; ; _, domain, _ = strings.Cut(domain, ".") {
+		switch records, err := c.records(ctx, "_dmarc."+domain, isDMARC); {
+		case err != nil:
+			return found(CannotTell, "%v", err), nil
+		case len(records) > 1:
+			return found(Fail, "_dmarc.%s has %d records, so receivers use none", domain, len(records)), nil
+		case len(records) == 1:
+			if policy = tags(records[0]); domain != from && policy["sp"] != "" {
+				policy["p"] = policy["sp"]
+			}
+			if !slices.Contains([]string{"none", "quarantine", "reject"}, strings.ToLower(policy["p"])) {
+				return found(Fail, "_dmarc.%s has no p=none, quarantine or reject", domain), policy
+			}
+			return found(Pass, "p=%s at _dmarc.%s", policy["p"], domain), policy
+		case domain == organisation(from):
+			return found(Fail, `there is no record; start with "v=DMARC1; p=none" at _dmarc.%s`, domain), nil
+		}
+	}
+}

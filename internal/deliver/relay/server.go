@@ -1,0 +1,233 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/deliver/transport"
+)
+
+const (
+	// defaultFirstPause is shortened by a model whose own retries are quicker.
+	defaultFirstPause = time.Second
+	// seatPoll is how often to ask for a connection that other processes hold.
+	seatPoll = 100 * time.Millisecond
+)
+
+// server is one server's connections, rates and health.
+type server struct {
+	relay       *Relay
+	name        string
+	config      config.Server
+	transport   transport.Transport
+	generation  int // goes up when a reload makes its connections unfit
+	firstPause  time.Duration
+	topPriority int
+
+	condition
+	messages, recipients meter
+	// latency is the longest that a message has lately taken, from permit to reply.
+	latency    time.Duration
+	acceptedAt time.Time // of the latest message
+
+	// Every link is in one of these four.
+	dialing       []*link
+	idle          []*link // the most recently used last
+	lent, closing int
+	noSeatUntil   time.Time
+
+	// The arbiter's notes, good for one pass.
+	wanted   int
+	rateFull bool
+}
+
+// link is a connection, and the relay's notes on it.
+type link struct {
+	conn       transport.Conn
+	generation int
+	cancel     context.CancelFunc // cuts it
+	leaveSeat  func()
+	recalled   bool          // its seat is wanted
+	permits    int           // messages given to it
+	woken      chan struct{} // while idle: closed when it stops being so
+}
+
+func (s *server) configureLocked(given Server) {
+	if s.transport == nil || !s.transport.Equal(given.Transport) {
+		s.generation++
+		s.transport, s.condition = given.Transport, condition{health: transport.OK, epoch: s.epoch + 1}
+		s.hangUpIdleLocked()
+		s.cancelDialsLocked()
+	}
+	s.retryNow()
+	s.config, s.firstPause, s.topPriority = given.Config, defaultFirstPause, math.MinInt
+	s.messages.rates, s.recipients.rates = s.config.Rate, s.config.RecipientRate
+	for s.overCapLocked(time.Now()) && len(s.idle) > 0 {
+		s.hangUpLocked(s.takeIdleLocked())
+	}
+}
+
+// capLocked is the most connections to have open, or 0 for any number.
+func (s *server) capLocked(now time.Time) int {
+	configured := s.config.Connections
+	if now.Before(s.capUntil) && (configured == 0 || s.learnedCap < configured) {
+		return s.learnedCap
+	}
+	return configured
+}
+
+func (s *server) overCapLocked(now time.Time) bool {
+	limit := s.capLocked(now)
+	return limit > 0 && len(s.idle)+s.lent > limit
+}
+
+// resumeLocked ends a throttle's pause. Other troubles end with a good dial.
+func (s *server) resumeLocked(now time.Time) {
+	if s.health == transport.Throttled && !now.Before(s.retryAt) {
+		s.recover()
+	}
+}
+
+// usableLocked reports whether the server may be given mail. If not, and its
+// pause is over, it dials to find out.
+func (s *server) usableLocked(now time.Time) bool {
+	if s.resumeLocked(now); s.health == transport.OK || s.reachable() {
+		return true
+	}
+	if now.Before(s.retryAt) {
+		s.relay.wakeLocked(s.retryAt)
+	} else {
+		s.supplyLocked(1, now)
+	}
+	return false
+}
+
+// onTrialLocked reports whether the server is on trial, with its one connection in use.
+func (s *server) onTrialLocked() bool { return len(s.failures) > 0 && s.lent > 0 }
+
+// supplyLocked dials until wanted connections are on their way, within the cap.
+// One that is closing counts: its replacement is dialled once it has gone.
+func (s *server) supplyLocked(wanted int, now time.Time) {
+	if now.Before(s.noSeatUntil) {
+		s.relay.wakeLocked(s.noSeatUntil)
+		return
+	}
+	if len(s.failures) > 0 {
+		wanted = min(wanted, 1)
+	}
+	for limit := s.capLocked(now); len(s.dialing)+s.closing < wanted && !s.relay.closed; {
+		if limit > 0 && len(s.dialing)+len(s.idle)+s.lent+s.closing >= limit {
+			if now.Before(s.capUntil) {
+				s.relay.wakeLocked(s.capUntil)
+			}
+			return
+		}
+		ctx, cancel := context.WithCancel(s.relay.ctx)
+		l, way, epoch := &link{generation: s.generation, cancel: cancel, leaveSeat: func() {}}, Server{s.config, s.transport}, s.epoch
+		s.dialing = append(s.dialing, l)
+		s.relay.tasks.Go(func() { s.dial(ctx, l, way, epoch) })
+	}
+}
+
+var errNoSeat = errors.New("other processes hold every connection")
+
+func (s *server) dial(ctx context.Context, l *link, way Server, epoch int) {
+	err := s.takeSeat(ctx, l, way.Config.Connections)
+	start := time.Now()
+	if err == nil {
+		l.conn, _, err = way.Transport.Dial(ctx)
+	}
+	abandoned := ctx.Err() != nil
+	if err != nil {
+		l.cancel()
+		l.leaveSeat()
+	}
+
+	s.relay.mu.Lock()
+	defer s.relay.mu.Unlock()
+	defer s.relay.arbitrateLocked()
+	s.dialing = slices.DeleteFunc(s.dialing, func(other *link) bool { return other == l })
+	now := time.Now()
+	switch {
+	case err == nil:
+		s.connectedLocked(epoch, now.Sub(start))
+		s.keepLocked(l, now)
+	case abandoned:
+	case errors.Is(err, errNoSeat):
+		s.noSeatUntil = now.Add(seatPoll)
+	default:
+		s.failLocked(err, epoch, false, now)
+	}
+}
+
+func (s *server) connectedLocked(epoch int, took time.Duration) {
+	s.latency = max(s.latency, took)
+	if epoch != s.epoch {
+		return
+	}
+	if s.tried = true; s.midMail {
+		s.reachedAt, s.retryAt = time.Now(), time.Time{}
+	} else {
+		s.recoverLocked()
+	}
+}
+
+func (s *server) recoverLocked() {
+	if s.health != transport.OK {
+		s.recover()
+		s.relay.log.Info("server is back", "server", s.name)
+	}
+}
+
+// takeSeat makes the cap hold over all the processes that share the store.
+func (s *server) takeSeat(ctx context.Context, l *link, limit int) error {
+	if s.relay.store == nil || limit == 0 {
+		return nil
+	}
+	leave, err := s.relay.store.Seat(ctx, s.name, limit, func() { go s.recall(l) })
+	if err != nil || leave == nil {
+		return errNoSeat // a store in trouble is reported where it is claimed from
+	}
+	l.leaveSeat = leave
+	return nil
+}
+
+func (s *server) recall(l *link) {
+	s.relay.mu.Lock()
+	defer s.relay.mu.Unlock()
+	l.recalled = true
+	if s.unparkLocked(l) {
+		s.hangUpLocked(l)
+	}
+}
+
+// failLocked judges the server by a connection that failed. While others are
+// open, the likeliest cause is a cap, on connections or logins, that nobody told us of.
+func (s *server) failLocked(err error, epoch int, midMail bool, now time.Time) {
+	health := transport.HealthOf(err)
+	others := len(s.dialing) + len(s.idle) + s.lent
+	switch {
+	case epoch != s.epoch, health == transport.OK:
+	case (health == transport.Down || health == transport.LoginRefused) && s.health == transport.OK && others > 0:
+		s.learnCap(others, s.firstPause, now)
+		s.relay.log.Debug("server refused a further connection", "server", s.name, "connections", others, "error", err)
+	default:
+		s.midMail = health != transport.Throttled && (s.midMail || midMail)
+		s.pauseLocked(health, err.Error(), 0, now)
+	}
+}
+
+// pauseLocked pauses the server for every model, and for no less than it asked.
+func (s *server) pauseLocked(health transport.Health, problem string, asked time.Duration, now time.Time) {
+	s.pause(health, problem, s.firstPause, now)
+	s.tried, s.retryAt = true, later(s.retryAt, now.Add(asked))
+	if health != transport.Throttled {
+		s.hangUpIdleLocked()
+	}
+	s.relay.log.Warn("server is paused", "server", s.name, "health", health, "problem", problem,
+		"retry_in", s.retryAt.Sub(now).Round(time.Millisecond))
+}

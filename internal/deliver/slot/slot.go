@@ -1,0 +1,180 @@
+// Package slot is what the transports over HTTP share. A slot is one connection
+// to an API, which carries one request at a time and never repeats one.
+package slot
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/deliver/transport"
+	"github.com/mailpool/mailpool/internal/network/dial"
+)
+
+// requestTimeouts multiplies the time-out for a whole request, as giving up there risks a duplicate.
+const requestTimeouts = 10
+
+// An Endpoint is where an API is, and how to get there.
+type Endpoint struct {
+	Settings
+	scheme, address string
+	transport       *http.Transport
+}
+
+// Settings are all that a connection depends on.
+type Settings struct {
+	URL, Proxy string
+	Timeout    time.Duration
+	trust      dial.Trust
+}
+
+// NewEndpoint takes a resolved config, and the API's base URL.
+func NewEndpoint(c config.Server, base string) (*Endpoint, error) {
+	u, err := url.Parse(base)
+	if err != nil {
+		return nil, err
+	}
+	c.Host = u.Hostname()
+	trust, secure, err := dial.TLS(c)
+	e := &Endpoint{Settings: Settings{base, c.Proxy, c.Timeout, trust}, scheme: u.Scheme}
+	e.address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
+	e.transport = &http.Transport{
+		TLSClientConfig: secure, TLSHandshakeTimeout: c.Timeout,
+		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+			return dial.TCP(ctx, c.Proxy, address, c.Timeout)
+		},
+	}
+	if c.Proxy == "" {
+		e.transport.Proxy = http.ProxyFromEnvironment
+	}
+	return e, err
+}
+
+// Address is the transport's.
+func (e *Endpoint) Address() string { return e.URL }
+
+// A Post hands one delivery to an API, by at most one [Slot.Do].
+type Post func(ctx context.Context, s *Slot, d *transport.Delivery) Answer
+
+// A Slot is a [transport.Conn].
+type Slot struct {
+	endpoint *Endpoint
+	ctx      context.Context
+	traits   transport.Traits
+	post     Post
+	conn     *http.ClientConn
+
+	// These are about the latest request.
+	unsent     atomic.Int64 // bytes of its body
+	status     int
+	retryAfter string
+}
+
+// Dial connects at once, so that an API which is down is found out without a mail.
+func (e *Endpoint) Dial(ctx context.Context, replaced []string, post Post) (*Slot, error) {
+	s := &Slot{endpoint: e, ctx: ctx, post: post, traits: transport.Traits{Depth: 1, Replaced: replaced}}
+	return s, s.connect(ctx)
+}
+
+func (s *Slot) connect(ctx context.Context) (err error) {
+	if s.conn, err = s.endpoint.transport.NewClientConn(ctx, s.endpoint.scheme, s.endpoint.address); err == nil {
+		return nil
+	}
+	health := transport.Down
+	if dial.IsMisconfigured(err) {
+		health = transport.Misconfigured
+	}
+	return &transport.Error{Health: health, Err: fmt.Errorf("connecting: %w", err)}
+}
+
+// Session says what is known of a connection without a request.
+func (s *Slot) Session(mechanism string) transport.Session {
+	session := transport.Session{Mechanism: mechanism}
+	if s.endpoint.scheme == "https" {
+		session.TLS = tls.VersionName(cmp.Or(s.endpoint.transport.TLSClientConfig.MinVersion, tls.VersionTLS12)) + " or later"
+	}
+	return session
+}
+
+// Traits are the connection's.
+func (s *Slot) Traits() transport.Traits { return s.traits }
+
+// Lost is never closed: a slot whose server has hung up connects anew.
+func (s *Slot) Lost() <-chan struct{} { return nil }
+
+// Close hangs up.
+func (s *Slot) Close() {
+	if s.conn != nil {
+		_ = s.conn.Close() // nothing depends on how it goes
+		s.conn = nil
+	}
+}
+
+// Send posts one delivery after another.
+func (s *Slot) Send(feed transport.Feed) error {
+	for d := feed.Next(); d != nil; d = feed.Next() {
+		answered := make(chan Answer, 1)
+		go func() {
+			ctx, cancel := context.WithTimeout(s.ctx, requestTimeouts*s.endpoint.Timeout)
+			defer cancel()
+			s.unsent.Store(1)
+			s.status, s.retryAfter = 0, ""
+			answered <- s.post(ctx, s, d)
+		}()
+		feed.Overlap()
+		err := s.judge(d, <-answered)
+		if feed.Done(d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Do makes a request, and follows no redirect. The caller closes the answer's body.
+func (s *Slot) Do(request *http.Request) (*http.Response, error) {
+	if s.conn == nil || s.conn.Err() != nil {
+		s.Close()
+		if err := s.connect(request.Context()); err != nil {
+			return nil, err
+		}
+	}
+	if s.unsent.Store(request.ContentLength); request.Body != nil {
+		request.Body, request.GetBody = countedBody{request.Body, &s.unsent}, nil
+	}
+	response, err := s.conn.RoundTrip(request)
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	defer response.Body.Close()
+	s.status, s.retryAfter = response.StatusCode, response.Header.Get("Retry-After")
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
+	if err != nil || response.Close || len(body) == maxAnswer || s.unsent.Load() > 0 {
+		s.Close()
+	}
+	answer := *response
+	answer.Body = io.NopCloser(bytes.NewReader(body)) // the status says enough, if that is cut short
+	return &answer, nil
+}
+
+const maxAnswer = 1 << 20
+
+type countedBody struct {
+	io.ReadCloser
+	unsent *atomic.Int64
+}
+
+func (b countedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.unsent.Add(-int64(n))
+	return n, err
+}

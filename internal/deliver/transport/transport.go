@@ -1,0 +1,90 @@
+// Package transport is the way out: all that the relay and the workers know of
+// how mail reaches a server. A transport speaks one protocol, and turns what
+// the server says in it into a [Verdict] for each recipient.
+package transport
+
+import (
+	"context"
+
+	"github.com/mailpool/mailpool/internal/mime/wire"
+)
+
+// Transport reaches one server, with one set of credentials.
+type Transport interface {
+	// Address says where that is, for people.
+	Address() string
+	// Dial returns a connection that is ready for mail, or for an HTTP API a
+	// slot. The Session is filled as far as it got. When ctx ends, now or
+	// later, the connection is cut.
+	Dial(ctx context.Context) (Conn, Session, error)
+	// Equal reports whether other has the same settings, so that a reload can
+	// keep this one, with its connections and what it has learned.
+	Equal(other Transport) bool
+}
+
+// A Checker is a transport that can learn more of its account than a Dial shows, without sending.
+type Checker interface {
+	// Check fails with what the credentials lack, to send from those addresses.
+	Check(ctx context.Context, senders []string) (notes []string, err error)
+}
+
+// ReplacedByAmazon are the header fields that SES writes anew, however it is reached.
+var ReplacedByAmazon = []string{"Date", "Message-ID"}
+
+// Session is what a server showed of itself while a connection was made.
+type Session struct {
+	Greeting   string
+	TLS        string // version and cipher; empty in clear
+	Extensions []string
+	Mechanism  string // the one that logged in
+}
+
+// Conn is an open connection. One goroutine at a time may use it.
+type Conn interface {
+	Traits() Traits
+	// Send sends until the feed has nothing ready. After an error the
+	// connection is only fit to be closed.
+	Send(Feed) error
+	// Lost is closed once the server has hung up.
+	Lost() <-chan struct{}
+	Close()
+}
+
+// Traits say how to prepare mail for a connection.
+type Traits struct {
+	// Depth is how many messages it can have in flight: at least one.
+	Depth int
+	// Base64 asks for every part to be encoded, even plain ASCII.
+	Base64 bool
+	// EightBit says that it carries a body that is not ASCII.
+	EightBit bool
+	// Replaced are the header fields that the server writes anew, which a
+	// signature must therefore leave out.
+	Replaced []string
+}
+
+// Feed supplies a connection with deliveries, and takes them back.
+type Feed interface {
+	// Next returns a delivery that is ready and permitted, or nil. It does not
+	// wait for one: a message's end is never held back for more mail.
+	Next() *Delivery
+	// Done is called once for each, with its Verdicts filled in.
+	Done(*Delivery)
+	// Overlap is called after each write, and before a wait for the server.
+	// Slow work done here hides in the round trip.
+	Overlap()
+}
+
+// Delivery is one message for one set of recipients.
+type Delivery struct {
+	ID      string // the message's
+	RetryOf string // the id of the one that it retries, if any
+	From    string
+	To      []string
+	Content wire.Content
+	// Repeat says that an earlier try at this message came to nothing.
+	Repeat bool
+
+	// Verdicts has one for each of To.
+	Verdicts []Verdict
+}

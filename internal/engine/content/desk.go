@@ -1,0 +1,180 @@
+package content
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mailpool/mailpool/internal/access"
+	"github.com/mailpool/mailpool/internal/template/render"
+)
+
+// The limits on one publication.
+const (
+	maxChanges = 200
+	maxText    = 1 << 20
+	maxNote    = 1000
+)
+
+// Why a request is refused, besides a [*Fault].
+var (
+	ErrForbidden = errors.New("not allowed")
+	ErrStale     = errors.New("changed meanwhile")
+	ErrNotFound  = errors.New("not found")
+	ErrInvalid   = errors.New("invalid request")
+)
+
+// Changes are texts by item. A nil one gives the item back to its file.
+type Changes map[string]*string
+
+// A Desk is the content as one caller may see and change it.
+type Desk struct {
+	*catalog
+	content *Content
+	layer   *layer
+	caller  access.Caller
+	// samples, by model, take the place of the sample files.
+	samples map[string]json.RawMessage
+}
+
+// Desk returns the latest version, for a caller.
+func (c *Content) Desk(ctx context.Context, caller access.Caller, samples map[string]json.RawMessage) (*Desk, error) {
+	l, err := c.sync(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Desk{catalog: l.catalog(), content: c, layer: l, caller: caller, samples: samples}, nil
+}
+
+// Version returns the number of the version.
+func (d *Desk) Version() int { return d.version.Number }
+
+// mine returns the caller's models.
+func (d *Desk) mine(users []*usage) []*usage {
+	return slices.DeleteFunc(slices.Clone(users), func(u *usage) bool { return !d.caller.Has(u.Name) })
+}
+
+func (d *Desk) mayRead(item string) bool { return len(d.mine(d.usersOf(item))) > 0 }
+
+func (d *Desk) mayEdit(item string) bool {
+	users := d.usersOf(item)
+	return len(users) > 0 && len(d.mine(users)) == len(users)
+}
+
+// An Item is one text that a model uses.
+type Item struct {
+	Name     string   `json:"name" doc:"A path under template_root, model:NAME:subject or model:NAME:content."`
+	Text     string   `json:"text" doc:"What is in use, with LF for line ends."`
+	Edited   bool     `json:"edited" doc:"Whether that is a published edit."`
+	Editable bool     `json:"editable" doc:"False if a model that the token lacks uses it too."`
+	Models   []string `json:"models" nullable:"false" doc:"Those of the token's models that use it."`
+	Conflict bool     `json:"conflict" doc:"Whether the file has changed under the edit."`
+	File     string   `json:"file,omitempty" doc:"What the file holds, under an edit."`
+}
+
+// Items returns all that the caller may read, by name.
+func (d *Desk) Items() []Item {
+	var all []string
+	for _, u := range d.mine(d.users) {
+		all = append(all, u.items(d.live)...)
+	}
+	slices.Sort(all)
+	items := []Item{}
+	for _, name := range slices.Compact(all) {
+		items = append(items, d.item(name))
+	}
+	return items
+}
+
+func (d *Desk) item(name string) Item {
+	users := d.usersOf(name)
+	item := Item{Name: name, Text: d.text(name), Editable: d.mayEdit(name), Models: names(d.mine(users)), Conflict: d.inConflict(name)}
+	if _, item.Edited = d.live[name]; item.Edited {
+		item.File = users[0].fileText(name)
+	}
+	return item
+}
+
+// A draft is changes that the caller may make.
+type draft struct {
+	changed []string          // the items that would differ
+	texts   map[string]string // every edit that would be live
+}
+
+// draft answers alike for another's item and for one that does not exist.
+func (d *Desk) draft(changes Changes) (*draft, error) {
+	if len(changes) > maxChanges {
+		return nil, fmt.Errorf("%w: more than %d changes", ErrInvalid, maxChanges)
+	}
+	dr, items := &draft{texts: maps.Clone(d.live)}, slices.Sorted(maps.Keys(changes))
+	for _, item := range items {
+		if d.mayRead(item) && !d.mayEdit(item) {
+			return nil, fmt.Errorf("%w: %s is also used by a model that this token does not have", ErrForbidden, item)
+		} else if !d.mayEdit(item) {
+			return nil, fmt.Errorf("%w: %.200q is neither an item of this token's models, nor a translation of one", ErrForbidden, item)
+		}
+	}
+	for _, item := range items {
+		file, err := d.usersOf(item)[0].read(item)
+		if err != nil {
+			return nil, &Fault{File: item, Line: 1, Message: err.Error()}
+		}
+		text := file
+		if given := changes[item]; given != nil {
+			if text = plain(*given); strings.HasSuffix(item, ":subject") && !isFile(item) && text != d.text(item) {
+				text = strings.TrimSpace(text)
+			}
+			if err := checkText(item, text); err != nil {
+				return nil, err
+			}
+		}
+		if text != d.text(item) {
+			dr.changed = append(dr.changed, item)
+		}
+		if dr.texts[item] = text; text == file {
+			delete(dr.texts, item)
+		}
+	}
+	return dr, nil
+}
+
+func checkText(item, text string) error {
+	switch at := strings.IndexByte(text, 0); {
+	case len(text) > maxText:
+		return &Fault{File: item, Line: 1, Message: fmt.Sprintf("the text is over the limit of %d MB", maxText>>20)}
+	case strings.TrimSpace(text) == "":
+		return &Fault{File: item, Line: 1, Kind: kindEmpty, Message: "the text is empty"}
+	case at >= 0:
+		return &Fault{File: item, Line: lineAt(text, at), Message: "the text holds a NUL character"}
+	}
+	return nil
+}
+
+var templateFile = regexp.MustCompile(`(?i)\.(ftl[hx]?|html?|gohtml|tmpl)$`)
+
+// reach confines a draft to what the caller may read. It may also include a file that this model
+// once had and no other names and, for an admin of every model, any template that no model uses.
+func (d *Desk) reach(u *usage) render.Overlay {
+	mine, had := d.mine(d.users), d.version.Scopes[u.Name].Had
+	return render.Overlay{MayRead: func(file string) bool {
+		namesIt := func(other *usage) bool { return slices.Contains(other.Renderer.Files(), file) }
+		return u.mayRead(file, false) || isFile(file) && slices.ContainsFunc(mine, func(other *usage) bool { return other.uses(file) }) ||
+			slices.Contains(had, file) && !slices.ContainsFunc(d.users, namesIt) ||
+			d.caller.Role == access.FullAdmin && templateFile.MatchString(file) && len(d.usersOf(file)) == 0
+	}}
+}
+
+// usageOf answers alike for another's model and for one that does not exist.
+func (d *Desk) usageOf(model string) (*usage, error) {
+	if !d.caller.Has(model) {
+		return nil, fmt.Errorf("%w: this token may not use that model", ErrForbidden)
+	} else if _, err := d.layer.base.Model(model); err != nil {
+		return nil, err
+	}
+	return d.users[slices.Index(names(d.users), model)], nil
+}

@@ -1,0 +1,247 @@
+package intake
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"mime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/engine/setup"
+	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
+	"github.com/mailpool/mailpool/internal/mime/address"
+	"github.com/mailpool/mailpool/internal/mime/compose"
+	"github.com/mailpool/mailpool/internal/mime/wire"
+	"github.com/mailpool/mailpool/internal/template/render"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// Draft is a message on its way to the store.
+type Draft struct {
+	Entry *queue.Entry
+	model *setup.Model
+	// The caller's times, which may be zero.
+	sendAt, expiresAt time.Time
+	// These are set for a list's mail.
+	token, link string
+}
+
+// newDraft gives a message its id, before anything is rendered.
+func newDraft(model *setup.Model) *Draft {
+	e := &queue.Entry{Status: queue.Status{Model: model.Name, State: queue.Queued}}
+	e.ID, e.MessageID, e.QueuedAt = newID(model.Domain)
+	return &Draft{Entry: e, model: model}
+}
+
+// Build checks and renders a request.
+func Build(s *setup.Setup, req *Request, trace string) (*Draft, error) {
+	model, err := s.Model(req.Model)
+	if err != nil {
+		return nil, err
+	}
+	if err := req.check(); err != nil {
+		return nil, err
+	}
+	d := newDraft(model)
+	if len(req.Raw) > 0 {
+		err = d.adapt(s, req, trace)
+	} else {
+		err = d.address(req)
+	}
+	if err == nil {
+		err = d.seal(s.Links, req.Locale)
+	}
+	if err == nil && len(req.Raw) == 0 {
+		err = d.write(req, trace)
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.addLink()
+	d.label(req)
+	if d.sendAt, d.expiresAt = req.SendAt, req.ExpiresAt; req.Key != "" {
+		d.Entry.Fingerprint = fingerprint(req, d.Entry)
+	}
+	return d, nil
+}
+
+// label copies what the caller knows the message by.
+func (d *Draft) label(req *Request) {
+	e := d.Entry
+	for _, tag := range req.Tags {
+		if !slices.Contains(e.Tags, tag) {
+			e.Tags = append(e.Tags, tag)
+		}
+	}
+	if e.Key = req.Key; len(req.Metadata) > 0 {
+		e.Metadata = maps.Clone(req.Metadata)
+	}
+	if req.MessageID != "" {
+		e.MessageID = "<" + strings.Trim(req.MessageID, "<>") + ">"
+	}
+}
+
+// address fills in the To and Cc headers, and the envelope.
+func (d *Draft) address(req *Request) error {
+	var all []address.Address
+	for _, field := range [...]struct {
+		name   string
+		lists  []string
+		header *string
+	}{{"to", req.To, &d.Entry.To}, {"cc", req.Cc, &d.Entry.Cc}, {"bcc", req.Bcc, nil}} {
+		first := len(all)
+		for _, list := range field.lists {
+			parsed, err := address.ParseList(list)
+			if err != nil {
+				return Invalid("%s: %w", field.name, err)
+			}
+			if all = append(all, parsed...); len(all) > MaxRecipients {
+				return fmt.Errorf("%w: more than %d recipients", ErrTooLarge, MaxRecipients)
+			}
+		}
+		if field.header != nil {
+			*field.header = address.FormatList(all[first:])
+		}
+	}
+	d.envelope(all)
+	return nil
+}
+
+// envelope has each mailbox once, however often it is named.
+func (d *Draft) envelope(all []address.Address) {
+	seen := map[string]bool{}
+	d.Entry.Recipients = make([]queue.Recipient, 0, len(all))
+	named := len(all)
+	if named > 0 {
+		all = append(all, d.model.Archives...)
+	}
+	for i, a := range all {
+		if mailbox := strings.ToLower(a.Addr); !seen[mailbox] {
+			seen[mailbox] = true
+			d.Entry.Recipients = append(d.Entry.Recipients, queue.Recipient{Address: a.Addr, State: queue.Queued})
+			if i >= named {
+				d.Entry.Archives++
+			}
+		}
+	}
+}
+
+// write fills in the subject and the mail.
+func (d *Draft) write(req *Request, trace string) error {
+	out, err := req.render(d.model, d.link)
+	if err != nil {
+		return err
+	}
+	if err := req.checkSize(len(out.Subject) + len(out.Body) + len(cmp.Or(req.Text, out.Text))); err != nil {
+		return err
+	}
+	d.Entry.Subject, d.Entry.Mail = wire.OneLine(out.Subject), d.model.Fixed
+	if out.Body == d.model.Fixed.Body && out.Text == "" && trace == "" && req.Text == "" && req.ContentType == "" && req.FromName == "" && req.ExpiresAt.IsZero() &&
+		req.ReplyTo == "" && len(req.Headers) == 0 && len(req.Attachments) == 0 {
+		return nil
+	}
+
+	mail := *d.model.Fixed
+	d.Entry.Mail = &mail
+	mail.Body, mail.Text, mail.Trace = out.Body, out.Text, trace
+	if err := req.typeBody(&mail); err != nil {
+		return err
+	}
+	if mail.OwnExpiry = !req.ExpiresAt.IsZero(); strings.TrimSpace(req.FromName) != "" {
+		mail.From, mail.OwnName = d.model.FromAs(strings.TrimSpace(req.FromName)), true
+	}
+	if len(req.Headers) > 0 {
+		mail.Headers = setup.MergeHeaders(mail.Headers, req.Headers)
+	}
+	for _, a := range req.Attachments {
+		mail.Attachments = append(mail.Attachments,
+			queue.Attachment{Filename: a.Filename, ContentType: a.ContentType, CID: a.CID, Content: queue.NewBlob(a.Content)})
+	}
+	inlineByName(&mail)
+	replyTo, err := address.ParseList(req.ReplyTo)
+	if err != nil {
+		return Invalid("reply_to: %w", err)
+	} else if len(replyTo) > 0 {
+		mail.ReplyTo = address.FormatList(replyTo)
+	}
+	return nil
+}
+
+// typeBody applies the caller's content_type and text.
+func (req *Request) typeBody(mail *queue.Mail) error {
+	if req.ContentType != "" {
+		mediaType, params, err := mime.ParseMediaType(req.ContentType)
+		if strings.EqualFold(params["charset"], "utf-8") {
+			delete(params, "charset")
+		}
+		if mail.ContentType = mediaType; err != nil || !strings.HasPrefix(mediaType, "text/") || len(params) > 0 {
+			return Invalid("content_type %.60q is not a type of text in UTF-8, such as text/html or text/plain", req.ContentType)
+		}
+	}
+	switch {
+	case req.Text == "":
+	case mail.Body == "":
+		mail.Body, mail.ContentType = req.Text, "text/plain"
+	case mail.ContentType != "text/html":
+		return Invalid("text is the plain part of an HTML body, and this body is %s", mail.ContentType)
+	default:
+		mail.Text = req.Text
+	}
+	return nil
+}
+
+// render makes the subject and the body, from wherever the message says.
+func (req *Request) render(m *setup.Model, link string) (out render.Output, err error) {
+	params := req.Params
+	if link != "" {
+		params = render.With(params, unsubscribe.Param, link)
+	}
+	templated := req.Content == "" && !req.Fixed && m.Template != ""
+	switch {
+	case templated && req.Subject == "":
+		out, err = m.Renderer.Render(params, req.Locale)
+	case templated:
+		out, err = m.Renderer.Body(params, req.Locale)
+	case req.Content != "":
+		out.Body = req.Content
+	case m.Content != "":
+		out.Body = m.Content
+	case req.Fixed:
+		return out, Invalid("model %q has no fixed content", m.Name)
+	case strings.TrimSpace(req.Text) == "":
+		return out, Invalid("model %q has no template or content, and the message gives no content", m.Name)
+	}
+	if req.Subject != "" {
+		out.Subject = req.Subject
+	} else if !templated {
+		out.Subject, err = m.Renderer.Subject(params, req.Locale)
+	}
+	switch {
+	case errors.Is(err, render.ErrLocale):
+		return out, Invalid("%w", err)
+	case err != nil:
+		return out, setup.TemplateError(err)
+	}
+	return out, nil
+}
+
+// stamp says when an entry that is stored now is due, and when it expires.
+func (d *Draft) stamp(e *queue.Entry, now time.Time) *queue.Entry {
+	e.SendAt, e.DueAt = time.Time{}, now
+	if d.sendAt.After(now) {
+		e.SendAt, e.DueAt = d.sendAt, d.sendAt
+	}
+	if e.ExpiresAt = e.DueAt.Add(d.model.Expire); !d.expiresAt.IsZero() && d.expiresAt.Before(e.ExpiresAt) {
+		e.ExpiresAt = d.expiresAt
+	}
+	return e
+}
+
+// MIME returns the whole message, as it would be sent now.
+func (d *Draft) MIME() ([]byte, error) {
+	e := *d.Entry
+	return compose.Bytes(d.stamp(&e, e.QueuedAt), compose.Options{Signer: d.model.Signer, EightBit: true})
+}

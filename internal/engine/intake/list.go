@@ -1,0 +1,46 @@
+package intake
+
+import (
+	"cmp"
+
+	"github.com/mailpool/mailpool/internal/engine/setup"
+	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
+	"github.com/mailpool/mailpool/internal/mime/header"
+)
+
+// seal gives a list's mail the token of its one recipient. With none, it is only a preview.
+func (d *Draft) seal(links *unsubscribe.Links, locale string) error {
+	switch to := d.Entry.Recipients; {
+	case d.model.List == "":
+		return nil
+	case len(to) > 1:
+		return Invalid("model %q has a list, so a message takes one recipient, whose own link it holds", d.model.Name)
+	case len(to) == 1:
+		locale = cmp.Or(locale[:min(len(locale), 20)], d.model.Locale)
+		d.token = links.Seal(unsubscribe.Ticket{Message: d.Entry.ID, Model: d.model.Name, List: d.model.List, Locale: locale, Address: to[0].Address})
+	default:
+		d.token = unsubscribe.Dead
+	}
+	d.link = links.URL(d.token)
+	return nil
+}
+
+// addLink gives a sealed mail the headers of RFC 8058, in place of any that the caller gave.
+func (d *Draft) addLink() {
+	if d.token == "" {
+		return
+	}
+	const link, oneClick = "List-Unsubscribe", "List-Unsubscribe-Post"
+	fields := map[string]string{link: "<" + d.link + ">", oneClick: "List-Unsubscribe=One-Click"}
+	mail := *d.Entry.Mail // it may be shared
+	if d.Entry.Mail, mail.Unsubscribe = &mail, d.token; !mail.Raw {
+		mail.Headers = setup.MergeHeaders(mail.Headers, fields)
+		return
+	}
+	h, body := header.Cut(mail.Body)
+	for _, name := range []string{link, oneClick} {
+		h.Set(name + ": " + fields[name] + "\r\n")
+	}
+	h.DropBroken(false)
+	mail.Body = h.String() + body
+}

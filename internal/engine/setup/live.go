@@ -1,0 +1,161 @@
+package setup
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/template/render"
+)
+
+// These let an edit be noticed, and then seen twice more unchanged, within two seconds.
+const (
+	watchEvery = 300 * time.Millisecond
+	maxSkips   = 2
+)
+
+// Live is the setup in force. The zero Live has none yet.
+type Live struct {
+	current atomic.Pointer[Setup]
+
+	changing sync.Mutex // guards the fields below, and is held to replace current
+	base     *Setup     // as the files have it
+	overlay  func(base *Setup) *Setup
+}
+
+// Load returns the setup in force.
+func (l *Live) Load() *Setup { return l.current.Load() }
+
+// Store puts another setup in force.
+func (l *Live) Store(s *Setup) {
+	l.changing.Lock()
+	defer l.changing.Unlock()
+	l.storeLocked(s)
+}
+
+// Overlay puts in force what lay makes of the files' setup, now and whenever that changes.
+func (l *Live) Overlay(lay func(base *Setup) *Setup) {
+	l.changing.Lock()
+	defer l.changing.Unlock()
+	l.overlay = lay
+	l.storeLocked(l.base)
+}
+
+func (l *Live) storeLocked(base *Setup) {
+	if l.base = base; l.overlay != nil {
+		base = l.overlay(base)
+	}
+	l.current.Store(base)
+}
+
+// File is a config file, and the text of it that is in force.
+type File struct {
+	Path string
+	Text []byte
+
+	seen []byte
+}
+
+// Watch takes up saved edits until ctx ends: to the templates and, unless file
+// is nil, to each model's subject and content. All else waits for a reload.
+func (l *Live) Watch(ctx context.Context, file *File, log *slog.Logger) {
+	ticker := time.NewTicker(watchEvery)
+	defer ticker.Stop()
+	var survey *render.Survey
+	for skip := 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if skip--; skip < 0 {
+			survey = render.NewSurvey(survey)
+			skip = l.refresh(survey)
+		}
+		if file != nil && file.edited() {
+			if err := l.reword(file); err != nil {
+				log.Error("edited config not used; the last good subjects and contents go on", "error", err)
+			}
+		}
+	}
+}
+
+// refresh returns how many ticks may pass before the next. That is none unless
+// the files are so many that watching them would take a hundredth of a core.
+func (l *Live) refresh(survey *render.Survey) (skip int) {
+	l.changing.Lock()
+	models := l.base.Models
+	l.changing.Unlock()
+	began, changed, settling := time.Now(), false, false
+	for _, model := range models {
+		tookUp, waits := model.Renderer.Refresh(survey)
+		changed, settling = changed || tookUp, settling || waits
+	}
+	if changed {
+		l.changing.Lock()
+		l.storeLocked(l.base)
+		l.changing.Unlock()
+	}
+	if settling {
+		return 0
+	}
+	return min(maxSkips, int(time.Since(began)/(watchEvery/100)))
+}
+
+// edited reports a change once it has been read twice alike, and so is not half saved.
+func (f *File) edited() bool {
+	text, err := os.ReadFile(f.Path)
+	settled := err == nil && len(text) > 0 && bytes.Equal(text, f.seen)
+	if f.seen = text; !settled || bytes.Equal(text, f.Text) {
+		return false
+	}
+	f.Text = text
+	return true
+}
+
+func (l *Live) reword(file *File) error {
+	edited, err := config.Parse(file.Path, file.Text)
+	l.changing.Lock()
+	defer l.changing.Unlock()
+	s := *l.base
+	s.Models, s.Config.Models, s.fileError, s.unused = maps.Clone(s.Models), slices.Clone(s.Config.Models), err, map[string][]string{}
+	resolved, _ := config.Resolve(edited)
+	problems := []error{err}
+	for i, old := range s.Config.Models {
+		at := slices.IndexFunc(edited.Models, func(mc config.Model) bool { return mc.Name == old.Name })
+		if at < 0 {
+			continue
+		}
+		reworded, err := s.Models[old.Name].reworded(edited.Models[at])
+		s.Models[old.Name], s.Config.Models[i] = reworded, reworded.Model
+		if problems = append(problems, err); err != nil {
+			s.unused[old.Name] = []string{"the config's new subject is not in use: " + err.Error()}
+		} else if at < len(resolved.Models) && !reflect.DeepEqual(resolved.Models[at], reworded.Model) {
+			s.unused[old.Name] = []string{`the config has other changes to this model, which wait for "mailpool reload" or a restart`}
+		}
+	}
+	l.storeLocked(&s)
+	return errors.Join(problems...)
+}
+
+// Unused says why edits to the config file do not show in a model's mail. The
+// file's own error may speak of other models, so it is told only in detail.
+func (s *Setup) Unused(model string, inDetail bool) []string {
+	const broken = "the config file has an error, so its last good text is in use"
+	switch {
+	case s.fileError == nil:
+		return s.unused[model]
+	case inDetail:
+		return []string{broken + ": " + s.fileError.Error()}
+	}
+	return []string{broken}
+}

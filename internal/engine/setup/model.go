@@ -1,0 +1,138 @@
+package setup
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
+	"github.com/mailpool/mailpool/internal/mime/address"
+	"github.com/mailpool/mailpool/internal/mime/compose"
+	"github.com/mailpool/mailpool/internal/template/render"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// ErrTemplate is the root package's.
+var ErrTemplate = errors.New("template error")
+
+// TemplateError marks err as an ErrTemplate.
+func TemplateError(err error) error { return fmt.Errorf("%w: %w", ErrTemplate, err) }
+
+// Model is what a send needs of its model, worked out once.
+type Model struct {
+	config.Model
+	Renderer *render.Renderer
+	Signer   *compose.Signer
+	Domain   string // the sender's, for Message-IDs
+	Limits   queue.Limits
+	Archives []address.Address // its bcc
+	// Fixed is the mail with the model's content. Plain fixed sends all share
+	// it, and other sends start from a copy.
+	Fixed *queue.Mail
+	Rules compose.Rules // for ready-made mail
+}
+
+// FromAs returns the From header, with another name.
+func (m *Model) FromAs(name string) string {
+	return address.FormatList([]address.Address{{Name: name, Addr: m.Rules.From.Addr}})
+}
+
+// Variables returns the params that a caller is to give.
+func (m *Model) Variables() []string {
+	return slices.DeleteFunc(m.Renderer.Inspect().Variables, func(name string) bool { return m.List != "" && name == unsubscribe.Param })
+}
+
+func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) {
+	from, fromErr := address.Parse(mc.From)
+	replyTo, replyToErr := address.ParseList(mc.ReplyTo)
+	sender, senderErr := address.Parse(mc.EnvelopeFrom)
+	archives, archivesErr := address.ParseList(strings.Join(mc.Bcc, ";"))
+	if err := errors.Join(fromErr, replyToErr, senderErr, archivesErr); err != nil {
+		return nil, err
+	}
+	settings := mc
+	if mc.List != "" { // a send brings the real one
+		settings.Params = map[string]any{unsubscribe.Param: unsubscribe.New(cfg.Unsubscribe.URL).URL(unsubscribe.Dead)}
+		maps.Copy(settings.Params, mc.Params)
+	}
+	renderer, err := render.New(settings, render.Options{
+		FS: opts.FS, Dir: cfg.Dir, Root: cfg.TemplateRoot, Private: config.PrivateFiles(cfg), Funcs: opts.Funcs, Logger: opts.Logger,
+	})
+	if err != nil {
+		return nil, TemplateError(err)
+	}
+	var signer *compose.Signer
+	if mc.DKIM != nil {
+		if signer, err = compose.LoadSigner(mc.DKIM.Domain, mc.DKIM.Selector, mc.DKIM.KeyFile); err != nil {
+			return nil, err
+		}
+	}
+	rules := compose.Rules{From: from, ReplyTo: address.FormatList(replyTo), Headers: MergeHeaders(nil, mc.Headers), Encoding: mc.Encoding}
+	for _, text := range mc.Senders {
+		pattern, _ := address.ParsePattern(text) // it has been checked
+		rules.Senders = append(rules.Senders, pattern)
+	}
+	return &Model{
+		Model:    mc,
+		Renderer: renderer,
+		Signer:   signer,
+		Archives: archives,
+		Rules:    rules,
+		Domain:   from.Addr[strings.LastIndexByte(from.Addr, '@')+1:],
+		Limits:   queue.Limits{Entries: *mc.Queue, Bytes: *mc.QueueBytes, PerRecipient: mc.PerRecipient},
+		Fixed: &queue.Mail{
+			From:         address.FormatList([]address.Address{from}),
+			ReplyTo:      rules.ReplyTo,
+			EnvelopeFrom: sender.Addr,
+			Headers:      rules.Headers,
+			ContentType:  mc.ContentType,
+			Body:         mc.Content,
+			AutoText:     mc.TextPart == config.TextPartAuto,
+			InlineCSS:    mc.InlineCSS,
+		},
+	}, nil
+}
+
+// MergeHeaders returns base with extra laid over it, whatever the letter case.
+func MergeHeaders(base []queue.Header, extra map[string]string) []queue.Header {
+	merged := slices.Clone(base)
+	for _, name := range slices.Sorted(maps.Keys(extra)) {
+		merged = slices.DeleteFunc(merged, func(h queue.Header) bool { return strings.EqualFold(h.Name, name) })
+		merged = append(merged, queue.Header{Name: name, Value: extra[name]})
+	}
+	return merged
+}
+
+// Overlaid returns the model under an overlay and, unless it is empty, with other content.
+func (m Model) Overlaid(o render.Overlay, content string) (_ *Model, err error) {
+	if m.Renderer, err = m.Renderer.Overlaid(o); err != nil {
+		return nil, err
+	}
+	m.Subject = o.Subject
+	m.setContent(content)
+	return &m, nil
+}
+
+func (m *Model) setContent(content string) {
+	if content != "" && content != m.Content {
+		fixed := *m.Fixed
+		fixed.Body = content
+		m.Fixed, m.Content = &fixed, content
+	}
+}
+
+// reworded returns the model with another's subject and content. To remove
+// either takes a reload, since other keys may depend on it.
+func (m Model) reworded(edited config.Model) (*Model, error) {
+	m.setContent(edited.Content)
+	if edited.Subject != "" && edited.Subject != m.Subject && m.SubjectTemplate == "" {
+		if err := m.Renderer.SetSubject(edited.Subject); err != nil {
+			return &m, TemplateError(err)
+		}
+		m.Subject = edited.Subject
+	}
+	return &m, nil
+}

@@ -1,0 +1,110 @@
+package suppress
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/feedback/bounce"
+	"github.com/mailpool/mailpool/internal/feedback/event"
+	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
+	"github.com/mailpool/mailpool/internal/mime/address"
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// Report is a bounce or a complaint that is believed.
+type Report struct {
+	bounce.Recipient
+	// Message and Model may be unknown. A repeat is known by Message, or by any of the mail's OtherNames.
+	Message, Model string
+	OtherNames     []string
+	// Refused says that the server did not accept the mail, which its status shows already.
+	Refused bool
+}
+
+// Record applies a report, and says whether it was new.
+func (l *List) Record(ctx context.Context, r Report) (added bool, _ error) {
+	digest, err := l.digester(ctx)
+	if err != nil {
+		return false, err
+	}
+	now, reason := time.Now(), address.Redact(r.Reason, r.Address) // another person's erasure would not reach it
+	stored := store.Report{Message: r.Message, Bounced: r.Kind == bounce.Hard, Complained: r.Kind == bounce.Complaint}
+	for _, mail := range slices.Compact(slices.Sorted(slices.Values(append(r.OtherNames, r.Message)))) {
+		if mail != "" {
+			stored.Keys = append(stored.Keys, digest(fmt.Sprintln(mail, r.Address, r.Kind, r.Delayed)))
+		}
+	}
+	if !r.Refused {
+		stored.Feedback = &queue.Feedback{At: now, Address: r.Address, Kind: r.Kind, Status: r.Status, Reason: reason}
+	}
+	eventType := store.RecipientBounced
+	if stored.Bounced {
+		stored.Suppression = &store.Suppression{Reason: Bounced, Since: now, Detail: reason, Message: r.Message}
+	} else if stored.Complained {
+		stored.Suppression, eventType = &store.Suppression{Reason: Complained, Since: now, Detail: reason, Message: r.Message}, store.RecipientComplained
+	}
+	if !r.Delayed {
+		stored.Event = event.About(eventType, event.Recipient{ID: r.Message, Model: r.Model, Address: r.Address, Kind: r.Kind, Status: r.Status, Reason: reason})
+	}
+	if stored, err = l.discreet(ctx, r.Address, stored); err != nil {
+		return false, err
+	}
+	return l.store.Suppressions.AddReport(ctx, stored)
+}
+
+// Leave takes a ticket's holder off its list.
+func (l *List) Leave(ctx context.Context, t unsubscribe.Ticket) error {
+	r, err := l.discreet(ctx, t.Address, store.Report{
+		Message: t.Message, Event: ticketEvent(store.RecipientUnsubscribed, t),
+		Suppression: &store.Suppression{Reason: Unsubscribed, List: t.List, Since: time.Now(), Message: t.Message},
+	})
+	if err == nil {
+		_, err = l.store.Suppressions.AddReport(ctx, r)
+	}
+	return err
+}
+
+// Rejoin undoes Leave.
+func (l *List) Rejoin(ctx context.Context, t unsubscribe.Ticket) error {
+	r, err := l.discreet(ctx, t.Address, store.Report{Message: t.Message, Event: ticketEvent(store.RecipientResubscribed, t)})
+	if err != nil {
+		return err
+	}
+	count, err := l.Remove(ctx, t.Address, Unsubscribed, t.List)
+	if count == 0 || err != nil || r.Event == nil {
+		return err
+	}
+	return l.store.Events.AddEvent(ctx, *r.Event)
+}
+
+func ticketEvent(eventType string, t unsubscribe.Ticket) *store.Event {
+	return event.About(eventType, event.Recipient{ID: t.Message, Model: t.Model, Address: t.Address, List: t.List})
+}
+
+// discreet returns a report as it may be stored: a link in an old mail must not bring back an address that has been erased.
+func (l *List) discreet(ctx context.Context, addr string, r store.Report) (store.Report, error) {
+	each, err := l.of(ctx, addr)
+	if err != nil {
+		return r, err
+	}
+	messages, err := l.store.Search.Entries(ctx, []string{r.Message})
+	stored, erased := spelling(addr, each[0])
+	if to := (store.Filter{To: store.Fold(addr)}); len(messages) > 0 && messages[0].Erased && !to.Matches(&messages[0].Status) {
+		digest, _ := l.digester(ctx) // it has its key by now
+		stored, erased = store.DigestPrefix+digest(addr), true
+	}
+	if s := r.Suppression; s != nil {
+		if s.Address = stored; erased {
+			s.Detail, s.Message = "", ""
+		}
+	}
+	if !l.Events.Load() {
+		r.Event = nil
+	} else if erased && r.Event != nil {
+		r.Event.Address, r.Event.Data = "", ""
+	}
+	return r, err
+}

@@ -1,0 +1,75 @@
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/feedback/event"
+	"github.com/mailpool/mailpool/internal/network/dial"
+)
+
+const requestTimeout = 15 * time.Second
+
+var errGone = errors.New("HTTP 410 Gone, so nothing more is sent until a reload or a restart")
+
+func newClient() *http.Client {
+	return &http.Client{
+		Transport:     &http.Transport{Proxy: dial.Proxy(""), MaxIdleConnsPerHost: inFlight, IdleConnTimeout: 30 * time.Second},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Timeout:       requestTimeout,
+	}
+}
+
+// post signs as Standard Webhooks has it. Its error never quotes the URL, which may hold a secret.
+func (w *worker) post(ctx context.Context, e event.Event) error {
+	body, _ := json.Marshal(e) // its data has just been encoded
+	now := strconv.FormatInt(time.Now().Unix(), 10)
+	mac := hmac.New(sha256.New, w.key)
+	mac.Write([]byte(e.ID + "." + now + "."))
+	mac.Write(body)
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, w.URL, bytes.NewReader(body)) // the URL has been checked
+	request.Header = http.Header{
+		"Content-Type": {"application/json"}, "User-Agent": {"mailpool"},
+		"Webhook-Id": {e.ID}, "Webhook-Timestamp": {now}, "Webhook-Signature": {"v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))},
+		"Idempotency-Key": nil, // not sent, but it lets the client repeat a request that meets a closed connection
+	}
+	response, err := w.client.Do(request)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	}
+	defer response.Body.Close()
+	_, _ = io.CopyN(io.Discard, response.Body, 4096) // so that the connection can be used again
+	switch code := response.StatusCode; {
+	case code/100 == 2:
+		return nil
+	case code == http.StatusGone:
+		return errGone
+	case code/100 == 3:
+		return fmt.Errorf("HTTP %d, and a redirect is not followed: put the final address in url", code)
+	default:
+		return refusal(code)
+	}
+}
+
+// A refusal is an HTTP status.
+type refusal int
+
+func (r refusal) Error() string { return fmt.Sprintf("HTTP %d %s", int(r), http.StatusText(int(r))) }
+
+// isAboutEvent is true of an answer which shows that the endpoint itself is up.
+func isAboutEvent(err error) bool {
+	r, _ := errors.AsType[refusal](err)
+	return slices.Contains([]refusal{http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, r)
+}

@@ -1,0 +1,212 @@
+// Package plaintext makes the text part of an HTML mail: what a reader sees,
+// with its links. Mail is laid out in tables and hides its preview line, and the
+// html2text packages run cells together and print what is hidden.
+//
+// It makes one pass over the tokens and builds no tree, since a browser's tree
+// can be many thousand times the size of its source. Only a page whose style
+// sheet hides something has its styles inlined first.
+package plaintext
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/mailpool/mailpool/internal/html/css"
+	"github.com/mailpool/mailpool/internal/html/markup"
+)
+
+const (
+	// maxIndent keeps deeply nested lists from making the text quadratic.
+	maxIndent = 4
+	// maxPooled keeps one huge mail from pinning its buffers.
+	maxPooled = 256 << 10
+)
+
+type converter struct {
+	writer
+	source    []byte
+	tokens    tokenizer
+	open      []element   // from the root
+	innermost [maxIDs]int // by id: the depth of an open element, or 0
+
+	sheets    sheets
+	face      uint64 // of the last text
+	lists     int    // that are open
+	fixedBy   int    // the depth of the element within which fixedGap holds
+	cellFrom  int    // where the last cell that shares its line starts
+	hiddenEnd int    // one more than where the last hidden text would have been
+}
+
+var converters = sync.Pool{New: func() any { return new(converter) }}
+
+// FromHTML returns the text of a page or a fragment.
+func FromHTML(source string) string {
+	text, sheets := convert(source, noSheet)
+	if sheets == hidingSheet {
+		if flat, ok := css.Flatten(source); ok {
+			text, _ = convert(flat, flattened)
+		}
+	}
+	return text
+}
+
+func convert(source string, known sheets) (string, sheets) {
+	c := converters.Get().(*converter)
+	*c = converter{
+		writer: writer{buf: c.buf[:0]},
+		source: append(append(c.source[:0], source...), 0)[:len(source)], // the lexer wants room for a NUL
+		tokens: c.tokens,
+		sheets: known,
+		open:   append(c.open[:0], element{kind: unknown}),
+	}
+	c.convert()
+	text, met := string(c.buf), c.sheets
+	if len(source) <= maxPooled {
+		converters.Put(c)
+	}
+	return text, met
+}
+
+func (c *converter) convert() {
+	c.tokens.reset(c.source)
+	for {
+		text, t, more := c.tokens.next()
+		if len(text) > 0 {
+			c.content(text)
+		}
+		switch {
+		case !more:
+			c.closeFrom(0)
+			return
+		case t != nil && t.end:
+			c.endTag(t.kind)
+		case t != nil:
+			c.startTag(t)
+		}
+	}
+}
+
+func (c *converter) content(text []byte) {
+	switch e := c.top(); {
+	case e.id == idStyle:
+		c.sheets = max(c.sheets, judge(text))
+	case e.gone:
+	case e.unreadable() && len(bytes.TrimSpace(text)) > 0:
+		c.hiddenEnd = len(c.buf) + 1
+		c.widen(numberGap)
+	default:
+		if e.face != c.face {
+			c.face = e.face
+			c.widen(numberGap)
+		}
+		c.text(markup.Text(text), e.look.keep)
+	}
+}
+
+// enter writes what starts an element, which is not yet among the open ones.
+func (c *converter) enter(e *element, a *attributes) {
+	if e.gone {
+		return
+	}
+	if e.id == idUl || e.id == idOl {
+		if c.lists++; c.lists > 1 && e.display == paragraph {
+			e.display = line
+		}
+		e.number = integer(a.start, 1)
+	}
+	c.widen(gapAround[e.display])
+	if e.display == cell {
+		c.joinRow()
+	}
+	switch e.id {
+	case idBr:
+		c.lineBreak()
+	case idImg:
+		if !e.invisible {
+			c.words(a.alt)
+		}
+	case idA:
+		e.href = a.href
+	case idLi:
+		c.markItem(a)
+	}
+}
+
+// joinRow keeps a row on one line, whatever blocks its cells hold, unless one
+// of them has several lines itself.
+func (c *converter) joinRow() {
+	if r := c.top(); r.from < len(c.buf) && c.lineFrom <= r.from {
+		c.fixedGap, c.fixedBy, c.cellFrom = cellGap, len(c.open)-1, len(c.buf)
+	}
+}
+
+func (c *converter) markItem(a *attributes) {
+	list := &c.open[c.list()]
+	indent := strings.Repeat("  ", min(max(c.lists-1, 0), maxIndent))
+	if list.id == idOl {
+		list.number = integer(a.value, list.number) + 1
+		c.marker = indent + strconv.Itoa(list.number-1) + ". "
+	} else {
+		c.marker = indent + "- "
+	}
+}
+
+func integer(text []byte, otherwise int) int {
+	if n, err := strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 32); err == nil {
+		return int(n)
+	}
+	return otherwise
+}
+
+// leave writes what ends the innermost element.
+func (c *converter) leave(e *element) {
+	if e.gone {
+		return
+	}
+	depth := len(c.open) - 1
+	if c.fixedBy == depth {
+		c.fixedGap = noGap
+	}
+	switch e.id {
+	case idA:
+		c.link(e)
+	case idLi:
+		c.marker = ""
+	case idUl, idOl:
+		c.lists--
+	}
+	c.widen(gapAround[e.display])
+	if e.id == idRow && c.lineFrom <= e.from && e.from < c.cellFrom && c.cellFrom < len(c.buf) {
+		c.fixedGap, c.fixedBy = lineGap, depth-1 // the next row follows at once
+	}
+}
+
+// link puts the target in angle brackets (RFC 3986 appendix C), which keep a
+// client from taking the Chinese text after it as part of the URL.
+func (c *converter) link(e *element) {
+	label, target := bytes.TrimSpace(c.buf[e.from:]), bytes.TrimSpace(e.href)
+	scheme, rest, _ := bytes.Cut(target, []byte(":"))
+	switch strings.ToLower(string(scheme)) {
+	case "javascript", "data", "cid":
+		return
+	}
+	shown := bytes.Equal(label, target) || bytes.Equal(label, rest)
+	hidden := len(label) == 0 && (e.invisible || c.hiddenEnd > e.from && e.unreadable())
+	if len(rest) == 0 || shown || hidden {
+		return
+	}
+	after := c.writer
+	if len(label) > 0 {
+		c.gap, c.fixedGap, c.newlines = noGap, noGap, 0
+	}
+	c.widen(wordGap)
+	c.visible([]byte("<" + urlBreaks.Replace(string(target)) + ">"))
+	if len(label) > 0 {
+		c.gap, c.fixedGap, c.newlines = after.gap, after.fixedGap, after.newlines
+	}
+}
+
+// urlBreaks treats blanks inside a URL as a browser does.
+var urlBreaks = strings.NewReplacer("\r", "", "\n", "", "\t", "", " ", "%20")

@@ -1,0 +1,248 @@
+// Package address reads e-mail addresses as people type them, and writes them
+// as headers and envelopes need them.
+package address
+
+import (
+	"errors"
+	"fmt"
+	"mime"
+	"net/mail"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/net/idna"
+
+	"github.com/mailpool/mailpool/internal/mime/charset"
+)
+
+const (
+	// maxAddr is the longest path of RFC 5321 §4.5.3.1.3, less its brackets.
+	maxAddr = 254
+	// maxMailbox lets a name and its address share one line with any field name.
+	maxMailbox = 980
+	maxLabel   = 63
+)
+
+// Address is a mailbox.
+type Address struct {
+	// Name is the display name, decoded. It may be empty.
+	Name string
+	// Addr is ready for the envelope: the domain is in punycode, and the local
+	// part, which may be UTF-8, is quoted if it has to be.
+	Addr string
+}
+
+// Parse reads exactly one address, with or without a name.
+func Parse(s string) (Address, error) {
+	if isBare(s) {
+		return Address{Addr: s}, nil
+	}
+	list, err := ParseList(s)
+	if err != nil {
+		return Address{}, err
+	}
+	if len(list) != 1 {
+		return Address{}, fmt.Errorf("want one address, but %.100q holds %d", s, len(list))
+	}
+	return list[0], nil
+}
+
+// ParseList reads addresses separated by commas or semicolons, in ASCII or
+// full width. Empty items are skipped, so a blank string gives none.
+func ParseList(s string) ([]Address, error) {
+	if isBare(s) {
+		return []Address{{Addr: s}}, nil
+	}
+	if strings.ContainsAny(s, "\r\n") {
+		return nil, fmt.Errorf("bad address %.100q: it holds a line break", s)
+	}
+	var list []Address
+	for s != "" {
+		var item string
+		item, s = cutItem(s)
+		if item = strings.TrimSpace(item); item == "" {
+			continue
+		}
+		a, err := parseMailbox(item)
+		if err != nil {
+			return nil, fmt.Errorf("bad address %.100q: %w", item, err)
+		}
+		list = append(list, a)
+	}
+	return list, nil
+}
+
+// dotted matches what is more likely an address without its @ than a surname.
+var dotted = regexp.MustCompile(`\w\.\w\w`)
+
+// cutItem cuts off the first mailbox. Outlook leaves the comma in Doe, Jane <jane@example.com> unquoted.
+func cutItem(s string) (item, rest string) {
+	item, rest = cutAtSeparator(s)
+	for part, after := item, rest; !strings.ContainsAny(part, `@"<`) && strings.TrimSpace(part) != "" && !dotted.MatchString(part); {
+		before := s[:len(s)-len(after)]
+		if !strings.HasSuffix(before, ",") && !strings.HasSuffix(before, "，") || len(before) > maxMailbox {
+			break
+		}
+		part, after = cutAtSeparator(after)
+		if name, _, ok := strings.Cut(part, "<"); ok && strings.TrimSpace(name) != "" && !strings.ContainsAny(name, `@"`) {
+			return before + part, after
+		}
+	}
+	return item, rest
+}
+
+// cutAtSeparator cuts s at the first one outside quotes and comments.
+func cutAtSeparator(s string) (item, rest string) {
+	var quoted, escaped bool
+	var comments int
+	for i, r := range s {
+		switch {
+		case escaped:
+			escaped = false
+		case r == '\\' && (quoted || comments > 0):
+			escaped = true
+		case r == '"' && comments == 0:
+			quoted = !quoted
+		case quoted:
+		case r == '(':
+			comments++
+		case r == ')' && comments > 0:
+			comments--
+		case comments == 0 && strings.ContainsRune(",;，；", r):
+			return s[:i], s[i+utf8.RuneLen(r):]
+		}
+	}
+	return s, ""
+}
+
+func parseMailbox(s string) (Address, error) {
+	if len(s) > 2 && s[0] == '\'' && s[len(s)-1] == '\'' { // Outlook's quotes
+		s = s[1 : len(s)-1]
+	}
+	if isBare(s) {
+		return Address{Addr: s}, nil
+	}
+	if !utf8.ValidString(s) {
+		return Address{}, errors.New("it is not UTF-8")
+	}
+	if !strings.Contains(s, "@") {
+		return Address{}, errors.New("it has no @ (if it is part of a name, put the name in double quotes)")
+	}
+	s = quoteLooseName(s)
+	parsed, err := parser.Parse(s)
+	if err != nil {
+		parsed, err = parser.Parse(quoteLooseDots(s))
+	}
+	if err != nil {
+		return Address{}, fmt.Errorf("want name@example.com or Name <name@example.com> (%s)",
+			strings.TrimPrefix(err.Error(), "mail: "))
+	}
+	if strings.ContainsAny(parsed.Name, "\r\n\x00") || !utf8.ValidString(parsed.Name) {
+		return Address{}, errors.New("the name holds a line break or bytes that are not text")
+	}
+	addr, err := envelopeForm(parsed.Address)
+	if err != nil {
+		return Address{}, err
+	}
+	a := Address{Name: parsed.Name, Addr: addr}
+	if len(a.appendTo(nil)) > maxMailbox {
+		return Address{}, errors.New("the name is too long for a header line")
+	}
+	return a, nil
+}
+
+// quoteLooseName adds the quotes that people leave out of names such as
+// "Shop [EU]". A name that holds another address is left to fail, since a
+// separator is probably missing.
+func quoteLooseName(s string) string {
+	name, rest, ok := strings.Cut(s, "<")
+	name = strings.TrimSpace(name)
+	if !ok || name == "" || strings.Contains(name, `"`) || strings.Contains(name, "=?") {
+		return s
+	}
+	if strings.Contains(name, "@") && !strings.EqualFold(strings.Trim(name, "'")+">", rest) {
+		return s
+	}
+	return string(appendQuoted(nil, name)) + " <" + rest
+}
+
+// looseDots matches a local part with two dots in a row, or one at an end. Japanese carriers gave those out.
+var looseDots = regexp.MustCompile(`(^|<)([\w.+-]*(?:\.\.[\w.+-]*|\.)|\.[\w.+-]+)(@[^@<]*$)`)
+
+func quoteLooseDots(s string) string { return looseDots.ReplaceAllString(s, `$1"$2"$3`) }
+
+var parser = mail.AddressParser{WordDecoder: &mime.WordDecoder{CharsetReader: charset.Reader}}
+
+// DecodeWords returns header text with its encoded words decoded or, if one cannot be, as it is.
+func DecodeWords(text string) string {
+	if decoded, err := parser.WordDecoder.DecodeHeader(text); err == nil {
+		return decoded
+	}
+	return text
+}
+
+// IsStrict reports whether a list of addresses is written as RFC 5322 has it.
+func IsStrict(list string) bool {
+	_, err := parser.ParseList(list)
+	return err == nil
+}
+
+// envelopeForm turns an address that net/mail has unquoted into SMTP's form.
+func envelopeForm(addr string) (string, error) {
+	if strings.ContainsFunc(addr, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return "", errors.New("it holds an invisible character")
+	}
+	at := strings.LastIndexByte(addr, '@')
+	domain := addr[at+1:]
+	if literal := strings.HasPrefix(domain, "["); !literal && !isHostName(domain) {
+		ascii, err := idna.Lookup.ToASCII(domain)
+		if err != nil || !isHostName(ascii) {
+			return "", fmt.Errorf("%.100q is not a domain name", domain)
+		}
+		domain = ascii
+	}
+	bracketed := (&mail.Address{Address: addr[:at+1] + domain}).String()
+	addr = bracketed[1 : len(bracketed)-1]
+	if len(addr) > maxAddr {
+		return "", fmt.Errorf("it is longer than %d bytes", maxAddr)
+	}
+	return addr, nil
+}
+
+// isBare recognises the usual case, a lone ASCII address that needs no change.
+func isBare(s string) bool {
+	local, domain, _ := strings.Cut(s, "@")
+	return len(s) <= maxAddr && isDotted(local, &atomBytes, maxAddr) && isHostName(domain)
+}
+
+func isHostName(s string) bool { return isDotted(s, &labelBytes, maxLabel) }
+
+// isDotted reports whether s is runs of 1 to maxRun allowed bytes, joined by dots.
+func isDotted(s string, allowed *[256]bool, maxRun int) bool {
+	run := 0
+	for i := range len(s) {
+		switch {
+		case allowed[s[i]] && run < maxRun:
+			run++
+		case s[i] == '.' && run > 0:
+			run = 0
+		default:
+			return false
+		}
+	}
+	return run > 0
+}
+
+var (
+	atomBytes  = alphanumericAnd("!#$%&'*+-/=?^_`{|}~")
+	labelBytes = alphanumericAnd("-_")
+)
+
+func alphanumericAnd(others string) (set [256]bool) {
+	for _, c := range "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789" + others {
+		set[c] = true
+	}
+	return set
+}

@@ -1,0 +1,209 @@
+// Package compose turns a rendered mail into the bytes of a MIME message.
+//
+// The fullest message has this shape, and a level that would hold only one
+// part is left out:
+//
+//	multipart/mixed
+//	├── multipart/alternative
+//	│   ├── text/plain
+//	│   └── multipart/related
+//	│       ├── text/html
+//	│       └── inline images
+//	└── attachments
+package compose
+
+import (
+	"errors"
+	"hash/crc32"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/html/css"
+	"github.com/mailpool/mailpool/internal/html/plaintext"
+	"github.com/mailpool/mailpool/queue"
+)
+
+const (
+	crlf      = "\r\n"
+	typeHTML  = "text/html"
+	typePlain = "text/plain"
+)
+
+// Options say how one message is to be written.
+type Options struct {
+	// Signer, if set, adds a DKIM signature.
+	Signer *Signer
+	// Unsigned are header fields that the signature leaves out.
+	Unsigned []string
+	// Base64 encodes every part, even plain ASCII, so that the mail's own text
+	// never stands on a line where a server could read it as a command.
+	// Of ready-made mail, it encodes only the parts that have such a line.
+	Base64 bool
+	// EightBit lets ready-made mail keep text that is not ASCII as it is.
+	EightBit bool
+}
+
+// Parts returns the HTML and text bodies as [Content] sends them, with CSS
+// inlined and the text made. Each is "" where the mail has none.
+func Parts(m *queue.Mail) (html, text string, err error) {
+	if m == nil {
+		return "", "", errors.New("the message's content is gone")
+	}
+	body, alternative := bodies(m)
+	if m.ContentType != typeHTML {
+		return "", body, nil
+	}
+	return body, alternative, nil
+}
+
+func bodies(m *queue.Mail) (body, alternative string) {
+	if m.ContentType != typeHTML {
+		return m.Body, ""
+	}
+	body, alternative = relabel(m.Body), m.Text
+	if m.InlineCSS {
+		body = css.Inline(body)
+	}
+	if alternative == "" && m.AutoText {
+		alternative = plaintext.FromHTML(m.Body)
+	}
+	return body, alternative
+}
+
+// writer builds one message. After an error, what it holds is worthless.
+type writer struct {
+	buf       []byte
+	holes     []hole
+	err       error
+	base64    bool
+	eightBit  bool // the body is not ASCII
+	messageID string
+	stem      string // of its boundaries, once one is needed
+}
+
+func (w *writer) write(texts ...string) {
+	for _, s := range texts {
+		w.buf = append(w.buf, s...)
+	}
+}
+
+func (w *writer) fail(err error) {
+	if w.err == nil {
+		w.err = err
+	}
+}
+
+func (w *writer) dateHeader(e *queue.Entry) {
+	date := e.SendAt // or mail clients would file scheduled mail under the day it was queued
+	if date.IsZero() {
+		date = e.QueuedAt
+	}
+	// In UTC, the date reads the same whichever store or machine it came from.
+	w.write("Date: ")
+	w.buf = date.UTC().AppendFormat(w.buf, time.RFC1123Z)
+	w.write(crlf)
+}
+
+func (w *writer) topHeaders(e *queue.Entry) {
+	m := e.Mail
+	w.dateHeader(e)
+	w.addressHeader("From", m.From)
+	w.addressHeader("Reply-To", m.ReplyTo)
+	w.addressHeader("To", e.To)
+	w.addressHeader("Cc", e.Cc)
+	if e.To == "" && e.Cc == "" {
+		// Filters distrust mail without To; RFC 5322 §A.1.3 has the empty group.
+		w.write("To: undisclosed-recipients:;" + crlf)
+	}
+	w.subjectHeader(e.Subject)
+	if e.MessageID != "" {
+		w.write("Message-ID: ", w.oneLine("Message-ID", e.MessageID), crlf)
+	}
+	for _, h := range m.Headers {
+		w.customHeader(h.Name, h.Value)
+	}
+	w.write("MIME-Version: 1.0" + crlf)
+}
+
+// isRelated reports whether a is shown inside the body rather than beside it.
+func isRelated(m *queue.Mail, a *queue.Attachment) bool {
+	return a.CID != "" && m.ContentType == typeHTML
+}
+
+func hasAttachments(m *queue.Mail, related bool) bool {
+	for i := range m.Attachments {
+		if isRelated(m, &m.Attachments[i]) == related {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *writer) mixed(m *queue.Mail) {
+	if !hasAttachments(m, false) {
+		w.alternative(m)
+		return
+	}
+	w.openMultipart("mixed", "")
+	w.alternative(m)
+	w.attachments("mixed", m, false)
+	w.delimiter("mixed", "--")
+}
+
+func (w *writer) alternative(m *queue.Mail) {
+	body, text := bodies(m)
+	if text == "" {
+		w.related(m, body)
+		return
+	}
+	w.openMultipart("alternative", "")
+	w.textPart(typePlain, text)
+	w.delimiter("alternative", "")
+	w.related(m, body)
+	w.delimiter("alternative", "--")
+}
+
+func (w *writer) related(m *queue.Mail, body string) {
+	if !hasAttachments(m, true) {
+		w.textPart(m.ContentType, body)
+		return
+	}
+	w.openMultipart("related", ` type="text/html";`)
+	w.textPart(m.ContentType, body)
+	w.attachments("related", m, true)
+	w.delimiter("related", "--")
+}
+
+func (w *writer) attachments(subtype string, m *queue.Mail, related bool) {
+	for i := range m.Attachments {
+		if a := &m.Attachments[i]; isRelated(m, a) == related {
+			w.delimiter(subtype, "")
+			w.attachment(a)
+		}
+	}
+}
+
+// openMultipart writes a multipart's header, and starts its first part.
+func (w *writer) openMultipart(subtype, params string) {
+	w.write("Content-Type: multipart/", subtype, ";", params, crlf+` boundary="`, w.boundaryStem(), subtype, `"`+crlf)
+	w.delimiter(subtype, "")
+}
+
+// delimiter starts the next part or, with the suffix "--", ends the last.
+func (w *writer) delimiter(subtype, suffix string) {
+	w.write(crlf+"--", w.boundaryStem(), subtype, suffix, crlf)
+}
+
+// boundaryStem is how this message's boundaries start. It need not
+// be secret: base64 cannot spell it, and text that does is sent as base64.
+func (w *writer) boundaryStem() string {
+	if w.stem == "" {
+		w.stem = "=_" + strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(w.messageID))), 16) + "_"
+	}
+	return w.stem
+}
+
+func (w *writer) holdsBoundary(text string) bool {
+	return strings.Contains(text, "--=_") && strings.Contains(text, w.boundaryStem())
+}

@@ -1,0 +1,105 @@
+package compose
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/mailpool/mailpool/internal/mime/wire"
+	"github.com/mailpool/mailpool/queue"
+)
+
+const (
+	// streamedBytes is the size from which an attachment is encoded as it is read,
+	// so that it is held once however many workers send it.
+	streamedBytes = 512 << 10
+	// streamStep is how much of it is encoded at a time.
+	streamStep = 1024 * base64LineBytes
+)
+
+// hole is the place in a writer's buffer for data, as whole lines of base64.
+type hole struct {
+	at   int
+	data string
+}
+
+// Content returns the whole message, which lives in *buffer until that is used
+// again. Its lines end in CRLF, hold at most 998 bytes and are not dot-stuffed.
+// It is ASCII but for UTF-8 addresses and what EightBit allows, and the same on every call but for the
+// time in a signature.
+func Content(buffer *[]byte, e *queue.Entry, o Options) (wire.Content, error) {
+	if e.Mail == nil {
+		return wire.Content{}, errors.New("the message's content is gone")
+	}
+	w := writer{buf: (*buffer)[:0], base64: o.Base64, messageID: e.MessageID}
+	defer func() { *buffer = w.buf }()
+	fields := e.Mail.Headers
+	if e.Mail.Raw {
+		fields = w.readyMade(e, o)
+	} else {
+		w.topHeaders(e)
+		w.mixed(e.Mail)
+	}
+	if w.err != nil {
+		return wire.Content{}, w.err
+	}
+	if w.buf[len(w.buf)-1] != '\n' {
+		w.write(crlf)
+	}
+	if o.Signer != nil {
+		signature, err := o.Signer.sign(w.content(), fields, o.Unsigned)
+		if err != nil {
+			return wire.Content{}, err
+		}
+		w.buf = slices.Insert(w.buf, 0, []byte(signature)...)
+		for i := range w.holes {
+			w.holes[i].at += len(signature)
+		}
+	}
+	return w.content(), nil
+}
+
+// Bytes is [Content] in one piece.
+func Bytes(e *queue.Entry, o Options) (message []byte, _ error) {
+	content, err := Content(new([]byte), e, o)
+	if err != nil {
+		return nil, err
+	}
+	return content.Bytes(), nil
+}
+
+// encodeFile writes data in base64, but leaves a hole for most of a large file.
+func (w *writer) encodeFile(data string) {
+	if len(data) >= streamedBytes {
+		whole := (len(data) - 1) / base64LineBytes * base64LineBytes
+		w.holes, data = append(w.holes, hole{len(w.buf), data[:whole]}), data[whole:]
+	}
+	w.buf = appendBase64(w.buf, data)
+}
+
+func (w *writer) content() wire.Content {
+	content := wire.NewContent(w.buf)
+	if content.EightBit = w.eightBit; len(w.holes) == 0 {
+		return content
+	}
+	buf, holes, start := w.buf, w.holes, len(content.Header)
+	for _, h := range holes {
+		content.Size += len(h.data) / base64LineBytes * (base64Columns + len(crlf))
+	}
+	content.Body = func(yield func([]byte) bool) {
+		var lines []byte
+		from := start
+		for _, h := range holes {
+			if !yield(buf[from:h.at]) {
+				return
+			}
+			for at := 0; at < len(h.data); at += streamStep {
+				if lines = append(appendBase64(lines[:0], h.data[at:min(at+streamStep, len(h.data))]), crlf...); !yield(lines) {
+					return
+				}
+			}
+			from = h.at
+		}
+		yield(buf[from:])
+	}
+	return content
+}

@@ -1,0 +1,240 @@
+package compose
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mailpool/mailpool/internal/mime/address"
+	"github.com/mailpool/mailpool/internal/mime/header"
+	"github.com/mailpool/mailpool/internal/mime/wire"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// maxLabelBytes bounds the subject and the Message-ID that a status shows.
+const maxLabelBytes = 998
+
+// Rules are what a model asks of ready-made mail.
+type Rules struct {
+	From    address.Address
+	Senders []address.Pattern // who else a mail may be from
+	// Former is an address that the model had when the mail was first queued.
+	Former string
+	// ReplyTo and Headers are added where a mail has none of its own.
+	ReplyTo string
+	Headers []queue.Header
+	// Encoding is that of text which is not UTF-8, and does not say what it is.
+	Encoding string
+	// Alias returns whom a name without a domain stands for, or nobody.
+	Alias func(name string) []address.Address
+}
+
+// ReadyMade is a whole message from another program, fit for any server that takes
+// 8-bit text. It may lack Date and Message-ID, which come from its entry.
+type ReadyMade struct {
+	Text               string
+	Subject, MessageID string
+	Recipients         []header.Mailbox // as its header named them
+}
+
+// once are the fields of which a message may have only one (RFC 5322 §3.6, RFC 2045).
+var once = []string{
+	"From", "Sender", "Reply-To", "To", "Cc", "Subject", "Date", "Message-ID", "In-Reply-To", "References",
+	"MIME-Version", "Content-Type", "Content-Transfer-Encoding",
+}
+
+// Adapt changes a ready-made message as far as it must be changed, and no further.
+func Adapt(message string, rules Rules) (ReadyMade, error) {
+	h, body := header.CutMessage(message)
+	r := recoder{message: message, encoding: rules.Encoding}
+	r.encodeFields(h)
+	made := ReadyMade{Recipients: h.Recipients()}
+	h.Delete("Bcc", "Resent-Bcc", "Return-Path")
+	for _, name := range once {
+		if values := h.Values(name); len(values) > 1 && (name == "To" || name == "Cc") {
+			h.Set(mailboxField(name, h.Mailboxes(name)))
+		} else if len(values) > 1 {
+			h.Set(field(name, values[0]))
+		}
+	}
+	if strings.HasPrefix(h.Get("Reply-To"), "undisclosed-recipients:") { // it had no address
+		h.Delete("Reply-To")
+	}
+	rules.replaceSenders(h)
+	rules.replaceAliases(h)
+	rules.addMissing(h, body)
+
+	body, err := r.body(h, body, 0)
+	h.DropBroken(r.changed)
+	made.Text = h.String() + body
+	if !strings.HasSuffix(made.Text, crlf) {
+		made.Text += crlf
+	}
+	made.Subject, made.MessageID = label(address.DecodeWords(h.Get("Subject"))), label(h.Get("Message-ID"))
+	return made, err
+}
+
+var binaryPart = regexp.MustCompile(`(?im)^Content-Transfer-Encoding:\s*binary`)
+
+// EncodeBinary returns a message without binary parts, whose line ends SMTP would change.
+func EncodeBinary(message string) (string, error) {
+	if !binaryPart.MatchString(message) {
+		return message, nil
+	}
+	h, body := header.CutMessage(message)
+	body, err := (&recoder{message: message}).body(h, body, 0)
+	return h.String() + body, err
+}
+
+func label(text string) string {
+	return strings.Clone(wire.OneLine(strings.ToValidUTF8(text[:min(len(text), maxLabelBytes)], "")))
+}
+
+func (r Rules) allows(m header.Mailbox) bool {
+	return m.Whole && (strings.EqualFold(m.Addr, r.From.Addr) || slices.ContainsFunc(r.Senders, func(p address.Pattern) bool { return p.Matches(m.Addr) }))
+}
+
+func (r Rules) replaceSenders(h *header.Header) {
+	for _, name := range []string{"From", "Sender", "Resent-From", "Resent-Sender"} {
+		values, given := h.Values(name), h.Mailboxes(name)
+		if values == nil && name != "From" {
+			continue
+		}
+		if len(given) > 0 && !slices.ContainsFunc(given, func(m header.Mailbox) bool { return !r.allows(m) }) {
+			// Where the syntax is loose, a reader might see another sender than we do.
+			if slices.ContainsFunc(values, func(value string) bool { return !address.IsStrict(value) }) {
+				h.Set(mailboxField(name, given))
+			}
+			continue
+		}
+		ours := r.From
+		if len(given) > 0 {
+			ours.Name = cmp.Or(shortName(given[0]), ours.Name)
+		}
+		h.Set(mailboxField(name, []header.Mailbox{{Address: ours, Whole: true}}))
+		given = slices.DeleteFunc(given, func(m header.Mailbox) bool {
+			return !m.Whole || !canBeAnswered(m.Addr) || strings.EqualFold(m.Addr, r.Former)
+		})
+		if len(given) > 0 && h.Get("Reply-To") == "" && !strings.HasPrefix(name, "Resent-") {
+			h.Set(mailboxField("Reply-To", given))
+		}
+	}
+}
+
+// canBeAnswered is false of root@myhost, and of an address that would keep some servers from carrying the mail.
+func canBeAnswered(addr string) bool {
+	return wire.IsASCII(addr) && strings.Contains(addr[strings.LastIndexByte(addr, '@'):], ".")
+}
+
+// shortName is one that fits on a line with any address.
+func shortName(m header.Mailbox) string {
+	name := m.Name
+	if name == "" && !strings.Contains(m.Addr, "@") {
+		name = m.Addr
+	}
+	return wire.OneLine(strings.ToValidUTF8(name[:min(len(name), 250)], ""))
+}
+
+func (r Rules) replaceAliases(h *header.Header) {
+	for _, name := range []string{"To", "Cc"} {
+		var list []header.Mailbox
+		replaced := false
+		for _, m := range h.Mailboxes(name) {
+			var aliases []address.Address
+			if user := m.LocalUser(); user != "" {
+				aliases = r.Alias(user)
+			}
+			for _, a := range aliases {
+				list, replaced = append(list, header.Mailbox{Address: a, Whole: true}), true
+			}
+			if aliases == nil {
+				list = append(list, m)
+			}
+		}
+		if replaced {
+			h.Set(mailboxField(name, list))
+		}
+	}
+}
+
+func (r Rules) addMissing(h *header.Header, body string) {
+	add := func(name, value string) {
+		if value != "" && h.Get(name) == "" {
+			h.Set(field(name, value))
+		}
+	}
+	add("Reply-To", r.ReplyTo)
+	for _, extra := range r.Headers {
+		add(extra.Name, extra.Value)
+	}
+	add("MIME-Version", "1.0")
+	if h.Get("Content-Type") == "" {
+		charset := "utf-8"
+		if !utf8.ValidString(body) {
+			charset = strings.Replace(strings.ToLower(r.Encoding), "utf-8", "unknown-8bit", 1) // RFC 1428
+		}
+		add("Content-Type", "text/plain; charset="+charset)
+	}
+	if h.Get("Content-Transfer-Encoding") == "" && !wire.IsASCII(body) {
+		add("Content-Transfer-Encoding", "8bit")
+	}
+	for _, name := range []string{"Date", "Message-ID"} {
+		if h.Get(name) == "" {
+			h.Delete(name)
+			h.Changed(name)
+		}
+	}
+}
+
+// readyMade writes an adapted message for one server, and returns the fields that it has.
+func (w *writer) readyMade(e *queue.Entry, o Options) (fields []queue.Header) {
+	h, body := header.Cut(e.Mail.Body)
+	if r := (recoder{sevenBit: !o.EightBit, noCommands: o.Base64}); !r.fits(body) {
+		body, w.err = r.body(h, body, 0)
+		h.DropBroken(true)
+	}
+	if h.Get("Date") == "" {
+		w.dateHeader(e)
+	}
+	if h.Get("Message-ID") == "" {
+		w.write("Message-ID: ", w.oneLine("Message-ID", e.MessageID), crlf)
+	}
+	for _, f := range h.Fields {
+		fields = append(fields, queue.Header{Name: f.Name})
+		w.write(f.Text)
+	}
+	w.write(crlf, body)
+	w.eightBit = !wire.IsASCII(body)
+	return fields
+}
+
+// Readdress returns a header whose To, Cc and Bcc are together exactly the
+// recipients, for a server that has no envelope. Whom it did not show, it puts in Bcc.
+func Readdress(head []byte, recipients []string) string {
+	h, _ := header.Cut(string(head))
+	h.Delete("Bcc", "Resent-To", "Resent-Cc", "Resent-Bcc")
+	var hidden []header.Mailbox
+	for _, addr := range recipients {
+		hidden = append(hidden, header.Mailbox{Address: address.Address{Addr: addr}, Whole: true})
+	}
+	for _, name := range []string{"To", "Cc"} {
+		named := h.Mailboxes(name)
+		shown := slices.DeleteFunc(slices.Clone(named), func(m header.Mailbox) bool {
+			before := len(hidden)
+			hidden = slices.DeleteFunc(hidden, func(r header.Mailbox) bool { return strings.EqualFold(r.Addr, m.Addr) })
+			return len(hidden) == before
+		})
+		if len(shown) == 0 {
+			h.Delete(name)
+		} else if len(shown) < len(named) || !address.IsStrict(h.Get(name)) {
+			h.Set(mailboxField(name, shown))
+		}
+	}
+	if len(hidden) > 0 {
+		h.Set(mailboxField("Bcc", hidden))
+	}
+	h.DropBroken(false)
+	return h.String()
+}

@@ -1,0 +1,199 @@
+package compose
+
+import (
+	"errors"
+	"mime"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/mailpool/mailpool/internal/mime/address"
+	"github.com/mailpool/mailpool/internal/mime/charset"
+	"github.com/mailpool/mailpool/internal/mime/header"
+	"github.com/mailpool/mailpool/internal/mime/wire"
+)
+
+const maxNesting = 30
+
+var errNesting = errors.New("its MIME parts are nested more than " + strconv.Itoa(maxNesting) + " deep")
+
+// A recoder gives a ready-made message CRLF for line ends, and encodes anew the parts that cannot be carried.
+type recoder struct {
+	sevenBit   bool
+	noCommands bool // see Options.Base64
+	// Header text that is not UTF-8 is in the first charset that message names, or else in encoding.
+	message, encoding string
+	enclosed          bool // within a forwarded or a signed message, which should stay as it is
+	changed           bool // the body, in more than its line ends
+}
+
+var smtpCommand = regexp.MustCompile(`(?im)^[ \t]*(MAIL\s+FROM|RCPT\s+TO|DATA\s*$|BDAT\s+\d|RSET\s*$|QUIT\s*$)`)
+
+// fits takes text whose lines end in CRLF.
+func (r *recoder) fits(text string) bool {
+	if r.sevenBit && !wire.IsASCII(text) || strings.Contains(text, "\x00") || strings.Count(text, "\r") != strings.Count(text, "\n") {
+		return false
+	}
+	for line := range strings.Lines(text) {
+		if len(strings.TrimSuffix(line, crlf)) > maxLine || r.noCommands && smtpCommand.MatchString(line[:min(len(line), 40)]) {
+			return false
+		}
+	}
+	return true
+}
+
+func endLines(text string) string {
+	if strings.Count(text, "\n") == strings.Count(text, crlf) {
+		return text
+	}
+	return strings.ReplaceAll(strings.ReplaceAll(text, crlf, "\n"), "\n", crlf)
+}
+
+// body returns an entity's body, and brings its header into step.
+func (r *recoder) body(h *header.Header, body string, depth int) (string, error) {
+	kind, transfer := strings.ToLower(h.Get("Content-Type")), strings.ToLower(h.Get("Content-Transfer-Encoding"))
+	encoded := transfer == "base64" || transfer == "quoted-printable"
+	switch {
+	case depth > maxNesting:
+		return "", errNesting
+	case strings.HasPrefix(kind, "message/rfc822") && !encoded:
+		defer func(was bool) { r.enclosed = was }(r.enclosed)
+		r.enclosed = true
+		return r.entity(body, depth+1)
+	case strings.HasPrefix(kind, "multipart/"):
+		defer func(was bool) { r.enclosed = was }(r.enclosed)
+		r.enclosed = r.enclosed || strings.HasPrefix(kind, "multipart/signed")
+		if pieces := h.CutParts(body); len(pieces) > 1 {
+			return r.parts(pieces, depth+1)
+		}
+		if !r.fits(endLines(body)) { // it has no parts, and only text may be encoded
+			h.Set("Content-Type: text/plain; charset=utf-8" + crlf)
+		}
+	}
+	if transfer != "binary" || strings.HasPrefix(kind, "text/") {
+		if body = endLines(body); r.fits(body) && transfer != "binary" {
+			return body, nil
+		}
+	}
+	h.Set("Content-Transfer-Encoding: base64" + crlf)
+	r.changed = true
+	return string(appendBase64(nil, header.DecodeTransfer(transfer, body))) + crlf, nil
+}
+
+func (r *recoder) parts(pieces []header.Piece, depth int) (_ string, err error) {
+	var body strings.Builder
+	for _, p := range pieces {
+		text := endLines(p.Text)
+		switch {
+		case p.IsPart:
+			if text, err = r.entity(p.Text, depth); err != nil {
+				return "", err
+			}
+		case p.IsDelimiter && !r.fits(text):
+			return "", errors.New("a MIME boundary is too long, or holds what SMTP cannot carry")
+		case !r.fits(text): // no reader shows it
+			text, r.changed = "", true
+		}
+		body.WriteString(text)
+	}
+	return body.String(), nil
+}
+
+func (r *recoder) entity(entity string, depth int) (string, error) {
+	h, body := header.Cut(entity)
+	head, before := endLines(entity[:len(entity)-len(body)]), h.String()
+	if !r.enclosed || !r.fits(head) {
+		r.encodeFields(h)
+	}
+	body, err := r.body(h, body, depth)
+	if after := h.String(); after != before || !r.fits(head) {
+		head, r.changed = after, true
+	}
+	return head + body, err
+}
+
+var charsetParam = regexp.MustCompile(`(?i);\s*charset\s*=\s*"?([\w-]+)`)
+
+func (r *recoder) legacyEncoding() encoding.Encoding {
+	if m := charsetParam.FindStringSubmatch(r.message); m != nil && !strings.EqualFold(m[1], "utf-8") && !strings.EqualFold(m[1], "us-ascii") {
+		r.encoding = m[1]
+	}
+	r.message = "" // once is enough
+	if named, err := charset.Lookup(r.encoding); err == nil && named != unicode.UTF8 {
+		return named
+	}
+	return charmap.Windows1252
+}
+
+// encodeFields rewrites those that are not ASCII, or that SMTP cannot carry.
+func (r *recoder) encodeFields(h *header.Header) {
+	strict := recoder{sevenBit: true}
+	for i, f := range h.Fields {
+		if strict.fits(f.Text) {
+			continue
+		}
+		value := f.Value()
+		if !utf8.ValidString(value) {
+			value, _ = r.legacyEncoding().NewDecoder().String(value) // what does not fit becomes U+FFFD
+		}
+		f.Name = f.Name[:min(len(f.Name), maxHeaderName)]
+		if text := field(f.Name, wire.OneLine(value)); text != f.Text {
+			h.Fields[i] = header.Field{Name: f.Name, Text: text}
+			h.Changed(f.Name)
+		}
+	}
+}
+
+var (
+	mailboxHeaders = slices.Concat(addressHeaders, []string{"From", "Reply-To", "To", "Cc", "Bcc"})
+	fieldParam     = regexp.MustCompile(`;\s*([\w*-]+)\s*=\s*("(?:\\.|[^"\\])*"|[^;]*)`)
+)
+
+// field writes a whole field, whatever one line of UTF-8 its value is.
+func field(name, value string) string {
+	var w writer
+	switch {
+	case containsFold(mailboxHeaders, strings.TrimPrefix(strings.ToLower(name), "resent-")):
+		return mailboxField(name, header.ParseMailboxes(value))
+	case strings.EqualFold(name, "Content-Type"), strings.EqualFold(name, "Content-Disposition"):
+		value = fieldParam.ReplaceAllStringFunc(value, func(param string) string {
+			if m := fieldParam.FindStringSubmatch(param); !wire.IsASCII(param) {
+				return strings.TrimPrefix(mime.FormatMediaType("x", map[string]string{m[1]: strings.Trim(m[2], `" `)}), "x")
+			}
+			return param
+		})
+	case strings.EqualFold(name, "References"): // so that it can be folded
+		value = strings.ReplaceAll(value, "><", "> <")
+	case !wire.IsASCII(value):
+		value = address.DecodeWords(value)
+		if w.anyHeader(name, wire.OneLine(value)); w.err == nil {
+			return string(w.buf)
+		}
+		w = writer{}
+	}
+	if !wire.IsASCII(value) || !w.plainHeader(name, value) {
+		w.encodedHeader(name, value, "")
+	}
+	return string(w.buf)
+}
+
+// mailboxField leaves out the items that are no addresses.
+func mailboxField(name string, list []header.Mailbox) string {
+	var items []address.Address
+	for _, m := range list {
+		if m.Name = shortName(m); m.Whole {
+			items = append(items, m.Address)
+		}
+	}
+	var w writer
+	if w.addressHeader(name, address.FormatList(items)); len(items) == 0 || w.err != nil {
+		return name + ": undisclosed-recipients:;" + crlf
+	}
+	return string(w.buf)
+}

@@ -1,0 +1,41 @@
+package values
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Time is an instant, and which of its parts were written.
+type Time struct {
+	time.Time
+	HasDate, HasClock, HasZone bool
+}
+
+// syntax allows what Java does: no seconds, an offset without its colon, and a region after it.
+var syntax = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\d{4}-\d\d-\d\d)?` +
+		`(?:(?:^|[T ])(\d\d:\d\d)(:\d\d(?:[.,]\d{1,9})?)?(?: ?(Z|[-+]\d\d(?::?\d\d)?)(?:\[[A-Z\d/_+:-]+\])?)?)?$`)
+})
+
+// ParseTime reads a date, a time of day or both, which are in zone unless the text has an offset.
+func ParseTime(text string, zone *time.Location) (_ Time, ok bool) {
+	if len(text) > 100 {
+		return Time{}, false
+	}
+	m := syntax().FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
+	if m == nil || m[0] == "" {
+		return Time{}, false
+	}
+	date, clock, seconds, offset := m[1], m[2], m[3], strings.ReplaceAll(m[4], ":", "")
+	layout := "2006-01-02 15:04:05"
+	if len(offset) == len("+08") {
+		layout += "Z07"
+	} else if offset != "" {
+		layout += "Z0700"
+	}
+	t, err := time.ParseInLocation(layout, cmp.Or(date, "1970-01-01")+" "+cmp.Or(clock, "00:00")+cmp.Or(seconds, ":00")+offset, zone)
+	return Time{t, date != "", clock != "", offset != ""}, err == nil
+}
