@@ -141,7 +141,7 @@ func TestDefaultMailer(t *testing.T) {
 
 func TestRootPackageLinksNothingHeavy(t *testing.T) {
 	deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
-	if err != nil || !strings.Contains(string(deps), "mailpool/internal/smtp\n") {
+	if err != nil || !strings.Contains(string(deps), "mailpool/internal/deliver/smtp\n") {
 		t.Fatalf("go list: %v\n%s", err, deps)
 	}
 	for _, heavy := range []string{"sqlite", "pgx", "riverqueue", "huma", "cobra", "excelize", "prometheus", "opentelemetry", "go-smtp", "go-sasl", "aws", "internal/inbox"} {
@@ -152,8 +152,8 @@ func TestRootPackageLinksNothingHeavy(t *testing.T) {
 }
 
 func TestDeliveryKnowsNoProtocol(t *testing.T) {
-	deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "./internal/dispatch", "./internal/relay").Output()
-	if err != nil || !strings.Contains(string(deps), "internal/transport\n") || strings.Contains(string(deps), "smtp") {
+	deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "./internal/deliver/dispatch", "./internal/deliver/relay").Output()
+	if err != nil || !strings.Contains(string(deps), "deliver/transport\n") || strings.Contains(string(deps), "smtp") {
 		t.Errorf("dispatch and relay link (%v):\n%s", err, deps)
 	}
 }
