@@ -10,8 +10,8 @@ import (
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/examples/shop"
 	"github.com/mailpool/mailpool/internal/access"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/engine/content"
-	"github.com/mailpool/mailpool/internal/engine/steer"
 	_ "github.com/mailpool/mailpool/queue/sqlite"
 )
 
@@ -35,7 +35,7 @@ func BenchmarkRenderingEdits(b *testing.B) {
 		msg.Params, err = content.ReadSample(dir, msg.Model)
 		check(err)
 	}
-	desk, err := steer.Of(mailers[1]).Content.Desk(b.Context(), access.Caller{Role: access.Editor}, nil)
+	desk, err := (*engine.Engine)(mailers[1]).Desk(b.Context(), access.Caller{Role: access.Editor}, nil)
 	check(err)
 	changes := content.Changes{}
 	for _, item := range desk.Items() {

@@ -67,7 +67,7 @@ func sendByDefault(model string, send func(*Mailer) (string, error)) bool {
 	}
 	_, err := send(m)
 	if err != nil {
-		m.opts.Logger.Error("mail not queued", "model", model, "error", err)
+		m.engine().Logger().Error("mail not queued", "model", model, "error", err)
 	}
 	return err == nil
 }

@@ -4,11 +4,11 @@ import (
 	"fmt"
 
 	"github.com/mailpool/mailpool/internal/deliver/dispatch"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/engine/intake"
 	"github.com/mailpool/mailpool/internal/engine/setup"
-	"github.com/mailpool/mailpool/internal/engine/steer"
 	"github.com/mailpool/mailpool/internal/feedback/event"
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // Errors to test for with [errors.Is]. A send that returns one has queued nothing.
@@ -22,25 +22,25 @@ var (
 	// ErrTemplate means that rendering failed, for a missing param, say.
 	ErrTemplate = setup.ErrTemplate
 	// ErrQueueFull means that the model has reached its queue or queue_bytes.
-	ErrQueueFull = queue.ErrFull
+	ErrQueueFull = store.ErrFull
 	// ErrRateLimited means that a recipient has reached the model's per_recipient.
-	ErrRateLimited = queue.ErrRateLimited
+	ErrRateLimited = store.ErrRateLimited
 	// ErrKeyConflict means that the key was first used for a different message.
-	ErrKeyConflict = queue.ErrKeyConflict
+	ErrKeyConflict = store.ErrKeyConflict
 	// ErrClosed means that Close has been called.
 	ErrClosed = dispatch.ErrClosed
 	// ErrNotFound means that no message has that id, or its retention is over.
-	ErrNotFound = queue.ErrNotFound
+	ErrNotFound = store.ErrNotFound
 	// ErrTooLate means that the message to cancel is being sent, or is final.
 	ErrTooLate = dispatch.ErrTooLate
 	// ErrNotRetryable means that the message to retry is not failed, partial
 	// or unknown, or that its content is no longer kept.
 	ErrNotRetryable = intake.ErrNotRetryable
 	// ErrUnknownServer means that the config has no server of that name.
-	ErrUnknownServer = steer.ErrUnknownServer
+	ErrUnknownServer = engine.ErrUnknownServer
 	// ErrInvalidFilter means a [Filter] that is empty or can match nothing, or
 	// an address to erase that is none.
-	ErrInvalidFilter = steer.ErrInvalidFilter
+	ErrInvalidFilter = engine.ErrInvalidFilter
 	// ErrCursorExpired means that a reader of [Mailer.Events] has missed some. It can start again with no cursor.
 	ErrCursorExpired = event.ErrExpired
 )

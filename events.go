@@ -3,7 +3,6 @@ package mailpool
 import (
 	"context"
 
-	"github.com/mailpool/mailpool/internal/engine/steer"
 	"github.com/mailpool/mailpool/internal/feedback/event"
 )
 
@@ -18,5 +17,5 @@ type Event = event.Event
 // behind the retention gets [ErrCursorExpired]. Unless the config has Events or a
 // webhook, the error is [errors.ErrUnsupported].
 func (m *Mailer) Events(ctx context.Context, cursor string) (events []Event, next string, err error) {
-	return steer.Of(m).Events(ctx, nil, cursor, 1000)
+	return m.engine().Events(ctx, nil, cursor, 1000)
 }

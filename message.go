@@ -3,7 +3,7 @@ package mailpool
 import (
 	"time"
 
-	"github.com/mailpool/mailpool/internal/engine/intake"
+	"github.com/mailpool/mailpool/internal/engine"
 )
 
 // Message is a request to send one mail. Its body is Content if that is given;
@@ -62,7 +62,7 @@ type Message struct {
 }
 
 // Attachment is a file to send.
-type Attachment struct {
+type Attachment = struct {
 	Filename string `json:"filename"`
 	Content  []byte `json:"content"`
 	// ContentType defaults to the one for Filename's extension.
@@ -71,14 +71,4 @@ type Attachment struct {
 	CID string `json:"cid,omitempty"`
 }
 
-func (m *Message) request() *intake.Request {
-	req := &intake.Request{
-		Model: m.Model, To: m.To, Cc: m.Cc, Bcc: m.Bcc, ReplyTo: m.ReplyTo, Params: m.Params, Content: m.Content, Fixed: m.Fixed,
-		Subject: m.Subject, Locale: m.Locale, Headers: m.Headers, SendAt: m.SendAt, Key: m.Key, Tags: m.Tags, Metadata: m.Metadata,
-		Text: m.Text, ContentType: m.ContentType, FromName: m.FromName, ExpiresAt: m.ExpiresAt, MessageID: m.MessageID, Raw: m.Raw,
-	}
-	for _, a := range m.Attachments {
-		req.Attachments = append(req.Attachments, intake.Attachment(a))
-	}
-	return req
-}
+func (m *Message) request() *engine.Request { return (*engine.Request)(m) }

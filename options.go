@@ -6,17 +6,21 @@ import (
 	"log/slog"
 	"maps"
 
-	"github.com/mailpool/mailpool/internal/engine/setup"
+	"github.com/mailpool/mailpool/internal/deliver/dispatch"
+	"github.com/mailpool/mailpool/internal/engine"
 )
 
 // Option adjusts a [Mailer] as it is made.
 type Option func(*options)
 
-type options struct {
-	setup.Options
-	tracer      Tracer
-	onResult    []func(Status)
-	enqueueOnly bool
+type options struct{ engine.Options }
+
+func engineOptions(opts []Option) engine.Options {
+	var o options
+	for _, opt := range opts {
+		opt(&o)
+	}
+	return o.Options
 }
 
 // WithLogger sets where the mailer logs, in place of [slog.Default]. Mail that
@@ -46,9 +50,11 @@ func WithFuncs(funcs map[string]any) Option {
 //
 // f runs on the model's workers, several at a time, and possibly before the
 // send has returned the id. It holds up its worker, so it should be quick. It
-// may send mail, but must not wait on the mailer. A panic in it is logged.
+// may send mail, but must not wait on the mailer. A panic in it is logged. On a
+// durable store, a call that takes over two seconds holds up its whole model
+// instead, so that the connection is free for other processes.
 func OnResult(f func(Status)) Option {
-	return func(o *options) { o.onResult = append(o.onResult, f) }
+	return func(o *options) { o.OnResult = append(o.OnResult, f) }
 }
 
 // WithRedirect rehearses a config: every server becomes the one at addr
@@ -74,7 +80,7 @@ func DryRun() Option {
 // to deliver. It never connects to a server, and so needs no credentials.
 // Under [WithRedirect] it delivers all the same, so that a test sees its mail.
 func EnqueueOnly() Option {
-	return func(o *options) { o.enqueueOnly = true }
+	return func(o *options) { o.Role = dispatch.Producer }
 }
 
 // Tracer ties a send to its delivery, across the queue. Package tracing has
@@ -90,5 +96,10 @@ type Tracer interface {
 
 // WithTracer has t told of each send and each attempt.
 func WithTracer(t Tracer) Option {
-	return func(o *options) { o.tracer = t }
+	return func(o *options) {
+		o.OnSend, o.OnAttempt = nil, nil
+		if t != nil {
+			o.OnSend, o.OnAttempt = t.StartSend, t.StartAttempt
+		}
+	}
 }

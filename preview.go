@@ -23,7 +23,7 @@ func (m *Mailer) Render(ctx context.Context, msg Message) (*Rendered, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	d, err := intake.Build(m.setup.Load().WithDeadLinks(), msg.request(), "")
+	d, err := intake.Build(m.engine().Setup().WithDeadLinks(), msg.request(), "")
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ type ModelInfo struct {
 
 // Models describes each model, in the config's order.
 func (m *Mailer) Models() []ModelInfo {
-	s := m.setup.Load()
+	s := m.engine().Setup()
 	infos := make([]ModelInfo, len(s.Config.Models))
 	for i, mc := range s.Config.Models {
 		report := s.Inspect(mc.Name)

@@ -21,7 +21,7 @@ func (m *Mailer) SendFixed(ctx context.Context, model, to string) (id string, er
 // SendContent queues a mail whose body is content. See [Mailer.Send].
 func (m *Mailer) SendContent(ctx context.Context, model, to, content string) (id string, err error) {
 	if strings.TrimSpace(content) == "" {
-		if _, err := m.setup.Load().Model(model); err != nil {
+		if _, err := m.engine().Setup().Model(model); err != nil {
 			return "", err
 		}
 		return "", intake.Invalid("content is empty")
@@ -33,30 +33,16 @@ func (m *Mailer) SendContent(ctx context.Context, model, to, content string) (id
 // waits for an SMTP server, nor for room: a full queue is [ErrQueueFull].
 // Once it has returned, ctx has no hold on the mail.
 func (m *Mailer) Send(ctx context.Context, msg Message) (id string, err error) {
-	return m.send(ctx, &msg, false)
+	return m.engine().Send(ctx, msg.request())
 }
 
 // SendWait is [Mailer.Send] for bulk jobs: it waits for room in a full queue.
 func (m *Mailer) SendWait(ctx context.Context, msg Message) (id string, err error) {
-	return m.send(ctx, &msg, true)
-}
-
-func (m *Mailer) send(ctx context.Context, msg *Message, wait bool) (id string, err error) {
-	if m.Closing() {
-		return "", ErrClosed
-	}
-	var trace string
-	if m.opts.tracer != nil {
-		var end func(string, error)
-		trace, end = m.opts.tracer.StartSend(ctx, msg.Model)
-		defer func() { end(id, err) }()
-	}
-	d, err := intake.Build(m.setup.Load(), msg.request(), trace)
-	if err == nil {
-		id, err = m.intake.Admit(ctx, d, wait)
-	}
+	d, err := m.engine().Prepare(ctx, msg.request())
 	if err != nil {
-		m.intake.CountRefusal(msg.Model, err)
+		return "", err
 	}
-	return id, err
+	d.WaitForRoom = true
+	m.engine().Add(ctx, d)
+	return d.ID, d.Err
 }

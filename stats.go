@@ -9,7 +9,6 @@ import (
 
 	"github.com/mailpool/mailpool/internal/deliver/transport"
 	"github.com/mailpool/mailpool/internal/engine/setup"
-	"github.com/mailpool/mailpool/internal/engine/steer"
 	"github.com/mailpool/mailpool/internal/feedback"
 	"github.com/mailpool/mailpool/internal/feedback/webhook"
 )
@@ -84,14 +83,11 @@ const (
 
 // Stats reports on each model, and on each server that a model uses.
 func (m *Mailer) Stats(ctx context.Context) (Stats, error) {
-	if err := m.dispatcher.Readable(); err != nil {
-		return Stats{}, err
-	}
-	backlogs, err := m.dispatcher.Store().Count(ctx)
+	backlogs, err := m.engine().Backlogs(ctx)
 	if err != nil {
 		return Stats{}, err
 	}
-	s := m.setup.Load()
+	s := m.engine().Setup()
 	stats := Stats{Models: []ModelStats{}, Servers: []ServerStats{}}
 	for _, mc := range s.Config.Models {
 		stats.Models = append(stats.Models, ModelStats{Name: mc.Name, Capacity: *mc.Queue, Workers: mc.Workers})
@@ -103,18 +99,18 @@ func (m *Mailer) Stats(ctx context.Context) (Stats, error) {
 	}
 	for i := range stats.Models {
 		model := &stats.Models[i]
-		backlog, tally := backlogs[model.Name], m.dispatcher.Tally(model.Name)
+		backlog, tally := backlogs[model.Name], m.engine().Tally(model.Name)
 		model.Queued, model.Sending, model.Oldest = backlog.Queued, backlog.Sending, backlog.Oldest
 		model.Outcomes, model.Retries, model.Refusals = tally.Outcomes, tally.Retries, tally.Refusals
-		model.Paused = m.dispatcher.Paused(model.Name) != nil
+		model.Paused = m.engine().Paused(model.Name)
 	}
-	for _, r := range m.dispatcher.Servers() {
+	for _, r := range m.engine().Servers() {
 		stats.Servers = append(stats.Servers, ServerStats{
 			Name: r.Name, Address: r.Address, Health: Health(r.Health), Untried: r.Untried, Problem: r.Problem, RetryAt: r.RetryAt,
 			Connections: r.Connections, MaxConnections: r.MaxConnections,
 		})
 	}
-	stats.Webhooks, stats.Mailboxes, err = steer.Of(m).Connections(ctx)
+	stats.Webhooks, stats.Mailboxes, err = m.engine().Connections(ctx)
 	return stats, err
 }
 
@@ -135,13 +131,13 @@ type ServerReport struct {
 // that no cap counts. The report is filled as far as that went, and an error
 // names the likely cure.
 func (m *Mailer) Probe(ctx context.Context, server string) (ServerReport, error) {
-	s := m.setup.Load()
+	s := m.engine().Setup()
 	servers := s.Config.Servers
 	i := slices.IndexFunc(servers, func(s ServerConfig) bool { return s.Name == server })
 	if i < 0 {
 		return ServerReport{}, fmt.Errorf("%w %q", ErrUnknownServer, server)
 	}
-	way, err := setup.NewTransport(servers[i], m.opts.Tokens)
+	way, err := setup.NewTransport(servers[i], m.engine().Tokens())
 	if err != nil {
 		return ServerReport{}, err
 	}

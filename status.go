@@ -5,53 +5,41 @@ import (
 	"context"
 	"time"
 
-	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/store"
 )
 
 // Status returns what is known about a message now.
 func (m *Mailer) Status(ctx context.Context, id string) (Status, error) {
-	e, err := m.dispatcher.Entry(ctx, id)
-	if err != nil {
-		return Status{}, err
-	}
-	return m.dispatcher.Explain(e.Status), nil
+	return m.engine().Status(ctx, id)
 }
 
 // Wait returns a message's status once it is final. The error is nil for any
 // final state, so look at State. If ctx ends first, Wait returns the latest
 // status with ctx's error.
 func (m *Mailer) Wait(ctx context.Context, id string) (Status, error) {
-	status, err := m.dispatcher.Wait(ctx, id)
-	if err != nil && ctx.Err() != nil && !m.dispatcher.Durable() {
-		// Only a durable store has been polled meanwhile.
-		if e, err := m.dispatcher.Entry(context.WithoutCancel(ctx), id); err == nil {
-			status = e.Status
-		}
-	}
-	if status.State.Final() && status.ID != "" {
-		err = nil
-	}
-	return m.dispatcher.Explain(status), err
+	return m.engine().Wait(ctx, id)
 }
 
 // Flush waits until all the models' mail is final, scheduled mail, paused mail and
 // retries included, and the [OnResult] callbacks have returned.
-func (m *Mailer) Flush(ctx context.Context) error { return m.dispatcher.Flush(ctx) }
+func (m *Mailer) Flush(ctx context.Context) error { return m.engine().Flush(ctx) }
 
 // Cancel ends a queued message. For one that is being sent, or is final
 // and was not cancelled, it returns [ErrTooLate].
-func (m *Mailer) Cancel(ctx context.Context, id string) error { return m.dispatcher.Cancel(ctx, id) }
+//
+// If an earlier attempt at the message may have arrived, nothing more is sent,
+// but it ends as [StateUnknown] with the reason "cancelled".
+func (m *Mailer) Cancel(ctx context.Context, id string) error { return m.engine().Cancel(ctx, id) }
 
 // Retry sends a failed, partial or unknown message again, to the recipients
 // that it did not reach. That is a new message, with a new id.
 //
 // To call it twice sends nothing twice. If the message has been retried, Retry
 // looks at the latest retry. While that is queued, sending or sent, it returns
-// its id; otherwise it queues another. (A store of your own keeps no such links,
-// and each call on it makes a new message.)
+// its id; otherwise it queues another.
 func (m *Mailer) Retry(ctx context.Context, id string) (newID string, err error) {
-	return m.intake.Retry(ctx, id)
+	return m.engine().Retry(ctx, id)
 }
 
 // Query selects messages for [Mailer.List]. An empty field matches all.
@@ -81,7 +69,7 @@ type Page struct {
 // List returns the messages that match, newest first.
 func (m *Mailer) List(ctx context.Context, q Query) (Page, error) {
 	const defaultLimit, maxLimit = 50, 1000
-	messages, next, err := steer.Of(m).List(ctx, steer.Query{
+	messages, next, err := m.engine().List(ctx, engine.Query{
 		Models: store.Only(q.Model), State: q.State, To: q.To, Part: q.AddressPart, Tag: q.Tag, Key: q.Key, Since: q.Since, Until: q.Until, Cursor: q.Cursor,
 	}, min(cmp.Or(max(q.Limit, 0), defaultLimit), maxLimit))
 	return Page{Messages: messages, Next: next}, err

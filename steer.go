@@ -4,24 +4,24 @@ import (
 	"context"
 	"time"
 
-	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/engine"
 )
 
 // Pause has a model accept mail and send none, until [Mailer.Resume]. Only what
 // is already on the wire still goes out, and expiry goes on. On a durable store
 // it holds within two seconds for every process, and after a restart.
 func (m *Mailer) Pause(ctx context.Context, model string) error {
-	return steer.Of(m).Pause(ctx, model, "")
+	return m.engine().Pause(ctx, model, "")
 }
 
 // Resume undoes [Mailer.Pause]. To do either twice is no error.
 func (m *Mailer) Resume(ctx context.Context, model string) error {
-	return steer.Of(m).Resume(ctx, model)
+	return m.engine().Resume(ctx, model)
 }
 
 // Wake ends a server's back-off, in every process that shares the store, so
 // that it is tried again at once. A message that was deferred keeps its own wait.
-func (m *Mailer) Wake(ctx context.Context, server string) error { return steer.Of(m).Wake(ctx, server) }
+func (m *Mailer) Wake(ctx context.Context, server string) error { return m.engine().Wake(ctx, server) }
 
 // Filter selects the messages of a bulk call. At least one of its first five
 // fields must be set, or the call fails with [ErrInvalidFilter].
@@ -52,13 +52,13 @@ type BulkResult struct {
 // dismissed, so to call it twice sends nothing twice. It stops at a full
 // queue, or after 20 seconds.
 func (m *Mailer) RetryAll(ctx context.Context, f Filter) (BulkResult, error) {
-	result, err := steer.Of(m).RetryAll(ctx, steer.Selection(f), nil)
+	result, err := m.engine().RetryAll(ctx, engine.Selection(f), nil)
 	return BulkResult(result), err
 }
 
 // CancelAll cancels the queued messages that match, oldest first. It stops after 20 seconds.
 func (m *Mailer) CancelAll(ctx context.Context, f Filter) (BulkResult, error) {
-	result, err := steer.Of(m).CancelAll(ctx, steer.Selection(f), nil)
+	result, err := m.engine().CancelAll(ctx, engine.Selection(f), nil)
 	return BulkResult(result), err
 }
 
@@ -71,5 +71,5 @@ func (m *Mailer) CancelAll(ctx context.Context, f Filter) (BulkResult, error) {
 // so does a suppression, as a keyed hash.
 // docs/steering.md in the repository lists what else it cannot reach.
 func (m *Mailer) Erase(ctx context.Context, address string) (count int, err error) {
-	return steer.Of(m).Erase(ctx, address, false)
+	return m.engine().Erase(ctx, address, false)
 }

@@ -8,7 +8,7 @@ import (
 	"fmt"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/txscope"
+	"github.com/mailpool/mailpool/internal/engine"
 )
 
 const maxBatch = 1000
@@ -35,7 +35,15 @@ func (h *Handler) sendBatch(ctx context.Context, c call, in *batchParams) (batch
 		return batchResults{}, err
 	}
 	results := make([]batchResult, len(items))
-	var sends txscope.Group
+	var group []*engine.Draft
+	var indexes []int // of each draft in the group
+	addGroup := func() {
+		h.engine.Add(ctx, group...)
+		for n, d := range group {
+			results[indexes[n]] = h.batchResult(d.Model.Name, d.ID, d.Err)
+		}
+		group, indexes = nil, nil
+	}
 	for i, item := range items {
 		msg, err := decodeFrom(c.caller, item)
 		if err != nil {
@@ -45,15 +53,26 @@ func (h *Handler) sendBatch(ctx context.Context, c call, in *batchParams) (batch
 		if key := unquote(in.Key); key != "" && msg.Key == "" {
 			msg.Key = fmt.Sprintf("%s:%d", key, i)
 		}
-		sends.Go(ctx, func(add txscope.Add) {
-			id, err := h.mailer.Send(txscope.With(ctx, add), msg)
-			if results[i].ID = id; err != nil {
-				results[i].Error = h.problemFor(h.withRetryAfter(err, msg.Model))
-			}
-		})
+		d, err := h.engine.Prepare(ctx, (*engine.Request)(&msg))
+		if err != nil {
+			results[i] = h.batchResult(msg.Model, "", err)
+			continue
+		}
+		group = append(group, d)
+		indexes = append(indexes, i)
+		if engine.IsFullGroup(group) {
+			addGroup()
+		}
 	}
-	sends.Flush(ctx)
+	addGroup()
 	return batchResults{results}, nil
+}
+
+func (h *Handler) batchResult(model, id string, err error) batchResult {
+	if err != nil {
+		return batchResult{Error: h.problemFor(h.withRetryAfter(err, model))}
+	}
+	return batchResult{ID: id}
 }
 
 // splitBatch returns the items of a JSON list without decoding them, so that

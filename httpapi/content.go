@@ -13,7 +13,7 @@ import (
 // atDesk gives a handler the content as its caller may see it.
 func atDesk[In, Out any](h *Handler, handle func(context.Context, *content.Desk, call, *In) (Out, error)) func(context.Context, call, *In) (Out, error) {
 	return func(ctx context.Context, c call, in *In) (out Out, _ error) {
-		desk, err := h.controls.Content.Desk(ctx, c.caller, h.samples)
+		desk, err := h.engine.Desk(ctx, c.caller, h.samples)
 		if err != nil {
 			return out, err
 		}
@@ -148,10 +148,8 @@ func (h *Handler) sendTest(ctx context.Context, desk *content.Desk, c call, _ *n
 	mail, err := desk.Test(ctx, content.Trial{Model: in.Model, Params: in.Params, Locale: in.Locale, Fixed: in.Fixed, Changes: in.Changes}, in.To)
 	if err != nil {
 		return accepted{}, err
-	} else if h.controls.Dispatcher.Store().Search != nil {
-		mail.Entry.Tags = []string{"test"}
 	}
-	id, err := h.controls.Intake.Admit(ctx, mail, false)
+	id, err := h.engine.SendTest(ctx, mail)
 	if err == nil {
 		h.audit(c.caller, "test", "model", in.Model, "id", id)
 	}
@@ -169,7 +167,7 @@ type sheet struct {
 
 func (h *Handler) sheet(_ context.Context, desk *content.Desk, _ call, in *sheetParams) (sheet, error) {
 	s := desk.Sheet(in.Model)
-	return sheet{s, h.controls.Dispatcher.Paused(s.Model) != nil}, nil
+	return sheet{s, h.engine.Paused(s.Model)}, nil
 }
 
 func preview(ctx context.Context, desk *content.Desk, c call, _ *noParams) (content.Preview, error) {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/engine"
 )
 
 //go:embed dashboard
@@ -81,7 +81,7 @@ func (h *Handler) describeService(ctx context.Context) *serviceState {
 	_, err := h.mailer.Stats(ctx)
 	cfg := h.mailer.Config()
 	return &serviceState{
-		Now: time.Now(), Started: h.started, Durable: h.controls.Dispatcher.Durable(), Retention: cfg.Retention.Milliseconds(),
+		Now: time.Now(), Started: h.started, Durable: h.engine.Durable(), Retention: cfg.Retention.Milliseconds(),
 		StoreAway: err != nil && !h.stopping(), Sandbox: cfg.Sandbox != nil, Suppresses: config.NotesBounces(cfg),
 	}
 }
@@ -102,10 +102,10 @@ func (h *Handler) session(ctx context.Context, c call, _ *noParams) (session, er
 	return s, nil
 }
 
-func (h *Handler) overview(ctx context.Context, c call, _ *noParams) (steer.Overview, error) {
-	o, err := h.controls.Overview(ctx, c.caller.MayUse)
+func (h *Handler) overview(ctx context.Context, c call, _ *noParams) (engine.Overview, error) {
+	o, err := h.engine.Overview(ctx, c.caller.MayUse)
 	if err == nil && c.caller.Is(fullAdmin) {
-		o.Webhooks, o.Mailboxes, err = h.controls.Connections(ctx)
+		o.Webhooks, o.Mailboxes, err = h.engine.Connections(ctx)
 	}
 	return o, err
 }
@@ -114,6 +114,6 @@ type meaningParams struct {
 	Text string `query:"text" required:"true"`
 }
 
-func (h *Handler) interpret(ctx context.Context, c call, in *meaningParams) (steer.Meaning, error) {
-	return h.controls.Interpret(ctx, in.Text, c.caller.Models)
+func (h *Handler) interpret(ctx context.Context, c call, in *meaningParams) (engine.Meaning, error) {
+	return h.engine.Interpret(ctx, in.Text, c.caller.Models)
 }

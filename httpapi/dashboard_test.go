@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mailpool/mailpool/internal/engine/intake"
+	"github.com/mailpool/mailpool/internal/engine"
 )
 
 func TestEveryWordIsInBothLanguages(t *testing.T) {
@@ -32,7 +32,7 @@ func TestEveryWordIsInBothLanguages(t *testing.T) {
 }
 
 func TestEveryReasonAndCauseIsInBothLanguages(t *testing.T) {
-	codes := intake.Causes()
+	codes := engine.RefusalCauses()
 	for _, match := range regexp.MustCompile(`Reason = "(\w+)"`).FindAllSubmatch(must(os.ReadFile("../queue/reason.go")), -1) {
 		codes = append(codes, string(match[1]))
 	}

@@ -18,7 +18,7 @@ type eventPage struct {
 }
 
 func (h *Handler) events(ctx context.Context, c call, in *eventParams) (eventPage, error) {
-	events, next, err := h.controls.Events(ctx, c.caller.Models, in.Cursor, in.Limit)
+	events, next, err := h.engine.Events(ctx, c.caller.Models, in.Cursor, in.Limit)
 	return eventPage{orEmpty(events), next}, err
 }
 
@@ -27,7 +27,7 @@ type counted struct {
 }
 
 func (h *Handler) takeFeedback(ctx context.Context, c call, _ *noParams) (counted, error) {
-	count, err := h.controls.Feedback.Mail(ctx, c.body)
+	count, err := h.engine.ReceiveReport(ctx, c.body)
 	return counted{count}, err
 }
 
@@ -46,7 +46,7 @@ type suppressionPage struct {
 }
 
 func (h *Handler) suppressions(ctx context.Context, _ call, in *suppressionParams) (p suppressionPage, _ error) {
-	list, err := h.controls.Suppressions()
+	list, err := h.engine.Suppressions()
 	if err == nil {
 		in.Address = withPlus(in.Address)
 		p.Suppressions, p.Next, err = list.Find(ctx, suppress.Query(*in))
@@ -66,11 +66,11 @@ func (h *Handler) suppress(ctx context.Context, c call, _ *noParams) (counted, e
 	if err != nil {
 		return counted{}, err
 	}
-	entry, err := suppress.Entry{Address: in.Address, Reason: in.Reason, List: in.List, Detail: in.Detail}.Checked(suppress.Lists(h.controls.Setup.Load().Config))
+	entry, err := suppress.Entry{Address: in.Address, Reason: in.Reason, List: in.List, Detail: in.Detail}.Checked(suppress.Lists(h.engine.Setup().Config))
 	if err != nil {
 		return counted{}, err
 	}
-	list, err := h.controls.Suppressions()
+	list, err := h.engine.Suppressions()
 	if err != nil {
 		return counted{}, err
 	}
@@ -88,7 +88,7 @@ type liftParams struct {
 }
 
 func (h *Handler) lift(ctx context.Context, c call, in *liftParams) (counted, error) {
-	list, err := h.controls.Suppressions()
+	list, err := h.engine.Suppressions()
 	if err != nil {
 		return counted{}, err
 	}

@@ -21,7 +21,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/engine"
 )
 
 // limits bound what one request, and all of them together, may cost.
@@ -45,13 +45,13 @@ var defaultLimits = limits{
 
 // Handler is the API and the dashboard of one Mailer.
 type Handler struct {
-	mailer   *mailpool.Mailer
-	controls *steer.Controls
-	logger   *slog.Logger
-	metrics  http.Handler
-	inbox    Inbox
-	samples  map[string]json.RawMessage
-	limits   limits
+	mailer  *mailpool.Mailer
+	engine  *engine.Engine
+	logger  *slog.Logger
+	metrics http.Handler
+	inbox   Inbox
+	samples map[string]json.RawMessage
+	limits  limits
 
 	mux     *http.ServeMux
 	bodies  *budget
@@ -97,7 +97,7 @@ func New(m *mailpool.Mailer, opts ...Option) (*Handler, error) {
 	if err := config.CheckTokens(m.Config().HTTP); err != nil {
 		return nil, err
 	}
-	h := &Handler{mailer: m, controls: steer.Of(m), started: time.Now(), logger: slog.Default(), limits: defaultLimits, mux: http.NewServeMux()}
+	h := &Handler{mailer: m, engine: (*engine.Engine)(m), started: time.Now(), logger: slog.Default(), limits: defaultLimits, mux: http.NewServeMux()}
 	for _, opt := range opts {
 		opt(h)
 	}

@@ -65,7 +65,7 @@ func (h *Handler) cancel(ctx context.Context, c call, in *messageParams) (mailpo
 }
 
 func (h *Handler) dismiss(ctx context.Context, c call, in *messageParams) (mailpool.Status, error) {
-	return h.change(ctx, c.caller, "dismiss", in.ID, h.controls.Dismiss)
+	return h.change(ctx, c.caller, "dismiss", in.ID, h.engine.Dismiss)
 }
 
 // change returns the status that the message has afterwards.

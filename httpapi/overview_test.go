@@ -8,18 +8,18 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/inbox"
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 	"github.com/mailpool/mailpool/queue"
 )
 
 // overview asks until the answer will do.
-func (s *service) overview(done func(steer.Overview) bool) steer.Overview {
+func (s *service) overview(done func(engine.Overview) bool) engine.Overview {
 	s.t.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		a := s.do(adminToken, "GET /dashboard/overview", "").want(200)
-		if o := decode[steer.Overview](a); done(o) {
+		if o := decode[engine.Overview](a); done(o) {
 			return o
 		} else if time.Now().After(deadline) {
 			s.t.Fatalf("the overview stays %s", a.body)
@@ -38,14 +38,14 @@ func TestOverviewIsTheSameOnEveryNode(t *testing.T) {
 	}
 	a.answer("MAIL", inbox.Action{Reply: "421 4.7.0 Too many messages for secret@example.com"})
 	a.send(`{"model": "code", "to": "ada@example.com"}`)
-	a.overview(func(o steer.Overview) bool { return o.Servers[0].Health == "throttled" })
+	a.overview(func(o engine.Overview) bool { return o.Servers[0].Health == "throttled" })
 	if body := a.do(shopAdminToken, "GET /v1/stats", "").body; strings.Contains(body, "secret") {
 		t.Errorf("an admin of some models reads %s", body)
 	}
 	a.do(adminToken, "POST /v1/models/code/pause", "").want(200)
 	a.answer(inbox.Connect, inbox.Action{Then: inbox.HangUp})
 	a.do(adminToken, "POST /v1/models/code/resume", "").want(200)
-	down := func(o steer.Overview) bool {
+	down := func(o engine.Overview) bool {
 		return o.Servers[0].Health == "down" && o.Models[3].Refused["queue_full"] == 3
 	}
 	a.overview(down)
@@ -56,8 +56,8 @@ func TestOverviewIsTheSameOnEveryNode(t *testing.T) {
 	if m := second.Models[0]; m.Sent != 2 || m.Undelivered != 2 || m.Via != "" || len(second.Failures) != 2 || second.Models[1].Paused.By != "ops" {
 		t.Errorf("the new node shows %+v", second)
 	}
-	if diff := cmp.Diff(first, second, cmpopts.IgnoreUnexported(steer.ModelOverview{}), cmpopts.IgnoreTypes(time.Time{}, []int{}, []int64{}),
-		cmpopts.IgnoreFields(steer.ModelOverview{}, "SentLately", "LostLately"), cmpopts.IgnoreFields(steer.ServerOverview{}, "Problem")); diff != "" {
+	if diff := cmp.Diff(first, second, cmpopts.IgnoreUnexported(engine.ModelOverview{}), cmpopts.IgnoreTypes(time.Time{}, []int{}, []int64{}),
+		cmpopts.IgnoreFields(engine.ModelOverview{}, "SentLately", "LostLately"), cmpopts.IgnoreFields(engine.ServerOverview{}, "Problem")); diff != "" {
 		t.Errorf("the nodes differ:\n%s", diff)
 	}
 }
@@ -77,7 +77,7 @@ func TestOverviewSaysWhenNothingGetsThrough(t *testing.T) {
 			s.outcome(s.send(welcome("ada@example.com")))
 			s.answer(c.verb, c.action)
 			s.send(welcome("bob@example.com"))
-			if hold := s.overview(func(o steer.Overview) bool { return o.Models[0].Hold != nil }).Models[0].Hold; !hold.Stopped || hold.Reason != reason {
+			if hold := s.overview(func(o engine.Overview) bool { return o.Models[0].Hold != nil }).Models[0].Hold; !hold.Stopped || hold.Reason != reason {
 				t.Errorf("the hold is %+v", hold)
 			}
 		})
@@ -91,7 +91,7 @@ func TestOverviewSeesDeferralsThatBeginAfterTheMailWasQueued(t *testing.T) {
 	s.outcome(s.send(welcome("bob@example.com")))
 	s.answer("RCPT", inbox.Action{Reply: "451 4.3.0 local error"})
 	s.send(welcome("eve@example.com", later))
-	o := s.overview(func(o steer.Overview) bool { return o.Models[0].Hold != nil || o.Models[0].Sent == 2 }) // a slow machine sends both
+	o := s.overview(func(o engine.Overview) bool { return o.Models[0].Hold != nil || o.Models[0].Sent == 2 }) // a slow machine sends both
 	if hold := o.Models[0].Hold; hold != nil && (!hold.Stopped || hold.Example == nil || hold.Example.ID != id) {
 		t.Errorf("the hold is %+v", hold)
 	}
@@ -101,14 +101,14 @@ func TestOneFullMailboxIsNoOutage(t *testing.T) {
 	s := start(t, setup{})
 	s.answer("RCPT", inbox.Action{Reply: "452 4.2.2 mailbox full"})
 	s.send(welcome("full@example.com"))
-	s.overview(func(o steer.Overview) bool { return o.Models[0].Hold != nil })
+	s.overview(func(o engine.Overview) bool { return o.Models[0].Hold != nil })
 	for range 30 { // more than it looks at
 		s.send(welcome("ada@example.com", later))
 	}
-	s.overview(func(o steer.Overview) bool { return o.Models[0].Hold != nil && o.Models[0].Hold.Stopped })
+	s.overview(func(o engine.Overview) bool { return o.Models[0].Hold != nil && o.Models[0].Hold.Stopped })
 	s.answer("", inbox.Action{})
 	s.outcome(s.send(welcome("ada@example.com")))
-	if m := s.overview(func(steer.Overview) bool { return true }).Models[0]; m.Hold != nil {
+	if m := s.overview(func(engine.Overview) bool { return true }).Models[0]; m.Hold != nil {
 		t.Errorf("%+v, held by %+v", m, m.Hold)
 	}
 }
@@ -133,9 +133,9 @@ func TestMailBehindAnothersConnectionsIsOnlyLate(t *testing.T) {
 	must(0, s.mailer.Reconfigure(t.Context(), cfg))
 	s.answer(inbox.Dot, inbox.Action{Then: inbox.Stall})
 	s.send(`{"model": "code", "to": "ada@example.com"}`)
-	s.overview(func(o steer.Overview) bool { return o.Models[1].Sending == 1 })
+	s.overview(func(o engine.Overview) bool { return o.Models[1].Sending == 1 })
 	s.send(welcome("bob@example.com"))
-	s.overview(func(o steer.Overview) bool {
+	s.overview(func(o engine.Overview) bool {
 		hold := o.Models[0].Hold
 		return hold != nil && !hold.Stopped && hold.Reason == queue.ReasonConnectionCap
 	})

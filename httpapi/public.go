@@ -26,7 +26,7 @@ func (h *Handler) Public() http.Handler {
 func (h *Handler) servePublic(w http.ResponseWriter, r *http.Request) bool {
 	path := "/" + strings.TrimPrefix(r.URL.Path, "/")
 	paths := []string{path}
-	if c := h.controls.Setup.Load().Config.Unsubscribe; c != nil {
+	if c := h.engine.Setup().Config.Unsubscribe; c != nil {
 		base, _ := url.Parse(c.URL) // it has been checked
 		paths = []string{strings.TrimPrefix(path, base.Path), path}
 	}
@@ -59,7 +59,7 @@ func (h *Handler) serveHook(w http.ResponseWriter, r *http.Request, server strin
 		codeTooLarge.saying("the body is over 1 MB, or was cut short").write(w)
 		return
 	}
-	switch _, err := h.controls.Feedback.SNS(r.Context(), server, body); {
+	switch _, err := h.engine.ReceiveSNS(r.Context(), server, body); {
 	case errors.Is(err, feedback.ErrNoHook):
 		codeNotFound.saying(err.Error()).write(w)
 	case errors.Is(err, feedback.ErrUnsigned):

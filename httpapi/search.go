@@ -12,7 +12,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/httpapi/internal/params"
-	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/internal/template/values"
 )
@@ -20,8 +20,8 @@ import (
 // withPlus restores an address's plus sign, which arrives as a space unless it was escaped.
 func withPlus(address string) string { return strings.ReplaceAll(strings.TrimSpace(address), " ", "+") }
 
-func queryOf(c caller, in *params.Search) (q steer.Query, err error) {
-	q = steer.Query{Models: c.Models, State: in.State, To: withPlus(in.To), Part: in.Part, Tag: in.Tag, Key: in.Key, View: in.View}
+func queryOf(c caller, in *params.Search) (q engine.Query, err error) {
+	q = engine.Query{Models: c.Models, State: in.State, To: withPlus(in.To), Part: in.Part, Tag: in.Tag, Key: in.Key, View: in.View}
 	if in.Model != "" {
 		if q.Models = store.Only(in.Model); !c.MayUse(in.Model) {
 			return q, errOtherModel
@@ -63,7 +63,7 @@ type page struct {
 func (h *Handler) list(ctx context.Context, c call, in *listParams) (p page, _ error) {
 	q, err := queryOf(c.caller, &in.Search)
 	if q.Cursor = in.Cursor; err == nil {
-		p.Messages, p.Next, err = h.controls.List(ctx, q, in.Limit)
+		p.Messages, p.Next, err = h.engine.List(ctx, q, in.Limit)
 	}
 	return p, err
 }
@@ -78,8 +78,8 @@ func (h *Handler) addExport(api huma.API, rt route) {
 	huma.Register(api, op, func(ctx context.Context, in *params.Search) (*huma.StreamResponse, error) {
 		c := ctx.Value(callKey{}).(call).caller
 		q, err := queryOf(c, in)
-		if err == nil {
-			err = h.controls.CheckModel(ctx, in.Model)
+		if err == nil && in.Model != "" {
+			err = h.engine.CheckModel(ctx, in.Model)
 		}
 		if err != nil {
 			return nil, h.problemFor(err)
@@ -91,11 +91,11 @@ func (h *Handler) addExport(api huma.API, rt route) {
 	})
 }
 
-func (h *Handler) export(ctx context.Context, c caller, q steer.Query, w http.ResponseWriter) {
+func (h *Handler) export(ctx context.Context, c caller, q engine.Query, w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 	w.Header().Set("Content-Disposition", `attachment; filename="messages.csv"`)
 	out := &download{ResponseWriter: w, timeout: h.limits.transfer}
-	count, err := h.controls.Export(ctx, q, out)
+	count, err := h.engine.Export(ctx, q, out)
 	if out.begun {
 		h.audit(c, "export", "count", count)
 	}

@@ -14,8 +14,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/deliver/dispatch"
-	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/engine"
 )
 
 // audit logs who steered, and how. It is never given an address.
@@ -28,21 +27,17 @@ type nameParams struct {
 }
 
 type pauseState struct {
-	Name    string `json:"name"`
-	Paused  bool   `json:"paused"`
-	Warning string `json:"warning,omitempty" doc:"Set while a process runs that is too old to obey a pause."`
+	Name   string `json:"name"`
+	Paused bool   `json:"paused"`
 }
 
 func (h *Handler) pause(ctx context.Context, c call, in *nameParams) (pauseState, error) {
 	state := pauseState{Name: in.Name, Paused: true}
-	if h.controls.Dispatcher.HasOldNode() {
-		state.Warning = dispatch.OldNodeWarning
-	}
-	return state, h.steerModel(c.caller, "pause", in.Name, func() error { return h.controls.Pause(ctx, in.Name, c.caller.Name) })
+	return state, h.steerModel(c.caller, "pause", in.Name, func() error { return h.engine.Pause(ctx, in.Name, c.caller.Name) })
 }
 
 func (h *Handler) resume(ctx context.Context, c call, in *nameParams) (pauseState, error) {
-	return pauseState{Name: in.Name}, h.steerModel(c.caller, "resume", in.Name, func() error { return h.controls.Resume(ctx, in.Name) })
+	return pauseState{Name: in.Name}, h.steerModel(c.caller, "resume", in.Name, func() error { return h.engine.Resume(ctx, in.Name) })
 }
 
 func (h *Handler) steerModel(c caller, action, model string, do func() error) error {
@@ -63,7 +58,7 @@ type woken struct {
 }
 
 func (h *Handler) wake(ctx context.Context, c call, in *nameParams) (woken, error) {
-	err := h.controls.Wake(ctx, in.Name)
+	err := h.engine.Wake(ctx, in.Name)
 	if err == nil {
 		h.audit(c.caller, "wake", "server", in.Name)
 	}
@@ -79,17 +74,17 @@ type filter struct {
 	DryRun bool           `json:"dry_run,omitempty" doc:"Only count."`
 }
 
-type bulkResult steer.Result
+type bulkResult engine.Result
 
 func (h *Handler) retryAll(ctx context.Context, c call, _ *noParams) (bulkResult, error) {
-	return h.bulk(ctx, c, "retry_all", h.controls.RetryAll)
+	return h.bulk(ctx, c, "retry_all", h.engine.RetryAll)
 }
 
 func (h *Handler) cancelAll(ctx context.Context, c call, _ *noParams) (bulkResult, error) {
-	return h.bulk(ctx, c, "cancel_all", h.controls.CancelAll)
+	return h.bulk(ctx, c, "cancel_all", h.engine.CancelAll)
 }
 
-func (h *Handler) bulk(ctx context.Context, c call, action string, do func(context.Context, steer.Selection, []string) (steer.Result, error)) (bulkResult, error) {
+func (h *Handler) bulk(ctx context.Context, c call, action string, do func(context.Context, engine.Selection, []string) (engine.Result, error)) (bulkResult, error) {
 	f, err := decodeStrictly[filter](c.body)
 	if err != nil {
 		return bulkResult{}, err
@@ -100,7 +95,7 @@ func (h *Handler) bulk(ctx context.Context, c call, action string, do func(conte
 	if err != nil {
 		return bulkResult{}, err
 	}
-	result, err := do(ctx, steer.Selection{Model: f.Model, State: f.State, Tag: f.Tag, Since: since, Until: until, DryRun: f.DryRun}, c.caller.Models)
+	result, err := do(ctx, engine.Selection{Model: f.Model, State: f.State, Tag: f.Tag, Since: since, Until: until, DryRun: f.DryRun}, c.caller.Models)
 	if !f.DryRun && (err == nil || result.Count > 0) {
 		h.audit(c.caller, action, "model", f.Model, "state", f.State, "tag", f.Tag, "since", f.Since, "until", f.Until, "count", result.Count, "remaining", result.Remaining)
 	}
@@ -121,7 +116,7 @@ func (h *Handler) erase(ctx context.Context, c call, _ *noParams) (erased, error
 	if err != nil {
 		return erased{}, err
 	}
-	count, err := h.controls.Erase(ctx, in.Address, in.DryRun)
+	count, err := h.engine.Erase(ctx, in.Address, in.DryRun)
 	if !in.DryRun && (err == nil || count > 0) {
 		h.audit(c.caller, "erase", "count", count)
 	}

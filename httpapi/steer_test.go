@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/engine"
 )
 
 func (s *service) bulk(token, action, filter string, want bulkResult) {
@@ -50,12 +50,12 @@ func TestSearch(t *testing.T) {
 		s.finds("unknown=1", c, b, a)
 		s.do(adminToken, "GET /v1/messages?since=yesterday", "").wantProblem(422, "invalid_request")
 
-		for text, want := range map[string]steer.Meaning{
+		for text, want := range map[string]engine.Meaning{
 			"小王（ada@example.com）": {To: "ada@example.com"}, "order-7": {Tag: "order-7"}, " k1": {Key: "k1"}, "ad\u200ba": {Part: "ada"},
 			"请发给ada@example.com谢谢": {To: "ada@example.com"}, "mailto:ada%40example.com": {To: "ada@example.com"},
 			strings.ToUpper(a): {ID: a}, "<" + b + "@example.com>": {ID: b}, "bob@example.com": {Part: "bob@example.com"},
 		} {
-			if got := decode[steer.Meaning](s.do(shopAdminToken, "GET /dashboard/meaning?text="+url.QueryEscape(text), "").want(200)); got != want {
+			if got := decode[engine.Meaning](s.do(shopAdminToken, "GET /dashboard/meaning?text="+url.QueryEscape(text), "").want(200)); got != want {
 				s.t.Errorf("%q means %+v, want %+v", text, got, want)
 			}
 		}

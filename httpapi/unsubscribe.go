@@ -42,7 +42,7 @@ func wordsFor(locale string) map[string]string {
 
 // serveUnsubscribe never reads the body: any POST is the one click of RFC 8058, however it is encoded.
 func (h *Handler) serveUnsubscribe(w http.ResponseWriter, r *http.Request, token string) {
-	s := h.controls.Setup.Load()
+	s := h.engine.Setup()
 	ticket, ok := s.Links.Open(token)
 	status, stage := http.StatusOK, "test"
 	switch {
@@ -78,7 +78,7 @@ func (h *Handler) serveUnsubscribe(w http.ResponseWriter, r *http.Request, token
 
 // leave returns which page to show.
 func (h *Handler) leave(ctx context.Context, t unsubscribe.Ticket, posted, undo bool) (stage string, _ error) {
-	list, err := h.controls.Suppressions()
+	list, err := h.engine.Suppressions()
 	switch {
 	case err != nil:
 		return "", err

@@ -16,8 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/engine/intake"
-	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/engine"
 )
 
 // scrapeTimeout keeps a store that hangs from hanging the scrape.
@@ -114,7 +113,7 @@ func (c *Collector) Collect(ch chan<- prometheus.Metric) {
 		gauge(oldestAge, oneIf(!model.Oldest.IsZero())*time.Since(model.Oldest).Seconds(), model.Name)
 		counter(retries, model.Retries, model.Name)
 		gauge(paused, oneIf(model.Paused), model.Name)
-		for _, cause := range intake.Causes() {
+		for _, cause := range engine.RefusalCauses() {
 			counter(refusals, model.Refusals[cause], model.Name, cause)
 		}
 		for _, state := range finalStates {
@@ -135,7 +134,7 @@ func (c *Collector) Collect(ch chan<- prometheus.Metric) {
 	for _, mailbox := range stats.Mailboxes {
 		gauge(feedbackUp, oneIf(mailbox.Healthy), mailbox.Name)
 	}
-	for model, r := range steer.Of(m).Reputations(ctx) {
+	for model, r := range (*engine.Engine)(m).Reputations(ctx) {
 		gauge(bounceRatio, float64(r.Bounced)/float64(max(1, r.Offered)), model)
 		gauge(complaintRatio, float64(r.Complained)/float64(max(1, r.Offered)), model)
 	}

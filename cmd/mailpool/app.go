@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +10,7 @@ import (
 	"os"
 
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/inbox"
 )
 
@@ -16,6 +19,9 @@ type app struct {
 	stdin  io.Reader
 	stdout io.Writer // results
 	stderr *console  // logs and progress
+
+	// notesTo, if set, gets the notes that must be seen even where stderr is discarded.
+	notesTo io.Writer
 
 	configFlag string
 	verbose    bool
@@ -55,6 +61,20 @@ func (a *app) logger(level slog.Level) *slog.Logger {
 		level = slog.LevelDebug
 	}
 	return slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+}
+
+func (a *app) notes() io.Writer { return cmp.Or[io.Writer](a.notesTo, a.stderr) }
+
+// startEngine is for a command other than "serve". Only errors are logged, and
+// what the store has to say, such as how a migration is going.
+func (a *app) startEngine(ctx context.Context, cfg config.Config, opts engine.Options) (*engine.Engine, error) {
+	opts.Logger = a.logger(slog.LevelError)
+	opts.StoreLogger = a.logger(slog.LevelWarn)
+	e, err := engine.New(cfg, opts)
+	if err == nil && e.Durable() {
+		suspendBetweenWrites(ctx, e)
+	}
+	return e, err
 }
 
 // startInbox starts the inbox of --inbox DIR. The dashboard needs the envelopes, to show a Bcc.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -14,9 +13,10 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/deliver/dispatch"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/engine/content"
 	"github.com/mailpool/mailpool/internal/engine/setup"
-	"github.com/mailpool/mailpool/internal/engine/steer"
 	"github.com/mailpool/mailpool/internal/feedback"
 	"github.com/mailpool/mailpool/internal/network/oauth"
 	"github.com/mailpool/mailpool/internal/submission"
@@ -48,20 +48,22 @@ func (a *app) check(ctx context.Context, connect, dns, strict bool, resolver str
 	if err != nil {
 		return err
 	}
-	mode := mailpool.DryRun()
+	opts := engine.Options{Role: dispatch.Producer, ReadOnly: true}
+	opts.DryRun = true
 	// A login may use up a refresh token, and the store is where the newest is kept.
 	refreshes := func(o *config.OAuth2) bool { return o != nil && o.RefreshToken != "" }
 	if connect && config.Durable(cfg) && (slices.ContainsFunc(cfg.Servers, func(s config.Server) bool { return refreshes(s.OAuth2) }) ||
 		slices.ContainsFunc(cfg.Feedback, func(m config.Mailbox) bool { return refreshes(m.OAuth2) })) {
-		mode = mailpool.EnqueueOnly()
+		opts.DryRun = false
 	}
-	m, err := mailpool.New(cfg, mode, mailpool.WithLogger(a.logger(slog.LevelError)))
+	e, err := a.startEngine(ctx, cfg, opts)
 	if err != nil {
 		return err
 	}
+	m := (*mailpool.Mailer)(e)
 	defer m.Close(ctx)
-	if !steer.Of(m).Dispatcher.Durable() {
-		a.borrowEdits(ctx, m, cfg)
+	if !e.Durable() {
+		a.borrowEdits(ctx, e, cfg)
 	}
 
 	unusable := []error{submission.Check(cfg.Submission)}
@@ -80,14 +82,14 @@ func (a *app) check(ctx context.Context, connect, dns, strict bool, resolver str
 	if err := errors.Join(unusable...); err != nil {
 		return err
 	}
-	warnings := a.checkModels(m)
+	warnings := a.checkModels(m, e.Setup())
 	if s := cfg.Sandbox; s != nil {
 		fmt.Fprintln(a.stdout, "sandbox")
 		a.field("allows", cmp.Or(strings.Join(s.Allow, ", "), "nobody"))
 		a.field("others", cmp.Or(s.RedirectTo, "suppressed"))
 	}
-	published := !dns || a.checkDNS(ctx, steer.Of(m).Setup.Load(), resolver)
-	readable := !connect || a.probeMailboxes(ctx, cfg.Feedback, &oauth.Keeper{Logger: a.logger(slog.LevelError), Documents: steer.Of(m).Dispatcher.Store().Documents})
+	published := !dns || a.checkDNS(ctx, e.Setup(), resolver)
+	readable := !connect || a.probeMailboxes(ctx, cfg.Feedback, e.Tokens())
 	if connect && !a.probeAll(ctx, m, cfg.Servers) || !published || !readable {
 		return errReported
 	}
@@ -99,8 +101,7 @@ func (a *app) check(ctx context.Context, connect, dns, strict bool, resolver str
 }
 
 // checkModels renders each model's sample, describes the model, and counts the warnings.
-func (a *app) checkModels(m *mailpool.Mailer) (warnings int) {
-	loaded := steer.Of(m).Setup.Load()
+func (a *app) checkModels(m *mailpool.Mailer, loaded *setup.Setup) (warnings int) {
 	for _, model := range m.Models() {
 		sample, err := content.ReadSample(loaded.Config.Dir, model.Name)
 		if err != nil {

@@ -4,14 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/deliver/dispatch"
+	"github.com/mailpool/mailpool/internal/engine"
 )
 
 func (a *app) contentCommand() *cobra.Command {
@@ -40,14 +40,14 @@ func (a *app) exportContent(ctx context.Context, force bool) error {
 	} else if cfg.Store == config.StoreMemory {
 		return errors.New("published edits are kept in a durable store, and the config's is memory")
 	}
-	m, err := mailpool.New(cfg, mailpool.EnqueueOnly(), mailpool.WithLogger(a.logger(slog.LevelError)))
+	e, err := a.startEngine(ctx, cfg, engine.Options{Role: dispatch.Producer, ReadOnly: true})
 	if err != nil {
 		return err
 	}
-	defer m.Close(ctx)
+	defer e.Close(ctx)
 	count := 0
 	path, _ := a.configPath() // it has just been read
-	err = steer.Of(m).Content.Export(ctx, path, force, func(item, path string) {
+	err = e.ExportEdits(ctx, path, force, func(item, path string) {
 		count++
 		fmt.Fprintf(a.stdout, "wrote %s to %s\n", item, path)
 	})
@@ -61,12 +61,12 @@ func (a *app) exportContent(ctx context.Context, force bool) error {
 const borrowTimeout = 3 * time.Second
 
 // borrowEdits has a rehearsal, which opens no store, use what is published in the config's.
-func (a *app) borrowEdits(ctx context.Context, m *mailpool.Mailer, cfg mailpool.Config) {
+func (a *app) borrowEdits(ctx context.Context, e *engine.Engine, cfg mailpool.Config) {
 	ctx, cancel := context.WithTimeout(ctx, borrowTimeout)
 	defer cancel()
 	err := config.CheckStore(cfg)
 	if err == nil {
-		err = steer.Of(m).Content.Borrow(ctx, cfg.Store)
+		err = e.BorrowEdits(ctx, cfg.Store)
 	}
 	if err != nil {
 		fmt.Fprintln(a.stderr, "note: this uses the files alone, since the store's published edits cannot be read:", err)

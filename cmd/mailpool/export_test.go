@@ -11,8 +11,8 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/access"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/engine/content"
-	"github.com/mailpool/mailpool/internal/engine/steer"
 	"github.com/mailpool/mailpool/internal/inbox"
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 )
@@ -25,7 +25,7 @@ func (p *project) atDesk(act func(*content.Desk) (content.Published, error)) {
 		p.Fatal(err)
 	}
 	defer m.Close(p.Context())
-	desk, err := steer.Of(m).Content.Desk(p.Context(), access.Caller{Role: access.FullAdmin}, nil)
+	desk, err := (*engine.Engine)(m).Desk(p.Context(), access.Caller{Role: access.FullAdmin}, nil)
 	if err == nil {
 		_, err = act(desk)
 	}

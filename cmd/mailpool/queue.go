@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/store"
 )
 
@@ -30,14 +30,14 @@ func (a *app) queueCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(a.listCommand(), a.exportCommand(),
-		a.bulkCommand("retry", "retried", "Retry the failed and partial mail that matches, or the unknown if --state names that", (*steer.Controls).RetryAll),
-		a.bulkCommand("cancel", "cancelled", "Cancel the queued mail that matches", (*steer.Controls).CancelAll))
+		a.bulkCommand("retry", "retried", "Retry the failed and partial mail that matches, or the unknown if --state names that", (*engine.Engine).RetryAll),
+		a.bulkCommand("cancel", "cancelled", "Cancel the queued mail that matches", (*engine.Engine).CancelAll))
 	return cmd
 }
 
 // queryFlags are the filters. Those of a bulk action are the first five.
 type queryFlags struct {
-	steer.Query
+	engine.Query
 	model string
 }
 
@@ -58,9 +58,12 @@ func (f *queryFlags) registerSearch(cmd *cobra.Command) {
 	cmd.Flags().VarP(once(&f.Part, asText), "q", "q", "only mail to an address that has this `TEXT` in it")
 }
 
-func (f *queryFlags) query(ctx context.Context, c *steer.Controls) (steer.Query, error) {
-	f.Models = store.Only(f.model)
-	return f.Query, c.CheckModel(ctx, f.model)
+func (f *queryFlags) query(ctx context.Context, e *engine.Engine) (engine.Query, error) {
+	if f.model == "" {
+		return f.Query, nil
+	}
+	f.Models = []string{f.model}
+	return f.Query, e.CheckModel(ctx, f.model)
 }
 
 func parseState(text string) (mailpool.State, error) {
@@ -75,15 +78,16 @@ func (a *app) listCommand() *cobra.Command {
 	var limit int
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "list",
-		Short: "List the mail that matches, newest first",
-		Args:  cobra.NoArgs,
-		RunE: a.steering(func(ctx context.Context, c *steer.Controls, _ []string) error {
-			q, err := f.query(ctx, c)
+		Use:         "list",
+		Short:       "List the mail that matches, newest first",
+		Annotations: readsOnly,
+		Args:        cobra.NoArgs,
+		RunE: a.steering(func(ctx context.Context, e *engine.Engine, _ []string) error {
+			q, err := f.query(ctx, e)
 			table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 			for shown := 0; err == nil; {
 				var page []mailpool.Status
-				page, q.Cursor, err = c.List(ctx, q, min(1000, cmp.Or(max(0, limit-shown), 1000)))
+				page, q.Cursor, err = e.List(ctx, q, min(1000, cmp.Or(max(0, limit-shown), 1000)))
 				for _, s := range page {
 					if asJSON {
 						_ = json.NewEncoder(a.stdout).Encode(s) // a closed pipe ends the process
@@ -122,22 +126,23 @@ func (a *app) exportCommand() *cobra.Command {
 	var f queryFlags
 	var path string
 	cmd := &cobra.Command{
-		Use:   "export",
-		Short: "Write the mail that matches as CSV",
-		Args:  cobra.NoArgs,
-		RunE: a.steering(func(ctx context.Context, c *steer.Controls, _ []string) error {
-			q, err := f.query(ctx, c)
+		Use:         "export",
+		Short:       "Write the mail that matches as CSV",
+		Annotations: readsOnly,
+		Args:        cobra.NoArgs,
+		RunE: a.steering(func(ctx context.Context, e *engine.Engine, _ []string) error {
+			q, err := f.query(ctx, e)
 			if err != nil {
 				return err
 			} else if path == "" {
-				_, err = c.Export(ctx, q, a.stdout)
+				_, err = e.Export(ctx, q, a.stdout)
 				return err
 			}
 			file, err := os.Create(path)
 			if err != nil {
 				return err
 			}
-			_, err = c.Export(ctx, q, file)
+			_, err = e.Export(ctx, q, file)
 			return errors.Join(err, file.Close())
 		}),
 	}
@@ -146,7 +151,7 @@ func (a *app) exportCommand() *cobra.Command {
 	return cmd
 }
 
-type bulkCall func(*steer.Controls, context.Context, steer.Selection, []string) (steer.Result, error)
+type bulkCall func(*engine.Engine, context.Context, engine.Selection, []string) (engine.Result, error)
 
 func (a *app) bulkCommand(verb, done, short string, call bulkCall) *cobra.Command {
 	var f queryFlags
@@ -156,9 +161,9 @@ func (a *app) bulkCommand(verb, done, short string, call bulkCall) *cobra.Comman
 		Use:   verb + " {--model | --state | --tag | --since | --until}...",
 		Short: short,
 		Args:  cobra.NoArgs,
-		RunE: a.steering(func(ctx context.Context, c *steer.Controls, _ []string) error {
-			began, sel := time.Now(), steer.Selection{Model: f.model, State: f.State, Tag: f.Tag, Since: f.Since, Until: f.Until, DryRun: true}
-			matching, err := call(c, ctx, sel, nil)
+		RunE: a.steering(func(ctx context.Context, e *engine.Engine, _ []string) error {
+			began, sel := time.Now(), engine.Selection{Model: f.model, State: f.State, Tag: f.Tag, Since: f.Since, Until: f.Until, DryRun: true}
+			matching, err := call(e, ctx, sel, nil)
 			if err == nil {
 				err = a.ask(ctx, consent, verb, matching.Count)
 			}
@@ -168,9 +173,9 @@ func (a *app) bulkCommand(verb, done, short string, call bulkCall) *cobra.Comman
 			if sel.DryRun = false; sel.Until.IsZero() || sel.Until.After(began) {
 				sel.Until = began
 			}
-			var total steer.Result
+			var total engine.Result
 			if matching.Count > 0 {
-				total, err = a.repeat(ctx, timeout, func() (steer.Result, error) { return call(c, ctx, sel, nil) })
+				total, err = a.repeat(ctx, timeout, func() (engine.Result, error) { return call(e, ctx, sel, nil) })
 			}
 			fmt.Fprintln(a.stdout, done, plural(total.Count, "message"))
 			if err == nil && total.Skipped > 0 {
@@ -186,10 +191,10 @@ func (a *app) bulkCommand(verb, done, short string, call bulkCall) *cobra.Comman
 }
 
 // repeat goes on until nothing remains.
-func (a *app) repeat(ctx context.Context, timeout time.Duration, call func() (steer.Result, error)) (total steer.Result, _ error) {
+func (a *app) repeat(ctx context.Context, timeout time.Duration, call func() (engine.Result, error)) (total engine.Result, _ error) {
 	for progress := time.Now(); ; {
 		r, err := call()
-		total = steer.Result{Count: total.Count + r.Count, Remaining: r.Remaining, Skipped: r.Skipped}
+		total = engine.Result{Count: total.Count + r.Count, Remaining: r.Remaining, Skipped: r.Skipped}
 		switch {
 		case ctx.Err() != nil:
 			return total, errInterrupted

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/template/render"
 )
 
@@ -102,7 +103,7 @@ func (a *app) printRendered(ctx context.Context, cfg mailpool.Config, msg mailpo
 		return err
 	}
 	defer m.Close(ctx)
-	a.borrowEdits(ctx, m, cfg)
+	a.borrowEdits(ctx, (*engine.Engine)(m), cfg)
 	rendered, err := m.Render(ctx, msg)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/feedback/suppress"
 	"github.com/mailpool/mailpool/queue"
 )
@@ -65,7 +66,7 @@ func (a *app) sendCommand() *cobra.Command {
 	flags.StringVar(&f.inbox, "inbox", "", "rehearse: save the mail in `DIR`, and send none")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "only check and render")
 	flags.BoolVar(&f.enqueue, "enqueue", false, "only queue to the durable store, for another process to deliver, and print the id")
-	flags.BoolVar(&f.drain, "drain", false, "also deliver the mail that others left in the durable store")
+	flags.BoolVar(&f.drain, "drain", false, "act as a service until the durable store has nothing left to send or post")
 	flags.BoolVar(&f.json, "json", false, "print each message's status, as a line of JSON")
 	flags.DurationVar(&f.timeout, "timeout", defaultTimeout, "how long to wait; for a batch or a drain, without progress")
 	flags.StringVar(&f.batch, "batch", "", "a .jsonl `FILE` of messages, or a .csv or .xlsx whose columns are params")
@@ -114,7 +115,7 @@ func (f *sendFlags) check(cmd *cobra.Command, msg mailpool.Message) error {
 func (f *sendFlags) outlastsTimeout() bool { return time.Until(f.message.SendAt) > f.timeout }
 
 func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) error {
-	s, err := a.openSender(f, msg.Model, nil)
+	s, err := a.openSender(ctx, f, msg.Model, nil)
 	if err != nil {
 		return err
 	}
@@ -124,7 +125,8 @@ func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) e
 	waiting, cancel := context.WithTimeoutCause(ctx, f.timeout, fmt.Errorf("no outcome within %v", f.timeout))
 	defer cancel()
 
-	id, err := s.Send(waiting, msg)
+	awaited := !f.enqueue && !f.outlastsTimeout()
+	id, err := s.send(waiting, &msg, awaited)
 	if err != nil || f.dryRun {
 		_ = s.Close(waiting) // nothing of ours is queued
 		if err == nil && !f.json {
@@ -132,8 +134,9 @@ func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) e
 		}
 		return blame(err)
 	}
-	if f.enqueue || f.outlastsTimeout() {
+	if !awaited {
 		defer s.Close(waiting) // the mail is stored
+		defer s.noteUnattended(ctx)
 		return s.printEnqueued(waiting, id, f.json)
 	}
 	status, err := s.Wait(waiting, id)
@@ -142,8 +145,9 @@ func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) e
 	}
 	var drainErr error
 	if err == nil {
-		drainErr = s.deliverRest(ctx)
+		drainErr = s.drain(ctx)
 	}
+	s.noteUnattended(ctx)
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeGrace)
 	if !s.durable && err != nil {
 		cancel()
@@ -165,6 +169,17 @@ func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) e
 		return failure{fmt.Errorf("%w; the mail stays in the store", err)}
 	}
 	return failure{err}
+}
+
+// send queues a message. If the command awaits it, it also delivers it while no service does.
+func (s *sender) send(ctx context.Context, msg *mailpool.Message, await bool) (id string, _ error) {
+	d, err := s.engine.Prepare(ctx, (*engine.Request)(msg))
+	if err != nil {
+		return "", err
+	}
+	d.Await = await
+	s.engine.Add(ctx, d)
+	return d.ID, d.Err
 }
 
 func (s *sender) printEnqueued(ctx context.Context, id string, asJSON bool) error {

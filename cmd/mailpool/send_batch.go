@@ -31,7 +31,7 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 	if err != nil {
 		return err
 	}
-	s, err := a.openSender(f, common.Model, b)
+	s, err := a.openSender(ctx, f, common.Model, b)
 	if err != nil {
 		return err
 	}
@@ -44,9 +44,8 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 	if _, missing := os.Stat(b.Journal); missing == nil && f.dryRun && !f.restart {
 		fmt.Fprintf(a.stderr, "note: a real run skips the rows that %s notes as sent, unless it has --restart\n", b.Journal)
 	}
-	if s.durable {
-		b.AfterRows = s.deliverRest
-	}
+	b.AfterRows = s.drain
+	b.BeforeClose = s.noteUnattended
 	b.OnBadRow = func(line int, model string, err error) {
 		fmt.Fprintf(a.stderr, "%s:%d: %v\n", f.batch, line, cmp.Or(s.locked[model], err))
 	}
@@ -56,7 +55,7 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 	ctx, stopWatching := s.watch(ctx)
 	defer stopWatching()
 	start, stopProgress := time.Now(), a.showProgress(b)
-	summary, err := b.Run(ctx, s.Mailer)
+	summary, err := b.Run(ctx, s.engine)
 	stopProgress()
 	if err != nil && summary.Rows == 0 && ctx.Err() == nil {
 		return err

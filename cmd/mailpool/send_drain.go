@@ -5,54 +5,68 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/config"
 )
 
 // closeGrace is how long other mail of a durable store gets to land, if it is in flight.
 const closeGrace = 5 * time.Second
 
 func (a *app) drainOnly(ctx context.Context, model string, f *sendFlags) error {
-	s, err := a.openSender(f, model, nil)
+	s, err := a.openSender(ctx, f, model, nil)
 	if err != nil {
 		return err
 	}
 	ctx, stop := s.watch(ctx)
 	defer stop()
-	err = s.deliverRest(ctx)
+	err = s.drain(ctx)
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeGrace)
 	defer cancel()
 	_ = s.Close(closing) // what is left stays in the store
 	return s.reportDrain(err)
 }
 
-// deliverRest waits for the mail that others left, as far as that falls to this
-// command. Only a drain goes on past its timeout, for as long as mail ends.
-func (s *sender) deliverRest(ctx context.Context) error {
-	for s.durable && !s.flags.enqueue {
+// drain does a service's work until none is left, if the command has --drain. It
+// goes on past its timeout for as long as mail ends.
+func (s *sender) drain(ctx context.Context) error {
+	if !s.flags.drain {
+		return nil
+	}
+	err := s.drainMail(ctx)
+	// The events of the mail that did end are posted, even if other mail is stuck.
+	catchingUp, cancel := context.WithTimeout(ctx, s.flags.timeout)
+	defer cancel()
+	s.engine.CatchUp(catchingUp)
+	return err
+}
+
+func (s *sender) drainMail(ctx context.Context) error {
+	for {
 		before := s.countOutcomes(ctx)
 		waiting, cancel := context.WithTimeout(ctx, s.flags.timeout)
-		err := s.Flush(waiting)
+		err := s.engine.Drain(waiting)
 		cancel()
-		switch progress := s.countOutcomes(context.WithoutCancel(ctx)) != before; {
-		case err == nil, !s.flags.drain:
+		after := s.countOutcomes(context.WithoutCancel(ctx))
+		switch {
+		case err == nil:
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case !errors.Is(err, context.DeadlineExceeded):
 			return err
-		case !progress:
+		case after == before:
 			return fmt.Errorf("no progress for %v", s.flags.timeout)
 		}
 	}
-	return nil
 }
 
 // countOutcomes also brings s.outcomes and s.left up to date.
 func (s *sender) countOutcomes(ctx context.Context) (total int) {
-	if stats, err := s.Stats(ctx); err == nil { // Flush reports a store that fails
+	if stats, err := s.Stats(ctx); err == nil { // Drain reports a store that fails
 		s.outcomes, s.left = map[mailpool.State]int{}, 0
 		for _, model := range stats.Models {
 			s.left += model.Queued + model.Sending
@@ -67,9 +81,9 @@ func (s *sender) countOutcomes(ctx context.Context) (total int) {
 	return total
 }
 
-// reportDrain sums a drain up, given how deliverRest ended.
+// reportDrain sums a drain up, given how it ended.
 func (s *sender) reportDrain(err error) error {
-	if !s.flags.drain || s.outcomes == nil {
+	if s.outcomes == nil {
 		return err
 	}
 	parts := describeOutcomes(s.outcomes)
@@ -77,10 +91,54 @@ func (s *sender) reportDrain(err error) error {
 		parts = append(parts, fmt.Sprint(s.left, " still in the store: not yet due, held up, or another process's to deliver"))
 	}
 	fmt.Fprintln(s.app.stderr, "drained:", cmp.Or(strings.Join(parts, ", "), "nothing was waiting"))
-	if delete(s.outcomes, mailpool.StateSent); err != nil {
+	delete(s.outcomes, mailpool.StateSent)
+	switch {
+	case err != nil:
 		return failure{err}
-	} else if len(s.outcomes) > 0 {
+	case len(s.outcomes) > 0:
 		return errReported
 	}
 	return nil
+}
+
+// withoutLockedFeedback drops the webhooks and mailboxes whose secrets a drain
+// lacks, and says so: they must not keep it from delivering mail.
+func (a *app) withoutLockedFeedback(cfg mailpool.Config) mailpool.Config {
+	locked := func(what, name string, err error) bool {
+		if err != nil {
+			fmt.Fprintf(a.stderr, "warning: the %s %s is left to another service: %v\n", what, name, err)
+		}
+		return err != nil
+	}
+	cfg.Events = config.KeepsEvents(cfg)
+	cfg.Webhooks = slices.DeleteFunc(slices.Clone(cfg.Webhooks), func(w mailpool.WebhookConfig) bool {
+		_, err := config.WebhookKey(w)
+		return locked("webhook", w.Name, err)
+	})
+	cfg.Feedback = slices.DeleteFunc(slices.Clone(cfg.Feedback), func(m mailpool.MailboxConfig) bool {
+		_, err := config.MailboxServer(m)
+		return locked("mailbox", m.Name, err)
+	})
+	return cfg
+}
+
+// noteUnattended says what a command leaves in a durable store with nobody to see to it.
+func (s *sender) noteUnattended(ctx context.Context) {
+	if !s.durable || s.flags.drain || s.flags.enqueue {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	waiting, _ := s.engine.Unattended(ctx) // the note is only a courtesy
+	var parts []string
+	if waiting.Messages > 0 {
+		parts = append(parts, plural(waiting.Messages, "message"))
+	}
+	if waiting.Events > 0 {
+		parts = append(parts, plural(int(waiting.Events), "event")+" for a webhook")
+	}
+	if len(parts) > 0 {
+		fmt.Fprintf(s.app.notes(), `note: the store has %s waiting, and no service is running to see to that: `+
+			`start "mailpool serve", or run "mailpool send --drain" from cron`+"\n", strings.Join(parts, " and "))
+	}
 }

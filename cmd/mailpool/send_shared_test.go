@@ -39,7 +39,7 @@ func (p *project) received(want string) {
 	}
 }
 
-func TestEnqueueNeedsNoPasswordAndALaterSendDelivers(t *testing.T) {
+func TestEnqueueNeedsNoPasswordAndADrainDelivers(t *testing.T) {
 	eachDurableStore(t, func(p *project, store string) {
 		p.configure(`username: shop, password: "${UNSET_PASSWORD}"`, store)
 		id := strings.TrimSpace(p.run(exitOK, "send closed --to a@example.com --enqueue").stdout.String())
@@ -52,6 +52,8 @@ func TestEnqueueNeedsNoPasswordAndALaterSendDelivers(t *testing.T) {
 
 		p.configure("", store)
 		p.run(exitOK, "send hello --to c@example.com --param name=C")
+		p.received("c")
+		p.run(exitOK, "send --drain")
 		if n := p.inbox.Count(); n != 3 {
 			p.Errorf("%d mails arrived, want those that were left too", n)
 		}

@@ -4,17 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/batch"
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/deliver/dispatch"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/inbox"
-	"github.com/mailpool/mailpool/internal/store"
-	"github.com/mailpool/mailpool/queue"
 )
 
 // batchBytes bounds the rendered mail that a run holds in memory.
@@ -23,6 +20,7 @@ const batchBytes = 32 << 20
 // sender is the mailer of one "send", fitted to what that will use.
 type sender struct {
 	*mailpool.Mailer
+	engine  *engine.Engine // the same
 	app     *app
 	flags   *sendFlags
 	model   string   // "" if the rows name theirs
@@ -38,7 +36,7 @@ type sender struct {
 }
 
 // openSender opens the batch too, if there is one.
-func (a *app) openSender(f *sendFlags, model string, b *batch.Batch) (_ *sender, err error) {
+func (a *app) openSender(ctx context.Context, f *sendFlags, model string, b *batch.Batch) (_ *sender, err error) {
 	cfg, err := a.loadConfig()
 	if err != nil {
 		return nil, err
@@ -56,9 +54,9 @@ func (a *app) openSender(f *sendFlags, model string, b *batch.Batch) (_ *sender,
 		if err != nil {
 			return nil, err
 		}
-		// Rows of JSON may name other models, and so may mail that was left in a store.
-		anyModel := b != nil && !b.Source.IsTable()
-		if !anyModel && (!s.durable || f.enqueue || f.drainsOnly) {
+		// Rows of JSON may name other models, and a drain beside a send takes all of them.
+		anyModel := b != nil && !b.Source.IsTable() || f.drain && !f.drainsOnly
+		if !anyModel {
 			cfg = narrow
 		}
 	}
@@ -76,44 +74,53 @@ func (a *app) openSender(f *sendFlags, model string, b *batch.Batch) (_ *sender,
 		}
 	}
 
-	member, opts := store.Member{Role: store.Command}, []mailpool.Option{mailpool.WithLogger(a.logger(slog.LevelError))}
 	if f.drain {
-		member.Role = store.Drain
+		cfg = a.withoutLockedFeedback(cfg)
 	}
+	var opts engine.Options
 	if b != nil {
 		b.Durable = s.durable
-		if member.Inherits, err = b.Open(); err != nil {
+		if err := b.Open(); err != nil {
 			return nil, err
 		}
-		opts = append(opts, b.Options()...)
+		b.Hook(&opts)
 	}
-	if err = s.start(config.WithMember(cfg, member), opts); err != nil && b != nil {
+	err = s.start(ctx, cfg, opts)
+	if err != nil && b != nil {
 		err = errors.Join(err, b.Close())
 	}
 	return s, err
 }
 
-func (s *sender) start(cfg mailpool.Config, opts []mailpool.Option) (err error) {
+func (s *sender) start(ctx context.Context, cfg mailpool.Config, opts engine.Options) (err error) {
+	opts.Role = dispatch.Command
 	switch f := s.flags; {
 	case f.dryRun:
-		opts = append(opts, mailpool.DryRun())
+		opts.DryRun = true
 	case f.enqueue:
-		opts = append(opts, mailpool.EnqueueOnly())
+		opts.Role = dispatch.Producer
+	case f.drain:
+		opts.Role = dispatch.Service
 	case f.inbox != "":
-		if s.inbox, err = startInbox(f.inbox, false); err != nil {
+		s.inbox, err = startInbox(f.inbox, false)
+		if err != nil {
 			return err
 		}
-		opts = append(opts, mailpool.WithRedirect(s.inbox.Addr()))
+		opts.Redirect = s.inbox.Addr()
 	}
-	if s.Mailer, err = mailpool.New(cfg, opts...); err != nil && s.inbox != nil {
-		s.inbox.Close()
-	} else if err == nil {
-		if s.flags.dryRun || s.inbox != nil {
-			s.app.borrowEdits(context.Background(), s.Mailer, cfg)
+	s.engine, err = s.app.startEngine(ctx, cfg, opts)
+	if err != nil {
+		if s.inbox != nil {
+			s.inbox.Close()
 		}
-		s.warn()
+		return err
 	}
-	return err
+	s.Mailer = (*mailpool.Mailer)(s.engine)
+	if s.flags.dryRun || s.inbox != nil {
+		s.app.borrowEdits(ctx, s.engine, cfg)
+	}
+	s.warn()
+	return nil
 }
 
 // warn prints each of the models' warnings once. Some arise only as mail is rendered.
@@ -130,97 +137,9 @@ func (s *sender) warn() {
 
 // finish follows the mailer's Close.
 func (s *sender) finish() {
-	if s.warn(); s.inbox != nil {
+	s.warn()
+	if s.inbox != nil {
 		s.inbox.Close()
 		fmt.Fprintf(s.app.stderr, "%s saved in %s; nothing left this machine\n", plural(s.inbox.Count(), "mail"), s.flags.inbox)
 	}
-}
-
-var errInterrupted = errors.New("interrupted")
-
-// watch reports the servers' troubles, and ends the context that it returns
-// once waiting is of no use, as after a refused login.
-func (s *sender) watch(parent context.Context) (_ context.Context, stop func()) {
-	ctx, cancel := context.WithCancelCause(context.WithoutCancel(parent))
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		told, models := map[string]string{}, s.Config().Models
-		for {
-			if stats, err := s.Stats(ctx); err == nil { // a store in trouble is logged
-				if err := s.hopeless(ctx, stats, models); err != nil {
-					cancel(err)
-					return
-				}
-				s.tell(stats, told)
-			}
-			select {
-			case <-parent.Done():
-				cancel(errInterrupted)
-				return
-			case <-ctx.Done():
-				return
-			case <-time.After(100 * time.Millisecond):
-			}
-		}
-	}()
-	return ctx, func() {
-		cancel(nil)
-		<-done
-	}
-}
-
-// tell prints each trouble when it begins.
-func (s *sender) tell(stats mailpool.Stats, told map[string]string) {
-	news := map[string]string{}
-	for _, server := range stats.Servers {
-		if server.Health != mailpool.HealthOK {
-			news["server "+server.Name+" is "+string(server.Health)] = server.Problem
-		}
-	}
-	for _, model := range stats.Models {
-		if model.Paused && (s.model == model.Name || s.model == "" && model.Queued > 0) {
-			news["model "+model.Name+" is paused"] = `its mail waits for "mailpool resume"`
-		}
-		if model.Orphaned && !slices.Contains(s.known, model.Name) {
-			news["model "+model.Name+" is not in the config"] = "the store keeps its " + plural(model.Queued+model.Sending, "message") + " until they expire"
-		}
-	}
-	for _, trouble := range slices.Sorted(maps.Keys(news)) {
-		if told[trouble] == "" {
-			told[trouble] = news[trouble]
-			fmt.Fprintf(s.app.stderr, "%s: %s\n", trouble, news[trouble])
-		}
-	}
-}
-
-// hopeless returns an error if a model has mail, and each of its servers needs a person.
-func (s *sender) hopeless(ctx context.Context, stats mailpool.Stats, models []mailpool.ModelConfig) error {
-	for i, model := range models {
-		if stats.Models[i].Queued == 0 || s.durable && s.model != "" && model.Name != s.model {
-			continue
-		}
-		var causes []error
-		for _, server := range stats.Servers {
-			needsPerson := server.Health == mailpool.HealthLoginRefused || server.Health == mailpool.HealthMisconfigured ||
-				server.Health == mailpool.HealthAccountRefused && s.refusedAlone(ctx, stats.Models[i])
-			if needsPerson && slices.Contains(model.Servers, server.Name) {
-				causes = append(causes, fmt.Errorf("server %s: %s", server.Name, server.Problem))
-			}
-		}
-		if len(causes) == len(model.Servers) {
-			return errors.Join(causes...)
-		}
-	}
-	return nil
-}
-
-// refusedAlone reports whether a model's one message waits for a refused account. Among many,
-// a few that are refused alike only look like that; and a server's health may be another model's doing.
-func (s *sender) refusedAlone(ctx context.Context, model mailpool.ModelStats) bool {
-	if s.flags.batch != "" || model.Queued != 1 {
-		return false
-	}
-	waiting, _ := s.List(ctx, mailpool.Query{Model: model.Name, State: mailpool.StateQueued, Limit: 1}) // the next round asks again
-	return len(waiting.Messages) == 1 && waiting.Messages[0].Reason == queue.ReasonAccountRefused
 }

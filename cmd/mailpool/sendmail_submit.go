@@ -113,7 +113,7 @@ func connect(ctx context.Context, address string) (*smtp.Client, error) {
 
 func (a *app) sendAsSendDoes(ctx context.Context, path string, msg mailpool.Message) (id string, _ error) {
 	var printed bytes.Buffer
-	quiet := &app{stdout: &printed, stderr: newConsole(io.Discard), configFlag: path}
+	quiet := &app{stdout: &printed, stderr: newConsole(io.Discard), notesTo: a.stderr, configFlag: path}
 	cfg, err := quiet.loadConfig()
 	if err != nil {
 		return "", sysexit{exConfig, err}

@@ -18,6 +18,7 @@ import (
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/httpapi"
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/inbox"
 	"github.com/mailpool/mailpool/internal/submission"
 )
@@ -117,8 +118,12 @@ func (a *app) serve(ctx context.Context, opts serveOptions) error {
 	if s.mailer, err = mailpool.Open(s.configPath, mailerOpts...); err != nil {
 		return err
 	}
+	e := (*engine.Engine)(s.mailer)
+	if e.Durable() {
+		suspendBetweenWrites(ctx, e)
+	}
 	if s.inbox != nil && s.store == "" {
-		a.borrowEdits(ctx, s.mailer, cfg)
+		a.borrowEdits(ctx, e, cfg)
 	}
 	api, err := httpapi.New(s.mailer, append(apiOpts, httpapi.WithMetrics(t.watch(s.mailer)))...)
 	if err != nil {
@@ -145,7 +150,7 @@ func (s *service) run(ctx context.Context, api *httpapi.Handler, reload <-chan o
 	}
 	url := "http://" + s.listener.Addr().String()
 	if s.smtpListener != nil {
-		s.submission = submission.Serve(s.smtpListener, s.mailer, s.log)
+		s.submission = submission.Serve(s.smtpListener, (*engine.Engine)(s.mailer), s.log)
 		s.log.Info("taking mail by SMTP", "address", s.smtpListener.Addr())
 	}
 	s.log.Info("listening", "url", url)

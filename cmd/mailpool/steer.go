@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"maps"
 	"os"
 	"strings"
 	"time"
@@ -16,12 +16,17 @@ import (
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/deliver/dispatch"
-	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/engine"
 )
+
+type storeCommand func(ctx context.Context, e *engine.Engine, args []string) error
+
+// readsOnly marks a command that changes nothing in the store, and so must not migrate it.
+var readsOnly = map[string]string{"reads only": "true"}
 
 // steering runs a command on the config's durable store. It sends nothing, and
 // reads no template, key or password: a broken one must not keep anyone from a pause.
-func (a *app) steering(run func(ctx context.Context, c *steer.Controls, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) steering(run storeCommand) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		cfg, err := a.loadConfig()
 		if err != nil {
@@ -41,14 +46,17 @@ func (a *app) steering(run func(ctx context.Context, c *steer.Controls, args []s
 				Queue: m.Queue, QueueBytes: m.QueueBytes, PerRecipient: m.PerRecipient, Expire: m.Expire,
 			}
 		}
-		m, err := mailpool.New(cfg, mailpool.EnqueueOnly(), mailpool.WithLogger(a.logger(slog.LevelError)))
+		dryRun, _ := cmd.Flags().GetBool("dry-run") // most commands have no such flag
+		opts := engine.Options{Role: dispatch.Producer, ReadOnly: dryRun || maps.Equal(cmd.Annotations, readsOnly)}
+		e, err := a.startEngine(cmd.Context(), cfg, opts)
 		if err != nil {
 			return failure{err}
 		}
-		err = run(cmd.Context(), steer.Of(m), args)
+		err = run(cmd.Context(), e, args)
 		closing, cancel := context.WithTimeout(context.Background(), closeGrace)
 		defer cancel()
-		return blame(errors.Join(err, m.Close(closing)))
+		_, closeErr := e.Close(closing)
+		return blame(errors.Join(err, closeErr))
 	}
 }
 
@@ -58,13 +66,11 @@ func (a *app) pauseCommand() *cobra.Command {
 		Short:             "Have a model accept mail and send none, in every process on the store",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeModel,
-		RunE: a.steering(func(ctx context.Context, c *steer.Controls, args []string) error {
-			if err := c.Pause(ctx, args[0], ""); err != nil {
+		RunE: a.steering(func(ctx context.Context, e *engine.Engine, args []string) error {
+			if err := e.Pause(ctx, args[0], ""); err != nil {
 				return err
-			} else if c.Dispatcher.HasOldNode() {
-				fmt.Fprintln(a.stderr, "warning:", dispatch.OldNodeWarning)
 			}
-			time.Sleep(2 * dispatch.OrdersEvery) // so that a script's next step finds every process paused
+			time.Sleep(2 * dispatch.ControlsEvery) // so that a script's next step finds every process paused
 			fmt.Fprintln(a.stdout, "paused", args[0])
 			return nil
 		}),
@@ -77,8 +83,8 @@ func (a *app) resumeCommand() *cobra.Command {
 		Short:             "End a model's pause",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeModel,
-		RunE: a.steering(func(ctx context.Context, c *steer.Controls, args []string) error {
-			err := c.Resume(ctx, args[0])
+		RunE: a.steering(func(ctx context.Context, e *engine.Engine, args []string) error {
+			err := e.Resume(ctx, args[0])
 			if err == nil {
 				fmt.Fprintln(a.stdout, "resumed", args[0])
 			}
@@ -93,15 +99,15 @@ func (a *app) eraseCommand() *cobra.Command {
 		Use:   "erase ADDRESS",
 		Short: "Cancel an address's waiting mail, and remove it and its content from the store",
 		Args:  cobra.ExactArgs(1),
-		RunE: a.steering(func(ctx context.Context, c *steer.Controls, args []string) error {
-			count, err := c.Erase(ctx, args[0], true)
+		RunE: a.steering(func(ctx context.Context, e *engine.Engine, args []string) error {
+			count, err := e.Erase(ctx, args[0], true)
 			if err == nil {
 				err = a.ask(ctx, consent, "erase", count)
 			}
 			if err != nil || consent.dryRun {
 				return err
 			}
-			count, err = c.Erase(ctx, args[0], false)
+			count, err = e.Erase(ctx, args[0], false)
 			fmt.Fprintln(a.stdout, "erased", plural(count, "message"))
 			return err
 		}),

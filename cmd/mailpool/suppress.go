@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mailpool/mailpool/internal/batch"
-	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/feedback/suppress"
 )
 
@@ -30,12 +30,16 @@ func (a *app) suppressCommand() *cobra.Command {
 
 // suppressing runs a command on the store's suppressions. lists are the config's.
 func (a *app) suppressing(run func(ctx context.Context, l *suppress.List, lists, args []string) error) func(*cobra.Command, []string) error {
-	return a.steering(func(ctx context.Context, c *steer.Controls, args []string) error {
+	return a.steering(func(ctx context.Context, e *engine.Engine, args []string) error {
 		cfg, err := a.loadConfig()
 		if err != nil {
 			return err
 		}
-		return run(ctx, c.Dispatcher.Suppressions(), suppress.Lists(cfg), args)
+		list, err := e.Suppressions()
+		if err != nil {
+			return err
+		}
+		return run(ctx, list, suppress.Lists(cfg), args)
 	})
 }
 
@@ -49,9 +53,10 @@ func (a *app) suppressListCommand() *cobra.Command {
 	var limit int
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "list [ADDRESS]",
-		Short: "List suppressions, the latest first",
-		Args:  cobra.MaximumNArgs(1),
+		Use:         "list [ADDRESS]",
+		Annotations: readsOnly,
+		Short:       "List suppressions, the latest first",
+		Args:        cobra.MaximumNArgs(1),
 		RunE: a.suppressing(func(ctx context.Context, l *suppress.List, _, args []string) (err error) {
 			q.Address = strings.Join(args, "")
 			table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)

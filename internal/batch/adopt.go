@@ -7,15 +7,14 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/deliver/dispatch"
-	"github.com/mailpool/mailpool/internal/engine/steer"
 	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
 )
 
 // adopt follows up the mail that earlier runs left open, and returns the
 // deliveries that it has made or may yet make. What nobody can tell goes to doubts.
 func (b *Batch) adopt(ctx context.Context) (deliveries []delivery, _ error) {
-	retained := time.Since(b.past.asOf) < b.mailer.Config().Retention
+	retained := time.Since(b.past.asOf) < b.engine.Setup().Config.Retention
 	for id, open := range b.past.open {
 		for next := id; next != ""; open.kind = queued {
 			owed, retry, err := b.followUp(ctx, next, open, retained)
@@ -39,8 +38,10 @@ type retry struct {
 
 func (b *Batch) followUp(ctx context.Context, id string, open openLine, retained bool) (owed []delivery, _ retry, _ error) {
 	owed, content := open.deliveries, open.deliveries[0].content
-	status, err := b.mailer.Status(ctx, id)
+	status, err := b.engine.Status(ctx, id)
 	switch gone := errors.Is(err, mailpool.ErrNotFound); {
+	case open.kind == sending && err == nil && status.State.Final():
+		return nil, b.afterEnd(status, content), nil
 	case open.kind == sending, gone && !retained && open.kind == adding:
 		b.doubt(id, owed)
 		owed = nil
@@ -56,13 +57,12 @@ func (b *Batch) followUp(ctx context.Context, id string, open openLine, retained
 	case status.State.Final():
 		b.settle(status, content)
 		return reached(status, content), b.afterEnd(status, content), nil
-	case b.leftInStore(status) != nil:
+	case b.leftInStore(&status) != nil:
 		b.journal.settle(id, owed, slices.Repeat([]mailpool.State{mailpool.StateQueued}, len(owed)))
 	default:
 		b.track(id, &pendingRow{content: content, followed: status.RetryOf != ""})
-		if b.inherited[owed[0].address]++; status.RetryOf != "" { // the mailer was not opened with its id
-			return owed, retry{}, steer.Of(b.mailer).Dispatcher.Adopt(ctx, id)
-		}
+		b.inherited[owed[0].address]++
+		b.engine.Await(id)
 	}
 	return owed, retry{}, nil
 }
@@ -89,7 +89,7 @@ func (b *Batch) supersede(ctx context.Context, deliveries []delivery) {
 	for _, d := range deliveries {
 		if ids := b.failures[d]; len(ids) > 0 {
 			b.failures[d] = ids[1:]
-			_ = steer.Of(b.mailer).Dismiss(ctx, ids[0]) // it may have passed its retention
+			_ = b.engine.Dismiss(ctx, ids[0]) // it may have passed its retention
 			b.journal.end(ids[0])
 		}
 	}
@@ -103,16 +103,20 @@ func (b *Batch) doubt(id string, deliveries []delivery) {
 
 // reached returns the recipients who must not be sent the mail again.
 func reached(status mailpool.Status, content digest) []delivery {
-	return those(isReached, status, content)
+	return those(func(r mailpool.Recipient) bool { return isReached(&status, r) }, status, content)
 }
 
-func isReached(r mailpool.Recipient) bool {
-	return r.State == mailpool.StateSent || r.State == mailpool.StateUnknown || !r.State.Final()
+// isReached leaves a recipient whose doubtful mail was cancelled to the next run, and its model's in_doubt.
+func isReached(status *mailpool.Status, r mailpool.Recipient) bool {
+	if r.State == mailpool.StateUnknown {
+		return status.Reason != queue.ReasonCancelled
+	}
+	return r.State == mailpool.StateSent || !r.State.Final()
 }
 
 // unreached returns those whom a message was given up for.
 func unreached(status mailpool.Status, content digest) []delivery {
-	return those(func(r mailpool.Recipient) bool { return dispatch.Missed(r) && !isReached(r) }, status, content)
+	return those(func(r mailpool.Recipient) bool { return store.Missed(r) && !isReached(&status, r) }, status, content)
 }
 
 // doubted is unreached, after an attempt that may have reached them all the same.

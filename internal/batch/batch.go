@@ -11,18 +11,17 @@ import (
 	"maps"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/txscope"
+	"github.com/mailpool/mailpool/internal/engine"
 )
 
 // ErrStalled ends a batch in which no row has come to an end for its Timeout.
 var ErrStalled = errors.New("no progress")
 
-// Batch is one run over a file. Set its fields, call [Batch.Open], start a
-// mailer with [Batch.Options], and call [Batch.Run].
+// Batch is one run over a file. Set its fields, call [Batch.Open], start an
+// engine with [Batch.Hook], and call [Batch.Run].
 type Batch struct {
 	Source Source
 	// Name is the tag that every row gets.
@@ -39,9 +38,11 @@ type Batch struct {
 	// Enqueue counts a row as done once it is stored.
 	Enqueue bool
 	Timeout time.Duration
-	// AfterRows, if set, is called once every row has ended, while the mailer is still open.
+	// AfterRows, if set, is called once every row has ended, while the engine is still open.
 	AfterRows func(context.Context) error
 
+	// BeforeClose, if set, is called however the run ends, once what it takes back is gone from the store.
+	BeforeClose func(context.Context)
 	// OnBadRow and OnOutcome are never called two at a time. Line is 0 for
 	// mail that an earlier run queued.
 	OnBadRow  func(line int, model string, err error)
@@ -49,13 +50,11 @@ type Batch struct {
 	// OnWarning hears, in a dry run, of what looks wrong in a good row.
 	OnWarning func(line int, warning string)
 
-	mailer  *mailpool.Mailer
+	engine  *engine.Engine
 	journal *journal
 	report  *report
 	abort   context.CancelCauseFunc
 	ended   chan struct{} // signals that pending rows have ended
-	// calledBack is set by each outcome that this process reaches.
-	calledBack atomic.Bool
 
 	// Only the reader uses these.
 	past       history
@@ -67,7 +66,9 @@ type Batch struct {
 	firstLines map[digest]int        // in a dry run: where each recipient was first seen
 	ahead      int                   // how many rows may be pending
 	lastRead   int                   // the line
-	sends      txscope.Group
+	// rows and drafts, index by index, are prepared and wait to be added together.
+	rows   []preparedRow
+	drafts []*engine.Draft
 
 	mu      sync.Mutex             // guards the rest
 	pending map[string]*pendingRow // by message id
@@ -100,9 +101,8 @@ func (s Summary) Complete() bool {
 	return s.Bad == 0 && s.Waiting == 0 && s.Withdrawn == 0 && ended == s.Outcomes[mailpool.StateSent]
 }
 
-// Open takes the journal, until Run or Close returns. It returns the ids of the
-// messages that earlier runs left in a durable store.
-func (b *Batch) Open() (left []string, err error) {
+// Open takes the journal, until Run or Close returns.
+func (b *Batch) Open() (err error) {
 	b.pending, b.summary.Outcomes = map[string]*pendingRow{}, map[mailpool.State]int{}
 	b.ended, b.doubts, b.failures = make(chan struct{}, 1), map[delivery][]string{}, map[delivery][]string{}
 	b.left, b.inherited, b.models, b.firstLines = map[string]leftRow{}, map[digest]int{}, map[string]bool{}, map[digest]int{}
@@ -111,15 +111,10 @@ func (b *Batch) Open() (left []string, err error) {
 	}
 	if err == nil && b.Report != "" {
 		if b.report, err = openReport(b.Report, b.Source.Path, b.Journal); err != nil {
-			return nil, errors.Join(err, b.Close())
+			return errors.Join(err, b.Close())
 		}
 	}
-	for id, open := range b.past.open {
-		if open.kind != sending && open.kind != failed {
-			left = append(left, id)
-		}
-	}
-	return left, err
+	return err
 }
 
 // Close is for a batch that is not to be run after all.
@@ -130,20 +125,20 @@ func (b *Batch) Close() error {
 	return errors.Join(b.report.close(true), b.journal.close(false))
 }
 
-// Options tie a mailer to the batch. They need Durable set.
-func (b *Batch) Options() []mailpool.Option {
-	if b.Durable || b.DryRun {
-		return []mailpool.Option{mailpool.OnResult(b.onResult)}
+// Hook has an engine tell the batch what becomes of its rows. Durable must be set first.
+func (b *Batch) Hook(opts *engine.Options) {
+	opts.OnResult = append(opts.OnResult, b.observe)
+	if !b.Durable && !b.DryRun {
+		opts.OnAttempt = b.journalAttempt
 	}
-	return []mailpool.Option{mailpool.OnResult(b.onResult), mailpool.WithTracer(attempts{b})}
 }
 
-// Run sends the rows, waits for their outcomes, and closes m. If ctx ends it
+// Run sends the rows, waits for their outcomes, and closes e. If ctx ends it
 // withdraws what is still queued, and returns the context's cause.
-func (b *Batch) Run(ctx context.Context, m *mailpool.Mailer) (Summary, error) {
+func (b *Batch) Run(ctx context.Context, e *engine.Engine) (Summary, error) {
 	running, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	b.mailer, b.abort, b.ahead = m, abort, leastAhead(m.Config())
+	b.engine, b.abort, b.ahead = e, abort, leastAhead(e.Setup().Config)
 
 	var watcher sync.WaitGroup
 	watcher.Go(func() { b.watch(running) })
@@ -156,7 +151,10 @@ func (b *Batch) Run(ctx context.Context, m *mailpool.Mailer) (Summary, error) {
 	watcher.Wait()
 	var afterErr error
 	if err == nil && b.AfterRows != nil {
-		afterErr = errors.Join(b.journal.flush(), b.AfterRows(ctx))
+		if b.journal != nil {
+			afterErr = b.journal.flush()
+		}
+		afterErr = errors.Join(afterErr, b.AfterRows(ctx))
 	}
 	stopErr := b.stop(ctx, err != nil && ctx.Err() != nil)
 	b.reportRest(ctx, err != nil)
@@ -192,13 +190,15 @@ func (b *Batch) feed(ctx context.Context) error {
 		b.summary.Rows += n
 	}
 	b.mu.Unlock()
-	b.sends.Before = b.flushJournal
-	defer b.sends.Flush(ctx)
-	piped := b.Source.isPipe() // its next row may be long in coming
+	defer b.addPrepared(ctx)
+	// Rows share a commit, unless there is none or the next row may be long in coming.
+	grouped := b.Durable && !b.Source.isPipe()
 	return b.Source.each(func(r row) bool {
 		if !b.awaitRoom(ctx) {
 			return false
-		} else if b.lastRead = r.line; r.err != nil {
+		}
+		b.lastRead = r.line
+		if r.err != nil {
 			b.count(&r, nil)
 			return true
 		}
@@ -207,25 +207,14 @@ func (b *Batch) feed(ctx context.Context) error {
 		case counted:
 		case excused:
 			b.count(&r, &b.summary.Skipped)
-		case b.Durable:
-			r := r // only this copy need live on the heap
-			if b.sends.Go(ctx, func(add txscope.Add) { b.sendAndCount(ctx, &r, add) }); piped {
-				b.sends.Flush(ctx)
-			}
 		default:
-			b.sendAndCount(ctx, &r, txscope.Direct)
+			b.prepare(ctx, &r)
+			if !grouped || engine.IsFullGroup(b.drafts) {
+				b.addPrepared(ctx)
+			}
 		}
 		return true
 	})
-}
-
-func (b *Batch) sendAndCount(ctx context.Context, r *row, add txscope.Add) {
-	var counter *int
-	if counter, r.err = b.send(ctx, r, add); r.err == nil || ctx.Err() == nil {
-		b.count(r, counter)
-	} else {
-		b.report.addRow(r, unsent, "", "")
-	}
 }
 
 // flushJournal ends the run if it fails.

@@ -13,6 +13,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/deliver/dispatch"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/inbox"
 	_ "github.com/mailpool/mailpool/queue/sqlite"
 )
@@ -60,18 +62,21 @@ func (c *campaign) try(b *Batch, text string) (Summary, error) {
 	b.Source, b.Journal = Source{Path: c.path, Common: mailpool.Message{Model: "m"}}, c.path+".journal"
 	b.Durable, b.Timeout = c.store != "memory", time.Minute
 	b.OnBadRow, b.OnOutcome = func(int, string, error) {}, func(int, mailpool.Status) {}
-	if _, err := b.Open(); err != nil {
+	if err := b.Open(); err != nil {
 		return Summary{}, err
 	}
-	m, err := mailpool.New(mailpool.Config{
+	opts := engine.Options{Role: dispatch.Command}
+	opts.Logger = slog.New(slog.DiscardHandler)
+	b.Hook(&opts)
+	e, err := engine.New(mailpool.Config{
 		Dir: filepath.Dir(c.path), Store: c.store,
 		Servers: []mailpool.ServerConfig{{Name: "s", Host: "127.0.0.1", Port: c.inbox.Port(), Security: "none"}},
 		Models:  []mailpool.ModelConfig{{Name: "m", From: "shop@example.com", Subject: "News", Content: "Hello"}},
-	}, append(b.Options(), mailpool.WithLogger(slog.New(slog.DiscardHandler)))...)
+	}, opts)
 	if err != nil {
 		c.Fatal(err)
 	}
-	return b.Run(c.Context(), m)
+	return b.Run(c.Context(), e)
 }
 
 // send checks who gets mail from this run, by their local parts in order.

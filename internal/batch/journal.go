@@ -50,11 +50,10 @@ const adding, queued, reopened, failed, sending = "adding", "queued", "reopened"
 
 // openJournal takes the journal for this run alone.
 func openJournal(path string, restart, withOutcomes bool) (_ *journal, _ history, err error) {
-	j := &journal{lock: flock.New(path + ".lock")}
-	if locked, err := j.lock.TryLock(); err != nil {
-		return nil, history{}, fmt.Errorf("cannot keep a journal (name another place with --journal): %w", err)
-	} else if !locked {
-		return nil, history{}, fmt.Errorf("another run is sending this batch: it holds %s", j.lock.Path())
+	j := &journal{}
+	j.lock, err = lockJournal(path)
+	if err != nil {
+		return nil, history{}, err
 	}
 	if j.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600); err != nil {
 		return nil, history{}, errors.Join(err, j.unlock())
@@ -110,7 +109,7 @@ func (j *journal) settle(id string, deliveries []delivery, states []mailpool.Sta
 func (j *journal) settleAs(status mailpool.Status, content digest) {
 	states := make([]mailpool.State, 0, 8)
 	for _, r := range store.Named(&status) {
-		if isReached(r) {
+		if isReached(&status, r) {
 			states = append(states, r.State)
 		}
 	}
@@ -174,4 +173,4 @@ func (j *journal) close(remove bool) error {
 	return errors.Join(flushErr, j.file.Sync(), j.file.Close(), j.unlock())
 }
 
-func (j *journal) unlock() error { return errors.Join(j.lock.Unlock(), os.Remove(j.lock.Path())) }
+func (j *journal) unlock() error { return unlockJournal(j.lock) }

@@ -28,11 +28,6 @@ type pendingRow struct {
 	attempts       int
 }
 
-func (b *Batch) onResult(status mailpool.Status) {
-	b.calledBack.Store(true)
-	b.observe(status)
-}
-
 func (b *Batch) observe(status mailpool.Status) {
 	b.whilePending(status.ID, func(p *pendingRow) {
 		delete(b.pending, status.ID)
@@ -63,21 +58,16 @@ func (b *Batch) endLocked(p *pendingRow, status mailpool.Status) {
 
 // settle journals a final status, with those of its recipients whom the next run must look into.
 func (b *Batch) settle(status mailpool.Status, content digest) {
-	if b.journal.settleAs(status, content); b.Durable && status.State.Retryable() {
+	b.journal.settleAs(status, content)
+	if b.Durable && status.State.Retryable() && status.Reason != queue.ReasonCancelled {
 		b.journal.note(failed, status.ID, unreached(status, content))
 	} else {
 		b.journal.note(sending, status.ID, doubted(status, content))
 	}
 }
 
-// attempts is a [mailpool.Tracer] that journals what a durable store would have recorded: who is being sent to.
-type attempts struct{ *Batch }
-
-func (attempts) StartSend(context.Context, string) (string, func(string, error)) {
-	return "", func(string, error) {}
-}
-
-func (b attempts) StartAttempt(_ string, status mailpool.Status) func(mailpool.Status) {
+// journalAttempt writes ahead what a durable store would have recorded: who is being sent to.
+func (b *Batch) journalAttempt(_ string, status mailpool.Status) func(mailpool.Status) {
 	var attempt int
 	b.whilePending(status.ID, func(p *pendingRow) {
 		p.attempts++
@@ -141,8 +131,9 @@ func (b *Batch) awaitRoom(ctx context.Context) bool {
 	if b.Durable {
 		farthest = 500 // these are polled for, and another process goes on with them after Ctrl-C
 	}
-	for b.countPending() >= b.ahead && ctx.Err() == nil {
-		if b.sends.Flush(ctx); b.ahead >= farthest {
+	for b.countPending()+len(b.rows) >= b.ahead && ctx.Err() == nil {
+		b.addPrepared(ctx)
+		if b.ahead >= farthest {
 			b.awaitOutcomes(ctx, watchEvery)
 		} else if !b.awaitOutcomes(ctx, 50*time.Millisecond) {
 			b.ahead = min(2*b.ahead, farthest)
@@ -174,15 +165,7 @@ func (b *Batch) awaitOutcomes(ctx context.Context, timeout time.Duration) bool {
 	return false
 }
 
-// poll asks for an outcome that no callback may bring. After an error, the next poll will.
-func (b *Batch) poll(ctx context.Context, id string) {
-	if status, err := b.mailer.Status(ctx, id); err == nil && status.State.Final() {
-		b.observe(status)
-	}
-}
-
-// watch follows what other processes send, syncs the journal against a power
-// cut, and stops a run that gets nowhere.
+// watch syncs the journal against a power cut, and stops a run that gets nowhere.
 func (b *Batch) watch(ctx context.Context) {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
@@ -192,12 +175,6 @@ func (b *Batch) watch(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-		}
-		// While callbacks bring outcomes, it is this process that delivers.
-		if b.Durable && !b.calledBack.Swap(false) {
-			for id := range b.listPending() {
-				b.poll(ctx, id)
-			}
 		}
 		if b.journal != nil && b.journal.flush() == nil && tick%10 == 0 {
 			_ = b.journal.file.Sync() // a failing disk shows in the next write, or at the close

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/engine/steer"
 )
 
 // Changed says what to do with a row whose recipient was sent a row that the
@@ -81,7 +80,7 @@ func (b *Batch) earlierRecord(ctx context.Context, address string, d delivery) r
 		rec.ID, rec.State, b.past.outcomes[d] = outcomes[0].id, outcomes[0].state, outcomes[1:]
 	}
 	if !rec.State.Final() {
-		if status, err := b.mailer.Status(ctx, rec.ID); err == nil { // or else the journal's word stands
+		if status, err := b.engine.Status(ctx, rec.ID); err == nil { // or else the journal's word stands
 			return recordOf(status, address)
 		}
 	}
@@ -91,7 +90,7 @@ func (b *Batch) earlierRecord(ctx context.Context, address string, d delivery) r
 // refuseNewMail stops a run whose mail differs from that of one which came to its
 // end. It may be next month's newsletter, for which everyone would be skipped.
 func (b *Batch) refuseNewMail() error {
-	for name, model := range steer.Of(b.mailer).Setup.Load().Models {
+	for name, model := range b.engine.Setup().Models {
 		if then, sent := b.past.mails[digestOf([]byte(name))]; sent && then != b.mailDigest(model) && b.Changed != SkipChanged {
 			return fmt.Errorf("an earlier run reached the end of %s, and the mail of model %s has changed since; "+
 				"go on with the rows that it did not send with --changed skip, or send every row with --restart", b.Source.Path, name)
@@ -102,7 +101,7 @@ func (b *Batch) refuseNewMail() error {
 
 // finish notes what the mail was, for refuseNewMail.
 func (b *Batch) finish() {
-	for name, model := range steer.Of(b.mailer).Setup.Load().Models {
+	for name, model := range b.engine.Setup().Models {
 		if b.models[name] {
 			b.journal.finish(digestOf([]byte(name)), b.mailDigest(model))
 		}

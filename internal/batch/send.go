@@ -9,76 +9,116 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/config"
-	"github.com/mailpool/mailpool/internal/txscope"
+	"github.com/mailpool/mailpool/internal/engine"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
-// send queues a row. It returns the row's counter, or nil if that is left to its outcome.
-func (b *Batch) send(ctx context.Context, r *row, add txscope.Add) (counter *int, _ error) {
+// preparedRow has been rendered, and is about to be added.
+type preparedRow struct {
+	row
+	pending *pendingRow
+	// id is that of its new message, which a repeated key makes void.
+	id string
+	// leftAs is the row's counter if its outcome is not waited for, and otherwise nil.
+	leftAs *int
+	// owed are its deliveries, as the journal of a durable store has them.
+	owed []delivery
+}
+
+// prepare renders a row, for addPrepared to queue. A row that is bad, or has nobody left, ends here.
+func (b *Batch) prepare(ctx context.Context, r *row) {
 	if r.message.Model == "" {
-		return nil, errors.New("the row names no model, and neither does the command")
+		r.err = errors.New("the row names no model, and neither does the command")
+		b.count(r, nil)
+		return
 	}
 	p := &pendingRow{line: r.line, content: contentDigest(&r.message)}
 	if !b.resolveDoubts(r, p) {
-		return nil, nil
+		b.count(r, nil)
+		return
 	}
-	repeat := false
-	id, err := b.mailer.SendWait(txscope.With(ctx, func(ctx context.Context, store queue.Store, e *queue.Entry, limits queue.Limits) (id string, err error) {
-		newID := e.ID
-		b.tag(e)
-		id, counter, err = b.add(ctx, p, e, func() (string, error) { return add(ctx, store, e, limits) })
-		repeat = id != newID
-		return id, err
-	}), r.message)
+	var d *engine.Draft
+	d, r.err = b.engine.Prepare(ctx, (*engine.Request)(&r.message))
+	if r.err != nil {
+		b.count(r, nil)
+		return
+	}
+	b.tag(d.Entry)
+	d.Schedule(time.Time{})
+	leftAs := b.leftInStore(&d.Entry.Status)
+	d.WaitForRoom = true
+	d.Await = leftAs == nil
+	b.rows = append(b.rows, preparedRow{row: *r, pending: p, id: d.Entry.ID, leftAs: leftAs})
+	b.drafts = append(b.drafts, d)
+}
+
+// addPrepared queues the prepared rows in one write. The journal hears of them
+// first, or a kill would leave mail that the next run sends again.
+func (b *Batch) addPrepared(ctx context.Context) {
+	if len(b.rows) == 0 {
+		return
+	}
+	for i := range b.rows {
+		r := &b.rows[i]
+		if b.Durable {
+			r.owed = reached(b.drafts[i].Entry.Status, r.pending.content)
+			b.journal.note(adding, r.id, r.owed)
+		}
+		if r.leftAs == nil {
+			b.track(r.id, r.pending) // its outcome may come before Add returns
+		}
+	}
+	if b.Durable {
+		_ = b.flushJournal() // a failure ends ctx, so that nothing is added
+	}
+	b.engine.Add(ctx, b.drafts...)
+	for i := range b.rows {
+		b.noteAdded(ctx, &b.rows[i], b.drafts[i])
+	}
+	clear(b.rows)
+	clear(b.drafts)
+	b.rows, b.drafts = b.rows[:0], b.drafts[:0]
+}
+
+// noteAdded journals and counts what Add has made of a row.
+func (b *Batch) noteAdded(ctx context.Context, r *preparedRow, d *engine.Draft) {
+	stored := d.ID == r.id
+	if !stored {
+		b.untrack(r.id)
+	}
+	// After any other error, the next run finds out whether the row was stored.
+	if b.Durable && !stored && (d.Err == nil || store.IsRefusal(d.Err)) {
+		b.journal.end(r.id)
+	}
+	r.err = d.Err
 	switch {
-	case err != nil || b.DryRun:
-		return &b.summary.Checked, err
-	case repeat:
-		return b.follow(context.WithoutCancel(ctx), id, r, p), nil
+	case d.Err != nil && ctx.Err() != nil:
+		b.report.addRow(&r.row, unsent, "", "")
+	case d.Err != nil || b.DryRun:
+		b.count(&r.row, &b.summary.Checked)
+	case !stored:
+		b.count(&r.row, b.follow(context.WithoutCancel(ctx), d.ID, &r.row, r.pending))
+	default:
+		b.supersede(ctx, r.owed)
+		if r.leftAs != nil {
+			b.leave(r.pending, d.Entry.Status, r.leftAs)
+		} else if b.Durable {
+			b.whilePending(r.id, func(*pendingRow) { b.journal.note(queued, r.id, r.owed) })
+		}
+		b.count(&r.row, r.leftAs)
 	}
-	return counter, nil
 }
 
 // tag comes after the fingerprint, so that a key holds under any name.
-func (b *Batch) tag(e *queue.Entry) {
+func (b *Batch) tag(e *store.Entry) {
 	if b.Name != "" && !slices.Contains(e.Tags, b.Name) {
 		e.Tags = append(e.Tags, b.Name)
 	}
 }
 
-// add surrounds a store's Add. The journal hears of the message first, and is
-// flushed before the commit, or a kill would leave mail that the next run sends again.
-func (b *Batch) add(ctx context.Context, p *pendingRow, e *queue.Entry, add func() (string, error)) (id string, counter *int, err error) {
-	newID, counter := e.ID, b.leftInStore(e.Status)
-	var owed []delivery
-	if b.Durable {
-		owed = reached(e.Status, p.content)
-		b.journal.note(adding, newID, owed)
-	}
-	if counter == nil {
-		b.track(newID, p) // its outcome may come before its id
-	}
-	if id, err = add(); id != newID || err != nil {
-		b.untrack(newID)
-	} else {
-		b.supersede(ctx, owed)
-	}
-	refused := slices.ContainsFunc([]error{queue.ErrFull, queue.ErrKeyConflict, queue.ErrRateLimited}, func(refusal error) bool { return errors.Is(err, refusal) })
-	switch {
-	case !b.Durable:
-	case refused, err == nil && id != newID:
-		b.journal.end(newID)
-	case err != nil: // the next run finds out whether it was stored
-	case counter != nil:
-		b.leave(p, e.Status, counter)
-	default:
-		b.whilePending(id, func(*pendingRow) { b.journal.note(queued, id, owed) })
-	}
-	return id, counter, err
-}
-
 // leftInStore returns a counter for a message whose outcome is not waited for.
-func (b *Batch) leftInStore(status mailpool.Status) *int {
+func (b *Batch) leftInStore(status *mailpool.Status) *int {
 	switch {
 	case !b.Durable || status.State.Final():
 	case b.Enqueue:
@@ -104,24 +144,29 @@ func (b *Batch) leave(p *pendingRow, status mailpool.Status, counter *int) {
 
 // follow accounts for a row whose key an earlier message has.
 func (b *Batch) follow(ctx context.Context, id string, r *row, p *pendingRow) (counter *int) {
-	if p.followed = true; b.whilePending(id, func(*pendingRow) {}) {
+	p.followed = true
+	if b.whilePending(id, func(*pendingRow) {}) {
 		b.report.addRow(r, skipped, id, "an earlier row has its key")
 		return &b.summary.Skipped
 	}
-	status, err := b.mailer.Status(ctx, id)
+	status, err := b.engine.Status(ctx, id)
 	if err != nil {
 		b.abort(fmt.Errorf("looking up the message of line %d: %w", p.line, err))
 	} else if status.State == mailpool.StateSent {
 		b.report.addStatus(p.line, status)
 		return &b.summary.Skipped
-	} else if counter = b.leftInStore(status); counter != nil {
+	} else if counter = b.leftInStore(&status); counter != nil {
 		b.leave(p, status, counter)
 		return counter
 	} else if b.Durable {
 		b.journal.note(queued, id, reached(status, p.content))
 	}
 	b.track(id, p)
-	b.poll(ctx, id)
+	b.engine.Await(id)
+	// It may have ended before it was tracked. After an error, the wait for it goes on.
+	if status, err := b.engine.Status(ctx, id); err == nil && status.State.Final() {
+		b.observe(status)
+	}
 	return nil
 }
 
@@ -131,7 +176,7 @@ func (b *Batch) resolveDoubts(r *row, p *pendingRow) (send bool) {
 	if len(b.doubts) == 0 {
 		return true
 	}
-	stop := slices.ContainsFunc(b.mailer.Config().Models, func(m mailpool.ModelConfig) bool {
+	stop := slices.ContainsFunc(b.engine.Setup().Config.Models, func(m mailpool.ModelConfig) bool {
 		return m.Name == r.message.Model && m.InDoubt == config.InDoubtStop
 	})
 	status := mailpool.Status{

@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/engine/steer"
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 const (
@@ -25,14 +24,14 @@ type leftRow struct {
 }
 
 // stop withdraws the rows that have had no attempt, so that the next run renders
-// them anew, and closes the mailer. With all, that includes those that are not
+// them anew, and closes the engine. With all, that includes those that are not
 // waited for, and those that an earlier run queued.
 func (b *Batch) stop(ctx context.Context, all bool) (err error) {
 	ctx = context.WithoutCancel(ctx)
 	if b.countPending() > 0 {
 		landing, cancel := context.WithTimeout(ctx, grace)
 		defer cancel()
-		steer.Of(b.mailer).Dispatcher.Halt(landing)
+		b.engine.StopDelivery(landing)
 	}
 	// The second round is for rows that another process had in hand.
 	for round := 0; round < 2 && err == nil && b.countPending() > 0; round++ {
@@ -43,22 +42,25 @@ func (b *Batch) stop(ctx context.Context, all bool) (err error) {
 			err = b.withdrawLeft(ctx, ids)
 		}
 	}
+	if b.BeforeClose != nil {
+		b.BeforeClose(ctx)
+	}
 	closing, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
-	_ = b.mailer.Close(closing) // what is left comes to observe, or stays in the store
+	_, _ = b.engine.Close(closing) // what is left comes to observe, or stays in the store
 	return err
 }
 
 // withdrawPending cancels a row that has had an attempt, unless a durable store
 // has its key: cancelled, it could never be sent.
 func (b *Batch) withdrawPending(ctx context.Context, all bool) error {
-	controls, pending := steer.Of(b.mailer), b.listPending()
+	pending := b.listPending()
 	maps.DeleteFunc(pending, func(_ string, p *pendingRow) bool { return b.Durable && (p.followed || p.line == 0 && !all) })
-	entries, err := controls.Entries(ctx, slices.Collect(maps.Keys(pending)))
+	entries, err := b.engine.Entries(ctx, slices.Collect(maps.Keys(pending)))
 	if err != nil {
 		return err
 	}
-	gone, err := controls.Dispatcher.Withdraw(ctx, entries)
+	gone, err := b.engine.Withdraw(ctx, entries)
 	if err != nil {
 		return err
 	}
@@ -69,33 +71,32 @@ func (b *Batch) withdrawPending(ctx context.Context, all bool) error {
 			b.report.addStatus(p.line, e.Status)
 		})
 	}
-	var tried []*queue.Entry
+	var tried []*store.Entry
 	for _, e := range entries {
 		if e.State.Final() {
-			b.observe(controls.Dispatcher.Explain(e.Status))
+			b.observe(e.Status)
 		} else if e.State == mailpool.StateQueued && (e.Attempts > 0 || e.MaybeDuplicate) && (!b.Durable || e.Key == "" && pending[e.ID].line > 0) {
 			tried = append(tried, e)
 		}
 	}
-	_, err = controls.Dispatcher.CancelEach(ctx, tried...)
+	_, err = b.engine.CancelEach(ctx, tried)
 	return err
 }
 
 // withdrawLeft reopens the rows in the journal first, or a kill would have the next run skip them.
 func (b *Batch) withdrawLeft(ctx context.Context, ids []string) error {
-	controls := steer.Of(b.mailer)
-	entries, err := controls.Entries(ctx, ids)
+	entries, err := b.engine.Entries(ctx, ids)
 	if err != nil {
 		return err
 	}
-	entries = slices.DeleteFunc(entries, func(e *queue.Entry) bool { return e.State != mailpool.StateQueued || e.Attempts > 0 })
+	entries = slices.DeleteFunc(entries, func(e *store.Entry) bool { return e.State != mailpool.StateQueued || e.Attempts > 0 })
 	for _, e := range entries {
 		b.journal.note(reopened, e.ID, reached(e.Status, b.left[e.ID].content))
 	}
 	if err := b.journal.flush(); err != nil {
 		return err
 	}
-	gone, err := controls.Dispatcher.Withdraw(ctx, entries)
+	gone, err := b.engine.Withdraw(ctx, entries)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, e := range gone {

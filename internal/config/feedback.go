@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-
-	"github.com/mailpool/mailpool/internal/store"
 )
 
 // This file has the sections for what comes back.
@@ -29,6 +27,13 @@ type Webhook struct {
 	Models []string
 
 	unset pending
+}
+
+// EventTypes are all that a webhook can ask for.
+var EventTypes = []string{
+	"message.sent", "message.partial", "message.failed", "message.unknown", "message.expired", "message.cancelled",
+	"recipient.bounced", "recipient.complained", "recipient.unsubscribed", "recipient.resubscribed",
+	"server.unhealthy", "server.healthy",
 }
 
 // Unsubscribe says how the links in a list's mail are made.
@@ -160,8 +165,8 @@ func (s *section) checkWebhook(w Webhook) {
 		s.fail("secret", "%v", err)
 	}
 	for _, wanted := range w.Events {
-		if !slices.ContainsFunc(store.EventTypes, func(known string) bool { return WebhookTakes(Webhook{Events: []string{wanted}}, known) }) {
-			s.fail("events", "there is no event %q; use %s, or a family such as message.*", wanted, strings.Join(store.EventTypes, ", "))
+		if !slices.ContainsFunc(EventTypes, func(known string) bool { return WebhookTakes(Webhook{Events: []string{wanted}}, known) }) {
+			s.fail("events", "there is no event %q; use %s, or a family such as message.*", wanted, strings.Join(EventTypes, ", "))
 		}
 	}
 	for key, given := range map[string][]string{"events": w.Events, "models": w.Models} {

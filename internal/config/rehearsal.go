@@ -43,7 +43,7 @@ func Redirect(c Config, addr string) (Config, error) {
 		Events: KeepsEvents(c), Unsubscribe: c.Unsubscribe,
 		HTTP: HTTP{Listen: c.HTTP.Listen, PublicListen: c.HTTP.PublicListen, Tokens: each(c.HTTP.Tokens, Token.rehearsed)},
 
-		member: c.member, private: c.private, mimicsDurable: c.mimicsDurable || Durable(c),
+		private: c.private, mimicsDurable: c.mimicsDurable || Durable(c),
 	}, nil
 }
 

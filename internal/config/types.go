@@ -4,7 +4,6 @@ package config
 import (
 	"time"
 
-	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -36,23 +35,12 @@ type Config struct {
 	Feedback []Mailbox
 
 	unset   pending
-	member  store.Member
 	private []string // see [PrivateFiles]
 	// mimicsDurable keeps, in a rehearsal, the defaults of the store that it replaced.
 	mimicsDurable bool
 	// These are set by [Narrowed].
 	narrowed, notesBounces bool
 }
-
-// WithMember returns c for a process that is not a service, such as a command.
-// No file can say that.
-func WithMember(c Config, member store.Member) Config {
-	c.member = member
-	return c
-}
-
-// MemberOf returns what [WithMember] set.
-func MemberOf(c Config) store.Member { return c.member }
 
 // Sandbox keeps a test system from mailing real people.
 type Sandbox struct {

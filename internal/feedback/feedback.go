@@ -8,8 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mailpool/mailpool/internal/deliver/dispatch"
-	"github.com/mailpool/mailpool/internal/engine/setup"
+	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/feedback/bounce"
 	"github.com/mailpool/mailpool/internal/feedback/suppress"
 	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
@@ -22,9 +21,12 @@ const longestSearch = 20_000
 
 // Receiver applies reports to one mailer's store.
 type Receiver struct {
-	Setup      *setup.Live
-	Dispatcher *dispatch.Dispatcher
-	Log        *slog.Logger
+	Store        store.Store
+	Suppressions *suppress.List
+	// Config and Links return those in force.
+	Config func() config.Config
+	Links  func() *unsubscribe.Links
+	Log    *slog.Logger
 
 	certificates sync.Map // SNS's: URL → *x509.Certificate
 }
@@ -41,13 +43,10 @@ func (r *Receiver) Mail(ctx context.Context, raw []byte) (count int, _ error) {
 
 // apply needs no proof for a report whose sender is trusted.
 func (r *Receiver) apply(ctx context.Context, report bounce.Report, trusted bool) (count int, _ error) {
-	s, list := r.Dispatcher.Store(), r.Dispatcher.Suppressions()
-	if s.Suppressions == nil {
-		return 0, suppress.ErrUnsupported
-	} else if err := r.Dispatcher.Readable(); err != nil || len(report.Recipients) == 0 {
-		return 0, err
+	if len(report.Recipients) == 0 {
+		return 0, nil
 	}
-	p := proof{Report: report, search: s.Search, tickets: r.Setup.Load().Links.Find(report.Returned)}
+	p := proof{Report: report, search: r.Store, tickets: r.Links().Find(report.Returned)}
 	if err := p.lookUp(ctx); err != nil {
 		return 0, err
 	}
@@ -61,7 +60,7 @@ func (r *Receiver) apply(ctx context.Context, report bounce.Report, trusted bool
 		} else if found.Message == "" && (!trusted || to.Address == "") {
 			continue
 		}
-		added, err := list.Record(ctx, found)
+		added, err := r.Suppressions.Record(ctx, found)
 		if err != nil {
 			return count, err
 		} else if added {
@@ -77,7 +76,7 @@ type proof struct {
 	bounce.Report
 	search  store.Search
 	tickets []unsubscribe.Ticket
-	named   []*queue.Entry // those whose ids are in it
+	named   []*store.Entry // those whose ids are in it
 }
 
 // lookUp goes by a Message-ID of our own making, which starts with the id.
@@ -99,7 +98,7 @@ func localPart(messageID string) string {
 }
 
 // names is also true of the Message-ID that SES makes of its own id.
-func (p *proof) names(e *queue.Entry) bool {
+func (p *proof) names(e *store.Entry) bool {
 	return e.ProviderID != "" && e.ProviderID == p.ProviderID || slices.ContainsFunc(p.MessageIDs, func(messageID string) bool {
 		return messageID == e.MessageID || e.ProviderID != "" && localPart(messageID) == e.ProviderID
 	})
@@ -115,12 +114,12 @@ func (p *proof) about(ctx context.Context, to bounce.Recipient) (suppress.Report
 			break
 		}
 	}
-	matches := func(e *queue.Entry) bool {
+	matches := func(e *store.Entry) bool {
 		named := store.Named(&e.Status)
 		at := slices.IndexFunc(e.Recipients, func(r queue.Recipient) bool {
 			return r.Address != "" && (is(r.Address) || to.Hidden && len(named) == 1 && r == named[0])
 		})
-		if at < 0 || !dispatch.MayHaveReached(&e.Status, e.Recipients[at]) || !p.names(e) {
+		if at < 0 || !e.MayHaveReached(at) || !p.names(e) {
 			return false
 		}
 		found.Message, found.Model, found.Address = e.ID, e.Model, e.Recipients[at].Address
@@ -133,7 +132,7 @@ func (p *proof) about(ctx context.Context, to bounce.Recipient) (suppress.Report
 	// The caller's own Message-ID and SES's id have no index, which every send would pay for. The address has.
 	searched := 0
 	for stretch, err := range store.Walk(ctx, p.search, store.Filter{To: store.Fold(to.Address)}, 50) {
-		var entries []*queue.Entry
+		var entries []*store.Entry
 		if err == nil {
 			entries, err = p.search.Entries(ctx, stretch.IDs)
 		}

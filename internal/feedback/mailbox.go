@@ -90,15 +90,15 @@ type bookmark struct {
 }
 
 func loadBookmark(ctx context.Context, s store.Store, name string) (b bookmark, _ error) {
-	text, err := s.Notes.Document(ctx, mailboxPrefix+name)
+	text, err := s.Document(ctx, mailboxPrefix+name)
 	_ = json.Unmarshal(text, &b) // without one, reading starts at the first message
 	return b, err
 }
 
 // MailboxHealths describes each of the config's.
 func (r *Receiver) MailboxHealths(ctx context.Context) (healths []MailboxHealth, _ error) {
-	for _, m := range r.Setup.Load().Config.Feedback {
-		b, err := loadBookmark(ctx, r.Dispatcher.Store(), m.Name)
+	for _, m := range r.Config().Feedback {
+		b, err := loadBookmark(ctx, r.Store, m.Name)
 		if err != nil {
 			return nil, err
 		}
@@ -108,8 +108,10 @@ func (r *Receiver) MailboxHealths(ctx context.Context) (healths []MailboxHealth,
 }
 
 // follow reads a mailbox until ctx ends. Every service does, since a report counts once whoever brings it.
-func (r *Receiver) follow(ctx context.Context, m Mailbox) {
-	s, place := r.Dispatcher.Store(), fmt.Sprint(m.Username, " ", m.Host, ":", m.Port, " ", m.Folder)
+// It calls tried whenever it has read all that there is, or has failed to.
+func (r *Receiver) follow(ctx context.Context, m Mailbox, tried func()) {
+	defer tried()
+	s, place := r.Store, fmt.Sprint(m.Username, " ", m.Host, ":", m.Port, " ", m.Folder)
 	m.Log = r.Log.With("feedback", m.Name)
 	b, _ := loadBookmark(ctx, s, m.Name) // as above
 	if b.Place != place {
@@ -117,13 +119,14 @@ func (r *Receiver) follow(ctx context.Context, m Mailbox) {
 	}
 	save := func() error {
 		text, _ := json.Marshal(b) // numbers, strings and a time cannot fail
-		return s.Notes.PutDocument(ctx, mailboxPrefix+m.Name, text)
+		return s.PutDocument(ctx, mailboxPrefix+m.Name, text)
 	}
 	refusals := map[Position]int{}
 	for failures := 0; ; {
 		err := ReadIMAP(ctx, m, b.Position, func(at Position, raw []byte) error {
 			if raw == nil {
 				b.Problem, b.LastRead, failures = "", time.Now(), 0
+				defer tried()
 			} else if _, err := r.Mail(ctx, raw); err != nil {
 				return err
 			}
@@ -147,6 +150,7 @@ func (r *Receiver) follow(ctx context.Context, m Mailbox) {
 			m.Log.Error("cannot read the mailbox", "error", b.Problem)
 			_ = save() // the log has it
 		}
+		tried()
 		select {
 		case <-time.After(network.Backoff(time.Second, 5*time.Minute, failures)):
 		case <-ctx.Done():

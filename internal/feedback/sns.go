@@ -22,6 +22,7 @@ import (
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/feedback/bounce"
 	"github.com/mailpool/mailpool/internal/network/dial"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -46,7 +47,7 @@ type snsMessage struct {
 
 // SNS takes a request to a server's hook, and returns how many reports in it were new.
 func (r *Receiver) SNS(ctx context.Context, server string, body []byte) (count int, _ error) {
-	servers := r.Setup.Load().Config.Servers
+	servers := r.Config().Servers
 	at := slices.IndexFunc(servers, func(s config.Server) bool { return s.Name == server && s.SNSTopic != "" })
 	if at < 0 {
 		return 0, ErrNoHook
@@ -77,14 +78,16 @@ func (r *Receiver) SNS(ctx context.Context, server string, body []byte) (count i
 func (r *Receiver) awaitOutcome(ctx context.Context, report bounce.Report) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	_ = r.Dispatcher.Until(ctx, func() (bool, error) { // the report counts all the same
-		for _, to := range report.Recipients {
-			if found, err := r.Dispatcher.Store().Find(ctx, queue.Query{To: to.Address, State: queue.Sending, Limit: 1}); len(found) > 0 || err != nil {
-				return false, err
+	for _, to := range report.Recipients {
+		beingSent := store.Filter{To: store.Fold(to.Address), States: store.Only(queue.Sending)}
+		for ctx.Err() == nil {
+			found, _, _ := store.List(ctx, r.Store, beingSent, 1, time.Time{}) // the report counts all the same
+			if len(found) == 0 {
+				break
 			}
+			time.Sleep(20 * time.Millisecond)
 		}
-		return true, nil
-	})
+	}
 }
 
 func (r *Receiver) verify(ctx context.Context, server config.Server, m *snsMessage) error {

@@ -10,7 +10,6 @@ import (
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/feedback/webhook"
 	"github.com/mailpool/mailpool/internal/network/oauth"
-	"github.com/mailpool/mailpool/internal/store"
 )
 
 // These bound the wait for webhooks as a mailer closes. A durable store keeps what is left.
@@ -25,21 +24,23 @@ type Workers struct {
 	receiver     *Receiver // nil until they start
 	finish, stop context.CancelFunc
 	running      sync.WaitGroup
+	// firstReadings are closed as each mailbox has been read through once, or has failed.
+	firstReadings []chan struct{}
 }
 
-// NewWorkers reads the secrets that a process in a role needs, and starts nothing.
-func NewWorkers(cfg config.Config, role store.Role, tokens *oauth.Keeper) (*Workers, error) {
+// NewWorkers reads the secrets of a config's webhooks and mailboxes, and starts nothing.
+func NewWorkers(cfg config.Config, tokens *oauth.Keeper) (*Workers, error) {
 	w := &Workers{cfg: cfg, finish: func() {}, stop: func() {}}
 	var problems []error
 	for _, hook := range cfg.Webhooks {
-		// A command without the secret leaves a durable store's events to a service.
-		if key, err := config.WebhookKey(hook); role != store.Producer && (err == nil || !role.OwnsMail() || !config.Durable(cfg)) {
-			w.endpoints, problems = append(w.endpoints, webhook.Endpoint{Webhook: hook, Key: key}), append(problems, err)
-		}
+		key, err := config.WebhookKey(hook)
+		w.endpoints = append(w.endpoints, webhook.Endpoint{Webhook: hook, Key: key})
+		problems = append(problems, err)
 	}
-	for i := 0; i < len(cfg.Feedback) && role == store.Service; i++ {
-		m, err := NewMailbox(cfg.Feedback[i], tokens)
-		w.mailboxes, problems = append(w.mailboxes, m), append(problems, err)
+	for _, c := range cfg.Feedback {
+		mailbox, err := NewMailbox(c, tokens)
+		w.mailboxes = append(w.mailboxes, mailbox)
+		problems = append(problems, err)
 	}
 	return w, errors.Join(problems...)
 }
@@ -51,16 +52,28 @@ func (w *Workers) Start(r *Receiver) {
 	alive, w.stop = context.WithCancel(context.Background())
 	working, w.finish = context.WithCancel(alive)
 	for _, to := range w.endpoints {
-		w.running.Go(func() { webhook.Deliver(alive, working.Done(), to, w.cfg, r.Dispatcher.Store(), r.Log) })
+		w.running.Go(func() { webhook.Deliver(alive, working.Done(), to, w.cfg, r.Store, r.Log) })
 	}
 	for _, m := range w.mailboxes {
-		w.running.Go(func() { r.follow(working, m) })
+		read := make(chan struct{})
+		w.firstReadings = append(w.firstReadings, read)
+		w.running.Go(func() { r.follow(working, m, sync.OnceFunc(func() { close(read) })) })
 	}
 }
 
 // Stop ends them at once.
 func (w *Workers) Stop() {
 	w.stop()
+	w.running.Wait()
+}
+
+// CatchUp ends them once the mailboxes have been read and the webhooks have had what is due, or ctx ends.
+func (w *Workers) CatchUp(ctx context.Context) {
+	defer context.AfterFunc(ctx, w.stop)()
+	for _, read := range w.firstReadings {
+		<-read
+	}
+	w.finish()
 	w.running.Wait()
 }
 
@@ -73,8 +86,9 @@ func (w *Workers) Finish(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(shortestFinish-time.Since(began), w.stop) })()
 	w.finish()
 	w.running.Wait()
-	if w.stop(); !config.Durable(w.cfg) && w.receiver != nil {
-		healths, _ := webhook.Healths(context.WithoutCancel(ctx), w.receiver.Dispatcher.Store(), w.cfg.Webhooks) // memory cannot fail
+	w.stop()
+	if !config.Durable(w.cfg) && w.receiver != nil {
+		healths, _ := webhook.Healths(context.WithoutCancel(ctx), w.receiver.Store, w.cfg.Webhooks) // memory cannot fail
 		for _, h := range slices.DeleteFunc(healths, func(h webhook.Health) bool { return h.Backlog == 0 }) {
 			w.receiver.Log.Error("closed with events that a webhook never had; a durable store would have kept them", "webhook", h.Name, "events", h.Backlog, "error", h.Problem)
 		}

@@ -14,7 +14,7 @@ func TestBackoffDoublesWithJitterUpToItsCap(t *testing.T) {
 	} {
 		seen := map[time.Duration]bool{}
 		for range 100 {
-			wait := network.Backoff(5*time.Second, 30*time.Minute, n)
+			wait := Backoff(5*time.Second, 30*time.Minute, n)
 			if seen[wait] = true; wait < bounds[0] || wait > bounds[1] {
 				t.Fatalf("wait %d is %v, outside %v", n, wait, bounds)
 			}

@@ -7,19 +7,44 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// Events keeps what has happened, in one order that every reader sees. Sweep
-// forgets those that are past retention, but for the newest.
+// Events keeps what has happened, in one order that every reader sees.
+//
+// While any subscription lasts, each final state gets an event in the write
+// that stores it, whichever process makes that write. Events are pruned by the
+// longest retention of the subscriptions, and may outlive their messages.
 type Events interface {
-	// KeepEvents has Update store an event with each final state, in the same write, or stop.
-	KeepEvents(on bool)
-	// AddEvent stores one that goes with no other write.
+	// Subscribe starts or renews a subscription.
+	Subscribe(ctx context.Context, s Subscription) error
+
+	// AddEvent stores an event that goes with no other write, if any subscription lasts.
 	AddEvent(ctx context.Context, e Event) error
+
 	// EventsAfter returns up to limit events in order, and the Seq of the newest
-	// of all. None ever turns up before one that has been returned.
+	// of all. None ever turns up before one that has been returned. The newest
+	// is never pruned, but once past its retention it has only its Seq and At.
 	EventsAfter(ctx context.Context, seq int64, limit int) (events []Event, newest int64, err error)
 }
 
-// Event is one as it is stored. An outcome has no data but its message, so
+// Subscription says that a config with events turned on is in use. It lasts for its Retention.
+type Subscription struct {
+	// Names are those of the config's models and webhooks, each behind its prefix.
+	Names     []string
+	Retention time.Duration
+	// Service is true if the config has the last word on those names. Any other
+	// config can only lengthen their retention.
+	Service bool
+}
+
+// Until is when the subscription ends, unless it is renewed. However short its retention, there is time for that.
+func (s Subscription) Until() time.Time { return time.Now().Add(max(s.Retention, 2*time.Second)) }
+
+// The prefixes of a subscription's names.
+const (
+	ModelPrefix   = "model/"
+	WebhookPrefix = "webhook/"
+)
+
+// Event is an event as it is stored. An outcome has no data but its message, so
 // that it costs little, and an erasure reaches it.
 type Event struct {
 	// Seq counts from 1, without gaps.
@@ -30,7 +55,7 @@ type Event struct {
 	Model, Message string
 	// Address is the folded one that Data speaks of. An erasure empties both.
 	Address, Data string
-	// Status is set by a store that may forget the message before its outcome's event.
+	// Status is set for an outcome whose message may no longer be stored.
 	Status *queue.Status
 }
 
@@ -46,10 +71,12 @@ const (
 	ServerHealthy         = "server.healthy"
 )
 
-// EventTypes are all of them.
-var EventTypes = []string{
-	Outcome + "sent", Outcome + "partial", Outcome + "failed", Outcome + "unknown", Outcome + "expired", Outcome + "cancelled",
-	RecipientBounced, RecipientComplained, RecipientUnsubscribed, RecipientResubscribed, ServerUnhealthy, ServerHealthy,
+// ErasedStatus returns what an erasure leaves of a status that only an event still holds.
+func ErasedStatus(s *queue.Status) *queue.Status {
+	return &queue.Status{
+		ID: s.ID, Model: s.Model, State: s.State, Key: s.Key, Tags: s.Tags,
+		Erased: true, Recipients: []queue.Recipient{},
+	}
 }
 
 // OutcomeOf returns the event of a final status.

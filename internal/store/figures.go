@@ -19,7 +19,7 @@ type Counter interface {
 const (
 	// TallyStep is the stretch of time that a tally covers.
 	TallyStep = 10 * time.Second
-	// TallySpan is how long tallies are kept apart, at least. Then Sweep adds them up.
+	// TallySpan is how long tallies are kept apart, at least. Then Prune adds them up.
 	TallySpan = 15 * time.Minute
 	// LatestUndelivered is how many of each model's are in its Figures.
 	LatestUndelivered = 5

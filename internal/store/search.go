@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -11,14 +10,13 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// Search finds messages by more than a [queue.Query]. A store that has it keeps
-// Tags and Metadata apart from the rest of a status, and Update leaves them alone.
+// Search finds messages.
 type Search interface {
 	// Scan looks at no more than the newest n ids that one term's index has between
 	// f's bounds, and returns those that match all of f.
 	Scan(ctx context.Context, f Filter, index Term, n int) (Stretch, error)
 	// Entries returns those of the ids that are stored, newest first.
-	Entries(ctx context.Context, ids []string) ([]*queue.Entry, error)
+	Entries(ctx context.Context, ids []string) ([]*Entry, error)
 }
 
 // Stretch is the part of a search that one Scan covers.
@@ -95,9 +93,6 @@ func IsDuplicate(s *queue.Status) bool {
 	return s.MaybeDuplicate && (s.State == queue.Sent || s.State == queue.Partial)
 }
 
-// Fold gives the one spelling under which an address is counted and found.
-func Fold(address string) string { return strings.ToLower(address) }
-
 // longestScan keeps any one statement short.
 const longestScan = 4096
 
@@ -126,10 +121,10 @@ func Walk(ctx context.Context, s Search, f Filter, first int) iter.Seq2[Stretch,
 
 // List returns up to limit entries that match, newest first. If deadline is set
 // and passes first, stopped is the Before with which to go on.
-func List(ctx context.Context, s Search, f Filter, limit int, deadline time.Time) (found []*queue.Entry, stopped string, _ error) {
+func List(ctx context.Context, s Search, f Filter, limit int, deadline time.Time) (found []*Entry, stopped string, _ error) {
 	for stretch, err := range Walk(ctx, s, f, limit) {
 		for ids := stretch.IDs; err == nil && len(ids) > 0 && len(found) < limit; {
-			var entries []*queue.Entry
+			var entries []*Entry
 			newest := max(0, len(ids)-(limit-len(found)))
 			entries, err = Matching(ctx, s, f, ids[newest:])
 			found, ids = append(found, entries...), ids[:newest]
@@ -144,19 +139,9 @@ func List(ctx context.Context, s Search, f Filter, limit int, deadline time.Time
 }
 
 // Matching returns the entries of a scan's ids, but for those that have changed since and no longer match.
-func Matching(ctx context.Context, s Search, f Filter, ids []string) ([]*queue.Entry, error) {
+func Matching(ctx context.Context, s Search, f Filter, ids []string) ([]*Entry, error) {
 	entries, err := s.Entries(ctx, ids)
-	return slices.DeleteFunc(entries, func(e *queue.Entry) bool { return !f.Matches(&e.Status) }), err
-}
-
-// Find is [queue.Store.Find].
-func Find(ctx context.Context, s Search, q queue.Query) ([]*queue.Entry, error) {
-	f := Filter{Models: Only(q.Model), States: Only(q.State), To: Fold(q.To), Before: q.Before}
-	if q.ID != "" {
-		return Matching(ctx, s, f, []string{q.ID})
-	}
-	found, _, err := List(ctx, s, f, q.Limit, time.Time{})
-	return found, err
+	return slices.DeleteFunc(entries, func(e *Entry) bool { return !f.Matches(&e.Status) }), err
 }
 
 // Only returns a filter's list for one value, or for any if that is empty.
@@ -165,40 +150,4 @@ func Only[T ~string](value T) []T {
 		return nil
 	}
 	return []T{value}
-}
-
-// Searcher returns the store's Search or, for one search, a stand-in that reads
-// through all that Find can narrow it to.
-func (s Store) Searcher() Search { return cmp.Or[Search](s.Search, &sieve{store: s.Store}) }
-
-type sieve struct {
-	store   queue.Store
-	scanned []*queue.Entry // by the last Scan
-}
-
-func (s *sieve) Scan(ctx context.Context, f Filter, _ Term, n int) (stretch Stretch, err error) {
-	q := queue.Query{To: f.To, Before: f.Before, Limit: n}
-	if len(f.Models) == 1 {
-		q.Model = f.Models[0]
-	}
-	if len(f.States) == 1 {
-		q.State = f.States[0]
-	}
-	s.scanned, err = s.store.Find(ctx, q)
-	for _, e := range s.scanned {
-		if f.Matches(&e.Status) {
-			stretch.IDs = append(stretch.IDs, e.ID)
-		}
-	}
-	if len(s.scanned) == n && s.scanned[n-1].ID > f.From {
-		stretch.Last = s.scanned[n-1].ID
-	}
-	return stretch, err
-}
-
-func (s *sieve) Entries(_ context.Context, ids []string) ([]*queue.Entry, error) {
-	return slices.DeleteFunc(slices.Clone(s.scanned), func(e *queue.Entry) bool {
-		_, wanted := slices.BinarySearch(ids, e.ID)
-		return !wanted
-	}), nil
 }

@@ -10,7 +10,6 @@ import (
 )
 
 // Suppressions keeps who is not to be mailed, and the reports that have been counted. Both outlive retention.
-// A store that has it keeps Feedback apart from the rest of a status, and [Editor.Erase] drops that.
 type Suppressions interface {
 	// SuppressionsOf returns those of some addresses, in any order. It is cheap however many are stored.
 	SuppressionsOf(ctx context.Context, addresses []string) ([]Suppression, error)

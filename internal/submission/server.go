@@ -19,12 +19,10 @@ import (
 
 	"github.com/emersion/go-smtp"
 
-	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/access"
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/engine/intake"
-	"github.com/mailpool/mailpool/internal/engine/setup"
-	"github.com/mailpool/mailpool/internal/engine/steer"
 )
 
 // docs/submission.md lists the limits.
@@ -54,11 +52,10 @@ func newSMTP(ctx context.Context, d door, log *slog.Logger) *smtp.Server {
 	return s
 }
 
-// Server hands what it takes to a mailer. It follows that one's config, but for where it listens.
+// Server hands what it takes to an engine. It follows that one's config, but for where it listens.
 type Server struct {
 	net.Listener
-	mailer *mailpool.Mailer
-	setup  *setup.Live
+	engine *engine.Engine
 	log    *slog.Logger
 	keys   keyPair
 
@@ -72,8 +69,8 @@ type Server struct {
 }
 
 // Serve takes mail on a TCP listener until Shutdown.
-func Serve(l net.Listener, m *mailpool.Mailer, log *slog.Logger) *Server {
-	s := &Server{Listener: l, mailer: m, setup: steer.Of(m).Setup, log: log, served: make(chan struct{}), sockets: map[net.Conn]netip.Addr{}}
+func Serve(l net.Listener, e *engine.Engine, log *slog.Logger) *Server {
+	s := &Server{Listener: l, engine: e, log: log, served: make(chan struct{}), sockets: map[net.Conn]netip.Addr{}}
 	s.closing, s.stop = context.WithCancel(context.Background())
 	s.smtp = newSMTP(s.closing, s, log)
 	go func() {
@@ -104,7 +101,7 @@ func (s *Server) Shutdown(ctx context.Context) {
 
 // config is empty once a reload has removed it.
 func (s *Server) config() config.Submission {
-	return *cmp.Or(s.setup.Load().Config.Submission, &config.Submission{})
+	return *cmp.Or(s.engine.Setup().Config.Submission, &config.Submission{})
 }
 
 // Accept is for go-smtp. It turns a connection that is one too many away at once.
@@ -153,7 +150,7 @@ func (s *Server) admit(socket net.Conn, peer netip.Addr) bool {
 }
 
 func (s *Server) takesLogins(c *conn) bool {
-	return len(s.setup.Load().Config.HTTP.Tokens) > 0 && (c.secure || c.peer.IsLoopback())
+	return len(s.engine.Setup().Config.HTTP.Tokens) > 0 && (c.secure || c.peer.IsLoopback())
 }
 
 var (
@@ -162,10 +159,10 @@ var (
 )
 
 func (s *Server) model(c *conn) (string, error) {
-	now := s.setup.Load()
+	now := s.engine.Setup()
 	cfg, tokens := now.Config.Submission, now.Config.HTTP.Tokens
 	switch {
-	case cfg == nil || s.mailer.Closing():
+	case cfg == nil || s.engine.Closing():
 		return "", errOff
 	case c.login != nil && (now.Models[c.login.model] == nil || !access.Identify(tokens, c.login.token).MayUse(c.login.model)):
 		s.log.Warn("refused an SMTP login", "from", c.peer) // the name may be a misplaced token
@@ -184,14 +181,14 @@ func (s *Server) model(c *conn) (string, error) {
 }
 
 func (s *Server) checkRecipient(to string) error {
-	_, err := intake.ResolveText(s.setup.Load(), to)
+	_, err := intake.ResolveText(s.engine.Setup(), to)
 	return err
 }
 
 func (s *Server) submit(model string, to []string, raw []byte) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
 	defer cancel()
-	id, err := s.mailer.Send(ctx, mailpool.Message{Model: model, To: to, Raw: raw})
+	id, err := s.engine.Send(ctx, &engine.Request{Model: model, To: to, Raw: raw})
 	if err != nil && Reply(err) == nil {
 		s.log.Error("cannot queue a mail that came by SMTP", "model", model, "error", err)
 	}

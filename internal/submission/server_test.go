@@ -17,7 +17,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/engine"
+	"github.com/mailpool/mailpool/internal/engine/setup"
 	"github.com/mailpool/mailpool/internal/inbox"
 )
 
@@ -51,10 +52,10 @@ models: [{name: app, from: app@example.com, queue: 2}, {name: other, from: other
 submission: {%s}
 %s`, s.inbox.Port(), keys, more), 0o600))
 	quiet := slog.New(slog.DiscardHandler)
-	m := must(mailpool.Open(path, mailpool.WithLogger(quiet)))
-	s.Server = Serve(must(net.Listen("tcp", "127.0.0.1:0")), m, quiet)
+	e := must(engine.Open(path, engine.Options{Options: setup.Options{Logger: quiet}}))
+	s.Server = Serve(must(net.Listen("tcp", "127.0.0.1:0")), e, quiet)
 	t.Cleanup(func() {
-		_ = m.Close(t.Context())
+		_, _ = e.Close(t.Context())
 		s.Shutdown(context.Background())
 	})
 	return s
@@ -128,7 +129,7 @@ func TestWhatOldProgramsSay(t *testing.T) {
 		long := strings.Repeat("x", 40_000)
 		c.say("MAIL "+envelope.from+"|RCPT "+envelope.to+"|DATA", 250, 250, 354)
 		id := strings.TrimPrefix(c.say("To: eve@example.com||RCPT TO:<root>|STARTTLS|..|"+long+"\r|.", 250), "2.0.0 OK: queued as ")
-		must(s.mailer.Wait(t.Context(), id))
+		must(s.engine.Wait(t.Context(), id))
 		if mail := s.inbox.Messages()[i]; mail.From != "app@example.com" || strings.Join(mail.To, " ") != envelope.want || mail.Text != "RCPT TO:<root>\nSTARTTLS\n.\n"+long+"\n" {
 			t.Errorf("%v: from %s to %v: %.100q", envelope, mail.From, mail.To, mail.Text)
 		}
@@ -173,9 +174,9 @@ func TestLogins(t *testing.T) {
 	if mail := must(s.inbox.Wait(t.Context(), 1))[0]; mail.From != "app@example.com" {
 		t.Errorf("it went as %s", mail.From)
 	}
-	cfg := s.mailer.Config()
+	cfg := s.engine.Setup().Config
 	cfg.HTTP.Tokens[0].Token = "another"
-	must(0, s.mailer.Reconfigure(t.Context(), cfg))
+	must(0, s.engine.Reconfigure(t.Context(), cfg))
 	c.say("MAIL FROM:<>", 535)
 }
 
@@ -208,7 +209,7 @@ func TestTLSAndARenewedCertificate(t *testing.T) {
 func TestLimits(t *testing.T) {
 	t.Parallel()
 	s := start(t, "model: app", "")
-	must(0, s.mailer.Pause(t.Context(), "app"))
+	must(0, s.engine.Pause(t.Context(), "app", ""))
 	c := s.dial()
 	const envelope = "MAIL FROM:<>|RCPT TO:<a@example.com>|DATA"
 	c.say("EHLO x|MAIL FROM:<> SIZE=26214401", 220, 250, 552)

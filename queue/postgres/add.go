@@ -8,9 +8,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	shared "github.com/mailpool/mailpool/internal/store"
-	"github.com/mailpool/mailpool/queue"
-	"github.com/mailpool/mailpool/queue/internal/record"
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/store/sqlstore"
 )
 
 // sharedBytes is the largest mail that shares a commit: others would wait for its upload.
@@ -18,69 +17,77 @@ const sharedBytes = 256 << 10
 
 // impatient keeps a group from waiting long for a key that an application's transaction has.
 // Its commit must wait: every commit that notifies, in any database, takes the same lock.
-var impatient = pgx.TxOptions{BeginQuery: "BEGIN; SET LOCAL lock_timeout = '50ms'", CommitQuery: "SET LOCAL lock_timeout TO DEFAULT; COMMIT"}
+var impatient = pgx.TxOptions{
+	BeginQuery:  "BEGIN; SET LOCAL lock_timeout = '50ms'",
+	CommitQuery: "SET LOCAL lock_timeout TO DEFAULT; COMMIT",
+}
 
 // commitError is a failure after which nobody knows what was stored.
 type commitError struct{ error }
 
 func (e commitError) Unwrap() error { return e.error }
 
-func (s *store) Add(ctx context.Context, e *queue.Entry, limits queue.Limits) (string, error) {
-	a := &shared.Addition{Entry: e, Limits: limits}
-	s.AddAll(ctx, a)
-	return a.ID, a.Err
+// addition is an entry, ready to be sent to the server.
+type addition struct {
+	*store.Addition
+	row sqlstore.Row
 }
 
-func (s *store) AddAll(ctx context.Context, additions ...*shared.Addition) {
-	var encoded []*addition
-	for _, result := range additions {
-		if a := s.encode(result); a.Err == nil {
-			encoded = append(encoded, a)
-		}
+// encode returns nil if it has set the addition's Err.
+func (s *postgresStore) encode(a *store.Addition) *addition {
+	var row sqlstore.Row
+	row, a.Err = s.Encode(a.Entry)
+	if a.Err != nil {
+		return nil
 	}
-	together := !slices.ContainsFunc(encoded, func(a *addition) bool { return shared.Size(a.Entry.Mail) > sharedBytes })
-	deadline, cancel := context.WithTimeout(ctx, timeout)
+	return &addition{a, row}
+}
+
+func (a *addition) wasStored() bool { return a.Err == nil && a.ID == a.Entry.ID }
+
+// Add shares a transaction with other callers. If that fails, each entry is tried alone.
+func (s *postgresStore) Add(ctx context.Context, additions ...*store.Addition) {
+	encoded := slices.DeleteFunc(column(additions, s.encode), func(a *addition) bool { return a == nil })
+	together := !slices.ContainsFunc(encoded, func(a *addition) bool { return a.Entry.Mail.Size() > sharedBytes })
+	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var err error
 	if together {
-		err = s.adds.do(deadline, encoded...)
+		err = s.adds.do(bounded, encoded...)
 	}
+	_, mayBeStored := errors.AsType[commitError](err)
 	for _, a := range encoded {
-		if _, final := errors.AsType[commitError](err); final || err != nil && deadline.Err() != nil {
+		switch {
+		case together && err == nil && (a.Err == nil || a.Entry.RetryOf == ""): // a refused retry may be a repeat
+		case mayBeStored:
 			a.ID, a.Err = "", explain(err)
-		} else if !together || err != nil {
+		case err != nil && bounded.Err() != nil:
+			a.ID, a.Err = "", explain(bounded.Err())
+		default:
 			s.addAlone(ctx, a)
 		}
-		s.ready(a.Entry.Model)
 	}
 }
 
-func (s *store) AddRetry(ctx context.Context, e *queue.Entry, limits queue.Limits) (string, error) {
-	a := s.encode(&shared.Addition{Entry: e, Limits: limits})
-	if a.Err == nil {
-		s.addAlone(ctx, a)
-		s.ready(e.Model)
-	}
-	return a.ID, a.Err
-}
-
-func (s *store) addAlone(ctx context.Context, a *addition) {
-	a.Err = explain(s.commitAdds(ctx, pgx.TxOptions{}, func(ctx context.Context, tx pgx.Tx) error {
-		if a.Entry.RetryOf != "" {
-			err := tx.QueryRow(ctx, "SELECT coalesce(retried_as, '') FROM mailpool.message WHERE id = $1 AND "+record.NotErased+" FOR NO KEY UPDATE",
-				a.Entry.RetryOf).Scan(&a.ID)
-			if errors.Is(err, pgx.ErrNoRows) {
-				return queue.ErrNotFound
-			} else if err != nil || a.ID != "" {
-				return err
+func (s *postgresStore) addAlone(ctx context.Context, a *addition) {
+	const retryOf = "SELECT coalesce(retried_as, '') FROM message WHERE id = $1 AND erased IS NULL FOR NO KEY UPDATE"
+	err := s.commitAdds(ctx, pgx.TxOptions{}, func(ctx context.Context, tx pgx.Tx) error {
+		if original := a.Entry.RetryOf; original != "" {
+			found, err := sqlstore.Get(ctx, querier{tx}, retryOf, []any{original}, &a.ID)
+			if !found {
+				return cmp.Or(err, store.ErrNotFound)
+			}
+			if a.ID != "" {
+				return nil
 			}
 		}
-		if err := s.add(ctx, s.pgxSession(tx), a); err != nil {
+		if err := s.pgxSession(tx).add(ctx, a); err != nil {
 			return err
 		}
 		return linkRetries(ctx, tx, a)
-	}))
-	if a.Err != nil {
+	})
+	a.Err = explain(err)
+	if err != nil {
 		a.ID = ""
 	}
 }
@@ -88,45 +95,44 @@ func (s *store) addAlone(ctx context.Context, a *addition) {
 // linkRetries ties those that were stored to their originals. It fails if one of
 // those is gone, erased or retried, which addAlone then sorts out.
 func linkRetries(ctx context.Context, tx pgx.Tx, additions ...*addition) error {
-	var batch pgx.Batch
+	const link = `WITH retry AS (UPDATE message SET retry_of = $1 WHERE id = $2)
+		UPDATE message SET retried_as = $2 WHERE id = $1 AND (retried_as IS NULL AND erased IS NULL) IS TRUE`
+	var links [][]any
 	for _, a := range additions {
 		if a.Entry.RetryOf != "" && a.Err == nil {
-			batch.Queue(`WITH retry AS (UPDATE mailpool.message SET retry_of = $1 WHERE id = $2)
-				UPDATE mailpool.message SET retried_as = $2 WHERE id = $1 AND retried_as IS NULL IS TRUE AND `+record.NotErased+" RETURNING id", a.Entry.RetryOf, a.ID).
-				QueryRow(func(row pgx.Row) error { return row.Scan(nil) })
+			links = append(links, []any{a.Entry.RetryOf, a.ID})
 		}
 	}
-	if batch.Len() == 0 {
-		return nil
+	changed, err := querier{tx}.ExecEach(ctx, link, links)
+	if err == nil && slices.Contains(changed, 0) {
+		return store.ErrNotFound
 	}
-	return tx.SendBatch(ctx, &batch).Close()
-}
-
-// add stores one message, with its job. A refusal is an error.
-func (s *store) add(ctx context.Context, tx session, a *addition) error {
-	if err := s.enqueue(ctx, tx, a); err != nil || a.Err != nil {
-		return cmp.Or(err, a.Err)
-	}
-	if a.needsJob {
-		return tx.insertJob(ctx, a.Entry)
-	}
-	return nil
+	return err
 }
 
 // addGroup stores each model's messages in their order, as many at a time as can be.
-func (s *store) addGroup(ctx context.Context, group []*addition) error {
+func (s *postgresStore) addGroup(ctx context.Context, group []*addition) error {
 	slices.SortStableFunc(group, func(a, b *addition) int { return cmp.Compare(a.Entry.Model, b.Entry.Model) })
-	return s.commitAdds(ctx, impatient, func(ctx context.Context, tx pgx.Tx) (err error) {
+	var spareJobs []int64
+	err := s.commitAdds(ctx, impatient, func(ctx context.Context, tx pgx.Tx) error {
+		var withoutJob []queued
 		for rest := group; len(rest) > 0; {
-			n, others := plainRun(rest), rest[:1]
+			n := countPlain(rest)
+			oneByOne := rest[:1]
 			if n > 0 {
-				if others, err = s.enqueueAll(ctx, tx, rest[:n]); err != nil {
+				passedOver, jobs, err := s.enqueuePlain(ctx, tx, rest[:n])
+				if err != nil {
 					return err
 				}
+				oneByOne = passedOver
+				spareJobs = append(spareJobs, jobs...)
 			}
-			for _, a := range others {
-				if err := s.enqueue(ctx, s.pgxSession(tx), a); err != nil {
+			for _, a := range oneByOne {
+				if err := s.pgxSession(tx).enqueue(ctx, a); err != nil {
 					return err
+				}
+				if a.wasStored() {
+					withoutJob = append(withoutJob, queuedOf(a.Entry))
 				}
 			}
 			rest = rest[max(n, 1):]
@@ -134,25 +140,21 @@ func (s *store) addGroup(ctx context.Context, group []*addition) error {
 		if err := linkRetries(ctx, tx, group...); err != nil {
 			return err
 		}
-		var unassigned []*queue.Entry
-		for _, a := range group {
-			if a.needsJob {
-				unassigned = append(unassigned, a.Entry)
-			}
-		}
-		return s.insertJobs(ctx, tx, unassigned)
+		return s.assignJobs(ctx, tx, withoutJob)
 	})
+	s.suspect(ctx, spareJobs)
+	return err
 }
 
 // commitAdds runs add in a transaction of its own.
-func (s *store) commitAdds(ctx context.Context, opts pgx.TxOptions, add func(context.Context, pgx.Tx) error) error {
+func (s *postgresStore) commitAdds(ctx context.Context, opts pgx.TxOptions, add func(context.Context, pgx.Tx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if err := s.adding.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer s.adding.Release(1)
-	tx, err := s.pool.BeginTx(ctx, opts)
+	tx, err := s.db.pool.BeginTx(ctx, opts)
 	if err != nil {
 		return err
 	}

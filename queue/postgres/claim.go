@@ -1,203 +1,183 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
-	"github.com/mailpool/mailpool/queue"
-	"github.com/mailpool/mailpool/queue/internal/record"
-	"github.com/mailpool/mailpool/queue/internal/roster"
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/store/sqlstore"
 )
 
-const (
-	// longestOffer is how long a message waits for a worker here before other nodes get a chance at it.
-	longestOffer = 5 * time.Second
-	// longestHold is how long one job is kept running. A slower delivery goes on under the next.
-	longestHold = 20 * time.Second
-)
+// longestOffer is how long a message waits for a connection here before other nodes get a chance at it.
+const longestOffer = 5 * time.Second
 
-// offer is a message whose job is running here. That is its claim.
+// offer is a queued message whose job is running here.
 type offer struct {
-	entry    *queue.Entry // the claimer's, once claimed
+	// entry belongs to its claimer once it is claimed, so the offer notes its revision.
+	entry    *store.Entry
+	id       string
 	revision int
-	done     chan struct{}
-	yielded  <-chan struct{}
+	job      *runningJob
+	// written is set once the message no longer needs the job.
+	written bool
 }
 
-func (s *store) Claim(ctx context.Context, model string, prefetch int) (*queue.Entry, error) {
-	r, err := s.joined(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if r.Share(model) < roster.Left {
-		prefetch = 0
-	}
-	if e := s.claimOffer(model, prefetch); e != nil || !r.Self.Role.OwnsMail() {
-		return e, nil
-	}
-	return s.own.Claim(ctx, model)
+// runningJob is guarded by the store's mutex.
+type runningJob struct {
+	queue  *modelQueue
+	offers []*offer
+	// open counts the offers that have not ended. done is closed when none is left.
+	open int
+	done chan struct{}
 }
 
-// claimOffer takes the model's jobs from now on or, with no prefetch, stops taking them.
-func (s *store) claimOffer(model string, prefetch int) *queue.Entry {
+func (s *postgresStore) Claim(_ context.Context, model string, prefetch int) (*store.Entry, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	l := s.laneLocked(model)
-	l.prefetch = prefetch
-	s.adjustLocked(model, l)
-	if len(l.offered) == 0 || prefetch == 0 {
-		return nil
+	q := s.queueLocked(model)
+	q.prefetch = prefetch
+	s.adjustLocked(q)
+	if len(q.unclaimed) == 0 {
+		return nil, nil
 	}
-	e := l.offered[0].entry
-	l.offered = slices.Delete(l.offered, 0, 1)
-	return e
+	e := q.unclaimed[0].entry
+	q.unclaimed = q.unclaimed[1:]
+	return e, nil
 }
 
-func (s *store) Rest(model string) { s.claimOffer(model, 0) }
+func (s *postgresStore) StopClaiming(model string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	q := s.queueLocked(model)
+	q.prefetch = 0
+	s.adjustLocked(q)
+}
 
-func (s *store) LoadLazily() { s.lazy.Store(true) }
-
-// work is a job's life. It ends well, or asks to be run again.
-func (s *store) work(ctx context.Context, id string) error {
-	f := &fetch{id: id}
+// work is a job's life: it offers its messages to the workers, and hands back those that they do not start.
+func (s *postgresStore) work(ctx context.Context, id int64) error {
+	f := &fetch{job: id}
 	err := s.fetches.do(ctx, f)
-	e := f.entry
 	switch {
 	case s.running.Err() != nil:
 		return river.JobSnooze(0)
 	case err != nil:
-		s.log.Warn("cannot read a queued message", "id", id, "error", err)
+		s.log.Warn("cannot read queued mail", "job", id, "error", err)
 		return river.JobSnooze(time.Second)
-	case f.owned: // a command has adopted it, and the job is for when that ends
-		return river.JobSnooze(time.Second)
-	case e == nil:
-		return nil
-	case time.Until(e.DueAt) > 0:
-		return river.JobSnooze(max(0, time.Until(e.DueAt)))
-	}
-	model, renewal := e.Model, jobFor(e)
-	o := s.offer(e)
-	if o == nil { // another job has it
+	case len(f.entries) == 0:
 		return nil
 	}
+	last := slices.MaxFunc(f.entries, store.CompareDue)
+	if early := time.Until(last.DueAt); early > 0 { // the database's clock is ahead of ours
+		return river.JobSnooze(early)
+	}
+
+	model := last.Model
+	job, stopped := s.offer(f.entries)
 	s.ready(model)
-	if s.hold(id, model, o) {
+	select {
+	case <-job.done:
+	case <-stopped:
+	case <-s.running.Done():
+	case <-time.After(longestOffer):
+	}
+	if s.endJob(job) {
 		return nil
 	}
-	// A snooze would send it to the back of the queue. A new job keeps its place.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	if _, err := s.jobs.Insert(ctx, renewal.Args, renewal.InsertOpts); err != nil {
+	if s.db.transact(ctx, func(ctx context.Context, tx pgx.Tx) error { return s.handBack(ctx, tx, id) }) != nil {
 		return river.JobSnooze(0)
 	}
 	return nil
 }
 
-// fetch asks for a job's message.
+// fetch asks for a job's messages.
 type fetch struct {
-	id    string
-	entry *queue.Entry // nil unless it is queued
-	owned bool         // by a running command
+	job     int64
+	entries []*store.Entry
 }
 
-func (s *store) fetchAll(ctx context.Context, fetches []*fetch) error {
-	r, wanted := s.node.roster.Load(), map[string]*fetch{}
+func (s *postgresStore) fetchGroup(ctx context.Context, fetches []*fetch) error {
+	var job int64
+	byJob := map[int64][]*store.Entry{}
+	_, err := s.Select(ctx, sqlstore.Selection{
+		From:     "message WHERE " + ofJobs,
+		Args:     []any{column(fetches, func(f *fetch) int64 { return f.job })},
+		WithMail: true,
+		Column:   "job",
+		Into:     &job,
+		Visit:    func(e *store.Entry) { byJob[job] = append(byJob[job], e) },
+	})
 	for _, f := range fetches {
-		wanted[f.id] = f // a second job for one message has nothing to do
-	}
-	owners := append(r.Owners(), r.Self.ID)
-	found, err := s.claimable(ctx, func(id, _, owner string) bool {
-		wanted[id].owned = slices.Contains(owners, owner)
-		return !wanted[id].owned
-	}, "id = ANY ($1)", slices.Collect(maps.Keys(wanted)))
-	for _, e := range found {
-		wanted[e.ID].entry = e
+		f.entries = byJob[f.job]
+		delete(byJob, f.job) // should a job run twice, its entries must not be shared
 	}
 	return err
 }
 
-// claimable returns the queued entries that meet a condition, as Claim is to hand them out.
-func (s *store) claimable(ctx context.Context, keep func(id, model, owner string) bool, condition string, args ...any) ([]*queue.Entry, error) {
-	// OFFSET keeps the server to one look-up for each, whatever it believes of the tables' sizes.
-	found, err := s.entries(ctx, &record.Reader{Keep: keep, Codec: &s.codec}, "SELECT "+record.Columns+`, head, body FROM mailpool.message
-		LEFT JOIN LATERAL (SELECT head, body FROM mailpool.mail WHERE message = id AND bytes <= `+record.SmallMail+` OFFSET 0) AS mail ON true
-		WHERE state = 'queued' IS TRUE AND `+condition, args...)
-	if err != nil || s.lazy.Load() {
-		return found, err
-	}
-	return record.LoadAll(ctx, s, found)
-}
-
-// offer returns nil if this revision of the message is on offer already.
-func (s *store) offer(e *queue.Entry) *offer {
+// offer lets Claim hand out a job's entries. The channel is closed if their model's queue stops.
+func (s *postgresStore) offer(entries []*store.Entry) (_ *runningJob, stopped <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if old := s.offers[e.ID]; old != nil && old.revision >= e.Revision {
-		return nil
-	} else if old != nil {
-		s.endLocked(e.ID, e.Model)
+	q := s.queueLocked(entries[0].Model)
+	job := &runningJob{queue: q, open: len(entries), done: make(chan struct{})}
+	for _, e := range entries {
+		if earlier := s.offers[e.ID]; earlier != nil { // the message has since been given this job
+			s.endOfferLocked(earlier)
+		}
+		o := &offer{entry: e, id: e.ID, revision: e.Revision, job: job}
+		at, _ := slices.BinarySearchFunc(q.unclaimed, e, func(other *offer, e *store.Entry) int {
+			return store.CompareDue(other.entry, e)
+		})
+		q.unclaimed = slices.Insert(q.unclaimed, at, o)
+		job.offers = append(job.offers, o)
+		s.offers[e.ID] = o
 	}
-	l := s.lanes[e.Model]
-	o := &offer{entry: e, revision: e.Revision, done: make(chan struct{}), yielded: l.yielded}
-	at, _ := slices.BinarySearchFunc(l.offered, e, func(other *offer, e *queue.Entry) int {
-		return cmp.Or(other.entry.DueAt.Compare(e.DueAt), cmp.Compare(other.entry.ID, e.ID))
-	})
-	s.offers[e.ID], l.offered = o, slices.Insert(l.offered, at, o)
-	return o
+	return job, q.stopped
 }
 
-// hold keeps the job running, and reports whether the message was dealt with meanwhile.
-func (s *store) hold(id, model string, o *offer) (dealtWith bool) {
-	for _, wait := range []time.Duration{longestOffer, longestHold - longestOffer} {
-		select {
-		case <-o.done:
-			return true
-		case <-s.running.Done():
-		case <-o.yielded:
-		case <-time.After(wait):
-		}
-		if s.withdraw(id, model, o, wait != longestOffer) {
-			break
-		}
-	}
-	return false
-}
-
-func (s *store) withdraw(id, model string, o *offer, evenIfClaimed bool) bool {
+// endJob ends the job's offers, and reports whether all its messages had been written.
+func (s *postgresStore) endJob(job *runningJob) (complete bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.offers[id] != o || !evenIfClaimed && !slices.Contains(s.lanes[model].offered, o) {
+	complete = true
+	for _, o := range job.offers {
+		complete = complete && o.written
+		if s.offers[o.id] == o {
+			s.endOfferLocked(o)
+		}
+	}
+	return complete
+}
+
+func (s *postgresStore) endOfferLocked(o *offer) {
+	delete(s.offers, o.id)
+	q := o.job.queue
+	if at := slices.Index(q.unclaimed, o); at >= 0 {
+		q.unclaimed = slices.Delete(q.unclaimed, at, at+1)
+	}
+	o.job.open--
+	if o.job.open == 0 {
+		close(o.job.done)
+	}
+}
+
+// noteWrite follows a write of an entry, which still has the revision from
+// before. Won or lost, the write has outdated any offer of that revision.
+// It reports whether there was one.
+func (s *postgresStore) noteWrite(e *store.Entry) (wasOffered bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.unanswered, e.ID)
+	o := s.offers[e.ID]
+	if o == nil || o.revision != e.Revision {
 		return false
 	}
-	s.endLocked(id, model)
+	o.written = true
+	s.endOfferLocked(o)
 	return true
-}
-
-func (s *store) endLocked(id, model string) {
-	o, l := s.offers[id], s.lanes[model]
-	delete(s.offers, id)
-	l.offered = slices.DeleteFunc(l.offered, func(other *offer) bool { return other == o })
-	close(o.done)
-}
-
-// follow ends or keeps a claim after an update, which was made from the revision before.
-func (s *store) follow(e *queue.Entry, before int, won bool) {
-	if r := s.node.roster.Load(); r != nil && r.Self.Role.OwnsMail() {
-		s.own.Updated(e, before, won)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.unheard, e.ID)
-	switch o := s.offers[e.ID]; {
-	case o == nil || o.revision != before:
-	case won && e.State == queue.Sending:
-		o.revision = e.Revision
-	case won || o.entry == e:
-		s.endLocked(e.ID, e.Model)
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -34,8 +35,8 @@ func newCombiner[T any](turns int, run func(context.Context, []T) error) *combin
 	return &combiner[T]{run: run, turn: make(chan struct{}, turns)}
 }
 
-// do returns the error of the run that had the items. That may be another
-// caller's doing, since a run is called off when any of its callers' contexts ends.
+// do returns the error of the run that had the items. A run is called off only
+// when the contexts of all its callers have ended, so that none disturbs another.
 func (c *combiner[T]) do(ctx context.Context, items ...T) error {
 	mine := &call[T]{ctx, items, make(chan error, 1)}
 	c.mu.Lock()
@@ -50,6 +51,10 @@ func (c *combiner[T]) do(ctx context.Context, items ...T) error {
 			<-c.turn
 		case <-time.After(stalledAfter):
 			c.serve(mine)
+		case <-ctx.Done():
+			if c.leave(mine) {
+				return ctx.Err()
+			}
 		}
 		if !c.isWaiting(mine) {
 			return <-mine.done
@@ -61,6 +66,17 @@ func (c *combiner[T]) isWaiting(mine *call[T]) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.Contains(c.waiting, mine)
+}
+
+// leave takes a call back, unless a run has it already.
+func (c *combiner[T]) leave(mine *call[T]) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	at := slices.Index(c.waiting, mine)
+	if at >= 0 {
+		c.waiting = slices.Delete(c.waiting, at, at+1)
+	}
+	return at >= 0
 }
 
 // serve runs the next group, unless mine has been in one.
@@ -77,10 +93,16 @@ func (c *combiner[T]) serve(mine *call[T]) {
 	if len(group) == 0 {
 		return
 	}
-	ctx, cancel := context.WithCancel(group[0].ctx)
+	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	for _, member := range group[1:] {
-		defer context.AfterFunc(member.ctx, cancel)()
+	var gone atomic.Int64
+	for _, member := range group {
+		stop := context.AfterFunc(member.ctx, func() {
+			if int(gone.Add(1)) == len(group) {
+				cancel()
+			}
+		})
+		defer stop()
 	}
 	err := c.run(ctx, items)
 	for _, member := range group {

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"testing"
@@ -32,4 +33,38 @@ func TestOverlappingCallsShareARunAndNoneWaitsForCompany(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestACallerWhoHangsUpDisturbsNoOtherInItsGroup(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var runs [][]string
+		c := newCombiner(1, func(ctx context.Context, items []string) error {
+			runs = append(runs, items)
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(10 * time.Millisecond):
+				return nil
+			}
+		})
+		var calls sync.WaitGroup
+		call := func(name string, patience time.Duration, want error) {
+			calls.Go(func() {
+				ctx, cancel := context.WithTimeout(t.Context(), patience)
+				defer cancel()
+				if err := c.do(ctx, name); !errors.Is(err, want) {
+					t.Errorf("%s got %v, want %v", name, err, want)
+				}
+			})
+			time.Sleep(time.Millisecond)
+		}
+		call("alone", 8*time.Millisecond, context.Canceled)
+		call("gone before", 2*time.Millisecond, context.DeadlineExceeded)
+		call("gone during", 10*time.Millisecond, nil)
+		call("patient", time.Minute, nil)
+		calls.Wait()
+		if got := fmt.Sprint(runs); got != "[[alone] [gone during patient]]" {
+			t.Errorf("the runs were %s", got)
+		}
+	})
 }

@@ -12,10 +12,11 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/store/sqlstore"
+	"github.com/mailpool/mailpool/internal/store/storetest"
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 	"github.com/mailpool/mailpool/queue"
-	"github.com/mailpool/mailpool/queue/internal/fixture"
-	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
 // floodControlled returns a mailer that allows an address two mails an hour.
@@ -147,13 +148,14 @@ func TestUpdateMayBeRepeatedWhileTheFirstTryIsCommitting(t *testing.T) {
 	t.Parallel()
 	ctx, address := t.Context(), pgtest.URL(t)
 	s := must(tryOpen(t, address))
-	fixture.Fill(t, s)
-	e := must(s.Find(ctx, queue.Query{State: queue.Queued, Limit: 1}))[0]
+	storetest.Fill(t, s)
+	e := must(s.Entries(ctx, []string{"id-queued"}))[0]
 	e.State = queue.Sending
 	slow := begin(t, address, pgx.ReadCommitted)
-	must(0, s.write(ctx, slow, []*update{{Entry: e, text: must(record.EncodeEntry(e))}}))
-	s.unheard[e.ID] = e.Revision
-	stale := make(chan []*queue.Entry)
+	must(slow.Exec(ctx, "SET search_path = mailpool"))
+	must(0, s.write(ctx, slow, []*update{{Entry: e, status: must(sqlstore.EncodeStatus(e))}}))
+	s.unanswered[e.ID] = e.Revision
+	stale := make(chan []*store.Entry)
 	go func() { stale <- must(s.Update(ctx, e)) }()
 	awaitBlocked(t, slow)
 	must(0, slow.Commit(ctx))

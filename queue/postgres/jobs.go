@@ -1,113 +1,112 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"log/slog"
-	"math"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
-	"github.com/riverqueue/river/rivertype"
 
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
-// A job is written in the same transaction as whatever makes its message
-// queued. It is done once the message has been dealt with, or has a new job.
-type job struct {
-	ID string `json:"id"`
+// Every queued message names one job, which is inserted in the transaction that
+// makes the message queued. A job stands for a few messages of one commit. It is
+// done once each of them has been written again, or has been given another job.
+
+// jobSize is the most messages of one job. Larger jobs would cost River less,
+// but a node would hold more mail than it can send while others have none.
+const jobSize = 8
+
+// ofJobs is a condition on message, which picks the queued messages of the jobs $1.
+const ofJobs = "job = ANY ($1) AND (state = 'queued') IS TRUE"
+
+type jobArgs struct{}
+
+func (jobArgs) Kind() string { return "mailpool_messages" }
+
+// queued is what a job needs to know of a message.
+type queued struct {
+	ID, Model string
+	DueAt     time.Time
 }
 
-func (job) Kind() string { return "mailpool_message" }
+func queuedOf(e *store.Entry) queued { return queued{e.ID, e.Model, e.DueAt} }
 
-// A rawJob is for ready-made mail. It has a kind and a queue that no node of version 1 takes.
-type rawJob job
-
-func (rawJob) Kind() string { return "mailpool_raw_message" }
-
-const rawQueue = "_raw"
-
-func jobFor(e *queue.Entry) river.InsertManyParams {
-	if e.Raw {
-		return river.InsertManyParams{Args: rawJob{e.ID}, InsertOpts: &river.InsertOpts{Queue: queueName(e.Model) + rawQueue, ScheduledAt: e.DueAt}}
-	}
-	return river.InsertManyParams{Args: job{e.ID}, InsertOpts: &river.InsertOpts{Queue: queueName(e.Model), ScheduledAt: e.DueAt}}
+func selectQueued(ctx context.Context, tx pgx.Tx, query string, args ...any) ([]queued, error) {
+	rows, _ := tx.Query(ctx, query, args...) // the rows hold any error
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[queued])
 }
 
-func (s *store) insertJobs(ctx context.Context, tx pgx.Tx, entries []*queue.Entry) (err error) {
-	if len(entries) > 0 {
-		_, err = s.jobs.InsertManyTx(ctx, tx, column(entries, jobFor))
+func jobOptions(first queued) *river.InsertOpts {
+	return &river.InsertOpts{Queue: queueName(first.Model), ScheduledAt: first.DueAt}
+}
+
+// insertJobs returns the job for each of some messages, by its id. Messages
+// share a job if they have one model, and none holds up another or comes early.
+func (s *postgresStore) insertJobs(ctx context.Context, tx pgx.Tx, messages []queued) (map[string]int64, error) {
+	messages = slices.SortedFunc(slices.Values(messages), func(a, b queued) int {
+		return cmp.Or(cmp.Compare(a.Model, b.Model), a.DueAt.Compare(b.DueAt))
+	})
+	now := time.Now()
+	var groups [][]queued
+	for len(messages) > 0 {
+		first, n := messages[0], 1
+		for n < min(len(messages), jobSize) && messages[n].Model == first.Model &&
+			(messages[n].DueAt.Before(now) || messages[n].DueAt.Equal(first.DueAt)) {
+			n++
+		}
+		groups = append(groups, messages[:n])
+		messages = messages[n:]
 	}
-	return err
+	results, err := s.river.InsertManyTx(ctx, tx, column(groups, func(group []queued) river.InsertManyParams {
+		return river.InsertManyParams{Args: jobArgs{}, InsertOpts: jobOptions(group[0])}
+	}))
+	if err != nil {
+		return nil, err
+	}
+	jobs := map[string]int64{}
+	for i, group := range groups {
+		for _, m := range group {
+			jobs[m.ID] = results[i].Job.ID
+		}
+	}
+	return jobs, nil
+}
+
+// assignJobs gives new jobs to messages that are stored already, and whose rows tx has locked.
+func (s *postgresStore) assignJobs(ctx context.Context, tx pgx.Tx, messages []queued) error {
+	const assign = `UPDATE message SET job = ($2::bigint[])[array_position($1::text[], id)] WHERE id = ANY ($1)`
+	for some := range slices.Chunk(messages, maxGroup) {
+		jobs, err := s.insertJobs(ctx, tx, some)
+		if err != nil {
+			return err
+		}
+		ids := column(some, func(m queued) string { return m.ID })
+		if _, err := tx.Exec(ctx, assign, ids, column(ids, func(id string) int64 { return jobs[id] })); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// handBack moves what is left of some jobs to new ones, which any node may take.
+// A snooze would send the mail to the back of the queue, where a new job keeps its place.
+func (s *postgresStore) handBack(ctx context.Context, tx pgx.Tx, jobs ...int64) error {
+	const left = "SELECT id, model, due_at FROM message WHERE " + ofJobs + " ORDER BY id || '' FOR NO KEY UPDATE"
+	messages, err := selectQueued(ctx, tx, left, jobs)
+	if err != nil {
+		return err
+	}
+	return s.assignJobs(ctx, tx, messages)
 }
 
 // queueName is a digest, since River takes only lower-case ASCII.
 func queueName(model string) string {
 	sum := sha256.Sum256([]byte(model))
-	return "model_" + hex.EncodeToString(sum[:12])
+	return "mail_" + hex.EncodeToString(sum[:12])
 }
-
-// insertConfig is all that a client needs to insert jobs.
-func insertConfig(log *slog.Logger) *river.Config {
-	return &river.Config{
-		Schema: schema, Logger: riverLogger(log),
-		// The default of 100 ms starves the workers, and with none each job is fetched alone.
-		FetchCooldown: 5 * time.Millisecond,
-		// Only a rescue spends one of a job's attempts; the message counts its own.
-		MaxAttempts: math.MaxInt16,
-		// A fetch heeds scheduled_at, so no job need wait for River's scheduler.
-		Hooks: []rivertype.Hook{river.HookInsertBeginFunc(func(_ context.Context, params *rivertype.JobInsertParams) error {
-			params.State = rivertype.JobStateAvailable
-			return nil
-		})},
-	}
-}
-
-func (s *store) newRiver() (*river.Client[pgx.Tx], error) {
-	config := insertConfig(s.log)
-	config.ID, config.Workers = s.node.id, river.NewWorkers()
-	river.AddWorker(config.Workers, &worker[job]{store: s})
-	river.AddWorker(config.Workers, &worker[rawJob]{store: s})
-	// River wants a queue to start with. Each model's is added while it has mail.
-	config.Queues = map[string]river.QueueConfig{"none": {MaxWorkers: 1, FetchPollInterval: time.Hour}}
-	config.FetchPollInterval = 200 * time.Millisecond
-	// The heartbeat frees a dead node's jobs. The rescuer is for those that a
-	// live node lost track of, while the database was away.
-	config.JobTimeout, config.RescueStuckJobsAfter = longestHold+10*time.Second, longestHold+15*time.Second
-	config.CompletedJobRetentionPeriod = time.Minute
-	return river.NewClient(riverpgxv5.New(s.pool), config)
-}
-
-type anyJob interface {
-	job | rawJob
-	river.JobArgs
-}
-
-type worker[J anyJob] struct {
-	river.WorkerDefaults[J]
-	store *store
-}
-
-func (w *worker[J]) Work(ctx context.Context, j *river.Job[J]) error {
-	return w.store.work(ctx, job(j.Args).ID)
-}
-
-func (w *worker[J]) NextRetry(*river.Job[J]) time.Time { return time.Now().Add(time.Second) }
-
-// riverLogger keeps River's running commentary out of the log.
-func riverLogger(log *slog.Logger) *slog.Logger { return slog.New(warnings{log.Handler()}) }
-
-type warnings struct{ slog.Handler }
-
-func (w warnings) Enabled(ctx context.Context, level slog.Level) bool {
-	return level >= slog.LevelWarn && w.Handler.Enabled(ctx, level)
-}
-
-func (w warnings) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return warnings{w.Handler.WithAttrs(attrs)}
-}
-func (w warnings) WithGroup(name string) slog.Handler { return warnings{w.Handler.WithGroup(name)} }

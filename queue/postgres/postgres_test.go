@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/exec"
-	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -14,18 +12,18 @@ import (
 	"github.com/jackc/pgx/v5"
 	"go.uber.org/goleak"
 
-	"github.com/mailpool/mailpool/internal/testenv"
+	"github.com/mailpool/mailpool/internal/store/sqlstore"
+	"github.com/mailpool/mailpool/internal/store/storetest"
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 	"github.com/mailpool/mailpool/queue"
-	"github.com/mailpool/mailpool/queue/internal/fixture"
-	"github.com/mailpool/mailpool/queue/queuetest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(pgtest.Main{M: m}) }
 
 func TestConformance(t *testing.T) {
-	queuetest.Run(t, queuetest.Config{
+	storetest.Run(t, storetest.Config{
 		Address: func(t *testing.T) string { return pgtest.URL(t) },
+		Shared:  true,
 		Lag:     300 * time.Millisecond, RoughOrder: true, ApproximateBounds: true,
 	})
 }
@@ -39,13 +37,13 @@ func must[T any](value T, err error) T {
 
 var quiet = slog.New(slog.DiscardHandler)
 
-func tryOpen(t *testing.T, address string) (*store, error) {
-	s, err := open(t.Context(), address, queue.Options{Logger: quiet})
+func tryOpen(t *testing.T, address string) (*postgresStore, error) {
+	s, err := open(t.Context(), address, storetest.Quiet)
 	if err != nil {
 		return nil, err
 	}
 	t.Cleanup(func() { s.Close() })
-	return s.(*store), nil
+	return s.(*postgresStore), nil
 }
 
 func TestNodesStartTogether(t *testing.T) {
@@ -65,7 +63,7 @@ func TestNodesStartTogether(t *testing.T) {
 func TestNewerSchemaIsRefused(t *testing.T) {
 	t.Parallel()
 	address := pgtest.URL(t)
-	must(must(tryOpen(t, address)).pool.Exec(t.Context(), "INSERT INTO mailpool.schema_version VALUES (99)"))
+	must(must(tryOpen(t, address)).db.pool.Exec(t.Context(), "INSERT INTO mailpool.schema_version VALUES (99)"))
 	if _, err := tryOpen(t, address); err == nil || !strings.Contains(err.Error(), "from a newer mailpool") {
 		t.Errorf("open: %v", err)
 	}
@@ -96,15 +94,15 @@ func TestAPasswordIsNeverTakenForAHostOrADatabase(t *testing.T) {
 func TestUpdateMayBeRepeatedAfterALostReply(t *testing.T) {
 	t.Parallel()
 	s := must(tryOpen(t, pgtest.URL(t)))
-	fixture.Fill(t, s)
-	e := must(s.Find(t.Context(), queue.Query{State: queue.Queued, Limit: 1}))[0]
+	storetest.Fill(t, s)
+	e := must(s.Entries(t.Context(), []string{"id-queued"}))[0]
 	e.State = queue.Sending
 	unheard, rival := *e, *e
 	must(s.Update(t.Context(), e))
 	if stale := must(s.Update(t.Context(), &rival)); len(stale) != 1 {
 		t.Error("a rival update won too")
 	}
-	s.unheard[e.ID] = unheard.Revision
+	s.unanswered[e.ID] = unheard.Revision
 	if stale := must(s.Update(t.Context(), &unheard)); len(stale) != 0 || unheard.Revision != e.Revision {
 		t.Errorf("the repeat is at revision %d, and stale: %v", unheard.Revision, stale)
 	}
@@ -119,11 +117,12 @@ func TestAPlanMadeForAFewRowsSuitsABurst(t *testing.T) {
 			params       int
 		}{
 			{updateSQL, "message_pkey", 8},
-			{adoptSQL, "message_pkey", 2},
-			{"SELECT FROM mailpool.message WHERE id = $1 FOR KEY SHARE", "message_pkey", 1}, // as a foreign key asks
-			{"SELECT entry FROM mailpool.message WHERE state = $1", "message_state_model_id_idx", 1},
-			{"SELECT model, count(*)" + undelivered + " GROUP BY model LIMIT $1", "message_model_finished_at_idx", 1},
-			{"SELECT model, count(*) FROM mailpool.message WHERE " + duplicate + " GROUP BY model LIMIT $1", "message_id_model_idx", 1},
+			{"SELECT FROM message WHERE " + ofJobs, "message_job", 1},
+			{"SELECT FROM message WHERE id = $1 FOR KEY SHARE", "message_pkey", 1}, // as a foreign key asks
+			{"SELECT status FROM message WHERE state = $1", "message_state", 1},
+			{"SELECT model, count(*) FROM message WHERE duplicate GROUP BY model LIMIT $1", "message_duplicate", 1},
+			{`SELECT model, count(*) FROM message WHERE finished_at IS NOT NULL AND state <> 'sent' AND state <> 'cancelled'
+				AND retried_as IS NULL AND dismissed IS NULL GROUP BY model LIMIT $1`, "message_undelivered", 1},
 		} {
 			if plan := keptPlan(t, s, c.query, c.params); !strings.Contains(plan, "Scan using "+c.index) {
 				t.Errorf("on %s, %s\nhas the plan\n%s", table, c.query, plan)
@@ -131,16 +130,16 @@ func TestAPlanMadeForAFewRowsSuitsABurst(t *testing.T) {
 		}
 	}
 	check("a new table")
-	must(s.pool.Exec(t.Context(), "VACUUM ANALYZE mailpool.message"))
+	must(s.db.pool.Exec(t.Context(), "VACUUM ANALYZE mailpool.message"))
 	check("a table known to be empty")
-	fixture.Fill(t, s)
-	must(s.pool.Exec(t.Context(), "ANALYZE mailpool.message"))
+	storetest.Fill(t, s)
+	must(s.db.pool.Exec(t.Context(), "ANALYZE mailpool.message"))
 	check("a few rows")
 }
 
 // keptPlan is what the server would go on using for a query, whatever its params.
-func keptPlan(t *testing.T, s *store, query string, params int) string {
-	tx := must(s.pool.Begin(t.Context()))
+func keptPlan(t *testing.T, s *postgresStore, query string, params int) string {
+	tx := must(s.db.pool.Begin(t.Context()))
 	must(tx.Exec(t.Context(), steadySQL+"; PREPARE kept AS "+query))
 	rows := must(tx.Query(t.Context(), "EXPLAIN EXECUTE kept (NULL"+strings.Repeat(", NULL", params-1)+")", pgx.QueryExecModeSimpleProtocol))
 	plan := must(pgx.CollectRows(rows, pgx.RowTo[string]))
@@ -149,27 +148,11 @@ func keptPlan(t *testing.T, s *store, query string, params int) string {
 	return strings.Join(plan, "\n")
 }
 
-func TestAnOlderNodeErasesABodyWithoutReadingTheOthers(t *testing.T) {
-	t.Parallel()
-	address := pgtest.URL(t)
-	s := must(tryOpen(t, address))
-	fixture.Fill(t, s)
-	must(s.pool.Exec(t.Context(), "ANALYZE mailpool.mail"))
-	conn := must(pgx.Connect(t.Context(), address)) // with none of the pool's settings
-	defer conn.Close(t.Context())
-	must(conn.Exec(t.Context(), "BEGIN; UPDATE mailpool.message SET state = 'sent', finished_at = now() WHERE state = 'queued'"))
-	var scans, erased int
-	must(0, conn.QueryRow(t.Context(), "SELECT seq_scan, n_tup_del FROM pg_stat_xact_user_tables WHERE relname = 'mail'").Scan(&scans, &erased))
-	if scans > 0 || erased == 0 {
-		t.Errorf("%d bodies were erased, with %d scans of the table", erased, scans)
-	}
-}
-
 func TestAnOutdatedUpdateHidesNoOtherInItsGroup(t *testing.T) {
 	t.Parallel()
 	s := must(tryOpen(t, pgtest.URL(t)))
-	fixture.Fill(t, s)
-	e := must(s.Find(t.Context(), queue.Query{State: queue.Queued, Limit: 1}))[0]
+	storetest.Fill(t, s)
+	e := must(s.Entries(t.Context(), []string{"id-queued"}))[0]
 	e.State = queue.Sending
 	outdated := *e
 	must(s.Update(t.Context(), e))
@@ -181,7 +164,7 @@ func TestAnOutdatedUpdateHidesNoOtherInItsGroup(t *testing.T) {
 
 func TestDamagedRowsAreHandedOut(t *testing.T) {
 	t.Parallel()
-	fixture.CheckDamage(t, func(t *testing.T) (string, func(string)) {
+	storetest.CheckDamage(t, func(t *testing.T) (string, func(string)) {
 		address := pgtest.URL(t)
 		return address, func(script string) {
 			conn := must(pgx.Connect(t.Context(), address))
@@ -193,21 +176,11 @@ func TestDamagedRowsAreHandedOut(t *testing.T) {
 
 func TestEveryVersionOpensWhole(t *testing.T) {
 	t.Parallel()
-	versions := len(must(migrations.ReadDir("migrations")))
-	if *fixture.Write {
-		address := pgtest.URL(t)
-		s := must(open(t.Context(), address, queue.Options{}))
-		fixture.Fill(t, s.(*store))
-		s.Close()
-		dump := must(exec.Command(testenv.Program(t, "pg_dump"), "--inserts", "--no-owner", address).Output())
-		dump = regexp.MustCompile(`(?m)^(--.*|\\.*|)\n`).ReplaceAll(dump, nil) // comments and psql's own commands
-		must(0, os.WriteFile(fmt.Sprintf("testdata/v%d.sql", versions), dump, 0o644))
-	}
-	for version := range versions {
+	for version := range sqlstore.Format - 1 {
 		address := pgtest.URL(t)
 		conn := must(pgx.Connect(t.Context(), address))
 		must(conn.Exec(t.Context(), string(must(os.ReadFile(fmt.Sprintf("testdata/v%d.sql", version+1))))))
 		conn.Close(t.Context())
-		fixture.Check(t, must(tryOpen(t, address)), version+1)
+		storetest.CheckFixture(t, must(tryOpen(t, address)), version+1)
 	}
 }

@@ -3,17 +3,16 @@ package postgres
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+	"github.com/riverqueue/river/rivertype"
 
 	"github.com/mailpool/mailpool"
-	shared "github.com/mailpool/mailpool/internal/store"
-	"github.com/mailpool/mailpool/internal/txscope"
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/engine"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // SendTx is [mailpool.Mailer.Send] within tx, a [pgx.Tx] or a [*sql.Tx] on the
@@ -23,44 +22,41 @@ import (
 // A send that is refused, for a full queue or a key in use, leaves tx usable.
 // With any other store, a rehearsal's included, SendTx fails.
 func SendTx[Tx any](ctx context.Context, m *mailpool.Mailer, tx Tx, msg mailpool.Message) (id string, err error) {
-	return m.Send(txscope.With(ctx, func(ctx context.Context, target queue.Store, e *queue.Entry, limits queue.Limits) (string, error) {
-		s, ok := target.(*store)
-		if !ok {
-			return "", errors.New("postgres.SendTx needs a mailer whose store is postgres://…")
-		}
-		switch tx := any(tx).(type) {
-		case pgx.Tx:
-			return s.addWithin(ctx, s.pgxSession(tx), e, limits)
-		case *sql.Tx:
-			return s.addWithin(ctx, s.sqlSession(tx), e, limits)
-		}
-		return "", fmt.Errorf("postgres.SendTx takes a pgx.Tx or a *sql.Tx, not a %T", tx)
-	}), msg)
+	return (*engine.Engine)(m).SendWithin(ctx, tx, (*engine.Request)(&msg))
 }
 
-func (s *store) addWithin(ctx context.Context, tx session, e *queue.Entry, limits queue.Limits) (string, error) {
-	a := s.encode(&shared.Addition{Entry: e, Limits: limits})
-	if a.Err != nil {
-		return "", a.Err
+var _ store.Transactional = (*postgresStore)(nil)
+
+func (s *postgresStore) AddWithin(ctx context.Context, tx any, result *store.Addition) {
+	var within session
+	switch tx := tx.(type) {
+	case pgx.Tx:
+		within = s.pgxSession(tx)
+	case *sql.Tx:
+		within = s.sqlSession(tx)
+	default:
+		result.Err = fmt.Errorf("postgres.SendTx takes a pgx.Tx or a *sql.Tx, not a %T", tx)
+		return
 	}
-	if err := s.add(ctx, tx, a); err != nil {
-		return "", explain(err)
+	if a := s.encode(result); a != nil {
+		a.Err = explain(within.add(ctx, a))
 	}
-	return a.ID, nil
+	if result.Err != nil {
+		result.ID = ""
+	}
 }
 
-func (s *store) sqlSession(tx *sql.Tx) session {
+func (s *postgresStore) sqlSession(tx *sql.Tx) session {
 	return session{
 		queryRow: func(ctx context.Context, query string, args ...any) pgx.Row {
 			return tx.QueryRowContext(ctx, query, args...)
 		},
-		insertJob: func(ctx context.Context, e *queue.Entry) error {
+		insertJob: func(ctx context.Context, opts *river.InsertOpts) (*rivertype.JobInsertResult, error) {
 			client, err := river.NewClient(riverdatabasesql.New(nil), insertConfig(s.log))
-			if err == nil {
-				j := jobFor(e)
-				_, err = client.InsertTx(ctx, tx, j.Args, j.InsertOpts)
+			if err != nil {
+				return nil, err
 			}
-			return err
+			return client.InsertTx(ctx, tx, jobArgs{}, opts)
 		},
 	}
 }

@@ -8,93 +8,106 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	shared "github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/store/sqlstore"
 	"github.com/mailpool/mailpool/queue"
-	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
 // steadySQL has the server keep one plan for arrays of any length, where it would
 // plan anew each time. That plan walks the primary key, and so locks rows in its order.
-const steadySQL = "SELECT set_config('plan_cache_mode', 'force_generic_plan', true), set_config('enable_bitmapscan', 'off', true)"
+const steadySQL = `SELECT set_config('plan_cache_mode', 'force_generic_plan', true),
+	set_config('enable_bitmapscan', 'off', true)`
 
-const updateSQL = changeSQL + " RETURNING id, held IS TRUE"
-
-// finishSQL is updateSQL with the outcomes' events.
-const finishSQL = `WITH changed AS (` + changeSQL + ` RETURNING id, state, finished_at, model, held), event AS (
-		INSERT INTO mailpool.event (` + record.EventColumns + `)
-		SELECT id, '` + shared.Outcome + `' || state, finished_at, model, id, '', '' FROM changed WHERE finished_at IS NOT NULL)
-	SELECT id, held IS TRUE FROM changed`
-
-// changeSQL has no join to plan badly. IS TRUE keeps it off the index on state.
-const changeSQL = `UPDATE mailpool.message SET revision = revision + 1, node = $3, (entry, state, due_at, finished_at, held) = (
-		SELECT ($4::text[])[n]::json, ($5::text[])[n], ($6::timestamptz[])[n], ($7::timestamptz[])[n], ($8::boolean[])[n] AND owner = $3
-		FROM (SELECT array_position($1::text[], id) OFFSET 0) AS given (n))
-	WHERE id = ANY ($1) AND revision = ($2::integer[])[array_position($1, id)] AND state IN ('queued', 'sending') IS TRUE`
+// updateSQL has no join to plan badly. It returns the job of a message that was queued, and else 0.
+const updateSQL = `UPDATE message SET revision = revision + 1, member = $3, job = CASE WHEN state = 'queued' THEN job END,
+		(status, state, due_at, finished_at, prune_at, duplicate) = (
+			SELECT ($4::text[])[n], ($5::text[])[n], ($6::timestamptz[])[n], ($7::timestamptz[])[n],
+				($7::timestamptz[])[n] + retention * interval '1 microsecond', nullif(($8::boolean[])[n], false)
+			FROM (SELECT array_position($1::text[], id) OFFSET 0) AS given (n))
+	WHERE id = ANY ($1) AND revision = ($2::integer[])[array_position($1, id)] AND (finished_at IS NULL) IS TRUE
+	RETURNING id, coalesce(job, 0)`
 
 // writtenSQL follows the repeat of an update whose reply was lost, and finds the row if either try
 // went through. As a statement of its own, it also sees a commit that updateSQL had to wait for.
-const writtenSQL = `SELECT id, held IS TRUE FROM mailpool.message WHERE id = $1 AND revision = $2 + 1 AND node = $3 AND entry::text = $4`
+const writtenSQL = `SELECT id, coalesce(job, 0) FROM message
+	WHERE id = $1 AND revision = $2 + 1 AND member = $3 AND status = $4`
 
-type batcher interface {
-	SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
-}
-
-// update is an entry to be written, and then whether it was, and is now held.
+// update is an entry to be written, and then the result.
 type update struct {
-	*queue.Entry
-	text      string
-	won, held bool
+	*store.Entry
+	status string
+
+	won       bool
+	formerJob int64
 }
 
-func (s *store) Update(ctx context.Context, entries ...*queue.Entry) (stale []*queue.Entry, err error) {
+func (s *postgresStore) Update(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	updates := make([]*update, len(entries))
 	for i, e := range entries {
 		updates[i] = &update{Entry: e}
-		if updates[i].text, err = record.EncodeEntry(e); err != nil {
+		updates[i].status, err = sqlstore.EncodeStatus(e)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if err = s.updates.do(ctx, updates...); err != nil && ctx.Err() == nil {
+	err = s.updates.do(ctx, updates...)
+	if err != nil && ctx.Err() == nil {
 		err = s.updateGroup(ctx, updates) // the fault may have been another's
 	}
 	if err != nil {
 		return nil, explain(err)
 	}
+	var formerJobs []int64
 	for _, u := range updates {
-		before := u.Revision
-		if u.won {
-			u.Revision++
-		} else {
+		wasOffered := s.noteWrite(u.Entry)
+		if !u.won {
 			stale = append(stale, u.Entry)
+			continue
 		}
-		s.follow(u.Entry, before, u.won)
+		u.Revision++
+		if u.formerJob != 0 && !wasOffered {
+			formerJobs = append(formerJobs, u.formerJob)
+		}
 	}
+	s.suspect(ctx, formerJobs)
 	return stale, nil
 }
 
-func (s *store) updateGroup(ctx context.Context, group []*update) (err error) {
-	// With rows locked in one order, two nodes cannot wait for each other.
+func (s *postgresStore) updateGroup(ctx context.Context, group []*update) (err error) {
+	// With rows locked in one order, two processes cannot wait for each other.
 	slices.SortStableFunc(group, func(a, b *update) int { return cmp.Compare(a.ID, b.ID) })
 	if slices.ContainsFunc(group, func(u *update) bool { return u.State == queue.Queued }) {
-		err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-			if err := s.write(ctx, tx, group); err != nil {
-				return err
-			}
-			return s.requeue(ctx, tx, group)
-		})
+		err = s.db.transact(ctx, func(ctx context.Context, tx pgx.Tx) error { return s.writeWithJobs(ctx, tx, group) })
 	} else {
-		err = s.write(ctx, s.pool, group)
+		err = s.write(ctx, s.db.pool, group)
 	}
-	for i := 0; i < len(group) && err != nil; i++ {
-		s.markUnheard(group[i].Entry)
+	if err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, u := range group {
+			s.unanswered[u.ID] = u.Revision
+		}
 	}
 	return err
 }
 
+func (s *postgresStore) writeWithJobs(ctx context.Context, tx pgx.Tx, group []*update) error {
+	if err := s.write(ctx, tx, group); err != nil {
+		return err
+	}
+	var requeued []queued
+	for _, u := range group {
+		if u.won && u.State == queue.Queued {
+			requeued = append(requeued, queuedOf(u.Entry))
+		}
+	}
+	return s.assignJobs(ctx, tx, requeued)
+}
+
 // write takes one round trip, and one commit. The group is in the order of its ids.
-func (s *store) write(ctx context.Context, db batcher, group []*update) error {
+func (s *postgresStore) write(ctx context.Context, conn connection, group []*update) error {
 	var batch pgx.Batch
 	batch.Queue(steadySQL)
 	for rest := group; len(rest) > 0; {
@@ -102,70 +115,67 @@ func (s *store) write(ctx context.Context, db batcher, group []*update) error {
 		for n < min(len(rest), maxGroup) && rest[n].ID != rest[n-1].ID { // a statement changes a row only once
 			n++
 		}
-		s.queueChange(&batch, rest[:n])
+		s.queueUpdates(&batch, rest[:n])
 		rest = rest[n:]
 	}
-	return db.SendBatch(ctx, &batch).Close()
+	return conn.SendBatch(ctx, &batch).Close()
 }
 
-func (s *store) queueChange(batch *pgx.Batch, run []*update) {
-	statement := updateSQL
-	if s.keepsEvents.Load() {
-		statement = finishSQL
-	}
-	batch.Queue(statement,
-		column(run, func(u *update) string { return u.ID }),
-		column(run, func(u *update) int { return u.Revision }),
-		s.node.id,
-		column(run, func(u *update) string { return u.text }),
-		column(run, func(u *update) string { return string(u.State) }),
-		column(run, func(u *update) pgtype.Timestamptz { return pgtype.Timestamptz{Time: u.DueAt, Valid: true} }),
-		column(run, func(u *update) pgtype.Timestamptz {
+func (s *postgresStore) queueUpdates(batch *pgx.Batch, updates []*update) {
+	self := s.membership.Self
+	batch.Queue(updateSQL,
+		column(updates, func(u *update) string { return u.ID }),
+		column(updates, func(u *update) int { return u.Revision }),
+		self,
+		column(updates, func(u *update) string { return u.status }),
+		column(updates, func(u *update) string { return string(u.State) }),
+		column(updates, func(u *update) pgtype.Timestamptz { return pgtype.Timestamptz{Time: u.DueAt, Valid: true} }),
+		column(updates, func(u *update) pgtype.Timestamptz {
 			return pgtype.Timestamptz{Time: u.FinishedAt, Valid: u.State.Final()}
 		}),
-		column(run, func(u *update) bool { return s.node.holds(u.Model) }),
-	).Query(noteWinners(run))
-	for _, u := range run {
+		column(updates, func(u *update) bool { return store.IsDuplicate(&u.Status) }),
+	).Query(noteWinners(updates))
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, u := range updates {
 		u.won = false // an earlier try may have set it, and then failed
-		if s.wasUnheard(u.Entry) {
-			batch.Queue(writtenSQL, u.ID, u.Revision, s.node.id, u.text).Query(noteWinners(run))
+		if revision, ok := s.unanswered[u.ID]; ok && revision == u.Revision {
+			batch.Queue(writtenSQL, u.ID, u.Revision, self, u.status).Query(noteWinners(updates))
 		}
 	}
 }
 
-// noteWinners reads which of a run were written, and whether each is held.
-func noteWinners(run []*update) func(pgx.Rows) error {
+// noteWinners reads which of some updates were written.
+func noteWinners(updates []*update) func(pgx.Rows) error {
 	return func(rows pgx.Rows) error {
 		var id string
-		var held bool
-		_, err := pgx.ForEachRow(rows, []any{&id, &held}, func() error {
-			u := run[slices.IndexFunc(run, func(u *update) bool { return u.ID == id })]
-			u.won, u.held = true, held
+		var job int64
+		_, err := pgx.ForEachRow(rows, []any{&id, &job}, func() error {
+			u := updates[slices.IndexFunc(updates, func(u *update) bool { return u.ID == id })]
+			u.won = true
+			u.formerJob = job
 			return nil
 		})
 		return err
 	}
 }
 
-func (s *store) markUnheard(e *queue.Entry) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.unheard[e.ID] = e.Revision
-}
-
-func (s *store) wasUnheard(e *queue.Entry) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	revision, ok := s.unheard[e.ID]
-	return ok && revision == e.Revision
-}
-
-func (s *store) requeue(ctx context.Context, tx pgx.Tx, group []*update) error {
-	var entries []*queue.Entry
-	for _, u := range group {
-		if u.won && !u.held && u.State == queue.Queued {
-			entries = append(entries, u.Entry)
+func (s *postgresStore) Withdraw(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
+	const jobsOf = "SELECT DISTINCT coalesce(job, 0) FROM message WHERE id = ANY ($1)"
+	jobs, err := sqlstore.Column[int64](ctx, s.db, jobsOf, column(entries, func(e *store.Entry) string { return e.ID }))
+	if err != nil {
+		return nil, err
+	}
+	stale, err = s.Store.Withdraw(ctx, entries...)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range entries {
+		if !slices.Contains(stale, e) {
+			s.noteWrite(e)
 		}
 	}
-	return s.insertJobs(ctx, tx, entries)
+	s.suspect(ctx, jobs)
+	return stale, nil
 }

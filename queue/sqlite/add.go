@@ -3,161 +3,165 @@ package sqlite
 import (
 	"cmp"
 	"context"
+	"time"
 
-	shared "github.com/mailpool/mailpool/internal/store"
-	"github.com/mailpool/mailpool/queue"
-	"github.com/mailpool/mailpool/queue/internal/measure"
-	"github.com/mailpool/mailpool/queue/internal/record"
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/store/sqlstore"
 )
 
-// addition is an entry, encoded by its caller so that the one writer has less to do.
+// addition is encoded by its caller, so that the one writer has less to do.
 type addition struct {
-	*queue.Entry
-	result         *shared.Addition
-	limits         queue.Limits
-	owner          string
-	due            int64
-	text           string
-	tags, metadata string
-	mail           record.Mail
-	// storedID is the entry's, or that of an earlier one with its key.
-	storedID string
+	*store.Addition
+	row sqlstore.Row
 }
 
-func (s *store) Add(ctx context.Context, e *queue.Entry, limits queue.Limits) (string, error) {
-	a := &shared.Addition{Entry: e, Limits: limits}
-	s.AddAll(ctx, a)
-	return a.ID, a.Err
-}
-
-func (s *store) AddRetry(ctx context.Context, e *queue.Entry, limits queue.Limits) (string, error) {
-	return s.Add(ctx, e, limits)
-}
-
-func (s *store) AddAll(ctx context.Context, additions ...*shared.Addition) {
-	encoded := make([]*addition, 0, len(additions))
-	for _, result := range additions {
-		a := &addition{Entry: result.Entry, limits: result.Limits, result: result}
-		if result.Err = s.encode(a); result.Err == nil {
-			encoded = append(encoded, a)
+func (s *sqliteStore) Add(ctx context.Context, additions ...*store.Addition) {
+	encoded := make([]addition, 0, len(additions))
+	for _, a := range additions {
+		var row sqlstore.Row
+		row, a.Err = s.Encode(a.Entry)
+		if a.Err == nil {
+			encoded = append(encoded, addition{a, row})
 		}
 	}
-	err := s.writer.do(ctx, write{change: func(tx *statements) error {
+	err := s.db.write(ctx, func(tx *transaction) error {
 		for _, a := range encoded {
-			if a.result.Err = a.apply(tx); a.result.Err != nil && !isRefusal(a.result.Err) {
-				return a.result.Err
+			a.ID, a.Err = a.apply(tx)
+			if a.Err != nil && !store.IsRefusal(a.Err) {
+				return a.Err
 			}
 		}
 		return nil
-	}})
+	})
 	for _, a := range encoded {
-		if a.result.Err = s.explain(cmp.Or(err, a.result.Err)); a.result.Err == nil {
-			a.result.ID = a.storedID
-			s.ready(a.Model)
+		a.Err = cmp.Or(err, a.Err)
+		if a.Err != nil {
+			a.ID = ""
+		} else {
+			s.ready(a.Entry.Model)
 		}
 	}
 }
 
-func (s *store) encode(a *addition) (err error) {
-	if r := s.node.roster.Load(); r != nil {
-		a.owner = r.Self.Owner()
-	}
-	if a.due = a.DueAt.UnixMicro(); a.Raw && s.mayHaveOldNode() {
-		a.due = parked
-	}
-	a.tags, a.metadata = record.EncodeLabels(a.Entry)
-	if a.text, err = record.EncodeEntry(a.Entry); err == nil {
-		a.mail, err = s.codec.Encode(a.Mail)
-	}
-	return err
-}
-
-func (a *addition) apply(tx *statements) error {
-	if a.RetryOf == "" {
+func (a addition) apply(tx *transaction) (id string, _ error) {
+	original := a.Entry.RetryOf
+	if original == "" {
 		return a.add(tx)
 	}
-	found, err := tx.get("SELECT coalesce(retried_as, '') FROM message WHERE id = ? AND "+record.NotErased, []any{a.RetryOf}, &a.storedID)
+	const retryOf = "SELECT coalesce(retried_as, '') FROM message WHERE id = ? AND erased IS NULL"
+	found, err := tx.get(retryOf, []any{original}, &id)
 	if !found {
-		return cmp.Or(err, queue.ErrNotFound)
-	} else if a.storedID != "" {
-		return nil
+		return "", cmp.Or(err, store.ErrNotFound)
 	}
-	if err := a.add(tx); err != nil {
-		return err
+	if id != "" {
+		return id, nil
 	}
-	return tx.do("UPDATE OR FAIL message SET retried_as = ? WHERE id = ?", a.storedID, a.RetryOf)
+	id, err = a.add(tx)
+	if err != nil {
+		return "", err
+	}
+	return id, tx.do("UPDATE OR FAIL message SET retried_as = ? WHERE id = ?", id, original)
 }
 
-func (a *addition) add(tx *statements) error {
-	if a.storedID = a.ID; a.Key != "" {
-		var fingerprint int64
-		found, err := tx.get("SELECT id, fingerprint FROM message WHERE model = ? AND key = ?", []any{a.Model, a.Key}, &a.storedID, &fingerprint)
-		if found && fingerprint != a.Fingerprint {
-			return queue.ErrKeyConflict
-		} else if found || err != nil {
-			return err
+func (a addition) add(tx *transaction) (id string, _ error) {
+	if earlier, err := a.earlierWithKey(tx); earlier != "" || err != nil {
+		return earlier, err
+	}
+	bytes := a.Entry.Mail.OwnBytes()
+	var newFiles []sqlstore.File
+	for _, file := range a.row.Mail.Files {
+		stored, err := tx.get("SELECT 1 FROM file WHERE digest = ?", []any{file.Digest}, new(int))
+		if err != nil {
+			return "", err
+		}
+		if !stored {
+			newFiles = append(newFiles, file)
+			bytes += int64(len(file.Content()))
 		}
 	}
-	bytes := measure.Bytes(a.Mail)
-	var newFiles []record.File
-	for _, file := range a.mail.Files {
-		if stored, err := tx.get("SELECT 1 FROM file WHERE digest = ?", []any{file.Digest}, new(int)); err != nil {
-			return err
-		} else if !stored {
-			newFiles, bytes = append(newFiles, file), bytes+int64(len(file.Blob.Data()))
-		}
+	if err := a.checkLimits(tx, bytes); err != nil {
+		return "", err
 	}
-	if err := a.admit(tx, bytes); err != nil {
-		return err
-	}
-	return a.insert(tx, bytes, newFiles)
+	return a.Entry.ID, a.insert(tx, bytes, newFiles)
 }
 
-func (a *addition) admit(tx *statements, bytes int64) error {
-	if a.limits.Entries > 0 || a.limits.Bytes > 0 {
-		var held queue.Limits
-		if _, err := tx.get("SELECT entries, bytes FROM backlog WHERE model = ?", []any{a.Model}, &held.Entries, &held.Bytes); err != nil {
+// earlierWithKey returns the id of the message that the entry repeats, if there is one.
+// A message that is past its retention, and only waits to be pruned, gives up its key.
+func (a addition) earlierWithKey(tx *transaction) (id string, _ error) {
+	e := a.Entry
+	if e.Key == "" {
+		return "", nil
+	}
+	const query = `SELECT id, request_digest, (coalesce(prune_at, finished_at + m.retention) <= ?) IS TRUE
+		FROM message LEFT JOIN migrated_model AS m USING (model) WHERE key = ? AND message.model = ?`
+	var fingerprint int64
+	var past bool
+	found, err := tx.get(query, []any{time.Now(), e.Key, e.Model}, &id, &fingerprint, &past)
+	switch {
+	case !found:
+		return "", err
+	case past:
+		return "", tx.do("UPDATE OR FAIL message SET key = NULL WHERE id = ?", id)
+	case fingerprint != e.Fingerprint:
+		return "", store.ErrKeyConflict
+	}
+	return id, nil
+}
+
+// checkLimits also charges the recipients, if the entry fits.
+func (a addition) checkLimits(tx *transaction, bytes int64) error {
+	limits := a.Limits
+	if limits.Entries > 0 || limits.Bytes > 0 {
+		held, err := tx.backlog(a.Entry.Model)
+		if err != nil {
 			return err
 		}
-		if a.limits.Entries > 0 && held.Entries >= a.limits.Entries || a.limits.Bytes > 0 && held.Entries > 0 && held.Bytes+bytes > a.limits.Bytes {
-			return queue.ErrFull
+		tooMany := limits.Entries > 0 && held.entries >= limits.Entries
+		tooLarge := limits.Bytes > 0 && held.entries > 0 && held.bytes+bytes > limits.Bytes // any one mail fits
+		if tooMany || tooLarge {
+			return store.ErrFull
 		}
 	}
-	wait, err := spend(tx, measure.FloodCharges(a.Entry, a.limits.PerRecipient))
+	wait, err := spend(tx, limits.RecipientCharges(a.Entry))
 	if wait > 0 {
-		return queue.ErrRateLimited
+		return store.ErrRateLimited
 	}
 	return err
 }
 
 // insert says OR FAIL because any failure rolls the group back: SQLite then
 // need not keep a journal to undo each statement.
-func (a *addition) insert(tx *statements, bytes int64, newFiles []record.File) error {
-	result, err := tx.exec(`INSERT OR FAIL INTO message (id, model, key, fingerprint, bytes, since, expires_at, state, due_at, entry, retry_of, owner, tags, metadata)
-		VALUES (?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, ?, ?)`, a.ID, a.Model, orNull(a.Key), a.Fingerprint, bytes,
-		measure.Since(&a.Status).UnixMicro(), micros(a.ExpiresAt), a.due, a.text, orNull(a.RetryOf), orNull(a.owner), orNull(a.tags), orNull(a.metadata))
+func (a addition) insert(tx *transaction, bytes int64, newFiles []sqlstore.File) error {
+	const insertMessage = `INSERT OR FAIL INTO message (id, model, key, request_digest, bytes, since, expires_at,
+			retention, state, due_at, retry_of, addresses, tags, metadata, status)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, ?, ?)`
+	e, row := a.Entry, &a.row
+	result, err := tx.run(insertMessage, e.ID, e.Model, orNull(e.Key), e.Fingerprint, bytes, e.WaitingSince(),
+		e.ExpiresAt, row.RetentionMicros, e.DueAt, orNull(e.RetryOf), row.AddressLines(),
+		orNull(row.Tags), orNull(row.Metadata), row.Status)
 	if err != nil {
 		return err
 	}
+	tx.added[e.Model] = tx.added[e.Model].plus(backlogSize{1, bytes})
+
 	seq, err := result.LastInsertId()
-	then := func(query string, args ...any) {
+	insert := func(statement string, args ...any) {
 		if err == nil {
-			err = tx.do(query, args...)
+			err = tx.do(statement, args...)
 		}
 	}
-	then(`INSERT OR FAIL INTO backlog VALUES (?, 1, ?) ON CONFLICT DO UPDATE SET entries = entries + 1, bytes = bytes + excluded.bytes`, a.Model, bytes)
-	then("INSERT OR FAIL INTO mail VALUES (?, ?, ?)", seq, a.mail.Head, a.mail.Body)
-	for _, address := range measure.Addresses(a.Recipients) {
-		then("INSERT OR FAIL INTO recipient VALUES (?, ?)", seq, address)
+	insert("INSERT OR FAIL INTO mail VALUES (?, ?, ?)", seq, row.Mail.Head, row.Mail.Body)
+	for _, address := range row.Addresses {
+		insert("INSERT OR FAIL INTO addressed VALUES (?, ?)", address, e.ID)
 	}
-	for _, tag := range a.Tags {
-		then("INSERT OR IGNORE INTO tagged VALUES (?, ?)", tag, a.ID)
+	for _, tag := range e.Tags {
+		insert("INSERT OR IGNORE INTO tagged VALUES (?, ?)", tag, e.ID)
 	}
 	for _, file := range newFiles {
-		then("INSERT OR FAIL INTO file VALUES (?, ?)", file.Digest, file.Content())
+		insert("INSERT OR FAIL INTO file VALUES (?, ?)", file.Digest, file.Content())
 	}
-	for _, file := range a.mail.Files {
-		then("INSERT OR FAIL INTO attachment VALUES (?, ?)", seq, file.Digest)
+	for _, file := range row.Mail.Files {
+		insert("INSERT OR FAIL INTO attachment VALUES (?, ?)", seq, file.Digest)
 	}
 	return err
 }

@@ -2,38 +2,49 @@ package sqlite
 
 import (
 	"database/sql"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/store/storetest"
 	"github.com/mailpool/mailpool/queue"
 )
 
 // With no statistics to go by, SQLite plans for a million rows as it does for one.
 func TestDeliveryNeverReadsTheWholeBacklog(t *testing.T) {
-	s := must(tryOpen(t, newPath(t)))
+	s := serve(t, newPath(t))
+	must(0, s.Subscribe(t.Context(), store.Subscription{Names: []string{"a"}, Retention: time.Hour}))
 	e := newEntry("Hi")
-	e.Key, e.Mail.Attachments = "key", []queue.Attachment{{Content: queue.NewBlob([]byte("%PDF"))}}
-	must(s.Add(t.Context(), e, queue.Limits{Entries: 10, PerRecipient: queue.Rate{Count: 1, Per: time.Nanosecond}}))
+	e.Retention = time.Microsecond
+	e.Key, e.Mail.Attachments = "key", []store.Attachment{{Content: store.NewBlob([]byte("%PDF"))}}
+	must(storetest.Add(t.Context(), s, e, store.Limits{Entries: 10, PerRecipient: queue.Rate{Count: 1, Per: time.Nanosecond}}))
 	for _, state := range []queue.State{queue.Queued, queue.Sending} {
 		e = must(s.Claim(t.Context(), "news", 1))
 		e.State = state
 		must(s.Update(t.Context(), e))
 	}
-	must(s.Count(t.Context()))
-	must(s.Find(t.Context(), queue.Query{ID: e.ID, Limit: 1}))
+	must(s.Backlogs(t.Context()))
+	must(s.Entries(t.Context(), []string{e.ID}))
+	must(s.Revisions(t.Context(), []string{e.ID}))
+	must(s.Expired(t.Context(), nil))
+	must(s.Abandoned(t.Context()))
 	s.finish(t, queue.Sent, e)
-	must(s.Sweep(t.Context(), -time.Hour))
+	must(0, s.Prune(t.Context()))
 
 	searches := 0
-	for _, used := range []*statements{s.readers, s.writer.tx} {
+	for _, used := range []*statements{s.db.readers, s.db.writer.conn} {
 		for query := range used.prepared.Range {
-			if strings.Contains(query.(string), "seat") { // there are as few as connections
+			if strings.Contains(query.(string), "lease") { // there are as few as connections
 				continue
 			}
 			for _, step := range plan(t, s, query.(string)) {
-				// The backlog table has a row for each model, and node one for each process.
-				if table, scans := strings.CutPrefix(step, "SCAN "); scans && table != "b" && table != "node" && table[0] != '(' && !strings.HasPrefix(table, "json_each") || strings.Contains(step, "TEMP B-TREE") {
+				// These have a row for each model, process or webhook at most.
+				small := regexp.MustCompile(`^(b|member|subscription|migrated_model|CONSTANT ROW|json_each|\()`)
+				table, scans := strings.CutPrefix(step, "SCAN ")
+				sorts := strings.Contains(step, "TEMP B-TREE") && !strings.Contains(query.(string), "FROM subscription")
+				if scans && !small.MatchString(table) || sorts {
 					t.Errorf("%s, in: %s", step, query)
 				} else if strings.HasPrefix(step, "SEARCH ") {
 					searches++
@@ -46,17 +57,20 @@ func TestDeliveryNeverReadsTheWholeBacklog(t *testing.T) {
 	}
 }
 
-func plan(t *testing.T, s *store, query string) (steps []string) {
+// mostParameters is more than any statement has. The driver passes over the rest.
+const mostParameters = 20
+
+func plan(t *testing.T, s *sqliteStore, query string) (steps []string) {
 	if strings.HasPrefix(query, "PRAGMA") {
 		return nil
 	}
-	args := make([]any, strings.Count(query, "?"))
+	args := make([]any, mostParameters)
 	for i := range args {
 		args[i] = 1
 	}
 	var step string
-	explainer := &statements{db: s.readers.db}
-	must(0, explainer.each(t.Context(), "EXPLAIN QUERY PLAN "+query, args, []any{new(int), new(int), new(int), &step}, func() {
+	explainer := &statements{db: s.db.readers.db}
+	must(0, explainer.Query(t.Context(), "EXPLAIN QUERY PLAN "+query, args, []any{new(int), new(int), new(int), &step}, func() {
 		steps = append(steps, step)
 	}))
 	return steps
@@ -65,12 +79,12 @@ func plan(t *testing.T, s *store, query string) (steps []string) {
 // To undo a statement that aborts, SQLite first copies every page that it changes.
 func TestNoUpdateOfAMessageCanAbort(t *testing.T) {
 	s := must(tryOpen(t, newPath(t)))
-	must(s.Add(t.Context(), newEntry("Hi"), queue.Limits{}))
+	must(storetest.Add(t.Context(), s, newEntry("Hi"), store.Limits{}))
 	s.finish(t, queue.Sent, must(s.Claim(t.Context(), "news", 1)))
 
 	const abort = 2 // a Halt's second operand
 	halts := 0
-	for key := range s.writer.tx.prepared.Range {
+	for key := range s.db.writer.conn.prepared.Range {
 		query := key.(string)
 		if !strings.Contains(query, "message SET revision") {
 			continue
@@ -79,7 +93,7 @@ func TestNoUpdateOfAMessageCanAbort(t *testing.T) {
 		var onError int
 		var constraint sql.NullString
 		into := []any{new(int), &opcode, new(int), &onError, new(int), &constraint, new(int), new(sql.NullString)}
-		must(0, s.listings.each(t.Context(), "EXPLAIN "+query, make([]any, strings.Count(query, "?")), into, func() {
+		must(0, s.db.listings.Query(t.Context(), "EXPLAIN "+query, make([]any, mostParameters), into, func() {
 			if strings.HasPrefix(opcode, "Halt") {
 				if halts++; onError == abort {
 					t.Errorf("%s aborts: %s", constraint.String, query)

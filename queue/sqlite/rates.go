@@ -4,45 +4,52 @@ import (
 	"context"
 	"time"
 
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
-func (s *store) Spend(ctx context.Context, charges []queue.Charge) (wait time.Duration, _ error) {
-	err := s.writer.do(ctx, write{change: func(tx *statements) (err error) {
+func (s *sqliteStore) Spend(ctx context.Context, charges []store.Charge) (wait time.Duration, _ error) {
+	err := s.db.write(ctx, func(tx *transaction) (err error) {
 		wait, err = spend(tx, charges)
 		return err
-	}})
-	return wait, s.explain(err)
+	})
+	return wait, err
 }
 
-// spend keeps a running total of each bucket's costs, and so needs no sum. With a
-// rate of n, unit number u may be spent once unit number u-n has expired.
-func spend(tx *statements, charges []queue.Charge) (wait time.Duration, _ error) {
-	type balance struct{ total, until int64 }
-	now, last := time.Now(), make([]balance, len(charges))
+// storedCharge is a row of the table charge. total is its account's running sum, with this cost in it.
+type storedCharge struct{ total, cost, until int64 }
+
+// spend needs no sum, thanks to the running totals. With a rate of n, unit
+// number u may be spent once unit number u-n has expired.
+func spend(tx *transaction, charges []store.Charge) (wait time.Duration, _ error) {
+	const (
+		latest   = "SELECT total, until FROM charge WHERE account = ? ORDER BY total DESC LIMIT 1"
+		withUnit = "SELECT total, cost, until FROM charge WHERE account = ? AND total >= ? ORDER BY total LIMIT 1"
+	)
+	now := time.Now()
+	last := make([]storedCharge, len(charges))
 	for i, c := range charges {
-		if _, err := tx.get("SELECT total, until FROM charge WHERE account = ? ORDER BY total DESC LIMIT 1",
-			[]any{c.Window}, &last[i].total, &last[i].until); err != nil {
+		if _, err := tx.get(latest, []any{c.Account}, &last[i].total, &last[i].until); err != nil {
 			return 0, err
 		}
-		var blocker balance
-		var cost int64
 		unit := last[i].total + int64(c.Cost-c.Rate.Count)
-		found, err := tx.get("SELECT total, until, cost FROM charge WHERE account = ? AND total >= ? ORDER BY total LIMIT 1",
-			[]any{c.Window, unit}, &blocker.total, &blocker.until, &cost)
+		var blocker storedCharge
+		found, err := tx.get(withUnit, []any{c.Account, unit}, &blocker.total, &blocker.cost, &blocker.until)
 		if err != nil {
 			return 0, err
 		}
-		if found && blocker.total-cost < unit {
+		if found && blocker.total-blocker.cost < unit {
 			wait = max(wait, time.UnixMicro(blocker.until).Sub(now))
 		}
 	}
-	for i := 0; i < len(charges) && wait == 0; i++ {
-		c := charges[i]
+	if wait > 0 {
+		return wait, nil
+	}
+	for i, c := range charges {
 		until := max(now.Add(c.Rate.Per+c.Linger).UnixMicro()+1, last[i].until) // units leave in order
-		if err := tx.do("INSERT OR FAIL INTO charge VALUES (?, ?, ?, ?)", c.Window, last[i].total+int64(c.Cost), c.Cost, until); err != nil {
+		total := last[i].total + int64(c.Cost)
+		if err := tx.do("INSERT OR FAIL INTO charge VALUES (?, ?, ?, ?)", c.Account, total, c.Cost, until); err != nil {
 			return 0, err
 		}
 	}
-	return wait, nil
+	return 0, nil
 }

@@ -2,9 +2,7 @@ package sqlite
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -16,9 +14,10 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/store/sqlstore"
+	"github.com/mailpool/mailpool/internal/store/storetest"
 	"github.com/mailpool/mailpool/queue"
-	"github.com/mailpool/mailpool/queue/internal/fixture"
-	"github.com/mailpool/mailpool/queue/queuetest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -26,7 +25,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func newPath(tb testing.TB) string { return filepath.Join(tb.TempDir(), "队列 #1?.db") }
 
 func TestConformance(t *testing.T) {
-	queuetest.Run(t, queuetest.Config{Address: func(t *testing.T) string { return "sqlite:" + newPath(t) }})
+	storetest.Run(t, storetest.Config{Shared: true, Address: func(t *testing.T) string { return "sqlite:" + newPath(t) }})
 }
 
 func must[T any](value T, err error) T {
@@ -36,34 +35,41 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func tryOpen(tb testing.TB, path string) (*store, error) {
-	s, err := open(tb.Context(), "sqlite:"+path, queue.Options{Logger: slog.New(slog.DiscardHandler)})
+func tryOpen(tb testing.TB, path string) (*sqliteStore, error) {
+	s, err := open(tb.Context(), "sqlite:"+path, storetest.Quiet)
 	if err != nil {
 		return nil, err
 	}
 	tb.Cleanup(func() { s.Close() })
-	return s.(*store), nil
+	return s.(*sqliteStore), nil
+}
+
+// serve opens the store as a service.
+func serve(tb testing.TB, path string) *sqliteStore {
+	s := must(tryOpen(tb, path))
+	must(0, s.Join(tb.Context(), storetest.Service("news")))
+	return s
 }
 
 var serial atomic.Int64
 
-func newEntry(body string) *queue.Entry {
+func newEntry(body string) *store.Entry {
 	n, now := serial.Add(1), time.Now()
 	id, to := fmt.Sprintf("%026d", n), fmt.Sprintf("user%d@example.com", n)
-	return &queue.Entry{
+	return &store.Entry{
 		Status: queue.Status{ID: id, Model: "news", State: queue.Queued, MessageID: "<" + id + "@example.com>", Subject: "News",
 			QueuedAt: now, DueAt: now, Recipients: []queue.Recipient{{Address: to, State: queue.Queued}}},
-		To: to, ExpiresAt: now.Add(72 * time.Hour),
-		Mail: &queue.Mail{From: "shop@example.com", EnvelopeFrom: "shop@example.com", ContentType: "text/html", Body: body},
+		To: to, Retention: time.Hour, ExpiresAt: now.Add(72 * time.Hour),
+		Mail: &store.Mail{From: "shop@example.com", EnvelopeFrom: "shop@example.com", ContentType: "text/html", Body: body},
 	}
 }
 
-func (s *store) put(tb testing.TB, e *queue.Entry) *queue.Entry {
-	must(s.Add(tb.Context(), e, queue.Limits{}))
+func (s *sqliteStore) put(tb testing.TB, e *store.Entry) *store.Entry {
+	must(storetest.Add(tb.Context(), s, e, store.Limits{}))
 	return e
 }
 
-func (s *store) finish(tb testing.TB, state queue.State, entries ...*queue.Entry) {
+func (s *sqliteStore) finish(tb testing.TB, state queue.State, entries ...*store.Entry) {
 	for _, e := range entries {
 		e.State, e.FinishedAt = state, time.Now()
 	}
@@ -72,7 +78,7 @@ func (s *store) finish(tb testing.TB, state queue.State, entries ...*queue.Entry
 
 // edit runs SQL behind the store's back.
 func edit(path, script string) {
-	db := must(new(store).openPool(path, 1))
+	db := must((&database{file: path}).openPool(1))
 	defer db.Close()
 	must(db.Exec(script))
 }
@@ -87,13 +93,13 @@ func TestFilesArePrivate(t *testing.T) {
 	path := newPath(t)
 	s := must(tryOpen(t, path))
 	s.put(t, newEntry("Hi"))
-	must(s.Sweep(t.Context(), time.Hour))
+	must(0, s.Prune(t.Context()))
 	checkPrivate(t, path)
 }
 
 func checkPrivate(t *testing.T, path string) {
 	t.Helper()
-	for _, suffix := range []string{"", "-wal", "-shm", ".lock"} {
+	for _, suffix := range []string{"", "-wal", "-shm"} {
 		if mode := must(os.Stat(path + suffix)).Mode(); mode != 0o600 && runtime.GOOS != "windows" {
 			t.Errorf("the file%s has mode %v", suffix, mode)
 		}
@@ -104,12 +110,12 @@ func TestSentBodyLeavesTheDisk(t *testing.T) {
 	path := newPath(t)
 	s := must(tryOpen(t, path))
 	e := newEntry("your code is 481516")
-	e.Mail.Attachments = []queue.Attachment{{Content: queue.NewBlob(bytes.Repeat([]byte("481516"), 5000))}}
+	e.Mail.Attachments = []store.Attachment{{Content: store.NewBlob(bytes.Repeat([]byte("481516"), 5000))}}
 	if s.put(t, e); !bytes.Contains(onDisk(path), []byte("is 481516")) {
 		t.Fatal("the body is not on disk once Add has returned")
 	}
 	s.finish(t, queue.Sent, e)
-	if must(s.Sweep(t.Context(), time.Hour)); bytes.Contains(onDisk(path), []byte("481516481516")) || bytes.Contains(onDisk(path), []byte("is 481516")) {
+	if must(0, s.Prune(t.Context())); bytes.Contains(onDisk(path), []byte("481516481516")) || bytes.Contains(onDisk(path), []byte("is 481516")) {
 		t.Error("the body can still be read")
 	}
 }
@@ -117,18 +123,18 @@ func TestSentBodyLeavesTheDisk(t *testing.T) {
 func TestOneAttachmentIsStoredOnceAndRetentionGivesSpaceBack(t *testing.T) {
 	path := newPath(t)
 	s := must(tryOpen(t, path))
-	file := []queue.Attachment{{Content: queue.NewBlob(make([]byte, 1<<20))}}
-	var entries []*queue.Entry
+	file := []store.Attachment{{Content: store.NewBlob(make([]byte, 1<<20))}}
+	var entries []*store.Entry
 	for range 40 {
 		e := newEntry(strings.Repeat("x", 100<<10))
-		e.Mail.Attachments = file
+		e.Mail.Attachments, e.Retention = file, time.Microsecond
 		entries = append(entries, s.put(t, e))
 	}
 	s.finish(t, queue.Failed, entries...)
 	if size := len(onDisk(path)); size < 4<<20 || size > 12<<20 {
 		t.Errorf("5 MB of mail takes %d bytes", size)
 	}
-	if must(s.Sweep(t.Context(), 0)); len(onDisk(path)) > 200<<10 {
+	if must(0, s.Prune(t.Context())); len(onDisk(path)) > 200<<10 {
 		t.Errorf("with nothing left, it takes %d bytes", len(onDisk(path)))
 	}
 }
@@ -136,9 +142,9 @@ func TestOneAttachmentIsStoredOnceAndRetentionGivesSpaceBack(t *testing.T) {
 func TestFullDiskLosesNothing(t *testing.T) {
 	s := must(tryOpen(t, newPath(t)))
 	limitPages := func(n int) {
-		must(0, s.writer.do(t.Context(), write{bare: true, change: func(tx *statements) error {
-			return tx.do(fmt.Sprint("PRAGMA max_page_count = ", n))
-		}}))
+		must(0, s.db.outsideTransaction(t.Context(), func(conn *statements) error {
+			return conn.do(fmt.Sprint("PRAGMA max_page_count = ", n))
+		}))
 	}
 	limitPages(100)
 	var accepted atomic.Int64
@@ -146,7 +152,7 @@ func TestFullDiskLosesNothing(t *testing.T) {
 	for range 8 {
 		callers.Go(func() {
 			for {
-				if _, err := s.Add(t.Context(), newEntry(strings.Repeat("x", 10_000)), queue.Limits{}); err != nil {
+				if _, err := storetest.Add(t.Context(), s, newEntry(strings.Repeat("x", 10_000)), store.Limits{}); err != nil {
 					if !strings.Contains(err.Error(), "the disk is full") {
 						t.Error(err)
 					}
@@ -207,9 +213,9 @@ func TestOfManyServicesOneDelivers(t *testing.T) {
 	var openers sync.WaitGroup
 	for range 6 {
 		openers.Go(func() {
-			if s, err := tryOpen(t, path); err != nil {
-				t.Error(err)
-			} else if s.put(t, newEntry("Hi")); must(s.Claim(t.Context(), "news", 1)) != nil {
+			s := serve(t, path)
+			s.put(t, newEntry("Hi"))
+			if must(s.Claim(t.Context(), "news", 1)) != nil {
 				delivering.Add(1)
 			}
 		})
@@ -219,32 +225,52 @@ func TestOfManyServicesOneDelivers(t *testing.T) {
 	}
 }
 
-func TestNodeWhoseLockFileIsRemovedJoinsAgain(t *testing.T) {
+func TestMemberWhoseLockFileIsRemovedJoinsAgain(t *testing.T) {
 	path := newPath(t)
-	first, second := must(tryOpen(t, path)), must(tryOpen(t, path))
-	must(first.Sweep(t.Context(), time.Hour))
-	must(0, os.Remove(first.lockPath(first.node.id)))
-	must(second.Sweep(t.Context(), time.Hour))
-	second.Close()
+	first := serve(t, path)
+	must(0, os.Remove(first.lockPath(first.membership.Self)))
+	serve(t, path).Close()
 	first.put(t, newEntry("Hi"))
-	for !first.lives(first.node.id) || must(first.Claim(t.Context(), "news", 1)) == nil {
+	for !first.isAlive(first.membership.Self) || must(first.Claim(t.Context(), "news", 1)) == nil {
 		time.Sleep(watchEvery)
 	}
 }
 
-func TestEveryVersionOpensWhole(t *testing.T) {
-	if *fixture.Write {
-		path := newPath(t)
-		s := must(tryOpen(t, path))
-		fixture.Fill(t, s)
-		var version int
-		must(s.readers.get("PRAGMA user_version", nil, &version))
-		must(0, errors.Join(s.Close(), os.WriteFile(fmt.Sprintf("testdata/v%d.db", version), onDisk(path), 0o644)))
+func TestFrozenMemberLosesWhatItHoldsAndLearnsOfIt(t *testing.T) {
+	ctx, path := t.Context(), newPath(t)
+	frozen, heir := serve(t, path), serve(t, path)
+	recalled := make(chan struct{})
+	must(frozen.Lease(ctx, "main", 1, func() { close(recalled) }))
+	e := frozen.put(t, newEntry("Hi"))
+	e.State = queue.Sending
+	must(frozen.Update(ctx, e))
+	term, _ := frozen.Term()
+
+	frozen.membership.mu.Lock() // which stops its heartbeat
+	longAgo := time.Now().Add(-2 * evictAfter)
+	must(0, os.Chtimes(frozen.lockPath(frozen.membership.Self), longAgo, longAgo))
+	for len(must(heir.Abandoned(ctx))) == 0 || heir.Roster().Reserves("news") {
+		time.Sleep(watchEvery)
 	}
-	for version := range must(migrations.ReadDir("migrations")) {
+	if must(heir.Lease(ctx, "main", 1, func() {})) == nil {
+		t.Error("the frozen member kept its lease")
+	}
+	frozen.membership.mu.Unlock()
+
+	<-recalled
+	for later, sure := frozen.Term(); later == term || !sure; later, sure = frozen.Term() {
+		time.Sleep(watchEvery)
+	}
+	if !frozen.Roster().Reserves("news") {
+		t.Error("the member that came back does not leave the model to its heir")
+	}
+}
+
+func TestEveryVersionOpensWhole(t *testing.T) {
+	for version := range sqlstore.Format - 1 {
 		path := newPath(t)
 		must(0, os.WriteFile(path, must(os.ReadFile(fmt.Sprintf("testdata/v%d.db", version+1))), 0o600))
-		fixture.Check(t, must(tryOpen(t, path)), version+1)
+		storetest.CheckFixture(t, must(tryOpen(t, path)), version+1)
 	}
 }
 

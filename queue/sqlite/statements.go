@@ -4,48 +4,105 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
+	"regexp"
 	"sync"
 	"time"
+
+	"github.com/mailpool/mailpool/internal/store/sqlstore"
 )
 
-// limited ends a query. Were the parameter bare, SQLite would plan anew for each value.
-const limited = " LIMIT ? + 0"
+// translations turn the PostgreSQL forms that package sqlstore uses into SQLite's.
+var translations = []struct {
+	from *regexp.Regexp
+	to   string
+}{
+	{regexp.MustCompile(`= ANY \((\$\d+)\)`), "IN (SELECT value FROM json_each(${1}))"},
+	{regexp.MustCompile(`<> ALL \((\$\d+)\)`), "NOT IN (SELECT value FROM json_each(${1}))"},
+	// Were the parameter bare, SQLite would plan anew for each value.
+	{regexp.MustCompile(`LIMIT \$\d+`), "${0} + 0"},
+	{regexp.MustCompile(`/\*(INDEXED BY \w+)\*/`), "${1}"},
+	{regexp.MustCompile(`\bstrpos\(`), "instr("},
+	{regexp.MustCompile(`\bgreatest\(`), "max("},
+	{regexp.MustCompile(`pg_backend_pid\(\)`), "0"},
+	{regexp.MustCompile(`FOR UPDATE SKIP LOCKED|COLLATE "C"`), ""},
+}
 
-// statements runs SQL on a pool, and prepares each text once.
+func translate(query string) string {
+	for _, t := range translations {
+		query = t.from.ReplaceAllString(query, t.to)
+	}
+	return query
+}
+
+// convertArgs gives times and lists the forms in which SQLite has them.
+func convertArgs(args []any) []any {
+	converted := make([]any, len(args))
+	for i, arg := range args {
+		switch arg := arg.(type) {
+		case time.Time:
+			if !arg.IsZero() {
+				converted[i] = arg.UnixMicro()
+			}
+		case []string:
+			list, _ := json.Marshal(arg) // strings cannot fail
+			converted[i] = string(list)
+		default:
+			converted[i] = arg
+		}
+	}
+	return converted
+}
+
+// orNull makes NULL of an empty text.
+func orNull(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
+}
+
+// statements is a [sqlstore.Tx] on a pool. It prepares each text once.
 type statements struct {
-	db       *sql.DB
-	prepared sync.Map // SQL → *sql.Stmt
+	db *sql.DB
+	// interruptible lets a context end a query. That costs a goroutine, which
+	// is not worth it for a query that follows an index.
+	interruptible bool
+	prepared      sync.Map // SQL → *sql.Stmt
 }
 
 func (s *statements) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
 	if known, ok := s.prepared.Load(query); ok {
 		return known.(*sql.Stmt), nil
 	}
-	statement, err := s.db.PrepareContext(ctx, query)
+	statement, err := s.db.PrepareContext(ctx, translate(query))
 	if err == nil {
 		s.prepared.Store(query, statement)
 	}
 	return statement, err
 }
 
-func (s *statements) exec(query string, args ...any) (sql.Result, error) {
+// run executes a statement, which nothing can interrupt.
+func (s *statements) run(query string, args ...any) (sql.Result, error) {
 	statement, err := s.prepare(context.Background(), query)
 	if err != nil {
 		return nil, err
 	}
-	return statement.Exec(args...)
+	return statement.Exec(convertArgs(args)...)
 }
 
-// do is exec for a caller with no use for the result.
+// do is run for a caller with no use for the result.
 func (s *statements) do(query string, args ...any) error {
-	_, err := s.exec(query, args...)
+	_, err := s.run(query, args...)
 	return err
 }
 
-// count is exec, and returns how many rows that changed.
-func (s *statements) count(query string, args ...any) (int, error) {
-	result, err := s.exec(query, args...)
+// get scans the one row of a query, and reports whether there is one.
+func (s *statements) get(query string, args []any, into ...any) (found bool, _ error) {
+	return sqlstore.Get(context.Background(), s, query, args, into...)
+}
+
+func (s *statements) Exec(_ context.Context, query string, args ...any) (changed int, _ error) {
+	result, err := s.run(query, args...)
 	if err != nil {
 		return 0, err
 	}
@@ -53,26 +110,23 @@ func (s *statements) count(query string, args ...any) (int, error) {
 	return int(rows), err
 }
 
-// get scans one row, if there is one. It takes no context: that costs a
-// goroutine, and these queries follow an index.
-func (s *statements) get(query string, args []any, into ...any) (found bool, _ error) {
-	statement, err := s.prepare(context.Background(), query)
-	if err == nil {
-		err = statement.QueryRow(args...).Scan(into...)
+func (s *statements) ExecEach(ctx context.Context, query string, args [][]any) (changed []int, err error) {
+	changed = make([]int, len(args))
+	for i := 0; i < len(args) && err == nil; i++ {
+		changed[i], err = s.Exec(ctx, query, args[i]...)
 	}
-	if errors.Is(err, sql.ErrNoRows) {
-		return false, nil
-	}
-	return err == nil, err
+	return changed, err
 }
 
-// each scans every row into the same places, and calls visit.
-func (s *statements) each(ctx context.Context, query string, args, into []any, visit func()) error {
+func (s *statements) Query(ctx context.Context, query string, args, into []any, visit func()) error {
+	if !s.interruptible {
+		ctx = context.Background()
+	}
 	statement, err := s.prepare(ctx, query)
 	if err != nil {
 		return err
 	}
-	rows, err := statement.QueryContext(ctx, args...)
+	rows, err := statement.QueryContext(ctx, convertArgs(args)...)
 	if err != nil {
 		return err
 	}
@@ -85,23 +139,3 @@ func (s *statements) each(ctx context.Context, query string, args, into []any, v
 	}
 	return rows.Err()
 }
-
-func micros(t time.Time) sql.NullInt64 {
-	return sql.NullInt64{Int64: t.UnixMicro(), Valid: !t.IsZero()}
-}
-
-// fromMicros is the reverse of micros.
-func fromMicros(n sql.NullInt64) time.Time {
-	if !n.Valid {
-		return time.Time{}
-	}
-	return time.UnixMicro(n.Int64)
-}
-
-// jsonList is for json_each.
-func jsonList[T ~string](texts []T) string {
-	list, _ := json.Marshal(texts) // strings cannot fail
-	return string(list)
-}
-
-func orNull(text string) sql.NullString { return sql.NullString{String: text, Valid: text != ""} }

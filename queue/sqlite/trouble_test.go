@@ -10,14 +10,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/store/storetest"
 	"github.com/mailpool/mailpool/queue"
-	"github.com/mailpool/mailpool/queue/internal/fixture"
 )
 
 func TestBodyCancelledByAFollowerLeavesTheDisk(t *testing.T) {
 	path := newPath(t)
-	leader, follower := must(tryOpen(t, path)), must(tryOpen(t, path))
-	must(leader.Sweep(t.Context(), time.Hour))
+	leader, follower := serve(t, path), must(tryOpen(t, path))
+	must(0, leader.Prune(t.Context()))
 	follower.finish(t, queue.Cancelled, follower.put(t, newEntry("your code is 481516")))
 	follower.Close() // as a command does, with no time for a sweep
 	awaitErasure(t, leader, "is 481516")
@@ -27,22 +28,22 @@ func TestBodyErasedJustBeforeACrashLeavesTheDisk(t *testing.T) {
 	s, path := must(tryOpen(t, newPath(t))), newPath(t)
 	s.finish(t, queue.Sent, s.put(t, newEntry("your code is 481516")))
 	for _, suffix := range []string{"", "-wal"} {
-		must(0, os.WriteFile(path+suffix, must(os.ReadFile(s.path+suffix)), 0o600))
+		must(0, os.WriteFile(path+suffix, must(os.ReadFile(s.db.path+suffix)), 0o600))
 	}
-	awaitErasure(t, must(tryOpen(t, path)), "is 481516")
+	awaitErasure(t, serve(t, path), "is 481516")
 }
 
-func awaitErasure(t *testing.T, s *store, secret string) {
+func awaitErasure(t *testing.T, s *sqliteStore, secret string) {
 	t.Helper()
-	for deadline := time.Now().Add(10 * time.Second); bytes.Contains(onDisk(s.path), []byte(secret)); time.Sleep(watchEvery) {
-		if must(s.Sweep(t.Context(), time.Hour)); time.Now().After(deadline) {
+	for deadline := time.Now().Add(10 * time.Second); bytes.Contains(onDisk(s.db.path), []byte(secret)); time.Sleep(watchEvery) {
+		if must(0, s.Prune(t.Context())); time.Now().After(deadline) {
 			t.Fatal("the body can still be read")
 		}
 	}
 }
 
 func TestDamagedRowsAreHandedOut(t *testing.T) {
-	fixture.CheckDamage(t, func(t *testing.T) (string, func(string)) {
+	storetest.CheckDamage(t, func(t *testing.T) (string, func(string)) {
 		path := newPath(t)
 		return "sqlite:" + path, func(script string) { edit(path, script) }
 	}, "(SELECT seq FROM message WHERE id = 'damaged')")
@@ -51,18 +52,19 @@ func TestDamagedRowsAreHandedOut(t *testing.T) {
 // A person may leave a transaction open in the sqlite3 shell.
 func TestSendBehindAnotherWriterEndsWithItsContext(t *testing.T) {
 	path := newPath(t)
-	s, shell := must(tryOpen(t, path)), must(new(store).openPool(path, 1))
+	s, shell := must(tryOpen(t, path)), must((&database{file: path}).openPool(1))
 	defer shell.Close()
 	tx := must(shell.Begin())
+	must(tx.Exec("DELETE FROM document"))
 
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	if _, err := s.Add(ctx, newEntry("given up"), queue.Limits{}); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := storetest.Add(ctx, s, newEntry("given up"), store.Limits{}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
 	time.AfterFunc(200*time.Millisecond, func() { must(0, tx.Rollback()) })
 	s.put(t, newEntry("patient"))
-	if queued := must(s.Count(t.Context()))["news"].Queued; queued != 1 {
+	if queued := must(s.Backlogs(t.Context()))["news"].Queued; queued != 1 {
 		t.Errorf("%d are queued, want only the one that waited", queued)
 	}
 }
@@ -70,15 +72,15 @@ func TestSendBehindAnotherWriterEndsWithItsContext(t *testing.T) {
 func TestSlowListingsHoldUpNoDelivery(t *testing.T) {
 	s := must(tryOpen(t, newPath(t)))
 	e := s.put(t, newEntry("Hi"))
-	for range s.listings.db.Stats().MaxOpenConnections {
-		defer must(s.listings.db.Conn(t.Context())).Close()
+	for range s.db.listings.db.Stats().MaxOpenConnections {
+		defer must(s.db.listings.db.Conn(t.Context())).Close()
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if _, err := s.Find(ctx, queue.Query{Model: "news", Limit: 1}); !errors.Is(err, context.DeadlineExceeded) {
+	if _, _, err := store.List(ctx, s, store.Filter{Models: []string{"news"}}, 1, time.Time{}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("a listing did not wait its turn: %v", err)
 	}
-	if must(s.Claim(t.Context(), "news", 1)) == nil || len(must(s.Find(t.Context(), queue.Query{ID: e.ID, Limit: 1}))) != 1 {
+	if must(s.Claim(t.Context(), "news", 1)) == nil || len(must(s.Entries(t.Context(), []string{e.ID}))) != 1 {
 		t.Error("the mail was not found")
 	}
 }
@@ -99,7 +101,7 @@ func TestBackupOfARunningStoreOpensWhole(t *testing.T) {
 // which secure_delete reaches only once that page is freed.
 func TestBodiesErasedInAnyOrderAreGoneOnceTheQueueIsEmpty(t *testing.T) {
 	s, random := must(tryOpen(t, newPath(t))), rand.New(rand.NewPCG(1, 2))
-	entries := make([]*queue.Entry, 300)
+	entries := make([]*store.Entry, 300)
 	for i := range entries {
 		entries[i] = s.put(t, newEntry(strings.Repeat("<code 42>", 1+random.IntN(60))))
 	}

@@ -3,61 +3,80 @@ package sqlite
 import (
 	"context"
 
-	shared "github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/store/sqlstore"
 	"github.com/mailpool/mailpool/queue"
-	"github.com/mailpool/mailpool/queue/internal/record"
 )
 
-func (s *store) Update(ctx context.Context, entries ...*queue.Entry) (stale []*queue.Entry, err error) {
-	texts, won := make([]string, len(entries)), make([]bool, len(entries))
+func (s *sqliteStore) Update(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, err error) {
+	statuses := make([]string, len(entries))
 	for i, e := range entries {
-		if texts[i], err = record.EncodeEntry(e); err != nil {
+		statuses[i], err = sqlstore.EncodeStatus(e)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if err := s.writer.do(ctx, write{change: func(tx *statements) (err error) {
+	won := make([]bool, len(entries))
+	err = s.db.write(ctx, func(tx *transaction) (err error) {
 		for i := 0; i < len(entries) && err == nil; i++ {
-			won[i], err = s.update(tx, entries[i], texts[i])
+			won[i], err = s.update(ctx, tx, entries[i], statuses[i])
 		}
 		return err
-	}}); err != nil {
-		return nil, s.explain(err)
+	})
+	if err != nil {
+		return nil, err
 	}
 	for i, e := range entries {
-		before := e.Revision
-		if won[i] {
-			e.Revision++
-		} else {
+		s.endClaim(e, won[i])
+		if !won[i] {
 			stale = append(stale, e)
+			continue
 		}
-		s.claims.Updated(e, before, won[i])
+		e.Revision++
+		if e.State.Final() {
+			s.db.logHasErased.Store(true)
+		}
 	}
 	return stale, nil
 }
 
-// update names only the columns that change, which spares the others' indexes.
-func (s *store) update(tx *statements, e *queue.Entry, text string) (won bool, _ error) {
-	set, args := "", []any{string(e.State), text, s.node.id}
+// Each statement names only the columns that change, which spares the others' indexes.
+const (
+	setProgress = "UPDATE OR FAIL message SET revision = revision + 1, state = ?3, status = ?4, member = ?5"
+	ifCurrent   = " WHERE id = ?1 AND revision = ?2 AND finished_at IS NULL"
+	setFinished = ", finished_at = ?6, prune_at = ?6 + retention"
+
+	startSending    = setProgress + ifCurrent
+	requeue         = setProgress + ", due_at = ?6" + ifCurrent
+	finish          = setProgress + setFinished + ifCurrent
+	finishDuplicate = setProgress + setFinished + ", duplicate = true" + ifCurrent
+)
+
+func (s *sqliteStore) update(ctx context.Context, tx *transaction, e *store.Entry, status string) (won bool, _ error) {
+	statement := startSending
+	args := []any{e.ID, e.Revision, string(e.State), status, s.membership.Self}
 	switch {
 	case e.State == queue.Queued:
-		set, args = ", due_at = ?", append(args, e.DueAt.UnixMicro())
+		statement, args = requeue, append(args, e.DueAt)
+	case store.IsDuplicate(&e.Status):
+		statement, args = finishDuplicate, append(args, e.FinishedAt)
 	case e.State.Final():
-		set, args = ", finished_at = ?", append(args, e.FinishedAt.UnixMicro())
+		statement, args = finish, append(args, e.FinishedAt)
 	}
-	if shared.IsDuplicate(&e.Status) {
-		set += ", duplicate = true"
+	changed, err := tx.Exec(ctx, statement, args...)
+	if changed == 0 || !e.State.Final() {
+		return changed > 0, err
 	}
-	rows, err := tx.count("UPDATE OR FAIL message SET revision = revision + 1, state = ?, entry = ?, node = ?"+set+
-		" WHERE id = ? AND revision = ? AND finished_at IS NULL", append(args, e.ID, e.Revision)...)
-	if rows == 0 {
-		return false, err
+	return true, tx.recordOutcome(ctx, &e.Status)
+}
+
+func (s *sqliteStore) Withdraw(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
+	stale, err := s.Store.Withdraw(ctx, entries...)
+	if err != nil {
+		return nil, err
 	}
-	if e.State.Final() && s.keepsEvents.Load() {
-		err = addEvent(tx, shared.OutcomeOf(&e.Status))
+	for _, e := range entries {
+		s.endClaim(e, false)
 	}
-	if err == nil && e.State.Final() && !e.State.Retryable() {
-		s.erased.Store(true)
-		err = tx.do("DELETE FROM mail WHERE message = (SELECT seq FROM message WHERE id = ?)", e.ID)
-	}
-	return true, err
+	return stale, nil
 }

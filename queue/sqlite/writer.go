@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"log/slog"
 	"runtime"
 	"time"
 
@@ -15,6 +16,8 @@ const (
 	maxGroup = 256
 	// lockTimeout is how long another process may keep the file to itself.
 	lockTimeout = 30 * time.Second
+	// lockPatience is how long it may do so before that is logged.
+	lockPatience = 3 * time.Second
 )
 
 var errClosed = errors.New("the store is closed")
@@ -23,14 +26,18 @@ var errClosed = errors.New("the store is closed")
 // the disk is busy with one commit goes into the next, as does what comes while
 // that one is being put together.
 type writer struct {
-	tx       *statements
+	conn     *statements
+	log      *slog.Logger
 	requests chan *write
 	stopped  chan struct{}
+	// lockedSince is when another process was first found to hold the file, or zero.
+	lockedSince time.Time
+	complained  bool
 }
 
 type write struct {
 	// change may run twice, if the group that it was first in fails.
-	change func(tx *statements) error
+	change func(tx *transaction) error
 	// bare keeps the write out of any transaction.
 	bare bool
 
@@ -39,16 +46,18 @@ type write struct {
 	done  chan error
 }
 
-func newWriter(db *sql.DB) *writer {
-	return &writer{tx: &statements{db: db}, requests: make(chan *write), stopped: make(chan struct{})}
+func newWriter(db *sql.DB, log *slog.Logger) *writer {
+	return &writer{conn: &statements{db: db}, log: log, requests: make(chan *write), stopped: make(chan struct{})}
 }
 
 // do heeds ctx only until the write begins, so that an error always means
 // that nothing was written.
-func (w *writer) do(ctx context.Context, request write) error {
-	request.ctx, request.asked, request.done = ctx, time.Now(), make(chan error, 1)
+func (w *writer) do(ctx context.Context, request *write) error {
+	request.ctx = ctx
+	request.asked = time.Now()
+	request.done = make(chan error, 1)
 	select {
-	case w.requests <- &request:
+	case w.requests <- request:
 		return <-request.done
 	case <-ctx.Done():
 		return ctx.Err()
@@ -72,14 +81,14 @@ func (w *writer) run(ctx context.Context) {
 // serve commits a write, with any that are ready to be received from more.
 func (w *writer) serve(ctx context.Context, first *write, more <-chan *write) {
 	if first.bare {
-		first.done <- first.change(w.tx)
+		first.done <- first.change(&transaction{statements: w.conn})
 		return
 	}
 	if err := w.begin(ctx, first); err != nil {
 		first.done <- err
 		return
 	}
-	group, bare, err := w.commit(first, more)
+	group, bare, err := w.commit(ctx, first, more)
 	for _, request := range group {
 		if err == nil || len(group) == 1 {
 			request.done <- err
@@ -95,40 +104,64 @@ func (w *writer) serve(ctx context.Context, first *write, more <-chan *write) {
 // begin opens a transaction, and waits for other processes as long as the request may.
 func (w *writer) begin(ctx context.Context, request *write) error {
 	for {
-		err := w.tx.do("BEGIN IMMEDIATE")
-		if resultCode(err) != codes.SQLITE_BUSY || time.Since(request.asked) > lockTimeout || ctx.Err() != nil {
-			return err
-		} else if err := request.ctx.Err(); err != nil {
+		err := w.conn.do("BEGIN IMMEDIATE")
+		locked := resultCode(err) == codes.SQLITE_BUSY
+		w.noteLock(locked)
+		if !locked || time.Since(request.asked) > lockTimeout || ctx.Err() != nil {
 			return err
 		}
+		if err := request.ctx.Err(); err != nil {
+			return err
+		}
+	}
+}
+
+// noteLock says once, for each long lock, why nothing moves.
+func (w *writer) noteLock(locked bool) {
+	switch {
+	case !locked:
+		w.lockedSince = time.Time{}
+		w.complained = false
+	case w.lockedSince.IsZero():
+		w.lockedSince = time.Now()
+	case time.Since(w.lockedSince) > lockPatience && !w.complained:
+		w.complained = true
+		w.log.Error("another process keeps the store locked, and nothing can be written until it goes on or ends; " +
+			"it may be frozen, or have a transaction open")
 	}
 }
 
 // commit returns the writes that it took in, and the bare one that it met, if any.
-func (w *writer) commit(first *write, more <-chan *write) (group []*write, bare *write, err error) {
-	for next := first; next != nil; {
+func (w *writer) commit(ctx context.Context, first *write, more <-chan *write) (group []*write, bare *write, err error) {
+	tx := newTransaction(w.conn)
+	for next := first; next != nil; next = poll(more) {
 		if next.bare {
 			bare = next
 			break
 		}
-		group, err, next = append(group, next), next.change(w.tx), nil
-		if err == nil && len(group) < maxGroup {
-			if next = poll(more); next == nil {
-				runtime.Gosched() // those whom the last commit let go may be about to ask again
-				next = poll(more)
-			}
+		group = append(group, next)
+		err = next.change(tx)
+		if err != nil || len(group) == maxGroup {
+			break
 		}
 	}
 	if err == nil {
-		err = w.tx.do("COMMIT")
+		err = tx.commit(ctx)
 	}
 	if err != nil {
-		_ = w.tx.do("ROLLBACK") // SQLite may have done so already
+		_ = tx.do("ROLLBACK") // SQLite may have done so already
 	}
 	return group, bare, err
 }
 
+// poll returns a write that is waiting, or nil.
 func poll(requests <-chan *write) *write {
+	select {
+	case request := <-requests:
+		return request
+	default:
+	}
+	runtime.Gosched() // those whom the last commit let go may be about to ask again
 	select {
 	case request := <-requests:
 		return request

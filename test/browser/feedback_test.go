@@ -9,7 +9,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/engine"
 )
 
 // withFeedback has a list, a webhook that fails, a dead address and a complaint. It returns Ada's link.
@@ -24,7 +24,7 @@ func withFeedback(t *testing.T) (s *service, link string) {
 	s.outcome(s.send(welcome(gone)))
 	s.outcome(s.send(welcome("ada@example.com")))
 	reported := s.outcome(s.send(welcome("bob@example.com")))
-	must(steer.Of(s.mailer).Feedback.Mail(t.Context(), []byte("Subject: complaint about message from here\nContent-Type: message/rfc822\n\nMessage-ID: "+reported.MessageID)))
+	must((*engine.Engine)(s.mailer).ReceiveReport(t.Context(), []byte("Subject: complaint about message from here\nContent-Type: message/rfc822\n\nMessage-ID: "+reported.MessageID)))
 	return s, strings.Trim(s.inbox.Messages()[0].Header.Get("List-Unsubscribe"), "<>")
 }
 

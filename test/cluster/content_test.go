@@ -8,8 +8,8 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/access"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/engine/content"
-	"github.com/mailpool/mailpool/internal/engine/steer"
 	"github.com/mailpool/mailpool/internal/inbox"
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 )
@@ -24,7 +24,7 @@ func TestEveryNodeTakesUpAVersionWhole(t *testing.T) {
 
 	for base := range 3 {
 		text := fmt.Sprint("Version ", base+1)
-		desk, err := steer.Of(author).Content.Desk(t.Context(), access.Caller{Role: access.Editor}, nil)
+		desk, err := (*engine.Engine)(author).Desk(t.Context(), access.Caller{Role: access.Editor}, nil)
 		c.must(err)
 		_, err = desk.Publish(t.Context(), base, content.Changes{"model:" + model + ":subject": &text, "model:" + model + ":content": &text}, "", false)
 		c.must(err)

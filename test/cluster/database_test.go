@@ -43,7 +43,7 @@ func TestKilledNodeIsKnownAtOnceThroughAPoolerInSessionMode(t *testing.T) {
 	c.must(err)
 	defer db.Close(t.Context())
 	for deadline := time.Now().Add(timeout); c.inbox.Count() == 0 && time.Now().Before(deadline); {
-		_, err := db.Exec(t.Context(), "UPDATE mailpool.node SET seen_at = now() - interval '3 seconds' WHERE seen_at < now() - interval '9 seconds'; SELECT pg_sleep(0.1)")
+		_, err := db.Exec(t.Context(), "UPDATE mailpool.member SET seen_at = now() - interval '3 seconds' WHERE seen_at < now() - interval '9 seconds'; SELECT pg_sleep(0.1)")
 		c.must(err)
 	}
 	if o := c.outcomes()[0]; o.State != mailpool.StateSent || !o.MaybeDuplicate || o.copies != 1 {
@@ -66,7 +66,7 @@ func TestUndecodableRowFailsAloneAndIsAnnounced(t *testing.T) {
 	db, err := pgx.Connect(ctx, c.store)
 	c.must(err)
 	defer db.Close(ctx)
-	_, err = db.Exec(ctx, `UPDATE mailpool.message SET entry = '{"state": 7}' WHERE id = $1`, damaged)
+	_, err = db.Exec(ctx, `UPDATE mailpool.message SET status = '{"state": 7}' WHERE id = $1`, damaged)
 	c.must(err)
 	if listed, err := producer.List(ctx, mailpool.Query{}); len(listed.Messages) != 2 {
 		t.Errorf("listed %+v, %v", listed, err)

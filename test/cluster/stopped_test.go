@@ -14,7 +14,7 @@ import (
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 )
 
-func TestTheOthersGoOnWhenANodeIsStoppedAskingForASeat(t *testing.T) {
+func TestTheOthersGoOnWhenANodeIsStoppedAskingForALease(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
 	c := newCluster(t, pgtest.URL(t), inbox.Options{})
@@ -22,7 +22,7 @@ func TestTheOthersGoOnWhenANodeIsStoppedAskingForASeat(t *testing.T) {
 	// The test holds the seats' lock, so the victim is stopped just as it is given it.
 	db, err := pgx.Connect(ctx, c.store)
 	c.must(err)
-	_, err = db.Exec(ctx, "SELECT pg_advisory_lock(hashtextextended('mailpool seat main', 0))")
+	_, err = db.Exec(ctx, "SELECT pg_advisory_lock(hashtextextended('mailpool lease main', 0))")
 	c.must(err)
 	victim := c.start("victim")[0]
 	c.sendEach(2, victim)

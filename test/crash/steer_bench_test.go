@@ -18,6 +18,7 @@ import (
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/engine/intake"
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -140,10 +141,10 @@ func BenchmarkSearches(b *testing.B) {
 }
 
 // insertOutcomes writes a mail for each millisecond straight into the tables, since to send a million takes too long.
-func insertOutcomes(b *testing.B, store string, start time.Time, n int) {
-	entry := func(i int) *queue.Entry {
+func insertOutcomes(b *testing.B, database string, start time.Time, n int) {
+	entry := func(i int) *store.Entry {
 		at := start.Add(time.Duration(i) * time.Millisecond)
-		e := &queue.Entry{Status: queue.Status{
+		e := &store.Entry{Status: queue.Status{
 			ID: intake.FirstID(at), Model: "news", State: queue.Sent, Key: fmt.Sprint("k", i), Subject: "News", QueuedAt: at, FinishedAt: at,
 			Recipients: []queue.Recipient{{Address: address(i)}, {Address: "ops@example.com"}}, Tags: []string{"batch", fmt.Sprint("order-", i)},
 		}}
@@ -154,11 +155,16 @@ func insertOutcomes(b *testing.B, store string, start time.Time, n int) {
 		}
 		return e
 	}
-	columns := []string{"id", "model", "key", "state", "since", "due_at", "finished_at", "tags", "entry", "fingerprint", "bytes"}
-	values := func(e *queue.Entry, at any) []any {
-		return []any{e.ID, e.Model, e.Key, string(e.State), at, at, at, string(must(json.Marshal(e.Tags))), string(must(json.Marshal(e))), 0, 0}
+	columns := []string{
+		"id", "model", "key", "state", "since", "due_at", "finished_at",
+		"tags", "status", "addresses", "request_digest", "bytes", "retention",
 	}
-	if path, ok := strings.CutPrefix(store, "sqlite:"); ok {
+	values := func(e *store.Entry, at any) []any {
+		tags, status := string(must(json.Marshal(e.Tags))), string(must(json.Marshal(e)))
+		addresses := strings.Join(store.Addresses(e.Recipients), "\n")
+		return []any{e.ID, e.Model, e.Key, string(e.State), at, at, at, tags, status, addresses, 0, 0, time.Hour.Microseconds()}
+	}
+	if path, ok := strings.CutPrefix(database, "sqlite:"); ok {
 		db := must(sql.Open("sqlite", path+"?_pragma=cache_size(-500000)"))
 		defer db.Close()
 		tx := must(db.Begin())
@@ -167,17 +173,20 @@ func insertOutcomes(b *testing.B, store string, start time.Time, n int) {
 			e := entry(i)
 			must(insert.Exec(values(e, e.QueuedAt.UnixMicro())...))
 		}
-		must(tx.Exec(`INSERT INTO recipient SELECT seq, value ->> 'address' FROM message, json_each(entry, '$.recipients');
+		must(tx.Exec(`INSERT INTO addressed (address, id)
+			SELECT value ->> 'address', message.id FROM message, json_each(status, '$.recipients') ORDER BY 1, 2;
 			INSERT INTO tagged SELECT value, message.id FROM message, json_each(tags) ORDER BY 1, 2; INSERT INTO backlog VALUES ('news', 0, 0), ('rare', 0, 0)`))
 		must(0, tx.Commit())
 		return
 	}
-	conn := must(pgx.Connect(b.Context(), store))
+	conn := must(pgx.Connect(b.Context(), database))
 	defer conn.Close(b.Context())
 	must(conn.CopyFrom(b.Context(), pgx.Identifier{"mailpool", "message"}, columns, pgx.CopyFromSlice(n, func(i int) ([]any, error) {
 		e := entry(i)
 		return values(e, e.QueuedAt), nil
 	})))
-	must(conn.Exec(b.Context(), `INSERT INTO mailpool.recipient SELECT id, json_array_elements(entry -> 'recipients') ->> 'address' FROM mailpool.message;
+	must(conn.Exec(b.Context(), `INSERT INTO mailpool.addressed (id, address)
+		SELECT id, string_to_table(addresses, E'\n') FROM mailpool.message;
+		INSERT INTO mailpool.tagged (id, tag) SELECT id, json_array_elements_text(tags::json) FROM mailpool.message;
 		INSERT INTO mailpool.backlog (model, entries, bytes) VALUES ('news', 0, 0), ('rare', 0, 0); ANALYZE`))
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
 	"github.com/mailpool/mailpool/queue"
-	"github.com/mailpool/mailpool/queue/memory"
 )
 
 func (r *rig) stats() mailpool.ModelStats { return must(r.Stats(r.ctx)).Models[0] }
@@ -181,38 +180,6 @@ func TestSandboxHoldsForAModelThatHasLeftTheConfig(t *testing.T) {
 	must(0, r.Reconfigure(r.ctx, cfg))
 	must(0, r.Resume(r.ctx, "old"))
 	r.await(id, mailpool.StateCancelled)
-}
-
-// plainStore has only the methods that a user's own store must.
-type plainStore struct{ queue.Store }
-
-func init() {
-	queue.Register("plain", func(_ context.Context, _ string, opts queue.Options) (queue.Store, error) {
-		return plainStore{memory.New(opts)}, nil
-	})
-}
-
-func TestNoFilterWidensOnAUsersOwnStore(t *testing.T) {
-	t.Parallel()
-	r := openOn(t, "plain:", []server{pointAt(listen(t, inbox.Options{}), server{})}, []model{{}})
-	must(0, r.Pause(r.ctx, r.model))
-	ids := r.sendMany(30)
-	for q, want := range map[mailpool.Query][]string{
-		{Tag: "a"}: nil, {Key: "a"}: nil, {AddressPart: "user2", Limit: 1}: ids[29:], {AddressPart: "r1@", Limit: 2}: ids[1:2],
-		{Until: must(r.Status(r.ctx, ids[1])).QueuedAt}: ids[:1],
-	} {
-		if got := must(r.List(r.ctx, q)).Messages; len(got) != len(want) || len(got) > 0 && got[0].ID != want[0] {
-			t.Errorf("%+v found %d", q, len(got))
-		}
-	}
-	_, cancelErr := r.CancelAll(r.ctx, mailpool.Filter{Tag: "a"})
-	_, eraseErr := r.Erase(r.ctx, user(0))
-	_, tagErr := r.Send(r.ctx, mailpool.Message{Model: r.model, To: users(1), Content: "Hi", Tags: []string{"a"}})
-	if !errors.Is(cancelErr, errors.ErrUnsupported) || !errors.Is(eraseErr, errors.ErrUnsupported) || !errors.Is(tagErr, mailpool.ErrInvalidMessage) {
-		t.Errorf("cancel: %v; erase: %v; a tag: %v", cancelErr, eraseErr, tagErr)
-	}
-	must(0, r.Resume(r.ctx, r.model))
-	r.sentFirstTry(ids...)
 }
 
 func TestEraseWaitsForMailOnTheWire(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	_ "github.com/mailpool/mailpool/feedback/imap"
-	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/testenv"
 	"github.com/mailpool/mailpool/queue"
 	_ "github.com/mailpool/mailpool/queue/sqlite"
@@ -92,7 +92,7 @@ smtpd_reject_unlisted_recipient = no`})
 	t.Log("the next bounce is read by a person first, and the folder is numbered anew")
 	must(0, m.Close(s.ctx))
 	m = open(nil)
-	must(must(steer.Of(m).Suppressions()).Remove(s.ctx, "gone@example.com", "", ""))
+	must(must((*engine.Engine)(m).Suppressions()).Remove(s.ctx, "gone@example.com", "", ""))
 	before := must(filepath.Glob(s.path("mail/all/new/*")))
 	send("gone2@example.com")
 	var files []string

@@ -101,7 +101,6 @@ export default {
   fullConcern: (name) => `The queue of ${name} is full.`,
   failingConcern: (name, n) => `${name} failed to deliver ${n} in the last minute.`,
   refusedConcern: (name, n, cause) => `${name} refused ${n} of the sends in the last 15 minutes, because ${cause}.`,
-  oldNodeConcern: "An older mailpool is delivering from this store. It obeys no pause, sandbox or suppression: stop or upgrade it.",
   sandboxOn: "The sandbox is on: mail reaches only the addresses that it allows.",
   seeWaiting: "See what waits",
   seeUndelivered: "See and retry",

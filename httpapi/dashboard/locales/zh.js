@@ -120,7 +120,6 @@ export default {
   fullConcern: (name) => `${name} 的队列已满。`,
   failingConcern: (name, n) => `${name} 最近一分钟有 ${n} 封未送达。`,
   refusedConcern: (name, n, cause) => `${name} 最近 15 分钟拒绝了 ${n} 次发信请求，因为${cause}。`,
-  oldNodeConcern: "有一个旧版本的 mailpool 正在从这个存储投递邮件。暂停、沙箱和屏蔽对它都不起作用，请停止或升级它。",
   sandboxOn: "沙箱已开启：邮件只会发给允许的地址。",
   seeWaiting: "查看等待的邮件",
   seeUndelivered: "查看并重发",

@@ -43,7 +43,6 @@ function modelConcerns(model, { servers, now }, session) {
 
 export function verdict(overview, session) {
   const concerns = overview.models.flatMap((model) => modelConcerns(model, overview, session));
-  if (overview.old_node) concerns.push({ rank: "note", text: t.oldNodeConcern });
   for (const { name, healthy } of overview.webhooks ?? []) if (!healthy) concerns.push({ rank: "note", name: `webhook ${name}`, text: t.webhookConcern(name) });
   for (const { name, healthy } of overview.mailboxes ?? []) if (!healthy) concerns.push({ rank: "note", name: `mailbox ${name}`, text: t.mailboxConcern(name) });
   concerns.sort((a, b) => ranks.indexOf(a.rank) - ranks.indexOf(b.rank));

@@ -4,7 +4,7 @@ package params
 
 import (
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/engine/steer"
+	"github.com/mailpool/mailpool/internal/engine"
 )
 
 // Search selects messages.
@@ -17,5 +17,5 @@ type Search struct {
 	Key   string         `query:"key"`
 	Since string         `query:"since" example:"2027-01-01T09:00:00Z" doc:"Queued at this time or later. A date, or a time without a zone, is in UTC."`
 	Until string         `query:"until" doc:"Queued before this time."`
-	View  steer.View     `query:"view" enum:"waiting,undelivered,duplicates" hidden:"true"` // the dashboard's own
+	View  engine.View    `query:"view" enum:"waiting,undelivered,duplicates" hidden:"true"` // the dashboard's own
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -13,7 +14,7 @@ import (
 func (d *Dispatcher) Cancel(ctx context.Context, id string) error {
 	for {
 		e, err := d.Entry(ctx, id)
-		if err != nil || e.State == queue.Cancelled {
+		if err != nil || e.State == queue.Cancelled || e.Reason == queue.ReasonCancelled {
 			return err
 		}
 		if e.State != queue.Queued {
@@ -26,29 +27,56 @@ func (d *Dispatcher) Cancel(ctx context.Context, id string) error {
 }
 
 // CancelEach ends queued entries in one write, but for those that have changed since they were read.
-func (d *Dispatcher) CancelEach(ctx context.Context, entries ...*queue.Entry) (stale []*queue.Entry, _ error) {
+func (d *Dispatcher) CancelEach(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
 	if len(entries) == 0 {
 		return nil, nil
 	}
 	now := time.Now()
 	for _, e := range entries {
-		end(e, queue.Cancelled, queue.ReasonCancelled, "cancelled", now)
+		cancel(e, now)
 	}
-	return d.write(ctx, entries...)
+	d.results.beginWrite()
+	defer d.results.endWrite()
+	stale, err := d.write(ctx, entries...)
+	if err != nil {
+		return nil, err
+	}
+	d.announce(ended(entries, stale)...)
+	return stale, nil
+}
+
+// cancel ends an entry as cancelled. If an attempt at it may have arrived, that
+// would be untrue, so it ends as unknown for the reason "cancelled".
+func cancel(e *store.Entry, now time.Time) {
+	inDoubt := false
+	for i := range e.Recipients {
+		if r := &e.Recipients[i]; !r.State.Final() && e.MaybeDuplicate && r.Attempts > 0 {
+			r.State = queue.Unknown
+			inDoubt = true
+		}
+	}
+	end(e, queue.Cancelled, queue.ReasonCancelled, "cancelled", now)
+	if inDoubt {
+		e.State = queue.Unknown
+	}
 }
 
 // Withdraw deletes those of the entries that are queued and have had no attempt,
 // as if they had never been sent, and returns them.
-func (d *Dispatcher) Withdraw(ctx context.Context, entries []*queue.Entry) (gone []*queue.Entry, _ error) {
-	gone = slices.DeleteFunc(slices.Clone(entries), func(e *queue.Entry) bool { return e.State != queue.Queued || e.Attempts > 0 || e.MaybeDuplicate })
+func (d *Dispatcher) Withdraw(ctx context.Context, entries []*store.Entry) (gone []*store.Entry, _ error) {
+	gone = slices.DeleteFunc(slices.Clone(entries), func(e *store.Entry) bool {
+		return e.State != queue.Queued || e.Attempts > 0 || e.MaybeDuplicate
+	})
 	if len(gone) == 0 {
 		return nil, nil
 	}
 	d.results.beginWrite()
 	defer d.results.endWrite()
-	stale, err := d.store.Editor.Withdraw(ctx, gone...)
+	stale, err := d.store.Withdraw(ctx, gone...)
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(gone, func(e *queue.Entry) bool { return slices.Contains(stale, e) }), nil
+	gone = slices.DeleteFunc(gone, func(e *store.Entry) bool { return slices.Contains(stale, e) })
+	d.awaited.forget(gone)
+	return gone, nil
 }

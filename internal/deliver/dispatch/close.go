@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -18,10 +19,7 @@ const grace = time.Second
 // is failed. A durable store keeps its queue: only what is in flight is finished.
 func (d *Dispatcher) Close(ctx context.Context) (unsent int, err error) {
 	if !d.Durable() {
-		deadline, bounded := ctx.Deadline()
-		_ = d.drain(ctx, func(p *pool, b queue.Backlog) bool { // what is left is counted below
-			return !p.paused() && (!bounded || b.NextDue.Before(deadline))
-		})
+		_ = d.Drain(ctx) // what is left is counted below
 	}
 	d.stop()
 	_, unsentBefore := d.results.snapshot()
@@ -42,7 +40,8 @@ func (d *Dispatcher) Close(ctx context.Context) (unsent int, err error) {
 
 // Halt stops the workers for good, and leaves the store open. What is in flight has until ctx ends.
 func (d *Dispatcher) Halt(ctx context.Context) {
-	if d.stop(); !d.awaitWorkers(ctx) {
+	d.stop()
+	if !d.awaitWorkers(ctx) {
 		d.relay.Cut()
 		lastCall, cancel := context.WithTimeout(d.alive, grace)
 		defer cancel()
@@ -66,9 +65,9 @@ func (d *Dispatcher) awaitWorkers(ctx context.Context) bool {
 
 func (d *Dispatcher) failLeftovers() {
 	for _, state := range []queue.State{queue.Sending, queue.Queued} {
-		page := queue.Query{State: state, Limit: queue.SweepBatch}
+		page := store.Filter{States: store.Only(state)}
 		for {
-			left, err := d.store.Find(d.alive, page)
+			left, _, err := store.List(d.alive, d.store, page, store.SweepBatch, time.Time{})
 			if err != nil {
 				d.log.Error("cannot list the mail that is left", "error", err)
 			}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/deliver/relay"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -14,43 +15,40 @@ import (
 // promptly is how long mail may wait for a worker before that is worth a word.
 const promptly = time.Second
 
-// Explain fills in a status's Reason and, if it waits, its Error.
-func (d *Dispatcher) Explain(status queue.Status) queue.Status {
-	switch {
-	case status.Reason != "", status.State == queue.Sending:
-	case status.State == queue.Queued:
-		delay := d.delayOf(&status, time.Now())
+// Explain returns an entry's status. If the message waits, its Reason and Error say why.
+func (d *Dispatcher) Explain(e *store.Entry) queue.Status {
+	status := e.Status
+	if status.State == queue.Queued && status.Reason == "" {
+		delay := d.delayOf(e, time.Now())
 		status.Reason, status.Error = delay.Reason, delay.Text
-	default: // stored by an older version, or by a store that keeps no reason
-		status.Reason = endReason(status.Recipients)
 	}
 	return status
 }
 
-func (d *Dispatcher) delayOf(status *queue.Status, now time.Time) (delay relay.Delay) {
-	p, due := d.pool(status.Model), !status.DueAt.After(now)
+func (d *Dispatcher) delayOf(e *store.Entry, now time.Time) (delay relay.Delay) {
+	p, due := d.pool(e.Model), !e.DueAt.After(now)
 	switch {
-	case !due && status.Error == "":
-		return relay.Delay{Reason: queue.ReasonScheduled, Text: "scheduled for " + status.DueAt.UTC().Format(time.RFC3339)}
+	case !due && e.Error == "":
+		return relay.Delay{Reason: queue.ReasonScheduled, Text: "scheduled for " + e.DueAt.UTC().Format(time.RFC3339)}
 	case p == nil:
 		return relay.Delay{Reason: queue.ReasonUnknownModel, Text: "its model is not in the config"}
-	case p.paused():
+	case p.paused.Load():
 		return relay.Delay{Reason: queue.ReasonPaused, Text: "its model is paused"}
-	case len(unfitServers(status, p.model.Load())) > 0:
-		delay = p.route.Delay(unfitServers(status, p.model.Load())...)
+	case len(unfitServers(e, p.model.Load())) > 0:
+		delay = p.route.Delay(unfitServers(e, p.model.Load())...)
 	case !due:
 		delay = p.route.Outage()
 	case p.busy():
 		delay = p.route.Delay()
 	default: // another process may be the one that delivers
-		delay = cmp.Or(p.route.Delay(), p.notice.read(d, status.Model, now))
+		delay = cmp.Or(p.route.Delay(), p.delayNote.read(d, e.Model, now))
 	}
 	switch {
 	case delay.Reason != "":
 		return delay
-	case status.Error != "":
-		return relay.Delay{Reason: queue.ReasonDeferred, Text: status.Error}
-	case now.Sub(status.DueAt) < promptly:
+	case e.Error != "":
+		return relay.Delay{Reason: queue.ReasonDeferred, Text: e.Error}
+	case now.Sub(e.DueAt) < promptly:
 		return relay.Delay{Reason: queue.ReasonBacklog}
 	case p.busy():
 		return relay.Delay{Reason: queue.ReasonBacklog, Text: "waiting for one of its model's workers, which are busy with earlier mail or still connecting"}

@@ -11,6 +11,7 @@ import (
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/deliver/transport"
 	"github.com/mailpool/mailpool/internal/deliver/transport/transporttest"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -147,7 +148,7 @@ func TestBadAddressesFailAloneAndPauseNothing(t *testing.T) {
 func TestScheduledMailWaitsAndCanBeCancelled(t *testing.T) {
 	withRig(t, func(r *rig) {
 		due := time.Now().Add(time.Minute)
-		later := func(e *queue.Entry) { e.SendAt, e.DueAt = due, due }
+		later := func(e *store.Entry) { e.SendAt, e.DueAt = due, due }
 		kept, withdrawn := r.add("news", "ada", later), r.add("news", "bob", later)
 		r.waits(kept, queue.ReasonScheduled, "scheduled for")
 		r.must(r.Cancel(r.Context(), withdrawn))

@@ -12,11 +12,11 @@
 //     before the next but one message's content. So a crash can repeat at most
 //     two messages a connection, and the store knows which.
 //   - Every write is a compare-and-swap. A worker that loses one, to a cancel
-//     or an expiry, drops the entry.
+//     or an expiry, drops the entry. If a server has accepted it, that is recorded still.
+//   - A process that may have been evicted from the store starts nothing.
 package dispatch
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -31,27 +31,44 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
+// Role says which mail a process delivers from a shared store.
+type Role int
+
+const (
+	// Service delivers all the mail of its models.
+	Service Role = iota
+	// Command delivers only the messages that it awaits, and only while no service has their model.
+	Command
+	// Producer delivers nothing.
+	Producer
+)
+
+// AttemptHook is called as a worker offers a message to a server, and end once
+// the outcome is stored. trace is what the send stored with the mail.
+type AttemptHook func(trace string, status queue.Status) (end func(queue.Status))
+
 // Options are fixed for a dispatcher's life.
 type Options struct {
 	Logger *slog.Logger
-	// Member is this process's part on a store that others share.
-	Member store.Member
-	// OnResult are told of each final state, on the goroutine that stored it.
-	OnResult []func(queue.Status)
-	// OnAttempt, if set, is told when an attempt starts, and end when it is over.
-	OnAttempt func(trace string, status queue.Status) (end func(queue.Status))
+	Role   Role
+	// OnResult are told of each final state that this process stores, and of that of each message that it awaits.
+	OnResult  []func(queue.Status)
+	OnAttempt AttemptHook // may be nil
 	// OnClose, if set, is called once the last outcome is stored, while the store is open.
 	OnClose func(context.Context)
 }
 
 // Plan is what a reload can change.
 type Plan struct {
-	Servers   []relay.Server
-	Models    []Model
-	Retention time.Duration
-	Sandbox   *Sandbox
-	// Events has the store keep them, and NotesBounces the addresses that a server says do not exist.
-	Events, NotesBounces bool
+	Servers []relay.Server
+	Models  []Model
+	Sandbox *Sandbox
+	// Profile is what a service tells the store's other members.
+	Profile store.Profile
+	// ServerEvents has a service record each change in a server's health.
+	ServerEvents bool
+	// NotesBounces has the addresses suppressed that a server says do not exist.
+	NotesBounces bool
 }
 
 // Model is a resolved model config, with its DKIM key if it has one.
@@ -66,32 +83,36 @@ type Model struct {
 
 // Dispatcher owns a store, the relay, and the workers between them.
 type Dispatcher struct {
-	opts  Options
-	log   *slog.Logger
-	store store.Store
-	relay *relay.Relay
-	pools sync.Map // model name → *pool
+	opts         Options
+	log          *slog.Logger
+	store        store.Store
+	shared       store.Shared // nil for memory
+	relay        *relay.Relay
+	suppressions *suppress.List
+	plan         atomic.Pointer[Plan]
+	pools        sync.Map // model name → *pool
 
 	// Shutdown ends these in order: no new message starts; the store is let go.
 	running, alive context.Context
 	stop, kill     context.CancelFunc
 	tasks          sync.WaitGroup
 
-	retention    atomic.Int64 // a time.Duration
-	suppressions *suppress.List
-	notesBounces atomic.Bool
-	unwell       map[string]bool // by server; only the sweeper uses it
-	results      results
-	orders       orders
-	posted       map[string]notice // by name; only the sweeper uses it
-	suspect      chan struct{}     // held to compose a mail that may have killed the process
+	results  results
+	awaited  awaited
+	controls controls
+	// composingSuspect is held to compose a mail that may have killed a process.
+	composingSuspect chan struct{}
 }
 
 // New returns a dispatcher that has no store yet, since a store is opened with its Ready.
 func New(opts Options) *Dispatcher {
-	opts.Member.Role = cmp.Or(opts.Member.Role, store.Service)
-	d := &Dispatcher{opts: opts, log: opts.Logger, posted: map[string]notice{}, unwell: map[string]bool{}, suspect: make(chan struct{}, 1)}
-	d.results.tallies, d.results.refusals, d.results.waiters = map[string]*Tally{}, map[store.Tally]int{}, map[string][]*waiter{}
+	d := &Dispatcher{opts: opts, log: opts.Logger, composingSuspect: make(chan struct{}, 1)}
+	d.results.tallies = map[string]*Tally{}
+	d.results.refusals = map[store.Tally]int{}
+	d.results.waiters = map[string][]*waiter{}
+	d.awaited.messages = map[string]*awaitedMessage{}
+	d.awaited.queued = map[string][]*store.Entry{}
+	d.controls.heartbeat.Trust = controlsTrust
 	d.alive, d.kill = context.WithCancel(context.Background())
 	d.running, d.stop = context.WithCancel(d.alive)
 	return d
@@ -99,99 +120,112 @@ func New(opts Options) *Dispatcher {
 
 // Start begins work on the plan. Unless it fails, the dispatcher now owns the store.
 func (d *Dispatcher) Start(ctx context.Context, s store.Store, plan Plan) error {
-	d.store, d.relay, d.suppressions = s, relay.New(s.Durable, d.log), suppress.New(s)
-	if s.Bulk != nil {
-		s.Bulk.LoadLazily()
+	d.store = s
+	d.shared, _ = s.(store.Shared)
+	if d.shared == nil { // no other process can deliver from memory
+		d.opts.Role = Service
 	}
+	d.relay = relay.New(d.shared, d.log)
+	d.suppressions = suppress.New(s)
 	if err := d.Configure(ctx, plan); err != nil {
 		d.relay.Close(ctx)
 		return err
 	}
-	if d.delivers() {
-		d.reportOrphans(ctx)
-		d.tasks.Go(d.sweepUntilStopped)
+	switch d.opts.Role {
+	case Service:
+		d.logOrphans(ctx)
+		d.tasks.Go(d.sweepAsService)
+	case Command:
+		d.tasks.Go(d.sweepAsCommand)
 	}
-	if s.Bulk != nil {
-		d.tasks.Go(d.pollForWaiters)
-	}
-	if s.Documents != nil {
-		d.tasks.Go(d.keepInTouch)
+	if d.shared != nil {
+		d.tasks.Go(d.followControls)
+		d.tasks.Go(d.followOutcomes)
 	}
 	return nil
 }
 
-func (d *Dispatcher) delivers() bool { return d.opts.Member.Role != store.Producer }
-
-// Configure applies a plan. A model that has left it keeps its pool, so that
-// the mail it has accepted still goes out. Calls must not overlap one another
-// or Close.
+// Configure applies a plan. Calls must not overlap one another or Close.
+//
+// The mail of a model that has left the plan waits in a shared store. In memory
+// it would be lost, so there the model keeps its pool.
 func (d *Dispatcher) Configure(ctx context.Context, plan Plan) error {
-	if plan.NotesBounces && d.store.Suppressions == nil {
-		return suppress.ErrUnsupported
-	}
-	if err := d.ReadOrders(ctx); err != nil {
+	if err := d.ReadControls(ctx); err != nil {
 		return err
 	}
-	if err := d.join(ctx, plan.Models); err != nil {
+	if err := d.join(ctx, plan); err != nil {
 		return err
 	}
-	d.retention.Store(int64(plan.Retention))
-	d.notesBounces.Store(plan.NotesBounces)
-	if d.suppressions.Events.Store(plan.Events); d.store.Events != nil {
-		d.store.Events.KeepEvents(plan.Events)
-	}
-	models := make([]config.Model, len(plan.Models))
-	for i, model := range plan.Models {
-		models[i] = model.Model
+	d.plan.Store(&plan)
+
+	planned := map[string]bool{}
+	var models []config.Model
+	for _, model := range plan.Models {
+		planned[model.Name] = true
+		models = append(models, model.Model)
 	}
 	d.relay.Configure(plan.Servers, models)
-	for _, p := range d.pools.Range { // the sandbox also holds for those that have left the plan
-		model := *p.(*pool).model.Load()
+	for name, p := range d.allPools {
+		if planned[name] {
+			continue
+		}
+		model := *p.model.Load()
 		model.sandbox = plan.Sandbox
-		p.(*pool).model.Store(&model)
+		if d.shared != nil {
+			model.Workers = 0
+			d.pools.Delete(name)
+		}
+		p.configure(&model)
 	}
 	for _, model := range plan.Models {
 		model.sandbox = plan.Sandbox
 		p := d.pool(model.Name)
 		if p == nil {
-			p = &pool{d: d, route: d.relay.Route(model.Name), wake: make(chan struct{}, 1)}
-			p.model.Store(&model)
-			d.addPool(model.Name, p)
+			p = d.addPool(&model)
 		}
 		p.configure(&model)
 	}
 	return nil
 }
 
-// join tells a shared store of every model that has a pool here, or is about to.
-func (d *Dispatcher) join(ctx context.Context, models []Model) error {
-	if d.store.Shared == nil {
+func (d *Dispatcher) join(ctx context.Context, plan Plan) error {
+	switch {
+	case d.shared == nil, d.opts.Role == Producer:
 		return nil
+	case d.opts.Role == Command:
+		return d.shared.Join(ctx, store.Profile{})
 	}
-	names := []string{}
-	for name := range d.pools.Range {
-		names = append(names, name.(string))
-	}
-	for _, model := range models {
-		if d.pool(model.Name) == nil {
-			names = append(names, model.Name)
-		}
-	}
-	if err := d.store.Shared.Join(ctx, d.opts.Member.Role, names); err != nil {
-		return err
-	}
-	return d.Adopt(ctx, d.opts.Member.Inherits...)
+	return d.shared.Join(ctx, plan.Profile)
 }
 
-// Adopt has a command deliver messages that an earlier run queued, as it does its own.
-func (d *Dispatcher) Adopt(ctx context.Context, ids ...string) error {
-	if len(ids) == 0 || !d.isCommand() {
-		return nil
+// Roster returns the store's other members. A producer sees none.
+func (d *Dispatcher) Roster() *store.Roster {
+	if d.shared == nil {
+		return &store.Roster{}
 	}
-	return d.store.Shared.Adopt(ctx, ids...)
+	return d.shared.Roster()
 }
 
-func (d *Dispatcher) isCommand() bool { return d.store.Shared != nil && d.opts.Member.Role.OwnsMail() }
+// leavesToOthers reports whether another process has the right to a model's mail just now.
+func (d *Dispatcher) leavesToOthers(model string) bool {
+	switch {
+	case d.shared == nil:
+		return false
+	case d.opts.Role == Service:
+		return d.shared.Roster().Reserves(model)
+	case d.opts.Role == Command:
+		return d.shared.Roster().Serves(model)
+	}
+	return true
+}
+
+// term is [store.Shared.Term], for any store.
+func (d *Dispatcher) term() (term int64, sure bool) {
+	if d.shared == nil {
+		return 0, true
+	}
+	return d.shared.Term()
+}
 
 func (d *Dispatcher) pool(model string) *pool {
 	p, _ := d.pools.Load(model)
@@ -199,10 +233,17 @@ func (d *Dispatcher) pool(model string) *pool {
 	return found
 }
 
+func (d *Dispatcher) allPools(yield func(model string, p *pool) bool) {
+	d.pools.Range(func(model, p any) bool { return yield(model.(string), p.(*pool)) })
+}
+
+// Has reports whether a model has a pool here.
+func (d *Dispatcher) Has(model string) bool { return d.pool(model) != nil }
+
 // Ready wakes a worker of a model that may have mail to claim.
 func (d *Dispatcher) Ready(model string) {
 	if p := d.pool(model); p != nil {
-		p.nudge()
+		p.wakeOne()
 	}
 }
 
@@ -210,7 +251,7 @@ func (d *Dispatcher) Ready(model string) {
 func (d *Dispatcher) Store() store.Store { return d.store }
 
 // Durable reports whether the store outlives the process.
-func (d *Dispatcher) Durable() bool { return d.store.Durable != nil }
+func (d *Dispatcher) Durable() bool { return d.shared != nil }
 
 // Servers describes the state of each server.
 func (d *Dispatcher) Servers() []relay.Report { return d.relay.Reports() }

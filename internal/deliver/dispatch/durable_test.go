@@ -19,8 +19,7 @@ import (
 
 // disk makes the memory store look durable, and counts what is asked of it.
 type disk struct {
-	queue.Store
-	store.Bulk // only its methods below are called
+	store.Store
 
 	commit                time.Duration
 	commits, loads, reads atomic.Int64
@@ -28,24 +27,37 @@ type disk struct {
 	deaths atomic.Int64
 	// crowded is set if a mail was loaded while another was marked as being composed.
 	crowded atomic.Bool
+	// evictions is how often the others have given the process up for dead.
+	evictions atomic.Int64
 }
 
 func withDisk(t *testing.T, commit time.Duration, test func(*rig, *disk)) {
 	d := &disk{commit: commit}
-	withStore(t, func(s queue.Store) queue.Store { d.Store = s; return d }, func(r *rig) { test(r, d) })
+	withStore(t, func(s store.Store) store.Store { d.Store = s; return d }, func(r *rig) { test(r, d) })
 }
 
-func (*disk) Spend(context.Context, []queue.Charge) (time.Duration, error) { return 0, nil }
-func (*disk) Seat(context.Context, string, int, func()) (func(), error)    { return func() {}, nil }
-func (*disk) LoadLazily()                                                  {}
+func (*disk) Join(context.Context, store.Profile) error                    { return nil }
+func (*disk) Roster() *store.Roster                                        { return &store.Roster{} }
+func (d *disk) Term() (int64, bool)                                        { return d.evictions.Load(), true }
+func (*disk) StopClaiming(string)                                          {}
+func (*disk) Abandoned(context.Context) ([]*store.Entry, error)            { return nil, nil }
+func (*disk) Lease(context.Context, string, int, func()) (func(), error)   { return func() {}, nil }
+func (*disk) Spend(context.Context, []store.Charge) (time.Duration, error) { return 0, nil }
+func (*disk) BetweenWrites(f func())                                       { f() }
 
-func (d *disk) Update(ctx context.Context, entries ...*queue.Entry) ([]*queue.Entry, error) {
+// all returns the entries in a state, or in any, without counting as a read.
+func (d *disk) all(state queue.State) []*store.Entry {
+	found, _, _ := store.List(context.Background(), d.Store, store.Filter{States: store.Only(state)}, 1000, time.Time{})
+	return found
+}
+
+func (d *disk) Update(ctx context.Context, entries ...*store.Entry) ([]*store.Entry, error) {
 	d.commits.Add(1)
 	time.Sleep(d.commit)
 	return d.Store.Update(ctx, entries...)
 }
 
-func (d *disk) Claim(ctx context.Context, model string, prefetch int) (*queue.Entry, error) {
+func (d *disk) Claim(ctx context.Context, model string, prefetch int) (*store.Entry, error) {
 	e, err := d.Store.Claim(ctx, model, prefetch)
 	if e != nil && len(e.Mail.Body) > store.SmallMail {
 		e.Mail = nil
@@ -54,35 +66,28 @@ func (d *disk) Claim(ctx context.Context, model string, prefetch int) (*queue.En
 }
 
 // Load dies by leaving what a killed process leaves: the entry as it is stored, for a sweep to find.
-func (d *disk) Load(ctx context.Context, id string) (*queue.Mail, error) {
+func (d *disk) Load(ctx context.Context, id string) (*store.Mail, error) {
 	if d.loads.Add(1); d.deaths.Add(-1) >= 0 {
 		panic("out of memory")
 	}
 	time.Sleep(time.Millisecond)
-	all, _ := d.Store.Find(ctx, queue.Query{Limit: 100})
-	if slices.ContainsFunc(all, func(e *queue.Entry) bool { return e.ID != id && isComposing(e) }) {
+	if slices.ContainsFunc(d.all(queue.Sending), func(e *store.Entry) bool { return e.ID != id && e.Composing }) {
 		d.crowded.Store(true)
 	}
 	return d.Store.Load(ctx, id)
 }
 
-func (d *disk) Find(ctx context.Context, q queue.Query) ([]*queue.Entry, error) {
+func (d *disk) Entries(ctx context.Context, ids []string) ([]*store.Entry, error) {
 	d.reads.Add(1)
-	return d.Store.Find(ctx, q)
+	return d.Store.Entries(ctx, ids)
 }
 
-func (d *disk) Unfinished(ctx context.Context, ids []string) (live []string, _ error) {
+func (d *disk) Revisions(ctx context.Context, ids []string) (map[string]int, error) {
 	d.reads.Add(1)
-	all, err := d.Store.Find(ctx, queue.Query{Limit: 10_000})
-	for _, e := range all {
-		if !e.State.Final() && slices.Contains(ids, e.ID) {
-			live = append(live, e.ID)
-		}
-	}
-	return live, err
+	return d.Store.Revisions(ctx, ids)
 }
 
-func large(e *queue.Entry) { e.Mail.Body = strings.Repeat("Hello. ", store.SmallMail) }
+func large(e *store.Entry) { e.Mail.Body = strings.Repeat("Hello. ", store.SmallMail) }
 
 func TestLargeMailIsNotReadUntilItCanGo(t *testing.T) {
 	withDisk(t, 0, func(r *rig, d *disk) {
@@ -107,7 +112,7 @@ func TestAServerIsWellOnceAnotherProcessHasSentThroughIt(t *testing.T) {
 		time.Sleep(time.Minute)
 		before := r.relay.Reports()[0].Health
 
-		e, err := r.Entry(r.Context(), r.add("news", "bob", func(e *queue.Entry) { e.DueAt = time.Now().Add(time.Minute) }))
+		e, err := r.Entry(r.Context(), r.add("news", "bob", func(e *store.Entry) { e.DueAt = time.Now().Add(time.Minute) }))
 		r.must(err)
 		e.Server = "main"
 		end(e, queue.Sent, "", "", time.Now())
@@ -134,10 +139,10 @@ func TestMailThatKillsTheProcessIsGivenUp(t *testing.T) {
 			}
 			return id
 		}
-		if status := r.ends(survives("ada", maxDeaths-1), queue.Sent, ""); status.MaybeDuplicate || status.Attempts != 1 {
+		if status := r.ends(survives("ada", maxCrashes-1), queue.Sent, ""); status.MaybeDuplicate || status.Attempts != 1 {
 			r.Errorf("no server saw the first tries: %+v", status)
 		}
-		if status := r.ends(survives("bob", maxDeaths), queue.Failed, queue.ReasonDamaged); !strings.Contains(status.Error, "more memory") {
+		if status := r.ends(survives("bob", maxCrashes), queue.Failed, queue.ReasonDamaged); !strings.Contains(status.Error, "more memory") {
 			r.Errorf("got %+v", status)
 		}
 		r.offered(r.main, "ada")
@@ -149,7 +154,7 @@ func TestNoMailDiesTwiceForAnother(t *testing.T) {
 		r.editNews(func(m *config.Model) { m.Workers = 3 })
 		var ids []string
 		for range 20 {
-			ids = append(ids, r.add("news", "ada", large, func(e *queue.Entry) { e.History = []queue.Attempt{{Reply: diedComposing}} }))
+			ids = append(ids, r.add("news", "ada", large, func(e *store.Entry) { e.Crashes = 1 }))
 		}
 		for _, id := range ids {
 			r.ends(id, queue.Sent, "")
@@ -162,7 +167,7 @@ func TestNoMailDiesTwiceForAnother(t *testing.T) {
 
 func TestWaitersShareOnePoll(t *testing.T) {
 	withDisk(t, 0, func(r *rig, d *disk) {
-		id := r.add("news", "ada", func(e *queue.Entry) { e.DueAt = e.DueAt.Add(30 * time.Minute) })
+		id := r.add("news", "ada", func(e *store.Entry) { e.DueAt = e.DueAt.Add(30 * time.Minute) })
 		var waiters sync.WaitGroup
 		for range 200 {
 			waiters.Go(func() { r.ends(id, queue.Cancelled, queue.ReasonCancelled) })
@@ -194,14 +199,10 @@ func TestSlowCommitsAreSharedWithinTheBoundOnDuplicates(t *testing.T) {
 		time.Sleep(time.Second)
 		offers := 0
 		r.main.Answer(func(to string) transport.Verdict {
-			stored := func(state queue.State) []*queue.Entry {
-				found, _ := d.Store.Find(r.Context(), queue.Query{State: state, Limit: 1000})
-				return found
-			}
-			sending := stored(queue.Sending)
-			if offers++; offers-len(stored(queue.Sent)) > 2 || len(sending) > 3 ||
-				!slices.ContainsFunc(sending, func(e *queue.Entry) bool { return e.Recipients[0].Address == to }) {
-				r.Errorf("at offer %d, %d are stored as sent, and %d as sending", offers, len(stored(queue.Sent)), len(sending))
+			sending := d.all(queue.Sending)
+			if offers++; offers-len(d.all(queue.Sent)) > 2 || len(sending) > 3 ||
+				!slices.ContainsFunc(sending, func(e *store.Entry) bool { return e.Recipients[0].Address == to }) {
+				r.Errorf("at offer %d, %d are stored as sent, and %d as sending", offers, len(d.all(queue.Sent)), len(sending))
 			}
 			return transporttest.Accepted
 		})
@@ -228,5 +229,42 @@ func TestEachBatchOfRecipientsTakesOneCommitAndNoNewReading(t *testing.T) {
 		}
 		r.ends(id, queue.Partial, queue.ReasonRefused)
 		r.offered(r.main, "a b c d e f g h b")
+	})
+}
+
+// evict does what the others do to the mail of a process that they have given up for dead.
+func evict(r *rig, d *disk) {
+	d.evictions.Add(1)
+	for _, e := range d.all(queue.Sending) {
+		r.rescue(e)
+		_, err := d.Store.Update(r.Context(), e)
+		r.must(err)
+	}
+}
+
+func TestAnAcceptanceAfterAnEvictionIsRecorded(t *testing.T) {
+	withDisk(t, 0, func(r *rig, d *disk) {
+		r.editNews(func(m *config.Model) { m.Workers = 1 })
+		r.main.Answer(func(string) transport.Verdict {
+			evict(r, d)
+			return transporttest.Accepted
+		})
+		status := r.ends(r.add("news", "ada"), queue.Sent, "")
+		if len(status.History) != 2 || status.History[1].Code != 250 {
+			r.Errorf("the history is %+v", status.History)
+		}
+		r.offered(r.main, "ada")
+	})
+}
+
+func TestMailThatMayHaveArrivedIsNotReportedAsCancelled(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.main.Answer(script{"ada": {replyLost}}.answer)
+		id := r.add("news", "ada")
+		time.Sleep(30 * time.Second)
+		r.must(r.Cancel(r.Context(), id))
+		r.ends(id, queue.Unknown, queue.ReasonCancelled)
+		r.must(r.Cancel(r.Context(), id))
+		r.offered(r.main, "ada")
 	})
 }

@@ -6,13 +6,14 @@ import (
 
 	"github.com/mailpool/mailpool/internal/deliver/relay"
 	"github.com/mailpool/mailpool/internal/deliver/transport"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
 // job is one delivery of an entry: to all its recipients, or a batch of them.
 type job struct {
 	transport.Delivery
-	entry      *queue.Entry
+	entry      *store.Entry
 	batch      []int // indexes into entry.Recipients
 	rest       []int // those of the batch that the permit left out, while they can follow at once
 	permit     relay.Permit
@@ -25,12 +26,14 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 // start fills in the envelope, and marks the entry as sending.
 func (j *job) start(sandbox *Sandbox) *job {
 	e := j.entry
-	j.ID, j.RetryOf, j.From, j.To, j.Repeat = e.ID, e.RetryOf, e.Mail.EnvelopeFrom, make([]string, len(j.batch)), setbacks(e) > 0
+	j.ID, j.RetryOf = e.ID, e.RetryOf
+	j.From, j.To = e.Mail.EnvelopeFrom, sandbox.envelope(e, j.batch)
+	j.Repeat = setbacks(e) > 0
 	e.State = queue.Sending
-	for i, at := range j.batch {
-		j.To[i], e.Recipients[at].State = e.Recipients[at].Address, queue.Sending
+	for _, i := range j.batch {
+		e.Recipients[i].State = queue.Sending
+		noteRedirected(e, i, sandbox.redirects(e, i))
 	}
-	j.To = sandbox.redirect(j.To)
 	return j
 }
 
@@ -49,7 +52,9 @@ func (r *run) newJob() (_ *job, more bool) {
 		r.pool.putBack(e)
 		return nil, false
 	}
-	if e.Server, j.buffer = r.checkout.Server(), buffers.Get().(*[]byte); !r.compose(j) {
+	e.Server = r.checkout.Server()
+	j.buffer = buffers.Get().(*[]byte)
+	if !r.compose(j) {
 		r.discard(j)
 		return nil, true
 	}
@@ -60,7 +65,8 @@ func (r *run) newJob() (_ *job, more bool) {
 // and start in the write that stores the last ones' outcome.
 func (r *run) resume(last *job) (_ *job, more bool) {
 	j := r.permit(last.entry, last.rest)
-	if last.rest = nil; j == nil {
+	last.rest = nil
+	if j == nil {
 		return nil, false
 	}
 	j.Content, j.buffer = last.Content, last.buffer
@@ -68,7 +74,7 @@ func (r *run) resume(last *job) (_ *job, more bool) {
 }
 
 // permit returns a job for as many of a batch as may go now, or nil.
-func (r *run) permit(e *queue.Entry, batch []int) *job {
+func (r *run) permit(e *store.Entry, batch []int) *job {
 	permit, ok := r.checkout.Permit(len(batch))
 	if !ok {
 		return nil
@@ -77,9 +83,10 @@ func (r *run) permit(e *queue.Entry, batch []int) *job {
 }
 
 // take returns the next entry for this connection, or nil.
-func (r *run) take() (e *queue.Entry) {
+func (r *run) take() (e *store.Entry) {
 	first := !r.started
-	switch r.started = true; {
+	r.started = true
+	switch {
 	case r.detour:
 		e, r.only = r.only, nil
 		return e
@@ -89,7 +96,7 @@ func (r *run) take() (e *queue.Entry) {
 		return nil
 	}
 	e, _ = r.pool.take(r.model, !r.checkout.Expanding()) // the next turn reports a store that fails
-	if e != nil && slices.Contains(unfitServers(&e.Status, r.model), r.checkout.Server()) {
+	if e != nil && slices.Contains(unfitServers(e, r.model), r.checkout.Server()) {
 		r.pool.putBack(e)
 		return nil
 	}

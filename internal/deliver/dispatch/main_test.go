@@ -15,8 +15,8 @@ import (
 	"github.com/mailpool/mailpool/internal/deliver/transport"
 	"github.com/mailpool/mailpool/internal/deliver/transport/transporttest"
 	"github.com/mailpool/mailpool/internal/store"
+	_ "github.com/mailpool/mailpool/internal/store/memory"
 	"github.com/mailpool/mailpool/queue"
-	_ "github.com/mailpool/mailpool/queue/memory"
 )
 
 // rig is a dispatcher on the memory store. Its models, news and codes, go to main.
@@ -33,15 +33,15 @@ type rig struct {
 }
 
 func withRig(t *testing.T, test func(*rig)) {
-	withStore(t, func(s queue.Store) queue.Store { return s }, test)
+	withStore(t, func(s store.Store) store.Store { return s }, test)
 }
 
 // withStore also checks that each message that was added is announced exactly once.
-func withStore(t *testing.T, wrap func(queue.Store) queue.Store, test func(*rig)) {
+func withStore(t *testing.T, wrap func(store.Store) store.Store, test func(*rig)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{T: t, main: &transporttest.Server{}, backup: &transporttest.Server{}, announced: map[string]int{}}
-		r.plan = Plan{Retention: 100 * time.Hour, Servers: []relay.Server{
+		r.plan = Plan{Servers: []relay.Server{
 			{Config: config.Server{Name: "main", IdleTimeout: time.Minute}, Transport: r.main},
 			{Config: config.Server{Name: "backup", IdleTimeout: time.Minute}, Transport: r.backup},
 		}}
@@ -52,9 +52,9 @@ func withStore(t *testing.T, wrap func(queue.Store) queue.Store, test func(*rig)
 			}})
 		}
 		r.Dispatcher = New(Options{Logger: slog.New(slog.DiscardHandler), OnResult: []func(queue.Status){r.count}})
-		opened, err := queue.Open(t.Context(), config.StoreMemory, queue.Options{Ready: r.Ready})
+		opened, err := store.Open(t.Context(), config.StoreMemory, store.Options{Ready: r.Ready, Logger: r.log})
 		r.must(err)
-		r.must(r.Start(t.Context(), store.With(wrap(opened)), r.plan))
+		r.must(r.Start(t.Context(), wrap(opened), r.plan))
 		r.close = sync.OnceValue(func() int {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
@@ -93,12 +93,13 @@ func (r *rig) editNews(edit func(*config.Model)) {
 }
 
 // add queues a message, which expires in an hour, to recipients separated by spaces.
-func (r *rig) add(model, to string, edits ...func(*queue.Entry)) (id string) {
+func (r *rig) add(model, to string, edits ...func(*store.Entry)) (id string) {
 	now := time.Now()
-	e := &queue.Entry{
+	e := &store.Entry{
 		Status:    queue.Status{ID: fmt.Sprintf("%04d", r.added), Model: model, State: queue.Queued, QueuedAt: now, DueAt: now},
 		ExpiresAt: now.Add(time.Hour),
-		Mail:      &queue.Mail{From: "shop@example.com", EnvelopeFrom: "shop@example.com", ContentType: "text/plain", Body: "Hello"},
+		Retention: 100 * time.Hour,
+		Mail:      &store.Mail{From: "shop@example.com", EnvelopeFrom: "shop@example.com", ContentType: "text/plain", Body: "Hello"},
 	}
 	r.added++
 	for address := range strings.FieldsSeq(to) {
@@ -107,9 +108,10 @@ func (r *rig) add(model, to string, edits ...func(*queue.Entry)) (id string) {
 	for _, edit := range edits {
 		edit(e)
 	}
-	id, err := r.Store().Add(r.Context(), e, queue.Limits{})
-	r.must(err)
-	return id
+	addition := &store.Addition{Entry: e}
+	r.Store().Add(r.Context(), addition)
+	r.must(addition.Err)
+	return addition.ID
 }
 
 func (r *rig) ends(id string, state queue.State, reason queue.Reason) queue.Status {
@@ -125,7 +127,7 @@ func (r *rig) waits(id string, reason queue.Reason, text string) {
 	r.Helper()
 	e, err := r.Entry(r.Context(), id)
 	r.must(err)
-	if status := r.Explain(e.Status); status.State != queue.Queued || status.Reason != reason || !strings.Contains(status.Error, text) {
+	if status := r.Explain(e); status.State != queue.Queued || status.Reason != reason || !strings.Contains(status.Error, text) {
 		r.Errorf("got %+v, want it to wait for the reason %q, and say %q", status, reason, text)
 	}
 }

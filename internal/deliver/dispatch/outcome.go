@@ -3,12 +3,12 @@ package dispatch
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mailpool/mailpool/internal/deliver/transport"
 	"github.com/mailpool/mailpool/internal/mime/address"
 	"github.com/mailpool/mailpool/internal/network"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -20,9 +20,6 @@ const (
 	freeSetbacks = 3
 
 	lostVerdict = "the server may have accepted the message, but its reply was lost: "
-	// cannotCarry starts the reply of an attempt in a history, by which any
-	// process knows to try another server.
-	cannotCarry = "this server cannot carry the message: "
 )
 
 // conclude applies a finished delivery to its entry.
@@ -58,14 +55,15 @@ func (r *run) conclude(j *job, now time.Time) {
 		e.Error = cmp.Or(v.String(), e.Error)
 	}
 	if v.Scope == transport.Capability {
-		v.Text = cannotCarry + v.Text
+		v.Text = "this server cannot carry the message: " + v.Text
+		markUnfit(e)
 	}
 	note(e, queue.Attempt{At: now, Server: e.Server, Code: v.Code, Reply: v.Text})
 	switch {
 	case len(j.rest) > 0:
 		e.State, e.Attempts = queue.Queued, max(e.Attempts, e.Recipients[j.batch[0]].Attempts)
-	case settle(e, now), v.UsedUp && !spent:
-	case v.Scope == transport.Capability && len(unfitServers(&e.Status, r.model)) == 0:
+	case endIfComplete(e, now), v.UsedUp && !spent:
+	case v.Scope == transport.Capability && len(unfitServers(e, r.model)) == 0:
 		end(e, queue.Failed, queue.ReasonUnsupported, e.Error, now)
 	case v.Scope == transport.Account && v.Outcome == transport.Refused:
 		e.DueAt = now // behind the others, so that the next probe is another mail
@@ -94,10 +92,17 @@ func (r *run) judge(recipient *queue.Recipient, v transport.Verdict) (spent bool
 	return true
 }
 
+// markUnfit notes that the server of the latest attempt cannot carry the entry.
+func markUnfit(e *store.Entry) {
+	if !slices.Contains(e.Route().UnfitServers, e.Server) {
+		e.Reroute(func(r *store.Routing) { r.UnfitServers = append(r.UnfitServers, e.Server) })
+	}
+}
+
 // unfitServers returns those of the model's that cannot carry the entry, unless that is all of them.
-func unfitServers(e *queue.Status, model *Model) (unfit []string) {
-	for _, server := range model.Servers {
-		if slices.ContainsFunc(e.History, func(a queue.Attempt) bool { return a.Server == server && strings.HasPrefix(a.Reply, cannotCarry) }) {
+func unfitServers(e *store.Entry, model *Model) (unfit []string) {
+	for _, server := range e.Route().UnfitServers {
+		if slices.Contains(model.Servers, server) {
 			unfit = append(unfit, server)
 		}
 	}
@@ -108,7 +113,7 @@ func unfitServers(e *queue.Status, model *Model) (unfit []string) {
 }
 
 // reschedule says when an entry that still owes recipients is next due.
-func (r *run) reschedule(e *queue.Entry, spent bool, asked time.Duration, now time.Time) {
+func (r *run) reschedule(e *store.Entry, spent bool, asked time.Duration, now time.Time) {
 	retry, n := r.model.Retry, e.Attempts
 	switch {
 	case !spent:
@@ -126,7 +131,7 @@ func (r *run) reschedule(e *queue.Entry, spent bool, asked time.Duration, now ti
 }
 
 // setbacks counts the entry's latest attempts that did not go well.
-func setbacks(e *queue.Entry) (n int) {
+func setbacks(e *store.Entry) (n int) {
 	for _, attempt := range e.History {
 		if attempt.Code/100 != 2 {
 			n++
@@ -135,7 +140,7 @@ func setbacks(e *queue.Entry) (n int) {
 	return n
 }
 
-func note(e *queue.Entry, attempt queue.Attempt) {
+func note(e *store.Entry, attempt queue.Attempt) {
 	if len(e.History) >= maxHistory {
 		e.History = slices.Delete(e.History, 0, 1)
 	}

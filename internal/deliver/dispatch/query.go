@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/mailpool/mailpool/internal/network"
 	"github.com/mailpool/mailpool/internal/store"
-	"github.com/mailpool/mailpool/queue"
 )
 
 // The root package has the same values.
@@ -39,19 +37,18 @@ func (d *Dispatcher) Readable() error {
 }
 
 // Entry looks a message up.
-func (d *Dispatcher) Entry(ctx context.Context, id string) (*queue.Entry, error) {
+func (d *Dispatcher) Entry(ctx context.Context, id string) (*store.Entry, error) {
 	if err := d.Readable(); err != nil {
 		return nil, err
 	}
-	if id != "" {
-		found, err := d.store.Find(ctx, queue.Query{ID: id, Limit: 1})
-		if err != nil {
-			return nil, err
-		} else if len(found) > 0 {
-			return found[0], nil
-		}
+	found, err := d.store.Entries(ctx, []string{id})
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("%w: %.64q", queue.ErrNotFound, id)
+	if len(found) > 0 {
+		return found[0], nil
+	}
+	return nil, fmt.Errorf("%w: %.64q", store.ErrNotFound, id)
 }
 
 // Until calls done now and after each sign of progress, until it returns true or fails.
@@ -73,46 +70,27 @@ func (d *Dispatcher) Until(ctx context.Context, done func() (bool, error)) error
 	}
 }
 
-// Flush waits until every message is final, and its callbacks have returned.
-// A command waits only for what it is to deliver.
+// Flush waits until all the mail of this process's models is final, and its callbacks have returned.
 func (d *Dispatcher) Flush(ctx context.Context) error {
-	if d.isCommand() {
-		return d.Until(ctx, func() (bool, error) { return d.owesNothing(ctx) })
-	}
-	return d.drain(ctx, func(*pool, queue.Backlog) bool { return true })
+	return d.awaitBacklogs(ctx, func(*pool, store.Backlog) bool { return true })
 }
 
-// owesNothing passes over mail that has to wait, for its time, a server or a
-// rate. A drain passes over only what is paused, or will not be due before ctx ends.
-func (d *Dispatcher) owesNothing(ctx context.Context) (bool, error) {
-	if err := d.Readable(); err != nil {
-		return false, err
-	}
-	draining, horizon := d.opts.Member.Role == store.Drain, time.Now()
-	if deadline, bounded := ctx.Deadline(); draining && bounded {
-		horizon = deadline
-	}
-	for model, p := range d.pools.Range {
-		due, err := d.store.Shared.Owed(ctx, model.(string))
-		if err != nil {
-			return false, err
-		}
-		if !due.IsZero() && due.Before(horizon) && !p.(*pool).paused() && (draining || p.(*pool).route.Delay().Reason == "") {
-			sleep(ctx, firstPoll) // do not ask after every message
-			return false, nil
-		}
-	}
-	writing, _ := d.results.snapshot()
-	return writing == 0, nil
+// Drain is Flush for only the mail that this process can get on with before
+// ctx's deadline. It passes over what is paused, due later, or left to another service.
+func (d *Dispatcher) Drain(ctx context.Context) error {
+	deadline, bounded := ctx.Deadline()
+	return d.awaitBacklogs(ctx, func(p *pool, b store.Backlog) bool {
+		return !p.paused.Load() && !d.leavesToOthers(p.name) && (!bounded || b.NextDue.Before(deadline))
+	})
 }
 
-// drain waits for the backlogs that are worth it.
-func (d *Dispatcher) drain(ctx context.Context, worthWaiting func(*pool, queue.Backlog) bool) error {
+// awaitBacklogs waits for the backlogs that are worth it.
+func (d *Dispatcher) awaitBacklogs(ctx context.Context, worthWaiting func(*pool, store.Backlog) bool) error {
 	return d.Until(ctx, func() (bool, error) {
 		if err := d.Readable(); err != nil {
 			return false, err
 		}
-		backlogs, err := d.store.Count(ctx)
+		backlogs, err := d.store.Backlogs(ctx)
 		if err != nil {
 			return false, err
 		}
@@ -128,21 +106,4 @@ func (d *Dispatcher) drain(ctx context.Context, worthWaiting func(*pool, queue.B
 		writing, _ := d.results.snapshot()
 		return left == 0 && writing == 0, nil
 	})
-}
-
-// Figures returns the store's or, if it keeps none, what this process has counted.
-func (d *Dispatcher) Figures(ctx context.Context) (f store.Figures, _ error) {
-	if d.store.Counter != nil {
-		return d.store.Counter.Figures(ctx)
-	}
-	f = store.NewFigures()
-	for name := range d.pools.Range {
-		model := name.(string)
-		for state, n := range d.Tally(model).Outcomes {
-			if f.Tallies = append(f.Tallies, store.Tally{Model: model, What: string(state), Count: int(n)}); slices.Contains(store.Undelivered, state) {
-				f.Undelivered[model] += int(n)
-			}
-		}
-	}
-	return f, nil
 }

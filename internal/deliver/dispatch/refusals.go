@@ -12,9 +12,7 @@ func (d *Dispatcher) CountRefusal(model, cause string) {
 	r := &d.results
 	r.mu.Lock()
 	r.tallyLocked(model).Refusals[cause]++
-	if d.store.Counter != nil {
-		r.refusals[store.Tally{Model: model, What: cause, Step: store.StepOf(time.Now())}]++
-	}
+	r.refusals[store.Tally{Model: model, What: cause, Step: store.StepOf(time.Now())}]++
 	r.mu.Unlock()
 	if !d.Durable() {
 		d.storeRefusals(d.alive)
@@ -33,6 +31,6 @@ func (d *Dispatcher) storeRefusals(ctx context.Context) {
 	clear(r.refusals)
 	r.mu.Unlock()
 	if len(tallies) > 0 {
-		_ = d.store.Counter.AddTallies(ctx, tallies)
+		_ = d.store.AddTallies(ctx, tallies)
 	}
 }

@@ -1,16 +1,9 @@
 package dispatch
 
 import (
-	"context"
-	"fmt"
-	"log/slog"
 	"maps"
-	"runtime/debug"
-	"slices"
 	"sync"
-	"time"
 
-	"github.com/mailpool/mailpool/internal/network"
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
@@ -33,54 +26,7 @@ type results struct {
 	unsent   int           // final states other than sent
 }
 
-// record stores entries, and announces those that are final. It returns the
-// ones that it could not store: someone else changed them first, or the
-// dispatcher has closed. A store in trouble is tried until it recovers, since
-// an outcome that is dropped becomes a duplicate.
-func (d *Dispatcher) record(entries ...*queue.Entry) (lost []*queue.Entry) {
-	for n := 1; ; n++ {
-		lost, err := d.write(d.alive, entries...)
-		if err == nil {
-			return lost
-		}
-		d.log.Error("cannot write to the queue", "error", err)
-		if !sleep(d.alive, network.Backoff(50*time.Millisecond, 2*storeRetry, n)) {
-			return entries
-		}
-	}
-}
-
-// write is one try at record.
-func (d *Dispatcher) write(ctx context.Context, entries ...*queue.Entry) (stale []*queue.Entry, err error) {
-	if slices.ContainsFunc(entries, func(e *queue.Entry) bool { return e.State != queue.Sending }) {
-		d.results.beginWrite()
-		defer d.results.endWrite()
-	}
-	if stale, err = d.store.Update(ctx, entries...); err != nil {
-		return nil, err
-	}
-	for _, e := range entries {
-		if e.State.Final() && !slices.Contains(stale, e) {
-			d.announce(e.Status)
-		}
-	}
-	return stale, nil
-}
-
-func (d *Dispatcher) announce(status queue.Status) {
-	level := slog.LevelWarn
-	if status.State == queue.Sent || status.State == queue.Cancelled {
-		level = slog.LevelDebug
-	}
-	if d.log.Enabled(d.alive, level) {
-		d.log.Log(d.alive, level, "mail "+string(status.State), "id", status.ID, "model", status.Model,
-			"server", status.Server, "attempts", status.Attempts, "error", status.Error)
-	}
-	for _, callback := range d.opts.OnResult {
-		_ = d.guard("an OnResult callback", func() { callback(status.Clone()) })
-	}
-
-	r := &d.results
+func (r *results) noteOutcome(status *queue.Status) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.tallyLocked(status.Model).Outcomes[status.State]++
@@ -91,18 +37,6 @@ func (d *Dispatcher) announce(status queue.Status) {
 		w.final <- status.Clone()
 	}
 	delete(r.waiters, status.ID)
-}
-
-// guard keeps a panic in f from ending the process. It logs it, and returns it as an error.
-func (d *Dispatcher) guard(where string, f func()) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = fmt.Errorf("panic in %s: %v", where, value)
-			d.log.Error("recovered from a panic", "error", err, "stack", string(debug.Stack()))
-		}
-	}()
-	f()
-	return nil
 }
 
 // Tally returns a copy of a model's counts.

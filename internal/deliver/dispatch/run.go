@@ -6,7 +6,7 @@ import (
 
 	"github.com/mailpool/mailpool/internal/deliver/relay"
 	"github.com/mailpool/mailpool/internal/deliver/transport"
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // aheadBytes stops a whole pipeline of large messages being composed at once.
@@ -18,9 +18,11 @@ type run struct {
 	model    *Model
 	checkout *relay.Checkout
 	traits   transport.Traits
+	// term is the store's as the run began. In any other, what the run has in hand may be another process's.
+	term int64
 	// A detour sends only one entry, which the model's usual server cannot carry.
 	detour bool
-	only   *queue.Entry
+	only   *store.Entry
 
 	// A job moves down these lists.
 	ahead    []*job // composed, permitted, and stored as sending
@@ -36,6 +38,7 @@ func (r *run) send() {
 	var err error
 	defer func() { r.checkout.Release(err) }()
 	r.traits = r.checkout.Conn().Traits()
+	r.term, _ = r.pool.d.term()
 	if panicked := r.pool.d.guard("a worker", func() { err = r.checkout.Conn().Send(r) }); panicked != nil {
 		err = panicked
 		for len(r.flying) > 0 {
@@ -68,7 +71,7 @@ func (r *run) Next() *transport.Delivery {
 	r.flying = append(r.flying, j)
 	r.pace.started++
 	if d := r.pool.d; d.opts.OnAttempt != nil {
-		_ = d.guard("a tracer", func() { j.endAttempt = d.opts.OnAttempt(j.entry.Mail.Trace, j.entry.Clone()) })
+		_ = d.guard("an attempt hook", func() { j.endAttempt = d.opts.OnAttempt(j.entry.Mail.Trace, j.entry.Clone()) })
 	}
 	return &j.Delivery
 }
@@ -99,9 +102,15 @@ func (r *run) Overlap() {
 	}
 }
 
-// current is false once shutdown, a reload or a pause has overtaken the run.
+// current is false once shutdown, a reload, a pause or the like has overtaken the run.
 func (r *run) current() bool {
-	return r.pool.d.running.Err() == nil && r.pool.model.Load() == r.model && !r.pool.paused()
+	return r.pool.d.running.Err() == nil && r.pool.model.Load() == r.model && r.pool.mayStart() && !r.Revoked()
+}
+
+// Revoked is true once this process may have been evicted from the store.
+func (r *run) Revoked() bool {
+	term, sure := r.pool.d.term()
+	return !sure || term != r.term
 }
 
 // prepare gets as many messages ready as the connection can take at once, and
@@ -144,7 +153,7 @@ func (r *run) giveBack() {
 }
 
 // record stores the finished jobs and those that are about to start.
-func (r *run) record(starting []*job) (lost []*queue.Entry) {
+func (r *run) record(starting []*job) (lost []*store.Entry) {
 	finished := r.finished
 	if postponed := r.postponed.end(); postponed != nil {
 		finished = append(postponed, finished...)
@@ -159,18 +168,21 @@ func (r *run) record(starting []*job) (lost []*queue.Entry) {
 	return r.store(finished, starting)
 }
 
-func (r *run) store(finished, starting []*job) (lost []*queue.Entry) {
+func (r *run) store(finished, starting []*job) (lost []*store.Entry) {
 	d := r.pool.d
-	entries := make([]*queue.Entry, 0, len(finished)+len(starting))
+	entries := make([]*store.Entry, 0, len(finished)+len(starting))
 	for _, j := range append(finished, starting...) {
 		if !slices.Contains(entries, j.entry) {
 			entries = append(entries, j.entry)
 		}
 	}
-	lost = d.record(entries...)
+	lost = r.pool.record(entries...)
 	for _, j := range finished {
+		if slices.Contains(lost, j.entry) {
+			r.pool.recordLate(j)
+		}
 		if j.endAttempt != nil {
-			_ = d.guard("a tracer", func() { j.endAttempt(j.entry.Clone()) })
+			_ = d.guard("an attempt hook", func() { j.endAttempt(j.entry.Clone()) })
 		}
 	}
 	return lost

@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
 // The functions here change an entry in memory. Dispatcher.record stores it.
 
 // recipientBatch returns the indexes of the owed recipients who have had the fewest attempts.
-func recipientBatch(e *queue.Entry) (batch []int) {
+func recipientBatch(e *store.Entry) (batch []int) {
 	fewest := math.MaxInt
 	for i, recipient := range e.Recipients {
 		if recipient.State.Final() || recipient.Attempts > fewest {
@@ -28,10 +29,10 @@ func recipientBatch(e *queue.Entry) (batch []int) {
 	return batch
 }
 
-func overdue(e *queue.Entry, now time.Time) bool { return !now.Before(e.ExpiresAt) }
+func overdue(e *store.Entry, now time.Time) bool { return !now.Before(e.ExpiresAt) }
 
 // requeue undoes the marks of a delivery that came to nothing.
-func requeue(e *queue.Entry) {
+func requeue(e *store.Entry) {
 	e.State = queue.Queued
 	for i := range e.Recipients {
 		if e.Recipients[i].State == queue.Sending {
@@ -52,8 +53,8 @@ func doubt(recipient *queue.Recipient, model *Model) {
 	}
 }
 
-// settle sets an entry's state from its recipients', and reports whether it is final.
-func settle(e *queue.Entry, now time.Time) (final bool) {
+// endIfComplete sets an entry's state from its recipients', and reports whether it is final.
+func endIfComplete(e *store.Entry, now time.Time) (final bool) {
 	for _, recipient := range e.Recipients {
 		e.Attempts = max(e.Attempts, recipient.Attempts)
 	}
@@ -66,18 +67,18 @@ func settle(e *queue.Entry, now time.Time) (final bool) {
 	case sent == owed:
 		end(e, queue.Sent, "", "", now)
 	case sent > 0:
-		end(e, queue.Partial, endReason(e.Recipients), unreached(e), now)
+		end(e, queue.Partial, store.ReasonFor(e.Recipients), unreached(e), now)
 	case count(e, queue.Unknown) > 0:
 		end(e, queue.Unknown, queue.ReasonInDoubt, e.Error, now)
 	default:
-		end(e, queue.Failed, endReason(e.Recipients), e.Error, now)
+		end(e, queue.Failed, store.ReasonFor(e.Recipients), e.Error, now)
 	}
 	return true
 }
 
 // end is the one place where a message becomes final. Recipients who are still
 // owed end with it. One that has reached somebody is partial, unless it was cancelled.
-func end(e *queue.Entry, state queue.State, reason queue.Reason, text string, now time.Time) {
+func end(e *store.Entry, state queue.State, reason queue.Reason, text string, now time.Time) {
 	for i := range e.Recipients {
 		if !e.Recipients[i].State.Final() {
 			e.Recipients[i].State = state
@@ -92,30 +93,7 @@ func end(e *queue.Entry, state queue.State, reason queue.Reason, text string, no
 	}
 }
 
-// endReason goes by the recipients who were not reached, a doubt first.
-func endReason(recipients []queue.Recipient) (reason queue.Reason) {
-	for _, r := range slices.Backward(recipients) {
-		switch {
-		case !Missed(r):
-		case r.State == queue.Unknown:
-			return queue.ReasonInDoubt
-		case r.State == queue.Expired:
-			reason = queue.ReasonExpired
-		case r.State == queue.Cancelled:
-			reason = queue.ReasonCancelled
-		case r.Code/100 == 5:
-			reason = queue.ReasonRefused
-		default:
-			reason = queue.ReasonAttempts
-		}
-	}
-	return reason
-}
-
-// Missed reports whether a recipient is owed a mail that has not reached them, or may not have.
-func Missed(r queue.Recipient) bool { return r.State != queue.Sent && r.State != queue.Suppressed }
-
-func count(e *queue.Entry, state queue.State) (n int) {
+func count(e *store.Entry, state queue.State) (n int) {
 	for _, recipient := range e.Recipients {
 		if recipient.State == state {
 			n++
@@ -125,8 +103,8 @@ func count(e *queue.Entry, state queue.State) (n int) {
 }
 
 // unreached sums up a partial entry by its first miss.
-func unreached(e *queue.Entry) string {
-	first := e.Recipients[slices.IndexFunc(e.Recipients, Missed)]
+func unreached(e *store.Entry) string {
+	first := e.Recipients[slices.IndexFunc(e.Recipients, store.Missed)]
 	reply := first.Reply
 	if first.Code != 0 {
 		reply = strconv.Itoa(first.Code) + " " + reply

@@ -2,12 +2,12 @@ package dispatch
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/feedback/bounce"
 	"github.com/mailpool/mailpool/internal/feedback/suppress"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -15,7 +15,7 @@ import (
 func (d *Dispatcher) Suppressions() *suppress.List { return d.suppressions }
 
 // skipSuppressed strikes off the recipients whom a model is not to mail, and reports whether that ended the entry.
-func (d *Dispatcher) skipSuppressed(e *queue.Entry, model *Model) (final bool, _ error) {
+func (d *Dispatcher) skipSuppressed(e *store.Entry, model *Model) (final bool, _ error) {
 	if !config.Suppresses(model.Model) {
 		return false, nil
 	}
@@ -32,7 +32,7 @@ func (d *Dispatcher) skipSuppressed(e *queue.Entry, model *Model) (final bool, _
 			r.State, r.Code, r.Reply = queue.Suppressed, 0, why[i]
 		}
 	}
-	return settle(e, time.Now()), nil
+	return endIfComplete(e, time.Now()), nil
 }
 
 // noteDeadAddresses comes before a job's outcome is stored, so that whoever sees that finds them suppressed.
@@ -40,18 +40,13 @@ func (r *run) noteDeadAddresses(j *job) {
 	d, e := r.pool.d, j.entry
 	for i, v := range j.Verdicts {
 		to := e.Recipients[j.batch[i]]
-		if !v.NoSuchAddress || !d.notesBounces.Load() || r.model.sandbox.redirects(to.Address) {
+		if !v.NoSuchAddress || !d.plan.Load().NotesBounces || r.model.sandbox.redirects(e, j.batch[i]) {
 			continue
 		}
 		refusal := bounce.Recipient{Address: to.Address, Kind: bounce.Hard, Status: bounce.StatusIn(v.Text), Reason: v.String()}
-		if _, err := d.suppressions.Record(d.alive, suppress.Report{Recipient: refusal, Message: e.ID, Model: e.Model, Refused: true}); err != nil {
+		report := suppress.Report{Recipient: refusal, Message: e.ID, Model: e.Model, Refused: true}
+		if _, err := d.suppressions.Record(d.alive, report); err != nil {
 			d.log.Error("cannot note a hard bounce", "id", e.ID, "error", err) // its next one will do
 		}
 	}
-}
-
-// MayHaveReached reports whether a server may have accepted a message for a recipient, who could then report on it.
-func MayHaveReached(s *queue.Status, r queue.Recipient) bool {
-	return !strings.Contains(r.Reply, redirected) &&
-		(r.State == queue.Sent || r.State == queue.Sending || s.MaybeDuplicate && r.Attempts > 0)
 }

@@ -2,58 +2,111 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
-const sweepEvery = 500 * time.Millisecond
+const (
+	sweepEvery = 500 * time.Millisecond
+	// commandPrunesEvery is longer, since pruning is only a command's side job.
+	commandPrunesEvery = 5 * time.Second
+)
 
-func (d *Dispatcher) sweepUntilStopped() {
-	failing := false
-	for {
+// sweepAsService prunes, deals with the mail that cannot go on by itself, and tells the others how things stand.
+func (d *Dispatcher) sweepAsService() {
+	reporter := newReporter(d)
+	d.sweepUntilStopped(func() error {
+		defer reporter.report()
+		return errors.Join(d.store.Prune(d.running), d.recoverAbandoned(d.sweepsModel), d.expire())
+	})
+}
+
+// sweepAsCommand touches no mail but its own, apart from pruning.
+func (d *Dispatcher) sweepAsCommand() {
+	isOurs := func(e *store.Entry) bool { return !d.leavesToOthers(e.Model) }
+	var prunedAt time.Time
+	d.sweepUntilStopped(func() (err error) {
+		if time.Since(prunedAt) >= commandPrunesEvery {
+			// Close waits for this. On a site with no service, nothing else may ever prune.
+			err = d.store.Prune(d.alive)
+			prunedAt = time.Now()
+		}
+		now := time.Now()
+		d.endHopeless(d.awaited.matching(func(e *store.Entry) bool {
+			return e.State == queue.Queued && overdue(e, now) && isOurs(e)
+		}))
+		sending := d.awaited.matching(func(e *store.Entry) bool { return e.State == queue.Sending && isOurs(e) })
+		if len(sending) == 0 {
+			return err
+		}
+		return errors.Join(err, d.recoverAbandoned(func(abandoned *store.Entry) bool {
+			return slices.ContainsFunc(sending, func(e *store.Entry) bool { return e.ID == abandoned.ID })
+		}))
+	})
+}
+
+func (d *Dispatcher) sweepUntilStopped(sweep func() error) {
+	for failing := false; ; {
 		var err error
-		_ = d.guard("the sweeper", func() { err = d.sweep() })
+		_ = d.guard("the sweeper", func() { err = sweep() })
 		if err != nil && !failing && d.running.Err() == nil {
 			d.log.Error("cannot sweep the queue", "error", err)
 		}
 		failing = err != nil
-		d.vouchForServers()
-		d.postNotices()
-		d.noteHealth()
 		if !sleep(d.running, sweepEvery) {
 			return
 		}
 	}
 }
 
-// sweep deals with the entries that cannot go on by themselves.
-func (d *Dispatcher) sweep() error {
+// sweepsModel reports whether it is for this service to look after an entry. Mail
+// of a model that no running service has is anyone's, or it would never expire.
+func (d *Dispatcher) sweepsModel(e *store.Entry) bool { return !d.isAnothers(e.Model) }
+
+func (d *Dispatcher) isAnothers(model string) bool {
+	if d.Has(model) {
+		return d.leavesToOthers(model)
+	}
+	return d.Roster().Serves(model)
+}
+
+func (d *Dispatcher) expire() error {
+	var othersModels []string
+	for _, other := range d.Roster().Others {
+		for model := range other.Models {
+			if d.isAnothers(model) {
+				othersModels = append(othersModels, model)
+			}
+		}
+	}
 	for d.running.Err() == nil {
-		stuck, err := d.store.Sweep(d.running, time.Duration(d.retention.Load()))
+		expired, err := d.store.Expired(d.running, othersModels)
 		if err != nil {
 			return err
 		}
-		stuck = slices.DeleteFunc(stuck, func(e *queue.Entry) bool {
-			if e.State == queue.Sending && e.Reason != queue.ReasonDamaged {
-				return !d.rescue(e)
-			}
-			return !d.endIfHopeless(e)
-		})
-		if len(stuck) == 0 {
-			break
-		}
-		if lost := d.record(stuck...); len(stuck)-len(lost) < queue.SweepBatch/2 {
+		if d.endHopeless(expired) < store.SweepBatch/2 {
 			break
 		}
 	}
 	return nil
 }
 
+// endHopeless ends those of some entries that are damaged or have expired, and returns how many.
+func (d *Dispatcher) endHopeless(entries []*store.Entry) int {
+	entries = slices.DeleteFunc(entries, func(e *store.Entry) bool { return !d.endIfHopeless(e) })
+	if len(entries) == 0 {
+		return 0
+	}
+	return len(entries) - len(d.record(entries...))
+}
+
 // endIfHopeless ends an entry that is damaged or has expired, and reports whether it did.
-func (d *Dispatcher) endIfHopeless(e *queue.Entry) bool {
+func (d *Dispatcher) endIfHopeless(e *store.Entry) bool {
 	switch now := time.Now(); {
 	case e.Reason == queue.ReasonDamaged:
 		end(e, queue.Failed, e.Reason, e.Error, now)
@@ -66,16 +119,33 @@ func (d *Dispatcher) endIfHopeless(e *queue.Entry) bool {
 }
 
 // because adds to a text whatever had been holding the entry up.
-func (d *Dispatcher) because(text string, e *queue.Entry) string {
-	if cause := d.delayOf(&e.Status, time.Now()).Text; cause != "" {
+func (d *Dispatcher) because(text string, e *store.Entry) string {
+	if cause := d.delayOf(e, time.Now()).Text; cause != "" {
 		return text + ": " + cause
 	}
 	return text
 }
 
-// rescue decides for an entry whose process died while sending it. Without the
+// recoverAbandoned decides for the mail that was being sent by a process which has since died or been evicted.
+func (d *Dispatcher) recoverAbandoned(isOurs func(*store.Entry) bool) error {
+	// A process that has itself been evicted would find its own mail here.
+	if _, member := d.term(); d.shared == nil || !member {
+		return nil
+	}
+	abandoned, err := d.shared.Abandoned(d.running)
+	abandoned = slices.DeleteFunc(abandoned, func(e *store.Entry) bool { return !isOurs(e) || !d.rescue(e) })
+	if len(abandoned) > 0 {
+		d.record(abandoned...)
+	}
+	return err
+}
+
+// rescue decides for one abandoned entry, and reports whether it has. Without the
 // entry's model it leaves that to a process which has it, until the entry expires.
-func (d *Dispatcher) rescue(e *queue.Entry) bool {
+func (d *Dispatcher) rescue(e *store.Entry) bool {
+	if e.Reason == queue.ReasonDamaged {
+		return d.endIfHopeless(e)
+	}
 	now := time.Now()
 	model := &Model{Model: config.Model{InDoubt: config.InDoubtStop}}
 	if p := d.pool(e.Model); p != nil {
@@ -83,11 +153,12 @@ func (d *Dispatcher) rescue(e *queue.Entry) bool {
 	} else if !overdue(e, now) {
 		return false
 	}
-	if count(e, queue.Sending) == 0 && isComposing(e) {
+	if e.Composing {
 		stoppedComposing(e, now)
 		return true
 	}
-	e.MaybeDuplicate, e.Error = true, lostVerdict+"the process stopped"
+	e.MaybeDuplicate = true
+	e.Error = lostVerdict + "the process stopped"
 	for i := range e.Recipients {
 		if recipient := &e.Recipients[i]; recipient.State == queue.Sending {
 			recipient.Code, recipient.Reply = 0, e.Error
@@ -95,16 +166,16 @@ func (d *Dispatcher) rescue(e *queue.Entry) bool {
 		}
 	}
 	note(e, queue.Attempt{At: now, Server: e.Server, Reply: e.Error})
-	settle(e, now)
+	endIfComplete(e, now)
 	d.log.Warn("recovered mail that was being sent", "id", e.ID, "model", e.Model, "state", e.State)
 	return true
 }
 
-// reportOrphans tells of stored mail that no pool here will send.
-func (d *Dispatcher) reportOrphans(ctx context.Context) {
-	backlogs, _ := d.store.Count(ctx) // the sweeper reports a store that fails
+// logOrphans tells of stored mail that no running service will send.
+func (d *Dispatcher) logOrphans(ctx context.Context) {
+	backlogs, _ := d.store.Backlogs(ctx) // the sweeper reports a store that fails
 	for model, backlog := range backlogs {
-		if d.pool(model) == nil {
+		if !d.Has(model) && !d.Roster().Serves(model) {
 			d.log.Warn("mail is waiting for a model that is not in the config; it is kept until it expires",
 				"model", model, "messages", backlog.Queued+backlog.Sending)
 		}

@@ -7,10 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
-// ownPolls is how often a waiter asks the store itself, before it leaves that to pollForWaiters.
+// ownPolls is how often a waiter asks the store itself, before it leaves that to followOutcomes.
 const ownPolls = 4
 
 // waiter is a call of Wait.
@@ -19,7 +20,7 @@ type waiter struct {
 	ended chan struct{}     // the store no longer has it as unfinished
 }
 
-// Wait returns a message's final status, or else the last one seen and why it stopped.
+// Wait returns a message's final status, or else the last one seen, explained, and why it stopped.
 func (d *Dispatcher) Wait(ctx context.Context, id string) (last queue.Status, _ error) {
 	w, cancel := d.results.subscribe(id)
 	defer cancel()
@@ -29,21 +30,25 @@ func (d *Dispatcher) Wait(ctx context.Context, id string) (last queue.Status, _ 
 		case err == nil && e.State.Final():
 			return e.Status, nil
 		case err == nil:
-			last = e.Status
+			last = d.Explain(e)
 		case len(w.final) > 0:
 			return <-w.final, nil
-		case n == 1 || errors.Is(err, queue.ErrNotFound):
+		case n == 1 || errors.Is(err, store.ErrNotFound):
 			return last, err
 		} // a store that has answered before may only be restarting
 		var again <-chan time.Time
-		if n <= ownPolls || d.store.Bulk == nil {
+		if n <= ownPolls {
 			again = d.poll(n)
 		}
 		select {
 		case status := <-w.final:
 			return status, nil
 		case <-ctx.Done():
-			return d.lastLook(last), ctx.Err()
+			last = d.lastLook(last)
+			if last.State.Final() {
+				return last, nil
+			}
+			return last, ctx.Err()
 		case <-d.alive.Done():
 			if len(w.final) == 0 {
 				return last, ErrClosed
@@ -58,25 +63,60 @@ func (d *Dispatcher) Wait(ctx context.Context, id string) (last queue.Status, _ 
 func (d *Dispatcher) lastLook(status queue.Status) queue.Status {
 	ctx, cancel := context.WithTimeout(d.alive, slowestPoll)
 	defer cancel()
-	if e, err := d.Entry(ctx, status.ID); err == nil && !e.State.Final() {
-		return e.Status
+	if e, err := d.Entry(ctx, status.ID); err == nil {
+		return d.Explain(e)
 	}
 	return status
 }
 
-// pollForWaiters asks once for all of them what other processes have finished.
-func (d *Dispatcher) pollForWaiters() {
-	for sleep(d.running, slowestPoll) {
-		if ids := d.results.awaited(); len(ids) > 0 {
-			if live, err := d.store.Bulk.Unfinished(d.running, ids); err == nil { // the store may only be restarting
-				slices.Sort(live)
-				d.results.nudge(slices.DeleteFunc(ids, func(id string) bool {
-					_, found := slices.BinarySearch(live, id)
-					return found
-				}))
-			}
+// followOutcomes asks, in one query for all that is waited for here, what other
+// processes have done. It asks again sooner while they are getting on with it.
+func (d *Dispatcher) followOutcomes() {
+	for pause := 2 * firstPoll; sleep(d.running, pause); pause = min(2*pause, slowestPoll) {
+		if d.pollOutcomes() {
+			pause = firstPoll
+		}
+		for model := range d.Awaited() { // some may have fallen due
+			d.Ready(model)
 		}
 	}
+}
+
+// pollOutcomes reports whether any awaited message has ended. It passes over an
+// error, since the store may only be restarting.
+func (d *Dispatcher) pollOutcomes() (progress bool) {
+	waitedFor, seen := d.results.waitedFor(), d.awaited.unclaimed()
+	if len(waitedFor)+len(seen) == 0 {
+		return false
+	}
+	revisions, err := d.store.Revisions(d.running, slices.AppendSeq(slices.Clone(waitedFor), maps.Keys(seen)))
+	if err != nil {
+		return false
+	}
+	d.results.tellEnded(slices.DeleteFunc(waitedFor, func(id string) bool {
+		_, unfinished := revisions[id]
+		return unfinished
+	}))
+
+	var changed []string
+	for id, before := range seen {
+		if now, unfinished := revisions[id]; !unfinished || now != before {
+			changed = append(changed, id)
+		}
+	}
+	if len(changed) == 0 {
+		return false
+	}
+	stored, err := d.store.Entries(d.running, changed)
+	if err != nil {
+		return false
+	}
+	ended := d.awaited.refresh(changed, stored)
+	slices.SortFunc(ended, store.CompareDue)
+	for _, e := range ended {
+		d.callBack(e.Status)
+	}
+	return len(ended) > 0
 }
 
 func (r *results) subscribe(id string) (_ *waiter, cancel func()) {
@@ -87,22 +127,23 @@ func (r *results) subscribe(id string) (_ *waiter, cancel func()) {
 	return w, func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if r.waiters[id] = slices.DeleteFunc(r.waiters[id], func(other *waiter) bool { return other == w }); len(r.waiters[id]) == 0 {
+		r.waiters[id] = slices.DeleteFunc(r.waiters[id], func(other *waiter) bool { return other == w })
+		if len(r.waiters[id]) == 0 {
 			delete(r.waiters, id)
 		}
 	}
 }
 
-func (r *results) awaited() []string {
+func (r *results) waitedFor() (ids []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Collect(maps.Keys(r.waiters))
 }
 
-func (r *results) nudge(ended []string) {
+func (r *results) tellEnded(ids []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, id := range ended {
+	for _, id := range ids {
 		for _, w := range r.waiters[id] {
 			select {
 			case w.ended <- struct{}{}:

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/deliver/transport"
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 const (
@@ -100,8 +100,8 @@ func (l *Checkout) Proceed(p Permit) bool {
 	r := l.route.relay
 	r.mu.Lock()
 	ok := !l.outrankedLocked(time.Now())
-	var charges []queue.Charge
-	if ok && r.store != nil {
+	var charges []store.Charge
+	if ok && r.shared != nil {
 		charges = l.chargesLocked(p)
 	}
 	r.mu.Unlock()
@@ -136,7 +136,7 @@ func (l *Checkout) turnOverLocked() bool {
 	return false
 }
 
-func (l *Checkout) chargesLocked(p Permit) (charges []queue.Charge) {
+func (l *Checkout) chargesLocked(p Permit) (charges []store.Charge) {
 	t := l.target
 	linger := 2*t.latency + 50*time.Millisecond
 	charges = l.route.messages.charges(charges, "model/"+l.route.model, 1, linger)
@@ -145,9 +145,9 @@ func (l *Checkout) chargesLocked(p Permit) (charges []queue.Charge) {
 }
 
 // spend makes the rates hold over restarts and over all the processes that share the store.
-func (l *Checkout) spend(charges []queue.Charge) bool {
+func (l *Checkout) spend(charges []store.Charge) bool {
 	r := l.route.relay
-	wait, err := r.store.Spend(r.ctx, charges)
+	wait, err := r.shared.Spend(r.ctx, charges)
 	if err != nil {
 		r.log.Warn("cannot check rates in the store", "server", l.target.name, "error", err)
 		wait = storeRetry

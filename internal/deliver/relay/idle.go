@@ -83,7 +83,7 @@ func (s *server) hangUpLocked(l *link) {
 	s.relay.tasks.Go(func() {
 		l.conn.Close()
 		l.cancel()
-		l.leaveSeat()
+		l.releaseLease()
 		s.relay.mu.Lock()
 		defer s.relay.mu.Unlock()
 		s.closing--

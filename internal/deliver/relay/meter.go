@@ -3,6 +3,7 @@ package relay
 import (
 	"time"
 
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -55,11 +56,11 @@ func (m *meter) spend(cost int, now time.Time) {
 }
 
 // charges appends what cost comes to in a durable store's rate buckets.
-func (m *meter) charges(to []queue.Charge, name string, cost int, linger time.Duration) []queue.Charge {
+func (m *meter) charges(to []store.Charge, name string, cost int, linger time.Duration) []store.Charge {
 	for _, rate := range m.rates {
-		// A bucket is named for its length alone, so that a new count keeps its history.
-		bucket := name + "/" + rate.Per.String()
-		to = append(to, queue.Charge{Window: bucket, Rate: rate, Cost: min(cost, rate.Count), Linger: linger})
+		// An account is named for its length alone, so that a new count keeps its history.
+		account := name + "/" + rate.Per.String()
+		to = append(to, store.Charge{Account: account, Rate: rate, Cost: min(cost, rate.Count), Linger: linger})
 	}
 	return to
 }

@@ -19,7 +19,7 @@ import (
 
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/deliver/transport"
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // Server is a server's limits, and the way to it.
@@ -30,11 +30,11 @@ type Server struct {
 
 // Relay is all of a mailer's servers.
 type Relay struct {
-	log   *slog.Logger
-	store queue.Durable // nil unless limits are shared through it
-	ctx   context.Context
-	cut   context.CancelFunc
-	tasks sync.WaitGroup
+	log    *slog.Logger
+	shared store.Shared // nil unless limits are shared through it
+	ctx    context.Context
+	cut    context.CancelFunc
+	tasks  sync.WaitGroup
 
 	// mu guards the rest, and every server, route and link. It is never held
 	// over I/O, so one lock serves all servers and keeps fail-over simple.
@@ -49,9 +49,9 @@ type Relay struct {
 	closed     bool
 }
 
-// New returns a relay with no servers. store may be nil.
-func New(store queue.Durable, log *slog.Logger) *Relay {
-	r := &Relay{log: log, store: store, servers: map[string]*server{}, routes: map[string]*Route{}}
+// New returns a relay with no servers. shared may be nil.
+func New(shared store.Shared, log *slog.Logger) *Relay {
+	r := &Relay{log: log, shared: shared, servers: map[string]*server{}, routes: map[string]*Route{}}
 	r.ctx, r.cut = context.WithCancel(context.Background())
 	r.alarm = time.AfterFunc(time.Until(never), func() {
 		r.mu.Lock()

@@ -53,6 +53,7 @@ func (s *single) Next() (d *transport.Delivery) {
 }
 func (*single) Done(*transport.Delivery) {}
 func (*single) Overlap()                 {}
+func (*single) Revoked() bool            { return false }
 
 // send does as a worker does, for one mail. It returns the server that it went to.
 func (r *rig) send(model, to string) (server string, _ transport.Verdict) {

@@ -133,7 +133,7 @@ func (rt *Route) Delay(skip ...string) Delay {
 		return rateDelay(t.freeAtLocked(1), t.rates())
 	case rt.notBefore.After(now): // the store does not say which
 		return rateDelay(rt.notBefore, append(rt.rates(), t.rates()...))
-	case limit > 0 && len(t.idle) == 0 && (t.lent >= limit || now.Before(t.noSeatUntil.Add(seatPoll))):
+	case limit > 0 && len(t.idle) == 0 && (t.lent >= limit || now.Before(t.noLeaseUntil.Add(leasePoll))):
 		return Delay{queue.ReasonConnectionCap, fmt.Sprintf("waiting for a connection to server %s, which allows %d at once", t.name, limit)}
 	}
 	return Delay{}

@@ -14,8 +14,8 @@ import (
 const (
 	// defaultFirstPause is shortened by a model whose own retries are quicker.
 	defaultFirstPause = time.Second
-	// seatPoll is how often to ask for a connection that other processes hold.
-	seatPoll = 100 * time.Millisecond
+	// leasePoll is how often to ask for a connection that other processes hold.
+	leasePoll = 100 * time.Millisecond
 )
 
 // server is one server's connections, rates and health.
@@ -38,7 +38,7 @@ type server struct {
 	dialing       []*link
 	idle          []*link // the most recently used last
 	lent, closing int
-	noSeatUntil   time.Time
+	noLeaseUntil  time.Time
 
 	// The arbiter's notes, good for one pass.
 	wanted   int
@@ -47,13 +47,13 @@ type server struct {
 
 // link is a connection, and the relay's notes on it.
 type link struct {
-	conn       transport.Conn
-	generation int
-	cancel     context.CancelFunc // cuts it
-	leaveSeat  func()
-	recalled   bool          // its seat is wanted
-	permits    int           // messages given to it
-	woken      chan struct{} // while idle: closed when it stops being so
+	conn         transport.Conn
+	generation   int
+	cancel       context.CancelFunc // cuts it
+	releaseLease func()
+	recalled     bool          // its lease is wanted
+	permits      int           // messages given to it
+	woken        chan struct{} // while idle: closed when it stops being so
 }
 
 func (s *server) configureLocked(given Server) {
@@ -112,8 +112,8 @@ func (s *server) onTrialLocked() bool { return len(s.failures) > 0 && s.lent > 0
 // supplyLocked dials until wanted connections are on their way, within the cap.
 // One that is closing counts: its replacement is dialled once it has gone.
 func (s *server) supplyLocked(wanted int, now time.Time) {
-	if now.Before(s.noSeatUntil) {
-		s.relay.wakeLocked(s.noSeatUntil)
+	if now.Before(s.noLeaseUntil) {
+		s.relay.wakeLocked(s.noLeaseUntil)
 		return
 	}
 	if len(s.failures) > 0 {
@@ -127,16 +127,16 @@ func (s *server) supplyLocked(wanted int, now time.Time) {
 			return
 		}
 		ctx, cancel := context.WithCancel(s.relay.ctx)
-		l, way, epoch := &link{generation: s.generation, cancel: cancel, leaveSeat: func() {}}, Server{s.config, s.transport}, s.epoch
+		l, way, epoch := &link{generation: s.generation, cancel: cancel, releaseLease: func() {}}, Server{s.config, s.transport}, s.epoch
 		s.dialing = append(s.dialing, l)
 		s.relay.tasks.Go(func() { s.dial(ctx, l, way, epoch) })
 	}
 }
 
-var errNoSeat = errors.New("other processes hold every connection")
+var errNoLease = errors.New("other processes hold every connection")
 
 func (s *server) dial(ctx context.Context, l *link, way Server, epoch int) {
-	err := s.takeSeat(ctx, l, way.Config.Connections)
+	err := s.takeLease(ctx, l, way.Config.Connections)
 	start := time.Now()
 	if err == nil {
 		l.conn, _, err = way.Transport.Dial(ctx)
@@ -144,7 +144,7 @@ func (s *server) dial(ctx context.Context, l *link, way Server, epoch int) {
 	abandoned := ctx.Err() != nil
 	if err != nil {
 		l.cancel()
-		l.leaveSeat()
+		l.releaseLease()
 	}
 
 	s.relay.mu.Lock()
@@ -157,8 +157,8 @@ func (s *server) dial(ctx context.Context, l *link, way Server, epoch int) {
 		s.connectedLocked(epoch, now.Sub(start))
 		s.keepLocked(l, now)
 	case abandoned:
-	case errors.Is(err, errNoSeat):
-		s.noSeatUntil = now.Add(seatPoll)
+	case errors.Is(err, errNoLease):
+		s.noLeaseUntil = now.Add(leasePoll)
 	default:
 		s.failLocked(err, epoch, false, now)
 	}
@@ -183,16 +183,16 @@ func (s *server) recoverLocked() {
 	}
 }
 
-// takeSeat makes the cap hold over all the processes that share the store.
-func (s *server) takeSeat(ctx context.Context, l *link, limit int) error {
-	if s.relay.store == nil || limit == 0 {
+// takeLease makes the cap hold over all the processes that share the store.
+func (s *server) takeLease(ctx context.Context, l *link, limit int) error {
+	if s.relay.shared == nil || limit == 0 {
 		return nil
 	}
-	leave, err := s.relay.store.Seat(ctx, s.name, limit, func() { go s.recall(l) })
-	if err != nil || leave == nil {
-		return errNoSeat // a store in trouble is reported where it is claimed from
+	release, err := s.relay.shared.Lease(ctx, s.name, limit, func() { go s.recall(l) })
+	if err != nil || release == nil {
+		return errNoLease // a store in trouble is reported where it is claimed from
 	}
-	l.leaveSeat = leave
+	l.releaseLease = release
 	return nil
 }
 

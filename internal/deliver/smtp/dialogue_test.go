@@ -94,6 +94,8 @@ type listFeed struct {
 
 func (f *listFeed) Overlap() {}
 
+func (f *listFeed) Revoked() bool { return false }
+
 func (f *listFeed) Next() (d *transport.Delivery) {
 	if len(f.waiting) > 0 {
 		d, f.waiting = f.waiting[0], f.waiting[1:]

@@ -207,6 +207,11 @@ func (c *conn) reset() error {
 // sendContent sends and finishes t, which has had its 354. The envelope of
 // next, if any, goes in the same group.
 func (c *conn) sendContent(t, next *transaction) error {
+	if c.feed.Revoked() { // only a hang-up takes back a DATA command
+		t.Verdicts = make([]transport.Verdict, len(t.To))
+		c.feed.Done(t.Delivery)
+		return transport.ErrRevoked
+	}
 	err := c.bufferContent(t)
 	if end := len(c.out); err == nil {
 		var replies, written int

@@ -5,6 +5,7 @@ package transport
 
 import (
 	"context"
+	"errors"
 
 	"github.com/mailpool/mailpool/internal/mime/wire"
 )
@@ -63,11 +64,18 @@ type Traits struct {
 	Replaced []string
 }
 
+// ErrRevoked ends a connection through no fault of its server's.
+var ErrRevoked = &Error{Health: OK, Err: errors.New("the message was held back before its content")}
+
 // Feed supplies a connection with deliveries, and takes them back.
 type Feed interface {
 	// Next returns a delivery that is ready and permitted, or nil. It does not
 	// wait for one: a message's end is never held back for more mail.
 	Next() *Delivery
+	// Revoked is asked just before the content of a delivery leaves, where that
+	// comes some time after Next. If it is true, the content must not leave. The
+	// delivery is done with empty verdicts, and Send fails with [ErrRevoked].
+	Revoked() bool
 	// Done is called once for each, with its Verdicts filled in.
 	Done(*Delivery)
 	// Overlap is called after each write, and before a wait for the server.

@@ -1,3 +1,5 @@
+// Package intake turns a request into a message that is ready to be stored: it
+// checks it, renders it, and gives it its id.
 package intake
 
 import (
@@ -15,14 +17,24 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/address"
 	"github.com/mailpool/mailpool/internal/mime/compose"
 	"github.com/mailpool/mailpool/internal/mime/wire"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/internal/template/render"
 	"github.com/mailpool/mailpool/queue"
 )
 
 // Draft is a message on its way to the store.
 type Draft struct {
-	Entry *queue.Entry
-	model *setup.Model
+	// Addition has the entry and, once that has been added, the result. The entry then belongs to the store.
+	store.Addition
+	Model *setup.Model
+	// WaitForRoom has a full queue waited for.
+	WaitForRoom bool
+	// Await has the message's outcome told to this process's OnResult, whoever
+	// delivers it. A command delivers only the messages that it awaits.
+	Await bool
+	// EndTrace, if set, is called with the result.
+	EndTrace func(id string, err error)
+
 	// The caller's times, which may be zero.
 	sendAt, expiresAt time.Time
 	// These are set for a list's mail.
@@ -30,10 +42,10 @@ type Draft struct {
 }
 
 // newDraft gives a message its id, before anything is rendered.
-func newDraft(model *setup.Model) *Draft {
-	e := &queue.Entry{Status: queue.Status{Model: model.Name, State: queue.Queued}}
+func newDraft(s *setup.Setup, model *setup.Model) *Draft {
+	e := &store.Entry{Status: queue.Status{Model: model.Name, State: queue.Queued}, Retention: s.Config.Retention}
 	e.ID, e.MessageID, e.QueuedAt = newID(model.Domain)
-	return &Draft{Entry: e, model: model}
+	return &Draft{Addition: store.Addition{Entry: e}, Model: model}
 }
 
 // Build checks and renders a request.
@@ -45,7 +57,7 @@ func Build(s *setup.Setup, req *Request, trace string) (*Draft, error) {
 	if err := req.check(); err != nil {
 		return nil, err
 	}
-	d := newDraft(model)
+	d := newDraft(s, model)
 	if len(req.Raw) > 0 {
 		err = d.adapt(s, req, trace)
 	} else {
@@ -62,7 +74,9 @@ func Build(s *setup.Setup, req *Request, trace string) (*Draft, error) {
 	}
 	d.addLink()
 	d.label(req)
-	if d.sendAt, d.expiresAt = req.SendAt, req.ExpiresAt; req.Key != "" {
+	s.Plan.Sandbox.Confine(d.Entry)
+	d.sendAt, d.expiresAt = req.SendAt, req.ExpiresAt
+	if req.Key != "" {
 		d.Entry.Fingerprint = fingerprint(req, d.Entry)
 	}
 	return d, nil
@@ -116,7 +130,7 @@ func (d *Draft) envelope(all []address.Address) {
 	d.Entry.Recipients = make([]queue.Recipient, 0, len(all))
 	named := len(all)
 	if named > 0 {
-		all = append(all, d.model.Archives...)
+		all = append(all, d.Model.Archives...)
 	}
 	for i, a := range all {
 		if mailbox := strings.ToLower(a.Addr); !seen[mailbox] {
@@ -131,34 +145,34 @@ func (d *Draft) envelope(all []address.Address) {
 
 // write fills in the subject and the mail.
 func (d *Draft) write(req *Request, trace string) error {
-	out, err := req.render(d.model, d.link)
+	out, err := req.render(d.Model, d.link)
 	if err != nil {
 		return err
 	}
 	if err := req.checkSize(len(out.Subject) + len(out.Body) + len(cmp.Or(req.Text, out.Text))); err != nil {
 		return err
 	}
-	d.Entry.Subject, d.Entry.Mail = wire.OneLine(out.Subject), d.model.Fixed
-	if out.Body == d.model.Fixed.Body && out.Text == "" && trace == "" && req.Text == "" && req.ContentType == "" && req.FromName == "" && req.ExpiresAt.IsZero() &&
+	d.Entry.Subject, d.Entry.Mail = wire.OneLine(out.Subject), d.Model.Fixed
+	if out.Body == d.Model.Fixed.Body && out.Text == "" && trace == "" && req.Text == "" && req.ContentType == "" && req.FromName == "" && req.ExpiresAt.IsZero() &&
 		req.ReplyTo == "" && len(req.Headers) == 0 && len(req.Attachments) == 0 {
 		return nil
 	}
 
-	mail := *d.model.Fixed
+	mail := *d.Model.Fixed
 	d.Entry.Mail = &mail
 	mail.Body, mail.Text, mail.Trace = out.Body, out.Text, trace
 	if err := req.typeBody(&mail); err != nil {
 		return err
 	}
 	if mail.OwnExpiry = !req.ExpiresAt.IsZero(); strings.TrimSpace(req.FromName) != "" {
-		mail.From, mail.OwnName = d.model.FromAs(strings.TrimSpace(req.FromName)), true
+		mail.From, mail.OwnName = d.Model.FromAs(strings.TrimSpace(req.FromName)), true
 	}
 	if len(req.Headers) > 0 {
 		mail.Headers = setup.MergeHeaders(mail.Headers, req.Headers)
 	}
 	for _, a := range req.Attachments {
 		mail.Attachments = append(mail.Attachments,
-			queue.Attachment{Filename: a.Filename, ContentType: a.ContentType, CID: a.CID, Content: queue.NewBlob(a.Content)})
+			store.Attachment{Filename: a.Filename, ContentType: a.ContentType, CID: a.CID, Content: store.NewBlob(a.Content)})
 	}
 	inlineByName(&mail)
 	replyTo, err := address.ParseList(req.ReplyTo)
@@ -171,7 +185,7 @@ func (d *Draft) write(req *Request, trace string) error {
 }
 
 // typeBody applies the caller's content_type and text.
-func (req *Request) typeBody(mail *queue.Mail) error {
+func (req *Request) typeBody(mail *store.Mail) error {
 	if req.ContentType != "" {
 		mediaType, params, err := mime.ParseMediaType(req.ContentType)
 		if strings.EqualFold(params["charset"], "utf-8") {
@@ -228,13 +242,22 @@ func (req *Request) render(m *setup.Model, link string) (out render.Output, err 
 	return out, nil
 }
 
+// Schedule comes just before each try at adding the draft. now is zero unless it has had to wait.
+func (d *Draft) Schedule(now time.Time) {
+	if now.IsZero() {
+		now = d.Entry.QueuedAt
+	}
+	d.Limits = d.Model.Limits
+	d.stamp(d.Entry, now)
+}
+
 // stamp says when an entry that is stored now is due, and when it expires.
-func (d *Draft) stamp(e *queue.Entry, now time.Time) *queue.Entry {
+func (d *Draft) stamp(e *store.Entry, now time.Time) *store.Entry {
 	e.SendAt, e.DueAt = time.Time{}, now
 	if d.sendAt.After(now) {
 		e.SendAt, e.DueAt = d.sendAt, d.sendAt
 	}
-	if e.ExpiresAt = e.DueAt.Add(d.model.Expire); !d.expiresAt.IsZero() && d.expiresAt.Before(e.ExpiresAt) {
+	if e.ExpiresAt = e.DueAt.Add(d.Model.Expire); !d.expiresAt.IsZero() && d.expiresAt.Before(e.ExpiresAt) {
 		e.ExpiresAt = d.expiresAt
 	}
 	return e
@@ -243,5 +266,5 @@ func (d *Draft) stamp(e *queue.Entry, now time.Time) *queue.Entry {
 // MIME returns the whole message, as it would be sent now.
 func (d *Draft) MIME() ([]byte, error) {
 	e := *d.Entry
-	return compose.Bytes(d.stamp(&e, e.QueuedAt), compose.Options{Signer: d.model.Signer, EightBit: true})
+	return compose.Bytes(d.stamp(&e, e.QueuedAt), compose.Options{Signer: d.Model.Signer, EightBit: true})
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/mailpool/mailpool/internal/engine/setup"
 	"github.com/mailpool/mailpool/internal/store"
-	"github.com/mailpool/mailpool/queue"
 )
 
 // idAlphabet is Crockford's, which sorts as its bytes do and avoids look-alikes.
@@ -63,7 +62,7 @@ func NextID() string {
 // fingerprint sums up a request as it was before rendering, so that a repeat
 // matches even after its template has been edited. Fingerprints are stored:
 // what goes into one for an existing field must never change.
-func fingerprint(req *Request, e *queue.Entry) int64 {
+func fingerprint(req *Request, e *store.Entry) int64 {
 	hash := sha256.New()
 	add := func(name string, value []byte) {
 		if len(value) > 0 {

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 var (
@@ -19,7 +19,7 @@ var (
 )
 
 // inlineByName makes an inline image of each attachment that the HTML shows by its file name.
-func inlineByName(m *queue.Mail) {
+func inlineByName(m *store.Mail) {
 	if len(m.Attachments) == 0 || m.ContentType != "text/html" || !strings.Contains(m.Body, "cid:") {
 		return
 	}

@@ -11,13 +11,13 @@ import (
 // seal gives a list's mail the token of its one recipient. With none, it is only a preview.
 func (d *Draft) seal(links *unsubscribe.Links, locale string) error {
 	switch to := d.Entry.Recipients; {
-	case d.model.List == "":
+	case d.Model.List == "":
 		return nil
 	case len(to) > 1:
-		return Invalid("model %q has a list, so a message takes one recipient, whose own link it holds", d.model.Name)
+		return Invalid("model %q has a list, so a message takes one recipient, whose own link it holds", d.Model.Name)
 	case len(to) == 1:
-		locale = cmp.Or(locale[:min(len(locale), 20)], d.model.Locale)
-		d.token = links.Seal(unsubscribe.Ticket{Message: d.Entry.ID, Model: d.model.Name, List: d.model.List, Locale: locale, Address: to[0].Address})
+		locale = cmp.Or(locale[:min(len(locale), 20)], d.Model.Locale)
+		d.token = links.Seal(unsubscribe.Ticket{Message: d.Entry.ID, Model: d.Model.Name, List: d.Model.List, Locale: locale, Address: to[0].Address})
 	default:
 		d.token = unsubscribe.Dead
 	}

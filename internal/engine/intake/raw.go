@@ -10,7 +10,7 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/address"
 	"github.com/mailpool/mailpool/internal/mime/compose"
 	"github.com/mailpool/mailpool/internal/mime/header"
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // ErrRecipient marks an ErrInvalid that is about whom a ready-made mail is to.
@@ -70,15 +70,16 @@ func (d *Draft) adapt(s *setup.Setup, req *Request, trace string) error {
 }
 
 func (d *Draft) setRaw(s *setup.Setup, raw, former string) (compose.ReadyMade, error) {
-	rules := d.model.Rules
+	rules := d.Model.Rules
 	rules.Alias, rules.Former = s.Alias, former
 	made, err := compose.Adapt(raw, rules)
 	if err != nil {
 		return made, Invalid("raw: %w", err)
 	}
-	e, fixed := d.Entry, d.model.Fixed
-	e.Mail = &queue.Mail{Raw: true, From: fixed.From, EnvelopeFrom: fixed.EnvelopeFrom, ContentType: "message/rfc822", Body: made.Text}
-	if e.Raw, e.Subject = true, made.Subject; made.MessageID != "" {
+	e, fixed := d.Entry, d.Model.Fixed
+	e.Mail = &store.Mail{Raw: true, From: fixed.From, EnvelopeFrom: fixed.EnvelopeFrom, ContentType: "message/rfc822", Body: made.Text}
+	e.Subject = made.Subject
+	if made.MessageID != "" {
 		e.MessageID = made.MessageID
 	}
 	return made, nil

@@ -38,32 +38,36 @@ func Invalid(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", ErrInvalid, fmt.Errorf(format, args...))
 }
 
-// Request is the root package's Message, which documents the fields.
+// Request is the root package's Message, which documents the fields, and can be converted to this.
 type Request struct {
-	Model               string
-	To, Cc, Bcc         []string
-	ReplyTo             string
-	Params              any
-	Content             string
-	Fixed               bool
-	Subject, Locale     string
-	Headers             map[string]string
-	Attachments         []Attachment
-	SendAt              time.Time
-	Key                 string
-	Tags                []string
-	Metadata            map[string]string
-	Text, ContentType   string
-	FromName, MessageID string
-	ExpiresAt           time.Time
-	Raw                 []byte
+	Model       string
+	To, Cc, Bcc []string
+	ReplyTo     string
+	Params      any
+	Content     string
+	Fixed       bool
+	Subject     string
+	Locale      string
+	Headers     map[string]string
+	Attachments []Attachment
+	SendAt      time.Time
+	Key         string
+	Tags        []string
+	Metadata    map[string]string
+	Text        string
+	ContentType string
+	FromName    string
+	ExpiresAt   time.Time
+	MessageID   string
+	Raw         []byte
 }
 
 // Attachment is the root package's.
-type Attachment struct {
-	Filename         string
-	Content          []byte
-	ContentType, CID string
+type Attachment = struct {
+	Filename    string
+	Content     []byte
+	ContentType string
+	CID         string
 }
 
 // check refuses what is wrong with a message whatever its model.

@@ -11,8 +11,8 @@ import (
 	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
 	"github.com/mailpool/mailpool/internal/mime/address"
 	"github.com/mailpool/mailpool/internal/mime/compose"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/internal/template/render"
-	"github.com/mailpool/mailpool/queue"
 )
 
 // ErrTemplate is the root package's.
@@ -27,11 +27,11 @@ type Model struct {
 	Renderer *render.Renderer
 	Signer   *compose.Signer
 	Domain   string // the sender's, for Message-IDs
-	Limits   queue.Limits
+	Limits   store.Limits
 	Archives []address.Address // its bcc
 	// Fixed is the mail with the model's content. Plain fixed sends all share
 	// it, and other sends start from a copy.
-	Fixed *queue.Mail
+	Fixed *store.Mail
 	Rules compose.Rules // for ready-made mail
 }
 
@@ -82,8 +82,8 @@ func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) 
 		Archives: archives,
 		Rules:    rules,
 		Domain:   from.Addr[strings.LastIndexByte(from.Addr, '@')+1:],
-		Limits:   queue.Limits{Entries: *mc.Queue, Bytes: *mc.QueueBytes, PerRecipient: mc.PerRecipient},
-		Fixed: &queue.Mail{
+		Limits:   store.Limits{Entries: *mc.Queue, Bytes: *mc.QueueBytes, PerRecipient: mc.PerRecipient},
+		Fixed: &store.Mail{
 			From:         address.FormatList([]address.Address{from}),
 			ReplyTo:      rules.ReplyTo,
 			EnvelopeFrom: sender.Addr,
@@ -97,11 +97,11 @@ func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) 
 }
 
 // MergeHeaders returns base with extra laid over it, whatever the letter case.
-func MergeHeaders(base []queue.Header, extra map[string]string) []queue.Header {
+func MergeHeaders(base []store.Header, extra map[string]string) []store.Header {
 	merged := slices.Clone(base)
 	for _, name := range slices.Sorted(maps.Keys(extra)) {
-		merged = slices.DeleteFunc(merged, func(h queue.Header) bool { return strings.EqualFold(h.Name, name) })
-		merged = append(merged, queue.Header{Name: name, Value: extra[name]})
+		merged = slices.DeleteFunc(merged, func(h store.Header) bool { return strings.EqualFold(h.Name, name) })
+		merged = append(merged, store.Header{Name: name, Value: extra[name]})
 	}
 	return merged
 }

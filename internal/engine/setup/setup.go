@@ -59,9 +59,12 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Setup{Config: cfg, Models: map[string]*Model{}, Plan: dispatch.Plan{Retention: cfg.Retention, Sandbox: newSandbox(cfg.Sandbox)}}
-	s.Plan.Events = config.KeepsEvents(cfg)
-	s.Plan.NotesBounces = config.NotesBounces(cfg)
+	s := &Setup{Config: cfg, Models: map[string]*Model{}, Plan: dispatch.Plan{
+		Sandbox:      newSandbox(cfg.Sandbox),
+		Profile:      profileOf(cfg),
+		ServerEvents: config.KeepsEvents(cfg),
+		NotesBounces: config.NotesBounces(cfg),
+	}}
 	s.Links, err = newLinks(cfg, opts)
 	problems := []error{err}
 	for _, mc := range cfg.Models {

@@ -34,7 +34,7 @@ func Read(ctx context.Context, s store.Store, cfg config.Config, models []string
 	if !config.KeepsEvents(cfg) {
 		return nil, cursor, ErrOff
 	}
-	epoch, err := store.Constant(ctx, s.Notes, epochName, strings.ToLower(rand.Text()[:8]))
+	epoch, err := store.Constant(ctx, s, epochName, strings.ToLower(rand.Text()[:8]))
 	if err != nil {
 		return nil, cursor, err
 	}
@@ -48,7 +48,7 @@ func Read(ctx context.Context, s store.Store, cfg config.Config, models []string
 	}
 	found, err := r.scan(ctx, limit)
 	if err == nil {
-		events, err = Fill(ctx, s.Search, found)
+		events, err = Fill(ctx, s, found)
 	}
 	if err != nil {
 		return nil, cursor, err
@@ -69,7 +69,7 @@ type reader struct {
 func (r *reader) scan(ctx context.Context, limit int) (found []store.Event, _ error) {
 	oldest := time.Now().Add(-r.cfg.Retention)
 	for scanned := 0; scanned < longestScan; {
-		page, newest, err := r.store.Events.EventsAfter(ctx, r.seq, limit)
+		page, newest, err := r.store.EventsAfter(ctx, r.seq, limit)
 		if err != nil {
 			return nil, err
 		} else if r.seq > newest { // the store has been put back to a backup

@@ -108,7 +108,7 @@ func (l *List) Add(ctx context.Context, entries ...Entry) (added int, _ error) {
 			rows[i].Address, rows[i].Detail = stored, e.Detail
 		}
 	}
-	return l.store.Suppressions.AddSuppressions(ctx, rows)
+	return l.store.AddSuppressions(ctx, rows)
 }
 
 // Query selects entries. An empty field matches all.
@@ -143,7 +143,7 @@ func (l *List) Remove(ctx context.Context, addr, reason, list string) (count int
 	rows, err := l.find(ctx, Query{Address: addr, Reason: reason, List: list})
 	for i := 0; i < len(rows) && err == nil; i++ {
 		var removed bool
-		if removed, err = l.store.Suppressions.RemoveSuppression(ctx, rows[i].Seq); removed {
+		if removed, err = l.store.RemoveSuppression(ctx, rows[i].Seq); removed {
 			count++
 		}
 	}
@@ -160,10 +160,8 @@ func (l *List) find(ctx context.Context, q Query) (_ []store.Suppression, err er
 	}
 	if f.Before, err = strconv.ParseInt(cmp.Or(q.Cursor, "0"), 10, 64); err != nil {
 		return nil, fmt.Errorf("%w: the cursor is not one that was given out", ErrInvalid)
-	} else if l.store.Suppressions == nil {
-		return nil, ErrUnsupported
 	} else if q.Address == "" {
-		return l.store.Suppressions.FindSuppressions(ctx, f, q.Limit+1)
+		return l.store.FindSuppressions(ctx, f, q.Limit+1)
 	}
 	addr, err := ParseAddress(q.Address)
 	if err != nil {

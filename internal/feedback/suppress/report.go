@@ -52,7 +52,7 @@ func (l *List) Record(ctx context.Context, r Report) (added bool, _ error) {
 	if stored, err = l.discreet(ctx, r.Address, stored); err != nil {
 		return false, err
 	}
-	return l.store.Suppressions.AddReport(ctx, stored)
+	return l.store.AddReport(ctx, stored)
 }
 
 // Leave takes a ticket's holder off its list.
@@ -62,7 +62,7 @@ func (l *List) Leave(ctx context.Context, t unsubscribe.Ticket) error {
 		Suppression: &store.Suppression{Reason: Unsubscribed, List: t.List, Since: time.Now(), Message: t.Message},
 	})
 	if err == nil {
-		_, err = l.store.Suppressions.AddReport(ctx, r)
+		_, err = l.store.AddReport(ctx, r)
 	}
 	return err
 }
@@ -74,10 +74,10 @@ func (l *List) Rejoin(ctx context.Context, t unsubscribe.Ticket) error {
 		return err
 	}
 	count, err := l.Remove(ctx, t.Address, Unsubscribed, t.List)
-	if count == 0 || err != nil || r.Event == nil {
+	if count == 0 || err != nil {
 		return err
 	}
-	return l.store.Events.AddEvent(ctx, *r.Event)
+	return l.store.AddEvent(ctx, *r.Event)
 }
 
 func ticketEvent(eventType string, t unsubscribe.Ticket) *store.Event {
@@ -90,7 +90,7 @@ func (l *List) discreet(ctx context.Context, addr string, r store.Report) (store
 	if err != nil {
 		return r, err
 	}
-	messages, err := l.store.Search.Entries(ctx, []string{r.Message})
+	messages, err := l.store.Entries(ctx, []string{r.Message})
 	stored, erased := spelling(addr, each[0])
 	if to := (store.Filter{To: store.Fold(addr)}); len(messages) > 0 && messages[0].Erased && !to.Matches(&messages[0].Status) {
 		digest, _ := l.digester(ctx) // it has its key by now
@@ -101,9 +101,7 @@ func (l *List) discreet(ctx context.Context, addr string, r store.Report) (store
 			s.Detail, s.Message = "", ""
 		}
 	}
-	if !l.Events.Load() {
-		r.Event = nil
-	} else if erased && r.Event != nil {
+	if erased && r.Event != nil {
 		r.Event.Address, r.Event.Data = "", ""
 	}
 	return r, err

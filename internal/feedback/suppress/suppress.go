@@ -8,8 +8,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -29,15 +27,10 @@ const (
 // keyName is the document with the key of a store's digests.
 const keyName = "suppression/key"
 
-// ErrUnsupported is for a user's own store.
-var ErrUnsupported = fmt.Errorf("%w: suppression, events and feedback need the memory, SQLite or PostgreSQL store", errors.ErrUnsupported)
-
 // List is one store's suppressions. Addresses are in their envelope form, in any letter case.
 type List struct {
 	store store.Store
 	key   atomic.Pointer[[]byte]
-	// Events says whether a report has an event.
-	Events atomic.Bool
 }
 
 // New asks nothing of the store yet.
@@ -45,11 +38,8 @@ func New(s store.Store) *List { return &List{store: s} }
 
 // digester returns a keyed hash, by which an address is known again without being kept.
 func (l *List) digester(ctx context.Context) (func(text string) string, error) {
-	if l.store.Suppressions == nil {
-		return nil, ErrUnsupported
-	}
 	if l.key.Load() == nil {
-		key, err := store.Constant(ctx, l.store.Notes, keyName, rand.Text())
+		key, err := store.Constant(ctx, l.store, keyName, rand.Text())
 		if err != nil {
 			return nil, err
 		}
@@ -72,7 +62,7 @@ func (l *List) of(ctx context.Context, addresses ...string) ([][]store.Suppressi
 	for _, addr := range addresses {
 		spellings = append(spellings, store.Fold(addr), store.DigestPrefix+digest(addr))
 	}
-	found, err := l.store.Suppressions.SuppressionsOf(ctx, spellings)
+	found, err := l.store.SuppressionsOf(ctx, spellings)
 	each := make([][]store.Suppression, len(addresses))
 	for _, s := range found {
 		for i, spelling := range spellings {
@@ -120,7 +110,7 @@ func (l *List) Erase(ctx context.Context, addr string) error {
 	if err != nil {
 		return err
 	}
-	return l.store.Suppressions.Anonymize(ctx, store.Fold(addr), store.DigestPrefix+digest(addr))
+	return l.store.Anonymize(ctx, store.Fold(addr), store.DigestPrefix+digest(addr))
 }
 
 // spelling is what an address with these suppressions is stored as: once erased, it stays so.

@@ -17,8 +17,6 @@ const (
 	firstWait, longestWait = 5 * time.Second, 5 * time.Minute
 	// maxOwed bounds the events that are set aside. Beyond it, the rest wait their turn.
 	maxOwed = 1000
-
-	namePrefix = "webhook/"
 )
 
 // progress is how far an endpoint has got. It is a document, so that any process can go on from it.
@@ -45,7 +43,7 @@ type debt struct {
 }
 
 func load(ctx context.Context, s store.Store, name string) (p progress, _ error) {
-	text, err := s.Notes.Document(ctx, namePrefix+name)
+	text, err := s.Document(ctx, store.WebhookPrefix+name)
 	if err != nil || text == nil {
 		return p, err
 	}
@@ -60,11 +58,10 @@ func (p *progress) encode() []byte {
 
 // Enrol has each webhook that the store does not know start at the next event.
 func Enrol(ctx context.Context, s store.Store, hooks []config.Webhook) error {
-	for i := 0; i < len(hooks) && s.Events != nil; i++ { // the dispatcher refuses a store without them
-		hook := hooks[i]
-		_, newest, err := s.Events.EventsAfter(ctx, 0, 0)
+	for _, hook := range hooks {
+		_, newest, err := s.EventsAfter(ctx, 0, 0)
 		if err == nil {
-			_, err = store.Constant(ctx, s.Notes, namePrefix+hook.Name, string((&progress{After: newest}).encode()))
+			_, err = store.Constant(ctx, s, store.WebhookPrefix+hook.Name, string((&progress{After: newest}).encode()))
 		}
 		if err != nil {
 			return err
@@ -121,7 +118,7 @@ func Healths(ctx context.Context, s store.Store, hooks []config.Webhook) (health
 		if err != nil {
 			return nil, err
 		}
-		_, newest, err := s.Events.EventsAfter(ctx, 0, 0)
+		_, newest, err := s.EventsAfter(ctx, 0, 0)
 		if err != nil {
 			return nil, err
 		}

@@ -1,7 +1,7 @@
 // Package webhook posts events to applications, at least once.
 //
 // Each endpoint has a worker, which reads the events as any reader would. So a slow
-// one delays no mail and no other. Of the processes on a store, the one with its seat posts.
+// one delays no mail and no other. Of the processes on a store, the one with its lease posts.
 package webhook
 
 import (
@@ -50,7 +50,8 @@ func Deliver(ctx context.Context, finishing <-chan struct{}, to Endpoint, cfg co
 		if err != nil && !failing && ctx.Err() == nil {
 			w.log.Error("cannot read or note a webhook's events", "error", err)
 		}
-		if failing = err != nil; last {
+		failing = err != nil
+		if last {
 			return
 		}
 		select {
@@ -63,25 +64,35 @@ func Deliver(ctx context.Context, finishing <-chan struct{}, to Endpoint, cfg co
 	}
 }
 
-// shift takes the seat if anything is due, and posts until nothing is, or another process wants its turn.
+// shift takes the lease if anything is due, and posts until nothing is, or another process wants its turn.
 func (w *worker) shift(ctx context.Context) error {
 	if _, due, err := w.due(ctx, 1); len(due) == 0 {
 		return err
 	}
 	var recalled atomic.Bool
-	if w.store.Durable != nil {
-		release, err := w.store.Durable.Seat(ctx, "\n"+namePrefix+w.Name, 1, func() { recalled.Store(true) }) // no server has such a name
+	holds := func() bool { return true }
+	if shared, ok := w.store.(store.Shared); ok {
+		term, _ := shared.Term()
+		resource := "\n" + store.WebhookPrefix + w.Name // no server has such a name
+		release, err := shared.Lease(ctx, resource, 1, func() { recalled.Store(true) })
 		if release == nil {
 			return err
 		}
 		defer release()
+		holds = func() bool {
+			now, sure := shared.Term()
+			return sure && now == term
+		}
 	}
-	for !recalled.Load() {
+	for !recalled.Load() && holds() {
 		p, due, err := w.due(ctx, pageSize)
 		if len(due) == 0 {
 			return err
 		}
 		left, err := w.round(ctx, &p, due)
+		if !holds() { // another process may have got further meanwhile
+			return err
+		}
 		if err == nil {
 			err = w.save(ctx, &p)
 		}
@@ -96,7 +107,7 @@ func (w *worker) shift(ctx context.Context) error {
 func (w *worker) save(ctx context.Context, p *progress) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	return w.store.Notes.PutDocument(ctx, namePrefix+w.Name, p.encode())
+	return w.store.PutDocument(ctx, store.WebhookPrefix+w.Name, p.encode())
 }
 
 // due returns new events first, so that a probe is never the same bad one. Those
@@ -110,7 +121,7 @@ func (w *worker) due(ctx context.Context, limit int) (p progress, due []store.Ev
 		return p, nil, err
 	}
 	if len(p.Owed) < maxOwed {
-		if due, _, err = w.store.Events.EventsAfter(ctx, p.After, limit); err != nil {
+		if due, _, err = w.store.EventsAfter(ctx, p.After, limit); err != nil {
 			return p, nil, err
 		}
 	}
@@ -118,7 +129,7 @@ func (w *worker) due(ctx context.Context, limit int) (p progress, due []store.Ev
 		if d.RetryAt.After(now) || len(due) >= 2*limit {
 			continue
 		}
-		found, _, err := w.store.Events.EventsAfter(ctx, d.Seq-1, 1)
+		found, _, err := w.store.EventsAfter(ctx, d.Seq-1, 1)
 		if err != nil {
 			return p, nil, err
 		} else if len(found) == 0 || found[0].Seq != d.Seq {
@@ -132,7 +143,7 @@ func (w *worker) due(ctx context.Context, limit int) (p progress, due []store.Ev
 // round posts some of what is due, in waves. The first is one event, in case the
 // endpoint is down, and grows with each failure, in case it is only some events that it refuses.
 func (w *worker) round(ctx context.Context, p *progress, due []store.Event) (left int, _ error) {
-	events, err := event.Fill(ctx, w.store.Search, due)
+	events, err := event.Fill(ctx, w.store, due)
 	if err != nil {
 		return 0, err
 	}

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/mailpool/mailpool/internal/mime/wire"
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 const (
@@ -63,7 +63,7 @@ func normalType(given string) (string, error) {
 	return normal, nil
 }
 
-func (w *writer) attachment(a *queue.Attachment) {
+func (w *writer) attachment(a *store.Attachment) {
 	if err := CheckAttachment(a.Filename, a.ContentType, a.CID); err != nil {
 		w.fail(err)
 		return
@@ -144,7 +144,7 @@ func isUnreserved(c byte) bool {
 }
 
 // attachmentType is the given type, or else the one that the name implies.
-func attachmentType(a *queue.Attachment) string {
+func attachmentType(a *store.Attachment) string {
 	if given, _ := normalType(a.ContentType); given != "" {
 		return given
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 func TestChineseFileName(t *testing.T) {
@@ -14,7 +14,7 @@ func TestChineseFileName(t *testing.T) {
 		"a" + strings.Repeat("报", 249) + ".xlsx": "filename*2*=",
 	} {
 		e := newEntry()
-		e.Mail.Attachments = []queue.Attachment{file(name, "PK\x03\x04\n")}
+		e.Mail.Attachments = []store.Attachment{file(name, "PK\x03\x04\n")}
 		raw := build(t, e, Options{})
 		got := readWithEnmime(t, raw).Attachments[0]
 		expect(t, "filename", got.FileName, name)
@@ -49,7 +49,7 @@ func TestForwardedMailIsNeverBase64UnderItsOwnType(t *testing.T) {
 	plain, eightBit := string(build(t, inner, Options{})), "Subject: a\r\n\r\n你好"
 
 	e := newEntry()
-	e.Mail.Attachments = []queue.Attachment{file("plain.eml", plain), file("8bit.eml", eightBit)}
+	e.Mail.Attachments = []store.Attachment{file("plain.eml", plain), file("8bit.eml", eightBit)}
 	shape, leaves := readParts(t, build(t, e, Options{}))
 	expect(t, "shape", shape, "mixed(text/html message/rfc822 application/octet-stream)")
 	expect(t, "plain", leaves[1].content, plain)

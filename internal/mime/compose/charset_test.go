@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 func TestAPageSaysThatItIsUTF8(t *testing.T) {
@@ -16,14 +16,14 @@ func TestAPageSaysThatItIsUTF8(t *testing.T) {
 		if want == "" {
 			want = page
 		}
-		got, _, _ := Parts(&queue.Mail{ContentType: typeHTML, Body: page})
+		got, _, _ := Parts(&store.Mail{ContentType: typeHTML, Body: page})
 		expect(t, page, got, want)
 	}
 }
 
 func TestAnInvitationAndAMacsFileName(t *testing.T) {
 	e := newEntry()
-	e.Mail.Attachments = []queue.Attachment{file("cafe\u0301.ics", "BEGIN:VCALENDAR\r\nMETHOD:REQUEST\r\nEND:VCALENDAR\r\n")}
+	e.Mail.Attachments = []store.Attachment{file("cafe\u0301.ics", "BEGIN:VCALENDAR\r\nMETHOD:REQUEST\r\nEND:VCALENDAR\r\n")}
 	raw := string(build(t, e, Options{}))
 	for _, want := range []string{"text/calendar; charset=utf-8; method=REQUEST", "caf%C3%A9.ics"} {
 		if !strings.Contains(raw, want) {

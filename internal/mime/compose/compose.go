@@ -21,7 +21,7 @@ import (
 
 	"github.com/mailpool/mailpool/internal/html/css"
 	"github.com/mailpool/mailpool/internal/html/plaintext"
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 const (
@@ -46,7 +46,7 @@ type Options struct {
 
 // Parts returns the HTML and text bodies as [Content] sends them, with CSS
 // inlined and the text made. Each is "" where the mail has none.
-func Parts(m *queue.Mail) (html, text string, err error) {
+func Parts(m *store.Mail) (html, text string, err error) {
 	if m == nil {
 		return "", "", errors.New("the message's content is gone")
 	}
@@ -57,7 +57,7 @@ func Parts(m *queue.Mail) (html, text string, err error) {
 	return body, alternative, nil
 }
 
-func bodies(m *queue.Mail) (body, alternative string) {
+func bodies(m *store.Mail) (body, alternative string) {
 	if m.ContentType != typeHTML {
 		return m.Body, ""
 	}
@@ -94,7 +94,7 @@ func (w *writer) fail(err error) {
 	}
 }
 
-func (w *writer) dateHeader(e *queue.Entry) {
+func (w *writer) dateHeader(e *store.Entry) {
 	date := e.SendAt // or mail clients would file scheduled mail under the day it was queued
 	if date.IsZero() {
 		date = e.QueuedAt
@@ -105,7 +105,7 @@ func (w *writer) dateHeader(e *queue.Entry) {
 	w.write(crlf)
 }
 
-func (w *writer) topHeaders(e *queue.Entry) {
+func (w *writer) topHeaders(e *store.Entry) {
 	m := e.Mail
 	w.dateHeader(e)
 	w.addressHeader("From", m.From)
@@ -127,11 +127,11 @@ func (w *writer) topHeaders(e *queue.Entry) {
 }
 
 // isRelated reports whether a is shown inside the body rather than beside it.
-func isRelated(m *queue.Mail, a *queue.Attachment) bool {
+func isRelated(m *store.Mail, a *store.Attachment) bool {
 	return a.CID != "" && m.ContentType == typeHTML
 }
 
-func hasAttachments(m *queue.Mail, related bool) bool {
+func hasAttachments(m *store.Mail, related bool) bool {
 	for i := range m.Attachments {
 		if isRelated(m, &m.Attachments[i]) == related {
 			return true
@@ -140,7 +140,7 @@ func hasAttachments(m *queue.Mail, related bool) bool {
 	return false
 }
 
-func (w *writer) mixed(m *queue.Mail) {
+func (w *writer) mixed(m *store.Mail) {
 	if !hasAttachments(m, false) {
 		w.alternative(m)
 		return
@@ -151,7 +151,7 @@ func (w *writer) mixed(m *queue.Mail) {
 	w.delimiter("mixed", "--")
 }
 
-func (w *writer) alternative(m *queue.Mail) {
+func (w *writer) alternative(m *store.Mail) {
 	body, text := bodies(m)
 	if text == "" {
 		w.related(m, body)
@@ -164,7 +164,7 @@ func (w *writer) alternative(m *queue.Mail) {
 	w.delimiter("alternative", "--")
 }
 
-func (w *writer) related(m *queue.Mail, body string) {
+func (w *writer) related(m *store.Mail, body string) {
 	if !hasAttachments(m, true) {
 		w.textPart(m.ContentType, body)
 		return
@@ -175,7 +175,7 @@ func (w *writer) related(m *queue.Mail, body string) {
 	w.delimiter("related", "--")
 }
 
-func (w *writer) attachments(subtype string, m *queue.Mail, related bool) {
+func (w *writer) attachments(subtype string, m *store.Mail, related bool) {
 	for i := range m.Attachments {
 		if a := &m.Attachments[i]; isRelated(m, a) == related {
 			w.delimiter(subtype, "")

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/mailpool/mailpool/internal/mime/wire"
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 const png = "\x89PNG\r\n\x1a\n\x00\x00"
@@ -52,16 +52,16 @@ func TestBodyArrivesWhole(t *testing.T) {
 }
 
 func TestShape(t *testing.T) {
-	logo := queue.Attachment{CID: "<logo>", Content: queue.NewBlob([]byte(png))}
+	logo := store.Attachment{CID: "<logo>", Content: store.NewBlob([]byte(png))}
 	pdf := file("a.pdf", "%PDF")
-	for want, m := range map[string]queue.Mail{
+	for want, m := range map[string]store.Mail{
 		"text/html":                         {ContentType: typeHTML},
 		"text/plain":                        {ContentType: typePlain, AutoText: true},
 		"alternative(text/plain text/html)": {ContentType: typeHTML, AutoText: true},
-		"related(text/html image/png)":      {ContentType: typeHTML, Attachments: []queue.Attachment{logo}},
-		"mixed(text/plain image/png)":       {ContentType: typePlain, Attachments: []queue.Attachment{logo}},
+		"related(text/html image/png)":      {ContentType: typeHTML, Attachments: []store.Attachment{logo}},
+		"mixed(text/plain image/png)":       {ContentType: typePlain, Attachments: []store.Attachment{logo}},
 		"mixed(alternative(text/plain related(text/html image/png)) application/pdf)": {
-			ContentType: typeHTML, Text: "Hi", Attachments: []queue.Attachment{pdf, logo},
+			ContentType: typeHTML, Text: "Hi", Attachments: []store.Attachment{pdf, logo},
 		},
 	} {
 		e := newEntry()
@@ -91,20 +91,20 @@ func TestBodyCannotEndItsPart(t *testing.T) {
 func TestBase64HidesEveryPart(t *testing.T) {
 	e := newEntry()
 	e.Mail.Body, e.Mail.AutoText = "RSET\n", true
-	e.Mail.Attachments = []queue.Attachment{file("a.eml", "Subject: a\n\nRSET\n")}
+	e.Mail.Attachments = []store.Attachment{file("a.eml", "Subject: a\n\nRSET\n")}
 	if raw := build(t, e, Options{Base64: true}); bytes.Contains(raw, []byte("RSET")) {
 		t.Errorf("the text shows in\n%s", raw)
 	}
 }
 
 func TestParts(t *testing.T) {
-	html, text, err := Parts(&queue.Mail{
+	html, text, err := Parts(&store.Mail{
 		ContentType: typeHTML, Body: "<style>p{color:red}</style><p>Hi</p>", InlineCSS: true, AutoText: true,
 	})
 	if err != nil || !strings.Contains(html, `<p style="color:red">`) || text != "Hi" {
 		t.Errorf("got %q, %q, %v", html, text, err)
 	}
-	html, text, err = Parts(&queue.Mail{ContentType: typePlain, Body: "<Hi>"})
+	html, text, err = Parts(&store.Mail{ContentType: typePlain, Body: "<Hi>"})
 	if err != nil || html != "" || text != "<Hi>" {
 		t.Errorf("got %q, %q, %v", html, text, err)
 	}
@@ -125,13 +125,13 @@ func TestHTMLThatCannotBeImprovedIsSentAsItIs(t *testing.T) {
 
 func TestDamagedEntryIsRefused(t *testing.T) {
 	const injected = "a\r\nBcc: eve@example.com"
-	for name, damage := range map[string]func(*queue.Entry){
-		"no content":   func(e *queue.Entry) { e.Mail = nil },
-		"to":           func(e *queue.Entry) { e.To = injected },
-		"message id":   func(e *queue.Entry) { e.MessageID = injected },
-		"content type": func(e *queue.Entry) { e.Mail.ContentType = injected },
-		"header":       func(e *queue.Entry) { e.Mail.Headers = []queue.Header{{Name: "X-A", Value: injected}} },
-		"file name":    func(e *queue.Entry) { e.Mail.Attachments = []queue.Attachment{file(injected, "")} },
+	for name, damage := range map[string]func(*store.Entry){
+		"no content":   func(e *store.Entry) { e.Mail = nil },
+		"to":           func(e *store.Entry) { e.To = injected },
+		"message id":   func(e *store.Entry) { e.MessageID = injected },
+		"content type": func(e *store.Entry) { e.Mail.ContentType = injected },
+		"header":       func(e *store.Entry) { e.Mail.Headers = []store.Header{{Name: "X-A", Value: injected}} },
+		"file name":    func(e *store.Entry) { e.Mail.Attachments = []store.Attachment{file(injected, "")} },
 	} {
 		e := newEntry()
 		damage(e)
@@ -141,7 +141,7 @@ func TestDamagedEntryIsRefused(t *testing.T) {
 	}
 }
 
-func typicalEntry() *queue.Entry {
+func typicalEntry() *store.Entry {
 	e := newEntry()
 	e.Subject = "您的订单已发货"
 	e.Mail.Body = "<table><tr><td>\n" +
@@ -152,7 +152,7 @@ func typicalEntry() *queue.Entry {
 
 func TestContentAllocatesOnlyItsIterator(t *testing.T) {
 	e, buf := typicalEntry(), make([]byte, 0, 1<<16)
-	e.Mail.Headers = []queue.Header{{Name: "List-Unsubscribe", Value: "<https://example.com/u>"}}
+	e.Mail.Headers = []store.Header{{Name: "List-Unsubscribe", Value: "<https://example.com/u>"}}
 	expect(t, "allocations", testing.AllocsPerRun(20, func() {
 		e.Subject = wire.OneLine(e.Subject)
 		_, _ = Content(&buf, e, Options{})
@@ -164,7 +164,7 @@ func TestLargeAttachmentsAreEncodedAsTheyAreRead(t *testing.T) {
 		data := make([]byte, size)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 		e, buf := newEntry(), []byte(nil)
-		e.Mail.Attachments = []queue.Attachment{file("a.bin", string(data)), file("b.bin", "small"), file("c.bin", string(data))}
+		e.Mail.Attachments = []store.Attachment{file("a.bin", string(data)), file("b.bin", "small"), file("c.bin", string(data))}
 		content, whole := must(Content(&buf, e, Options{})), must(Bytes(e, Options{}))
 		expect(t, "size", content.Size, len(whole))
 		expect(t, "little is held", cap(buf) < 4096, true)
@@ -176,14 +176,14 @@ func TestLargeAttachmentsAreEncodedAsTheyAreRead(t *testing.T) {
 }
 
 func BenchmarkContent(b *testing.B) {
-	for name, change := range map[string]func(*queue.Mail){
-		"html": func(*queue.Mail) {},
-		"ascii": func(m *queue.Mail) {
+	for name, change := range map[string]func(*store.Mail){
+		"html": func(*store.Mail) {},
+		"ascii": func(m *store.Mail) {
 			m.Body = strings.ReplaceAll(m.Body, "商品说明与价格。", "and when it will arrive.")
 		},
-		"auto text":  func(m *queue.Mail) { m.AutoText = true },
-		"inline css": func(m *queue.Mail) { m.Body, m.InlineCSS = "<style>p{margin:0}</style>"+m.Body, true },
-		"attachment": func(m *queue.Mail) { m.Attachments = []queue.Attachment{file("a.pdf", strings.Repeat("x", 5<<20))} },
+		"auto text":  func(m *store.Mail) { m.AutoText = true },
+		"inline css": func(m *store.Mail) { m.Body, m.InlineCSS = "<style>p{margin:0}</style>"+m.Body, true },
+		"attachment": func(m *store.Mail) { m.Attachments = []store.Attachment{file("a.pdf", strings.Repeat("x", 5<<20))} },
 	} {
 		b.Run(name, func(b *testing.B) {
 			e := typicalEntry()

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/mailpool/mailpool/internal/mime/wire"
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 const (
@@ -26,7 +26,7 @@ type hole struct {
 // again. Its lines end in CRLF, hold at most 998 bytes and are not dot-stuffed.
 // It is ASCII but for UTF-8 addresses and what EightBit allows, and the same on every call but for the
 // time in a signature.
-func Content(buffer *[]byte, e *queue.Entry, o Options) (wire.Content, error) {
+func Content(buffer *[]byte, e *store.Entry, o Options) (wire.Content, error) {
 	if e.Mail == nil {
 		return wire.Content{}, errors.New("the message's content is gone")
 	}
@@ -59,7 +59,7 @@ func Content(buffer *[]byte, e *queue.Entry, o Options) (wire.Content, error) {
 }
 
 // Bytes is [Content] in one piece.
-func Bytes(e *queue.Entry, o Options) (message []byte, _ error) {
+func Bytes(e *store.Entry, o Options) (message []byte, _ error) {
 	content, err := Content(new([]byte), e, o)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/net/idna"
 
 	"github.com/mailpool/mailpool/internal/mime/wire"
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // minRSABits is the least that RFC 8301 lets a verifier accept.
@@ -134,10 +134,10 @@ func parseKey(data []byte) (crypto.Signer, error) {
 }
 
 // sign returns the DKIM-Signature header for a message with these extra headers.
-func (s *Signer) sign(message wire.Content, extra []queue.Header, unsigned []string) (string, error) {
+func (s *Signer) sign(message wire.Content, extra []store.Header, unsigned []string) (string, error) {
 	signed := slices.DeleteFunc(slices.Clone(alwaysSigned), func(name string) bool { return slices.Contains(unsigned, name) })
 	for _, name := range signedIfPresent {
-		if slices.ContainsFunc(extra, func(h queue.Header) bool { return strings.EqualFold(h.Name, name) }) {
+		if slices.ContainsFunc(extra, func(h store.Header) bool { return strings.EqualFold(h.Name, name) }) {
 			signed = append(signed, name)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 
 	"github.com/emersion/go-msgauth/dkim"
 
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 func must[T any](value T, err error) T {
@@ -60,8 +60,8 @@ func TestSignature(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			e := typicalEntry()
 			e.Mail.AutoText = true
-			e.Mail.Headers = []queue.Header{{Name: "list-unsubscribe", Value: "<https://example.com/leave>"}}
-			e.Mail.Attachments = []queue.Attachment{file("large.bin", strings.Repeat("x", streamedBytes))}
+			e.Mail.Headers = []store.Header{{Name: "list-unsubscribe", Value: "<https://example.com/leave>"}}
+			e.Mail.Attachments = []store.Attachment{file("large.bin", strings.Repeat("x", streamedBytes))}
 			options := Options{Signer: must(LoadSigner("example.com", "mail", keyFile(t, c.pem)))}
 			raw := string(build(t, e, options))
 			verifies := func(message string) bool {

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mailpool/mailpool/internal/mime/wire"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -105,7 +106,7 @@ func TestCustomHeaderOnTheWire(t *testing.T) {
 		{"Content-Language", "zh-CN", "zh-CN"},
 	} {
 		e := newEntry()
-		e.Mail.Headers = []queue.Header{{Name: c.name, Value: c.value}}
+		e.Mail.Headers = []store.Header{{Name: c.name, Value: c.value}}
 		if raw, want := build(t, e, Options{}), crlf+c.name+": "+c.want+crlf; !strings.Contains(string(raw), want) {
 			t.Errorf("want %q in\n%s", want, raw)
 		}

@@ -16,25 +16,26 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mailpool/mailpool/internal/mime/address"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func newEntry() *queue.Entry {
-	return &queue.Entry{
+func newEntry() *store.Entry {
+	return &store.Entry{
 		Status: queue.Status{
 			MessageID: "<1@example.com>",
 			Subject:   "Hello",
 			QueuedAt:  time.Date(2027, 1, 2, 11, 4, 5, 0, time.FixedZone("", 8*3600)),
 		},
 		To:   "ada@example.com",
-		Mail: &queue.Mail{From: "shop@example.com", ContentType: typeHTML, Body: "<p>Hi</p>\n"},
+		Mail: &store.Mail{From: "shop@example.com", ContentType: typeHTML, Body: "<p>Hi</p>\n"},
 	}
 }
 
-func file(name, content string) queue.Attachment {
-	return queue.Attachment{Filename: name, Content: queue.NewBlob([]byte(content))}
+func file(name, content string) store.Attachment {
+	return store.Attachment{Filename: name, Content: store.NewBlob([]byte(content))}
 }
 
 func addresses(t *testing.T, typed string) string {
@@ -47,7 +48,7 @@ func addresses(t *testing.T, typed string) string {
 }
 
 // build composes a message, and checks what must hold of every one.
-func build(t *testing.T, e *queue.Entry, o Options) []byte {
+func build(t *testing.T, e *store.Entry, o Options) []byte {
 	t.Helper()
 	raw, err := Bytes(e, o)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/address"
 	"github.com/mailpool/mailpool/internal/mime/header"
 	"github.com/mailpool/mailpool/internal/mime/wire"
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // maxLabelBytes bounds the subject and the Message-ID that a status shows.
@@ -24,7 +24,7 @@ type Rules struct {
 	Former string
 	// ReplyTo and Headers are added where a mail has none of its own.
 	ReplyTo string
-	Headers []queue.Header
+	Headers []store.Header
 	// Encoding is that of text which is not UTF-8, and does not say what it is.
 	Encoding string
 	// Alias returns whom a name without a domain stands for, or nobody.
@@ -189,7 +189,7 @@ func (r Rules) addMissing(h *header.Header, body string) {
 }
 
 // readyMade writes an adapted message for one server, and returns the fields that it has.
-func (w *writer) readyMade(e *queue.Entry, o Options) (fields []queue.Header) {
+func (w *writer) readyMade(e *store.Entry, o Options) (fields []store.Header) {
 	h, body := header.Cut(e.Mail.Body)
 	if r := (recoder{sevenBit: !o.EightBit, noCommands: o.Base64}); !r.fits(body) {
 		body, w.err = r.body(h, body, 0)
@@ -202,7 +202,7 @@ func (w *writer) readyMade(e *queue.Entry, o Options) (fields []queue.Header) {
 		w.write("Message-ID: ", w.oneLine("Message-ID", e.MessageID), crlf)
 	}
 	for _, f := range h.Fields {
-		fields = append(fields, queue.Header{Name: f.Name})
+		fields = append(fields, store.Header{Name: f.Name})
 		w.write(f.Text)
 	}
 	w.write(crlf, body)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/mailpool/mailpool/internal/mime/address"
 	"github.com/mailpool/mailpool/internal/mime/wire"
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 func init() { _ = flag.Set("rapid.seed", "15") } // the command line can give another
@@ -131,7 +131,7 @@ func TestEveryPartCanBeCarriedAndDecodesAlike(t *testing.T) {
 			text += "\r\n--b\r\nContent-Type: application/x\r\nContent-Transfer-Encoding: " + transfer + "\r\n\r\n" + body
 		}
 		o := Options{EightBit: rapid.Bool().Draw(t, "8bit"), Base64: rapid.Bool().Draw(t, "window")}
-		raw, err := Bytes(&queue.Entry{Mail: &queue.Mail{Raw: true, Body: adapt(t, text+"\r\n--b--\r\n").Text}}, o)
+		raw, err := Bytes(&store.Entry{Mail: &store.Mail{Raw: true, Body: adapt(t, text+"\r\n--b--\r\n").Text}}, o)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/mailpool/mailpool/internal/mime/address"
 	"github.com/mailpool/mailpool/internal/mime/wire"
-	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // awkward is what text is made of when it means to break a message.
@@ -54,9 +54,9 @@ func roundTrip(t *testing.T, subject, name, value, filename, body string) {
 	e := newEntry()
 	e.Subject = wire.OneLine(subject)
 	e.Mail.From = address.FormatList([]address.Address{{Name: name, Addr: "a@example.com"}})
-	e.Mail.Headers = []queue.Header{{Name: "X-Note", Value: value}}
+	e.Mail.Headers = []store.Header{{Name: "X-Note", Value: value}}
 	e.Mail.Body = body
-	e.Mail.Attachments = []queue.Attachment{{Filename: filename, ContentType: typeBinary, Content: queue.NewBlob([]byte(body))}}
+	e.Mail.Attachments = []store.Attachment{{Filename: filename, ContentType: typeBinary, Content: store.NewBlob([]byte(body))}}
 	raw := build(t, e, Options{})
 
 	header := readHeader(t, raw)

@@ -1,0 +1,138 @@
+package dispatch
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/network"
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// slowCallback is how long a worker on a shared store waits for [Options.OnResult].
+const slowCallback = 2 * time.Second
+
+// record stores entries, and announces those that are final. It returns the ones
+// that it could not store: someone else changed them first, or the dispatcher has closed.
+func (d *Dispatcher) record(entries ...*store.Entry) (lost []*store.Entry) {
+	return d.recordAndThen(d.announce, entries)
+}
+
+// record is [Dispatcher.record] for a worker, who may be holding a connection.
+func (p *pool) record(entries ...*store.Entry) (lost []*store.Entry) {
+	if p.d.shared == nil || len(p.d.opts.OnResult) == 0 {
+		return p.d.record(entries...)
+	}
+	return p.d.recordAndThen(p.announceAside, entries)
+}
+
+// recordAndThen tries a store in trouble until it recovers, since an outcome that is dropped becomes a duplicate.
+func (d *Dispatcher) recordAndThen(announce func(...*store.Entry), entries []*store.Entry) (lost []*store.Entry) {
+	if slices.ContainsFunc(entries, func(e *store.Entry) bool { return e.State != queue.Sending }) {
+		d.results.beginWrite()
+		defer d.results.endWrite()
+	}
+	for tries := 1; ; tries++ {
+		stale, err := d.write(d.alive, entries...)
+		if err == nil {
+			announce(ended(entries, stale)...)
+			return stale
+		}
+		d.log.Error("cannot write to the queue", "error", err)
+		if !sleep(d.alive, network.Backoff(50*time.Millisecond, 2*storeRetry, tries)) {
+			return entries
+		}
+	}
+}
+
+// write is one try at storing entries.
+func (d *Dispatcher) write(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
+	stale, err := d.store.Update(ctx, entries...)
+	if err != nil || d.shared == nil {
+		return stale, err
+	}
+	d.awaited.noteWrites(entries, stale)
+	for _, e := range entries {
+		if e.State == queue.Queued {
+			d.Ready(e.Model)
+		}
+	}
+	return stale, nil
+}
+
+// ended returns the entries that a write has made final.
+func ended(entries, stale []*store.Entry) (final []*store.Entry) {
+	for _, e := range entries {
+		if e.State.Final() && !slices.Contains(stale, e) {
+			final = append(final, e)
+		}
+	}
+	return final
+}
+
+// announce logs and counts final entries, and tells the callbacks and the waiters.
+func (d *Dispatcher) announce(entries ...*store.Entry) {
+	for _, e := range entries {
+		level := slog.LevelWarn
+		if e.State == queue.Sent || e.State == queue.Cancelled {
+			level = slog.LevelDebug
+		}
+		if d.log.Enabled(d.alive, level) {
+			d.log.Log(d.alive, level, "mail "+string(e.State), "id", e.ID, "model", e.Model,
+				"server", e.Server, "attempts", e.Attempts, "error", e.Error)
+		}
+		d.callBack(e.Status)
+		d.results.noteOutcome(&e.Status)
+	}
+}
+
+func (d *Dispatcher) callBack(status queue.Status) {
+	for _, callback := range d.opts.OnResult {
+		_ = d.guard("an OnResult callback", func() { callback(status.Clone()) })
+	}
+}
+
+// announceAside keeps a callback that blocks, as on a full pipe, from tying up a
+// connection that other processes need. The worker goes on without it, and the
+// pool starts no more mail until it returns.
+func (p *pool) announceAside(entries ...*store.Entry) {
+	if len(entries) == 0 {
+		return
+	}
+	for i, e := range entries {
+		entries[i] = e.Copy()
+	}
+	d, done := p.d, make(chan struct{})
+	d.results.beginWrite()
+	d.tasks.Go(func() {
+		defer close(done)
+		defer d.results.endWrite()
+		d.announce(entries...)
+	})
+	select {
+	case <-done:
+	case <-time.After(slowCallback):
+		p.slowCallbacks.Add(1)
+		d.tasks.Go(func() {
+			<-done
+			p.slowCallbacks.Add(-1)
+			p.wakeOne()
+		})
+	}
+}
+
+// guard keeps a panic in f from ending the process. It logs it, and returns it as an error.
+func (d *Dispatcher) guard(where string, f func()) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("panic in %s: %v", where, value)
+			d.log.Error("recovered from a panic", "error", err, "stack", string(debug.Stack()))
+		}
+	}()
+	f()
+	return nil
+}

@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/deliver/dispatch"
+	"github.com/mailpool/mailpool/internal/feedback/event"
+	"github.com/mailpool/mailpool/internal/feedback/suppress"
+	"github.com/mailpool/mailpool/internal/feedback/webhook"
+	"github.com/mailpool/mailpool/internal/store"
+)
+
+// turnEventsOn has the store record events, if the config wants them, and gives each new webhook its place among them.
+func (e *Engine) turnEventsOn(ctx context.Context, cfg config.Config) error {
+	if !config.KeepsEvents(cfg) || e.opts.ReadOnly {
+		return nil
+	}
+	if err := webhook.Enrol(ctx, e.store, cfg.Webhooks); err != nil {
+		return err
+	}
+	return e.subscribe(ctx, cfg)
+}
+
+func (e *Engine) subscribe(ctx context.Context, cfg config.Config) error {
+	subscription := store.Subscription{Retention: cfg.Retention, Service: e.opts.Role == dispatch.Service}
+	for _, model := range cfg.Models {
+		subscription.Names = append(subscription.Names, store.ModelPrefix+model.Name)
+	}
+	for _, hook := range cfg.Webhooks {
+		subscription.Names = append(subscription.Names, store.WebhookPrefix+hook.Name)
+	}
+	return e.store.Subscribe(ctx, subscription)
+}
+
+// renewSubscription keeps events on for as long as a config that wants them is in use.
+func (e *Engine) renewSubscription() {
+	const checkEvery = 250 * time.Millisecond
+	renewed := time.Now()
+	for !e.opts.ReadOnly {
+		select {
+		case <-e.closing.Done():
+			return
+		case <-time.After(checkEvery):
+		}
+		cfg := e.Setup().Config
+		// The subscription is to outlast the process by nearly its whole retention.
+		due := time.Since(renewed) >= min(cfg.Retention/20, time.Minute)
+		if config.KeepsEvents(cfg) && due && e.subscribe(e.closing, cfg) == nil { // a send reports a store that fails
+			renewed = time.Now()
+		}
+	}
+}
+
+// Events returns up to limit events of some models, or of all, that follow a cursor, and the cursor after them.
+func (e *Engine) Events(ctx context.Context, models []string, cursor string, limit int) ([]event.Event, string, error) {
+	if err := e.dispatcher.Readable(); err != nil {
+		return nil, cursor, err
+	}
+	return event.Read(ctx, e.store, e.Setup().Config, models, cursor, limit)
+}
+
+// Suppressions returns the store's, while it is open.
+func (e *Engine) Suppressions() (*suppress.List, error) {
+	return e.dispatcher.Suppressions(), e.dispatcher.Readable()
+}
+
+// ReceiveReport reads a bounce or a complaint, and returns how many reports in it were new and believed.
+func (e *Engine) ReceiveReport(ctx context.Context, message []byte) (count int, _ error) {
+	if err := e.dispatcher.Readable(); err != nil {
+		return 0, err
+	}
+	return e.receiver.Mail(ctx, message)
+}
+
+// ReceiveSNS is ReceiveReport for what Amazon SNS posts about a server's mail.
+func (e *Engine) ReceiveSNS(ctx context.Context, server string, body []byte) (count int, _ error) {
+	if err := e.dispatcher.Readable(); err != nil {
+		return 0, err
+	}
+	return e.receiver.SNS(ctx, server, body)
+}

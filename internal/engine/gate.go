@@ -1,0 +1,40 @@
+package engine
+
+import "sync"
+
+// gate shuts out new sends, and tells when those under way are over.
+type gate struct {
+	mu     sync.Mutex
+	inside int
+	empty  chan struct{} // nil until the gate is shut
+}
+
+func (g *gate) enter() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.empty != nil {
+		return false
+	}
+	g.inside++
+	return true
+}
+
+func (g *gate) leave() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.inside--; g.inside == 0 && g.empty != nil {
+		close(g.empty)
+	}
+}
+
+// shut returns a channel that is closed once everyone inside has left.
+func (g *gate) shut() <-chan struct{} {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.empty == nil {
+		if g.empty = make(chan struct{}); g.inside == 0 {
+			close(g.empty)
+		}
+	}
+	return g.empty
+}

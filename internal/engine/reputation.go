@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/mailpool/mailpool/internal/feedback"
+	"github.com/mailpool/mailpool/internal/feedback/webhook"
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// Reputation counts, of a model's messages in the store, those that a server has
+// answered for, and those with a hard bounce or a complaint.
+type Reputation struct {
+	Offered    int `json:"offered"`
+	Bounced    int `json:"bounced"`
+	Complained int `json:"complained"`
+}
+
+// Reputations returns each model's, or none if the config notes no bounces or the store does not answer.
+func (e *Engine) Reputations(ctx context.Context) map[string]Reputation {
+	s, each := e.Setup(), map[string]Reputation{}
+	if !s.Plan.NotesBounces || e.dispatcher.Readable() != nil {
+		return nil
+	}
+	figures, err := e.store.Figures(ctx)
+	if err != nil {
+		return nil
+	}
+	for name := range s.Models {
+		each[name] = reputationOf(name, figures)
+	}
+	return each
+}
+
+func reputationOf(model string, figures store.Figures) Reputation {
+	r := Reputation{Bounced: figures.Bounced[model], Complained: figures.Complained[model]}
+	for _, t := range figures.Tallies {
+		if state := queue.State(t.What); t.Model == model && (state == queue.Sent || state.Retryable()) {
+			r.Offered += t.Count
+		}
+	}
+	r.Offered = max(r.Offered, r.Bounced, r.Complained) // a report can come before the outcome
+	return r
+}
+
+// Connections says how the webhooks and the mailboxes are.
+func (e *Engine) Connections(ctx context.Context) ([]webhook.Health, []feedback.MailboxHealth, error) {
+	webhooks, err := webhook.Healths(ctx, e.store, e.Setup().Config.Webhooks)
+	if err != nil {
+		return nil, nil, err
+	}
+	mailboxes, err := e.receiver.MailboxHealths(ctx)
+	return webhooks, mailboxes, err
+}

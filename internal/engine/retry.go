@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/mailpool/mailpool/internal/engine/intake"
+	"github.com/mailpool/mailpool/internal/engine/setup"
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// Retry follows a message's chain of retries to the latest, and adds another
+// unless that one is sent or on its way.
+func (e *Engine) Retry(ctx context.Context, id string) (string, error) {
+	latest, err := e.dispatcher.Entry(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	if !latest.State.Retryable() && latest.RetriedAs == "" {
+		return "", fmt.Errorf("%w: it is %s", intake.ErrNotRetryable, latest.State)
+	}
+	for latest.RetriedAs != "" {
+		latest, err = e.dispatcher.Entry(ctx, latest.RetriedAs)
+		if err != nil {
+			return "", err
+		}
+	}
+	if !latest.State.Final() || latest.State == queue.Sent {
+		return latest.ID, nil
+	}
+	d, err := e.prepareRetry(ctx, latest)
+	if err != nil {
+		return "", err
+	}
+	e.add(ctx, d)
+	return d.ID, d.Err
+}
+
+// retryEach retries final entries that have no retry yet, in their order and in
+// few commits. It skips those that cannot be, and gives up at a full queue.
+func (e *Engine) retryEach(ctx context.Context, entries []*store.Entry) (retried, skipped int, failure error) {
+	fail := func(err error) {
+		switch {
+		case errors.Is(err, store.ErrNotFound): // its retention has just passed
+		case errors.Is(err, intake.ErrNotRetryable), errors.Is(err, setup.ErrUnknownModel),
+			errors.Is(err, store.ErrRateLimited), errors.Is(err, store.ErrDamaged):
+			skipped++
+		default:
+			failure = cmp.Or(failure, err)
+		}
+	}
+	var group []*Draft
+	var newIDs []string
+	addGroup := func() {
+		e.add(ctx, group...)
+		for i, d := range group {
+			if d.Err != nil {
+				fail(d.Err)
+			} else if d.ID == newIDs[i] { // or else someone was quicker
+				retried++
+			}
+		}
+		group, newIDs = nil, nil
+	}
+	for i := 0; i < len(entries) && failure == nil; i++ {
+		d, err := e.prepareRetry(ctx, entries[i])
+		if err != nil {
+			fail(err)
+			continue
+		}
+		group = append(group, d)
+		newIDs = append(newIDs, d.Entry.ID)
+		if IsFullGroup(group) {
+			addGroup()
+		}
+	}
+	addGroup()
+	return retried, skipped, failure
+}
+
+func (e *Engine) prepareRetry(ctx context.Context, old *store.Entry) (*Draft, error) {
+	s := e.Setup()
+	if _, err := s.Model(old.Model); err != nil {
+		return nil, err
+	}
+	if old.Erased {
+		return nil, fmt.Errorf("%w: it has been erased", intake.ErrNotRetryable)
+	}
+	mail, err := e.contentOf(ctx, old)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, fmt.Errorf("%w: its content is no longer kept", intake.ErrNotRetryable)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return intake.BuildRetry(s, old, mail)
+}
+
+// contentOf goes back along the chain for the mail, since a retry that was
+// cancelled or expired has lost its own.
+func (e *Engine) contentOf(ctx context.Context, message *store.Entry) (*store.Mail, error) {
+	for {
+		mail, err := e.store.Load(ctx, message.ID)
+		if !errors.Is(err, store.ErrNotFound) || message.RetryOf == "" {
+			return mail, err
+		}
+		message, err = e.dispatcher.Entry(ctx, message.RetryOf)
+		if err != nil {
+			return nil, err
+		}
+	}
+}

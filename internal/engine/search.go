@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/engine/intake"
+	"github.com/mailpool/mailpool/internal/mime/address"
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// longestScan bounds a search for part of an address, which no index serves.
+const longestScan = 2 * time.Second
+
+// Query selects messages, as the root package's does.
+type Query struct {
+	Models       []string
+	State        queue.State
+	Tag, Key     string
+	To, Part     string
+	Since, Until time.Time
+	View         View
+	Cursor       string
+}
+
+// View is the mail that one of the Overview's figures counts.
+type View string
+
+// A view narrows the rest of a query.
+const (
+	Waiting     View = "waiting"
+	Undelivered View = "undelivered"
+	Duplicates  View = "duplicates"
+)
+
+func (q Query) filter() store.Filter {
+	f := store.Filter{
+		Models: q.Models, States: store.Only(q.State), Tag: q.Tag, Key: q.Key, Before: q.Cursor,
+		Undecided: q.View == Undelivered, Duplicates: q.View == Duplicates,
+	}
+	if to, err := address.Parse(q.To); err == nil {
+		q.To = to.Addr // as it is stored: without a name, and in punycode
+	}
+	// A part that is all blanks must not become no filter.
+	f.To, f.Part = store.Fold(q.To), store.Fold(cmp.Or(address.Pick(q.Part), q.Part))
+	if q.State == "" {
+		f.States = map[View][]queue.State{Waiting: {queue.Queued, queue.Sending}, Undelivered: store.Undelivered}[q.View]
+	}
+	if !q.Since.IsZero() {
+		f.From = intake.FirstID(q.Since)
+	}
+	if !q.Until.IsZero() {
+		f.Before = min(cmp.Or(f.Before, "~"), intake.FirstID(q.Until))
+	}
+	return f
+}
+
+// List returns a page of statuses, newest first, and the cursor of the next or "".
+func (e *Engine) List(ctx context.Context, q Query, limit int) (page []queue.Status, next string, _ error) {
+	if err := e.dispatcher.Readable(); err != nil {
+		return nil, "", err
+	}
+	var deadline time.Time
+	if q.Part != "" {
+		deadline = time.Now().Add(longestScan)
+	}
+	found, next, err := store.List(ctx, e.store, q.filter(), limit+1, deadline)
+	if err != nil {
+		return nil, "", err
+	} else if len(found) > limit {
+		found, next = found[:limit], found[limit-1].ID
+	}
+	return e.explain(found), next, nil
+}
+
+func (e *Engine) explain(entries []*store.Entry) []queue.Status {
+	statuses := make([]queue.Status, len(entries))
+	for i, entry := range entries {
+		statuses[i] = e.dispatcher.Explain(entry)
+	}
+	return statuses
+}
+
+// Meaning is what a text in the search box stands for. One field is set.
+type Meaning struct {
+	ID   string `json:"id,omitempty"`
+	To   string `json:"to,omitempty"`
+	Key  string `json:"key,omitempty"`
+	Tag  string `json:"tag,omitempty"`
+	Part string `json:"q,omitempty"`
+}
+
+// anID also finds the one that a Message-ID starts with.
+var anID = regexp.MustCompile(`^([0-9a-z]{26})(@|$)`)
+
+// inProse finds an address in a language that sets no spaces around it.
+var inProse = regexp.MustCompile(`[\w.+-]+@[\w.-]*\w`)
+
+// Interpret returns the first meaning of a text under which some of the models' mail is found.
+func (e *Engine) Interpret(ctx context.Context, text string, models []string) (Meaning, error) {
+	text = strings.TrimSpace(text)
+	picked := cmp.Or(address.Pick(text), text)
+	var id string
+	if match := anID.FindStringSubmatch(strings.ToLower(picked)); match != nil {
+		id = match[1]
+		entry, err := e.dispatcher.Entry(ctx, id)
+		if err == nil && (len(models) == 0 || slices.Contains(models, entry.Model)) {
+			return Meaning{ID: id}, nil
+		} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return Meaning{}, err
+		}
+	}
+	for _, m := range []Meaning{{To: picked}, {To: text}, {Tag: text}, {Key: text}, {To: cmp.Or(inProse.FindString(strings.Replace(text, "%40", "@", 1)), picked)}} {
+		if found, _, err := e.List(ctx, Query{Models: models, To: m.To, Tag: m.Tag, Key: m.Key}, 1); err != nil || len(found) > 0 {
+			return m, err
+		}
+	}
+	if id != "" { // its page says why it is gone
+		return Meaning{ID: id}, nil
+	}
+	return Meaning{Part: picked}, nil
+}

@@ -1,0 +1,149 @@
+package store
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mailpool/mailpool/queue"
+)
+
+// Entry is a stored message: its status, and what only mailpool needs to know
+// about it. Its ID sorts by the time of the send.
+type Entry struct {
+	queue.Status
+	// To and Cc are address lists as the headers show them. The envelope,
+	// Bcc included, is Recipients.
+	To string `json:"to,omitempty"`
+	Cc string `json:"cc,omitempty"`
+	// ExpiresAt is when the message is no longer worth sending.
+	ExpiresAt time.Time `json:"expires_at"`
+	// Fingerprint tells whether two entries with one Key are the same request.
+	Fingerprint int64 `json:"fingerprint,omitempty"`
+	// Retention is how long the entry is kept once it is final. It is zero for
+	// mail from before format 3, which has that of its model's first service.
+	Retention time.Duration `json:"-"`
+	// Routing is nil unless the message does not simply go to its recipients
+	// by its model's first server.
+	Routing *Routing `json:"routing,omitempty"`
+
+	// Composing is set while a large mail is put together, before any server
+	// has seen it. Crashes counts the processes that stopped at that point.
+	Composing bool  `json:"composing,omitempty"`
+	Crashes   uint8 `json:"crashes,omitempty"`
+
+	// Revision counts updates, so that of two rival ones only the first wins.
+	Revision int `json:"-"`
+	// Mail is given to Add, and may be set by Claim. Everywhere else it is nil.
+	Mail *Mail `json:"-"`
+}
+
+// Routing holds the exceptions in a message's way out. Recipients are known by
+// their indexes. Copies of an entry share it, so only [Entry.Reroute] changes it.
+type Routing struct {
+	// Barred are the recipients whom the sandbox of the config that queued the
+	// message forbids to mail. StandIns has, for those whom that sandbox
+	// redirects instead, the address that gets their mail.
+	Barred   []int          `json:"barred,omitempty"`
+	StandIns map[int]string `json:"stand_ins,omitempty"`
+	// Redirected are the recipients whose last attempt went to someone else, by any sandbox.
+	Redirected []int `json:"redirected,omitempty"`
+	// UnfitServers have said that they cannot carry the message.
+	UnfitServers []string `json:"unfit_servers,omitempty"`
+}
+
+// Route returns the entry's Routing, which must not be changed.
+func (e *Entry) Route() Routing {
+	if e.Routing == nil {
+		return Routing{}
+	}
+	return *e.Routing
+}
+
+// Reroute changes the entry's Routing, and not that of its copies.
+func (e *Entry) Reroute(change func(*Routing)) {
+	old := e.Route()
+	e.Routing = &Routing{
+		Barred:       slices.Clone(old.Barred),
+		StandIns:     map[int]string{},
+		Redirected:   slices.Clone(old.Redirected),
+		UnfitServers: slices.Clone(old.UnfitServers),
+	}
+	maps.Copy(e.Routing.StandIns, old.StandIns)
+	change(e.Routing)
+}
+
+// Copy returns an entry that can be changed without touching e.
+func (e *Entry) Copy() *Entry {
+	copied := *e
+	copied.Status = e.Clone()
+	return &copied
+}
+
+// WaitingSince is when the message began to wait: as it was queued or, if it
+// was scheduled, at the time that it was scheduled for.
+func (e *Entry) WaitingSince() time.Time {
+	if e.SendAt.IsZero() {
+		return e.QueuedAt
+	}
+	return e.SendAt
+}
+
+// CompareDue orders entries as they are to be sent: the one that is due first comes first.
+func CompareDue(a, b *Entry) int {
+	return cmp.Or(a.DueAt.Compare(b.DueAt), cmp.Compare(a.ID, b.ID))
+}
+
+// MayHaveReached reports whether a server may have accepted the message for the recipient with that index.
+func (e *Entry) MayHaveReached(recipient int) bool {
+	if slices.Contains(e.Route().Redirected, recipient) {
+		return false
+	}
+	r := e.Recipients[recipient]
+	return r.State == queue.Sent || r.State == queue.Sending || e.MaybeDuplicate && r.Attempts > 0
+}
+
+// Named returns the recipients that the caller named. The model's archives follow them.
+func Named(s *queue.Status) []queue.Recipient {
+	return s.Recipients[:max(0, len(s.Recipients)-int(s.Archives))]
+}
+
+// Missed reports whether a recipient is owed a mail that has not reached them, or may not have.
+func Missed(r queue.Recipient) bool { return r.State != queue.Sent && r.State != queue.Suppressed }
+
+// ReasonFor says why a message ended, by the recipients whom it missed. A doubt comes before all else.
+func ReasonFor(recipients []queue.Recipient) (reason queue.Reason) {
+	for _, r := range slices.Backward(recipients) {
+		switch {
+		case !Missed(r):
+		case r.State == queue.Unknown:
+			return queue.ReasonInDoubt
+		case r.State == queue.Expired:
+			reason = queue.ReasonExpired
+		case r.State == queue.Cancelled:
+			reason = queue.ReasonCancelled
+		case r.Code/100 == 5:
+			reason = queue.ReasonRefused
+		default:
+			reason = queue.ReasonAttempts
+		}
+	}
+	return reason
+}
+
+// Fold gives the one spelling under which an address is counted and found.
+func Fold(address string) string { return strings.ToLower(address) }
+
+// Addresses returns the recipients' addresses, folded and sorted, each once. An erased one is left out.
+func Addresses(recipients []queue.Recipient) []string {
+	addresses := make([]string, 0, len(recipients))
+	for _, r := range recipients {
+		if r.Address != "" {
+			addresses = append(addresses, Fold(r.Address))
+		}
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}

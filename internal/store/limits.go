@@ -1,0 +1,29 @@
+package store
+
+import "github.com/mailpool/mailpool/queue"
+
+// Limits bound what Add accepts for a model. Zero is no limit.
+type Limits struct {
+	// Entries and Bytes bound the unfinished entries. An attachment that the
+	// store holds once counts once.
+	Entries int
+	Bytes   int64
+	// PerRecipient bounds the entries added for any one address, whatever its
+	// letter case. One address over it refuses the whole entry. The model's
+	// archives get every mail, and so do not count.
+	PerRecipient queue.Rate
+}
+
+// RecipientCharges returns what an entry costs against PerRecipient, in a fixed order.
+func (l Limits) RecipientCharges(e *Entry) (charges []Charge) {
+	if l.PerRecipient.Count == 0 {
+		return nil
+	}
+	for _, address := range Addresses(Named(&e.Status)) {
+		charges = append(charges, Charge{Account: RecipientAccount(e.Model, address), Rate: l.PerRecipient, Cost: 1})
+	}
+	return charges
+}
+
+// RecipientAccount names the account that a model's mail to a folded address is charged to.
+func RecipientAccount(model, address string) string { return "to/" + model + "/" + address }

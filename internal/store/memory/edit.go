@@ -1,0 +1,64 @@
+package memory
+
+import (
+	"context"
+
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
+)
+
+func (s *Store) Dismiss(_ context.Context, id string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := s.lookupLocked(id); r != nil && r.State.Final() {
+		r.Dismissed = true
+	}
+	return nil
+}
+
+func (s *Store) Amend(_ context.Context, e *store.Entry) (written bool, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.lookupLocked(e.ID)
+	if r == nil || r.Revision != e.Revision || !r.State.Final() {
+		return false, nil
+	}
+	r.update(e)
+	return true, nil
+}
+
+func (s *Store) Erase(_ context.Context, address string, cleared ...*store.Entry) (stale []*store.Entry, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range cleared {
+		r := s.lookupLocked(e.ID)
+		if r == nil || r.Revision != e.Revision || r.RetriedAs != e.RetriedAs || !r.State.Final() {
+			stale = append(stale, e)
+			continue
+		}
+		if r.Mail != nil {
+			s.eraseLocked(r)
+		}
+		r.update(e)
+		r.To, r.Cc, r.Metadata, r.Feedback, r.Dismissed = e.To, e.Cc, nil, nil, true
+		s.queues[r.Model].perRecipient.erase(address)
+	}
+	return stale, nil
+}
+
+func (s *Store) Withdraw(_ context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range entries {
+		r := s.lookupLocked(e.ID)
+		if r == nil || r.Revision != e.Revision || r.State != queue.Queued {
+			stale = append(stale, e)
+			continue
+		}
+		q := s.queues[r.Model]
+		q.replace(r, &store.Entry{Status: queue.Status{ID: r.ID, State: queue.Cancelled}})
+		s.all.remove(r)
+		delete(q.keys, r.Key)
+	}
+	return stale, nil
+}

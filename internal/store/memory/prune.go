@@ -1,0 +1,80 @@
+package memory
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
+)
+
+func (s *Store) Expired(_ context.Context, exceptModels []string) (expired []*store.Entry, _ error) {
+	now := time.Now()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for model, q := range s.queues {
+		if slices.Contains(exceptModels, model) {
+			continue
+		}
+		for r := range q.expiring.ascend() {
+			if len(expired) == store.SweepBatch || r.ExpiresAt.After(now) {
+				break
+			}
+			if r.State == queue.Queued {
+				expired = append(expired, r.clone(nil))
+			}
+		}
+	}
+	return expired, nil
+}
+
+func (s *Store) Prune(context.Context) error {
+	now := time.Now()
+	s.pruneOutcomes(now)
+	s.repeat(func() bool { return s.forgetEventLocked(now.Add(-s.eventRetention)) })
+	s.mu.Lock()
+	queues := slices.Collect(maps.Values(s.queues))
+	for _, q := range queues {
+		q.recent.sum(now, q.totals)
+	}
+	s.mu.Unlock()
+	for _, q := range queues {
+		s.repeat(func() bool { return q.perRecipient.forget(now) })
+	}
+	return nil
+}
+
+// pruneOutcomes looks at them all, since each has its own retention. They are few enough.
+func (s *Store) pruneOutcomes(now time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.outcomes.len == 0 || s.nextPrune.After(now) {
+		return
+	}
+	var past []*record
+	s.nextPrune = time.Time{}
+	for r := range s.outcomes.ascend() {
+		switch at := r.pruneAt(); {
+		case !at.After(now):
+			past = append(past, r)
+		case s.nextPrune.IsZero() || at.Before(s.nextPrune):
+			s.nextPrune = at
+		}
+	}
+	for _, r := range past {
+		s.forgetLocked(r)
+	}
+}
+
+// repeat calls step under the lock until it returns false, letting others in between strides.
+func (s *Store) repeat(step func() bool) {
+	for more := true; more; {
+		s.mu.Lock()
+		for i := 0; more && i < stride; i++ {
+			more = step()
+		}
+		s.mu.Unlock()
+	}
+}

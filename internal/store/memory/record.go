@@ -1,0 +1,81 @@
+package memory
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/store"
+)
+
+// record is a stored entry. It is read and changed only under the store's lock.
+type record store.Entry
+
+// clone returns a copy that a caller may have.
+func (r *record) clone(mail *store.Mail) *store.Entry {
+	e := (*store.Entry)(r).Copy()
+	e.Mail = mail
+	return e
+}
+
+func (r *record) waitingSince() time.Time { return (*store.Entry)(r).WaitingSince() }
+
+// pruneAt is when a final record passes its retention.
+func (r *record) pruneAt() time.Time { return r.FinishedAt.Add(r.Retention) }
+
+// update takes over an entry's progress, but not what the record is filed and linked under.
+func (r *record) update(e *store.Entry) {
+	status := e.Status
+	status.Key, status.QueuedAt, status.SendAt = r.Key, r.QueuedAt, r.SendAt
+	status.RetryOf, status.RetriedAs = r.RetryOf, r.RetriedAs
+	status.Tags, status.Metadata = r.Tags, r.Metadata
+	status.Dismissed, status.Feedback = r.Dismissed, r.Feedback
+	status.Recipients = append(r.Recipients[:0], status.Recipients...)
+	status.History = append(r.History[:0], status.History...)
+	r.Status = status
+	r.Routing, r.Composing, r.Crashes = e.Routing, e.Composing, e.Crashes
+	r.Revision++
+}
+
+func byID(a, b *record) int     { return strings.Compare(a.ID, b.ID) }
+func byDue(a, b *record) int    { return byTime(a, b, a.DueAt, b.DueAt) }
+func byAge(a, b *record) int    { return byTime(a, b, a.waitingSince(), b.waitingSince()) }
+func byExpiry(a, b *record) int { return byTime(a, b, a.ExpiresAt, b.ExpiresAt) }
+func byFinish(a, b *record) int { return byTime(a, b, a.FinishedAt, b.FinishedAt) }
+
+// byTime goes by the wall clock alone: Time.Compare is no total order over
+// times of which only some have a monotonic reading.
+func byTime(a, b *record, ta, tb time.Time) int {
+	if order := cmp.Compare(ta.UnixMicro(), tb.UnixMicro()); order != 0 {
+		return order
+	}
+	return byID(a, b)
+}
+
+// footprint is the size of a set of mails, in which a blob counts once.
+type footprint struct {
+	bytes int64
+	blobs map[store.Blob]int // how many attachments hold each
+}
+
+func (f *footprint) add(m *store.Mail) {
+	f.bytes += m.OwnBytes()
+	for _, a := range m.Attachments {
+		if f.blobs == nil {
+			f.blobs = map[store.Blob]int{}
+		}
+		if f.blobs[a.Content]++; f.blobs[a.Content] == 1 {
+			f.bytes += int64(len(a.Content.Data()))
+		}
+	}
+}
+
+func (f *footprint) remove(m *store.Mail) {
+	f.bytes -= m.OwnBytes()
+	for _, a := range m.Attachments {
+		if f.blobs[a.Content]--; f.blobs[a.Content] == 0 {
+			delete(f.blobs, a.Content)
+			f.bytes -= int64(len(a.Content.Data()))
+		}
+	}
+}

@@ -1,0 +1,133 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/mailpool/mailpool/internal/store"
+)
+
+// suppressions are guarded by the store's lock.
+type suppressions struct {
+	all       []*store.Suppression // by Seq
+	byAddress map[string][]*store.Suppression
+	last      int64
+	reports   map[string]bool
+	// These are the stored messages that reports have marked.
+	bounced, complained map[*record]bool
+}
+
+func newSuppressions() suppressions {
+	return suppressions{byAddress: map[string][]*store.Suppression{}, reports: map[string]bool{}, bounced: map[*record]bool{}, complained: map[*record]bool{}}
+}
+
+func (t *suppressions) has(address string, like *store.Suppression) bool {
+	return slices.ContainsFunc(t.byAddress[address], func(s *store.Suppression) bool { return s.Reason == like.Reason && s.List == like.List })
+}
+
+func (t *suppressions) add(list ...store.Suppression) (added int) {
+	for _, s := range list {
+		if !t.has(s.Address, &s) {
+			t.last++
+			s.Seq, added = t.last, added+1
+			t.all, t.byAddress[s.Address] = append(t.all, &s), append(t.byAddress[s.Address], &s)
+		}
+	}
+	return added
+}
+
+func (t *suppressions) remove(seq int64) bool {
+	at, found := slices.BinarySearchFunc(t.all, seq, func(s *store.Suppression, seq int64) int { return cmp.Compare(s.Seq, seq) })
+	if found {
+		address := t.all[at].Address
+		t.all = slices.Delete(t.all, at, at+1)
+		if t.byAddress[address] = slices.DeleteFunc(t.byAddress[address], func(s *store.Suppression) bool { return s.Seq == seq }); len(t.byAddress[address]) == 0 {
+			delete(t.byAddress, address)
+		}
+	}
+	return found
+}
+
+func (s *Store) SuppressionsOf(_ context.Context, addresses []string) (found []store.Suppression, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, address := range addresses {
+		for _, row := range s.suppressions.byAddress[address] {
+			found = append(found, *row)
+		}
+	}
+	return found, nil
+}
+
+func (s *Store) FindSuppressions(_ context.Context, f store.SuppressionFilter, limit int) (found []store.Suppression, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, row := range slices.Backward(s.suppressions.all) {
+		if len(found) == limit {
+			break
+		} else if f.Matches(*row) {
+			found = append(found, *row)
+		}
+	}
+	return found, nil
+}
+
+func (s *Store) AddSuppressions(_ context.Context, list []store.Suppression) (added int, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.suppressions.add(list...), nil
+}
+
+func (s *Store) RemoveSuppression(_ context.Context, seq int64) (removed bool, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.suppressions.remove(seq), nil
+}
+
+func (s *Store) AddReport(_ context.Context, report store.Report) (added bool, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := &s.suppressions
+	for _, key := range report.Keys {
+		if t.reports[key] {
+			return false, nil
+		}
+		t.reports[key] = true
+	}
+	if report.Suppression != nil && t.add(*report.Suppression)+len(report.Keys) == 0 {
+		return false, nil
+	}
+	if report.Event != nil && s.subscribedLocked() {
+		s.addEventLocked(*report.Event)
+	}
+	if r := s.lookupLocked(report.Message); r != nil && !r.Erased {
+		if report.Feedback != nil {
+			r.Feedback = append(r.Feedback, *report.Feedback)
+		}
+		if report.Bounced {
+			t.bounced[r] = true
+		}
+		if report.Complained {
+			t.complained[r] = true
+		}
+	}
+	return true, nil
+}
+
+func (s *Store) Anonymize(_ context.Context, address, digest string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := &s.suppressions
+	for _, row := range slices.Clone(t.byAddress[address]) {
+		if t.has(digest, row) {
+			t.remove(row.Seq)
+			continue
+		}
+		row.Address, row.Detail, row.Message = digest, "", ""
+		t.byAddress[digest] = append(t.byAddress[digest], row)
+	}
+	delete(t.byAddress, address)
+	s.eraseEventsLocked(address)
+	return nil
+}

@@ -1,0 +1,151 @@
+package sqlstore
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/mailpool/mailpool/internal/store"
+)
+
+// Mail is a mail in three parts: its body as it is, its files under their
+// digests, so that each is stored once, and the rest as JSON.
+type Mail struct {
+	Head  string
+	Body  []byte
+	Files []File // each once, in the order of their digests
+}
+
+// File is an attachment's content.
+type File struct {
+	Digest string // SHA-256, in hexadecimal
+	Blob   store.Blob
+}
+
+// Content returns the file's bytes, which must not be changed.
+func (f File) Content() []byte { return view(f.Blob.Data()) }
+
+// view spares a copy of what may be many megabytes, for code that only reads.
+func view(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
+
+type head struct {
+	*store.Mail
+	Attachments []attachment `json:"attachments,omitempty"`
+}
+
+type attachment struct {
+	Filename    string `json:"filename,omitempty"`
+	ContentType string `json:"content_type,omitempty"`
+	CID         string `json:"cid,omitempty"`
+	Digest      string `json:"sha256,omitempty"` // none for an empty file
+}
+
+// codec encodes and decodes mail. It remembers the latest files, so that one
+// sent to many people is hashed and read once. The zero codec is ready for use.
+type codec struct {
+	reading singleflight.Group // by digest
+
+	mu     sync.Mutex
+	recent []File
+}
+
+const (
+	recentFiles = 16
+	recentBytes = 32 << 20
+)
+
+// encode takes a mail apart.
+func (c *codec) encode(m *store.Mail) (Mail, error) {
+	h, encoded := head{Mail: m}, Mail{Body: view(m.Body)}
+	for _, a := range m.Attachments {
+		file, known := c.find(func(f File) bool { return f.Blob == a.Content })
+		if !known && a.Content.Data() != "" {
+			file = c.remember(File{digestOf(view(a.Content.Data())), a.Content})
+		}
+		h.Attachments = append(h.Attachments, attachment{a.Filename, a.ContentType, a.CID, file.Digest})
+		at, listed := slices.BinarySearchFunc(encoded.Files, file, compareDigests)
+		if !listed && file.Digest != "" {
+			encoded.Files = slices.Insert(encoded.Files, at, file)
+		}
+	}
+	text, err := json.Marshal(h)
+	encoded.Head = string(text)
+	return encoded, err
+}
+
+func compareDigests(a, b File) int { return strings.Compare(a.Digest, b.Digest) }
+
+// decode puts a mail together, calling read for the files that it does not
+// remember. Without read, it returns nil for a mail that has such a file.
+func (c *codec) decode(headText, body []byte, read func(digest string) ([]byte, error)) (*store.Mail, error) {
+	h := head{Mail: &store.Mail{Body: string(body)}}
+	if err := json.Unmarshal(headText, &h); err != nil {
+		return nil, fmt.Errorf("%w: %w", store.ErrDamaged, err)
+	}
+	for _, a := range h.Attachments {
+		file, known := c.find(func(f File) bool { return f.Digest == a.Digest })
+		if !known && a.Digest != "" {
+			if read == nil {
+				return nil, nil
+			}
+			var err error
+			if file, err = c.readOnce(a.Digest, read); err != nil {
+				return nil, fmt.Errorf("attachment %q: %w", a.Filename, err)
+			}
+		}
+		h.Mail.Attachments = append(h.Mail.Attachments, store.Attachment{
+			Filename: a.Filename, ContentType: a.ContentType, CID: a.CID, Content: file.Blob,
+		})
+	}
+	return h.Mail, nil
+}
+
+// readOnce has workers who want a file at the same time share one reading of it.
+func (c *codec) readOnce(digest string, read func(digest string) ([]byte, error)) (File, error) {
+	file, err, _ := c.reading.Do(digest, func() (any, error) {
+		content, err := read(digest)
+		if err != nil {
+			return File{}, err
+		} else if digestOf(content) != digest {
+			return File{}, store.ErrDamaged
+		}
+		return c.remember(File{digest, store.NewBlob(content)}), nil
+	})
+	return file.(File), err
+}
+
+func digestOf(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
+}
+
+func (c *codec) find(match func(File) bool) (File, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if i := slices.IndexFunc(c.recent, match); i >= 0 {
+		return c.recent[i], true
+	}
+	return File{}, false
+}
+
+func (c *codec) remember(file File) File {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.recent = slices.Insert(c.recent, 0, file)
+	size := 0
+	for i, f := range c.recent {
+		size += len(f.Blob.Data())
+		if size > recentBytes || i == recentFiles {
+			c.recent = slices.Delete(c.recent, i, len(c.recent))
+			break
+		}
+	}
+	return file
+}

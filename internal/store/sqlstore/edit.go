@@ -1,0 +1,159 @@
+package sqlstore
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
+)
+
+func (s *Store) Dismiss(ctx context.Context, id string) error {
+	_, err := s.db.Exec(ctx, "UPDATE message SET dismissed = true WHERE id = $1 AND "+isFinal, id)
+	return err
+}
+
+const isFinal = "(finished_at IS NOT NULL) IS TRUE"
+
+func (s *Store) Amend(ctx context.Context, e *store.Entry) (written bool, _ error) {
+	status, err := EncodeStatus(e)
+	if err != nil {
+		return false, err
+	}
+	const amend = "UPDATE message SET revision = revision + 1, status = $3 WHERE id = $1 AND revision = $2 AND " + isFinal
+	changed, err := s.db.Exec(ctx, amend, e.ID, e.Revision, status)
+	return changed == 1, err
+}
+
+func (s *Store) Erase(ctx context.Context, address string, cleared ...*store.Entry) (stale []*store.Entry, _ error) {
+	const erase = `UPDATE message SET revision = revision + 1, status = $4, addresses = $5,
+			erased = true, dismissed = true, metadata = NULL, feedback = NULL
+		WHERE id = $1 AND revision = $2 AND coalesce(retried_as, '') = $3 AND ` + isFinal
+	cleared = inLockOrder(cleared)
+	var rows [][]any
+	for _, e := range cleared {
+		status, err := EncodeStatus(e)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, []any{e.ID, e.Revision, e.RetriedAs, status, addressLines(store.Addresses(e.Recipients))})
+	}
+	err := s.db.Write(ctx, func(tx Tx) error {
+		changed, err := tx.ExecEach(ctx, erase, rows)
+		if err != nil {
+			return err
+		}
+		stale = nil
+		var mails, addressed, accounts [][]any
+		for i, e := range cleared {
+			if changed[i] == 0 {
+				stale = append(stale, e)
+				continue
+			}
+			mails = append(mails, []any{e.ID})
+			addressed = append(addressed, []any{address, e.ID})
+			accounts = append(accounts, []any{store.RecipientAccount(e.Model, address)})
+		}
+		return execAll(ctx, tx,
+			repeated{"DELETE FROM mail WHERE " + s.mailOfMessage(), mails},
+			repeated{deleteAddressed, addressed},
+			repeated{"DELETE FROM charge WHERE account = $1", accounts},
+		)
+	})
+	return stale, err
+}
+
+func (s *Store) Withdraw(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
+	// The row is first locked by a change that only the right revision can make.
+	const take = `UPDATE message SET revision = revision + 1
+		WHERE id = $1 AND revision = $2 AND (state = 'queued') IS TRUE`
+	const refund = "DELETE FROM charge WHERE account = $1 AND total = (SELECT max(total) FROM charge WHERE account = $1)"
+	entries = inLockOrder(entries)
+	var rows [][]any
+	for _, e := range entries {
+		rows = append(rows, []any{e.ID, e.Revision})
+	}
+	err := s.db.Write(ctx, func(tx Tx) error {
+		changed, err := tx.ExecEach(ctx, take, rows)
+		if err != nil {
+			return err
+		}
+		stale = nil
+		taken := []string{}
+		var accounts [][]any
+		for i, e := range entries {
+			if changed[i] == 0 {
+				stale = append(stale, e)
+				continue
+			}
+			taken = append(taken, e.ID)
+			for _, address := range store.Addresses(store.Named(&e.Status)) {
+				accounts = append(accounts, []any{store.RecipientAccount(e.Model, address)})
+			}
+		}
+		if err := s.deleteMessages(ctx, tx, taken); err != nil {
+			return err
+		}
+		return execAll(ctx, tx, repeated{refund, accounts})
+	})
+	return stale, err
+}
+
+const deleteAddressed = "DELETE FROM addressed WHERE address = $1 AND id = $2"
+
+// deleteMessages takes messages out of every table and figure. Their mail follows them by itself.
+func (s *Store) deleteMessages(ctx context.Context, tx Tx, ids []string) error {
+	const statement = "DELETE FROM message WHERE id = ANY ($1) RETURNING id, model, state, bytes, addresses, tags"
+	var id, model, state, addresses string
+	var bytes int64
+	var tagList []byte
+	var addressed, tagged, backlogs [][]any
+	outcomes := map[store.Tally]int{}
+	err := tx.Query(ctx, statement, []any{ids}, []any{&id, &model, &state, &bytes, &addresses, &tagList}, func() {
+		for _, address := range splitAddressLines(addresses) {
+			addressed = append(addressed, []any{address, id})
+		}
+		var tags []string
+		decodeOptional(tagList, &tags)
+		for _, tag := range tags {
+			tagged = append(tagged, []any{tag, id})
+		}
+		if queue.State(state).Final() {
+			outcomes[store.Tally{Model: model, What: state}]--
+		} else {
+			backlogs = append(backlogs, []any{model, -1, -bytes})
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if err := AddToTallies(ctx, tx, outcomes); err != nil {
+		return err
+	}
+	return execAll(ctx, tx,
+		repeated{deleteAddressed, addressed},
+		repeated{"DELETE FROM tagged WHERE tag = $1 AND id = $2", tagged},
+		repeated{s.dialect.AdjustBacklog, backlogs},
+	)
+}
+
+// inLockOrder sorts entries by id. While all processes lock rows in one order, no two can wait for each other.
+func inLockOrder(entries []*store.Entry) []*store.Entry {
+	return slices.SortedStableFunc(slices.Values(entries), func(a, b *store.Entry) int { return cmp.Compare(a.ID, b.ID) })
+}
+
+// repeated is a statement, and its arguments for each time that it is to run.
+type repeated struct {
+	statement string
+	args      [][]any
+}
+
+func execAll(ctx context.Context, tx Tx, statements ...repeated) error {
+	for _, r := range statements {
+		if _, err := tx.ExecEach(ctx, r.statement, r.args); err != nil {
+			return err
+		}
+	}
+	return nil
+}

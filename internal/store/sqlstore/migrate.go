@@ -1,0 +1,195 @@
+package sqlstore
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/store"
+)
+
+// Format is the version of both schemas.
+const Format = 3
+
+// CheckFormat refuses a store that is newer than this release, or older if it may not be migrated.
+func CheckFormat(format int, opts store.Options) error {
+	switch {
+	case format > Format:
+		return fmt.Errorf("it has format %d, from a newer mailpool; this one reads up to format %d", format, Format)
+	case format > 0 && format < Format && opts.NoMigration:
+		return fmt.Errorf(`it has format %d, and a command that only reads does not migrate it to format %d: `+
+			`stop the older mailpool, and start "mailpool serve" or "mailpool send --drain" first`, format, Format)
+	}
+	return nil
+}
+
+// StillInUse is the refusal to migrate a store under the processes that it names.
+func StillInUse(format int, processes []string) error {
+	return fmt.Errorf("it must be migrated from format %d to %d, but an older mailpool is using it: stop %s",
+		format, Format, strings.Join(processes, ", and "))
+}
+
+const (
+	migrationPage = 1000
+	progressEvery = 2 * time.Second
+
+	// unknownRetention is how long events are held after a migration, at most,
+	// until a service says how long it wants them.
+	unknownRetention = 7 * 24 * time.Hour
+)
+
+// Migration takes a schema to the present format, within one transaction.
+type Migration struct {
+	Tx Tx
+	// Script runs SQL of several statements.
+	Script func(ctx context.Context, script string) error
+	// Files has, in migrations/, the script for each format. That of format 3 is in three parts.
+	Files fs.FS
+	Log   *slog.Logger
+}
+
+// From migrates from a format, which is 0 for an empty database.
+func (m Migration) From(ctx context.Context, format int) error {
+	if format == 0 {
+		m.Log = slog.New(slog.DiscardHandler)
+	}
+	m.Log.Warn("migrating the store", "from_format", format, "to_format", Format)
+	for next := format + 1; next <= 2; next++ {
+		if err := m.run(ctx, fmt.Sprintf("%03d.sql", next)); err != nil {
+			return err
+		}
+	}
+	if err := m.run(ctx, "003_begin.sql"); err != nil {
+		return err
+	}
+	if err := m.convertMessages(ctx); err != nil {
+		return err
+	}
+	m.Log.Warn("migrating the store: building its indexes")
+	if err := m.run(ctx, "003_end.sql"); err != nil {
+		return err
+	}
+	return m.keepEvents(ctx)
+}
+
+func (m Migration) run(ctx context.Context, name string) error {
+	script, err := fs.ReadFile(m.Files, "migrations/"+name)
+	if err == nil {
+		err = m.Script(ctx, string(script))
+	}
+	if err != nil {
+		return fmt.Errorf("migration %s: %w", name, err)
+	}
+	return nil
+}
+
+// convertMessages goes a page at a time, which bounds its memory and lets it tell its progress.
+func (m Migration) convertMessages(ctx context.Context) error {
+	const nextPage = `SELECT count(*), coalesce(max(id), '')
+		FROM (SELECT id FROM message WHERE id > $1 ORDER BY id LIMIT $2) AS page`
+	convertPage, err := fs.ReadFile(m.Files, "migrations/003_page.sql")
+	if err != nil {
+		return err
+	}
+	var total, done int
+	if _, err := Get(ctx, m.Tx, "SELECT count(*) FROM message", nil, &total); err != nil {
+		return err
+	}
+	for after, logged := "", time.Now(); ; {
+		var count int
+		var last string
+		_, err := Get(ctx, m.Tx, nextPage, []any{after, migrationPage}, &count, &last)
+		if count == 0 || err != nil {
+			return err
+		}
+		if err := m.convertProse(ctx, after, last); err != nil {
+			return err
+		}
+		if _, err := m.Tx.Exec(ctx, string(convertPage), after, last); err != nil {
+			return fmt.Errorf("migration 003_page.sql: %w", err)
+		}
+		after = last
+		done += count
+		if time.Since(logged) >= progressEvery {
+			m.Log.Warn("migrating the store", "messages_done", done, "messages", total)
+			logged = time.Now()
+		}
+	}
+}
+
+// Before format 3, these words in a status were the only record of what they say.
+const (
+	proseUnfit      = "this server cannot carry the message: "
+	proseComposing  = "putting the message together"
+	proseCrashed    = "the process stopped while " + proseComposing
+	proseRedirected = " (the sandbox redirected it to "
+)
+
+// convertProse gives fields to what older formats kept in words, or did not keep.
+func (m Migration) convertProse(ctx context.Context, after, last string) error {
+	const query = `SELECT id, entry FROM message WHERE id > $1 AND id <= $2 AND (
+		strpos(entry, $3) > 0 OR strpos(entry, $4) > 0 OR strpos(entry, $5) > 0 OR
+		finished_at IS NOT NULL AND state <> 'sent' AND strpos(entry, '"reason":') = 0) IS TRUE`
+	var id string
+	var text []byte
+	var rows [][]any
+	args := []any{after, last, proseUnfit, proseComposing, proseRedirected}
+	err := m.Tx.Query(ctx, query, args, []any{&id, &text}, func() {
+		var e store.Entry
+		if json.Unmarshal(text, &e) == nil { // a damaged row stays as it is
+			readProse(&e)
+			rows = append(rows, []any{id, toJSON(&e)})
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return execAll(ctx, m.Tx, repeated{"UPDATE message SET entry = $2 WHERE id = $1", rows})
+}
+
+func readProse(e *store.Entry) {
+	if n := len(e.History); n > 0 && e.History[n-1].Reply == proseComposing {
+		e.Composing = true
+		e.History = e.History[:n-1]
+	}
+	for _, attempt := range e.History {
+		if attempt.Reply == proseCrashed {
+			e.Crashes++
+		}
+		if strings.HasPrefix(attempt.Reply, proseUnfit) {
+			e.Reroute(func(r *store.Routing) { r.UnfitServers = append(r.UnfitServers, attempt.Server) })
+		}
+	}
+	for i, recipient := range e.Recipients {
+		if strings.Contains(recipient.Reply, proseRedirected) {
+			e.Reroute(func(r *store.Routing) { r.Redirected = append(r.Redirected, i) })
+		}
+	}
+	if e.Reason == "" && e.State.Final() {
+		e.Reason = store.ReasonFor(e.Recipients)
+	}
+}
+
+// keepEvents has a store in which events were in use go on recording them, and prune none, until its service is back.
+func (m Migration) keepEvents(ctx context.Context) error {
+	names, err := Column[string](ctx, m.Tx, "SELECT name FROM document WHERE strpos(name, $1) = 1", store.WebhookPrefix)
+	if err != nil {
+		return err
+	}
+	hasEvents, err := Get(ctx, m.Tx, "SELECT 1 FROM event LIMIT 1", nil, new(int))
+	if err != nil {
+		return err
+	}
+	if hasEvents {
+		names = append(names, unknownSubscriber)
+	}
+	var rows [][]any
+	for _, name := range names {
+		rows = append(rows, []any{name, time.Now().Add(unknownRetention)})
+	}
+	return execAll(ctx, m.Tx, repeated{"INSERT INTO subscription (name, until) VALUES ($1, $2)", rows})
+}

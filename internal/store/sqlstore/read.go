@@ -1,0 +1,144 @@
+package sqlstore
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/store"
+)
+
+// Selection is a query for entries.
+type Selection struct {
+	// From is what follows that word: the table message, and the conditions on it.
+	From string
+	Args []any
+	// WithMail has each entry come with its mail, if that is small.
+	WithMail bool
+	// Column, unless it is empty, is one more to read. It is scanned into
+	// Into before Visit is called with the row's entry.
+	Column string
+	Into   any
+	Visit  func(*store.Entry)
+
+	// slow marks a query that must hold up no look-up.
+	slow bool
+}
+
+// Select returns entries. A damaged one has the reason "damaged", and what could be saved of it.
+func (s *Store) Select(ctx context.Context, selection Selection) (found []*store.Entry, _ error) {
+	var row storedEntry
+	var head, body []byte
+	columns, into := entryColumns, row.fields()
+	if selection.WithMail {
+		ofSmallMail := fmt.Sprintf("FROM mail WHERE mail.message = message.%s AND bytes <= %d",
+			s.dialect.MailKey, store.SmallMail)
+		columns += ", (SELECT head " + ofSmallMail + "), (SELECT body " + ofSmallMail + ")"
+		into = append(into, &head, &body)
+	}
+	if selection.Column != "" {
+		columns += ", " + selection.Column
+		into = append(into, selection.Into)
+	}
+	query := s.db.Query
+	if selection.slow {
+		query = s.db.Scan
+	}
+
+	var damaged []*store.Entry
+	err := query(ctx, "SELECT "+columns+" FROM "+selection.From, selection.Args, into, func() {
+		e, whole := row.decode()
+		found = append(found, e)
+		if !whole {
+			damaged = append(damaged, e)
+		} else if head != nil {
+			e.Mail, _ = s.codec.decode(head, body, nil) // Load will meet any damage again
+		}
+		if selection.Visit != nil {
+			selection.Visit(e)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range damaged {
+		if err := s.salvage(ctx, e); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+func (s *Store) Entries(ctx context.Context, ids []string) ([]*store.Entry, error) {
+	ids = slices.DeleteFunc(slices.Clone(ids), unstorable)
+	if len(ids) == 1 { // a status must not wait behind listings
+		return s.Select(ctx, Selection{From: "message WHERE id = $1", Args: []any{ids[0]}})
+	}
+	return s.Select(ctx, Selection{From: "message WHERE id = ANY ($1) ORDER BY id DESC", Args: []any{ids}, slow: true})
+}
+
+func (s *Store) Load(ctx context.Context, id string) (*store.Mail, error) {
+	var head, body []byte
+	found, err := Get(ctx, s.db, "SELECT head, body FROM mail WHERE "+s.mailOfMessage(), []any{id}, &head, &body)
+	if !found {
+		return nil, cmp.Or(err, store.ErrNotFound)
+	}
+	return s.codec.decode(head, body, func(digest string) (content []byte, _ error) {
+		_, err := Get(ctx, s.db, "SELECT content FROM file WHERE digest = $1", []any{digest}, &content)
+		return content, err
+	})
+}
+
+// mailOfMessage is a condition on mail, which picks that of the message with the id $1.
+func (s *Store) mailOfMessage() string {
+	return "message = (SELECT " + s.dialect.MailKey + " FROM message WHERE id = $1)"
+}
+
+func (s *Store) Revisions(ctx context.Context, ids []string) (map[string]int, error) {
+	const query = "SELECT id, revision FROM message WHERE id = ANY ($1) AND (finished_at IS NULL) IS TRUE"
+	var id string
+	var revision int
+	revisions := map[string]int{}
+	err := s.db.Query(ctx, query, []any{ids}, []any{&id, &revision}, func() { revisions[id] = revision })
+	return revisions, err
+}
+
+func (s *Store) Backlogs(ctx context.Context) (map[string]store.Backlog, error) {
+	const query = `SELECT model, CAST(sum(entries) AS bigint),
+			(SELECT count(*)    FROM message /*INDEXED BY message_state*/ WHERE model = b.model AND state = 'sending'),
+			(SELECT min(since)  FROM message /*INDEXED BY message_since*/ WHERE model = b.model AND finished_at IS NULL),
+			(SELECT min(due_at) FROM message /*INDEXED BY message_due*/   WHERE model = b.model AND finished_at IS NULL)
+		FROM backlog b GROUP BY model HAVING sum(entries) > 0`
+	var model string
+	var unfinished int
+	var b store.Backlog
+	backlogs := map[string]store.Backlog{}
+	into := []any{&model, &unfinished, &b.Sending, timeColumn{&b.Oldest}, timeColumn{&b.NextDue}}
+	err := s.db.Query(ctx, query, nil, into, func() {
+		b.Queued = unfinished - b.Sending
+		if b.Oldest.After(time.Now()) {
+			b.Oldest = time.Time{}
+		}
+		backlogs[model] = b
+	})
+	return backlogs, err
+}
+
+func (s *Store) Expired(ctx context.Context, exceptModels []string) ([]*store.Entry, error) {
+	return s.Select(ctx, Selection{
+		From: `message /*INDEXED BY message_expiry*/
+			WHERE finished_at IS NULL AND expires_at <= $1 AND (state = 'queued' AND model <> ALL ($2)) IS TRUE
+			ORDER BY expires_at LIMIT $3`,
+		Args: []any{time.Now(), append([]string{}, exceptModels...), store.SweepBatch},
+	})
+}
+
+func (s *Store) Abandoned(ctx context.Context) ([]*store.Entry, error) {
+	return s.Select(ctx, Selection{
+		From: `message /*INDEXED BY message_state*/
+			WHERE state = 'sending' AND NOT EXISTS (SELECT 1 FROM member WHERE id = message.member) LIMIT $1`,
+		Args: []any{store.SweepBatch},
+	})
+}

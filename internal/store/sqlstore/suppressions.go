@@ -1,0 +1,133 @@
+package sqlstore
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/mailpool/mailpool/internal/store"
+)
+
+const addSuppression = `INSERT INTO suppression (address, reason, list, since, detail, message)
+	VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`
+
+func suppressionArgs(s store.Suppression) []any {
+	return []any{s.Address, s.Reason, s.List, s.Since, s.Detail, s.Message}
+}
+
+func (s *Store) SuppressionsOf(ctx context.Context, addresses []string) ([]store.Suppression, error) {
+	if len(addresses) == 2 { // one recipient's two spellings, which is most mail
+		return selectSuppressions(ctx, s.db.Query, "address IN ($1, $2)", addresses[0], addresses[1])
+	}
+	return selectSuppressions(ctx, s.db.Query, "address = ANY ($1)", addresses)
+}
+
+func (s *Store) FindSuppressions(ctx context.Context, f store.SuppressionFilter, limit int) ([]store.Suppression, error) {
+	const matching = `seq < $1 AND $2 IN ('', reason) AND $3 IN ('', list)
+		AND ($4 = '' OR strpos(address, $4) > 0 AND strpos(address, '@') > 0) ORDER BY seq DESC LIMIT $5`
+	if unstorable(f.Part + f.Reason + f.List) {
+		return nil, nil
+	}
+	before := cmp.Or(f.Before, math.MaxInt64)
+	return selectSuppressions(ctx, s.db.Scan, matching, before, f.Reason, f.List, f.Part, limit)
+}
+
+// queryFunc is [Database.Query] or [Database.Scan].
+type queryFunc func(ctx context.Context, query string, args, into []any, visit func()) error
+
+func selectSuppressions(ctx context.Context, query queryFunc, where string, args ...any) ([]store.Suppression, error) {
+	const columns = "seq, address, reason, list, since, detail, message"
+	var row store.Suppression
+	var found []store.Suppression
+	into := []any{&row.Seq, &row.Address, &row.Reason, &row.List, timeColumn{&row.Since}, &row.Detail, &row.Message}
+	err := query(ctx, "SELECT "+columns+" FROM suppression WHERE "+where, args, into, func() {
+		found = append(found, row)
+	})
+	return found, err
+}
+
+func (s *Store) AddSuppressions(ctx context.Context, list []store.Suppression) (added int, _ error) {
+	// With rows locked in one order, two imports cannot wait for each other.
+	byAddress := func(a, b store.Suppression) int { return cmp.Compare(a.Address, b.Address) }
+	var rows [][]any
+	for _, suppression := range slices.SortedStableFunc(slices.Values(list), byAddress) {
+		rows = append(rows, suppressionArgs(suppression))
+	}
+	var changed []int
+	err := s.db.Write(ctx, func(tx Tx) (err error) {
+		changed, err = tx.ExecEach(ctx, addSuppression, rows)
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	for _, n := range changed {
+		added += n
+	}
+	return added, nil
+}
+
+func (s *Store) RemoveSuppression(ctx context.Context, seq int64) (bool, error) {
+	removed, err := s.db.Exec(ctx, "DELETE FROM suppression WHERE seq = $1", seq)
+	return removed > 0, err
+}
+
+func (s *Store) AddReport(ctx context.Context, r store.Report) (added bool, _ error) {
+	err := s.db.Write(ctx, func(tx Tx) (err error) {
+		added, err = addReport(ctx, tx, r)
+		return err
+	})
+	return added && err == nil, err
+}
+
+func addReport(ctx context.Context, tx Tx, r store.Report) (added bool, _ error) {
+	for _, key := range r.Keys {
+		rows, err := tx.Exec(ctx, "INSERT INTO report VALUES ($1) ON CONFLICT DO NOTHING", key)
+		if rows == 0 || err != nil {
+			return false, err
+		}
+	}
+	if r.Suppression != nil {
+		rows, err := tx.Exec(ctx, addSuppression, suppressionArgs(*r.Suppression)...)
+		if rows == 0 && len(r.Keys) == 0 || err != nil {
+			return false, err
+		}
+	}
+	if r.Event != nil {
+		if err := addEventIfSubscribed(ctx, tx, *r.Event); err != nil {
+			return false, err
+		}
+	}
+
+	// The column feedback is a JSON list, which is added to as text.
+	const mark = `UPDATE message SET bounced = bounced OR nullif($2, false), complained = complained OR nullif($3, false),
+			feedback = CASE WHEN $4 = '' THEN feedback
+				ELSE coalesce(substr(feedback, 1, length(feedback) - 1) || ',', '[') || $4 || ']' END
+		WHERE id = $1 AND erased IS NULL`
+	feedback := ""
+	if r.Feedback != nil {
+		feedback = toJSON(r.Feedback)
+	}
+	_, err := tx.Exec(ctx, mark, r.Message, r.Bounced, r.Complained, feedback)
+	return true, err
+}
+
+func (s *Store) Anonymize(ctx context.Context, address, digest string) error {
+	const (
+		deleteRepeats = `DELETE FROM suppression WHERE address = $2
+			AND (reason, list) IN (SELECT reason, list FROM suppression WHERE address = $1)`
+		anonymize = "UPDATE suppression SET address = $2, detail = '', message = '' WHERE address = $1"
+	)
+	// Numbering also updates events, in another order, so it is done beforehand.
+	if err := s.numberEvents(ctx); err != nil {
+		return err
+	}
+	return s.db.Write(ctx, func(tx Tx) error {
+		args := [][]any{{address, digest}}
+		if err := execAll(ctx, tx, repeated{deleteRepeats, args}, repeated{anonymize, args}); err != nil {
+			return err
+		}
+		return eraseEvents(ctx, tx, address)
+	})
+}

@@ -1,0 +1,233 @@
+package storetest
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
+)
+
+func claimOrder(s *subject) {
+	third, first, fourth, second := s.add(aged(time.Minute)), s.add(aged(time.Hour)), s.add(), s.add(aged(10*time.Minute))
+	s.add(aged(2*time.Hour), inOtherModel)
+	s.add(aged(2*time.Hour), dueIn(3*time.Hour))
+	want := ids([]*store.Entry{first, second, third, fourth})
+	var got []string
+	for range want {
+		got = append(got, s.claim().ID)
+	}
+	if s.config.RoughOrder {
+		slices.Sort(got)
+		slices.Sort(want)
+	}
+	s.same("the order of claims", got, want)
+	s.idle()
+}
+
+func readyOnAdd(s *subject) {
+	for range 3 {
+		bell := s.idle()
+		want := s.add()
+		s.await(bell)
+		s.same("the claimed entry", s.claim(), want)
+	}
+}
+
+func claimIsExclusive(s *subject) {
+	want := s.add()
+	e := s.claim()
+	s.holds(want) // still queued
+	bell := s.idle()
+
+	s.move(e, queue.Queued)
+	s.await(bell)
+	again := s.claim()
+	s.same("the entry given back", again, e)
+
+	s.move(again, queue.Sending)
+	s.idle()
+	s.same("swept while its process lives", ids(s.sweep()), ids(nil))
+	s.move(again, queue.Sent)
+	s.idle()
+}
+
+func (s *subject) claimsOnTime(want *store.Entry) {
+	s.Helper()
+	got := s.awaitClaim()
+	if early := time.Until(want.DueAt); early > 0 {
+		s.Fatalf("claimed %v before it was due", early)
+	}
+	s.same("the claimed entry", got, want)
+}
+
+func schedule(s *subject) {
+	s.add(func(e *store.Entry) {
+		e.DueAt = time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC)
+		e.ExpiresAt = e.DueAt.Add(time.Hour)
+	})
+	s.add(dueIn(time.Hour))
+	s.idle()
+	s.claimsOnTime(s.add(dueIn(soon)))
+	s.claimsOnTime(s.add(dueIn(soon)))
+	s.idle()
+}
+
+func retry(s *subject) {
+	s.add()
+	e := s.move(s.claim(), queue.Sending)
+	tried(e)
+	e.DueAt = now().Add(soon)
+	s.claimsOnTime(s.move(e, queue.Queued))
+
+	e.DueAt = now().Add(time.Hour)
+	s.move(e, queue.Queued)
+	s.idle()
+	e.DueAt = now()
+	s.claimsOnTime(s.move(e, queue.Queued)) // brought forward with no claim on it
+}
+
+func cancel(s *subject) {
+	s.add()
+	claimed := s.claim()
+	waiting, kept := s.add(), s.add()
+	s.move(s.get(waiting.ID), queue.Cancelled)
+	cancelled := s.move(s.get(claimed.ID), queue.Cancelled)
+
+	claimed.State = queue.Sending
+	s.same("stale", ids(s.update(claimed)), []string{claimed.ID})
+	s.holds(cancelled)
+
+	// A store that fetches ahead may still hand out what was cancelled, so
+	// long as it cannot be moved to Sending.
+	e := s.claim()
+	if e.ID == waiting.ID && s.config.Lag > 0 {
+		e.State = queue.Sending
+		s.same("stale", ids(s.update(e)), []string{waiting.ID})
+		e = s.claim()
+	}
+	s.same("the claimed entry", e, kept)
+}
+
+func updateBatch(s *subject) {
+	first, outdated, last, gone := s.add(), s.add(), s.add(inOtherModel), newEntry()
+	winner := s.move(s.get(outdated.ID), queue.Queued)
+	batch := []*store.Entry{first, outdated, gone, last}
+	var revisions []int
+	for _, e := range batch {
+		e.Error, revisions = "noted", append(revisions, e.Revision)
+	}
+	stale := s.update(batch...)
+	if len(stale) != 2 || !slices.Contains(stale, outdated) || !slices.Contains(stale, gone) {
+		s.Fatalf("stale: got %v, want the very entries %s and %s", ids(stale), outdated.ID, gone.ID)
+	}
+	for i, e := range batch {
+		s.same("whether the revision of "+e.ID+" rose", e.Revision > revisions[i], !slices.Contains(stale, e))
+	}
+	s.holds(first)
+	s.holds(last)
+	s.same("the entry that was written first", s.get(outdated.ID), winner)
+	s.finds(query{ID: gone.ID})
+	s.same("stale among none", len(s.update()), 0)
+}
+
+func rivalUpdates(s *subject) {
+	e := s.add()
+	var winners atomic.Int64
+	together(8, func(i int) {
+		rival := withoutMail(e)
+		rival.State, rival.Attempts = queue.Sending, i
+		if stale, err := s.store.Update(s.Context(), rival); err != nil {
+			s.Error(err)
+		} else if len(stale) == 0 {
+			winners.Add(1)
+		}
+	})
+	s.same("the number of winners", winners.Load(), int64(1))
+}
+
+func erasure(s *subject) {
+	for _, state := range []queue.State{queue.Sent, queue.Partial, queue.Failed, queue.Unknown, queue.Expired, queue.Cancelled} {
+		e := s.move(s.add(attaching("%PDF "+string(state))), state)
+		if !state.Retryable() {
+			e.Mail = nil
+		}
+		s.holds(e)
+	}
+	if _, err := s.store.Load(s.Context(), "no such id"); !errors.Is(err, store.ErrNotFound) {
+		s.Fatalf("Load of an unknown id: got %v, want ErrNotFound", err)
+	}
+}
+
+func workers(s *subject) { deliverAll(s) }
+
+// deliverAll has callers and workers on every store at once. Each entry is
+// retried once and then sent, and no claim may be shared or lost on the way.
+func deliverAll(stores ...*subject) {
+	const callers, each = 4, 25
+	s := stores[0]
+	ctx, stop := context.WithTimeout(s.Context(), 2*timeout)
+	defer stop()
+	var sent atomic.Int64
+	var wg sync.WaitGroup
+	for _, node := range stores {
+		for range prefetch {
+			wg.Go(func() {
+				defer stop()
+				if err := node.work(ctx, func() bool { return sent.Add(1) == callers*each }); err != nil && ctx.Err() == nil {
+					s.Error(err)
+				}
+			})
+		}
+	}
+	together(callers, func(i int) {
+		for range each {
+			if _, err := stores[i%len(stores)].tryAdd(newEntry(), store.Limits{}); err != nil {
+				s.Error(err)
+			}
+		}
+	})
+	wg.Wait()
+	done := s.find(query{State: queue.Sent})
+	s.same("the number sent", len(done), callers*each)
+	for _, e := range done {
+		s.same("the attempts at "+e.ID, e.Attempts, 2)
+	}
+	s.same("the number of backlogs", len(s.count()), 0)
+}
+
+func (s *subject) work(ctx context.Context, sentLast func() bool) error {
+	for {
+		bell := s.bell(model)
+		e, err := s.serve().store.Claim(ctx, model, prefetch)
+		if err != nil {
+			return err
+		}
+		if e == nil {
+			select {
+			case <-bell:
+				continue
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		outcome := queue.Queued
+		if e.Attempts++; e.Attempts > 1 {
+			outcome, e.FinishedAt = queue.Sent, now()
+		}
+		for _, e.State = range []queue.State{queue.Sending, outcome} {
+			if stale, err := s.store.Update(s.Context(), e); err != nil {
+				return err
+			} else if len(stale) > 0 {
+				return errors.New("another worker wrote " + e.ID + " while it was claimed")
+			}
+		}
+		if outcome == queue.Sent && sentLast() {
+			return nil
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+// A plain message has no attachment and no limit for each recipient. Many of
+// those are stored by one statement, where any other takes a call of mailpool.enqueue.
+
+// enqueuePlainSQL stores those of one model's messages that fit its limits and have a new key.
+const enqueuePlainSQL = `WITH given AS (
+		SELECT *, sum(bytes) OVER (ORDER BY n) AS bytes_so_far
+		FROM unnest($4::text[], $5::text[], $6::bigint[], $7::bigint[], $8::bigint[], $9::timestamptz[],
+			$10::timestamptz[], $11::timestamptz[], $12::bigint[], $13::text[], $14::text[], $15::text[], $16::text[],
+			$17::text[], $18::bytea[])
+		WITH ORDINALITY AS given (id, key, request_digest, bytes, retention, since,
+			due_at, expires_at, job, addresses, tags, metadata, status, head, body, n)
+	), held AS (
+		SELECT coalesce(sum(entries), 0) AS entries, coalesce(sum(bytes), 0) AS bytes FROM backlog WHERE model = $1
+	), added AS (
+		INSERT INTO message (id, model, key, request_digest, bytes, retention, since, due_at, expires_at,
+			state, job, addresses, tags, metadata, status)
+		SELECT id, $1, nullif(key, ''), request_digest, given.bytes, retention, since, due_at, expires_at,
+			'queued', job, addresses, nullif(tags, ''), nullif(metadata, ''), status
+		FROM given, held
+		WHERE ($2::bigint = 0 OR held.entries + n <= $2) AND ($3::bigint = 0 OR held.bytes + bytes_so_far <= $3)
+		ORDER BY n
+		ON CONFLICT (key, model) WHERE key IS NOT NULL DO NOTHING RETURNING id, bytes, addresses, tags
+	), mail AS (
+		INSERT INTO mail SELECT id, head::json, body FROM given WHERE id IN (SELECT id FROM added)
+	), addressed AS (
+		INSERT INTO addressed (id, address) SELECT id, unnest(string_to_array(addresses, E'\n')) FROM added
+	), tagged AS (
+		INSERT INTO tagged (id, tag) SELECT DISTINCT id, json_array_elements_text(tags::json) FROM added WHERE tags IS NOT NULL
+	)
+	SELECT array_agg(id), tally($1, count(*), coalesce(sum(bytes), 0)::bigint), pg_notify('` + arrivals + `', $1)
+	FROM added`
+
+// countPlain counts the first additions that enqueuePlain can take together.
+func countPlain(additions []*addition) (n int) {
+	first := additions[0]
+	for _, a := range additions {
+		plain := len(a.row.Mail.Files) == 0 && a.Limits.PerRecipient.Count == 0
+		if !plain || a.Entry.Model != first.Entry.Model || a.Limits != first.Limits {
+			break
+		}
+		n++
+	}
+	return n
+}
+
+// enqueuePlain returns the additions that it has not stored, for enqueue to say
+// why, and the jobs that it had inserted for them.
+func (s *postgresStore) enqueuePlain(ctx context.Context, tx pgx.Tx, plain []*addition) ([]*addition, []int64, error) {
+	jobs, err := s.insertJobs(ctx, tx, column(plain, func(a *addition) queued { return queuedOf(a.Entry) }))
+	if err != nil {
+		return nil, nil, err
+	}
+	notNull := func(t time.Time) pgtype.Timestamptz { return pgtype.Timestamptz{Time: t, Valid: true} }
+	first := plain[0]
+	var added []string
+	err = tx.QueryRow(ctx, enqueuePlainSQL, first.Entry.Model, first.Limits.Entries, first.Limits.Bytes,
+		column(plain, func(a *addition) string { return a.Entry.ID }),
+		column(plain, func(a *addition) string { return a.Entry.Key }),
+		column(plain, func(a *addition) int64 { return a.Entry.Fingerprint }),
+		column(plain, func(a *addition) int64 { return a.Entry.Mail.OwnBytes() }),
+		column(plain, func(a *addition) int64 { return a.row.RetentionMicros }),
+		column(plain, func(a *addition) pgtype.Timestamptz { return notNull(a.Entry.WaitingSince()) }),
+		column(plain, func(a *addition) pgtype.Timestamptz { return notNull(a.Entry.DueAt) }),
+		column(plain, func(a *addition) pgtype.Timestamptz { return timestamp(a.Entry.ExpiresAt) }),
+		column(plain, func(a *addition) int64 { return jobs[a.Entry.ID] }),
+		column(plain, func(a *addition) string { return a.row.AddressLines() }),
+		column(plain, func(a *addition) string { return a.row.Tags }),
+		column(plain, func(a *addition) string { return a.row.Metadata }),
+		column(plain, func(a *addition) string { return a.row.Status }),
+		column(plain, func(a *addition) string { return a.row.Mail.Head }),
+		column(plain, func(a *addition) []byte { return a.row.Mail.Body }),
+	).Scan(&added, nil, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+
+	slices.Sort(added)
+	var passedOver []*addition
+	var spareJobs []int64
+	for _, a := range plain {
+		if _, stored := slices.BinarySearch(added, a.Entry.ID); stored {
+			a.ID = a.Entry.ID
+			continue
+		}
+		passedOver = append(passedOver, a)
+		spareJobs = append(spareJobs, jobs[a.Entry.ID])
+	}
+	return passedOver, spareJobs, nil
+}

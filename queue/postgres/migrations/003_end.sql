@@ -1,0 +1,174 @@
+-- With these new names, no statement of an older process can write to the table.
+ALTER TABLE mailpool.message RENAME COLUMN entry       TO status;
+ALTER TABLE mailpool.message RENAME COLUMN fingerprint TO request_digest;
+ALTER TABLE mailpool.message RENAME COLUMN node        TO member;
+ALTER TABLE mailpool.message ALTER COLUMN addresses SET NOT NULL;
+
+CREATE UNIQUE INDEX message_key ON mailpool.message (key, model) WHERE key IS NOT NULL;
+-- The condition always holds. It keeps out a look-up by id alone, which would
+-- walk this whole index if it was planned while the table was empty.
+CREATE INDEX message_state    ON mailpool.message (state, model, id)   WHERE state IS NOT NULL;
+CREATE INDEX message_due      ON mailpool.message (model, due_at)      WHERE finished_at IS NULL;
+CREATE INDEX message_since    ON mailpool.message (model, since)       WHERE finished_at IS NULL;
+CREATE INDEX message_expiry   ON mailpool.message (expires_at)         WHERE finished_at IS NULL AND expires_at IS NOT NULL;
+CREATE INDEX message_job      ON mailpool.message (job)                WHERE (state = 'queued') IS TRUE AND job IS NOT NULL;
+CREATE INDEX message_prune    ON mailpool.message (prune_at)           WHERE prune_at IS NOT NULL;
+CREATE INDEX message_migrated ON mailpool.message (model, finished_at) WHERE retention IS NULL;
+
+-- The few messages that an operator should look at.
+CREATE INDEX message_undelivered ON mailpool.message (model, finished_at)
+    WHERE finished_at IS NOT NULL AND state <> 'sent' AND state <> 'cancelled' AND retried_as IS NULL AND dismissed IS NULL;
+CREATE INDEX message_duplicate ON mailpool.message (id, model) WHERE duplicate;
+CREATE INDEX message_reported  ON mailpool.message (model, bounced, complained) WHERE bounced OR complained;
+
+ALTER TABLE mailpool.recipient RENAME TO addressed;
+ALTER TABLE mailpool.addressed RENAME COLUMN message TO id;
+ALTER TABLE mailpool.addressed DROP CONSTRAINT recipient_message_fkey, DROP CONSTRAINT recipient_pkey;
+DROP INDEX mailpool.recipient_address_message_idx;
+ALTER TABLE mailpool.addressed ADD PRIMARY KEY (address, id);
+ALTER TABLE mailpool.tagged RENAME COLUMN message TO id;
+
+-- Format 2 put the head of ready-made mail in brackets.
+UPDATE mailpool.mail SET head = substr(head::text, 2, length(head::text) - 2)::json WHERE starts_with(head::text, '[');
+
+-- The retention of a model's mail from before format 3. The model's first service sets it.
+CREATE TABLE mailpool.migrated_model (
+    model     text PRIMARY KEY,
+    retention bigint
+);
+
+INSERT INTO mailpool.migrated_model (model) SELECT DISTINCT model FROM mailpool.message;
+
+-- An outcome's event gets these two if it outlives its message.
+ALTER TABLE mailpool.event ADD COLUMN status text, ADD COLUMN addresses text;
+CREATE INDEX event_id     ON mailpool.event (id);
+CREATE INDEX event_status ON mailpool.event (arrival) WHERE addresses IS NOT NULL;
+
+-- Events are recorded while any row's until is yet to come. A null retention is not known yet.
+CREATE TABLE mailpool.subscription (
+    name      text PRIMARY KEY,
+    retention bigint,
+    until     timestamptz NOT NULL
+);
+
+DROP TABLE mailpool.seat, mailpool.seat_request, mailpool.node;
+DELETE FROM mailpool.document WHERE name = 'served';
+
+-- A member is a process that may deliver.
+CREATE TABLE mailpool.member (
+    id             text PRIMARY KEY,
+    seq            bigint GENERATED ALWAYS AS IDENTITY,
+    seen_at        timestamptz NOT NULL,
+    profile_digest text NOT NULL,
+    profile        text NOT NULL -- JSON: its models and webhooks
+);
+
+-- A lease is a member's hold on a resource: a connection under a cap, or a webhook.
+CREATE TABLE mailpool.lease (
+    id       text PRIMARY KEY,
+    resource text NOT NULL,
+    member   text NOT NULL REFERENCES mailpool.member ON DELETE CASCADE,
+    taken_at timestamptz NOT NULL
+);
+
+CREATE TABLE mailpool.lease_request (
+    resource text NOT NULL,
+    member   text NOT NULL REFERENCES mailpool.member ON DELETE CASCADE,
+    since    timestamptz NOT NULL,
+    asked_at timestamptz NOT NULL,
+    PRIMARY KEY (resource, member)
+);
+
+-- Messages that finish in one statement are counted, erased and given their events together.
+CREATE FUNCTION mailpool.finish() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    f record;
+BEGIN
+    FOR f IN SELECT floor(date_part('epoch', finished_at) / 10) * 10 AS step, model, state, count(*),
+            sum(bytes)::bigint AS bytes, array_agg(id) AS ids, array_agg(finished_at) AS times
+        FROM new_rows
+        WHERE finished_at IS NOT NULL AND id NOT IN (SELECT id FROM old_rows WHERE finished_at IS NOT NULL)
+        GROUP BY 1, 2, 3
+    LOOP
+        PERFORM mailpool.tally(f.model, -f.count, -f.bytes);
+        INSERT INTO mailpool.counter AS t VALUES (f.step, f.model, f.state, pg_backend_pid(), f.count)
+            ON CONFLICT (step, model, what, backend) DO UPDATE SET count = t.count + excluded.count;
+        -- Only mail that can be retried keeps its content.
+        IF f.state IN ('sent', 'expired', 'cancelled') THEN
+            DELETE FROM mailpool.mail WHERE message = ANY (f.ids);
+        END IF;
+        IF EXISTS (SELECT FROM mailpool.subscription WHERE until > now()) THEN
+            INSERT INTO mailpool.event (id, type, at, model, message, address, data)
+            SELECT id, 'message.' || f.state, at, f.model, id, '', '' FROM unnest(f.ids, f.times) AS outcome (id, at);
+        END IF;
+    END LOOP;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER finish AFTER UPDATE ON mailpool.message REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows
+    FOR EACH STATEMENT EXECUTE FUNCTION mailpool.finish();
+
+-- enqueue stores a message, or says why not. A refusal is a result and not an
+-- error, so that it leaves the caller's transaction usable. On 'again' the
+-- caller stores the attachments in mailpool.file, and calls once more.
+-- The caller gives an added message its job.
+CREATE FUNCTION mailpool.enqueue(request json, status text, head json, body bytea, OUT outcome text, OUT stored_id text)
+LANGUAGE plpgsql AS $$
+DECLARE
+    m record;
+    earlier record;
+    held record;
+BEGIN
+    SELECT * INTO m FROM json_to_record(request) AS (
+        id text, model text, key text, request_digest bigint, bytes bigint, retention bigint,
+        since timestamptz, due_at timestamptz, expires_at timestamptz, addresses text[], tags json, metadata json,
+        digests text[], max_entries bigint, max_bytes bigint, charges json);
+    stored_id := m.id;
+    SELECT sum(entries) AS entries, sum(bytes) AS bytes INTO held FROM mailpool.backlog
+    WHERE model = m.model AND (m.max_entries > 0 OR m.max_bytes > 0);
+
+    IF m.max_entries > 0 AND held.entries >= m.max_entries
+        OR m.max_bytes > 0 AND held.entries > 0 AND held.bytes + m.bytes > m.max_bytes THEN
+        outcome := 'full';
+    ELSIF m.digests IS NOT NULL AND cardinality(m.digests) > (
+        SELECT count(*) FROM (SELECT FROM mailpool.file WHERE digest = ANY (m.digests) FOR KEY SHARE) AS stored) THEN
+        outcome := 'again';
+    ELSE
+        -- This waits for any open transaction that has used the key.
+        INSERT INTO mailpool.message (id, model, key, request_digest, bytes, retention, since, expires_at,
+            state, due_at, addresses, tags, metadata, status)
+        VALUES (m.id, m.model, m.key, m.request_digest, m.bytes, m.retention, m.since, m.expires_at,
+            'queued', m.due_at, array_to_string(m.addresses, E'\n'), m.tags, m.metadata, enqueue.status)
+        ON CONFLICT (key, model) WHERE key IS NOT NULL DO NOTHING;
+        outcome := CASE WHEN FOUND THEN 'added' ELSE 'again' END;
+    END IF;
+
+    IF outcome <> 'added' THEN
+        SELECT id, request_digest, coalesce(prune_at, finished_at + mailpool.migrated_retention(model)) <= now() AS past
+        INTO earlier FROM mailpool.message WHERE key = m.key AND model = m.model;
+        IF earlier.past THEN
+            -- It only waits to be pruned, and so gives up its key.
+            UPDATE mailpool.message SET key = NULL WHERE id = earlier.id;
+        ELSIF FOUND THEN
+            outcome := CASE WHEN earlier.request_digest = m.request_digest THEN 'repeat' ELSE 'conflict' END;
+            stored_id := earlier.id;
+        END IF;
+    ELSIF m.charges IS NOT NULL AND mailpool.spend(m.charges) > 0 THEN
+        DELETE FROM mailpool.message WHERE id = m.id;
+        outcome := 'limited';
+    ELSE
+        INSERT INTO mailpool.mail VALUES (m.id, enqueue.head, enqueue.body);
+        INSERT INTO mailpool.addressed (id, address) SELECT m.id, unnest(m.addresses);
+        IF m.tags IS NOT NULL THEN
+            INSERT INTO mailpool.tagged (id, tag) SELECT DISTINCT m.id, json_array_elements_text(m.tags);
+        END IF;
+        INSERT INTO mailpool.attachment SELECT m.id, unnest(m.digests);
+        PERFORM mailpool.tally(m.model, 1, m.bytes);
+    END IF;
+END $$;
+
+-- It runs with its owner's rights, since an application's user was granted none on this new table.
+CREATE FUNCTION mailpool.migrated_retention(of_model text) RETURNS interval
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog AS $$
+    SELECT retention * interval '1 microsecond' FROM mailpool.migrated_model WHERE model = of_model
+$$;

@@ -1,0 +1,5 @@
+UPDATE mailpool.message SET
+    erased = nullif(strpos(entry, '"erased":true') > 0, false),
+    duplicate = nullif(state IN ('sent', 'partial') AND strpos(entry, '"maybe_duplicate":true') > 0, false),
+    addresses = coalesce((SELECT string_agg(address, E'\n' ORDER BY address) FROM mailpool.recipient WHERE message = id), '')
+WHERE id > $1 AND id <= $2

@@ -1,0 +1,237 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/store/sqlstore"
+)
+
+// A member holds the lock on a file of its own, and touches that file at every
+// heartbeat. The system frees the lock when the process dies, so a death is known
+// at once. A frozen process is known by the file's age. Neither takes a write to
+// the store.
+const (
+	beatEvery  = 500 * time.Millisecond
+	evictAfter = 10 * time.Second
+	// watchEvery is how soon a member sees another's mail, arrival or death.
+	watchEvery = 50 * time.Millisecond
+)
+
+// membership is this process's presence among those that share the file.
+type membership struct {
+	sqlstore.Members
+	heartbeat store.Heartbeat
+	leases    sqlstore.Leases
+
+	mu      sync.Mutex // guards the rest, and is held for a heartbeat
+	profile store.Profile
+	lock    *flock.Flock // nil until the process has joined
+}
+
+func (s *sqliteStore) lockPath(member string) string { return s.db.file + ".member-" + member }
+
+func (s *sqliteStore) Roster() *store.Roster { return s.membership.Roster() }
+
+func (s *sqliteStore) Term() (int64, bool) { return s.membership.heartbeat.Term() }
+
+func (s *sqliteStore) Join(ctx context.Context, profile store.Profile) error {
+	m := &s.membership
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	first := m.lock == nil
+	m.profile = profile
+	if err := s.registerLocked(ctx); err != nil {
+		return err
+	}
+	if first {
+		s.tasks.Go(func() { s.every(beatEvery, s.beat) })
+		s.tasks.Go(s.watch)
+	}
+	if err := s.AdoptRetention(ctx, profile); err != nil {
+		return err
+	}
+	return s.readRoster(ctx)
+}
+
+// registerLocked takes the lock before it writes the row, so that nobody takes the member for dead.
+func (s *sqliteStore) registerLocked(ctx context.Context) error {
+	const register = `INSERT INTO member (id, profile_digest, profile) VALUES (?, ?, ?)
+		ON CONFLICT DO UPDATE SET profile_digest = excluded.profile_digest, profile = excluded.profile`
+	m := &s.membership
+	profile, digest := sqlstore.EncodeProfile(m.profile)
+	var asked time.Time
+	err := s.db.write(ctx, func(tx *transaction) error {
+		asked = time.Now()
+		if err := s.holdFileLocked(); err != nil {
+			return err
+		}
+		return tx.do(register, m.Self, digest, profile)
+	})
+	if err != nil {
+		return err
+	}
+	// The roster comes first, since a member that was evicted may have lost its models to another.
+	if _, _, err := m.Refresh(ctx, s.db); err != nil {
+		return err
+	}
+	m.heartbeat.Confirm(asked)
+	return nil
+}
+
+// holdFileLocked touches the member's file or, if that is missing, makes and locks it.
+func (s *sqliteStore) holdFileLocked() error {
+	m := &s.membership
+	if m.lock != nil {
+		if touch(m.lock.Path()) == nil {
+			return nil
+		}
+		_ = m.lock.Close() // its file is gone
+	}
+	// Another user, such as root, may share the store.
+	m.lock = flock.New(s.lockPath(m.Self), flock.SetPermissions(0o644))
+	return m.lock.Lock()
+}
+
+func touch(path string) error {
+	now := time.Now()
+	return os.Chtimes(path, now, now)
+}
+
+// beat renews the membership. After a gap it registers anew: that takes a
+// write, and so cannot overlap another's write that evicts it.
+func (s *sqliteStore) beat() {
+	m := &s.membership
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	asked := time.Now()
+	if _, sure := m.heartbeat.Term(); sure && touch(m.lock.Path()) == nil {
+		listed, err := s.db.readers.get("SELECT 1 FROM member WHERE id = ?", []any{m.Self}, new(int))
+		if err != nil { // Claim and Prune report a failing file
+			return
+		}
+		if listed {
+			m.heartbeat.Confirm(asked)
+			return
+		}
+	}
+	m.heartbeat.Interrupt()
+	m.leases.RecallAll()
+	if s.registerLocked(s.running) == nil {
+		s.wakeWorkers()
+	}
+}
+
+// readRoster evicts the members that are dead or frozen.
+func (s *sqliteStore) readRoster(ctx context.Context) error {
+	_, changed, err := s.membership.Refresh(ctx, s.db)
+	if err != nil {
+		return err
+	}
+	evicted := false
+	for _, other := range s.Roster().Others {
+		if s.isAlive(other.ID) {
+			continue
+		}
+		evicted = true
+		if err := s.evict(ctx, other.ID); err != nil {
+			return err
+		}
+	}
+	if evicted {
+		_, _, err = s.membership.Refresh(ctx, s.db)
+	}
+	if changed || evicted {
+		s.wakeWorkers()
+	}
+	return err
+}
+
+func (s *sqliteStore) isAlive(member string) bool {
+	info, err := os.Stat(s.lockPath(member))
+	if err == nil && time.Since(info.ModTime()) > evictAfter {
+		return false
+	}
+	return isLocked(s.lockPath(member))
+}
+
+// isLocked reports whether a process has a file's lock to itself. In doubt it says yes, which sends nothing twice.
+func isLocked(path string) bool {
+	probe := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	defer probe.Close()
+	free, err := probe.TryRLock()
+	return !free && !errors.Is(err, fs.ErrNotExist)
+}
+
+func (s *sqliteStore) evict(ctx context.Context, member string) error {
+	return s.db.write(ctx, func(tx *transaction) error {
+		if s.isAlive(member) { // it has come back meanwhile
+			return nil
+		}
+		_ = os.Remove(s.lockPath(member)) // an empty file does no harm
+		return tx.do("DELETE FROM member WHERE id = ?", member)
+	})
+}
+
+// leave follows the last write, so that a successor finds all written. It is the successor who deletes the row.
+func (s *sqliteStore) leave() error {
+	lock := s.membership.lock
+	if lock == nil {
+		return nil
+	}
+	err := lock.Close()
+	_ = os.Remove(lock.Path()) // another member may have been quicker
+	return err
+}
+
+// watch wakes the workers whenever another process may have left them something.
+// Claim and Prune report a failing file.
+func (s *sqliteStore) watch() {
+	seen := int64(-1)
+	s.every(watchEvery, func() {
+		// On the connection that writes, data_version counts only the others' commits.
+		version := seen
+		_ = s.db.outsideTransaction(s.running, func(conn *statements) error {
+			_, err := conn.get("PRAGMA data_version", nil, &version)
+			return err
+		})
+		othersWrote := version != seen
+		seen = version
+		if othersWrote || len(s.Roster().Others) > 0 {
+			_ = s.readRoster(s.running)
+			_ = s.reviewLeases(s.running)
+		}
+		if othersWrote {
+			s.db.logHasErased.Store(true) // by a cancel there, or by a process that has since died
+			s.wakeWorkers()
+		}
+	})
+}
+
+func (s *sqliteStore) wakeWorkers() {
+	models, _ := sqlstore.Column[string](s.running, s.db, "SELECT model FROM backlog b WHERE entries > 0")
+	for _, model := range models {
+		s.ready(model)
+	}
+}
+
+// every calls f at an interval, until the store is closed.
+func (s *sqliteStore) every(interval time.Duration, f func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-s.running.Done():
+			return
+		case <-ticker.C:
+			f()
+		}
+	}
+}

@@ -1,0 +1,34 @@
+-- Times are microseconds since 1970. A message is unfinished until it has a finished_at.
+-- The table is built anew, and takes the old one's name in 003_end.sql. Two columns
+-- have new names, so that no statement of an older process can write to it.
+CREATE TABLE new_message (
+    seq            INTEGER PRIMARY KEY,
+    id             TEXT NOT NULL UNIQUE,
+    model          TEXT NOT NULL,
+    key            TEXT,
+    request_digest INTEGER NOT NULL, -- tells whether a send with the same key is the same request
+    bytes          INTEGER NOT NULL, -- what it counts for against queue_bytes
+    since          INTEGER NOT NULL, -- when its wait begins
+    expires_at     INTEGER,
+    retention      INTEGER,          -- null for mail from before format 3: see migrated_model
+    revision       INTEGER NOT NULL DEFAULT 0,
+    state          TEXT NOT NULL,
+    member         TEXT,             -- the process that wrote it last
+    due_at         INTEGER NOT NULL,
+    finished_at    INTEGER,
+    prune_at       INTEGER,
+    retry_of       TEXT,
+    retried_as     TEXT,
+    -- These five are true or null.
+    dismissed      INTEGER,
+    erased         INTEGER,
+    duplicate      INTEGER,          -- it has reached someone, perhaps twice
+    bounced        INTEGER,
+    complained     INTEGER,
+    addresses      TEXT NOT NULL,    -- in lower case, one to a line
+    -- These four are JSON.
+    tags           TEXT,
+    metadata       TEXT,
+    feedback       TEXT,
+    status         TEXT NOT NULL
+);
