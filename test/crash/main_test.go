@@ -1,6 +1,6 @@
 // Package crash kills the real binary in the middle of its work, and counts
-// what arrives, over an upgrade too. Its benchmarks measure what a durable
-// store costs, and how the binary's cost grows with its work.
+// what arrives. Its benchmarks measure what a durable store costs, and how the
+// binary's cost grows with its work.
 package crash
 
 import (

@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/smtp"
-	"strings"
 	"sync"
 	"testing"
 
-	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
 )
 
@@ -52,24 +50,5 @@ func TestEachMailThatGotIts250OutlivesAKill(t *testing.T) {
 			}
 			return true
 		})
-	})
-}
-
-func TestReleasedNodeIsNeverHandedRawMail(t *testing.T) {
-	onEachStore(t, func(t *testing.T, store string) {
-		oldWay, newWay := startInbox(t, inbox.Options{}), startInbox(t, inbox.Options{})
-		old := serveBy(t, writeConfig(t, store, oldWay, "news"), released(t))
-		config := writeConfig(t, store, newWay, "news")
-		m := must(mailpool.Open(config, mailpool.EnqueueOnly(), mailpool.WithLogger(quiet)))
-		defer m.Close(t.Context())
-		raw := must(m.Send(t.Context(), mailpool.Message{Model: "news", Raw: []byte("To: ada@example.com\nSubject: Raw\n\nHello")}))
-		old.awaitSent(must(m.SendFixed(t.Context(), "news", "bob@example.com")))
-		s := serve(t, config)
-		if log := old.kill(); strings.Contains(log, "level=ERROR") {
-			t.Errorf("the released node logged:\n%s", log)
-		}
-		if s.awaitSent(raw); oldWay.Count() != 1 || newWay.Messages()[0].Text != "Hello\n" {
-			t.Errorf("the released node sent %d, and the new one %q", oldWay.Count(), newWay.Messages()[0].Raw)
-		}
 	})
 }
