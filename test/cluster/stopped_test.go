@@ -19,7 +19,7 @@ func TestTheOthersGoOnWhenANodeIsStoppedAskingForALease(t *testing.T) {
 	ctx := t.Context()
 	c := newCluster(t, pgtest.URL(t), inbox.Options{})
 	c.serverKeys = "connections: 2"
-	// The test holds the seats' lock, so the victim is stopped just as it is given it.
+	// The test holds the leases' lock, so the victim is stopped just as it is given it.
 	db, err := pgx.Connect(ctx, c.store)
 	c.must(err)
 	_, err = db.Exec(ctx, "SELECT pg_advisory_lock(hashtextextended('mailpool lease main', 0))")

@@ -99,8 +99,10 @@ func turmoil(t *testing.T, seed uint64) {
 		t.Fatalf("%d of %d messages ended", len(c.outcomes), len(ids))
 	}
 	for _, id := range cancelled {
-		if c.outcomes[id].State != mailpool.StateCancelled {
-			t.Errorf("after Cancel: %+v", c.outcomes[id])
+		status := c.outcomes[id]
+		mayHaveArrived := status.State == mailpool.StateUnknown && status.MaybeDuplicate
+		if status.Reason != "cancelled" || status.State != mailpool.StateCancelled && !mayHaveArrived {
+			t.Errorf("after Cancel: %+v", status)
 		}
 	}
 	c.check(t, c.statuses(), false)

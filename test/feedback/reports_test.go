@@ -110,10 +110,10 @@ func TestAReportCountsOnceAndOnlyWithProof(t *testing.T) {
 func TestAListMailsTokenIsProofAtAnyTime(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, store string) {
 		s := start(t, store, "")
+		s.reconfigure(func(c *mailpool.Config) { c.Retention = 2 * time.Second })
 		sent := s.mail("news", ada)
 		returned := "List-Unsubscribe: " + s.lastMail().Header.Get("List-Unsubscribe")
 		plain := s.mail("order", bob)
-		s.reconfigure(func(c *mailpool.Config) { c.Retention = time.Millisecond })
 		s.until("retention", func() bool { return len(must(s.List(t.Context(), mailpool.Query{})).Messages) == 0 })
 		s.report(0, dsn(about(plain), failed(bob)))
 		s.report(0, dsn(returned, failed(bob)))
