@@ -19,7 +19,7 @@ type Shared interface {
 	// before Claim, Lease, and any update to the state sending.
 	Join(ctx context.Context, profile Profile) error
 
-	// Roster returns the members as this process last saw them.
+	// Roster returns the members as this process last saw them. It is the same value until they change.
 	Roster() *Roster
 
 	// Term reports whether this process is sure to be a member still. The term

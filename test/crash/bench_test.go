@@ -16,6 +16,7 @@ import (
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 	_ "github.com/mailpool/mailpool/queue/postgres"
 	_ "github.com/mailpool/mailpool/queue/sqlite"
+	"github.com/mailpool/mailpool/test/internal/harness"
 )
 
 var backlog = flag.Int("backlog", 1_000_000, "the larger backlog of BenchmarkBacklog")
@@ -56,7 +57,7 @@ func BenchmarkAgainstMemory(b *testing.B) {
 		}
 		return mails / time.Since(start).Seconds()
 	}
-	for name, newStore := range durableStores {
+	for name, newStore := range harness.DurableStores {
 		b.Run(name, func(b *testing.B) {
 			var memory, durable float64
 			for b.Loop() {
@@ -80,10 +81,10 @@ func BenchmarkNodes(b *testing.B) {
 		enqueue(b, m, nodes*each, address)
 		must(0, m.Close(b.Context()))
 		for range nodes {
-			defer serve(b, writeConfig(b, store, in, "news")).kill()
+			defer harness.Serve(b, writeConfig(b, store, in, "news")).Kill()
 		}
 		start, first := time.Now(), in.Count()
-		eventually(b, "the backlog", func() bool { return in.Count() == nodes*each })
+		harness.Eventually(b, "the backlog", func() bool { return in.Count() == nodes*each })
 		return float64(nodes*each-first) / time.Since(start).Seconds()
 	}
 	for b.Loop() {
@@ -120,29 +121,29 @@ type drained struct {
 
 func drain(b *testing.B, mails int) drained {
 	const model = "news, queue: 0, workers: 32"
-	store := newSQLite(b)
+	store := harness.NewSQLite(b)
 	m := open(b, writeConfig(b, store, startClosedInbox(b), model))
 	enqueue(b, m, mails, address)
 	must(0, m.Close(b.Context()))
 	fileSize := must(os.Stat(strings.TrimPrefix(store, "sqlite:"))).Size()
 
 	in := startInbox(b, inbox.Options{Keep: -1})
-	s := serve(b, writeConfig(b, store, in, model))
+	s := harness.Serve(b, writeConfig(b, store, in, model))
 	start := time.Now()
 	for seen := 0; seen < mails; seen = in.Count() {
-		eventually(b, "mail to flow", func() bool { return in.Count() > seen })
+		harness.Eventually(b, "mail to flow", func() bool { return in.Count() > seen })
 		time.Sleep(10 * time.Millisecond)
 	}
-	d := drained{rate: float64(mails) / time.Since(start).Seconds(), peakMB: s.peakMB()}
-	s.kill()
-	d.cpuEach = float64((s.cmd.ProcessState.UserTime() + s.cmd.ProcessState.SystemTime()).Microseconds()) / float64(mails)
+	d := drained{rate: float64(mails) / time.Since(start).Seconds(), peakMB: peakMB(s.Process)}
+	s.Kill()
+	d.cpuEach = float64(s.CPUTime().Microseconds()) / float64(mails)
 	b.Logf("%d mails in a file of %d MB: %+v", mails, fileSize/1e6, d)
 	return d
 }
 
 // peakMB is the most resident memory that the process has had, or 0 once it has ended.
-func (s *service) peakMB() float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
+func peakMB(s *harness.Process) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.PID()))
 	_, rest, _ := strings.Cut(string(status), "VmHWM:")
 	var kibibytes float64
 	_, _ = fmt.Sscan(rest, &kibibytes)

@@ -3,11 +3,9 @@ package crash
 import (
 	"context"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -17,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/test/internal/harness"
 )
 
 // The benchmarks here give a service some work at one size and at ten times
@@ -26,28 +25,28 @@ import (
 const idleSpell = 10 * time.Second
 
 // trial starts a service, and returns the work that is to be measured.
-type trial func(b *testing.B, store string, size int) (s *service, work func())
+type trial func(b *testing.B, store string, size int) (s *harness.Service, work func())
 
 func atTwoSizes(b *testing.B, usual int, try trial, stores ...string) {
 	if _, err := os.Stat("/proc/self/schedstat"); err != nil {
 		b.Skip("time and memory are read from /proc")
 	}
-	built(b)
+	harness.Binary(b)
 	for _, kind := range stores {
 		for _, size := range []int{usual, 10 * usual} {
 			b.Run(fmt.Sprint(kind, "/", size), func(b *testing.B) {
 				var cpu time.Duration
 				for b.Loop() {
 					store := kind
-					if newStore := durableStores[kind]; newStore != nil {
+					if newStore := harness.DurableStores[kind]; newStore != nil {
 						store = newStore(b)
 					}
 					s, work := try(b, store, size)
-					cpu -= s.cpu()
+					cpu -= cpuSoFar(s.Process)
 					work()
-					cpu += s.cpu()
-					b.ReportMetric(s.peakMB(), "peak-MB")
-					s.kill()
+					cpu += cpuSoFar(s.Process)
+					b.ReportMetric(peakMB(s.Process), "peak-MB")
+					s.Kill()
 				}
 				b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms")
 			})
@@ -55,9 +54,9 @@ func atTwoSizes(b *testing.B, usual int, try trial, stores ...string) {
 	}
 }
 
-// cpu is the processor time of the service's threads so far.
-func (s *service) cpu() (total time.Duration) {
-	for _, path := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", s.cmd.Process.Pid))) {
+// cpuSoFar is the processor time of the service's threads so far.
+func cpuSoFar(s *harness.Process) (total time.Duration) {
+	for _, path := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", s.PID()))) {
 		var running time.Duration
 		must(fmt.Sscan(string(must(os.ReadFile(path))), &running))
 		total += running
@@ -80,40 +79,26 @@ func edit(config, old, replacement string) string {
 	return config
 }
 
-// request returns the answer, and fails unless it has the wanted status.
-func (s *service) request(method, path, body string, want int) string {
-	response, err := s.client.Do(must(http.NewRequest(method, s.url+path, strings.NewReader(body))))
-	if err != nil {
-		s.tb.Fatal(err)
-	}
-	defer response.Body.Close()
-	text := string(must(io.ReadAll(response.Body)))
-	if response.StatusCode != want {
-		s.tb.Fatalf("%s %s: %s", method, path, text)
-	}
-	return text
-}
-
 // sendJSON sends to the model news, with further fields.
-func (s *service) sendJSON(fields string) (id string) {
-	return strings.Split(s.request("POST", "/v1/messages", `{"model": "news", "to": "ada@example.com", `+fields+"}", http.StatusAccepted), `"`)[3]
+func sendJSON(s *harness.Service, fields string) (id string) {
+	return strings.Split(s.Request("POST", "/v1/messages", `{"model": "news", "to": "ada@example.com", `+fields+"}", http.StatusAccepted), `"`)[3]
 }
 
 func BenchmarkCostOfUnclosedTags(b *testing.B) {
-	atTwoSizes(b, 40_000, func(b *testing.B, store string, paragraphs int) (*service, func()) {
-		s := serve(b, writeConfig(b, store, startSink(b), "news"))
+	atTwoSizes(b, 40_000, func(b *testing.B, store string, paragraphs int) (*harness.Service, func()) {
+		s := harness.Serve(b, writeConfig(b, store, startSink(b), "news"))
 		page := "<div>" + strings.Repeat("<b id=1>", paragraphs/100) + "</div>" + strings.Repeat("<p>x</p>", paragraphs)
-		return s, func() { s.awaitSent(s.sendJSON(`"content": "` + page + `"`)) }
+		return s, func() { s.AwaitSent(sendJSON(s, `"content": "`+page+`"`)) }
 	}, "memory")
 }
 
 func BenchmarkCostOfUnreadParams(b *testing.B) {
 	for name, c := range map[string]struct{ usual, status int }{"sent": {24_000, http.StatusAccepted}, "refused": {1_300_000, http.StatusRequestEntityTooLarge}} {
 		b.Run(name, func(b *testing.B) {
-			atTwoSizes(b, c.usual, func(b *testing.B, store string, values int) (*service, func()) {
-				s := serve(b, withTemplates(writeConfig(b, store, startSink(b), "news"), 1))
+			atTwoSizes(b, c.usual, func(b *testing.B, store string, values int) (*harness.Service, func()) {
+				s := harness.Serve(b, withTemplates(writeConfig(b, store, startSink(b), "news"), 1))
 				body := `{"model": "news", "to": "ada@example.com", "key": "k", "params": {"unread": [` + strings.Repeat("{},", values) + "{}]}}"
-				return s, func() { s.request("POST", "/v1/messages", body, c.status) }
+				return s, func() { s.Request("POST", "/v1/messages", body, c.status) }
 			}, "memory")
 		})
 	}
@@ -121,28 +106,27 @@ func BenchmarkCostOfUnreadParams(b *testing.B) {
 
 // BenchmarkCostOfOneAttachmentToMany runs a batch, which reads the file once as a Go program would.
 func BenchmarkCostOfOneAttachmentToMany(b *testing.B) {
-	atTwoSizes(b, 2, func(b *testing.B, store string, megabytes int) (*service, func()) {
+	atTwoSizes(b, 2, func(b *testing.B, store string, megabytes int) (*harness.Service, func()) {
 		dir, file := b.TempDir(), make([]byte, megabytes<<20)
 		must(rand.NewChaCha8([32]byte{}).Read(file))
 		must(0, os.WriteFile(dir+"/terms.pdf", file, 0o600))
 		must(0, os.WriteFile(dir+"/rows.csv", []byte("to\n"+strings.Join(addresses(40), "\n")), 0o600))
 		in := startInbox(b, inbox.Options{Keep: -1, RoundTrip: 20 * time.Millisecond})
-		batch := exec.Command(built(b), "send", "-c", writeConfig(b, store, in, "news, workers: 16"), "news", "--batch", dir+"/rows.csv", "--attach", dir+"/terms.pdf")
-		must(0, batch.Start())
-		s := &service{cmd: batch, kill: func() string { must(0, batch.Wait()); return "" }}
-		return s, func() { must(in.Wait(b.Context(), 24)) }
+		config := writeConfig(b, store, in, "news, workers: 16")
+		batch := harness.Start(b, "send", "-c", config, "news", "--batch", dir+"/rows.csv", "--attach", dir+"/terms.pdf")
+		return &harness.Service{Process: batch}, func() { must(in.Wait(b.Context(), 24)) }
 	}, "memory", "sqlite", "postgres")
 }
 
 func BenchmarkCostOfLargeMailInAnOutage(b *testing.B) {
-	atTwoSizes(b, 3, func(b *testing.B, store string, mails int) (*service, func()) {
+	atTwoSizes(b, 3, func(b *testing.B, store string, mails int) (*harness.Service, func()) {
 		config := writeConfig(b, store, startClosedInbox(b), "news, queue_bytes: 1GB")
-		s := serve(b, config)
+		s := harness.Serve(b, config)
 		for i := range mails {
-			s.send(message{Model: "news", To: address(i), Content: strings.Repeat("Hello. ", 1_500_000)})
+			s.Send(harness.Message{Model: "news", To: address(i), Content: strings.Repeat("Hello. ", 1_500_000)})
 		}
-		s.kill()
-		return serve(b, config), func() { time.Sleep(idleSpell) }
+		s.Kill()
+		return harness.Serve(b, config), func() { time.Sleep(idleSpell) }
 	}, "postgres")
 }
 
@@ -156,12 +140,12 @@ func withTemplates(config string, models int) string {
 }
 
 func BenchmarkCostOfIdleModels(b *testing.B) {
-	atTwoSizes(b, 40, func(b *testing.B, store string, models int) (*service, func()) {
+	atTwoSizes(b, 40, func(b *testing.B, store string, models int) (*harness.Service, func()) {
 		var names []string
 		for i := range models {
 			names = append(names, fmt.Sprint("model", i))
 		}
-		s := serve(b, withTemplates(writeConfig(b, store, startSink(b), names...), models))
+		s := harness.Serve(b, withTemplates(writeConfig(b, store, startSink(b), names...), models))
 		time.Sleep(2 * time.Second)
 		return s, func() { idle(b, store) }
 	}, "memory", "sqlite", "postgres")
@@ -185,15 +169,15 @@ func idle(b *testing.B, store string) {
 }
 
 func BenchmarkCostOfLongPolls(b *testing.B) {
-	atTwoSizes(b, 200, func(b *testing.B, store string, polls int) (*service, func()) {
-		s := serve(b, writeConfig(b, store, startClosedInbox(b), "news"))
+	atTwoSizes(b, 200, func(b *testing.B, store string, polls int) (*harness.Service, func()) {
+		s := harness.Serve(b, writeConfig(b, store, startClosedInbox(b), "news"))
 		ctx, cancel := context.WithCancel(b.Context())
 		var polling sync.WaitGroup
 		b.Cleanup(func() { cancel(); polling.Wait() })
 		for i := range polls {
-			id := s.send(message{Model: "news", To: address(i), SendAt: time.Now().Add(time.Hour)})
+			id := s.Send(harness.Message{Model: "news", To: address(i), SendAt: time.Now().Add(time.Hour)})
 			polling.Go(func() {
-				if response, err := s.client.Do(must(http.NewRequestWithContext(ctx, http.MethodGet, s.url+"/v1/messages/"+id+"?wait=2m", nil))); err == nil {
+				if response, err := s.Client.Do(must(http.NewRequestWithContext(ctx, http.MethodGet, s.URL+"/v1/messages/"+id+"?wait=2m", nil))); err == nil {
 					response.Body.Close()
 				}
 			})
@@ -204,8 +188,8 @@ func BenchmarkCostOfLongPolls(b *testing.B) {
 }
 
 func BenchmarkCostOfOneRecipientAtATime(b *testing.B) {
-	atTwoSizes(b, 100, func(b *testing.B, store string, recipients int) (*service, func()) {
-		s := serve(b, edit(writeConfig(b, store, startSink(b), "news"), "security: none", "security: none, max_recipients: 1"))
-		return s, func() { s.awaitSent(s.sendJSON(fmt.Sprintf(`"bcc": %q`, strings.Join(addresses(recipients-1), ",")))) }
+	atTwoSizes(b, 100, func(b *testing.B, store string, recipients int) (*harness.Service, func()) {
+		s := harness.Serve(b, edit(writeConfig(b, store, startSink(b), "news"), "security: none", "security: none, max_recipients: 1"))
+		return s, func() { s.AwaitSent(sendJSON(s, fmt.Sprintf(`"bcc": %q`, strings.Join(addresses(recipients-1), ",")))) }
 	}, "memory", "sqlite", "postgres")
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/test/internal/harness"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 )
 
 func TestKilledUnderLoad(t *testing.T) {
-	for name, newStore := range durableStores {
+	for name, newStore := range harness.DurableStores {
 		t.Run(name+"/retry", func(t *testing.T) {
 			t.Parallel()
 			killRepeatedly(t, newStore(t), "retry", kills, 1).wantRepeatsAtMost(t, repeatsPerConnection)
@@ -72,21 +73,21 @@ func killRepeatedly(t *testing.T, store, inDoubt string, kills, window int) reck
 	must(0, os.WriteFile(config, bytes.Replace(must(os.ReadFile(config)), []byte("security:"), fmt.Appendf(nil, "window: %d, security:", window), 1), 0o600))
 	random, load := rand.New(rand.NewPCG(1, 2)), &load{t: t, ids: map[string]string{}}
 	for range kills {
-		s := serve(t, config)
+		s := harness.Serve(t, config)
 		stop := load.start(s)
 		enough := in.Count() + 10 + random.IntN(40)
-		eventually(t, "mail to flow", func() bool { return in.Count() >= enough })
-		s.kill()
+		harness.Eventually(t, "mail to flow", func() bool { return in.Count() >= enough })
+		s.Kill()
 		stop()
 	}
 
-	s := serve(t, config)
+	s := harness.Serve(t, config)
 	for _, to := range load.unanswered {
-		eventually(t, "room in the queue", func() bool { return to == "" || load.try(s, to) })
+		harness.Eventually(t, "room in the queue", func() bool { return to == "" || load.try(s, to) })
 	}
 	statuses := map[string]mailpool.Status{}
 	for to, id := range load.ids {
-		statuses[to] = s.outcome(id)
+		statuses[to] = s.Outcome(id)
 	}
 	r := reckon(t, statuses, in.Messages())
 	t.Logf("%d acknowledged, %d marked, %d unknown, %d connections", len(statuses), r.marked, r.unknown, in.Counters().Dials)
@@ -139,7 +140,7 @@ type load struct {
 	ids map[string]string // by recipient: the id that was acknowledged
 }
 
-func (l *load) start(s *service) (stop func()) {
+func (l *load) start(s *harness.Service) (stop func()) {
 	ctx, cancel := context.WithCancel(l.t.Context())
 	var running sync.WaitGroup
 	for i := range callers {
@@ -162,9 +163,9 @@ func (l *load) start(s *service) (stop func()) {
 	}
 }
 
-func (l *load) try(s *service, to string) (acknowledged bool) {
-	a, err := s.post(message{Model: "news", To: to, Key: to, Content: contentFor(to)})
-	if err != nil || a.status == http.StatusTooManyRequests {
+func (l *load) try(s *harness.Service, to string) (acknowledged bool) {
+	a, err := s.Post(harness.Message{Model: "news", To: to, Key: to, Content: contentFor(to)})
+	if err != nil || a.HTTPStatus == http.StatusTooManyRequests {
 		return false
 	}
 	if a.ID == "" {

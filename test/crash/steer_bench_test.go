@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -20,12 +19,13 @@ import (
 	"github.com/mailpool/mailpool/internal/inbox"
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
+	"github.com/mailpool/mailpool/test/internal/harness"
 )
 
 // BenchmarkSteering has two services work on 100,000 mails, which commands pause, cancel and retry.
 func BenchmarkSteering(b *testing.B) {
 	const mails = 100_000
-	for kind, newStore := range durableStores {
+	for kind, newStore := range harness.DurableStores {
 		b.Run(kind, func(b *testing.B) {
 			var refusing atomic.Bool
 			var lastOffer atomic.Pointer[time.Time]
@@ -38,9 +38,9 @@ func BenchmarkSteering(b *testing.B) {
 				return a
 			}})
 			config := writeConfig(b, newStore(b), in, "news, queue: 0, workers: 16", "code, priority: 1")
-			s, m := serve(b, config), must(mailpool.Open(config, mailpool.EnqueueOnly(), mailpool.WithLogger(quiet)))
+			s, m := harness.Serve(b, config), must(mailpool.Open(config, mailpool.EnqueueOnly(), mailpool.WithLogger(quiet)))
 			defer m.Close(b.Context())
-			serve(b, config)
+			harness.Serve(b, config)
 			fill := func() {
 				must(0, m.Pause(b.Context(), "news"))
 				enqueue(b, m, mails, address)
@@ -54,10 +54,10 @@ func BenchmarkSteering(b *testing.B) {
 			time.Sleep(5 * time.Second)
 			b.ReportMetric(lastOffer.Load().Sub(paused).Seconds(), "pause-s")
 
-			s.measureBulk(b, "cancel", config)
+			measureBulk(b, s, "cancel", config)
 			must(0, m.Resume(b.Context(), "news"))
 			began := time.Now()
-			s.awaitSent(s.send(message{Model: "news", To: "next@example.com"}))
+			s.AwaitSent(s.Send(harness.Message{Model: "news", To: "next@example.com"}))
 			b.ReportMetric(time.Since(began).Seconds(), "next-mail-s")
 
 			refusing.Store(true)
@@ -65,7 +65,7 @@ func BenchmarkSteering(b *testing.B) {
 			must(0, m.Flush(b.Context()))
 			refusing.Store(false)
 			before := in.Count()
-			codes := s.measureBulk(b, "retry", config)
+			codes := measureBulk(b, s, "retry", config)
 			if must(0, m.Flush(b.Context())); in.Count()-before-codes != mails {
 				b.Errorf("%d retries arrived", in.Count()-before-codes)
 			}
@@ -75,27 +75,26 @@ func BenchmarkSteering(b *testing.B) {
 }
 
 // measureBulk runs a command, and meanwhile sends login codes, which it counts.
-func (s *service) measureBulk(b *testing.B, verb, config string) (codes int) {
-	command := &service{cmd: exec.Command(built(b), "queue", verb, "--model", "news", "-c", config)}
+func measureBulk(b *testing.B, s *harness.Service, verb, config string) (codes int) {
 	began := time.Now()
-	must(0, command.cmd.Start())
+	command := harness.Start(b, "queue", verb, "--model", "news", "-c", config)
 	var slowest time.Duration
-	var peakMB float64
+	var mostMB float64
 	var ended atomic.Bool
 	var sending sync.WaitGroup
 	sending.Go(func() {
 		for ; !ended.Load(); time.Sleep(100 * time.Millisecond) {
 			asked := time.Now()
-			peakMB = max(peakMB, command.peakMB())
-			s.awaitSent(s.send(message{Model: "code", To: "login@example.com"}))
+			mostMB = max(mostMB, peakMB(command))
+			s.AwaitSent(s.Send(harness.Message{Model: "code", To: "login@example.com"}))
 			slowest, codes = max(slowest, time.Since(asked)), codes+1
 		}
 	})
-	must(0, command.cmd.Wait())
+	command.AwaitSuccess()
 	b.ReportMetric(time.Since(began).Seconds(), verb+"-s")
 	ended.Store(true)
 	sending.Wait()
-	b.ReportMetric(peakMB, verb+"-MB")
+	b.ReportMetric(mostMB, verb+"-MB")
 	b.ReportMetric(slowest.Seconds(), verb+"-slowest-code-s")
 	return codes
 }
@@ -109,15 +108,15 @@ func BenchmarkSearches(b *testing.B) {
 		"tag=batch&state=failed", "tag=batch&model=rare", "to=ops@example.com&state=failed", "view=undelivered",
 		"since=" + start.Add(time.Second).Format(time.RFC3339), "until=" + start.Add(10*time.Second).Format(time.RFC3339), "q=ops", "q=nobody", "overview",
 	}
-	for kind, newStore := range durableStores {
+	for kind, newStore := range harness.DurableStores {
 		b.Run(kind, func(b *testing.B) {
-			var services []*service
+			var services []*harness.Service
 			for _, outcomes := range []int{size, 10 * size} {
 				store := newStore(b)
 				config := writeConfig(b, store, startSink(b), "news", "rare")
 				must(0, open(b, config).Close(b.Context()))
 				insertOutcomes(b, store, start, outcomes)
-				services = append(services, serve(b, config))
+				services = append(services, harness.Serve(b, config))
 			}
 			for _, search := range searches {
 				path, rounds := "/v1/messages?"+search, 41
@@ -130,7 +129,7 @@ func BenchmarkSearches(b *testing.B) {
 				var took [2][]time.Duration
 				for i := range 2 * rounds {
 					began := time.Now()
-					services[i%2].request("GET", path, "", http.StatusOK)
+					services[i%2].Request("GET", path, "", http.StatusOK)
 					took[i%2] = append(took[i%2], time.Since(began))
 				}
 				small, large := slices.Sorted(slices.Values(took[0]))[rounds/2], slices.Sorted(slices.Values(took[1]))[rounds/2]

@@ -8,23 +8,24 @@ import (
 	"testing"
 
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/test/internal/harness"
 )
 
 func TestEachMailThatGotIts250OutlivesAKill(t *testing.T) {
-	onEachStore(t, func(t *testing.T, store string) {
+	harness.OnEachStore(t, func(t *testing.T, store string) {
 		in := startInbox(t, inbox.Options{})
 		config := writeConfig(t, store, in, "news")
 		addToConfig(config, "submission: {listen: '127.0.0.1:0', model: news}\n")
 		var owed sync.Map
 		random := rand.New(rand.NewPCG(15, 15))
 		for round := range kills {
-			s, accepted := serve(t, config), make(chan struct{}, 1<<16)
+			s, accepted := harness.Serve(t, config), make(chan struct{}, 1<<16)
 			var clients sync.WaitGroup
 			for client := range 4 {
 				clients.Go(func() {
 					for n := 0; ; n++ {
 						to := fmt.Sprintf("user%d.%d.%d@example.com", round, client, n)
-						if smtp.SendMail(s.smtp, nil, "", []string{to}, []byte("Subject: "+to+"\r\n\r\nHello")) != nil {
+						if smtp.SendMail(s.SMTP, nil, "", []string{to}, []byte("Subject: "+to+"\r\n\r\nHello")) != nil {
 							return
 						}
 						owed.Store(to, true)
@@ -35,11 +36,11 @@ func TestEachMailThatGotIts250OutlivesAKill(t *testing.T) {
 			for range 1 + random.IntN(30) {
 				<-accepted
 			}
-			s.kill()
+			s.Kill()
 			clients.Wait()
 		}
-		serve(t, config)
-		eventually(t, "every accepted mail", func() bool {
+		harness.Serve(t, config)
+		harness.Eventually(t, "every accepted mail", func() bool {
 			for _, mail := range in.Messages() {
 				if owed.Delete(mail.To[0]); mail.Subject != mail.To[0] {
 					t.Fatalf("%s got the mail for %s", mail.To[0], mail.Subject)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/test/internal/harness"
 )
 
 func addToConfig(path, text string) {
@@ -36,19 +37,19 @@ func addWebhook(tb testing.TB, config string, heard func(id string)) {
 }
 
 func TestEveryOutcomeReachesTheWebhookThroughKills(t *testing.T) {
-	onEachStore(t, func(t *testing.T, store string) {
+	harness.OnEachStore(t, func(t *testing.T, store string) {
 		config := writeConfig(t, store, startInbox(t, inbox.Options{Keep: -1}), "news")
 		var owed, heard sync.Map
 		var posts atomic.Int64
 		addWebhook(t, config, func(id string) { heard.Store(id, true); posts.Add(1) })
 		random := rand.New(rand.NewPCG(16, 16))
 		for round := range kills {
-			s := serve(t, config)
+			s := harness.Serve(t, config)
 			var client sync.WaitGroup
 			var accepted atomic.Int64
 			client.Go(func() {
 				for ; ; accepted.Add(1) {
-					a, err := s.post(message{Model: "news", To: address(round)})
+					a, err := s.Post(harness.Message{Model: "news", To: address(round)})
 					if err != nil {
 						return
 					}
@@ -57,13 +58,13 @@ func TestEveryOutcomeReachesTheWebhookThroughKills(t *testing.T) {
 			})
 			progress := []*atomic.Int64{&accepted, &posts}[round%2] // while mail ends, and while events are posted
 			goal := progress.Load() + 1 + random.Int64N(30)
-			eventually(t, "some progress", func() bool { return progress.Load() >= goal })
-			s.kill()
+			harness.Eventually(t, "some progress", func() bool { return progress.Load() >= goal })
+			s.Kill()
 			client.Wait()
 		}
-		serve(t, config)
+		harness.Serve(t, config)
 		for id := range owed.Range {
-			eventually(t, "the event of "+id.(string), func() bool { _, ok := heard.Load(id); return ok })
+			harness.Eventually(t, "the event of "+id.(string), func() bool { _, ok := heard.Load(id); return ok })
 		}
 	})
 }
@@ -83,20 +84,20 @@ func BenchmarkFeedback(b *testing.B) {
 	}
 	run := func(args ...string) time.Duration {
 		began := time.Now()
-		if output, err := exec.Command(built(b), args...).CombinedOutput(); err != nil {
+		if output, err := exec.Command(harness.Binary(b), args...).CombinedOutput(); err != nil {
 			b.Fatalf("%v: %s", err, output)
 		}
 		return time.Since(began)
 	}
 	in, batch := startInbox(b, inbox.Options{Keep: -1}), write("batch.csv", "user%d@example.com\n", mails)
-	plain, full := writeConfig(b, newSQLite(b), in, "news"), writeConfig(b, newSQLite(b), in, "news, suppress: true")
+	plain, full := writeConfig(b, harness.NewSQLite(b), in, "news"), writeConfig(b, harness.NewSQLite(b), in, "news, suppress: true")
 	var heard atomic.Int64
 	addWebhook(b, full, func(string) { heard.Add(1) })
 	imported := run("suppress", "import", write("gone.csv", "user%d@example.org\n", suppressions), "-c", full)
 	var without, with time.Duration
 	for b.Loop() {
 		without += run("send", "news", "--batch", batch, "-c", plain)
-		with += run("send", "news", "--batch", batch, "-c", full)
+		with += run("send", "news", "--batch", batch, "--drain", "-c", full)
 		if n := heard.Swap(0); n != mails {
 			b.Fatalf("the webhook heard of %d", n)
 		}

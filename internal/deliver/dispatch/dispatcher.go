@@ -133,7 +133,6 @@ func (d *Dispatcher) Start(ctx context.Context, s store.Store, plan Plan) error 
 	}
 	switch d.opts.Role {
 	case Service:
-		d.logOrphans(ctx)
 		d.tasks.Go(d.sweepAsService)
 	case Command:
 		d.tasks.Go(d.sweepAsCommand)

@@ -38,8 +38,7 @@ type reporter struct {
 	d       *Dispatcher
 	written map[string]sharedNote // by document
 	unwell  map[string]bool       // by server, as the events have it
-	// disagreements are those that have been logged.
-	disagreements map[disagreement]bool
+	others  othersWatch
 }
 
 func newReporter(d *Dispatcher) *reporter {
@@ -50,7 +49,7 @@ func (r *reporter) report() {
 	if r.d.shared != nil {
 		r.vouchForServers()
 		r.writeNotes()
-		r.logDisagreements()
+		r.others.look(r.d)
 	}
 	if r.d.plan.Load().ServerEvents {
 		r.recordHealth()
@@ -116,32 +115,6 @@ func (r *reporter) recordHealth() {
 			r.unwell[server.Name] = ill
 		}
 	}
-}
-
-// disagreement is between this service's settings for a model or a webhook, and another's.
-type disagreement struct{ kind, name, ours, theirs string }
-
-func (r *reporter) logDisagreements() {
-	current := map[disagreement]bool{}
-	compare := func(kind string, ours, theirs map[string]string) {
-		for name, digest := range ours {
-			if theirs[name] != "" && theirs[name] != digest {
-				current[disagreement{kind, name, digest, theirs[name]}] = true
-			}
-		}
-	}
-	profile := r.d.plan.Load().Profile
-	for _, other := range r.d.Roster().Others {
-		compare("model", profile.Models, other.Models)
-		compare("webhook", profile.Webhooks, other.Webhooks)
-	}
-	for found := range current {
-		if !r.disagreements[found] {
-			r.d.log.Warn("services on this store disagree about a "+found.kind+" of one name, and either may act on it",
-				found.kind, found.name)
-		}
-	}
-	r.disagreements = current
 }
 
 // placeOf tells apart servers that two configs give one name.

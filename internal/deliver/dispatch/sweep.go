@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"time"
@@ -169,15 +168,4 @@ func (d *Dispatcher) rescue(e *store.Entry) bool {
 	endIfComplete(e, now)
 	d.log.Warn("recovered mail that was being sent", "id", e.ID, "model", e.Model, "state", e.State)
 	return true
-}
-
-// logOrphans tells of stored mail that no running service will send.
-func (d *Dispatcher) logOrphans(ctx context.Context) {
-	backlogs, _ := d.store.Backlogs(ctx) // the sweeper reports a store that fails
-	for model, backlog := range backlogs {
-		if !d.Has(model) && !d.Roster().Serves(model) {
-			d.log.Warn("mail is waiting for a model that is not in the config; it is kept until it expires",
-				"model", model, "messages", backlog.Queued+backlog.Sending)
-		}
-	}
 }

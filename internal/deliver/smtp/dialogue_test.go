@@ -2,6 +2,7 @@ package smtp
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -90,11 +91,12 @@ func serverAt(address string) *server {
 type listFeed struct {
 	waiting  []*transport.Delivery
 	outcomes []string
+	revoked  bool
 }
 
 func (f *listFeed) Overlap() {}
 
-func (f *listFeed) Revoked() bool { return false }
+func (f *listFeed) Revoked() bool { return f.revoked }
 
 func (f *listFeed) Next() (d *transport.Delivery) {
 	if len(f.waiting) > 0 {
@@ -145,5 +147,19 @@ func runSendCases(t *testing.T, window int, extensions []string, cases map[strin
 				t.Errorf("outcomes = %q, want %q; Send = %v", feed.outcomes, tc.outcomes, err)
 			}
 		})
+	}
+}
+
+func TestNoContentStartsOnceTheFeedIsRevoked(t *testing.T) {
+	const dialogue = "> MAIL FROM:<me>\n< 250 ok\n> RCPT TO:<ada>\n< 250 ok\n> DATA\n< 354 go on"
+	conn, _, err := serverAt(play(t, greeting()+dialogue)).Dial(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	feed := &listFeed{waiting: []*transport.Delivery{mail("Hello", "ada")}, revoked: true}
+	err = conn.Send(feed)
+	if !errors.Is(err, transport.ErrRevoked) || !slices.Equal(feed.outcomes, []string{"0"}) {
+		t.Errorf("outcomes = %q; Send = %v", feed.outcomes, err)
 	}
 }

@@ -34,7 +34,9 @@ func EncodeProfile(p store.Profile) (text, digest string) {
 }
 
 // Roster returns what Refresh last read.
-func (m *Members) Roster() *store.Roster { return cmp.Or(m.roster.Load(), &store.Roster{}) }
+func (m *Members) Roster() *store.Roster { return cmp.Or(m.roster.Load(), nobody) }
+
+var nobody = &store.Roster{}
 
 // Refresh reads the roster. It reports whether this process is in the table, and whether anything has changed.
 func (m *Members) Refresh(ctx context.Context, q Querier) (listed, changed bool, _ error) {
@@ -77,7 +79,9 @@ func (m *Members) Refresh(ctx context.Context, q Querier) (listed, changed bool,
 	listing := fmt.Sprint(rows)
 	changed = listing != m.listing
 	m.profiles, m.listing = profiles, listing
-	m.roster.Store(roster)
+	if changed {
+		m.roster.Store(roster)
+	}
 	return listed, changed, nil
 }
 

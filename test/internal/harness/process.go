@@ -6,6 +6,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // Process is a program that a test has started. It is killed when the test ends.
@@ -64,6 +65,14 @@ func (p *Process) cleanUp() {
 
 // String returns the command line, without the program's path.
 func (p *Process) String() string { return "`" + strings.Join(p.cmd.Args[1:], " ") + "`" }
+
+// PID returns the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// CPUTime is for a process that has exited.
+func (p *Process) CPUTime() time.Duration {
+	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
+}
 
 // Stdout returns what the process has printed so far.
 func (p *Process) Stdout() string { return p.stdout.String() }

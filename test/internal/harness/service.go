@@ -3,10 +3,12 @@ package harness
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"net/http"
 	"os/exec"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -100,16 +102,27 @@ func (s *Service) Send(m Message) (id string) {
 	return answer.ID
 }
 
+// Request returns the body of the API's answer. It ends the test unless that has the wanted HTTP status.
+func (s *Service) Request(method, path, body string, want int) string {
+	s.tb.Helper()
+	request, err := http.NewRequest(method, s.URL+path, strings.NewReader(body))
+	Check(s.tb, err)
+	response, err := s.Client.Do(request)
+	Check(s.tb, err)
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	Check(s.tb, err)
+	if response.StatusCode != want {
+		s.tb.Fatalf("%s %s: %s: %s", method, path, response.Status, answer)
+	}
+	return string(answer)
+}
+
 // Get decodes the JSON at a path of the API into result. It ends the test unless the answer is 200.
 func (s *Service) Get(path string, result any) {
 	s.tb.Helper()
-	response, err := s.Client.Get(s.URL + path)
-	Check(s.tb, err)
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		s.tb.Fatalf("GET %s: %s", path, response.Status)
-	}
-	Check(s.tb, json.NewDecoder(response.Body).Decode(result))
+	answer := s.Request(http.MethodGet, path, "", http.StatusOK)
+	Check(s.tb, json.Unmarshal([]byte(answer), result))
 }
 
 // Status returns what is known about a message now.

@@ -1,0 +1,67 @@
+package dispatch
+
+import "github.com/mailpool/mailpool/internal/store"
+
+// othersWatch logs what is amiss between a service and the store's other members.
+// It logs each thing once, as it comes about.
+type othersWatch struct {
+	// plan and roster are those of the last look.
+	plan   *Plan
+	roster *store.Roster
+
+	disagreements map[disagreement]bool
+	orphans       map[string]bool // by model
+}
+
+// disagreement is between this service's settings for a model or a webhook, and another's.
+type disagreement struct{ kind, name, ours, theirs string }
+
+func (w *othersWatch) look(d *Dispatcher) {
+	plan, roster := d.plan.Load(), d.Roster()
+	if plan == w.plan && roster == w.roster {
+		return
+	}
+	w.plan, w.roster = plan, roster
+	w.logDisagreements(d)
+	w.logOrphans(d)
+}
+
+func (w *othersWatch) logDisagreements(d *Dispatcher) {
+	current := map[disagreement]bool{}
+	compare := func(kind string, ours, theirs map[string]string) {
+		for name, digest := range ours {
+			if theirs[name] != "" && theirs[name] != digest {
+				current[disagreement{kind, name, digest, theirs[name]}] = true
+			}
+		}
+	}
+	for _, other := range w.roster.Others {
+		compare("model", w.plan.Profile.Models, other.Models)
+		compare("webhook", w.plan.Profile.Webhooks, other.Webhooks)
+	}
+	for found := range current {
+		if !w.disagreements[found] {
+			d.log.Warn("services on this store disagree about a "+found.kind+" of one name, and either may act on it",
+				found.kind, found.name)
+		}
+	}
+	w.disagreements = current
+}
+
+// logOrphans tells of stored mail that no running service will send.
+func (w *othersWatch) logOrphans(d *Dispatcher) {
+	backlogs, _ := d.store.Backlogs(d.running) // the sweeper reports a store that fails
+	current := map[string]bool{}
+	for model, backlog := range backlogs {
+		_, ours := w.plan.Profile.Models[model]
+		if ours || w.roster.Serves(model) {
+			continue
+		}
+		current[model] = true
+		if !w.orphans[model] {
+			d.log.Warn("mail is waiting for a model that is not in the config; it is kept until it expires",
+				"model", model, "messages", backlog.Queued+backlog.Sending)
+		}
+	}
+	w.orphans = current
+}
