@@ -46,7 +46,7 @@ dist:
 dist/mailpool-$(VERSION)-%:
 	mkdir -p $@
 	$(PLATFORM) $(BUILD) -o $@/ ./cmd/mailpool
-	cp -R LICENSE README.md README.zh-CN.md docs deploy $@
+	cp -R LICENSE CHANGELOG.md README.md README.zh-CN.md docs deploy $@
 	cd dist && $(if $(findstring windows,$*),zip -qr $(@F).zip,tar -czf $(@F).tar.gz) $(@F)
 	rm -r $@
 

@@ -101,6 +101,15 @@ func (s *sender) reportDrain(err error) error {
 	return nil
 }
 
+// warnOfLockedModels names the models whose mail a drain leaves, for want of their secrets.
+func (s *sender) warnOfLockedModels() {
+	for _, model := range s.known {
+		if err := s.locked[model]; err != nil {
+			fmt.Fprintf(s.app.stderr, "warning: the model %s is left to another service: %v\n", model, err)
+		}
+	}
+}
+
 // withoutLockedFeedback drops the webhooks and mailboxes whose secrets a drain
 // lacks, and says so: they must not keep it from delivering mail.
 func (a *app) withoutLockedFeedback(cfg mailpool.Config) mailpool.Config {

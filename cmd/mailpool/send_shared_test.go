@@ -159,3 +159,17 @@ func TestBatchGoesOnWithTheLoginsThatItGets(t *testing.T) {
 		t.Errorf("there were only %d logins", logins.Load())
 	}
 }
+
+func TestADrainNamesTheModelsWhoseSecretsItLacks(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	p.write("mailpool.yaml", `
+store: sqlite:mail.db
+servers:
+  - {name: open, host: 127.0.0.1, port: 1, security: none}
+  - {name: locked, host: 127.0.0.1, port: 1, security: none, username: shop, password: "${UNSET_PASSWORD}"}
+models:
+  - {name: news, from: shop@example.com, server: open}
+  - {name: codes, from: shop@example.com, server: locked}
+`)
+	p.run(exitOK, "send --drain -c mailpool.yaml").logs("the model codes is left to another service")
+}

@@ -75,6 +75,7 @@ func (a *app) openSender(ctx context.Context, f *sendFlags, model string, b *bat
 	}
 
 	if f.drain {
+		s.warnOfLockedModels()
 		cfg = a.withoutLockedFeedback(cfg)
 	}
 	var opts engine.Options

@@ -64,10 +64,10 @@ func (s *postgresStore) deleteEmptyJobs(ctx context.Context) error {
 		}
 		if err != nil {
 			s.mu.Lock()
-			defer s.mu.Unlock()
 			for _, job := range suspects {
 				s.suspectJobs[job] = true
 			}
+			s.mu.Unlock()
 			return err
 		}
 	}

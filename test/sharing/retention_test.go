@@ -87,6 +87,28 @@ func TestAChangedRetentionAffectsOnlyNewMail(t *testing.T) {
 	})
 }
 
+func TestARetryIsKeptAsLongAsItsOriginal(t *testing.T) {
+	harness.OnEachStore(t, func(t *testing.T, store string) {
+		long := config{store: store, server: startSMTPServer(t), models: []string{"news"}}
+		short := long
+		short.retention = shortRetention
+		service := harness.Serve(t, long.write(t))
+		long.server.refuseNextRecipient()
+		original := service.Outcome(service.Send(harness.Message{Model: "news", To: customer(1)}))
+
+		operator := startOperator(t, short.write(t))
+		retry, err := operator.Retry(t.Context(), original.ID)
+		harness.Check(t, err)
+		service.AwaitSent(retry)
+		keptBriefly, err := operator.Send(t.Context(), mailpool.Message{Model: "news", To: []string{customer(2)}})
+		harness.Check(t, err)
+		harness.Eventually(t, "later mail to be pruned", func() bool { return !operator.has(keptBriefly) })
+		if !operator.has(retry) {
+			t.Error("the retry went by the shorter retention")
+		}
+	})
+}
+
 func TestPruningSparesAnEventThatAWebhookIsOwed(t *testing.T) {
 	harness.OnEachStore(t, func(t *testing.T, store string) {
 		production := config{store: store, server: startSMTPServer(t), models: []string{"news"}}

@@ -31,6 +31,7 @@ func BuildRetry(s *setup.Setup, old *store.Entry, stored *store.Mail) (*Draft, e
 	}
 	e := d.Entry
 	e.RetryOf = old.ID
+	e.Retention = max(e.Retention, old.Retention) // whoever retries must not shorten another config's history
 	e.Tags, e.Metadata = old.Tags, old.Metadata
 	e.Subject, e.To, e.Cc = old.Subject, old.To, old.Cc
 	e.MaybeDuplicate = old.MaybeDuplicate
