@@ -10,7 +10,7 @@ import (
 
 	"github.com/mailpool/mailpool/internal/mime/address"
 	"github.com/mailpool/mailpool/internal/mime/charset"
-	"github.com/mailpool/mailpool/internal/mime/compose"
+	"github.com/mailpool/mailpool/internal/mime/header"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -51,7 +51,7 @@ func (s *section) checkEnvelope(m Model) {
 	}
 	seen := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(m.Headers)) {
-		if err := compose.CheckHeader(name, m.Headers[name]); err != nil {
+		if err := header.CheckCustom(name, m.Headers[name]); err != nil {
 			s.fail("headers."+name, "%v", err)
 		} else if other, again := seen[strings.ToLower(name)]; again {
 			s.fail("headers."+name, "is the same header as %s", other)

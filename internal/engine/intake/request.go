@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mailpool/mailpool/internal/mime/compose"
+	"github.com/mailpool/mailpool/internal/mime/header"
 )
 
 // The limits on one message.
@@ -103,7 +104,7 @@ func (req *Request) check() error {
 		return Invalid("send_at is more than 100 years away")
 	}
 	for name, value := range req.Headers {
-		if err := compose.CheckHeader(name, value); err != nil {
+		if err := header.CheckCustom(name, value); err != nil {
 			return Invalid("%w", err)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/mailpool/mailpool/internal/mime/header"
 	"github.com/mailpool/mailpool/internal/mime/wire"
 	"github.com/mailpool/mailpool/internal/store"
 )
@@ -37,7 +38,7 @@ func CheckAttachment(filename, contentType, cid string) error {
 		return fmt.Errorf("attachment name %.100q holds a line break, or bytes that are not UTF-8 text", filename)
 	case utf8.RuneCountInString(filename) > maxLabel:
 		return fmt.Errorf("attachment name %.40q… is longer than %d characters", filename, maxLabel)
-	case cid != "" && (id == "" || len(id) > maxLabel || !isPrintableASCII(id) || strings.ContainsAny(id, " <>")):
+	case cid != "" && (id == "" || len(id) > maxLabel || !wire.IsPrintableASCII(id) || strings.ContainsAny(id, " <>")):
 		return fmt.Errorf("attachment cid %.100q must be at most %d ASCII characters, without spaces", cid, maxLabel)
 	}
 	_, err := normalType(contentType)
@@ -108,10 +109,10 @@ func (w *writer) nameParam(name string) {
 	switch {
 	case name == "":
 	case isSimpleName(name):
-		w.write(";"+fold+`name="`, name, `"`)
+		w.write(";"+header.Fold+`name="`, name, `"`)
 	default:
-		w.write(";" + fold + `name="`)
-		w.buf = wire.AppendEncodedWords(w.buf, name, fold)
+		w.write(";" + header.Fold + `name="`)
+		w.buf = wire.AppendEncodedWords(w.buf, name, header.Fold)
 		w.write(`"`)
 	}
 }
@@ -122,18 +123,18 @@ func (w *writer) filenameParam(name string) {
 	switch {
 	case name == "":
 	case isSimpleName(name):
-		w.write(";"+fold+`filename="`, name, `"`)
+		w.write(";"+header.Fold+`filename="`, name, `"`)
 	case len(name) <= maxNameSection:
-		w.write(";" + fold + "filename*=utf-8''")
-		w.buf = appendPercentEncoded(w.buf, name, isUnreserved)
+		w.write(";" + header.Fold + "filename*=utf-8''")
+		w.buf = wire.AppendPercentEncoded(w.buf, name, isUnreserved)
 	default:
 		for section, charset := 0, "utf-8''"; name != ""; section, charset = section+1, "" {
 			n := min(len(name), maxNameSection)
 			for n < len(name) && !utf8.RuneStart(name[n]) {
 				n--
 			}
-			w.write(";"+fold+"filename*", strconv.Itoa(section), "*=", charset)
-			w.buf = appendPercentEncoded(w.buf, name[:n], isUnreserved)
+			w.write(";"+header.Fold+"filename*", strconv.Itoa(section), "*=", charset)
+			w.buf = wire.AppendPercentEncoded(w.buf, name[:n], isUnreserved)
 			name = name[n:]
 		}
 	}

@@ -21,6 +21,7 @@ import (
 
 	"github.com/mailpool/mailpool/internal/html/css"
 	"github.com/mailpool/mailpool/internal/html/plaintext"
+	"github.com/mailpool/mailpool/internal/mime/header"
 	"github.com/mailpool/mailpool/internal/store"
 )
 
@@ -88,6 +89,7 @@ func (w *writer) write(texts ...string) {
 	}
 }
 
+// fail keeps the first error that is not nil.
 func (w *writer) fail(err error) {
 	if w.err == nil {
 		w.err = err
@@ -116,7 +118,7 @@ func (w *writer) topHeaders(e *store.Entry) {
 		// Filters distrust mail without To; RFC 5322 §A.1.3 has the empty group.
 		w.write("To: undisclosed-recipients:;" + crlf)
 	}
-	w.subjectHeader(e.Subject)
+	w.buf = header.AppendSubject(w.buf, e.Subject)
 	if e.MessageID != "" {
 		w.write("Message-ID: ", w.oneLine("Message-ID", e.MessageID), crlf)
 	}

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mailpool/mailpool/internal/mime/address"
+	"github.com/mailpool/mailpool/internal/mime/wire"
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
@@ -58,7 +59,7 @@ func build(t *testing.T, e *store.Entry, o Options) []byte {
 		t.Fatalf("no CRLF at the end of %q", raw)
 	}
 	for line := range strings.SplitSeq(string(raw), crlf) {
-		if len(line) > 998 || !isPrintableASCII(strings.ReplaceAll(line, "\t", "")) {
+		if len(line) > 998 || !wire.IsPrintableASCII(strings.ReplaceAll(line, "\t", "")) {
 			t.Fatalf("a line of %d bytes is unfit for SMTP: %q", len(line), line)
 		}
 	}

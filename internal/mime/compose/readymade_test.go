@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mailpool/mailpool/internal/mime/address"
+	"github.com/mailpool/mailpool/internal/mime/header"
 	"github.com/mailpool/mailpool/internal/mime/wire"
 	"github.com/mailpool/mailpool/internal/store"
 )
@@ -136,7 +137,7 @@ func TestEveryPartCanBeCarriedAndDecodesAlike(t *testing.T) {
 			t.Fatal(err)
 		}
 		for line := range strings.SplitSeq(string(raw), crlf) {
-			if len(line) > maxLine || strings.ContainsAny(line, "\r\n\x00") || !o.EightBit && !wire.IsASCII(line) || o.Base64 && strings.HasPrefix(line, "MAIL") {
+			if len(line) > header.MaxLine || strings.ContainsAny(line, "\r\n\x00") || !o.EightBit && !wire.IsASCII(line) || o.Base64 && strings.HasPrefix(line, "MAIL") {
 				t.Fatalf("a server would be given %.100q", line)
 			}
 		}

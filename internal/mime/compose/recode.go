@@ -4,7 +4,6 @@ import (
 	"errors"
 	"mime"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -41,7 +40,7 @@ func (r *recoder) fits(text string) bool {
 		return false
 	}
 	for line := range strings.Lines(text) {
-		if len(strings.TrimSuffix(line, crlf)) > maxLine || r.noCommands && smtpCommand.MatchString(line[:min(len(line), 40)]) {
+		if len(strings.TrimSuffix(line, crlf)) > header.MaxLine || r.noCommands && smtpCommand.MatchString(line[:min(len(line), 40)]) {
 			return false
 		}
 	}
@@ -142,7 +141,7 @@ func (r *recoder) encodeFields(h *header.Header) {
 		if !utf8.ValidString(value) {
 			value, _ = r.legacyEncoding().NewDecoder().String(value) // what does not fit becomes U+FFFD
 		}
-		f.Name = f.Name[:min(len(f.Name), maxHeaderName)]
+		f.Name = f.Name[:min(len(f.Name), header.MaxName)]
 		if text := field(f.Name, wire.OneLine(value)); text != f.Text {
 			h.Fields[i] = header.Field{Name: f.Name, Text: text}
 			h.Changed(f.Name)
@@ -150,16 +149,12 @@ func (r *recoder) encodeFields(h *header.Header) {
 	}
 }
 
-var (
-	mailboxHeaders = slices.Concat(addressHeaders, []string{"From", "Reply-To", "To", "Cc", "Bcc"})
-	fieldParam     = regexp.MustCompile(`;\s*([\w*-]+)\s*=\s*("(?:\\.|[^"\\])*"|[^;]*)`)
-)
+var fieldParam = regexp.MustCompile(`;\s*([\w*-]+)\s*=\s*("(?:\\.|[^"\\])*"|[^;]*)`)
 
 // field writes a whole field, whatever one line of UTF-8 its value is.
 func field(name, value string) string {
-	var w writer
 	switch {
-	case containsFold(mailboxHeaders, strings.TrimPrefix(strings.ToLower(name), "resent-")):
+	case header.HoldsAddresses(name):
 		return mailboxField(name, header.ParseMailboxes(value))
 	case strings.EqualFold(name, "Content-Type"), strings.EqualFold(name, "Content-Disposition"):
 		value = fieldParam.ReplaceAllStringFunc(value, func(param string) string {
@@ -172,15 +167,12 @@ func field(name, value string) string {
 		value = strings.ReplaceAll(value, "><", "> <")
 	case !wire.IsASCII(value):
 		value = address.DecodeWords(value)
-		if w.anyHeader(name, wire.OneLine(value)); w.err == nil {
-			return string(w.buf)
+		text, err := header.Append(nil, name, wire.OneLine(value))
+		if err == nil {
+			return string(text)
 		}
-		w = writer{}
 	}
-	if !wire.IsASCII(value) || !w.plainHeader(name, value) {
-		w.encodedHeader(name, value, "")
-	}
-	return string(w.buf)
+	return string(header.AppendText(nil, name, value))
 }
 
 // mailboxField leaves out the items that are no addresses.
@@ -191,9 +183,9 @@ func mailboxField(name string, list []header.Mailbox) string {
 			items = append(items, m.Address)
 		}
 	}
-	var w writer
-	if w.addressHeader(name, address.FormatList(items)); len(items) == 0 || w.err != nil {
+	text, err := header.AppendAddresses(nil, name, address.FormatList(items))
+	if len(items) == 0 || err != nil {
 		return name + ": undisclosed-recipients:;" + crlf
 	}
-	return string(w.buf)
+	return string(text)
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/mailpool/mailpool/internal/mime/address"
+	"github.com/mailpool/mailpool/internal/mime/header"
 	"github.com/mailpool/mailpool/internal/mime/wire"
 	"github.com/mailpool/mailpool/internal/store"
 )
@@ -45,7 +46,7 @@ func roundTrip(t *testing.T, subject, name, value, filename, body string) {
 	if _, err := address.Parse(quoted); err != nil {
 		name = ""
 	}
-	if CheckHeader("X-Note", value) != nil {
+	if header.CheckCustom("X-Note", value) != nil {
 		value = "refused"
 	}
 	if CheckAttachment(filename, typeBinary, "") != nil {

@@ -1,5 +1,5 @@
-// Package header takes apart a message that someone else wrote, and edits its header.
-// A field that is not touched keeps its bytes.
+// Package header checks and writes header fields. It also takes apart a message that someone
+// else wrote, and edits its header, where a field that is not touched keeps its bytes.
 package header
 
 import (

@@ -1,5 +1,7 @@
 package wire
 
+import "strings"
+
 // IsASCII reports whether every byte of text is below 128, so that it needs neither 8BITMIME nor SMTPUTF8.
 func IsASCII[T string | []byte](text T) bool {
 	const high = 0x8080808080808080
@@ -12,4 +14,22 @@ func IsASCII[T string | []byte](text T) bool {
 		all |= uint64(text[i])
 	}
 	return all&high == 0
+}
+
+// IsPrintableASCII reports whether text holds nothing but ASCII's visible characters and spaces.
+func IsPrintableASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
+}
+
+// AppendPercentEncoded adds text to dst, with %XX in place of each byte for which keep is false.
+func AppendPercentEncoded(dst []byte, text string, keep func(byte) bool) []byte {
+	const hex = "0123456789ABCDEF"
+	for _, c := range []byte(text) {
+		if keep(c) {
+			dst = append(dst, c)
+		} else {
+			dst = append(dst, '%', hex[c>>4], hex[c&0xf])
+		}
+	}
+	return dst
 }
