@@ -16,6 +16,9 @@
 // Every message that was queued ends in exactly one final [State], which
 // [Mailer.Wait], [Mailer.Status] and [OnResult] report.
 //
+// A program can also build a [Config] in code, and pass it to [New]. Package
+// [github.com/mailpool/mailpool/config] describes every field and its default.
+//
 // The queue is in memory unless the config names a durable store, whose
 // package must then be imported as an SQL driver is:
 //

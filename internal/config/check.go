@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/mailpool/mailpool/internal/config/notes"
 	"github.com/mailpool/mailpool/internal/mime/address"
 	"github.com/mailpool/mailpool/internal/mime/charset"
 	"github.com/mailpool/mailpool/queue"
@@ -25,7 +26,7 @@ func check(c Config, faults *report) {
 	if len(c.Models) == 0 {
 		top.fail("models", "at least one model is required")
 	}
-	if !c.unset.holds(c.Store) {
+	if !notes.Of(&c).Unset.Holds(c.Store) {
 		top.checkStore(c.Store)
 	}
 	top.notNegative("retention", int64(c.Retention))
@@ -59,7 +60,8 @@ func check(c Config, faults *report) {
 	for i, hook := range c.Webhooks {
 		s := faults.section("webhook", i, hook.Name)
 		s.checkName(hook.Name, &webhooks)
-		if s.checkWebhook(hook); !c.narrowed {
+		s.checkWebhook(hook)
+		if !notes.Of(&c).Narrowed {
 			s.checkReferences("models", "model", hook.Models, models)
 		}
 	}
@@ -144,7 +146,7 @@ func (s *section) checkReferences(key, kind string, names, known []string) {
 
 func (s *section) checkToken(t Token, earlier []Token) {
 	switch {
-	case t.Token == "" && t.unset != nil:
+	case t.Token == "" && notes.Of(&t).Fault != nil:
 	case t.Token == "":
 		s.fail("token", "is required")
 	case strings.ContainsFunc(t.Token, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }):
@@ -250,7 +252,7 @@ func (s *section) checkLogin(server Server) {
 		} else if server.Auth != "" && !isXOAuth2 {
 			s.fail("auth", "must be xoauth2, or left out, where oauth2 is given")
 		}
-		s.checkOAuth2(*server.OAuth2, server.unset)
+		s.checkOAuth2(*server.OAuth2, notes.Of(&server).Unset)
 	case isXOAuth2:
 		s.fail("oauth2", "is required where auth is xoauth2")
 	case !hasPassword && s.lines["password"] == 0 && !s.faulty["password_file"] && !s.faulty["oauth2"]:
@@ -261,10 +263,10 @@ func (s *section) checkLogin(server Server) {
 	}
 }
 
-func (s *section) checkOAuth2(o OAuth2, unset pending) {
+func (s *section) checkOAuth2(o OAuth2, unset notes.Placeholders) {
 	if u, err := url.Parse(o.TokenURL); o.TokenURL == "" {
 		s.fail("oauth2.token_url", "is required")
-	} else if !unset.holds(o.TokenURL) && (err != nil || !isPrivateURL(u)) {
+	} else if !unset.Holds(o.TokenURL) && (err != nil || !isPrivateURL(u)) {
 		s.fail("oauth2.token_url", "must be an https:// address, since secrets are sent to it")
 	}
 	if o.ClientID == "" {

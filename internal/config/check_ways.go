@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mailpool/mailpool/internal/config/notes"
 	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
@@ -37,10 +38,17 @@ func (s *section) checkTransport(server Server) {
 		s.fail("sns_topic", "%q is not a topic's ARN, such as arn:aws:sns:eu-west-1:123456789012:mail", server.SNSTopic)
 	}
 	// The URL stays out of the message: it may hold a password.
-	if u, err := url.Parse(server.Proxy); server.Proxy != "" && !server.unset.holds(server.Proxy) &&
-		(err != nil || !slices.Contains([]string{"socks5", "socks5h", "http"}, u.Scheme) || u.Hostname() == "" || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "") {
+	if server.Proxy != "" && !notes.Of(&server).Unset.Holds(server.Proxy) && !isProxyURL(server.Proxy) {
 		s.fail("proxy", "must be socks5://HOST:PORT or http://HOST:PORT, with any USER:PASSWORD@ percent-encoded")
 	}
+}
+
+func isProxyURL(text string) bool {
+	u, err := url.Parse(text)
+	if err != nil || !slices.Contains([]string{"socks5", "socks5h", "http"}, u.Scheme) {
+		return false
+	}
+	return u.Hostname() != "" && strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment == ""
 }
 
 func (s *section) checkAPI(server Server) {
@@ -60,7 +68,7 @@ func (s *section) checkAPI(server Server) {
 	case server.OAuth2 == nil:
 		s.fail("oauth2", "is required, for an app with the permission Mail.Send")
 	default:
-		s.checkOAuth2(*server.OAuth2, server.unset)
+		s.checkOAuth2(*server.OAuth2, notes.Of(&server).Unset)
 	}
 }
 

@@ -5,54 +5,56 @@ import (
 	"slices"
 )
 
-// Clone returns a copy that can be changed without touching c. What unexported
-// fields refer to is shared, since it is never changed in place.
+// Clone returns a copy that can be changed without touching c. What its
+// notes refer to is shared, since it is never changed in place.
 func Clone(c Config) Config {
-	c.Servers, c.Models, c.HTTP = each(c.Servers, Server.clone), each(c.Models, Model.clone), c.HTTP.clone()
+	c.Servers = each(c.Servers, cloneServer)
+	c.Models = each(c.Models, cloneModel)
+	c.HTTP = cloneHTTP(c.HTTP)
 	if c.Sandbox = copyOf(c.Sandbox); c.Sandbox != nil {
 		c.Sandbox.Allow = slices.Clone(c.Sandbox.Allow)
 	}
 	if c.Submission = copyOf(c.Submission); c.Submission != nil {
 		c.Submission.Networks, c.Submission.Aliases = slices.Clone(c.Submission.Networks), maps.Clone(c.Submission.Aliases)
 	}
-	c.Webhooks, c.Feedback = each(c.Webhooks, Webhook.clone), each(c.Feedback, Mailbox.clone)
+	c.Webhooks, c.Feedback = each(c.Webhooks, cloneWebhook), each(c.Feedback, cloneMailbox)
 	if c.Unsubscribe != nil {
-		c.Unsubscribe = new(c.Unsubscribe.clone())
+		c.Unsubscribe = new(cloneUnsubscribe(*c.Unsubscribe))
 	}
 	return c
 }
 
-func (w Webhook) clone() Webhook {
+func cloneWebhook(w Webhook) Webhook {
 	w.Events, w.Models = slices.Clone(w.Events), slices.Clone(w.Models)
 	return w
 }
 
-func (u Unsubscribe) clone() Unsubscribe {
+func cloneUnsubscribe(u Unsubscribe) Unsubscribe {
 	u.OldSecrets = slices.Clone(u.OldSecrets)
 	return u
 }
 
-func (m Mailbox) clone() Mailbox {
+func cloneMailbox(m Mailbox) Mailbox {
 	if m.OAuth2 != nil {
-		m.OAuth2 = new(m.OAuth2.clone())
+		m.OAuth2 = new(cloneOAuth2(*m.OAuth2))
 	}
 	return m
 }
 
-func (s Server) clone() Server {
+func cloneServer(s Server) Server {
 	s.Rate, s.RecipientRate, s.Pipelining = slices.Clone(s.Rate), slices.Clone(s.RecipientRate), copyOf(s.Pipelining)
 	if s.OAuth2 != nil {
-		s.OAuth2 = new(s.OAuth2.clone())
+		s.OAuth2 = new(cloneOAuth2(*s.OAuth2))
 	}
 	return s
 }
 
-func (o OAuth2) clone() OAuth2 {
+func cloneOAuth2(o OAuth2) OAuth2 {
 	o.Scopes = slices.Clone(o.Scopes)
 	return o
 }
 
-func (m Model) clone() Model {
+func cloneModel(m Model) Model {
 	m.Servers, m.Bcc, m.Rate, m.Headers = slices.Clone(m.Servers), slices.Clone(m.Bcc), slices.Clone(m.Rate), maps.Clone(m.Headers)
 	m.Params, _ = cloneParam(m.Params, 0).(map[string]any)
 	m.Senders, m.DateParams, m.HTMLParams = slices.Clone(m.Senders), slices.Clone(m.DateParams), slices.Clone(m.HTMLParams)
@@ -61,12 +63,12 @@ func (m Model) clone() Model {
 	return m
 }
 
-func (h HTTP) clone() HTTP {
-	h.Tokens = each(h.Tokens, Token.clone)
+func cloneHTTP(h HTTP) HTTP {
+	h.Tokens = each(h.Tokens, cloneToken)
 	return h
 }
 
-func (t Token) clone() Token {
+func cloneToken(t Token) Token {
 	t.Models, t.TestTo = slices.Clone(t.Models), slices.Clone(t.TestTo)
 	return t
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/mailpool/mailpool/internal/config/notes"
 )
 
 // Credentials returns a resolved server ready to log in, with its password
@@ -13,12 +15,12 @@ func Credentials(s Server) (Server, error) { return credentials(s, "server") }
 
 func credentials(s Server, kind string) (Server, error) {
 	var values []string
-	s.keys().walk(func(f field) {
+	serverKeys(&s).walk(func(f field) {
 		if f.credentials != nil {
 			values = append(values, f.credentials()...)
 		}
 	})
-	if err := s.unset.err(values...); err != nil {
+	if err := notes.Of(&s).Unset.Err(values...); err != nil {
 		return Server{}, err
 	}
 	fault := &Error{Section: fmt.Sprintf("%s %q", kind, s.Name), Key: "password", Message: "is empty"}
@@ -45,14 +47,14 @@ func WithoutCredentials(s Server) Server {
 }
 
 // CheckStore fails if the store's address names an unset variable.
-func CheckStore(c Config) error { return c.unset.err(c.Store) }
+func CheckStore(c Config) error { return notes.Of(&c).Unset.Err(c.Store) }
 
 // CheckTokens fails if a token names an unset variable. Such a token is empty.
 func CheckTokens(h HTTP) error {
 	var errs []error
 	for _, t := range h.Tokens {
-		if t.Token == "" && t.unset != nil {
-			errs = append(errs, t.unset)
+		if t.Token == "" {
+			errs = append(errs, notes.Of(&t).Fault)
 		}
 	}
 	return errors.Join(errs...)

@@ -11,54 +11,17 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/mailpool/mailpool/internal/config/notes"
 )
 
 // This file has the sections for what comes back.
-
-// Webhook is an endpoint that is told of events, by Standard Webhooks.
-type Webhook struct {
-	Name string
-	URL  string
-	// Secret is "whsec_" and a key in base64.
-	Secret string
-	// Events are types, or families such as "message.*". Default: all.
-	Events []string
-	// Models limits it to their events. Default: all.
-	Models []string
-
-	unset pending
-}
 
 // EventTypes are all that a webhook can ask for.
 var EventTypes = []string{
 	"message.sent", "message.partial", "message.failed", "message.unknown", "message.expired", "message.cancelled",
 	"recipient.bounced", "recipient.complained", "recipient.unsubscribed", "recipient.resubscribed",
 	"server.unhealthy", "server.healthy",
-}
-
-// Unsubscribe says how the links in a list's mail are made.
-type Unsubscribe struct {
-	// URL is where a recipient reaches the service.
-	URL    string
-	Secret string
-	// OldSecrets keep the links of earlier mail alive.
-	OldSecrets []string
-}
-
-// Mailbox is read for bounces and complaints. A program imports package feedback/imap for it.
-type Mailbox struct {
-	Name string
-	// IMAP is a host, with its port unless that is 993.
-	IMAP   string
-	Folder string // default INBOX
-	// Security is "tls", or by default on port 143 "starttls", or "none". The rest are as a server's.
-	Security                              string
-	CAFile, TLSServerName, TLSFingerprint string
-	Proxy                                 string
-	Username, Password, PasswordFile      string
-	OAuth2                                *OAuth2
-
-	unset pending
 }
 
 // KeepsEvents reports whether c has the store keep events.
@@ -69,19 +32,22 @@ func Suppresses(m Model) bool { return m.Suppress || m.List != "" }
 
 // NotesBounces reports whether anything in c, or in the config that it was narrowed from, has a use for hard bounces.
 func NotesBounces(c Config) bool {
-	return c.notesBounces || KeepsEvents(c) || len(c.Feedback) > 0 || slices.ContainsFunc(c.Models, Suppresses) ||
+	return notes.Of(&c).NotesBounces || KeepsEvents(c) || len(c.Feedback) > 0 ||
+		slices.ContainsFunc(c.Models, Suppresses) ||
 		slices.ContainsFunc(c.Servers, func(s Server) bool { return s.SNSTopic != "" })
 }
 
 // Narrowed returns c with only some of its models. What names the others stays sound.
 func Narrowed(c Config, models []Model) Config {
-	c.notesBounces, c.narrowed, c.Models = NotesBounces(c), true, models
+	notes.Of(&c).NotesBounces = NotesBounces(c)
+	notes.Of(&c).Narrowed = true
+	c.Models = models
 	return c
 }
 
 // WebhookKey returns what a webhook's requests are signed with. It fails if the webhook names an unset variable.
 func WebhookKey(w Webhook) ([]byte, error) {
-	if err := w.unset.err(w.URL, w.Secret); err != nil {
+	if err := notes.Of(&w).Unset.Err(w.URL, w.Secret); err != nil {
 		return nil, err
 	}
 	text, ok := strings.CutPrefix(w.Secret, "whsec_")
@@ -101,14 +67,14 @@ func WebhookTakes(w Webhook, eventType string) bool {
 // UnsubscribeSecrets returns the secret and then the old ones. It fails if one names an unset variable.
 func UnsubscribeSecrets(c Config) ([]string, error) {
 	secrets := append([]string{c.Unsubscribe.Secret}, c.Unsubscribe.OldSecrets...)
-	return secrets, c.unset.err(secrets...)
+	return secrets, notes.Of(&c).Unset.Err(secrets...)
 }
 
 // CheckFeedback fails if a webhook, a mailbox or the unsubscribe links lack a secret.
 func CheckFeedback(c Config) error {
 	var errs []error
 	for _, w := range c.Webhooks {
-		errs = append(errs, w.unset.err(w.URL, w.Secret))
+		errs = append(errs, notes.Of(&w).Unset.Err(w.URL, w.Secret))
 	}
 	for _, m := range c.Feedback {
 		_, err := MailboxServer(m)
@@ -122,15 +88,17 @@ func CheckFeedback(c Config) error {
 }
 
 // MailboxServer returns where a resolved mailbox is, and its login, as [Credentials] does.
-func MailboxServer(m Mailbox) (Server, error) { return credentials(m.server(), "feedback") }
+func MailboxServer(m Mailbox) (Server, error) { return credentials(serverOf(m), "feedback") }
 
-func (m Mailbox) server() Server {
+// serverOf returns a mailbox as a server, so that the two share the code for logins and TLS.
+func serverOf(m Mailbox) Server {
 	const implicitPort, plainPort = 993, 143
 	s := Server{
-		Name: m.Name, Host: m.IMAP, Port: implicitPort, Security: SecurityTLS, Proxy: m.Proxy, unset: m.unset,
+		Name: m.Name, Host: m.IMAP, Port: implicitPort, Security: SecurityTLS, Proxy: m.Proxy,
 		CAFile: m.CAFile, TLSServerName: m.TLSServerName, TLSFingerprint: cmp.Or(normalFingerprint(m.TLSFingerprint), m.TLSFingerprint),
 		Username: m.Username, Password: m.Password, PasswordFile: m.PasswordFile, OAuth2: m.OAuth2,
 	}
+	notes.Of(&s).Unset = notes.Of(&m).Unset
 	if host, port, err := net.SplitHostPort(m.IMAP); err == nil {
 		s.Host = host
 		s.Port, _ = strconv.Atoi(port) // zero is refused
@@ -158,10 +126,12 @@ func SNSHost(topic string) string {
 
 // checkWebhook never quotes the URL, which may hold a secret.
 func (s *section) checkWebhook(w Webhook) {
-	if u, err := url.Parse(w.URL); !w.unset.holds(w.URL) && (err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "") {
+	u, err := url.Parse(w.URL)
+	isHTTP := err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != ""
+	if !isHTTP && !notes.Of(&w).Unset.Holds(w.URL) {
 		s.fail("url", "must be an https:// or http:// address")
 	}
-	if _, err := WebhookKey(Webhook{Secret: w.Secret}); err != nil && !w.unset.holds(w.Secret) {
+	if _, err := WebhookKey(Webhook{Secret: w.Secret}); err != nil && !notes.Of(&w).Unset.Holds(w.Secret) {
 		s.fail("secret", "%v", err)
 	}
 	for _, wanted := range w.Events {
@@ -214,7 +184,7 @@ func (s *section) checkList(m Model, hasLinks bool) {
 }
 
 func (s *section) checkMailbox(m Mailbox) {
-	server := m.server()
+	server := serverOf(m)
 	if !isHost(server.Host) || server.Port < 1 || server.Port > 65535 {
 		s.fail("imap", "must be a host and its port, such as imap.example.com:993")
 	}

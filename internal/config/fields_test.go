@@ -88,9 +88,18 @@ func TestAFieldThatSoundsSecretIsDeclaredSo(t *testing.T) {
 		// With this field alone set, it is either hidden or a private file.
 		c := everyField()
 		keepOnly(reflect.ValueOf(&c).Elem(), "", "."+path)
-		files := c.secretFiles()
-		if c.keys().hideSecrets(); fieldsOf(c)[path] != hidden && len(files) == 0 {
+		if len(secretFiles(c)) > 0 {
+			continue
+		}
+		declared := false
+		configKeys(&c).walk(func(f field) {
+			declared = declared || f.secret && slices.Contains(f.credentials(), "given")
+		})
+		if !declared {
 			t.Errorf("%s: declare it in keys.go with secret or secretFile, or list it here as public", path)
+		}
+		if strings.Contains(c.String(), "given") {
+			t.Errorf("%s shows in print: hide it in print.go of the public package", path)
 		}
 	}
 }

@@ -3,24 +3,24 @@ package config
 // This file is the schema: every key, the field that it fills, and whether it
 // is a credential or a secret.
 
-func (c *Config) keys() keys {
+func configKeys(c *Config) keys {
 	return keys{
-		"servers":       sections("server", &c.Servers, (*Server).keys, reader.server),
-		"models":        sections("model", &c.Models, (*Model).keys, reader.model),
+		"servers":       sections("server", &c.Servers, serverKeys, reader.server),
+		"models":        sections("model", &c.Models, modelKeys, reader.model),
 		"template_root": text(&c.TemplateRoot),
 		"store":         storeAddress(&c.Store),
 		"retention":     scalar(&c.Retention, parseDuration),
-		"sandbox":       optionalObject(&c.Sandbox, (*Sandbox).keys),
-		"submission":    optionalObject(&c.Submission, (*Submission).keys),
+		"sandbox":       optionalObject(&c.Sandbox, sandboxKeys),
+		"submission":    optionalObject(&c.Submission, submissionKeys),
 		"events":        scalar(&c.Events, parseBool),
-		"webhooks":      sections("webhook", &c.Webhooks, (*Webhook).keys, reader.webhook),
-		"unsubscribe":   optionalObject(&c.Unsubscribe, (*Unsubscribe).keys),
-		"feedback":      sections("feedback", &c.Feedback, (*Mailbox).keys, reader.mailbox),
-		"http":          object(c.HTTP.keys()),
+		"webhooks":      sections("webhook", &c.Webhooks, webhookKeys, reader.webhook),
+		"unsubscribe":   optionalObject(&c.Unsubscribe, unsubscribeKeys),
+		"feedback":      sections("feedback", &c.Feedback, mailboxKeys, reader.mailbox),
+		"http":          object(httpKeys(&c.HTTP)),
 	}
 }
 
-func (w *Webhook) keys() keys {
+func webhookKeys(w *Webhook) keys {
 	return keys{
 		"name":   text(&w.Name),
 		"url":    secret(&w.URL),
@@ -30,7 +30,7 @@ func (w *Webhook) keys() keys {
 	}
 }
 
-func (u *Unsubscribe) keys() keys {
+func unsubscribeKeys(u *Unsubscribe) keys {
 	return keys{
 		"url":         text(&u.URL),
 		"secret":      secret(&u.Secret),
@@ -38,7 +38,7 @@ func (u *Unsubscribe) keys() keys {
 	}
 }
 
-func (m *Mailbox) keys() keys {
+func mailboxKeys(m *Mailbox) keys {
 	return keys{
 		"name":            text(&m.Name),
 		"imap":            text(&m.IMAP),
@@ -51,18 +51,18 @@ func (m *Mailbox) keys() keys {
 		"username":        credential(&m.Username),
 		"password":        secret(&m.Password),
 		"password_file":   secretFile(credential, &m.PasswordFile),
-		"oauth2":          optionalObject(&m.OAuth2, (*OAuth2).keys),
+		"oauth2":          optionalObject(&m.OAuth2, oauth2Keys),
 	}
 }
 
-func (s *Sandbox) keys() keys {
+func sandboxKeys(s *Sandbox) keys {
 	return keys{
 		"allow":       commaList(&s.Allow),
 		"redirect_to": text(&s.RedirectTo),
 	}
 }
 
-func (s *Submission) keys() keys {
+func submissionKeys(s *Submission) keys {
 	return keys{
 		"listen":    text(&s.Listen),
 		"cert_file": text(&s.CertFile),
@@ -74,7 +74,7 @@ func (s *Submission) keys() keys {
 	}
 }
 
-func (s *Server) keys() keys {
+func serverKeys(s *Server) keys {
 	return keys{
 		"name":                    text(&s.Name),
 		"provider":                text(&s.Provider),
@@ -100,7 +100,7 @@ func (s *Server) keys() keys {
 		"password_file":           secretFile(credential, &s.PasswordFile),
 		"auth":                    text(&s.Auth),
 		"insecure_auth":           scalar(&s.InsecureAuth, parseBool),
-		"oauth2":                  optionalObject(&s.OAuth2, (*OAuth2).keys),
+		"oauth2":                  optionalObject(&s.OAuth2, oauth2Keys),
 		"connections":             scalar(&s.Connections, parseCap),
 		"rate":                    rates(&s.Rate),
 		"recipient_rate":          rates(&s.RecipientRate),
@@ -113,7 +113,7 @@ func (s *Server) keys() keys {
 	}
 }
 
-func (o *OAuth2) keys() keys {
+func oauth2Keys(o *OAuth2) keys {
 	return keys{
 		"token_url":     credential(&o.TokenURL),
 		"client_id":     credential(&o.ClientID),
@@ -123,7 +123,7 @@ func (o *OAuth2) keys() keys {
 	}
 }
 
-func (m *Model) keys() keys {
+func modelKeys(m *Model) keys {
 	return keys{
 		"name":             text(&m.Name),
 		"server":           texts("server", &m.Servers),
@@ -177,11 +177,11 @@ func (m *Model) keys() keys {
 		}),
 		"expire":   scalar(&m.Expire, parseDuration),
 		"in_doubt": text(&m.InDoubt),
-		"dkim":     optionalObject(&m.DKIM, (*DKIM).keys),
+		"dkim":     optionalObject(&m.DKIM, dkimKeys),
 	}
 }
 
-func (d *DKIM) keys() keys {
+func dkimKeys(d *DKIM) keys {
 	return keys{
 		"domain":   text(&d.Domain),
 		"selector": text(&d.Selector),
@@ -189,15 +189,15 @@ func (d *DKIM) keys() keys {
 	}
 }
 
-func (h *HTTP) keys() keys {
+func httpKeys(h *HTTP) keys {
 	return keys{
 		"listen":        text(&h.Listen),
 		"public_listen": text(&h.PublicListen),
-		"tokens":        sections("token", &h.Tokens, (*Token).keys, reader.token),
+		"tokens":        sections("token", &h.Tokens, tokenKeys, reader.token),
 	}
 }
 
-func (t *Token) keys() keys {
+func tokenKeys(t *Token) keys {
 	return keys{
 		"name":    text(&t.Name),
 		"token":   secret(&t.Token),

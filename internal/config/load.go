@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/transform"
 
+	"github.com/mailpool/mailpool/internal/config/notes"
 	"github.com/mailpool/mailpool/internal/mime/charset"
 )
 
@@ -51,7 +52,8 @@ func Parse(path string, data []byte) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	c := Config{Dir: filepath.Dir(file), private: []string{file}}
+	c := Config{Dir: filepath.Dir(file)}
+	notes.Of(&c).Private = []string{file}
 	faults := newReport(path)
 	reader{section: faults.top(), xml: ext == ".xml"}.config(root, &c)
 	check(c, faults)

@@ -6,25 +6,27 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mailpool/mailpool/internal/config/notes"
 )
 
 // PrivateFiles returns the absolute paths that no template of a resolved Config
 // may read: its own file, those that hold its secrets, and its store's. They
 // need not exist.
-func PrivateFiles(c Config) []string { return c.private }
+func PrivateFiles(c Config) []string { return notes.Of(&c).Private }
 
 // Succeeding returns c as the successor of old, whose files stay private: they
 // hold their secrets whether or not c names them.
 func Succeeding(c, old Config) Config {
-	c.private = union(c.private, old.private)
+	notes.Of(&c).Private = union(notes.Of(&c).Private, notes.Of(&old).Private)
 	return c
 }
 
 // secretFiles returns the files that c's keys name as secret.
-func (c *Config) secretFiles() (files []string) {
-	c.keys().walk(func(f field) {
+func secretFiles(c Config) (files []string) {
+	configKeys(&c).walk(func(f field) {
 		if f.files != nil {
-			files = append(files, f.files(*c)...)
+			files = append(files, f.files(c)...)
 		}
 	})
 	return slices.DeleteFunc(files, func(path string) bool { return path == "" })
@@ -36,9 +38,9 @@ func union(a, b []string) []string {
 
 // storeFiles returns a SQLite database with its companions, or the key and
 // password files that a PostgreSQL address names.
-func (c Config) storeFiles() (files []string) {
+func storeFiles(c Config) (files []string) {
 	if path, ok := sqlitePath(c.Store); ok {
-		path = linkTarget(c.path(path))
+		path = linkTarget(pathIn(c, path))
 		return []string{path, path + "-wal", path + "-shm", path + "-journal", path + ".lock"}
 	}
 	_, query, _ := strings.Cut(c.Store, "?")

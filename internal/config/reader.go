@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mailpool/mailpool/internal/config/notes"
 	"github.com/mailpool/mailpool/queue"
 )
 
@@ -13,9 +14,9 @@ import (
 type reader struct {
 	*section
 	xml   bool
-	key   string   // dotted, within the section
-	unset *pending // where credentials with unset variables are noted
-	lazy  bool     // whether key is a credential
+	key   string              // dotted, within the section
+	unset *notes.Placeholders // where credentials with unset variables are noted
+	lazy  bool                // whether key is a credential
 }
 
 // keys are the fields that an object may have, by their names in YAML. They are
@@ -35,7 +36,7 @@ type field struct {
 
 	// These are set by the functions in secrets.go.
 	credentials func() []string       // its values, if it is a credential
-	hide        func()                // overwrites it, if it is a secret
+	secret      bool                  // whether no part of it may be shown
 	files       func(Config) []string // the secret files that it names
 }
 
@@ -52,40 +53,42 @@ func (k keys) walk(visit func(field)) {
 }
 
 func (r reader) config(n *node, c *Config) {
-	r.unset, r.line = &c.unset, n.line
-	r.object(n, c.keys())
+	r.unset = &notes.Of(c).Unset
+	r.line = n.line
+	r.object(n, configKeys(c))
 }
 
 func (r reader) server(n *node) (s Server) {
-	r.unset = &s.unset
-	r.object(n, s.keys())
+	r.unset = &notes.Of(&s).Unset
+	r.object(n, serverKeys(&s))
 	return s
 }
 
 func (r reader) webhook(n *node) (w Webhook) {
-	r.unset = &w.unset
-	r.object(n, w.keys())
+	r.unset = &notes.Of(&w).Unset
+	r.object(n, webhookKeys(&w))
 	return w
 }
 
 func (r reader) mailbox(n *node) (m Mailbox) {
-	r.unset = &m.unset
-	r.object(n, m.keys())
+	r.unset = &notes.Of(&m).Unset
+	r.object(n, mailboxKeys(&m))
 	return m
 }
 
 func (r reader) model(n *node) (m Model) {
-	r.object(n, m.keys())
+	r.object(n, modelKeys(&m))
 	return m
 }
 
 func (r reader) token(n *node) (t Token) {
-	var unset pending
+	var unset notes.Placeholders
 	r.unset = &unset
-	r.object(n, t.keys())
+	r.object(n, tokenKeys(&t))
 	if len(unset) > 0 {
 		// "${NAME}" must never be a token that lets anyone in.
-		t.Token, t.unset = "", unset[0].fault
+		t.Token = ""
+		notes.Of(&t).Fault = unset[0].Fault
 	}
 	return t
 }
@@ -179,7 +182,8 @@ func (r reader) value(n *node) (string, bool) {
 	case len(unset) == 0:
 		return value, true
 	case r.lazy:
-		*r.unset = append(*r.unset, placeholder{written, r.errorAt(n.line, r.key, "%s", unsetMessage(unset))})
+		fault := r.errorAt(n.line, r.key, "%s", unsetMessage(unset))
+		*r.unset = append(*r.unset, notes.Placeholder{Written: written, Fault: fault})
 	default:
 		r.reject(n, "%s", unsetMessage(unset))
 	}

@@ -6,6 +6,8 @@ import (
 	"net"
 	"strconv"
 	"strings"
+
+	"github.com/mailpool/mailpool/internal/config/notes"
 )
 
 // Redirect turns a resolved Config into a rehearsal: every server is the one at
@@ -36,36 +38,40 @@ func Redirect(c Config, addr string) (Config, error) {
 		const mark = "for a rehearsal: "
 		c.Unsubscribe = &Unsubscribe{URL: u.URL, Secret: mark + strings.TrimPrefix(u.Secret, mark)}
 	}
-	return Config{
-		Servers: each(c.Servers, func(s Server) Server { return s.rehearsed(host, int(port)) }),
-		Models:  each(c.Models, Model.rehearsed),
+	rehearsal := Config{
+		Servers: each(c.Servers, func(s Server) Server { return rehearsedServer(s, host, int(port)) }),
+		Models:  each(c.Models, rehearsedModel),
 		Dir:     c.Dir, TemplateRoot: c.TemplateRoot, Store: StoreMemory, Retention: c.Retention, Sandbox: c.Sandbox, Submission: c.Submission,
 		Events: KeepsEvents(c), Unsubscribe: c.Unsubscribe,
-		HTTP: HTTP{Listen: c.HTTP.Listen, PublicListen: c.HTTP.PublicListen, Tokens: each(c.HTTP.Tokens, Token.rehearsed)},
-
-		private: c.private, mimicsDurable: c.mimicsDurable || Durable(c),
-	}, nil
+		HTTP: HTTP{
+			Listen: c.HTTP.Listen, PublicListen: c.HTTP.PublicListen,
+			Tokens: each(c.HTTP.Tokens, rehearsedToken),
+		},
+	}
+	notes.Of(&rehearsal).Private = notes.Of(&c).Private
+	notes.Of(&rehearsal).MimicsDurable = notes.Of(&c).MimicsDurable || Durable(c)
+	return rehearsal, nil
 }
 
-func (s Server) rehearsed(host string, port int) Server {
-	return Server{
+func rehearsedServer(s Server, host string, port int) Server {
+	rehearsal := Server{
 		Host: host, Port: port, Security: SecurityNone, Transport: TransportSMTP,
 
 		Name: s.Name, Provider: s.Provider, Helo: s.Helo,
 		Connections: s.Connections, Rate: s.Rate, RecipientRate: s.RecipientRate,
 		MaxRecipients: s.MaxRecipients, MessagesPerConnection: s.MessagesPerConnection,
 		Timeout: s.Timeout, IdleTimeout: s.IdleTimeout, Pipelining: orDefault(s.Pipelining, true), Window: s.Window,
-
-		derived: s.derived,
 	}
+	notes.Of(&rehearsal).Derived = notes.Of(&s).Derived
+	return rehearsal
 }
 
-func (m Model) rehearsed() Model {
+func rehearsedModel(m Model) Model {
 	var dkim *DKIM
 	if d := m.DKIM; d != nil {
 		dkim = &DKIM{Domain: d.Domain, Selector: d.Selector, KeyFile: d.KeyFile}
 	}
-	return Model{
+	rehearsal := Model{
 		Name: m.Name, Servers: m.Servers, From: m.From, ReplyTo: m.ReplyTo, EnvelopeFrom: m.EnvelopeFrom, Senders: m.Senders, Bcc: m.Bcc, Headers: m.Headers, DKIM: dkim,
 		Suppress: m.Suppress, List: m.List,
 
@@ -81,11 +87,16 @@ func (m Model) rehearsed() Model {
 		Workers: m.Workers, Queue: m.Queue, QueueBytes: m.QueueBytes, Rate: m.Rate, PerRecipient: m.PerRecipient,
 		Priority: m.Priority, Expire: m.Expire, InDoubt: m.InDoubt,
 		Retry: Retry{Attempts: m.Retry.Attempts, Backoff: m.Retry.Backoff, MaxBackoff: m.Retry.MaxBackoff},
-
-		derived: m.derived,
 	}
+	notes.Of(&rehearsal).Derived = notes.Of(&m).Derived
+	return rehearsal
 }
 
-func (t Token) rehearsed() Token {
-	return Token{Name: t.Name, Token: t.Token, Models: t.Models, Admin: t.Admin, Cancel: t.Cancel, Editor: t.Editor, TestTo: t.TestTo, unset: t.unset}
+func rehearsedToken(t Token) Token {
+	rehearsal := Token{
+		Name: t.Name, Token: t.Token, Models: t.Models,
+		Admin: t.Admin, Cancel: t.Cancel, Editor: t.Editor, TestTo: t.TestTo,
+	}
+	notes.Of(&rehearsal).Fault = notes.Of(&t).Fault
+	return rehearsal
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/config/notes"
 	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
@@ -29,56 +30,58 @@ func Resolve(c Config) (Config, error) {
 
 	if !Durable(c) {
 		c.Store = StoreMemory
-	} else if path, ok := sqlitePath(c.Store); ok && !c.unset.holds(c.Store) {
-		c.Store = "sqlite:" + c.path(path)
+	} else if path, ok := sqlitePath(c.Store); ok && !notes.Of(&c).Unset.Holds(c.Store) {
+		c.Store = "sqlite:" + pathIn(c, path)
 	}
 	c.Retention = cmp.Or(c.Retention, 72*time.Hour)
 	c.HTTP.Listen = cmp.Or(c.HTTP.Listen, "127.0.0.1:8025")
 	if sub := c.Submission; sub != nil {
 		sub.Listen, sub.TLS = cmp.Or(sub.Listen, DefaultSubmission), strings.ToLower(sub.TLS)
-		sub.CertFile, sub.KeyFile = c.path(sub.CertFile), c.path(sub.KeyFile)
+		sub.CertFile, sub.KeyFile = pathIn(c, sub.CertFile), pathIn(c, sub.KeyFile)
 	}
 	if u := c.Unsubscribe; u != nil {
 		u.URL = strings.TrimRight(u.URL, "/")
 	}
 	for i := range c.Feedback {
 		m := &c.Feedback[i]
-		if m.CAFile = c.path(m.CAFile); !m.unset.holds(m.PasswordFile) {
-			m.PasswordFile = c.path(m.PasswordFile)
+		m.CAFile = pathIn(c, m.CAFile)
+		if !notes.Of(m).Unset.Holds(m.PasswordFile) {
+			m.PasswordFile = pathIn(c, m.PasswordFile)
 		}
 	}
 	for i, given := range c.Servers {
-		s := c.resolveServer(given)
-		s.derived = derivedIn(given, s.clone())
+		s := resolveServer(c, given)
+		notes.Of(&s).Derived = derivedIn(given, cloneServer(s))
 		c.Servers[i] = s
 	}
 	for i, given := range c.Models {
-		m := c.resolveModel(given)
-		m.derived = derivedIn(given, m.clone())
+		m := resolveModel(c, given)
+		notes.Of(&m).Derived = derivedIn(given, cloneModel(m))
 		c.Models[i] = m
 	}
-	c.private = union(c.private, c.secretFiles())
+	notes.Of(&c).Private = union(notes.Of(&c).Private, secretFiles(c))
 	return c, nil
 }
 
 // Durable reports whether c's store keeps mail when the process ends.
 func Durable(c Config) bool { return c.Store != "" && !strings.EqualFold(c.Store, StoreMemory) }
 
-func (c Config) path(name string) string {
+// pathIn returns a file's path, where a relative name starts at c.Dir.
+func pathIn(c Config, name string) string {
 	if name == "" || filepath.IsAbs(name) {
 		return name
 	}
 	return filepath.Join(c.Dir, name)
 }
 
-func (c Config) resolveServer(s Server) Server {
+func resolveServer(c Config, s Server) Server {
 	s = withPreset(s)
 	s.Endpoint = strings.TrimRight(s.Endpoint, "/")
-	s.CAFile = c.path(s.CAFile)
+	s.CAFile = pathIn(c, s.CAFile)
 	s.TLSServerName = strings.Trim(s.TLSServerName, "[]")
 	s.TLSFingerprint = normalFingerprint(s.TLSFingerprint)
-	if !s.unset.holds(s.PasswordFile) {
-		s.PasswordFile = c.path(s.PasswordFile)
+	if !notes.Of(&s).Unset.Holds(s.PasswordFile) {
+		s.PasswordFile = pathIn(c, s.PasswordFile)
 	}
 	s.Timeout = cmp.Or(s.Timeout, 30*time.Second)
 	s.IdleTimeout = cmp.Or(s.IdleTimeout, 30*time.Second)
@@ -102,7 +105,7 @@ func securityFor(port int) string {
 	return SecurityStartTLS
 }
 
-func (c Config) resolveModel(m Model) Model {
+func resolveModel(c Config, m Model) Model {
 	if len(m.Servers) == 0 {
 		m.Servers = []string{c.Servers[0].Name}
 	}
@@ -118,7 +121,7 @@ func (c Config) resolveModel(m Model) Model {
 
 	m.Workers = cmp.Or(m.Workers, 4)
 	m.Queue = orDefault(m.Queue, 10_000)
-	if *m.Queue == 0 || Durable(c) || c.mimicsDurable {
+	if *m.Queue == 0 || Durable(c) || notes.Of(&c).MimicsDurable {
 		m.QueueBytes = orDefault(m.QueueBytes, 0)
 	} else {
 		m.QueueBytes = orDefault(m.QueueBytes, 1<<30)
@@ -130,7 +133,7 @@ func (c Config) resolveModel(m Model) Model {
 	m.Expire = cmp.Or(m.Expire, 72*time.Hour)
 	m.InDoubt = cmp.Or(strings.ToLower(m.InDoubt), InDoubtRetry)
 	if m.DKIM != nil {
-		m.DKIM.KeyFile = c.path(m.DKIM.KeyFile)
+		m.DKIM.KeyFile = pathIn(c, m.DKIM.KeyFile)
 	}
 	return m
 }

@@ -1,15 +1,15 @@
 package config
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"sync"
 )
 
-// keys.go declares a key with one of the next functions, and all else follows:
-// what is hidden in print and in syntax errors, which variables may be unset
-// until they are needed, and which files no template may read.
+// keys.go declares a key with one of the next functions, and from that follows
+// what is hidden in syntax errors, which variables may be unset until they are
+// needed, and which files no template may read. The public package hides secrets
+// in print, and TestNoSecretInALog fails if it misses one that is declared so.
 
 // credential is text that only some runs need, so that an unset variable in it
 // is no fault until then.
@@ -29,39 +29,29 @@ func credentialList(element string, dst *[]string) field {
 // secret is a credential of which no part may be shown.
 func secret(dst *string) field {
 	f := credential(dst)
-	f.hide = func() {
-		if *dst != "" {
-			*dst = hidden
-		}
-	}
+	f.secret = true
 	return f
 }
 
 // secretList is [secret] for a list.
 func secretList(element string, dst *[]string) field {
 	f := credentialList(element, dst)
-	f.hide = func() { *dst = each(*dst, func(string) string { return hidden }) }
+	f.secret = true
 	return f
 }
-
-const hidden = "[hidden]"
 
 // secretFile is the path of a file that holds a secret. read is [text] or [credential].
 func secretFile(read func(*string) field, dst *string) field {
 	f := read(dst)
-	f.files = func(c Config) []string { return []string{c.path(*dst)} }
+	f.files = func(c Config) []string { return []string{pathIn(c, *dst)} }
 	return f
 }
 
 // storeAddress is a secret, since it may hold a password, or else names secret files.
 func storeAddress(dst *string) field {
 	f := credential(dst)
-	f.hide = func() {
-		if _, isFile := sqlitePath(*dst); !isFile && Durable(Config{Store: *dst}) {
-			*dst = hidden
-		}
-	}
-	f.files = Config.storeFiles
+	f.secret = true
+	f.files = storeFiles
 	return f
 }
 
@@ -70,24 +60,15 @@ func sqlitePath(store string) (path string, ok bool) {
 	return strings.TrimPrefix(path, "//"), ok
 }
 
-// hideSecrets overwrites the secrets in the fields that k is bound to.
-func (k keys) hideSecrets() {
-	k.walk(func(f field) {
-		if f.hide != nil {
-			f.hide()
-		}
-	})
-}
-
 // isSecret reports whether a key of that name is a secret anywhere in the
 // schema, and so even where it has been misplaced.
 func isSecret(name string) bool { return slices.Contains(secretNames(), name) }
 
-var secretNames = sync.OnceValue(func() []string { return new(Config).keys().secretNames() })
+var secretNames = sync.OnceValue(func() []string { return configKeys(new(Config)).secretNames() })
 
 func (k keys) secretNames() (names []string) {
 	for name, f := range k {
-		if f.hide != nil {
+		if f.secret {
 			names = append(names, name)
 		}
 		if f.schema != nil {
@@ -95,26 +76,4 @@ func (k keys) secretNames() (names []string) {
 		}
 	}
 	return names
-}
-
-// placeholder is a credential left as it was written, because a variable in it
-// is unset. It lapses when its field is given another value.
-type placeholder struct {
-	written string
-	fault   *Error
-}
-
-type pending []placeholder
-
-func (p pending) holds(value string) bool { return p.err(value) != nil }
-
-// err returns the faults of the placeholders that are among values.
-func (p pending) err(values ...string) error {
-	var errs []error
-	for _, placeholder := range p {
-		if slices.Contains(values, placeholder.written) {
-			errs = append(errs, placeholder.fault)
-		}
-	}
-	return errors.Join(errs...)
 }

@@ -139,7 +139,7 @@ func TestEveryCredentialMayBeUnsetUntilItIsUsed(t *testing.T) {
 			}
 		}
 	}
-	visit(new(Config).keys())
+	visit(configKeys(new(Config)))
 }
 
 func TestNoSecretInALog(t *testing.T) {

@@ -1,0 +1,94 @@
+// Package config has the types of mailpool's configuration, and says what each field does.
+//
+// A program need not import it, since package mailpool has an alias for each type: mailpool.Config is
+// [Config], mailpool.ServerConfig is [Server], mailpool.ModelConfig is [Model], and so on.
+// mailpool.LoadConfig reads a Config from a file. mailpool.New checks one, and fills in its defaults.
+//
+// The types mirror a config file. A field's key is its name in snake case, such as reply_to for ReplyTo,
+// unless its comment says otherwise. A field that is left zero takes its default. Where zero has a meaning
+// of its own, the field is a pointer. A relative path starts at [Config.Dir].
+//
+// A value that holds secrets hides them when it is printed with package fmt or logged with package slog.
+package config
+
+import (
+	"time"
+
+	"github.com/mailpool/mailpool/internal/config/notes"
+)
+
+// The types embed their notes under these names, which keep them out of the API.
+// Each such field is tagged, because YAML encoders do not pass over an embedded field that is unexported.
+type (
+	configNotes   = notes.Holder[notes.Config]
+	serverNotes   = notes.Holder[notes.Server]
+	modelNotes    = notes.Holder[notes.Model]
+	endpointNotes = notes.Holder[notes.Endpoint]
+	tokenNotes    = notes.Holder[notes.Token]
+)
+
+// Config is a whole configuration: the accounts to send through, the kinds of mail, and what they share.
+type Config struct {
+	// Servers are the accounts that mail is sent through. At least one is required.
+	Servers []Server
+
+	// Models are the kinds of mail that can be sent. At least one is required.
+	Models []Model
+
+	// Dir is the folder where relative paths start. It has no key in a file.
+	// Default: the config file's folder, or the working directory if there is no file.
+	Dir string
+
+	// TemplateRoot is the folder where an include of "/a.ftl" starts. No include may leave it.
+	// Default: Dir.
+	TemplateRoot string
+
+	// Store says where the queue is kept: "memory", "sqlite:PATH" or "postgres://…".
+	// For the last two, a program imports package queue/sqlite or queue/postgres.
+	// Default: "memory", which loses its mail when the process ends.
+	Store string
+
+	// Retention is how long the status and the idempotency key of a finished message are kept.
+	// Default: 72 hours.
+	Retention time.Duration
+
+	// HTTP sets the address and the tokens of the HTTP API and the dashboard.
+	// Default: loopback only, with no tokens.
+	HTTP HTTP
+
+	// Sandbox keeps mail from all addresses but those that it allows.
+	// Default: none, so anyone can be mailed.
+	Sandbox *Sandbox
+
+	// Submission has "mailpool serve" take mail from other programs by SMTP.
+	// Default: it takes none.
+	Submission *Submission
+
+	// Events has the store record events, for Mailer.Events and the HTTP API to read.
+	// Default: they are recorded only if there is a webhook.
+	Events bool
+
+	// Webhooks are the endpoints to which events are posted.
+	// Default: none.
+	Webhooks []Webhook
+
+	// Unsubscribe says how unsubscribe links are made. It is required if a model has a List.
+	Unsubscribe *Unsubscribe
+
+	// Feedback lists the mailboxes that are read for bounces and complaints.
+	// Default: none.
+	Feedback []Mailbox
+
+	configNotes `yaml:"-"`
+}
+
+// Sandbox keeps a test system from mailing real people. It covers Cc and Bcc too.
+type Sandbox struct {
+	// Allow lists who may be mailed: addresses, and patterns such as "*@corp.example".
+	// Default: nobody.
+	Allow []string
+
+	// RedirectTo is one address, which gets the mail of everyone who is not allowed.
+	// Default: none, so those recipients are skipped and shown as suppressed.
+	RedirectTo string
+}
