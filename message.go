@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/engine"
+	"github.com/mailpool/mailpool/internal/engine/intake"
 )
 
 // Message is a request to send one mail. Its body is Content if that is given;
@@ -61,14 +62,12 @@ type Message struct {
 	Raw []byte `json:"raw,omitempty"`
 }
 
-// Attachment is a file to send.
-type Attachment = struct {
-	Filename string `json:"filename"`
-	Content  []byte `json:"content"`
-	// ContentType defaults to the one for Filename's extension.
-	ContentType string `json:"content_type,omitempty"`
-	// CID makes it an inline image, which the HTML shows with src="cid:…".
-	CID string `json:"cid,omitempty"`
-}
+// Attachment is a file to send. Its fields are:
+//
+//	Filename    string // the name that the recipient sees
+//	Content     []byte // the file's bytes, not encoded
+//	ContentType string // default: the type for Filename's extension
+//	CID         string // if set, the file is an inline image, which the HTML shows with src="cid:…"
+type Attachment = intake.Attachment
 
 func (m *Message) request() *engine.Request { return (*engine.Request)(m) }

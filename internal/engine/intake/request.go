@@ -63,12 +63,13 @@ type Request struct {
 	Raw         []byte
 }
 
-// Attachment is the root package's.
-type Attachment = struct {
-	Filename    string
-	Content     []byte
-	ContentType string
-	CID         string
+// Attachment is a file to send. The root package has an alias for it, whose comment describes the fields.
+// The two packages must share one type, or a Message could not be converted to a Request.
+type Attachment struct {
+	Filename    string `json:"filename"`
+	Content     []byte `json:"content"`
+	ContentType string `json:"content_type,omitempty"`
+	CID         string `json:"cid,omitempty"`
 }
 
 // check refuses what is wrong with a message whatever its model.
