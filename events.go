@@ -7,7 +7,12 @@ import (
 )
 
 // Event is something that has happened to a message, a recipient or a server.
-// docs/feedback.md in the repository lists the types and their data.
+// docs/feedback.md in the repository lists the types and their data. Its fields are:
+//
+//	ID        string          // the same however often the event is delivered
+//	Type      string          // such as "message.sent", "recipient.bounced" or "server.unhealthy"
+//	Timestamp time.Time       // when it happened
+//	Data      json.RawMessage // a JSON object; for a message, its Status
 type Event = event.Event
 
 // Events returns up to 1,000 that follow a cursor, oldest first, and the cursor

@@ -22,12 +22,23 @@ type Stats struct {
 	Mailboxes []MailboxStats `json:"feedback,omitempty"`
 }
 
-type (
-	// WebhookStats is how an endpoint is doing.
-	WebhookStats = webhook.Health
-	// MailboxStats is whether a mailbox for feedback can be read.
-	MailboxStats = feedback.MailboxHealth
-)
+// WebhookStats is how an endpoint is doing. Its fields are:
+//
+//	Name          string    // as in the config
+//	Healthy       bool      // false while an event that failed is still owed
+//	Problem       string    // the last failure, if it is not healthy
+//	Backlog       int64     // how many events it has yet to get, or to pass over
+//	LastDelivered time.Time // when it last accepted an event
+//	RetryAt       time.Time // when it is tried again, if it is not healthy
+type WebhookStats = webhook.Health
+
+// MailboxStats is whether a mailbox for feedback can be read. Its fields are:
+//
+//	Name     string    // as in the config
+//	Healthy  bool      // false if the last try to read it failed
+//	Problem  string    // why that try failed
+//	LastRead time.Time // when it was last read
+type MailboxStats = feedback.MailboxHealth
 
 // ModelStats is the state of one model's queue.
 type ModelStats struct {

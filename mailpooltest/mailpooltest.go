@@ -26,14 +26,30 @@ import (
 // timeout ends a wait that would otherwise hang the test.
 const timeout = 30 * time.Second
 
-type (
-	// Message is a mail as it arrived. From and To are its envelope, and Raw
-	// its bytes. Header is undecoded; Subject, HTML, Text and Attachments are
-	// as a mail client would show them.
-	Message = inbox.Message
-	// Attachment has a Filename, Content, ContentType and, if inline, a CID.
-	Attachment = inbox.Attachment
-)
+// Message is a mail as it arrived, and as a mail client would show it. Its fields are:
+//
+//	Seq         int          // its place in the order of arrival, from 1
+//	At          time.Time    // when it arrived
+//	Conn        int          // the number of the connection that brought it
+//	File        string       // empty, since this package saves no mail
+//	From        string       // the envelope's sender
+//	To          []string     // the envelope's recipients, so Cc and Bcc too
+//	Raw         []byte       // the whole message, as it was sent
+//	Header      mail.Header  // unfolded, but not decoded
+//	Subject     string       // decoded
+//	HTML        string       // the HTML part, decoded, with lines that end in LF
+//	Text        string       // the plain part, likewise
+//	Attachments []Attachment // attached and inline files
+//	Err         error        // why Raw could not be decoded to its end
+type Message = inbox.Message
+
+// Attachment is a file in a [Message]. Its fields are:
+//
+//	Filename    string // decoded
+//	Content     []byte // decoded
+//	ContentType string // without parameters
+//	CID         string // without angle brackets; set if the file is inline
+type Attachment = inbox.Attachment
 
 // Open opens a config file with every server redirected to a new inbox, and
 // the store to memory unless [mailpool.WithStore] names another. It needs no
