@@ -137,7 +137,8 @@ func TestEveryPartCanBeCarriedAndDecodesAlike(t *testing.T) {
 			t.Fatal(err)
 		}
 		for line := range strings.SplitSeq(string(raw), crlf) {
-			if len(line) > header.MaxLine || strings.ContainsAny(line, "\r\n\x00") || !o.EightBit && !wire.IsASCII(line) || o.Base64 && strings.HasPrefix(line, "MAIL") {
+			malformed := len(line) > header.MaxLine || strings.ContainsAny(line, "\r\n\x00")
+			if malformed || !o.EightBit && !wire.IsASCII(line) || o.Base64 && strings.HasPrefix(line, "MAIL") {
 				t.Fatalf("a server would be given %.100q", line)
 			}
 		}

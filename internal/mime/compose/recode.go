@@ -40,7 +40,8 @@ func (r *recoder) fits(text string) bool {
 		return false
 	}
 	for line := range strings.Lines(text) {
-		if len(strings.TrimSuffix(line, crlf)) > header.MaxLine || r.noCommands && smtpCommand.MatchString(line[:min(len(line), 40)]) {
+		tooLong := len(strings.TrimSuffix(line, crlf)) > header.MaxLine
+		if tooLong || r.noCommands && smtpCommand.MatchString(line[:min(len(line), 40)]) {
 			return false
 		}
 	}
