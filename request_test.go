@@ -11,7 +11,8 @@ func TestRequestCarriesEveryFieldOfAMessage(t *testing.T) {
 	msg := Message{
 		Model: "model", To: []string{"to"}, Cc: []string{"cc"}, Bcc: []string{"bcc"}, ReplyTo: "reply", Params: "params",
 		Content: "content", Fixed: true, Subject: "subject", Locale: "locale", Headers: map[string]string{"name": "value"},
-		Attachments: []Attachment{{"file", []byte("bytes"), "type", "cid"}}, SendAt: time.Unix(1, 0), Key: "key",
+		Attachments: []Attachment{{Filename: "file", Content: []byte("bytes"), ContentType: "type", CID: "cid"}},
+		SendAt:      time.Unix(1, 0), Key: "key",
 		Tags: []string{"tag"}, Metadata: map[string]string{"a": "b"}, Text: "text", ContentType: "content type", FromName: "name",
 		ExpiresAt: time.Unix(2, 0), MessageID: "id", Raw: []byte("raw"),
 	}
