@@ -32,7 +32,8 @@ func TestNoTemplateReadsTheConfigItsSecretsOrTheStore(t *testing.T) {
 		s.write("mailpool.yaml", `store: sqlite:mail.db
 servers: [{name: main, host: 127.0.0.1, username: shop, password_file: password.txt}]
 models: [{name: show, from: shop@example.com, subject: Hi, template: show.ftl}]`)
-		if s.open(); rehearsal { // beside the real one, whose store it must not read either
+		s.open()
+		if rehearsal { // beside the real one, whose store it must not read either
 			s.open(mailpool.WithRedirect(s.inbox.Addr()))
 		}
 		inCode := mailpool.Config{

@@ -106,7 +106,8 @@ func TestCloseRacingWithSendsAccountsForEach(t *testing.T) {
 		}
 		_ = s.Close(ended())
 		atClose := reported.Load()
-		if senders.Wait(); atClose != accepted.Load() {
+		senders.Wait()
+		if atClose != accepted.Load() {
 			t.Fatalf("%d were accepted, and %d reported by the time Close returned", accepted.Load(), atClose)
 		}
 	}

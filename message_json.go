@@ -116,7 +116,8 @@ func decodeTime(key string, value gjson.Result, into *time.Time) error {
 		return err
 	}
 	at, ok := values.ParseTime(text, time.UTC)
-	if *into = at.Time; !ok || !at.HasDate || !at.HasZone {
+	*into = at.Time
+	if !ok || !at.HasDate || !at.HasZone {
 		return fmt.Errorf("%s %.40q is not a time with a zone, such as 2027-01-01T09:00:00+08:00", key, text)
 	}
 	return nil

@@ -188,14 +188,16 @@ func TestKeyMakesASendIdempotent(t *testing.T) {
 		t.Fatal(err)
 	}
 	msg.Params = json.RawMessage(`{ "name": "Ada", "n": 1 }`)
-	if ids = slices.Compact(append(ids, s.queued(s.Send(s.ctx, msg)))); len(ids) != 1 || s.inbox.Count() != 1 {
+	ids = slices.Compact(append(ids, s.queued(s.Send(s.ctx, msg))))
+	if len(ids) != 1 || s.inbox.Count() != 1 {
 		t.Errorf("got the ids %v and %d mails", ids, s.inbox.Count())
 	}
 	msg.Params = map[string]any{"name": "Ada", "n": 2}
 	if _, err := s.Send(s.ctx, msg); !errors.Is(err, mailpool.ErrKeyConflict) {
 		t.Errorf("other params under the same key: %v", err)
 	}
-	if msg.Model = "closed"; s.queued(s.Send(s.ctx, msg)) == ids[0] {
+	msg.Model = "closed"
+	if s.queued(s.Send(s.ctx, msg)) == ids[0] {
 		t.Error("two models share a key")
 	}
 }

@@ -60,7 +60,8 @@ func TestCancelRacingWithDeliveryTellsTheTruth(t *testing.T) {
 		if i%2 == 1 {
 			id := pending[max(0, i-i%7)]
 			err := s.Cancel(s.ctx, id)
-			if cancelled[id] = err == nil; err != nil && !errors.Is(err, mailpool.ErrTooLate) {
+			cancelled[id] = err == nil
+			if err != nil && !errors.Is(err, mailpool.ErrTooLate) {
 				t.Fatal(err)
 			}
 		}
@@ -157,7 +158,8 @@ func TestListFiltersAndPages(t *testing.T) {
 			for _, status := range page.Messages {
 				got = append(got, slices.Index(ids, status.ID))
 			}
-			if q.Cursor = page.Next; q.Cursor == "" {
+			q.Cursor = page.Next
+			if q.Cursor == "" {
 				break
 			}
 		}

@@ -53,7 +53,8 @@ func compareCommand(args []string, dir string, stdout, stderr io.Writer) (err er
 	if err != nil {
 		return err
 	}
-	if c.materials, err = newMaterials(dir); err != nil {
+	c.materials, err = newMaterials(dir)
+	if err != nil {
 		return err
 	}
 	var results []result

@@ -54,7 +54,8 @@ func loadCommand(args []string, dir string, stdout, stderr io.Writer) (err error
 		return errors.New("-for and -clients must be above zero")
 	}
 	if l.binary == "" {
-		if l.binary, err = buildBinary(dir); err != nil {
+		l.binary, err = buildBinary(dir)
+		if err != nil {
 			return err
 		}
 	}

@@ -65,7 +65,8 @@ type materials struct {
 func newMaterials(dir string) (m materials, err error) {
 	m = materials{dir: dir, attachment: make([]byte, attachmentSize), keyFile: filepath.Join(dir, "dkim.pem")}
 	rand.Read(m.attachment)
-	if m.key, err = rsa.GenerateKey(rand.Reader, 2048); err != nil {
+	m.key, err = rsa.GenerateKey(rand.Reader, 2048)
+	if err != nil {
 		return m, err
 	}
 	block := &pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(m.key)}

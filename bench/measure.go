@@ -138,7 +138,8 @@ func (e entrant) time(count int) (elapsed time.Duration, err error) {
 // tune picks the fastest encoding, by a trial of each. Over a network, round
 // trips set the pace and the first will do.
 func (e *entrant) tune(count int) error {
-	if e.encoding = e.encodings[0]; len(e.encodings) == 1 || e.job.server.RoundTrip > 0 {
+	e.encoding = e.encodings[0]
+	if len(e.encodings) == 1 || e.job.server.RoundTrip > 0 {
 		return nil
 	}
 	var best float64

@@ -29,7 +29,8 @@ func openPostfix(j job, encoding string) (*sender, error) {
 		return nil, err
 	}
 	master := exec.Command(postfixMaster, "-c", dir, "-e", strconv.Itoa(int(timeout.Seconds())))
-	if j.port, err = configurePostfix(dir, j.port); err == nil {
+	j.port, err = configurePostfix(dir, j.port)
+	if err == nil {
 		err = master.Start()
 	}
 	if err != nil {

@@ -113,7 +113,8 @@ func (s *service) metric(name string) (sum float64, err error) {
 	for line := range strings.Lines(string(page)) {
 		if words := strings.Fields(line); strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{") {
 			var value float64
-			if value, err = strconv.ParseFloat(words[len(words)-1], 64); err != nil {
+			value, err = strconv.ParseFloat(words[len(words)-1], 64)
+			if err != nil {
 				break
 			}
 			sum += value

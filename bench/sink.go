@@ -55,7 +55,8 @@ func startSink(opts sinkOptions) (*sink, error) {
 	}
 	s := &sink{process: exec.Command(self)}
 	s.process.Env, s.process.Stderr = append(os.Environ(), sinkVariable+"="+string(encoded)), os.Stderr
-	if s.input, err = s.process.StdinPipe(); err != nil {
+	s.input, err = s.process.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	output, err := s.process.StdoutPipe()

@@ -49,6 +49,7 @@ type Config struct {
 	Store string
 
 	// Retention is how long the status and the idempotency key of a finished message are kept.
+	// A message keeps the retention of the config that queued it.
 	// Default: 72 hours.
 	Retention time.Duration
 
@@ -56,7 +57,7 @@ type Config struct {
 	// Default: loopback only, with no tokens.
 	HTTP HTTP
 
-	// Sandbox keeps mail from all addresses but those that it allows.
+	// Sandbox keeps mail from all addresses but those that it allows. Mail carries it to whichever process delivers.
 	// Default: none, so anyone can be mailed.
 	Sandbox *Sandbox
 

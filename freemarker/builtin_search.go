@@ -77,7 +77,8 @@ func (c *call) newSearch(wanted, letters string) *search {
 
 // find returns the first match at or after an offset, or nil.
 func (s *search) find(text string, from int) regex.Match {
-	if s.spend(2); from > len(text) {
+	s.spend(2)
+	if from > len(text) {
 		return nil
 	}
 	if s.re != nil {
@@ -86,7 +87,8 @@ func (s *search) find(text string, from int) regex.Match {
 		return m
 	}
 	i := strings.Index(text[from:], s.wanted)
-	if s.spend(len(s.wanted) / bytesPerStep); i < 0 {
+	s.spend(len(s.wanted) / bytesPerStep)
+	if i < 0 {
 		return nil
 	}
 	return regex.Match{from + i, from + i + len(s.wanted)}
@@ -126,7 +128,8 @@ func replace(c *call) value {
 		} else {
 			out.add(replacement)
 		}
-		if done = m[1]; s.firstOnly {
+		done = m[1]
+		if s.firstOnly {
 			break
 		}
 	}
@@ -284,7 +287,8 @@ func findMatches(c *call) value {
 func groups(c *call) value {
 	m, ok := c.target.(*match)
 	if !ok {
-		if m = to[*matches](c.run, c.target, c.targetAt, "the result of ?matches").whole; m == nil {
+		m = to[*matches](c.run, c.target, c.targetAt, "the result of ?matches").whole
+		if m == nil {
 			c.fail(c.at, "there are no groups, as the whole string does not match")
 		}
 	}

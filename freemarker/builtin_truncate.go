@@ -41,7 +41,8 @@ func truncate(c *call) value {
 	}
 	reserved := c.length(visible)
 	if c.has(2) {
-		if reserved = c.intArg(2); reserved < 0 {
+		reserved = c.intArg(2)
+		if reserved < 0 {
 			c.fail(c.args[2], "the length cannot be negative")
 		}
 	}

@@ -39,7 +39,8 @@ func (r *run) parseJSON(raw []byte, at syntax.Place) value {
 	r.spend(len(raw) / bytesPerStep)
 	d := jsonDecoder{rest: strings.TrimPrefix(string(raw), byteOrderMark)}
 	v := d.value(0)
-	switch d.skipSpace(); {
+	d.skipSpace()
+	switch {
 	case d.tooDeep:
 		r.exceed("JSON is nested more than %d deep", maxJSONDepth)
 	case d.failed || d.rest != "":

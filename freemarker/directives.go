@@ -39,7 +39,8 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // normalizeNewlines ends each line with a line feed, and drops the first if it is empty.
 func normalizeNewlines(r *run, site *syntax.MacroCall) flow {
 	text, f := r.capture(site.Body)
-	if text = strings.TrimPrefix(lineEnds.Replace(text), "\n"); text != "" {
+	text = strings.TrimPrefix(lineEnds.Replace(text), "\n")
+	if text != "" {
 		r.write(strings.TrimSuffix(text, "\n") + "\n")
 	}
 	return f

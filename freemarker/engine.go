@@ -62,11 +62,13 @@ func New(config Config) (*Engine, error) {
 	if config.Lenient {
 		e.spring = springMacros()
 	}
-	if e.prelude, err = e.parsePrelude(); err != nil {
+	e.prelude, err = e.parsePrelude()
+	if err != nil {
 		return nil, fmt.Errorf("freemarker: %w", err)
 	}
 	for name, f := range config.Funcs {
-		if e.shared[name], err = goFunction(f); err != nil {
+		e.shared[name], err = goFunction(f)
+		if err != nil {
 			return nil, fmt.Errorf("freemarker: function %s: %w", name, err)
 		}
 	}

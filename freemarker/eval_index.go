@@ -68,7 +68,8 @@ func (r *run) slice(target value, n numberRange, at syntax.Place) value {
 		}
 		return appendItems(r.newList(n.count), s, n.first, n.count, n.step)
 	}
-	switch n = r.fitRange(n, r.length(r.toText(target, at)), at); {
+	n = r.fitRange(n, r.length(r.toText(target, at)), at)
+	switch {
 	case n.count == 0, n.step < 0 && n.count == 2 && n.isInclusive: // Java forgives s[1..0]
 		return ""
 	case n.step < 0 && n.count > 1:

@@ -105,7 +105,8 @@ func (r *run) execSwitch(n *syntax.Switch) flow {
 	f := proceed
 	for _, child := range r.chosenCases(n) {
 		r.spend(1)
-		if f = r.execAll(child.(*syntax.Branch).Body); f != proceed {
+		f = r.execAll(child.(*syntax.Branch).Body)
+		if f != proceed {
 			break
 		}
 	}

@@ -85,7 +85,8 @@ func (r *run) innermostLoop(at syntax.Place) *loop {
 
 func (r *run) findLoop(at syntax.Place, wanted func(*scope) bool) *loop {
 	for s := r.scope; s != nil; s = s.outer {
-		if r.spend(1); s.loop != nil && wanted(s) {
+		r.spend(1)
+		if s.loop != nil && wanted(s) {
 			return s.loop
 		}
 	}

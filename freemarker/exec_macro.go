@@ -137,7 +137,8 @@ func (r *run) applyDefaults(inv *invocation) {
 				continue
 			}
 			missing := r.forgiveMissing(func() { inv.locals.set(param.Name, r.need(param.Value)) })
-			if progressed = progressed || missing == nil; unresolved == nil {
+			progressed = progressed || missing == nil
+			if unresolved == nil {
 				unresolved = missing
 			}
 		}

@@ -87,11 +87,13 @@ func (r *run) toGo(v value, t reflect.Type, at syntax.Place) reflect.Value {
 	var text []byte
 	var err error
 	r.foreign(at, func() {
-		if text, err = json.Marshal(exact); err == nil {
+		text, err = json.Marshal(exact)
+		if err == nil {
 			err = json.Unmarshal(text, target.Interface())
 		}
 	})
-	if r.spend(len(text)); err != nil {
+	r.spend(len(text))
+	if err != nil {
 		r.fail(at, "the function takes a Go %s, which cannot hold this (%s)", t, describe(v))
 	}
 	return target.Elem()

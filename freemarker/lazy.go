@@ -73,7 +73,8 @@ func (c *call) cursor() func() (value, bool) {
 	s, index := c.sequence(), -1
 	return func() (value, bool) {
 		c.spend(3)
-		if index++; !reaches(s, index) {
+		index++
+		if !reaches(s, index) {
 			return nil, false
 		}
 		return c.wrap(s.at(index), c.at), true
@@ -155,7 +156,8 @@ func mapItems(c *call) value {
 		if !ok {
 			return nil, false
 		}
-		if item = f(item); item == nil {
+		item = f(item)
+		if item == nil {
 			c.fail(c.args[0], "this must return a value for every item, but returned null")
 		}
 		return item, true

@@ -86,7 +86,8 @@ func (e *Engine) suffixes(l locale.Locale) []string {
 	if known {
 		return suffixes
 	}
-	if suffixes = l.Suffixes(); e.config.Lenient {
+	suffixes = l.Suffixes()
+	if e.config.Lenient {
 		suffixes = translated.Suffixes(l.WithScript())
 	}
 	e.localeSuffixes.put(l, suffixes)

@@ -98,7 +98,8 @@ func (c *call) message(asHTML bool) value {
 	c.spend(60)
 	key := c.textArg(0)
 	bundle, err := c.engine.findMessage(key, c.locale)
-	if c.check(c.at, err); bundle == nil {
+	c.check(c.at, err)
+	if bundle == nil {
 		return nil
 	}
 	m := messageWriter{call: c, bundle: bundle, key: key, values: c.evalAll(c.args[1:]), out: &splice{run: c.run}}
@@ -164,7 +165,8 @@ func (m messageWriter) writeArgument(part msgfmt.Part) {
 		return
 	}
 	chosen, err := msgfmt.Choose(part.Style, m.toNumber(v, at).Float64(), m.engine.config.Lenient)
-	if m.check(m.at, err); !strings.Contains(chosen, "{") {
+	m.check(m.at, err)
+	if !strings.Contains(chosen, "{") {
 		m.writeText(chosen)
 		return
 	}

@@ -125,7 +125,8 @@ func (r *run) exceed(format string, limit int) {
 }
 
 func (r *run) spend(steps int) {
-	if r.steps -= steps; r.steps < 0 {
+	r.steps -= steps
+	if r.steps < 0 {
 		r.outOfSteps()
 	}
 }
@@ -156,7 +157,8 @@ func (r *run) fits(size int) {
 
 // descend counts a level of calls or includes. The caller restores the frame.
 func (r *run) descend() {
-	if r.depth++; r.depth > r.engine.config.MaxDepth {
+	r.depth++
+	if r.depth > r.engine.config.MaxDepth {
 		r.exceed("calls and includes are nested more than %d deep", r.engine.config.MaxDepth)
 	}
 }

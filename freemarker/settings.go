@@ -37,14 +37,17 @@ func newSettings(config Config) (s settings, err error) {
 			datefmt.DateTime: config.DateTimeFormat, datefmt.Date: config.DateFormat, datefmt.Time: config.TimeFormat,
 		},
 	}
-	if s.locale, err = locale.Parse(cmp.Or(config.Locale, "en_US")); err != nil {
+	s.locale, err = locale.Parse(cmp.Or(config.Locale, "en_US"))
+	if err != nil {
 		return s, err
 	}
-	if s.numbers, err = numfmt.New(s.numberFormat, s.locale); err != nil {
+	s.numbers, err = numfmt.New(s.numberFormat, s.locale)
+	if err != nil {
 		return s, err
 	}
 	for kind, format := range s.dateFormats {
-		if _, err = datefmt.New(format, datefmt.Kind(kind), s.locale); err != nil {
+		_, err = datefmt.New(format, datefmt.Kind(kind), s.locale)
+		if err != nil {
 			return s, err
 		}
 	}
@@ -97,7 +100,8 @@ func (r *run) execSetting(n *syntax.Setting) {
 		r.setLocale(l)
 	case "time_zone":
 		var known bool
-		if r.zone, known = r.findZone(text); !known {
+		r.zone, known = r.findZone(text)
+		if !known {
 			r.zone, _ = r.findZone("GMT") // as Java does
 		}
 	case "number_format":

@@ -52,7 +52,8 @@ func springMacro(params ...string) directive {
 			r.check(site, r.engine.errNoMessage())
 		} else if text == nil {
 			fallback := r.operand(given["text"])
-			if text = fallback.value; escapes {
+			text = fallback.value
+			if escapes {
 				text = r.html(fallback)
 			}
 		}

@@ -230,7 +230,8 @@ func (r *run) toInt(v value, at syntax.Place) int { return int(int32(r.toNumber(
 func (r *run) items(s sequence, at syntax.Place) iter.Seq2[int, value] {
 	return func(yield func(int, value) bool) {
 		for i := range s.size() {
-			if r.spend(1); !yield(i, r.wrap(s.at(i), at)) {
+			r.spend(1)
+			if !yield(i, r.wrap(s.at(i), at)) {
 				return
 			}
 		}

@@ -100,7 +100,8 @@ func TestAuthorizationHeader(t *testing.T) {
 	s.do("", "GET /v1/models", "", "Authorization", "bearer  "+adminToken).want(200)
 	for _, header := range []string{"", "Bearer", "Bearer  ", adminToken, "Basic " + adminToken, "Bearer " + adminToken[:10]} {
 		a := s.do("", "GET /v1/models?access_token="+adminToken, "", "Authorization", header)
-		if a.wantProblem(401, "unauthorized"); !strings.HasPrefix(a.header.Get("WWW-Authenticate"), "Bearer") {
+		a.wantProblem(401, "unauthorized")
+		if !strings.HasPrefix(a.header.Get("WWW-Authenticate"), "Bearer") {
 			t.Errorf("%q: headers = %v", header, a.header)
 		}
 	}

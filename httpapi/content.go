@@ -132,7 +132,8 @@ type addresses []string
 func (addresses) Schema(r huma.Registry) *huma.Schema { return addressesSchema{}.Schema(r) }
 
 func (a *addresses) UnmarshalJSON(text []byte) error {
-	if *a = make(addresses, 1); text[0] == '"' {
+	*a = make(addresses, 1)
+	if text[0] == '"' {
 		return json.Unmarshal(text, &(*a)[0])
 	}
 	return json.Unmarshal(text, (*[]string)(a))

@@ -171,7 +171,8 @@ func TestEditsOutliveAReloadAndReachAnotherProcess(t *testing.T) {
 		})
 	}
 	publishers.Wait()
-	if slices.Sort(statuses); !slices.Equal(statuses, []int{201, 201, 409, 409, 409, 409}) || b.content(adminToken).Version != 3 {
+	slices.Sort(statuses)
+	if !slices.Equal(statuses, []int{201, 201, 409, 409, 409, 409}) || b.content(adminToken).Version != 3 {
 		t.Errorf("three each published two items at once: %v", statuses)
 	}
 }
@@ -233,7 +234,8 @@ func TestAnEditorReachesOnlyItsOwn(t *testing.T) {
 	s := editable(t, "sqlite:mail.db")
 	var listed []string
 	for _, item := range s.content(newsEditor).Items {
-		if listed = append(listed, item.Name); item.Editable == (item.Name == "footer.ftlh") || slices.Contains(item.Models, "bill") {
+		listed = append(listed, item.Name)
+		if item.Editable == (item.Name == "footer.ftlh") || slices.Contains(item.Models, "bill") {
 			t.Errorf("%+v", item)
 		}
 	}
@@ -318,7 +320,8 @@ func TestAFileUnderAnEdit(t *testing.T) {
 	s.publish(newsEditor, changes{"parts/tea.ftlh": "Green"}).want(201)
 	s.writeFile("parts/tea.ftlh", "Black")
 	s.until("the conflict shows", func() bool { return s.item("parts/tea.ftlh").Conflict && warnings() != "" })
-	if s.wantNews("Green"); !strings.Contains(warnings(), "parts/tea.ftlh has changed on disk") || s.item("parts/tea.ftlh").File != "Black" {
+	s.wantNews("Green")
+	if !strings.Contains(warnings(), "parts/tea.ftlh has changed on disk") || s.item("parts/tea.ftlh").File != "Black" {
 		t.Errorf("the warnings are %q", warnings())
 	}
 	s.do(newsEditor, "POST /v1/content", `{"base": 1, "changes": {"parts/tea.ftlh": "Green"}, "overrule": true}`).want(201)

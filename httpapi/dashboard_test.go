@@ -25,7 +25,8 @@ func TestEveryWordIsInBothLanguages(t *testing.T) {
 	used = slices.Compact(used)
 	for _, language := range []string{"en", "zh"} {
 		defined := matches("dashboard/locales/"+language+".js", `(?m)^  (\w+):`)
-		if slices.Sort(defined); len(used) == 0 || !slices.Equal(defined, used) {
+		slices.Sort(defined)
+		if len(used) == 0 || !slices.Equal(defined, used) {
 			t.Errorf("%s defines\n%v\nand the pages use\n%v", language, defined, used)
 		}
 	}

@@ -117,7 +117,8 @@ func (h *Handler) Drain() { h.drain() }
 
 // ServeHTTP implements [http.Handler].
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if h.begin(w, r); !h.servePublic(w, r) {
+	h.begin(w, r)
+	if !h.servePublic(w, r) {
 		h.route(w, r)
 	}
 }

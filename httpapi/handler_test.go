@@ -31,7 +31,8 @@ func TestUnknownRoutesAreProblems(t *testing.T) {
 		"POST /":                   "GET, HEAD",
 	} {
 		a := s.do(adminToken, request, "")
-		if a.wantProblem(405, "method_not_allowed"); a.header.Get("Allow") != want {
+		a.wantProblem(405, "method_not_allowed")
+		if a.header.Get("Allow") != want {
 			t.Errorf("%s: Allow: %s, want %s", request, a.header.Get("Allow"), want)
 		}
 	}

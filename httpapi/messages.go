@@ -20,7 +20,8 @@ func (h *Handler) status(ctx context.Context, c call, in *statusParams) (mailpoo
 	var wait time.Duration
 	if in.Wait != "" {
 		var err error
-		if wait, err = time.ParseDuration(in.Wait); err != nil || wait < 0 {
+		wait, err = time.ParseDuration(in.Wait)
+		if err != nil || wait < 0 {
 			return mailpool.Status{}, codeInvalidRequest.saying("query.wait: expected a duration with a unit, such as 30s")
 		}
 	}
@@ -32,7 +33,8 @@ func (h *Handler) status(ctx context.Context, c call, in *statusParams) (mailpoo
 	waiting, stop := context.WithTimeout(ctx, min(wait, h.limits.wait))
 	defer stop()
 	defer context.AfterFunc(h.serving, stop)()
-	if status, err = h.mailer.Wait(waiting, in.ID); err != nil && waiting.Err() != nil {
+	status, err = h.mailer.Wait(waiting, in.ID)
+	if err != nil && waiting.Err() != nil {
 		return h.mailer.Status(ctx, in.ID)
 	}
 	return status, err

@@ -83,7 +83,8 @@ func (s *service) pages(token, query string) (all []string) {
 			s.t.Fatalf("a page of %d, want at most 2", len(page.Messages))
 		}
 		all = append(all, ids(page.Messages)...)
-		if cursor = page.Next; cursor == "" {
+		cursor = page.Next
+		if cursor == "" {
 			return all
 		}
 	}

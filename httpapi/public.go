@@ -16,7 +16,8 @@ import (
 // token: the unsubscribe page and SES's hook. The Handler itself serves them too.
 func (h *Handler) Public() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if h.begin(w, r); !h.servePublic(w, r) {
+		h.begin(w, r)
+		if !h.servePublic(w, r) {
 			codeNotFound.saying("no such route").write(w)
 		}
 	})

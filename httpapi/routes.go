@@ -176,7 +176,8 @@ func (h *Handler) prepare(rt route, hc huma.Context, next func(huma.Context)) {
 
 	var c call
 	var refusal *problem
-	if c.caller, refusal = h.admit(r, rt.needs); refusal != nil {
+	c.caller, refusal = h.admit(r, rt.needs)
+	if refusal != nil {
 		refusal.write(w)
 		return
 	}

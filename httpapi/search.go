@@ -23,7 +23,8 @@ func withPlus(address string) string { return strings.ReplaceAll(strings.TrimSpa
 func queryOf(c caller, in *params.Search) (q engine.Query, err error) {
 	q = engine.Query{Models: c.Models, State: in.State, To: withPlus(in.To), Part: in.Part, Tag: in.Tag, Key: in.Key, View: in.View}
 	if in.Model != "" {
-		if q.Models = store.Only(in.Model); !c.MayUse(in.Model) {
+		q.Models = store.Only(in.Model)
+		if !c.MayUse(in.Model) {
 			return q, errOtherModel
 		}
 	}
@@ -42,7 +43,8 @@ func parseSpan(sinceText, untilText string) (since, until time.Time, _ error) {
 			continue
 		}
 		at, ok := values.ParseTime(bound.text, time.UTC)
-		if *bound.into = at.Time; !ok || !at.HasDate || at.IsZero() {
+		*bound.into = at.Time
+		if !ok || !at.HasDate || at.IsZero() {
 			return since, until, codeInvalidRequest.saying(bound.name + ": expected a date or a time, such as 2027-01-01 or 2027-01-01T09:00:00+08:00")
 		}
 	}
@@ -62,7 +64,8 @@ type page struct {
 
 func (h *Handler) list(ctx context.Context, c call, in *listParams) (p page, _ error) {
 	q, err := queryOf(c.caller, &in.Search)
-	if q.Cursor = in.Cursor; err == nil {
+	q.Cursor = in.Cursor
+	if err == nil {
 		p.Messages, p.Next, err = h.engine.List(ctx, q, in.Limit)
 	}
 	return p, err

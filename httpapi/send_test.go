@@ -151,7 +151,8 @@ func (s *service) batch(token string, items []string, headers ...string) []batch
 func codes(results []batchResult) []string {
 	codes := make([]string, len(results))
 	for i, result := range results {
-		if codes[i] = "ok"; result.Error != nil {
+		codes[i] = "ok"
+		if result.Error != nil {
 			codes[i] = result.Error.Code
 		}
 	}

@@ -52,7 +52,8 @@ func (h *Handler) serveUnsubscribe(w http.ResponseWriter, r *http.Request, token
 		return
 	case ok:
 		var err error
-		if stage, err = h.leave(r.Context(), ticket, r.Method == http.MethodPost, r.URL.Query().Has("undo")); err != nil {
+		stage, err = h.leave(r.Context(), ticket, r.Method == http.MethodPost, r.URL.Query().Has("undo"))
+		if err != nil {
 			h.logger.Error("cannot unsubscribe", "list", ticket.List, "error", err)
 			status, stage = http.StatusServiceUnavailable, "away"
 		}

@@ -86,7 +86,8 @@ func NewInbox(tb testing.TB, opts Options) *Inbox {
 	tb.Helper()
 	in := &Inbox{tb: tb, refusals: map[string]string{}}
 	var err error
-	if in.server, err = inbox.Start(inbox.Options{RoundTrip: opts.RoundTrip, Extensions: opts.Extensions, Hook: in.act}); err != nil {
+	in.server, err = inbox.Start(inbox.Options{RoundTrip: opts.RoundTrip, Extensions: opts.Extensions, Hook: in.act})
+	if err != nil {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(func() { in.server.Close() })

@@ -63,7 +63,8 @@ func TestHold(t *testing.T) {
 	<-dialled
 	released := time.Now()
 	release()
-	if outcome(); inbox.Messages()[0].At.Before(released) {
+	outcome()
+	if inbox.Messages()[0].At.Before(released) {
 		t.Error("the mail got past the hold")
 	}
 

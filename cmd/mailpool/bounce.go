@@ -46,7 +46,8 @@ func (a *app) printBounce(file string) error {
 		return err
 	}
 	report, out := bounce.Parse(raw), json.NewEncoder(a.stdout)
-	if out.SetEscapeHTML(false); len(report.Recipients) == 0 {
+	out.SetEscapeHTML(false)
+	if len(report.Recipients) == 0 {
 		fmt.Fprintf(a.stderr, "%s: no bounce or complaint in it\n", file)
 	}
 	for _, r := range report.Recipients {

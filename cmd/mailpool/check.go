@@ -109,7 +109,8 @@ func (a *app) checkModels(m *mailpool.Mailer, loaded *setup.Setup) (warnings int
 		}
 		found, rendered := loaded.Models[model.Name].Renderer.Check(sample)
 		model.Warnings = append(model.Warnings, found...)
-		if a.describeModel(model); !rendered && sample == nil && err == nil {
+		a.describeModel(model)
+		if !rendered && sample == nil && err == nil {
 			a.field("note", "not rendered: put sample params in params/"+model.Name+".json")
 		}
 		warnings += len(model.Warnings)
@@ -181,7 +182,8 @@ func (a *app) probeMailboxes(ctx context.Context, mailboxes []config.Mailbox, to
 		if err == nil {
 			err = m.Probe(ctx)
 		}
-		if ok = ok && err == nil; err != nil {
+		ok = ok && err == nil
+		if err != nil {
 			a.field("FAILED", err.Error())
 		} else {
 			a.field("login", "ok, and "+m.Folder+" can be read")

@@ -51,7 +51,8 @@ func (a *app) exportContent(ctx context.Context, force bool) error {
 		count++
 		fmt.Fprintf(a.stdout, "wrote %s to %s\n", item, path)
 	})
-	if fmt.Fprintln(a.stdout, "exported", plural(count, "edit")); err != nil {
+	fmt.Fprintln(a.stdout, "exported", plural(count, "edit"))
+	if err != nil {
 		return failure{err}
 	}
 	return nil

@@ -101,7 +101,8 @@ func demoSamples(m *mailpool.Mailer) map[string]json.RawMessage {
 func (a *app) printArrival(mail inbox.Message) {
 	fmt.Fprintf(a.stdout, "   To:      %s\n   Subject: %s\n", strings.Join(mail.To, ", "), mail.Subject)
 	for line := range strings.Lines(mail.Text) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			fmt.Fprintln(a.stdout, "   |", line)
 		}
 	}

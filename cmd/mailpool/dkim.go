@@ -41,7 +41,8 @@ func (a *app) dkim(domain, selector, keyFile string) error {
 	did := "the key in %s is kept"
 	signer, err := compose.LoadSigner(domain, selector, keyFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		if did, err = "wrote the private key to %s", writeKey(keyFile); err == nil {
+		did, err = "wrote the private key to %s", writeKey(keyFile)
+		if err == nil {
 			signer, err = compose.LoadSigner(domain, selector, keyFile)
 		}
 	}

@@ -80,12 +80,14 @@ func serveDNS(t *testing.T, zone string) (address string) {
 		answer, name := new(dns.Msg).SetReply(q), q.Question[0].Name
 		for _, record := range records {
 			if record.Header().Name == name {
-				if answer.Answer = append(answer.Answer, record); record.Header().Rrtype == dns.TypeCNAME {
+				answer.Answer = append(answer.Answer, record)
+				if record.Header().Rrtype == dns.TypeCNAME {
 					name = record.(*dns.CNAME).Target
 				}
 			}
 		}
-		if answer.RecursionAvailable = true; strings.HasSuffix(name, "broken.") {
+		answer.RecursionAvailable = true
+		if strings.HasSuffix(name, "broken.") {
 			answer.Rcode, answer.Answer = dns.RcodeServerFailure, nil
 		} else if len(answer.Answer) == 0 {
 			answer.Rcode = dns.RcodeNameError

@@ -29,7 +29,8 @@ func TestMain(m *testing.M) {
 }
 
 var buildBinary = sync.OnceValues(func() (_ string, err error) {
-	if binaryDir, err = os.MkdirTemp("", "mailpool-test-"); err != nil {
+	binaryDir, err = os.MkdirTemp("", "mailpool-test-")
+	if err != nil {
 		return "", err
 	}
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags", "-s -X main.version=v1.2.3", "-o", binaryDir, ".")

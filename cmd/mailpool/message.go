@@ -48,7 +48,8 @@ func (f *messageFlags) register(flags *pflag.FlagSet) {
 // build reads the files that the flags name.
 func (f *messageFlags) build(flags *pflag.FlagSet, stdin io.Reader, model string) (mailpool.Message, error) {
 	msg := f.Message
-	if msg.Model = model; flags.Changed("content") && strings.TrimSpace(msg.Content) == "" {
+	msg.Model = model
+	if flags.Changed("content") && strings.TrimSpace(msg.Content) == "" {
 		return msg, errors.New("--content is empty")
 	}
 	if flags.Changed("content-file") {

@@ -37,7 +37,8 @@ func onlyModel(cfg mailpool.Config, name string) (mailpool.Config, error) {
 
 // withoutService drops what only "serve" uses, since that may name a model which is gone.
 func withoutService(cfg mailpool.Config) mailpool.Config {
-	if cfg.HTTP = (mailpool.HTTPConfig{}); cfg.Submission != nil {
+	cfg.HTTP = (mailpool.HTTPConfig{})
+	if cfg.Submission != nil {
 		cfg.Submission = &mailpool.SubmissionConfig{Aliases: cfg.Submission.Aliases}
 	}
 	return cfg

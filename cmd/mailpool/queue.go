@@ -95,7 +95,8 @@ func (a *app) listCommand() *cobra.Command {
 						fmt.Fprintln(table, describeListed(s))
 					}
 				}
-				if shown, err = shown+len(page), cmp.Or(err, table.Flush()); q.Cursor == "" {
+				shown, err = shown+len(page), cmp.Or(err, table.Flush())
+				if q.Cursor == "" {
 					break
 				} else if shown == limit {
 					fmt.Fprintln(a.stderr, "there is more; --limit 0 lists all")
@@ -170,7 +171,8 @@ func (a *app) bulkCommand(verb, done, short string, call bulkCall) *cobra.Comman
 			if err != nil || consent.dryRun {
 				return err
 			}
-			if sel.DryRun = false; sel.Until.IsZero() || sel.Until.After(began) {
+			sel.DryRun = false
+			if sel.Until.IsZero() || sel.Until.After(began) {
 				sel.Until = began
 			}
 			var total engine.Result

@@ -110,7 +110,8 @@ func (a *app) printRendered(ctx context.Context, cfg mailpool.Config, msg mailpo
 	}
 	text := []byte(rendered.Body)
 	if eml {
-		if text, err = rendered.MIME(); err != nil {
+		text, err = rendered.MIME()
+		if err != nil {
 			return err
 		}
 	}

@@ -47,7 +47,8 @@ func (a *app) sendCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			msg, err := f.message.build(cmd.Flags(), a.stdin, append(args, "")[0])
 			f.drainsOnly = f.drain && f.batch == "" && len(msg.To)+len(msg.Cc)+len(msg.Bcc) == 0
-			if err = errors.Join(err, f.check(cmd, msg)); err != nil {
+			err = errors.Join(err, f.check(cmd, msg))
+			if err != nil {
 				return err
 			} else if f.batch != "" {
 				return a.sendBatch(cmd.Context(), msg, &f)

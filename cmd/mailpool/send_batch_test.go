@@ -81,7 +81,8 @@ func TestBatchPrintsOneStatusALine(t *testing.T) {
 func holdAfter(n int, release <-chan struct{}) func(inbox.Step) inbox.Action {
 	return func(step inbox.Step) inbox.Action {
 		if step.Verb == inbox.Dot {
-			if n--; n < 0 {
+			n--
+			if n < 0 {
 				return inbox.Action{Until: release}
 			}
 		}

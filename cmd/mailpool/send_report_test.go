@@ -40,7 +40,8 @@ func TestReportCoversEveryRunAndChangedMailStopsTheNext(t *testing.T) {
 	p.run(exitOK, send+" --dry-run").logs("a real run skips")
 	p.run(exitUsage, send).logs("has changed since", "--changed skip", "--restart")
 	p.run(exitFailure, send+" --changed skip").prints("1 skipped")
-	if p.reports("2 b sent", "3 a sent", "4 gone failed"); !strings.Contains(p.read("report.csv"), id) {
+	p.reports("2 b sent", "3 a sent", "4 gone failed")
+	if !strings.Contains(p.read("report.csv"), id) {
 		t.Errorf("the report lacks the first run's id, %s", id)
 	}
 	p.run(exitFailure, send).prints("2 skipped")
@@ -80,7 +81,8 @@ func TestABatchAndABulkRetryNeverBothSendARow(t *testing.T) {
 	p.run(exitOK, "queue retry --tag second") // and is still queued
 	p.run(exitOK, send).prints("3 rows", "2 sent, 1 skipped")
 	p.reports("1 a sent", "1 no1 sent", "2 no2 sent", "3 no3 sent")
-	if p.run(exitOK, "queue retry --tag rows.jsonl").prints("retried 0"); p.inbox.Count() != 4 {
+	p.run(exitOK, "queue retry --tag rows.jsonl").prints("retried 0")
+	if p.inbox.Count() != 4 {
 		t.Errorf("%d mails arrived", p.inbox.Count())
 	}
 }
@@ -90,7 +92,8 @@ func stalling(n int) (_ inbox.Options, release chan struct{}) {
 	release = make(chan struct{})
 	return inbox.Options{Hook: func(step inbox.Step) inbox.Action {
 		if step.Verb == "RCPT" {
-			if n--; n < 0 {
+			n--
+			if n < 0 {
 				return inbox.Action{Until: release}
 			}
 		}
@@ -164,7 +167,8 @@ func TestCountsAddUpAfterAKill(t *testing.T) {
 	for _, count := range regexp.MustCompile(`(\d+) (sent|skipped)`).FindAllStringSubmatch(out, -1) {
 		sum += int(count[1][0] - '0')
 	}
-	if p.reports("2 user0 sent", "3 user1 sent", "4 user2 sent", "5 user3 sent"); sum != 4 || p.inbox.Count() != 4 {
+	p.reports("2 user0 sent", "3 user1 sent", "4 user2 sent", "5 user3 sent")
+	if sum != 4 || p.inbox.Count() != 4 {
 		t.Errorf("%d mails, and it says %s", p.inbox.Count(), out)
 	}
 }

@@ -61,7 +61,8 @@ func (a *app) openSender(ctx context.Context, f *sendFlags, model string, b *bat
 		}
 	}
 	if !rehearsal && !f.enqueue {
-		if cfg, s.locked = withoutLocked(cfg); len(cfg.Models) == 0 && model == "" {
+		cfg, s.locked = withoutLocked(cfg)
+		if len(cfg.Models) == 0 && model == "" {
 			model = s.known[0]
 		}
 		if err := s.locked[model]; err != nil {

@@ -104,7 +104,8 @@ func parseSendmailFlags(args []string) (f sendmailFlags, _ error) {
 		case arg == "--help":
 			return sendmailFlags{mode: "help"}, nil
 		case strings.HasPrefix(arg, "--"): // msmtp's
-			if f.fromHeader = f.fromHeader || arg == "--read-recipients"; arg == "--from" || arg == "--account" {
+			f.fromHeader = f.fromHeader || arg == "--read-recipients"
+			if arg == "--from" || arg == "--account" {
 				i++
 			} else if !strings.Contains(arg, "=") && !longSwitch.MatchString(arg) {
 				return f, fmt.Errorf("unknown flag %s", arg) // what follows may be its value, and no recipient
@@ -116,13 +117,15 @@ func parseSendmailFlags(args []string) (f sendmailFlags, _ error) {
 		}
 		for rest := arg[1:]; rest != ""; {
 			flag, value := rest[:1], ""
-			if rest = rest[1:]; strings.Contains(withValue+withAttachedValue, flag) {
+			rest = rest[1:]
+			if strings.Contains(withValue+withAttachedValue, flag) {
 				value, rest = rest, ""
 			} else if !strings.Contains(alone, flag) {
 				return f, fmt.Errorf("unknown flag -%s", flag)
 			}
 			if value == "" && strings.Contains(withValue+"o", flag) || takesNext.MatchString(flag+value) {
-				if i++; i == len(args) {
+				i++
+				if i == len(args) {
 					return f, fmt.Errorf("-%s needs a value", flag)
 				}
 				value = args[i]

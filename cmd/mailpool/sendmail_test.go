@@ -76,7 +76,8 @@ func TestSendmail(t *testing.T) {
 					t.Errorf("%s printed %s%s", test.args, &r.stdout, &r.stderr)
 				}
 				mail := p.arrival(i + 1)
-				if slices.Sort(mail.To); strings.Join(mail.To, " ") != cmp.Or(test.to, "a@example.com") || mail.Text != cmp.Or(test.text, "hi\n") || mail.From != "shop@example.com" ||
+				slices.Sort(mail.To)
+				if strings.Join(mail.To, " ") != cmp.Or(test.to, "a@example.com") || mail.Text != cmp.Or(test.text, "hi\n") || mail.From != "shop@example.com" ||
 					!strings.HasPrefix(mail.Header.Get("From"), test.from) || mail.Header.Get("Reply-To")+mail.Header.Get("Bcc") != "" || mail.Header.Get("Date") == "" {
 					t.Errorf("%s sent to %v:\n%.500s", test.args, mail.To, mail.Raw)
 				}

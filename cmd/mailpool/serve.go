@@ -44,11 +44,13 @@ func (a *app) serveCommand() *cobra.Command {
 SIGHUP or "mailpool reload" reloads the config. SIGTERM stops intake, drains and exits.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if opts.configPath, err = a.configPath(); err != nil {
+			opts.configPath, err = a.configPath()
+			if err != nil {
 				return err
 			}
 			if inboxDir != "" {
-				if opts.inbox, err = startInbox(inboxDir, true); err != nil {
+				opts.inbox, err = startInbox(inboxDir, true)
+				if err != nil {
 					return err
 				}
 				defer opts.inbox.Close()
@@ -89,18 +91,21 @@ func (a *app) serve(ctx context.Context, opts serveOptions) error {
 	if err != nil {
 		return err
 	}
-	if s.listener, err = net.Listen("tcp", s.listen); err != nil {
+	s.listener, err = net.Listen("tcp", s.listen)
+	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	defer s.listener.Close()
 	if cfg.Submission != nil {
-		if s.smtpListener, err = net.Listen("tcp", cfg.Submission.Listen); err != nil {
+		s.smtpListener, err = net.Listen("tcp", cfg.Submission.Listen)
+		if err != nil {
 			return fmt.Errorf("submission.listen: %w", err)
 		}
 		defer s.smtpListener.Close()
 	}
 	if cfg.HTTP.PublicListen != "" {
-		if s.publicListener, err = net.Listen("tcp", cfg.HTTP.PublicListen); err != nil {
+		s.publicListener, err = net.Listen("tcp", cfg.HTTP.PublicListen)
+		if err != nil {
 			return fmt.Errorf("http.public_listen: %w", err)
 		}
 		defer s.publicListener.Close()
@@ -115,7 +120,8 @@ func (a *app) serve(ctx context.Context, opts serveOptions) error {
 	if s.inbox != nil {
 		mailerOpts, apiOpts = append(mailerOpts, mailpool.WithRedirect(s.inbox.Addr())), append(apiOpts, httpapi.WithInbox(s.inbox))
 	}
-	if s.mailer, err = mailpool.Open(s.configPath, mailerOpts...); err != nil {
+	s.mailer, err = mailpool.Open(s.configPath, mailerOpts...)
+	if err != nil {
 		return err
 	}
 	e := (*engine.Engine)(s.mailer)
@@ -144,7 +150,8 @@ func (s *service) run(ctx context.Context, api *httpapi.Handler, reload <-chan o
 		servers = append(servers, server)
 		go func() { stopped <- server.Serve(l) }()
 	}
-	if serve(s.listener, api); s.publicListener != nil {
+	serve(s.listener, api)
+	if s.publicListener != nil {
 		serve(s.publicListener, api.Public())
 		s.log.Info("serving the public routes", "address", s.publicListener.Addr())
 	}
@@ -208,7 +215,8 @@ func (s *service) loadConfig() (mailpool.Config, error) {
 	if err != nil {
 		return cfg, err
 	}
-	if s.listen = cmp.Or(s.listen, cfg.HTTP.Listen); len(cfg.HTTP.Tokens) == 0 && !isLoopback(s.listen) {
+	s.listen = cmp.Or(s.listen, cfg.HTTP.Listen)
+	if len(cfg.HTTP.Tokens) == 0 && !isLoopback(s.listen) {
 		return cfg, fmt.Errorf("with no http.tokens in the config, anyone who reaches %s could send mail: add a token, or listen on loopback, as 127.0.0.1:8025", s.listen)
 	}
 	return cfg, errors.Join(config.CheckTokens(cfg.HTTP), submission.Check(cfg.Submission))

@@ -64,7 +64,8 @@ func (s *served) awaitLog(text string) (line string) {
 		if _, address, ok := strings.Cut(s.log.Text(), `SMTP" address=`); ok {
 			s.smtp = address
 		}
-		if s.Log(s.log.Text()); strings.Contains(s.log.Text(), text) {
+		s.Log(s.log.Text())
+		if strings.Contains(s.log.Text(), text) {
 			return s.log.Text()
 		}
 	}

@@ -71,7 +71,8 @@ func (a *app) suppressListCommand() *cobra.Command {
 						fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", cmp.Or(e.Address, "(erased)"), e.Reason, cmp.Or(e.List, "-"), e.Since.Local().Format(time.DateTime), e.Detail)
 					}
 				}
-				if shown, err = shown+len(page), cmp.Or(err, table.Flush()); q.Cursor == "" {
+				shown, err = shown+len(page), cmp.Or(err, table.Flush())
+				if q.Cursor == "" {
 					break
 				} else if shown == limit {
 					fmt.Fprintln(a.stderr, "there is more; --limit 0 lists all")
@@ -98,7 +99,8 @@ func (a *app) suppressAddCommand() *cobra.Command {
 			entries := make([]suppress.Entry, len(args))
 			for i := range args {
 				like.Address = args[i]
-				if entries[i], err = like.Checked(lists); err != nil {
+				entries[i], err = like.Checked(lists)
+				if err != nil {
 					return err
 				}
 			}
@@ -193,7 +195,8 @@ func (im *importer) run(ctx context.Context, source *batch.Source) error {
 		failed = im.flush(ctx)
 	}
 	fmt.Fprintf(im.stdout, "added %d, already there %d, bad %d\n", im.added, im.good-im.added, im.bad)
-	if err = cmp.Or(failed, err); err == nil && im.bad > 0 {
+	err = cmp.Or(failed, err)
+	if err == nil && im.bad > 0 {
 		return errReported
 	}
 	return err

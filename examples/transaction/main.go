@@ -25,7 +25,8 @@ const createTable = "CREATE TABLE IF NOT EXISTS booking (seat text PRIMARY KEY, 
 func book(ctx context.Context, db *pgx.Conn, m *mailpool.Mailer, email, seat string) (id string, err error) {
 	err = pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
 		ticket := mailpool.Message{Model: "ticket", To: []string{email}, Params: map[string]any{"seat": seat}}
-		if id, err = postgres.SendTx(ctx, m, tx, ticket); err != nil {
+		id, err = postgres.SendTx(ctx, m, tx, ticket)
+		if err != nil {
 			return err
 		}
 		_, err := tx.Exec(ctx, "INSERT INTO booking (seat, email, mail_id) VALUES ($1, $2, $3)", seat, email, id)

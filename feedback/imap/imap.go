@@ -71,7 +71,8 @@ func read(ctx context.Context, m feedback.Mailbox, after feedback.Position, take
 		s.at = feedback.Position{Validity: folder.UIDValidity}
 	}
 	for err == nil {
-		if err = s.catchUp(); err == nil {
+		err = s.catchUp()
+		if err == nil {
 			err = s.wait(ctx)
 		}
 	}
@@ -111,7 +112,8 @@ func (s *session) logIn(ctx context.Context) error {
 	}
 	token, err := s.Tokens.Token(ctx, timeout, s.Proxy)
 	if err == nil {
-		if err = s.Authenticate(xoauth2("user=" + s.Username + "\x01auth=Bearer " + token + "\x01\x01")); err != nil {
+		err = s.Authenticate(xoauth2("user=" + s.Username + "\x01auth=Bearer " + token + "\x01\x01"))
+		if err != nil {
 			s.Tokens.Forget(token)
 		}
 	}
@@ -138,7 +140,8 @@ func (s *session) catchUp() error {
 			return err
 		}
 		for _, uid := range page {
-			if s.at.UID = uint32(uid); heads[uid].size > bounce.MaxBytes {
+			s.at.UID = uint32(uid)
+			if heads[uid].size > bounce.MaxBytes {
 				s.Log.Info("passed over a message that is too large to be a report", "uid", uid)
 			} else if bounce.MayBeReport(heads[uid].text) {
 				if err := s.handOver(uid); err != nil {

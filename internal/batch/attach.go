@@ -23,7 +23,8 @@ type attachments struct {
 // read takes paths from the batch file's folder, separated by semicolons.
 func (a *attachments) read(cell string) (files []mailpool.Attachment, err error) {
 	for name := range strings.FieldsFuncSeq(cell, func(r rune) bool { return r == ';' || r == '；' || r == '\n' }) {
-		if name = filepath.FromSlash(strings.ReplaceAll(strings.TrimSpace(name), `\`, "/")); name == "" {
+		name = filepath.FromSlash(strings.ReplaceAll(strings.TrimSpace(name), `\`, "/"))
+		if name == "" {
 			continue
 		}
 		if !filepath.IsAbs(name) {
@@ -31,10 +32,12 @@ func (a *attachments) read(cell string) (files []mailpool.Attachment, err error)
 		}
 		file, known := a.recent[name]
 		if !known {
-			if file, err = ReadAttachment(name); err != nil {
+			file, err = ReadAttachment(name)
+			if err != nil {
 				return nil, err
 			}
-			if a.bytes += len(file.Content) + 1024; a.recent == nil || a.bytes > maxAttachment {
+			a.bytes += len(file.Content) + 1024
+			if a.recent == nil || a.bytes > maxAttachment {
 				a.recent, a.bytes = map[string]mailpool.Attachment{}, len(file.Content)
 			}
 			a.recent[name] = file

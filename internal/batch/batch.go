@@ -110,7 +110,8 @@ func (b *Batch) Open() (err error) {
 		b.journal, b.past, err = openJournal(b.Journal, b.Restart, b.Report != "")
 	}
 	if err == nil && b.Report != "" {
-		if b.report, err = openReport(b.Report, b.Source.Path, b.Journal); err != nil {
+		b.report, err = openReport(b.Report, b.Source.Path, b.Journal)
+		if err != nil {
 			return errors.Join(err, b.Close())
 		}
 	}

@@ -43,12 +43,13 @@ func newCampaign(t *testing.T, store string) *campaign {
 	c := &campaign{T: t, path: filepath.Join(t.TempDir(), "rows.csv"), store: store}
 	c.refusing.Store(true)
 	var err error
-	if c.inbox, err = inbox.Start(inbox.Options{Hook: func(step inbox.Step) inbox.Action {
+	c.inbox, err = inbox.Start(inbox.Options{Hook: func(step inbox.Step) inbox.Action {
 		if step.Verb == "RCPT" && step.Arg == "full@example.com" && c.refusing.Load() {
 			return inbox.Action{Reply: "550 5.2.2 Full"}
 		}
 		return inbox.Action{}
-	}}); err != nil {
+	}})
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { c.inbox.Close() })

@@ -44,7 +44,8 @@ func (s *Source) openCSV(lines *lines) (*csvFile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Path, err)
 	}
-	if t.table, err = s.newTable(names); err != nil {
+	t.table, err = s.newTable(names)
+	if err != nil {
 		return nil, fmt.Errorf("%s:%d: %w", s.Path, lines.number, err)
 	}
 	return t, nil
@@ -66,7 +67,8 @@ func (t *csvFile) findHeader(s *Source) (names []string, _ error) {
 		}
 		for _, separator := range separators {
 			cells, more, err := t.record(line, separator)
-			if t.lines.putBack(more); err != nil {
+			t.lines.putBack(more)
+			if err != nil {
 				cells, _ = t.parse(line, separator, true)
 			}
 			if len(cells) > len(names) && s.isHeader(cells) {
@@ -114,12 +116,14 @@ func (t *csvFile) record(line string, separator rune) (cells, more []string, err
 		if !ok {
 			break
 		}
-		if more, quotes = append(more, next), quotes+strings.Count(next, `"`); err != nil {
+		more, quotes = append(more, next), quotes+strings.Count(next, `"`)
+		if err != nil {
 			t.lines.putBack(more)
 			return nil, nil, err
 		}
 	}
-	if cells, err = t.parse(line+"\n"+strings.Join(more, "\n"), separator, false); err != nil {
+	cells, err = t.parse(line+"\n"+strings.Join(more, "\n"), separator, false)
+	if err != nil {
 		t.lines.putBack(more)
 		return nil, nil, errQuote
 	}
@@ -164,7 +168,8 @@ func (t *csvFile) holdsRows(lines []string) bool {
 			continue
 		}
 		if list, _ := address.ParseList(strings.Trim(cells[to], `" `)); len(list) > 0 {
-			if rows++; i == len(lines)-1 {
+			rows++
+			if i == len(lines)-1 {
 				rows++
 			}
 		}
@@ -187,12 +192,14 @@ func trimAroundQuotes(record string, separator rune) string {
 				end += closing + 2
 			}
 			out.WriteString(cell[:end])
-			if record = cell[end:]; strings.HasPrefix(strings.TrimLeft(record, blanks)+string(separator), string(separator)) {
+			record = cell[end:]
+			if strings.HasPrefix(strings.TrimLeft(record, blanks)+string(separator), string(separator)) {
 				record = strings.TrimLeft(record, blanks)
 			}
 		}
 		var text string
-		if text, record, more = strings.Cut(record, string(separator)); more {
+		text, record, more = strings.Cut(record, string(separator))
+		if more {
 			text += string(separator)
 		}
 		out.WriteString(text)

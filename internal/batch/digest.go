@@ -81,7 +81,8 @@ func (b *Batch) mailDigest(m *setup.Model) digest {
 func jsonDigest(text []byte) (_ digest, rest []byte) {
 	const between = " \t\r\n,:"
 	end := 1
-	switch text = bytes.TrimLeft(text, between); text[0] {
+	text = bytes.TrimLeft(text, between)
+	switch text[0] {
 	case '"':
 		for ; text[end] != '"'; end++ {
 			if text[end] == '\\' {
@@ -98,7 +99,8 @@ func jsonDigest(text []byte) (_ digest, rest []byte) {
 		// A sum over members ignores their order. A list's are keyed by position.
 		sum, key := digest(text[0]), digest(0)
 		for rest = text[1:]; ; key++ {
-			if rest = bytes.TrimLeft(rest, between); rest[0] == '}' || rest[0] == ']' {
+			rest = bytes.TrimLeft(rest, between)
+			if rest[0] == '}' || rest[0] == ']' {
 				return sum, rest[1:]
 			}
 			if text[0] == '{' {

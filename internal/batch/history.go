@@ -73,7 +73,8 @@ func (h *history) add(line string) (ok bool) {
 	case len(words) >= 4 && slices.Contains([]string{adding, queued, reopened, failed, sending}, words[0]):
 		open := openLine{kind: words[0]}
 		open.deliveries, ok = appendDeliveries(nil, words[2:])
-		if h.open[words[1]] = open; open.kind == reopened {
+		h.open[words[1]] = open
+		if open.kind == reopened {
 			h.undo(words[1], open.deliveries)
 		}
 	case len(words) >= 2 && words[0] == "ended":
@@ -84,7 +85,8 @@ func (h *history) add(line string) (ok bool) {
 		ok = len(words) == 2 || len(words) == 2+len(justSent)
 	case len(words) == 3 && words[0] == "finished":
 		var pair []delivery
-		if pair, ok = appendDeliveries(nil, words[1:]); ok {
+		pair, ok = appendDeliveries(nil, words[1:])
+		if ok {
 			h.mails[pair[0].content] = pair[0].address
 		}
 	}
@@ -100,7 +102,8 @@ func (h *history) noteOutcome(d delivery, id string, state mailpool.State) {
 
 func (h *history) undo(id string, deliveries []delivery) {
 	for _, d := range deliveries {
-		if h.undone[d]++; h.outcomes != nil {
+		h.undone[d]++
+		if h.outcomes != nil {
 			h.outcomes[d] = slices.DeleteFunc(h.outcomes[d], func(o outcome) bool { return o.id == id })
 		}
 	}

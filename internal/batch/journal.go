@@ -55,7 +55,8 @@ func openJournal(path string, restart, withOutcomes bool) (_ *journal, _ history
 	if err != nil {
 		return nil, history{}, err
 	}
-	if j.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	j.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
 		return nil, history{}, errors.Join(err, j.unlock())
 	}
 	var past history
@@ -155,7 +156,8 @@ func (j *journal) flush() error {
 		return nil
 	}
 	n, err := j.file.Write(j.unwritten)
-	if j.unwritten = j.unwritten[:copy(j.unwritten, j.unwritten[n:])]; err != nil {
+	j.unwritten = j.unwritten[:copy(j.unwritten, j.unwritten[n:])]
+	if err != nil {
 		return fmt.Errorf("journal: %w", err)
 	}
 	return nil

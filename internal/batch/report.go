@@ -135,7 +135,8 @@ func recordOf(status mailpool.Status, address string) record {
 	rec := record{address, status.State, status.ID, status.Error}
 	for _, to := range status.Recipients {
 		if strings.EqualFold(to.Address, address) {
-			if rec.State = to.State; to.Code != 0 {
+			rec.State = to.State
+			if to.Code != 0 {
 				rec.Detail = strconv.Itoa(to.Code) + " " + to.Reply
 			}
 		}
@@ -152,7 +153,8 @@ func (r *report) close(failed bool) (err error) {
 	defer r.file.Close()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err = r.spool.Flush(); err == nil && (len(r.index) > 0 || !failed) {
+	err = r.spool.Flush()
+	if err == nil && (len(r.index) > 0 || !failed) {
 		err = r.writeLocked()
 	}
 	if err != nil {
@@ -172,7 +174,8 @@ func (r *report) writeLocked() error {
 	for i := 0; i < len(r.index) && err == nil; i++ {
 		var rec record
 		text := make([]byte, r.index[i].size)
-		if _, err = r.file.ReadAt(text, r.index[i].at); err == nil {
+		_, err = r.file.ReadAt(text, r.index[i].at)
+		if err == nil {
 			err = json.Unmarshal(text, &rec)
 		}
 		if status, ok := r.amended[rec.ID]; ok && !rec.State.Final() {

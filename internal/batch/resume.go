@@ -63,12 +63,14 @@ func (b *Batch) excuse(ctx context.Context, r *row) (all, counted bool) {
 	var first digest
 	all = dropRecipients(&r.message, func(address string, d delivery) bool {
 		had := b.hasMail(d)
-		if first = cmp.Or(first, d.address); had && b.report != nil {
+		first = cmp.Or(first, d.address)
+		if had && b.report != nil {
 			b.report.add(r.line, b.earlierRecord(ctx, address, d))
 		}
 		return had
 	})
-	if counted = all && b.inherited[first] > 0; counted {
+	counted = all && b.inherited[first] > 0
+	if counted {
 		b.inherited[first]--
 	}
 	return all, counted

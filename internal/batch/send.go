@@ -197,7 +197,8 @@ func (b *Batch) resolveDoubts(r *row, p *pendingRow) (send bool) {
 	if len(status.Recipients) > 0 {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if b.endLocked(p, status); !nobodyLeft {
+		b.endLocked(p, status)
+		if !nobodyLeft {
 			b.summary.Rows++ // it has two outcomes
 		}
 	}

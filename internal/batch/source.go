@@ -95,7 +95,8 @@ func (s *Source) each(f func(row) bool) error {
 		return fmt.Errorf("%s: %w", s.Path, errNotJSONLines)
 	}
 	for r, ok := next(); ok; r, ok = next() {
-		if s.complete(&r.message); !f(r) {
+		s.complete(&r.message)
+		if !f(r) {
 			break
 		}
 	}
@@ -164,11 +165,13 @@ func (l *lines) split(data []byte, atEOF bool) (advance int, line []byte, _ erro
 
 // next returns the next line, and an error if it is not whole text.
 func (l *lines) next() (line string, ok bool, _ error) {
-	switch l.overlong = false; {
+	l.overlong = false
+	switch {
 	case len(l.unread) > 0:
 		line, l.unread = l.unread[0], l.unread[1:]
 	case l.scanner.Scan():
-		if line = l.scanner.Text(); l.overlong {
+		line = l.scanner.Text()
+		if l.overlong {
 			line = lostLine
 		}
 	default:
@@ -201,7 +204,8 @@ func (l *lines) startJSONList() bool {
 			return false
 		}
 		seen = append(seen, line)
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			rest, isList := strings.CutPrefix(line, "[")
 			return isList && (rest == "" || strings.TrimSpace(rest)[0] == '{')
 		}
@@ -212,7 +216,8 @@ func (s *Source) nextJSON(lines *lines) (row, bool) {
 	for {
 		line, ok, err := lines.next()
 		r := row{line: lines.number, err: err}
-		switch line = strings.TrimSpace(line); {
+		line = strings.TrimSpace(line)
+		switch {
 		case !ok, err != nil:
 		case line == "":
 			continue
@@ -239,7 +244,8 @@ func (s *Source) complete(m *mailpool.Message) {
 		}
 		m.To, m.Cc, m.Bcc = slices.Concat(m.To, m.Cc, m.Bcc), nil, nil
 	}
-	if m.Tags = append(m.Tags, c.Tags...); m.SendAt.IsZero() {
+	m.Tags = append(m.Tags, c.Tags...)
+	if m.SendAt.IsZero() {
 		m.SendAt = c.SendAt
 	}
 	if m.Content == c.Content {
@@ -263,7 +269,8 @@ func (s *Source) complete(m *mailpool.Message) {
 func Overlay(base, top json.RawMessage) json.RawMessage {
 	var members [][]byte
 	for _, object := range []json.RawMessage{base, top} {
-		if object = bytes.TrimSpace(object); len(object) > 2 {
+		object = bytes.TrimSpace(object)
+		if len(object) > 2 {
 			if inside := bytes.TrimSpace(object[1 : len(object)-1]); len(inside) > 0 {
 				members = append(members, inside)
 			}

@@ -61,7 +61,8 @@ func (s *Source) isToColumn(name string) bool {
 
 // wider returns the cells that have text, if they are more than widest.
 func wider(widest, cells []string) []string {
-	if cells = slices.DeleteFunc(slices.Clone(cells), isBlank); len(cells) > len(widest) {
+	cells = slices.DeleteFunc(slices.Clone(cells), isBlank)
+	if len(cells) > len(widest) {
 		return cells
 	}
 	return widest
@@ -126,7 +127,8 @@ func (t *table) message(cells []string) (m mailpool.Message, err error) {
 		case "locale":
 			m.Locale = cell
 		case "attach":
-			if m.Attachments, err = t.files.read(cell); err != nil {
+			m.Attachments, err = t.files.read(cell)
+			if err != nil {
 				return m, err
 			}
 		}

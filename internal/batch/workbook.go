@@ -45,12 +45,14 @@ func (s *Source) eachInWorkbook(f func(row) bool) error {
 	if err == nil {
 		err = eachInSheet(book, name, func(line int, cells []string, hidden bool) bool {
 			// Unlike a CSV file's, a row's cells never shift: those it lacks are empty, and those past the header are notes.
-			if cells = cells[:min(len(cells), len(names))]; line <= header || !hasText(cells) {
+			cells = cells[:min(len(cells), len(names))]
+			if line <= header || !hasText(cells) {
 				return true
 			}
 			cells = append(cells, make([]string, len(names)-len(cells))...)
 			r := row{line: line, err: errHidden}
-			if merged.fill(line, cells); !hidden {
+			merged.fill(line, cells)
+			if !hidden {
 				r.message, r.err = t.message(cells)
 			}
 			return f(r)
@@ -94,7 +96,8 @@ func (s *Source) chooseSheet(book *excelize.File) (chosen string, header int, na
 	for _, name := range sheets {
 		earlier := chosen
 		err := eachInSheet(book, name, func(line int, cells []string, _ bool) bool {
-			if widest = wider(widest, cells); s.isHeader(cells) {
+			widest = wider(widest, cells)
+			if s.isHeader(cells) {
 				chosen, header, names = name, line, cells
 			}
 			return chosen != name && line < maxTitleLines

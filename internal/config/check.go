@@ -175,7 +175,8 @@ func (s *section) checkServer(server Server) {
 	s.oneOf("provider", server.Provider, slices.Sorted(maps.Keys(providers))...)
 	s.checkTransport(server)
 	s.checkTLS(server)
-	if server = withPreset(server); server.Transport == TransportSMTP {
+	server = withPreset(server)
+	if server.Transport == TransportSMTP {
 		s.checkSMTP(server)
 	} else if !s.faulty["transport"] {
 		s.checkAPI(server)

@@ -11,10 +11,12 @@ func Clone(c Config) Config {
 	c.Servers = each(c.Servers, cloneServer)
 	c.Models = each(c.Models, cloneModel)
 	c.HTTP = cloneHTTP(c.HTTP)
-	if c.Sandbox = copyOf(c.Sandbox); c.Sandbox != nil {
+	c.Sandbox = copyOf(c.Sandbox)
+	if c.Sandbox != nil {
 		c.Sandbox.Allow = slices.Clone(c.Sandbox.Allow)
 	}
-	if c.Submission = copyOf(c.Submission); c.Submission != nil {
+	c.Submission = copyOf(c.Submission)
+	if c.Submission != nil {
 		c.Submission.Networks, c.Submission.Aliases = slices.Clone(c.Submission.Networks), maps.Clone(c.Submission.Aliases)
 	}
 	c.Webhooks, c.Feedback = each(c.Webhooks, cloneWebhook), each(c.Feedback, cloneMailbox)

@@ -51,7 +51,8 @@ func TestDefaultsAreDerivedAnewAfterAnEdit(t *testing.T) {
 func TestADefaultEditedInPlaceStays(t *testing.T) {
 	c := resolved(t, mustParse(t, "c.yaml", yamlWith("provider: microsoft365", "", "")))
 	c.Servers[0].Rate[0].Count, *c.Models[0].Queue = 7, 8
-	if c = resolved(t, c); c.Servers[0].Rate[0].Count != 7 || *c.Models[0].Queue != 8 {
+	c = resolved(t, c)
+	if c.Servers[0].Rate[0].Count != 7 || *c.Models[0].Queue != 8 {
 		t.Errorf("rate %v and queue %d, want 7/m and 8", c.Servers[0].Rate, *c.Models[0].Queue)
 	}
 }

@@ -86,7 +86,8 @@ func commaList(dst *[]string) field {
 	return list("", func(r reader, n *node) {
 		value, _ := r.value(n)
 		for item := range strings.SplitSeq(value, ",") {
-			if item = strings.TrimSpace(item); item != "" {
+			item = strings.TrimSpace(item)
+			if item != "" {
 				*dst = append(*dst, item)
 			}
 		}

@@ -204,7 +204,8 @@ func literal(dst *string) field {
 func scalar[T any](dst *T, parse func(string) (T, error)) field {
 	return field{read: func(r reader, n *node) {
 		value, ok := r.value(n)
-		if value = strings.TrimSpace(value); !ok || value == "" {
+		value = strings.TrimSpace(value)
+		if !ok || value == "" {
 			return
 		}
 		if parsed, err := parse(value); err != nil {

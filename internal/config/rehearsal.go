@@ -24,7 +24,8 @@ func Redirect(c Config, addr string) (Config, error) {
 	if err != nil || port == 0 {
 		return Config{}, fmt.Errorf("redirecting mail: %q has no port number", addr)
 	}
-	if host = cmp.Or(host, "127.0.0.1"); !isHost(host) {
+	host = cmp.Or(host, "127.0.0.1")
+	if !isHost(host) {
 		return Config{}, fmt.Errorf("redirecting mail: %q is not a host's name or address", host)
 	}
 	c = Clone(c)

@@ -85,13 +85,15 @@ func resolveServer(c Config, s Server) Server {
 	}
 	s.Timeout = cmp.Or(s.Timeout, 30*time.Second)
 	s.IdleTimeout = cmp.Or(s.IdleTimeout, 30*time.Second)
-	if s.Window = cmp.Or(s.Window, 1); s.Transport != TransportSMTP {
+	s.Window = cmp.Or(s.Window, 1)
+	if s.Transport != TransportSMTP {
 		return s
 	}
 	s.Host = strings.Trim(s.Host, "[]")
 	s.Port = cmp.Or(s.Port, 587)
 	s.Security = cmp.Or(strings.ToLower(s.Security), securityFor(s.Port))
-	if s.Auth = strings.ToLower(s.Auth); s.OAuth2 != nil {
+	s.Auth = strings.ToLower(s.Auth)
+	if s.OAuth2 != nil {
 		s.Auth = AuthXOAuth2
 	}
 	s.Pipelining = orDefault(s.Pipelining, true)

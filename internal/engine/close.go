@@ -35,20 +35,20 @@ type Unattended struct {
 
 // Unattended counts no messages while another command runs, since they may well be that command's.
 func (e *Engine) Unattended(ctx context.Context) (waiting Unattended, _ error) {
-	roster := e.dispatcher.Roster()
+	peers := e.dispatcher.Peers()
 	isCommand := func(m store.Member) bool { return len(m.Models)+len(m.Webhooks) == 0 }
 	backlogs, err := e.Backlogs(ctx)
 	if err != nil {
 		return waiting, err
 	}
 	for model, backlog := range backlogs {
-		if !roster.Serves(model) && !slices.ContainsFunc(roster.Others, isCommand) {
+		if !peers.Serves(model) && !slices.ContainsFunc(peers.Others, isCommand) {
 			waiting.Messages += backlog.Queued + backlog.Sending
 		}
 	}
 	webhooks, err := webhook.Healths(ctx, e.store, e.Setup().Config.Webhooks)
 	for _, hook := range webhooks {
-		if !roster.Posts(hook.Name) {
+		if !peers.Posts(hook.Name) {
 			waiting.Events = max(waiting.Events, hook.Backlog)
 		}
 	}

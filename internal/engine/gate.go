@@ -22,7 +22,8 @@ func (g *gate) enter() bool {
 func (g *gate) leave() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.inside--; g.inside == 0 && g.empty != nil {
+	g.inside--
+	if g.inside == 0 && g.empty != nil {
 		close(g.empty)
 	}
 }
@@ -32,7 +33,8 @@ func (g *gate) shut() <-chan struct{} {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.empty == nil {
-		if g.empty = make(chan struct{}); g.inside == 0 {
+		g.empty = make(chan struct{})
+		if g.inside == 0 {
 			close(g.empty)
 		}
 	}

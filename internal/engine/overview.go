@@ -95,7 +95,8 @@ func (e *Engine) Overview(ctx context.Context, mayUse func(model string) bool) (
 		m.Paused, m.Via = d.Paused(m.Name), via(m, servers)
 		m.Waiting, m.Sending, m.Oldest = backlog.Queued+backlog.Sending, backlog.Sending, backlog.Oldest
 		m.count(figures, o.Now, len(o.Steps))
-		if m.Hold, err = e.hold(ctx, m, backlog.NextDue, o.Now); err != nil {
+		m.Hold, err = e.hold(ctx, m, backlog.NextDue, o.Now)
+		if err != nil {
 			return o, err
 		}
 	}

@@ -136,7 +136,8 @@ func (p *proof) about(ctx context.Context, to bounce.Recipient) (suppress.Report
 		if err == nil {
 			entries, err = p.search.Entries(ctx, stretch.IDs)
 		}
-		if searched += len(entries); err != nil || slices.ContainsFunc(entries, matches) || searched > longestSearch {
+		searched += len(entries)
+		if err != nil || slices.ContainsFunc(entries, matches) || searched > longestSearch {
 			return found, err
 		}
 	}

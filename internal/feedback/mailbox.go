@@ -57,7 +57,8 @@ func NewMailbox(c config.Mailbox, tokens *oauth.Keeper) (m Mailbox, err error) {
 	} else if _, m.TLS, err = dial.TLS(m.Server); err != nil {
 		return m, fmt.Errorf("feedback %q: %w", c.Name, err)
 	}
-	if m.Folder = cmp.Or(c.Folder, "INBOX"); c.OAuth2 != nil {
+	m.Folder = cmp.Or(c.Folder, "INBOX")
+	if c.OAuth2 != nil {
 		m.Tokens = tokens.Source(*c.OAuth2)
 	}
 	return m, nil
@@ -137,7 +138,8 @@ func (r *Receiver) follow(ctx context.Context, m Mailbox, tried func()) {
 			return
 		}
 		if w, ok := errors.AsType[*Withheld](err); ok {
-			if refusals[w.At]++; w.ForGood || refusals[w.At] == maxRefusals {
+			refusals[w.At]++
+			if w.ForGood || refusals[w.At] == maxRefusals {
 				m.Log.Warn("passed over a message that the server would not give", "uid", w.At.UID, "error", err)
 				b.Position, failures = w.At, 0
 				clear(refusals)
@@ -145,7 +147,8 @@ func (r *Receiver) follow(ctx context.Context, m Mailbox, tried func()) {
 			}
 		}
 		// Servers end long sessions, so a first failure after reading is no news.
-		if failures++; failures > 1 || time.Since(b.LastRead) > 5*time.Minute {
+		failures++
+		if failures > 1 || time.Since(b.LastRead) > 5*time.Minute {
 			b.Problem = wire.OneLine(err.Error())
 			m.Log.Error("cannot read the mailbox", "error", b.Problem)
 			_ = save() // the log has it

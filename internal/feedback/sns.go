@@ -160,7 +160,8 @@ func fetch(ctx context.Context, server config.Server, address string) ([]byte, e
 	}
 	transport := &http.Transport{Proxy: dial.Proxy(server.Proxy), DisableKeepAlives: true}
 	if request.URL.Host != config.SNSHost(server.SNSTopic) { // the server's TLS keys are about its endpoint
-		if _, transport.TLSClientConfig, err = dial.TLS(server); err != nil {
+		_, transport.TLSClientConfig, err = dial.TLS(server)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -73,7 +73,8 @@ func (f *Folder) save(m Message) (string, error) {
 			return "", err
 		}
 		_, err = file.Write(m.Raw)
-		if err = errors.Join(err, file.Close(), f.note(envelopeLine{1, number, int64(len(m.Raw)), m.To})); err != nil {
+		err = errors.Join(err, file.Close(), f.note(envelopeLine{1, number, int64(len(m.Raw)), m.To}))
+		if err != nil {
 			return "", errors.Join(err, os.Remove(file.Name()))
 		}
 		return file.Name(), nil

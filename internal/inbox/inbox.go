@@ -123,7 +123,8 @@ func (in *Inbox) open() (err error) {
 		}
 	}
 	if in.opts.Dir != "" {
-		if in.folder, err = openFolder(in.opts.Dir, in.opts.Envelopes); err != nil {
+		in.folder, err = openFolder(in.opts.Dir, in.opts.Envelopes)
+		if err != nil {
 			return err
 		}
 	}
@@ -297,7 +298,8 @@ func (in *Inbox) watch() (count int, arrival <-chan struct{}) {
 // store accepts a message. Its Raw is borrowed, and copied only to be kept.
 func (in *Inbox) store(m Message) (seq int, err error) {
 	if in.folder != nil {
-		if m.File, err = in.folder.save(m); err != nil {
+		m.File, err = in.folder.save(m)
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -224,7 +224,8 @@ func (s *session) extensions() []string {
 func (s *session) startTLS() {
 	agreed := false
 	s.step("STARTTLS", "", func() string {
-		if agreed = s.extended && s.awaitsTLS(); !agreed {
+		agreed = s.extended && s.awaitsTLS()
+		if !agreed {
 			return s.protest("502 5.5.1", "STARTTLS, though it was not offered")
 		}
 		return "220 2.0.0 ready for TLS"

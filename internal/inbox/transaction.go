@@ -112,10 +112,12 @@ func (s *session) data() {
 		s.say(replyNoRecipients) // as in Postfix, the transaction stays open
 		return
 	}
-	if s.answer(action, "354 end with <CRLF>.<CRLF>"); s.ending != 0 {
+	s.answer(action, "354 end with <CRLF>.<CRLF>")
+	if s.ending != 0 {
 		return
 	}
-	if s.answer(s.consult(Content, ""), ""); s.ending != 0 {
+	s.answer(s.consult(Content, ""), "")
+	if s.ending != 0 {
 		return
 	}
 	if err := s.readToDot(); err != nil {
@@ -144,7 +146,8 @@ func (s *session) readToDot() error {
 		}
 		atStart = bytes.HasSuffix(piece, []byte("\r\n")) || afterCR && piece[0] == '\n'
 		afterCR = piece[len(piece)-1] == '\r'
-		if s.tx.size += len(piece); s.tx.size <= s.inbox.opts.MaxSize {
+		s.tx.size += len(piece)
+		if s.tx.size <= s.inbox.opts.MaxSize {
 			s.content = append(s.content, piece...)
 		}
 	}
@@ -179,7 +182,8 @@ func (s *session) bdat(arg string) {
 
 func (s *session) readChunk(size int) (err error) {
 	had := s.tx.size
-	if s.tx.size += size; s.tx.size > s.inbox.opts.MaxSize {
+	s.tx.size += size
+	if s.tx.size > s.inbox.opts.MaxSize {
 		_, err = s.r.Discard(size)
 		return err
 	}
@@ -199,7 +203,8 @@ func (s *session) deliver() {
 	action, usual := s.consult(Dot, ""), ""
 	if !action.refuses() {
 		seq, err := s.inbox.store(Message{Conn: s.number, From: s.tx.from, To: s.tx.to, Raw: s.content})
-		if usual = "250 2.0.0 queued as " + strconv.Itoa(seq); err != nil {
+		usual = "250 2.0.0 queued as " + strconv.Itoa(seq)
+		if err != nil {
 			usual = "452 4.3.0 not saved: " + strconv.QuoteToASCII(err.Error())
 		}
 	}
@@ -208,7 +213,8 @@ func (s *session) deliver() {
 }
 
 func (s *session) finish(action Action) {
-	if s.tx.size = 0; !action.KeepOpen {
+	s.tx.size = 0
+	if !action.KeepOpen {
 		s.tx = transaction{}
 	}
 }

@@ -15,7 +15,8 @@ func TestBackoffDoublesWithJitterUpToItsCap(t *testing.T) {
 		seen := map[time.Duration]bool{}
 		for range 100 {
 			wait := Backoff(5*time.Second, 30*time.Minute, n)
-			if seen[wait] = true; wait < bounds[0] || wait > bounds[1] {
+			seen[wait] = true
+			if wait < bounds[0] || wait > bounds[1] {
 				t.Fatalf("wait %d is %v, outside %v", n, wait, bounds)
 			}
 		}

@@ -19,8 +19,8 @@ type Shared interface {
 	// before Claim, Lease, and any update to the state sending.
 	Join(ctx context.Context, profile Profile) error
 
-	// Roster returns the members as this process last saw them. It is the same value until they change.
-	Roster() *Roster
+	// Peers returns the members as this process last saw them. It is the same value until they change.
+	Peers() *Peers
 
 	// Term reports whether this process is sure to be a member still. The term
 	// changes whenever it may have been evicted in between.
@@ -68,23 +68,23 @@ type Member struct {
 	Senior bool
 }
 
-// Roster lists the members other than this process. It never changes.
-type Roster struct {
+// Peers lists the members other than this process. It never changes.
+type Peers struct {
 	Others []Member
 }
 
 // Serves reports whether another process is a service with that model.
-func (r *Roster) Serves(model string) bool {
+func (r *Peers) Serves(model string) bool {
 	return slices.ContainsFunc(r.Others, func(m Member) bool { return m.Models[model] != "" })
 }
 
 // Reserves reports whether another service has the model to itself.
-func (r *Roster) Reserves(model string) bool {
+func (r *Peers) Reserves(model string) bool {
 	return slices.ContainsFunc(r.Others, func(m Member) bool { return m.Senior && m.Models[model] != "" })
 }
 
 // Posts reports whether another process is a service with that webhook.
-func (r *Roster) Posts(webhook string) bool {
+func (r *Peers) Posts(webhook string) bool {
 	return slices.ContainsFunc(r.Others, func(m Member) bool { return m.Webhooks[webhook] != "" })
 }
 

@@ -132,7 +132,8 @@ func (c *conn) upgrade() error {
 // Write is given one line of a reply at a time.
 func (c *conn) Write(line []byte) (int, error) {
 	reply := line
-	switch c.dataEnds = (time.Time{}); {
+	c.dataEnds = (time.Time{})
+	switch {
 	case c.muted:
 		reply, c.muted = nil, false
 	case bytes.HasPrefix(line, []byte("354")):

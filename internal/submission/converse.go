@@ -50,7 +50,8 @@ type single struct {
 }
 
 func (l *single) Accept() (c net.Conn, _ error) {
-	if l.once.Do(func() { c = l.conn }); c != nil {
+	l.once.Do(func() { c = l.conn })
+	if c != nil {
 		return c, nil
 	}
 	<-l.ended.Done()

@@ -209,7 +209,8 @@ func (k *keyPair) load(cfg config.Submission, log *slog.Logger) (*tls.Certificat
 	defer k.mu.Unlock()
 	if files := string(certificate) + string(key); files != k.files {
 		pair, err := tls.X509KeyPair(certificate, key)
-		if k.files = files; err == nil {
+		k.files = files
+		if err == nil {
 			k.last = &pair
 		} else {
 			log.Error("submission.cert_file and key_file are no pair; the last good one stays in use", "error", err)

@@ -88,7 +88,8 @@ func (c *client) say(lines string, codes ...int) (text string) {
 	}
 	for _, code := range codes {
 		var err error
-		if _, text, err = c.ReadResponse(code); err != nil {
+		_, text, err = c.ReadResponse(code)
+		if err != nil {
 			c.Fatalf("after %.100q: want %d: %v", lines, code, err)
 		}
 	}

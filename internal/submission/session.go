@@ -112,7 +112,8 @@ func (s *session) logIn(model, token string) error {
 	if _, err := s.door.model(s.conn); err == nil {
 		return nil
 	}
-	if s.conn.login, s.conn.failures = nil, s.conn.failures+1; s.conn.failures == maxFailedLogins {
+	s.conn.login, s.conn.failures = nil, s.conn.failures+1
+	if s.conn.failures == maxFailedLogins {
 		s.conn.hangUp()
 	}
 	select {
@@ -191,7 +192,8 @@ type countedReader struct {
 
 func (r *countedReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
-	if r.own += int64(n); r.all.Add(int64(n)) > maxHeld && r.own > smallMessage {
+	r.own += int64(n)
+	if r.all.Add(int64(n)) > maxHeld && r.own > smallMessage {
 		return n, errBusy
 	}
 	return n, err

@@ -48,11 +48,11 @@ type membership struct {
 	// that a busy pool cannot make the member look dead.
 	conn  *pgx.Conn
 	grace int // beats
-	// everyone lists the members as of the last beat, so that the roster is read only when it has changed.
+	// everyone lists the members as of the last beat, so that the profiles are read only when it has changed.
 	everyone string
 }
 
-func (s *postgresStore) Roster() *store.Roster { return s.membership.Roster() }
+func (s *postgresStore) Peers() *store.Peers { return s.membership.Peers() }
 
 func (s *postgresStore) Term() (int64, bool) { return s.membership.heartbeat.Term() }
 
@@ -75,7 +75,7 @@ func (s *postgresStore) Join(ctx context.Context, profile store.Profile) error {
 		}
 		m.riverStarted = true
 	}
-	return s.AdoptRetention(ctx, profile)
+	return s.SetMigratedRetention(ctx, profile)
 }
 
 func (s *postgresStore) register(ctx context.Context, q sqlstore.Querier) error {

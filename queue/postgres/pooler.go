@@ -38,7 +38,8 @@ func requireSessions(ctx context.Context, config *pgx.ConnConfig) error {
 	}
 	waiting, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	if err = listener.WaitForNotification(waiting); waiting.Err() != nil && ctx.Err() == nil {
+	err = listener.WaitForNotification(waiting)
+	if waiting.Err() != nil && ctx.Err() == nil {
 		return errPooled
 	}
 	return err

@@ -43,7 +43,7 @@ func (s *sqliteStore) claimsOf(model string) *claims {
 }
 
 func (s *sqliteStore) Claim(ctx context.Context, model string, _ int) (*store.Entry, error) {
-	if s.Roster().Reserves(model) {
+	if s.Peers().Reserves(model) {
 		return nil, nil
 	}
 	c := s.claimsOf(model)

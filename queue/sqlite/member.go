@@ -38,7 +38,7 @@ type membership struct {
 
 func (s *sqliteStore) lockPath(member string) string { return s.db.file + ".member-" + member }
 
-func (s *sqliteStore) Roster() *store.Roster { return s.membership.Roster() }
+func (s *sqliteStore) Peers() *store.Peers { return s.membership.Peers() }
 
 func (s *sqliteStore) Term() (int64, bool) { return s.membership.heartbeat.Term() }
 
@@ -55,7 +55,7 @@ func (s *sqliteStore) Join(ctx context.Context, profile store.Profile) error {
 		s.tasks.Go(func() { s.every(beatEvery, s.beat) })
 		s.tasks.Go(s.watch)
 	}
-	if err := s.AdoptRetention(ctx, profile); err != nil {
+	if err := s.SetMigratedRetention(ctx, profile); err != nil {
 		return err
 	}
 	return s.readRoster(ctx)
@@ -78,7 +78,7 @@ func (s *sqliteStore) registerLocked(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The roster comes first, since a member that was evicted may have lost its models to another.
+	// The peers comes first, since a member that was evicted may have lost its models to another.
 	if _, _, err := m.Refresh(ctx, s.db); err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func (s *sqliteStore) readRoster(ctx context.Context) error {
 		return err
 	}
 	evicted := false
-	for _, other := range s.Roster().Others {
+	for _, other := range s.Peers().Others {
 		if s.isAlive(other.ID) {
 			continue
 		}
@@ -204,7 +204,7 @@ func (s *sqliteStore) watch() {
 		})
 		othersWrote := version != seen
 		seen = version
-		if othersWrote || len(s.Roster().Others) > 0 {
+		if othersWrote || len(s.Peers().Others) > 0 {
 			_ = s.readRoster(s.running)
 			_ = s.reviewLeases(s.running)
 		}

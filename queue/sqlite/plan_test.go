@@ -95,7 +95,8 @@ func TestNoUpdateOfAMessageCanAbort(t *testing.T) {
 		into := []any{new(int), &opcode, new(int), &onError, new(int), &constraint, new(int), new(sql.NullString)}
 		must(0, s.db.listings.Query(t.Context(), "EXPLAIN "+query, make([]any, mostParameters), into, func() {
 			if strings.HasPrefix(opcode, "Halt") {
-				if halts++; onError == abort {
+				halts++
+				if onError == abort {
 					t.Errorf("%s aborts: %s", constraint.String, query)
 				}
 			}

@@ -111,11 +111,13 @@ func TestSentBodyLeavesTheDisk(t *testing.T) {
 	s := must(tryOpen(t, path))
 	e := newEntry("your code is 481516")
 	e.Mail.Attachments = []store.Attachment{{Content: store.NewBlob(bytes.Repeat([]byte("481516"), 5000))}}
-	if s.put(t, e); !bytes.Contains(onDisk(path), []byte("is 481516")) {
+	s.put(t, e)
+	if !bytes.Contains(onDisk(path), []byte("is 481516")) {
 		t.Fatal("the body is not on disk once Add has returned")
 	}
 	s.finish(t, queue.Sent, e)
-	if must(0, s.Prune(t.Context())); bytes.Contains(onDisk(path), []byte("481516481516")) || bytes.Contains(onDisk(path), []byte("is 481516")) {
+	must(0, s.Prune(t.Context()))
+	if bytes.Contains(onDisk(path), []byte("481516481516")) || bytes.Contains(onDisk(path), []byte("is 481516")) {
 		t.Error("the body can still be read")
 	}
 }
@@ -134,7 +136,8 @@ func TestOneAttachmentIsStoredOnceAndRetentionGivesSpaceBack(t *testing.T) {
 	if size := len(onDisk(path)); size < 4<<20 || size > 12<<20 {
 		t.Errorf("5 MB of mail takes %d bytes", size)
 	}
-	if must(0, s.Prune(t.Context())); len(onDisk(path)) > 200<<10 {
+	must(0, s.Prune(t.Context()))
+	if len(onDisk(path)) > 200<<10 {
 		t.Errorf("with nothing left, it takes %d bytes", len(onDisk(path)))
 	}
 }
@@ -220,7 +223,8 @@ func TestOfManyServicesOneDelivers(t *testing.T) {
 			}
 		})
 	}
-	if openers.Wait(); delivering.Load() != 1 {
+	openers.Wait()
+	if delivering.Load() != 1 {
 		t.Errorf("%d deliver", delivering.Load())
 	}
 }
@@ -249,7 +253,7 @@ func TestFrozenMemberLosesWhatItHoldsAndLearnsOfIt(t *testing.T) {
 	frozen.membership.mu.Lock() // which stops its heartbeat
 	longAgo := time.Now().Add(-2 * evictAfter)
 	must(0, os.Chtimes(frozen.lockPath(frozen.membership.Self), longAgo, longAgo))
-	for len(must(heir.Abandoned(ctx))) == 0 || heir.Roster().Reserves("news") {
+	for len(must(heir.Abandoned(ctx))) == 0 || heir.Peers().Reserves("news") {
 		time.Sleep(watchEvery)
 	}
 	if must(heir.Lease(ctx, "main", 1, func() {})) == nil {
@@ -261,7 +265,7 @@ func TestFrozenMemberLosesWhatItHoldsAndLearnsOfIt(t *testing.T) {
 	for later, sure := frozen.Term(); later == term || !sure; later, sure = frozen.Term() {
 		time.Sleep(watchEvery)
 	}
-	if !frozen.Roster().Reserves("news") {
+	if !frozen.Peers().Reserves("news") {
 		t.Error("the member that came back does not leave the model to its heir")
 	}
 }

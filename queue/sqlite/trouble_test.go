@@ -36,7 +36,8 @@ func TestBodyErasedJustBeforeACrashLeavesTheDisk(t *testing.T) {
 func awaitErasure(t *testing.T, s *sqliteStore, secret string) {
 	t.Helper()
 	for deadline := time.Now().Add(10 * time.Second); bytes.Contains(onDisk(s.db.path), []byte(secret)); time.Sleep(watchEvery) {
-		if must(0, s.Prune(t.Context())); time.Now().After(deadline) {
+		must(0, s.Prune(t.Context()))
+		if time.Now().After(deadline) {
 			t.Fatal("the body can still be read")
 		}
 	}

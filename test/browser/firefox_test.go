@@ -80,7 +80,8 @@ func (f firefox) read() ([]byte, error) {
 
 func (f firefox) try(command string, params map[string]string) (value json.RawMessage, err error) {
 	text := fmt.Sprintf(`[0, 1, %q, %s]`, command, must(json.Marshal(params)))
-	if _, err = fmt.Fprintf(f.conn, "%d:%s", len(text), text); err != nil {
+	_, err = fmt.Fprintf(f.conn, "%d:%s", len(text), text)
+	if err != nil {
 		return nil, err
 	}
 	answer, err := f.read()

@@ -78,7 +78,8 @@ func steerEverything(s *service, b page, exported string) {
 	b.see("dialog", "Send 5 messages again?")
 	b.click("dialog [value=yes]")
 	b.see(".progress", "Queued 5 messages anew")
-	if must(0, s.mailer.Flush(t.Context())); s.inbox.Count() != 7 {
+	must(0, s.mailer.Flush(t.Context()))
+	if s.inbox.Count() != 7 {
 		t.Errorf("%d mails went out", s.inbox.Count())
 	}
 
@@ -208,7 +209,8 @@ func TestOverviewThroughAFailOverAReturnAndALostReply(t *testing.T) {
 
 	toMain.deaf.Store(true)
 	order(mailpool.StateUnknown, "main")
-	if toMain.deaf.Store(false); queued() != 3 {
+	toMain.deaf.Store(false)
+	if queued() != 3 {
 		t.Errorf("Postfix has %d mails, want the doubtful one too", queued())
 	}
 	b.see(".failures", "may have arrived")

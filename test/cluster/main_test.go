@@ -119,7 +119,8 @@ func (c *cluster) start(names ...string) (nodes []*node) {
 		c.must(errors.Join(inputErr, outputErr, cmd.Start()))
 		n := &node{c, cmd, input, bufio.NewScanner(output)}
 		c.Cleanup(func() {
-			if n.kill(); c.Failed() || strings.Contains(logged.String(), "DATA RACE") {
+			n.kill()
+			if c.Failed() || strings.Contains(logged.String(), "DATA RACE") {
 				c.Errorf("node %s logged:\n%s", name, &logged)
 			}
 		})

@@ -23,7 +23,8 @@ func BenchmarkPublishing(b *testing.B) {
 				body := fmt.Sprintf(`{"base": %d, "changes": {"model:news:subject": %q}}`, base, subject)
 				answer, err := http.Post(services[base%3].URL+"/v1/content", "application/json", strings.NewReader(body))
 				must(0, err)
-				if answer.Body.Close(); answer.StatusCode != http.StatusCreated {
+				answer.Body.Close()
+				if answer.StatusCode != http.StatusCreated {
 					b.Fatal(answer.Status)
 				}
 				for _, s := range services {

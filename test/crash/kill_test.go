@@ -55,7 +55,8 @@ type reckoning struct {
 func (r reckoning) wantRepeatsAtMost(t *testing.T, most int) {
 	duplicates := 0
 	for conn, n := range r.repeatedFrom {
-		if duplicates += n; n > most {
+		duplicates += n
+		if n > most {
 			t.Errorf("%d messages of connection %d were sent again", n, conn)
 		}
 	}
@@ -108,7 +109,8 @@ func reckon(t *testing.T, statuses map[string]mailpool.Status, arrived []inbox.M
 			t.Errorf("%s received %s with %q, and the status is %+v", to, id, m.HTML, statuses[to])
 		}
 		if earlier, again := latest[to]; again {
-			if r.repeatedFrom[earlier.Conn]++; !statuses[to].MaybeDuplicate {
+			r.repeatedFrom[earlier.Conn]++
+			if !statuses[to].MaybeDuplicate {
 				t.Errorf("a duplicate is not marked: %+v", statuses[to])
 			}
 		}

@@ -88,7 +88,8 @@ func TestSecondProcessOnAFileQueuesAndThenTakesOver(t *testing.T) {
 
 	left := first.Send(harness.Message{Model: "news", To: "ada@example.com", SendAt: time.Now().Add(2 * time.Second)})
 	first.Kill()
-	if second.AwaitSent(left, second.Send(harness.Message{Model: "news", To: "ada@example.com"})); secondInbox.Count() == 0 {
+	second.AwaitSent(left, second.Send(harness.Message{Model: "news", To: "ada@example.com"}))
+	if secondInbox.Count() == 0 {
 		t.Error("the second sent nothing")
 	}
 }
@@ -108,7 +109,8 @@ func TestFullDiskRefusesNewMailAndKeepsTheOld(t *testing.T) {
 			}
 			break
 		}
-		if accepted = append(accepted, a.ID); len(accepted) == 1000 {
+		accepted = append(accepted, a.ID)
+		if len(accepted) == 1000 {
 			t.Fatal("the limit had no effect")
 		}
 	}

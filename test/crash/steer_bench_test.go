@@ -31,7 +31,8 @@ func BenchmarkSteering(b *testing.B) {
 			var lastOffer atomic.Pointer[time.Time]
 			in := startInbox(b, inbox.Options{Keep: -1, Hook: func(step inbox.Step) (a inbox.Action) {
 				if step.Verb == "RCPT" && strings.HasPrefix(step.Arg, "user") {
-					if lastOffer.Store(new(time.Now())); refusing.Load() {
+					lastOffer.Store(new(time.Now()))
+					if refusing.Load() {
 						a.Reply = "550 5.1.1 no such user"
 					}
 				}
@@ -66,7 +67,8 @@ func BenchmarkSteering(b *testing.B) {
 			refusing.Store(false)
 			before := in.Count()
 			codes := measureBulk(b, s, "retry", config)
-			if must(0, m.Flush(b.Context())); in.Count()-before-codes != mails {
+			must(0, m.Flush(b.Context()))
+			if in.Count()-before-codes != mails {
 				b.Errorf("%d retries arrived", in.Count()-before-codes)
 			}
 			b.ReportMetric(0, "ns/op")

@@ -42,7 +42,8 @@ func TestEachMailThatGotIts250OutlivesAKill(t *testing.T) {
 		harness.Serve(t, config)
 		harness.Eventually(t, "every accepted mail", func() bool {
 			for _, mail := range in.Messages() {
-				if owed.Delete(mail.To[0]); mail.Subject != mail.To[0] {
+				owed.Delete(mail.To[0])
+				if mail.Subject != mail.To[0] {
 					t.Fatalf("%s got the mail for %s", mail.To[0], mail.Subject)
 				}
 			}

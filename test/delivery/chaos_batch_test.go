@@ -85,7 +85,8 @@ func (b *killedBatch) send(outcomes int) (complete bool, log string) {
 		var status mailpool.Status
 		must(0, json.Unmarshal(lines.Bytes(), &status))
 		b.statuses = append(b.statuses, status)
-		if outcomes--; outcomes == 0 {
+		outcomes--
+		if outcomes == 0 {
 			_ = cmd.Process.Kill() // it may have ended by itself
 		}
 	}

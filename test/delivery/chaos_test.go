@@ -86,7 +86,8 @@ func (c *chaos) receive(tb testing.TB, s step) {
 	defer c.mu.Unlock()
 	number := subjectNumber.FindSubmatch(s.Raw)
 	for _, to := range s.To {
-		if c.copies[to]++; number == nil || !bytes.HasPrefix([]byte(to), append(slices.Clone(number[1]), '.')) {
+		c.copies[to]++
+		if number == nil || !bytes.HasPrefix([]byte(to), append(slices.Clone(number[1]), '.')) {
 			tb.Errorf("%s received another's mail:\n%s", to, s.Raw)
 		}
 	}
@@ -105,7 +106,8 @@ func (c *chaos) run(tb testing.TB) (duplicates int) {
 	r = open(tb, []server{pointAt(in, c.server)},
 		[]model{{InDoubt: c.inDoubt, Retry: mailpool.RetryConfig{Attempts: 100, Backoff: time.Millisecond, MaxBackoff: 10 * time.Millisecond}}},
 		mailpool.OnResult(func(status mailpool.Status) {
-			if c.record(tb, status); status.State == mailpool.StateSent || status.MaybeDuplicate {
+			c.record(tb, status)
+			if status.State == mailpool.StateSent || status.MaybeDuplicate {
 				return
 			}
 			for range 3 {

@@ -68,7 +68,8 @@ func Test421ThatReadsLikeAThrottlePausesOnceForOneMail(t *testing.T) {
 	stuck := r.send(user(0))
 	for n := 1; len(must(r.Status(r.ctx, stuck)).History) < 15; n++ {
 		repeated := len(must(r.Status(r.ctx, stuck)).History) > 1
-		if r.sentFirstTry(r.send(user(n))); repeated {
+		r.sentFirstTry(r.send(user(n)))
+		if repeated {
 			r.unpaused()
 		}
 	}

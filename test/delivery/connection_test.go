@@ -21,7 +21,8 @@ func TestIdleConnectionClosedByTheServer(t *testing.T) {
 		farewells := slices.Repeat([]string{"", "451 4.4.2 idle too long", "421 4.4.2 closing"}, 5)
 		for i, farewell := range farewells {
 			r.sentFirstTry(r.send(user(i)))
-			if in.Disconnect(farewell); s.Window > 1 {
+			in.Disconnect(farewell)
+			if s.Window > 1 {
 				// A window on a connection just used is sent at once, and a close that crosses it leaves a doubt.
 				r.until("the close to be seen", func() bool { return must(r.Stats(r.ctx)).Servers[0].Connections == 0 })
 			}
@@ -133,7 +134,8 @@ func TestSilenceEndsAtATimeout(t *testing.T) {
 					msg.Attachments = nil
 				}
 				id := must(r.Send(r.ctx, msg))
-				if <-reached; timeout < time.Hour {
+				<-reached
+				if timeout < time.Hour {
 					r.until("the time-out", func() bool { return strings.Contains(must(r.Status(r.ctx, id)).Error, "timed out") })
 				}
 				ctx, cancel := context.WithCancel(r.ctx)
@@ -180,7 +182,8 @@ func TestPlainerServers(t *testing.T) {
 		for _, to := range users(12) {
 			r.sentFirstTry(r.send(to))
 		}
-		if wantDelivered(t, in, users(12)...); in.Counters().Dials != 1 {
+		wantDelivered(t, in, users(12)...)
+		if in.Counters().Dials != 1 {
 			t.Errorf("%s: %d dials", name, in.Counters().Dials)
 		}
 	}
@@ -196,7 +199,8 @@ func TestAHundredHangUpsLeakNothing(t *testing.T) {
 	hook := when(func(s step) bool { return s.Verb == "MAIL" && s.Mails == 2 }, action{Reply: "421 closing", Then: inbox.HangUp})
 	r, in := simple(t, inbox.Options{Hook: hook}, server{IdleTimeout: 50 * time.Millisecond}, model{Workers: 1})
 	goroutines, files := runtime.NumGoroutine(), descriptors()
-	if r.sentFirstTry(r.sendMany(101)...); in.Counters().Dials < 100 {
+	r.sentFirstTry(r.sendMany(101)...)
+	if in.Counters().Dials < 100 {
 		t.Fatalf("only %d dials", in.Counters().Dials)
 	}
 	r.until("all to be freed", func() bool { return runtime.NumGoroutine() <= goroutines && descriptors() <= files })

@@ -46,7 +46,8 @@ func TestThrottleAboveARateSlowsDown(t *testing.T) {
 			return action{}
 		}}, s, model{Retry: mailpool.RetryConfig{Attempts: 1, Backoff: 50 * time.Millisecond}})
 		r.sentFirstTry(r.sendMany(30)...)
-		if wantDelivered(t, in, users(30)...); refusals.Load() > 150 {
+		wantDelivered(t, in, users(30)...)
+		if refusals.Load() > 150 {
 			t.Errorf("it ran into the throttle %d times", refusals.Load())
 		}
 	})
@@ -64,7 +65,8 @@ func TestConnectionCapIsLearned(t *testing.T) {
 		ids := r.sendMany(300)
 		r.until("a cap of three", func() bool { return must(r.Stats(r.ctx)).Servers[0].MaxConnections == 3 })
 		r.sentFirstTry(ids...)
-		if wantDelivered(t, in, users(300)...); in.Counters().Dials > 30 {
+		wantDelivered(t, in, users(300)...)
+		if in.Counters().Dials > 30 {
 			t.Errorf("%s: %d dials", reply, in.Counters().Dials)
 		}
 	}
@@ -97,7 +99,8 @@ func TestFailOverAndComeBack(t *testing.T) {
 			fixed.Store(true)
 			r.until("mail to go by the first server", func() bool { return r.await(r.send(user(0)), mailpool.StateSent).Server == "main" })
 			before := main.Count()
-			if r.sentFirstTry(r.sendMany(20)...); main.Count() != before+20 {
+			r.sentFirstTry(r.sendMany(20)...)
+			if main.Count() != before+20 {
 				t.Errorf("only %d of 20 went by the first server", main.Count()-before)
 			}
 		})
@@ -122,7 +125,8 @@ func TestRefusedRecipientIsNoReasonToFailOver(t *testing.T) {
 		r, _, backup := withBackup(t, when(rcpt(user(3)), action{Reply: reply}))
 		ids := r.sendMany(30)
 		r.await(ids[3], mailpool.StateFailed)
-		if must(0, r.Flush(r.ctx)); backup.Counters().Dials > 0 {
+		must(0, r.Flush(r.ctx))
+		if backup.Counters().Dials > 0 {
 			t.Errorf("%s: the backup was dialled", reply)
 		}
 	}

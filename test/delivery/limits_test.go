@@ -48,7 +48,8 @@ func TestServerLimitsHoldOverAllItsModels(t *testing.T) {
 		byConnection := map[int]int{}
 		for _, mail := range in.Messages() {
 			messages, recipients = append(messages, mail.At), append(recipients, slices.Repeat([]time.Time{mail.At}, len(mail.To))...)
-			if byConnection[mail.Conn]++; len(mail.To) > 4 || byConnection[mail.Conn] > 5 {
+			byConnection[mail.Conn]++
+			if len(mail.To) > 4 || byConnection[mail.Conn] > 5 {
 				t.Fatalf("mail %d of its connection has %d recipients", byConnection[mail.Conn], len(mail.To))
 			}
 		}
@@ -73,7 +74,8 @@ func TestServerThatTakesFewerRecipientsThanItWasSaidTo(t *testing.T) {
 func TestWorkersBoundAModelsConnections(t *testing.T) {
 	t.Parallel()
 	r, in := simple(t, inbox.Options{RoundTrip: 5 * time.Millisecond}, server{}, model{Workers: 3})
-	if r.sentFirstTry(r.sendMany(200)...); in.Counters().Peak != 3 {
+	r.sentFirstTry(r.sendMany(200)...)
+	if in.Counters().Peak != 3 {
 		t.Errorf("three workers had %d connections", in.Counters().Peak)
 	}
 }

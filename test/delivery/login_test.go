@@ -65,7 +65,8 @@ func TestWrongTLSNamesTheCureAndSendsNothingInClear(t *testing.T) {
 		in := must(inbox.Start(tc.opts)) // a handshake that it does not expect is a breach to it
 		defer in.Close()
 		s := loggingIn(t, in, cmp.Or(tc.security, "starttls"))
-		if s.Timeout = time.Second; tc.distrust {
+		s.Timeout = time.Second
+		if tc.distrust {
 			s.CAFile = ""
 		}
 		r := open(t, []server{s}, []model{{}})
@@ -121,7 +122,8 @@ func TestMechanismThatIsOfferedButRefusedGivesWayToTheNext(t *testing.T) {
 	s := loggingIn(t, in, "none")
 	s.MessagesPerConnection = 1
 	r := open(t, []server{s}, []model{{Workers: 1}})
-	if r.sentFirstTry(r.sendMany(10)...); in.Counters().Logins > in.Counters().Dials+1 {
+	r.sentFirstTry(r.sendMany(10)...)
+	if in.Counters().Logins > in.Counters().Dials+1 {
 		t.Errorf("the refused one was tried again: %+v", in.Counters())
 	}
 }

@@ -39,7 +39,8 @@ func must[T any](value T, err error) T {
 func listen(tb testing.TB, opts inbox.Options) *inbox.Inbox {
 	in := must(inbox.Start(opts))
 	tb.Cleanup(func() {
-		if in.Close(); len(in.Violations()) > 0 {
+		in.Close()
+		if len(in.Violations()) > 0 {
 			tb.Errorf("the client broke the protocol: %q", in.Violations())
 		}
 	})
@@ -227,7 +228,8 @@ func wantDelivered(tb testing.TB, in *inbox.Inbox, want ...string) {
 			}
 		}
 	}
-	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+	slices.Sort(got)
+	if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 		tb.Errorf("mail went to %d addresses, want %d: %.2000s", len(got), len(want), fmt.Sprint(got))
 	}
 }

@@ -97,11 +97,13 @@ func TestOAuth2TokenIsReusedUntilItIsRefused(t *testing.T) {
 	for _, grant := range []mailpool.OAuth2Config{{}, {RefreshToken: "refresh0"}} {
 		i := &issuer{lifetime: 3600}
 		r, _ := withOAuth2(t, i, grant)
-		if r.sentFirstTry(r.sendMany(10)...); i.count() != 1 {
+		r.sentFirstTry(r.sendMany(10)...)
+		if i.count() != 1 {
 			t.Errorf("%d tokens for ten logins", i.count())
 		}
 		i.revokeAll()
-		if r.sentFirstTry(r.sendMany(10)...); i.count() != 2 {
+		r.sentFirstTry(r.sendMany(10)...)
+		if i.count() != 2 {
 			t.Errorf("%d tokens after one was revoked", i.count())
 		}
 	}

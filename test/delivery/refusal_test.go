@@ -116,7 +116,8 @@ func TestBadMailFailsAlone(t *testing.T) {
 						t.Fatalf("status = %+v", status)
 					}
 				}
-				if wantDelivered(t, main, users(20)...); backup.Counters().Dials > 0 {
+				wantDelivered(t, main, users(20)...)
+				if backup.Counters().Dials > 0 {
 					t.Error("the backup was dialled")
 				}
 			})
@@ -144,7 +145,8 @@ func TestRetriesOfOneBadMailPauseNothing(t *testing.T) {
 	for range 12 {
 		r.await(id, mailpool.StateFailed)
 		var err error
-		if id, err = r.Retry(t.Context(), id); err != nil {
+		id, err = r.Retry(t.Context(), id)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -188,7 +190,8 @@ func TestBackupCarriesWhatTheFirstServerCannot(t *testing.T) {
 				})
 				odd := must(r.SendContent(r.ctx, "mail", tc.to, tc.content))
 				r.sentFirstTry(append(r.sendMany(20), odd)...)
-				if wantDelivered(t, main, users(20)...); backup.Count() != 1 || !slices.Equal(backup.Messages()[0].To, []string{tc.to}) {
+				wantDelivered(t, main, users(20)...)
+				if backup.Count() != 1 || !slices.Equal(backup.Messages()[0].To, []string{tc.to}) {
 					t.Errorf("the backup sent %d", backup.Count())
 				}
 				status := r.await(must(r.SendContent(r.ctx, "stranded", tc.to, tc.content)), mailpool.StateFailed)

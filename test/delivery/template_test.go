@@ -63,7 +63,8 @@ func TestBccIsInTheEnvelopeAlone(t *testing.T) {
 		r.sentFirstTry(must(r.Send(r.ctx, mailpool.Message{Model: "mail", To: []string{user(0)}, Cc: []string{user(1)}, Bcc: hidden, Content: "Hi"})))
 		var reached []string
 		for _, mail := range in.Messages() {
-			if reached = append(reached, mail.To...); bytes.Contains(mail.Raw, []byte("hidden")) {
+			reached = append(reached, mail.To...)
+			if bytes.Contains(mail.Raw, []byte("hidden")) {
 				t.Errorf("%v got:\n%s", mail.To, mail.Raw)
 			}
 		}

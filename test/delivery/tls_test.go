@@ -46,7 +46,8 @@ func TestTLSKeysCureWhatTheirErrorsName(t *testing.T) {
 			r := open(t, []server{loggingIn(t, in, "starttls")}, []model{{}})
 			r.change(tc.broken)
 			id := r.send(user(0))
-			if r.awaitReason(id, queue.ReasonMisconfigured, tc.key); in.Counters().Logins > 0 {
+			r.awaitReason(id, queue.ReasonMisconfigured, tc.key)
+			if in.Counters().Logins > 0 {
 				t.Error("it logged in")
 			}
 			r.change(tc.cure)

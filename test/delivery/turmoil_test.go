@@ -80,7 +80,8 @@ func turmoil(t *testing.T, seed uint64) {
 		for i := range 1 + random.IntN(4) {
 			msg.To = append(msg.To, fmt.Sprintf("%d.%d@example.com", n, i))
 		}
-		if ids = append(ids, must(r.Send(r.ctx, msg))); random.IntN(8) == 0 {
+		ids = append(ids, must(r.Send(r.ctx, msg)))
+		if random.IntN(8) == 0 {
 			id := ids[max(0, n-random.IntN(30))]
 			if err := r.Cancel(r.ctx, id); err == nil {
 				cancelled = append(cancelled, id)

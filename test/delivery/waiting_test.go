@@ -95,7 +95,8 @@ func TestMailThatIsHandedBackIsNotCharged(t *testing.T) {
 		}
 		must(in.Wait(r.ctx, 100))
 		r.awaitReason(r.sendAs("code", "ada@example.com"), queue.ReasonRate, "100/")
-		if must(0, r.Close(r.ctx)); in.Count() != 100 {
+		must(0, r.Close(r.ctx))
+		if in.Count() != 100 {
 			t.Errorf("%d were sent", in.Count())
 		}
 	})

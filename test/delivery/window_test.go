@@ -90,7 +90,8 @@ func TestChunkThatIsNotDiscardedMisleadsAboutNoNeighbour(t *testing.T) {
 		in.Close()
 		copies := map[string]int{}
 		for _, mail := range in.Messages() {
-			if copies[mail.To[0]]++; len(mail.To) != 1 || mail.HTML != "For "+mail.To[0] {
+			copies[mail.To[0]]++
+			if len(mail.To) != 1 || mail.HTML != "For "+mail.To[0] {
 				t.Errorf("%v got %q", mail.To, mail.HTML)
 			}
 		}

@@ -42,12 +42,14 @@ func listen(t *testing.T, answer func(*http.Request, mailpool.Event) int) *endpo
 			return
 		}
 		event, status := decode[mailpool.Event](string(body)), 204
-		if e.requests.Add(1); answer != nil {
+		e.requests.Add(1)
+		if answer != nil {
 			status = answer(r, event)
 		}
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		if w.Header().Set("Location", "/elsewhere"); status == 204 && event.ID == r.Header.Get("Webhook-Id") {
+		w.Header().Set("Location", "/elsewhere")
+		if status == 204 && event.ID == r.Header.Get("Webhook-Id") {
 			e.events = append(e.events, event)
 		}
 		w.WriteHeader(status)
@@ -127,7 +129,8 @@ func TestGoneStopsAnEndpointUntilAReload(t *testing.T) {
 	s := start(t, "memory", "webhooks:\n"+e.as("a", ""))
 	s.mail("code", ada)
 	s.until("its health", func() bool { return !s.webhook(0).Healthy })
-	if status.Store(204); !s.webhook(0).RetryAt.IsZero() {
+	status.Store(204)
+	if !s.webhook(0).RetryAt.IsZero() {
 		t.Errorf("%+v", s.webhook(0))
 	}
 	s.reconfigure(func(*mailpool.Config) {})
@@ -157,7 +160,8 @@ func TestCloseTellsTheWebhooks(t *testing.T) {
 		e := listen(t, nil)
 		s := start(t, store, "webhooks:\n"+e.as("a", ""))
 		s.mail("code", ada)
-		if must(0, s.Close(t.Context())); len(e.types()) != 1 {
+		must(0, s.Close(t.Context()))
+		if len(e.types()) != 1 {
 			t.Errorf("it heard %v", e.types())
 		}
 	})

@@ -151,7 +151,8 @@ func TestAnErasedPersonWhoHadLeftStaysUnmailed(t *testing.T) {
 		for _, query := range []string{"", "?undo=1", ""} {
 			s.do(200, "", "POST "+link+query, "")
 		}
-		if s.suppressed(" unsubscribed"); strings.Contains(s.do(200, admin, "GET /v1/events", ""), bob) {
+		s.suppressed(" unsubscribed")
+		if strings.Contains(s.do(200, admin, "GET /v1/events", ""), bob) {
 			t.Error("a link has brought an erased address back")
 		}
 	})

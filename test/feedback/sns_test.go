@@ -32,7 +32,8 @@ func newAmazon(t *testing.T) *amazon {
 	a := &amazon{key: must(rsa.GenerateKey(rand.Reader, 2048))}
 	certificate := must(x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, a.key.Public(), a.key))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch a.requests.Add(1); r.URL.Path {
+		a.requests.Add(1)
+		switch r.URL.Path {
 		case "/cert.pem":
 			_ = pem.Encode(w, &pem.Block{Type: "CERTIFICATE", Bytes: certificate})
 		case "/confirm":
@@ -97,7 +98,8 @@ func TestSESFeedbackThroughSNS(t *testing.T) {
 	s.report(1, dsn("Message-ID: <ses-1@eu-west-1.amazonses.com>", failed(bob)))
 	hook(200, aws.sign(crypto.SHA256, map[string]string{"Message": `{"eventType": "Complaint", "mail": {"messageId": "long-gone"}, "complaint": {"complainedRecipients": [{"emailAddress": "cy@example.com"}]}}`}))
 	s.suppressed("cy@example.com complained, " + bob + " bounced")
-	if s.feedbackOn(sent.ID, bob+" soft;"+ada+" hard;"+bob+" hard;"); aws.confirmed.Load() != 1 || stranger.requests.Load() > 0 {
+	s.feedbackOn(sent.ID, bob+" soft;"+ada+" hard;"+bob+" hard;")
+	if aws.confirmed.Load() != 1 || stranger.requests.Load() > 0 {
 		t.Errorf("%d confirmations, and %d requests to a stranger", aws.confirmed.Load(), stranger.requests.Load())
 	}
 }

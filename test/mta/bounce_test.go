@@ -77,7 +77,8 @@ smtpd_reject_unlisted_recipient = no`})
 	}
 	hears := func(want string) {
 		t.Helper()
-		if s.until("the webhook", func() bool { return len(bounced) > 0 }); <-bounced != want {
+		s.until("the webhook", func() bool { return len(bounced) > 0 })
+		if <-bounced != want {
 			t.Errorf("the webhook did not say %s", want)
 		}
 	}

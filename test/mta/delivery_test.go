@@ -107,11 +107,13 @@ func TestRefusalsInARunTouchNoNeighbour(t *testing.T) {
 			fate := fates[n%len(fates)]
 			msg := mailpool.Message{Model: cmp.Or(fate.model, "mail"), Subject: fate.subject, Content: "mail " + strconv.Itoa(n)}
 			for i, user := range fate.to {
-				if msg.To = append(msg.To, fmt.Sprintf("%s%d@example.com", user, n)); fate.codes[i] == 250 {
+				msg.To = append(msg.To, fmt.Sprintf("%s%d@example.com", user, n))
+				if fate.codes[i] == 250 {
 					want = append(want, msg.To[i]+" has "+msg.Content)
 				}
 			}
-			if ids = append(ids, must(m.Send(s.ctx, msg))); fate.state != mailpool.StateFailed {
+			ids = append(ids, must(m.Send(s.ctx, msg)))
+			if fate.state != mailpool.StateFailed {
 				accepted++
 			}
 		}
@@ -137,7 +139,8 @@ func wantDelivered(t *testing.T, deliveries []delivery, want []string) {
 	for _, mail := range deliveries {
 		got = append(got, mail.to+" has "+strings.TrimSpace(mail.Text))
 	}
-	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+	slices.Sort(got)
+	if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 		t.Errorf("delivered:\n%q\nwant:\n%q", got, want)
 	}
 }

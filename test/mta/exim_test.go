@@ -38,7 +38,8 @@ func (e *exim) start(s *server, settings string) {
 	must(0, cmd.Start())
 	e.stop = sync.OnceFunc(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
-		if _ = cmd.Wait(); complaints.Len() > 0 {
+		_ = cmd.Wait()
+		if complaints.Len() > 0 {
 			s.t.Logf("exim said: %s", &complaints)
 		}
 	})

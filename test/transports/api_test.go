@@ -146,7 +146,8 @@ func TestHTTPProxy(t *testing.T) {
 		var asked atomic.Int32
 		t.Cleanup(tunnels.Wait)
 		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if asked.Add(1); r.Header.Get("Proxy-Authorization") != "Basic bWU6cGFzcw==" {
+			asked.Add(1)
+			if r.Header.Get("Proxy-Authorization") != "Basic bWU6cGFzcw==" {
 				w.WriteHeader(http.StatusProxyAuthRequired)
 				return
 			} else if r.Method != http.MethodConnect { // for a token

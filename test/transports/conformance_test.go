@@ -70,7 +70,8 @@ func TestARefusedRecipientKeepsNoOtherFromTheMail(t *testing.T) {
 		s := open(t, "", "", p.keys)
 		status := s.deliver(mailpool.Message{To: []string{"ad@example.com", bad}}, mailpool.StatePartial)
 		s.await(must(s.Retry(t.Context(), status.ID)), mailpool.StateFailed)
-		if p.wantArrivals(t, "ad"); status.Reason != queue.ReasonRefused || status.Attempts != 1 {
+		p.wantArrivals(t, "ad")
+		if status.Reason != queue.ReasonRefused || status.Attempts != 1 {
 			t.Errorf("%+v", status)
 		}
 	})
@@ -91,7 +92,8 @@ func TestAThrottleIsWaitedOutAndSpendsNoAttempt(t *testing.T) {
 		if status := open(t, "", "", p.keys).deliver(mailpool.Message{}, mailpool.StateSent); status.Attempts != 1 || status.MaybeDuplicate {
 			t.Errorf("%+v", status)
 		}
-		if p.wantArrivals(t, "ada"); kind != "smtp" && p.tried[1].Sub(p.tried[0]) < time.Second {
+		p.wantArrivals(t, "ada")
+		if kind != "smtp" && p.tried[1].Sub(p.tried[0]) < time.Second {
 			t.Errorf("it did not heed Retry-After: %v", p.tried)
 		}
 	})
@@ -131,7 +133,8 @@ func TestARehearsalReachesNoProvider(t *testing.T) {
 		s := site{t, openWith(t, "", "", []mailpool.Option{mailpool.WithRedirect(in.Addr())}, p.keys+", proxy: 'socks5://127.0.0.1:1'")}
 		s.deliver(toThree, mailpool.StateSent)
 		must(s.Probe(t.Context(), "s0"))
-		if p.wantArrivals(t); p.requests > 0 || in.Count() != 1 {
+		p.wantArrivals(t)
+		if p.requests > 0 || in.Count() != 1 {
 			t.Errorf("%d requests, and %d mails", p.requests, in.Count())
 		}
 	})

@@ -113,7 +113,8 @@ func (p *provider) arrivals() (arrived []arrival) {
 func (p *provider) offer(to []string, raw []byte) (f fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if f, p.tried = p.lasting, append(p.tried, time.Now()); len(p.faults) > 0 {
+	f, p.tried = p.lasting, append(p.tried, time.Now())
+	if len(p.faults) > 0 {
 		f, p.faults = p.faults[0], p.faults[1:]
 	} else if slices.Contains(to, bad) {
 		f = refuseRecipient
@@ -130,7 +131,8 @@ func (p *provider) offer(to []string, raw []byte) (f fault) {
 
 func (p *provider) serveSMTP(step inbox.Step) inbox.Action {
 	var lasting fault
-	if p.set(func() { lasting = p.lasting }); step.Verb == inbox.Connect && lasting == unavailable {
+	p.set(func() { lasting = p.lasting })
+	if step.Verb == inbox.Connect && lasting == unavailable {
 		return inbox.Action{Reply: "421 4.3.2 Service not available", Then: inbox.HangUp}
 	} else if step.Verb == "RCPT" && step.Arg == bad {
 		return inbox.Action{Reply: "550 5.1.1 no such user"}
@@ -181,7 +183,8 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		must(0, json.NewDecoder(r.Body).Decode(&request))
 		to := request.Destination
-		if f = p.offer(slices.Concat(to.ToAddresses, to.CcAddresses, to.BccAddresses), request.Content.Raw.Data); f == none {
+		f = p.offer(slices.Concat(to.ToAddresses, to.CcAddresses, to.BccAddresses), request.Content.Raw.Data)
+		if f == none {
 			fmt.Fprint(w, `{"MessageId": "0102-abc"}`)
 		}
 	case r.URL.Path == "/v1.0/users/shop@example.com/sendMail" && auth == "Bearer "+token && r.Header.Get("Content-Type") == "text/plain":
@@ -193,7 +196,8 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 				to = append(to, a.Address)
 			}
 		}
-		if f = p.offer(to, raw); f == none {
+		f = p.offer(to, raw)
+		if f == none {
 			w.WriteHeader(http.StatusAccepted)
 		}
 	case p.kind == "ses":
@@ -244,7 +248,8 @@ func openWith(tb testing.TB, model, top string, opts []mailpool.Option, servers 
 // deliver sends news, by default to one reader, and waits for it to end in a state.
 func (s site) deliver(msg mailpool.Message, want mailpool.State) mailpool.Status {
 	s.Helper()
-	if msg.Model = "news"; msg.To == nil && msg.Raw == nil {
+	msg.Model = "news"
+	if msg.To == nil && msg.Raw == nil {
 		msg.To = []string{"ada@example.com"}
 	}
 	return s.await(must(s.Send(s.Context(), msg)), want)

@@ -39,7 +39,8 @@ func (a *account) Check(ctx context.Context, senders []string) (notes []string, 
 	}
 	for _, sender := range senders {
 		verified, err := a.isVerified(ctx, s, sender)
-		if answered = answered || a.isAnswer(err); err != nil {
+		answered = answered || a.isAnswer(err)
+		if err != nil {
 			notes = append(notes, a.cannotTell("whether "+sender+" is verified", "ses:GetEmailIdentity", err))
 		} else if !verified {
 			lacks = append(lacks, fmt.Errorf("neither %s nor its domain is verified in %s", sender, a.region))

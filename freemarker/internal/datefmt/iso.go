@@ -103,7 +103,8 @@ func isoInstant(groups []string, zone *time.Location) (t time.Time, ok bool) {
 	if groups[7] == "Z" {
 		zone = time.UTC
 	} else if groups[7] != "" {
-		if zone, _, ok = cutOffset(groups[7]); !ok {
+		zone, _, ok = cutOffset(groups[7])
+		if !ok {
 			return t, false
 		}
 	}

@@ -98,7 +98,8 @@ func (p *pattern) instant(r *reading) time.Time {
 	if r.get("h", 0) == 12 {
 		hour = 0
 	}
-	if hour = r.get("Hk", hour+12*r.get("a", 0)); r.get("k", 0) == 24 {
+	hour = r.get("Hk", hour+12*r.get("a", 0))
+	if r.get("k", 0) == 24 {
 		hour = 0
 	}
 	t := wallClock(year, month, day, hour, r.get("m", 0), r.get("s", 0), r.zone)

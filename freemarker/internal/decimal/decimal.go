@@ -77,7 +77,8 @@ func Parse(s string) (Number, error) {
 	if e := strings.IndexAny(s, "eE"); e >= 0 {
 		var err error
 		mantissa = s[:e]
-		if exponent, err = strconv.ParseInt(s[e+1:], 10, 16); errors.Is(err, strconv.ErrSyntax) {
+		exponent, err = strconv.ParseInt(s[e+1:], 10, 16)
+		if errors.Is(err, strconv.ErrSyntax) {
 			return Number{}, ErrSyntax
 		}
 	}
@@ -264,7 +265,8 @@ func (n Number) Int64() int64 {
 	if n.big == nil {
 		return n.small
 	}
-	if n = n.Round(0, Down); n.big == nil || !n.isFinite() {
+	n = n.Round(0, Down)
+	if n.big == nil || !n.isFinite() {
 		return n.small
 	}
 	whole := new(apd.BigInt).Mul(&n.big.Coeff, powerOfTen(n.big.Exponent)).MathBigInt()

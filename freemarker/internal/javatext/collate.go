@@ -30,7 +30,8 @@ func SortKey(s string, pinyin bool) string {
 		weight, isUpper := majorWeight(c, pinyin)
 		letters = binary.BigEndian.AppendUint32(letters, weight)
 		accents = append(accents, 1)
-		if cases = append(cases, 1); isUpper {
+		cases = append(cases, 1)
+		if isUpper {
 			cases[len(cases)-1]++
 		}
 	}

@@ -76,7 +76,8 @@ func closingBrace(s string, icu bool) int {
 		case c == '{' && !quoted:
 			depth++
 		case c == '}' && !quoted:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		}
@@ -91,7 +92,8 @@ func parseArgument(source string) (Part, error) {
 	if err != nil || n < 0 {
 		return Part{}, fmt.Errorf("{%.40s} does not start with the number of an argument", source)
 	}
-	switch kind = strings.ToLower(strings.TrimSpace(kind)); kind {
+	kind = strings.ToLower(strings.TrimSpace(kind))
+	switch kind {
 	case "", "number", "date", "time", "choice":
 		return Part{IsArgument: true, Index: n, Type: kind, Style: style}, nil
 	}
@@ -112,7 +114,8 @@ func Choose(pattern string, n float64, icu bool) (string, error) {
 		text, rest := unquoteUntil(source, "|", icu)
 		if first || n > limit || n == limit && relation != '<' {
 			// ICU reads the apostrophes of a nested message once, and Java twice.
-			if chosen = text; icu && strings.Contains(text, "{") {
+			chosen = text
+			if icu && strings.Contains(text, "{") {
 				chosen = source[:len(source)-len(rest)]
 			}
 		}

@@ -89,12 +89,14 @@ func compile(pattern string, l locale.Locale) (*Format, error) {
 		return nil, err
 	}
 	var digits string
-	if f.positive, digits, err = f.split(positive); err != nil {
+	f.positive, digits, err = f.split(positive)
+	if err != nil {
 		return nil, err
 	}
 	multiplier = cmp.Or(multiplier, f.multiplier)
 	f.multiplier = 1
-	if f.negative, _, err = f.split(negative); err != nil {
+	f.negative, _, err = f.split(negative)
+	if err != nil {
 		return nil, err
 	}
 	if negative == "" || f.negative == f.positive {
@@ -108,7 +110,8 @@ func compile(pattern string, l locale.Locale) (*Format, error) {
 func cutSection(pattern string) (section, rest string) {
 	quoted := false
 	for i, c := range pattern {
-		if quoted = quoted != (c == '\''); c == ';' && !quoted {
+		quoted = quoted != (c == '\'')
+		if c == ';' && !quoted {
 			return pattern[:i], pattern[i+1:]
 		}
 	}
@@ -165,7 +168,8 @@ func (f *Format) applyDigits(digits string) error {
 	digits, exponent, hasExponent := strings.Cut(digits, "E")
 	whole, _, _ := strings.Cut(digits, ".")
 	if comma := strings.LastIndexByte(digits, ','); comma >= 0 {
-		if f.groupSize = len(whole) - comma - 1; f.groupSize <= 0 {
+		f.groupSize = len(whole) - comma - 1
+		if f.groupSize <= 0 {
 			return errors.New("a comma must have digits after it, before the point")
 		}
 	}
@@ -229,7 +233,8 @@ func (f *Format) applyOptions(options string) (multiplier int64, err error) {
 			}
 			f.currencyCode = value
 		case name == "multiplier" || name == "multipier": // FreeMarker accepts both
-			if multiplier, err = strconv.ParseInt(value, 10, 32); err != nil {
+			multiplier, err = strconv.ParseInt(value, 10, 32)
+			if err != nil {
 				return 0, err
 			}
 		default:

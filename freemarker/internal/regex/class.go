@@ -37,7 +37,8 @@ func (p *parser) class() set {
 	for p.accept("&&") {
 		s = both(s, p.classMembers())
 	}
-	if p.next(); isNegated {
+	p.next()
+	if isNegated {
 		return not(s)
 	}
 	return s
@@ -64,7 +65,8 @@ func (p *parser) classMember() set {
 	}
 	high := low
 	if !strings.HasPrefix(p.rest, "-]") && !strings.HasPrefix(p.rest, "-[") && p.accept("-") {
-		if high = p.next(); high == '\\' {
+		high = p.next()
+		if high == '\\' {
 			high = p.charEscape()
 		}
 	}
@@ -160,7 +162,8 @@ func (p *parser) charEscape() rune {
 	case c == 'x':
 		return p.codePoint(2, 16)
 	case c == 'u':
-		if c = p.codePoint(4, 16); 0xd800 <= c && c < 0xdc00 && p.accept(`\u`) {
+		c = p.codePoint(4, 16)
+		if 0xd800 <= c && c < 0xdc00 && p.accept(`\u`) {
 			return utf16.DecodeRune(c, p.codePoint(4, 16))
 		}
 	case c < utf8.RuneSelf && c != '_' && isWordChar(c):

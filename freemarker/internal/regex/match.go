@@ -94,7 +94,8 @@ func (s chars) lazy(least, most int) piece {
 		return func(m *machine, at int) bool {
 			for count := 0; count < least || !m.try(next, at); count++ {
 				size := s.width(m, at)
-				if *m.budget--; size == 0 || count == most {
+				*m.budget--
+				if size == 0 || count == most {
 					return false
 				}
 				at += size

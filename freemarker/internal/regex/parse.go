@@ -96,7 +96,8 @@ func (p *parser) until(closing string) string {
 
 func (p *parser) skipComments() {
 	for p.flags&Comments != 0 {
-		if p.rest = strings.TrimLeft(p.rest, " \t\n\v\f\r"); !p.accept("#") {
+		p.rest = strings.TrimLeft(p.rest, " \t\n\v\f\r")
+		if !p.accept("#") {
 			return
 		}
 		_, p.rest, _ = strings.Cut(p.rest, "\n")
@@ -147,7 +148,8 @@ func (p *parser) repeated() piece {
 }
 
 func (p *parser) quantifier() (least, most int, ok bool) {
-	switch p.skipComments(); {
+	p.skipComments()
+	switch {
 	case p.accept("?"):
 		return 0, 1, true
 	case p.accept("*"):
@@ -158,7 +160,8 @@ func (p *parser) quantifier() (least, most int, ok bool) {
 		return 0, 0, false
 	}
 	from, to, hasComma := strings.Cut(p.until("}"), ",")
-	switch least = number(from, 10); {
+	least = number(from, 10)
+	switch {
 	case !hasComma:
 		return least, least, true
 	case to == "":
@@ -191,7 +194,8 @@ func (p *parser) atom() (piece, *chars) {
 	case '*', '+', '?', '{':
 		panic(syntaxError(string(c) + " has nothing to repeat"))
 	case '.':
-		if has = not(isLineBreak); p.flags&DotAll != 0 {
+		has = not(isLineBreak)
+		if p.flags&DotAll != 0 {
 			has = between(0, utf8.MaxRune)
 		}
 	case '[':
@@ -200,7 +204,8 @@ func (p *parser) atom() (piece, *chars) {
 		if special := p.specialEscape(); special != nil {
 			return special, nil
 		}
-		if has = p.setEscape(); has == nil {
+		has = p.setEscape()
+		if has == nil {
 			c = p.charEscape()
 			has = p.folded(between(c, c))
 		}
@@ -279,7 +284,8 @@ func (p *parser) lookBehind() matcher {
 func (p *parser) groupBody() piece {
 	outer := p.flags
 	body := p.alternatives()
-	if p.flags = outer; !p.accept(")") {
+	p.flags = outer
+	if !p.accept(")") {
 		panic(syntaxError("a ( is never closed"))
 	}
 	return body

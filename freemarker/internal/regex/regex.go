@@ -65,7 +65,8 @@ func (re *Regexp) Find(text string, from int, budget *int) (Match, error) {
 // MatchWhole returns the match that spans all of text, or nil. It takes its steps off *budget.
 func (re *Regexp) MatchWhole(text string, budget *int) (Match, error) {
 	m := re.newMachine(text, budget)
-	if m.mustReachEnd = true; m.matchAt(re, 0) {
+	m.mustReachEnd = true
+	if m.matchAt(re, 0) {
 		return m.groups, nil
 	}
 	return nil, m.err()
@@ -104,7 +105,8 @@ func (m *machine) matchAt(re *Regexp, at int) bool {
 
 // try runs a matcher, at the cost of a step. Once the budget is spent, nothing matches.
 func (m *machine) try(next matcher, at int) bool {
-	if *m.budget--; m.depth == maxDepth {
+	*m.budget--
+	if m.depth == maxDepth {
 		*m.budget = -1
 	}
 	if *m.budget < 0 {

@@ -115,7 +115,8 @@ func (l *lexer) markupAhead() (kind tokenKind, length int) {
 	case rest[0] != opening[0] || l.inString:
 		return textToken, 0
 	}
-	switch rest = rest[1:]; {
+	rest = rest[1:]
+	switch {
 	case strings.HasPrefix(rest, "#--"):
 		return commentToken, 4
 	case strings.HasPrefix(rest, "@"):
@@ -255,7 +256,8 @@ func (l *lexer) skipSpaceAndComments() {
 		}
 		end := 4
 		for !strings.HasPrefix(rest[end:], "-->") && !strings.HasPrefix(rest[end:], "--]") {
-			if end++; end > len(rest) {
+			end++
+			if end > len(rest) {
 				l.fail(l.offset, l.offset+4, "the comment is never closed")
 			}
 		}

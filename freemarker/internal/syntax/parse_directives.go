@@ -117,7 +117,8 @@ func (p *parser) switchDirective() Node {
 	n.Value = p.expr()
 	p.closeTag(n)
 	// What precedes the first case never runs, but once it has a comment it counts in stripping.
-	if n.Body = p.blanksAndComments(); len(n.Body) == 1 && is[*Text](n.Body[0]) {
+	n.Body = p.blanksAndComments()
+	if len(n.Body) == 1 && is[*Text](n.Body[0]) {
 		n.Body = nil
 	}
 	p.canBreak = true
@@ -333,7 +334,8 @@ func (p *parser) escapingDirective(name string) Node {
 	case "outputformat":
 		p.format = p.outputFormat(p.expr())
 	case "autoesc":
-		if p.autoEscape = true; !p.format.IsMarkup() {
+		p.autoEscape = true
+		if !p.format.IsMarkup() {
 			p.fail(n, "the %s output format has nothing to escape", p.format)
 		}
 	case "noautoesc":

@@ -58,7 +58,8 @@ func (p *parser) assign(scope Scope) Node {
 		p.expected(`"="`)
 	}
 	op := p.advance()
-	switch n.Op = assignmentOps[op.text]; op.text {
+	n.Op = assignmentOps[op.text]
+	switch op.text {
 	case "++":
 		n.Value = &Literal{Term: Term{op.Span}, Value: decimal.Int(1)}
 	case "--":
@@ -113,7 +114,8 @@ func (p *parser) macroParam(n *Macro) {
 	if n.CatchAll != "" {
 		p.fail(at, "the catch-all parameter must be the last")
 	}
-	if p.macroLocals[param.Name] = true; len(n.Params) == maxNesting {
+	p.macroLocals[param.Name] = true
+	if len(n.Params) == maxNesting {
 		p.fail(at, "%w", ErrTooComplex)
 	}
 	switch {

@@ -17,7 +17,8 @@ func (p *parser) header() {
 		return
 	}
 	p.lexer = ahead
-	if p.advanceToContent(); p.token.text != "ftl" {
+	p.advanceToContent()
+	if p.token.text != "ftl" {
 		return
 	}
 	p.openTag()
@@ -103,7 +104,8 @@ func (p *parser) body() []Node {
 			n := &Text{Text: p.token.text}
 			p.begin(n)
 			p.advanceToContent()
-			if p.finish(n); !p.stripText || p.nesting > 1 {
+			p.finish(n)
+			if !p.stripText || p.nesting > 1 {
 				nodes = append(nodes, n)
 			}
 		case commentToken:

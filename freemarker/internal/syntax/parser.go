@@ -151,7 +151,8 @@ func (p *parser) advanceToContent() token { return p.shift(p.lexer.content()) }
 
 func (p *parser) shift(next token) token {
 	consumed := p.token
-	if p.tokens++; p.tokens > maxTokens {
+	p.tokens++
+	if p.tokens > maxTokens {
 		p.fail(consumed, "%w", ErrTooComplex)
 	}
 	next.Span = p.locate(next.Span)
@@ -200,7 +201,8 @@ func (p *parser) name() string {
 
 // descend counts one more level of the tree. The caller restores p.nesting.
 func (p *parser) descend() {
-	if p.nesting++; p.nesting > maxNesting {
+	p.nesting++
+	if p.nesting > maxNesting {
 		p.fail(p.token, "%w", ErrTooComplex)
 	}
 }

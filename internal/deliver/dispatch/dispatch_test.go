@@ -79,7 +79,8 @@ func TestLostReplyIsMarkedOrNotRepeated(t *testing.T) {
 		repeated := r.ends(r.add("news", "ada"), queue.Sent, "")
 		r.editNews(func(m *config.Model) { m.InDoubt = config.InDoubtStop })
 		stopped := r.ends(r.add("news", "bob"), queue.Unknown, queue.ReasonInDoubt)
-		if r.offered(r.main, "ada ada bob"); !repeated.MaybeDuplicate || stopped.Server != "main" {
+		r.offered(r.main, "ada ada bob")
+		if !repeated.MaybeDuplicate || stopped.Server != "main" {
 			r.Errorf("got %+v and %+v", repeated, stopped)
 		}
 	})

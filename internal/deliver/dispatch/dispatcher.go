@@ -197,12 +197,12 @@ func (d *Dispatcher) join(ctx context.Context, plan Plan) error {
 	return d.shared.Join(ctx, plan.Profile)
 }
 
-// Roster returns the store's other members. A producer sees none.
-func (d *Dispatcher) Roster() *store.Roster {
+// Peers returns the store's other members. A producer sees none.
+func (d *Dispatcher) Peers() *store.Peers {
 	if d.shared == nil {
-		return &store.Roster{}
+		return &store.Peers{}
 	}
-	return d.shared.Roster()
+	return d.shared.Peers()
 }
 
 // leavesToOthers reports whether another process has the right to a model's mail just now.
@@ -211,9 +211,9 @@ func (d *Dispatcher) leavesToOthers(model string) bool {
 	case d.shared == nil:
 		return false
 	case d.opts.Role == Service:
-		return d.shared.Roster().Reserves(model)
+		return d.shared.Peers().Reserves(model)
 	case d.opts.Role == Command:
-		return d.shared.Roster().Serves(model)
+		return d.shared.Peers().Serves(model)
 	}
 	return true
 }

@@ -37,7 +37,7 @@ func withDisk(t *testing.T, commit time.Duration, test func(*rig, *disk)) {
 }
 
 func (*disk) Join(context.Context, store.Profile) error                    { return nil }
-func (*disk) Roster() *store.Roster                                        { return &store.Roster{} }
+func (*disk) Peers() *store.Peers                                          { return &store.Peers{} }
 func (d *disk) Term() (int64, bool)                                        { return d.evictions.Load(), true }
 func (*disk) StopClaiming(string)                                          {}
 func (*disk) Abandoned(context.Context) ([]*store.Entry, error)            { return nil, nil }
@@ -67,7 +67,8 @@ func (d *disk) Claim(ctx context.Context, model string, prefetch int) (*store.En
 
 // Load dies by leaving what a killed process leaves: the entry as it is stored, for a sweep to find.
 func (d *disk) Load(ctx context.Context, id string) (*store.Mail, error) {
-	if d.loads.Add(1); d.deaths.Add(-1) >= 0 {
+	d.loads.Add(1)
+	if d.deaths.Add(-1) >= 0 {
 		panic("out of memory")
 	}
 	time.Sleep(time.Millisecond)
@@ -186,7 +187,8 @@ func TestWaitersShareOnePoll(t *testing.T) {
 		_, err = d.Update(r.Context(), e)
 		r.must(err)
 		r.count(e.Status)
-		if waiters.Wait(); time.Since(e.FinishedAt) > slowestPoll {
+		waiters.Wait()
+		if time.Since(e.FinishedAt) > slowestPoll {
 			r.Errorf("the waiters heard after %v", time.Since(e.FinishedAt))
 		}
 	})
@@ -200,7 +202,8 @@ func TestSlowCommitsAreSharedWithinTheBoundOnDuplicates(t *testing.T) {
 		offers := 0
 		r.main.Answer(func(to string) transport.Verdict {
 			sending := d.all(queue.Sending)
-			if offers++; offers-len(d.all(queue.Sent)) > 2 || len(sending) > 3 ||
+			offers++
+			if offers-len(d.all(queue.Sent)) > 2 || len(sending) > 3 ||
 				!slices.ContainsFunc(sending, func(e *store.Entry) bool { return e.Recipients[0].Address == to }) {
 				r.Errorf("at offer %d, %d are stored as sent, and %d as sending", offers, len(d.all(queue.Sent)), len(sending))
 			}

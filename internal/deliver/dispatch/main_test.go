@@ -117,7 +117,8 @@ func (r *rig) add(model, to string, edits ...func(*store.Entry)) (id string) {
 func (r *rig) ends(id string, state queue.State, reason queue.Reason) queue.Status {
 	r.Helper()
 	status, err := r.Wait(r.Context(), id)
-	if r.must(err); status.State != state || status.Reason != reason {
+	r.must(err)
+	if status.State != state || status.Reason != reason {
 		r.Errorf("got %+v, want %s for the reason %q", status, state, reason)
 	}
 	return status

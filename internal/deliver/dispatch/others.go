@@ -5,9 +5,9 @@ import "github.com/mailpool/mailpool/internal/store"
 // othersWatch logs what is amiss between a service and the store's other members.
 // It logs each thing once, as it comes about.
 type othersWatch struct {
-	// plan and roster are those of the last look.
-	plan   *Plan
-	roster *store.Roster
+	// plan and peers are those of the last look.
+	plan  *Plan
+	peers *store.Peers
 
 	disagreements map[disagreement]bool
 	orphans       map[string]bool // by model
@@ -17,11 +17,11 @@ type othersWatch struct {
 type disagreement struct{ kind, name, ours, theirs string }
 
 func (w *othersWatch) look(d *Dispatcher) {
-	plan, roster := d.plan.Load(), d.Roster()
-	if plan == w.plan && roster == w.roster {
+	plan, peers := d.plan.Load(), d.Peers()
+	if plan == w.plan && peers == w.peers {
 		return
 	}
-	w.plan, w.roster = plan, roster
+	w.plan, w.peers = plan, peers
 	w.logDisagreements(d)
 	w.logOrphans(d)
 }
@@ -35,7 +35,7 @@ func (w *othersWatch) logDisagreements(d *Dispatcher) {
 			}
 		}
 	}
-	for _, other := range w.roster.Others {
+	for _, other := range w.peers.Others {
 		compare("model", w.plan.Profile.Models, other.Models)
 		compare("webhook", w.plan.Profile.Webhooks, other.Webhooks)
 	}
@@ -54,7 +54,7 @@ func (w *othersWatch) logOrphans(d *Dispatcher) {
 	current := map[string]bool{}
 	for model, backlog := range backlogs {
 		_, ours := w.plan.Profile.Models[model]
-		if ours || w.roster.Serves(model) {
+		if ours || w.peers.Serves(model) {
 			continue
 		}
 		current[model] = true

@@ -117,7 +117,8 @@ func (r *run) reschedule(e *store.Entry, spent bool, asked time.Duration, now ti
 	retry, n := r.model.Retry, e.Attempts
 	switch {
 	case !spent:
-		if n = setbacks(e) - e.Attempts - freeSetbacks; n <= 0 {
+		n = setbacks(e) - e.Attempts - freeSetbacks
+		if n <= 0 {
 			return
 		}
 	case e.Recipients[recipientBatch(e)[0]].Attempts < e.Attempts:

@@ -39,7 +39,8 @@ func requeue(e *store.Entry) {
 			e.Recipients[i].State = queue.Queued
 		}
 	}
-	if e.Server = ""; len(e.History) > 0 {
+	e.Server = ""
+	if len(e.History) > 0 {
 		e.Server = e.History[len(e.History)-1].Server
 	}
 }

@@ -71,12 +71,12 @@ func (d *Dispatcher) isAnothers(model string) bool {
 	if d.Has(model) {
 		return d.leavesToOthers(model)
 	}
-	return d.Roster().Serves(model)
+	return d.Peers().Serves(model)
 }
 
 func (d *Dispatcher) expire() error {
 	var othersModels []string
-	for _, other := range d.Roster().Others {
+	for _, other := range d.Peers().Others {
 		for model := range other.Models {
 			if d.isAnothers(model) {
 				othersModels = append(othersModels, model)

@@ -90,7 +90,8 @@ func (c Checker) Check(ctx context.Context, s Sender) (spf, dkim, dmarc Finding)
 	mayAlign := false
 	align := func(f Finding, domain, mode string) Finding {
 		aligned := domain == s.From || !strings.EqualFold(policy[mode], "s") && organisation(domain) == organisation(s.From)
-		switch mayAlign = mayAlign || aligned && f.Verdict != Fail; {
+		mayAlign = mayAlign || aligned && f.Verdict != Fail
+		switch {
 		case f.Verdict != Pass:
 			return f
 		case aligned:
@@ -104,7 +105,8 @@ func (c Checker) Check(ctx context.Context, s Sender) (spf, dkim, dmarc Finding)
 	}
 	name, _, _ := s.Signer.Record()
 	_, domain, _ := strings.Cut(strings.ToLower(name), "._domainkey.")
-	if dkim = align(c.dkim(ctx, s.Signer), domain, "adkim"); dmarc.Verdict == Pass && !mayAlign {
+	dkim = align(c.dkim(ctx, s.Signer), domain, "adkim")
+	if dmarc.Verdict == Pass && !mayAlign {
 		dmarc = found(Fail, "%s, but neither SPF nor DKIM would pass it", dmarc.Text)
 	}
 	return spf, dkim, dmarc
@@ -154,7 +156,8 @@ func (c Checker) dmarc(ctx context.Context, from string) (_ Finding, policy map[
 		case len(records) > 1:
 			return found(Fail, "_dmarc.%s has %d records, so receivers use none", domain, len(records)), nil
 		case len(records) == 1:
-			if policy = tags(records[0]); domain != from && policy["sp"] != "" {
+			policy = tags(records[0])
+			if domain != from && policy["sp"] != "" {
 				policy["p"] = policy["sp"]
 			}
 			if !slices.Contains([]string{"none", "quarantine", "reject"}, strings.ToLower(policy["p"])) {

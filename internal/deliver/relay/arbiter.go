@@ -134,7 +134,8 @@ func (w *waiter) roomLocked(now time.Time) (_ *target, size int) {
 	if t == nil {
 		return nil, 0
 	}
-	if w.server = t.server; t.rateFull || t.onTrialLocked() {
+	w.server = t.server
+	if t.rateFull || t.onTrialLocked() {
 		return nil, 0
 	}
 	size = t.batchSizeLocked(w.Recipients)

@@ -17,7 +17,8 @@ func TestLearnedCapIsTriedAgainLessAndLessOften(t *testing.T) {
 		}
 		now = c.capUntil
 	}
-	if c.pause(transport.Down, "connection refused", time.Second, now); c.learnedCap != 0 {
+	c.pause(transport.Down, "connection refused", time.Second, now)
+	if c.learnedCap != 0 {
 		t.Error("an outage was taken for a cap")
 	}
 }

@@ -161,7 +161,8 @@ func TestServerThatFailedMidMailIsUnwellUntilItAcceptsOne(t *testing.T) {
 		r.main.Answer(func(string) transport.Verdict { return transport.Verdict{Outcome: transport.InDoubt, Text: "timeout"} })
 		r.send("news", "ada")
 		time.Sleep(time.Minute)
-		if r.mainIs(transport.Down); len(r.main.Dials()) != 2 {
+		r.mainIs(transport.Down)
+		if len(r.main.Dials()) != 2 {
 			r.Errorf("dialled at %v, want one probe", r.main.Dials())
 		}
 		r.main.Answer(nil)
@@ -194,7 +195,8 @@ func TestRunOfRefusalsPausesOneModel(t *testing.T) {
 			return transport.Verdict{Outcome: transport.Refused, Scope: transport.Message, Code: 554, Text: "no", Pattern: "554 no"}
 		})
 		for i := range 3 * suspectRun { // a run is broken by a success, and one mail makes none
-			if r.send("news", fmt.Sprint(i)); i%(suspectRun-1) == 0 {
+			r.send("news", fmt.Sprint(i))
+			if i%(suspectRun-1) == 0 {
 				r.send("news", "ada")
 			}
 		}

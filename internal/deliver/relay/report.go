@@ -48,7 +48,8 @@ func (r *Relay) Reports() []Report {
 			}
 			// A server that refuses one model is unwell, until it accepts another's mail.
 			report := &reports[i]
-			if report.Refusing = append(report.Refusing, model); report.Health == transport.OK && !t.acceptedAt.After(t.refusals.since) {
+			report.Refusing = append(report.Refusing, model)
+			if report.Health == transport.OK && !t.acceptedAt.After(t.refusals.since) {
 				report.Health, report.Problem, report.RetryAt = t.refusals.health(), t.refusals.problem, t.refusals.retryAt
 			}
 		}
@@ -108,7 +109,8 @@ func (rt *Route) firstWellLocked(now time.Time, skip []string) (_ *target, delay
 		} else if reason == "" {
 			return t, Delay{}
 		}
-		if problems = append(problems, "server "+t.name+": "+problem); delay.Reason == "" {
+		problems = append(problems, "server "+t.name+": "+problem)
+		if delay.Reason == "" {
 			delay.Reason = reason
 		}
 	}

@@ -95,7 +95,8 @@ func (s *server) resumeLocked(now time.Time) {
 // usableLocked reports whether the server may be given mail. If not, and its
 // pause is over, it dials to find out.
 func (s *server) usableLocked(now time.Time) bool {
-	if s.resumeLocked(now); s.health == transport.OK || s.reachable() {
+	s.resumeLocked(now)
+	if s.health == transport.OK || s.reachable() {
 		return true
 	}
 	if now.Before(s.retryAt) {
@@ -169,7 +170,8 @@ func (s *server) connectedLocked(epoch int, took time.Duration) {
 	if epoch != s.epoch {
 		return
 	}
-	if s.tried = true; s.midMail {
+	s.tried = true
+	if s.midMail {
 		s.reachedAt, s.retryAt = time.Now(), time.Time{}
 	} else {
 		s.recoverLocked()

@@ -86,7 +86,8 @@ func (e *Endpoint) Dial(ctx context.Context, replaced []string, post Post) (*Slo
 }
 
 func (s *Slot) connect(ctx context.Context) (err error) {
-	if s.conn, err = s.endpoint.transport.NewClientConn(ctx, s.endpoint.scheme, s.endpoint.address); err == nil {
+	s.conn, err = s.endpoint.transport.NewClientConn(ctx, s.endpoint.scheme, s.endpoint.address)
+	if err == nil {
 		return nil
 	}
 	health := transport.Down
@@ -132,7 +133,8 @@ func (s *Slot) Send(feed transport.Feed) error {
 		}()
 		feed.Overlap()
 		err := s.judge(d, <-answered)
-		if feed.Done(d); err != nil {
+		feed.Done(d)
+		if err != nil {
 			return err
 		}
 	}
@@ -147,7 +149,8 @@ func (s *Slot) Do(request *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	if s.unsent.Store(request.ContentLength); request.Body != nil {
+	s.unsent.Store(request.ContentLength)
+	if request.Body != nil {
 		request.Body, request.GetBody = countedBody{request.Body, &s.unsent}, nil
 	}
 	response, err := s.conn.RoundTrip(request)

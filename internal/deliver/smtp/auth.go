@@ -41,7 +41,8 @@ func (c *conn) logIn(token string) error {
 	}
 	var r reply
 	for _, mechanism := range mechanisms {
-		if r, err = c.authenticate(mechanism, token); err != nil {
+		r, err = c.authenticate(mechanism, token)
+		if err != nil {
 			return err
 		} else if r.positive() {
 			c.session.Mechanism = mechanism
@@ -111,7 +112,8 @@ func (c *conn) mechanisms(byToken bool) ([]string, error) {
 	}
 	host, _, _ := net.SplitHostPort(c.address)
 	private := encrypted || c.socket.RemoteAddr().(*net.TCPAddr).IP.IsLoopback() && (c.proxy == "" || config.IsLoopback(host))
-	if usable = slices.DeleteFunc(usable, func(m string) bool { return !c.mayUse(m, private) }); len(usable) == 0 {
+	usable = slices.DeleteFunc(usable, func(m string) bool { return !c.mayUse(m, private) })
+	if len(usable) == 0 {
 		return nil, fmt.Errorf("%w: the secret would travel in clear; set security: starttls or tls (or insecure_auth: true)", errNoMechanism)
 	}
 	// Those that failed on an earlier connection are tried again only if all did.

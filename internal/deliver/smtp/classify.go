@@ -63,7 +63,8 @@ func (c *conn) doubtConnection(t *transaction, verdicts []transport.Verdict) {
 		return
 	}
 	r := t.replies[0]
-	if c.firstRefused = cmp.Or(c.firstRefused, t.ID); c.firstRefused != t.ID || r.step == stepMail || r.wording().has(connectionUsedUp) {
+	c.firstRefused = cmp.Or(c.firstRefused, t.ID)
+	if c.firstRefused != t.ID || r.step == stepMail || r.wording().has(connectionUsedUp) {
 		for i, v := range verdicts {
 			verdicts[i] = transport.Verdict{Scope: transport.Connection, Code: v.Code, Text: v.Text, UsedUp: true}
 		}
@@ -82,7 +83,8 @@ func classify(r reply, recipient string, proven, partly bool) transport.Verdict 
 	named := r.step != stepMail && strings.Contains(strings.ToLower(r.text), strings.ToLower(recipient))
 	switch {
 	case named && r.temporary() && !overflows(r) && !words.has(providerThrottle) && !words.has(connectionUsedUp):
-		if v.Scope = transport.Recipient; throttles(r, false) || mayBeAboutSender(r, words, named) {
+		v.Scope = transport.Recipient
+		if throttles(r, false) || mayBeAboutSender(r, words, named) {
 			v.Pattern = pattern(r)
 		}
 	case throttles(r, proven):
@@ -98,7 +100,8 @@ func classify(r reply, recipient string, proven, partly bool) transport.Verdict 
 	case r.step == stepMail, r.permanent() && words.has(namesSender):
 		v.Scope, v.Pattern = transport.Message, pattern(r)
 	case r.step == stepRcpt, named, words.has(badAddress):
-		if v.Scope = transport.Recipient; mayBeAboutSender(r, words, named) {
+		v.Scope = transport.Recipient
+		if mayBeAboutSender(r, words, named) {
 			v.Pattern = pattern(r)
 		}
 		v.NoSuchAddress = v.Outcome == transport.Refused && (named || r.step == stepRcpt) && bounce.IsHard(recipient, "", v.String())

@@ -73,7 +73,8 @@ const (
 // returns how many bytes left.
 func (c *conn) flush(at step, replies int) (written int, err error) {
 	out := c.out
-	if c.out = out[:0]; cap(out) > keepBuffer {
+	c.out = out[:0]
+	if cap(out) > keepBuffer {
 		c.out = nil
 	}
 	if len(out) > writeSlice {
@@ -82,11 +83,13 @@ func (c *conn) flush(at step, replies int) (written int, err error) {
 	if err := c.hungUp(at); err != nil {
 		return 0, err
 	}
-	if c.owed.Add(int32(replies)); replies > unattendedReplies {
+	c.owed.Add(int32(replies))
+	if replies > unattendedReplies {
 		c.listen()
 	}
 	for written < len(out) && err == nil {
-		if err = c.stream.SetWriteDeadline(time.Now().Add(c.timeout)); err == nil {
+		err = c.stream.SetWriteDeadline(time.Now().Add(c.timeout))
+		if err == nil {
 			var n int
 			n, err = c.stream.Write(out[written:min(written+writeSlice, len(out))])
 			written += n
@@ -116,11 +119,13 @@ func (c *conn) await(at step) (reply, error) {
 	if c.lastWords != nil && c.lastWords.reply.code == codeClosing {
 		c.readsOn.Store(true)
 	}
-	if r.step, c.lastWords = at, nil; r.refusal() && (r.code == codeClosing || at == stepReset || r.wording().has(tooManyErrors)) {
+	r.step, c.lastWords = at, nil
+	if r.refusal() && (r.code == codeClosing || at == stepReset || r.wording().has(tooManyErrors)) {
 		c.lastWords = refused(r)
 	}
 	if r.code == codeClosing {
-		if c.ending = c.lastWords; len(c.flight) == 0 {
+		c.ending = c.lastWords
+		if len(c.flight) == 0 {
 			return r, c.ending
 		}
 	}

@@ -19,7 +19,8 @@ import (
 func (c *conn) dial(ctx context.Context) (err error) {
 	var token string
 	if c.tokens != nil {
-		if token, err = c.tokens.Token(ctx, c.timeout, c.proxy); err != nil {
+		token, err = c.tokens.Token(ctx, c.timeout, c.proxy)
+		if err != nil {
 			return err
 		}
 	}
@@ -129,7 +130,8 @@ func heloName(host string, local netip.Addr) string {
 		!strings.HasPrefix(lower, "localhost") && !strings.HasSuffix(lower, ".localdomain") && !strings.HasSuffix(lower, ".local") {
 		return host
 	}
-	if local = local.Unmap().WithZone(""); local.Is6() {
+	local = local.Unmap().WithZone("")
+	if local.Is6() {
 		return "[IPv6:" + local.String() + "]"
 	}
 	return "[" + local.String() + "]"

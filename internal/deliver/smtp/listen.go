@@ -44,8 +44,10 @@ func (c *conn) read() (r reply, owed int32, err error) {
 	if err := c.lostBecause.Load(); err != nil {
 		return reply{}, 0, *err
 	}
-	if r, err = readReply(c.in, c.encoding); err == nil {
-		if owed = c.owed.Add(-1); owed < 0 {
+	r, err = readReply(c.in, c.encoding)
+	if err == nil {
+		owed = c.owed.Add(-1)
+		if owed < 0 {
 			r, err = reply{}, errUnasked
 		}
 	}

@@ -172,7 +172,8 @@ func (c *conn) closeEnvelope(t *transaction, data reply, err error) (open bool, 
 		return true, nil
 	case data.code == codeSendContent:
 		// Nobody was accepted: a lone dot ends it (RFC 2920 section 3.1).
-		if _, err = c.command(stepData, "."); err == nil {
+		_, err = c.command(stepData, ".")
+		if err == nil {
 			err = c.reset()
 		}
 	default:

@@ -100,7 +100,8 @@ func appendStuffed(out, lines []byte) []byte {
 		if skip < 0 {
 			return append(out, lines[copied:]...)
 		}
-		if at += skip; at == 0 || lines[at-1] == '\n' {
+		at += skip
+		if at == 0 || lines[at-1] == '\n' {
 			out, copied = append(append(out, lines[copied:at]...), '.'), at
 		}
 	}

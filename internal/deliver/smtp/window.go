@@ -36,7 +36,8 @@ func (c *conn) sendWindowed(t *transaction) error {
 	}
 	for {
 		var err error
-		if t, err = c.fillWindow(t); err != nil {
+		t, err = c.fillWindow(t)
+		if err != nil {
 			return c.abandon(t, err)
 		}
 		switch {
@@ -80,12 +81,14 @@ func (c *conn) fillWindow(t *transaction) (waiting *transaction, err error) {
 	var starts []int // where each one begins in the group, then where the last ends
 	for len(c.flight) < c.window && len(c.out) < keepBuffer/2 && c.ending == nil {
 		if t == nil {
-			if t = c.next(); t == nil {
+			t = c.next()
+			if t == nil {
 				break
 			}
 		}
 		// Exim allows one RSET for each message, and hangs up after ten more.
-		if t.afterReset = !c.justReset; owed+replies+chunkReplies(t) > maxOwed || t.Content.Size > maxChunk || resemblesCommands(t.Content) {
+		t.afterReset = !c.justReset
+		if owed+replies+chunkReplies(t) > maxOwed || t.Content.Size > maxChunk || resemblesCommands(t.Content) {
 			break
 		}
 		starts = append(starts, len(c.out))

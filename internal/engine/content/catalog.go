@@ -149,7 +149,8 @@ func (u *usage) read(item string) (text string, err error) {
 	case contentItem(u.Name):
 		text = u.Content
 	default:
-		if text, err = u.Renderer.Read(item); errors.Is(err, fs.ErrNotExist) {
+		text, err = u.Renderer.Read(item)
+		if errors.Is(err, fs.ErrNotExist) {
 			err = nil
 		}
 	}

@@ -138,7 +138,8 @@ func (c *Content) load(ctx context.Context, number int, known map[hash]string) (
 	v, err := readVersion(ctx, c.docs, number)
 	texts := map[hash]string{}
 	for _, e := range v.Edits {
-		if texts[e.Text] = known[e.Text]; texts[e.Text] == "" && err == nil {
+		texts[e.Text] = known[e.Text]
+		if texts[e.Text] == "" && err == nil {
 			texts[e.Text], err = readText(ctx, c.docs, e.Text)
 		}
 	}
@@ -201,7 +202,8 @@ func (c *Content) lay(l, last *layer) *setup.Setup {
 		model, err := u.overlaid(cat.live, render.Overlay{MayRead: mayRead, Logger: c.log.With("model", u.Name)})
 		if err != nil {
 			instead := "the files alone are"
-			if model = u.Model; last.base.Models[u.Name] != nil && last.base.Models[u.Name].Renderer == u.Renderer {
+			model = u.Model
+			if last.base.Models[u.Name] != nil && last.base.Models[u.Name].Renderer == u.Renderer {
 				model, instead = last.laid.Models[u.Name], "the last good text is"
 			}
 			s.Warnings[u.Name] = append(s.Warnings[u.Name], fmt.Sprintf("version %d does not compile with today's files, so %s in use: %v", l.version.Number, instead, err))

@@ -94,7 +94,8 @@ func (d *Desk) Items() []Item {
 func (d *Desk) item(name string) Item {
 	users := d.usersOf(name)
 	item := Item{Name: name, Text: d.text(name), Editable: d.mayEdit(name), Models: names(d.mine(users)), Conflict: d.inConflict(name)}
-	if _, item.Edited = d.live[name]; item.Edited {
+	_, item.Edited = d.live[name]
+	if item.Edited {
 		item.File = users[0].fileText(name)
 	}
 	return item
@@ -126,7 +127,8 @@ func (d *Desk) draft(changes Changes) (*draft, error) {
 		}
 		text := file
 		if given := changes[item]; given != nil {
-			if text = plain(*given); strings.HasSuffix(item, ":subject") && !isFile(item) && text != d.text(item) {
+			text = plain(*given)
+			if strings.HasSuffix(item, ":subject") && !isFile(item) && text != d.text(item) {
 				text = strings.TrimSpace(text)
 			}
 			if err := checkText(item, text); err != nil {
@@ -136,7 +138,8 @@ func (d *Desk) draft(changes Changes) (*draft, error) {
 		if text != d.text(item) {
 			dr.changed = append(dr.changed, item)
 		}
-		if dr.texts[item] = text; text == file {
+		dr.texts[item] = text
+		if text == file {
 			delete(dr.texts, item)
 		}
 	}

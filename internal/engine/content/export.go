@@ -30,7 +30,8 @@ func (c *Content) Export(ctx context.Context, configPath string, force bool, wro
 		if err == nil {
 			err = overwrite(path, data)
 		}
-		if problems = append(problems, err); err == nil {
+		problems = append(problems, err)
+		if err == nil {
 			e := cat.version.Edits[item]
 			c.endings.judge(item, e, e.Text)
 			wrote(item, path)

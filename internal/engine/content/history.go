@@ -54,7 +54,8 @@ func (d *Desk) History(ctx context.Context, from int) (page []Publication, next 
 func (d *Desk) Differences(ctx context.Context, number int) (differences []Difference, err error) {
 	var v version
 	if 0 < number && number <= d.version.Number {
-		if v, err = readVersion(ctx, d.content.docs, number); err != nil {
+		v, err = readVersion(ctx, d.content.docs, number)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -115,7 +116,8 @@ func (d *Desk) asIn(ctx context.Context, to int) (Changes, error) {
 	}
 	changes := Changes{}
 	for item, e := range first {
-		if changes[item] = nil; e.Before != "" && (e.Before != e.File || takenIn[item]) {
+		changes[item] = nil
+		if e.Before != "" && (e.Before != e.File || takenIn[item]) {
 			text, err := readText(ctx, d.content.docs, e.Before)
 			if err != nil {
 				return nil, err

@@ -88,7 +88,8 @@ func (d *Desk) build(t *Trial, to []string) (*setup.Model, *intake.Draft, error)
 	}
 	model, _, err := d.compile(u, dr)
 	if err == nil && (t.Params == nil || string(t.Params) == "null") {
-		if t.Params, err = d.sample(u); t.Params == nil {
+		t.Params, err = d.sample(u)
+		if t.Params == nil {
 			t.Params = model.Renderer.MakeUp(u.Model.Model)
 		}
 	}

@@ -103,7 +103,8 @@ func (d *Desk) probe(u *usage, dr *draft, model *setup.Model) (reads []string, _
 			continue
 		}
 		more, err := model.Renderer.Probe(item)
-		if reads = append(reads, more...); err != nil {
+		reads = append(reads, more...)
+		if err != nil {
 			if _, before := d.inUse(u).Renderer.Probe(render.Original(item)); before == nil {
 				return nil, err
 			}

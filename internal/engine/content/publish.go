@@ -60,14 +60,16 @@ func (d *Desk) publish(ctx context.Context, v version, prepare func(*Desk) (*dra
 		if err != nil || len(dr.changed) == 0 {
 			return Published{d.version.Number, []string{}}, err
 		}
-		if v.Scopes, err = d.prove(ctx, dr); err != nil {
+		v.Scopes, err = d.prove(ctx, dr)
+		if err != nil {
 			return Published{}, err
 		}
 		if err := d.store(ctx, v, dr); !errors.Is(err, errRaced) {
 			_, _ = d.content.sync(ctx) // so that the caller's next mail has it; failing that, Follow goes on
 			return Published{d.version.Number + 1, dr.changed}, err
 		}
-		if d, err = d.content.Desk(ctx, d.caller, d.samples); err != nil {
+		d, err = d.content.Desk(ctx, d.caller, d.samples)
+		if err != nil {
 			return Published{}, err
 		}
 	}

@@ -59,7 +59,8 @@ func (d *Desk) Sheet(model string) Sheet {
 	if err != nil {
 		s.Warnings = append(s.Warnings, err.Error())
 	}
-	if s.MadeUp = sample == nil; s.MadeUp {
+	s.MadeUp = sample == nil
+	if s.MadeUp {
 		sample = inUse.MakeUp(u.Model.Model)
 	}
 	gjson.ParseBytes(sample).ForEach(func(name, value gjson.Result) bool {

@@ -90,7 +90,8 @@ func (d *Draft) label(req *Request) {
 			e.Tags = append(e.Tags, tag)
 		}
 	}
-	if e.Key = req.Key; len(req.Metadata) > 0 {
+	e.Key = req.Key
+	if len(req.Metadata) > 0 {
 		e.Metadata = maps.Clone(req.Metadata)
 	}
 	if req.MessageID != "" {
@@ -112,7 +113,8 @@ func (d *Draft) address(req *Request) error {
 			if err != nil {
 				return Invalid("%s: %w", field.name, err)
 			}
-			if all = append(all, parsed...); len(all) > MaxRecipients {
+			all = append(all, parsed...)
+			if len(all) > MaxRecipients {
 				return fmt.Errorf("%w: more than %d recipients", ErrTooLarge, MaxRecipients)
 			}
 		}
@@ -164,7 +166,8 @@ func (d *Draft) write(req *Request, trace string) error {
 	if err := req.typeBody(&mail); err != nil {
 		return err
 	}
-	if mail.OwnExpiry = !req.ExpiresAt.IsZero(); strings.TrimSpace(req.FromName) != "" {
+	mail.OwnExpiry = !req.ExpiresAt.IsZero()
+	if strings.TrimSpace(req.FromName) != "" {
 		mail.From, mail.OwnName = d.Model.FromAs(strings.TrimSpace(req.FromName)), true
 	}
 	if len(req.Headers) > 0 {
@@ -191,7 +194,8 @@ func (req *Request) typeBody(mail *store.Mail) error {
 		if strings.EqualFold(params["charset"], "utf-8") {
 			delete(params, "charset")
 		}
-		if mail.ContentType = mediaType; err != nil || !strings.HasPrefix(mediaType, "text/") || len(params) > 0 {
+		mail.ContentType = mediaType
+		if err != nil || !strings.HasPrefix(mediaType, "text/") || len(params) > 0 {
 			return Invalid("content_type %.60q is not a type of text in UTF-8, such as text/html or text/plain", req.ContentType)
 		}
 	}
@@ -257,7 +261,8 @@ func (d *Draft) stamp(e *store.Entry, now time.Time) *store.Entry {
 	if d.sendAt.After(now) {
 		e.SendAt, e.DueAt = d.sendAt, d.sendAt
 	}
-	if e.ExpiresAt = e.DueAt.Add(d.Model.Expire); !d.expiresAt.IsZero() && d.expiresAt.Before(e.ExpiresAt) {
+	e.ExpiresAt = e.DueAt.Add(d.Model.Expire)
+	if !d.expiresAt.IsZero() && d.expiresAt.Before(e.ExpiresAt) {
 		e.ExpiresAt = d.expiresAt
 	}
 	return e

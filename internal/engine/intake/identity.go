@@ -30,7 +30,8 @@ func newID(domain string) (id, messageID string, now time.Time) {
 	for {
 		last := lastTick.Load()
 		now = time.Now()
-		if tick = max(now.UnixNano(), last+1); lastTick.CompareAndSwap(last, tick) {
+		tick = max(now.UnixNano(), last+1)
+		if lastTick.CompareAndSwap(last, tick) {
 			break
 		}
 	}

@@ -25,7 +25,8 @@ func inlineByName(m *store.Mail) {
 	}
 	byName, taken := map[string]int{}, map[string]bool{}
 	for i, a := range m.Attachments {
-		if taken[strings.Trim(a.CID, "<>")] = true; a.CID == "" {
+		taken[strings.Trim(a.CID, "<>")] = true
+		if a.CID == "" {
 			byName[norm.NFC.String(a.Filename)] = i
 		}
 	}
@@ -42,7 +43,8 @@ func inlineByName(m *store.Mail) {
 			return link
 		}
 		// A Content-ID is ASCII, without spaces.
-		if m.Attachments[i].CID = name; !plainID.MatchString(name) {
+		m.Attachments[i].CID = name
+		if !plainID.MatchString(name) {
 			m.Attachments[i].CID = "attachment-" + strconv.Itoa(i+1)
 		}
 		return start + m.Attachments[i].CID

@@ -33,7 +33,8 @@ func (d *Draft) addLink() {
 	const link, oneClick = "List-Unsubscribe", "List-Unsubscribe-Post"
 	fields := map[string]string{link: "<" + d.link + ">", oneClick: "List-Unsubscribe=One-Click"}
 	mail := *d.Entry.Mail // it may be shared
-	if d.Entry.Mail, mail.Unsubscribe = &mail, d.token; !mail.Raw {
+	d.Entry.Mail, mail.Unsubscribe = &mail, d.token
+	if !mail.Raw {
 		mail.Headers = setup.MergeHeaders(mail.Headers, fields)
 		return
 	}

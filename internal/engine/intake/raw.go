@@ -53,7 +53,8 @@ func (d *Draft) adapt(s *setup.Setup, req *Request, trace string) error {
 
 	var all []address.Address
 	add := func(more []address.Address, fault error) {
-		if all, err = append(all, more...), fault; len(all) > MaxRecipients {
+		all, err = append(all, more...), fault
+		if len(all) > MaxRecipients {
 			err = fmt.Errorf("%w: more than %d recipients", ErrTooLarge, MaxRecipients)
 		}
 	}

@@ -51,7 +51,8 @@ func (l *Live) Overlay(lay func(base *Setup) *Setup) {
 }
 
 func (l *Live) storeLocked(base *Setup) {
-	if l.base = base; l.overlay != nil {
+	l.base = base
+	if l.overlay != nil {
 		base = l.overlay(base)
 	}
 	l.current.Store(base)
@@ -77,7 +78,8 @@ func (l *Live) Watch(ctx context.Context, file *File, log *slog.Logger) {
 			return
 		case <-ticker.C:
 		}
-		if skip--; skip < 0 {
+		skip--
+		if skip < 0 {
 			survey = render.NewSurvey(survey)
 			skip = l.refresh(survey)
 		}
@@ -115,7 +117,8 @@ func (l *Live) refresh(survey *render.Survey) (skip int) {
 func (f *File) edited() bool {
 	text, err := os.ReadFile(f.Path)
 	settled := err == nil && len(text) > 0 && bytes.Equal(text, f.seen)
-	if f.seen = text; !settled || bytes.Equal(text, f.Text) {
+	f.seen = text
+	if !settled || bytes.Equal(text, f.Text) {
 		return false
 	}
 	f.Text = text
@@ -137,7 +140,8 @@ func (l *Live) reword(file *File) error {
 		}
 		reworded, err := s.Models[old.Name].reworded(edited.Models[at])
 		s.Models[old.Name], s.Config.Models[i] = reworded, reworded.Model
-		if problems = append(problems, err); err != nil {
+		problems = append(problems, err)
+		if err != nil {
 			s.unused[old.Name] = []string{"the config's new subject is not in use: " + err.Error()}
 		} else if at < len(resolved.Models) && !reflect.DeepEqual(resolved.Models[at], reworded.Model) {
 			s.unused[old.Name] = []string{`the config has other changes to this model, which wait for "mailpool reload" or a restart`}

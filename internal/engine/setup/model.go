@@ -66,7 +66,8 @@ func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) 
 	}
 	var signer *compose.Signer
 	if mc.DKIM != nil {
-		if signer, err = compose.LoadSigner(mc.DKIM.Domain, mc.DKIM.Selector, mc.DKIM.KeyFile); err != nil {
+		signer, err = compose.LoadSigner(mc.DKIM.Domain, mc.DKIM.Selector, mc.DKIM.KeyFile)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -108,7 +109,8 @@ func MergeHeaders(base []store.Header, extra map[string]string) []store.Header {
 
 // Overlaid returns the model under an overlay and, unless it is empty, with other content.
 func (m Model) Overlaid(o render.Overlay, content string) (_ *Model, err error) {
-	if m.Renderer, err = m.Renderer.Overlaid(o); err != nil {
+	m.Renderer, err = m.Renderer.Overlaid(o)
+	if err != nil {
 		return nil, err
 	}
 	m.Subject = o.Subject

@@ -178,7 +178,8 @@ func (s *Setup) Inspect(name string) render.Report {
 	model := s.Models[name]
 	report := model.Renderer.Inspect()
 	report.Warnings = slices.Concat(s.Warnings[name], report.Warnings, model.Signer.Warnings())
-	if report.Variables = model.Variables(); model.List != "" && model.DKIM == nil {
+	report.Variables = model.Variables()
+	if model.List != "" && model.DKIM == nil {
 		report.Warnings = append(report.Warnings, "it has a list but no dkim: Gmail and Yahoo offer one-click unsubscribe only on signed mail, so make sure that the provider signs it")
 	}
 	met := map[string]bool{model.Encoding: true}

@@ -114,7 +114,8 @@ func (p *parts) add(h *header.Header, body string, depth int) {
 		return
 	}
 	into := &p.notice
-	switch kind = strings.TrimSpace(kind); {
+	kind = strings.TrimSpace(kind)
+	switch {
 	case strings.HasSuffix(kind, "delivery-status"):
 		into = &p.status
 	case kind == "message/feedback-report":
@@ -139,10 +140,12 @@ func (p *parts) add(h *header.Header, body string, depth int) {
 // tidy leaves each address once, and its reason as a short line.
 func tidy(given []Recipient) (list []Recipient) {
 	for _, r := range given[:min(len(given), maxRecipients)] {
-		if r.ForwardedFor = envelopeForm(r.ForwardedFor); strings.EqualFold(r.ForwardedFor, envelopeForm(r.Address)) {
+		r.ForwardedFor = envelopeForm(r.ForwardedFor)
+		if strings.EqualFold(r.ForwardedFor, envelopeForm(r.Address)) {
 			r.ForwardedFor = ""
 		}
-		if r.Address = envelopeForm(r.Address); r.Address == "" && r.ForwardedFor != "" { // a pipe or a file
+		r.Address = envelopeForm(r.Address)
+		if r.Address == "" && r.ForwardedFor != "" { // a pipe or a file
 			r.Address, r.ForwardedFor, r.Kind = r.ForwardedFor, "", Soft
 		}
 		reason := strings.Join(strings.Fields(r.Reason), " ")

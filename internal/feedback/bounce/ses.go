@@ -35,7 +35,8 @@ func ParseSES(message string) (r Report) {
 	}
 	r.ProviderID = n.Mail.MessageID
 	for _, field := range n.Mail.Headers {
-		if r.Returned += field.Name + ": " + field.Value + "\n"; strings.EqualFold(field.Name, "Message-ID") {
+		r.Returned += field.Name + ": " + field.Value + "\n"
+		if strings.EqualFold(field.Name, "Message-ID") {
 			r.MessageIDs = append(r.MessageIDs, field.Value)
 		}
 	}

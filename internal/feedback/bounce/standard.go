@@ -58,7 +58,8 @@ var afterSender = anyOf(`(?i)(reply\s+to|after)\s+(pipelined\s+)?mail\s+from`)
 // judged fills in the kind. passage is what a notice says about the recipient.
 func (r Recipient) judged(passage string) Recipient {
 	r.Reason = r.Reason[:min(len(r.Reason), 4*maxReason)]
-	if r.Kind = Soft; !r.Delayed && !strings.HasPrefix(r.Status, "4") && IsHard(r.Address, r.Status, r.Reason) {
+	r.Kind = Soft
+	if !r.Delayed && !strings.HasPrefix(r.Status, "4") && IsHard(r.Address, r.Status, r.Reason) {
 		r.Kind = Hard
 	}
 	r.Status = statusOf(r.Status, r.Reason)
@@ -115,7 +116,8 @@ func readComplaint(text, returned string) (list []Recipient) {
 	if to := mail.Mailboxes("To", "Cc"); len(named) == 0 && len(to) == 1 {
 		named = to
 	}
-	if named = slices.DeleteFunc(named, func(m header.Mailbox) bool { return !m.Whole }); len(named) == 0 {
+	named = slices.DeleteFunc(named, func(m header.Mailbox) bool { return !m.Whole })
+	if len(named) == 0 {
 		named = []header.Mailbox{{}}
 	}
 	for _, m := range named {

@@ -40,7 +40,8 @@ func Read(ctx context.Context, s store.Store, cfg config.Config, models []string
 	}
 	r := reader{store: s, cfg: cfg, models: models, strict: cursor != ""}
 	if given, number, _ := strings.Cut(cursor, "."); r.strict {
-		if r.seq, err = strconv.ParseInt(number, 10, 64); err != nil || r.seq < 0 {
+		r.seq, err = strconv.ParseInt(number, 10, 64)
+		if err != nil || r.seq < 0 {
 			return nil, cursor, ErrCursor
 		} else if given != string(epoch) {
 			return nil, cursor, ErrExpired
@@ -80,13 +81,16 @@ func (r *reader) scan(ctx context.Context, limit int) (found []store.Event, _ er
 			if r.strict && (e.Seq != r.seq+1 || wanted && old) {
 				return nil, ErrExpired
 			}
-			if r.seq = e.Seq; wanted && !old {
-				if found = append(found, e); len(found) == limit {
+			r.seq = e.Seq
+			if wanted && !old {
+				found = append(found, e)
+				if len(found) == limit {
 					return found, nil
 				}
 			}
 		}
-		if scanned += len(page); len(page) < limit {
+		scanned += len(page)
+		if len(page) < limit {
 			break
 		}
 	}

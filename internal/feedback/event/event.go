@@ -113,7 +113,8 @@ func dataOf(e store.Event, status *queue.Status) (data json.RawMessage) {
 		data = json.RawMessage(e.Data)
 	case family == "recipient":
 		r := Recipient{ID: e.Message, Model: e.Model}
-		if r.Erased = json.Unmarshal([]byte(e.Data), &r) != nil; status != nil {
+		r.Erased = json.Unmarshal([]byte(e.Data), &r) != nil
+		if status != nil {
 			r.Key, r.Tags, r.Metadata = status.Key, status.Tags, status.Metadata
 		}
 		data, _ = json.Marshal(r)

@@ -60,7 +60,8 @@ func ParseAddress(text string) (string, error) {
 
 // Checked returns an entry as it would be stored now. A list that no model has is most likely a slip, which would suppress nothing.
 func (e Entry) Checked(lists []string) (_ Entry, err error) {
-	if e.Address, err = ParseAddress(e.Address); err != nil {
+	e.Address, err = ParseAddress(e.Address)
+	if err != nil {
 		return e, err
 	}
 	if e.Reason == "" && e.List != "" {
@@ -143,7 +144,8 @@ func (l *List) Remove(ctx context.Context, addr, reason, list string) (count int
 	rows, err := l.find(ctx, Query{Address: addr, Reason: reason, List: list})
 	for i := 0; i < len(rows) && err == nil; i++ {
 		var removed bool
-		if removed, err = l.store.RemoveSuppression(ctx, rows[i].Seq); removed {
+		removed, err = l.store.RemoveSuppression(ctx, rows[i].Seq)
+		if removed {
 			count++
 		}
 	}
@@ -154,11 +156,13 @@ func (l *List) Remove(ctx context.Context, addr, reason, list string) (count int
 func (l *List) find(ctx context.Context, q Query) (_ []store.Suppression, err error) {
 	f := store.SuppressionFilter{Part: store.Fold(address.Pick(q.Part)), List: q.List}
 	if q.Reason != "" {
-		if f.Reason, err = ParseReason(q.Reason); err != nil {
+		f.Reason, err = ParseReason(q.Reason)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if f.Before, err = strconv.ParseInt(cmp.Or(q.Cursor, "0"), 10, 64); err != nil {
+	f.Before, err = strconv.ParseInt(cmp.Or(q.Cursor, "0"), 10, 64)
+	if err != nil {
 		return nil, fmt.Errorf("%w: the cursor is not one that was given out", ErrInvalid)
 	} else if q.Address == "" {
 		return l.store.FindSuppressions(ctx, f, q.Limit+1)

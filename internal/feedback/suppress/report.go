@@ -49,7 +49,8 @@ func (l *List) Record(ctx context.Context, r Report) (added bool, _ error) {
 	if !r.Delayed {
 		stored.Event = event.About(eventType, event.Recipient{ID: r.Message, Model: r.Model, Address: r.Address, Kind: r.Kind, Status: r.Status, Reason: reason})
 	}
-	if stored, err = l.discreet(ctx, r.Address, stored); err != nil {
+	stored, err = l.discreet(ctx, r.Address, stored)
+	if err != nil {
 		return false, err
 	}
 	return l.store.AddReport(ctx, stored)
@@ -97,7 +98,8 @@ func (l *List) discreet(ctx context.Context, addr string, r store.Report) (store
 		stored, erased = store.DigestPrefix+digest(addr), true
 	}
 	if s := r.Suppression; s != nil {
-		if s.Address = stored; erased {
+		s.Address = stored
+		if erased {
 			s.Detail, s.Message = "", ""
 		}
 	}

@@ -124,7 +124,8 @@ func Healths(ctx context.Context, s store.Store, hooks []config.Webhook) (health
 		}
 		h := Health{Name: hook.Name, Healthy: len(p.Owed) == 0, Backlog: newest - p.After + int64(len(p.Owed)), LastDelivered: p.Delivered}
 		if !h.Healthy {
-			if h.Problem = p.Problem; !p.Gone {
+			h.Problem = p.Problem
+			if !p.Gone {
 				h.RetryAt = cmp.Or(p.RetryAt, p.Owed[0].RetryAt)
 			}
 		}

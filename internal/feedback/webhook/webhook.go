@@ -113,7 +113,8 @@ func (w *worker) save(ctx context.Context, p *progress) error {
 // due returns new events first, so that a probe is never the same bad one. Those
 // that are owed are read anew, since one may have been erased. One that is gone has only its Seq.
 func (w *worker) due(ctx context.Context, limit int) (p progress, due []store.Event, err error) {
-	if p, err = load(ctx, w.store, w.Name); p.Saved.Before(w.started) {
+	p, err = load(ctx, w.store, w.Name)
+	if p.Saved.Before(w.started) {
 		p.afresh()
 	}
 	now := time.Now()
@@ -121,7 +122,8 @@ func (w *worker) due(ctx context.Context, limit int) (p progress, due []store.Ev
 		return p, nil, err
 	}
 	if len(p.Owed) < maxOwed {
-		if due, _, err = w.store.EventsAfter(ctx, p.After, limit); err != nil {
+		due, _, err = w.store.EventsAfter(ctx, p.After, limit)
+		if err != nil {
 			return p, nil, err
 		}
 	}
@@ -164,7 +166,8 @@ func (w *worker) round(ctx context.Context, p *progress, due []store.Event) (lef
 				posts.Go(func() { failures[i] = w.post(ctx, events[i]) })
 			}
 		}
-		if posts.Wait(); ctx.Err() != nil { // that is not the endpoint's fault
+		posts.Wait()
+		if ctx.Err() != nil { // that is not the endpoint's fault
 			break
 		}
 		w.note(p, due[first:next], failures[first:next], posted)

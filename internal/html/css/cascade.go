@@ -55,7 +55,8 @@ func (p *page) cascade() (styles []*style) {
 		if e.parent != nil {
 			key.inherited = e.parent.style.variables
 		}
-		if e.style = known[key]; e.style == nil {
+		e.style = known[key]
+		if e.style == nil {
 			e.style = p.newStyle(key)
 			known[key], styles = e.style, append(styles, e.style)
 		}

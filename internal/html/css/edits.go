@@ -37,7 +37,8 @@ func (p *page) tagEdits(edits []edit) []edit {
 		if s.written.value == "" {
 			continue
 		}
-		if p.budget.spend(len(s.written.value)); t.style.to == 0 {
+		p.budget.spend(len(s.written.value))
+		if t.style.to == 0 {
 			edits = append(edits, edit{span{t.end, t.end}, s.written.attribute})
 		} else {
 			edits = append(edits, p.set(t, "style", t.style, s.written.value))

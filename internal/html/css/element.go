@@ -21,10 +21,12 @@ type position struct{ fromStart, fromEnd int32 }
 // addElement makes the last child of parent, which is nil for the root.
 func (p *page) addElement(parent *element, name string, t *tag) *element {
 	e := take(&p.spareElements)
-	if e.name, e.parent = name, parent; parent != nil {
+	e.name, e.parent = name, parent
+	if parent != nil {
 		e.previous, parent.last = parent.last, e
 	}
-	if e.tag = t; t != nil && t.element == nil {
+	e.tag = t
+	if t != nil && t.element == nil {
 		t.element = e
 	}
 	p.elements = append(p.elements, e)
@@ -86,7 +88,8 @@ func (p *page) index(selectors []*selector) map[string]*named {
 				n.elements, e.bits = append(n.elements, e), e.bits|n.bit
 			}
 		}
-		if add(byName[e.name]); e.tag == nil {
+		add(byName[e.name])
+		if e.tag == nil {
 			continue
 		}
 		if id, ok := e.tag.attribute("id"); ok {

@@ -41,7 +41,8 @@ func (c *compound) match(e *element, b *budget) match {
 	}
 	m := yes
 	for _, test := range c.tests {
-		if m = min(m, test(e, b)); m == no {
+		m = min(m, test(e, b))
+		if m == no {
 			return no
 		}
 	}
@@ -66,7 +67,8 @@ func (c *compound) match(e *element, b *budget) match {
 func (c *compound) reach(e *element, next func(*element) *element, b *budget) (best match) {
 	for steps := 0; c.before == nil && steps < shortWay && next(e) != nil; steps++ {
 		e = next(e)
-		if best = max(best, c.match(e, b)); best == yes {
+		best = max(best, c.match(e, b))
+		if best == yes {
 			return yes
 		}
 	}
@@ -77,14 +79,16 @@ const shortWay = 16
 
 // reachFar remembers each answer, so that no way is walked twice.
 func (c *compound) reachFar(e *element, next func(*element) *element, b *budget) match {
-	if e = next(e); e == nil {
+	e = next(e)
+	if e == nil {
 		return min(maybe, matchIf(c.byClient))
 	}
 	m, known := c.reached[e]
 	if known {
 		return m
 	}
-	if m = c.match(e, b); m != yes && b.spend(1) {
+	m = c.match(e, b)
+	if m != yes && b.spend(1) {
 		m = max(m, c.reachFar(e, next, b))
 	}
 	if c.reached == nil {

@@ -87,7 +87,8 @@ func (n *nesting) start(t *tag) {
 	if t.name == "tr" && n.top().name == "table" {
 		n.push("tbody", kinds["tbody"], nil)
 	}
-	if n.tangled = n.tangled || !n.allows(t.name, k); !n.tangled {
+	n.tangled = n.tangled || !n.allows(t.name, k)
+	if !n.tangled {
 		n.push(t.name, k, t)
 	}
 }
@@ -96,7 +97,8 @@ func (n *nesting) start(t *tag) {
 func (n *nesting) startFrame(t *tag) bool {
 	for _, e := range []*element{n.root, n.head, n.body} {
 		if t.name == e.name && e.tag == nil && (e == n.body || n.head.tag == nil && n.head.last == nil) {
-			if e.tag, t.element = t, e; e == n.body {
+			e.tag, t.element = t, e
+			if e == n.body {
 				n.startBody()
 			}
 			return true

@@ -109,7 +109,8 @@ func (p *page) scan(part span, out builder) (ok bool) {
 		if open != nil && kind == lexer.TextToken {
 			open.text.to = offset()
 		}
-		switch open = nil; kind {
+		open = nil
+		switch kind {
 		case lexer.ErrorToken:
 			return true
 		case lexer.StartTagToken:
@@ -203,7 +204,8 @@ func (p *page) readTag(z markup.Tokenizer, name string, offset func() int) *tag 
 			t.end = offset()
 		}
 	})
-	if p.spareAttributes = p.spareAttributes[len(t.attributes):]; !ok {
+	p.spareAttributes = p.spareAttributes[len(t.attributes):]
+	if !ok {
 		return nil
 	}
 	return t

@@ -99,7 +99,8 @@ func (s *selector) parse(ts tokens, depth int) (ok bool) {
 // parseSimple returns how many tokens it took, which is none if they are no simple selector.
 func (s *selector) parseSimple(ts tokens) (n int) {
 	c, weight := s.subject, classWeight
-	switch n = ts[0].size; {
+	n = ts[0].size
+	switch {
 	case ts[0].text == "*" && len(c.tests) == 0:
 		weight = 0
 	case ts[0].kind == css.IdentToken && len(c.tests) == 0:
@@ -153,7 +154,8 @@ func byCascadia(text string) test {
 	}
 	node := &html.Node{Type: html.ElementNode}
 	return func(e *element, _ *budget) match {
-		if node.Data, node.Attr = e.name, nil; e.tag != nil {
+		node.Data, node.Attr = e.name, nil
+		if e.tag != nil {
 			node.Attr = e.tag.attributes
 		}
 		return matchIf(simple.Match(node))
@@ -210,7 +212,8 @@ func (s *selector) parsePseudo(ts tokens, depth int) (n int) {
 }
 
 func logical(name string, arguments tokens, depth int) (_ test, weight int) {
-	if arguments = arguments.trim(); name == "has(" && len(arguments) > 0 && strings.Contains(">+~", arguments[0].text) {
+	arguments = arguments.trim()
+	if name == "has(" && len(arguments) > 0 && strings.Contains(">+~", arguments[0].text) {
 		arguments = arguments[1:]
 	}
 	list, ok := parseSelectors(arguments, depth)

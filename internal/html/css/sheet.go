@@ -94,7 +94,8 @@ func (s *sheet) add(r *rule, prelude, block tokens) {
 	for _, one := range selectors {
 		one.rule, one.promoted = r, make([]bool, len(r.declarations))
 	}
-	if s.rules = append(s.rules, r); !whole && len(prelude) <= maxSelector {
+	s.rules = append(s.rules, r)
+	if !whole && len(prelude) <= maxSelector {
 		s.addNested(r, prelude, block)
 	}
 }
@@ -105,7 +106,8 @@ func (s *sheet) addNested(outer *rule, selector, block tokens) {
 		for n := ts.find(css.LeftBraceToken); n < len(ts); n = ts.find(css.LeftBraceToken) {
 			prelude, inside := ts[:n].trim(), ts[n:n+ts[n].size]
 			r := &rule{sheet: s, conditions: outer.conditions, stays: true}
-			switch ts = ts[n+len(inside):]; {
+			ts = ts[n+len(inside):]
+			switch {
 			case len(s.rules) > maxNestedRules, len(prelude) == 0 || len(prelude) > maxSelector || len(r.conditions) >= maxNesting:
 			case isCondition(prelude[0].text):
 				r.conditions = append(slices.Clip(r.conditions), prelude.String())
@@ -162,7 +164,8 @@ func parseDeclaration(ts tokens) (d declaration, ok bool) {
 	if colon == len(ts) || len(name) != 1 || ts.find(css.LeftBraceToken) < len(ts) || ts.isBroken() {
 		return d, false
 	}
-	switch d.name = name[0].text; name[0].kind {
+	d.name = name[0].text
+	switch name[0].kind {
 	case css.IdentToken:
 		d.name = strings.ToLower(d.name)
 	case css.CustomPropertyNameToken:

@@ -44,7 +44,8 @@ func tokenize(text string) tokens {
 			open, t.broken = append(open, len(all)), true
 		case css.RightBraceToken, css.RightBracketToken, css.RightParenthesisToken:
 			last := len(open) - 1
-			if t.broken = last < 0 || closers[all[open[last]].kind] != kind; !t.broken {
+			t.broken = last < 0 || closers[all[open[last]].kind] != kind
+			if !t.broken {
 				all[open[last]].size, all[open[last]].broken = len(all)+1-open[last], false
 				open = open[:last]
 			}

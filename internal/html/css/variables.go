@@ -43,10 +43,12 @@ func (r resolver) resolve(value string, v *variables, depth int) (_ string, ok b
 	for ts := tokenize(value); len(ts) > 0; {
 		text, n := ts[0].text, 1
 		if ts[0].kind == css.FunctionToken && strings.EqualFold(text, "var(") {
-			if text, ok = r.reference(ts.inside(), v, depth); !ok {
+			text, ok = r.reference(ts.inside(), v, depth)
+			if !ok {
 				return "", false
 			}
-			if n = ts[0].size; n < len(ts) && !strings.ContainsAny(ts[n].text[:1], " \t\r\n,)/") {
+			n = ts[0].size
+			if n < len(ts) && !strings.ContainsAny(ts[n].text[:1], " \t\r\n,)/") {
 				text += " " // the next token must not run into the value
 			}
 		}

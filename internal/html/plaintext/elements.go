@@ -106,7 +106,8 @@ var kinds = func() map[string]*kind {
 		"figure figcaption form fieldset legend details summary hgroup menu dir marquee": {display: line, nesting: block},
 	} {
 		for name := range strings.FieldsSeq(names) {
-			if kinds[name] = new(k); k.id == idUnknown {
+			kinds[name] = new(k)
+			if k.id == idUnknown {
 				kinds[name].id, nextID = nextID, nextID+1
 			}
 		}

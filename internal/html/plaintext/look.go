@@ -43,7 +43,8 @@ func (t *tag) within(parent *look) (look, display) {
 
 func lookOf(k *kind, a *attributes, parent *look) (look, display) {
 	l, d := *parent, k.display
-	if l.inRow = false; l.gone {
+	l.inRow = false
+	if l.gone {
 		return l, none
 	}
 	if k.id == idA {
@@ -68,7 +69,8 @@ func lookOf(k *kind, a *attributes, parent *look) (look, display) {
 	if a.background != nil || s.pictured {
 		l.background = 0
 	}
-	if l.gone = d == none; parent.inRow && !l.gone {
+	l.gone = d == none
+	if parent.inRow && !l.gone {
 		d = cell
 	}
 	return l, d
@@ -108,7 +110,8 @@ func (l *look) apply(s *style, k *kind, d display) display {
 		return none
 	}
 	l.inRow = s.display.is("flex", "inline-flex") && !bytes.HasPrefix(s.direction.value, []byte("column"))
-	if d = s.place(k, d); d == inline && s.spaced && k.id == idA {
+	d = s.place(k, d)
+	if d == inline && s.spaced && k.id == idA {
 		return word
 	} else if d == inline && s.spaced {
 		return apart

@@ -111,7 +111,8 @@ func (c *converter) enter(e *element, a *attributes) {
 		return
 	}
 	if e.id == idUl || e.id == idOl {
-		if c.lists++; c.lists > 1 && e.display == paragraph {
+		c.lists++
+		if c.lists > 1 && e.display == paragraph {
 			e.display = line
 		}
 		e.number = integer(a.start, 1)

@@ -45,20 +45,23 @@ func (z *tokenizer) next() (text []byte, t *tag, more bool) {
 	from := max(bytes.IndexByte(rest, '<'), 0)
 	source := rest[from:min(from+maxKnownBytes, len(rest))]
 	source = source[:bytes.IndexByte(source, '>')+1]
-	if t = z.known[string(source)]; t != nil && !z.raw {
+	t = z.known[string(source)]
+	if t != nil && !z.raw {
 		z.Skip(from + len(source))
 		return rest[:from], t, true
 	}
 
 	z.source = append(z.source[:0], source...) // before the lexer changes its case
 	token, text := z.Next()
-	switch z.raw = false; token {
+	z.raw = false
+	switch token {
 	case html.TextToken:
 		return text, nil, true
 	case html.EndTagToken:
 		z.tag = tag{kind: kindOf(text), end: true}
 	case html.StartTagToken:
-		if z.tag = (tag{kind: kindOf(text)}); !z.tag.read(z.Tokenizer) {
+		z.tag = (tag{kind: kindOf(text)})
+		if !z.tag.read(z.Tokenizer) {
 			return nil, nil, false
 		}
 		z.raw = z.tag.display == none || z.tag.keep != collapse

@@ -84,7 +84,8 @@ func (w *writer) text(text []byte, keep whiteSpace) {
 	}
 	for line := range bytes.Lines(text) {
 		line, ended := bytes.CutSuffix(line, []byte("\n"))
-		switch line = bytes.TrimSuffix(line, []byte("\r")); {
+		line = bytes.TrimSuffix(line, []byte("\r"))
+		switch {
 		case keep == keepLines || len(bytes.TrimSpace(line)) == 0 && (ended || w.gap > wordGap):
 			w.words(line)
 		case len(line) > 0:

@@ -42,7 +42,8 @@ var (
 
 // IsHarmlessCSS is true of one property's value, made of words, numbers, font names and functions that load nothing.
 func IsHarmlessCSS(value string) bool {
-	if value = cssName.ReplaceAllString(value, "name"); len(value) > 1000 || !cssPlain.MatchString(value) || strings.Contains(value, "/*") {
+	value = cssName.ReplaceAllString(value, "name")
+	if len(value) > 1000 || !cssPlain.MatchString(value) || strings.Contains(value, "/*") {
 		return false
 	}
 	for cssFunction.MatchString(value) {

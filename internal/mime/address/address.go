@@ -62,7 +62,8 @@ func ParseList(s string) ([]Address, error) {
 	for s != "" {
 		var item string
 		item, s = cutItem(s)
-		if item = strings.TrimSpace(item); item == "" {
+		item = strings.TrimSpace(item)
+		if item == "" {
 			continue
 		}
 		a, err := parseMailbox(item)

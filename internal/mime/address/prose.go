@@ -28,7 +28,8 @@ func Pick(text string) string {
 			return quoteLooseDots(strings.TrimLeft(local, "'") + "@" + punycode(strings.TrimRight(domain, ".!'")))
 		}
 	}
-	if visible = strings.TrimSpace(visible); strings.Contains(visible, ".") {
+	visible = strings.TrimSpace(visible)
+	if strings.Contains(visible, ".") {
 		return punycode(visible)
 	}
 	return visible

@@ -78,7 +78,8 @@ func (w *writer) encodeFile(data string) {
 
 func (w *writer) content() wire.Content {
 	content := wire.NewContent(w.buf)
-	if content.EightBit = w.eightBit; len(w.holes) == 0 {
+	content.EightBit = w.eightBit
+	if len(w.holes) == 0 {
 		return content
 	}
 	buf, holes, start := w.buf, w.holes, len(content.Header)
@@ -93,7 +94,8 @@ func (w *writer) content() wire.Content {
 				return
 			}
 			for at := 0; at < len(h.data); at += streamStep {
-				if lines = append(appendBase64(lines[:0], h.data[at:min(at+streamStep, len(h.data))]), crlf...); !yield(lines) {
+				lines = append(appendBase64(lines[:0], h.data[at:min(at+streamStep, len(h.data))]), crlf...)
+				if !yield(lines) {
 					return
 				}
 			}

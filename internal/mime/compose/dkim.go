@@ -153,7 +153,8 @@ func (s *Signer) sign(message wire.Content, extra []store.Header, unsigned []str
 		return "", err
 	}
 	for lines := range message.All {
-		if _, err = signer.Write(lines); err != nil {
+		_, err = signer.Write(lines)
+		if err != nil {
 			break
 		}
 	}

@@ -126,7 +126,8 @@ func TestEveryPartCanBeCarriedAndDecodesAlike(t *testing.T) {
 			if transfer == "binary" {
 				body += "\nlone"
 			}
-			if want = append(want, body); transfer == "base64" {
+			want = append(want, body)
+			if transfer == "base64" {
 				body = strings.ReplaceAll(string(appendBase64(nil, body)), crlf, "")
 			}
 			text += "\r\n--b\r\nContent-Type: application/x\r\nContent-Transfer-Encoding: " + transfer + "\r\n\r\n" + body

@@ -77,7 +77,8 @@ func (r *recoder) body(h *header.Header, body string, depth int) (string, error)
 		}
 	}
 	if transfer != "binary" || strings.HasPrefix(kind, "text/") {
-		if body = endLines(body); r.fits(body) && transfer != "binary" {
+		body = endLines(body)
+		if r.fits(body) && transfer != "binary" {
 			return body, nil
 		}
 	}
@@ -92,7 +93,8 @@ func (r *recoder) parts(pieces []header.Piece, depth int) (_ string, err error) 
 		text := endLines(p.Text)
 		switch {
 		case p.IsPart:
-			if text, err = r.entity(p.Text, depth); err != nil {
+			text, err = r.entity(p.Text, depth)
+			if err != nil {
 				return "", err
 			}
 		case p.IsDelimiter && !r.fits(text):
@@ -180,7 +182,8 @@ func field(name, value string) string {
 func mailboxField(name string, list []header.Mailbox) string {
 	var items []address.Address
 	for _, m := range list {
-		if m.Name = shortName(m); m.Whole {
+		m.Name = shortName(m)
+		if m.Whole {
 			items = append(items, m.Address)
 		}
 	}

@@ -33,11 +33,13 @@ func Cut(entity string) (h *Header, body string) {
 	h = &Header{}
 	for body = entity; body != ""; {
 		line, rest, _ := strings.Cut(body, "\n")
-		if line = strings.TrimRight(line, "\r"); line == "" {
+		line = strings.TrimRight(line, "\r")
+		if line == "" {
 			return h, rest
 		}
 		name, value, ok := strings.Cut(line, ":")
-		if name = strings.TrimRight(name, " \t"); !ok || name == "" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		name = strings.TrimRight(name, " \t")
+		if !ok || name == "" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }) {
 			break
 		}
 		var text strings.Builder
@@ -67,7 +69,8 @@ func CutMessage(message string) (h *Header, body string) {
 			message = rest
 		}
 	}
-	switch h, body = Cut(message); {
+	h, body = Cut(message)
+	switch {
 	case len(h.Fields) > 0 && !slices.ContainsFunc(h.Fields, isUsual):
 		return &Header{}, message
 	case body == "" && !strings.HasSuffix(strings.ReplaceAll(message, "\r", ""), "\n\n"): // a script's report, with no empty line
@@ -108,7 +111,8 @@ func (h *Header) index(name string) int {
 func (h *Header) Set(text string) {
 	name, _, _ := strings.Cut(text, ":")
 	at := h.index(name)
-	if h.Delete(name); at < 0 {
+	h.Delete(name)
+	if at < 0 {
 		at = len(h.Fields)
 	}
 	h.Fields = slices.Insert(h.Fields, at, Field{name, text})

@@ -26,12 +26,14 @@ func (h *Header) CutParts(body string) (pieces []Piece) {
 	for line := range strings.Lines(body) {
 		at += len(line)
 		rest, ok := strings.CutPrefix(line, delimiter)
-		if rest = strings.TrimRight(rest, " \t\r\n"); !ok || rest != "" && rest != "--" {
+		rest = strings.TrimRight(rest, " \t\r\n")
+		if !ok || rest != "" && rest != "--" {
 			continue
 		}
 		before := strings.TrimSuffix(strings.TrimSuffix(body[start:at-len(line)], "\n"), "\r")
 		pieces = append(pieces, Piece{Text: before, IsPart: inPart}, Piece{Text: body[start+len(before) : at], IsDelimiter: true})
-		if start, inPart = at, rest == ""; !inPart {
+		start, inPart = at, rest == ""
+		if !inPart {
 			break
 		}
 	}

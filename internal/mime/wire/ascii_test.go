@@ -12,7 +12,8 @@ func TestOneHighByteAnywhereCounts(t *testing.T) {
 			t.Errorf("%q is ASCII", text)
 		}
 		for at := range text {
-			if text[at] = 0x80; IsASCII(text) || IsASCII(string(text)) {
+			text[at] = 0x80
+			if IsASCII(text) || IsASCII(string(text)) {
 				t.Errorf("%q is not ASCII", text)
 			}
 			text[at] = 0x7f

@@ -35,7 +35,8 @@ func AppendEncodedWords(dst []byte, text, space string) []byte {
 		dst = append(dst, "=?utf-8?b?"...)
 		dst = base64.StdEncoding.AppendEncode(dst, []byte(text[:n]))
 		dst = append(dst, "?="...)
-		if text = text[n:]; text == "" {
+		text = text[n:]
+		if text == "" {
 			return dst
 		}
 		dst = append(dst, space...)

@@ -34,7 +34,8 @@ func TCP(ctx context.Context, via, address string, timeout time.Duration) (*net.
 		return nil, fmt.Errorf("proxy: %w", err)
 	}
 	detach := context.AfterFunc(ctx, func() { socket.Close() })
-	if err = tunnel(socket, u.User, address); !detach() {
+	err = tunnel(socket, u.User, address)
+	if !detach() {
 		err = ctx.Err()
 	}
 	if err != nil {

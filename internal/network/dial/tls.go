@@ -32,7 +32,8 @@ func TLS(c config.Server) (Trust, *tls.Config, error) {
 		if err != nil {
 			return t, nil, fmt.Errorf("ca_file: %w", err)
 		}
-		if t.authorities, secure.RootCAs = string(pem), x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(pem) {
+		t.authorities, secure.RootCAs = string(pem), x509.NewCertPool()
+		if !secure.RootCAs.AppendCertsFromPEM(pem) {
 			return t, nil, fmt.Errorf("ca_file: %s holds no PEM certificate", c.CAFile)
 		}
 	}

@@ -60,7 +60,8 @@ func (s *Store) Figures(context.Context) (store.Figures, error) {
 			f.Duplicates[r.Model]++
 		}
 		if undelivered.Matches(&r.Status) {
-			if f.Undelivered[r.Model]++; f.Undelivered[r.Model] <= store.LatestUndelivered {
+			f.Undelivered[r.Model]++
+			if f.Undelivered[r.Model] <= store.LatestUndelivered {
 				f.Latest = append(f.Latest, r.ID)
 			}
 		}

@@ -49,7 +49,8 @@ func (s *Store) Scan(ctx context.Context, f store.Filter, _ store.Term, n int) (
 		} else if f.Matches(&r.Status) {
 			stretch.IDs = append(stretch.IDs, r.ID)
 		}
-		if n--; n == 0 {
+		n--
+		if n == 0 {
 			stretch.Last = r.ID
 			return stretch, ctx.Err()
 		}

@@ -138,7 +138,8 @@ func TestIndexAgreesWithASortedSlice(t *testing.T) {
 		for range 12 { // each round flips a run of evenly spaced records
 			start, step := rapid.IntRange(0, len(records)-1).Draw(t, "start"), rapid.SampledFrom([]int{1, 1, 2, 7, -1, -3}).Draw(t, "step")
 			for n := start; n >= 0 && n < len(records); n += step {
-				if present[n] = !present[n]; present[n] {
+				present[n] = !present[n]
+				if present[n] {
 					x.insert(records[n])
 				} else {
 					x.remove(records[n])

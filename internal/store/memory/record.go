@@ -64,7 +64,8 @@ func (f *footprint) add(m *store.Mail) {
 		if f.blobs == nil {
 			f.blobs = map[store.Blob]int{}
 		}
-		if f.blobs[a.Content]++; f.blobs[a.Content] == 1 {
+		f.blobs[a.Content]++
+		if f.blobs[a.Content] == 1 {
 			f.bytes += int64(len(a.Content.Data()))
 		}
 	}
@@ -73,7 +74,8 @@ func (f *footprint) add(m *store.Mail) {
 func (f *footprint) remove(m *store.Mail) {
 	f.bytes -= m.OwnBytes()
 	for _, a := range m.Attachments {
-		if f.blobs[a.Content]--; f.blobs[a.Content] == 0 {
+		f.blobs[a.Content]--
+		if f.blobs[a.Content] == 0 {
 			delete(f.blobs, a.Content)
 			f.bytes -= int64(len(a.Content.Data()))
 		}

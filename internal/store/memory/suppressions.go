@@ -42,7 +42,8 @@ func (t *suppressions) remove(seq int64) bool {
 	if found {
 		address := t.all[at].Address
 		t.all = slices.Delete(t.all, at, at+1)
-		if t.byAddress[address] = slices.DeleteFunc(t.byAddress[address], func(s *store.Suppression) bool { return s.Seq == seq }); len(t.byAddress[address]) == 0 {
+		t.byAddress[address] = slices.DeleteFunc(t.byAddress[address], func(s *store.Suppression) bool { return s.Seq == seq })
+		if len(t.byAddress[address]) == 0 {
 			delete(t.byAddress, address)
 		}
 	}

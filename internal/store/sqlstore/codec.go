@@ -96,7 +96,8 @@ func (c *codec) decode(headText, body []byte, read func(digest string) ([]byte, 
 				return nil, nil
 			}
 			var err error
-			if file, err = c.readOnce(a.Digest, read); err != nil {
+			file, err = c.readOnce(a.Digest, read)
+			if err != nil {
 				return nil, fmt.Errorf("attachment %q: %w", a.Filename, err)
 			}
 		}

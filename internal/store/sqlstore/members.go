@@ -19,7 +19,7 @@ type Members struct {
 	// SeniorsReserve says that a service leaves its models to those that joined before it.
 	SeniorsReserve bool
 
-	roster atomic.Pointer[store.Roster]
+	peers atomic.Pointer[store.Peers]
 
 	mu sync.Mutex // guards the rest
 	// profiles are by their digests. A profile can be large, and is read only when it is new.
@@ -33,12 +33,12 @@ func EncodeProfile(p store.Profile) (text, digest string) {
 	return text, digestOf([]byte(text))
 }
 
-// Roster returns what Refresh last read.
-func (m *Members) Roster() *store.Roster { return cmp.Or(m.roster.Load(), nobody) }
+// Peers returns what Refresh last read.
+func (m *Members) Peers() *store.Peers { return cmp.Or(m.peers.Load(), nobody) }
 
-var nobody = &store.Roster{}
+var nobody = &store.Peers{}
 
-// Refresh reads the roster. It reports whether this process is in the table, and whether anything has changed.
+// Refresh reads the peers. It reports whether this process is in the table, and whether anything has changed.
 func (m *Members) Refresh(ctx context.Context, q Querier) (listed, changed bool, _ error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -52,7 +52,7 @@ func (m *Members) Refresh(ctx context.Context, q Querier) (listed, changed bool,
 		return false, false, err
 	}
 
-	roster := &store.Roster{}
+	peers := &store.Peers{}
 	profiles := map[string]store.Profile{}
 	for _, r := range rows {
 		if r.id == m.Self {
@@ -74,13 +74,13 @@ func (m *Members) Refresh(ctx context.Context, q Querier) (listed, changed bool,
 		}
 		profiles[r.digest] = profile
 		senior := m.SeniorsReserve && !listed
-		roster.Others = append(roster.Others, store.Member{ID: r.id, Profile: profile, Senior: senior})
+		peers.Others = append(peers.Others, store.Member{ID: r.id, Profile: profile, Senior: senior})
 	}
 	listing := fmt.Sprint(rows)
 	changed = listing != m.listing
 	m.profiles, m.listing = profiles, listing
 	if changed {
-		m.roster.Store(roster)
+		m.peers.Store(peers)
 	}
 	return listed, changed, nil
 }

@@ -143,9 +143,9 @@ func (s *Store) pruneCharges(ctx context.Context, now time.Time) error {
 	return nil
 }
 
-// AdoptRetention gives a service's retention to the mail of its models from
+// SetMigratedRetention gives a service's retention to the mail of its models from
 // before format 3, unless an earlier service has given its own.
-func (s *Store) AdoptRetention(ctx context.Context, service store.Profile) error {
+func (s *Store) SetMigratedRetention(ctx context.Context, service store.Profile) error {
 	const adopt = "UPDATE migrated_model SET retention = $2 WHERE retention IS NULL AND model = ANY ($1)"
 	if len(service.Models) == 0 {
 		return nil

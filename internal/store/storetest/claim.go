@@ -216,7 +216,8 @@ func (s *subject) work(ctx context.Context, sentLast func() bool) error {
 			}
 		}
 		outcome := queue.Queued
-		if e.Attempts++; e.Attempts > 1 {
+		e.Attempts++
+		if e.Attempts > 1 {
 			outcome, e.FinishedAt = queue.Sent, now()
 		}
 		for _, e.State = range []queue.State{queue.Sending, outcome} {

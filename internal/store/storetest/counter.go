@@ -26,7 +26,8 @@ func (s *subject) tallied() map[store.Tally]int {
 	counts := map[store.Tally]int{}
 	for _, t := range s.figures().Tallies {
 		key := store.Tally{Model: t.Model, What: t.What, Step: t.Step}
-		if counts[key] += t.Count; counts[key] == 0 {
+		counts[key] += t.Count
+		if counts[key] == 0 {
 			delete(counts, key)
 		}
 	}

@@ -68,7 +68,8 @@ func (d damage) fill(t *testing.T, address string) (damaged *store.Entry) {
 		_, err := Add(t.Context(), s, damaged, store.Limits{})
 		must(t, err)
 	}
-	if damaged.State = d.state; d.state != queue.Queued {
+	damaged.State = d.state
+	if d.state != queue.Queued {
 		damaged.FinishedAt = now
 		_, err = s.Update(t.Context(), damaged)
 		must(t, err)
@@ -83,7 +84,8 @@ func (d damage) check(t *testing.T, address string, want *store.Entry) {
 	defer s.Close()
 	must(t, s.(store.Shared).Join(ctx, Service("news")))
 	listed, _, err := store.List(ctx, s, store.Filter{}, 10, time.Time{})
-	if must(t, err); len(listed) != 2 || listed[1].ID != want.ID {
+	must(t, err)
+	if len(listed) != 2 || listed[1].ID != want.ID {
 		t.Fatalf("listed %+v", listed)
 	}
 	got := listed[1]
@@ -93,7 +95,8 @@ func (d damage) check(t *testing.T, address string, want *store.Entry) {
 		abandoned, err := s.(store.Shared).Abandoned(ctx)
 		must(t, expiredErr)
 		swept := append(expired, abandoned...)
-		if must(t, err); len(swept) != 1 {
+		must(t, err)
+		if len(swept) != 1 {
 			t.Fatalf("swept %+v", swept)
 		}
 		got = swept[0]
@@ -103,7 +106,8 @@ func (d damage) check(t *testing.T, address string, want *store.Entry) {
 			e := claim(t, s, "news")
 			claimed[e.ID] = e
 		}
-		if got = claimed[want.ID]; got == nil || claimed["whole"].Mail == nil {
+		got = claimed[want.ID]
+		if got == nil || claimed["whole"].Mail == nil {
 			t.Fatalf("claimed %+v", claimed)
 		}
 	}
@@ -125,7 +129,8 @@ func (d damage) check(t *testing.T, address string, want *store.Entry) {
 func claim(t *testing.T, s store.Store, model string) *store.Entry {
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		e, err := s.Claim(t.Context(), model, 2)
-		if must(t, err); e != nil {
+		must(t, err)
+		if e != nil {
 			return e
 		}
 	}

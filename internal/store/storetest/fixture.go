@@ -89,7 +89,8 @@ func CheckFixture(t *testing.T, s store.Store, version int) {
 	must(t, s.Prune(ctx))
 	for _, want := range entries(version) {
 		found, _, err := store.List(ctx, s, store.Filter{States: store.Only(want.State), To: "ada@example.com"}, 10, time.Time{})
-		if must(t, err); len(found) != 1 {
+		must(t, err)
+		if len(found) != 1 {
 			t.Fatalf("%d entries are %s", len(found), want.State)
 		}
 		if id, err := Add(ctx, s, want, store.Limits{Entries: 1}); id != want.ID {
@@ -99,8 +100,10 @@ func CheckFixture(t *testing.T, s store.Store, version int) {
 		if version == 1 && want.State == queue.Partial { // format 1 kept no reasons
 			want.Reason = queue.ReasonAttempts
 		}
-		if want.Revision = got.Revision; want.State == queue.Sent {
-			if want.Mail = nil; version >= 2 {
+		want.Revision = got.Revision
+		if want.State == queue.Sent {
+			want.Mail = nil
+			if version >= 2 {
 				want.Feedback = []queue.Feedback{*bounce.Feedback}
 				checkBounce(t, s)
 			}
@@ -111,15 +114,18 @@ func CheckFixture(t *testing.T, s store.Store, version int) {
 		}
 	}
 	backlogs, err := s.Backlogs(ctx)
-	if must(t, err); backlogs["订单"].Queued != 1 || backlogs["订单"].Sending != 1 {
+	must(t, err)
+	if backlogs["订单"].Queued != 1 || backlogs["订单"].Sending != 1 {
 		t.Errorf("the backlogs are %+v", backlogs)
 	}
 	figures, err := s.Figures(ctx)
-	if must(t, err); len(figures.Tallies) != 2 || figures.Tallies[0].Count != 1 || figures.Undelivered["订单"] != 1 || figures.Duplicates["订单"] != 2 {
+	must(t, err)
+	if len(figures.Tallies) != 2 || figures.Tallies[0].Count != 1 || figures.Undelivered["订单"] != 1 || figures.Duplicates["订单"] != 2 {
 		t.Errorf("the figures are %+v", figures)
 	}
 	stuck, err := s.(store.Shared).Abandoned(ctx)
-	if must(t, err); len(stuck) != 1 || stuck[0].ID != "id-sending" {
+	must(t, err)
+	if len(stuck) != 1 || stuck[0].ID != "id-sending" {
 		t.Errorf("swept %+v", stuck)
 	}
 	if wait, err := s.(store.Shared).Spend(ctx, []store.Charge{daily}); wait == 0 {

@@ -8,15 +8,15 @@ import (
 )
 
 var memberChecks = []check{
-	{"Roster", roster},
+	{"Peers", peers},
 	{"ServicesOfOtherModels", servicesOfOtherModels},
 	{"MailThatACommandLeavesIsClaimed", mailThatACommandLeavesIsClaimed},
 	{"LeasesAreSharedOut", leasesAreSharedOut},
 }
 
-func roster(s *subject) {
+func peers(s *subject) {
 	command := s.join()
-	serves := func(name string) bool { return command.shared.Roster().Serves(name) }
+	serves := func(name string) bool { return command.shared.Peers().Serves(name) }
 	term, sure := command.shared.Term()
 	s.same("whether a new member is sure of itself", sure, true)
 
@@ -26,7 +26,7 @@ func roster(s *subject) {
 	s.must(service.shared.Join(s.Context(), Service(otherModel)))
 	s.eventually("its reload to be seen", func() bool { return serves(otherModel) && !serves(model) })
 	service.close()
-	s.eventually("it to be gone", func() bool { return len(command.shared.Roster().Others) == 0 })
+	s.eventually("it to be gone", func() bool { return len(command.shared.Peers().Others) == 0 })
 	if later, _ := command.shared.Term(); later < term {
 		s.Errorf("the term went from %d to %d", term, later)
 	}

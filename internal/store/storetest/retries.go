@@ -80,7 +80,8 @@ func rivalRetries(s *subject) {
 	got := make([]string, 16)
 	together(len(got), func(i int) {
 		var err error
-		if got[i], err = rivals[i%2].tryRetry(original, store.Limits{}); err != nil {
+		got[i], err = rivals[i%2].tryRetry(original, store.Limits{})
+		if err != nil {
 			s.Error(err)
 		}
 	})

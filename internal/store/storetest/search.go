@@ -58,7 +58,8 @@ func everyFilter(s *subject) {
 			to(pick("Ada@example.com", "bob@example.com"), pick("eve@example.org", "小王@example.org")),
 			func(e *store.Entry) { e.Model = []string{model, otherModel}[i%2] })
 		e.MaybeDuplicate = random.IntN(3) == 0
-		if s.move(e, store.States[random.IntN(len(store.States))]); e.State == queue.Failed && random.IntN(2) == 0 {
+		s.move(e, store.States[random.IntN(len(store.States))])
+		if e.State == queue.Failed && random.IntN(2) == 0 {
 			s.must(s.store.Dismiss(s.Context(), e.ID))
 			e.Dismissed = true
 		}

@@ -20,15 +20,16 @@ func (r *Renderer) Check(sample json.RawMessage) (found []string, rendered bool)
 	current := r.current.Load()
 	s := *current.settings
 	s.logger, s.onTrial = nil, true
-	e, err := newEdition(&s, current.subject, r.library, nil)
+	e, err := newVersion(&s, current.subject, r.library, nil)
 	if err != nil {
 		return []string{err.Error()}, false
 	}
-	t := trial{edition: e, hasSample: sample != nil, rendered: true, known: e.warnings.list()}
+	t := trial{version: e, hasSample: sample != nil, rendered: true, known: e.warnings.list()}
 	if sample == nil {
 		sample = json.RawMessage("{}")
 	}
-	if t.params, err = e.shaped(sample); err != nil {
+	t.params, err = e.shaped(sample)
+	if err != nil {
 		return []string{err.Error()}, false
 	}
 	t.gather("", t.params)
@@ -45,7 +46,7 @@ func (r *Renderer) Check(sample json.RawMessage) (found []string, rendered bool)
 
 // A trial is the rendering of one model's sample.
 type trial struct {
-	*edition
+	*version
 	params    any
 	values    []sampleValue
 	hasSample bool
@@ -82,7 +83,8 @@ func (t *trial) report(l locale, text string) {
 	if slices.Contains(t.known, text) {
 		return
 	}
-	if t.known = append(t.known, text); l != t.locale {
+	t.known = append(t.known, text)
+	if l != t.locale {
 		text = "in " + l.tag() + ": " + text
 	}
 	t.found = append(t.found, text)
@@ -119,7 +121,7 @@ func (t *trial) render(l locale) {
 
 // DroppedBody returns an error if the model's layout never prints its body.
 func (r *Renderer) DroppedBody(sample json.RawMessage) error {
-	t := trial{edition: r.current.Load()}
+	t := trial{version: r.current.Load()}
 	t.params, _ = t.shaped(sample) // a rendering reports that
 	return t.droppedBody(t.standard, t.locale)
 }
@@ -203,7 +205,8 @@ func (t *trial) millisAdvice(warning string) string {
 	all, named := map[string]bool{}, map[string]bool{}
 	for _, v := range t.values {
 		if n, ok := v.value.(json.Number); ok && len(n) >= len("100000000000") {
-			if all[v.path] = true; strings.Contains(warning, v.path[strings.LastIndexByte(v.path, '.')+1:]+": ") {
+			all[v.path] = true
+			if strings.Contains(warning, v.path[strings.LastIndexByte(v.path, '.')+1:]+": ") {
 				named[v.path] = true
 			}
 		}

@@ -63,7 +63,7 @@ func (r *Renderer) Computed(most Vagueness, skip func(path string) bool) (files 
 }
 
 // readWithIncludes compiles a FreeMarker file by itself, in each of its translations.
-func (e *edition) readWithIncludes(name string) error {
+func (e *version) readWithIncludes(name string) error {
 	_, err := e.files.text(name)
 	for _, l := range slices.AppendSeq([]locale{e.locale}, maps.Values(e.files.translations(name))) {
 		t, fault := e.loadFreeMarker(part{name: name, html: e.html, escape: e.escape}, l)
@@ -91,10 +91,10 @@ func (r *Renderer) Probe(file string) (reads []string, _ error) {
 	return r.paths(slices.Collect(maps.Keys(e.files.sources()))), err
 }
 
-// scratch returns an edition that has read nothing, and that no send uses.
-func (r *Renderer) scratch() *edition {
+// scratch returns a version that has read nothing, and that no send uses.
+func (r *Renderer) scratch() *version {
 	s := r.current.Load().settings
-	return &edition{settings: s, files: newView(s, r.library, nil)}
+	return &version{settings: s, files: newView(s, r.library, nil)}
 }
 
 // computedPaths returns a pattern for each of a file's includes that loading does not follow.
@@ -103,7 +103,8 @@ func computedPaths(name, text string, loaded map[string]source, most Vagueness) 
 	for _, include := range inclusion.FindAllStringSubmatch(text, -1) {
 		glob, terms := "", term.FindAllString(include[1], -1)
 		for _, t := range terms {
-			if t = strings.TrimPrefix(t, "r"); t != "" && strings.ContainsAny(t[:1], `"'`) {
+			t = strings.TrimPrefix(t, "r")
+			if t != "" && strings.ContainsAny(t[:1], `"'`) {
 				glob += unknown.ReplaceAllString(strings.Trim(t, `"'`), anything)
 			} else {
 				glob += anything
@@ -117,7 +118,8 @@ func computedPaths(name, text string, loaded map[string]source, most Vagueness) 
 		}
 		vagueness := Spelled
 		if strings.HasPrefix(strings.TrimLeft(glob, "/"), anything) {
-			if vagueness = InFolder; glob[0] == '/' || path.Dir(name) == "." {
+			vagueness = InFolder
+			if glob[0] == '/' || path.Dir(name) == "." {
 				vagueness = Anywhere
 			}
 		}

@@ -23,7 +23,7 @@ func (t freeMarkerTemplate) variables() ([]string, error) { return t.Variables()
 
 // newFreeMarker returns an engine for one part. An engine never
 // forgets a template, so each lives only as long as its translation.
-func (e *edition) newFreeMarker(p part) (*freemarker.Engine, error) {
+func (e *version) newFreeMarker(p part) (*freemarker.Engine, error) {
 	c := e.dialect
 	c.FS, c.EscapeHTML, c.NoEscape, c.KeepBOM = e.files, p.escape, !p.html, e.keepBOM
 	c.Warn = func(warning *freemarker.Error) { e.warnings.add(warning.Error()) }
@@ -36,21 +36,22 @@ type bareSubject struct {
 	prelude template
 }
 
-func (e *edition) withoutPrelude(subject freeMarkerTemplate, l locale) (template, error) {
+func (e *version) withoutPrelude(subject freeMarkerTemplate, l locale) (template, error) {
 	prelude, err := e.parseFreeMarker(part{name: subjectName}, l)
 	return bareSubject{subject, prelude}, err
 }
 
 func (s bareSubject) execute(r *run) error {
 	printed, err := r.execute(s.prelude)
-	if r.output = r.output[:0]; err == nil {
+	r.output = r.output[:0]
+	if err == nil {
 		err = s.freeMarkerTemplate.execute(r)
 	}
 	r.output = bytes.TrimPrefix(r.output, []byte(printed))
 	return err
 }
 
-func (e *edition) loadFreeMarker(p part, l locale) (template, error) {
+func (e *version) loadFreeMarker(p part, l locale) (template, error) {
 	if p.layout != "" {
 		return e.wrapFreeMarker(p, l)
 	}
@@ -62,7 +63,7 @@ func (e *edition) loadFreeMarker(p part, l locale) (template, error) {
 	return freeMarkerTemplate{t}, err
 }
 
-func (e *edition) parseFreeMarker(p part, l locale) (template, error) {
+func (e *version) parseFreeMarker(p part, l locale) (template, error) {
 	engine, err := e.newFreeMarker(p)
 	if err != nil {
 		return nil, err
@@ -73,7 +74,7 @@ func (e *edition) parseFreeMarker(p part, l locale) (template, error) {
 
 // wrapFreeMarker runs the body first and then the layout, which sees the
 // body's output as ${content}, and its variables too.
-func (e *edition) wrapFreeMarker(p part, l locale) (template, error) {
+func (e *version) wrapFreeMarker(p part, l locale) (template, error) {
 	if _, _, err := e.files.find(p.layout, l); err != nil {
 		return nil, err
 	}
@@ -89,7 +90,7 @@ func (e *edition) wrapFreeMarker(p part, l locale) (template, error) {
 
 // checkFreeMarkerEdit returns the syntax error that an edit brought into a
 // file. The file may be no template at all, so it must parse only if it did before.
-func (e *edition) checkFreeMarkerEdit(name, before, after string) error {
+func (e *version) checkFreeMarkerEdit(name, before, after string) error {
 	parse := func(text string) error {
 		_, err := e.parseFreeMarker(part{name: name, text: text, html: e.html, escape: e.escape}, e.locale)
 		return err

@@ -67,7 +67,8 @@ func leftOpen(file, source string) error {
 		}
 		start, end, offset := rest[at[0]:at[1]], "", len(lower)-len(rest)+at[0]
 		fail := func(fault string) error { return fmt.Errorf("%s:%d: %s", file, lineAt(lower, offset), fault) }
-		switch rest = rest[at[1]:]; start {
+		rest = rest[at[1]:]
+		switch start {
 		case "<!--":
 			end = "-->"
 		case "<style", "<script", "<title", "<textarea":
@@ -80,7 +81,8 @@ func leftOpen(file, source string) error {
 			rest = rest[len(tag):]
 		}
 		var closed bool
-		if _, rest, closed = strings.Cut(rest, end); !closed && start == "<!--" {
+		_, rest, closed = strings.Cut(rest, end)
+		if !closed && start == "<!--" {
 			return fail("this <!-- has no -->")
 		} else if !closed {
 			return fail("this " + start + "> has no " + end + ">")

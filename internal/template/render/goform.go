@@ -44,7 +44,8 @@ func formOf(tree *parse.Tree) form {
 		case *parse.TextNode:
 			last.before = append(last.before, n.Text...)
 		case *parse.ActionNode:
-			if last.path = requiredField(n.Pipe.Cmds[0]); last.path == nil || len(n.Pipe.Decl) > 0 {
+			last.path = requiredField(n.Pipe.Cmds[0])
+			if last.path == nil || len(n.Pipe.Decl) > 0 {
 				return nil
 			}
 			for _, escaper := range n.Pipe.Cmds[1:] {

@@ -19,7 +19,7 @@ import (
 const requiredName = "required"
 
 // goFuncs returns the functions of a Go template, with the program's own on top.
-func (e *edition) goFuncs(l locale) map[string]any {
+func (e *version) goFuncs(l locale) map[string]any {
 	funcs := map[string]any{
 		"number":   e.formatter(l, `value?is_string?then(value?number, value)`),
 		"date":     e.dateFormatter(l, "date"),
@@ -111,7 +111,7 @@ func bounded(f func(...any) string) func(...any) (string, error) {
 
 // formatter borrows FreeMarker's formats, so that a model's locale, time zone
 // and format keys mean the same in both languages. v is an expression of value.
-func (e *edition) formatter(l locale, v string) func(value any, pattern ...string) (string, error) {
+func (e *version) formatter(l locale, v string) func(value any, pattern ...string) (string, error) {
 	format := e.borrow(l, `<#assign v = `+v+`><#list patterns as p>${v?string(p)}<#else>${v}</#list>`)
 	return func(value any, pattern ...string) (string, error) {
 		value, err := required(value)
@@ -123,7 +123,7 @@ func (e *edition) formatter(l locale, v string) func(value any, pattern ...strin
 }
 
 // dateFormatter takes ISO 8601 text or milliseconds too, which is all that JSON has.
-func (e *edition) dateFormatter(l locale, kind string) func(value any, pattern ...string) (string, error) {
+func (e *version) dateFormatter(l locale, kind string) func(value any, pattern ...string) (string, error) {
 	format := e.formatter(l, "value?is_string?then(value?datetime.iso, value)?"+kind)
 	return func(value any, pattern ...string) (string, error) {
 		value, err := required(value)
@@ -143,7 +143,7 @@ func (e *edition) dateFormatter(l locale, kind string) func(value any, pattern .
 	}
 }
 
-func (e *edition) messageFunc(l locale) func(key string, args ...any) (string, error) {
+func (e *version) messageFunc(l locale) func(key string, args ...any) (string, error) {
 	format := e.borrow(l, `<#assign text = msg?with_args([key] + args)()!false><#if text?is_boolean><#stop></#if>${text}`)
 	return func(key string, args ...any) (string, error) {
 		text, err := format(map[string]any{"key": key, "args": append([]any{}, args...)})
@@ -156,7 +156,7 @@ func (e *edition) messageFunc(l locale) func(key string, args ...any) (string, e
 
 // borrow returns a function that runs a piece of FreeMarker. Its errors and warnings
 // leave out their place, since the one that matters is in the Go template.
-func (e *edition) borrow(l locale, source string) func(params map[string]any) (string, error) {
+func (e *version) borrow(l locale, source string) func(params map[string]any) (string, error) {
 	load := sync.OnceValues(func() (*freemarker.Template, error) {
 		c := e.formats
 		c.FS, c.NoEscape, c.Funcs = e.files, true, nil

@@ -72,7 +72,8 @@ func (c *converter) convert(value any) any {
 		c.err = errors.Join(c.err, err)
 		return decoded
 	}
-	if c.steps++; c.depth >= maxDepth || c.steps > maxSteps/10 {
+	c.steps++
+	if c.depth >= maxDepth || c.steps > maxSteps/10 {
 		c.err = errDepthLimit
 	}
 	if c.err != nil {

@@ -62,7 +62,8 @@ func (s *goSurvey) list(list *parse.ListNode, dot *sketch) {
 			} else if b.NodeType == parse.NodeRange {
 				inner = inner.each()
 			}
-			if s.declare(b.Pipe, inner); b.NodeType == parse.NodeIf {
+			s.declare(b.Pipe, inner)
+			if b.NodeType == parse.NodeIf {
 				inner = dot
 			}
 			s.list(b.List, inner)

@@ -34,7 +34,8 @@ func (t goTemplate) variables() ([]string, error) { return t.reads, nil }
 
 func (t goTemplate) execute(r *run) (err error) {
 	if r.plain == nil || r.nullFields != t.nullFields {
-		if r.plain, err = plainParams(r.params, t.nullFields); err != nil {
+		r.plain, err = plainParams(r.params, t.nullFields)
+		if err != nil {
 			return err
 		}
 		r.nullFields = t.nullFields
@@ -49,7 +50,7 @@ func (t goTemplate) execute(r *run) (err error) {
 
 // A goSet gathers the trees that make up one template.
 type goSet struct {
-	edition *edition
+	version *version
 	locale  locale
 	funcs   map[string]any
 	trees   map[string]*parse.Tree
@@ -57,8 +58,8 @@ type goSet struct {
 	ownFile string            // the part's, as against its layout and includes
 }
 
-func (e *edition) compileGo(p part, l locale) (template, error) {
-	s := &goSet{edition: e, locale: l, funcs: e.goFuncs(l), trees: map[string]*parse.Tree{}, sources: map[string]string{}, ownFile: p.name}
+func (e *version) compileGo(p part, l locale) (template, error) {
+	s := &goSet{version: e, locale: l, funcs: e.goFuncs(l), trees: map[string]*parse.Tree{}, sources: map[string]string{}, ownFile: p.name}
 	main, err := s.addPart(p)
 	if err != nil {
 		return nil, err
@@ -85,7 +86,8 @@ func (e *edition) compileGo(p part, l locale) (template, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.form = formOf(s.trees[main]); e.onTrial {
+	t.form = formOf(s.trees[main])
+	if e.onTrial {
 		for _, tree := range s.trees {
 			refuseCollections(tree)
 		}
@@ -111,15 +113,15 @@ func (s *goSet) dropsBody(main string) bool {
 var goMessageKey = regexp.MustCompile(`[{(|]-?\s*msg\s+"([^"\\]+)"`)
 
 func (s *goSet) checkMessages(file string) {
-	if s.edition.funcs["msg"] != nil {
+	if s.version.funcs["msg"] != nil {
 		return
 	}
-	text, msg := s.sources[file], s.edition.messageFunc(s.locale)
+	text, msg := s.sources[file], s.version.messageFunc(s.locale)
 	for _, at := range goAction.FindAllStringIndex(text, -1) {
 		if action := text[at[0]:at[1]]; !strings.HasPrefix(strings.TrimLeft(action, "{- "), "/*") {
 			for _, call := range goMessageKey.FindAllStringSubmatch(action, -1) {
 				if _, err := msg(call[1]); err != nil {
-					s.edition.warnings.add(fmt.Sprintf("%s:%d: %v", file, lineAt(text, at[0]), err))
+					s.version.warnings.add(fmt.Sprintf("%s:%d: %v", file, lineAt(text, at[0]), err))
 				}
 			}
 		}
@@ -147,7 +149,7 @@ func (s *goSet) addPart(p part) (main string, err error) {
 }
 
 func (s *goSet) addFile(name string) error {
-	found, text, err := s.edition.files.find(name, s.locale)
+	found, text, err := s.version.files.find(name, s.locale)
 	if err != nil {
 		return err
 	}
@@ -156,7 +158,7 @@ func (s *goSet) addFile(name string) error {
 
 // add parses a file, whose top level will go by name.
 func (s *goSet) add(name, file, text string) error {
-	s.edition.goFiles.Store(file, true)
+	s.version.goFiles.Store(file, true)
 	s.sources[file] = text
 	parsed, err := texttemplate.New(file).Funcs(s.funcs).Parse(text)
 	if err != nil {

@@ -25,7 +25,8 @@ func (r *run) pass(empty []byte) error {
 			r.depth--
 		}
 	}
-	switch r.steps++; {
+	r.steps++
+	switch {
 	case r.steps > maxSteps:
 		return errStepLimit
 	case r.depth > maxDepth:

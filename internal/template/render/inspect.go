@@ -67,14 +67,14 @@ func (r *Renderer) SharedFiles(otherModel string, other *Renderer) (warnings []s
 	return warnings
 }
 
-func (e *edition) inspectFiles() (warnings []string) {
+func (e *version) inspectFiles() (warnings []string) {
 	for _, name := range slices.Sorted(maps.Keys(e.loaded)) {
 		warnings = append(warnings, e.fileWarnings(name)...)
 	}
 	return warnings
 }
 
-func (e *edition) fileWarnings(name string) []string {
+func (e *version) fileWarnings(name string) []string {
 	var warnings []string
 	src := e.loaded[name]
 	if src.looksLikeUTF8() {
@@ -108,7 +108,7 @@ func (e *edition) fileWarnings(name string) []string {
 	return warnings
 }
 
-func (e *edition) subjectWarning() string {
+func (e *version) subjectWarning() string {
 	inFreeMarker, inGo := freeMarkerSyntax.FindString(e.subject), goSyntax.FindString(e.subject)
 	switch {
 	case e.subjectFile != "":

@@ -68,7 +68,8 @@ func TestDefaultParams(t *testing.T) {
 	}{shop{"Mine"}}, "Mine 01234 19 2027 b"))
 	try(t, both("PHP's JSON", raw(`{"shop": []}`), "Tea 01234 19 2027 b"))
 	given := map[string]any{"shop": map[string]any{"name": "Mine"}}
-	if try(t, both("a map", given, "Mine 01234 19 2027 b")); len(given) != 1 || len(given["shop"].(map[string]any)) != 1 {
+	try(t, both("a map", given, "Mine 01234 19 2027 b"))
+	if len(given) != 1 || len(given["shop"].(map[string]any)) != 1 {
 		t.Errorf("the caller's params became %v", given)
 	}
 	try(t, []example{{name: "bad JSON", keys: keys, params: raw(`{"a": `), files: ftl("x"), fault: []string{"JSON"}}})
@@ -190,7 +191,8 @@ func TestWhatIsLeftOpenIsNamed(t *testing.T) {
 		`{{if .u}}<a b="{{end}}">`: "a.html:2",
 	} {
 		_, err := newSite(t, files{"a.html": "<p>\n" + text, "page.html": `<p>{{template "content" .}}<p class="b">`}).load("template: a.html, layout: page.html")
-		if wantFault(t, err, want); err != nil && strings.Contains(err.Error(), "state") {
+		wantFault(t, err, want)
+		if err != nil && strings.Contains(err.Error(), "state") {
 			t.Error(err)
 		}
 	}

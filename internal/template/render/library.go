@@ -10,7 +10,7 @@ import (
 )
 
 // A library remembers a tree's files as they were when first read or last
-// accepted. Editions are compiled from it, so none sees a half-saved file.
+// accepted. Versions are compiled from it, so none sees a half-saved file.
 type library struct {
 	tree *tree
 

@@ -29,7 +29,7 @@ type Overlay struct {
 func (r *Renderer) Overlaid(o Overlay) (*Renderer, error) {
 	s := *r.current.Load().settings
 	s.overlay, s.logger = &o, o.Logger
-	e, err := newEdition(&s, o.Subject, r.library, nil)
+	e, err := newVersion(&s, o.Subject, r.library, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,8 @@ func inMemory(tb testing.TB, m config.Model, namesAndTexts ...string) *Renderer 
 	for pair := range slices.Chunk(namesAndTexts, 2) {
 		files[pair[0]] = &fstest.MapFile{Data: []byte(pair[1])}
 	}
-	if m.Template, m.ContentType, m.Engine = namesAndTexts[0], "text/html", config.EngineGo; hasFreeMarkerExtension(m.Template) {
+	m.Template, m.ContentType, m.Engine = namesAndTexts[0], "text/html", config.EngineGo
+	if hasFreeMarkerExtension(m.Template) {
 		m.Engine = config.EngineFreeMarker
 	}
 	r, err := New(m, Options{FS: files})

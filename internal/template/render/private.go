@@ -39,7 +39,8 @@ func (g *guard) read(folder fs.FS, name, path string, info fs.FileInfo) ([]byte,
 	}
 
 	last, known := g.passed.Load(path)
-	if known = known && unchanged(last.(fs.FileInfo), info); !known && g.isPrivate(info) {
+	known = known && unchanged(last.(fs.FileInfo), info)
+	if !known && g.isPrivate(info) {
 		return nil, errPrivate
 	}
 	file, err := folder.Open(name)

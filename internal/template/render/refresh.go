@@ -94,7 +94,7 @@ func (r *Renderer) observeLocked(survey *Survey) {
 	}
 }
 
-// applyLocked publishes an edition with the saved files, if it is sound.
+// applyLocked publishes a version with the saved files, if it is sound.
 func (r *Renderer) applyLocked(saved map[string]string) error {
 	old := r.current.Load()
 	next, err := old.revise(old.subject, saved)

@@ -2,9 +2,9 @@
 // a subject and bodies. It hides two languages, Go's and FreeMarker, behind
 // one seam, and owns what they share: encodings, translations and reloading.
 //
-// Files are read once, into a library. An edition is the model's templates
-// compiled from that library. Rendering uses the current edition and touches
-// no file; [Renderer.Refresh] compiles saved edits into a new edition, and
+// Files are read once, into a library. A version is the model's templates
+// compiled from that library. Rendering uses the current version and touches
+// no file; [Renderer.Refresh] compiles saved edits into a new version, and
 // publishes it only if it is sound.
 package render
 
@@ -43,7 +43,7 @@ type Output struct{ Subject, Body, Text string }
 
 // A Renderer renders one model's mail. It is safe for concurrent use.
 type Renderer struct {
-	current atomic.Pointer[edition]
+	current atomic.Pointer[version]
 	library *library
 	under   *Renderer // the one that an overlay lies on, which watches the files
 	logger  *slog.Logger
@@ -62,7 +62,7 @@ func New(m config.Model, o Options) (*Renderer, error) {
 	}
 	s.logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler)).With("model", m.Name)
 	r := &Renderer{library: newLibrary(tree), logger: s.logger, edits: map[string]*edit{}}
-	e, err := newEdition(s, m.Subject, r.library, nil)
+	e, err := newVersion(s, m.Subject, r.library, nil)
 	if err != nil {
 		return nil, tree.explain(err)
 	}
@@ -82,7 +82,8 @@ func (r *Renderer) Render(params any, locale string) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	if out.Subject, err = t.renderSubject(run); err != nil {
+	out.Subject, err = t.renderSubject(run)
+	if err != nil {
 		return Output{}, err
 	}
 	return out, nil
@@ -164,7 +165,7 @@ func File(path string, params any, locale, encoding string, private ...string) (
 	if m.Engine == config.EngineFreeMarker {
 		s.keepBOM, s.dialect.Lenient = true, false
 	}
-	e := &edition{settings: s, files: newView(s, newLibrary(tree), nil)}
+	e := &version{settings: s, files: newView(s, newLibrary(tree), nil)}
 	if _, text, _ := e.files.find(s.body, s.locale); thymeleafSyntax.MatchString(text) {
 		return "", "", errors.New(thymeleafWarning(name, text))
 	}
@@ -207,10 +208,12 @@ func (t *translation) renderSubject(run *run) (string, error) {
 }
 
 func (t *translation) renderBodies(run *run) (out Output, err error) {
-	if out.Body, err = run.execute(t.body); err != nil {
+	out.Body, err = run.execute(t.body)
+	if err != nil {
 		return Output{}, err
 	}
-	if out.Text, err = run.execute(t.text); err != nil {
+	out.Text, err = run.execute(t.text)
+	if err != nil {
 		return Output{}, err
 	}
 	return out, nil

@@ -65,14 +65,17 @@ func newSettings(m config.Model, o Options) (*settings, *tree, error) {
 	s.escape = s.html && (m.Escape == nil || *m.Escape)
 
 	var err error
-	if s.encoding, err = charset.Lookup(m.Encoding); err != nil {
+	s.encoding, err = charset.Lookup(m.Encoding)
+	if err != nil {
 		return nil, nil, err
 	}
-	if s.locale, err = parseLocale(cmp.Or(m.Locale, "en-US")); err != nil {
+	s.locale, err = parseLocale(cmp.Or(m.Locale, "en-US"))
+	if err != nil {
 		return nil, nil, err
 	}
 	if m.TimeZone != "" {
-		if s.zone, err = time.LoadLocation(m.TimeZone); err != nil {
+		s.zone, err = time.LoadLocation(m.TimeZone)
+		if err != nil {
 			return nil, nil, fmt.Errorf("time_zone: %w", err)
 		}
 	}
@@ -83,7 +86,8 @@ func newSettings(m config.Model, o Options) (*settings, *tree, error) {
 	}
 	s.body, s.text = t.admit(m.Template), t.admit(m.TextTemplate)
 	s.subjectFile, s.layout = t.admit(m.SubjectTemplate), t.admit(m.Layout)
-	if s.formats.Messages, err = t.admitMessages(m.Messages); err != nil {
+	s.formats.Messages, err = t.admitMessages(m.Messages)
+	if err != nil {
 		return nil, nil, err
 	}
 	s.namesMessages = m.Messages != ""

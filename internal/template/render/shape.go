@@ -88,7 +88,8 @@ func (s *shape) apply(value any, zone *time.Location) (any, error) {
 		}
 		for _, name := range v.Names {
 			member, err := s.applyTo(name, v.Values[name], zone)
-			if v.Values[name] = member; err != nil {
+			v.Values[name] = member
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -99,7 +100,8 @@ func (s *shape) apply(value any, zone *time.Location) (any, error) {
 		}
 		for i, item := range v {
 			var err error
-			if v[i], err = s.applyTo(strconv.Itoa(i), item, zone); err != nil {
+			v[i], err = s.applyTo(strconv.Itoa(i), item, zone)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -109,7 +111,8 @@ func (s *shape) apply(value any, zone *time.Location) (any, error) {
 }
 
 func (s *shape) applyTo(name string, value any, zone *time.Location) (_ any, err error) {
-	if value, err = s.members[name].apply(value, zone); err == nil {
+	value, err = s.members[name].apply(value, zone)
+	if err == nil {
 		value, err = s.members["*"].apply(value, zone)
 	}
 	if err != nil {
@@ -239,7 +242,8 @@ func toDate(value any, zone *time.Location) (any, error) {
 	}
 	text := strings.TrimSpace(fmt.Sprint(value))
 	if m := yearFirst.FindStringSubmatch(text); m != nil {
-		if text = fmt.Sprintf("%s-%02s-%02s", m[1], m[2], m[3]); m[4] != "" {
+		text = fmt.Sprintf("%s-%02s-%02s", m[1], m[2], m[3])
+		if m[4] != "" {
 			text += fmt.Sprintf(" %02s%s", m[4], m[5])
 		}
 	}

@@ -97,7 +97,7 @@ func (r *Renderer) MakeUp(m config.Model) json.RawMessage {
 	current := r.current.Load()
 	s, root := *current.settings, &sketch{members: map[string]*sketch{}}
 	s.logger, s.sketch = nil, root
-	_, _ = newEdition(&s, current.subject, r.library, nil) // Go's templates sketch as they compile
+	_, _ = newVersion(&s, current.subject, r.library, nil) // Go's templates sketch as they compile
 	for _, name := range current.variables {
 		root.member(name)
 	}
@@ -149,7 +149,7 @@ var (
 )
 
 // sketchFreeMarker reads the tags twice, since a macro may stand before the call that explains its parameters.
-func (e *edition) sketchFreeMarker(root *sketch) {
+func (e *version) sketchFreeMarker(root *sketch) {
 	text := e.subject
 	for _, name := range slices.Sorted(maps.Keys(e.loaded)) {
 		if !IsMessages(name) {

@@ -50,7 +50,8 @@ func (s *Survey) read(t *tree, name string) sighting {
 	if seen {
 		return file.sighting
 	}
-	if file = s.earlier[at]; s.earlier != nil {
+	file = s.earlier[at]
+	if s.earlier != nil {
 		if inode, _ := fs.Stat(t.folderOf(at), at.name); !os.SameFile(inode, file.inode) || !reflect.DeepEqual(inode.Sys(), file.inode.Sys()) {
 			file = watched{inode: inode, since: time.Now()}
 		}

@@ -11,7 +11,7 @@ import (
 	"sync"
 )
 
-// A view is the library as one edition sees it: with the edits on trial or an overlay laid
+// A view is the library as one version sees it: with the edits on trial or an overlay laid
 // over it, and decoded. It is the file system that FreeMarker reads.
 type view struct {
 	settings *settings
@@ -22,7 +22,7 @@ type view struct {
 	used map[string]source
 }
 
-// A source is a file that an edition has read.
+// A source is a file that a version has read.
 type source struct{ raw, text string }
 
 func newView(s *settings, l *library, edits map[string]string) *view {
@@ -58,7 +58,8 @@ func (v *view) read(name string) (src source, err error) {
 	}
 	raw, edited := v.edits[name]
 	if !edited {
-		if raw, err = v.library.read(name); err != nil {
+		raw, err = v.library.read(name)
+		if err != nil {
 			return src, err
 		}
 	}
@@ -73,7 +74,8 @@ func (v *view) mayRead(name string) bool {
 // find returns the best translation of a file, and that translation's name.
 func (v *view) find(name string, l locale) (found, text string, err error) {
 	for _, found = range l.candidates(name) {
-		if text, err = v.text(found); !errors.Is(err, fs.ErrNotExist) {
+		text, err = v.text(found)
+		if !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 	}
@@ -83,7 +85,7 @@ func (v *view) find(name string, l locale) (found, text string, err error) {
 	return found, text, err
 }
 
-// source returns a file if the edition has read it.
+// source returns a file if the version has read it.
 func (v *view) source(name string) (source, bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -91,7 +93,7 @@ func (v *view) source(name string) (source, bool) {
 	return src, ok
 }
 
-// sources returns the files that the edition has read so far.
+// sources returns the files that the version has read so far.
 func (v *view) sources() map[string]source {
 	v.mu.Lock()
 	defer v.mu.Unlock()

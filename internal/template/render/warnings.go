@@ -9,18 +9,19 @@ import (
 // maxWarnings bounds those that sends can add, each in a locale of its own.
 const maxWarnings = 100
 
-// warnings are the likely mistakes that an edition has met, each once.
+// warnings are the likely mistakes that a version has met, each once.
 type warnings struct {
 	mu     sync.Mutex // guards the rest
 	texts  []string
-	logger *slog.Logger // nil until the edition has loaded, since whoever loads it asks
+	logger *slog.Logger // nil until the version has loaded, since whoever loads it asks
 }
 
 func (w *warnings) add(text string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.texts) < maxWarnings && !slices.Contains(w.texts, text) {
-		if w.texts = append(w.texts, text); w.logger != nil {
+		w.texts = append(w.texts, text)
+		if w.logger != nil {
 			w.logger.Warn("likely mistake in a template", "warning", text)
 		}
 	}

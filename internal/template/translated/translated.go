@@ -22,13 +22,15 @@ func Suffixes(locale string) (suffixes []string) {
 	}
 	parts := strings.Split(locale, "_")
 	language, script, place := parts[0], "", parts[1:]
-	if add(parts...); len(place) > 0 && len(place[0]) == len("Hant") {
+	add(parts...)
+	if len(place) > 0 && len(place[0]) == len("Hant") {
 		script, place = place[0], place[1:]
 	}
 	inScript := true
 	for usual, regions := range chineseRegions {
 		if language == "zh" && len(place) > 0 && slices.Contains(regions, place[0]) {
-			if inScript = script == "" || script == usual; inScript {
+			inScript = script == "" || script == usual
+			if inScript {
 				script = usual
 			}
 		}

@@ -108,7 +108,8 @@ func (s *Server) initialize() error {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, out)
 	}
-	if s.port, err = freePort(); err != nil {
+	s.port, err = freePort()
+	if err != nil {
 		return err
 	}
 	return s.up()
@@ -154,7 +155,8 @@ func (s *Server) up() error {
 		close(exited)
 	}()
 	for deadline := time.After(time.Minute); ; {
-		if err = s.exec("SELECT 1"); err == nil {
+		err = s.exec("SELECT 1")
+		if err == nil {
 			return nil
 		}
 		select {

@@ -42,7 +42,8 @@ type Offer struct {
 func (s *Server) FailDials(cause transport.Health) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.dialErr = nil; cause != transport.OK {
+	s.dialErr = nil
+	if cause != transport.OK {
 		s.dialErr = &transport.Error{Health: cause, Err: errors.New("the dial failed: " + string(cause))}
 	}
 }
@@ -129,11 +130,13 @@ func (c *conn) Send(feed transport.Feed) (err error) {
 		time.Sleep(cmp.Or(c.server.RoundTrip, Latency))
 		for _, to := range d.To {
 			v := c.server.judge(to)
-			if d.Verdicts = append(d.Verdicts, v); v.Scope == transport.Connection {
+			d.Verdicts = append(d.Verdicts, v)
+			if v.Scope == transport.Connection {
 				err = errors.New("the connection broke")
 			}
 		}
-		if feed.Done(d); err != nil {
+		feed.Done(d)
+		if err != nil {
 			return err
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 )
 
-// An edition is a model's templates, compiled from one state of its files.
-type edition struct {
+// A version is a model's templates, compiled from one state of its files.
+type version struct {
 	*settings
 	subject string // as the config has it
 	files   *view
@@ -38,15 +38,17 @@ const maxTranslations = 128
 // subjectName stands for a file name in errors about the config's subject.
 const subjectName = "subject"
 
-// newEdition compiles a model's templates in every locale that has files.
-func newEdition(s *settings, subject string, l *library, edits map[string]string) (_ *edition, err error) {
+// newVersion compiles a model's templates in every locale that has files.
+func newVersion(s *settings, subject string, l *library, edits map[string]string) (_ *version, err error) {
 	defer catch(&err)
-	e := &edition{settings: s, subject: subject, files: newView(s, l, edits)}
+	e := &version{settings: s, subject: subject, files: newView(s, l, edits)}
 	e.byTag.Store(&map[string]*translation{})
-	if e.standard, err = e.load(s.locale); err != nil {
+	e.standard, err = e.load(s.locale)
+	if err != nil {
 		return nil, err
 	}
-	if e.locales, err = e.findLocales(); err != nil {
+	e.locales, err = e.findLocales()
+	if err != nil {
 		return nil, err
 	}
 	for _, l := range e.locales {
@@ -64,12 +66,12 @@ func newEdition(s *settings, subject string, l *library, edits map[string]string
 	return e, nil
 }
 
-// revise returns the edition that follows e. That one also reads the files
+// revise returns the version that follows e. That one also reads the files
 // which only sends have reached, as when a param names an include, so that
 // edits to those are checked too.
-func (e *edition) revise(subject string, edits map[string]string) (_ *edition, err error) {
+func (e *version) revise(subject string, edits map[string]string) (_ *version, err error) {
 	defer catch(&err)
-	next, err := newEdition(e.settings, subject, e.files.library, edits)
+	next, err := newVersion(e.settings, subject, e.files.library, edits)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +91,7 @@ func (e *edition) revise(subject string, edits map[string]string) (_ *edition, e
 }
 
 // load compiles a translation with all that it includes, and notes its variables.
-func (e *edition) load(l locale) (*translation, error) {
+func (e *version) load(l locale) (*translation, error) {
 	t, err := e.compile(l)
 	if err != nil {
 		return nil, err
@@ -104,7 +106,7 @@ var messageCall = regexp.MustCompile(`\bmsg\s*(\(|\?with|\s["$.])|@\w+\.message`
 
 // findLocales lists the locales into which any file in use is translated. It
 // reads the message bundles too, which FreeMarker would leave until a send.
-func (e *edition) findLocales() ([]locale, error) {
+func (e *version) findLocales() ([]locale, error) {
 	var locales []locale
 	usesBundles := e.namesMessages || messageCall.MatchString(e.subject)
 	for name, src := range e.files.sources() {
@@ -113,7 +115,8 @@ func (e *edition) findLocales() ([]locale, error) {
 		locales = slices.AppendSeq(locales, maps.Values(e.files.translations(original)))
 		usesBundles = usesBundles || messageCall.MatchString(src.text)
 	}
-	if e.usesBundles = usesBundles && (e.body != "" || e.subjectFile != ""); e.usesBundles {
+	e.usesBundles = usesBundles && (e.body != "" || e.subjectFile != "")
+	if e.usesBundles {
 		bundleName := e.formats.Messages + bundleExtension
 		bundles := e.files.translations(bundleName)
 		locales = slices.AppendSeq(locales, maps.Values(bundles))
@@ -130,7 +133,7 @@ func (e *edition) findLocales() ([]locale, error) {
 
 // hasFilesFor reports whether each of the model's files exists in a locale. One
 // may not, where there is a_en.ftl but no a.ftl.
-func (e *edition) hasFilesFor(l locale) bool {
+func (e *version) hasFilesFor(l locale) bool {
 	return !slices.ContainsFunc([]string{e.body, e.text, e.subjectFile, e.layout}, func(name string) bool {
 		if name == "" {
 			return false
@@ -142,7 +145,7 @@ func (e *edition) hasFilesFor(l locale) bool {
 
 // translation returns the templates for a message's locale. After the first
 // message in that locale it takes no lock.
-func (e *edition) translation(tag string) (*translation, error) {
+func (e *version) translation(tag string) (*translation, error) {
 	if tag == "" {
 		return e.standard, nil
 	}
@@ -152,14 +155,16 @@ func (e *edition) translation(tag string) (*translation, error) {
 	return e.addTranslation(tag)
 }
 
-func (e *edition) addTranslation(tag string) (t *translation, err error) {
+func (e *version) addTranslation(tag string) (t *translation, err error) {
 	defer catch(&err)
 	l, err := parseLocale(tag)
 	if err != nil {
 		return nil, err
 	}
-	if t = e.standard; l != e.locale {
-		if t, err = e.compile(l); err != nil {
+	t = e.standard
+	if l != e.locale {
+		t, err = e.compile(l)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -183,12 +188,14 @@ type part struct {
 	escape     bool
 }
 
-func (e *edition) compile(l locale) (t *translation, err error) {
+func (e *version) compile(l locale) (t *translation, err error) {
 	t = &translation{literalSubject: e.subject}
-	if t.body, err = e.compileFile(part{name: e.body, layout: e.layout, html: e.html, escape: e.escape}, l); err != nil {
+	t.body, err = e.compileFile(part{name: e.body, layout: e.layout, html: e.html, escape: e.escape}, l)
+	if err != nil {
 		return nil, err
 	}
-	if t.text, err = e.compileFile(part{name: e.text}, l); err != nil {
+	t.text, err = e.compileFile(part{name: e.text}, l)
+	if err != nil {
 		return nil, err
 	}
 	subject := part{name: subjectName, text: e.subject}
@@ -211,7 +218,7 @@ func (e *edition) compile(l locale) (t *translation, err error) {
 	return t, nil
 }
 
-func (e *edition) compileFile(p part, l locale) (template, error) {
+func (e *version) compileFile(p part, l locale) (template, error) {
 	if p.name == "" {
 		return nil, nil
 	}
@@ -228,7 +235,7 @@ func (e *edition) compileFile(p part, l locale) (template, error) {
 
 // isFreeMarker says which language one of the model's files is in. Beside a
 // FreeMarker body, a .txt file may be in either, and its tags tell.
-func (e *edition) isFreeMarker(name, text string) bool {
+func (e *version) isFreeMarker(name, text string) bool {
 	switch {
 	case name == e.body:
 		return e.freeMarker
