@@ -21,6 +21,11 @@ linters:
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # A config's notes are reached only through a generic interface, which this linter cannot follow.
+      - linters: [unused]
+        path: ^(config|internal/config/notes)/
+        text: (Notes|\.notes|field value) is unused
 formatters:
   enable: [gofmt]
 issues:

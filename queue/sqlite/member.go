@@ -58,7 +58,7 @@ func (s *sqliteStore) Join(ctx context.Context, profile store.Profile) error {
 	if err := s.SetMigratedRetention(ctx, profile); err != nil {
 		return err
 	}
-	return s.readRoster(ctx)
+	return s.readPeers(ctx)
 }
 
 // registerLocked takes the lock before it writes the row, so that nobody takes the member for dead.
@@ -78,7 +78,7 @@ func (s *sqliteStore) registerLocked(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The peers comes first, since a member that was evicted may have lost its models to another.
+	// The peers come first, since a member that was evicted may have lost its models to another.
 	if _, _, err := m.Refresh(ctx, s.db); err != nil {
 		return err
 	}
@@ -129,8 +129,8 @@ func (s *sqliteStore) beat() {
 	}
 }
 
-// readRoster evicts the members that are dead or frozen.
-func (s *sqliteStore) readRoster(ctx context.Context) error {
+// readPeers also evicts the members that are dead or frozen.
+func (s *sqliteStore) readPeers(ctx context.Context) error {
 	_, changed, err := s.membership.Refresh(ctx, s.db)
 	if err != nil {
 		return err
@@ -205,7 +205,7 @@ func (s *sqliteStore) watch() {
 		othersWrote := version != seen
 		seen = version
 		if othersWrote || len(s.Peers().Others) > 0 {
-			_ = s.readRoster(s.running)
+			_ = s.readPeers(s.running)
 			_ = s.reviewLeases(s.running)
 		}
 		if othersWrote {

@@ -146,11 +146,11 @@ func (s *Store) pruneCharges(ctx context.Context, now time.Time) error {
 // SetMigratedRetention gives a service's retention to the mail of its models from
 // before format 3, unless an earlier service has given its own.
 func (s *Store) SetMigratedRetention(ctx context.Context, service store.Profile) error {
-	const adopt = "UPDATE migrated_model SET retention = $2 WHERE retention IS NULL AND model = ANY ($1)"
+	const set = "UPDATE migrated_model SET retention = $2 WHERE retention IS NULL AND model = ANY ($1)"
 	if len(service.Models) == 0 {
 		return nil
 	}
-	_, err := s.db.Exec(ctx, adopt, slices.Collect(maps.Keys(service.Models)), service.Retention.Microseconds())
+	_, err := s.db.Exec(ctx, set, slices.Collect(maps.Keys(service.Models)), service.Retention.Microseconds())
 	return err
 }
 
