@@ -35,13 +35,13 @@ func BenchmarkRenderingEdits(b *testing.B) {
 		msg.Params, err = content.ReadSample(dir, msg.Model)
 		check(err)
 	}
-	desk, err := (*engine.Engine)(mailers[1]).Desk(b.Context(), access.Caller{Role: access.Editor}, nil)
+	workspace, err := (*engine.Engine)(mailers[1]).Workspace(b.Context(), access.Caller{Role: access.Editor}, nil)
 	check(err)
 	changes := content.Changes{}
-	for _, item := range desk.Items() {
+	for _, item := range workspace.Items() {
 		changes[item.Name] = new(item.Text + "!")
 	}
-	_, err = desk.Publish(b.Context(), 0, changes, "", false)
+	_, err = workspace.Publish(b.Context(), 0, changes, "", false)
 	check(err)
 
 	var spent [2]time.Duration

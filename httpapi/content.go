@@ -10,14 +10,14 @@ import (
 	"github.com/mailpool/mailpool/internal/engine/content"
 )
 
-// atDesk gives a handler the content as its caller may see it.
-func atDesk[In, Out any](h *Handler, handle func(context.Context, *content.Desk, call, *In) (Out, error)) func(context.Context, call, *In) (Out, error) {
+// inWorkspace gives a handler the content as its caller may see it.
+func inWorkspace[In, Out any](h *Handler, handle func(context.Context, *content.Workspace, call, *In) (Out, error)) func(context.Context, call, *In) (Out, error) {
 	return func(ctx context.Context, c call, in *In) (out Out, _ error) {
-		desk, err := h.engine.Desk(ctx, c.caller, h.samples)
+		workspace, err := h.engine.Workspace(ctx, c.caller, h.samples)
 		if err != nil {
 			return out, err
 		}
-		return handle(ctx, desk, c, in)
+		return handle(ctx, workspace, c, in)
 	}
 }
 
@@ -26,8 +26,8 @@ type contentList struct {
 	Items   []content.Item `json:"items" nullable:"false"`
 }
 
-func listContent(_ context.Context, desk *content.Desk, _ call, _ *noParams) (contentList, error) {
-	return contentList{desk.Version(), desk.Items()}, nil
+func listContent(_ context.Context, workspace *content.Workspace, _ call, _ *noParams) (contentList, error) {
+	return contentList{workspace.Version(), workspace.Items()}, nil
 }
 
 type publishRequest struct {
@@ -50,14 +50,14 @@ func (p published) status() int {
 	return http.StatusOK
 }
 
-func (h *Handler) publish(ctx context.Context, desk *content.Desk, c call, _ *noParams) (published, error) {
+func (h *Handler) publish(ctx context.Context, workspace *content.Workspace, c call, _ *noParams) (published, error) {
 	in, err := decodeStrictly[publishRequest](c.body, "note")
 	if err != nil {
 		return published{}, err
 	} else if in.Base == nil || in.Changes == nil {
 		return published{}, codeInvalidRequest.saying("give changes, and as base the version that GET /v1/content gave")
 	}
-	p, err := desk.Publish(ctx, *in.Base, in.Changes, in.Note, in.Overrule)
+	p, err := workspace.Publish(ctx, *in.Base, in.Changes, in.Note, in.Overrule)
 	return h.audited(c, "publish", p, err)
 }
 
@@ -76,14 +76,14 @@ type revertRequest struct {
 	DryRun bool   `json:"dry_run,omitempty" doc:"Only say which items would change."`
 }
 
-func (h *Handler) revert(ctx context.Context, desk *content.Desk, c call, _ *noParams) (published, error) {
+func (h *Handler) revert(ctx context.Context, workspace *content.Workspace, c call, _ *noParams) (published, error) {
 	in, err := decodeStrictly[revertRequest](c.body, "note")
 	if err != nil {
 		return published{}, err
 	} else if in.To == nil {
 		return published{}, codeInvalidRequest.saying("give the version to go back to, as to")
 	}
-	p, err := desk.Revert(ctx, *in.To, in.Base, in.Note, in.DryRun)
+	p, err := workspace.Revert(ctx, *in.To, in.Base, in.Note, in.DryRun)
 	if in.DryRun {
 		return published{Published: p}, err
 	}
@@ -99,8 +99,8 @@ type versionList struct {
 	Next     int                   `json:"next,omitempty"`
 }
 
-func listVersions(ctx context.Context, desk *content.Desk, _ call, in *versionsParams) (list versionList, err error) {
-	list.Versions, list.Next, err = desk.History(ctx, in.Cursor)
+func listVersions(ctx context.Context, workspace *content.Workspace, _ call, in *versionsParams) (list versionList, err error) {
+	list.Versions, list.Next, err = workspace.History(ctx, in.Cursor)
 	return list, err
 }
 
@@ -112,8 +112,8 @@ type differenceList struct {
 	Items []content.Difference `json:"items" nullable:"false"`
 }
 
-func showVersion(ctx context.Context, desk *content.Desk, _ call, in *versionParams) (list differenceList, err error) {
-	list.Items, err = desk.Differences(ctx, in.Version)
+func showVersion(ctx context.Context, workspace *content.Workspace, _ call, in *versionParams) (list differenceList, err error) {
+	list.Items, err = workspace.Differences(ctx, in.Version)
 	return list, err
 }
 
@@ -139,14 +139,14 @@ func (a *addresses) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, (*[]string)(a))
 }
 
-func (h *Handler) sendTest(ctx context.Context, desk *content.Desk, c call, _ *noParams) (accepted, error) {
+func (h *Handler) sendTest(ctx context.Context, workspace *content.Workspace, c call, _ *noParams) (accepted, error) {
 	in, err := decodeStrictly[testRequest](c.body, "params", "locale", "changes")
 	if err != nil {
 		return accepted{}, err
 	} else if in.Model == "" || len(in.To) == 0 {
 		return accepted{}, codeInvalidRequest.saying("give model and to")
 	}
-	mail, err := desk.Test(ctx, content.Trial{Model: in.Model, Params: in.Params, Locale: in.Locale, Fixed: in.Fixed, Changes: in.Changes}, in.To)
+	mail, err := workspace.Test(ctx, content.Trial{Model: in.Model, Params: in.Params, Locale: in.Locale, Fixed: in.Fixed, Changes: in.Changes}, in.To)
 	if err != nil {
 		return accepted{}, err
 	}
@@ -166,15 +166,15 @@ type sheet struct {
 	Paused bool `json:"paused"`
 }
 
-func (h *Handler) sheet(_ context.Context, desk *content.Desk, _ call, in *sheetParams) (sheet, error) {
-	s := desk.Sheet(in.Model)
+func (h *Handler) sheet(_ context.Context, workspace *content.Workspace, _ call, in *sheetParams) (sheet, error) {
+	s := workspace.Sheet(in.Model)
 	return sheet{s, h.engine.Paused(s.Model)}, nil
 }
 
-func preview(ctx context.Context, desk *content.Desk, c call, _ *noParams) (content.Preview, error) {
+func preview(ctx context.Context, workspace *content.Workspace, c call, _ *noParams) (content.Preview, error) {
 	trial, err := decodeStrictly[content.Trial](c.body, "locale")
 	if err != nil {
 		return content.Preview{}, err
 	}
-	return desk.Preview(ctx, trial)
+	return workspace.Preview(ctx, trial)
 }

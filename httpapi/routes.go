@@ -75,17 +75,17 @@ func (h *Handler) addRoutes() error {
 		id: "resumeModel", summary: "End a model's pause"})
 	add(h, api, h.wake, route{pattern: "POST /v1/servers/{name}/wake", needs: fullAdmin, strict: true,
 		id: "wakeServer", summary: "End a server's back-off now"})
-	add(h, api, atDesk(h, listContent), route{pattern: "GET /v1/content", needs: editor, strict: true,
+	add(h, api, inWorkspace(h, listContent), route{pattern: "GET /v1/content", needs: editor, strict: true,
 		id: "listContent", summary: "Get the templates, message files, subjects and contents of the token's models"})
-	add(h, api, atDesk(h, h.publish), route{pattern: "POST /v1/content", needs: editor, body: schemaOf[publishRequest](api), status: http.StatusCreated, strict: true,
+	add(h, api, inWorkspace(h, h.publish), route{pattern: "POST /v1/content", needs: editor, body: schemaOf[publishRequest](api), status: http.StatusCreated, strict: true,
 		id: "publishContent", summary: "Publish changes as a new version; 200 if nothing differs"})
-	add(h, api, atDesk(h, h.sendTest), route{pattern: "POST /v1/content/test", needs: editor, body: schemaOf[testRequest](api), status: http.StatusAccepted, strict: true,
+	add(h, api, inWorkspace(h, h.sendTest), route{pattern: "POST /v1/content/test", needs: editor, body: schemaOf[testRequest](api), status: http.StatusAccepted, strict: true,
 		id: "testContent", summary: "Queue a draft, marked as a test"})
-	add(h, api, atDesk(h, listVersions), route{pattern: "GET /v1/content/versions", needs: editor, strict: true,
+	add(h, api, inWorkspace(h, listVersions), route{pattern: "GET /v1/content/versions", needs: editor, strict: true,
 		id: "listVersions", summary: "List who changed what, and when"})
-	add(h, api, atDesk(h, showVersion), route{pattern: "GET /v1/content/versions/{version}", needs: editor, strict: true,
+	add(h, api, inWorkspace(h, showVersion), route{pattern: "GET /v1/content/versions/{version}", needs: editor, strict: true,
 		id: "getVersion", summary: "Get the texts before and after a version"})
-	add(h, api, atDesk(h, h.revert), route{pattern: "POST /v1/content/revert", needs: editor, body: schemaOf[revertRequest](api), status: http.StatusCreated, strict: true,
+	add(h, api, inWorkspace(h, h.revert), route{pattern: "POST /v1/content/revert", needs: editor, body: schemaOf[revertRequest](api), status: http.StatusCreated, strict: true,
 		id: "revertContent", summary: "Publish the token's items as they were in a version; 200 if nothing differs"})
 	add(h, api, h.events, route{pattern: "GET /v1/events", needs: sender,
 		id: "listEvents", summary: "Get the events of the token's models that follow a cursor, oldest first"})
@@ -111,8 +111,8 @@ func (h *Handler) addRoutes() error {
 	add(h, api, h.interpret, route{pattern: "GET /dashboard/meaning", needs: admin})
 	add(h, api, h.dismiss, route{pattern: "POST /dashboard/messages/{id}/dismiss", needs: admin})
 	add(h, api, h.recentHistory, route{pattern: "GET /dashboard/history", needs: admin})
-	add(h, api, atDesk(h, h.sheet), route{pattern: "GET /dashboard/content", needs: editor})
-	add(h, api, atDesk(h, preview), route{pattern: "POST /dashboard/preview", needs: editor, body: message})
+	add(h, api, inWorkspace(h, h.sheet), route{pattern: "GET /dashboard/content", needs: editor})
+	add(h, api, inWorkspace(h, preview), route{pattern: "POST /dashboard/preview", needs: editor, body: message})
 	if h.inbox != nil {
 		add(h, api, h.arrivals, route{pattern: "GET /dashboard/inbox", needs: fullAdmin})
 		add(h, api, h.arrival, route{pattern: "GET /dashboard/inbox/{seq}", needs: fullAdmin})

@@ -17,17 +17,17 @@ import (
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 )
 
-// atDesk acts as an admin in the dashboard would.
-func (p *project) atDesk(act func(*content.Desk) (content.Published, error)) {
+// inWorkspace acts as an admin in the dashboard would.
+func (p *project) inWorkspace(act func(*content.Workspace) (content.Published, error)) {
 	p.Helper()
 	m, err := mailpool.Open(filepath.Join(p.dir, "mailpool.yaml"), mailpool.EnqueueOnly(), mailpool.WithLogger(slog.New(slog.DiscardHandler)))
 	if err != nil {
 		p.Fatal(err)
 	}
 	defer m.Close(p.Context())
-	desk, err := (*engine.Engine)(m).Desk(p.Context(), access.Caller{Role: access.FullAdmin}, nil)
+	workspace, err := (*engine.Engine)(m).Workspace(p.Context(), access.Caller{Role: access.FullAdmin}, nil)
 	if err == nil {
-		_, err = act(desk)
+		_, err = act(workspace)
 	}
 	if err != nil {
 		p.Fatal(err)
@@ -60,8 +60,8 @@ func TestPublishedEditsInTheCommands(t *testing.T) {
 			if r := p.run(0, "check --strict"); r.stderr.Len() > 0 || len(p.glob("mail.db*")) > 0 {
 				t.Errorf("check touched the store: %s", &r.stderr)
 			}
-			p.atDesk(func(d *content.Desk) (content.Published, error) {
-				return d.Publish(t.Context(), 0, content.Changes{
+			p.inWorkspace(func(w *content.Workspace) (content.Published, error) {
+				return w.Publish(t.Context(), 0, content.Changes{
 					"old.ftl": new("新\n${msg('a')}\n"), "old_zh_TW.ftl": new("繁\n"), "../words.properties": new("a=二\n"),
 					"../hello.txt": new("Hey, {{.name}}."), "model:closed:subject": new("Shut: for good"), "model:closed:content": new("<p>So\nlong</p>"),
 				}, "", false)
@@ -90,7 +90,7 @@ func TestPublishedEditsInTheCommands(t *testing.T) {
 			p.write("hello.txt", "Later.")
 			p.run(0, "render hello --param name=Ada").prints("Later.")
 			p.run(0, "check --strict")
-			p.atDesk(func(d *content.Desk) (content.Published, error) { return d.Revert(t.Context(), 0, nil, "", false) })
+			p.inWorkspace(func(w *content.Workspace) (content.Published, error) { return w.Revert(t.Context(), 0, nil, "", false) })
 			p.run(0, "render old").prints("旧\n1")
 		})
 	}

@@ -21,11 +21,11 @@ const (
 
 // resume sets b.hasMail, by what earlier runs did.
 func (b *Batch) resume(ctx context.Context) error {
-	adopted, err := b.adopt(ctx)
+	earlier, err := b.followUpOpenMail(ctx)
 	if err != nil {
 		return err
 	}
-	l := newLedger(append(b.past.sent, adopted...))
+	l := newLedger(append(b.past.sent, earlier...))
 	if len(l.deliveries) == 0 {
 		return nil
 	} else if err := b.refuseNewMail(); err != nil {

@@ -8,12 +8,12 @@ import (
 	"github.com/mailpool/mailpool/internal/engine/content"
 )
 
-// Desk returns the published edits, as one editor may see and change them.
-func (e *Engine) Desk(ctx context.Context, editor access.Caller, samples map[string]json.RawMessage) (*content.Desk, error) {
-	return e.edits.Desk(ctx, editor, samples)
+// Workspace returns the published edits, as one editor may see and change them.
+func (e *Engine) Workspace(ctx context.Context, editor access.Caller, samples map[string]json.RawMessage) (*content.Workspace, error) {
+	return e.edits.Workspace(ctx, editor, samples)
 }
 
-// SendTest queues a mail that a desk has made. A refusal is not counted against its model.
+// SendTest queues a mail that a workspace has made. A refusal is not counted against its model.
 func (e *Engine) SendTest(ctx context.Context, d *Draft) (id string, _ error) {
 	d.Entry.Tags = []string{"test"}
 	e.add(ctx, d)

@@ -24,9 +24,9 @@ func TestEveryNodeTakesUpAVersionWhole(t *testing.T) {
 
 	for base := range 3 {
 		text := fmt.Sprint("Version ", base+1)
-		desk, err := (*engine.Engine)(author).Desk(t.Context(), access.Caller{Role: access.Editor}, nil)
+		workspace, err := (*engine.Engine)(author).Workspace(t.Context(), access.Caller{Role: access.Editor}, nil)
 		c.must(err)
-		_, err = desk.Publish(t.Context(), base, content.Changes{"model:" + model + ":subject": &text, "model:" + model + ":content": &text}, "", false)
+		_, err = workspace.Publish(t.Context(), base, content.Changes{"model:" + model + ":subject": &text, "model:" + model + ":content": &text}, "", false)
 		c.must(err)
 		for deadline, behind := time.Now().Add(timeout), true; behind; {
 			c.sendEach(1, nodes...)

@@ -67,7 +67,7 @@ var kinds = []struct {
 }
 
 // fault finds the item and line in an error. Of several, the innermost comes last.
-func (d *Desk) fault(u *usage, dr *draft, err error) *Fault {
+func (w *Workspace) fault(u *usage, dr *draft, err error) *Fault {
 	f := &Fault{Model: u.Name, Message: err.Error()}
 	if in, ok := errors.AsType[*localeError](err); ok {
 		f.Locale = in.locale
@@ -77,7 +77,7 @@ func (d *Desk) fault(u *usage, dr *draft, err error) *Fault {
 	}
 	items := u.items(dr.texts)
 	known := map[string]string{"subject": subjectItem(u.Name), samplePath(u.Name): samplePath(u.Name)}
-	for _, other := range append(d.mine(d.users), u) {
+	for _, other := range append(w.mine(w.users), u) {
 		for _, item := range other.items(dr.texts) {
 			known[render.Name(item)] = item
 		}
@@ -101,7 +101,7 @@ func (d *Desk) fault(u *usage, dr *draft, err error) *Fault {
 		}
 	}
 	if f.Kind == kindMissingMessage {
-		d.blameMessages(f, dr, slices.DeleteFunc(items, func(item string) bool { return !render.IsMessages(item) }))
+		w.blameMessages(f, dr, slices.DeleteFunc(items, func(item string) bool { return !render.IsMessages(item) }))
 	}
 	return f
 }
@@ -110,7 +110,7 @@ var messageKey = regexp.MustCompile(`^\s*([^\s=:#!][^\s=:]*)`)
 
 // blameMessages moves a missing key's fault from the template to the line that
 // misspells it, if a translation or the text in use shows that the template is right.
-func (d *Desk) blameMessages(f *Fault, dr *draft, files []string) {
+func (w *Workspace) blameMessages(f *Fault, dr *draft, files []string) {
 	keys := func(text string) (keys []string) {
 		for line := range strings.Lines(text) {
 			keys = append(keys, strings.TrimSpace(messageKey.FindString(line)))
@@ -119,13 +119,13 @@ func (d *Desk) blameMessages(f *Fault, dr *draft, files []string) {
 	}
 	var right []string
 	for _, file := range files {
-		if had := keys(d.text(file)); slices.Contains(had, f.About) {
+		if had := keys(w.text(file)); slices.Contains(had, f.About) {
 			right = append(right, had...)
 		}
 	}
 	closest := -1
 	for _, file := range files {
-		has := keys(cmp.Or(dr.texts[file], d.usersOf(file)[0].fileText(file)))
+		has := keys(cmp.Or(dr.texts[file], w.usersOf(file)[0].fileText(file)))
 		for i, key := range has {
 			if alike := likeness(key, f.About); right != nil && key != "" && !slices.Contains(right, key) && !slices.Contains(has, f.About) && alike > closest {
 				f.File, f.Line, closest = file, i+1, alike

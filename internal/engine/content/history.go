@@ -29,21 +29,21 @@ type Difference struct {
 }
 
 // changedIn returns the items of a version that the caller may read.
-func (d *Desk) changedIn(v version) []string {
+func (w *Workspace) changedIn(v version) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.Edits)), func(item string) bool {
-		return v.Edits[item].Version != v.Number || len(d.caller.Models) > 0 && !d.mayRead(item)
+		return v.Edits[item].Version != v.Number || len(w.caller.Models) > 0 && !w.mayRead(item)
 	})
 }
 
 // History returns a page of the versions that touched the caller's items, newest first,
 // and where the next page starts or 0. from is 0 for the latest.
-func (d *Desk) History(ctx context.Context, from int) (page []Publication, next int, _ error) {
+func (w *Workspace) History(ctx context.Context, from int) (page []Publication, next int, _ error) {
 	page = []Publication{}
-	for next = min(cmp.Or(from, d.version.Number), d.version.Number); next > 0 && len(page) < historyPage; next-- {
-		v, err := readVersion(ctx, d.content.docs, next)
+	for next = min(cmp.Or(from, w.version.Number), w.version.Number); next > 0 && len(page) < historyPage; next-- {
+		v, err := readVersion(ctx, w.content.docs, next)
 		if err != nil {
 			return nil, 0, err
-		} else if items := d.changedIn(v); len(items) > 0 {
+		} else if items := w.changedIn(v); len(items) > 0 {
 			page = append(page, Publication{v.Number, v.At, v.By, v.Note, v.Reverts, items})
 		}
 	}
@@ -51,18 +51,18 @@ func (d *Desk) History(ctx context.Context, from int) (page []Publication, next 
 }
 
 // Differences returns what a version did to the caller's items.
-func (d *Desk) Differences(ctx context.Context, number int) (differences []Difference, err error) {
+func (w *Workspace) Differences(ctx context.Context, number int) (differences []Difference, err error) {
 	var v version
-	if 0 < number && number <= d.version.Number {
-		v, err = readVersion(ctx, d.content.docs, number)
+	if 0 < number && number <= w.version.Number {
+		v, err = readVersion(ctx, w.content.docs, number)
 		if err != nil {
 			return nil, err
 		}
 	}
-	for _, item := range d.changedIn(v) {
+	for _, item := range w.changedIn(v) {
 		e := v.Edits[item]
-		before, beforeErr := readText(ctx, d.content.docs, e.Before)
-		after, afterErr := readText(ctx, d.content.docs, cmp.Or(e.Text, e.File))
+		before, beforeErr := readText(ctx, w.content.docs, e.Before)
+		after, afterErr := readText(ctx, w.content.docs, cmp.Or(e.Text, e.File))
 		if err := cmp.Or(beforeErr, afterErr); err != nil {
 			return nil, err
 		}
@@ -76,49 +76,49 @@ func (d *Desk) Differences(ctx context.Context, number int) (differences []Diffe
 
 // Revert makes a version in which the caller's items are as they were in the version to.
 // Given a base, it fails if one has changed since that. A dry run only says which would change.
-func (d *Desk) Revert(ctx context.Context, to int, base *int, note string, dryRun bool) (Published, error) {
-	prepare := func(d *Desk) (*draft, error) {
-		changes, err := d.asIn(ctx, to)
+func (w *Workspace) Revert(ctx context.Context, to int, base *int, note string, dryRun bool) (Published, error) {
+	prepare := func(w *Workspace) (*draft, error) {
+		changes, err := w.asIn(ctx, to)
 		if err == nil && base != nil {
-			err = d.checkBase(*base, changes)
+			err = w.checkBase(*base, changes)
 		}
 		if err != nil {
 			return nil, err
 		}
-		return d.draft(changes)
+		return w.draft(changes)
 	}
 	if !dryRun {
-		return d.publish(ctx, version{Note: note, Reverts: &to}, prepare)
+		return w.publish(ctx, version{Note: note, Reverts: &to}, prepare)
 	}
-	dr, err := prepare(d)
+	dr, err := prepare(w)
 	if err != nil {
 		return Published{}, err
 	}
-	return Published{d.version.Number, append([]string{}, dr.changed...)}, nil
+	return Published{w.version.Number, append([]string{}, dr.changed...)}, nil
 }
 
 // asIn gives each item what its first later edit replaced. If that was the file, the
 // item goes back to the file as it is now, unless the file has taken an edit in since.
-func (d *Desk) asIn(ctx context.Context, to int) (Changes, error) {
-	if to < 0 || to > d.version.Number {
-		return nil, fmt.Errorf("%w: there is no version %d; the latest is %d", ErrInvalid, to, d.version.Number)
+func (w *Workspace) asIn(ctx context.Context, to int) (Changes, error) {
+	if to < 0 || to > w.version.Number {
+		return nil, fmt.Errorf("%w: there is no version %d; the latest is %d", ErrInvalid, to, w.version.Number)
 	}
 	first, takenIn := map[string]edit{}, map[string]bool{}
-	for number := d.version.Number; number > to; number-- {
-		v, err := readVersion(ctx, d.content.docs, number)
+	for number := w.version.Number; number > to; number-- {
+		v, err := readVersion(ctx, w.content.docs, number)
 		if err != nil {
 			return nil, err
 		}
-		for _, item := range slices.DeleteFunc(d.changedIn(v), func(item string) bool { return !d.mayEdit(item) }) {
+		for _, item := range slices.DeleteFunc(w.changedIn(v), func(item string) bool { return !w.mayEdit(item) }) {
 			first[item] = v.Edits[item]
-			takenIn[item] = takenIn[item] || d.content.endings.hasEnded(item, v.Edits[item])
+			takenIn[item] = takenIn[item] || w.content.endings.hasEnded(item, v.Edits[item])
 		}
 	}
 	changes := Changes{}
 	for item, e := range first {
 		changes[item] = nil
 		if e.Before != "" && (e.Before != e.File || takenIn[item]) {
-			text, err := readText(ctx, d.content.docs, e.Before)
+			text, err := readText(ctx, w.content.docs, e.Before)
 			if err != nil {
 				return nil, err
 			}

@@ -33,13 +33,13 @@ type Preview struct {
 }
 
 // Preview renders a trial as a send would.
-func (d *Desk) Preview(ctx context.Context, t Trial) (p Preview, _ error) {
-	release, err := take(ctx, d.content.trying)
+func (w *Workspace) Preview(ctx context.Context, t Trial) (p Preview, _ error) {
+	release, err := take(ctx, w.content.trying)
 	if err != nil {
 		return p, err
 	}
 	defer release()
-	model, mail, err := d.build(&t, nil)
+	model, mail, err := w.build(&t, nil)
 	if model != nil {
 		p.Variables, p.Locales = model.Variables(), model.Renderer.Locales()
 	}
@@ -57,18 +57,18 @@ func (d *Desk) Preview(ctx context.Context, t Trial) (p Preview, _ error) {
 }
 
 // Test returns a trial's mail, marked as a test and ready to be admitted.
-func (d *Desk) Test(ctx context.Context, t Trial, to []string) (*intake.Draft, error) {
-	release, err := take(ctx, d.content.trying)
+func (w *Workspace) Test(ctx context.Context, t Trial, to []string) (*intake.Draft, error) {
+	release, err := take(ctx, w.content.trying)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	_, mail, err := d.build(&t, to)
+	_, mail, err := w.build(&t, to)
 	if err != nil {
 		return nil, err
 	}
 	for _, r := range mail.Entry.Recipients {
-		if !d.caller.MayTest(r.Address) {
+		if !w.caller.MayTest(r.Address) {
 			return nil, fmt.Errorf("%w: this token's test_to does not allow %s", ErrForbidden, r.Address)
 		}
 	}
@@ -77,33 +77,33 @@ func (d *Desk) Test(ctx context.Context, t Trial, to []string) (*intake.Draft, e
 }
 
 // build returns the model too, if that compiles. It fills in the trial's params.
-func (d *Desk) build(t *Trial, to []string) (*setup.Model, *intake.Draft, error) {
-	u, err := d.usageOf(t.Model)
+func (w *Workspace) build(t *Trial, to []string) (*setup.Model, *intake.Draft, error) {
+	u, err := w.usageOf(t.Model)
 	if err != nil {
 		return nil, nil, err
 	}
-	dr, err := d.draft(t.Changes)
+	dr, err := w.draft(t.Changes)
 	if err != nil {
 		return nil, nil, err
 	}
-	model, _, err := d.compile(u, dr)
+	model, _, err := w.compile(u, dr)
 	if err == nil && (t.Params == nil || string(t.Params) == "null") {
-		t.Params, err = d.sample(u)
+		t.Params, err = w.sample(u)
 		if t.Params == nil {
 			t.Params = model.Renderer.MakeUp(u.Model.Model)
 		}
 	}
 	if err != nil {
-		return nil, nil, d.fault(u, dr, err)
+		return nil, nil, w.fault(u, dr, err)
 	}
 	model.Archives = nil // they are no place for a test, and may lie outside test_to
 	req := intake.Request{Model: u.Name, To: to, Params: t.Params, Locale: t.Locale, Fixed: t.Fixed, Headers: map[string]string{"X-Mailpool-Test": "true"}}
 	if u.Template+u.Content == "" {
 		req.Content = "…"
 	}
-	mail, err := intake.Build(setup.Setup{Config: d.layer.base.Config, Models: map[string]*setup.Model{u.Name: model}}.WithDeadLinks(), &req, "")
+	mail, err := intake.Build(setup.Setup{Config: w.layer.base.Config, Models: map[string]*setup.Model{u.Name: model}}.WithDeadLinks(), &req, "")
 	if err != nil && (to == nil || errors.Is(err, setup.ErrTemplate)) {
-		err = d.fault(u, dr, err)
+		err = w.fault(u, dr, err)
 	}
 	return model, mail, err
 }

@@ -21,14 +21,14 @@ type Published struct {
 
 // Publish makes a version of changes that were made on the version base, unless nothing differs.
 // With overrule, an item in conflict counts as changed though its text stays, which ends the conflict.
-func (d *Desk) Publish(ctx context.Context, base int, changes Changes, note string, overrule bool) (Published, error) {
-	return d.publish(ctx, version{Note: note}, func(d *Desk) (*draft, error) {
-		if err := d.checkBase(base, changes); err != nil {
+func (w *Workspace) Publish(ctx context.Context, base int, changes Changes, note string, overrule bool) (Published, error) {
+	return w.publish(ctx, version{Note: note}, func(w *Workspace) (*draft, error) {
+		if err := w.checkBase(base, changes); err != nil {
 			return nil, err
 		}
-		dr, err := d.draft(changes)
+		dr, err := w.draft(changes)
 		for item := range changes {
-			if err == nil && overrule && d.inConflict(item) && !slices.Contains(dr.changed, item) {
+			if err == nil && overrule && w.inConflict(item) && !slices.Contains(dr.changed, item) {
 				dr.changed = append(dr.changed, item)
 			}
 		}
@@ -36,12 +36,12 @@ func (d *Desk) Publish(ctx context.Context, base int, changes Changes, note stri
 	})
 }
 
-func (d *Desk) checkBase(base int, changes Changes) error {
-	if base < 0 || base > d.version.Number { // as after a restore from a backup
-		return fmt.Errorf("%w: base is %d, and the latest version is %d", ErrStale, base, d.version.Number)
+func (w *Workspace) checkBase(base int, changes Changes) error {
+	if base < 0 || base > w.version.Number { // as after a restore from a backup
+		return fmt.Errorf("%w: base is %d, and the latest version is %d", ErrStale, base, w.version.Number)
 	}
 	for _, item := range slices.Sorted(maps.Keys(changes)) {
-		if e := d.version.Edits[item]; e.Version > base && d.mayEdit(item) {
+		if e := w.version.Edits[item]; e.Version > base && w.mayEdit(item) {
 			return fmt.Errorf("%w: %s was changed in version %d", ErrStale, item, e.Version)
 		}
 	}
@@ -49,26 +49,26 @@ func (d *Desk) checkBase(base int, changes Changes) error {
 }
 
 // publish starts afresh for as long as others publish first.
-func (d *Desk) publish(ctx context.Context, v version, prepare func(*Desk) (*draft, error)) (Published, error) {
-	if d.content.store == nil {
+func (w *Workspace) publish(ctx context.Context, v version, prepare func(*Workspace) (*draft, error)) (Published, error) {
+	if w.content.store == nil {
 		return Published{}, ErrReadOnly
 	} else if len(v.Note) > maxNote {
 		return Published{}, fmt.Errorf("%w: the note is over the limit of %d bytes", ErrInvalid, maxNote)
 	}
 	for {
-		dr, err := prepare(d)
+		dr, err := prepare(w)
 		if err != nil || len(dr.changed) == 0 {
-			return Published{d.version.Number, []string{}}, err
+			return Published{w.version.Number, []string{}}, err
 		}
-		v.Scopes, err = d.prove(ctx, dr)
+		v.Scopes, err = w.validate(ctx, dr)
 		if err != nil {
 			return Published{}, err
 		}
-		if err := d.store(ctx, v, dr); !errors.Is(err, errRaced) {
-			_, _ = d.content.sync(ctx) // so that the caller's next mail has it; failing that, Follow goes on
-			return Published{d.version.Number + 1, dr.changed}, err
+		if err := w.store(ctx, v, dr); !errors.Is(err, errRaced) {
+			_, _ = w.content.sync(ctx) // so that the caller's next mail has it; failing that, Follow goes on
+			return Published{w.version.Number + 1, dr.changed}, err
 		}
-		d, err = d.content.Desk(ctx, d.caller, d.samples)
+		w, err = w.content.Workspace(ctx, w.caller, w.samples)
 		if err != nil {
 			return Published{}, err
 		}
@@ -76,21 +76,21 @@ func (d *Desk) publish(ctx context.Context, v version, prepare func(*Desk) (*dra
 }
 
 // store writes the texts first, so that whoever reads the version finds them.
-func (d *Desk) store(ctx context.Context, v version, dr *draft) error {
-	v.Format, v.Number, v.At, v.By, v.Edits = format, d.version.Number+1, time.Now().UTC(), d.caller.Name, map[string]edit{}
-	maps.Copy(v.Edits, d.version.Edits)
+func (w *Workspace) store(ctx context.Context, v version, dr *draft) error {
+	v.Format, v.Number, v.At, v.By, v.Edits = format, w.version.Number+1, time.Now().UTC(), w.caller.Name, map[string]edit{}
+	maps.Copy(v.Edits, w.version.Edits)
 	for _, item := range dr.changed {
-		users := d.usersOf(item)
-		text, before, file := dr.texts[item], d.text(item), users[0].fileText(item)
+		users := w.usersOf(item)
+		text, before, file := dr.texts[item], w.text(item), users[0].fileText(item)
 		v.Edits[item] = edit{Version: v.Number, Text: hashOf(text), Before: hashOf(before), File: hashOf(file), Models: names(users)}
 		for _, text := range slices.DeleteFunc(slices.Compact([]string{text, before, file}), func(text string) bool { return text == "" }) {
-			if _, err := d.content.store.AddDocument(ctx, textPrefix+string(hashOf(text)), []byte(text)); err != nil {
+			if _, err := w.content.store.AddDocument(ctx, textPrefix+string(hashOf(text)), []byte(text)); err != nil {
 				return err
 			}
 		}
 	}
 	doc, _ := json.Marshal(v) // strings, numbers and today's date cannot fail
-	added, err := d.content.store.AddDocument(ctx, versionName(v.Number), doc)
+	added, err := w.content.store.AddDocument(ctx, versionName(v.Number), doc)
 	if err == nil && !added {
 		return errRaced
 	}

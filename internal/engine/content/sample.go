@@ -23,9 +23,9 @@ func ReadSample(dir, model string) (json.RawMessage, error) {
 	return intake.ParseParams(text, samplePath(model))
 }
 
-func (d *Desk) sample(u *usage) (json.RawMessage, error) {
-	if given := d.samples[u.Name]; given != nil {
+func (w *Workspace) sample(u *usage) (json.RawMessage, error) {
+	if given := w.samples[u.Name]; given != nil {
 		return given, nil
 	}
-	return ReadSample(d.layer.base.Config.Dir, u.Name)
+	return ReadSample(w.layer.base.Config.Dir, u.Name)
 }

@@ -41,8 +41,8 @@ type SheetItem struct {
 }
 
 // Sheet describes the model or, if the caller has none by that name, its first.
-func (d *Desk) Sheet(model string) Sheet {
-	s, mine := Sheet{Revision: d.layer.revision, Version: d.version.Number, ReadOnly: d.content.store == nil}, d.mine(d.users)
+func (w *Workspace) Sheet(model string) Sheet {
+	s, mine := Sheet{Revision: w.layer.revision, Version: w.version.Number, ReadOnly: w.content.store == nil}, w.mine(w.users)
 	if len(mine) == 0 {
 		return s
 	}
@@ -50,12 +50,12 @@ func (d *Desk) Sheet(model string) Sheet {
 		s.Models = append(s.Models, ModelTitle{u.Name, u.kind()})
 	}
 	u := mine[max(0, slices.Index(names(mine), model))]
-	s.Model, s.From, s.Items = u.Name, u.From, d.sheetItems(u)
-	inUse := d.inUse(u).Renderer
+	s.Model, s.From, s.Items = u.Name, u.From, w.sheetItems(u)
+	inUse := w.inUse(u).Renderer
 	report := inUse.Inspect()
 	s.Variables = report.Variables
-	s.Warnings = slices.Concat(d.layer.laid.Warnings[u.Name], report.Warnings, d.layer.base.Unused(u.Name, d.caller.Role == access.FullAdmin))
-	sample, err := d.sample(u)
+	s.Warnings = slices.Concat(w.layer.laid.Warnings[u.Name], report.Warnings, w.layer.base.Unused(u.Name, w.caller.Role == access.FullAdmin))
+	sample, err := w.sample(u)
 	if err != nil {
 		s.Warnings = append(s.Warnings, err.Error())
 	}
@@ -81,13 +81,13 @@ func (u *usage) kind() string {
 }
 
 // sheetItems come in the order in which an author thinks of them.
-func (d *Desk) sheetItems(u *usage) (items []SheetItem) {
+func (w *Workspace) sheetItems(u *usage) (items []SheetItem) {
 	order := []string{"subject", "body", "content", "text", "layout", "include", "messages"}
 	subject, body, text, layout := u.Renderer.Parts()
 	roles := map[string]string{subjectItem(u.Name): "subject", contentItem(u.Name): "content"}
 	roles[subject], roles[body], roles[text], roles[layout] = "subject", "body", "text", "layout"
-	for _, name := range u.items(d.live) {
-		item := SheetItem{Item: d.item(name), Role: "include"}
+	for _, name := range u.items(w.live) {
+		item := SheetItem{Item: w.item(name), Role: "include"}
 		if isFile(name) {
 			item.Original = render.Original(name)
 		}

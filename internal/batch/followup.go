@@ -11,9 +11,9 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// adopt follows up the mail that earlier runs left open, and returns the
+// followUpOpenMail follows up the mail that earlier runs left open, and returns the
 // deliveries that it has made or may yet make. What nobody can tell goes to doubts.
-func (b *Batch) adopt(ctx context.Context) (deliveries []delivery, _ error) {
+func (b *Batch) followUpOpenMail(ctx context.Context) (deliveries []delivery, _ error) {
 	retained := time.Since(b.past.asOf) < b.engine.Setup().Config.Retention
 	for id, open := range b.past.open {
 		for next := id; next != ""; open.kind = queued {

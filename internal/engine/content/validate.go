@@ -17,65 +17,65 @@ import (
 	"github.com/mailpool/mailpool/internal/template/render"
 )
 
-// prove tries each model that a draft reaches, and returns the scopes of the version that it would make.
-func (d *Desk) prove(ctx context.Context, dr *draft) (map[string]scope, error) {
-	release, err := take(ctx, d.content.trying)
+// validate tries each model that a draft reaches, and returns the scopes of the version that it would make.
+func (w *Workspace) validate(ctx context.Context, dr *draft) (map[string]scope, error) {
+	release, err := take(ctx, w.content.trying)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
 	scopes := map[string]scope{}
-	maps.Copy(scopes, d.version.Scopes)
-	for _, u := range d.users {
+	maps.Copy(scopes, w.version.Scopes)
+	for _, u := range w.users {
 		if !slices.ContainsFunc(dr.changed, u.uses) {
 			continue
 		}
-		model, probed, err := d.compile(u, dr)
+		model, probed, err := w.compile(u, dr)
 		if err == nil {
-			err = d.try(u, dr, model)
+			err = w.try(u, dr, model)
 		}
 		if err != nil {
-			return nil, d.fault(u, dr, err)
+			return nil, w.fault(u, dr, err)
 		}
 		was := scopes[u.Name]
 		scopes[u.Name] = scope{
 			Includes: slices.DeleteFunc(append(probed, model.Renderer.Reached()...), u.owns),
 			Foreign:  u.foreign,
-			Trusted:  len(d.caller.Models) == 0 && (was.Trusted || !u.usesAny(d.live)),
+			Trusted:  len(w.caller.Models) == 0 && (was.Trusted || !u.usesAny(w.live)),
 			Had:      slices.Compact(slices.Sorted(slices.Values(slices.Concat(was.Had, u.Renderer.Files())))),
 		}
 	}
 	return scopes, ctx.Err()
 }
 
-// compile refuses what can be seen to be wrong without params. It returns what [Desk.probe] does too.
-func (d *Desk) compile(u *usage, dr *draft) (_ *setup.Model, probed []string, _ error) {
+// compile refuses what can be seen to be wrong without params. It returns what [Workspace.probe] does too.
+func (w *Workspace) compile(u *usage, dr *draft) (_ *setup.Model, probed []string, _ error) {
 	for _, item := range dr.changed {
 		if text, ok := dr.texts[item]; ok && isFile(item) && u.uses(item) {
 			if _, err := u.Renderer.Encode(item, text); err != nil {
 				return nil, nil, err
-			} else if err := keepsNested(item, d.text(item), text); err != nil {
+			} else if err := keepsNested(item, w.text(item), text); err != nil {
 				return nil, nil, err
 			}
 		}
 	}
-	model, err := u.overlaid(dr.texts, d.reach(u))
+	model, err := u.overlaid(dr.texts, w.reach(u))
 	if err != nil {
 		return nil, nil, err
 	}
 	// The sample may never take the branch in which a message or function is missing.
 	cause := func(warning string) string { return warning[strings.LastIndex(warning, ": ")+1:] }
-	known := slices.Concat(u.Renderer.Unresolved(), d.inUse(u).Renderer.Unresolved())
+	known := slices.Concat(u.Renderer.Unresolved(), w.inUse(u).Renderer.Unresolved())
 	for _, warning := range model.Renderer.Unresolved() {
 		if !slices.ContainsFunc(known, func(old string) bool { return cause(old) == cause(warning) }) {
 			return nil, nil, errors.New(warning)
 		}
 	}
-	probed, err = d.probe(u, dr, model)
+	probed, err = w.probe(u, dr, model)
 	return model, probed, err
 }
 
-func (d *Desk) inUse(u *usage) *setup.Model { return d.layer.laid.Models[u.Name] }
+func (w *Workspace) inUse(u *usage) *setup.Model { return w.layer.laid.Models[u.Name] }
 
 var macro = regexp.MustCompile(`(?s)[<\[]#macro\s+([\pL\pN_]+).*?[<\[]/#macro`)
 
@@ -96,7 +96,7 @@ func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset
 
 // probe compiles the model's files that only params can lead to, and returns what they read.
 // One that fails today too is passed over: it may be included as plain text.
-func (d *Desk) probe(u *usage, dr *draft, model *setup.Model) (reads []string, _ error) {
+func (w *Workspace) probe(u *usage, dr *draft, model *setup.Model) (reads []string, _ error) {
 	loaded := model.Renderer.Files()
 	for _, item := range u.items(dr.texts) {
 		if !isFile(item) || !u.owns(item) || slices.Contains(loaded, item) {
@@ -105,7 +105,7 @@ func (d *Desk) probe(u *usage, dr *draft, model *setup.Model) (reads []string, _
 		more, err := model.Renderer.Probe(item)
 		reads = append(reads, more...)
 		if err != nil {
-			if _, before := d.inUse(u).Renderer.Probe(render.Original(item)); before == nil {
+			if _, before := w.inUse(u).Renderer.Probe(render.Original(item)); before == nil {
 				return nil, err
 			}
 		}
@@ -115,20 +115,20 @@ func (d *Desk) probe(u *usage, dr *draft, model *setup.Model) (reads []string, _
 
 // try renders the model's sample. Without one it makes one up, which counts
 // against the draft only if one made up for the text in use does render.
-func (d *Desk) try(u *usage, dr *draft, model *setup.Model) error {
-	inUse := d.inUse(u)
+func (w *Workspace) try(u *usage, dr *draft, model *setup.Model) error {
+	inUse := w.inUse(u)
 	if _, err := model.Renderer.Subject(nil, ""); err != nil && u.Content != "" {
 		if _, before := inUse.Renderer.Subject(nil, ""); before == nil {
 			return fmt.Errorf("%w (the model's fixed content is sent without params)", err)
 		}
 	}
-	if sample, err := d.sample(u); err != nil {
+	if sample, err := w.sample(u); err != nil {
 		return err
 	} else if sample != nil {
 		if err := renderAll(model, inUse, sample); err != nil {
 			return err
 		}
-		return d.checkParams(u, dr, model, sample)
+		return w.checkParams(u, dr, model, sample)
 	}
 	err := renderAll(model, inUse, model.Renderer.MakeUp(u.Model.Model))
 	if errors.Is(err, freemarker.ErrLimit) || err != nil && renderAll(inUse, inUse, inUse.Renderer.MakeUp(u.Model.Model)) == nil {
@@ -159,8 +159,8 @@ func renderAll(m, inUse *setup.Model, params json.RawMessage) error {
 
 // checkParams refuses a new param that the sample lacks, unless the text asks whether it is there.
 // The sample may never take the branch that would have shown it.
-func (d *Desk) checkParams(u *usage, dr *draft, model *setup.Model, sample json.RawMessage) error {
-	known := slices.Concat(d.inUse(u).Renderer.Inspect().Variables, u.Renderer.Inspect().Variables, slices.Collect(maps.Keys(u.Params)))
+func (w *Workspace) checkParams(u *usage, dr *draft, model *setup.Model, sample json.RawMessage) error {
+	known := slices.Concat(w.inUse(u).Renderer.Inspect().Variables, u.Renderer.Inspect().Variables, slices.Collect(maps.Keys(u.Params)))
 	known = slices.AppendSeq(known, maps.Keys(gjson.ParseBytes(sample).Map()))
 	for _, name := range model.Variables() {
 		if slices.Contains(known, name) || u.ClassicCompatible {

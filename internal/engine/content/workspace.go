@@ -32,8 +32,8 @@ var (
 // Changes are texts by item. A nil one gives the item back to its file.
 type Changes map[string]*string
 
-// A Desk is the content as one caller may see and change it.
-type Desk struct {
+// A Workspace is the content as one caller may see and change it.
+type Workspace struct {
 	*catalog
 	content *Content
 	layer   *layer
@@ -42,28 +42,28 @@ type Desk struct {
 	samples map[string]json.RawMessage
 }
 
-// Desk returns the latest version, for a caller.
-func (c *Content) Desk(ctx context.Context, caller access.Caller, samples map[string]json.RawMessage) (*Desk, error) {
+// Workspace returns the latest version, for a caller.
+func (c *Content) Workspace(ctx context.Context, caller access.Caller, samples map[string]json.RawMessage) (*Workspace, error) {
 	l, err := c.sync(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &Desk{catalog: l.catalog(), content: c, layer: l, caller: caller, samples: samples}, nil
+	return &Workspace{catalog: l.catalog(), content: c, layer: l, caller: caller, samples: samples}, nil
 }
 
 // Version returns the number of the version.
-func (d *Desk) Version() int { return d.version.Number }
+func (w *Workspace) Version() int { return w.version.Number }
 
 // mine returns the caller's models.
-func (d *Desk) mine(users []*usage) []*usage {
-	return slices.DeleteFunc(slices.Clone(users), func(u *usage) bool { return !d.caller.Has(u.Name) })
+func (w *Workspace) mine(users []*usage) []*usage {
+	return slices.DeleteFunc(slices.Clone(users), func(u *usage) bool { return !w.caller.Has(u.Name) })
 }
 
-func (d *Desk) mayRead(item string) bool { return len(d.mine(d.usersOf(item))) > 0 }
+func (w *Workspace) mayRead(item string) bool { return len(w.mine(w.usersOf(item))) > 0 }
 
-func (d *Desk) mayEdit(item string) bool {
-	users := d.usersOf(item)
-	return len(users) > 0 && len(d.mine(users)) == len(users)
+func (w *Workspace) mayEdit(item string) bool {
+	users := w.usersOf(item)
+	return len(users) > 0 && len(w.mine(users)) == len(users)
 }
 
 // An Item is one text that a model uses.
@@ -78,23 +78,23 @@ type Item struct {
 }
 
 // Items returns all that the caller may read, by name.
-func (d *Desk) Items() []Item {
+func (w *Workspace) Items() []Item {
 	var all []string
-	for _, u := range d.mine(d.users) {
-		all = append(all, u.items(d.live)...)
+	for _, u := range w.mine(w.users) {
+		all = append(all, u.items(w.live)...)
 	}
 	slices.Sort(all)
 	items := []Item{}
 	for _, name := range slices.Compact(all) {
-		items = append(items, d.item(name))
+		items = append(items, w.item(name))
 	}
 	return items
 }
 
-func (d *Desk) item(name string) Item {
-	users := d.usersOf(name)
-	item := Item{Name: name, Text: d.text(name), Editable: d.mayEdit(name), Models: names(d.mine(users)), Conflict: d.inConflict(name)}
-	_, item.Edited = d.live[name]
+func (w *Workspace) item(name string) Item {
+	users := w.usersOf(name)
+	item := Item{Name: name, Text: w.text(name), Editable: w.mayEdit(name), Models: names(w.mine(users)), Conflict: w.inConflict(name)}
+	_, item.Edited = w.live[name]
 	if item.Edited {
 		item.File = users[0].fileText(name)
 	}
@@ -108,34 +108,34 @@ type draft struct {
 }
 
 // draft answers alike for another's item and for one that does not exist.
-func (d *Desk) draft(changes Changes) (*draft, error) {
+func (w *Workspace) draft(changes Changes) (*draft, error) {
 	if len(changes) > maxChanges {
 		return nil, fmt.Errorf("%w: more than %d changes", ErrInvalid, maxChanges)
 	}
-	dr, items := &draft{texts: maps.Clone(d.live)}, slices.Sorted(maps.Keys(changes))
+	dr, items := &draft{texts: maps.Clone(w.live)}, slices.Sorted(maps.Keys(changes))
 	for _, item := range items {
-		if d.mayRead(item) && !d.mayEdit(item) {
+		if w.mayRead(item) && !w.mayEdit(item) {
 			return nil, fmt.Errorf("%w: %s is also used by a model that this token does not have", ErrForbidden, item)
-		} else if !d.mayEdit(item) {
+		} else if !w.mayEdit(item) {
 			return nil, fmt.Errorf("%w: %.200q is neither an item of this token's models, nor a translation of one", ErrForbidden, item)
 		}
 	}
 	for _, item := range items {
-		file, err := d.usersOf(item)[0].read(item)
+		file, err := w.usersOf(item)[0].read(item)
 		if err != nil {
 			return nil, &Fault{File: item, Line: 1, Message: err.Error()}
 		}
 		text := file
 		if given := changes[item]; given != nil {
 			text = plain(*given)
-			if strings.HasSuffix(item, ":subject") && !isFile(item) && text != d.text(item) {
+			if strings.HasSuffix(item, ":subject") && !isFile(item) && text != w.text(item) {
 				text = strings.TrimSpace(text)
 			}
 			if err := checkText(item, text); err != nil {
 				return nil, err
 			}
 		}
-		if text != d.text(item) {
+		if text != w.text(item) {
 			dr.changed = append(dr.changed, item)
 		}
 		dr.texts[item] = text
@@ -162,22 +162,22 @@ var templateFile = regexp.MustCompile(`(?i)\.(ftl[hx]?|html?|gohtml|tmpl)$`)
 
 // reach confines a draft to what the caller may read. It may also include a file that this model
 // once had and no other names and, for an admin of every model, any template that no model uses.
-func (d *Desk) reach(u *usage) render.Overlay {
-	mine, had := d.mine(d.users), d.version.Scopes[u.Name].Had
+func (w *Workspace) reach(u *usage) render.Overlay {
+	mine, had := w.mine(w.users), w.version.Scopes[u.Name].Had
 	return render.Overlay{MayRead: func(file string) bool {
 		namesIt := func(other *usage) bool { return slices.Contains(other.Renderer.Files(), file) }
 		return u.mayRead(file, false) || isFile(file) && slices.ContainsFunc(mine, func(other *usage) bool { return other.uses(file) }) ||
-			slices.Contains(had, file) && !slices.ContainsFunc(d.users, namesIt) ||
-			d.caller.Role == access.FullAdmin && templateFile.MatchString(file) && len(d.usersOf(file)) == 0
+			slices.Contains(had, file) && !slices.ContainsFunc(w.users, namesIt) ||
+			w.caller.Role == access.FullAdmin && templateFile.MatchString(file) && len(w.usersOf(file)) == 0
 	}}
 }
 
 // usageOf answers alike for another's model and for one that does not exist.
-func (d *Desk) usageOf(model string) (*usage, error) {
-	if !d.caller.Has(model) {
+func (w *Workspace) usageOf(model string) (*usage, error) {
+	if !w.caller.Has(model) {
 		return nil, fmt.Errorf("%w: this token may not use that model", ErrForbidden)
-	} else if _, err := d.layer.base.Model(model); err != nil {
+	} else if _, err := w.layer.base.Model(model); err != nil {
 		return nil, err
 	}
-	return d.users[slices.Index(names(d.users), model)], nil
+	return w.users[slices.Index(names(w.users), model)], nil
 }
