@@ -36,7 +36,9 @@ func (h *Handler) readBody(w http.ResponseWriter, r *http.Request, takes string)
 		unit := bytes.NewBuffer(make([]byte, 0, room+bytes.MinRead))
 		if _, err := unit.ReadFrom(io.LimitReader(body, bodyUnit)); err != nil {
 			return nil, release, h.unreadable(err)
-		} else if units = append(units, unit.Bytes()); unit.Len() < bodyUnit {
+		}
+		units = append(units, unit.Bytes())
+		if unit.Len() < bodyUnit {
 			break
 		} else if !mine.grow(r.Context(), h.limits.room) {
 			return nil, release, codeBusy.saying("too many large requests are in progress")

@@ -81,7 +81,10 @@ func TestRetriesAndOutages(t *testing.T) {
 			handler.ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 			if regexp.MustCompile(patterns[0]).Match(scrape.Body.Bytes()) {
 				patterns = patterns[1:]
-			} else if time.Sleep(time.Millisecond); time.Now().After(deadline) {
+				continue
+			}
+			time.Sleep(time.Millisecond)
+			if time.Now().After(deadline) {
 				t.Fatalf("no %s in:\n%s", patterns[0], scrape.Body)
 			}
 		}

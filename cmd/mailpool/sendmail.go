@@ -163,7 +163,9 @@ func readMessage(in io.Reader, keepsDots bool) ([]byte, error) {
 		line, err := lines.ReadBytes('\n')
 		if !keepsDots && string(bytes.TrimRight(line, "\r\n")) == "." {
 			return message, nil
-		} else if message = append(message, line...); len(message) > intake.MaxMessageBytes {
+		}
+		message = append(message, line...)
+		if len(message) > intake.MaxMessageBytes {
 			return nil, sysexit{exDataErr, errors.New("the message is over the limit of 25 MB")}
 		} else if errors.Is(err, io.EOF) {
 			return message, nil

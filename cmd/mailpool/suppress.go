@@ -184,7 +184,10 @@ func (im *importer) run(ctx context.Context, source *batch.Source) error {
 		if err != nil {
 			fmt.Fprintf(im.stderr, "%s:%d: %v\n", source.Path, line, err)
 			im.bad++
-		} else if im.page = append(im.page, e); len(im.page) == 1000 {
+			return failed == nil
+		}
+		im.page = append(im.page, e)
+		if len(im.page) == 1000 {
 			failed = im.flush(ctx)
 		}
 		return failed == nil

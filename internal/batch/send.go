@@ -143,7 +143,8 @@ func (b *Batch) leave(p *pendingRow, status mailpool.Status, counter *int) {
 }
 
 // follow accounts for a row whose key an earlier message has.
-func (b *Batch) follow(ctx context.Context, id string, r *row, p *pendingRow) (counter *int) {
+// It returns the counter that the row adds to, or nil if the row is still pending.
+func (b *Batch) follow(ctx context.Context, id string, r *row, p *pendingRow) *int {
 	p.followed = true
 	if b.whilePending(id, func(*pendingRow) {}) {
 		b.report.addRow(r, skipped, id, "an earlier row has its key")
@@ -155,7 +156,7 @@ func (b *Batch) follow(ctx context.Context, id string, r *row, p *pendingRow) (c
 	} else if status.State == mailpool.StateSent {
 		b.report.addStatus(p.line, status)
 		return &b.summary.Skipped
-	} else if counter = b.leftInStore(&status); counter != nil {
+	} else if counter := b.leftInStore(&status); counter != nil {
 		b.leave(p, status, counter)
 		return counter
 	} else if b.Durable {

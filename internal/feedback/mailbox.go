@@ -52,9 +52,13 @@ var ReadIMAP func(ctx context.Context, m Mailbox, after Position, take func(Posi
 func NewMailbox(c config.Mailbox, tokens *oauth.Keeper) (m Mailbox, err error) {
 	if ReadIMAP == nil {
 		return m, errors.New(`feedback needs: import _ "github.com/mailpool/mailpool/feedback/imap"`)
-	} else if m.Server, err = config.MailboxServer(c); err != nil {
+	}
+	m.Server, err = config.MailboxServer(c)
+	if err != nil {
 		return m, err
-	} else if _, m.TLS, err = dial.TLS(m.Server); err != nil {
+	}
+	_, m.TLS, err = dial.TLS(m.Server)
+	if err != nil {
 		return m, fmt.Errorf("feedback %q: %w", c.Name, err)
 	}
 	m.Folder = cmp.Or(c.Folder, "INBOX")

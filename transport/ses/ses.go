@@ -53,7 +53,9 @@ func open(c config.Server, _ *oauth.Keeper) (transport.Transport, error) {
 		chain, err := awsconfig.LoadDefaultConfig(context.Background(), awsconfig.WithRegion(a.region), awsconfig.WithHTTPClient(chainClient(c.Proxy)))
 		if err != nil {
 			return nil, err
-		} else if a.region = chain.Region; a.region == "" {
+		}
+		a.region = chain.Region
+		if a.region == "" {
 			return nil, errors.New("region is required, here or as AWS_REGION")
 		} else if a.keyID == "" {
 			a.keys = chain.Credentials

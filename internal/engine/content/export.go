@@ -44,7 +44,9 @@ func (u *usage) encode(item, text, configPath string) (path string, data []byte,
 	if isFile(item) {
 		data, err = u.Renderer.Encode(item, text)
 		return u.Renderer.Locate(item), data, err
-	} else if data, err = os.ReadFile(configPath); err == nil {
+	}
+	data, err = os.ReadFile(configPath)
+	if err == nil {
 		data, err = config.Reword(configPath, data, u.Name, item[strings.LastIndexByte(item, ':')+1:], text)
 	}
 	return configPath, data, err

@@ -53,7 +53,9 @@ func Read(ctx context.Context, s store.Store, cfg config.Config, models []string
 	}
 	if err != nil {
 		return nil, cursor, err
-	} else if events = slices.DeleteFunc(events, func(e Event) bool { return e.Data == nil }); r.strict && len(events) < len(found) {
+	}
+	events = slices.DeleteFunc(events, func(e Event) bool { return e.Data == nil })
+	if r.strict && len(events) < len(found) {
 		return nil, cursor, ErrExpired
 	}
 	return events, fmt.Sprintf("%s.%d", epoch, r.seq), nil

@@ -66,8 +66,11 @@ func (e Entry) Checked(lists []string) (_ Entry, err error) {
 	}
 	if e.Reason == "" && e.List != "" {
 		e.Reason = Unsubscribed
-	} else if e.Reason, err = ParseReason(e.Reason); err != nil {
-		return e, err
+	} else {
+		e.Reason, err = ParseReason(e.Reason)
+		if err != nil {
+			return e, err
+		}
 	}
 	switch {
 	case e.List != "" && e.Reason != Unsubscribed:
