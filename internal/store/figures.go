@@ -43,7 +43,12 @@ type Figures struct {
 
 // NewFigures returns figures that have counted nothing.
 func NewFigures() Figures {
-	return Figures{Undelivered: map[string]int{}, Duplicates: map[string]int{}, Bounced: map[string]int{}, Complained: map[string]int{}}
+	return Figures{
+		Undelivered: map[string]int{},
+		Duplicates:  map[string]int{},
+		Bounced:     map[string]int{},
+		Complained:  map[string]int{},
+	}
 }
 
 // Tally counts how often something happened to a model's mail.

@@ -42,7 +42,9 @@ type Filter struct {
 }
 
 // States are all that a message can be in.
-var States = []queue.State{queue.Queued, queue.Sending, queue.Sent, queue.Partial, queue.Failed, queue.Unknown, queue.Expired, queue.Cancelled}
+var States = []queue.State{
+	queue.Queued, queue.Sending, queue.Sent, queue.Partial, queue.Failed, queue.Unknown, queue.Expired, queue.Cancelled,
+}
 
 // Term is one of a filter's conditions.
 type Term int
@@ -75,7 +77,8 @@ func (f *Filter) Terms() (terms []Term) {
 // Matches is what a filter means.
 func (f *Filter) Matches(s *queue.Status) bool {
 	hasAddress := func(match func(address, wanted string) bool, wanted string) bool {
-		return wanted == "" || slices.ContainsFunc(s.Recipients, func(r queue.Recipient) bool { return match(Fold(r.Address), wanted) })
+		isWanted := func(r queue.Recipient) bool { return match(Fold(r.Address), wanted) }
+		return wanted == "" || slices.ContainsFunc(s.Recipients, isWanted)
 	}
 	return s.ID >= f.From && (f.Before == "" || s.ID < f.Before) &&
 		(len(f.Models) == 0 || slices.Contains(f.Models, s.Model)) &&
@@ -121,7 +124,9 @@ func Walk(ctx context.Context, s Search, f Filter, first int) iter.Seq2[Stretch,
 
 // List returns up to limit entries that match, newest first. If deadline is set
 // and passes first, stopped is the Before with which to go on.
-func List(ctx context.Context, s Search, f Filter, limit int, deadline time.Time) (found []*Entry, stopped string, _ error) {
+func List(
+	ctx context.Context, s Search, f Filter, limit int, deadline time.Time,
+) (found []*Entry, stopped string, _ error) {
 	for stretch, err := range Walk(ctx, s, f, limit) {
 		for ids := stretch.IDs; err == nil && len(ids) > 0 && len(found) < limit; {
 			var entries []*Entry

@@ -52,7 +52,8 @@ const DigestPrefix = "erased:"
 // Matches is what a filter means.
 func (f SuppressionFilter) Matches(s Suppression) bool {
 	return (f.Part == "" || strings.Contains(s.Address, f.Part) && strings.Contains(s.Address, "@")) &&
-		slices.Contains([]string{"", s.Reason}, f.Reason) && slices.Contains([]string{"", s.List}, f.List) && (f.Before == 0 || s.Seq < f.Before)
+		slices.Contains([]string{"", s.Reason}, f.Reason) && slices.Contains([]string{"", s.List}, f.List) &&
+		(f.Before == 0 || s.Seq < f.Before)
 }
 
 // Report is what has come back about one recipient. Any part may be missing.

@@ -147,7 +147,9 @@ func (s *postgresStore) addGroup(ctx context.Context, group []*addition) error {
 }
 
 // commitAdds runs add in a transaction of its own.
-func (s *postgresStore) commitAdds(ctx context.Context, opts pgx.TxOptions, add func(context.Context, pgx.Tx) error) error {
+func (s *postgresStore) commitAdds(
+	ctx context.Context, opts pgx.TxOptions, add func(context.Context, pgx.Tx) error,
+) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if err := s.adding.Acquire(ctx, 1); err != nil {

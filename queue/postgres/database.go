@@ -131,7 +131,8 @@ func parseAddress(address string) (*pgxpool.Config, error) {
 	// The parser's error would quote the address. An @ or a / in a password can
 	// also move the rest of it into the host or the database, which errors name.
 	if err != nil || strings.Count(address, "@") > 1 || strings.Contains(config.ConnConfig.Database, "@") {
-		return nil, errors.New("the address is not a valid URL; special characters, as in a password, must be percent-encoded")
+		return nil, errors.New("the address is not a valid URL; " +
+			"special characters, as in a password, must be percent-encoded")
 	}
 	if !strings.Contains(address, "pool_max_conns") {
 		config.MaxConns = 12

@@ -88,7 +88,11 @@ func (a *addition) request() request {
 }
 
 // refusals are by the outcomes of mailpool.enqueue.
-var refusals = map[string]error{"conflict": store.ErrKeyConflict, "full": store.ErrFull, "limited": store.ErrRateLimited}
+var refusals = map[string]error{
+	"conflict": store.ErrKeyConflict,
+	"full":     store.ErrFull,
+	"limited":  store.ErrRateLimited,
+}
 
 // enqueue stores one message without a job, or sets its Err to why not.
 func (tx session) enqueue(ctx context.Context, a *addition) error {

@@ -18,7 +18,9 @@ const waiting = `SELECT resource, member, since,
 		(SELECT count(*) FROM lease WHERE resource = r.resource AND member = r.member) AS held
 	FROM lease_request r WHERE asked_at > clock_timestamp() - $1::interval`
 
-func (s *postgresStore) Lease(ctx context.Context, resource string, limit int, recall func()) (release func(), _ error) {
+func (s *postgresStore) Lease(
+	ctx context.Context, resource string, limit int, recall func(),
+) (release func(), _ error) {
 	const (
 		lock = "SELECT pg_advisory_xact_lock(hashtextextended('mailpool lease ' || $1, 0))"
 		ask  = `INSERT INTO lease_request AS r VALUES ($2, $3, clock_timestamp(), clock_timestamp())

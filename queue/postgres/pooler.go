@@ -10,7 +10,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-var errPooled = errors.New("the address is that of a pooler in transaction mode, such as PgBouncer with pool_mode = transaction, " +
+var errPooled = errors.New("the address is that of a pooler in transaction mode, " +
+	"such as PgBouncer with pool_mode = transaction, " +
 	"which carries neither locks nor notifications: connect directly, or use session mode")
 
 // requireSessions refuses a pooler that does not give each client a session of its own.

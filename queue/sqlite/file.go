@@ -94,7 +94,8 @@ func checkIfSmall(ctx context.Context, db *sql.DB, path string) error {
 	if err != nil || verdict == "ok" {
 		return err
 	}
-	return fmt.Errorf("the file is damaged; restore it, or move it aside: %s", strings.Join(strings.Fields(verdict), " "))
+	oneLine := strings.Join(strings.Fields(verdict), " ")
+	return fmt.Errorf("the file is damaged; restore it, or move it aside: %s", oneLine)
 }
 
 // formatOf returns 0 for an empty file.

@@ -132,7 +132,9 @@ func (w *writer) noteLock(locked bool) {
 }
 
 // commit returns the writes that it took in, and the bare one that it met, if any.
-func (w *writer) commit(ctx context.Context, first *write, more <-chan *write) (group []*write, bare *write, err error) {
+func (w *writer) commit(
+	ctx context.Context, first *write, more <-chan *write,
+) (group []*write, bare *write, err error) {
 	tx := newTransaction(w.conn)
 	for next := first; next != nil; next = poll(more) {
 		if next.bare {

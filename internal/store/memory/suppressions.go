@@ -19,11 +19,17 @@ type suppressions struct {
 }
 
 func newSuppressions() suppressions {
-	return suppressions{byAddress: map[string][]*store.Suppression{}, reports: map[string]bool{}, bounced: map[*record]bool{}, complained: map[*record]bool{}}
+	return suppressions{
+		byAddress:  map[string][]*store.Suppression{},
+		reports:    map[string]bool{},
+		bounced:    map[*record]bool{},
+		complained: map[*record]bool{},
+	}
 }
 
 func (t *suppressions) has(address string, like *store.Suppression) bool {
-	return slices.ContainsFunc(t.byAddress[address], func(s *store.Suppression) bool { return s.Reason == like.Reason && s.List == like.List })
+	isAlike := func(s *store.Suppression) bool { return s.Reason == like.Reason && s.List == like.List }
+	return slices.ContainsFunc(t.byAddress[address], isAlike)
 }
 
 func (t *suppressions) add(list ...store.Suppression) (added int) {
@@ -38,11 +44,14 @@ func (t *suppressions) add(list ...store.Suppression) (added int) {
 }
 
 func (t *suppressions) remove(seq int64) bool {
-	at, found := slices.BinarySearchFunc(t.all, seq, func(s *store.Suppression, seq int64) int { return cmp.Compare(s.Seq, seq) })
+	bySeq := func(s *store.Suppression, seq int64) int { return cmp.Compare(s.Seq, seq) }
+	at, found := slices.BinarySearchFunc(t.all, seq, bySeq)
 	if found {
 		address := t.all[at].Address
 		t.all = slices.Delete(t.all, at, at+1)
-		t.byAddress[address] = slices.DeleteFunc(t.byAddress[address], func(s *store.Suppression) bool { return s.Seq == seq })
+		t.byAddress[address] = slices.DeleteFunc(t.byAddress[address], func(s *store.Suppression) bool {
+			return s.Seq == seq
+		})
 		if len(t.byAddress[address]) == 0 {
 			delete(t.byAddress, address)
 		}
@@ -61,7 +70,9 @@ func (s *Store) SuppressionsOf(_ context.Context, addresses []string) (found []s
 	return found, nil
 }
 
-func (s *Store) FindSuppressions(_ context.Context, f store.SuppressionFilter, limit int) (found []store.Suppression, _ error) {
+func (s *Store) FindSuppressions(
+	_ context.Context, f store.SuppressionFilter, limit int,
+) (found []store.Suppression, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, row := range slices.Backward(s.suppressions.all) {

@@ -21,7 +21,8 @@ func (s *Store) Amend(ctx context.Context, e *store.Entry) (written bool, _ erro
 	if err != nil {
 		return false, err
 	}
-	const amend = "UPDATE message SET revision = revision + 1, status = $3 WHERE id = $1 AND revision = $2 AND " + isFinal
+	const amend = "UPDATE message SET revision = revision + 1, status = $3 WHERE id = $1 AND revision = $2 AND " +
+		isFinal
 	changed, err := s.db.Exec(ctx, amend, e.ID, e.Revision, status)
 	return changed == 1, err
 }
@@ -68,7 +69,8 @@ func (s *Store) Withdraw(ctx context.Context, entries ...*store.Entry) (stale []
 	// The row is first locked by a change that only the right revision can make.
 	const take = `UPDATE message SET revision = revision + 1
 		WHERE id = $1 AND revision = $2 AND (state = 'queued') IS TRUE`
-	const refund = "DELETE FROM charge WHERE account = $1 AND total = (SELECT max(total) FROM charge WHERE account = $1)"
+	const refund = "DELETE FROM charge WHERE account = $1 " +
+		"AND total = (SELECT max(total) FROM charge WHERE account = $1)"
 	entries = inLockOrder(entries)
 	var rows [][]any
 	for _, e := range entries {
@@ -140,7 +142,8 @@ func (s *Store) deleteMessages(ctx context.Context, tx Tx, ids []string) error {
 
 // inLockOrder sorts entries by id. While all processes lock rows in one order, no two can wait for each other.
 func inLockOrder(entries []*store.Entry) []*store.Entry {
-	return slices.SortedStableFunc(slices.Values(entries), func(a, b *store.Entry) int { return cmp.Compare(a.ID, b.ID) })
+	byID := func(a, b *store.Entry) int { return cmp.Compare(a.ID, b.ID) }
+	return slices.SortedStableFunc(slices.Values(entries), byID)
 }
 
 // repeated is a statement, and its arguments for each time that it is to run.

@@ -17,7 +17,8 @@ const unknownSubscriber = "before the migration"
 
 func (s *Store) Subscribe(ctx context.Context, subscription store.Subscription) error {
 	const (
-		insert  = "INSERT INTO subscription (name, retention, until) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET "
+		insert = "INSERT INTO subscription (name, retention, until) VALUES ($1, $2, $3) " +
+			"ON CONFLICT (name) DO UPDATE SET "
 		replace = "retention = excluded.retention, until = excluded.until"
 		// A retention that is not known stays so, until a service comes that knows it.
 		lengthen = `until = greatest(subscription.until, excluded.until), retention = CASE

@@ -22,8 +22,9 @@ const (
 func (s *Store) Figures(ctx context.Context) (store.Figures, error) {
 	const (
 		tallies    = "SELECT step, model, what, CAST(sum(count) AS bigint) FROM counter GROUP BY step, model, what"
-		duplicates = "SELECT model, count(*) FROM message /*INDEXED BY message_duplicate*/ WHERE duplicate GROUP BY model"
-		reported   = `SELECT model, count(bounced), count(complained) FROM message /*INDEXED BY message_reported*/
+		duplicates = "SELECT model, count(*) FROM message /*INDEXED BY message_duplicate*/ " +
+			"WHERE duplicate GROUP BY model"
+		reported = `SELECT model, count(bounced), count(complained) FROM message /*INDEXED BY message_reported*/
 			WHERE bounced OR complained GROUP BY model`
 		latest = "SELECT id FROM " + undelivered + " AND model = $1 ORDER BY finished_at DESC LIMIT $2"
 	)
@@ -83,11 +84,13 @@ func (s *Store) sumTallies(ctx context.Context, beforeStep int64) error {
 	const takeOld = `DELETE FROM counter WHERE (step, model, what, backend) IN (
 			SELECT step, model, what, backend FROM counter WHERE step < $1 AND backend <> -1 FOR UPDATE SKIP LOCKED)
 		RETURNING model, what, count`
-	const addToTotal = "INSERT INTO counter (step, model, what, backend, count) VALUES (0, $1, $2, -1, $3)" + orAddToCount
+	const addToTotal = "INSERT INTO counter (step, model, what, backend, count) VALUES (0, $1, $2, -1, $3)" +
+		orAddToCount
 	return s.db.Write(ctx, func(tx Tx) error {
 		var t store.Tally
 		var old []store.Tally
-		err := tx.Query(ctx, takeOld, []any{beforeStep}, []any{&t.Model, &t.What, &t.Count}, func() { old = append(old, t) })
+		columns := []any{&t.Model, &t.What, &t.Count}
+		err := tx.Query(ctx, takeOld, []any{beforeStep}, columns, func() { old = append(old, t) })
 		if err != nil {
 			return err
 		}

@@ -180,7 +180,8 @@ func (s *Store) pruneMigratedMail(ctx context.Context, now time.Time) error {
 		return err
 	}
 	for model, cutOff := range cutOffs {
-		if err := s.pruneMessages(ctx, ofModel+"$1 AND finished_at < $2 ORDER BY finished_at", model, cutOff); err != nil {
+		expired := ofModel + "$1 AND finished_at < $2 ORDER BY finished_at"
+		if err := s.pruneMessages(ctx, expired, model, cutOff); err != nil {
 			return err
 		}
 	}

@@ -23,7 +23,9 @@ func (s *Store) SuppressionsOf(ctx context.Context, addresses []string) ([]store
 	return selectSuppressions(ctx, s.db.Query, "address = ANY ($1)", addresses)
 }
 
-func (s *Store) FindSuppressions(ctx context.Context, f store.SuppressionFilter, limit int) ([]store.Suppression, error) {
+func (s *Store) FindSuppressions(
+	ctx context.Context, f store.SuppressionFilter, limit int,
+) ([]store.Suppression, error) {
 	const matching = `seq < $1 AND $2 IN ('', reason) AND $3 IN ('', list)
 		AND ($4 = '' OR strpos(address, $4) > 0 AND strpos(address, '@') > 0) ORDER BY seq DESC LIMIT $5`
 	if unstorable(f.Part + f.Reason + f.List) {

@@ -36,8 +36,16 @@ func tried(e *store.Entry) {
 	e.Attempts, e.MaybeDuplicate, e.Server, e.Error = 2, true, "main", "451 稍后再试"
 	e.Recipients[0].Code, e.Recipients[0].Reply, e.Recipients[0].Attempts = 451, "4.7.1 稍后再试", 1
 	e.Composing, e.Crashes = true, 2
-	e.Routing = &store.Routing{Barred: []int{1}, StandIns: map[int]string{0: "qa@example.com"}, Redirected: []int{0}, UnfitServers: []string{"main"}}
-	e.History = []queue.Attempt{{At: now(), Server: "backup", Reply: "timed out"}, {At: now(), Server: "main", Code: 451, Reply: "later"}}
+	e.Routing = &store.Routing{
+		Barred:       []int{1},
+		StandIns:     map[int]string{0: "qa@example.com"},
+		Redirected:   []int{0},
+		UnfitServers: []string{"main"},
+	}
+	e.History = []queue.Attempt{
+		{At: now(), Server: "backup", Reply: "timed out"},
+		{At: now(), Server: "main", Code: 451, Reply: "later"},
+	}
 }
 
 func keepsEveryField(s *subject) {
@@ -194,7 +202,8 @@ func sharedAttachment(s *subject) {
 func perRecipient(s *subject) {
 	limits := store.Limits{PerRecipient: queue.Rate{Count: 2, Per: time.Hour}}
 	first := s.addWithin(limits, to("éva@example.com", "ÉVA@example.com"), keyed("k", 1), briefly) // counts once
-	_, err := s.tryAdd(newEntry(to("éva@example.com"), keyed("k", 1)), limits)                     // and a repeat not at all
+	// A repeat does not count at all.
+	_, err := s.tryAdd(newEntry(to("éva@example.com"), keyed("k", 1)), limits)
 	s.must(err)
 	s.move(first, queue.Sent)
 	s.sweep() // the window outlasts the entry

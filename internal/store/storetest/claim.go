@@ -13,7 +13,10 @@ import (
 )
 
 func claimOrder(s *subject) {
-	third, first, fourth, second := s.add(aged(time.Minute)), s.add(aged(time.Hour)), s.add(), s.add(aged(10*time.Minute))
+	third := s.add(aged(time.Minute))
+	first := s.add(aged(time.Hour))
+	fourth := s.add()
+	second := s.add(aged(10 * time.Minute))
 	s.add(aged(2*time.Hour), inOtherModel)
 	s.add(aged(2*time.Hour), dueIn(3*time.Hour))
 	want := ids([]*store.Entry{first, second, third, fourth})
@@ -151,7 +154,8 @@ func rivalUpdates(s *subject) {
 }
 
 func erasure(s *subject) {
-	for _, state := range []queue.State{queue.Sent, queue.Partial, queue.Failed, queue.Unknown, queue.Expired, queue.Cancelled} {
+	finalStates := []queue.State{queue.Sent, queue.Partial, queue.Failed, queue.Unknown, queue.Expired, queue.Cancelled}
+	for _, state := range finalStates {
 		e := s.move(s.add(attaching("%PDF "+string(state))), state)
 		if !state.Retryable() {
 			e.Mail = nil
@@ -178,7 +182,8 @@ func deliverAll(stores ...*subject) {
 		for range prefetch {
 			wg.Go(func() {
 				defer stop()
-				if err := node.work(ctx, func() bool { return sent.Add(1) == callers*each }); err != nil && ctx.Err() == nil {
+				isLast := func() bool { return sent.Add(1) == callers*each }
+				if err := node.work(ctx, isLast); err != nil && ctx.Err() == nil {
 					s.Error(err)
 				}
 			})

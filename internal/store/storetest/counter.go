@@ -71,10 +71,13 @@ func outcomesStoredTogether(s *subject) {
 	s.same("how many are stale", len(s.update(entries...)), 0)
 	step := store.StepOf(at)
 	s.same("the tallies", s.tallied(), map[store.Tally]int{
-		{Model: model, What: "sent", Step: step}: each, {Model: model, What: "failed", Step: step}: each, {Model: otherModel, What: "sent", Step: step}: each,
+		{Model: model, What: "sent", Step: step}:      each,
+		{Model: model, What: "failed", Step: step}:    each,
+		{Model: otherModel, What: "sent", Step: step}: each,
 	})
 	backlogs := s.count()
-	s.same("what is left", []int{backlogs[model].Queued, backlogs[model].Sending, backlogs[otherModel].Queued}, []int{0, each, 0})
+	left := []int{backlogs[model].Queued, backlogs[model].Sending, backlogs[otherModel].Queued}
+	s.same("what is left", left, []int{0, each, 0})
 	for _, e := range entries {
 		if e.State == queue.Sent {
 			e.Mail = nil
@@ -87,7 +90,8 @@ func undelivered(s *subject) {
 	doubted := func(e *store.Entry) { e.MaybeDuplicate = true }
 	latest := []*store.Entry{s.finishAt(now(), queue.Partial, inOtherModel, doubted)}
 	for i := range store.LatestUndelivered + 2 { // the first to be queued is the last to end
-		if e := s.finishAt(now().Add(-time.Duration(i)*time.Minute), store.Undelivered[i%len(store.Undelivered)]); i < store.LatestUndelivered {
+		finishedAt := now().Add(-time.Duration(i) * time.Minute)
+		if e := s.finishAt(finishedAt, store.Undelivered[i%len(store.Undelivered)]); i < store.LatestUndelivered {
 			latest = append(latest, e)
 		}
 	}

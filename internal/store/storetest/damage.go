@@ -17,21 +17,31 @@ import (
 // the mail table, of the message "damaged".
 func CheckDamage(t *testing.T, create func(*testing.T) (address string, edit func(script string)), mailKey string) {
 	status := func(id, model string, state, recipient queue.State) string {
-		return fmt.Sprintf(`UPDATE message SET status = '{"id":%q,"model":%q,"state":%q,"recipients":[{"address":"x@example.com","state":%q}]}' WHERE id = 'damaged'`,
+		return fmt.Sprintf(`UPDATE message SET status = `+
+			`'{"id":%q,"model":%q,"state":%q,"recipients":[{"address":"x@example.com","state":%q}]}' `+
+			`WHERE id = 'damaged'`,
 			id, model, state, recipient)
 	}
 	const junk = `UPDATE message SET status = '{"state": 7}' WHERE id = 'damaged'`
 	for name, c := range map[string]damage{
-		"queued":          {script: junk, state: queue.Queued},
-		"another's id":    {script: status("whole", "news", queue.Queued, queue.Queued), state: queue.Queued},
-		"another model":   {script: status("damaged", "other", queue.Queued, queue.Queued), state: queue.Queued},
-		"another state":   {script: status("damaged", "news", queue.Sent, queue.Queued), state: queue.Queued},
-		"nobody is owed":  {script: status("damaged", "news", queue.Queued, queue.Sent), state: queue.Queued},
-		"unreadable mail": {script: "UPDATE mail SET head = '[]' WHERE message = " + mailKey, state: queue.Queued, loadErr: store.ErrDamaged},
-		"no mail":         {script: "DELETE FROM mail WHERE message = " + mailKey, state: queue.Queued, loadErr: store.ErrNotFound},
-		"never claimed":   {script: junk, state: queue.Queued, expired: true},
-		"sending":         {script: junk, state: queue.Sending},
-		"sent":            {script: junk, state: queue.Sent},
+		"queued":         {script: junk, state: queue.Queued},
+		"another's id":   {script: status("whole", "news", queue.Queued, queue.Queued), state: queue.Queued},
+		"another model":  {script: status("damaged", "other", queue.Queued, queue.Queued), state: queue.Queued},
+		"another state":  {script: status("damaged", "news", queue.Sent, queue.Queued), state: queue.Queued},
+		"nobody is owed": {script: status("damaged", "news", queue.Queued, queue.Sent), state: queue.Queued},
+		"unreadable mail": {
+			script:  "UPDATE mail SET head = '[]' WHERE message = " + mailKey,
+			state:   queue.Queued,
+			loadErr: store.ErrDamaged,
+		},
+		"no mail": {
+			script:  "DELETE FROM mail WHERE message = " + mailKey,
+			state:   queue.Queued,
+			loadErr: store.ErrNotFound,
+		},
+		"never claimed": {script: junk, state: queue.Queued, expired: true},
+		"sending":       {script: junk, state: queue.Sending},
+		"sent":          {script: junk, state: queue.Sent},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -115,8 +125,9 @@ func (d damage) check(t *testing.T, address string, want *store.Entry) {
 		if _, err := s.Load(ctx, want.ID); got.Mail != nil || !errors.Is(err, d.loadErr) {
 			t.Errorf("it came with the mail %+v, and Load gave %v", got.Mail, err)
 		}
-	} else if got.Reason != queue.ReasonDamaged || !strings.Contains(got.Error, "damaged") || got.Mail != nil || got.State != d.state ||
-		got.Model != want.Model || got.Key != want.Key || !got.ExpiresAt.Equal(want.ExpiresAt) || got.MaybeDuplicate != (want.Revision > 0) ||
+	} else if got.Reason != queue.ReasonDamaged || !strings.Contains(got.Error, "damaged") || got.Mail != nil ||
+		got.State != d.state || got.Model != want.Model || got.Key != want.Key ||
+		!got.ExpiresAt.Equal(want.ExpiresAt) || got.MaybeDuplicate != (want.Revision > 0) ||
 		len(got.Recipients) != 1 || got.Recipients[0].Address != "ada@example.com" {
 		t.Errorf("got %+v", got)
 	}

@@ -44,7 +44,8 @@ func amend(s *subject) {
 }
 
 func eraseAddress(s *subject) {
-	e := s.move(s.addWithin(oncePerHour, labelled, keyed("k", 7), attaching("%PDF"), to("Ada@example.com", "bob@example.com")), queue.Failed)
+	recipients := to("Ada@example.com", "bob@example.com")
+	e := s.move(s.addWithin(oncePerHour, labelled, keyed("k", 7), attaching("%PDF"), recipients), queue.Failed)
 	outdated, waiting := withoutMail(e), s.add(to("eve@example.com"))
 	outdated.Revision--
 	e.Erased, e.Subject, e.To, e.Recipients[0].Address = true, "", "", ""
@@ -75,7 +76,8 @@ func eraseMeetsRetry(s *subject) {
 
 	inBulk := &store.Addition{Entry: newEntry(func(e *store.Entry) { e.RetryOf = erased.ID })}
 	s.store.Add(s.Context(), inBulk, &store.Addition{Entry: newEntry()})
-	if _, err := s.tryRetry(erased, store.Limits{}); !errors.Is(err, store.ErrNotFound) || !errors.Is(inBulk.Err, store.ErrNotFound) {
+	if _, err := s.tryRetry(erased, store.Limits{}); !errors.Is(err, store.ErrNotFound) ||
+		!errors.Is(inBulk.Err, store.ErrNotFound) {
 		s.Fatalf("the retry of an erased entry: %v; in bulk: %v", err, inBulk.Err)
 	}
 }
@@ -83,7 +85,9 @@ func eraseMeetsRetry(s *subject) {
 func withdraw(s *subject) {
 	claimed := s.addWithin(oncePerHour, tagged("batch"), keyed("k", 1), attaching("%PDF"))
 	held := s.claim()
-	waiting, sending, changed := s.add(tagged("batch"), dueIn(time.Hour)), s.move(s.add(dueIn(time.Hour)), queue.Sending), s.add(dueIn(time.Hour))
+	waiting := s.add(tagged("batch"), dueIn(time.Hour))
+	sending := s.move(s.add(dueIn(time.Hour)), queue.Sending)
+	changed := s.add(dueIn(time.Hour))
 	outdated := withoutMail(changed)
 	s.move(changed, queue.Queued)
 

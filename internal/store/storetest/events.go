@@ -50,7 +50,8 @@ func aReaderMissesNoEvent(s *subject) {
 	together(writers+2, func(i int) {
 		events := stores[i%len(stores)].store
 		for n := 0; i < writers && n < each; n++ {
-			if err := events.AddEvent(s.Context(), store.Event{ID: "e", Type: store.ServerHealthy, At: now()}); err != nil {
+			healthy := store.Event{ID: "e", Type: store.ServerHealthy, At: now()}
+			if err := events.AddEvent(s.Context(), healthy); err != nil {
 				failed.Store(true)
 				s.Error(err)
 			}
@@ -67,7 +68,8 @@ func aReaderMissesNoEvent(s *subject) {
 
 func (s *subject) subscribe(name string, retention time.Duration) {
 	s.Helper()
-	s.must(s.store.Subscribe(s.Context(), store.Subscription{Names: []string{name}, Retention: retention, Service: true}))
+	subscription := store.Subscription{Names: []string{name}, Retention: retention, Service: true}
+	s.must(s.store.Subscribe(s.Context(), subscription))
 }
 
 func (s *subject) addEvent(age time.Duration) {

@@ -71,7 +71,8 @@ func count(s *subject) {
 	for _, e := range []*store.Entry{later, e, come} {
 		s.move(e, queue.Cancelled)
 	}
-	s.same("the backlogs", s.count(), map[string]store.Backlog{otherModel: {Queued: 1, Oldest: other.QueuedAt, NextDue: other.DueAt}})
+	s.same("the backlogs", s.count(),
+		map[string]store.Backlog{otherModel: {Queued: 1, Oldest: other.QueuedAt, NextDue: other.DueAt}})
 }
 
 func expiry(s *subject) {

@@ -15,15 +15,44 @@ import (
 
 const century = 100 * 365 * 24 * time.Hour
 
-var daily = store.Charge{Account: "messages/main/24h0m0s", Rate: queue.Rate{Count: 2, Per: 24 * time.Hour}, Cost: 2, Linger: century}
+var daily = store.Charge{
+	Account: "messages/main/24h0m0s",
+	Rate:    queue.Rate{Count: 2, Per: 24 * time.Hour},
+	Cost:    2,
+	Linger:  century,
+}
 
 var (
 	bouncedAt = time.Date(2026, 12, 2, 9, 0, 0, 0, time.UTC)
 	bounce    = store.Report{
-		Keys: []string{"key"}, Message: "id-sent", Bounced: true,
-		Feedback:    &queue.Feedback{At: bouncedAt, Address: "Ada@example.com", Kind: "hard", Status: "5.1.1", Reason: "查无此人"},
-		Suppression: &store.Suppression{Seq: 1, Address: "ada@example.com", Reason: "bounced", Since: bouncedAt, Detail: "查无此人", Message: "id-sent"},
-		Event:       &store.Event{Seq: 1, ID: "e", Type: store.RecipientBounced, At: bouncedAt, Model: "订单", Message: "id-sent", Address: "ada@example.com", Data: "{}"},
+		Keys:    []string{"key"},
+		Message: "id-sent",
+		Bounced: true,
+		Feedback: &queue.Feedback{
+			At:      bouncedAt,
+			Address: "Ada@example.com",
+			Kind:    "hard",
+			Status:  "5.1.1",
+			Reason:  "查无此人",
+		},
+		Suppression: &store.Suppression{
+			Seq:     1,
+			Address: "ada@example.com",
+			Reason:  "bounced",
+			Since:   bouncedAt,
+			Detail:  "查无此人",
+			Message: "id-sent",
+		},
+		Event: &store.Event{
+			Seq:     1,
+			ID:      "e",
+			Type:    store.RecipientBounced,
+			At:      bouncedAt,
+			Model:   "订单",
+			Message: "id-sent",
+			Address: "ada@example.com",
+			Data:    "{}",
+		},
 	}
 )
 
@@ -33,18 +62,47 @@ func entries(version int) (list []*store.Entry) {
 	for _, state := range []queue.State{queue.Queued, queue.Sending, queue.Partial, queue.Sent} {
 		e := &store.Entry{
 			Status: queue.Status{
-				ID: "id-" + string(state), Model: "订单", State: state, Attempts: 1, MaybeDuplicate: true, Error: "451 later",
-				Key: "key-" + string(state), MessageID: "<" + string(state) + "@example.com>", Subject: "您的订单", Server: "main",
-				QueuedAt: at, SendAt: at.Add(time.Hour), DueAt: at.Add(2 * time.Hour),
-				Recipients: []queue.Recipient{{Address: "Ada@example.com", State: state, Code: 451, Reply: "later", Attempts: 1}},
-				History:    []queue.Attempt{{At: at.Add(time.Hour), Server: "main", Code: 451, Reply: "later"}},
+				ID:             "id-" + string(state),
+				Model:          "订单",
+				State:          state,
+				Attempts:       1,
+				MaybeDuplicate: true,
+				Error:          "451 later",
+				Key:            "key-" + string(state),
+				MessageID:      "<" + string(state) + "@example.com>",
+				Subject:        "您的订单",
+				Server:         "main",
+				QueuedAt:       at,
+				SendAt:         at.Add(time.Hour),
+				DueAt:          at.Add(2 * time.Hour),
+				Recipients: []queue.Recipient{
+					{Address: "Ada@example.com", State: state, Code: 451, Reply: "later", Attempts: 1},
+				},
+				History: []queue.Attempt{{At: at.Add(time.Hour), Server: "main", Code: 451, Reply: "later"}},
 			},
-			To: "Ada <Ada@example.com>", Cc: "cc@example.com", ExpiresAt: at.Add(century), Fingerprint: -42,
+			To:          "Ada <Ada@example.com>",
+			Cc:          "cc@example.com",
+			ExpiresAt:   at.Add(century),
+			Fingerprint: -42,
 			Mail: &store.Mail{
-				From: "shop@example.com", ReplyTo: "help@example.com", EnvelopeFrom: "bounce@example.com",
-				Headers: []store.Header{{Name: "X-Team", Value: "shop"}}, ContentType: "text/html",
-				Body: "<p>已发货</p>", Text: "已发货", AutoText: true, InlineCSS: true, Trace: "trace",
-				Attachments: []store.Attachment{{Filename: "账单.pdf", ContentType: "application/pdf", CID: "bill", Content: store.NewBlob([]byte("%PDF\x00\xff"))}},
+				From:         "shop@example.com",
+				ReplyTo:      "help@example.com",
+				EnvelopeFrom: "bounce@example.com",
+				Headers:      []store.Header{{Name: "X-Team", Value: "shop"}},
+				ContentType:  "text/html",
+				Body:         "<p>已发货</p>",
+				Text:         "已发货",
+				AutoText:     true,
+				InlineCSS:    true,
+				Trace:        "trace",
+				Attachments: []store.Attachment{
+					{
+						Filename:    "账单.pdf",
+						ContentType: "application/pdf",
+						CID:         "bill",
+						Content:     store.NewBlob([]byte("%PDF\x00\xff")),
+					},
+				},
 			},
 		}
 		if version >= 2 {
@@ -88,7 +146,8 @@ func CheckFixture(t *testing.T, s store.Store, version int) {
 	must(t, s.(store.Shared).Join(ctx, Service("订单")))
 	must(t, s.Prune(ctx))
 	for _, want := range entries(version) {
-		found, _, err := store.List(ctx, s, store.Filter{States: store.Only(want.State), To: "ada@example.com"}, 10, time.Time{})
+		filter := store.Filter{States: store.Only(want.State), To: "ada@example.com"}
+		found, _, err := store.List(ctx, s, filter, 10, time.Time{})
 		must(t, err)
 		if len(found) != 1 {
 			t.Fatalf("%d entries are %s", len(found), want.State)
@@ -120,7 +179,10 @@ func CheckFixture(t *testing.T, s store.Store, version int) {
 	}
 	figures, err := s.Figures(ctx)
 	must(t, err)
-	if len(figures.Tallies) != 2 || figures.Tallies[0].Count != 1 || figures.Undelivered["订单"] != 1 || figures.Duplicates["订单"] != 2 {
+	if len(figures.Tallies) != 2 ||
+		figures.Tallies[0].Count != 1 ||
+		figures.Undelivered["订单"] != 1 ||
+		figures.Duplicates["订单"] != 2 {
 		t.Errorf("the figures are %+v", figures)
 	}
 	stuck, err := s.(store.Shared).Abandoned(ctx)
@@ -143,7 +205,9 @@ func checkBounce(t *testing.T, s store.Store) {
 	must(t, err)
 	events, _, err := s.EventsAfter(t.Context(), 0, 10)
 	must(t, err)
-	if diff := cmp.Diff([]store.Suppression{*bounce.Suppression}, suppressions) + cmp.Diff([]store.Event{*bounce.Event}, events); diff != "" || again {
+	diff := cmp.Diff([]store.Suppression{*bounce.Suppression}, suppressions) +
+		cmp.Diff([]store.Event{*bounce.Event}, events)
+	if diff != "" || again {
 		t.Errorf("the bounce counts again: %v; (-want +got):\n%s", again, diff)
 	}
 }

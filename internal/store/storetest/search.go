@@ -67,15 +67,21 @@ func everyFilter(s *subject) {
 	}
 	for range 300 {
 		f := store.Filter{
-			Models: store.Only(some(model, otherModel, "none")), Tag: some("a", "c", "A"), Key: pick("", "", some("3", "17")),
-			To: some("ada@example.com", "小王@example.org"), Part: some("da@", "王", ".org", "nobody"),
-			Duplicates: random.IntN(6) == 0, Undecided: random.IntN(3) == 0,
-			From: some(all[30+random.IntN(30)].ID), Before: some(all[random.IntN(30)].ID),
+			Models:     store.Only(some(model, otherModel, "none")),
+			Tag:        some("a", "c", "A"),
+			Key:        pick("", "", some("3", "17")),
+			To:         some("ada@example.com", "小王@example.org"),
+			Part:       some("da@", "王", ".org", "nobody"),
+			Duplicates: random.IntN(6) == 0,
+			Undecided:  random.IntN(3) == 0,
+			From:       some(all[30+random.IntN(30)].ID),
+			Before:     some(all[random.IntN(30)].ID),
 		}
 		if random.IntN(2) == 0 {
 			f.States = store.States[random.IntN(4):][:1+random.IntN(4)]
 		}
-		want, limit := slices.DeleteFunc(slices.Clone(all), func(e *store.Entry) bool { return !f.Matches(&e.Status) }), 1+random.IntN(8)
+		want := slices.DeleteFunc(slices.Clone(all), func(e *store.Entry) bool { return !f.Matches(&e.Status) })
+		limit := 1 + random.IntN(8)
 		s.searches(f, limit, want[:min(limit, len(want))]...)
 	}
 }

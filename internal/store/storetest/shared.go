@@ -138,7 +138,12 @@ func (s *subject) waits(about time.Duration, charges ...store.Charge) {
 }
 
 func spend(s *subject) {
-	hourly := store.Charge{Account: "hourly", Rate: queue.Rate{Count: 2, Per: time.Hour}, Cost: 1, Linger: 10 * time.Minute}
+	hourly := store.Charge{
+		Account: "hourly",
+		Rate:    queue.Rate{Count: 2, Per: time.Hour},
+		Cost:    1,
+		Linger:  10 * time.Minute,
+	}
 	daily := func(cost int) store.Charge {
 		return store.Charge{Account: "daily", Rate: queue.Rate{Count: 10, Per: 24 * time.Hour}, Cost: cost}
 	}

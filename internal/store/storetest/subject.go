@@ -141,7 +141,12 @@ func newEntry(edits ...func(*store.Entry)) *store.Entry {
 		To:        "ada@example.com",
 		ExpiresAt: at.Add(24 * time.Hour),
 		Retention: time.Hour,
-		Mail:      &store.Mail{From: "shop@example.com", EnvelopeFrom: "shop@example.com", ContentType: "text/plain", Body: "Mail " + id},
+		Mail: &store.Mail{
+			From:         "shop@example.com",
+			EnvelopeFrom: "shop@example.com",
+			ContentType:  "text/plain",
+			Body:         "Mail " + id,
+		},
 	}
 	for _, edit := range edits {
 		edit(e)
@@ -183,7 +188,8 @@ func to(addresses ...string) func(*store.Entry) {
 
 func attaching(content string) func(*store.Entry) {
 	return func(e *store.Entry) {
-		e.Mail.Attachments = append(e.Mail.Attachments, store.Attachment{Filename: "a.pdf", Content: store.NewBlob([]byte(content))})
+		attachment := store.Attachment{Filename: "a.pdf", Content: store.NewBlob([]byte(content))}
+		e.Mail.Attachments = append(e.Mail.Attachments, attachment)
 	}
 }
 

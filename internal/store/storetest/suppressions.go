@@ -15,7 +15,15 @@ var suppressionsChecks = []check{
 }
 
 func (s *subject) suppress(address, reason, list string) (added bool) {
-	n, err := s.store.AddSuppressions(s.Context(), []store.Suppression{{Address: address, Reason: reason, List: list, Since: now(), Detail: "详情", Message: "m"}})
+	suppression := store.Suppression{
+		Address: address,
+		Reason:  reason,
+		List:    list,
+		Since:   now(),
+		Detail:  "详情",
+		Message: "m",
+	}
+	n, err := s.store.AddSuppressions(s.Context(), []store.Suppression{suppression})
 	s.must(err)
 	return n == 1
 }
@@ -34,8 +42,11 @@ func (s *subject) suppressed(f store.SuppressionFilter, want ...string) []store.
 }
 
 func suppressions(s *subject) {
-	added := []bool{s.suppress("ada@example.com", "a", ""), s.suppress("ada@example.com", "b", "1"), s.suppress("ada@example.com", "b", "2"),
-		s.suppress("b_%@example.com", "a", ""), s.suppress("ada@example.com", "b", "1")}
+	added := []bool{
+		s.suppress("ada@example.com", "a", ""), s.suppress("ada@example.com", "b", "1"),
+		s.suppress("ada@example.com", "b", "2"), s.suppress("b_%@example.com", "a", ""),
+		s.suppress("ada@example.com", "b", "1"),
+	}
 	s.same("which were added", added, []bool{true, true, true, true, false})
 	s.sweep()
 	page := s.suppressed(store.SuppressionFilter{}, "b_%@example.com a", "ada@example.com b2", "ada@example.com b1")
@@ -58,8 +69,12 @@ func aReportCountsOnce(s *subject) {
 	e := s.move(s.add(), queue.Sending)
 	feedback := queue.Feedback{At: now(), Address: "ada@example.com", Kind: "hard", Status: "5.1.1", Reason: `"查无此人"`}
 	report := store.Report{
-		Keys: []string{"a", "b"}, Message: e.ID, Feedback: &feedback, Bounced: true,
-		Suppression: &store.Suppression{Address: "ada@example.com", Reason: "a", Since: now()}, Event: &store.Event{At: now()},
+		Keys:        []string{"a", "b"},
+		Message:     e.ID,
+		Feedback:    &feedback,
+		Bounced:     true,
+		Suppression: &store.Suppression{Address: "ada@example.com", Reason: "a", Since: now()},
+		Event:       &store.Event{At: now()},
 	}
 	var counted atomic.Int32
 	add := func(int) {
@@ -104,5 +119,6 @@ func anonymize(s *subject) {
 	left := s.suppressed(store.SuppressionFilter{}, digest+" b1", digest+" a")
 	s.suppressed(store.SuppressionFilter{Part: "ada"})
 	events := s.events(0)
-	s.same("what is left", []string{left[0].Detail, left[0].Message, events[0].Address, events[0].Data, events[1].Data}, []string{"", "", "", "", "{}"})
+	remains := []string{left[0].Detail, left[0].Message, events[0].Address, events[0].Data, events[1].Data}
+	s.same("what is left", remains, []string{"", "", "", "", "{}"})
 }
