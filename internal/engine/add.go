@@ -106,7 +106,9 @@ func (e *Engine) add(ctx context.Context, drafts ...*Draft) {
 
 // addBy is the one way by which a message reaches the store, so a retry meets
 // the same limits as any mail. now is zero unless the drafts have had to wait.
-func (e *Engine) addBy(ctx context.Context, drafts []*Draft, now time.Time, add func(context.Context, ...*store.Addition)) {
+func (e *Engine) addBy(
+	ctx context.Context, drafts []*Draft, now time.Time, add func(context.Context, ...*store.Addition),
+) {
 	stopped := ctx.Err()
 	if !e.sends.enter() {
 		stopped = cmp.Or(stopped, dispatch.ErrClosed)

@@ -50,7 +50,8 @@ func (e *Engine) RetryAll(ctx context.Context, sel Selection, within []string) (
 	if sel.State == "" {
 		f.States = []queue.State{queue.Failed, queue.Partial}
 	} else if !slices.Contains([]queue.State{queue.Failed, queue.Partial, queue.Unknown}, sel.State) {
-		return Result{}, fmt.Errorf("%w: state is %.40q, but only failed, partial and unknown mail can be retried", ErrInvalidFilter, sel.State)
+		return Result{}, fmt.Errorf("%w: state is %.40q, but only failed, partial and unknown mail can be retried",
+			ErrInvalidFilter, sel.State)
 	}
 	return e.apply(ctx, f, sel.DryRun, e.retryEach)
 }
@@ -63,7 +64,8 @@ func (e *Engine) CancelAll(ctx context.Context, sel Selection, within []string) 
 	}
 	f.States = []queue.State{queue.Queued}
 	if cmp.Or(sel.State, queue.Queued) != queue.Queued {
-		return Result{}, fmt.Errorf("%w: state is %.40q, but only queued mail can be cancelled", ErrInvalidFilter, sel.State)
+		return Result{}, fmt.Errorf("%w: state is %.40q, but only queued mail can be cancelled",
+			ErrInvalidFilter, sel.State)
 	}
 	return e.apply(ctx, f, sel.DryRun, func(ctx context.Context, page []*store.Entry) (int, int, error) {
 		stale, err := e.dispatcher.CancelEach(ctx, page...)
@@ -89,7 +91,14 @@ func (e *Engine) selected(ctx context.Context, sel Selection, within []string) (
 		}
 		within = []string{sel.Model}
 	}
-	q := Query{Models: within, State: sel.State, Tag: sel.Tag, Since: sel.Since, Until: sel.Until, Cursor: intake.NextID()}
+	q := Query{
+		Models: within,
+		State:  sel.State,
+		Tag:    sel.Tag,
+		Since:  sel.Since,
+		Until:  sel.Until,
+		Cursor: intake.NextID(),
+	}
 	return q.filter(), nil
 }
 

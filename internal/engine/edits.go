@@ -9,7 +9,9 @@ import (
 )
 
 // Workspace returns the published edits, as one editor may see and change them.
-func (e *Engine) Workspace(ctx context.Context, editor access.Caller, samples map[string]json.RawMessage) (*content.Workspace, error) {
+func (e *Engine) Workspace(
+	ctx context.Context, editor access.Caller, samples map[string]json.RawMessage,
+) (*content.Workspace, error) {
 	return e.edits.Workspace(ctx, editor, samples)
 }
 

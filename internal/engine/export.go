@@ -16,8 +16,9 @@ import (
 // store fails at once, it writes nothing.
 func (e *Engine) Export(ctx context.Context, q Query, w io.Writer) (count int, _ error) {
 	sheet := spreadsheet.NewWriter(w)
-	sheet.Row(spreadsheet.BOM+"id", "model", "state", "reason", "recipients", "not_reached", "subject", "tags", "key", "metadata",
-		"queued_at", "finished_at", "attempts", "server", "error", "maybe_duplicate", "retry_of", "retried_as", "message_id")
+	sheet.Row(spreadsheet.BOM+"id", "model", "state", "reason", "recipients", "not_reached", "subject", "tags", "key",
+		"metadata", "queued_at", "finished_at", "attempts", "server", "error", "maybe_duplicate", "retry_of",
+		"retried_as", "message_id")
 	for {
 		page, next, err := e.List(ctx, q, 500)
 		if err != nil {
@@ -35,8 +36,9 @@ func (e *Engine) Export(ctx context.Context, q Query, w io.Writer) (count int, _
 			if len(s.Metadata) > 0 {
 				metadata, _ = json.Marshal(s.Metadata) // strings cannot fail
 			}
-			sheet.Row(s.ID, s.Model, string(s.State), string(s.Reason), strings.Join(all, ", "), strings.Join(missed, ", "), s.Subject,
-				strings.Join(s.Tags, ", "), s.Key, string(metadata), timestamp(s.QueuedAt), timestamp(s.FinishedAt), strconv.Itoa(s.Attempts),
+			sheet.Row(s.ID, s.Model, string(s.State), string(s.Reason), strings.Join(all, ", "),
+				strings.Join(missed, ", "), s.Subject, strings.Join(s.Tags, ", "), s.Key, string(metadata),
+				timestamp(s.QueuedAt), timestamp(s.FinishedAt), strconv.Itoa(s.Attempts),
 				s.Server, s.Error, strconv.FormatBool(s.MaybeDuplicate), s.RetryOf, s.RetriedAs, s.MessageID)
 		}
 		count += len(page)

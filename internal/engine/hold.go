@@ -32,7 +32,8 @@ type Hold struct {
 }
 
 var outages = []queue.Reason{
-	queue.ReasonServerDown, queue.ReasonServerThrottled, queue.ReasonLoginRefused, queue.ReasonMisconfigured, queue.ReasonAccountRefused,
+	queue.ReasonServerDown, queue.ReasonServerThrottled, queue.ReasonLoginRefused, queue.ReasonMisconfigured,
+	queue.ReasonAccountRefused,
 }
 
 // hold returns nil if the mail is on its way, or waits as it was told to.
@@ -61,9 +62,12 @@ func (e *Engine) hold(ctx context.Context, m *ModelOverview, nextDue, now time.T
 			s.Reason == queue.ReasonDeferred && quiet > silence && len(s.History) > 0 && s.History[0].At.After(lastSent)
 	})
 	limited := held(false, func(s queue.Status) bool {
-		return s.Reason == queue.ReasonRate || s.Reason == queue.ReasonConnectionCap && m.Sending == 0 // others have the connections
+		// A capped model that sends nothing is waiting for connections that others have.
+		return s.Reason == queue.ReasonRate || s.Reason == queue.ReasonConnectionCap && m.Sending == 0
 	})
-	late := held(false, func(s queue.Status) bool { return s.State == queue.Queued && s.Reason != queue.ReasonScheduled })
+	late := held(false, func(s queue.Status) bool {
+		return s.State == queue.Queued && s.Reason != queue.ReasonScheduled
+	})
 	switch {
 	case stopped != nil:
 		return stopped, nil

@@ -136,7 +136,9 @@ func via(m *ModelOverview, servers []relay.Report) string {
 const stepSeconds = int64(store.TallyStep / time.Second)
 
 func (m *ModelOverview) count(figures store.Figures, now time.Time, steps int) {
-	m.Undelivered, m.Duplicates, m.Reputation = figures.Undelivered[m.Name], figures.Duplicates[m.Name], reputationOf(m.Name, figures)
+	m.Undelivered = figures.Undelivered[m.Name]
+	m.Duplicates = figures.Duplicates[m.Name]
+	m.Reputation = reputationOf(m.Name, figures)
 	m.Refused, m.Throughput = map[string]int{}, make([]int, steps)
 	for _, t := range figures.Tallies {
 		age := max(0, int((store.StepOf(now)-t.Step)/stepSeconds)) // another node's clock may be ahead

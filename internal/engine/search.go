@@ -50,7 +50,10 @@ func (q Query) filter() store.Filter {
 	// A part that is all blanks must not become no filter.
 	f.To, f.Part = store.Fold(q.To), store.Fold(cmp.Or(address.Pick(q.Part), q.Part))
 	if q.State == "" {
-		f.States = map[View][]queue.State{Waiting: {queue.Queued, queue.Sending}, Undelivered: store.Undelivered}[q.View]
+		f.States = map[View][]queue.State{
+			Waiting:     {queue.Queued, queue.Sending},
+			Undelivered: store.Undelivered,
+		}[q.View]
 	}
 	if !q.Since.IsZero() {
 		f.From = intake.FirstID(q.Since)
@@ -116,8 +119,11 @@ func (e *Engine) Interpret(ctx context.Context, text string, models []string) (M
 			return Meaning{}, err
 		}
 	}
-	for _, m := range []Meaning{{To: picked}, {To: text}, {Tag: text}, {Key: text}, {To: cmp.Or(inProse.FindString(strings.Replace(text, "%40", "@", 1)), picked)}} {
-		if found, _, err := e.List(ctx, Query{Models: models, To: m.To, Tag: m.Tag, Key: m.Key}, 1); err != nil || len(found) > 0 {
+	mentioned := cmp.Or(inProse.FindString(strings.Replace(text, "%40", "@", 1)), picked)
+	meanings := []Meaning{{To: picked}, {To: text}, {Tag: text}, {Key: text}, {To: mentioned}}
+	for _, m := range meanings {
+		query := Query{Models: models, To: m.To, Tag: m.Tag, Key: m.Key}
+		if found, _, err := e.List(ctx, query, 1); err != nil || len(found) > 0 {
 			return m, err
 		}
 	}

@@ -48,7 +48,8 @@ func newCatalog(base *setup.Setup, v version, texts map[hash]string, ended *endi
 	all := claims{named: map[string]bool{}, used: map[string]bool{}}
 	for _, mc := range base.Config.Models {
 		u := &usage{Model: base.Models[mc.Name], own: map[string]bool{}, claims: all, published: v.Scopes[mc.Name]}
-		u.own[subjectItem(u.Name)], u.own[contentItem(u.Name)] = u.Subject != "" && u.SubjectTemplate == "", u.Content != ""
+		u.own[subjectItem(u.Name)] = u.Subject != "" && u.SubjectTemplate == ""
+		u.own[contentItem(u.Name)] = u.Content != ""
 		for _, file := range u.parts() {
 			all.named[file] = true
 		}
@@ -67,7 +68,8 @@ func newCatalog(base *setup.Setup, v version, texts map[hash]string, ended *endi
 		}
 		c.claim(func(u *usage) (files []string) {
 			files, u.computed = u.Renderer.Computed(vagueness, func(file string) bool {
-				return !u.own[file] && (taken[file] || taken[render.Original(file)] || slices.Contains(u.published.Foreign, file))
+				return !u.own[file] &&
+					(taken[file] || taken[render.Original(file)] || slices.Contains(u.published.Foreign, file))
 			})
 			return files
 		})
@@ -115,7 +117,8 @@ func (c *catalog) findLive(texts map[hash]string, ended *endings) {
 		}
 		// Another program on this store may have another file by that name.
 		file := hashOf(users[0].fileText(item))
-		isOurs := file == e.File || slices.ContainsFunc(users, func(u *usage) bool { return slices.Contains(e.Models, u.Name) })
+		wasEditedFor := func(u *usage) bool { return slices.Contains(e.Models, u.Name) }
+		isOurs := file == e.File || slices.ContainsFunc(users, wasEditedFor)
 		if !ended.judge(item, e, file) && isOurs {
 			c.live[item] = texts[e.Text]
 		}
@@ -128,7 +131,9 @@ func (u *usage) owns(item string) bool {
 }
 
 func (u *usage) uses(item string) bool {
-	return u.owns(item) || slices.Contains(u.includes, item) || !u.claims.named[item] && slices.Contains(u.includes, render.Original(item))
+	return u.owns(item) ||
+		slices.Contains(u.includes, item) ||
+		!u.claims.named[item] && slices.Contains(u.includes, render.Original(item))
 }
 
 func (u *usage) usesAny(texts map[string]string) bool {
@@ -138,7 +143,8 @@ func (u *usage) usesAny(texts map[string]string) bool {
 // mayRead is what its edited templates are confined to.
 func (u *usage) mayRead(file string, trusted bool) bool {
 	isForeign := func(file string) bool { return u.claims.used[file] || slices.Contains(u.published.Foreign, file) }
-	return isFile(file) && (u.uses(file) || u.computed(file) && (trusted || !isForeign(file) && !isForeign(render.Original(file))))
+	return isFile(file) &&
+		(u.uses(file) || u.computed(file) && (trusted || !isForeign(file) && !isForeign(render.Original(file))))
 }
 
 // read returns what an item's file, or the config, holds.
@@ -194,7 +200,8 @@ func (c *catalog) inConflict(item string) bool {
 func (u *usage) items(texts map[string]string) []string {
 	items := slices.Concat(slices.Collect(maps.Keys(u.own)), u.includes, slices.Collect(maps.Keys(texts)))
 	slices.Sort(items)
-	return slices.DeleteFunc(slices.Compact(items), func(item string) bool { return !u.uses(item) || texts[item]+u.fileText(item) == "" })
+	isLeftOut := func(item string) bool { return !u.uses(item) || texts[item]+u.fileText(item) == "" }
+	return slices.DeleteFunc(slices.Compact(items), isLeftOut)
 }
 
 // overlaid compiles the model with texts in place of its items.

@@ -25,7 +25,8 @@ import (
 const followEvery = 500 * time.Millisecond
 
 // ErrReadOnly is why nothing can be published.
-var ErrReadOnly = fmt.Errorf("%w: published edits need a durable store: set store to sqlite:PATH or postgres://…, and do not rehearse", errors.ErrUnsupported)
+var ErrReadOnly = fmt.Errorf("%w: published edits need a durable store: "+
+	"set store to sqlite:PATH or postgres://…, and do not rehearse", errors.ErrUnsupported)
 
 // Content is one mailer's published edits.
 type Content struct {
@@ -54,7 +55,9 @@ type layer struct {
 
 // Open puts the latest version in force. docs is nil for a store that keeps none.
 // serves says that the process delivers mail, and is no command in someone's checkout.
-func Open(ctx context.Context, live *setup.Live, docs store.Documents, serves bool, log *slog.Logger) (*Content, error) {
+func Open(
+	ctx context.Context, live *setup.Live, docs store.Documents, serves bool, log *slog.Logger,
+) (*Content, error) {
 	c := &Content{
 		setup: live, store: docs, docs: docs, log: log, endings: newEndings(live.Load().Config.Dir, serves),
 		trying: make(chan struct{}, 1), syncing: make(chan struct{}, 1),
@@ -192,11 +195,14 @@ func (c *Content) lay(l, last *layer) *setup.Setup {
 		for _, item := range slices.Sorted(maps.Keys(cat.live)) {
 			if u.uses(item) && cat.inConflict(item) {
 				s.Warnings[u.Name] = append(s.Warnings[u.Name], fmt.Sprintf(
-					"conflict: %s has changed on disk since it was edited in version %d, and the edit hides that change", item, l.version.Edits[item].Version))
+					"conflict: %s has changed on disk since it was edited in version %d, "+
+						"and the edit hides that change", item, l.version.Edits[item].Version))
 			}
 		}
 		if len(u.foreign) > 0 && !u.published.Trusted {
-			s.Warnings[u.Name] = append(s.Warnings[u.Name], "a computed include could name other models' files, and cannot while an editor who lacks those models has edits here")
+			warning := "a computed include could name other models' files, " +
+				"and cannot while an editor who lacks those models has edits here"
+			s.Warnings[u.Name] = append(s.Warnings[u.Name], warning)
 		}
 		mayRead := func(file string) bool { return u.mayRead(file, u.published.Trusted) }
 		model, err := u.overlaid(cat.live, render.Overlay{MayRead: mayRead, Logger: c.log.With("model", u.Name)})
@@ -206,7 +212,9 @@ func (c *Content) lay(l, last *layer) *setup.Setup {
 			if last.base.Models[u.Name] != nil && last.base.Models[u.Name].Renderer == u.Renderer {
 				model, instead = last.laid.Models[u.Name], "the last good text is"
 			}
-			s.Warnings[u.Name] = append(s.Warnings[u.Name], fmt.Sprintf("version %d does not compile with today's files, so %s in use: %v", l.version.Number, instead, err))
+			warning := fmt.Sprintf("version %d does not compile with today's files, so %s in use: %v",
+				l.version.Number, instead, err)
+			s.Warnings[u.Name] = append(s.Warnings[u.Name], warning)
 		}
 		s.Models[u.Name] = model
 	}

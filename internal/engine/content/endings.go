@@ -33,7 +33,11 @@ const byCommand = "+command"
 
 func newEndings(dir string, serves bool) *endings {
 	host, _ := os.Hostname() // without it, the folder alone tells places apart
-	es := &endings{here: string(hashOf(host + " " + dir))[:16], places: map[string][]string{}, unsaved: map[string]bool{}}
+	es := &endings{
+		here:    string(hashOf(host + " " + dir))[:16],
+		places:  map[string][]string{},
+		unsaved: map[string]bool{},
+	}
 	es.mark = es.here
 	if !serves {
 		es.mark += byCommand

@@ -23,7 +23,9 @@ func (c *Content) Export(ctx context.Context, configPath string, force bool, wro
 	var problems []error
 	for _, item := range slices.Sorted(maps.Keys(cat.live)) {
 		if cat.inConflict(item) && !force {
-			problems = append(problems, fmt.Errorf("%s has changed on disk since it was edited: merge the two in the dashboard, or overwrite the file with --force", item))
+			problems = append(problems,
+				fmt.Errorf("%s has changed on disk since it was edited: "+
+					"merge the two in the dashboard, or overwrite the file with --force", item))
 			continue
 		}
 		path, data, err := cat.usersOf(item)[0].encode(item, cat.live[item], configPath)
@@ -55,7 +57,8 @@ func (u *usage) encode(item, text, configPath string) (path string, data []byte,
 // overwrite writes in place, which keeps a file's owner, mode and links. It writes
 // the end first, so that a full disk is met before any of the old text is gone.
 func overwrite(path string, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o644) //nolint:gosec // a new translation is as public as any template
+	// A new translation is as public as any template.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o644) //nolint:gosec // see above
 	if err != nil {
 		return err
 	}

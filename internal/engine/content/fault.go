@@ -57,13 +57,21 @@ var kinds = []struct {
 	message *regexp.Regexp
 }{
 	{kindMissingMessage, regexp.MustCompile(`has the key (\S+)|^msg\(["']([^"']+).*has this key`)},
-	{"missing_param", regexp.MustCompile(`^(.+?): (?:is null or missing|the value is missing or null)|at <\$?\.?([^>]*)>: (?:map has no entry|nil pointer)`)},
+	{
+		"missing_param",
+		regexp.MustCompile(`^(.+?): (?:is null or missing|the value is missing or null)|` +
+			`at <\$?\.?([^>]*)>: (?:map has no entry|nil pointer)`),
+	},
 	{"missing_file", regexp.MustCompile(`no such file under|leads outside|file does not exist|not a path under`)},
 	{"missing_function", regexp.MustCompile(`^([\pL\pN_]+).*functions define this|function "([^"]+)" not defined`)},
 	{"no_body", regexp.MustCompile(`never prints the body|body would be empty`)},
 	{"endless", regexp.MustCompile(`limit exceeded`)},
 	{"encoding", regexp.MustCompile(`cannot hold the character '(.+)'`)},
-	{"unclosed", regexp.MustCompile(`unclosed|unterminated|not closed|has no (?:\{\{end|</|-->)|[>\]] is missing|end of the text|EOF`)},
+	{
+		"unclosed",
+		regexp.MustCompile(`unclosed|unterminated|not closed|has no (?:\{\{end|</|-->)|[>\]] is missing|` +
+			`end of the text|EOF`),
+	},
 }
 
 // fault finds the item and line in an error. Of several, the innermost comes last.
@@ -84,14 +92,16 @@ func (w *Workspace) fault(u *usage, dr *draft, err error) *Fault {
 	}
 	text, last := f.Message, -1
 	for name, item := range known {
-		for _, at := range regexp.MustCompile(`(?:^|: |template:)`+regexp.QuoteMeta(name)+`:(\d+)(?::\d+)?:? *`).FindAllStringSubmatchIndex(text, -1) {
+		position := regexp.MustCompile(`(?:^|: |template:)` + regexp.QuoteMeta(name) + `:(\d+)(?::\d+)?:? *`)
+		for _, at := range position.FindAllStringSubmatchIndex(text, -1) {
 			if at[0] > last {
 				f.Line, _ = strconv.Atoi(text[at[2]:at[3]])
 				f.File, f.Message, last = item, text[at[1]:], at[0]
 			}
 		}
 	}
-	if changed := slices.DeleteFunc(slices.Clone(dr.changed), func(item string) bool { return !u.uses(item) }); f.File == "" && len(changed) > 0 {
+	changed := slices.DeleteFunc(slices.Clone(dr.changed), func(item string) bool { return !u.uses(item) })
+	if f.File == "" && len(changed) > 0 {
 		f.File, f.Line = changed[0], 1
 	}
 	for _, kind := range kinds {
@@ -127,7 +137,12 @@ func (w *Workspace) blameMessages(f *Fault, dr *draft, files []string) {
 	for _, file := range files {
 		has := keys(cmp.Or(dr.texts[file], w.usersOf(file)[0].fileText(file)))
 		for i, key := range has {
-			if alike := likeness(key, f.About); right != nil && key != "" && !slices.Contains(right, key) && !slices.Contains(has, f.About) && alike > closest {
+			alike := likeness(key, f.About)
+			if right != nil &&
+				key != "" &&
+				!slices.Contains(right, key) &&
+				!slices.Contains(has, f.About) &&
+				alike > closest {
 				f.File, f.Line, closest = file, i+1, alike
 			}
 		}

@@ -97,11 +97,19 @@ func (w *Workspace) build(t *Trial, to []string) (*setup.Model, *intake.Draft, e
 		return nil, nil, w.fault(u, dr, err)
 	}
 	model.Archives = nil // they are no place for a test, and may lie outside test_to
-	req := intake.Request{Model: u.Name, To: to, Params: t.Params, Locale: t.Locale, Fixed: t.Fixed, Headers: map[string]string{"X-Mailpool-Test": "true"}}
+	req := intake.Request{
+		Model:   u.Name,
+		To:      to,
+		Params:  t.Params,
+		Locale:  t.Locale,
+		Fixed:   t.Fixed,
+		Headers: map[string]string{"X-Mailpool-Test": "true"},
+	}
 	if u.Template+u.Content == "" {
 		req.Content = "…"
 	}
-	mail, err := intake.Build(setup.Setup{Config: w.layer.base.Config, Models: map[string]*setup.Model{u.Name: model}}.WithDeadLinks(), &req, "")
+	trial := setup.Setup{Config: w.layer.base.Config, Models: map[string]*setup.Model{u.Name: model}}
+	mail, err := intake.Build(trial.WithDeadLinks(), &req, "")
 	if err != nil && (to == nil || errors.Is(err, setup.ErrTemplate)) {
 		err = w.fault(u, dr, err)
 	}

@@ -21,7 +21,9 @@ type Published struct {
 
 // Publish makes a version of changes that were made on the version base, unless nothing differs.
 // With overrule, an item in conflict counts as changed though its text stays, which ends the conflict.
-func (w *Workspace) Publish(ctx context.Context, base int, changes Changes, note string, overrule bool) (Published, error) {
+func (w *Workspace) Publish(
+	ctx context.Context, base int, changes Changes, note string, overrule bool,
+) (Published, error) {
 	return w.publish(ctx, version{Note: note}, func(w *Workspace) (*draft, error) {
 		if err := w.checkBase(base, changes); err != nil {
 			return nil, err
@@ -49,7 +51,9 @@ func (w *Workspace) checkBase(base int, changes Changes) error {
 }
 
 // publish starts afresh for as long as others publish first.
-func (w *Workspace) publish(ctx context.Context, v version, prepare func(*Workspace) (*draft, error)) (Published, error) {
+func (w *Workspace) publish(
+	ctx context.Context, v version, prepare func(*Workspace) (*draft, error),
+) (Published, error) {
 	if w.content.store == nil {
 		return Published{}, ErrReadOnly
 	} else if len(v.Note) > maxNote {
@@ -77,13 +81,24 @@ func (w *Workspace) publish(ctx context.Context, v version, prepare func(*Worksp
 
 // store writes the texts first, so that whoever reads the version finds them.
 func (w *Workspace) store(ctx context.Context, v version, dr *draft) error {
-	v.Format, v.Number, v.At, v.By, v.Edits = format, w.version.Number+1, time.Now().UTC(), w.caller.Name, map[string]edit{}
+	v.Format = format
+	v.Number = w.version.Number + 1
+	v.At = time.Now().UTC()
+	v.By = w.caller.Name
+	v.Edits = map[string]edit{}
 	maps.Copy(v.Edits, w.version.Edits)
 	for _, item := range dr.changed {
 		users := w.usersOf(item)
 		text, before, file := dr.texts[item], w.text(item), users[0].fileText(item)
-		v.Edits[item] = edit{Version: v.Number, Text: hashOf(text), Before: hashOf(before), File: hashOf(file), Models: names(users)}
-		for _, text := range slices.DeleteFunc(slices.Compact([]string{text, before, file}), func(text string) bool { return text == "" }) {
+		v.Edits[item] = edit{
+			Version: v.Number,
+			Text:    hashOf(text),
+			Before:  hashOf(before),
+			File:    hashOf(file),
+			Models:  names(users),
+		}
+		isEmpty := func(text string) bool { return text == "" }
+		for _, text := range slices.DeleteFunc(slices.Compact([]string{text, before, file}), isEmpty) {
 			if _, err := w.content.store.AddDocument(ctx, textPrefix+string(hashOf(text)), []byte(text)); err != nil {
 				return err
 			}

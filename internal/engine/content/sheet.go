@@ -42,7 +42,8 @@ type SheetItem struct {
 
 // Sheet describes the model or, if the caller has none by that name, its first.
 func (w *Workspace) Sheet(model string) Sheet {
-	s, mine := Sheet{Revision: w.layer.revision, Version: w.version.Number, ReadOnly: w.content.store == nil}, w.mine(w.users)
+	s := Sheet{Revision: w.layer.revision, Version: w.version.Number, ReadOnly: w.content.store == nil}
+	mine := w.mine(w.users)
 	if len(mine) == 0 {
 		return s
 	}
@@ -54,7 +55,8 @@ func (w *Workspace) Sheet(model string) Sheet {
 	inUse := w.inUse(u).Renderer
 	report := inUse.Inspect()
 	s.Variables = report.Variables
-	s.Warnings = slices.Concat(w.layer.laid.Warnings[u.Name], report.Warnings, w.layer.base.Unused(u.Name, w.caller.Role == access.FullAdmin))
+	unused := w.layer.base.Unused(u.Name, w.caller.Role == access.FullAdmin)
+	s.Warnings = slices.Concat(w.layer.laid.Warnings[u.Name], report.Warnings, unused)
 	sample, err := w.sample(u)
 	if err != nil {
 		s.Warnings = append(s.Warnings, err.Error())
@@ -99,6 +101,7 @@ func (w *Workspace) sheetItems(u *usage) (items []SheetItem) {
 		}
 		items = append(items, item)
 	}
-	slices.SortStableFunc(items, func(a, b SheetItem) int { return slices.Index(order, a.Role) - slices.Index(order, b.Role) })
+	byRole := func(a, b SheetItem) int { return slices.Index(order, a.Role) - slices.Index(order, b.Role) }
+	slices.SortStableFunc(items, byRole)
 	return items
 }

@@ -83,10 +83,12 @@ var macro = regexp.MustCompile(`(?s)[<\[]#macro\s+([\pL\pN_]+).*?[<\[]/#macro`)
 func keepsNested(item, before, after string) error {
 	for _, at := range macro.FindAllStringSubmatchIndex(after, -1) {
 		name := after[at[2]:at[3]]
-		if !strings.Contains(after[at[0]:at[1]], "#nested") && slices.ContainsFunc(macro.FindAllStringSubmatch(before, -1), func(old []string) bool {
-			return old[1] == name && strings.Contains(old[0], "#nested")
-		}) {
-			return fmt.Errorf("%s:%d: %s never prints the body that it is given: put <#nested> back in it", render.Name(item), lineAt(after, at[0]), name)
+		if !strings.Contains(after[at[0]:at[1]], "#nested") &&
+			slices.ContainsFunc(macro.FindAllStringSubmatch(before, -1), func(old []string) bool {
+				return old[1] == name && strings.Contains(old[0], "#nested")
+			}) {
+			return fmt.Errorf("%s:%d: %s never prints the body that it is given: put <#nested> back in it",
+				render.Name(item), lineAt(after, at[0]), name)
 		}
 	}
 	return nil
@@ -131,7 +133,8 @@ func (w *Workspace) try(u *usage, dr *draft, model *setup.Model) error {
 		return w.checkParams(u, dr, model, sample)
 	}
 	err := renderAll(model, inUse, model.Renderer.MakeUp(u.Model.Model))
-	if errors.Is(err, freemarker.ErrLimit) || err != nil && renderAll(inUse, inUse, inUse.Renderer.MakeUp(u.Model.Model)) == nil {
+	if errors.Is(err, freemarker.ErrLimit) ||
+		err != nil && renderAll(inUse, inUse, inUse.Renderer.MakeUp(u.Model.Model)) == nil {
 		return fmt.Errorf("%w (with made-up params, since there is no %s)", err, samplePath(u.Name))
 	}
 	return nil
@@ -142,8 +145,10 @@ func renderAll(m, inUse *setup.Model, params json.RawMessage) error {
 	isBlank := func(text string) bool { return strings.TrimSpace(text) == "" }
 	for _, locale := range append([]string{""}, m.Renderer.Locales()...) {
 		out, err := m.Renderer.Render(params, locale)
-		if err == nil && (isBlank(out.Subject) && m.Subject+m.SubjectTemplate != "" || isBlank(out.Body) && m.Template != "") {
-			if old, failed := inUse.Renderer.Render(params, locale); failed != nil || isBlank(old.Subject) != isBlank(out.Subject) || isBlank(old.Body) != isBlank(out.Body) {
+		if err == nil &&
+			(isBlank(out.Subject) && m.Subject+m.SubjectTemplate != "" || isBlank(out.Body) && m.Template != "") {
+			old, failed := inUse.Renderer.Render(params, locale)
+			if failed != nil || isBlank(old.Subject) != isBlank(out.Subject) || isBlank(old.Body) != isBlank(out.Body) {
 				err = errors.New("the mail's subject or body would be empty")
 			}
 		}
@@ -160,18 +165,25 @@ func renderAll(m, inUse *setup.Model, params json.RawMessage) error {
 // checkParams refuses a new param that the sample lacks, unless the text asks whether it is there.
 // The sample may never take the branch that would have shown it.
 func (w *Workspace) checkParams(u *usage, dr *draft, model *setup.Model, sample json.RawMessage) error {
-	known := slices.Concat(w.inUse(u).Renderer.Inspect().Variables, u.Renderer.Inspect().Variables, slices.Collect(maps.Keys(u.Params)))
+	known := slices.Concat(w.inUse(u).Renderer.Inspect().Variables, u.Renderer.Inspect().Variables,
+		slices.Collect(maps.Keys(u.Params)))
 	known = slices.AppendSeq(known, maps.Keys(gjson.ParseBytes(sample).Map()))
 	for _, name := range model.Variables() {
 		if slices.Contains(known, name) || u.ClassicCompatible {
 			continue
 		}
 		word := `(?:^|[^\pL\pN_])` + regexp.QuoteMeta(name)
-		optional := regexp.MustCompile(word + `(?:"|[\pL\pN_.]*\)?\s*(?:![^=]|\?(?:\?|has_?[cC]ontent|exists|if_?[eE]xists|default)))`)
+		optional := regexp.MustCompile(word +
+			`(?:"|[\pL\pN_.]*\)?\s*(?:![^=]|\?(?:\?|has_?[cC]ontent|exists|if_?[eE]xists|default)))`)
 		for _, item := range dr.changed {
 			text := dr.texts[item]
-			if at := regexp.MustCompile(word + `(?:$|[^\pL\pN_])`).FindStringIndex(text); at != nil && u.uses(item) && !optional.MatchString(text) {
-				return &Fault{File: item, Line: lineAt(text, at[0]+1), Message: name + ": is null or missing in " + samplePath(u.Name)}
+			at := regexp.MustCompile(word + `(?:$|[^\pL\pN_])`).FindStringIndex(text)
+			if at != nil && u.uses(item) && !optional.MatchString(text) {
+				return &Fault{
+					File:    item,
+					Line:    lineAt(text, at[0]+1),
+					Message: name + ": is null or missing in " + samplePath(u.Name),
+				}
 			}
 		}
 	}

@@ -43,7 +43,9 @@ type Workspace struct {
 }
 
 // Workspace returns the latest version, for a caller.
-func (c *Content) Workspace(ctx context.Context, caller access.Caller, samples map[string]json.RawMessage) (*Workspace, error) {
+func (c *Content) Workspace(
+	ctx context.Context, caller access.Caller, samples map[string]json.RawMessage,
+) (*Workspace, error) {
 	l, err := c.sync(ctx)
 	if err != nil {
 		return nil, err
@@ -93,7 +95,13 @@ func (w *Workspace) Items() []Item {
 
 func (w *Workspace) item(name string) Item {
 	users := w.usersOf(name)
-	item := Item{Name: name, Text: w.text(name), Editable: w.mayEdit(name), Models: names(w.mine(users)), Conflict: w.inConflict(name)}
+	item := Item{
+		Name:     name,
+		Text:     w.text(name),
+		Editable: w.mayEdit(name),
+		Models:   names(w.mine(users)),
+		Conflict: w.inConflict(name),
+	}
 	_, item.Edited = w.live[name]
 	if item.Edited {
 		item.File = users[0].fileText(name)
@@ -117,7 +125,8 @@ func (w *Workspace) draft(changes Changes) (*draft, error) {
 		if w.mayRead(item) && !w.mayEdit(item) {
 			return nil, fmt.Errorf("%w: %s is also used by a model that this token does not have", ErrForbidden, item)
 		} else if !w.mayEdit(item) {
-			return nil, fmt.Errorf("%w: %.200q is neither an item of this token's models, nor a translation of one", ErrForbidden, item)
+			return nil, fmt.Errorf("%w: %.200q is neither an item of this token's models, nor a translation of one",
+				ErrForbidden, item)
 		}
 	}
 	for _, item := range items {
@@ -166,7 +175,8 @@ func (w *Workspace) reach(u *usage) render.Overlay {
 	mine, had := w.mine(w.users), w.version.Scopes[u.Name].Had
 	return render.Overlay{MayRead: func(file string) bool {
 		namesIt := func(other *usage) bool { return slices.Contains(other.Renderer.Files(), file) }
-		return u.mayRead(file, false) || isFile(file) && slices.ContainsFunc(mine, func(other *usage) bool { return other.uses(file) }) ||
+		usesIt := func(other *usage) bool { return other.uses(file) }
+		return u.mayRead(file, false) || isFile(file) && slices.ContainsFunc(mine, usesIt) ||
 			slices.Contains(had, file) && !slices.ContainsFunc(w.users, namesIt) ||
 			w.caller.Role == access.FullAdmin && templateFile.MatchString(file) && len(w.usersOf(file)) == 0
 	}}

@@ -155,7 +155,8 @@ func (d *Draft) write(req *Request, trace string) error {
 		return err
 	}
 	d.Entry.Subject, d.Entry.Mail = wire.OneLine(out.Subject), d.Model.Fixed
-	if out.Body == d.Model.Fixed.Body && out.Text == "" && trace == "" && req.Text == "" && req.ContentType == "" && req.FromName == "" && req.ExpiresAt.IsZero() &&
+	if out.Body == d.Model.Fixed.Body && out.Text == "" && trace == "" && req.Text == "" && req.ContentType == "" &&
+		req.FromName == "" && req.ExpiresAt.IsZero() &&
 		req.ReplyTo == "" && len(req.Headers) == 0 && len(req.Attachments) == 0 {
 		return nil
 	}
@@ -175,7 +176,12 @@ func (d *Draft) write(req *Request, trace string) error {
 	}
 	for _, a := range req.Attachments {
 		mail.Attachments = append(mail.Attachments,
-			store.Attachment{Filename: a.Filename, ContentType: a.ContentType, CID: a.CID, Content: store.NewBlob(a.Content)})
+			store.Attachment{
+				Filename:    a.Filename,
+				ContentType: a.ContentType,
+				CID:         a.CID,
+				Content:     store.NewBlob(a.Content),
+			})
 	}
 	inlineByName(&mail)
 	replyTo, err := address.ParseList(req.ReplyTo)
@@ -196,7 +202,8 @@ func (req *Request) typeBody(mail *store.Mail) error {
 		}
 		mail.ContentType = mediaType
 		if err != nil || !strings.HasPrefix(mediaType, "text/") || len(params) > 0 {
-			return Invalid("content_type %.60q is not a type of text in UTF-8, such as text/html or text/plain", req.ContentType)
+			return Invalid("content_type %.60q is not a type of text in UTF-8, such as text/html or text/plain",
+				req.ContentType)
 		}
 	}
 	switch {

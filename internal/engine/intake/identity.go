@@ -108,7 +108,8 @@ func fingerprint(req *Request, e *store.Entry) int64 {
 		add("file", a.Content)
 	}
 	if params, err := canonicalJSON(req.Params); err != nil {
-		add("rendered", []byte(strings.ReplaceAll(e.Subject+"\x00"+e.Mail.Body, e.Mail.Unsubscribe, ""))) // params with no JSON form, such as functions
+		rendered := strings.ReplaceAll(e.Subject+"\x00"+e.Mail.Body, e.Mail.Unsubscribe, "")
+		add("rendered", []byte(rendered)) // params with no JSON form, such as functions
 	} else if string(params) != "null" && string(params) != "{}" {
 		add("params", params)
 	}

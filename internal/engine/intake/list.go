@@ -17,7 +17,14 @@ func (d *Draft) seal(links *unsubscribe.Links, locale string) error {
 		return Invalid("model %q has a list, so a message takes one recipient, whose own link it holds", d.Model.Name)
 	case len(to) == 1:
 		locale = cmp.Or(locale[:min(len(locale), 20)], d.Model.Locale)
-		d.token = links.Seal(unsubscribe.Ticket{Message: d.Entry.ID, Model: d.Model.Name, List: d.Model.List, Locale: locale, Address: to[0].Address})
+		ticket := unsubscribe.Ticket{
+			Message: d.Entry.ID,
+			Model:   d.Model.Name,
+			List:    d.Model.List,
+			Locale:  locale,
+			Address: to[0].Address,
+		}
+		d.token = links.Seal(ticket)
 	default:
 		d.token = unsubscribe.Dead
 	}

@@ -42,8 +42,12 @@ func resolve(s *setup.Setup, m header.Mailbox) ([]address.Address, error) {
 
 // adapt fills in a draft from a ready-made mail. The request's addresses are only its envelope.
 func (d *Draft) adapt(s *setup.Setup, req *Request, trace string) error {
-	if req.Content+req.Subject+req.Text+req.ReplyTo+req.FromName+req.MessageID+req.Locale != "" || req.Fixed || req.Params != nil || len(req.Headers)+len(req.Attachments) > 0 {
-		return Invalid("raw is the whole message: it goes only with to, cc, bcc, send_at, expires_at, key, tags and metadata")
+	if req.Content+req.Subject+req.Text+req.ReplyTo+req.FromName+req.MessageID+req.Locale != "" ||
+		req.Fixed ||
+		req.Params != nil ||
+		len(req.Headers)+len(req.Attachments) > 0 {
+		return Invalid("raw is the whole message: " +
+			"it goes only with to, cc, bcc, send_at, expires_at, key, tags and metadata")
 	}
 	made, err := d.setRaw(s, string(req.Raw), "")
 	if err != nil {
@@ -78,7 +82,13 @@ func (d *Draft) setRaw(s *setup.Setup, raw, former string) (compose.ReadyMade, e
 		return made, Invalid("raw: %w", err)
 	}
 	e, fixed := d.Entry, d.Model.Fixed
-	e.Mail = &store.Mail{Raw: true, From: fixed.From, EnvelopeFrom: fixed.EnvelopeFrom, ContentType: "message/rfc822", Body: made.Text}
+	e.Mail = &store.Mail{
+		Raw:          true,
+		From:         fixed.From,
+		EnvelopeFrom: fixed.EnvelopeFrom,
+		ContentType:  "message/rfc822",
+		Body:         made.Text,
+	}
 	e.Subject = made.Subject
 	if made.MessageID != "" {
 		e.MessageID = made.MessageID

@@ -130,7 +130,10 @@ func (l *Live) reword(file *File) error {
 	l.changing.Lock()
 	defer l.changing.Unlock()
 	s := *l.base
-	s.Models, s.Config.Models, s.fileError, s.unused = maps.Clone(s.Models), slices.Clone(s.Config.Models), err, map[string][]string{}
+	s.Models = maps.Clone(s.Models)
+	s.Config.Models = slices.Clone(s.Config.Models)
+	s.fileError = err
+	s.unused = map[string][]string{}
 	resolved, _ := config.Resolve(edited)
 	problems := []error{err}
 	for i, old := range s.Config.Models {
@@ -144,7 +147,9 @@ func (l *Live) reword(file *File) error {
 		if err != nil {
 			s.unused[old.Name] = []string{"the config's new subject is not in use: " + err.Error()}
 		} else if at < len(resolved.Models) && !reflect.DeepEqual(resolved.Models[at], reworded.Model) {
-			s.unused[old.Name] = []string{`the config has other changes to this model, which wait for "mailpool reload" or a restart`}
+			s.unused[old.Name] = []string{
+				`the config has other changes to this model, which wait for "mailpool reload" or a restart`,
+			}
 		}
 	}
 	l.storeLocked(&s)

@@ -42,7 +42,8 @@ func (m *Model) FromAs(name string) string {
 
 // Variables returns the params that a caller is to give.
 func (m *Model) Variables() []string {
-	return slices.DeleteFunc(m.Renderer.Inspect().Variables, func(name string) bool { return m.List != "" && name == unsubscribe.Param })
+	isUnsubscribeLink := func(name string) bool { return m.List != "" && name == unsubscribe.Param }
+	return slices.DeleteFunc(m.Renderer.Inspect().Variables, isUnsubscribeLink)
 }
 
 func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) {
@@ -59,7 +60,12 @@ func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) 
 		maps.Copy(settings.Params, mc.Params)
 	}
 	renderer, err := render.New(settings, render.Options{
-		FS: opts.FS, Dir: cfg.Dir, Root: cfg.TemplateRoot, Private: config.PrivateFiles(cfg), Funcs: opts.Funcs, Logger: opts.Logger,
+		FS:      opts.FS,
+		Dir:     cfg.Dir,
+		Root:    cfg.TemplateRoot,
+		Private: config.PrivateFiles(cfg),
+		Funcs:   opts.Funcs,
+		Logger:  opts.Logger,
 	})
 	if err != nil {
 		return nil, TemplateError(err)
@@ -71,7 +77,12 @@ func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) 
 			return nil, err
 		}
 	}
-	rules := compose.Rules{From: from, ReplyTo: address.FormatList(replyTo), Headers: MergeHeaders(nil, mc.Headers), Encoding: mc.Encoding}
+	rules := compose.Rules{
+		From:     from,
+		ReplyTo:  address.FormatList(replyTo),
+		Headers:  MergeHeaders(nil, mc.Headers),
+		Encoding: mc.Encoding,
+	}
 	for _, text := range mc.Senders {
 		pattern, _ := address.ParsePattern(text) // it has been checked
 		rules.Senders = append(rules.Senders, pattern)

@@ -16,7 +16,9 @@ import (
 func profileOf(cfg config.Config) store.Profile {
 	accounts := map[string]any{}
 	for _, s := range cfg.Servers {
-		accounts[s.Name] = []any{s.Name, s.Transport, s.Host, s.Port, s.Username, s.Connections, s.Rate, s.RecipientRate}
+		accounts[s.Name] = []any{
+			s.Name, s.Transport, s.Host, s.Port, s.Username, s.Connections, s.Rate, s.RecipientRate,
+		}
 	}
 	profile := store.Profile{Models: map[string]string{}, Webhooks: map[string]string{}, Retention: cfg.Retention}
 	for _, m := range cfg.Models {

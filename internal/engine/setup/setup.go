@@ -74,7 +74,8 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 			continue
 		}
 		s.Models[mc.Name] = model
-		s.Plan.Models = append(s.Plan.Models, dispatch.Model{Model: mc, Signer: model.Signer, Depth: widestWindow(mc, cfg)})
+		planned := dispatch.Model{Model: mc, Signer: model.Signer, Depth: widestWindow(mc, cfg)}
+		s.Plan.Models = append(s.Plan.Models, planned)
 	}
 	if opts.Logger != nil && errors.Join(problems...) == nil {
 		for _, mc := range cfg.Models {
@@ -85,9 +86,11 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 	}
 	for _, server := range cfg.Servers {
 		// A server that no model uses needs no credentials.
-		if !opts.NoDelivery && slices.ContainsFunc(cfg.Models, func(mc config.Model) bool { return slices.Contains(mc.Servers, server.Name) }) {
+		usesServer := func(mc config.Model) bool { return slices.Contains(mc.Servers, server.Name) }
+		if !opts.NoDelivery && slices.ContainsFunc(cfg.Models, usesServer) {
 			way, err := NewTransport(server, opts.Tokens)
-			s.Plan.Servers, problems = append(s.Plan.Servers, relay.Server{Config: server, Transport: way}), append(problems, err)
+			s.Plan.Servers = append(s.Plan.Servers, relay.Server{Config: server, Transport: way})
+			problems = append(problems, err)
 		}
 	}
 	return s, errors.Join(problems...)
@@ -180,7 +183,9 @@ func (s *Setup) Inspect(name string) render.Report {
 	report.Warnings = slices.Concat(s.Warnings[name], report.Warnings, model.Signer.Warnings())
 	report.Variables = model.Variables()
 	if model.List != "" && model.DKIM == nil {
-		report.Warnings = append(report.Warnings, "it has a list but no dkim: Gmail and Yahoo offer one-click unsubscribe only on signed mail, so make sure that the provider signs it")
+		warning := "it has a list but no dkim: Gmail and Yahoo offer one-click unsubscribe only on signed mail, " +
+			"so make sure that the provider signs it"
+		report.Warnings = append(report.Warnings, warning)
 	}
 	met := map[string]bool{model.Encoding: true}
 	for _, other := range s.Config.Models {

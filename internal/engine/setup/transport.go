@@ -30,7 +30,8 @@ func NewTransport(server config.Server, tokens *oauth.Keeper) (transport.Transpo
 	} else if open, ok := openers.Load(server.Transport); ok {
 		way, err = open.(Opener)(server, tokens)
 	} else {
-		err = fmt.Errorf(`the %s transport is not linked in: add import _ "github.com/mailpool/mailpool/transport/%[1]s"`, server.Transport)
+		err = fmt.Errorf(`the %s transport is not linked in: `+
+			`add import _ "github.com/mailpool/mailpool/transport/%[1]s"`, server.Transport)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("server %q: %w", server.Name, err)

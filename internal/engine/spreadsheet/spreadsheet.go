@@ -20,7 +20,8 @@ func NewWriter(w io.Writer) Writer { return Writer{csv.NewWriter(w)} }
 // Row puts an apostrophe before each cell that would be taken for a formula.
 func (w Writer) Row(cells ...string) {
 	for i, cell := range cells {
-		if strings.IndexAny(strings.TrimLeftFunc(cell, isBlank), "=+-@＝＋－＠") == 0 || strings.IndexAny(cell, "\t\r\n") == 0 {
+		trimmed := strings.TrimLeftFunc(cell, isBlank)
+		if strings.IndexAny(trimmed, "=+-@＝＋－＠") == 0 || strings.IndexAny(cell, "\t\r\n") == 0 {
 			cells[i] = "'" + cell
 		}
 	}
