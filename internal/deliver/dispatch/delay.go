@@ -51,9 +51,15 @@ func (d *Dispatcher) delayOf(e *store.Entry, now time.Time) (delay relay.Delay) 
 	case now.Sub(e.DueAt) < promptly:
 		return relay.Delay{Reason: queue.ReasonBacklog}
 	case p.busy():
-		return relay.Delay{Reason: queue.ReasonBacklog, Text: "waiting for one of its model's workers, which are busy with earlier mail or still connecting"}
+		return relay.Delay{
+			Reason: queue.ReasonBacklog,
+			Text:   "waiting for one of its model's workers, which are busy with earlier mail or still connecting",
+		}
 	}
-	return relay.Delay{Reason: queue.ReasonBacklog, Text: "waiting for a process that delivers its model's mail to get to it"}
+	return relay.Delay{
+		Reason: queue.ReasonBacklog,
+		Text:   "waiting for a process that delivers its model's mail to get to it",
+	}
 }
 
 // busy reports whether any worker has mail in hand.

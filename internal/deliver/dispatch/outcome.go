@@ -35,8 +35,10 @@ func (r *run) conclude(j *job, now time.Time) {
 		return
 	}
 	// The first miss speaks for the attempt.
-	first := max(0, slices.IndexFunc(j.Verdicts, func(v transport.Verdict) bool { return v.Outcome != transport.Accepted }))
-	if unfit := slices.IndexFunc(j.Verdicts, func(v transport.Verdict) bool { return v.Scope == transport.Capability }); unfit >= 0 {
+	notAccepted := func(v transport.Verdict) bool { return v.Outcome != transport.Accepted }
+	first := max(0, slices.IndexFunc(j.Verdicts, notAccepted))
+	lacksCapability := func(v transport.Verdict) bool { return v.Scope == transport.Capability }
+	if unfit := slices.IndexFunc(j.Verdicts, lacksCapability); unfit >= 0 {
 		first = unfit
 	}
 	spent := false

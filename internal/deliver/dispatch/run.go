@@ -43,7 +43,8 @@ func (r *run) send() {
 		err = panicked
 		for len(r.flying) > 0 {
 			d := &r.flying[0].Delivery
-			d.Verdicts = slices.Repeat([]transport.Verdict{{Outcome: transport.InDoubt, Scope: transport.Message, Text: err.Error()}}, len(d.To))
+			inDoubt := transport.Verdict{Outcome: transport.InDoubt, Scope: transport.Message, Text: err.Error()}
+			d.Verdicts = slices.Repeat([]transport.Verdict{inDoubt}, len(d.To))
 			r.Done(d)
 		}
 	}

@@ -126,7 +126,8 @@ func noteRedirected(e *store.Entry, recipient int, redirected bool) {
 	}
 }
 
-// withoutLiveLink returns an entry as it is to be composed, so that whoever gets another's mail cannot unsubscribe them.
+// withoutLiveLink returns an entry as it is to be composed, so that whoever gets another's mail
+// cannot unsubscribe them.
 func (s *Sandbox) withoutLiveLink(e *store.Entry) *store.Entry {
 	if e.Mail.Unsubscribe == "" || !s.redirects(e, 0) {
 		return e

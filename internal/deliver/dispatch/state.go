@@ -115,5 +115,6 @@ func unreached(e *store.Entry) string {
 		outcome = "not known to be reached"
 	}
 	return fmt.Sprintf("%d of %d recipients %s; %s: %s",
-		len(e.Recipients)-count(e, queue.Sent)-count(e, queue.Suppressed), len(e.Recipients), outcome, first.Address, reply)
+		len(e.Recipients)-count(e, queue.Sent)-count(e, queue.Suppressed), len(e.Recipients), outcome, first.Address,
+		reply)
 }

@@ -43,7 +43,12 @@ func (r *run) noteDeadAddresses(j *job) {
 		if !v.NoSuchAddress || !d.plan.Load().NotesBounces || r.model.sandbox.redirects(e, j.batch[i]) {
 			continue
 		}
-		refusal := bounce.Recipient{Address: to.Address, Kind: bounce.Hard, Status: bounce.StatusIn(v.Text), Reason: v.String()}
+		refusal := bounce.Recipient{
+			Address: to.Address,
+			Kind:    bounce.Hard,
+			Status:  bounce.StatusIn(v.Text),
+			Reason:  v.String(),
+		}
 		report := suppress.Report{Recipient: refusal, Message: e.ID, Model: e.Model, Refused: true}
 		if _, err := d.suppressions.Record(d.alive, report); err != nil {
 			d.log.Error("cannot note a hard bounce", "id", e.ID, "error", err) // its next one will do

@@ -61,7 +61,8 @@ func New(address string) Checker {
 func (c Checker) records(ctx context.Context, name string, kind *regexp.Regexp) ([]string, error) {
 	all, err := c.resolver.LookupTXT(ctx, strings.TrimSuffix(name, ".")+".")
 	if failed, ok := errors.AsType[*net.DNSError](err); ok && !failed.IsNotFound {
-		return nil, fmt.Errorf("asking for %s: %s", name, failed.Err) // the rest of it names the system's server, whichever was asked
+		// The rest of the error names the system's server, whichever was asked.
+		return nil, fmt.Errorf("asking for %s: %s", name, failed.Err)
 	}
 	return slices.DeleteFunc(all, func(text string) bool { return !kind.MatchString(text) }), nil
 }
@@ -89,7 +90,8 @@ func (c Checker) Check(ctx context.Context, s Sender) (spf, dkim, dmarc Finding)
 	dmarc, policy := c.dmarc(ctx, s.From)
 	mayAlign := false
 	align := func(f Finding, domain, mode string) Finding {
-		aligned := domain == s.From || !strings.EqualFold(policy[mode], "s") && organisation(domain) == organisation(s.From)
+		aligned := domain == s.From ||
+			!strings.EqualFold(policy[mode], "s") && organisation(domain) == organisation(s.From)
 		mayAlign = mayAlign || aligned && f.Verdict != Fail
 		switch {
 		case f.Verdict != Pass:
@@ -101,7 +103,8 @@ func (c Checker) Check(ctx context.Context, s Sender) (spf, dkim, dmarc Finding)
 	}
 	spf = align(c.spf(ctx, s.Envelope), s.Envelope, "aspf")
 	if s.Signer == nil {
-		return spf, found(CannotTell, `the model has no dkim; unless its provider signs, run "mailpool dkim %s"`, s.From), dmarc
+		return spf, found(CannotTell, `the model has no dkim; unless its provider signs, run "mailpool dkim %s"`,
+			s.From), dmarc
 	}
 	name, _, _ := s.Signer.Record()
 	_, domain, _ := strings.Cut(strings.ToLower(name), "._domainkey.")

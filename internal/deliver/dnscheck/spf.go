@@ -13,7 +13,8 @@ const maxLookups = 10
 
 var (
 	isSPF   = regexp.MustCompile(`(?i)^v=spf1( |$)`)
-	spfTerm = regexp.MustCompile(`^(?:([+~?-]?)(all$|include:|exists:|ip[46]:|(?:a|mx|ptr)(?:$|[:/]))|([a-z][\w.-]*=))(.*)`)
+	spfTerm = regexp.MustCompile(`^(?:([+~?-]?)(all$|include:|exists:|ip[46]:|(?:a|mx|ptr)(?:$|[:/]))|` +
+		`([a-z][\w.-]*=))(.*)`)
 	// A name ends in a macro, or in a label that is no number.
 	spfDomain  = regexp.MustCompile(`(\}|.\.[a-z\d-]*[a-z][a-z\d-]*\.?)$`)
 	spfLengths = regexp.MustCompile(`(/([12]?\d|3[0-2]))?(//(\d\d?|1[01]\d|12[0-8]))?$`)
@@ -49,9 +50,11 @@ func (w *spfWalk) follow(ctx context.Context, domain string) Finding {
 	}
 	terms := strings.Fields(strings.ToLower(records[0]))[1:]
 	hasAll := slices.ContainsFunc(terms, func(term string) bool { return strings.TrimLeft(term, "+~?-") == "all" })
-	if at := slices.IndexFunc(terms, func(term string) bool { return !isTerm(term) }); at >= 0 { // wherever it stands: RFC 7208 §4.6
+	// A bad term fails the record wherever it stands: RFC 7208 §4.6.
+	if at := slices.IndexFunc(terms, func(term string) bool { return !isTerm(term) }); at >= 0 {
 		return found(Fail, "the SPF record of %s has %.60q, which is not SPF", domain, terms[at])
-	} else if text := " " + strings.Join(terms, " "); strings.Count(text, " redirect=") > 1 || strings.Count(text, " exp=") > 1 {
+	} else if text := " " + strings.Join(terms, " "); strings.Count(text, " redirect=") > 1 ||
+		strings.Count(text, " exp=") > 1 {
 		return found(Fail, "the SPF record of %s may have only one redirect, and one exp", domain)
 	}
 	for _, term := range terms {

@@ -129,7 +129,9 @@ func (l *Checkout) turnOverLocked() bool {
 		return false
 	}
 	for _, w := range l.route.relay.waiters {
-		if w.server == l.target.server && (w.route != l.route || len(w.Skip) > 0) && w.route.priority == l.route.priority {
+		if w.server == l.target.server &&
+			(w.route != l.route || len(w.Skip) > 0) &&
+			w.route.priority == l.route.priority {
 			return true
 		}
 	}

@@ -15,7 +15,9 @@ func (s *server) fitLocked(l *link) bool {
 
 // keepLocked parks a link for the next checkout, or closes it if there will be none.
 func (s *server) keepLocked(l *link, now time.Time) {
-	if s.relay.closed || !s.fitLocked(l) || s.health != transport.OK && s.health != transport.Throttled && !s.reachable() {
+	if s.relay.closed ||
+		!s.fitLocked(l) ||
+		s.health != transport.OK && s.health != transport.Throttled && !s.reachable() {
 		s.hangUpLocked(l)
 		return
 	}

@@ -38,7 +38,10 @@ func (r *Relay) Reports() []Report {
 	reports := make([]Report, len(r.configured))
 	for i, s := range r.configured {
 		s.resumeLocked(now)
-		reports[i] = Report{s.name, s.transport.Address(), s.health, !s.tried, s.problem, s.retryAt, len(s.idle) + s.lent, s.capLocked(now), nil}
+		reports[i] = Report{
+			s.name, s.transport.Address(), s.health, !s.tried, s.problem, s.retryAt, len(s.idle) + s.lent,
+			s.capLocked(now), nil,
+		}
 	}
 	for _, model := range slices.Sorted(maps.Keys(r.routes)) {
 		for _, t := range r.routes[model].targets {
@@ -50,7 +53,9 @@ func (r *Relay) Reports() []Report {
 			report := &reports[i]
 			report.Refusing = append(report.Refusing, model)
 			if report.Health == transport.OK && !t.acceptedAt.After(t.refusals.since) {
-				report.Health, report.Problem, report.RetryAt = t.refusals.health(), t.refusals.problem, t.refusals.retryAt
+				report.Health = t.refusals.health()
+				report.Problem = t.refusals.problem
+				report.RetryAt = t.refusals.retryAt
 			}
 		}
 	}
@@ -136,7 +141,8 @@ func (rt *Route) Delay(skip ...string) Delay {
 	case rt.notBefore.After(now): // the store does not say which
 		return rateDelay(rt.notBefore, append(rt.rates(), t.rates()...))
 	case limit > 0 && len(t.idle) == 0 && (t.lent >= limit || now.Before(t.noLeaseUntil.Add(leasePoll))):
-		return Delay{queue.ReasonConnectionCap, fmt.Sprintf("waiting for a connection to server %s, which allows %d at once", t.name, limit)}
+		text := fmt.Sprintf("waiting for a connection to server %s, which allows %d at once", t.name, limit)
+		return Delay{queue.ReasonConnectionCap, text}
 	}
 	return Delay{}
 }
@@ -144,7 +150,9 @@ func (rt *Route) Delay(skip ...string) Delay {
 func (rt *Route) rates() []string { return describe(rt.messages.rates, "the model's rate") }
 
 func (s *server) rates() []string {
-	return append(describe(s.messages.rates, "server "+s.name+"'s rate"), describe(s.recipients.rates, "server "+s.name+"'s recipient_rate")...)
+	messages := describe(s.messages.rates, "server "+s.name+"'s rate")
+	recipients := describe(s.recipients.rates, "server "+s.name+"'s recipient_rate")
+	return append(messages, recipients...)
 }
 
 func describe(rates []queue.Rate, whose string) (texts []string) {

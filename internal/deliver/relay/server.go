@@ -128,7 +128,9 @@ func (s *server) supplyLocked(wanted int, now time.Time) {
 			return
 		}
 		ctx, cancel := context.WithCancel(s.relay.ctx)
-		l, way, epoch := &link{generation: s.generation, cancel: cancel, releaseLease: func() {}}, Server{s.config, s.transport}, s.epoch
+		l := &link{generation: s.generation, cancel: cancel, releaseLease: func() {}}
+		way := Server{s.config, s.transport}
+		epoch := s.epoch
 		s.dialing = append(s.dialing, l)
 		s.relay.tasks.Go(func() { s.dial(ctx, l, way, epoch) })
 	}

@@ -73,11 +73,13 @@ func (l *Checkout) judgeAccountLocked(d *transport.Delivery, p Permit, now time.
 	if first.Scope == transport.Recipient {
 		who = d.To[i]
 	}
-	if first.Scope != transport.Account && (t.refusals.guilty(d.ID) || !t.refusals.suspect(first.Pattern, who, d.RetryOf)) {
+	if first.Scope != transport.Account &&
+		(t.refusals.guilty(d.ID) || !t.refusals.suspect(first.Pattern, who, d.RetryOf)) {
 		return
 	}
 	if begins := t.refusals.problem == ""; t.refusals.pause(first, t.firstPause, now) && begins {
-		t.relay.log.Warn("server refuses a model's mail, and is paused for it", "server", t.name, "model", l.route.model,
+		t.relay.log.Warn("server refuses a model's mail, and is paused for it",
+			"server", t.name, "model", l.route.model,
 			"problem", t.refusals.problem, "retry_in", t.refusals.retryAt.Sub(now).Round(time.Millisecond))
 	}
 	t.refusals.spared[d.ID] = true

@@ -53,7 +53,8 @@ const (
 func meaningOf(status int, asksToWait bool) Meaning {
 	const bandwidthExceeded = 509
 	switch {
-	case status == http.StatusTooManyRequests, status == bandwidthExceeded, status == http.StatusServiceUnavailable && asksToWait:
+	case status == http.StatusTooManyRequests, status == bandwidthExceeded,
+		status == http.StatusServiceUnavailable && asksToWait:
 		return Throttled
 	case status == http.StatusServiceUnavailable:
 		return away
@@ -65,7 +66,8 @@ func meaningOf(status int, asksToWait bool) Meaning {
 		return CannotCarry
 	case status == http.StatusRequestTimeout, status == http.StatusConflict, status == http.StatusLocked:
 		return deferred
-	case status/100 == 3, status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status == http.StatusProxyAuthRequired:
+	case status/100 == 3, status == http.StatusNotFound, status == http.StatusMethodNotAllowed,
+		status == http.StatusProxyAuthRequired:
 		return misdirected
 	case status/100 == 4:
 		return Refused
@@ -127,7 +129,8 @@ func (s *Slot) describe(a Answer) string {
 		text = cmp.Or(text, a.Err.Error())
 	}
 	if s.status != 0 {
-		text = strings.TrimSuffix(fmt.Sprintf("HTTP %d %s: %s", s.status, cmp.Or(a.Name, http.StatusText(s.status)), text), ": ")
+		name := cmp.Or(a.Name, http.StatusText(s.status))
+		text = strings.TrimSuffix(fmt.Sprintf("HTTP %d %s: %s", s.status, name, text), ": ")
 	}
 	return wire.OneLine(strings.ToValidUTF8(text[:min(len(text), maxText)], ""))
 }
@@ -136,7 +139,8 @@ var addressInText = regexp.MustCompile(`[^\s<>"'(),;:\[\]]+@[\w.-]*\w`)
 
 // Names reports whether an API's words name an address.
 func Names(text, addr string) bool {
-	return slices.ContainsFunc(addressInText.FindAllString(text, -1), func(named string) bool { return strings.EqualFold(named, addr) })
+	isAddr := func(named string) bool { return strings.EqualFold(named, addr) }
+	return slices.ContainsFunc(addressInText.FindAllString(text, -1), isAddr)
 }
 
 // blameRecipients spares the others, where a whole request was refused for the sake of some.

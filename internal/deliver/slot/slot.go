@@ -46,7 +46,8 @@ func NewEndpoint(c config.Server, base string) (*Endpoint, error) {
 	c.Host = u.Hostname()
 	trust, secure, err := dial.TLS(c)
 	e := &Endpoint{Settings: Settings{base, c.Proxy, c.Timeout, trust}, scheme: u.Scheme}
-	e.address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
+	defaultPorts := map[string]string{"http": "80", "https": "443"}
+	e.address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
 	e.transport = &http.Transport{
 		TLSClientConfig: secure, TLSHandshakeTimeout: c.Timeout,
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
@@ -101,7 +102,8 @@ func (s *Slot) connect(ctx context.Context) (err error) {
 func (s *Slot) Session(mechanism string) transport.Session {
 	session := transport.Session{Mechanism: mechanism}
 	if s.endpoint.scheme == "https" {
-		session.TLS = tls.VersionName(cmp.Or(s.endpoint.transport.TLSClientConfig.MinVersion, tls.VersionTLS12)) + " or later"
+		minVersion := cmp.Or(s.endpoint.transport.TLSClientConfig.MinVersion, tls.VersionTLS12)
+		session.TLS = tls.VersionName(minVersion) + " or later"
 	}
 	return session
 }

@@ -52,7 +52,11 @@ func (c *conn) logIn(token string) error {
 		}
 		c.unsupported.Store(mechanism, true)
 	}
-	return &failure{step: stepAuth, err: fmt.Errorf("%w: the server offers %s, but answers %v", errNoMechanism, strings.Join(mechanisms, " and "), r)}
+	return &failure{
+		step: stepAuth,
+		err: fmt.Errorf("%w: the server offers %s, but answers %v",
+			errNoMechanism, strings.Join(mechanisms, " and "), r),
+	}
 }
 
 // lacksMechanism reports whether a refusal is of the way to log in, and not of who does.
@@ -64,7 +68,8 @@ func lacksMechanism(r reply) bool {
 func (c *conn) authenticate(mechanism, token string) (reply, error) {
 	secrets := []string{c.password, token}
 	respond := func(turn int, challenge []byte) string {
-		secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(c.response(mechanism, token, turn, challenge))))
+		response := c.response(mechanism, token, turn, challenge)
+		secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(response)))
 		return secrets[len(secrets)-1]
 	}
 
@@ -111,13 +116,16 @@ func (c *conn) mechanisms(byToken bool) ([]string, error) {
 			strings.Join(offered, ", "), strings.Join(wanted, " or "))
 	}
 	host, _, _ := net.SplitHostPort(c.address)
-	private := encrypted || c.socket.RemoteAddr().(*net.TCPAddr).IP.IsLoopback() && (c.proxy == "" || config.IsLoopback(host))
+	private := encrypted ||
+		c.socket.RemoteAddr().(*net.TCPAddr).IP.IsLoopback() && (c.proxy == "" || config.IsLoopback(host))
 	usable = slices.DeleteFunc(usable, func(m string) bool { return !c.mayUse(m, private) })
 	if len(usable) == 0 {
-		return nil, fmt.Errorf("%w: the secret would travel in clear; set security: starttls or tls (or insecure_auth: true)", errNoMechanism)
+		return nil, fmt.Errorf("%w: the secret would travel in clear; "+
+			"set security: starttls or tls (or insecure_auth: true)", errNoMechanism)
 	}
 	// Those that failed on an earlier connection are tried again only if all did.
-	working := slices.DeleteFunc(slices.Clone(usable), func(m string) bool { _, failed := c.unsupported.Load(m); return failed })
+	hasFailed := func(m string) bool { _, failed := c.unsupported.Load(m); return failed }
+	working := slices.DeleteFunc(slices.Clone(usable), hasFailed)
 	if len(working) > 0 {
 		return working, nil
 	}

@@ -59,7 +59,8 @@ func (c *conn) doubtConnection(t *transaction, verdicts []transport.Verdict) {
 	if slices.ContainsFunc(t.replies, reply.positive) {
 		c.lastSender, c.firstRefused = t.From, ""
 		return
-	} else if t.From != c.lastSender || slices.ContainsFunc(verdicts, func(v transport.Verdict) bool { return v.Pattern == "" }) {
+	} else if t.From != c.lastSender ||
+		slices.ContainsFunc(verdicts, func(v transport.Verdict) bool { return v.Pattern == "" }) {
 		return
 	}
 	r := t.replies[0]
@@ -104,7 +105,9 @@ func classify(r reply, recipient string, proven, partly bool) transport.Verdict 
 		if mayBeAboutSender(r, words, named) {
 			v.Pattern = pattern(r)
 		}
-		v.NoSuchAddress = v.Outcome == transport.Refused && (named || r.step == stepRcpt) && bounce.IsHard(recipient, "", v.String())
+		v.NoSuchAddress = v.Outcome == transport.Refused &&
+			(named || r.step == stepRcpt) &&
+			bounce.IsHard(recipient, "", v.String())
 	default:
 		v.Scope, v.Pattern = transport.Message, pattern(r)
 	}
@@ -126,7 +129,8 @@ func throttles(r reply, proven bool) bool {
 		return false // it may be this connection's limit; a new one will tell
 	default:
 		// Postfix defers a recipient with "454 Relay access denied".
-		return words.has(slowDown) || r.code == 454 && r.step != stepStartTLS && !strings.Contains(string(words), "relay")
+		return words.has(slowDown) ||
+			r.code == 454 && r.step != stepStartTLS && !strings.Contains(string(words), "relay")
 	}
 }
 
@@ -185,7 +189,11 @@ func mayBeAboutSender(r reply, words wording, named bool) bool {
 		return false
 	case r.permanent(): // RFC 5321 has other codes than 554 and 53x for a bad address
 		return words.has(byPolicy) || r.code == 554 || r.code/10 == 53 ||
-			r.code == 550 && words.has(saysWhy) && !words.has(notForGood) && !words.has(aboutDestination) && !words.has(aboutAddressee)
+			r.code == 550 &&
+				words.has(saysWhy) &&
+				!words.has(notForGood) &&
+				!words.has(aboutDestination) &&
+				!words.has(aboutAddressee)
 	}
 	return r.code == codeClosing && !words.has(aboutDestination)
 }
@@ -201,7 +209,8 @@ func diagnose(err error) transport.Health {
 		return transport.Throttled
 	case ok && refusesLogin(cause.reply), errors.Is(err, oauth.ErrRefused):
 		return transport.LoginRefused
-	case dial.IsMisconfigured(err), ok && cause.step == stepTLS && dial.SharesNoTLS(err), errors.Is(err, errNoStartTLS), errors.Is(err, errNoMechanism):
+	case dial.IsMisconfigured(err), ok && cause.step == stepTLS && dial.SharesNoTLS(err), errors.Is(err, errNoStartTLS),
+		errors.Is(err, errNoMechanism):
 		return transport.Misconfigured
 	}
 	return transport.Down
@@ -212,7 +221,8 @@ func diagnose(err error) transport.Health {
 // once at most, or each retry would hold up everybody else's mail.
 func (t *transaction) endedSession() bool {
 	for i, r := range t.replies {
-		if scope := t.Verdicts[i].Scope; scope == transport.Recipient && r.code == codeClosing || scope != transport.Account && t.hungUpOnAgain(r) {
+		scope := t.Verdicts[i].Scope
+		if scope == transport.Recipient && r.code == codeClosing || scope != transport.Account && t.hungUpOnAgain(r) {
 			return true
 		}
 	}

@@ -127,7 +127,8 @@ func (c *conn) hello() error {
 func heloName(host string, local netip.Addr) string {
 	lower := strings.ToLower(host)
 	if strings.Contains(lower, ".") && strings.Trim(lower, "abcdefghijklmnopqrstuvwxyz0123456789.-") == "" &&
-		!strings.HasPrefix(lower, "localhost") && !strings.HasSuffix(lower, ".localdomain") && !strings.HasSuffix(lower, ".local") {
+		!strings.HasPrefix(lower, "localhost") && !strings.HasSuffix(lower, ".localdomain") &&
+		!strings.HasSuffix(lower, ".local") {
 		return host
 	}
 	local = local.Unmap().WithZone("")

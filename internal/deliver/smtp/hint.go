@@ -30,7 +30,8 @@ func (s *server) dialHint(err error) string {
 	case cause.step == stepGreeting && cause.err != nil && (s.tls == nil || s.startTLS):
 		return "if this port expects TLS from the first byte, as 465 does, set security: tls"
 	case errors.Is(err, errNoStartTLS):
-		return "nothing is sent in clear: use a port that has TLS, or set security: none for a server on a network you trust"
+		return "nothing is sent in clear: " +
+			"use a port that has TLS, or set security: none for a server on a network you trust"
 	default:
 		return s.replyHint(cause.reply, "")
 	}
@@ -54,7 +55,9 @@ func (s *server) tlsHint(err error) string {
 	unverified, ok := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case ok && s.Fingerprint == "":
-		return certificateHint(err) + "; or, once you know it to be the server's, trust it with tls_fingerprint: " + dial.Fingerprint(unverified.UnverifiedCertificates[0])
+		fingerprint := dial.Fingerprint(unverified.UnverifiedCertificates[0])
+		return certificateHint(err) + "; or, once you know it to be the server's, trust it with tls_fingerprint: " +
+			fingerprint
 	case ok:
 		return certificateHint(err)
 	case s.Legacy:
@@ -80,9 +83,14 @@ func (s *server) replyHint(r reply, sender string) string {
 	switch {
 	case refusesLogin(r):
 		hints = append(hints, s.loginHint(r))
-	case r.step == stepMail && r.permanent() && r.code != 552 && s.username != "" && !strings.EqualFold(s.username, sender):
+	case r.step == stepMail &&
+		r.permanent() &&
+		r.code != 552 &&
+		s.username != "" &&
+		!strings.EqualFold(s.username, sender):
 		hints = append(hints, fmt.Sprintf(
-			"the sender %s is not the login %s, and many providers require that: change from, or set envelope_from", sender, s.username))
+			"the sender %s is not the login %s, and many providers require that: change from, or set envelope_from",
+			sender, s.username))
 	}
 	if r.garbled {
 		hints = append(hints, "the reply is not UTF-8: to read it, set reply_encoding, to GBK for instance")
@@ -96,7 +104,8 @@ func (s *server) loginHint(r reply) string {
 	case r.temporary():
 		return "the server takes no logins for now, perhaps after too many"
 	case strings.Contains(text, "smtpclientauthentication is disabled"):
-		return "SMTP is turned off there, whatever the login: have the Microsoft 365 admin enable SMTP AUTH for this mailbox, or send through Microsoft Graph"
+		return "SMTP is turned off there, whatever the login: " +
+			"have the Microsoft 365 admin enable SMTP AUTH for this mailbox, or send through Microsoft Graph"
 	case s.username == "":
 		return "the server wants a login: set username and password"
 	case s.tokens != nil:

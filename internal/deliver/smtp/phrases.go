@@ -47,7 +47,8 @@ var (
 	// providerThrottle is how providers say "slow down", whatever the code.
 	// Each names the sender's account or address, never one recipient.
 	providerThrottle = anyOf(
-		`connection frequency limited`, `ip frequency limited`, `sender frequency limited`, `domain frequency limited`, // QQ
+		// QQ
+		`connection frequency limited`, `ip frequency limited`, `sender frequency limited`, `domain frequency limited`,
 		`mi:(stc|sfq|dmc|cel)\b`, `rp:(qrc|drc|trc)\b`, `hl:ifq\b`, // NetEase
 		`^5\.4\.5\b`,                                 // Gmail's daily quota
 		`submissionquotaexceeded`, `submission rate`, // Microsoft
@@ -60,7 +61,8 @@ var (
 	tooManyConnections = anyOf(`too many (concurrent |simultaneous )?(smtp )?(connections|sessions)`,
 		`concurrent connections`, `thread limit`, `hl:icc\b`)
 	// connectionUsedUp is a limit that a new connection starts afresh.
-	connectionUsedUp = anyOf(`(messages|mails?|transactions|limit)\b.* (this|one|per|single|same|a) (smtp )?(connection|session)`, `please reconnect`, `, reconnect`)
+	connectionUsedUp = anyOf(`(messages|mails?|transactions|limit)\b.* (this|one|per|single|same|`+
+		`a) (smtp )?(connection|session)`, `please reconnect`, `, reconnect`)
 	// shuttingDown is how a 421 says that it has nothing to do with the command that it answers.
 	shuttingDown = anyOf(`^4\.3\.2\b`, `^4\.4\.2\b`, `shutting down`, `service (not |un)available`, `closing`,
 		`time ?out`, `too many errors`, `try again later`)
@@ -75,18 +77,22 @@ var (
 	// accountClosed could be the recipient's, in a reply to RCPT.
 	accountClosed = anyOf(`account (is |has been )?(suspended|disabled|locked)`)
 	// namesSender is how Postfix and Exim refuse a sender, for they wait until RCPT to do it.
-	namesSender = anyOf(`^[45]\.1\.[78]\b`, `sender('s)? (address|domain|verif)`, `sending (domain|identity)`, `client host`)
+	namesSender = anyOf(`^[45]\.1\.[78]\b`, `sender('s)? (address|domain|verif)`, `sending (domain|identity)`,
+		`client host`)
 	// aboutSender is weaker, and byPolicy weaker still.
 	aboutSender = anyOf(`sender`, `relay`, `authenticat`, `your (account|ip|domain|quota|limit)`, `for this account`,
-		`^5\.7\..*(account suspended|policy rejection)`, `sending`, `outbound`, `outgoing`, `daily`, `hourly`, `mails per (hour|day)`, `this login`, `sasl`, `^4\.7\.\d+ account`)
+		`^5\.7\..*(account suspended|policy rejection)`, `sending`, `outbound`, `outgoing`, `daily`, `hourly`,
+		`mails per (hour|day)`, `this login`, `sasl`, `^4\.7\.\d+ account`)
 	byPolicy = anyOf(`^5\.7\.`, `account`, `policy`, `blocked`, `denied`, `spam`, `abuse`, `quota`, `limit`)
 )
 
 // About a recipient or a message.
 var (
 	// badAddress is clear even in the reply to a message's content.
-	badAddress = anyOf(`^[45]\.1\.([1-36]|10)\b`, `no such `, `(user|mailbox|recipient|address|account) (unknown|not found)`,
-		`(unknown|invalid|illegal|bad) (user|mailbox|recipient|address|destination)`, `user does(n't| not) have`, `target address`, `invalid rcpt`, `suppress`,
+	badAddress = anyOf(`^[45]\.1\.([1-36]|10)\b`, `no such `,
+		`(user|mailbox|recipient|address|account) (unknown|not found)`,
+		`(unknown|invalid|illegal|bad) (user|mailbox|recipient|address|destination)`, `user does(n't| not) have`,
+		`target address`, `invalid rcpt`, `suppress`,
 		`not exist`, `non-?existent`, `不存在`, `gr[ae]ylist`)
 	// aboutMailbox marks a limit that is one recipient's own.
 	aboutMailbox = anyOf(`^[45]\.2\.\d\b`, `^4\.1\.\d`, `mailbox`, `recipient`, `gr[ae]ylist`)
@@ -94,8 +100,11 @@ var (
 	aboutDestination = anyOf(`rcpt`, `domain`, `user`, `address`, `destination`)
 
 	// aboutAddressee is weaker still, and in more languages.
-	aboutAddressee = anyOf(`^5\.[124]\.`, `unknown|valid|found|exist|\bhere\b|callout|deliver|action not taken|alias|name|person|customer|inbox|full|storage|syntax|\bmx\b|\bdns|host|rout`,
-		`\bad+res|destinat|inconnu|utilisateur|unbekannt|empf|benutzer|postfach|usu[aá]ri|direcci|utente|casella|gebruiker|ontvanger|bo[iî]te`,
+	aboutAddressee = anyOf(`^5\.[124]\.`,
+		`unknown|valid|found|exist|\bhere\b|callout|deliver|action not taken|alias|name|person|customer|inbox|full|`+
+			`storage|syntax|\bmx\b|\bdns|host|rout`,
+		`\bad+res|destinat|inconnu|utilisateur|unbekannt|empf|benutzer|postfach|usu[aá]ri|direcci|utente|casella|`+
+			`gebruiker|ontvanger|bo[iî]te`,
 		`此人|用户|邮箱|收件|地址|使用者|宛先|ユーザ|アドレス|пользовател|получател|адрес|ящик`)
 	saysWhy = anyOf(`\pL{2}\PL+\pL{2}|\p{Han}{3}`)
 
@@ -104,5 +113,6 @@ var (
 	// tooLargeForServer needs no 552 to be understood.
 	tooLargeForServer = anyOf(`^5\.3\.4\b`, `message (is )?too (large|big|long)`, `message size exceeds`)
 	// notForGood takes back the code of a 5xx reply.
-	notForGood = anyOf(`^4\.\d\.\d`, `try (again )?later`, `try again (in|after) (\d|a |an |some )`, `temporarily deferred`, `稍后[再重]试`)
+	notForGood = anyOf(`^4\.\d\.\d`, `try (again )?later`, `try again (in|after) (\d|a |an |some )`,
+		`temporarily deferred`, `稍后[再重]试`)
 )

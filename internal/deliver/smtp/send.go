@@ -73,7 +73,8 @@ func (c *conn) next() *transaction {
 		if err == nil {
 			return t
 		}
-		d.Verdicts = slices.Repeat([]transport.Verdict{{Outcome: transport.Refused, Scope: transport.Capability, Text: err.Error()}}, len(d.To))
+		refused := transport.Verdict{Outcome: transport.Refused, Scope: transport.Capability, Text: err.Error()}
+		d.Verdicts = slices.Repeat([]transport.Verdict{refused}, len(d.To))
 		c.feed.Done(d)
 	}
 	return nil
@@ -193,7 +194,8 @@ func (c *conn) closeEnvelope(t *transaction, data reply, err error) (open bool, 
 func (c *conn) misread(t *transaction, err error) bool {
 	first := t.replies[0]
 	return c.answered && (errors.Is(err, errUnasked) ||
-		first.step == stepMail && (first.temporary() || first.code == codeUnrecognized || first.code == codeBadSequence))
+		first.step == stepMail &&
+			(first.temporary() || first.code == codeUnrecognized || first.code == codeBadSequence))
 }
 
 func (c *conn) reset() error {

@@ -38,7 +38,8 @@ func (c *conn) check(t *transaction) error {
 	case t.international && !c.offers.utf8:
 		return errors.New("an address is not ASCII, and the server does not offer SMTPUTF8")
 	case c.offers.maxSize > 0 && t.Content.Size > c.offers.maxSize:
-		return fmt.Errorf("the message is %d bytes, over the server's SIZE limit of %d", t.Content.Size, c.offers.maxSize)
+		return fmt.Errorf("the message is %d bytes, over the server's SIZE limit of %d",
+			t.Content.Size, c.offers.maxSize)
 	}
 	return nil
 }

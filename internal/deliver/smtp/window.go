@@ -184,7 +184,9 @@ func (c *conn) awaitReset() error {
 func (c *conn) abandon(waiting *transaction, err error) error {
 	// A server that announced its hang-up, and then made it, read nothing in
 	// between. One that has been seen to read on may have, and lost the replies.
-	unread := c.lastWords != nil && errors.Is(err, c.lastWords) && (c.lastWords.reply.code != codeClosing || !c.readsOn.Load())
+	unread := c.lastWords != nil &&
+		errors.Is(err, c.lastWords) &&
+		(c.lastWords.reply.code != codeClosing || !c.readsOn.Load())
 	for _, t := range c.flight {
 		if unread && t.undecided() {
 			t.started, t.inDoubt = false, false
