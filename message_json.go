@@ -140,7 +140,8 @@ func decode[T any](key string, value gjson.Result, into *T) error {
 		return fmt.Errorf("%s cannot be a JSON %s", strings.TrimSuffix(key+"."+mismatch.Field, "."), mismatch.Value)
 	}
 	if _, ok := errors.AsType[base64.CorruptInputError](err); ok {
-		return fmt.Errorf("%s is not base64: %w", strings.Replace(key, "attachments", "an attachment's content", 1), err)
+		what := strings.Replace(key, "attachments", "an attachment's content", 1)
+		return fmt.Errorf("%s is not base64: %w", what, err)
 	}
 	return err
 }

@@ -27,7 +27,12 @@ func (m *Mailer) Render(ctx context.Context, msg Message) (*Rendered, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Rendered{Subject: d.Entry.Subject, Body: d.Entry.Mail.Body, ContentType: d.Entry.Mail.ContentType, draft: d}, nil
+	return &Rendered{
+		Subject:     d.Entry.Subject,
+		Body:        d.Entry.Mail.Body,
+		ContentType: d.Entry.Mail.ContentType,
+		draft:       d,
+	}, nil
 }
 
 // Parts returns the HTML and the plain text as they would be sent, with CSS

@@ -84,12 +84,13 @@ type Health string
 
 // While a server is anything but HealthOK, its mail waits or fails over.
 const (
-	HealthOK             = Health(transport.OK)             // nothing is known against it
-	HealthDown           = Health(transport.Down)           // unreachable, silent or hanging up
-	HealthThrottled      = Health(transport.Throttled)      // it has asked for a pause
-	HealthLoginRefused   = Health(transport.LoginRefused)   // it or its token endpoint refuses the credentials
-	HealthMisconfigured  = Health(transport.Misconfigured)  // a bad certificate, say, or no STARTTLS
-	HealthAccountRefused = Health(transport.AccountRefused) // it refuses all of a model's mail, and has taken no other since
+	HealthOK            = Health(transport.OK)            // nothing is known against it
+	HealthDown          = Health(transport.Down)          // unreachable, silent or hanging up
+	HealthThrottled     = Health(transport.Throttled)     // it has asked for a pause
+	HealthLoginRefused  = Health(transport.LoginRefused)  // it or its token endpoint refuses the credentials
+	HealthMisconfigured = Health(transport.Misconfigured) // a bad certificate, say, or no STARTTLS
+	// HealthAccountRefused means that it refuses all of a model's mail, and has taken no other since.
+	HealthAccountRefused = Health(transport.AccountRefused)
 )
 
 // Stats reports on each model, and on each server that a model uses.
@@ -117,8 +118,14 @@ func (m *Mailer) Stats(ctx context.Context) (Stats, error) {
 	}
 	for _, r := range m.engine().Servers() {
 		stats.Servers = append(stats.Servers, ServerStats{
-			Name: r.Name, Address: r.Address, Health: Health(r.Health), Untried: r.Untried, Problem: r.Problem, RetryAt: r.RetryAt,
-			Connections: r.Connections, MaxConnections: r.MaxConnections,
+			Name:           r.Name,
+			Address:        r.Address,
+			Health:         Health(r.Health),
+			Untried:        r.Untried,
+			Problem:        r.Problem,
+			RetryAt:        r.RetryAt,
+			Connections:    r.Connections,
+			MaxConnections: r.MaxConnections,
 		})
 	}
 	stats.Webhooks, stats.Mailboxes, err = m.engine().Connections(ctx)
@@ -156,7 +163,13 @@ func (m *Mailer) Probe(ctx context.Context, server string) (ServerReport, error)
 	if err == nil {
 		conn.Close()
 	}
-	report := ServerReport{Address: way.Address(), Greeting: session.Greeting, TLS: session.TLS, Extensions: session.Extensions, Auth: session.Mechanism}
+	report := ServerReport{
+		Address:    way.Address(),
+		Greeting:   session.Greeting,
+		TLS:        session.TLS,
+		Extensions: session.Extensions,
+		Auth:       session.Mechanism,
+	}
 	if checker, ok := way.(transport.Checker); ok && err == nil {
 		report.Notes, err = checker.Check(ctx, s.Senders(server))
 	}

@@ -70,7 +70,15 @@ type Page struct {
 func (m *Mailer) List(ctx context.Context, q Query) (Page, error) {
 	const defaultLimit, maxLimit = 50, 1000
 	messages, next, err := m.engine().List(ctx, engine.Query{
-		Models: store.Only(q.Model), State: q.State, To: q.To, Part: q.AddressPart, Tag: q.Tag, Key: q.Key, Since: q.Since, Until: q.Until, Cursor: q.Cursor,
+		Models: store.Only(q.Model),
+		State:  q.State,
+		To:     q.To,
+		Part:   q.AddressPart,
+		Tag:    q.Tag,
+		Key:    q.Key,
+		Since:  q.Since,
+		Until:  q.Until,
+		Cursor: q.Cursor,
 	}, min(cmp.Or(max(q.Limit, 0), defaultLimit), maxLimit))
 	return Page{Messages: messages, Next: next}, err
 }

@@ -105,7 +105,10 @@ func (s Summary) Complete() bool {
 func (b *Batch) Open() (err error) {
 	b.pending, b.summary.Outcomes = map[string]*pendingRow{}, map[mailpool.State]int{}
 	b.ended, b.doubts, b.failures = make(chan struct{}, 1), map[delivery][]string{}, map[delivery][]string{}
-	b.left, b.inherited, b.models, b.firstLines = map[string]leftRow{}, map[digest]int{}, map[string]bool{}, map[digest]int{}
+	b.left = map[string]leftRow{}
+	b.inherited = map[digest]int{}
+	b.models = map[string]bool{}
+	b.firstLines = map[digest]int{}
 	if !b.DryRun {
 		b.journal, b.past, err = openJournal(b.Journal, b.Restart, b.Report != "")
 	}

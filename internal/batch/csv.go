@@ -60,7 +60,8 @@ func (t *csvFile) findHeader(s *Source) (names []string, _ error) {
 		if !ok {
 			break
 		}
-		if a, err := address.Parse(strings.Trim(line, `" `)); s.ofAddresses && widest == nil && err == nil && a.Name == "" { // a plain list
+		a, err := address.Parse(strings.Trim(line, `" `))
+		if s.ofAddresses && widest == nil && err == nil && a.Name == "" { // a plain list
 			t.lines.putBack([]string{line})
 			t.separator = '\t'
 			return []string{cmp.Or(s.ToColumn, "to")}, nil
@@ -98,7 +99,8 @@ func (t *csvFile) parse(record string, separator rune, lazyQuotes bool) ([]strin
 	return cells, err
 }
 
-var errQuote = errors.New(`a quotation mark is not closed, or is followed by more text; inside a quoted cell, write it twice`)
+var errQuote = errors.New(`a quotation mark is not closed, or is followed by more text; ` +
+	`inside a quoted cell, write it twice`)
 
 // record parses the row that starts with line, and returns the further lines
 // that it took. The parser is given one row at a time so that a stray quotation
@@ -151,7 +153,8 @@ func (t *csvFile) next() (row, bool) {
 		case !hasText(cells):
 			continue
 		case hasText(cells[min(len(cells), len(t.columns)):]):
-			r.err = fmt.Errorf("the row has %d cells and the header %d: quote a cell that holds %q", len(cells), len(t.columns), t.separator)
+			r.err = fmt.Errorf("the row has %d cells and the header %d: quote a cell that holds %q",
+				len(cells), len(t.columns), t.separator)
 		default:
 			r.message, r.err = t.message(cells)
 		}

@@ -36,7 +36,9 @@ type retry struct {
 	owed []delivery
 }
 
-func (b *Batch) followUp(ctx context.Context, id string, open openLine, retained bool) (owed []delivery, _ retry, _ error) {
+func (b *Batch) followUp(
+	ctx context.Context, id string, open openLine, retained bool,
+) (owed []delivery, _ retry, _ error) {
 	owed, content := open.deliveries, open.deliveries[0].content
 	status, err := b.engine.Status(ctx, id)
 	switch gone := errors.Is(err, mailpool.ErrNotFound); {

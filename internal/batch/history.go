@@ -44,7 +44,12 @@ func readJournal(path string, file *os.File, withOutcomes bool) (past history, w
 	if err != nil {
 		return past, 0, err
 	}
-	past = history{open: map[string]openLine{}, asOf: info.ModTime(), mails: map[digest]digest{}, undone: map[delivery]int{}}
+	past = history{
+		open:   map[string]openLine{},
+		asOf:   info.ModTime(),
+		mails:  map[digest]digest{},
+		undone: map[delivery]int{},
+	}
 	if withOutcomes {
 		past.outcomes = map[delivery][]outcome{}
 	}
@@ -57,9 +62,11 @@ func readJournal(path string, file *os.File, withOutcomes bool) (past history, w
 		case err != nil:
 			return past, 0, err
 		case number == 1 && line != journalHeader && line != journalName+"1\n":
-			return past, 0, fmt.Errorf("%s is not a journal that this version can read; --restart replaces it, and sends every row", path)
+			return past, 0, fmt.Errorf("%s is not a journal that this version can read; "+
+				"--restart replaces it, and sends every row", path)
 		case number > 1 && !past.add(line):
-			return past, 0, fmt.Errorf("%s:%d: the journal is damaged; remove that line, or send every row with --restart", path, number)
+			return past, 0, fmt.Errorf("%s:%d: the journal is damaged; "+
+				"remove that line, or send every row with --restart", path, number)
 		}
 		whole += int64(len(line))
 	}

@@ -31,7 +31,8 @@ func correctNumber(shown, value string) string {
 	digits := m[1] + m[2]
 	whole, fraction, _ := strings.Cut(strings.ReplaceAll(digits, ",", ""), ".")
 	half, _ := new(big.Rat).SetString(whole + "." + fraction + "5") // the pattern makes it a number
-	if exact, ok := new(big.Rat).SetString(strconv.FormatFloat(math.Abs(number), 'g', 15, 64)); !ok || exact.Cmp(half) != 0 {
+	decimal := strconv.FormatFloat(math.Abs(number), 'g', 15, 64)
+	if exact, ok := new(big.Rat).SetString(decimal); !ok || exact.Cmp(half) != 0 {
 		return shown
 	}
 	return strings.Replace(shown, digits, increment(digits), 1)

@@ -79,7 +79,8 @@ func (b *Batch) journalAttempt(_ string, status mailpool.Status) func(mailpool.S
 		if status.State.Final() || status.MaybeDuplicate {
 			return
 		}
-		status.Recipients = slices.DeleteFunc(status.Recipients, func(r queue.Recipient) bool { return !r.State.Final() })
+		isOpen := func(r queue.Recipient) bool { return !r.State.Final() }
+		status.Recipients = slices.DeleteFunc(status.Recipients, isOpen)
 		b.whilePending(status.ID, func(p *pendingRow) {
 			if p.attempts == attempt { // or the next has begun
 				b.journal.end(status.ID)

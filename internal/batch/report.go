@@ -59,11 +59,13 @@ func openReport(path string, others ...string) (*report, error) {
 	if info, err := os.Stat(path); err == nil {
 		for _, other := range others {
 			if same, err := os.Stat(other); err == nil && os.SameFile(info, same) || info.IsDir() {
-				return nil, fmt.Errorf("--report: %s is the batch itself, its journal or a folder; name another file", path)
+				return nil, fmt.Errorf("--report: %s is the batch itself, its journal or a folder; name another file",
+					path)
 			}
 		}
 		if info.Size() > 0 && !strings.EqualFold(filepath.Ext(path), ".csv") && !isReport(path) {
-			return nil, fmt.Errorf("--report: %s is no earlier report, and would be overwritten; name a .csv file", path)
+			return nil, fmt.Errorf("--report: %s is no earlier report, and would be overwritten; name a .csv file",
+				path)
 		}
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".report-*")
@@ -102,7 +104,10 @@ func (r *report) addRow(row *row, state mailpool.State, id, detail string) {
 		return
 	}
 	var addresses []string
-	dropRecipients(&row.message, func(address string, _ delivery) bool { addresses = append(addresses, address); return false })
+	dropRecipients(&row.message, func(address string, _ delivery) bool {
+		addresses = append(addresses, address)
+		return false
+	})
 	if state == bad || len(addresses) == 0 {
 		addresses = []string{strings.Join(slices.Concat(row.message.To, row.message.Cc, row.message.Bcc), ", ")}
 	}

@@ -93,9 +93,11 @@ func (b *Batch) earlierRecord(ctx context.Context, address string, d delivery) r
 // end. It may be next month's newsletter, for which everyone would be skipped.
 func (b *Batch) refuseNewMail() error {
 	for name, model := range b.engine.Setup().Models {
-		if then, sent := b.past.mails[digestOf([]byte(name))]; sent && then != b.mailDigest(model) && b.Changed != SkipChanged {
+		then, sent := b.past.mails[digestOf([]byte(name))]
+		if sent && then != b.mailDigest(model) && b.Changed != SkipChanged {
 			return fmt.Errorf("an earlier run reached the end of %s, and the mail of model %s has changed since; "+
-				"go on with the rows that it did not send with --changed skip, or send every row with --restart", b.Source.Path, name)
+				"go on with the rows that it did not send with --changed skip, or send every row with --restart",
+				b.Source.Path, name)
 		}
 	}
 	return nil
@@ -131,6 +133,8 @@ func (b *Batch) refuseChanged(ctx context.Context, l *ledger, orphans map[digest
 	}); err != nil || count == 0 {
 		return err
 	}
-	return fmt.Errorf("%s:%d: an earlier run sent this recipient a row that has since been changed or removed (%d such in all); "+
-		"say what to do with --changed skip or --changed send, or send every row with --restart", b.Source.Path, first, count)
+	return fmt.Errorf("%s:%d: an earlier run sent this recipient a row that has since been changed or removed (%d "+
+		"such in all); "+
+		"say what to do with --changed skip or --changed send, or send every row with --restart", b.Source.Path, first,
+		count)
 }

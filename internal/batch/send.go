@@ -191,7 +191,8 @@ func (b *Batch) resolveDoubts(r *row, p *pendingRow) (send bool) {
 		}
 		status.ID, b.doubts[d], p.maybeDuplicate = ids[0], ids[1:], !stop
 		if stop {
-			status.Recipients = append(status.Recipients, queue.Recipient{Address: address, State: mailpool.StateUnknown})
+			unknown := queue.Recipient{Address: address, State: mailpool.StateUnknown}
+			status.Recipients = append(status.Recipients, unknown)
 		}
 		return stop
 	})

@@ -137,7 +137,8 @@ func (s *Source) readLines(file io.Reader) (*lines, error) {
 	if charset.MislabelsUTF8(s.Encoding, head[:bytes.LastIndexByte(head, '\n')+1]) {
 		return nil, fmt.Errorf("%s is UTF-8, not %s: leave out --encoding", s.Path, s.Encoding)
 	}
-	l := &lines{scanner: bufio.NewScanner(transform.NewReader(raw, charset.Decoder(enc))), encoding: cmp.Or(s.Encoding, "UTF-8")}
+	decoded := transform.NewReader(raw, charset.Decoder(enc))
+	l := &lines{scanner: bufio.NewScanner(decoded), encoding: cmp.Or(s.Encoding, "UTF-8")}
 	l.scanner.Buffer(make([]byte, headBytes), 2*maxLine)
 	l.scanner.Split(l.split)
 	return l, nil
@@ -182,7 +183,8 @@ func (l *lines) next() (line string, ok bool, _ error) {
 		return line, true, errLongLine
 	}
 	if strings.Contains(line, "\uFFFD") || strings.Contains(line, "\x00") {
-		return line, true, fmt.Errorf("the line is not %s text: name the file's encoding, as in --encoding GBK", l.encoding)
+		return line, true, fmt.Errorf("the line is not %s text: name the file's encoding, as in --encoding GBK",
+			l.encoding)
 	}
 	return line, true, nil
 }

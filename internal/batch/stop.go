@@ -55,7 +55,9 @@ func (b *Batch) stop(ctx context.Context, all bool) (err error) {
 // has its key: cancelled, it could never be sent.
 func (b *Batch) withdrawPending(ctx context.Context, all bool) error {
 	pending := b.listPending()
-	maps.DeleteFunc(pending, func(_ string, p *pendingRow) bool { return b.Durable && (p.followed || p.line == 0 && !all) })
+	maps.DeleteFunc(pending, func(_ string, p *pendingRow) bool {
+		return b.Durable && (p.followed || p.line == 0 && !all)
+	})
 	entries, err := b.engine.Entries(ctx, slices.Collect(maps.Keys(pending)))
 	if err != nil {
 		return err
@@ -75,7 +77,9 @@ func (b *Batch) withdrawPending(ctx context.Context, all bool) error {
 	for _, e := range entries {
 		if e.State.Final() {
 			b.observe(e.Status)
-		} else if e.State == mailpool.StateQueued && (e.Attempts > 0 || e.MaybeDuplicate) && (!b.Durable || e.Key == "" && pending[e.ID].line > 0) {
+		} else if e.State == mailpool.StateQueued &&
+			(e.Attempts > 0 || e.MaybeDuplicate) &&
+			(!b.Durable || e.Key == "" && pending[e.ID].line > 0) {
 			tried = append(tried, e)
 		}
 	}
@@ -89,7 +93,8 @@ func (b *Batch) withdrawLeft(ctx context.Context, ids []string) error {
 	if err != nil {
 		return err
 	}
-	entries = slices.DeleteFunc(entries, func(e *store.Entry) bool { return e.State != mailpool.StateQueued || e.Attempts > 0 })
+	hasStarted := func(e *store.Entry) bool { return e.State != mailpool.StateQueued || e.Attempts > 0 }
+	entries = slices.DeleteFunc(entries, hasStarted)
 	for _, e := range entries {
 		b.journal.note(reopened, e.ID, reached(e.Status, b.left[e.ID].content))
 	}

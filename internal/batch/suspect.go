@@ -17,10 +17,22 @@ var mangled = []struct {
 	mark  *regexp.Regexp
 	cause string
 }{
-	{regexp.MustCompile(`^-?\d([.,]\d+)?E\+\d\d$`), "a spreadsheet has shortened a long number; format the column as text"},
-	{regexp.MustCompile(`^[1-9]\d{14}0{1,6}$`), "a spreadsheet keeps 15 digits, and may have turned the rest to zeros; format the column as text"},
-	{regexp.MustCompile(`^[345]\d{4}\.\d{6,}$`), "a spreadsheet shows that for a date and time that has lost its format"},
-	{regexp.MustCompile(`^#(#{2,}|N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!)$`), "a spreadsheet shows that for a cell that it cannot work out or fit"},
+	{
+		regexp.MustCompile(`^-?\d([.,]\d+)?E\+\d\d$`),
+		"a spreadsheet has shortened a long number; format the column as text",
+	},
+	{
+		regexp.MustCompile(`^[1-9]\d{14}0{1,6}$`),
+		"a spreadsheet keeps 15 digits, and may have turned the rest to zeros; format the column as text",
+	},
+	{
+		regexp.MustCompile(`^[345]\d{4}\.\d{6,}$`),
+		"a spreadsheet shows that for a date and time that has lost its format",
+	},
+	{
+		regexp.MustCompile(`^#(#{2,}|N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!)$`),
+		"a spreadsheet shows that for a cell that it cannot work out or fit",
+	},
 	{regexp.MustCompile(`^\?{2,}$`), "its characters may have been lost in saving; save the file as UTF-8"},
 }
 
@@ -58,7 +70,8 @@ func (b *Batch) suspicions(r *row) (found []string) {
 }
 
 var (
-	usualDomains = strings.Fields("gmail.com hotmail.com outlook.com yahoo.com icloud.com foxmail.com aliyun.com docomo.ne.jp yahoo.co.jp")
+	usualDomains = strings.Fields("gmail.com hotmail.com outlook.com yahoo.com icloud.com foxmail.com aliyun.com " +
+		"docomo.ne.jp yahoo.co.jp")
 	// lookalikes are real, though a slip away from one of those.
 	lookalikes      = strings.Fields("mail.com email.com ymail.com cloud.com")
 	mistypedEndings = strings.Fields("con cmo ocm comm coom c0m vom xom cim ner nte ogr")

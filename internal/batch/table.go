@@ -76,14 +76,16 @@ func (s *Source) errNoHeader(widest []string) error {
 	if s.ofAddresses {
 		usual = addressColumns[0]
 	}
-	return fmt.Errorf("no column is named %q among %.30q: name the column of addresses with --to-column", cmp.Or(s.ToColumn, usual), widest)
+	return fmt.Errorf("no column is named %q among %.30q: name the column of addresses with --to-column",
+		cmp.Or(s.ToColumn, usual), widest)
 }
 
 func (s *Source) newTable(names []string) (*table, error) {
 	columns := make([]column, len(names))
 	for i, name := range names {
 		c, folded := column{param: name}, fold(name)
-		if at := slices.IndexFunc(s.Variables, func(v string) bool { return fold(v) == folded }); at >= 0 && !slices.Contains(s.Variables, name) {
+		at := slices.IndexFunc(s.Variables, func(v string) bool { return fold(v) == folded })
+		if at >= 0 && !slices.Contains(s.Variables, name) {
 			c.param = s.Variables[at]
 		}
 		switch {
@@ -95,7 +97,8 @@ func (s *Source) newTable(names []string) (*table, error) {
 		if c.field != "" && !slices.Contains(s.Variables, c.param) {
 			c.param = ""
 		}
-		if twin := slices.IndexFunc(columns[:i], c.clashes); twin >= 0 && c.field == "" && !slices.Contains(s.Variables, c.param) {
+		twin := slices.IndexFunc(columns[:i], c.clashes)
+		if twin >= 0 && c.field == "" && !slices.Contains(s.Variables, c.param) {
 			c.param = "" // nothing reads either
 		} else if twin >= 0 {
 			return nil, fmt.Errorf("columns %d and %d are both named %q", twin+1, i+1, name)

@@ -27,11 +27,13 @@ var errHidden = errors.New("the row is hidden, or filtered out: show it or delet
 func (s *Source) eachInWorkbook(f func(row) bool) error {
 	book, err := excelize.OpenFile(s.Path, workbookOptions)
 	if err != nil {
-		return fmt.Errorf("%s cannot be read as an .xlsx workbook of up to 64 MB, unzipped and without a password (%w): save it as CSV", s.Path, err)
+		return fmt.Errorf("%s cannot be read as an .xlsx workbook of up to 64 MB, "+
+			"unzipped and without a password (%w): save it as CSV", s.Path, err)
 	}
 	defer book.Close()
 	if m := findInSheets(book, "</f>", uncalculated); m != nil {
-		return fmt.Errorf("%s: the formula in %s has no result yet: open the workbook in Excel, and save it", s.Path, m[0][1])
+		return fmt.Errorf("%s: the formula in %s has no result yet: open the workbook in Excel, and save it",
+			s.Path, m[0][1])
 	}
 	name, header, names, err := s.chooseSheet(book)
 	if err != nil {
@@ -44,7 +46,8 @@ func (s *Source) eachInWorkbook(f func(row) bool) error {
 	merged, err := mergedBelow(book, name, header)
 	if err == nil {
 		err = eachInSheet(book, name, func(line int, cells []string, hidden bool) bool {
-			// Unlike a CSV file's, a row's cells never shift: those it lacks are empty, and those past the header are notes.
+			// Unlike a CSV file's, a row's cells never shift: those it lacks are empty, and those
+			// past the header are notes.
 			cells = cells[:min(len(cells), len(names))]
 			if line <= header || !hasText(cells) {
 				return true
@@ -105,7 +108,8 @@ func (s *Source) chooseSheet(book *excelize.File) (chosen string, header int, na
 		if err != nil {
 			return "", 0, nil, err
 		} else if earlier != "" && chosen != earlier {
-			return "", 0, nil, fmt.Errorf("the sheets %q and %q both have a column %q: choose one with --sheet", earlier, name, cmp.Or(s.ToColumn, "to"))
+			return "", 0, nil, fmt.Errorf("the sheets %q and %q both have a column %q: choose one with --sheet",
+				earlier, name, cmp.Or(s.ToColumn, "to"))
 		}
 	}
 	if chosen == "" {
@@ -130,7 +134,8 @@ func eachInSheet(book *excelize.File, sheet string, f func(line int, cells []str
 		hidden := shown.GetRowOpts().Hidden
 		cells, err := shown.Columns()
 		var values []string
-		if err == nil && slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "E+") || rounded.MatchString(cell) }) {
+		mayBeRounded := func(cell string) bool { return strings.Contains(cell, "E+") || rounded.MatchString(cell) }
+		if err == nil && slices.ContainsFunc(cells, mayBeRounded) {
 			for rawLine < line && raw.Next() {
 				rawLine++
 			}
@@ -161,7 +166,8 @@ var (
 // findInSheets searches the sheets' XML. To ask the library would load every cell at once.
 func findInSheets(book *excelize.File, sign string, pattern *regexp.Regexp) (found [][][]byte) {
 	for path, content := range book.Pkg.Range {
-		if xml, _ := content.([]byte); strings.Contains(fmt.Sprint(path), "worksheets/") && bytes.Contains(xml, []byte(sign)) {
+		xml, _ := content.([]byte)
+		if strings.Contains(fmt.Sprint(path), "worksheets/") && bytes.Contains(xml, []byte(sign)) {
 			found = append(found, pattern.FindAllSubmatch(xml, -1)...)
 		}
 	}
@@ -181,7 +187,8 @@ type merge struct {
 
 func mergedBelow(book *excelize.File, sheet string, header int) (*merges, error) {
 	m := &merges{starting: map[int][]merge{}}
-	if !slices.ContainsFunc(findInSheets(book, "mergeCell ", mergedArea), func(area [][]byte) bool { return !bytes.Equal(area[1], area[2]) }) {
+	spansCells := func(area [][]byte) bool { return !bytes.Equal(area[1], area[2]) }
+	if !slices.ContainsFunc(findInSheets(book, "mergeCell ", mergedArea), spansCells) {
 		return m, nil
 	}
 	areas, err := book.GetMergeCells(sheet, true)
