@@ -45,14 +45,22 @@ type session struct {
 	watchdog *time.Timer
 }
 
-func read(ctx context.Context, m feedback.Mailbox, after feedback.Position, take func(feedback.Position, []byte) error) error {
+func read(
+	ctx context.Context, m feedback.Mailbox, after feedback.Position, take func(feedback.Position, []byte) error,
+) error {
 	socket, err := dial.TCP(ctx, m.Proxy, net.JoinHostPort(m.Host, strconv.Itoa(m.Port)), timeout)
 	if err != nil {
 		return err
 	}
 	defer socket.Close()
 	defer context.AfterFunc(ctx, func() { socket.Close() })()
-	s := &session{Mailbox: m, at: after, take: take, arrived: make(chan struct{}, 1), watchdog: time.AfterFunc(timeout, func() { socket.Close() })}
+	s := &session{
+		Mailbox:  m,
+		at:       after,
+		take:     take,
+		arrived:  make(chan struct{}, 1),
+		watchdog: time.AfterFunc(timeout, func() { socket.Close() }),
+	}
 	defer s.watchdog.Stop()
 	if err := s.greet(ctx, socket); err != nil {
 		return fmt.Errorf("connecting, with security: %s: %w", m.Security, err)
@@ -80,12 +88,15 @@ func read(ctx context.Context, m feedback.Mailbox, after feedback.Position, take
 }
 
 func (s *session) greet(ctx context.Context, socket net.Conn) (err error) {
-	options := &imapclient.Options{TLSConfig: s.TLS, UnilateralDataHandler: &imapclient.UnilateralDataHandler{Mailbox: func(*imapclient.UnilateralDataMailbox) {
-		select {
-		case s.arrived <- struct{}{}:
-		default:
-		}
-	}}}
+	options := &imapclient.Options{
+		TLSConfig: s.TLS,
+		UnilateralDataHandler: &imapclient.UnilateralDataHandler{Mailbox: func(*imapclient.UnilateralDataMailbox) {
+			select {
+			case s.arrived <- struct{}{}:
+			default:
+			}
+		}},
+	}
 	switch s.Security {
 	case config.SecurityStartTLS:
 		s.Client, err = imapclient.NewStartTLS(socket, options)
@@ -133,7 +144,8 @@ func (s *session) catchUp() error {
 		return fmt.Errorf("searching: %w", err)
 	}
 	// A range that ends in * always takes in the last message.
-	uids := slices.DeleteFunc(slices.Sorted(slices.Values(found.AllUIDs())), func(uid imap.UID) bool { return uint32(uid) <= s.at.UID })
+	isRead := func(uid imap.UID) bool { return uint32(uid) <= s.at.UID }
+	uids := slices.DeleteFunc(slices.Sorted(slices.Values(found.AllUIDs())), isRead)
 	for page := range slices.Chunk(uids, pageSize) {
 		heads, err := s.fetch(imap.PartSpecifierHeader, maxHeader, page...)
 		if err != nil {
@@ -156,7 +168,11 @@ func (s *session) catchUp() error {
 func (s *session) handOver(uid imap.UID) error {
 	bodies, err := s.fetch(imap.PartSpecifierNone, bounce.HeadBytes, uid)
 	if refusal, ok := errors.AsType[*imap.Error](err); ok {
-		return &feedback.Withheld{At: s.at, Err: err, ForGood: refusal.Code == imap.ResponseCodeCorruption || refusal.Code == "EXPUNGEISSUED"}
+		return &feedback.Withheld{
+			At:      s.at,
+			Err:     err,
+			ForGood: refusal.Code == imap.ResponseCodeCorruption || refusal.Code == "EXPUNGEISSUED",
+		}
 	} else if err != nil || bodies[uid].text == nil { // someone has just deleted it
 		return err
 	}
@@ -171,7 +187,11 @@ type fetched struct {
 func (s *session) fetch(part imap.PartSpecifier, limit int64, uids ...imap.UID) (map[imap.UID]fetched, error) {
 	s.watchdog.Reset(timeout)
 	section := &imap.FetchItemBodySection{Specifier: part, Peek: true, Partial: &imap.SectionPartial{Size: limit}}
-	messages, err := s.Fetch(imap.UIDSetNum(uids...), &imap.FetchOptions{UID: true, RFC822Size: true, BodySection: []*imap.FetchItemBodySection{section}}).Collect()
+	messages, err := s.Fetch(imap.UIDSetNum(uids...), &imap.FetchOptions{
+		UID:         true,
+		RFC822Size:  true,
+		BodySection: []*imap.FetchItemBodySection{section},
+	}).Collect()
 	if err != nil {
 		return nil, fmt.Errorf("fetching: %w", err)
 	}

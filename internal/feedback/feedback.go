@@ -36,7 +36,8 @@ func (r *Receiver) Mail(ctx context.Context, raw []byte) (count int, _ error) {
 	report := bounce.Parse(raw)
 	count, err := r.apply(ctx, report, false)
 	if count == 0 && err == nil {
-		r.Log.Info("passed over a message: it is no report, a repeat, or not about mail of ours", "recipients", len(report.Recipients))
+		r.Log.Info("passed over a message: it is no report, a repeat, or not about mail of ours",
+			"recipients", len(report.Recipients))
 	}
 	return count, err
 }
@@ -65,7 +66,8 @@ func (r *Receiver) apply(ctx context.Context, report bounce.Report, trusted bool
 			return count, err
 		} else if added {
 			count++
-			r.Log.Info("feedback", "id", found.Message, "model", found.Model, "kind", found.Kind, "status", found.Status)
+			r.Log.Info("feedback",
+				"id", found.Message, "model", found.Model, "kind", found.Kind, "status", found.Status)
 		}
 	}
 	return count, nil
@@ -99,9 +101,10 @@ func localPart(messageID string) string {
 
 // names is also true of the Message-ID that SES makes of its own id.
 func (p *proof) names(e *store.Entry) bool {
-	return e.ProviderID != "" && e.ProviderID == p.ProviderID || slices.ContainsFunc(p.MessageIDs, func(messageID string) bool {
-		return messageID == e.MessageID || e.ProviderID != "" && localPart(messageID) == e.ProviderID
-	})
+	return e.ProviderID != "" && e.ProviderID == p.ProviderID ||
+		slices.ContainsFunc(p.MessageIDs, func(messageID string) bool {
+			return messageID == e.MessageID || e.ProviderID != "" && localPart(messageID) == e.ProviderID
+		})
 }
 
 // about returns a recipient's report, with its Message if there is proof that we sent that to them.
@@ -110,7 +113,10 @@ func (p *proof) about(ctx context.Context, to bounce.Recipient) (suppress.Report
 	is := func(addr string) bool { return strings.EqualFold(addr, to.Address) }
 	for _, t := range p.tickets {
 		if is(t.Address) || to.Hidden {
-			found.Message, found.Model, found.Address, found.OtherNames = t.Message, t.Model, t.Address, append(found.OtherNames, t.Message)
+			found.Message = t.Message
+			found.Model = t.Model
+			found.Address = t.Address
+			found.OtherNames = append(found.OtherNames, t.Message)
 			break
 		}
 	}

@@ -72,7 +72,8 @@ func NewMailbox(c config.Mailbox, tokens *oauth.Keeper) (m Mailbox, err error) {
 func (m Mailbox) Probe(ctx context.Context) error {
 	opened := errors.New("opened")
 	m.Log = slog.New(slog.DiscardHandler)
-	if err := ReadIMAP(ctx, m, Position{}, func(Position, []byte) error { return opened }); !errors.Is(err, opened) && !errors.As(err, new(*Withheld)) {
+	err := ReadIMAP(ctx, m, Position{}, func(Position, []byte) error { return opened })
+	if !errors.Is(err, opened) && !errors.As(err, new(*Withheld)) {
 		return err
 	}
 	return nil

@@ -102,7 +102,8 @@ func (r *Receiver) verify(ctx context.Context, server config.Server, m *snsMessa
 	}
 	digest := hash.New()
 	digest.Write([]byte(m.signed()))
-	if key, ok := certificate.PublicKey.(*rsa.PublicKey); !ok || rsa.VerifyPKCS1v15(key, hash, digest.Sum(nil), signature) != nil {
+	key, ok := certificate.PublicKey.(*rsa.PublicKey)
+	if !ok || rsa.VerifyPKCS1v15(key, hash, digest.Sum(nil), signature) != nil {
 		return ErrUnsigned
 	}
 	return nil
@@ -149,7 +150,8 @@ func isAmazons(server config.Server, address string) bool {
 	u, err := url.Parse(address)
 	endpoint, _ := url.Parse(server.Endpoint) // it has been checked
 	return err == nil && u.User == nil &&
-		(u.Scheme == "https" && u.Host == config.SNSHost(server.SNSTopic) || server.Endpoint != "" && u.Scheme == endpoint.Scheme && u.Host == endpoint.Host)
+		(u.Scheme == "https" && u.Host == config.SNSHost(server.SNSTopic) ||
+			server.Endpoint != "" && u.Scheme == endpoint.Scheme && u.Host == endpoint.Host)
 }
 
 // fetch follows no redirect. Its error never quotes the address, which may hold a token.
@@ -165,7 +167,11 @@ func fetch(ctx context.Context, server config.Server, address string) ([]byte, e
 			return nil, err
 		}
 	}
-	client := http.Client{Transport: transport, Timeout: fetchTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{
+		Transport:     transport,
+		Timeout:       fetchTimeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	response, err := client.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("asking SNS: %w", failed.Err)

@@ -88,9 +88,11 @@ func (w *Workers) Finish(ctx context.Context) {
 	w.running.Wait()
 	w.stop()
 	if !config.Durable(w.cfg) && w.receiver != nil {
-		healths, _ := webhook.Healths(context.WithoutCancel(ctx), w.receiver.Store, w.cfg.Webhooks) // memory cannot fail
+		// The memory store cannot fail.
+		healths, _ := webhook.Healths(context.WithoutCancel(ctx), w.receiver.Store, w.cfg.Webhooks)
 		for _, h := range slices.DeleteFunc(healths, func(h webhook.Health) bool { return h.Backlog == 0 }) {
-			w.receiver.Log.Error("closed with events that a webhook never had; a durable store would have kept them", "webhook", h.Name, "events", h.Backlog, "error", h.Problem)
+			w.receiver.Log.Error("closed with events that a webhook never had; a durable store would have kept them",
+				"webhook", h.Name, "events", h.Backlog, "error", h.Problem)
 		}
 	}
 }

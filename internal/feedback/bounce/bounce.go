@@ -93,7 +93,10 @@ func Parse(raw []byte) (r Report) {
 // MayBeReport tells from a header whether the rest is worth fetching.
 func MayBeReport(head []byte) bool {
 	h, _ := header.CutMessage(string(head))
-	return strings.Contains(strings.ToLower(h.Get("Content-Type")), "report") || isFromMailSystem(h) || isJunkReport(h) || isFromSNS(h)
+	return strings.Contains(strings.ToLower(h.Get("Content-Type")), "report") ||
+		isFromMailSystem(h) ||
+		isJunkReport(h) ||
+		isFromSNS(h)
 }
 
 var (
@@ -127,7 +130,8 @@ func (p *parts) add(h *header.Header, body string, depth int) {
 	case kind != "" && !strings.HasPrefix(kind, "text/") && !strings.HasPrefix(kind, "multipart/"):
 		return
 	}
-	text := header.DecodeTransfer(strings.ToLower(h.Get("Content-Transfer-Encoding")), strings.ReplaceAll(body, "\n", "\r\n"))
+	encoding := strings.ToLower(h.Get("Content-Transfer-Encoding"))
+	text := header.DecodeTransfer(encoding, strings.ReplaceAll(body, "\n", "\r\n"))
 	if m := charsetParam().FindStringSubmatch(h.Get("Content-Type")); m != nil {
 		if decoder, err := charset.Reader(m[1], strings.NewReader(text)); err == nil {
 			decoded, _ := io.ReadAll(decoder) // what does not fit becomes U+FFFD
@@ -150,7 +154,8 @@ func tidy(given []Recipient) (list []Recipient) {
 		}
 		reason := strings.Join(strings.Fields(r.Reason), " ")
 		r.Reason = wire.OneLine(strings.ToValidUTF8(reason[:min(len(reason), maxReason)], ""))
-		if (r.Address != "" || r.Kind == Complaint) && !slices.ContainsFunc(list, func(other Recipient) bool { return strings.EqualFold(other.Address, r.Address) }) {
+		sameAddress := func(other Recipient) bool { return strings.EqualFold(other.Address, r.Address) }
+		if (r.Address != "" || r.Kind == Complaint) && !slices.ContainsFunc(list, sameAddress) {
 			list = append(list, r)
 		}
 	}

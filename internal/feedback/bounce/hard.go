@@ -17,41 +17,59 @@ const mailbox = `(user|username|recipients?|mail ?box|address(ee)?|account|alias
 // These are matched to a reply's words, in lower case and without its addresses.
 var (
 	noSuchMailbox = anyOf(
-		`(unknown|invalid|non-?existent|no such|illegal|unrecogni[sz]ed|no valid|not a valid|bad destination) (local |e-?mail |destination |final delivery )?`+mailbox,
-		mailbox+`( name)?( is| was|:)? (unknown|invalid|not (found|known|listed|valid|present)|(could ?n[o']t|can ?not) be found)`,
+		`(unknown|invalid|non-?existent|no such|illegal|unrecogni[sz]ed|no valid|not a valid|`+
+			`bad destination) (local |e-?mail |destination |final delivery )?`+mailbox,
+		mailbox+
+			`( name)?( is| was|:)? (unknown|invalid|not (found|known|listed|valid|present)|`+
+			`(could ?n[o']t|can ?not) be found)`,
 		`(`+mailbox+`|domain|host)\b.{0,40}\b(doe?s ?n[o']t|do not|not|no longer) exists?`,
-		`no (mailbox|user|account) (here|by|found|with)`, `doesn't have an? \S+ account`, `recip(ient)?notfound`, `unroute?able address`,
-		`unknown (user )?or illegal`, `(user|recipient) (has moved|no longer (on|at|with))`, `(was ?n[o']t|not) found at`, `not listed in .{0,30}(directory|address book)`,
-		`not an? (known|active|local|existing) `+mailbox, `no (such person|one at this address|mail ?box available)`, `not our customer`, `no longer (a )?valid`,
-		`(name|`+mailbox+`)\b.{0,30} (was |is )?not found`, `unknown (virtual|e-?mail) `, `(utilisateur|destinataire) inconnu`, `no existe|usuario desconocido`,
-		`utente sconosciuto`, `(пользователь|получатель|ящик) не (найден|существует)`, `unbekannte[rs]? (benutzer|empf)`, `(benutzer|empf\S+) (ist )?unbekannt`,
+		`no (mailbox|user|account) (here|by|found|with)`, `doesn't have an? \S+ account`, `recip(ient)?notfound`,
+		`unroute?able address`, `unknown (user )?or illegal`, `(user|recipient) (has moved|no longer (on|at|with))`,
+		`(was ?n[o']t|not) found at`, `not listed in .{0,30}(directory|address book)`,
+		`not an? (known|active|local|existing) `+mailbox, `no (such person|one at this address|mail ?box available)`,
+		`not our customer`, `no longer (a )?valid`, `(name|`+mailbox+`)\b.{0,30} (was |is )?not found`,
+		`unknown (virtual|e-?mail) `, `(utilisateur|destinataire) inconnu`, `no existe|usuario desconocido`,
+		`utente sconosciuto`, `(пользователь|получатель|ящик) не (найден|существует)`,
+		`unbekannte[rs]? (benutzer|empf)`, `(benutzer|empf\S+) (ist )?unbekannt`,
 		`(用户|邮箱|收件人|地址|[帐账][号户]).{0,12}不存在`, `[無无]此(用户|使用者|帳號)`, `(ユーザー?|アドレス|宛先).{0,20}(存在しません|見つか(りません|らない))`,
 	)
 	noSuchHost = anyOf(
-		`(host|domain)( or domain)?( name| \S+\.\S+)? (is |was )?(unknown|not found|could ?n[o']t be found)`, `illegal host/domain`, `indicated no smtp service`,
+		`(host|domain)( or domain)?( name| \S+\.\S+)? (is |was )?(unknown|not found|could ?n[o']t be found)`,
+		`illegal host/domain`, `indicated no smtp service`,
 		`(unknown|no such|non-?existent|unroute?able( mail)?) (host|domain)`, `nxdomain`, `5\.4\.4 invalid domain`,
-		`(could ?n[o']t|can ?not|unable to) find (any|a mail exchanger|the) ?(host|domain|or ip)`, `null ?mx`, `(does ?n[o']t accept|accepts no) (e-?)?mail( \(|[.;]|$)`,
+		`(could ?n[o']t|can ?not|unable to) find (any|a mail exchanger|the) ?(host|domain|or ip)`, `null ?mx`,
+		`(does ?n[o']t accept|accepts no) (e-?)?mail( \(|[.;]|$)`,
 		`no mx (record|host)s? (found|for)`, `\b(556|521 5\.3\.2)\b.*not accept`, // RFC 7504
 	)
 	// providersOwn is how Microsoft 365, Outlook.com and Cisco's gateways say it.
-	providersOwn   = anyOf(`5\.4\.1 :? ?recipient address rejected: access denied`, `5\.5\.0 requested action not taken: mailbox unavailable`, `#5\.1\.0 address rejected`)
-	plainlyUnknown = anyOf(`no such (user|recipient|mailbox)`, `(user|recipient) unknown`, `unknown (user|recipient)`, `no mailbox here`)
-	aboutRecipient = anyOf(`user|recip|rcpt|mail ?box|account|directory|address(ee| unknown| book)|unknown address|mail exchanger`)
+	providersOwn = anyOf(`5\.4\.1 :? ?recipient address rejected: access denied`,
+		`5\.5\.0 requested action not taken: mailbox unavailable`, `#5\.1\.0 address rejected`)
+	plainlyUnknown = anyOf(`no such (user|recipient|mailbox)`, `(user|recipient) unknown`, `unknown (user|recipient)`,
+		`no mailbox here`)
+	aboutRecipient = anyOf(`user|recip|rcpt|mail ?box|account|directory|address(ee| unknown| book)|unknown address|` +
+		`mail exchanger`)
 	// These are the codes of a temporary failure or a login, and of a sender, a size, content or a policy.
 	notTheAddress = anyOf(`(?:^|[\s:;(\['"])(4[0-7]\d|53[045])(?:$|[ -])`)
 	notByStatus   = anyOf(`^5\.(1\.[78]|2\.[23]|3\.4|[67]\.\d+)$`)
 	// aboutOthers overrules those: a server may say that it is the sender who does not exist.
 	aboutOthers = anyOf(
-		`sender`, `mail from`, `from:? (address|header|domain)`, `return.path`, `reverse`, `\bptr\b`, `\b(helo|ehlo)\b`, `client host`, `my name`,
-		`your (ip|domain|host|(e-?mail |sending |return )?(address|account)\b( is| was| does|$))`, `\bin (the )?from\b`, `\br-?dns`, `credential`, `junk`, `unsolicited`,
-		`relay(ing)? (access |is )?(denied|not|prohibited)`, `(not|unable to|no) relay`, `spam`, `block(ed|list)`, `black.?list`, `virus`, `\b(spf|dkim|dmarc)\b`,
-		`(mail ?box|folder|disk) (is )?full`, `quota`, `storage`, `too (large|big|many)`, `authenticat`, `gr[ae]ylist`, `password`, `reply-to`, `verif(y|ication) failed`, `reputation`, `temporar`, `try (again )?later`,
-		`sending (domain|address|host)|originator|for sending|(bounce|return|source) address|from unknown host`, `command died|lock (file|directory)`, `\bin .{0,16}header|contains an? (url|link)|message-id domain`,
+		`sender`, `mail from`, `from:? (address|header|domain)`, `return.path`, `reverse`, `\bptr\b`, `\b(helo|ehlo)\b`,
+		`client host`, `my name`,
+		`your (ip|domain|host|(e-?mail |sending |return )?(address|account)\b( is| was| does|$))`, `\bin (the )?from\b`,
+		`\br-?dns`, `credential`, `junk`, `unsolicited`,
+		`relay(ing)? (access |is )?(denied|not|prohibited)`, `(not|unable to|no) relay`, `spam`, `block(ed|list)`,
+		`black.?list`, `virus`, `\b(spf|dkim|dmarc)\b`,
+		`(mail ?box|folder|disk) (is )?full`, `quota`, `storage`, `too (large|big|many)`, `authenticat`, `gr[ae]ylist`,
+		`password`, `reply-to`, `verif(y|ication) failed`, `reputation`, `temporar`, `try (again )?later`,
+		`sending (domain|address|host)|originator|for sending|(bounce|return|source) address|from unknown host`,
+		`command died|lock (file|directory)`, `\bin .{0,16}header|contains an? (url|link)|message-id domain`,
 		`absender|exp[eé]diteur|remitente|mittente|отправител|[发發寄送][件信送][人者方元]|差出人`, `[满滿満]|容量|垃圾|迷惑|黑名[单單]`,
 	)
 	// doubtful overrules a code, which many servers give to every refusal, and words that could be about anything.
-	doubtful = anyOf(`policy`, `denied`, `relay`, `disabled`, `suspended`, `inactive`, `locked`, `frozen`, `filter`, `content`, `permi(ssion|tted)`, `not (allowed|authori)`, `loop`,
-		`size`, `limit`, `\bspace\b`, `exceed`, `listed`, `\bip\b`, `(dns|r)bl`, `abuse`, `banned`, `phish`, `\btls\b`, `\bvoll\b`)
+	doubtful = anyOf(`policy`, `denied`, `relay`, `disabled`, `suspended`, `inactive`, `locked`, `frozen`, `filter`,
+		`content`, `permi(ssion|tted)`, `not (allowed|authori)`, `loop`,
+		`size`, `limit`, `\bspace\b`, `exceed`, `listed`, `\bip\b`, `(dns|r)bl`, `abuse`, `banned`, `phish`, `\btls\b`,
+		`\bvoll\b`)
 
 	ownWords     = anyOf(`<[^>\s]*>|\S+@\S+|https?://\S+`)
 	hostName     = anyOf(`([a-z\d-]+\.)+[a-z][a-z\d-]+\.[a-z]{2,}\b|[a-z\d-]+\.(com|net|org)\b`)
@@ -67,7 +85,8 @@ var byPolicy = []string{"5.7.0", "5.7.1", "5.7.17"}
 // status is an enhanced code that came apart from the text, if one did. In doubt it says no.
 func IsHard(recipient, status, text string) bool {
 	text, recipient = strings.ReplaceAll(strings.ToLower(text), "’", "'"), strings.ToLower(recipient)
-	words := strings.Join(strings.Fields(hostName().ReplaceAllString(ownWords().ReplaceAllString(text, " "), "a.b")), " ")
+	masked := hostName().ReplaceAllString(ownWords().ReplaceAllString(text, " "), "a.b")
+	words := strings.Join(strings.Fields(masked), " ")
 	reported, status := status, statusOf(status, words)
 	says := func(phrases func() *regexp.Regexp) bool { return phrases().MatchString(words) }
 	switch {
@@ -95,7 +114,8 @@ func namesAnother(recipient, text string) bool {
 		return false
 	}
 	named := anAddress().FindAllString(text[at[0]:], -1)
-	return slices.ContainsFunc(named, func(addr string) bool { return strings.Contains(text, "<"+addr+">") }) && !strings.Contains(text[at[0]:], recipient)
+	isInBrackets := func(addr string) bool { return strings.Contains(text, "<"+addr+">") }
+	return slices.ContainsFunc(named, isInBrackets) && !strings.Contains(text[at[0]:], recipient)
 }
 
 // statusOf prefers the code of the server that refused to that of the one which reports it.

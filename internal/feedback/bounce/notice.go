@@ -21,14 +21,22 @@ const (
 )
 
 var (
-	systemSender  = anyOf(`(?i)mailer.?daemon|post.?master|mail.?delivery|mail (sub)?system|mail administrator|^\s*<>\s*$`)
+	systemSender = anyOf(`(?i)mailer.?daemon|post.?master|mail.?delivery|mail (sub)?system|` +
+		`mail administrator|^\s*<>\s*$`)
 	daemonSender  = anyOf(`(?i)mailer.?daemon`)
-	bounceSubject = anyOf(`(?i)^\W*(undeliver|returned mail|(mail |message )?delivery (status|fail|notif|error|has failed|problem|report)|failure (notice|delivery)|mail (system error|failure|could not)|` +
+	bounceSubject = anyOf(`(?i)^\W*(undeliver|returned mail|` +
+		`(mail |message )?delivery (status|fail|notif|error|has failed|problem|report)|failure (notice|delivery)|` +
+		`mail (system error|failure|could not)|` +
 		`non.?delivery|message (not delivered|delivery)|warning: (could not|message)|系统退信|退信|来自.*的退信)`)
-	replySubject = anyOf(`(?i)^\W*((re|aw|fwd?|回复|答复|转发) *[:：]|auto(matic)?[ -]?(reply|response)|out of (the )?office|自动[回答]复)`)
-	delayWords   = anyOf(`(?i)\bdelay|(is|as) (only )?a warning|warning (message )?only|will (keep|continue|retry|try again|be (re)?tried)|still (being|trying)|attempts (will )?continue`,
-		`(is|remains|still) (queued|deferred|in the queue)|not (yet been|yet) (delivered|sent)|not (been )?(delivered|sent) yet|do not need to resend`)
-	startOfCopy = anyOf(`(?im)^(?:[ >]*(?:received|return-path|dkim-signature):.*|\W*(?:(?:this|below this line|here|included) is a copy of|original (?:message|mail)\b(?: follows| headers| info)?\W*$|` +
+	replySubject = anyOf(`(?i)^\W*((re|aw|fwd?|回复|答复|转发) *[:：]|auto(matic)?[ -]?(reply|response)|` +
+		`out of (the )?office|自动[回答]复)`)
+	delayWords = anyOf(`(?i)\bdelay|(is|as) (only )?a warning|warning (message )?only|`+
+		`will (keep|continue|retry|try again|be (re)?tried)|still (being|trying)|attempts (will )?continue`,
+		`(is|remains|still) (queued|deferred|in the queue)|not (yet been|yet) (delivered|sent)|`+
+			`not (been )?(delivered|sent) yet|do not need to resend`)
+	startOfCopy = anyOf(`(?im)^(?:[ >]*(?:received|return-path|dkim-signature):.*|` +
+		`\W*(?:(?:this|below this line|here|included) is a copy of|` +
+		`original (?:message|mail)\b(?: follows| headers| info)?\W*$|` +
 		`message headers? follows?|unsent message follows|the header of the original).*)`)
 
 	anAddress    = anyOf(addressPattern)
@@ -43,7 +51,9 @@ func isReply(h *header.Header) bool {
 // isFromMailSystem is false of an automatic reply, whatever it says of the address.
 func isFromMailSystem(h *header.Header) bool {
 	return !isReply(h) && h.Values("X-Autoreply", "X-Autorespond") == nil &&
-		(h.Get("X-Failed-Recipients") != "" || systemSender().MatchString(h.Get("From")) || bounceSubject().MatchString(address.DecodeWords(h.Get("Subject"))))
+		(h.Get("X-Failed-Recipients") != "" ||
+			systemSender().MatchString(h.Get("From")) ||
+			bounceSubject().MatchString(address.DecodeWords(h.Get("Subject"))))
 }
 
 // cutCopy keeps the words of our own mail from being taken for the server's.
@@ -56,13 +66,16 @@ func cutCopy(text string) (notice, copied string) {
 }
 
 func readNotice(h *header.Header, notice, returned string) (list []Recipient) {
-	// A person's robot can have a postmaster's name, or echo a mail with a subject about a delivery. It has no second sign.
+	// A person's robot can have a postmaster's name, or echo a mail with a subject about a delivery.
+	// It has no second sign.
 	_, ours, _ := strings.Cut(returned, "\nSubject:")
 	ours, _, _ = strings.Cut(ours, "\n")
-	ownSubject := bounceSubject().MatchString(address.DecodeWords(h.Get("Subject"))) && !bounceSubject().MatchString(address.DecodeWords(ours))
+	ownSubject := bounceSubject().MatchString(address.DecodeWords(h.Get("Subject"))) &&
+		!bounceSubject().MatchString(address.DecodeWords(ours))
 	signs := slices.DeleteFunc([]bool{
 		daemonSender().MatchString(h.Get("From")), systemSender().MatchString(h.Get("From")), ownSubject,
-		h.Get("X-Failed-Recipients") != "", strings.TrimSpace(returned) != "", basicCode().MatchString(notice) || StatusIn(notice) != "",
+		h.Get("X-Failed-Recipients") != "", strings.TrimSpace(returned) != "",
+		basicCode().MatchString(notice) || StatusIn(notice) != "",
 	}, func(seen bool) bool { return !seen })
 	if len(signs) < 2 {
 		return nil
@@ -74,7 +87,10 @@ func readNotice(h *header.Header, notice, returned string) (list []Recipient) {
 	delayed := delayWords().MatchString(address.DecodeWords(h.Get("Subject")) + "\n" + notice)
 	for _, addr := range named[:min(len(named), maxPassages)] {
 		r := Recipient{Address: addr, Reason: passageAbout(notice, addr), Delayed: delayed}
-		if len(named) == 1 && StatusIn(r.Reason) == "" && !basicCode().MatchString(r.Reason) && !IsHard(addr, "", r.Reason) {
+		if len(named) == 1 &&
+			StatusIn(r.Reason) == "" &&
+			!basicCode().MatchString(r.Reason) &&
+			!IsHard(addr, "", r.Reason) {
 			r.Reason = cmp.Or(causeIn(notice, addr), r.Reason)
 		}
 		if m := forwardedFor().FindStringSubmatch(r.Reason); m != nil {
@@ -85,11 +101,13 @@ func readNotice(h *header.Header, notice, returned string) (list []Recipient) {
 	return list
 }
 
-// soleRecipient returns the returned mail's, if it has only one and the notice is not from them: whoever writes, exists.
+// soleRecipient returns the returned mail's, if it has only one and the notice is not from them:
+// whoever writes, exists.
 func soleRecipient(h *header.Header, returned string) []string {
 	mail, _ := header.CutMessage(returned[max(0, strings.Index(returned, "\nTo:")+1):])
 	to := mail.Mailboxes("To", "Cc")
-	if len(to) != 1 || slices.ContainsFunc(h.Mailboxes("From"), func(from header.Mailbox) bool { return strings.EqualFold(from.Addr, to[0].Addr) }) {
+	isRecipient := func(from header.Mailbox) bool { return strings.EqualFold(from.Addr, to[0].Addr) }
+	if len(to) != 1 || slices.ContainsFunc(h.Mailboxes("From"), isRecipient) {
 		return nil
 	}
 	return []string{to[0].Addr}
@@ -102,9 +120,11 @@ func failedRecipients(h *header.Header, notice string) (named []string) {
 		leading = append(leading, m[1])
 	}
 	ours := anAddress().FindAllString(strings.ToLower(h.Get("To")+" "+h.Get("From")), -1)
-	for _, candidates := range [][]string{anAddress().FindAllString(strings.Join(h.Values("X-Failed-Recipients"), " "), -1), leading, anAddress().FindAllString(notice, -1)} {
+	failed := anAddress().FindAllString(strings.Join(h.Values("X-Failed-Recipients"), " "), -1)
+	for _, candidates := range [][]string{failed, leading, anAddress().FindAllString(notice, -1)} {
 		for _, addr := range candidates[:min(len(candidates), maxRecipients)] {
-			if folded := strings.ToLower(addr); !slices.Contains(ours, folded) && !strings.HasPrefix(folded, "mailer-daemon@") {
+			if folded := strings.ToLower(addr); !slices.Contains(ours, folded) &&
+				!strings.HasPrefix(folded, "mailer-daemon@") {
 				named, ours = append(named, addr), append(ours, folded)
 			}
 		}
@@ -124,7 +144,9 @@ func passageAbout(notice, addr string) string {
 		case strings.Contains(folded, addr) && slices.Contains(anAddress().FindAllString(folded, -1), addr):
 			within = true
 		case !within:
-		case strings.TrimSpace(line) == "", startsLine().MatchString(line), strings.Contains(line, "... ") && basicCode().MatchString(line): // as sendmail lists them
+		case strings.TrimSpace(line) == "", startsLine().MatchString(line),
+			strings.Contains(line, "... ") && basicCode().MatchString(line):
+			// The last form is how sendmail lists recipients.
 			within = false
 		}
 		if within {
@@ -137,9 +159,11 @@ func passageAbout(notice, addr string) string {
 // causeIn returns the paragraph that quotes a server or else says that there is no such address.
 func causeIn(notice, addr string) string {
 	paragraphs := strings.Split(notice, "\n\n")
-	if at := slices.IndexFunc(paragraphs, func(p string) bool { return basicCode().MatchString(p) || StatusIn(p) != "" }); at >= 0 {
+	hasCode := func(p string) bool { return basicCode().MatchString(p) || StatusIn(p) != "" }
+	saysHard := func(p string) bool { return IsHard(addr, "", p) }
+	if at := slices.IndexFunc(paragraphs, hasCode); at >= 0 {
 		return paragraphs[at]
-	} else if at := slices.IndexFunc(paragraphs, func(p string) bool { return IsHard(addr, "", p) }); at >= 0 && IsHard(addr, "", notice) {
+	} else if at := slices.IndexFunc(paragraphs, saysHard); at >= 0 && IsHard(addr, "", notice) {
 		return paragraphs[at]
 	}
 	return ""

@@ -65,14 +65,20 @@ func ParseSES(message string) (r Report) {
 }
 
 func (to sesRecipient) bounced(delayed bool) Recipient {
-	return Recipient{Address: to.EmailAddress, Status: StatusIn(to.Status), Reason: untyped(to.DiagnosticCode), Delayed: delayed}.judged("")
+	return Recipient{
+		Address: to.EmailAddress,
+		Status:  StatusIn(to.Status),
+		Reason:  untyped(to.DiagnosticCode),
+		Delayed: delayed,
+	}.judged("")
 }
 
 func isFromSNS(h *header.Header) bool {
 	return h.Get("X-Amz-Sns-Message-Id") != "" || strings.Contains(h.Get("From"), "@sns.amazonaws.com")
 }
 
-// readMailedSES reads a notification that came by mail, bare or in SNS's envelope. A relay may have broken its long line.
+// readMailedSES reads a notification that came by mail, bare or in SNS's envelope.
+// A relay may have broken its long line.
 func readMailedSES(text string) Report {
 	var envelope struct{ Message string }
 	text = strings.ReplaceAll(text, "!\n ", "")

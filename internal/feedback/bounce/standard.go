@@ -22,7 +22,8 @@ func readStatus(text, notice string) (list []Recipient) {
 		name, value := strings.ToLower(text[m[2]:m[3]]), strings.TrimSpace(text[m[4]:m[5]])
 		last := groups[len(groups)-1]
 		_, again := last[name]
-		if parted := strings.HasSuffix(text[:m[0]], "\n\n") && last["action"] != ""; parted || again && (strings.HasSuffix(name, "-recipient") || name == "action") {
+		parted := strings.HasSuffix(text[:m[0]], "\n\n") && last["action"] != ""
+		if parted || again && (strings.HasSuffix(name, "-recipient") || name == "action") {
 			last = map[string]string{}
 			groups = append(groups, last)
 		}
@@ -31,13 +32,20 @@ func readStatus(text, notice string) (list []Recipient) {
 	for _, fields := range groups[:min(len(groups), maxRecipients+1)] {
 		action := strings.ToLower(fields["action"])
 		r := Recipient{
-			Address: typedAddress(fields["final-recipient"]), ForwardedFor: typedAddress(xtext.Replace(fields["original-recipient"])),
-			Status: StatusIn(fields["status"]), Reason: untyped(fields["diagnostic-code"]), Delayed: strings.HasPrefix(action, "delay"),
+			Address:      typedAddress(fields["final-recipient"]),
+			ForwardedFor: typedAddress(xtext.Replace(fields["original-recipient"])),
+			Status:       StatusIn(fields["status"]),
+			Reason:       untyped(fields["diagnostic-code"]),
+			Delayed:      strings.HasPrefix(action, "delay"),
 		}
 		if fields["final-recipient"] == "" {
 			r.Address = r.ForwardedFor
 		}
-		if r.Address+r.ForwardedFor == "" || !r.Delayed && !strings.HasPrefix(action, "fail") && action != "expired" && (action != "" || r.Status == "") {
+		if r.Address+r.ForwardedFor == "" ||
+			!r.Delayed &&
+				!strings.HasPrefix(action, "fail") &&
+				action != "expired" &&
+				(action != "" || r.Status == "") {
 			continue // a success, or a read receipt
 		}
 		var passage string
@@ -50,8 +58,12 @@ func readStatus(text, notice string) (list []Recipient) {
 	return list
 }
 
-// A server that has taken the recipient, and then calls it unknown, is most likely filtering. Yahoo and Mail.ru are not.
-var afterContent, checksLate = anyOf(`(?i)(reply\s+to|after)\s+(end\s+of\s+)?data`), anyOf(`doesn't have a`, `Local\s+mailbox\s+\S+\s+is\s+unavailable:\s+user\s+not\s+found`)
+// A server that has taken the recipient, and then calls it unknown, is most likely filtering.
+// Yahoo and Mail.ru are not.
+var (
+	afterContent = anyOf(`(?i)(reply\s+to|after)\s+(end\s+of\s+)?data`)
+	checksLate   = anyOf(`doesn't have a`, `Local\s+mailbox\s+\S+\s+is\s+unavailable:\s+user\s+not\s+found`)
+)
 
 var afterSender = anyOf(`(?i)(reply\s+to|after)\s+(pipelined\s+)?mail\s+from`)
 
@@ -63,7 +75,10 @@ func (r Recipient) judged(passage string) Recipient {
 		r.Kind = Hard
 	}
 	r.Status = statusOf(r.Status, r.Reason)
-	if afterSender().MatchString(passage) || afterContent().MatchString(passage) && !strings.HasPrefix(r.Status, "5.1.") && !checksLate().MatchString(r.Reason) {
+	if afterSender().MatchString(passage) ||
+		afterContent().MatchString(passage) &&
+			!strings.HasPrefix(r.Status, "5.1.") &&
+			!checksLate().MatchString(r.Reason) {
 		r.Kind = Soft
 	}
 	return r
@@ -112,7 +127,8 @@ func readComplaint(text, returned string) (list []Recipient) {
 		return nil
 	}
 	mail, _ := header.CutMessage(strings.TrimSpace(returned))
-	named := append(fields.Mailboxes("Original-Rcpt-To", "Removal-Recipient"), mail.Mailboxes("X-HmXmrOriginalRecipient")...)
+	named := append(fields.Mailboxes("Original-Rcpt-To", "Removal-Recipient"),
+		mail.Mailboxes("X-HmXmrOriginalRecipient")...)
 	if to := mail.Mailboxes("To", "Cc"); len(named) == 0 && len(to) == 1 {
 		named = to
 	}
@@ -121,7 +137,8 @@ func readComplaint(text, returned string) (list []Recipient) {
 		named = []header.Mailbox{{}}
 	}
 	for _, m := range named {
-		list = append(list, Recipient{Address: m.Addr, Kind: Complaint, Reason: kind, Hidden: !m.Whole || redacted().MatchString(m.Addr)})
+		hidden := !m.Whole || redacted().MatchString(m.Addr)
+		list = append(list, Recipient{Address: m.Addr, Kind: Complaint, Reason: kind, Hidden: hidden})
 	}
 	return list
 }

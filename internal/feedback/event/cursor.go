@@ -30,7 +30,9 @@ const (
 
 // Read returns up to limit events of some models that follow a cursor, and the cursor after them.
 // An empty one starts at the oldest that is kept.
-func Read(ctx context.Context, s store.Store, cfg config.Config, models []string, cursor string, limit int) (events []Event, next string, _ error) {
+func Read(
+	ctx context.Context, s store.Store, cfg config.Config, models []string, cursor string, limit int,
+) (events []Event, next string, _ error) {
 	if !config.KeepsEvents(cfg) {
 		return nil, cursor, ErrOff
 	}

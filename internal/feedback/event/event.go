@@ -69,7 +69,8 @@ func newEvent(eventType string) store.Event {
 	return store.Event{ID: strings.ToLower(rand.Text()), Type: eventType, At: time.Now()}
 }
 
-// Concerns reports whether an event is about one of some models, or about a server that one of them uses. No models are all.
+// Concerns reports whether an event is about one of some models, or about a server that one of them uses.
+// No models are all.
 func Concerns(e store.Event, models []string, cfg config.Config) bool {
 	if len(models) == 0 || e.Model != "" {
 		return len(models) == 0 || slices.Contains(models, e.Model)
@@ -101,7 +102,8 @@ func Fill(ctx context.Context, s store.Search, stored []store.Event) ([]Event, e
 	}
 	events := make([]Event, len(stored))
 	for i, e := range stored {
-		events[i] = Event{ID: "evt_" + e.ID, Type: e.Type, Timestamp: e.At.UTC(), Data: dataOf(e, cmp.Or(e.Status, statuses[e.Message]))}
+		data := dataOf(e, cmp.Or(e.Status, statuses[e.Message]))
+		events[i] = Event{ID: "evt_" + e.ID, Type: e.Type, Timestamp: e.At.UTC(), Data: data}
 	}
 	return events, nil
 }

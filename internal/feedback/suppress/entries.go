@@ -58,7 +58,8 @@ func ParseAddress(text string) (string, error) {
 	return a.Addr, nil
 }
 
-// Checked returns an entry as it would be stored now. A list that no model has is most likely a slip, which would suppress nothing.
+// Checked returns an entry as it would be stored now.
+// A list that no model has is most likely a slip, which would suppress nothing.
 func (e Entry) Checked(lists []string) (_ Entry, err error) {
 	e.Address, err = ParseAddress(e.Address)
 	if err != nil {

@@ -44,10 +44,18 @@ func (l *List) Record(ctx context.Context, r Report) (added bool, _ error) {
 	if stored.Bounced {
 		stored.Suppression = &store.Suppression{Reason: Bounced, Since: now, Detail: reason, Message: r.Message}
 	} else if stored.Complained {
-		stored.Suppression, eventType = &store.Suppression{Reason: Complained, Since: now, Detail: reason, Message: r.Message}, store.RecipientComplained
+		stored.Suppression = &store.Suppression{Reason: Complained, Since: now, Detail: reason, Message: r.Message}
+		eventType = store.RecipientComplained
 	}
 	if !r.Delayed {
-		stored.Event = event.About(eventType, event.Recipient{ID: r.Message, Model: r.Model, Address: r.Address, Kind: r.Kind, Status: r.Status, Reason: reason})
+		stored.Event = event.About(eventType, event.Recipient{
+			ID:      r.Message,
+			Model:   r.Model,
+			Address: r.Address,
+			Kind:    r.Kind,
+			Status:  r.Status,
+			Reason:  reason,
+		})
 	}
 	stored, err = l.discreet(ctx, r.Address, stored)
 	if err != nil {
@@ -70,7 +78,8 @@ func (l *List) Leave(ctx context.Context, t unsubscribe.Ticket) error {
 
 // Rejoin undoes Leave.
 func (l *List) Rejoin(ctx context.Context, t unsubscribe.Ticket) error {
-	r, err := l.discreet(ctx, t.Address, store.Report{Message: t.Message, Event: ticketEvent(store.RecipientResubscribed, t)})
+	resubscribed := store.Report{Message: t.Message, Event: ticketEvent(store.RecipientResubscribed, t)}
+	r, err := l.discreet(ctx, t.Address, resubscribed)
 	if err != nil {
 		return err
 	}
@@ -85,7 +94,8 @@ func ticketEvent(eventType string, t unsubscribe.Ticket) *store.Event {
 	return event.About(eventType, event.Recipient{ID: t.Message, Model: t.Model, Address: t.Address, List: t.List})
 }
 
-// discreet returns a report as it may be stored: a link in an old mail must not bring back an address that has been erased.
+// discreet returns a report as it may be stored: a link in an old mail must not bring back an
+// address that has been erased.
 func (l *List) discreet(ctx context.Context, addr string, r store.Report) (store.Report, error) {
 	each, err := l.of(ctx, addr)
 	if err != nil {
@@ -93,7 +103,8 @@ func (l *List) discreet(ctx context.Context, addr string, r store.Report) (store
 	}
 	messages, err := l.store.Entries(ctx, []string{r.Message})
 	stored, erased := spelling(addr, each[0])
-	if to := (store.Filter{To: store.Fold(addr)}); len(messages) > 0 && messages[0].Erased && !to.Matches(&messages[0].Status) {
+	to := store.Filter{To: store.Fold(addr)}
+	if len(messages) > 0 && messages[0].Erased && !to.Matches(&messages[0].Status) {
 		digest, _ := l.digester(ctx) // it has its key by now
 		stored, erased = store.DigestPrefix+digest(addr), true
 	}

@@ -94,7 +94,10 @@ func holds(s store.Suppression, list string) bool {
 }
 
 func describe(s store.Suppression) string {
-	what := map[string]string{Manual: "added by an operator", Unsubscribed: "unsubscribed from " + cmp.Or(s.List, "every list")}[s.Reason]
+	what := map[string]string{
+		Manual:       "added by an operator",
+		Unsubscribed: "unsubscribed from " + cmp.Or(s.List, "every list"),
+	}[s.Reason]
 	return cmp.Or(what, s.Reason) + " on " + s.Since.UTC().Format(time.DateOnly)
 }
 

@@ -26,7 +26,11 @@ var errGone = errors.New("HTTP 410 Gone, so nothing more is sent until a reload 
 
 func newClient() *http.Client {
 	return &http.Client{
-		Transport:     &http.Transport{Proxy: dial.Proxy(""), MaxIdleConnsPerHost: inFlight, IdleConnTimeout: 30 * time.Second},
+		Transport: &http.Transport{
+			Proxy:               dial.Proxy(""),
+			MaxIdleConnsPerHost: inFlight,
+			IdleConnTimeout:     30 * time.Second,
+		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Timeout:       requestTimeout,
 	}
@@ -39,11 +43,15 @@ func (w *worker) post(ctx context.Context, e event.Event) error {
 	mac := hmac.New(sha256.New, w.key)
 	mac.Write([]byte(e.ID + "." + now + "."))
 	mac.Write(body)
-	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, w.URL, bytes.NewReader(body)) // the URL has been checked
+	// The URL has been checked.
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, w.URL, bytes.NewReader(body))
 	request.Header = http.Header{
-		"Content-Type": {"application/json"}, "User-Agent": {"mailpool"},
-		"Webhook-Id": {e.ID}, "Webhook-Timestamp": {now}, "Webhook-Signature": {"v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))},
-		"Idempotency-Key": nil, // not sent, but it lets the client repeat a request that meets a closed connection
+		"Content-Type":      {"application/json"},
+		"User-Agent":        {"mailpool"},
+		"Webhook-Id":        {e.ID},
+		"Webhook-Timestamp": {now},
+		"Webhook-Signature": {"v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))},
+		"Idempotency-Key":   nil, // not sent, but it lets the client repeat a request that meets a closed connection
 	}
 	response, err := w.client.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
@@ -71,5 +79,10 @@ func (r refusal) Error() string { return fmt.Sprintf("HTTP %d %s", int(r), http.
 // isAboutEvent is true of an answer which shows that the endpoint itself is up.
 func isAboutEvent(err error) bool {
 	r, _ := errors.AsType[refusal](err)
-	return slices.Contains([]refusal{http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, r)
+	return slices.Contains([]refusal{
+		http.StatusBadRequest,
+		http.StatusConflict,
+		http.StatusRequestEntityTooLarge,
+		http.StatusUnprocessableEntity,
+	}, r)
 }

@@ -122,7 +122,12 @@ func Healths(ctx context.Context, s store.Store, hooks []config.Webhook) (health
 		if err != nil {
 			return nil, err
 		}
-		h := Health{Name: hook.Name, Healthy: len(p.Owed) == 0, Backlog: newest - p.After + int64(len(p.Owed)), LastDelivered: p.Delivered}
+		h := Health{
+			Name:          hook.Name,
+			Healthy:       len(p.Owed) == 0,
+			Backlog:       newest - p.After + int64(len(p.Owed)),
+			LastDelivered: p.Delivered,
+		}
 		if !h.Healthy {
 			h.Problem = p.Problem
 			if !p.Gone {

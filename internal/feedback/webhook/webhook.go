@@ -42,7 +42,9 @@ type worker struct {
 }
 
 // Deliver posts to an endpoint until ctx ends or, once finishing is closed, until nothing is due.
-func Deliver(ctx context.Context, finishing <-chan struct{}, to Endpoint, cfg config.Config, s store.Store, log *slog.Logger) {
+func Deliver(
+	ctx context.Context, finishing <-chan struct{}, to Endpoint, cfg config.Config, s store.Store, log *slog.Logger,
+) {
 	w := &worker{to.Webhook, to.Key, cfg, s, log.With("webhook", to.Name), newClient(), time.Now()}
 	defer w.client.CloseIdleConnections()
 	for last, failing := false, false; ; {
@@ -96,7 +98,8 @@ func (w *worker) shift(ctx context.Context) error {
 		if err == nil {
 			err = w.save(ctx, &p)
 		}
-		if err != nil || ctx.Err() != nil || left == 0 && len(due) < pageSize { // what has come meanwhile can share the next round
+		// What has come meanwhile can share the next round.
+		if err != nil || ctx.Err() != nil || left == 0 && len(due) < pageSize {
 			return err
 		}
 	}
@@ -151,7 +154,9 @@ func (w *worker) round(ctx context.Context, p *progress, due []store.Event) (lef
 	}
 	began, failures := time.Now(), make([]error, len(due))
 	next, seq, lost := 0, p.After, int64(0)
-	for size := min(1<<min(p.Failures, 8), inFlight); next < len(due) && time.Since(began) < roundTime && !p.RetryAt.After(began) && !p.Gone; size = inFlight {
+	firstSize := min(1<<min(p.Failures, 8), inFlight)
+	mayGoOn := func() bool { return time.Since(began) < roundTime && !p.RetryAt.After(began) && !p.Gone }
+	for size := firstSize; next < len(due) && mayGoOn(); size = inFlight {
 		first, posted := next, 0
 		var posts sync.WaitGroup
 		for ; next < len(due) && posted < size; next++ {
