@@ -81,13 +81,17 @@ var dotted = regexp.MustCompile(`\w\.\w\w`)
 // cutItem cuts off the first mailbox. Outlook leaves the comma in Doe, Jane <jane@example.com> unquoted.
 func cutItem(s string) (item, rest string) {
 	item, rest = cutAtSeparator(s)
-	for part, after := item, rest; !strings.ContainsAny(part, `@"<`) && strings.TrimSpace(part) != "" && !dotted.MatchString(part); {
+	for part, after := item, rest; !strings.ContainsAny(part, `@"<`) &&
+		strings.TrimSpace(part) != "" &&
+		!dotted.MatchString(part); {
 		before := s[:len(s)-len(after)]
 		if !strings.HasSuffix(before, ",") && !strings.HasSuffix(before, "，") || len(before) > maxMailbox {
 			break
 		}
 		part, after = cutAtSeparator(after)
-		if name, _, ok := strings.Cut(part, "<"); ok && strings.TrimSpace(name) != "" && !strings.ContainsAny(name, `@"`) {
+		if name, _, ok := strings.Cut(part, "<"); ok &&
+			strings.TrimSpace(name) != "" &&
+			!strings.ContainsAny(name, `@"`) {
 			return before + part, after
 		}
 	}

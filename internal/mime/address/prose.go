@@ -51,7 +51,8 @@ func Redact(text string, keep ...string) string {
 		return text
 	}
 	return quoted.ReplaceAllStringFunc(text, func(found string) string {
-		if bare := strings.Trim(found, ".'"); slices.ContainsFunc(keep, func(own string) bool { return strings.EqualFold(own, bare) }) {
+		bare := strings.Trim(found, ".'")
+		if slices.ContainsFunc(keep, func(own string) bool { return strings.EqualFold(own, bare) }) {
 			return found
 		}
 		return "…@…"

@@ -6,7 +6,8 @@ import (
 )
 
 // charsetLabel captures the encoding that a meta tag or an XML declaration names.
-var charsetLabel = regexp.MustCompile(`(?i)^(?:meta\s(?:[^>]*[\s;"'])?charset|\?xml\s[^>]*encoding)\s*=\s*["']?\s*([\w:.-]+)`)
+var charsetLabel = regexp.MustCompile(`(?i)^(?:meta\s(?:[^>]*[\s;"'])?charset|` +
+	`\?xml\s[^>]*encoding)\s*=\s*["']?\s*([\w:.-]+)`)
 
 // relabel makes a page's head say UTF-8, which the mail is. Some clients trust the page over the MIME header.
 func relabel(page string) string {

@@ -73,7 +73,10 @@ func (s *Signer) Warnings() []string {
 	} else if _, ok := s.key.(ed25519.PrivateKey); !ok {
 		return nil
 	}
-	return []string{"the DKIM key is Ed25519, which Gmail and many others ignore, so that the mail counts as unsigned there: use an RSA key of 2048 bits"}
+	return []string{
+		"the DKIM key is Ed25519, which Gmail and many others ignore, so that the mail counts as unsigned there: " +
+			"use an RSA key of 2048 bits",
+	}
 }
 
 // Record returns where in DNS the public key belongs, and that record's k and p.
@@ -91,11 +94,14 @@ func (s *Signer) Record() (name, kind, key string) {
 func (s *Signer) Matches(kind, key string) bool {
 	_, ourKind, ours := s.Record()
 	public, isRSA := s.key.Public().(*rsa.PublicKey)
-	return cmp.Or(kind, "rsa") == ourKind && (key == ours || isRSA && key == base64.StdEncoding.EncodeToString(x509.MarshalPKCS1PublicKey(public)))
+	return cmp.Or(kind, "rsa") == ourKind &&
+		(key == ours || isRSA && key == base64.StdEncoding.EncodeToString(x509.MarshalPKCS1PublicKey(public)))
 }
 
 func isDNSName(s string) bool {
-	return s != "" && len(s) <= maxLabel && !slices.ContainsFunc([]byte(s), func(c byte) bool { return !isUnreserved(c) })
+	return s != "" &&
+		len(s) <= maxLabel &&
+		!slices.ContainsFunc([]byte(s), func(c byte) bool { return !isUnreserved(c) })
 }
 
 func parseKey(data []byte) (crypto.Signer, error) {
@@ -135,7 +141,8 @@ func parseKey(data []byte) (crypto.Signer, error) {
 
 // sign returns the DKIM-Signature header for a message with these extra headers.
 func (s *Signer) sign(message wire.Content, extra []store.Header, unsigned []string) (string, error) {
-	signed := slices.DeleteFunc(slices.Clone(alwaysSigned), func(name string) bool { return slices.Contains(unsigned, name) })
+	isUnsigned := func(name string) bool { return slices.Contains(unsigned, name) }
+	signed := slices.DeleteFunc(slices.Clone(alwaysSigned), isUnsigned)
 	for _, name := range signedIfPresent {
 		if slices.ContainsFunc(extra, func(h store.Header) bool { return strings.EqualFold(h.Name, name) }) {
 			signed = append(signed, name)

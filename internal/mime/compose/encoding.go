@@ -83,7 +83,8 @@ func appendBase64[T string | []byte](dst []byte, data T) []byte {
 		line, bytes := dst[len(dst):len(dst)+base64Columns], data[:base64LineBytes]
 		for from, to := 0, 0; from < base64LineBytes-7 && to < base64Columns-7; from, to = from+6, to+8 {
 			b := bytes[from : from+8] // one load, of which six bytes are used
-			bits := uint64(b[0])<<56 | uint64(b[1])<<48 | uint64(b[2])<<40 | uint64(b[3])<<32 | uint64(b[4])<<24 | uint64(b[5])<<16 | uint64(b[6])<<8 | uint64(b[7])
+			bits := uint64(b[0])<<56 | uint64(b[1])<<48 | uint64(b[2])<<40 | uint64(b[3])<<32 |
+				uint64(b[4])<<24 | uint64(b[5])<<16 | uint64(b[6])<<8 | uint64(b[7])
 			binary.LittleEndian.PutUint64(line[to:], uint64(base64Quad(bits>>40))|uint64(base64Quad(bits>>16))<<32)
 		}
 		b := bytes[base64LineBytes-3:]

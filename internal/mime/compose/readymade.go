@@ -93,7 +93,8 @@ func label(text string) string {
 }
 
 func (r Rules) allows(m header.Mailbox) bool {
-	return m.Whole && (strings.EqualFold(m.Addr, r.From.Addr) || slices.ContainsFunc(r.Senders, func(p address.Pattern) bool { return p.Matches(m.Addr) }))
+	allowsIt := func(p address.Pattern) bool { return p.Matches(m.Addr) }
+	return m.Whole && (strings.EqualFold(m.Addr, r.From.Addr) || slices.ContainsFunc(r.Senders, allowsIt))
 }
 
 func (r Rules) replaceSenders(h *header.Header) {

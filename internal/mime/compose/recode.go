@@ -36,7 +36,9 @@ var smtpCommand = regexp.MustCompile(`(?im)^[ \t]*(MAIL\s+FROM|RCPT\s+TO|DATA\s*
 
 // fits takes text whose lines end in CRLF.
 func (r *recoder) fits(text string) bool {
-	if r.sevenBit && !wire.IsASCII(text) || strings.Contains(text, "\x00") || strings.Count(text, "\r") != strings.Count(text, "\n") {
+	if r.sevenBit && !wire.IsASCII(text) ||
+		strings.Contains(text, "\x00") ||
+		strings.Count(text, "\r") != strings.Count(text, "\n") {
 		return false
 	}
 	for line := range strings.Lines(text) {
@@ -123,7 +125,8 @@ func (r *recoder) entity(entity string, depth int) (string, error) {
 var charsetParam = regexp.MustCompile(`(?i);\s*charset\s*=\s*"?([\w-]+)`)
 
 func (r *recoder) legacyEncoding() encoding.Encoding {
-	if m := charsetParam.FindStringSubmatch(r.message); m != nil && !strings.EqualFold(m[1], "utf-8") && !strings.EqualFold(m[1], "us-ascii") {
+	m := charsetParam.FindStringSubmatch(r.message)
+	if m != nil && !strings.EqualFold(m[1], "utf-8") && !strings.EqualFold(m[1], "us-ascii") {
 		r.encoding = m[1]
 	}
 	r.message = "" // once is enough
@@ -162,7 +165,8 @@ func field(name, value string) string {
 	case strings.EqualFold(name, "Content-Type"), strings.EqualFold(name, "Content-Disposition"):
 		value = fieldParam.ReplaceAllStringFunc(value, func(param string) string {
 			if m := fieldParam.FindStringSubmatch(param); !wire.IsASCII(param) {
-				return strings.TrimPrefix(mime.FormatMediaType("x", map[string]string{m[1]: strings.Trim(m[2], `" `)}), "x")
+				params := map[string]string{m[1]: strings.Trim(m[2], `" `)}
+				return strings.TrimPrefix(mime.FormatMediaType("x", params), "x")
 			}
 			return param
 		})

@@ -57,15 +57,19 @@ var (
 	mboxLine = regexp.MustCompile(`^From \S+ +\w{3},? +(\w{3} +\d|\d+ \w{3}).*\n`)
 	// looseMboxLine is one only before a header: the sender alone, or with a time and a year.
 	looseMboxLine = regexp.MustCompile(`^From \S+\s*($|.*(\d:\d\d.*\d{4}|\d{4}.*\d:\d\d))`)
-	usualName     = regexp.MustCompile(`(?i)^(from|to|b?cc|subject|date|sender|reply-to|message-id|mime-version|received|return-path|in-reply-to|references|auto-submitted|precedence|(content|list|resent|x)-.*)$`)
+	usualName     = regexp.MustCompile(`(?i)^(from|to|b?cc|subject|date|sender|reply-to|message-id|mime-version|` +
+		`received|return-path|in-reply-to|references|auto-submitted|precedence|(content|list|resent|x)-.*)$`)
 )
 
 // CutMessage is Cut for what a program hands over. That may start as a mailbox
 // file does, or be plain text whose first line only looks like a field.
 func CutMessage(message string) (h *Header, body string) {
 	message = strings.TrimPrefix(message, "\uFEFF")
-	if first, rest, _ := strings.Cut(message, "\n"); strings.HasPrefix(first, "From ") && !strings.HasPrefix(first, "From :") {
-		if next, _ := Cut(rest); mboxLine.MatchString(message) || looseMboxLine.MatchString(first) && slices.ContainsFunc(next.Fields, isUsual) {
+	first, rest, _ := strings.Cut(message, "\n")
+	if strings.HasPrefix(first, "From ") && !strings.HasPrefix(first, "From :") {
+		next, _ := Cut(rest)
+		if mboxLine.MatchString(message) ||
+			looseMboxLine.MatchString(first) && slices.ContainsFunc(next.Fields, isUsual) {
 			message = rest
 		}
 	}
@@ -73,7 +77,8 @@ func CutMessage(message string) (h *Header, body string) {
 	switch {
 	case len(h.Fields) > 0 && !slices.ContainsFunc(h.Fields, isUsual):
 		return &Header{}, message
-	case body == "" && !strings.HasSuffix(strings.ReplaceAll(message, "\r", ""), "\n\n"): // a script's report, with no empty line
+	case body == "" && !strings.HasSuffix(strings.ReplaceAll(message, "\r", ""), "\n\n"):
+		// A script's report, with no empty line.
 		var text strings.Builder
 		for _, f := range slices.DeleteFunc(slices.Clone(h.Fields), isUsual) {
 			text.WriteString(f.Text)
@@ -142,9 +147,10 @@ func (h *Header) DropBroken(bodyChanged bool) {
 			return false
 		}
 		signed := signedNames.FindStringSubmatch(f.Value())
-		return bodyChanged || signed == nil || slices.ContainsFunc(append(strings.Split(signed[1], ":"), f.Name), func(name string) bool {
-			return Field{Name: strings.TrimSpace(name)}.Is(h.changed...)
-		})
+		return bodyChanged || signed == nil ||
+			slices.ContainsFunc(append(strings.Split(signed[1], ":"), f.Name), func(name string) bool {
+				return Field{Name: strings.TrimSpace(name)}.Is(h.changed...)
+			})
 	})
 }
 

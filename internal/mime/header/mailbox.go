@@ -53,7 +53,8 @@ func (h *Header) latestResending() *Header {
 }
 
 // listToken matches what may hide a separator, or else one.
-var listToken = regexp.MustCompile(`"(?:\\.|[^"\\])*"|\((?:\\.|\([^()]*\)|[^()\\])*\)|<[^<>]*>|\[[^\[\]]*\]|=\?[^?\s]+\?[bBqQ]\?[^?\s]*\?=|[,;:]`)
+var listToken = regexp.MustCompile(`"(?:\\.|[^"\\])*"|\((?:\\.|\([^()]*\)|[^()\\])*\)|<[^<>]*>|\[[^\[\]]*\]|` +
+	`=\?[^?\s]+\?[bBqQ]\?[^?\s]*\?=|[,;:]`)
 
 // These find a comma within a name, as in Doe, John <j@example.com>. A user such as root has no capital.
 var (
@@ -101,7 +102,8 @@ func parseMailbox(item string) Mailbox {
 	if strings.HasPrefix(addr, "=?") {
 		name, addr = addr, ""
 	}
-	m := Mailbox{Address: address.Address{Name: address.DecodeWords(strings.Trim(name, ` "`)), Addr: strings.TrimSpace(addr)}}
+	decoded := address.DecodeWords(strings.Trim(name, ` "`))
+	m := Mailbox{Address: address.Address{Name: decoded, Addr: strings.TrimSpace(addr)}}
 	if a, err := address.Parse(addr); err == nil {
 		m.Addr, m.Whole = a.Addr, true
 	}

@@ -31,7 +31,10 @@ func (h *Header) CutParts(body string) (pieces []Piece) {
 			continue
 		}
 		before := strings.TrimSuffix(strings.TrimSuffix(body[start:at-len(line)], "\n"), "\r")
-		pieces = append(pieces, Piece{Text: before, IsPart: inPart}, Piece{Text: body[start+len(before) : at], IsDelimiter: true})
+		pieces = append(pieces, Piece{Text: before, IsPart: inPart}, Piece{
+			Text:        body[start+len(before) : at],
+			IsDelimiter: true,
+		})
 		start, inPart = at, rest == ""
 		if !inPart {
 			break

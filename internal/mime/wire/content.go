@@ -22,7 +22,11 @@ type Content struct {
 // NewContent returns the content of a message that is in memory, without copying it.
 func NewContent(message []byte) Content {
 	_, body, _ := bytes.Cut(message, []byte("\r\n\r\n"))
-	return Content{Header: message[:len(message)-len(body)], Body: func(yield func([]byte) bool) { yield(body) }, Size: len(message)}
+	return Content{
+		Header: message[:len(message)-len(body)],
+		Body:   func(yield func([]byte) bool) { yield(body) },
+		Size:   len(message),
+	}
 }
 
 // Bytes returns it in one piece.

@@ -76,14 +76,21 @@ type byteByByte struct{ io.Reader }
 func (r byteByByte) Read(p []byte) (int, error) { return r.Reader.Read(p[:1]) }
 
 func connect(socket net.Conn, user *url.Userinfo, address string) error {
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	request := &http.Request{
+		Method: http.MethodConnect,
+		URL:    &url.URL{Opaque: address},
+		Host:   address,
+		Header: http.Header{},
+	}
 	if password, _ := user.Password(); user != nil {
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		credentials := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+		request.Header.Set("Proxy-Authorization", "Basic "+credentials)
 	}
 	if err := request.Write(socket); err != nil {
 		return err
 	}
-	answer, err := http.ReadResponse(bufio.NewReader(byteByByte{io.LimitReader(socket, 64<<10)}), request) //nolint:bodyclose // its body is the tunnel
+	unbuffered := byteByByte{io.LimitReader(socket, 64<<10)}
+	answer, err := http.ReadResponse(bufio.NewReader(unbuffered), request) //nolint:bodyclose // its body is the tunnel
 	if err == nil && answer.StatusCode/100 != 2 {
 		err = fmt.Errorf("CONNECT %s: %d %s", address, answer.StatusCode, http.StatusText(answer.StatusCode))
 	}

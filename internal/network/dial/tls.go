@@ -66,7 +66,12 @@ func Fingerprint(certificate *x509.Certificate) string {
 // SharesNoTLS reports whether a handshake found no version or cipher that both
 // sides have. crypto/tls tells that only in words.
 func SharesNoTLS(err error) bool {
-	return slices.ContainsFunc([]string{"protocol version", "handshake failure", "insufficient security", "unconfigured cipher"},
+	return slices.ContainsFunc([]string{
+		"protocol version",
+		"handshake failure",
+		"insufficient security",
+		"unconfigured cipher",
+	},
 		func(words string) bool { return strings.Contains(err.Error(), words) })
 }
 

@@ -73,7 +73,12 @@ func (s *Source) fetchLocked(ctx context.Context, timeout time.Duration, proxy s
 	transport := &http.Transport{Proxy: dial.Proxy(proxy), DisableKeepAlives: true}
 	ctx = context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Transport: transport, Timeout: timeout})
 	g := s.grant
-	request := clientcredentials.Config{ClientID: g.ClientID, ClientSecret: g.ClientSecret, TokenURL: g.TokenURL, Scopes: g.Scopes}
+	request := clientcredentials.Config{
+		ClientID:     g.ClientID,
+		ClientSecret: g.ClientSecret,
+		TokenURL:     g.TokenURL,
+		Scopes:       g.Scopes,
+	}
 	if s.refresh != "" { // oauth2's own refresh leaves out the scopes, by which Microsoft chooses what a token is for
 		request.EndpointParams = url.Values{"grant_type": {"refresh_token"}, "refresh_token": {s.refresh}}
 	}
@@ -95,8 +100,10 @@ func describe(err error) error {
 	if !ok {
 		return fmt.Errorf("getting an OAuth2 token: %w", err)
 	}
-	reason := strings.Join(strings.Fields(refusal.Response.Status+" "+refusal.ErrorCode+" "+refusal.ErrorDescription), " ")
-	if code := refusal.Response.StatusCode; code >= http.StatusInternalServerError || code == http.StatusTooManyRequests {
+	said := refusal.Response.Status + " " + refusal.ErrorCode + " " + refusal.ErrorDescription
+	reason := strings.Join(strings.Fields(said), " ")
+	code := refusal.Response.StatusCode
+	if code >= http.StatusInternalServerError || code == http.StatusTooManyRequests {
 		return fmt.Errorf("getting an OAuth2 token: %s", reason)
 	}
 	return fmt.Errorf("%w: %s", ErrRefused, reason)
