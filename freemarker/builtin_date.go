@@ -58,13 +58,15 @@ func toKind(kind datefmt.Kind) builtin {
 		t, ok := c.dateFormatter(format, kind, c.at).Parse(text, c.zone)
 		// A setting such as dd-MM-yyyy would read 2027-01-02 as the 2,027th day of a month.
 		if !ok || !c.has(0) && strings.ContainsAny(format[:min(1, len(format))], "dM") {
-			if d, isDate := c.wantDate(c.target, c.targetAt).(date); isDate && (d.kind != datefmt.Time || kind == datefmt.Time) {
+			d, isDate := c.wantDate(c.target, c.targetAt).(date)
+			if isDate && (d.kind != datefmt.Time || kind == datefmt.Time) {
 				t, ok = d.instant, true
 			}
 		}
 		switch {
 		case !ok && format == "":
-			c.fail(c.at, `the string is not a %s in the locale's format: name one, as in ?%s.iso or ?%s("dd/MM/yyyy")`, kind, c.name, c.name)
+			c.fail(c.at, `the string is not a %s in the locale's format: name one, as in ?%s.iso or ?%s("dd/MM/yyyy")`,
+				kind, c.name, c.name)
 		case !ok:
 			c.fail(c.at, "the string is not a %s in the format %.60q", kind, format)
 		}

@@ -36,7 +36,12 @@ type regexpKey struct {
 	flags   regex.Flags
 }
 
-var regexpFlags = map[rune]regex.Flags{'i': regex.IgnoreCase, 'm': regex.Multiline, 's': regex.DotAll, 'c': regex.Comments}
+var regexpFlags = map[rune]regex.Flags{
+	'i': regex.IgnoreCase,
+	'm': regex.Multiline,
+	's': regex.DotAll,
+	'c': regex.Comments,
+}
 
 // flagsArg returns the letters of an optional argument such as "ri".
 func (c *call) flagsArg(i int) string {

@@ -16,9 +16,11 @@ var sequenceBuiltins = map[string]builtin{
 
 	"sequence": plain(func(c *call) value { return c.sequence() }),
 	"first":    streaming(plain(func(c *call) value { return c.index(c.sequence(), integer(0), c.targetAt, c.at) })),
-	"last":     plain(func(c *call) value { return c.index(c.target, integer(c.sequence().size()-1), c.targetAt, c.at) }),
-	"min":      plain(func(c *call) value { return extreme(c, -1) }),
-	"max":      plain(func(c *call) value { return extreme(c, 1) }),
+	"last": plain(func(c *call) value {
+		return c.index(c.target, integer(c.sequence().size()-1), c.targetAt, c.at)
+	}),
+	"min": plain(func(c *call) value { return extreme(c, -1) }),
+	"max": plain(func(c *call) value { return extreme(c, 1) }),
 	"reverse": plain(func(c *call) value {
 		s := c.sequence()
 		return appendItems(c.newList(s.size()), s, s.size()-1, s.size(), -1)

@@ -37,11 +37,13 @@ var stringBuiltins = map[string]builtin{
 		return strings.TrimSuffix(strings.TrimSuffix(s, "\n"), "\r")
 	}),
 
-	"contains":         against(func(_ *call, s, arg string) value { return strings.Contains(s, arg) }),
-	"starts_with":      against(func(_ *call, s, arg string) value { return strings.HasPrefix(s, arg) }),
-	"ends_with":        against(func(_ *call, s, arg string) value { return strings.HasSuffix(s, arg) }),
-	"remove_beginning": against(func(c *call, s, arg string) value { return like(c.target, strings.TrimPrefix(s, arg)) }),
-	"remove_ending":    against(func(c *call, s, arg string) value { return like(c.target, strings.TrimSuffix(s, arg)) }),
+	"contains":    against(func(_ *call, s, arg string) value { return strings.Contains(s, arg) }),
+	"starts_with": against(func(_ *call, s, arg string) value { return strings.HasPrefix(s, arg) }),
+	"ends_with":   against(func(_ *call, s, arg string) value { return strings.HasSuffix(s, arg) }),
+	"remove_beginning": against(func(c *call, s, arg string) value {
+		return like(c.target, strings.TrimPrefix(s, arg))
+	}),
+	"remove_ending": against(func(c *call, s, arg string) value { return like(c.target, strings.TrimSuffix(s, arg)) }),
 	"ensure_ends_with": taking(1, 1, func(c *call) value {
 		s, suffix, result := c.blend(c.insertedArg(0))
 		return like(result, strings.TrimSuffix(s, suffix)+suffix)
@@ -58,7 +60,9 @@ var stringBuiltins = map[string]builtin{
 	}),
 	"left_pad":  taking(1, 2, pad),
 	"right_pad": taking(1, 2, pad),
-	"word_list": plain(func(c *call) value { return c.listOfParts(strings.FieldsFuncSeq(c.scannedText(), isWordBreak)) }),
+	"word_list": plain(func(c *call) value {
+		return c.listOfParts(strings.FieldsFuncSeq(c.scannedText(), isWordBreak))
+	}),
 
 	"number":    plain(parseNumber),
 	"boolean":   plain(parseBoolean),

@@ -32,7 +32,9 @@ func (c *cache[K, V]) put(key K, v V) {
 
 // compiled returns what compile makes of a pattern, from the cache if it can. The steps that it
 // costs do not depend on the cache, so a template meets its limits on every run or on none.
-func compiled[K comparable, V any](r *run, c *cache[K, V], key K, pattern string, compile func() (V, error)) (V, error) {
+func compiled[K comparable, V any](
+	r *run, c *cache[K, V], key K, pattern string, compile func() (V, error),
+) (V, error) {
 	r.spend(8 + 2*len(pattern))
 	if v, ok := c.get(key); ok {
 		return v, nil

@@ -124,7 +124,8 @@ func (r *run) wrapMarshaler(v reflect.Value, at syntax.Place) (value, bool) {
 	case *json.Number:
 		return r.wrap(*data, at), true
 	case *big.Rat:
-		return r.calculate(at, syntax.Divide, r.parseNumber(data.Num().String(), at), r.parseNumber(data.Denom().String(), at)), true
+		return r.calculate(at, syntax.Divide, r.parseNumber(data.Num().String(), at),
+			r.parseNumber(data.Denom().String(), at)), true
 	case *big.Int, *apd.Decimal:
 		return r.parseNumber(fmt.Sprint(data), at), true
 	case *big.Float:

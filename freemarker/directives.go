@@ -7,10 +7,13 @@ import (
 	"github.com/mailpool/mailpool/freemarker/internal/syntax"
 )
 
+// htmlEscapeReplacer does the work of html_escape. Unlike ?html, it leaves an apostrophe as it is.
+var htmlEscapeReplacer = strings.NewReplacer("<", "&lt;", ">", "&gt;", "&", "&amp;", `"`, "&quot;")
+
 // standardDirectives are those that FreeMarker gives every template. A param of the same name hides one.
 var standardDirectives = map[string]directive{
 	"compress":           compressDirective,
-	"html_escape":        escapingDirective(strings.NewReplacer("<", "&lt;", ">", "&gt;", "&", "&amp;", `"`, "&quot;").Replace), // unlike ?html, not '
+	"html_escape":        escapingDirective(htmlEscapeReplacer.Replace),
 	"xml_escape":         escapingDirective(markup.XML.Escape),
 	"normalize_newlines": normalizeNewlines,
 	"capture_output":     captureOutput,

@@ -44,7 +44,8 @@ func New(config Config) (*Engine, error) {
 	config.MaxSteps = cmp.Or(config.MaxSteps, 10_000_000)
 	config.Messages = cmp.Or(config.Messages, "messages")
 	if !slices.Contains([]string{"", "angle_bracket", "square_bracket", "auto_detect"}, config.TagSyntax) {
-		return nil, fmt.Errorf("freemarker: the tag syntax %.40q is not angle_bracket, square_bracket or auto_detect", config.TagSyntax)
+		return nil, fmt.Errorf("freemarker: the tag syntax %.40q is not angle_bracket, square_bracket or auto_detect",
+			config.TagSyntax)
 	}
 	defaults, err := newSettings(config)
 	if err != nil {

@@ -82,9 +82,10 @@ func (r *run) bind(inv *invocation, args arguments, at syntax.Place) {
 	m := inv.macro
 	if added := len(m.first.named) + len(m.first.positional) + len(m.last.named) + len(m.last.positional); added > 0 {
 		r.spendEach(added, 4)
-		args.named = slices.Concat(m.first.named, args.named, slices.DeleteFunc(slices.Clone(m.last.named), func(e entry) bool {
-			return slices.ContainsFunc(args.named, func(given entry) bool { return given.key == e.key })
-		}))
+		args.named = slices.Concat(m.first.named, args.named,
+			slices.DeleteFunc(slices.Clone(m.last.named), func(e entry) bool {
+				return slices.ContainsFunc(args.named, func(given entry) bool { return given.key == e.key })
+			}))
 		args.positional = slices.Concat(m.first.positional, args.positional, m.last.positional)
 	}
 	inv.locals.entries = make([]entry, 0, len(m.Params)+1)

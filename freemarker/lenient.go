@@ -43,7 +43,9 @@ func (r *run) wantDate(v value, at syntax.Place) value {
 		return r.dateFromText(v)
 	}
 	if millis := n.Int64(); -leastMillis < millis && millis < leastMillis {
-		r.fail(at, "expected a date, but this is a number too small for milliseconds: for seconds, write (n * 1000)?number_to_datetime")
+		r.fail(at,
+			"expected a date, but this is a number too small for milliseconds: "+
+				"for seconds, write (n * 1000)?number_to_datetime")
 	}
 	r.warn(at, errMillis)
 	return dateOfMillis(n, datefmt.DateTime)
@@ -54,7 +56,8 @@ func isDatePattern(format string) bool {
 	if strings.Contains(format, "yy") || strings.Contains(format, "HH") {
 		return true
 	}
-	return !strings.ContainsAny(format, "0#@") && !slices.Contains([]string{"", "number", "currency", "percent", "computer", "c"}, format)
+	return !strings.ContainsAny(format, "0#@") &&
+		!slices.Contains([]string{"", "number", "currency", "percent", "computer", "c"}, format)
 }
 
 // comparableDates turns text into a date where the other value is one or, if they are to be ordered, can be.
@@ -85,7 +88,9 @@ func (c *call) formatMethod() value {
 
 // warn tells Config.Warn of each cause once in a run.
 func (r *run) warn(at syntax.Place, cause error) {
-	if r.engine.config.Warn != nil && !slices.Contains(r.warned, warning{at.Where(), cause}) && len(r.warned) < maxWarnings {
+	if r.engine.config.Warn != nil &&
+		!slices.Contains(r.warned, warning{at.Where(), cause}) &&
+		len(r.warned) < maxWarnings {
 		r.warned = append(r.warned, warning{at.Where(), cause})
 		r.engine.config.Warn(newFault(r.unit.File, at.Where(), cause).public())
 	}
@@ -105,7 +110,8 @@ func (g localeGap) Error() string { return fmt.Sprintf("the locale %s %s", g.loc
 
 const (
 	noCurrency = `has no known currency, so ¤ is printed: put the symbol in the pattern, as in "$#,##0.00"`
-	noDates    = `has no known names or order for dates, so English ones are used: give a pattern of digits, such as "dd/MM/yyyy"`
+	noDates    = `has no known names or order for dates, so English ones are used: ` +
+		`give a pattern of digits, such as "dd/MM/yyyy"`
 )
 
 // dependsOnLocale is true of a date that was written in a style, or with a name in it.

@@ -49,7 +49,13 @@ func (p *parsed) faultIn(key string, err error) error {
 	if lines == nil {
 		return &Error{File: p.name, Err: err}
 	}
-	return &Error{File: p.name, Line: 1 + strings.Count(p.source[:lines[len(lines)-1][0]], "\n"), Column: 1, Expr: key, Err: err}
+	return &Error{
+		File:   p.name,
+		Line:   1 + strings.Count(p.source[:lines[len(lines)-1][0]], "\n"),
+		Column: 1,
+		Expr:   key,
+		Err:    err,
+	}
 }
 
 func parseBundle(name, source string) (map[string]string, error) {
@@ -103,7 +109,8 @@ func (c *call) message(asHTML bool) value {
 		return nil
 	}
 	m := messageWriter{call: c, bundle: bundle, key: key, values: c.evalAll(c.args[1:]), out: &splice{run: c.run}}
-	m.out.isHTML = asHTML || slices.ContainsFunc(m.values, func(v value) bool { return is[escaped](v) || is[markupText](v) })
+	isMarkup := func(v value) bool { return is[escaped](v) || is[markupText](v) }
+	m.out.isHTML = asHTML || slices.ContainsFunc(m.values, isMarkup)
 	m.write(bundle.messages[key])
 	return m.out.value()
 }
@@ -111,7 +118,8 @@ func (c *call) message(asHTML bool) value {
 // elision matches French's l'{0}.
 var (
 	elision    = regexp.MustCompile(`\pL'\{\d`)
-	errElision = errors.New("in this message, an apostrophe before { quotes it, so the argument is not printed: write two, as in l''{0}")
+	errElision = errors.New("in this message, an apostrophe before { quotes it, so the argument is not printed: " +
+		"write two, as in l''{0}")
 )
 
 type messageWriter struct {
@@ -175,7 +183,12 @@ func (m messageWriter) writeArgument(part msgfmt.Part) {
 	m.depth--
 }
 
-var messageNumberStyles = map[string]string{"": "number", "integer": "#,##0", "currency": "currency", "percent": "percent"}
+var messageNumberStyles = map[string]string{
+	"":         "number",
+	"integer":  "#,##0",
+	"currency": "currency",
+	"percent":  "percent",
+}
 
 // styled formats a number, date or boolean as MessageFormat does, whatever the template's settings.
 func (m messageWriter) styled(v value, part msgfmt.Part, at syntax.Place) value {

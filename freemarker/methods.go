@@ -32,7 +32,8 @@ var (
 
 // keyedGetters read a key of a map, a JSON object or a database row, which has its type already.
 var keyedGetters = []string{
-	"get", "getString", "getBoolean", "getInt", "getInteger", "getLong", "getDouble", "getBigDecimal", "getDate", "getTimestamp",
+	"get", "getString", "getBoolean", "getInt", "getInteger", "getLong", "getDouble", "getBigDecimal", "getDate",
+	"getTimestamp",
 }
 
 func (r *run) evalMethodCall(e *syntax.Call, dot *syntax.Dot) value {

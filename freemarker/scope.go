@@ -84,7 +84,11 @@ func (l localeObject) size() int      { return len(l.keys()) }
 func (l localeObject) keys() []string { return []string{"language", "country"} }
 
 func (l localeObject) get(key string) any {
-	return goMap{"language": l.Language, "country": l.Country, "toLanguageTag": strings.ReplaceAll(l.Name, "_", "-")}[key]
+	return goMap{
+		"language":      l.Language,
+		"country":       l.Country,
+		"toLanguageTag": strings.ReplaceAll(l.Name, "_", "-"),
+	}[key]
 }
 
 // version is the release of Apache FreeMarker whose behaviour this package has.

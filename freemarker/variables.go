@@ -17,7 +17,14 @@ import (
 // template has defined it earlier in the source or, for one read in a macro, anywhere.
 // Config.Warn hears of functions and messages that do not exist.
 func (t *Template) Variables() ([]string, error) {
-	s := survey{Template: t, reads: nameSet{}, globals: nameSet{}, visited: map[visit]bool{}, imported: nameSet{}, optional: nameSet{}}
+	s := survey{
+		Template: t,
+		reads:    nameSet{},
+		globals:  nameSet{},
+		visited:  map[visit]bool{},
+		imported: nameSet{},
+		optional: nameSet{},
+	}
 	main := &nameSet{}
 	for _, u := range []unit{t.engine.prelude, t.main} {
 		if err := s.file(u, main, nil, false); err != nil {
@@ -45,7 +52,9 @@ func (s *survey) warn() {
 			cause = errNoFunction
 		case need.Kind == syntax.ReadsMessage && s.isOurMessage():
 			if bundle, err := s.engine.findMessage(need.Name, s.locale); bundle == nil {
-				cause = cmp.Or(err, fmt.Errorf("no %s file for %s has the key %s", s.engine.config.Messages+"*.properties", s.locale.Name, need.Name))
+				cause = cmp.Or(err,
+					fmt.Errorf("no %s file for %s has the key %s",
+						s.engine.config.Messages+"*.properties", s.locale.Name, need.Name))
 			}
 		}
 		if cause != nil {
@@ -147,7 +156,8 @@ func (s *survey) follow(from unit, use syntax.Use, namespace *nameSet, locals []
 	}
 	u, err := s.engine.load(resolve(from.name, use.Name), s.locale, kind)
 	switch {
-	case err != nil && use.Optional && isAbsent(err), use.Kind == syntax.Imports && s.engine.isSpring(from.name, use.Name, s.locale):
+	case err != nil && use.Optional && isAbsent(err),
+		use.Kind == syntax.Imports && s.engine.isSpring(from.name, use.Name, s.locale):
 		return nil
 	case err != nil:
 		return newFault(from.File, use.Span, err).public()

@@ -69,7 +69,8 @@ func expandStyle(format string, kind Kind, l locale.Locale) string {
 	case timeStyle < 0:
 		timeStyle = style
 	}
-	return strings.NewReplacer("{date}", l.DatePatterns[style], "{time}", l.TimePatterns[timeStyle]).Replace(l.JoinPatterns[max(style, timeStyle)])
+	parts := strings.NewReplacer("{date}", l.DatePatterns[style], "{time}", l.TimePatterns[timeStyle])
+	return parts.Replace(l.JoinPatterns[max(style, timeStyle)])
 }
 
 func isLetter(c byte) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }

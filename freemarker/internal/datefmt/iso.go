@@ -69,9 +69,11 @@ var isoPatterns, xmlSchemaPatterns = func() (iso, xmlSchema [3][]*regexp.Regexp)
 		to[Date] = append(to[Date], regexp.MustCompile("^"+date+"()()()()"+zoneOfDate+"$"))
 		to[Time] = append(to[Time], regexp.MustCompile("^()()()"+clock+zone+"$"))
 	}
-	add(&iso, `(-?\d{4,9})-(\d\d)-(\d\d)`, `(\d\d)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?)?`, `(Z|[-+]\d\d(?::\d\d)?)?`, "()")
+	add(&iso, `(-?\d{4,9})-(\d\d)-(\d\d)`, `(\d\d)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?)?`, `(Z|[-+]\d\d(?::\d\d)?)?`,
+		"()")
 	add(&iso, `(-?\d{4,9}?)(\d\d)(\d\d)`, `(\d\d)(?:(\d\d)(?:(\d\d)(?:[.,](\d+))?)?)?`, `(Z|[-+]\d\d(?:\d\d)?)?`, "()")
-	add(&xmlSchema, `(-?\d{1,9})-(\d\d)-(\d\d)`, `(\d\d):(\d\d):(\d\d)(?:\.(\d+))?`, `(Z|[-+]\d\d:\d\d)?`, `(Z|[-+]\d\d:\d\d)?`)
+	add(&xmlSchema, `(-?\d{1,9})-(\d\d)-(\d\d)`, `(\d\d):(\d\d):(\d\d)(?:\.(\d+))?`, `(Z|[-+]\d\d:\d\d)?`,
+		`(Z|[-+]\d\d:\d\d)?`)
 	return iso, xmlSchema
 }()
 
@@ -110,8 +112,13 @@ func isoInstant(groups []string, zone *time.Location) (t time.Time, ok bool) {
 	}
 	midnight := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
 	isEndOfDay := hour == 24 && minute+second+millisecond == 0
-	if int(midnight.Month()) != month || midnight.Day() != day || hour > 23 && !isEndOfDay || minute > 59 || second > 60 {
+	if int(midnight.Month()) != month ||
+		midnight.Day() != day ||
+		hour > 23 && !isEndOfDay ||
+		minute > 59 ||
+		second > 60 {
 		return t, false
 	}
-	return wallClock(year, month, day, hour, minute, second, zone).Add(time.Duration(millisecond) * time.Millisecond), true
+	wholeSeconds := wallClock(year, month, day, hour, minute, second, zone)
+	return wholeSeconds.Add(time.Duration(millisecond) * time.Millisecond), true
 }

@@ -11,9 +11,11 @@ import (
 
 const (
 	// minor characters only break ties between strings with the same letters.
-	minor = " \u00a0\u3000\r\t\n\f\v\u0301\u0300\u0306\u0302\u030c\u030a\u030d\u0308\u030b\u0303\u0307\u0304\u0327\u0328-\u2010\u2013\u2014"
+	minor = " \u00a0\u3000\r\t\n\f\v" +
+		"\u0301\u0300\u0306\u0302\u030c\u030a\u030d\u0308\u030b\u0303\u0307\u0304\u0327\u0328-\u2010\u2013\u2014"
 	// major characters sort in this order, before all others.
-	major = "_¯,;:!¡?¿/.´`^¨~·¸'\"«»()[]{}§¶©®@¤฿¢₡₢$₫€₣₤₥₦₧£₨₪₩¥*\\&#%+±÷×<=>¬|¦°µ0123456789¼½¾abcdðefghijklmnopqrstuvwxyz"
+	major = "_¯,;:!¡?¿/.´`^¨~·¸'\"«»()[]{}§¶©®@¤฿¢₡₢$₫€₣₤₥₦₧£₨₪₩¥*\\&#%+±÷×<=>¬|¦°µ" +
+		"0123456789¼½¾abcdðefghijklmnopqrstuvwxyz"
 )
 
 var ligatures = strings.NewReplacer("ß", "sS", "æ", "aE", "Æ", "AE", "œ", "oE", "Œ", "OE")
@@ -44,7 +46,8 @@ func majorWeight(c rune, pinyin bool) (weight uint32, isUpper bool) {
 	}
 	if pinyin && unicode.Is(unicode.Han, c) {
 		// GB 2312, within GBK, is laid out by sound.
-		if code, err := simplifiedchinese.GBK.NewEncoder().String(string(c)); err == nil && code[0] >= 0xb0 && code[1] >= 0xa1 {
+		code, err := simplifiedchinese.GBK.NewEncoder().String(string(c))
+		if err == nil && code[0] >= 0xb0 && code[1] >= 0xa1 {
 			return uint32(binary.BigEndian.Uint16([]byte(code))), false
 		}
 	}

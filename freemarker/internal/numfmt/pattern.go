@@ -201,7 +201,15 @@ var (
 		"halfUp": decimal.HalfUp, "halfDown": decimal.HalfDown, "halfEven": decimal.HalfEven,
 	}
 
-	currencySymbols = map[string]string{"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "CNY": "CN¥", "KRW": "₩", "INR": "₹"}
+	currencySymbols = map[string]string{
+		"USD": "$",
+		"EUR": "€",
+		"GBP": "£",
+		"JPY": "¥",
+		"CNY": "CN¥",
+		"KRW": "₩",
+		"INR": "₹",
+	}
 )
 
 // applyOptions reads options such as roundingMode=halfUp. It returns the multiplier, or 0.

@@ -118,10 +118,18 @@ var (
 		"Cntrl": unicode.IsControl, "XDigit": inTables(unicode.ASCII_Hex_Digit), "ASCII": between(0, unicode.MaxASCII),
 	}
 	namedClasses = map[string]set{
-		"Alphabetic": unicode.IsLetter, "Letter": unicode.IsLetter, "Digit": unicode.IsDigit, "Punctuation": unicode.IsPunct,
-		"Lowercase": unicode.IsLower, "Uppercase": unicode.IsUpper, "WhiteSpace": unicode.IsSpace,
-		"javaLowerCase": unicode.IsLower, "javaUpperCase": unicode.IsUpper, "javaWhitespace": unicode.IsSpace,
-		"InCJKUnifiedIdeographs": between(0x4e00, 0x9fff), "InCombiningDiacriticalMarks": between(0x300, 0x36f),
+		"Alphabetic":                  unicode.IsLetter,
+		"Letter":                      unicode.IsLetter,
+		"Digit":                       unicode.IsDigit,
+		"Punctuation":                 unicode.IsPunct,
+		"Lowercase":                   unicode.IsLower,
+		"Uppercase":                   unicode.IsUpper,
+		"WhiteSpace":                  unicode.IsSpace,
+		"javaLowerCase":               unicode.IsLower,
+		"javaUpperCase":               unicode.IsUpper,
+		"javaWhitespace":              unicode.IsSpace,
+		"InCJKUnifiedIdeographs":      between(0x4e00, 0x9fff),
+		"InCombiningDiacriticalMarks": between(0x300, 0x36f),
 	}
 )
 

@@ -291,7 +291,15 @@ func (p *parser) groupBody() piece {
 	return body
 }
 
-var flagLetters = map[rune]Flags{'i': IgnoreCase, 'm': Multiline, 's': DotAll, 'x': Comments, 'U': unicodeClasses, 'u': 0, 'd': 0}
+var flagLetters = map[rune]Flags{
+	'i': IgnoreCase,
+	'm': Multiline,
+	's': DotAll,
+	'x': Comments,
+	'U': unicodeClasses,
+	'u': 0,
+	'd': 0,
+}
 
 // flagGroup parses the rest of (?i), (?-i:…) or (?:…).
 func (p *parser) flagGroup() piece {

@@ -137,10 +137,13 @@ func (l *lexer) markupAhead() (kind tokenKind, length int) {
 
 // These match a directive's tag without its #, after the <. Any other such tag is text.
 var (
-	bareStart = regexp.MustCompile(`^((if|else[iI]f|list|items|for[eE]ach|switch|case|assign|global|local|include|import|` +
+	bareStart = regexp.MustCompile(`^((if|else[iI]f|list|items|for[eE]ach|switch|case|assign|global|local|` +
+		`include|import|` +
 		`function|macro|stop|return|call|setting|nested|escape)\s|` +
-		`(attempt|recover|sep|compress|comment|no[pP]arse|else|break|continue|return|stop|flush|t|lt|rt|nt|default|nested|no[eE]scape)\s*/?>)`)
-	bareEnd = regexp.MustCompile(`^/(if|list|items|sep|attempt|recover|for[eE]ach|local|global|assign|function|macro|compress|switch|escape|no[eE]scape)\s*>`)
+		`(attempt|recover|sep|compress|comment|no[pP]arse|else|break|continue|return|stop|flush|t|lt|rt|nt|default|` +
+		`nested|no[eE]scape)\s*/?>)`)
+	bareEnd = regexp.MustCompile(`^/(if|list|items|sep|attempt|recover|for[eE]ach|local|global|assign|function|` +
+		`macro|compress|switch|escape|no[eE]scape)\s*>`)
 )
 
 func directiveNameLength(s string) int {
@@ -251,7 +254,10 @@ func (l *lexer) skipSpaceAndComments() {
 	for {
 		l.offset += prefixLength(l.rest(), isSpace)
 		rest := l.rest()
-		if len(rest) < 4 || rest[2:4] != "--" || !strings.Contains("<[", rest[:1]) || !strings.Contains("#!", rest[1:2]) {
+		if len(rest) < 4 ||
+			rest[2:4] != "--" ||
+			!strings.Contains("<[", rest[:1]) ||
+			!strings.Contains("#!", rest[1:2]) {
 			return
 		}
 		end := 4

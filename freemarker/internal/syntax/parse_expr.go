@@ -108,7 +108,8 @@ func (p *parser) postfix(endsAtSpace bool) Expr {
 			p.useCall(p.term(start), e, args)
 			e = &Call{p.term(start), e, args}
 		case p.accept("?"):
-			if slices.Contains([]string{"has_content", "hasContent", "default", "exists", "if_exists", "ifExists"}, p.token.text) {
+			acceptMissing := []string{"has_content", "hasContent", "default", "exists", "if_exists", "ifExists"}
+			if slices.Contains(acceptMissing, p.token.text) {
 				p.allowMissing(start)
 			}
 			e = p.builtin(start, e)

@@ -76,7 +76,12 @@ func (p *page) newStyle(key styleKey) *style {
 		r := m.selector.rule
 		r.stays = r.stays || !m.sure || !editable
 		for i := range slices.Backward(r.declarations) {
-			s.entries = append(s.entries, entry{declaration: &r.declarations[i], selector: m.selector, promoted: &m.selector.promoted[i], sure: m.sure})
+			s.entries = append(s.entries, entry{
+				declaration: &r.declarations[i],
+				selector:    m.selector,
+				promoted:    &m.selector.promoted[i],
+				sure:        m.sure,
+			})
 		}
 	}
 	slices.Reverse(s.entries)

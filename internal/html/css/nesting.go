@@ -112,8 +112,9 @@ func (n *nesting) allows(name string, k kind) bool {
 	case k&unusual != 0, len(n.open) > maxDepth:
 		return false
 	case k&tablePart == 0:
-		return parent.kind&holdsNoText == 0 && (k&block == 0 || parent.inside&paragraph == 0) && k&parent.inside&link == 0 &&
-			k&parent.kind&heading == 0 && (k&item == 0 || parent.name == "ul" || parent.name == "ol")
+		return parent.kind&holdsNoText == 0 && (k&block == 0 || parent.inside&paragraph == 0) &&
+			k&parent.inside&link == 0 && k&parent.kind&heading == 0 &&
+			(k&item == 0 || parent.name == "ul" || parent.name == "ol")
 	case name == "td" || name == "th":
 		return parent.name == "tr"
 	case name == "tr":
@@ -141,7 +142,8 @@ func (n *nesting) end(name []byte) {
 		case (string(name) == "body" || string(name) == "html") && len(n.open) == 1:
 			n.startBody()
 			return
-		case top.kind&(paragraph|item) != 0 && kinds[string(name)]&(block|tablePart) != 0, top.tag == nil && top.name == "tbody":
+		case top.kind&(paragraph|item) != 0 && kinds[string(name)]&(block|tablePart) != 0,
+			top.tag == nil && top.name == "tbody":
 			n.pop()
 		default:
 			n.tangled = true

@@ -39,7 +39,8 @@ type builder interface {
 }
 
 func newPage(source string) *page {
-	return &page{source: source, budget: budget(min(leastSteps+stepsPerByte*len(source), mostSteps)), outlookNames: map[string]bool{}}
+	steps := min(leastSteps+stepsPerByte*len(source), mostSteps)
+	return &page{source: source, budget: budget(steps), outlookNames: map[string]bool{}}
 }
 
 // readPage returns nil for a page that is past the limits.

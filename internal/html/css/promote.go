@@ -48,7 +48,8 @@ func (s *style) promote(b *budget) (changed bool) {
 		if e.important || !b.spend(1+len(promoted)) || !e.sure && !b.spend(len(inlined)) {
 			continue
 		}
-		if !*e.promoted && (slices.ContainsFunc(promoted, e.overlaps) || !e.sure && slices.ContainsFunc(inlined, e.overlaps)) {
+		if !*e.promoted &&
+			(slices.ContainsFunc(promoted, e.overlaps) || !e.sure && slices.ContainsFunc(inlined, e.overlaps)) {
 			*e.promoted, changed = true, true
 		}
 		if *e.promoted {
@@ -142,7 +143,8 @@ func (p *page) writeRule(out *strings.Builder, r *rule, selector string, declara
 		return
 	}
 	conditions := slices.Concat(r.sheet.conditions, r.conditions)
-	text := strings.Join(append(conditions, selector, join(declarations, " !important")), "{") + strings.Repeat("}", len(conditions)+1)
+	closing := strings.Repeat("}", len(conditions)+1)
+	text := strings.Join(append(conditions, selector, join(declarations, " !important")), "{") + closing
 	p.budget.spend(len(text))
 	out.WriteString("\n" + strings.ReplaceAll(text, "</", `<\/`)) // an attribute's text must not end the element
 }

@@ -9,8 +9,17 @@ import (
 // families has, by a property's name or the first word of it, those that a
 // shorthand or another name can set too. Any other is a family by itself.
 var families = byMember(map[string]string{
-	"background": "background", "border": "border", "margin": "margin", "padding": "padding", "outline": "outline",
-	"overflow": "overflow", "list": "list", "flex": "flex", "mask": "mask", "transition": "transition", "animation": "animation",
+	"background":  "background",
+	"border":      "border",
+	"margin":      "margin",
+	"padding":     "padding",
+	"outline":     "outline",
+	"overflow":    "overflow",
+	"list":        "list",
+	"flex":        "flex",
+	"mask":        "mask",
+	"transition":  "transition",
+	"animation":   "animation",
 	"font":        "font line-height",
 	"inset":       "inset top right bottom left",
 	"grid":        "grid gap row-gap column columns",
@@ -18,8 +27,10 @@ var families = byMember(map[string]string{
 	"white-space": "white-space white-space-collapse text-wrap text-wrap-mode text-wrap-style",
 	"word-wrap":   "word-wrap overflow-wrap",
 	"size":        "width height inline-size block-size",
-	"decoration":  "text-decoration text-decoration-line text-decoration-color text-decoration-style text-decoration-thickness",
-	"radius":      "border-radius border-top-left-radius border-top-right-radius border-bottom-left-radius border-bottom-right-radius",
+	"decoration": "text-decoration text-decoration-line text-decoration-color text-decoration-style " +
+		"text-decoration-thickness",
+	"radius": "border-radius border-top-left-radius border-top-right-radius border-bottom-left-radius " +
+		"border-bottom-right-radius",
 })
 
 func byMember(groups map[string]string) map[string]string {

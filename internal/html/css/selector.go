@@ -49,7 +49,8 @@ var (
 	states = setOf(`link visited any-link hover active focus focus-within focus-visible target
 		checked enabled disabled required optional valid invalid placeholder-shown open`)
 	pseudoElements = setOf("before after first-line first-letter marker placeholder selection")
-	clientMarkup   = regexp.MustCompile(`^(\[(data-ogs[bc]|data-outlook-cycle|owa)\b|#MessageViewBody$|\.moz-text-html$)`)
+	clientMarkup   = regexp.MustCompile(`^(\[(data-ogs[bc]|data-outlook-cycle|owa)\b|#MessageViewBody$|` +
+		`\.moz-text-html$)`)
 )
 
 // parseSelectors fails if any is not understood, since a client may then drop them all.
@@ -169,7 +170,8 @@ func inLanguage(own test) test {
 	}
 	return func(e *element, b *budget) match {
 		for ; e != nil && b.spend(1); e = e.parent {
-			if e.tag != nil && slices.ContainsFunc(e.tag.attributes, func(a html.Attribute) bool { return a.Key == "lang" }) {
+			isLang := func(a html.Attribute) bool { return a.Key == "lang" }
+			if e.tag != nil && slices.ContainsFunc(e.tag.attributes, isLang) {
 				return own(e, b)
 			}
 		}
@@ -241,8 +243,9 @@ func logical(name string, arguments tokens, depth int) (_ test, weight int) {
 }
 
 var (
-	positionName = regexp.MustCompile(`^(?:(first|last|only)-(?:child|(of-type))|(nth|nth-last)-(?:child|(of-type))\()$`)
-	anPlusB      = regexp.MustCompile(`^(?:([+-]?)(\d{0,6})n([+-]\d{1,6})?|([+-]?\d{1,6}))$`)
+	positionName = regexp.MustCompile(`^(?:(first|last|only)-(?:child|(of-type))|` +
+		`(nth|nth-last)-(?:child|(of-type))\()$`)
+	anPlusB = regexp.MustCompile(`^(?:([+-]?)(\d{0,6})n([+-]\d{1,6})?|([+-]?\d{1,6}))$`)
 )
 
 // positional returns the test for :first-child, :nth-of-type and their kin, or nil.

@@ -108,7 +108,8 @@ func (s *sheet) addNested(outer *rule, selector, block tokens) {
 			r := &rule{sheet: s, conditions: outer.conditions, stays: true}
 			ts = ts[n+len(inside):]
 			switch {
-			case len(s.rules) > maxNestedRules, len(prelude) == 0 || len(prelude) > maxSelector || len(r.conditions) >= maxNesting:
+			case len(s.rules) > maxNestedRules,
+				len(prelude) == 0 || len(prelude) > maxSelector || len(r.conditions) >= maxNesting:
 			case isCondition(prelude[0].text):
 				r.conditions = append(slices.Clip(r.conditions), prelude.String())
 				s.add(r, selector, inside.inside())

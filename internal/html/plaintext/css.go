@@ -267,7 +267,9 @@ func colorOf(value []byte) color {
 			n, _, _ := number(arg)
 			rgb = rgb<<8 | uint64(n)
 		}
-	case len(value) == 0 || bytes.ContainsAny(value, " (") || declared{value: value}.is("initial", "unset", "revert", "inherit", "none"):
+	case len(value) == 0 ||
+		bytes.ContainsAny(value, " (") ||
+		declared{value: value}.is("initial", "unset", "revert", "inherit", "none"):
 		return 0
 	default:
 		rgb = xxhash.Sum64(value)

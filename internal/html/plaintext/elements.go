@@ -15,7 +15,14 @@ const (
 	none
 )
 
-var gapAround = [...]gap{apart: numberGap, word: wordGap, cell: cellGap, line: lineGap, paragraph: paragraphGap, none: noGap}
+var gapAround = [...]gap{
+	apart:     numberGap,
+	word:      wordGap,
+	cell:      cellGap,
+	line:      lineGap,
+	paragraph: paragraphGap,
+	none:      noGap,
+}
 
 // nesting is how an element's tags open and close others.
 type nesting int8
@@ -102,8 +109,14 @@ var kinds = func() map[string]*kind {
 		"area base col embed head link meta param source track wbr": {nesting: void},
 		"title script iframe noembed noframes datalist rp":          {display: none},
 		"template": {display: none, nesting: block},
-		"html body div center address section article header footer main nav aside":      {display: line, nesting: block},
-		"figure figcaption form fieldset legend details summary hgroup menu dir marquee": {display: line, nesting: block},
+		"html body div center address section article header footer main nav aside": {
+			display: line,
+			nesting: block,
+		},
+		"figure figcaption form fieldset legend details summary hgroup menu dir marquee": {
+			display: line,
+			nesting: block,
+		},
 	} {
 		for name := range strings.FieldsSeq(names) {
 			kinds[name] = new(k)

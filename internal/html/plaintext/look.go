@@ -60,7 +60,8 @@ func lookOf(k *kind, a *attributes, parent *look) (look, display) {
 	s.read(a.style)
 	l.paint(parse.ToLower(a.color), parse.ToLower(a.bgcolor))
 	if d == inline && (k.marks || a.style != nil || a.class != nil || a.color != nil || a.size != nil) {
-		l.face = 31*l.face + uint64(k.id) + xxhash.Sum64(a.style) + 3*xxhash.Sum64(a.class) + 5*xxhash.Sum64(a.color) + 7*xxhash.Sum64(a.size)
+		l.face = 31*l.face + uint64(k.id) + xxhash.Sum64(a.style) + 3*xxhash.Sum64(a.class) + 5*xxhash.Sum64(a.color) +
+			7*xxhash.Sum64(a.size)
 	}
 	l.tiny = l.tiny && a.size == nil
 	if len(a.style) > 0 {
@@ -149,8 +150,10 @@ func (s *style) hides(k *kind) bool {
 	rect, inset := arguments(s.clip.value, "rect"), arguments(s.clipPath.value, "inset")
 	return s.display.is("none") || s.contentVisibility.is("hidden") ||
 		isZero(s.opacity.value) || slices.ContainsFunc(arguments(s.filter.value, "opacity"), isZero) ||
-		k.id != idCell && (clipped(s.overflowY, s.height, s.maxHeight) || clipped(s.overflowX, s.width, s.maxWidth)) || // a cell grows to fit
-		positioned && (isFarOff(s.left.value) || isFarOff(s.top.value) || isFarOn(s.right.value) || isFarOn(s.bottom.value)) ||
+		// A cell grows to fit.
+		k.id != idCell && (clipped(s.overflowY, s.height, s.maxHeight) || clipped(s.overflowX, s.width, s.maxWidth)) ||
+		positioned &&
+			(isFarOff(s.left.value) || isFarOff(s.top.value) || isFarOn(s.right.value) || isFarOn(s.bottom.value)) ||
 		isFarOff(s.marginLeft.value) || isFarOff(s.marginTop.value) || isFarOff(s.indent.value) ||
 		slices.ContainsFunc(arguments(s.transform.value, "translate"), isFarOff) ||
 		len(rect) == 4 && (isTiny(rect[1]) || isTiny(rect[2])) ||

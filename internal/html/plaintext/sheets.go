@@ -25,7 +25,8 @@ func judge(sheet []byte) sheets {
 			query, _, _ = bytes.Cut(query, []byte("{"))
 			someScreens = bytes.ContainsRune(query, '(')
 		}
-		if l, _ := lookOf(unknown, &attributes{style: piece[at+1:]}, &look{}); !someScreens && (l.gone || l.unreadable() || l.keep != collapse) {
+		l, _ := lookOf(unknown, &attributes{style: piece[at+1:]}, &look{})
+		if !someScreens && (l.gone || l.unreadable() || l.keep != collapse) {
 			return hidingSheet
 		}
 	}

@@ -17,7 +17,11 @@ var (
 	// kept are the elements that stay, each with its attributes. Any other loses its tags.
 	kept = func() map[string][]string {
 		elements := map[string][]string{
-			"a": {"href"}, "img": {"src", "alt", "width", "height"}, "ol": {"start"}, "td": {"colspan", "rowspan"}, "th": {"colspan", "rowspan"},
+			"a":   {"href"},
+			"img": {"src", "alt", "width", "height"},
+			"ol":  {"start"},
+			"td":  {"colspan", "rowspan"},
+			"th":  {"colspan", "rowspan"},
 		}
 		for name := range strings.FieldsSeq(`abbr b blockquote br caption cite code dd del div dl dt em figcaption figure h1 h2 h3 h4 h5 h6
 			hr i ins kbd li mark p pre q s small span strike strong sub sup table tbody tfoot thead tr u ul`) {
@@ -83,10 +87,12 @@ type writer struct {
 
 func (w *writer) start(name, attributes string) {
 	// Outside a table of its own, a cell would end the cell that the page put it in.
-	if _, ok := kept[name]; !ok || len(w.open) == maxDepth || slices.Contains(tableParts, name) && !slices.Contains(w.open, "table") {
+	_, ok := kept[name]
+	if !ok || len(w.open) == maxDepth || slices.Contains(tableParts, name) && !slices.Contains(w.open, "table") {
 		return
 	}
-	if last := len(w.open) - 1; last >= 0 && w.open[last] == name && slices.Contains([]string{"p", "li", "td", "th", "a"}, name) {
+	last := len(w.open) - 1
+	if last >= 0 && w.open[last] == name && slices.Contains([]string{"p", "li", "td", "th", "a"}, name) {
 		w.closeFrom(last)
 	}
 	w.WriteString("<" + name + attributes + ">")

@@ -36,8 +36,9 @@ func isUsualURL(url string) bool {
 
 var (
 	cssName     = regexp.MustCompile(`"[\pL\pN ._-]*"|'[\pL\pN ._-]*'`)
-	cssFunction = regexp.MustCompile(`(?i)(^|[ ,(])(rgba?|hsla?|hwb|lab|lch|oklab|oklch|color|color-mix|calc|min|max|clamp|var|(repeating-)?(linear|radial|conic)-gradient)\([^()]*\)`)
-	cssPlain    = regexp.MustCompile(`^[\pL\pN #%.,+*/!_()-]*$`)
+	cssFunction = regexp.MustCompile(`(?i)(^|[ ,(])(rgba?|hsla?|hwb|lab|lch|oklab|oklch|color|color-mix|calc|min|` +
+		`max|clamp|var|(repeating-)?(linear|radial|conic)-gradient)\([^()]*\)`)
+	cssPlain = regexp.MustCompile(`^[\pL\pN #%.,+*/!_()-]*$`)
 )
 
 // IsHarmlessCSS is true of one property's value, made of words, numbers, font names and functions that load nothing.

@@ -104,13 +104,20 @@ func (t *trial) render(l locale) {
 	for _, v := range t.values {
 		text, _ := v.value.(string)
 		if tag := surelyTag.FindString(text); tag != "" && t.html && strings.Contains(body, tag) {
-			t.report(l, fmt.Sprintf("the param %s holds markup, which the reader will see as tags: list it in html_params if you trust it, or print it through sanitize", v.path))
+			t.report(l,
+				fmt.Sprintf("the param %s holds markup, which the reader will see as tags: "+
+					"list it in html_params if you trust it, or print it through sanitize", v.path))
 		}
-		if at, ok := values.ParseTime(text, t.zone); ok && at.HasDate && strings.Contains(text, "T") && strings.Contains(shown, text) {
+		at, ok := values.ParseTime(text, t.zone)
+		if ok && at.HasDate && strings.Contains(text, "T") && strings.Contains(shown, text) {
 			t.report(l, fmt.Sprintf("the param %s is printed as ISO 8601 text: list it in date_params", v.path))
 		}
-		if n, _ := v.value.(json.Number); nowInMillis.MatchString(string(n)) && strings.Contains(shown, nowInMillis.ReplaceAllString(string(n), "$1,$2,$3,$4,$5")) {
-			t.report(l, fmt.Sprintf("the param %s looks like a time, but is printed as a number: list it in date_params, or print it with ?c", v.path))
+		n, _ := v.value.(json.Number)
+		if nowInMillis.MatchString(string(n)) &&
+			strings.Contains(shown, nowInMillis.ReplaceAllString(string(n), "$1,$2,$3,$4,$5")) {
+			t.report(l,
+				fmt.Sprintf("the param %s looks like a time, but is printed as a number: "+
+					"list it in date_params, or print it with ?c", v.path))
 		}
 	}
 	t.checkMessageMarkup(l, body)
@@ -147,7 +154,9 @@ func (t *trial) checkMessageMarkup(l locale, shown string) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.loaded)) {
 		if at := strings.Index(t.loaded[name].text, tag); at >= 0 && hasExtension(name, bundleExtension) {
-			t.report(l, fmt.Sprintf("%s:%d: the reader will see %s as text: move the markup to the template", name, lineAt(t.loaded[name].text, at), tag))
+			t.report(l,
+				fmt.Sprintf("%s:%d: the reader will see %s as text: move the markup to the template",
+					name, lineAt(t.loaded[name].text, at), tag))
 			return
 		}
 	}
@@ -161,7 +170,8 @@ func (t *trial) layoutAdvice() string {
 }
 
 // missingParam captures the name in either language's error.
-var missingParam = regexp.MustCompile(`: ([\pL_][\pL\pN_]*): is null or missing$|at <\.([\pL_][\pL\pN_]*)[^>]*>: map has no entry for key`)
+var missingParam = regexp.MustCompile(`: ([\pL_][\pL\pN_]*): is null or missing$|` +
+	`at <\.([\pL_][\pL\pN_]*)[^>]*>: map has no entry for key`)
 
 // execute goes on past a missing param, with a stand-in for it, to find the next.
 func (t *trial) execute(l locale, part template) string {
@@ -174,7 +184,8 @@ func (t *trial) execute(l locale, part template) string {
 		}
 		m := missingParam.FindStringSubmatch(err.Error())
 		switch {
-		case !t.hasSample && slices.ContainsFunc(t.variables, func(name string) bool { return params.Values[name] == nil }):
+		case !t.hasSample &&
+			slices.ContainsFunc(t.variables, func(name string) bool { return params.Values[name] == nil }):
 			t.rendered = false
 			return ""
 		case first || m != nil: // any other error may be the stand-in's
@@ -193,7 +204,9 @@ func (t *trial) execute(l locale, part template) string {
 func (t *trial) isForetold(err error) bool {
 	place, _, _ := strings.Cut(err.Error(), ": ")
 	return slices.ContainsFunc(t.warnings.list(), func(warning string) bool {
-		return strings.HasPrefix(warning, place+": ") && slices.Contains(t.known, warning) && !strings.Contains(warning, "milliseconds")
+		return strings.HasPrefix(warning, place+": ") &&
+			slices.Contains(t.known, warning) &&
+			!strings.Contains(warning, "milliseconds")
 	})
 }
 

@@ -16,12 +16,14 @@ const maxWalk = 20_000
 
 var (
 	// inclusion captures the path in an include: terms that are joined by +.
-	inclusion = regexp.MustCompile(`(?:[<\[]#(?:include|import)\s|\.get_?[oO]ptional_?[tT]emplate\()\s*(` + pathTerm + `(?:\s*\+\s*` + pathTerm + `)*)`)
-	term      = regexp.MustCompile(pathTerm)
-	unknown   = regexp.MustCompile(`\$\{[^}]*\}`)
+	inclusion = regexp.MustCompile(`(?:[<\[]#(?:include|import)\s|\.get_?[oO]ptional_?[tT]emplate\()\s*(` + pathTerm +
+		`(?:\s*\+\s*` + pathTerm + `)*)`)
+	term    = regexp.MustCompile(pathTerm)
+	unknown = regexp.MustCompile(`\$\{[^}]*\}`)
 )
 
-const pathTerm = `(?:r?"(?:\$\{[^}]*\}|[^"])*"|r?'(?:\$\{[^}]*\}|[^'])*'|(?:[\pL\pN_.?!]|\([^()]*\)|\[[^\]]*\]|"[^"]*"|'[^']*')+)`
+const pathTerm = `(?:r?"(?:\$\{[^}]*\}|[^"])*"|r?'(?:\$\{[^}]*\}|[^'])*'|` +
+	`(?:[\pL\pN_.?!]|\([^()]*\)|\[[^\]]*\]|"[^"]*"|'[^']*')+)`
 
 // Vagueness is how little a computed include says of its path.
 type Vagueness int
@@ -36,17 +38,21 @@ const (
 // Computed finds the files that params can make the templates include: for
 // <#include "parts/${kind}.ftl">, every .ftl under parts, with what those include.
 // It leaves out vaguer includes, and the files that skip is true of. matches also knows files that come later.
-func (r *Renderer) Computed(most Vagueness, skip func(path string) bool) (files []string, matches func(path string) bool) {
+func (r *Renderer) Computed(
+	most Vagueness, skip func(path string) bool,
+) (files []string, matches func(path string) bool) {
 	e := r.scratch()
 	var patterns []*regexp.Regexp
 	var candidates []string
 	matches = func(file string) bool {
-		return slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(file) || p.MatchString(Original(file)) })
+		matchesFile := func(p *regexp.Regexp) bool { return p.MatchString(file) || p.MatchString(Original(file)) }
+		return slices.ContainsFunc(patterns, matchesFile)
 	}
 	for searched, sources := map[string]bool{}, r.current.Load().loaded; len(sources) > 0; {
 		known := len(patterns)
 		for name, src := range sources {
-			searched[name], patterns = true, append(patterns, computedPaths(name, src.text, r.current.Load().loaded, most)...)
+			searched[name] = true
+			patterns = append(patterns, computedPaths(name, src.text, r.current.Load().loaded, most)...)
 		}
 		if known == 0 && len(patterns) > 0 {
 			candidates = r.library.tree.walk()
@@ -125,7 +131,8 @@ func computedPaths(name, text string, loaded map[string]source, most Vagueness) 
 		}
 		if vagueness > most {
 			continue
-		} else if !strings.HasPrefix(glob, "/") && (vagueness == Spelled || most != Anywhere) { // a param may start with a slash
+		} else if !strings.HasPrefix(glob, "/") && (vagueness == Spelled || most != Anywhere) {
+			// A param may start with a slash.
 			glob = path.Join(path.Dir(name), glob)
 		}
 		pattern := strings.ReplaceAll(regexp.QuoteMeta(strings.TrimLeft(glob, "/")), anything, ".*")

@@ -26,7 +26,8 @@ type encodingError struct {
 
 func (e *encodingError) Error() string {
 	if hasExtension(e.file, bundleExtension) {
-		return fmt.Sprintf("%s:%d: the text is not valid %s: save the file as UTF-8, or in the model's encoding", e.file, e.line, e.encoding)
+		return fmt.Sprintf("%s:%d: the text is not valid %s: save the file as UTF-8, or in the model's encoding",
+			e.file, e.line, e.encoding)
 	}
 	return fmt.Sprintf("%s:%d: the text is not valid %s: set the model's encoding to the one the file was saved in",
 		e.file, e.line, e.encoding)

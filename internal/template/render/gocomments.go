@@ -11,7 +11,8 @@ const markupName = "_markup"
 
 // conditionalMark matches the start of one of Outlook's conditional comments,
 // which it captures, or the end of one.
-var conditionalMark = regexp.MustCompile(`(?i)(<!--\s*\[if\s[^\]<>]*\]>(?:\s*<!--(?:\s*--)?>)?)|(?:<!--\s*)?<!\[endif\]\s*-->`)
+var conditionalMark = regexp.MustCompile(`(?i)(<!--\s*\[if\s[^\]<>]*\]>(?:\s*<!--(?:\s*--)?>)?)|` +
+	`(?:<!--\s*)?<!\[endif\]\s*-->`)
 
 // revealedMark matches either end of the other kind, whose content all clients but Outlook show,
 // and an XML declaration. html/template would print these as text.

@@ -36,7 +36,8 @@ func explainParseError(file, text string, err error) error {
 		return err
 	}
 	at := open[len(open)-1]
-	return fmt.Errorf("%s:%d: %.60s has no {{end}}, or a block inside it has none", file, lineAt(text, at[0]), text[at[0]:at[1]])
+	return fmt.Errorf("%s:%d: %.60s has no {{end}}, or a block inside it has none",
+		file, lineAt(text, at[0]), text[at[0]:at[1]])
 }
 
 // explainEscapeError names the markup that is left open. It tries the part's own file first.
@@ -91,7 +92,8 @@ func leftOpen(file, source string) error {
 }
 
 // ourCall matches how Go's errors show a function that the author did not write.
-var ourCall = regexp.MustCompile(`executing "[^"]*" at <(?:_html_template_\w+|(?:required|_single) \((.*)\))>: error calling \w+: `)
+var ourCall = regexp.MustCompile(`executing "[^"]*" at <(?:_html_template_\w+|` +
+	`(?:required|_single) \((.*)\))>: error calling \w+: `)
 
 func withoutInternals(err error) error {
 	if err == nil {

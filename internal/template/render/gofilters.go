@@ -37,7 +37,8 @@ func filterURL(value any) (string, error) {
 	url := strings.TrimLeft(fmt.Sprint(value), " ")
 	if !sanitize.IsHarmlessURL(url) {
 		scheme, _, _ := strings.Cut(url, ":")
-		return "", fmt.Errorf("a link that starts with %.20q is not safe in mail: if you trust it, pass it through safeURL", scheme+":")
+		return "", fmt.Errorf("a link that starts with %.20q is not safe in mail: "+
+			"if you trust it, pass it through safeURL", scheme+":")
 	}
 	return url, nil
 }

@@ -144,7 +144,8 @@ func (e *version) dateFormatter(l locale, kind string) func(value any, pattern .
 }
 
 func (e *version) messageFunc(l locale) func(key string, args ...any) (string, error) {
-	format := e.borrow(l, `<#assign text = msg?with_args([key] + args)()!false><#if text?is_boolean><#stop></#if>${text}`)
+	format := e.borrow(l,
+		`<#assign text = msg?with_args([key] + args)()!false><#if text?is_boolean><#stop></#if>${text}`)
 	return func(key string, args ...any) (string, error) {
 		text, err := format(map[string]any{"key": key, "args": append([]any{}, args...)})
 		if err != nil && strings.HasSuffix(err.Error(), "stopped") {
@@ -174,7 +175,8 @@ func (e *version) borrow(l locale, source string) func(params map[string]any) (s
 		}
 		var out strings.Builder
 		err = t.Execute(&out, params)
-		if located, ok := errors.AsType[*freemarker.Error](err); ok && !strings.HasSuffix(located.File, bundleExtension) {
+		if located, ok := errors.AsType[*freemarker.Error](err); ok &&
+			!strings.HasSuffix(located.File, bundleExtension) {
 			err = located.Err
 		}
 		return out.String(), err

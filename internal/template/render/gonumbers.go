@@ -90,7 +90,10 @@ func takingAnyNumber(f any) any {
 	t := fn.Type()
 	params := slices.Collect(t.Ins())
 	for i, param := range params {
-		if v := reflect.Zero(param); v.CanInt() || v.CanUint() || v.CanFloat() || param == reflect.TypeFor[time.Time]() {
+		if v := reflect.Zero(param); v.CanInt() ||
+			v.CanUint() ||
+			v.CanFloat() ||
+			param == reflect.TypeFor[time.Time]() {
 			params[i] = anyType
 		}
 	}
@@ -98,7 +101,8 @@ func takingAnyNumber(f any) any {
 	if t.IsVariadic() {
 		call = fn.CallSlice
 	}
-	return reflect.MakeFunc(reflect.FuncOf(params, slices.Collect(t.Outs()), t.IsVariadic()), func(args []reflect.Value) []reflect.Value {
+	signature := reflect.FuncOf(params, slices.Collect(t.Outs()), t.IsVariadic())
+	return reflect.MakeFunc(signature, func(args []reflect.Value) []reflect.Value {
 		for i, arg := range args {
 			if params[i] != t.In(i) {
 				args[i] = numberAs(t.In(i), arg.Interface())

@@ -33,7 +33,9 @@ func goVariables(trees map[string]*parse.Tree, main string, root *sketch) []stri
 }
 
 func (s *goSurvey) template(name string, dot *sketch) {
-	if dot == nil || s.visited[goVisit{name, dot}] || dot != s.root && (slices.Contains(s.open, name) || len(s.visited) > maxVisits) {
+	if dot == nil ||
+		s.visited[goVisit{name, dot}] ||
+		dot != s.root && (slices.Contains(s.open, name) || len(s.visited) > maxVisits) {
 		return
 	}
 	outer := s.variables

@@ -59,7 +59,14 @@ type goSet struct {
 }
 
 func (e *version) compileGo(p part, l locale) (template, error) {
-	s := &goSet{version: e, locale: l, funcs: e.goFuncs(l), trees: map[string]*parse.Tree{}, sources: map[string]string{}, ownFile: p.name}
+	s := &goSet{
+		version: e,
+		locale:  l,
+		funcs:   e.goFuncs(l),
+		trees:   map[string]*parse.Tree{},
+		sources: map[string]string{},
+		ownFile: p.name,
+	}
 	main, err := s.addPart(p)
 	if err != nil {
 		return nil, err
@@ -67,9 +74,14 @@ func (e *version) compileGo(p part, l locale) (template, error) {
 	if err := s.addIncludes(); err != nil {
 		return nil, err
 	}
-	t := goTemplate{reads: goVariables(s.trees, main, e.sketch), timed: e.overlay != nil, dropsBody: p.layout != "" && s.dropsBody(main)}
+	t := goTemplate{
+		reads:     goVariables(s.trees, main, e.sketch),
+		timed:     e.overlay != nil,
+		dropsBody: p.layout != "" && s.dropsBody(main),
+	}
 	for _, file := range slices.Sorted(maps.Keys(s.sources)) {
-		t.nullFields = t.nullFields || slices.ContainsFunc(goAction.FindAllString(s.sources[file], -1), nullField.MatchString)
+		t.nullFields = t.nullFields ||
+			slices.ContainsFunc(goAction.FindAllString(s.sources[file], -1), nullField.MatchString)
 		s.checkMessages(file)
 	}
 	for _, tree := range s.trees {
@@ -200,7 +212,9 @@ func (s *goSet) addIncludes() error {
 func (s *goSet) undefinedCall() (tree *parse.Tree, call *parse.TemplateNode) {
 	for _, name := range slices.Sorted(maps.Keys(s.trees)) {
 		for node := range statements(s.trees[name].Root) {
-			if n, ok := node.(*parse.TemplateNode); ok && s.trees[n.Name] == nil && (call == nil || path.Ext(call.Name) == "") {
+			if n, ok := node.(*parse.TemplateNode); ok &&
+				s.trees[n.Name] == nil &&
+				(call == nil || path.Ext(call.Name) == "") {
 				tree, call = s.trees[name], n
 			}
 		}

@@ -53,7 +53,9 @@ func instrument(tree *parse.Tree) {
 		case *parse.ActionNode:
 			if len(n.Pipe.Decl) == 0 && mayBeNil(n.Pipe) {
 				check := parse.NewIdentifier(requiredName).SetTree(tree).SetPos(n.Pos)
-				n.Pipe.Cmds = []*parse.CommandNode{{NodeType: parse.NodeCommand, Pos: n.Pos, Args: []parse.Node{check, n.Pipe.CopyPipe()}}}
+				n.Pipe.Cmds = []*parse.CommandNode{
+					{NodeType: parse.NodeCommand, Pos: n.Pos, Args: []parse.Node{check, n.Pipe.CopyPipe()}},
+				}
 			}
 		}
 	}

@@ -26,7 +26,8 @@ var (
 var thymeleafSyntax = regexp.MustCompile(`\s(xmlns:th|(th:|data-th-)[a-z]+)\s*=`)
 
 func thymeleafWarning(name, text string) string {
-	return fmt.Sprintf("%s:%d: this is a Thymeleaf template, which mailpool cannot render: rewrite it in FreeMarker or Go's language",
+	return fmt.Sprintf("%s:%d: this is a Thymeleaf template, which mailpool cannot render: "+
+		"rewrite it in FreeMarker or Go's language",
 		name, lineAt(text, thymeleafSyntax.FindStringIndex(text)[0]+1))
 }
 
@@ -44,7 +45,8 @@ func (r *Renderer) Inspect() Report {
 	if e.hasContent {
 		if _, err := r.Subject(nil, ""); err != nil {
 			report.Warnings = append(report.Warnings, fmt.Sprintf(
-				"the model has content, but its subject needs params, which SendFixed and SendContent do not pass: %v", err))
+				"the model has content, but its subject needs params, which SendFixed and SendContent do not pass: %v",
+				err))
 		}
 	}
 	return report
@@ -58,9 +60,12 @@ func (r *Renderer) SharedFiles(otherModel string, other *Renderer) (warnings []s
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(ours.loaded)) {
-		if _, shared := theirs.loaded[name]; shared && !namesItsEncoding(name, ours.loaded[name].raw) && r.library.tree.file(name) == other.library.tree.file(name) {
+		if _, shared := theirs.loaded[name]; shared &&
+			!namesItsEncoding(name, ours.loaded[name].raw) &&
+			r.library.tree.file(name) == other.library.tree.file(name) {
 			warnings = append(warnings, fmt.Sprintf(
-				`%s is read as %s here, and as %s by the model %s: give both one encoding, or save the file with a byte order mark`,
+				`%s is read as %s here, and as %s by the model %s: `+
+					`give both one encoding, or save the file with a byte order mark`,
 				name, ours.encodingName, theirs.encodingName, otherModel))
 		}
 	}
@@ -85,12 +90,16 @@ func (e *version) fileWarnings(name string) []string {
 	if thymeleafSyntax.MatchString(src.text) {
 		warnings = append(warnings, thymeleafWarning(name, src.text))
 	} else if isGo {
-		if open := leftOpen(name, src.text); open != nil && e.escape && name != e.text && strings.HasSuffix(open.Error(), "-->") {
+		if open := leftOpen(name, src.text); open != nil &&
+			e.escape &&
+			name != e.text &&
+			strings.HasSuffix(open.Error(), "-->") {
 			warnings = append(warnings, open.Error()+", so what follows it is dropped")
 		}
 		if at := freeMarkerSyntax.FindStringIndex(src.text); at != nil {
 			warnings = append(warnings, fmt.Sprintf(
-				"%s:%d: %s is FreeMarker syntax, which a Go template prints as it is: set engine to freemarker, or name the file .ftlh",
+				"%s:%d: %s is FreeMarker syntax, which a Go template prints as it is: "+
+					"set engine to freemarker, or name the file .ftlh",
 				name, lineAt(src.text, at[0]), src.text[at[0]:at[1]]))
 		}
 	}
@@ -118,7 +127,8 @@ func (e *version) subjectWarning() string {
 	case e.freeMarker && inGo != "":
 		return fmt.Sprintf("subject: %s is Go syntax, but the model's templates are FreeMarker: write ${name}", inGo)
 	case !e.freeMarker && inFreeMarker != "":
-		return fmt.Sprintf("subject: %s is FreeMarker syntax, but the model's templates are Go's: write {{.name}}", inFreeMarker)
+		return fmt.Sprintf("subject: %s is FreeMarker syntax, but the model's templates are Go's: write {{.name}}",
+			inFreeMarker)
 	}
 	return ""
 }

@@ -37,7 +37,8 @@ func parseLocale(tag string) (locale, error) {
 	lang, script, region, variant := strings.ToLower(m[1]), m[2], strings.ToUpper(m[3]), m[4]
 	if script != "" {
 		// Formats and most files go by region, so zh-Hant must suggest TW.
-		if likely, confidence := language.Make(lang + "-" + script).Region(); region == "" && confidence != language.No {
+		if likely, confidence := language.Make(lang + "-" + script).Region(); region == "" &&
+			confidence != language.No {
 			region = likely.String()
 		}
 		lang += "_" + strings.ToUpper(script[:1]) + strings.ToLower(script[1:])
@@ -67,7 +68,8 @@ func (l locale) candidates(name string) []string {
 
 // translationSuffix is stricter than localeSyntax: nearly any three letters
 // are some language, and welcome_old.html is not a translation.
-var translationSuffix = regexp.MustCompile(`_((?:[a-z]{2}|fil|yue)(?:_[A-Z][a-z]{3})?(?:_(?:[A-Z]{2}|[0-9]{3})(?:_[a-zA-Z0-9]+)?)?)$`)
+var translationSuffix = regexp.MustCompile(`_((?:[a-z]{2}|fil|yue)(?:_[A-Z][a-z]{3})?(?:_(?:[A-Z]{2}|` +
+	`[0-9]{3})(?:_[a-zA-Z0-9]+)?)?)$`)
 
 // splitTranslation takes "a_zh_CN.ftl" apart into "a.ftl" and zh_CN. Any other
 // name comes back as it is, with no locale.

@@ -151,7 +151,13 @@ func (r *Renderer) SetSubject(subject string) error {
 // comes out as it would from Java: only .ftlh escapes, and a byte order mark stays.
 func File(path string, params any, locale, encoding string, private ...string) (body, contentType string, _ error) {
 	dir, name := filepath.Split(path)
-	m := config.Model{Template: name, Engine: config.EngineGo, ContentType: "text/html", Locale: locale, Encoding: encoding}
+	m := config.Model{
+		Template:    name,
+		Engine:      config.EngineGo,
+		ContentType: "text/html",
+		Locale:      locale,
+		Encoding:    encoding,
+	}
 	switch {
 	case hasFreeMarkerExtension(name), onlyFreeMarkerTags(path):
 		m.Engine, m.Escape = config.EngineFreeMarker, new(false)

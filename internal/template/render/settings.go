@@ -93,7 +93,9 @@ func newSettings(m config.Model, o Options) (*settings, *tree, error) {
 	s.namesMessages = m.Messages != ""
 	s.formats.Locale, s.formats.TimeZone, s.formats.Funcs = string(s.locale), s.zone, s.funcs
 	s.dialect = s.formats
-	s.dialect.AutoImport, s.dialect.AutoInclude, s.dialect.TagSyntax = m.AutoImport, m.AutoInclude, strings.ToLower(m.TagSyntax)
+	s.dialect.AutoImport = m.AutoImport
+	s.dialect.AutoInclude = m.AutoInclude
+	s.dialect.TagSyntax = strings.ToLower(m.TagSyntax)
 	s.dialect.ClassicCompatible, s.dialect.BooleanFormat = m.ClassicCompatible, m.BooleanFormat
 	return s, t, nil
 }

@@ -222,9 +222,11 @@ func closedJSON(value gjson.Result) any {
 
 // These errors follow the param's path.
 var (
-	errNoDate  = errors.New(" is in date_params, but is neither ISO 8601 text, such as 2027-01-31T09:00:00+08:00, nor milliseconds since 1970")
+	errNoDate = errors.New(" is in date_params, but is neither ISO 8601 text, such as 2027-01-31T09:00:00+08:00, " +
+		"nor milliseconds since 1970")
 	errSeconds = errors.New(" is in date_params, which takes milliseconds since 1970, but looks like seconds")
-	errNoText  = errors.New(" is in html_params, but is not text: for each of its items or members, end the path with .*")
+	errNoText  = errors.New(" is in html_params, but is not text: " +
+		"for each of its items or members, end the path with .*")
 )
 
 // yearFirst matches the other ways in which a spreadsheet shows a date that cannot be misread.

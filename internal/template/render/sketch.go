@@ -128,7 +128,8 @@ func (r *Renderer) MakeUp(m config.Model) json.RawMessage {
 const ftlName = `[\pL_][\pL\pN_]*`
 
 var (
-	ftlTag    = regexp.MustCompile(`<[#@]\pL(?:"[^"]*"|\([^()]*\)|->|[^>])*|\[[#@]\pL(?:"[^"]*"|\[[^\]]*\]|[^\]])*|[$#]\{[^}]*`)
+	ftlTag = regexp.MustCompile(`<[#@]\pL(?:"[^"]*"|\([^()]*\)|->|[^>])*|\[[#@]\pL(?:"[^"]*"|\[[^\]]*\]|[^\]])*|` +
+		`[$#]\{[^}]*`)
 	ftlString = regexp.MustCompile(`"[^"]*"|'[^']*'`)
 	ftlPath   = regexp.MustCompile(`[.?#@]?` + ftlName + `(?:\.` + ftlName + `|\[\d+\]|\?(?:first|last)\b)*`)
 	ftlStep   = regexp.MustCompile(`\[\d+\]|\?\w+|` + ftlName)
@@ -144,7 +145,12 @@ var (
 	}{
 		{regexp.MustCompile(`§\?(then|string\(\s*"\w*"\s*,)|(#if|#elseif|&&|\|\|)[\s!(]*§[\s)]*($|&&|\|\|)`), aBoolean},
 		{regexp.MustCompile(`§\?(date|time|iso|string(\(|\[)"d")`), aDate},
-		{regexp.MustCompile(`§(\?(c\b|abs|round|floor|ceiling|int\b|number|string(\.(cur|per|num|com)|(\(|\[)"n"))|\s*([-*%<>]|/\s*\S|[gl]te?\b|([=!]=|\+)\s*\d))|([-*/%<>]=?|\b[gl]te?|\.\.|#\{)\s*§`), aNumber},
+		{
+			regexp.MustCompile(`§(\?(c\b|abs|round|floor|ceiling|int\b|number|` +
+				`string(\.(cur|per|num|com)|(\(|\[)"n"))|\s*([-*%<>]|/\s*\S|[gl]te?\b|([=!]=|\+)\s*\d))|` +
+				`([-*/%<>]=?|\b[gl]te?|\.\.|#\{)\s*§`),
+			aNumber,
+		},
 	}
 )
 
@@ -159,8 +165,10 @@ func (e *version) sketchFreeMarker(root *sketch) {
 	names := maps.Clone(root.members)
 	for range 2 {
 		for _, tag := range ftlTag.FindAllString(text, -1) {
-			for _, expr := range append([]string{tag}, ftlTag.FindAllString(tag[1:], -1)...) { // those within its strings
-				sketchTag(ftlGetter.ReplaceAllStringFunc(ftlString.ReplaceAllStringFunc(expr, formatKind), beanProperty), names)
+			// A tag may have more tags within its strings.
+			for _, expr := range append([]string{tag}, ftlTag.FindAllString(tag[1:], -1)...) {
+				sketchTag(ftlGetter.ReplaceAllStringFunc(ftlString.ReplaceAllStringFunc(expr, formatKind),
+					beanProperty), names)
 			}
 		}
 	}
@@ -168,7 +176,9 @@ func (e *version) sketchFreeMarker(root *sketch) {
 
 // formatKind reduces a string to whether it could format a number or a date.
 func formatKind(literal string) string {
-	if strings.ContainsAny(literal, "0#") || strings.Contains(literal, "currency") || strings.Contains(literal, "percent") {
+	if strings.ContainsAny(literal, "0#") ||
+		strings.Contains(literal, "currency") ||
+		strings.Contains(literal, "percent") {
 		return `"n"`
 	}
 	return `"d"`

@@ -52,7 +52,8 @@ func (s *Survey) read(t *tree, name string) sighting {
 	}
 	file = s.earlier[at]
 	if s.earlier != nil {
-		if inode, _ := fs.Stat(t.folderOf(at), at.name); !os.SameFile(inode, file.inode) || !reflect.DeepEqual(inode.Sys(), file.inode.Sys()) {
+		inode, _ := fs.Stat(t.folderOf(at), at.name)
+		if !os.SameFile(inode, file.inode) || !reflect.DeepEqual(inode.Sys(), file.inode.Sys()) {
 			file = watched{inode: inode, since: time.Now()}
 		}
 	}

@@ -88,12 +88,14 @@ func (t *tree) admitMessages(configured string) (string, error) {
 	for _, located := range []string{filepath.Join(t.rootPath, base), t.locate(base)} {
 		entries, _ := fs.ReadDir(t.folder(filepath.Dir(located)), ".")
 		for _, entry := range entries {
-			if original, _ := splitTranslation(entry.Name()); original == path.Base(base) || entry.Name() == path.Base(base) {
+			original, _ := splitTranslation(entry.Name())
+			if original == path.Base(base) || entry.Name() == path.Base(base) {
 				return strings.TrimSuffix(t.admit(located), bundleExtension), nil
 			}
 		}
 	}
-	return "", fmt.Errorf("messages: there is no %s, nor a translation of it, under template_root or the config's folder", base)
+	return "", fmt.Errorf("messages: there is no %s, nor a translation of it, "+
+		"under template_root or the config's folder", base)
 }
 
 // read is the only way by which a template gets at a file.
@@ -197,7 +199,8 @@ func (t *tree) explain(err error) error {
 	}
 	for name, file := range t.named {
 		if file.outside {
-			return fmt.Errorf("%w (%s lies outside template_root, %s, which includes cannot leave)", err, name, t.rootPath)
+			return fmt.Errorf("%w (%s lies outside template_root, %s, which includes cannot leave)",
+				err, name, t.rootPath)
 		}
 	}
 	return fmt.Errorf("%w (template_root is %s)", err, t.rootPath)

@@ -36,6 +36,7 @@ func ParseTime(text string, zone *time.Location) (_ Time, ok bool) {
 	} else if offset != "" {
 		layout += "Z0700"
 	}
-	t, err := time.ParseInLocation(layout, cmp.Or(date, "1970-01-01")+" "+cmp.Or(clock, "00:00")+cmp.Or(seconds, ":00")+offset, zone)
+	complete := cmp.Or(date, "1970-01-01") + " " + cmp.Or(clock, "00:00") + cmp.Or(seconds, ":00") + offset
+	t, err := time.ParseInLocation(layout, complete, zone)
 	return Time{t, date != "", clock != "", offset != ""}, err == nil
 }
