@@ -226,7 +226,9 @@ func (s *section) checkReplyEncoding(name string) {
 		ascii = append(ascii, c)
 	}
 	if decoded, err := enc.NewDecoder().Bytes(ascii); err != nil || !bytes.Equal(decoded, ascii) {
-		s.fail("reply_encoding", "%q does not keep ASCII as it is, so no SMTP server replies in it; use one such as GBK, Big5 or Shift_JIS", name)
+		s.fail("reply_encoding",
+			"%q does not keep ASCII as it is, so no SMTP server replies in it; use one such as GBK, Big5 or Shift_JIS",
+			name)
 	}
 }
 

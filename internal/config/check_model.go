@@ -137,14 +137,19 @@ func (s *section) checkFreeMarker(m Model) {
 			s.fail("auto_import", "%q is not a file and a name, such as lib/ui.ftl as ui", library)
 		}
 	}
-	if s.faulty["template"] || s.faulty["engine"] || slices.ContainsFunc([]string{m.Template, m.TextTemplate, m.SubjectTemplate}, func(file string) bool {
-		return file != "" && (engineOf(m) == EngineFreeMarker || engineOf(Model{Template: file}) == EngineFreeMarker)
-	}) {
+	if s.faulty["template"] || s.faulty["engine"] ||
+		slices.ContainsFunc([]string{m.Template, m.TextTemplate, m.SubjectTemplate}, func(file string) bool {
+			return file != "" &&
+				(engineOf(m) == EngineFreeMarker || engineOf(Model{Template: file}) == EngineFreeMarker)
+		}) {
 		return
 	}
 	given := map[string]bool{
-		"auto_import": len(m.AutoImport) > 0, "auto_include": len(m.AutoInclude) > 0,
-		"classic_compatible": m.ClassicCompatible, "boolean_format": m.BooleanFormat != "", "tag_syntax": m.TagSyntax != "",
+		"auto_import":        len(m.AutoImport) > 0,
+		"auto_include":       len(m.AutoInclude) > 0,
+		"classic_compatible": m.ClassicCompatible,
+		"boolean_format":     m.BooleanFormat != "",
+		"tag_syntax":         m.TagSyntax != "",
 	}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if given[key] {

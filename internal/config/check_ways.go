@@ -20,8 +20,9 @@ func (s *section) checkTransport(server Server) {
 		name, of string
 		given    bool
 	}{
-		{"host", "smtp", server.Host != ""}, {"port", "smtp", server.Port != 0}, {"security", "smtp", server.Security != ""},
-		{"helo", "smtp", server.Helo != ""}, {"reply_encoding", "smtp", server.ReplyEncoding != ""},
+		{"host", "smtp", server.Host != ""}, {"port", "smtp", server.Port != 0},
+		{"security", "smtp", server.Security != ""}, {"helo", "smtp", server.Helo != ""},
+		{"reply_encoding", "smtp", server.ReplyEncoding != ""},
 		{"password", "smtp", server.Password != ""}, {"password_file", "smtp", server.PasswordFile != ""},
 		{"auth", "smtp", server.Auth != ""}, {"insecure_auth", "smtp", server.InsecureAuth},
 		{"pipelining", "smtp", server.Pipelining != nil}, {"window", "smtp", server.Window > 1},
@@ -52,7 +53,8 @@ func isProxyURL(text string) bool {
 }
 
 func (s *section) checkAPI(server Server) {
-	if u, err := url.Parse(server.Endpoint); server.Endpoint != "" && (err != nil || !isPrivateURL(u) || u.User != nil || u.RawQuery != "") {
+	u, err := url.Parse(server.Endpoint)
+	if server.Endpoint != "" && (err != nil || !isPrivateURL(u) || u.User != nil || u.RawQuery != "") {
 		s.fail("endpoint", "must be an https:// address, with no login or query")
 	}
 	switch own := map[string]string{TransportSES: "ses", TransportGraph: "microsoft365"}[transportOf(server)]; {

@@ -17,7 +17,8 @@ func Clone(c Config) Config {
 	}
 	c.Submission = copyOf(c.Submission)
 	if c.Submission != nil {
-		c.Submission.Networks, c.Submission.Aliases = slices.Clone(c.Submission.Networks), maps.Clone(c.Submission.Aliases)
+		c.Submission.Networks = slices.Clone(c.Submission.Networks)
+		c.Submission.Aliases = maps.Clone(c.Submission.Aliases)
 	}
 	c.Webhooks, c.Feedback = each(c.Webhooks, cloneWebhook), each(c.Feedback, cloneMailbox)
 	if c.Unsubscribe != nil {
@@ -57,9 +58,14 @@ func cloneOAuth2(o OAuth2) OAuth2 {
 }
 
 func cloneModel(m Model) Model {
-	m.Servers, m.Bcc, m.Rate, m.Headers = slices.Clone(m.Servers), slices.Clone(m.Bcc), slices.Clone(m.Rate), maps.Clone(m.Headers)
+	m.Servers = slices.Clone(m.Servers)
+	m.Bcc = slices.Clone(m.Bcc)
+	m.Rate = slices.Clone(m.Rate)
+	m.Headers = maps.Clone(m.Headers)
 	m.Params, _ = cloneParam(m.Params, 0).(map[string]any)
-	m.Senders, m.DateParams, m.HTMLParams = slices.Clone(m.Senders), slices.Clone(m.DateParams), slices.Clone(m.HTMLParams)
+	m.Senders = slices.Clone(m.Senders)
+	m.DateParams = slices.Clone(m.DateParams)
+	m.HTMLParams = slices.Clone(m.HTMLParams)
 	m.AutoImport, m.AutoInclude = slices.Clone(m.AutoImport), slices.Clone(m.AutoInclude)
 	m.Escape, m.Queue, m.QueueBytes, m.DKIM = copyOf(m.Escape), copyOf(m.Queue), copyOf(m.QueueBytes), copyOf(m.DKIM)
 	return m

@@ -42,7 +42,13 @@ func credentials(s Server, kind string) (Server, error) {
 
 // WithoutCredentials returns a resolved server that can be opened, though not used, whatever [Credentials] says of it.
 func WithoutCredentials(s Server) Server {
-	s.Username, s.Password, s.PasswordFile, s.OAuth2, s.AccessKeyID, s.SecretAccessKey, s.Proxy = "", "", "", nil, "", "", ""
+	s.Username = ""
+	s.Password = ""
+	s.PasswordFile = ""
+	s.OAuth2 = nil
+	s.AccessKeyID = ""
+	s.SecretAccessKey = ""
+	s.Proxy = ""
 	return s
 }
 

@@ -94,9 +94,18 @@ func MailboxServer(m Mailbox) (Server, error) { return credentials(serverOf(m), 
 func serverOf(m Mailbox) Server {
 	const implicitPort, plainPort = 993, 143
 	s := Server{
-		Name: m.Name, Host: m.IMAP, Port: implicitPort, Security: SecurityTLS, Proxy: m.Proxy,
-		CAFile: m.CAFile, TLSServerName: m.TLSServerName, TLSFingerprint: cmp.Or(normalFingerprint(m.TLSFingerprint), m.TLSFingerprint),
-		Username: m.Username, Password: m.Password, PasswordFile: m.PasswordFile, OAuth2: m.OAuth2,
+		Name:           m.Name,
+		Host:           m.IMAP,
+		Port:           implicitPort,
+		Security:       SecurityTLS,
+		Proxy:          m.Proxy,
+		CAFile:         m.CAFile,
+		TLSServerName:  m.TLSServerName,
+		TLSFingerprint: cmp.Or(normalFingerprint(m.TLSFingerprint), m.TLSFingerprint),
+		Username:       m.Username,
+		Password:       m.Password,
+		PasswordFile:   m.PasswordFile,
+		OAuth2:         m.OAuth2,
 	}
 	notes.Of(&s).Unset = notes.Of(&m).Unset
 	if host, port, err := net.SplitHostPort(m.IMAP); err == nil {
@@ -135,8 +144,10 @@ func (s *section) checkWebhook(w Webhook) {
 		s.fail("secret", "%v", err)
 	}
 	for _, wanted := range w.Events {
-		if !slices.ContainsFunc(EventTypes, func(known string) bool { return WebhookTakes(Webhook{Events: []string{wanted}}, known) }) {
-			s.fail("events", "there is no event %q; use %s, or a family such as message.*", wanted, strings.Join(EventTypes, ", "))
+		isWanted := func(known string) bool { return WebhookTakes(Webhook{Events: []string{wanted}}, known) }
+		if !slices.ContainsFunc(EventTypes, isWanted) {
+			s.fail("events", "there is no event %q; use %s, or a family such as message.*", wanted,
+				strings.Join(EventTypes, ", "))
 		}
 	}
 	for key, given := range map[string][]string{"events": w.Events, "models": w.Models} {
@@ -148,7 +159,8 @@ func (s *section) checkWebhook(w Webhook) {
 
 func (s *section) checkUnsubscribe(c Unsubscribe) {
 	const longest = 200 // so that a link fits in a header's line
-	if u, err := url.Parse(c.URL); err != nil || !isPrivateURL(u) || u.User != nil || len(c.URL) > longest || !plainURL.MatchString(c.URL) {
+	u, err := url.Parse(c.URL)
+	if err != nil || !isPrivateURL(u) || u.User != nil || len(c.URL) > longest || !plainURL.MatchString(c.URL) {
 		s.fail("unsubscribe.url", "must be the service's public https:// address in ASCII, with no login or query")
 	}
 	if c.Secret == "" {
@@ -167,7 +179,9 @@ func (s *section) checkList(m Model, hasLinks bool) {
 	switch {
 	case m.List == "":
 		return
-	case len(m.List) > MaxListBytes || strings.ContainsFunc(m.List, unicode.IsControl) || strings.TrimSpace(m.List) != m.List:
+	case len(m.List) > MaxListBytes ||
+		strings.ContainsFunc(m.List, unicode.IsControl) ||
+		strings.TrimSpace(m.List) != m.List:
 		s.fail("list", "must be a name of at most %d bytes", MaxListBytes)
 	case !hasLinks:
 		s.fail("list", "needs unsubscribe, with a url and a secret, at the top level")

@@ -33,17 +33,31 @@ func Redirect(c Config, addr string) (Config, error) {
 		c.Sandbox = &Sandbox{Allow: s.Allow, RedirectTo: s.RedirectTo}
 	}
 	if s := c.Submission; s != nil {
-		c.Submission = &Submission{Listen: s.Listen, CertFile: s.CertFile, KeyFile: s.KeyFile, TLS: s.TLS, Model: s.Model, Networks: s.Networks, Aliases: s.Aliases}
+		c.Submission = &Submission{
+			Listen:   s.Listen,
+			CertFile: s.CertFile,
+			KeyFile:  s.KeyFile,
+			TLS:      s.TLS,
+			Model:    s.Model,
+			Networks: s.Networks,
+			Aliases:  s.Aliases,
+		}
 	}
 	if u := c.Unsubscribe; u != nil { // its links work in a rehearsal, and nowhere else
 		const mark = "for a rehearsal: "
 		c.Unsubscribe = &Unsubscribe{URL: u.URL, Secret: mark + strings.TrimPrefix(u.Secret, mark)}
 	}
 	rehearsal := Config{
-		Servers: each(c.Servers, func(s Server) Server { return rehearsedServer(s, host, int(port)) }),
-		Models:  each(c.Models, rehearsedModel),
-		Dir:     c.Dir, TemplateRoot: c.TemplateRoot, Store: StoreMemory, Retention: c.Retention, Sandbox: c.Sandbox, Submission: c.Submission,
-		Events: KeepsEvents(c), Unsubscribe: c.Unsubscribe,
+		Servers:      each(c.Servers, func(s Server) Server { return rehearsedServer(s, host, int(port)) }),
+		Models:       each(c.Models, rehearsedModel),
+		Dir:          c.Dir,
+		TemplateRoot: c.TemplateRoot,
+		Store:        StoreMemory,
+		Retention:    c.Retention,
+		Sandbox:      c.Sandbox,
+		Submission:   c.Submission,
+		Events:       KeepsEvents(c),
+		Unsubscribe:  c.Unsubscribe,
 		HTTP: HTTP{
 			Listen: c.HTTP.Listen, PublicListen: c.HTTP.PublicListen,
 			Tokens: each(c.HTTP.Tokens, rehearsedToken),
@@ -73,21 +87,55 @@ func rehearsedModel(m Model) Model {
 		dkim = &DKIM{Domain: d.Domain, Selector: d.Selector, KeyFile: d.KeyFile}
 	}
 	rehearsal := Model{
-		Name: m.Name, Servers: m.Servers, From: m.From, ReplyTo: m.ReplyTo, EnvelopeFrom: m.EnvelopeFrom, Senders: m.Senders, Bcc: m.Bcc, Headers: m.Headers, DKIM: dkim,
-		Suppress: m.Suppress, List: m.List,
+		Name:         m.Name,
+		Servers:      m.Servers,
+		From:         m.From,
+		ReplyTo:      m.ReplyTo,
+		EnvelopeFrom: m.EnvelopeFrom,
+		Senders:      m.Senders,
+		Bcc:          m.Bcc,
+		Headers:      m.Headers,
+		DKIM:         dkim,
+		Suppress:     m.Suppress,
+		List:         m.List,
 
-		Subject: m.Subject, Template: m.Template, TextTemplate: m.TextTemplate, SubjectTemplate: m.SubjectTemplate,
-		Layout: m.Layout, Content: m.Content, ContentType: m.ContentType, Engine: m.Engine, Encoding: m.Encoding,
-		Escape: m.Escape, TextPart: m.TextPart, InlineCSS: m.InlineCSS,
-		Locale: m.Locale, TimeZone: m.TimeZone, NumberFormat: m.NumberFormat,
-		DateFormat: m.DateFormat, TimeFormat: m.TimeFormat, DatetimeFormat: m.DatetimeFormat,
-		Params: m.Params, DateParams: m.DateParams, HTMLParams: m.HTMLParams, Messages: m.Messages,
-		AutoImport: m.AutoImport, AutoInclude: m.AutoInclude, ClassicCompatible: m.ClassicCompatible,
-		BooleanFormat: m.BooleanFormat, TagSyntax: m.TagSyntax,
+		Subject:           m.Subject,
+		Template:          m.Template,
+		TextTemplate:      m.TextTemplate,
+		SubjectTemplate:   m.SubjectTemplate,
+		Layout:            m.Layout,
+		Content:           m.Content,
+		ContentType:       m.ContentType,
+		Engine:            m.Engine,
+		Encoding:          m.Encoding,
+		Escape:            m.Escape,
+		TextPart:          m.TextPart,
+		InlineCSS:         m.InlineCSS,
+		Locale:            m.Locale,
+		TimeZone:          m.TimeZone,
+		NumberFormat:      m.NumberFormat,
+		DateFormat:        m.DateFormat,
+		TimeFormat:        m.TimeFormat,
+		DatetimeFormat:    m.DatetimeFormat,
+		Params:            m.Params,
+		DateParams:        m.DateParams,
+		HTMLParams:        m.HTMLParams,
+		Messages:          m.Messages,
+		AutoImport:        m.AutoImport,
+		AutoInclude:       m.AutoInclude,
+		ClassicCompatible: m.ClassicCompatible,
+		BooleanFormat:     m.BooleanFormat,
+		TagSyntax:         m.TagSyntax,
 
-		Workers: m.Workers, Queue: m.Queue, QueueBytes: m.QueueBytes, Rate: m.Rate, PerRecipient: m.PerRecipient,
-		Priority: m.Priority, Expire: m.Expire, InDoubt: m.InDoubt,
-		Retry: Retry{Attempts: m.Retry.Attempts, Backoff: m.Retry.Backoff, MaxBackoff: m.Retry.MaxBackoff},
+		Workers:      m.Workers,
+		Queue:        m.Queue,
+		QueueBytes:   m.QueueBytes,
+		Rate:         m.Rate,
+		PerRecipient: m.PerRecipient,
+		Priority:     m.Priority,
+		Expire:       m.Expire,
+		InDoubt:      m.InDoubt,
+		Retry:        Retry{Attempts: m.Retry.Attempts, Backoff: m.Retry.Backoff, MaxBackoff: m.Retry.MaxBackoff},
 	}
 	notes.Of(&rehearsal).Derived = notes.Of(&m).Derived
 	return rehearsal

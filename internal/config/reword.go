@@ -42,7 +42,8 @@ func Reword(path string, data []byte, model, key, text string) ([]byte, error) {
 			}
 		}
 	}
-	return nil, fmt.Errorf("%s: the %s of model %q cannot be replaced alone, as when it comes from an anchor: copy it from the dashboard by hand", path, key, model)
+	return nil, fmt.Errorf("%s: the %s of model %q cannot be replaced alone, as when it comes from an anchor: "+
+		"copy it from the dashboard by hand", path, key, model)
 }
 
 // differences counts the values in which two trees differ. Trees of different shapes differ in many.
@@ -72,10 +73,14 @@ func xmlRewrites(source, key, text string) iter.Seq[string] {
 		last, size := utf8.DecodeLastRuneInString(char)
 		return fmt.Sprintf("%s]]>&#x%X;<![CDATA[", char[:len(char)-size], last)
 	})
-	forms := []string{text, "<![CDATA[" + text + "]]>", escaped.String(), "<![CDATA[" + mixed + "]]>", notASCII.ReplaceAllStringFunc(escaped.String(), func(char string) string {
-		return fmt.Sprintf("&#x%X;", []rune(char)[0])
-	})}
-	places := regexp.MustCompile(`(?s)<` + key + `\s*>(.*?)</` + key + `\s*>|\s` + key + `\s*=\s*(?:"([^"]*)"|'([^']*)')`)
+	forms := []string{
+		text, "<![CDATA[" + text + "]]>", escaped.String(), "<![CDATA[" + mixed + "]]>",
+		notASCII.ReplaceAllStringFunc(escaped.String(), func(char string) string {
+			return fmt.Sprintf("&#x%X;", []rune(char)[0])
+		}),
+	}
+	places := regexp.MustCompile(`(?s)<` + key + `\s*>(.*?)</` + key + `\s*>|` +
+		`\s` + key + `\s*=\s*(?:"([^"]*)"|'([^']*)')`)
 	return func(yield func(string) bool) {
 		for _, at := range places.FindAllStringSubmatchIndex(source, -1) {
 			value := slices.DeleteFunc(at[2:], func(i int) bool { return i < 0 })
@@ -105,7 +110,11 @@ func yamlRewrites(source, key, text string) iter.Seq[string] {
 				forms = slices.Insert(forms, 0, block+strings.ReplaceAll("\n"+lines, "\n", "\n "+indent))
 			}
 			// The old value is quoted, or plain up to a comment or a comma, or takes the indented lines too.
-			for _, value := range []string{`\s*"(?:\\(?s:.)|[^"\\])*"`, `\s*'(?:''|[^'])*'`, `(?: *[^\s#]\S*)+`, `[^,}\n]+`, `.*(?:\n+` + indent + `.*)*`} {
+			valuePatterns := []string{
+				`\s*"(?:\\(?s:.)|[^"\\])*"`, `\s*'(?:''|[^'])*'`, `(?: *[^\s#]\S*)+`, `[^,}\n]+`,
+				`.*(?:\n+` + indent + `.*)*`,
+			}
+			for _, value := range valuePatterns {
 				old := regexp.MustCompile(`^` + value).FindString(source[at[1]:])
 				for _, form := range forms {
 					if old != "" && !yield(source[:at[1]]+" "+form+source[at[1]+len(old):]) {

@@ -7,7 +7,8 @@ import (
 
 // fingerprintPattern takes a SHA-256 in lower-case hexadecimal, with or without
 // the colons and the label that `openssl x509 -fingerprint -sha256` prints.
-var fingerprintPattern = regexp.MustCompile(`^(?:sha-?256 fingerprint=)?([0-9a-f]{64}|[0-9a-f]{2}(?::[0-9a-f]{2}){31})$`)
+var fingerprintPattern = regexp.MustCompile(`^(?:sha-?256 fingerprint=)?([0-9a-f]{64}|` +
+	`[0-9a-f]{2}(?::[0-9a-f]{2}){31})$`)
 
 // normalFingerprint returns 64 lower-case hex digits, or "" if text is no SHA-256.
 func normalFingerprint(text string) string {
@@ -35,9 +36,12 @@ func (s *section) checkTLS(server Server) {
 	needsTLS("tls_legacy", server.TLSLegacy)
 
 	if server.TLSServerName != "" && !isHost(server.TLSServerName) {
-		s.fail("tls_server_name", "%q is not a host's name or address alone, such as smtp.example.com", server.TLSServerName)
+		s.fail("tls_server_name", "%q is not a host's name or address alone, such as smtp.example.com",
+			server.TLSServerName)
 	}
 	if server.TLSFingerprint != "" && normalFingerprint(server.TLSFingerprint) == "" {
-		s.fail("tls_fingerprint", "must be the certificate's SHA-256: 64 hexadecimal digits, as `openssl x509 -noout -fingerprint -sha256` prints them")
+		s.fail("tls_fingerprint",
+			"must be the certificate's SHA-256: "+
+				"64 hexadecimal digits, as `openssl x509 -noout -fingerprint -sha256` prints them")
 	}
 }

@@ -51,7 +51,10 @@ func parseXML(data []byte) (*node, *Error) {
 		return nil, fault
 	}
 	if len(document.fields) != 1 || document.fields[0].key != "mailpool" || document.text != "" {
-		return nil, &Error{Line: 1, Message: "the file must hold one <mailpool> element, with everything else inside it"}
+		return nil, &Error{
+			Line:    1,
+			Message: "the file must hold one <mailpool> element, with everything else inside it",
+		}
 	}
 	return document.fields[0], nil
 }

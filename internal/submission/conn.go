@@ -82,8 +82,9 @@ func (c *conn) Read(p []byte) (int, error) {
 }
 
 var (
-	envelopeCommand = regexp.MustCompile(`(?i)^(MAIL FROM|RCPT TO) ?:\s*(?:[^<>]*<((?:"(?:\\.|[^"\\])*"|[^>])*)>|(\S*))(.*)`)
-	knownParam      = regexp.MustCompile(`(?i) (SIZE=\d+|BODY=\w+|SMTPUTF8)\b`)
+	envelopeCommand = regexp.MustCompile(`(?i)^(MAIL FROM|RCPT TO) ?:\s*(?:[^<>]*<((?:"(?:\\.|[^"\\])*"|` +
+		`[^>])*)>|(\S*))(.*)`)
+	knownParam = regexp.MustCompile(`(?i) (SIZE=\d+|BODY=\w+|SMTPUTF8)\b`)
 )
 
 func (c *conn) next() ([]byte, error) {

@@ -38,7 +38,8 @@ func Converse(ctx context.Context, in io.Reader, out io.Writer, submit Submit) {
 	defer end()
 	c := newConn(&streams{in: bufio.NewReader(in), out: out})
 	c.onClose = end
-	_ = newSMTP(ctx, submit, slog.New(slog.DiscardHandler)).Serve(&single{conn: c, ended: ended}) // it returns the listener's error
+	// Serve only returns the listener's error.
+	_ = newSMTP(ctx, submit, slog.New(slog.DiscardHandler)).Serve(&single{conn: c, ended: ended})
 }
 
 // single is a listener with one connection.

@@ -113,7 +113,8 @@ func (s *Server) Accept() (net.Conn, error) {
 		}
 		c, cfg := newConn(socket), s.config()
 		if !s.admit(socket, c.peer) {
-			_, _ = io.WriteString(socket, "421 4.3.2 too many connections; try again\r\n") // it fits the socket's buffer
+			// The reply fits the socket's buffer.
+			_, _ = io.WriteString(socket, "421 4.3.2 too many connections; try again\r\n")
 			socket.Close()
 			continue
 		}
@@ -123,7 +124,8 @@ func (s *Server) Accept() (net.Conn, error) {
 			delete(s.sockets, socket)
 		}
 		if cfg.CertFile != "" {
-			c.startTLS = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.keys.load(cfg, s.log) }}
+			certificate := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.keys.load(cfg, s.log) }
+			c.startTLS = &tls.Config{GetCertificate: certificate}
 			_, _ = s.keys.load(cfg, s.log) // so that there is a last good one
 		}
 		if cfg.TLS == config.TLSImplicit {
@@ -154,8 +156,9 @@ func (s *Server) takesLogins(c *conn) bool {
 }
 
 var (
-	errNoLogin = reply(530, smtp.EnhancedCode{5, 7, 0}, "log in with a model's name and a token; or set submission.model, and list this host in submission.networks")
-	errOff     = reply(421, smtp.EnhancedCode{4, 3, 2}, "no mail is being taken; try again")
+	errNoLogin = reply(530, smtp.EnhancedCode{5, 7, 0},
+		"log in with a model's name and a token; or set submission.model, and list this host in submission.networks")
+	errOff = reply(421, smtp.EnhancedCode{4, 3, 2}, "no mail is being taken; try again")
 )
 
 func (s *Server) model(c *conn) (string, error) {
@@ -164,16 +167,18 @@ func (s *Server) model(c *conn) (string, error) {
 	switch {
 	case cfg == nil || s.engine.Closing():
 		return "", errOff
-	case c.login != nil && (now.Models[c.login.model] == nil || !access.Identify(tokens, c.login.token).MayUse(c.login.model)):
+	case c.login != nil &&
+		(now.Models[c.login.model] == nil || !access.Identify(tokens, c.login.token).MayUse(c.login.model)):
 		s.log.Warn("refused an SMTP login", "from", c.peer) // the name may be a misplaced token
 		return "", errLogin
 	case c.login != nil:
 		return c.login.model, nil
 	}
-	trusted := cfg.Networks == nil && len(tokens) == 0 && c.peer.IsLoopback() || slices.ContainsFunc(cfg.Networks, func(text string) bool {
-		network, _ := config.ParseNetwork(text) // it has been checked
-		return network.Contains(c.peer)
-	})
+	trusted := cfg.Networks == nil && len(tokens) == 0 && c.peer.IsLoopback() ||
+		slices.ContainsFunc(cfg.Networks, func(text string) bool {
+			network, _ := config.ParseNetwork(text) // it has been checked
+			return network.Contains(c.peer)
+		})
 	if !trusted || cfg.Model == "" {
 		return "", errNoLogin
 	}

@@ -38,11 +38,13 @@ type session struct {
 
 func reply(code int, enhanced smtp.EnhancedCode, text string) *smtp.SMTPError {
 	text = wire.OneLine(text)
-	return &smtp.SMTPError{Code: code, EnhancedCode: enhanced, Message: strings.ToValidUTF8(text[:min(len(text), 480)], "")}
+	message := strings.ToValidUTF8(text[:min(len(text), 480)], "")
+	return &smtp.SMTPError{Code: code, EnhancedCode: enhanced, Message: message}
 }
 
 var (
-	errLogin    = reply(535, smtp.EnhancedCode{5, 7, 8}, "log in with a model's name, and a token that may send it as the password")
+	errLogin = reply(535, smtp.EnhancedCode{5, 7, 8},
+		"log in with a model's name, and a token that may send it as the password")
 	errNeedsTLS = reply(538, smtp.EnhancedCode{5, 7, 11}, "a login needs TLS, and http.tokens in the config")
 	errBusy     = reply(452, smtp.EnhancedCode{4, 3, 1}, "too many large messages are arriving; try again")
 	errInternal = reply(451, smtp.EnhancedCode{4, 3, 0}, "the mail could not be stored; try again")
