@@ -62,7 +62,8 @@ func (h *Handler) admit(r *http.Request, needs role) (caller, *problem) {
 	case c.Role < admin:
 		return c, codeForbidden.saying("this needs an admin's token")
 	default:
-		return c, codeForbidden.saying("this covers every model, so it needs an admin's token that is not limited to some")
+		return c, codeForbidden.saying("this covers every model, " +
+			"so it needs an admin's token that is not limited to some")
 	}
 }
 
@@ -86,7 +87,9 @@ func requireLocal(r *http.Request, needs role) *problem {
 		return codeLocalOnly.saying("the Host header is not localhost or a loopback address" + hint)
 	case isForwarded(r.Header):
 		return codeLocalOnly.saying("the request came through a proxy" + hint)
-	case needs == visitor && r.Header.Get("Sec-Fetch-Mode") == "navigate" && r.Header.Get("Sec-Fetch-Dest") == "document":
+	case needs == visitor &&
+		r.Header.Get("Sec-Fetch-Mode") == "navigate" &&
+		r.Header.Get("Sec-Fetch-Dest") == "document":
 		return nil // a link to the dashboard, which the linking page cannot read
 	case isCrossOrigin(r):
 		return codeCrossOrigin.saying("the request was made by another site's page")

@@ -17,7 +17,9 @@ import (
 //
 // huma could read bodies, but not within a budget, and it would decode each
 // twice: once into maps, which is where large numbers lose their digits.
-func (h *Handler) readBody(w http.ResponseWriter, r *http.Request, takes string) (text []byte, release func(), refusal *problem) {
+func (h *Handler) readBody(
+	w http.ResponseWriter, r *http.Request, takes string,
+) (text []byte, release func(), refusal *problem) {
 	release = func() {}
 	if given := r.Header.Get("Content-Type"); given != "" {
 		if mediaType, _, _ := mime.ParseMediaType(given); mediaType != takes {

@@ -11,7 +11,9 @@ import (
 )
 
 // inWorkspace gives a handler the content as its caller may see it.
-func inWorkspace[In, Out any](h *Handler, handle func(context.Context, *content.Workspace, call, *In) (Out, error)) func(context.Context, call, *In) (Out, error) {
+func inWorkspace[In, Out any](
+	h *Handler, handle func(context.Context, *content.Workspace, call, *In) (Out, error),
+) func(context.Context, call, *In) (Out, error) {
 	return func(ctx context.Context, c call, in *In) (out Out, _ error) {
 		workspace, err := h.engine.Workspace(ctx, c.caller, h.samples)
 		if err != nil {
@@ -99,7 +101,9 @@ type versionList struct {
 	Next     int                   `json:"next,omitempty"`
 }
 
-func listVersions(ctx context.Context, workspace *content.Workspace, _ call, in *versionsParams) (list versionList, err error) {
+func listVersions(
+	ctx context.Context, workspace *content.Workspace, _ call, in *versionsParams,
+) (list versionList, err error) {
 	list.Versions, list.Next, err = workspace.History(ctx, in.Cursor)
 	return list, err
 }
@@ -112,7 +116,9 @@ type differenceList struct {
 	Items []content.Difference `json:"items" nullable:"false"`
 }
 
-func showVersion(ctx context.Context, workspace *content.Workspace, _ call, in *versionParams) (list differenceList, err error) {
+func showVersion(
+	ctx context.Context, workspace *content.Workspace, _ call, in *versionParams,
+) (list differenceList, err error) {
 	list.Items, err = workspace.Differences(ctx, in.Version)
 	return list, err
 }
@@ -146,7 +152,9 @@ func (h *Handler) sendTest(ctx context.Context, workspace *content.Workspace, c 
 	} else if in.Model == "" || len(in.To) == 0 {
 		return accepted{}, codeInvalidRequest.saying("give model and to")
 	}
-	mail, err := workspace.Test(ctx, content.Trial{Model: in.Model, Params: in.Params, Locale: in.Locale, Fixed: in.Fixed, Changes: in.Changes}, in.To)
+	mail, err := workspace.Test(ctx,
+		content.Trial{Model: in.Model, Params: in.Params, Locale: in.Locale, Fixed: in.Fixed, Changes: in.Changes},
+		in.To)
 	if err != nil {
 		return accepted{}, err
 	}

@@ -66,7 +66,12 @@ func (h *Handler) suppress(ctx context.Context, c call, _ *noParams) (counted, e
 	if err != nil {
 		return counted{}, err
 	}
-	entry, err := suppress.Entry{Address: in.Address, Reason: in.Reason, List: in.List, Detail: in.Detail}.Checked(suppress.Lists(h.engine.Setup().Config))
+	entry, err := suppress.Entry{
+		Address: in.Address,
+		Reason:  in.Reason,
+		List:    in.List,
+		Detail:  in.Detail,
+	}.Checked(suppress.Lists(h.engine.Setup().Config))
 	if err != nil {
 		return counted{}, err
 	}

@@ -97,7 +97,14 @@ func New(m *mailpool.Mailer, opts ...Option) (*Handler, error) {
 	if err := config.CheckTokens(m.Config().HTTP); err != nil {
 		return nil, err
 	}
-	h := &Handler{mailer: m, engine: (*engine.Engine)(m), started: time.Now(), logger: slog.Default(), limits: defaultLimits, mux: http.NewServeMux()}
+	h := &Handler{
+		mailer:  m,
+		engine:  (*engine.Engine)(m),
+		started: time.Now(),
+		logger:  slog.Default(),
+		limits:  defaultLimits,
+		mux:     http.NewServeMux(),
+	}
 	for _, opt := range opts {
 		opt(h)
 	}

@@ -78,7 +78,14 @@ type arrivalSummary struct {
 }
 
 func summarize(m inbox.Message) arrivalSummary {
-	s := arrivalSummary{Seq: m.Seq, At: m.At, Subject: m.Subject, To: []string{}, Cc: []string{}, Bcc: append([]string{}, m.To...)}
+	s := arrivalSummary{
+		Seq:     m.Seq,
+		At:      m.At,
+		Subject: m.Subject,
+		To:      []string{},
+		Cc:      []string{},
+		Bcc:     append([]string{}, m.To...),
+	}
 	for field, shown := range map[string]*[]string{"To": &s.To, "Cc": &s.Cc} {
 		named, _ := address.ParseList(m.Header.Get(field)) // an empty group names nobody
 		for _, a := range named {
@@ -91,7 +98,8 @@ func summarize(m inbox.Message) arrivalSummary {
 
 func (s arrivalSummary) mentions(text string) bool {
 	has := func(all, part string) bool { return strings.Contains(strings.ToLower(all), strings.ToLower(part)) }
-	return has(s.Subject, text) || has(strings.Join(slices.Concat(s.To, s.Cc, s.Bcc), " "), cmp.Or(address.Pick(text), text))
+	return has(s.Subject, text) ||
+		has(strings.Join(slices.Concat(s.To, s.Cc, s.Bcc), " "), cmp.Or(address.Pick(text), text))
 }
 
 func (h *Handler) arrivals(ctx context.Context, _ call, in *arrivalsParams) (arrivalList, error) {
@@ -150,7 +158,8 @@ func (h *Handler) arrival(_ context.Context, _ call, in *arrivalParams) (arrival
 	}
 	for _, file := range m.Attachments {
 		if file.CID != "" && strings.HasPrefix(file.ContentType, "image/") {
-			a.Images[file.CID] = "data:" + file.ContentType + ";base64," + base64.StdEncoding.EncodeToString(file.Content)
+			a.Images[file.CID] = "data:" + file.ContentType + ";base64," +
+				base64.StdEncoding.EncodeToString(file.Content)
 		}
 		a.Attachments = append(a.Attachments, arrivedFile{file.Filename, file.CID, len(file.Content)})
 	}

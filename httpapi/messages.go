@@ -22,7 +22,8 @@ func (h *Handler) status(ctx context.Context, c call, in *statusParams) (mailpoo
 		var err error
 		wait, err = time.ParseDuration(in.Wait)
 		if err != nil || wait < 0 {
-			return mailpool.Status{}, codeInvalidRequest.saying("query.wait: expected a duration with a unit, such as 30s")
+			return mailpool.Status{}, codeInvalidRequest.saying(
+				"query.wait: expected a duration with a unit, such as 30s")
 		}
 	}
 	status, err := h.find(ctx, c.caller, in.ID)
@@ -71,7 +72,9 @@ func (h *Handler) dismiss(ctx context.Context, c call, in *messageParams) (mailp
 }
 
 // change returns the status that the message has afterwards.
-func (h *Handler) change(ctx context.Context, c caller, action, id string, do func(context.Context, string) error) (mailpool.Status, error) {
+func (h *Handler) change(
+	ctx context.Context, c caller, action, id string, do func(context.Context, string) error,
+) (mailpool.Status, error) {
 	status, err := h.find(ctx, c, id)
 	if err == nil {
 		err = do(ctx, id)

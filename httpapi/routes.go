@@ -63,10 +63,22 @@ func (h *Handler) addRoutes() error {
 		id: "cancelMessage", summary: "Cancel a message that is still queued"})
 	h.addExport(api, route{pattern: "GET /v1/messages/export", needs: admin, strict: true,
 		id: "exportMessages", summary: "Get every message that matches, as CSV"})
-	add(h, api, h.retryAll, route{pattern: "POST /v1/messages/retry", needs: admin, body: schemaOf[filter](api), strict: true,
-		id: "retryMessages", summary: "Retry the failed and partial messages that match, or the unknown ones if state names that"})
-	add(h, api, h.cancelAll, route{pattern: "POST /v1/messages/cancel", needs: canceller, body: schemaOf[filter](api), strict: true,
-		id: "cancelMessages", summary: "Cancel the queued messages that match"})
+	add(h, api, h.retryAll, route{
+		pattern: "POST /v1/messages/retry",
+		needs:   admin,
+		body:    schemaOf[filter](api),
+		strict:  true,
+		id:      "retryMessages",
+		summary: "Retry the failed and partial messages that match, or the unknown ones if state names that",
+	})
+	add(h, api, h.cancelAll, route{
+		pattern: "POST /v1/messages/cancel",
+		needs:   canceller,
+		body:    schemaOf[filter](api),
+		strict:  true,
+		id:      "cancelMessages",
+		summary: "Cancel the queued messages that match",
+	})
 	add(h, api, h.erase, route{pattern: "POST /v1/erase", needs: fullAdmin, body: schemaOf[erasure](api), strict: true,
 		id: "eraseAddress", summary: "Cancel an address's waiting mail, and remove it and its content from the store"})
 	add(h, api, h.pause, route{pattern: "POST /v1/models/{name}/pause", needs: admin, strict: true,
@@ -77,26 +89,65 @@ func (h *Handler) addRoutes() error {
 		id: "wakeServer", summary: "End a server's back-off now"})
 	add(h, api, inWorkspace(h, listContent), route{pattern: "GET /v1/content", needs: editor, strict: true,
 		id: "listContent", summary: "Get the templates, message files, subjects and contents of the token's models"})
-	add(h, api, inWorkspace(h, h.publish), route{pattern: "POST /v1/content", needs: editor, body: schemaOf[publishRequest](api), status: http.StatusCreated, strict: true,
-		id: "publishContent", summary: "Publish changes as a new version; 200 if nothing differs"})
-	add(h, api, inWorkspace(h, h.sendTest), route{pattern: "POST /v1/content/test", needs: editor, body: schemaOf[testRequest](api), status: http.StatusAccepted, strict: true,
-		id: "testContent", summary: "Queue a draft, marked as a test"})
+	add(h, api, inWorkspace(h, h.publish), route{
+		pattern: "POST /v1/content",
+		needs:   editor,
+		body:    schemaOf[publishRequest](api),
+		status:  http.StatusCreated,
+		strict:  true,
+		id:      "publishContent",
+		summary: "Publish changes as a new version; 200 if nothing differs",
+	})
+	add(h, api, inWorkspace(h, h.sendTest), route{
+		pattern: "POST /v1/content/test",
+		needs:   editor,
+		body:    schemaOf[testRequest](api),
+		status:  http.StatusAccepted,
+		strict:  true,
+		id:      "testContent",
+		summary: "Queue a draft, marked as a test",
+	})
 	add(h, api, inWorkspace(h, listVersions), route{pattern: "GET /v1/content/versions", needs: editor, strict: true,
 		id: "listVersions", summary: "List who changed what, and when"})
-	add(h, api, inWorkspace(h, showVersion), route{pattern: "GET /v1/content/versions/{version}", needs: editor, strict: true,
-		id: "getVersion", summary: "Get the texts before and after a version"})
-	add(h, api, inWorkspace(h, h.revert), route{pattern: "POST /v1/content/revert", needs: editor, body: schemaOf[revertRequest](api), status: http.StatusCreated, strict: true,
-		id: "revertContent", summary: "Publish the token's items as they were in a version; 200 if nothing differs"})
+	add(h, api, inWorkspace(h, showVersion), route{
+		pattern: "GET /v1/content/versions/{version}",
+		needs:   editor,
+		strict:  true,
+		id:      "getVersion",
+		summary: "Get the texts before and after a version",
+	})
+	add(h, api, inWorkspace(h, h.revert), route{
+		pattern: "POST /v1/content/revert",
+		needs:   editor,
+		body:    schemaOf[revertRequest](api),
+		status:  http.StatusCreated,
+		strict:  true,
+		id:      "revertContent",
+		summary: "Publish the token's items as they were in a version; 200 if nothing differs",
+	})
 	add(h, api, h.events, route{pattern: "GET /v1/events", needs: sender,
 		id: "listEvents", summary: "Get the events of the token's models that follow a cursor, oldest first"})
 	add(h, api, h.suppressions, route{pattern: "GET /v1/suppressions", needs: fullAdmin, strict: true,
 		id: "listSuppressions", summary: "List who is not mailed, and why, the latest first"})
-	add(h, api, h.suppress, route{pattern: "POST /v1/suppressions", needs: fullAdmin, body: schemaOf[newSuppression](api), strict: true,
-		id: "addSuppression", summary: "Suppress an address"})
+	add(h, api, h.suppress, route{
+		pattern: "POST /v1/suppressions",
+		needs:   fullAdmin,
+		body:    schemaOf[newSuppression](api),
+		strict:  true,
+		id:      "addSuppression",
+		summary: "Suppress an address",
+	})
 	add(h, api, h.lift, route{pattern: "DELETE /v1/suppressions/{address}", needs: fullAdmin, strict: true,
 		id: "removeSuppressions", summary: "Lift an address's suppressions"})
-	add(h, api, h.takeFeedback, route{pattern: "POST /v1/feedback", needs: fullAdmin, body: &huma.Schema{Type: huma.TypeString}, takes: "message/rfc822", strict: true,
-		id: "addFeedback", summary: "Read a bounce or a complaint. It counts only if it is about mail that was sent from here"})
+	add(h, api, h.takeFeedback, route{
+		pattern: "POST /v1/feedback",
+		needs:   fullAdmin,
+		body:    &huma.Schema{Type: huma.TypeString},
+		takes:   "message/rfc822",
+		strict:  true,
+		id:      "addFeedback",
+		summary: "Read a bounce or a complaint. It counts only if it is about mail that was sent from here",
+	})
 	add(h, api, h.models, route{pattern: "GET /v1/models", needs: sender,
 		id: "listModels", summary: "List the models that the token may use"})
 	add(h, api, h.stats, route{pattern: "GET /v1/stats", needs: admin,
@@ -153,7 +204,10 @@ func add[In, Out any](h *Handler, api huma.API, handle func(context.Context, cal
 	describeBody(api, op, rt)
 	if _, varies := any(*new(Out)).(ownStatus); varies {
 		responses := api.OpenAPI().Paths[op.Path].Post.Responses
-		responses["200"] = &huma.Response{Description: "There was nothing to do.", Content: responses[strconv.Itoa(rt.status)].Content}
+		responses["200"] = &huma.Response{
+			Description: "There was nothing to do.",
+			Content:     responses[strconv.Itoa(rt.status)].Content,
+		}
 	}
 }
 

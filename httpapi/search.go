@@ -21,14 +21,23 @@ import (
 func withPlus(address string) string { return strings.ReplaceAll(strings.TrimSpace(address), " ", "+") }
 
 func queryOf(c caller, in *params.Search) (q engine.Query, err error) {
-	q = engine.Query{Models: c.Models, State: in.State, To: withPlus(in.To), Part: in.Part, Tag: in.Tag, Key: in.Key, View: in.View}
+	q = engine.Query{
+		Models: c.Models,
+		State:  in.State,
+		To:     withPlus(in.To),
+		Part:   in.Part,
+		Tag:    in.Tag,
+		Key:    in.Key,
+		View:   in.View,
+	}
 	if in.Model != "" {
 		q.Models = store.Only(in.Model)
 		if !c.MayUse(in.Model) {
 			return q, errOtherModel
 		}
 	}
-	q.Since, q.Until, err = parseSpan(lostPlus.ReplaceAllString(in.Since, "$1+$2"), lostPlus.ReplaceAllString(in.Until, "$1+$2"))
+	q.Since, q.Until, err = parseSpan(lostPlus.ReplaceAllString(in.Since, "$1+$2"),
+		lostPlus.ReplaceAllString(in.Until, "$1+$2"))
 	return q, err
 }
 
@@ -45,7 +54,8 @@ func parseSpan(sinceText, untilText string) (since, until time.Time, _ error) {
 		at, ok := values.ParseTime(bound.text, time.UTC)
 		*bound.into = at.Time
 		if !ok || !at.HasDate || at.IsZero() {
-			return since, until, codeInvalidRequest.saying(bound.name + ": expected a date or a time, such as 2027-01-01 or 2027-01-01T09:00:00+08:00")
+			return since, until, codeInvalidRequest.saying(bound.name +
+				": expected a date or a time, such as 2027-01-01 or 2027-01-01T09:00:00+08:00")
 		}
 	}
 	return since, until, nil
@@ -75,8 +85,9 @@ func (h *Handler) list(ctx context.Context, c call, in *listParams) (p page, _ e
 func (h *Handler) addExport(api huma.API, rt route) {
 	op := h.operation(api, rt)
 	op.Responses["200"] = &huma.Response{
-		Description: "A row for each message, newest first, in UTF-8 with a BOM. A cell that a spreadsheet would run starts with an apostrophe.",
-		Content:     map[string]*huma.MediaType{"text/csv": {Schema: &huma.Schema{Type: huma.TypeString}}},
+		Description: "A row for each message, newest first, in UTF-8 with a BOM. " +
+			"A cell that a spreadsheet would run starts with an apostrophe.",
+		Content: map[string]*huma.MediaType{"text/csv": {Schema: &huma.Schema{Type: huma.TypeString}}},
 	}
 	huma.Register(api, op, func(ctx context.Context, in *params.Search) (*huma.StreamResponse, error) {
 		c := ctx.Value(callKey{}).(call).caller

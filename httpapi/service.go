@@ -32,8 +32,16 @@ func (h *Handler) models(_ context.Context, c call, _ *noParams) (modelList, err
 	for _, m := range h.mailer.Models() {
 		if c.caller.MayUse(m.Name) {
 			list.Models = append(list.Models, model{
-				Name: m.Name, From: m.From, Subject: m.Subject, Template: m.Template, Engine: m.Engine, HasContent: m.HasContent,
-				Servers: orEmpty(m.Servers), Variables: orEmpty(m.Variables), Locales: orEmpty(m.Locales), Warnings: orEmpty(m.Warnings),
+				Name:       m.Name,
+				From:       m.From,
+				Subject:    m.Subject,
+				Template:   m.Template,
+				Engine:     m.Engine,
+				HasContent: m.HasContent,
+				Servers:    orEmpty(m.Servers),
+				Variables:  orEmpty(m.Variables),
+				Locales:    orEmpty(m.Locales),
+				Warnings:   orEmpty(m.Warnings),
 			})
 		}
 	}
@@ -58,8 +66,10 @@ func (h *Handler) stats(ctx context.Context, c call, _ *noParams) (mailpool.Stat
 				servers = append(servers, m.Servers...)
 			}
 		}
-		stats.Models = slices.DeleteFunc(stats.Models, func(m mailpool.ModelStats) bool { return !c.caller.MayUse(m.Name) })
-		stats.Servers = slices.DeleteFunc(stats.Servers, func(s mailpool.ServerStats) bool { return !slices.Contains(servers, s.Name) })
+		isHidden := func(m mailpool.ModelStats) bool { return !c.caller.MayUse(m.Name) }
+		stats.Models = slices.DeleteFunc(stats.Models, isHidden)
+		isUnused := func(s mailpool.ServerStats) bool { return !slices.Contains(servers, s.Name) }
+		stats.Servers = slices.DeleteFunc(stats.Servers, isUnused)
 		stats.Webhooks, stats.Mailboxes = nil, nil
 		for i, s := range stats.Servers {
 			stats.Servers[i].Problem = address.Redact(s.Problem) // it may be about another model's mail

@@ -33,11 +33,15 @@ type pauseState struct {
 
 func (h *Handler) pause(ctx context.Context, c call, in *nameParams) (pauseState, error) {
 	state := pauseState{Name: in.Name, Paused: true}
-	return state, h.steerModel(c.caller, "pause", in.Name, func() error { return h.engine.Pause(ctx, in.Name, c.caller.Name) })
+	return state, h.steerModel(c.caller, "pause", in.Name, func() error {
+		return h.engine.Pause(ctx, in.Name, c.caller.Name)
+	})
 }
 
 func (h *Handler) resume(ctx context.Context, c call, in *nameParams) (pauseState, error) {
-	return pauseState{Name: in.Name}, h.steerModel(c.caller, "resume", in.Name, func() error { return h.engine.Resume(ctx, in.Name) })
+	return pauseState{Name: in.Name}, h.steerModel(c.caller, "resume", in.Name, func() error {
+		return h.engine.Resume(ctx, in.Name)
+	})
 }
 
 func (h *Handler) steerModel(c caller, action, model string, do func() error) error {
@@ -84,7 +88,12 @@ func (h *Handler) cancelAll(ctx context.Context, c call, _ *noParams) (bulkResul
 	return h.bulk(ctx, c, "cancel_all", h.engine.CancelAll)
 }
 
-func (h *Handler) bulk(ctx context.Context, c call, action string, do func(context.Context, engine.Selection, []string) (engine.Result, error)) (bulkResult, error) {
+func (h *Handler) bulk(
+	ctx context.Context,
+	c call,
+	action string,
+	do func(context.Context, engine.Selection, []string) (engine.Result, error),
+) (bulkResult, error) {
 	f, err := decodeStrictly[filter](c.body)
 	if err != nil {
 		return bulkResult{}, err
@@ -95,9 +104,12 @@ func (h *Handler) bulk(ctx context.Context, c call, action string, do func(conte
 	if err != nil {
 		return bulkResult{}, err
 	}
-	result, err := do(ctx, engine.Selection{Model: f.Model, State: f.State, Tag: f.Tag, Since: since, Until: until, DryRun: f.DryRun}, c.caller.Models)
+	result, err := do(ctx,
+		engine.Selection{Model: f.Model, State: f.State, Tag: f.Tag, Since: since, Until: until, DryRun: f.DryRun},
+		c.caller.Models)
 	if !f.DryRun && (err == nil || result.Count > 0) {
-		h.audit(c.caller, action, "model", f.Model, "state", f.State, "tag", f.Tag, "since", f.Since, "until", f.Until, "count", result.Count, "remaining", result.Remaining)
+		h.audit(c.caller, action, "model", f.Model, "state", f.State, "tag", f.Tag, "since", f.Since, "until", f.Until,
+			"count", result.Count, "remaining", result.Remaining)
 	}
 	return bulkResult(result), err
 }
@@ -121,7 +133,8 @@ func (h *Handler) erase(ctx context.Context, c call, _ *noParams) (erased, error
 		h.audit(c.caller, "erase", "count", count)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		return erased{}, codeTimeout.saying(fmt.Sprintf("not all was erased within %v, as when a message is being sent; repeat the request", h.limits.work.Round(time.Second)))
+		return erased{}, codeTimeout.saying(fmt.Sprintf("not all was erased within %v, "+
+			"as when a message is being sent; repeat the request", h.limits.work.Round(time.Second)))
 	}
 	return erased{count}, err
 }
@@ -144,7 +157,8 @@ func decodeStrictly[T any](body []byte, mayBeEmpty ...string) (value T, _ error)
 	}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if !slices.Contains(known, key) {
-			return value, codeInvalidRequest.saying(fmt.Sprintf("unknown key %.40q; use %s", key, strings.Join(known, ", ")))
+			return value, codeInvalidRequest.saying(fmt.Sprintf("unknown key %.40q; use %s",
+				key, strings.Join(known, ", ")))
 		} else if text := string(given[key]); (text == `""` || text == "null") && !slices.Contains(mayBeEmpty, key) {
 			return value, codeInvalidRequest.saying(key + " is empty; give it a value, or leave it out")
 		}

@@ -22,7 +22,9 @@ var (
 	//go:embed unsubscribe/words.json
 	leaveWordsText []byte
 
-	leavePage = sync.OnceValue(func() *template.Template { return template.Must(template.New("").Parse(leavePageText)) })
+	leavePage = sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("").Parse(leavePageText))
+	})
 	// leaveWords has a language in each item, English first.
 	leaveWords = sync.OnceValue(func() (words []map[string]string) {
 		_ = json.Unmarshal(leaveWordsText, &words) // a test reads them all
@@ -62,7 +64,11 @@ func (h *Handler) serveUnsubscribe(w http.ResponseWriter, r *http.Request, token
 	}
 	words := wordsFor(cmp.Or(ticket.Locale, r.Header.Get("Accept-Language")))
 	page := struct{ Lang, Sender, Title, Text, Button, Action string }{
-		Lang: words["lang"], Title: words[stage], Text: strings.ReplaceAll(words[stage+"_text"], "{list}", ticket.List), Button: words[stage+"_button"], Action: "./" + token,
+		Lang:   words["lang"],
+		Title:  words[stage],
+		Text:   strings.ReplaceAll(words[stage+"_text"], "{list}", ticket.List),
+		Button: words[stage+"_button"],
+		Action: "./" + token,
 	}
 	if model := s.Models[ticket.Model]; model != nil {
 		page.Sender = cmp.Or(model.Rules.From.Name, model.Domain)
@@ -71,7 +77,8 @@ func (h *Handler) serveUnsubscribe(w http.ResponseWriter, r *http.Request, token
 		page.Action += "?undo=1"
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'")
+	w.Header().Set("Content-Security-Policy",
+		"default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'")
 	w.Header().Set("Referrer-Policy", "no-referrer")
 	w.WriteHeader(status)
 	_ = leavePage().Execute(w, page) // fails only if the client has gone

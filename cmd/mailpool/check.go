@@ -36,7 +36,8 @@ func (a *app) checkCommand() *cobra.Command {
 			return a.check(cmd.Context(), connect, dns, strict, resolver)
 		},
 	}
-	cmd.Flags().BoolVar(&connect, "connect", false, "also connect to each server and mailbox, and log in; nothing is sent")
+	cmd.Flags().BoolVar(&connect, "connect", false,
+		"also connect to each server and mailbox, and log in; nothing is sent")
 	cmd.Flags().BoolVar(&dns, "dns", false, "also look up each sender's SPF, DKIM and DMARC records")
 	cmd.Flags().StringVar(&resolver, "resolver", "", "the `ADDR` of the DNS server to ask, in place of the system's")
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on any warning")
@@ -52,7 +53,8 @@ func (a *app) check(ctx context.Context, connect, dns, strict bool, resolver str
 	opts.DryRun = true
 	// A login may use up a refresh token, and the store is where the newest is kept.
 	refreshes := func(o *config.OAuth2) bool { return o != nil && o.RefreshToken != "" }
-	if connect && config.Durable(cfg) && (slices.ContainsFunc(cfg.Servers, func(s config.Server) bool { return refreshes(s.OAuth2) }) ||
+	serverRefreshes := func(s config.Server) bool { return refreshes(s.OAuth2) }
+	if connect && config.Durable(cfg) && (slices.ContainsFunc(cfg.Servers, serverRefreshes) ||
 		slices.ContainsFunc(cfg.Feedback, func(m config.Mailbox) bool { return refreshes(m.OAuth2) })) {
 		opts.DryRun = false
 	}
@@ -96,7 +98,8 @@ func (a *app) check(ctx context.Context, connect, dns, strict bool, resolver str
 	if strict && warnings > 0 {
 		return failure{fmt.Errorf("%s, which --strict does not allow", plural(warnings, "warning"))}
 	}
-	fmt.Fprintf(a.stdout, "ok: %s, %s, %s\n", plural(len(cfg.Servers), "server"), plural(len(cfg.Models), "model"), plural(warnings, "warning"))
+	fmt.Fprintf(a.stdout, "ok: %s, %s, %s\n",
+		plural(len(cfg.Servers), "server"), plural(len(cfg.Models), "model"), plural(warnings, "warning"))
 	return nil
 }
 

@@ -17,7 +17,11 @@ func (a *app) checkDNS(ctx context.Context, s *setup.Setup, resolver string) (ok
 	var seen []string
 	for _, mc := range s.Config.Models {
 		model := s.Models[mc.Name]
-		sender := dnscheck.Sender{From: model.Domain, Envelope: mc.EnvelopeFrom[strings.LastIndexByte(mc.EnvelopeFrom, '@')+1:], Signer: model.Signer}
+		sender := dnscheck.Sender{
+			From:     model.Domain,
+			Envelope: mc.EnvelopeFrom[strings.LastIndexByte(mc.EnvelopeFrom, '@')+1:],
+			Signer:   model.Signer,
+		}
 		key := fmt.Sprint(sender.From, " ", sender.Envelope, mc.DKIM)
 		if slices.Contains(seen, key) {
 			continue

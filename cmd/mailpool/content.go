@@ -70,6 +70,7 @@ func (a *app) borrowEdits(ctx context.Context, e *engine.Engine, cfg mailpool.Co
 		err = e.BorrowEdits(ctx, cfg.Store)
 	}
 	if err != nil {
-		fmt.Fprintln(a.stderr, "note: this uses the files alone, since the store's published edits cannot be read:", err)
+		fmt.Fprintln(a.stderr, "note: this uses the files alone, since the store's published edits cannot be read:",
+			err)
 	}
 }

@@ -66,11 +66,32 @@ func (a *app) demo(ctx context.Context, configPath string) error {
 		title string
 		mailpool.Message
 	}{
-		{"A FreeMarker template with a shared layout", mailpool.Message{Model: "welcome", To: []string{"ada@example.com"}, Params: samples["welcome"]}},
-		{"The same model, in Chinese", mailpool.Message{Model: "welcome", To: []string{"wang@example.com"}, Params: json.RawMessage(`{"name": "王小明"}`), Locale: "zh-CN"}},
-		{"A receipt, with a date and a total", mailpool.Message{Model: "order", To: []string{"Zoë <zoe@example.com>"}, Params: samples["order"]}},
+		{
+			"A FreeMarker template with a shared layout",
+			mailpool.Message{Model: "welcome", To: []string{"ada@example.com"}, Params: samples["welcome"]},
+		},
+		{
+			"The same model, in Chinese",
+			mailpool.Message{
+				Model:  "welcome",
+				To:     []string{"wang@example.com"},
+				Params: json.RawMessage(`{"name": "王小明"}`),
+				Locale: "zh-CN",
+			},
+		},
+		{
+			"A receipt, with a date and a total",
+			mailpool.Message{Model: "order", To: []string{"Zoë <zoe@example.com>"}, Params: samples["order"]},
+		},
 		{"The model's fixed content", mailpool.Message{Model: "closed", To: []string{"ada@example.com"}, Fixed: true}},
-		{"Content from the caller", mailpool.Message{Model: "alert", To: []string{"ops@example.com"}, Content: "<p>The disk is <b>92%</b> full.</p>"}},
+		{
+			"Content from the caller",
+			mailpool.Message{
+				Model:   "alert",
+				To:      []string{"ops@example.com"},
+				Content: "<p>The disk is <b>92%</b> full.</p>",
+			},
+		},
 	} {
 		start := time.Now()
 		id, err := m.Send(ctx, mail.Message)
@@ -86,7 +107,9 @@ func (a *app) demo(ctx context.Context, configPath string) error {
 			queued.Round(time.Microsecond), status.State, time.Since(start).Round(time.Millisecond))
 		a.printArrival(in.Messages()[i])
 	}
-	fmt.Fprintln(a.stdout, "\nNext: \"mailpool demo --serve\" shows the dashboard, and \"mailpool init\" writes these files for you to edit.")
+	fmt.Fprintln(a.stdout,
+		"\nNext: \"mailpool demo --serve\" shows the dashboard, "+
+			"and \"mailpool init\" writes these files for you to edit.")
 	return nil
 }
 

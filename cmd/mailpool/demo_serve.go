@@ -26,11 +26,19 @@ func (a *app) serveDemo(ctx context.Context, configPath, listen string) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	dir := filepath.Dir(configPath)
-	return a.serve(ctx, serveOptions{configPath: configPath, listen: listen, inbox: in, store: "sqlite:" + filepath.Join(dir, "demo.db"), drain: time.Second, quiet: true,
+	return a.serve(ctx, serveOptions{
+		configPath: configPath,
+		listen:     listen,
+		inbox:      in,
+		store:      "sqlite:" + filepath.Join(dir, "demo.db"),
+		drain:      time.Second,
+		quiet:      true,
 		started: func(m *mailpool.Mailer, url string) {
-			fmt.Fprintf(a.stdout, "The dashboard is at %s\nChange a mail on its Templates page, or in %s.\nCtrl-C stops the demo, and forgets the changes.\n", url, filepath.Join(dir, "templates"))
+			fmt.Fprintf(a.stdout, "The dashboard is at %s\nChange a mail on its Templates page, "+
+				"or in %s.\nCtrl-C stops the demo, and forgets the changes.\n", url, filepath.Join(dir, "templates"))
 			traffic.Go(func() { demoTraffic(ctx, m, demoSamples(m)) })
-		}})
+		},
+	})
 }
 
 // demoTroubles refuses some addresses once, so that a retry gets through.
@@ -55,7 +63,10 @@ func demoTroubles() func(inbox.Step) inbox.Action {
 func demoTraffic(ctx context.Context, m *mailpool.Mailer, samples map[string]json.RawMessage) {
 	models := []string{"order", "welcome", "login_code", "order", "login_code", "order"}
 	for n := 1; ; n++ {
-		msg := mailpool.Message{Model: models[rand.N(len(models))], To: []string{fmt.Sprintf("customer%d@example.com", n)}}
+		msg := mailpool.Message{
+			Model: models[rand.N(len(models))],
+			To:    []string{fmt.Sprintf("customer%d@example.com", n)},
+		}
 		switch {
 		case n%97 == 3:
 			msg.To = []string{fmt.Sprintf("full%d@example.com", n)}

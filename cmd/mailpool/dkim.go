@@ -51,11 +51,13 @@ func (a *app) dkim(domain, selector, keyFile string) error {
 	}
 	name, kind, key := signer.Record()
 	var quoted []string
-	for text := range slices.Chunk([]byte("v=DKIM1; k="+kind+"; p="+key), 255) { // the most that one string of a record holds
+	// One string of a record holds at most 255 bytes.
+	for text := range slices.Chunk([]byte("v=DKIM1; k="+kind+"; p="+key), 255) {
 		quoted = append(quoted, `"`+string(text)+`"`)
 	}
 	fmt.Fprintf(a.stdout, "%s. IN TXT %s\n", name, strings.Join(quoted, " "))
-	fmt.Fprintf(a.stderr, did+". Publish that record, add this to each model, and run \"mailpool check --dns\":\n", keyFile)
+	fmt.Fprintf(a.stderr, did+". Publish that record, add this to each model, and run \"mailpool check --dns\":\n",
+		keyFile)
 	fmt.Fprintf(a.stderr, "  dkim: {domain: %s, selector: %s, key_file: %q}\n", domain, selector, keyFile)
 	return nil
 }

@@ -41,7 +41,8 @@ func asText(text string) (string, error) { return text, nil }
 func parseTime(text string) (time.Time, error) {
 	at, ok := values.ParseTime(text, time.Local)
 	if !ok || !at.HasDate || at.IsZero() {
-		return time.Time{}, errors.New("write a date or a time, such as 2027-01-01, 2027-01-01T09:00 or 2027-01-01T09:00+08:00")
+		return time.Time{}, errors.New("write a date or a time, such as 2027-01-01, " +
+			"2027-01-01T09:00 or 2027-01-01T09:00+08:00")
 	}
 	return at.Time, nil
 }

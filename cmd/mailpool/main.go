@@ -104,8 +104,10 @@ Exit status: 0 all was sent; 1 something was not; 2 bad usage, config or input.`
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log in detail")
 	_ = root.MarkPersistentFlagFilename("config", "xml", "yaml", "yml")
 
-	root.AddCommand(a.demoCommand(), a.initCommand(), a.checkCommand(), a.renderCommand(), a.sendCommand(), a.sendmailCommand(), a.serveCommand(), a.reloadCommand(),
-		a.queueCommand(), a.pauseCommand(), a.resumeCommand(), a.eraseCommand(), a.contentCommand(), a.suppressCommand(), a.bounceCommand(), a.dkimCommand())
+	root.AddCommand(a.demoCommand(), a.initCommand(), a.checkCommand(), a.renderCommand(), a.sendCommand(),
+		a.sendmailCommand(), a.serveCommand(), a.reloadCommand(),
+		a.queueCommand(), a.pauseCommand(), a.resumeCommand(), a.eraseCommand(), a.contentCommand(),
+		a.suppressCommand(), a.bounceCommand(), a.dkimCommand())
 	return root
 }
 

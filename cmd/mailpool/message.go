@@ -37,8 +37,10 @@ func (f *messageFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.paramFile, "params", "", "a JSON `FILE` of params, or - for standard input")
 	flags.StringVar(&f.Subject, "subject", "", "`TEXT` in place of the model's subject")
 	flags.StringVar(&f.Content, "content", "", "`TEXT` in place of the model's body")
-	flags.StringVar(&f.contentFile, "content-file", "", "a `FILE` in place of the model's body, or - for standard input")
-	flags.StringVar(&f.ContentType, "content-type", "", "the `TYPE` of that body, such as text/plain (default: by the file's extension, or the model's)")
+	flags.StringVar(&f.contentFile, "content-file", "",
+		"a `FILE` in place of the model's body, or - for standard input")
+	flags.StringVar(&f.ContentType, "content-type", "",
+		"the `TYPE` of that body, such as text/plain (default: by the file's extension, or the model's)")
 	flags.BoolVar(&f.Fixed, "fixed", false, "use the model's fixed content, not its template")
 	flags.StringVar(&f.Locale, "locale", "", "a `LOCALE` such as zh-CN, to pick a translation")
 	flags.StringArrayVar(&f.attach, "attach", nil, "a `FILE` to attach; repeatable")
@@ -103,7 +105,8 @@ func (f *messageFlags) readContent(msg *mailpool.Message, stdin io.Reader) error
 		return fmt.Errorf("%s is empty", f.contentFile)
 	}
 	byExtension := map[string]string{".txt": "text/plain", ".html": "text/html", ".htm": "text/html"}
-	msg.Content, msg.ContentType = string(text), cmp.Or(msg.ContentType, byExtension[strings.ToLower(filepath.Ext(f.contentFile))])
+	msg.Content = string(text)
+	msg.ContentType = cmp.Or(msg.ContentType, byExtension[strings.ToLower(filepath.Ext(f.contentFile))])
 	return err
 }
 

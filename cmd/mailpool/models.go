@@ -30,7 +30,8 @@ func (a *app) completeModel(_ *cobra.Command, args []string, _ string) ([]string
 func onlyModel(cfg mailpool.Config, name string) (mailpool.Config, error) {
 	i := slices.Index(modelNames(cfg), name)
 	if i < 0 {
-		return cfg, fmt.Errorf("%w %q: the config has %s", mailpool.ErrUnknownModel, name, strings.Join(modelNames(cfg), ", "))
+		return cfg, fmt.Errorf("%w %q: the config has %s",
+			mailpool.ErrUnknownModel, name, strings.Join(modelNames(cfg), ", "))
 	}
 	return withoutService(config.Narrowed(cfg, cfg.Models[i:i+1:i+1])), nil
 }
@@ -61,6 +62,7 @@ func withoutLocked(cfg mailpool.Config) (_ mailpool.Config, locked map[string]er
 			_, locked[model.Name] = config.UnsubscribeSecrets(cfg)
 		}
 	}
-	usable := slices.DeleteFunc(slices.Clone(cfg.Models), func(m mailpool.ModelConfig) bool { return locked[m.Name] != nil })
+	isLocked := func(m mailpool.ModelConfig) bool { return locked[m.Name] != nil }
+	usable := slices.DeleteFunc(slices.Clone(cfg.Models), isLocked)
 	return withoutService(config.Narrowed(cfg, usable)), locked
 }

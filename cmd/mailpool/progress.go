@@ -39,7 +39,8 @@ func (a *app) showProgress(b *batch.Batch) (stop func()) {
 			done := max(0, s.Rows-s.Waiting)
 			now, then := sample{time.Now(), done - s.Skipped}, samples[0]
 			samples = append(samples[max(0, len(samples)-rateSamples):], now)
-			a.stderr.setStatus(progressBar(done, s.Rows+unread, float64(now.worked-then.worked)/now.at.Sub(then.at).Seconds()))
+			a.stderr.setStatus(progressBar(done, s.Rows+unread,
+				float64(now.worked-then.worked)/now.at.Sub(then.at).Seconds()))
 		}
 	}()
 	return func() {

@@ -30,7 +30,9 @@ func (a *app) queueCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(a.listCommand(), a.exportCommand(),
-		a.bulkCommand("retry", "retried", "Retry the failed and partial mail that matches, or the unknown if --state names that", (*engine.Engine).RetryAll),
+		a.bulkCommand("retry", "retried",
+			"Retry the failed and partial mail that matches, or the unknown if --state names that",
+			(*engine.Engine).RetryAll),
 		a.bulkCommand("cancel", "cancelled", "Cancel the queued mail that matches", (*engine.Engine).CancelAll))
 	return cmd
 }
@@ -47,7 +49,8 @@ func (f *queryFlags) register(cmd *cobra.Command) {
 	flags.Var(once(&f.model, asText), "model", "only this `MODEL`'s mail")
 	flags.Var(once(&f.State, parseState), "state", "only mail in this `STATE`")
 	flags.Var(once(&f.Tag, asText), "tag", "only mail with this `TAG`, such as a batch's name")
-	flags.Var(once(&f.Since, parsePast), "since", "only mail queued at `TIME` or later: 2027-01-01, 2027-01-01T09:00, or 2h for that long ago")
+	flags.Var(once(&f.Since, parsePast), "since",
+		"only mail queued at `TIME` or later: 2027-01-01, 2027-01-01T09:00, or 2h for that long ago")
 	flags.Var(once(&f.Until, parsePast), "until", "only mail queued before `TIME`")
 }
 
@@ -120,7 +123,10 @@ func describeListed(s mailpool.Status) string {
 	if len(s.Recipients) > 1 {
 		to += fmt.Sprint(" +", len(s.Recipients)-1)
 	}
-	return strings.Join([]string{s.ID, s.QueuedAt.Local().Format(time.DateTime), s.Model, string(s.State), cmp.Or(string(s.Reason), "-"), to, s.Subject}, "\t")
+	return strings.Join([]string{
+		s.ID, s.QueuedAt.Local().Format(time.DateTime), s.Model, string(s.State), cmp.Or(string(s.Reason), "-"), to,
+		s.Subject,
+	}, "\t")
 }
 
 func (a *app) exportCommand() *cobra.Command {
@@ -163,7 +169,15 @@ func (a *app) bulkCommand(verb, done, short string, call bulkCall) *cobra.Comman
 		Short: short,
 		Args:  cobra.NoArgs,
 		RunE: a.steering(func(ctx context.Context, e *engine.Engine, _ []string) error {
-			began, sel := time.Now(), engine.Selection{Model: f.model, State: f.State, Tag: f.Tag, Since: f.Since, Until: f.Until, DryRun: true}
+			began := time.Now()
+			sel := engine.Selection{
+				Model:  f.model,
+				State:  f.State,
+				Tag:    f.Tag,
+				Since:  f.Since,
+				Until:  f.Until,
+				DryRun: true,
+			}
 			matching, err := call(e, ctx, sel, nil)
 			if err == nil {
 				err = a.ask(ctx, consent, verb, matching.Count)
@@ -181,19 +195,23 @@ func (a *app) bulkCommand(verb, done, short string, call bulkCall) *cobra.Comman
 			}
 			fmt.Fprintln(a.stdout, done, plural(total.Count, "message"))
 			if err == nil && total.Skipped > 0 {
-				err = fmt.Errorf("%d could not be: their content or model is gone, their expires_at has passed, or per_recipient is spent", total.Skipped)
+				err = fmt.Errorf("%d could not be: their content or model is gone, their expires_at has passed, "+
+					"or per_recipient is spent", total.Skipped)
 			}
 			return err
 		}),
 	}
 	f.register(cmd)
 	consent.register(cmd)
-	cmd.Flags().DurationVar(&timeout, "timeout", 2*time.Minute, "how long to wait without progress, as for room in a full queue")
+	cmd.Flags().DurationVar(&timeout, "timeout", 2*time.Minute,
+		"how long to wait without progress, as for room in a full queue")
 	return cmd
 }
 
 // repeat goes on until nothing remains.
-func (a *app) repeat(ctx context.Context, timeout time.Duration, call func() (engine.Result, error)) (total engine.Result, _ error) {
+func (a *app) repeat(
+	ctx context.Context, timeout time.Duration, call func() (engine.Result, error),
+) (total engine.Result, _ error) {
 	for progress := time.Now(); ; {
 		r, err := call()
 		total = engine.Result{Count: total.Count + r.Count, Remaining: r.Remaining, Skipped: r.Skipped}
@@ -206,7 +224,8 @@ func (a *app) repeat(ctx context.Context, timeout time.Duration, call func() (en
 			progress = time.Now()
 			fmt.Fprintf(a.stderr, "%d done, %d to go\n", total.Count, r.Remaining)
 		case time.Since(progress) > timeout:
-			return total, fmt.Errorf("%d remain, and their queue has been full for %v: is its model paused, or is nothing delivering it?", r.Remaining, timeout)
+			return total, fmt.Errorf("%d remain, and their queue has been full for %v: "+
+				"is its model paused, or is nothing delivering it?", r.Remaining, timeout)
 		}
 		select {
 		case <-ctx.Done():

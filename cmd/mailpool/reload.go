@@ -62,7 +62,8 @@ func askToReload(ctx context.Context, pid int) error {
 	}
 	conn, err := listener.Accept()
 	if err != nil {
-		return fmt.Errorf(`process %d gave no answer: it must be a "mailpool serve" of this user, with the same temporary folder`, pid)
+		return fmt.Errorf(`process %d gave no answer: `+
+			`it must be a "mailpool serve" of this user, with the same temporary folder`, pid)
 	}
 	defer conn.Close()
 	if answer, _ := io.ReadAll(conn); string(answer) != reloaded {

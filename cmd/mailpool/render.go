@@ -43,7 +43,8 @@ func (a *app) renderCommand() *cobra.Command {
 		},
 	}
 	f.message.register(cmd.Flags())
-	cmd.Flags().StringVar(&f.template, "template", "", "a lone template `FILE`, whose folder is the root; needs no config")
+	cmd.Flags().StringVar(&f.template, "template", "",
+		"a lone template `FILE`, whose folder is the root; needs no config")
 	cmd.Flags().StringVar(&f.encoding, "encoding", "", "the `ENCODING` of the template files, such as GBK")
 	cmd.Flags().BoolVar(&f.eml, "eml", false, "print the whole message, headers and all")
 	return cmd
@@ -62,7 +63,8 @@ func (a *app) render(ctx context.Context, msg mailpool.Message, f *renderFlags) 
 		return a.printRendered(ctx, cfg, msg, f.eml)
 	}
 
-	body, contentType, err := render.File(f.template, msg.Params, msg.Locale, f.encoding, a.privateFilesNear(f.template)...)
+	body, contentType, err := render.File(f.template, msg.Params, msg.Locale, f.encoding,
+		a.privateFilesNear(f.template)...)
 	if err != nil {
 		return err
 	}
@@ -73,7 +75,9 @@ func (a *app) render(ctx context.Context, msg mailpool.Message, f *renderFlags) 
 	msg.Content = body
 	return a.printRendered(ctx, mailpool.Config{
 		Servers: []mailpool.ServerConfig{{Name: "none", Host: "smtp.example.com"}},
-		Models:  []mailpool.ModelConfig{{Name: msg.Model, From: "preview@example.com", Subject: "Preview", ContentType: contentType}},
+		Models: []mailpool.ModelConfig{
+			{Name: msg.Model, From: "preview@example.com", Subject: "Preview", ContentType: contentType},
+		},
 	}, msg, true)
 }
 

@@ -63,13 +63,16 @@ func (a *app) sendCommand() *cobra.Command {
 	f.message.register(flags)
 	flags.StringVar(&f.message.Key, "key", "", "an idempotency `KEY`: a durable store sends once for it")
 	flags.StringArrayVar(&f.message.Tags, "tag", nil, "a `TAG` to find the mail by; repeatable")
-	flags.Var(once(&f.message.SendAt, parseTime), "send-at", "hold the mail back until `TIME`, such as 2027-01-01T09:00")
+	flags.Var(once(&f.message.SendAt, parseTime), "send-at",
+		"hold the mail back until `TIME`, such as 2027-01-01T09:00")
 	flags.StringVar(&f.inbox, "inbox", "", "rehearse: save the mail in `DIR`, and send none")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "only check and render")
-	flags.BoolVar(&f.enqueue, "enqueue", false, "only queue to the durable store, for another process to deliver, and print the id")
+	flags.BoolVar(&f.enqueue, "enqueue", false,
+		"only queue to the durable store, for another process to deliver, and print the id")
 	flags.BoolVar(&f.drain, "drain", false, "act as a service until the durable store has nothing left to send or post")
 	flags.BoolVar(&f.json, "json", false, "print each message's status, as a line of JSON")
-	flags.DurationVar(&f.timeout, "timeout", defaultTimeout, "how long to wait; for a batch or a drain, without progress")
+	flags.DurationVar(&f.timeout, "timeout", defaultTimeout,
+		"how long to wait; for a batch or a drain, without progress")
 	flags.StringVar(&f.batch, "batch", "", "a .jsonl `FILE` of messages, or a .csv or .xlsx whose columns are params")
 	flags.Var(once(&f.name, asText), "name", "the `TAG` of the batch's rows (default: the file's name)")
 	flags.StringVar(&f.report, "report", "", "write every row's outcome, over all runs, to a CSV `FILE`")
@@ -98,7 +101,8 @@ func (f *sendFlags) check(cmd *cobra.Command, msg mailpool.Message) error {
 	case f.batch != "":
 		return nil
 	case f.drainsOnly:
-		if msg.Key != "" || msg.Subject != "" || msg.Content != "" || cmd.Flags().Changed("param") || len(msg.Tags)+len(msg.Headers) > 0 || !msg.SendAt.IsZero() {
+		if msg.Key != "" || msg.Subject != "" || msg.Content != "" || cmd.Flags().Changed("param") ||
+			len(msg.Tags)+len(msg.Headers) > 0 || !msg.SendAt.IsZero() {
 			return errors.New("the mail has no recipient: add --to ADDRESS")
 		}
 	case msg.Model == "" || len(msg.To)+len(msg.Cc)+len(msg.Bcc) == 0:
@@ -198,7 +202,11 @@ func (s *sender) printEnqueued(ctx context.Context, id string, asJSON bool) erro
 
 // blame tells a command that failed from one that was wrongly asked for.
 func blame(err error) error {
-	for _, mistake := range []error{nil, mailpool.ErrInvalidMessage, mailpool.ErrTemplate, mailpool.ErrKeyConflict, mailpool.ErrInvalidFilter, mailpool.ErrUnknownModel, suppress.ErrInvalid} {
+	mistakes := []error{
+		nil, mailpool.ErrInvalidMessage, mailpool.ErrTemplate, mailpool.ErrKeyConflict, mailpool.ErrInvalidFilter,
+		mailpool.ErrUnknownModel, suppress.ErrInvalid,
+	}
+	for _, mistake := range mistakes {
 		if errors.Is(err, mistake) {
 			return err
 		}

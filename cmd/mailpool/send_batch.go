@@ -42,14 +42,17 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 		}
 	}
 	if _, missing := os.Stat(b.Journal); missing == nil && f.dryRun && !f.restart {
-		fmt.Fprintf(a.stderr, "note: a real run skips the rows that %s notes as sent, unless it has --restart\n", b.Journal)
+		fmt.Fprintf(a.stderr, "note: a real run skips the rows that %s notes as sent, unless it has --restart\n",
+			b.Journal)
 	}
 	b.AfterRows = s.drain
 	b.BeforeClose = s.noteUnattended
 	b.OnBadRow = func(line int, model string, err error) {
 		fmt.Fprintf(a.stderr, "%s:%d: %v\n", f.batch, line, cmp.Or(s.locked[model], err))
 	}
-	b.OnWarning = func(line int, warning string) { fmt.Fprintf(a.stderr, "%s:%d: warning: %s\n", f.batch, line, warning) }
+	b.OnWarning = func(line int, warning string) {
+		fmt.Fprintf(a.stderr, "%s:%d: warning: %s\n", f.batch, line, warning)
+	}
 	b.OnOutcome = func(line int, status mailpool.Status) { a.printOutcome(f, line, status) }
 
 	ctx, stopWatching := s.watch(ctx)
@@ -82,9 +85,21 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 
 func (f *sendFlags) newBatch(common mailpool.Message) (*batch.Batch, error) {
 	b := &batch.Batch{
-		Source:  batch.Source{Path: f.batch, Encoding: f.encoding, ToColumn: f.toColumn, Sheet: f.sheet, Common: common},
-		Journal: cmp.Or(f.journal, f.batch+".journal"), Restart: f.restart, Changed: batch.Changed(f.changed),
-		DryRun: f.dryRun, Enqueue: f.enqueue, Timeout: f.timeout, Name: cmp.Or(f.name, defaultName(f.batch)), Report: f.report,
+		Source: batch.Source{
+			Path:     f.batch,
+			Encoding: f.encoding,
+			ToColumn: f.toColumn,
+			Sheet:    f.sheet,
+			Common:   common,
+		},
+		Journal: cmp.Or(f.journal, f.batch+".journal"),
+		Restart: f.restart,
+		Changed: batch.Changed(f.changed),
+		DryRun:  f.dryRun,
+		Enqueue: f.enqueue,
+		Timeout: f.timeout,
+		Name:    cmp.Or(f.name, defaultName(f.batch)),
+		Report:  f.report,
 	}
 	for _, tag := range append([]string{b.Name}, common.Tags...) {
 		if err := intake.CheckTag(tag); err != nil {
@@ -162,5 +177,6 @@ func describeSummary(s batch.Summary, took time.Duration) string {
 	if s.Warnings > 0 {
 		parts = append(parts, plural(s.Warnings, "warning"))
 	}
-	return fmt.Sprintf("%s in %v: %s", plural(s.Rows, "row"), took.Round(10*time.Millisecond), cmp.Or(strings.Join(parts, ", "), "nothing to send"))
+	return fmt.Sprintf("%s in %v: %s",
+		plural(s.Rows, "row"), took.Round(10*time.Millisecond), cmp.Or(strings.Join(parts, ", "), "nothing to send"))
 }

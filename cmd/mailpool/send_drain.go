@@ -88,7 +88,8 @@ func (s *sender) reportDrain(err error) error {
 	}
 	parts := describeOutcomes(s.outcomes)
 	if s.left > 0 {
-		parts = append(parts, fmt.Sprint(s.left, " still in the store: not yet due, held up, or another process's to deliver"))
+		parts = append(parts,
+			fmt.Sprint(s.left, " still in the store: not yet due, held up, or another process's to deliver"))
 	}
 	fmt.Fprintln(s.app.stderr, "drained:", cmp.Or(strings.Join(parts, ", "), "nothing was waiting"))
 	delete(s.outcomes, mailpool.StateSent)

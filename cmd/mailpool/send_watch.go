@@ -70,7 +70,8 @@ func (s *sender) tell(waiting map[string]int, told map[string]bool) {
 	for model, count := range waiting {
 		switch {
 		case !slices.Contains(s.known, model):
-			news["model "+model+" is not in the config"] = "its mail (" + plural(count, "message") + ") waits in the store until it expires"
+			problem := "model " + model + " is not in the config"
+			news[problem] = "its mail (" + plural(count, "message") + ") waits in the store until it expires"
 		case s.engine.Paused(model) && (s.model == "" || s.model == model):
 			news["model "+model+" is paused"] = `its mail waits for "mailpool resume"`
 		}

@@ -42,12 +42,20 @@ func (a *app) openSender(ctx context.Context, f *sendFlags, model string, b *bat
 		return nil, err
 	}
 	rehearsal := f.dryRun || f.inbox != ""
-	s := &sender{app: a, flags: f, model: model, known: modelNames(cfg), durable: cfg.Store != config.StoreMemory && !rehearsal}
+	s := &sender{
+		app:     a,
+		flags:   f,
+		model:   model,
+		known:   modelNames(cfg),
+		durable: cfg.Store != config.StoreMemory && !rehearsal,
+	}
 	if (f.enqueue || f.drain) && cfg.Store == config.StoreMemory {
-		return nil, errors.New("--enqueue and --drain need a durable store: set store to sqlite:PATH or postgres://… in the config")
+		return nil, errors.New("--enqueue and --drain need a durable store: " +
+			"set store to sqlite:PATH or postgres://… in the config")
 	}
 	if f.outlastsTimeout() && !s.durable && !f.dryRun {
-		return nil, errors.New("--send-at is further away than --timeout, and the mail would be lost with this process: use a durable store, or a longer --timeout")
+		return nil, errors.New("--send-at is further away than --timeout, " +
+			"and the mail would be lost with this process: use a durable store, or a longer --timeout")
 	}
 	if model != "" {
 		narrow, err := onlyModel(cfg, model)
@@ -129,7 +137,8 @@ func (s *sender) start(ctx context.Context, cfg mailpool.Config, opts engine.Opt
 func (s *sender) warn() {
 	for _, model := range s.Models() {
 		for _, warning := range model.Warnings {
-			if line := "warning: model " + model.Name + ": " + warning; (s.model == "" || s.model == model.Name) && !slices.Contains(s.warned, line) {
+			line := "warning: model " + model.Name + ": " + warning
+			if (s.model == "" || s.model == model.Name) && !slices.Contains(s.warned, line) {
 				s.warned = append(s.warned, line)
 				fmt.Fprintln(s.app.stderr, line)
 			}
@@ -142,6 +151,7 @@ func (s *sender) finish() {
 	s.warn()
 	if s.inbox != nil {
 		s.inbox.Close()
-		fmt.Fprintf(s.app.stderr, "%s saved in %s; nothing left this machine\n", plural(s.inbox.Count(), "mail"), s.flags.inbox)
+		fmt.Fprintf(s.app.stderr, "%s saved in %s; nothing left this machine\n",
+			plural(s.inbox.Count(), "mail"), s.flags.inbox)
 	}
 }

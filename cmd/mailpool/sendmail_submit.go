@@ -29,7 +29,11 @@ import (
 func (a *app) submitter(ctx context.Context) submission.Submit {
 	return func(to []string, raw []byte) (id string, err error) {
 		if path := os.Getenv("MAILPOOL_CONFIG"); path != "" {
-			id, err = a.sendAsSendDoes(ctx, path, mailpool.Message{Model: os.Getenv("MAILPOOL_MODEL"), To: to, Raw: raw})
+			id, err = a.sendAsSendDoes(ctx, path, mailpool.Message{
+				Model: os.Getenv("MAILPOOL_MODEL"),
+				To:    to,
+				Raw:   raw,
+			})
 		} else {
 			id, err = handOver(ctx, cmp.Or(os.Getenv("MAILPOOL_SUBMIT"), config.DefaultSubmission), to, raw)
 		}
@@ -64,7 +68,8 @@ func handOver(ctx context.Context, address string, to []string, raw []byte) (id 
 	}
 	c, err := connect(ctx, address)
 	if err != nil {
-		return "", fmt.Errorf(`cannot reach "mailpool serve" at %s, whose config needs a submission key: %w`, address, err)
+		return "", fmt.Errorf(`cannot reach "mailpool serve" at %s, whose config needs a submission key: %w`,
+			address, err)
 	}
 	defer c.Close()
 	defer context.AfterFunc(ctx, func() { c.Close() })()

@@ -58,7 +58,8 @@ SIGHUP or "mailpool reload" reloads the config. SIGTERM stops intake, drains and
 			return a.serve(cmd.Context(), opts)
 		},
 	}
-	cmd.Flags().StringVar(&opts.listen, "listen", "", "the `ADDR` to listen on, in place of http.listen (default 127.0.0.1:8025)")
+	cmd.Flags().StringVar(&opts.listen, "listen", "",
+		"the `ADDR` to listen on, in place of http.listen (default 127.0.0.1:8025)")
 	cmd.Flags().StringVar(&inboxDir, "inbox", "", "rehearse: save the mail in `DIR`, and send none")
 	cmd.Flags().DurationVar(&opts.drain, "drain", 30*time.Second, "how long to go on sending after SIGTERM")
 	_ = cmd.MarkFlagDirname("inbox")
@@ -118,7 +119,8 @@ func (a *app) serve(ctx context.Context, opts serveOptions) error {
 	mailerOpts := append(t.options(), mailpool.WithLogger(s.log), mailpool.WithStore(s.store))
 	apiOpts := []httpapi.Option{httpapi.WithLogger(s.log)}
 	if s.inbox != nil {
-		mailerOpts, apiOpts = append(mailerOpts, mailpool.WithRedirect(s.inbox.Addr())), append(apiOpts, httpapi.WithInbox(s.inbox))
+		mailerOpts = append(mailerOpts, mailpool.WithRedirect(s.inbox.Addr()))
+		apiOpts = append(apiOpts, httpapi.WithInbox(s.inbox))
 	}
 	s.mailer, err = mailpool.Open(s.configPath, mailerOpts...)
 	if err != nil {
@@ -144,8 +146,11 @@ func (s *service) run(ctx context.Context, api *httpapi.Handler, reload <-chan o
 	serve := func(l net.Listener, handler http.Handler) {
 		// The handler sets the deadlines for bodies and answers, which vary by route.
 		server := &http.Server{
-			Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-			ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+			Handler:           handler,
+			ReadHeaderTimeout: 10 * time.Second,
+			IdleTimeout:       2 * time.Minute,
+			MaxHeaderBytes:    64 << 10,
+			ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 		}
 		servers = append(servers, server)
 		go func() { stopped <- server.Serve(l) }()
@@ -217,7 +222,8 @@ func (s *service) loadConfig() (mailpool.Config, error) {
 	}
 	s.listen = cmp.Or(s.listen, cfg.HTTP.Listen)
 	if len(cfg.HTTP.Tokens) == 0 && !isLoopback(s.listen) {
-		return cfg, fmt.Errorf("with no http.tokens in the config, anyone who reaches %s could send mail: add a token, or listen on loopback, as 127.0.0.1:8025", s.listen)
+		return cfg, fmt.Errorf("with no http.tokens in the config, anyone who reaches %s could send mail: "+
+			"add a token, or listen on loopback, as 127.0.0.1:8025", s.listen)
 	}
 	return cfg, errors.Join(config.CheckTokens(cfg.HTTP), submission.Check(cfg.Submission))
 }
@@ -230,7 +236,8 @@ func (s *service) reload(ctx context.Context) error {
 	if old := s.mailer.Config().HTTP; cfg.HTTP.Listen != old.Listen || cfg.HTTP.PublicListen != old.PublicListen {
 		s.log.Warn("a new http.listen or public_listen takes a restart", "listening", s.listen)
 	}
-	if old := s.mailer.Config().Submission; cfg.Submission != nil && (s.smtpListener == nil || old != nil && old.Listen != cfg.Submission.Listen) {
+	old := s.mailer.Config().Submission
+	if cfg.Submission != nil && (s.smtpListener == nil || old != nil && old.Listen != cfg.Submission.Listen) {
 		s.log.Warn("a new submission.listen takes a restart")
 	}
 	return s.mailer.Reconfigure(ctx, cfg)

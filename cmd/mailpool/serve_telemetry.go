@@ -40,7 +40,8 @@ func startTelemetry(ctx context.Context, log *slog.Logger) (*telemetry, error) {
 	if err != nil {
 		return nil, fmt.Errorf("tracing: %w", err)
 	}
-	service, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "mailpool")), resource.WithFromEnv())
+	service, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "mailpool")),
+		resource.WithFromEnv())
 	if err != nil { // it returns those that it could read
 		log.Warn("tracing goes without some of OTEL_RESOURCE_ATTRIBUTES", "error", err)
 	}
@@ -54,7 +55,8 @@ func wantsTraces() bool {
 	if exporter == "none" || strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
 		return false
 	}
-	return exporter == "otlp" || os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")+os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") != ""
+	return exporter == "otlp" ||
+		os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")+os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") != ""
 }
 
 func (t *telemetry) options() []mailpool.Option {
@@ -69,7 +71,8 @@ func (t *telemetry) options() []mailpool.Option {
 func (t *telemetry) watch(m *mailpool.Mailer) http.Handler {
 	t.metrics.Watch(m)
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(t.metrics, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(t.metrics, collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 

@@ -32,7 +32,8 @@ func (a *app) steering(run storeCommand) func(*cobra.Command, []string) error {
 		if err != nil {
 			return err
 		} else if cfg.Store == config.StoreMemory {
-			return errors.New("this command works on a durable store, and the config's is memory: use the running service's dashboard or API")
+			return errors.New("this command works on a durable store, and the config's is memory: " +
+				"use the running service's dashboard or API")
 		}
 		if path, ok := strings.CutPrefix(cfg.Store, "sqlite:"); ok {
 			if _, err := os.Stat(path); err != nil {

@@ -24,12 +24,15 @@ func (a *app) suppressCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(a.suppressListCommand(), a.suppressAddCommand(), a.suppressRemoveCommand(), a.suppressImportCommand())
+	cmd.AddCommand(a.suppressListCommand(), a.suppressAddCommand(), a.suppressRemoveCommand(),
+		a.suppressImportCommand())
 	return cmd
 }
 
 // suppressing runs a command on the store's suppressions. lists are the config's.
-func (a *app) suppressing(run func(ctx context.Context, l *suppress.List, lists, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) suppressing(
+	run func(ctx context.Context, l *suppress.List, lists, args []string) error,
+) func(*cobra.Command, []string) error {
 	return a.steering(func(ctx context.Context, e *engine.Engine, args []string) error {
 		cfg, err := a.loadConfig()
 		if err != nil {
@@ -44,7 +47,8 @@ func (a *app) suppressing(run func(ctx context.Context, l *suppress.List, lists,
 }
 
 func entryFlags(cmd *cobra.Command, reason, list *string) {
-	cmd.Flags().Var(once(reason, suppress.ParseReason), "reason", "the `REASON`: bounced, complained, unsubscribed or manual")
+	cmd.Flags().Var(once(reason, suppress.ParseReason), "reason",
+		"the `REASON`: bounced, complained, unsubscribed or manual")
 	cmd.Flags().Var(once(list, asText), "list", "the one `LIST` that an entry holds for")
 }
 
@@ -68,7 +72,9 @@ func (a *app) suppressListCommand() *cobra.Command {
 					if asJSON {
 						_ = json.NewEncoder(a.stdout).Encode(e) // a closed pipe ends the process
 					} else {
-						fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", cmp.Or(e.Address, "(erased)"), e.Reason, cmp.Or(e.List, "-"), e.Since.Local().Format(time.DateTime), e.Detail)
+						fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n",
+							cmp.Or(e.Address, "(erased)"), e.Reason, cmp.Or(e.List, "-"),
+							e.Since.Local().Format(time.DateTime), e.Detail)
 					}
 				}
 				shown, err = shown+len(page), cmp.Or(err, table.Flush())
@@ -171,11 +177,18 @@ type importer struct {
 func (im *importer) run(ctx context.Context, source *batch.Source) error {
 	var failed error
 	err := source.Addresses(func(line int, address string, cells map[string]string, err error) bool {
-		e := suppress.Entry{Address: address, Reason: cmp.Or(im.like.Reason, cells["reason"]), List: cmp.Or(im.like.List, cells["list"]), Detail: cells["detail"]}
+		e := suppress.Entry{
+			Address: address,
+			Reason:  cmp.Or(im.like.Reason, cells["reason"]),
+			List:    cmp.Or(im.like.List, cells["list"]),
+			Detail:  cells["detail"],
+		}
 		if im.like.Reason != "" { // in another sender's export, that column has the server's words
 			e.Detail = cmp.Or(e.Detail, cells["reason"])
 		}
-		if reason, _ := suppress.ParseReason(e.Reason); im.like.List == "" && e.Reason != "" && reason != suppress.Unsubscribed { // an export may name the list whose mail bounced
+		reason, _ := suppress.ParseReason(e.Reason)
+		// An export may name the list whose mail bounced.
+		if im.like.List == "" && e.Reason != "" && reason != suppress.Unsubscribed {
 			e.List = ""
 		}
 		if err == nil {
