@@ -34,9 +34,29 @@ type scenario struct {
 var scenarios = []scenario{
 	{name: "wan", title: "HTML only", server: sinkOptions{RoundTrip: wan}, ours: 800, theirs: 160},
 	{name: "window", title: "window: 16", server: sinkOptions{RoundTrip: wan}, window: 16, ours: 10000, theirs: 160},
-	{name: "wan-sqlite", title: "SQLite store", server: sinkOptions{RoundTrip: wan}, store: storeSQLite, ours: 800, theirs: 160},
-	{name: "wan-postgres", title: "PostgreSQL store", server: sinkOptions{RoundTrip: wan}, store: storePostgres, ours: 800, theirs: 160},
-	{name: "no-pipelining", title: "No PIPELINING", server: sinkOptions{RoundTrip: wan, NoPipelining: true}, ours: 160, theirs: 160},
+	{
+		name:   "wan-sqlite",
+		title:  "SQLite store",
+		server: sinkOptions{RoundTrip: wan},
+		store:  storeSQLite,
+		ours:   800,
+		theirs: 160,
+	},
+	{
+		name:   "wan-postgres",
+		title:  "PostgreSQL store",
+		server: sinkOptions{RoundTrip: wan},
+		store:  storePostgres,
+		ours:   800,
+		theirs: 160,
+	},
+	{
+		name:   "no-pipelining",
+		title:  "No PIPELINING",
+		server: sinkOptions{RoundTrip: wan, NoPipelining: true},
+		ours:   160,
+		theirs: 160,
+	},
 
 	{name: "loopback", title: "HTML only", ours: 30000, theirs: 12000},
 	{name: "tls", title: "STARTTLS", server: sinkOptions{TLS: true}, ours: 30000, theirs: 12000},
@@ -69,5 +89,6 @@ func selectScenarios(list string) ([]scenario, error) {
 			return nil, fmt.Errorf("no case is named %q; there are %s", name, strings.Join(scenarioNames(), ", "))
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(scenarios), func(s scenario) bool { return !slices.Contains(wanted, s.name) }), nil
+	isUnwanted := func(s scenario) bool { return !slices.Contains(wanted, s.name) }
+	return slices.DeleteFunc(slices.Clone(scenarios), isUnwanted), nil
 }

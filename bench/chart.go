@@ -47,7 +47,9 @@ type canvas struct {
 func chart(results []result) []byte {
 	c := canvas{y: margin + 16}
 	c.text(margin, 0, "title", fmt.Sprintf("Mails a second, on %d connections", connections))
-	c.text(margin, 22, "small faint", "mailpool and the fastest of go-mail, gomail and smtppool or, with a store, a durable peer. Each row has its own scale.")
+	c.text(margin, 22, "small faint",
+		"mailpool and the fastest of go-mail, gomail and smtppool or, with a store, a durable peer. "+
+			"Each row has its own scale.")
 	c.y += 34
 	for i, r := range results {
 		if i == 0 || r.network() != results[i-1].network() {
@@ -56,7 +58,8 @@ func chart(results []result) []byte {
 		c.row(r)
 	}
 	c.text(margin, 18, "small faint", machine()+", shared with the SMTP server.")
-	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img">
+	return fmt.Appendf(nil,
+		`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img">
 <title>Mails a second: mailpool and the fastest of its peers</title>
 %s<rect class="paper" width="100%%" height="100%%" rx="8"/>
 %s</svg>
@@ -87,7 +90,8 @@ func (c *canvas) row(r result) {
 
 func (c *canvas) bar(down int, share float64, class, labelClass, label string) {
 	length := max(2, int(share*barLongest))
-	fmt.Fprintf(c, `<rect class="%s" x="%d" y="%d" width="%d" height="%d" rx="2"/>`+"\n", class, barLeft, c.y+down, length, barHeight)
+	fmt.Fprintf(c, `<rect class="%s" x="%d" y="%d" width="%d" height="%d" rx="2"/>`+"\n", class, barLeft, c.y+down,
+		length, barHeight)
 	c.text(barLeft+length+8, down+barHeight-2, labelClass, label)
 }
 

@@ -119,7 +119,8 @@ func writeTable(w io.Writer, results []result) {
 		for i, peer := range peers[r.store] {
 			theirs = append(theirs, peer.name+" "+thousands(r.rates[1+i]))
 		}
-		fmt.Fprintf(w, "| %s | %s | %s | %s | %s |\n", r.network(), r.title, thousands(r.rates[0]), strings.Join(theirs, ", "), r.lead())
+		fmt.Fprintf(w, "| %s | %s | %s | %s | %s |\n",
+			r.network(), r.title, thousands(r.rates[0]), strings.Join(theirs, ", "), r.lead())
 	}
 }
 

@@ -18,7 +18,14 @@ const timeout = 2 * time.Minute
 
 func openMailpool(j job) (*sender, error) {
 	server := mailpool.ServerConfig{Name: "sink", Host: loopback, Port: j.port, Security: "none", Window: j.window}
-	model := mailpool.ModelConfig{Name: "order", From: from, Subject: subject, Template: htmlFile, TextPart: "none", Workers: connections}
+	model := mailpool.ModelConfig{
+		Name:     "order",
+		From:     from,
+		Subject:  subject,
+		Template: htmlFile,
+		TextPart: "none",
+		Workers:  connections,
+	}
 	var attachments []mailpool.Attachment
 	if j.server.TLS {
 		server.Security, server.CAFile = "starttls", j.server.CAFile
@@ -36,7 +43,11 @@ func openMailpool(j job) (*sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg := mailpool.Config{Servers: []mailpool.ServerConfig{server}, Models: []mailpool.ModelConfig{model}, Store: store}
+	cfg := mailpool.Config{
+		Servers: []mailpool.ServerConfig{server},
+		Models:  []mailpool.ModelConfig{model},
+		Store:   store,
+	}
 	m, err := mailpool.New(cfg, mailpool.WithFS(templates))
 	if err != nil {
 		return nil, err
@@ -52,7 +63,12 @@ func openMailpool(j job) (*sender, error) {
 	}
 	for range callers {
 		s.callers = append(s.callers, func(n int) error {
-			_, err := m.SendWait(ctx, mailpool.Message{Model: model.Name, To: []string{recipient(n)}, Params: params(n), Attachments: attachments})
+			_, err := m.SendWait(ctx, mailpool.Message{
+				Model:       model.Name,
+				To:          []string{recipient(n)},
+				Params:      params(n),
+				Attachments: attachments,
+			})
 			return err
 		})
 	}

@@ -22,7 +22,11 @@ type library struct {
 }
 
 var (
-	ourLibrary      = library{"mailpool", []string{"its own"}, func(j job, _ string) (*sender, error) { return openMailpool(j) }}
+	ourLibrary = library{
+		"mailpool",
+		[]string{"its own"},
+		func(j job, _ string) (*sender, error) { return openMailpool(j) },
+	}
 	gomailEncodings = []string{quotedPrintable, "base64", "8bit"}
 )
 

@@ -72,7 +72,9 @@ func (j job) signature(message []byte) (string, error) {
 }
 
 // dialEach gives each caller a connection of its own, which stays open.
-func (j job) dialEach(callers int, dial func(*tls.Config) (send func(*letter) error, conn io.Closer, err error)) (*sender, error) {
+func (j job) dialEach(
+	callers int, dial func(*tls.Config) (send func(*letter) error, conn io.Closer, err error),
+) (*sender, error) {
 	trust, err := j.tlsConfig()
 	if err != nil {
 		return nil, err
@@ -175,7 +177,13 @@ func openSMTPPool(j job, _ string) (*sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	opts := smtppool.Opt{Host: loopback, Port: j.port, MaxConns: connections, IdleTimeout: timeout, PoolWaitTimeout: timeout}
+	opts := smtppool.Opt{
+		Host:            loopback,
+		Port:            j.port,
+		MaxConns:        connections,
+		IdleTimeout:     timeout,
+		PoolWaitTimeout: timeout,
+	}
 	if trust != nil {
 		opts.SSL, opts.TLSConfig = smtppool.SSLSTARTTLS, trust
 	}
@@ -190,7 +198,14 @@ func openSMTPPool(j job, _ string) (*sender, error) {
 		}
 	}
 	send := func(l *letter) error {
-		m := smtppool.Email{From: from, To: []string{l.to}, Subject: subject, HTML: l.html.Bytes(), Text: l.text.Bytes(), Attachments: files.Attachments}
+		m := smtppool.Email{
+			From:        from,
+			To:          []string{l.to},
+			Subject:     subject,
+			HTML:        l.html.Bytes(),
+			Text:        l.text.Bytes(),
+			Attachments: files.Attachments,
+		}
 		if j.signed {
 			if err := j.signAhead(&m); err != nil {
 				return err

@@ -42,13 +42,16 @@ func openPostfix(j job, encoding string) (*sender, error) {
 		return errors.Join(err, os.RemoveAll(dir))
 	}
 	var s *sender
-	if err := await("Postfix to start", func() bool { s, err = dialGomail(j, encoding, durableCallers); return err == nil }); err != nil {
+	answers := func() bool { s, err = dialGomail(j, encoding, durableCallers); return err == nil }
+	if err := await("Postfix to start", answers); err != nil {
 		return nil, errors.Join(err, stop())
 	}
 	hangUp := s.close
 	s.close = func() error { return errors.Join(hangUp(), stop()) }
 	s.flush = func() error {
-		return await("Postfix's queue to empty", func() bool { return isEmpty(dir+"/queue/incoming") && isEmpty(dir+"/queue/active") })
+		return await("Postfix's queue to empty", func() bool {
+			return isEmpty(dir+"/queue/incoming") && isEmpty(dir+"/queue/active")
+		})
 	}
 	return s, nil
 }
@@ -61,12 +64,14 @@ func configurePostfix(dir string, sink int) (port int, _ error) {
 	}
 	defer free.Close()
 	port = free.Addr().(*net.TCPAddr).Port
-	fill := strings.NewReplacer("@DIR@", dir, "@PORT@", strconv.Itoa(port), "@SINK@", strconv.Itoa(sink), "@CONNECTIONS@", strconv.Itoa(connections))
+	fill := strings.NewReplacer("@DIR@", dir, "@PORT@", strconv.Itoa(port), "@SINK@", strconv.Itoa(sink),
+		"@CONNECTIONS@", strconv.Itoa(connections))
 	for _, name := range []string{"main.cf", "master.cf"} {
 		text, readErr := postfixFiles.ReadFile("postfix/" + name)
 		path := filepath.Join(dir, name)
 		// Postfix waits before it reads a file that has just changed.
-		err = errors.Join(err, readErr, os.WriteFile(path, []byte(fill.Replace(string(text))), 0o644), os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
+		err = errors.Join(err, readErr, os.WriteFile(path, []byte(fill.Replace(string(text))), 0o644),
+			os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
 	}
 	install := exec.Command("install", strings.Fields(`-d -o postfix -m 700 data queue/active queue/bounce queue/corrupt
 		queue/defer queue/deferred queue/hold queue/incoming queue/private queue/public queue/trace`)...)

@@ -67,7 +67,9 @@ func openRiver(j job, encoding string) (*sender, error) {
 	return s, nil
 }
 
-func startRiver(ctx context.Context, pool *pgxpool.Pool, work func(context.Context, *river.Job[mailJob]) error) (*river.Client[pgx.Tx], error) {
+func startRiver(
+	ctx context.Context, pool *pgxpool.Pool, work func(context.Context, *river.Job[mailJob]) error,
+) (*river.Client[pgx.Tx], error) {
 	driver, quiet, workers := riverpgxv5.New(pool), slog.New(slog.DiscardHandler), river.NewWorkers()
 	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: quiet})
 	if err != nil {

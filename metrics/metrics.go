@@ -27,20 +27,27 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	storeUp        = describe("store_up", "Whether the store answered. The other gauges and counters need it to.")
-	queueDepth     = describe("queue_depth", "Messages that are not final, over all processes that share the store.", "model", "state")
-	queueCapacity  = describe("queue_capacity", "The model's queue bound, or 0 for none.", "model")
-	oldestAge      = describe("queue_oldest_age_seconds", "How long the oldest message has waited, leaving out those scheduled for later.", "model")
-	outcomes       = describe("messages_total", "Messages that this process brought to a final state.", "model", "state")
+	storeUp    = describe("store_up", "Whether the store answered. The other gauges and counters need it to.")
+	queueDepth = describe("queue_depth", "Messages that are not final, over all processes that share the store.",
+		"model", "state")
+	queueCapacity = describe("queue_capacity", "The model's queue bound, or 0 for none.", "model")
+	oldestAge     = describe("queue_oldest_age_seconds",
+		"How long the oldest message has waited, leaving out those scheduled for later.", "model")
+	outcomes = describe("messages_total", "Messages that this process brought to a final state.", "model",
+		"state")
 	retries        = describe("retries_total", "Attempts that ended in a wait for another.", "model")
 	refusals       = describe("refusals_total", "Sends that this process turned away.", "model", "cause")
 	paused         = describe("model_paused", "1 while an operator has the model paused.", "model")
 	connections    = describe("server_connections", "Connections that this process has open.", "server")
-	maxConnections = describe("server_max_connections", "The cap on connections, configured or learned, or 0 for none.", "server")
-	serverHealth   = describe("server_health", "1 for the server's present health, and 0 for the others.", "server", "health")
-	bounceRatio    = describe("bounce_ratio", "The share of the store's messages, of those that a server has answered for, that bounced hard.", "model")
+	maxConnections = describe("server_max_connections", "The cap on connections, configured or learned, or 0 for none.",
+		"server")
+	serverHealth = describe("server_health", "1 for the server's present health, and 0 for the others.", "server",
+		"health")
+	bounceRatio = describe("bounce_ratio",
+		"The share of the store's messages, of those that a server has answered for, that bounced hard.", "model")
 	complaintRatio = describe("complaint_ratio", "The share of them that someone complained of.", "model")
-	webhookUp      = describe("webhook_up", "0 while an event that the endpoint has refused is still owed to it.", "webhook")
+	webhookUp      = describe("webhook_up", "0 while an event that the endpoint has refused is still owed to it.",
+		"webhook")
 	webhookBacklog = describe("webhook_backlog", "Events that the endpoint has yet to get.", "webhook")
 	feedbackUp     = describe("feedback_up", "0 while the mailbox cannot be read.", "feedback")
 
@@ -83,8 +90,11 @@ func (c *Collector) Observe(status mailpool.Status) {
 // Describe implements [prometheus.Collector].
 func (c *Collector) Describe(ch chan<- *prometheus.Desc) {
 	c.delivery.Describe(ch)
-	for _, desc := range []*prometheus.Desc{storeUp, queueDepth, queueCapacity, oldestAge, outcomes, retries, refusals, paused, connections, maxConnections, serverHealth,
-		bounceRatio, complaintRatio, webhookUp, webhookBacklog, feedbackUp} {
+	all := []*prometheus.Desc{
+		storeUp, queueDepth, queueCapacity, oldestAge, outcomes, retries, refusals, paused, connections, maxConnections,
+		serverHealth, bounceRatio, complaintRatio, webhookUp, webhookBacklog, feedbackUp,
+	}
+	for _, desc := range all {
 		ch <- desc
 	}
 }

@@ -29,7 +29,11 @@ func (s *session) auth(arg string) {
 	mechanism = strings.ToUpper(mechanism)
 	s.step("AUTH", mechanism, func() string {
 		account := s.inbox.opts.Auth
-		if account == nil || !s.extended || s.awaitsTLS() || s.user != "" || !slices.Contains(account.Mechanisms, mechanism) {
+		if account == nil ||
+			!s.extended ||
+			s.awaitsTLS() ||
+			s.user != "" ||
+			!slices.Contains(account.Mechanisms, mechanism) {
 			return s.protest("503 5.5.1", "an AUTH that was not offered")
 		}
 		if !s.verify(account, mechanism, initial) {

@@ -75,7 +75,10 @@ func (m *mailbox) Dial(ctx context.Context) (transport.Conn, transport.Session, 
 func (m *mailbox) post(ctx context.Context, s *slot.Slot, d *transport.Delivery) slot.Answer {
 	message := []byte(compose.Readdress(d.Content.Header, d.To))
 	if size := base64.StdEncoding.EncodedLen(len(message) + d.Content.Size - len(d.Content.Header)); size > maxRequest {
-		return slot.Answer{Meaning: slot.CannotCarry, Text: fmt.Sprintf("the message is %d bytes once encoded, over Graph's limit of 4 MB", size)}
+		return slot.Answer{
+			Meaning: slot.CannotCarry,
+			Text:    fmt.Sprintf("the message is %d bytes once encoded, over Graph's limit of 4 MB", size),
+		}
 	}
 	for lines := range d.Content.Body {
 		message = append(message, lines...)
@@ -84,7 +87,8 @@ func (m *mailbox) post(ctx context.Context, s *slot.Slot, d *transport.Delivery)
 	if err != nil {
 		return slot.Answer{Err: err}
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.URL+"/v1.0/users/"+url.PathEscape(m.username)+"/sendMail",
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost,
+		m.URL+"/v1.0/users/"+url.PathEscape(m.username)+"/sendMail",
 		bytes.NewReader(base64.StdEncoding.AppendEncode(nil, message)))
 	if err != nil {
 		return slot.Answer{Err: err}
@@ -114,12 +118,24 @@ func (m *mailbox) post(ctx context.Context, s *slot.Slot, d *transport.Delivery)
 var known = map[string]slot.Answer{
 	"ErrorExceededMessageLimit":    {Meaning: slot.Throttled},
 	"ErrorSubmissionQuotaExceeded": {Meaning: slot.Throttled},
-	"ErrorQuotaExceeded":           {Meaning: slot.Throttled, Hint: "the mailbox, which keeps a copy of each mail, may be full"},
-	"ErrorMessageSizeExceeded":     {Meaning: slot.CannotCarry},
-	"ErrorAccessDenied":            {Meaning: slot.AccountRefused, Hint: "the app needs the permission " + permission + ", for this mailbox"},
-	"ErrorSendAsDenied":            {Meaning: slot.Refused, Hint: "the mailbox that username names may not send as this mail's From"},
-	"ErrorInvalidUser":             {Meaning: slot.AccountRefused, Hint: "username must be a mailbox of the tenant"},
-	"MailboxNotEnabledForRESTAPI":  {Meaning: slot.AccountRefused, Hint: "username must be a licensed mailbox in Exchange Online"},
+	"ErrorQuotaExceeded": {
+		Meaning: slot.Throttled,
+		Hint:    "the mailbox, which keeps a copy of each mail, may be full",
+	},
+	"ErrorMessageSizeExceeded": {Meaning: slot.CannotCarry},
+	"ErrorAccessDenied": {
+		Meaning: slot.AccountRefused,
+		Hint:    "the app needs the permission " + permission + ", for this mailbox",
+	},
+	"ErrorSendAsDenied": {
+		Meaning: slot.Refused,
+		Hint:    "the mailbox that username names may not send as this mail's From",
+	},
+	"ErrorInvalidUser": {Meaning: slot.AccountRefused, Hint: "username must be a mailbox of the tenant"},
+	"MailboxNotEnabledForRESTAPI": {
+		Meaning: slot.AccountRefused,
+		Hint:    "username must be a licensed mailbox in Exchange Online",
+	},
 }
 
 // Check reads the token's own account of what it allows, since no request could tell without sending.
@@ -140,11 +156,14 @@ func (m *mailbox) Check(ctx context.Context, senders []string) (notes []string, 
 	_, rest, _ := strings.Cut(token, ".")
 	payload, _, _ := strings.Cut(rest, ".")
 	if text, _ := base64.RawURLEncoding.DecodeString(payload); json.Unmarshal(text, &claims) != nil {
-		return append(notes, "the token does not show its permissions; it needs "+permission), nil //nolint:nilerr // a token may be opaque
+		note := "the token does not show its permissions; it needs " + permission
+		return append(notes, note), nil //nolint:nilerr // a token may be opaque
 	}
-	if !slices.ContainsFunc(append(claims.Roles, strings.Fields(claims.Scp)...), func(granted string) bool { return strings.HasPrefix(granted, permission) }) {
+	permits := func(granted string) bool { return strings.HasPrefix(granted, permission) }
+	if !slices.ContainsFunc(append(claims.Roles, strings.Fields(claims.Scp)...), permits) {
 		// Exchange can grant it too, by a role that no token shows.
-		return notes, fmt.Errorf("the token lacks the permission %s: grant it to the app, with an admin's consent, unless Exchange gives the app that role", permission)
+		return notes, fmt.Errorf("the token lacks the permission %s: "+
+			"grant it to the app, with an admin's consent, unless Exchange gives the app that role", permission)
 	}
 	return notes, nil
 }

@@ -49,7 +49,8 @@ func (a *account) Check(ctx context.Context, senders []string) (notes []string, 
 	if !answered {
 		return nil, fmt.Errorf("SES did not answer; check endpoint and proxy: %w", err)
 	}
-	return append(notes, "only a send can show that the keys have ses:SendEmail and ses:SendRawEmail"), errors.Join(lacks...)
+	notes = append(notes, "only a send can show that the keys have ses:SendEmail and ses:SendRawEmail")
+	return notes, errors.Join(lacks...)
 }
 
 // isAnswer is false of an error that SES itself cannot have given. The SDK calls one without a name UnknownError.

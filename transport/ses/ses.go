@@ -50,7 +50,8 @@ func open(c config.Server, _ *oauth.Keeper) (transport.Transport, error) {
 	a.keys = credentials.NewStaticCredentialsProvider(a.keyID, a.secret, "")
 	if a.keyID == "" || a.region == "" {
 		// This reads files and the environment. It asks no service until keys are needed.
-		chain, err := awsconfig.LoadDefaultConfig(context.Background(), awsconfig.WithRegion(a.region), awsconfig.WithHTTPClient(chainClient(c.Proxy)))
+		chain, err := awsconfig.LoadDefaultConfig(context.Background(), awsconfig.WithRegion(a.region),
+			awsconfig.WithHTTPClient(chainClient(c.Proxy)))
 		if err != nil {
 			return nil, err
 		}
@@ -61,14 +62,20 @@ func open(c config.Server, _ *oauth.Keeper) (transport.Transport, error) {
 			a.keys = chain.Credentials
 		}
 	}
-	usual, err := sesv2.NewDefaultEndpointResolverV2().ResolveEndpoint(context.Background(), sesv2.EndpointParameters{Region: &a.region})
+	usual, err := sesv2.NewDefaultEndpointResolverV2().ResolveEndpoint(context.Background(),
+		sesv2.EndpointParameters{Region: &a.region})
 	if err != nil {
 		return nil, fmt.Errorf("region: %w", err)
 	} else if c.Endpoint == "" {
 		c.Endpoint = usual.URI.String()
 	}
 	// To repeat a request is for the queue to decide, since that may send a mail twice.
-	a.client = sesv2.New(sesv2.Options{Region: a.region, Credentials: a.keys, BaseEndpoint: &c.Endpoint, Retryer: aws.NopRetryer{}})
+	a.client = sesv2.New(sesv2.Options{
+		Region:       a.region,
+		Credentials:  a.keys,
+		BaseEndpoint: &c.Endpoint,
+		Retryer:      aws.NopRetryer{},
+	})
 	a.Endpoint, err = slot.NewEndpoint(c, c.Endpoint)
 	return a, err
 }
@@ -95,8 +102,10 @@ func (a *account) Dial(ctx context.Context) (transport.Conn, transport.Session, 
 	defer cancel()
 	keys, err := a.keys.Retrieve(fetching)
 	if err != nil {
-		return nil, transport.Session{}, &transport.Error{Health: transport.LoginRefused,
-			Err: fmt.Errorf("no AWS credentials: set access_key_id and secret_access_key, or give the process a role or a profile: %w", err)}
+		return nil, transport.Session{}, &transport.Error{
+			Health: transport.LoginRefused,
+			Err: fmt.Errorf("no AWS credentials: "+
+				"set access_key_id and secret_access_key, or give the process a role or a profile: %w", err)}
 	}
 	s, err := a.Endpoint.Dial(ctx, transport.ReplacedByAmazon, a.post)
 	return s, s.Session("AWS keys from " + keys.Source), err
@@ -108,14 +117,19 @@ func through(s *slot.Slot) func(*sesv2.Options) {
 
 func (a *account) post(ctx context.Context, s *slot.Slot, d *transport.Delivery) slot.Answer {
 	if d.Content.Size > maxMessage {
-		return slot.Answer{Meaning: slot.CannotCarry, Text: fmt.Sprintf("the message is %d bytes, over SES's limit of 40 MB", d.Content.Size)}
+		return slot.Answer{
+			Meaning: slot.CannotCarry,
+			Text:    fmt.Sprintf("the message is %d bytes, over SES's limit of 40 MB", d.Content.Size),
+		}
 	} else if !wire.IsASCII(strings.Join(d.To, "")+d.From) || !wire.IsASCII(d.Content.Header) {
 		return slot.Answer{Meaning: slot.CannotCarry, Text: "an address is not ASCII, which SES does not take"}
 	}
 	h, _ := header.Cut(string(d.Content.Header))
 	input := &sesv2.SendEmailInput{
-		FromEmailAddress: new(h.Get("From")), FeedbackForwardingEmailAddress: &d.From, Destination: destination(h, d.To),
-		Content: &types.EmailContent{Raw: &types.RawMessage{Data: d.Content.Bytes()}},
+		FromEmailAddress:               new(h.Get("From")),
+		FeedbackForwardingEmailAddress: &d.From,
+		Destination:                    destination(h, d.To),
+		Content:                        &types.EmailContent{Raw: &types.RawMessage{Data: d.Content.Bytes()}},
 	}
 	if a.configurationSet != "" {
 		input.ConfigurationSetName = &a.configurationSet
@@ -128,7 +142,8 @@ func (a *account) post(ctx context.Context, s *slot.Slot, d *transport.Delivery)
 	}
 	answer := a.understand(err)
 	named := func(m header.Mailbox) bool { return slot.Names(answer.Text, m.Addr) }
-	if answer.Name == "MessageRejected" && (slot.Names(answer.Text, d.From) || slices.ContainsFunc(h.Mailboxes("From", "Sender"), named)) {
+	if answer.Name == "MessageRejected" &&
+		(slot.Names(answer.Text, d.From) || slices.ContainsFunc(h.Mailboxes("From", "Sender"), named)) {
 		answer.Meaning, answer.Hint = slot.AccountRefused, "verify the sender's address or domain in SES, in "+a.region
 	} else if answer.Meaning == slot.ByStatus && strings.Contains(answer.Text, "Message length is more than") {
 		answer.Meaning = slot.CannotCarry
@@ -154,21 +169,35 @@ func destination(h *header.Header, recipients []string) *types.Destination {
 
 var (
 	throttled = slot.Answer{Meaning: slot.Throttled}
-	wrongKeys = slot.Answer{Meaning: slot.LoginRefused, Hint: "check access_key_id, secret_access_key and the clock; SMTP credentials are not these"}
+	wrongKeys = slot.Answer{
+		Meaning: slot.LoginRefused,
+		Hint:    "check access_key_id, secret_access_key and the clock; SMTP credentials are not these",
+	}
 )
 
 // known are the errors of SendEmail in the SDK's model, and those that all AWS services share, without "Exception".
 var known = map[string]slot.Answer{
-	"TooManyRequests": throttled, "LimitExceeded": throttled, "Throttling": throttled,
+	"TooManyRequests": throttled,
+	"LimitExceeded":   throttled,
+	"Throttling":      throttled,
 
-	"UnrecognizedClient": wrongKeys, "InvalidClientTokenId": wrongKeys, "InvalidSignature": wrongKeys, "SignatureDoesNotMatch": wrongKeys,
-	"IncompleteSignature": wrongKeys, "MissingAuthenticationToken": wrongKeys, "ExpiredToken": wrongKeys, "RequestExpired": wrongKeys,
+	"UnrecognizedClient":         wrongKeys,
+	"InvalidClientTokenId":       wrongKeys,
+	"InvalidSignature":           wrongKeys,
+	"SignatureDoesNotMatch":      wrongKeys,
+	"IncompleteSignature":        wrongKeys,
+	"MissingAuthenticationToken": wrongKeys,
+	"ExpiredToken":               wrongKeys,
+	"RequestExpired":             wrongKeys,
 
 	"AccountSuspended":          {Meaning: slot.AccountRefused},
 	"SendingPaused":             {Meaning: slot.AccountRefused},
 	"MailFromDomainNotVerified": {Meaning: slot.AccountRefused},
 	"NotFound":                  {Meaning: slot.AccountRefused, Hint: "check configuration_set and region"},
-	"AccessDenied":              {Meaning: slot.AccountRefused, Hint: "the keys need the permissions ses:SendEmail and ses:SendRawEmail"},
+	"AccessDenied": {
+		Meaning: slot.AccountRefused,
+		Hint:    "the keys need the permissions ses:SendEmail and ses:SendRawEmail",
+	},
 }
 
 func (a *account) understand(err error) slot.Answer {
@@ -181,7 +210,8 @@ func (a *account) understand(err error) slot.Answer {
 	}
 	answer := known[strings.TrimSuffix(refusal.ErrorCode(), "Exception")]
 	answer.Name = refusal.ErrorCode()
-	answer.Text, _, _ = strings.Cut(refusal.ErrorMessage(), "\n") // the rest may quote the request, with its session token
+	// The rest may quote the request, with its session token.
+	answer.Text, _, _ = strings.Cut(refusal.ErrorMessage(), "\n")
 	if cache, ok := a.keys.(*aws.CredentialsCache); ok && answer.Meaning == slot.LoginRefused {
 		cache.Invalidate()
 	}

@@ -22,7 +22,8 @@ func ThroughPgBouncer(tb testing.TB, address, mode string) string {
 			tb.Fatal(err)
 		}
 	}
-	cmd := exec.CommandContext(tb.Context(), testenv.Program(tb, "pgbouncer", "/usr/sbin/pgbouncer"), "--quiet", "pgbouncer.ini")
+	cmd := exec.CommandContext(tb.Context(), testenv.Program(tb, "pgbouncer", "/usr/sbin/pgbouncer"), "--quiet",
+		"pgbouncer.ini")
 	database, err := url.Parse(address)
 	must(err)
 	port, err := freePort()
