@@ -133,6 +133,9 @@ func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) e
 	awaited := !f.enqueue && !f.outlastsTimeout()
 	id, err := s.send(waiting, &msg, awaited)
 	if err != nil || f.dryRun {
+		if errors.Is(err, mailpool.ErrQueueFull) {
+			s.noteUnattended(ctx)
+		}
 		_ = s.Close(waiting) // nothing of ours is queued
 		if err == nil && !f.json {
 			fmt.Fprintln(a.stdout, "ok: the mail is good, and was not sent")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -48,12 +49,16 @@ func (s *sender) drainMail(ctx context.Context) error {
 	for {
 		before := s.countOutcomes(ctx)
 		waiting, cancel := context.WithTimeout(ctx, s.flags.timeout)
-		err := s.engine.Drain(waiting)
+		stuck := map[string]error{} // by model
+		err := s.engine.Drain(waiting, func(model string, queued int) bool {
+			stuck[model] = s.hopeless(waiting, model, queued)
+			return stuck[model] != nil
+		})
 		cancel()
 		after := s.countOutcomes(context.WithoutCancel(ctx))
 		switch {
 		case err == nil:
-			return nil
+			return errors.Join(slices.Collect(maps.Values(stuck))...)
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case !errors.Is(err, context.DeadlineExceeded):

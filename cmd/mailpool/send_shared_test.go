@@ -173,3 +173,25 @@ models:
 `)
 	p.run(exitOK, "send --drain -c mailpool.yaml").logs("the model codes is left to another service")
 }
+
+func TestADrainGoesOnPastAModelWhoseServerNeedsAPerson(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	p.write("mailpool.yaml", fmt.Sprintf(`
+store: sqlite:mail.db
+servers:
+  - {name: plain, host: 127.0.0.1, port: %[1]d, security: none}
+  - {name: wants-tls, host: 127.0.0.1, port: %[1]d}
+models:
+  - {name: news, from: shop@example.com, subject: Hi, content: Hi, server: plain, rate: 10/s}
+  - {name: stuck, from: shop@example.com, subject: Hi, content: Hi, server: wants-tls, queue: 1}
+`, p.inbox.Port()))
+	p.run(exitOK, "send stuck --to ada@example.com --enqueue")
+	p.run(exitFailure, "send stuck --to bob@example.com").logs("queue is full", "send --drain")
+	rows := "to\n"
+	for n := range 15 {
+		rows += fmt.Sprintf("user%d@example.com\n", n)
+	}
+	p.write("rows.csv", rows)
+	p.run(exitOK, "send news --batch rows.csv --enqueue")
+	p.run(exitFailure, "send --drain").logs("15 sent", "1 still in the store", "server wants-tls")
+}

@@ -25,7 +25,7 @@ func (s *sender) watch(parent context.Context) (_ context.Context, stop func()) 
 		told := map[string]bool{}
 		for {
 			waiting := s.waiting(ctx)
-			if err := s.hopeless(ctx, waiting); err != nil {
+			if err := s.waitsInVain(ctx, waiting); err != nil {
 				cancel(err)
 				return
 			}
@@ -84,27 +84,43 @@ func (s *sender) tell(waiting map[string]int, told map[string]bool) {
 	}
 }
 
-// hopeless returns an error if a model has mail, and each of its servers needs a person.
-func (s *sender) hopeless(ctx context.Context, waiting map[string]int) error {
-	servers := s.engine.Servers()
-	for _, model := range s.engine.Setup().Config.Models {
-		count := waiting[model.Name]
-		if count == 0 || s.flags.drain && s.model != "" && model.Name != s.model {
-			continue
-		}
-		var causes []error
-		for _, server := range servers {
-			needsPerson := server.Health == transport.LoginRefused || server.Health == transport.Misconfigured ||
-				server.Health == transport.AccountRefused && count == 1 && s.refusedAlone(ctx, model.Name)
-			if needsPerson && slices.Contains(model.Servers, server.Name) {
-				causes = append(causes, fmt.Errorf("server %s: %s", server.Name, server.Problem))
-			}
-		}
-		if len(causes) == len(model.Servers) {
-			return errors.Join(causes...)
+var errForeignMail = errors.New("an earlier run has queued this mail with other servers or another sandbox, " +
+	"so only a service or a drain may deliver it")
+
+// waitsInVain returns an error if some of the command's own mail cannot be sent without a person's help.
+func (s *sender) waitsInVain(ctx context.Context, waiting map[string]int) error {
+	if s.engine.AwaitsForeignMail() {
+		return errForeignMail
+	}
+	if s.flags.drain { // other mail does not stop a drain
+		waiting = s.engine.Awaited()
+	}
+	for _, model := range slices.Sorted(maps.Keys(waiting)) {
+		if err := s.hopeless(ctx, model, waiting[model]); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// hopeless returns an error if a model has mail, and each of its servers needs a person.
+func (s *sender) hopeless(ctx context.Context, name string, count int) error {
+	model := s.engine.Setup().Models[name]
+	if model == nil || count == 0 {
+		return nil
+	}
+	var causes []error
+	for _, server := range s.engine.Servers() {
+		needsPerson := server.Health == transport.LoginRefused || server.Health == transport.Misconfigured ||
+			server.Health == transport.AccountRefused && count == 1 && s.refusedAlone(ctx, name)
+		if needsPerson && slices.Contains(model.Servers, server.Name) {
+			causes = append(causes, fmt.Errorf("server %s: %s", server.Name, server.Problem))
+		}
+	}
+	if len(causes) < len(model.Servers) {
+		return nil
+	}
+	return errors.Join(causes...)
 }
 
 // refusedAlone reports whether a model's one message waits for a refused account. Among many,

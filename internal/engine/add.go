@@ -172,3 +172,7 @@ func (e *Engine) Await(ids ...string) { e.dispatcher.AwaitStored(ids...) }
 
 // Awaited counts the awaited messages of each model that have not ended.
 func (e *Engine) Awaited() map[string]int { return e.dispatcher.Awaited() }
+
+// AwaitsForeignMail reports whether a command waits in vain, for mail that a config with
+// other servers or another sandbox has queued.
+func (e *Engine) AwaitsForeignMail() bool { return e.dispatcher.AwaitsForeignMail() }

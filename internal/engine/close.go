@@ -12,7 +12,10 @@ import (
 func (e *Engine) Flush(ctx context.Context) error { return e.dispatcher.Flush(ctx) }
 
 // Drain waits until nothing is left that this service can send before ctx's deadline.
-func (e *Engine) Drain(ctx context.Context) error { return e.dispatcher.Drain(ctx) }
+// It does not wait for the models of which giveUp says so.
+func (e *Engine) Drain(ctx context.Context, giveUp func(model string, queued int) bool) error {
+	return e.dispatcher.Drain(ctx, giveUp)
+}
 
 // CatchUp waits until the mailboxes have been read and the webhooks have had what is due, or ctx ends.
 // It ends their work for good, and so comes just before Close.

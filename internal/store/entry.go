@@ -33,6 +33,9 @@ type Entry struct {
 	// has seen it. Crashes counts the processes that stopped at that point.
 	Composing bool  `json:"composing,omitempty"`
 	Crashes   uint8 `json:"crashes,omitempty"`
+	// Origin is a digest of the servers and the sandbox that the queuing config had for the
+	// message's model. It is zero for mail from before format 3.
+	Origin uint32 `json:"origin,omitempty"`
 
 	// Revision counts updates, so that of two rival ones only the first wins.
 	Revision int `json:"-"`

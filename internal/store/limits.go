@@ -1,6 +1,10 @@
 package store
 
-import "github.com/mailpool/mailpool/queue"
+import (
+	"slices"
+
+	"github.com/mailpool/mailpool/queue"
+)
 
 // Limits bound what Add accepts for a model. Zero is no limit.
 type Limits struct {
@@ -19,7 +23,14 @@ func (l Limits) RecipientCharges(e *Entry) (charges []Charge) {
 	if l.PerRecipient.Count == 0 {
 		return nil
 	}
-	for _, address := range Addresses(Named(&e.Status)) {
+	var mailed []queue.Recipient
+	for i, recipient := range Named(&e.Status) {
+		// A test's mail must not use up what the real person may get.
+		if sandbox := e.Route(); !slices.Contains(sandbox.Barred, i) && sandbox.StandIns[i] == "" {
+			mailed = append(mailed, recipient)
+		}
+	}
+	for _, address := range Addresses(mailed) {
 		charges = append(charges, Charge{Account: RecipientAccount(e.Model, address), Rate: l.PerRecipient, Cost: 1})
 	}
 	return charges

@@ -119,3 +119,24 @@ func TestABatchWhoseOutputIsBlockedLetsOtherMailThrough(t *testing.T) {
 		server.wantDeliveredTo(append(recipients, loginAddress)...)
 	})
 }
+
+func TestACommandLeavesAloneMailThatItKnowsOnlyByItsKey(t *testing.T) {
+	harness.OnEachStore(t, func(t *testing.T, store string) {
+		production := config{store: store, server: startSMTPServer(t), models: []string{"news"}}
+		otherServer, sandboxed := production, production
+		otherServer.server = startSMTPServer(t)
+		sandboxed.sandbox = redirectToTester
+		send := []string{"send", "news", "--to", customer(1), "--key", "order-1", "-c"}
+		harness.Run(t, append(send, production.write(t), "--enqueue")...)
+
+		for want, test := range map[string]config{"other servers": otherServer, "different message": sandboxed} {
+			command := harness.Start(t, append(send, test.write(t))...)
+			if status := command.Wait(); status == 0 || !strings.Contains(command.Stderr(), want) {
+				t.Errorf("it exited with %d, and said: %s", status, command.Stderr())
+			}
+		}
+		harness.Run(t, append(send, production.write(t))...)
+		production.server.wantDeliveredTo(customer(1))
+		otherServer.server.wantDeliveredTo()
+	})
+}

@@ -14,6 +14,8 @@ import (
 // so for a command this is the queue that its workers claim from. Nothing in the
 // store says whose they are: should two processes start one, the first to write wins.
 type awaited struct {
+	isForeign func(*store.Entry) bool
+
 	mu       sync.Mutex // guards the rest
 	messages map[string]*awaitedMessage
 	// queued has, by model, those that are queued and with no worker, the first due first.
@@ -67,7 +69,7 @@ func (a *awaited) setLocked(id string, e *store.Entry) {
 		}
 	}
 	a.messages[id] = &awaitedMessage{entry: e}
-	if e != nil && e.State == queue.Queued {
+	if e != nil && e.State == queue.Queued && !a.isForeign(e) {
 		at, _ := slices.BinarySearchFunc(a.queued[e.Model], e, store.CompareDue)
 		a.queued[e.Model] = slices.Insert(a.queued[e.Model], at, e)
 	}
@@ -179,6 +181,20 @@ func (a *awaited) matching(condition func(*store.Entry) bool) (found []*store.En
 		}
 	}
 	return found
+}
+
+// isForeign is true, in a command, of mail that a config with other servers or
+// another sandbox has queued. A command can come to await such mail by its key
+// or its batch's journal, but must leave it alone: this may be a test config.
+func (d *Dispatcher) isForeign(e *store.Entry) bool {
+	p := d.pool(e.Model)
+	return d.opts.Role == Command && e.Origin != 0 && (p == nil || p.model.Load().Origin != e.Origin)
+}
+
+// AwaitsForeignMail reports whether a command waits for mail that only a service may deliver, and none has its model.
+func (d *Dispatcher) AwaitsForeignMail() bool {
+	stuck := d.awaited.matching(func(e *store.Entry) bool { return d.isForeign(e) && !d.leavesToOthers(e.Model) })
+	return len(stuck) > 0
 }
 
 // Awaited counts the awaited messages of each model, as far as they have been read.

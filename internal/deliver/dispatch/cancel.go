@@ -65,7 +65,7 @@ func cancel(e *store.Entry, now time.Time) {
 // as if they had never been sent, and returns them.
 func (d *Dispatcher) Withdraw(ctx context.Context, entries []*store.Entry) (gone []*store.Entry, _ error) {
 	gone = slices.DeleteFunc(slices.Clone(entries), func(e *store.Entry) bool {
-		return e.State != queue.Queued || e.Attempts > 0 || e.MaybeDuplicate
+		return e.State != queue.Queued || e.Attempts > 0 || e.MaybeDuplicate || d.isForeign(e)
 	})
 	if len(gone) == 0 {
 		return nil, nil

@@ -19,7 +19,7 @@ const grace = time.Second
 // is failed. A durable store keeps its queue: only what is in flight is finished.
 func (d *Dispatcher) Close(ctx context.Context) (unsent int, err error) {
 	if !d.Durable() {
-		_ = d.Drain(ctx) // what is left is counted below
+		_ = d.Drain(ctx, func(string, int) bool { return false }) // what is left is counted below
 	}
 	d.stop()
 	_, unsentBefore := d.results.snapshot()

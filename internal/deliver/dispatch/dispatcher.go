@@ -75,6 +75,8 @@ type Plan struct {
 type Model struct {
 	config.Model
 	Signer *compose.Signer
+	// Origin is what [store.Entry.Origin] is for mail that this config queues.
+	Origin uint32
 	// Depth is the most messages that a connection to any of its servers has in flight.
 	Depth int
 
@@ -111,6 +113,7 @@ func New(opts Options) *Dispatcher {
 	d.results.refusals = map[store.Tally]int{}
 	d.results.waiters = map[string][]*waiter{}
 	d.awaited.messages = map[string]*awaitedMessage{}
+	d.awaited.isForeign = d.isForeign
 	d.awaited.queued = map[string][]*store.Entry{}
 	d.controls.heartbeat.Trust = controlsTrust
 	d.alive, d.kill = context.WithCancel(context.Background())

@@ -27,7 +27,7 @@ func (p *pool) recordLate(j *job) {
 		return
 	}
 	late := j.entry.Copy()
-	d.log.Warn("a server accepted a message after others had taken it over from this process",
+	d.log.Error("a server accepted a message after others had taken it over from this process",
 		"id", late.ID, "model", late.Model, "server", late.Server)
 	if p.mergeLate(late, accepted) {
 		return

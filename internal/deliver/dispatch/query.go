@@ -76,11 +76,13 @@ func (d *Dispatcher) Flush(ctx context.Context) error {
 }
 
 // Drain is Flush for only the mail that this process can get on with before
-// ctx's deadline. It passes over what is paused, due later, or left to another service.
-func (d *Dispatcher) Drain(ctx context.Context) error {
+// ctx's deadline. It passes over what is paused, due later, or left to another
+// service, and the models of which giveUp says so.
+func (d *Dispatcher) Drain(ctx context.Context, giveUp func(model string, queued int) bool) error {
 	deadline, bounded := ctx.Deadline()
 	return d.awaitBacklogs(ctx, func(p *pool, b store.Backlog) bool {
-		return !p.paused.Load() && !d.leavesToOthers(p.name) && (!bounded || b.NextDue.Before(deadline))
+		due := !bounded || b.NextDue.Before(deadline)
+		return due && !p.paused.Load() && !d.leavesToOthers(p.name) && !giveUp(p.name, b.Queued)
 	})
 }
 

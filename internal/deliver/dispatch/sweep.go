@@ -27,7 +27,7 @@ func (d *Dispatcher) sweepAsService() {
 
 // sweepAsCommand touches no mail but its own, apart from pruning.
 func (d *Dispatcher) sweepAsCommand() {
-	isOurs := func(e *store.Entry) bool { return !d.leavesToOthers(e.Model) }
+	isOurs := func(e *store.Entry) bool { return !d.leavesToOthers(e.Model) && !d.isForeign(e) }
 	var prunedAt time.Time
 	d.sweepUntilStopped(func() (err error) {
 		if time.Since(prunedAt) >= commandPrunesEvery {

@@ -44,6 +44,7 @@ type Draft struct {
 // newDraft gives a message its id, before anything is rendered.
 func newDraft(s *setup.Setup, model *setup.Model) *Draft {
 	e := &store.Entry{Status: queue.Status{Model: model.Name, State: queue.Queued}, Retention: s.Config.Retention}
+	e.Origin = model.Origin
 	e.ID, e.MessageID, e.QueuedAt = newID(model.Domain)
 	return &Draft{Addition: store.Addition{Entry: e}, Model: model}
 }
@@ -78,6 +79,11 @@ func Build(s *setup.Setup, req *Request, trace string) (*Draft, error) {
 	d.sendAt, d.expiresAt = req.SendAt, req.ExpiresAt
 	if req.Key != "" {
 		d.Entry.Fingerprint = fingerprint(req, d.Entry)
+		// Mail that a sandbox holds back is another request. Were it the same, a
+		// real send with that key would be reported as sent, and mail nobody.
+		if d.Entry.Routing != nil {
+			d.Entry.Fingerprint = ^d.Entry.Fingerprint
+		}
 	}
 	return d, nil
 }

@@ -28,6 +28,7 @@ type Model struct {
 	Signer   *compose.Signer
 	Domain   string // the sender's, for Message-IDs
 	Limits   store.Limits
+	Origin   uint32            // see [store.Entry.Origin]
 	Archives []address.Address // its bcc
 	// Fixed is the mail with the model's content. Plain fixed sends all share
 	// it, and other sends start from a copy.
@@ -93,6 +94,7 @@ func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) 
 		Signer:   signer,
 		Archives: archives,
 		Rules:    rules,
+		Origin:   originOf(mc, cfg),
 		Domain:   from.Addr[strings.LastIndexByte(from.Addr, '@')+1:],
 		Limits:   store.Limits{Entries: *mc.Queue, Bytes: *mc.QueueBytes, PerRecipient: mc.PerRecipient},
 		Fixed: &store.Mail{

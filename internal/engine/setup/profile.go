@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"hash/crc32"
+	"slices"
 
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/store"
@@ -35,6 +37,17 @@ func profileOf(cfg config.Config) store.Profile {
 		profile.Webhooks[w.Name] = digest(cfg.Retention, w.URL, w.Events, w.Models)
 	}
 	return profile
+}
+
+// originOf sums up where a config would send a model's mail. See [store.Entry.Origin].
+func originOf(m config.Model, cfg config.Config) uint32 {
+	settings := []any{cfg.Sandbox}
+	for _, s := range cfg.Servers {
+		if slices.Contains(m.Servers, s.Name) {
+			settings = append(settings, s.Transport, s.Host, s.Port, s.Endpoint, s.Username)
+		}
+	}
+	return max(1, crc32.ChecksumIEEE([]byte(digest(settings...))))
 }
 
 func digest(settings ...any) string {

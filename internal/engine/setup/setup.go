@@ -74,7 +74,7 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 			continue
 		}
 		s.Models[mc.Name] = model
-		planned := dispatch.Model{Model: mc, Signer: model.Signer, Depth: widestWindow(mc, cfg)}
+		planned := dispatch.Model{Model: mc, Origin: model.Origin, Signer: model.Signer, Depth: widestWindow(mc, cfg)}
 		s.Plan.Models = append(s.Plan.Models, planned)
 	}
 	if opts.Logger != nil && errors.Join(problems...) == nil {

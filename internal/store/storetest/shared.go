@@ -12,6 +12,7 @@ var sharedChecks = []check{
 	{"Reopen", reopen},
 	{"ReopenKeepsLimits", reopenKeepsLimits},
 	{"ReopenInDoubt", reopenInDoubt},
+	{"SandboxedMailCostsTheRecipientNothing", sandboxedMailCostsNothing},
 	{"AddedBeside", addedBeside},
 	{"TakeOver", takeOver},
 	{"WorkersBeside", func(s *subject) { deliverAll(s, s.beside()) }},
@@ -63,6 +64,18 @@ func reopenKeepsLimits(s *subject) {
 	s.refuses(store.ErrRateLimited, limits)
 	s.fill(1, store.Limits{Entries: 2})
 	s.waits(24*time.Hour, daily)
+}
+
+func sandboxedMailCostsNothing(s *subject) {
+	limits := store.Limits{PerRecipient: queue.Rate{Count: 1, Per: time.Hour}}
+	s.addWithin(limits, func(e *store.Entry) {
+		e.Routing = &store.Routing{StandIns: map[int]string{}}
+		for i := range e.Recipients {
+			e.Routing.StandIns[i] = "tester@example.com"
+		}
+	})
+	s.addWithin(limits)
+	s.refuses(store.ErrRateLimited, limits)
 }
 
 func reopenInDoubt(s *subject) {
