@@ -25,6 +25,9 @@ func (c *conn) verdicts(t *transaction) []transport.Verdict {
 			if id, ok := strings.CutPrefix(v.Text, "Ok "); ok && c.amazon {
 				v.ProviderID = id
 			}
+		case i > 0 && r == t.replies[i-1] && !strings.Contains(r.text, "@"):
+			// A reply that names nobody means the same for each recipient, and to read one is slow.
+			*v = verdicts[i-1]
 		case r.given():
 			*v = classify(r, t.To[i], c.proven, slices.ContainsFunc(t.replies, reply.positive))
 			if v.Scope == transport.Account && t.hungUpOnAgain(r) && !r.wording().has(providerThrottle) {
