@@ -33,6 +33,8 @@ type Filter struct {
 	Since, Until time.Time
 	// DryRun only counts.
 	DryRun bool
+	// IncludeInDoubt has RetryAll also take mail that may have arrived, so that some people may get it twice.
+	IncludeInDoubt bool
 }
 
 // BulkResult is what a bulk call did, even if it then failed.
@@ -45,12 +47,15 @@ type BulkResult struct {
 	// Skipped is how many cannot be retried now: their content or model is
 	// gone, their own ExpiresAt has passed, or per_recipient is spent.
 	Skipped int `json:"skipped,omitempty"`
+	// InDoubt is how many RetryAll passed over, because an attempt at them may have arrived.
+	InDoubt int `json:"in_doubt,omitempty"`
 }
 
 // RetryAll retries the failed and partial messages that match, oldest first, or
-// the unknown ones if State names that. It passes over what has been retried or
-// dismissed, so to call it twice sends nothing twice. It stops at a full
-// queue, or after 20 seconds.
+// the unknown or expired ones if State names that. It passes over what has been
+// retried or dismissed, so to call it twice sends nothing twice. It also passes
+// over mail that may have arrived, unless IncludeInDoubt is set or State is
+// unknown. It stops at a full queue, or after 20 seconds.
 func (m *Mailer) RetryAll(ctx context.Context, f Filter) (BulkResult, error) {
 	result, err := m.engine().RetryAll(ctx, engine.Selection(f), nil)
 	return BulkResult(result), err

@@ -45,7 +45,8 @@ type Config struct {
 
 	// Store says where the queue is kept: "memory", "sqlite:PATH" or "postgres://…".
 	// For the last two, a program imports package queue/sqlite or queue/postgres.
-	// Default: "memory", which loses its mail when the process ends.
+	// Default: "memory", which loses its mail when the process ends. A config with a List or Suppress must set it.
+	// The mailpool command has another default: a SQLite file that is named after the config.
 	Store string
 
 	// Retention is how long the status and the idempotency key of a finished message are kept.

@@ -176,6 +176,11 @@ type Model struct {
 	// Default: 10,000.
 	Queue *int
 
+	// Scheduled is the most unfinished messages that were sent with a later SendAt. On a durable store
+	// they do not count against Queue. A pointer to 0 means no limit.
+	// Default: 1,000,000.
+	Scheduled *int
+
 	// QueueBytes is like Queue, but counts bytes.
 	// Default: 1 GB, or no limit if Queue points to 0 or the store is durable.
 	QueueBytes *int64

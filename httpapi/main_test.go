@@ -58,7 +58,7 @@ models:
   - {name: welcome, server: main, from: shop@example.com, subject: "Hello, ${name}", template: welcome.ftlh}
   - {name: code, server: main, from: shop@example.com, subject: Code, content: <p>1234</p>, per_recipient: 1/10m}
   - {name: alert, server: other, from: ops@example.com, subject: Alert}
-  - {name: narrow, server: other, from: ops@example.com, subject: Narrow, content: <p>Hi</p>, queue: 2}%s
+  - {name: narrow, server: other, from: ops@example.com, subject: Narrow, content: <p>Hi</p>, queue: 2, scheduled: 2}%s
 http:
   tokens: %s
 `

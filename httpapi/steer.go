@@ -76,6 +76,8 @@ type filter struct {
 	Since  string         `json:"since,omitempty" example:"2027-01-01T09:00:00+08:00" doc:"Queued at this time or later. A date, or a time without a zone, is in UTC."`
 	Until  string         `json:"until,omitempty" doc:"Queued before this time."`
 	DryRun bool           `json:"dry_run,omitempty" doc:"Only count."`
+
+	IncludeInDoubt bool `json:"include_in_doubt,omitempty" doc:"For a retry: also take mail that may have arrived."`
 }
 
 type bulkResult engine.Result
@@ -104,9 +106,11 @@ func (h *Handler) bulk(
 	if err != nil {
 		return bulkResult{}, err
 	}
-	result, err := do(ctx,
-		engine.Selection{Model: f.Model, State: f.State, Tag: f.Tag, Since: since, Until: until, DryRun: f.DryRun},
-		c.caller.Models)
+	selection := engine.Selection{
+		Model: f.Model, State: f.State, Tag: f.Tag, Since: since, Until: until,
+		DryRun: f.DryRun, IncludeInDoubt: f.IncludeInDoubt,
+	}
+	result, err := do(ctx, selection, c.caller.Models)
 	if !f.DryRun && (err == nil || result.Count > 0) {
 		h.audit(c.caller, action, "model", f.Model, "state", f.State, "tag", f.Tag, "since", f.Since, "until", f.Until,
 			"count", result.Count, "remaining", result.Remaining)

@@ -30,7 +30,7 @@ func (s State) Final() bool { return s != Queued && s != Sending }
 
 // Retryable reports whether a message that ended this way can be sent anew.
 // A store keeps the content of such a message, and erases that of the others.
-func (s State) Retryable() bool { return s == Failed || s == Partial || s == Unknown }
+func (s State) Retryable() bool { return s == Failed || s == Partial || s == Unknown || s == Expired }
 
 // Status is what is known about a message. It never holds the body.
 type Status struct {

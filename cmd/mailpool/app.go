@@ -25,6 +25,8 @@ type app struct {
 
 	configFlag string
 	verbose    bool
+	// defaultStore is the file that stands in for the store of a config that has none. It is set by loadConfig.
+	defaultStore string
 }
 
 // defaultConfigs are tried in order where -c is not given.
@@ -40,19 +42,6 @@ func (a *app) configPath() (string, error) {
 		}
 	}
 	return "", errors.New(`there is no mailpool.xml or mailpool.yaml here: name one with -c, or run "mailpool init"`)
-}
-
-// loadConfig returns the config with its defaults filled in.
-func (a *app) loadConfig() (config.Config, error) {
-	path, err := a.configPath()
-	if err != nil {
-		return config.Config{}, err
-	}
-	cfg, err := config.Load(path)
-	if err != nil {
-		return config.Config{}, err
-	}
-	return config.Resolve(cfg)
 }
 
 // logger writes to standard error from level up, or everything with --verbose.
@@ -71,10 +60,13 @@ func (a *app) startEngine(ctx context.Context, cfg config.Config, opts engine.Op
 	opts.Logger = a.logger(slog.LevelError)
 	opts.StoreLogger = a.logger(slog.LevelWarn)
 	e, err := engine.New(cfg, opts)
-	if err == nil && e.Durable() {
+	if err != nil {
+		return nil, a.explainStore(err)
+	}
+	if e.Durable() {
 		suspendBetweenWrites(ctx, e)
 	}
-	return e, err
+	return e, nil
 }
 
 // startInbox starts the inbox of --inbox DIR. The dashboard needs the envelopes, to show a Bcc.

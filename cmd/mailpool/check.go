@@ -45,7 +45,7 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 func (a *app) check(ctx context.Context, connect, dns, strict bool, resolver string) error {
-	cfg, err := a.loadConfig()
+	cfg, err := a.loadConfig(ifItExists)
 	if err != nil {
 		return err
 	}
@@ -83,6 +83,9 @@ func (a *app) check(ctx context.Context, connect, dns, strict bool, resolver str
 	}
 	if err := errors.Join(unusable...); err != nil {
 		return err
+	}
+	if a.defaultStore != "" {
+		fmt.Fprintln(a.stdout, "note: the config has no store, so the mailpool command uses", a.defaultStore)
 	}
 	warnings := a.checkModels(m, e.Setup())
 	if s := cfg.Sandbox; s != nil {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -34,11 +33,11 @@ func (a *app) contentCommand() *cobra.Command {
 }
 
 func (a *app) exportContent(ctx context.Context, force bool) error {
-	cfg, err := a.loadConfig()
+	cfg, err := a.loadConfig(ifItExists)
 	if err != nil {
 		return err
 	} else if cfg.Store == config.StoreMemory {
-		return errors.New("published edits are kept in a durable store, and the config's is memory")
+		return a.needsDurableStore("an export of published edits")
 	}
 	e, err := a.startEngine(ctx, cfg, engine.Options{Role: dispatch.Producer, ReadOnly: true})
 	if err != nil {

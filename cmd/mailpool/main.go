@@ -32,6 +32,7 @@ const (
 	exitOK      = 0
 	exitFailure = 1 // something was not sent
 	exitUsage   = 2 // bad usage, config or input
+	exitWaiting = 3 // the mail is in a durable store, and has yet to be sent
 )
 
 // failure is an error met after the input was found good. Any other error
@@ -90,7 +91,8 @@ func (a *app) rootCommand() *cobra.Command {
 
 Start with "mailpool demo", which needs nothing, then "mailpool init".
 
-Exit status: 0 all was sent; 1 something was not; 2 bad usage, config or input.`,
+Exit status: 0 all was sent; 1 something was not; 2 bad usage, config or input;
+3 the mail still waits in a durable store, so do not send it again.`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

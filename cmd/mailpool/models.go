@@ -19,7 +19,7 @@ func modelNames(cfg mailpool.Config) (names []string) {
 }
 
 func (a *app) completeModel(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-	cfg, err := a.loadConfig()
+	cfg, err := a.loadConfig(ifItExists)
 	if err != nil || len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

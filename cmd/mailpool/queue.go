@@ -31,7 +31,7 @@ func (a *app) queueCommand() *cobra.Command {
 	}
 	cmd.AddCommand(a.listCommand(), a.exportCommand(),
 		a.bulkCommand("retry", "retried",
-			"Retry the failed and partial mail that matches, or the unknown if --state names that",
+			"Retry the failed and partial mail that matches, or the unknown or expired if --state names that",
 			(*engine.Engine).RetryAll),
 		a.bulkCommand("cancel", "cancelled", "Cancel the queued mail that matches", (*engine.Engine).CancelAll))
 	return cmd
@@ -164,6 +164,7 @@ func (a *app) bulkCommand(verb, done, short string, call bulkCall) *cobra.Comman
 	var f queryFlags
 	var consent consentFlags
 	var timeout time.Duration
+	var includeInDoubt bool
 	cmd := &cobra.Command{
 		Use:   verb + " {--model | --state | --tag | --since | --until}...",
 		Short: short,
@@ -177,8 +178,14 @@ func (a *app) bulkCommand(verb, done, short string, call bulkCall) *cobra.Comman
 				Since:  f.Since,
 				Until:  f.Until,
 				DryRun: true,
+
+				IncludeInDoubt: includeInDoubt,
 			}
 			matching, err := call(e, ctx, sel, nil)
+			if matching.InDoubt > 0 {
+				fmt.Fprintf(a.stderr, "passing over %s that may have arrived; --include-in-doubt takes those too\n",
+					plural(matching.InDoubt, "message"))
+			}
 			if err == nil {
 				err = a.ask(ctx, consent, verb, matching.Count)
 			}
@@ -203,6 +210,9 @@ func (a *app) bulkCommand(verb, done, short string, call bulkCall) *cobra.Comman
 	}
 	f.register(cmd)
 	consent.register(cmd)
+	if verb == "retry" {
+		cmd.Flags().BoolVar(&includeInDoubt, "include-in-doubt", false, "also retry mail that may have arrived")
+	}
 	cmd.Flags().DurationVar(&timeout, "timeout", 2*time.Minute,
 		"how long to wait without progress, as for room in a full queue")
 	return cmd

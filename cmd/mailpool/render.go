@@ -52,7 +52,7 @@ func (a *app) renderCommand() *cobra.Command {
 
 func (a *app) render(ctx context.Context, msg mailpool.Message, f *renderFlags) error {
 	if f.template == "" {
-		cfg, err := a.loadConfig()
+		cfg, err := a.loadConfig(ifItExists)
 		if err == nil {
 			cfg, err = onlyModel(cfg, msg.Model)
 		}

@@ -24,6 +24,8 @@ type sendFlags struct {
 	timeout        time.Duration
 	// drainsOnly is a drain without any mail of its own.
 	drainsOnly bool
+	// cancelUnserved has mail cancelled if the command stops waiting for it, and no service has its model.
+	cancelUnserved bool
 
 	batch, encoding, toColumn string
 	sheet, journal, changed   string
@@ -161,10 +163,18 @@ func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) e
 		cancel()
 	}
 	defer cancel()
-	_ = s.Close(closing) // the status tells what became of ours
+	if s.durable && err != nil {
+		s.engine.StopDelivery(closing)
+		if f.cancelUnserved && !s.engine.ServedByAnother(msg.Model) && s.Cancel(context.WithoutCancel(ctx), id) == nil {
+			err = fmt.Errorf("%w; the mail is cancelled, since no service is running to deliver it later", err)
+		}
+	} else {
+		_ = s.Close(closing) // the status tells what became of ours
+	}
 	if final, err := s.Status(context.WithoutCancel(ctx), id); err == nil {
 		status = final
 	}
+	_ = s.Close(closing)
 
 	a.printStatus(status, f.json)
 	drainErr = s.reportDrain(drainErr)
@@ -174,9 +184,17 @@ func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) e
 	case err == nil:
 		return errReported
 	case !status.State.Final():
-		return failure{fmt.Errorf("%w; the mail stays in the store", err)}
+		return sysexit{exitWaiting, fmt.Errorf("%w; %s", err, s.whoDelivers(msg.Model))}
 	}
 	return failure{err}
+}
+
+// whoDelivers tells of mail that the command leaves in a durable store.
+func (s *sender) whoDelivers(model string) string {
+	if s.engine.ServedByAnother(model) {
+		return "the mail stays in the store, and the running service will deliver it: do not send it again"
+	}
+	return `the mail stays in the store until "mailpool serve" or "mailpool send --drain" delivers it: do not send it again`
 }
 
 // send queues a message. If the command awaits it, it also delivers it while no service does.

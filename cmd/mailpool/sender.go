@@ -37,7 +37,7 @@ type sender struct {
 
 // openSender opens the batch too, if there is one.
 func (a *app) openSender(ctx context.Context, f *sendFlags, model string, b *batch.Batch) (_ *sender, err error) {
-	cfg, err := a.loadConfig()
+	cfg, err := a.loadConfig(ifItMatters)
 	if err != nil {
 		return nil, err
 	}
@@ -50,8 +50,7 @@ func (a *app) openSender(ctx context.Context, f *sendFlags, model string, b *bat
 		durable: cfg.Store != config.StoreMemory && !rehearsal,
 	}
 	if (f.enqueue || f.drain) && cfg.Store == config.StoreMemory {
-		return nil, errors.New("--enqueue and --drain need a durable store: " +
-			"set store to sqlite:PATH or postgres://… in the config")
+		return nil, a.needsDurableStore("--enqueue or --drain")
 	}
 	if f.outlastsTimeout() && !s.durable && !f.dryRun {
 		return nil, errors.New("--send-at is further away than --timeout, " +

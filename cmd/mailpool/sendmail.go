@@ -25,10 +25,11 @@ const (
 	exDataErr     = 65
 	exNoUser      = 67
 	exUnavailable = 69
-	exIOErr       = 74
-	exTempFail    = 75
-	exNoPerm      = 77
-	exConfig      = 78
+	// exTryLater is EX_OSERR. It stands in for EX_TEMPFAIL, 75, which PHP 8.5's mail() reads as success.
+	exTryLater = 71
+	exIOErr    = 74
+	exNoPerm   = 77
+	exConfig   = 78
 )
 
 // sysexit is an error with an exit status of its own.

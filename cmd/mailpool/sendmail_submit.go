@@ -12,6 +12,7 @@ import (
 	"net"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,7 +48,7 @@ func (a *app) submitter(ctx context.Context) submission.Submit {
 func exitStatus(refusal *smtp.SMTPError) int {
 	switch {
 	case refusal == nil || refusal.Temporary():
-		return exTempFail
+		return exTryLater
 	case refusal.EnhancedCode[1] == 7:
 		return exNoPerm
 	case refusal.EnhancedCode[1] == 1, refusal.Code == 501:
@@ -66,6 +67,38 @@ func handOver(ctx context.Context, address string, to []string, raw []byte) (id 
 	if err != nil {
 		return "", sysexit{exDataErr, err}
 	}
+	giveUp := time.After(patience)
+	for {
+		id, err = submitOnce(ctx, address, to, message)
+		if !isAway(err) {
+			return id, err
+		}
+		select {
+		case <-time.After(250 * time.Millisecond):
+		case <-giveUp:
+			return "", err
+		case <-ctx.Done():
+			return "", err
+		}
+	}
+}
+
+// patience is how long the service may be away, as for a restart.
+const patience = 30 * time.Second
+
+// errReplyLost follows the end of a message, which the service may therefore have.
+var errReplyLost = errors.New("the service may have queued the message, but its reply was lost")
+
+// isAway reports whether the service is down or stopping, and is sure not to have taken the message.
+func isAway(err error) bool {
+	if refusal, ok := errors.AsType[*smtp.SMTPError](err); ok {
+		return refusal.Code == 421
+	}
+	_, network := errors.AsType[*net.OpError](err)
+	return !errors.Is(err, errReplyLost) && (network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF))
+}
+
+func submitOnce(ctx context.Context, address string, to []string, message string) (id string, _ error) {
 	c, err := connect(ctx, address)
 	if err != nil {
 		return "", fmt.Errorf(`cannot reach "mailpool serve" at %s, whose config needs a submission key: %w`,
@@ -92,8 +125,11 @@ func handOver(ctx context.Context, address string, to []string, raw []byte) (id 
 		return "", err
 	}
 	answer, err := data.CloseWithResponse()
-	if err != nil {
+	if _, refused := errors.AsType[*smtp.SMTPError](err); refused {
 		return "", err
+	}
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", errReplyLost, err)
 	}
 	_ = c.Quit() // the mail is queued
 	return strings.TrimPrefix(queuedAs.FindString(answer.StatusText), "queued as "), nil
@@ -119,7 +155,7 @@ func connect(ctx context.Context, address string) (*smtp.Client, error) {
 func (a *app) sendAsSendDoes(ctx context.Context, path string, msg mailpool.Message) (id string, _ error) {
 	var printed bytes.Buffer
 	quiet := &app{stdout: &printed, stderr: newConsole(io.Discard), notesTo: a.stderr, configFlag: path}
-	cfg, err := quiet.loadConfig()
+	cfg, err := quiet.loadConfig(ifItMatters)
 	if err != nil {
 		return "", sysexit{exConfig, err}
 	}
@@ -130,15 +166,18 @@ func (a *app) sendAsSendDoes(ctx context.Context, path string, msg mailpool.Mess
 		return "", sysexit{exConfig, errors.New("name a model, as MAILPOOL_MODEL or as submission.model in the config")}
 	}
 	msg.Model = cmp.Or(msg.Model, cfg.Models[0].Name)
-	err = quiet.sendOne(ctx, msg, &sendFlags{json: true, timeout: defaultTimeout})
+	err = quiet.sendOne(ctx, msg, &sendFlags{json: true, timeout: defaultTimeout, cancelUnserved: true})
 
+	reached := func(r queue.Recipient) bool { return r.State == queue.Sent }
 	var status mailpool.Status
 	_ = json.Unmarshal(printed.Bytes(), &status) // there is none if the mail was never queued
 	switch _, failed := errors.AsType[failure](err); {
 	case err == nil, status.ID != "" && !status.State.Final(): // to fail now would have the caller send it again
 		return status.ID, nil
-	case status.Reason == queue.ReasonRefused, status.State == queue.Partial, status.MaybeDuplicate: // nor must it now
+	case status.Reason == queue.ReasonRefused, slices.ContainsFunc(status.Recipients, reached), status.MaybeDuplicate: // nor must it now
 		return "", sysexit{exUnavailable, &smtp.SMTPError{Code: 554, Message: status.Error}}
+	case status.Reason == queue.ReasonCancelled && !errors.Is(err, errReported):
+		return "", err
 	case status.ID != "":
 		return "", errors.New(cmp.Or(status.Error, err.Error()))
 	case !failed && !errors.Is(err, mailpool.ErrInvalidMessage):

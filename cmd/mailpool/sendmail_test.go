@@ -4,6 +4,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -113,9 +114,68 @@ func TestSendmailSaysWhyItFails(t *testing.T) {
 	at := "MAILPOOL_SUBMIT=" + p.submitting("http: {tokens: [{name: a, token: secret}]}")
 	p.sendmail(exNoPerm, "root", "hi", at).logs("log in")
 	p.sendmail(exNoPerm, "root", "hi", at, "MAILPOOL_MODEL=hello", "MAILPOOL_TOKEN=guess").logs("MAILPOOL_TOKEN")
-	p.sendmail(exTempFail, "root", "hi", "MAILPOOL_SUBMIT=127.0.0.1:0").logs("cannot reach")
 	p.sendmail(exConfig, "root", "hi", "MAILPOOL_CONFIG=/no/such.yaml")
 	p.sendmail(exUnavailable, "root", "hi", "MAILPOOL_CONFIG="+filepath.Join(p.dir, "mailpool.yaml")).logs("no such user")
+}
+
+// freeAddress returns an address on loopback at which nothing listens.
+func freeAddress(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+func TestSendmailOutlastsARestartOfTheService(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	// The first connection finds a service that is stopping.
+	stopping, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	address := stopping.Addr().String()
+	p.configure("", fmt.Sprintf("submission: {listen: %q, model: hello}", address))
+	sendmail := exec.CommandContext(t.Context(), binary(t), "sendmail", "ada@example.com")
+	sendmail.Env = []string{"MAILPOOL_SUBMIT=" + address}
+	sendmail.Stdin = strings.NewReader("Subject: Hi\n\nHello\n")
+	if err := sendmail.Start(); err != nil {
+		t.Fatal(err)
+	}
+	if conn, err := stopping.Accept(); err == nil {
+		conn.Close()
+	}
+	stopping.Close()
+
+	p.serve("")
+	if err := sendmail.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	p.arrival(1)
+}
+
+func TestPHPHearsThatTheServiceIsDown(t *testing.T) {
+	t.Parallel()
+	const php85 = "/usr/local/libexec/mailpool-test/php/bin/php"
+	if _, err := os.Stat(php85); err != nil {
+		testenv.Missing(t, php85)
+	}
+	const script = `var_dump(mail("ada@example.com", "Hi", "Hello"));`
+	php := exec.CommandContext(t.Context(), php85, "-d", "sendmail_path="+binary(t)+" sendmail -t -i", "-r", script)
+	php.Env = []string{"MAILPOOL_SUBMIT=" + freeAddress(t)}
+	output, err := php.CombinedOutput()
+	if err != nil || !strings.Contains(string(output), "bool(false)") || !strings.Contains(string(output), "cannot reach") {
+		t.Errorf("%v: %s", err, output)
+	}
+}
+
+func TestSendmailCancelsMailThatNobodyWouldDeliver(t *testing.T) {
+	p := newProject(t, inbox.Options{Auth: &inbox.Auth{Mechanisms: []string{"PLAIN"}, Username: "shop", Password: "right"}})
+	p.configure("username: shop, password: wrong", "store: sqlite:mail.db")
+	config := "MAILPOOL_CONFIG=" + filepath.Join(p.dir, "mailpool.yaml")
+	p.sendmail(exTryLater, "ada@example.com", "hi", config, "MAILPOOL_MODEL=hello").logs("535", "the mail is cancelled")
+	p.run(exitOK, "queue list --state cancelled").prints("ada@example.com")
 }
 
 func TestRealClients(t *testing.T) {

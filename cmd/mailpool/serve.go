@@ -69,9 +69,12 @@ SIGHUP or "mailpool reload" reloads the config. SIGTERM stops intake, drains and
 // service is a running "serve".
 type service struct {
 	serveOptions
-	mailer   *mailpool.Mailer
-	log      *slog.Logger
-	listener net.Listener
+	app *app
+	// configStore is the config's store, or the default, as the service started.
+	configStore string
+	mailer      *mailpool.Mailer
+	log         *slog.Logger
+	listener    net.Listener
 	// These are nil unless the config has submission.
 	smtpListener   net.Listener
 	submission     *submission.Server
@@ -79,10 +82,11 @@ type service struct {
 }
 
 func (a *app) serve(ctx context.Context, opts serveOptions) error {
+	a.configFlag = opts.configPath
 	reload := make(chan os.Signal, 1)
 	signal.Notify(reload, syscall.SIGHUP)
 	defer signal.Stop(reload)
-	s := &service{serveOptions: opts, log: a.logger(slog.LevelInfo)}
+	s := &service{serveOptions: opts, app: a, log: a.logger(slog.LevelInfo)}
 	if opts.quiet {
 		s.log = a.logger(slog.LevelError)
 	}
@@ -92,6 +96,7 @@ func (a *app) serve(ctx context.Context, opts serveOptions) error {
 	if err != nil {
 		return err
 	}
+	s.configStore = cfg.Store
 	s.listener, err = net.Listen("tcp", s.listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
@@ -116,7 +121,11 @@ func (a *app) serve(ctx context.Context, opts serveOptions) error {
 		return err
 	}
 	defer t.flush()
-	mailerOpts := append(t.options(), mailpool.WithLogger(s.log), mailpool.WithStore(s.store))
+	store := s.store
+	if a.defaultStore != "" && s.inbox == nil {
+		store = cfg.Store
+	}
+	mailerOpts := append(t.options(), mailpool.WithLogger(s.log), mailpool.WithStore(store))
 	apiOpts := []httpapi.Option{httpapi.WithLogger(s.log)}
 	if s.inbox != nil {
 		mailerOpts = append(mailerOpts, mailpool.WithRedirect(s.inbox.Addr()))
@@ -124,7 +133,7 @@ func (a *app) serve(ctx context.Context, opts serveOptions) error {
 	}
 	s.mailer, err = mailpool.Open(s.configPath, mailerOpts...)
 	if err != nil {
-		return err
+		return a.explainStore(err)
 	}
 	e := (*engine.Engine)(s.mailer)
 	if e.Durable() {
@@ -202,10 +211,10 @@ func (s *service) shutDown(servers []*http.Server, api *httpapi.Handler) error {
 			server.Close()
 		}
 	}
-	if unsent, ok := errors.AsType[*mailpool.UnsentError](err); ok {
-		// Each has been logged as failed. The stop itself went as asked.
-		s.log.Warn("stopped with mail unsent; a durable store would have kept it", "messages", unsent.Count)
-	} else if err != nil {
+	if unsent, ok := errors.AsType[*mailpool.UnsentError](err); ok && s.inbox == nil {
+		return failure{fmt.Errorf("%s lost with the memory store; a durable store keeps mail through a stop",
+			plural(unsent.Count, "unsent message"))}
+	} else if !ok && err != nil {
 		return failure{err}
 	}
 	return nil
@@ -213,10 +222,7 @@ func (s *service) shutDown(servers []*http.Server, api *httpapi.Handler) error {
 
 // loadConfig refuses a config that would let strangers send. The first call settles the address.
 func (s *service) loadConfig() (mailpool.Config, error) {
-	cfg, err := config.Load(s.configPath)
-	if err == nil {
-		cfg, err = config.Resolve(cfg)
-	}
+	cfg, err := s.app.loadConfig(always)
 	if err != nil {
 		return cfg, err
 	}
@@ -232,6 +238,9 @@ func (s *service) reload(ctx context.Context) error {
 	cfg, err := s.loadConfig()
 	if err != nil {
 		return err
+	}
+	if cfg.Store != s.configStore {
+		return errors.New("store cannot change while the service runs; restart it")
 	}
 	if old := s.mailer.Config().HTTP; cfg.HTTP.Listen != old.Listen || cfg.HTTP.PublicListen != old.PublicListen {
 		s.log.Warn("a new http.listen or public_listen takes a restart", "listening", s.listen)

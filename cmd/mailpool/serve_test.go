@@ -263,7 +263,7 @@ func TestServeNeedsTokensBeyondLoopback(t *testing.T) {
 			// A reload is judged by the address in use, not the one that it names.
 			{listen + ", tokens: [{name: shop, token: a-token-that-is-long-enough}]", `listen: "127.0.0.1:8025"`},
 		} {
-			s := service{serveOptions: serveOptions{configPath: p.dir + "/mailpool.yaml"}}
+			s := service{app: &app{configFlag: p.dir + "/mailpool.yaml"}}
 			for _, keys := range steps {
 				p.configure("", "http: {"+keys+"}")
 				_, err := s.loadConfig()

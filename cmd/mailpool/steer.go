@@ -28,14 +28,13 @@ var readsOnly = map[string]string{"reads only": "true"}
 // reads no template, key or password: a broken one must not keep anyone from a pause.
 func (a *app) steering(run storeCommand) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		cfg, err := a.loadConfig()
+		cfg, err := a.loadConfig(ifItMatters)
 		if err != nil {
 			return err
 		} else if cfg.Store == config.StoreMemory {
-			return errors.New("this command works on a durable store, and the config's is memory: " +
-				"use the running service's dashboard or API")
+			return a.needsDurableStore("this command")
 		}
-		if path, ok := strings.CutPrefix(cfg.Store, "sqlite:"); ok {
+		if path, ok := strings.CutPrefix(cfg.Store, "sqlite:"); ok && a.defaultStore == "" {
 			if _, err := os.Stat(path); err != nil {
 				fmt.Fprintf(a.stderr, "warning: there was no store at %s, so no service is using it\n", path)
 			}
@@ -44,7 +43,8 @@ func (a *app) steering(run storeCommand) func(*cobra.Command, []string) error {
 		for i, m := range cfg.Models {
 			cfg.Models[i] = mailpool.ModelConfig{
 				Name: m.Name, Servers: m.Servers, From: m.From, EnvelopeFrom: m.EnvelopeFrom,
-				Queue: m.Queue, QueueBytes: m.QueueBytes, PerRecipient: m.PerRecipient, Expire: m.Expire,
+				Queue: m.Queue, Scheduled: m.Scheduled, QueueBytes: m.QueueBytes,
+				PerRecipient: m.PerRecipient, Expire: m.Expire,
 			}
 		}
 		dryRun, _ := cmd.Flags().GetBool("dry-run") // most commands have no such flag

@@ -34,7 +34,7 @@ func (a *app) suppressing(
 	run func(ctx context.Context, l *suppress.List, lists, args []string) error,
 ) func(*cobra.Command, []string) error {
 	return a.steering(func(ctx context.Context, e *engine.Engine, args []string) error {
-		cfg, err := a.loadConfig()
+		cfg, err := a.loadConfig(ifItMatters)
 		if err != nil {
 			return err
 		}

@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <mailpool>
   <template_root>templates</template_root>
-  <!-- To keep queued mail through a crash: <store>sqlite:mailpool.db</store> -->
+  <!-- "mailpool serve" keeps its queue in mailpool.db. For another place: <store>sqlite:PATH</store> -->
 
   <!-- An SMTP account. In place of host and port you can name a provider:
        gmail, microsoft365, ses, qq, exmail, 163 or aliyun. -->

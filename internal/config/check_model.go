@@ -162,6 +162,7 @@ func (s *section) checkDelivery(m Model) {
 	if m.Workers < 0 || m.Workers > maxWorkers {
 		s.fail("workers", "must be from 1 to %d", maxWorkers)
 	}
+	s.notNegative("scheduled", int64(*orDefault(m.Scheduled, 0)))
 	s.notNegative("queue", int64(*orDefault(m.Queue, 0)))
 	s.notNegative("queue_bytes", *orDefault(m.QueueBytes, 0))
 	s.checkRates("rate", m.Rate...)

@@ -67,6 +67,7 @@ func cloneModel(m Model) Model {
 	m.DateParams = slices.Clone(m.DateParams)
 	m.HTMLParams = slices.Clone(m.HTMLParams)
 	m.AutoImport, m.AutoInclude = slices.Clone(m.AutoImport), slices.Clone(m.AutoInclude)
+	m.Scheduled = copyOf(m.Scheduled)
 	m.Escape, m.Queue, m.QueueBytes, m.DKIM = copyOf(m.Escape), copyOf(m.Queue), copyOf(m.QueueBytes), copyOf(m.DKIM)
 	return m
 }

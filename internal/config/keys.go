@@ -165,6 +165,7 @@ func modelKeys(m *Model) keys {
 		"tag_syntax":         text(&m.TagSyntax),
 
 		"workers":       scalar(&m.Workers, atLeast(1)),
+		"scheduled":     scalar(&m.Scheduled, pointer(atLeast(0))),
 		"queue":         scalar(&m.Queue, pointer(atLeast(0))),
 		"queue_bytes":   scalar(&m.QueueBytes, pointer(parseSize)),
 		"rate":          rates(&m.Rate),

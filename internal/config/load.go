@@ -60,6 +60,9 @@ func Parse(path string, data []byte) (Config, error) {
 	if err := faults.err(); err != nil {
 		return Config{}, err
 	}
+	if c.Store == "" { // a command may have made one, whichever store this process uses
+		notes.Of(&c).Private = append(storeFiles(Config{Store: "sqlite:" + DefaultStoreFile(file)}), file)
+	}
 	return c, nil
 }
 

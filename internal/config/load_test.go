@@ -93,7 +93,7 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 			DateParams: []string{"at", "items.*.at"}, HTMLParams: []string{"note", "footer"}, Messages: "i18n/mail",
 			AutoImport: []string{"lib/ui.ftl as ui"}, AutoInclude: []string{"top.ftl"},
 			ClassicCompatible: true, BooleanFormat: "yes,no", TagSyntax: "auto_detect",
-			Workers: 2, Queue: new(0), QueueBytes: new(int64(100 << 20)),
+			Workers: 2, Queue: new(0), Scheduled: new(500), QueueBytes: new(int64(100 << 20)),
 			Rate: []queue.Rate{{Count: 30, Per: time.Minute}}, PerRecipient: queue.Rate{Count: 3, Per: time.Hour}, Priority: -1,
 			Retry:  Retry{Attempts: 3, Backoff: time.Second, MaxBackoff: time.Minute},
 			Expire: 10 * time.Minute, InDoubt: "stop",

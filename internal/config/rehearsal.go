@@ -129,6 +129,7 @@ func rehearsedModel(m Model) Model {
 
 		Workers:      m.Workers,
 		Queue:        m.Queue,
+		Scheduled:    m.Scheduled,
 		QueueBytes:   m.QueueBytes,
 		Rate:         m.Rate,
 		PerRecipient: m.PerRecipient,

@@ -63,9 +63,6 @@ func Resolve(c Config) (Config, error) {
 	return c, nil
 }
 
-// Durable reports whether c's store keeps mail when the process ends.
-func Durable(c Config) bool { return c.Store != "" && !strings.EqualFold(c.Store, StoreMemory) }
-
 // pathIn returns a file's path, where a relative name starts at c.Dir.
 func pathIn(c Config, name string) string {
 	if name == "" || filepath.IsAbs(name) {
@@ -123,6 +120,7 @@ func resolveModel(c Config, m Model) Model {
 
 	m.Workers = cmp.Or(m.Workers, 4)
 	m.Queue = orDefault(m.Queue, 10_000)
+	m.Scheduled = orDefault(m.Scheduled, 1_000_000)
 	if *m.Queue == 0 || Durable(c) || notes.Of(&c).MimicsDurable {
 		m.QueueBytes = orDefault(m.QueueBytes, 0)
 	} else {

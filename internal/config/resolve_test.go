@@ -40,9 +40,10 @@ func TestDefaults(t *testing.T) {
 		Models: []Model{{
 			Name: "m", Servers: []string{"s"}, From: "A <a@example.com>", EnvelopeFrom: "a@example.com",
 			Template: "a.ftlh", ContentType: "text/html", Engine: "freemarker", Encoding: "UTF-8", Escape: new(true),
-			TextPart: "auto", Locale: "en-US", Workers: 4, Queue: new(10000), QueueBytes: new(int64(1 << 30)),
-			Retry:  Retry{Attempts: 20, Backoff: 5 * time.Second, MaxBackoff: 30 * time.Minute},
-			Expire: 72 * time.Hour, InDoubt: "retry",
+			TextPart: "auto", Locale: "en-US", Workers: 4, Queue: new(10000), Scheduled: new(1_000_000),
+			QueueBytes: new(int64(1 << 30)),
+			Retry:      Retry{Attempts: 20, Backoff: 5 * time.Second, MaxBackoff: 30 * time.Minute},
+			Expire:     72 * time.Hour, InDoubt: "retry",
 		}},
 	}
 	if diff := cmp.Diff(want, got, exportedOnly); diff != "" {

@@ -23,11 +23,12 @@ const (
 
 // Selection is the root package's Filter.
 type Selection struct {
-	Model        string
-	State        queue.State
-	Tag          string
-	Since, Until time.Time
-	DryRun       bool
+	Model          string
+	State          queue.State
+	Tag            string
+	Since, Until   time.Time
+	DryRun         bool
+	IncludeInDoubt bool
 }
 
 // Result is the root package's BulkResult.
@@ -35,6 +36,7 @@ type Result struct {
 	Count     int `json:"count" doc:"How many were retried or cancelled; in a dry run, how many match."`
 	Remaining int `json:"remaining" doc:"How many are left for another call, after a full queue or 20 seconds."`
 	Skipped   int `json:"skipped,omitempty" doc:"How many match, but cannot be retried now."`
+	InDoubt   int `json:"in_doubt,omitempty" doc:"How many were passed over, because they may have arrived."`
 }
 
 // action deals with a page of entries, oldest first. [store.ErrFull] ends the call, and is no failure.
@@ -49,11 +51,23 @@ func (e *Engine) RetryAll(ctx context.Context, sel Selection, within []string) (
 	f.Undecided = true
 	if sel.State == "" {
 		f.States = []queue.State{queue.Failed, queue.Partial}
-	} else if !slices.Contains([]queue.State{queue.Failed, queue.Partial, queue.Unknown}, sel.State) {
-		return Result{}, fmt.Errorf("%w: state is %.40q, but only failed, partial and unknown mail can be retried",
+	} else if !sel.State.Retryable() {
+		return Result{}, fmt.Errorf("%w: state is %.40q, but only failed, partial, unknown and expired mail can be retried",
 			ErrInvalidFilter, sel.State)
 	}
-	return e.apply(ctx, f, sel.DryRun, e.retryEach)
+	if sel.IncludeInDoubt || sel.State == queue.Unknown {
+		return e.apply(ctx, f, sel.DryRun, e.retryEach)
+	}
+
+	certain := f
+	certain.Certain = true
+	result, err := e.apply(ctx, certain, sel.DryRun, e.retryEach)
+	if err != nil {
+		return result, err
+	}
+	f.InDoubt = true
+	_, result.InDoubt, err = survey(ctx, e.store, f)
+	return result, err
 }
 
 // CancelAll is like RetryAll.
@@ -61,6 +75,9 @@ func (e *Engine) CancelAll(ctx context.Context, sel Selection, within []string) 
 	f, err := e.selected(ctx, sel, within)
 	if err != nil {
 		return Result{}, err
+	}
+	if sel.IncludeInDoubt {
+		return Result{}, fmt.Errorf("%w: include_in_doubt is for a retry", ErrInvalidFilter)
 	}
 	f.States = []queue.State{queue.Queued}
 	if cmp.Or(sel.State, queue.Queued) != queue.Queued {
@@ -80,7 +97,7 @@ func (e *Engine) CancelAll(ctx context.Context, sel Selection, within []string) 
 func (e *Engine) selected(ctx context.Context, sel Selection, within []string) (f store.Filter, _ error) {
 	if err := e.dispatcher.Readable(); err != nil {
 		return f, err
-	} else if sel == (Selection{DryRun: sel.DryRun}) {
+	} else if sel == (Selection{DryRun: sel.DryRun, IncludeInDoubt: sel.IncludeInDoubt}) {
 		return f, fmt.Errorf("%w: give at least one of model, state, tag, since and until", ErrInvalidFilter)
 	} else if !sel.Until.IsZero() && sel.Until.Before(sel.Since) {
 		return f, fmt.Errorf("%w: until is before since", ErrInvalidFilter)

@@ -130,6 +130,11 @@ func start(cfg config.Config, file *setup.File, opts Options) (*Engine, error) {
 	return e, nil
 }
 
+// OpenError is a failure to open the store.
+type OpenError struct{ error }
+
+func (e *OpenError) Unwrap() error { return e.error }
+
 // openStore opens the store, and starts delivery from it.
 func (e *Engine) openStore(ctx context.Context, s *setup.Setup) (err error) {
 	address := s.Config.Store
@@ -151,7 +156,7 @@ func (e *Engine) openStore(ctx context.Context, s *setup.Setup) (err error) {
 		NoMigration: e.opts.ReadOnly,
 	})
 	if err != nil {
-		return err
+		return &OpenError{err}
 	}
 	if err := e.startDelivery(ctx, s); err != nil {
 		return errors.Join(err, e.store.Close())
@@ -202,6 +207,9 @@ func (e *Engine) Tokens() *oauth.Keeper { return e.opts.Tokens }
 
 // Durable reports whether the store outlives the process.
 func (e *Engine) Durable() bool { return e.dispatcher.Durable() }
+
+// ServedByAnother reports whether another process was, when last seen, a service with that model.
+func (e *Engine) ServedByAnother(model string) bool { return e.dispatcher.Peers().Serves(model) }
 
 // BetweenWrites calls f at a moment when this process can be suspended without blocking the others on its store.
 func (e *Engine) BetweenWrites(f func()) {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/mailpool/mailpool/internal/feedback"
 	"github.com/mailpool/mailpool/internal/feedback/webhook"
@@ -35,8 +36,9 @@ func (e *Engine) Reputations(ctx context.Context) map[string]Reputation {
 
 func reputationOf(model string, figures store.Figures) Reputation {
 	r := Reputation{Bounced: figures.Bounced[model], Complained: figures.Complained[model]}
+	offered := []queue.State{queue.Sent, queue.Partial, queue.Failed, queue.Unknown}
 	for _, t := range figures.Tallies {
-		if state := queue.State(t.What); t.Model == model && (state == queue.Sent || state.Retryable()) {
+		if t.Model == model && slices.Contains(offered, queue.State(t.What)) {
 			r.Offered += t.Count
 		}
 	}

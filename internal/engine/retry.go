@@ -100,7 +100,7 @@ func (e *Engine) prepareRetry(ctx context.Context, old *store.Entry) (*Draft, er
 }
 
 // contentOf goes back along the chain for the mail, since a retry that was
-// cancelled or expired has lost its own.
+// cancelled has lost its own.
 func (e *Engine) contentOf(ctx context.Context, message *store.Entry) (*store.Mail, error) {
 	for {
 		mail, err := e.store.Load(ctx, message.ID)

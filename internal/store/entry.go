@@ -85,6 +85,9 @@ func (e *Entry) Copy() *Entry {
 	return &copied
 }
 
+// IsScheduled reports whether the message was queued for a later time. That stays so once the time has come.
+func (e *Entry) IsScheduled() bool { return !e.SendAt.IsZero() }
+
 // WaitingSince is when the message began to wait: as it was queued or, if it
 // was scheduled, at the time that it was scheduled for.
 func (e *Entry) WaitingSince() time.Time {

@@ -12,10 +12,20 @@ type Limits struct {
 	// store holds once counts once.
 	Entries int
 	Bytes   int64
+	// Scheduled bounds the entries that [Entry.IsScheduled]. In a database those do not count against Entries.
+	Scheduled int
 	// PerRecipient bounds the entries added for any one address, whatever its
 	// letter case. One address over it refuses the whole entry. The model's
 	// archives get every mail, and so do not count.
 	PerRecipient queue.Rate
+}
+
+// Bound returns Scheduled or Entries, whichever an entry counts against in a database.
+func (l Limits) Bound(e *Entry) int {
+	if e.IsScheduled() {
+		return l.Scheduled
+	}
+	return l.Entries
 }
 
 // RecipientCharges returns what an entry costs against PerRecipient, in a fixed order.

@@ -37,6 +37,8 @@ type Filter struct {
 	Duplicates bool
 	// Undecided matches mail that has been neither retried nor dismissed.
 	Undecided bool
+	// InDoubt matches the mail that has [EndedInDoubt], and Certain all other mail.
+	InDoubt, Certain bool
 	// From and Before bound the ids. From is within the range.
 	From, Before string
 }
@@ -59,6 +61,8 @@ const (
 	ByID
 	ByPart
 	ByUndecided
+	ByInDoubt
+	ByCertain
 )
 
 // Terms returns f's conditions besides its bounds, the likeliest to be rare first.
@@ -66,6 +70,7 @@ func (f *Filter) Terms() (terms []Term) {
 	for term, set := range [...]bool{
 		ByKey: f.Key != "", ByAddress: f.To != "", ByDuplicates: f.Duplicates, ByTag: f.Tag != "",
 		ByState: len(f.Models)+len(f.States) > 0, ByPart: f.Part != "", ByUndecided: f.Undecided,
+		ByInDoubt: f.InDoubt, ByCertain: f.Certain,
 	} {
 		if set {
 			terms = append(terms, Term(term))
@@ -86,10 +91,15 @@ func (f *Filter) Matches(s *queue.Status) bool {
 		(f.Tag == "" || slices.Contains(s.Tags, f.Tag)) &&
 		(f.Key == "" || s.Key == f.Key) &&
 		(!f.Duplicates || IsDuplicate(s)) &&
+		(!f.InDoubt || EndedInDoubt(s)) &&
+		(!f.Certain || !EndedInDoubt(s)) &&
 		(!f.Undecided || s.RetriedAs == "" && !s.Dismissed) &&
 		hasAddress(func(address, to string) bool { return address == to }, f.To) &&
 		hasAddress(strings.Contains, f.Part)
 }
+
+// EndedInDoubt is true of final mail that an attempt may have delivered unheard.
+func EndedInDoubt(s *queue.Status) bool { return s.MaybeDuplicate && s.State.Final() }
 
 // IsDuplicate is true of mail that has reached someone, perhaps twice.
 func IsDuplicate(s *queue.Status) bool {

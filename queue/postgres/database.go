@@ -21,7 +21,7 @@ const timeout = 30 * time.Second
 
 var dialect = sqlstore.Dialect{
 	MailKey:       "id",
-	AdjustBacklog: "SELECT tally($1, $2, $3)",
+	AdjustBacklog: "SELECT tally($1, $2, $3, $4)",
 	// Bounds on pairs stand for an equals sign, which would let the server walk the index of ids instead.
 	NewestByState: `SELECT id FROM unnest({states}::text[]) AS wanted, {known_models} AS known,
 			LATERAL (SELECT id FROM message

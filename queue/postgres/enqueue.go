@@ -60,6 +60,7 @@ type request struct {
 	Tags          json.RawMessage `json:"tags,omitempty"`
 	Metadata      json.RawMessage `json:"metadata,omitempty"`
 	Digests       []string        `json:"digests,omitempty"`
+	Scheduled     bool            `json:"scheduled,omitempty"`
 	MaxEntries    int             `json:"max_entries"`
 	MaxBytes      int64           `json:"max_bytes"`
 	Charges       []charge        `json:"charges,omitempty"`
@@ -81,7 +82,8 @@ func (a *addition) request() request {
 		Tags:          json.RawMessage(a.row.Tags),
 		Metadata:      json.RawMessage(a.row.Metadata),
 		Digests:       column(a.row.Mail.Files, func(f sqlstore.File) string { return f.Digest }),
-		MaxEntries:    a.Limits.Entries,
+		Scheduled:     e.IsScheduled(),
+		MaxEntries:    a.Limits.Bound(e),
 		MaxBytes:      a.Limits.Bytes,
 		Charges:       encodeCharges(a.Limits.RecipientCharges(e)),
 	}

@@ -13,6 +13,7 @@ import (
 // those are stored by one statement, where any other takes a call of mailpool.enqueue.
 
 // enqueuePlainSQL stores those of one model's messages that fit its limits and have a new key.
+// $19 says whether they are scheduled for later.
 const enqueuePlainSQL = `WITH given AS (
 		SELECT *, sum(bytes) OVER (ORDER BY n) AS bytes_so_far
 		FROM unnest($4::text[], $5::text[], $6::bigint[], $7::bigint[], $8::bigint[], $9::timestamptz[],
@@ -21,12 +22,14 @@ const enqueuePlainSQL = `WITH given AS (
 		WITH ORDINALITY AS given (id, key, request_digest, bytes, retention, since,
 			due_at, expires_at, job, addresses, tags, metadata, status, head, body, n)
 	), held AS (
-		SELECT coalesce(sum(entries), 0) AS entries, coalesce(sum(bytes), 0) AS bytes FROM backlog WHERE model = $1
+		SELECT coalesce(sum(CASE WHEN $19::boolean THEN scheduled ELSE entries - scheduled END), 0) AS entries,
+			coalesce(sum(bytes), 0) AS bytes
+		FROM backlog WHERE model = $1
 	), added AS (
 		INSERT INTO message (id, model, key, request_digest, bytes, retention, since, due_at, expires_at,
-			state, job, addresses, tags, metadata, status)
+			state, job, addresses, tags, metadata, status, scheduled)
 		SELECT id, $1, nullif(key, ''), request_digest, given.bytes, retention, since, due_at, expires_at,
-			'queued', job, addresses, nullif(tags, ''), nullif(metadata, ''), status
+			'queued', job, addresses, nullif(tags, ''), nullif(metadata, ''), status, nullif($19, false)
 		FROM given, held
 		WHERE ($2::bigint = 0 OR held.entries + n <= $2) AND ($3::bigint = 0 OR held.bytes + bytes_so_far <= $3)
 		ORDER BY n
@@ -38,7 +41,8 @@ const enqueuePlainSQL = `WITH given AS (
 	), tagged AS (
 		INSERT INTO tagged (id, tag) SELECT DISTINCT id, json_array_elements_text(tags::json) FROM added WHERE tags IS NOT NULL
 	)
-	SELECT array_agg(id), tally($1, count(*), coalesce(sum(bytes), 0)::bigint), pg_notify('` + arrivals + `', $1)
+	SELECT array_agg(id), tally($1, count(*), coalesce(sum(bytes), 0)::bigint, count(*) FILTER (WHERE $19)),
+		pg_notify('` + arrivals + `', $1)
 	FROM added`
 
 // countPlain counts the first additions that enqueuePlain can take together.
@@ -46,7 +50,8 @@ func countPlain(additions []*addition) (n int) {
 	first := additions[0]
 	for _, a := range additions {
 		plain := len(a.row.Mail.Files) == 0 && a.Limits.PerRecipient.Count == 0
-		if !plain || a.Entry.Model != first.Entry.Model || a.Limits != first.Limits {
+		alike := a.Entry.Model == first.Entry.Model && a.Entry.IsScheduled() == first.Entry.IsScheduled()
+		if !plain || !alike || a.Limits != first.Limits {
 			break
 		}
 		n++
@@ -64,7 +69,7 @@ func (s *postgresStore) enqueuePlain(ctx context.Context, tx pgx.Tx, plain []*ad
 	notNull := func(t time.Time) pgtype.Timestamptz { return pgtype.Timestamptz{Time: t, Valid: true} }
 	first := plain[0]
 	var added []string
-	err = tx.QueryRow(ctx, enqueuePlainSQL, first.Entry.Model, first.Limits.Entries, first.Limits.Bytes,
+	err = tx.QueryRow(ctx, enqueuePlainSQL, first.Entry.Model, first.Limits.Bound(first.Entry), first.Limits.Bytes,
 		column(plain, func(a *addition) string { return a.Entry.ID }),
 		column(plain, func(a *addition) string { return a.Entry.Key }),
 		column(plain, func(a *addition) int64 { return a.Entry.Fingerprint }),
@@ -80,6 +85,7 @@ func (s *postgresStore) enqueuePlain(ctx context.Context, tx pgx.Tx, plain []*ad
 		column(plain, func(a *addition) string { return a.row.Status }),
 		column(plain, func(a *addition) string { return a.row.Mail.Head }),
 		column(plain, func(a *addition) []byte { return a.row.Mail.Body }),
+		first.Entry.IsScheduled(),
 	).Scan(&added, nil, nil)
 	if err != nil {
 		return nil, nil, err

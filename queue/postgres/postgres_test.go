@@ -120,7 +120,7 @@ func TestAPlanMadeForAFewRowsSuitsABurst(t *testing.T) {
 			{"SELECT FROM message WHERE " + ofJobs, "message_job", 1},
 			{"SELECT FROM message WHERE id = $1 FOR KEY SHARE", "message_pkey", 1}, // as a foreign key asks
 			{"SELECT status FROM message WHERE state = $1", "message_state", 1},
-			{"SELECT model, count(*) FROM message WHERE duplicate GROUP BY model LIMIT $1", "message_duplicate", 1},
+			{"SELECT model, count(*) FROM message WHERE in_doubt AND (state = 'sent' OR state = 'partial') GROUP BY model LIMIT $1", "message_duplicate", 1},
 			{`SELECT model, count(*) FROM message WHERE finished_at IS NOT NULL AND state <> 'sent' AND state <> 'cancelled'
 				AND retried_as IS NULL AND dismissed IS NULL GROUP BY model LIMIT $1`, "message_undelivered", 1},
 		} {

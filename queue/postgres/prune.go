@@ -26,8 +26,9 @@ const (
 	mergeBacklog = `WITH merged AS (
 			DELETE FROM backlog WHERE id = ANY (ARRAY(SELECT id FROM backlog
 				WHERE model IN (SELECT model FROM backlog GROUP BY model HAVING count(*) > 32) FOR UPDATE SKIP LOCKED))
-			RETURNING model, entries, bytes)
-		INSERT INTO backlog (model, entries, bytes) SELECT model, sum(entries), sum(bytes) FROM merged GROUP BY model`
+			RETURNING model, entries, bytes, scheduled)
+		INSERT INTO backlog (model, entries, bytes, scheduled)
+		SELECT model, sum(entries), sum(bytes), sum(scheduled) FROM merged GROUP BY model`
 )
 
 func (s *postgresStore) Prune(ctx context.Context) error {

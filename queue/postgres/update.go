@@ -20,7 +20,7 @@ const steadySQL = `SELECT set_config('plan_cache_mode', 'force_generic_plan', tr
 
 // updateSQL has no join to plan badly. It returns the job of a message that was queued, and else 0.
 const updateSQL = `UPDATE message SET revision = revision + 1, member = $3, job = CASE WHEN state = 'queued' THEN job END,
-		(status, state, due_at, finished_at, prune_at, duplicate) = (
+		(status, state, due_at, finished_at, prune_at, in_doubt) = (
 			SELECT ($4::text[])[n], ($5::text[])[n], ($6::timestamptz[])[n], ($7::timestamptz[])[n],
 				($7::timestamptz[])[n] + retention * interval '1 microsecond', nullif(($8::boolean[])[n], false)
 			FROM (SELECT array_position($1::text[], id) OFFSET 0) AS given (n))
@@ -133,7 +133,7 @@ func (s *postgresStore) queueUpdates(batch *pgx.Batch, updates []*update) {
 		column(updates, func(u *update) pgtype.Timestamptz {
 			return pgtype.Timestamptz{Time: u.FinishedAt, Valid: u.State.Final()}
 		}),
-		column(updates, func(u *update) bool { return store.IsDuplicate(&u.Status) }),
+		column(updates, func(u *update) bool { return store.EndedInDoubt(&u.Status) }),
 	).Query(noteWinners(updates))
 
 	s.mu.Lock()

@@ -111,12 +111,17 @@ func (a addition) earlierWithKey(tx *transaction) (id string, _ error) {
 // checkLimits also charges the recipients, if the entry fits.
 func (a addition) checkLimits(tx *transaction, bytes int64) error {
 	limits := a.Limits
-	if limits.Entries > 0 || limits.Bytes > 0 {
+	bound := limits.Bound(a.Entry)
+	if bound > 0 || limits.Bytes > 0 {
 		held, err := tx.backlog(a.Entry.Model)
 		if err != nil {
 			return err
 		}
-		tooMany := limits.Entries > 0 && held.entries >= limits.Entries
+		alike := held.entries - held.scheduled
+		if a.Entry.IsScheduled() {
+			alike = held.scheduled
+		}
+		tooMany := bound > 0 && alike >= bound
 		tooLarge := limits.Bytes > 0 && held.entries > 0 && held.bytes+bytes > limits.Bytes // any one mail fits
 		if tooMany || tooLarge {
 			return store.ErrFull
@@ -133,16 +138,20 @@ func (a addition) checkLimits(tx *transaction, bytes int64) error {
 // need not keep a journal to undo each statement.
 func (a addition) insert(tx *transaction, bytes int64, newFiles []sqlstore.File) error {
 	const insertMessage = `INSERT OR FAIL INTO message (id, model, key, request_digest, bytes, since, expires_at,
-			retention, state, due_at, retry_of, addresses, tags, metadata, status)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, ?, ?)`
+			retention, state, due_at, retry_of, addresses, tags, metadata, status, scheduled)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, ?, ?, nullif(?, false))`
 	e, row := a.Entry, &a.row
 	result, err := tx.run(insertMessage, e.ID, e.Model, orNull(e.Key), e.Fingerprint, bytes, e.WaitingSince(),
 		e.ExpiresAt, row.RetentionMicros, e.DueAt, orNull(e.RetryOf), row.AddressLines(),
-		orNull(row.Tags), orNull(row.Metadata), row.Status)
+		orNull(row.Tags), orNull(row.Metadata), row.Status, e.IsScheduled())
 	if err != nil {
 		return err
 	}
-	tx.added[e.Model] = tx.added[e.Model].plus(backlogSize{1, bytes})
+	size := backlogSize{entries: 1, bytes: bytes}
+	if e.IsScheduled() {
+		size.scheduled = 1
+	}
+	tx.added[e.Model] = tx.added[e.Model].plus(size)
 
 	seq, err := result.LastInsertId()
 	insert := func(statement string, args ...any) {

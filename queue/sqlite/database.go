@@ -26,8 +26,9 @@ var dialect = sqlstore.Dialect{
 		ORDER BY 1 DESC LIMIT {n}`,
 }
 
-const adjustBacklog = `INSERT INTO backlog VALUES ($1, $2, $3)
-	ON CONFLICT DO UPDATE SET entries = entries + excluded.entries, bytes = bytes + excluded.bytes`
+const adjustBacklog = `INSERT INTO backlog VALUES ($1, $2, $3, $4)
+	ON CONFLICT DO UPDATE SET entries = entries + excluded.entries, bytes = bytes + excluded.bytes,
+		scheduled = scheduled + excluded.scheduled`
 
 // database is the open file, as a [sqlstore.Database].
 type database struct {

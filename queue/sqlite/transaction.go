@@ -20,8 +20,9 @@ type transaction struct {
 }
 
 type backlogSize struct {
-	entries int
-	bytes   int64
+	entries   int
+	bytes     int64
+	scheduled int // of the entries
 }
 
 func newTransaction(s *statements) *transaction {
@@ -30,12 +31,13 @@ func newTransaction(s *statements) *transaction {
 
 // backlog returns the size of a model's unfinished mail.
 func (tx *transaction) backlog(model string) (size backlogSize, _ error) {
-	_, err := tx.get("SELECT entries, bytes FROM backlog WHERE model = ?", []any{model}, &size.entries, &size.bytes)
+	const query = "SELECT entries, bytes, scheduled FROM backlog WHERE model = ?"
+	_, err := tx.get(query, []any{model}, &size.entries, &size.bytes, &size.scheduled)
 	return size.plus(tx.added[model]), err
 }
 
 func (a backlogSize) plus(b backlogSize) backlogSize {
-	return backlogSize{a.entries + b.entries, a.bytes + b.bytes}
+	return backlogSize{a.entries + b.entries, a.bytes + b.bytes, a.scheduled + b.scheduled}
 }
 
 // recordOutcome counts a final status, and gives it an event if anyone has subscribed.
@@ -56,7 +58,7 @@ func (tx *transaction) recordOutcome(ctx context.Context, status *queue.Status) 
 
 func (tx *transaction) commit(ctx context.Context) error {
 	for model, size := range tx.added {
-		if err := tx.do(adjustBacklog, model, size.entries, size.bytes); err != nil {
+		if err := tx.do(adjustBacklog, model, size.entries, size.bytes, size.scheduled); err != nil {
 			return err
 		}
 	}

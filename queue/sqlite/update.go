@@ -46,10 +46,10 @@ const (
 	ifCurrent   = " WHERE id = ?1 AND revision = ?2 AND finished_at IS NULL"
 	setFinished = ", finished_at = ?6, prune_at = ?6 + retention"
 
-	startSending    = setProgress + ifCurrent
-	requeue         = setProgress + ", due_at = ?6" + ifCurrent
-	finish          = setProgress + setFinished + ifCurrent
-	finishDuplicate = setProgress + setFinished + ", duplicate = true" + ifCurrent
+	startSending  = setProgress + ifCurrent
+	requeue       = setProgress + ", due_at = ?6" + ifCurrent
+	finish        = setProgress + setFinished + ifCurrent
+	finishInDoubt = setProgress + setFinished + ", in_doubt = true" + ifCurrent
 )
 
 func (s *sqliteStore) update(ctx context.Context, tx *transaction, e *store.Entry, status string) (won bool, _ error) {
@@ -58,8 +58,8 @@ func (s *sqliteStore) update(ctx context.Context, tx *transaction, e *store.Entr
 	switch {
 	case e.State == queue.Queued:
 		statement, args = requeue, append(args, e.DueAt)
-	case store.IsDuplicate(&e.Status):
-		statement, args = finishDuplicate, append(args, e.FinishedAt)
+	case store.EndedInDoubt(&e.Status):
+		statement, args = finishInDoubt, append(args, e.FinishedAt)
 	case e.State.Final():
 		statement, args = finish, append(args, e.FinishedAt)
 	}

@@ -79,7 +79,9 @@ func TestRetryIsAdmittedLikeAnyMail(t *testing.T) {
 		r := openOn(t, store, []server{pointAt(in, server{})}, []model{{}})
 		failed := r.await(r.send(user(0)), mailpool.StateFailed).ID
 		r.change(func(_ *server, m *model) { m.Queue = new(1) })
-		must(r.Send(r.ctx, mailpool.Message{Model: "mail", To: users(1), Content: "Hi", SendAt: time.Now().Add(time.Hour)}))
+		must(0, r.Pause(r.ctx, r.model))
+		defer r.abort()
+		r.send(user(0))
 		if _, err := r.Retry(r.ctx, failed); !errors.Is(err, mailpool.ErrQueueFull) || must(r.Status(r.ctx, failed)).RetriedAs != "" {
 			t.Errorf("Retry into a full queue: %v", err)
 		}

@@ -101,6 +101,7 @@
     <tag_syntax>auto_detect</tag_syntax>
     <workers>2</workers>
     <queue>0</queue>
+    <scheduled>500</scheduled>
     <queue_bytes>100MB</queue_bytes>
     <rate>30/m</rate>
     <per_recipient>3/h</per_recipient>

@@ -108,6 +108,7 @@ models:
     tag_syntax: auto_detect
     workers: 2
     queue: 0
+    scheduled: 500
     queue_bytes: 100MB
     rate: 30/m
     per_recipient: 3/h

@@ -134,6 +134,7 @@ func (l *Live) reword(file *File) error {
 	s.Config.Models = slices.Clone(s.Config.Models)
 	s.fileError = err
 	s.unused = map[string][]string{}
+	edited.Store = s.Config.Store // some defaults depend on it, and the file need not name it
 	resolved, _ := config.Resolve(edited)
 	problems := []error{err}
 	for i, old := range s.Config.Models {

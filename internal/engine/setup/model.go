@@ -96,7 +96,9 @@ func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) 
 		Rules:    rules,
 		Origin:   originOf(mc, cfg),
 		Domain:   from.Addr[strings.LastIndexByte(from.Addr, '@')+1:],
-		Limits:   store.Limits{Entries: *mc.Queue, Bytes: *mc.QueueBytes, PerRecipient: mc.PerRecipient},
+		Limits: store.Limits{
+			Entries: *mc.Queue, Scheduled: *mc.Scheduled, Bytes: *mc.QueueBytes, PerRecipient: mc.PerRecipient,
+		},
 		Fixed: &store.Mail{
 			From:         address.FormatList([]address.Address{from}),
 			ReplyTo:      rules.ReplyTo,

@@ -98,6 +98,11 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 
 func resolve(cfg config.Config, opts Options) (config.Config, error) {
 	cfg.Store = cmp.Or(opts.Store, cfg.Store)
+	if opts.Redirect == "" && !opts.DryRun {
+		if err := config.CheckStoreIsChosen(cfg); err != nil {
+			return cfg, err
+		}
+	}
 	cfg, err := config.Resolve(cfg)
 	if err != nil || opts.Redirect == "" {
 		return cfg, err

@@ -19,6 +19,7 @@ type modelQueue struct {
 	expiring index // by ExpiresAt
 
 	size         footprint
+	scheduled    int                // of the records that are not final
 	keys         map[string]*record // final ones too
 	perRecipient recipientLimit
 	alarm        *time.Timer // for the first in waiting
@@ -46,6 +47,10 @@ func (q *modelQueue) admit(r *record, limits store.Limits) error {
 	if limits.Entries > 0 && q.len() >= limits.Entries {
 		return store.ErrFull
 	}
+	scheduled := (*store.Entry)(r).IsScheduled()
+	if scheduled && limits.Scheduled > 0 && q.scheduled >= limits.Scheduled {
+		return store.ErrFull
+	}
 	q.size.add(r.Mail)
 	if limits.Bytes > 0 && q.size.bytes > limits.Bytes && q.len() > 0 { // any one mail fits an empty queue
 		q.size.remove(r.Mail)
@@ -54,6 +59,9 @@ func (q *modelQueue) admit(r *record, limits store.Limits) error {
 	if limits.PerRecipient.Count > 0 && !q.perRecipient.admit(store.Named(&r.Status), limits.PerRecipient) {
 		q.size.remove(r.Mail)
 		return store.ErrRateLimited
+	}
+	if scheduled {
+		q.scheduled++
 	}
 	if r.Key != "" {
 		q.keys[r.Key] = r
@@ -81,6 +89,9 @@ func (q *modelQueue) replace(r *record, next *store.Entry) {
 	case queue.Sending:
 		q.held[r.ID] = r
 	default:
+		if (*store.Entry)(r).IsScheduled() {
+			q.scheduled--
+		}
 		q.arrivals.remove(r)
 		q.size.remove(r.Mail)
 		if !r.ExpiresAt.IsZero() {

@@ -106,13 +106,15 @@ const deleteAddressed = "DELETE FROM addressed WHERE address = $1 AND id = $2"
 
 // deleteMessages takes messages out of every table and figure. Their mail follows them by itself.
 func (s *Store) deleteMessages(ctx context.Context, tx Tx, ids []string) error {
-	const statement = "DELETE FROM message WHERE id = ANY ($1) RETURNING id, model, state, bytes, addresses, tags"
+	const statement = `DELETE FROM message WHERE id = ANY ($1)
+		RETURNING id, model, state, bytes, CASE WHEN scheduled THEN 1 ELSE 0 END, addresses, tags`
 	var id, model, state, addresses string
-	var bytes int64
+	var bytes, scheduled int64
 	var tagList []byte
 	var addressed, tagged, backlogs [][]any
 	outcomes := map[store.Tally]int{}
-	err := tx.Query(ctx, statement, []any{ids}, []any{&id, &model, &state, &bytes, &addresses, &tagList}, func() {
+	into := []any{&id, &model, &state, &bytes, &scheduled, &addresses, &tagList}
+	err := tx.Query(ctx, statement, []any{ids}, into, func() {
 		for _, address := range splitAddressLines(addresses) {
 			addressed = append(addressed, []any{address, id})
 		}
@@ -124,7 +126,7 @@ func (s *Store) deleteMessages(ctx context.Context, tx Tx, ids []string) error {
 		if queue.State(state).Final() {
 			outcomes[store.Tally{Model: model, What: state}]--
 		} else {
-			backlogs = append(backlogs, []any{model, -1, -bytes})
+			backlogs = append(backlogs, []any{model, -1, -bytes, -scheduled})
 		}
 	})
 	if err != nil {

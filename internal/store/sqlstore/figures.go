@@ -22,8 +22,8 @@ const (
 func (s *Store) Figures(ctx context.Context) (store.Figures, error) {
 	const (
 		tallies    = "SELECT step, model, what, CAST(sum(count) AS bigint) FROM counter GROUP BY step, model, what"
-		duplicates = "SELECT model, count(*) FROM message /*INDEXED BY message_duplicate*/ " +
-			"WHERE duplicate GROUP BY model"
+		duplicates = "SELECT model, count(*) FROM message /*INDEXED BY message_duplicate*/ WHERE " + duplicate +
+			" GROUP BY model"
 		reported = `SELECT model, count(bounced), count(complained) FROM message /*INDEXED BY message_reported*/
 			WHERE bounced OR complained GROUP BY model`
 		latest = "SELECT id FROM " + undelivered + " AND model = $1 ORDER BY finished_at DESC LIMIT $2"

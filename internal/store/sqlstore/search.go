@@ -23,6 +23,7 @@ const (
 	inRange   = "id >= {from} AND id < {before}"
 	newest    = inRange + " ORDER BY id DESC LIMIT {n}"
 	undecided = "retried_as IS NULL AND dismissed IS NULL"
+	duplicate = "in_doubt AND (state = 'sent' OR state = 'partial')"
 
 	wantedModel = "({any_model} OR model = ANY ({models}))"
 	// knownModels are those that the filter allows. The table backlog lists every model.
@@ -47,12 +48,14 @@ var terms = map[store.Term]term{
 		check: "(SELECT true FROM addressed WHERE address = {to} AND id = m.id)",
 	},
 	store.ByDuplicates: {
-		index: "SELECT id FROM message /*INDEXED BY message_duplicate*/ WHERE duplicate AND " + newest,
-		check: "duplicate",
+		index: "SELECT id FROM message /*INDEXED BY message_duplicate*/ WHERE " + duplicate + " AND " + newest,
+		check: duplicate,
 	},
 	store.ByState:     {check: "state = ANY ({states}) AND " + wantedModel},
 	store.ByPart:      {check: "strpos(addresses, {part}) > 0"},
 	store.ByUndecided: {check: undecided},
+	store.ByInDoubt:   {check: "in_doubt"},
+	store.ByCertain:   {check: "in_doubt IS NULL"},
 }
 
 func (s *Store) Scan(ctx context.Context, f store.Filter, index store.Term, n int) (stretch store.Stretch, _ error) {

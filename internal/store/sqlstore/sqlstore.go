@@ -47,7 +47,7 @@ type Database interface {
 type Dialect struct {
 	// MailKey is the column of message by which mail refers to it.
 	MailKey string
-	// AdjustBacklog adds $2 entries and $3 bytes to the backlog of the model $1.
+	// AdjustBacklog adds $2 entries, $3 bytes and $4 scheduled entries to the backlog of the model $1.
 	AdjustBacklog string
 	// NewestByState selects the newest {n} ids from {from} and before {before}
 	// in any of {states}, for each name in the subquery {known_models}.

@@ -138,7 +138,7 @@ func (s *subject) hasRoom(limits store.Limits, edits ...func(*store.Entry)) {
 
 func entryBound(s *subject) {
 	limits := store.Limits{Entries: 3}
-	s.add(dueIn(time.Hour))
+	s.add(func(e *store.Entry) { e.DueAt = e.DueAt.Add(time.Hour) })
 	added := s.fill(2, limits)
 	s.addWithin(limits, inOtherModel)
 

@@ -74,6 +74,8 @@ func everyFilter(s *subject) {
 			Part:       some("da@", "王", ".org", "nobody"),
 			Duplicates: random.IntN(6) == 0,
 			Undecided:  random.IntN(3) == 0,
+			InDoubt:    random.IntN(8) == 0,
+			Certain:    random.IntN(4) == 0,
 			From:       some(all[30+random.IntN(30)].ID),
 			Before:     some(all[random.IntN(30)].ID),
 		}

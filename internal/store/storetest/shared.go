@@ -13,6 +13,7 @@ var sharedChecks = []check{
 	{"ReopenKeepsLimits", reopenKeepsLimits},
 	{"ReopenInDoubt", reopenInDoubt},
 	{"SandboxedMailCostsTheRecipientNothing", sandboxedMailCostsNothing},
+	{"ScheduledMailHasItsOwnBound", scheduledMailHasItsOwnBound},
 	{"AddedBeside", addedBeside},
 	{"TakeOver", takeOver},
 	{"WorkersBeside", func(s *subject) { deliverAll(s, s.beside()) }},
@@ -76,6 +77,33 @@ func sandboxedMailCostsNothing(s *subject) {
 	})
 	s.addWithin(limits)
 	s.refuses(store.ErrRateLimited, limits)
+}
+
+func scheduledMailHasItsOwnBound(s *subject) {
+	later := func(e *store.Entry) {
+		e.SendAt = e.DueAt.Add(time.Hour)
+		e.DueAt = e.SendAt
+	}
+	// A store may have one way for plain mail, and another for mail with an attachment.
+	attached := func(e *store.Entry) {
+		e.Mail.Attachments = []store.Attachment{{Content: store.NewBlob([]byte("%PDF"))}}
+	}
+	limits := store.Limits{Entries: 2, Scheduled: 3}
+	cancelled := s.addWithin(limits, later)
+	withdrawn := s.addWithin(limits, later, attached)
+	s.addWithin(limits, later)
+	s.refuses(store.ErrFull, limits, later)
+	s.addWithin(limits, attached)
+	s.addWithin(limits)
+	s.refuses(store.ErrFull, limits)
+
+	s.move(cancelled, queue.Cancelled)
+	_, err := s.store.Withdraw(s.Context(), withdrawn)
+	s.must(err)
+	s.refuses(store.ErrFull, limits)
+	s.addWithin(limits, later)
+	s.addWithin(limits, later)
+	s.refuses(store.ErrFull, limits, later, attached)
 }
 
 func reopenInDoubt(s *subject) {

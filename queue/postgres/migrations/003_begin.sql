@@ -24,7 +24,8 @@ ALTER TABLE mailpool.message
     ADD COLUMN retention bigint,      -- in microseconds; null for mail from before format 3: see migrated_model
     ADD COLUMN prune_at  timestamptz,
     ADD COLUMN erased    boolean,     -- true or null
-    ADD COLUMN duplicate boolean,     -- true if it has reached someone, perhaps twice
+    ADD COLUMN in_doubt  boolean,     -- true if it is final, and an attempt at it may have arrived unheard
+    ADD COLUMN scheduled boolean,     -- true if it counts against its model's scheduled, and not its queue
     ADD COLUMN addresses text,        -- in lower case, one to a line
     ADD COLUMN job       bigint;      -- the River job that stands for it while it is queued
 

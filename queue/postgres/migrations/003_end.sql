@@ -18,7 +18,7 @@ CREATE INDEX message_migrated ON mailpool.message (model, finished_at) WHERE ret
 -- The few messages that an operator should look at.
 CREATE INDEX message_undelivered ON mailpool.message (model, finished_at)
     WHERE finished_at IS NOT NULL AND state <> 'sent' AND state <> 'cancelled' AND retried_as IS NULL AND dismissed IS NULL;
-CREATE INDEX message_duplicate ON mailpool.message (id, model) WHERE duplicate;
+CREATE INDEX message_duplicate ON mailpool.message (id, model) WHERE in_doubt AND (state = 'sent' OR state = 'partial');
 CREATE INDEX message_reported  ON mailpool.message (model, bounced, complained) WHERE bounced OR complained;
 
 ALTER TABLE mailpool.recipient RENAME TO addressed;
@@ -79,22 +79,41 @@ CREATE TABLE mailpool.lease_request (
     PRIMARY KEY (resource, member)
 );
 
+-- Of a backlog's entries, those that were scheduled for later.
+ALTER TABLE mailpool.backlog ADD COLUMN scheduled bigint NOT NULL DEFAULT 0;
+INSERT INTO mailpool.backlog (model, entries, bytes, scheduled)
+SELECT model, 0, 0, count(*) FROM mailpool.message WHERE finished_at IS NULL AND scheduled GROUP BY model;
+
+DROP FUNCTION mailpool.tally;
+CREATE FUNCTION mailpool.tally(of_model text, more_entries bigint, more_bytes bigint, more_scheduled bigint) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    -- At a stricter level, to touch a row that others update would abort the caller.
+    IF current_setting('transaction_isolation') = 'read committed' THEN
+        UPDATE mailpool.backlog
+        SET entries = entries + more_entries, bytes = bytes + more_bytes, scheduled = scheduled + more_scheduled
+        WHERE id = (SELECT id FROM mailpool.backlog WHERE model = of_model LIMIT 1 FOR UPDATE SKIP LOCKED);
+        IF FOUND THEN RETURN; END IF;
+    END IF;
+    INSERT INTO mailpool.backlog (model, entries, bytes, scheduled) VALUES (of_model, more_entries, more_bytes, more_scheduled);
+END $$;
+
 -- Messages that finish in one statement are counted, erased and given their events together.
 CREATE FUNCTION mailpool.finish() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
     f record;
 BEGIN
     FOR f IN SELECT floor(date_part('epoch', finished_at) / 10) * 10 AS step, model, state, count(*),
-            sum(bytes)::bigint AS bytes, array_agg(id) AS ids, array_agg(finished_at) AS times
+            count(scheduled) AS scheduled, sum(bytes)::bigint AS bytes, array_agg(id) AS ids, array_agg(finished_at) AS times
         FROM new_rows
         WHERE finished_at IS NOT NULL AND id NOT IN (SELECT id FROM old_rows WHERE finished_at IS NOT NULL)
         GROUP BY 1, 2, 3
     LOOP
-        PERFORM mailpool.tally(f.model, -f.count, -f.bytes);
+        PERFORM mailpool.tally(f.model, -f.count, -f.bytes, -f.scheduled);
         INSERT INTO mailpool.counter AS t VALUES (f.step, f.model, f.state, pg_backend_pid(), f.count)
             ON CONFLICT (step, model, what, backend) DO UPDATE SET count = t.count + excluded.count;
         -- Only mail that can be retried keeps its content.
-        IF f.state IN ('sent', 'expired', 'cancelled') THEN
+        IF f.state IN ('sent', 'cancelled') THEN
             DELETE FROM mailpool.mail WHERE message = ANY (f.ids);
         END IF;
         IF EXISTS (SELECT FROM mailpool.subscription WHERE until > now()) THEN
@@ -122,12 +141,13 @@ BEGIN
     SELECT * INTO m FROM json_to_record(request) AS (
         id text, model text, key text, request_digest bigint, bytes bigint, retention bigint,
         since timestamptz, due_at timestamptz, expires_at timestamptz, addresses text[], tags json, metadata json,
-        digests text[], max_entries bigint, max_bytes bigint, charges json);
+        digests text[], scheduled boolean, max_entries bigint, max_bytes bigint, charges json);
     stored_id := m.id;
-    SELECT sum(entries) AS entries, sum(bytes) AS bytes INTO held FROM mailpool.backlog
-    WHERE model = m.model AND (m.max_entries > 0 OR m.max_bytes > 0);
+    SELECT sum(entries) AS entries, sum(bytes) AS bytes,
+        sum(CASE WHEN m.scheduled THEN scheduled ELSE entries - scheduled END) AS alike
+    INTO held FROM mailpool.backlog WHERE model = m.model AND (m.max_entries > 0 OR m.max_bytes > 0);
 
-    IF m.max_entries > 0 AND held.entries >= m.max_entries
+    IF m.max_entries > 0 AND held.alike >= m.max_entries
         OR m.max_bytes > 0 AND held.entries > 0 AND held.bytes + m.bytes > m.max_bytes THEN
         outcome := 'full';
     ELSIF m.digests IS NOT NULL AND cardinality(m.digests) > (
@@ -136,9 +156,9 @@ BEGIN
     ELSE
         -- This waits for any open transaction that has used the key.
         INSERT INTO mailpool.message (id, model, key, request_digest, bytes, retention, since, expires_at,
-            state, due_at, addresses, tags, metadata, status)
+            state, due_at, addresses, tags, metadata, status, scheduled)
         VALUES (m.id, m.model, m.key, m.request_digest, m.bytes, m.retention, m.since, m.expires_at,
-            'queued', m.due_at, array_to_string(m.addresses, E'\n'), m.tags, m.metadata, enqueue.status)
+            'queued', m.due_at, array_to_string(m.addresses, E'\n'), m.tags, m.metadata, enqueue.status, m.scheduled)
         ON CONFLICT (key, model) WHERE key IS NOT NULL DO NOTHING;
         outcome := CASE WHEN FOUND THEN 'added' ELSE 'again' END;
     END IF;
@@ -163,7 +183,7 @@ BEGIN
             INSERT INTO mailpool.tagged (id, tag) SELECT DISTINCT m.id, json_array_elements_text(m.tags);
         END IF;
         INSERT INTO mailpool.attachment SELECT m.id, unnest(m.digests);
-        PERFORM mailpool.tally(m.model, 1, m.bytes);
+        PERFORM mailpool.tally(m.model, 1, m.bytes, (m.scheduled IS TRUE)::integer);
     END IF;
 END $$;
 

@@ -19,10 +19,11 @@ CREATE TABLE new_message (
     prune_at       INTEGER,
     retry_of       TEXT,
     retried_as     TEXT,
-    -- These five are true or null.
+    -- These six are true or null.
+    scheduled      INTEGER,          -- it counts against its model's scheduled, and not its queue
     dismissed      INTEGER,
     erased         INTEGER,
-    duplicate      INTEGER,          -- it has reached someone, perhaps twice
+    in_doubt       INTEGER,          -- it is final, and an attempt at it may have arrived unheard
     bounced        INTEGER,
     complained     INTEGER,
     addresses      TEXT NOT NULL,    -- in lower case, one to a line

@@ -13,13 +13,19 @@ CREATE INDEX message_migrated ON message (model, finished_at) WHERE retention IS
 -- The few messages that an operator should look at. An IN of over two values would build a table at every write.
 CREATE INDEX message_undelivered ON message (model, finished_at)
     WHERE finished_at IS NOT NULL AND state <> 'sent' AND state <> 'cancelled' AND retried_as IS NULL AND dismissed IS NULL;
-CREATE INDEX message_duplicate ON message (id, model) WHERE duplicate;
+CREATE INDEX message_duplicate ON message (id, model) WHERE in_doubt AND (state = 'sent' OR state = 'partial');
 CREATE INDEX message_reported  ON message (model, bounced, complained) WHERE bounced OR complained;
+
+-- Of a backlog's entries, those that were scheduled for later.
+ALTER TABLE backlog ADD COLUMN scheduled INTEGER NOT NULL DEFAULT 0;
+UPDATE backlog SET scheduled = (
+    SELECT count(*) FROM message WHERE model = backlog.model AND finished_at IS NULL AND message.scheduled);
 
 -- Only mail that can be retried keeps its content.
 CREATE TRIGGER message_finishes AFTER UPDATE OF finished_at ON message BEGIN
-    UPDATE backlog SET entries = entries - 1, bytes = bytes - new.bytes WHERE model = new.model;
-    DELETE FROM mail WHERE message = new.seq AND new.state <> 'failed' AND new.state <> 'partial' AND new.state <> 'unknown';
+    UPDATE backlog SET entries = entries - 1, bytes = bytes - new.bytes, scheduled = scheduled - (new.scheduled IS TRUE)
+    WHERE model = new.model;
+    DELETE FROM mail WHERE message = new.seq AND (new.state = 'sent' OR new.state = 'cancelled');
 END;
 
 CREATE TRIGGER message_goes AFTER DELETE ON message BEGIN

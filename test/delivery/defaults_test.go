@@ -1,0 +1,126 @@
+package delivery_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/inbox"
+)
+
+// onMemoryAndSQLite runs a test with one model, on a store of each kind.
+func onMemoryAndSQLite(t *testing.T, opts func() inbox.Options, m model, test func(*testing.T, *rig, *inbox.Inbox)) {
+	for kind, store := range map[string]string{"memory": "memory", "sqlite": newStore(t)} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			in := listen(t, opts())
+			test(t, openOn(t, store, []server{pointAt(in, server{})}, []model{m}), in)
+		})
+	}
+}
+
+func wellServer() inbox.Options { return inbox.Options{} }
+
+func TestExpiredMailCanBeRetriedUnlessItsOwnTimeHasPassed(t *testing.T) {
+	onMemoryAndSQLite(t, wellServer, model{Expire: time.Millisecond}, func(t *testing.T, r *rig, in *inbox.Inbox) {
+		must(0, r.Pause(r.ctx, r.model))
+		ids := r.sendMany(2)
+		code := must(r.Send(r.ctx, mailpool.Message{
+			Model: r.model, To: []string{user(2)}, Content: "123456", ExpiresAt: time.Now().Add(time.Second),
+		}))
+		for _, id := range append(ids, code) {
+			r.await(id, mailpool.StateExpired)
+		}
+		cfg := r.Config()
+		cfg.Models[0].Expire = time.Hour
+		must(0, r.Reconfigure(r.ctx, cfg))
+		must(0, r.Resume(r.ctx, r.model))
+		queuedAt := must(r.Status(r.ctx, code)).QueuedAt
+		r.until("the code's own time to pass", func() bool { return time.Since(queuedAt) > time.Second })
+
+		r.await(must(r.Retry(r.ctx, ids[0])), mailpool.StateSent)
+		if got := must(r.RetryAll(r.ctx, mailpool.Filter{Model: r.model})); got.Count != 0 {
+			t.Errorf("a retry that does not name the state did %+v", got)
+		}
+		got := must(r.RetryAll(r.ctx, mailpool.Filter{State: mailpool.StateExpired}))
+		if got != (mailpool.BulkResult{Count: 1, Skipped: 1}) {
+			t.Errorf("got %+v", got)
+		}
+		must(0, r.Flush(r.ctx))
+		wantDelivered(t, in, users(2)...)
+	})
+}
+
+func TestABulkRetryPassesOverMailThatMayHaveArrived(t *testing.T) {
+	// The first mail loses its reply, and is then refused. So are the two after it.
+	troubled := func() inbox.Options {
+		firstDot, refusals := firstTimes(1, at(inbox.Dot)), firstTimes(4, at("RCPT"))
+		firstRecipient := firstTimes(1, at("RCPT"))
+		return inbox.Options{Hook: func(s step) action {
+			switch first := firstRecipient(s); {
+			case firstDot(s):
+				return action{Then: inbox.HangUp}
+			case refusals(s) && !first:
+				return action{Reply: "550 5.2.2 Full"}
+			}
+			return action{}
+		}}
+	}
+	quick := model{Retry: mailpool.RetryConfig{Backoff: time.Millisecond}}
+	onMemoryAndSQLite(t, troubled, quick, func(t *testing.T, r *rig, _ *inbox.Inbox) {
+		for i, to := range users(3) {
+			if status := r.await(r.send(to), mailpool.StateFailed); status.MaybeDuplicate != (i == 0) {
+				t.Fatalf("mail %d ended as %+v", i, status)
+			}
+		}
+		for _, step := range []struct {
+			filter mailpool.Filter
+			want   mailpool.BulkResult
+		}{
+			{mailpool.Filter{Model: r.model, DryRun: true}, mailpool.BulkResult{Count: 2, InDoubt: 1}},
+			{mailpool.Filter{State: mailpool.StateFailed}, mailpool.BulkResult{Count: 2, InDoubt: 1}},
+			{mailpool.Filter{Model: r.model, IncludeInDoubt: true}, mailpool.BulkResult{Count: 1}},
+		} {
+			if got := must(r.RetryAll(r.ctx, step.filter)); got != step.want {
+				t.Errorf("%+v gave %+v, want %+v", step.filter, got, step.want)
+			}
+		}
+	})
+}
+
+func TestScheduledMailIsBoundedApartFromTheQueue(t *testing.T) {
+	limited := model{Queue: new(5), Scheduled: new(4)}
+	onMemoryAndSQLite(t, wellServer, limited, func(t *testing.T, r *rig, _ *inbox.Inbox) {
+		reminder := mailpool.Message{Model: r.model, To: users(1), Content: "Hi", SendAt: time.Now().Add(24 * time.Hour)}
+		var ids []string
+		for range 4 {
+			ids = append(ids, must(r.Send(r.ctx, reminder)))
+		}
+		if _, err := r.Send(r.ctx, reminder); !errors.Is(err, mailpool.ErrQueueFull) {
+			t.Errorf("one over the bound: %v", err)
+		}
+		must(0, r.Cancel(r.ctx, ids[0]))
+		must(r.Send(r.ctx, reminder))
+		r.sentFirstTry(r.send(user(1)))
+		r.abort()
+	})
+}
+
+func TestAProgramWithSuppressionsMustChooseItsStore(t *testing.T) {
+	t.Parallel()
+	in := listen(t, inbox.Options{})
+	cfg := mailpool.Config{
+		Servers: []server{pointAt(in, server{})},
+		Models:  []model{{Name: "news", From: "shop@example.com", Suppress: true}},
+	}
+	if _, err := mailpool.New(cfg); err == nil || !strings.HasPrefix(err.Error(), "store: ") {
+		t.Errorf("got %v", err)
+	}
+	for _, option := range []mailpool.Option{
+		mailpool.DryRun(), mailpool.WithRedirect(in.Addr()), mailpool.WithStore("memory"),
+	} {
+		must(0, must(mailpool.New(cfg, option)).Close(t.Context()))
+	}
+}
