@@ -49,6 +49,8 @@ type BulkResult struct {
 	Skipped int `json:"skipped,omitempty"`
 	// InDoubt is how many RetryAll passed over, because an attempt at them may have arrived.
 	InDoubt int `json:"in_doubt,omitempty"`
+	// Sending is how many CancelAll has missed, because they are being sent. If a server defers one, it goes later.
+	Sending int `json:"sending,omitempty"`
 }
 
 // RetryAll retries the failed and partial messages that match, oldest first, or

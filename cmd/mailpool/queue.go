@@ -196,11 +196,14 @@ func (a *app) bulkCommand(verb, done, short string, call bulkCall) *cobra.Comman
 			if sel.Until.IsZero() || sel.Until.After(began) {
 				sel.Until = began
 			}
-			var total engine.Result
+			total := engine.Result{Sending: matching.Sending}
 			if matching.Count > 0 {
 				total, err = a.repeat(ctx, timeout, func() (engine.Result, error) { return call(e, ctx, sel, nil) })
 			}
 			fmt.Fprintln(a.stdout, done, plural(total.Count, "message"))
+			if total.Sending > 0 {
+				fmt.Fprintf(a.stderr, "%d more are being sent, and may yet go: pause the model, and cancel again\n", total.Sending)
+			}
 			if err == nil && total.Skipped > 0 {
 				err = fmt.Errorf("%d could not be: their content or model is gone, their expires_at has passed, "+
 					"or per_recipient is spent", total.Skipped)
@@ -224,7 +227,9 @@ func (a *app) repeat(
 ) (total engine.Result, _ error) {
 	for progress := time.Now(); ; {
 		r, err := call()
-		total = engine.Result{Count: total.Count + r.Count, Remaining: r.Remaining, Skipped: r.Skipped}
+		earlier := total.Count
+		total = r
+		total.Count += earlier
 		switch {
 		case ctx.Err() != nil:
 			return total, errInterrupted

@@ -37,6 +37,7 @@ type Result struct {
 	Remaining int `json:"remaining" doc:"How many are left for another call, after a full queue or 20 seconds."`
 	Skipped   int `json:"skipped,omitempty" doc:"How many match, but cannot be retried now."`
 	InDoubt   int `json:"in_doubt,omitempty" doc:"How many were passed over, because they may have arrived."`
+	Sending   int `json:"sending,omitempty" doc:"How many a cancel has missed, because they are being sent."`
 }
 
 // action deals with a page of entries, oldest first. [store.ErrFull] ends the call, and is no failure.
@@ -84,13 +85,19 @@ func (e *Engine) CancelAll(ctx context.Context, sel Selection, within []string) 
 		return Result{}, fmt.Errorf("%w: state is %.40q, but only queued mail can be cancelled",
 			ErrInvalidFilter, sel.State)
 	}
-	return e.apply(ctx, f, sel.DryRun, func(ctx context.Context, page []*store.Entry) (int, int, error) {
+	result, err := e.apply(ctx, f, sel.DryRun, func(ctx context.Context, page []*store.Entry) (int, int, error) {
 		stale, err := e.dispatcher.CancelEach(ctx, page...)
 		if err != nil {
 			return 0, 0, err
 		}
 		return len(page) - len(stale), 0, nil
 	})
+	if err != nil {
+		return result, err
+	}
+	f.States = []queue.State{queue.Sending}
+	_, result.Sending, err = survey(ctx, e.store, f)
+	return result, err
 }
 
 // selected leaves out the mail that comes from now on, which the call's own retries are.

@@ -124,3 +124,16 @@ func TestAProgramWithSuppressionsMustChooseItsStore(t *testing.T) {
 		must(0, must(mailpool.New(cfg, option)).Close(t.Context()))
 	}
 }
+
+func TestABulkCancelCountsTheMailThatItMisses(t *testing.T) {
+	t.Parallel()
+	release := make(chan struct{})
+	defer close(release)
+	r, _ := simple(t, inbox.Options{Hook: when(at(inbox.Dot), action{Until: release})}, server{}, model{Workers: 1})
+	r.send(user(0))
+	r.until("the send", func() bool { return r.stats().Sending == 1 })
+	must(r.Send(r.ctx, mailpool.Message{Model: r.model, To: users(1), Content: "Hi", SendAt: time.Now().Add(time.Hour)}))
+	if got := must(r.CancelAll(r.ctx, mailpool.Filter{Model: r.model})); got != (mailpool.BulkResult{Count: 1, Sending: 1}) {
+		t.Errorf("got %+v", got)
+	}
+}
