@@ -32,7 +32,7 @@ func (m *Mailer) Flush(ctx context.Context) error { return m.engine().Flush(ctx)
 // but it ends as [StateUnknown] with the reason "cancelled".
 func (m *Mailer) Cancel(ctx context.Context, id string) error { return m.engine().Cancel(ctx, id) }
 
-// Retry sends a failed, partial or unknown message again, to the recipients
+// Retry sends a failed, partial, unknown or expired message again, to the recipients
 // that it did not reach. That is a new message, with a new id.
 //
 // To call it twice sends nothing twice. If the message has been retried, Retry

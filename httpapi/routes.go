@@ -69,7 +69,7 @@ func (h *Handler) addRoutes() error {
 		body:    schemaOf[filter](api),
 		strict:  true,
 		id:      "retryMessages",
-		summary: "Retry the failed and partial messages that match, or the unknown ones if state names that",
+		summary: "Retry the failed and partial messages that match, or the unknown or expired ones if state names that",
 	})
 	add(h, api, h.cancelAll, route{
 		pattern: "POST /v1/messages/cancel",

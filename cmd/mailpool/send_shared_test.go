@@ -129,8 +129,8 @@ func TestBatchKilledWhileQueueingSendsEachRowOnce(t *testing.T) {
 
 func TestEnqueueAndDrainRefuseWhatCannotWork(t *testing.T) {
 	p := newProject(t, inbox.Options{})
-	p.run(exitUsage, "send closed --to a@example.com --enqueue").logs("need a durable store")
-	p.run(exitUsage, "send --drain").logs("need a durable store")
+	p.run(exitUsage, "send closed --to a@example.com --enqueue").logs("needs a durable store")
+	p.run(exitUsage, "send --drain").logs("needs a durable store")
 	p.configure("", "store: sqlite:mail.db\n")
 	p.run(exitUsage, "send --drain --enqueue").logs("does not go with")
 	p.run(exitUsage, "send closed --to a@example.com --enqueue --inbox out").logs("does not go with")

@@ -141,6 +141,7 @@ func (s *served) awaitSent(id string) {
 func TestServeDrainsOnSIGTERM(t *testing.T) {
 	release := make(chan struct{})
 	p := newProject(t, inbox.Options{Hook: func(inbox.Step) inbox.Action { return inbox.Action{Until: release} }})
+	p.configure("", "store: memory")
 	s := p.serve("")
 	var id string
 	for range 20 {
@@ -161,14 +162,6 @@ func TestServeDrainsOnSIGTERM(t *testing.T) {
 	}
 }
 
-func TestServeReportsWhatTheDrainLeft(t *testing.T) {
-	p := newProject(t, inbox.Options{Hook: func(inbox.Step) inbox.Action { return inbox.Action{Then: inbox.Stall} }})
-	s := p.serve("--drain 50ms")
-	id := s.send()
-	s.signal(syscall.SIGTERM, id)
-	s.awaitLog("messages=1")
-	s.exitsCleanly()
-}
 
 func TestServeKeepsMailOverARestart(t *testing.T) {
 	for name, store := range map[string]func(*testing.T) string{

@@ -79,8 +79,8 @@ func TestAStopThatLosesMailFails(t *testing.T) {
 	p := newProject(t, inbox.Options{Hook: refuse("", "451 4.3.0 Later")})
 	p.configure("", "store: memory")
 	service := p.serve("--drain 10ms")
-	service.send()
-	service.signal(syscall.SIGTERM, "1 unsent message lost")
+	service.signal(syscall.SIGTERM, service.send())
+	service.awaitLog("1 unsent message lost")
 	_ = service.cmd.Wait() // the status says it all
 	if status := service.cmd.ProcessState.ExitCode(); status != exitFailure {
 		t.Errorf("it exited with %d", status)
