@@ -177,7 +177,9 @@ func fetch(ctx context.Context, server config.Server, address string) ([]byte, e
 		return nil, fmt.Errorf("asking SNS: %w", failed.Err)
 	}
 	defer response.Body.Close()
-	if response.StatusCode >= http.StatusInternalServerError {
+	// SNS posts again after a 5xx of ours, but never after a 403, so a passing fault must not look like a forgery.
+	busy := response.StatusCode == http.StatusTooManyRequests || response.StatusCode == http.StatusRequestTimeout
+	if busy || response.StatusCode >= http.StatusInternalServerError {
 		return nil, fmt.Errorf("asking SNS: HTTP %d", response.StatusCode)
 	} else if response.StatusCode != http.StatusOK {
 		return nil, ErrUnsigned

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -36,6 +37,8 @@ func newAmazon(t *testing.T) *amazon {
 		switch r.URL.Path {
 		case "/cert.pem":
 			_ = pem.Encode(w, &pem.Block{Type: "CERTIFICATE", Bytes: certificate})
+		case "/busy.pem":
+			w.WriteHeader(http.StatusTooManyRequests)
 		case "/confirm":
 			a.confirmed.Add(1)
 		default:
@@ -85,6 +88,7 @@ func TestSESFeedbackThroughSNS(t *testing.T) {
 	hook(403, (&amazon{key: stranger.key, url: aws.url}).sign(crypto.SHA256, hard))
 	hook(403, aws.sign(crypto.SHA256, map[string]string{"TopicArn": topic + "2", "Message": hard["Message"]}))
 	hook(403, "not JSON")
+	hook(500, strings.Replace(aws.sign(crypto.SHA256, hard), "/cert.pem", "/busy.pem", 1)) // so that SNS tries again
 	s.do(404, "", "POST /hooks/main", aws.sign(crypto.SHA256, hard))
 	hook(200, aws.sign(crypto.SHA256, bounce("Permanent", bob, "smtp; 554 5.7.1 looks like spam")))
 	hook(200, aws.sign(crypto.SHA256, bounce("Transient", "eve@example.com", "")))

@@ -72,6 +72,13 @@ func Parse(raw []byte) (r Report) {
 	for _, m := range messageID().FindAllStringSubmatch(r.Returned+"\n"+p.status.String()+"\n"+notice, 20) {
 		r.MessageIDs = append(r.MessageIDs, "<"+m[1]+">")
 	}
+	// Ready-made mail keeps whatever id its author gave it, which may lack the @ or have spaces.
+	for _, m := range messageIDField().FindAllStringSubmatch(r.Returned, 20) {
+		r.MessageIDs = append(r.MessageIDs, "<"+BareID(m[1])+">")
+	}
+	if id := BareID(h.Get("In-Reply-To")); id != "" {
+		r.MessageIDs = append(r.MessageIDs, "<"+id+">")
+	}
 	r.MessageIDs = append(r.MessageIDs, bracketed().FindAllString(h.Get("In-Reply-To")+h.Get("References"), 20)...)
 
 	switch fromSystem := isFromMailSystem(h); {
@@ -99,10 +106,21 @@ func MayBeReport(head []byte) bool {
 		isFromSNS(h)
 }
 
+// BareID returns the part of a Message-ID that servers leave alone: it has no brackets, comment or spaces.
+func BareID(value string) string {
+	value = wire.OneLine(strings.ToValidUTF8(value, ""))
+	if _, inside, found := strings.Cut(value, "<"); found {
+		value = inside
+	}
+	value, _, _ = strings.Cut(value, ">")
+	return strings.Join(strings.Fields(value), "")
+}
+
 var (
-	messageID    = anyOf(`(?i)message-id:\s*<?([^\s<>]{1,250}@[^\s<>]{1,250})`)
-	bracketed    = anyOf(`<[^\s<>]{1,500}>`)
-	charsetParam = anyOf(`(?i)charset\s*=\s*"?([\w-]+)`)
+	messageIDField = anyOf(`(?im)^[ >]*message-id *:(.{0,998}(?:\n[ \t]+[^\s:]+$)*)`)
+	messageID      = anyOf(`(?i)message-id:\s*<?([^\s<>]{1,250}@[^\s<>]{1,250})`)
+	bracketed      = anyOf(`<[^\s<>]{1,500}>`)
+	charsetParam   = anyOf(`(?i)charset\s*=\s*"?([\w-]+)`)
 )
 
 func (p *parts) add(h *header.Header, body string, depth int) {

@@ -14,6 +14,8 @@ func anyOf(patterns ...string) func() *regexp.Regexp {
 
 const mailbox = `(user|username|recipients?|mail ?box|address(ee)?|account|alias|local.part|rcpt)`
 
+const addressLetter = `[^\s:;,()\[\]"“”«»\p{Han}\p{Hiragana}\p{Katakana}\x{3000}-\x{303f}\x{ff00}-\x{ffef}]`
+
 // These are matched to a reply's words, in lower case and without its addresses.
 var (
 	noSuchMailbox = anyOf(
@@ -29,6 +31,7 @@ var (
 		`not an? (known|active|local|existing) `+mailbox, `no (such person|one at this address|mail ?box available)`,
 		`not our customer`, `no longer (a )?valid`, `(name|`+mailbox+`)\b.{0,30} (was |is )?not found`,
 		`unknown (virtual|e-?mail) `, `(utilisateur|destinataire) inconnu`, `no existe|usuario desconocido`,
+		`(adresse|utilisateur|destinataire) n'existe pas`, `(adresse|benutzer|postfach|empf\S+) existiert nicht`,
 		`utente sconosciuto`, `(пользователь|получатель|ящик) не (найден|существует)`,
 		`unbekannte[rs]? (benutzer|empf)`, `(benutzer|empf\S+) (ist )?unbekannt`,
 		`(用户|邮箱|收件人|地址|[帐账][号户]).{0,12}不存在`, `[無无]此(用户|使用者|帳號)`, `(ユーザー?|アドレス|宛先).{0,20}(存在しません|見つか(りません|らない))`,
@@ -53,8 +56,8 @@ var (
 	notByStatus   = anyOf(`^5\.(1\.[78]|2\.[23]|3\.4|[67]\.\d+)$`)
 	// aboutOthers overrules those: a server may say that it is the sender who does not exist.
 	aboutOthers = anyOf(
-		`sender`, `mail from`, `from:? (address|header|domain)`, `return.path`, `reverse`, `\bptr\b`, `\b(helo|ehlo)\b`,
-		`client host`, `my name`,
+		`sender`, `mail from`, `from["']?:?["']? (address|header|domain)`, `return.path`, `reverse`, `\bptr\b`,
+		`\b(helo|ehlo)\b`, `client host`, `my name`,
 		`your (ip|domain|host|(e-?mail |sending |return )?(address|account)\b( is| was| does|$))`, `\bin (the )?from\b`,
 		`\br-?dns`, `credential`, `junk`, `unsolicited`,
 		`relay(ing)? (access |is )?(denied|not|prohibited)`, `(not|unable to|no) relay`, `spam`, `block(ed|list)`,
@@ -69,9 +72,23 @@ var (
 	doubtful = anyOf(`policy`, `denied`, `relay`, `disabled`, `suspended`, `inactive`, `locked`, `frozen`, `filter`,
 		`content`, `permi(ssion|tted)`, `not (allowed|authori)`, `loop`,
 		`size`, `limit`, `\bspace\b`, `exceed`, `listed`, `\bip\b`, `(dns|r)bl`, `abuse`, `banned`, `phish`, `\btls\b`,
-		`\bvoll\b`)
+		`\bvoll\b`, `header`)
+	// hedged is how a stock explanation offers a passing fault as the other possibility.
+	hedged = anyOf(`[暂暫][时時]|一時的|временно|vorübergehend`)
 
-	ownWords     = anyOf(`<[^>\s]*>|\S+@\S+|https?://\S+`)
+	// Chinese and Japanese put no space around an address, so their letters end one as a space does.
+	ownWords = anyOf(`<[^>\s]*>`, `https?://[!-~]+`, addressLetter+`+@`+addressLetter+`+`)
+	// emptyPair is what an address leaves of the brackets or quotes around it.
+	emptyPair = anyOf(`[(\["'（「【“«]\s+[)\]"'）」】”»]`)
+	// machineAddress is an address that is no mailbox.
+	machineAddress = anyOf(`\b(ip|ipv[46]|mac|client|server|network)[ -]?(address|adresse|地址|アドレス)`)
+	ipAddress      = anyOf(`\b\d{1,3}(\.\d{1,3}){3}\b`, `\b[\da-f]{1,4}(:[\da-f]{0,4}){3,7}`, `[\da-f]::[\da-f]`)
+	// A reply goes on over the lines that are indented or repeat its code, and over those that a notice has wrapped.
+	replyLines = anyOf(`^.*(?:\n(?:[ \t]+\S|[45]\d\d[ -]|[a-z<(\[]).*)*`)
+	// englishThenGloss finds where a provider's explanation follows an English reply on the same line.
+	englishThenGloss = anyOf(`^([[:ascii:]]*[a-z]{2}[^a-z@]* [a-z]{2,}[[:ascii:]]*)[\p{Han}\p{Hiragana}\p{Katakana}]`)
+	aWord            = anyOf(`\pL\pL`)
+
 	hostName     = anyOf(`([a-z\d-]+\.)+[a-z][a-z\d-]+\.[a-z]{2,}\b|[a-z\d-]+\.(com|net|org)\b`)
 	enhancedCode = anyOf(`(?:^|[^\d.])([45]\.\d\.\d{1,3})(?:$|[^\d.]|\.(?:\s|$))`)
 	basicCode    = anyOf(`(?:^|[\s:;(\['"])[45][0-7]\d(?:$|[ -])`)
@@ -84,16 +101,20 @@ var byPolicy = []string{"5.7.0", "5.7.1", "5.7.17"}
 // IsHard reports whether a refusal says that a recipient's address does not exist.
 // status is an enhanced code that came apart from the text, if one did. In doubt it says no.
 func IsHard(recipient, status, text string) bool {
-	text, recipient = strings.ReplaceAll(strings.ToLower(text), "’", "'"), strings.ToLower(recipient)
-	masked := hostName().ReplaceAllString(ownWords().ReplaceAllString(text, " "), "a.b")
-	words := strings.Join(strings.Fields(masked), " ")
+	asWritten := strings.ReplaceAll(text, "’", "'")
+	text, recipient = strings.ToLower(asWritten), strings.ToLower(recipient)
+	// Any part of the text can speak for the address, but only the server's own reply against it.
+	words, reply := wordsOf(text, recipient), wordsOf(quotedReply(asWritten, recipient), recipient)
+	replies := func(phrases func() *regexp.Regexp) bool { return phrases().MatchString(reply) }
 	reported, status := status, statusOf(status, words)
 	says := func(phrases func() *regexp.Regexp) bool { return phrases().MatchString(words) }
 	switch {
 	case strings.HasPrefix(status, "4"), says(notTheAddress), says(aboutOthers), namesAnother(recipient, text):
 		return false
+	case replies(hedged):
+		return false
 	case slices.Contains(byPolicy, status): // a refusal by policy, unless it plainly says otherwise
-		return says(plainlyUnknown) || says(noSuchMailbox) && strings.Contains(text, recipient)
+		return replies(plainlyUnknown) || replies(noSuchMailbox) && strings.Contains(text, recipient)
 	case notByStatus().MatchString(status), notByStatus().MatchString(reported) && !slices.Contains(byPolicy, reported):
 		return false
 	case says(providersOwn):
@@ -101,7 +122,44 @@ func IsHard(recipient, status, text string) bool {
 	case slices.Contains([]string{"5.1.1", "5.1.2", "5.1.6", "5.1.10"}, status) && !says(doubtful):
 		return true
 	}
-	return (says(noSuchMailbox) || says(noSuchHost)) && (!says(doubtful) || says(aboutRecipient))
+	// A host that is named by its number is the one that connected, not the recipient's.
+	missing := replies(noSuchMailbox) || replies(noSuchHost) && !replies(ipAddress)
+	return missing && (!says(doubtful) || says(aboutRecipient))
+}
+
+// wordsOf returns a text in lower case, without the addresses and names that could be taken for words.
+func wordsOf(text, recipient string) string {
+	text = ownWords().ReplaceAllString(strings.ToLower(text), " ")
+	if recipient != "" { // it may be in Chinese or Japanese itself
+		text = strings.ReplaceAll(text, recipient, " ")
+	}
+	text = emptyPair().ReplaceAllString(text, " ")
+	text = hostName().ReplaceAllString(text, "a.b")
+	return machineAddress().ReplaceAllString(strings.Join(strings.Fields(text), " "), "$1")
+}
+
+// quotedReply returns the replies that a text quotes, without the explanations that a provider puts around them.
+// If it quotes none that has words, that is the whole text.
+func quotedReply(text, recipient string) string {
+	var replies []string
+	for rest := text; ; {
+		at := basicCode().FindStringIndex(rest)
+		if at == nil {
+			break
+		}
+		rest = strings.TrimLeft(rest[at[0]:], "\n")
+		reply := replyLines().FindString(rest)
+		rest = rest[len(reply):]
+		if m := englishThenGloss().FindStringSubmatch(wordsOf(reply, recipient)); m != nil {
+			reply = m[1]
+		}
+		replies = append(replies, reply)
+	}
+	joined := strings.Join(replies, "\n")
+	if !aWord().MatchString(wordsOf(joined, recipient)) {
+		return text
+	}
+	return joined
 }
 
 // namesAnother is true of a refusal of the sender, of where a forwarder sent the mail, or of a relay's name.
@@ -113,10 +171,12 @@ func namesAnother(recipient, text string) bool {
 	if at == nil {
 		return false
 	}
-	named := anAddress().FindAllString(text[at[0]:], -1)
-	isInBrackets := func(addr string) bool { return strings.Contains(text, "<"+addr+">") }
-	return slices.ContainsFunc(named, isInBrackets) && !strings.Contains(text[at[0]:], recipient)
+	reply := text[at[0]:]
+	return setOffAddress().MatchString(reply) && !strings.Contains(reply, recipient)
 }
+
+// setOffAddress is one that a reply is about. One that it gives for questions stands bare, after a space.
+var setOffAddress = anyOf(`<`+addressPattern+`>`, `[^[:ascii:]] ?[("]?`+addressPattern)
 
 // statusOf prefers the code of the server that refused to that of the one which reports it.
 func statusOf(reported, text string) string {

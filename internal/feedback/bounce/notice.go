@@ -17,7 +17,8 @@ const (
 	// maxPassages bounds the searches through one notice.
 	maxPassages = 100
 
-	addressPattern = `[\w!#$%&*+/=?^~-][\w.!#$%&'*+/=?^~-]{0,63}@[\pL\pN-]+(?:\.[\pL\pN-]+)+`
+	// A last label that starts in ASCII ends with it, since Chinese words may follow without a space.
+	addressPattern = `[\w!#$%&*+/=?^~-][\w.!#$%&'*+/=?^~-]{0,63}@(?:[\pL\pN-]+\.)+(?:[\p{Latin}\d-]+|[\pL\pN-]+)`
 )
 
 var (
@@ -87,11 +88,12 @@ func readNotice(h *header.Header, notice, returned string) (list []Recipient) {
 	delayed := delayWords().MatchString(address.DecodeWords(h.Get("Subject")) + "\n" + notice)
 	for _, addr := range named[:min(len(named), maxPassages)] {
 		r := Recipient{Address: addr, Reason: passageAbout(notice, addr), Delayed: delayed}
-		if len(named) == 1 &&
-			StatusIn(r.Reason) == "" &&
-			!basicCode().MatchString(r.Reason) &&
-			!IsHard(addr, "", r.Reason) {
-			r.Reason = cmp.Or(causeIn(notice, addr), r.Reason)
+		if StatusIn(r.Reason) == "" && !basicCode().MatchString(r.Reason) {
+			if IsHard(addr, "", r.Reason) { // that may be only a provider's explanation of a reply
+				r.Reason += replyApart(notice, addr)
+			} else if len(named) == 1 {
+				r.Reason = cmp.Or(causeIn(notice, addr), r.Reason)
+			}
 		}
 		if m := forwardedFor().FindStringSubmatch(r.Reason); m != nil {
 			r.ForwardedFor = m[1]
@@ -165,6 +167,18 @@ func causeIn(notice, addr string) string {
 		return paragraphs[at]
 	} else if at := slices.IndexFunc(paragraphs, saysHard); at >= 0 && IsHard(addr, "", notice) {
 		return paragraphs[at]
+	}
+	return ""
+}
+
+// replyApart returns the first paragraph that quotes a server and is not about another address.
+func replyApart(notice, addr string) string {
+	isAnother := func(other string) bool { return !strings.EqualFold(other, addr) }
+	for paragraph := range strings.SplitSeq(notice, "\n\n") {
+		at := basicCode().FindStringIndex(paragraph)
+		if at != nil && !slices.ContainsFunc(anAddress().FindAllString(paragraph[:at[0]], -1), isAnother) {
+			return paragraph
+		}
 	}
 	return ""
 }

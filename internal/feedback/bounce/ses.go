@@ -3,6 +3,7 @@ package bounce
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/mailpool/mailpool/internal/mime/header"
@@ -13,21 +14,34 @@ type sesRecipient struct{ EmailAddress, Status, DiagnosticCode string }
 // sesNotification has what SES publishes for an identity, and for a configuration set.
 type sesNotification struct {
 	Mail struct {
-		MessageID string
-		Headers   []struct{ Name, Value string }
+		MessageID   string
+		Destination []string
+		Headers     []struct{ Name, Value string }
 	}
 	Bounce struct {
 		BounceType, BounceSubType string
 		BouncedRecipients         []sesRecipient
 	}
 	Complaint struct {
-		ComplaintFeedbackType string
-		ComplainedRecipients  []sesRecipient
+		ComplaintFeedbackType, ComplaintSubType string
+		ComplainedRecipients                    []sesRecipient
 	}
 	DeliveryDelay struct{ DelayedRecipients []sesRecipient }
+	Reject        *struct{ Reason string }
 }
 
-// ParseSES reads the Message that SNS brings. What is not a bounce, a delay or a complaint has no recipients.
+// neverTried are the subtypes by which SES says that it held a mail back. They tell nothing new of the address.
+var neverTried = []string{
+	"Suppressed", "OnAccountSuppressionList", "OnTenantSuppressionList", "EmailValidationSuppressed",
+	"UnsubscribedRecipient",
+}
+
+func notSent(addr, why string) Recipient {
+	return Recipient{Address: addr, Kind: Soft, Reason: "not sent: SES held it back (" + why + ")"}
+}
+
+// ParseSES reads the Message that SNS brings.
+// What is not a bounce, a delay, a rejection or a complaint has no recipients.
 func ParseSES(message string) (r Report) {
 	var n sesNotification
 	if json.NewDecoder(strings.NewReader(message)).Decode(&n) != nil {
@@ -42,9 +56,11 @@ func ParseSES(message string) (r Report) {
 	}
 	for _, to := range n.Bounce.BouncedRecipients {
 		bounced := to.bounced(false)
-		// Permanent also covers a refusal as spam, and an address on the account's own list for any cause.
+		// Permanent also covers a refusal as spam.
 		switch b := n.Bounce; {
-		case b.BounceType != "Permanent", b.BounceSubType == "OnAccountSuppressionList":
+		case slices.Contains(neverTried, b.BounceSubType):
+			bounced = notSent(to.EmailAddress, b.BounceSubType)
+		case b.BounceType != "Permanent":
 			bounced.Kind = Soft
 		case b.BounceSubType == "NoEmail", b.BounceSubType == "General" && to.DiagnosticCode+to.Status == "":
 			bounced.Kind = Hard
@@ -55,13 +71,30 @@ func ParseSES(message string) (r Report) {
 	for _, to := range n.DeliveryDelay.DelayedRecipients {
 		r.Recipients = append(r.Recipients, to.bounced(true))
 	}
-	for _, to := range n.Complaint.ComplainedRecipients {
-		if kind := cmp.Or(n.Complaint.ComplaintFeedbackType, "abuse"); isComplaint(kind) {
-			r.Recipients = append(r.Recipients, Recipient{Address: to.EmailAddress, Kind: Complaint, Reason: kind})
+	if n.Reject != nil {
+		for _, addr := range n.Mail.Destination {
+			r.Recipients = append(r.Recipients, notSent(addr, cmp.Or(n.Reject.Reason, "Reject")))
 		}
 	}
-	r.Recipients = tidy(r.Recipients)
+	r.Recipients = tidy(append(r.Recipients, n.complaints()...))
 	return r
+}
+
+func (n *sesNotification) complaints() (list []Recipient) {
+	kind, subtype := cmp.Or(n.Complaint.ComplaintFeedbackType, "abuse"), n.Complaint.ComplaintSubType
+	heldBack := slices.Contains(neverTried, subtype)
+	for _, to := range n.Complaint.ComplainedRecipients {
+		if heldBack {
+			list = append(list, notSent(to.EmailAddress, subtype))
+		} else if isComplaint(kind) {
+			list = append(list, Recipient{Address: to.EmailAddress, Kind: Complaint, Reason: kind})
+		}
+	}
+	// Most receivers hide who complained, and SES then lists everyone who might have.
+	if !heldBack && len(tidy(list)) > 1 {
+		return []Recipient{{Kind: Complaint, Reason: kind, Hidden: true}}
+	}
+	return list
 }
 
 func (to sesRecipient) bounced(delayed bool) Recipient {

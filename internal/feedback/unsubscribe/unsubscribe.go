@@ -50,7 +50,13 @@ func (l *Links) Seal(t Ticket) string {
 		return Dead
 	}
 	text := strings.Join([]string{t.Message, t.Model, t.List, t.Locale, t.Address}, "\n")
-	return format + base64.RawURLEncoding.EncodeToString(l.keys[0].Seal(nil, nil, []byte(text), nil))
+	for {
+		// Some mail clients take a last - or _ for punctuation, and leave it out of the link. Each try has a new nonce.
+		token := format + base64.RawURLEncoding.EncodeToString(l.keys[0].Seal(nil, nil, []byte(text), nil))
+		if !strings.HasSuffix(token, "-") && !strings.HasSuffix(token, "_") {
+			return token
+		}
+	}
 }
 
 // URL returns a token's link.
