@@ -61,34 +61,44 @@ type newSuppression struct {
 	Detail  string `json:"detail,omitempty" doc:"A note."`
 }
 
-func (h *Handler) suppress(ctx context.Context, c call, _ *noParams) (counted, error) {
+type addedSuppression struct {
+	Count         int      `json:"count" doc:"1, or 0 if the entry was there already."`
+	StillMailedBy []string `json:"still_mailed_by,omitempty" doc:"The models that do not obey this entry."`
+}
+
+func (h *Handler) suppress(ctx context.Context, c call, _ *noParams) (out addedSuppression, _ error) {
 	in, err := decodeStrictly[newSuppression](c.body, "detail")
 	if err != nil {
-		return counted{}, err
+		return out, err
 	}
+	cfg := h.engine.Setup().Config
 	entry, err := suppress.Entry{
 		Address: in.Address,
 		Reason:  in.Reason,
 		List:    in.List,
 		Detail:  in.Detail,
-	}.Checked(suppress.Lists(h.engine.Setup().Config))
+	}.Checked(suppress.Lists(cfg))
 	if err != nil {
-		return counted{}, err
+		return out, err
+	}
+	out.StillMailedBy, err = entry.StillMailedBy(cfg)
+	if err != nil {
+		return out, err
 	}
 	list, err := h.engine.Suppressions()
 	if err != nil {
-		return counted{}, err
+		return out, err
 	}
-	count, err := list.Add(ctx, entry)
-	if count > 0 {
+	out.Count, err = list.Add(ctx, entry)
+	if out.Count > 0 {
 		h.audit(c.caller, "suppress", "reason", entry.Reason, "list", entry.List)
 	}
-	return counted{count}, err
+	return out, err
 }
 
 type liftParams struct {
 	Address string `path:"address"`
-	Reason  string `query:"reason" doc:"Only the entries with this reason."`
+	Reason  string `query:"reason" doc:"Only the entry with this reason, and with the given list or none."`
 	List    string `query:"list" doc:"Only those for this list."`
 }
 

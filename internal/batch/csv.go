@@ -40,7 +40,11 @@ func (s *Source) openCSV(lines *lines) (*csvFile, error) {
 	lines.putBack(head)
 
 	t := &csvFile{lines: lines, buffer: bufio.NewReader(nil)}
-	names, err := t.findHeader(s)
+	var err error
+	names := t.namesWithoutHeader(s, head)
+	if names == nil {
+		names, err = t.findHeader(s)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Path, err)
 	}

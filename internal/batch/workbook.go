@@ -113,6 +113,10 @@ func (s *Source) chooseSheet(book *excelize.File) (chosen string, header int, na
 		}
 	}
 	if chosen == "" {
+		names = s.sheetWithoutHeader(book, sheets)
+		if names != nil {
+			return sheets[0], 0, names, nil
+		}
 		return "", 0, nil, s.errNoHeader(widest)
 	}
 	return chosen, header, names, nil

@@ -115,6 +115,9 @@ func (e *Engine) addBy(
 	} else {
 		defer e.sends.leave()
 	}
+	if stopped == nil && !e.opts.DryRun {
+		stopped = e.matchErasedKeys(ctx, drafts)
+	}
 	additions := make([]*store.Addition, 0, len(drafts))
 	for _, d := range drafts {
 		d.ID, d.Err = "", nil

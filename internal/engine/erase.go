@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mailpool/mailpool/internal/mime/address"
 	"github.com/mailpool/mailpool/internal/store"
@@ -39,6 +40,7 @@ type erasure struct {
 	filter store.Filter
 	todo   []string // ids that could not be erased yet
 	count  int
+	secret []byte // of the digests of keys, once one is needed
 }
 
 // pass reports whether it has left nothing.
@@ -88,6 +90,9 @@ func (x *erasure) erase(ctx context.Context, ids []string) (retries []string, _ 
 			retries = append(retries, m.RetriedAs)
 		}
 		clearOf(x.filter.To, m)
+		if err := x.hideKey(ctx, m); err != nil {
+			return nil, err
+		}
 		cleared = append(cleared, m)
 	}
 	stale, err := x.engine.store.Erase(ctx, x.filter.To, cleared...)
@@ -105,6 +110,9 @@ func (x *erasure) erase(ctx context.Context, ids []string) (retries []string, _ 
 func clearOf(erased string, m *store.Entry) {
 	m.Erased = true
 	m.Subject, m.Error, m.To, m.Cc = "", "", "", ""
+	if strings.Contains(store.Fold(m.MessageID), erased) && !strings.HasPrefix(m.MessageID, "<"+m.ID+"@") {
+		m.MessageID = ""
+	}
 	for i := range m.Recipients {
 		r := &m.Recipients[i]
 		r.Reply = ""

@@ -51,6 +51,7 @@ func (r *Receiver) apply(ctx context.Context, report bounce.Report, trusted bool
 	if err := p.lookUp(ctx); err != nil {
 		return 0, err
 	}
+	var believed []suppress.Report
 	for _, to := range report.Recipients {
 		if to.ForwardedFor != "" { // ours works, and we never wrote to the other
 			to.Address, to.Kind, to.Reason = to.ForwardedFor, bounce.Soft, "forwarded to another address: "+to.Reason
@@ -61,16 +62,17 @@ func (r *Receiver) apply(ctx context.Context, report bounce.Report, trusted bool
 		} else if found.Message == "" && (!trusted || to.Address == "") {
 			continue
 		}
-		added, err := r.Suppressions.Record(ctx, found)
-		if err != nil {
-			return count, err
-		} else if added {
+		believed = append(believed, found)
+	}
+	added, err := r.Suppressions.Record(ctx, believed...)
+	for i, isNew := range added {
+		if found := believed[i]; isNew {
 			count++
 			r.Log.Info("feedback",
 				"id", found.Message, "model", found.Model, "kind", found.Kind, "status", found.Status)
 		}
 	}
-	return count, nil
+	return count, err
 }
 
 // A proof is what a report shows of the mail that it is about.
@@ -101,9 +103,11 @@ func localPart(messageID string) string {
 
 // names is also true of the Message-ID that SES makes of its own id.
 func (p *proof) names(e *store.Entry) bool {
+	ours := bounce.BareID(e.MessageID)
 	return e.ProviderID != "" && e.ProviderID == p.ProviderID ||
 		slices.ContainsFunc(p.MessageIDs, func(messageID string) bool {
-			return messageID == e.MessageID || e.ProviderID != "" && localPart(messageID) == e.ProviderID
+			return ours != "" && bounce.BareID(messageID) == ours ||
+				e.ProviderID != "" && localPart(messageID) == e.ProviderID
 		})
 }
 

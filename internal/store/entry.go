@@ -153,3 +153,18 @@ func Addresses(recipients []queue.Recipient) []string {
 	slices.Sort(addresses)
 	return slices.Compact(addresses)
 }
+
+// MayHoldAddress reports whether a key or a tag could have an address in it, in any spelling or as a URL has it.
+func MayHoldAddress(label string) bool {
+	return strings.Contains(label, "@") || strings.Contains(label, "%40")
+}
+
+// ErasedTags returns the tags that an erasure leaves.
+func ErasedTags(tags []string) (left []string) {
+	for _, tag := range tags {
+		if !MayHoldAddress(tag) {
+			left = append(left, tag)
+		}
+	}
+	return left
+}

@@ -73,10 +73,14 @@ const (
 
 // ErasedStatus returns what an erasure leaves of a status that only an event still holds.
 func ErasedStatus(s *queue.Status) *queue.Status {
-	return &queue.Status{
-		ID: s.ID, Model: s.Model, State: s.State, Key: s.Key, Tags: s.Tags,
+	left := &queue.Status{
+		ID: s.ID, Model: s.Model, State: s.State, Tags: ErasedTags(s.Tags),
 		Erased: true, Recipients: []queue.Recipient{},
 	}
+	if !MayHoldAddress(s.Key) {
+		left.Key = s.Key
+	}
+	return left
 }
 
 // OutcomeOf returns the event of a final status.

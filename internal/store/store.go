@@ -134,8 +134,9 @@ type Editor interface {
 
 	// Erase writes final entries that have been cleared of a folded address.
 	// It dismisses them, drops their Mail, Metadata and Feedback, and removes
-	// the address from their indexes. An entry that has been retried since it
-	// was read is stale too.
+	// the address from their indexes. It keeps only their [ErasedTags], and files
+	// them under their Key, which may now be a digest. An entry that has been
+	// retried since it was read is stale too.
 	Erase(ctx context.Context, address string, cleared ...*Entry) (stale []*Entry, err error)
 
 	// Withdraw deletes queued entries in one write, and frees their keys. A

@@ -19,8 +19,8 @@ type Suppressions interface {
 	AddSuppressions(ctx context.Context, list []Suppression) (added int, err error)
 	// RemoveSuppression takes a Seq.
 	RemoveSuppression(ctx context.Context, seq int64) (removed bool, err error)
-	// AddReport applies all of a report in one write, or none of it if it is not new.
-	AddReport(ctx context.Context, r Report) (added bool, err error)
+	// AddReports applies all of each report, or none of it if it is not new, in one write.
+	AddReports(ctx context.Context, reports ...Report) (added []bool, err error)
 	// Anonymize puts a digest in place of an address in its suppressions, drops
 	// their Detail and Message, and erases the events that speak of it.
 	Anonymize(ctx context.Context, address, digest string) error

@@ -87,7 +87,8 @@ func start(t *testing.T, store, more string, opts ...mailpool.Option) *service {
 		must(0, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	quiet := slog.New(slog.DiscardHandler)
-	s.Mailer = must(mailpool.Open(filepath.Join(dir, "mailpool.yaml"), append(opts, mailpool.WithLogger(quiet))...))
+	opts = append([]mailpool.Option{mailpool.WithLogger(quiet)}, opts...)
+	s.Mailer = must(mailpool.Open(filepath.Join(dir, "mailpool.yaml"), opts...))
 	t.Cleanup(s.stop)
 	s.api = must(httpapi.New(s.Mailer, httpapi.WithLogger(quiet)))
 	s.server = httptest.NewServer(s.api)

@@ -130,7 +130,7 @@ func (r *run) reschedule(e *store.Entry, spent bool, asked time.Duration, now ti
 	}
 	e.DueAt = now.Add(max(asked, network.Backoff(retry.Backoff, retry.MaxBackoff, n)))
 	r.pool.d.log.Info("mail deferred", "id", e.ID, "model", e.Model, "server", e.Server,
-		"attempts", e.Attempts, "until", e.DueAt, "error", e.Error)
+		"attempts", e.Attempts, "until", e.DueAt, "error", address.Redact(e.Error))
 }
 
 // setbacks counts the entry's latest attempts that did not go well.

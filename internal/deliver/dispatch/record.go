@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/mime/address"
 	"github.com/mailpool/mailpool/internal/network"
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
@@ -83,7 +84,7 @@ func (d *Dispatcher) announce(entries ...*store.Entry) {
 		}
 		if d.log.Enabled(d.alive, level) {
 			d.log.Log(d.alive, level, "mail "+string(e.State), "id", e.ID, "model", e.Model,
-				"server", e.Server, "attempts", e.Attempts, "error", e.Error)
+				"server", e.Server, "attempts", e.Attempts, "error", address.Redact(e.Error))
 		}
 		d.callBack(e.Status)
 		d.results.noteOutcome(&e.Status)

@@ -59,11 +59,12 @@ func endIfComplete(e *store.Entry, now time.Time) (final bool) {
 	for _, recipient := range e.Recipients {
 		e.Attempts = max(e.Attempts, recipient.Attempts)
 	}
+	unwanted := suppressArchives(e)
 	switch sent, owed := count(e, queue.Sent), len(e.Recipients)-count(e, queue.Suppressed); {
 	case count(e, queue.Queued) > 0:
 		e.State = queue.Queued
 		return false
-	case owed == 0:
+	case owed == 0, unwanted:
 		end(e, queue.Cancelled, queue.ReasonSuppressed, e.Recipients[0].Reply, now)
 	case sent == owed:
 		end(e, queue.Sent, "", "", now)

@@ -55,3 +55,19 @@ func (r *run) noteDeadAddresses(j *job) {
 		}
 	}
 }
+
+// suppressArchives strikes off a model's archives if everyone whom the caller named is suppressed, and reports
+// whether that is so. A copy would record a mail that nobody got.
+func suppressArchives(e *store.Entry) bool {
+	named := store.Named(&e.Status)
+	mayBeMailed := func(r queue.Recipient) bool { return r.State != queue.Suppressed }
+	if len(named) == 0 || slices.ContainsFunc(named, mayBeMailed) {
+		return false
+	}
+	for i := len(named); i < len(e.Recipients); i++ {
+		if r := &e.Recipients[i]; !r.State.Final() {
+			r.State, r.Code, r.Reply = queue.Suppressed, 0, "there is nothing to archive: every recipient is suppressed"
+		}
+	}
+	return true
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/deliver/transport"
+	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
 const (
@@ -218,7 +219,8 @@ func (s *server) failLocked(err error, epoch int, midMail bool, now time.Time) {
 	case epoch != s.epoch, health == transport.OK:
 	case (health == transport.Down || health == transport.LoginRefused) && s.health == transport.OK && others > 0:
 		s.learnCap(others, s.firstPause, now)
-		s.relay.log.Debug("server refused a further connection", "server", s.name, "connections", others, "error", err)
+		s.relay.log.Debug("server refused a further connection", "server", s.name, "connections", others,
+			"error", address.Redact(err.Error()))
 	default:
 		s.midMail = health != transport.Throttled && (s.midMail || midMail)
 		s.pauseLocked(health, err.Error(), 0, now)
@@ -232,6 +234,6 @@ func (s *server) pauseLocked(health transport.Health, problem string, asked time
 	if health != transport.Throttled {
 		s.hangUpIdleLocked()
 	}
-	s.relay.log.Warn("server is paused", "server", s.name, "health", health, "problem", problem,
+	s.relay.log.Warn("server is paused", "server", s.name, "health", health, "problem", address.Redact(problem),
 		"retry_in", s.retryAt.Sub(now).Round(time.Millisecond))
 }

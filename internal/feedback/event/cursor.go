@@ -41,12 +41,18 @@ func Read(
 		return nil, cursor, err
 	}
 	r := reader{store: s, cfg: cfg, models: models, strict: cursor != ""}
-	if given, number, _ := strings.Cut(cursor, "."); r.strict {
+	if r.strict {
+		given, place, _ := strings.Cut(cursor, ".")
+		number, stamp, _ := strings.Cut(place, ".")
 		r.seq, err = strconv.ParseInt(number, 10, 64)
 		if err != nil || r.seq < 0 {
 			return nil, cursor, ErrCursor
 		} else if given != string(epoch) {
 			return nil, cursor, ErrExpired
+		}
+		r.stamp = stamp
+		if err := r.checkStamp(ctx); err != nil {
+			return nil, cursor, err
 		}
 	}
 	found, err := r.scan(ctx, limit)
@@ -60,7 +66,22 @@ func Read(
 	if r.strict && len(events) < len(found) {
 		return nil, cursor, ErrExpired
 	}
-	return events, fmt.Sprintf("%s.%d", epoch, r.seq), nil
+	return events, strings.TrimSuffix(fmt.Sprintf("%s.%d.%s", epoch, r.seq, r.stamp), "."), nil
+}
+
+// stampOf tells an event from one that gets the same number after the store has been put back to a backup.
+func stampOf(e store.Event) string { return strconv.FormatInt(e.At.UnixMicro(), 36) }
+
+// checkStamp fails if the event that the cursor stands at is now another. An older release's cursor has no stamp.
+func (r *reader) checkStamp(ctx context.Context) error {
+	if r.stamp == "" || r.seq == 0 {
+		return nil
+	}
+	found, _, err := r.store.EventsAfter(ctx, r.seq-1, 1)
+	if err == nil && len(found) > 0 && found[0].Seq == r.seq && stampOf(found[0]) != r.stamp {
+		return ErrExpired
+	}
+	return err
 }
 
 type reader struct {
@@ -68,7 +89,8 @@ type reader struct {
 	cfg    config.Config
 	models []string
 	seq    int64
-	strict bool // it must be told of any event that it has missed
+	stamp  string // of the event with that seq
+	strict bool   // it must be told of any event that it has missed
 }
 
 func (r *reader) scan(ctx context.Context, limit int) (found []store.Event, _ error) {
@@ -85,7 +107,7 @@ func (r *reader) scan(ctx context.Context, limit int) (found []store.Event, _ er
 			if r.strict && (e.Seq != r.seq+1 || wanted && old) {
 				return nil, ErrExpired
 			}
-			r.seq = e.Seq
+			r.seq, r.stamp = e.Seq, stampOf(e)
 			if wanted && !old {
 				found = append(found, e)
 				if len(found) == limit {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,6 +34,15 @@ type Entry struct {
 	MessageID string    `json:"message,omitempty" doc:"The id of the message that led to it."`
 }
 
+// Portable is an entry with all that another store needs to obey it.
+type Portable struct {
+	Entry
+	// Erased stands for the address of an erased person: the key of a digest, a dot, and the digest.
+	Erased string `json:"erased,omitempty"`
+}
+
+var erasedForm = regexp.MustCompile(`^[A-Z2-7]{26,64}\.[\w-]{24}$`)
+
 // spellings has our own reasons, and what other senders' exports call them.
 var spellings = map[string]string{
 	"": Manual, "manual": Manual, "manualsuppression": Manual,
@@ -60,28 +70,78 @@ func ParseAddress(text string) (string, error) {
 
 // Checked returns an entry as it would be stored now.
 // A list that no model has is most likely a slip, which would suppress nothing.
-func (e Entry) Checked(lists []string) (_ Entry, err error) {
-	e.Address, err = ParseAddress(e.Address)
-	if err != nil {
+func (e Entry) Checked(lists []string) (Entry, error) {
+	p, err := Portable{Entry: e}.Restored()
+	switch {
+	case err != nil:
 		return e, err
+	case p.List != "" && !slices.Contains(lists, p.List):
+		return e, fmt.Errorf("%w: no model has the list %.100q; the lists are %q", ErrInvalid, p.List, lists)
+	case strings.HasPrefix(p.Address, "*@") && !isPattern(p.row()):
+		return e, fmt.Errorf("%w: a pattern takes only the reason manual or unsubscribed", ErrInvalid)
 	}
-	if e.Reason == "" && e.List != "" {
-		e.Reason = Unsubscribed
-	} else {
-		e.Reason, err = ParseReason(e.Reason)
-		if err != nil {
-			return e, err
+	return p.Entry, nil
+}
+
+// Restored is Checked for an entry that a store has held before. Its list need not be in use any more.
+func (p Portable) Restored() (_ Portable, err error) {
+	switch {
+	case p.Erased == "":
+		p.Address, err = parseTarget(p.Address)
+	case p.Address != "" || !erasedForm.MatchString(p.Erased):
+		err = fmt.Errorf("%w: erased must be as it was exported, with no address beside it", ErrInvalid)
+	}
+	if err != nil {
+		return p, err
+	}
+	if p.Reason == "" && p.List != "" {
+		p.Reason = Unsubscribed
+	}
+	p.Reason, err = ParseReason(p.Reason)
+	if err != nil {
+		return p, err
+	}
+	if p.List != "" && p.Reason != Unsubscribed {
+		return p, fmt.Errorf("%w: only the reason unsubscribed can be for one list", ErrInvalid)
+	}
+	if isPattern(p.row()) {
+		if _, err := address.ParsePattern(p.Address); err != nil && strings.HasPrefix(p.Address, "*") {
+			return p, fmt.Errorf("%w: %w", ErrInvalid, err)
+		}
+	}
+	if p.Since.IsZero() {
+		p.Since = time.Now()
+	}
+	p.List, p.Detail, p.MessageID = storable(p.List), storable(p.Detail), storable(p.MessageID)
+	return p, nil
+}
+
+func storable(text string) string {
+	return wire.OneLine(strings.ToValidUTF8(text[:min(len(text), maxDetail)], ""))
+}
+
+func (e Entry) row() store.Suppression {
+	return store.Suppression{
+		Address: e.Address, Reason: e.Reason, List: e.List, Since: e.Since, Detail: e.Detail, Message: e.MessageID,
+	}
+}
+
+// StillMailedBy returns the models that a checked entry does not stop.
+// It fails if that is all of them, since whoever adds the entry would be misled.
+func (e Entry) StillMailedBy(c config.Config) (models []string, _ error) {
+	for _, m := range c.Models {
+		if !config.Suppresses(m) || !holds(e.row(), m.List) {
+			models = append(models, m.Name)
 		}
 	}
 	switch {
-	case e.List != "" && e.Reason != Unsubscribed:
-		return e, fmt.Errorf("%w: only the reason unsubscribed can be for one list", ErrInvalid)
-	case e.List != "" && !slices.Contains(lists, e.List):
-		return e, fmt.Errorf("%w: no model has the list %.100q; the lists are %q", ErrInvalid, e.List, lists)
+	case len(models) < len(c.Models):
+		return models, nil
+	case slices.ContainsFunc(c.Models, config.Suppresses):
+		return nil, fmt.Errorf("%w: only a model with a list obeys the reason %s, and there is none; "+
+			"one with suppress: true obeys manual and bounced", ErrInvalid, e.Reason)
 	}
-	e.Address, e.Since = store.Fold(e.Address), time.Now()
-	e.Detail = wire.OneLine(strings.ToValidUTF8(e.Detail[:min(len(e.Detail), maxDetail)], ""))
-	return e, nil
+	return nil, fmt.Errorf("%w: no model would obey it; set suppress: true on those that should", ErrInvalid)
 }
 
 // Lists returns the names of a config's.
@@ -96,6 +156,15 @@ func Lists(c config.Config) (lists []string) {
 
 // Add stores checked entries in one write, and counts those that were not there.
 func (l *List) Add(ctx context.Context, entries ...Entry) (added int, _ error) {
+	portable := make([]Portable, len(entries))
+	for i, e := range entries {
+		portable[i].Entry = e
+	}
+	return l.Import(ctx, portable...)
+}
+
+// Import is Add for entries that may be of erased people.
+func (l *List) Import(ctx context.Context, entries ...Portable) (added int, _ error) {
 	addresses := make([]string, len(entries))
 	for i, e := range entries {
 		addresses[i] = e.Address
@@ -104,21 +173,31 @@ func (l *List) Add(ctx context.Context, entries ...Entry) (added int, _ error) {
 	if err != nil {
 		return 0, err
 	}
+	key, err := l.ownKey(ctx)
+	if err != nil {
+		return 0, err
+	}
 	rows := make([]store.Suppression, len(entries))
 	for i, e := range entries {
-		rows[i] = store.Suppression{Reason: e.Reason, List: e.List, Since: e.Since}
-		if stored, erased := spelling(e.Address, each[i]); erased {
-			rows[i].Address = stored
-		} else {
-			rows[i].Address, rows[i].Detail = stored, e.Detail
+		stored, erased := spelling(e.Address, each[i])
+		if e.Erased != "" { // a digest under another store's key keeps that key before it
+			stored, erased = store.DigestPrefix+strings.TrimPrefix(e.Erased, key+"."), true
 		}
+		rows[i] = e.row()
+		rows[i].Address = stored
+		if erased {
+			rows[i].Detail, rows[i].Message = "", ""
+		}
+	}
+	if err := l.addHints(ctx, rows); err != nil {
+		return 0, err
 	}
 	return l.store.AddSuppressions(ctx, rows)
 }
 
 // Query selects entries. An empty field matches all.
 type Query struct {
-	// Address is a whole one, which finds an erased person's too. Part is some of one.
+	// Address is a whole one, which also finds an erased person's, and the patterns that match. Part is some of one.
 	Address, Part, Reason, List string
 	Cursor                      string
 	Limit                       int
@@ -126,26 +205,53 @@ type Query struct {
 
 // Find returns a page, the latest first, and the cursor of the next if there is one.
 func (l *List) Find(ctx context.Context, q Query) (entries []Entry, next string, _ error) {
-	rows, err := l.find(ctx, q)
-	if len(rows) > q.Limit {
-		rows, next = rows[:q.Limit], strconv.FormatInt(rows[q.Limit-1].Seq, 10)
-	}
+	page, next, err := l.Export(ctx, q)
 	entries = []Entry{}
-	for _, s := range rows {
-		if !strings.Contains(s.Address, "@") {
-			s.Address = ""
-		}
-		entries = append(entries, Entry{s.Address, s.Reason, s.List, s.Since, s.Detail, s.Message})
+	for _, p := range page {
+		entries = append(entries, p.Entry)
 	}
 	return entries, next, err
 }
 
-// Remove lifts an address's suppressions: all, or those with a reason or a list.
+// Export is Find for entries that are to be imported again.
+func (l *List) Export(ctx context.Context, q Query) (entries []Portable, next string, _ error) {
+	rows, err := l.find(ctx, q)
+	if err != nil {
+		return nil, "", err
+	}
+	if len(rows) > q.Limit {
+		rows, next = rows[:q.Limit], strconv.FormatInt(rows[q.Limit-1].Seq, 10)
+	}
+	for _, s := range rows {
+		// An import takes U+FFFD for the sign of a wrong encoding, and would refuse the row.
+		detail := strings.ReplaceAll(s.Detail, "\uFFFD", "?")
+		p := Portable{Entry: Entry{s.Address, s.Reason, s.List, s.Since, detail, s.Message}}
+		if !strings.Contains(s.Address, "@") {
+			p.Address, p.Erased = "", strings.TrimPrefix(s.Address, store.DigestPrefix)
+		}
+		if p.Erased != "" && !strings.Contains(p.Erased, ".") {
+			key, err := l.ownKey(ctx)
+			if err != nil {
+				return nil, "", err
+			}
+			p.Erased = key + "." + p.Erased
+		}
+		entries = append(entries, p)
+	}
+	return entries, next, nil
+}
+
+// Remove lifts all of an address's suppressions or, given a reason or a list, the one entry that they name.
+// So the reason unsubscribed, with no list, lifts only the entry for every list. A pattern is lifted by its own text.
 func (l *List) Remove(ctx context.Context, addr, reason, list string) (count int, _ error) {
-	if _, err := ParseAddress(addr); err != nil {
+	target, err := parseTarget(addr)
+	if err != nil {
 		return 0, err
 	}
 	rows, err := l.find(ctx, Query{Address: addr, Reason: reason, List: list})
+	rows = slices.DeleteFunc(withoutPatterns(rows, target), func(s store.Suppression) bool {
+		return reason != "" && s.List != list
+	})
 	for i := 0; i < len(rows) && err == nil; i++ {
 		var removed bool
 		removed, err = l.store.RemoveSuppression(ctx, rows[i].Seq)
@@ -171,11 +277,11 @@ func (l *List) find(ctx context.Context, q Query) (_ []store.Suppression, err er
 	} else if q.Address == "" {
 		return l.store.FindSuppressions(ctx, f, q.Limit+1)
 	}
-	addr, err := ParseAddress(q.Address)
+	addr, err := parseTarget(q.Address)
 	if err != nil {
 		return nil, err
 	}
-	each, err := l.of(ctx, addr)
+	each, err := l.covering(ctx, addr)
 	if err != nil {
 		return nil, err
 	}

@@ -24,12 +24,23 @@ type Report struct {
 	Refused bool
 }
 
-// Record applies a report, and says whether it was new.
-func (l *List) Record(ctx context.Context, r Report) (added bool, _ error) {
+// Record applies reports in one write, and says of each whether it was new.
+func (l *List) Record(ctx context.Context, reports ...Report) (added []bool, _ error) {
 	digest, err := l.digester(ctx)
-	if err != nil {
-		return false, err
+	if err != nil || len(reports) == 0 {
+		return nil, err
 	}
+	addresses, stored := make([]string, len(reports)), make([]store.Report, len(reports))
+	for i, r := range reports {
+		addresses[i], stored[i] = r.Address, r.stored(digest)
+	}
+	if err := l.withholdErased(ctx, addresses, stored); err != nil {
+		return nil, err
+	}
+	return l.store.AddReports(ctx, stored...)
+}
+
+func (r Report) stored(digest func(string) string) store.Report {
 	now, reason := time.Now(), address.Redact(r.Reason, r.Address) // another person's erasure would not reach it
 	stored := store.Report{Message: r.Message, Bounced: r.Kind == bounce.Hard, Complained: r.Kind == bounce.Complaint}
 	for _, mail := range slices.Compact(slices.Sorted(slices.Values(append(r.OtherNames, r.Message)))) {
@@ -57,11 +68,7 @@ func (l *List) Record(ctx context.Context, r Report) (added bool, _ error) {
 			Reason:  reason,
 		})
 	}
-	stored, err = l.discreet(ctx, r.Address, stored)
-	if err != nil {
-		return false, err
-	}
-	return l.store.AddReport(ctx, stored)
+	return stored
 }
 
 // Leave takes a ticket's holder off its list.
@@ -71,7 +78,7 @@ func (l *List) Leave(ctx context.Context, t unsubscribe.Ticket) error {
 		Suppression: &store.Suppression{Reason: Unsubscribed, List: t.List, Since: time.Now(), Message: t.Message},
 	})
 	if err == nil {
-		_, err = l.store.AddReport(ctx, r)
+		_, err = l.store.AddReports(ctx, r)
 	}
 	return err
 }
@@ -94,28 +101,46 @@ func ticketEvent(eventType string, t unsubscribe.Ticket) *store.Event {
 	return event.About(eventType, event.Recipient{ID: t.Message, Model: t.Model, Address: t.Address, List: t.List})
 }
 
-// discreet returns a report as it may be stored: a link in an old mail must not bring back an
-// address that has been erased.
+// discreet is withholdErased for one report.
 func (l *List) discreet(ctx context.Context, addr string, r store.Report) (store.Report, error) {
-	each, err := l.of(ctx, addr)
+	return r, l.withholdErased(ctx, []string{addr}, []store.Report{r})
+}
+
+// withholdErased gives each report's Suppression and Event the form in which they may be stored: a link in an
+// old mail must not bring back an address that has been erased. addresses are those that the reports are about.
+func (l *List) withholdErased(ctx context.Context, addresses []string, reports []store.Report) error {
+	digest, err := l.digester(ctx)
 	if err != nil {
-		return r, err
+		return err
 	}
-	messages, err := l.store.Entries(ctx, []string{r.Message})
-	stored, erased := spelling(addr, each[0])
-	to := store.Filter{To: store.Fold(addr)}
-	if len(messages) > 0 && messages[0].Erased && !to.Matches(&messages[0].Status) {
-		digest, _ := l.digester(ctx) // it has its key by now
-		stored, erased = store.DigestPrefix+digest(addr), true
+	each, err := l.of(ctx, addresses...)
+	if err != nil {
+		return err
 	}
-	if s := r.Suppression; s != nil {
-		s.Address = stored
-		if erased {
-			s.Detail, s.Message = "", ""
+	var ids []string
+	for _, r := range reports {
+		ids = append(ids, r.Message)
+	}
+	messages, err := l.store.Entries(ctx, slices.Compact(ids))
+	if err != nil {
+		return err
+	}
+	for i, r := range reports {
+		to := store.Filter{To: store.Fold(addresses[i])}
+		lostAddress := func(m *store.Entry) bool { return m.ID == r.Message && m.Erased && !to.Matches(&m.Status) }
+		stored, erased := spelling(addresses[i], each[i])
+		if slices.ContainsFunc(messages, lostAddress) {
+			stored, erased = store.DigestPrefix+digest(addresses[i]), true
+		}
+		if s := r.Suppression; s != nil {
+			s.Address = stored
+			if erased {
+				s.Detail, s.Message = "", ""
+			}
+		}
+		if erased && r.Event != nil {
+			r.Event.Address, r.Event.Data = "", ""
 		}
 	}
-	if erased && r.Event != nil {
-		r.Event.Address, r.Event.Data = "", ""
-	}
-	return r, err
+	return nil
 }

@@ -36,47 +36,33 @@ type List struct {
 // New asks nothing of the store yet.
 func New(s store.Store) *List { return &List{store: s} }
 
-// digester returns a keyed hash, by which an address is known again without being kept.
-func (l *List) digester(ctx context.Context) (func(text string) string, error) {
+// ownKey returns the key of the digests that this store makes.
+func (l *List) ownKey(ctx context.Context) (string, error) {
 	if l.key.Load() == nil {
 		key, err := store.Constant(ctx, l.store, keyName, rand.Text())
 		if err != nil {
-			return nil, err
+			return "", err
 		}
 		l.key.Store(&key)
 	}
-	return func(text string) string {
-		mac := hmac.New(sha256.New, *l.key.Load())
-		mac.Write([]byte(store.Fold(text)))
-		return base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:18])
-	}, nil
+	return string(*l.key.Load()), nil
 }
 
-// of returns the suppressions of each address, erased or not.
-func (l *List) of(ctx context.Context, addresses ...string) ([][]store.Suppression, error) {
-	digest, err := l.digester(ctx)
-	if err != nil {
-		return nil, err
-	}
-	spellings := make([]string, 0, 2*len(addresses))
-	for _, addr := range addresses {
-		spellings = append(spellings, store.Fold(addr), store.DigestPrefix+digest(addr))
-	}
-	found, err := l.store.SuppressionsOf(ctx, spellings)
-	each := make([][]store.Suppression, len(addresses))
-	for _, s := range found {
-		for i, spelling := range spellings {
-			if spelling == s.Address {
-				each[i/2] = append(each[i/2], s)
-			}
-		}
-	}
-	return each, err
+// digester returns a keyed hash, by which an address is known again without being kept.
+func (l *List) digester(ctx context.Context) (func(text string) string, error) {
+	key, err := l.ownKey(ctx)
+	return func(text string) string { return digestUnder(key, text) }, err
+}
+
+func digestUnder(key, text string) string {
+	mac := hmac.New(sha256.New, []byte(key))
+	mac.Write([]byte(store.Fold(text)))
+	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:18])
 }
 
 // Check says why each address may not be mailed, or "". list is the model's, if it has one.
 func (l *List) Check(ctx context.Context, addresses []string, list string) ([]string, error) {
-	each, err := l.of(ctx, addresses...)
+	each, err := l.covering(ctx, addresses...)
 	why := make([]string, len(each))
 	for i, entries := range each {
 		if at := slices.IndexFunc(entries, func(s store.Suppression) bool { return holds(s, list) }); at >= 0 {
@@ -98,13 +84,17 @@ func describe(s store.Suppression) string {
 		Manual:       "added by an operator",
 		Unsubscribed: "unsubscribed from " + cmp.Or(s.List, "every list"),
 	}[s.Reason]
-	return cmp.Or(what, s.Reason) + " on " + s.Since.UTC().Format(time.DateOnly)
+	text := cmp.Or(what, s.Reason) + " on " + s.Since.UTC().Format(time.DateOnly)
+	if isPattern(s) {
+		text += ", by the pattern " + s.Address
+	}
+	return text
 }
 
 // Has reports whether an address has a suppression with that reason and list.
 func (l *List) Has(ctx context.Context, addr, reason, list string) (bool, error) {
 	found, err := l.find(ctx, Query{Address: addr, Reason: reason, List: list})
-	return len(found) > 0, err
+	return len(withoutPatterns(found, addr)) > 0, err
 }
 
 // Erase leaves of an address only its digest, so that whoever has left stays unmailed.

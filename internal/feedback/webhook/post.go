@@ -67,22 +67,40 @@ func (w *worker) post(ctx context.Context, e event.Event) error {
 	case code/100 == 3:
 		return fmt.Errorf("HTTP %d, and a redirect is not followed: put the final address in url", code)
 	default:
-		return refusal(code)
+		return refusal{status: code, retryAfter: retryAfter(response.Header.Get("Retry-After"))}
 	}
 }
 
-// A refusal is an HTTP status.
-type refusal int
+// A refusal is an HTTP status, and the wait that came with it, if any did.
+type refusal struct {
+	status     int
+	retryAfter time.Duration
+}
 
-func (r refusal) Error() string { return fmt.Sprintf("HTTP %d %s", int(r), http.StatusText(int(r))) }
+func (r refusal) Error() string {
+	return fmt.Sprintf("HTTP %d %s", r.status, http.StatusText(r.status))
+}
+
+// retryAfter reads seconds or a date (RFC 9110 §10.2.3). Its bound keeps one wrong answer from outlasting the events.
+func retryAfter(value string) time.Duration {
+	const longest = time.Hour
+	if seconds, err := strconv.ParseUint(value, 10, 64); err == nil {
+		return time.Duration(min(seconds, uint64(longest/time.Second))) * time.Second
+	}
+	date, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	return min(max(0, time.Until(date)), longest)
+}
 
 // isAboutEvent is true of an answer which shows that the endpoint itself is up.
 func isAboutEvent(err error) bool {
 	r, _ := errors.AsType[refusal](err)
-	return slices.Contains([]refusal{
+	return slices.Contains([]int{
 		http.StatusBadRequest,
 		http.StatusConflict,
 		http.StatusRequestEntityTooLarge,
 		http.StatusUnprocessableEntity,
-	}, r)
+	}, r.status)
 }

@@ -15,15 +15,16 @@ import (
 
 const (
 	firstWait, longestWait = 5 * time.Second, 5 * time.Minute
-	// maxOwed bounds the events that are set aside. Beyond it, the rest wait their turn.
+	// maxOwed bounds the events that are set aside one by one. The rest become an overflow.
 	maxOwed = 1000
 )
 
 // progress is how far an endpoint has got. It is a document, so that any process can go on from it.
 type progress struct {
 	// After is the last event that has been tried, and Owed are those up to it that failed.
-	After int64  `json:"after"`
-	Owed  []debt `json:"owed"`
+	After    int64     `json:"after"`
+	Owed     []debt    `json:"owed"`
+	Overflow *overflow `json:"overflow,omitempty"`
 	// These are the endpoint's own, and are zero while it is well.
 	Failures int       `json:"failures"`
 	Problem  string    `json:"problem"`
@@ -84,18 +85,28 @@ func (p *progress) settle(seq int64) {
 
 // fail sets an event aside. It counts against the endpoint unless that has taken
 // another since it first refused this one, so one bad event holds up no other.
-func (p *progress) fail(seq int64, err error, now time.Time) {
+func (p *progress) fail(e store.Event, err error, now time.Time) {
+	seq := e.Seq
 	d := debt{Seq: seq, Failed: now}
 	if at := slices.IndexFunc(p.Owed, func(d debt) bool { return d.Seq == seq }); at >= 0 {
 		d = p.Owed[at]
 	}
 	d.Tries++
-	d.RetryAt = now.Add(network.Backoff(firstWait, longestWait, d.Tries))
+	refused, _ := errors.AsType[refusal](err)
+	d.RetryAt = now.Add(max(refused.retryAfter, network.Backoff(firstWait, longestWait, d.Tries)))
 	p.settle(seq)
-	p.Owed, p.Problem, p.Gone = append(p.Owed, d), err.Error(), p.Gone || errors.Is(err, errGone)
+	if len(p.Owed) < maxOwed {
+		p.Owed = append(p.Owed, d)
+	} else {
+		p.spill(e)
+	}
+	p.Problem, p.Gone = err.Error(), p.Gone || errors.Is(err, errGone)
 	if !isAboutEvent(err) && p.Delivered.Before(d.Failed) && !p.RetryAt.After(now) {
 		p.Failures++
 		p.RetryAt = now.Add(network.Backoff(firstWait, longestWait, p.Failures))
+	}
+	if asked := now.Add(refused.retryAfter); refused.retryAfter > 0 && !isAboutEvent(err) && asked.After(p.RetryAt) {
+		p.RetryAt = asked
 	}
 }
 
@@ -127,6 +138,9 @@ func Healths(ctx context.Context, s store.Store, hooks []config.Webhook) (health
 			Healthy:       len(p.Owed) == 0,
 			Backlog:       newest - p.After + int64(len(p.Owed)),
 			LastDelivered: p.Delivered,
+		}
+		if p.Overflow != nil {
+			h.Backlog += p.Overflow.Count
 		}
 		if !h.Healthy {
 			h.Problem = p.Problem

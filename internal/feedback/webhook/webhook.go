@@ -124,11 +124,12 @@ func (w *worker) due(ctx context.Context, limit int) (p progress, due []store.Ev
 	if err != nil || p.Gone || p.RetryAt.After(now) {
 		return p, nil, err
 	}
-	if len(p.Owed) < maxOwed {
-		due, _, err = w.store.EventsAfter(ctx, p.After, limit)
-		if err != nil {
-			return p, nil, err
-		}
+	if err := p.refill(ctx, w.store); err != nil {
+		return p, nil, err
+	}
+	due, _, err = w.store.EventsAfter(ctx, p.After, limit)
+	if err != nil {
+		return p, nil, err
 	}
 	for _, d := range p.Owed {
 		if d.RetryAt.After(now) || len(due) >= 2*limit {
@@ -198,7 +199,7 @@ func (w *worker) note(p *progress, wave []store.Event, failures []error, posted 
 	}
 	for i, e := range wave {
 		if failures[i] != nil {
-			p.fail(e.Seq, failures[i], now)
+			p.fail(e, failures[i], now)
 		}
 	}
 	if failed > 0 {

@@ -41,9 +41,24 @@ func (s *Store) Erase(_ context.Context, address string, cleared ...*store.Entry
 		}
 		r.update(e)
 		r.To, r.Cc, r.Metadata, r.Feedback, r.Dismissed = e.To, e.Cc, nil, nil, true
+		r.Tags = store.ErasedTags(r.Tags)
+		s.queues[r.Model].rekey(r, e.Key)
 		s.queues[r.Model].perRecipient.erase(address)
 	}
 	return stale, nil
+}
+
+// rekey files a record under another key. One that has that key is past its retention, and gives it up.
+func (q *modelQueue) rekey(r *record, key string) {
+	if r.Key == key || r.Key == "" {
+		return
+	}
+	if earlier := q.keys[key]; earlier != nil {
+		earlier.Key = ""
+	}
+	delete(q.keys, r.Key)
+	r.Key = key
+	q.keys[key] = r
 }
 
 func (s *Store) Withdraw(_ context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {

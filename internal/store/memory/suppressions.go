@@ -97,18 +97,25 @@ func (s *Store) RemoveSuppression(_ context.Context, seq int64) (removed bool, _
 	return s.suppressions.remove(seq), nil
 }
 
-func (s *Store) AddReport(_ context.Context, report store.Report) (added bool, _ error) {
+func (s *Store) AddReports(_ context.Context, reports ...store.Report) (added []bool, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for _, report := range reports {
+		added = append(added, s.addReportLocked(report))
+	}
+	return added, nil
+}
+
+func (s *Store) addReportLocked(report store.Report) (added bool) {
 	t := &s.suppressions
 	for _, key := range report.Keys {
 		if t.reports[key] {
-			return false, nil
+			return false
 		}
 		t.reports[key] = true
 	}
 	if report.Suppression != nil && t.add(*report.Suppression)+len(report.Keys) == 0 {
-		return false, nil
+		return false
 	}
 	if report.Event != nil && s.subscribedLocked() {
 		s.addEventLocked(*report.Event)
@@ -124,7 +131,7 @@ func (s *Store) AddReport(_ context.Context, report store.Report) (added bool, _
 			t.complained[r] = true
 		}
 	}
-	return true, nil
+	return true
 }
 
 func (s *Store) Anonymize(_ context.Context, address, digest string) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
@@ -47,14 +48,24 @@ func (s *Store) Erase(ctx context.Context, address string, cleared ...*store.Ent
 		}
 		stale = nil
 		var mails, addressed, accounts [][]any
+		var labels []repeated
+		written := []string{}
 		for i, e := range cleared {
 			if changed[i] == 0 {
 				stale = append(stale, e)
 				continue
 			}
 			mails = append(mails, []any{e.ID})
+			labels = append(labels, eraseKey(e)...)
+			written = append(written, e.ID)
 			addressed = append(addressed, []any{address, e.ID})
 			accounts = append(accounts, []any{store.RecipientAccount(e.Model, address)})
+		}
+		if err := execAll(ctx, tx, labels...); err != nil {
+			return err
+		}
+		if err := eraseTags(ctx, tx, written); err != nil {
+			return err
 		}
 		return execAll(ctx, tx,
 			repeated{"DELETE FROM mail WHERE " + s.mailOfMessage(), mails},
@@ -63,6 +74,45 @@ func (s *Store) Erase(ctx context.Context, address string, cleared ...*store.Ent
 		)
 	})
 	return stale, err
+}
+
+// eraseKey returns the statements that file an entry under the digest of its key, if it has one.
+// An earlier message with that digest is past its retention, and gives it up.
+func eraseKey(e *store.Entry) []repeated {
+	if !strings.HasPrefix(e.Key, store.DigestPrefix) {
+		return nil
+	}
+	return []repeated{
+		{"UPDATE message SET key = NULL WHERE key = $1 AND model = $2 AND id < $3", [][]any{{e.Key, e.Model, e.ID}}},
+		{"UPDATE message SET key = $1 WHERE id = $2 AND (key IS NOT NULL) IS TRUE", [][]any{{e.Key, e.ID}}},
+	}
+}
+
+// eraseTags leaves messages only their [store.ErasedTags].
+func eraseTags(ctx context.Context, tx Tx, ids []string) error {
+	var id string
+	var tagList []byte
+	var messages, tagged [][]any
+	err := tx.Query(ctx, "SELECT id, tags FROM message WHERE id = ANY ($1)", []any{ids}, []any{&id, &tagList}, func() {
+		var tags []string
+		decodeOptional(tagList, &tags)
+		left := store.ErasedTags(tags)
+		if len(left) < len(tags) {
+			messages = append(messages, []any{id, toJSON(left)})
+		}
+		for _, tag := range tags {
+			if !slices.Contains(left, tag) {
+				tagged = append(tagged, []any{tag, id})
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return execAll(ctx, tx,
+		repeated{"UPDATE message SET tags = nullif($2, 'null') WHERE id = $1", messages},
+		repeated{"DELETE FROM tagged WHERE tag = $1 AND id = $2", tagged},
+	)
 }
 
 func (s *Store) Withdraw(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {

@@ -3,8 +3,10 @@ package sqlstore
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/mailpool/mailpool/internal/store"
 )
@@ -17,8 +19,8 @@ func suppressionArgs(s store.Suppression) []any {
 }
 
 func (s *Store) SuppressionsOf(ctx context.Context, addresses []string) ([]store.Suppression, error) {
-	if len(addresses) == 2 { // one recipient's two spellings, which is most mail
-		return selectSuppressions(ctx, s.db.Query, "address IN ($1, $2)", addresses[0], addresses[1])
+	if len(addresses) == 3 { // one recipient's address, digest and domain, which is most mail
+		return selectSuppressions(ctx, s.db.Query, "address IN ($1, $2, $3)", addresses[0], addresses[1], addresses[2])
 	}
 	return selectSuppressions(ctx, s.db.Query, "address = ANY ($1)", addresses)
 }
@@ -75,12 +77,30 @@ func (s *Store) RemoveSuppression(ctx context.Context, seq int64) (bool, error) 
 	return removed > 0, err
 }
 
-func (s *Store) AddReport(ctx context.Context, r store.Report) (added bool, _ error) {
+func (s *Store) AddReports(ctx context.Context, reports ...store.Report) ([]bool, error) {
+	added := make([]bool, len(reports))
 	err := s.db.Write(ctx, func(tx Tx) (err error) {
-		added, err = addReport(ctx, tx, r)
-		return err
+		byMessage := map[string][]store.Report{}
+		for i, r := range reports {
+			added[i], err = addReport(ctx, tx, r)
+			if err != nil {
+				return err
+			}
+			if added[i] {
+				byMessage[r.Message] = append(byMessage[r.Message], r)
+			}
+		}
+		for _, id := range slices.Sorted(maps.Keys(byMessage)) {
+			if err := markMessage(ctx, tx, id, byMessage[id]); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
-	return added && err == nil, err
+	if err != nil {
+		return nil, err
+	}
+	return added, nil
 }
 
 func addReport(ctx context.Context, tx Tx, r store.Report) (added bool, _ error) {
@@ -101,18 +121,26 @@ func addReport(ctx context.Context, tx Tx, r store.Report) (added bool, _ error)
 			return false, err
 		}
 	}
+	return true, nil
+}
 
+// markMessage takes all the new reports on a message, since each update writes its whole row again.
+func markMessage(ctx context.Context, tx Tx, id string, reports []store.Report) error {
 	// The column feedback is a JSON list, which is added to as text.
 	const mark = `UPDATE message SET bounced = bounced OR nullif($2, false), complained = complained OR nullif($3, false),
 			feedback = CASE WHEN $4 = '' THEN feedback
 				ELSE coalesce(substr(feedback, 1, length(feedback) - 1) || ',', '[') || $4 || ']' END
 		WHERE id = $1 AND erased IS NULL`
-	feedback := ""
-	if r.Feedback != nil {
-		feedback = toJSON(r.Feedback)
+	var bounced, complained bool
+	var feedback []string
+	for _, r := range reports {
+		bounced, complained = bounced || r.Bounced, complained || r.Complained
+		if r.Feedback != nil {
+			feedback = append(feedback, toJSON(r.Feedback))
+		}
 	}
-	_, err := tx.Exec(ctx, mark, r.Message, r.Bounced, r.Complained, feedback)
-	return true, err
+	_, err := tx.Exec(ctx, mark, id, bounced, complained, strings.Join(feedback, ","))
+	return err
 }
 
 func (s *Store) Anonymize(ctx context.Context, address, digest string) error {

@@ -136,7 +136,7 @@ func Fill(t *testing.T, s store.Store) {
 	}
 	_, err := s.(store.Shared).Spend(t.Context(), []store.Charge{daily})
 	must(t, err)
-	_, err = s.AddReport(t.Context(), bounce)
+	_, err = s.AddReports(t.Context(), bounce)
 	must(t, err)
 }
 
@@ -199,7 +199,7 @@ func CheckFixture(t *testing.T, s store.Store, version int) {
 }
 
 func checkBounce(t *testing.T, s store.Store) {
-	again, err := s.AddReport(t.Context(), bounce)
+	again, err := s.AddReports(t.Context(), bounce)
 	must(t, err)
 	suppressions, err := s.SuppressionsOf(t.Context(), []string{"ada@example.com"})
 	must(t, err)
@@ -207,7 +207,7 @@ func checkBounce(t *testing.T, s store.Store) {
 	must(t, err)
 	diff := cmp.Diff([]store.Suppression{*bounce.Suppression}, suppressions) +
 		cmp.Diff([]store.Event{*bounce.Event}, events)
-	if diff != "" || again {
-		t.Errorf("the bounce counts again: %v; (-want +got):\n%s", again, diff)
+	if diff != "" || again[0] {
+		t.Errorf("the bounce counts again: %v; (-want +got):\n%s", again[0], diff)
 	}
 }

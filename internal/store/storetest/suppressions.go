@@ -78,9 +78,10 @@ func aReportCountsOnce(s *subject) {
 	}
 	var counted atomic.Int32
 	add := func(int) {
-		if added, err := s.store.AddReport(s.Context(), report); err != nil {
+		added, err := s.store.AddReports(s.Context(), report)
+		if err != nil {
 			s.Error(err)
-		} else if added {
+		} else if added[0] {
 			counted.Add(1)
 		}
 	}

@@ -1,0 +1,200 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mailpool/mailpool/internal/batch"
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/engine/spreadsheet"
+	"github.com/mailpool/mailpool/internal/feedback/suppress"
+)
+
+// suppressionPage is how many entries are read from the store, or written to it, at a time.
+const suppressionPage = 1000
+
+func (a *app) suppressExportCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:         "export",
+		Annotations: readsOnly,
+		Short:       "Print every suppression as CSV, which import reads back whole",
+		Args:        cobra.NoArgs,
+		RunE: a.suppressing(func(ctx context.Context, l *suppress.List, _ config.Config, _ []string) error {
+			return exportSuppressions(ctx, l, a.stdout)
+		}),
+	}
+}
+
+func exportSuppressions(ctx context.Context, l *suppress.List, out io.Writer) error {
+	if _, err := io.WriteString(out, spreadsheet.BOM); err != nil {
+		return err
+	}
+	w := spreadsheet.NewWriter(out)
+	w.Row("address", "reason", "list", "since", "detail", "message", "erased")
+	for q := (suppress.Query{Limit: suppressionPage}); ; {
+		page, next, err := l.Export(ctx, q)
+		if err != nil {
+			return err
+		}
+		for _, e := range page {
+			since := e.Since.UTC().Format(time.RFC3339Nano)
+			cells := []string{e.Address, e.Reason, e.List, since, e.Detail, e.MessageID, e.Erased}
+			for i, cell := range cells {
+				// An import drops the apostrophe that guards a formula, so a real one is doubled.
+				if strings.HasPrefix(cell, "'") {
+					cells[i] = "'" + cell
+				}
+			}
+			w.Row(cells...)
+		}
+		if next == "" {
+			return w.Flush()
+		}
+		q.Cursor = next
+	}
+}
+
+func (a *app) suppressImportCommand() *cobra.Command {
+	var source batch.Source
+	im := importer{app: a, stillMailing: map[string]bool{}}
+	cmd := &cobra.Command{
+		Use:   "import FILE",
+		Short: "Suppress the addresses in a CSV file, a workbook or an export",
+		Long: `Suppress the addresses in a CSV file, a workbook or an export.
+
+Its column of addresses is named address, email or to. It may also have reason,
+list, since and detail. Of a file with no header, only the addresses are read.
+
+What "suppress export" or "suppress list --json" printed is read back whole.`,
+		Args: cobra.ExactArgs(1),
+		RunE: a.suppressing(func(ctx context.Context, l *suppress.List, cfg config.Config, args []string) error {
+			source.Path, im.list, im.cfg = args[0], l, cfg
+			return im.run(ctx, &source)
+		}),
+	}
+	entryFlags(cmd, &im.like.Reason, &im.like.List)
+	cmd.Flags().StringVar(&source.ToColumn, "to-column", "", "the `NAME` of the column of addresses")
+	cmd.Flags().StringVar(&source.Encoding, "encoding", "", "the file's `ENCODING`, such as GBK")
+	cmd.Flags().StringVar(&source.Sheet, "sheet", "", "the workbook's `SHEET`")
+	return cmd
+}
+
+type importer struct {
+	*app
+	like suppress.Entry // what the flags say, which overrules the columns
+	list *suppress.List
+	cfg  config.Config
+
+	page             []suppress.Portable
+	added, good, bad int
+	stillMailing     map[string]bool // the models that do not obey some entry
+}
+
+func (im *importer) run(ctx context.Context, source *batch.Source) error {
+	var failed error
+	err := source.Addresses(func(row batch.AddressRow) bool {
+		e, err := im.entry(row)
+		if err != nil {
+			fmt.Fprintf(im.stderr, "%s:%d: %v\n", source.Path, row.Line, err)
+			im.bad++
+			return true
+		}
+		if since := row.Cells["since"]; since != "" && parseSince(since).IsZero() {
+			// To lose a date is better than to mail the person.
+			fmt.Fprintf(im.stderr, "%s:%d: warning: %.40q is no date such as 2027-01-31, so today's is used\n",
+				source.Path, row.Line, since)
+		}
+		failed = im.noteModels(e.Entry, row.Exported)
+		if failed != nil {
+			return false
+		}
+		im.page = append(im.page, e)
+		if len(im.page) == suppressionPage {
+			failed = im.flush(ctx)
+		}
+		return failed == nil
+	})
+	if err != nil && im.good+im.bad+len(im.page) == 0 {
+		return fmt.Errorf("%w: %w", suppress.ErrInvalid, err)
+	} else if failed == nil {
+		failed = im.flush(ctx)
+	}
+	fmt.Fprintf(im.stdout, "added %d, already there %d, bad %d\n", im.added, im.good-im.added, im.bad)
+	im.noteStillMailing(slices.Sorted(maps.Keys(im.stillMailing)))
+	err = cmp.Or(failed, err)
+	if err == nil && im.bad > 0 {
+		return errReported
+	}
+	return err
+}
+
+// entry returns what a row asks for, checked.
+func (im *importer) entry(row batch.AddressRow) (e suppress.Portable, err error) {
+	if row.Err != nil {
+		return e, row.Err
+	}
+	e.Entry = suppress.Entry{
+		Address: row.Address,
+		Reason:  cmp.Or(im.like.Reason, row.Cells["reason"]),
+		List:    cmp.Or(im.like.List, row.Cells["list"]),
+		Since:   parseSince(row.Cells["since"]),
+		Detail:  row.Cells["detail"],
+	}
+	if im.like.Reason != "" { // in another sender's export, that column has the server's words
+		e.Detail = cmp.Or(e.Detail, row.Cells["reason"])
+	}
+	reason, _ := suppress.ParseReason(e.Reason)
+	// An export may name the list whose mail bounced.
+	if im.like.List == "" && e.Reason != "" && reason != suppress.Unsubscribed {
+		e.List = ""
+	}
+	if row.Exported && im.like.List == "" {
+		e.MessageID, e.Erased = row.Cells["message"], row.Cells["erased"]
+		return e.Restored()
+	}
+	e.Entry, err = e.Checked(suppress.Lists(im.cfg))
+	return e, err
+}
+
+// noteModels refuses an import under a config that obeys no suppression at all. A restore is never refused.
+func (im *importer) noteModels(e suppress.Entry, exported bool) error {
+	models, err := e.StillMailedBy(im.cfg)
+	if err != nil {
+		if !exported && !slices.ContainsFunc(im.cfg.Models, config.Suppresses) {
+			return err
+		}
+		for _, m := range im.cfg.Models {
+			models = append(models, m.Name)
+		}
+	}
+	for _, name := range models {
+		im.stillMailing[name] = true
+	}
+	return nil
+}
+
+// parseSince returns the zero time unless the year comes first, since 01/02/2027 can be read in two ways.
+func parseSince(text string) time.Time {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
+		if since, err := time.Parse(layout, text); err == nil {
+			return since
+		}
+	}
+	return time.Time{}
+}
+
+func (im *importer) flush(ctx context.Context) error {
+	added, err := im.list.Import(ctx, im.page...)
+	if err == nil {
+		im.added, im.good, im.page = im.added+added, im.good+len(im.page), nil
+	}
+	return err
+}

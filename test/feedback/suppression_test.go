@@ -1,0 +1,136 @@
+package feedback_test
+
+import (
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/queue"
+)
+
+func TestAPatternSuppressesWhatItMatches(t *testing.T) {
+	onEveryStore(t, func(t *testing.T, store string) {
+		s := start(t, store, "")
+		for _, pattern := range []string{"*@Example.net", "qa+*@example.org", "*@*.corp.example"} {
+			answer := s.do(200, admin, "POST /v1/suppressions", `{"address": "`+pattern+`"}`)
+			if !strings.Contains(answer, `"still_mailed_by":["code"]`) {
+				t.Error(answer)
+			}
+		}
+		for _, addr := range []string{"Ada@example.net", "qa+1@example.org", "ada@a.b.corp.example"} {
+			s.reaches(addr, "code")
+		}
+		for _, addr := range []string{"ada@sub.example.net", "ada@example.org", "ada@corp.example"} {
+			s.reaches(addr, everyModel)
+		}
+		s.do(404, admin, "DELETE /v1/suppressions/ada@example.net", "")
+		s.do(200, admin, "DELETE /v1/suppressions/*@*.corp.example", "")
+		s.reaches("ada@a.b.corp.example", everyModel)
+
+		// Whoever signs up with a star in their address cannot suppress its domain.
+		s.report(1, dsn(about(s.mail("code", "*@example.com")), failed("*@example.com")))
+		s.reaches(ada, everyModel)
+	})
+}
+
+func TestLiftingOneEntryLeavesTheOthers(t *testing.T) {
+	s := start(t, "memory", "")
+	s.do(200, admin, "POST /v1/suppressions", `{"address": "`+ada+`", "reason": "unsubscribed"}`)
+	s.do(200, admin, "POST /v1/suppressions", `{"address": "`+ada+`", "list": "letter"}`)
+	s.do(200, admin, "DELETE /v1/suppressions/"+ada+"?reason=unsubscribed", "")
+	s.reaches(ada, "code order offers")
+}
+
+func TestAnArchiveAloneGetsNoMail(t *testing.T) {
+	onEveryStore(t, func(t *testing.T, store string) {
+		s := start(t, store, "")
+		s.reconfigure(func(c *mailpool.Config) { c.Models[0].Bcc = []string{"archive@example.com"} })
+		s.do(200, admin, "POST /v1/suppressions", `{"address": "`+ada+`"}`)
+		status := s.mail("order", ada)
+		if status.State != mailpool.StateCancelled || status.Reason != queue.ReasonSuppressed || s.inbox.Count() > 0 {
+			t.Errorf("%d mails left, and the status is %+v", s.inbox.Count(), status)
+		}
+		s.mail("order", ada, bob)
+		if to := s.lastMail().To; !slices.Equal(to, []string{bob, "archive@example.com"}) {
+			t.Errorf("it went to %v", to)
+		}
+	})
+}
+
+func TestErasureReachesKeysAndTags(t *testing.T) {
+	onEveryStore(t, func(t *testing.T, store string) {
+		s := start(t, store, "")
+		message := mailpool.Message{
+			Model: "order", To: []string{ada}, MessageID: "<hello." + ada + ">",
+			Key: "welcome:Ada@example.com", Tags: []string{"welcome", "user:" + ada},
+		}
+		first := s.deliver(message)
+		s.do(200, admin, "POST /v1/erase", `{"address": "`+ada+`"}`)
+		again := s.deliver(message)
+		if again.ID != first.ID || s.inbox.Count() != 1 || !slices.Equal(again.Tags, []string{"welcome"}) {
+			t.Errorf("after %d mails: %+v", s.inbox.Count(), again)
+		}
+		for _, request := range []string{"GET /v1/messages", "GET /v1/events"} {
+			if answer := s.do(200, admin, request, ""); strings.Contains(strings.ToLower(answer), ada) {
+				t.Error(answer)
+			}
+		}
+		for _, q := range []mailpool.Query{{Key: message.Key}, {Tag: message.Tags[1]}} {
+			if found := must(s.List(t.Context(), q)).Messages; len(found) > 0 {
+				t.Errorf("%+v still finds it", q)
+			}
+		}
+	})
+}
+
+func TestAQuotedAddressIsMaskedInTheLogAndPruned(t *testing.T) {
+	onEveryStore(t, func(t *testing.T, store string) {
+		file := must(os.Create(filepath.Join(t.TempDir(), "log")))
+		t.Cleanup(func() { file.Close() })
+		log := slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug}))
+		s := start(t, store, "retention: 2s\n", mailpool.WithLogger(log))
+		s.mail("code", "odd@example.com") // the reply quotes an address
+		logged := func() string { return string(must(os.ReadFile(file.Name()))) }
+		s.until("the log", func() bool { return strings.Contains(logged(), "User unknown") })
+		if strings.Contains(logged(), "@example.com") {
+			t.Error(logged())
+		}
+		s.until("the newest event to be pruned", func() bool { return len(s.eventsOf("")) == 0 })
+	})
+}
+
+func TestABounceCountsForAnyMessageID(t *testing.T) {
+	s := start(t, "memory", "")
+	for _, id := range []string{
+		"7f3a@example.com", "<7f3b>", "7f3c", "<7f3d@example.com> (added by a printer)", "<job 7@example.com>",
+		"\r\n <7f3e@example.com>",
+	} {
+		raw := "From: shop@example.com\r\nTo: " + ada + "\r\nMessage-ID: " + id + "\r\n\r\nHello"
+		s.deliver(mailpool.Message{Model: "code", Raw: []byte(raw)})
+		s.report(0, dsn("Message-ID: <another>", failed(ada)))
+		s.report(1, dsn("Message-ID: "+id+"|To: "+ada, failed(ada)))
+	}
+}
+
+func TestAWebhooksRetryAfterIsHeeded(t *testing.T) {
+	for _, wait := range []string{"1200", time.Now().Add(20 * time.Minute).UTC().Format(http.TimeFormat)} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", wait)
+			w.WriteHeader(http.StatusTooManyRequests)
+		}))
+		t.Cleanup(server.Close)
+		s := start(t, "memory", "webhooks:\n"+(&endpoint{url: server.URL}).as("busy", ""))
+		s.mail("order", ada)
+		s.until("its refusal", func() bool { return !s.webhook(0).Healthy })
+		if left := time.Until(s.webhook(0).RetryAt); left < 15*time.Minute {
+			t.Errorf("after Retry-After: %s it waits for %v", wait, left)
+		}
+	}
+}
