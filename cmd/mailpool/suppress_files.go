@@ -64,7 +64,7 @@ func exportSuppressions(ctx context.Context, l *suppress.List, out io.Writer) er
 
 func (a *app) suppressImportCommand() *cobra.Command {
 	var source batch.Source
-	im := importer{app: a, stillMailing: map[string]bool{}}
+	im := importer{app: a, lists: map[string]bool{}, stillMailing: map[string]bool{}}
 	cmd := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Suppress the addresses in a CSV file, a workbook or an export",
@@ -95,10 +95,14 @@ type importer struct {
 
 	page             []suppress.Portable
 	added, good, bad int
+	lists            map[string]bool // the config's, and those that have had a warning
 	stillMailing     map[string]bool // the models that do not obey some entry
 }
 
 func (im *importer) run(ctx context.Context, source *batch.Source) error {
+	for _, name := range suppress.Lists(im.cfg) {
+		im.lists[name] = true
+	}
 	var failed error
 	err := source.Addresses(func(row batch.AddressRow) bool {
 		e, err := im.entry(row)
@@ -111,6 +115,11 @@ func (im *importer) run(ctx context.Context, source *batch.Source) error {
 			// To lose a date is better than to mail the person.
 			fmt.Fprintf(im.stderr, "%s:%d: warning: %.40q is no date such as 2027-01-31, so today's is used\n",
 				source.Path, row.Line, since)
+		}
+		if e.List != "" && !im.lists[e.List] {
+			im.lists[e.List] = true // one warning will do
+			fmt.Fprintf(im.stderr, "%s:%d: warning: no model has the list %.100q, so its entries stop no mail\n",
+				source.Path, row.Line, e.List)
 		}
 		failed = im.noteModels(e.Entry, row.Exported)
 		if failed != nil {
@@ -183,7 +192,8 @@ func (im *importer) noteModels(e suppress.Entry, exported bool) error {
 
 // parseSince returns the zero time unless the year comes first, since 01/02/2027 can be read in two ways.
 func parseSince(text string) time.Time {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
+	text = strings.Replace(text, "T", " ", 1)
+	for _, layout := range []string{time.DateTime + "Z07:00", time.DateTime + "Z0700", time.DateTime, time.DateOnly} {
 		if since, err := time.Parse(layout, text); err == nil {
 			return since
 		}

@@ -31,7 +31,7 @@ func TestSuppressionsComeBackWholeInAnotherStore(t *testing.T) {
 
 	for _, file := range []string{"saved.csv", "saved.out"} {
 		p.configure("", "store: sqlite:"+file+".db\n") // a restore does not depend on today's lists
-		p.run(0, "suppress import "+file).prints("added 4, already there 0, bad 0")
+		p.run(0, "suppress import "+file).prints("added 4, already there 0, bad 0").logs(`list "letter"`)
 		if got := export(); !slices.Equal(got, want) {
 			t.Errorf("%s came back as %q, want %q", file, got, want)
 		}
@@ -63,6 +63,8 @@ func TestSuppressImportWithoutAHeader(t *testing.T) {
 		p.write("list.csv", text)
 		p.run(0, "suppress import list.csv").prints("added 2, already there 0, bad 0")
 	}
+	p.write("list.csv", "Bounces\nx@example.com,1\ny@example.com,2\n")
+	p.run(2, "suppress import list.csv --to-column x@example.com").logs("no header")
 	book := excelize.NewFile()
 	defer book.Close()
 	if err := book.SetSheetRow("Sheet1", "A1", &[]string{"g@example.com", "today"}); err != nil {

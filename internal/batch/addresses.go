@@ -133,7 +133,7 @@ func (t *csvFile) namesWithoutHeader(s *Source, head []string) (names []string) 
 	for _, separator := range separators {
 		for _, line := range head[:min(len(head), maxTitleLines)] {
 			cells, _ := t.parse(line, separator, true)
-			if s.isHeader(cells) && !slices.ContainsFunc(cells, isBareAddress) {
+			if s.isHeader(cells) {
 				return nil
 			}
 		}

@@ -49,6 +49,9 @@ func hasText(cells []string) bool {
 }
 
 func (s *Source) isHeader(cells []string) bool {
+	if s.ofAddresses && slices.ContainsFunc(cells, isBareAddress) { // that row is data, and must not be dropped
+		return false
+	}
 	return slices.ContainsFunc(cells, s.isToColumn)
 }
 
@@ -71,6 +74,10 @@ func wider(widest, cells []string) []string {
 func (s *Source) errNoHeader(widest []string) error {
 	if widest == nil {
 		return errors.New("the file is empty")
+	}
+	if s.ofAddresses && slices.ContainsFunc(widest, isBareAddress) {
+		return fmt.Errorf(`no header stands above the row %.30q: add one that calls its column of addresses "address"`,
+			widest)
 	}
 	usual := "to"
 	if s.ofAddresses {
