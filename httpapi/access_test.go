@@ -91,7 +91,11 @@ func TestCancelTokenMayOnlyCancelItsOwn(t *testing.T) {
 		"DELETE /v1/messages/" + ours: 200, "DELETE /v1/messages/" + theirs: 404, "POST /v1/messages/cancel": 403, "POST /v1/messages/retry": 403,
 		"GET /v1/messages": 403, "POST /v1/messages/" + ours + "/retry": 403, "POST /v1/models/welcome/pause": 403, "GET /v1/stats": 403,
 	} {
-		s.do(cancelToken, request, `{"model": "narrow"}`).want(want)
+		body := `{"model": "narrow"}`
+		if strings.HasPrefix(request, "DELETE") {
+			body = ""
+		}
+		s.do(cancelToken, request, body).want(want)
 	}
 }
 
@@ -171,7 +175,11 @@ func TestWithoutTokensOnlyThisMachineIsServed(t *testing.T) {
 	for _, test := range tests {
 		ask := func(request string) answer {
 			method, path, _ := strings.Cut(request, " ")
-			r, w := httptest.NewRequest(method, path, strings.NewReader(welcome("ada@example.com", later))), httptest.NewRecorder()
+			body := ""
+			if method == "POST" {
+				body = welcome("ada@example.com", later)
+			}
+			r, w := httptest.NewRequest(method, path, strings.NewReader(body)), httptest.NewRecorder()
 			r.RemoteAddr, r.Host = test.peer, test.host
 			for i := 0; i < len(test.headers); i += 2 {
 				r.Header.Set(test.headers[i], test.headers[i+1])

@@ -110,7 +110,7 @@ type message struct {
 	Locale      string            `json:"locale,omitempty" example:"zh-CN"`
 	Headers     map[string]string `json:"headers,omitempty" doc:"Extra headers. None may name the sender."`
 	Attachments []attachment      `json:"attachments,omitempty"`
-	SendAt      time.Time         `json:"send_at,omitempty" doc:"Not before this time."`
+	SendAt      time.Time         `json:"send_at,omitempty" doc:"Not before this time. It may be in epoch milliseconds."`
 	Key         string            `json:"key,omitempty" doc:"Makes the send idempotent within its model."`
 	Tags        []string          `json:"tags,omitempty" maxItems:"10" doc:"To find, retry and cancel it by. Each has at most 128 bytes."`
 	Metadata    map[string]string `json:"metadata,omitempty" maxProperties:"20" doc:"Comes back in its status, and is never in the mail."`

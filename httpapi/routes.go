@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -26,10 +25,13 @@ type route struct {
 	body        *huma.Schema // nil if it takes none
 	takes       string       // the body's media type, if that is not JSON
 	longPoll    bool
-	strict      bool // a query parameter that is unknown, empty or repeated is refused
 }
 
 func (rt route) mediaType() string { return cmp.Or(rt.takes, jsonType) }
+
+// strict reports whether the route refuses what it would otherwise pass over. A filter that is passed over selects
+// more mail than was meant. Probes and the dashboard's own routes stay lenient.
+func (rt route) strict() bool { return strings.Contains(rt.pattern, " /v1/") }
 
 const jsonType = "application/json"
 
@@ -61,13 +63,12 @@ func (h *Handler) addRoutes() error {
 		id: "retryMessage", summary: "Queue a new message for the recipients that one did not reach"})
 	add(h, api, h.cancel, route{pattern: "DELETE /v1/messages/{id}", needs: canceller,
 		id: "cancelMessage", summary: "Cancel a message that is still queued"})
-	h.addExport(api, route{pattern: "GET /v1/messages/export", needs: admin, strict: true,
+	h.addExport(api, route{pattern: "GET /v1/messages/export", needs: admin,
 		id: "exportMessages", summary: "Get every message that matches, as CSV"})
 	add(h, api, h.retryAll, route{
 		pattern: "POST /v1/messages/retry",
 		needs:   admin,
 		body:    schemaOf[filter](api),
-		strict:  true,
 		id:      "retryMessages",
 		summary: "Retry the failed and partial messages that match, or the unknown or expired ones if state names that",
 	})
@@ -75,26 +76,24 @@ func (h *Handler) addRoutes() error {
 		pattern: "POST /v1/messages/cancel",
 		needs:   canceller,
 		body:    schemaOf[filter](api),
-		strict:  true,
 		id:      "cancelMessages",
 		summary: "Cancel the queued messages that match",
 	})
-	add(h, api, h.erase, route{pattern: "POST /v1/erase", needs: fullAdmin, body: schemaOf[erasure](api), strict: true,
+	add(h, api, h.erase, route{pattern: "POST /v1/erase", needs: fullAdmin, body: schemaOf[erasure](api),
 		id: "eraseAddress", summary: "Cancel an address's waiting mail, and remove it and its content from the store"})
-	add(h, api, h.pause, route{pattern: "POST /v1/models/{name}/pause", needs: admin, strict: true,
+	add(h, api, h.pause, route{pattern: "POST /v1/models/{name}/pause", needs: admin,
 		id: "pauseModel", summary: "Have a model accept mail and send none"})
-	add(h, api, h.resume, route{pattern: "POST /v1/models/{name}/resume", needs: admin, strict: true,
+	add(h, api, h.resume, route{pattern: "POST /v1/models/{name}/resume", needs: admin,
 		id: "resumeModel", summary: "End a model's pause"})
-	add(h, api, h.wake, route{pattern: "POST /v1/servers/{name}/wake", needs: fullAdmin, strict: true,
+	add(h, api, h.wake, route{pattern: "POST /v1/servers/{name}/wake", needs: fullAdmin,
 		id: "wakeServer", summary: "End a server's back-off now"})
-	add(h, api, inWorkspace(h, listContent), route{pattern: "GET /v1/content", needs: editor, strict: true,
+	add(h, api, inWorkspace(h, listContent), route{pattern: "GET /v1/content", needs: editor,
 		id: "listContent", summary: "Get the templates, message files, subjects and contents of the token's models"})
 	add(h, api, inWorkspace(h, h.publish), route{
 		pattern: "POST /v1/content",
 		needs:   editor,
 		body:    schemaOf[publishRequest](api),
 		status:  http.StatusCreated,
-		strict:  true,
 		id:      "publishContent",
 		summary: "Publish changes as a new version; 200 if nothing differs",
 	})
@@ -103,16 +102,14 @@ func (h *Handler) addRoutes() error {
 		needs:   editor,
 		body:    schemaOf[testRequest](api),
 		status:  http.StatusAccepted,
-		strict:  true,
 		id:      "testContent",
 		summary: "Queue a draft, marked as a test",
 	})
-	add(h, api, inWorkspace(h, listVersions), route{pattern: "GET /v1/content/versions", needs: editor, strict: true,
+	add(h, api, inWorkspace(h, listVersions), route{pattern: "GET /v1/content/versions", needs: editor,
 		id: "listVersions", summary: "List who changed what, and when"})
 	add(h, api, inWorkspace(h, showVersion), route{
 		pattern: "GET /v1/content/versions/{version}",
 		needs:   editor,
-		strict:  true,
 		id:      "getVersion",
 		summary: "Get the texts before and after a version",
 	})
@@ -121,30 +118,27 @@ func (h *Handler) addRoutes() error {
 		needs:   editor,
 		body:    schemaOf[revertRequest](api),
 		status:  http.StatusCreated,
-		strict:  true,
 		id:      "revertContent",
 		summary: "Publish the token's items as they were in a version; 200 if nothing differs",
 	})
 	add(h, api, h.events, route{pattern: "GET /v1/events", needs: sender,
 		id: "listEvents", summary: "Get the events of the token's models that follow a cursor, oldest first"})
-	add(h, api, h.suppressions, route{pattern: "GET /v1/suppressions", needs: fullAdmin, strict: true,
+	add(h, api, h.suppressions, route{pattern: "GET /v1/suppressions", needs: fullAdmin,
 		id: "listSuppressions", summary: "List who is not mailed, and why, the latest first"})
 	add(h, api, h.suppress, route{
 		pattern: "POST /v1/suppressions",
 		needs:   fullAdmin,
 		body:    schemaOf[newSuppression](api),
-		strict:  true,
 		id:      "addSuppression",
 		summary: "Suppress an address",
 	})
-	add(h, api, h.lift, route{pattern: "DELETE /v1/suppressions/{address}", needs: fullAdmin, strict: true,
+	add(h, api, h.lift, route{pattern: "DELETE /v1/suppressions/{address}", needs: fullAdmin,
 		id: "removeSuppressions", summary: "Lift an address's suppressions"})
 	add(h, api, h.takeFeedback, route{
 		pattern: "POST /v1/feedback",
 		needs:   fullAdmin,
 		body:    &huma.Schema{Type: huma.TypeString},
 		takes:   "message/rfc822",
-		strict:  true,
 		id:      "addFeedback",
 		summary: "Read a bounce or a complaint. It counts only if it is about mail that was sent from here",
 	})
@@ -214,7 +208,7 @@ func add[In, Out any](h *Handler, api huma.API, handle func(context.Context, cal
 func (h *Handler) operation(api huma.API, rt route) huma.Operation {
 	method, path, _ := strings.Cut(rt.pattern, " ")
 	op := huma.Operation{
-		Method: method, Path: path, DefaultStatus: rt.status, RejectUnknownQueryParameters: rt.strict,
+		Method: method, Path: path, DefaultStatus: rt.status, RejectUnknownQueryParameters: rt.strict(),
 		OperationID: rt.id, Summary: rt.summary, Hidden: rt.id == "",
 		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) { h.prepare(rt, ctx, next) }},
 	}
@@ -235,9 +229,15 @@ func (h *Handler) prepare(rt route, hc huma.Context, next func(huma.Context)) {
 		refusal.write(w)
 		return
 	}
-	if rt.strict && !isPlain(r.URL.RawQuery) {
-		codeInvalidRequest.saying("a query parameter is empty, repeated or wrongly escaped").write(w)
-		return
+	if rt.strict() {
+		refusal = checkQuery(r.URL.RawQuery)
+		if refusal == nil && rt.body == nil {
+			refusal = checkNoBody(w, r)
+		}
+		if refusal != nil {
+			refusal.write(w)
+			return
+		}
 	}
 	if rt.body != nil {
 		allow(h.limits.room + 2*h.limits.transfer)
@@ -257,17 +257,6 @@ func (h *Handler) prepare(rt route, hc huma.Context, next func(huma.Context)) {
 	ctx, cancel := context.WithTimeout(callersTrace(r), timeout)
 	defer cancel()
 	next(huma.WithContext(hc, context.WithValue(ctx, callKey{}, c)))
-}
-
-// isPlain is false of a query that would be read as fewer filters than it has.
-func isPlain(rawQuery string) bool {
-	query, err := url.ParseQuery(rawQuery)
-	for _, values := range query {
-		if len(values) > 1 || strings.TrimSpace(values[0]) == "" {
-			return false
-		}
-	}
-	return err == nil
 }
 
 // callersTrace returns the request's context, within the trace that its

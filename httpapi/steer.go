@@ -143,7 +143,8 @@ func (h *Handler) erase(ctx context.Context, c call, _ *noParams) (erased, error
 	return erased{count}, err
 }
 
-// decodeStrictly refuses a key that is unknown or empty, since to pass over one would touch more mail than was meant.
+// decodeStrictly refuses a key that is unknown, empty or repeated.
+// To pass over one would touch more mail than was meant.
 func decodeStrictly[T any](body []byte, mayBeEmpty ...string) (value T, _ error) {
 	if len(bytes.TrimSpace(body)) == 0 {
 		return value, nil
@@ -154,6 +155,9 @@ func decodeStrictly[T any](body []byte, mayBeEmpty ...string) (value T, _ error)
 		return value, notJSON(syntax)
 	} else if err != nil {
 		return value, codeInvalidRequest.saying("the body must be a JSON object")
+	}
+	if key, found := repeatedKey(body); found {
+		return value, codeInvalidRequest.saying(fmt.Sprintf("the body has the key %.40q more than once", key))
 	}
 	var known []string
 	for field := range reflect.TypeFor[T]().Fields() {

@@ -42,12 +42,11 @@ func TestSearch(t *testing.T) {
 		s.finds("key=k1&model=narrow", c)
 		s.finds("q=ADA", b, a)
 		s.finds("q="+url.QueryEscape("@例子.example"), b)
-		s.finds("q=%20")
 		s.finds("since="+at, c, b) // with its plus sign unescaped
 		s.finds("until="+url.QueryEscape(at), a)
 		s.finds("since=1900-01-01&until=9999-01-01&tag=vip&state=queued&limit=1", b)
 		s.finds("since=9999-01-01")
-		s.finds("unknown=1", c, b, a)
+		s.finds("", c, b, a)
 		s.do(adminToken, "GET /v1/messages?since=yesterday", "").wantProblem(422, "invalid_request")
 
 		for text, want := range map[string]engine.Meaning{
