@@ -70,7 +70,10 @@ func read(
 		return fmt.Errorf("logging in: %w", err)
 	}
 	if s.Caps().Has(imap.CapID) { // NetEase opens no folder without it
-		_, _ = s.ID(&imap.IDData{Name: "mailpool", Version: "1"}).Wait() // no other server minds
+		_, err := s.ID(&imap.IDData{Name: "mailpool", Version: "1"}).Wait()
+		if err != nil && !errors.As(err, new(*imap.Error)) { // a refusal does no harm
+			return fmt.Errorf("giving our ID: %w", err)
+		}
 	}
 	folder, err := s.Select(m.Folder, &imap.SelectOptions{ReadOnly: true}).Wait()
 	if err != nil {
@@ -87,9 +90,8 @@ func read(
 	return err
 }
 
-func (s *session) greet(ctx context.Context, socket net.Conn) (err error) {
+func (s *session) greet(ctx context.Context, socket net.Conn) error {
 	options := &imapclient.Options{
-		TLSConfig: s.TLS,
 		UnilateralDataHandler: &imapclient.UnilateralDataHandler{Mailbox: func(*imapclient.UnilateralDataMailbox) {
 			select {
 			case s.arrived <- struct{}{}:
@@ -97,18 +99,21 @@ func (s *session) greet(ctx context.Context, socket net.Conn) (err error) {
 			}
 		}},
 	}
-	switch s.Security {
-	case config.SecurityStartTLS:
-		s.Client, err = imapclient.NewStartTLS(socket, options)
-		return err
-	case config.SecurityTLS:
+	greeting := ""
+	if s.Security == config.SecurityStartTLS {
+		if err := askForTLS(socket); err != nil {
+			return err
+		}
+		greeting = "* OK secured\r\n" // without capabilities, so that go-imap asks for them over TLS
+	}
+	if s.Security == config.SecurityStartTLS || s.Security == config.SecurityTLS {
 		secured := tls.Client(socket, s.TLS)
 		if err := secured.HandshakeContext(ctx); err != nil {
 			return err
 		}
 		socket = secured
 	}
-	s.Client = imapclient.New(socket, options)
+	s.Client = imapclient.New(newMender(socket, greeting), options)
 	return nil
 }
 
@@ -147,36 +152,85 @@ func (s *session) catchUp() error {
 	isRead := func(uid imap.UID) bool { return uint32(uid) <= s.at.UID }
 	uids := slices.DeleteFunc(slices.Sorted(slices.Values(found.AllUIDs())), isRead)
 	for page := range slices.Chunk(uids, pageSize) {
-		heads, err := s.fetch(imap.PartSpecifierHeader, maxHeader, page...)
-		if err != nil {
+		if err := s.readPage(page); err != nil {
 			return err
-		}
-		for _, uid := range page {
-			s.at.UID = uint32(uid)
-			if heads[uid].size > bounce.MaxBytes {
-				s.Log.Info("passed over a message that is too large to be a report", "uid", uid)
-			} else if bounce.MayBeReport(heads[uid].text) {
-				if err := s.handOver(uid); err != nil {
-					return err
-				}
-			}
 		}
 	}
 	return s.take(s.at, nil)
 }
 
-func (s *session) handOver(uid imap.UID) error {
-	bodies, err := s.fetch(imap.PartSpecifierNone, bounce.HeadBytes, uid)
-	if refusal, ok := errors.AsType[*imap.Error](err); ok {
-		return &feedback.Withheld{
-			At:      s.at,
-			Err:     err,
-			ForGood: refusal.Code == imap.ResponseCodeCorruption || refusal.Code == "EXPUNGEISSUED",
-		}
-	} else if err != nil || bodies[uid].text == nil { // someone has just deleted it
+func (s *session) readPage(page []imap.UID) error {
+	heads, err := s.fetchSet(imap.PartSpecifierHeader, maxHeader, imap.UIDSetNum(page...))
+	// Gmail refuses a whole page for the sake of one message. Whatever is missing is asked for singly.
+	if err != nil && refusalIn(err) == nil {
 		return err
 	}
-	return s.take(s.at, bodies[uid].text)
+	failures := map[imap.UID]error{}
+	for _, uid := range page {
+		if heads[uid].text != nil {
+			continue
+		}
+		head, err := s.fetchOne(imap.PartSpecifierHeader, maxHeader, uid)
+		if err != nil && refusalIn(err) == nil && !errors.Is(err, errNIL) {
+			return err
+		}
+		if err != nil {
+			failures[uid] = err
+		}
+		heads[uid] = head
+	}
+	givesOthers := len(failures) < len(page)
+	for _, uid := range page {
+		s.at.UID = uint32(uid)
+		switch head := heads[uid]; {
+		case failures[uid] != nil:
+			return s.withheld(failures[uid], givesOthers)
+		case head.size > bounce.MaxBytes:
+			s.Log.Info("passed over a message that is too large to be a report", "uid", uid)
+		case head.text != nil && bounce.MayBeReport(head.text):
+			if err := s.handOver(uid); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *session) handOver(uid imap.UID) error {
+	body, err := s.fetchOne(imap.PartSpecifierNone, bounce.HeadBytes, uid)
+	if err != nil {
+		return s.withheld(err, false)
+	}
+	if body.text == nil { // someone has just deleted it
+		return nil
+	}
+	return s.take(s.at, body.text)
+}
+
+// refusalIn returns the server's NO, if err is one.
+func refusalIn(err error) *imap.Error {
+	refusal, ok := errors.AsType[*imap.Error](err)
+	if !ok || refusal.Type != imap.StatusResponseTypeNo {
+		return nil
+	}
+	return refusal
+}
+
+// errNIL is a server's other way to refuse a message.
+var errNIL = errors.New("the server gave NIL in place of a message")
+
+// withheld marks an error that is only about the current message, so that it can be passed over in the end.
+// A server that gives the others, and names no passing cause, is not waited for.
+func (s *session) withheld(err error, givesOthers bool) error {
+	if errors.Is(err, errNIL) {
+		return &feedback.Withheld{At: s.at, Err: err}
+	}
+	refusal := refusalIn(err)
+	if refusal == nil {
+		return err
+	}
+	damagedOrGone := refusal.Code == imap.ResponseCodeCorruption || refusal.Code == "EXPUNGEISSUED"
+	return &feedback.Withheld{At: s.at, Err: err, ForGood: damagedOrGone || givesOthers && refusal.Code == ""}
 }
 
 type fetched struct {
@@ -184,18 +238,47 @@ type fetched struct {
 	size int64 // of the whole message
 }
 
-func (s *session) fetch(part imap.PartSpecifier, limit int64, uids ...imap.UID) (map[imap.UID]fetched, error) {
+// fetchOne returns no text, and no error, only if the message is no longer in the folder.
+func (s *session) fetchOne(part imap.PartSpecifier, limit int64, uid imap.UID) (fetched, error) {
+	byUID, err := s.fetchSet(part, limit, imap.UIDSetNum(uid))
+	if err != nil || byUID[uid].text != nil {
+		return byUID[uid], err
+	}
+	// go-imap drops a reply whose UID follows the text, unless the message was asked for by its sequence number.
+	found, err := s.Search(&imap.SearchCriteria{UID: []imap.UIDSet{imap.UIDSetNum(uid)}}, nil).Wait()
+	if err != nil {
+		return fetched{}, fmt.Errorf("searching: %s", err.Error()) // unwrapped, since it refuses no message
+	}
+	numbers := found.AllSeqNums()
+	if len(numbers) == 0 {
+		return fetched{}, nil
+	}
+	byUID, err = s.fetchSet(part, limit, imap.SeqSetNum(numbers...))
+	message, answered := byUID[uid]
+	switch {
+	case err != nil:
+		return fetched{}, err
+	case !answered:
+		return fetched{}, fmt.Errorf("fetching: the server lists the message with UID %d, but gave nothing of it", uid)
+	case message.text == nil:
+		return fetched{}, errNIL
+	}
+	return message, nil
+}
+
+// fetchSet returns an empty map with an error: a server that fails may have given empty texts before it said so.
+func (s *session) fetchSet(part imap.PartSpecifier, limit int64, set imap.NumSet) (map[imap.UID]fetched, error) {
 	s.watchdog.Reset(timeout)
 	section := &imap.FetchItemBodySection{Specifier: part, Peek: true, Partial: &imap.SectionPartial{Size: limit}}
-	messages, err := s.Fetch(imap.UIDSetNum(uids...), &imap.FetchOptions{
+	messages, err := s.Fetch(set, &imap.FetchOptions{
 		UID:         true,
 		RFC822Size:  true,
 		BodySection: []*imap.FetchItemBodySection{section},
 	}).Collect()
-	if err != nil {
-		return nil, fmt.Errorf("fetching: %w", err)
-	}
 	byUID := map[imap.UID]fetched{}
+	if err != nil {
+		return byUID, fmt.Errorf("fetching: %w", err)
+	}
 	for _, m := range messages {
 		if len(m.BodySection) > 0 {
 			byUID[m.UID] = fetched{m.BodySection[0].Bytes, m.RFC822Size}
