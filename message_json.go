@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -73,7 +74,7 @@ func (m *Message) set(key string, value gjson.Result) (err error) {
 	case "locale":
 		return decodeText(key, value, &m.Locale)
 	case "headers":
-		return decode(key, value, &m.Headers)
+		return decodeTexts(key, value, &m.Headers)
 	case "attachments":
 		return decode(key, value, &m.Attachments)
 	case "send_at":
@@ -85,7 +86,7 @@ func (m *Message) set(key string, value gjson.Result) (err error) {
 	case "tags":
 		return decodeList(key, value, &m.Tags)
 	case "metadata":
-		return decode(key, value, &m.Metadata)
+		return decodeTexts(key, value, &m.Metadata)
 	case "text":
 		return decodeText(key, value, &m.Text)
 	case "content_type":
@@ -111,14 +112,56 @@ func decodeText(key string, value gjson.Result, into *string) error {
 }
 
 func decodeTime(key string, value gjson.Result, into *time.Time) error {
+	if value.Type == gjson.Number {
+		return decodeMillis(key, value.Raw, into)
+	}
 	var text string
 	if err := decodeText(key, value, &text); text == "" {
 		return err
+	}
+	if strings.Trim(text, "0123456789") == "" { // some encoders quote every long number
+		return decodeMillis(key, text, into)
 	}
 	at, ok := values.ParseTime(text, time.UTC)
 	*into = at.Time
 	if !ok || !at.HasDate || !at.HasZone {
 		return fmt.Errorf("%s %.40q is not a time with a zone, such as 2027-01-01T09:00:00+08:00", key, text)
+	}
+	return nil
+}
+
+// These bound a time in milliseconds, to the years from 1973 to 5138. A time in seconds is below that, and read as
+// milliseconds it would send a scheduled mail at once.
+const minMillis, maxMillis = 100_000_000_000, 100_000_000_000_000
+
+func decodeMillis(key, number string, into *time.Time) error {
+	millis, err := strconv.ParseInt(number, 10, 64)
+	if err != nil || millis < minMillis || millis >= maxMillis {
+		return fmt.Errorf("%s %.40s is neither milliseconds since 1970, such as 1798765200000, "+
+			"nor a time with a zone, such as 2027-01-01T09:00:00+08:00", key, number)
+	}
+	*into = time.UnixMilli(millis).UTC()
+	return nil
+}
+
+// decodeTexts reads an object of strings. A number or a boolean in it becomes the text that was written.
+func decodeTexts(key string, value gjson.Result, into *map[string]string) error {
+	if !value.IsObject() {
+		return decode(key, value, into)
+	}
+	if *into == nil {
+		*into = map[string]string{}
+	}
+	for name, item := range value.ForEach {
+		text := item.Str
+		switch item.Type {
+		case gjson.JSON:
+			return fmt.Errorf("%s %.40q must be a string, a number or a boolean", key, name.Str)
+		case gjson.Number, gjson.True, gjson.False:
+			text = item.Raw
+		case gjson.String, gjson.Null:
+		}
+		(*into)[strings.Clone(name.Str)] = strings.Clone(text)
 	}
 	return nil
 }

@@ -40,6 +40,8 @@ func TestJSONNumbersKeepEveryDigit(t *testing.T) {
 func TestBadJSONNamesTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"from": "boss@example.com"}`:         `unknown field "from"`,
+		`{"send_at": 1798765200}`:              "neither milliseconds",
+		`{"metadata": {"a": [1]}}`:             "a string, a number or a boolean",
 		`{"to": 7}`:                            "to cannot be a JSON number",
 		`{"fixed": "yes"}`:                     "fixed cannot be a JSON string",
 		`{"params": [1]}`:                      "params must be an object",
@@ -63,5 +65,21 @@ func TestJSONAsJavaAndPHPWriteIt(t *testing.T) {
 		if err != nil || !msg.SendAt.Equal(time.Date(2027, 1, 1, 1, 0, 0, 0, time.UTC)) || msg.Params != nil {
 			t.Errorf("%s: got %+v, %v", at, msg, err)
 		}
+	}
+}
+
+func TestJSONTakesNumbersForTimesAndMetadata(t *testing.T) {
+	var got mailpool.Message
+	err := json.Unmarshal([]byte(`{"send_at": 1798765200000, "expires_at": "1798765200001", "headers": {"X-Try": 1},
+		"metadata": {"user": 1234567890123456789, "paid": true, "name": "Ada"}}`), &got)
+	at := time.Date(2027, 1, 1, 1, 0, 0, 0, time.UTC)
+	want := mailpool.Message{
+		SendAt:    at,
+		ExpiresAt: at.Add(time.Millisecond),
+		Headers:   map[string]string{"X-Try": "1"},
+		Metadata:  map[string]string{"user": "1234567890123456789", "paid": "true", "name": "Ada"},
+	}
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }

@@ -114,9 +114,11 @@ func (a *app) checkModels(m *mailpool.Mailer, loaded *setup.Setup) (warnings int
 		if err != nil {
 			model.Warnings = append(model.Warnings, err.Error())
 		}
-		found, rendered := loaded.Models[model.Name].Renderer.Check(sample)
-		model.Warnings = append(model.Warnings, found...)
+		inUse := loaded.Models[model.Name]
+		found, rendered := inUse.Renderer.Check(sample)
+		model.Warnings = slices.Concat(model.Warnings, found, inUse.Renderer.UnattachedImages(inUse.Content))
 		a.describeModel(model)
+		a.field("note", loaded.SigningNote(model.Name))
 		if !rendered && sample == nil && err == nil {
 			a.field("note", "not rendered: put sample params in params/"+model.Name+".json")
 		}

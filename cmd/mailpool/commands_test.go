@@ -118,3 +118,20 @@ func TestLogsGoAboveTheStatusLine(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestCheckWarnsOfAnImageThatNothingAttaches(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	p.write("a.html", `<img src="cid:logo.png">`)
+	p.write("mailpool.yaml", "servers: [{name: s, host: 127.0.0.1}]\n"+
+		"models: [{name: m, from: shop@example.com, subject: Hi, template: a.html}]")
+	p.run(exitFailure, "check --strict").prints("a.html:1: nothing in the model attaches cid:logo.png")
+}
+
+func TestCheckAsksForNoSecondSignatureAtSES(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	p.write("mailpool.yaml", "servers: [{name: s, transport: ses, region: eu-west-1, endpoint: 'http://127.0.0.1:1',\n"+
+		"  access_key_id: id, secret_access_key: key}]\n"+
+		"unsubscribe: {url: 'https://mail.example.com', secret: "+strings.Repeat("ab", 32)+"}\n"+
+		"models: [{name: m, from: shop@example.com, subject: Hi, content: Hi, list: news}]")
+	p.run(exitOK, "check --strict").prints("turn on Easy DKIM", "0 warnings")
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mailpool/mailpool/internal/engine/intake"
+	"github.com/mailpool/mailpool/internal/mime/address"
 	"github.com/mailpool/mailpool/internal/mime/header"
 	"github.com/mailpool/mailpool/internal/mime/wire"
 	"github.com/mailpool/mailpool/internal/submission"
@@ -198,7 +199,7 @@ func (a *app) sendmail(ctx context.Context, f sendmailFlags) error {
 	} else if len(to) > intake.MaxRecipients {
 		return sysexit{exDataErr, errors.New("the message is over the limit of 1,000 recipients")}
 	}
-	if name := wire.OneLine(f.name); name != "" && h.Get("From") == "" {
+	if name := wire.OneLine(address.DecodeWords(f.name)); name != "" && h.Get("From") == "" {
 		h.Set("From: " + string(wire.AppendEncodedWords(nil, name, " ")) + " <>\r\n")
 	}
 	_, err = a.submitter(ctx)(to, []byte(h.String()+body))

@@ -51,6 +51,7 @@ func check(c Config, faults *report) {
 		}
 		s.checkReferences("server", "server", model.Servers, servers)
 		s.checkModel(model)
+		s.checkEnvelopeIsUsed(model, c.Servers)
 		s.checkList(model, c.Unsubscribe != nil)
 	}
 	if c.Unsubscribe != nil {

@@ -96,7 +96,7 @@ func (s *section) checkTemplates(m Model) {
 	if _, err := charset.Lookup(m.Encoding); err != nil {
 		s.fail("encoding", "%v", err)
 	}
-	if _, err := language.Parse(m.Locale); err != nil && m.Locale != "" {
+	if _, err := language.Parse(LocaleTag(m.Locale)); err != nil && m.Locale != "" {
 		s.fail("locale", "%q is not a locale such as en-US or zh-CN", m.Locale)
 	}
 	if _, err := time.LoadLocation(m.TimeZone); err != nil {

@@ -74,6 +74,31 @@ func (s *section) checkAPI(server Server) {
 	}
 }
 
+// checkEnvelopeIsUsed refuses an envelope_from that no server of the model would use. Its owner would wait for
+// bounces in a mailbox that never gets any.
+func (s *section) checkEnvelopeIsUsed(m Model, servers []Server) {
+	envelope, err := address.Parse(m.EnvelopeFrom)
+	from, _ := address.Parse(m.From) // its fault has been reported
+	if err != nil || strings.EqualFold(envelope.Addr, from.Addr) {
+		return
+	}
+	onGraph := false
+	for _, server := range servers {
+		if len(m.Servers) > 0 && !slices.Contains(m.Servers, server.Name) {
+			continue
+		}
+		mayBeTheMailbox := strings.EqualFold(server.Username, envelope.Addr) ||
+			notes.Of(&server).Unset.Holds(server.Username)
+		if transportOf(server) != TransportGraph || mayBeTheMailbox {
+			return
+		}
+		onGraph = true
+	}
+	if onGraph {
+		s.fail("envelope_from", "has no effect with transport: graph, whose bounces go to the mailbox that sends")
+	}
+}
+
 func (s *section) checkListen(key, listen, example string) {
 	_, port, _ := net.SplitHostPort(listen)
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil && listen != "" {

@@ -34,7 +34,7 @@ var providers = map[string]Server{
 		IdleTimeout:   5 * time.Second, // half of the 10 s or so that Amazon documents
 	},
 	"mailgun":  {Host: "smtp.mailgun.org", Port: 587},
-	"postmark": {Host: "smtp.postmarkapp.com", Port: 587},
+	"postmark": {Host: "smtp.postmarkapp.com", Port: 587, MaxRecipients: 50}, // Postmark's documented limit
 	"resend":   {Host: "smtp.resend.com", Port: 465},
 	"sendgrid": {Host: "smtp.sendgrid.net", Port: 587},
 	"qq":       {Host: "smtp.qq.com", Port: 465},
@@ -51,6 +51,12 @@ var providers = map[string]Server{
 var apiRecipients = map[string]int{TransportSES: 50, TransportGraph: 500}
 
 func transportOf(s Server) string { return cmp.Or(strings.ToLower(s.Transport), TransportSMTP) }
+
+// IsSES reports whether a resolved server is Amazon SES, by its API or by SMTP.
+func IsSES(s Server) bool {
+	return s.Transport == TransportSES || s.Provider == "ses" ||
+		strings.HasPrefix(strings.ToLower(s.Host), "email-smtp")
+}
 
 // withPreset fills in what s leaves to its provider.
 func withPreset(s Server) Server {

@@ -116,7 +116,7 @@ func resolveModel(c Config, m Model) Model {
 	m.Encoding = cmp.Or(m.Encoding, "UTF-8")
 	m.Escape = orDefault(m.Escape, true)
 	m.TextPart = cmp.Or(strings.ToLower(m.TextPart), TextPartAuto)
-	m.Locale = cmp.Or(m.Locale, "en-US")
+	m.Locale = cmp.Or(LocaleTag(m.Locale), "en-US")
 
 	m.Workers = cmp.Or(m.Workers, 4)
 	m.Queue = orDefault(m.Queue, 10_000)

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,9 @@ import (
 
 // noDomain completes a name such as root, which go-smtp would refuse. No real address has it (RFC 2606).
 const noDomain = "@no-domain.invalid"
+
+// severalAddresses stands in for the argument of a RCPT that names more than one, so that the session can refuse it.
+const severalAddresses = "several@addresses.invalid"
 
 // A conn stands between a client and go-smtp, and hands that one line at a time. It
 // mends the commands that old programs get wrong, and sends the replies to pipelined
@@ -105,16 +109,40 @@ func (c *conn) next() ([]byte, error) {
 	switch m := envelopeCommand.FindStringSubmatch(command); {
 	case m != nil && verb == "MAIL": // the sender is the model's, whatever this says
 		command = "MAIL FROM:<>" + strings.Join(knownParam.FindAllString(m[4], -1), "")
+	case m != nil && namesSeveral(command):
+		command = "RCPT TO:<" + severalAddresses + ">"
 	case m != nil && !strings.Contains(m[2]+m[3], "@"):
 		command = "RCPT TO:<" + m[2] + m[3] + noDomain + ">"
 	case m != nil:
 		command = "RCPT TO:<" + m[2] + m[3] + ">"
+	case len(command) == len(verb) && (verb == "HELO" || verb == "EHLO"): // some appliances give no name
+		command = verb + " unnamed.invalid"
 	case verb == "BDAT":
 		command = "TURN" // which is not implemented either
 	case verb == "STARTTLS" && c.startTLS != nil && c.login == nil:
 		return []byte("RSET\r\n"), c.upgrade()
 	}
 	return []byte(command + "\r\n"), nil
+}
+
+var (
+	// notAnAddress matches what may hold an @ or a comma in a RCPT with one recipient: quoted text, a comment,
+	// a source route, and a parameter such as ORCPT.
+	notAnAddress = regexp.MustCompile(`"(?:\\.|[^"\\])*"|\([^()]*\)|<@[^<>:]*:|(?i: (?:ORCPT|NOTIFY)=\S*)`)
+	addressLike  = regexp.MustCompile(`[^\s<>,;@']*@[^\s<>,;@']*`)
+	// goesOn matches a second item behind a path in brackets, or behind a name without them.
+	goesOn = regexp.MustCompile(`>.*<|>\s*[,;]\s*\S|^[^<]*[,;]\s*[^\s<][^<]*$`)
+)
+
+// namesSeveral reports whether a RCPT command has more than one recipient. To mend such a command would lose
+// one of them, or join them into an address that nobody wrote.
+func namesSeveral(command string) bool {
+	_, argument, _ := strings.Cut(command, ":")
+	argument = notAnAddress.ReplaceAllString(strings.ToLower(argument), "")
+	// Some programs repeat the address as its own display name.
+	addresses := slices.Compact(addressLike.FindAllString(argument, -1))
+	inBrackets := argument[strings.LastIndexByte(argument, '<')+1:]
+	return len(addresses) > 1 || strings.Count(inBrackets, "@") > 1 || goesOn.MatchString(argument)
 }
 
 // upgrade drops whatever was sent in clear behind the command (RFC 3207 §4.2).

@@ -229,3 +229,39 @@ func TestLimits(t *testing.T) {
 	s.dial().say("", 421)
 	c.say(strings.Repeat("x", maxCommand-2), 501)
 }
+
+func TestRCPTTakesOneAddress(t *testing.T) {
+	t.Parallel()
+	c := start(t, "model: app, aliases: {root: ops@example.com}", "").dial()
+	c.say("HELO|EHLO|MAIL FROM:<>", 220, 250, 250, 250)
+	for _, several := range []string{
+		"<a@example.com,b@example.com>", "<a@example.com;b@example.com>", "<a@example.com，b@example.com>",
+		"<a@example.com>,<b@example.com>", "<a@example.com> b@example.com", "a@example.com, b@example.com",
+		"a@example.com, <b@example.com>", "<a@example.com,a@example.com>", "<root>,<www>", "root, www",
+	} {
+		c.say("RCPT TO:"+several, 553)
+	}
+	for _, one := range []string{
+		"<a@example.com> NOTIFY=SUCCESS,FAILURE ORCPT=rfc822;b@example.com", `<"a@b,c"@example.com>`,
+		"<@relay.example,@next.example:a@example.com>", "Doe, Jo <a@example.com>", "a@example.com <a@example.com>",
+		"<o'neil@example.com>",
+	} {
+		c.say("RCPT TO:"+one, 250)
+	}
+}
+
+func TestAliasesHoldAtTheMachinesOwnNames(t *testing.T) {
+	t.Parallel()
+	s := start(t, "model: app, aliases: {root: ops@example.com}", "")
+	c := s.dial()
+	c.say("HELO x", 220, 250)
+	for i, domain := range []string{must(os.Hostname()), "localhost.localdomain", "[127.0.0.1]"} {
+		c.say("MAIL FROM:<>|RCPT TO:<root@"+domain+">|DATA", 250, 250, 354)
+		id := strings.TrimPrefix(c.say("To: <root@"+domain+">||Hi|.", 250), "2.0.0 OK: queued as ")
+		must(s.engine.Wait(t.Context(), id))
+		mail := s.inbox.Messages()[i]
+		if strings.Join(mail.To, " ") != "ops@example.com" || strings.Contains(string(mail.Raw), "root@") {
+			t.Errorf("%s: to %v: %s", domain, mail.To, mail.Raw)
+		}
+	}
+}

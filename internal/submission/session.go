@@ -150,6 +150,9 @@ func (s *session) Mail(string, *smtp.MailOptions) (err error) {
 }
 
 func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
+	if to == severalAddresses {
+		return reply(553, smtp.EnhancedCode{5, 1, 3}, "RCPT takes one address: give each recipient a RCPT of its own")
+	}
 	to, bare := strings.CutSuffix(to, noDomain)
 	if !bare { // go-smtp has taken off the quotes that a local part may need
 		to = strings.Trim((&mail.Address{Address: to}).String(), "<>")

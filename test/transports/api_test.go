@@ -69,10 +69,14 @@ func TestProbeSaysWhatCredentialsLack(t *testing.T) {
 	defer stranger.Close()
 	misdirected, _, _ := strings.Cut(ses.keys, "http:")
 	s := open(t, "", "", strings.Replace(ses.keys, "id: id", "id: wrong", 1), graph.keys, newProvider(t, "graph").keys, misdirected+stranger.URL)
-	for server, want := range map[string]string{"s0": "secret_access_key", "s1": "lacks the permission Mail.Send", "s2": "<nil>", "s3": "check endpoint"} {
+	for server, want := range map[string]string{"s0": "secret_access_key", "s1": "<nil>", "s2": "<nil>", "s3": "check endpoint"} {
 		if _, err := s.Probe(t.Context(), server); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: %v", server, err)
 		}
+	}
+	// Exchange's role-based access shows in no token.
+	if notes := must(s.Probe(t.Context(), "s1")).Notes; !strings.Contains(fmt.Sprint(notes), "not list Mail.Send") {
+		t.Errorf("the notes are %q", notes)
 	}
 	if status := open(t, "", "", strings.Replace(ses.keys, "id: id", "id: wrong", 1), graph.keys).deliver(mailpool.Message{}, mailpool.StateSent); status.Server != "s1" {
 		t.Errorf("%+v", status)

@@ -68,7 +68,9 @@ func (m *mailbox) Dial(ctx context.Context) (transport.Conn, transport.Session, 
 	if _, err := m.token(ctx); err != nil {
 		return nil, transport.Session{}, err
 	}
-	s, err := m.Endpoint.Dial(ctx, []string{"To", "Cc"}, m.post)
+	// To and Cc are cut down to each attempt's recipients, and Exchange removes Auto-Submitted.
+	traits := transport.Traits{Replaced: []string{"To", "Cc", "Auto-Submitted"}}
+	s, err := m.Endpoint.Dial(ctx, traits, m.post)
 	return s, s.Session("OAuth2"), err
 }
 
@@ -160,10 +162,13 @@ func (m *mailbox) Check(ctx context.Context, senders []string) (notes []string, 
 		return append(notes, note), nil //nolint:nilerr // a token may be opaque
 	}
 	permits := func(granted string) bool { return strings.HasPrefix(granted, permission) }
-	if !slices.ContainsFunc(append(claims.Roles, strings.Fields(claims.Scp)...), permits) {
-		// Exchange can grant it too, by a role that no token shows.
-		return notes, fmt.Errorf("the token lacks the permission %s: "+
-			"grant it to the app, with an admin's consent, unless Exchange gives the app that role", permission)
+	switch {
+	case slices.ContainsFunc(append(claims.Roles, strings.Fields(claims.Scp)...), permits):
+		return notes, nil
+	case claims.Scp != "": // a user's token has only what its scopes say
+		return notes, fmt.Errorf("the token lacks the permission %s: add it to the scopes that the user grants",
+			permission)
 	}
-	return notes, nil
+	return append(notes, "the token does not list "+permission+", which is right if Exchange gives the app the role "+
+		"Application "+permission+" for this mailbox; only a send can show that"), nil
 }

@@ -11,13 +11,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sesv2"
 
 	"github.com/mailpool/mailpool/internal/deliver/slot"
+	"github.com/mailpool/mailpool/internal/deliver/transport"
 )
 
 // Check asks about the account and each sender. Keys that may only send cannot ask, which is no fault.
 func (a *account) Check(ctx context.Context, senders []string) (notes []string, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, a.Timeout)
 	defer cancel()
-	s, err := a.Endpoint.Dial(ctx, nil, nil)
+	s, err := a.Endpoint.Dial(ctx, transport.Traits{}, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@
 package ses
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -107,7 +108,8 @@ func (a *account) Dial(ctx context.Context) (transport.Conn, transport.Session, 
 			Err: fmt.Errorf("no AWS credentials: "+
 				"set access_key_id and secret_access_key, or give the process a role or a profile: %w", err)}
 	}
-	s, err := a.Endpoint.Dial(ctx, transport.ReplacedByAmazon, a.post)
+	traits := transport.Traits{Replaced: transport.ReplacedByAmazon, OneSignature: true}
+	s, err := a.Endpoint.Dial(ctx, traits, a.post)
 	return s, s.Session("AWS keys from " + keys.Source), err
 }
 
@@ -141,6 +143,7 @@ func (a *account) post(ctx context.Context, s *slot.Slot, d *transport.Delivery)
 		return slot.Answer{Text: "the answer has no MessageId"}
 	}
 	answer := a.understand(err)
+	answer.Hint = cmp.Or(transport.SignatureHint(answer.Text), answer.Hint)
 	named := func(m header.Mailbox) bool { return slot.Names(answer.Text, m.Addr) }
 	if answer.Name == "MessageRejected" &&
 		(slot.Names(answer.Text, d.From) || slices.ContainsFunc(h.Mailboxes("From", "Sender"), named)) {

@@ -60,6 +60,9 @@ func (r *run) assemble(j *job) bool {
 			Unsigned: r.traits.Replaced,
 			Base64:   r.traits.Base64,
 			EightBit: r.traits.EightBit,
+
+			OneSignature: r.traits.OneSignature,
+			Added:        r.traits.Added,
 		}
 		panicked := d.guard("composing", func() {
 			j.Content, err = compose.Content(j.buffer, r.model.sandbox.withoutLiveLink(e), opts)

@@ -81,8 +81,9 @@ type Slot struct {
 }
 
 // Dial connects at once, so that an API which is down is found out without a mail.
-func (e *Endpoint) Dial(ctx context.Context, replaced []string, post Post) (*Slot, error) {
-	s := &Slot{endpoint: e, ctx: ctx, post: post, traits: transport.Traits{Depth: 1, Replaced: replaced}}
+func (e *Endpoint) Dial(ctx context.Context, traits transport.Traits, post Post) (*Slot, error) {
+	traits.Depth = 1
+	s := &Slot{endpoint: e, ctx: ctx, post: post, traits: traits}
 	return s, s.connect(ctx)
 }
 

@@ -48,6 +48,7 @@ func (c *conn) logIn(token string) error {
 			c.session.Mechanism = mechanism
 			return nil
 		} else if !lacksMechanism(r) {
+			r.untried = c.insteadOf(mechanism)
 			return refused(r)
 		}
 		c.unsupported.Store(mechanism, true)
@@ -57,6 +58,17 @@ func (c *conn) logIn(token string) error {
 		err: fmt.Errorf("%w: the server offers %s, but answers %v",
 			errNoMechanism, strings.Join(mechanisms, " and "), r),
 	}
+}
+
+// insteadOf returns what to suggest when a mechanism is refused. CRAM-MD5 needs the password in clear on the server,
+// and one that keeps only hashes may offer it all the same.
+func (c *conn) insteadOf(mechanism string) string {
+	for _, other := range []string{authPlain, authLogin} {
+		if mechanism == authCRAMMD5 && slices.Contains(c.offers.mechanisms, other) {
+			return other
+		}
+	}
+	return ""
 }
 
 // lacksMechanism reports whether a refusal is of the way to log in, and not of who does.

@@ -109,3 +109,19 @@ func FuzzReadReply(f *testing.F) {
 		}
 	})
 }
+
+func TestRefusedCRAMMD5NamesTheOtherMechanism(t *testing.T) {
+	for offered, named := range map[string]bool{"CRAM-MD5 PLAIN": true, "CRAM-MD5": false} {
+		s := serverAt(play(t, greeting("AUTH "+offered)+`
+			> AUTH CRAM-MD5
+			< 334 PDE4OTYuNjk3MTcwOTUyQHBvc3RvZmZpY2UucmVzdG9uLm1jaS5uZXQ+
+			> dGltIGI5MTNhNjAyYzdlZGE3YTQ5NWI0ZTZlNzMzNGQzODkw
+			< 535 5.7.8 authentication failed
+		`))
+		s.login = login{username: "tim", password: "tanstaaftanstaaf"}
+		_, _, err := s.Dial(t.Context())
+		if err == nil || strings.Contains(err.Error(), "auth: plain") != named {
+			t.Errorf("%s: %v", offered, err)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"strings"
 
+	"github.com/mailpool/mailpool/internal/deliver/transport"
 	"github.com/mailpool/mailpool/internal/network/dial"
 	"github.com/mailpool/mailpool/internal/network/oauth"
 )
@@ -92,6 +93,9 @@ func (s *server) replyHint(r reply, sender string) string {
 			"the sender %s is not the login %s, and many providers require that: change from, or set envelope_from",
 			sender, s.username))
 	}
+	if hint := transport.SignatureHint(r.text); hint != "" {
+		hints = append(hints, hint)
+	}
 	if r.garbled {
 		hints = append(hints, "the reply is not UTF-8: to read it, set reply_encoding, to GBK for instance")
 	}
@@ -116,6 +120,9 @@ func (s *server) loginHint(r reply) string {
 		return "the password holds a line break, which a file or a variable has probably added at its end: remove it"
 	case strings.TrimSpace(s.password) != s.password:
 		return "the password starts or ends with a space: remove it, unless it belongs there"
+	case r.untried != "":
+		return "check username and password; if they are right, the server may offer CRAM-MD5 without being able " +
+			"to check it: set auth: " + strings.ToLower(r.untried) + ", with TLS or else insecure_auth: true"
 	}
 	return "check username and password; QQ and NetEase want an authorization code, and Gmail an app password"
 }

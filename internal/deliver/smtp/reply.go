@@ -50,6 +50,8 @@ type reply struct {
 	text string
 	// garbled says that it was not UTF-8, and no other encoding is configured.
 	garbled bool
+	// untried is another mechanism that the server offers, if this reply refuses a login by CRAM-MD5.
+	untried string
 }
 
 func (r reply) given() bool { return r.code != 0 }

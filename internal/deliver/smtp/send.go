@@ -13,6 +13,11 @@ func (c *conn) Traits() transport.Traits {
 	traits := transport.Traits{Depth: c.depth(), Base64: c.depth() > 1, EightBit: c.offers.eightBit}
 	if c.amazon {
 		traits.Replaced = transport.ReplacedByAmazon
+		traits.OneSignature = true
+	}
+	if c.postmark {
+		// Otherwise Postmark replaces the Message-ID, which replies refer to and our signature covers.
+		traits.Added = map[string]string{"X-PM-KeepID": "true"}
 	}
 	return traits
 }

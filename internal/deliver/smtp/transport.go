@@ -54,6 +54,7 @@ type settings struct {
 	pipelining    bool
 	window        int
 	amazon        bool
+	postmark      bool
 }
 
 // New takes a resolved server config, whose credentials have been read.
@@ -63,7 +64,8 @@ func New(c config.Server, tokens *oauth.Keeper) (_ transport.Transport, err erro
 		startTLS: c.Security == config.SecurityStartTLS, helo: c.Helo,
 		login:         login{username: c.Username, password: c.Password, mechanism: c.Auth, insecure: c.InsecureAuth},
 		replyEncoding: c.ReplyEncoding, timeout: c.Timeout, pipelining: *c.Pipelining, window: c.Window,
-		amazon: c.Provider == "ses" || strings.HasPrefix(strings.ToLower(c.Host), "email-smtp"),
+		amazon:   config.IsSES(c),
+		postmark: c.Provider == "postmark" || strings.HasSuffix(strings.ToLower(c.Host), ".postmarkapp.com"),
 	}}
 	if c.OAuth2 != nil {
 		s.tokens = tokens.Source(*c.OAuth2)

@@ -6,6 +6,7 @@ package transport
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/mailpool/mailpool/internal/mime/wire"
 )
@@ -31,6 +32,16 @@ type Checker interface {
 
 // ReplacedByAmazon are the header fields that SES writes anew, however it is reached.
 var ReplacedByAmazon = []string{"Date", "Message-ID"}
+
+// SignatureHint returns the cure if a refusal is SES's of a second DKIM signature, and otherwise "".
+func SignatureHint(refusal string) string {
+	refusal = strings.ToLower(refusal)
+	if !strings.Contains(refusal, "duplicate header") || !strings.Contains(refusal, "dkim-signature") {
+		return ""
+	}
+	return "SES signs this mail too, and allows one signature: " +
+		"remove the model's dkim, or turn off Easy DKIM for the sender in SES"
+}
 
 // Session is what a server showed of itself while a connection was made.
 type Session struct {
@@ -59,9 +70,13 @@ type Traits struct {
 	Base64 bool
 	// EightBit says that it carries a body that is not ASCII.
 	EightBit bool
-	// Replaced are the header fields that the server writes anew, which a
+	// Replaced are the header fields that the server removes or writes anew, which a
 	// signature must therefore leave out.
 	Replaced []string
+	// OneSignature says that the server refuses a mail with two DKIM signatures.
+	OneSignature bool
+	// Added are header fields that the server needs, by name. A mail that has one of them keeps its own.
+	Added map[string]string
 }
 
 // ErrRevoked ends a connection through no fault of its server's.

@@ -29,7 +29,7 @@ func ResolveText(s *setup.Setup, text string) ([]address.Address, error) {
 }
 
 func resolve(s *setup.Setup, m header.Mailbox) ([]address.Address, error) {
-	switch user := m.LocalUser(); {
+	switch user := m.LocalUser(s.OwnHosts()...); {
 	case user != "" && s.Alias(user) != nil:
 		return s.Alias(user), nil
 	case m.Whole:
@@ -77,6 +77,7 @@ func (d *Draft) adapt(s *setup.Setup, req *Request, trace string) error {
 func (d *Draft) setRaw(s *setup.Setup, raw, former string) (compose.ReadyMade, error) {
 	rules := d.Model.Rules
 	rules.Alias, rules.Former = s.Alias, former
+	rules.OwnHosts = s.OwnHosts()
 	made, err := compose.Adapt(raw, rules)
 	if err != nil {
 		return made, Invalid("raw: %w", err)

@@ -187,7 +187,7 @@ func (s *Setup) Inspect(name string) render.Report {
 	report := model.Renderer.Inspect()
 	report.Warnings = slices.Concat(s.Warnings[name], report.Warnings, model.Signer.Warnings())
 	report.Variables = model.Variables()
-	if model.List != "" && model.DKIM == nil {
+	if model.List != "" && model.DKIM == nil && s.serversAtSES(model) == 0 {
 		warning := "it has a list but no dkim: Gmail and Yahoo offer one-click unsubscribe only on signed mail, " +
 			"so make sure that the provider signs it"
 		report.Warnings = append(report.Warnings, warning)
@@ -200,6 +200,33 @@ func (s *Setup) Inspect(name string) render.Report {
 		}
 	}
 	return report
+}
+
+// SigningNote says who must sign the mail of a model that sends through SES, or returns "". It is no warning,
+// since only the account's settings show whether SES signs.
+func (s *Setup) SigningNote(name string) string {
+	model := s.Models[name]
+	switch atSES := s.serversAtSES(model); {
+	case atSES == 0:
+		return ""
+	case model.DKIM != nil:
+		return "SES allows one DKIM signature, and refuses this model's mail if it signs too: " +
+			"turn off Easy DKIM for " + model.Domain + ", or remove dkim"
+	case model.List == "":
+		return ""
+	case atSES < len(model.Servers):
+		return "one-click unsubscribe needs signed mail: turn on Easy DKIM in SES, and have the other servers sign too"
+	}
+	return "one-click unsubscribe needs signed mail: turn on Easy DKIM in SES for " + model.Domain
+}
+
+func (s *Setup) serversAtSES(model *Model) (count int) {
+	for _, server := range s.Config.Servers {
+		if slices.Contains(model.Servers, server.Name) && config.IsSES(server) {
+			count++
+		}
+	}
+	return count
 }
 
 // Model looks a model up.

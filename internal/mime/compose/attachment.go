@@ -146,21 +146,27 @@ func isUnreserved(c byte) bool {
 
 // attachmentType is the given type, or else the one that the name implies.
 func attachmentType(a *store.Attachment) string {
-	if given, _ := normalType(a.ContentType); given != "" {
-		return given
-	}
 	data := a.Content.Data()
+	if given, _ := normalType(a.ContentType); given != "" {
+		return withCharset(given, data)
+	}
 	known := typesByExtension[strings.ToLower(path.Ext(a.Filename))]
 	switch {
-	case strings.HasPrefix(known, "text/") && utf8.ValidString(data):
-		return known + "; charset=utf-8"
 	case known != "":
-		return known
+		return withCharset(known, data)
 	case a.CID != "":
 		// An inline image often has no name, and is not shown without a type.
 		return http.DetectContentType([]byte(data[:min(len(data), 512)]))
 	}
 	return typeBinary
+}
+
+// withCharset labels UTF-8 text that has no charset, which a reader would take for ASCII or for its own code page.
+func withCharset(contentType, data string) string {
+	if strings.HasPrefix(contentType, "text/") && !strings.Contains(contentType, "charset=") && utf8.ValidString(data) {
+		return contentType + "; charset=utf-8"
+	}
+	return contentType
 }
 
 var calendarMethod = regexp.MustCompile(`(?im)^METHOD:([a-z-]{1,40})\s*$`)

@@ -35,7 +35,10 @@ func TestAttachmentType(t *testing.T) {
 		{"utf8.csv", "", "姓名", "text/csv; charset=utf-8"},
 		{"gbk.csv", "", "\xd0\xd5\xc3\xfb", "text/csv"},
 		{"README", "", "<html>", typeBinary},
-		{"a.ics", "Text/Calendar; method=REQUEST; name=b", "", "text/calendar; method=REQUEST"},
+		{"a.ics", "Text/Calendar; method=REQUEST; name=b", "", "text/calendar; method=REQUEST; charset=utf-8"},
+		{"a.ics", "text/calendar", "会议", "text/calendar; charset=utf-8"},
+		{"a.csv", "text/csv; charset=GBK", "a", "text/csv; charset=GBK"},
+		{"a.csv", "text/csv", "\xd0\xd5\xc3\xfb", "text/csv"},
 	} {
 		a := file(c.name, c.content)
 		a.ContentType = c.given

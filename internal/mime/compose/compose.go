@@ -37,6 +37,10 @@ type Options struct {
 	Signer *Signer
 	// Unsigned are header fields that the signature leaves out.
 	Unsigned []string
+	// OneSignature leaves a ready-made mail with at most one DKIM signature: Signer's, or else its own first.
+	OneSignature bool
+	// Added are header fields, by name, which the mail gets unless it has them.
+	Added map[string]string
 	// Base64 encodes every part, even plain ASCII, so that the mail's own text
 	// never stands on a line where a server could read it as a command.
 	// Of ready-made mail, it encodes only the parts that have such a line.

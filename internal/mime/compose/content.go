@@ -2,7 +2,9 @@ package compose
 
 import (
 	"errors"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mailpool/mailpool/internal/mime/wire"
 	"github.com/mailpool/mailpool/internal/store"
@@ -36,6 +38,7 @@ func Content(buffer *[]byte, e *store.Entry, o Options) (wire.Content, error) {
 	if e.Mail.Raw {
 		fields = w.readyMade(e, o)
 	} else {
+		w.addedHeaders(o.Added, fields)
 		w.topHeaders(e)
 		w.mixed(e.Mail)
 	}
@@ -56,6 +59,18 @@ func Content(buffer *[]byte, e *store.Entry, o Options) (wire.Content, error) {
 		}
 	}
 	return w.content(), nil
+}
+
+// addedHeaders writes those of the added fields that are not among the mail's own.
+func (w *writer) addedHeaders(added map[string]string, own []store.Header) {
+	if len(added) == 0 {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(added)) {
+		if !slices.ContainsFunc(own, func(h store.Header) bool { return strings.EqualFold(h.Name, name) }) {
+			w.customHeader(name, added[name])
+		}
+	}
 }
 
 // Bytes is [Content] in one piece.

@@ -144,7 +144,8 @@ func (s *Signer) sign(message wire.Content, extra []store.Header, unsigned []str
 	isUnsigned := func(name string) bool { return slices.Contains(unsigned, name) }
 	signed := slices.DeleteFunc(slices.Clone(alwaysSigned), isUnsigned)
 	for _, name := range signedIfPresent {
-		if slices.ContainsFunc(extra, func(h store.Header) bool { return strings.EqualFold(h.Name, name) }) {
+		present := slices.ContainsFunc(extra, func(h store.Header) bool { return strings.EqualFold(h.Name, name) })
+		if present && !isUnsigned(name) {
 			signed = append(signed, name)
 		}
 	}

@@ -29,6 +29,8 @@ type Rules struct {
 	Encoding string
 	// Alias returns whom a name without a domain stands for, or nobody.
 	Alias func(name string) []address.Address
+	// OwnHosts are the domains at which a name counts as one without a domain.
+	OwnHosts []string
 }
 
 // ReadyMade is a whole message from another program, fit for any server that takes
@@ -144,7 +146,7 @@ func (r Rules) replaceAliases(h *header.Header) {
 		replaced := false
 		for _, m := range h.Mailboxes(name) {
 			var aliases []address.Address
-			if user := m.LocalUser(); user != "" {
+			if user := m.LocalUser(r.OwnHosts...); user != "" {
 				aliases = r.Alias(user)
 			}
 			for _, a := range aliases {
@@ -196,6 +198,9 @@ func (w *writer) readyMade(e *store.Entry, o Options) (fields []store.Header) {
 		body, w.err = r.body(h, body, 0)
 		h.DropBroken(true)
 	}
+	if o.OneSignature {
+		keepOneSignature(h, o)
+	}
 	if h.Get("Date") == "" {
 		w.dateHeader(e)
 	}
@@ -206,9 +211,27 @@ func (w *writer) readyMade(e *store.Entry, o Options) (fields []store.Header) {
 		fields = append(fields, store.Header{Name: f.Name})
 		w.write(f.Text)
 	}
+	w.addedHeaders(o.Added, fields)
 	w.write(crlf, body)
 	w.eightBit = !wire.IsASCII(body)
 	return fields
+}
+
+// keepOneSignature removes the signatures that the server would break, and then all that would be a second.
+func keepOneSignature(h *header.Header, o Options) {
+	for _, name := range o.Unsigned {
+		h.Changed(name)
+	}
+	h.DropBroken(false)
+	signed := o.Signer != nil
+	h.Fields = slices.DeleteFunc(h.Fields, func(f header.Field) bool {
+		if !f.Is("DKIM-Signature") {
+			return false
+		}
+		isSecond := signed
+		signed = true
+		return isSecond
+	})
 }
 
 // Readdress returns a header whose To, Cc and Bcc are together exactly the

@@ -159,3 +159,22 @@ func FuzzAdapt(f *testing.F) {
 		}
 	})
 }
+
+func TestNoHeaderIsEncodedTwice(t *testing.T) {
+	const word = "=?gb18030?B?sta/4g==?="
+	for given, names := range map[string][]string{
+		`From: "` + word + `" <wms@example.net>`:             {"From", "Reply-To"},
+		`From: wms@example.net (` + word + `)`:               {"From", "Reply-To"},
+		`To: "` + word + `" <wms@example.net>, root`:         {"To"},
+		`Cc: "` + word + `" <a@example.net>, 王 <w@b.c>`:      {"Cc"},
+		"Subject: " + word + " " + strings.Repeat("x", 1000): {"Subject"},
+		"Subject: " + word + " 通知":                           {"Subject"},
+	} {
+		h, _ := header.Cut(adapt(t, given+"\r\n\r\nHi").Text)
+		for _, name := range names {
+			if shown := address.DecodeWords(h.Get(name)); !strings.Contains(shown, "仓库") {
+				t.Errorf("%s: a reader sees %s: %s", given, name, shown)
+			}
+		}
+	}
+}

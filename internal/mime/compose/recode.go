@@ -172,7 +172,8 @@ func field(name, value string) string {
 		})
 	case strings.EqualFold(name, "References"): // so that it can be folded
 		value = strings.ReplaceAll(value, "><", "> <")
-	case !wire.IsASCII(value):
+	case !wire.IsASCII(value), hasOverlongWord(name, value):
+		// The whole text is encoded anew, so the encoded words in it must be decoded first.
 		value = address.DecodeWords(value)
 		text, err := header.Append(nil, name, wire.OneLine(value))
 		if err == nil {
@@ -180,6 +181,16 @@ func field(name, value string) string {
 		}
 	}
 	return string(header.AppendText(nil, name, value))
+}
+
+// hasOverlongWord reports whether a field cannot be folded into lines, and so has to be encoded.
+func hasOverlongWord(name, value string) bool {
+	for word := range strings.FieldsSeq(value) {
+		if len(name)+len(": ")+len(word) > header.MaxLine {
+			return true
+		}
+	}
+	return false
 }
 
 // mailboxField leaves out the items that are no addresses.

@@ -2,6 +2,7 @@ package header
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mailpool/mailpool/internal/mime/address"
@@ -14,9 +15,12 @@ type Mailbox struct {
 	Whole bool
 }
 
-// LocalUser returns the name in root or root@localhost, and "" for any other address.
-func (m Mailbox) LocalUser() string {
-	if user, domain, _ := strings.Cut(m.Addr, "@"); user == m.Addr || strings.EqualFold(domain, "localhost") {
+// LocalUser returns the name in root, in root@localhost, or in root at one of the hosts. For any other address it
+// returns "".
+func (m Mailbox) LocalUser(hosts ...string) string {
+	user, domain, hasDomain := strings.Cut(m.Addr, "@")
+	isDomain := func(host string) bool { return strings.EqualFold(domain, host) }
+	if !hasDomain || isDomain("localhost") || slices.ContainsFunc(hosts, isDomain) {
 		return user
 	}
 	return ""
@@ -84,11 +88,16 @@ func ParseMailboxes(value string) (list []Mailbox) {
 
 var (
 	inBrackets = regexp.MustCompile(`^(.*)<([^<>]*)>[^<>]*$`)
+	quotedWord = regexp.MustCompile(`"[^"]*=\?[^"]*"`)
 	commented  = regexp.MustCompile(`^([^\s"()]*)\s*(?:\((.*)\))?$`)
 )
 
 func parseMailbox(item string) Mailbox {
 	if a, err := address.Parse(item); err == nil {
+		// RFC 2047 forbids encoded words between quotes, but many programs write them there, and readers decode them.
+		if quotedWord.MatchString(item) {
+			a.Name = address.DecodeWords(a.Name)
+		}
 		return Mailbox{a, true}
 	}
 	name, addr := item, ""

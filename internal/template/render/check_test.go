@@ -35,9 +35,9 @@ func TestCheck(t *testing.T) {
 		"a body of definitions":           {files: files{"a.ftl": "<#assign t>a</#assign>", "l.ftl": "${t}"}, keys: ", layout: l.ftl"},
 		"a body of definitions in Go":     {files: files{"a.html": `{{define "t"}}a{{end}}`, "l.html": `{{template "t"}}`}, keys: ", layout: l.html"},
 		"an open comment":                 {files: files{"a.html": "<!-- a", "l.html": `{{template "content"}}<!-- b -->`}, keys: ", layout: l.html", want: []string{"a.html:1: this <!--"}},
-		"Velocity":                        {files: files{"a.html": "#if($paid)a#end"}, want: []string{"a.html:1: #if($paid is Velocity"}},
+		"Velocity":                        {files: files{"a.html": "#if($paid)a"}, want: []string{"a.html:1: #if($paid is Velocity"}},
 		"Go in FreeMarker":                {files: files{"a.ftl": "\n{{.name}}"}, want: []string{"a.ftl:2: {{.name}} is Go syntax"}},
-		"Thymeleaf":                       {files: files{"a.html": "\n" + `<p th:text="${a}">`}, want: []string{"a.html:2: this is a Thymeleaf"}},
+		"Thymeleaf":                       {files: files{"a.html": "\n" + `<html xmlns:th="a">`}, want: []string{"a.html:2: xmlns:th= is Thymeleaf"}},
 		"FreeMarker":                      {files: files{"a.html": "${topic}"}, want: []string{"is FreeMarker syntax"}},
 		"a locale without data": {
 			files: files{"a.ftl": `${1?string.currency} ${.now?string("MMMM")} ${.now?string("dd/MM/yyyy")}`, "a_he.ftl": `<#include "b.ftl">`, "b.ftl": `${1?string.currency}${.now?date}`},

@@ -23,13 +23,7 @@ var (
 	jinjaSyntax    = regexp.MustCompile(`\{%-? ?(?:if|for|block|extends|include) `)
 )
 
-var thymeleafSyntax = regexp.MustCompile(`\s(xmlns:th|(th:|data-th-)[a-z]+)\s*=`)
-
-func thymeleafWarning(name, text string) string {
-	return fmt.Sprintf("%s:%d: this is a Thymeleaf template, which mailpool cannot render: "+
-		"rewrite it in FreeMarker or Go's language",
-		name, lineAt(text, thymeleafSyntax.FindStringIndex(text)[0]+1))
-}
+var thymeleafSyntax = regexp.MustCompile(`\b(xmlns:th|(th:|data-th-)[a-z]+)\s*=`)
 
 // Inspect describes the templates in use.
 func (r *Renderer) Inspect() Report {
@@ -87,9 +81,7 @@ func (e *version) fileWarnings(name string) []string {
 			"%s looks like UTF-8, but the model's encoding is %s: its text will be garbled", name, e.encodingName))
 	}
 	_, isGo := e.goFiles.Load(name)
-	if thymeleafSyntax.MatchString(src.text) {
-		warnings = append(warnings, thymeleafWarning(name, src.text))
-	} else if isGo {
+	if isGo {
 		if open := leftOpen(name, src.text); open != nil &&
 			e.escape &&
 			name != e.text &&
@@ -112,6 +104,7 @@ func (e *version) fileWarnings(name string) []string {
 	if e.freeMarker && !isGo {
 		warnOf("Go", goSyntax)
 	}
+	warnOf("Thymeleaf", thymeleafSyntax)
 	warnOf("Velocity", velocitySyntax)
 	warnOf("Jinja or Liquid", jinjaSyntax)
 	return warnings
@@ -131,4 +124,35 @@ func (e *version) subjectWarning() string {
 			inFreeMarker)
 	}
 	return ""
+}
+
+// contentID captures the id of a cid: link that is written out, and not made from a param.
+var contentID = regexp.MustCompile(`(?i)[=(]\s*(?:"cid:([^"<>{}]+)"|'cid:([^'<>{}]+)'|cid:([^\s"'<>(){}]+)[\s>)])`)
+
+// UnattachedImages warns of each cid: link in the templates, and in the model's content. Only a send can attach
+// a file, so that no sample shows whether the image will be there.
+func (r *Renderer) UnattachedImages(content string) (warnings []string) {
+	e := r.current.Load()
+	if !e.html {
+		return nil
+	}
+	texts := map[string]string{"content": content}
+	for name, src := range e.loaded {
+		texts[name] = withoutMatches(inert, src.text)
+	}
+	seen := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		text := texts[name]
+		for _, m := range contentID.FindAllStringSubmatch(text, -1) {
+			id := m[1] + m[2] + m[3]
+			if seen[id] {
+				continue
+			}
+			seen[id] = true
+			warnings = append(warnings, fmt.Sprintf(
+				"%s:%d: nothing in the model attaches cid:%s, so the image is broken unless each send attaches it",
+				name, lineAt(text, strings.Index(text, m[0])), id))
+		}
+	}
+	return warnings
 }

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/language"
 
+	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/template/translated"
 )
 
@@ -29,7 +30,7 @@ var localeSyntax = regexp.MustCompile(`^([a-zA-Z]{2,3})(?:[-_]([a-zA-Z]{4}))?(?:
 func parseLocale(tag string) (locale, error) {
 	var m []string
 	if len(tag) <= maxLocaleLength {
-		m = localeSyntax.FindStringSubmatch(strings.TrimSpace(tag))
+		m = localeSyntax.FindStringSubmatch(config.LocaleTag(strings.TrimSpace(tag)))
 	}
 	if m == nil {
 		return "", fmt.Errorf("%w %.40q: write it like en, en-US or zh_CN", ErrLocale, tag)

@@ -10,7 +10,6 @@ package render
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -172,9 +171,6 @@ func File(path string, params any, locale, encoding string, private ...string) (
 		s.keepBOM, s.dialect.Lenient = true, false
 	}
 	e := &version{settings: s, files: newView(s, newLibrary(tree), nil)}
-	if _, text, _ := e.files.find(s.body, s.locale); thymeleafSyntax.MatchString(text) {
-		return "", "", errors.New(thymeleafWarning(name, text))
-	}
 	t, err := e.compile(s.locale)
 	if err != nil {
 		return "", "", err

@@ -42,6 +42,9 @@ func (v *view) text(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if err := checkLanguage(name, src.text); err != nil {
+		return "", err
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.used[name] = src
@@ -79,7 +82,8 @@ func (v *view) find(name string, l locale) (found, text string, err error) {
 			break
 		}
 	}
-	if _, located := errors.AsType[*encodingError](err); err != nil && !located {
+	located := errors.As(err, new(*encodingError)) || errors.As(err, new(*foreignError))
+	if err != nil && !located {
 		err = fmt.Errorf("%s: %w", found, err)
 	}
 	return found, text, err

@@ -1,0 +1,73 @@
+package render
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// A foreignError says that a file is surely written in a template language that mailpool does not render.
+// Such a file would go out with its sample text, or with its directives in plain view.
+type foreignError struct {
+	name     string
+	line     int
+	language string
+}
+
+func (e *foreignError) Error() string {
+	return fmt.Sprintf("%s:%d: this is a %s template, which mailpool cannot render: "+
+		"rewrite it in FreeMarker or Go's language", e.name, e.line, e.language)
+}
+
+var (
+	// inert matches comments, and the ways in which our own languages print text as it is.
+	inert = regexp.MustCompile(`(?s)<!--.*?-->|<#--.*?-->|\[#--.*?--\]|<#no[pP]arse>.*?</#no[pP]arse>|` +
+		`\{\{-? ?(?:/\*|["\x60]).*?\}\}|\$\{r?["'].*?["']\}`)
+	codeSample = regexp.MustCompile(`(?is)<pre\b.*?</pre>|<code\b.*?</code>`)
+
+	// thymeleafTag captures an attribute within a tag. Pages use data-th- for their own ends too.
+	thymeleafTag = regexp.MustCompile(`<[a-zA-Z][^<>]*?\s((?:th:[a-z-]+|` +
+		`data-th-(?:u?text|if|unless|each|href|src|replace|insert))\s*=)`)
+	velocityBlock = regexp.MustCompile(`(?s)(#(?:if|foreach) ?\( ?!?\$\w).*#\{?end\b`)
+	jinjaBlock    = regexp.MustCompile(`(?s)(\{%-? ?(?:if|for|block) ).*\{%-? ?end(?:if|for|block)\b`)
+)
+
+// checkLanguage fails only where the language is certain. [version.fileWarnings] has the weaker signs.
+func checkLanguage(name, text string) error {
+	if hasExtension(name, bundleExtension) || !mayBeForeign(text) {
+		return nil
+	}
+	text = withoutMatches(inert, text)
+	prose := withoutMatches(codeSample, text)
+	for _, sign := range []struct {
+		language, text string
+		syntax         *regexp.Regexp
+	}{
+		{"Thymeleaf", text, thymeleafTag},
+		{"Velocity", prose, velocityBlock},
+		{"Jinja or Liquid", prose, jinjaBlock},
+	} {
+		at := sign.syntax.FindStringSubmatchIndex(sign.text)
+		if at != nil {
+			return &foreignError{name: name, line: lineAt(sign.text, at[2]), language: sign.language}
+		}
+	}
+	return nil
+}
+
+// mayBeForeign spares most files the slower search.
+func mayBeForeign(text string) bool {
+	for _, piece := range []string{"th:", "data-th-", "#end", "#{end", "{%"} {
+		if strings.Contains(text, piece) {
+			return true
+		}
+	}
+	return false
+}
+
+// withoutMatches keeps the line breaks of what it removes, so that lines keep their numbers.
+func withoutMatches(pattern *regexp.Regexp, text string) string {
+	return pattern.ReplaceAllStringFunc(text, func(match string) string {
+		return strings.Repeat("\n", strings.Count(match, "\n"))
+	})
+}

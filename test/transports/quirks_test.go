@@ -1,0 +1,115 @@
+package transports
+
+import (
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/inbox"
+)
+
+// signing returns the key dkim of a model, with a new private key.
+func signing(t *testing.T) string {
+	key := must(x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
+	path := filepath.Join(t.TempDir(), "dkim.pem")
+	must(0, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+	return fmt.Sprintf("dkim: {domain: example.com, selector: ours, key_file: %q}", path)
+}
+
+func TestSESNeverGetsTwoSignatures(t *testing.T) {
+	t.Parallel()
+	const raw = "DKIM-Signature: s=broken; h=from:date\r\nDKIM-Signature: s=first; h=from\r\n" +
+		"DKIM-Signature: s=second; h=from\r\nFrom: shop@example.com\r\nTo: ada@example.com\r\n" +
+		"Date: Fri, 1 Jan 2027 09:00:00 +0000\r\n\r\nHi\r\n"
+	for model, want := range map[string]string{signing(t): "s=ours", "": "s=first"} {
+		for kind, more := range map[string]string{"ses": "", "smtp": ", provider: ses"} {
+			p := newProvider(t, kind)
+			open(t, model, "", p.keys+more).deliver(mailpool.Message{Raw: []byte(raw)}, mailpool.StateSent)
+			got := p.arrivals()[0].header["Dkim-Signature"]
+			if len(got) != 1 || !strings.Contains(got[0], want) {
+				t.Errorf("%s: want only %s, got %q", kind, want, got)
+			}
+		}
+	}
+}
+
+func TestADuplicateSignatureNamesItsCure(t *testing.T) {
+	t.Parallel()
+	const refusal = "Transaction failed: Duplicate header 'DKIM-Signature'."
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("X-Amzn-Errortype", "BadRequestException")
+		http.Error(w, `{"message": "`+refusal+`"}`, http.StatusBadRequest)
+	}))
+	defer api.Close()
+	smtp := must(inbox.Start(inbox.Options{Hook: func(step inbox.Step) inbox.Action {
+		if step.Verb == inbox.Dot {
+			return inbox.Action{Reply: "554 " + refusal}
+		}
+		return inbox.Action{}
+	}}))
+	defer smtp.Close()
+	for _, server := range []string{
+		"transport: ses, region: eu-west-1, access_key_id: id, secret_access_key: key, endpoint: " + api.URL,
+		fmt.Sprintf("provider: ses, host: 127.0.0.1, port: %d, security: none", smtp.Port()),
+	} {
+		status := open(t, signing(t), "", server).deliver(mailpool.Message{}, mailpool.StateFailed)
+		if !strings.Contains(fmt.Sprintf("%+v", status), "Easy DKIM") {
+			t.Errorf("%+v", status)
+		}
+	}
+}
+
+func TestGraphSignsOnlyWhatSurvives(t *testing.T) {
+	t.Parallel()
+	graph := newProvider(t, "graph")
+	automatic := mailpool.Message{Headers: map[string]string{"Auto-Submitted": "auto-generated"}}
+	open(t, signing(t), "", graph.keys).deliver(automatic, mailpool.StateSent)
+	signature := strings.ReplaceAll(graph.arrivals()[0].header.Get("DKIM-Signature"), " ", "")
+	if !strings.Contains(signature, "Subject") || strings.Contains(signature, "Auto-Submitted") {
+		t.Errorf("the signature is %q", signature)
+	}
+}
+
+func TestGraphRefusesAnEnvelopeThatItWouldIgnore(t *testing.T) {
+	t.Parallel()
+	graph := newProvider(t, "graph")
+	const model = "envelope_from: bounces@example.com"
+	open(t, model, "", graph.keys, newProvider(t, "smtp").keys) // the backup uses it
+
+	path := filepath.Join(t.TempDir(), "mailpool.yaml")
+	text := "servers: [{name: s, " + graph.keys + "}]\nmodels: [{name: m, from: shop@example.com, " + model + "}]"
+	must(0, os.WriteFile(path, []byte(text), 0o600))
+	_, err := mailpool.Open(path)
+	if !strings.Contains(fmt.Sprint(err), "has no effect with transport: graph") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestPostmarkKeepsTheIDAndTakesFiftyRecipients(t *testing.T) {
+	t.Parallel()
+	postmark := newProvider(t, "smtp")
+	s := open(t, "", "", postmark.keys+", provider: postmark")
+	var many []string
+	for i := range 51 {
+		many = append(many, fmt.Sprintf("reader%d@example.com", i))
+	}
+	s.deliver(mailpool.Message{To: many}, mailpool.StateSent)
+	s.deliver(mailpool.Message{Raw: []byte("To: ada@example.com\r\n\r\nHi")}, mailpool.StateSent)
+	s.deliver(mailpool.Message{Headers: map[string]string{"x-pm-keepid": "true"}}, mailpool.StateSent)
+	for _, a := range postmark.arrivals() {
+		if fmt.Sprint(a.header["X-Pm-Keepid"]) != "[true]" {
+			t.Errorf("the header is %v", a.header)
+		}
+	}
+	if got := len(postmark.arrivals()); got != 4 {
+		t.Errorf("%d transactions, want 4", got)
+	}
+}
