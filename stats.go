@@ -20,6 +20,8 @@ type Stats struct {
 	// These are the same in every process that shares the store.
 	Webhooks  []WebhookStats `json:"webhooks,omitempty"`
 	Mailboxes []MailboxStats `json:"feedback,omitempty"`
+	// StoreProblem says why this process's latest write to the store failed, such as a full disk.
+	StoreProblem string `json:"store_problem,omitempty"`
 }
 
 // WebhookStats is how an endpoint is doing. Its fields are:
@@ -100,7 +102,7 @@ func (m *Mailer) Stats(ctx context.Context) (Stats, error) {
 		return Stats{}, err
 	}
 	s := m.engine().Setup()
-	stats := Stats{Models: []ModelStats{}, Servers: []ServerStats{}}
+	stats := Stats{Models: []ModelStats{}, Servers: []ServerStats{}, StoreProblem: m.engine().StoreProblem()}
 	for _, mc := range s.Config.Models {
 		stats.Models = append(stats.Models, ModelStats{Name: mc.Name, Capacity: *mc.Queue, Workers: mc.Workers})
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/mailpool/mailpool/internal/engine/content"
 	"github.com/mailpool/mailpool/internal/feedback/event"
 	"github.com/mailpool/mailpool/internal/feedback/suppress"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // code is a kind of error. Clients depend on its name and status.
@@ -48,6 +49,7 @@ var (
 	codeInternal         = code{"internal", http.StatusInternalServerError}
 	codeUnsupported      = code{"unsupported", http.StatusNotImplemented}
 	codeClosing          = code{"closing", http.StatusServiceUnavailable}
+	codeStoreFailing     = code{"store_failing", http.StatusServiceUnavailable}
 	codeTimeout          = code{"timeout", http.StatusServiceUnavailable}
 )
 
@@ -134,6 +136,9 @@ func (h *Handler) problemFor(err error) *problem {
 		return codeTimeout.saying("the store did not answer in time, and may yet do what was asked")
 	}
 	h.logger.Error("an HTTP request failed", "error", err)
+	if fault, ok := errors.AsType[*store.Fault](err); ok {
+		return codeStoreFailing.saying("the store is failing: " + fault.Cause)
+	}
 	return codeInternal.saying("the request failed; the service's log says why")
 }
 

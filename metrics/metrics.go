@@ -27,7 +27,7 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	storeUp    = describe("store_up", "Whether the store answered. The other gauges and counters need it to.")
+	storeUp    = describe("store_up", "Whether the store answered, and took this process's latest write.")
 	queueDepth = describe("queue_depth", "Messages that are not final, over all processes that share the store.",
 		"model", "state")
 	queueCapacity = describe("queue_capacity", "The model's queue bound, or 0 for none.", "model")
@@ -115,7 +115,7 @@ func (c *Collector) Collect(ch chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	stats, err := m.Stats(ctx)
-	gauge(storeUp, oneIf(err == nil))
+	gauge(storeUp, oneIf(err == nil && stats.StoreProblem == ""))
 	for _, model := range stats.Models {
 		gauge(queueDepth, float64(model.Queued), model.Name, string(mailpool.StateQueued))
 		gauge(queueDepth, float64(model.Sending), model.Name, string(mailpool.StateSending))

@@ -17,6 +17,7 @@ const (
 	ReasonMisconfigured   Reason = "misconfigured"    // its server's settings do not work
 	ReasonAccountRefused  Reason = "account_refused"  // its server refuses all of its model's mail
 	ReasonPaused          Reason = "paused"           // an operator has paused its model
+	ReasonStoreFailing    Reason = "store_failing"    // the store cannot be written, as on a full disk
 	ReasonUnknownModel    Reason = "unknown_model"    // its model is not in the config
 )
 

@@ -101,7 +101,12 @@ func (e *Engine) endSend(d *Draft) {
 }
 
 func (e *Engine) add(ctx context.Context, drafts ...*Draft) {
-	e.addBy(ctx, drafts, time.Time{}, e.store.Add)
+	e.addBy(ctx, drafts, time.Time{}, e.addToStore)
+}
+
+func (e *Engine) addToStore(ctx context.Context, additions ...*store.Addition) {
+	e.store.Add(ctx, additions...)
+	e.dispatcher.NoteWrite(additions[0].Err)
 }
 
 // addBy is the one way by which a message reaches the store, so a retry meets
@@ -159,7 +164,7 @@ func (e *Engine) addWhenRoom(ctx context.Context, d *Draft) {
 		if current, err := e.Setup().Model(d.Model.Name); err == nil {
 			d.Model = current // a reload may have raised the bound
 		}
-		e.addBy(ctx, []*Draft{d}, time.Now(), e.store.Add)
+		e.addBy(ctx, []*Draft{d}, time.Now(), e.addToStore)
 		if errors.Is(d.Err, store.ErrFull) {
 			return false, nil
 		}

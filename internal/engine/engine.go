@@ -211,6 +211,9 @@ func (e *Engine) Durable() bool { return e.dispatcher.Durable() }
 // ServedByAnother reports whether another process was, when last seen, a service with that model.
 func (e *Engine) ServedByAnother(model string) bool { return e.dispatcher.Peers().Serves(model) }
 
+// StoreProblem says why this process cannot write to the store, or is empty.
+func (e *Engine) StoreProblem() string { return e.dispatcher.StoreProblem() }
+
 // BetweenWrites calls f at a moment when this process can be suspended without blocking the others on its store.
 func (e *Engine) BetweenWrites(f func()) {
 	if shared, ok := e.store.(store.Shared); ok {

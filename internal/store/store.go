@@ -23,6 +23,16 @@ var (
 // ErrDamaged marks a stored message that cannot be decoded, however often it is read.
 var ErrDamaged = errors.New("the stored message is damaged")
 
+// Fault is a failure of a database, such as a full disk or a server that is down.
+type Fault struct {
+	// Cause may be shown to any client. Err may describe the store, and is for the log.
+	Cause string
+	Err   error
+}
+
+func (f *Fault) Error() string { return f.Err.Error() }
+func (f *Fault) Unwrap() error { return f.Err }
+
 // IsRefusal reports whether err is an answer of the store, rather than a fault in it.
 func IsRefusal(err error) bool {
 	return errors.Is(err, ErrFull) || errors.Is(err, ErrKeyConflict) ||

@@ -23,7 +23,7 @@ func (Submit) takesLogins(*conn) bool      { return false }
 func (Submit) model(*conn) (string, error) { return "any", nil }
 
 // checkRecipient cannot know the aliases.
-func (Submit) checkRecipient(to string) error {
+func (Submit) checkRecipient(_, to string, _ int) error {
 	if _, err := address.Parse(to); err != nil && strings.Contains(to, "@") {
 		return fmt.Errorf("%w: %w", intake.ErrRecipient, err)
 	}

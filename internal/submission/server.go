@@ -185,12 +185,26 @@ func (s *Server) model(c *conn) (string, error) {
 	return cfg.Model, nil
 }
 
-func (s *Server) checkRecipient(to string) error {
-	_, err := intake.ResolveText(s.engine.Setup(), to)
-	return err
+// errOneRecipient has the client send the mail again for the other recipients (RFC 5321, 4.5.3.1.10).
+var errOneRecipient = reply(452, smtp.EnhancedCode{4, 5, 3}, "a list's mail has one recipient; send to each apart")
+
+func (s *Server) checkRecipient(model, to string, earlier int) error {
+	now := s.engine.Setup()
+	if _, err := intake.ResolveText(now, to); err != nil {
+		return err
+	}
+	if m := now.Models[model]; m != nil && m.List != "" && earlier > 0 {
+		return errOneRecipient
+	}
+	return nil
 }
 
 func (s *Server) submit(model string, to []string, raw []byte) (string, error) {
+	raw, looping := countHop(raw)
+	if looping {
+		s.log.Error("refused a mail that is in a loop: one of the model's servers leads back here", "model", model)
+		return "", errLoop
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
 	defer cancel()
 	id, err := s.engine.Send(ctx, &engine.Request{Model: model, To: to, Raw: raw})

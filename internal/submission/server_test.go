@@ -17,6 +17,8 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/engine/setup"
 	"github.com/mailpool/mailpool/internal/inbox"
@@ -264,4 +266,35 @@ func TestAliasesHoldAtTheMachinesOwnNames(t *testing.T) {
 			t.Errorf("%s: to %v: %s", domain, mail.To, mail.Raw)
 		}
 	}
+}
+
+func TestALoopEndsAndIsNamed(t *testing.T) {
+	t.Parallel()
+	s := start(t, "model: other", "")
+	cfg := s.engine.Setup().Config
+	cfg.Servers = []mailpool.ServerConfig{
+		{Name: "main", Host: "127.0.0.1", Port: s.Addr().(*net.TCPAddr).Port, Security: "none"},
+	}
+	must(0, s.engine.Reconfigure(t.Context(), cfg))
+	s.dial().say("HELO a|MAIL FROM:<>|RCPT TO:<ada@example.com>|DATA|Subject: Hi||Hello|.", 220, 250, 250, 250, 354, 250)
+
+	m := (*mailpool.Mailer)(s.engine)
+	must(0, m.Flush(t.Context()))
+	all := must(m.List(t.Context(), mailpool.Query{Limit: 200})).Messages
+	if last := all[0]; len(all) > 100 || last.State != mailpool.StateFailed || !strings.Contains(last.Error, "mail loop") {
+		t.Errorf("the last of %d is %+v", len(all), last)
+	}
+}
+
+func TestAListsMailIsSplitByTheClient(t *testing.T) {
+	t.Parallel()
+	s := start(t, "model: other", "unsubscribe: {url: https://mail.example.com, secret: "+strings.Repeat("s", 32)+"}")
+	cfg := config.Clone(s.engine.Setup().Config)
+	cfg.Models[1].List = "news"
+	must(0, s.engine.Reconfigure(t.Context(), cfg))
+	c := s.dial()
+	c.say("HELO a|MAIL FROM:<>|RCPT TO:<ada@example.com>|RCPT TO:<bob@example.com>", 220, 250, 250, 250, 452)
+	c.say("DATA|Subject: Hi||Hello|.", 354, 250)
+	c.say("MAIL FROM:<>|RCPT TO:<bob@example.com>|DATA|Subject: Hi||Hello|.", 250, 250, 354, 250)
+	must(s.inbox.Wait(t.Context(), 2))
 }

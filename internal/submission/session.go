@@ -22,7 +22,8 @@ type door interface {
 	takesLogins(c *conn) bool
 	// model returns the one that a connection's next mail would be of.
 	model(c *conn) (string, error)
-	checkRecipient(to string) error
+	// checkRecipient is told how many recipients the mail has so far.
+	checkRecipient(model, to string, earlier int) error
 	submit(model string, to []string, raw []byte) (id string, err error)
 }
 
@@ -159,7 +160,7 @@ func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
 	}
 	if s.model == "" {
 		return reply(503, smtp.EnhancedCode{5, 5, 1}, "MAIL comes first")
-	} else if err := s.door.checkRecipient(to); err != nil {
+	} else if err := s.door.checkRecipient(s.model, to, len(s.to)); err != nil {
 		return s.refusal(err)
 	}
 	s.to = append(s.to, to)

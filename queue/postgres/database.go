@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -142,18 +143,12 @@ func parseAddress(address string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
-// storeError says where an error comes from.
-type storeError struct{ error }
-
-func (e storeError) Error() string { return "postgres store: " + e.error.Error() }
-func (e storeError) Unwrap() error { return e.error }
-
 // explain names the store in an error, once. A refusal passes as it is.
 func explain(err error) error {
-	if _, named := errors.AsType[storeError](err); err == nil || named || store.IsRefusal(err) {
+	if _, named := errors.AsType[*store.Fault](err); err == nil || named || store.IsRefusal(err) {
 		return err
 	}
-	return storeError{err}
+	return &store.Fault{Cause: "the database is down, or is failing", Err: fmt.Errorf("postgres store: %w", err)}
 }
 
 // column returns one value for each row, as an array for a statement.

@@ -148,16 +148,18 @@ func (db *database) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	cause := ""
+	var cause string
 	switch resultCode(err) {
 	case codes.SQLITE_FULL:
-		cause = "the disk is full: "
+		cause = "the disk is full"
 	case codes.SQLITE_IOERR:
-		cause = "the disk is full or failing: "
+		cause = "the disk is full or failing"
 	case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB:
-		cause = "the file is damaged, or is no SQLite database; restore it, or move it aside: "
+		cause = "the file is damaged, or is no SQLite database; restore it, or move it aside"
 	case codes.SQLITE_BUSY:
-		cause = "another process keeps the file locked: "
+		cause = "another process keeps the file locked"
+	default:
+		return fmt.Errorf("sqlite store %s: %w", db.path, err)
 	}
-	return fmt.Errorf("sqlite store %s: %s%w", db.path, cause, err)
+	return &store.Fault{Cause: cause, Err: fmt.Errorf("sqlite store %s: %s: %w", db.path, cause, err)}
 }

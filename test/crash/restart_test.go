@@ -9,6 +9,7 @@ import (
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
 	"github.com/mailpool/mailpool/internal/testenv"
+	"github.com/mailpool/mailpool/queue"
 	"github.com/mailpool/mailpool/test/internal/harness"
 )
 
@@ -104,7 +105,7 @@ func TestFullDiskRefusesNewMailAndKeepsTheOld(t *testing.T) {
 	for {
 		a := must(s.Post(harness.Message{Model: "news", To: address(len(accepted)), Content: strings.Repeat("Hello. ", 3000)}))
 		if a.ID == "" {
-			if a.HTTPStatus < http.StatusInternalServerError || len(accepted) == 0 {
+			if a.HTTPStatus != http.StatusServiceUnavailable || !strings.Contains(a.Detail, "disk is full") || len(accepted) == 0 {
 				t.Fatalf("after %d messages: %+v", len(accepted), a)
 			}
 			break
@@ -117,6 +118,11 @@ func TestFullDiskRefusesNewMailAndKeepsTheOld(t *testing.T) {
 	if status := s.Status(accepted[0]); status.State != mailpool.StateQueued {
 		t.Errorf("with the disk full, the first is %+v", status)
 	}
+	harness.Eventually(t, "the metrics and the status to tell of it", func() bool {
+		must(s.Post(harness.Message{Model: "news", To: address(0), Content: strings.Repeat("Hello. ", 300_000)}))
+		return strings.Contains(s.Request("GET", "/metrics", "", http.StatusOK), "\nmailpool_store_up 0") &&
+			s.Status(accepted[len(accepted)-1]).Reason == queue.ReasonStoreFailing
+	})
 	s.Kill()
 	if log := s.Stderr(); !strings.Contains(log, "the disk is full") {
 		t.Errorf("the log does not give the cause:\n%s", log)

@@ -20,6 +20,7 @@ export default {
     misconfigured: "the server does not match its settings",
     account_refused: "the server refuses all of this model's mail",
     paused: "its model is paused",
+    store_failing: "the store cannot be written",
     unknown_model: "its model is not in the config",
     stalled: "the server is silent, or no running process delivers this model",
     refused: "the server refused it for good",

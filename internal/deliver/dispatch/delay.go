@@ -34,6 +34,8 @@ func (d *Dispatcher) delayOf(e *store.Entry, now time.Time) (delay relay.Delay) 
 		return relay.Delay{Reason: queue.ReasonUnknownModel, Text: "its model is not in the config"}
 	case p.paused.Load():
 		return relay.Delay{Reason: queue.ReasonPaused, Text: "its model is paused"}
+	case due && d.StoreProblem() != "":
+		return relay.Delay{Reason: queue.ReasonStoreFailing, Text: "the store cannot be written: " + d.StoreProblem()}
 	case len(unfitServers(e, p.model.Load())) > 0:
 		delay = p.route.Delay(unfitServers(e, p.model.Load())...)
 	case !due:

@@ -92,7 +92,8 @@ type Dispatcher struct {
 	relay        *relay.Relay
 	suppressions *suppress.List
 	plan         atomic.Pointer[Plan]
-	pools        sync.Map // model name → *pool
+	failedWrite  atomic.Pointer[failedWrite] // nil if the latest write went well
+	pools        sync.Map                    // model name → *pool
 
 	// Shutdown ends these in order: no new message starts; the store is let go.
 	running, alive context.Context

@@ -53,6 +53,7 @@ func (d *Dispatcher) recordAndThen(announce func(...*store.Entry), entries []*st
 // write is one try at storing entries.
 func (d *Dispatcher) write(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
 	stale, err := d.store.Update(ctx, entries...)
+	d.NoteWrite(err)
 	if err != nil || d.shared == nil {
 		return stale, err
 	}
