@@ -44,6 +44,9 @@ func parseTime(text string) (time.Time, error) {
 		return time.Time{}, errors.New("write a date or a time, such as 2027-01-01, " +
 			"2027-01-01T09:00 or 2027-01-01T09:00+08:00")
 	}
+	if !at.HasZone {
+		return at.Time, checkLocalZone()
+	}
 	return at.Time, nil
 }
 

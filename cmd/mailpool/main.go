@@ -51,6 +51,10 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		defer runtime.KeepAlive(make([]byte, 48<<20))
 	}
+	obeyPOSIXZone()
+	if err := checkLocalZone(); err != nil {
+		fmt.Fprintf(os.Stderr, "warning: times are shown in UTC, because %v\n", err)
+	}
 	// The first signal asks for a clean stop. A second one kills.
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, restore)

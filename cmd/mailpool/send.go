@@ -30,7 +30,7 @@ type sendFlags struct {
 	batch, encoding, toColumn string
 	sheet, journal, changed   string
 	name, report              string
-	restart                   bool
+	restart, again            bool
 }
 
 const defaultTimeout = 2 * time.Minute
@@ -81,6 +81,7 @@ func (a *app) sendCommand() *cobra.Command {
 	flags.StringVar(&f.encoding, "encoding", "", "the batch's `ENCODING`, such as GBK (default UTF-8)")
 	flags.StringVar(&f.toColumn, "to-column", "", "the `NAME` of the column of addresses (default to)")
 	flags.StringVar(&f.sheet, "sheet", "", "the `NAME` of a workbook's sheet, if several have that column")
+	flags.BoolVar(&f.again, "again", false, "send a finished batch once more; an unfinished one still goes on")
 	flags.BoolVar(&f.restart, "restart", false, "send every row, even those that an earlier run sent")
 	flags.StringVar(&f.changed, "changed", "", "`skip|send` rows that have changed since an earlier run sent them")
 	flags.StringVar(&f.journal, "journal", "", "the batch's journal `FILE` (default: beside it)")
@@ -110,7 +111,8 @@ func (f *sendFlags) check(cmd *cobra.Command, msg mailpool.Message) error {
 	case msg.Model == "" || len(msg.To)+len(msg.Cc)+len(msg.Bcc) == 0:
 		return errors.New(`name a MODEL and --to ADDRESS, or a --batch FILE; see "mailpool send --help"`)
 	}
-	for _, name := range []string{"encoding", "to-column", "sheet", "restart", "changed", "journal", "name", "report"} {
+	batchFlags := []string{"encoding", "to-column", "sheet", "again", "restart", "changed", "journal", "name", "report"}
+	for _, name := range batchFlags {
 		if cmd.Flags().Changed(name) {
 			return fmt.Errorf("--%s goes with --batch", name)
 		}

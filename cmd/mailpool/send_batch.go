@@ -41,12 +41,28 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 			b.Source.Variables = model.Variables
 		}
 	}
+	if model := s.engine.Setup().Models[common.Model]; model != nil {
+		b.Source.Locale = cmp.Or(common.Locale, model.Locale)
+	}
 	if _, missing := os.Stat(b.Journal); missing == nil && f.dryRun && !f.restart {
-		fmt.Fprintf(a.stderr, "note: a real run skips the rows that %s notes as sent, unless it has --restart\n",
-			b.Journal)
+		fmt.Fprintf(a.stderr, "note: a real run skips the rows that %s notes as sent, if that batch is unfinished. "+
+			"If it is finished, a repeat within 12 hours needs --again\n", b.Journal)
 	}
 	b.AfterRows = s.drain
-	b.BeforeClose = s.noteUnattended
+	whoDelivers := s.whoDelivers(common.Model)
+	b.BeforeClose = func(ctx context.Context) {
+		s.noteUnattended(ctx)
+		// Rows may name several models. One that no service has is the one to tell of.
+		for model, count := range s.engine.Awaited() {
+			if count == 0 {
+				continue
+			}
+			whoDelivers = s.whoDelivers(model)
+			if !s.engine.ServedByAnother(model) {
+				break
+			}
+		}
+	}
 	b.OnBadRow = func(line int, model string, err error) {
 		fmt.Fprintf(a.stderr, "%s:%d: %v\n", f.batch, line, cmp.Or(s.locked[model], err))
 	}
@@ -69,7 +85,11 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 		out = a.stderr
 	}
 	fmt.Fprintln(out, describeSummary(summary, time.Since(start)))
-	if _, missing := os.Stat(b.Journal); missing == nil && !f.dryRun {
+	if summary.OnlyWaiting {
+		return sysexit{exitWaiting, fmt.Errorf("%w; %s", err, whoDelivers)}
+	}
+	unfinished := err != nil || !summary.Complete()
+	if _, missing := os.Stat(b.Journal); missing == nil && unfinished && !f.dryRun {
 		fmt.Fprintf(a.stderr, "Run the same command again to go on: %s notes the rows already sent.\n", b.Journal)
 	}
 	switch drainErr := s.reportDrain(nil); {
@@ -94,6 +114,7 @@ func (f *sendFlags) newBatch(common mailpool.Message) (*batch.Batch, error) {
 		},
 		Journal: cmp.Or(f.journal, f.batch+".journal"),
 		Restart: f.restart,
+		Again:   f.again || f.inbox != "", // a rehearsal harms nobody by being repeated
 		Changed: batch.Changed(f.changed),
 		DryRun:  f.dryRun,
 		Enqueue: f.enqueue,
@@ -172,8 +193,11 @@ func describeSummary(s batch.Summary, took time.Duration) string {
 	add(s.Enqueued, "queued")
 	add(s.Bad, "bad")
 	add(s.Skipped, "skipped (already sent)")
+	add(s.SkippedUnknown, "skipped (outcome unknown)")
+	add(s.Erased, "skipped (erased)")
 	add(s.Scheduled, "scheduled")
 	add(s.Waiting, "still queued in the store")
+	add(s.Duplicates, "of the sent may have arrived twice")
 	if s.Warnings > 0 {
 		parts = append(parts, plural(s.Warnings, "warning"))
 	}

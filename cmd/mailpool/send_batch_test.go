@@ -48,8 +48,8 @@ func TestBatchGoesOnPastBadRowsAndResumesOnceCorrected(t *testing.T) {
 	p.write("rows.csv", people(2)+"carol@example.com,Carol\ndan@example.com,Dan\n")
 	p.run(exitOK, "send hello --batch rows.csv").prints("1 sent, 3 skipped")
 	p.reached(4, 0)
-	if left := p.glob("rows.csv.journal*"); len(left) > 0 {
-		t.Errorf("a finished batch left %v", left)
+	if left := p.glob("rows.csv.journal*"); len(left) != 1 {
+		t.Errorf("a finished batch left %v, want only its journal", left)
 	}
 }
 
@@ -168,7 +168,7 @@ func TestRowOnTheWireAtAKillIsInDoubt(t *testing.T) {
 				t.Errorf("marked %q, want only user2, as %s", marked, want.state)
 			}
 			if inDoubt == "stop" {
-				p.run(exitOK, "send hello --batch rows.csv").prints("5 skipped")
+				p.run(exitOK, "send hello --batch rows.csv").prints("4 skipped (already sent), 1 skipped (outcome unknown)")
 			}
 			p.reached(5, want.repeats)
 		})

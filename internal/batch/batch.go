@@ -30,9 +30,10 @@ type Batch struct {
 	Report string
 	// Journal is the journal's path. A dry run neither reads nor writes it.
 	Journal string
-	Restart bool
-	Changed Changed
-	DryRun  bool
+	// Restart forgets any journal, and Again only that of a finished batch.
+	Restart, Again bool
+	Changed        Changed
+	DryRun         bool
 	// Durable says that the store outlives the run, and that others may send from it.
 	Durable bool
 	// Enqueue counts a row as done once it is stored.
@@ -61,6 +62,10 @@ type Batch struct {
 	hasMail    func(delivery) bool   // nil if nobody has; it is true once for each earlier delivery
 	doubts     map[delivery][]string // the ids of messages that an earlier run may have delivered
 	failures   map[delivery][]string // the ids of those that failed, and have no retry
+	forgotten  map[delivery][]string // the ids of those that were pruned before any run saw their outcome
+	erasures   *engine.Erasures      // since the batch began; nil without a durable store
+	started    time.Time             // this run
+	searchedAt time.Time             // when the store was last searched for cancelled rows
 	inherited  map[digest]int        // by first address: the pending rows that earlier runs queued
 	models     map[string]bool       // those that rows have named
 	firstLines map[digest]int        // in a dry run: where each recipient was first seen
@@ -73,23 +78,30 @@ type Batch struct {
 	mu      sync.Mutex             // guards the rest
 	pending map[string]*pendingRow // by message id
 	left    map[string]leftRow     // by message id
-	summary Summary
-	line    int // of the last row read
-	lines   int // in the file, once Progress has counted them
+	// cancelled are the rows that have ended so since the reader last looked.
+	cancelled []mailpool.Status
+	summary   Summary
+	line      int // of the last row read
+	lines     int // in the file, once Progress has counted them
 }
 
 // Summary counts a batch's rows.
 type Summary struct {
-	Rows     int // read so far
-	Bad      int // refused before they were queued
-	Skipped  int // sent by an earlier run, or under the same key
-	Checked  int // found good by a dry run
-	Warnings int // about those
-	Outcomes map[mailpool.State]int
+	Rows           int // read so far
+	Bad            int // refused before they were queued
+	Skipped        int // sent by an earlier run, or under the same key
+	SkippedUnknown int // reported as unknown by an earlier run
+	Erased         int // skipped, because their recipient has been erased
+	Duplicates     int // sent, though an earlier run may have delivered them too
+	Checked        int // found good by a dry run
+	Warnings       int // about those
+	Outcomes       map[mailpool.State]int
 	// Suppressed rows had nobody who may be mailed, and Withdrawn ones were taken back as the run stopped.
 	Suppressed, Withdrawn int
 	// These are left in a durable store: as asked, for their send_at, and unfinished.
 	Enqueued, Scheduled, Waiting int
+	// OnlyWaiting is set if the run stopped waiting, and the store holds every row that is yet to be sent.
+	OnlyWaiting bool
 }
 
 // Complete reports whether nothing went wrong with any row that was read.
@@ -105,6 +117,7 @@ func (s Summary) Complete() bool {
 func (b *Batch) Open() (err error) {
 	b.pending, b.summary.Outcomes = map[string]*pendingRow{}, map[mailpool.State]int{}
 	b.ended, b.doubts, b.failures = make(chan struct{}, 1), map[delivery][]string{}, map[delivery][]string{}
+	b.forgotten = map[delivery][]string{}
 	b.left = map[string]leftRow{}
 	b.inherited = map[digest]int{}
 	b.models = map[string]bool{}
@@ -126,7 +139,7 @@ func (b *Batch) Close() error {
 	if b.journal == nil {
 		return b.report.close(true)
 	}
-	return errors.Join(b.report.close(true), b.journal.close(false))
+	return errors.Join(b.report.close(true), b.journal.close())
 }
 
 // Hook has an engine tell the batch what becomes of its rows. Durable must be set first.
@@ -147,9 +160,13 @@ func (b *Batch) Run(ctx context.Context, e *engine.Engine) (Summary, error) {
 	var watcher sync.WaitGroup
 	watcher.Go(func() { b.watch(running) })
 	err := b.feed(running)
+	readAll := err == nil && running.Err() == nil
+	b.stopIfCancelled(running)
 	for b.countPending() > 0 && running.Err() == nil {
 		b.awaitOutcomes(running, watchEvery)
+		b.stopIfCancelled(running)
 	}
+	b.stopIfCancelled(running) // the last rows may have ended since
 	err = cmp.Or(err, context.Cause(running))
 	abort(nil)
 	watcher.Wait()
@@ -160,17 +177,28 @@ func (b *Batch) Run(ctx context.Context, e *engine.Engine) (Summary, error) {
 		}
 		afterErr = errors.Join(afterErr, b.AfterRows(ctx))
 	}
-	stopErr := b.stop(ctx, err != nil && ctx.Err() != nil)
+	interrupted := err != nil && ctx.Err() != nil
+	stopErr := b.stop(ctx, interrupted || errors.Is(err, ErrCancelled))
 	b.reportRest(ctx, err != nil)
 
 	summary, _ := b.Progress()
+	var journalErr error
 	if b.journal != nil { // a file that a failed export left empty has finished nothing
 		if err == nil && summary.Rows > summary.Bad {
 			b.finish()
 		}
-		err = errors.Join(err, b.journal.close(err == nil && summary.Complete() && summary.Rows > 0))
+		if err == nil && summary.Complete() && summary.Rows > 0 {
+			b.journal.complete()
+		}
+		journalErr = b.journal.close()
 	}
-	return summary, errors.Join(err, afterErr, stopErr, b.report.close(err != nil))
+	endErr := errors.Join(journalErr, afterErr, stopErr, b.report.close(err != nil || journalErr != nil))
+	if b.Durable && readAll && endErr == nil && (interrupted || errors.Is(err, ErrStalled)) {
+		rest := summary
+		rest.Waiting = 0
+		summary.OnlyWaiting = summary.Waiting > 0 && rest.Complete()
+	}
+	return summary, errors.Join(err, endErr)
 }
 
 // Progress returns the counts so far, and about how many rows are yet to be read.
@@ -201,15 +229,29 @@ func (b *Batch) feed(ctx context.Context) error {
 		if !b.awaitRoom(ctx) {
 			return false
 		}
+		if len(b.rows) == 0 { // once for each group that shares a commit
+			b.refreshErasures(ctx)
+		}
+		if ctx.Err() != nil {
+			return false
+		}
 		b.lastRead = r.line
 		if r.err != nil {
 			b.count(&r, nil)
 			return true
 		}
 		b.models[r.message.Model] = true
-		switch excused, counted := b.excuse(ctx, &r); {
-		case counted:
-		case excused:
+		x := b.excuse(ctx, &r)
+		if len(x.forgotten) > 0 {
+			b.endForgotten(&r, x.forgotten)
+		}
+		switch {
+		case x.inherited, x.all && len(x.forgotten) > 0: // it has been counted
+		case x.all && x.erased:
+			b.count(&r, &b.summary.Erased)
+		case x.all && x.unknown:
+			b.count(&r, &b.summary.SkippedUnknown)
+		case x.all:
 			b.count(&r, &b.summary.Skipped)
 		default:
 			b.prepare(ctx, &r)

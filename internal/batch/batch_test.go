@@ -104,7 +104,7 @@ func TestResumeFollowsRowsThatMove(t *testing.T) {
 	eachStore(t, func(c *campaign) {
 		c.send(&Batch{}, "to,n\na@,1\nbad,2\nc@,3\nd@,4\nworse,5\n", "a c d")
 		s := c.send(&Batch{}, "Title\nn;TO\n6;e@\n3;C@\n2;b@\n1;Ada <a@>\n", "b e")
-		if !s.Complete() || s.Skipped != 2 || c.hasJournal() {
+		if !s.Complete() || s.Skipped != 2 || !c.hasJournal() {
 			c.Errorf("%+v; journal kept: %v", s, c.hasJournal())
 		}
 	})
@@ -171,7 +171,7 @@ func TestScheduledRowIsStoredOnce(t *testing.T) {
 // The digests are written out, so that a change to them cannot go unnoticed.
 const deliveryToA = "8b064d2d618d5a63 8168cd80dfd534a"
 
-const journalOfA = journalHeader + "sent " + deliveryToA + "\n"
+const journalOfA = journalName + "1\nsent " + deliveryToA + "\n"
 
 func TestJournalOfVersion1WithATornLine(t *testing.T) {
 	c := newCampaign(t, "memory")
@@ -198,7 +198,7 @@ func TestUnreadableJournalStopsTheRunAndIsKept(t *testing.T) {
 		text, want string
 		restart    bool
 	}{
-		{"mailpool batch journal, version 3\n", "this version", false},
+		{"mailpool batch journal, version 4\n", "this version", false},
 		{journalOfA + "sent xyz\n", "journal:3:", false},
 		{"somebody's notes", "not a journal", false},
 		{"somebody's notes\n", "not a journal", true},

@@ -20,7 +20,7 @@ func BenchmarkRow(b *testing.B) {
 			if err != nil {
 				b.Fatal(err)
 			}
-			defer j.close(true)
+			defer j.close()
 			s := Source{Path: path, Common: mailpool.Message{Model: "m"}}
 			b.ReportAllocs()
 			b.ResetTimer()

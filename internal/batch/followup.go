@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,15 +15,20 @@ import (
 // followUpOpenMail follows up the mail that earlier runs left open, and returns the
 // deliveries that it has made or may yet make. What nobody can tell goes to doubts.
 func (b *Batch) followUpOpenMail(ctx context.Context) (deliveries []delivery, _ error) {
-	retained := time.Since(b.past.asOf) < b.engine.Setup().Config.Retention
 	for id, open := range b.past.open {
+		// A message keeps the retention of the config that queued it, whatever the present one says.
+		retained := time.Since(open.run.start) < cmp.Or(open.run.retention, b.engine.Setup().Config.Retention)
 		for next := id; next != ""; open.kind = queued {
 			owed, retry, err := b.followUp(ctx, next, open, retained)
 			if err != nil {
 				return nil, err
 			}
 			for _, d := range owed {
-				b.past.noteOutcome(d, next, mailpool.StateQueued) // a report asks the store
+				state := mailpool.StateQueued // a report asks the store
+				if slices.Contains(b.forgotten[d], next) {
+					state = mailpool.StateUnknown
+				}
+				b.past.noteOutcome(d, next, state)
 			}
 			deliveries, next, open.deliveries = append(deliveries, owed...), retry.id, retry.owed
 		}
@@ -44,14 +50,17 @@ func (b *Batch) followUp(
 	switch gone := errors.Is(err, mailpool.ErrNotFound); {
 	case open.kind == sending && err == nil && status.State.Final():
 		return nil, b.afterEnd(status, content), nil
-	case open.kind == sending, gone && !retained && open.kind == adding:
-		b.doubt(id, owed)
-		owed = nil
-	case gone && (retained || open.kind == failed): // it was never stored, the store was replaced, or it stayed failed
+	case gone && retained && open.kind == adding: // it was never stored
 		b.journal.end(id)
 		owed = nil
-	case gone: // past its retention, so nobody can say that it failed
-		b.journal.settle(id, owed, slices.Repeat([]mailpool.State{mailpool.StateUnknown}, len(owed)))
+	case open.kind == sending, gone && (retained || open.kind == adding || open.kind == failed):
+		// It is probably owed. But a store that has been replaced may have sent it, and so may an operator's retry.
+		b.doubt(id, owed)
+		owed = nil
+	case gone: // it has ended and passed its retention, so nobody can say how
+		for _, d := range owed {
+			b.forgotten[d] = append(b.forgotten[d], id)
+		}
 	case err != nil:
 		return nil, retry{}, err
 	case status.State.Final() && open.kind == failed:
@@ -67,6 +76,29 @@ func (b *Batch) followUp(
 		b.engine.Await(id)
 	}
 	return owed, retry{}, nil
+}
+
+// endForgotten reports as unknown a row that a store held, and has since pruned.
+// Only then does the journal close it, so that no run can end without having said so.
+func (b *Batch) endForgotten(r *row, recipients []forgottenRecipient) {
+	status := mailpool.Status{
+		ID: recipients[0].id, Model: r.message.Model, State: mailpool.StateUnknown, Reason: queue.ReasonInDoubt,
+		Error: "an earlier run queued the message, and the store no longer knows whether it was sent",
+	}
+	byID := map[string][]delivery{}
+	for _, to := range recipients {
+		unknown := queue.Recipient{Address: to.address, State: mailpool.StateUnknown}
+		status.Recipients = append(status.Recipients, unknown)
+		byID[to.id] = append(byID[to.id], to.delivery)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.summary.Rows++
+	b.summary.Outcomes[mailpool.StateUnknown]++
+	b.OnOutcome(r.line, status)
+	for id, deliveries := range byID {
+		b.journal.settle(id, deliveries, slices.Repeat([]mailpool.State{mailpool.StateUnknown}, len(deliveries)))
+	}
 }
 
 // afterEnd leaves those whom a message did not reach to its retry or, without one, to this run.

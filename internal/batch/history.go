@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -18,13 +19,37 @@ import (
 type history struct {
 	sent  []delivery
 	open  map[string]openLine // by message id
-	asOf  time.Time           // the last write
 	mails map[digest]digest   // by model: as it was when a run last finished
 	// outcomes are those of sent, and are nil unless a report needs them.
 	outcomes map[delivery][]outcome
+	// unknown counts those of sent that nobody knows to have arrived.
+	unknown map[delivery]int
 
+	// complete is set if the last run left no row to send.
+	complete bool
+	// began is when the first run did. It is zero if that run's journal was of version 1 or 2.
+	began time.Time
+	// recent are those of sent that are within repeatWindow. So are earlier, of the batches before this one.
+	recent, earlier []datedDelivery
+
+	// The rest is the state of the reading.
+	hasLines bool
+	run      runLine
+	at       int64
 	justSent int // how many deliveries the line before added
 	undone   map[delivery]int
+}
+
+type datedDelivery struct {
+	delivery
+	at int64 // in Unix seconds
+}
+
+// runLine tells how long a store must have kept a run's mail.
+type runLine struct {
+	start time.Time
+	// retention is zero in a journal of version 1 or 2, where start is the time of the last write.
+	retention time.Duration
 }
 
 type outcome struct {
@@ -36,7 +61,10 @@ type outcome struct {
 type openLine struct {
 	kind       string
 	deliveries []delivery
+	run        runLine
 }
+
+var readableHeaders = []string{journalHeader, journalName + "2\n", journalName + "1\n"}
 
 // readJournal also returns the size of the whole lines: a crash may have torn the last.
 func readJournal(path string, file *os.File, withOutcomes bool) (past history, whole int64, _ error) {
@@ -45,10 +73,11 @@ func readJournal(path string, file *os.File, withOutcomes bool) (past history, w
 		return past, 0, err
 	}
 	past = history{
-		open:   map[string]openLine{},
-		asOf:   info.ModTime(),
-		mails:  map[digest]digest{},
-		undone: map[delivery]int{},
+		open:    map[string]openLine{},
+		run:     runLine{start: info.ModTime()},
+		unknown: map[delivery]int{},
+		mails:   map[digest]digest{},
+		undone:  map[delivery]int{},
 	}
 	if withOutcomes {
 		past.outcomes = map[delivery][]outcome{}
@@ -57,11 +86,11 @@ func readJournal(path string, file *os.File, withOutcomes bool) (past history, w
 		line, err := in.ReadString('\n')
 		switch {
 		case errors.Is(err, io.EOF):
-			past.sent = slices.DeleteFunc(past.sent, past.takeUndone)
+			past.dropUndone()
 			return past, whole, nil
 		case err != nil:
 			return past, 0, err
-		case number == 1 && line != journalHeader && line != journalName+"1\n":
+		case number == 1 && !slices.Contains(readableHeaders, line):
 			return past, 0, fmt.Errorf("%s is not a journal that this version can read; "+
 				"--restart replaces it, and sends every row", path)
 		case number > 1 && !past.add(line):
@@ -77,8 +106,22 @@ func (h *history) add(line string) (ok bool) {
 	switch {
 	case len(words) >= 3 && words[0] == "sent":
 		h.sent, ok = appendDeliveries(h.sent, words[1:])
+		h.recent = appendRecent(h.recent, h.at, h.sent[before:])
+	case len(words) == 1 && words[0] == "complete":
+		ok = true
+	case len(words) == 2 && words[0] == "at":
+		var err error
+		h.at, err = strconv.ParseInt(words[1], 10, 64)
+		ok = err == nil
+	case len(words) == 3 && words[0] == "run":
+		ok = h.addRun(words[1], words[2])
+	case len(words) == 4 && words[0] == "earlier":
+		at, err := strconv.ParseInt(words[1], 10, 64)
+		deliveries, valid := appendDeliveries(nil, words[2:])
+		h.earlier = appendRecent(h.earlier, at, deliveries)
+		return valid && err == nil
 	case len(words) >= 4 && slices.Contains([]string{adding, queued, reopened, failed, sending}, words[0]):
-		open := openLine{kind: words[0]}
+		open := openLine{kind: words[0], run: h.run}
 		open.deliveries, ok = appendDeliveries(nil, words[2:])
 		h.open[words[1]] = open
 		if open.kind == reopened {
@@ -87,7 +130,14 @@ func (h *history) add(line string) (ok bool) {
 	case len(words) >= 2 && words[0] == "ended":
 		delete(h.open, words[1])
 		for i, d := range justSent {
-			h.noteOutcome(d, words[1], mailpool.State(append(words, "sent")[min(2+i, len(words))]))
+			state := mailpool.StateSent
+			if 2+i < len(words) {
+				state = mailpool.State(words[2+i])
+			}
+			if state == mailpool.StateUnknown {
+				h.unknown[d]++
+			}
+			h.noteOutcome(d, words[1], state)
 		}
 		ok = len(words) == 2 || len(words) == 2+len(justSent)
 	case len(words) == 3 && words[0] == "finished":
@@ -98,7 +148,29 @@ func (h *history) add(line string) (ok bool) {
 		}
 	}
 	h.justSent = len(h.sent) - before
+	h.complete = ok && words[0] == "complete"
+	h.hasLines = true
 	return ok
+}
+
+func (h *history) addRun(startText, retentionText string) (ok bool) {
+	start, startErr := strconv.ParseInt(startText, 10, 64)
+	retention, retentionErr := strconv.ParseInt(retentionText, 10, 64)
+	h.run = runLine{time.Unix(0, start), time.Duration(retention)}
+	if !h.hasLines {
+		h.began = h.run.start
+	}
+	return startErr == nil && retentionErr == nil
+}
+
+func appendRecent(list []datedDelivery, at int64, deliveries []delivery) []datedDelivery {
+	if time.Since(time.Unix(at, 0)) >= repeatWindow {
+		return list
+	}
+	for _, d := range deliveries {
+		list = append(list, datedDelivery{d, at})
+	}
+	return list
 }
 
 func (h *history) noteOutcome(d delivery, id string, state mailpool.State) {
@@ -116,11 +188,19 @@ func (h *history) undo(id string, deliveries []delivery) {
 	}
 }
 
-func (h *history) takeUndone(d delivery) bool {
-	if h.undone[d] == 0 {
+// dropUndone removes the deliveries that a reopened line has taken back.
+func (h *history) dropUndone() {
+	undone := maps.Clone(h.undone)
+	h.recent = slices.DeleteFunc(h.recent, func(d datedDelivery) bool { return takeOne(undone, d.delivery) })
+	h.sent = slices.DeleteFunc(h.sent, func(d delivery) bool { return takeOne(h.undone, d) })
+}
+
+// takeOne lowers a delivery's count, and reports whether there was any.
+func takeOne(counts map[delivery]int, d delivery) bool {
+	if counts[d] == 0 {
 		return false
 	}
-	h.undone[d]--
+	counts[d]--
 	return true
 }
 

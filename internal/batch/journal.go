@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -27,10 +28,15 @@ import (
 //	ended ID [STATE…]             nothing more is owed. A sent line just before tells who
 //	                              got it, and their states follow unless all are sent
 //	finished MODEL MAIL           a run came to its end, with this text of a model's
+//	complete                      no row was left to send. Any later line undoes this
+//	run START RETENTION           a run began then, and its config had that retention
+//	at TIME                       the sent lines that follow are of mail that left then, or is due then
+//	earlier TIME CONTENT ADDRESS  a finished batch, whose journal this one replaced, sent that then
 //
 // The last line with an ID counts. CONTENT, ADDRESS, MODEL and MAIL are digests,
-// in hexadecimal. Version 1 has only sent, queued, and ended without states.
-const journalHeader = journalName + "2\n"
+// in hexadecimal. TIME is in Unix seconds, and START and RETENTION are in nanoseconds.
+// Version 2 lacks the last four kinds. Version 1 has only sent, queued, and ended without states.
+const journalHeader = journalName + "3\n"
 
 const journalName = "mailpool batch journal, version "
 
@@ -40,6 +46,10 @@ type journal struct {
 
 	mu        sync.Mutex // guards the rest
 	unwritten []byte
+	// These take effect with the run's first line, so a run that does nothing leaves the journal as it was.
+	opening  []byte // the lines that go before it
+	replaces bool   // the file's present lines are to go
+	lastAt   int64  // the time in the last at line
 }
 
 // delivery is one row's mail to one address.
@@ -93,10 +103,42 @@ func (j *journal) cutTo(size int64) error {
 	return err
 }
 
-// settle notes who has a row's mail, and that nothing more is owed. states may be nil if all are sent.
-func (j *journal) settle(id string, deliveries []delivery, states []mailpool.State) {
+// begin notes a run.
+func (j *journal) begin(start time.Time, retention time.Duration) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	j.opening = fmt.Appendf(j.opening, "run %d %d\n", start.UnixNano(), retention)
+}
+
+// replace makes this the journal of a new batch, which remembers only the given deliveries.
+func (j *journal) replace(earlier []datedDelivery) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.replaces = true
+	for _, d := range earlier {
+		j.opening = appendLine(j.opening, []delivery{d.delivery}, "earlier", strconv.FormatInt(d.at, 10))
+	}
+}
+
+// complete notes that the batch is finished.
+func (j *journal) complete() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.unwritten = append(j.unwritten, "complete\n"...)
+}
+
+// settle notes who has a row's mail, and that nothing more is owed. states may be nil if all are sent.
+func (j *journal) settle(id string, deliveries []delivery, states []mailpool.State) {
+	j.settleAt(time.Now(), id, deliveries, states)
+}
+
+func (j *journal) settleAt(at time.Time, id string, deliveries []delivery, states []mailpool.State) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if len(deliveries) > 0 && at.Unix() != j.lastAt {
+		j.lastAt = at.Unix()
+		j.unwritten = fmt.Appendf(j.unwritten, "at %d\n", j.lastAt)
+	}
 	j.unwritten = append(append(appendLine(j.unwritten, deliveries, "sent"), "ended "...), id...)
 	if slices.ContainsFunc(states, func(s mailpool.State) bool { return s != mailpool.StateSent }) {
 		for _, state := range states {
@@ -114,7 +156,11 @@ func (j *journal) settleAs(status mailpool.Status, content digest) {
 			states = append(states, r.State)
 		}
 	}
-	j.settle(status.ID, reached(status, content), states)
+	at := time.Now()
+	if !status.State.Final() && status.DueAt.After(at) {
+		at = status.DueAt
+	}
+	j.settleAt(at, status.ID, reached(status, content), states)
 }
 
 // end notes that a message has reached nobody.
@@ -155,6 +201,16 @@ func (j *journal) flush() error {
 	if len(j.unwritten) == 0 {
 		return nil
 	}
+	if j.replaces {
+		if err := j.cutTo(0); err != nil {
+			return fmt.Errorf("journal: %w", err)
+		}
+		j.replaces = false
+	}
+	if j.opening != nil {
+		j.unwritten = append(j.opening, j.unwritten...)
+		j.opening = nil
+	}
 	n, err := j.file.Write(j.unwritten)
 	j.unwritten = j.unwritten[:copy(j.unwritten, j.unwritten[n:])]
 	if err != nil {
@@ -163,13 +219,10 @@ func (j *journal) flush() error {
 	return nil
 }
 
-// close removes the journal if it is no longer needed, or never came to hold anything.
-func (j *journal) close(remove bool) error {
+// close removes the journal if it never came to hold anything.
+func (j *journal) close() error {
 	flushErr := j.flush()
 	if info, err := j.file.Stat(); err == nil && info.Size() == int64(len(journalHeader)) {
-		remove = true
-	}
-	if remove {
 		return errors.Join(j.file.Close(), os.Remove(j.file.Name()), j.unlock())
 	}
 	return errors.Join(flushErr, j.file.Sync(), j.file.Close(), j.unlock())

@@ -23,7 +23,9 @@ type pendingRow struct {
 	content digest
 	// followed is set if the row's key led to a message that was there already.
 	followed bool
-	// maybeDuplicate is set if a killed run may have delivered it.
+	// endedBefore is set if that message had ended already, so its end is no news.
+	endedBefore bool
+	// maybeDuplicate is set if an earlier run may have delivered it.
 	maybeDuplicate bool
 	attempts       int
 }
@@ -32,6 +34,9 @@ func (b *Batch) observe(status mailpool.Status) {
 	b.whilePending(status.ID, func(p *pendingRow) {
 		delete(b.pending, status.ID)
 		b.endLocked(p, status)
+		if status.Reason == queue.ReasonCancelled && !p.endedBefore {
+			b.cancelled = append(b.cancelled, status)
+		}
 		if len(b.pending)%stride == 0 {
 			select {
 			case b.ended <- struct{}{}:
@@ -48,6 +53,9 @@ func (b *Batch) endLocked(p *pendingRow, status mailpool.Status) {
 		b.summary.Suppressed++
 	} else {
 		b.summary.Outcomes[status.State]++
+	}
+	if p.maybeDuplicate && status.State == mailpool.StateSent {
+		b.summary.Duplicates++
 	}
 	b.report.addStatus(p.line, status)
 	b.OnOutcome(p.line, told) // first, so that a kill cannot leave it untold and yet settled
@@ -134,12 +142,14 @@ func (b *Batch) awaitRoom(ctx context.Context) bool {
 	}
 	for b.countPending()+len(b.rows) >= b.ahead && ctx.Err() == nil {
 		b.addPrepared(ctx)
+		b.stopIfCancelled(ctx)
 		if b.ahead >= farthest {
 			b.awaitOutcomes(ctx, watchEvery)
 		} else if !b.awaitOutcomes(ctx, 50*time.Millisecond) {
 			b.ahead = min(2*b.ahead, farthest)
 		}
 	}
+	b.stopIfCancelled(ctx)
 	return ctx.Err() == nil
 }
 

@@ -23,7 +23,7 @@ import (
 const (
 	bad       mailpool.State = "bad"       // refused before it was queued
 	good      mailpool.State = "good"      // in a dry run
-	skipped   mailpool.State = "skipped"   // it repeats an earlier row, by its key
+	skipped   mailpool.State = "skipped"   // it repeats an earlier row, by its key, or its recipient has been erased
 	withdrawn mailpool.State = "withdrawn" // queued, and taken back as the run stopped
 	unsent    mailpool.State = "unsent"    // the run stopped before it
 )
@@ -211,7 +211,8 @@ func (b *Batch) reportRest(ctx context.Context, stopped bool) {
 		case r.err != nil:
 			b.report.addRow(&r, bad, "", r.err.Error())
 		default:
-			if all, _ := b.excuse(ctx, &r); !all {
+			x := b.excuse(ctx, &r)
+			if !x.all {
 				b.report.addRow(&r, unsent, "", "")
 			}
 		}

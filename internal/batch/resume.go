@@ -21,11 +21,15 @@ const (
 
 // resume sets b.hasMail, by what earlier runs did.
 func (b *Batch) resume(ctx context.Context) error {
-	earlier, err := b.followUpOpenMail(ctx)
+	repeats, err := b.begin(ctx)
 	if err != nil {
 		return err
 	}
-	l := newLedger(append(b.past.sent, earlier...))
+	open, err := b.followUpOpenMail(ctx)
+	if err != nil {
+		return err
+	}
+	l := newLedger(slices.Concat(b.past.sent, open, repeats))
 	if len(l.deliveries) == 0 {
 		return nil
 	} else if err := b.refuseNewMail(); err != nil {
@@ -54,26 +58,52 @@ func (b *Batch) resume(ctx context.Context) error {
 	return nil
 }
 
-// excuse takes those who already have a row's mail off it, and reports whether
-// nobody is left. counted is true if the row is one that an earlier run left to this.
-func (b *Batch) excuse(ctx context.Context, r *row) (all, counted bool) {
-	if b.hasMail == nil {
-		return false, false
+// excused tells who has been taken off a row.
+type excused struct {
+	all       bool // nobody is left
+	inherited bool // an earlier run left the row to this one, which has counted it
+	erased    bool // one of them has been erased
+	unknown   bool // an earlier run reported one of them as unknown
+	forgotten []forgottenRecipient
+}
+
+// forgottenRecipient had a message in the store, which has been pruned before any run saw its outcome.
+type forgottenRecipient struct {
+	address, id string
+	delivery    delivery
+}
+
+// excuse takes off a row those who already have its mail, and those who have been erased.
+func (b *Batch) excuse(ctx context.Context, r *row) (x excused) {
+	if b.hasMail == nil && b.erasures.IsEmpty() {
+		return x
 	}
 	var first digest
-	all = dropRecipients(&r.message, func(address string, d delivery) bool {
-		had := b.hasMail(d)
+	x.all = dropRecipients(&r.message, func(address string, d delivery) bool {
 		first = cmp.Or(first, d.address)
-		if had && b.report != nil {
+		if b.hasMail == nil || !b.hasMail(d) {
+			erased := b.erasures.Has(address)
+			if erased {
+				x.erased = true
+				b.report.add(r.line, record{Address: address, State: skipped, Detail: "the address has been erased"})
+			}
+			return erased
+		}
+		if ids := b.forgotten[d]; len(ids) > 0 {
+			x.forgotten = append(x.forgotten, forgottenRecipient{address, ids[0], d})
+			b.forgotten[d] = ids[1:]
+		}
+		x.unknown = takeOne(b.past.unknown, d) || x.unknown
+		if b.report != nil {
 			b.report.add(r.line, b.earlierRecord(ctx, address, d))
 		}
-		return had
+		return true
 	})
-	counted = all && b.inherited[first] > 0
-	if counted {
+	x.inherited = x.all && b.inherited[first] > 0
+	if x.inherited {
 		b.inherited[first]--
 	}
-	return all, counted
+	return x
 }
 
 func (b *Batch) earlierRecord(ctx context.Context, address string, d delivery) record {

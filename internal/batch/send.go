@@ -162,6 +162,7 @@ func (b *Batch) follow(ctx context.Context, id string, r *row, p *pendingRow) *i
 	} else if b.Durable {
 		b.journal.note(queued, id, reached(status, p.content))
 	}
+	p.endedBefore = status.State.Final()
 	b.track(id, p)
 	b.engine.Await(id)
 	// It may have ended before it was tracked. After an error, the wait for it goes on.
@@ -171,8 +172,8 @@ func (b *Batch) follow(ctx context.Context, id string, r *row, p *pendingRow) *i
 	return nil
 }
 
-// resolveDoubts does as the model's in_doubt says with those recipients whom a
-// killed run may have reached. It reports whether any is left to send to.
+// resolveDoubts does as the model's in_doubt says with those recipients whom an
+// earlier run may have reached. It reports whether any is left to send to.
 func (b *Batch) resolveDoubts(r *row, p *pendingRow) (send bool) {
 	if len(b.doubts) == 0 {
 		return true
@@ -182,7 +183,7 @@ func (b *Batch) resolveDoubts(r *row, p *pendingRow) (send bool) {
 	})
 	status := mailpool.Status{
 		Model: r.message.Model, State: mailpool.StateUnknown, Reason: queue.ReasonInDoubt, MaybeDuplicate: true,
-		Error: "the server may have accepted the message, but an earlier run was killed before its reply",
+		Error: "an earlier run may have delivered the message, but nothing records its outcome",
 	}
 	nobodyLeft := dropRecipients(&r.message, func(address string, d delivery) bool {
 		ids := b.doubts[d]

@@ -33,6 +33,8 @@ type Source struct {
 	Common mailpool.Message
 	// Variables are those of Common's model, which columns are matched to.
 	Variables []string
+	// Locale decides those of a workbook's formats that Excel leaves to the reader's region. Default: en-US.
+	Locale string
 
 	ofAddresses bool // see Addresses
 }

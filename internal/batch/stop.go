@@ -8,6 +8,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
 )
 
 const (
@@ -93,6 +94,7 @@ func (b *Batch) withdrawLeft(ctx context.Context, ids []string) error {
 	if err != nil {
 		return err
 	}
+	b.reopenCancelled(entries)
 	hasStarted := func(e *store.Entry) bool { return e.State != mailpool.StateQueued || e.Attempts > 0 }
 	entries = slices.DeleteFunc(entries, hasStarted)
 	for _, e := range entries {
@@ -109,6 +111,23 @@ func (b *Batch) withdrawLeft(ctx context.Context, ids []string) error {
 		b.withdrawnLocked(e.ID)
 	}
 	return err
+}
+
+// reopenCancelled leaves to the next run those rows that an operator has cancelled, and that were not waited for.
+func (b *Batch) reopenCancelled(entries []*store.Entry) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, e := range entries {
+		if e.State != mailpool.StateCancelled || e.Reason != queue.ReasonCancelled || e.Erased {
+			continue
+		}
+		left := b.left[e.ID]
+		everyone := those(func(mailpool.Recipient) bool { return true }, e.Status, left.content)
+		b.journal.note(reopened, e.ID, everyone)
+		b.report.amend(e.Status)
+		*left.counter--
+		b.summary.Outcomes[mailpool.StateCancelled]++
+	}
 }
 
 func (b *Batch) withdrawnLocked(id string) {

@@ -15,17 +15,24 @@ import (
 // maxWorkbook bounds a workbook once unzipped, since that is held in memory.
 const maxWorkbook = 64 << 20
 
-var workbookOptions = excelize.Options{
-	UnzipSizeLimit: maxWorkbook, UnzipXMLSizeLimit: maxWorkbook,
-	// Excel shows these as the reader's own region writes them, which the file does not say.
-	ShortDatePattern: "yyyy-mm-dd", CultureInfo: excelize.CultureNameZhCN,
+func (s *Source) openWorkbook() (*excelize.File, error) {
+	region := regionOf(s.Locale)
+	options := region.options()
+	options.UnzipSizeLimit = maxWorkbook
+	options.UnzipXMLSizeLimit = maxWorkbook
+	book, err := excelize.OpenFile(s.Path, options)
+	if err != nil {
+		return nil, err
+	}
+	defineFormats(book, region.formats())
+	return book, nil
 }
 
 var errHidden = errors.New("the row is hidden, or filtered out: show it or delete it")
 
 // eachInWorkbook reads the sheet that has the column of addresses.
 func (s *Source) eachInWorkbook(f func(row) bool) error {
-	book, err := excelize.OpenFile(s.Path, workbookOptions)
+	book, err := s.openWorkbook()
 	if err != nil {
 		return fmt.Errorf("%s cannot be read as an .xlsx workbook of up to 64 MB, "+
 			"unzipped and without a password (%w): save it as CSV", s.Path, err)
@@ -69,7 +76,7 @@ func (s *Source) eachInWorkbook(f func(row) bool) error {
 
 // countRows reads no cell below the header. The run meets any error again.
 func (s *Source) countRows() (n int) {
-	book, err := excelize.OpenFile(s.Path, workbookOptions)
+	book, err := s.openWorkbook()
 	if err != nil {
 		return 0
 	}
@@ -152,6 +159,7 @@ func eachInSheet(book *excelize.File, sheet string, f func(line int, cells []str
 			if i < len(values) {
 				cell = correctNumber(cell, values[i])
 			}
+			cell = shortenMoment(cell)
 			cells[i] = strings.TrimSpace(strings.ReplaceAll(cell, "\r\n", "\n"))
 		}
 		if !f(line, cells, hidden) {

@@ -38,7 +38,7 @@ func TestAWorkbookIsReadAsExcelShowsIt(t *testing.T) {
 	do(book.MergeCell("客户", "B4", "B6"))
 	do(book.SetRowVisible("客户", 7, false))
 
-	got, err := readRows(t, Source{Path: "a.XLSX"}, must(book.WriteToBuffer()).String())
+	got, err := readRows(t, Source{Path: "a.XLSX", Locale: "zh-CN"}, must(book.WriteToBuffer()).String())
 	want := []string{
 		`a@example.com {"name":"Ada","orderNo":"007"}`, `b@example.com {"name":"Ada","orderNo":"1,234.50"}`, "bad line 7",
 		`d@example.com {"name":"13800138000","orderNo":"2027-03-05"}`, `e@example.com {"name":"123456789012345","orderNo":"2027年3月5日"}`,

@@ -27,6 +27,10 @@ func (e *Engine) Erase(ctx context.Context, text string, dryRun bool) (count int
 		_, count, err = survey(ctx, e.store, f)
 		return count, err
 	}
+	// This comes first, so that a batch can tell the cancels below from an operator's.
+	if err := e.noteErasure(ctx, a.Addr); err != nil {
+		return 0, err
+	}
 	x := erasure{engine: e, filter: f}
 	err = e.dispatcher.Until(ctx, func() (bool, error) { return x.pass(ctx) })
 	if err != nil && len(x.todo) > 0 {

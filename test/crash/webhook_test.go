@@ -96,8 +96,8 @@ func BenchmarkFeedback(b *testing.B) {
 	imported := run("suppress", "import", write("gone.csv", "user%d@example.org\n", suppressions), "-c", full)
 	var without, with time.Duration
 	for b.Loop() {
-		without += run("send", "news", "--batch", batch, "-c", plain)
-		with += run("send", "news", "--batch", batch, "--drain", "-c", full)
+		without += run("send", "news", "--batch", batch, "--again", "-c", plain)
+		with += run("send", "news", "--batch", batch, "--again", "--drain", "-c", full)
 		if n := heard.Swap(0); n != mails {
 			b.Fatalf("the webhook heard of %d", n)
 		}

@@ -77,7 +77,8 @@ models: [{name: mail, from: shop@example.com, subject: Hi, content: Hello, in_do
 // send kills its run after so many outcomes, unless that is negative.
 func (b *killedBatch) send(outcomes int) (complete bool, log string) {
 	var stderr bytes.Buffer
-	cmd := exec.Command(b.binary, "send", "mail", "--batch", "rows.jsonl", "--json")
+	// A kill may come just after the batch has finished, and a plain run would then be refused.
+	cmd := exec.Command(b.binary, "send", "mail", "--batch", "rows.jsonl", "--json", "--changed", "skip")
 	cmd.Dir, cmd.Stderr = b.dir, &stderr
 	lines := bufio.NewScanner(must(cmd.StdoutPipe()))
 	must(0, cmd.Start())

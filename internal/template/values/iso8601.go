@@ -21,6 +21,7 @@ var syntax = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // ParseTime reads a date, a time of day or both, which are in zone unless the text has an offset.
+// As in Java, a time that the zone's clocks skip moves forward by the length of the gap.
 func ParseTime(text string, zone *time.Location) (_ Time, ok bool) {
 	if len(text) > 100 {
 		return Time{}, false
@@ -38,5 +39,16 @@ func ParseTime(text string, zone *time.Location) (_ Time, ok bool) {
 	}
 	complete := cmp.Or(date, "1970-01-01") + " " + cmp.Or(clock, "00:00") + cmp.Or(seconds, ":00") + offset
 	t, err := time.ParseInLocation(layout, complete, zone)
+	if err == nil && offset == "" {
+		t = pastGap(t, layout, complete)
+	}
 	return Time{t, date != "", clock != "", offset != ""}, err == nil
+}
+
+// pastGap corrects t if its clock shows less than was written. Go may put a skipped time on either side of the gap.
+func pastGap(t time.Time, layout, written string) time.Time {
+	wanted, _ := time.Parse(layout, written) // it has been parsed once
+	_, offset := t.Zone()
+	shown := t.Add(time.Duration(offset) * time.Second)
+	return t.Add(max(0, wanted.Sub(shown)))
 }
