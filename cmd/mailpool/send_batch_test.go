@@ -168,7 +168,8 @@ func TestRowOnTheWireAtAKillIsInDoubt(t *testing.T) {
 				t.Errorf("marked %q, want only user2, as %s", marked, want.state)
 			}
 			if inDoubt == "stop" {
-				p.run(exitOK, "send hello --batch rows.csv").prints("4 skipped (already sent), 1 skipped (outcome unknown)")
+				p.run(exitOK, "send hello --batch rows.csv").
+					prints("4 skipped (already sent), 1 skipped (outcome unknown)")
 			}
 			p.reached(5, want.repeats)
 		})
