@@ -119,3 +119,17 @@ type meaningParams struct {
 func (h *Handler) interpret(ctx context.Context, c call, in *meaningParams) (engine.Meaning, error) {
 	return h.engine.Interpret(ctx, in.Text, c.caller.Models)
 }
+
+type suppressedRecipients struct {
+	Addresses []string `json:"addresses"`
+}
+
+// suppressedNow lets the dashboard say, before a retry, whom it would not reach.
+func (h *Handler) suppressedNow(ctx context.Context, c call, in *messageParams) (suppressedRecipients, error) {
+	status, err := h.find(ctx, c.caller, in.ID)
+	if err != nil {
+		return suppressedRecipients{}, err
+	}
+	addresses, err := h.engine.SuppressedRecipients(ctx, &status)
+	return suppressedRecipients{orEmpty(addresses)}, err
+}

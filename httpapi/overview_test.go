@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -105,11 +106,32 @@ func TestOneFullMailboxIsNoOutage(t *testing.T) {
 	for range 30 { // more than it looks at
 		s.send(welcome("ada@example.com", later))
 	}
-	s.overview(func(o engine.Overview) bool { return o.Models[0].Hold != nil && o.Models[0].Hold.Stopped })
+	s.overview(func(o engine.Overview) bool {
+		return o.Models[0].Hold != nil && o.Models[0].Hold.Isolated && o.Headline == "quiet"
+	})
 	s.answer("", inbox.Action{})
 	s.outcome(s.send(welcome("ada@example.com")))
 	if m := s.overview(func(engine.Overview) bool { return true }).Models[0]; m.Hold != nil {
 		t.Errorf("%+v, held by %+v", m, m.Hold)
+	}
+}
+
+func TestAnExpiredRetryGivesItsOwnLastReply(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	cfg := s.mailer.Config()
+	cfg.Models[0].Expire = 2 * time.Second
+	must(0, s.mailer.Reconfigure(t.Context(), cfg))
+	s.answer("RCPT", inbox.Action{Reply: "550 5.7.1 relaying denied"})
+	var last string
+	for i := range 8 { // enough for the account to count as refused
+		last = s.send(welcome(fmt.Sprintf("reader%d@example.com", i)))
+		s.outcome(last)
+	}
+	s.answer("RCPT", inbox.Action{Reply: "451 4.3.0 local error"})
+	retry := s.outcome(must(s.mailer.Retry(t.Context(), last)))
+	if retry.State != queue.Expired || !strings.Contains(retry.Error, "451") || strings.Contains(retry.Error, "550") {
+		t.Errorf("it is %s: %s", retry.State, retry.Error)
 	}
 }
 

@@ -155,6 +155,7 @@ func (h *Handler) addRoutes() error {
 	add(h, api, h.overview, route{pattern: "GET /dashboard/overview", needs: admin})
 	add(h, api, h.interpret, route{pattern: "GET /dashboard/meaning", needs: admin})
 	add(h, api, h.dismiss, route{pattern: "POST /dashboard/messages/{id}/dismiss", needs: admin})
+	add(h, api, h.suppressedNow, route{pattern: "GET /dashboard/messages/{id}/suppressed", needs: admin})
 	add(h, api, h.recentHistory, route{pattern: "GET /dashboard/history", needs: admin})
 	add(h, api, inWorkspace(h, h.sheet), route{pattern: "GET /dashboard/content", needs: editor})
 	add(h, api, inWorkspace(h, preview), route{pattern: "POST /dashboard/preview", needs: editor, body: message})

@@ -63,15 +63,19 @@ func (h *Handler) serveUnsubscribe(w http.ResponseWriter, r *http.Request, token
 		status, stage = http.StatusNotFound, "invalid"
 	}
 	words := wordsFor(cmp.Or(ticket.Locale, r.Header.Get("Accept-Language")))
-	page := struct{ Lang, Sender, Title, Text, Button, Action string }{
-		Lang:   words["lang"],
-		Title:  words[stage],
-		Text:   strings.ReplaceAll(words[stage+"_text"], "{list}", ticket.List),
-		Button: words[stage+"_button"],
-		Action: "./" + token,
-	}
+	sender := ticket.Sender
 	if model := s.Models[ticket.Model]; model != nil {
-		page.Sender = cmp.Or(model.Rules.From.Name, model.Domain)
+		sender = cmp.Or(sender, model.Rules.From.Name, model.Domain)
+	}
+	page := struct{ Lang, Sender, Title, Text, Disclosure, Button, Action string }{
+		Lang:   words["lang"],
+		Sender: sender,
+		Title:  words[stage],
+		Text:   words[stage+"_text"],
+		// Undo is folded away behind this, or a second tap on Unsubscribe would land on it.
+		Disclosure: words[stage+"_disclosure"],
+		Button:     words[stage+"_button"],
+		Action:     "./" + token,
 	}
 	if stage == "left" {
 		page.Action += "?undo=1"
@@ -91,7 +95,7 @@ func (h *Handler) leave(ctx context.Context, t unsubscribe.Ticket, posted, undo 
 	case err != nil:
 		return "", err
 	case posted && undo:
-		return "back", list.Rejoin(ctx, t)
+		return rejoin(ctx, list, t)
 	case posted:
 		return "left", list.Leave(ctx, t)
 	}
@@ -100,4 +104,19 @@ func (h *Handler) leave(ctx context.Context, t unsubscribe.Ticket, posted, undo 
 		return "left", err
 	}
 	return "ask", err
+}
+
+// rejoin undoes the reader's own unsubscribing. A complaint, a bounce or an operator's entry outlasts that.
+func rejoin(ctx context.Context, list *suppress.List, t unsubscribe.Ticket) (stage string, _ error) {
+	if err := list.Rejoin(ctx, t); err != nil {
+		return "", err
+	}
+	reasons, err := list.Check(ctx, []string{t.Address}, t.List)
+	if err != nil {
+		return "", err
+	}
+	if reasons[0] != "" {
+		return "blocked", nil
+	}
+	return "back", nil
 }

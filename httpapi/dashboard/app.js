@@ -12,8 +12,11 @@ import { signIn } from "./pages/signin.js";
 import { suppressionsPage } from "./pages/suppressions.js";
 import { templatesPage } from "./pages/templates.js";
 
+/** @import { Page, Session } from "./lib/types.js" */
+
 // A page is a function of the session. It returns its element, and
 // show(query, signal), which keeps it current until the signal is aborted.
+/** @type {Record<string, (session: Session) => Page>} */
 const pages = { overview: overviewPage, messages: messagesPage, suppressions: suppressionsPage, templates: templatesPage, inbox: inboxPage, history: historyPage };
 
 function searchForm() {
@@ -27,7 +30,7 @@ function searchForm() {
     location.hash = href("messages", { find: input.value.trim() });
   });
   document.addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target.matches("input, textarea, select")) return;
+    if (event.key !== "/" || document.activeElement.matches("input, textarea, select")) return;
     event.preventDefault();
     input.select();
   });
@@ -46,6 +49,7 @@ function signOut() {
   location.reload();
 }
 
+/** @type {(session: Session) => void} */
 function start(session) {
   const names = session.admin ? ["overview", "messages", session.full && session.service.suppresses && "suppressions", "templates", session.inbox && "inbox"].filter(Boolean) : ["templates"];
   const tabs = names.map((name) => h("a", { href: href(name) }, t.pages[name]));
@@ -80,7 +84,7 @@ function start(session) {
     const section = name === "history" ? "templates" : name;
     tabs.forEach((tab, i) => (tab.ariaCurrent = names[i] === section ? "page" : null));
     document.title = `${t.pages[section]} · mailpool`;
-    search.elements.search.value = url.searchParams.get("find") ?? "";
+    search.querySelector("input").value = url.searchParams.get("find") ?? "";
     visit?.abort();
     visit = new AbortController();
     current.show(Object.fromEntries(url.searchParams), visit.signal);
@@ -101,6 +105,7 @@ function start(session) {
 }
 
 // The first request is repeated until the service answers.
+/** @type {() => Promise<Session>} */
 function firstSession() {
   const done = new AbortController();
   const explain = () => failures.forEach((error) => document.body.replaceChildren(h("p", { class: "trouble", role: "alert" }, error.message)));

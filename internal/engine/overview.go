@@ -20,6 +20,8 @@ import (
 // Overview is how mail is doing, by the store, and so the same from every process.
 type Overview struct {
 	Now      time.Time        `json:"now"`
+	Headline Headline         `json:"headline"`
+	Concerns []Concern        `json:"concerns"`
 	Models   []ModelOverview  `json:"models"`
 	Servers  []ServerOverview `json:"servers"`
 	Failures []queue.Status   `json:"failures"` // undecided, the latest first
@@ -39,6 +41,10 @@ type ModelOverview struct {
 	// Via is the first of Servers that will take its mail, or "".
 	Via  string `json:"via"`
 	Hold *Hold  `json:"hold"`
+	// Full is true if the queue has no room for a send now.
+	Full bool `json:"full"`
+	// Failing is true if mail to several addresses has just failed, and none has been sent since.
+	Failing bool `json:"failing"`
 
 	Waiting  int       `json:"waiting"`
 	Sending  int       `json:"sending"`
@@ -57,7 +63,8 @@ type ModelOverview struct {
 	Refused    map[string]int `json:"refused"`
 	Throughput []int          `json:"throughput"`
 
-	lastSentStep int64
+	// These are the latest steps in which mail was sent, and in which a full queue refused some.
+	lastSentStep, lastFullStep int64
 }
 
 // ServerOverview is one server's part of an Overview.
@@ -90,11 +97,20 @@ func (e *Engine) Overview(ctx context.Context, mayUse func(model string) bool) (
 		o.Steps = append(o.Steps, end*1000)
 	}
 	o.Models = slices.DeleteFunc(e.listModels(backlogs, figures), func(m ModelOverview) bool { return !mayUse(m.Name) })
+	failures, err := e.latestFailures(ctx, figures.Latest, mayUse)
+	if err != nil {
+		return o, err
+	}
 	for i := range o.Models {
 		m, backlog := &o.Models[i], backlogs[o.Models[i].Name]
 		m.Paused, m.Via = d.Paused(m.Name), via(m, servers)
 		m.Waiting, m.Sending, m.Oldest = backlog.Queued+backlog.Sending, backlog.Sending, backlog.Oldest
 		m.count(figures, o.Now, len(o.Steps))
+		m.Full = m.isFull(e.Durable(), o.Now)
+		m.Failing, err = e.isFailing(ctx, m, failures, o.Now)
+		if err != nil {
+			return o, err
+		}
 		m.Hold, err = e.hold(ctx, m, backlog.NextDue, o.Now)
 		if err != nil {
 			return o, err
@@ -105,8 +121,37 @@ func (e *Engine) Overview(ctx context.Context, mayUse func(model string) bool) (
 			o.Servers = append(o.Servers, ServerOverview{s.Name, s.Address, s.Health, s.Untried, s.Problem, s.RetryAt})
 		}
 	}
-	o.Failures, err = e.latestFailures(ctx, figures.Latest, mayUse)
-	return o, err
+	o.Failures = failures[:min(len(failures), store.LatestUndelivered)]
+	o.Headline, o.Concerns = headlineOf(o.Models)
+	return o, nil
+}
+
+// isFull needs a recent refusal as evidence wherever the count of waiting mail does not settle it:
+// a durable store leaves scheduled mail out of the limit, and queue_bytes can fill first.
+func (m *ModelOverview) isFull(durable bool, now time.Time) bool {
+	atCapacity := m.Capacity > 0 && m.Waiting >= m.Capacity
+	if atCapacity && !durable {
+		return true
+	}
+	refusedLately := m.lastFullStep >= store.StepOf(now.Add(-time.Minute))
+	waitingSinceThen := !m.Oldest.IsZero() && store.StepOf(m.Oldest) <= m.lastFullStep
+	noneHasLeft := m.lastSentStep < m.lastFullStep
+	return refusedLately && waitingSinceThen && (atCapacity || noneHasLeft)
+}
+
+// isFailing looks at the model's share of the latest failures.
+func (e *Engine) isFailing(
+	ctx context.Context, m *ModelOverview, failures []queue.Status, now time.Time,
+) (bool, error) {
+	if m.LostLately < severalAddresses {
+		return false, nil
+	}
+	lastSent, err := e.lastSent(ctx, m, now)
+	sinceThen := matching(failures, func(s queue.Status) bool {
+		recent := s.FinishedAt.After(lastSent) && now.Sub(s.FinishedAt) < time.Minute
+		return recent && s.Model == m.Name && s.State != queue.Partial
+	})
+	return affectsSeveral(sinceThen), err
 }
 
 // listModels returns the config's, and then those that have left it but still need someone.
@@ -157,6 +202,9 @@ func (m *ModelOverview) count(figures store.Figures, now time.Time, steps int) {
 			m.LostLately += lately
 		case age < steps && slices.Contains(RefusalCauses(), t.What):
 			m.Refused[t.What] += t.Count
+			if t.What == causeQueueFull {
+				m.lastFullStep = max(m.lastFullStep, t.Step)
+			}
 		}
 	}
 }
@@ -170,5 +218,5 @@ func (e *Engine) latestFailures(ctx context.Context, ids []string, mayUse func(s
 	slices.SortFunc(entries, func(a, b *store.Entry) int {
 		return cmp.Or(b.FinishedAt.Compare(a.FinishedAt), cmp.Compare(b.ID, a.ID))
 	})
-	return e.explain(entries[:min(len(entries), store.LatestUndelivered)]), err
+	return e.explain(entries), err
 }

@@ -8,12 +8,14 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
+const causeQueueFull = "queue_full"
+
 // refusals are the errors with which a model's mail is turned away, under the HTTP API's names for them.
 var refusals = []struct {
 	err   error
 	cause string
 }{
-	{store.ErrFull, "queue_full"},
+	{store.ErrFull, causeQueueFull},
 	{store.ErrRateLimited, "rate_limited"},
 	{store.ErrKeyConflict, "key_conflict"},
 	{setup.ErrTemplate, "template_error"},

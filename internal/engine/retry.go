@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/engine/intake"
 	"github.com/mailpool/mailpool/internal/engine/setup"
 	"github.com/mailpool/mailpool/internal/store"
@@ -96,7 +97,39 @@ func (e *Engine) prepareRetry(ctx context.Context, old *store.Entry) (*Draft, er
 	if err != nil {
 		return nil, err
 	}
-	return intake.BuildRetry(s, old, mail)
+	d, err := intake.BuildRetry(s, old, mail)
+	if err != nil {
+		return nil, err
+	}
+	// Such a retry would be cancelled unsent, and the failure would pass for dealt with.
+	suppressed, err := e.SuppressedRecipients(ctx, &d.Entry.Status)
+	if err != nil {
+		return nil, err
+	}
+	if len(suppressed) == len(d.Entry.Recipients) {
+		return nil, fmt.Errorf("%w: its recipients are suppressed; lift that first", intake.ErrNotRetryable)
+	}
+	return d, nil
+}
+
+// SuppressedRecipients returns those of a message's addresses that its model would not mail now.
+func (e *Engine) SuppressedRecipients(ctx context.Context, message *queue.Status) ([]string, error) {
+	model := e.Setup().Models[message.Model]
+	if model == nil || !config.Suppresses(model.Model) {
+		return nil, nil
+	}
+	addresses := make([]string, len(message.Recipients))
+	for i, recipient := range message.Recipients {
+		addresses[i] = recipient.Address
+	}
+	reasons, err := e.dispatcher.Suppressions().Check(ctx, addresses, model.List)
+	var suppressed []string
+	for i, reason := range reasons {
+		if reason != "" {
+			suppressed = append(suppressed, addresses[i])
+		}
+	}
+	return suppressed, err
 }
 
 // contentOf goes back along the chain for the mail, since a retry that was

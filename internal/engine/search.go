@@ -48,7 +48,7 @@ func (q Query) filter() store.Filter {
 		q.To = to.Addr // as it is stored: without a name, and in punycode
 	}
 	// A part that is all blanks must not become no filter.
-	f.To, f.Part = store.Fold(q.To), store.Fold(cmp.Or(address.Pick(q.Part), q.Part))
+	f.To, f.Part = store.Fold(q.To), store.Fold(pickAddress(q.Part))
 	if q.State == "" {
 		f.States = map[View][]queue.State{
 			Waiting:     {queue.Queued, queue.Sending},
@@ -105,10 +105,18 @@ var anID = regexp.MustCompile(`^([0-9a-z]{26})(@|$)`)
 // inProse finds an address in a language that sets no spaces around it.
 var inProse = regexp.MustCompile(`[\w.+-]+@[\w.-]*\w`)
 
+// spacedAt matches an @ and any blanks around it, as dictation and some keyboards write it.
+var spacedAt = regexp.MustCompile(`[\s\p{Zs}]*[@＠][\s\p{Zs}]*`)
+
+// pickAddress returns the address in a text, or else the text.
+func pickAddress(text string) string {
+	return cmp.Or(address.Pick(spacedAt.ReplaceAllString(text, "@")), text)
+}
+
 // Interpret returns the first meaning of a text under which some of the models' mail is found.
 func (e *Engine) Interpret(ctx context.Context, text string, models []string) (Meaning, error) {
 	text = strings.TrimSpace(text)
-	picked := cmp.Or(address.Pick(text), text)
+	picked := pickAddress(text)
 	var id string
 	if match := anID.FindStringSubmatch(strings.ToLower(picked)); match != nil {
 		id = match[1]
@@ -121,6 +129,10 @@ func (e *Engine) Interpret(ctx context.Context, text string, models []string) (M
 	}
 	mentioned := cmp.Or(inProse.FindString(strings.Replace(text, "%40", "@", 1)), picked)
 	meanings := []Meaning{{To: picked}, {To: text}, {Tag: text}, {Key: text}, {To: mentioned}}
+	// A phone's keyboard capitalises the first letter by itself.
+	if lower := strings.ToLower(text); lower != text {
+		meanings = append(meanings, Meaning{Tag: lower}, Meaning{Key: lower})
+	}
 	for _, m := range meanings {
 		query := Query{Models: models, To: m.To, Tag: m.Tag, Key: m.Key}
 		if found, _, err := e.List(ctx, query, 1); err != nil || len(found) > 0 {

@@ -34,10 +34,11 @@ func TestWhatComesBack(t *testing.T) {
 	reader := visit(t, link, "en", 390)
 	reader.click("button")
 	reader.see("h1", "You are unsubscribed")
+	reader.click("summary")
 	reader.click("button")
 	reader.see("h1", "subscribed again")
 	reader.click("button")
-	reader.see("button", "Undo")
+	reader.see("summary", "Was that a mistake?")
 
 	b := s.browse("en", 1280)
 	b.see(".verdict", "The webhook shop is failing")

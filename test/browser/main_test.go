@@ -23,6 +23,7 @@ import (
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/httpapi"
 	"github.com/mailpool/mailpool/internal/inbox"
+	_ "github.com/mailpool/mailpool/queue/postgres"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -5,80 +5,142 @@ import { h, icon, patch } from "./dom.js";
 import { dateTime, number, t } from "./i18n.js";
 import { ask, facts } from "./widgets.js";
 
+/** @import { BulkResult, Query } from "./types.js" */
+/** @typedef {{text: string, stop?: AbortController}} Task */
+
 export const progress = h("div", { class: "progress", role: "status" });
 
-let running; // the AbortController of the action under way
+// How long a result stays on screen, in milliseconds: a base, and time to read each character.
+const [shortestStay, stayPerCharacter] = [5000, 60];
+
+/** @type {Map<string, Task>} the actions under way, by kind */
+const running = new Map();
+/** @type {number} the timer of the result on screen, or 0 */
+let result = 0;
+
+function draw(tone, text, control) {
+  progress.className = `progress ${tone}`;
+  patch(progress, text && h("span", {}, text), control);
+}
+
+const latestTask = () => [...running.values()].at(-1);
+
+// showRunning takes any result off the screen, and shows what is still under way.
+function showRunning() {
+  clearTimeout(result);
+  result = 0;
+  const task = latestTask();
+  draw("busy", task?.text, task?.stop && h("button", {}, t.stop));
+}
 
 function tell(tone, text) {
-  progress.className = `progress ${tone}`;
-  patch(progress, h("span", {}, text), running ? h("button", {}, t.stop) : h("button", { class: "quiet", "aria-label": t.close }, icon("close")));
+  clearTimeout(result);
+  result = setTimeout(showRunning, shortestStay + stayPerCharacter * text.length);
+  draw(tone, text, h("button", { class: "quiet", "aria-label": t.close }, icon("close")));
 }
 
-progress.addEventListener("click", (event) => {
-  if (!event.target.closest("button")) return;
-  if (running) running.abort();
-  else patch(progress);
+progress.addEventListener("click", ({ target }) => {
+  if (!(target instanceof Element && target.closest("button"))) return;
+  if (result) showRunning();
+  else latestTask()?.stop?.abort();
 });
 
-// perform runs one action at a time. That returns what to tell, or nothing.
-export async function perform(action) {
-  if (running) return;
-  running = new AbortController();
-  tell("busy", t.working);
-  const [tone, text] = await action(running.signal).then((said) => ["good", said], (error) => ["bad", error.message]);
-  running = null;
+/**
+ * perform runs an action, which returns what to tell, or nothing. Of each kind, one runs at a time.
+ * An action that can be stopped gives its task a controller. An "acted" event follows.
+ * @param {(task: Task) => Promise<string | void>} action
+ */
+export async function perform(action, kind = "edit") {
+  if (running.has(kind)) return tell("warn", t.stillWorking);
+  const task = { text: t.working };
+  running.set(kind, task);
+  showRunning();
+  const [tone, text] = await action(task).then((said) => ["good", said], (error) => ["bad", error.message]);
+  running.delete(kind);
   if (text) tell(tone, text);
-  else patch(progress);
+  else showRunning();
+  dispatchEvent(new Event("acted"));
 }
 
+/** @type {(path: string, body?: object) => Promise<any>} */
 export const post = (path, body) => api(path, { method: "POST", body: body && JSON.stringify(body), timeout: 60_000 });
 
-// A pause must not wait for a bulk action to end.
-async function order(path, done) {
-  const [tone, text] = await post(path).then(() => ["good", done], (error) => ["bad", error.message]);
-  tell(tone, text);
-}
+// A pause must not wait for any other action to end.
+const order = (path, done) => post(path).then(() => tell("good", done), (error) => tell("bad", error.message));
 
 export const pause = (model) => order(`v1/models/${encodeURIComponent(model)}/pause`, t.didPause(model));
 export const resume = (model) => order(`v1/models/${encodeURIComponent(model)}/resume`, t.didResume(model));
-export const wake = (server) => order(`v1/servers/${encodeURIComponent(server)}/wake`, t.didWake(server));
 
-// bulk counts, asks, and then repeats the call until nothing remains of what it counted.
-const bulk = (verb, words, { model, state, tag, since, until }) => perform(async (stopped) => {
+/** @type {(server: string, needsMail: boolean) => Promise<void>} Only a mail can show that a refused account is back. */
+export const wake = (server, needsMail) =>
+  order(`v1/servers/${encodeURIComponent(server)}/wake`, needsMail ? t.didWakeAccount(server) : t.didWake(server));
+
+/** @type {(answer: BulkResult) => string[]} what a bulk action has left undone, and why */
+const leftOver = ({ remaining, skipped, in_doubt: inDoubt, sending }) => [
+  remaining && t.bulkLeft(number(remaining)),
+  skipped && t.bulkSkipped(number(skipped)),
+  inDoubt && t.bulkInDoubt(inDoubt),
+  sending && t.bulkSending(sending),
+].filter(Boolean);
+
+/**
+ * bulk counts, asks, and then repeats the call until nothing remains of what it counted.
+ * @type {(verb: "retry" | "cancel", words: typeof t.retryAll, query: Query) => Promise<void>}
+ */
+const bulk = (verb, words, { model, state, tag, since, until }) => perform(async (task) => {
   const { service } = await api("dashboard/session"); // its clock, which the browser's need not match
   const filter = { model, state, tag, since, until: Date.parse(until) < Date.parse(service.now) ? until : service.now };
-  const { count } = await post(`v1/messages/${verb}`, { ...filter, dry_run: true });
-  if (!count) return words.none;
-  const scope = facts([
-    [t.model, model ?? t.allModels], [t.state, state ? t.states[state] : words.states], [t.tag, tag],
-    [t.since, since && dateTime(since)], [t.until, dateTime(filter.until)],
-  ]);
-  const effect = [words.effect, state === "unknown" && t.retryUnknown];
-  if (!(await ask(words.question(count), scope, effect, words.action, verb === "cancel" ? "danger" : "primary"))) return;
+  /** @type {BulkResult} */
+  let last = await post(`v1/messages/${verb}`, { ...filter, dry_run: true });
+  const { count, in_doubt: inDoubt } = last;
+  if (!count && !inDoubt) return [words.none, ...leftOver(last)].join(" ");
+
+  const include = h("input", { id: "include-in-doubt", type: "checkbox", required: !count });
+  const about = [
+    facts([
+      [t.model, model ?? t.allModels], [t.state, state ? t.states[state] : words.states], [t.tag, tag],
+      [t.since, since && dateTime(since)], [t.until, dateTime(filter.until)],
+    ]),
+    inDoubt > 0 && h("label", { class: "choice" }, include, t.includeInDoubt(inDoubt)),
+  ];
+  const effects = [words.effect, state === "unknown" && t.retryUnknown];
+  const agreed = await ask(words.question(count || inDoubt), about, effects, words.action, verb === "cancel" ? "danger" : "primary");
+  if (!agreed) return;
+
+  const body = include.checked ? { ...filter, include_in_doubt: true } : filter;
   let done = 0;
-  let last = { count: 1, remaining: count };
-  while (last.remaining && !stopped.aborted) {
-    tell("busy", (last.count ? t.bulkProgress : t.bulkWaiting)(number(done), number(last.remaining)));
-    last = await post(`v1/messages/${verb}`, filter);
+  last = { count: 1, remaining: include.checked ? count + inDoubt : count };
+  task.stop = new AbortController();
+  while (last.remaining && !task.stop.signal.aborted) {
+    task.text = (last.count ? t.bulkProgress : t.bulkWaiting)(number(done), number(last.remaining));
+    if (!result) showRunning();
+    last = await post(`v1/messages/${verb}`, body);
     done += last.count;
     if (last.remaining) await new Promise((resolve) => setTimeout(resolve, 1000));
   }
-  return [words.done(done), last.remaining && t.bulkLeft(number(last.remaining)), last.skipped && t.bulkSkipped(number(last.skipped))].filter(Boolean).join(" ");
-});
+  return [words.done(done), ...leftOver(last)].join(" ");
+}, "bulk");
 
 export const retryAll = (filter) => bulk("retry", t.retryAll, filter);
 export const cancelAll = (filter) => bulk("cancel", t.cancelAll, filter);
 
+// An erasure is one request that cannot be taken back, so it offers no Stop.
 export const erase = (address) => perform(async () => {
   const { count } = await post("v1/erase", { address, dry_run: true });
   if (!(await ask(t.eraseQuestion(count), facts([[t.to, address]]), [t.eraseEffect], t.erase, "danger"))) return;
   return t.didErase((await post("v1/erase", { address })).count);
-});
+}, "erase");
 
-// save fetches a file itself, since a plain link would carry no token.
-export const save = (path, name, query) => perform(async (stopped) => {
-  const file = await (await request(path, { query, abort: stopped })).blob();
-  const link = h("a", { href: URL.createObjectURL(file), download: name });
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-});
+/** @type {(path: string, name: string, query?: Query) => Promise<void>} save fetches a file itself, since a plain link would carry no token. */
+export const save = (path, name, query) => perform(async (task) => {
+  task.stop = new AbortController();
+  showRunning();
+  try {
+    const file = await (await request(path, { query, abort: task.stop.signal })).blob();
+    const link = h("a", { href: URL.createObjectURL(file), download: name });
+    link.click();
+    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  } catch (error) {
+    if (!task.stop.signal.aborted) throw error;
+  }
+}, `save ${path}`);

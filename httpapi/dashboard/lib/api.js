@@ -15,8 +15,17 @@ const refusedEdit = (fault) => [
   t.refusedEdit(fault.model, fault.locale), fault.file && `${t.faultAt(fault.file, fault.line)}:`, (t.faults[fault.kind] ?? t.faults.other)(fault.about), fault.message,
 ].filter(Boolean).join(" ");
 
+/**
+ * @typedef {object} RequestOptions
+ * @property {"GET" | "POST" | "DELETE"} [method]
+ * @property {Record<string, string | number>} [query] A value that is empty is left out.
+ * @property {string} [body]
+ * @property {string} [token]
+ */
+
 // request returns a response that succeeded, or throws an Error with the HTTP status.
 // A body is JSON text, since JavaScript's numbers would lose digits.
+/** @type {(path: string, options: RequestOptions & {abort: AbortSignal}) => Promise<Response>} */
 export async function request(path, { method = "GET", query = {}, body, abort, token = sessionStorage.getItem(tokenKey) }) {
   const headers = { "Content-Type": "application/json" };
   if (token) headers.Authorization = `Bearer ${token}`;
@@ -30,6 +39,7 @@ export async function request(path, { method = "GET", query = {}, body, abort, t
 }
 
 // api returns the decoded answer, unless the signal has been aborted meanwhile.
+/** @type {(path: string, options?: RequestOptions & {signal?: AbortSignal, timeout?: number}) => Promise<any>} */
 export async function api(path, { signal, timeout = 15_000, ...options } = {}) {
   const response = await request(path, { ...options, abort: AbortSignal.timeout(timeout) });
   const answer = await response.json().catch(() => null);
@@ -39,9 +49,11 @@ export async function api(path, { signal, timeout = 15_000, ...options } = {}) {
 }
 
 // failures holds the error of each poll whose last run failed. A "polled" event follows each run.
+/** @type {Map<symbol, Error>} */
 export const failures = new Map();
 
 // poll runs work now, and again after each pause while the tab is in view, until the signal is aborted.
+/** @type {(signal: AbortSignal, pause: number, work: () => Promise<unknown>) => Promise<void>} */
 export async function poll(signal, pause, work) {
   const self = Symbol("poll");
   signal.addEventListener("abort", () => failures.delete(self));

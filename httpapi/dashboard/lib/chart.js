@@ -34,7 +34,9 @@ function timeTicks(start, end, most) {
 // {name, colour, values} with a value for every time.
 export function chart(label) {
   const element = h("div", { class: "chart", tabindex: 0, role: "group", "aria-label": label });
+  /** @type {number[]} */
   let times = [];
+  /** @type {{name: string, colour: string, values: number[]}[]} */
   let series = [];
   let cursor = null; // the index being read
 

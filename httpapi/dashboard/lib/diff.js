@@ -39,6 +39,7 @@ function stressed(line, counterpart) {
   return [part(0, head), h("mark", {}, part(head, ours.length - tail)), part(ours.length - tail)];
 }
 
+/** @type {(name: string, before: ?string, after: ?string) => HTMLElement} */
 export function diff(name, before, after) {
   const linesOf = (text) => (text ? text.split("\n") : []);
   const rows = compare(linesOf(before), linesOf(after));

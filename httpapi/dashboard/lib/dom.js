@@ -11,14 +11,19 @@ function fill(element, attributes, children) {
   return element;
 }
 
+/** @typedef {Record<string, string | number | boolean>} Attributes One that is false, empty or null is left out. */
+
+/** @type {<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, attributes?: Attributes, ...children: unknown[]) => HTMLElementTagNameMap[Tag]} */
 export const h = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 
+/** @type {(tag: keyof SVGElementTagNameMap, attributes?: Attributes, ...children: unknown[]) => SVGElement} */
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 // patch makes parent hold these children, changing as little as it can, so
 // that focus and selected text outlive a refresh. Rows are matched by their
 // data-key. Listeners are not carried over: listen on the parent.
+/** @type {(parent: Element, ...children: unknown[]) => void} */
 export function patch(parent, ...children) {
   reconcile(parent, h("div", {}, children));
 }
@@ -55,6 +60,7 @@ export function queryString(query) {
 }
 
 // href is the address of one of the dashboard's pages.
+/** @type {(page: string, query?: Record<string, string | number>) => string} */
 export const href = (page, query = {}) => `#/${page}${queryString(query)}`;
 
 const icons = {

@@ -25,7 +25,7 @@ export function editor(onInput) {
 
   area.addEventListener("input", (event) => {
     draw();
-    onInput(area.value, Boolean(event.isComposing));
+    onInput(area.value, event instanceof InputEvent && event.isComposing);
   });
   area.addEventListener("compositionend", () => onInput(area.value, false));
 

@@ -56,7 +56,7 @@ function setScheme(page, dark) {
 }
 
 // A letter that simulates can also be seen as on a phone, and in the dark.
-export function letter({ simulates } = {}) {
+export function letter({ simulates = false } = {}) {
   const frame = h("iframe", {
     src: "assets/frame.html", title: t.htmlPart, sandbox: "allow-same-origin allow-popups allow-popups-to-escape-sandbox",
   });
@@ -69,6 +69,7 @@ export function letter({ simulates } = {}) {
       h("div", { class: "switch", role: "group", "aria-label": t.part }, Object.values(buttons)), simulates && h("div", { class: "switch" }, toggles), note),
     frame,
     plain);
+  /** @type {{html?: string, text?: string, seq?: number, images?: Record<string, string>}} */
   let mail = { html: "", text: "" };
   let preferred = "html";
   let loaded = false;

@@ -3,20 +3,36 @@
 import { h } from "./dom.js";
 import { language, t } from "./i18n.js";
 
+/** @import { Message } from "./types.js" */
+
 export const addressOf = ({ address }) => address || t.erasedAddress;
 
+/** @type {(message: Message) => unknown[]} */
 export const addressees = ({ recipients: [first, ...others] }) =>
   [first && addressOf(first), others.length > 0 && h("span", { class: "muted" }, ` +${others.length}`)];
 
+/** @type {(message: Message) => string} */
 export const subjectOf = (message) => message.subject || (message.erased ? t.erasedAddress : t.noSubject);
 
+/** @type {(message: Message) => boolean} */
 export const isUndelivered = ({ state }) => ["failed", "partial", "unknown", "expired"].includes(state);
 
 // inDoubt is true if someone who is not known to have the mail may have it all the same.
+/** @type {(message: Message) => boolean} */
 export const inDoubt = ({ state, maybe_duplicate: doubt, recipients }) => state !== "sent" && (doubt || recipients.some((r) => r.state === "unknown"));
 
+// cameBack is the mark for a report that followed the server's acceptance.
+/** @type {(message: Message) => (string | false)[]} */
+function cameBack({ feedback = [] }) {
+  const has = (kind) => feedback.some((report) => report.kind === kind);
+  return [has("hard") ? t.marks.bounced : has("soft") && t.marks.softBounce, has("complaint") && t.marks.complained];
+}
+
 // marks are what a state alone does not say.
+/** @type {(message: Message) => HTMLElement[]} */
 export const marks = (message) => [
+  ...cameBack(message),
+  message.recipients.some(({ state }) => state === "suppressed") && t.states.suppressed,
   message.retried_as && t.marks.retried,
   message.dismissed && !message.retried_as && !message.erased && t.marks.dismissed,
   inDoubt(message) ? t.marks.doubt : message.maybe_duplicate && t.marks.duplicate,
@@ -29,6 +45,7 @@ export const diagnosis = (text) => text && (language === "en" ? h("samp", {}, te
 export const reply = ({ code, reply: text }) => (code > 0 ? h("samp", {}, h("b", {}, code), " ", text) : diagnosis(text));
 
 // lastRefusal is the server's own last word against a message.
+/** @type {(message: Message) => string} */
 export function lastRefusal({ history }) {
   const last = history?.at(-1);
   return last?.code >= 400 ? `${last.code} ${last.reply}` : "";

@@ -3,6 +3,8 @@
 import { h, icon } from "./dom.js";
 import { duration, moment, t } from "./i18n.js";
 
+/** @import { Message, Service } from "./types.js" */
+
 const tones = {
   sent: "good", sending: "busy", queued: "busy", partial: "warn", unknown: "warn", expired: "warn", failed: "bad",
   cancelled: "idle", suppressed: "idle",
@@ -16,6 +18,10 @@ export const badge = (tone, text) => h("span", { class: `badge ${tone}` }, text)
 
 export const stateBadge = (state) => badge(tones[state], t.states[state]);
 
+// messageBadge is not green for mail that was accepted and then came back.
+/** @type {(message: Message) => HTMLElement} */
+export const messageBadge = ({ state, feedback }) => (state === "sent" && feedback?.length ? badge("warn", t.states.sent) : stateBadge(state));
+
 export const empty = (title, hint) => h("div", { class: "empty" }, icon("mail"), h("strong", {}, title), hint && h("p", {}, hint));
 
 // facts lists [name, value] pairs, but for those without a value.
@@ -25,12 +31,14 @@ export const facts = (pairs) =>
 export const field = (label, control) => h("label", { class: "field" }, h("span", {}, label), control);
 
 // button names its action and what that is done to, for onButton.
+/** @type {(action: string, target: string | number, label: unknown, tone?: string) => HTMLButtonElement} */
 export const button = (action, target, label, tone) => h("button", { "data-key": action, value: target, class: tone }, label);
 
 // onButton listens on a parent, since patch carries no listeners over.
+/** @type {(parent: Element, actions: Record<string, (target: string) => unknown>) => void} */
 export function onButton(parent, actions) {
   parent.addEventListener("click", (event) => {
-    const pressed = event.target.closest("button");
+    const pressed = /** @type {Element} */ (event.target).closest("button");
     actions[pressed?.dataset.key]?.(pressed.value);
   });
 }
@@ -40,18 +48,32 @@ export const pager = (cursor, next, hrefAt) => (cursor || next) && h("div", { cl
   cursor && h("a", { class: "button", href: hrefAt(null) }, t.newest),
   next && h("a", { class: "button", href: hrefAt(next) }, t.older));
 
+/** @type {(service: Service) => string} */
 export const storeKeeps = ({ durable, retention, started }) =>
   (durable ? t.durableKeeps(duration(retention)) : t.memoryKeeps(moment(started), duration(retention)));
 
 // ask puts a question in a modal dialog, with what it is about and what will
 // follow, and resolves to whether the user agreed. To leave the page is to refuse.
-export function ask(question, about, effects, action, tone) {
+// With submit, agreeing calls that first, and its error keeps the dialog open with all that was typed.
+/** @type {(question: string, about: unknown, effects: (string | false)[], action: string, tone: string, submit?: () => Promise<unknown>) => Promise<boolean>} */
+export function ask(question, about, effects, action, tone, submit) {
+  const refusal = h("p", { class: "notice bad", role: "alert", hidden: true });
+  const agree = h("button", { value: "yes", class: tone }, action);
   const dialog = h("dialog", { "aria-labelledby": "question" }, h("form", { method: "dialog" },
     h("h2", { id: "question" }, question),
     about,
     effects.map((effect) => effect && h("p", {}, effect)),
-    h("footer", {}, h("button", { type: "button", value: "no", autofocus: true }, t.goBack), h("button", { value: "yes", class: tone }, action))));
+    refusal,
+    h("footer", {}, h("button", { type: "button", value: "no", autofocus: true }, t.goBack), agree)));
   dialog.querySelector("[value=no]").addEventListener("click", () => dialog.close("no")); // it submits nothing, so Enter in a field agrees
+  dialog.addEventListener("click", () => addEventListener("click", ignoreSecondClick, { capture: true, once: true }));
+  dialog.addEventListener("submit", async (event) => {
+    if (!submit) return;
+    event.preventDefault();
+    agree.disabled = true;
+    await submit().then(() => dialog.close("yes"), (error) => Object.assign(refusal, { textContent: error.message, hidden: false }));
+    agree.disabled = false;
+  });
   addEventListener("hashchange", () => dialog.close("no"), { once: true });
   document.body.append(dialog);
   dialog.showModal();
@@ -61,8 +83,17 @@ export function ask(question, about, effects, action, tone) {
   }));
 }
 
+// The first click of a double click closes a dialog, and the second would land on what lay beneath.
+/** @param {MouseEvent} event */
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || document.querySelector("dialog[open]")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 // steadyRows returns the rows to show: the fresh ones, unless the user is
 // about to pick one, when those on screen are updated but stay where they are.
+/** @type {<Row>(list: Element, shown: ?Row[], fresh: Row[], key: keyof Row) => Row[]} */
 export function steadyRows(list, shown, fresh, key) {
   const picking = list.querySelector(":focus-visible") || (matchMedia("(hover: hover)").matches && list.matches(":hover"));
   if (!picking || !shown?.length) return fresh;

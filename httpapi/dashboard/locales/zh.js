@@ -1,5 +1,6 @@
 const messages = (n) => `${n.toLocaleString("zh")} 封邮件`;
 
+/** @type {typeof import("./en.js").default} */
 export default {
   pages: { overview: "概览", messages: "邮件", suppressions: "停发名单", templates: "模板", inbox: "收件箱" },
   states: {
@@ -7,7 +8,10 @@ export default {
     failed: "失败", unknown: "结果未知", expired: "已过期", cancelled: "已取消", suppressed: "已屏蔽",
   },
   views: { waiting: "等待中", undelivered: "未送达", duplicates: "可能重复" },
-  marks: { retried: "已重发", dismissed: "不再处理", doubt: "可能已送达", duplicate: "可能重复" },
+  marks: {
+    retried: "已重发", dismissed: "不再处理", doubt: "可能已送达", duplicate: "可能重复",
+    bounced: "已退信", softBounce: "退信或延迟", complained: "被投诉",
+  },
   reasons: {
     scheduled: "还没到计划的发送时间",
     backlog: "正在排队",
@@ -47,7 +51,7 @@ export default {
     local_only: "没有配置令牌时，只能从本机直接访问。",
     not_found: "要找的内容不存在，或已被清除。",
     too_late: "邮件正在发送或已经结束，来不及取消了。",
-    not_retryable: "这封邮件无法重发：它的状态不允许，内容已不再保留，或者已过有效期。",
+    not_retryable: "这封邮件无法重发：它的状态不允许，内容已不再保留，收件人已停发，或者已过它自己的 expires_at。",
     stale_base: "别人刚刚改了同一段内容。你的修改还在，请查看对方的改动后再发布。",
     template_error: "这段内容无法生成邮件。",
     too_large: "请求过大。",
@@ -77,8 +81,9 @@ export default {
   unanswered: "没有收到答复，无法确定操作是否已经生效。",
   storeAway: "数据库没有响应。恢复之前，新的发信请求都会失败，也不会有邮件发出。已存入的邮件不受影响。",
   durableKeeps: (retention) => `已结束的邮件会在存储中保留 ${retention}。`,
-  memoryKeeps: (started, retention) => `队列保存在内存中，重启会丢失等待中的邮件。这里只有 ${started} 以来的邮件；已结束的只保留最近 10,000 封，最长 ${retention}。`,
+  memoryKeeps: (started, retention) => `数据保存在内存中，重启会丢失等待中的邮件、历史记录、幂等键、暂停状态、尚未推送给 Webhook 的事件，以及全部退订和停发记录，这些人会再次收到邮件。这里只有 ${started} 以来的邮件；已结束的只保留最近 10,000 封，最长 ${retention}。`,
   working: "处理中…",
+  stillWorking: "另一项操作还在进行，请等它结束后再试。",
   stop: "停止",
   stale: (reason) => `页面内容已不是最新。${reason}`,
   goBack: "返回",
@@ -117,6 +122,7 @@ export default {
   failoverConcern: (name, server, because) => `${name} 正在通过 ${server} 发信，因为${because}。`,
   stoppedConcern: (name, wait, reason) => `${name} 的邮件已等待 ${wait}，仍然发不出去：${reason}。`,
   lateConcern: (name, wait, reason) => `${name} 中有邮件已等待 ${wait}：${reason}。`,
+  deferredConcern: (name) => `服务器暂缓接收 ${name} 发给个别收件人的邮件，稍后会再试。`,
   pausedConcern: (name, since, by, waiting) => `${name} 已于 ${since} ${by && `被 ${by} `}暂停，有 ${waiting} 封在等待。`,
   orphanConcern: (name) => `${name} 已不在配置中，但仍有邮件等待发送。`,
   fullConcern: (name) => `${name} 的队列已满。`,
@@ -131,10 +137,11 @@ export default {
   didPause: (name) => `${name} 已暂停：照常受理邮件，但不会发出。`,
   didResume: (name) => `${name} 已恢复发送。`,
   didWake: (name) => `正在重试服务器 ${name}。`,
+  didWakeAccount: (name) => `下一封邮件会先尝试服务器 ${name}：只有实际发信才能确认它已恢复。`,
   inLastMinute: (n) => `最近一分钟 ${n} 封`,
   longestWait: (wait, sending) => `最长 ${wait}；${sending} 封正在发送`,
   nothingDue: "没有待发的邮件",
-  undecided: "尚未重发，也未放弃",
+  undecided: "有待处理",
   replyLost: "曾丢失服务器的答复",
   throughput: "吞吐量",
   perMinute: "封 / 分钟",
@@ -200,6 +207,7 @@ export default {
   eventsWaiting: (n) => `${n} 个事件待发`,
   lastRead: (time) => `上次读取于 ${time}`,
   webhookConcern: (name) => `Webhook ${name} 调用失败。事件会保留并重试，不影响发信。`,
+  webhookGone: (name) => `Webhook ${name} 返回了 410 Gone。事件会保留，但在重新加载配置或重启服务之前不再推送。`,
   mailboxConcern: (name) => `无法读取邮箱 ${name}，暂时无从得知其中的退信和投诉。`,
   suppressedFor: { bounced: "退信", complained: "投诉", unsubscribed: "退订", manual: "手动添加" },
   suppressedSince: "起始时间",
@@ -212,7 +220,7 @@ export default {
   seeMessage: "查看邮件",
   noSuppressions: "这里没有停发的地址",
   suppressionsHelp: "地址出现硬退信、投诉或退订后，会列在这里。",
-  suppressionsInMemory: "当前使用内存存储，重启后名单会丢失。",
+  suppressionsInMemory: "当前使用内存存储，重启后名单会丢失，这些人会再次收到邮件。",
   suppressButton: "停发某个地址…",
   suppressQuestion: "不再给某个地址发信？",
   suppressEffect: "设置了 suppress 或 list 的模型会跳过它，其他模型照常发送。",
@@ -238,6 +246,8 @@ export default {
   retryQuestion: "重新发送这封邮件？",
   retryEffect: "它会作为一封新邮件入队，只发给尚未送达的收件人。",
   retryUnknown: "这封邮件可能已经送达，收件人也许会收到两封。",
+  retrySuppressed: (addresses) => `没有发送，因为这些地址已停发：${addresses}。请先在停发名单中解除，再重新发送。`,
+  retrySkips: (addresses) => `这些地址已停发，不会收到：${addresses}。`,
   retryOf: "这是对先前一封邮件的重发。",
   retriedAs: "这封邮件已重新发送，点此查看。",
   cancel: "取消发送",
@@ -246,10 +256,10 @@ export default {
 
   // Bulk actions
   retryAll: {
-    button: "重发失败的…", action: "重新发送", states: "失败、部分发送",
+    button: "重发失败的…", action: "重新发送", states: "失败、部分发送。已过期或结果未知的邮件请按状态筛选。",
     question: (n) => `重新发送 ${messages(n)}？`,
     effect: "每封都会重新入队，只发给尚未送达的收件人。已重发或不再处理的邮件会被跳过。",
-    none: "这里没有可以重发的邮件。过期邮件的内容已删除；结果未知的邮件需要先按状态筛选。",
+    none: "这里没有可以重发的邮件。已过期和结果未知的邮件需要先按状态筛选。",
     done: (n) => `${messages(n)}已重新入队。`,
   },
   cancelAll: {
@@ -262,7 +272,10 @@ export default {
   bulkProgress: (done, left) => `已完成 ${done} 封，还剩 ${left} 封。请不要关闭此标签页。`,
   bulkWaiting: (done, left) => `已完成 ${done} 封；队列已满，还有 ${left} 封在等待空位。请不要关闭此标签页。`,
   bulkLeft: (n) => `已停止，还剩 ${n} 封。`,
-  bulkSkipped: (n) => `另有 ${n} 封无法重发：内容或模型已不存在、已过有效期，或达到了 per_recipient 上限。`,
+  bulkSkipped: (n) => `另有 ${n} 封无法重发：内容或模型已不存在、已过邮件自己的 expires_at、收件人已停发，或达到了 per_recipient 上限。`,
+  includeInDoubt: (n) => `同时重发可能已经送达的 ${messages(n)}。收件人也许会收到两封。`,
+  bulkInDoubt: (n) => `跳过了可能已经送达的 ${messages(n)}。`,
+  bulkSending: (n) => `有 ${messages(n)}当时正在发送，未能取消。请先暂停模型，再取消一次，以拦下回到队列的邮件。`,
   eraseButton: "抹除此人…",
   erase: "抹除",
   eraseQuestion: (n) => `从 ${messages(n)}中抹除这个地址？`,

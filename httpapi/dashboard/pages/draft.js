@@ -9,15 +9,19 @@ import { kept } from "../lib/kept.js";
 import { ask, field } from "../lib/widgets.js";
 import { itemTitle } from "./history.js";
 
+/** @import { Item, Session, Sheet } from "../lib/types.js" */
+
 const hasItem = (sheet, name) => sheet.items.some((item) => item.name === name);
 
 // A draft is {text, on, original}: what was typed, the text in use when that began, and
 // the file that the item translates. A text of null takes a translation away.
+/** @param {Session} session */
 export function drafts(session) {
   const store = kept("draft", session);
   const addresses = kept("address", session);
 
   // items returns a model's, with the translations that are being added. Each may have a draft.
+  /** @type {(sheet: Sheet) => Item[]} */
   function items(sheet) {
     const all = [...sheet.items];
     for (const [name, { original }] of store.entries()) {
@@ -33,6 +37,7 @@ export function drafts(session) {
 
   const changed = (sheet) => items(sheet).filter((item) => item.draft);
   const changes = (list) => Object.fromEntries(list.map(({ name, draft }) => [name, draft.text]));
+  /** @type {(item: Pick<Item, "name" | "text" | "original">, text: ?string) => void} */
   const write = ({ name, text: on, original }, text) => store.set(name, { on, original, ...store.get(name), text });
 
   const publish = (sheet, newParams, refresh) => perform(async () => {

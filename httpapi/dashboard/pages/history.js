@@ -47,12 +47,13 @@ export function historyPage() {
 
   onButton(list, { revert: (to) => revert(Number(to)) });
   list.addEventListener("toggle", ({ target }) => {
+    if (!(target instanceof HTMLDetailsElement)) return;
     const version = Number(target.dataset.version);
     if (!target.open || differences.has(version)) return;
     perform(async () => {
       differences.set(version, (await api(`v1/content/versions/${version}`)).items);
       draw();
-    });
+    }, `compare ${version}`);
   }, { capture: true });
 
   function show(asked, signal) {

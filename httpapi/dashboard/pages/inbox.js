@@ -64,6 +64,7 @@ export function inboxPage() {
     if (mail) body.show(mail);
   }
 
+  /** @type {import("../lib/types.js").Page["show"]} */
   function show({ q, before, mail: chosen }, signal) {
     const query = { q, before };
     if (listing !== href("inbox", query)) [shown, listing, index.scrollTop] = [null, href("inbox", query), 0];

@@ -4,19 +4,27 @@ import { api, poll } from "../lib/api.js";
 import { h, href, icon, patch } from "../lib/dom.js";
 import { dateTime, moment, t } from "../lib/i18n.js";
 import { addressOf, diagnosis, inDoubt, isUndelivered, lastRefusal, reply, subjectOf } from "../lib/mail.js";
-import { ask, badge, button, empty, facts, onButton, stateBadge, storeKeeps, toneOf } from "../lib/widgets.js";
+import { ask, badge, button, empty, facts, messageBadge, onButton, stateBadge, storeKeeps, toneOf } from "../lib/widgets.js";
+
+/** @import { Message, Page, Query, Service, Session } from "../lib/types.js" */
 
 const pathOf = (id) => `v1/messages/${encodeURIComponent(id)}`;
 
-// toRetry is the id to retry a message by. A retry that expired or was cancelled has only its original's content.
-function toRetry({ id, state, erased, retry_of: original, retried_as: retry }) {
-  if (erased || retry) return null;
-  return ["failed", "partial", "unknown"].includes(state) ? id : ["expired", "cancelled"].includes(state) && original;
+// A retry that was cancelled has lost its content, but the service takes its original's.
+/** @type {(message: Message) => string | false} the id to retry a message by */
+function toRetry(message) {
+  if (message.erased || message.retried_as) return false;
+  return isUndelivered(message) ? message.id : message.state === "cancelled" && message.retry_of;
 }
+
+/** @type {(message: Message) => Message["recipients"]} those whom a retry is for */
+const unreached = ({ recipients, reason }) =>
+  recipients.filter(({ state }) => state !== "sent" && (state !== "suppressed" || reason === "suppressed"));
 
 // queuedAt reads the time that an id starts with: nanoseconds, in 64 of its first 65 bits.
 const queuedAt = (id) => [...id.slice(0, 13)].reduce((n, digit) => n * 32 + "0123456789abcdefghjkmnpqrstvwxyz".indexOf(digit), 0) / 2e6;
 
+/** @type {(id: string, service: Service) => string} */
 function whyGone(id, service) {
   const at = queuedAt(id);
   if (id.length !== 26 || !(at < Date.parse(service.now) + 60_000)) return t.neverStored;
@@ -25,6 +33,7 @@ function whyGone(id, service) {
   return service.durable ? t.neverStored : t.goneByOverflow;
 }
 
+/** @type {(message: Message) => HTMLElement} */
 function timeline(message) {
   const history = message.history ?? [];
   const step = (tone, title, time, detail) =>
@@ -38,6 +47,7 @@ function timeline(message) {
     message.state === "queued" && step("busy pending", message.attempts ? t.nextAttempt : t.due, message.due_at));
 }
 
+/** @type {(message: Message, busy: boolean) => unknown[]} */
 function details(message, busy) {
   const link = (id, text) => id && h("p", { class: "notice busy" }, h("a", { href: href("messages", { id }) }, text));
   const note = (tone, text) => h("p", { class: `notice ${tone}` }, text);
@@ -78,12 +88,15 @@ function details(message, busy) {
   ];
 }
 
+/** @type {(session: Session) => Page} */
 export function messagePanel(session) {
   const header = h("header");
   const body = h("div");
   const element = h("aside", { class: "card panel", tabindex: -1, "aria-label": t.message, hidden: true }, header, body);
+  /** @type {Query} */
   let query = {};
   // shown is all that is known of the message in view. An action keeps the one that it began on.
+  /** @type {{message?: Message, instead?: HTMLElement, failure?: string, busy?: boolean}} */
   let shown = {};
 
   const closed = () => href("messages", { ...query, id: null });
@@ -92,17 +105,17 @@ export function messagePanel(session) {
     const { message, instead, failure, busy } = shown;
     patch(header,
       h("div", { class: "spread" },
-        message ? stateBadge(message.state) : h("span"),
+        message ? messageBadge(message) : h("span"),
         h("a", { class: "button quiet", href: closed(), "aria-label": t.close }, icon("close"))),
       message && h("h2", {}, subjectOf(message)));
     // An answer may be lost though the retry was made.
     patch(body, message ? [failure && !message.retried_as && h("div", { class: "notice bad", role: "alert" }, failure), details(message, busy)] : instead);
   }
 
-  async function act(question, effect, action, tone, request) {
+  async function act(question, effect, action, tone, request, recipients = shown.message.recipients) {
     const mine = shown;
     const { message } = mine;
-    const names = facts([[t.subject, subjectOf(message)], [t.to, message.recipients.map(addressOf).join(", ")], ["ID", h("code", {}, message.id)]]);
+    const names = facts([[t.subject, subjectOf(message)], [t.to, recipients.map(addressOf).join(", ")], ["ID", h("code", {}, message.id)]]);
     if (!(await ask(question, names, effect, action, tone))) return;
     Object.assign(mine, { busy: true, failure: null });
     draw();
@@ -113,9 +126,26 @@ export function messagePanel(session) {
   }
 
   const doubt = (text) => inDoubt(shown.message) && text;
+
+  // retry first finds out whom it would not reach, so as to promise nothing that cannot happen.
+  async function retry() {
+    const mine = shown;
+    const owed = unreached(mine.message);
+    const check = `dashboard/messages/${encodeURIComponent(mine.message.id)}/suppressed`;
+    const { addresses } = await api(check).catch(() => ({ addresses: [] })); // the retry itself checks again
+    if (shown !== mine || document.querySelector("dialog")) return;
+    const mailable = owed.filter(({ address }) => !addresses.includes(address));
+    const skipped = owed.filter((one) => !mailable.includes(one)).map(addressOf).join(", ");
+    if (skipped && !mailable.length) {
+      mine.failure = t.retrySuppressed(skipped);
+      return draw();
+    }
+    const send = async (message) => ({ retried_as: (await api(`${pathOf(toRetry(message))}/retry`, { method: "POST" })).id });
+    return act(t.retryQuestion, [t.retryEffect, skipped && t.retrySkips(skipped), doubt(t.retryUnknown)], t.retry, "primary", send, mailable);
+  }
+
   onButton(body, {
-    retry: () => act(t.retryQuestion, [t.retryEffect, doubt(t.retryUnknown)], t.retry, "primary",
-      async (message) => ({ retried_as: (await api(`${pathOf(toRetry(message))}/retry`, { method: "POST" })).id })),
+    retry,
     dismiss: () => act(t.dismissQuestion, [t.dismissEffect], t.dismiss, "primary",
       ({ id }) => api(`dashboard/messages/${encodeURIComponent(id)}/dismiss`, { method: "POST" })),
     cancel: () => act(t.cancelQuestion, [t.cancelEffect, doubt(t.mayHaveArrived)], t.cancel, "danger", ({ id }) => api(pathOf(id), { method: "DELETE" })),
@@ -125,10 +155,11 @@ export function messagePanel(session) {
   });
 
   function show(next, signal) {
-    if (!next.id && element.contains(document.activeElement)) document.querySelector(".rows [aria-current]")?.focus();
+    if (!next.id && element.contains(document.activeElement)) /** @type {HTMLElement} */ (document.querySelector(".rows [aria-current]"))?.focus();
     query = next;
     element.hidden = !query.id;
-    const mine = (shown = {});
+    shown = {};
+    const mine = shown;
     if (!query.id) return;
     draw();
     element.focus({ preventScroll: true });

@@ -5,26 +5,31 @@ import { api, poll } from "../lib/api.js";
 import { h, href, icon, patch } from "../lib/dom.js";
 import { moment, t } from "../lib/i18n.js";
 import { addressees, marks, subjectOf } from "../lib/mail.js";
-import { button, empty, onButton, pager, stateBadge, states, steadyRows, storeKeeps } from "../lib/widgets.js";
+import { button, empty, messageBadge, onButton, pager, states, steadyRows, storeKeeps } from "../lib/widgets.js";
 import { messagePanel } from "./message.js";
+
+/** @import { Message, Page, Query, Session } from "../lib/types.js" */
 
 const views = ["waiting", "undelivered", "duplicates"];
 const terms = { to: t.to, q: t.addressPart, tag: t.tag, key: t.key };
 
+/** @type {(query: Query) => Query} */
 const filterOf = ({ model, state, view, to, q, tag, key, since, until }) => ({ model, state, view, to, q, tag, key, since, until });
 
 // A page of a search for part of an address can be empty, and not the last.
+/** @type {(query: Query, signal: AbortSignal) => Promise<{messages: Message[], next?: string}>} */
 async function find(query, signal) {
-  let page = { next: query.cursor };
+  let page = { messages: [], next: query.cursor };
   do page = await api("v1/messages", { query: { ...filterOf(query), cursor: page.next }, signal });
   while (!page.messages.length && page.next);
   return page;
 }
 
+/** @type {(message: Message, query: Query) => HTMLElement} */
 function row(message, query) {
   return h("li", { "data-key": message.id },
     h("a", { href: href("messages", { ...query, id: message.id }), "aria-current": message.id === query.id && "true" },
-      stateBadge(message.state),
+      messageBadge(message),
       h("strong", { class: "clip" }, addressees(message)),
       h("span", { class: "subject clip" }, marks(message), subjectOf(message)),
       h("span", { class: "model clip muted" }, message.model),
@@ -32,11 +37,12 @@ function row(message, query) {
 }
 
 // offers leaves out a bulk action that would touch more than is listed.
+/** @type {(query: Query, session: Session) => unknown[]} */
 function offers({ model, state, view, to, q, tag, key, since, until }, session) {
   const bulk = !to && !q && !key && (model || state || view || tag || since || until);
   const lists = (wantedView, ...wanted) => bulk && (view ?? wantedView) === wantedView && wanted.includes(state ?? wanted[0]);
   return [
-    lists("undelivered", "failed", "partial", "unknown") && button("retryAll", "", [icon("retry"), t.retryAll.button]),
+    lists("undelivered", "failed", "partial", "unknown", "expired") && button("retryAll", "", [icon("retry"), t.retryAll.button]),
     lists("waiting", "queued") && button("cancelAll", "", t.cancelAll.button),
     to && session.full && button("erase", to, t.eraseButton),
     button("download", "", t.exportCSV),
@@ -46,6 +52,7 @@ function offers({ model, state, view, to, q, tag, key, since, until }, session) 
 // localTime is for an input of type datetime-local.
 const localTime = (time) => (Date.parse(time) ? new Date(Date.parse(time) - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 16) : "");
 
+/** @type {(session: Session) => Page} */
 export function messagesPage(session) {
   const model = h("select", { id: "model", "aria-label": t.model });
   const state = h("select", { id: "state", "aria-label": t.state },
@@ -61,6 +68,7 @@ export function messagesPage(session) {
       h("div", { class: "filters" }, model, state, h("label", {}, h("span", {}, t.since), since), h("label", {}, h("span", {}, t.until), until))),
     h("section", { class: "card index" }, list, footer),
     panel.element);
+  /** @type {Query} */
   let query = {};
   let models = [];
 
@@ -84,7 +92,21 @@ export function messagesPage(session) {
     patch(actions, offers(query, session));
   }
 
+  /** @type {?Message[]} */
   let shown;
+  let turn = 0; // answers may come out of order
+
+  async function refresh(signal) {
+    const mine = ++turn;
+    const page = await find(query, signal);
+    if (mine !== turn) return;
+    shown = steadyRows(list, shown, page.messages, "id");
+    patch(list, shown.map((message) => row(message, query)));
+    patch(footer,
+      !shown.length && empty(t.noMessages, [query.q && [t.searchHelp, " "], storeKeeps(session.service)]),
+      pager(query.cursor, page.next, (cursor) => href("messages", { ...query, cursor, id: null })));
+  }
+
   function show(next, signal) {
     const search = (of) => href("messages", { ...of, id: null });
     if (search(next) !== search(query)) { // the last search's rows must not stand under this one's filters
@@ -97,6 +119,10 @@ export function messagesPage(session) {
     element.classList.toggle("open", Boolean(query.id));
     panel.show(query, signal);
     showFilters();
+    addEventListener("acted", () => { // rows hold still for others' changes, but not for one's own
+      shown = null;
+      refresh(signal).catch(() => {}); // the next poll tries again, and tells
+    }, { signal });
     poll(signal, query.q ? 15_000 : 2000, async () => {
       if (query.find) {
         location.replace(href("messages", await api("dashboard/meaning", { query: { text: query.find }, signal })));
@@ -106,12 +132,7 @@ export function messagesPage(session) {
         ({ models } = await api("v1/models", { signal }));
         showFilters();
       }
-      const page = await find(query, signal);
-      shown = steadyRows(list, shown, page.messages, "id");
-      patch(list, shown.map((message) => row(message, query)));
-      patch(footer,
-        !shown.length && empty(t.noMessages, [query.q && [t.searchHelp, " "], storeKeeps(session.service)]),
-        pager(query.cursor, page.next, (cursor) => href("messages", { ...query, cursor, id: null })));
+      await refresh(signal);
     });
   }
 

@@ -10,12 +10,15 @@ import { badge, button, onButton, stateBadge, storeKeeps } from "../lib/widgets.
 import { connectionRows, rateRows } from "./returns.js";
 import { age, verdict } from "./verdict.js";
 
+/** @import { Message, Model, Overview, Page, Server, Session } from "../lib/types.js" */
+
 const historySpan = 15 * 60_000;
 const healthTones = { ok: "good", untried: "idle", throttled: "warn" };
 
 const colour = (index) => `series-${index % 8}`;
 const healthOf = (server) => (server.untried ? "untried" : server.health);
 
+/** @type {(models: Model[], now: number) => HTMLElement[]} */
 function figures(models, now) {
   const total = (key) => number(models.reduce((sum, model) => sum + model[key], 0));
   const oldest = models.toSorted((a, b) => age(b, now) - age(a, now))[0];
@@ -29,6 +32,7 @@ function figures(models, now) {
   ];
 }
 
+/** @type {(models: Model[], now: number) => HTMLElement[]} */
 function modelRows(models, now) {
   return models.map((model, i) => {
     const { name } = model;
@@ -38,13 +42,14 @@ function modelRows(models, now) {
         h("a", { href: href("messages", { model: name }) }, h("i", { class: `swatch ${colour(i)}` }), name),
         h("small", { class: "route muted" }, model.servers.map((server, at) => [at > 0 && " → ", h(server === model.via ? "b" : "span", {}, server)]))),
       h("td", {}, count(model.waiting, { view: "waiting" }), model.capacity > 0 && h("span", { class: "muted roomy" }, ` / ${number(model.capacity)}`)),
-      h("td", { class: `roomy ${model.hold ? "alarming" : "muted"}` }, model.oldest ? duration(age(model, now)) : "–"),
+      h("td", { class: `roomy ${model.hold && !model.hold.isolated ? "alarming" : "muted"}` }, model.oldest ? duration(age(model, now)) : "–"),
       h("td", {}, count(model.sent, { state: "sent" })),
       h("td", { class: model.undelivered > 0 && "alarming" }, count(model.undelivered, { view: "undelivered" })),
       h("td", {}, !model.orphaned && (model.paused ? button("resume", name, t.resume, "primary") : button("pause", name, t.pause))));
   });
 }
 
+/** @type {(servers: Server[], now: number) => HTMLElement[]} */
 function serverRows(servers, now) {
   return servers.map((server) => {
     const wait = Date.parse(server.retry_at) - now;
@@ -56,6 +61,7 @@ function serverRows(servers, now) {
   });
 }
 
+/** @type {(messages: Message[]) => HTMLElement | HTMLElement[]} */
 function failureRows(messages) {
   if (!messages.length) return h("li", { class: "none muted" }, t.noFailures);
   return messages.map((message) => h("li", { "data-key": message.id },
@@ -66,6 +72,7 @@ function failureRows(messages) {
       h("time", { class: "muted" }, moment(message.finished_at)))));
 }
 
+/** @type {(session: Session) => Page} */
 export function overviewPage(session) {
   const parts = {
     verdict: h("header", { class: "verdict" }),
@@ -100,8 +107,11 @@ export function overviewPage(session) {
       card(t.throughput, hint(t.perMinute), throughput.element),
       card(t.queueDepth, hint(t.messagesWaiting), depth.element)));
   let samples = [];
+  /** @type {Server[]} */
+  let servers = [];
 
   async function refresh(signal) {
+    /** @type {[Overview, {samples: {at: number, waiting: Record<string, number>}[]}]} */
     const [overview, history] = await Promise.all([
       api("dashboard/overview", { signal }),
       api("dashboard/history", { query: { after: samples.at(-1)?.at }, signal }),
@@ -110,6 +120,7 @@ export function overviewPage(session) {
     const now = Date.parse(overview.now); // the service's clock, which the browser's need not match
     samples = [...samples, ...history.samples].filter(({ at }) => at > now - historySpan);
 
+    servers = overview.servers;
     element.hidden = false;
     patch(parts.verdict, verdict(overview, session));
     patch(parts.figures, figures(models, now));
@@ -127,6 +138,7 @@ export function overviewPage(session) {
     throughput.draw(steps.slice(first), series((model) => model.throughput.slice(first)));
   }
 
-  onButton(element, { pause, resume, wake });
+  const needsMail = (name) => ["ok", "account_refused", "throttled"].includes(servers.find((server) => server.name === name)?.health);
+  onButton(element, { pause, resume, wake: (name) => wake(name, needsMail(name)) });
   return { element, show: (_, signal) => poll(signal, 2000, () => refresh(signal)) };
 }

@@ -5,6 +5,8 @@ import { t } from "../lib/i18n.js";
 import { kept } from "../lib/kept.js";
 import { button, onButton } from "../lib/widgets.js";
 
+/** @import { Sheet } from "../lib/types.js" */
+
 function isJSON(text) {
   try {
     return JSON.parse(text), true;
@@ -16,6 +18,7 @@ function isJSON(text) {
 export function samplesForm(session, onChange) {
   const typed = kept("params", session); // by model, then by param
   const element = h("section", { class: "card samples" });
+  /** @type {Sheet} */
   let sheet;
   let names = [];
 
@@ -49,7 +52,8 @@ export function samplesForm(session, onChange) {
     })}}`;
   }
 
-  element.addEventListener("input", ({ target, isComposing }) => {
+  element.addEventListener("input", (event) => {
+    const { target, isComposing } = /** @type {InputEvent & {target: HTMLTextAreaElement}} */ (event);
     typed.set(sheet.model, [...own().set(target.name, target.value)]);
     if (!isComposing) onChange();
   });

@@ -3,7 +3,10 @@ import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { field } from "../lib/widgets.js";
 
+/** @import { Session } from "../lib/types.js" */
+
 // signIn asks for a token until it gets an admin's or an editor's, and resolves to the session. why tells what became of the last.
+/** @type {(why: string | false) => Promise<Session>} */
 export function signIn(why) {
   const input = h("input", { id: "token", type: "password", autocomplete: "current-password", required: true });
   const refusal = h("p", { class: "notice bad", role: "alert" }, why);

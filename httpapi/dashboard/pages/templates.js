@@ -12,9 +12,12 @@ import { drafts } from "./draft.js";
 import { itemTitle } from "./history.js";
 import { samplesForm } from "./samples.js";
 
+/** @import { Item, Page, Session, Sheet } from "../lib/types.js" */
+
 const typingPause = 200;
 
 // localeOf is "" for an item that is no translation.
+/** @type {(item: Item) => string} */
 const localeOf = ({ name, original }) => (original ? name.slice(original.replace(/\.[^./]*$/, "").length + 1).replace(/\.?[^.]*$/, "").replaceAll("_", "-") : "");
 
 function tabOf(item, chosen, fault) {
@@ -25,6 +28,7 @@ function tabOf(item, chosen, fault) {
     title, localeOf(item) && h("small", {}, localeOf(item)));
 }
 
+/** @type {(item: Item, sheet: Sheet) => unknown[]} */
 function noticesOf(item, sheet) {
   const others = item.models.filter((model) => model !== sheet.model);
   const notice = (tone, text, ...rest) => h("div", { class: `notice ${tone}` }, text, rest);
@@ -38,6 +42,7 @@ function noticesOf(item, sheet) {
   ];
 }
 
+/** @type {(session: Session) => Page} */
 export function templatesPage(session) {
   const draft = drafts(session);
   const views = kept("view", session); // by model: the item and the locale
@@ -59,6 +64,7 @@ export function templatesPage(session) {
     preview,
     samples.element);
   status.role = "status";
+  /** @type {Sheet} */
   let sheet;
   let mail = {}; // the last good preview
   let result = {}; // of the last trial, good or not

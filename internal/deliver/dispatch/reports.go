@@ -21,6 +21,8 @@ const (
 	noteEvery = time.Second
 	// noteLife is how long bad news is believed. Its writer renews it well before.
 	noteLife = 15 * time.Second
+	// usualAttempt is how long an attempt is taken to have lasted at most, since its start is not stored.
+	usualAttempt = 5 * time.Second
 
 	delayPrefix  = "delay/"
 	serverPrefix = "server/"
@@ -65,6 +67,12 @@ func (r *reporter) vouchForServers() {
 	latest, _, _ := store.List(d.running, d.store, store.Filter{States: store.Only(queue.Sent)}, 20, time.Time{})
 	for _, e := range latest {
 		d.relay.Vouch(e.Server, e.FinishedAt)
+		// A mail that was already on the wire when the refusals began proves nothing.
+		began := e.FinishedAt.Add(-usualAttempt)
+		if e.QueuedAt.After(began) {
+			began = e.QueuedAt
+		}
+		d.relay.VouchForAccount(e.Server, e.Model, began)
 	}
 }
 

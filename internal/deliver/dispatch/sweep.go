@@ -119,8 +119,13 @@ func (d *Dispatcher) endIfHopeless(e *store.Entry) bool {
 
 // because adds to a text whatever had been holding the entry up.
 func (d *Dispatcher) because(text string, e *store.Entry) string {
-	if cause := d.delayOf(e, time.Now()).Text; cause != "" {
-		return text + ": " + cause
+	delay := d.delayOf(e, time.Now())
+	// That refusal may have been of other mail, and older than what the server has since said of this one.
+	if delay.Reason == queue.ReasonAccountRefused && e.Error != "" {
+		return text + ": " + e.Error
+	}
+	if delay.Text != "" {
+		return text + ": " + delay.Text
 	}
 	return text
 }

@@ -26,6 +26,7 @@ type refusals struct {
 	problem string // empty until the pattern is clear
 	forGood bool   // the refusals are permanent
 	since   time.Time
+	latest  time.Time // when the latest pause began
 	retryAt time.Time
 	pauses  int
 	// spared are the ids of messages that were refused during the pause. If others
@@ -59,6 +60,7 @@ func (r *refusals) pause(v transport.Verdict, first time.Duration, now time.Time
 		r.since, r.spared = now, map[string]bool{}
 	}
 	r.problem, r.forGood = v.String(), v.Outcome == transport.Refused
+	r.latest = now
 	r.pauses++
 	pause := network.Backoff(first, refusalPauses*first, r.pauses)
 	if v.Scope != transport.Account && r.forGood {

@@ -62,11 +62,34 @@ func (r *Relay) Reports() []Report {
 	return reports
 }
 
-// AwaitsProof reports whether some server greets again, but is unwell until it accepts a mail.
+// AwaitsProof reports whether some server is unwell until it accepts a mail: it greets again after
+// an outage, or has refused a model's account.
 func (r *Relay) AwaitsProof() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	for _, route := range r.routes {
+		if slices.ContainsFunc(route.targets, func(t *target) bool { return t.refusals.problem != "" }) {
+			return true
+		}
+	}
 	return slices.ContainsFunc(r.configured, func(s *server) bool { return s.reachable() })
+}
+
+// VouchForAccount is told that a server accepted a model's mail, perhaps from another process,
+// and when that attempt began. It ends a refusal from before then.
+func (r *Relay) VouchForAccount(name, model string, began time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	route := r.routes[model]
+	if route == nil {
+		return
+	}
+	for _, t := range route.targets {
+		if t.name == name && t.refusals.problem != "" && began.After(t.refusals.latest) {
+			t.refusals.accept(began)
+			r.arbitrateLocked()
+		}
+	}
 }
 
 // Vouch is told when a server accepted a mail, perhaps another process's.

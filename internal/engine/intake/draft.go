@@ -65,7 +65,7 @@ func Build(s *setup.Setup, req *Request, trace string) (*Draft, error) {
 		err = d.address(req)
 	}
 	if err == nil {
-		err = d.seal(s.Links, req.Locale)
+		err = d.seal(s.Links, req.Locale, req.FromName)
 	}
 	if err == nil && len(req.Raw) == 0 {
 		err = d.write(req, trace)

@@ -2,14 +2,19 @@ package intake
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/mailpool/mailpool/internal/engine/setup"
 	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
+	"github.com/mailpool/mailpool/internal/mime/address"
 	"github.com/mailpool/mailpool/internal/mime/header"
 )
 
+// maxSealedName keeps a link well within the length of a header's line.
+const maxSealedName = 120
+
 // seal gives a list's mail the token of its one recipient. With none, it is only a preview.
-func (d *Draft) seal(links *unsubscribe.Links, locale string) error {
+func (d *Draft) seal(links *unsubscribe.Links, locale, fromName string) error {
 	switch to := d.Entry.Recipients; {
 	case d.Model.List == "":
 		return nil
@@ -23,6 +28,7 @@ func (d *Draft) seal(links *unsubscribe.Links, locale string) error {
 			List:    d.Model.List,
 			Locale:  locale,
 			Address: to[0].Address,
+			Sender:  d.senderName(fromName),
 		}
 		d.token = links.Seal(ticket)
 	default:
@@ -30,6 +36,19 @@ func (d *Draft) seal(links *unsubscribe.Links, locale string) error {
 	}
 	d.link = links.URL(d.token)
 	return nil
+}
+
+// senderName returns the name that the reader sees in From, unless it is the model's.
+func (d *Draft) senderName(fromName string) string {
+	name := strings.TrimSpace(fromName)
+	if mail := d.Entry.Mail; mail != nil && mail.Raw {
+		from, _ := address.Parse(mail.From) // without a name, the model's is shown
+		name = from.Name
+	}
+	if name == d.Model.Rules.From.Name {
+		return ""
+	}
+	return strings.ToValidUTF8(name[:min(len(name), maxSealedName)], "")
 }
 
 // addLink gives a sealed mail the headers of RFC 8058, in place of any that the caller gave.

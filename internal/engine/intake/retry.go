@@ -72,8 +72,10 @@ func (d *Draft) takeMail(s *setup.Setup, stored *store.Mail) error {
 // takeMissedRecipients also takes over what the old message's sandbox decided for each.
 func (d *Draft) takeMissedRecipients(old *store.Entry) {
 	e, sandbox := d.Entry, old.Route()
+	// A retry that was suppressed while it waited still owes all its recipients, should that be lifted.
+	owesAll := old.RetryOf != "" && old.Reason == queue.ReasonSuppressed
 	for i, recipient := range old.Recipients {
-		if !store.Missed(recipient) {
+		if !owesAll && !store.Missed(recipient) {
 			continue
 		}
 		index := len(e.Recipients)

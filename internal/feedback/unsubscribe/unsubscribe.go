@@ -19,12 +19,16 @@ const (
 	// Dead is the token in a preview, a test or a redirected mail.
 	Dead = "test"
 
-	// format starts each token, and changes with what is sealed in it.
+	// format starts each token, and changes if an older token could be misread.
 	format = "1"
 )
 
 // Ticket is what a token holds.
-type Ticket struct{ Message, Model, List, Locale, Address string }
+type Ticket struct {
+	Message, Model, List, Locale, Address string
+	// Sender is the name in the mail's From, if the message gave its own.
+	Sender string
+}
 
 // Links has a service's address and its keys.
 type Links struct {
@@ -50,6 +54,9 @@ func (l *Links) Seal(t Ticket) string {
 		return Dead
 	}
 	text := strings.Join([]string{t.Message, t.Model, t.List, t.Locale, t.Address}, "\n")
+	if t.Sender != "" {
+		text += "\n" + t.Sender
+	}
 	for {
 		// Some mail clients take a last - or _ for punctuation, and leave it out of the link. Each try has a new nonce.
 		token := format + base64.RawURLEncoding.EncodeToString(l.keys[0].Seal(nil, nil, []byte(text), nil))
@@ -68,8 +75,8 @@ func (l *Links) Open(token string) (Ticket, bool) {
 	sealed, err := base64.RawURLEncoding.Strict().DecodeString(text)
 	for i := 0; l != nil && known && err == nil && i < len(l.keys); i++ {
 		plain, _ := l.keys[i].Open(nil, nil, sealed, nil) // another key may fit
-		if f := strings.Split(string(plain), "\n"); len(f) == 5 {
-			return Ticket{f[0], f[1], f[2], f[3], f[4]}, true
+		if f := strings.Split(string(plain), "\n"); len(f) >= 5 {
+			return Ticket{f[0], f[1], f[2], f[3], f[4], strings.Join(f[5:], " ")}, true
 		}
 	}
 	return Ticket{}, false

@@ -116,7 +116,9 @@ type Health struct {
 	Healthy bool   `json:"healthy"`
 	// Problem is the last failure, for as long as an event is owed.
 	Problem string `json:"problem"`
-	// Backlog counts the events that it has yet to get, or to pass over.
+	// Gone is true once it has answered 410. Nothing is then posted until a reload or a restart.
+	Gone bool `json:"gone,omitempty"`
+	// Backlog counts the events that it has yet to get.
 	Backlog       int64     `json:"backlog"`
 	LastDelivered time.Time `json:"last_delivered,omitzero"`
 	RetryAt       time.Time `json:"retry_at,omitzero"`
@@ -129,15 +131,16 @@ func Healths(ctx context.Context, s store.Store, hooks []config.Webhook) (health
 		if err != nil {
 			return nil, err
 		}
-		_, newest, err := s.EventsAfter(ctx, 0, 0)
+		unread, err := countUnread(ctx, s, hook, p.After)
 		if err != nil {
 			return nil, err
 		}
 		h := Health{
 			Name:          hook.Name,
 			Healthy:       len(p.Owed) == 0,
-			Backlog:       newest - p.After + int64(len(p.Owed)),
+			Backlog:       unread + int64(len(p.Owed)),
 			LastDelivered: p.Delivered,
+			Gone:          p.Gone,
 		}
 		if p.Overflow != nil {
 			h.Backlog += p.Overflow.Count
