@@ -1,6 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty)
 LINT     = go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 APIDIFF  = golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
+TSC      = npx --yes --package typescript@5.9.3 tsc
 BUILD    = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
 TARGETS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 MODULES  = . bench test/browser
@@ -11,7 +12,7 @@ PLATFORM = GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*))
 # Goes on after a failure, so that one run shows them all.
 in_each_module = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
 
-.PHONY: build test lint apidiff cross tidy bench dist clean
+.PHONY: build test lint typecheck apidiff cross tidy bench dist clean
 
 build:
 	$(BUILD) ./cmd/mailpool
@@ -21,6 +22,10 @@ test:
 
 lint:
 	$(call in_each_module,go vet ./... && $(LINT) run)
+
+# The dashboard is served as it is written. This only checks it against its JSDoc types.
+typecheck:
+	$(TSC) --checkJs --project httpapi/tsconfig.json
 
 # The nested modules repeat the root's requirements, so a change to one go.mod is a change to all.
 tidy:
