@@ -32,6 +32,13 @@ func (e *Engine) Retry(ctx context.Context, id string) (string, error) {
 	if !latest.State.Final() || latest.State == queue.Sent {
 		return latest.ID, nil
 	}
+	// Its cancel is about to reopen the original, or failed to. A retry added behind it would be lost from the chain.
+	if store.IsAbandonedRetry(latest) {
+		if err := e.store.Reopen(ctx, latest); err != nil {
+			return "", err
+		}
+		return e.Retry(ctx, id)
+	}
 	d, err := e.prepareRetry(ctx, latest)
 	if err != nil {
 		return "", err

@@ -119,6 +119,12 @@ func Named(s *queue.Status) []queue.Recipient {
 // Missed reports whether a recipient is owed a mail that has not reached them, or may not have.
 func Missed(r queue.Recipient) bool { return r.State != queue.Sent && r.State != queue.Suppressed }
 
+// IsAbandonedRetry is true of a retry that was cancelled before it reached anyone, and so settles nothing.
+func IsAbandonedRetry(e *Entry) bool {
+	reached := slices.ContainsFunc(e.Recipients, func(r queue.Recipient) bool { return r.State == queue.Sent })
+	return e.RetryOf != "" && e.State == queue.Cancelled && e.Reason == queue.ReasonCancelled && !reached
+}
+
 // ReasonFor says why a message ended, by the recipients whom it missed. A doubt comes before all else.
 func ReasonFor(recipients []queue.Recipient) (reason queue.Reason) {
 	for _, r := range slices.Backward(recipients) {

@@ -139,6 +139,9 @@ type Editor interface {
 	// Dismiss sets Dismissed, if the message is final.
 	Dismiss(ctx context.Context, id string) error
 
+	// Reopen clears, in one write, the RetriedAs of each message that one of these entries is the retry of.
+	Reopen(ctx context.Context, retries ...*Entry) error
+
 	// Amend writes what has since been learned about a final entry. Its State stays.
 	Amend(ctx context.Context, e *Entry) (written bool, err error)
 

@@ -66,10 +66,27 @@ func TestRetryFollowsTheChain(t *testing.T) {
 		}
 		must(0, r.Cancel(r.ctx, third))
 		replies.Store(&map[string]string{})
-		if fourth := r.await(must(r.Retry(r.ctx, first)), mailpool.StateSent); fourth.RetryOf != third {
+		if fourth := r.await(must(r.Retry(r.ctx, first)), mailpool.StateSent); fourth.RetryOf != second {
 			t.Errorf("the fourth is %+v", fourth)
 		}
 		wantDelivered(t, in, users(3)...)
+	})
+}
+
+func TestMailWhoseRetryIsCancelledCanBeRetriedInBulk(t *testing.T) {
+	onEveryStore(t, func(t *testing.T, store string) {
+		in := listen(t, inbox.Options{Hook: when(at("RCPT"), action{Reply: "550 5.1.1 no such user"})})
+		r := openOn(t, store, []server{pointAt(in, server{})}, []model{{}})
+		failed := r.await(r.send(user(0)), mailpool.StateFailed)
+		must(0, r.Pause(r.ctx, failed.Model))
+		all := mailpool.Filter{Model: failed.Model}
+		for round := range 2 {
+			retried := must(r.RetryAll(r.ctx, all)).Count
+			cancelled := must(r.CancelAll(r.ctx, all)).Count
+			if retried != 1 || cancelled != 1 {
+				t.Fatalf("round %d retried %d and cancelled %d", round, retried, cancelled)
+			}
+		}
 	})
 }
 

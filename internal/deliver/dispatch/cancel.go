@@ -41,8 +41,24 @@ func (d *Dispatcher) CancelEach(ctx context.Context, entries ...*store.Entry) (s
 	if err != nil {
 		return nil, err
 	}
-	d.announce(ended(entries, stale)...)
+	cancelled := ended(entries, stale)
+	d.reopenOriginals(ctx, cancelled)
+	d.announce(cancelled...)
 	return stale, nil
+}
+
+// reopenOriginals makes mail count as undelivered again once its retry is cancelled.
+// A failure here does not undo the cancel, and a retry of that one message repairs it.
+func (d *Dispatcher) reopenOriginals(ctx context.Context, cancelled []*store.Entry) {
+	retries := slices.DeleteFunc(slices.Clone(cancelled), func(e *store.Entry) bool {
+		return !store.IsAbandonedRetry(e)
+	})
+	if len(retries) == 0 {
+		return
+	}
+	if err := d.store.Reopen(context.WithoutCancel(ctx), retries...); err != nil {
+		d.log.Error("cannot mark the originals of cancelled retries as undelivered", "error", err)
+	}
 }
 
 // cancel ends an entry as cancelled. If an attempt at it may have arrived, that

@@ -16,6 +16,18 @@ func (s *Store) Dismiss(_ context.Context, id string) error {
 	return nil
 }
 
+func (s *Store) Reopen(_ context.Context, retries ...*store.Entry) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, retry := range retries {
+		original := s.lookupLocked(retry.RetryOf)
+		if original != nil && original.RetriedAs == retry.ID {
+			original.RetriedAs = ""
+		}
+	}
+	return nil
+}
+
 func (s *Store) Amend(_ context.Context, e *store.Entry) (written bool, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

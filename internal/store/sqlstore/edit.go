@@ -15,6 +15,17 @@ func (s *Store) Dismiss(ctx context.Context, id string) error {
 	return err
 }
 
+func (s *Store) Reopen(ctx context.Context, retries ...*store.Entry) error {
+	const reopen = "UPDATE message SET retried_as = NULL WHERE id = $1 AND retried_as = $2"
+	// The originals' rows are the ones that get locked, so they set the order.
+	byOriginal := func(a, b *store.Entry) int { return cmp.Compare(a.RetryOf, b.RetryOf) }
+	var rows [][]any
+	for _, retry := range slices.SortedFunc(slices.Values(retries), byOriginal) {
+		rows = append(rows, []any{retry.RetryOf, retry.ID})
+	}
+	return s.db.Write(ctx, func(tx Tx) error { return execAll(ctx, tx, repeated{reopen, rows}) })
+}
+
 const isFinal = "(finished_at IS NOT NULL) IS TRUE"
 
 func (s *Store) Amend(ctx context.Context, e *store.Entry) (written bool, _ error) {
