@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -110,6 +111,28 @@ func TestBulkCancelSaysWhatItMissedAndShowsItsResult(t *testing.T) {
 	b.until(rows(0) + ` && !location.hash.includes("id=")`)
 }
 
+func TestExportAndStopDuringABulkRetry(t *testing.T) {
+	t.Parallel()
+	s, downloads := start(t, setup{}), t.TempDir()
+	for range 3 { // one more than its queue holds, so that the retry has to wait
+		s.outcome(s.send(`{"model": "narrow", "to": "` + gone + `"}`))
+	}
+	must(0, s.mailer.Pause(t.Context(), "narrow"))
+	b := s.browse("en", 1280).savingTo(downloads)
+	b.open("messages?view=undelivered")
+	b.until(rows(3))
+	b.click("[data-key=retryAll]")
+	b.click("dialog [value=yes]")
+	b.see(".progress", "wait for room")
+	b.click("[data-key=download]")
+	if file := downloaded(filepath.Join(downloads, "messages.csv")); !strings.Contains(file, gone) {
+		t.Errorf("exported %q", file)
+	}
+	b.see(".progress", "wait for room")
+	b.click(".progress button")
+	b.see(".progress", "Stopped with 1 to go")
+}
+
 func TestSearchForgivesSpacesAndCapitals(t *testing.T) {
 	t.Parallel()
 	s := start(t, setup{})
@@ -169,6 +192,7 @@ func TestAnErasedPersonsSuppressionCanBeLifted(t *testing.T) {
 	s, _ := withFeedback(t)
 	b := s.browse("en", 1280)
 	b.open("messages?to=" + url.QueryEscape(gone))
+	b.until(rows(1))
 	b.click("[data-key=erase]")
 	b.click("dialog [value=yes]")
 	b.see(".progress", "Erased")
