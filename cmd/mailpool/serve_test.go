@@ -162,7 +162,6 @@ func TestServeDrainsOnSIGTERM(t *testing.T) {
 	}
 }
 
-
 func TestServeKeepsMailOverARestart(t *testing.T) {
 	for name, store := range map[string]func(*testing.T) string{
 		"sqlite":   func(*testing.T) string { return "sqlite:queue.db" },

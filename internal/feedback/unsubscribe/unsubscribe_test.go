@@ -20,9 +20,9 @@ func TestATokenEndsInALetterOrDigit(t *testing.T) {
 
 func TestAnEarlierTokenThatEndsInADashStillOpens(t *testing.T) {
 	links := New("https://example.com", "secret")
-	for address, token := "@example.com", ""; ; address = "a" + address {
+	for address := "@example.com"; ; address = "a" + address {
 		sealed := links.keys[0].Seal(nil, nil, []byte("\n\n\n\n"+address), nil)
-		token = format + base64.RawURLEncoding.EncodeToString(sealed)
+		token := format + base64.RawURLEncoding.EncodeToString(sealed)
 		if !strings.HasSuffix(token, "-") {
 			continue
 		}
