@@ -29,7 +29,8 @@ type Stats struct {
 //	Name          string    // as in the config
 //	Healthy       bool      // false while an event that failed is still owed
 //	Problem       string    // the last failure, if it is not healthy
-//	Backlog       int64     // how many events it has yet to get, or to pass over
+//	Gone          bool      // it has answered 410, and gets nothing until a reload or a restart
+//	Backlog       int64     // how many events it has yet to get
 //	LastDelivered time.Time // when it last accepted an event
 //	RetryAt       time.Time // when it is tried again, if it is not healthy
 type WebhookStats = webhook.Health

@@ -74,8 +74,8 @@ func (m *Mailer) CancelAll(ctx context.Context, f Filter) (BulkResult, error) {
 // the replies and the metadata. It returns how many messages that was, and
 // waits for any that is being sent.
 //
-// The id, key, tags and state stay, so that a repeated send mails nobody, and
-// so does a suppression, as a keyed hash.
+// A tag with an address in it goes, and such a key becomes a hash. The id and the
+// state stay, so that a repeated send mails nobody, and so does a suppression, as a keyed hash.
 // docs/steering.md in the repository lists what else it cannot reach.
 func (m *Mailer) Erase(ctx context.Context, address string) (count int, err error) {
 	return m.engine().Erase(ctx, address, false)

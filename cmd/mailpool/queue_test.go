@@ -63,7 +63,8 @@ func TestQueueRetryWaitsForRoom(t *testing.T) {
 	p.run(exitFailure, "queue retry --model narrow --timeout 1ms").prints("retried 2 messages").logs("3 remain")
 	p.run(exitOK, "queue cancel --state queued")
 	defer p.serve("").stop()
-	p.run(exitOK, "queue retry --model narrow").prints("retried 3 messages") // and not those, though they fail at once
+	// It takes the two whose retries were cancelled too, and not its own retries, though they fail at once.
+	p.run(exitOK, "queue retry --model narrow").prints("retried 5 messages")
 }
 
 func TestSteeringNeedsADurableStore(t *testing.T) {

@@ -26,7 +26,7 @@ func TestRandomProcessesHarmNoMail(t *testing.T) {
 		t.Logf("-seed %d", *seed)
 		s := newSite(t, store)
 		// A service has run here before, so events are on whichever process ends the first mail.
-		harness.Serve(t, s.shop.write(t)).Stop()
+		s.killAServiceAtTheLastDot(t)
 		s.play(t)
 
 		// A last service, with every model and no sandbox, delivers what the others left.
@@ -70,6 +70,18 @@ func newSite(t *testing.T, store string) *site {
 		},
 		operator: config{store: store, server: production, models: []string{"order", "news"}},
 	}
+}
+
+// killAServiceAtTheLastDot leaves one mail in doubt, which the random kills may fail to do.
+func (s *site) killAServiceAtTheLastDot(t *testing.T) {
+	service := harness.Serve(t, s.shop.write(t))
+	s.shop.server.holdAfter(0)
+	to := s.ledger.newRecipient(s.shop)
+	service.Send(harness.Message{Model: "order", To: to})
+	s.ledger.noteAccepted(to)
+	s.shop.server.awaitHeld(1)
+	service.Kill()
+	s.shop.server.release()
 }
 
 // play runs all the actors at once, each as a subtest, and returns when all have ended.
