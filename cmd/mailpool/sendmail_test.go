@@ -11,9 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/submission"
 	"github.com/mailpool/mailpool/internal/testenv"
 )
 
@@ -118,41 +120,39 @@ func TestSendmailSaysWhyItFails(t *testing.T) {
 	p.sendmail(exUnavailable, "root", "hi", "MAILPOOL_CONFIG="+filepath.Join(p.dir, "mailpool.yaml")).logs("no such user")
 }
 
-// freeAddress returns an address on loopback at which nothing listens.
-func freeAddress(t *testing.T) string {
+func TestSendmailOutlastsARestartOfTheService(t *testing.T) {
+	p := newProject(t, inbox.Options{})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer listener.Close()
-	return listener.Addr().String()
-}
+	// The first connection is cut, the second finds a service that is stopping, and the third one that takes the mail.
+	taken := make(chan []string, 1)
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		for n := 1; n <= 3; n++ {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			if n == 2 {
+				fmt.Fprint(conn, "421 4.3.2 stopping\r\n")
+			} else if n == 3 {
+				submission.Converse(t.Context(), conn, conn, func(to []string, _ []byte) (string, error) {
+					taken <- to
+					return "id", nil
+				})
+			}
+			conn.Close()
+		}
+	})
+	t.Cleanup(serving.Wait)
 
-func TestSendmailOutlastsARestartOfTheService(t *testing.T) {
-	p := newProject(t, inbox.Options{})
-	// The first connection finds a service that is stopping.
-	stopping, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+	p.sendmail(exitOK, "ada@example.com", "Subject: Hi\n\nHello\n", "MAILPOOL_SUBMIT="+listener.Addr().String())
+	if to := <-taken; !slices.Equal(to, []string{"ada@example.com"}) {
+		t.Errorf("the mail was for %v", to)
 	}
-	address := stopping.Addr().String()
-	p.configure("", fmt.Sprintf("submission: {listen: %q, model: hello}", address))
-	sendmail := exec.CommandContext(t.Context(), binary(t), "sendmail", "ada@example.com")
-	sendmail.Env = []string{"MAILPOOL_SUBMIT=" + address}
-	sendmail.Stdin = strings.NewReader("Subject: Hi\n\nHello\n")
-	if err := sendmail.Start(); err != nil {
-		t.Fatal(err)
-	}
-	if conn, err := stopping.Accept(); err == nil {
-		conn.Close()
-	}
-	stopping.Close()
-
-	p.serve("")
-	if err := sendmail.Wait(); err != nil {
-		t.Fatal(err)
-	}
-	p.arrival(1)
 }
 
 func TestPHPHearsThatTheServiceIsDown(t *testing.T) {
@@ -163,7 +163,7 @@ func TestPHPHearsThatTheServiceIsDown(t *testing.T) {
 	}
 	const script = `var_dump(mail("ada@example.com", "Hi", "Hello"));`
 	php := exec.CommandContext(t.Context(), php85, "-d", "sendmail_path="+binary(t)+" sendmail -t -i", "-r", script)
-	php.Env = []string{"MAILPOOL_SUBMIT=" + freeAddress(t)}
+	php.Env = []string{"MAILPOOL_SUBMIT=127.0.0.1:0"} // a port at which nothing can listen
 	output, err := php.CombinedOutput()
 	if err != nil || !strings.Contains(string(output), "bool(false)") || !strings.Contains(string(output), "cannot reach") {
 		t.Errorf("%v: %s", err, output)
