@@ -136,9 +136,10 @@ func TestSendmailOutlastsARestartOfTheService(t *testing.T) {
 			if err != nil {
 				return
 			}
-			if n == 2 {
+			switch n {
+			case 2:
 				fmt.Fprint(conn, "421 4.3.2 stopping\r\n")
-			} else if n == 3 {
+			case 3:
 				submission.Converse(t.Context(), conn, conn, func(to []string, _ []byte) (string, error) {
 					taken <- to
 					return "id", nil
