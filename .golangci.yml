@@ -24,7 +24,7 @@ linters:
     rules:
       # A config's notes are reached only through a generic interface, which this linter cannot follow.
       - linters: [unused]
-        path: ^(config|internal/config/notes)/
+        path: (^|/)config/(notes/)?[a-z]+\.go$
         text: (Notes|\.notes|field value) is unused
 formatters:
   enable: [gofmt]
