@@ -92,7 +92,8 @@ type Queue interface {
 	// erases the Mail unless it can be retried, and is counted in [Figures].
 	//
 	// Update leaves alone what others may change meanwhile: Tags, Metadata,
-	// RetryOf, RetriedAs, Dismissed and Feedback.
+	// RetryOf, RetriedAs, Dismissed and Feedback. The caller changes nothing
+	// that was fixed as the message was queued, such as its Subject.
 	Update(ctx context.Context, entries ...*Entry) (stale []*Entry, err error)
 
 	// Revisions returns the Revision of each of the messages that is stored and unfinished.

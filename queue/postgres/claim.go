@@ -105,12 +105,12 @@ func (s *postgresStore) fetchGroup(ctx context.Context, fetches []*fetch) error 
 	var job int64
 	byJob := map[int64][]*store.Entry{}
 	_, err := s.Select(ctx, sqlstore.Selection{
-		From:     "message WHERE " + ofJobs,
-		Args:     []any{column(fetches, func(f *fetch) int64 { return f.job })},
-		WithMail: true,
-		Column:   "job",
-		Into:     &job,
-		Visit:    func(e *store.Entry) { byJob[job] = append(byJob[job], e) },
+		From:   "message WHERE " + ofJobs,
+		Args:   []any{column(fetches, func(f *fetch) int64 { return f.job })},
+		ToSend: true,
+		Column: "job",
+		Into:   &job,
+		Visit:  func(e *store.Entry) { byJob[job] = append(byJob[job], e) },
 	})
 	for _, f := range fetches {
 		f.entries = byJob[f.job]

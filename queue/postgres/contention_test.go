@@ -13,7 +13,6 @@ import (
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
 	"github.com/mailpool/mailpool/internal/store"
-	"github.com/mailpool/mailpool/internal/store/sqlstore"
 	"github.com/mailpool/mailpool/internal/store/storetest"
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 	"github.com/mailpool/mailpool/queue"
@@ -153,7 +152,7 @@ func TestUpdateMayBeRepeatedWhileTheFirstTryIsCommitting(t *testing.T) {
 	e.State = queue.Sending
 	slow := begin(t, address, pgx.ReadCommitted)
 	must(slow.Exec(ctx, "SET search_path = mailpool"))
-	must(0, s.write(ctx, slow, []*update{{Entry: e, status: must(sqlstore.EncodeStatus(e))}}))
+	must(0, s.write(ctx, slow, []*update{{Change: must(s.EncodeChanges([]*store.Entry{e}))[0]}}))
 	s.unanswered[e.ID] = e.Revision
 	stale := make(chan []*store.Entry)
 	go func() { stale <- must(s.Update(ctx, e)) }()

@@ -51,7 +51,7 @@ func (s *postgresStore) deleteEmptyJobsUntilClosed() {
 
 func (s *postgresStore) deleteEmptyJobs(ctx context.Context) error {
 	const withoutMessages = `SELECT suspect FROM unnest($1::bigint[]) AS suspect
-		WHERE (SELECT true FROM message WHERE job = suspect AND (state = 'queued') IS TRUE LIMIT 1) IS NULL`
+		WHERE (SELECT true FROM message WHERE job = suspect AND ` + isQueued + ` LIMIT 1) IS NULL`
 	s.mu.Lock()
 	suspects := slices.Collect(maps.Keys(s.suspectJobs))
 	clear(s.suspectJobs)

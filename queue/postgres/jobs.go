@@ -12,6 +12,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/store/sqlstore"
 )
 
 // Every queued message names one job, which is inserted in the transaction that
@@ -23,7 +24,9 @@ import (
 const jobSize = 8
 
 // ofJobs is a condition on message, which picks the queued messages of the jobs $1.
-const ofJobs = "job = ANY ($1) AND (state = 'queued') IS TRUE"
+const ofJobs = "job = ANY ($1) AND " + isQueued
+
+const isQueued = "(state = 'queued') IS TRUE AND " + sqlstore.NoProgress
 
 type jobArgs struct{}
 

@@ -112,8 +112,7 @@ func (s *postgresStore) migrateOurs(ctx context.Context, tx pgx.Tx, format int) 
 
 // giveJobsToAll replaces the jobs of older formats, which 003_begin.sql has dropped.
 func (s *postgresStore) giveJobsToAll(ctx context.Context, tx pgx.Tx) error {
-	const page = "SELECT id, model, due_at FROM message WHERE id > $1 AND (state = 'queued') IS TRUE " +
-		"ORDER BY id LIMIT 5000"
+	const page = "SELECT id, model, due_at FROM message WHERE id > $1 AND " + isQueued + " ORDER BY id LIMIT 5000"
 	for after := ""; ; {
 		messages, err := selectQueued(ctx, tx, page, after)
 		if len(messages) == 0 || err != nil {

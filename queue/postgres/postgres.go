@@ -108,6 +108,7 @@ func (s *postgresStore) prepare(ctx context.Context, opts store.Options) (err er
 // Close hands this process's jobs and leases back. If the database is away, the
 // other members take them once they miss its heartbeat.
 func (s *postgresStore) Close() error {
+	s.MergeBeforeClosing()
 	s.mu.Lock()
 	s.stop()
 	s.mu.Unlock()

@@ -116,7 +116,8 @@ func TestAPlanMadeForAFewRowsSuitsABurst(t *testing.T) {
 			query, index string
 			params       int
 		}{
-			{updateSQL, "message_pkey", 8},
+			{appendSQL, "message_pkey", 8},
+			{appendSQL, "progress_pkey", 8},
 			{"SELECT FROM message WHERE " + ofJobs, "message_job", 1},
 			{"SELECT FROM message WHERE id = $1 FOR KEY SHARE", "message_pkey", 1}, // as a foreign key asks
 			{"SELECT status FROM message WHERE state = $1", "message_state", 1},

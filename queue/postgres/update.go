@@ -18,40 +18,43 @@ import (
 const steadySQL = `SELECT set_config('plan_cache_mode', 'force_generic_plan', true),
 	set_config('enable_bitmapscan', 'off', true)`
 
-// updateSQL has no join to plan badly. It returns the job of a message that was queued, and else 0.
-const updateSQL = `UPDATE message SET revision = revision + 1, member = $3, job = CASE WHEN state = 'queued' THEN job END,
-		(status, state, due_at, finished_at, prune_at, in_doubt) = (
-			SELECT ($4::text[])[n], ($5::text[])[n], ($6::timestamptz[])[n], ($7::timestamptz[])[n],
-				($7::timestamptz[])[n] + retention * interval '1 microsecond', nullif(($8::boolean[])[n], false)
-			FROM (SELECT array_position($1::text[], id) OFFSET 0) AS given (n))
-	WHERE id = ANY ($1) AND revision = ($2::integer[])[array_position($1, id)] AND (finished_at IS NULL) IS TRUE
-	RETURNING id, coalesce(job, 0)`
+// appendSQL adds a row to progress for each message that is unfinished, and is still at the given revision.
+// A rival has either taken the row's key, or has since been merged, which the lock on message then shows.
+// It returns the job of a message that was queued, and else 0.
+const appendSQL = `INSERT INTO progress
+		(id, revision, model, state, member, due_at, finished_at, in_doubt, status, bytes, scheduled, job)
+	SELECT given.id, given.revision + 1, m.model, given.state, $1, given.due_at, given.finished_at,
+		nullif(given.in_doubt, false), given.status, m.bytes, m.scheduled,
+		CASE WHEN m.revision = given.revision THEN m.job END
+	FROM unnest($2::text[], $3::integer[], $4::text[], $5::timestamptz[], $6::timestamptz[], $7::boolean[], $8::text[])
+			AS given (id, revision, state, due_at, finished_at, in_doubt, status),
+		LATERAL (SELECT model, revision, bytes, scheduled, job FROM message
+			WHERE id = given.id AND (finished_at IS NULL) IS TRUE FOR NO KEY UPDATE) AS m
+	WHERE m.revision = given.revision OR m.revision < given.revision
+		AND (SELECT state FROM progress WHERE id = given.id AND revision = given.revision) = 'sending'
+	ON CONFLICT DO NOTHING RETURNING id, coalesce(job, 0)`
 
 // writtenSQL follows the repeat of an update whose reply was lost, and finds the row if either try
-// went through. As a statement of its own, it also sees a commit that updateSQL had to wait for.
-const writtenSQL = `SELECT id, coalesce(job, 0) FROM message
-	WHERE id = $1 AND revision = $2 + 1 AND member = $3 AND status = $4`
+// went through. As a statement of its own, it also sees a commit that appendSQL had to wait for.
+const writtenSQL = `SELECT id, coalesce(job, 0) FROM progress ` + isThisUpdate + `
+	UNION ALL SELECT id, coalesce(job, 0) FROM message ` + isThisUpdate
 
-// update is an entry to be written, and then the result.
+const isThisUpdate = "WHERE id = $1 AND revision = $2 + 1 AND member = $3 AND status = $4"
+
+// update is a change to be written, and then the result.
 type update struct {
-	*store.Entry
-	status string
-
-	won       bool
+	*sqlstore.Change
 	formerJob int64
 }
 
-func (s *postgresStore) Update(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, err error) {
+func (s *postgresStore) Update(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	updates := make([]*update, len(entries))
-	for i, e := range entries {
-		updates[i] = &update{Entry: e}
-		updates[i].status, err = sqlstore.EncodeStatus(e)
-		if err != nil {
-			return nil, err
-		}
+	changes, err := s.EncodeChanges(entries)
+	if err != nil {
+		return nil, err
 	}
+	updates := column(changes, func(c *sqlstore.Change) *update { return &update{Change: c} })
 	err = s.updates.do(ctx, updates...)
 	if err != nil && ctx.Err() == nil {
 		err = s.updateGroup(ctx, updates) // the fault may have been another's
@@ -62,17 +65,12 @@ func (s *postgresStore) Update(ctx context.Context, entries ...*store.Entry) (st
 	var formerJobs []int64
 	for _, u := range updates {
 		wasOffered := s.noteWrite(u.Entry)
-		if !u.won {
-			stale = append(stale, u.Entry)
-			continue
-		}
-		u.Revision++
-		if u.formerJob != 0 && !wasOffered {
+		if u.Won && u.formerJob != 0 && !wasOffered {
 			formerJobs = append(formerJobs, u.formerJob)
 		}
 	}
 	s.suspect(ctx, formerJobs)
-	return stale, nil
+	return s.Committed(ctx, changes), nil
 }
 
 func (s *postgresStore) updateGroup(ctx context.Context, group []*update) (err error) {
@@ -99,7 +97,7 @@ func (s *postgresStore) writeWithJobs(ctx context.Context, tx pgx.Tx, group []*u
 	}
 	var requeued []queued
 	for _, u := range group {
-		if u.won && u.State == queue.Queued {
+		if u.Won && u.State == queue.Queued {
 			requeued = append(requeued, queuedOf(u.Entry))
 		}
 	}
@@ -118,30 +116,33 @@ func (s *postgresStore) write(ctx context.Context, conn connection, group []*upd
 		s.queueUpdates(&batch, rest[:n])
 		rest = rest[n:]
 	}
+	toMerge := sqlstore.ToMergeAtOnce(column(group, func(u *update) *sqlstore.Change { return u.Change }))
+	if len(toMerge) > 0 {
+		for _, statement := range s.MergeStatements() {
+			batch.Queue(statement, toMerge)
+		}
+	}
 	return conn.SendBatch(ctx, &batch).Close()
 }
 
 func (s *postgresStore) queueUpdates(batch *pgx.Batch, updates []*update) {
 	self := s.membership.Self
-	batch.Queue(updateSQL,
+	batch.Queue(appendSQL, self,
 		column(updates, func(u *update) string { return u.ID }),
 		column(updates, func(u *update) int { return u.Revision }),
-		self,
-		column(updates, func(u *update) string { return u.status }),
 		column(updates, func(u *update) string { return string(u.State) }),
 		column(updates, func(u *update) pgtype.Timestamptz { return pgtype.Timestamptz{Time: u.DueAt, Valid: true} }),
-		column(updates, func(u *update) pgtype.Timestamptz {
-			return pgtype.Timestamptz{Time: u.FinishedAt, Valid: u.State.Final()}
-		}),
+		column(updates, func(u *update) pgtype.Timestamptz { return timestamp(u.FinishTime()) }),
 		column(updates, func(u *update) bool { return store.EndedInDoubt(&u.Status) }),
+		column(updates, func(u *update) string { return u.JSON }),
 	).Query(noteWinners(updates))
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, u := range updates {
-		u.won = false // an earlier try may have set it, and then failed
+		u.Won = false // an earlier try may have set it, and then failed
 		if revision, ok := s.unanswered[u.ID]; ok && revision == u.Revision {
-			batch.Queue(writtenSQL, u.ID, u.Revision, self, u.status).Query(noteWinners(updates))
+			batch.Queue(writtenSQL, u.ID, u.Revision, self, u.JSON).Query(noteWinners(updates))
 		}
 	}
 }
@@ -153,7 +154,7 @@ func noteWinners(updates []*update) func(pgx.Rows) error {
 		var job int64
 		_, err := pgx.ForEachRow(rows, []any{&id, &job}, func() error {
 			u := updates[slices.IndexFunc(updates, func(u *update) bool { return u.ID == id })]
-			u.won = true
+			u.Won = true
 			u.formerJob = job
 			return nil
 		})

@@ -92,7 +92,9 @@ func (a addition) earlierWithKey(tx *transaction) (id string, _ error) {
 	if e.Key == "" {
 		return "", nil
 	}
-	const query = `SELECT id, request_digest, (coalesce(prune_at, finished_at + m.retention) <= ?) IS TRUE
+	const query = `SELECT id, request_digest,
+			(coalesce(finished_at, (SELECT max(finished_at) FROM progress WHERE id = message.id))
+				+ coalesce(message.retention, m.retention) <= ?) IS TRUE
 		FROM message LEFT JOIN migrated_model AS m USING (model) WHERE key = ? AND message.model = ?`
 	var fingerprint int64
 	var past bool

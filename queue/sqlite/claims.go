@@ -67,9 +67,10 @@ func (s *sqliteStore) fetchLocked(ctx context.Context, model string, c *claims) 
 	now := time.Now()
 	c.fetchSize = min(2*c.fetchSize+1, maxFetch)
 	c.fetched, err = s.Select(ctx, sqlstore.Selection{
-		From:     unfinished + " AND due_at <= $2 AND state = 'queued' AND id <> ALL ($3) ORDER BY due_at LIMIT $4",
-		Args:     []any{model, now, slices.AppendSeq([]string{}, maps.Keys(c.held)), c.fetchSize},
-		WithMail: true,
+		From: unfinished + " AND due_at <= $2 AND id <> ALL ($3) AND " + sqlstore.NoProgress +
+			" ORDER BY due_at LIMIT $4",
+		Args:   []any{model, now, slices.AppendSeq([]string{}, maps.Keys(c.held)), c.fetchSize},
+		ToSend: true,
 	})
 	if len(c.fetched) > 0 || err != nil {
 		return err

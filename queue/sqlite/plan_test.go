@@ -40,10 +40,11 @@ func TestDeliveryNeverReadsTheWholeBacklog(t *testing.T) {
 				continue
 			}
 			for _, step := range plan(t, s, query.(string)) {
-				// These have a row for each model, process or webhook at most.
-				small := regexp.MustCompile(`^(b|member|subscription|migrated_model|CONSTANT ROW|json_each|\()`)
+				// These have a row for each model, process or webhook, or for each of the latest updates.
+				small := regexp.MustCompile(`^(b|progress|member|subscription|migrated_model|CONSTANT ROW|json_each|\()`)
 				table, scans := strings.CutPrefix(step, "SCAN ")
-				sorts := strings.Contains(step, "TEMP B-TREE") && !strings.Contains(query.(string), "FROM subscription")
+				sortsFew := regexp.MustCompile(`FROM subscription|FROM backlog`).MatchString(query.(string))
+				sorts := strings.Contains(step, "TEMP B-TREE") && !strings.Contains(step, "string_agg") && !sortsFew
 				if scans && !small.MatchString(table) || sorts {
 					t.Errorf("%s, in: %s", step, query)
 				} else if strings.HasPrefix(step, "SEARCH ") {
@@ -86,7 +87,7 @@ func TestNoUpdateOfAMessageCanAbort(t *testing.T) {
 	halts := 0
 	for key := range s.db.writer.conn.prepared.Range {
 		query := key.(string)
-		if !strings.Contains(query, "message SET revision") {
+		if !strings.Contains(query, "INTO progress") {
 			continue
 		}
 		var opcode string

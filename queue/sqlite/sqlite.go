@@ -56,6 +56,7 @@ func open(ctx context.Context, address string, opts store.Options) (store.Store,
 }
 
 func (s *sqliteStore) Close() error {
+	s.MergeBeforeClosing()
 	s.stop()
 	s.tasks.Wait()
 	for _, c := range s.claims.Range {

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -122,13 +123,20 @@ func TestSentBodyLeavesTheDisk(t *testing.T) {
 	}
 }
 
+// noise is a body that takes its size on disk, since it cannot be compressed.
+func noise(size int) string {
+	body := make([]byte, size)
+	must(rand.NewChaCha8([32]byte{}).Read(body))
+	return string(body)
+}
+
 func TestOneAttachmentIsStoredOnceAndRetentionGivesSpaceBack(t *testing.T) {
 	path := newPath(t)
 	s := must(tryOpen(t, path))
 	file := []store.Attachment{{Content: store.NewBlob(make([]byte, 1<<20))}}
 	var entries []*store.Entry
 	for range 40 {
-		e := newEntry(strings.Repeat("x", 100<<10))
+		e := newEntry(noise(100 << 10))
 		e.Mail.Attachments, e.Retention = file, time.Microsecond
 		entries = append(entries, s.put(t, e))
 	}
@@ -155,7 +163,7 @@ func TestFullDiskLosesNothing(t *testing.T) {
 	for range 8 {
 		callers.Go(func() {
 			for {
-				if _, err := storetest.Add(t.Context(), s, newEntry(strings.Repeat("x", 10_000)), store.Limits{}); err != nil {
+				if _, err := storetest.Add(t.Context(), s, newEntry(noise(10_000)), store.Limits{}); err != nil {
 					if !strings.Contains(err.Error(), "the disk is full") {
 						t.Error(err)
 					}

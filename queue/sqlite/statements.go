@@ -18,6 +18,8 @@ var translations = []struct {
 }{
 	{regexp.MustCompile(`= ANY \((\$\d+)\)`), "IN (SELECT value FROM json_each(${1}))"},
 	{regexp.MustCompile(`<> ALL \((\$\d+)\)`), "NOT IN (SELECT value FROM json_each(${1}))"},
+	{regexp.MustCompile(`= ANY \(ARRAY\(`), "IN (SELECT * FROM ("},
+	{regexp.MustCompile(` \* interval '1 microsecond'`), ""},
 	// Were the parameter bare, SQLite would plan anew for each value.
 	{regexp.MustCompile(`LIMIT \$\d+`), "${0} + 0"},
 	{regexp.MustCompile(`/\*(INDEXED BY \w+)\*/`), "${1}"},

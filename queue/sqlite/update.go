@@ -5,69 +5,55 @@ import (
 
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/internal/store/sqlstore"
-	"github.com/mailpool/mailpool/queue"
 )
 
-func (s *sqliteStore) Update(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, err error) {
-	statuses := make([]string, len(entries))
-	for i, e := range entries {
-		statuses[i], err = sqlstore.EncodeStatus(e)
-		if err != nil {
-			return nil, err
-		}
+func (s *sqliteStore) Update(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
+	changes, err := s.EncodeChanges(entries)
+	if err != nil {
+		return nil, err
 	}
-	won := make([]bool, len(entries))
-	err = s.db.write(ctx, func(tx *transaction) (err error) {
-		for i := 0; i < len(entries) && err == nil; i++ {
-			won[i], err = s.update(ctx, tx, entries[i], statuses[i])
+	toMerge := sqlstore.ToMergeAtOnce(changes)
+	err = s.db.write(ctx, func(tx *transaction) error {
+		for _, change := range changes {
+			if err := s.appendProgress(ctx, tx, change); err != nil {
+				return err
+			}
 		}
-		return err
+		if len(toMerge) == 0 {
+			return nil
+		}
+		return s.Merge(ctx, tx, toMerge)
 	})
 	if err != nil {
 		return nil, err
 	}
-	for i, e := range entries {
-		s.endClaim(e, won[i])
-		if !won[i] {
-			stale = append(stale, e)
-			continue
-		}
-		e.Revision++
-		if e.State.Final() {
-			s.db.logHasErased.Store(true)
-		}
+	if len(toMerge) > 0 {
+		s.db.logHasErased.Store(true)
 	}
-	return stale, nil
+	for _, change := range changes {
+		s.endClaim(change.Entry, change.Won)
+	}
+	return s.Committed(ctx, changes), nil
 }
 
-// Each statement names only the columns that change, which spares the others' indexes.
-const (
-	setProgress = "UPDATE OR FAIL message SET revision = revision + 1, state = ?3, status = ?4, member = ?5"
-	ifCurrent   = " WHERE id = ?1 AND revision = ?2 AND finished_at IS NULL"
-	setFinished = ", finished_at = ?6, prune_at = ?6 + retention"
+// appendSQL stores nothing if the message is final, or is no longer at the revision ?2.
+// The new revision is then either null or taken, and OR IGNORE passes over the row.
+const appendSQL = `INSERT OR IGNORE INTO progress
+		(id, revision, model, state, member, due_at, finished_at, in_doubt, status)
+	VALUES (?1,
+		coalesce(
+			(SELECT revision FROM progress WHERE id = ?1 AND revision = ?2 AND state = 'sending'),
+			(SELECT revision FROM message  WHERE id = ?1 AND revision = ?2 AND finished_at IS NULL)) + 1,
+		?3, ?4, ?5, ?6, ?7, nullif(?8, false), ?9)`
 
-	startSending  = setProgress + ifCurrent
-	requeue       = setProgress + ", due_at = ?6" + ifCurrent
-	finish        = setProgress + setFinished + ifCurrent
-	finishInDoubt = setProgress + setFinished + ", in_doubt = true" + ifCurrent
-)
-
-func (s *sqliteStore) update(ctx context.Context, tx *transaction, e *store.Entry, status string) (won bool, _ error) {
-	statement := startSending
-	args := []any{e.ID, e.Revision, string(e.State), status, s.membership.Self}
-	switch {
-	case e.State == queue.Queued:
-		statement, args = requeue, append(args, e.DueAt)
-	case store.EndedInDoubt(&e.Status):
-		statement, args = finishInDoubt, append(args, e.FinishedAt)
-	case e.State.Final():
-		statement, args = finish, append(args, e.FinishedAt)
+func (s *sqliteStore) appendProgress(ctx context.Context, tx *transaction, c *sqlstore.Change) error {
+	added, err := tx.Exec(ctx, appendSQL, c.ID, c.Revision, c.Model, string(c.State), s.membership.Self,
+		c.DueAt, c.FinishTime(), store.EndedInDoubt(&c.Status), c.JSON)
+	c.Won = added > 0
+	if !c.Won || !c.State.Final() {
+		return err
 	}
-	changed, err := tx.Exec(ctx, statement, args...)
-	if changed == 0 || !e.State.Final() {
-		return changed > 0, err
-	}
-	return true, tx.recordOutcome(ctx, &e.Status)
+	return tx.recordOutcome(ctx, &c.Status)
 }
 
 func (s *sqliteStore) Withdraw(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {

@@ -10,12 +10,13 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/klauspost/compress/s2"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-// Mail is a mail in three parts: its body as it is, its files under their
+// Mail is a mail in three parts: its body, its files under their
 // digests, so that each is stored once, and the rest as JSON.
 type Mail struct {
 	Head  string
@@ -38,6 +39,8 @@ func view(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len
 type head struct {
 	*store.Mail
 	Attachments []attachment `json:"attachments,omitempty"`
+	// Compressed says that the body is an S2 block.
+	Compressed bool `json:"compressed,omitempty"`
 }
 
 type attachment struct {
@@ -61,9 +64,17 @@ const (
 	recentBytes = 32 << 20
 )
 
+// maxCompressed is the longest body that is compressed. A longer one is mostly
+// base64, which would gain little and be held in memory twice.
+const maxCompressed = 1 << 20
+
 // encode takes a mail apart.
 func (c *codec) encode(m *store.Mail) (Mail, error) {
 	h, encoded := head{Mail: m}, Mail{Body: view(m.Body)}
+	if len(m.Body) <= maxCompressed {
+		h.Compressed = true
+		encoded.Body = s2.Encode(nil, encoded.Body)
+	}
 	for _, a := range m.Attachments {
 		file, known := c.find(func(f File) bool { return f.Blob == a.Content })
 		if !known && a.Content.Data() != "" {
@@ -85,17 +96,21 @@ func compareDigests(a, b File) int { return strings.Compare(a.Digest, b.Digest) 
 // decode puts a mail together, calling read for the files that it does not
 // remember. Without read, it returns nil for a mail that has such a file.
 func (c *codec) decode(headText, body []byte, read func(digest string) ([]byte, error)) (*store.Mail, error) {
-	h := head{Mail: &store.Mail{Body: string(body)}}
-	if err := json.Unmarshal(headText, &h); err != nil {
+	h := head{Mail: &store.Mail{}}
+	err := json.Unmarshal(headText, &h)
+	if err == nil && h.Compressed {
+		body, err = decompress(body)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w", store.ErrDamaged, err)
 	}
+	h.Body = string(body)
 	for _, a := range h.Attachments {
 		file, known := c.find(func(f File) bool { return f.Digest == a.Digest })
 		if !known && a.Digest != "" {
 			if read == nil {
 				return nil, nil
 			}
-			var err error
 			file, err = c.readOnce(a.Digest, read)
 			if err != nil {
 				return nil, fmt.Errorf("attachment %q: %w", a.Filename, err)
@@ -106,6 +121,15 @@ func (c *codec) decode(headText, body []byte, read func(digest string) ([]byte, 
 		})
 	}
 	return h.Mail, nil
+}
+
+// decompress does not believe a damaged block that asks for gigabytes.
+func decompress(block []byte) ([]byte, error) {
+	length, err := s2.DecodedLen(block)
+	if err != nil || length > maxCompressed {
+		return nil, s2.ErrCorrupt
+	}
+	return s2.Decode(nil, block)
 }
 
 // readOnce has workers who want a file at the same time share one reading of it.

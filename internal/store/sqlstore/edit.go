@@ -11,6 +11,9 @@ import (
 )
 
 func (s *Store) Dismiss(ctx context.Context, id string) error {
+	if err := s.mergeForEdit(ctx, id); err != nil {
+		return err
+	}
 	_, err := s.db.Exec(ctx, "UPDATE message SET dismissed = true WHERE id = $1 AND "+isFinal, id)
 	return err
 }
@@ -29,8 +32,11 @@ func (s *Store) Reopen(ctx context.Context, retries ...*store.Entry) error {
 const isFinal = "(finished_at IS NOT NULL) IS TRUE"
 
 func (s *Store) Amend(ctx context.Context, e *store.Entry) (written bool, _ error) {
-	status, err := EncodeStatus(e)
+	status, err := encodeStatus(e)
 	if err != nil {
+		return false, err
+	}
+	if err := s.mergeForEdit(ctx, e.ID); err != nil {
 		return false, err
 	}
 	const amend = "UPDATE message SET revision = revision + 1, status = $3 WHERE id = $1 AND revision = $2 AND " +
@@ -43,10 +49,13 @@ func (s *Store) Erase(ctx context.Context, address string, cleared ...*store.Ent
 	const erase = `UPDATE message SET revision = revision + 1, status = $4, addresses = $5,
 			erased = true, dismissed = true, metadata = NULL, feedback = NULL
 		WHERE id = $1 AND revision = $2 AND coalesce(retried_as, '') = $3 AND ` + isFinal
+	if err := s.mergeForEdit(ctx, idsOf(cleared)...); err != nil {
+		return nil, err
+	}
 	cleared = inLockOrder(cleared)
 	var rows [][]any
 	for _, e := range cleared {
-		status, err := EncodeStatus(e)
+		status, err := encodeStatus(e)
 		if err != nil {
 			return nil, err
 		}
@@ -127,9 +136,11 @@ func eraseTags(ctx context.Context, tx Tx, ids []string) error {
 }
 
 func (s *Store) Withdraw(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
-	// The row is first locked by a change that only the right revision can make.
-	const take = `UPDATE message SET revision = revision + 1
+	// The rows are locked first, by a change that changes nothing. Only a later statement
+	// is sure to see an update that held one of the locks.
+	const lock = `UPDATE message SET member = member
 		WHERE id = $1 AND revision = $2 AND (state = 'queued') IS TRUE`
+	const inProgress = "SELECT id FROM progress WHERE id = ANY ($1)"
 	const refund = "DELETE FROM charge WHERE account = $1 " +
 		"AND total = (SELECT max(total) FROM charge WHERE account = $1)"
 	entries = inLockOrder(entries)
@@ -138,7 +149,11 @@ func (s *Store) Withdraw(ctx context.Context, entries ...*store.Entry) (stale []
 		rows = append(rows, []any{e.ID, e.Revision})
 	}
 	err := s.db.Write(ctx, func(tx Tx) error {
-		changed, err := tx.ExecEach(ctx, take, rows)
+		changed, err := tx.ExecEach(ctx, lock, rows)
+		if err != nil {
+			return err
+		}
+		started, err := Column[string](ctx, tx, inProgress, idsOf(entries))
 		if err != nil {
 			return err
 		}
@@ -146,7 +161,7 @@ func (s *Store) Withdraw(ctx context.Context, entries ...*store.Entry) (stale []
 		taken := []string{}
 		var accounts [][]any
 		for i, e := range entries {
-			if changed[i] == 0 {
+			if changed[i] == 0 || slices.Contains(started, e.ID) {
 				stale = append(stale, e)
 				continue
 			}
@@ -201,6 +216,14 @@ func (s *Store) deleteMessages(ctx context.Context, tx Tx, ids []string) error {
 		repeated{"DELETE FROM tagged WHERE tag = $1 AND id = $2", tagged},
 		repeated{s.dialect.AdjustBacklog, backlogs},
 	)
+}
+
+func idsOf(entries []*store.Entry) []string {
+	ids := make([]string, len(entries))
+	for i, e := range entries {
+		ids[i] = e.ID
+	}
+	return ids
 }
 
 // inLockOrder sorts entries by id. While all processes lock rows in one order, no two can wait for each other.

@@ -73,7 +73,31 @@ func (m Migration) From(ctx context.Context, format int) error {
 	if err := m.run(ctx, "003_end.sql"); err != nil {
 		return err
 	}
+	if err := m.moveSending(ctx); err != nil {
+		return err
+	}
 	return m.keepEvents(ctx)
+}
+
+// moveSending has the table progress, and not message, say which mail was being sent.
+func (m Migration) moveSending(ctx context.Context) error {
+	const (
+		addStep = `INSERT INTO progress (id, revision, model, state, due_at, status)
+			SELECT id, revision + 1, model, state, due_at, CAST($2 AS text) FROM message WHERE id = $1`
+		requeue = "UPDATE message SET state = 'queued' WHERE state = 'sending'"
+	)
+	var id string
+	var text []byte
+	var rows [][]any
+	err := m.Tx.Query(ctx, "SELECT id, status FROM message WHERE state = 'sending'", nil, []any{&id, &text}, func() {
+		var e store.Entry
+		decodeOptional(text, &e) // a damaged row stays damaged
+		rows = append(rows, []any{id, toJSON(stepOf(&e, nil))})
+	})
+	if err != nil {
+		return err
+	}
+	return execAll(ctx, m.Tx, repeated{addStep, rows}, repeated{requeue, [][]any{nil}})
 }
 
 func (m Migration) run(ctx context.Context, name string) error {

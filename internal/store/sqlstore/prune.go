@@ -21,6 +21,9 @@ const (
 
 // Prune deletes what is past its time. Any number of processes may do so at once.
 func (s *Store) Prune(ctx context.Context) error {
+	if err := s.mergeAll(ctx); err != nil {
+		return err
+	}
 	// One look comes first, so that an idle store is asked little and writes nothing.
 	const look = `SELECT
 		(SELECT at FROM event WHERE seq > 0 AND type <> '' ORDER BY seq LIMIT 1),
@@ -61,7 +64,6 @@ func (s *Store) Prune(ctx context.Context) error {
 
 // pruneMessages deletes the messages that a query selects, given what follows its FROM.
 func (s *Store) pruneMessages(ctx context.Context, from string, args ...any) error {
-	const lock = "SELECT id FROM message WHERE id = ANY ($1) FOR UPDATE SKIP LOCKED"
 	for range pruneRounds {
 		ids, err := Column[string](ctx, s.db, fmt.Sprintf("SELECT id FROM %s LIMIT %d", from, pruneBatch), args...)
 		if len(ids) == 0 || err != nil {
@@ -73,7 +75,7 @@ func (s *Store) pruneMessages(ctx context.Context, from string, args ...any) err
 		}
 		var locked []string
 		err = s.db.Write(ctx, func(tx Tx) (err error) {
-			locked, err = Column[string](ctx, tx, lock, ids)
+			locked, err = s.lock(ctx, tx, ids)
 			if len(locked) < len(ids) || err != nil { // another process is at it
 				return err
 			}

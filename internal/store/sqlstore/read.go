@@ -15,8 +15,9 @@ type Selection struct {
 	// From is what follows that word: the table message, and the conditions on it.
 	From string
 	Args []any
-	// WithMail has each entry come with its mail, if that is small.
-	WithMail bool
+	// ToSend marks a query for mail that is about to be sent. Each entry comes with
+	// its mail, if that is small. From must have the condition [NoProgress].
+	ToSend bool
 	// Column, unless it is empty, is one more to read. It is scanned into
 	// Into before Visit is called with the row's entry.
 	Column string
@@ -32,11 +33,14 @@ func (s *Store) Select(ctx context.Context, selection Selection) (found []*store
 	var row storedEntry
 	var head, body []byte
 	columns, into := entryColumns, row.fields()
-	if selection.WithMail {
+	if selection.ToSend {
 		ofSmallMail := fmt.Sprintf("FROM mail WHERE mail.message = message.%s AND bytes <= %d",
 			s.dialect.MailKey, store.SmallMail)
 		columns += ", (SELECT head " + ofSmallMail + "), (SELECT body " + ofSmallMail + ")"
 		into = append(into, &head, &body)
+	} else {
+		columns += ", " + progressColumn
+		into = append(into, &row.progress)
 	}
 	if selection.Column != "" {
 		columns += ", " + selection.Column
@@ -80,8 +84,10 @@ func (s *Store) Entries(ctx context.Context, ids []string) ([]*store.Entry, erro
 }
 
 func (s *Store) Load(ctx context.Context, id string) (*store.Mail, error) {
+	const notSent = " AND NOT EXISTS (SELECT 1 FROM progress WHERE id = $1 AND state = 'sent')"
+	query := "SELECT head, body FROM mail WHERE " + s.mailOfMessage() + notSent
 	var head, body []byte
-	found, err := Get(ctx, s.db, "SELECT head, body FROM mail WHERE "+s.mailOfMessage(), []any{id}, &head, &body)
+	found, err := Get(ctx, s.db, query, []any{id}, &head, &body)
 	if !found {
 		return nil, cmp.Or(err, store.ErrNotFound)
 	}
@@ -97,7 +103,8 @@ func (s *Store) mailOfMessage() string {
 }
 
 func (s *Store) Revisions(ctx context.Context, ids []string) (map[string]int, error) {
-	const query = "SELECT id, revision FROM message WHERE id = ANY ($1) AND (finished_at IS NULL) IS TRUE"
+	query := "SELECT id, " + latest("revision") +
+		" FROM message WHERE id = ANY ($1) AND (finished_at IS NULL) IS TRUE AND " + noOutcome
 	var id string
 	var revision int
 	revisions := map[string]int{}
@@ -106,11 +113,15 @@ func (s *Store) Revisions(ctx context.Context, ids []string) (map[string]int, er
 }
 
 func (s *Store) Backlogs(ctx context.Context) (map[string]store.Backlog, error) {
-	const query = `SELECT model, CAST(sum(entries) AS bigint),
-			(SELECT count(*)    FROM message /*INDEXED BY message_state*/ WHERE model = b.model AND state = 'sending'),
-			(SELECT min(since)  FROM message /*INDEXED BY message_since*/ WHERE model = b.model AND finished_at IS NULL),
-			(SELECT min(due_at) FROM message /*INDEXED BY message_due*/   WHERE model = b.model AND finished_at IS NULL)
-		FROM backlog b GROUP BY model HAVING sum(entries) > 0`
+	const (
+		ofModel = " WHERE model = b.model AND finished_at IS NULL AND " + noOutcome
+		query   = `SELECT model, CAST(sum(entries) AS bigint), CAST(sum(sending) AS bigint),
+				(SELECT since  FROM message /*INDEXED BY message_since*/` + ofModel + ` ORDER BY since LIMIT 1),
+				(SELECT due_at FROM message /*INDEXED BY message_due*/` + ofModel + ` ORDER BY due_at LIMIT 1)
+			FROM (SELECT model, entries, 0 AS sending FROM backlog
+				UNION ALL SELECT model, 0, 1 FROM progress WHERE state = 'sending' AND ` + isLatest + `) AS b
+			GROUP BY model HAVING sum(entries) > 0`
+	)
 	var model string
 	var unfinished int
 	var b store.Backlog
@@ -130,15 +141,15 @@ func (s *Store) Expired(ctx context.Context, exceptModels []string) ([]*store.En
 	return s.Select(ctx, Selection{
 		From: `message /*INDEXED BY message_expiry*/
 			WHERE finished_at IS NULL AND expires_at <= $1 AND (state = 'queued' AND model <> ALL ($2)) IS TRUE
-			ORDER BY expires_at LIMIT $3`,
+			AND ` + NoProgress + ` ORDER BY expires_at LIMIT $3`,
 		Args: []any{time.Now(), append([]string{}, exceptModels...), store.SweepBatch},
 	})
 }
 
 func (s *Store) Abandoned(ctx context.Context) ([]*store.Entry, error) {
 	return s.Select(ctx, Selection{
-		From: `message /*INDEXED BY message_state*/
-			WHERE state = 'sending' AND NOT EXISTS (SELECT 1 FROM member WHERE id = message.member) LIMIT $1`,
+		From: `message WHERE id = ANY (ARRAY(SELECT id FROM progress WHERE state = 'sending' AND ` + isLatest + `
+			AND NOT EXISTS (SELECT 1 FROM member WHERE id = progress.member) LIMIT $1))`,
 		Args: []any{store.SweepBatch},
 	})
 }

@@ -1,6 +1,7 @@
 package sqlstore
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"slices"
@@ -16,7 +17,7 @@ import (
 
 // Row is a new entry, as the columns of message and mail.
 type Row struct {
-	// Status is from [EncodeStatus].
+	// Status is JSON.
 	Status string
 	// Tags and Metadata are JSON, or empty if the entry has none.
 	Tags, Metadata string
@@ -46,7 +47,7 @@ func (s *Store) Encode(e *store.Entry) (row Row, err error) {
 	if len(e.Metadata) > 0 {
 		row.Metadata = toJSON(e.Metadata)
 	}
-	row.Status, err = EncodeStatus(e)
+	row.Status, err = encodeStatus(e)
 	if err != nil {
 		return row, err
 	}
@@ -54,8 +55,8 @@ func (s *Store) Encode(e *store.Entry) (row Row, err error) {
 	return row, err
 }
 
-// EncodeStatus returns an entry as JSON, without the fields that an update leaves alone.
-func EncodeStatus(e *store.Entry) (string, error) {
+// encodeStatus returns an entry as JSON, without the fields that an update leaves alone.
+func encodeStatus(e *store.Entry) (string, error) {
 	rest := *e
 	rest.RetryOf, rest.RetriedAs = "", ""
 	rest.Tags, rest.Metadata = nil, nil
@@ -74,7 +75,11 @@ func toJSON(value any) string {
 const entryColumns = `id, model, state, revision, coalesce(retention, 0), coalesce(retry_of, ''),
 	coalesce(retried_as, ''), dismissed IS NOT NULL, tags, metadata, feedback, status`
 
-// storedEntry is a row of entryColumns.
+// progressColumn has a line for each of a message's rows in progress: its state, a space, and its JSON.
+const progressColumn = "CASE WHEN finished_at IS NULL THEN (SELECT string_agg(state || ' ' || status, '\n' " +
+	"ORDER BY revision) FROM progress WHERE id = message.id) END"
+
+// storedEntry is a row of entryColumns, with its progressColumn.
 type storedEntry struct {
 	id, model, state                 string
 	revision                         int
@@ -82,6 +87,7 @@ type storedEntry struct {
 	retryOf, retriedAs               string
 	dismissed                        bool
 	tags, metadata, feedback, status []byte
+	progress                         []byte
 }
 
 func (r *storedEntry) fields() []any {
@@ -93,18 +99,31 @@ func (r *storedEntry) fields() []any {
 
 // decode returns the entry. If its status is damaged, whole is false, and the
 // entry lacks what [Store.salvage] adds.
-func (r *storedEntry) decode() (e *store.Entry, whole bool) {
+func (r storedEntry) decode() (e *store.Entry, whole bool) {
+	var steps [][]byte
+	for line := range bytes.Lines(r.progress) {
+		state, text, _ := bytes.Cut(line, []byte(" "))
+		r.revision++
+		r.state = string(state)
+		if r.state == string(queue.Sending) {
+			steps = append(steps, text)
+		} else {
+			r.status = text
+			steps = nil
+		}
+	}
 	e = &store.Entry{}
-	whole = json.Unmarshal(r.status, e) == nil && r.agreesWith(e)
+	whole = json.Unmarshal(r.status, e) == nil
+	for _, text := range steps {
+		whole = whole && applyStep(e, text)
+	}
+	whole = whole && r.agreesWith(e)
 	if !whole {
 		e = &store.Entry{Status: queue.Status{
 			ID:     r.id,
 			Model:  r.model,
-			State:  queue.State(r.state),
 			Reason: queue.ReasonDamaged,
 			Error:  store.ErrDamaged.Error() + ": its subject, To and Cc headers and history are lost",
-			// Once it has been updated, nobody knows whom it has reached.
-			MaybeDuplicate: r.revision > 0,
 		}}
 	}
 	e.Revision = r.revision
@@ -134,11 +153,13 @@ func (r *storedEntry) agreesWith(e *store.Entry) bool {
 
 // salvage completes the entry of a damaged row from the row's other columns.
 func (s *Store) salvage(ctx context.Context, e *store.Entry) error {
-	const query = `SELECT coalesce(key, ''), request_digest, addresses, since, due_at, expires_at, finished_at
-		FROM message WHERE id = $1`
+	query := "SELECT " + latest("state") + ", " + latest("revision") + ", " + latest("finished_at") +
+		", coalesce(key, ''), request_digest, addresses, since, due_at, expires_at FROM message WHERE id = $1"
 	var addresses string
-	_, err := Get(ctx, s.db, query, []any{e.ID}, &e.Key, &e.Fingerprint, &addresses,
-		timeColumn{&e.QueuedAt}, timeColumn{&e.DueAt}, timeColumn{&e.ExpiresAt}, timeColumn{&e.FinishedAt})
+	_, err := Get(ctx, s.db, query, []any{e.ID}, (*string)(&e.State), &e.Revision, timeColumn{&e.FinishedAt},
+		&e.Key, &e.Fingerprint, &addresses, timeColumn{&e.QueuedAt}, timeColumn{&e.DueAt}, timeColumn{&e.ExpiresAt})
+	// Once it has been updated, nobody knows whom it has reached.
+	e.MaybeDuplicate = e.Revision > 0
 	state := e.State
 	if state == queue.Partial {
 		state = queue.Unknown

@@ -15,7 +15,7 @@ import (
 type term struct {
 	// index selects the newest {n} ids that are at least {from} and before {before}.
 	index string
-	// check is a condition on the row m of message.
+	// check is a condition on message.
 	check string
 }
 
@@ -30,7 +30,7 @@ const (
 	knownModels = "(SELECT DISTINCT model AS name FROM backlog WHERE " + wantedModel + ")"
 )
 
-// The index of ByState is in the dialect.
+// The index of ByState is [Store.newestByState].
 var terms = map[store.Term]term{
 	store.ByID: {index: "SELECT id FROM message WHERE " + newest},
 	store.ByKey: {
@@ -41,17 +41,17 @@ var terms = map[store.Term]term{
 	},
 	store.ByTag: {
 		index: "SELECT id FROM tagged WHERE tag = {tag} AND " + newest,
-		check: "(SELECT true FROM tagged WHERE tag = {tag} AND id = m.id)",
+		check: "(SELECT true FROM tagged WHERE tag = {tag} AND id = message.id)",
 	},
 	store.ByAddress: {
 		index: "SELECT id FROM addressed WHERE address = {to} AND " + newest,
-		check: "(SELECT true FROM addressed WHERE address = {to} AND id = m.id)",
+		check: "(SELECT true FROM addressed WHERE address = {to} AND id = message.id)",
 	},
 	store.ByDuplicates: {
 		index: "SELECT id FROM message /*INDEXED BY message_duplicate*/ WHERE " + duplicate + " AND " + newest,
 		check: duplicate,
 	},
-	store.ByState:     {check: "state = ANY ({states}) AND " + wantedModel},
+	store.ByState:     {check: latest("state") + " = ANY ({states}) AND " + wantedModel},
 	store.ByPart:      {check: "strpos(addresses, {part}) > 0"},
 	store.ByUndecided: {check: undecided},
 	store.ByInDoubt:   {check: "in_doubt"},
@@ -64,16 +64,16 @@ func (s *Store) Scan(ctx context.Context, f store.Filter, index store.Term, n in
 	}
 	scanned := terms[index].index
 	if index == store.ByState {
-		scanned = strings.Replace(s.dialect.NewestByState, "{known_models}", knownModels, 1)
+		scanned = s.newestByState()
 	}
 	checks := []string{"true"}
 	for _, other := range f.Terms() {
-		if other != index {
+		if other != index || index == store.ByState { // that index may be behind the table progress
 			checks = append(checks, terms[other].check)
 		}
 	}
 	// A subquery in the list of columns is one look-up for each id, whatever the planner believes of the tables.
-	matches := "(SELECT " + strings.Join(checks, " AND ") + " FROM message m WHERE m.id = scanned.id) IS TRUE"
+	matches := "(SELECT " + strings.Join(checks, " AND ") + " FROM message WHERE message.id = scanned.id) IS TRUE"
 	query, args := bind("SELECT id, "+matches+" FROM ("+scanned+") AS scanned", parameters(&f, n))
 
 	var id, oldest string
@@ -92,6 +92,13 @@ func (s *Store) Scan(ctx context.Context, f store.Filter, index store.Term, n in
 		stretch.Last = oldest
 	}
 	return stretch, err
+}
+
+// newestByState is the index of [store.ByState].
+func (s *Store) newestByState() string {
+	const inProgress = "SELECT id FROM progress WHERE state = ANY ({states}) AND " + wantedModel + " AND " + inRange
+	merged := strings.Replace(s.dialect.NewestByState, "{known_models}", knownModels, 1)
+	return "SELECT id FROM (" + merged + ") AS merged UNION " + inProgress + " ORDER BY id DESC LIMIT {n}"
 }
 
 // matchesNothing is true of a filter with text that no message can have.

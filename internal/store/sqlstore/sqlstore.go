@@ -1,5 +1,5 @@
 // Package sqlstore is the part of the store contract that SQLite and PostgreSQL
-// have in common: look-ups, search, edits, documents, events, figures,
+// have in common: look-ups, merging, search, edits, documents, events, figures,
 // suppressions and pruning. Each of the two embeds a [Store], and adds the parts
 // in which it is itself: adding, claiming, updating, and its members' leases.
 //
@@ -14,6 +14,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 )
@@ -61,6 +62,11 @@ type Store struct {
 	db      Database
 	dialect Dialect
 	codec   codec
+	steps   steps
+
+	mu sync.Mutex
+	// unmerged are the ids of the mail that this process has sent since it last merged.
+	unmerged []string
 }
 
 // New returns the shared part of a store.

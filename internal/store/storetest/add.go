@@ -61,7 +61,7 @@ func sharesNoMemory(s *subject) {
 	want := s.add()
 	s.get(want.ID).Recipients[0].Address = "changed@example.com"
 	e := s.claim()
-	e.Subject, e.Recipients[0].Reply = "changed", "changed"
+	e.Server, e.Recipients[0].Reply = "changed", "changed"
 	s.holds(want)
 
 	tried(e)

@@ -63,7 +63,7 @@ func Run(t *testing.T, config Config) {
 		{"Retention", retention},
 		{"KeyEndsWithItsRetention", keyEndsWithItsRetention},
 	}
-	checks = slices.Concat(checks, manyChecks, retriesChecks, documentsChecks, searchChecks,
+	checks = slices.Concat(checks, manyChecks, progressChecks, retriesChecks, documentsChecks, searchChecks,
 		editorChecks, counterChecks, eventsChecks, suppressionsChecks)
 	if config.Shared {
 		checks = slices.Concat(checks, sharedChecks, memberChecks)

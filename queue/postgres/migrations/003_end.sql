@@ -98,24 +98,36 @@ BEGIN
     INSERT INTO mailpool.backlog (model, entries, bytes, scheduled) VALUES (of_model, more_entries, more_bytes, more_scheduled);
 END $$;
 
--- Messages that finish in one statement are counted, erased and given their events together.
+-- The updates of messages that have yet to be merged into their rows. It stays small, and so is vacuumed often.
+CREATE TABLE mailpool.progress (
+    id          text COLLATE "C" NOT NULL,
+    revision    integer NOT NULL,
+    model       text NOT NULL,
+    state       text NOT NULL,
+    member      text,
+    due_at      timestamptz NOT NULL,
+    finished_at timestamptz,
+    in_doubt    boolean,
+    status      text NOT NULL, -- JSON: in the state sending, only what has changed
+    -- These three are copies from message.
+    bytes       bigint,
+    scheduled   boolean,
+    job         bigint,
+    PRIMARY KEY (id, revision)
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
+
+-- Messages that finish in one statement are counted and given their events together.
 CREATE FUNCTION mailpool.finish() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
     f record;
 BEGIN
     FOR f IN SELECT floor(date_part('epoch', finished_at) / 10) * 10 AS step, model, state, count(*),
             count(scheduled) AS scheduled, sum(bytes)::bigint AS bytes, array_agg(id) AS ids, array_agg(finished_at) AS times
-        FROM new_rows
-        WHERE finished_at IS NOT NULL AND id NOT IN (SELECT id FROM old_rows WHERE finished_at IS NOT NULL)
-        GROUP BY 1, 2, 3
+        FROM new_rows WHERE finished_at IS NOT NULL GROUP BY 1, 2, 3
     LOOP
         PERFORM mailpool.tally(f.model, -f.count, -f.bytes, -f.scheduled);
         INSERT INTO mailpool.counter AS t VALUES (f.step, f.model, f.state, pg_backend_pid(), f.count)
             ON CONFLICT (step, model, what, backend) DO UPDATE SET count = t.count + excluded.count;
-        -- Only mail that can be retried keeps its content.
-        IF f.state IN ('sent', 'cancelled') THEN
-            DELETE FROM mailpool.mail WHERE message = ANY (f.ids);
-        END IF;
         IF EXISTS (SELECT FROM mailpool.subscription WHERE until > now()) THEN
             INSERT INTO mailpool.event (id, type, at, model, message, address, data)
             SELECT id, 'message.' || f.state, at, f.model, id, '', '' FROM unnest(f.ids, f.times) AS outcome (id, at);
@@ -124,8 +136,11 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE TRIGGER finish AFTER UPDATE ON mailpool.message REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows
+CREATE TRIGGER finish AFTER INSERT ON mailpool.progress REFERENCING NEW TABLE AS new_rows
     FOR EACH STATEMENT EXECUTE FUNCTION mailpool.finish();
+
+-- A body is compressed before it gets here.
+ALTER TABLE mailpool.mail ALTER COLUMN body SET STORAGE EXTERNAL;
 
 -- enqueue stores a message, or says why not. A refusal is a result and not an
 -- error, so that it leaves the caller's transaction usable. On 'again' the
@@ -164,7 +179,7 @@ BEGIN
     END IF;
 
     IF outcome <> 'added' THEN
-        SELECT id, request_digest, coalesce(prune_at, finished_at + mailpool.migrated_retention(model)) <= now() AS past
+        SELECT id, request_digest, mailpool.kept_until(id) <= now() AS past
         INTO earlier FROM mailpool.message WHERE key = m.key AND model = m.model;
         IF earlier.past THEN
             -- It only waits to be pruned, and so gives up its key.
@@ -187,8 +202,12 @@ BEGIN
     END IF;
 END $$;
 
--- It runs with its owner's rights, since an application's user was granted none on this new table.
-CREATE FUNCTION mailpool.migrated_retention(of_model text) RETURNS interval
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog AS $$
-    SELECT retention * interval '1 microsecond' FROM mailpool.migrated_model WHERE model = of_model
-$$;
+-- kept_until is when a message's retention ends, or null. It runs with its owner's
+-- rights, since an application's user was granted none on the newer tables.
+CREATE FUNCTION mailpool.kept_until(of_id text) RETURNS timestamptz
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog AS $$
+BEGIN
+    RETURN (SELECT coalesce(finished_at, (SELECT max(finished_at) FROM mailpool.progress WHERE id = m.id))
+        + coalesce(retention, (SELECT retention FROM mailpool.migrated_model WHERE model = m.model)) * interval '1 microsecond'
+        FROM mailpool.message m WHERE id = of_id COLLATE "C");
+END $$;

@@ -21,11 +21,25 @@ ALTER TABLE backlog ADD COLUMN scheduled INTEGER NOT NULL DEFAULT 0;
 UPDATE backlog SET scheduled = (
     SELECT count(*) FROM message WHERE model = backlog.model AND finished_at IS NULL AND message.scheduled);
 
--- Only mail that can be retried keeps its content.
-CREATE TRIGGER message_finishes AFTER UPDATE OF finished_at ON message BEGIN
-    UPDATE backlog SET entries = entries - 1, bytes = bytes - new.bytes, scheduled = scheduled - (new.scheduled IS TRUE)
+-- The updates of messages that have yet to be merged into their rows. It stays small.
+CREATE TABLE progress (
+    id          TEXT NOT NULL,
+    revision    INTEGER NOT NULL,
+    model       TEXT NOT NULL,
+    state       TEXT NOT NULL,
+    member      TEXT,
+    due_at      INTEGER NOT NULL,
+    finished_at INTEGER,
+    in_doubt    INTEGER,
+    status      TEXT NOT NULL, -- JSON: in the state sending, only what has changed
+    UNIQUE (id, revision)
+);
+
+CREATE TRIGGER message_finishes AFTER INSERT ON progress WHEN new.finished_at IS NOT NULL BEGIN
+    UPDATE backlog SET (entries, bytes, scheduled) = (
+        SELECT backlog.entries - 1, backlog.bytes - bytes, backlog.scheduled - (scheduled IS TRUE)
+        FROM message WHERE id = new.id)
     WHERE model = new.model;
-    DELETE FROM mail WHERE message = new.seq AND (new.state = 'sent' OR new.state = 'cancelled');
 END;
 
 CREATE TRIGGER message_goes AFTER DELETE ON message BEGIN

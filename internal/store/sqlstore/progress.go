@@ -1,0 +1,204 @@
+package sqlstore
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
+)
+
+// A row of message is wide, and is in many indexes. So an update does not write
+// it: it appends a row to the small table progress. That row's key is the message's
+// id and next revision, so that of two rival updates only one is stored.
+//
+// A message's rows in progress are later merged into message, and deleted:
+//
+//   - While it is being sent, they stay. No row of message is in the state sending.
+//   - If it has simply been sent, they wait to be merged with those of many others.
+//   - After any other update, they are merged in the same transaction.
+//
+// Whatever reads a message's state or revision therefore looks at progress too.
+const (
+	// NoProgress is a condition on message: its own row is up to date.
+	NoProgress = "(SELECT true FROM progress WHERE id = message.id LIMIT 1) IS NULL"
+
+	// noOutcome is a condition on message: progress does not have it as final.
+	noOutcome = "(SELECT true FROM progress WHERE id = message.id AND finished_at IS NOT NULL) IS NULL"
+
+	// isLatest is a condition on progress: the row says how its message stands now.
+	isLatest = "(SELECT true FROM progress AS later " +
+		"WHERE later.id = progress.id AND later.revision = progress.revision + 1) IS NULL"
+)
+
+// latest is an expression for the present value of a column that message and progress both have.
+func latest(column string) string {
+	const expression = "coalesce((SELECT %[1]s FROM progress WHERE id = message.id ORDER BY revision DESC LIMIT 1), %[1]s)"
+	return fmt.Sprintf(expression, column)
+}
+
+// Change is an update of one entry, as its row of progress.
+type Change struct {
+	*store.Entry
+	// JSON is the column status: a [step] while the entry is being sent, and otherwise all of its status.
+	JSON string
+	// Won is set by whoever has stored the row.
+	Won bool
+}
+
+// EncodeChanges makes the rows for an update.
+func (s *Store) EncodeChanges(entries []*store.Entry) (changes []*Change, err error) {
+	for _, e := range entries {
+		change := &Change{Entry: e}
+		if e.State == queue.Sending {
+			change.JSON, err = s.steps.encode(e)
+		} else {
+			change.JSON, err = encodeStatus(e)
+		}
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, change)
+	}
+	return changes, nil
+}
+
+// FinishTime is the column finished_at: zero unless the entry is final.
+func (c *Change) FinishTime() time.Time {
+	if !c.State.Final() {
+		return time.Time{}
+	}
+	return c.FinishedAt
+}
+
+func (c *Change) isSimplySent() bool { return c.State == queue.Sent && !c.MaybeDuplicate }
+
+// ToMergeAtOnce returns the ids that must be merged in the transaction that stores these changes.
+func ToMergeAtOnce(changes []*Change) (ids []string) {
+	for _, c := range changes {
+		if c.State != queue.Sending && !c.isSimplySent() {
+			ids = append(ids, c.ID)
+		}
+	}
+	return ids
+}
+
+const (
+	// mergeBatch is how many sent messages are merged together. More would
+	// make each cheaper, but would hold up SQLite's other writes for longer.
+	mergeBatch = 256
+	// lastMergeTimeout is how long a process that is closing spends on merging.
+	lastMergeTimeout = 3 * time.Second
+)
+
+// Committed follows the commit of some changes. It raises the revisions of those that won, and returns the others.
+func (s *Store) Committed(ctx context.Context, changes []*Change) (stale []*store.Entry) {
+	var sent []string
+	for _, c := range changes {
+		if c.Won {
+			c.Revision++
+		} else {
+			stale = append(stale, c.Entry)
+		}
+		s.steps.remember(c)
+		if c.Won && c.isSimplySent() {
+			sent = append(sent, c.ID)
+		}
+	}
+	if len(sent) > 0 {
+		_ = s.mergeUnlocked(ctx, s.takeUnmerged(sent, mergeBatch)) // Prune tries again, and reports a failure
+	}
+	return stale
+}
+
+// takeUnmerged adds to the messages that this process has yet to merge, and takes them all if there are enough.
+func (s *Store) takeUnmerged(sent []string, enough int) (ids []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unmerged = append(s.unmerged, sent...)
+	if len(s.unmerged) >= enough {
+		ids, s.unmerged = s.unmerged, nil
+	}
+	return ids
+}
+
+// MergeBeforeClosing erases the content of the mail that this process has lately sent.
+// If that fails, it is left to the next process that prunes.
+func (s *Store) MergeBeforeClosing() {
+	ctx, cancel := context.WithTimeout(context.Background(), lastMergeTimeout)
+	defer cancel()
+	_ = s.mergeUnlocked(ctx, s.takeUnmerged(nil, 1))
+}
+
+// mergeAll merges what any process has sent, living or dead.
+func (s *Store) mergeAll(ctx context.Context) error {
+	s.takeUnmerged(nil, 1)
+	sent, err := Column[string](ctx, s.db, "SELECT id FROM progress WHERE finished_at IS NOT NULL ORDER BY id")
+	if err != nil {
+		return err
+	}
+	for ids := range slices.Chunk(sent, mergeBatch) {
+		if err := s.mergeUnlocked(ctx, ids); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// mergeUnlocked passes over the messages that another transaction has locked.
+func (s *Store) mergeUnlocked(ctx context.Context, ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	return s.db.Write(ctx, func(tx Tx) error {
+		locked, err := s.lock(ctx, tx, ids)
+		if len(locked) == 0 || err != nil {
+			return err
+		}
+		return s.Merge(ctx, tx, locked)
+	})
+}
+
+// lock returns those of some messages that it could lock without waiting.
+func (s *Store) lock(ctx context.Context, tx Tx, ids []string) ([]string, error) {
+	return Column[string](ctx, tx, "SELECT id FROM message WHERE id = ANY ($1) FOR UPDATE SKIP LOCKED", ids)
+}
+
+// mergeForEdit comes before an edit of final messages, which is made in their rows of message.
+func (s *Store) mergeForEdit(ctx context.Context, ids ...string) error {
+	const query = "SELECT id FROM progress WHERE id = ANY ($1) AND finished_at IS NOT NULL"
+	unmerged, err := Column[string](ctx, s.db, query, slices.DeleteFunc(ids, unstorable))
+	if len(unmerged) == 0 || err != nil {
+		return err
+	}
+	return s.db.Write(ctx, func(tx Tx) error { return s.Merge(ctx, tx, unmerged) })
+}
+
+// Merge brings some messages' rows up to date, unless they are being sent.
+func (s *Store) Merge(ctx context.Context, tx Tx, ids []string) error {
+	for _, statement := range s.MergeStatements() {
+		if _, err := tx.Exec(ctx, statement, ids); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// MergeStatements are those of [Store.Merge]. Each takes the ids as $1.
+func (s *Store) MergeStatements() []string {
+	const (
+		toMerge = "FROM progress WHERE id = message.id AND state <> 'sending'"
+		update  = `UPDATE message SET (revision, state, member, due_at, finished_at, prune_at, in_doubt, status) = (
+				SELECT revision, state, member, due_at, finished_at,
+					finished_at + message.retention * interval '1 microsecond', in_doubt, status ` + toMerge + `)
+			WHERE id = ANY ($1) AND revision < (SELECT revision ` + toMerge + ")"
+		// Only mail that can be retried keeps its content.
+		eraseContent = `DELETE FROM mail WHERE message = ANY (ARRAY(SELECT %s FROM message
+			WHERE id = ANY ($1) AND (state = 'sent' OR state = 'cancelled') IS TRUE))`
+		deleteMerged = `DELETE FROM progress
+			WHERE id = ANY ($1) AND revision <= (SELECT revision FROM message WHERE id = progress.id)`
+	)
+	return []string{update, fmt.Sprintf(eraseContent, s.dialect.MailKey), deleteMerged}
+}
