@@ -86,3 +86,36 @@ func TestMailGoesOutIfAndOnlyIfTheTransactionCommits(t *testing.T) {
 		t.Error("a *sql.DB passed for a transaction")
 	}
 }
+
+// An application's user was granted its rights under an older format, and has none on the tables that came later.
+func TestSendTxNeedsNoRightsOnTheNewerTables(t *testing.T) {
+	t.Parallel()
+	ctx, address := t.Context(), pgtest.URL(t)
+	in := must(inbox.Start(inbox.Options{}))
+	defer in.Close()
+	m := must(mailpool.New(mailpool.Config{
+		Store:   address,
+		Servers: []mailpool.ServerConfig{{Name: "main", Host: "127.0.0.1", Port: in.Port(), Security: "none"}},
+		Models:  []mailpool.ModelConfig{{Name: "order", From: "shop@example.com", Subject: "Order", Content: "Thanks"}},
+	}, mailpool.WithLogger(quiet)))
+	defer m.Close(ctx)
+	order := mailpool.Message{Model: "order", To: []string{"ada@example.com"}, Key: "order-1"}
+	first := must(m.Send(ctx, order))
+	must(m.Wait(ctx, first))
+
+	tx := begin(t, address, pgx.ReadCommitted)
+	must(tx.Exec(ctx, `CREATE ROLE shop;
+		GRANT USAGE ON SCHEMA mailpool TO shop;
+		GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA mailpool TO shop;
+		GRANT USAGE ON ALL SEQUENCES IN SCHEMA mailpool TO shop;
+		REVOKE ALL ON mailpool.progress, mailpool.migrated_model, mailpool.subscription FROM shop;
+		SET LOCAL ROLE shop`))
+	if repeat := must(SendTx(ctx, m, tx, order)); repeat != first {
+		t.Errorf("the repeat has the id %s, and the first %s", repeat, first)
+	}
+	order.Key = "order-2"
+	if second := must(SendTx(ctx, m, tx, order)); second == first {
+		t.Error("a new key gave the earlier id")
+	}
+	must(0, tx.Rollback(ctx)) // which also drops the role
+}
