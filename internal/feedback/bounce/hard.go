@@ -1,10 +1,12 @@
 package bounce
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 // anyOf compiles at first use, since most programs never meet a bounce.
@@ -14,7 +16,12 @@ func anyOf(patterns ...string) func() *regexp.Regexp {
 
 const mailbox = `(user|username|recipients?|mail ?box|address(ee)?|account|alias|local.part|rcpt)`
 
+const doesNotExist = `\b.{0,40}\b(doe?s ?n[o']t|do not|not|no longer) exists?`
+
 const addressLetter = `[^\s:;,()\[\]"“”«»\p{Han}\p{Hiragana}\p{Katakana}\x{3000}-\x{303f}\x{ff00}-\x{ffef}]`
+
+// beforeCode is what may stand before a reply's code. Chinese and Japanese have punctuation of their own, and no space.
+const beforeCode = `(?:^|[\s:;(\['"]|[^[:ascii:]])`
 
 // These are matched to a reply's words, in lower case and without its addresses.
 var (
@@ -24,21 +31,27 @@ var (
 		mailbox+
 			`( name)?( is| was|:)? (unknown|invalid|not (found|known|listed|valid|present)|`+
 			`(could ?n[o']t|can ?not) be found)`,
-		`(`+mailbox+`|domain|host)\b.{0,40}\b(doe?s ?n[o']t|do not|not|no longer) exists?`,
+		mailbox+doesNotExist,
 		`no (mailbox|user|account) (here|by|found|with)`, `doesn't have an? \S+ account`, `recip(ient)?notfound`,
 		`unroute?able address`, `unknown (user )?or illegal`, `(user|recipient) (has moved|no longer (on|at|with))`,
 		`(was ?n[o']t|not) found at`, `not listed in .{0,30}(directory|address book)`,
 		`not an? (known|active|local|existing) `+mailbox, `no (such person|one at this address|mail ?box available)`,
-		`not our customer`, `no longer (a )?valid`, `(name|`+mailbox+`)\b.{0,30} (was |is )?not found`,
-		`unknown (virtual|e-?mail) `, `(utilisateur|destinataire) inconnu`, `no existe|usuario desconocido`,
+		`not our customer`, `no longer (a )?valid`, `(\bname|`+mailbox+`)\b.{0,30} (was |is )?not found`,
+		`unknown (virtual|e-?mail) `, `(utilisateur|destinataire) inconnu`, `usuario desconocido`,
+		`(usuario|direcci[oó]n|buz[oó]n|cuenta|destinatario|correo).{0,30} no existe`,
+		`(usuário|utilizador|endereço|destinatário) não existe`, `(utente|indirizzo|casella) non esiste`,
 		`(adresse|utilisateur|destinataire) n'existe pas`, `(adresse|benutzer|postfach|empf\S+) existiert nicht`,
-		`utente sconosciuto`, `(пользователь|получатель|ящик) не (найден|существует)`,
-		`unbekannte[rs]? (benutzer|empf)`, `(benutzer|empf\S+) (ist )?unbekannt`,
-		`(用户|邮箱|收件人|地址|[帐账][号户]).{0,12}不存在`, `[無无]此(用户|使用者|帳號)`, `(ユーザー?|アドレス|宛先).{0,20}(存在しません|見つか(りません|らない))`,
+		`utente sconosciuto`, `(пользователь|получатель|ящик|адрес) не (найден|существует)`,
+		`unbekannte[rs]? (benutzer|empf)`, `(benutzer|empf\S+|adresse) (ist )?unbekannt`,
+		`(用[户戶]|使用者|[邮郵信]箱|收件人|地址|[帐账帳][号户號戶]).{0,12}不存在`, `[無无]此(用户|使用者|帳號)`,
+		`(사용자|수신자|주소).{0,12}존재하지 않`, `(ユーザー?|アドレス|宛先).{0,20}(存在しません|見つか(りません|らない))`,
 	)
+	// isMissing is matched to what follows the recipient's address, in a reply that has no other word for it.
+	isMissing = anyOf(`^[>)"'）」]?[\s:.]*((is |was )?(unknown|not found)|does ?n[o']t exist|no existe|` +
+		`不存在|は存在しません)\pP*\s*$`)
 	noSuchHost = anyOf(
 		`(host|domain)( or domain)?( name| \S+\.\S+)? (is |was )?(unknown|not found|could ?n[o']t be found)`,
-		`illegal host/domain`, `indicated no smtp service`,
+		`(domain|host)`+doesNotExist, `illegal host/domain`, `indicated no smtp service`,
 		`(unknown|no such|non-?existent|unroute?able( mail)?) (host|domain)`, `nxdomain`, `5\.4\.4 invalid domain`,
 		`(could ?n[o']t|can ?not|unable to) find (any|a mail exchanger|the) ?(host|domain|or ip)`, `null ?mx`,
 		`(does ?n[o']t accept|accepts no) (e-?)?mail( \(|[.;]|$)`,
@@ -51,8 +64,11 @@ var (
 		`no mailbox here`)
 	aboutRecipient = anyOf(`user|recip|rcpt|mail ?box|account|directory|address(ee| unknown| book)|unknown address|` +
 		`mail exchanger`)
+	// aboutDestination shows that a missing host is the recipient's. The last form is sendmail's own.
+	aboutDestination = anyOf(`recip|rcpt|destination|mail exchanger|\bmx\b|nullmx|unroute?able|accept`,
+		`\b5\.(1\.2|4\.4)\b`, `\d host unknown\W*$`)
 	// These are the codes of a temporary failure or a login, and of a sender, a size, content or a policy.
-	notTheAddress = anyOf(`(?:^|[\s:;(\['"])(4[0-7]\d|53[045])(?:$|[ -])`)
+	notTheAddress = anyOf(beforeCode + `(4[0-7]\d|53[045])(?:$|[ -]|\)?: )`)
 	notByStatus   = anyOf(`^5\.(1\.[78]|2\.[23]|3\.4|[67]\.\d+)$`)
 	// aboutOthers overrules those: a server may say that it is the sender who does not exist.
 	aboutOthers = anyOf(
@@ -68,13 +84,22 @@ var (
 		`command died|lock (file|directory)`, `\bin .{0,16}header|contains an? (url|link)|message-id domain`,
 		`absender|exp[eé]diteur|remitente|mittente|отправител|[发發寄送][件信送][人者方元]|差出人`, `[满滿満]|容量|垃圾|迷惑|黑名[单單]`,
 	)
+	// aboutSomethingElse overrules words, but not a code: these too can be unknown, invalid or not found.
+	aboutSomethingElse = anyOf(
+		`\blog-?in\b|smtp (account|user)|(api|public) key|for (this|your) (account|ip)|envelope address|not verified`,
+		`(allow|white|safe).?list|(authori[sz]ed|allowed|approved) recipients`,
+		`template|certificate|attachment|user.agent|recipient count|mailbox format|unknown user error`,
+		`(database|server|table|file) (is |was )?not found`,
+		`\d (error: )?no valid recipients`, // the answer to DATA, whatever RCPT was refused for
+		`mx ?[记記][录錄]|([发發]信|[来來]源|退信|回[复覆]|[认認][证證]|登[录錄入])(地址|用[户戶]|[邮郵]箱|[帐账帳])|[签簽]名|模板|[内內]容`,
+	)
 	// doubtful overrules a code, which many servers give to every refusal, and words that could be about anything.
 	doubtful = anyOf(`policy`, `denied`, `relay`, `disabled`, `suspended`, `inactive`, `locked`, `frozen`, `filter`,
 		`content`, `permi(ssion|tted)`, `not (allowed|authori)`, `loop`,
 		`size`, `limit`, `\bspace\b`, `exceed`, `listed`, `\bip\b`, `(dns|r)bl`, `abuse`, `banned`, `phish`, `\btls\b`,
 		`\bvoll\b`, `header`)
 	// hedged is how a stock explanation offers a passing fault as the other possibility.
-	hedged = anyOf(`[暂暫][时時]|一時的|временно|vorübergehend`)
+	hedged = anyOf(`[暂暫][时時]|可能不存在|不存在[，,]?或|一時的|временно|vorübergehend|\b(may|might) not exist`)
 
 	// Chinese and Japanese put no space around an address, so their letters end one as a space does.
 	ownWords = anyOf(`<[^>\s]*>`, `https?://[!-~]+`, addressLetter+`+@`+addressLetter+`+`)
@@ -83,6 +108,8 @@ var (
 	// machineAddress is an address that is no mailbox.
 	machineAddress = anyOf(`\b(ip|ipv[46]|mac|client|server|network)[ -]?(address|adresse|地址|アドレス)`)
 	ipAddress      = anyOf(`\b\d{1,3}(\.\d{1,3}){3}\b`, `\b[\da-f]{1,4}(:[\da-f]{0,4}){3,7}`, `[\da-f]::[\da-f]`)
+	// uncodedReply finds the start of a reply that is quoted without its three digits.
+	uncodedReply = anyOf(`(?m)^[ \t]*[45]\.\d\.\d{1,3} `, `(?i)\b(server|host) (said|replied|responded|returned):\s*`)
 	// A reply goes on over the lines that are indented or repeat its code, and over those that a notice has wrapped.
 	replyLines = anyOf(`^.*(?:\n(?:[ \t]+\S|[45]\d\d[ -]|[a-z<(\[]).*)*`)
 	// englishThenGloss finds where a provider's explanation follows an English reply on the same line.
@@ -91,12 +118,15 @@ var (
 
 	hostName     = anyOf(`([a-z\d-]+\.)+[a-z][a-z\d-]+\.[a-z]{2,}\b|[a-z\d-]+\.(com|net|org)\b`)
 	enhancedCode = anyOf(`(?:^|[^\d.])([45]\.\d\.\d{1,3})(?:$|[^\d.]|\.(?:\s|$))`)
-	basicCode    = anyOf(`(?:^|[\s:;(\['"])[45][0-7]\d(?:$|[ -])`)
+	basicCode    = anyOf(beforeCode + `[45][0-7]\d(?:$|[ -]|\)?: )`)
 	lookedUp     = anyOf(`name service error for name=(\S+)`)
 )
 
 // byPolicy are codes that servers give to an unknown address too.
 var byPolicy = []string{"5.7.0", "5.7.1", "5.7.17"}
+
+// badAddress are the codes that say it of themselves (RFC 3463, RFC 7505).
+var badAddress = []string{"5.1.1", "5.1.2", "5.1.6", "5.1.10"}
 
 // IsHard reports whether a refusal says that a recipient's address does not exist.
 // status is an enhanced code that came apart from the text, if one did. In doubt it says no.
@@ -104,7 +134,8 @@ func IsHard(recipient, status, text string) bool {
 	asWritten := strings.ReplaceAll(text, "’", "'")
 	text, recipient = strings.ToLower(asWritten), strings.ToLower(recipient)
 	// Any part of the text can speak for the address, but only the server's own reply against it.
-	words, reply := wordsOf(text, recipient), wordsOf(quotedReply(asWritten, recipient), recipient)
+	quoted := strings.ToLower(quotedReply(asWritten, recipient))
+	words, reply := wordsOf(text, recipient), wordsOf(cmp.Or(quoted, text), recipient)
 	replies := func(phrases func() *regexp.Regexp) bool { return phrases().MatchString(reply) }
 	reported, status := status, statusOf(status, words)
 	says := func(phrases func() *regexp.Regexp) bool { return phrases().MatchString(words) }
@@ -119,13 +150,39 @@ func IsHard(recipient, status, text string) bool {
 		return false
 	case says(providersOwn):
 		return true
-	case slices.Contains([]string{"5.1.1", "5.1.2", "5.1.6", "5.1.10"}, status) && !says(doubtful):
+	case slices.Contains(badAddress, statusOf(reported, reply)) && !says(doubtful):
 		return true
+	case replies(aboutSomethingElse):
+		return false
 	}
-	// A host that is named by its number is the one that connected, not the recipient's.
-	missing := replies(noSuchMailbox) || replies(noSuchHost) && !replies(ipAddress)
+	// The host that a server does not know may be the one that connected to it.
+	domain := recipient[strings.LastIndexByte(recipient, '@')+1:]
+	isTheirHost := !replies(ipAddress) && (quoted == "" || strings.Contains(quoted, domain) || replies(aboutDestination))
+	rest, _ := cutAfter(cmp.Or(quoted, text), recipient)
+	missing := replies(noSuchMailbox) || replies(noSuchHost) && isTheirHost || isMissing().MatchString(rest)
 	return missing && (!says(doubtful) || says(aboutRecipient))
 }
+
+// cutAfter returns what follows an address in a text. A longer address that ends or starts with it does not count.
+func cutAfter(text, addr string) (rest string, found bool) {
+	for from := 0; addr != ""; {
+		at := strings.Index(text[from:], addr)
+		if at < 0 {
+			break
+		}
+		start, end := from+at, from+at+len(addr)
+		startsHere := start == 0 || !strings.ContainsRune(localLetters, rune(text[start-1]))
+		if startsHere && !moreOfDomain().MatchString(text[end:]) {
+			return text[end:], true
+		}
+		from = end
+	}
+	return "", false
+}
+
+const localLetters = "abcdefghijklmnopqrstuvwxyz0123456789._+-"
+
+var moreOfDomain = anyOf(`^[.-]?[a-z\d]`)
 
 // wordsOf returns a text in lower case, without the addresses and names that could be taken for words.
 func wordsOf(text, recipient string) string {
@@ -139,15 +196,19 @@ func wordsOf(text, recipient string) string {
 }
 
 // quotedReply returns the replies that a text quotes, without the explanations that a provider puts around them.
-// If it quotes none that has words, that is the whole text.
+// If it quotes none that has words, it returns "".
 func quotedReply(text, recipient string) string {
 	var replies []string
+	start := basicCode()
+	if !start.MatchString(text) {
+		start = uncodedReply()
+	}
 	for rest := text; ; {
-		at := basicCode().FindStringIndex(rest)
+		at := start.FindStringIndex(rest)
 		if at == nil {
 			break
 		}
-		rest = strings.TrimLeft(rest[at[0]:], "\n")
+		rest = strings.TrimLeftFunc(rest[at[0]:], func(r rune) bool { return r == '\n' || r > unicode.MaxASCII })
 		reply := replyLines().FindString(rest)
 		rest = rest[len(reply):]
 		if m := englishThenGloss().FindStringSubmatch(wordsOf(reply, recipient)); m != nil {
@@ -157,7 +218,7 @@ func quotedReply(text, recipient string) string {
 	}
 	joined := strings.Join(replies, "\n")
 	if !aWord().MatchString(wordsOf(joined, recipient)) {
-		return text
+		return ""
 	}
 	return joined
 }
@@ -172,11 +233,13 @@ func namesAnother(recipient, text string) bool {
 		return false
 	}
 	reply := text[at[0]:]
-	return setOffAddress().MatchString(reply) && !strings.Contains(reply, recipient)
+	_, namesRecipient := cutAfter(reply, recipient)
+	return setOffAddress().MatchString(reply) && !namesRecipient
 }
 
-// setOffAddress is one that a reply is about. One that it gives for questions stands bare, after a space.
-var setOffAddress = anyOf(`<`+addressPattern+`>`, `[^[:ascii:]] ?[("]?`+addressPattern)
+// setOffAddress is one that a reply is about. One that it gives for questions stands bare, in a sentence.
+var setOffAddress = anyOf(`<`+addressPattern+`>`, `[^[:ascii:]] ?[("]?`+addressPattern,
+	`(?:\d|\b`+mailbox+`:?) [("']?`+addressPattern)
 
 // statusOf prefers the code of the server that refused to that of the one which reports it.
 func statusOf(reported, text string) string {

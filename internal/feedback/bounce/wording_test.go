@@ -76,3 +76,50 @@ func TestSESBlamesNobodyWithoutCause(t *testing.T) {
 		t.Errorf("a complaint by one of two gave %+v", got)
 	}
 }
+
+func TestAReplyIsFoundHoweverItIsQuoted(t *testing.T) {
+	for _, notice := range []string{
+		"收件人不存在，550 Frowned upon",
+		"收件人不存在（550 Frowned upon）",
+		"原因：550 Frowned upon|收件人不存在",
+		"收件人不存在|5.7.1 Frowned upon",
+		"The address does not exist.|SMTP error (550): Frowned upon",
+		"The address does not exist.|Remote server said: Frowned upon",
+		"The address does not exist (5.1.1).|550 Frowned upon",
+		"原因：450 用户不存在",
+		"The address may not exist",
+	} {
+		got := Parse([]byte(strings.ReplaceAll(daemon+"ada@example.com|"+notice, "|", "\n"))).Recipients
+		if len(got) != 1 || got[0].Kind != Soft {
+			t.Errorf("%q gave %+v", notice, got)
+		}
+	}
+}
+
+func TestWhatIsMissingMustBeTheRecipient(t *testing.T) {
+	for reply, want := range map[string]bool{
+		"550 Unknown host":                            false,
+		"550 Unknown host mail.example.com":           false,
+		"550 Domain example.com does not exist":       false,
+		"550 Hostname not found":                      false,
+		"550 SMTP account does not exist":             false,
+		"550 Recipient not found in allow list":       false,
+		"550 Mailbox database not found":              false,
+		"554 5.5.1 Error: no valid recipients":        false,
+		"550 User shop@example.com not found":         false,
+		"550 5.1.1 <bob@example.net>: user unknown":   false,
+		"550 5.1.1 <b@example.net.au>: user unknown":  false,
+		"550 发信地址不存在":                                 false,
+		"550 La plantilla no existe":                  false,
+		"550 Domain example.net does not exist":       true,
+		"550 b@example.net does not exist":            true,
+		"550 <b@example.net>... unknown":              true,
+		"550 信箱(b@example.net)不存在":                    true,
+		"550 Адрес b@example.net не существует":       true,
+		"550 No such user. Ask help@example.net, why": true,
+	} {
+		if IsHard("b@example.net", "", reply) != want {
+			t.Errorf("%q is hard: %v", reply, !want)
+		}
+	}
+}
