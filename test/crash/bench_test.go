@@ -2,7 +2,6 @@ package crash
 
 import (
 	"flag"
-	"fmt"
 	"log/slog"
 	"os"
 	"strings"
@@ -134,18 +133,9 @@ func drain(b *testing.B, mails int) drained {
 		harness.Eventually(b, "mail to flow", func() bool { return in.Count() > seen })
 		time.Sleep(10 * time.Millisecond)
 	}
-	d := drained{rate: float64(mails) / time.Since(start).Seconds(), peakMB: peakMB(s.Process)}
+	d := drained{rate: float64(mails) / time.Since(start).Seconds(), peakMB: s.PeakMB()}
 	s.Kill()
 	d.cpuEach = float64(s.CPUTime().Microseconds()) / float64(mails)
 	b.Logf("%d mails in a file of %d MB: %+v", mails, fileSize/1e6, d)
 	return d
-}
-
-// peakMB is the most resident memory that the process has had, or 0 once it has ended.
-func peakMB(s *harness.Process) float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.PID()))
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes float64
-	_, _ = fmt.Sscan(rest, &kibibytes)
-	return kibibytes * 1024 / 1e6
 }

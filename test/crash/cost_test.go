@@ -45,7 +45,7 @@ func atTwoSizes(b *testing.B, usual int, try trial, stores ...string) {
 					cpu -= cpuSoFar(s.Process)
 					work()
 					cpu += cpuSoFar(s.Process)
-					b.ReportMetric(peakMB(s.Process), "peak-MB")
+					b.ReportMetric(s.PeakMB(), "peak-MB")
 					s.Kill()
 				}
 				b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms")

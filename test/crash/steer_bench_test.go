@@ -87,7 +87,7 @@ func measureBulk(b *testing.B, s *harness.Service, verb, config string) (codes i
 	sending.Go(func() {
 		for ; !ended.Load(); time.Sleep(100 * time.Millisecond) {
 			asked := time.Now()
-			mostMB = max(mostMB, peakMB(command))
+			mostMB = max(mostMB, command.PeakMB())
 			s.AwaitSent(s.Send(harness.Message{Model: "code", To: "login@example.com"}))
 			slowest, codes = max(slowest, time.Since(asked)), codes+1
 		}

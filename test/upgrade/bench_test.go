@@ -2,8 +2,6 @@ package upgrade
 
 import (
 	"flag"
-	"fmt"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -35,7 +33,7 @@ func BenchmarkMigration(b *testing.B) {
 					time.Sleep(10 * time.Millisecond)
 				}
 				seconds += time.Since(start).Seconds()
-				peakMB = max(peakMB, s.peakMB())
+				peakMB = max(peakMB, s.PeakMB())
 
 				b.Logf("%d lines of the log show the migration's progress", strings.Count(s.log(), "migrating"))
 				last := copyOf(f.oldStatus("paused"), "paused", paused)
@@ -49,13 +47,4 @@ func BenchmarkMigration(b *testing.B) {
 			b.ReportMetric(peakMB, "peak-MB")
 		})
 	}
-}
-
-// peakMB returns the most resident memory that a running process has had, or 0 where there is no /proc.
-func (p *process) peakMB() float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.pid))
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes float64
-	_, _ = fmt.Sscan(rest, &kibibytes)
-	return kibibytes * 1024 / 1e6
 }

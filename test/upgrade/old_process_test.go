@@ -22,9 +22,9 @@ func (s *site) wantRefusalToMigrate(old *process) {
 	if refused.Wait() == 0 || !strings.Contains(refused.log(), "older mailpool") {
 		s.tb.Errorf("the service exited with %d, and said:\n%s", refused.Wait(), refused.log())
 	}
-	pid := regexp.MustCompile(fmt.Sprintf(`\b%d\b`, old.pid))
+	pid := regexp.MustCompile(fmt.Sprintf(`\b%d\b`, old.PID()))
 	if s.kind == sqlite && runtime.GOOS == "linux" && !pid.MatchString(refused.log()) {
-		s.tb.Errorf("the service does not name the process %d:\n%s", old.pid, refused.log())
+		s.tb.Errorf("the service does not name the process %d:\n%s", old.PID(), refused.log())
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 type process struct {
 	*harness.Process
 	tb    testing.TB
-	pid   int
 	dir   string
 	stdin io.WriteCloser
 }
@@ -23,7 +22,7 @@ func (s *site) start(program string, args ...string) *process {
 	cmd.Dir = s.dir
 	stdin := must(cmd.StdinPipe())
 	started := harness.StartCommand(s.tb, cmd)
-	return &process{Process: started, tb: s.tb, pid: cmd.Process.Pid, dir: s.dir, stdin: stdin}
+	return &process{Process: started, tb: s.tb, dir: s.dir, stdin: stdin}
 }
 
 // run runs a command that must succeed, and returns its standard output.

@@ -1,6 +1,8 @@
 package harness
 
 import (
+	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -72,6 +74,16 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 // CPUTime is for a process that has exited.
 func (p *Process) CPUTime() time.Duration {
 	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
+}
+
+// PeakMB returns the most resident memory that the process has had.
+// It is 0 once the process has ended, and where there is no /proc.
+func (p *Process) PeakMB() float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes float64
+	_, _ = fmt.Sscan(rest, &kibibytes)
+	return kibibytes * 1024 / 1e6
 }
 
 // Stdout returns what the process has printed so far.
