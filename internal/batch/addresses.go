@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -60,29 +59,21 @@ func (s *Source) startsAsJSON() bool {
 	if s.isPipe() { // it can be read only once
 		return !s.IsTable()
 	}
-	file, err := os.Open(s.Path)
+	lines, err := s.openLines()
 	if err != nil {
 		return false
 	}
-	defer file.Close()
-	lines, err := s.readLines(file)
-	if err != nil {
-		return false
-	}
+	defer lines.close()
 	first, _, _ := lines.next()
 	return strings.HasPrefix(first, `{"`)
 }
 
 func (s *Source) addressesInJSON(f func(AddressRow) bool) error {
-	file, err := os.Open(s.Path)
+	lines, err := s.openLines()
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	lines, err := s.readLines(file)
-	if err != nil {
-		return err
-	}
+	defer lines.close()
 	for {
 		line, ok, err := lines.next()
 		if !ok {

@@ -28,6 +28,7 @@ type campaign struct {
 	inbox       *inbox.Inbox
 	refusing    atomic.Bool // mail for full@example.com
 	seen        int
+	retention   time.Duration // of the next run's config
 }
 
 func eachStore(t *testing.T, test func(*campaign)) {
@@ -67,17 +68,22 @@ func (c *campaign) try(b *Batch, text string) (Summary, error) {
 		return Summary{}, err
 	}
 	opts := engine.Options{Role: dispatch.Command}
-	opts.Logger = slog.New(slog.DiscardHandler)
 	b.Hook(&opts)
+	return b.Run(c.Context(), c.startEngine(opts))
+}
+
+func (c *campaign) startEngine(opts engine.Options) *engine.Engine {
+	c.Helper()
+	opts.Logger = slog.New(slog.DiscardHandler)
 	e, err := engine.New(mailpool.Config{
-		Dir: filepath.Dir(c.path), Store: c.store,
+		Dir: filepath.Dir(c.path), Store: c.store, Retention: c.retention,
 		Servers: []mailpool.ServerConfig{{Name: "s", Host: "127.0.0.1", Port: c.inbox.Port(), Security: "none"}},
 		Models:  []mailpool.ModelConfig{{Name: "m", From: "shop@example.com", Subject: "News", Content: "Hello"}},
 	}, opts)
 	if err != nil {
 		c.Fatal(err)
 	}
-	return b.Run(c.Context(), e)
+	return e
 }
 
 // send checks who gets mail from this run, by their local parts in order.

@@ -2,11 +2,14 @@ package batch
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/deliver/dispatch"
+	"github.com/mailpool/mailpool/internal/engine"
 )
 
 func (c *campaign) refusesRepeat(text string) {
@@ -50,25 +53,84 @@ func TestFinishedBatchMayBeRepeatedAfterTwelveHours(t *testing.T) {
 	c.refusesRepeat("to,n\na@,1\n")
 }
 
-// The run that wrote each journal had a retention of a minute, and the present config has three days.
+// A row's message passes its retention after each way in which a run can leave it open.
 func TestPrunedRowIsNeverRepeatedUnmarked(t *testing.T) {
-	for kind, wantMail := range map[string]string{queued: "", adding: "a", failed: "a"} {
+	const row = "to,n\nfull@,1\n"
+	start := func(t *testing.T) *campaign {
+		t.Parallel()
 		c := newCampaign(t, "sqlite:queue.db")
-		save(t, c.path+".journal", fmt.Sprintf("%srun %d %d\n%s 33t9756n5gtfcthr85v0zar2kg %s\n",
-			journalHeader, time.Now().Add(-time.Hour).UnixNano(), time.Minute, kind, deliveryToA))
-		s := c.send(&Batch{}, "to,n\na@,1\n", wantMail)
-		if kind != queued {
-			if s.Duplicates != 1 {
-				t.Errorf("%s: %+v, want a marked copy", kind, s)
-			}
-			continue
+		c.retention = 500 * time.Millisecond
+		return c
+	}
+	wantMarkedCopy := func(c *campaign) {
+		s := c.send(&Batch{}, row, "full")
+		if s.Duplicates != 1 {
+			c.Errorf("%+v, want a marked copy", s)
 		}
+	}
+
+	t.Run("failed", func(t *testing.T) {
+		c := start(t)
+		c.send(&Batch{}, row, "")
+		c.serveUntilPruned()
+		wantMarkedCopy(c)
+	})
+	t.Run("killed while adding", func(t *testing.T) {
+		c := start(t)
+		c.send(&Batch{}, row, "")
+		c.cutJournalAfter(adding)
+		c.serveUntilPruned()
+		wantMarkedCopy(c)
+	})
+	t.Run("killed while queued", func(t *testing.T) {
+		c := start(t)
+		c.send(&Batch{}, row, "")
+		c.cutJournalAfter(queued)
+		c.serveUntilPruned()
+		s := c.send(&Batch{}, row, "")
 		if s.Rows != 1 || s.Outcomes[mailpool.StateUnknown] != 1 || s.Skipped != 0 || s.Complete() {
 			t.Errorf("%+v, want one unknown row", s)
 		}
-		s = c.send(&Batch{}, "to,n\na@,1\n", "")
+		s = c.send(&Batch{}, row, "")
 		if s.SkippedUnknown != 1 || s.Skipped != 0 {
 			t.Errorf("%+v, want it skipped as unknown", s)
 		}
+	})
+}
+
+// cutJournalAfter leaves the journal as a kill would have, just after its first line of that kind.
+func (c *campaign) cutJournalAfter(kind string) {
+	c.Helper()
+	journal, err := os.ReadFile(c.path + ".journal")
+	if err != nil {
+		c.Fatal(err)
 	}
+	kept := ""
+	for line := range strings.Lines(string(journal)) {
+		kept += line
+		if strings.HasPrefix(line, kind+" ") {
+			save(c, c.path+".journal", kept)
+			return
+		}
+	}
+	c.Fatalf("the journal has no %s line:\n%s", kind, journal)
+}
+
+// serveUntilPruned runs a service until the store is empty. Later runs have the default retention, and a
+// server that takes every mail.
+func (c *campaign) serveUntilPruned() {
+	c.Helper()
+	service := c.startEngine(engine.Options{Role: dispatch.Service})
+	defer service.Close(c.Context())
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		left, _, err := service.List(c.Context(), engine.Query{}, 1)
+		if err != nil || time.Now().After(deadline) {
+			c.Fatalf("the store still has %+v: %v", left, err)
+		}
+		if len(left) == 0 {
+			break
+		}
+	}
+	c.retention = 0
+	c.refusing.Store(false)
 }

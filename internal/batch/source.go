@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -77,15 +76,11 @@ func (s *Source) each(f func(row) bool) error {
 			return f(r)
 		})
 	}
-	file, err := os.Open(s.Path)
+	lines, err := s.openLines()
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	lines, err := s.readLines(file)
-	if err != nil {
-		return err
-	}
+	defer lines.close()
 	next := func() (row, bool) { return s.nextJSON(lines) }
 	if s.IsTable() {
 		t, err := s.openCSV(lines)
@@ -121,6 +116,7 @@ var (
 
 // lines are a file's lines as UTF-8, however they end.
 type lines struct {
+	file     *os.File
 	scanner  *bufio.Scanner
 	encoding string
 	number   int      // of the last one returned
@@ -129,22 +125,30 @@ type lines struct {
 	searched int      // how much of it is known to hold no line end
 }
 
-func (s *Source) readLines(file io.Reader) (*lines, error) {
+// openLines opens the file as text. The caller must close what it returns.
+func (s *Source) openLines() (*lines, error) {
 	enc, err := charset.Lookup(s.Encoding)
 	if err != nil {
 		return nil, fmt.Errorf("--encoding: %w", err)
 	}
+	file, err := os.Open(s.Path)
+	if err != nil {
+		return nil, err
+	}
 	raw := bufio.NewReaderSize(file, headBytes)
 	head, _ := raw.Peek(headBytes) // the scanner meets any error again
 	if charset.MislabelsUTF8(s.Encoding, head[:bytes.LastIndexByte(head, '\n')+1]) {
+		file.Close()
 		return nil, fmt.Errorf("%s is UTF-8, not %s: leave out --encoding", s.Path, s.Encoding)
 	}
 	decoded := transform.NewReader(raw, charset.Decoder(enc))
-	l := &lines{scanner: bufio.NewScanner(decoded), encoding: cmp.Or(s.Encoding, "UTF-8")}
+	l := &lines{file: file, scanner: bufio.NewScanner(decoded), encoding: cmp.Or(s.Encoding, "UTF-8")}
 	l.scanner.Buffer(make([]byte, headBytes), 2*maxLine)
 	l.scanner.Split(l.split)
 	return l, nil
 }
+
+func (l *lines) close() { l.file.Close() }
 
 func (l *lines) split(data []byte, atEOF bool) (advance int, line []byte, _ error) {
 	from, end := l.searched, len(data)
