@@ -120,8 +120,9 @@ func (e *Engine) addBy(
 	} else {
 		defer e.sends.leave()
 	}
+	var repeats map[*Draft]*store.Entry
 	if stopped == nil && !e.opts.DryRun {
-		stopped = e.matchErasedKeys(ctx, drafts)
+		repeats, stopped = e.findRepeats(ctx, drafts)
 	}
 	additions := make([]*store.Addition, 0, len(drafts))
 	for _, d := range drafts {
@@ -132,6 +133,9 @@ func (e *Engine) addBy(
 		case e.opts.DryRun:
 		case stopped != nil:
 			d.Err = stopped
+		case repeats[d] != nil:
+			d.ID, d.Err = answerRepeat(repeats[d], d)
+			e.afterAdd(d)
 		default:
 			d.Schedule(now)
 			additions = append(additions, &d.Addition)
@@ -143,16 +147,30 @@ func (e *Engine) addBy(
 
 	add(ctx, additions...)
 	for _, d := range drafts {
-		switch {
-		case !slices.Contains(additions, &d.Addition):
-		case d.Err != nil:
-			d.Err = fmt.Errorf("model %q: %w", d.Model.Name, d.Err)
-		case !d.Await || !e.Durable():
-		case d.ID == d.Entry.ID:
-			e.dispatcher.Await(d.Entry)
-		default:
-			e.dispatcher.AwaitStored(d.ID)
+		if slices.Contains(additions, &d.Addition) {
+			e.afterAdd(d)
 		}
+	}
+}
+
+// answerRepeat gives the store's answer to a draft that has an earlier message's key.
+func answerRepeat(earlier *store.Entry, d *Draft) (id string, _ error) {
+	if earlier.Fingerprint != d.Entry.Fingerprint {
+		return "", store.ErrKeyConflict
+	}
+	return earlier.ID, nil
+}
+
+// afterAdd names the model in a draft's error, or has a command wait for its message.
+func (e *Engine) afterAdd(d *Draft) {
+	switch {
+	case d.Err != nil:
+		d.Err = fmt.Errorf("model %q: %w", d.Model.Name, d.Err)
+	case !d.Await || !e.Durable():
+	case d.ID == d.Entry.ID:
+		e.dispatcher.Await(d.Entry)
+	default:
+		e.dispatcher.AwaitStored(d.ID)
 	}
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,11 +28,15 @@ func (e *Engine) Erase(ctx context.Context, text string, dryRun bool) (count int
 		_, count, err = survey(ctx, e.store, f)
 		return count, err
 	}
-	// This comes first, so that a batch can tell the cancels below from an operator's.
-	if err := e.noteErasure(ctx, a.Addr); err != nil {
+	secret, err := store.Constant(ctx, e.store, erasureSecret, rand.Text())
+	if err != nil {
 		return 0, err
 	}
-	x := erasure{engine: e, filter: f}
+	// This comes first, so that a batch can tell the cancels below from an operator's.
+	if err := e.noteErasure(ctx, secret, a.Addr); err != nil {
+		return 0, err
+	}
+	x := erasure{engine: e, filter: f, secret: secret}
 	err = e.dispatcher.Until(ctx, func() (bool, error) { return x.pass(ctx) })
 	if err != nil && len(x.todo) > 0 {
 		err = fmt.Errorf("some of the mail is being sent, and is not erased yet; try again: %w", err)
@@ -44,7 +49,7 @@ type erasure struct {
 	filter store.Filter
 	todo   []string // ids that could not be erased yet
 	count  int
-	secret []byte // of the digests of keys, once one is needed
+	secret []byte // of the digests of keys
 }
 
 // pass reports whether it has left nothing.
@@ -94,8 +99,8 @@ func (x *erasure) erase(ctx context.Context, ids []string) (retries []string, _ 
 			retries = append(retries, m.RetriedAs)
 		}
 		clearOf(x.filter.To, m)
-		if err := x.hideKey(ctx, m); err != nil {
-			return nil, err
+		if store.MayHoldAddress(m.Key) {
+			m.Key = erasedKey(x.secret, m.Key)
 		}
 		cleared = append(cleared, m)
 	}

@@ -2,74 +2,68 @@ package engine
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/base64"
-	"slices"
 	"time"
 
 	"github.com/mailpool/mailpool/internal/store"
 )
 
 // A key such as "welcome:ada@example.com" must go with an erasure, and yet a repeated send must mail nobody.
-// So an erasure leaves a digest in its place, and a send with such a key looks for that digest first.
-
-// keySecretName is the document with the secret of those digests. It exists once a key has been erased.
-const keySecretName = "erasure/key"
+// So an erasure leaves a digest in its place, and a send with such a key looks for both.
 
 func erasedKey(secret []byte, key string) string {
-	mac := hmac.New(sha256.New, secret)
-	mac.Write([]byte(key))
-	return store.DigestPrefix + base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:18])
+	return store.DigestPrefix + keyedDigest(secret, key)
 }
 
-// hideKey replaces an entry's key by its digest, if it may hold an address.
-func (x *erasure) hideKey(ctx context.Context, m *store.Entry) (err error) {
-	if !store.MayHoldAddress(m.Key) {
-		return nil
-	}
-	if x.secret == nil {
-		x.secret, err = store.Constant(ctx, x.engine.store, keySecretName, rand.Text())
-		if err != nil {
-			return err
-		}
-	}
-	m.Key = erasedKey(x.secret, m.Key)
-	return nil
-}
-
-// matchErasedKeys gives each draft that repeats an erased message the key under which the store now has that.
-func (e *Engine) matchErasedKeys(ctx context.Context, drafts []*Draft) error {
-	mayBeErased := func(d *Draft) bool { return store.MayHoldAddress(d.Entry.Key) }
-	if !slices.ContainsFunc(drafts, mayBeErased) {
-		return nil
-	}
-	secret, err := e.store.Document(ctx, keySecretName)
-	if secret == nil || err != nil {
-		return err
-	}
-	holdsItsKey := func(m *store.Entry) bool { return m.Retention == 0 || time.Since(m.FinishedAt) < m.Retention }
+// findRepeats returns the earlier message of each draft that repeats a key which may hold an address.
+//
+// The store's own search for the key is not enough, since an erasure may come just before it. An erasure
+// turns the key into its digest in one write, so a search for the key and then for the digest cannot miss both.
+func (e *Engine) findRepeats(ctx context.Context, drafts []*Draft) (map[*Draft]*store.Entry, error) {
+	var repeats map[*Draft]*store.Entry
+	var unmatched []*Draft
 	for _, d := range drafts {
-		if !mayBeErased(d) {
+		if !store.MayHoldAddress(d.Entry.Key) {
 			continue
 		}
-		f := store.Filter{Models: []string{d.Entry.Model}, Key: erasedKey(secret, d.Entry.Key)}
-		for stretch, err := range store.Walk(ctx, e.store, f, pageSize) {
-			if err != nil {
-				return err
-			}
-			if len(stretch.IDs) == 0 {
-				continue
-			}
-			earlier, err := e.store.Entries(ctx, stretch.IDs)
-			if err != nil {
-				return err
-			}
-			if slices.ContainsFunc(earlier, holdsItsKey) {
-				d.Entry.Key = f.Key
-			}
+		if repeats == nil {
+			repeats = map[*Draft]*store.Entry{}
+		}
+		earlier, err := e.holderOfKey(ctx, d.Entry.Model, d.Entry.Key)
+		if err != nil {
+			return nil, err
+		}
+		// Only the store knows the retention of mail from an older format.
+		if earlier == nil || earlier.Retention == 0 {
+			unmatched = append(unmatched, d)
+		} else {
+			repeats[d] = earlier
 		}
 	}
-	return nil
+	if len(unmatched) == 0 {
+		return repeats, nil
+	}
+
+	secret, err := e.store.Document(ctx, erasureSecret)
+	if secret == nil || err != nil { // without it, nobody has ever been erased
+		return repeats, err
+	}
+	for _, d := range unmatched {
+		repeats[d], err = e.holderOfKey(ctx, d.Entry.Model, erasedKey(secret, d.Entry.Key))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return repeats, nil
+}
+
+// holderOfKey returns the model's message with that key, or nil if there is none within its retention.
+func (e *Engine) holderOfKey(ctx context.Context, model, key string) (*store.Entry, error) {
+	f := store.Filter{Models: store.Only(model), Key: key}
+	found, _, err := store.List(ctx, e.store, f, pageSize, time.Time{})
+	for _, m := range found {
+		if !m.State.Final() || m.Retention == 0 || time.Since(m.FinishedAt) < m.Retention {
+			return m, nil
+		}
+	}
+	return nil, err
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"crypto/hmac"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"time"
@@ -14,7 +13,7 @@ import (
 // A batch's file still has a person whom the store has erased, perhaps in a row that was never queued.
 // So each erasure leaves a note of its time, under a keyed hash of the address. These name the documents.
 const (
-	erasureKey    = "erasure/key"
+	erasureSecret = "erasure/key"    // of these hashes, and of the digests of erased keys
 	erasureLatest = "erasure/latest" // changes with every erasure, so that a batch need watch nothing else
 	erasurePrefix = "erasure/of/"
 )
@@ -22,10 +21,14 @@ const (
 // erasureNoteLife is far longer than a batch is likely to lie unfinished.
 const erasureNoteLife = 90 * 24 * time.Hour
 
-func erasureDigest(key []byte, address string) string {
-	mac := hmac.New(sha256.New, key)
-	mac.Write([]byte(store.Fold(address)))
+func keyedDigest(secret []byte, text string) string {
+	mac := hmac.New(sha256.New, secret)
+	mac.Write([]byte(text))
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:18])
+}
+
+func erasureDigest(secret []byte, address string) string {
+	return keyedDigest(secret, store.Fold(address))
 }
 
 // erasureTime is zero for a note that is missing or damaged.
@@ -34,11 +37,7 @@ func erasureTime(note []byte) time.Time {
 	return at
 }
 
-func (e *Engine) noteErasure(ctx context.Context, address string) error {
-	key, err := store.Constant(ctx, e.store, erasureKey, rand.Text())
-	if err != nil {
-		return err
-	}
+func (e *Engine) noteErasure(ctx context.Context, secret []byte, address string) error {
 	previous, err := e.store.Document(ctx, erasureLatest)
 	if err != nil {
 		return err
@@ -51,7 +50,7 @@ func (e *Engine) noteErasure(ctx context.Context, address string) error {
 		}
 	}
 	note := []byte(now.Format(time.RFC3339Nano))
-	if err := e.store.PutDocument(ctx, erasurePrefix+erasureDigest(key, address), note); err != nil {
+	if err := e.store.PutDocument(ctx, erasurePrefix+erasureDigest(secret, address), note); err != nil {
 		return err
 	}
 	return e.store.PutDocument(ctx, erasureLatest, note)
@@ -79,7 +78,7 @@ type Erasures struct {
 	documents store.Documents
 	since     time.Time
 	latest    string
-	key       []byte
+	secret    []byte
 	digests   map[string]bool
 }
 
@@ -94,7 +93,7 @@ func (x *Erasures) Refresh(ctx context.Context) error {
 	if err != nil || string(latest) == x.latest {
 		return err
 	}
-	x.key, err = x.documents.Document(ctx, erasureKey)
+	x.secret, err = x.documents.Document(ctx, erasureSecret)
 	if err != nil {
 		return err
 	}
@@ -117,5 +116,5 @@ func (x *Erasures) IsEmpty() bool { return x == nil || len(x.digests) == 0 }
 
 // Has takes an address in its envelope form, in any letter case.
 func (x *Erasures) Has(address string) bool {
-	return !x.IsEmpty() && x.digests[erasureDigest(x.key, address)]
+	return !x.IsEmpty() && x.digests[erasureDigest(x.secret, address)]
 }

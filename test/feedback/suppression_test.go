@@ -1,6 +1,8 @@
 package feedback_test
 
 import (
+	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -8,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -85,6 +89,42 @@ func TestErasureReachesKeysAndTags(t *testing.T) {
 		for _, q := range []mailpool.Query{{Key: message.Key}, {Tag: message.Tags[1]}} {
 			if found := must(s.List(t.Context(), q)).Messages; len(found) > 0 {
 				t.Errorf("%+v still finds it", q)
+			}
+		}
+	})
+}
+
+func TestASendThatRacesWithTheErasureOfItsKeyMailsNobody(t *testing.T) {
+	onEveryStore(t, func(t *testing.T, store string) {
+		s := start(t, store, "")
+		for round := range 10 {
+			to := fmt.Sprintf("user%d@example.com", round)
+			message := mailpool.Message{Model: "order", To: []string{to}, Key: "welcome:" + to}
+			first := s.deliver(message)
+			var erased atomic.Bool
+			var senders, warm sync.WaitGroup
+			for range 4 {
+				warm.Add(1)
+				senders.Go(func() {
+					started := sync.OnceFunc(warm.Done)
+					for !erased.Load() {
+						id, err := s.Send(t.Context(), message)
+						started()
+						if id != first.ID {
+							t.Errorf("a repeat of %s got %q, %v", first.ID, id, err)
+							return
+						}
+					}
+				})
+			}
+			warm.Wait()
+			s.do(200, admin, "POST /v1/erase", `{"address": "`+to+`"}`)
+			erased.Store(true)
+			senders.Wait()
+
+			message.Subject = "Another"
+			if _, err := s.Send(t.Context(), message); !errors.Is(err, mailpool.ErrKeyConflict) {
+				t.Errorf("another request with the erased key got %v", err)
 			}
 		}
 	})
