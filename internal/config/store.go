@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,10 +16,20 @@ const systemConfigs, systemState = "/etc/mailpool", "/var/lib/mailpool"
 // process with one config finds the same mail and the same suppressions.
 func DefaultStoreFile(configPath string) string {
 	dir, name := filepath.Dir(configPath), filepath.Base(configPath)
-	if filepath.ToSlash(dir) == systemConfigs {
+	if isSameFolder(dir, systemConfigs) {
 		dir = systemState
 	}
 	return filepath.Join(dir, strings.TrimSuffix(name, filepath.Ext(name))+".db")
+}
+
+// isSameFolder sees through links. A process that starts in a linked folder knows it only by its target's path.
+func isSameFolder(a, b string) bool {
+	if filepath.ToSlash(a) == filepath.ToSlash(b) {
+		return true
+	}
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // Durable reports whether c's store keeps mail when the process ends.

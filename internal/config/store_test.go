@@ -1,6 +1,7 @@
 package config
 
 import (
+	"os"
 	"path/filepath"
 	"testing"
 )
@@ -16,5 +17,19 @@ func TestTheDefaultStoreIsNamedAfterTheConfig(t *testing.T) {
 		if got := filepath.ToSlash(DefaultStoreFile(config)); got != want {
 			t.Errorf("for %s it is %s, want %s", config, got, want)
 		}
+	}
+}
+
+func TestALinkedFolderIsKnownByEitherPath(t *testing.T) {
+	target, other := t.TempDir(), t.TempDir()
+	link := filepath.Join(other, "mailpool")
+	if err := os.Symlink(target, link); err != nil {
+		t.Skip("this system makes no links:", err)
+	}
+	if !isSameFolder(target, link) {
+		t.Error("a link's target is taken for another folder")
+	}
+	if isSameFolder(other, link) {
+		t.Error("another folder is taken for a link's target")
 	}
 }
