@@ -9,7 +9,17 @@ import (
 // Config returns the config in force, with every default filled in. It is a
 // copy, which may be changed and given to [Mailer.Reconfigure]. A default that is
 // left as it is then follows the changes: EnvelopeFrom follows From, for instance.
-func (m *Mailer) Config() Config { return config.Clone(m.engine().Setup().Config) }
+//
+// Store stays empty if none was chosen, so that a model which then gains List or
+// Suppress is refused as it would have been at the start.
+func (m *Mailer) Config() Config {
+	s := m.engine().Setup()
+	cfg := config.Clone(s.Config)
+	if s.StoreIsUnset {
+		cfg.Store = ""
+	}
+	return cfg
+}
 
 // Reload reads the file that was given to [Open] again, and applies it as
 // [Mailer.Reconfigure] does.

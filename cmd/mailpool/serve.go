@@ -69,12 +69,10 @@ SIGHUP or "mailpool reload" reloads the config. SIGTERM stops intake, drains and
 // service is a running "serve".
 type service struct {
 	serveOptions
-	app *app
-	// configStore is the config's store, or the default, as the service started.
-	configStore string
-	mailer      *mailpool.Mailer
-	log         *slog.Logger
-	listener    net.Listener
+	app      *app
+	mailer   *mailpool.Mailer
+	log      *slog.Logger
+	listener net.Listener
 	// These are nil unless the config has submission.
 	smtpListener   net.Listener
 	submission     *submission.Server
@@ -96,7 +94,6 @@ func (a *app) serve(ctx context.Context, opts serveOptions) error {
 	if err != nil {
 		return err
 	}
-	s.configStore = cfg.Store
 	s.listener, err = net.Listen("tcp", s.listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
@@ -121,21 +118,22 @@ func (a *app) serve(ctx context.Context, opts serveOptions) error {
 		return err
 	}
 	defer t.flush()
-	store := s.store
-	if a.defaultStore != "" && s.inbox == nil {
-		store = cfg.Store
+	engineOpts := t.engineOptions()
+	engineOpts.Logger = s.log
+	engineOpts.Store = s.store
+	if a.defaultStore != "" {
+		engineOpts.DefaultStore = cfg.Store
 	}
-	mailerOpts := append(t.options(), mailpool.WithLogger(s.log), mailpool.WithStore(store))
 	apiOpts := []httpapi.Option{httpapi.WithLogger(s.log)}
 	if s.inbox != nil {
-		mailerOpts = append(mailerOpts, mailpool.WithRedirect(s.inbox.Addr()))
+		engineOpts.Redirect = s.inbox.Addr()
 		apiOpts = append(apiOpts, httpapi.WithInbox(s.inbox))
 	}
-	s.mailer, err = mailpool.Open(s.configPath, mailerOpts...)
+	e, err := engine.Open(s.configPath, engineOpts)
 	if err != nil {
 		return a.explainStore(err)
 	}
-	e := (*engine.Engine)(s.mailer)
+	s.mailer = (*mailpool.Mailer)(e)
 	if e.Durable() {
 		suspendBetweenWrites(ctx, e)
 	}
@@ -238,9 +236,6 @@ func (s *service) reload(ctx context.Context) error {
 	cfg, err := s.loadConfig()
 	if err != nil {
 		return err
-	}
-	if cfg.Store != s.configStore {
-		return errors.New("store cannot change while the service runs; restart it")
 	}
 	if old := s.mailer.Config().HTTP; cfg.HTTP.Listen != old.Listen || cfg.HTTP.PublicListen != old.PublicListen {
 		s.log.Warn("a new http.listen or public_listen takes a restart", "listening", s.listen)

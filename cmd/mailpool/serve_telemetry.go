@@ -19,6 +19,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/metrics"
 	"github.com/mailpool/mailpool/tracing"
 )
@@ -59,10 +60,13 @@ func wantsTraces() bool {
 		os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")+os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") != ""
 }
 
-func (t *telemetry) options() []mailpool.Option {
-	opts := []mailpool.Option{mailpool.OnResult(t.metrics.Observe)}
+// engineOptions has an engine report to t.
+func (t *telemetry) engineOptions() (opts engine.Options) {
+	opts.OnResult = append(opts.OnResult, t.metrics.Observe)
 	if t.traces != nil {
-		opts = append(opts, mailpool.WithTracer(tracing.New(t.traces)))
+		tracer := tracing.New(t.traces)
+		opts.OnSend = tracer.StartSend
+		opts.OnAttempt = tracer.StartAttempt
 	}
 	return opts
 }

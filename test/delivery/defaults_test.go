@@ -125,6 +125,27 @@ func TestAProgramWithSuppressionsMustChooseItsStore(t *testing.T) {
 	}
 }
 
+func TestAProgramThatAddsSuppressionsMustChooseItsStore(t *testing.T) {
+	t.Parallel()
+	m := must(mailpool.New(mailpool.Config{
+		Servers: []server{pointAt(listen(t, inbox.Options{}), server{})},
+		Models:  []model{{Name: "news", From: "shop@example.com"}},
+	}))
+	defer m.Close(t.Context())
+	must(0, m.Reconfigure(t.Context(), m.Config()))
+	cfg := m.Config()
+	cfg.Models[0].Suppress = true
+	_, newErr := mailpool.New(cfg)
+	for _, err := range []error{newErr, m.Reconfigure(t.Context(), cfg)} {
+		if err == nil || !strings.HasPrefix(err.Error(), "store: ") {
+			t.Errorf("got %v", err)
+		}
+	}
+	cfg.Store = "memory"
+	must(0, m.Reconfigure(t.Context(), cfg))
+	must(0, m.Reconfigure(t.Context(), m.Config()))
+}
+
 func TestABulkCancelCountsTheMailThatItMisses(t *testing.T) {
 	t.Parallel()
 	release := make(chan struct{})

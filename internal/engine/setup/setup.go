@@ -33,6 +33,8 @@ type Options struct {
 	Redirect string
 	// Store, if set, stands in for the config's, even with Redirect.
 	Store string
+	// DefaultStore, if set, is the store of a config that names none.
+	DefaultStore string
 	// NoDelivery leaves the servers out, so that no credentials are needed.
 	NoDelivery bool
 	// DryRun says that nothing is queued. Links are then dead, and need no secret.
@@ -42,8 +44,10 @@ type Options struct {
 // Setup is a config made ready for use. It never changes: a reload swaps in another.
 type Setup struct {
 	Config config.Config
-	Models map[string]*Model
-	Plan   dispatch.Plan
+	// StoreIsUnset is true if Config has the memory store only because nobody has chosen one.
+	StoreIsUnset bool
+	Models       map[string]*Model
+	Plan         dispatch.Plan
 	// Links is nil unless the config has unsubscribe.
 	Links *unsubscribe.Links
 	// Warnings, by model, are about published edits. Models has those edits, and Config has not.
@@ -55,11 +59,13 @@ type Setup struct {
 
 // New checks a config, compiles its templates, and reads its keys and passwords.
 func New(cfg config.Config, opts Options) (*Setup, error) {
+	cfg.Store = cmp.Or(opts.Store, cfg.Store, opts.DefaultStore)
+	storeIsUnset := cfg.Store == ""
 	cfg, err := resolve(cfg, opts)
 	if err != nil {
 		return nil, err
 	}
-	s := &Setup{Config: cfg, Models: map[string]*Model{}, Plan: dispatch.Plan{
+	s := &Setup{Config: cfg, StoreIsUnset: storeIsUnset, Models: map[string]*Model{}, Plan: dispatch.Plan{
 		Sandbox:      newSandbox(cfg.Sandbox),
 		Profile:      profileOf(cfg),
 		ServerEvents: config.KeepsEvents(cfg),
@@ -97,7 +103,6 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 }
 
 func resolve(cfg config.Config, opts Options) (config.Config, error) {
-	cfg.Store = cmp.Or(opts.Store, cfg.Store)
 	if opts.Redirect == "" && !opts.DryRun {
 		if err := config.CheckStoreIsChosen(cfg); err != nil {
 			return cfg, err
