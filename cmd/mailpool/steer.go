@@ -49,6 +49,8 @@ func (a *app) steering(run storeCommand) func(*cobra.Command, []string) error {
 		}
 		dryRun, _ := cmd.Flags().GetBool("dry-run") // most commands have no such flag
 		opts := engine.Options{Role: dispatch.Producer, ReadOnly: dryRun || maps.Equal(cmd.Annotations, readsOnly)}
+		// A command that only looks finds the same in an empty memory store, and leaves no file behind.
+		opts.DryRun = opts.ReadOnly && a.defaultStoreIsMissing()
 		e, err := a.startEngine(cmd.Context(), cfg, opts)
 		if err != nil {
 			return failure{err}

@@ -21,6 +21,7 @@ const (
 	ifItExists storeUse = iota
 	// ifItMatters is for a command that sends or steers. It creates the store for a config with suppressions.
 	ifItMatters
+	// always is for "serve".
 	always
 )
 
@@ -39,13 +40,21 @@ func (a *app) loadConfig(use storeUse) (config.Config, error) {
 	}
 
 	a.defaultStore = config.DefaultStoreFile(filepath.Join(cfg.Dir, filepath.Base(path)))
-	// A store that this user may not even look at is still the config's, and memory would pass over its suppressions.
-	_, err = os.Lstat(a.defaultStore)
-	exists := !errors.Is(err, fs.ErrNotExist)
-	if exists || use == always || use == ifItMatters && slices.ContainsFunc(cfg.Models, config.Suppresses) {
+	needed := use == always || use == ifItMatters && slices.ContainsFunc(cfg.Models, config.Suppresses)
+	if needed || !a.defaultStoreIsMissing() {
 		cfg.Store = "sqlite:" + a.defaultStore
 	}
 	return config.Resolve(cfg)
+}
+
+// defaultStoreIsMissing reports whether the config has no store, and the default one has yet to be created.
+// A file that this user may not even look at counts as there, since memory would pass over its suppressions.
+func (a *app) defaultStoreIsMissing() bool {
+	if a.defaultStore == "" {
+		return false
+	}
+	_, err := os.Lstat(a.defaultStore)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // needsDurableStore is the error for something that cannot be done in memory.
@@ -54,7 +63,8 @@ func (a *app) needsDurableStore(what string) error {
 		return fmt.Errorf(`%s needs a durable store, and there is none yet: "mailpool serve" creates %s, `+
 			"or you can set store in the config", what, a.defaultStore)
 	}
-	return fmt.Errorf("%s needs a durable store, and the config's is memory: set store to sqlite:PATH or postgres://…", what)
+	return fmt.Errorf("%s needs a durable store, and the config's is memory: "+
+		"set store to sqlite:PATH or postgres://…", what)
 }
 
 // explainStore names the key to set, if an error is about the default store.

@@ -37,6 +37,11 @@ models: [{name: news, from: shop@example.com, subject: News, content: Hello, sup
 	p.run(exitOK, "render news -c news.yml")
 	p.run(exitOK, "send news -c news.yml --to ada@example.com --dry-run")
 	p.run(exitOK, "send news -c news.yml --to ada@example.com --inbox saved")
+	p.run(exitOK, "queue cancel --model news -c news.yml --dry-run").prints("would cancel 0")
+	p.run(exitOK, "erase ada@example.com -c news.yml --dry-run").prints("would erase 0")
+	for _, reading := range []string{"queue list", "queue export", "suppress list", "suppress export"} {
+		p.run(exitOK, reading+" -c news.yml")
+	}
 	if stores := p.glob("*.db*"); len(stores) > 0 {
 		t.Fatalf("there is %v", stores)
 	}
