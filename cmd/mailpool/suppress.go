@@ -63,6 +63,9 @@ func (a *app) suppressListCommand() *cobra.Command {
 		Args:        cobra.MaximumNArgs(1),
 		RunE: a.suppressing(func(ctx context.Context, l *suppress.List, _ config.Config, args []string) (err error) {
 			q.Address = strings.Join(args, "")
+			if len(args) > 0 && q.Address == "" { // as from an unset shell variable
+				return fmt.Errorf("%w: the address is empty", suppress.ErrInvalid)
+			}
 			table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 			for shown := 0; err == nil; {
 				var page []suppress.Portable

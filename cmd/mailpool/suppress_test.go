@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -50,6 +51,20 @@ func TestSuppressAddSaysWhoObeys(t *testing.T) {
 	p.run(2, "suppress import a.txt").logs("suppress: true")
 	p.configure("", listKeys)
 	p.run(0, "suppress add ada@example.com").prints("added 1", "still mail them: hello, closed")
+}
+
+func TestSuppressListTakesNoEmptyFilterForNone(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	p.configure("", listKeys)
+	p.run(exitOK, "suppress add ada@example.com")
+	for filter, wantExit := range map[string]int{"": exitUsage, "--q=\u200b": exitOK} {
+		var printed strings.Builder
+		args := []string{"suppress", "list", "-c", filepath.Join(p.dir, "mailpool.yaml"), filter}
+		exit := run(t.Context(), args, nil, &printed, io.Discard)
+		if exit != wantExit || printed.Len() > 0 {
+			t.Errorf("with %q it exited with %d, and printed %q", filter, exit, printed.String())
+		}
+	}
 }
 
 func TestSuppressImportWithoutAHeader(t *testing.T) {

@@ -264,7 +264,8 @@ func (l *List) Remove(ctx context.Context, addr, reason, list string) (count int
 
 // find returns one more than the limit if there is one, and all of an address's.
 func (l *List) find(ctx context.Context, q Query) (_ []store.Suppression, err error) {
-	f := store.SuppressionFilter{Part: store.Fold(address.Pick(q.Part)), List: q.List}
+	part := cmp.Or(address.Pick(q.Part), q.Part) // a part with nothing visible in it must not become no filter
+	f := store.SuppressionFilter{Part: store.Fold(part), List: q.List}
 	if q.Reason != "" {
 		f.Reason, err = ParseReason(q.Reason)
 		if err != nil {

@@ -73,37 +73,32 @@ func (r Report) stored(digest func(string) string) store.Report {
 
 // Leave takes a ticket's holder off its list.
 func (l *List) Leave(ctx context.Context, t unsubscribe.Ticket) error {
-	r, err := l.discreet(ctx, t.Address, store.Report{
+	left := []store.Report{{
 		Message: t.Message, Event: ticketEvent(store.RecipientUnsubscribed, t),
 		Suppression: &store.Suppression{Reason: Unsubscribed, List: t.List, Since: time.Now(), Message: t.Message},
-	})
-	if err == nil {
-		_, err = l.store.AddReports(ctx, r)
+	}}
+	if err := l.withholdErased(ctx, []string{t.Address}, left); err != nil {
+		return err
 	}
+	_, err := l.store.AddReports(ctx, left...)
 	return err
 }
 
 // Rejoin undoes Leave.
 func (l *List) Rejoin(ctx context.Context, t unsubscribe.Ticket) error {
-	resubscribed := store.Report{Message: t.Message, Event: ticketEvent(store.RecipientResubscribed, t)}
-	r, err := l.discreet(ctx, t.Address, resubscribed)
-	if err != nil {
+	back := []store.Report{{Message: t.Message, Event: ticketEvent(store.RecipientResubscribed, t)}}
+	if err := l.withholdErased(ctx, []string{t.Address}, back); err != nil {
 		return err
 	}
 	count, err := l.Remove(ctx, t.Address, Unsubscribed, t.List)
 	if count == 0 || err != nil {
 		return err
 	}
-	return l.store.AddEvent(ctx, *r.Event)
+	return l.store.AddEvent(ctx, *back[0].Event)
 }
 
 func ticketEvent(eventType string, t unsubscribe.Ticket) *store.Event {
 	return event.About(eventType, event.Recipient{ID: t.Message, Model: t.Model, Address: t.Address, List: t.List})
-}
-
-// discreet is withholdErased for one report.
-func (l *List) discreet(ctx context.Context, addr string, r store.Report) (store.Report, error) {
-	return r, l.withholdErased(ctx, []string{addr}, []store.Report{r})
 }
 
 // withholdErased gives each report's Suppression and Event the form in which they may be stored: a link in an
