@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,8 +25,6 @@ type sendFlags struct {
 	timeout        time.Duration
 	// drainsOnly is a drain without any mail of its own.
 	drainsOnly bool
-	// cancelUnserved has mail cancelled if the command stops waiting for it, and no service has its model.
-	cancelUnserved bool
 
 	batch, encoding, toColumn string
 	sheet, journal, changed   string
@@ -128,60 +127,38 @@ func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) e
 	if err != nil {
 		return err
 	}
-	defer s.finish()
+	defer s.close(ctx)
 	ctx, stop := s.watch(ctx)
 	defer stop()
-	waiting, cancel := context.WithTimeoutCause(ctx, f.timeout, fmt.Errorf("no outcome within %v", f.timeout))
+	waiting, cancel := s.withTimeout(ctx)
 	defer cancel()
 
 	awaited := !f.enqueue && !f.outlastsTimeout()
 	id, err := s.send(waiting, &msg, awaited)
-	if err != nil || f.dryRun {
-		if errors.Is(err, mailpool.ErrQueueFull) {
-			s.noteUnattended(ctx)
-		}
-		_ = s.Close(waiting) // nothing of ours is queued
-		if err == nil && !f.json {
+	switch {
+	case err != nil:
+		return blame(err)
+	case f.dryRun:
+		if !f.json {
 			fmt.Fprintln(a.stdout, "ok: the mail is good, and was not sent")
 		}
-		return blame(err)
+		return nil
+	case !awaited:
+		s.printEnqueued(waiting, id, f.json)
+		s.noteUnattended(ctx)
+		return nil
 	}
-	if !awaited {
-		defer s.Close(waiting) // the mail is stored
-		defer s.noteUnattended(ctx)
-		return s.printEnqueued(waiting, id, f.json)
-	}
-	status, err := s.Wait(waiting, id)
-	if err != nil && waiting.Err() != nil {
-		err = context.Cause(waiting)
-	}
+
+	status, err := s.awaitOutcome(waiting, id)
 	var drainErr error
 	if err == nil {
 		drainErr = s.drain(ctx)
 	}
 	s.noteUnattended(ctx)
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeGrace)
-	if !s.durable && err != nil {
-		cancel()
-	}
-	defer cancel()
-	if s.durable && err != nil {
-		s.engine.StopDelivery(closing)
-		if f.cancelUnserved && !s.engine.ServedByAnother(msg.Model) && s.Cancel(context.WithoutCancel(ctx), id) == nil {
-			err = fmt.Errorf("%w; the mail is cancelled, since no service is running to deliver it later", err)
-		}
-	} else {
-		_ = s.Close(closing) // the status tells what became of ours
-	}
-	if final, err := s.Status(context.WithoutCancel(ctx), id); err == nil {
-		status = final
-	}
-	_ = s.Close(closing)
-
 	a.printStatus(status, f.json)
 	drainErr = s.reportDrain(drainErr)
 	switch {
-	case status.State == mailpool.StateSent, status.Reason == queue.ReasonSuppressed:
+	case succeeded(status):
 		return drainErr
 	case err == nil:
 		return errReported
@@ -191,12 +168,51 @@ func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) e
 	return failure{err}
 }
 
+// succeeded is true of suppressed mail too, since to pass over that is what was asked for.
+func succeeded(status mailpool.Status) bool {
+	return status.State == mailpool.StateSent || status.Reason == queue.ReasonSuppressed
+}
+
+func (s *sender) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, s.flags.timeout, fmt.Errorf("no outcome within %v", s.flags.timeout))
+}
+
+// awaitOutcome returns a message's last known status, and an error if the wait ended first.
+// This process then delivers no more: memory fails the message, and a durable store keeps it.
+func (s *sender) awaitOutcome(ctx context.Context, id string) (mailpool.Status, error) {
+	status, err := s.Wait(ctx, id)
+	if err == nil {
+		return status, nil
+	}
+	err = cmp.Or(context.Cause(ctx), err)
+	afterwards := context.WithoutCancel(ctx)
+	landing, cancel := context.WithTimeout(afterwards, closeGrace)
+	defer cancel()
+	if s.durable {
+		s.engine.StopDelivery(landing)
+	} else {
+		cancel()             // or Close would go on sending
+		_ = s.Close(landing) // the status tells what became of the message
+	}
+	return s.latestStatus(afterwards, id), err
+}
+
+// latestStatus takes a message for queued if the store cannot say. To fail would have the caller send it again.
+func (s *sender) latestStatus(ctx context.Context, id string) mailpool.Status {
+	status, err := s.Status(ctx, id)
+	if err != nil {
+		return mailpool.Status{ID: id, Model: s.model, State: mailpool.StateQueued}
+	}
+	return status
+}
+
 // whoDelivers tells of mail that the command leaves in a durable store.
 func (s *sender) whoDelivers(model string) string {
 	if s.engine.ServedByAnother(model) {
 		return "the mail stays in the store, and the running service will deliver it: do not send it again"
 	}
-	return `the mail stays in the store until "mailpool serve" or "mailpool send --drain" delivers it: do not send it again`
+	return `the mail stays in the store until "mailpool serve" or "mailpool send --drain" delivers it: ` +
+		"do not send it again"
 }
 
 // send queues a message. If the command awaits it, it also delivers it while no service does.
@@ -207,20 +223,18 @@ func (s *sender) send(ctx context.Context, msg *mailpool.Message, await bool) (i
 	}
 	d.Await = await
 	s.engine.Add(ctx, d)
+	if errors.Is(d.Err, mailpool.ErrQueueFull) {
+		s.noteUnattended(ctx)
+	}
 	return d.ID, d.Err
 }
 
-func (s *sender) printEnqueued(ctx context.Context, id string, asJSON bool) error {
-	if !asJSON {
+func (s *sender) printEnqueued(ctx context.Context, id string, asJSON bool) {
+	if asJSON {
+		s.app.printStatus(s.latestStatus(ctx, id), true)
+	} else {
 		fmt.Fprintln(s.app.stdout, id)
-		return nil
 	}
-	status, err := s.Status(ctx, id)
-	if err != nil { // to fail now would have the caller send it again
-		status = mailpool.Status{ID: id, Model: s.model, State: mailpool.StateQueued}
-	}
-	s.app.printStatus(status, true)
-	return nil
 }
 
 // blame tells a command that failed from one that was wrongly asked for.

@@ -35,7 +35,7 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 	if err != nil {
 		return err
 	}
-	defer s.finish()
+	defer s.close(ctx)
 	for _, model := range s.Models() {
 		if model.Name == common.Model {
 			b.Source.Variables = model.Variables

@@ -22,13 +22,10 @@ func (a *app) drainOnly(ctx context.Context, model string, f *sendFlags) error {
 	if err != nil {
 		return err
 	}
+	defer s.close(ctx)
 	ctx, stop := s.watch(ctx)
 	defer stop()
-	err = s.drain(ctx)
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeGrace)
-	defer cancel()
-	_ = s.Close(closing) // what is left stays in the store
-	return s.reportDrain(err)
+	return s.reportDrain(s.drain(ctx))
 }
 
 // drain does a service's work until none is left, if the command has --drain. It
@@ -58,7 +55,7 @@ func (s *sender) drainMail(ctx context.Context) error {
 		after := s.countOutcomes(context.WithoutCancel(ctx))
 		switch {
 		case err == nil:
-			return errors.Join(slices.Collect(maps.Values(stuck))...)
+			return joinByModel(stuck)
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case !errors.Is(err, context.DeadlineExceeded):
@@ -67,6 +64,15 @@ func (s *sender) drainMail(ctx context.Context) error {
 			return fmt.Errorf("no progress for %v", s.flags.timeout)
 		}
 	}
+}
+
+// joinByModel keeps a drain's report the same from run to run.
+func joinByModel(errs map[string]error) error {
+	var sorted []error
+	for _, model := range slices.Sorted(maps.Keys(errs)) {
+		sorted = append(sorted, errs[model])
+	}
+	return errors.Join(sorted...)
 }
 
 // countOutcomes also brings s.outcomes and s.left up to date.

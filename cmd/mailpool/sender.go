@@ -145,8 +145,11 @@ func (s *sender) warn() {
 	}
 }
 
-// finish follows the mailer's Close.
-func (s *sender) finish() {
+// close gives what is in flight a moment to land. The mailer may have been closed already.
+func (s *sender) close(ctx context.Context) {
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeGrace)
+	defer cancel()
+	_ = s.Close(closing) // the command has told what became of its own mail, and other mail stays in the store
 	s.warn()
 	if s.inbox != nil {
 		s.inbox.Close()

@@ -1,18 +1,15 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,27 +19,90 @@ import (
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/mime/compose"
+	"github.com/mailpool/mailpool/internal/mime/wire"
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/internal/submission"
-	"github.com/mailpool/mailpool/queue"
 )
 
 // submitter's errors have an exit status.
 func (a *app) submitter(ctx context.Context) submission.Submit {
 	return func(to []string, raw []byte) (id string, err error) {
-		if path := os.Getenv("MAILPOOL_CONFIG"); path != "" {
-			id, err = a.sendAsSendDoes(ctx, path, mailpool.Message{
-				Model: os.Getenv("MAILPOOL_MODEL"),
-				To:    to,
-				Raw:   raw,
-			})
-		} else {
-			id, err = handOver(ctx, cmp.Or(os.Getenv("MAILPOOL_SUBMIT"), config.DefaultSubmission), to, raw)
+		to = distinct(to)
+		id, err = a.submit(ctx, to, raw)
+		if len(to) > 1 && takesOneRecipient(err) {
+			return a.submitToEach(ctx, to, raw)
 		}
-		if _, known := errors.AsType[sysexit](err); err == nil || known {
-			return id, err
-		}
-		return "", sysexit{exitStatus(submission.Reply(err)), err}
+		return id, err
 	}
+}
+
+// submit sends one message, by the way that the environment names. Its errors have an exit status.
+func (a *app) submit(ctx context.Context, to []string, raw []byte) (id string, err error) {
+	if path := os.Getenv("MAILPOOL_CONFIG"); path != "" {
+		id, err = a.sendByConfig(ctx, path, mailpool.Message{Model: os.Getenv("MAILPOOL_MODEL"), To: to, Raw: raw})
+	} else {
+		id, err = handOver(ctx, cmp.Or(os.Getenv("MAILPOOL_SUBMIT"), config.DefaultSubmission), to, raw)
+	}
+	if _, known := errors.AsType[sysexit](err); err == nil || known {
+		return id, err
+	}
+	return "", sysexit{exitStatus(submission.Reply(err)), err}
+}
+
+// distinct drops an address that both the arguments and the header name, since a list's mail would reach it twice.
+func distinct(to []string) (once []string) {
+	seen := map[string]bool{}
+	for _, address := range to {
+		folded := store.Fold(address)
+		if !seen[folded] {
+			seen[folded] = true
+			once = append(once, address)
+		}
+	}
+	return once
+}
+
+// errOneRecipient has the code with which the service refuses a second recipient of a list's mail.
+var errOneRecipient = &smtp.SMTPError{
+	Code: 452, EnhancedCode: smtp.EnhancedCode{4, 5, 3}, Message: "a list's mail has one recipient",
+}
+
+func takesOneRecipient(err error) bool {
+	refusal, ok := errors.AsType[*smtp.SMTPError](err)
+	return ok && refusal.EnhancedCode == errOneRecipient.EnhancedCode
+}
+
+// submitToEach sends a list's mail to each recipient apart, and returns the last id.
+// Once anyone may have the mail, it never says to try later, since that would repeat theirs.
+func (a *app) submitToEach(ctx context.Context, to []string, raw []byte) (id string, _ error) {
+	var failures []string
+	for i := range to {
+		var err error
+		id, err = a.submit(ctx, to[i:i+1], raw)
+		exit, failed := errors.AsType[sysexit](err)
+		if !failed {
+			continue
+		}
+		if exit.status != exTryLater {
+			failures = append(failures, fmt.Sprintf("%s: %v", to[i], err))
+			continue
+		}
+		if i == 0 {
+			return "", err
+		}
+		// The rest would each wait as long, and fail alike.
+		failures = append(failures, fmt.Sprintf("%s: %v", strings.Join(to[i:], ", "), err))
+		break
+	}
+	if len(failures) > 0 {
+		return "", notToBeRepeated("not sent to " + strings.Join(failures, "; "))
+	}
+	return id, nil
+}
+
+// notToBeRepeated is the error for mail that was refused for good, or that someone may have got.
+func notToBeRepeated(why string) error {
+	return sysexit{exUnavailable, &smtp.SMTPError{Code: 554, Message: wire.OneLine(why)}}
 }
 
 func exitStatus(refusal *smtp.SMTPError) int {
@@ -111,11 +171,10 @@ func submitOnce(ctx context.Context, address string, to []string, message string
 			return "", fmt.Errorf("MAILPOOL_MODEL and MAILPOOL_TOKEN: %w", err)
 		}
 	}
-	err = c.Mail("", &smtp.MailOptions{Size: int64(len(message))})
-	for i := 0; i < len(to) && err == nil; i++ {
-		err = c.Rcpt(to[i], nil)
+	if err := c.Mail("", &smtp.MailOptions{Size: int64(len(message))}); err != nil {
+		return "", err
 	}
-	if err != nil {
+	if err := nameRecipients(c, to); err != nil {
 		return "", err
 	}
 	data, err := c.Data()
@@ -135,6 +194,19 @@ func submitOnce(ctx context.Context, address string, to []string, message string
 	return strings.TrimPrefix(queuedAs.FindString(answer.StatusText), "queued as "), nil
 }
 
+// nameRecipients goes on past a list's limit of one, so that a bad address is found before anyone has the mail.
+func nameRecipients(c *smtp.Client, to []string) (tooMany error) {
+	for _, address := range to {
+		err := c.Rcpt(address, nil)
+		if takesOneRecipient(err) {
+			tooMany = err
+		} else if err != nil {
+			return err
+		}
+	}
+	return tooMany
+}
+
 // connect uses TLS beyond this machine, if there is a token to guard or the address starts with tls://.
 func connect(ctx context.Context, address string) (*smtp.Client, error) {
 	address, implicit := strings.CutPrefix(address, "tls://")
@@ -150,38 +222,4 @@ func connect(ctx context.Context, address string) (*smtp.Client, error) {
 		return smtp.NewClientStartTLS(socket, secure)
 	}
 	return smtp.NewClient(socket), nil
-}
-
-func (a *app) sendAsSendDoes(ctx context.Context, path string, msg mailpool.Message) (id string, _ error) {
-	var printed bytes.Buffer
-	quiet := &app{stdout: &printed, stderr: newConsole(io.Discard), notesTo: a.stderr, configFlag: path}
-	cfg, err := quiet.loadConfig(ifItMatters)
-	if err != nil {
-		return "", sysexit{exConfig, err}
-	}
-	if cfg.Submission != nil {
-		msg.Model = cmp.Or(msg.Model, cfg.Submission.Model)
-	}
-	if msg.Model == "" && len(cfg.Models) > 1 {
-		return "", sysexit{exConfig, errors.New("name a model, as MAILPOOL_MODEL or as submission.model in the config")}
-	}
-	msg.Model = cmp.Or(msg.Model, cfg.Models[0].Name)
-	err = quiet.sendOne(ctx, msg, &sendFlags{json: true, timeout: defaultTimeout, cancelUnserved: true})
-
-	reached := func(r queue.Recipient) bool { return r.State == queue.Sent }
-	var status mailpool.Status
-	_ = json.Unmarshal(printed.Bytes(), &status) // there is none if the mail was never queued
-	switch _, failed := errors.AsType[failure](err); {
-	case err == nil, status.ID != "" && !status.State.Final(): // to fail now would have the caller send it again
-		return status.ID, nil
-	case status.Reason == queue.ReasonRefused, slices.ContainsFunc(status.Recipients, reached), status.MaybeDuplicate: // nor must it now
-		return "", sysexit{exUnavailable, &smtp.SMTPError{Code: 554, Message: status.Error}}
-	case status.Reason == queue.ReasonCancelled && !errors.Is(err, errReported):
-		return "", err
-	case status.ID != "":
-		return "", errors.New(cmp.Or(status.Error, err.Error()))
-	case !failed && !errors.Is(err, mailpool.ErrInvalidMessage):
-		return "", sysexit{exConfig, err}
-	}
-	return "", err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/mailpool/mailpool/internal/inbox"
 	"github.com/mailpool/mailpool/internal/submission"
 	"github.com/mailpool/mailpool/internal/testenv"
+	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 )
 
 const submissionKeys = "submission: {listen: '127.0.0.1:0', model: closed, aliases: {root: ops@example.com}}\n"
@@ -177,6 +178,42 @@ func TestSendmailCancelsMailThatNobodyWouldDeliver(t *testing.T) {
 	config := "MAILPOOL_CONFIG=" + filepath.Join(p.dir, "mailpool.yaml")
 	p.sendmail(exTryLater, "ada@example.com", "hi", config, "MAILPOOL_MODEL=hello").logs("535", "the mail is cancelled")
 	p.run(exitOK, "queue list --state cancelled").prints("ada@example.com")
+}
+
+func TestSendmailSplitsAListsMail(t *testing.T) {
+	for _, way := range []string{"service", "config"} {
+		t.Run(way, func(t *testing.T) {
+			p := newProject(t, inbox.Options{Hook: refuse("gone", "550 5.2.2 Full")})
+			p.configure("", listKeys+"submission: {listen: '127.0.0.1:0', model: news}\n")
+			env := "MAILPOOL_CONFIG=" + filepath.Join(p.dir, "mailpool.yaml")
+			if way == "service" {
+				env = "MAILPOOL_SUBMIT=" + p.serve("").smtp
+			}
+			p.sendmail(exNoUser, "eve@example.com joe@example.com nobody", "hi", env)
+			p.sendmail(exitOK, "-t Ada@example.com", "To: ada@example.com, bob@example.com\n\nhi", env)
+			first, second := p.arrival(1), p.arrival(2)
+			to := slices.Sorted(slices.Values(slices.Concat(first.To, second.To)))
+			if !slices.Equal(to, []string{"Ada@example.com", "bob@example.com"}) {
+				t.Errorf("it went to %v", to)
+			}
+			if queued := p.run(exitOK, "queue list").stdout.String(); strings.Count(queued, "\n") != 2 {
+				t.Errorf("the store has\n%s", queued)
+			}
+
+			if way == "config" { // a service answers before it has tried the server
+				p.sendmail(exUnavailable, "gone@example.com cy@example.com", "hi", env).logs("not sent to gone@")
+				p.arrival(3)
+			}
+		})
+	}
+}
+
+func TestSendmailSaysToTryLaterWhileTheDatabaseIsDown(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	database := pgtest.Start(t)
+	p.configure("", submissionKeys+"store: "+database.URL(t))
+	database.Down()
+	p.sendmail(exTryLater, "ada@example.com", "hi", "MAILPOOL_CONFIG="+filepath.Join(p.dir, "mailpool.yaml"))
 }
 
 func TestRealClients(t *testing.T) {
