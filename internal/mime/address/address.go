@@ -3,8 +3,10 @@
 package address
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"mime"
 	"net/mail"
 	"regexp"
@@ -180,12 +182,38 @@ func quoteLooseDots(s string) string { return looseDots.ReplaceAllString(s, `$1"
 
 var parser = mail.AddressParser{WordDecoder: &mime.WordDecoder{CharsetReader: charset.Reader}}
 
+// tolerantDecoder reads a charset that it does not know, such as mutt's unknown-8bit, if the bytes are UTF-8.
+var tolerantDecoder = mime.WordDecoder{CharsetReader: func(name string, input io.Reader) (io.Reader, error) {
+	reader, err := charset.Reader(name, input)
+	if err == nil {
+		return reader, nil
+	}
+	text, _ := io.ReadAll(input) // it is in memory
+	if !utf8.Valid(text) {
+		return nil, err
+	}
+	return bytes.NewReader(text), nil
+}}
+
+var unpaddedWord = regexp.MustCompile(`=\?[\w*-]+\?[Bb]\?[A-Za-z\d+/]+\?=`)
+
+// padWord adds the padding that some programs leave off base64.
+func padWord(word string) string {
+	word = strings.TrimSuffix(word, "?=")
+	digits := len(word) - strings.LastIndexByte(word, '?') - 1
+	return word + strings.Repeat("=", (4-digits%4)%4) + "?="
+}
+
 // DecodeWords returns header text with its encoded words decoded or, if one cannot be, as it is.
 func DecodeWords(text string) string {
-	if decoded, err := parser.WordDecoder.DecodeHeader(text); err == nil {
-		return decoded
+	if !strings.Contains(text, "=?") {
+		return text
 	}
-	return text
+	decoded, err := tolerantDecoder.DecodeHeader(unpaddedWord.ReplaceAllStringFunc(text, padWord))
+	if err != nil {
+		return text
+	}
+	return decoded
 }
 
 // IsStrict reports whether a list of addresses is written as RFC 5322 has it.

@@ -163,12 +163,15 @@ func FuzzAdapt(f *testing.F) {
 func TestNoHeaderIsEncodedTwice(t *testing.T) {
 	const word = "=?gb18030?B?sta/4g==?="
 	for given, names := range map[string][]string{
-		`From: "` + word + `" <wms@example.net>`:             {"From", "Reply-To"},
-		`From: wms@example.net (` + word + `)`:               {"From", "Reply-To"},
-		`To: "` + word + `" <wms@example.net>, root`:         {"To"},
-		`Cc: "` + word + `" <a@example.net>, 王 <w@b.c>`:      {"Cc"},
-		"Subject: " + word + " " + strings.Repeat("x", 1000): {"Subject"},
-		"Subject: " + word + " 通知":                           {"Subject"},
+		`From: "` + word + `" <wms@example.net>`:              {"From", "Reply-To"},
+		`From: WMS` + word + ` <wms@example.net>`:             {"From", "Reply-To"},
+		`From: =?gb18030?B?sta/4g?= <wms@example.net>`:        {"From", "Reply-To"},
+		`From: =?unknown-8bit?B?5LuT5bqT?= <wms@example.net>`: {"From", "Reply-To"},
+		`From: wms@example.net (` + word + `)`:                {"From", "Reply-To"},
+		`To: "` + word + `" <wms@example.net>, root`:          {"To"},
+		`Cc: "` + word + `" <a@example.net>, 王 <w@b.c>`:       {"Cc"},
+		"Subject: " + word + " " + strings.Repeat("x", 1000):  {"Subject"},
+		"Subject: " + word + " 通知":                            {"Subject"},
 	} {
 		h, _ := header.Cut(adapt(t, given+"\r\n\r\nHi").Text)
 		for _, name := range names {
@@ -176,5 +179,12 @@ func TestNoHeaderIsEncodedTwice(t *testing.T) {
 				t.Errorf("%s: a reader sees %s: %s", given, name, shown)
 			}
 		}
+	}
+}
+
+func TestADecodedNameStartsNoField(t *testing.T) {
+	got := adapt(t, "From: WMS=?utf-8?q?=0D=0AX-Added=3A_1?= <wms@example.net>\r\n\r\nHi").Text
+	if strings.Contains(got, "\nX-Added") {
+		t.Errorf("the name became a field:\n%s", got)
 	}
 }

@@ -87,15 +87,16 @@ func ParseMailboxes(value string) (list []Mailbox) {
 }
 
 var (
-	inBrackets = regexp.MustCompile(`^(.*)<([^<>]*)>[^<>]*$`)
-	quotedWord = regexp.MustCompile(`"[^"]*=\?[^"]*"`)
-	commented  = regexp.MustCompile(`^([^\s"()]*)\s*(?:\((.*)\))?$`)
+	inBrackets  = regexp.MustCompile(`^(.*)<([^<>]*)>[^<>]*$`)
+	encodedWord = regexp.MustCompile(`=\?[^?\s]+\?[BbQq]\?[^?]*\?=`)
+	commented   = regexp.MustCompile(`^([^\s"()]*)\s*(?:\((.*)\))?$`)
 )
 
 func parseMailbox(item string) Mailbox {
 	if a, err := address.Parse(item); err == nil {
-		// RFC 2047 forbids encoded words between quotes, but many programs write them there, and readers decode them.
-		if quotedWord.MatchString(item) {
+		// RFC 2047 forbids encoded words between quotes or next to other text, so Parse leaves those as they are.
+		// But many programs write them so, and readers decode them.
+		if word := encodedWord.FindString(a.Name); word != "" && strings.Contains(item, word) {
 			a.Name = address.DecodeWords(a.Name)
 		}
 		return Mailbox{a, true}
