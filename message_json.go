@@ -82,9 +82,9 @@ func (m *Message) set(key string, value gjson.Result) (err error) {
 	case "expires_at":
 		return decodeTime(key, value, &m.ExpiresAt)
 	case "key":
-		return decodeText(key, value, &m.Key)
+		return decodeID(key, value, &m.Key)
 	case "tags":
-		return decodeList(key, value, &m.Tags)
+		return decodeIDs(key, value, &m.Tags)
 	case "metadata":
 		return decodeTexts(key, value, &m.Metadata)
 	case "text":
@@ -108,6 +108,30 @@ func decodeText(key string, value gjson.Result, into *string) error {
 		return decode(key, value, new(string))
 	}
 	*into = strings.Clone(value.Str) // or a status would keep the whole JSON alive
+	return nil
+}
+
+// decodeID reads a string, or a number such as an order's, which becomes the text that was written.
+func decodeID(key string, value gjson.Result, into *string) error {
+	if value.Type != gjson.Number {
+		return decodeText(key, value, into)
+	}
+	*into = strings.Clone(value.Raw)
+	return nil
+}
+
+// decodeIDs reads a list of what decodeID reads, or one alone.
+func decodeIDs(key string, value gjson.Result, into *[]string) error {
+	items := value.Array()
+	*into = nil
+	for _, item := range items {
+		var id string
+		err := decodeID(key, item, &id)
+		if err != nil {
+			return err
+		}
+		*into = append(*into, id)
+	}
 	return nil
 }
 
@@ -135,12 +159,12 @@ func decodeTime(key string, value gjson.Result, into *time.Time) error {
 const minMillis, maxMillis = 100_000_000_000, 100_000_000_000_000
 
 func decodeMillis(key, number string, into *time.Time) error {
-	millis, err := strconv.ParseInt(number, 10, 64)
+	millis, err := strconv.ParseFloat(number, 64) // Python's time() * 1000 has a fraction, and Gson writes 1.8E12
 	if err != nil || millis < minMillis || millis >= maxMillis {
 		return fmt.Errorf("%s %.40s is neither milliseconds since 1970, such as 1798765200000, "+
 			"nor a time with a zone, such as 2027-01-01T09:00:00+08:00", key, number)
 	}
-	*into = time.UnixMilli(millis).UTC()
+	*into = time.UnixMilli(int64(millis)).UTC()
 	return nil
 }
 

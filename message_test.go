@@ -83,3 +83,12 @@ func TestJSONTakesNumbersForTimesAndMetadata(t *testing.T) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
+
+func TestJSONTakesNumbersForKeysAndTags(t *testing.T) {
+	var got mailpool.Message
+	err := json.Unmarshal([]byte(`{"key": 1042, "tags": [7, "paid"], "send_at": 1.7987652E12}`), &got)
+	want := mailpool.Message{Key: "1042", Tags: []string{"7", "paid"}, SendAt: time.UnixMilli(1798765200000).UTC()}
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
