@@ -64,7 +64,7 @@ func TestFailOverFromSESToSMTPAndBackKeepsPriority(t *testing.T) {
 func TestProbeSaysWhatCredentialsLack(t *testing.T) {
 	t.Parallel()
 	ses, graph := newProvider(t, "ses"), newProvider(t, "graph")
-	graph.set(func() { graph.roles = "Mail.Read" })
+	graph.set(func() { graph.claims = `{"roles": ["Mail.Read"]}` })
 	stranger := httptest.NewServer(http.NotFoundHandler())
 	defer stranger.Close()
 	misdirected, _, _ := strings.Cut(ses.keys, "http:")

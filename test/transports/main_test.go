@@ -48,6 +48,7 @@ const (
 	refuseMessage
 	refuseRecipient // bad
 	refuseAccount
+	refuseSignature
 	refuseFrom // only SES names it
 	tooLarge
 	unavailable
@@ -76,13 +77,14 @@ type provider struct {
 	tried     []time.Time
 	arrived   []arrival
 	requests  int
-	roles     string
+	claims    string // of Graph's token, in JSON
+	easyDKIM  bool   // it refuses mail that is signed already
 }
 
 var kinds = []string{"smtp", "ses", "graph"}
 
 func newProvider(tb testing.TB, kind string, faults ...fault) *provider {
-	p := &provider{kind: kind, faults: faults, roles: "Mail.Send"}
+	p := &provider{kind: kind, faults: faults, claims: `{"roles": ["Mail.Send"]}`}
 	if kind == "smtp" {
 		in := must(inbox.Start(inbox.Options{Hook: p.serveSMTP}))
 		tb.Cleanup(func() { in.Close() })
@@ -118,6 +120,8 @@ func (p *provider) offer(to []string, raw []byte) (f fault) {
 		f, p.faults = p.faults[0], p.faults[1:]
 	} else if slices.Contains(to, bad) {
 		f = refuseRecipient
+	} else if p.easyDKIM && strings.Contains(string(raw), "DKIM-Signature:") {
+		f = refuseSignature
 	}
 	if f == none || f >= loseAnswer {
 		header := must(mail.ReadMessage(strings.NewReader(string(raw)))).Header
@@ -140,14 +144,17 @@ func (p *provider) serveSMTP(step inbox.Step) inbox.Action {
 		return inbox.Action{}
 	}
 	return map[fault]inbox.Action{
-		throttle:      {Reply: "454 4.7.0 Throttling failure: Maximum sending rate exceeded"},
-		refuseMessage: {Reply: "554 5.6.0 Message rejected"},
-		refuseAccount: {Reply: "554 Message rejected: Sending paused for this account"},
-		tooLarge:      {Reply: "552 5.3.4 Message too large"},
-		loseAnswer:    {Then: inbox.HangUp},
-		oddAnswer:     {Reply: "what?", Then: inbox.HangUp},
+		throttle:        {Reply: "454 4.7.0 Throttling failure: Maximum sending rate exceeded"},
+		refuseMessage:   {Reply: "554 5.6.0 Message rejected"},
+		refuseAccount:   {Reply: "554 Message rejected: Sending paused for this account"},
+		refuseSignature: {Reply: "554 " + secondSignature},
+		tooLarge:        {Reply: "552 5.3.4 Message too large"},
+		loseAnswer:      {Then: inbox.HangUp},
+		oddAnswer:       {Reply: "what?", Then: inbox.HangUp},
 	}[p.offer(step.To, step.Raw)]
 }
+
+const secondSignature = "Transaction failed: Duplicate header 'DKIM-Signature'."
 
 var apiErrors = map[fault]struct {
 	sesStatus, graphStatus int
@@ -158,6 +165,7 @@ var apiErrors = map[fault]struct {
 	refuseRecipient: {400, 400, "MessageRejected", "ErrorInvalidRecipients", "Recipient '" + bad + "' is not resolved."},
 	refuseAccount:   {400, 403, "SendingPausedException", "ErrorAccessDenied", "No"},
 	refuseFrom:      {sesStatus: 400, ses: "MessageRejected", text: "Email address is not verified: shop@example.com"},
+	refuseSignature: {sesStatus: 400, ses: "BadRequestException", text: secondSignature},
 	tooLarge:        {413, 413, "RequestEntityTooLargeException", "RequestEntityTooLarge", "Too large"},
 	unavailable:     {503, 503, "ServiceUnavailable", "ServiceUnavailable", "Later"},
 	oddAnswer:       {200, 200, "", "", ""},
@@ -166,11 +174,11 @@ var apiErrors = map[fault]struct {
 func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.mu.Lock()
 	p.requests++
-	roles, roundTrip := p.roles, p.roundTrip
+	claims, roundTrip := p.claims, p.roundTrip
 	p.mu.Unlock()
 	defer func(due time.Time) { time.Sleep(time.Until(due)) }(time.Now().Add(roundTrip)) // the answer leaves on return
 	w.Header().Set("Content-Type", "application/json")
-	token := "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"roles": ["`+roles+`"]}`)) + ".sig"
+	token := "e30." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".sig"
 	var f fault
 	switch auth := r.Header.Get("Authorization"); {
 	case r.URL.Path == "/token" && strings.HasSuffix(r.FormValue("scope"), "/.default"):

@@ -5,16 +5,16 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/inbox"
 )
+
+// waysToSES has, by kind of provider, the keys that make it SES.
+var waysToSES = map[string]string{"ses": "", "smtp": ", provider: ses"}
 
 // signing returns the key dkim of a model, with a new private key.
 func signing(t *testing.T) string {
@@ -30,7 +30,7 @@ func TestSESNeverGetsTwoSignatures(t *testing.T) {
 		"DKIM-Signature: s=second; h=from\r\nFrom: shop@example.com\r\nTo: ada@example.com\r\n" +
 		"Date: Fri, 1 Jan 2027 09:00:00 +0000\r\n\r\nHi\r\n"
 	for model, want := range map[string]string{signing(t): "s=ours", "": "s=first"} {
-		for kind, more := range map[string]string{"ses": "", "smtp": ", provider: ses"} {
+		for kind, more := range waysToSES {
 			p := newProvider(t, kind)
 			open(t, model, "", p.keys+more).deliver(mailpool.Message{Raw: []byte(raw)}, mailpool.StateSent)
 			got := p.arrivals()[0].header["Dkim-Signature"]
@@ -43,26 +43,41 @@ func TestSESNeverGetsTwoSignatures(t *testing.T) {
 
 func TestADuplicateSignatureNamesItsCure(t *testing.T) {
 	t.Parallel()
-	const refusal = "Transaction failed: Duplicate header 'DKIM-Signature'."
-	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("X-Amzn-Errortype", "BadRequestException")
-		http.Error(w, `{"message": "`+refusal+`"}`, http.StatusBadRequest)
-	}))
-	defer api.Close()
-	smtp := must(inbox.Start(inbox.Options{Hook: func(step inbox.Step) inbox.Action {
-		if step.Verb == inbox.Dot {
-			return inbox.Action{Reply: "554 " + refusal}
-		}
-		return inbox.Action{}
-	}}))
-	defer smtp.Close()
-	for _, server := range []string{
-		"transport: ses, region: eu-west-1, access_key_id: id, secret_access_key: key, endpoint: " + api.URL,
-		fmt.Sprintf("provider: ses, host: 127.0.0.1, port: %d, security: none", smtp.Port()),
-	} {
-		status := open(t, signing(t), "", server).deliver(mailpool.Message{}, mailpool.StateFailed)
+	for kind, more := range waysToSES {
+		p := newProvider(t, kind)
+		p.set(func() { p.lasting = refuseSignature })
+		status := open(t, signing(t), "", p.keys+more).deliver(mailpool.Message{}, mailpool.StateFailed)
 		if !strings.Contains(fmt.Sprintf("%+v", status), "Easy DKIM") {
-			t.Errorf("%+v", status)
+			t.Errorf("%s: %+v", kind, status)
+		}
+	}
+}
+
+func TestMailLeavesUnsignedWhereSESSignsIt(t *testing.T) {
+	t.Parallel()
+	for kind, more := range waysToSES {
+		p := newProvider(t, kind)
+		p.set(func() { p.easyDKIM = true })
+		s := open(t, signing(t), "", p.keys+more)
+		s.deliver(mailpool.Message{To: []string{"ada@example.com", "bob@example.com"}}, mailpool.StateSent)
+		s.deliver(mailpool.Message{Raw: []byte("To: ada@example.com\r\n\r\nHi")}, mailpool.StateSent)
+		var tries int
+		p.set(func() { tries = len(p.tried) })
+		got := p.arrivals()
+		if tries != 3 || len(got) != 2 || got[0].header.Get("Subject") != "News" {
+			t.Errorf("%s: %d tries brought %+v", kind, tries, got)
+		}
+	}
+}
+
+func TestAUsersGraphTokenMustListMailSend(t *testing.T) {
+	t.Parallel()
+	for scopes, enough := range map[string]bool{"User.Read Mail.Send": true, "User.Read Mail.Read": false} {
+		graph := newProvider(t, "graph")
+		graph.set(func() { graph.claims = fmt.Sprintf(`{"scp": %q}`, scopes) })
+		_, err := open(t, "", "", graph.keys).Probe(t.Context(), "s0")
+		if enough && err != nil || !enough && !strings.Contains(fmt.Sprint(err), "scopes that the user grants") {
+			t.Errorf("%s: %v", scopes, err)
 		}
 	}
 }

@@ -40,8 +40,9 @@ const maxMessage = 40 << 20
 type account struct {
 	*slot.Endpoint
 	settings
-	keys   aws.CredentialsProvider
-	client *sesv2.Client
+	keys     aws.CredentialsProvider
+	client   *sesv2.Client
+	easyDKIM transport.EasyDKIM
 }
 
 type settings struct{ region, keyID, secret, configurationSet string }
@@ -117,7 +118,19 @@ func through(s *slot.Slot) func(*sesv2.Options) {
 	return func(o *sesv2.Options) { o.HTTPClient = s }
 }
 
+// post sends a mail again without its signature, if it turns out that SES adds one.
 func (a *account) post(ctx context.Context, s *slot.Slot, d *transport.Delivery) slot.Answer {
+	fitted := *d
+	fitted.Content = a.easyDKIM.Fit(d.Content)
+	answer := a.postOnce(ctx, s, &fitted)
+	if a.easyDKIM.Learn(fitted.Content, answer.Text) {
+		fitted.Content = a.easyDKIM.Fit(d.Content)
+		answer = a.postOnce(ctx, s, &fitted)
+	}
+	return answer
+}
+
+func (a *account) postOnce(ctx context.Context, s *slot.Slot, d *transport.Delivery) slot.Answer {
 	if d.Content.Size > maxMessage {
 		return slot.Answer{
 			Meaning: slot.CannotCarry,

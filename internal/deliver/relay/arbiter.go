@@ -79,6 +79,9 @@ func (r *Relay) arbitrateLocked() {
 	}
 	for r.answerOneLocked(now) {
 	}
+	for _, s := range r.configured {
+		s.probeSendersLocked(now)
+	}
 	for _, s := range r.servers {
 		if s.wanted > 0 {
 			s.supplyLocked(s.wanted, now)

@@ -25,6 +25,7 @@ type refusals struct {
 
 	problem string // empty until the pattern is clear
 	forGood bool   // the refusals are permanent
+	sender  string // set if it was refused before any recipient was named
 	since   time.Time
 	latest  time.Time // when the latest pause began
 	retryAt time.Time

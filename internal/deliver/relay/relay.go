@@ -100,6 +100,7 @@ func (r *Relay) Wake(name string) {
 		for _, t := range route.targets {
 			if t.server == s {
 				t.refusals.retryNow()
+				t.askForProbeLocked()
 			}
 		}
 	}

@@ -41,6 +41,9 @@ type server struct {
 	lent, closing int
 	noLeaseUntil  time.Time
 
+	// toProbe are the models whose refused sender an operator wants tried again.
+	toProbe []*target
+
 	// The arbiter's notes, good for one pass.
 	wanted   int
 	rateFull bool

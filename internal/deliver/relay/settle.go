@@ -83,6 +83,10 @@ func (l *Checkout) judgeAccountLocked(d *transport.Delivery, p Permit, now time.
 			"problem", t.refusals.problem, "retry_in", t.refusals.retryAt.Sub(now).Round(time.Millisecond))
 	}
 	t.refusals.spared[d.ID] = true
+	t.refusals.sender = ""
+	if first.AtSender {
+		t.refusals.sender = d.From
+	}
 	for i, v := range d.Verdicts {
 		if v.Pattern != "" && v.Outcome == transport.Refused {
 			d.Verdicts[i].Scope = transport.Account

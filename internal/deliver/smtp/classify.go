@@ -28,8 +28,15 @@ func (c *conn) verdicts(t *transaction) []transport.Verdict {
 		case i > 0 && r == t.replies[i-1] && !strings.Contains(r.text, "@"):
 			// A reply that names nobody means the same for each recipient, and to read one is slow.
 			*v = verdicts[i-1]
+		case r.given() && c.amazon && c.easyDKIM.Learn(t.content, r.text):
+			// The next try leaves the signature out, so this one is not held against the mail.
+			*v = transport.Verdict{
+				Scope: transport.Connection, UsedUp: true, Code: r.code, Text: r.line(),
+				Hint: transport.SignatureHint(r.text),
+			}
 		case r.given():
 			*v = classify(r, t.To[i], c.proven, slices.ContainsFunc(t.replies, reply.positive))
+			v.AtSender = r.step == stepMail
 			if v.Scope == transport.Account && t.hungUpOnAgain(r) && !r.wording().has(providerThrottle) {
 				v.Scope = transport.Connection
 			}

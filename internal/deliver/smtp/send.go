@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/deliver/transport"
+	"github.com/mailpool/mailpool/internal/mime/wire"
 )
 
 func (c *conn) Traits() transport.Traits {
@@ -56,6 +57,26 @@ func (c *conn) Send(feed transport.Feed) error {
 	return nil
 }
 
+// TakesSender gives MAIL alone. The QUIT that follows ends the transaction (RFC 5321 section 4.1.1.10).
+func (c *conn) TakesSender(from string) bool {
+	line := "MAIL FROM:<" + from + ">"
+	if !wire.IsASCII(from) {
+		line += " SMTPUTF8"
+	}
+	c.feed = emptyFeed{}
+	r, err := c.command(stepMail, line)
+	c.broken = err
+	return err == nil && r.positive()
+}
+
+// emptyFeed is the feed of a connection that gives a command with no mail to send.
+type emptyFeed struct{}
+
+func (emptyFeed) Next() *transport.Delivery { return nil }
+func (emptyFeed) Revoked() bool             { return false }
+func (emptyFeed) Done(*transport.Delivery)  {}
+func (emptyFeed) Overlap()                  {}
+
 // depth is how many whole messages this connection may have in flight.
 func (c *conn) depth() int {
 	if c.pipelines() && c.offers.chunking && c.resets != fails {
@@ -73,7 +94,7 @@ func (c *conn) next() *transaction {
 		if d == nil {
 			break
 		}
-		t := &transaction{Delivery: d, replies: make([]reply, len(d.To))}
+		t := &transaction{Delivery: d, content: c.easyDKIM.Fit(d.Content), replies: make([]reply, len(d.To))}
 		err := c.check(t)
 		if err == nil {
 			return t

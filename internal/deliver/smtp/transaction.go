@@ -15,6 +15,8 @@ import (
 // transaction is a delivery on its way through a connection.
 type transaction struct {
 	*transport.Delivery
+	// content is the delivery's, as this server takes it.
+	content wire.Content
 	// replies holds the deciding reply for each of To. A zero one means that the
 	// connection failed first, for the reason in err.
 	replies []reply
@@ -28,7 +30,7 @@ type transaction struct {
 
 // check turns away what the server has said that it cannot take.
 func (c *conn) check(t *transaction) error {
-	t.international = !wire.IsASCII(t.Content.Header) || !wire.IsASCII(t.From) ||
+	t.international = !wire.IsASCII(t.content.Header) || !wire.IsASCII(t.From) ||
 		slices.ContainsFunc(t.To, func(to string) bool { return !wire.IsASCII(to) })
 	switch {
 	case breaksLine(t.From) || slices.ContainsFunc(t.To, breaksLine):
@@ -37,9 +39,9 @@ func (c *conn) check(t *transaction) error {
 		return fmt.Errorf("%d recipients are too many for one transaction", len(t.To))
 	case t.international && !c.offers.utf8:
 		return errors.New("an address is not ASCII, and the server does not offer SMTPUTF8")
-	case c.offers.maxSize > 0 && t.Content.Size > c.offers.maxSize:
+	case c.offers.maxSize > 0 && t.content.Size > c.offers.maxSize:
 		return fmt.Errorf("the message is %d bytes, over the server's SIZE limit of %d",
-			t.Content.Size, c.offers.maxSize)
+			t.content.Size, c.offers.maxSize)
 	}
 	return nil
 }
@@ -53,9 +55,9 @@ func (c *conn) bufferMail(t *transaction) {
 	c.justReset = false
 	c.out = append(append(append(c.out, "MAIL FROM:<"...), t.From...), '>')
 	if c.offers.size {
-		c.out = strconv.AppendInt(append(c.out, " SIZE="...), int64(t.Content.Size), 10)
+		c.out = strconv.AppendInt(append(c.out, " SIZE="...), int64(t.content.Size), 10)
 	}
-	if (t.international || t.Content.EightBit) && c.offers.eightBit {
+	if (t.international || t.content.EightBit) && c.offers.eightBit {
 		c.out = append(c.out, " BODY=8BITMIME"...)
 	}
 	if t.international {
@@ -78,7 +80,7 @@ func (c *conn) bufferEnvelope(t *transaction) {
 // bufferContent doubles each leading dot and adds the final one (RFC 5321
 // section 4.5.2). It flushes whenever the buffer has grown long.
 func (c *conn) bufferContent(t *transaction) error {
-	for lines := range t.Content.All {
+	for lines := range t.content.All {
 		for len(lines) > 0 {
 			if len(c.out) >= keepBuffer/4 {
 				if _, err := c.flushContent(t, 0); err != nil {

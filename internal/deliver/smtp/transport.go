@@ -39,6 +39,7 @@ type server struct {
 	noWindow    atomic.Bool // it answers RSET with junk
 	readsOn     atomic.Bool // it goes on after a 421
 	unsupported sync.Map    // login mechanisms that it offers, and then does not take
+	easyDKIM    transport.EasyDKIM
 }
 
 // settings are all that a connection depends on.

@@ -88,7 +88,7 @@ func (c *conn) fillWindow(t *transaction) (waiting *transaction, err error) {
 		}
 		// Exim allows one RSET for each message, and hangs up after ten more.
 		t.afterReset = !c.justReset
-		if owed+replies+chunkReplies(t) > maxOwed || t.Content.Size > maxChunk || resemblesCommands(t.Content) {
+		if owed+replies+chunkReplies(t) > maxOwed || t.content.Size > maxChunk || resemblesCommands(t.content) {
 			break
 		}
 		starts = append(starts, len(c.out))
@@ -121,9 +121,9 @@ func (c *conn) bufferChunk(t *transaction) {
 		c.out = append(c.out, "RSET\r\n"...)
 	}
 	c.bufferEnvelope(t)
-	c.out = strconv.AppendInt(append(c.out, "BDAT "...), int64(t.Content.Size), 10)
+	c.out = strconv.AppendInt(append(c.out, "BDAT "...), int64(t.content.Size), 10)
 	c.out = append(c.out, " LAST\r\n"...)
-	for lines := range t.Content.All {
+	for lines := range t.content.All {
 		c.out = append(c.out, lines...)
 	}
 }

@@ -6,7 +6,6 @@ package transport
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/mailpool/mailpool/internal/mime/wire"
 )
@@ -33,16 +32,6 @@ type Checker interface {
 // ReplacedByAmazon are the header fields that SES writes anew, however it is reached.
 var ReplacedByAmazon = []string{"Date", "Message-ID"}
 
-// SignatureHint returns the cure if a refusal is SES's of a second DKIM signature, and otherwise "".
-func SignatureHint(refusal string) string {
-	refusal = strings.ToLower(refusal)
-	if !strings.Contains(refusal, "duplicate header") || !strings.Contains(refusal, "dkim-signature") {
-		return ""
-	}
-	return "SES signs this mail too, and allows one signature: " +
-		"remove the model's dkim, or turn off Easy DKIM for the sender in SES"
-}
-
 // Session is what a server showed of itself while a connection was made.
 type Session struct {
 	Greeting   string
@@ -60,6 +49,12 @@ type Conn interface {
 	// Lost is closed once the server has hung up.
 	Lost() <-chan struct{}
 	Close()
+}
+
+// SenderProber is a [Conn] that can ask whether the server takes a sender's mail, without sending any.
+type SenderProber interface {
+	// TakesSender leaves the connection fit only to be closed.
+	TakesSender(from string) bool
 }
 
 // Traits say how to prepare mail for a connection.

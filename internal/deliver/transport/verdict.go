@@ -17,6 +17,8 @@ type Verdict struct {
 	UsedUp bool
 	// NoSuchAddress says that the recipient was refused because their address does not exist.
 	NoSuchAddress bool
+	// AtSender says that the refusal came as soon as the sender was named, so a [SenderProber] can ask again.
+	AtSender bool
 	// Code and Text are the server's. Without a Code, Text says what happened instead.
 	Code int
 	Text string

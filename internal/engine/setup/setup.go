@@ -215,8 +215,8 @@ func (s *Setup) SigningNote(name string) string {
 	case atSES == 0:
 		return ""
 	case model.DKIM != nil:
-		return "SES allows one DKIM signature, and refuses this model's mail if it signs too: " +
-			"turn off Easy DKIM for " + model.Domain + ", or remove dkim"
+		return "SES allows one DKIM signature: if Easy DKIM is on for " + model.Domain +
+			", the mail leaves with SES's signature alone, and dkim can be removed"
 	case model.List == "":
 		return ""
 	case atSES < len(model.Servers):
