@@ -26,7 +26,8 @@ const (
 
 var worstFirst = []Severity{severityStopped, severityRefusing, severityPaused, severityLate, severityNote}
 
-// Concern is one thing that an operator should know about a model. The dashboard has words for each Kind.
+// Concern is one thing that an operator should know about a model or, if Model is empty, about the store.
+// The dashboard has words for each Kind.
 type Concern struct {
 	Model    string   `json:"model"`
 	Kind     string   `json:"kind"`
@@ -35,8 +36,11 @@ type Concern struct {
 
 // headlineOf returns the headline, and the concerns behind it with the worst first.
 // Only what is true now can set the headline: what has passed is at most a note.
-func headlineOf(models []ModelOverview) (Headline, []Concern) {
+func headlineOf(models []ModelOverview, storeFailing bool) (Headline, []Concern) {
 	concerns := []Concern{}
+	if storeFailing {
+		concerns = append(concerns, Concern{Kind: "store", Severity: severityStopped})
+	}
 	flowing := false
 	for _, m := range models {
 		own := m.concerns()
@@ -53,7 +57,7 @@ func headlineOf(models []ModelOverview) (Headline, []Concern) {
 		worst = concerns[0].Severity
 	}
 	switch {
-	case worst == severityStopped && flowing:
+	case worst == severityStopped && flowing && !storeFailing:
 		return headlinePartlyStopped, concerns
 	case worst != severityNote:
 		return Headline(worst), concerns

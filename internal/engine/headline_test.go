@@ -33,7 +33,7 @@ func TestTheHeadlineSaysWhatIsTrueNow(t *testing.T) {
 		for i := range c.models {
 			c.models[i].Servers = []string{"main", "backup"}
 		}
-		headline, concerns := headlineOf(c.models)
+		headline, concerns := headlineOf(c.models, false)
 		var kinds []string
 		for _, concern := range concerns {
 			kinds = append(kinds, concern.Kind)
@@ -41,5 +41,13 @@ func TestTheHeadlineSaysWhatIsTrueNow(t *testing.T) {
 		if headline != c.headline || strings.Join(kinds, " ") != c.kinds {
 			t.Errorf("%s: got %s with %v, want %s with [%s]", name, headline, kinds, c.headline, c.kinds)
 		}
+	}
+}
+
+func TestAFailingStoreStopsEveryModel(t *testing.T) {
+	sentJustNow := ModelOverview{Via: "main", Servers: []string{"main"}, SentLately: 1}
+	headline, concerns := headlineOf([]ModelOverview{sentJustNow}, true)
+	if headline != "stopped" || len(concerns) != 1 || concerns[0].Kind != "store" {
+		t.Errorf("got %s with %v", headline, concerns)
 	}
 }

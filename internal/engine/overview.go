@@ -25,6 +25,8 @@ type Overview struct {
 	Models   []ModelOverview  `json:"models"`
 	Servers  []ServerOverview `json:"servers"`
 	Failures []queue.Status   `json:"failures"` // undecided, the latest first
+	// StoreProblem says why this process cannot write to the store. It is the one part that differs by process.
+	StoreProblem string `json:"store_problem,omitempty"`
 	// Steps are when those of each model's Throughput end, in milliseconds since 1970.
 	Steps []int64 `json:"steps"`
 	// These are left to a caller who has every model.
@@ -122,7 +124,8 @@ func (e *Engine) Overview(ctx context.Context, mayUse func(model string) bool) (
 		}
 	}
 	o.Failures = failures[:min(len(failures), store.LatestUndelivered)]
-	o.Headline, o.Concerns = headlineOf(o.Models)
+	o.StoreProblem = e.StoreProblem()
+	o.Headline, o.Concerns = headlineOf(o.Models, o.StoreProblem != "")
 	return o, nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/inbox"
 )
 
@@ -239,4 +240,18 @@ func TestTheUnsubscribePageTellsTheTruth(t *testing.T) {
 	s.outcome(s.send(welcome("cy@example.com", `"from_name": "Tea Club"`)))
 	reader := visit(t, linkOf(2), "en", 390)
 	reader.until(shows("header", "Tea Club") + ` && !document.body.innerText.includes("letter")`)
+}
+
+func TestTheListMarksMailThatBounced(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	for _, reply := range []string{"552 5.2.2 mailbox full", "550 5.1.1 no such user"} {
+		sent := s.outcome(s.send(welcome("ada@example.com")))
+		notice := "From: MAILER-DAEMON@example.com\nIn-Reply-To: " + sent.MessageID + "\n\nada@example.com\n" + reply
+		must((*engine.Engine)(s.mailer).ReceiveReport(t.Context(), []byte(notice)))
+	}
+	b := s.browse("en", 1280)
+	b.open("messages")
+	b.until(`$(".messages li:first-child .warn ~ .subject .mark")?.innerText === "Bounced"`)
+	b.see(".messages li:last-child .mark", "Bounced or delayed")
 }

@@ -1,8 +1,10 @@
 package browser
 
 import (
+	"database/sql"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 
@@ -78,10 +80,17 @@ func TestHeadlineThroughAFullQueueAndItsRecovery(t *testing.T) {
 
 func TestHeadlineThroughAFailOverAndAReturnOnTwoNodes(t *testing.T) {
 	t.Parallel()
+	for _, refusedAt := range []string{"MAIL", inbox.Dot} {
+		t.Run(refusedAt, func(t *testing.T) { failOverAndReturn(t, refusedAt) })
+	}
+}
+
+func failOverAndReturn(t *testing.T, refusedAt string) {
+	t.Parallel()
 	var suspended atomic.Bool
 	suspended.Store(true)
 	port := listen(t, func(step inbox.Step) string {
-		if step.Verb == "MAIL" && suspended.Load() {
+		if step.Verb == refusedAt && suspended.Load() {
 			return "554 5.7.1 Account suspended"
 		}
 		return ""
@@ -109,12 +118,37 @@ func TestHeadlineThroughAFailOverAndAReturnOnTwoNodes(t *testing.T) {
 	suspended.Store(false)
 	tabs[0].click(".verdict [data-key=wake]")
 	tabs[0].see(".progress", "with the next mail")
-	// Only one node sends through main. The other has to learn of it from the store.
-	for nodes[0].outcome(nodes[0].send(welcome("ada@example.com"))).Server != "main" {
+	// A refusal of MAIL is tested with no mail. Otherwise one node sends, and the other learns of it from the store.
+	for refusedAt != "MAIL" && nodes[0].outcome(nodes[0].send(welcome("ada@example.com"))).Server != "main" {
 		t.Log("the node that took this mail had not yet read the wake")
 	}
 	for _, tab := range tabs {
 		tab.see(".models [data-key=welcome] .route b", "main")
 		tab.headline("Mail is flowing", "Nothing is stuck")
 	}
+}
+
+func TestHeadlineNamesAFailingStore(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "mail.db")
+	s := start(t, setup{store: "sqlite:" + path})
+	s.outcome(s.send(welcome("ada@example.com")))
+	b := s.browse("en", 1280)
+	b.see(".verdict h1", "Mail is flowing")
+
+	// A lock that is never given up fails each write, and lets reads through, as a full disk does.
+	other := must(sql.Open("sqlite", path))
+	defer other.Close()
+	holder := must(other.Conn(t.Context()))
+	defer holder.Close()
+	must(holder.ExecContext(t.Context(), "BEGIN IMMEDIATE"))
+	_, err := s.mailer.SendFixed(t.Context(), "narrow", "ada@example.com")
+	if err == nil {
+		t.Fatal("a locked store took a mail")
+	}
+	b.headline("Mail is not getting through", "another process keeps the file locked")
+
+	must(holder.ExecContext(t.Context(), "ROLLBACK"))
+	s.outcome(s.send(welcome("ada@example.com")))
+	b.headline("Mail is flowing", "Nothing is stuck")
 }

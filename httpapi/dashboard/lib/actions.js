@@ -71,7 +71,7 @@ const order = (path, done) => post(path).then(() => tell("good", done), (error) 
 export const pause = (model) => order(`v1/models/${encodeURIComponent(model)}/pause`, t.didPause(model));
 export const resume = (model) => order(`v1/models/${encodeURIComponent(model)}/resume`, t.didResume(model));
 
-/** @type {(server: string, needsMail: boolean) => Promise<void>} Only a mail can show that a refused account is back. */
+/** @type {(server: string, needsMail: boolean) => Promise<void>} Some refusals can be tested only by a mail. */
 export const wake = (server, needsMail) =>
   order(`v1/servers/${encodeURIComponent(server)}/wake`, needsMail ? t.didWakeAccount(server) : t.didWake(server));
 

@@ -70,6 +70,7 @@
  * @property {string} now
  * @property {"stopped" | "partly_stopped" | "refusing" | "paused" | "late" | "flowing" | "quiet"} headline
  * @property {Concern[]} concerns
+ * @property {string} [store_problem]
  * @property {Model[]} models
  * @property {Server[]} servers
  * @property {Message[]} failures

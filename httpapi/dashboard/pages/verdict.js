@@ -25,7 +25,8 @@ const line = (key, text, actions, quote) =>
   h("li", { "data-key": key }, h("p", {}, text, quote && h("samp", {}, quote)), h("div", { class: "actions" }, actions));
 
 /** @type {(concern: Concern, overview: Overview, session: Session) => HTMLElement | HTMLElement[]} */
-function describe({ model: name, kind }, { models, servers, now }, session) {
+function describe({ model: name, kind }, { models, servers, now, store_problem: storeProblem }, session) {
+  if (kind === "store") return line(kind, t.storeConcern, [], storeProblem);
   const model = models.find((one) => one.name === name);
   const key = `${kind} ${name}`;
   const mail = (view, label) => h("a", { class: "button", href: href("messages", { model: name, view }) }, label);
