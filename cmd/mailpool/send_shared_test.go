@@ -121,7 +121,8 @@ func TestBatchKilledWhileQueueingSendsEachRowOnce(t *testing.T) {
 			_ = batch.cmd.Process.Kill() // the exit status tells
 			batch.exits(-1)
 		}
-		p.serve("").stop() // from now on, only the journal makes that mail the batch's own
+		// Only a service may deliver what the other config has queued, and a drain leaves none of it.
+		p.run(exitOK, "send --drain")
 		p.run(exitOK, "send hello --batch people.csv")
 		p.reached(rows, 0)
 	})
