@@ -202,7 +202,8 @@ func (a *app) bulkCommand(verb, done, short string, call bulkCall) *cobra.Comman
 			}
 			fmt.Fprintln(a.stdout, done, plural(total.Count, "message"))
 			if total.Sending > 0 {
-				fmt.Fprintf(a.stderr, "%d more are being sent, and may yet go: pause the model, and cancel again\n", total.Sending)
+				fmt.Fprintf(a.stderr, "%d more are being sent, and may yet go: pause the model, and cancel again\n",
+					total.Sending)
 			}
 			if err == nil && total.Skipped > 0 {
 				err = fmt.Errorf("%d could not be: their content or model is gone, their expires_at has passed, "+

@@ -133,6 +133,9 @@ func (a *app) sendOne(ctx context.Context, msg mailpool.Message, f *sendFlags) e
 	waiting, cancel := s.withTimeout(ctx)
 	defer cancel()
 
+	if msg.Key != "" && !s.durable && !f.dryRun && f.inbox == "" {
+		fmt.Fprintln(a.stderr, "warning: the next run will send this mail again, since", a.needsDurableStore("--key"))
+	}
 	awaited := !f.enqueue && !f.outlastsTimeout()
 	id, err := s.send(waiting, &msg, awaited)
 	switch {
@@ -258,10 +261,11 @@ func (a *app) printStatus(status mailpool.Status, asJSON bool) {
 	}
 	fmt.Fprintln(a.stdout, status.State, status.ID)
 	for _, r := range status.Recipients {
+		address := cmp.Or(r.Address, "(erased)")
 		if r.State == mailpool.StateSuppressed {
-			fmt.Fprintf(a.stdout, "  %s: suppressed (%s)\n", r.Address, r.Reply)
+			fmt.Fprintf(a.stdout, "  %s: suppressed (%s)\n", address, r.Reply)
 		} else if r.Code != 0 {
-			fmt.Fprintf(a.stdout, "  %s: %d %s\n", r.Address, r.Code, r.Reply)
+			fmt.Fprintf(a.stdout, "  %s: %d %s\n", address, r.Code, r.Reply)
 		}
 	}
 	if status.Error != "" && status.State != mailpool.StatePartial {

@@ -106,3 +106,18 @@ func TestKeySendsOnceThroughADurableStore(t *testing.T) {
 		t.Errorf("%d mails arrived, want 1", n)
 	}
 }
+
+func TestKeyWarnsThatMemoryForgetsIt(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	p.run(exitOK, "send closed --to ada@example.com --key k").logs("--key needs a durable store")
+}
+
+func TestARepeatOfAnErasedKeySaysSo(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	p.configure("", "store: sqlite:mail.db")
+	const send = "send closed --to ada@example.com --key closed:ada@example.com"
+	p.run(exitOK, send)
+	p.run(exitOK, "erase ada@example.com")
+	p.run(exitOK, send).prints("(erased)")
+	p.received("ada")
+}

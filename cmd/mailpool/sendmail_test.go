@@ -167,13 +167,15 @@ func TestPHPHearsThatTheServiceIsDown(t *testing.T) {
 	php := exec.CommandContext(t.Context(), php85, "-d", "sendmail_path="+binary(t)+" sendmail -t -i", "-r", script)
 	php.Env = []string{"MAILPOOL_SUBMIT=127.0.0.1:0"} // a port at which nothing can listen
 	output, err := php.CombinedOutput()
-	if err != nil || !strings.Contains(string(output), "bool(false)") || !strings.Contains(string(output), "cannot reach") {
+	printed := string(output)
+	if err != nil || !strings.Contains(printed, "bool(false)") || !strings.Contains(printed, "cannot reach") {
 		t.Errorf("%v: %s", err, output)
 	}
 }
 
 func TestSendmailCancelsMailThatNobodyWouldDeliver(t *testing.T) {
-	p := newProject(t, inbox.Options{Auth: &inbox.Auth{Mechanisms: []string{"PLAIN"}, Username: "shop", Password: "right"}})
+	login := &inbox.Auth{Mechanisms: []string{"PLAIN"}, Username: "shop", Password: "right"}
+	p := newProject(t, inbox.Options{Auth: login})
 	p.configure("username: shop, password: wrong", "store: sqlite:mail.db")
 	config := "MAILPOOL_CONFIG=" + filepath.Join(p.dir, "mailpool.yaml")
 	p.sendmail(exTryLater, "ada@example.com", "hi", config, "MAILPOOL_MODEL=hello").logs("535", "the mail is cancelled")
