@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,8 +18,8 @@ import (
 )
 
 // UnmarshalJSON reads the shape that batch files and the HTTP API use.
-// Addresses may be a string or a list, and an unknown key is an error. Params
-// is left as a [json.RawMessage], which keeps key order and every digit.
+// Addresses may be a string or a list, and an unknown or repeated key is an error.
+// Params is left as a [json.RawMessage], which keeps key order and every digit.
 func (m *Message) UnmarshalJSON(data []byte) error {
 	if err := intake.CheckJSON(data); err != nil {
 		return err
@@ -34,8 +35,14 @@ func (m *Message) UnmarshalJSON(data []byte) error {
 	} else if !object.IsObject() {
 		return intake.Invalid("a message is a JSON object")
 	}
+	seen := make([]string, 0, 16)
 	for key, value := range object.ForEach {
-		if err := m.set(strings.ToLower(key.Str), value); err != nil {
+		name := strings.ToLower(key.Str)
+		if slices.Contains(seen, name) {
+			return intake.Invalid("the key %q is given twice", name)
+		}
+		seen = append(seen, name)
+		if err := m.set(name, value); err != nil {
 			return intake.Invalid("%w", err)
 		}
 	}

@@ -39,9 +39,10 @@ func TestJSONNumbersKeepEveryDigit(t *testing.T) {
 
 func TestBadJSONNamesTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"from": "boss@example.com"}`:         `unknown field "from"`,
-		`{"send_at": 1798765200}`:              "neither milliseconds",
-		`{"metadata": {"a": [1]}}`:             "a string, a number or a boolean",
+		`{"from": "boss@example.com"}`:                   `unknown field "from"`,
+		`{"send_at": 1798765200}`:                        "neither milliseconds",
+		`{"metadata": {"a": [1]}}`:                       "a string, a number or a boolean",
+		`{"to": "a@example.com", "To": "b@example.com"}`: `"to" is given twice`,
 		`{"to": 7}`:                            "to cannot be a JSON number",
 		`{"fixed": "yes"}`:                     "fixed cannot be a JSON string",
 		`{"params": [1]}`:                      "params must be an object",

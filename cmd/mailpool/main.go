@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/cobra"
 
 	_ "github.com/mailpool/mailpool/feedback/imap"
+	"github.com/mailpool/mailpool/internal/store"
 	_ "github.com/mailpool/mailpool/queue/postgres"
 	_ "github.com/mailpool/mailpool/queue/sqlite"
 	_ "github.com/mailpool/mailpool/transport/graph"
@@ -36,7 +37,7 @@ const (
 )
 
 // failure is an error met after the input was found good. Any other error
-// exits with exitUsage.
+// exits with exitUsage, unless it is a fault of the store.
 type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
@@ -81,7 +82,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	if own, ok := errors.AsType[sysexit](err); ok {
 		return own.status
-	} else if errors.As(err, new(failure)) {
+	} else if errors.As(err, new(failure)) || errors.As(err, new(*store.Fault)) {
 		return exitFailure
 	}
 	return exitUsage

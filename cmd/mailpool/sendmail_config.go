@@ -44,6 +44,9 @@ func (a *app) sendByConfig(ctx context.Context, path string, msg mailpool.Messag
 		afterwards := context.WithoutCancel(ctx)
 		_ = s.Cancel(afterwards, id) // the status tells whether that came in time
 		status = s.latestStatus(afterwards, id)
+		if !status.State.Final() {
+			return "", notToBeRepeated(fmt.Sprintf("%v; %s", err, s.whoDelivers(s.model)))
+		}
 		err = fmt.Errorf("%w; the mail is cancelled, since no service is running to deliver it later", err)
 	}
 	s.noteUnattended(ctx)
@@ -52,7 +55,7 @@ func (a *app) sendByConfig(ctx context.Context, path string, msg mailpool.Messag
 	switch {
 	case succeeded(status):
 		return id, nil
-	case !status.State.Final(): // it stays in the store, so to fail would make a second copy
+	case !status.State.Final(): // a service will deliver it, so to fail would make a second copy
 		return id, nil
 	case status.Reason == queue.ReasonRefused, status.MaybeDuplicate, slices.ContainsFunc(status.Recipients, reached):
 		return "", notToBeRepeated(status.Error)

@@ -210,12 +210,13 @@ func TestSendmailSplitsAListsMail(t *testing.T) {
 	}
 }
 
-func TestSendmailSaysToTryLaterWhileTheDatabaseIsDown(t *testing.T) {
+func TestADatabaseThatIsDownIsNoFaultOfTheConfig(t *testing.T) {
 	p := newProject(t, inbox.Options{})
 	database := pgtest.Start(t)
 	p.configure("", submissionKeys+"store: "+database.URL(t))
 	database.Down()
 	p.sendmail(exTryLater, "ada@example.com", "hi", "MAILPOOL_CONFIG="+filepath.Join(p.dir, "mailpool.yaml"))
+	p.run(exitFailure, "send hello --to ada@example.com --param name=Ada").logs("postgres store")
 }
 
 func TestRealClients(t *testing.T) {

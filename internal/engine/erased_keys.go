@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/mailpool/mailpool/internal/store"
@@ -19,26 +21,22 @@ func erasedKey(secret []byte, key string) string {
 // The store's own search for the key is not enough, since an erasure may come just before it. An erasure
 // turns the key into its digest in one write, so a search for the key and then for the digest cannot miss both.
 func (e *Engine) findRepeats(ctx context.Context, drafts []*Draft) (map[*Draft]*store.Entry, error) {
-	var repeats map[*Draft]*store.Entry
-	var unmatched []*Draft
+	var keyed []*Draft
 	for _, d := range drafts {
-		if !store.MayHoldAddress(d.Entry.Key) {
-			continue
-		}
-		if repeats == nil {
-			repeats = map[*Draft]*store.Entry{}
-		}
-		earlier, err := e.holderOfKey(ctx, d.Entry.Model, d.Entry.Key)
-		if err != nil {
-			return nil, err
-		}
-		// Only the store knows the retention of mail from an older format.
-		if earlier == nil || earlier.Retention == 0 {
-			unmatched = append(unmatched, d)
-		} else {
-			repeats[d] = earlier
+		if store.MayHoldAddress(d.Entry.Key) {
+			keyed = append(keyed, d)
 		}
 	}
+	if len(keyed) == 0 {
+		return nil, nil
+	}
+	repeats, err := e.keyHolders(ctx, keyed, func(key string) string { return key })
+	if err != nil {
+		return nil, err
+	}
+	// Only the store knows the retention of mail from an older format.
+	maps.DeleteFunc(repeats, func(_ *Draft, earlier *store.Entry) bool { return earlier.Retention == 0 })
+	unmatched := slices.DeleteFunc(keyed, func(d *Draft) bool { return repeats[d] != nil })
 	if len(unmatched) == 0 {
 		return repeats, nil
 	}
@@ -47,23 +45,37 @@ func (e *Engine) findRepeats(ctx context.Context, drafts []*Draft) (map[*Draft]*
 	if secret == nil || err != nil { // without it, nobody has ever been erased
 		return repeats, err
 	}
-	for _, d := range unmatched {
-		repeats[d], err = e.holderOfKey(ctx, d.Entry.Model, erasedKey(secret, d.Entry.Key))
+	erased, err := e.keyHolders(ctx, unmatched, func(key string) string { return erasedKey(secret, key) })
+	maps.Copy(repeats, erased)
+	return repeats, err
+}
+
+// keyHolders returns, for each draft that has one, the message within its retention that is filed under its key.
+func (e *Engine) keyHolders(
+	ctx context.Context, drafts []*Draft, filedAs func(key string) string,
+) (map[*Draft]*store.Entry, error) {
+	byModelAndKey := map[string]map[string][]*Draft{}
+	for _, d := range drafts {
+		model, key := d.Entry.Model, filedAs(d.Entry.Key)
+		if byModelAndKey[model] == nil {
+			byModelAndKey[model] = map[string][]*Draft{}
+		}
+		byModelAndKey[model][key] = append(byModelAndKey[model][key], d)
+	}
+	holders := map[*Draft]*store.Entry{}
+	for model, byKey := range byModelAndKey {
+		found, err := e.store.WithKeys(ctx, model, slices.Collect(maps.Keys(byKey)))
 		if err != nil {
 			return nil, err
 		}
-	}
-	return repeats, nil
-}
-
-// holderOfKey returns the model's message with that key, or nil if there is none within its retention.
-func (e *Engine) holderOfKey(ctx context.Context, model, key string) (*store.Entry, error) {
-	f := store.Filter{Models: store.Only(model), Key: key}
-	found, _, err := store.List(ctx, e.store, f, pageSize, time.Time{})
-	for _, m := range found {
-		if !m.State.Final() || m.Retention == 0 || time.Since(m.FinishedAt) < m.Retention {
-			return m, nil
+		for _, m := range found {
+			if m.State.Final() && m.Retention != 0 && time.Since(m.FinishedAt) >= m.Retention {
+				continue
+			}
+			for _, d := range byKey[m.Key] {
+				holders[d] = m
+			}
 		}
 	}
-	return nil, err
+	return holders, nil
 }

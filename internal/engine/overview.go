@@ -108,7 +108,11 @@ func (e *Engine) Overview(ctx context.Context, mayUse func(model string) bool) (
 		m.Paused, m.Via = d.Paused(m.Name), via(m, servers)
 		m.Waiting, m.Sending, m.Oldest = backlog.Queued+backlog.Sending, backlog.Sending, backlog.Oldest
 		m.count(figures, o.Now, len(o.Steps))
-		m.Full = m.isFull(e.Durable(), o.Now)
+		inQueue := m.Waiting
+		if e.Durable() {
+			inQueue -= backlog.Scheduled
+		}
+		m.Full = m.isFull(inQueue, o.Now)
 		m.Failing, err = e.isFailing(ctx, m, failures, o.Now)
 		if err != nil {
 			return o, err
@@ -129,17 +133,16 @@ func (e *Engine) Overview(ctx context.Context, mayUse func(model string) bool) (
 	return o, nil
 }
 
-// isFull needs a recent refusal as evidence wherever the count of waiting mail does not settle it:
-// a durable store leaves scheduled mail out of the limit, and queue_bytes can fill first.
-func (m *ModelOverview) isFull(durable bool, now time.Time) bool {
-	atCapacity := m.Capacity > 0 && m.Waiting >= m.Capacity
-	if atCapacity && !durable {
+// isFull takes the mail that counts against the model's queue. Below that bound, queue_bytes
+// may be full, for which a recent refusal is the evidence.
+func (m *ModelOverview) isFull(inQueue int, now time.Time) bool {
+	if m.Capacity > 0 && inQueue >= m.Capacity {
 		return true
 	}
 	refusedLately := m.lastFullStep >= store.StepOf(now.Add(-time.Minute))
 	waitingSinceThen := !m.Oldest.IsZero() && store.StepOf(m.Oldest) <= m.lastFullStep
 	noneHasLeft := m.lastSentStep < m.lastFullStep
-	return refusedLately && waitingSinceThen && (atCapacity || noneHasLeft)
+	return refusedLately && waitingSinceThen && noneHasLeft
 }
 
 // isFailing looks at the model's share of the latest failures.

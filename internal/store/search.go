@@ -17,6 +17,8 @@ type Search interface {
 	Scan(ctx context.Context, f Filter, index Term, n int) (Stretch, error)
 	// Entries returns those of the ids that are stored, newest first.
 	Entries(ctx context.Context, ids []string) ([]*Entry, error)
+	// WithKeys returns the model's entries that are filed under any of the keys, in any order.
+	WithKeys(ctx context.Context, model string, keys []string) ([]*Entry, error)
 }
 
 // Stretch is the part of a search that one Scan covers.

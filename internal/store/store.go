@@ -128,6 +128,8 @@ type Addition struct {
 type Backlog struct {
 	Queued  int
 	Sending int
+	// Scheduled is how many of those were queued for a later time.
+	Scheduled int
 	// Oldest is the earliest [Entry.WaitingSince]. It is zero if that is yet to come.
 	Oldest time.Time
 	// NextDue is the earliest DueAt.

@@ -86,7 +86,7 @@ type database struct {
 func openDatabase(ctx context.Context, address string) (database, error) {
 	config, err := parseAddress(address)
 	if err != nil {
-		return database{}, explain(err)
+		return database{}, fmt.Errorf("postgres store: %w", err)
 	}
 	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
 	return database{querier{pool}, pool}, explain(err)

@@ -95,9 +95,13 @@ func (s *sqliteStore) holdFileLocked() error {
 		}
 		_ = m.lock.Close() // its file is gone
 	}
-	// Another user, such as root, may share the store.
-	m.lock = flock.New(s.lockPath(m.Self), flock.SetPermissions(0o644))
-	return m.lock.Lock()
+	m.lock = flock.New(s.lockPath(m.Self))
+	if err := m.lock.Lock(); err != nil {
+		return err
+	}
+	// Root may share the store with a service's user, who must be able to try this lock whatever root's umask is.
+	_ = os.Chmod(m.lock.Path(), 0o644) // some file systems have no modes
+	return nil
 }
 
 func touch(path string) error {

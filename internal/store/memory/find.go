@@ -70,6 +70,21 @@ func (s *Store) Entries(_ context.Context, ids []string) (found []*store.Entry, 
 	return found, nil
 }
 
+func (s *Store) WithKeys(_ context.Context, model string, keys []string) (found []*store.Entry, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	q := s.queues[model]
+	if q == nil {
+		return nil, nil
+	}
+	for _, key := range keys {
+		if r := q.keys[key]; r != nil {
+			found = append(found, r.clone(nil))
+		}
+	}
+	return found, nil
+}
+
 func (s *Store) Backlogs(context.Context) (map[string]store.Backlog, error) {
 	now, backlogs := time.Now(), map[string]store.Backlog{}
 	s.mu.Lock()

@@ -101,7 +101,7 @@ func (q *modelQueue) replace(r *record, next *store.Entry) {
 }
 
 func (q *modelQueue) backlog(now time.Time) store.Backlog {
-	var b store.Backlog
+	b := store.Backlog{Scheduled: q.scheduled}
 	next := q.waiting.first()
 	for _, r := range q.held {
 		if r.State == queue.Sending {

@@ -83,6 +83,13 @@ func (s *Store) Entries(ctx context.Context, ids []string) ([]*store.Entry, erro
 	return s.Select(ctx, Selection{From: "message WHERE id = ANY ($1) ORDER BY id DESC", Args: []any{ids}, slow: true})
 }
 
+func (s *Store) WithKeys(ctx context.Context, model string, keys []string) ([]*store.Entry, error) {
+	return s.Select(ctx, Selection{
+		From: "message /*INDEXED BY message_key*/ WHERE key = ANY ($1) AND key IS NOT NULL AND (model = $2) IS TRUE",
+		Args: []any{slices.DeleteFunc(slices.Clone(keys), unstorable), model},
+	})
+}
+
 func (s *Store) Load(ctx context.Context, id string) (*store.Mail, error) {
 	const notSent = " AND NOT EXISTS (SELECT 1 FROM progress WHERE id = $1 AND state = 'sent')"
 	query := "SELECT head, body FROM mail WHERE " + s.mailOfMessage() + notSent
@@ -116,17 +123,18 @@ func (s *Store) Backlogs(ctx context.Context) (map[string]store.Backlog, error) 
 	const (
 		ofModel = " WHERE model = b.model AND finished_at IS NULL AND " + noOutcome
 		query   = `SELECT model, CAST(sum(entries) AS bigint), CAST(sum(sending) AS bigint),
+				CAST(sum(scheduled) AS bigint),
 				(SELECT since  FROM message /*INDEXED BY message_since*/` + ofModel + ` ORDER BY since LIMIT 1),
 				(SELECT due_at FROM message /*INDEXED BY message_due*/` + ofModel + ` ORDER BY due_at LIMIT 1)
-			FROM (SELECT model, entries, 0 AS sending FROM backlog
-				UNION ALL SELECT model, 0, 1 FROM progress WHERE state = 'sending' AND ` + isLatest + `) AS b
+			FROM (SELECT model, entries, scheduled, 0 AS sending FROM backlog
+				UNION ALL SELECT model, 0, 0, 1 FROM progress WHERE state = 'sending' AND ` + isLatest + `) AS b
 			GROUP BY model HAVING sum(entries) > 0`
 	)
 	var model string
 	var unfinished int
 	var b store.Backlog
 	backlogs := map[string]store.Backlog{}
-	into := []any{&model, &unfinished, &b.Sending, timeColumn{&b.Oldest}, timeColumn{&b.NextDue}}
+	into := []any{&model, &unfinished, &b.Sending, &b.Scheduled, timeColumn{&b.Oldest}, timeColumn{&b.NextDue}}
 	err := s.db.Query(ctx, query, nil, into, func() {
 		b.Queued = unfinished - b.Sending
 		if b.Oldest.After(time.Now()) {

@@ -89,6 +89,10 @@ func keys(s *subject) {
 	s.add(keyed("K", 2))
 	s.add(keyed("", 1))
 	s.add(keyed("", 1))
+
+	found, err := s.store.WithKeys(s.Context(), model, []string{"k", "", "unused"})
+	s.must(err)
+	s.same("the entries with some keys", ids(found), []string{first.ID})
 }
 
 func rivalKeys(s *subject) {

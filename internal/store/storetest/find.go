@@ -52,20 +52,20 @@ func count(s *subject) {
 	}
 	s.same("the number of backlogs", len(s.count()), 0)
 	later := s.add(aged(3*time.Hour), dueIn(4*time.Hour))
-	is(store.Backlog{Queued: 1, NextDue: later.DueAt})
+	is(store.Backlog{Queued: 1, Scheduled: 1, NextDue: later.DueAt})
 
 	old := s.add(aged(time.Hour))
-	is(store.Backlog{Queued: 2, Oldest: old.QueuedAt, NextDue: old.DueAt})
+	is(store.Backlog{Queued: 2, Scheduled: 1, Oldest: old.QueuedAt, NextDue: old.DueAt})
 	e := s.claim()
-	is(store.Backlog{Queued: 2, Oldest: old.QueuedAt, NextDue: old.DueAt})
+	is(store.Backlog{Queued: 2, Scheduled: 1, Oldest: old.QueuedAt, NextDue: old.DueAt})
 	s.move(e, queue.Sending)
-	is(store.Backlog{Queued: 1, Sending: 1, Oldest: old.QueuedAt, NextDue: old.DueAt})
+	is(store.Backlog{Queued: 1, Sending: 1, Scheduled: 1, Oldest: old.QueuedAt, NextDue: old.DueAt})
 	e.Attempts, e.DueAt = 1, now().Add(2*time.Hour) // a retry is waiting, not scheduled
 	s.move(e, queue.Queued)
-	is(store.Backlog{Queued: 2, Oldest: old.QueuedAt, NextDue: later.DueAt})
+	is(store.Backlog{Queued: 2, Scheduled: 1, Oldest: old.QueuedAt, NextDue: later.DueAt})
 
 	come := s.add(aged(2*time.Hour), dueIn(time.Minute)) // scheduled, but its time has come
-	is(store.Backlog{Queued: 3, Oldest: come.SendAt, NextDue: come.DueAt})
+	is(store.Backlog{Queued: 3, Scheduled: 2, Oldest: come.SendAt, NextDue: come.DueAt})
 
 	other := s.add(inOtherModel)
 	for _, e := range []*store.Entry{later, e, come} {
