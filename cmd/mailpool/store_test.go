@@ -54,8 +54,8 @@ models: [{name: news, from: shop@example.com, subject: News, content: Hello, sup
 func TestACommandNeverFallsBackToMemory(t *testing.T) {
 	p := newProject(t, inbox.Options{})
 	p.write("mailpool.db", "This file is not a database, though it has the default store's name.")
-	p.run(exitUsage, "send closed --to ada@example.com").logs("mailpool.db", "set store")
-	p.run(exitUsage, "serve --listen 127.0.0.1:0").logs("mailpool.db", "set store")
+	p.run(exitFailure, "send closed --to ada@example.com").logs("mailpool.db", "set store")
+	p.run(exitFailure, "serve --listen 127.0.0.1:0").logs("mailpool.db", "set store")
 	p.received("")
 }
 
