@@ -92,7 +92,7 @@ func (m Migration) moveSending(ctx context.Context) error {
 	err := m.Tx.Query(ctx, "SELECT id, status FROM message WHERE state = 'sending'", nil, []any{&id, &text}, func() {
 		var e store.Entry
 		decodeOptional(text, &e) // a damaged row stays damaged
-		rows = append(rows, []any{id, toJSON(stepOf(&e, nil))})
+		rows = append(rows, []any{id, toJSON(stepOf(&e, storedLists{}))})
 	})
 	if err != nil {
 		return err

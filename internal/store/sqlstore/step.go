@@ -12,21 +12,23 @@ import (
 
 // step is what an update to the state sending stores: the fields of an entry that
 // delivery changes. A server may take a thousand recipients one at a time, each
-// with its update, so a step has only those recipients who have changed since the last.
+// with its update, so a step has only the recipients and attempts that are new since the last.
 type step struct {
-	Attempts       int             `json:"attempts,omitempty"`
-	MaybeDuplicate bool            `json:"maybe_duplicate,omitempty"`
-	Error          string          `json:"error,omitempty"`
-	Reason         queue.Reason    `json:"reason,omitempty"`
-	ProviderID     string          `json:"provider_id,omitempty"`
-	Server         string          `json:"server,omitempty"`
-	DueAt          time.Time       `json:"due_at"`
-	History        []queue.Attempt `json:"history,omitempty"`
-	Routing        *store.Routing  `json:"routing,omitempty"`
-	Composing      bool            `json:"composing,omitempty"`
-	Crashes        uint8           `json:"crashes,omitempty"`
+	Attempts       int            `json:"attempts,omitempty"`
+	MaybeDuplicate bool           `json:"maybe_duplicate,omitempty"`
+	Error          string         `json:"error,omitempty"`
+	Reason         queue.Reason   `json:"reason,omitempty"`
+	ProviderID     string         `json:"provider_id,omitempty"`
+	Server         string         `json:"server,omitempty"`
+	DueAt          time.Time      `json:"due_at"`
+	Routing        *store.Routing `json:"routing,omitempty"`
+	Composing      bool           `json:"composing,omitempty"`
+	Crashes        uint8          `json:"crashes,omitempty"`
 
 	Recipients []changedRecipient `json:"recipients,omitempty"`
+	// History follows the latest KeptHistory attempts of those that were stored before.
+	History     []queue.Attempt `json:"history,omitempty"`
+	KeptHistory int             `json:"kept_history,omitempty"`
 }
 
 type changedRecipient struct {
@@ -34,8 +36,12 @@ type changedRecipient struct {
 	queue.Recipient
 }
 
-// stepOf leaves out the recipients who are as they were before.
-func stepOf(e *store.Entry, before []queue.Recipient) step {
+// stepOf leaves out what was stored before, as far as that is known.
+func stepOf(e *store.Entry, before storedLists) step {
+	kept := min(len(before.history), len(e.History))
+	for !slices.Equal(before.history[len(before.history)-kept:], e.History[:kept]) {
+		kept--
+	}
 	s := step{
 		Attempts:       e.Attempts,
 		MaybeDuplicate: e.MaybeDuplicate,
@@ -44,13 +50,14 @@ func stepOf(e *store.Entry, before []queue.Recipient) step {
 		ProviderID:     e.ProviderID,
 		Server:         e.Server,
 		DueAt:          e.DueAt,
-		History:        e.History,
+		History:        e.History[kept:],
+		KeptHistory:    kept,
 		Routing:        e.Routing,
 		Composing:      e.Composing,
 		Crashes:        e.Crashes,
 	}
 	for i, recipient := range e.Recipients {
-		if i >= len(before) || recipient != before[i] {
+		if i >= len(before.recipients) || recipient != before.recipients[i] {
 			s.Recipients = append(s.Recipients, changedRecipient{i, recipient})
 		}
 	}
@@ -60,7 +67,7 @@ func stepOf(e *store.Entry, before []queue.Recipient) step {
 // applyStep brings an entry forward by a stored step. It reports false if that is damaged.
 func applyStep(e *store.Entry, text []byte) bool {
 	var s step
-	if json.Unmarshal(text, &s) != nil {
+	if json.Unmarshal(text, &s) != nil || s.KeptHistory < 0 || s.KeptHistory > len(e.History) {
 		return false
 	}
 	e.State = queue.Sending
@@ -71,7 +78,7 @@ func applyStep(e *store.Entry, text []byte) bool {
 	e.ProviderID = s.ProviderID
 	e.Server = s.Server
 	e.DueAt = s.DueAt
-	e.History = s.History
+	e.History = slices.Concat(e.History[len(e.History)-s.KeptHistory:], s.History)
 	e.Routing = s.Routing
 	e.Composing = s.Composing
 	e.Crashes = s.Crashes
@@ -87,21 +94,22 @@ func applyStep(e *store.Entry, text []byte) bool {
 // fewRecipients are stored whole in each step, which costs less than remembering them.
 const fewRecipients = 4
 
-// steps remembers the recipients of the mail that this process is sending, as they are stored.
+// steps remembers the recipients and history of the mail that this process is sending, as they are stored.
 type steps struct {
-	stored sync.Map // id → storedRecipients
+	stored sync.Map // id → storedLists
 }
 
-type storedRecipients struct {
+type storedLists struct {
 	revision   int
 	recipients []queue.Recipient
+	history    []queue.Attempt
 }
 
 func (s *steps) encode(e *store.Entry) (string, error) {
-	var before []queue.Recipient
+	var before storedLists
 	value, _ := s.stored.Load(e.ID)
-	if stored, known := value.(storedRecipients); known && stored.revision == e.Revision {
-		before = stored.recipients
+	if stored, known := value.(storedLists); known && stored.revision == e.Revision {
+		before = stored
 	}
 	text, err := json.Marshal(stepOf(e, before))
 	return string(text), err
@@ -112,7 +120,7 @@ func (s *steps) remember(c *Change) {
 	switch {
 	case len(c.Recipients) <= fewRecipients:
 	case c.Won && c.State == queue.Sending:
-		s.stored.Store(c.ID, storedRecipients{c.Revision, slices.Clone(c.Recipients)})
+		s.stored.Store(c.ID, storedLists{c.Revision, slices.Clone(c.Recipients), slices.Clone(c.History)})
 	default:
 		s.stored.Delete(c.ID)
 	}

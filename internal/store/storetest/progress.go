@@ -27,6 +27,7 @@ func recipientsOneAtATime(s *subject) {
 		s.move(e, queue.Sending)
 		s.same("the entry in another process", other.get(e.ID), withoutMail(e))
 		e.Recipients[i] = queue.Recipient{Address: addresses[i], State: queue.Sent, Code: 250, Reply: fmt.Sprint(i)}
+		e.History = append(e.History[max(0, len(e.History)-3):], queue.Attempt{At: now(), Reply: fmt.Sprint(i)})
 		if i == 5 {
 			s.move(e, queue.Queued)
 		}
