@@ -15,22 +15,24 @@ import (
 type Tokenizer struct {
 	lexer *html.Lexer
 	input *parse.Input
+	// afterStartTag is set where the lexer may take even an end tag as text, as it does in a title.
+	afterStartTag bool
 }
 
 // NewTokenizer may change the case of source, and copies it unless it has room for one more byte.
 func NewTokenizer(source []byte) Tokenizer {
 	input := parse.NewInputBytes(source)
-	return Tokenizer{html.NewLexer(input), input}
+	return Tokenizer{lexer: html.NewLexer(input), input: input}
 }
 
 // Offset is how much has been read.
-func (z Tokenizer) Offset() int { return z.input.Offset() }
+func (z *Tokenizer) Offset() int { return z.input.Offset() }
 
 // Rest is what has not.
-func (z Tokenizer) Rest() []byte { return z.input.Bytes()[z.Offset():] }
+func (z *Tokenizer) Rest() []byte { return z.input.Bytes()[z.Offset():] }
 
 // Skip passes over whole tokens.
-func (z Tokenizer) Skip(bytes int) {
+func (z *Tokenizer) Skip(bytes int) {
 	z.input.Move(bytes)
 	z.input.Skip()
 }
@@ -44,17 +46,24 @@ var (
 
 // Next returns the next token outside a tag: its text, or the name of its tag.
 // After a start tag, call [Tokenizer.Attributes].
-func (z Tokenizer) Next() (html.TokenType, []byte) {
+func (z *Tokenizer) Next() (html.TokenType, []byte) {
 	rest := z.Rest()
+	if name := usualEndTag(rest); name != nil && !z.afterStartTag {
+		z.Skip(len("</") + len(name) + len(">"))
+		return html.EndTagToken, name
+	}
 	disguised, was := 0, byte(0)
 	switch {
-	case len(rest) < 2 || rest[0] != '<' || rest[1] == '/':
+	case len(rest) > 0 && rest[0] != '<':
+		z.input.Move(max(bytes.IndexByte(rest, '<'), 0)) // the lexer would go there a byte at a time
+	case len(rest) < 2 || !mayNeedDisguise(rest[1]):
 	case hasAnyPrefix(rest, xmlStarts):
 		disguised, was, rest[1] = 1, rest[1]|0x20, 'q' // as an ordinary tag
 	case hasAnyPrefix(rest, commentStarts):
 		disguised, was, rest[2] = 2, rest[2], '?' // as a comment that ends at the first >
 	}
 	kind, _ := z.lexer.Next()
+	z.afterStartTag = kind == html.StartTagToken
 	if disguised > 0 {
 		rest[disguised] = was
 	}
@@ -69,6 +78,28 @@ func (z Tokenizer) Next() (html.TokenType, []byte) {
 	return kind, text
 }
 
+// usualEndTag returns the name in such as </td>, sooner than the lexer. For any other form it returns nil.
+func usualEndTag(text []byte) (name []byte) {
+	if len(text) < len("</a>") || text[0] != '<' || text[1] != '/' {
+		return nil
+	}
+	end := 2 + lowerCaseLength(text[2:])
+	if end == 2 || end == len(text) || text[end] != '>' {
+		return nil
+	}
+	return text[2:end]
+}
+
+func lowerCaseLength(text []byte) (n int) {
+	for n < len(text) && 'a' <= text[n] && text[n] <= 'z' {
+		n++
+	}
+	return n
+}
+
+// mayNeedDisguise takes the second byte of a token.
+func mayNeedDisguise(c byte) bool { return c == '!' || c|0x20 == 's' || c|0x20 == 'm' || c|0x20 == 'x' }
+
 func hasAnyPrefix(text []byte, prefixes [][]byte) bool {
 	for _, prefix := range prefixes {
 		if len(text) >= len(prefix) && text[1]|0x20 == prefix[1] && bytes.EqualFold(text[:len(prefix)], prefix) {
@@ -80,14 +111,35 @@ func hasAnyPrefix(text []byte, prefixes [][]byte) bool {
 
 // Attributes reads the rest of a start tag. Each value is as written, quotes and
 // all, and ends at the present offset. ok is false if the tag never ends.
-func (z Tokenizer) Attributes(each func(name, raw []byte)) (selfClosed, ok bool) {
+func (z *Tokenizer) Attributes(each func(name, raw []byte)) (selfClosed, ok bool) {
 	for {
+		if name, raw := usualAttribute(z.Rest()); raw != nil {
+			z.Skip(len(" ") + len(name) + len("=") + len(raw))
+			each(name, raw)
+			continue
+		}
 		kind, _ := z.lexer.Next()
 		if kind != html.AttributeToken {
 			return kind == html.StartTagVoidToken, kind != html.ErrorToken
 		}
 		each(z.lexer.AttrKey(), z.lexer.AttrVal())
 	}
+}
+
+// usualAttribute reads ` name="value"`, several times as fast as the lexer. For any other form it returns nil.
+func usualAttribute(text []byte) (name, raw []byte) {
+	if len(text) == 0 || text[0] != ' ' {
+		return nil, nil
+	}
+	end := 1 + lowerCaseLength(text[1:])
+	if end+1 >= len(text) || text[end] != '=' || text[end+1] != '"' {
+		return nil, nil
+	}
+	length := bytes.IndexByte(text[end+2:], '"')
+	if length < 0 {
+		return nil, nil
+	}
+	return text[1:end], text[end+1 : end+length+3]
 }
 
 // Value returns what an attribute's raw value says, in memory of its own. It is never nil.
