@@ -25,14 +25,35 @@ var unchangedBy = map[string]func(string) bool{
 	"_html_template_attrescaper":   isPlainHTML,
 	"_html_template_rcdataescaper": isPlainHTML,
 	"_html_template_urlescaper":    isPlainURL,
-	"_html_template_urlfilter":     isPlainURL,
-	"_html_template_urlnormalizer": isPlainURL,
+	"_html_template_urlfilter":     passesURLFilter,
+	"_html_template_urlnormalizer": isNormalURL,
 }
 
-func isPlainHTML(s string) bool { return !strings.ContainsAny(s, "\x00\"&'+<>") }
+// unreserved are the characters that mean nothing special in a URL (RFC 3986 section 2.3).
+const unreserved = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~"
 
-func isPlainURL(s string) bool {
-	return strings.TrimLeft(s, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~") == ""
+var (
+	isPlainHTML = everyByte(func(c rune) bool { return !strings.ContainsRune("\x00\"&'+<>", c) })
+	isPlainURL  = everyByte(func(c rune) bool { return strings.ContainsRune(unreserved, c) })
+	isNormalURL = everyByte(func(c rune) bool { return strings.ContainsRune(unreserved+"!#$&*+,/:;=?@[]", c) })
+)
+
+func passesURLFilter(s string) bool { return strings.HasPrefix(s, "https://") || isPlainURL(s) }
+
+// everyByte returns a test of a text, which asks about each possible byte only once.
+func everyByte(isAllowed func(rune) bool) func(string) bool {
+	var allowed [256]bool
+	for c := range allowed {
+		allowed[c] = isAllowed(rune(c))
+	}
+	return func(s string) bool {
+		for _, c := range []byte(s) {
+			if !allowed[c] {
+				return false
+			}
+		}
+		return true
+	}
 }
 
 // formOf takes a tree that is ready to run, and returns nil if it is no form.

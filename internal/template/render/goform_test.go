@@ -47,3 +47,21 @@ func TestAFormKeepsToTheOutputLimit(t *testing.T) {
 		files: files{"a.html": "{{.x}}{{.x}}!"}, params: map[string]any{"x": strings.Repeat("x", maxOutput/2)}, fault: []string{"10 MB"},
 	}})
 }
+
+func TestAFormPrintsALinkAsHTMLTemplateWould(t *testing.T) {
+	const text = `<a href="{{.link}}">`
+	r := newSite(t, files{"a.html": text}).open("template: a.html")
+	f := r.current.Load().standard.body.(goTemplate).form
+	if _, filled := f.fill(nil, map[string]any{"link": "https://example.com/a?b=c"}); !filled {
+		t.Error("a usual link is not filled in as a form")
+	}
+	reference := htmltemplate.Must(htmltemplate.New("").Parse(text))
+	for b := range 256 {
+		params := map[string]any{"link": "https://example.com/" + string([]byte{byte(b)})}
+		var want strings.Builder
+		if err := reference.Execute(&want, params); err != nil {
+			t.Fatal(err)
+		}
+		wantBody(t, r, params, "", want.String())
+	}
+}
