@@ -7,6 +7,7 @@ import (
 
 // style is the cascade of the elements that have the same matches, style attribute and variables.
 type style struct {
+	key     styleKey
 	entries []entry       // the weakest first, leaving !important aside
 	own     []declaration // the attribute's
 	// before and after go around those in the attribute.
@@ -55,17 +56,21 @@ func (p *page) cascade() (styles []*style) {
 		if e.parent != nil {
 			key.inherited = e.parent.style.variables
 		}
-		e.style = known[key]
+		e.style = e.matches.lastStyle
+		if e.style == nil || e.style.key != key {
+			e.style = known[key]
+		}
 		if e.style == nil {
 			e.style = p.newStyle(key)
 			known[key], styles = e.style, append(styles, e.style)
 		}
+		e.matches.lastStyle = e.style
 	}
 	return styles
 }
 
 func (p *page) newStyle(key styleKey) *style {
-	s := &style{variables: key.inherited}
+	s := &style{key: key, variables: key.inherited}
 	if key.matches.selector == nil && !strings.Contains(key.own, "--") || !p.budget.spend(tokenCost*len(key.own)) {
 		return s
 	}

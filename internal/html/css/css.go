@@ -4,6 +4,8 @@
 // depends on the client stays in its sheet, and still wins where it won. Only
 // style attributes, the text of style elements, and the width and height that
 // Outlook needs are edited. All other bytes stay.
+//
+// A [Cache] spares doing that again for each mail from one template.
 package css
 
 import (
@@ -26,35 +28,39 @@ const (
 
 // Inline returns the page with its styles inlined.
 func Inline(source string) string {
-	inlined, _ := inline(source, func(*sheet) {})
+	inlined, _ := inline(source, forClients)
 	return inlined
 }
 
-// Flatten inlines all that a desktop browser would apply, for a reader of style
-// attributes alone. It reports whether it could.
-func Flatten(source string) (string, bool) {
-	return inline(source, func(s *sheet) {
-		s.ignored, s.conditions = false, slices.DeleteFunc(s.conditions, anyScreen.MatchString)
-		for _, r := range s.rules {
-			r.conditions = slices.DeleteFunc(slices.Clone(r.conditions), anyScreen.MatchString)
-		}
-	})
+// forClients leaves a sheet's conditions for each client to judge.
+func forClients(*sheet) {}
+
+// forDesktop lifts the conditions that hold in any desktop browser.
+func forDesktop(s *sheet) {
+	s.ignored, s.conditions = false, slices.DeleteFunc(s.conditions, anyScreen.MatchString)
+	for _, r := range s.rules {
+		r.conditions = slices.DeleteFunc(slices.Clone(r.conditions), anyScreen.MatchString)
+	}
 }
 
 var anyScreen = regexp.MustCompile(`(?i)^@media\s+(only\s+)?(all|screen)\s*(,|$)`)
 
 func inline(source string, adjust func(*sheet)) (inlined string, ok bool) {
+	return new(memory).inline(source, adjust)
+}
+
+func (m *memory) inline(source string, adjust func(*sheet)) (inlined string, ok bool) {
 	// This runs in a worker, where a panic would end the program. A plainer mail beats that.
 	defer func() {
 		if recover() != nil {
 			inlined, ok = source, false
 		}
 	}()
-	return rewrite(source, adjust)
+	return m.rewrite(source, adjust)
 }
 
-func rewrite(source string, adjust func(*sheet)) (_ string, ok bool) {
-	p := readPage(source)
+func (m *memory) rewrite(source string, adjust func(*sheet)) (_ string, ok bool) {
+	p := m.readPage(source)
 	if p == nil {
 		return source, false
 	}

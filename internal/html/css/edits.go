@@ -125,8 +125,9 @@ func (p *page) sizeEdits(t *tag, width, height string) (edits []edit) {
 	}{{"width", width, height, t.width, t.height}, {"height", height, width, t.height, t.width}} {
 		// With height:auto, a new width beside the old height would stretch an image.
 		stretches := t.name == "img" && side.across != "" && pixels(side.across) == "" && side.oldAcross.to != 0
-		if old, _ := t.attribute(side.name); pixels(side.value) != "" && pixels(side.value) != old && !stretches {
-			edits = append(edits, p.set(t, side.name, side.old, `"`+pixels(side.value)+`"`))
+		size := pixels(side.value)
+		if old, _ := t.attribute(side.name); size != "" && size != old && !stretches {
+			edits = append(edits, p.set(t, side.name, side.old, `"`+size+`"`))
 		}
 	}
 	return edits
@@ -147,7 +148,7 @@ func (s *style) winner(name string) (value string) {
 // pixels returns the number in a length, or "" if that is in another unit.
 func pixels(value string) string {
 	number, inPixels := strings.CutSuffix(strings.ToLower(value), "px")
-	if strings.Trim(number, "0123456789.") == "" && (inPixels || number == "0") {
+	if (inPixels || number == "0") && strings.Trim(number, "0123456789.") == "" {
 		return number
 	}
 	return ""

@@ -20,7 +20,7 @@ type position struct{ fromStart, fromEnd int32 }
 
 // addElement makes the last child of parent, which is nil for the root.
 func (p *page) addElement(parent *element, name string, t *tag) *element {
-	e := take(&p.spareElements)
+	e := &p.memory.elements.take(1)[0]
 	e.name, e.parent = name, parent
 	if parent != nil {
 		e.previous, parent.last = parent.last, e
@@ -31,16 +31,6 @@ func (p *page) addElement(parent *element, name string, t *tag) *element {
 	}
 	p.elements = append(p.elements, e)
 	return e
-}
-
-// take returns a new value. A page has thousands, so they are allocated many at a time.
-func take[T any](spare *[]T) *T {
-	if len(*spare) == 0 {
-		*spare = make([]T, 64)
-	}
-	value := &(*spare)[0]
-	*spare = (*spare)[1:]
-	return value
 }
 
 // place works out the positions of e and its siblings, when first asked.
@@ -68,6 +58,21 @@ type named struct {
 	bit      uint64 // other names share it if there are many
 }
 
+// classList is a class attribute, which is read once for all the elements that have it.
+type classList struct {
+	classes []string
+	named   []*named // nil for a class that no selector has
+}
+
+func newClassList(attribute string, byName map[string]*named) classList {
+	classes := strings.Fields(attribute)
+	list := classList{classes, make([]*named, len(classes))}
+	for i, class := range classes {
+		list.named[i] = byName["."+class]
+	}
+	return list
+}
+
 // index finds the elements for each name that a selector has, and gives both their bits.
 func (p *page) index(selectors []*selector) map[string]*named {
 	byName := map[string]*named{}
@@ -81,7 +86,7 @@ func (p *page) index(selectors []*selector) map[string]*named {
 			}
 		}
 	}
-	var classes []string // of all elements
+	byList := map[string]classList{}
 	for _, e := range p.elements {
 		add := func(n *named) {
 			if p.budget.spend(1) && n != nil && (len(n.elements) == 0 || n.elements[len(n.elements)-1] != e) {
@@ -96,12 +101,15 @@ func (p *page) index(selectors []*selector) map[string]*named {
 			add(byName["#"+id])
 		}
 		if list, ok := e.tag.attribute("class"); ok {
-			first := len(classes)
-			for class := range strings.FieldsSeq(list) {
-				classes = append(classes, class)
-				add(byName["."+class])
+			known, ok := byList[list]
+			if !ok {
+				known = newClassList(list, byName)
+				byList[list] = known
 			}
-			e.classes = classes[first:]
+			for _, n := range known.named {
+				add(n)
+			}
+			e.classes = known.classes
 		}
 	}
 	return byName

@@ -107,6 +107,7 @@ type matches struct {
 	weaker *matches
 
 	lastSure, lastUnsure *matches // made from this one
+	lastStyle            *style   // that an element with these got, and the next most likely gets
 }
 
 func (m *matches) with(s *selector, sure bool) *matches {

@@ -2,7 +2,6 @@ package css
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
 
 	lexer "github.com/tdewolff/parse/v2/html"
@@ -15,6 +14,7 @@ import (
 type page struct {
 	source string
 	budget budget
+	memory *memory
 
 	sheets   []*sheet
 	tags     []*tag // the start tags, in the source's order
@@ -23,10 +23,6 @@ type page struct {
 	outlookNames map[string]bool
 	// variablesVary is set if some variable depends on the client.
 	variablesVary bool
-
-	spareElements   []element
-	spareTags       []tag
-	spareAttributes []html.Attribute
 }
 
 // A builder makes a page's elements from its tokens.
@@ -38,20 +34,29 @@ type builder interface {
 	finish() (ok bool)
 }
 
-func newPage(source string) *page {
+func (m *memory) newPage(source string) *page {
 	steps := min(leastSteps+stepsPerByte*len(source), mostSteps)
-	return &page{source: source, budget: budget(steps), outlookNames: map[string]bool{}}
+	likelyTags := min(strings.Count(source, "<")*2/3, maxTags)
+	return &page{
+		source:       source,
+		budget:       budget(steps),
+		memory:       m,
+		tags:         make([]*tag, 0, likelyTags),
+		elements:     make([]*element, 0, likelyTags),
+		outlookNames: map[string]bool{},
+	}
 }
 
 // readPage returns nil for a page that is past the limits.
-func readPage(source string) *page {
-	p, whole := newPage(source), span{0, len(source)}
+func (m *memory) readPage(source string) *page {
+	p, whole := m.newPage(source), span{0, len(source)}
 	if b := newNesting(p); !p.scan(whole, b) {
 		return nil
 	} else if b.finish() {
 		return p
 	}
-	p = newPage(source)
+	m.reset()
+	p = m.newPage(source)
 	if b := newOutline(p); p.scan(whole, b) && b.finish() {
 		return p
 	}
@@ -95,8 +100,20 @@ func (t *tag) names(yield func(string) bool) {
 	}
 }
 
-// conditionStart matches the start of a conditional comment, of either kind.
-var conditionStart = regexp.MustCompile(`^<!(--)?\s*\[if\b[^>]*>`)
+// conditionStart returns the start of a conditional comment of either kind, or "" for any other comment.
+func conditionStart(comment string) string {
+	rest, isDeclaration := strings.CutPrefix(comment, "<!")
+	rest, isCondition := strings.CutPrefix(strings.TrimLeft(strings.TrimPrefix(rest, "--"), " \t\r\n\f"), "[if")
+	end := strings.IndexByte(rest, '>')
+	if !isDeclaration || !isCondition || end < 0 || isWordByte(rest[0]) {
+		return ""
+	}
+	return comment[:len(comment)-len(rest)+end+1]
+}
+
+func isWordByte(c byte) bool {
+	return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '_'
+}
 
 // scan reads a part of the source. Without a builder, that is the inside of a comment.
 func (p *page) scan(part span, out builder) (ok bool) {
@@ -115,7 +132,7 @@ func (p *page) scan(part span, out builder) (ok bool) {
 		case lexer.ErrorToken:
 			return true
 		case lexer.StartTagToken:
-			t := p.readTag(z, p.textAt(from+1, text), offset)
+			t := p.readTag(&z, p.textAt(from+1, text), offset)
 			if t == nil {
 				return true
 			} else if t.name == "style" {
@@ -123,7 +140,7 @@ func (p *page) scan(part span, out builder) (ok bool) {
 			}
 			p.addTag(t, out)
 		case lexer.CommentToken:
-			start, ends := conditionStart.FindString(raw), bytes.Contains(text, []byte("[endif]"))
+			start, ends := conditionStart(raw), bytes.Contains(text, []byte("[endif]"))
 			switch {
 			case out == nil:
 			case start != "" && ends:
@@ -148,8 +165,17 @@ func pass(out builder, kind lexer.TokenType, text []byte, raw string) {
 	case kind == lexer.DoctypeToken:
 		out.doctype(raw)
 	default:
-		out.text(strings.TrimLeft(strings.TrimPrefix(raw, "\uFEFF"), " \t\r\n\f") == "")
+		out.text(isWhiteSpace(raw))
 	}
+}
+
+func isWhiteSpace(text string) bool {
+	for _, c := range []byte(strings.TrimPrefix(text, "\uFEFF")) {
+		if c != ' ' && c != '\t' && c != '\r' && c != '\n' && c != '\f' {
+			return false
+		}
+	}
+	return true
 }
 
 // textAt returns text as a string, which needs no memory if the source has it there.
@@ -172,12 +198,9 @@ func (p *page) addTag(t *tag, out builder) {
 }
 
 // readTag returns nil if the tag never ends.
-func (p *page) readTag(z markup.Tokenizer, name string, offset func() int) *tag {
-	t := take(&p.spareTags)
-	if len(p.spareAttributes) < maxAttributes {
-		p.spareAttributes = make([]html.Attribute, 4*maxAttributes)
-	}
-	t.name, t.end, t.attributes = name, offset(), p.spareAttributes[:0]
+func (p *page) readTag(z *markup.Tokenizer, name string, offset func() int) *tag {
+	t := &p.memory.tags.take(1)[0]
+	t.name, t.end, t.attributes = name, offset(), p.memory.attributes.room(maxAttributes)[:0]
 	var ok bool
 	t.selfClosed, ok = z.Attributes(func(name, raw []byte) {
 		var at *span
@@ -205,7 +228,7 @@ func (p *page) readTag(z markup.Tokenizer, name string, offset func() int) *tag 
 			t.end = offset()
 		}
 	})
-	p.spareAttributes = p.spareAttributes[len(t.attributes):]
+	p.memory.attributes.take(len(t.attributes))
 	if !ok {
 		return nil
 	}

@@ -27,7 +27,7 @@ var closers = map[css.TokenType]css.TokenType{
 
 // tokenize leaves out comments.
 func tokenize(text string) tokens {
-	all, open := make(tokens, 0, len(text)/4), []int(nil)
+	all, open := make(tokens, 0, len(text)/3), []int(nil)
 	for lexer, at := css.NewLexer(parse.NewInputString(text)), 0; ; {
 		kind, raw := lexer.Next()
 		t := token{kind: kind, text: text[at : at+len(raw)], at: at, size: 1}

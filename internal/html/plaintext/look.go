@@ -30,15 +30,34 @@ func (l *look) unreadable() bool {
 type appearance struct {
 	parent, look look
 	display      display
-	known        bool
 }
 
+// maxAppearances is how many parents a tag remembers its look in.
+const maxAppearances = 4
+
+// within remembers its answers for a tag that is remembered.
 func (t *tag) within(parent *look) (look, display) {
-	if !t.last.known || t.last.parent != *parent {
-		t.last.known, t.last.parent = true, *parent
-		t.last.look, t.last.display = lookOf(t.kind, &t.attributes, parent)
+	if !t.remembered {
+		return t.lookIn(parent)
 	}
-	return t.last.look, t.last.display
+	known := t.appearances
+	for i := range known {
+		if known[i].parent == *parent {
+			return known[i].look, known[i].display
+		}
+	}
+	if len(known) == maxAppearances {
+		known = slices.Delete(known, 0, 1)
+	}
+	l, d := t.lookIn(parent)
+	t.appearances = append(known, appearance{*parent, l, d})
+	return l, d
+}
+
+func (t *tag) lookIn(parent *look) (look, display) {
+	var a attributes
+	a.read(t.source)
+	return lookOf(t.kind, &a, parent)
 }
 
 func lookOf(k *kind, a *attributes, parent *look) (look, display) {

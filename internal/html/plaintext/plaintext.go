@@ -21,7 +21,7 @@ const (
 	// maxIndent keeps deeply nested lists from making the text quadratic.
 	maxIndent = 4
 	// maxPooled keeps one huge mail from pinning its buffers.
-	maxPooled = 256 << 10
+	maxPooled = 512 << 10
 )
 
 type converter struct {
@@ -32,6 +32,7 @@ type converter struct {
 	innermost [maxIDs]int // by id: the depth of an open element, or 0
 
 	sheets    sheets
+	verdicts  memo[sheets]
 	face      uint64 // of the last text
 	lists     int    // that are open
 	fixedBy   int    // the depth of the element within which fixedGap holds
@@ -43,23 +44,34 @@ var converters = sync.Pool{New: func() any { return new(converter) }}
 
 // FromHTML returns the text of a page or a fragment.
 func FromHTML(source string) string {
-	text, sheets := convert(source, noSheet)
-	if sheets == hidingSheet {
-		if flat, ok := css.Flatten(source); ok {
-			text, _ = convert(flat, flattened)
-		}
+	var noCache *css.Cache
+	return FromDocument(noCache.Open(source))
+}
+
+// FromDocument is [FromHTML] for a page whose styles may have been worked out before.
+func FromDocument(page *css.Document) string {
+	text, sheets := convert(page.Source(), noSheet)
+	if sheets != hidingSheet {
+		return text
+	}
+	flat, ok := page.Flatten()
+	if ok {
+		text, _ = convert(flat, flattened)
+	} else {
+		text, _ = convert(page.Source(), unflattened)
 	}
 	return text
 }
 
-func convert(source string, known sheets) (string, sheets) {
+func convert[T string | []byte](source T, known sheets) (string, sheets) {
 	c := converters.Get().(*converter)
 	*c = converter{
-		writer: writer{buf: c.buf[:0]},
-		source: append(append(c.source[:0], source...), 0)[:len(source)], // the lexer wants room for a NUL
-		tokens: c.tokens,
-		sheets: known,
-		open:   append(c.open[:0], element{kind: unknown}),
+		writer:   writer{buf: c.buf[:0]},
+		source:   append(append(c.source[:0], source...), 0)[:len(source)], // the lexer wants room for a NUL
+		tokens:   c.tokens,
+		sheets:   known,
+		verdicts: c.verdicts,
+		open:     append(c.open[:0], element{kind: unknown}),
 	}
 	c.convert()
 	text, met := string(c.buf), c.sheets
@@ -77,6 +89,8 @@ func (c *converter) convert() {
 			c.content(text)
 		}
 		switch {
+		case c.sheets == hidingSheet: // the page is to be read again
+			return
 		case !more:
 			c.closeFrom(0)
 			return
@@ -91,7 +105,9 @@ func (c *converter) convert() {
 func (c *converter) content(text []byte) {
 	switch e := c.top(); {
 	case e.id == idStyle:
-		c.sheets = max(c.sheets, judge(text))
+		if c.sheets < hidingSheet {
+			c.sheets = c.judge(text)
+		}
 	case e.gone:
 	case e.unreadable() && len(bytes.TrimSpace(text)) > 0:
 		c.hiddenEnd = len(c.buf) + 1
@@ -106,7 +122,7 @@ func (c *converter) content(text []byte) {
 }
 
 // enter writes what starts an element, which is not yet among the open ones.
-func (c *converter) enter(e *element, a *attributes) {
+func (c *converter) enter(e *element, t *tag) {
 	if e.gone {
 		return
 	}
@@ -115,7 +131,7 @@ func (c *converter) enter(e *element, a *attributes) {
 		if c.lists > 1 && e.display == paragraph {
 			e.display = line
 		}
-		e.number = integer(a.start, 1)
+		e.number = integer(t.detail, 1)
 	}
 	c.widen(gapAround[e.display])
 	if e.display == cell {
@@ -126,12 +142,12 @@ func (c *converter) enter(e *element, a *attributes) {
 		c.lineBreak()
 	case idImg:
 		if !e.invisible {
-			c.words(a.alt)
+			c.words(markup.Value(t.detail))
 		}
 	case idA:
-		e.href = a.href
+		e.href = t.detail
 	case idLi:
-		c.markItem(a)
+		c.markItem(t)
 	}
 }
 
@@ -143,19 +159,19 @@ func (c *converter) joinRow() {
 	}
 }
 
-func (c *converter) markItem(a *attributes) {
+func (c *converter) markItem(t *tag) {
 	list := &c.open[c.list()]
 	indent := strings.Repeat("  ", min(max(c.lists-1, 0), maxIndent))
 	if list.id == idOl {
-		list.number = integer(a.value, list.number) + 1
+		list.number = integer(t.detail, list.number) + 1
 		c.marker = indent + strconv.Itoa(list.number-1) + ". "
 	} else {
 		c.marker = indent + "- "
 	}
 }
 
-func integer(text []byte, otherwise int) int {
-	if n, err := strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 32); err == nil {
+func integer(raw []byte, otherwise int) int {
+	if n, err := strconv.ParseInt(string(bytes.TrimSpace(markup.Value(raw))), 10, 32); err == nil {
 		return int(n)
 	}
 	return otherwise
@@ -187,7 +203,7 @@ func (c *converter) leave(e *element) {
 // link puts the target in angle brackets (RFC 3986 appendix C), which keep a
 // client from taking the Chinese text after it as part of the URL.
 func (c *converter) link(e *element) {
-	label, target := bytes.TrimSpace(c.buf[e.from:]), bytes.TrimSpace(e.href)
+	label, target := bytes.TrimSpace(c.buf[e.from:]), bytes.TrimSpace(markup.Value(e.href))
 	scheme, rest, _ := bytes.Cut(target, []byte(":"))
 	switch strings.ToLower(string(scheme)) {
 	case "javascript", "data", "cid":
@@ -203,7 +219,11 @@ func (c *converter) link(e *element) {
 		c.gap, c.fixedGap, c.newlines = noGap, noGap, 0
 	}
 	c.widen(wordGap)
-	c.visible([]byte("<" + urlBreaks.Replace(string(target)) + ">"))
+	if bytes.ContainsAny(target, "\r\n\t ") {
+		target = []byte(urlBreaks.Replace(string(target)))
+	}
+	c.visible([]byte("<"))
+	c.buf = append(append(c.buf, target...), '>')
 	if len(label) > 0 {
 		c.gap, c.fixedGap, c.newlines = after.gap, after.fixedGap, after.newlines
 	}

@@ -9,8 +9,19 @@ const (
 	noSheet sheets = iota
 	someSheet
 	hidingSheet // some rule hides text, or keeps its line breaks
+	unflattened // that is so, but the page is past the limits of inlining
 	flattened   // all that they say is in the style attributes
 )
+
+func (c *converter) judge(sheet []byte) sheets {
+	key := keyOf(sheet)
+	verdict, known := c.verdicts[key]
+	if !known {
+		verdict = judge(sheet)
+		c.verdicts.put(key, verdict)
+	}
+	return verdict
+}
 
 // judge tries each rule's declarations by themselves. It may change sheet.
 func judge(sheet []byte) sheets {

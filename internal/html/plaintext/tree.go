@@ -18,7 +18,7 @@ type element struct {
 	ended bool
 
 	from   int    // where its text starts, with the gap before that
-	href   []byte // of a link
+	href   []byte // of a link, as written
 	number int    // of a list's next item
 }
 
@@ -52,7 +52,7 @@ func (c *converter) startTag(t *tag) {
 	depth, parent := len(c.open), c.top()
 	e := element{kind: k, outer: c.innermost[k.id], block: parent.block, scope: parent.scope, from: len(c.buf)}
 	inherited := parent.look
-	if c.sheets != flattened && (c.sheets != noSheet || t.class != nil) {
+	if c.sheets != flattened && (c.sheets != noSheet || t.hasClass) {
 		inherited.tiny, inherited.color, inherited.background = false, 0, 0 // a style sheet may undo these
 	}
 	e.look, e.display = t.within(&inherited)
@@ -62,7 +62,7 @@ func (c *converter) startTag(t *tag) {
 	if k.nesting == tablePart {
 		e.scope = depth
 	}
-	c.enter(&e, &t.attributes)
+	c.enter(&e, t)
 	c.open, c.innermost[k.id] = append(c.open, e), depth
 	if k.nesting == void || t.selfClosed && (k.id == idSvg || k.id == idUnknown) {
 		c.closeFrom(depth)
@@ -95,11 +95,11 @@ func (c *converter) closeImplied(k *kind) {
 		}
 	case idSection, idCaption, idRow, idCell:
 		if table == 0 {
-			c.startTag(&tag{kind: kinds["table"]})
+			c.startTag(impliedTag(kinds["table"]))
 			table = c.innermost[idTable]
 		}
 		if k.id == idCell && c.innermost[idRow] < table {
-			c.startTag(&tag{kind: kinds["tr"]})
+			c.startTag(impliedTag(kinds["tr"]))
 		}
 		c.closeFrom(1 + max(table, c.holder(k)))
 	}
@@ -122,7 +122,7 @@ func (c *converter) list() int { return max(c.innermost[idUl], c.innermost[idOl]
 func (c *converter) endTag(k *kind) {
 	switch depth, top := c.innermost[k.id], c.top(); {
 	case k.id == idBr, k.id == idP && depth <= top.scope: // browsers make up the start tag
-		c.startTag(&tag{kind: k})
+		c.startTag(impliedTag(k))
 		c.closeInScope(k.id)
 	case depth == 0:
 	case k.nesting == tablePart:

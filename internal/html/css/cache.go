@@ -1,0 +1,87 @@
+package css
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/sha256"
+	"slices"
+	"sync"
+)
+
+const (
+	// maxCacheBytes bounds a cache, and entryBytes is what an entry takes beside its skeleton.
+	maxCacheBytes = 8 << 20
+	entryBytes    = 128
+)
+
+// Cache remembers inlined skeletons, so that the cascade is worked out once for all mails with one structure.
+// The zero Cache is ready, and safe for concurrent use. A nil Cache remembers nothing.
+//
+// A param can reach a skeleton through a class, a style attribute or a sheet. So each is encrypted, under a key
+// that is its own SHA-256 and is not kept: only a page with the same skeleton can find or read the entry.
+type Cache struct {
+	mu      sync.RWMutex // guards the fields below
+	entries map[digest][]byte
+	bytes   int
+}
+
+type digest = [sha256.Size]byte
+
+// Clear forgets everything.
+func (c *Cache) Clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.entries, c.bytes = nil, 0
+}
+
+// load decrypts an entry into the buffer's memory.
+func (c *Cache) load(buffer []byte, key digest, label byte) (text []byte, found bool) {
+	id := idOf(key, label)
+	c.mu.RLock()
+	sealed, found := c.entries[id]
+	c.mu.RUnlock()
+	return crypt(buffer, sealed, key, id), found
+}
+
+// store makes room by dropping entries at random, so that a hit has nothing to write.
+func (c *Cache) store(text []byte, key digest, label byte) {
+	id := idOf(key, label)
+	sealed := crypt(nil, text, key, id)
+	size := entryBytes + cap(sealed)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, found := c.entries[id]; found || size > maxCacheBytes {
+		return
+	}
+	for other, dropped := range c.entries {
+		if c.bytes+size <= maxCacheBytes {
+			break
+		}
+		delete(c.entries, other)
+		c.bytes -= entryBytes + cap(dropped)
+	}
+	if c.entries == nil {
+		c.entries = map[digest][]byte{}
+	}
+	c.entries[id] = sealed
+	c.bytes += size
+}
+
+// idOf names one of a key's entries, without giving the key away.
+func idOf(key digest, label byte) digest {
+	var both [sha256.Size + 1]byte
+	copy(both[:], key[:])
+	both[sha256.Size] = label
+	return sha256.Sum256(both[:])
+}
+
+// crypt encrypts or decrypts into the buffer's memory. An id can be the nonce, since it always has the same text.
+func crypt(buffer, text []byte, key, id digest) []byte {
+	if len(text) == 0 {
+		return buffer[:0]
+	}
+	block, _ := aes.NewCipher(key[:]) // the key's size is right
+	buffer = slices.Grow(buffer[:0], len(text))[:len(text)]
+	cipher.NewCTR(block, id[:aes.BlockSize]).XORKeyStream(buffer, text)
+	return buffer
+}

@@ -1,0 +1,9 @@
+package css
+
+// These work in memory of their own.
+
+func newPage(source string) *page { return new(memory).newPage(source) }
+
+func rewrite(source string, adjust func(*sheet)) (string, bool) {
+	return new(memory).rewrite(source, adjust)
+}

@@ -1,0 +1,58 @@
+package css
+
+import "golang.org/x/net/html"
+
+// memory holds what a page has thousands of. To use it again pays for making a skeleton, where that is a new one.
+type memory struct {
+	elements   slab[element]
+	tags       slab[tag]
+	attributes slab[html.Attribute]
+}
+
+// reset ends the use of all that was taken.
+func (m *memory) reset() {
+	m.elements.reset()
+	m.tags.reset()
+	m.attributes.reset()
+}
+
+const (
+	chunkLength = 2 * maxAttributes
+	// maxKeptChunks keeps one huge page from pinning its memory.
+	maxKeptChunks = 64
+)
+
+// A slab hands out zero values, which it allocates a chunk at a time.
+type slab[T any] struct {
+	chunks [][]T
+	used   int // of the chunks
+	spare  []T // of the last that is used
+}
+
+// room returns the next n values, without taking them.
+func (s *slab[T]) room(n int) []T {
+	if len(s.spare) < n {
+		if s.used == len(s.chunks) {
+			s.chunks = append(s.chunks, make([]T, chunkLength))
+		}
+		s.spare = s.chunks[s.used]
+		s.used++
+	}
+	return s.spare[:n]
+}
+
+func (s *slab[T]) take(n int) []T {
+	values := s.room(n)
+	s.spare = s.spare[n:]
+	return values
+}
+
+func (s *slab[T]) reset() {
+	for _, chunk := range s.chunks[:s.used] {
+		clear(chunk)
+	}
+	s.used, s.spare = 0, nil
+	if len(s.chunks) > maxKeptChunks {
+		s.chunks = nil
+	}
+}
