@@ -57,6 +57,7 @@ func (r *run) assemble(j *job) bool {
 	if err == nil {
 		opts := compose.Options{
 			Signer:   r.model.Signer,
+			Styles:   r.model.Styles,
 			Unsigned: r.traits.Replaced,
 			Base64:   r.traits.Base64,
 			EightBit: r.traits.EightBit,

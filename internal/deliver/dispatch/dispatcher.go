@@ -26,6 +26,7 @@ import (
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/deliver/relay"
 	"github.com/mailpool/mailpool/internal/feedback/suppress"
+	"github.com/mailpool/mailpool/internal/html/css"
 	"github.com/mailpool/mailpool/internal/mime/compose"
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
@@ -75,6 +76,8 @@ type Plan struct {
 type Model struct {
 	config.Model
 	Signer *compose.Signer
+	// Styles remembers inlined CSS for all of a plan's models. It may be nil.
+	Styles *css.Cache
 	// Origin is what [store.Entry.Origin] is for mail that this config queues.
 	Origin uint32
 	// Depth is the most messages that a connection to any of its servers has in flight.

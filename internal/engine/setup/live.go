@@ -55,7 +55,10 @@ func (l *Live) storeLocked(base *Setup) {
 	if l.overlay != nil {
 		base = l.overlay(base)
 	}
-	l.current.Store(base)
+	old := l.current.Swap(base)
+	if old != nil {
+		old.styles.Clear()
+	}
 }
 
 // File is a config file, and the text of it that is in force.

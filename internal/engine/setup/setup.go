@@ -15,6 +15,7 @@ import (
 	"github.com/mailpool/mailpool/internal/deliver/relay"
 	"github.com/mailpool/mailpool/internal/feedback/suppress"
 	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
+	"github.com/mailpool/mailpool/internal/html/css"
 	"github.com/mailpool/mailpool/internal/mime/address"
 	"github.com/mailpool/mailpool/internal/network/oauth"
 	"github.com/mailpool/mailpool/internal/template/render"
@@ -53,6 +54,7 @@ type Setup struct {
 	// Warnings, by model, are about published edits. Models has those edits, and Config has not.
 	Warnings map[string][]string
 
+	styles    *css.Cache // one for all models, so that its bound does not grow with their number
 	fileError error
 	unused    map[string][]string
 }
@@ -65,12 +67,13 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Setup{Config: cfg, StoreIsUnset: storeIsUnset, Models: map[string]*Model{}, Plan: dispatch.Plan{
+	s := &Setup{Config: cfg, StoreIsUnset: storeIsUnset, Models: map[string]*Model{}, styles: new(css.Cache)}
+	s.Plan = dispatch.Plan{
 		Sandbox:      newSandbox(cfg.Sandbox),
 		Profile:      profileOf(cfg),
 		ServerEvents: config.KeepsEvents(cfg),
 		NotesBounces: config.NotesBounces(cfg),
-	}}
+	}
 	s.Links, err = newLinks(cfg, opts)
 	problems := []error{err}
 	for _, mc := range cfg.Models {
@@ -80,8 +83,13 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 			continue
 		}
 		s.Models[mc.Name] = model
-		planned := dispatch.Model{Model: mc, Origin: model.Origin, Signer: model.Signer, Depth: widestWindow(mc, cfg)}
-		s.Plan.Models = append(s.Plan.Models, planned)
+		s.Plan.Models = append(s.Plan.Models, dispatch.Model{
+			Model:  mc,
+			Origin: model.Origin,
+			Signer: model.Signer,
+			Styles: s.styles,
+			Depth:  widestWindow(mc, cfg),
+		})
 	}
 	if opts.Logger != nil && errors.Join(problems...) == nil {
 		for _, mc := range cfg.Models {

@@ -47,6 +47,8 @@ type Options struct {
 	Base64 bool
 	// EightBit lets ready-made mail keep text that is not ASCII as it is.
 	EightBit bool
+	// Styles, if set, spares working out the same cascade for each mail. The bytes are the same without it.
+	Styles *css.Cache
 }
 
 // Parts returns the HTML and text bodies as [Content] sends them, with CSS
@@ -55,25 +57,31 @@ func Parts(m *store.Mail) (html, text string, err error) {
 	if m == nil {
 		return "", "", errors.New("the message's content is gone")
 	}
-	body, alternative := bodies(m)
+	body, alternative := bodies(m, nil)
 	if m.ContentType != typeHTML {
 		return "", body, nil
 	}
 	return body, alternative, nil
 }
 
-func bodies(m *store.Mail) (body, alternative string) {
+func bodies(m *store.Mail, styles *css.Cache) (body, alternative string) {
 	if m.ContentType != typeHTML {
 		return m.Body, ""
 	}
 	body, alternative = relabel(m.Body), m.Text
-	if m.InlineCSS {
-		body = css.Inline(body)
-	}
+	page := styles.Open(m.Body)
+	defer page.Close()
 	if alternative == "" && m.AutoText {
-		alternative = plaintext.FromHTML(m.Body)
+		alternative = plaintext.FromDocument(page)
 	}
-	return body, alternative
+	if !m.InlineCSS {
+		return body, alternative
+	}
+	if body != m.Body {
+		page = styles.Open(body)
+		defer page.Close()
+	}
+	return page.Inline(), alternative
 }
 
 // writer builds one message. After an error, what it holds is worthless.
@@ -81,6 +89,7 @@ type writer struct {
 	buf       []byte
 	holes     []hole
 	err       error
+	styles    *css.Cache
 	base64    bool
 	eightBit  bool // the body is not ASCII
 	messageID string
@@ -158,7 +167,7 @@ func (w *writer) mixed(m *store.Mail) {
 }
 
 func (w *writer) alternative(m *store.Mail) {
-	body, text := bodies(m)
+	body, text := bodies(m, w.styles)
 	if text == "" {
 		w.related(m, body)
 		return

@@ -32,7 +32,7 @@ func Content(buffer *[]byte, e *store.Entry, o Options) (wire.Content, error) {
 	if e.Mail == nil {
 		return wire.Content{}, errors.New("the message's content is gone")
 	}
-	w := writer{buf: (*buffer)[:0], base64: o.Base64, messageID: e.MessageID}
+	w := writer{buf: (*buffer)[:0], styles: o.Styles, base64: o.Base64, messageID: e.MessageID}
 	defer func() { *buffer = w.buf }()
 	fields := e.Mail.Headers
 	if e.Mail.Raw {
