@@ -9,16 +9,16 @@ import (
 )
 
 const (
-	// maxCacheBytes bounds a cache, and entryBytes is what an entry takes beside its skeleton.
+	// maxCacheBytes bounds a cache, and entryBytes is what an entry takes beside its text.
 	maxCacheBytes = 8 << 20
 	entryBytes    = 128
 )
 
-// Cache remembers inlined skeletons, so that the cascade is worked out once for all mails with one structure.
+// Cache remembers what is derived from a skeleton, so that the cascade is worked out once for all its mails.
 // The zero Cache is ready, and safe for concurrent use. A nil Cache remembers nothing.
 //
-// A param can reach a skeleton through a class, a style attribute or a sheet. So each is encrypted, under a key
-// that is its own SHA-256 and is not kept: only a page with the same skeleton can find or read the entry.
+// A param can reach a skeleton through a class, a style attribute or a sheet. So each entry is encrypted with
+// its skeleton's SHA-256, which is not kept: only a page with the same skeleton can find or read the entry.
 type Cache struct {
 	mu      sync.RWMutex // guards the fields below
 	entries map[digest][]byte

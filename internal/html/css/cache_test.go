@@ -14,7 +14,7 @@ import (
 func inlineWith(c *Cache, page string) string {
 	document := c.Open(page)
 	defer document.Close()
-	return document.Inline()
+	return strings.Clone(document.Inline())
 }
 
 func TestMailsFromOneTemplateShareAnEntry(t *testing.T) {

@@ -32,6 +32,10 @@ func Inline(source string) string {
 	return inlined
 }
 
+// Flatten inlines all that a desktop browser would apply, for a reader of style
+// attributes alone. It reports whether it could.
+func Flatten(source string) (string, bool) { return inline(source, forDesktop) }
+
 // forClients leaves a sheet's conditions for each client to judge.
 func forClients(*sheet) {}
 

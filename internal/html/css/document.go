@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"strings"
 	"sync"
+	"unsafe"
 )
 
 // maxCachedPage keeps one huge mail from emptying the cache, or from pinning its buffers.
@@ -19,9 +20,9 @@ type Document struct {
 // work is what a document needs to use the cache.
 type work struct {
 	skeleton
-	key             digest
-	inlined, filled []byte
-	memory          memory
+	key           digest
+	entry, filled []byte
+	memory        memory
 }
 
 var spareWork = sync.Pool{New: func() any { return new(work) }}
@@ -31,7 +32,7 @@ func (c *Cache) Open(source string) *Document { return &Document{source: source,
 
 // Close gives up the document's buffers.
 func (d *Document) Close() {
-	if d.work != nil && cap(d.work.filled) <= 2*maxCachedPage {
+	if d.work != nil && max(cap(d.work.entry), cap(d.work.filled)) <= 2*maxCachedPage {
 		d.work.source, d.work.key = "", digest{}
 		spareWork.Put(d.work)
 	}
@@ -41,35 +42,46 @@ func (d *Document) Close() {
 // Source returns the page as it was given.
 func (d *Document) Source() string { return d.source }
 
-// Inline returns what the function [Inline] would.
+// SetSource makes the document that of another page, unless it is the same.
+func (d *Document) SetSource(source string) {
+	if source != d.source {
+		d.Close()
+		d.source = source
+	}
+}
+
+// Inline returns what the function [Inline] would. To spare a copy, the string may lie in the document's
+// own memory: it is good only until the document is inlined again or closed.
 func (d *Document) Inline() string {
 	if d.findSkeleton() && !d.work.hasSheet {
 		return d.source
 	}
-	inlined, ok := d.bySkeleton('i', forClients)
+	asBytes := func(inlined string) []byte { return append(d.work.entry[:0], inlined...) }
+	inlined, ok := d.remembered('i', forClients, asBytes)
 	if !ok {
 		return Inline(d.source)
 	}
-	return string(inlined)
+	d.work.filled = d.Fill(d.work.filled[:0], inlined, 0)
+	return unsafe.String(unsafe.SliceData(d.work.filled), len(d.work.filled))
 }
 
-// Flatten inlines all that a desktop browser would apply, for a reader of style attributes alone.
-// It reports whether it could. The bytes are good until the document is used again or closed.
-func (d *Document) Flatten() (_ []byte, ok bool) {
-	filled, ok := d.bySkeleton('f', forDesktop)
-	if ok {
-		return filled, true
-	}
-	flat, ok := inline(d.source, forDesktop)
-	return []byte(flat), ok
+// Plan returns what derive makes of the document's skeleton, once [Flatten] has been applied to that. The cache
+// remembers the plan, so derive must be the same for all of its documents. The bytes are good until the document
+// is inlined or closed. It fails if the document does not use the cache, or the plan is empty.
+func (d *Document) Plan(derive func(flatSkeleton string) []byte) (plan []byte, ok bool) {
+	return d.remembered('p', forDesktop, derive)
 }
+
+// Fill appends a part of a skeleton to out, with a blank for each [Placeholder].
+// The part's first placeholder has so many before it in the skeleton.
+func (d *Document) Fill(out, part []byte, before int) []byte { return d.work.fill(out, part, before) }
 
 // findSkeleton reports false for a page that does not use the cache.
 func (d *Document) findSkeleton() bool {
 	if d.work != nil {
 		return true
 	}
-	if d.cache == nil || len(d.source) > maxCachedPage || strings.IndexByte(d.source, placeholder) >= 0 {
+	if d.cache == nil || len(d.source) > maxCachedPage || strings.IndexByte(d.source, Placeholder) >= 0 {
 		return false
 	}
 	d.work = spareWork.Get().(*work)
@@ -78,26 +90,21 @@ func (d *Document) findSkeleton() bool {
 	return true
 }
 
-// bySkeleton fills in the inlined skeleton, which the cache has under a label for each adjust.
+// remembered returns the skeleton's entry with a label, which it derives from the inlined skeleton if need be.
 // It fails for a skeleton that is past the limits. The page may be within them, since they grow with its size.
-func (d *Document) bySkeleton(label byte, adjust func(*sheet)) (_ []byte, ok bool) {
+func (d *Document) remembered(label byte, adjust func(*sheet), derive func(string) []byte) (_ []byte, ok bool) {
 	if !d.findSkeleton() {
 		return nil, false
 	}
 	w := d.work
-	var found bool
-	w.inlined, found = d.cache.load(w.inlined, w.key, label)
-	if !found {
-		inlined, ok := w.memory.inline(string(w.text), adjust)
+	w.entry, ok = d.cache.load(w.entry, w.key, label)
+	if !ok {
+		inlined, withinLimits := w.memory.inline(string(w.text), adjust)
 		w.memory.reset()
-		if ok {
-			w.inlined = append(w.inlined, inlined...)
+		if withinLimits {
+			w.entry = derive(inlined)
 		}
-		d.cache.store(w.inlined, w.key, label)
+		d.cache.store(w.entry, w.key, label)
 	}
-	if len(w.inlined) == 0 {
-		return nil, false
-	}
-	w.filled = w.fill(w.filled[:0], w.inlined)
-	return w.filled, true
+	return w.entry, len(w.entry) > 0
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"math"
 	"regexp"
-	"slices"
 	"strings"
 
 	lexer "github.com/tdewolff/parse/v2/html"
@@ -12,8 +11,8 @@ import (
 	"github.com/mailpool/mailpool/internal/html/markup"
 )
 
-// placeholder stands in a skeleton for each blank. No character reference and no edit can produce it.
-const placeholder = 0
+// Placeholder stands in a skeleton for each blank. No character reference and no edit can produce it.
+const Placeholder = 0
 
 // A skeleton is a page without what styles cannot depend on: its text, most of its comments, and the values of
 // attributes such as href. Mails from one template mostly have the same skeleton.
@@ -48,7 +47,7 @@ func (s *skeleton) read(source string) {
 	for _, b := range s.blanks {
 		b.from += s.selectedBytes(b)
 		if b.from < b.to {
-			s.text = append(append(s.text, source[copied:b.from]...), placeholder)
+			s.text = append(append(s.text, source[copied:b.from]...), Placeholder)
 			kept, copied = append(kept, b), b.to
 		}
 	}
@@ -67,7 +66,7 @@ func (s *skeleton) findBlanks(part span, inComment bool) {
 	}
 	inSheet := false
 	attribute := func(name, raw []byte) {
-		if inSheet || len(raw) == 0 || isReadByInlining(name) {
+		if inSheet || len(raw) == 0 || affectsStyle(name) {
 			return
 		}
 		end := part.from + z.Offset()
@@ -105,10 +104,10 @@ func (s *skeleton) findBlanks(part span, inComment bool) {
 	}
 }
 
-// isReadByInlining is true of the attributes whose values matter even if no attribute selector names them.
-func isReadByInlining(attribute []byte) bool {
+// affectsStyle is true of the attributes whose values matter even if no attribute selector names them.
+func affectsStyle(attribute []byte) bool {
 	switch string(attribute) {
-	case "class", "id", "lang", "style", "width", "height":
+	case "class", "id", "lang", "style", "width", "height", "color", "bgcolor", "size":
 		return true
 	}
 	return false
@@ -185,13 +184,15 @@ func (s *skeleton) selectedBytes(b blank) int {
 	return length
 }
 
-// fill appends to out the page for a skeleton that has been inlined.
-func (s *skeleton) fill(out, inlined []byte) []byte {
-	out = slices.Grow(out, len(inlined)+len(s.source)-len(s.text))
-	for _, b := range s.blanks {
-		at := bytes.IndexByte(inlined, placeholder)
-		out = append(append(out, inlined[:at]...), s.source[b.from:b.to]...)
-		inlined = inlined[at+1:]
+// fill appends text to out, with the blanks from the first on in place of its placeholders.
+func (s *skeleton) fill(out, text []byte, first int) []byte {
+	for _, b := range s.blanks[first:] {
+		at := bytes.IndexByte(text, Placeholder)
+		if at < 0 {
+			break
+		}
+		out = append(append(out, text[:at]...), s.source[b.from:b.to]...)
+		text = text[at+1:]
 	}
-	return append(out, inlined...)
+	return append(out, text...)
 }

@@ -4,7 +4,8 @@
 //
 // It makes one pass over the tokens and builds no tree, since a browser's tree
 // can be many thousand times the size of its source. Only a page whose style
-// sheet hides something has its styles inlined first.
+// sheet hides something has its styles inlined first. That is slow, so with a cache
+// the pass is made once, over the page's skeleton, and leaves a plan for each mail to follow.
 package plaintext
 
 import (
@@ -28,6 +29,7 @@ type converter struct {
 	writer
 	source    []byte
 	tokens    tokenizer
+	recorder  *recorder   // nil unless a plan is being made
 	open      []element   // from the root
 	innermost [maxIDs]int // by id: the depth of an open element, or 0
 
@@ -54,7 +56,11 @@ func FromDocument(page *css.Document) string {
 	if sheets != hidingSheet {
 		return text
 	}
-	flat, ok := page.Flatten()
+	plan, ok := page.Plan(planOf)
+	if ok {
+		return follow(plan, page)
+	}
+	flat, ok := css.Flatten(page.Source())
 	if ok {
 		text, _ = convert(flat, flattened)
 	} else {
@@ -63,7 +69,14 @@ func FromDocument(page *css.Document) string {
 	return text
 }
 
-func convert[T string | []byte](source T, known sheets) (string, sheets) {
+func convert(source string, known sheets) (string, sheets) {
+	c := newConverter(source, known)
+	defer c.release()
+	c.convert()
+	return string(c.buf), c.sheets
+}
+
+func newConverter(source string, known sheets) *converter {
 	c := converters.Get().(*converter)
 	*c = converter{
 		writer:   writer{buf: c.buf[:0]},
@@ -73,12 +86,14 @@ func convert[T string | []byte](source T, known sheets) (string, sheets) {
 		verdicts: c.verdicts,
 		open:     append(c.open[:0], element{kind: unknown}),
 	}
-	c.convert()
-	text, met := string(c.buf), c.sheets
-	if len(source) <= maxPooled {
+	return c
+}
+
+func (c *converter) release() {
+	c.recorder = nil
+	if len(c.source) <= maxPooled {
 		converters.Put(c)
 	}
-	return text, met
 }
 
 func (c *converter) convert() {
@@ -86,6 +101,7 @@ func (c *converter) convert() {
 	for {
 		text, t, more := c.tokens.next()
 		if len(text) > 0 {
+			c.recorder.text(c.top(), text)
 			c.content(text)
 		}
 		switch {
@@ -122,7 +138,7 @@ func (c *converter) content(text []byte) {
 }
 
 // enter writes what starts an element, which is not yet among the open ones.
-func (c *converter) enter(e *element, t *tag) {
+func (c *converter) enter(e *element, detail []byte) {
 	if e.gone {
 		return
 	}
@@ -131,7 +147,7 @@ func (c *converter) enter(e *element, t *tag) {
 		if c.lists > 1 && e.display == paragraph {
 			e.display = line
 		}
-		e.number = integer(t.detail, 1)
+		e.number = integer(detail, 1)
 	}
 	c.widen(gapAround[e.display])
 	if e.display == cell {
@@ -142,12 +158,12 @@ func (c *converter) enter(e *element, t *tag) {
 		c.lineBreak()
 	case idImg:
 		if !e.invisible {
-			c.words(markup.Value(t.detail))
+			c.words(markup.Value(detail))
 		}
 	case idA:
-		e.href = t.detail
+		e.href = detail
 	case idLi:
-		c.markItem(t)
+		c.markItem(detail)
 	}
 }
 
@@ -159,11 +175,11 @@ func (c *converter) joinRow() {
 	}
 }
 
-func (c *converter) markItem(t *tag) {
+func (c *converter) markItem(value []byte) {
 	list := &c.open[c.list()]
 	indent := strings.Repeat("  ", min(max(c.lists-1, 0), maxIndent))
 	if list.id == idOl {
-		list.number = integer(t.detail, list.number) + 1
+		list.number = integer(value, list.number) + 1
 		c.marker = indent + strconv.Itoa(list.number-1) + ". "
 	} else {
 		c.marker = indent + "- "

@@ -33,6 +33,8 @@ var (
 		`<table><tr><td>§</td><td></td></tr>`, `<tr><td class=b>§<td height=§>§</tr>`, `</table>`, `<table>§<tr>`,
 		`<ol start="§"><li value=§>§<li>§</ol>`, `<font color="§" size=§>9</font>`, `<pre>§</pre>`,
 		`<title>§</title>`, `<textarea>§</textarea>`, `<script>§</script>`, `<svg>§</svg>`,
+		`<b style="font-size:0">§</b>`, `<a href="a:§" style="visibility:hidden">§</a>`, `<s>§</s>§`, `<ul><li>§`,
+		`<div bgcolor="§"><font color=red>§</font></div>`, `<div style="display:flex"><p>§</p><p>§</p></div>`,
 		`<br>`, `<!--§-->`, `<!§>`, `<div lang=§><p>§</div>`, `<img width=§ height="§">`,
 		`<!--[if mso]><center class="§"><a href="§">§</a><![endif]-->`, `<!--[if mso]>§<a href=§-->`,
 		`<!--[if mso]><style>p{color:§}</style><![endif]-->`, `<!--[if !mso]><!-->`, `<!--<![endif]-->`,

@@ -54,8 +54,9 @@ func (z *tokenizer) reset(source []byte) {
 }
 
 // next returns some text and the tag after it, of which either may be missing.
+// The capacity of the text, and of the tag's detail, reaches exactly to the page's end.
 func (z *tokenizer) next() (text []byte, t *tag, more bool) {
-	rest := z.Rest()
+	rest := slices.Clip(z.Rest())
 	from := 0
 	if len(rest) > 0 && rest[0] != '<' {
 		from = max(bytes.IndexByte(rest, '<'), 0)
@@ -78,7 +79,7 @@ func (z *tokenizer) next() (text []byte, t *tag, more bool) {
 	z.raw = false
 	switch token {
 	case html.TextToken:
-		return text, nil, true
+		return rest[:len(text)], nil, true
 	case html.EndTagToken:
 		z.shape = shape{kind: kindOf(text), end: true}
 	case html.StartTagToken:

@@ -27,10 +27,24 @@ func (c *converter) top() *element { return &c.open[len(c.open)-1] }
 // closeFrom closes the element at a depth, and all within it.
 func (c *converter) closeFrom(depth int) {
 	for len(c.open) > max(depth, 1) || c.top().ended {
-		e := c.top()
-		c.leave(e)
-		c.innermost[e.id], c.open = e.outer, c.open[:len(c.open)-1]
+		c.recorder.pop(c.top())
+		c.pop()
 	}
+}
+
+// push opens an element, with the detail of its tag.
+func (c *converter) push(e *element, detail []byte) {
+	e.outer, e.from = c.innermost[e.id], len(c.buf)
+	c.enter(e, detail)
+	c.innermost[e.id] = len(c.open)
+	c.open = append(c.open, *e)
+}
+
+// pop closes the innermost element.
+func (c *converter) pop() {
+	e := c.top()
+	c.leave(e)
+	c.innermost[e.id], c.open = e.outer, c.open[:len(c.open)-1]
 }
 
 // closeInScope closes the innermost element with an id, unless it lies outside the present table cell.
@@ -50,7 +64,7 @@ func (c *converter) startTag(t *tag) {
 		c.closeFrom(maxDepth - 1)
 	}
 	depth, parent := len(c.open), c.top()
-	e := element{kind: k, outer: c.innermost[k.id], block: parent.block, scope: parent.scope, from: len(c.buf)}
+	e := element{kind: k, block: parent.block, scope: parent.scope}
 	inherited := parent.look
 	if c.sheets != flattened && (c.sheets != noSheet || t.hasClass) {
 		inherited.tiny, inherited.color, inherited.background = false, 0, 0 // a style sheet may undo these
@@ -62,8 +76,8 @@ func (c *converter) startTag(t *tag) {
 	if k.nesting == tablePart {
 		e.scope = depth
 	}
-	c.enter(&e, t)
-	c.open, c.innermost[k.id] = append(c.open, e), depth
+	c.recorder.push(&e, t.detail)
+	c.push(&e, t.detail)
 	if k.nesting == void || t.selfClosed && (k.id == idSvg || k.id == idUnknown) {
 		c.closeFrom(depth)
 	}

@@ -57,31 +57,28 @@ func Parts(m *store.Mail) (html, text string, err error) {
 	if m == nil {
 		return "", "", errors.New("the message's content is gone")
 	}
-	body, alternative := bodies(m, nil)
+	var noCache *css.Cache
+	body, alternative := bodies(m, noCache.Open(m.Body))
 	if m.ContentType != typeHTML {
 		return "", body, nil
 	}
 	return body, alternative, nil
 }
 
-func bodies(m *store.Mail, styles *css.Cache) (body, alternative string) {
+// bodies takes the mail's body as a document. The body that it returns is good until that is closed.
+func bodies(m *store.Mail, page *css.Document) (body, alternative string) {
 	if m.ContentType != typeHTML {
 		return m.Body, ""
 	}
 	body, alternative = relabel(m.Body), m.Text
-	page := styles.Open(m.Body)
-	defer page.Close()
 	if alternative == "" && m.AutoText {
 		alternative = plaintext.FromDocument(page)
 	}
-	if !m.InlineCSS {
-		return body, alternative
+	if m.InlineCSS {
+		page.SetSource(body)
+		body = page.Inline()
 	}
-	if body != m.Body {
-		page = styles.Open(body)
-		defer page.Close()
-	}
-	return page.Inline(), alternative
+	return body, alternative
 }
 
 // writer builds one message. After an error, what it holds is worthless.
@@ -167,7 +164,9 @@ func (w *writer) mixed(m *store.Mail) {
 }
 
 func (w *writer) alternative(m *store.Mail) {
-	body, text := bodies(m, w.styles)
+	page := w.styles.Open(m.Body)
+	defer page.Close()
+	body, text := bodies(m, page)
 	if text == "" {
 		w.related(m, body)
 		return
