@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"net"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -99,6 +100,9 @@ func (c *conn) flush(at step, replies int) (written int, err error) {
 		return written, &failure{step: at, err: err}
 	}
 	c.feed.Overlap() // however soon the replies come, or outcomes could pile up unstored
+	// Yielding wakes an idle processor to poll the network. Without it, the other connections' replies
+	// can lie unread for as long as this one has mail to compose.
+	runtime.Gosched()
 	return written, nil
 }
 
