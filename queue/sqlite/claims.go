@@ -15,7 +15,7 @@ import (
 
 const (
 	// maxFetch is the most entries that one query reads.
-	maxFetch = 64
+	maxFetch = 128
 	// maxSleep bounds how late mail is after the wall clock jumps.
 	maxSleep = time.Minute
 )
@@ -25,11 +25,18 @@ const (
 type claims struct {
 	alarm *time.Timer // for when the next entry is due
 
+	// fetching is held by the one worker who reads more entries. The others go on with what has been read.
+	fetching sync.Mutex
+
 	mu      sync.Mutex     // guards the rest
 	held    map[string]int // by id: the revision that the holder has
 	fetched []*store.Entry // due and not claimed, the longest due first
 	// fetchSize doubles for as long as what is fetched gets used.
 	fetchSize int
+	// mayBeMore is true if the last fetch got all that it asked for.
+	mayBeMore bool
+	// written has the ids of the entries that were written since a fetch began. It is nil between fetches.
+	written map[string]bool
 }
 
 func (s *sqliteStore) claimsOf(model string) *claims {
@@ -47,40 +54,101 @@ func (s *sqliteStore) Claim(ctx context.Context, model string, _ int) (*store.En
 		return nil, nil
 	}
 	c := s.claimsOf(model)
+	if c.runsLow() && c.fetching.TryLock() {
+		_, _ = s.fetch(ctx, model, c) // a failure shows once nothing is left
+		c.fetching.Unlock()
+	}
+	if e := c.take(); e != nil {
+		return e, nil
+	}
+	c.fetching.Lock()
+	defer c.fetching.Unlock()
+	for found := true; ; {
+		if e := c.take(); e != nil || !found {
+			return e, nil
+		}
+		var err error
+		found, err = s.fetch(ctx, model, c)
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// runsLow reports whether it is time to read ahead in a long queue.
+func (c *claims) runsLow() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.mayBeMore && c.fetchSize == maxFetch && len(c.fetched) <= maxFetch/4
+}
+
+// take claims the first entry that has been fetched, if there is one.
+func (c *claims) take() *store.Entry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.fetched) == 0 {
-		err := s.fetchLocked(ctx, model, c)
-		if len(c.fetched) == 0 {
-			return nil, err
-		}
+		return nil
 	}
 	e := c.fetched[0]
 	c.fetched = slices.Delete(c.fetched, 0, 1)
 	c.held[e.ID] = e.Revision
-	return e, nil
+	return e
 }
 
-// fetchLocked reads the entries that are due or, if there are none, sets the alarm for the next.
-func (s *sqliteStore) fetchLocked(ctx context.Context, model string, c *claims) (err error) {
+// fetch reads entries that are due or, if there are none, sets the alarm for the next. The caller holds c.fetching.
+func (s *sqliteStore) fetch(ctx context.Context, model string, c *claims) (found bool, _ error) {
 	const unfinished = "message INDEXED BY message_due WHERE model = $1 AND finished_at IS NULL"
 	now := time.Now()
-	c.fetchSize = min(2*c.fetchSize+1, maxFetch)
-	c.fetched, err = s.Select(ctx, sqlstore.Selection{
+	inHand, size := c.beginFetch()
+	entries, err := s.Select(ctx, sqlstore.Selection{
 		From: unfinished + " AND due_at <= $2 AND id <> ALL ($3) AND " + sqlstore.NoProgress +
 			" ORDER BY due_at LIMIT $4",
-		Args:   []any{model, now, slices.AppendSeq([]string{}, maps.Keys(c.held)), c.fetchSize},
+		Args:   []any{model, now, inHand, size},
 		ToSend: true,
 	})
-	if len(c.fetched) > 0 || err != nil {
-		return err
+	c.endFetch(entries)
+	if len(entries) > 0 || err != nil {
+		return len(entries) > 0, err
 	}
 	var due sql.NullInt64
 	_, err = sqlstore.Get(ctx, s.db, "SELECT min(due_at) FROM "+unfinished+" AND due_at > $2", []any{model, now}, &due)
 	if due.Valid {
 		c.alarm.Reset(min(time.Until(time.UnixMicro(due.Int64)), maxSleep))
 	}
-	return err
+	return false, err
+}
+
+// beginFetch returns the ids that a fetch must pass over, and how many entries it should read.
+func (c *claims) beginFetch() (inHand []string, size int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.written = map[string]bool{}
+	c.fetchSize = min(2*c.fetchSize+1, maxFetch)
+	inHand = slices.AppendSeq([]string{}, maps.Keys(c.held))
+	for _, e := range c.fetched {
+		inHand = append(inHand, e.ID)
+	}
+	return inHand, c.fetchSize
+}
+
+// endFetch keeps what a fetch has read, as far as it is still wanted and true.
+func (c *claims) endFetch(entries []*store.Entry) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.mayBeMore = len(entries) == c.fetchSize
+	for _, e := range entries {
+		if c.written != nil && !c.written[e.ID] {
+			c.fetched = append(c.fetched, e)
+		}
+	}
+	c.written = nil
+}
+
+// forgetLocked drops what has been fetched, and what is being fetched.
+func (c *claims) forgetLocked() {
+	c.fetched = nil
+	c.fetchSize = 0
+	c.written = nil
 }
 
 // endClaim follows a write of an entry, which still has the revision from
@@ -88,6 +156,9 @@ func (s *sqliteStore) fetchLocked(ctx context.Context, model string, c *claims) 
 func (s *sqliteStore) endClaim(e *store.Entry, won bool) {
 	c := s.claimsOf(e.Model)
 	c.mu.Lock()
+	if c.written != nil {
+		c.written[e.ID] = true
+	}
 	if c.held[e.ID] <= e.Revision {
 		delete(c.held, e.ID)
 	}
@@ -96,7 +167,7 @@ func (s *sqliteStore) endClaim(e *store.Entry, won bool) {
 	})
 	requeued := won && e.State == queue.Queued
 	if n := len(c.fetched); requeued && n > 0 && e.DueAt.Before(c.fetched[n-1].DueAt) {
-		c.fetched, c.fetchSize = nil, 0 // it belongs among them
+		c.forgetLocked() // it belongs among them
 	}
 	c.mu.Unlock()
 	if requeued || !won {
@@ -108,5 +179,5 @@ func (s *sqliteStore) StopClaiming(model string) {
 	c := s.claimsOf(model)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.fetched, c.fetchSize = nil, 0
+	c.forgetLocked()
 }
