@@ -103,9 +103,19 @@ func (d *Dispatcher) awaitBacklogs(ctx context.Context, worthWaiting func(*pool,
 			}
 		}
 		if left > 100 {
-			sleep(ctx, firstPoll) // the end is not near: do not count after every message
+			// The end is not near, and counting is not free.
+			sleep(ctx, d.timeToSend(left))
 		}
 		writing, _ := d.results.snapshot()
 		return left == 0 && writing == 0, nil
 	})
+}
+
+// timeToSend is less than it takes to send that many messages, and no more than a waiter should oversleep.
+func (d *Dispatcher) timeToSend(messages int) time.Duration {
+	each := 10 * time.Microsecond
+	if d.Durable() {
+		each = 100 * time.Microsecond
+	}
+	return min(time.Duration(messages)*each, slowestPoll)
 }
