@@ -17,8 +17,9 @@ const sharedBytes = 256 << 10
 
 // impatient keeps a group from waiting long for a key that an application's transaction has.
 // Its commit must wait: every commit that notifies, in any database, takes the same lock.
+// It also keeps one plan for groups of any size.
 var impatient = pgx.TxOptions{
-	BeginQuery:  "BEGIN; SET LOCAL lock_timeout = '50ms'",
+	BeginQuery:  "BEGIN; SET LOCAL lock_timeout = '50ms'; SET LOCAL plan_cache_mode = force_generic_plan",
 	CommitQuery: "SET LOCAL lock_timeout TO DEFAULT; COMMIT",
 }
 

@@ -35,7 +35,7 @@ const enqueuePlainSQL = `WITH given AS (
 		ORDER BY n
 		ON CONFLICT (key, model) WHERE key IS NOT NULL DO NOTHING RETURNING id, bytes, addresses, tags
 	), mail AS (
-		INSERT INTO mail SELECT id, head::json, body FROM given WHERE id IN (SELECT id FROM added)
+		INSERT INTO mail SELECT id, head::json, body FROM given WHERE (id IN (SELECT id FROM added)) IS TRUE
 	), addressed AS (
 		INSERT INTO addressed (id, address) SELECT id, unnest(string_to_array(addresses, E'\n')) FROM added
 	), tagged AS (

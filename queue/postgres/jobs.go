@@ -21,10 +21,11 @@ import (
 
 // jobSize is the most messages of one job. Larger jobs would cost River less,
 // but a node would hold more mail than it can send while others have none.
-const jobSize = 8
+const jobSize = 16
 
 // ofJobs is a condition on message, which picks the queued messages of the jobs $1.
-const ofJobs = "job = ANY ($1) AND " + isQueued
+// The subquery hides how many they are, or the server would plan anew each time.
+const ofJobs = "job = ANY (ARRAY(SELECT unnest($1::bigint[]))) AND " + isQueued
 
 const isQueued = "(state = 'queued') IS TRUE AND " + sqlstore.NoProgress
 

@@ -70,7 +70,7 @@ func (s *postgresStore) adjustLocked(q *modelQueue) {
 	s.tasks.Go(func() { s.resize(q, wanted, wasRunning) })
 }
 
-// resize has River run three times as many jobs as the model's pool can hold
+// resize has River run twice as many jobs as the model's pool can hold
 // messages. Even with jobs of one message, the next is then at hand before it is asked for.
 func (s *postgresStore) resize(q *modelQueue, prefetch int, wasRunning bool) {
 	name := queueName(q.model)
@@ -79,7 +79,7 @@ func (s *postgresStore) resize(q *modelQueue, prefetch int, wasRunning bool) {
 		err = s.river.Queues().Remove(s.running, name)
 	}
 	if err == nil && prefetch > 0 {
-		err = s.river.Queues().Add(name, river.QueueConfig{MaxWorkers: min(3*prefetch, river.QueueNumWorkersMax)})
+		err = s.river.Queues().Add(name, river.QueueConfig{MaxWorkers: min(2*prefetch, river.QueueNumWorkersMax)})
 	}
 	if err != nil && s.running.Err() == nil {
 		s.log.Error("cannot start taking the model's mail; trying again", "model", q.model, "error", err)

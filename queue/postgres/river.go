@@ -23,7 +23,7 @@ func insertConfig(log *slog.Logger) *river.Config {
 		Schema: schema,
 		Logger: riverLogger(log),
 		// The default of 100 ms starves the workers, and with none each job is fetched alone.
-		FetchCooldown: 5 * time.Millisecond,
+		FetchCooldown: 10 * time.Millisecond,
 		// Only a rescue spends one of a job's attempts; the message counts its own.
 		MaxAttempts: math.MaxInt16,
 		Hooks:       []rivertype.Hook{river.HookInsertBeginFunc(makeAvailable)},
