@@ -55,7 +55,7 @@ type Store interface {
 }
 
 // Queue takes a message from its send to its outcome. In a database, calls of
-// Add and Update that overlap share a commit, but none waits for another to come.
+// Add and Update that overlap share a commit. A lone call waits for no other to come.
 type Queue interface {
 	// Add stores queued entries in one write, and fills in each result. A
 	// database returns only once they would survive a crash. Each entry is

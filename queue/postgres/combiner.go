@@ -13,16 +13,25 @@ const (
 	maxGroup = 256
 	// stalledAfter is when a run, perhaps behind a lock, stops holding up the next.
 	stalledAfter = 50 * time.Millisecond
+	// longestGathering is the most that a call waits for others to come.
+	longestGathering = 2 * time.Millisecond
 )
 
-// combiner has calls that overlap share a statement. A call that finds a
-// turn free starts at once; those that find none make up the next.
+// combiner has calls that overlap share a statement. A call that finds the
+// turn free starts a run; those that come during it make up the next.
 type combiner[T any] struct {
 	run  func(context.Context, []T) error
 	turn chan struct{}
+	// gathers is for callers who come back as soon as they are served, as busy workers do. Left alone,
+	// they would fall into two groups that take turns. So a run waits a moment for the last one's callers.
+	gathers bool
+	arrived chan struct{}
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards the rest
 	waiting []*call[T]
+	// expected is how many calls there were as the last run ended. They are awaited until gatherUntil.
+	expected    int
+	gatherUntil time.Time
 }
 
 type call[T any] struct {
@@ -31,8 +40,8 @@ type call[T any] struct {
 	done  chan error
 }
 
-func newCombiner[T any](turns int, run func(context.Context, []T) error) *combiner[T] {
-	return &combiner[T]{run: run, turn: make(chan struct{}, turns)}
+func newCombiner[T any](run func(context.Context, []T) error) *combiner[T] {
+	return &combiner[T]{run: run, turn: make(chan struct{}, 1), arrived: make(chan struct{}, 1)}
 }
 
 // do returns the error of the run that had the items. A run is called off only
@@ -42,11 +51,16 @@ func (c *combiner[T]) do(ctx context.Context, items ...T) error {
 	c.mu.Lock()
 	c.waiting = append(c.waiting, mine)
 	c.mu.Unlock()
+	select {
+	case c.arrived <- struct{}{}:
+	default:
+	}
 	for {
 		select {
 		case err := <-mine.done:
 			return err
 		case c.turn <- struct{}{}:
+			c.gather(mine)
 			c.serve(mine)
 			<-c.turn
 		case <-time.After(stalledAfter):
@@ -58,6 +72,23 @@ func (c *combiner[T]) do(ctx context.Context, items ...T) error {
 		}
 		if !c.isWaiting(mine) {
 			return <-mine.done
+		}
+	}
+}
+
+// gather waits for the calls that are expected, at most for as long as the last run took.
+func (c *combiner[T]) gather(mine *call[T]) {
+	for c.gathers {
+		c.mu.Lock()
+		ready := len(c.waiting) >= c.expected || !slices.Contains(c.waiting, mine)
+		patience := time.Until(c.gatherUntil)
+		c.mu.Unlock()
+		if ready || patience <= 0 {
+			return
+		}
+		select {
+		case <-c.arrived:
+		case <-time.After(patience):
 		}
 	}
 }
@@ -104,7 +135,12 @@ func (c *combiner[T]) serve(mine *call[T]) {
 		})
 		defer stop()
 	}
+	began := time.Now()
 	err := c.run(ctx, items)
+	c.mu.Lock()
+	c.expected = len(group) + len(c.waiting)
+	c.gatherUntil = time.Now().Add(min(time.Since(began), longestGathering))
+	c.mu.Unlock()
 	for _, member := range group {
 		member.done <- err
 	}

@@ -17,7 +17,7 @@ func TestOverlappingCallsShareARunAndNoneWaitsForCompany(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			start, runs := time.Now(), make(chan string, 4)
-			c := newCombiner(1, func(_ context.Context, items []int) error {
+			c := newCombiner(func(_ context.Context, items []int) error {
 				runs <- fmt.Sprint(time.Since(start), items)
 				time.Sleep(took)
 				return nil
@@ -38,7 +38,7 @@ func TestOverlappingCallsShareARunAndNoneWaitsForCompany(t *testing.T) {
 func TestACallerWhoHangsUpDisturbsNoOtherInItsGroup(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var runs [][]string
-		c := newCombiner(1, func(ctx context.Context, items []string) error {
+		c := newCombiner(func(ctx context.Context, items []string) error {
 			runs = append(runs, items)
 			select {
 			case <-ctx.Done():

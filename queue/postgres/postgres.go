@@ -80,9 +80,10 @@ func open(ctx context.Context, address string, opts store.Options) (store.Store,
 		unanswered:  map[string]int{},
 		suspectJobs: map[int64]bool{},
 	}
-	s.adds = newCombiner(1, s.addGroup)
-	s.fetches = newCombiner(1, s.fetchGroup)
-	s.updates = newCombiner(2, s.updateGroup) // one runs while the other waits for the disk
+	s.adds = newCombiner(s.addGroup)
+	s.fetches = newCombiner(s.fetchGroup)
+	s.updates = newCombiner(s.updateGroup)
+	s.updates.gathers = true
 	s.membership.Self = rand.Text()
 	s.membership.heartbeat.Trust = lateAfter
 	if err := s.prepare(ctx, opts); err != nil {

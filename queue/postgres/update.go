@@ -70,7 +70,7 @@ func (s *postgresStore) Update(ctx context.Context, entries ...*store.Entry) (st
 		}
 	}
 	s.suspect(ctx, formerJobs)
-	return s.Committed(ctx, changes), nil
+	return s.Committed(changes), nil
 }
 
 func (s *postgresStore) updateGroup(ctx context.Context, group []*update) (err error) {

@@ -33,7 +33,7 @@ func (s *sqliteStore) Update(ctx context.Context, entries ...*store.Entry) (stal
 	for _, change := range changes {
 		s.endClaim(change.Entry, change.Won)
 	}
-	return s.Committed(ctx, changes), nil
+	return s.Committed(changes), nil
 }
 
 // appendSQL stores nothing if the message is final, or is no longer at the revision ?2.

@@ -89,12 +89,12 @@ const (
 	// mergeBatch is how many sent messages are merged together. More would
 	// make each cheaper, but would hold up SQLite's other writes for longer.
 	mergeBatch = 256
-	// lastMergeTimeout is how long a process that is closing spends on merging.
-	lastMergeTimeout = 3 * time.Second
+	// mergeTimeout is short, since a process that is closing waits for a merge.
+	mergeTimeout = 2 * time.Second
 )
 
 // Committed follows the commit of some changes. It raises the revisions of those that won, and returns the others.
-func (s *Store) Committed(ctx context.Context, changes []*Change) (stale []*store.Entry) {
+func (s *Store) Committed(changes []*Change) (stale []*store.Entry) {
 	var sent []string
 	for _, c := range changes {
 		if c.Won {
@@ -107,34 +107,44 @@ func (s *Store) Committed(ctx context.Context, changes []*Change) (stale []*stor
 			sent = append(sent, c.ID)
 		}
 	}
-	if len(sent) > 0 {
-		_ = s.mergeUnlocked(ctx, s.takeUnmerged(sent, mergeBatch)) // Prune tries again, and reports a failure
+	if s.noteUnmerged(sent) >= mergeBatch && s.merging.TryLock() {
+		go s.mergeOwn()
 	}
 	return stale
 }
 
-// takeUnmerged adds to the messages that this process has yet to merge, and takes them all if there are enough.
-func (s *Store) takeUnmerged(sent []string, enough int) (ids []string) {
+// noteUnmerged adds to the messages that this process has yet to merge, and returns how many there are.
+func (s *Store) noteUnmerged(sent []string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.unmerged = append(s.unmerged, sent...)
-	if len(s.unmerged) >= enough {
-		ids, s.unmerged = s.unmerged, nil
-	}
+	return len(s.unmerged)
+}
+
+func (s *Store) takeUnmerged() (ids []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ids, s.unmerged = s.unmerged, nil
 	return ids
 }
 
-// MergeBeforeClosing erases the content of the mail that this process has lately sent.
-// If that fails, it is left to the next process that prunes.
-func (s *Store) MergeBeforeClosing() {
-	ctx, cancel := context.WithTimeout(context.Background(), lastMergeTimeout)
+// mergeOwn merges the mail that this process has sent, and then unlocks s.merging.
+func (s *Store) mergeOwn() {
+	defer s.merging.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), mergeTimeout)
 	defer cancel()
-	_ = s.mergeUnlocked(ctx, s.takeUnmerged(nil, 1))
+	_ = s.mergeUnlocked(ctx, s.takeUnmerged()) // the next Prune of any process tries again, and reports a failure
+}
+
+// MergeBeforeClosing erases the content of the mail that this process has lately sent.
+func (s *Store) MergeBeforeClosing() {
+	s.merging.Lock()
+	s.mergeOwn()
 }
 
 // mergeAll merges what any process has sent, living or dead.
 func (s *Store) mergeAll(ctx context.Context) error {
-	s.takeUnmerged(nil, 1)
+	s.takeUnmerged()
 	sent, err := Column[string](ctx, s.db, "SELECT id FROM progress WHERE finished_at IS NOT NULL ORDER BY id")
 	if err != nil {
 		return err

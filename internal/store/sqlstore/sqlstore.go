@@ -64,7 +64,10 @@ type Store struct {
 	codec   codec
 	steps   steps
 
-	mu sync.Mutex
+	// merging is held while sent mail is merged in the background.
+	merging sync.Mutex
+
+	mu sync.Mutex // guards the rest
 	// unmerged are the ids of the mail that this process has sent since it last merged.
 	unmerged []string
 }

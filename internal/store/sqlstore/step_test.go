@@ -45,7 +45,7 @@ func TestAStepDoesNotGrowWithTheRecipients(t *testing.T) {
 			t.Fatalf("step %d has %d bytes", i, len(changes[0].JSON))
 		}
 		changes[0].Won = true
-		s.Committed(t.Context(), changes)
+		s.Committed(changes)
 		e.Recipients[i].State = queue.Sent
 	}
 }
