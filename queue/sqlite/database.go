@@ -30,6 +30,13 @@ const adjustBacklog = `INSERT INTO backlog VALUES ($1, $2, $3, $4)
 	ON CONFLICT DO UPDATE SET entries = entries + excluded.entries, bytes = bytes + excluded.bytes,
 		scheduled = scheduled + excluded.scheduled`
 
+// The write-ahead log starts again from its beginning at about this size. A longer
+// log needs fewer checkpoints, each of which holds up all writes.
+const (
+	logPages = 4000
+	logBytes = 16 << 20
+)
+
 // database is the open file, as a [sqlstore.Database].
 type database struct {
 	path   string // as the config has it
@@ -50,7 +57,8 @@ func (db *database) connect(ctx context.Context, opts store.Options) (err error)
 	// secure_delete overwrites an erased body, which would otherwise linger in a free page.
 	// On macOS, only fullfsync reaches past the drive's cache.
 	writes, err := db.openPool(1, "synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)",
-		"cache_size(-2000)", "journal_size_limit(16777216)")
+		"cache_size(-2000)",
+		fmt.Sprintf("wal_autocheckpoint(%d)", logPages), fmt.Sprintf("journal_size_limit(%d)", logBytes))
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,10 @@ package sqlite
 
 import (
 	"context"
+	"database/sql"
 	"errors"
+
+	driver "modernc.org/sqlite"
 
 	"github.com/mailpool/mailpool/internal/store/sqlstore"
 )
@@ -31,14 +34,34 @@ func (s *sqliteStore) emptyLog(ctx context.Context) error {
 	if !s.db.logHasErased.Swap(false) {
 		return nil
 	}
-	// A long reader, such as a backup, makes this give up, until the next time.
-	var busy bool
+	var putOff bool
 	err := s.db.outsideTransaction(ctx, func(conn *statements) error {
-		_, err := conn.get("PRAGMA wal_checkpoint(TRUNCATE)", nil, &busy, new(int), new(int))
+		// A busy log overwrites itself, and would be slow to grow again.
+		written, err := takePagesWritten(ctx, conn.db)
+		putOff = written >= logPages
+		if putOff || err != nil {
+			return err
+		}
+		// A long reader, such as a backup, makes this give up.
+		_, err = conn.get("PRAGMA wal_checkpoint(TRUNCATE)", nil, &putOff, new(int), new(int))
 		return err
 	})
-	if busy || err != nil {
+	if putOff || err != nil {
 		s.db.logHasErased.Store(true)
 	}
 	return err
+}
+
+// takePagesWritten returns how many pages a pool's one connection has written to the log since it was last asked.
+func takePagesWritten(ctx context.Context, pool *sql.DB) (pages int, _ error) {
+	conn, err := pool.Conn(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+	err = conn.Raw(func(raw any) (err error) {
+		pages, _, err = raw.(driver.DBStatus).Status(driver.DBStatusCacheWrite, true)
+		return err
+	})
+	return pages, err
 }

@@ -123,6 +123,24 @@ func TestSentBodyLeavesTheDisk(t *testing.T) {
 	}
 }
 
+func TestABusyLogLosesAnErasedBodyToo(t *testing.T) {
+	path := newPath(t)
+	s := must(tryOpen(t, path))
+	s.finish(t, queue.Sent, s.put(t, newEntry("your code is 481516")))
+	for range 2 {
+		for range 20 {
+			s.put(t, newEntry(noise(logBytes/16)))
+		}
+		must(0, s.Prune(t.Context()))
+	}
+	if !s.db.logHasErased.Load() {
+		t.Error("the log was emptied, though it overwrites itself")
+	}
+	if bytes.Contains(onDisk(path), []byte("is 481516")) {
+		t.Error("the body can still be read")
+	}
+}
+
 // noise is a body that takes its size on disk, since it cannot be compressed.
 func noise(size int) string {
 	body := make([]byte, size)
