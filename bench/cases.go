@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +22,8 @@ const (
 type scenario struct {
 	name, title string
 	server      sinkOptions
+
+	mail *design // nil for notice
 
 	signed, withText, withAttachment bool
 
@@ -61,11 +64,24 @@ var scenarios = []scenario{
 	{name: "loopback", title: "HTML only", ours: 30000, theirs: 12000},
 	{name: "tls", title: "STARTTLS", server: sinkOptions{TLS: true}, ours: 30000, theirs: 12000},
 	{name: "text", title: "With a text part", withText: true, ours: 20000, theirs: 10000},
+	{name: "designed", title: "With a style sheet", mail: shopMail, withText: true, ours: 10000, theirs: 3000},
+	{name: "large", title: "The same, 100 KB", mail: catalogue, withText: true, ours: 800, theirs: 300},
 	{name: "dkim", title: "DKIM, RSA 2048", signed: true, ours: 1500, theirs: 1500},
 	{name: "attachment", title: "5 MB attachment", withAttachment: true, ours: 100, theirs: 32},
 	{name: "sqlite", title: "SQLite store", store: storeSQLite, ours: 8000, theirs: 2000},
-	{name: "postgres", title: "PostgreSQL store", store: storePostgres, ours: 4000, theirs: 6000},
+	{name: "postgres", title: "PostgreSQL store", store: storePostgres, ours: 5000, theirs: 4000},
+	{name: "large-sqlite", title: "100 KB on SQLite", mail: catalogue, store: storeSQLite, ours: 600, theirs: 200},
+	{
+		name:   "large-postgres",
+		title:  "100 KB on PostgreSQL",
+		mail:   catalogue,
+		store:  storePostgres,
+		ours:   600,
+		theirs: 300,
+	},
 }
+
+func (s scenario) design() *design { return cmp.Or(s.mail, notice) }
 
 func (s scenario) network() string {
 	if s.server.RoundTrip == 0 {

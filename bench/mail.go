@@ -5,17 +5,14 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
-	"embed"
 	"encoding/base64"
 	"encoding/pem"
 	"errors"
 	"fmt"
-	htmltemplate "html/template"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-	texttemplate "text/template"
 
 	"github.com/emersion/go-msgauth/dkim"
 	"github.com/jhillyerd/enmime/v2"
@@ -27,19 +24,11 @@ const (
 	from           = "shop@" + domain
 	subject        = "包裹已经寄出"
 	selector       = "bench"
-	htmlFile       = "mail/order.html"
 	attachmentName = "catalogue.pdf"
 )
 
 // attachmentSize is a variable so that the tests can be quick.
 var attachmentSize = 5 << 20
-
-var (
-	//go:embed mail
-	templates    embed.FS
-	htmlTemplate = htmltemplate.Must(htmltemplate.ParseFS(templates, htmlFile))
-	textTemplate = texttemplate.Must(texttemplate.ParseFS(templates, "mail/order.txt"))
-)
 
 // Mails are numbered, and each one's recipient and params carry its number.
 func recipient(n int) string { return "user" + strconv.Itoa(n) + "@" + domain }
@@ -87,7 +76,7 @@ func (j job) checkSample(raw []byte, number int) error {
 		return err
 	}
 	var html strings.Builder
-	if err := htmlTemplate.Execute(&html, params(number)); err != nil {
+	if err := j.design().html.Execute(&html, params(number)); err != nil {
 		return err
 	}
 	switch {

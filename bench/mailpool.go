@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"testing/fstest"
 	"time"
 
 	"github.com/mailpool/mailpool"
@@ -9,9 +10,8 @@ import (
 	_ "github.com/mailpool/mailpool/queue/sqlite"
 )
 
-// durableCallers send at once to a durable store. Each waits for its commit,
-// as an application's request handlers would.
-const durableCallers = 32
+// handlers send at once, each one mail at a time, as an application's request handlers would.
+const handlers = 64
 
 // timeout ends a run that has stalled.
 const timeout = 2 * time.Minute
@@ -19,12 +19,14 @@ const timeout = 2 * time.Minute
 func openMailpool(j job) (*sender, error) {
 	server := mailpool.ServerConfig{Name: "sink", Host: loopback, Port: j.port, Security: "none", Window: j.window}
 	model := mailpool.ModelConfig{
-		Name:     "order",
-		From:     from,
-		Subject:  subject,
-		Template: htmlFile,
-		TextPart: "none",
-		Workers:  connections,
+		Name:      "order",
+		From:      from,
+		Subject:   subject,
+		Template:  "mail.html",
+		InlineCSS: j.design().hasSheet,
+		Queue:     new(0),
+		TextPart:  "none",
+		Workers:   connections,
 	}
 	var attachments []mailpool.Attachment
 	if j.server.TLS {
@@ -48,7 +50,8 @@ func openMailpool(j job) (*sender, error) {
 		Models:  []mailpool.ModelConfig{model},
 		Store:   store,
 	}
-	m, err := mailpool.New(cfg, mailpool.WithFS(templates))
+	files := fstest.MapFS{model.Template: {Data: []byte(j.design().source)}}
+	m, err := mailpool.New(cfg, mailpool.WithFS(files))
 	if err != nil {
 		return nil, err
 	}
@@ -57,13 +60,9 @@ func openMailpool(j job) (*sender, error) {
 		flush: func() error { return m.Flush(ctx) },
 		close: func() error { defer cancel(); return m.Close(ctx) },
 	}
-	callers := connections
-	if j.store != "" {
-		callers = durableCallers
-	}
-	for range callers {
+	for range handlers {
 		s.callers = append(s.callers, func(n int) error {
-			_, err := m.SendWait(ctx, mailpool.Message{
+			_, err := m.Send(ctx, mailpool.Message{
 				Model:       model.Name,
 				To:          []string{recipient(n)},
 				Params:      params(n),

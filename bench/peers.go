@@ -35,9 +35,9 @@ func (j job) caller(send func(*letter) error) func(int) error {
 		l.html.Reset()
 		l.text.Reset()
 		data := params(n)
-		err := htmlTemplate.Execute(&l.html, data)
+		err := j.design().html.Execute(&l.html, data)
 		if err == nil && j.withText {
-			err = textTemplate.Execute(&l.text, data)
+			err = j.design().text.Execute(&l.text, data)
 		}
 		if err != nil {
 			return err

@@ -42,7 +42,7 @@ func openPostfix(j job, encoding string) (*sender, error) {
 		return errors.Join(err, os.RemoveAll(dir))
 	}
 	var s *sender
-	answers := func() bool { s, err = dialGomail(j, encoding, durableCallers); return err == nil }
+	answers := func() bool { s, err = dialGomail(j, encoding, handlers); return err == nil }
 	if err := await("Postfix to start", answers); err != nil {
 		return nil, errors.Join(err, stop())
 	}

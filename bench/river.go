@@ -57,7 +57,7 @@ func openRiver(j job, encoding string) (*sender, error) {
 		flush: func() error { return await("River's jobs", func() bool { return unsent.Load() == 0 }) },
 		close: func() error { return errors.Join(client.Stop(ctx), release()) },
 	}
-	for range durableCallers {
+	for range handlers {
 		s.callers = append(s.callers, func(n int) error {
 			unsent.Add(1)
 			_, err := client.Insert(ctx, mailJob{n}, nil)

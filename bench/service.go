@@ -47,9 +47,9 @@ func (l load) startService(sinkPort int, log io.Writer) (*service, error) {
 	s := &service{token: rand.Text(), logged: make(chan struct{}),
 		client: &http.Client{Timeout: timeout, Transport: &http.Transport{MaxIdleConnsPerHost: l.clients + 1}}}
 	configPath := filepath.Join(l.dir, "mailpool.yaml")
-	config := fmt.Appendf(nil, serviceConfig, store, loopback, sinkPort, from, subject, htmlFile, loadWorkers, l.queue,
+	config := fmt.Appendf(nil, serviceConfig, store, loopback, sinkPort, from, subject, noticeFile, loadWorkers, l.queue,
 		s.token)
-	if err := errors.Join(os.CopyFS(l.dir, templates), os.WriteFile(configPath, config, 0o600)); err != nil {
+	if err := errors.Join(os.CopyFS(l.dir, mailFiles), os.WriteFile(configPath, config, 0o600)); err != nil {
 		return nil, err
 	}
 	s.process = exec.Command(l.binary, "serve", "-c", configPath, "--listen", loopback+":0")
