@@ -4,6 +4,7 @@ import (
 	"flag"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -138,4 +139,26 @@ func drain(b *testing.B, mails int) drained {
 	d.cpuEach = float64(s.CPUTime().Microseconds()) / float64(mails)
 	b.Logf("%d mails in a file of %d MB: %+v", mails, fileSize/1e6, d)
 	return d
+}
+
+// BenchmarkLoneMail times a mail on a quiet service, from the call that sends it until the server has it.
+func BenchmarkLoneMail(b *testing.B) {
+	for name, newStore := range harness.DurableStores {
+		b.Run(name, func(b *testing.B) {
+			in := startInbox(b, inbox.Options{})
+			m := open(b, writeConfig(b, newStore(b), in, "news"))
+			defer m.Close(b.Context())
+			var took []time.Duration
+			for b.Loop() {
+				time.Sleep(50 * time.Millisecond) // for the service to fall quiet
+				began := time.Now()
+				must(m.SendContent(b.Context(), "news", "ada@example.com", "<p>Your code is 481516.</p>"))
+				must(in.Wait(b.Context(), len(took)+1))
+				took = append(took, time.Since(began))
+			}
+			slices.Sort(took)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(took[len(took)/2].Seconds()*1000, "median-ms")
+		})
+	}
 }

@@ -49,7 +49,7 @@ func BenchmarkSteering(b *testing.B) {
 			}
 
 			fill()
-			must(in.Wait(b.Context(), 1000))
+			must(in.Wait(b.Context(), in.Count()+1000))
 			must(0, m.Pause(b.Context(), "news"))
 			paused := time.Now()
 			time.Sleep(5 * time.Second)
