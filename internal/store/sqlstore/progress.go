@@ -31,6 +31,11 @@ const (
 	// isLatest is a condition on progress: the row says how its message stands now.
 	isLatest = "(SELECT true FROM progress AS later " +
 		"WHERE later.id = progress.id AND later.revision = progress.revision + 1) IS NULL"
+
+	// beingSent is a table with a row for each message that is being sent. The order makes PostgreSQL walk
+	// the key. Otherwise it would read every page of progress, which keeps the size of its largest burst.
+	beingSent = "(SELECT id, model, member FROM progress WHERE state = 'sending' AND " + isLatest +
+		" ORDER BY id) AS being_sent"
 )
 
 // latest is an expression for the present value of a column that message and progress both have.

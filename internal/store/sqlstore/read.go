@@ -127,7 +127,7 @@ func (s *Store) Backlogs(ctx context.Context) (map[string]store.Backlog, error) 
 				(SELECT since  FROM message /*INDEXED BY message_since*/` + ofModel + ` ORDER BY since LIMIT 1),
 				(SELECT due_at FROM message /*INDEXED BY message_due*/` + ofModel + ` ORDER BY due_at LIMIT 1)
 			FROM (SELECT model, entries, scheduled, 0 AS sending FROM backlog
-				UNION ALL SELECT model, 0, 0, 1 FROM progress WHERE state = 'sending' AND ` + isLatest + `) AS b
+				UNION ALL SELECT model, 0, 0, 1 FROM ` + beingSent + `) AS b
 			GROUP BY model HAVING sum(entries) > 0`
 	)
 	var model string
@@ -156,8 +156,8 @@ func (s *Store) Expired(ctx context.Context, exceptModels []string) ([]*store.En
 
 func (s *Store) Abandoned(ctx context.Context) ([]*store.Entry, error) {
 	return s.Select(ctx, Selection{
-		From: `message WHERE id = ANY (ARRAY(SELECT id FROM progress WHERE state = 'sending' AND ` + isLatest + `
-			AND NOT EXISTS (SELECT 1 FROM member WHERE id = progress.member) LIMIT $1))`,
+		From: `message WHERE id = ANY (ARRAY(SELECT id FROM ` + beingSent + `
+			WHERE NOT EXISTS (SELECT 1 FROM member WHERE id = being_sent.member) LIMIT $1))`,
 		Args: []any{store.SweepBatch},
 	})
 }
