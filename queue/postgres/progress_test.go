@@ -1,11 +1,14 @@
 package postgres
 
 import (
+	"context"
 	"testing"
+	"time"
 
 	"github.com/mailpool/mailpool/internal/store/sqlstore"
 	"github.com/mailpool/mailpool/internal/store/storetest"
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
+	"github.com/mailpool/mailpool/queue"
 )
 
 // The table keeps the size of its largest burst, so an idle node must not read all of its pages.
@@ -35,5 +38,28 @@ func TestProgressIsReadOnlyThroughItsIndex(t *testing.T) {
 		if wholeScans() > before {
 			t.Errorf("%s reads the whole table", name)
 		}
+	}
+}
+
+// A service that stops calls off its sweep, wherever that has got to.
+func TestASentBodyIsErasedAtClosingAfterAPruneWasCalledOff(t *testing.T) {
+	t.Parallel()
+	s := must(tryOpen(t, pgtest.URL(t)))
+	storetest.Fill(t, s)
+	e := must(s.Entries(t.Context(), []string{"id-queued"}))[0]
+	e.State = queue.Sent
+	e.FinishedAt = time.Now()
+	e.MaybeDuplicate = false // or it would be merged at once
+	must(s.Update(t.Context(), e))
+
+	calledOff, cancel := context.WithCancel(t.Context())
+	cancel()
+	if s.Store.Prune(calledOff) == nil {
+		t.Fatal("the prune went through")
+	}
+	s.MergeBeforeClosing()
+	left := must(sqlstore.Column[string](t.Context(), s.db, "SELECT message FROM mail WHERE message = $1", e.ID))
+	if len(left) > 0 {
+		t.Error("the body is still stored")
 	}
 }

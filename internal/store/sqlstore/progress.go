@@ -148,8 +148,13 @@ func (s *Store) MergeBeforeClosing() {
 }
 
 // mergeAll merges what any process has sent, living or dead.
-func (s *Store) mergeAll(ctx context.Context) error {
-	s.takeUnmerged()
+func (s *Store) mergeAll(ctx context.Context) (err error) {
+	own := s.takeUnmerged()
+	defer func() {
+		if err != nil { // if that is because the process is stopping, MergeBeforeClosing must still find them
+			s.noteUnmerged(own)
+		}
+	}()
 	sent, err := Column[string](ctx, s.db, "SELECT id FROM progress WHERE finished_at IS NOT NULL ORDER BY id")
 	if err != nil {
 		return err
