@@ -35,7 +35,8 @@ type claims struct {
 	fetchSize int
 	// mayBeMore is true if the last fetch got all that it asked for.
 	mayBeMore bool
-	// written has the ids of the entries that were written since a fetch began. It is nil between fetches.
+	// written has the ids of the entries that were written since a fetch began. It is nil between
+	// fetches, and once all that the present fetch reads is to be dropped.
 	written map[string]bool
 }
 
@@ -54,25 +55,37 @@ func (s *sqliteStore) Claim(ctx context.Context, model string, _ int) (*store.En
 		return nil, nil
 	}
 	c := s.claimsOf(model)
-	if c.runsLow() && c.fetching.TryLock() {
-		_, _ = s.fetch(ctx, model, c) // a failure shows once nothing is left
-		c.fetching.Unlock()
-	}
-	if e := c.take(); e != nil {
+	s.readAhead(ctx, model, c)
+	e := c.take()
+	if e != nil {
 		return e, nil
 	}
 	c.fetching.Lock()
 	defer c.fetching.Unlock()
-	for found := true; ; {
-		if e := c.take(); e != nil || !found {
-			return e, nil
-		}
+	e = c.take() // another worker may have fetched while this one waited
+	// What a fetch finds may be outdated, or taken by the other workers, before this one gets any of it.
+	for found := true; e == nil && found; {
 		var err error
 		found, err = s.fetch(ctx, model, c)
 		if err != nil {
 			return nil, err
 		}
+		e = c.take()
 	}
+	return e, nil
+}
+
+// readAhead fetches more of a long queue before the workers run out, unless another of them is fetching.
+func (s *sqliteStore) readAhead(ctx context.Context, model string, c *claims) {
+	if !c.runsLow() {
+		return
+	}
+	locked := c.fetching.TryLock()
+	if !locked {
+		return
+	}
+	defer c.fetching.Unlock()
+	_, _ = s.fetch(ctx, model, c) // a failure shows once nothing is left
 }
 
 // runsLow reports whether it is time to read ahead in a long queue.

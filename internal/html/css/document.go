@@ -17,6 +17,12 @@ type Document struct {
 	work   *work // nil until it is needed
 }
 
+// These labels tell a skeleton's two entries in the cache apart.
+const (
+	labelInlined = 'i'
+	labelPlan    = 'p'
+)
+
 // work is what a document needs to use the cache.
 type work struct {
 	skeleton
@@ -53,11 +59,12 @@ func (d *Document) SetSource(source string) {
 // Inline returns what the function [Inline] would. To spare a copy, the string may lie in the document's
 // own memory: it is good only until the document is inlined again or closed.
 func (d *Document) Inline() string {
-	if d.findSkeleton() && !d.work.hasSheet {
+	usesCache := d.findSkeleton()
+	if usesCache && !d.work.hasSheet {
 		return d.source
 	}
 	asBytes := func(inlined string) []byte { return append(d.work.entry[:0], inlined...) }
-	inlined, ok := d.remembered('i', forClients, asBytes)
+	inlined, ok := d.remembered(labelInlined, forClients, asBytes)
 	if !ok {
 		return Inline(d.source)
 	}
@@ -69,14 +76,14 @@ func (d *Document) Inline() string {
 // remembers the plan, so derive must be the same for all of its documents. The bytes are good until the document
 // is inlined or closed. It fails if the document does not use the cache, or the plan is empty.
 func (d *Document) Plan(derive func(flatSkeleton string) []byte) (plan []byte, ok bool) {
-	return d.remembered('p', forDesktop, derive)
+	return d.remembered(labelPlan, forDesktop, derive)
 }
 
 // Fill appends a part of a skeleton to out, with a blank for each [Placeholder].
 // The part's first placeholder has so many before it in the skeleton.
 func (d *Document) Fill(out, part []byte, before int) []byte { return d.work.fill(out, part, before) }
 
-// findSkeleton reports false for a page that does not use the cache.
+// findSkeleton makes the skeleton at its first call. It reports false for a page that does not use the cache.
 func (d *Document) findSkeleton() bool {
 	if d.work != nil {
 		return true
@@ -93,7 +100,8 @@ func (d *Document) findSkeleton() bool {
 // remembered returns the skeleton's entry with a label, which it derives from the inlined skeleton if need be.
 // It fails for a skeleton that is past the limits. The page may be within them, since they grow with its size.
 func (d *Document) remembered(label byte, adjust func(*sheet), derive func(string) []byte) (_ []byte, ok bool) {
-	if !d.findSkeleton() {
+	usesCache := d.findSkeleton()
+	if !usesCache {
 		return nil, false
 	}
 	w := d.work

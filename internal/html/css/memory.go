@@ -2,7 +2,8 @@ package css
 
 import "golang.org/x/net/html"
 
-// memory holds what a page has thousands of. To use it again pays for making a skeleton, where that is a new one.
+// memory holds a page's elements, tags and attributes, of which there are thousands. Reusing it saves about
+// the time that a skeleton takes to make, so that a mail with a new structure is no slower for the cache.
 type memory struct {
 	elements   slab[element]
 	tags       slab[tag]

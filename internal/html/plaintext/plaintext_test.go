@@ -133,7 +133,7 @@ func TestATagThatWasSeenBeforeIsReadInItsNewPlace(t *testing.T) {
 	want(t, `<i title="a>b">c</i><i title="a>b" hidden>d</i>`, "c")
 	want(t, `<i style="COLOR:red">1</i><u><i style="COLOR:red">2</i></u>`, "12")
 	var page, text strings.Builder
-	for i := range 3 * maxKnownTags {
+	for i := range 3 * maxMemoEntries {
 		fmt.Fprintf(&page, `<a href="a:%d">x</a><br>`, i)
 		fmt.Fprintf(&text, "x <a:%d>\n", i)
 	}

@@ -112,10 +112,23 @@ func (s *Store) Committed(changes []*Change) (stale []*store.Entry) {
 			sent = append(sent, c.ID)
 		}
 	}
-	if s.noteUnmerged(sent) >= mergeBatch && s.merging.TryLock() {
-		go s.mergeOwn()
+	unmerged := s.noteUnmerged(sent)
+	if unmerged >= mergeBatch {
+		s.mergeInBackground()
 	}
 	return stale
+}
+
+// mergeInBackground starts a merge, unless one is under way.
+func (s *Store) mergeInBackground() {
+	locked := s.merging.TryLock()
+	if !locked {
+		return
+	}
+	go func() {
+		defer s.merging.Unlock()
+		s.mergeOwn()
+	}()
 }
 
 // noteUnmerged adds to the messages that this process has yet to merge, and returns how many there are.
@@ -133,17 +146,17 @@ func (s *Store) takeUnmerged() (ids []string) {
 	return ids
 }
 
-// mergeOwn merges the mail that this process has sent, and then unlocks s.merging.
+// mergeOwn merges the mail that this process has sent. The caller holds s.merging.
 func (s *Store) mergeOwn() {
-	defer s.merging.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), mergeTimeout)
 	defer cancel()
-	_ = s.mergeUnlocked(ctx, s.takeUnmerged()) // the next Prune of any process tries again, and reports a failure
+	_ = s.mergeAvailable(ctx, s.takeUnmerged()) // the next Prune of any process tries again, and reports a failure
 }
 
 // MergeBeforeClosing erases the content of the mail that this process has lately sent.
 func (s *Store) MergeBeforeClosing() {
 	s.merging.Lock()
+	defer s.merging.Unlock()
 	s.mergeOwn()
 }
 
@@ -160,15 +173,15 @@ func (s *Store) mergeAll(ctx context.Context) (err error) {
 		return err
 	}
 	for ids := range slices.Chunk(sent, mergeBatch) {
-		if err := s.mergeUnlocked(ctx, ids); err != nil {
+		if err := s.mergeAvailable(ctx, ids); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// mergeUnlocked passes over the messages that another transaction has locked.
-func (s *Store) mergeUnlocked(ctx context.Context, ids []string) error {
+// mergeAvailable merges some messages, but passes over those that another transaction has locked.
+func (s *Store) mergeAvailable(ctx context.Context, ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}
