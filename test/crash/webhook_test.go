@@ -8,7 +8,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -73,15 +72,6 @@ func TestEveryOutcomeReachesTheWebhookThroughKills(t *testing.T) {
 // a webhook, as a share of its rate without them. The time runs until the last event is posted.
 func BenchmarkFeedback(b *testing.B) {
 	const suppressions, mails = 1_000_000, 10_000
-	write := func(name, format string, rows int) string {
-		text := []byte("to\n")
-		for n := range rows {
-			text = fmt.Appendf(text, format, n*7919%rows)
-		}
-		path := filepath.Join(b.TempDir(), name)
-		must(0, os.WriteFile(path, text, 0o600))
-		return path
-	}
 	run := func(args ...string) time.Duration {
 		began := time.Now()
 		if output, err := exec.Command(harness.Binary(b), args...).CombinedOutput(); err != nil {
@@ -89,11 +79,11 @@ func BenchmarkFeedback(b *testing.B) {
 		}
 		return time.Since(began)
 	}
-	in, batch := startInbox(b, inbox.Options{Keep: -1}), write("batch.csv", "user%d@example.com\n", mails)
+	in, batch := startInbox(b, inbox.Options{Keep: -1}), writeAddresses(b, "user%d@example.com", mails)
 	plain, full := writeConfig(b, harness.NewSQLite(b), in, "news"), writeConfig(b, harness.NewSQLite(b), in, "news, suppress: true")
 	var heard atomic.Int64
 	addWebhook(b, full, func(string) { heard.Add(1) })
-	imported := run("suppress", "import", write("gone.csv", "user%d@example.org\n", suppressions), "-c", full)
+	run("suppress", "import", writeAddresses(b, "user%d@example.org", suppressions), "-c", full)
 	var without, with time.Duration
 	for b.Loop() {
 		without += run("send", "news", "--batch", batch, "--again", "-c", plain)
@@ -103,5 +93,4 @@ func BenchmarkFeedback(b *testing.B) {
 		}
 	}
 	b.ReportMetric(float64(without)/float64(with), "share")
-	b.ReportMetric(imported.Seconds(), "import-s")
 }
