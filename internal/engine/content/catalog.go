@@ -74,8 +74,9 @@ func newCatalog(base *setup.Setup, v version, texts map[hash]string, ended *endi
 			return files
 		})
 	}
+	used := slices.Sorted(maps.Keys(all.used))
 	for _, u := range c.users {
-		for _, file := range slices.Sorted(maps.Keys(all.used)) {
+		for _, file := range used {
 			if u.computed(file) && !u.own[file] {
 				u.foreign = append(u.foreign, file)
 			}

@@ -47,7 +47,7 @@ func (m *Model) Variables() []string {
 	return slices.DeleteFunc(m.Renderer.Inspect().Variables, isUnsubscribeLink)
 }
 
-func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) {
+func newModel(mc config.Model, cfg config.Config, opts Options, files *render.Survey) (*Model, error) {
 	from, fromErr := address.Parse(mc.From)
 	replyTo, replyToErr := address.ParseList(mc.ReplyTo)
 	sender, senderErr := address.Parse(mc.EnvelopeFrom)
@@ -67,6 +67,7 @@ func newModel(mc config.Model, cfg config.Config, opts Options) (*Model, error) 
 		Private: config.PrivateFiles(cfg),
 		Funcs:   opts.Funcs,
 		Logger:  opts.Logger,
+		Survey:  files,
 	})
 	if err != nil {
 		return nil, TemplateError(err)

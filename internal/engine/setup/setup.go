@@ -76,8 +76,9 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 	}
 	s.Links, err = newLinks(cfg, opts)
 	problems := []error{err}
+	files := render.NewSurvey(nil)
 	for _, mc := range cfg.Models {
-		model, err := newModel(mc, cfg, opts)
+		model, err := newModel(mc, cfg, opts, files)
 		if err != nil {
 			problems = append(problems, fmt.Errorf("model %q: %w", mc.Name, err))
 			continue

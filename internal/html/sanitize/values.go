@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mailpool/mailpool/internal/lazyregexp"
 )
 
 var (
@@ -35,20 +37,20 @@ func isUsualURL(url string) bool {
 }
 
 var (
-	cssName     = regexp.MustCompile(`"[\pL\pN ._-]*"|'[\pL\pN ._-]*'`)
-	cssFunction = regexp.MustCompile(`(?i)(^|[ ,(])(rgba?|hsla?|hwb|lab|lch|oklab|oklch|color|color-mix|calc|min|` +
+	cssName     = lazyregexp.New(`"[\pL\pN ._-]*"|'[\pL\pN ._-]*'`)
+	cssFunction = lazyregexp.New(`(?i)(^|[ ,(])(rgba?|hsla?|hwb|lab|lch|oklab|oklch|color|color-mix|calc|min|` +
 		`max|clamp|var|(repeating-)?(linear|radial|conic)-gradient)\([^()]*\)`)
-	cssPlain = regexp.MustCompile(`^[\pL\pN #%.,+*/!_()-]*$`)
+	cssPlain = lazyregexp.New(`^[\pL\pN #%.,+*/!_()-]*$`)
 )
 
 // IsHarmlessCSS is true of one property's value, made of words, numbers, font names and functions that load nothing.
 func IsHarmlessCSS(value string) bool {
-	value = cssName.ReplaceAllString(value, "name")
-	if len(value) > 1000 || !cssPlain.MatchString(value) || strings.Contains(value, "/*") {
+	value = cssName().ReplaceAllString(value, "name")
+	if len(value) > 1000 || !cssPlain().MatchString(value) || strings.Contains(value, "/*") {
 		return false
 	}
-	for cssFunction.MatchString(value) {
-		value = cssFunction.ReplaceAllString(value, "$1 ")
+	for cssFunction().MatchString(value) {
+		value = cssFunction().ReplaceAllString(value, "$1 ")
 	}
 	return !strings.ContainsAny(value, "()")
 }

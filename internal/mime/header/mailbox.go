@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mailpool/mailpool/internal/lazyregexp"
 	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
@@ -62,8 +63,8 @@ var listToken = regexp.MustCompile(`"(?:\\.|[^"\\])*"|\((?:\\.|\([^()]*\)|[^()\\
 
 // These find a comma within a name, as in Doe, John <j@example.com>. A user such as root has no capital.
 var (
-	surname    = regexp.MustCompile(`^\s*[\p{Lu}\p{Lo}][^@<"]{0,100}$`)
-	restOfName = regexp.MustCompile(`^,\s*[^\s@<",;:][^@<",;:]{0,100}<`)
+	surname    = lazyregexp.New(`^\s*[\p{Lu}\p{Lo}][^@<"]{0,100}$`)
+	restOfName = lazyregexp.New(`^,\s*[^\s@<",;:][^@<",;:]{0,100}<`)
 )
 
 // ParseMailboxes reads the value of an address field, however badly it is written.
@@ -75,7 +76,7 @@ func ParseMailboxes(value string) (list []Mailbox) {
 	}
 	start := 0
 	for _, at := range append(listToken.FindAllStringIndex(value, -1), []int{len(value), len(value)}) {
-		if at[1]-at[0] > 1 || surname.MatchString(value[start:at[0]]) && restOfName.MatchString(value[at[0]:]) {
+		if at[1]-at[0] > 1 || surname().MatchString(value[start:at[0]]) && restOfName().MatchString(value[at[0]:]) {
 			continue
 		}
 		if item := strings.TrimSpace(value[start:at[0]]); item != "" && value[at[0]:at[1]] != ":" {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mailpool/mailpool/internal/html/plaintext"
+	"github.com/mailpool/mailpool/internal/lazyregexp"
 	"github.com/mailpool/mailpool/internal/template/values"
 )
 
@@ -170,7 +171,7 @@ func (t *trial) layoutAdvice() string {
 }
 
 // missingParam captures the name in either language's error.
-var missingParam = regexp.MustCompile(`: ([\pL_][\pL\pN_]*): is null or missing$|` +
+var missingParam = lazyregexp.New(`: ([\pL_][\pL\pN_]*): is null or missing$|` +
 	`at <\.([\pL_][\pL\pN_]*)[^>]*>: map has no entry for key`)
 
 // execute goes on past a missing param, with a stand-in for it, to find the next.
@@ -182,7 +183,7 @@ func (t *trial) execute(l locale, part template) string {
 		if err == nil {
 			return out
 		}
-		m := missingParam.FindStringSubmatch(err.Error())
+		m := missingParam().FindStringSubmatch(err.Error())
 		switch {
 		case !t.hasSample &&
 			slices.ContainsFunc(t.variables, func(name string) bool { return params.Values[name] == nil }):

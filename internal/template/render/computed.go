@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mailpool/mailpool/internal/lazyregexp"
 )
 
 // maxWalk bounds the search of a root that holds much besides templates.
@@ -16,9 +18,9 @@ const maxWalk = 20_000
 
 var (
 	// inclusion captures the path in an include: terms that are joined by +.
-	inclusion = regexp.MustCompile(`(?:[<\[]#(?:include|import)\s|\.get_?[oO]ptional_?[tT]emplate\()\s*(` + pathTerm +
+	inclusion = lazyregexp.New(`(?:[<\[]#(?:include|import)\s|\.get_?[oO]ptional_?[tT]emplate\()\s*(` + pathTerm +
 		`(?:\s*\+\s*` + pathTerm + `)*)`)
-	term    = regexp.MustCompile(pathTerm)
+	term    = lazyregexp.New(pathTerm)
 	unknown = regexp.MustCompile(`\$\{[^}]*\}`)
 )
 
@@ -106,8 +108,11 @@ func (r *Renderer) scratch() *version {
 // computedPaths returns a pattern for each of a file's includes that loading does not follow.
 func computedPaths(name, text string, loaded map[string]source, most Vagueness) (patterns []*regexp.Regexp) {
 	const anything = "\x00"
-	for _, include := range inclusion.FindAllStringSubmatch(text, -1) {
-		glob, terms := "", term.FindAllString(include[1], -1)
+	if !containsAny(text, "#include", "#import", "ptional") {
+		return nil
+	}
+	for _, include := range inclusion().FindAllStringSubmatch(text, -1) {
+		glob, terms := "", term().FindAllString(include[1], -1)
 		for _, t := range terms {
 			t = strings.TrimPrefix(t, "r")
 			if t != "" && strings.ContainsAny(t[:1], `"'`) {

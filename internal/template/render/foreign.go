@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -57,12 +58,31 @@ func checkLanguage(name, text string) error {
 
 // mayBeForeign spares most files the slower search.
 func mayBeForeign(text string) bool {
-	for _, piece := range []string{"th:", "data-th-", "#end", "#{end", "{%"} {
-		if strings.Contains(text, piece) {
+	return mayBeThymeleaf(text) || containsAny(text, "#end", "#{end", "{%")
+}
+
+// mayBeThymeleaf passes over a th: that ends a word, since nearly every mail has a width: in its styles.
+func mayBeThymeleaf(text string) bool {
+	if containsAny(text, "data-th-", "xmlns:th") {
+		return true
+	}
+	for {
+		before, after, found := strings.Cut(text, "th:")
+		if !found {
+			return false
+		}
+		if before == "" || !isLowerCaseLetter(before[len(before)-1]) {
 			return true
 		}
+		text = after
 	}
-	return false
+}
+
+func isLowerCaseLetter(c byte) bool { return 'a' <= c && c <= 'z' }
+
+// containsAny is a quick test before a regexp that starts with no fixed text, and so would try every position.
+func containsAny(text string, pieces ...string) bool {
+	return slices.ContainsFunc(pieces, func(piece string) bool { return strings.Contains(text, piece) })
 }
 
 // withoutMatches keeps the line breaks of what it removes, so that lines keep their numbers.

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"math/big"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/lazyregexp"
 	"github.com/mailpool/mailpool/internal/template/values"
 )
 
@@ -160,7 +160,7 @@ func isText(value any) bool {
 }
 
 // decimalSyntax bounds the exponent, which would otherwise be raised in full.
-var decimalSyntax = regexp.MustCompile(`^[-+]?\d{1,200}(\.\d{1,200})?([eE][-+]?\d{1,3})?$`)
+var decimalSyntax = lazyregexp.New(`^[-+]?\d{1,200}(\.\d{1,200})?([eE][-+]?\d{1,3})?$`)
 
 func exactly(value any) (*big.Rat, bool) {
 	if _, ok := value.(zero); ok {
@@ -173,7 +173,7 @@ func exactly(value any) (*big.Rat, bool) {
 		return new(big.Rat).SetUint64(v.Uint()), true
 	case v.CanFloat():
 		return exactly(fmt.Sprint(v.Float()))
-	case v.Kind() == reflect.String && decimalSyntax.MatchString(v.String()):
+	case v.Kind() == reflect.String && decimalSyntax().MatchString(v.String()):
 		return new(big.Rat).SetString(v.String())
 	}
 	return nil, false

@@ -104,7 +104,9 @@ func (e *version) fileWarnings(name string) []string {
 	if e.freeMarker && !isGo {
 		warnOf("Go", goSyntax)
 	}
-	warnOf("Thymeleaf", thymeleafSyntax)
+	if mayBeThymeleaf(src.text) {
+		warnOf("Thymeleaf", thymeleafSyntax)
+	}
 	warnOf("Velocity", velocitySyntax)
 	warnOf("Jinja or Liquid", jinjaSyntax)
 	return warnings

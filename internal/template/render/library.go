@@ -13,6 +13,8 @@ import (
 // accepted. Versions are compiled from it, so none sees a half-saved file.
 type library struct {
 	tree *tree
+	// loading is set only while the model is first loaded, when no other goroutine knows the library.
+	loading *Survey
 
 	mu    sync.Mutex // guards files and shelves
 	files map[string]string
@@ -47,26 +49,39 @@ func (l *library) read(name string) (string, error) {
 	if names, err := l.listLocked(shelfOf(name)); err == nil && !slices.ContainsFunc(names, sameName) {
 		return "", fs.ErrNotExist
 	}
-	raw, err := l.tree.read(name)
-	if err == nil {
-		l.files[name] = raw
+	file := l.survey().read(l.tree, name)
+	if file.err == nil {
+		l.files[name] = file.raw
 	}
-	return raw, err
+	return file.raw, file.err
 }
 
-// list returns the names on a shelf, or none if its folder cannot be listed.
-func (l *library) list(s shelf) []string {
+// survey returns the look at the files that models share while they load, or else a fresh one.
+func (l *library) survey() *Survey {
+	if l.loading != nil {
+		return l.loading
+	}
+	return NewSurvey(nil)
+}
+
+// startingWith returns the names on a shelf that have a prefix, or none if its folder cannot be listed.
+func (l *library) startingWith(s shelf, prefix string) []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	names, _ := l.listLocked(s)
-	return slices.Clone(names)
+	first, _ := slices.BinarySearch(names, prefix)
+	end := first
+	for end < len(names) && strings.HasPrefix(names[end], prefix) {
+		end++
+	}
+	return slices.Clone(names[first:end])
 }
 
 func (l *library) listLocked(s shelf) ([]string, error) {
 	if names, ok := l.shelves[s]; ok {
 		return names, nil
 	}
-	names, err := l.tree.listRoot(s)
+	names, err := l.survey().listRoot(l.tree, s)
 	if err == nil {
 		names, err = l.tree.withOutside(s, names)
 	}

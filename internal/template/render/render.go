@@ -35,6 +35,9 @@ type Options struct {
 	Funcs map[string]any
 	// Logger hears of edits taken up and refused. Nil is silent.
 	Logger *slog.Logger
+	// Survey, if set, is where [New] gets its files, so that models which are loaded
+	// together list a folder once, and read a layout once. The renderer does not keep it.
+	Survey *Survey
 }
 
 // Output is a rendered mail. Text is empty unless the model has a text template.
@@ -61,7 +64,9 @@ func New(m config.Model, o Options) (*Renderer, error) {
 	}
 	s.logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler)).With("model", m.Name)
 	r := &Renderer{library: newLibrary(tree), logger: s.logger, edits: map[string]*edit{}}
+	r.library.loading = o.Survey
 	e, err := newVersion(s, m.Subject, r.library, nil)
+	r.library.loading = nil
 	if err != nil {
 		return nil, tree.explain(err)
 	}

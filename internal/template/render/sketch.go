@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/lazyregexp"
 )
 
 // A sketch is what templates take a param to be: a map, a list, or a value of some kind.
@@ -61,13 +62,13 @@ func (s *sketch) is(kind specimen) {
 
 // byName guesses at a value whose use says nothing.
 var byName = []struct {
-	name    *regexp.Regexp
+	name    func() *regexp.Regexp
 	example specimen
 }{
-	{regexp.MustCompile(`(_at|[a-z]At|(^|_)(date|time)|[a-z](Date|Time))$`), aDate},
-	{regexp.MustCompile(`((^|_)(count|total|price|amount|quantity|qty)|[a-z](Count|Total|Price|Amount))$`), aNumber},
-	{regexp.MustCompile(`(?i)(url|link|href)$`), `"https://example.com/"`},
-	{regexp.MustCompile(`(?i)email$`), `"ada@example.com"`},
+	{lazyregexp.New(`(_at|[a-z]At|(^|_)(date|time)|[a-z](Date|Time))$`), aDate},
+	{lazyregexp.New(`((^|_)(count|total|price|amount|quantity|qty)|[a-z](Count|Total|Price|Amount))$`), aNumber},
+	{lazyregexp.New(`(?i)(url|link|href)$`), `"https://example.com/"`},
+	{lazyregexp.New(`(?i)email$`), `"ada@example.com"`},
 }
 
 // value makes up a param. Text is its own name, so that it can be found in the mail.
@@ -82,7 +83,7 @@ func (s *sketch) value(name string) any {
 		return members
 	}
 	for _, guess := range byName {
-		if guess.name.MatchString(name) {
+		if guess.name().MatchString(name) {
 			s.is(guess.example)
 		}
 	}
@@ -128,25 +129,25 @@ func (r *Renderer) MakeUp(m config.Model) json.RawMessage {
 const ftlName = `[\pL_][\pL\pN_]*`
 
 var (
-	ftlTag = regexp.MustCompile(`<[#@]\pL(?:"[^"]*"|\([^()]*\)|->|[^>])*|\[[#@]\pL(?:"[^"]*"|\[[^\]]*\]|[^\]])*|` +
+	ftlTag = lazyregexp.New(`<[#@]\pL(?:"[^"]*"|\([^()]*\)|->|[^>])*|\[[#@]\pL(?:"[^"]*"|\[[^\]]*\]|[^\]])*|` +
 		`[$#]\{[^}]*`)
-	ftlString = regexp.MustCompile(`"[^"]*"|'[^']*'`)
-	ftlPath   = regexp.MustCompile(`[.?#@]?` + ftlName + `(?:\.` + ftlName + `|\[\d+\]|\?(?:first|last)\b)*`)
-	ftlStep   = regexp.MustCompile(`\[\d+\]|\?\w+|` + ftlName)
-	ftlGetter = regexp.MustCompile(`\.(?:get|is)\p{Lu}\w*\(\)`)
-	ftlLoop   = regexp.MustCompile(`\sas\s+(` + ftlName + `)\s*(?:,\s*(` + ftlName + `))?\s*$`)
-	ftlAlias  = regexp.MustCompile(`\s(` + ftlName + `)\s*=\s*$`)
-	ftlList   = regexp.MustCompile(`^\?(size|join|seq_|sort|reverse|chunk|filter|map)`)
+	ftlString = lazyregexp.New(`"[^"]*"|'[^']*'`)
+	ftlPath   = lazyregexp.New(`[.?#@]?` + ftlName + `(?:\.` + ftlName + `|\[\d+\]|\?(?:first|last)\b)*`)
+	ftlStep   = lazyregexp.New(`\[\d+\]|\?\w+|` + ftlName)
+	ftlGetter = lazyregexp.New(`\.(?:get|is)\p{Lu}\w*\(\)`)
+	ftlLoop   = lazyregexp.New(`\sas\s+(` + ftlName + `)\s*(?:,\s*(` + ftlName + `))?\s*$`)
+	ftlAlias  = lazyregexp.New(`\s(` + ftlName + `)\s*=\s*$`)
+	ftlList   = lazyregexp.New(`^\?(size|join|seq_|sort|reverse|chunk|filter|map)`)
 
 	// ftlUses match the text round a path, which stands as § in it.
 	ftlUses = []struct {
-		around  *regexp.Regexp
+		around  func() *regexp.Regexp
 		example specimen
 	}{
-		{regexp.MustCompile(`§\?(then|string\(\s*"\w*"\s*,)|(#if|#elseif|&&|\|\|)[\s!(]*§[\s)]*($|&&|\|\|)`), aBoolean},
-		{regexp.MustCompile(`§\?(date|time|iso|string(\(|\[)"d")`), aDate},
+		{lazyregexp.New(`§\?(then|string\(\s*"\w*"\s*,)|(#if|#elseif|&&|\|\|)[\s!(]*§[\s)]*($|&&|\|\|)`), aBoolean},
+		{lazyregexp.New(`§\?(date|time|iso|string(\(|\[)"d")`), aDate},
 		{
-			regexp.MustCompile(`§(\?(c\b|abs|round|floor|ceiling|int\b|number|` +
+			lazyregexp.New(`§(\?(c\b|abs|round|floor|ceiling|int\b|number|` +
 				`string(\.(cur|per|num|com)|(\(|\[)"n"))|\s*([-*%<>]|/\s*\S|[gl]te?\b|([=!]=|\+)\s*\d))|` +
 				`([-*/%<>]=?|\b[gl]te?|\.\.|#\{)\s*§`),
 			aNumber,
@@ -164,10 +165,10 @@ func (e *version) sketchFreeMarker(root *sketch) {
 	}
 	names := maps.Clone(root.members)
 	for range 2 {
-		for _, tag := range ftlTag.FindAllString(text, -1) {
+		for _, tag := range ftlTag().FindAllString(text, -1) {
 			// A tag may have more tags within its strings.
-			for _, expr := range append([]string{tag}, ftlTag.FindAllString(tag[1:], -1)...) {
-				sketchTag(ftlGetter.ReplaceAllStringFunc(ftlString.ReplaceAllStringFunc(expr, formatKind),
+			for _, expr := range append([]string{tag}, ftlTag().FindAllString(tag[1:], -1)...) {
+				sketchTag(ftlGetter().ReplaceAllStringFunc(ftlString().ReplaceAllStringFunc(expr, formatKind),
 					beanProperty), names)
 			}
 		}
@@ -191,9 +192,9 @@ func beanProperty(getter string) string {
 
 // sketchTag notes the uses in one tag, and adds to names those that it defines.
 func sketchTag(tag string, names map[string]*sketch) {
-	for _, at := range ftlPath.FindAllStringIndex(tag, -1) {
+	for _, at := range ftlPath().FindAllStringIndex(tag, -1) {
 		before, path, after := tag[:at[0]], tag[at[0]:at[1]], tag[at[1]:]
-		steps := ftlStep.FindAllString(path, -1)
+		steps := ftlStep().FindAllString(path, -1)
 		s := names[steps[0]]
 		if s == nil || strings.ContainsAny(path[:1], ".?#@") {
 			continue
@@ -205,19 +206,19 @@ func sketchTag(tag string, names map[string]*sketch) {
 				s = s.member(step)
 			}
 		}
-		loop, alias := ftlLoop.FindStringSubmatch(after), ftlAlias.FindStringSubmatch(before)
+		loop, alias := ftlLoop().FindStringSubmatch(after), ftlAlias().FindStringSubmatch(before)
 		switch listed := strings.HasSuffix(strings.TrimRight(before, " ("), "#list"); {
 		case listed && loop != nil && (loop[2] != "" || strings.HasPrefix(after, "?keys")):
 			names[loop[2]] = s.member("key")
 		case listed && loop != nil:
 			names[loop[1]] = s.each()
-		case listed, ftlList.MatchString(after):
+		case listed, ftlList().MatchString(after):
 			s.each()
 		case alias != nil && (after == "" || strings.ContainsAny(after[:1], " /\n")):
 			names[alias[1]] = s
 		}
 		for _, use := range ftlUses {
-			if use.around.MatchString(before[max(0, len(before)-20):] + "§" + after[:min(len(after), 30)]) {
+			if use.around().MatchString(before[max(0, len(before)-20):] + "§" + after[:min(len(after), 30)]) {
 				s.is(use.example)
 			}
 		}

@@ -20,12 +20,12 @@ const (
 // What several of them watch, such as a folder or a layout, is read once.
 type Survey struct {
 	files, earlier map[place]watched
-	shelves        map[shelf][]string
+	shelves        map[shelf]listing
 }
 
 // NewSurvey returns a survey that has read nothing yet. last may be nil.
 func NewSurvey(last *Survey) *Survey {
-	s := &Survey{files: map[place]watched{}, shelves: map[shelf][]string{}}
+	s := &Survey{files: map[place]watched{}, shelves: map[shelf]listing{}}
 	if last != nil && len(last.files) > manyFiles && runtime.GOOS != "windows" {
 		s.earlier = last.files
 	}
@@ -67,11 +67,22 @@ func (s *Survey) read(t *tree, name string) sighting {
 
 // list passes over a folder that cannot be read, since its files say so.
 func (s *Survey) list(t *tree, on shelf) []string {
-	names, ok := s.shelves[on]
-	if !ok {
-		names, _ = t.listRoot(on)
-		s.shelves[on] = names
-	}
+	names, _ := s.listRoot(t, on)
 	names, _ = t.withOutside(on, names)
 	return names
+}
+
+// A listing is what listing a shelf gave. Renderers share the names, so none may change them.
+type listing struct {
+	names []string
+	err   error
+}
+
+func (s *Survey) listRoot(t *tree, on shelf) ([]string, error) {
+	found, ok := s.shelves[on]
+	if !ok {
+		found.names, found.err = t.listRoot(on)
+		s.shelves[on] = found
+	}
+	return found.names, found.err
 }

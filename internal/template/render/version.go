@@ -104,16 +104,20 @@ func (e *version) load(l locale) (*translation, error) {
 // messageCall matches the use of a message, in either language.
 var messageCall = regexp.MustCompile(`\bmsg\s*(\(|\?with|\s["$.])|@\w+\.message`)
 
+func usesMessages(text string) bool {
+	return containsAny(text, "msg", ".message") && messageCall.MatchString(text)
+}
+
 // findLocales lists the locales into which any file in use is translated. It
 // reads the message bundles too, which FreeMarker would leave until a send.
 func (e *version) findLocales() ([]locale, error) {
 	var locales []locale
-	usesBundles := e.namesMessages || messageCall.MatchString(e.subject)
+	usesBundles := e.namesMessages || usesMessages(e.subject)
 	for name, src := range e.files.sources() {
 		original, _ := splitTranslation(name)
 		locales = slices.AppendSeq(locales, maps.Values(e.files.translations(name)))
 		locales = slices.AppendSeq(locales, maps.Values(e.files.translations(original)))
-		usesBundles = usesBundles || messageCall.MatchString(src.text)
+		usesBundles = usesBundles || usesMessages(src.text)
 	}
 	e.usesBundles = usesBundles && (e.body != "" || e.subjectFile != "")
 	if e.usesBundles {

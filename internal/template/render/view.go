@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -107,7 +108,8 @@ func (v *view) sources() map[string]source {
 // translations returns the translations that exist of a file, by name.
 func (v *view) translations(name string) map[string]locale {
 	found := map[string]locale{}
-	siblings := slices.AppendSeq(v.library.list(shelfOf(name)), maps.Keys(v.edits))
+	stem := strings.TrimSuffix(name, path.Ext(name))
+	siblings := slices.AppendSeq(v.library.startingWith(shelfOf(name), stem+"_"), maps.Keys(v.edits))
 	if o := v.settings.overlay; o != nil {
 		for file := range o.Texts {
 			siblings = append(siblings, Name(file))
