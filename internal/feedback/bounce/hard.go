@@ -2,17 +2,10 @@ package bounce
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 )
-
-// anyOf compiles at first use, since most programs never meet a bounce.
-func anyOf(patterns ...string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(strings.Join(patterns, "|")) })
-}
 
 const mailbox = `(user|username|recipients?|mail ?box|address(ee)?|account|alias|local.part|rcpt)`
 
@@ -25,7 +18,7 @@ const beforeCode = `(?:^|[\s:;(\['"]|[^[:ascii:]])`
 
 // These are matched to a reply's words, in lower case and without its addresses.
 var (
-	noSuchMailbox = anyOf(
+	noSuchMailbox = phrasesOf(
 		`(unknown|invalid|non-?existent|no such|illegal|unrecogni[sz]ed|no valid|not a valid|`+
 			`bad destination) (local |e-?mail |destination |final delivery )?`+mailbox,
 		mailbox+
@@ -49,7 +42,7 @@ var (
 	// isMissing is matched to what follows the recipient's address, in a reply that has no other word for it.
 	isMissing = anyOf(`^[>)"'）」]?[\s:.]*((is |was )?(unknown|not found)|does ?n[o']t exist|no existe|` +
 		`不存在|は存在しません)\pP*\s*$`)
-	noSuchHost = anyOf(
+	noSuchHost = phrasesOf(
 		`(host|domain)( or domain)?( name| \S+\.\S+)? (is |was )?(unknown|not found|could ?n[o']t be found)`,
 		`(domain|host)`+doesNotExist, `illegal host/domain`, `indicated no smtp service`,
 		`(unknown|no such|non-?existent|unroute?able( mail)?) (host|domain)`, `nxdomain`, `5\.4\.4 invalid domain`,
@@ -58,20 +51,20 @@ var (
 		`no mx (record|host)s? (found|for)`, `\b(556|521 5\.3\.2)\b.*not accept`, // RFC 7504
 	)
 	// providersOwn is how Microsoft 365, Outlook.com and Cisco's gateways say it.
-	providersOwn = anyOf(`5\.4\.1 :? ?recipient address rejected: access denied`,
+	providersOwn = phrasesOf(`5\.4\.1 :? ?recipient address rejected: access denied`,
 		`5\.5\.0 requested action not taken: mailbox unavailable`, `#5\.1\.0 address rejected`)
-	plainlyUnknown = anyOf(`no such (user|recipient|mailbox)`, `(user|recipient) unknown`, `unknown (user|recipient)`,
+	plainlyUnknown = phrasesOf(`no such (user|recipient|mailbox)`, `(user|recipient) unknown`, `unknown (user|recipient)`,
 		`no mailbox here`)
-	aboutRecipient = anyOf(`user|recip|rcpt|mail ?box|account|directory|address(ee| unknown| book)|unknown address|` +
+	aboutRecipient = phrasesOf(`user|recip|rcpt|mail ?box|account|directory|address(ee| unknown| book)|unknown address|` +
 		`mail exchanger`)
 	// aboutDestination shows that a missing host is the recipient's. The last form is sendmail's own.
-	aboutDestination = anyOf(`recip|rcpt|destination|mail exchanger|\bmx\b|nullmx|unroute?able|accept`,
+	aboutDestination = phrasesOf(`recip|rcpt|destination|mail exchanger|\bmx\b|nullmx|unroute?able|accept`,
 		`\b5\.(1\.2|4\.4)\b`, `\d host unknown\W*$`)
 	// These are the codes of a temporary failure or a login, and of a sender, a size, content or a policy.
-	notTheAddress = anyOf(beforeCode + `(4[0-7]\d|53[045])(?:$|[ -]|\)?: )`)
+	notTheAddress = phrasesOf(beforeCode + `(4[0-7]\d|53[045])(?:$|[ -]|\)?: )`)
 	notByStatus   = anyOf(`^5\.(1\.[78]|2\.[23]|3\.4|[67]\.\d+)$`)
 	// aboutOthers overrules those: a server may say that it is the sender who does not exist.
-	aboutOthers = anyOf(
+	aboutOthers = phrasesOf(
 		`sender`, `mail from`, `from["']?:?["']? (address|header|domain)`, `return.path`, `reverse`, `\bptr\b`,
 		`\b(helo|ehlo)\b`, `client host`, `my name`,
 		`your (ip|domain|host|(e-?mail |sending |return )?(address|account)\b( is| was| does|$))`, `\bin (the )?from\b`,
@@ -85,7 +78,7 @@ var (
 		`absender|exp[eé]diteur|remitente|mittente|отправител|[发發寄送][件信送][人者方元]|差出人`, `[满滿満]|容量|垃圾|迷惑|黑名[单單]`,
 	)
 	// aboutSomethingElse overrules words, but not a code: these too can be unknown, invalid or not found.
-	aboutSomethingElse = anyOf(
+	aboutSomethingElse = phrasesOf(
 		`\blog-?in\b|smtp (account|user)|(api|public) key|for (this|your) (account|ip)|envelope address|not verified`,
 		`(allow|white|safe).?list|(authori[sz]ed|allowed|approved) recipients`,
 		`template|certificate|attachment|user.agent|recipient count|mailbox format|unknown user error`,
@@ -94,12 +87,12 @@ var (
 		`mx ?[记記][录錄]|([发發]信|[来來]源|退信|回[复覆]|[认認][证證]|登[录錄入])(地址|用[户戶]|[邮郵]箱|[帐账帳])|[签簽]名|模板|[内內]容`,
 	)
 	// doubtful overrules a code, which many servers give to every refusal, and words that could be about anything.
-	doubtful = anyOf(`policy`, `denied`, `relay`, `disabled`, `suspended`, `inactive`, `locked`, `frozen`, `filter`,
+	doubtful = phrasesOf(`policy`, `denied`, `relay`, `disabled`, `suspended`, `inactive`, `locked`, `frozen`, `filter`,
 		`content`, `permi(ssion|tted)`, `not (allowed|authori)`, `loop`,
 		`size`, `limit`, `\bspace\b`, `exceed`, `listed`, `\bip\b`, `(dns|r)bl`, `abuse`, `banned`, `phish`, `\btls\b`,
 		`\bvoll\b`, `header`)
 	// hedged is how a stock explanation offers a passing fault as the other possibility.
-	hedged = anyOf(`[暂暫][时時]|可能不存在|不存在[，,]?或|一時的|временно|vorübergehend|\b(may|might) not exist`)
+	hedged = phrasesOf(`[暂暫][时時]|可能不存在|不存在[，,]?或|一時的|временно|vorübergehend|\b(may|might) not exist`)
 
 	// Chinese and Japanese put no space around an address, so their letters end one as a space does.
 	ownWords = anyOf(`<[^>\s]*>`, `https?://[!-~]+`, addressLetter+`+@`+addressLetter+`+`)
@@ -107,7 +100,7 @@ var (
 	emptyPair = anyOf(`[(\["'（「【“«]\s+[)\]"'）」】”»]`)
 	// machineAddress is an address that is no mailbox.
 	machineAddress = anyOf(`\b(ip|ipv[46]|mac|client|server|network)[ -]?(address|adresse|地址|アドレス)`)
-	ipAddress      = anyOf(`\b\d{1,3}(\.\d{1,3}){3}\b`, `\b[\da-f]{1,4}(:[\da-f]{0,4}){3,7}`, `[\da-f]::[\da-f]`)
+	ipAddress      = phrasesOf(`\b\d{1,3}(\.\d{1,3}){3}\b`, `\b[\da-f]{1,4}(:[\da-f]{0,4}){3,7}`, `[\da-f]::[\da-f]`)
 	// uncodedReply finds the start of a reply that is quoted without its three digits.
 	uncodedReply = anyOf(`(?m)^[ \t]*[45]\.\d\.\d{1,3} `, `(?i)\b(server|host) (said|replied|responded|returned):\s*`)
 	// A reply goes on over the lines that are indented or repeat its code, and over those that a notice has wrapped.
@@ -135,10 +128,17 @@ func IsHard(recipient, status, text string) bool {
 	text, recipient = strings.ToLower(asWritten), strings.ToLower(recipient)
 	// Any part of the text can speak for the address, but only the server's own reply against it.
 	quoted := strings.ToLower(quotedReply(asWritten, recipient))
-	words, reply := wordsOf(text, recipient), wordsOf(cmp.Or(quoted, text), recipient)
-	replies := func(phrases func() *regexp.Regexp) bool { return phrases().MatchString(reply) }
+	words := wordsOf(text, recipient)
+	reply := words
+	if quoted != "" && quoted != text {
+		reply = wordsOf(quoted, recipient)
+	}
+	if !aWord().MatchString(reply) { // a code alone does not outweigh an explanation
+		quoted, reply = "", words
+	}
+	replies := func(p phrases) bool { return p.occurIn(reply) }
 	reported, status := status, statusOf(status, words)
-	says := func(phrases func() *regexp.Regexp) bool { return phrases().MatchString(words) }
+	says := func(p phrases) bool { return p.occurIn(words) }
 	switch {
 	case strings.HasPrefix(status, "4"), says(notTheAddress), says(aboutOthers), namesAnother(recipient, text):
 		return false
@@ -196,7 +196,7 @@ func wordsOf(text, recipient string) string {
 }
 
 // quotedReply returns the replies that a text quotes, without the explanations that a provider puts around them.
-// If it quotes none that has words, it returns "".
+// If it quotes none, it returns "".
 func quotedReply(text, recipient string) string {
 	var replies []string
 	start := basicCode()
@@ -211,16 +211,20 @@ func quotedReply(text, recipient string) string {
 		rest = strings.TrimLeftFunc(rest[at[0]:], func(r rune) bool { return r == '\n' || r > unicode.MaxASCII })
 		reply := replyLines().FindString(rest)
 		rest = rest[len(reply):]
-		if m := englishThenGloss().FindStringSubmatch(wordsOf(reply, recipient)); m != nil {
-			reply = m[1]
-		}
-		replies = append(replies, reply)
+		replies = append(replies, withoutGloss(reply, recipient))
 	}
-	joined := strings.Join(replies, "\n")
-	if !aWord().MatchString(wordsOf(joined, recipient)) {
-		return ""
+	return strings.Join(replies, "\n")
+}
+
+// withoutGloss drops a provider's explanation in Chinese or Japanese from the end of an English reply.
+func withoutGloss(reply, recipient string) string {
+	if !strings.ContainsFunc(reply, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return reply
 	}
-	return joined
+	if m := englishThenGloss().FindStringSubmatch(wordsOf(reply, recipient)); m != nil {
+		return m[1]
+	}
+	return reply
 }
 
 // namesAnother is true of a refusal of the sender, of where a forwarder sent the mail, or of a relay's name.
