@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -20,6 +21,10 @@ import (
 
 // suppressionPage is how many entries are read from the store, or written to it, at a time.
 const suppressionPage = 1000
+
+// importBuffer is how many entries an import sorts before it writes them. A page of neighbouring addresses changes
+// a small part of the store's index, while a page in the file's order would rewrite a block of it for each address.
+const importBuffer = 100 * suppressionPage
 
 func (a *app) suppressExportCommand() *cobra.Command {
 	return &cobra.Command{
@@ -93,7 +98,7 @@ type importer struct {
 	list *suppress.List
 	cfg  config.Config
 
-	page             []suppress.Portable
+	buffer           []suppress.Portable // read, and not yet written
 	added, good, bad int
 	lists            map[string]bool // the config's, and those that have had a warning
 	stillMailing     map[string]bool // the models that do not obey some entry
@@ -125,13 +130,13 @@ func (im *importer) run(ctx context.Context, source *batch.Source) error {
 		if failed != nil {
 			return false
 		}
-		im.page = append(im.page, e)
-		if len(im.page) == suppressionPage {
+		im.buffer = append(im.buffer, e)
+		if len(im.buffer) == importBuffer {
 			failed = im.flush(ctx)
 		}
 		return failed == nil
 	})
-	if err != nil && im.good+im.bad+len(im.page) == 0 {
+	if err != nil && im.good+im.bad+len(im.buffer) == 0 {
 		return fmt.Errorf("%w: %w", suppress.ErrInvalid, err)
 	} else if failed == nil {
 		failed = im.flush(ctx)
@@ -201,10 +206,32 @@ func parseSince(text string) time.Time {
 	return time.Time{}
 }
 
+// flush writes the buffer and empties it. Of two rows that say the same, the earlier is kept.
 func (im *importer) flush(ctx context.Context) error {
-	added, err := im.list.Import(ctx, im.page...)
-	if err == nil {
-		im.added, im.good, im.page = im.added+added, im.good+len(im.page), nil
+	byAddress := func(a, b suppress.Portable) int { return strings.Compare(a.Address, b.Address) }
+	slices.SortStableFunc(im.buffer, byAddress)
+	// Erased people have no address, and so come first. They are written apart, since
+	// only an erasure that is already stored keeps another row from bringing the address back.
+	erased := sort.Search(len(im.buffer), func(i int) bool { return im.buffer[i].Address != "" })
+	if err := im.write(ctx, im.buffer[:erased]); err != nil {
+		return err
 	}
-	return err
+	if err := im.write(ctx, im.buffer[erased:]); err != nil {
+		return err
+	}
+	im.buffer = im.buffer[:0]
+	return nil
+}
+
+// write commits a page at a time, so that mail never waits long for the store.
+func (im *importer) write(ctx context.Context, entries []suppress.Portable) error {
+	for page := range slices.Chunk(entries, suppressionPage) {
+		added, err := im.list.Import(ctx, page...)
+		if err != nil {
+			return err
+		}
+		im.added += added
+		im.good += len(page)
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
@@ -40,6 +41,29 @@ func TestSuppressionsComeBackWholeInAnotherStore(t *testing.T) {
 		p.run(0, "send news --to ada@example.com").prints("suppressed")
 		p.run(0, "send news --to qa7@example.net").prints("suppressed")
 		p.run(0, "suppress remove ada@example.com").prints("removed 1")
+	}
+}
+
+func TestSortingAnImportKeepsErasuresAndFirstRows(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	p.configure("", listKeys)
+	p.run(0, "suppress add ada@example.com")
+	p.run(0, "erase ada@example.com -y")
+	rows := p.run(0, "suppress export").stdout.String()
+	for _, detail := range []string{"first", "second"} {
+		for n := range suppressionPage + 1 {
+			rows += fmt.Sprintf("user%d@example.com,manual,,,%s,,\n", n, detail)
+		}
+	}
+	p.write("rows.csv", rows+"ada@example.com,bounced,,,,,\n")
+
+	p.configure("", strings.Replace(listKeys, "mail.db", "another.db", 1))
+	p.run(0, "suppress import rows.csv").prints("added 1003, already there 1001, bad 0")
+	stored := p.run(0, "suppress export").stdout.String()
+	for _, unwanted := range []string{"ada@", "second"} {
+		if strings.Contains(stored, unwanted) {
+			t.Errorf("the store has %q", unwanted)
+		}
 	}
 }
 

@@ -51,9 +51,11 @@ var spellings = map[string]string{
 	"unsubscribed": Unsubscribed, "unsubscribe": Unsubscribed,
 }
 
+var withoutSeparators = strings.NewReplacer(" ", "", "_", "", "-", "")
+
 // ParseReason takes any letter case. Nothing is Manual.
 func ParseReason(text string) (string, error) {
-	if reason, ok := spellings[strings.NewReplacer(" ", "", "_", "", "-", "").Replace(strings.ToLower(text))]; ok {
+	if reason, ok := spellings[withoutSeparators.Replace(strings.ToLower(text))]; ok {
 		return reason, nil
 	}
 	return "", fmt.Errorf("%w: the reason %.40q is not bounced, complained, unsubscribed or manual", ErrInvalid, text)

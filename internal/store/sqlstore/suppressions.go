@@ -3,6 +3,7 @@ package sqlstore
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -11,8 +12,25 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-const addSuppression = `INSERT INTO suppression (address, reason, list, since, detail, message)
-	VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`
+// suppressionGroup is how many rows one statement of an import adds. A statement costs more than a row
+// does, but SQLite's driver binds parameters in a time that grows with the square of their number.
+const suppressionGroup = 20
+
+var (
+	addSuppression      = insertSuppressions(1)
+	addSuppressionGroup = insertSuppressions(suppressionGroup)
+)
+
+// insertSuppressions returns a statement that takes the [suppressionArgs] of so many rows.
+func insertSuppressions(rows int) string {
+	values := make([]string, rows)
+	for i := range values {
+		n := 6 * i
+		values[i] = fmt.Sprintf("($%d, $%d, $%d, $%d, $%d, $%d)", n+1, n+2, n+3, n+4, n+5, n+6)
+	}
+	return "INSERT INTO suppression (address, reason, list, since, detail, message) VALUES " +
+		strings.Join(values, ", ") + " ON CONFLICT DO NOTHING"
+}
 
 func suppressionArgs(s store.Suppression) []any {
 	return []any{s.Address, s.Reason, s.List, s.Since, s.Detail, s.Message}
@@ -58,9 +76,19 @@ func (s *Store) AddSuppressions(ctx context.Context, list []store.Suppression) (
 	for _, suppression := range slices.SortedStableFunc(slices.Values(list), byAddress) {
 		rows = append(rows, suppressionArgs(suppression))
 	}
+	var groups [][]any
+	for len(rows) >= suppressionGroup {
+		groups = append(groups, slices.Concat(rows[:suppressionGroup]...))
+		rows = rows[suppressionGroup:]
+	}
 	var changed []int
-	err := s.db.Write(ctx, func(tx Tx) (err error) {
-		changed, err = tx.ExecEach(ctx, addSuppression, rows)
+	err := s.db.Write(ctx, func(tx Tx) error {
+		byGroups, err := tx.ExecEach(ctx, addSuppressionGroup, groups)
+		if err != nil {
+			return err
+		}
+		byRest, err := tx.ExecEach(ctx, addSuppression, rows)
+		changed = slices.Concat(byGroups, byRest)
 		return err
 	})
 	if err != nil {

@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 var suppressionsChecks = []check{
 	{"Suppressions", suppressions},
+	{"ManySuppressionsAtOnce", manySuppressionsAtOnce},
 	{"AReportCountsOnce", aReportCountsOnce},
 	{"Anonymize", anonymize},
 }
@@ -62,6 +64,29 @@ func suppressions(s *subject) {
 		s.same("whether it was removed", removed, want)
 	}
 	s.suppressed(store.SuppressionFilter{Part: "ada"}, "ada@example.com b1", "ada@example.com a")
+}
+
+// manySuppressionsAtOnce adds more than one statement takes, each of them twice.
+func manySuppressionsAtOnce(s *subject) {
+	const addresses = 53
+	s.suppress("user0@example.com", "a", "")
+	var list []store.Suppression
+	for _, detail := range []string{"first", "second"} {
+		for n := range addresses {
+			address := fmt.Sprintf("user%d@example.com", n)
+			list = append(list, store.Suppression{Address: address, Reason: "a", Since: now(), Detail: detail})
+		}
+	}
+	added, err := s.store.AddSuppressions(s.Context(), list)
+	s.must(err)
+	s.same("how many were added", added, addresses-1)
+	found, err := s.store.FindSuppressions(s.Context(), store.SuppressionFilter{}, len(list))
+	s.must(err)
+	details := map[string]int{}
+	for _, row := range found {
+		details[row.Detail]++
+	}
+	s.same("their details", details, map[string]int{"详情": 1, "first": addresses - 1})
 }
 
 func aReportCountsOnce(s *subject) {
