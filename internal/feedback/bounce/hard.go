@@ -53,10 +53,10 @@ var (
 	// providersOwn is how Microsoft 365, Outlook.com and Cisco's gateways say it.
 	providersOwn = phrasesOf(`5\.4\.1 :? ?recipient address rejected: access denied`,
 		`5\.5\.0 requested action not taken: mailbox unavailable`, `#5\.1\.0 address rejected`)
-	plainlyUnknown = phrasesOf(`no such (user|recipient|mailbox)`, `(user|recipient) unknown`, `unknown (user|recipient)`,
-		`no mailbox here`)
-	aboutRecipient = phrasesOf(`user|recip|rcpt|mail ?box|account|directory|address(ee| unknown| book)|unknown address|` +
-		`mail exchanger`)
+	plainlyUnknown = phrasesOf(`no such (user|recipient|mailbox)`, `(user|recipient) unknown`,
+		`unknown (user|recipient)`, `no mailbox here`)
+	aboutRecipient = phrasesOf(`user|recip|rcpt|mail ?box|account|directory|address(ee| unknown| book)|` +
+		`unknown address|mail exchanger`)
 	// aboutDestination shows that a missing host is the recipient's. The last form is sendmail's own.
 	aboutDestination = phrasesOf(`recip|rcpt|destination|mail exchanger|\bmx\b|nullmx|unroute?able|accept`,
 		`\b5\.(1\.2|4\.4)\b`, `\d host unknown\W*$`)
@@ -92,7 +92,8 @@ var (
 		`size`, `limit`, `\bspace\b`, `exceed`, `listed`, `\bip\b`, `(dns|r)bl`, `abuse`, `banned`, `phish`, `\btls\b`,
 		`\bvoll\b`, `header`)
 	// hedged is how a stock explanation offers a passing fault as the other possibility.
-	hedged = phrasesOf(`[暂暫][时時]|可能不存在|不存在[，,]?或|一時的|временно|vorübergehend|\b(may|might) not exist`)
+	hedged = phrasesOf(`[暂暫][时時]|可能不存在|不存在[，,]?或|一時的|временно|vorübergehend`,
+		`\b(may|might) not exist`)
 
 	// Chinese and Japanese put no space around an address, so their letters end one as a space does.
 	ownWords = anyOf(`<[^>\s]*>`, `https?://[!-~]+`, addressLetter+`+@`+addressLetter+`+`)
