@@ -35,6 +35,12 @@ type ModelConfig = config.Model
 //	go doc github.com/mailpool/mailpool/config.Retry
 type RetryConfig = config.Retry
 
+// BrandConfig says whose mail it is, for the theme of mail in Markdown.
+// [config.Brand] describes each field and its default:
+//
+//	go doc github.com/mailpool/mailpool/config.Brand
+type BrandConfig = config.Brand
+
 // DKIMConfig names the key that signs a model's mail.
 // [config.DKIM] describes each field and its default:
 //

@@ -43,6 +43,10 @@ type Config struct {
 	// Default: Dir.
 	TemplateRoot string
 
+	// Brand is how mail in Markdown looks. A model may overrule any part of it.
+	// Default: a plain look, without a name.
+	Brand Brand
+
 	// Store says where the queue is kept: "memory", "sqlite:PATH" or "postgres://…".
 	// For the last two, a program imports package queue/sqlite or queue/postgres.
 	// Default: "memory", which loses its mail when the process ends. A config with a List or Suppress must set it.
@@ -82,6 +86,29 @@ type Config struct {
 	Feedback []Mailbox
 
 	configNotes `yaml:"-"`
+}
+
+// Brand says whose mail it is, for the theme of mail in Markdown.
+type Brand struct {
+	// Name stands above the mail, unless there is a Logo.
+	// Default: none.
+	Name string
+
+	// URL is where the name or the logo leads.
+	// Default: nowhere.
+	URL string
+
+	// Logo is a PNG, JPEG or GIF file, which travels inside the mail, or an https:// link to an image.
+	// Default: none.
+	Logo string
+
+	// Color is that of buttons and links, such as "#1a7f5a".
+	// Default: a blue.
+	Color string
+
+	// Footer is a Markdown template for the small print below the mail.
+	// Default: none.
+	Footer string
 }
 
 // Sandbox keeps a test system from mailing real people. It covers Cc and Bcc too.

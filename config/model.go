@@ -74,16 +74,21 @@ type Model struct {
 	// Default: none.
 	Layout string
 
+	// Brand overrules parts of the config's, for this model's mail in Markdown.
+	// Default: the config's.
+	Brand Brand
+
 	// Content is a fixed body. It is literal text, and no template.
 	// Default: none.
 	Content string
 
 	// ContentType is the media type of the body, which must be a type of text.
-	// Default: "text/plain" if Template ends in .txt, or else "text/html".
+	// A body of "text/markdown" is sent as HTML, in the theme.
+	// Default: "text/plain" if Template ends in .txt, "text/markdown" if it ends in .md, or else "text/html".
 	ContentType string
 
 	// Engine is the language of the templates: "freemarker" or "go".
-	// Default: "freemarker" if Template ends in .ftl, .ftlh or .ftlx, or else "go".
+	// Default: "freemarker" if Template ends in .md, .ftl, .ftlh or .ftlx, or else "go".
 	Engine string
 
 	// Encoding is the character set of the template files, such as "GBK". Mail always leaves as UTF-8.

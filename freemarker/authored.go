@@ -38,15 +38,22 @@ func (a authored) slice(from, to int) authored {
 
 func (a authored) from(offset int) authored { return a.slice(offset, len(a.text)) }
 
-func (a authored) html() string {
+func (r *run) authoredHTML(a authored) string {
 	out := make([]byte, 0, len(a.text))
+	appendForeign := func(text string) {
+		if text != "" {
+			out = append(out, r.enclose(markup.HTML.Escape(text), false)...)
+		}
+	}
 	for a.mask != "" {
 		owned := len(a.mask) - len(strings.TrimLeft(a.mask, ownByte))
 		end := len(a.mask) - len(strings.TrimLeft(a.mask[owned:], foreignByte))
-		out = markup.HTML.Append(append(out, a.text[:owned]...), a.text[owned:end])
+		out = append(out, a.text[:owned]...)
+		appendForeign(a.text[owned:end])
 		a = a.from(end)
 	}
-	return string(markup.HTML.Append(out, a.text))
+	appendForeign(a.text)
+	return string(out)
 }
 
 // splice builds a string of pieces, and remembers which bytes are the author's.
@@ -96,7 +103,7 @@ func (s *splice) value() value {
 // html returns what o contributes to escaped text.
 func (r *run) html(o operand) string {
 	if a, ok := o.value.(authored); ok && !r.engine.config.NoEscape {
-		html := a.html()
+		html := r.authoredHTML(a)
 		r.reserve(len(html))
 		r.spend(len(a.text) / 8)
 		return html

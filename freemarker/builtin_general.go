@@ -60,7 +60,7 @@ func formatted(c *call) value {
 	case is[authored](c.target):
 		return c.target
 	}
-	return like(c.target, c.text())
+	return c.like(c.target, c.text())
 }
 
 func formattedBy(c *call, format string) value {
@@ -112,7 +112,7 @@ func nullIfEmpty(trim func(string) string, keepsTrimmed bool) builtin {
 		if trimmed == "" {
 			return nil
 		}
-		return pick(keepsTrimmed, like(c.target, trimmed), c.target)
+		return pick(keepsTrimmed, c.like(c.target, trimmed), c.target)
 	}}
 }
 

@@ -216,7 +216,7 @@ func split(c *call) value {
 func (c *call) listOfParts(parts iter.Seq[string]) (l list) {
 	for part := range parts {
 		c.spend(4)
-		l = append(l, like(c.target, part))
+		l = append(l, c.like(c.target, part))
 	}
 	return l
 }
@@ -231,17 +231,17 @@ func keep(c *call) value {
 	if m == nil {
 		m = regex.Match{len(text), len(text)}
 	}
-	return like(c.target, pick(strings.HasPrefix(c.name, "keep_before"), text[:m[0]], text[m[1]:]))
+	return c.like(c.target, pick(strings.HasPrefix(c.name, "keep_before"), text[:m[0]], text[m[1]:]))
 }
 
 func ensureStartsWith(c *call) value {
 	letters := pick(len(c.args) == 2, "r", c.flagsArg(2))
 	s := c.newSearch(c.stringArg(0), letters)
 	if m := s.find(c.text(), 0); m != nil && m[0] == 0 {
-		return like(c.target, c.text())
+		return c.like(c.target, c.text())
 	}
 	text, prefix, result := c.blend(c.insertedArg(min(1, len(c.args)-1)))
-	return like(result, prefix+text)
+	return c.like(result, prefix+text)
 }
 
 // match is one match of a regular expression: a string that also has ?groups.

@@ -15,7 +15,7 @@ import (
 
 // rewriting makes a built-in of a function from text to text.
 func rewriting(rewrite func(string) string) builtin {
-	return plain(func(c *call) value { return like(c.target, rewrite(c.scannedText())) })
+	return plain(func(c *call) value { return c.like(c.target, rewrite(c.scannedText())) })
 }
 
 // against makes a built-in of a function of the text and one string argument.
@@ -26,8 +26,8 @@ func against(apply func(c *call, text, arg string) value) builtin {
 var stringBuiltins = map[string]builtin{
 	"length":       plain(func(c *call) value { return integer(c.length(c.text())) }),
 	"trim":         rewriting(javatext.Trim),
-	"upper_case":   plain(func(c *call) value { return like(c.target, upper(c.scannedText(), c.locale.Language)) }),
-	"lower_case":   plain(func(c *call) value { return like(c.target, lower(c.scannedText(), c.locale.Language)) }),
+	"upper_case":   plain(func(c *call) value { return c.like(c.target, upper(c.scannedText(), c.locale.Language)) }),
+	"lower_case":   plain(func(c *call) value { return c.like(c.target, lower(c.scannedText(), c.locale.Language)) }),
 	"c_upper_case": rewriting(func(s string) string { return upper(s, "en") }),
 	"c_lower_case": rewriting(func(s string) string { return lower(s, "en") }),
 	"cap_first":    rewriting(func(s string) string { return changeFirst(s, unicode.ToUpper) }),
@@ -41,12 +41,12 @@ var stringBuiltins = map[string]builtin{
 	"starts_with": against(func(_ *call, s, arg string) value { return strings.HasPrefix(s, arg) }),
 	"ends_with":   against(func(_ *call, s, arg string) value { return strings.HasSuffix(s, arg) }),
 	"remove_beginning": against(func(c *call, s, arg string) value {
-		return like(c.target, strings.TrimPrefix(s, arg))
+		return c.like(c.target, strings.TrimPrefix(s, arg))
 	}),
-	"remove_ending": against(func(c *call, s, arg string) value { return like(c.target, strings.TrimSuffix(s, arg)) }),
+	"remove_ending": against(func(c *call, s, arg string) value { return c.like(c.target, strings.TrimSuffix(s, arg)) }),
 	"ensure_ends_with": taking(1, 1, func(c *call) value {
 		s, suffix, result := c.blend(c.insertedArg(0))
-		return like(result, strings.TrimSuffix(s, suffix)+suffix)
+		return c.like(result, strings.TrimSuffix(s, suffix)+suffix)
 	}),
 	"ensure_starts_with": taking(1, 3, ensureStartsWith),
 
@@ -115,7 +115,7 @@ func capitalize(c *call) value {
 		out.WriteString(lower(s[first:end], "en"))
 		s = s[end:]
 	}
-	return like(c.target, out.String())
+	return c.like(c.target, out.String())
 }
 
 func indexOf(c *call) value {
@@ -157,7 +157,7 @@ func pad(c *call) value {
 	}
 	length := c.length(s)
 	if length >= width {
-		return like(result, s)
+		return c.like(result, s)
 	}
 	// The filler is laid across the whole width, and the text over one end of it.
 	repeats := (width-1)/javatext.Len(fill) + 1
@@ -165,9 +165,9 @@ func pad(c *call) value {
 	c.spendEach(repeats/4+1, len(fill))
 	background := strings.Repeat(fill, repeats)
 	if c.name == "left_pad" {
-		return like(result, javatext.Slice(background, 0, width-length)+s)
+		return c.like(result, javatext.Slice(background, 0, width-length)+s)
 	}
-	return like(result, s+javatext.Slice(background, length, width))
+	return c.like(result, s+javatext.Slice(background, length, width))
 }
 
 var specialNumbers = map[string]float64{

@@ -47,14 +47,14 @@ func truncate(c *call) value {
 		}
 	}
 	if javatext.Len(text) <= limit {
-		return like(c.target, text)
+		return c.like(c.target, text)
 	}
 	t := truncation{
 		units: utf16.Encode([]rune(javatext.Slice(text, 0, limit+1))), limit: limit, room: limit - reserved,
 		dropsDots: strings.HasPrefix(visible, ".") || strings.HasPrefix(visible, "…"),
 	}
 	kept := t.cut(strings.TrimSuffix(c.name, "_m"), text)
-	return c.concat(operand{like(c.target, kept), c.at}, terminator)
+	return c.concat(operand{c.like(c.target, kept), c.at}, terminator)
 }
 
 var tags = regexp.MustCompile(`<[^>]*>`)

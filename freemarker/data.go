@@ -47,7 +47,10 @@ func (r *run) wrap(data any, at syntax.Place) value {
 	case *values.Object:
 		return orderedMap{v}
 	case template.HTML:
-		return escaped(v)
+		if v == "" { // it must still count as having no content
+			return escaped("")
+		}
+		return escaped(r.enclose(string(v), true))
 	case sequence, hash:
 		return data
 	}

@@ -2,6 +2,7 @@ package freemarker
 
 import (
 	"math"
+	"strings"
 
 	"github.com/mailpool/mailpool/freemarker/internal/javatext"
 	"github.com/mailpool/mailpool/freemarker/internal/syntax"
@@ -104,13 +105,18 @@ func (r *run) substring(target value, from, to int, at syntax.Place) value {
 	if length := r.length(s); from < 0 || from > to || to > length {
 		r.fail(at, "cannot take the characters from %d to %d of a string of %d", from, to, length)
 	}
-	return like(target, javatext.Slice(s, from, to))
+	return r.like(target, javatext.Slice(s, from, to))
 }
 
 // like returns text that was made from source, as escaped text if source is.
-func like(source value, text string) value {
-	if is[escaped](source) {
-		return escaped(text)
+func (r *run) like(source value, text string) value {
+	whole, isEscaped := source.(escaped)
+	if !isEscaped {
+		return text
 	}
-	return text
+	// A piece may be data that has lost what Config.Enclose put around it, so it must count as data again.
+	if r.engine.config.Enclose != nil && !strings.EqualFold(strings.TrimSpace(string(whole)), strings.TrimSpace(text)) {
+		return escaped(text).unescape()
+	}
+	return escaped(text)
 }

@@ -121,7 +121,7 @@ func (c *call) methodWithoutArgs() (value, bool) {
 	case c.name == "toString" && (is[number](c.target) || is[bool](c.target)):
 		return fmt.Sprint(c.target), true
 	case c.name == "toString" && !isHash:
-		return like(c.target, c.text()), true
+		return c.like(c.target, c.text()), true
 	case c.name == "entrySet" && isHash:
 		entries := c.newList(h.size())
 		for _, key := range c.keys(h) {

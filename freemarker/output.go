@@ -17,6 +17,10 @@ func (r *run) write(text string) {
 }
 
 func (r *run) writeEscaped(text string, format markup.Format) {
+	if r.engine.config.Enclose != nil {
+		r.write(r.escape(text, format))
+		return
+	}
 	mark := len(r.out)
 	r.fits(mark + len(text))
 	r.out = format.Append(r.out, text)
@@ -136,9 +140,19 @@ func (r *run) toMarkup(v value, format markup.Format, at syntax.Place) markupTex
 
 func (r *run) escape(text string, format markup.Format) string {
 	r.fits(len(text))
-	text = format.Escape(text)
+	text = r.enclose(format.Escape(text), false)
 	r.reserve(len(text))
 	return text
+}
+
+// enclose applies Config.Enclose, if there is one.
+func (r *run) enclose(html string, trusted bool) string {
+	if r.engine.config.Enclose == nil {
+		return html
+	}
+	enclosed, err := r.engine.config.Enclose(html, trusted)
+	r.check(r.node, err)
+	return enclosed
 }
 
 func (r *run) convert(m markupText, format markup.Format, at syntax.Place) markupText {

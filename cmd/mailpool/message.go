@@ -104,7 +104,9 @@ func (f *messageFlags) readContent(msg *mailpool.Message, stdin io.Reader) error
 	if err == nil && len(bytes.TrimSpace(text)) == 0 {
 		return fmt.Errorf("%s is empty", f.contentFile)
 	}
-	byExtension := map[string]string{".txt": "text/plain", ".html": "text/html", ".htm": "text/html"}
+	byExtension := map[string]string{
+		".txt": "text/plain", ".html": "text/html", ".htm": "text/html", ".md": "text/markdown",
+	}
 	msg.Content = string(text)
 	msg.ContentType = cmp.Or(msg.ContentType, byExtension[strings.ToLower(filepath.Ext(f.contentFile))])
 	return err

@@ -33,6 +33,7 @@ func check(c Config, faults *report) {
 	top.checkListen("http.listen", c.HTTP.Listen, "127.0.0.1:8025")
 	top.checkListen("http.public_listen", c.HTTP.PublicListen, ":8026")
 
+	top.checkBrand(c.Brand)
 	if c.Sandbox != nil {
 		top.checkSandbox(*c.Sandbox)
 	}

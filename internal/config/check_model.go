@@ -24,6 +24,7 @@ func (s *section) checkModel(m Model) {
 	s.checkEnvelope(m)
 	s.checkPatterns("senders", m.Senders)
 	s.checkBody(m)
+	s.checkBrand(m.Brand)
 	s.checkTemplates(m)
 	s.checkParams(m)
 	s.checkFreeMarker(m)
@@ -79,12 +80,16 @@ func (s *section) checkBody(m Model) {
 		s.fail("content_type", "%q is not a type of text, such as text/html or text/plain", m.ContentType)
 		return
 	}
-	if m.InlineCSS && contentType != "text/html" {
+	if contentType == Markdown && m.Escape != nil && !*m.Escape {
+		s.fail("escape", "cannot be false for Markdown, where a param is always text: list trusted ones in html_params")
+	}
+	sendsHTML := contentType == "text/html" || contentType == Markdown
+	if m.InlineCSS && !sendsHTML {
 		s.fail("inline_css", "has no effect where the body is %s", contentType)
 	}
 	switch {
 	case m.TextTemplate == "":
-	case contentType != "text/html":
+	case !sendsHTML:
 		s.fail("text_template", "has no effect where the body is %s", contentType)
 	case strings.EqualFold(m.TextPart, TextPartNone):
 		s.fail("text_template", "has no effect where text_part is none")

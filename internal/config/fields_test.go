@@ -80,7 +80,7 @@ func TestEveryFieldHasAKey(t *testing.T) {
 func TestAFieldThatSoundsSecretIsDeclaredSo(t *testing.T) {
 	soundsSecret := regexp.MustCompile(`(?i)(pass|secret|token|key|credential|proxy|url|file)\w*$`)
 	public := []string{"Servers.CAFile", "Servers.OAuth2.TokenURL", "Servers.AccessKeyID", "Submission.CertFile",
-		"Unsubscribe.URL", "Feedback.CAFile", "Feedback.OAuth2.TokenURL"}
+		"Unsubscribe.URL", "Feedback.CAFile", "Feedback.OAuth2.TokenURL", "Brand.URL", "Models.Brand.URL"}
 	for path := range fieldsOf(everyField()) {
 		if !soundsSecret.MatchString(path) || slices.Contains(public, path) {
 			continue

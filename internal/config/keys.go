@@ -8,6 +8,7 @@ func configKeys(c *Config) keys {
 		"servers":       sections("server", &c.Servers, serverKeys, reader.server),
 		"models":        sections("model", &c.Models, modelKeys, reader.model),
 		"template_root": text(&c.TemplateRoot),
+		"brand":         object(brandKeys(&c.Brand)),
 		"store":         storeAddress(&c.Store),
 		"retention":     scalar(&c.Retention, parseDuration),
 		"sandbox":       optionalObject(&c.Sandbox, sandboxKeys),
@@ -140,6 +141,7 @@ func modelKeys(m *Model) keys {
 		"text_template":    text(&m.TextTemplate),
 		"subject_template": text(&m.SubjectTemplate),
 		"layout":           text(&m.Layout),
+		"brand":            object(brandKeys(&m.Brand)),
 		"content":          literal(&m.Content),
 		"content_type":     text(&m.ContentType),
 		"engine":           text(&m.Engine),
@@ -179,6 +181,16 @@ func modelKeys(m *Model) keys {
 		"expire":   scalar(&m.Expire, parseDuration),
 		"in_doubt": text(&m.InDoubt),
 		"dkim":     optionalObject(&m.DKIM, dkimKeys),
+	}
+}
+
+func brandKeys(b *Brand) keys {
+	return keys{
+		"name":   text(&b.Name),
+		"url":    text(&b.URL),
+		"logo":   text(&b.Logo),
+		"color":  text(&b.Color),
+		"footer": text(&b.Footer),
 	}
 }
 

@@ -41,7 +41,10 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 	t.Setenv("SMTP_PASSWORD", "s3cret")
 	dir, _ := filepath.Abs("testdata")
 	want := Config{
-		Dir: dir, TemplateRoot: "templates", Store: "sqlite:mail.db", Retention: 24 * time.Hour,
+		Dir: dir, TemplateRoot: "templates",
+		Brand: Brand{
+			Name: "Example Tea", URL: "https://shop.example.com", Logo: "logo.png", Color: "#1a7f5a", Footer: "footer.md",
+		}, Store: "sqlite:mail.db", Retention: 24 * time.Hour,
 		Sandbox: &Sandbox{Allow: []string{"*@corp.example", "ada@example.com"}, RedirectTo: "qa@corp.example"},
 		Submission: &Submission{
 			Listen: ":2525", CertFile: "cert.pem", KeyFile: "key.pem", TLS: "implicit", Model: "welcome",
@@ -98,6 +101,10 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 			Retry:  Retry{Attempts: 3, Backoff: time.Second, MaxBackoff: time.Minute},
 			Expire: 10 * time.Minute, InDoubt: "stop",
 			DKIM: &DKIM{Domain: "example.com", Selector: "2027", KeyFile: "dkim.pem"},
+			Brand: Brand{
+				Name: "Example Cups", URL: "https://cups.example.com", Logo: "https://cups.example.com/logo.png",
+				Color: "#175", Footer: "cups.md",
+			},
 		}, {
 			Suppress: true, List: "news",
 			Name: "closed", Servers: []string{"spare"}, From: "shop@example.com",

@@ -111,6 +111,7 @@ func resolveModel(c Config, m Model) Model {
 	sender, _ := address.Parse(cmp.Or(m.EnvelopeFrom, m.From))
 	m.EnvelopeFrom = sender.Addr
 
+	m.Brand = brandOf(m.Brand, c.Brand)
 	m.Engine = engineOf(m)
 	m.ContentType = contentTypeOf(m)
 	m.Encoding = cmp.Or(m.Encoding, "UTF-8")
@@ -143,7 +144,7 @@ func engineOf(m Model) string {
 		return strings.ToLower(m.Engine)
 	}
 	switch strings.ToLower(filepath.Ext(cmp.Or(m.Template, m.SubjectTemplate))) {
-	case ".ftl", ".ftlh", ".ftlx":
+	case ".ftl", ".ftlh", ".ftlx", ".md":
 		return EngineFreeMarker
 	}
 	return EngineGo
@@ -157,6 +158,8 @@ func contentTypeOf(m Model) string {
 		return mediaType
 	case strings.EqualFold(filepath.Ext(m.Template), ".txt"):
 		return "text/plain"
+	case strings.EqualFold(filepath.Ext(m.Template), ".md"):
+		return Markdown
 	}
 	return "text/html"
 }

@@ -10,6 +10,7 @@ type (
 	OAuth2      = public.OAuth2
 	Model       = public.Model
 	Retry       = public.Retry
+	Brand       = public.Brand
 	DKIM        = public.DKIM
 	Sandbox     = public.Sandbox
 	Submission  = public.Submission

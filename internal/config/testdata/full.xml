@@ -110,6 +110,7 @@
     <expire>10m</expire>
     <in_doubt>stop</in_doubt>
     <dkim><domain>example.com</domain><selector>2027</selector><key_file>dkim.pem</key_file></dkim>
+    <brand name="Example Cups" url="https://cups.example.com" logo="https://cups.example.com/logo.png" color="#175" footer="cups.md"/>
   </model>
   <model name="closed" suppress="true" list="news">
     <server>spare</server>
@@ -122,4 +123,5 @@
 ]]>
     </content>
   </model>
+  <brand name="Example Tea" url="https://shop.example.com" logo="logo.png" color="#1a7f5a" footer="footer.md"/>
 </mailpool>

@@ -1,4 +1,5 @@
 template_root: templates
+brand: {name: Example Tea, url: "https://shop.example.com", logo: logo.png, color: "#1a7f5a", footer: footer.md}
 store: sqlite:mail.db
 retention: 24h
 sandbox: {allow: ["*@corp.example", ada@example.com], redirect_to: qa@corp.example}
@@ -117,6 +118,7 @@ models:
     expire: 10m
     in_doubt: stop
     dkim: {domain: example.com, selector: 2027, key_file: dkim.pem}
+    brand: {name: Example Cups, url: "https://cups.example.com", logo: "https://cups.example.com/logo.png", color: "#175", footer: cups.md}
   - name: closed
     suppress: true
     list: news

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/engine/setup"
 	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
 	"github.com/mailpool/mailpool/internal/mime/address"
@@ -163,7 +164,7 @@ func (d *Draft) write(req *Request, trace string) error {
 	d.Entry.Subject, d.Entry.Mail = wire.OneLine(out.Subject), d.Model.Fixed
 	if out.Body == d.Model.Fixed.Body && out.Text == "" && trace == "" && req.Text == "" && req.ContentType == "" &&
 		req.FromName == "" && req.ExpiresAt.IsZero() &&
-		req.ReplyTo == "" && len(req.Headers) == 0 && len(req.Attachments) == 0 {
+		req.ReplyTo == "" && len(req.Headers) == 0 && len(req.Attachments) == 0 && len(out.Files) == 0 {
 		return nil
 	}
 
@@ -180,6 +181,7 @@ func (d *Draft) write(req *Request, trace string) error {
 	if len(req.Headers) > 0 {
 		mail.Headers = setup.MergeHeaders(mail.Headers, req.Headers)
 	}
+	mail.Attachments = out.Files
 	for _, a := range req.Attachments {
 		mail.Attachments = append(mail.Attachments,
 			store.Attachment{
@@ -206,7 +208,7 @@ func (req *Request) typeBody(mail *store.Mail) error {
 		if strings.EqualFold(params["charset"], "utf-8") {
 			delete(params, "charset")
 		}
-		mail.ContentType = mediaType
+		mail.ContentType = config.SentType(mediaType)
 		if err != nil || !strings.HasPrefix(mediaType, "text/") || len(params) > 0 {
 			return Invalid("content_type %.60q is not a type of text in UTF-8, such as text/html or text/plain",
 				req.ContentType)
@@ -245,9 +247,12 @@ func (req *Request) render(m *setup.Model, link string) (out render.Output, err 
 	case strings.TrimSpace(req.Text) == "":
 		return out, Invalid("model %q has no template or content, and the message gives no content", m.Name)
 	}
+	if !templated && out.Body != "" && req.isMarkdown(m) {
+		out, err = m.Renderer.Content(out.Body, params, req.Locale)
+	}
 	if req.Subject != "" {
 		out.Subject = req.Subject
-	} else if !templated {
+	} else if !templated && err == nil {
 		out.Subject, err = m.Renderer.Subject(params, req.Locale)
 	}
 	switch {
@@ -257,6 +262,12 @@ func (req *Request) render(m *setup.Model, link string) (out render.Output, err 
 		return out, setup.TemplateError(err)
 	}
 	return out, nil
+}
+
+// isMarkdown is about a body that is no template.
+func (req *Request) isMarkdown(m *setup.Model) bool {
+	mediaType, _, _ := mime.ParseMediaType(cmp.Or(req.ContentType, m.ContentType)) // typeBody reports a bad one
+	return mediaType == config.Markdown
 }
 
 // Schedule comes just before each try at adding the draft. now is zero unless it has had to wait.

@@ -56,7 +56,9 @@ func newModel(mc config.Model, cfg config.Config, opts Options, files *render.Su
 		return nil, err
 	}
 	settings := mc
+	var unsubscribeParam string
 	if mc.List != "" { // a send brings the real one
+		unsubscribeParam = unsubscribe.Param
 		settings.Params = map[string]any{unsubscribe.Param: unsubscribe.New(cfg.Unsubscribe.URL).URL(unsubscribe.Dead)}
 		maps.Copy(settings.Params, mc.Params)
 	}
@@ -68,6 +70,8 @@ func newModel(mc config.Model, cfg config.Config, opts Options, files *render.Su
 		Funcs:   opts.Funcs,
 		Logger:  opts.Logger,
 		Survey:  files,
+
+		UnsubscribeParam: unsubscribeParam,
 	})
 	if err != nil {
 		return nil, TemplateError(err)
@@ -105,7 +109,7 @@ func newModel(mc config.Model, cfg config.Config, opts Options, files *render.Su
 			ReplyTo:      rules.ReplyTo,
 			EnvelopeFrom: sender.Addr,
 			Headers:      rules.Headers,
-			ContentType:  mc.ContentType,
+			ContentType:  config.SentType(mc.ContentType),
 			Body:         mc.Content,
 			AutoText:     mc.TextPart == config.TextPartAuto,
 			InlineCSS:    mc.InlineCSS,

@@ -233,6 +233,10 @@ func (t *trial) millisAdvice(warning string) string {
 
 // layoutPrintsBody is true too of a body that prints nothing, and only defines what the layout uses.
 func (t *trial) layoutPrintsBody(whole template, l locale) bool {
+	if mail, ok := whole.(*markdownMail); ok {
+		reads, _ := mail.layout.variables() // it has loaded
+		return slices.Contains(reads, contentName)
+	}
 	if compiled, ok := whole.(goTemplate); ok {
 		return !compiled.dropsBody
 	}

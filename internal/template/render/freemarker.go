@@ -26,6 +26,7 @@ func (t freeMarkerTemplate) variables() ([]string, error) { return t.Variables()
 func (e *version) newFreeMarker(p part) (*freemarker.Engine, error) {
 	c := e.dialect
 	c.FS, c.EscapeHTML, c.NoEscape, c.KeepBOM = e.files, p.escape, !p.html, e.keepBOM
+	c.Enclose = p.enclose
 	c.Warn = func(warning *freemarker.Error) { e.warnings.add(warning.Error()) }
 	return freemarker.New(c)
 }

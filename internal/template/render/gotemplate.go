@@ -50,22 +50,27 @@ func (t goTemplate) execute(r *run) (err error) {
 
 // A goSet gathers the trees that make up one template.
 type goSet struct {
-	version *version
-	locale  locale
-	funcs   map[string]any
-	trees   map[string]*parse.Tree
-	sources map[string]string // by file
-	ownFile string            // the part's, as against its layout and includes
+	version  *version
+	locale   locale
+	funcs    map[string]any
+	trees    map[string]*parse.Tree
+	sources  map[string]string // by file
+	markdown bool
+	ownFile  string // the part's, as against its layout and includes
 }
 
 func (e *version) compileGo(p part, l locale) (template, error) {
 	s := &goSet{
-		version: e,
-		locale:  l,
-		funcs:   e.goFuncs(l),
-		trees:   map[string]*parse.Tree{},
-		sources: map[string]string{},
-		ownFile: p.name,
+		version:  e,
+		locale:   l,
+		funcs:    e.goFuncs(l),
+		trees:    map[string]*parse.Tree{},
+		sources:  map[string]string{},
+		ownFile:  p.name,
+		markdown: p.enclose != nil,
+	}
+	if s.markdown {
+		s.funcs[encloseName] = p.enclose.goFunc
 	}
 	main, err := s.addPart(p)
 	if err != nil {
@@ -86,6 +91,9 @@ func (e *version) compileGo(p part, l locale) (template, error) {
 	}
 	for _, tree := range s.trees {
 		instrument(tree)
+		if s.markdown {
+			encloseActions(tree)
+		}
 		if p.escape {
 			keepConditionalComments(tree)
 		}
@@ -172,6 +180,9 @@ func (s *goSet) addFile(name string) error {
 func (s *goSet) add(name, file, text string) error {
 	s.version.goFiles.Store(file, true)
 	s.sources[file] = text
+	if s.markdown {
+		text = withoutActionLines(text)
+	}
 	parsed, err := texttemplate.New(file).Funcs(s.funcs).Parse(text)
 	if err != nil {
 		return explainParseError(file, text, err)

@@ -2,6 +2,7 @@ package render
 
 import (
 	"database/sql"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -126,7 +127,7 @@ func TestFreeMarkerSettings(t *testing.T) {
 	})
 	r := s.open(`template: a.ftl, layout: page.ftl, subject: "From ${shop}", auto_import: {ui: lib/ui.ftl}, auto_include: top.ftl,
   classic_compatible: true, tag_syntax: square_bracket`)
-	if out, err := r.Render(raw(`{"yes": true}`), ""); out != (Output{Subject: "From Tea", Body: "top (<b>true</b>)"}) {
+	if out, err := r.Render(raw(`{"yes": true}`), ""); !reflect.DeepEqual(out, Output{Subject: "From Tea", Body: "top (<b>true</b>)"}) {
 		t.Errorf("got %+v, %v", out, err)
 	}
 	try(t, []example{

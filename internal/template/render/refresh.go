@@ -48,7 +48,7 @@ func (r *Renderer) Refresh(survey *Survey) (changed, settling bool) {
 		case e.calls < settleCalls:
 			settling = true
 		case e.fault() != nil:
-			if _, used := r.current.Load().files.source(name); used {
+			if r.current.Load().files.uses(name) {
 				r.refuseLocked(name, e.fault())
 			}
 		default:
@@ -102,7 +102,7 @@ func (r *Renderer) applyLocked(saved map[string]string) error {
 		return err
 	}
 	for name, raw := range saved {
-		_, used := next.files.source(name)
+		used := next.files.uses(name)
 		r.library.accept(name, raw, used)
 		delete(r.edits, name)
 		if used {

@@ -20,6 +20,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // Options are the settings that all models share.
@@ -33,6 +34,8 @@ type Options struct {
 	Private []string
 	// Funcs are functions that templates in either language can call.
 	Funcs map[string]any
+	// UnsubscribeParam names the param that has the link of a list's mail. It is empty for other mail.
+	UnsubscribeParam string
 	// Logger hears of edits taken up and refused. Nil is silent.
 	Logger *slog.Logger
 	// Survey, if set, is where [New] gets its files, so that models which are loaded
@@ -41,7 +44,11 @@ type Options struct {
 }
 
 // Output is a rendered mail. Text is empty unless the model has a text template.
-type Output struct{ Subject, Body, Text string }
+type Output struct {
+	Subject, Body, Text string
+	// Files are the images that a Markdown mail shows.
+	Files []store.Attachment
+}
 
 // A Renderer renders one model's mail. It is safe for concurrent use.
 type Renderer struct {
@@ -163,6 +170,11 @@ func File(path string, params any, locale, encoding string, private ...string) (
 		Encoding:    encoding,
 	}
 	switch {
+	case hasExtension(name, ".md"):
+		m.ContentType = config.Markdown
+		if raw, _ := os.ReadFile(path); isSurelyNotGo(string(raw)) { // it is read again, with a better error
+			m.Engine = config.EngineFreeMarker
+		}
 	case hasFreeMarkerExtension(name), onlyFreeMarkerTags(path):
 		m.Engine, m.Escape = config.EngineFreeMarker, new(false)
 	case hasExtension(name, ".txt"):
@@ -172,7 +184,7 @@ func File(path string, params any, locale, encoding string, private ...string) (
 	if err != nil {
 		return "", "", err
 	}
-	if m.Engine == config.EngineFreeMarker {
+	if m.Engine == config.EngineFreeMarker && !s.markdown {
 		s.keepBOM, s.dialect.Lenient = true, false
 	}
 	e := &version{settings: s, files: newView(s, newLibrary(tree), nil)}
@@ -182,7 +194,7 @@ func File(path string, params any, locale, encoding string, private ...string) (
 	}
 	run := &run{params: params}
 	body, err = run.execute(t.body)
-	return body, m.ContentType, err
+	return body, config.SentType(m.ContentType), err
 }
 
 // onlyFreeMarkerTags stands in for the engine key, which a lone file has no model to give.
@@ -204,6 +216,8 @@ type template interface {
 type translation struct {
 	subject, body, text template
 	literalSubject      string // used when subject is nil
+	// content makes mail of a message's own Markdown. It is compiled when it is first needed.
+	content func() (*markdownMail, error)
 }
 
 func (t *translation) renderSubject(run *run) (string, error) {
@@ -223,12 +237,16 @@ func (t *translation) renderBodies(run *run) (out Output, err error) {
 	if err != nil {
 		return Output{}, err
 	}
+	out.Files = run.files
 	return out, nil
 }
 
-func (t *translation) variables() ([]string, error) {
+func (t *translation) variables() ([]string, error) { return variablesOf(t.subject, t.body, t.text) }
+
+// variablesOf passes over a nil template.
+func variablesOf(parts ...template) ([]string, error) {
 	var all []string
-	for _, part := range []template{t.subject, t.body, t.text} {
+	for _, part := range parts {
 		if part == nil {
 			continue
 		}

@@ -83,7 +83,7 @@ func TestSubjectAndTextAreNeverEscaped(t *testing.T) {
 	} {
 		e.params = rAndD
 		want := Output{Subject: "R&D", Body: "R&amp;D", Text: "R&D"}
-		if got, err := e.render(newSite(t, e.files)); got != want {
+		if got, err := e.render(newSite(t, e.files)); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", e.keys, got, err)
 		}
 	}
@@ -91,7 +91,7 @@ func TestSubjectAndTextAreNeverEscaped(t *testing.T) {
 
 func TestBodyLeavesTheSubjectAlone(t *testing.T) {
 	r := newSite(t, files{"a.html": "body"}).open(`template: a.html, subject: "{{.missing}}"`)
-	if out, err := r.Body(nil, ""); err != nil || out != (Output{Body: "body"}) {
+	if out, err := r.Body(nil, ""); err != nil || !reflect.DeepEqual(out, Output{Body: "body"}) {
 		t.Errorf("got %+v, %v", out, err)
 	}
 }
@@ -130,11 +130,11 @@ func TestLocalePicksTheTranslation(t *testing.T) {
 			"b" + ext: "en", "b_zh_CN" + ext: "cn", "s.txt": "Hello", "s_zh.txt": "您好",
 		}).open("subject_template: s.txt, template: a" + ext)
 		for tag, want := range map[string]Output{
-			"": {"Hello", "en en", ""}, "fr": {"Hello", "en en", ""},
-			"zh": {"您好", "zh en", ""}, "zh-CN": {"您好", "zh cn", ""}, "ZH_cn": {"您好", "zh cn", ""},
-			"zh-Hans-CN": {"您好", "zh cn", ""}, "zh-Hant": {"您好", "tw en", ""},
+			"": {"Hello", "en en", "", nil}, "fr": {"Hello", "en en", "", nil},
+			"zh": {"您好", "zh en", "", nil}, "zh-CN": {"您好", "zh cn", "", nil}, "ZH_cn": {"您好", "zh cn", "", nil},
+			"zh-Hans-CN": {"您好", "zh cn", "", nil}, "zh-Hant": {"您好", "tw en", "", nil},
 		} {
-			if got, err := r.Render(nil, tag); got != want {
+			if got, err := r.Render(nil, tag); !reflect.DeepEqual(got, want) {
 				t.Errorf("%s in %q: got %+v, %v; want %+v", ext, tag, got, err, want)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/freemarker"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // The limits on one execution of a template, in either language.
@@ -32,6 +33,7 @@ type run struct {
 	params any
 	plain  any // params as a Go template reads them, once one has
 	output []byte
+	files  []store.Attachment // those that the mail shows
 	// nullFields is how plain was made.
 	nullFields bool
 	// Only Go templates count these. FreeMarker keeps its own.
@@ -49,10 +51,15 @@ func startRun(params any) *run {
 }
 
 func (r *run) finish() {
-	r.params, r.plain = nil, nil
+	r.params, r.plain, r.files = nil, nil, nil
 	if cap(r.output) <= maxPooledOutput {
 		runs.Put(r)
 	}
+}
+
+func (r *run) setParam(name string, value any) {
+	r.params = opened(With(r.params, name, value))
+	r.plain = nil
 }
 
 // execute returns what t writes. A nil template writes nothing.

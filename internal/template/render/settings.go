@@ -23,9 +23,12 @@ type settings struct {
 	// The model's files, by their names under the root; "" where it has none.
 	body, text, subjectFile, layout string
 
-	freeMarker   bool // the language of body
-	html, escape bool // whether body is HTML, and whether it escapes params
-	hasContent   bool
+	freeMarker       bool // the language of body
+	html, escape     bool // whether body is HTML, and whether it escapes params
+	markdown         bool // whether body is Markdown, which comes out as HTML
+	hasContent       bool
+	unsubscribeParam string
+	brand            brand
 
 	encoding     encoding.Encoding
 	encodingName string
@@ -48,13 +51,15 @@ type settings struct {
 
 func newSettings(m config.Model, o Options) (*settings, *tree, error) {
 	s := &settings{
-		freeMarker:   m.Engine == config.EngineFreeMarker,
-		html:         strings.Contains(m.ContentType, "html"),
-		hasContent:   m.Content != "",
-		encodingName: cmp.Or(m.Encoding, "UTF-8"),
-		zone:         time.Local,
-		shape:        newShape(m),
-		funcs:        map[string]any{"sanitize": sanitizeHTML},
+		freeMarker:       m.Engine == config.EngineFreeMarker,
+		html:             strings.Contains(m.ContentType, "html") || m.ContentType == config.Markdown,
+		markdown:         m.ContentType == config.Markdown,
+		unsubscribeParam: o.UnsubscribeParam,
+		hasContent:       m.Content != "",
+		encodingName:     cmp.Or(m.Encoding, "UTF-8"),
+		zone:             time.Local,
+		shape:            newShape(m),
+		funcs:            map[string]any{"sanitize": sanitizeHTML},
 		formats: freemarker.Config{
 			NumberFormat: m.NumberFormat, DateFormat: m.DateFormat,
 			TimeFormat: m.TimeFormat, DateTimeFormat: m.DatetimeFormat,
@@ -86,6 +91,10 @@ func newSettings(m config.Model, o Options) (*settings, *tree, error) {
 	}
 	s.body, s.text = t.admit(m.Template), t.admit(m.TextTemplate)
 	s.subjectFile, s.layout = t.admit(m.SubjectTemplate), t.admit(m.Layout)
+	s.brand, err = newBrand(m.Brand, t)
+	if err != nil {
+		return nil, nil, err
+	}
 	s.formats.Messages, err = t.admitMessages(m.Messages)
 	if err != nil {
 		return nil, nil, err

@@ -122,7 +122,7 @@ func (s *shape) applyTo(name string, value any, zone *time.Location) (_ any, err
 }
 
 // With returns params with one more member, in place of any by that name.
-func With(params any, name, value string) any {
+func With(params any, name string, value any) any {
 	object := &values.Object{}
 	if !isNull(params) {
 		switch given := opened(params).(type) {

@@ -190,11 +190,27 @@ type part struct {
 	layout     string // the file that wraps it, if any
 	html       bool   // if not, nothing in it is ever escaped
 	escape     bool
+
+	// These are for a piece of a Markdown mail. Only its body and its footer have an encloser.
+	inFreeMarker bool
+	enclose      encloser
 }
 
 func (e *version) compile(l locale) (t *translation, err error) {
 	t = &translation{literalSubject: e.subject}
-	t.body, err = e.compileFile(part{name: e.body, layout: e.layout, html: e.html, escape: e.escape}, l)
+	t.content = sync.OnceValues(func() (m *markdownMail, err error) {
+		defer catch(&err)
+		m, _, err = e.compileMarkdown("", l)
+		return m, err
+	})
+	switch {
+	case e.markdown && e.body != "":
+		t.body, t.subject, err = e.compileMarkdown(e.body, l)
+	case e.markdown:
+		_, err = t.content() // so that a fault in the brand's files shows at once
+	default:
+		t.body, err = e.compileFile(part{name: e.body, layout: e.layout, html: e.html, escape: e.escape}, l)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -204,6 +220,7 @@ func (e *version) compile(l locale) (t *translation, err error) {
 	}
 	subject := part{name: subjectName, text: e.subject}
 	switch {
+	case t.subject != nil: // the Markdown file's own
 	case e.subjectFile != "":
 		t.subject, err = e.compileFile(part{name: e.subjectFile}, l)
 	case e.body == "":
@@ -246,7 +263,11 @@ func (e *version) isFreeMarker(name, text string) bool {
 	case hasFreeMarkerExtension(name):
 		return true
 	case e.freeMarker:
-		return !strings.Contains(text, "{{") || freeMarkerSyntax.MatchString(text)
+		return isSurelyNotGo(text)
 	}
 	return false
+}
+
+func isSurelyNotGo(text string) bool {
+	return !strings.Contains(text, "{{") || freeMarkerSyntax.MatchString(text)
 }

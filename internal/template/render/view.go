@@ -19,15 +19,16 @@ type view struct {
 	library  *library
 	edits    map[string]string
 
-	mu   sync.Mutex // guards used
-	used map[string]source
+	mu       sync.Mutex // guards the rest
+	used     map[string]source
+	binaries map[string]bool // the other files that it has read
 }
 
 // A source is a file that a version has read.
 type source struct{ raw, text string }
 
 func newView(s *settings, l *library, edits map[string]string) *view {
-	return &view{settings: s, library: l, edits: edits, used: map[string]source{}}
+	return &view{settings: s, library: l, edits: edits, used: map[string]source{}, binaries: map[string]bool{}}
 }
 
 // text returns a file as UTF-8. Its errors do not name the file, unless they
@@ -36,8 +37,8 @@ func (v *view) text(name string) (string, error) {
 	if src, ok := v.source(name); ok {
 		return src.text, nil
 	}
-	if !fs.ValidPath(name) || strings.ContainsAny(name, "\\\x00") {
-		return "", errors.New("not a path under template_root")
+	if !isUnderRoot(name) {
+		return "", errOutsideRoot
 	}
 	src, err := v.read(name)
 	if err != nil {
@@ -52,6 +53,44 @@ func (v *view) text(name string) (string, error) {
 	return src.text, nil
 }
 
+// binary returns a file that is no text, such as an image.
+func (v *view) binary(name string) ([]byte, error) {
+	if !isUnderRoot(name) {
+		return nil, errOutsideRoot
+	}
+	if !v.mayRead(name) {
+		return nil, fs.ErrNotExist
+	}
+	raw, err := v.readRaw(name)
+	if err != nil {
+		return nil, err
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.binaries[name] = true
+	return []byte(raw), nil
+}
+
+var errOutsideRoot = errors.New("not a path under template_root")
+
+func isUnderRoot(name string) bool { return fs.ValidPath(name) && !strings.ContainsAny(name, "\\\x00") }
+
+// readRaw returns a file's bytes, or those of the edit to it that is on trial.
+func (v *view) readRaw(name string) (string, error) {
+	if raw, edited := v.edits[name]; edited {
+		return raw, nil
+	}
+	return v.library.read(name)
+}
+
+// uses reports whether the version has read a file.
+func (v *view) uses(name string) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	_, asText := v.used[name]
+	return asText || v.binaries[name]
+}
+
 func (v *view) read(name string) (src source, err error) {
 	if !v.mayRead(name) {
 		return src, fs.ErrNotExist
@@ -60,12 +99,9 @@ func (v *view) read(name string) (src source, err error) {
 			return source{text, text}, nil
 		}
 	}
-	raw, edited := v.edits[name]
-	if !edited {
-		raw, err = v.library.read(name)
-		if err != nil {
-			return src, err
-		}
+	raw, err := v.readRaw(name)
+	if err != nil {
+		return src, err
 	}
 	text, err := v.settings.decode(name, raw)
 	return source{raw, text}, err

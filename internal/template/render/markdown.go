@@ -1,0 +1,224 @@
+package render
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	htmltemplate "html/template"
+	"slices"
+	"strings"
+
+	"github.com/mailpool/mailpool/freemarker"
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/template/markdown"
+)
+
+// An encloser marks a value that a Markdown template prints. See [markdown.Enclose].
+type encloser func(html string, trusted bool) (string, error)
+
+func enclose(html string, trusted bool) (string, error) { return markdown.Enclose(html, trusted), nil }
+
+// A markdownMail makes a whole HTML mail from Markdown, in one locale.
+type markdownMail struct {
+	version *version
+	locale  locale
+	// Any of these may be nil. The body is nil where the Markdown is a message's content.
+	body, preview, footer, layout template
+	// sources are those of body and footer.
+	sources []part
+
+	reads     []string
+	converter *markdown.Converter
+	files     map[string]store.Attachment // by CID
+	logo      markdown.Image
+}
+
+// compileMarkdown returns the mail, and the subject that its file gives. The name is empty for a message's content.
+func (e *version) compileMarkdown(name string, l locale) (m *markdownMail, subject template, err error) {
+	m = &markdownMail{
+		version:   e,
+		locale:    l,
+		converter: &markdown.Converter{Images: map[string]markdown.Image{}, Remember: name != ""},
+		files:     map[string]store.Attachment{},
+	}
+	if name != "" {
+		subject, err = m.compileBody(name)
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	if name != "" && e.layout != "" {
+		m.layout, err = e.compileMarkdownLayout(l)
+	} else {
+		err = m.compileFrame()
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	m.reads, err = variablesOf(m.body, m.preview, m.footer, m.layout)
+	if err != nil {
+		return nil, nil, err
+	}
+	// Only now have all the includes been read.
+	return m, subject, m.loadImages()
+}
+
+func (m *markdownMail) compileBody(name string) (subject template, _ error) {
+	e := m.version
+	found, text, err := e.files.find(name, m.locale)
+	if err != nil {
+		return nil, err
+	}
+	front, err := splitFrontMatter(found, text)
+	if err != nil {
+		return nil, err
+	}
+	body := part{name: found, text: front.body, inFreeMarker: e.freeMarker, enclose: enclose}
+	m.sources = append(m.sources, body)
+	var errs [3]error
+	subject, errs[0] = e.compileText(part{name: found, text: front.subject, inFreeMarker: e.freeMarker}, m.locale)
+	m.preview, errs[1] = e.compileText(part{name: found, text: front.preview, inFreeMarker: e.freeMarker}, m.locale)
+	m.body, errs[2] = e.compileText(body, m.locale)
+	return subject, cmp.Or(errs[:]...)
+}
+
+// compileFrame reads the brand's files. Models in both languages may share a footer, so its tags tell which it is in.
+func (m *markdownMail) compileFrame() (err error) {
+	e := m.version
+	if e.brand.logoFile != "" {
+		m.logo, err = m.loadImage(e.brand.logoFile)
+		if err != nil {
+			return fmt.Errorf("the brand's logo: %s: %w", e.brand.logoFile, err)
+		}
+	}
+	if e.brand.footer == "" {
+		return nil
+	}
+	found, text, err := e.files.find(e.brand.footer, m.locale)
+	if err != nil {
+		return err
+	}
+	footer := part{name: found, text: text, inFreeMarker: isSurelyNotGo(text), enclose: enclose}
+	m.sources = append(m.sources, footer)
+	m.footer, err = e.compileText(footer, m.locale)
+	return err
+}
+
+// compileMarkdownLayout compiles a layout that gets the body's HTML as the param content.
+func (e *version) compileMarkdownLayout(l locale) (template, error) {
+	_, text, err := e.files.find(e.layout, l)
+	if err != nil {
+		return nil, err
+	}
+	if hasFreeMarkerExtension(e.layout) || isSurelyNotGo(text) {
+		return e.loadFreeMarker(part{name: e.layout, html: true, escape: true}, l)
+	}
+	return e.compileGo(part{name: e.body, text: "{{.content}}", layout: e.layout, html: true, escape: true}, l)
+}
+
+// compileText compiles a piece of a file, as plain text unless it has an encloser. An empty piece gives nil.
+func (e *version) compileText(p part, l locale) (template, error) {
+	switch {
+	case p.text == "":
+		return nil, nil
+	case !p.inFreeMarker:
+		return e.compileGo(p, l)
+	}
+	p.html, p.escape = p.enclose != nil, p.enclose != nil
+	t, err := e.parseFreeMarker(p, l)
+	if err != nil || p.html || len(e.dialect.AutoInclude) == 0 {
+		return t, err
+	}
+	return e.withoutPrelude(t.(freeMarkerTemplate), l)
+}
+
+// variables leaves out the params that mailpool itself gives.
+func (m *markdownMail) variables() ([]string, error) {
+	isOurs := func(name string) bool { return name == brandParam || name == contentName && m.layout != nil }
+	return slices.DeleteFunc(slices.Clone(m.reads), isOurs), nil
+}
+
+func (m *markdownMail) execute(r *run) error {
+	page, err := m.render(r, "")
+	r.output = append(r.output[:0], page...)
+	return err
+}
+
+// render notes in r the files that the mail shows. content is the Markdown, where the mail has no body of its own.
+func (m *markdownMail) render(r *run, content string) (page string, err error) {
+	mail := markdown.Mail{Body: markdown.Literal(content), Language: m.locale.tag(), Unframed: m.layout != nil}
+	mail.Brand, err = m.version.brand.overruledBy(r.params, m.logo)
+	if err != nil {
+		return "", err
+	}
+	if slices.Contains(m.reads, brandParam) {
+		r.setParam(brandParam, brandAsParam(mail.Brand, r.params))
+	}
+	if link := m.version.unsubscribeParam; link != "" && !slices.Contains(m.reads, link) {
+		mail.Unsubscribe, _ = memberOf(r.params, link).(string)
+	}
+	var errs [3]error
+	if m.body != nil {
+		mail.Body, errs[0] = r.execute(m.body)
+	}
+	mail.Preview, errs[1] = r.execute(m.preview)
+	mail.Footer, errs[2] = r.execute(m.footer)
+	if err := cmp.Or(errs[:]...); err != nil {
+		return "", err
+	}
+	mail.Preview = strings.Join(strings.Fields(mail.Preview), " ")
+
+	page, shown, err := m.converter.HTML(mail)
+	if err != nil {
+		return "", m.locate(r, err)
+	}
+	for _, cid := range shown {
+		r.files = append(r.files, m.files[cid])
+	}
+	if m.layout == nil {
+		return page, nil
+	}
+	r.setParam(contentName, htmltemplate.HTML(page))
+	return r.execute(m.layout)
+}
+
+// locate gives an error of the converter's the author's file and, for a param, its line.
+// Only the engines know lines, so the templates run again, and fail as they print that param.
+func (m *markdownMail) locate(r *run, err error) error {
+	if errors.Is(err, markdown.ErrLimit) {
+		err = fmt.Errorf("%w: %w", freemarker.ErrLimit, err)
+	}
+	if refusal, ok := errors.AsType[*markdown.ParamError](err); ok {
+		for _, source := range m.sources {
+			source.enclose = func(html string, _ bool) (string, error) {
+				if html == refusal.HTML {
+					return "", refusal
+				}
+				return html, nil
+			}
+			again, _ := m.version.compileText(source, m.locale) // it has compiled before
+			if _, located := r.execute(again); located != nil {
+				return located
+			}
+		}
+	}
+	if m.body == nil {
+		return fmt.Errorf("content: %w", err)
+	}
+	return fmt.Errorf("%s: %w", m.sources[0].name, err)
+}
+
+// Content makes a mail of Markdown that is no template. Params are for the brand and its footer.
+func (r *Renderer) Content(source string, params any, locale string) (Output, error) {
+	t, run, err := r.start(params, locale)
+	if err != nil {
+		return Output{}, err
+	}
+	defer run.finish()
+	m, err := t.content()
+	if err != nil {
+		return Output{}, err
+	}
+	page, err := m.render(run, source)
+	return Output{Body: page, Files: run.files}, err
+}
