@@ -165,12 +165,16 @@ func (e *elements) cellTags(n *table.TableCell) (start, end string) {
 	switch n.Alignment {
 	case table.AlignRight:
 		side = pick(e.rightToLeft, "left", "right")
-		style += ";word-break:normal" // an amount stays whole
 	case table.AlignCenter:
 		side = "center"
 	}
-	if n.Parent().Kind() == table.KindTableHeader {
-		return `<th align="` + side + `" style="` + style + ";color:" + faintColor + `;font-size:13px;font-weight:600">`, "</th>"
+	isHeader := n.Parent().Kind() == table.KindTableHeader
+	if isHeader || side != e.startSide() { // on a phone, the column of descriptions gives way to amounts and headings
+		style += ";word-break:normal"
+	}
+	if isHeader {
+		style += ";color:" + faintColor + ";font-size:13px;font-weight:600"
+		return `<th align="` + side + `" style="` + style + `">`, "</th>"
 	}
 	return `<td align="` + side + `" valign="top" style="` + style + `">`, "</td>"
 }
