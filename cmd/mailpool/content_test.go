@@ -20,21 +20,30 @@ func withFolder(t *testing.T, name string) *project {
 	return p
 }
 
-// testdata/starter1 is what the first release's init wrote, with what its render printed.
-func TestTheFirstStarterRendersAsItDid(t *testing.T) {
-	p := withFolder(t, "starter1")
-	rendered := p.glob("rendered/*.html")
-	for _, path := range rendered {
-		want, _ := os.ReadFile(path)
-		name := strings.Split(filepath.Base(path), ".")
-		if got := p.run(exitOK, "render "+name[0]+" --params params/"+name[0]+".json --locale "+name[1]).stdout.String(); got != string(want) {
-			t.Errorf("%s is now\n%s", path, got)
-		}
+// Each folder is what a release's init wrote, with what its render printed.
+func TestEarlierStartersRenderAsTheyDid(t *testing.T) {
+	for _, folder := range []string{"starter1", "starter2"} {
+		t.Run(folder, func(t *testing.T) {
+			p := withFolder(t, folder)
+			rendered := p.glob("rendered/*.html")
+			for _, path := range rendered {
+				want, _ := os.ReadFile(path)
+				name := strings.Split(filepath.Base(path), ".")
+				got := p.run(exitOK, "render "+name[0]+" --params params/"+name[0]+".json --locale "+name[1]).stdout.String()
+				if got != string(want) {
+					t.Errorf("%s is now\n%s", path, got)
+				}
+			}
+			if len(rendered) != 6 {
+				t.Errorf("compared %v", rendered)
+			}
+		})
 	}
-	if len(rendered) != 6 {
-		t.Errorf("compared %v", rendered)
-	}
-	p.run(exitFailure, "check --strict").prints("layout.ftlh is read as GBK here, and as UTF-8 by the model welcome", "zh has no known currency")
+}
+
+func TestCheckFindsTheFaultsOfTheFirstStarter(t *testing.T) {
+	withFolder(t, "starter1").run(exitFailure, "check --strict").
+		prints("layout.ftlh is read as GBK here, and as UTF-8 by the model welcome", "zh has no known currency")
 }
 
 func TestTheStarterSurvivesAnEdit(t *testing.T) {
@@ -42,6 +51,9 @@ func TestTheStarterSurvivesAnEdit(t *testing.T) {
 	p.dir = t.TempDir()
 	p.run(exitOK, "init")
 	for _, path := range p.glob("templates/*") {
+		if filepath.Ext(path) == ".png" {
+			continue
+		}
 		text, _ := os.ReadFile(path)
 		edited := strings.NewReplacer("\n", "\r\n", "</body>", "© — Tea</body>").Replace(string(text))
 		p.write(filepath.Join("templates", filepath.Base(path)), "\uFEFF"+edited)

@@ -67,7 +67,7 @@ func (a *app) demo(ctx context.Context, configPath string) error {
 		mailpool.Message
 	}{
 		{
-			"A FreeMarker template with a shared layout",
+			"A mail in Markdown, with the brand",
 			mailpool.Message{Model: "welcome", To: []string{"ada@example.com"}, Params: samples["welcome"]},
 		},
 		{
@@ -81,6 +81,10 @@ func (a *app) demo(ctx context.Context, configPath string) error {
 		},
 		{
 			"A receipt, with a date and a total",
+			mailpool.Message{Model: "receipt", To: []string{"Zoë <zoe@example.com>"}, Params: samples["receipt"]},
+		},
+		{
+			"HTML of your own, in FreeMarker",
 			mailpool.Message{Model: "order", To: []string{"Zoë <zoe@example.com>"}, Params: samples["order"]},
 		},
 		{"The model's fixed content", mailpool.Message{Model: "closed", To: []string{"ada@example.com"}, Fixed: true}},

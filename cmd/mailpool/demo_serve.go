@@ -61,7 +61,9 @@ func demoTroubles() func(inbox.Step) inbox.Action {
 
 // demoTraffic sends a shop's mail, in waves, until ctx ends.
 func demoTraffic(ctx context.Context, m *mailpool.Mailer, samples map[string]json.RawMessage) {
-	models := []string{"order", "welcome", "login_code", "order", "login_code", "order"}
+	models := []string{
+		"order", "receipt", "welcome", "confirm_address", "login_code", "order", "receipt", "login_code", "reset_password",
+	}
 	for n := 1; ; n++ {
 		msg := mailpool.Message{
 			Model: models[rand.N(len(models))],

@@ -1,4 +1,4 @@
-// Package shop is a shop's mail in FreeMarker, in English and Chinese.
+// Package shop is a shop's mail in Markdown and FreeMarker, in English and Chinese.
 // "mailpool demo" sends it, and "mailpool init" writes a copy to start from.
 //
 // Each template holds a character beyond ASCII, so that an editor sees that it is UTF-8 and keeps it so.

@@ -19,6 +19,12 @@ func TestEachTemplateArrives(t *testing.T) {
 		{"order", "en", "Your order 1042 is on its way", "Total  ¥491.80"},
 		{"order", "zh", "您的订单 1042 已发货", "合计  ¥491.80"},
 		{"order", "zh-CN", "您的订单 1042 已发货", "12月25日 14:30 寄出"},
+		{"confirm_address", "", "Confirm your address, Ada", "works for 24 hours"},
+		{"confirm_address", "zh-CN", "Ada，请确认您的邮箱", "24 小时内有效"},
+		{"reset_password", "", "Reset your password", "https://shop.example.com/reset?token=5b1e2d"},
+		{"reset_password", "zh-CN", "重置您的密码", "设置新密码"},
+		{"receipt", "", "Your receipt for order 1042", "491.80"},
+		{"receipt", "zh-CN", "订单 1042 的收据", "2026年12月24日"},
 		{"login_code", "", "Your login code", "481516"},
 		{"login_code", "zh-CN", "您的登录验证码", "十分钟内有效"},
 	} {

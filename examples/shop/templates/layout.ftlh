@@ -1,4 +1,4 @@
-<#-- UTF-8 · 邮件框架. The frame of every mail. Its words are in messages*.properties. -->
+<#-- UTF-8 · 邮件框架. The frame of a mail in HTML. Its words are in messages*.properties. -->
 <#assign site = "https://shop.example.com">
 
 <#-- preview is the line that an inbox shows beside the subject. -->

@@ -79,7 +79,33 @@ func (m *markdownMail) compileBody(name string) (subject template, _ error) {
 	subject, errs[0] = e.compileText(part{name: found, text: front.subject, inFreeMarker: e.freeMarker}, m.locale)
 	m.preview, errs[1] = e.compileText(part{name: found, text: front.preview, inFreeMarker: e.freeMarker}, m.locale)
 	m.body, errs[2] = e.compileText(body, m.locale)
-	return subject, cmp.Or(errs[:]...)
+	if err := cmp.Or(errs[:]...); err != nil || subject == nil {
+		return nil, err
+	}
+	reads, err := subject.variables()
+	return markdownSubject{subject, e.brand, reads}, err
+}
+
+// A markdownSubject can print the brand's name, as the body can.
+type markdownSubject struct {
+	template
+	brand brand
+	reads []string
+}
+
+func (s markdownSubject) variables() ([]string, error) {
+	return slices.DeleteFunc(slices.Clone(s.reads), func(name string) bool { return name == brandParam }), nil
+}
+
+func (s markdownSubject) execute(r *run) error {
+	if slices.Contains(s.reads, brandParam) {
+		b, err := s.brand.overruledBy(r.params, markdown.Image{})
+		if err != nil {
+			return err
+		}
+		r.setParam(brandParam, brandAsParam(b, r.params))
+	}
+	return s.template.execute(r)
 }
 
 // compileFrame reads the brand's files. Models in both languages may share a footer, so its tags tell which it is in.
