@@ -29,6 +29,7 @@ type Engine struct {
 	absent         cache[string, struct{}]
 	localeSuffixes cache[locale.Locale, []string]
 	numberFormats  cache[formatKey, *numfmt.Format]
+	moneyFormats   cache[moneyKey, numfmt.Money]
 	dateFormats    cache[formatKey, datefmt.Format]
 	regexps        cache[regexpKey, *regex.Regexp]
 	zones          cache[string, *time.Location]

@@ -177,6 +177,9 @@ func (r *run) evalCall(e *syntax.Call) value {
 	if dot, ok := e.Callee.(*syntax.Dot); ok {
 		return r.evalMethodCall(e, dot)
 	}
+	if r.callsOurMoney(e) {
+		return (&call{run: r, at: e, args: e.Args}).money()
+	}
 	return r.apply(r.need(e.Callee), e.Args, e.Callee, e)
 }
 

@@ -111,7 +111,7 @@ func (c *call) message(asHTML bool) value {
 	m := messageWriter{call: c, bundle: bundle, key: key, values: c.evalAll(c.args[1:]), out: &splice{run: c.run}}
 	isMarkup := func(v value) bool { return is[escaped](v) || is[markupText](v) }
 	m.out.isHTML = asHTML || slices.ContainsFunc(m.values, isMarkup)
-	m.write(bundle.messages[key])
+	m.write(bundle.messages[key], msgfmt.Parse)
 	return m.out.value()
 }
 
@@ -128,11 +128,12 @@ type messageWriter struct {
 	key    string
 	values []value
 	out    *splice
+	count  number // what # stands for, within a plural
 }
 
-func (m messageWriter) write(pattern string) {
+func (m messageWriter) write(pattern string, parse func(string, bool) ([]msgfmt.Part, error)) {
 	m.spend(len(pattern) / 4)
-	parts, err := msgfmt.Parse(pattern, m.engine.config.Lenient)
+	parts, err := parse(pattern, m.engine.config.Lenient)
 	switch lenient := m.engine.config.Lenient; {
 	case err != nil && lenient && len(m.values) == 0: // Spring does not read such a message as a pattern
 		parts = []msgfmt.Part{{Text: pattern}}
@@ -142,9 +143,12 @@ func (m messageWriter) write(pattern string) {
 		m.warn(m.at, errElision)
 	}
 	for _, part := range parts {
-		if part.IsArgument {
+		switch {
+		case part.IsArgument:
 			m.writeArgument(part)
-		} else {
+		case part.IsCount:
+			m.writeText(m.formatNumber(m.count, m.numberFormatter("number", m.at)))
+		default:
 			m.writeText(part.Text)
 		}
 	}
@@ -168,6 +172,10 @@ func (m messageWriter) writeArgument(part msgfmt.Part) {
 	if v == nil {
 		m.check(at, errMissing)
 	}
+	if part.Plural != nil {
+		m.writePlural(part.Plural, m.toDecimal(v, at))
+		return
+	}
 	if part.Type != "choice" {
 		m.out.add(m.out.piece(operand{m.styled(v, part, at), at}))
 		return
@@ -179,7 +187,16 @@ func (m messageWriter) writeArgument(part msgfmt.Part) {
 		return
 	}
 	m.descend()
-	m.write(chosen)
+	m.write(chosen, msgfmt.Parse)
+	m.depth--
+}
+
+func (m messageWriter) writePlural(cases *msgfmt.Plural, n number) {
+	chosen, count, err := cases.Choose(n, m.locale.Name)
+	m.check(m.at, err)
+	m.count = count
+	m.descend()
+	m.write(chosen, msgfmt.ParseCase)
 	m.depth--
 }
 

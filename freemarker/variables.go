@@ -48,7 +48,7 @@ func (s *survey) warn() {
 		var cause error
 		switch {
 		case s.optional[need.Name]:
-		case need.Kind == syntax.Calls && s.reads[need.Name]:
+		case need.Kind == syntax.Calls && s.reads[need.Name] && need.Name != moneyName:
 			cause = errNoFunction
 		case need.Kind == syntax.ReadsMessage && s.isOurMessage():
 			if bundle, err := s.engine.findMessage(need.Name, s.locale); bundle == nil {
@@ -128,7 +128,7 @@ func (s *survey) file(u unit, namespace *nameSet, locals []string, inMacro bool)
 			}
 		case syntax.Reads:
 			switch {
-			case slices.Contains(locals, use.Name):
+			case slices.Contains(locals, use.Name), isMoneyCallee(use, u.Uses):
 			case use.InMacro:
 				s.inMacros = append(s.inMacros, pendingRead{use.Name, namespace})
 			default:

@@ -1,4 +1,4 @@
-// Package msgfmt reads the patterns of Java's MessageFormat and ChoiceFormat.
+// Package msgfmt reads the patterns of Java's MessageFormat and ChoiceFormat, and ICU's plural.
 package msgfmt
 
 import (
@@ -14,25 +14,42 @@ type Part struct {
 	Text       string
 	IsArgument bool
 	Index      int
-	Type       string // "", "number", "date", "time" or "choice"
+	Type       string // "", "number", "date", "time", "choice" or "plural"
 	Style      string
+	Plural     *Plural // Style as it was read, if Type is "plural"
+	IsCount    bool    // the part is a # in a plural's case
 }
+
+var errUnclosed = errors.New("a { is never closed")
 
 // Parse splits a MessageFormat pattern. In it, two apostrophes stand for one, and a lone one
 // starts or ends literal text. By ICU's rule it starts that only before a brace.
-func Parse(pattern string, icu bool) ([]Part, error) {
+func Parse(pattern string, icu bool) ([]Part, error) { return parse(pattern, "{", icu) }
+
+// ParseCase is Parse for a case of a plural, where # stands for the count.
+func ParseCase(pattern string, icu bool) ([]Part, error) { return parse(pattern, "{#", icu) }
+
+func parse(pattern, stops string, icu bool) ([]Part, error) {
 	var parts []Part
 	for {
-		text, rest := unquoteUntil(pattern, "{", icu)
+		text, rest := unquoteUntil(pattern, stops, icu)
 		parts = append(parts, Part{Text: text})
 		if rest == "" {
 			return parts, nil
 		}
-		end := closingBrace(rest, icu)
-		if end < 0 {
-			return nil, errors.New("a { is never closed")
+		if rest[0] == '#' {
+			parts, pattern = append(parts, Part{IsCount: true}), rest[1:]
+			continue
 		}
-		argument, err := parseArgument(rest[1:end])
+		quotable := "|"
+		if pluralStart.MatchString(rest) {
+			quotable = "|#"
+		}
+		end := closingBrace(rest, quotable, icu)
+		if end < 0 {
+			return nil, errUnclosed
+		}
+		argument, err := parseArgument(rest[1:end], icu)
 		if err != nil {
 			return nil, err
 		}
@@ -65,13 +82,14 @@ func startsQuote(next, stops string, icu bool) bool {
 	return !icu || strings.IndexAny(next[:min(1, len(next))], "{}"+stops) == 0
 }
 
-func closingBrace(s string, icu bool) int {
+// closingBrace finds the end of the argument that s starts with. An apostrophe may also quote one of quotable.
+func closingBrace(s, quotable string, icu bool) int {
 	depth, quoted := 0, false
 	for i := 0; i < len(s); i++ {
 		switch c := s[i]; {
 		case strings.HasPrefix(s[i:], "''"):
 			i++
-		case c == '\'' && (quoted || startsQuote(s[i+1:], "|", icu)):
+		case c == '\'' && (quoted || startsQuote(s[i+1:], quotable, icu)):
 			quoted = !quoted
 		case c == '{' && !quoted:
 			depth++
@@ -85,7 +103,7 @@ func closingBrace(s string, icu bool) int {
 	return -1
 }
 
-func parseArgument(source string) (Part, error) {
+func parseArgument(source string, icu bool) (Part, error) {
 	index, rest, _ := strings.Cut(source, ",")
 	kind, style, _ := strings.Cut(rest, ",")
 	n, err := strconv.Atoi(index)
@@ -96,8 +114,11 @@ func parseArgument(source string) (Part, error) {
 	switch kind {
 	case "", "number", "date", "time", "choice":
 		return Part{IsArgument: true, Index: n, Type: kind, Style: style}, nil
+	case "plural":
+		cases, err := parsePlural(style, icu)
+		return Part{IsArgument: true, Index: n, Type: kind, Style: style, Plural: cases}, err
 	}
-	return Part{}, fmt.Errorf("{%.40s} is not a number, date, time or choice", source)
+	return Part{}, fmt.Errorf("{%.40s} is not a number, date, time, choice or plural", source)
 }
 
 // Choose returns the text that a pattern such as "0#none|1#one|1<many" has for n.

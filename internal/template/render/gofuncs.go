@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	htmltemplate "html/template"
@@ -26,6 +27,7 @@ func (e *version) goFuncs(l locale) map[string]any {
 		"time":     e.dateFormatter(l, "time"),
 		"datetime": e.dateFormatter(l, "datetime"),
 		"msg":      e.messageFunc(l),
+		"money":    e.moneyFunc(l),
 
 		"safeHTML": trusting[htmltemplate.HTML],
 		"safeURL":  trusting[htmltemplate.URL],
@@ -140,6 +142,18 @@ func (e *version) dateFormatter(l locale, kind string) func(value any, pattern .
 			value = date
 		}
 		return format(value, pattern...)
+	}
+}
+
+func (e *version) moneyFunc(l locale) func(amount, code any) (string, error) {
+	format := e.borrow(l, `${money(amount, code)}`)
+	return func(amount, code any) (string, error) {
+		amount, amountErr := required(amount)
+		code, codeErr := required(code)
+		if err := cmp.Or(amountErr, codeErr); err != nil {
+			return "", err
+		}
+		return format(map[string]any{"amount": amount, "code": code})
 	}
 }
 

@@ -118,6 +118,9 @@ func (s *goSurvey) command(args []parse.Node, dot, piped *sketch) *sketch {
 		return indexed(values[0], args[2:])
 	case name == "date", name == "time", name == "datetime":
 		kind = aDate
+	case name == "money" && len(values) > 1:
+		values[0].is(aNumber)
+		values[1].is(aCurrency)
 	case slices.Contains([]string{"number", "lt", "le", "gt", "ge"}, name), hasNumber && (name == "eq" || name == "ne"),
 		name == "printf" && len(args) > 1 && numberVerb.MatchString(args[1].String()):
 		kind = aNumber

@@ -24,9 +24,10 @@ type sketch struct {
 type specimen string
 
 const (
-	aNumber  specimen = `3`
-	aDate    specimen = `"2027-01-15T09:30:00Z"`
-	aBoolean specimen = `true`
+	aNumber   specimen = `3`
+	aDate     specimen = `"2027-01-15T09:30:00Z"`
+	aBoolean  specimen = `true`
+	aCurrency specimen = `"EUR"`
 )
 
 func (s *sketch) member(name string) *sketch {
@@ -67,7 +68,9 @@ var byName = []struct {
 }{
 	{lazyregexp.New(`(_at|[a-z]At|(^|_)(date|time)|[a-z](Date|Time))$`), aDate},
 	{lazyregexp.New(`((^|_)(count|total|price|amount|quantity|qty)|[a-z](Count|Total|Price|Amount))$`), aNumber},
+	{lazyregexp.New(`((^|_)(minutes|hours|days)|[a-z](Minutes|Hours|Days))$`), aNumber},
 	{lazyregexp.New(`(?i)(url|link|href)$`), `"https://example.com/"`},
+	{lazyregexp.New(`(?i)currency(_?code)?$`), aCurrency},
 	{lazyregexp.New(`(?i)email$`), `"ada@example.com"`},
 }
 
@@ -145,6 +148,7 @@ var (
 		example specimen
 	}{
 		{lazyregexp.New(`§\?(then|string\(\s*"\w*"\s*,)|(#if|#elseif|&&|\|\|)[\s!(]*§[\s)]*($|&&|\|\|)`), aBoolean},
+		{lazyregexp.New(`\bmoney\(\s*§`), aNumber},
 		{lazyregexp.New(`§\?(date|time|iso|string(\(|\[)"d")`), aDate},
 		{
 			lazyregexp.New(`§(\?(c\b|abs|round|floor|ceiling|int\b|number|` +
