@@ -35,6 +35,15 @@ type Config struct {
 	// Models are the kinds of mail that can be sent. At least one is required.
 	Models []Model
 
+	// Defaults holds the fields that every model has unless it sets its own. It has no Name.
+	// A model's list, map or DKIM replaces the default one whole, while Retry and Brand go field by field.
+	// A default that would have no effect on some model is left out of that model.
+	//
+	// In a file, a model can overrule a default with false or an empty value. In Go, a zero field takes the
+	// default, but a list, map or DKIM that is empty and not nil overrules it.
+	// Default: none.
+	Defaults Model
+
 	// Dir is the folder where relative paths start. It has no key in a file.
 	// Default: the config file's folder, or the working directory if there is no file.
 	Dir string

@@ -40,6 +40,7 @@ func (a *app) steering(run storeCommand) func(*cobra.Command, []string) error {
 			}
 		}
 		cfg.HTTP = mailpool.HTTPConfig{}
+		cfg.Defaults = mailpool.ModelConfig{}
 		for i, m := range cfg.Models {
 			cfg.Models[i] = mailpool.ModelConfig{
 				Name: m.Name, Servers: m.Servers, From: m.From, EnvelopeFrom: m.EnvelopeFrom,

@@ -35,12 +35,13 @@ func (a *app) loadConfig(use storeUse) (config.Config, error) {
 	if err != nil {
 		return cfg, err
 	}
-	if cfg.Store != "" {
-		return config.Resolve(cfg)
+	resolved, err := config.Resolve(cfg)
+	if err != nil || cfg.Store != "" {
+		return resolved, err
 	}
 
 	a.defaultStore = config.DefaultStoreFile(filepath.Join(cfg.Dir, filepath.Base(path)))
-	needed := use == always || use == ifItMatters && slices.ContainsFunc(cfg.Models, config.Suppresses)
+	needed := use == always || use == ifItMatters && slices.ContainsFunc(resolved.Models, config.Suppresses)
 	if needed || !a.defaultStoreIsMissing() {
 		cfg.Store = "sqlite:" + a.defaultStore
 	}

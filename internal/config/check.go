@@ -44,8 +44,10 @@ func check(c Config, faults *report) {
 		s.checkName(server.Name, &servers)
 		s.checkServer(server)
 	}
+	checkDefaults(c, faults, servers)
 	for i, model := range c.Models {
 		s := faults.section("model", i, model.Name)
+		model = s.inherit(c, model)
 		s.checkName(model.Name, &models)
 		if len(model.Servers) == 0 && len(c.Servers) > 1 {
 			s.fail("server", "is required where there are several: %s", strings.Join(servers, ", "))

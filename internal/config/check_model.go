@@ -32,9 +32,9 @@ func (s *section) checkModel(m Model) {
 }
 
 func (s *section) checkEnvelope(m Model) {
-	if m.From == "" {
+	if m.From == "" && !s.isDefaults {
 		s.fail("from", "is required")
-	} else if _, err := address.Parse(m.From); err != nil {
+	} else if _, err := address.Parse(m.From); err != nil && m.From != "" {
 		s.fail("from", "%v", err)
 	}
 	if _, err := address.ParseList(m.ReplyTo); err != nil {
@@ -81,18 +81,19 @@ func (s *section) checkBody(m Model) {
 		return
 	}
 	if contentType == Markdown && m.Escape != nil && !*m.Escape {
-		s.fail("escape", "cannot be false for Markdown, where a param is always text: list trusted ones in html_params")
+		s.failIdle("escape",
+			"cannot be false for Markdown, where a param is always text: list trusted ones in html_params")
 	}
 	sendsHTML := contentType == "text/html" || contentType == Markdown
 	if m.InlineCSS && !sendsHTML {
-		s.fail("inline_css", "has no effect where the body is %s", contentType)
+		s.failIdle("inline_css", "has no effect where the body is %s", contentType)
 	}
 	switch {
 	case m.TextTemplate == "":
 	case !sendsHTML:
-		s.fail("text_template", "has no effect where the body is %s", contentType)
+		s.failIdle("text_template", "has no effect where the body is %s", contentType)
 	case strings.EqualFold(m.TextPart, TextPartNone):
-		s.fail("text_template", "has no effect where text_part is none")
+		s.failIdle("text_template", "has no effect where text_part is none")
 	}
 }
 
@@ -113,7 +114,7 @@ func (s *section) checkTemplates(m Model) {
 
 	idle := func(key, value string) {
 		if value != "" && !s.faulty["template"] {
-			s.fail(key, "has no effect without template")
+			s.failIdle(key, "has no effect without template")
 		}
 	}
 	if m.Template == "" {
@@ -158,7 +159,7 @@ func (s *section) checkFreeMarker(m Model) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if given[key] {
-			s.fail(key, "has no effect without a FreeMarker template")
+			s.failIdle(key, "has no effect without a FreeMarker template")
 		}
 	}
 }

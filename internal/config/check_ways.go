@@ -95,7 +95,7 @@ func (s *section) checkEnvelopeIsUsed(m Model, servers []Server) {
 		onGraph = true
 	}
 	if onGraph {
-		s.fail("envelope_from", "has no effect with transport: graph, whose bounces go to the mailbox that sends")
+		s.failIdle("envelope_from", "has no effect with transport: graph, whose bounces go to the mailbox that sends")
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 func Clone(c Config) Config {
 	c.Servers = each(c.Servers, cloneServer)
 	c.Models = each(c.Models, cloneModel)
+	c.Defaults = cloneModel(c.Defaults)
 	c.HTTP = cloneHTTP(c.HTTP)
 	c.Sandbox = copyOf(c.Sandbox)
 	if c.Sandbox != nil {

@@ -54,9 +54,10 @@ func asGiven(c Config) Config {
 	for i := range c.Models {
 		m := &c.Models[i]
 		servers := m.Servers
+		keepSwitchedOff(m)
 		undoDerived(notes.Of(m).Derived, m)
 		// "The only server" cannot be derived once another has joined it.
-		if len(c.Servers) > 1 {
+		if len(c.Servers) > 1 && len(c.Defaults.Servers) == 0 {
 			m.Servers = servers
 		}
 	}

@@ -52,6 +52,10 @@ type section struct {
 	line   int
 	lines  map[string]int  // of the keys that the file gives
 	faulty map[string]bool // keys that have been reported
+
+	isDefaults bool     // no key is required here, and only a model can tell whether one has an effect
+	inherited  []string // the keys that a model takes from the defaults
+	idle       []string // the keys that have no effect
 }
 
 func newReport(file string) *report {
@@ -59,6 +63,12 @@ func newReport(file string) *report {
 }
 
 func (r *report) top() *section { return r.section("", 0, "") }
+
+func (r *report) defaults() *section {
+	s := r.section("defaults", 0, "")
+	s.label, s.isDefaults = "defaults", true
+	return s
+}
 
 func (r *report) section(kind string, index int, name string) *section {
 	id := sectionID{kind, index}
@@ -91,6 +101,10 @@ func (s *section) errorAt(line int, key, format string, args ...any) *Error {
 
 func (s *section) failAt(line int, key, format string, args ...any) {
 	s.faulty[key] = true
+	parent, _, _ := strings.Cut(key, ".")
+	if slices.Contains(s.inherited, key) || slices.Contains(s.inherited, parent) {
+		key += " (from defaults)"
+	}
 	s.report.faults = append(s.report.faults, s.errorAt(line, key, format, args...))
 }
 
@@ -100,6 +114,14 @@ func (s *section) fail(key, format string, args ...any) {
 	parent, _, _ := strings.Cut(key, ".")
 	if !s.faulty[key] && !s.faulty[parent] {
 		s.failAt(cmp.Or(s.lines[key], s.lines[parent], s.line), key, format, args...)
+	}
+}
+
+// failIdle reports a key that has no effect on a model. A default of that kind is left out instead.
+func (s *section) failIdle(key, format string, args ...any) {
+	if !s.isDefaults {
+		s.idle = append(s.idle, key)
+		s.fail(key, format, args...)
 	}
 }
 

@@ -71,7 +71,8 @@ func fieldsOf(c Config) map[string]any {
 func TestEveryFieldHasAKey(t *testing.T) {
 	read := fieldsOf(loadFull(t))
 	for path := range fieldsOf(everyField()) {
-		if _, ok := read[path]; !ok {
+		// The defaults are read through a model's keys.
+		if _, ok := read[strings.Replace(path, "Defaults.", "Models.", 1)]; !ok {
 			t.Errorf("%s is not read from testdata/full.yaml: declare its key in keys.go, and use it there", path)
 		}
 	}
@@ -80,7 +81,8 @@ func TestEveryFieldHasAKey(t *testing.T) {
 func TestAFieldThatSoundsSecretIsDeclaredSo(t *testing.T) {
 	soundsSecret := regexp.MustCompile(`(?i)(pass|secret|token|key|credential|proxy|url|file)\w*$`)
 	public := []string{"Servers.CAFile", "Servers.OAuth2.TokenURL", "Servers.AccessKeyID", "Submission.CertFile",
-		"Unsubscribe.URL", "Feedback.CAFile", "Feedback.OAuth2.TokenURL", "Brand.URL", "Models.Brand.URL"}
+		"Unsubscribe.URL", "Feedback.CAFile", "Feedback.OAuth2.TokenURL", "Brand.URL", "Models.Brand.URL",
+		"Defaults.Brand.URL"}
 	for path := range fieldsOf(everyField()) {
 		if !soundsSecret.MatchString(path) || slices.Contains(public, path) {
 			continue

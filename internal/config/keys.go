@@ -7,6 +7,7 @@ func configKeys(c *Config) keys {
 	return keys{
 		"servers":       sections("server", &c.Servers, serverKeys, reader.server),
 		"models":        sections("model", &c.Models, modelKeys, reader.model),
+		"defaults":      defaults(&c.Defaults),
 		"template_root": text(&c.TemplateRoot),
 		"brand":         object(brandKeys(&c.Brand)),
 		"store":         storeAddress(&c.Store),

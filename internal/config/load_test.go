@@ -42,6 +42,7 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 	dir, _ := filepath.Abs("testdata")
 	want := Config{
 		Dir: dir, TemplateRoot: "templates",
+		Defaults: Model{From: "shop@example.com", Retry: Retry{Attempts: 9}},
 		Brand: Brand{
 			Name: "Example Tea", URL: "https://shop.example.com", Logo: "logo.png", Color: "#1a7f5a", Footer: "footer.md",
 		}, Store: "sqlite:mail.db", Retention: 24 * time.Hour,

@@ -78,6 +78,7 @@ func (r reader) mailbox(n *node) (m Mailbox) {
 
 func (r reader) model(n *node) (m Model) {
 	r.object(n, modelKeys(&m))
+	notes.Of(&m).Emptied = r.emptiedKeys(&m)
 	return m
 }
 

@@ -50,6 +50,7 @@ func Redirect(c Config, addr string) (Config, error) {
 	rehearsal := Config{
 		Servers:      each(c.Servers, func(s Server) Server { return rehearsedServer(s, host, int(port)) }),
 		Models:       each(c.Models, rehearsedModel),
+		Defaults:     rehearsedModel(c.Defaults),
 		Dir:          c.Dir,
 		TemplateRoot: c.TemplateRoot,
 		Brand:        c.Brand,
@@ -141,6 +142,7 @@ func rehearsedModel(m Model) Model {
 		Retry:        Retry{Attempts: m.Retry.Attempts, Backoff: m.Retry.Backoff, MaxBackoff: m.Retry.MaxBackoff},
 	}
 	notes.Of(&rehearsal).Derived = notes.Of(&m).Derived
+	notes.Of(&rehearsal).Emptied = notes.Of(&m).Emptied
 	return rehearsal
 }
 

@@ -105,6 +105,7 @@ func securityFor(port int) string {
 }
 
 func resolveModel(c Config, m Model) Model {
+	m, _ = withDefaults(c, m)
 	if len(m.Servers) == 0 {
 		m.Servers = []string{c.Servers[0].Name}
 	}

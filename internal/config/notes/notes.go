@@ -40,7 +40,11 @@ type Server struct {
 }
 
 // Model is the notes on a model.
-type Model struct{ Derived *Derived }
+type Model struct {
+	Derived *Derived
+	// Emptied lists the keys that were given as false, zero or empty, and so do not take the config's defaults.
+	Emptied []string
+}
 
 // Endpoint is the notes on a webhook or a mailbox.
 type Endpoint struct{ Unset Placeholders }

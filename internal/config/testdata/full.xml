@@ -124,4 +124,5 @@
     </content>
   </model>
   <brand name="Example Tea" url="https://shop.example.com" logo="logo.png" color="#1a7f5a" footer="footer.md"/>
+  <defaults from="shop@example.com"><retry attempts="9"/></defaults>
 </mailpool>

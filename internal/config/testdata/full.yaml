@@ -1,5 +1,6 @@
 template_root: templates
 brand: {name: Example Tea, url: "https://shop.example.com", logo: logo.png, color: "#1a7f5a", footer: footer.md}
+defaults: {from: shop@example.com, retry: {attempts: 9}}
 store: sqlite:mail.db
 retention: 24h
 sandbox: {allow: ["*@corp.example", ada@example.com], redirect_to: qa@corp.example}

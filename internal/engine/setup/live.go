@@ -141,16 +141,16 @@ func (l *Live) reword(file *File) error {
 	resolved, _ := config.Resolve(edited)
 	problems := []error{err}
 	for i, old := range s.Config.Models {
-		at := slices.IndexFunc(edited.Models, func(mc config.Model) bool { return mc.Name == old.Name })
+		at := slices.IndexFunc(resolved.Models, func(mc config.Model) bool { return mc.Name == old.Name })
 		if at < 0 {
 			continue
 		}
-		reworded, err := s.Models[old.Name].reworded(edited.Models[at])
+		reworded, err := s.Models[old.Name].reworded(resolved.Models[at])
 		s.Models[old.Name], s.Config.Models[i] = reworded, reworded.Model
 		problems = append(problems, err)
 		if err != nil {
 			s.unused[old.Name] = []string{"the config's new subject is not in use: " + err.Error()}
-		} else if at < len(resolved.Models) && !reflect.DeepEqual(resolved.Models[at], reworded.Model) {
+		} else if !reflect.DeepEqual(resolved.Models[at], reworded.Model) {
 			s.unused[old.Name] = []string{
 				`the config has other changes to this model, which wait for "mailpool reload" or a restart`,
 			}
