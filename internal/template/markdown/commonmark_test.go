@@ -27,14 +27,14 @@ func TestCommonMarkExamples(t *testing.T) {
 	agreed := 0
 	for i, example := range specExample.FindAllStringSubmatch(strings.ReplaceAll(string(spec), "→", "\t"), -1) {
 		source, want := example[1], example[2]
-		page, _, err := new(Converter).HTML(Mail{Body: source, Unframed: true})
+		page, _, err := new(Converter).Append(nil, Mail{Body: source, Unframed: true})
 		differsOnPurpose := slices.Contains(bareLinks, i+1) ||
 			strings.Contains(want, "<pre><code>") && indentedCode.MatchString(source)
 		switch {
-		case err == nil && essenceOf(page) == essenceOf(want):
+		case err == nil && essenceOf(string(page)) == essenceOf(want):
 			agreed++
 		case !differsOnPurpose:
-			t.Errorf("example %d, %q: %v\n got %s\nwant %s", i+1, source, err, essenceOf(page), essenceOf(want))
+			t.Errorf("example %d, %q: %v\n got %s\nwant %s", i+1, source, err, essenceOf(string(page)), essenceOf(want))
 		}
 	}
 	if agreed < 580 {

@@ -176,6 +176,9 @@ func (e *elements) cellTags(n *table.TableCell) (start, end string) {
 		style += ";color:" + faintColor + ";font-size:13px;font-weight:600"
 		return `<th align="` + side + `" style="` + style + `">`, "</th>"
 	}
+	if side == e.startSide() {
+		return `<td valign="top" style="` + style + `">`, "</td>"
+	}
 	return `<td align="` + side + `" valign="top" style="` + style + `">`, "</td>"
 }
 

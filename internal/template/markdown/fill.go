@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"bytes"
 	"fmt"
 	"html"
 	"net/url"
@@ -27,20 +28,19 @@ var (
 	blockTag   = regexp.MustCompile(`(?i)<(p|div|ul|ol|dl|table|h[1-6]|blockquote|pre|hr|section|center)[\s/>]`)
 )
 
-func (f *form) fill(params []param) (string, error) {
-	var out strings.Builder
-	out.Grow(f.size + f.size/8)
+func (f *form) fill(dst []byte, params []param) ([]byte, error) {
+	out := bytes.NewBuffer(dst)
 	for _, b := range f.blanks {
 		out.WriteString(b.before)
-		if err := b.write(&out, params); err != nil {
-			return "", err
+		if err := b.write(out, params); err != nil {
+			return dst, err
 		}
 		if out.Len() > maxHTML {
-			return "", errTooMuchHTML
+			return dst, errTooMuchHTML
 		}
 	}
 	out.WriteString(f.rest)
-	return out.String(), nil
+	return out.Bytes(), nil
 }
 
 // paramOf returns nothing for a stand-in that the author happens to have written.
@@ -51,7 +51,7 @@ func (b blank) paramOf(params []param) param {
 	return params[b.param]
 }
 
-func (b blank) write(out *strings.Builder, params []param) error {
+func (b blank) write(out *bytes.Buffer, params []param) error {
 	p := b.paramOf(params)
 	switch b.place {
 	case inParagraph:

@@ -73,9 +73,9 @@ const (
 	frameParams
 )
 
-// HTML returns the mail, and the CIDs of the images that it shows. A param that cannot
-// stand where it is printed gives a [*ParamError].
-func (c *Converter) HTML(m Mail) (page string, images []string, _ error) {
+// Append appends the mail's HTML to dst, and also returns the CIDs of the images that it shows.
+// A param that cannot stand where it is printed gives a [*ParamError].
+func (c *Converter) Append(dst []byte, m Mail) (page []byte, images []string, _ error) {
 	colors := m.Brand.Palette
 	params := make([]param, frameParams, 4*frameParams)
 	for index, text := range [frameParams]string{
@@ -106,13 +106,13 @@ func (c *Converter) HTML(m Mail) (page string, images []string, _ error) {
 	s.body, params, bodyErr = takeParams(m.Body, params)
 	s.footer, params, footerErr = takeParams(m.Footer, params)
 	if err := cmp.Or(bodyErr, footerErr); err != nil {
-		return "", nil, err
+		return dst, nil, err
 	}
 	f, err := c.formOf(s)
 	if err != nil {
-		return "", nil, err
+		return dst, nil, err
 	}
-	page, err = f.fill(params)
+	page, err = f.fill(dst, params)
 	return page, f.images, err
 }
 

@@ -13,11 +13,11 @@ func printed(value string) string { return Enclose(html.EscapeString(value), fal
 
 func convert(t *testing.T, body string) string {
 	t.Helper()
-	page, _, err := new(Converter).HTML(Mail{Body: body, Unframed: true})
+	page, _, err := new(Converter).Append(nil, Mail{Body: body, Unframed: true})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return page
+	return string(page)
 }
 
 func TestWhatIsWrittenArrivesAs(t *testing.T) {
@@ -65,7 +65,7 @@ func TestAParamIsRefusedWhereItCouldDoHarm(t *testing.T) {
 		"<script>" + printed("a") + "</script>",
 		`<b style="color:` + printed("red;background:url(//example.com)") + `">`,
 	} {
-		_, _, err := new(Converter).HTML(Mail{Body: source})
+		_, _, err := new(Converter).Append(nil, Mail{Body: source})
 		if _, refused := errors.AsType[*ParamError](err); !refused {
 			t.Errorf("%s: %v", source, err)
 		}
@@ -91,7 +91,7 @@ func TestAnyColourCanBeRead(t *testing.T) {
 func TestWhatIsRememberedIsBoundedAndHasNoParam(t *testing.T) {
 	c := Converter{Remember: true}
 	for rows := range 300 {
-		if _, _, err := c.HTML(Mail{Body: strings.Repeat("- "+printed("secret")+"\n", rows)}); err != nil {
+		if _, _, err := c.Append(nil, Mail{Body: strings.Repeat("- "+printed("secret")+"\n", rows)}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -114,7 +114,7 @@ func TestLimits(t *testing.T) {
 		"definitions": strings.Repeat("[a]: b\n", 100_000),
 		"swollen":     "[a]: /" + strings.Repeat("b", 20_000) + "\n\n" + strings.Repeat("[a] ", 1000),
 	} {
-		if _, _, err := new(Converter).HTML(Mail{Body: source}); !errors.Is(err, ErrLimit) {
+		if _, _, err := new(Converter).Append(nil, Mail{Body: source}); !errors.Is(err, ErrLimit) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -127,7 +127,7 @@ func BenchmarkTangled(b *testing.B) {
 			b.Run(fmt.Sprintf("%q/%d", piece, size), func(b *testing.B) {
 				source := strings.Repeat(piece, size/len(piece))
 				for b.Loop() {
-					_, _, _ = new(Converter).HTML(Mail{Body: source})
+					_, _, _ = new(Converter).Append(nil, Mail{Body: source})
 				}
 			})
 		}

@@ -143,7 +143,7 @@ func (p *page) writeFooter(tag language.Tag) error {
 
 const (
 	footerParagraphStart = `<p style="margin:0 0 8px">`
-	footerLinkStyle      = ` style="color:` + faintColor + `;text-decoration:underline"`
+	footerLinkStyle      = ` style="color:` + faintColor + `"`
 )
 
 func pick(condition bool, ifTrue, ifFalse string) string {

@@ -45,7 +45,7 @@ var (
 		3: "font-size:16px;line-height:24px",
 	}
 
-	linkStyle = ` class="link" style="color:` + linkColor + `;text-decoration:underline"`
+	linkStyle = ` class="link" style="color:` + linkColor + `"`
 
 	buttonStart = layoutTable + ` style="margin:8px 0 24px;border-collapse:separate"><tr>` +
 		`<td class="button" align="center" style="background:` + standIn(buttonParam) +

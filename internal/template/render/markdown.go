@@ -164,18 +164,14 @@ func (m *markdownMail) variables() ([]string, error) {
 	return slices.DeleteFunc(slices.Clone(m.reads), isOurs), nil
 }
 
-func (m *markdownMail) execute(r *run) error {
-	page, err := m.render(r, "")
-	r.output = append(r.output[:0], page...)
-	return err
-}
+func (m *markdownMail) execute(r *run) error { return m.write(r, "") }
 
-// render notes in r the files that the mail shows. content is the Markdown, where the mail has no body of its own.
-func (m *markdownMail) render(r *run, content string) (page string, err error) {
+// write also notes in r the files that the mail shows. content is the Markdown, where the mail has no body of its own.
+func (m *markdownMail) write(r *run, content string) (err error) {
 	mail := markdown.Mail{Body: markdown.Literal(content), Language: m.locale.tag(), Unframed: m.layout != nil}
 	mail.Brand, err = m.version.brand.overruledBy(r.params, m.logo)
 	if err != nil {
-		return "", err
+		return err
 	}
 	if slices.Contains(m.reads, brandParam) {
 		r.setParam(brandParam, brandAsParam(mail.Brand, r.params))
@@ -190,22 +186,24 @@ func (m *markdownMail) render(r *run, content string) (page string, err error) {
 	mail.Preview, errs[1] = r.execute(m.preview)
 	mail.Footer, errs[2] = r.execute(m.footer)
 	if err := cmp.Or(errs[:]...); err != nil {
-		return "", err
+		return err
 	}
 	mail.Preview = strings.Join(strings.Fields(mail.Preview), " ")
 
-	page, shown, err := m.converter.HTML(mail)
+	var shown []string
+	r.output, shown, err = m.converter.Append(r.output[:0], mail)
 	if err != nil {
-		return "", m.locate(r, err)
+		return m.locate(r, err)
 	}
 	for _, cid := range shown {
 		r.files = append(r.files, m.files[cid])
 	}
 	if m.layout == nil {
-		return page, nil
+		return nil
 	}
-	r.setParam(contentName, htmltemplate.HTML(page))
-	return r.execute(m.layout)
+	r.setParam(contentName, htmltemplate.HTML(r.output))
+	_, err = r.execute(m.layout) // which leaves the whole page in r.output
+	return err
 }
 
 // locate gives an error of the converter's the author's file and, for a param, its line.
@@ -245,6 +243,8 @@ func (r *Renderer) Content(source string, params any, locale string) (Output, er
 	if err != nil {
 		return Output{}, err
 	}
-	page, err := m.render(run, source)
-	return Output{Body: page, Files: run.files}, err
+	if err := m.write(run, source); err != nil {
+		return Output{}, err
+	}
+	return Output{Body: string(run.output), Files: run.files}, nil
 }
