@@ -20,7 +20,7 @@ func TestCheck(t *testing.T) {
 		"missing params":       {files: ftl("${a}\n${b}${c}"), sample: `{"c": 1}`, want: []string{"a.ftl:1:3: a: is null", "a.ftl:2:3: b: is null"}},
 		"missing params in Go": {files: files{"a.html": "{{.a}}{{.b}}"}, sample: `{}`, want: []string{`key "a"`, `key "b"`}},
 		"in one locale":        {files: files{"a.ftl": "${a}", "a_de.ftl": "${b}"}, sample: `{"a": 1}`, want: []string{"in de: a_de.ftl:1:3: b"}},
-		"a function":           {files: ftl("${money(1)}<#if false><@button/></#if>"), sample: `{}`, want: []string{"money(1): neither", "button: neither"}},
+		"a function":           {files: ftl("${price(1)}<#if false><@button/></#if>"), sample: `{}`, want: []string{"price(1): neither", "button: neither"}},
 		"a key": {
 			files: files{"a.ftl": `${msg("a")}<#if false><@spring.message "b"/></#if>`, "messages_en.properties": "c=c"},
 			want:  []string{"en_US has the key a", "en_US has the key b", "en has the key a", "en has the key b"},
