@@ -82,6 +82,11 @@ type Model struct {
 	// Default: none.
 	Content string
 
+	// Attachments lists the files that every mail carries, but for ready-made mail, which is left as it is.
+	// One that the HTML shows by its file name, as in src="cid:logo.png", is inline.
+	// Default: none.
+	Attachments []string
+
 	// ContentType is the media type of the body, which must be a type of text.
 	// A body of "text/markdown" is sent as HTML, in the theme.
 	// Default: "text/plain" if Template ends in .txt, "text/markdown" if it ends in .md, or else "text/html".

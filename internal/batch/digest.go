@@ -66,9 +66,12 @@ func contentDigest(m *mailpool.Message) digest {
 }
 
 // mailDigest covers what every row of a model gets: its templates, subject, content
-// and params, and the files that the command attaches.
+// and params, and the files that the model and the command attach.
 func (b *Batch) mailDigest(m *setup.Model) digest {
 	text := bytes.ReplaceAll(fmt.Append(nil, m.Renderer.Sources(), m.Subject, m.Content, m.Params), []byte("\r"), nil)
+	for _, a := range m.Renderer.Attachments() {
+		text = fmt.Append(text, " ", xxhash.Sum64String(a.Content.Data()))
+	}
 	for _, a := range b.Source.Common.Attachments {
 		text = fmt.Append(text, " ", digestOf(a.Content))
 	}

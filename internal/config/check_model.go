@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +25,7 @@ func (s *section) checkModel(m Model) {
 	s.checkEnvelope(m)
 	s.checkPatterns("senders", m.Senders)
 	s.checkBody(m)
+	s.checkAttachments(m.Attachments)
 	s.checkBrand(m.Brand)
 	s.checkTemplates(m)
 	s.checkParams(m)
@@ -94,6 +96,20 @@ func (s *section) checkBody(m Model) {
 		s.failIdle("text_template", "has no effect where the body is %s", contentType)
 	case strings.EqualFold(m.TextPart, TextPartNone):
 		s.failIdle("text_template", "has no effect where text_part is none")
+	}
+}
+
+func (s *section) checkAttachments(files []string) {
+	var names []string
+	for _, file := range files {
+		name := path.Base(strings.ReplaceAll(file, `\`, "/"))
+		switch {
+		case strings.TrimSpace(file) == "" || strings.Contains(file, "://"):
+			s.fail("attachments", "%q is not the path of a file", file)
+		case slices.Contains(names, name):
+			s.fail("attachments", "has two files named %q, which neither a reader nor cid: can tell apart", name)
+		}
+		names = append(names, name)
 	}
 }
 

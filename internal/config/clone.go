@@ -61,6 +61,7 @@ func cloneOAuth2(o OAuth2) OAuth2 {
 func cloneModel(m Model) Model {
 	m.Servers = slices.Clone(m.Servers)
 	m.Bcc = slices.Clone(m.Bcc)
+	m.Attachments = slices.Clone(m.Attachments)
 	m.Rate = slices.Clone(m.Rate)
 	m.Headers = maps.Clone(m.Headers)
 	m.Params, _ = cloneParam(m.Params, 0).(map[string]any)

@@ -82,9 +82,11 @@ func TestEditsToAResolvedConfigWithDefaults(t *testing.T) {
 
 func TestAnEmptyElementOverrulesADefault(t *testing.T) {
 	c := resolvedOrFatal(t, mustParse(t, "a.xml", `<mailpool><server name="s" host="smtp.example.com"/>
-		<defaults from="shop@example.com" suppress="true"><reply_to>help@example.com</reply_to></defaults>
-		<model name="m" suppress="false"><reply_to/></model></mailpool>`))
-	if m := c.Models[0]; m.From != "shop@example.com" || m.Suppress || m.ReplyTo != "" {
+		<defaults from="shop@example.com" suppress="true"><reply_to>help@example.com</reply_to>
+		<attachment>terms.pdf</attachment><bcc>archive@example.com</bcc></defaults>
+		<model name="m" suppress="false"><reply_to/><attachment/><bcc/></model></mailpool>`))
+	if m := c.Models[0]; m.From != "shop@example.com" || m.Suppress || m.ReplyTo != "" ||
+		len(m.Attachments) > 0 || strings.Join(m.Bcc, "") != "" {
 		t.Errorf("got %+v", m)
 	}
 }
@@ -95,6 +97,7 @@ func TestAFaultInTheDefaultsIsReportedOnce(t *testing.T) {
 		"from: nobody", "form: shop@example.com", "from: ${MAILPOOL_UNSET}", "time_zone: Mars", "server: z", "name: x",
 		"workers: none", "headers: {Date: now}", "dkim: {domain: example.com, selector: s}", "list: news",
 		"brand: {color: red}", "retry: {backoff: 1h, max_backoff: 1s}", "content_type: image/png", "date_params: a..b",
+		"attachments: [a/terms.pdf, b/terms.pdf]", "attachments: https://example.com/terms.pdf",
 	} {
 		source := start + "  " + line + "\n"
 		if !strings.HasPrefix(line, "f") {

@@ -144,6 +144,7 @@ func modelKeys(m *Model) keys {
 		"layout":           text(&m.Layout),
 		"brand":            object(brandKeys(&m.Brand)),
 		"content":          literal(&m.Content),
+		"attachments":      paths("attachment", &m.Attachments),
 		"content_type":     text(&m.ContentType),
 		"engine":           text(&m.Engine),
 		"encoding":         text(&m.Encoding),

@@ -110,7 +110,8 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 			Suppress: true, List: "news",
 			Name: "closed", Servers: []string{"spare"}, From: "shop@example.com",
 			SubjectTemplate: "subject.txt", Template: "closed.html", Layout: "layout.html",
-			Content: "<p>Costs ${5} & more</p>\n",
+			Attachments: []string{"terms.pdf", "images/seal.png"},
+			Content:     "<p>Costs ${5} & more</p>\n",
 		}},
 	}
 	for _, name := range []string{"full.xml", "full.yaml"} {

@@ -273,6 +273,16 @@ func texts(element string, dst *[]string) field {
 	})
 }
 
+// paths is texts without the empty ones, since an empty element is XML's only way to write an empty list.
+func paths(element string, dst *[]string) field {
+	return list(element, func(r reader, n *node) {
+		value, _ := r.value(n)
+		if value != "" {
+			*dst = append(*dst, value)
+		}
+	})
+}
+
 // rates leaves an empty list that is not nil for "none" and for [], which is
 // how a provider's rate is lifted.
 func rates(dst *[]queue.Rate) field {

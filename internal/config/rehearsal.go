@@ -108,6 +108,7 @@ func rehearsedModel(m Model) Model {
 		Layout:            m.Layout,
 		Brand:             m.Brand,
 		Content:           m.Content,
+		Attachments:       m.Attachments,
 		ContentType:       m.ContentType,
 		Engine:            m.Engine,
 		Encoding:          m.Encoding,

@@ -118,6 +118,8 @@
     <subject_template>subject.txt</subject_template>
     <template>closed.html</template>
     <layout>layout.html</layout>
+    <attachment>terms.pdf</attachment>
+    <attachment>images/seal.png</attachment>
     <content>
       <![CDATA[<p>Costs ${5} & more</p>
 ]]>

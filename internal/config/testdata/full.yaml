@@ -128,5 +128,6 @@ models:
     subject_template: subject.txt
     template: closed.html
     layout: layout.html
+    attachments: [terms.pdf, images/seal.png]
     content: |
       <p>Costs ${5} & more</p>

@@ -158,7 +158,12 @@ func (d *Draft) write(req *Request, trace string) error {
 	if err != nil {
 		return err
 	}
-	if err := req.checkSize(len(out.Subject) + len(out.Body) + len(cmp.Or(req.Text, out.Text))); err != nil {
+	out.Files = slices.Concat(out.Files, d.Model.Renderer.Attachments())
+	size := len(out.Subject) + len(out.Body) + len(cmp.Or(req.Text, out.Text))
+	for _, file := range out.Files {
+		size += len(file.Filename) + len(file.Content.Data())
+	}
+	if err := req.checkSize(size); err != nil {
 		return err
 	}
 	d.Entry.Subject, d.Entry.Mail = wire.OneLine(out.Subject), d.Model.Fixed

@@ -131,8 +131,8 @@ func (e *version) subjectWarning() string {
 // contentID captures the id of a cid: link that is written out, and not made from a param.
 var contentID = regexp.MustCompile(`(?i)[=(]\s*(?:"cid:([^"<>{}]+)"|'cid:([^'<>{}]+)'|cid:([^\s"'<>(){}]+)[\s>)])`)
 
-// UnattachedImages warns of each cid: link in the templates, and in the model's content. Only a send can attach
-// a file, so that no sample shows whether the image will be there.
+// UnattachedImages warns of each cid: link in the templates, and in the model's content, to a file that the model
+// does not attach. No sample shows whether a send will.
 func (r *Renderer) UnattachedImages(content string) (warnings []string) {
 	e := r.current.Load()
 	if !e.html {
@@ -147,7 +147,7 @@ func (r *Renderer) UnattachedImages(content string) (warnings []string) {
 		text := texts[name]
 		for _, m := range contentID.FindAllStringSubmatch(text, -1) {
 			id := m[1] + m[2] + m[3]
-			if seen[id] {
+			if seen[id] || e.attaches(id) {
 				continue
 			}
 			seen[id] = true

@@ -22,6 +22,7 @@ import (
 type settings struct {
 	// The model's files, by their names under the root; "" where it has none.
 	body, text, subjectFile, layout string
+	attached                        []string
 
 	freeMarker       bool // the language of body
 	html, escape     bool // whether body is HTML, and whether it escapes params
@@ -91,6 +92,9 @@ func newSettings(m config.Model, o Options) (*settings, *tree, error) {
 	}
 	s.body, s.text = t.admit(m.Template), t.admit(m.TextTemplate)
 	s.subjectFile, s.layout = t.admit(m.SubjectTemplate), t.admit(m.Layout)
+	for _, file := range m.Attachments {
+		s.attached = append(s.attached, t.admit(file))
+	}
 	s.brand, err = newBrand(m.Brand, t)
 	if err != nil {
 		return nil, nil, err

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // A version is a model's templates, compiled from one state of its files.
@@ -22,6 +24,7 @@ type version struct {
 	variables   []string
 	loaded      map[string]source // the files read before any send
 	goFiles     sync.Map          // the names of the files that were parsed as Go templates
+	attachments []store.Attachment
 	usesBundles bool
 	warnings    warnings
 	unresolved  []string // the warnings that loading gave
@@ -43,6 +46,9 @@ func newVersion(s *settings, subject string, l *library, edits map[string]string
 	defer catch(&err)
 	e := &version{settings: s, subject: subject, files: newView(s, l, edits)}
 	e.byTag.Store(&map[string]*translation{})
+	if err := e.loadAttachments(); err != nil {
+		return nil, err
+	}
 	e.standard, err = e.load(s.locale)
 	if err != nil {
 		return nil, err
