@@ -67,6 +67,9 @@ const (
 	idRow
 	idCell
 	idCaption
+	idDel
+	idS
+	idStrike
 	idFirstOther
 	maxIDs = 128
 )
@@ -94,17 +97,20 @@ var kinds = func() map[string]*kind {
 		"tr":                {id: idRow, display: line, nesting: tablePart},
 		"td th":             {id: idCell, display: cell, nesting: tablePart},
 		"caption":           {id: idCaption, display: line, nesting: tablePart},
+		"del":               {id: idDel, marks: true},
+		"s":                 {id: idS, nesting: format, marks: true},
+		"strike":            {id: idStrike, nesting: format, marks: true},
 
-		"span label":                  {},
-		"b strong i em u font nobr":   {nesting: format},
-		"s strike small big code tt":  {nesting: format, marks: true},
-		"sup sub del ins mark kbd rt": {marks: true},
-		"button select":               {display: word},
-		"textarea":                    {display: word, keep: keepAll},
-		"input":                       {display: word, nesting: void},
-		"hr":                          {display: paragraph, nesting: void},
-		"blockquote dl":               {display: paragraph, nesting: block},
-		"pre listing xmp plaintext":   {display: paragraph, nesting: block, keep: keepAll},
+		"span label":                {},
+		"b strong i em u font nobr": {nesting: format},
+		"small big code tt":         {nesting: format, marks: true},
+		"sup sub ins mark kbd rt":   {marks: true},
+		"button select":             {display: word},
+		"textarea":                  {display: word, keep: keepAll},
+		"input":                     {display: word, nesting: void},
+		"hr":                        {display: paragraph, nesting: void},
+		"blockquote dl":             {display: paragraph, nesting: block},
+		"pre listing xmp plaintext": {display: paragraph, nesting: block, keep: keepAll},
 
 		"area base col embed head link meta param source track wbr": {nesting: void},
 		"title script iframe noembed noframes datalist rp":          {display: none},

@@ -164,6 +164,8 @@ func (c *converter) enter(e *element, detail []byte) {
 		e.href = detail
 	case idLi:
 		c.markItem(detail)
+	case idDel, idS, idStrike:
+		c.startStrike()
 	}
 }
 
@@ -209,6 +211,8 @@ func (c *converter) leave(e *element) {
 		c.marker = ""
 	case idUl, idOl:
 		c.lists--
+	case idDel, idS, idStrike:
+		c.endStrike()
 	}
 	c.widen(gapAround[e.display])
 	if e.id == idRow && c.lineFrom <= e.from && e.from < c.cellFrom && c.cellFrom < len(c.buf) {
@@ -220,6 +224,7 @@ func (c *converter) leave(e *element) {
 // client from taking the Chinese text after it as part of the URL.
 func (c *converter) link(e *element) {
 	label, target := bytes.TrimSpace(c.buf[e.from:]), bytes.TrimSpace(markup.Value(e.href))
+	label = bytes.TrimSuffix(bytes.TrimPrefix(label, []byte(strikeMark)), []byte(strikeMark))
 	scheme, rest, _ := bytes.Cut(target, []byte(":"))
 	switch strings.ToLower(string(scheme)) {
 	case "javascript", "data", "cid":

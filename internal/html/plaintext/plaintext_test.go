@@ -66,8 +66,8 @@ func TestLayout(t *testing.T) {
 
 func TestNumbersStayApartAndWhole(t *testing.T) {
 	for html, text := range map[string]string{
-		"$19<sup>99</sup> <s>299</s><b>199</b>":                                     "$19 99 299 199",
-		"<del>5</del><ins>4</ins> 10<sup>3</sup> m<sup>2</sup> 19.<sup>99</sup>":    "5 4 10 3 m2 19.99",
+		"$19<sup>99</sup> <s>299</s><b>199</b>":                                     "$19 99 ~~299~~ 199",
+		"<del>5</del><ins>4</ins> 10<sup>3</sup> m<sup>2</sup> 19.<sup>99</sup>":    "~~5~~ 4 10 3 m2 19.99",
 		`<span style="text-decoration:line-through">299</span>199`:                  "299 199",
 		`<span class=old>299</span><span class=new>199</span>`:                      "299 199",
 		`<i style="margin-right:4px">2</i><i style="margin-right:4px">3</i>`:        "2 3",
@@ -121,7 +121,7 @@ func TestWhatOnlyLooksHiddenStays(t *testing.T) {
 	want(t, `<style>td p{font-size:16px}</style><td style="font-size:0"><p>a`, "a")
 	want(t, `<td background=a.png style="background-color:#fff;color:#fff">a<td style="height:1px;overflow:hidden">b`, "a  b")
 	want(t, `<svg><path d=""><p>a</p><table hidden><table><td>b`, "a\n\nb")
-	want(t, `<a style="padding:8px">Home</a><a style="padding:8px">Shop</a> <s>$29</s>$19`, "Home Shop $29 $19")
+	want(t, `<a style="padding:8px">Home</a><a style="padding:8px">Shop</a> <s>$29</s>$19`, "Home Shop ~~$29~~ $19")
 	want(t, `<div style="visibility:hidden">a<p style="visibility:visible">b</div>`, "b")
 	want(t, `<td style="max-width:0;overflow:hidden">a<p hidden style="display:block" aria-hidden=true>b`, "a\n\nb")
 	want(t, `<body bgcolor=#fff><td bgcolor=#06c><b style="color:#fff">a</b><td class=button><b style="color:#fff">b`, "a  b")
@@ -198,4 +198,14 @@ func FuzzTextBeforeAnyMarkupIsKept(f *testing.F) {
 			t.Errorf("got %q", text)
 		}
 	})
+}
+
+func TestStruckTextIsMarked(t *testing.T) {
+	want(t, "<del>old</del> new", "~~old~~ new")
+	want(t, "a<strike> b <s>c</s> </strike>d", "a ~~b c~~ d")
+	want(t, "a<del> </del><del hidden>b</del>c", "a c")
+	want(t, "<ul><li><del>a</del><li><del>b", "- ~~a~~\n- ~~b~~")
+	want(t, `<del><a href="https://example.com">https://example.com</a></del>`, "~~https://example.com~~")
+	want(t, `<a href="https://example.com"><del>Shop</del></a>`, "~~Shop~~ <https://example.com>")
+	want(t, `<a href="https://example.com/~">https://example.com/~</a>`, "https://example.com/~")
 }

@@ -41,6 +41,23 @@ type writer struct {
 	fixedGap gap // in place of gap and newlines, if set
 	newlines int // of text that keeps its lines
 	marker   string
+
+	strikes int  // how many open elements strike their text out
+	struck  bool // whether the mark that starts that text has been written
+}
+
+// strikeMark stands around text that is struck out, or an old price would read as a second one.
+// It is Markdown's, which needs no translation.
+const strikeMark = "~~"
+
+func (w *writer) startStrike() { w.strikes++ }
+
+func (w *writer) endStrike() {
+	w.strikes--
+	if w.strikes == 0 && w.struck {
+		w.buf = append(w.buf, strikeMark...)
+		w.struck = false
+	}
 }
 
 func (w *writer) widen(g gap) { w.gap = max(w.gap, g) }
@@ -67,12 +84,17 @@ func (w *writer) visible(text []byte) {
 	default:
 		w.buf = append(w.buf, gapText[w.gap]...)
 	}
-	w.buf = append(append(w.buf, w.marker...), text...)
+	w.buf = append(w.buf, w.marker...)
+	if w.strikes > 0 && !w.struck {
+		w.buf = append(w.buf, strikeMark...)
+		w.struck = true
+	}
+	w.buf = append(w.buf, text...)
 	w.gap, w.fixedGap, w.newlines, w.marker = noGap, noGap, 0, ""
 }
 
 func (w *writer) joinsDigits(text []byte) bool {
-	last, _ := utf8.DecodeLastRune(w.buf)
+	last, _ := utf8.DecodeLastRune(bytes.TrimSuffix(w.buf, []byte(strikeMark)))
 	first, _ := utf8.DecodeRune(text)
 	return unicode.IsNumber(last) && (unicode.IsNumber(first) || unicode.Is(unicode.Sc, first))
 }
