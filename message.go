@@ -30,6 +30,8 @@ type Message struct {
 	Subject string `json:"subject,omitempty"`
 	// Locale, such as "zh-CN", picks translated templates.
 	Locale string `json:"locale,omitempty"`
+	// TimeZone, such as "Asia/Shanghai", replaces the model's for the dates in the mail. It has no effect on SendAt.
+	TimeZone string `json:"time_zone,omitempty"`
 	// Headers are laid over the model's.
 	Headers     map[string]string `json:"headers,omitempty"`
 	Attachments []Attachment      `json:"attachments,omitempty"`

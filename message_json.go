@@ -80,6 +80,8 @@ func (m *Message) set(key string, value gjson.Result) (err error) {
 		return decodeText(key, value, &m.Subject)
 	case "locale":
 		return decodeText(key, value, &m.Locale)
+	case "time_zone":
+		return decodeText(key, value, &m.TimeZone)
 	case "headers":
 		return decodeTexts(key, value, &m.Headers)
 	case "attachments":

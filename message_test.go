@@ -15,7 +15,8 @@ import (
 func TestMessageSurvivesJSON(t *testing.T) {
 	want := mailpool.Message{
 		Model: "invoice", To: to("ada@example.com"), Cc: to("a@example.com", "b@example.com"), ReplyTo: "desk@example.com",
-		Params: json.RawMessage(`{"z":1,"a":2}`), Fixed: true, Subject: "Hi", Locale: "zh-CN", Headers: map[string]string{"X-A": "1"},
+		Params: json.RawMessage(`{"z":1,"a":2}`), Fixed: true, Subject: "Hi", Locale: "zh-CN", TimeZone: "UTC",
+		Headers:     map[string]string{"X-A": "1"},
 		Attachments: []mailpool.Attachment{{Filename: "账单.pdf", Content: []byte{0, 255}, CID: "bill"}},
 		SendAt:      time.Date(2027, 1, 1, 1, 0, 0, 0, time.UTC), Key: "order-1042",
 	}

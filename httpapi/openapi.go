@@ -108,6 +108,7 @@ type message struct {
 	Fixed       bool              `json:"fixed,omitempty" doc:"Send the model's fixed content, though it has a template."`
 	Subject     string            `json:"subject,omitempty" doc:"A literal subject, in place of the model's."`
 	Locale      string            `json:"locale,omitempty" example:"zh-CN"`
+	TimeZone    string            `json:"time_zone,omitempty" example:"Asia/Shanghai" doc:"For dates in the mail."`
 	Headers     map[string]string `json:"headers,omitempty" doc:"Extra headers. None may name the sender."`
 	Attachments []attachment      `json:"attachments,omitempty"`
 	SendAt      time.Time         `json:"send_at,omitempty" doc:"Not before this time. It may be in epoch milliseconds."`

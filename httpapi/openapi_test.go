@@ -142,6 +142,7 @@ func TestDocumentDescribesTheMessage(t *testing.T) {
 		"params": {"name": "Ada"}, "content": "", "fixed": false, "subject": "Hi", "locale": "zh-CN", "headers": {"X-Team": "shop"},
 		"attachments": [{"filename": "账单.pdf", "content": "JVBERg==", "content_type": "application/pdf", "cid": ""}],
 		"send_at": "2020-01-01T09:00:00+08:00", "key": "order-1042", "tags": ["order"], "metadata": {"user": "42"}, "text": "Hi",
+		"time_zone": "Asia/Shanghai",
 		"content_type": "", "from_name": "Bo", "expires_at": "2099-01-01T09:00:00Z", "message_id": "<1042@example.com>"}`
 	const raw = `{"model": "welcome", "raw": "VG86IGFAZXhhbXBsZS5jb20KCkhp"}`
 	body := s.spec.Paths["/v1/messages"]["post"].RequestBody.Content["application/json"].Schema

@@ -43,6 +43,7 @@ func (f *messageFlags) register(flags *pflag.FlagSet) {
 		"the `TYPE` of that body, such as text/plain (default: by the file's extension, or the model's)")
 	flags.BoolVar(&f.Fixed, "fixed", false, "use the model's fixed content, not its template")
 	flags.StringVar(&f.Locale, "locale", "", "a `LOCALE` such as zh-CN, to pick a translation")
+	flags.StringVar(&f.TimeZone, "time-zone", "", "a `ZONE` such as Asia/Shanghai, for the dates in the mail")
 	flags.StringArrayVar(&f.attach, "attach", nil, "a `FILE` to attach; repeatable")
 	flags.StringArrayVar(&f.headers, "header", nil, "an extra header, as `NAME:VALUE`; repeatable")
 }

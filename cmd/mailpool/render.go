@@ -63,7 +63,7 @@ func (a *app) render(ctx context.Context, msg mailpool.Message, f *renderFlags) 
 		return a.printRendered(ctx, cfg, msg, f.eml)
 	}
 
-	body, contentType, err := render.File(f.template, msg.Params, msg.Locale, f.encoding,
+	body, contentType, err := render.File(f.template, msg.Params, msg.Locale, msg.TimeZone, f.encoding,
 		a.privateFilesNear(f.template)...)
 	if err != nil {
 		return err

@@ -52,6 +52,9 @@ func contentDigest(m *mailpool.Message) digest {
 	if own := m.Text + m.ContentType + m.FromName + m.MessageID; own != "" { // version 1 knew none of these
 		add(m.Text, m.ContentType, m.FromName, m.MessageID)
 	}
+	if m.TimeZone != "" { // a row without one keeps the digest that older journals hold
+		add("time_zone", m.TimeZone)
+	}
 	if len(m.Raw) > 0 {
 		add(string(m.Raw))
 	}

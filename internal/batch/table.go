@@ -30,7 +30,8 @@ type column struct {
 	param string
 }
 
-var fields = []string{"to", "cc", "bcc", "attach", "key", "locale"}
+// fields are the columns that are no params, as fold spells them.
+var fields = []string{"to", "cc", "bcc", "attach", "key", "locale", "timezone"}
 
 // fold makes "Order No", " order_no" and "orderNo" alike.
 func fold(name string) string {
@@ -136,6 +137,8 @@ func (t *table) message(cells []string) (m mailpool.Message, err error) {
 			m.Key = cell
 		case "locale":
 			m.Locale = cell
+		case "timezone":
+			m.TimeZone = strings.TrimSpace(cell)
 		case "attach":
 			m.Attachments, err = t.files.read(cell)
 			if err != nil {

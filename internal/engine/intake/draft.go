@@ -233,6 +233,10 @@ func (req *Request) typeBody(mail *store.Mail) error {
 
 // render makes the subject and the body, from wherever the message says.
 func (req *Request) render(m *setup.Model, link string) (out render.Output, err error) {
+	renderer, err := m.Renderer.InZone(req.TimeZone)
+	if err != nil {
+		return out, Invalid("%w", err)
+	}
 	params := req.Params
 	if link != "" {
 		params = render.With(params, unsubscribe.Param, link)
@@ -240,9 +244,9 @@ func (req *Request) render(m *setup.Model, link string) (out render.Output, err 
 	templated := req.Content == "" && !req.Fixed && m.Template != ""
 	switch {
 	case templated && req.Subject == "":
-		out, err = m.Renderer.Render(params, req.Locale)
+		out, err = renderer.Render(params, req.Locale)
 	case templated:
-		out, err = m.Renderer.Body(params, req.Locale)
+		out, err = renderer.Body(params, req.Locale)
 	case req.Content != "":
 		out.Body = req.Content
 	case m.Content != "":
@@ -253,12 +257,12 @@ func (req *Request) render(m *setup.Model, link string) (out render.Output, err 
 		return out, Invalid("model %q has no template or content, and the message gives no content", m.Name)
 	}
 	if !templated && out.Body != "" && req.isMarkdown(m) {
-		out, err = m.Renderer.Content(out.Body, params, req.Locale)
+		out, err = renderer.Content(out.Body, params, req.Locale)
 	}
 	if req.Subject != "" {
 		out.Subject = req.Subject
 	} else if !templated && err == nil {
-		out.Subject, err = m.Renderer.Subject(params, req.Locale)
+		out.Subject, err = renderer.Subject(params, req.Locale)
 	}
 	switch {
 	case errors.Is(err, render.ErrLocale):

@@ -80,6 +80,7 @@ func fingerprint(req *Request, e *store.Entry) int64 {
 	add("content", []byte(req.Content))
 	add("subject", []byte(req.Subject))
 	add("locale", []byte(req.Locale))
+	add("time_zone", []byte(req.TimeZone))
 	if req.Fixed {
 		add("fixed", []byte{1})
 	}

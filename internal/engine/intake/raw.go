@@ -42,7 +42,7 @@ func resolve(s *setup.Setup, m header.Mailbox) ([]address.Address, error) {
 
 // adapt fills in a draft from a ready-made mail. The request's addresses are only its envelope.
 func (d *Draft) adapt(s *setup.Setup, req *Request, trace string) error {
-	if req.Content+req.Subject+req.Text+req.ReplyTo+req.FromName+req.MessageID+req.Locale != "" ||
+	if req.Content+req.Subject+req.Text+req.ReplyTo+req.FromName+req.MessageID+req.Locale+req.TimeZone != "" ||
 		req.Fixed ||
 		req.Params != nil ||
 		len(req.Headers)+len(req.Attachments) > 0 {

@@ -49,6 +49,7 @@ type Request struct {
 	Fixed       bool
 	Subject     string
 	Locale      string
+	TimeZone    string
 	Headers     map[string]string
 	Attachments []Attachment
 	SendAt      time.Time

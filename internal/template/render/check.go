@@ -29,7 +29,7 @@ func (r *Renderer) Check(sample json.RawMessage) (found []string, rendered bool)
 	if sample == nil {
 		sample = json.RawMessage("{}")
 	}
-	t.params, err = e.shaped(sample)
+	t.params, err = e.shaped(sample, e.zone)
 	if err != nil {
 		return []string{err.Error()}, false
 	}
@@ -130,7 +130,7 @@ func (t *trial) render(l locale) {
 // DroppedBody returns an error if the model's layout never prints its body.
 func (r *Renderer) DroppedBody(sample json.RawMessage) error {
 	t := trial{version: r.current.Load()}
-	t.params, _ = t.shaped(sample) // a rendering reports that
+	t.params, _ = t.shaped(sample, t.zone) // a rendering reports that
 	return t.droppedBody(t.standard, t.locale)
 }
 

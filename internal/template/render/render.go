@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/store"
@@ -56,6 +57,7 @@ type Renderer struct {
 	library *library
 	under   *Renderer // the one that an overlay lies on, which watches the files
 	logger  *slog.Logger
+	zone    *time.Location // nil unless it overrules the model's
 
 	mu    sync.Mutex // guards the fields below, and is held to replace current
 	edits map[string]*edit
@@ -129,12 +131,16 @@ func (r *Renderer) Sources() map[string]string {
 	return texts
 }
 
-func (r *Renderer) start(params any, locale string) (_ *translation, _ *run, err error) {
+func (r *Renderer) start(params any, locale string) (t *translation, _ *run, err error) {
 	defer catch(&err)
 	e := r.current.Load()
-	t, err := e.translation(locale)
+	if r.zone == nil {
+		t, err = e.translation(locale)
+	} else {
+		t, err = e.translationIn(r.zone, locale)
+	}
 	if err == nil {
-		params, err = e.shaped(params)
+		params, err = e.shaped(params, cmp.Or(r.zone, e.zone))
 	}
 	if err != nil {
 		return nil, nil, err
@@ -160,13 +166,19 @@ func (r *Renderer) SetSubject(subject string) error {
 
 // File renders a lone template, with its folder as the root. A FreeMarker file
 // comes out as it would from Java: only .ftlh escapes, and a byte order mark stays.
-func File(path string, params any, locale, encoding string, private ...string) (body, contentType string, _ error) {
+func File(
+	path string, params any, locale, zone, encoding string, private ...string,
+) (body, contentType string, _ error) {
+	if _, err := loadZone(zone); err != nil && zone != "" {
+		return "", "", err
+	}
 	dir, name := filepath.Split(path)
 	m := config.Model{
 		Template:    name,
 		Engine:      config.EngineGo,
 		ContentType: "text/html",
 		Locale:      locale,
+		TimeZone:    zone,
 		Encoding:    encoding,
 	}
 	switch {

@@ -265,7 +265,7 @@ func TestInspectWarns(t *testing.T) {
 func TestFileRendersAsJavaWould(t *testing.T) {
 	s := newSite(t, files{"a.ftl": bom + `${x}<#include "/b.ftlh">`, "b.ftlh": "${x}", "a.txt": "{{.x}}"})
 	for name, want := range map[string][2]string{"a.ftl": {bom + "R&DR&amp;D", "text/html"}, "a.txt": {"R&D", "text/plain"}} {
-		if body, contentType, err := File(filepath.Join(s.Dir, name), rAndD, "", ""); [2]string{body, contentType} != want {
+		if body, contentType, err := File(filepath.Join(s.Dir, name), rAndD, "", "", ""); [2]string{body, contentType} != want {
 			t.Errorf("%s: got %q, %q, %v", name, body, contentType, err)
 		}
 	}
@@ -273,7 +273,7 @@ func TestFileRendersAsJavaWould(t *testing.T) {
 
 func TestFileDoesNotTakeThymeleafForFreeMarker(t *testing.T) {
 	s := newSite(t, files{"a.html": `<p th:text="${x}">`})
-	_, _, err := File(filepath.Join(s.Dir, "a.html"), rAndD, "", "")
+	_, _, err := File(filepath.Join(s.Dir, "a.html"), rAndD, "", "", "")
 	wantFault(t, err, "a.html:1", "Thymeleaf")
 }
 

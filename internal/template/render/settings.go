@@ -114,8 +114,8 @@ func newSettings(m config.Model, o Options) (*settings, *tree, error) {
 }
 
 // shaped gives a message's params the model's defaults, dates and HTML.
-func (s *settings) shaped(params any) (any, error) {
-	params, err := s.shape.apply(params, s.zone)
+func (s *settings) shaped(params any, zone *time.Location) (any, error) {
+	params, err := s.shape.apply(params, zone)
 	if err != nil {
 		return nil, fmt.Errorf("params%w", err)
 	}

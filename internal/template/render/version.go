@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mailpool/mailpool/internal/store"
 )
@@ -33,6 +34,10 @@ type version struct {
 
 	mu    sync.Mutex                              // held to replace byTag
 	byTag atomic.Pointer[map[string]*translation] // by the locale as a message spells it
+
+	// These serve the messages that have a time zone of their own.
+	zones boundedCache[string, *time.Location]
+	zoned boundedCache[zonedKey, *translation]
 }
 
 // maxTranslations bounds byTag, whose keys come from outside.

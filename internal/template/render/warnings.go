@@ -11,12 +11,18 @@ const maxWarnings = 100
 
 // warnings are the likely mistakes that a version has met, each once.
 type warnings struct {
+	shared *warnings // if set, it takes them instead
+
 	mu     sync.Mutex // guards the rest
 	texts  []string
 	logger *slog.Logger // nil until the version has loaded, since whoever loads it asks
 }
 
 func (w *warnings) add(text string) {
+	if w.shared != nil {
+		w.shared.add(text)
+		return
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.texts) < maxWarnings && !slices.Contains(w.texts, text) {
