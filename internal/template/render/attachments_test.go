@@ -19,7 +19,8 @@ func TestAnAttachmentFollowsItsFile(t *testing.T) {
 			r.Refresh(NewSurvey(nil))
 		}
 		for _, r := range []*Renderer{r, overlaid} {
-			if got := r.Attachments(); len(got) != 1 || got[0].Filename != "terms.pdf" || got[0].Content.Data() != "\xff22" {
+			got := r.Attachments()
+			if len(got) != 1 || got[0].Filename != "terms.pdf" || got[0].Content.Data() != "\xff22" {
 				t.Errorf("after %q: got %v", saved, got)
 			}
 		}

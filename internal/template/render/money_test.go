@@ -10,7 +10,9 @@ import (
 )
 
 func TestMoneyInBothLanguages(t *testing.T) {
-	s := newSite(t, files{"a.ftl": `${money(amount, code)}`, "a.html": `{{money .amount .code}}`, "a.md": `${money(amount, code)}`})
+	s := newSite(t, files{
+		"a.ftl": `${money(amount, code)}`, "a.html": `{{money .amount .code}}`, "a.md": `${money(amount, code)}`,
+	})
 	for _, name := range []string{"a.ftl", "a.html", "a.md"} {
 		r := s.open("template: " + name)
 		render := func(amount, code, locale string) (Output, error) {

@@ -265,7 +265,8 @@ func TestInspectWarns(t *testing.T) {
 func TestFileRendersAsJavaWould(t *testing.T) {
 	s := newSite(t, files{"a.ftl": bom + `${x}<#include "/b.ftlh">`, "b.ftlh": "${x}", "a.txt": "{{.x}}"})
 	for name, want := range map[string][2]string{"a.ftl": {bom + "R&DR&amp;D", "text/html"}, "a.txt": {"R&D", "text/plain"}} {
-		if body, contentType, err := File(filepath.Join(s.Dir, name), rAndD, "", "", ""); [2]string{body, contentType} != want {
+		body, contentType, err := File(filepath.Join(s.Dir, name), rAndD, "", "", "")
+		if [2]string{body, contentType} != want {
 			t.Errorf("%s: got %q, %q, %v", name, body, contentType, err)
 		}
 	}
