@@ -21,10 +21,15 @@ func (e escaped) unescape() string { return unescaper.Replace(string(e)) }
 // may. It is its plain text to every operation, and printing escapes only the bytes from elsewhere.
 type authored struct {
 	text string
-	mask string // ownByte or foreignByte for each byte of text; "" if all are foreign
+	mask string // one of the constants below for each byte of text; "" if all are foreign
 }
 
-const ownByte, foreignByte = "o", "f"
+const (
+	ownByte     = "o"
+	foreignByte = "f"
+	// encodedByte is data that ?url has encoded. Config.Enclose is told to trust it, so that it is not encoded again.
+	encodedByte = "e"
+)
 
 // own returns text that is all the author's.
 func own(text string) authored { return authored{text, strings.Repeat(ownByte, len(text))} }
@@ -46,10 +51,16 @@ func (r *run) authoredHTML(a authored) string {
 		}
 	}
 	for a.mask != "" {
-		owned := len(a.mask) - len(strings.TrimLeft(a.mask, ownByte))
-		end := len(a.mask) - len(strings.TrimLeft(a.mask[owned:], foreignByte))
-		out = append(out, a.text[:owned]...)
-		appendForeign(a.text[owned:end])
+		kind := a.mask[:1]
+		end := len(a.mask) - len(strings.TrimLeft(a.mask, kind))
+		switch kind {
+		case ownByte:
+			out = append(out, a.text[:end]...)
+		case encodedByte:
+			out = append(out, r.enclose(markup.HTML.Escape(a.text[:end]), true)...)
+		default:
+			appendForeign(a.text[:end])
+		}
 		a = a.from(end)
 	}
 	appendForeign(a.text)

@@ -79,6 +79,9 @@ func escapeURL(c *call) value {
 			out = append(out, '%', hex[b>>4], hex[b&15])
 		}
 	}
+	if c.engine.config.Enclose != nil && len(out) > 0 {
+		return authored{string(out), strings.Repeat(encodedByte, len(out))}
+	}
 	return string(out)
 }
 

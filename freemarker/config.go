@@ -51,8 +51,8 @@ type Config struct {
 	EscapeHTML bool
 
 	// Enclose, if set with EscapeHTML, is given each value on its way into the output: data once it
-	// has been escaped, and an html/template.HTML as trusted. What it returns is printed instead.
-	// A caller can so tell the data in the output from the template's own text.
+	// has been escaped, and as trusted an html/template.HTML or the result of ?url. What it returns
+	// is printed instead. A caller can so tell the data in the output from the template's own text.
 	Enclose func(html string, trusted bool) (string, error)
 
 	// NoEscape turns all automatic escaping off, even in .ftlh files: for a subject line or

@@ -97,7 +97,9 @@ func (f *form) fillURL(params []param) (string, error) {
 		link.WriteString(b.before)
 		inQuery = inQuery || strings.ContainsAny(b.before, "?#")
 		p := b.paramOf(params)
-		if suspect == nil && !p.trusted && p.html != "" && !strings.ContainsAny(link.String(), ":/?#") {
+		// A trusted param answers for a scheme only if it holds all of it.
+		vouched := p.trusted && strings.Contains(p.html, ":")
+		if suspect == nil && !vouched && p.html != "" && !strings.ContainsAny(link.String(), ":/?#") {
 			suspect = &p
 		}
 		value := html.UnescapeString(p.html)

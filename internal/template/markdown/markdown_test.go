@@ -56,6 +56,7 @@ func TestAParamIsRefusedWhereItCouldDoHarm(t *testing.T) {
 		"[a](" + printed(" JavaScript:alert(1)") + ")",
 		"[a](" + printed("java") + printed("script:alert(1)") + ")",
 		"[a](" + printed("javascript") + ":alert)",
+		"[a](" + Enclose("javascript", true) + ":alert)",
 		"[a]\n\n[a]: " + printed("javascript:alert(1)"),
 		`<a href="` + printed("javascript:alert(1)") + `">a</a>`,
 		"<" + printed("script") + ">",

@@ -12,24 +12,49 @@ import (
 // encloseName is the function through which every action of a Markdown template prints.
 const encloseName = "_enclose"
 
+// escapedText is the result of an action that ends in html.
+type escapedText string
+
+// afterEscaper names, for each of Go's own escapers, the function that keeps its result from being escaped again.
+var afterEscaper = map[string]string{"html": "_escapedText", "urlquery": "_escapedQuery"}
+
+// addGoFuncs adds the functions that [encloseActions] calls.
+func (enclose encloser) addGoFuncs(funcs map[string]any) {
+	funcs[encloseName] = enclose.goFunc
+	funcs[afterEscaper["html"]] = func(text string) escapedText { return escapedText(text) }
+	funcs[afterEscaper["urlquery"]] = func(text string) htmltemplate.URL { return htmltemplate.URL(text) }
+}
+
 func (enclose encloser) goFunc(value any) (string, error) {
 	switch value := value.(type) {
 	case htmltemplate.HTML:
 		return enclose(string(value), true)
+	case escapedText:
+		return enclose(string(value), false)
 	case htmltemplate.URL, htmltemplate.CSS:
 		return enclose(html.EscapeString(fmt.Sprint(value)), true)
 	}
 	return enclose(html.EscapeString(fmt.Sprint(value)), false)
 }
 
-// encloseActions follows instrument.
+// encloseActions pipes each action that prints into the encloser. It must run after instrument,
+// so that the encloser is the last command of each pipeline.
 func encloseActions(tree *parse.Tree) {
 	for node := range statements(tree.Root) {
-		if action, ok := node.(*parse.ActionNode); ok && len(action.Pipe.Decl) == 0 {
-			call := parse.NewIdentifier(encloseName).SetTree(tree).SetPos(action.Pos)
+		action, ok := node.(*parse.ActionNode)
+		if !ok || len(action.Pipe.Decl) > 0 {
+			continue
+		}
+		pipeInto := func(function string) {
+			call := parse.NewIdentifier(function).SetTree(tree).SetPos(action.Pos)
 			action.Pipe.Cmds = append(action.Pipe.Cmds,
 				&parse.CommandNode{NodeType: parse.NodeCommand, Pos: action.Pos, Args: []parse.Node{call}})
 		}
+		last, isCall := action.Pipe.Cmds[len(action.Pipe.Cmds)-1].Args[0].(*parse.IdentifierNode)
+		if isCall && afterEscaper[last.Ident] != "" {
+			pipeInto(afterEscaper[last.Ident])
+		}
+		pipeInto(encloseName)
 	}
 }
 

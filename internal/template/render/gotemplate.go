@@ -70,7 +70,7 @@ func (e *version) compileGo(p part, l locale) (template, error) {
 		markdown: p.enclose != nil,
 	}
 	if s.markdown {
-		s.funcs[encloseName] = p.enclose.goFunc
+		p.enclose.addGoFuncs(s.funcs)
 	}
 	main, err := s.addPart(p)
 	if err != nil {

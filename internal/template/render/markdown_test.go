@@ -258,3 +258,16 @@ func TestAGoTemplateOfHTMLMayStillBeNamedMD(t *testing.T) {
 	r := mustLoad(newSite(t, files{"a.md": "<p>*{{.a}}*</p>"}), "template: a.md, engine: go, content_type: text/html")
 	wantBody(t, r, map[string]any{"a": "<"}, "", "<p>*&lt;*</p>")
 }
+
+func TestWhatTheAuthorEscapesIsNotEscapedAgain(t *testing.T) {
+	for _, c := range []struct{ text, keys, want string }{
+		{"[Go](/?q=${q?url})", "", `href="/?q=*a*%20%26"`},
+		{`<#assign link = "/?q=" + q?url?replace("%20", "+")>[Go](${link})`, "", `href="/?q=*a*+%26"`},
+		{"${q?url}", "", ">*a*%20%26</p>"},
+		{"[Go](/?q={{.q | urlquery}})", ", engine: go", `href="/?q=%2Aa%2A+%26"`},
+		{"{{html .q}}", ", engine: go", ">*a* &amp;</p>"},
+	} {
+		r := mustLoad(newSite(t, files{"a.md": c.text}), "template: a.md"+c.keys)
+		wantInBody(t, r, map[string]any{"q": "*a* &"}, "", c.want)
+	}
+}
