@@ -95,7 +95,9 @@ func (f *form) fillURL(params []param) (string, error) {
 	inQuery := false
 	for _, b := range f.blanks {
 		link.WriteString(b.before)
-		inQuery = inQuery || strings.ContainsAny(b.before, "?#")
+		// In ${link}&name=${name}, it is an earlier param that has started the query.
+		addsValue := strings.HasSuffix(b.before, "=") && strings.Contains(link.String(), "?")
+		inQuery = inQuery || addsValue || strings.ContainsAny(b.before, "?#")
 		p := b.paramOf(params)
 		// A trusted param answers for a scheme only if it holds all of it.
 		vouched := p.trusted && strings.Contains(p.html, ":")

@@ -39,6 +39,7 @@ func TestWhatIsWrittenArrivesAs(t *testing.T) {
 		"an empty param":       {"**" + printed("") + "**", "<strong></strong>"},
 		"a param in a query":   {"a [b](/?q=" + printed("x&y z") + "&r=1)", `href="/?q=x%26y%20z&amp;r=1"`},
 		"a param as a link":    {"a [b](" + printed(`https://example.com/?a=1&b="`) + ")", `href="https://example.com/?a=1&amp;b=%22"`},
+		"a longer query":       {"[b](" + printed("/?a=1") + "&q=" + printed("x&y") + ")", `href="/?a=1&amp;q=x%26y"`},
 		"a param as alt text":  {"![" + printed("a\"\nb") + "](https://example.com/a.png)", `alt="a&#34; b"`},
 		"trusted blocks":       {"a\n\n" + Enclose("<ul><li>*b*</li></ul>", true), "</p>\n<ul><li>*b*</li></ul>"},
 		"trusted words":        {Enclose("<b>a</b>", true), paragraphStart + "<b>a</b></p>"},
