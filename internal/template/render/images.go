@@ -24,11 +24,12 @@ import (
 
 // imagePath captures the path of an image, or of a link's definition that ends as an image's does.
 // A path with a param in it, or a scheme, is no file.
-var imagePath = regexp.MustCompile(`(?im)!\[(?:[^\[\]\n]|\[[^\]\n]*\])*\]\(\s*(?:<([^<>{}:\n]+)>|([^\s<>(){}:]+)[\s)])` +
-	`|^ {0,3}\[[^\]\n]+\]:[ \t]*([^\s<>{}:]+\.(?:png|jpe?g|gif))(?:\s|$)`)
+var imagePath = regexp.MustCompile(`(?im)!\[(?:[^\[\]\n]|\[[^\]\n]*\])*\]\(\s*` +
+	`(?:<([^<>{}:\n#@][^<>{}:\n]*)>|((?:[^\s<>(){}:]|\([^\s<>(){}:]*\))+)[\s)])` +
+	`|^[ \t>]*\[[^\]\n]+\]:[ \t]*(?:<([^<>{}:\n]+\.(?:png|jpe?g|gif))>|([^\s<>{}:]+\.(?:png|jpe?g|gif)))(?:\s|$)`)
 
 // notShown matches where Markdown only speaks of an image.
-var notShown = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
+var notShown = regexp.MustCompile("(?s)```.*?```|~~~.*?~~~|`[^`\n]*`|\\\\!")
 
 // loadImages reads the images whose paths are written out in the mail's Markdown. A path starts at its file's folder.
 func (m *markdownMail) loadImages() error {

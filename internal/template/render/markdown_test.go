@@ -271,3 +271,19 @@ func TestWhatTheAuthorEscapesIsNotEscapedAgain(t *testing.T) {
 		wantInBody(t, r, map[string]any{"q": "*a* &"}, "", c.want)
 	}
 }
+
+func TestEveryWayToWriteAnImage(t *testing.T) {
+	for text, want := range map[string]int{
+		"![Tea](tea(1).png)":                 1,
+		"![Tea][t]\n\n[t]: <tea(1).png>":     1,
+		"> ![Tea][t]\n>\n> [t]: tea(1).png":  1,
+		"~~~\n![No](none.png)\n~~~":          0,
+		`\![No](none.png)`:                   0,
+		"![No](<#if true>/a<#else>/b</#if>)": 0,
+	} {
+		r := mustLoad(newSite(t, files{"a.md": text, "tea(1).png": picture(1, 1)}), "template: a.md")
+		if out := wantInBody(t, r, nil, ""); len(out.Files) != want {
+			t.Errorf("%q carries %d files", text, len(out.Files))
+		}
+	}
+}
