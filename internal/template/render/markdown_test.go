@@ -150,7 +150,7 @@ func TestAMarkdownFileIsAWholeMail(t *testing.T) {
 func TestLoopsMayStandAroundRows(t *testing.T) {
 	for keys, rows := range map[string]string{
 		"":             "<#list rows as row>\n    <#if row != ''>\n    | ${row} |\n    </#if>\n</#list>\n",
-		", engine: go": "{{range .rows}}\r\n    {{/* each */}}\n    {{$r := .}}{{if $r}}\n    | {{$r}} |\n    {{end}}\n{{end}}\n",
+		", engine: go": "{{range .rows}}\r\n    {{/** each **/}}\n    {{$r := .}}{{if $r}}\n    | {{$r}} |\n    {{end}}\n{{end}}\n",
 	} {
 		r := mustLoad(newSite(t, files{"a.md": "| Tea |\n|---|\n" + rows + "| Total |\n"}), "template: a.md"+keys)
 		wantInBody(t, r, raw(`{"rows": ["a|b", "", "c"]}`), "", ">a|b</td>", ">c</td>", ">Total</td>")
