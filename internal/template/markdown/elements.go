@@ -109,7 +109,7 @@ func (e *elements) tagsOf(node ast.Node) (start, end string) {
 	case *table.Strikethrough:
 		return "<del>", "</del>"
 	case *table.Table:
-		return tableStart, "</table>\n"
+		return tableStart, "</table></div>\n"
 	case *table.TableHeader, *table.TableRow:
 		return "<tr>", "</tr>\n"
 	case *table.TableCell:

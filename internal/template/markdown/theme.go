@@ -70,7 +70,8 @@ var (
 
 	rule = `<hr class="rule" style="margin:24px 0;border:0;border-top:1px solid ` + ruleColor + `">` + "\n"
 
-	tableStart = `<table width="100%" cellpadding="0" cellspacing="0" border="0" ` +
+	// A table that is too wide for a phone scrolls by itself, and does not widen the whole mail.
+	tableStart = `<div style="overflow-x:auto"><table width="100%" cellpadding="0" cellspacing="0" border="0" ` +
 		`style="margin:0 0 24px;border-collapse:collapse;font-size:15px;line-height:22px">` + "\n"
 
 	styleSheet = `<style>
