@@ -101,6 +101,7 @@ func (c *call) awaitingArguments(b builtin) function {
 }
 
 func (c *call) applyBuiltin(b builtin) value {
+	c.discloseTarget()
 	c.spend(2)
 	c.arity(b.least, b.most)
 	return c.made(b.apply(c))

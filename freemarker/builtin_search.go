@@ -125,6 +125,12 @@ func replace(c *call) value {
 	s, inserted := c.newSearch(c.textArg(0), c.flagsArg(2)), c.coercedArg(1)
 	out := splice{run: c.run, isHTML: is[escaped](c.target) || is[escaped](inserted.value)}
 	source, replacement := out.piece(operand{c.target, c.targetAt}), out.piece(inserted)
+	// To replace what encloses some data would pass it off as the author's text, so then all of it counts as data.
+	if out.isHTML && s.matchesEnclosure(source.text) {
+		out.isHTML = false
+		source = authored{text: escaped(c.disclose(source.text)).unescape()}
+		replacement = authored{text: escaped(c.disclose(replacement.text)).unescape()}
+	}
 	done := 0
 	for m := range s.all(source.text) {
 		out.add(source.slice(done, m[0]))

@@ -55,6 +55,10 @@ type Config struct {
 	// is printed instead. A caller can so tell the data in the output from the template's own text.
 	Enclose func(html string, trusted bool) (string, error)
 
+	// Disclose must be set with Enclose, and removes from a text all that Enclose has added to it.
+	// A template can so compare, measure and cut the output that it has captured.
+	Disclose func(text string) string
+
 	// NoEscape turns all automatic escaping off, even in .ftlh files: for a subject line or
 	// plain text that shares its includes with HTML.
 	NoEscape bool

@@ -272,7 +272,7 @@ func (r *run) compare(at syntax.Place, a, b value) (order int, ok bool) {
 		return x.instant.Compare(y.instant), true
 	}
 	if isString(a) && isString(b) {
-		return strings.Compare(r.toString(a, at), r.toString(b, at)), true
+		return strings.Compare(r.disclose(r.toString(a, at)), r.disclose(r.toString(b, at))), true
 	}
 	x, xOK := asBool(a)
 	y, yOK := asBool(b)

@@ -35,6 +35,7 @@ func (r *run) evalRange(e *syntax.Range) value {
 
 // index is target[key].
 func (r *run) index(target, key value, targetAt, at syntax.Place) value {
+	target = r.asData(target)
 	if isString(key) {
 		return r.wrap(to[hash](r, target, targetAt, "a hash").get(r.toString(key, at)), at)
 	}

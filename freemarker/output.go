@@ -145,16 +145,6 @@ func (r *run) escape(text string, format markup.Format) string {
 	return text
 }
 
-// enclose applies Config.Enclose, if there is one.
-func (r *run) enclose(html string, trusted bool) string {
-	if r.engine.config.Enclose == nil {
-		return html
-	}
-	enclosed, err := r.engine.config.Enclose(html, trusted)
-	r.check(r.node, err)
-	return enclosed
-}
-
 func (r *run) convert(m markupText, format markup.Format, at syntax.Place) markupText {
 	if m.format == format.Standard() {
 		return m

@@ -21,10 +21,7 @@ var withoutMarks = strings.NewReplacer(textMark, "", trustedMark, "", endMark, "
 // Enclose marks a value that a template prints, so that it is never read as Markdown.
 // Unless it is trusted, it is text that has been escaped for HTML.
 func Enclose(html string, trusted bool) string {
-	// To remove one mark could join the halves of another.
-	for hasMark(html) {
-		html = withoutMarks.Replace(html)
-	}
+	html = Literal(html)
 	if trusted {
 		return trustedMark + html + endMark
 	}
@@ -36,9 +33,13 @@ func hasMark(text string) bool {
 		(strings.Contains(text, textMark) || strings.Contains(text, trustedMark) || strings.Contains(text, endMark))
 }
 
-// Literal prepares Markdown that comes from no template, and so has no params.
-func Literal(source string) string {
-	return strings.TrimSuffix(strings.TrimPrefix(Enclose(source, false), textMark), endMark)
+// Literal removes the marks that [Enclose] adds, so that no part of the text is taken for a param.
+func Literal(text string) string {
+	// To remove one mark could join the halves of another.
+	for hasMark(text) {
+		text = withoutMarks.Replace(text)
+	}
+	return text
 }
 
 // param is a value that a template has printed.
@@ -61,27 +62,39 @@ var errCut = errors.New("the template cuts through a param in text that it has c
 func takeParams(source string, params []param) (skeleton string, _ []param, _ error) {
 	var out strings.Builder
 	out.Grow(len(source) + len(source)/8)
-	for {
-		before, after, found := strings.Cut(source, endMark)
-		if !found {
+	// Values nest where ?replace has put one into another. The outermost is the param.
+	depth, done := 0, 0
+	trusted := false
+	for at := 0; ; {
+		next := strings.Index(source[at:], markPrefix)
+		if next < 0 {
 			break
 		}
-		text, value, isText := strings.Cut(before, textMark)
-		isTrusted := false
-		if !isText {
-			text, value, isTrusted = strings.Cut(before, trustedMark)
+		start := at + next
+		at = start + len(markPrefix)
+		switch mark := source[start:min(start+len(endMark), len(source))]; mark {
+		case textMark, trustedMark:
+			if depth == 0 {
+				out.WriteString(source[done:start])
+				done = start + len(mark)
+				trusted = mark == trustedMark
+			}
+			depth++
+		case endMark:
+			depth--
+			if depth < 0 {
+				return "", params, errCut
+			}
+			if depth == 0 {
+				out.WriteString(standIn(len(params)))
+				params = append(params, param{Literal(source[done:start]), trusted})
+				done = start + len(mark)
+			}
 		}
-		if !isText && !isTrusted || hasMark(text) || hasMark(value) {
-			return "", params, errCut
-		}
-		out.WriteString(text)
-		out.WriteString(standIn(len(params)))
-		params = append(params, param{value, isTrusted})
-		source = after
 	}
-	if hasMark(source) {
+	if depth > 0 {
 		return "", params, errCut
 	}
-	out.WriteString(source)
+	out.WriteString(source[done:])
 	return out.String(), params, nil
 }

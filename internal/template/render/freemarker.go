@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mailpool/mailpool/freemarker"
+	"github.com/mailpool/mailpool/internal/template/markdown"
 )
 
 // freeMarkerSyntax matches what is surely FreeMarker. It passes over ${{.price}},
@@ -26,7 +27,9 @@ func (t freeMarkerTemplate) variables() ([]string, error) { return t.Variables()
 func (e *version) newFreeMarker(p part) (*freemarker.Engine, error) {
 	c := e.dialect
 	c.FS, c.EscapeHTML, c.NoEscape, c.KeepBOM = e.files, p.escape, !p.html, e.keepBOM
-	c.Enclose = p.enclose
+	if p.enclose != nil {
+		c.Enclose, c.Disclose = p.enclose, markdown.Literal
+	}
 	c.Warn = func(warning *freemarker.Error) { e.warnings.add(warning.Error()) }
 	return freemarker.New(c)
 }

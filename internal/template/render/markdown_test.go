@@ -287,3 +287,23 @@ func TestEveryWayToWriteAnImage(t *testing.T) {
 		}
 	}
 }
+
+func TestCapturedTextIsAnOrdinaryString(t *testing.T) {
+	const captures = "<#assign word>${w}</#assign><#assign none>${e}</#assign><#assign both>**b** ${x}</#assign>"
+	for expression, want := range map[string]string{
+		`(word == "ab")?c`:                 "true",
+		`none?has_content?c`:               "false",
+		`word?length`:                      "2",
+		`word?url`:                         "ab",
+		`word?cap_first`:                   "Ab",
+		`word?starts_with("a")?c`:          "true",
+		`word[1]`:                          "b",
+		`both?trim`:                        "<strong>b</strong> *a*",
+		`both?replace("a", w)`:             "<strong>b</strong> *ab*",
+		`both?replace("[^ -~]", "", "r")`:  "**b** *a*",
+		`word?replace("[^a-z]", "-", "r")`: "ab",
+	} {
+		r := mustLoad(newSite(t, files{"a.md": captures + "${" + expression + "}"}), "template: a.md")
+		wantInBody(t, r, map[string]any{"w": "ab", "e": "", "x": "*a*"}, "", `16px">`+want+"</p>")
+	}
+}
