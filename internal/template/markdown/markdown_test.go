@@ -29,7 +29,7 @@ func TestWhatIsWrittenArrivesAs(t *testing.T) {
 		"a bare link":          {"https://example.com/" + printed("a b"), `href="https://example.com/a%20b" class="link"`},
 		"a one-time code":      {"`" + printed("481516") + "`", `line-height:40px">481516</td>`},
 		"a panel":              {"> Note", `<td class="panel"`},
-		"a table":              {"| a |\n|---|", `<div style="overflow-x:auto"><table`},
+		"a table":              {"| a |\n|---|", `overflow-x:auto"><table`},
 		"indented text":        {"    Hello *you*", "Hello <em>you</em></p>"},
 		"an indented list":     {"# A\n    - one\n    - two", "<li style=\"margin:0 0 6px\">two</li>"},
 		"indented rows":        {"| a |\n|---|\n      | b |", ">b</td>"},

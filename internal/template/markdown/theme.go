@@ -71,8 +71,9 @@ var (
 	rule = `<hr class="rule" style="margin:24px 0;border:0;border-top:1px solid ` + ruleColor + `">` + "\n"
 
 	// A table that is too wide for a phone scrolls by itself, and does not widen the whole mail.
-	tableStart = `<div style="overflow-x:auto"><table width="100%" cellpadding="0" cellspacing="0" border="0" ` +
-		`style="margin:0 0 24px;border-collapse:collapse;font-size:15px;line-height:22px">` + "\n"
+	tableStart = `<div style="margin:0 0 24px;overflow-x:auto">` +
+		`<table width="100%" cellpadding="0" cellspacing="0" border="0" ` +
+		`style="border-collapse:collapse;font-size:15px;line-height:22px">` + "\n"
 
 	styleSheet = `<style>
 @media (max-width:480px){.page{padding:16px 8px!important}.sheet{padding:24px 18px 8px!important}}
