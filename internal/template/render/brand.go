@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -53,12 +54,12 @@ func (b brand) overruledBy(params any, logo markdown.Image) (markdown.Brand, err
 		if isNull(given.Values[key]) {
 			continue
 		}
-		value, isText := opened(given.Values[key]).(string)
-		err := overrule(&result, key, strings.TrimSpace(value))
-		if !isText {
-			err = errors.New("must be text")
+		// A Go program may give a string of its own type, such as a Color.
+		value := reflect.ValueOf(opened(given.Values[key]))
+		if value.Kind() != reflect.String || value.Type() == reflect.TypeFor[json.Number]() {
+			return result, fmt.Errorf("params.brand.%s: must be text", key)
 		}
-		if err != nil {
+		if err := overrule(&result, key, strings.TrimSpace(value.String())); err != nil {
 			return result, fmt.Errorf("params.brand.%s: %w", key, err)
 		}
 	}

@@ -236,6 +236,8 @@ func TestTheBrand(t *testing.T) {
 		t.Errorf("it carries %+v", out.Files)
 	}
 	wantInBody(t, mustLoad(s, "template: a.md, brand: {name: Tea}"), raw(`{"brand": "a word"}`), "", ">Tea</td>")
+	type color string
+	wantInBody(t, r, map[string]any{"brand": map[string]color{"color": "#f00"}}, "", "background:#ff0000")
 	for key, value := range map[string]any{"logo": "logo.png", "color": "red;top:0", "url": "javascript:a", "name": 7} {
 		_, err := r.Render(map[string]any{"brand": map[string]any{key: value}}, "")
 		wantFault(t, err, "params.brand."+key)
