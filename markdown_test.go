@@ -58,3 +58,46 @@ models:
 		}
 	}
 }
+
+func TestImagesSurviveTheStoreAndARetry(t *testing.T) {
+	logo, err := shop.Files.ReadFile("templates/logo.png")
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	err = os.CopyFS(dir, fstest.MapFS{
+		"tea.png": {Data: logo},
+		"news.md": {Data: []byte("---\nsubject: News\n---\n![Tea](tea.png)")},
+		"mailpool.yaml": {Data: []byte(`
+servers: [{name: main, host: 127.0.0.1}]
+models: [{name: news, from: shop@example.com, template: news.md, retry: {backoff: 10ms}}]
+`)},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	config := filepath.Join(dir, "mailpool.yaml")
+	store := mailpool.WithStore("sqlite:" + filepath.Join(dir, "mail.db"))
+	inbox := mailpooltest.NewInbox(t, mailpooltest.Options{})
+	deferred := false
+	inbox.Intercept(func(step mailpooltest.Step) mailpooltest.Fault {
+		if step.Command != mailpooltest.Dot || deferred {
+			return mailpooltest.Fault{}
+		}
+		deferred = true
+		return mailpooltest.Fault{Reply: "451 4.3.0 try again"}
+	})
+
+	producer := inbox.Open(config, store, mailpool.EnqueueOnly())
+	if _, err := producer.SendTemplate(t.Context(), "news", "ada@example.com", nil); err != nil {
+		t.Fatal(err)
+	}
+	if err := producer.Close(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	inbox.Open(config, store)
+	got := inbox.Wait(1)[0]
+	if len(got.Attachments) != 1 || !strings.Contains(got.HTML, "cid:"+got.Attachments[0].CID) {
+		t.Errorf("the mail carries %d files, and not just its image", len(got.Attachments))
+	}
+}

@@ -149,8 +149,9 @@ func TestAMarkdownFileIsAWholeMail(t *testing.T) {
 
 func TestLoopsMayStandAroundRows(t *testing.T) {
 	for keys, rows := range map[string]string{
-		"":             "<#list rows as row>\n    <#if row != ''>\n    | ${row} |\n    </#if>\n</#list>\n",
-		", engine: go": "{{range .rows}}\r\n    {{/** each **/}}\n    {{$r := .}}{{if $r}}\n    | {{$r}} |\n    {{end}}\n{{end}}\n",
+		"": "<#list rows as row>\n    <#if row != ''>\n    | ${row} |\n    </#if>\n</#list>\n",
+		", engine: go": "{{range .rows}}\r\n    {{/** each **/}}\n" +
+			"    {{$r := .}}{{if $r}}\n    | {{$r}} |\n    {{end}}\n{{end}}\n",
 	} {
 		r := mustLoad(newSite(t, files{"a.md": "| Tea |\n|---|\n" + rows + "| Total |\n"}), "template: a.md"+keys)
 		wantInBody(t, r, raw(`{"rows": ["a|b", "", "c"]}`), "", ">a|b</td>", ">c</td>", ">Total</td>")
@@ -307,5 +308,20 @@ func TestCapturedTextIsAnOrdinaryString(t *testing.T) {
 	} {
 		r := mustLoad(newSite(t, files{"a.md": captures + "${" + expression + "}"}), "template: a.md")
 		wantInBody(t, r, map[string]any{"w": "ab", "e": "", "x": "*a*"}, "", `16px">`+want+"</p>")
+	}
+}
+
+func TestAChangedImageLogoOrFooterIsTakenUp(t *testing.T) {
+	s := newSite(t, files{"a.md": "![Tea](tea.png)", "tea.png": picture(9, 9), "logo.png": picture(8, 8), "f.md": "Old"})
+	r := mustLoad(s, "template: a.md, brand: {logo: logo.png, footer: f.md}")
+	wantInBody(t, r, nil, "", `width="9"`, `width="8"`, "Old")
+	for want, change := range map[string]files{
+		`width="300"`: {"tea.png": picture(300, 200)},
+		`width="120"`: {"logo.png": picture(120, 40)},
+		"A new one":   {"f.md": "A new one"},
+	} {
+		s.save(change)
+		settle(r)
+		wantInBody(t, r, nil, "", want)
 	}
 }
