@@ -34,8 +34,8 @@ type place int
 
 const (
 	inText      place = iota
-	inParagraph       // as all of it, so that trusted HTML may be blocks
-	inAttribute       // or in a title, where no element can stand
+	inParagraph       // the param is a whole paragraph, so trusted HTML may be blocks
+	inAttribute       // an attribute, or an element such as title that can hold no other
 	inURL
 	inStyle
 	inComment
@@ -83,7 +83,7 @@ func urlForm(value string) *form {
 	f := &form{}
 	done := 0
 	for _, at := range standInSyntax.FindAllStringSubmatchIndex(value, -1) {
-		index, _ := strconv.Atoi(value[at[2]:at[3]]) // as above
+		index, _ := strconv.Atoi(value[at[2]:at[3]]) // the pattern allows only a small number
 		f.blanks = append(f.blanks, blank{before: attributeText(value[done:at[0]]), param: index})
 		done = at[1]
 	}
@@ -139,7 +139,7 @@ func spansOf(page string, offset int) (spans []span) {
 	}
 }
 
-// placeWithin is that of the text that directly follows a start tag.
+// placeWithin returns the place of the text that directly follows a start tag.
 func placeWithin(tag string) place {
 	switch tag {
 	case "style":

@@ -16,7 +16,7 @@ type page struct {
 	available map[string]Image
 
 	out         strings.Builder
-	images      []string // the CIDs of those that it shows
+	images      []string // the CIDs of the images that the page shows
 	rightToLeft bool
 }
 
@@ -114,7 +114,7 @@ func (p *page) show(image Image) {
 	}
 }
 
-// unsubscribeWords are by language.
+// unsubscribeWords holds the label of the unsubscribe link, by language.
 var unsubscribeWords = map[string]string{
 	"ar": "إلغاء الاشتراك", "de": "Abmelden", "en": "Unsubscribe", "es": "Darse de baja", "fr": "Se désabonner",
 	"he": "ביטול הרשמה", "it": "Annulla l’iscrizione", "ja": "配信停止", "ko": "수신 거부", "nl": "Afmelden",

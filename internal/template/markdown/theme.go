@@ -38,7 +38,7 @@ const (
 var (
 	linkColor = standIn(linkParam)
 
-	// headingStyles are by level.
+	// headingStyles holds the size of each level of heading. Deeper levels look like the last.
 	headingStyles = [...]string{
 		1: "font-size:26px;line-height:34px",
 		2: "font-size:19px;line-height:27px",

@@ -24,7 +24,7 @@ type markdownMail struct {
 	locale  locale
 	// Any of these may be nil. The body is nil where the Markdown is a message's content.
 	body, preview, footer, layout template
-	// sources are those of body and footer.
+	// sources holds the texts of the body and the footer, for finding their images and the line of an error.
 	sources []part
 
 	reads     []string
