@@ -15,7 +15,7 @@ const module = "github.com/mailpool/mailpool"
 // groups are the folders under internal/, from the bottom up.
 // A package may reach its own group and earlier ones, but no later one. Tests may import anything.
 var groups = []string{
-	"testenv", "store", "html", "mime", "config", "network", "template",
+	"testenv", "lazyregexp", "store", "html", "mime", "config", "network", "template",
 	"inbox", "access", "feedback", "deliver", "engine", "batch", "submission",
 }
 
