@@ -40,6 +40,7 @@ type converter struct {
 	fixedBy   int    // the depth of the element within which fixedGap holds
 	cellFrom  int    // where the last cell that shares its line starts
 	hiddenEnd int    // one more than where the last hidden text would have been
+	grid      grid
 }
 
 var converters = sync.Pool{New: func() any { return new(converter) }}
@@ -166,6 +167,11 @@ func (c *converter) enter(e *element, detail []byte) {
 		c.markItem(detail)
 	case idDel, idS, idStrike:
 		c.startStrike()
+	case idTable:
+		sides := markup.Value(detail)
+		if len(sides) > 0 {
+			c.grid = grid{depth: len(c.open), sides: sides}
+		}
 	}
 }
 
@@ -213,6 +219,15 @@ func (c *converter) leave(e *element) {
 		c.lists--
 	case idDel, idS, idStrike:
 		c.endStrike()
+	case idCell:
+		if c.grid.depth != 0 && c.grid.depth == c.innermost[idTable] {
+			c.grid.cells = append(c.grid.cells, span{e.from, len(c.buf)})
+		}
+	case idTable:
+		if c.grid.depth == depth {
+			c.alignColumns(e.from)
+			c.grid = grid{}
+		}
 	}
 	c.widen(gapAround[e.display])
 	if e.id == idRow && c.lineFrom <= e.from && e.from < c.cellFrom && c.cellFrom < len(c.buf) {

@@ -28,6 +28,18 @@ func TestLayout(t *testing.T) {
 			"<table><tr><td><table><tr><th>商品<th>价格<tr><td>Tea<td>3.00</table><tr><td>&nbsp;<tr><td>Bye</table>",
 			"商品  价格\nTea  3.00\n\nBye",
 		},
+		{
+			"columns that are to be lined up",
+			`Hi<table data-columns="lrl"><tr><th><th><th><tr><td>龙井茶<td>3.00<td><tr><td><td>120.00<td>net</table>Bye`,
+			"Hi\n\n龙井茶    3.00\n        120.00  net\n\nBye",
+		},
+		{"a cell of two lines", `<table data-columns=ll><td>a<td>b<br>c<tr><td>long<td>d</table>`, "a  b\nc\nlong  d"},
+		{"a caption", `<table data-columns=ll><caption>x<tr><td>a<td>b<tr><td>long<td>d</table>`, "x\na  b\nlong  d"},
+		{
+			"columns too wide to line up",
+			`<table data-columns=ll><td>a<td>b<tr><td>` + strings.Repeat("c", 76) + `<td>d</table>`,
+			"a  b\n" + strings.Repeat("c", 76) + "  d",
+		},
 		{"link", `请<a href="https://example.com/?a=1&amp;b=2">点击</a>确认`, "请点击 <https://example.com/?a=1&b=2>确认"},
 		{"button", `<a href="app://open"><div>Open</div></a>now`, "Open <app://open>\nnow"},
 		{"image link", `<a href="https://example.com"><img alt="Shop"></a><img src="pixel.gif">`, "Shop <https://example.com>"},

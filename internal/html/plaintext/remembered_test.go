@@ -31,6 +31,7 @@ var (
 		`<a href="§">§</a>`, `<a class="a" href="https://example.com/§">link</a>`, `<a href='§' href="a:b">6</a>`,
 		`<a title=' href="§"' href="a:§">7</a>`, `<a HREF=§>8</a>`, `<img alt="§" src="§" width="§">`,
 		`<table><tr><td>§</td><td></td></tr>`, `<tr><td class=b>§<td height=§>§</tr>`, `</table>`, `<table>§<tr>`,
+		`<table data-columns="lr"><tr><td>§<td>§<tr><td>long §<td>§`, `<table data-columns="§">`,
 		`<ol start="§"><li value=§>§<li>§</ol>`, `<font color="§" size=§>9</font>`, `<pre>§</pre>`,
 		`<title>§</title>`, `<textarea>§</textarea>`, `<script>§</script>`, `<svg>§</svg>`,
 		`<b style="font-size:0">§</b>`, `<a href="a:§" style="visibility:hidden">§</a>`, `<s>§</s>§`, `<ul><li>§`,

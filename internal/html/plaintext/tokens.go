@@ -43,7 +43,7 @@ type tag struct {
 }
 
 // details has, by an element's id, the one attribute that goes into the text.
-var details = [maxIDs]string{idA: "href", idImg: "alt", idOl: "start", idLi: "value"}
+var details = [maxIDs]string{idA: "href", idImg: "alt", idOl: "start", idLi: "value", idTable: columnsAttribute}
 
 // impliedTag returns a start tag that the source leaves out.
 func impliedTag(k *kind) *tag { return &tag{shape: &shape{kind: k}} }

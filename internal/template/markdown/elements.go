@@ -109,7 +109,7 @@ func (e *elements) tagsOf(node ast.Node) (start, end string) {
 	case *table.Strikethrough:
 		return "<del>", "</del>"
 	case *table.Table:
-		return tableStart, "</table></div>\n"
+		return tableStart + ` data-columns="` + columnSides(n) + "\">\n", "</table></div>\n"
 	case *table.TableHeader, *table.TableRow:
 		return "<tr>", "</tr>\n"
 	case *table.TableCell:
@@ -151,6 +151,14 @@ func (e *elements) listTags(n *ast.List) (start, end string) {
 }
 
 // cellTags mirrors a column's alignment in right-to-left text, where amounts stand at the left.
+// columnSides tells the text part how to line up the columns of a table.
+func columnSides(n *table.Table) (sides string) {
+	for header := n.FirstChild().FirstChild(); header != nil; header = header.NextSibling() {
+		sides += pick(header.(*table.TableCell).Alignment == table.AlignRight, "r", "l")
+	}
+	return sides
+}
+
 func (e *elements) cellTags(n *table.TableCell) (start, end string) {
 	side := e.startSide()
 	padding := "10px 8px"

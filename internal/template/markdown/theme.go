@@ -71,9 +71,10 @@ var (
 	rule = `<hr class="rule" style="margin:24px 0;border:0;border-top:1px solid ` + ruleColor + `">` + "\n"
 
 	// A table that is too wide for a phone scrolls by itself, and does not widen the whole mail.
+	// The tag is left open for the sides of its columns.
 	tableStart = `<div style="margin:0 0 24px;overflow-x:auto">` +
 		`<table width="100%" cellpadding="0" cellspacing="0" border="0" ` +
-		`style="border-collapse:collapse;font-size:15px;line-height:22px">` + "\n"
+		`style="border-collapse:collapse;font-size:15px;line-height:22px"`
 
 	styleSheet = `<style>
 @media (max-width:480px){.page{padding:16px 8px!important}.sheet{padding:24px 18px 8px!important}}

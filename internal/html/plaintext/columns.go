@@ -1,0 +1,83 @@
+package plaintext
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/clipperhouse/displaywidth"
+)
+
+const (
+	// columnsAttribute asks for a table's columns to be lined up. It has a letter for each: l for left or r for right.
+	// A table must ask, because most of those in mail only lay the page out.
+	columnsAttribute = "data-columns"
+	// maxTableWidth is what a client shows without breaking a line (RFC 5322 section 2.1.1).
+	maxTableWidth = 78
+)
+
+// grid is the open table whose columns are to be lined up.
+type grid struct {
+	depth int // of the table, or 0 if there is none
+	sides []byte
+	cells []span // row after row
+}
+
+// span is a stretch of the text that has been written.
+type span struct{ from, to int }
+
+// alignColumns writes the table that starts at from again, with its cells padded.
+// It leaves alone one that is too wide, or is not one line of cells for each row.
+func (c *converter) alignColumns(from int) {
+	columns := len(c.grid.sides)
+	if len(c.grid.cells) <= columns || len(c.grid.cells)%columns != 0 {
+		return
+	}
+	written := slices.Clone(c.buf[from:])
+	texts := make([][]byte, len(c.grid.cells))
+	widths := make([]int, columns)
+	end := from
+	for i, cell := range c.grid.cells {
+		texts[i] = bytes.TrimSpace(written[cell.from-from : cell.to-from])
+		if cell.from != end || bytes.Contains(texts[i], []byte("\n")) {
+			return
+		}
+		end = cell.to
+		widths[i%columns] = max(widths[i%columns], displaywidth.Bytes(texts[i]))
+	}
+	tableWidth := len(gapText[cellGap]) * (columns - 1)
+	for _, width := range widths {
+		tableWidth += width
+	}
+	if end != len(c.buf) || tableWidth > maxTableWidth {
+		return
+	}
+
+	gapBefore := written[:len(written)-len(bytes.TrimLeft(written, " \n"))]
+	c.buf = c.buf[:from]
+	for row := range slices.Chunk(texts, columns) {
+		if !slices.ContainsFunc(row, func(text []byte) bool { return len(text) > 0 }) {
+			continue
+		}
+		c.lineFrom = len(c.buf)
+		c.buf = append(c.buf, gapBefore...)
+		c.writeRow(row, widths)
+		gapBefore = []byte("\n")
+	}
+}
+
+func (c *converter) writeRow(row [][]byte, widths []int) {
+	spaces := 0 // owed before the next text, so that none ends the line
+	for column, text := range row {
+		padding := widths[column] - displaywidth.Bytes(text)
+		if c.grid.sides[column] == 'r' {
+			spaces += padding
+			padding = 0
+		}
+		if len(text) > 0 {
+			c.buf = append(c.buf, bytes.Repeat([]byte(" "), spaces)...)
+			c.buf = append(c.buf, text...)
+			spaces = 0
+		}
+		spaces += padding + len(gapText[cellGap])
+	}
+}
