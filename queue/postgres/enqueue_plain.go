@@ -39,7 +39,8 @@ const enqueuePlainSQL = `WITH given AS (
 	), addressed AS (
 		INSERT INTO addressed (id, address) SELECT id, unnest(string_to_array(addresses, E'\n')) FROM added
 	), tagged AS (
-		INSERT INTO tagged (id, tag) SELECT DISTINCT id, json_array_elements_text(tags::json) FROM added WHERE tags IS NOT NULL
+		INSERT INTO tagged (id, tag)
+		SELECT DISTINCT id, json_array_elements_text(tags::json) FROM added WHERE tags IS NOT NULL
 	)
 	SELECT array_agg(id), tally($1, count(*), coalesce(sum(bytes), 0)::bigint, count(*) FILTER (WHERE $19)),
 		pg_notify('` + arrivals + `', $1)

@@ -261,7 +261,7 @@ func (req *Request) render(m *setup.Model, link string) (out render.Output, err 
 	}
 	if req.Subject != "" {
 		out.Subject = req.Subject
-	} else if !templated && err == nil {
+	} else if !templated && out.Subject == "" && err == nil {
 		out.Subject, err = renderer.Subject(params, req.Locale)
 	}
 	switch {

@@ -19,8 +19,12 @@ type frontMatter struct {
 // frontMatterLine allows the colon that a Chinese keyboard types.
 var frontMatterLine = regexp.MustCompile(`^\s*([\pL_-]+)\s*[:：][ \t]*(.*?)\s*$`)
 
-// splitFrontMatter takes each value to be the rest of its line. Quotes around all of it are YAML's habit, and are dropped.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// splitFrontMatter takes each value to be the rest of its line.
+// Quotes around all of it are YAML's habit, and are dropped.
 func splitFrontMatter(file, text string) (m frontMatter, _ error) {
+	text = lineEnds.Replace(text)
 	lines := strings.SplitAfter(text, "\n")
 	isBlank := func(line string) bool { return strings.TrimSpace(line) == "" }
 	isFence := func(line string) bool { return strings.TrimSpace(line) == "---" }

@@ -59,7 +59,7 @@ func encloseActions(tree *parse.Tree) {
 }
 
 // silentAction is an action that prints nothing itself, or a comment.
-const silentAction = `\{\{(?:\s*(?:(?:if|else|end|range|with|define|block|break|continue)\b|\$\w+\s*:?=)` +
+const silentAction = `\{\{(?:\s*(?:(?:if|else|end|range|with|define|block|template|break|continue)\b|\$\w+\s*:?=)` +
 	`(?:[^}\n]|\}[^}\n])*|/\*(?:[^*]|\*+[^*/])*\*+/)\}\}`
 
 var silentLine = regexp.MustCompile(`(?m)^[ \t]*(?:` + silentAction + `[ \t]*)+\r?\n`)

@@ -101,6 +101,11 @@ func (m *markdownMail) loadImage(name string) (markdown.Image, error) {
 	// Named by its content, it cannot be taken for an attachment of the message's own.
 	digest := sha256.Sum256(data)
 	cid := fmt.Sprintf("image-%x", digest[:8])
-	m.files[cid] = store.Attachment{Filename: path.Base(name), ContentType: "image/" + format, CID: cid, Content: store.NewBlob(data)}
+	m.files[cid] = store.Attachment{
+		Filename:    path.Base(name),
+		ContentType: "image/" + format,
+		CID:         cid,
+		Content:     store.NewBlob(data),
+	}
 	return markdown.Image{CID: cid, Width: size.Width, Height: size.Height}, nil
 }

@@ -164,11 +164,11 @@ func (m *markdownMail) variables() ([]string, error) {
 	return slices.DeleteFunc(slices.Clone(m.reads), isOurs), nil
 }
 
-func (m *markdownMail) execute(r *run) error { return m.write(r, "") }
+func (m *markdownMail) execute(r *run) error { return m.write(r, frontMatter{}) }
 
-// write also notes in r the files that the mail shows. content is the Markdown, where the mail has no body of its own.
-func (m *markdownMail) write(r *run, content string) (err error) {
-	mail := markdown.Mail{Body: markdown.Literal(content), Language: m.locale.tag(), Unframed: m.layout != nil}
+// write also notes in r the files that the mail shows. content is for a mail with no body of its own.
+func (m *markdownMail) write(r *run, content frontMatter) (err error) {
+	mail := markdown.Mail{Language: m.locale.tag(), Unframed: m.layout != nil}
 	mail.Brand, err = m.version.brand.overruledBy(r.params, m.logo)
 	if err != nil {
 		return err
@@ -182,8 +182,10 @@ func (m *markdownMail) write(r *run, content string) (err error) {
 	var errs [3]error
 	if m.body != nil {
 		mail.Body, errs[0] = r.execute(m.body)
+		mail.Preview, errs[1] = r.execute(m.preview)
+	} else {
+		mail.Body, mail.Preview = markdown.Literal(content.body), content.preview
 	}
-	mail.Preview, errs[1] = r.execute(m.preview)
 	mail.Footer, errs[2] = r.execute(m.footer)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return err
@@ -233,6 +235,7 @@ func (m *markdownMail) locate(r *run, err error) error {
 }
 
 // Content makes a mail of Markdown that is no template. Params are for the brand and its footer.
+// The subject is empty unless the Markdown gives one.
 func (r *Renderer) Content(source string, params any, locale string) (Output, error) {
 	t, run, err := r.start(params, locale)
 	if err != nil {
@@ -243,8 +246,13 @@ func (r *Renderer) Content(source string, params any, locale string) (Output, er
 	if err != nil {
 		return Output{}, err
 	}
-	if err := m.write(run, source); err != nil {
+	content, err := splitFrontMatter("content", source)
+	if err != nil {
 		return Output{}, err
 	}
-	return Output{Body: string(run.output), Files: run.files}, nil
+	err = m.write(run, content)
+	if err != nil {
+		return Output{}, err
+	}
+	return Output{Subject: strings.TrimSpace(content.subject), Body: string(run.output), Files: run.files}, nil
 }

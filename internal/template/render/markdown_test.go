@@ -151,7 +151,8 @@ func TestLoopsMayStandAroundRows(t *testing.T) {
 	for keys, rows := range map[string]string{
 		"": "<#list rows as row>\n    <#if row != ''>\n    | ${row} |\n    </#if>\n</#list>\n",
 		", engine: go": "{{range .rows}}\r\n    {{/** each **/}}\n" +
-			"    {{$r := .}}{{if $r}}\n    | {{$r}} |\n    {{end}}\n{{end}}\n",
+			"    {{$r := .}}{{if $r}}\n    {{template \"row\" $r}}\n    {{end}}\n{{end}}\n" +
+			"{{define \"row\"}}\n| {{.}} |\n{{end}}\n",
 	} {
 		r := mustLoad(newSite(t, files{"a.md": "| Tea |\n|---|\n" + rows + "| Total |\n"}), "template: a.md"+keys)
 		wantInBody(t, r, raw(`{"rows": ["a|b", "", "c"]}`), "", ">a|b</td>", ">c</td>", ">Total</td>")
