@@ -41,7 +41,7 @@ func BenchmarkRenderingEdits(b *testing.B) {
 	for _, item := range workspace.Items() {
 		changes[item.Name] = new(item.Text + "!")
 	}
-	_, err = workspace.Publish(b.Context(), 0, changes, "", false)
+	_, err = workspace.Publish(b.Context(), content.Proposal{Changes: changes})
 	check(err)
 
 	var spent [2]time.Duration

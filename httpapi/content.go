@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -33,10 +34,11 @@ func listContent(_ context.Context, workspace *content.Workspace, _ call, _ *noP
 }
 
 type publishRequest struct {
-	Base     *int            `json:"base" nullable:"false" doc:"The version on which the changes were made."`
-	Changes  content.Changes `json:"changes" doc:"Texts by item. null goes back to the file."`
-	Note     string          `json:"note,omitempty" maxLength:"1000"`
-	Overrule bool            `json:"overrule,omitempty" doc:"End the conflicts of these items, even where their texts stay."`
+	Base     *int              `json:"base" nullable:"false" doc:"The version on which the changes were made."`
+	Changes  content.Changes   `json:"changes" doc:"Texts by item. null goes back to the file."`
+	Note     string            `json:"note,omitempty" maxLength:"1000"`
+	Files    map[string]string `json:"files,omitempty" doc:"Refuse if one of these items' files holds another text."`
+	Overrule bool              `json:"overrule,omitempty" doc:"End these items' conflicts, even if texts stay."`
 }
 
 // published is answered with 200 if there is no new version.
@@ -59,7 +61,8 @@ func (h *Handler) publish(ctx context.Context, workspace *content.Workspace, c c
 	} else if in.Base == nil || in.Changes == nil {
 		return published{}, codeInvalidRequest.saying("give changes, and as base the version that GET /v1/content gave")
 	}
-	p, err := workspace.Publish(ctx, *in.Base, in.Changes, in.Note, in.Overrule)
+	p, err := workspace.Publish(ctx,
+		content.Proposal{Changes: in.Changes, Note: in.Note, Base: *in.Base, Files: in.Files, Overrule: in.Overrule})
 	return h.audited(c, "publish", p, err)
 }
 
@@ -72,7 +75,8 @@ func (h *Handler) audited(c call, action string, p content.Published, err error)
 }
 
 type revertRequest struct {
-	To     *int   `json:"to" nullable:"false" doc:"A version. 0 is before the first."`
+	To     *int   `json:"to,omitempty" nullable:"false" doc:"A version to go back to. 0 is before the first."`
+	Undo   *int   `json:"undo,omitempty" nullable:"false" doc:"In place of to: a version to undo alone."`
 	Note   string `json:"note,omitempty" maxLength:"1000"`
 	Base   *int   `json:"base,omitempty" nullable:"false" doc:"Refuse if one of the items has changed since this version."`
 	DryRun bool   `json:"dry_run,omitempty" doc:"Only say which items would change."`
@@ -82,10 +86,14 @@ func (h *Handler) revert(ctx context.Context, workspace *content.Workspace, c ca
 	in, err := decodeStrictly[revertRequest](c.body, "note")
 	if err != nil {
 		return published{}, err
-	} else if in.To == nil {
-		return published{}, codeInvalidRequest.saying("give the version to go back to, as to")
+	} else if (in.To == nil) == (in.Undo == nil) {
+		return published{}, codeInvalidRequest.saying("give the version to go back to, as to, or one to undo, as undo")
 	}
-	p, err := workspace.Revert(ctx, *in.To, in.Base, in.Note, in.DryRun)
+	goBack := workspace.Revert
+	if in.Undo != nil {
+		goBack = workspace.Undo
+	}
+	p, err := goBack(ctx, *cmp.Or(in.To, in.Undo), in.Base, in.Note, in.DryRun)
 	if in.DryRun {
 		return published{Published: p}, err
 	}
@@ -163,26 +171,4 @@ func (h *Handler) sendTest(ctx context.Context, workspace *content.Workspace, c 
 		h.audit(c.caller, "test", "model", in.Model, "id", id)
 	}
 	return accepted{id}, h.withRetryAfter(err, in.Model)
-}
-
-type sheetParams struct {
-	Model string `query:"model"`
-}
-
-type sheet struct {
-	content.Sheet
-	Paused bool `json:"paused"`
-}
-
-func (h *Handler) sheet(_ context.Context, workspace *content.Workspace, _ call, in *sheetParams) (sheet, error) {
-	s := workspace.Sheet(in.Model)
-	return sheet{s, h.engine.Paused(s.Model)}, nil
-}
-
-func preview(ctx context.Context, workspace *content.Workspace, c call, _ *noParams) (content.Preview, error) {
-	trial, err := decodeStrictly[content.Trial](c.body, "locale")
-	if err != nil {
-		return content.Preview{}, err
-	}
-	return workspace.Preview(ctx, trial)
 }

@@ -6,6 +6,7 @@ import (
 	"embed"
 	"net/http"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/mailpool/mailpool/internal/config"
@@ -16,8 +17,8 @@ import (
 var dashboardFiles embed.FS
 
 const (
-	pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-		"frame-src 'self'; " +
+	pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; " +
+		"connect-src 'self'; frame-src 'self'; " +
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 	// framePolicy is for the frame that shows a mail, which may style itself
 	// and do nothing else.
@@ -44,6 +45,9 @@ func serveDashboard(w http.ResponseWriter, r *http.Request) {
 	policy := pagePolicy
 	if name == "frame.html" {
 		policy = framePolicy
+		if r.URL.Query().Has("hosted") { // the reader has asked for the mail's hosted images
+			policy = strings.Replace(policy, "img-src data:", "img-src data: https: http:", 1)
+		}
 	}
 	w.Header().Set("Content-Security-Policy", policy)
 	w.Header().Set("Referrer-Policy", "no-referrer")

@@ -89,11 +89,23 @@ func summarize(m inbox.Message) arrivalSummary {
 	for field, shown := range map[string]*[]string{"To": &s.To, "Cc": &s.Cc} {
 		named, _ := address.ParseList(m.Header.Get(field)) // an empty group names nobody
 		for _, a := range named {
-			*shown = append(*shown, a.Addr)
+			*shown = append(*shown, withName(a))
 			s.Bcc = slices.DeleteFunc(s.Bcc, func(other string) bool { return strings.EqualFold(other, a.Addr) })
 		}
 	}
 	return s
+}
+
+// withName is for reading, and so neither quotes nor encodes the name.
+func withName(a address.Address) string {
+	if a.Name == "" {
+		return a.Addr
+	}
+	name, err := new(mime.WordDecoder).DecodeHeader(a.Name)
+	if err != nil {
+		name = a.Name
+	}
+	return name + " <" + a.Addr + ">"
 }
 
 func (s arrivalSummary) mentions(text string) bool {

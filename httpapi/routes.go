@@ -159,6 +159,9 @@ func (h *Handler) addRoutes() error {
 	add(h, api, h.recentHistory, route{pattern: "GET /dashboard/history", needs: admin})
 	add(h, api, inWorkspace(h, h.sheet), route{pattern: "GET /dashboard/content", needs: editor})
 	add(h, api, inWorkspace(h, preview), route{pattern: "POST /dashboard/preview", needs: editor, body: message})
+	add(h, api, inWorkspace(h, review), route{pattern: "POST /dashboard/review", needs: editor, body: message})
+	add(h, api, nameUpload, route{pattern: "POST /dashboard/upload", needs: editor, body: message})
+	add(h, api, h.testOutcome, route{pattern: "GET /dashboard/tests/{id}", needs: editor})
 	if h.inbox != nil {
 		add(h, api, h.arrivals, route{pattern: "GET /dashboard/inbox", needs: fullAdmin})
 		add(h, api, h.arrival, route{pattern: "GET /dashboard/inbox/{seq}", needs: fullAdmin})

@@ -117,7 +117,13 @@ func (a *app) checkModels(m *mailpool.Mailer, loaded *setup.Setup) (warnings int
 		inUse := loaded.Models[model.Name]
 		found, rendered := inUse.Renderer.Check(sample)
 		model.Warnings = slices.Concat(model.Warnings, found, inUse.Renderer.UnattachedImages(inUse.Content))
+		for _, mistake := range content.Mistakes(inUse, sample) {
+			model.Warnings = append(model.Warnings, mistake.String())
+		}
 		a.describeModel(model)
+		if unused := content.UnusedParams(inUse, sample); len(unused) > 0 {
+			a.field("note", "the sample has params that no template uses: "+strings.Join(unused, ", "))
+		}
 		a.field("note", loaded.SigningNote(model.Name))
 		if !rendered && sample == nil && err == nil {
 			a.field("note", "not rendered: put sample params in params/"+model.Name+".json")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/base64"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -61,10 +62,10 @@ func TestPublishedEditsInTheCommands(t *testing.T) {
 				t.Errorf("check touched the store: %s", &r.stderr)
 			}
 			p.inWorkspace(func(w *content.Workspace) (content.Published, error) {
-				return w.Publish(t.Context(), 0, content.Changes{
+				return w.Publish(t.Context(), content.Proposal{Changes: content.Changes{
 					"old.ftl": new("新\n${msg('a')}\n"), "old_zh_TW.ftl": new("繁\n"), "../words.properties": new("a=二\n"),
 					"../hello.txt": new("Hey, {{.name}}."), "model:closed:subject": new("Shut: for good"), "model:closed:content": new("<p>So\nlong</p>"),
-				}, "", false)
+				}})
 			})
 			p.run(0, "render old").prints("新\n二")
 			p.run(0, "send hello --to ada@example.com --param name=Ada")
@@ -94,4 +95,48 @@ func TestPublishedEditsInTheCommands(t *testing.T) {
 			p.run(0, "render old").prints("旧\n1")
 		})
 	}
+}
+
+func TestExportWritesTheBrandAndItsLogo(t *testing.T) {
+	const gif = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
+	logo, err := content.NewUpload("Our Logo.gif", "data:image/gif;base64,"+gif)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := newProject(t, inbox.Options{})
+	if err := os.Mkdir(filepath.Join(p.dir, "mail"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	p.configure("", "  - {name: note, from: a@example.com, template: mail/note.md}\n"+
+		"template_root: mail\nstore: sqlite:mail.db\nbrand:\n  name: Old # ours\n")
+	p.write("mail/note.md", "---\nsubject: Note\n---\n[Hello](https://example.com)")
+	p.inWorkspace(func(w *content.Workspace) (content.Published, error) {
+		return w.Publish(t.Context(), content.Proposal{Changes: content.Changes{
+			"config:brand":    new("name: Tea\ncolor: #1a7f5a\nfooter: brand-footer.md\nlogo: " + logo.Name),
+			"brand-footer.md": new("Small print"),
+			logo.Name:         &logo.Text,
+		}})
+	})
+	p.run(0, "content export").prints("exported 3 edits")
+	data, _ := base64.StdEncoding.DecodeString(gif)
+	p.wantFile("mail/"+logo.Name, string(data))
+	p.wantFile("mailpool.yaml", `name: "Tea" # ours`)
+	p.wantFile("mailpool.yaml", `logo: "mail/`+logo.Name+`"`)
+	p.run(0, "content export").prints("exported 0 edits")
+	p.run(0, "render note").prints("Small print").prints("#1a7f5a").prints("cid:image-")
+}
+
+func TestCheckFindsDeadLinksOpenTagsAndLostParams(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	if err := os.Mkdir(filepath.Join(p.dir, "params"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	p.configure("", "  - {name: note, from: a@example.com, subject: Note, template: note.md}\n")
+	p.write("note.md", "[Shop](www.example.com)\n\n<p Your code is {code}</p>")
+	p.write("params/note.json", `{"code": "1234"}`)
+	p.run(1, "check --strict").
+		prints(`note.md:1: the link "www.example.com" leads nowhere`).
+		prints("note.md:3: the tag <p has").
+		prints("note.md:3: {code} is sent as it is: to print the param, write ${code}").
+		prints("params that no template uses: code")
 }

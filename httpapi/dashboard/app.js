@@ -4,6 +4,7 @@ import { progress } from "./lib/actions.js";
 import { api, failures, forgetToken, hasToken, poll } from "./lib/api.js";
 import { h, href, icon } from "./lib/dom.js";
 import { language, t } from "./lib/i18n.js";
+import { brandPage } from "./pages/brand.js";
 import { historyPage } from "./pages/history.js";
 import { inboxPage } from "./pages/inbox.js";
 import { messagesPage } from "./pages/messages.js";
@@ -17,7 +18,13 @@ import { templatesPage } from "./pages/templates.js";
 // A page is a function of the session. It returns its element, and
 // show(query, signal), which keeps it current until the signal is aborted.
 /** @type {Record<string, (session: Session) => Page>} */
-const pages = { overview: overviewPage, messages: messagesPage, suppressions: suppressionsPage, templates: templatesPage, inbox: inboxPage, history: historyPage };
+const pages = {
+  overview: overviewPage, messages: messagesPage, suppressions: suppressionsPage, inbox: inboxPage,
+  templates: templatesPage, history: historyPage, brand: brandPage,
+};
+
+// These are reached from the Templates page, and have no tab of their own.
+const underTemplates = ["history", "brand"];
 
 function searchForm() {
   const input = h("input", {
@@ -75,13 +82,13 @@ function start(session) {
   let current, visit;
   function route() {
     const url = new URL(location.hash.slice(1), location.origin);
-    const name = [...names, "history"].find((n) => url.pathname === `/${n}`) ?? names[0];
+    const name = [...names, ...underTemplates].find((n) => url.pathname === `/${n}`) ?? names[0];
     if (current?.name !== name) {
       current = { name, ...pages[name](session) };
       main.replaceChildren(current.element);
       scrollTo(0, 0);
     }
-    const section = name === "history" ? "templates" : name;
+    const section = underTemplates.includes(name) ? "templates" : name;
     tabs.forEach((tab, i) => (tab.ariaCurrent = names[i] === section ? "page" : null));
     document.title = `${t.pages[section]} · mailpool`;
     search.querySelector("input").value = url.searchParams.get("find") ?? "";

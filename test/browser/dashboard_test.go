@@ -104,6 +104,7 @@ func TestDashboard(t *testing.T) {
 	b.see(".status", "Read-only")
 	b.until(`$("#source").readOnly && !$("[data-key=publish]")`)
 	b.replace("[name=name]", kb.Backspace)
+	b.click("[data-key=omit]")
 	b.see(".status", "no value for name")
 	b.replace("[name=name]", "Bo")
 	b.click(`[value="welcome_zh.ftlh"]`)

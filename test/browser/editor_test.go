@@ -38,6 +38,8 @@ func (s *service) wantSent(subject, html string) {
 func (b browser) publish(note string) {
 	b.t.Helper()
 	b.click("[data-key=publish]")
+	// These tests replace whole texts, and so may lose a param.
+	b.until(`$("#note") && ($("#confirm-loss")?.click(), true)`)
 	b.replace("#note", note+kb.Enter)
 }
 
@@ -79,7 +81,7 @@ func TestEditFromTypingToADeliveredMailAndBack(t *testing.T) {
 	if mail := must(s.inbox.Wait(t.Context(), 1))[0]; mail.Subject != "[Test] Hi Bo" || !strings.Contains(mail.HTML, "Dear Bo") {
 		t.Errorf("the test is %q, with %q", mail.Subject, mail.HTML)
 	}
-	b.see(".progress", "queued")
+	b.see(".progress", "was sent")
 	s.wantSent("Hello, Ada", "Hello, Ada")
 
 	t.Log("publishing, and taking it back")
@@ -90,11 +92,13 @@ func TestEditFromTypingToADeliveredMailAndBack(t *testing.T) {
 	b.see(".versions", "Warmer")
 	b.click(".versions summary")
 	b.see(".versions ins", "Hi ${name}")
-	b.click("[data-key=revert]")
+	b.click("[data-key=undo]")
 	b.see("dialog", "welcome_de_AT.ftlh")
 	b.click("dialog [value=yes]")
-	b.see(".versions", "Went back to before the first edit")
+	b.see(".versions", "Undid version 1")
 	s.wantSent("Hello, Ada", "Hello, Ada")
+	b.click("[data-key=revert][value='1']")
+	b.see("dialog .facts", "ann · Undid version 1")
 }
 
 func TestADraftOnAPhoneSurvivesOthersAndALostConnection(t *testing.T) {

@@ -49,7 +49,7 @@ models:
   - {name: welcome, server: main, from: shop@example.com, subject: "Hello, ${name}", template: welcome.ftlh}
   - {name: code, server: main, from: shop@example.com, subject: Code, content: <p>1234</p>, per_recipient: 1/10m}
   - {name: alert, server: other, from: ops@example.com, subject: Alert}
-  - {name: narrow, server: other, from: ops@example.com, subject: Narrow, content: <p>Hi</p>, queue: 2}
+  - {name: narrow, server: other, from: ops@example.com, subject: Narrow, content: <p>Hi</p>, queue: 2}%[4]s
 http:
   tokens: [%[2]s]
 `
@@ -58,6 +58,8 @@ http:
 type setup struct {
 	store   string // default memory
 	tokens  string
+	more    string // of the config, after the usual models
+	files   map[string]string
 	prefix  string
 	inbox   bool
 	folder  string // the inbox's
@@ -94,7 +96,11 @@ func start(t *testing.T, set setup) *service {
 
 	s.writeFile("welcome.ftlh", `<h1 style="color: teal">Hello, ${name}</h1><#list (extra!{}) as k, v><p>${k}=${v?c}</p></#list>`)
 	s.writeFile("welcome_zh.ftlh", `<h1>你好，${name}</h1>`)
-	s.writeFile("mailpool.yaml", fmt.Sprintf(configFile, s.inbox.Port(), set.tokens, cmp.Or(set.store, "memory")))
+	s.writeFile("mailpool.yaml",
+		fmt.Sprintf(configFile, s.inbox.Port(), set.tokens, cmp.Or(set.store, "memory"), set.more))
+	for name, content := range set.files {
+		s.writeFile(name, content)
+	}
 	quiet := slog.New(slog.DiscardHandler)
 	s.mailer = must(mailpool.Open(filepath.Join(s.dir, "mailpool.yaml"), mailpool.WithLogger(quiet)))
 	// The test's context has ended by then, so Close does not wait for mail that is due in 2099.
@@ -124,6 +130,7 @@ func must[T any](value T, err error) T {
 }
 
 func (s *service) writeFile(name, content string) {
+	must(0, os.MkdirAll(filepath.Dir(filepath.Join(s.dir, name)), 0o700))
 	must(0, os.WriteFile(filepath.Join(s.dir, name), []byte(content), 0o600))
 }
 

@@ -11,8 +11,12 @@ export const hasToken = () => sessionStorage.getItem(tokenKey) !== null;
 export const keepToken = (token) => sessionStorage.setItem(tokenKey, token);
 export const forgetToken = () => sessionStorage.removeItem(tokenKey);
 
-const refusedEdit = (fault) => [
-  t.refusedEdit(fault.model, fault.locale), fault.file && `${t.faultAt(fault.file, fault.line)}:`, (t.faults[fault.kind] ?? t.faults.other)(fault.about), fault.message,
+/** @type {(fault: import("./types.js").Fault) => string} */
+const refusedEdit = ({ model, locale, file, line, kind, about, message }) => [
+  model && t.refusedEdit(model, locale),
+  file && `${t.faultAt(file, line)}:`,
+  (t.faults[kind] ?? t.faults.other)(about),
+  !t.faults[kind] && message,
 ].filter(Boolean).join(" ");
 
 /**

@@ -41,6 +41,11 @@ function stressed(line, counterpart) {
 
 /** @type {(name: string, before: ?string, after: ?string) => HTMLElement} */
 export function diff(name, before, after) {
+  if ([before, after].some((text) => text?.startsWith("data:image/"))) {
+    const picture = (tag, tone, src) => src && h(tag, { class: tone }, h("img", { src, alt: name }));
+    const pictures = h("pre", {}, picture("del", "bad", before), picture("ins", "good", after));
+    return h("div", { class: "diff" }, h("code", {}, name), pictures);
+  }
   const linesOf = (text) => (text ? text.split("\n") : []);
   const rows = compare(linesOf(before), linesOf(after));
   const near = (i) => rows.slice(Math.max(0, i - context), i + context + 1).some(([sign]) => sign !== " ");

@@ -4,6 +4,8 @@
 
 import { h } from "./dom.js";
 
+/** @typedef {ReturnType<typeof editor>} Editor */
+
 // editor calls onInput with the text, and with whether an input method has yet to finish a word.
 export function editor(onInput) {
   const lines = h("div", { class: "lines", "aria-hidden": "true" });
@@ -16,8 +18,9 @@ export function editor(onInput) {
     const texts = area.value.split("\n");
     while (lines.children.length > texts.length) lines.lastChild.remove();
     texts.forEach((text, i) => {
-      const line = lines.children[i] ?? lines.appendChild(h("div"));
-      if (line.textContent !== text) line.textContent = text;
+      const line = lines.children[i] ?? lines.appendChild(h("div", {}, new Text()));
+      // Chromium ends a step of its undo whenever a node leaves the page, so the text node stays.
+      if (line.firstChild.nodeValue !== text) line.firstChild.nodeValue = text;
       line.classList.toggle("bad", i + 1 === Math.min(faulty, texts.length));
     });
     area.scrollTop = 0; // it has grown to fit
@@ -37,6 +40,19 @@ export function editor(onInput) {
       [shown, faulty] = [name, faultyLine];
       Object.assign(area, { readOnly, ariaLabel: name, ariaInvalid: String(faulty > 0) });
       draw();
+    },
+    /** @type {() => import("./markdown.js").Selected} */
+    selected: () => ({ text: area.value, from: area.selectionStart, to: area.selectionEnd }),
+    /** @param {import("./markdown.js").Edit} edit */
+    apply({ from, to, insert, select = [insert.length, insert.length] }) {
+      area.focus({ preventScroll: true });
+      area.setSelectionRange(from, to);
+      // Though deprecated, this is the only way to change the text that the browser's undo knows of.
+      if (!document.execCommand(insert ? "insertText" : "delete", false, insert)) {
+        area.setRangeText(insert);
+        area.dispatchEvent(new Event("input"));
+      }
+      area.setSelectionRange(from + select[0], from + select[1]);
     },
     goTo(line) {
       const at = area.value.split("\n", line - 1).reduce((sum, text) => sum + text.length + 1, 0);

@@ -1,10 +1,11 @@
 // Shows the body of a mail, as HTML or as text.
 //
 // The HTML is not trusted. It goes in a frame whose sandbox runs no script and
-// whose policy loads nothing. The frame shares our origin only so that this
-// page can fill and measure it: never add allow-scripts.
+// whose policy loads nothing but, on request, hosted images.
+// The frame shares our origin only so that this page can fill and measure it:
+// never add allow-scripts.
 
-import { h } from "./dom.js";
+import { h, patch } from "./dom.js";
 import { t } from "./i18n.js";
 
 // embed puts the attached images in place of their cid: URLs, and returns the cids that have none.
@@ -24,7 +25,7 @@ function embed(page, images) {
 
 // disarm takes out what the frame would refuse anyway, which keeps the console
 // quiet, and returns how many pictures that cost.
-function disarm(page) {
+function disarm(page, loadsHosted) {
   page.querySelectorAll("script, link, meta, base, iframe, frame, object, embed").forEach((element) => element.remove());
   let withheld = 0;
   for (const element of page.querySelectorAll("*")) {
@@ -32,7 +33,8 @@ function disarm(page) {
       if (/^(on.*|srcset|ping|autofocus)$/.test(name)) element.removeAttribute(name);
     }
     for (const name of ["src", "background"]) {
-      if (!element.getAttribute(name) || element.getAttribute(name).startsWith("data:")) continue;
+      const source = element.getAttribute(name);
+      if (!source || source.startsWith("data:") || (loadsHosted && /^https?:\/\//i.test(source))) continue;
       element.removeAttribute(name);
       withheld++;
     }
@@ -62,17 +64,21 @@ export function letter({ simulates = false } = {}) {
   });
   const plain = h("pre", { class: "plain" });
   const note = h("span", { class: "muted" });
+  const loadImages = h("button", { class: "load-images", hidden: true }, t.loadImages);
   const buttons = { html: h("button", { value: "html" }, "HTML"), text: h("button", { value: "text" }, t.textPart) };
   const toggles = ["phone", "dark"].map((name) => h("button", { value: name, "aria-pressed": "false" }, t.looks[name]));
   const element = h("div", { class: "letter" },
     h("div", { class: "toolbar" },
-      h("div", { class: "switch", role: "group", "aria-label": t.part }, Object.values(buttons)), simulates && h("div", { class: "switch" }, toggles), note),
+      h("div", { class: "switch", role: "group", "aria-label": t.part }, Object.values(buttons)),
+      simulates && h("div", { class: "switch" }, toggles), note, loadImages),
     frame,
     plain);
   /** @type {{html?: string, text?: string, seq?: number, images?: Record<string, string>}} */
   let mail = { html: "", text: "" };
   let preferred = "html";
   let loaded = false;
+  let loadsHosted = false;
+  let withheld = 0;
 
   function fit() {
     const page = frame.contentDocument?.documentElement;
@@ -91,20 +97,25 @@ export function letter({ simulates = false } = {}) {
       button.ariaPressed = String(name === part);
     }
     frame.hidden = note.hidden = part !== "html";
+    loadImages.hidden = frame.hidden || loadsHosted || !withheld;
     plain.hidden = part !== "text";
     fit();
   }
 
   function draw() {
-    plain.textContent = mail.text;
+    patch(plain, mail.text);
     if (loaded) {
       const inert = frame.contentDocument.implementation.createHTMLDocument();
       inert.documentElement.innerHTML = mail.html;
-      const missing = mail.images ? embed(inert, mail.images) : []; // a preview has no attachments yet
+      const unattached = embed(inert, mail.images ?? {});
+      const missing = mail.images && !simulates ? unattached : []; // a preview lacks those that the program attaches
       // Many mail apps invert a mail that has no dark colours of its own.
       const dark = element.classList.contains("dark");
       const inverted = element.classList.toggle("inverted", !setScheme(inert, dark) && dark);
-      note.textContent = [missing.length && t.noSuchImage(missing.join(", ")), disarm(inert) && t.imagesWithheld, inverted && t.inverted].filter(Boolean).join(" · ");
+      withheld = disarm(inert, loadsHosted);
+      patch(note, [
+        missing.length && t.noSuchImage(missing.join(", ")), withheld && t.imagesWithheld, inverted && t.inverted,
+      ].filter(Boolean).join(" · "));
       frame.contentDocument.documentElement.replaceWith(inert.documentElement);
       for (const image of frame.contentDocument.images) image.decode().then(fit, fit);
     }
@@ -123,6 +134,13 @@ export function letter({ simulates = false } = {}) {
       draw();
     });
   }
+  // A page's policy cannot be changed, so the frame is loaded anew with another.
+  function allowHosted(allowed) {
+    [loadsHosted, loaded] = [allowed, false];
+    frame.contentWindow.location.replace(`${frame.src}${allowed ? "?hosted" : ""}`);
+  }
+
+  loadImages.addEventListener("click", () => allowHosted(true));
   frame.addEventListener("load", () => {
     loaded = true;
     draw();
@@ -133,6 +151,8 @@ export function letter({ simulates = false } = {}) {
     element,
     show(next) {
       if (next.html === mail.html && next.text === mail.text && next.seq === mail.seq) return;
+      // A request for hosted images holds for one mail that has arrived, or for as long as a draft is being typed.
+      if (loadsHosted && !simulates && frame.contentWindow) allowHosted(false);
       mail = next;
       draw();
     },

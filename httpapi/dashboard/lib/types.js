@@ -121,7 +121,7 @@
  * @typedef {object} Sheet a model's texts
  * @property {string} model
  * @property {string} from
- * @property {{name: string, kind: string}[]} models
+ * @property {{name: string, kind: string, markdown: boolean}[]} models
  * @property {Item[]} items
  * @property {number} version
  * @property {string} revision
@@ -131,6 +131,36 @@
  * @property {[string, string][]} sample
  * @property {string[]} [variables]
  * @property {string[]} [warnings]
+ * @property {boolean} markdown
+ * @property {?string[]} own_brand the keys of the brand that the model overrules
+ * @property {string} footer the item that has it, or would
+ * @property {number} max_image in bytes
+ */
+
+/**
+ * @typedef {object} Fault what is wrong with a text, and where
+ * @property {string} [model]
+ * @property {string} [locale]
+ * @property {string} [file]
+ * @property {number} [line]
+ * @property {string} [kind]
+ * @property {string} [about]
+ * @property {string} [message]
+ */
+
+/**
+ * @typedef {object} Preview a draft's mail, or why there is none
+ * @property {string} [subject]
+ * @property {string} [html]
+ * @property {string} [text]
+ * @property {Record<string, string>} [images]
+ * @property {Fault} [fault]
+ * @property {Fault[]} [hints]
+ * @property {string[]} [variables]
+ * @property {string[]} [locales]
+ * @property {string[]} [warnings]
+ * @property {boolean} [own_subject]
+ * @property {{subject?: boolean, files?: string[], keys?: string[]}} [untranslated]
  */
 
 /**

@@ -5,18 +5,42 @@ import { api, poll } from "../lib/api.js";
 import { diff } from "../lib/diff.js";
 import { h, href, patch } from "../lib/dom.js";
 import { moment, t } from "../lib/i18n.js";
-import { ask, badge, button, empty, onButton, pager } from "../lib/widgets.js";
+import { ask, badge, button, empty, facts, onButton, pager } from "../lib/widgets.js";
 
 // itemTitle spares an author the API's names for what stands in the config.
-export const itemTitle = (name) => name.replace(/^model:(.*):(subject|content)$/s, (_, model, role) => `${model} · ${t.roles[role]}`);
+export const itemTitle = (name) =>
+  name === "config:brand"
+    ? t.pages.brand
+    : name.replace(/^model:(.*):(subject|content)$/s, (_, model, role) => `${model} · ${t.roles[role]}`);
 
-const revert = (to) => perform(async () => {
-  const { items, version: base } = await post("v1/content/revert", { to, dry_run: true });
-  if (!items.length) return t.nothingToRevert;
-  const list = h("p", {}, items.map((name) => h("code", { class: "chip" }, itemTitle(name))));
-  if (!(await ask(t.revertQuestion(to), list, [t.revertEffect], t.revert, "primary"))) return;
-  return t.didRevert((await post("v1/content/revert", { to, base })).version);
-});
+const noteOf = (v) =>
+  v.note || (v.undoes ? t.undid(v.undoes) : v.reverts_to === undefined ? t.noNote : t.wentBack(v.reverts_to));
+
+// goBack shows what a request would change, and whose work it would take, before it makes it.
+/** @type {(request: {to: number} | {undo: number}, question: string) => Promise<void>} */
+const goBack = (request, question) =>
+  perform(async () => {
+    const { items, version: base, takes_back: taken } = await post("v1/content/revert", { ...request, dry_run: true });
+    if (!items.length) return t.nothingToRevert;
+    const about = [
+      h(
+        "p",
+        {},
+        items.map((name) => h("code", { class: "chip" }, itemTitle(name))),
+      ),
+      taken && [
+        h("p", {}, t.takesBack),
+        facts(
+          taken.map((v) => [
+            t.version(v.version),
+            [v.by, noteOf(v), v.items.map(itemTitle).join(", ")].filter(Boolean).join(" · "),
+          ]),
+        ),
+      ],
+    ];
+    if (!(await ask(question, about, ["undo" in request && t.undoEffect, t.revertEffect], t.revert, "primary"))) return;
+    return t.didRevert((await post("v1/content/revert", { ...request, base })).version);
+  });
 
 export function historyPage() {
   const list = h("div", { class: "card index" });
@@ -26,35 +50,69 @@ export function historyPage() {
   let page;
   let query;
 
-  const row = (v, latest) => h("li", { "data-key": v.version },
-    h("div", { class: "spread" },
-      h("div", {},
-        h("strong", {}, t.version(v.version)), " ", latest && badge("good", t.latest),
-        h("p", {}, v.note || (v.reverts_to === undefined ? t.noNote : t.wentBack(v.reverts_to))),
-        h("p", { class: "muted" }, [v.by, moment(v.at)].filter(Boolean).join(" · "))),
-      latest ? button("revert", v.version - 1, t.undo) : button("revert", v.version, t.revertTo)),
-    h("details", { "data-version": v.version },
-      h("summary", {}, v.items.map(itemTitle).join(", ")),
-      differences.get(v.version)?.map(({ name, before, after }) => diff(itemTitle(name), before, after))));
+  const row = (v, latest) =>
+    h(
+      "li",
+      { "data-key": v.version },
+      h(
+        "div",
+        { class: "spread" },
+        h(
+          "div",
+          {},
+          h("strong", {}, t.version(v.version)),
+          " ",
+          latest && badge("good", t.latest),
+          h("p", {}, noteOf(v)),
+          h("p", { class: "muted" }, [v.by, moment(v.at)].filter(Boolean).join(" · ")),
+        ),
+        h(
+          "div",
+          { class: "actions" },
+          button("undo", v.version, t.undo),
+          !latest && button("revert", v.version, t.revertTo),
+        ),
+      ),
+      h(
+        "details",
+        { "data-version": v.version },
+        h("summary", {}, v.items.map(itemTitle).join(", ")),
+        differences.get(v.version)?.map(({ name, before, after }) => diff(itemTitle(name), before, after)),
+      ),
+    );
 
   function draw() {
-    patch(list,
-      page.versions.length ? h("ol", { class: "versions" },
-        page.versions.map((v, i) => row(v, i === 0 && !query.cursor)),
-        !page.next && h("li", { class: "spread" }, h("strong", {}, t.version(0)), button("revert", 0, t.revertTo))) : empty(t.noVersions, t.noVersionsHelp),
-      pager(query.cursor, page.next, (cursor) => href("history", { ...query, cursor })));
+    patch(
+      list,
+      page.versions.length
+        ? h(
+            "ol",
+            { class: "versions" },
+            page.versions.map((v, i) => row(v, i === 0 && !query.cursor)),
+            !page.next && h("li", { class: "spread" }, h("strong", {}, t.version(0)), button("revert", 0, t.revertTo)),
+          )
+        : empty(t.noVersions, t.noVersionsHelp),
+      pager(query.cursor, page.next, (cursor) => href("history", { ...query, cursor })),
+    );
   }
 
-  onButton(list, { revert: (to) => revert(Number(to)) });
-  list.addEventListener("toggle", ({ target }) => {
-    if (!(target instanceof HTMLDetailsElement)) return;
-    const version = Number(target.dataset.version);
-    if (!target.open || differences.has(version)) return;
-    perform(async () => {
-      differences.set(version, (await api(`v1/content/versions/${version}`)).items);
-      draw();
-    }, `compare ${version}`);
-  }, { capture: true });
+  onButton(list, {
+    undo: (version) => goBack({ undo: Number(version) }, t.undoQuestion(Number(version))),
+    revert: (to) => goBack({ to: Number(to) }, t.revertQuestion(Number(to))),
+  });
+  list.addEventListener(
+    "toggle",
+    ({ target }) => {
+      if (!(target instanceof HTMLDetailsElement)) return;
+      const version = Number(target.dataset.version);
+      if (!target.open || differences.has(version)) return;
+      perform(async () => {
+        differences.set(version, (await api(`v1/content/versions/${version}`)).items);
+        draw();
+      }, `compare ${version}`);
+    },
+    { capture: true },
+  );
 
   function show(asked, signal) {
     back.href = href("templates", { model: asked.model });

@@ -16,7 +16,7 @@ function isJSON(text) {
 }
 
 export function samplesForm(session, onChange) {
-  const typed = kept("params", session); // by model, then by param
+  const typed = kept("params", session); // by model, then by param; null leaves one out
   const element = h("section", { class: "card samples" });
   /** @type {Sheet} */
   let sheet;
@@ -25,7 +25,10 @@ export function samplesForm(session, onChange) {
   const own = () => new Map(typed.get(sheet.model));
   const given = (name) => new Map(sheet.sample).get(name);
   const isText = (name) => given(name)?.startsWith('"');
-  const shown = (name) => own().get(name) ?? (isText(name) ? JSON.parse(given(name)) : given(name) ?? "");
+  const inSample = (name) => (isText(name) ? JSON.parse(given(name)) : given(name));
+  const shown = (name) => (own().has(name) ? own().get(name) : inSample(name)) ?? "";
+  // Empty text is a value. Anything else that is empty is left out.
+  const isSent = (name) => Boolean(shown(name) || (isText(name) && own().get(name) !== null));
 
   // show lists the sample's params, and then the others that the templates use.
   function show(next, variables) {
@@ -36,16 +39,16 @@ export function samplesForm(session, onChange) {
       h("p", { class: "muted" }, !names.length ? t.noParams : sheet.made_up ? t.madeUp : t.paramsHint),
       names.map((name) => h("label", { "data-key": name }, h("code", {}, name), h("textarea", {
         name, rows: Math.min(8, Math.max(shown(name).split("\n").length, Math.ceil(shown(name).length / 50))),
-        placeholder: t.notSent, spellcheck: "false", autocapitalize: "off",
-      }))));
+        placeholder: isSent(name) ? t.emptyText : t.notSent, spellcheck: "false", autocapitalize: "off",
+      }), isSent(name) && !shown(name) && button("omit", name, t.leaveOut))));
     for (const area of element.querySelectorAll("textarea")) {
       if (area.value !== shown(area.name)) area.value = shown(area.name);
     }
   }
 
-  // json writes the params itself, since JavaScript's numbers would lose digits. An empty one is left out.
+  // json writes the params itself, since JavaScript's numbers would lose digits.
   function json() {
-    return `{${names.filter(shown).map((name) => {
+    return `{${names.filter(isSent).map((name) => {
       const text = shown(name);
       if (!isText(name) && !isJSON(text) && /^\s*[[{]/.test(given(name) ?? text)) throw Object.assign(new Error(), { fault: { kind: "bad_params", about: name } });
       return `${JSON.stringify(name)}:${!isText(name) && isJSON(text) ? text : JSON.stringify(text)}`;
@@ -59,6 +62,10 @@ export function samplesForm(session, onChange) {
   });
   element.addEventListener("compositionend", onChange);
   onButton(element, {
+    omit(name) {
+      typed.set(sheet.model, [...own().set(name, null)]);
+      onChange();
+    },
     reset() {
       typed.delete(sheet.model);
       onChange();

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/engine/setup"
 	"github.com/mailpool/mailpool/internal/template/render"
 )
@@ -27,6 +28,8 @@ type usage struct {
 	foreign   []string        // see scope
 	claims    claims
 	published scope
+	// sharedBrand is the config's top-level one, with its files named as items are.
+	sharedBrand config.Brand
 	// computed is true of a file that params may make it include, though that is not there yet.
 	computed func(file string) bool
 }
@@ -41,7 +44,9 @@ const modelPrefix = "model:"
 
 func subjectItem(model string) string { return modelPrefix + model + ":subject" }
 func contentItem(model string) string { return modelPrefix + model + ":content" }
-func isFile(item string) bool         { return !strings.HasPrefix(item, modelPrefix) }
+func isFile(item string) bool {
+	return !strings.HasPrefix(item, modelPrefix) && !strings.HasPrefix(item, brandItem)
+}
 
 func newCatalog(base *setup.Setup, v version, texts map[hash]string, ended *endings) *catalog {
 	c := &catalog{version: v, live: map[string]string{}}
@@ -50,6 +55,11 @@ func newCatalog(base *setup.Setup, v version, texts map[hash]string, ended *endi
 		u := &usage{Model: base.Models[mc.Name], own: map[string]bool{}, claims: all, published: v.Scopes[mc.Name]}
 		u.own[subjectItem(u.Name)] = u.Subject != "" && u.SubjectTemplate == ""
 		u.own[contentItem(u.Name)] = u.Content != ""
+		u.sharedBrand = u.Renderer.RootedBrand(base.Config.Brand)
+		u.own[brandItem] = u.isMarkdown()
+		if u.isMarkdown() && u.Brand.Footer == "" {
+			u.own[spareFooter] = true
+		}
 		for _, file := range u.parts() {
 			all.named[file] = true
 		}
@@ -105,6 +115,8 @@ func (c *catalog) claim(files func(*usage) []string) {
 	}
 }
 
+func (u *usage) isMarkdown() bool { return u.ContentType == config.Markdown }
+
 func (u *usage) parts() []string {
 	subject, body, text, layout := u.Renderer.Parts()
 	return []string{subject, body, text, layout}
@@ -155,6 +167,8 @@ func (u *usage) read(item string) (text string, err error) {
 		text = u.Subject
 	case contentItem(u.Name):
 		text = u.Content
+	case brandItem:
+		text = brandText(u.sharedBrand)
 	default:
 		text, err = u.Renderer.Read(item)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -210,6 +224,9 @@ func (u *usage) overlaid(texts map[string]string, o render.Overlay) (*setup.Mode
 	o.Subject, o.Texts = u.Subject, texts
 	if subject, ok := texts[subjectItem(u.Name)]; ok {
 		o.Subject = subject
+	}
+	if u.isMarkdown() {
+		o.Brand = new(u.brandUnder(texts))
 	}
 	return u.Overlaid(o, texts[contentItem(u.Name)])
 }

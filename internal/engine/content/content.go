@@ -1,6 +1,6 @@
 // Package content lets people change a model's templates without touching its files.
 //
-// What they change is an item: a template or message file, or a subject or content in
+// What they change is an item: a template, a message file or an image, or a subject, a content or the brand in
 // the config. Each publication is a numbered version in the durable store. Every process
 // follows the latest, and lays its edits over the files by swapping in a whole
 // [setup.Setup], so that no mail mixes two versions.

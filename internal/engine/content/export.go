@@ -1,18 +1,20 @@
 package content
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mailpool/mailpool/internal/config"
 )
 
-// Export writes the live edits to their files, and subjects and contents to the config
+// Export writes the live edits to their files, and subjects, contents and the brand to the config
 // file. It calls wrote after each. Unless forced, it leaves a file that is in conflict.
 func (c *Content) Export(ctx context.Context, configPath string, force bool, wrote func(item, path string)) error {
 	l, err := c.sync(ctx)
@@ -21,7 +23,7 @@ func (c *Content) Export(ctx context.Context, configPath string, force bool, wro
 	}
 	cat := l.catalog()
 	var problems []error
-	for _, item := range slices.Sorted(maps.Keys(cat.live)) {
+	for _, item := range slices.SortedFunc(maps.Keys(cat.live), inExportOrder) {
 		if cat.inConflict(item) && !force {
 			problems = append(problems,
 				fmt.Errorf("%s has changed on disk since it was edited: "+
@@ -42,7 +44,17 @@ func (c *Content) Export(ctx context.Context, configPath string, force bool, wro
 	return errors.Join(append(problems, c.endings.save(ctx, c.store))...)
 }
 
+// inExportOrder puts each item after those that it may name, for the sake of a process that watches the files.
+func inExportOrder(a, b string) int {
+	rank := func(item string) int { return slices.Index([]bool{isUpload(item), isFile(item), true}, true) }
+	return cmp.Or(rank(a)-rank(b), strings.Compare(a, b))
+}
+
 func (u *usage) encode(item, text, configPath string) (path string, data []byte, err error) {
+	if item == brandItem {
+		data, err = u.encodeBrand(text, configPath)
+		return configPath, data, err
+	}
 	if isFile(item) {
 		data, err = u.Renderer.Encode(item, text)
 		return u.Renderer.Locate(item), data, err
@@ -57,7 +69,10 @@ func (u *usage) encode(item, text, configPath string) (path string, data []byte,
 // overwrite writes in place, which keeps a file's owner, mode and links. It writes
 // the end first, so that a full disk is met before any of the old text is gone.
 func overwrite(path string, data []byte) error {
-	// A new translation is as public as any template.
+	// An upload or a new translation is as public as any template.
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil { //nolint:gosec // see above
+		return err
+	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o644) //nolint:gosec // see above
 	if err != nil {
 		return err

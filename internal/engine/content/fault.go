@@ -49,6 +49,8 @@ func (e *localeError) Unwrap() error { return e.error }
 const (
 	kindEmpty          = "empty"
 	kindMissingMessage = "missing_message"
+	kindNoImage        = "no_image"
+	kindUnclosed       = "unclosed"
 )
 
 // kinds know both languages' errors. A group captures what one is about.
@@ -62,13 +64,17 @@ var kinds = []struct {
 		regexp.MustCompile(`^(.+?): (?:is null or missing|the value is missing or null)|` +
 			`at <\$?\.?([^>]*)>: (?:map has no entry|nil pointer)`),
 	},
+	{"unattached", unattached},
+	{kindNoImage, regexp.MustCompile(`(\S+): it is not a PNG`)},
+	{"missing_image", regexp.MustCompile(`(?:the image|the brand's logo:) (\S+): `)},
+	{"front_matter", regexp.MustCompile(`neither subject: nor|between the --- lines|is given twice|no second ---`)},
 	{"missing_file", regexp.MustCompile(`no such file under|leads outside|file does not exist|not a path under`)},
 	{"missing_function", regexp.MustCompile(`^([\pL\pN_]+).*functions define this|function "([^"]+)" not defined`)},
 	{"no_body", regexp.MustCompile(`never prints the body|body would be empty`)},
 	{"endless", regexp.MustCompile(`limit exceeded`)},
 	{"encoding", regexp.MustCompile(`cannot hold the character '(.+)'`)},
 	{
-		"unclosed",
+		kindUnclosed,
 		regexp.MustCompile(`unclosed|unterminated|not closed|has no (?:\{\{end|</|-->)|[>\]] is missing|` +
 			`end of the text|EOF`),
 	},
@@ -82,9 +88,14 @@ func (w *Workspace) fault(u *usage, dr *draft, err error) *Fault {
 	}
 	if located, ok := errors.AsType[*Fault](err); ok {
 		f.File, f.Line, f.Message = located.File, located.Line, located.Message
+		f.Kind, f.About = located.Kind, located.About
+	}
+	if f.Kind != "" {
+		return f
 	}
 	items := u.items(dr.texts)
 	known := map[string]string{"subject": subjectItem(u.Name), samplePath(u.Name): samplePath(u.Name)}
+	known[render.ContentFile] = contentItem(u.Name)
 	for _, other := range append(w.mine(w.users), u) {
 		for _, item := range other.items(dr.texts) {
 			known[render.Name(item)] = item
@@ -110,10 +121,26 @@ func (w *Workspace) fault(u *usage, dr *draft, err error) *Fault {
 			break
 		}
 	}
+	if f.Kind == "" || f.Kind == kindUnclosed {
+		f.blameOpenParam(dr.texts[f.File])
+	}
 	if f.Kind == kindMissingMessage {
 		w.blameMessages(f, dr, slices.DeleteFunc(items, func(item string) bool { return !render.IsMessages(item) }))
 	}
 	return f
+}
+
+// openParam captures a param whose brace is not closed before the next one opens, or its line ends.
+var openParam = regexp.MustCompile(`(?m)(\$\{[\w.]*)[^{}\n]*(?:\$\{|$)`)
+
+// blameOpenParam finds the cause of a syntax error. The parser reads on past a missing brace,
+// and complains of whatever it meets there.
+func (f *Fault) blameOpenParam(text string) {
+	at := openParam.FindStringSubmatchIndex(text)
+	if at != nil && lineAt(text, at[0]) <= f.Line {
+		f.Kind, f.About, f.Line = kindUnclosed, text[at[2]:at[3]], lineAt(text, at[0])
+		f.Message = f.About + " has no closing }"
+	}
 }
 
 var messageKey = regexp.MustCompile(`^\s*([^\s=:#!][^\s=:]*)`)

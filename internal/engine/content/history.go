@@ -18,6 +18,7 @@ type Publication struct {
 	By      string    `json:"by" doc:"The name of the token."`
 	Note    string    `json:"note"`
 	Reverts *int      `json:"reverts_to,omitempty" doc:"The version that it went back to."`
+	Undoes  int       `json:"undoes,omitempty" doc:"The version that it undid."`
 	Items   []string  `json:"items" nullable:"false" doc:"Those that it changed."`
 }
 
@@ -44,7 +45,7 @@ func (w *Workspace) History(ctx context.Context, from int) (page []Publication, 
 		if err != nil {
 			return nil, 0, err
 		} else if items := w.changedIn(v); len(items) > 0 {
-			page = append(page, Publication{v.Number, v.At, v.By, v.Note, v.Reverts, items})
+			page = append(page, v.publication(items))
 		}
 	}
 	return page, next, nil
@@ -77,8 +78,34 @@ func (w *Workspace) Differences(ctx context.Context, number int) (differences []
 // Revert makes a version in which the caller's items are as they were in the version to.
 // Given a base, it fails if one has changed since that. A dry run only says which would change.
 func (w *Workspace) Revert(ctx context.Context, to int, base *int, note string, dryRun bool) (Published, error) {
+	changes := func(w *Workspace) (Changes, error) { return w.asIn(ctx, to) }
+	p, err := w.goBack(ctx, version{Note: note, Reverts: &to}, changes, base, dryRun)
+	if err != nil || !dryRun {
+		return p, err
+	}
+	for number := w.version.Number; number > to; number-- {
+		v, err := readVersion(ctx, w.content.docs, number)
+		if err != nil {
+			return p, err
+		}
+		items := slices.DeleteFunc(w.changedIn(v), func(item string) bool { return !slices.Contains(p.Items, item) })
+		if len(items) > 0 {
+			p.TakesBack = append(p.TakesBack, v.publication(items))
+		}
+	}
+	return p, nil
+}
+
+func (v version) publication(items []string) Publication {
+	return Publication{v.Number, v.At, v.By, v.Note, v.Reverts, v.Undoes, items}
+}
+
+// goBack publishes changes that follow from the history, and so are worked out anew if another publishes first.
+func (w *Workspace) goBack(
+	ctx context.Context, v version, changesOf func(*Workspace) (Changes, error), base *int, dryRun bool,
+) (Published, error) {
 	prepare := func(w *Workspace) (*draft, error) {
-		changes, err := w.asIn(ctx, to)
+		changes, err := changesOf(w)
 		if err == nil && base != nil {
 			err = w.checkBase(*base, changes)
 		}
@@ -88,13 +115,13 @@ func (w *Workspace) Revert(ctx context.Context, to int, base *int, note string, 
 		return w.draft(changes)
 	}
 	if !dryRun {
-		return w.publish(ctx, version{Note: note, Reverts: &to}, prepare)
+		return w.publish(ctx, v, prepare)
 	}
 	dr, err := prepare(w)
 	if err != nil {
 		return Published{}, err
 	}
-	return Published{w.version.Number, append([]string{}, dr.changed...)}, nil
+	return Published{Version: w.version.Number, Items: append([]string{}, dr.changed...)}, nil
 }
 
 // asIn gives each item what its first later edit replaced. If that was the file, the
@@ -109,7 +136,8 @@ func (w *Workspace) asIn(ctx context.Context, to int) (Changes, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, item := range slices.DeleteFunc(w.changedIn(v), func(item string) bool { return !w.mayEdit(item) }) {
+		stays := func(item string) bool { return !w.mayEdit(item) || isUpload(item) }
+		for _, item := range slices.DeleteFunc(w.changedIn(v), stays) {
 			first[item] = v.Edits[item]
 			takenIn[item] = takenIn[item] || w.content.endings.hasEnded(item, v.Edits[item])
 		}

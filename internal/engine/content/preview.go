@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/mailpool/mailpool/internal/engine/intake"
 	"github.com/mailpool/mailpool/internal/engine/setup"
 	"github.com/mailpool/mailpool/internal/mime/compose"
+	"github.com/mailpool/mailpool/internal/template/render"
 )
 
 // A Trial is one mail of a model, with changes that are not published.
@@ -22,14 +25,20 @@ type Trial struct {
 
 // A Preview is a trial's mail, or why there is none. While someone types, that is an answer like any other.
 type Preview struct {
-	Subject string `json:"subject"`
-	HTML    string `json:"html"`
-	Text    string `json:"text"`
-	Fault   *Fault `json:"fault,omitempty"`
+	Subject string            `json:"subject"`
+	HTML    string            `json:"html"`
+	Text    string            `json:"text"`
+	Images  map[string]string `json:"images,omitempty"` // data: URLs, by CID
+	Fault   *Fault            `json:"fault,omitempty"`
 	// The rest is known once the templates compile.
 	Variables []string `json:"variables,omitempty"`
 	Locales   []string `json:"locales,omitempty"`
 	Warnings  []string `json:"warnings,omitempty"`
+	// Hints are likely mistakes, which do not keep the draft from being published.
+	Hints []*Fault `json:"hints,omitempty"`
+	// OwnSubject is true if the Markdown gives the subject, so that the model's has no effect.
+	OwnSubject   bool                `json:"own_subject,omitempty"`
+	Untranslated render.Untranslated `json:"untranslated"`
 }
 
 // Preview renders a trial as a send would.
@@ -52,6 +61,15 @@ func (w *Workspace) Preview(ctx context.Context, t Trial) (p Preview, _ error) {
 	p.Subject = mail.Entry.Subject
 	p.Warnings, _ = model.Renderer.Check(t.Params)
 	p.Warnings = append(p.Warnings, model.Renderer.Inspect().Warnings...)
+	// The engine blames the template for an apostrophe in a message. A hint has the message's own line.
+	hasHint := func(warning string) bool { return strings.Contains(warning, "an apostrophe") }
+	p.Warnings = slices.DeleteFunc(p.Warnings, hasHint)
+	u, _ := w.usageOf(t.Model) // build has found it
+	for _, m := range w.mistakes(u, model) {
+		p.Hints = append(p.Hints, u.faultOf(m))
+	}
+	p.OwnSubject, p.Untranslated = model.Renderer.OverrulesSubject(), model.Renderer.Untranslated(t.Locale)
+	p.Images = previewImages(mail.Entry.Mail.Attachments)
 	p.HTML, p.Text, err = compose.Parts(mail.Entry.Mail)
 	return p, err
 }

@@ -71,6 +71,9 @@ func (w *Workspace) compile(u *usage, dr *draft) (_ *setup.Model, probed []strin
 			return nil, nil, errors.New(warning)
 		}
 	}
+	if err := w.checkMarkup(u, model); err != nil {
+		return nil, nil, err
+	}
 	probed, err = w.probe(u, dr, model)
 	return model, probed, err
 }
@@ -101,7 +104,10 @@ func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset
 func (w *Workspace) probe(u *usage, dr *draft, model *setup.Model) (reads []string, _ error) {
 	loaded := model.Renderer.Files()
 	for _, item := range u.items(dr.texts) {
-		if !isFile(item) || !u.owns(item) || slices.Contains(loaded, item) {
+		if !isFile(item) || render.IsImage(item) || render.Original(item) == spareFooter {
+			continue
+		}
+		if !u.owns(item) || slices.Contains(loaded, item) {
 			continue
 		}
 		more, err := model.Renderer.Probe(item)
@@ -143,10 +149,11 @@ func (w *Workspace) try(u *usage, dr *draft, model *setup.Model) error {
 // renderAll also refuses a mail that has lost its subject or body.
 func renderAll(m, inUse *setup.Model, params json.RawMessage) error {
 	isBlank := func(text string) bool { return strings.TrimSpace(text) == "" }
+	hasSubject := m.Subject+m.SubjectTemplate != "" || inUse.Renderer.OverrulesSubject()
 	for _, locale := range append([]string{""}, m.Renderer.Locales()...) {
 		out, err := m.Renderer.Render(params, locale)
 		if err == nil &&
-			(isBlank(out.Subject) && m.Subject+m.SubjectTemplate != "" || isBlank(out.Body) && m.Template != "") {
+			(isBlank(out.Subject) && hasSubject || isBlank(out.Body) && m.Template != "") {
 			old, failed := inUse.Renderer.Render(params, locale)
 			if failed != nil || isBlank(old.Subject) != isBlank(out.Subject) || isBlank(old.Body) != isBlank(out.Body) {
 				err = errors.New("the mail's subject or body would be empty")

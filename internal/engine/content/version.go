@@ -29,6 +29,7 @@ type version struct {
 	By      string    `json:"by"`
 	Note    string    `json:"note"`
 	Reverts *int      `json:"reverts,omitempty"`
+	Undoes  int       `json:"undoes,omitempty"`
 	// Edits has the last change of each item that has ever had one.
 	Edits  map[string]edit  `json:"edits"`
 	Scopes map[string]scope `json:"scopes"` // by model
@@ -39,7 +40,7 @@ type edit struct {
 	Version int      `json:"version"` // that made it
 	Text    hash     `json:"text"`    // none gives the item back to its file
 	Before  hash     `json:"before"`  // what was in use until then
-	File    hash     `json:"file"`    // what the file held then
+	File    hash     `json:"file"`    // what the file held then or, in a conflict, before that began
 	Models  []string `json:"models"`  // that used the item then
 }
 

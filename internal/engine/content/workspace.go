@@ -70,8 +70,8 @@ func (w *Workspace) mayEdit(item string) bool {
 
 // An Item is one text that a model uses.
 type Item struct {
-	Name     string   `json:"name" doc:"A path under template_root, model:NAME:subject or model:NAME:content."`
-	Text     string   `json:"text" doc:"What is in use, with LF for line ends."`
+	Name     string   `json:"name" doc:"A file's path, model:NAME:subject, model:NAME:content or config:brand."`
+	Text     string   `json:"text" doc:"What is in use, with LF for line ends. An image is a data: URL."`
 	Edited   bool     `json:"edited" doc:"Whether that is a published edit."`
 	Editable bool     `json:"editable" doc:"False if a model that the token lacks uses it too."`
 	Models   []string `json:"models" nullable:"false" doc:"Those of the token's models that use it."`
@@ -83,7 +83,7 @@ type Item struct {
 func (w *Workspace) Items() []Item {
 	var all []string
 	for _, u := range w.mine(w.users) {
-		all = append(all, u.items(w.live)...)
+		all = append(all, w.offered(u)...)
 	}
 	slices.Sort(all)
 	items := []Item{}
@@ -91,6 +91,17 @@ func (w *Workspace) Items() []Item {
 		items = append(items, w.item(name))
 	}
 	return items
+}
+
+// offered returns a model's items, but for a subject that its Markdown overrules.
+// One with a conflict stays, so that someone can end that.
+func (w *Workspace) offered(u *usage) []string {
+	subjectFile, _, _, _ := u.Renderer.Parts()
+	isOverruled := w.inUse(u).Renderer.OverrulesSubject()
+	return slices.DeleteFunc(u.items(w.live), func(item string) bool {
+		isSubject := item == subjectItem(u.Name) || render.Original(item) == subjectFile
+		return isOverruled && isSubject && !w.inConflict(item)
+	})
 }
 
 func (w *Workspace) item(name string) Item {
@@ -113,6 +124,9 @@ func (w *Workspace) item(name string) Item {
 type draft struct {
 	changed []string          // the items that would differ
 	texts   map[string]string // every edit that would be live
+	uploads []string          // the images that it brings
+	// overrules ends the conflicts of the changed items.
+	overrules bool
 }
 
 // draft answers alike for another's item and for one that does not exist.
@@ -120,7 +134,7 @@ func (w *Workspace) draft(changes Changes) (*draft, error) {
 	if len(changes) > maxChanges {
 		return nil, fmt.Errorf("%w: more than %d changes", ErrInvalid, maxChanges)
 	}
-	dr, items := &draft{texts: maps.Clone(w.live)}, slices.Sorted(maps.Keys(changes))
+	dr, items := &draft{texts: maps.Clone(w.live)}, slices.DeleteFunc(slices.Sorted(maps.Keys(changes)), isUpload)
 	for _, item := range items {
 		if w.mayRead(item) && !w.mayEdit(item) {
 			return nil, fmt.Errorf("%w: %s is also used by a model that this token does not have", ErrForbidden, item)
@@ -136,11 +150,8 @@ func (w *Workspace) draft(changes Changes) (*draft, error) {
 		}
 		text := file
 		if given := changes[item]; given != nil {
-			text = plain(*given)
-			if strings.HasSuffix(item, ":subject") && !isFile(item) && text != w.text(item) {
-				text = strings.TrimSpace(text)
-			}
-			if err := checkText(item, text); err != nil {
+			text, err = w.accept(item, plain(*given), file)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -152,7 +163,28 @@ func (w *Workspace) draft(changes Changes) (*draft, error) {
 			delete(dr.texts, item)
 		}
 	}
-	return dr, nil
+	return dr, w.draftUploads(dr, changes)
+}
+
+// accept checks the text that is given for an item, and returns it as it would be read back from its file.
+func (w *Workspace) accept(item, text, file string) (string, error) {
+	switch {
+	case item == brandItem:
+		brand, err := parseBrand(text)
+		return brandText(brand), err
+	case isFile(item) && render.IsImage(item):
+		if text == file { // which may be larger than an upload
+			return text, nil
+		}
+		if _, _, err := imageText(item, text); err != nil {
+			return "", err
+		}
+		data, _, err := render.DecodeImage(text)
+		return render.DataURL(item, string(data)), err
+	case strings.HasSuffix(item, ":subject") && !isFile(item) && text != w.text(item):
+		text = strings.TrimSpace(text)
+	}
+	return text, checkText(item, text)
 }
 
 func checkText(item, text string) error {
@@ -167,16 +199,16 @@ func checkText(item, text string) error {
 	return nil
 }
 
-var templateFile = regexp.MustCompile(`(?i)\.(ftl[hx]?|html?|gohtml|tmpl)$`)
+var templateFile = regexp.MustCompile(`(?i)\.(ftl[hx]?|html?|gohtml|tmpl|png|jpe?g|gif)$`)
 
 // reach confines a draft to what the caller may read. It may also include a file that this model
-// once had and no other names and, for an admin of every model, any template that no model uses.
+// once had and no other names and, for an admin of every model, any template or image that no model uses.
 func (w *Workspace) reach(u *usage) render.Overlay {
 	mine, had := w.mine(w.users), w.version.Scopes[u.Name].Had
 	return render.Overlay{MayRead: func(file string) bool {
 		namesIt := func(other *usage) bool { return slices.Contains(other.Renderer.Files(), file) }
 		usesIt := func(other *usage) bool { return other.uses(file) }
-		return u.mayRead(file, false) || isFile(file) && slices.ContainsFunc(mine, usesIt) ||
+		return u.mayRead(file, false) || isUpload(file) || isFile(file) && slices.ContainsFunc(mine, usesIt) ||
 			slices.Contains(had, file) && !slices.ContainsFunc(w.users, namesIt) ||
 			w.caller.Role == access.FullAdmin && templateFile.MatchString(file) && len(w.usersOf(file)) == 0
 	}}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"os"
@@ -19,8 +20,9 @@ import (
 
 // These let an edit be noticed, and then seen twice more unchanged, within two seconds.
 const (
-	watchEvery = 300 * time.Millisecond
-	maxSkips   = 2
+	watchEvery   = 300 * time.Millisecond
+	maxSkips     = 2
+	brandRetries = 10
 )
 
 // Live is the setup in force. The zero Live has none yet.
@@ -67,10 +69,12 @@ type File struct {
 	Text []byte
 
 	seen []byte
+	// retries counts down while a new brand cannot be used, since its logo may be noticed later than the config.
+	retries int
 }
 
 // Watch takes up saved edits until ctx ends: to the templates and, unless file
-// is nil, to each model's subject and content. All else waits for a reload.
+// is nil, to each model's subject, content and brand. All else waits for a reload.
 func (l *Live) Watch(ctx context.Context, file *File, log *slog.Logger) {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
@@ -86,12 +90,50 @@ func (l *Live) Watch(ctx context.Context, file *File, log *slog.Logger) {
 			survey = render.NewSurvey(survey)
 			skip = l.refresh(survey)
 		}
-		if file != nil && file.edited() {
-			if err := l.reword(file); err != nil {
-				log.Error("edited config not used; the last good subjects and contents go on", "error", err)
-			}
+		if file != nil {
+			l.follow(file, log)
 		}
 	}
+}
+
+var errBrand = errors.New("the new brand cannot be used")
+
+func (l *Live) follow(file *File, log *slog.Logger) {
+	if file.edited() {
+		file.retries = brandRetries
+	}
+	if file.retries == 0 {
+		return
+	}
+	file.retries--
+	err := l.reword(file)
+	if !errors.Is(err, errBrand) {
+		file.retries = 0
+	}
+	if err != nil && file.retries == 0 {
+		log.Error("edited config not used; the last good subjects, contents and brand go on", "error", err)
+	}
+}
+
+// rebrandLocked gives the models of s the brands of a resolved config.
+func rebrandLocked(s *Setup, resolved config.Config) (err error) {
+	for i, old := range s.Config.Models {
+		at := slices.IndexFunc(resolved.Models, func(mc config.Model) bool { return mc.Name == old.Name })
+		if at < 0 || resolved.Models[at].Brand == old.Brand {
+			continue
+		}
+		model := *s.Models[old.Name]
+		model.Brand = resolved.Models[at].Brand
+		if failed := model.Renderer.SetBrand(model.Brand); failed != nil {
+			err = fmt.Errorf("%w: %w", errBrand, failed)
+			continue
+		}
+		s.Models[old.Name], s.Config.Models[i] = &model, model.Model
+	}
+	if err == nil {
+		s.Config.Brand = resolved.Brand
+	}
+	return err
 }
 
 // refresh returns how many ticks may pass before the next. That is none unless
@@ -138,8 +180,11 @@ func (l *Live) reword(file *File) error {
 	s.fileError = err
 	s.unused = map[string][]string{}
 	edited.Store = s.Config.Store // some defaults depend on it, and the file need not name it
-	resolved, _ := config.Resolve(edited)
+	resolved, invalid := config.Resolve(edited)
 	problems := []error{err}
+	if err == nil && invalid == nil {
+		problems = append(problems, rebrandLocked(&s, resolved))
+	}
 	for i, old := range s.Config.Models {
 		at := slices.IndexFunc(resolved.Models, func(mc config.Model) bool { return mc.Name == old.Name })
 		if at < 0 {

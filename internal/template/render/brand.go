@@ -26,18 +26,12 @@ type brand struct {
 	logoFile, footer string
 }
 
-func newBrand(c config.Brand, t *tree) (b brand, err error) {
-	b.Name, b.URL, b.footer = c.Name, c.URL, t.admit(c.Footer)
-	if config.LogoIsLink(c.Logo) {
-		b.LogoURL = c.Logo
-	} else {
-		b.logoFile = t.admit(c.Logo)
+func newBrand(c config.Brand, t *tree) (brand, error) {
+	c.Footer = t.admit(c.Footer)
+	if !config.LogoIsLink(c.Logo) {
+		c.Logo = t.admit(c.Logo)
 	}
-	b.Palette, err = markdown.NewPalette(cmp.Or(c.Color, markdown.DefaultColor))
-	if err != nil {
-		return b, fmt.Errorf("brand.color: %w", err)
-	}
-	return b, nil
+	return brandFromRooted(c)
 }
 
 // overruledBy returns the brand of one message. logo is the model's, if that is a file.

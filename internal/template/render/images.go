@@ -80,7 +80,7 @@ var errNoImage = errors.New("it is not a PNG, JPEG or GIF file")
 
 // loadImage takes the file's translation, if it has one.
 func (m *markdownMail) loadImage(name string) (markdown.Image, error) {
-	if !slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif"}, strings.ToLower(path.Ext(name))) {
+	if !IsImage(name) {
 		return markdown.Image{}, errNoImage
 	}
 	var data []byte

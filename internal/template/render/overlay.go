@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/mime/charset"
 )
 
@@ -19,6 +20,8 @@ import (
 type Overlay struct {
 	Subject string
 	Texts   map[string]string
+	// Brand, unless it is nil, replaces the model's. See [Renderer.RootedBrand].
+	Brand *config.Brand
 	// MayRead confines the templates. To them, any other file does not exist.
 	MayRead func(path string) bool
 	// Logger hears of likely mistakes that sends meet. Nil is silent.
@@ -26,9 +29,15 @@ type Overlay struct {
 }
 
 // Overlaid compiles the files as they are now, under an overlay. The result follows no later edit to them.
-func (r *Renderer) Overlaid(o Overlay) (*Renderer, error) {
+func (r *Renderer) Overlaid(o Overlay) (_ *Renderer, err error) {
 	s := *r.current.Load().settings
 	s.overlay, s.logger = &o, o.Logger
+	if o.Brand != nil {
+		s.brand, err = brandFromRooted(*o.Brand)
+		if err != nil {
+			return nil, err
+		}
+	}
 	e, err := newVersion(&s, o.Subject, r.library, nil)
 	if err != nil {
 		return nil, err
@@ -75,6 +84,7 @@ func (r *Renderer) Parts() (subject, body, text, layout string) {
 func (r *Renderer) Files() []string {
 	e := r.current.Load()
 	names := slices.AppendSeq([]string{e.subjectFile, e.body, e.text, e.layout}, maps.Keys(e.loaded))
+	names = append(names, e.files.images()...)
 	if e.usesBundles {
 		names = append(names, e.formats.Messages+bundleExtension)
 	}
@@ -83,7 +93,8 @@ func (r *Renderer) Files() []string {
 
 // Reached returns the paths that have been read so far, by renderings too.
 func (r *Renderer) Reached() []string {
-	return r.paths(slices.Collect(maps.Keys(r.current.Load().files.sources())))
+	files := r.current.Load().files
+	return r.paths(slices.AppendSeq(files.images(), maps.Keys(files.sources())))
 }
 
 func (r *Renderer) paths(names []string) []string {
@@ -108,11 +119,14 @@ func (r *Renderer) Locales() (tags []string) {
 // Unresolved returns a warning for each use of a message or function that does not exist.
 func (r *Renderer) Unresolved() []string { return r.current.Load().unresolved }
 
-// Read returns the text of a file, whatever lies over it.
+// Read returns the text of a file, whatever lies over it. That of an image is a data: URL.
 func (r *Renderer) Read(file string) (string, error) {
 	raw, err := r.library.read(Name(file))
 	if err != nil {
 		return "", err
+	}
+	if IsImage(file) {
+		return DataURL(file, raw), nil
 	}
 	return r.current.Load().decode(Name(file), raw)
 }
@@ -122,6 +136,10 @@ func (r *Renderer) Locate(file string) string { return r.library.tree.file(Name(
 
 // Encode returns text as a file would hold it. A new translation follows its original.
 func (r *Renderer) Encode(file, text string) ([]byte, error) {
+	if IsImage(file) {
+		data, _, err := DecodeImage(text)
+		return data, err
+	}
 	s, name := r.current.Load().settings, Name(file)
 	old, err := r.library.read(name)
 	if errors.Is(err, fs.ErrNotExist) {

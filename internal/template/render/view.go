@@ -58,17 +58,36 @@ func (v *view) binary(name string) ([]byte, error) {
 	if !isUnderRoot(name) {
 		return nil, errOutsideRoot
 	}
-	if !v.mayRead(name) {
+	// In a model that is not Markdown, only the brand shows images, and that is no item of the model's.
+	if v.settings.markdown && !v.mayRead(name) {
 		return nil, fs.ErrNotExist
 	}
-	raw, err := v.readRaw(name)
+	data, err := v.readImage(name)
 	if err != nil {
 		return nil, err
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.binaries[name] = true
-	return []byte(raw), nil
+	return data, nil
+}
+
+func (v *view) readImage(name string) ([]byte, error) {
+	if o := v.settings.overlay; o != nil {
+		if url, ok := o.Texts[v.library.tree.path(name)]; ok {
+			data, _, err := DecodeImage(url)
+			return data, err
+		}
+	}
+	raw, err := v.readRaw(name)
+	return []byte(raw), err
+}
+
+// images returns the names of those that the version has read so far.
+func (v *view) images() []string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return slices.Collect(maps.Keys(v.binaries))
 }
 
 var errOutsideRoot = errors.New("not a path under template_root")
@@ -108,7 +127,10 @@ func (v *view) read(name string) (src source, err error) {
 }
 
 func (v *view) mayRead(name string) bool {
-	return v.settings.overlay == nil || v.settings.overlay.MayRead(v.library.tree.path(name))
+	s := v.settings
+	// Any model may be sent Markdown content, which needs the footer.
+	isFooter := !s.markdown && s.brand.footer != "" && Original(name) == s.brand.footer
+	return s.overlay == nil || isFooter || s.overlay.MayRead(v.library.tree.path(name))
 }
 
 // find returns the best translation of a file, and that translation's name.

@@ -1,0 +1,92 @@
+// What a workbench says of a draft: the mail that it makes, and what is wrong with it.
+
+import { h, patch } from "../lib/dom.js";
+import { t } from "../lib/i18n.js";
+import { letter } from "../lib/letter.js";
+import { button } from "../lib/widgets.js";
+import { itemTitle } from "./history.js";
+
+/** @import { Fault, Preview, Sheet } from "../lib/types.js" */
+
+// faultNotice quotes the engine's English only where there are no plain words, or they do not say enough.
+/** @type {(fault: Fault, tone: string) => HTMLElement} */
+function faultNotice({ file, line, kind, about, message }, tone) {
+  const isVague = !t.faults[kind] || (kind === "unclosed" && !about);
+  return h(
+    "div",
+    { class: `notice ${tone}` },
+    file && button("goTo", JSON.stringify([file, line]), t.faultAt(itemTitle(file), line), "link"),
+    (t.faults[kind] ?? t.faults.other)(about),
+    isVague && message && h("samp", {}, message),
+  );
+}
+
+/** @type {(sheet: Sheet, result: Preview, changes: number, isSaved: boolean) => unknown} */
+export function statusOf(sheet, { fault, hints = [] }, changes, isSaved) {
+  if (fault) return faultNotice(fault, "bad");
+  const state = sheet.read_only
+    ? h("p", { class: "notice idle" }, t.readOnly)
+    : h(
+        "p",
+        { class: `notice ${changes ? "busy" : "good"}` },
+        !changes ? t.inUse(sheet.version) : isSaved ? t.unpublished(changes) : t.draftUnsaved,
+      );
+  return [state, hints.map((hint) => faultNotice(hint, "warn"))];
+}
+
+/** @type {(sheet: Sheet, untranslated: Preview["untranslated"]) => unknown} */
+function untranslatedNotice(sheet, { subject, files = [], keys = [] } = {}) {
+  const titleOf = (file) => t.roles[sheet.items.find(({ name }) => name === file)?.role] ?? file;
+  const parts = [subject && t.roles.subject, ...files.map(titleOf), ...keys].filter(Boolean);
+  return (
+    parts.length > 0 &&
+    h(
+      "p",
+      { class: "notice warn untranslated" },
+      t.untranslated(parts.join(", ")),
+      subject && ` ${sheet.markdown ? t.subjectInMarkdown : t.subjectInMessages}`,
+    )
+  );
+}
+
+/** @param {(locale: string) => void} onLocale */
+export function previewPane(onLocale) {
+  const body = letter({ simulates: true });
+  const select = h("select", { id: "locale", "aria-label": t.locale });
+  const envelope = h("div");
+  const warnings = h("div", { class: "warnings" });
+  const element = h(
+    "section",
+    { class: "card preview" },
+    h("header", { class: "spread" }, envelope, select),
+    warnings,
+    body.element,
+  );
+  select.addEventListener("change", () => onLocale(select.value));
+
+  /** @param {{sheet: Sheet, mail: Preview, isOutdated: boolean, locales: string[], locale: string}} state */
+  function show({ sheet, mail, isOutdated, locales, locale }) {
+    patch(
+      select,
+      new Option(t.defaultLocale, ""),
+      locales.map((tag) => h("option", { value: tag }, tag)),
+    );
+    if (select.value !== locale) select.value = locale;
+    select.hidden = !locales.length;
+    patch(envelope, h("h2", {}, mail.subject || t.noSubject), h("p", { class: "muted" }, sheet.from));
+    const isCallers = sheet.models.find(({ name }) => name === sheet.model).kind === "caller";
+    patch(
+      warnings,
+      isCallers && h("p", { class: "notice idle" }, t.callersContent),
+      untranslatedNotice(sheet, mail.untranslated),
+      [...new Set([...(sheet.warnings ?? []), ...(mail.warnings ?? [])])].map((warning) =>
+        h("p", { class: "notice warn" }, warning),
+      ),
+    );
+    element.classList.toggle("outdated", isOutdated);
+    body.element.hidden = isCallers || mail.html === undefined;
+    if (!body.element.hidden) body.show(mail);
+  }
+
+  return { element, show };
+}

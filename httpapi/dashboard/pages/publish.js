@@ -1,0 +1,139 @@
+// The two ways out for a draft: a test, and publishing.
+
+import { perform, post } from "../lib/actions.js";
+import { api } from "../lib/api.js";
+import { diff } from "../lib/diff.js";
+import { h } from "../lib/dom.js";
+import { t } from "../lib/i18n.js";
+import { kept } from "../lib/kept.js";
+import { ask, field } from "../lib/widgets.js";
+import { itemTitle } from "./history.js";
+
+/** @import { Item, Session, Sheet } from "../lib/types.js" */
+/** @import { Drafts } from "./draft.js" */
+
+// filesOf lets the service refuse if a file has changed since the page showed it.
+/** @type {(items: Item[]) => Record<string, string>} */
+const filesOf = (items) =>
+  Object.fromEntries(items.map(({ name, text, file, edited }) => [name, edited ? (file ?? "") : text]));
+
+const choice = (box, label) => h("label", { class: "choice" }, box, label);
+
+// lossesOf returns what must be confirmed, since readers would go without a value.
+function lossesOf({ lost, look_alikes: lookAlikes }) {
+  const lines = new Set([
+    ...lost.map(({ name, model, locale }) => t.lostParam(name, model, locale)),
+    ...lookAlikes.map(({ file, line, about }) => `${t.faultAt(itemTitle(file), line)}: ${t.faults.look_alike(about)}`),
+  ]);
+  return (
+    lines.size > 0 &&
+    h(
+      "div",
+      { class: "notice warn confirm" },
+      [...lines].map((line) => h("div", {}, line)),
+      choice(h("input", { id: "confirm-loss", type: "checkbox", required: true }), t.confirmLoss),
+    )
+  );
+}
+
+/** @type {(draft: Drafts, sheet: Sheet, newParams: string[], refresh: () => Promise<void>) => Promise<void>} */
+export const publish = (draft, sheet, newParams, refresh) =>
+  perform(async () => {
+    const list = draft.items(sheet).filter((item) => item.draft);
+    const changes = draft.changes(sheet);
+    const review = await post("dashboard/review", { changes });
+    const others = [...new Set(list.flatMap((item) => item.models))].filter((model) => model !== sheet.model);
+    const conflicts = list.filter((item) => item.conflict && (item.draft.text ?? "") !== (item.file ?? ""));
+    const overrule = h("input", { id: "end-conflict", type: "checkbox" });
+    const note = h("input", { id: "note", maxlength: 300, autofocus: true, autocomplete: "off" });
+    const about = [
+      h(
+        "div",
+        { class: "diffs" },
+        list.map((item) => diff(itemTitle(item.name), item.text, item.draft.text)),
+      ),
+      lossesOf(review),
+      conflicts.length > 0 &&
+        h(
+          "div",
+          { class: "notice warn confirm" },
+          t.conflictStays(conflicts.map(({ name }) => itemTitle(name)).join(", ")),
+          choice(overrule, t.overrule),
+        ),
+      field(t.note, note),
+    ];
+    const effects = [
+      t.publishEffect,
+      others.length > 0 && t.alsoReaches(others.join(", ")),
+      newParams.length > 0 && t.newParams(newParams.join(", ")),
+    ];
+    if (!(await ask(t.publishQuestion, about, effects, t.publish, "primary"))) return;
+    const { version } = await post("v1/content", {
+      base: sheet.version,
+      changes,
+      files: filesOf(list),
+      note: note.value.trim(),
+      overrule: overrule.checked,
+    });
+    await refresh().catch(() => {}); // the next poll tells of that
+    draft.published(list);
+    return t.didPublish(version);
+  });
+
+// keepOverFile ends an item's conflict in favour of the text in use.
+/** @type {(sheet: Sheet, item: Item) => Promise<void>} */
+export const keepOverFile = (sheet, item) =>
+  perform(async () => {
+    const { version } = await post("v1/content", {
+      base: sheet.version,
+      changes: { [item.name]: item.text },
+      files: filesOf([item]),
+      overrule: true,
+    });
+    return t.didPublish(version);
+  });
+
+// How long to follow a test, and how often to ask, in milliseconds.
+const [testPatience, testPause] = [15_000, 300];
+
+// outcomeOf resolves once the server has answered, or to a test that is still waiting.
+async function outcomeOf(id) {
+  for (const deadline = Date.now() + testPatience; ;) {
+    const outcome = await api(`dashboard/tests/${id}`);
+    const isWaiting = ["queued", "sending"].includes(outcome.state);
+    if (!isWaiting || outcome.reply || Date.now() > deadline) return { ...outcome, isWaiting };
+    await new Promise((resolve) => setTimeout(resolve, testPause));
+  }
+}
+
+// sendTest takes the JSON text of the trial that the preview shows.
+/** @type {(session: Session, sheet: Sheet, trial: string) => Promise<void>} */
+export const sendTest = (session, sheet, trial) =>
+  perform(async () => {
+    const addresses = kept("address", session);
+    const to = h("input", {
+      id: "test-to",
+      type: "email",
+      required: true,
+      autofocus: true,
+      value: addresses.get("test"),
+    });
+    const effects = [
+      t.testEffect,
+      !session.admin && t.testTo(session.test_to?.join(", ")),
+      sheet.paused && t.testPaused,
+    ];
+    if (!(await ask(t.sendTest, field(t.yourAddress, to), effects, t.send, "primary"))) return;
+    addresses.set("test", to.value);
+    const { id } = await api("v1/content/test", {
+      method: "POST",
+      body: `{"to":${JSON.stringify(to.value)},${trial.slice(1)}`,
+    }).catch((error) => {
+      throw error.status === 403 ? new Error(t.testTo(session.test_to?.join(", "))) : error;
+    });
+    if (sheet.paused) return t.testWaits(to.value, "");
+    const { state, reply, isWaiting } = await outcomeOf(id);
+    if (isWaiting) return t.testWaits(to.value, reply);
+    if (state !== "sent") throw new Error(t.testFailed(to.value, reply || t.states[state]));
+    return t.didTest(to.value);
+  }, "test");

@@ -1,0 +1,187 @@
+// What the Templates and Brand pages share: one model's texts with someone's draft of them, a preview that
+// follows typing, the files and what others publish, and the buttons that test and publish.
+
+import { api, poll } from "../lib/api.js";
+import { h, href, patch } from "../lib/dom.js";
+import { t } from "../lib/i18n.js";
+import { kept } from "../lib/kept.js";
+import { onButton } from "../lib/widgets.js";
+import { drafts } from "./draft.js";
+import { previewPane, statusOf } from "./preview.js";
+import { publish, sendTest } from "./publish.js";
+import { samplesForm } from "./samples.js";
+
+/** @import { Item, Preview, Session, Sheet } from "../lib/types.js" */
+
+const typingPause = 200;
+
+/**
+ * @typedef {object} Side the half of a workbench in which one writes
+ * @property {"templates" | "brand"} page
+ * @property {HTMLElement} element
+ * @property {(items: Item[]) => void} draw
+ * @property {(items: Item[]) => unknown} links to other pages, for the heading
+ * @property {(file: string, line: number) => void} goTo
+ * @property {(model: Sheet["models"][number]) => boolean} suits whether the page has anything to show of a model
+ * @property {() => boolean} isFixed whether to preview the model's fixed content
+ */
+
+/** @typedef {ReturnType<typeof workbench>} Workbench */
+
+/**
+ * @param {Session} session
+ * @param {Side} side
+ */
+export function workbench(session, side) {
+  const draft = drafts(session);
+  const views = kept("view", session); // by model: the item and the locale
+  const samples = samplesForm(session, changed);
+  const preview = previewPane((locale) => look({ locale }));
+  const models = h("select", { id: "model", "aria-label": t.model });
+  const offers = h("div", { class: "actions offers" });
+  const status = h("div", { class: "status", role: "status" });
+  const element = h(
+    "div",
+    { class: "workbench", hidden: true },
+    h("header", { class: "heading" }, h("h1", {}, t.pages[side.page]), models, offers),
+    status,
+    side.element,
+    preview.element,
+    samples.element,
+  );
+  /** @type {Sheet} */
+  let sheet;
+  /** @type {Preview} the last good one */
+  let mail = {};
+  /** @type {Preview} of the last trial, good or not */
+  let result = {};
+  let images = {}; // the sheet's, by their keys
+  let tried; // what the last trial was of
+  let pause;
+  let trying = false;
+  let turn = 0; // answers may come out of order
+
+  /** @type {() => {item?: string, locale?: string}} */
+  const view = () => views.get(sheet.model) ?? {};
+  const locales = () => result.locales ?? mail.locales ?? [];
+  const locale = () => (locales().includes(view().locale) ? view().locale : "");
+  const variables = () => result.variables ?? mail.variables ?? sheet.variables ?? [];
+
+  function trial() {
+    const rest = { model: sheet.model, locale: locale(), fixed: side.isFixed(), changes: draft.changes(sheet) };
+    return `{"params":${samples.json()},${JSON.stringify(rest).slice(1)}`;
+  }
+
+  function draw() {
+    const items = draft.items(sheet);
+    const ready = !result.fault && items.some((item) => item.draft) && !items.some((item) => item.stale);
+    element.hidden = false;
+    patch(
+      models,
+      sheet.models.filter(side.suits).map(({ name }) => h("option", { value: name }, name)),
+    );
+    if (models.value !== sheet.model) models.value = sheet.model;
+    patch(
+      offers,
+      side.links(items),
+      !sheet.read_only && h("a", { class: "button", href: href("history", { model: sheet.model }) }, t.history),
+      h("button", { "data-key": "test", disabled: Boolean(result.fault) }, t.sendTest),
+      !sheet.read_only && h("button", { "data-key": "publish", class: "primary", disabled: !ready }, `${t.publish}…`),
+    );
+    patch(status, statusOf(sheet, result, items.filter((item) => item.draft).length, draft.isSaved()));
+    side.draw(items);
+    samples.show(sheet, variables());
+    preview.show({ sheet, mail, isOutdated: Boolean(result.fault), locales: locales(), locale: locale() });
+  }
+
+  // render asks for one preview at a time, until it has that of the latest text.
+  async function render() {
+    while (!trying) {
+      const { model, revision } = sheet;
+      try {
+        const text = trial();
+        if (tried === revision + text) return;
+        trying = true;
+        const answer = await api("dashboard/preview", { method: "POST", body: text });
+        if (model !== sheet.model) continue;
+        [result, tried] = [answer, revision + text];
+        if (!answer.fault) mail = answer;
+      } catch (error) {
+        if (!error.fault) throw error;
+        [result, tried] = [{ fault: error.fault }, null];
+        return;
+      } finally {
+        trying = false;
+        draw();
+      }
+    }
+  }
+
+  function changed() {
+    draw();
+    clearTimeout(pause);
+    pause = setTimeout(() => render().catch(() => {}), typingPause); // the next poll tries again, and tells
+  }
+
+  // typed waits with the preview while an input method has yet to finish a word.
+  /** @param {boolean} composing */
+  function typed(composing) {
+    if (composing) clearTimeout(pause);
+    else changed();
+  }
+
+  /** @param {ReturnType<typeof view>} at */
+  function look(at) {
+    views.set(sheet.model, { ...view(), ...at });
+    changed();
+  }
+
+  async function refresh(model, signal) {
+    const mine = ++turn;
+    const next = await api("dashboard/content", { query: { model, images: Object.keys(images).join(",") }, signal });
+    if (mine !== turn || !next.model) return;
+    if (next.model !== sheet?.model) [mail, result, tried] = [{}, {}, null];
+    const known = { ...images, ...next.images };
+    images = {};
+    const imageAt = (key) => key && (images[key] = known[key]);
+    const withImages = (item) =>
+      item.role === "image" ? { ...item, text: imageAt(item.text), file: imageAt(item.file) } : item;
+    sheet = { ...next, items: (next.items ?? []).map(withImages) };
+    draw();
+    await render();
+  }
+
+  onButton(element, {
+    goTo(place) {
+      const [file, line] = JSON.parse(place);
+      side.goTo(file, line);
+    },
+    test: () => sendTest(session, sheet, trial()),
+    async publish() {
+      await publish(
+        draft,
+        sheet,
+        variables().filter((name) => !sheet.variables?.includes(name)),
+        () => refresh(sheet.model),
+      );
+      changed();
+    },
+  });
+  models.addEventListener("change", () => (location.hash = href(side.page, { model: models.value })));
+
+  return {
+    element,
+    draft,
+    view,
+    look,
+    changed,
+    typed,
+    locale,
+    sheet: () => sheet,
+    mail: () => mail,
+    fault: () => result.fault,
+    // params are those that a text may print.
+    params: () => [...new Set([...new Map(sheet.sample).keys(), ...(sheet.variables ?? [])])],
+    show: (query, signal) => poll(signal, 1000, () => refresh(query.model, signal)),
+  };
+}

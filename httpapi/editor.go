@@ -1,0 +1,79 @@
+package httpapi
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/engine/content"
+)
+
+// These routes are the editor's own.
+
+type sheetParams struct {
+	Model  string   `query:"model"`
+	Images []string `query:"images"` // those that the page has
+}
+
+type sheet struct {
+	content.Sheet
+	Paused bool `json:"paused"`
+}
+
+func (h *Handler) sheet(_ context.Context, workspace *content.Workspace, _ call, in *sheetParams) (sheet, error) {
+	s := workspace.Sheet(in.Model, in.Images)
+	return sheet{s, h.engine.Paused(s.Model)}, nil
+}
+
+func preview(ctx context.Context, workspace *content.Workspace, c call, _ *noParams) (content.Preview, error) {
+	trial, err := decodeStrictly[content.Trial](c.body, "locale")
+	if err != nil {
+		return content.Preview{}, err
+	}
+	return workspace.Preview(ctx, trial)
+}
+
+type reviewRequest struct {
+	Changes content.Changes `json:"changes"`
+}
+
+func review(ctx context.Context, workspace *content.Workspace, c call, _ *noParams) (content.Review, error) {
+	in, err := decodeStrictly[reviewRequest](c.body, "changes")
+	if err != nil {
+		return content.Review{}, err
+	}
+	return workspace.Review(ctx, in.Changes)
+}
+
+// nameUpload takes a file's name, and its content as a data: URL.
+func nameUpload(_ context.Context, c call, _ *noParams) (content.Upload, error) {
+	in, err := decodeStrictly[content.Upload](c.body)
+	if err != nil {
+		return content.Upload{}, err
+	}
+	return content.NewUpload(in.Name, in.Text)
+}
+
+type testOutcome struct {
+	State mailpool.State `json:"state"`
+	Reply string         `json:"reply"`
+}
+
+// testOutcome tells an editor, who cannot read mail, how a test went that it could have sent.
+func (h *Handler) testOutcome(ctx context.Context, c call, in *messageParams) (testOutcome, error) {
+	status, err := h.mailer.Status(ctx, in.ID)
+	if err != nil {
+		return testOutcome{}, err
+	}
+	if !c.caller.Has(status.Model) || !slices.Equal(status.Tags, []string{"test"}) {
+		return testOutcome{}, mailpool.ErrNotFound
+	}
+	outcome := testOutcome{State: status.State}
+	for _, r := range status.Recipients {
+		if !c.caller.MayTest(r.Address) {
+			return testOutcome{}, mailpool.ErrNotFound
+		}
+		outcome.Reply = r.Reply
+	}
+	return outcome, nil
+}

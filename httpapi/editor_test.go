@@ -1,0 +1,349 @@
+package httpapi
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"image"
+	"image/png"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/engine"
+	"github.com/mailpool/mailpool/internal/engine/content"
+	"github.com/mailpool/mailpool/internal/inbox"
+)
+
+const (
+	brandItem = "config:brand"
+	newsText  = "---\nsubject: News for ${name}\n---\nYour code is ${code}.\n"
+)
+
+func picture(width int) string {
+	var data bytes.Buffer
+	must(0, png.Encode(&data, image.NewGray(image.Rect(0, 0, width, 10))))
+	return data.String()
+}
+
+func asDataURL(data string) string {
+	return "data:image/png;base64," + base64.StdEncoding.EncodeToString([]byte(data))
+}
+
+// branded starts a service with two Markdown models, of which newsEditor has one.
+func branded(t *testing.T) *service {
+	t.Parallel()
+	return start(t, setup{store: "sqlite:mail.db", tokens: editorTokens, models: `
+  - {name: news, server: main, from: a@example.com, subject: Unused, template: news.md}
+  - {name: bill, server: main, from: a@example.com, subject: Bill, template: bill.md, brand: {color: "#aa0000"}}
+  - {name: old, server: main, from: a@example.com, subject: "${msg('title', name)}", template: old.ftlh}
+  - {name: plain, server: main, from: a@example.com, subject: Plain, template: plain.html}
+brand: {name: Tea, logo: logo.png, footer: footer.md}`, files: map[string]string{
+		"news.md":             newsText,
+		"bill.md":             "[Pay](https://example.com)\n\n![Seal](seal.png)",
+		"footer.md":           "Tea Street",
+		"logo.png":            picture(10),
+		"seal.png":            picture(11),
+		"old.ftlh":            "<p>${msg('hello', name)}</p><p>${code}</p><img src='cid:seal'>",
+		"plain.html":          "<p>{{.code}}</p>",
+		"messages.properties": "title=For {0}\nhello=Hello, {0}\nother=Not this mail's",
+		"params/news.json":    `{"name": "Ada", "code": "1234"}`,
+		"params/old.json":     `{"name": "Ada", "code": "1234"}`,
+	}})
+}
+
+func (s *service) uploadImage(name, data string) answer {
+	return s.do(newsEditor, "POST /dashboard/upload", asJSON(content.Upload{Name: name, Text: asDataURL(data)}))
+}
+
+func (s *service) delivered(model string) inbox.Message {
+	s.t.Helper()
+	s.outcome(s.send(`{"model": "` + model + `", "to": "ada@example.com", "params": {"name": "Bo", "code": "77"}}`))
+	mails := s.inbox.Messages()
+	return mails[len(mails)-1]
+}
+
+func carries(mail inbox.Message, data string) bool {
+	isIt := func(file inbox.Attachment) bool { return string(file.Content) == data }
+	return slices.ContainsFunc(mail.Attachments, isIt)
+}
+
+func (s *service) goBack(token, request string) answer {
+	return s.do(token, "POST /v1/content/revert", request)
+}
+
+func TestAMarkdownModelsItems(t *testing.T) {
+	s := branded(t)
+	var items []string
+	for _, item := range decode[sheet](s.do(newsEditor, "GET /dashboard/content?model=news", "").want(200)).Items {
+		items = append(items, fmt.Sprint(item.Role, " ", item.Name, " ", item.Editable))
+	}
+	want := []string{"body news.md true", "footer footer.md false", "image logo.png false", "brand config:brand false"}
+	if !slices.Equal(items, want) {
+		t.Errorf("the items are %q", items)
+	}
+	if s.item("model:bill:subject").Text != "Bill" || s.item("model:news:subject").Text != "" {
+		t.Error("only a subject that has an effect is to be offered")
+	}
+	p := s.preview(newsEditor, "news", `{"name": "Ada", "code": 1}`, changes{})
+	if len(p.Images) != 1 || p.Subject != "News for Ada" {
+		t.Errorf("the preview is %+v", p)
+	}
+	s.publish(newsEditor, changes{brandItem: "name: Mine"}).wantProblem(403, "forbidden")
+	s.publish(newsEditor, changes{"news.md": newsText + "![](seal.png)"}).wantProblem(422, "template_error")
+	s.publish(newsEditor, changes{"news.md": "No front matter"}).want(201)
+	if s.item("model:news:subject").Text != "Unused" || !carries(s.delivered("news"), picture(10)) {
+		t.Error("the model's subject should count again, and the logo stay")
+	}
+	s.publish(allEditor, changes{"seal.png": asDataURL(picture(12))}).want(201)
+	if !carries(s.delivered("bill"), picture(12)) {
+		t.Error("the image was not replaced")
+	}
+}
+
+func TestUploadsArePartOfAVersion(t *testing.T) {
+	s := branded(t)
+	for name, data := range map[string]string{
+		"a.svg": "<svg/>", "fake.png": "%PDF", "big.png": picture(1) + strings.Repeat(" ", content.MaxImage),
+	} {
+		p := s.uploadImage(name, data).wantProblem(422, "template_error")
+		if !strings.HasPrefix(p.Detail, name+" is ") {
+			t.Errorf("%s: %s", name, p.Detail)
+		}
+	}
+	shown := decode[content.Upload](s.uploadImage("Green Tea.PNG", picture(20)).want(200))
+	spare := decode[content.Upload](s.uploadImage("茶.png", picture(21)).want(200))
+	text := newsText + "![Tea](/" + shown.Name + ")"
+	s.publish(newsEditor, changes{"news.md": text, shown.Name: spare.Text}).wantProblem(422, "invalid_request")
+	p := decode[content.Published](
+		s.publish(newsEditor, changes{"news.md": text, shown.Name: shown.Text, spare.Name: spare.Text}).want(201))
+	if !slices.Equal(p.Items, []string{"news.md", shown.Name}) || !carries(s.delivered("news"), picture(20)) {
+		t.Errorf("the version has %q", p.Items)
+	}
+	s.goBack(newsEditor, `{"undo": 1}`).want(201)
+	if carries(s.delivered("news"), picture(20)) {
+		t.Error("the image outlived its version")
+	}
+	s.goBack(newsEditor, `{"to": 1}`).want(201)
+	if !carries(s.delivered("news"), picture(20)) {
+		t.Error("the image did not come back with its version")
+	}
+}
+
+func TestTheBrandIsAnItem(t *testing.T) {
+	s := branded(t)
+	for text, kind := range map[string]string{
+		"color: green": "bad_color", "url: www.example.com": "bad_link", "logo: gone.png": "missing_image",
+		"logo: mailpool.yaml": "no_image", "footer: params/news.json": "missing_file", "size: 3": "",
+	} {
+		p := s.publish(allEditor, changes{brandItem: text}).wantProblem(422, "template_error")
+		if p.Fault.Kind != kind {
+			t.Errorf("%s: %+v", text, p.Fault)
+		}
+	}
+	logo := decode[content.Upload](s.uploadImage("logo.png", picture(30)).want(200))
+	s.publish(allEditor, changes{
+		brandItem: "name: Cha\ncolor: #1a7f5a\nfooter: footer.md\nlogo: " + logo.Name, logo.Name: logo.Text,
+		"footer.md": "Cha Street", "news.md": newsText + "\n[Go](https://example.com)",
+	}).want(201)
+	wantBrand := func() {
+		t.Helper()
+		for model, color := range map[string]string{"news": "#1a7f5a", "bill": "#aa0000"} {
+			mail := s.delivered(model)
+			if !carries(mail, picture(30)) || !strings.Contains(mail.Text, "Cha Street") ||
+				!strings.Contains(mail.HTML, color) || !strings.Contains(mail.HTML, `alt="Cha"`) {
+				t.Errorf("%s is %s", model, mail.HTML)
+			}
+		}
+	}
+	wantBrand()
+
+	t.Log("a service that is running takes up an export")
+	path := filepath.Join(s.dir, "mailpool.yaml")
+	must(0, (*engine.Engine)(s.mailer).ExportEdits(t.Context(), path, false, func(string, string) {}))
+	s.until("the config has the brand", func() bool {
+		item := s.item(brandItem)
+		return !item.Edited && strings.Contains(item.Text, logo.Name) && s.item("footer.md").Text == "Cha Street"
+	})
+	wantBrand()
+}
+
+func TestAnEditedHTMLModelStillSendsMarkdownInTheBrand(t *testing.T) {
+	s := branded(t)
+	s.publish(newsEditor, changes{"plain.html": "<p>New {{.code}}</p>"}).want(201)
+	s.outcome(s.send(`{"model": "plain", "to": "ada@example.com",
+		"content": "**Hi**", "content_type": "text/markdown"}`))
+	if mail := s.inbox.Messages()[0]; !carries(mail, picture(10)) || !strings.Contains(mail.HTML, "Tea Street") {
+		t.Errorf("the mail is %s", mail.HTML)
+	}
+}
+
+func TestAConflictEndsOnlyWhenSomeoneChooses(t *testing.T) {
+	s := branded(t)
+	s.writeFile("plain.html", "First")
+	s.until("the file is noticed", func() bool { return s.item("plain.html").Text == "First" })
+	s.do(newsEditor, "POST /v1/content",
+		`{"base": 0, "changes": {"plain.html": "Mine"}, "files": {"plain.html": "<p>{{.code}}</p>"}}`,
+	).wantProblem(409, "stale_base")
+
+	s.publish(newsEditor, changes{"plain.html": "One"}).want(201)
+	s.writeFile("plain.html", "Second")
+	s.until("the conflict shows", func() bool { return s.item("plain.html").Conflict })
+	s.publish(newsEditor, changes{"plain.html": "Two"}).want(201)
+	s.goBack(newsEditor, `{"undo": 2}`).want(201)
+	if item := s.item("plain.html"); !item.Conflict || item.Text != "One" {
+		t.Errorf("after a publication and an undo: %+v", item)
+	}
+	s.do(newsEditor, "POST /v1/content", `{"base": 3, "changes": {"plain.html": "Both"}, "overrule": true}`).want(201)
+	if s.item("plain.html").Conflict {
+		t.Error("the conflict outlived a choice")
+	}
+}
+
+func TestAnyVersionCanBeUndoneAlone(t *testing.T) {
+	s := branded(t)
+	first := strings.Replace(newsText, "News", "Word", 1)
+	s.publish(newsEditor, changes{"news.md": first}).want(201)
+	s.publish(allEditor, changes{"plain.html": "Theirs"}).want(201)
+	s.publish(allEditor, changes{"news.md": first + "\nBye"}).want(201)
+	s.publish(allEditor, changes{"plain.html": "Again"}).want(201)
+
+	var authors []string
+	rehearsal := decode[content.Published](s.goBack(newsEditor, `{"to": 0, "dry_run": true}`).want(200))
+	for _, v := range rehearsal.TakesBack {
+		authors = append(authors, v.By)
+	}
+	if !slices.Equal(authors, []string{"chief", "chief", "chief", "ann"}) {
+		t.Errorf("going back takes the work of %q", authors)
+	}
+	s.goBack(newsEditor, `{"undo": 1}`).want(201)
+	if got := s.item("news.md").Text; got != newsText+"\nBye" || s.item("plain.html").Text != "Again" {
+		t.Errorf("news is now %q", got)
+	}
+	p := s.goBack(newsEditor, `{"undo": 2}`).wantProblem(422, "template_error")
+	if p.Fault.Kind != "changed_since" {
+		t.Errorf("%+v", p.Fault)
+	}
+	s.goBack(newsEditor, `{"undo": 9}`).want(404)
+	s.goBack(newsEditor, `{"undo": 1, "to": 0}`).want(422)
+}
+
+func TestLostParamsAndLookAlikesAreReviewed(t *testing.T) {
+	s := branded(t)
+	review := func(c changes) content.Review {
+		request := asJSON(changes{"changes": c})
+		return decode[content.Review](s.do(newsEditor, "POST /dashboard/review", request).want(200))
+	}
+	for _, test := range []struct{ model, item, wrong string }{
+		{"news", "news.md", "{code}"}, {"news", "news.md", "$code"}, {"news", "news.md", "{{code}}"},
+		{"news", "news.md", "$ {code}"}, {"old", "old.ftlh", "＄｛code｝"}, {"plain", "plain.html", "${code}"},
+	} {
+		text := strings.NewReplacer("${code}", test.wrong, "{{.code}}", test.wrong).Replace(s.item(test.item).Text)
+		r := review(changes{test.item: text})
+		if !slices.Equal(r.Lost, []content.LostParam{{Model: test.model, Name: "code"}}) {
+			t.Errorf("%s: lost are %+v", test.wrong, r.Lost)
+		}
+		if len(r.LookAlikes) != 1 || r.LookAlikes[0].About != test.wrong {
+			t.Errorf("%s: the look-alikes are %s", test.wrong, asJSON(r.LookAlikes))
+		}
+	}
+	want := []content.LostParam{{Model: "news", Locale: "de", Name: "code"}}
+	if r := review(changes{"news_de.md": "Hallo ${name}, 5 $"}); !slices.Equal(r.Lost, want) || len(r.LookAlikes) > 0 {
+		t.Errorf("a translation without the code: %s", asJSON(r))
+	}
+}
+
+func TestBrokenLinksAndMarkupAreNotPublished(t *testing.T) {
+	s := branded(t)
+	for _, test := range []struct{ item, line, kind string }{
+		{"old.ftlh", `<a href="https://example.com>Shop</a> <a href="https://example.com">Help</a>`, "open_tag"},
+		{"old.ftlh", `<a href=“https://example.com”>Shop</a>`, "bad_link"},
+		{"old.ftlh", `<a href="https://example.com”>Shop</a>`, "open_tag"},
+		{"old.ftlh", `<#if false><a href="www.example.com">Shop</a></#if>`, "bad_link"},
+		{"old.ftlh", `<p Hello</p>`, "open_tag"},
+		{"old.ftlh", `<img src="cid:banner">`, "unattached"},
+		{"old.ftlh", `<p>${coupon</p><p>${name}</p>`, "unclosed"},
+		{"plain.html", `<a href="shop">Shop</a>`, "bad_link"},
+		{"news.md", `[Shop](www.example.com)`, "bad_link"},
+		{"news.md", `[Shop](https://)`, "bad_link"},
+		{"news.md", `[Shop](https://example.com`, "open_link"},
+		{"news.md", `[商店]（https://example.com）`, "open_link"},
+		{"news.md", `![](cid:banner)`, "unattached"},
+		{"news.md", `![](banner.png)`, "missing_image"},
+		{"news.md", "Use ${coupon today.\n\nBye", "unclosed"},
+	} {
+		a := s.publish(newsEditor, changes{test.item: "Hi\n" + test.line})
+		if a.status != 422 {
+			t.Errorf("%s: %d", test.line, a.status)
+		} else if f := a.wantProblem(422, "template_error").Fault; f.File != test.item || f.Line != 2 ||
+			f.Kind != test.kind || f.About == "" {
+			t.Errorf("%s: %+v", test.line, f)
+		}
+	}
+	s.publish(newsEditor, changes{
+		"plain.html": `<a href="{{.code}}" {{if eq .code "a"}}class="a"{{end}}>{{.code}}</a>`,
+		"old.ftlh": `<a href="${name}" <#if (1 > 0)>class="a"</#if> title='a > b'>1 < 2</a>` +
+			`<a href="mailto:a@example.com"><a href="#top"><a href="tel:+1"><img src='cid:seal'><!--[if mso]><p <![endif]-->`,
+		"news.md": newsText + "a <b, <https://example.com>, `[a](b)`, [a](${name} \"b\"), " +
+			"[c](https://example.com/a_(b))",
+	}).want(201)
+}
+
+func TestHintsAboutTranslations(t *testing.T) {
+	s := branded(t)
+	in := func(model, locale string, c changes) content.Preview {
+		trial := changes{"model": model, "locale": locale, "changes": c}
+		return decode[content.Preview](s.do(newsEditor, "POST /dashboard/preview", asJSON(trial)).want(200))
+	}
+	got := asJSON(in("news", "de", changes{"news_de.md": "Hallo"}).Untranslated)
+	if got != `{"subject":true,"files":["footer.md"]}` {
+		t.Errorf("of news, untranslated are %s", got)
+	}
+	got = asJSON(in("old", "de", changes{"messages_de.properties": "#title=For {0}\nhello=Hallo"}).Untranslated)
+	if got != `{"keys":["title"]}` {
+		t.Errorf("of old, untranslated are %s", got)
+	}
+	p := in("old", "fr", changes{
+		"messages_fr.properties": "hello=Bonjour, \\\n  {0}\net merci\nhelo=Salut\ntitle=Colis d'{0}",
+	})
+	var hints []string
+	for _, hint := range p.Hints {
+		hints = append(hints, fmt.Sprint(hint.File, ":", hint.Line, " ", hint.Kind))
+	}
+	want := []string{
+		"messages_fr.properties:3 stray_line", "messages_fr.properties:4 unknown_key",
+		"messages_fr.properties:5 apostrophe",
+	}
+	if !slices.Equal(hints, want) || len(p.Warnings) > 0 {
+		t.Errorf("the hints are %q, the warnings %q, and the fault %v", hints, p.Warnings, p.Fault)
+	}
+}
+
+func TestAnEditorLearnsOnlyOfItsTests(t *testing.T) {
+	s := branded(t)
+	s.answer("RCPT", inbox.Action{Reply: "550 5.1.1 no such user"})
+	queued := s.do(newsEditor, "POST /v1/content/test", `{"model": "news", "to": "a@corp.example"}`).want(202)
+	id := decode[accepted](queued).ID
+	s.outcome(id)
+	got := decode[testOutcome](s.do(newsEditor, "GET /dashboard/tests/"+id, "").want(200))
+	if got.State != mailpool.StateFailed || !strings.Contains(got.Reply, "no such user") {
+		t.Errorf("the outcome is %+v", got)
+	}
+	for _, message := range []string{`"to": "a@corp.example"`, `"to": "ada@example.com", "tags": ["test"]`} {
+		s.do(newsEditor, "GET /dashboard/tests/"+s.send(`{"model": "bill", `+message+`}`), "").want(404)
+		other := s.send(`{"model": "plain", "params": {"code": 1}, ` + message + `}`)
+		s.do(newsEditor, "GET /dashboard/tests/"+other, "").want(404)
+	}
+}
+
+func TestTheInboxShowsAndFindsNames(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{inbox: true})
+	s.outcome(s.send(welcome("张三 <zhang@example.com>")))
+	found := decode[arrivalList](s.do(adminToken, "GET /dashboard/inbox?q=%E5%BC%A0", "").want(200)).Messages
+	if len(found) != 1 || !slices.Equal(found[0].To, []string{"张三 <zhang@example.com>"}) {
+		t.Errorf("found %+v", found)
+	}
+}

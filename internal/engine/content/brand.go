@@ -1,0 +1,120 @@
+package content
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/template/markdown"
+)
+
+const (
+	// brandItem is the config's top-level brand, as a line of "key: value" for each key.
+	// Its logo and footer are named as items are.
+	brandItem = "config:brand"
+	// spareFooter is the file in which an editor may start a footer, where the config names none.
+	spareFooter = "brand-footer.md"
+)
+
+func brandText(b config.Brand) string {
+	var text strings.Builder
+	for i, value := range config.BrandValues(&b) {
+		text.WriteString(strings.TrimSpace(config.BrandKeys[i]+": "+strings.Join(strings.Fields(*value), " ")) + "\n")
+	}
+	return text.String()
+}
+
+// parseBrand takes a key that is left out to be empty.
+func parseBrand(text string) (b config.Brand, _ error) {
+	for i, line := range strings.Split(strings.TrimSpace(text), "\n") {
+		key, value, _ := strings.Cut(line, ":")
+		value = strings.TrimSpace(value)
+		fault := &Fault{File: brandItem, Line: i + 1, About: value}
+		at := slices.Index(config.BrandKeys, key)
+		switch {
+		case at < 0:
+			fault.Message = "each line starts with one of " + strings.Join(config.BrandKeys, ", ") + ", and a colon"
+		case key == "color" && value != "" && !isColor(value):
+			fault.Kind, fault.Message = "bad_color", fmt.Sprintf("%.40q is not a colour such as #1a7f5a", value)
+		case key == "url" && value != "" && !isWebLink(value):
+			fault.Kind = "bad_link"
+			fault.Message = fmt.Sprintf("%.60q is not a link such as https://example.com", value)
+		default:
+			*config.BrandValues(&b)[at] = value
+			continue
+		}
+		return b, fault
+	}
+	return b, nil
+}
+
+func isColor(text string) bool {
+	_, err := markdown.NewPalette(text)
+	return err == nil
+}
+
+func isWebLink(text string) bool {
+	link, err := url.Parse(text)
+	return err == nil && link.Host != "" && (link.Scheme == "https" || link.Scheme == "http")
+}
+
+// brandUnder returns the model's brand under any edit of the shared one. A key that the model overrules stays.
+func (u *usage) brandUnder(texts map[string]string) config.Brand {
+	own := u.Renderer.RootedBrand(u.Brand)
+	text, isEdited := texts[brandItem]
+	if !isEdited {
+		return own
+	}
+	edited, _ := parseBrand(text) // it was checked when it was drafted
+	for i, value := range config.BrandValues(&own) {
+		if *value == *config.BrandValues(&u.sharedBrand)[i] {
+			*value = *config.BrandValues(&edited)[i]
+		}
+	}
+	return own
+}
+
+// ownBrandKeys returns the keys for which the model does not follow the shared brand.
+func (u *usage) ownBrandKeys() (keys []string) {
+	own := u.Renderer.RootedBrand(u.Brand)
+	for i, value := range config.BrandValues(&own) {
+		if *value != *config.BrandValues(&u.sharedBrand)[i] {
+			keys = append(keys, config.BrandKeys[i])
+		}
+	}
+	return keys
+}
+
+// encodeBrand returns the config file with the keys that an edit changes.
+func (u *usage) encodeBrand(text, configPath string) ([]byte, error) {
+	edited, err := parseBrand(text)
+	if err != nil {
+		return nil, err
+	}
+	data, err := os.ReadFile(configPath)
+	for i, key := range config.BrandKeys {
+		value := *config.BrandValues(&edited)[i]
+		if err != nil || value == *config.BrandValues(&u.sharedBrand)[i] {
+			continue
+		}
+		if value != "" && (key == "footer" || key == "logo" && !config.LogoIsLink(value)) {
+			value = fromFolderOf(configPath, u.Renderer.Locate(value))
+		}
+		data, err = config.Rebrand(configPath, data, key, value)
+	}
+	return data, err
+}
+
+// fromFolderOf returns a file's path as a config file would write it.
+func fromFolderOf(configPath, file string) string {
+	dir, _ := filepath.Abs(filepath.Dir(configPath)) // failing that, so does Rel
+	rel, err := filepath.Rel(dir, file)
+	if err != nil {
+		return file
+	}
+	return filepath.ToSlash(rel)
+}

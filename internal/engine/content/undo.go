@@ -1,0 +1,106 @@
+package content
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Undo makes a version without the changes that one version made to the caller's items. What later versions
+// did stays. It fails if one of them changed the same lines. base and dryRun are as for [Workspace.Revert].
+func (w *Workspace) Undo(ctx context.Context, number int, base *int, note string, dryRun bool) (Published, error) {
+	changes := func(w *Workspace) (Changes, error) { return w.without(ctx, number) }
+	return w.goBack(ctx, version{Note: note, Undoes: number}, changes, base, dryRun)
+}
+
+func (w *Workspace) without(ctx context.Context, number int) (Changes, error) {
+	differences, err := w.Differences(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	earlier, err := w.asIn(ctx, number-1)
+	if err != nil {
+		return nil, err
+	}
+	changes := Changes{}
+	for _, d := range differences {
+		before, isOurs := earlier[d.Name]
+		now := w.text(d.Name)
+		switch {
+		case !isOurs || now == d.Before:
+		case now == d.After:
+			changes[d.Name] = before
+		default:
+			text, ok := undoLines(d.Before, d.After, now)
+			if !ok {
+				return nil, &Fault{File: d.Name, Line: 1, Kind: "changed_since",
+					Message: fmt.Sprintf("what version %d changed has been changed again: undo that first", number)}
+			}
+			changes[d.Name] = &text
+		}
+	}
+	return changes, nil
+}
+
+// undoLines takes the change from before to after out of a later text. It fails if that changed the same lines.
+func undoLines(before, after, now string) (_ string, ok bool) {
+	base := strings.Split(after, "\n")
+	hunks := slices.Concat(diffLines(base, strings.Split(before, "\n")), diffLines(base, strings.Split(now, "\n")))
+	slices.SortFunc(hunks, func(a, b hunk) int { return cmp.Or(a.from-b.from, a.to-b.to) })
+	var lines []string
+	done := 0
+	for i, h := range hunks {
+		if h.from < done || i > 0 && h.from == hunks[i-1].from && h.to == hunks[i-1].to {
+			return "", false
+		}
+		lines = append(append(lines, base[done:h.from]...), h.lines...)
+		done = h.to
+	}
+	return strings.Join(append(lines, base[done:]...), "\n"), true
+}
+
+// A hunk replaces some lines of a text.
+type hunk struct {
+	from, to int
+	lines    []string
+}
+
+// maxDiffCells bounds the memory of a comparison. Past it, all of a text counts as changed.
+const maxDiffCells = 4_000_000
+
+// diffLines returns what makes b of a, by the longest run of lines that both have.
+func diffLines(a, b []string) (hunks []hunk) {
+	if len(a)*len(b) > maxDiffCells {
+		return []hunk{{0, len(a), b}}
+	}
+	shared := make([][]int32, len(a)+1)
+	shared[len(a)] = make([]int32, len(b)+1)
+	for i := len(a) - 1; i >= 0; i-- {
+		shared[i] = make([]int32, len(b)+1)
+		for j := len(b) - 1; j >= 0; j-- {
+			shared[i][j] = max(shared[i+1][j], shared[i][j+1])
+			if a[i] == b[j] {
+				shared[i][j] = shared[i+1][j+1] + 1
+			}
+		}
+	}
+	isSame := func(i, j int) bool { return i < len(a) && j < len(b) && a[i] == b[j] }
+	for i, j := 0, 0; i < len(a) || j < len(b); {
+		if isSame(i, j) {
+			i, j = i+1, j+1
+			continue
+		}
+		fromA, fromB := i, j
+		for (i < len(a) || j < len(b)) && !isSame(i, j) {
+			if j == len(b) || i < len(a) && shared[i+1][j] >= shared[i][j+1] {
+				i++
+			} else {
+				j++
+			}
+		}
+		hunks = append(hunks, hunk{fromA, i, b[fromB:j]})
+	}
+	return hunks
+}
