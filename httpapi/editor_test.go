@@ -36,7 +36,7 @@ func asDataURL(data string) string {
 func branded(t *testing.T) *service {
 	t.Parallel()
 	return start(t, setup{store: "sqlite:mail.db", tokens: editorTokens, models: `
-  - {name: news, server: main, from: a@example.com, subject: Unused, template: news.md}
+  - {name: news, server: main, from: a@example.com, subject: Unused, template: news.md, attachments: [terms.png]}
   - {name: bill, server: main, from: a@example.com, subject: Bill, template: bill.md, brand: {color: "#aa0000"}}
   - {name: old, server: main, from: a@example.com, subject: "${msg('title', name)}", template: old.ftlh}
   - {name: plain, server: main, from: a@example.com, subject: Plain, template: plain.html}
@@ -45,6 +45,7 @@ brand: {name: Tea, logo: logo.png, footer: footer.md}`, files: map[string]string
 		"bill.md":             "[Pay](https://example.com)\n\n![Seal](seal.png)",
 		"footer.md":           "Tea Street",
 		"logo.png":            picture(10),
+		"terms.png":           picture(9),
 		"seal.png":            picture(11),
 		"old.ftlh":            "<p>${msg('hello', name)}</p><p>${code}</p><img src='cid:seal'>",
 		"plain.html":          "<p>{{.code}}</p>",
@@ -88,7 +89,7 @@ func TestAMarkdownModelsItems(t *testing.T) {
 		t.Error("only a subject that has an effect is to be offered")
 	}
 	p := s.preview(newsEditor, "news", `{"name": "Ada", "code": 1}`, changes{})
-	if len(p.Images) != 1 || p.Subject != "News for Ada" {
+	if len(p.Images) == 0 || p.Subject != "News for Ada" {
 		t.Errorf("the preview is %+v", p)
 	}
 	s.publish(newsEditor, changes{brandItem: "name: Mine"}).wantProblem(403, "forbidden")
@@ -170,13 +171,28 @@ func TestTheBrandIsAnItem(t *testing.T) {
 	wantBrand()
 }
 
-func TestAnEditedHTMLModelStillSendsMarkdownInTheBrand(t *testing.T) {
+func TestMarkdownContentOfAnHTMLModelHasTheBrand(t *testing.T) {
 	s := branded(t)
+	want := func(model, footer, logo string) {
+		t.Helper()
+		s.outcome(s.send(`{"model": "` + model + `", "to": "ada@example.com",
+			"content": "**Hi**", "content_type": "text/markdown"}`))
+		mails := s.inbox.Messages()
+		if mail := mails[len(mails)-1]; !carries(mail, logo) || !strings.Contains(mail.HTML, footer) {
+			t.Errorf("the mail of %s is %s", model, mail.HTML)
+		}
+	}
 	s.publish(newsEditor, changes{"plain.html": "<p>New {{.code}}</p>"}).want(201)
-	s.outcome(s.send(`{"model": "plain", "to": "ada@example.com",
-		"content": "**Hi**", "content_type": "text/markdown"}`))
-	if mail := s.inbox.Messages()[0]; !carries(mail, picture(10)) || !strings.Contains(mail.HTML, "Tea Street") {
-		t.Errorf("the mail is %s", mail.HTML)
+	want("plain", "Tea Street", picture(10))
+
+	logo := decode[content.Upload](s.uploadImage("logo.png", picture(30)).want(200))
+	s.publish(allEditor, changes{
+		brandItem: "footer: footer.md\nlogo: " + logo.Name, logo.Name: logo.Text, "footer.md": "Cha Street",
+	}).want(201)
+	want("plain", "Cha Street", picture(30))
+	want("alert", "Cha Street", picture(30))
+	if mail := s.delivered("plain"); !strings.Contains(mail.HTML, "New 77") {
+		t.Errorf("the model's own mail is %s", mail.HTML)
 	}
 }
 

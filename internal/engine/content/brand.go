@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/engine/setup"
 	"github.com/mailpool/mailpool/internal/template/markdown"
+	"github.com/mailpool/mailpool/internal/template/render"
 )
 
 const (
@@ -117,4 +119,20 @@ func fromFolderOf(configPath, file string) string {
 		return file
 	}
 	return filepath.ToSlash(rel)
+}
+
+// framed gives the published brand to a model that is not Markdown, since a message may bring it Markdown content.
+// The footer is confined to what every model that has it as an item may read.
+func (c *catalog) framed(u *usage, model *setup.Model) *setup.Model {
+	if u.isMarkdown() {
+		return model
+	}
+	brand := u.brandUnder(c.live)
+	mayRead := func(file string) bool {
+		isBeyond := func(user *usage) bool { return !user.mayRead(file, false) }
+		return render.Original(file) == brand.Footer || !slices.ContainsFunc(c.usersOf(brand.Footer), isBeyond)
+	}
+	framed := *model
+	framed.Renderer = model.Renderer.Framed(render.Overlay{Texts: c.live, Brand: &brand, MayRead: mayRead})
+	return &framed
 }

@@ -218,5 +218,8 @@ func (c *Content) lay(l, last *layer) *setup.Setup {
 		}
 		s.Models[u.Name] = model
 	}
+	for _, u := range cat.users {
+		s.Models[u.Name] = cat.framed(u, s.Models[u.Name])
+	}
 	return &s
 }

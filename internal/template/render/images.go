@@ -86,7 +86,7 @@ func (m *markdownMail) loadImage(name string) (markdown.Image, error) {
 	var data []byte
 	var err error
 	for _, candidate := range m.locale.candidates(name) {
-		data, err = m.version.files.binary(candidate)
+		data, err = m.version.files.image(candidate)
 		if !errors.Is(err, fs.ErrNotExist) {
 			break
 		}

@@ -237,6 +237,13 @@ func (m *markdownMail) locate(r *run, err error) error {
 // Content makes a mail of Markdown that is no template. Params are for the brand and its footer.
 // The subject is empty unless the Markdown gives one.
 func (r *Renderer) Content(source string, params any, locale string) (Output, error) {
+	if r.framing != nil {
+		framing, err := r.framing()
+		if err != nil {
+			return Output{}, err
+		}
+		return framing.Content(source, params, locale)
+	}
 	t, run, err := r.start(params, locale)
 	if err != nil {
 		return Output{}, err

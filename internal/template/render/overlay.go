@@ -29,8 +29,11 @@ type Overlay struct {
 }
 
 // Overlaid compiles the files as they are now, under an overlay. The result follows no later edit to them.
-func (r *Renderer) Overlaid(o Overlay) (_ *Renderer, err error) {
-	s := *r.current.Load().settings
+func (r *Renderer) Overlaid(o Overlay) (*Renderer, error) {
+	return r.overlaid(*r.current.Load().settings, o)
+}
+
+func (r *Renderer) overlaid(s settings, o Overlay) (_ *Renderer, err error) {
 	s.overlay, s.logger = &o, o.Logger
 	if o.Brand != nil {
 		s.brand, err = brandFromRooted(*o.Brand)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/template/markdown"
@@ -58,4 +59,18 @@ func (r *Renderer) SetBrand(c config.Brand) (err error) {
 	}
 	r.current.Store(e)
 	return nil
+}
+
+// Framed returns a renderer that renders as r does, but makes mail of Markdown content under an overlay of its own.
+// It is for a model that is not Markdown, whose templates an edit of the brand must neither reach nor confine.
+func (r *Renderer) Framed(o Overlay) *Renderer {
+	base := cmp.Or(r.under, r)
+	framed := &Renderer{library: r.library, under: base}
+	framed.current.Store(r.current.Load())
+	framed.framing = sync.OnceValues(func() (*Renderer, error) {
+		s := *base.current.Load().settings
+		s.body, s.text, s.subjectFile, s.layout = "", "", "", ""
+		return base.overlaid(s, o)
+	})
+	return framed
 }

@@ -56,6 +56,8 @@ type Renderer struct {
 	current atomic.Pointer[version]
 	library *library
 	under   *Renderer // the one that an overlay lies on, which watches the files
+	// framing, unless it is nil, returns the renderer that makes mail of Markdown content.
+	framing func() (*Renderer, error)
 	logger  *slog.Logger
 	zone    *time.Location // nil unless it overrules the model's
 

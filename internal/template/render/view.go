@@ -22,6 +22,7 @@ type view struct {
 	mu       sync.Mutex // guards the rest
 	used     map[string]source
 	binaries map[string]bool // the other files that it has read
+	shown    []string        // those of them that a Markdown model shows
 }
 
 // A source is a file that a version has read.
@@ -53,7 +54,7 @@ func (v *view) text(name string) (string, error) {
 	return src.text, nil
 }
 
-// binary returns a file that is no text, such as an image.
+// binary returns a file that is no text, such as an attachment.
 func (v *view) binary(name string) ([]byte, error) {
 	if !isUnderRoot(name) {
 		return nil, errOutsideRoot
@@ -62,7 +63,7 @@ func (v *view) binary(name string) ([]byte, error) {
 	if v.settings.markdown && !v.mayRead(name) {
 		return nil, fs.ErrNotExist
 	}
-	data, err := v.readImage(name)
+	data, err := v.readBinary(name)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,7 @@ func (v *view) binary(name string) ([]byte, error) {
 	return data, nil
 }
 
-func (v *view) readImage(name string) ([]byte, error) {
+func (v *view) readBinary(name string) ([]byte, error) {
 	if o := v.settings.overlay; o != nil {
 		if url, ok := o.Texts[v.library.tree.path(name)]; ok {
 			data, _, err := DecodeImage(url)
@@ -83,11 +84,25 @@ func (v *view) readImage(name string) ([]byte, error) {
 	return []byte(raw), err
 }
 
+// image is binary, for a file that Markdown shows. Unlike an attachment, an overlay may replace that.
+func (v *view) image(name string) ([]byte, error) {
+	data, err := v.binary(name)
+	if err != nil || !v.settings.markdown {
+		return data, err
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !slices.Contains(v.shown, name) {
+		v.shown = append(v.shown, name)
+	}
+	return data, nil
+}
+
 // images returns the names of those that the version has read so far.
 func (v *view) images() []string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return slices.Collect(maps.Keys(v.binaries))
+	return slices.Clone(v.shown)
 }
 
 var errOutsideRoot = errors.New("not a path under template_root")
@@ -127,10 +142,7 @@ func (v *view) read(name string) (src source, err error) {
 }
 
 func (v *view) mayRead(name string) bool {
-	s := v.settings
-	// Any model may be sent Markdown content, which needs the footer.
-	isFooter := !s.markdown && s.brand.footer != "" && Original(name) == s.brand.footer
-	return s.overlay == nil || isFooter || s.overlay.MayRead(v.library.tree.path(name))
+	return v.settings.overlay == nil || v.settings.overlay.MayRead(v.library.tree.path(name))
 }
 
 // find returns the best translation of a file, and that translation's name.
