@@ -363,3 +363,28 @@ func TestTheInboxShowsAndFindsNames(t *testing.T) {
 		t.Errorf("found %+v", found)
 	}
 }
+
+func TestMarkdownInGoWithAFooterInFreeMarker(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{store: "sqlite:mail.db", models: `
+  - {name: news, server: main, from: a@example.com, template: news.md, engine: go}
+brand: {name: Tea, footer: footer.md}`, files: map[string]string{
+		"news.md":   "---\nsubject: For {{.name}}\n---\n{{.code}}",
+		"footer.md": "${brand.name} Street",
+	}})
+	edit := changes{
+		"news.md": "---\nsubject: For {{.name}}\n---\n[Open]({{ printf \"https://example.com/%s\" .code }})",
+	}
+	if p := s.preview(adminToken, "news", `{"name": "A", "code": "1"}`, edit); p.Fault != nil || len(p.Hints) > 0 {
+		t.Errorf("the fault is %v, and the hints are %s", p.Fault, asJSON(p.Hints))
+	}
+	s.publish(adminToken, edit).want(201)
+	mail := s.delivered("news")
+	if !strings.Contains(mail.HTML, `href="https://example.com/77"`) || !strings.Contains(mail.HTML, "Tea Street") {
+		t.Errorf("the mail is %s", mail.HTML)
+	}
+	p := s.publish(adminToken, changes{"news.md": "{{.name}} {{.code}}"}).wantProblem(422, "template_error")
+	if p.Fault.Kind != "no_body" {
+		t.Errorf("without its only subject: %+v", p.Fault)
+	}
+}
