@@ -25,36 +25,45 @@ type grid struct {
 // span is a stretch of the text that has been written.
 type span struct{ from, to int }
 
-// alignColumns writes the table that starts at from again, with its cells padded.
-// It leaves alone one that is too wide, or is not one line of cells for each row.
-func (c *converter) alignColumns(from int) {
+// columnWidths returns nil for a table that is too wide, or is not one line of cells for each row.
+func (c *converter) columnWidths(from int) []int {
 	columns := len(c.grid.sides)
 	if len(c.grid.cells) <= columns || len(c.grid.cells)%columns != 0 {
+		return nil
+	}
+	widths := make([]int, columns)
+	tableWidth := len(gapText[cellGap]) * (columns - 1)
+	end := from
+	for i, cell := range c.grid.cells {
+		text := bytes.TrimSpace(c.buf[cell.from:cell.to])
+		growth := max(displaywidth.Bytes(text)-widths[i%columns], 0)
+		widths[i%columns] += growth
+		tableWidth += growth
+		if tableWidth > maxTableWidth || cell.from != end || bytes.Contains(text, []byte("\n")) {
+			return nil
+		}
+		end = cell.to
+	}
+	if end != len(c.buf) {
+		return nil
+	}
+	return widths
+}
+
+// alignColumns writes the table that starts at from again, with its cells padded.
+func (c *converter) alignColumns(from int) {
+	widths := c.columnWidths(from)
+	if widths == nil {
 		return
 	}
 	written := slices.Clone(c.buf[from:])
 	texts := make([][]byte, len(c.grid.cells))
-	widths := make([]int, columns)
-	end := from
 	for i, cell := range c.grid.cells {
 		texts[i] = bytes.TrimSpace(written[cell.from-from : cell.to-from])
-		if cell.from != end || bytes.Contains(texts[i], []byte("\n")) {
-			return
-		}
-		end = cell.to
-		widths[i%columns] = max(widths[i%columns], displaywidth.Bytes(texts[i]))
 	}
-	tableWidth := len(gapText[cellGap]) * (columns - 1)
-	for _, width := range widths {
-		tableWidth += width
-	}
-	if end != len(c.buf) || tableWidth > maxTableWidth {
-		return
-	}
-
 	gapBefore := written[:len(written)-len(bytes.TrimLeft(written, " \n"))]
 	c.buf = c.buf[:from]
-	for row := range slices.Chunk(texts, columns) {
+	for row := range slices.Chunk(texts, len(widths)) {
 		if !slices.ContainsFunc(row, func(text []byte) bool { return len(text) > 0 }) {
 			continue
 		}
