@@ -24,11 +24,17 @@ func (m Mistake) Breaks() bool {
 	return m.Kind == kindBadLink || m.Kind == kindOpenLink || m.Kind == kindOpenTag
 }
 
+// IsInFile is false of a mistake in the subject or the content that the config gives a model.
+func (m Mistake) IsInFile() bool { return m.File != ContentFile && m.File != subjectName }
+
 // ContentFile stands for a file's name in mistakes in the model's content.
 const ContentFile = "content"
 
 // KindLookAlike is that of text such as {code}, which was meant to print a param.
 const KindLookAlike = "look_alike"
+
+// KindApostrophe is that of a message such as d'{0}, whose apostrophe hides the argument.
+const KindApostrophe = "apostrophe"
 
 const (
 	kindBadLink  = "bad_link"
@@ -47,14 +53,18 @@ func (r *Renderer) Mistakes(content string, params []string) (found []Mistake) {
 		if isMarkdown {
 			s.text = withoutCodeSamples(s.text)
 		}
+		if name != ContentFile {
+			s.findLookAlikes(params, isGo)
+		}
+		if isMarkdown {
+			s.text = withoutPlainText(s.text)
+		}
 		if isHTML {
 			s.findInTags(isMarkdown)
 		}
 		if isMarkdown {
 			s.findInMarkdownLinks()
-		}
-		if name != ContentFile {
-			s.findLookAlikes(params, isGo)
+			s.findInLinkDefinitions()
 		}
 		found = append(found, s.found...)
 	}
@@ -112,6 +122,17 @@ func withoutCodeSamples(text string) string {
 	})
 }
 
+var markdownEscape = regexp.MustCompile(`\\[\\\[\]()<>!]`)
+
+// withoutPlainText takes out what cannot be a link or a tag: the subject, the preview, and marks after a backslash.
+func withoutPlainText(text string) string {
+	front, err := splitFrontMatter("", text)
+	if err == nil { // an included file may start with a rule, which is no front matter
+		text = front.body
+	}
+	return markdownEscape.ReplaceAllString(text, "_")
+}
+
 // A mistakeSearch is that of one file.
 type mistakeSearch struct {
 	file, text string
@@ -127,8 +148,8 @@ var (
 	tagStart = regexp.MustCompile(`</?[a-zA-Z][a-zA-Z\d:-]*`)
 	// commonTag leaves out such as "a <b", which in Markdown is text.
 	commonTag = regexp.MustCompile(`(?i)^</?(?:a|p|div|span|img|br|strong|em|table|tr|td|h[1-6])[\s/]`)
-	// linkAttribute captures a link in whichever quotes it has.
-	linkAttribute = regexp.MustCompile(`(?i)\s(?:href|src)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))`)
+	// tagAttribute captures a name, and its value in whichever quotes it has.
+	tagAttribute = regexp.MustCompile(`([\w:-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))`)
 	// tagRest is lenient about an attribute that follows another's quote, as browsers are.
 	tagRest = regexp.MustCompile(`^(?:=\s*"[^"]*"|=\s*'[^']*'|[^<>"])*>`)
 )
@@ -145,8 +166,10 @@ func (s *mistakeSearch) findInTags(isMarkdown bool) {
 			continue
 		}
 		end = at[1] + len(rest)
-		for _, m := range linkAttribute.FindAllStringSubmatch(rest, -1) {
-			s.checkLink(at[0], m[1]+m[2]+m[3])
+		for _, m := range tagAttribute.FindAllStringSubmatch(rest, -1) {
+			if strings.EqualFold(m[1], "href") || strings.EqualFold(m[1], "src") {
+				s.checkLink(at[0], m[2]+m[3]+m[4])
+			}
 		}
 	}
 }
@@ -154,35 +177,74 @@ func (s *mistakeSearch) findInTags(isMarkdown bool) {
 // wholeLink matches the start of a link that leads somewhere from a mail.
 var wholeLink = regexp.MustCompile(`(?i)^(?:\x00|#|\{\{|//[^/]|[a-z][a-z\d+-]*:[^/]|[a-z][a-z\d+.-]*://[^/])`)
 
+// mistypedLink matches what passes for a whole link, but has a web scheme without its slashes, or a stray quote or
+// angle bracket. An apostrophe within a word, as in /wiki/L’été, is part of the address.
+var mistypedLink = regexp.MustCompile(`(?i)^https?:[^/\x00]|[“”‘<>]|’(?:\PL|$)`)
+
 func (s *mistakeSearch) checkLink(offset int, link string) {
 	link = strings.TrimSpace(link)
-	if !wholeLink.MatchString(link) || strings.ContainsAny(link, "“”‘’<>") {
+	if !wholeLink.MatchString(link) || mistypedLink.MatchString(link) && !strings.HasPrefix(link, "data:") {
 		s.report(offset, kindBadLink, link, "the link %q leads nowhere: write all of it, "+
 			"as in https://example.com, with no curly quotes")
 	}
 }
 
 var (
-	// markdownLink captures the mark of an image, and the bracket before the address.
-	markdownLink = regexp.MustCompile(`(!?)\[[^\[\]\n]*\](\(|（)`)
-	// linkTarget captures a link up to its closing bracket, past any title.
-	linkTarget = regexp.MustCompile(`^\s*(?:<([^<>\n]*)>|((?:[^\s()]|\([^\s()]*\))*))(?:\s+(?:"[^"]*"|'[^']*'))?\s*\)`)
+	// bracketOrBlankLine matches the marks around a link's words, and the end of a paragraph, which no link crosses.
+	bracketOrBlankLine = regexp.MustCompile(`[\[\]]|\n[ \t]*\n`)
+	// linkTarget captures a link from its opening bracket to its closing one, past any title.
+	linkTarget = regexp.MustCompile(`^\(\s*(?:<([^<>\n]*)>|((?:[^\s()]|\([^\s()]*\))*))` + linkTitle + `\s*\)`)
+	linkLabel  = regexp.MustCompile(`\[[^\[\]\n]+\]`)
+	// linkDefinition captures the label and the address in a line such as "[shop]: https://example.com".
+	linkDefinition = regexp.MustCompile(`(?m)^[ \t]*(\[[^\[\]\n]+\]):[ \t]*<?([^\s<>]+)>?` + linkTitle + `[ \t]*$`)
 )
 
+const linkTitle = `(?:\s+(?:"[^"]*"|'[^']*'|\([^()]*\)))?`
+
+// findInMarkdownLinks pairs the square brackets, since a link's words may hold more of them, as an image does.
 func (s *mistakeSearch) findInMarkdownLinks() {
-	for _, at := range markdownLink.FindAllStringSubmatchIndex(s.text, -1) {
-		rest := s.text[at[1]:]
-		isImage, isWide := at[3] > at[2], s.text[at[4]:at[5]] != "("
-		if strings.HasSuffix(s.text[:at[0]], `\`) || isWide && !wholeLink.MatchString(rest) {
-			continue
+	var open []int
+	for _, at := range bracketOrBlankLine.FindAllStringIndex(s.text, -1) {
+		switch mark := s.text[at[0]]; {
+		case mark == '[':
+			open = append(open, at[0])
+		case mark == ']' && len(open) > 0:
+			s.checkMarkdownLink(open[len(open)-1], at[1])
+			open = open[:len(open)-1]
+		default:
+			open = nil
 		}
-		target := linkTarget.FindStringSubmatch(rest)
-		switch {
-		case target == nil || isWide:
-			s.report(at[0], kindOpenLink, s.text[at[0]:at[4]],
-				"the link %s needs its address between ( and ), with no spaces")
-		case !isImage || !IsImage(target[1]+target[2]): // loading has found each image that is a file
-			s.checkLink(at[0], target[1]+target[2])
+	}
+}
+
+// checkMarkdownLink checks the address, if any, that follows the bracketed words from start to end.
+func (s *mistakeSearch) checkMarkdownLink(start, end int) {
+	rest := s.text[end:]
+	afterWideBracket, isWide := strings.CutPrefix(rest, "（")
+	isMeantAsLink := strings.HasPrefix(rest, "(") || isWide && wholeLink.MatchString(afterWideBracket)
+	if !isMeantAsLink {
+		return
+	}
+	isImage := strings.HasSuffix(s.text[:start], "!")
+	target := linkTarget.FindStringSubmatch(rest)
+	switch {
+	case target == nil:
+		s.report(start, kindOpenLink, s.text[start:end], "the link %s needs its address between ( and ), with no spaces")
+	case !isImage || !IsImage(target[1]+target[2]): // loading has found each image that is a file
+		s.checkLink(start, target[1]+target[2])
+	}
+}
+
+// findInLinkDefinitions passes over a label that nothing refers to, since that makes no link.
+func (s *mistakeSearch) findInLinkDefinitions() {
+	uses := map[string]int{}
+	for _, label := range linkLabel.FindAllString(s.text, -1) {
+		uses[strings.ToLower(label)]++
+	}
+	for _, at := range linkDefinition.FindAllStringSubmatchIndex(s.text, -1) {
+		label, link := s.text[at[2]:at[3]], s.text[at[4]:at[5]]
+		if uses[strings.ToLower(label)] > 1 && !IsImage(link) {
+			s.checkLink(at[0], link)
 		}
 	}
 }

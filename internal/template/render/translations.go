@@ -60,7 +60,7 @@ func (e *version) messageMistakes(name, file string) (found []Mistake) {
 			report("unknown_key", line.key, Original(name)+" has no key "+line.key+", so this text is never sent")
 		case elision.MatchString(line.text):
 			quoted := elision.FindString(line.text)
-			report("apostrophe", quoted, "in "+quoted+", the apostrophe hides the argument: write two")
+			report(KindApostrophe, quoted, "in "+quoted+", the apostrophe hides the argument: write two")
 		}
 	}
 	return found
