@@ -46,6 +46,10 @@ func (w *Workspace) without(ctx context.Context, number int) (Changes, error) {
 
 // undoLines takes the change from before to after out of a later text. It fails if that changed the same lines.
 func undoLines(before, after, now string) (_ string, ok bool) {
+	// An empty text is an item that does not exist. Merging with that would publish a few lines as a whole mail.
+	if before == "" || after == "" || now == "" {
+		return "", false
+	}
 	base := strings.Split(after, "\n")
 	hunks := slices.Concat(diffLines(base, strings.Split(before, "\n")), diffLines(base, strings.Split(now, "\n")))
 	slices.SortFunc(hunks, func(a, b hunk) int { return cmp.Or(a.from-b.from, a.to-b.to) })

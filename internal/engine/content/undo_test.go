@@ -15,6 +15,9 @@ func TestUndoLines(t *testing.T) {
 		{"abc", "aBc", "aXc", ""},
 		{"abc", "ac", "aXc", ""},
 		{"", "ab", "aB", ""},
+		{"", "ab", "abc", ""},
+		{"abc", "ab", "", ""},
+		{"ab", "", "c", ""},
 	} {
 		got, ok := undoLines(lines(test.before), lines(test.after), lines(test.now))
 		if got != lines(test.want) || ok != (test.want != "") {
