@@ -20,6 +20,7 @@ import (
 	"github.com/mailpool/mailpool/internal/feedback"
 	"github.com/mailpool/mailpool/internal/network/oauth"
 	"github.com/mailpool/mailpool/internal/submission"
+	"github.com/mailpool/mailpool/internal/template/render"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -109,6 +110,7 @@ func (a *app) check(ctx context.Context, connect, dns, strict bool, resolver str
 
 // checkModels renders each model's sample, describes the model, and counts the warnings.
 func (a *app) checkModels(m *mailpool.Mailer, loaded *setup.Setup) (warnings int) {
+	told := map[render.Mistake]bool{} // a mistake in a shared file is told under the first model that has it
 	for _, model := range m.Models() {
 		sample, err := content.ReadSample(loaded.Config.Dir, model.Name)
 		if err != nil {
@@ -117,8 +119,13 @@ func (a *app) checkModels(m *mailpool.Mailer, loaded *setup.Setup) (warnings int
 		inUse := loaded.Models[model.Name]
 		found, rendered := inUse.Renderer.Check(sample)
 		model.Warnings = slices.Concat(model.Warnings, found, inUse.Renderer.UnattachedImages(inUse.Content))
-		for _, mistake := range content.Mistakes(inUse, sample) {
-			model.Warnings = append(model.Warnings, mistake.String())
+		mistakes := content.Mistakes(inUse, sample)
+		model.Warnings = content.WithoutRepeats(model.Warnings, mistakes)
+		for _, mistake := range mistakes {
+			if !told[mistake] {
+				model.Warnings = append(model.Warnings, mistake.String())
+			}
+			told[mistake] = mistake.IsInFile()
 		}
 		a.describeModel(model)
 		if unused := content.UnusedParams(inUse, sample); len(unused) > 0 {

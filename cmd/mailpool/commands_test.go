@@ -3,6 +3,8 @@ package main
 import (
 	"bytes"
 	"net/mail"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -117,6 +119,20 @@ func TestLogsGoAboveTheStatusLine(t *testing.T) {
 	if got, want := out.String(), "\r\r1/2\r   \rbad row\n1/2\r   \r"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func TestCheckTellsOfEachMistakeOnce(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	p.write("a.ftlh", `${msg("from", name)} {{.name}}`)
+	p.write("messages.properties", "from=Colis d'{0}")
+	if err := os.Mkdir(filepath.Join(p.dir, "params"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	p.write("params/m.json", `{"name": "Ada"}`)
+	p.write("mailpool.yaml", "servers: [{name: s, host: 127.0.0.1}]\n"+
+		"defaults: {from: shop@example.com}\n"+
+		"models: [{name: m, subject: Hi, template: a.ftlh}, {name: n, subject: Hi, template: a.ftlh}]")
+	p.run(exitOK, "check").prints("a.ftlh:1: {{.name}}", "messages.properties:1: in d'{0}", "2 warnings")
 }
 
 func TestCheckWarnsOfAnImageThatNothingAttaches(t *testing.T) {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -17,6 +19,22 @@ import (
 // Mistakes returns what renders, but not as its author meant. sample may be nil.
 func Mistakes(model *setup.Model, sample json.RawMessage) []render.Mistake {
 	return model.Renderer.Mistakes(model.Content, paramNames(sample))
+}
+
+// WithoutRepeats removes the warnings that one of the mistakes tells better. For an apostrophe in a message, the
+// warning blames the template, and the mistake has the message's own line.
+func WithoutRepeats(warnings []string, mistakes []render.Mistake) []string {
+	return slices.DeleteFunc(warnings, func(warning string) bool {
+		return slices.ContainsFunc(mistakes, func(m render.Mistake) bool {
+			switch m.Kind {
+			case render.KindApostrophe:
+				return strings.Contains(warning, "an apostrophe before {")
+			case render.KindLookAlike:
+				return strings.HasPrefix(warning, fmt.Sprintf("%s:%d: %s is ", m.File, m.Line, m.About))
+			}
+			return false
+		})
+	})
 }
 
 // UnusedParams returns those of a sample that no template reads.

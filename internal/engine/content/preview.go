@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/mailpool/mailpool/internal/engine/intake"
 	"github.com/mailpool/mailpool/internal/engine/setup"
@@ -61,11 +59,10 @@ func (w *Workspace) Preview(ctx context.Context, t Trial) (p Preview, _ error) {
 	p.Subject = mail.Entry.Subject
 	p.Warnings, _ = model.Renderer.Check(t.Params)
 	p.Warnings = append(p.Warnings, model.Renderer.Inspect().Warnings...)
-	// The engine blames the template for an apostrophe in a message. A hint has the message's own line.
-	hasHint := func(warning string) bool { return strings.Contains(warning, "an apostrophe") }
-	p.Warnings = slices.DeleteFunc(p.Warnings, hasHint)
 	u, _ := w.usageOf(t.Model) // build has found it
-	for _, m := range w.mistakes(u, model) {
+	mistakes := w.mistakes(u, model)
+	p.Warnings = WithoutRepeats(p.Warnings, mistakes)
+	for _, m := range mistakes {
 		p.Hints = append(p.Hints, u.faultOf(m))
 	}
 	p.OwnSubject, p.Untranslated = model.Renderer.OverrulesSubject(), model.Renderer.Untranslated(t.Locale)
