@@ -169,6 +169,24 @@ func TestTheBrandIsAnItem(t *testing.T) {
 		return !item.Edited && strings.Contains(item.Text, logo.Name) && s.item("footer.md").Text == "Cha Street"
 	})
 	wantBrand()
+	page := decode[sheet](s.do(allEditor, "GET /dashboard/content?model=news", "").want(200))
+	if len(page.Warnings) > 0 {
+		t.Errorf("after the export, the page warns of %q", page.Warnings)
+	}
+}
+
+func TestAModelKeepsABrandKeyThatEqualsTheSharedOne(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{store: "sqlite:mail.db", models: `
+  - {name: news, server: main, from: a@example.com, subject: Hi, template: a.md}
+  - {name: bill, server: main, from: a@example.com, subject: Hi, template: a.md, brand: {name: Oolong}}
+brand: {name: Oolong}`, files: map[string]string{"a.md": "Hello"}})
+	s.publish(adminToken, changes{brandItem: "name: Sencha"}).want(201)
+	for model, name := range map[string]string{"news": "Sencha", "bill": "Oolong"} {
+		if mail := s.delivered(model); !strings.Contains(mail.HTML, name) {
+			t.Errorf("the mail of %s lacks the name %s", model, name)
+		}
+	}
 }
 
 func TestMarkdownContentOfAnHTMLModelHasTheBrand(t *testing.T) {

@@ -32,6 +32,15 @@ func brandOf(own, shared Brand) Brand {
 	}
 }
 
+func keysSetIn(b Brand) (keys []string) {
+	for i, value := range BrandValues(&b) {
+		if *value != "" {
+			keys = append(keys, BrandKeys[i])
+		}
+	}
+	return keys
+}
+
 var colorSyntax = regexp.MustCompile(`^#(?i:[0-9a-f]{3}|[0-9a-f]{6})$`)
 
 func (s *section) checkBrand(b Brand) {

@@ -112,6 +112,7 @@ func resolveModel(c Config, m Model) Model {
 	sender, _ := address.Parse(cmp.Or(m.EnvelopeFrom, m.From))
 	m.EnvelopeFrom = sender.Addr
 
+	notes.Of(&m).OwnBrand = keysSetIn(m.Brand)
 	m.Brand = brandOf(m.Brand, c.Brand)
 	m.Engine = engineOf(m)
 	m.ContentType = contentTypeOf(m)

@@ -44,6 +44,8 @@ type Model struct {
 	Derived *Derived
 	// Emptied lists the keys that were given as false, zero or empty, and so do not take the config's defaults.
 	Emptied []string
+	// OwnBrand lists the keys of the brand that the model sets, and so does not take from the config's.
+	OwnBrand []string
 }
 
 // Endpoint is the notes on a webhook or a mailbox.

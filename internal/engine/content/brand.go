@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/config/notes"
 	"github.com/mailpool/mailpool/internal/engine/setup"
 	"github.com/mailpool/mailpool/internal/template/markdown"
 	"github.com/mailpool/mailpool/internal/template/render"
@@ -73,7 +74,7 @@ func (u *usage) brandUnder(texts map[string]string) config.Brand {
 	}
 	edited, _ := parseBrand(text) // it was checked when it was drafted
 	for i, value := range config.BrandValues(&own) {
-		if *value == *config.BrandValues(&u.sharedBrand)[i] {
+		if !slices.Contains(u.ownBrandKeys(), config.BrandKeys[i]) {
 			*value = *config.BrandValues(&edited)[i]
 		}
 	}
@@ -81,15 +82,7 @@ func (u *usage) brandUnder(texts map[string]string) config.Brand {
 }
 
 // ownBrandKeys returns the keys for which the model does not follow the shared brand.
-func (u *usage) ownBrandKeys() (keys []string) {
-	own := u.Renderer.RootedBrand(u.Brand)
-	for i, value := range config.BrandValues(&own) {
-		if *value != *config.BrandValues(&u.sharedBrand)[i] {
-			keys = append(keys, config.BrandKeys[i])
-		}
-	}
-	return keys
-}
+func (u *usage) ownBrandKeys() []string { return notes.Of(&u.Model.Model).OwnBrand }
 
 // encodeBrand returns the config file with the keys that an edit changes.
 func (u *usage) encodeBrand(text, configPath string) ([]byte, error) {

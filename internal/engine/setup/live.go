@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/config"
+	"github.com/mailpool/mailpool/internal/config/notes"
 	"github.com/mailpool/mailpool/internal/template/render"
 )
 
@@ -119,11 +120,18 @@ func (l *Live) follow(file *File, log *slog.Logger) {
 func rebrandLocked(s *Setup, resolved config.Config) (err error) {
 	for i, old := range s.Config.Models {
 		at := slices.IndexFunc(resolved.Models, func(mc config.Model) bool { return mc.Name == old.Name })
-		if at < 0 || resolved.Models[at].Brand == old.Brand {
+		if at < 0 {
+			continue
+		}
+		next := resolved.Models[at]
+		if next.Brand == old.Brand && slices.Equal(notes.Of(&next).OwnBrand, notes.Of(&old).OwnBrand) {
 			continue
 		}
 		model := *s.Models[old.Name]
-		model.Brand = resolved.Models[at].Brand
+		model.Brand = next.Brand
+		// The notes say which of the brand's values are the model's own, and which it has taken from the config's.
+		notes.Of(&model.Model).OwnBrand = notes.Of(&next).OwnBrand
+		notes.Of(&model.Model).Derived = notes.Of(&next).Derived
 		if failed := model.Renderer.SetBrand(model.Brand); failed != nil {
 			err = fmt.Errorf("%w: %w", errBrand, failed)
 			continue
