@@ -189,6 +189,14 @@ func TestTheToolbarKeepsTheBrowsersUndo(t *testing.T) {
 	b.until(`mail.querySelector("th")?.innerText === "Drink"`)
 }
 
+func TestBoldKeepsAHeadingAndAList(t *testing.T) {
+	b := startMarkdown(t).editInvitation("en", 1280)
+	b.replace("#source", "# Teas\r- Green\r- Black")
+	b.selectText("# Teas\n- Green\n- Black")
+	b.control("b")
+	b.sourceEnds("# **Teas**\n- **Green**\n- **Black**")
+}
+
 func TestThePagePointsOutMistakes(t *testing.T) {
 	s := startMarkdown(t)
 	b := s.editInvitation("zh-CN", 1280)

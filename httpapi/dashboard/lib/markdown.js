@@ -23,11 +23,21 @@ export function belowFrontMatter({ text, from, to }) {
   return { text, from: Math.max(from, start), to: Math.max(to, start) };
 }
 
+// lineMarks are those of a heading, a list's entry or a panel, which work only at the start of a line.
+const lineMarks = /^(?:[ \t]*(?:#+|[->]|\d+\.) )*/;
+
+/** @type {(selected: Selected) => Selected} */
+function afterLineMarks({ text, from, to }) {
+  const lineStart = text.slice(0, from).lastIndexOf("\n") + 1;
+  const wordsStart = lineStart + lineMarks.exec(text.slice(lineStart))[0].length;
+  return { text, from: Math.max(from, wordsStart), to: Math.max(to, wordsStart) };
+}
+
 // wrap puts a mark on both sides of the selection, or takes it away.
 // Markdown ignores a mark that has a space inside it.
 /** @type {(selected: Selected, mark: string, example: string) => Edit} */
 export function wrap(selected, mark, example) {
-  const { text, from, to } = withoutSpaces(selected);
+  const { text, from, to } = afterLineMarks(withoutSpaces(selected));
   const words = text.slice(from, to);
   const stars = Math.min(
     /\**$/.exec(text.slice(Math.max(0, from - 3), from))[0].length,
@@ -36,7 +46,11 @@ export function wrap(selected, mark, example) {
   if (stars === mark.length || stars === 3) {
     return { from: from - mark.length, to: to + mark.length, insert: words, select: [0, words.length] };
   }
-  const insert = (words || example).replace(/\S(?:.*\S)?/g, (line) => mark + line + mark);
+  const wrapLine = (line, index) => {
+    const kept = index === 0 ? "" : lineMarks.exec(line)[0];
+    return kept + line.slice(kept.length).replace(/\S(?:.*\S)?/, (inner) => mark + inner + mark);
+  };
+  const insert = (words || example).split("\n").map(wrapLine).join("\n");
   return { from, to, insert, select: [mark.length, insert.length - mark.length] };
 }
 
