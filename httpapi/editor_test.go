@@ -108,6 +108,7 @@ func TestUploadsArePartOfAVersion(t *testing.T) {
 	s := branded(t)
 	for name, data := range map[string]string{
 		"a.svg": "<svg/>", "fake.png": "%PDF", "big.png": picture(1) + strings.Repeat(" ", content.MaxImage),
+		"cut.png": picture(20)[:50],
 	} {
 		p := s.uploadImage(name, data).wantProblem(422, "template_error")
 		if !strings.HasPrefix(p.Detail, name+" is ") {

@@ -304,7 +304,7 @@ export default {
     bad_link: (link) => `The address ${link || "of this link"} leads nowhere. Write all of it, as in https://example.com, with no curly quotes.`,
     unattached: (cid) => `Nothing attaches the picture ${cid}, so readers would see a broken one.`,
     missing_image: (name) => `There is no picture ${name}. Add one with the Image button, or give its whole address.`,
-    no_image: (name) => `${name} is not a PNG, JPEG or GIF picture.`,
+    no_image: (name) => `${name} is not a PNG, JPEG or GIF picture, or is damaged.`,
     large_image: (name) => `${name} is too large.`,
     bad_color: (color) => `${color} is not a colour. Pick one, or write it as in #1a7f5a.`,
     front_matter: () => "Between the two --- lines at the top, there can be only one subject: line and one preview: line.",

@@ -324,7 +324,7 @@ export default {
     bad_link: (link) => `链接地址 ${link ?? ""} 无法打开。请写完整，例如 https://example.com，并且不要用弯引号。`,
     unattached: (cid) => `邮件没有附带图片 ${cid}，读者会看到一张损坏的图片。`,
     missing_image: (name) => `找不到图片 ${name}。请用“图片”按钮添加，或者写出完整的网址。`,
-    no_image: (name) => `${name} 不是 PNG、JPEG 或 GIF 图片。`,
+    no_image: (name) => `${name} 不是 PNG、JPEG 或 GIF 图片，或已损坏。`,
     large_image: (name) => `${name} 太大了。`,
     bad_color: (color) => `${color} 不是颜色。请选一个，或写成 #1a7f5a 这样。`,
     front_matter: () => "开头的两行 --- 之间，只能有一行 subject: 和一行 preview:。",

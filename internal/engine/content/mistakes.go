@@ -59,12 +59,30 @@ func (w *Workspace) newMistakes(u *usage, model *setup.Model) []render.Mistake {
 	if len(found) == 0 {
 		return nil
 	}
-	known := slices.Concat(w.mistakes(u, u.Model), w.mistakes(u, w.inUse(u)))
-	return slices.DeleteFunc(found, func(m render.Mistake) bool {
-		return slices.ContainsFunc(known, func(old render.Mistake) bool {
-			return render.Original(old.File) == render.Original(m.File) && old.Kind == m.Kind && old.About == m.About
-		})
-	})
+	beyondFiles := withoutKnown(found, w.mistakes(u, u.Model))
+	beyondInUse := withoutKnown(found, w.mistakes(u, w.inUse(u)))
+	return slices.DeleteFunc(beyondFiles, func(m render.Mistake) bool { return !slices.Contains(beyondInUse, m) })
+}
+
+// withoutKnown lets each known mistake excuse one like it in a file, and one in each translation of that file.
+func withoutKnown(found, known []render.Mistake) (rest []render.Mistake) {
+	type likeness struct{ file, kind, about string }
+	count := map[likeness]int{}
+	allowed := map[likeness]int{} // by original file
+	for _, m := range known {
+		own, original := likeness{m.File, m.Kind, m.About}, likeness{render.Original(m.File), m.Kind, m.About}
+		count[own]++
+		allowed[original] = max(allowed[original], count[own])
+	}
+	clear(count)
+	for _, m := range found {
+		own, original := likeness{m.File, m.Kind, m.About}, likeness{render.Original(m.File), m.Kind, m.About}
+		count[own]++
+		if count[own] > allowed[original] {
+			rest = append(rest, m)
+		}
+	}
+	return rest
 }
 
 func (u *usage) faultOf(m render.Mistake) *Fault {

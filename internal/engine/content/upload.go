@@ -36,6 +36,9 @@ func NewUpload(filename, url string) (Upload, error) {
 	if err != nil {
 		return Upload{}, err
 	}
+	if render.IsDamaged(text) {
+		return Upload{}, noImage(filename)
+	}
 	stem := strings.ToLower(strings.TrimSuffix(filename, path.Ext(filename)))
 	stem = cmp.Or(strings.Trim(notInName.ReplaceAllString(stem, "-"), "-"), "image")
 	return Upload{fmt.Sprintf("uploads/%.30s-%.16s.%s", stem, hashOf(text), format), text}, nil
@@ -46,13 +49,18 @@ func imageText(name, url string) (text, format string, _ error) {
 	about := fmt.Sprintf("%.100s", name)
 	data, format, err := render.DecodeImage(url)
 	if err != nil {
-		return "", "", &Fault{Kind: kindNoImage, About: about, Message: about + " is not a PNG, JPEG or GIF"}
+		return "", "", noImage(name)
 	}
 	if len(data) > MaxImage {
 		message := fmt.Sprintf("%s is over the limit of %d kB for an image", about, MaxImage/1000)
 		return "", "", &Fault{Kind: "large_image", About: about, Message: message}
 	}
 	return render.DataURL("."+format, string(data)), format, nil
+}
+
+func noImage(name string) *Fault {
+	about := fmt.Sprintf("%.100s", name)
+	return &Fault{Kind: kindNoImage, About: about, Message: about + " is not a PNG, JPEG or GIF, or is damaged"}
 }
 
 // draftUploads lets a draft show the images that it brings, and any that was ever published.

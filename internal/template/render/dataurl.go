@@ -35,3 +35,16 @@ func DecodeImage(url string) (data []byte, format string, _ error) {
 	}
 	return data, format, nil
 }
+
+// maxCheckedPixels bounds the memory of [IsDamaged], since a small file can hold a vast image.
+const maxCheckedPixels = 8 << 20
+
+// IsDamaged reads all of an image that [DecodeImage] has taken by its header. A vast one passes unread.
+func IsDamaged(url string) bool {
+	data, _, _ := DecodeImage(url)
+	size, _, err := image.DecodeConfig(bytes.NewReader(data))
+	if err == nil && size.Width <= maxCheckedPixels/size.Height {
+		_, _, err = image.Decode(bytes.NewReader(data))
+	}
+	return err != nil
+}
