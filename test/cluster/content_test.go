@@ -26,7 +26,8 @@ func TestEveryNodeTakesUpAVersionWhole(t *testing.T) {
 		text := fmt.Sprint("Version ", base+1)
 		workspace, err := (*engine.Engine)(author).Workspace(t.Context(), access.Caller{Role: access.Editor}, nil)
 		c.must(err)
-		_, err = workspace.Publish(t.Context(), base, content.Changes{"model:" + model + ":subject": &text, "model:" + model + ":content": &text}, "", false)
+		changes := content.Changes{"model:" + model + ":subject": &text, "model:" + model + ":content": &text}
+		_, err = workspace.Publish(t.Context(), content.Proposal{Changes: changes, Base: base})
 		c.must(err)
 		for deadline, behind := time.Now().Add(timeout), true; behind; {
 			c.sendEach(1, nodes...)
