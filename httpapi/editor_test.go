@@ -134,6 +134,14 @@ func TestUploadsArePartOfAVersion(t *testing.T) {
 	}
 }
 
+func TestAMarkdownMailWithOnlyItsSubjectIsNotPublished(t *testing.T) {
+	p := branded(t).publish(newsEditor, changes{"news.md": "---\nsubject: News\n---\n"}).
+		wantProblem(422, "template_error")
+	if !strings.Contains(p.Detail, "would be empty") {
+		t.Errorf("the refusal says %q", p.Detail)
+	}
+}
+
 func TestTheBrandIsAnItem(t *testing.T) {
 	s := branded(t)
 	for text, kind := range map[string]string{

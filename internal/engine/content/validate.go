@@ -153,9 +153,9 @@ func renderAll(m, inUse *setup.Model, params json.RawMessage) error {
 	for _, locale := range append([]string{""}, m.Renderer.Locales()...) {
 		out, err := m.Renderer.Render(params, locale)
 		if err == nil &&
-			(isBlank(out.Subject) && hasSubject || isBlank(out.Body) && m.Template != "") {
+			(isBlank(out.Subject) && hasSubject || out.LacksBody() && m.Template != "") {
 			old, failed := inUse.Renderer.Render(params, locale)
-			if failed != nil || isBlank(old.Subject) != isBlank(out.Subject) || isBlank(old.Body) != isBlank(out.Body) {
+			if failed != nil || isBlank(old.Subject) != isBlank(out.Subject) || old.LacksBody() != out.LacksBody() {
 				err = errors.New("the mail's subject or body would be empty")
 			}
 		}

@@ -191,6 +191,7 @@ func (m *markdownMail) write(r *run, content frontMatter) (err error) {
 		return err
 	}
 	mail.Preview = strings.Join(strings.Fields(mail.Preview), " ")
+	r.onlyFrame = strings.TrimSpace(mail.Body) == ""
 
 	var shown []string
 	r.output, shown, err = m.converter.Append(r.output[:0], mail)

@@ -49,7 +49,12 @@ type Output struct {
 	Subject, Body, Text string
 	// Files are the images that a Markdown mail shows.
 	Files []store.Attachment
+	// onlyFrame is set for a Markdown mail with nothing inside its frame.
+	onlyFrame bool
 }
+
+// LacksBody reports whether a reader would find nothing in the mail but its brand.
+func (o Output) LacksBody() bool { return o.onlyFrame || strings.TrimSpace(o.Body) == "" }
 
 // A Renderer renders one model's mail. It is safe for concurrent use.
 type Renderer struct {
@@ -251,7 +256,7 @@ func (t *translation) renderBodies(run *run) (out Output, err error) {
 	if err != nil {
 		return Output{}, err
 	}
-	out.Files = run.files
+	out.Files, out.onlyFrame = run.files, run.onlyFrame
 	return out, nil
 }
 

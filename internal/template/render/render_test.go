@@ -130,9 +130,10 @@ func TestLocalePicksTheTranslation(t *testing.T) {
 			"b" + ext: "en", "b_zh_CN" + ext: "cn", "s.txt": "Hello", "s_zh.txt": "您好",
 		}).open("subject_template: s.txt, template: a" + ext)
 		for tag, want := range map[string]Output{
-			"": {"Hello", "en en", "", nil}, "fr": {"Hello", "en en", "", nil},
-			"zh": {"您好", "zh en", "", nil}, "zh-CN": {"您好", "zh cn", "", nil}, "ZH_cn": {"您好", "zh cn", "", nil},
-			"zh-Hans-CN": {"您好", "zh cn", "", nil}, "zh-Hant": {"您好", "tw en", "", nil},
+			"": {Subject: "Hello", Body: "en en"}, "fr": {Subject: "Hello", Body: "en en"},
+			"zh": {Subject: "您好", Body: "zh en"}, "zh-CN": {Subject: "您好", Body: "zh cn"},
+			"ZH_cn":      {Subject: "您好", Body: "zh cn"},
+			"zh-Hans-CN": {Subject: "您好", Body: "zh cn"}, "zh-Hant": {Subject: "您好", Body: "tw en"},
 		} {
 			if got, err := r.Render(nil, tag); !reflect.DeepEqual(got, want) {
 				t.Errorf("%s in %q: got %+v, %v; want %+v", ext, tag, got, err, want)

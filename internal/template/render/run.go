@@ -34,6 +34,8 @@ type run struct {
 	plain  any // params as a Go template reads them, once one has
 	output []byte
 	files  []store.Attachment // those that the mail shows
+	// onlyFrame is that of the [Output].
+	onlyFrame bool
 	// nullFields is how plain was made.
 	nullFields bool
 	// Only Go templates count these. FreeMarker keeps its own.
@@ -52,6 +54,7 @@ func startRun(params any) *run {
 
 func (r *run) finish() {
 	r.params, r.plain, r.files = nil, nil, nil
+	r.onlyFrame = false
 	if cap(r.output) <= maxPooledOutput {
 		runs.Put(r)
 	}
