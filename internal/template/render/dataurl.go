@@ -29,8 +29,8 @@ func DecodeImage(url string) (data []byte, format string, _ error) {
 	if err != nil {
 		return nil, "", errNoImage
 	}
-	size, format, err := image.DecodeConfig(bytes.NewReader(data))
-	if err != nil || size.Width == 0 || size.Height == 0 || !IsImage("."+format) {
+	_, format, err = imageHeader(data)
+	if err != nil || !IsImage("."+format) {
 		return nil, "", errNoImage
 	}
 	return data, format, nil
@@ -42,7 +42,7 @@ const maxCheckedPixels = 8 << 20
 // IsDamaged reads all of an image that [DecodeImage] has taken by its header. A vast one passes unread.
 func IsDamaged(url string) bool {
 	data, _, _ := DecodeImage(url)
-	size, _, err := image.DecodeConfig(bytes.NewReader(data))
+	size, _, err := imageHeader(data)
 	if err == nil && size.Width <= maxCheckedPixels/size.Height {
 		_, _, err = image.Decode(bytes.NewReader(data))
 	}

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	_ "image/gif"  // for its size
+	_ "image/gif"  // registers its decoder
 	_ "image/jpeg" // the same
 	_ "image/png"  // the same
 	"io/fs"
@@ -78,6 +78,14 @@ func resolveImage(file, written string) string {
 
 var errNoImage = errors.New("it is not a PNG, JPEG or GIF file")
 
+func imageHeader(data []byte) (size image.Config, format string, _ error) {
+	size, format, err := image.DecodeConfig(bytes.NewReader(data))
+	if err != nil || size.Width == 0 || size.Height == 0 {
+		return image.Config{}, "", errNoImage
+	}
+	return size, format, nil
+}
+
 // loadImage takes the file's translation, if it has one.
 func (m *markdownMail) loadImage(name string) (markdown.Image, error) {
 	if !IsImage(name) {
@@ -94,9 +102,9 @@ func (m *markdownMail) loadImage(name string) (markdown.Image, error) {
 	if err != nil {
 		return markdown.Image{}, err
 	}
-	size, format, err := image.DecodeConfig(bytes.NewReader(data))
-	if err != nil || size.Width == 0 || size.Height == 0 {
-		return markdown.Image{}, errNoImage
+	size, format, err := imageHeader(data)
+	if err != nil {
+		return markdown.Image{}, err
 	}
 	// Named by its content, it cannot be taken for an attachment of the message's own.
 	digest := sha256.Sum256(data)
