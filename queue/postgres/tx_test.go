@@ -20,16 +20,20 @@ type transaction struct {
 	commit, rollback func() error
 }
 
+func orderMailer(store string, port int) *mailpool.Mailer {
+	return must(mailpool.New(mailpool.Config{
+		Store:   store,
+		Servers: []mailpool.ServerConfig{{Name: "main", Host: "127.0.0.1", Port: port, Security: "none"}},
+		Models:  []mailpool.ModelConfig{{Name: "order", From: "shop@example.com", Subject: "Order", Content: "Thanks"}},
+	}, mailpool.WithLogger(quiet)))
+}
+
 func TestMailGoesOutIfAndOnlyIfTheTransactionCommits(t *testing.T) {
 	t.Parallel()
 	ctx, address := t.Context(), pgtest.URL(t)
 	in := must(inbox.Start(inbox.Options{}))
 	defer in.Close()
-	m := must(mailpool.New(mailpool.Config{
-		Store:   address,
-		Servers: []mailpool.ServerConfig{{Name: "main", Host: "127.0.0.1", Port: in.Port(), Security: "none"}},
-		Models:  []mailpool.ModelConfig{{Name: "order", From: "shop@example.com", Subject: "Order", Content: "Thanks"}},
-	}, mailpool.WithLogger(quiet)))
+	m := orderMailer(address, in.Port())
 	defer m.Close(ctx)
 	conn, db := must(pgx.Connect(ctx, address)), must(sql.Open("pgx", address))
 	defer conn.Close(ctx)
@@ -93,11 +97,7 @@ func TestSendTxNeedsNoRightsOnTheNewerTables(t *testing.T) {
 	ctx, address := t.Context(), pgtest.URL(t)
 	in := must(inbox.Start(inbox.Options{}))
 	defer in.Close()
-	m := must(mailpool.New(mailpool.Config{
-		Store:   address,
-		Servers: []mailpool.ServerConfig{{Name: "main", Host: "127.0.0.1", Port: in.Port(), Security: "none"}},
-		Models:  []mailpool.ModelConfig{{Name: "order", From: "shop@example.com", Subject: "Order", Content: "Thanks"}},
-	}, mailpool.WithLogger(quiet)))
+	m := orderMailer(address, in.Port())
 	defer m.Close(ctx)
 	order := mailpool.Message{Model: "order", To: []string{"ada@example.com"}, Key: "order-1"}
 	first := must(m.Send(ctx, order))
