@@ -50,7 +50,7 @@ func main() {
 	// the time. Ballast counts as heap, but is never touched and so takes no
 	// memory. A higher GOGC would also multiply what large mails take.
 	if os.Getenv("GOGC") == "" {
-		defer runtime.KeepAlive(make([]byte, 32<<20))
+		defer runtime.KeepAlive(make([]byte, 16<<20))
 	}
 	obeyPOSIXZone()
 	if err := checkLocalZone(); err != nil {

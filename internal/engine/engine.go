@@ -154,6 +154,7 @@ func (e *Engine) openStore(ctx context.Context, s *setup.Setup) (err error) {
 		Ready:       e.dispatcher.Ready,
 		Logger:      cmp.Or(e.opts.StoreLogger, e.opts.Logger),
 		NoMigration: e.opts.ReadOnly,
+		Brief:       e.opts.Role != dispatch.Service,
 	})
 	if err != nil {
 		return &OpenError{err}

@@ -17,6 +17,8 @@ type Options struct {
 	Logger *slog.Logger
 	// NoMigration refuses a database of an older format, rather than migrating it.
 	NoMigration bool
+	// Brief is true for a command that soon exits, and so cannot spend long on checking the store as it opens.
+	Brief bool
 }
 
 // Driver opens the stores of one kind, at addresses such as "sqlite:mail.db".

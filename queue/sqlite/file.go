@@ -21,8 +21,9 @@ import (
 const (
 	// applicationID is "mpol". It tells our files from other databases.
 	applicationID = 0x6d706f6c
-	// checkedBytes is the largest file that is read through when it is opened.
-	checkedBytes = 64 << 20
+	// These are the largest files that are read through when they are opened, at about 2 ms a megabyte.
+	checkedBytes        = 64 << 20
+	brieflyCheckedBytes = 4 << 20
 )
 
 // createFile makes the file private if it is new, and returns its true path.
@@ -64,7 +65,7 @@ func prepareFile(ctx context.Context, db *sql.DB, path string, opts store.Option
 	if err := sqlstore.CheckFormat(format, opts); err != nil {
 		return err
 	}
-	if err := checkIfSmall(ctx, db, path); err != nil {
+	if err := checkIfSmall(ctx, db, path, opts); err != nil {
 		return err
 	}
 	settings := "PRAGMA journal_mode = WAL"
@@ -84,9 +85,13 @@ func prepareFile(ctx context.Context, db *sql.DB, path string, opts store.Option
 }
 
 // checkIfSmall looks for damage in a file that is quickly read through.
-func checkIfSmall(ctx context.Context, db *sql.DB, path string) error {
+func checkIfSmall(ctx context.Context, db *sql.DB, path string, opts store.Options) error {
+	largest := int64(checkedBytes)
+	if opts.Brief {
+		largest = brieflyCheckedBytes
+	}
 	info, err := os.Stat(path)
-	if err != nil || info.Size() > checkedBytes {
+	if err != nil || info.Size() > largest {
 		return err
 	}
 	var verdict string

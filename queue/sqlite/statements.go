@@ -26,7 +26,7 @@ var translations = []struct {
 	{regexp.MustCompile(`\bstrpos\(`), "instr("},
 	{regexp.MustCompile(`\bgreatest\(`), "max("},
 	{regexp.MustCompile(`pg_backend_pid\(\)`), "0"},
-	{regexp.MustCompile(`FOR UPDATE SKIP LOCKED|COLLATE "C"`), ""},
+	{regexp.MustCompile(`FOR UPDATE( SKIP LOCKED)?|COLLATE "C"`), ""},
 }
 
 func translate(query string) string {

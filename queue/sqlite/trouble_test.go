@@ -110,3 +110,24 @@ func TestBodiesErasedInAnyOrderAreGoneOnceTheQueueIsEmpty(t *testing.T) {
 	s.finish(t, queue.Sent, entries...)
 	awaitErasure(t, s, "<code 42>")
 }
+
+func TestOnlyAServiceReadsThroughALargeFile(t *testing.T) {
+	path := newPath(t)
+	must(0, must(tryOpen(t, path)).Close())
+	edit(path, "CREATE TABLE padding AS SELECT zeroblob(5000000); PRAGMA wal_checkpoint(TRUNCATE)")
+	file := must(os.ReadFile(path))
+	copy(file[len(file)/2:], bytes.Repeat([]byte{0xff}, 8192))
+	must(0, os.WriteFile(path, file, 0o600))
+
+	_, err := tryOpen(t, path)
+	if err == nil || !strings.Contains(err.Error(), "the file is damaged") {
+		t.Errorf("a service got %v", err)
+	}
+	brief := storetest.Quiet
+	brief.Brief = true
+	s, err := open(t.Context(), "sqlite:"+path, brief)
+	if err != nil {
+		t.Fatalf("a command got %v", err)
+	}
+	s.Close()
+}

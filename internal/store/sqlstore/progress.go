@@ -206,7 +206,15 @@ func (s *Store) mergeForEdit(ctx context.Context, ids ...string) error {
 	if len(unmerged) == 0 || err != nil {
 		return err
 	}
-	return s.db.Write(ctx, func(tx Tx) error { return s.Merge(ctx, tx, unmerged) })
+	return s.db.Write(ctx, func(tx Tx) error {
+		// With rows locked in one order, two processes cannot wait for each other.
+		const lockInOrder = "SELECT id FROM message WHERE id = ANY ($1) ORDER BY id FOR UPDATE"
+		locked, err := Column[string](ctx, tx, lockInOrder, unmerged)
+		if len(locked) == 0 || err != nil {
+			return err
+		}
+		return s.Merge(ctx, tx, locked)
+	})
 }
 
 // Merge brings some messages' rows up to date, unless they are being sent.
