@@ -39,7 +39,7 @@ func BenchmarkRenderingEdits(b *testing.B) {
 	check(err)
 	changes := content.Changes{}
 	for _, item := range workspace.Items() {
-		changes[item.Name] = new(item.Text + "!")
+		changes[item.Name] = new(item.Text + "\n")
 	}
 	_, err = workspace.Publish(b.Context(), content.Proposal{Changes: changes})
 	check(err)

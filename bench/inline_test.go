@@ -14,7 +14,7 @@ import (
 // BenchmarkInlining gives the time for a 50 KB newsletter, and for one ten times as long. Its
 // own sheet has 30 rules. A framework adds some hundred, of which a mail uses few.
 func BenchmarkInlining(b *testing.B) {
-	page, err := os.ReadFile("../internal/css/testdata/newsletter.html")
+	page, err := os.ReadFile("../internal/html/css/testdata/newsletter.html")
 	if err != nil {
 		b.Fatal(err)
 	}
