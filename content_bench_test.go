@@ -35,7 +35,7 @@ func BenchmarkRenderingEdits(b *testing.B) {
 		msg.Params, err = content.ReadSample(dir, msg.Model)
 		check(err)
 	}
-	workspace, err := (*engine.Engine)(mailers[1]).Workspace(b.Context(), access.Caller{Role: access.Editor}, nil)
+	workspace, err := (*engine.Engine)(mailers[1]).Workspace(b.Context(), access.Caller{Rights: access.Edit}, nil)
 	check(err)
 	changes := content.Changes{}
 	for _, item := range workspace.Items() {

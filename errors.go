@@ -36,6 +36,11 @@ var (
 	// ErrNotRetryable means that the message to retry is not failed, partial
 	// or unknown, or that its content is no longer kept.
 	ErrNotRetryable = intake.ErrNotRetryable
+	// ErrNotKept means that a message's content cannot be read. It is also an ErrNotFound.
+	ErrNotKept = engine.ErrNotKept
+	// ErrNotResendable means that the message to resend is not final, that its
+	// content is not kept, or that its recipients are suppressed.
+	ErrNotResendable = intake.ErrNotResendable
 	// ErrUnknownServer means that the config has no server of that name.
 	ErrUnknownServer = engine.ErrUnknownServer
 	// ErrInvalidFilter means a [Filter] that is empty or can match nothing, or

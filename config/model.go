@@ -223,6 +223,11 @@ type Model struct {
 	// Default: "retry".
 	InDoubt string
 
+	// Keep is how long the content of a finished message can be read and sent again. Its status stays at least
+	// as long. Whoever can read a kept reset link can use it. It needs a durable store.
+	// Default: none, so the content is erased once the mail is sent.
+	Keep time.Duration
+
 	// DKIM names the key that signs the model's mail.
 	// Default: none, so the mail is not signed.
 	DKIM *DKIM

@@ -7,7 +7,7 @@ type HTTP struct {
 	Listen string
 
 	// PublicListen is a second address, which can be opened to the world.
-	// It serves only the unsubscribe page and the hook for SES's reports.
+	// It serves only the unsubscribe page and the hooks for providers' reports.
 	// Default: none.
 	PublicListen string
 
@@ -35,6 +35,16 @@ type Token struct {
 	// Cancel lets the token cancel its models' mail without being an admin.
 	// Default: false.
 	Cancel bool
+
+	// Support lets the token search its models' mail, read what is kept of it, and retry or resend one message.
+	// Unless Admin is set too, it can then send no other mail.
+	// Default: false.
+	Support bool
+
+	// Feedback lets the token report bounces, complaints and deliveries of its models' mail.
+	// Unless Admin is set too, it can then do nothing else.
+	// Default: false.
+	Feedback bool
 
 	// Editor lets the token change its models' templates.
 	// Unless Admin is set too, it can then neither read mail nor send any but tests.

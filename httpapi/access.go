@@ -11,24 +11,41 @@ import (
 
 type (
 	caller = access.Caller
-	role   = access.Role
+	rights = access.Rights
 )
 
 // What a route can ask of its caller.
 const (
-	prober    = visitor - 1    // nothing at all
-	visitor   = access.Visitor // no token, but where there are none, a local request
-	editor    = access.Editor
-	sender    = access.Sender
-	canceller = access.Canceller
-	admin     = access.Admin
-	fullAdmin = access.FullAdmin
+	prober      = ^rights(0) // nothing at all
+	visitor     = rights(0)  // no token, but where there are none, a local request
+	reader      = access.Read
+	sender      = access.Send
+	canceller   = access.Cancel
+	editor      = access.Edit
+	reporter    = access.Report
+	support     = access.Support
+	fullSupport = access.Support | access.EveryModel
+	admin       = access.Admin
+	fullAdmin   = access.Admin | access.EveryModel
 )
+
+// tokenFor says which token has some rights, for a refusal and for the OpenAPI document.
+var tokenFor = map[rights]string{
+	reader:      "a token that can send mail, or one with support set",
+	sender:      "a token that can send mail",
+	canceller:   "an admin's token, or one with cancel set",
+	editor:      "an admin's token, or one with editor set",
+	reporter:    "a token with feedback set, or an admin's that is not limited to some models",
+	support:     "an admin's token, or one with support set",
+	fullSupport: "an admin's token, or one with support set, that is not limited to some models",
+	admin:       "an admin's token",
+	fullAdmin:   "an admin's token that is not limited to some models",
+}
 
 var errOtherModel = codeForbidden.saying("this token may not use that model")
 
-// guard lets through to next only the callers who have the role.
-func (h *Handler) guard(needs role, next http.Handler) http.Handler {
+// guard lets through to next only the callers who have the rights.
+func (h *Handler) guard(needs rights, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, refusal := h.admit(r, needs); refusal != nil {
 			refusal.write(w)
@@ -39,31 +56,22 @@ func (h *Handler) guard(needs role, next http.Handler) http.Handler {
 }
 
 // admit finds out who is calling, and whether that will do.
-func (h *Handler) admit(r *http.Request, needs role) (caller, *problem) {
+func (h *Handler) admit(r *http.Request, needs rights) (caller, *problem) {
 	if needs == prober {
 		return caller{}, nil
 	}
 	tokens := h.mailer.Config().HTTP.Tokens
 	if len(tokens) == 0 {
-		return caller{Role: fullAdmin}, requireLocal(r, needs)
+		return caller{Rights: access.All}, requireLocal(r, needs)
 	}
 	c := access.Identify(tokens, bearerToken(r))
 	switch {
-	case c.Is(needs):
+	case c.May(needs):
 		return c, nil
-	case c.Role == visitor:
+	case !c.May(access.Known):
 		return c, codeUnauthorized.saying("send one of the config's tokens, as Authorization: Bearer TOKEN")
-	case c.Role == editor:
-		return c, codeForbidden.saying("an editor's token can only change templates")
-	case needs == editor:
-		return c, codeForbidden.saying("this needs an admin's token, or one with editor set")
-	case needs == canceller:
-		return c, codeForbidden.saying("this needs an admin's token, or one with cancel set")
-	case c.Role < admin:
-		return c, codeForbidden.saying("this needs an admin's token")
 	default:
-		return c, codeForbidden.saying("this covers every model, " +
-			"so it needs an admin's token that is not limited to some")
+		return c, codeForbidden.saying("this needs " + tokenFor[needs])
 	}
 }
 
@@ -77,7 +85,7 @@ func bearerToken(r *http.Request) string {
 
 // requireLocal stands in for tokens where there are none. Being on loopback
 // is not enough: so are a reverse proxy, and a browser showing someone's page.
-func requireLocal(r *http.Request, needs role) *problem {
+func requireLocal(r *http.Request, needs rights) *problem {
 	const hint = "; set http.tokens in the config to allow it"
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
 	switch {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/access"
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/engine"
 )
@@ -62,12 +63,13 @@ const storeTimeout = 2 * time.Second
 type session struct {
 	Known   bool          `json:"known"`
 	Admin   bool          `json:"admin"`
-	Full    bool          `json:"full"` // an admin of every model
+	Support bool          `json:"support"`
+	Full    bool          `json:"full"` // it has every model
 	Name    string        `json:"name"`
 	Inbox   bool          `json:"inbox"`
 	Editor  bool          `json:"editor"`
 	TestTo  []string      `json:"test_to"`
-	Service *serviceState `json:"service,omitempty"` // for admins
+	Service *serviceState `json:"service,omitempty"` // for admins and support
 }
 
 type serviceState struct {
@@ -94,23 +96,24 @@ func (h *Handler) describeService(ctx context.Context) *serviceState {
 
 func (h *Handler) session(ctx context.Context, c call, _ *noParams) (session, error) {
 	s := session{
-		Known:  c.caller.Role > visitor,
-		Admin:  c.caller.Role >= admin,
-		Full:   c.caller.Role >= fullAdmin,
-		Name:   c.caller.Name,
-		Inbox:  c.caller.Role >= fullAdmin && h.inbox != nil,
-		Editor: c.caller.Is(editor),
-		TestTo: c.caller.TestTo,
+		Known:   c.caller.May(access.Known),
+		Admin:   c.caller.May(admin),
+		Support: c.caller.May(support),
+		Full:    c.caller.May(access.EveryModel),
+		Name:    c.caller.Name,
+		Inbox:   c.caller.May(fullAdmin) && h.inbox != nil,
+		Editor:  c.caller.May(editor),
+		TestTo:  c.caller.TestTo,
 	}
-	if s.Admin {
+	if s.Support {
 		s.Service = h.describeService(ctx)
 	}
 	return s, nil
 }
 
 func (h *Handler) overview(ctx context.Context, c call, _ *noParams) (engine.Overview, error) {
-	o, err := h.engine.Overview(ctx, c.caller.MayUse)
-	if err == nil && c.caller.Is(fullAdmin) {
+	o, err := h.engine.Overview(ctx, c.caller.Has)
+	if err == nil && c.caller.May(fullAdmin) {
 		o.Webhooks, o.Mailboxes, err = h.engine.Connections(ctx)
 	}
 	return o, err

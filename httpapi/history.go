@@ -69,7 +69,7 @@ func (h *Handler) recentHistory(_ context.Context, c call, in *historyParams) (h
 	samples := orEmpty(h.history.after(in.After))
 	for i, s := range samples {
 		samples[i].Waiting = maps.Clone(s.Waiting)
-		maps.DeleteFunc(samples[i].Waiting, func(name string, _ int) bool { return !c.caller.MayUse(name) })
+		maps.DeleteFunc(samples[i].Waiting, func(name string, _ int) bool { return !c.caller.Has(name) })
 	}
 	return historyPage{Samples: samples}, nil
 }

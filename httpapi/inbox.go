@@ -3,7 +3,6 @@ package httpapi
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"io/fs"
 	"mime"
@@ -141,18 +140,7 @@ type arrivalParams struct {
 
 type arrival struct {
 	arrivalSummary
-	From        string        `json:"from"`
-	HTML        string        `json:"html"`
-	Text        string        `json:"text"`
-	Attachments []arrivedFile `json:"attachments"`
-	// Images maps the cid of each inline image to a data: URL.
-	Images map[string]string `json:"images"`
-}
-
-type arrivedFile struct {
-	Filename string `json:"filename"`
-	CID      string `json:"cid"`
-	Size     int    `json:"size"`
+	shownMail
 }
 
 func (h *Handler) arrival(_ context.Context, _ call, in *arrivalParams) (arrival, error) {
@@ -160,22 +148,11 @@ func (h *Handler) arrival(_ context.Context, _ call, in *arrivalParams) (arrival
 	if err != nil {
 		return arrival{}, err
 	}
-	from, err := new(mime.WordDecoder).DecodeHeader(m.Header.Get("From"))
-	if err != nil {
-		from = m.From
-	}
-	a := arrival{
-		arrivalSummary: summarize(m), From: from, HTML: m.HTML, Text: m.Text,
-		Attachments: []arrivedFile{}, Images: map[string]string{},
-	}
+	shown := newShownMail(cmp.Or(m.Header.Get("From"), m.From), m.HTML, m.Text)
 	for _, file := range m.Attachments {
-		if file.CID != "" && strings.HasPrefix(file.ContentType, "image/") {
-			a.Images[file.CID] = "data:" + file.ContentType + ";base64," +
-				base64.StdEncoding.EncodeToString(file.Content)
-		}
-		a.Attachments = append(a.Attachments, arrivedFile{file.Filename, file.CID, len(file.Content)})
+		shown.attach(file.Filename, file.ContentType, file.CID, file.Content)
 	}
-	return a, nil
+	return arrival{summarize(m), shown}, nil
 }
 
 // serveArrival gives the part "eml", which is the whole mail, or an attachment by

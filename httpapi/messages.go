@@ -45,7 +45,7 @@ func (h *Handler) status(ctx context.Context, c call, in *statusParams) (mailpoo
 // does not exist.
 func (h *Handler) find(ctx context.Context, c caller, id string) (mailpool.Status, error) {
 	status, err := h.mailer.Status(ctx, id)
-	if err == nil && !c.MayUse(status.Model) {
+	if err == nil && !c.Has(status.Model) {
 		return mailpool.Status{}, mailpool.ErrNotFound
 	}
 	return status, err

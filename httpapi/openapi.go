@@ -21,6 +21,7 @@ func apiConfig() huma.Config {
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
 	schemas.RegisterTypeAlias(reflect.TypeFor[mailpool.State](), reflect.TypeFor[stateSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[mailpool.Recipient](), reflect.TypeFor[recipient]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[mailpool.Attachment](), reflect.TypeFor[attachment]())
 	return huma.Config{
 		OpenAPI: &huma.OpenAPI{
 			Info: &huma.Info{
@@ -43,16 +44,11 @@ func apiConfig() huma.Config {
 }
 
 // describeAccess documents who may call an operation, and its errors.
-func describeAccess(api huma.API, op *huma.Operation, needs role) {
-	if needs >= editor {
+func describeAccess(api huma.API, op *huma.Operation, needs rights) {
+	if token, needsToken := tokenFor[needs]; needsToken {
 		op.Security = []map[string][]string{{bearerScheme: {}}}
+		op.Description = "Needs " + token + "."
 	}
-	op.Description = map[role]string{
-		editor:    "Needs an admin's token, or one with editor set.",
-		canceller: "Needs an admin's token, or one with cancel set.",
-		admin:     "Needs an admin's token.",
-		fullAdmin: "Needs an admin's token that is not limited to some models.",
-	}[needs]
 	content := map[string]*huma.MediaType{problemType: {Schema: schemaOf[problem](api)}}
 	headers := map[string]*huma.Param{"Retry-After": {
 		Description: "Seconds to wait, with 429 and 503.",
@@ -69,7 +65,7 @@ func describeAccess(api huma.API, op *huma.Operation, needs role) {
 func describeBody(api huma.API, op huma.Operation, rt route) {
 	if rt.body != nil && !op.Hidden {
 		api.OpenAPI().Paths[op.Path].Post.RequestBody = &huma.RequestBody{
-			Required: true,
+			Required: !rt.bodyIsOptional,
 			Content:  map[string]*huma.MediaType{rt.mediaType(): {Schema: rt.body}},
 		}
 	}
@@ -137,6 +133,8 @@ type recipient struct {
 	Code     int    `json:"code"`
 	Reply    string `json:"reply"`
 	Attempts int    `json:"attempts"`
+
+	DeliveredAt time.Time `json:"delivered_at,omitzero" doc:"When a provider reported that the mail had arrived."`
 }
 
 type addressesSchema struct{}

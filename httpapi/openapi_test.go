@@ -195,10 +195,10 @@ func TestDocumentListsTheRoutes(t *testing.T) {
 	slices.Sort(routes)
 	want := []string{
 		"DELETE /v1/messages/{id}", "DELETE /v1/suppressions/{address}", "GET /healthz", "GET /readyz", "GET /v1/content", "GET /v1/content/versions", "GET /v1/content/versions/{version}",
-		"GET /v1/events", "GET /v1/messages", "GET /v1/messages/export", "GET /v1/messages/{id}", "GET /v1/models", "GET /v1/stats", "GET /v1/suppressions",
+		"GET /v1/events", "GET /v1/messages", "GET /v1/messages/export", "GET /v1/messages/{id}", "GET /v1/messages/{id}/content", "GET /v1/messages/{id}/eml", "GET /v1/models", "GET /v1/stats", "GET /v1/suppressions",
 		"POST /v1/content", "POST /v1/content/revert", "POST /v1/content/test", "POST /v1/erase", "POST /v1/feedback",
 		"POST /v1/messages", "POST /v1/messages/batch", "POST /v1/messages/cancel", "POST /v1/messages/retry",
-		"POST /v1/messages/{id}/retry", "POST /v1/models/{name}/pause", "POST /v1/models/{name}/resume", "POST /v1/servers/{name}/wake", "POST /v1/suppressions",
+		"POST /v1/messages/{id}/resend", "POST /v1/messages/{id}/retry", "POST /v1/models/{name}/pause", "POST /v1/models/{name}/resume", "POST /v1/servers/{name}/wake", "POST /v1/suppressions",
 	}
 	if !slices.Equal(routes, want) {
 		t.Errorf("routes = %q, want %q", routes, want)

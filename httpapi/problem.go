@@ -36,6 +36,7 @@ var (
 	codeStale            = code{"stale_base", http.StatusConflict}
 	codeTooLate          = code{"too_late", http.StatusConflict}
 	codeNotRetryable     = code{"not_retryable", http.StatusConflict}
+	codeNotResendable    = code{"not_resendable", http.StatusConflict}
 	codeCursorExpired    = code{"cursor_expired", http.StatusGone}
 	codeTooLarge         = code{"too_large", http.StatusRequestEntityTooLarge}
 	codeMediaType        = code{"unsupported_media_type", http.StatusUnsupportedMediaType}
@@ -67,6 +68,8 @@ var mailerErrors = []struct {
 	{mailpool.ErrKeyConflict, codeKeyConflict},
 	{mailpool.ErrTooLate, codeTooLate},
 	{mailpool.ErrNotRetryable, codeNotRetryable},
+	{mailpool.ErrNotKept, codeNotFound},
+	{mailpool.ErrNotResendable, codeNotResendable},
 	{mailpool.ErrNotFound, codeNotFound},
 	{mailpool.ErrUnknownServer, codeNotFound},
 	{mailpool.ErrInvalidFilter, codeInvalidRequest},

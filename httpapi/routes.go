@@ -17,14 +17,16 @@ import (
 // route is one JSON operation.
 type route struct {
 	pattern string // "METHOD /path"
-	needs   role
+	needs   rights
 	// id and summary are for the OpenAPI document. A route without an id is
 	// the dashboard's own, and no promise to anyone else.
 	id, summary string
 	status      int          // of success; default 200
 	body        *huma.Schema // nil if it takes none
 	takes       string       // the body's media type, if that is not JSON
-	longPoll    bool
+	// bodyIsOptional is true if a request without a body means the same as one with {}.
+	bodyIsOptional bool
+	longPoll       bool
 }
 
 func (rt route) mediaType() string { return cmp.Or(rt.takes, jsonType) }
@@ -55,12 +57,26 @@ func (h *Handler) addRoutes() error {
 		id: "sendMessage", summary: "Queue a message"})
 	add(h, api, h.sendBatch, route{pattern: "POST /v1/messages/batch", needs: sender, body: batch,
 		id: "sendBatch", summary: "Queue several messages, each of which succeeds or fails alone"})
-	add(h, api, h.status, route{pattern: "GET /v1/messages/{id}", needs: sender, longPoll: true,
+	add(h, api, h.status, route{pattern: "GET /v1/messages/{id}", needs: reader, longPoll: true,
 		id: "getMessage", summary: "Get a message's status, or wait for its outcome"})
-	add(h, api, h.list, route{pattern: "GET /v1/messages", needs: admin,
+	add(h, api, h.list, route{pattern: "GET /v1/messages", needs: support,
 		id: "listMessages", summary: "List messages, newest first"})
-	add(h, api, h.retry, route{pattern: "POST /v1/messages/{id}/retry", needs: admin, status: http.StatusAccepted,
+	add(h, api, h.retry, route{pattern: "POST /v1/messages/{id}/retry", needs: support, status: http.StatusAccepted,
 		id: "retryMessage", summary: "Queue a new message for the recipients that one did not reach"})
+	add(h, api, h.resend, route{
+		pattern: "POST /v1/messages/{id}/resend",
+		needs:   support,
+		body:    schemaOf[resendRequest](api),
+		status:  http.StatusAccepted,
+		id:      "resendMessage",
+		summary: "Queue a new message with the content that is kept of one",
+
+		bodyIsOptional: true,
+	})
+	add(h, api, h.content, route{pattern: "GET /v1/messages/{id}/content", needs: support,
+		id: "getMessageContent", summary: "Get the content that is kept of a message"})
+	h.addEML(api, route{pattern: "GET /v1/messages/{id}/eml", needs: support,
+		id: "getMessageEML", summary: "Get a kept message as it was handed over, without a signature"})
 	add(h, api, h.cancel, route{pattern: "DELETE /v1/messages/{id}", needs: canceller,
 		id: "cancelMessage", summary: "Cancel a message that is still queued"})
 	h.addExport(api, route{pattern: "GET /v1/messages/export", needs: admin,
@@ -123,26 +139,26 @@ func (h *Handler) addRoutes() error {
 	})
 	add(h, api, h.events, route{pattern: "GET /v1/events", needs: sender,
 		id: "listEvents", summary: "Get the events of the token's models that follow a cursor, oldest first"})
-	add(h, api, h.suppressions, route{pattern: "GET /v1/suppressions", needs: fullAdmin,
+	add(h, api, h.suppressions, route{pattern: "GET /v1/suppressions", needs: support,
 		id: "listSuppressions", summary: "List who is not mailed, and why, the latest first"})
 	add(h, api, h.suppress, route{
 		pattern: "POST /v1/suppressions",
-		needs:   fullAdmin,
+		needs:   fullSupport,
 		body:    schemaOf[newSuppression](api),
 		id:      "addSuppression",
 		summary: "Suppress an address",
 	})
-	add(h, api, h.lift, route{pattern: "DELETE /v1/suppressions/{address}", needs: fullAdmin,
+	add(h, api, h.lift, route{pattern: "DELETE /v1/suppressions/{address}", needs: fullSupport,
 		id: "removeSuppressions", summary: "Lift an address's suppressions"})
 	add(h, api, h.takeFeedback, route{
 		pattern: "POST /v1/feedback",
-		needs:   fullAdmin,
+		needs:   reporter,
 		body:    &huma.Schema{Type: huma.TypeString},
 		takes:   "message/rfc822",
 		id:      "addFeedback",
 		summary: "Read a bounce or a complaint. It counts only if it is about mail that was sent from here",
 	})
-	add(h, api, h.models, route{pattern: "GET /v1/models", needs: sender,
+	add(h, api, h.models, route{pattern: "GET /v1/models", needs: reader,
 		id: "listModels", summary: "List the models that the token may use"})
 	add(h, api, h.stats, route{pattern: "GET /v1/stats", needs: admin,
 		id: "getStats", summary: "Get the state of the queues and servers"})
@@ -153,9 +169,11 @@ func (h *Handler) addRoutes() error {
 
 	add(h, api, h.session, route{pattern: "GET /dashboard/session", needs: visitor})
 	add(h, api, h.overview, route{pattern: "GET /dashboard/overview", needs: admin})
-	add(h, api, h.interpret, route{pattern: "GET /dashboard/meaning", needs: admin})
+	add(h, api, h.interpret, route{pattern: "GET /dashboard/meaning", needs: support})
 	add(h, api, h.dismiss, route{pattern: "POST /dashboard/messages/{id}/dismiss", needs: admin})
-	add(h, api, h.suppressedNow, route{pattern: "GET /dashboard/messages/{id}/suppressed", needs: admin})
+	add(h, api, h.suppressedNow, route{pattern: "GET /dashboard/messages/{id}/suppressed", needs: support})
+	add(h, api, h.keptMail, route{pattern: "GET /dashboard/messages/{id}/mail", needs: support})
+	h.addKeptFile(api, route{pattern: "GET /dashboard/messages/{id}/mail/{index}", needs: support})
 	add(h, api, h.recentHistory, route{pattern: "GET /dashboard/history", needs: admin})
 	add(h, api, inWorkspace(h, h.sheet), route{pattern: "GET /dashboard/content", needs: editor})
 	add(h, api, inWorkspace(h, preview), route{pattern: "POST /dashboard/preview", needs: editor, body: message})

@@ -32,7 +32,7 @@ func queryOf(c caller, in *params.Search) (q engine.Query, err error) {
 	}
 	if in.Model != "" {
 		q.Models = store.Only(in.Model)
-		if !c.MayUse(in.Model) {
+		if !c.Has(in.Model) {
 			return q, errOtherModel
 		}
 	}

@@ -56,7 +56,7 @@ func decodeFrom(c caller, text []byte) (mailpool.Message, error) {
 	if msg.Model == "" {
 		return msg, codeInvalidMessage.saying("the message names no model")
 	}
-	if !c.MayUse(msg.Model) {
+	if !c.Has(msg.Model) {
 		return msg, errOtherModel
 	}
 	for name := range msg.Headers {

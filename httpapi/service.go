@@ -30,7 +30,7 @@ type model struct {
 func (h *Handler) models(_ context.Context, c call, _ *noParams) (modelList, error) {
 	list := modelList{Models: []model{}}
 	for _, m := range h.mailer.Models() {
-		if c.caller.MayUse(m.Name) {
+		if c.caller.Has(m.Name) {
 			list.Models = append(list.Models, model{
 				Name:       m.Name,
 				From:       m.From,
@@ -62,11 +62,11 @@ func (h *Handler) stats(ctx context.Context, c call, _ *noParams) (mailpool.Stat
 	if len(c.caller.Models) > 0 {
 		var servers []string
 		for _, m := range h.mailer.Config().Models {
-			if c.caller.MayUse(m.Name) {
+			if c.caller.Has(m.Name) {
 				servers = append(servers, m.Servers...)
 			}
 		}
-		isHidden := func(m mailpool.ModelStats) bool { return !c.caller.MayUse(m.Name) }
+		isHidden := func(m mailpool.ModelStats) bool { return !c.caller.Has(m.Name) }
 		stats.Models = slices.DeleteFunc(stats.Models, isHidden)
 		isUnused := func(s mailpool.ServerStats) bool { return !slices.Contains(servers, s.Name) }
 		stats.Servers = slices.DeleteFunc(stats.Servers, isUnused)

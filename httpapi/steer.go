@@ -45,7 +45,7 @@ func (h *Handler) resume(ctx context.Context, c call, in *nameParams) (pauseStat
 }
 
 func (h *Handler) steerModel(c caller, action, model string, do func() error) error {
-	if !c.MayUse(model) {
+	if !c.Has(model) {
 		return errOtherModel
 	}
 	err := do()
@@ -99,7 +99,7 @@ func (h *Handler) bulk(
 	f, err := decodeStrictly[filter](c.body)
 	if err != nil {
 		return bulkResult{}, err
-	} else if f.Model != "" && !c.caller.MayUse(f.Model) {
+	} else if f.Model != "" && !c.caller.Has(f.Model) {
 		return bulkResult{}, errOtherModel
 	}
 	since, until, err := parseSpan(f.Since, f.Until)

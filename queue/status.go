@@ -29,7 +29,7 @@ const Suppressed State = "suppressed"
 func (s State) Final() bool { return s != Queued && s != Sending }
 
 // Retryable reports whether a message that ended this way can be sent anew.
-// A store keeps the content of such a message, and erases that of the others.
+// A store keeps the content of such a message, and erases that of the others unless their model has keep.
 func (s State) Retryable() bool { return s == Failed || s == Partial || s == Unknown || s == Expired }
 
 // Status is what is known about a message. It never holds the body.
@@ -45,6 +45,8 @@ type Status struct {
 	Dismissed bool `json:"dismissed,omitempty"`
 	// Erased is set once a recipient has been erased, and with them the content.
 	Erased bool `json:"erased,omitempty"`
+	// Kept is true if the message's content can be read, because its model had keep as it was queued.
+	Kept bool `json:"kept,omitempty"`
 	// Archives is how many of the last Recipients only the model's bcc names.
 	Archives uint8 `json:"archives,omitempty"`
 	// Error says why the message was not sent, or why it is still waiting.
@@ -59,9 +61,11 @@ type Status struct {
 	// that of the one that retries this.
 	RetryOf   string `json:"retry_of,omitempty"`
 	RetriedAs string `json:"retried_as,omitempty"`
+	// ResendOf is the id of the message whose content this one sends again.
+	ResendOf string `json:"resend_of,omitempty"`
 	// MessageID is the Message-ID header, with its angle brackets.
 	MessageID string `json:"message_id"`
-	// ProviderID is what SES calls the message. Of several transactions, it is the last one's.
+	// ProviderID is what the provider calls the message. Of several transactions, it is the last one's.
 	ProviderID string `json:"provider_id,omitempty"`
 	Subject    string `json:"subject"`
 	// Server names the server of the latest attempt.
@@ -98,6 +102,8 @@ type Recipient struct {
 	Reply   string `json:"reply"`
 	// Attempts can trail the message's, where recipients go in several batches.
 	Attempts int `json:"attempts"`
+	// DeliveredAt is set once a provider has reported that the recipient's own server took the mail.
+	DeliveredAt time.Time `json:"delivered_at,omitzero"`
 }
 
 // Attempt is one try at delivery. Code is 0 where the server gave no reply;

@@ -26,7 +26,7 @@ func (p *project) inWorkspace(act func(*content.Workspace) (content.Published, e
 		p.Fatal(err)
 	}
 	defer m.Close(p.Context())
-	workspace, err := (*engine.Engine)(m).Workspace(p.Context(), access.Caller{Role: access.FullAdmin}, nil)
+	workspace, err := (*engine.Engine)(m).Workspace(p.Context(), access.Caller{Rights: access.All}, nil)
 	if err == nil {
 		_, err = act(workspace)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/template/values"
 )
 
@@ -52,12 +53,12 @@ func parseTime(text string) (time.Time, error) {
 
 // parsePast also takes how long ago.
 func parsePast(text string) (time.Time, error) {
-	if ago, err := time.ParseDuration(text); err == nil {
+	if ago, err := config.ParseDuration(text); err == nil {
 		return time.Now().Add(-ago.Abs()), nil
 	}
 	at, err := parseTime(text)
 	if err != nil {
-		err = fmt.Errorf("%w, or how long ago, such as 15m or 48h", err)
+		err = fmt.Errorf("%w, or how long ago, such as 15m, 48h or 7d", err)
 	}
 	return at, err
 }

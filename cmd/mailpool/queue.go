@@ -22,14 +22,14 @@ import (
 func (a *app) queueCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "queue",
-		Short: "List, export, retry or cancel the mail in the durable store",
+		Short: "List, show, export, resend, retry or cancel the mail in the durable store",
 		Example: `  mailpool queue list --tag order-7
   mailpool queue retry --model order --since 2h --dry-run
   mailpool queue cancel --model news --tag customers.csv`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(a.listCommand(), a.exportCommand(),
+	cmd.AddCommand(a.listCommand(), a.showCommand(), a.exportCommand(), a.resendCommand(),
 		a.bulkCommand("retry", "retried",
 			"Retry the failed and partial mail that matches, or the unknown or expired if --state names that",
 			(*engine.Engine).RetryAll),

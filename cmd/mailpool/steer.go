@@ -24,6 +24,9 @@ type storeCommand func(ctx context.Context, e *engine.Engine, args []string) err
 // readsOnly marks a command that changes nothing in the store, and so must not migrate it.
 var readsOnly = map[string]string{"reads only": "true"}
 
+// makesLinks marks a command that may give a list's mail a new unsubscribe link, and so needs that secret.
+var makesLinks = map[string]string{"makes links": "true"}
+
 // steering runs a command on the config's durable store. It sends nothing, and
 // reads no template, key or password: a broken one must not keep anyone from a pause.
 func (a *app) steering(run storeCommand) func(*cobra.Command, []string) error {
@@ -45,7 +48,10 @@ func (a *app) steering(run storeCommand) func(*cobra.Command, []string) error {
 			cfg.Models[i] = mailpool.ModelConfig{
 				Name: m.Name, Servers: m.Servers, From: m.From, EnvelopeFrom: m.EnvelopeFrom,
 				Queue: m.Queue, Scheduled: m.Scheduled, QueueBytes: m.QueueBytes,
-				PerRecipient: m.PerRecipient, Expire: m.Expire,
+				PerRecipient: m.PerRecipient, Expire: m.Expire, Keep: m.Keep, Senders: m.Senders, Suppress: m.Suppress,
+			}
+			if maps.Equal(cmd.Annotations, makesLinks) {
+				cfg.Models[i].List = m.List
 			}
 		}
 		dryRun, _ := cmd.Flags().GetBool("dry-run") // most commands have no such flag

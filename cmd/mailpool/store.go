@@ -19,7 +19,7 @@ type storeUse int
 const (
 	// ifItExists is for a command that sends nothing, and so never creates the store.
 	ifItExists storeUse = iota
-	// ifItMatters is for a command that sends or steers. It creates the store for a config with suppressions.
+	// ifItMatters is for a command that sends or steers. It creates the store for a config whose models need one.
 	ifItMatters
 	// always is for "serve".
 	always
@@ -41,7 +41,7 @@ func (a *app) loadConfig(use storeUse) (config.Config, error) {
 	}
 
 	a.defaultStore = config.DefaultStoreFile(filepath.Join(cfg.Dir, filepath.Base(path)))
-	needed := use == always || use == ifItMatters && slices.ContainsFunc(resolved.Models, config.Suppresses)
+	needed := use == always || use == ifItMatters && slices.ContainsFunc(resolved.Models, config.NeedsStore)
 	if needed || !a.defaultStoreIsMissing() {
 		cfg.Store = "sqlite:" + a.defaultStore
 	}

@@ -13,23 +13,29 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
-// Role is how much a caller may do. Each includes those before it, but only an admin is an editor too.
-type Role int
+// Rights is a set of things that a caller may do.
+type Rights uint
 
-// The roles, from the least.
+// All but Known and EveryModel hold only for the caller's models.
 const (
-	Visitor   Role = iota // has no token of ours
-	Editor                // has one that may change templates, and nothing else
-	Sender                // has any other
-	Canceller             // has one that may cancel
-	Admin                 // has an admin's token
-	FullAdmin             // has one that is not limited to some models
+	Known      Rights = 1 << iota // has a token of ours
+	Read                          // may see a status, given its id
+	Send                          // may send mail, and follow its events
+	Cancel                        // may cancel mail
+	Support                       // may search, read kept content, and retry or resend one message
+	Edit                          // may change templates
+	Report                        // may report bounces and deliveries
+	Admin                         // may pause, act in bulk and see the figures
+	EveryModel                    // is not limited to some models
+
+	// All are the rights of an admin of every model.
+	All = EveryModel<<1 - 1
 )
 
-// Caller is who a request is from. The zero Caller is a visitor.
+// Caller is who a request is from. The zero Caller is a visitor, who may do nothing.
 type Caller struct {
 	Name   string
-	Role   Role
+	Rights Rights
 	Models []string // empty for all
 	TestTo []string
 }
@@ -45,41 +51,42 @@ func Identify(tokens []config.Token, secret string) (c Caller) {
 	given := sha256.Sum256([]byte(secret))
 	for _, token := range tokens {
 		if known := sha256.Sum256([]byte(token.Token)); subtle.ConstantTimeCompare(given[:], known[:]) == 1 {
-			c = Caller{Name: token.Name, Role: roleOf(token), Models: token.Models, TestTo: token.TestTo}
+			c = Caller{Name: token.Name, Rights: rightsOf(token), Models: token.Models, TestTo: token.TestTo}
 		}
 	}
 	return c
 }
 
-func roleOf(token config.Token) Role {
-	switch {
-	case !token.Admin && token.Editor:
-		return Editor
-	case !token.Admin && token.Cancel:
-		return Canceller
-	case !token.Admin:
-		return Sender
-	case len(token.Models) > 0:
-		return Admin
-	default:
-		return FullAdmin
+func rightsOf(token config.Token) Rights {
+	rights := Known
+	grant := func(more Rights, granted bool) {
+		if granted {
+			rights |= more
+		}
 	}
+	everyModel := len(token.Models) == 0
+	grant(EveryModel, everyModel)
+	grant(Read|Send, !token.Editor && !token.Support && !token.Feedback)
+	grant(Read|Send|Cancel|Support|Edit|Admin, token.Admin)
+	grant(Cancel, token.Cancel)
+	grant(Read|Support, token.Support)
+	grant(Edit, token.Editor)
+	grant(Report, token.Feedback || token.Admin && everyModel)
+	return rights
 }
 
-// MayUse reports whether c may send a model's mail, and see what became of it.
-func (c Caller) MayUse(model string) bool { return c.Role >= Sender && c.Has(model) }
+// May reports whether c has all of some rights.
+func (c Caller) May(rights Rights) bool { return c.Rights&rights == rights }
 
 // Has reports whether c's token covers a model.
 func (c Caller) Has(model string) bool { return len(c.Models) == 0 || slices.Contains(c.Models, model) }
 
-// Is reports whether c may do what a role may.
-func (c Caller) Is(role Role) bool {
-	return c.Role == role || c.Role > role && (role != Editor || c.Role >= Admin)
-}
+// MaySend reports whether c may send a model's mail.
+func (c Caller) MaySend(model string) bool { return c.May(Send) && c.Has(model) }
 
 // MayTest reports whether c may send a draft to an address. An admin could mail anyone anyway.
 func (c Caller) MayTest(to string) bool {
-	return c.Role >= Admin || slices.ContainsFunc(c.TestTo, func(text string) bool {
+	return c.May(Admin) || slices.ContainsFunc(c.TestTo, func(text string) bool {
 		pattern, err := address.ParsePattern(text)
 		return err == nil && pattern.Matches(to)
 	})

@@ -6,29 +6,34 @@ import (
 	"github.com/mailpool/mailpool/internal/config"
 )
 
-func TestATokenDecidesRoleAndModels(t *testing.T) {
+func TestATokenDecidesItsRights(t *testing.T) {
+	orders := []string{"order"}
 	tokens := []config.Token{
 		{Name: "unset", Admin: true},
-		{Name: "app", Token: "app-token"},
-		{Name: "shop", Token: "shop-token", Models: []string{"order"}},
-		{Name: "desk", Token: "desk-token", Models: []string{"order"}, Admin: true},
-		{Name: "ops", Token: "ops-token", Admin: true},
+		{Token: "app"},
+		{Token: "shop", Models: orders, Cancel: true},
+		{Token: "desk", Models: orders, Support: true},
+		{Token: "writer", Models: orders, Editor: true},
+		{Token: "script", Models: orders, Feedback: true},
+		{Token: "manager", Models: orders, Admin: true},
+		{Token: "ops", Admin: true},
 	}
-	type rights struct {
-		name        string
-		role        Role
-		order, news bool
-	}
-	for secret, want := range map[string]rights{
-		"app-token":  {"app", Sender, true, true},
-		"shop-token": {"shop", Sender, true, false},
-		"desk-token": {"desk", Admin, true, false},
-		"ops-token":  {"ops", FullAdmin, true, true},
-		"":           {}, "ops": {}, "ops-token2": {}, "OPS-TOKEN": {},
+	for secret, want := range map[string]Rights{
+		"app":     Known | Read | Send | EveryModel,
+		"shop":    Known | Read | Send | Cancel,
+		"desk":    Known | Read | Support,
+		"writer":  Known | Edit,
+		"script":  Known | Report,
+		"manager": All &^ (Report | EveryModel),
+		"ops":     All,
+		"":        0, "op": 0, "ops2": 0, "OPS": 0,
 	} {
 		c := Identify(tokens, secret)
-		if got := (rights{c.Name, c.Role, c.MayUse("order"), c.MayUse("news")}); got != want {
-			t.Errorf("%q: got %+v, want %+v", secret, got, want)
+		if c.Rights != want {
+			t.Errorf("%q has the rights %b, want %b", secret, c.Rights, want)
+		}
+		if c.MaySend("order") != c.May(Send) || c.MaySend("news") != c.May(Send|EveryModel) {
+			t.Errorf("%q may send order: %t, and news: %t", secret, c.MaySend("order"), c.MaySend("news"))
 		}
 	}
 }

@@ -161,9 +161,13 @@ func (s *section) checkToken(t Token, earlier []Token) {
 	if s.lines["models"] > 0 && len(t.Models) == 0 {
 		s.fail("models", "is empty; leave the key out to allow every model")
 	}
-	if t.Editor && t.Cancel && !t.Admin {
+	switch {
+	case t.Admin:
+	case t.Editor && t.Cancel:
 		s.fail("cancel", "does not go with editor, whose token cannot touch mail")
-	} else if len(t.TestTo) > 0 && !t.Editor && !t.Admin {
+	case t.Feedback && (t.Editor || t.Cancel || t.Support):
+		s.fail("feedback", "goes with no other role: its token is for a provider or a script that only reports")
+	case len(t.TestTo) > 0 && !t.Editor:
 		s.fail("test_to", "is for a token with editor set")
 	}
 	s.checkPatterns("test_to", t.TestTo)

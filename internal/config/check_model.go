@@ -198,5 +198,6 @@ func (s *section) checkDelivery(m Model) {
 		s.fail("retry.max_backoff", "is shorter than backoff")
 	}
 	s.notNegative("expire", int64(m.Expire))
+	s.notNegative("keep", int64(m.Keep))
 	s.oneOf("in_doubt", m.InDoubt, InDoubtRetry, InDoubtStop)
 }

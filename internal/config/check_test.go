@@ -103,7 +103,7 @@ func TestOneFaultNamesItsLineAndKey(t *testing.T) {
 		{server: "host: h, sns_topic: mail", key: "sns_topic"},
 		{top: "store: mail.db", key: "store"},
 		{top: "store: 'sqlite:'", key: "store"},
-		{top: "retention: 3d", key: "retention"},
+		{top: "retention: 3w", key: "retention"},
 		{top: "http: {listen: 8025}", key: "http.listen"},
 		{top: "http: {tokens: [{name: a}]}", key: "token"},
 		{top: "http: {tokens: [{name: a, token: t}, {name: b, token: t}]}", key: "token"},

@@ -181,6 +181,7 @@ func modelKeys(m *Model) keys {
 			"max_backoff": scalar(&m.Retry.MaxBackoff, parseDuration),
 		}),
 		"expire":   scalar(&m.Expire, parseDuration),
+		"keep":     scalar(&m.Keep, parseDuration),
 		"in_doubt": text(&m.InDoubt),
 		"dkim":     optionalObject(&m.DKIM, dkimKeys),
 	}
@@ -214,12 +215,14 @@ func httpKeys(h *HTTP) keys {
 
 func tokenKeys(t *Token) keys {
 	return keys{
-		"name":    text(&t.Name),
-		"token":   secret(&t.Token),
-		"models":  texts("model", &t.Models),
-		"admin":   scalar(&t.Admin, parseBool),
-		"cancel":  scalar(&t.Cancel, parseBool),
-		"editor":  scalar(&t.Editor, parseBool),
-		"test_to": commaList(&t.TestTo),
+		"name":     text(&t.Name),
+		"token":    secret(&t.Token),
+		"models":   texts("model", &t.Models),
+		"admin":    scalar(&t.Admin, parseBool),
+		"cancel":   scalar(&t.Cancel, parseBool),
+		"support":  scalar(&t.Support, parseBool),
+		"feedback": scalar(&t.Feedback, parseBool),
+		"editor":   scalar(&t.Editor, parseBool),
+		"test_to":  commaList(&t.TestTo),
 	}
 }

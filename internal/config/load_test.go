@@ -65,7 +65,7 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 		}},
 		HTTP: HTTP{Listen: ":9000", PublicListen: ":9001", Tokens: []Token{
 			{Name: "shop", Token: "t1", Models: []string{"welcome", "closed"}},
-			{Name: "ops", Token: "t2", Admin: true, Cancel: true, Editor: true, TestTo: []string{"*@example.com"}},
+			{Name: "ops", Token: "t2", Admin: true, Cancel: true, Editor: true, Support: true, Feedback: true, TestTo: []string{"*@example.com"}},
 		}},
 		Servers: []Server{{
 			Name: "main", Host: "smtp.example.com", Port: 2525, Security: "starttls", CAFile: "ca.pem", Helo: "shop.example.com",
@@ -100,7 +100,7 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 			Workers: 2, Queue: new(0), Scheduled: new(500), QueueBytes: new(int64(100 << 20)),
 			Rate: []queue.Rate{{Count: 30, Per: time.Minute}}, PerRecipient: queue.Rate{Count: 3, Per: time.Hour}, Priority: -1,
 			Retry:  Retry{Attempts: 3, Backoff: time.Second, MaxBackoff: time.Minute},
-			Expire: 10 * time.Minute, InDoubt: "stop",
+			Expire: 10 * time.Minute, InDoubt: "stop", Keep: 30 * 24 * time.Hour,
 			DKIM: &DKIM{Domain: "example.com", Selector: "2027", KeyFile: "dkim.pem"},
 			Brand: Brand{
 				Name: "Example Cups", URL: "https://cups.example.com", Logo: "https://cups.example.com/logo.png",

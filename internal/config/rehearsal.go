@@ -140,6 +140,7 @@ func rehearsedModel(m Model) Model {
 		Priority:     m.Priority,
 		Expire:       m.Expire,
 		InDoubt:      m.InDoubt,
+		Keep:         m.Keep,
 		Retry:        Retry{Attempts: m.Retry.Attempts, Backoff: m.Retry.Backoff, MaxBackoff: m.Retry.MaxBackoff},
 	}
 	notes.Of(&rehearsal).Derived = notes.Of(&m).Derived
@@ -151,6 +152,7 @@ func rehearsedToken(t Token) Token {
 	rehearsal := Token{
 		Name: t.Name, Token: t.Token, Models: t.Models,
 		Admin: t.Admin, Cancel: t.Cancel, Editor: t.Editor, TestTo: t.TestTo,
+		Support: t.Support, Feedback: t.Feedback,
 	}
 	notes.Of(&rehearsal).Fault = notes.Of(&t).Fault
 	return rehearsal

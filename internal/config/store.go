@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -35,13 +34,20 @@ func isSameFolder(a, b string) bool {
 // Durable reports whether c's store keeps mail when the process ends.
 func Durable(c Config) bool { return c.Store != "" && !strings.EqualFold(c.Store, StoreMemory) }
 
-// CheckStoreIsChosen fails for a config that has no store, and a model that obeys
-// suppressions. In memory, a restart would forget who has asked not to be mailed.
+// NeedsStore reports whether a model relies on something that a restart must not forget.
+func NeedsStore(m Model) bool { return Suppresses(m) || m.Keep > 0 }
+
+// CheckStoreIsChosen fails for a config that would forget at a restart what its models rely on.
 func CheckStoreIsChosen(c Config) error {
-	at := slices.IndexFunc(c.Models, Suppresses)
-	if c.Store != "" || at < 0 {
-		return nil
+	for _, m := range c.Models {
+		switch {
+		case m.Keep > 0 && !Durable(c):
+			return fmt.Errorf("store: model %q has keep, which needs a durable store: "+
+				"set store to sqlite:PATH or postgres://…", m.Name)
+		case Suppresses(m) && c.Store == "":
+			return fmt.Errorf("store: model %q has list or suppress, and without a store a restart forgets who has left: "+
+				"set store to sqlite:PATH or postgres://…, or to memory if that is what you want", m.Name)
+		}
 	}
-	return fmt.Errorf("store: model %q has list or suppress, and without a store a restart forgets who has left: "+
-		"set store to sqlite:PATH or postgres://…, or to memory if that is what you want", c.Models[at].Name)
+	return nil
 }

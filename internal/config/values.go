@@ -55,10 +55,23 @@ func parseBool(s string) (bool, error) {
 	return false, errors.New("is neither true nor false")
 }
 
-func parseDuration(s string) (time.Duration, error) {
-	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(s, " ", "")))
+// ParseDuration is [time.ParseDuration] with the unit d, for 24 hours, which comes first: 30d, or 1d12h.
+func ParseDuration(s string) (time.Duration, error) {
+	count, rest, hasDays := strings.Cut(s, "d")
+	if !hasDays {
+		return time.ParseDuration(s)
+	}
+	days, err := strconv.ParseFloat(count, 64)
 	if err != nil {
-		return 0, errors.New("is not a duration such as 500ms, 90s, 10m or 72h")
+		return 0, err
+	}
+	return time.ParseDuration(strconv.FormatFloat(24*days, 'f', -1, 64) + "h" + rest)
+}
+
+func parseDuration(s string) (time.Duration, error) {
+	d, err := ParseDuration(strings.ToLower(strings.ReplaceAll(s, " ", "")))
+	if err != nil {
+		return 0, errors.New("is not a duration such as 500ms, 90s, 10m, 72h or 30d")
 	} else if d <= 0 {
 		return 0, errors.New("must be longer than zero")
 	}

@@ -49,13 +49,15 @@ type erasure struct {
 	filter store.Filter
 	todo   []string // ids that could not be erased yet
 	count  int
-	secret []byte // of the digests of keys
+	// erasedKept is true if this pass has erased kept mail, which may have been resent since the pass began.
+	erasedKept bool
+	secret     []byte // of the digests of keys
 }
 
 // pass reports whether it has left nothing.
 func (x *erasure) pass(ctx context.Context) (done bool, _ error) {
 	ids := x.todo
-	x.todo = nil
+	x.todo, x.erasedKept = nil, false
 	for stretch, err := range store.Walk(ctx, x.engine.store, x.filter, pageSize) {
 		if err != nil {
 			return false, err
@@ -71,6 +73,9 @@ func (x *erasure) pass(ctx context.Context) (done bool, _ error) {
 			}
 			ids = append(ids[n:], retries...)
 		}
+	}
+	if x.erasedKept && len(x.todo) == 0 {
+		return x.pass(ctx)
 	}
 	return len(x.todo) == 0, nil
 }
@@ -92,8 +97,9 @@ func (x *erasure) erase(ctx context.Context, ids []string) (retries []string, _ 
 			x.todo = append(x.todo, m.ID)
 			continue
 		}
-		if x.filter.Matches(&m.Status) {
+		if slices.Contains(m.FiledAddresses(), x.filter.To) {
 			addressed = append(addressed, m)
+			x.erasedKept = x.erasedKept || m.Keep > 0
 		}
 		if m.RetriedAs != "" {
 			retries = append(retries, m.RetriedAs)
@@ -117,7 +123,8 @@ func (x *erasure) erase(ctx context.Context, ids []string) (retries []string, _ 
 
 // clearOf blanks a folded address in an entry, and every text that might quote it.
 func clearOf(erased string, m *store.Entry) {
-	m.Erased = true
+	m.Erased, m.Kept = true, false
+	m.FormerAddresses = slices.DeleteFunc(slices.Clone(m.FormerAddresses), func(a string) bool { return a == erased })
 	m.Subject, m.Error, m.To, m.Cc = "", "", "", ""
 	if strings.Contains(store.Fold(m.MessageID), erased) && !strings.HasPrefix(m.MessageID, "<"+m.ID+"@") {
 		m.MessageID = ""

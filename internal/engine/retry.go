@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/engine/intake"
@@ -108,15 +109,25 @@ func (e *Engine) prepareRetry(ctx context.Context, old *store.Entry) (*Draft, er
 	if err != nil {
 		return nil, err
 	}
-	// Such a retry would be cancelled unsent, and the failure would pass for dealt with.
+	return d, e.checkNotSuppressed(ctx, d, intake.ErrNotRetryable)
+}
+
+// checkNotSuppressed returns refusal for a retry or a resend that could reach nobody but an archive.
+// It would be cancelled unsent, and whoever asked for it would take the matter for dealt with.
+func (e *Engine) checkNotSuppressed(ctx context.Context, d *Draft, refusal error) error {
 	suppressed, err := e.SuppressedRecipients(ctx, &d.Entry.Status)
-	if err != nil {
-		return nil, err
+	if len(suppressed) == 0 || err != nil {
+		return err
 	}
-	if len(suppressed) == len(d.Entry.Recipients) {
-		return nil, fmt.Errorf("%w: its recipients are suppressed; lift that first", intake.ErrNotRetryable)
+	recipients := store.Named(&d.Entry.Status)
+	if len(recipients) == 0 {
+		recipients = d.Entry.Recipients
 	}
-	return d, nil
+	mayBeMailed := func(r queue.Recipient) bool { return !slices.Contains(suppressed, r.Address) }
+	if slices.ContainsFunc(recipients, mayBeMailed) {
+		return nil
+	}
+	return fmt.Errorf("%w: its recipients are suppressed; lift that first", refusal)
 }
 
 // SuppressedRecipients returns those of a message's addresses that its model would not mail now.

@@ -25,6 +25,11 @@ type Entry struct {
 	// Retention is how long the entry is kept once it is final. It is zero for
 	// mail from before format 3, which has that of its model's first service.
 	Retention time.Duration `json:"-"`
+	// Keep is how long the content can be read once the entry is final. The entry stays at least that long.
+	Keep time.Duration `json:"keep,omitempty"`
+	// FormerAddresses are the folded addresses of those who had this content before it was
+	// resent to someone else. An erasure of any of them must reach this entry too.
+	FormerAddresses []string `json:"former_addresses,omitempty"`
 	// Routing is nil unless the message does not simply go to its recipients
 	// by its model's first server.
 	Routing *Routing `json:"routing,omitempty"`
@@ -95,6 +100,35 @@ func (e *Entry) WaitingSince() time.Time {
 		return e.QueuedAt
 	}
 	return e.SendAt
+}
+
+// IsKept reports whether the entry's content may be shown at some time.
+func (e *Entry) IsKept(now time.Time) bool {
+	return e.Keep > 0 && !e.Erased && (!e.State.Final() || now.Before(e.FinishedAt.Add(e.Keep)))
+}
+
+// FiledAddresses returns the folded addresses under which a store indexes the entry, sorted and each once.
+func (e *Entry) FiledAddresses() []string {
+	addresses := append(Addresses(e.Recipients), e.FormerAddresses...)
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}
+
+// Delivered is the Kind of a [Report]'s Feedback which says that the mail has arrived.
+// A status shows it as its recipient's DeliveredAt, and not among the bounces.
+const Delivered = "delivered"
+
+// AddFeedback has the entry's status show what has come back.
+func (e *Entry) AddFeedback(feedback queue.Feedback) {
+	if feedback.Kind != Delivered {
+		e.Feedback = append(e.Feedback, feedback)
+		return
+	}
+	for i, r := range e.Recipients {
+		if r.DeliveredAt.IsZero() && strings.EqualFold(r.Address, feedback.Address) {
+			e.Recipients[i].DeliveredAt = feedback.At
+		}
+	}
 }
 
 // CompareDue orders entries as they are to be sent: the one that is due first comes first.

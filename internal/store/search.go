@@ -13,7 +13,8 @@ import (
 // Search finds messages.
 type Search interface {
 	// Scan looks at no more than the newest n ids that one term's index has between
-	// f's bounds, and returns those that match all of f.
+	// f's bounds, and returns those that match all of f. Here, but not in [Filter.Matches],
+	// f.To also matches an entry's FormerAddresses.
 	Scan(ctx context.Context, f Filter, index Term, n int) (Stretch, error)
 	// Entries returns those of the ids that are stored, newest first.
 	Entries(ctx context.Context, ids []string) ([]*Entry, error)

@@ -67,7 +67,8 @@ type Queue interface {
 	//
 	// An entry with a RetryOf becomes that message's RetriedAs. If the message
 	// has one already, Add stores nothing and the result is that id. If the
-	// message is gone or erased, the result is ErrNotFound.
+	// message is gone or erased, the result is ErrNotFound. So it is for an
+	// entry whose ResendOf is gone or erased.
 	Add(ctx context.Context, additions ...*Addition)
 
 	// Claim hands out the model's queued entry that has been due the longest.
@@ -89,10 +90,10 @@ type Queue interface {
 
 	// Update writes each unfinished entry whose Revision is still the stored
 	// one, and then raises both. It returns the others, unwritten. A final state
-	// erases the Mail unless it can be retried, and is counted in [Figures].
+	// erases the Mail unless it can be retried or has a Keep, and is counted in [Figures].
 	//
 	// Update leaves alone what others may change meanwhile: Tags, Metadata,
-	// RetryOf, RetriedAs, Dismissed and Feedback. The caller changes nothing
+	// RetryOf, RetriedAs, Dismissed, Feedback and each DeliveredAt. The caller changes nothing
 	// that was fixed as the message was queued, such as its Subject.
 	Update(ctx context.Context, entries ...*Entry) (stale []*Entry, err error)
 
@@ -107,7 +108,8 @@ type Queue interface {
 	Expired(ctx context.Context, exceptModels []string) ([]*Entry, error)
 
 	// Prune deletes some of the messages and events that are past their
-	// retention, and frees space. It is cheap when there is nothing to do.
+	// retention, and the Mail that is past its Keep and cannot be retried.
+	// It frees space, and is cheap when there is nothing to do.
 	Prune(ctx context.Context) error
 }
 

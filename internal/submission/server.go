@@ -168,7 +168,7 @@ func (s *Server) model(c *conn) (string, error) {
 	case cfg == nil || s.engine.Closing():
 		return "", errOff
 	case c.login != nil &&
-		(now.Models[c.login.model] == nil || !access.Identify(tokens, c.login.token).MayUse(c.login.model)):
+		(now.Models[c.login.model] == nil || !access.Identify(tokens, c.login.token).MaySend(c.login.model)):
 		s.log.Warn("refused an SMTP login", "from", c.peer) // the name may be a misplaced token
 		return "", errLogin
 	case c.login != nil:

@@ -46,10 +46,15 @@ func (s *postgresStore) encode(a *store.Addition) *addition {
 
 func (a *addition) wasStored() bool { return a.Err == nil && a.ID == a.Entry.ID }
 
+// goesAlone is true of an addition that shares no transaction with others.
+func (a *addition) goesAlone() bool {
+	return a.Entry.Mail.Size() > sharedBytes || a.Entry.ResendOf != "" && a.Entry.RetryOf == ""
+}
+
 // Add shares a transaction with other callers. If that fails, each entry is tried alone.
 func (s *postgresStore) Add(ctx context.Context, additions ...*store.Addition) {
 	encoded := slices.DeleteFunc(column(additions, s.encode), func(a *addition) bool { return a == nil })
-	together := !slices.ContainsFunc(encoded, func(a *addition) bool { return a.Entry.Mail.Size() > sharedBytes })
+	together := !slices.ContainsFunc(encoded, (*addition).goesAlone)
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var err error
@@ -72,6 +77,7 @@ func (s *postgresStore) Add(ctx context.Context, additions ...*store.Addition) {
 
 func (s *postgresStore) addAlone(ctx context.Context, a *addition) {
 	const retryOf = "SELECT coalesce(retried_as, '') FROM message WHERE id = $1 AND erased IS NULL FOR NO KEY UPDATE"
+	const resendOf = "SELECT 1 FROM message WHERE id = $1 AND erased IS NULL FOR SHARE"
 	err := s.commitAdds(ctx, pgx.TxOptions{}, func(ctx context.Context, tx pgx.Tx) error {
 		if original := a.Entry.RetryOf; original != "" {
 			found, err := sqlstore.Get(ctx, querier{tx}, retryOf, []any{original}, &a.ID)
@@ -80,6 +86,11 @@ func (s *postgresStore) addAlone(ctx context.Context, a *addition) {
 			}
 			if a.ID != "" {
 				return nil
+			}
+		} else if original := a.Entry.ResendOf; original != "" {
+			found, err := sqlstore.Get(ctx, querier{tx}, resendOf, []any{original}, new(int))
+			if !found {
+				return cmp.Or(err, store.ErrNotFound)
 			}
 		}
 		if err := s.pgxSession(tx).add(ctx, a); err != nil {

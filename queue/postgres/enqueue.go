@@ -53,6 +53,7 @@ type request struct {
 	RequestDigest int64           `json:"request_digest"`
 	Bytes         int64           `json:"bytes"`
 	Retention     int64           `json:"retention"`
+	Keep          int64           `json:"keep,omitempty"`
 	Since         time.Time       `json:"since"`
 	DueAt         time.Time       `json:"due_at"`
 	ExpiresAt     time.Time       `json:"expires_at,omitzero"`
@@ -75,6 +76,7 @@ func (a *addition) request() request {
 		RequestDigest: e.Fingerprint,
 		Bytes:         e.Mail.OwnBytes(),
 		Retention:     a.row.RetentionMicros,
+		Keep:          a.row.KeepMicros,
 		Since:         e.WaitingSince().UTC(),
 		DueAt:         e.DueAt.UTC(),
 		ExpiresAt:     e.ExpiresAt.UTC(),

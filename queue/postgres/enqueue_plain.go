@@ -18,18 +18,18 @@ const enqueuePlainSQL = `WITH given AS (
 		SELECT *, sum(bytes) OVER (ORDER BY n) AS bytes_so_far
 		FROM unnest($4::text[], $5::text[], $6::bigint[], $7::bigint[], $8::bigint[], $9::timestamptz[],
 			$10::timestamptz[], $11::timestamptz[], $12::bigint[], $13::text[], $14::text[], $15::text[], $16::text[],
-			$17::text[], $18::bytea[])
+			$17::text[], $18::bytea[], $20::bigint[])
 		WITH ORDINALITY AS given (id, key, request_digest, bytes, retention, since,
-			due_at, expires_at, job, addresses, tags, metadata, status, head, body, n)
+			due_at, expires_at, job, addresses, tags, metadata, status, head, body, keep, n)
 	), held AS (
 		SELECT coalesce(sum(CASE WHEN $19::boolean THEN scheduled ELSE entries - scheduled END), 0) AS entries,
 			coalesce(sum(bytes), 0) AS bytes
 		FROM backlog WHERE model = $1
 	), added AS (
 		INSERT INTO message (id, model, key, request_digest, bytes, retention, since, due_at, expires_at,
-			state, job, addresses, tags, metadata, status, scheduled)
+			state, job, addresses, tags, metadata, status, scheduled, keep)
 		SELECT id, $1, nullif(key, ''), request_digest, given.bytes, retention, since, due_at, expires_at,
-			'queued', job, addresses, nullif(tags, ''), nullif(metadata, ''), status, nullif($19, false)
+			'queued', job, addresses, nullif(tags, ''), nullif(metadata, ''), status, nullif($19, false), nullif(keep, 0)
 		FROM given, held
 		WHERE ($2::bigint = 0 OR held.entries + n <= $2) AND ($3::bigint = 0 OR held.bytes + bytes_so_far <= $3)
 		ORDER BY n
@@ -87,6 +87,7 @@ func (s *postgresStore) enqueuePlain(ctx context.Context, tx pgx.Tx, plain []*ad
 		column(plain, func(a *addition) string { return a.row.Mail.Head }),
 		column(plain, func(a *addition) []byte { return a.row.Mail.Body }),
 		first.Entry.IsScheduled(),
+		column(plain, func(a *addition) int64 { return a.row.KeepMicros }),
 	).Scan(&added, nil, nil)
 	if err != nil {
 		return nil, nil, err

@@ -44,10 +44,25 @@ func (s *sqliteStore) Add(ctx context.Context, additions ...*store.Addition) {
 }
 
 func (a addition) apply(tx *transaction) (id string, _ error) {
-	original := a.Entry.RetryOf
-	if original == "" {
-		return a.add(tx)
+	switch {
+	case a.Entry.RetryOf != "":
+		return a.addRetry(tx)
+	case a.Entry.ResendOf != "":
+		return a.addResend(tx)
 	}
+	return a.add(tx)
+}
+
+func (a addition) addResend(tx *transaction) (id string, _ error) {
+	found, err := tx.get("SELECT 1 FROM message WHERE id = ? AND erased IS NULL", []any{a.Entry.ResendOf}, new(int))
+	if !found {
+		return "", cmp.Or(err, store.ErrNotFound)
+	}
+	return a.add(tx)
+}
+
+func (a addition) addRetry(tx *transaction) (id string, _ error) {
+	original := a.Entry.RetryOf
 	const retryOf = "SELECT coalesce(retried_as, '') FROM message WHERE id = ? AND erased IS NULL"
 	found, err := tx.get(retryOf, []any{original}, &id)
 	if !found {
@@ -140,11 +155,11 @@ func (a addition) checkLimits(tx *transaction, bytes int64) error {
 // need not keep a journal to undo each statement.
 func (a addition) insert(tx *transaction, bytes int64, newFiles []sqlstore.File) error {
 	const insertMessage = `INSERT OR FAIL INTO message (id, model, key, request_digest, bytes, since, expires_at,
-			retention, state, due_at, retry_of, addresses, tags, metadata, status, scheduled)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, ?, ?, nullif(?, false))`
+			retention, keep, state, due_at, retry_of, addresses, tags, metadata, status, scheduled)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), 'queued', ?, ?, ?, ?, ?, ?, nullif(?, false))`
 	e, row := a.Entry, &a.row
 	result, err := tx.run(insertMessage, e.ID, e.Model, orNull(e.Key), e.Fingerprint, bytes, e.WaitingSince(),
-		e.ExpiresAt, row.RetentionMicros, e.DueAt, orNull(e.RetryOf), row.AddressLines(),
+		e.ExpiresAt, row.RetentionMicros, row.KeepMicros, e.DueAt, orNull(e.RetryOf), row.AddressLines(),
 		orNull(row.Tags), orNull(row.Metadata), row.Status, e.IsScheduled())
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ func TestEveryNodeTakesUpAVersionWhole(t *testing.T) {
 
 	for base := range 3 {
 		text := fmt.Sprint("Version ", base+1)
-		workspace, err := (*engine.Engine)(author).Workspace(t.Context(), access.Caller{Role: access.Editor}, nil)
+		workspace, err := (*engine.Engine)(author).Workspace(t.Context(), access.Caller{Rights: access.Edit}, nil)
 		c.must(err)
 		changes := content.Changes{"model:" + model + ":subject": &text, "model:" + model + ":content": &text}
 		_, err = workspace.Publish(t.Context(), content.Proposal{Changes: changes, Base: base})

@@ -7,7 +7,7 @@
   <http>
     <listen>:9000</listen><public_listen>:9001</public_listen>
     <token name="shop"><token>t1</token><model>welcome</model><model>closed</model></token>
-    <token name="ops"><token>t2</token><admin>true</admin><cancel>true</cancel><editor>true</editor><test_to>*@example.com</test_to></token>
+    <token name="ops"><token>t2</token><admin>true</admin><cancel>true</cancel><editor>true</editor><support>true</support><feedback>true</feedback><test_to>*@example.com</test_to></token>
   </http>
   <server name="main">
     <host>
@@ -108,6 +108,7 @@
     <priority>-1</priority>
     <retry><attempts>3</attempts><backoff>1s</backoff><max_backoff>1m</max_backoff></retry>
     <expire>10m</expire>
+    <keep>30d</keep>
     <in_doubt>stop</in_doubt>
     <dkim><domain>example.com</domain><selector>2027</selector><key_file>dkim.pem</key_file></dkim>
     <brand name="Example Cups" url="https://cups.example.com" logo="https://cups.example.com/logo.png" color="#175" footer="cups.md"/>

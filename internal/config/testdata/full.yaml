@@ -29,7 +29,7 @@ http:
   public_listen: ":9001"
   tokens:
     - {name: shop, token: t1, models: [welcome, closed]}
-    - {name: ops, token: t2, admin: true, cancel: true, editor: true, test_to: ["*@example.com"]}
+    - {name: ops, token: t2, admin: true, cancel: true, editor: true, support: true, feedback: true, test_to: ["*@example.com"]}
 servers:
   - name: main
     host: smtp.example.com
@@ -117,6 +117,7 @@ models:
     priority: -1
     retry: {attempts: 3, backoff: 1s, max_backoff: 1m}
     expire: 10m
+    keep: 30d
     in_doubt: stop
     dkim: {domain: example.com, selector: 2027, key_file: dkim.pem}
     brand: {name: Example Cups, url: "https://cups.example.com", logo: "https://cups.example.com/logo.png", color: "#175", footer: cups.md}

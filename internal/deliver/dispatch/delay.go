@@ -18,6 +18,7 @@ const promptly = time.Second
 // Explain returns an entry's status. If the message waits, its Reason and Error say why.
 func (d *Dispatcher) Explain(e *store.Entry) queue.Status {
 	status := e.Status
+	status.Kept = status.Kept && e.IsKept(time.Now())
 	if status.State == queue.Queued && status.Reason == "" {
 		delay := d.delayOf(e, time.Now())
 		status.Reason, status.Error = delay.Reason, delay.Text

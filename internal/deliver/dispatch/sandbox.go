@@ -9,6 +9,7 @@ import (
 	"github.com/mailpool/mailpool/internal/deliver/transport"
 	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
 	"github.com/mailpool/mailpool/internal/mime/address"
+	"github.com/mailpool/mailpool/internal/mime/compose"
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
@@ -132,16 +133,7 @@ func (s *Sandbox) withoutLiveLink(e *store.Entry) *store.Entry {
 	if e.Mail.Unsubscribe == "" || !s.redirects(e, 0) {
 		return e
 	}
-	kill := strings.NewReplacer(e.Mail.Unsubscribe, unsubscribe.Dead).Replace
-	mail := *e.Mail
-	mail.Body = kill(mail.Body)
-	mail.Text = kill(mail.Text)
-	mail.Headers = slices.Clone(mail.Headers)
-	for i, h := range mail.Headers {
-		mail.Headers[i].Value = kill(h.Value)
-	}
 	copied := *e
-	copied.Subject = kill(e.Subject)
-	copied.Mail = &mail
+	compose.ReplaceToken(&copied, unsubscribe.Dead)
 	return &copied
 }

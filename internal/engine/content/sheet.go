@@ -69,7 +69,7 @@ func (w *Workspace) Sheet(model string, known []string) Sheet {
 	inUse := w.inUse(u).Renderer
 	report := inUse.Inspect()
 	s.Variables = report.Variables
-	unused := w.layer.base.Unused(u.Name, w.caller.Role == access.FullAdmin)
+	unused := w.layer.base.Unused(u.Name, w.caller.May(access.Admin|access.EveryModel))
 	s.Warnings = slices.Concat(w.layer.laid.Warnings[u.Name], report.Warnings, unused)
 	sample, err := w.sample(u)
 	if err != nil {

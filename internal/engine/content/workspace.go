@@ -210,7 +210,7 @@ func (w *Workspace) reach(u *usage) render.Overlay {
 		usesIt := func(other *usage) bool { return other.uses(file) }
 		return u.mayRead(file, false) || isUpload(file) || isFile(file) && slices.ContainsFunc(mine, usesIt) ||
 			slices.Contains(had, file) && !slices.ContainsFunc(w.users, namesIt) ||
-			w.caller.Role == access.FullAdmin && templateFile.MatchString(file) && len(w.usersOf(file)) == 0
+			w.caller.May(access.Admin|access.EveryModel) && templateFile.MatchString(file) && len(w.usersOf(file)) == 0
 	}}
 }
 

@@ -46,6 +46,7 @@ type Draft struct {
 func newDraft(s *setup.Setup, model *setup.Model) *Draft {
 	e := &store.Entry{Status: queue.Status{Model: model.Name, State: queue.Queued}, Retention: s.Config.Retention}
 	e.Origin = model.Origin
+	e.Keep, e.Kept = model.Keep, model.Keep > 0
 	e.ID, e.MessageID, e.QueuedAt = newID(model.Domain)
 	return &Draft{Addition: store.Addition{Entry: e}, Model: model}
 }
@@ -78,15 +79,22 @@ func Build(s *setup.Setup, req *Request, trace string) (*Draft, error) {
 	d.label(req)
 	s.Plan.Sandbox.Confine(d.Entry)
 	d.sendAt, d.expiresAt = req.SendAt, req.ExpiresAt
-	if req.Key != "" {
-		d.Entry.Fingerprint = fingerprint(req, d.Entry)
-		// Mail that a sandbox holds back is another request. Were it the same, a
-		// real send with that key would be reported as sent, and mail nobody.
-		if d.Entry.Routing != nil {
-			d.Entry.Fingerprint = ^d.Entry.Fingerprint
-		}
-	}
+	d.setKey(req)
 	return d, nil
+}
+
+// setKey gives a draft that is otherwise complete its request's key, if it has one.
+func (d *Draft) setKey(req *Request) {
+	if req.Key == "" {
+		return
+	}
+	e := d.Entry
+	e.Key, e.Fingerprint = req.Key, fingerprint(req, e)
+	// Mail that a sandbox holds back is another request. Were it the same, a
+	// real send with that key would be reported as sent, and mail nobody.
+	if e.Routing != nil {
+		e.Fingerprint = ^e.Fingerprint
+	}
 }
 
 // label copies what the caller knows the message by.
@@ -97,7 +105,6 @@ func (d *Draft) label(req *Request) {
 			e.Tags = append(e.Tags, tag)
 		}
 	}
-	e.Key = req.Key
 	if len(req.Metadata) > 0 {
 		e.Metadata = maps.Clone(req.Metadata)
 	}

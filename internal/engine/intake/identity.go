@@ -90,6 +90,7 @@ func fingerprint(req *Request, e *store.Entry) int64 {
 	if !req.ExpiresAt.IsZero() {
 		add("expires_at", req.ExpiresAt.UTC().AppendFormat(nil, time.RFC3339Nano))
 	}
+	add("resend_of", []byte(e.ResendOf))
 	add("raw", req.Raw)
 	add("text", []byte(req.Text))
 	add("content_type", []byte(req.ContentType))

@@ -32,6 +32,8 @@ func BuildRetry(s *setup.Setup, old *store.Entry, stored *store.Mail) (*Draft, e
 	e := d.Entry
 	e.RetryOf = old.ID
 	e.Retention = max(e.Retention, old.Retention) // whoever retries must not shorten another config's history
+	e.Keep, e.Kept = old.Keep, old.Keep > 0       // nor bring to light what was not to be kept
+	e.ResendOf, e.FormerAddresses = old.ResendOf, old.FormerAddresses
 	e.Tags, e.Metadata = old.Tags, old.Metadata
 	e.Subject, e.To, e.Cc = old.Subject, old.To, old.Cc
 	e.MaybeDuplicate = old.MaybeDuplicate
@@ -41,7 +43,9 @@ func BuildRetry(s *setup.Setup, old *store.Entry, stored *store.Mail) (*Draft, e
 	if err := d.takeMail(s, stored); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNotRetryable, err)
 	}
-	d.takeMissedRecipients(old)
+	// A retry that was suppressed while it waited still owes all its recipients, should that be lifted.
+	owesAll := old.RetryOf != "" && old.Reason == queue.ReasonSuppressed
+	d.takeRecipients(old, func(r queue.Recipient) bool { return owesAll || store.Missed(r) })
 	if len(e.Recipients) == 0 {
 		return nil, fmt.Errorf("%w: its recipients are suppressed, or have been reached", ErrNotRetryable)
 	}
@@ -69,13 +73,11 @@ func (d *Draft) takeMail(s *setup.Setup, stored *store.Mail) error {
 	return nil
 }
 
-// takeMissedRecipients also takes over what the old message's sandbox decided for each.
-func (d *Draft) takeMissedRecipients(old *store.Entry) {
+// takeRecipients takes those of an old message's that are wanted, with what its sandbox decided for each.
+func (d *Draft) takeRecipients(old *store.Entry, wanted func(queue.Recipient) bool) {
 	e, sandbox := d.Entry, old.Route()
-	// A retry that was suppressed while it waited still owes all its recipients, should that be lifted.
-	owesAll := old.RetryOf != "" && old.Reason == queue.ReasonSuppressed
 	for i, recipient := range old.Recipients {
-		if !owesAll && !store.Missed(recipient) {
+		if !wanted(recipient) {
 			continue
 		}
 		index := len(e.Recipients)

@@ -128,11 +128,14 @@ func (e Entry) row() store.Suppression {
 	}
 }
 
+// Stops reports whether a model obeys the entry.
+func (e Entry) Stops(m config.Model) bool { return config.Suppresses(m) && holds(e.row(), m.List) }
+
 // StillMailedBy returns the models that a checked entry does not stop.
 // It fails if that is all of them, since whoever adds the entry would be misled.
 func (e Entry) StillMailedBy(c config.Config) (models []string, _ error) {
 	for _, m := range c.Models {
-		if !config.Suppresses(m) || !holds(e.row(), m.List) {
+		if !e.Stops(m) {
 			models = append(models, m.Name)
 		}
 	}

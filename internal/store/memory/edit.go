@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"slices"
 
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
@@ -54,10 +55,18 @@ func (s *Store) Erase(_ context.Context, address string, cleared ...*store.Entry
 		r.update(e)
 		r.To, r.Cc, r.Metadata, r.Feedback, r.Dismissed = e.To, e.Cc, nil, nil, true
 		r.Tags = store.ErasedTags(r.Tags)
+		r.FormerAddresses = slices.Clone(e.FormerAddresses)
 		s.queues[r.Model].rekey(r, e.Key)
 		s.queues[r.Model].perRecipient.erase(address)
 	}
 	return stale, nil
+}
+
+// freeKey lets another record have this one's key, unless one has taken it already.
+func (q *modelQueue) freeKey(r *record) {
+	if q.keys[r.Key] == r {
+		delete(q.keys, r.Key)
+	}
 }
 
 // rekey files a record under another key. One that has that key is past its retention, and gives it up.
@@ -65,12 +74,12 @@ func (q *modelQueue) rekey(r *record, key string) {
 	if r.Key == key || r.Key == "" {
 		return
 	}
-	if earlier := q.keys[key]; earlier != nil {
-		earlier.Key = ""
-	}
-	delete(q.keys, r.Key)
+	holdsKey := q.keys[r.Key] == r
+	q.freeKey(r)
 	r.Key = key
-	q.keys[key] = r
+	if holdsKey {
+		q.keys[key] = r
+	}
 }
 
 func (s *Store) Withdraw(_ context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
@@ -85,7 +94,7 @@ func (s *Store) Withdraw(_ context.Context, entries ...*store.Entry) (stale []*s
 		q := s.queues[r.Model]
 		q.replace(r, &store.Entry{Status: queue.Status{ID: r.ID, State: queue.Cancelled}})
 		s.all.remove(r)
-		delete(q.keys, r.Key)
+		q.freeKey(r)
 	}
 	return stale, nil
 }

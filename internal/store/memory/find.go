@@ -46,7 +46,7 @@ func (s *Store) Scan(ctx context.Context, f store.Filter, _ store.Term, n int) (
 	for r := range s.all.descend(s.all.seek(func(r *record) bool { return f.Before != "" && r.ID >= f.Before })) {
 		if r.ID < f.From {
 			break
-		} else if f.Matches(&r.Status) {
+		} else if r.matches(f) {
 			stretch.IDs = append(stretch.IDs, r.ID)
 		}
 		n--

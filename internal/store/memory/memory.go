@@ -2,7 +2,7 @@
 // mail that is still waiting when the process dies is lost.
 //
 // What it remembers of finished mail is bounded: the last 10,000 outcomes with
-// their keys, the last 64 MB of content that could be retried, and 100,000 events.
+// their keys, the last 64 MB of content that is kept or could be retried, and 100,000 events.
 package memory
 
 import (
@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	maxOutcomes   = 10_000
-	maxRetryBytes = 64 << 20
+	maxOutcomes  = 10_000
+	maxMailBytes = 64 << 20
 	// stride is how many records a long job visits before others get the lock.
 	stride = 512
 	// maxSleep bounds how late mail is after the wall clock jumps.
@@ -42,14 +42,14 @@ func peek(context.Context, string, string) (map[string][]byte, error) { return n
 type Store struct {
 	ready func(model string)
 
-	mu        sync.Mutex // guards everything below
-	closed    bool
-	queues    map[string]*modelQueue
-	all       index // by id
-	outcomes  index // by FinishedAt: the final records
-	retryable index // by FinishedAt: the final records that have their Mail
-	retrySize footprint
-	// nextPrune is when the first of the outcomes passes its retention, or earlier.
+	mu       sync.Mutex // guards everything below
+	closed   bool
+	queues   map[string]*modelQueue
+	all      index // by id
+	outcomes index // by FinishedAt: the final records
+	withMail index // by FinishedAt: the final records that have their Mail
+	mailSize footprint
+	// nextPrune is the earliest pruneAt of the outcomes, or earlier.
 	nextPrune time.Time
 
 	suppressions suppressions
@@ -70,7 +70,7 @@ func New(ready func(model string)) *Store {
 		queues:       map[string]*modelQueue{},
 		all:          index{compare: byID},
 		outcomes:     index{compare: byFinish},
-		retryable:    index{compare: byFinish},
+		withMail:     index{compare: byFinish},
 		suppressions: newSuppressions(),
 		documents:    map[string][]byte{},
 	}
@@ -81,10 +81,13 @@ func (s *Store) Add(_ context.Context, additions ...*store.Addition) {
 		r := (*record)(a.Entry)
 		model := r.Model
 		s.mu.Lock()
-		if r.RetryOf == "" {
-			a.ID, a.Err = s.addLocked(r, a.Limits)
-		} else {
+		switch {
+		case r.RetryOf != "":
 			a.ID, a.Err = s.addRetryLocked(r, a.Limits)
+		case r.ResendOf != "":
+			a.ID, a.Err = s.addResendLocked(r, a.Limits)
+		default:
+			a.ID, a.Err = s.addLocked(r, a.Limits)
 		}
 		s.mu.Unlock()
 		if a.Err == nil {
@@ -107,6 +110,14 @@ func (s *Store) addRetryLocked(r *record, limits store.Limits) (string, error) {
 	return id, err
 }
 
+func (s *Store) addResendLocked(r *record, limits store.Limits) (string, error) {
+	original := s.lookupLocked(r.ResendOf)
+	if original == nil || original.Erased {
+		return "", store.ErrNotFound
+	}
+	return s.addLocked(r, limits)
+}
+
 func (s *Store) queueLocked(model string) *modelQueue {
 	q := s.queues[model]
 	if q == nil {
@@ -120,8 +131,8 @@ func (s *Store) addLocked(r *record, limits store.Limits) (string, error) {
 	q := s.queueLocked(r.Model)
 	switch first := q.keys[r.Key]; {
 	case first == nil:
-	case first.State.Final() && !first.pruneAt().After(time.Now()):
-		s.forgetLocked(first)
+	case first.isPastRetention():
+		q.freeKey(first)
 	case first.Fingerprint != r.Fingerprint:
 		return "", store.ErrKeyConflict
 	default:
@@ -220,22 +231,22 @@ func (s *Store) update(e *store.Entry) bool {
 // finishLocked files a record that has become final.
 func (s *Store) finishLocked(r *record) {
 	s.outcomes.insert(r)
-	if s.outcomes.len == 1 || r.pruneAt().Before(s.nextPrune) {
-		s.nextPrune = r.pruneAt()
-	}
 	if s.subscribedLocked() {
 		e := store.OutcomeOf(&r.Status)
 		e.Status = &r.Status
 		s.addEventLocked(e)
 	}
-	if r.State.Retryable() {
-		s.retryable.insert(r)
-		s.retrySize.add(r.Mail)
+	if r.State.Retryable() || r.Keep > 0 {
+		s.withMail.insert(r)
+		s.mailSize.add(r.Mail)
 	} else {
 		r.Mail = nil
 	}
-	for s.retrySize.bytes > maxRetryBytes {
-		s.eraseLocked(s.retryable.first())
+	if s.outcomes.len == 1 || r.pruneAt().Before(s.nextPrune) {
+		s.nextPrune = r.pruneAt()
+	}
+	for s.mailSize.bytes > maxMailBytes {
+		s.eraseLocked(s.withMail.first())
 	}
 	if s.outcomes.len > maxOutcomes {
 		s.forgetLocked(s.outcomes.first())
@@ -243,8 +254,8 @@ func (s *Store) finishLocked(r *record) {
 }
 
 func (s *Store) eraseLocked(r *record) {
-	s.retryable.remove(r)
-	s.retrySize.remove(r.Mail)
+	s.withMail.remove(r)
+	s.mailSize.remove(r.Mail)
 	r.Mail = nil
 }
 
@@ -255,7 +266,7 @@ func (s *Store) forgetLocked(r *record) {
 	s.outcomes.remove(r)
 	s.all.remove(r)
 	q := s.queues[r.Model]
-	delete(q.keys, r.Key)
+	q.freeKey(r)
 	q.totals[string(r.State)]--
 	delete(s.suppressions.bounced, r)
 	delete(s.suppressions.complained, r)

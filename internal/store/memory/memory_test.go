@@ -74,7 +74,7 @@ func TestOutcomesAreBounded(t *testing.T) {
 }
 
 func TestContentKeptForRetryIsBounded(t *testing.T) {
-	s, body := New(func(string) {}), strings.Repeat("x", maxRetryBytes/4)
+	s, body := New(func(string) {}), strings.Repeat("x", maxMailBytes/4)
 	for n := range 6 {
 		e := newEntry(n)
 		e.Mail = &store.Mail{Body: body}
@@ -177,8 +177,8 @@ func fill(tb testing.TB, s store.Store, n int) float64 {
 }
 
 func TestAQueuedMailIsSmall(t *testing.T) {
-	if size := fill(t, New(func(string) {}), 50_000); size > 704 {
-		t.Errorf("a queued mail takes %.0f bytes, want at most 704", size)
+	if size := fill(t, New(func(string) {}), 50_000); size > 800 {
+		t.Errorf("a queued mail takes %.0f bytes, want at most 800", size)
 	}
 }
 

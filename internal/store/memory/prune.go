@@ -56,6 +56,9 @@ func (s *Store) pruneOutcomes(now time.Time) {
 	var past []*record
 	s.nextPrune = time.Time{}
 	for r := range s.outcomes.ascend() {
+		if r.Mail != nil && !r.pruneAt().After(now) {
+			s.eraseLocked(r)
+		}
 		switch at := r.pruneAt(); {
 		case !at.After(now):
 			past = append(past, r)

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,8 +21,29 @@ func (r *record) clone(mail *store.Mail) *store.Entry {
 
 func (r *record) waitingSince() time.Time { return (*store.Entry)(r).WaitingSince() }
 
-// pruneAt is when a final record passes its retention.
-func (r *record) pruneAt() time.Time { return r.FinishedAt.Add(r.Retention) }
+// isPastRetention is true of a final record whose key no longer counts.
+func (r *record) isPastRetention() bool {
+	return r.State.Final() && time.Since(r.FinishedAt) >= r.Retention
+}
+
+// forgetAt is when a final record is deleted.
+func (r *record) forgetAt() time.Time { return r.FinishedAt.Add(max(r.Retention, r.Keep)) }
+
+// pruneAt is when a final record is next to lose something: its kept content, or all.
+func (r *record) pruneAt() time.Time {
+	if r.Mail != nil && !r.State.Retryable() {
+		return r.FinishedAt.Add(r.Keep)
+	}
+	return r.forgetAt()
+}
+
+// matches is a filter as a scan means it.
+func (r *record) matches(f store.Filter) bool {
+	if slices.Contains(r.FormerAddresses, f.To) {
+		f.To = ""
+	}
+	return f.Matches(&r.Status)
+}
 
 // update takes over an entry's progress, but not what the record is filed and linked under.
 func (r *record) update(e *store.Entry) {
@@ -30,7 +52,12 @@ func (r *record) update(e *store.Entry) {
 	status.RetryOf, status.RetriedAs = r.RetryOf, r.RetriedAs
 	status.Tags, status.Metadata = r.Tags, r.Metadata
 	status.Dismissed, status.Feedback = r.Dismissed, r.Feedback
-	status.Recipients = append(r.Recipients[:0], status.Recipients...)
+	status.Recipients = r.Recipients[:min(len(r.Recipients), len(e.Recipients))]
+	for i := range status.Recipients {
+		deliveredAt := status.Recipients[i].DeliveredAt
+		status.Recipients[i] = e.Recipients[i]
+		status.Recipients[i].DeliveredAt = deliveredAt
+	}
 	status.History = append(r.History[:0], status.History...)
 	r.Status = status
 	r.Routing, r.Composing, r.Crashes = e.Routing, e.Composing, e.Crashes

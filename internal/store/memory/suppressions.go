@@ -122,7 +122,7 @@ func (s *Store) addReportLocked(report store.Report) (added bool) {
 	}
 	if r := s.lookupLocked(report.Message); r != nil && !r.Erased {
 		if report.Feedback != nil {
-			r.Feedback = append(r.Feedback, *report.Feedback)
+			(*store.Entry)(r).AddFeedback(*report.Feedback)
 		}
 		if report.Bounced {
 			t.bounced[r] = true

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,6 +42,8 @@ type head struct {
 	Attachments []attachment `json:"attachments,omitempty"`
 	// Compressed says that the body is an S2 block.
 	Compressed bool `json:"compressed,omitempty"`
+	// Packing is set in place of that for mail that is kept.
+	Packing *packing `json:"packing,omitempty"`
 }
 
 type attachment struct {
@@ -68,34 +71,53 @@ const (
 // base64, which would gain little and be held in memory twice.
 const maxCompressed = 1 << 20
 
-// encode takes a mail apart.
-func (c *codec) encode(m *store.Mail) (Mail, error) {
+// encode takes a mail apart. A mail that is kept is made as small as it can be, and any other as quickly.
+func (c *codec) encode(m *store.Mail, kept bool) (Mail, error) {
 	h, encoded := head{Mail: m}, Mail{Body: view(m.Body)}
-	if len(m.Body) <= maxCompressed {
-		h.Compressed = true
-		encoded.Body = s2.Encode(nil, encoded.Body)
-	}
-	for _, a := range m.Attachments {
-		file, known := c.find(func(f File) bool { return f.Blob == a.Content })
-		if !known && a.Content.Data() != "" {
-			file = c.remember(File{digestOf(view(a.Content.Data())), a.Content})
-		}
-		h.Attachments = append(h.Attachments, attachment{a.Filename, a.ContentType, a.CID, file.Digest})
+	addFile := func(content store.Blob) (digest string) {
+		file := c.fileOf(content)
 		at, listed := slices.BinarySearchFunc(encoded.Files, file, compareDigests)
 		if !listed && file.Digest != "" {
 			encoded.Files = slices.Insert(encoded.Files, at, file)
 		}
+		return file.Digest
+	}
+	if kept {
+		withoutText := *m
+		withoutText.Text = ""
+		h.Mail = &withoutText
+		encoded.Body, h.Packing = pack(m, addFile)
+	} else if len(m.Body) <= maxCompressed {
+		h.Compressed = true
+		encoded.Body = s2.Encode(nil, encoded.Body)
+	}
+	for _, a := range m.Attachments {
+		h.Attachments = append(h.Attachments, attachment{a.Filename, a.ContentType, a.CID, addFile(a.Content)})
 	}
 	text, err := json.Marshal(h)
 	encoded.Head = string(text)
 	return encoded, err
 }
 
+// fileOf gives a blob its digest. An empty one has none.
+func (c *codec) fileOf(content store.Blob) File {
+	file, known := c.find(func(f File) bool { return f.Blob == content })
+	if known || content.Data() == "" {
+		return file
+	}
+	return c.remember(File{digestOf(view(content.Data())), content})
+}
+
 func compareDigests(a, b File) int { return strings.Compare(a.Digest, b.Digest) }
 
-// decode puts a mail together, calling read for the files that it does not
-// remember. Without read, it returns nil for a mail that has such a file.
-func (c *codec) decode(headText, body []byte, read func(digest string) ([]byte, error)) (*store.Mail, error) {
+// fileReader returns the content that is stored under a digest.
+type fileReader func(digest string) ([]byte, error)
+
+// errNotAtHand is how a mail fails to be decoded without a fileReader, if it has a file that is not remembered.
+var errNotAtHand = errors.New("a file has yet to be read")
+
+// decode puts a mail together, calling read for the files that it does not remember. read may be nil.
+func (c *codec) decode(headText, body []byte, read fileReader) (*store.Mail, error) {
 	h := head{Mail: &store.Mail{}}
 	err := json.Unmarshal(headText, &h)
 	if err == nil && h.Compressed {
@@ -104,23 +126,37 @@ func (c *codec) decode(headText, body []byte, read func(digest string) ([]byte, 
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", store.ErrDamaged, err)
 	}
-	h.Body = string(body)
+	blobOf := func(digest string) (store.Blob, error) { return c.blobOf(digest, read) }
+	if h.Packing == nil {
+		h.Body = string(body)
+	} else {
+		h.Body, h.Text, err = h.Packing.unpack(body, blobOf)
+	}
+	if err != nil {
+		return nil, err
+	}
 	for _, a := range h.Attachments {
-		file, known := c.find(func(f File) bool { return f.Digest == a.Digest })
-		if !known && a.Digest != "" {
-			if read == nil {
-				return nil, nil
-			}
-			file, err = c.readOnce(a.Digest, read)
-			if err != nil {
-				return nil, fmt.Errorf("attachment %q: %w", a.Filename, err)
-			}
+		content, err := blobOf(a.Digest)
+		if err != nil {
+			return nil, fmt.Errorf("attachment %q: %w", a.Filename, err)
 		}
 		h.Mail.Attachments = append(h.Mail.Attachments, store.Attachment{
-			Filename: a.Filename, ContentType: a.ContentType, CID: a.CID, Content: file.Blob,
+			Filename: a.Filename, ContentType: a.ContentType, CID: a.CID, Content: content,
 		})
 	}
 	return h.Mail, nil
+}
+
+func (c *codec) blobOf(digest string, read fileReader) (store.Blob, error) {
+	file, known := c.find(func(f File) bool { return f.Digest == digest })
+	if known || digest == "" {
+		return file.Blob, nil
+	}
+	if read == nil {
+		return store.Blob{}, errNotAtHand
+	}
+	file, err := c.readOnce(digest, read)
+	return file.Blob, err
 }
 
 // decompress does not believe a damaged block that asks for gigabytes.
@@ -133,7 +169,7 @@ func decompress(block []byte) ([]byte, error) {
 }
 
 // readOnce has workers who want a file at the same time share one reading of it.
-func (c *codec) readOnce(digest string, read func(digest string) ([]byte, error)) (File, error) {
+func (c *codec) readOnce(digest string, read fileReader) (File, error) {
 	file, err, _ := c.reading.Do(digest, func() (any, error) {
 		content, err := read(digest)
 		if err != nil {

@@ -47,7 +47,7 @@ func (s *Store) Amend(ctx context.Context, e *store.Entry) (written bool, _ erro
 
 func (s *Store) Erase(ctx context.Context, address string, cleared ...*store.Entry) (stale []*store.Entry, _ error) {
 	const erase = `UPDATE message SET revision = revision + 1, status = $4, addresses = $5,
-			erased = true, dismissed = true, metadata = NULL, feedback = NULL
+			erased = true, dismissed = true, metadata = NULL, feedback = NULL, keep_until = NULL
 		WHERE id = $1 AND revision = $2 AND coalesce(retried_as, '') = $3 AND ` + isFinal
 	if err := s.mergeForEdit(ctx, idsOf(cleared)...); err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func (s *Store) Erase(ctx context.Context, address string, cleared ...*store.Ent
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, []any{e.ID, e.Revision, e.RetriedAs, status, addressLines(store.Addresses(e.Recipients))})
+		rows = append(rows, []any{e.ID, e.Revision, e.RetriedAs, status, addressLines(e.FiledAddresses())})
 	}
 	err := s.db.Write(ctx, func(tx Tx) error {
 		changed, err := tx.ExecEach(ctx, erase, rows)

@@ -227,17 +227,20 @@ func (s *Store) Merge(ctx context.Context, tx Tx, ids []string) error {
 	return nil
 }
 
+// notRetryable is a condition on message: it is final, and no retry will need its content.
+const notRetryable = "(state = 'sent' OR state = 'cancelled')"
+
 // MergeStatements are those of [Store.Merge]. Each takes the ids as $1.
 func (s *Store) MergeStatements() []string {
 	const (
 		toMerge = "FROM progress WHERE id = message.id AND state <> 'sending'"
-		update  = `UPDATE message SET (revision, state, member, due_at, finished_at, prune_at, in_doubt, status) = (
-				SELECT revision, state, member, due_at, finished_at,
-					finished_at + message.retention * interval '1 microsecond', in_doubt, status ` + toMerge + `)
+		update  = `UPDATE message SET (revision, state, member, due_at, finished_at, in_doubt, status, prune_at, keep_until) = (
+				SELECT revision, state, member, due_at, finished_at, in_doubt, status,
+					finished_at + CASE WHEN keep > retention THEN keep ELSE retention END * interval '1 microsecond',
+					finished_at + CASE WHEN keep < retention THEN keep END * interval '1 microsecond' ` + toMerge + `)
 			WHERE id = ANY ($1) AND revision < (SELECT revision ` + toMerge + ")"
-		// Only mail that can be retried keeps its content.
 		eraseContent = `DELETE FROM mail WHERE message = ANY (ARRAY(SELECT %s FROM message
-			WHERE id = ANY ($1) AND (state = 'sent' OR state = 'cancelled') IS TRUE))`
+			WHERE id = ANY ($1) AND (` + notRetryable + ` AND keep IS NULL) IS TRUE))`
 		deleteMerged = `DELETE FROM progress
 			WHERE id = ANY ($1) AND revision <= (SELECT revision FROM message WHERE id = progress.id)`
 	)

@@ -28,16 +28,17 @@ func (s *Store) Prune(ctx context.Context) error {
 	const look = `SELECT
 		(SELECT at FROM event WHERE seq > 0 AND type <> '' ORDER BY seq LIMIT 1),
 		(SELECT min(prune_at) FROM message /*INDEXED BY message_prune*/ WHERE prune_at IS NOT NULL),
+		(SELECT min(keep_until) FROM message /*INDEXED BY message_kept*/ WHERE keep_until IS NOT NULL),
 		(SELECT min(model) FROM migrated_model WHERE retention IS NOT NULL) IS NOT NULL,
 		(SELECT min(until) FROM charge),
 		(SELECT min(step) FROM counter WHERE step < $1 AND backend <> -1) IS NOT NULL`
 	const pastRetention = "message /*INDEXED BY message_prune*/ WHERE prune_at <= $1 ORDER BY prune_at"
 	now := time.Now()
 	oldStep := store.StepOf(now.Add(-store.TallySpan))
-	var firstEvent, firstMessage, firstCharge time.Time
+	var firstEvent, firstMessage, firstKept, firstCharge time.Time
 	var migratedMail, oldTallies bool
-	_, err := Get(ctx, s.db, look, []any{oldStep},
-		timeColumn{&firstEvent}, timeColumn{&firstMessage}, &migratedMail, timeColumn{&firstCharge}, &oldTallies)
+	_, err := Get(ctx, s.db, look, []any{oldStep}, timeColumn{&firstEvent}, timeColumn{&firstMessage},
+		timeColumn{&firstKept}, &migratedMail, timeColumn{&firstCharge}, &oldTallies)
 	if err != nil {
 		return err
 	}
@@ -49,6 +50,9 @@ func (s *Store) Prune(ctx context.Context) error {
 	}
 	if !firstMessage.IsZero() && !firstMessage.After(now) {
 		problems = append(problems, s.pruneMessages(ctx, pastRetention, now))
+	}
+	if !firstKept.IsZero() && !firstKept.After(now) {
+		problems = append(problems, s.pruneKeptMail(ctx, now))
 	}
 	if migratedMail {
 		problems = append(problems, s.pruneMigratedMail(ctx, now))
@@ -85,6 +89,33 @@ func (s *Store) pruneMessages(ctx context.Context, from string, args ...any) err
 			return s.deleteMessages(ctx, tx, ids)
 		})
 		if len(locked) < pruneBatch || err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pruneKeptMail deletes the content of the messages whose keep ends before their retention does.
+func (s *Store) pruneKeptMail(ctx context.Context, now time.Time) error {
+	const (
+		pastKeep = `UPDATE message SET keep_until = NULL WHERE id = ANY (ARRAY(
+				SELECT id FROM message /*INDEXED BY message_kept*/ WHERE keep_until <= $1
+				ORDER BY keep_until LIMIT $2 FOR UPDATE SKIP LOCKED))
+			RETURNING id`
+		deleteMail = `DELETE FROM mail WHERE message = ANY (ARRAY(SELECT %s FROM message
+			WHERE id = ANY ($1) AND ` + notRetryable + " IS TRUE))"
+	)
+	for range pruneRounds {
+		var ids []string
+		err := s.db.Write(ctx, func(tx Tx) (err error) {
+			ids, err = Column[string](ctx, tx, pastKeep, now, pruneBatch)
+			if len(ids) == 0 || err != nil {
+				return err
+			}
+			_, err = tx.Exec(ctx, fmt.Sprintf(deleteMail, s.dialect.MailKey), ids)
+			return err
+		})
+		if len(ids) < pruneBatch || err != nil {
 			return err
 		}
 	}

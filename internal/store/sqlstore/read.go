@@ -58,7 +58,7 @@ func (s *Store) Select(ctx context.Context, selection Selection) (found []*store
 		if !whole {
 			damaged = append(damaged, e)
 		} else if head != nil {
-			e.Mail, _ = s.codec.decode(head, body, nil) // Load will meet any damage again
+			e.Mail, _ = s.codec.decode(head, body, nil) // Load reads what is missing, and meets any damage again
 		}
 		if selection.Visit != nil {
 			selection.Visit(e)
@@ -91,8 +91,9 @@ func (s *Store) WithKeys(ctx context.Context, model string, keys []string) ([]*s
 }
 
 func (s *Store) Load(ctx context.Context, id string) (*store.Mail, error) {
-	const notSent = " AND NOT EXISTS (SELECT 1 FROM progress WHERE id = $1 AND state = 'sent')"
-	query := "SELECT head, body FROM mail WHERE " + s.mailOfMessage() + notSent
+	const notSent = `(SELECT true FROM progress WHERE id = $1 AND state = 'sent') IS NULL`
+	const kept = "(SELECT keep FROM message WHERE id = $1) IS NOT NULL"
+	query := "SELECT head, body FROM mail WHERE " + s.mailOfMessage() + " AND (" + notSent + " OR " + kept + ")"
 	var head, body []byte
 	found, err := Get(ctx, s.db, query, []any{id}, &head, &body)
 	if !found {

@@ -24,6 +24,7 @@ type Row struct {
 	// Addresses are folded and sorted.
 	Addresses       []string
 	RetentionMicros int64
+	KeepMicros      int64
 	Mail            Mail
 }
 
@@ -40,7 +41,8 @@ func splitAddressLines(lines string) []string {
 // Encode takes a new entry apart.
 func (s *Store) Encode(e *store.Entry) (row Row, err error) {
 	row.RetentionMicros = e.Retention.Microseconds()
-	row.Addresses = store.Addresses(e.Recipients)
+	row.KeepMicros = e.Keep.Microseconds()
+	row.Addresses = e.FiledAddresses()
 	if len(e.Tags) > 0 {
 		row.Tags = toJSON(e.Tags)
 	}
@@ -51,7 +53,7 @@ func (s *Store) Encode(e *store.Entry) (row Row, err error) {
 	if err != nil {
 		return row, err
 	}
-	row.Mail, err = s.codec.encode(e.Mail)
+	row.Mail, err = s.codec.encode(e.Mail, e.Keep > 0)
 	return row, err
 }
 
@@ -131,7 +133,11 @@ func (r storedEntry) decode() (e *store.Entry, whole bool) {
 	e.RetryOf, e.RetriedAs, e.Dismissed = r.retryOf, r.retriedAs, r.dismissed
 	decodeOptional(r.tags, &e.Tags)
 	decodeOptional(r.metadata, &e.Metadata)
-	decodeOptional(r.feedback, &e.Feedback)
+	var reports []queue.Feedback
+	decodeOptional(r.feedback, &reports)
+	for _, feedback := range reports {
+		e.AddFeedback(feedback)
+	}
 	return e, whole
 }
 

@@ -23,6 +23,8 @@ ALTER TABLE mailpool.message
     ALTER COLUMN feedback TYPE text,
     ADD COLUMN retention bigint,      -- in microseconds; null for mail from before format 3: see migrated_model
     ADD COLUMN prune_at  timestamptz,
+    ADD COLUMN keep       bigint,      -- how many microseconds its content stays once it is final, or null
+    ADD COLUMN keep_until timestamptz, -- when that ends, if that is before prune_at
     ADD COLUMN erased    boolean,     -- true or null
     ADD COLUMN in_doubt  boolean,     -- true if it is final, and an attempt at it may have arrived unheard
     ADD COLUMN scheduled boolean,     -- true if it counts against its model's scheduled, and not its queue

@@ -13,6 +13,7 @@ CREATE INDEX message_since    ON mailpool.message (model, since)       WHERE fin
 CREATE INDEX message_expiry   ON mailpool.message (expires_at)         WHERE finished_at IS NULL AND expires_at IS NOT NULL;
 CREATE INDEX message_job      ON mailpool.message (job)                WHERE (state = 'queued') IS TRUE AND job IS NOT NULL;
 CREATE INDEX message_prune    ON mailpool.message (prune_at)           WHERE prune_at IS NOT NULL;
+CREATE INDEX message_kept     ON mailpool.message (keep_until)         WHERE keep_until IS NOT NULL;
 CREATE INDEX message_migrated ON mailpool.message (model, finished_at) WHERE retention IS NULL;
 
 -- The few messages that an operator should look at.
@@ -154,7 +155,7 @@ DECLARE
     held record;
 BEGIN
     SELECT * INTO m FROM json_to_record(request) AS (
-        id text, model text, key text, request_digest bigint, bytes bigint, retention bigint,
+        id text, model text, key text, request_digest bigint, bytes bigint, retention bigint, keep bigint,
         since timestamptz, due_at timestamptz, expires_at timestamptz, addresses text[], tags json, metadata json,
         digests text[], scheduled boolean, max_entries bigint, max_bytes bigint, charges json);
     stored_id := m.id;
@@ -170,9 +171,9 @@ BEGIN
         outcome := 'again';
     ELSE
         -- This waits for any open transaction that has used the key.
-        INSERT INTO mailpool.message (id, model, key, request_digest, bytes, retention, since, expires_at,
+        INSERT INTO mailpool.message (id, model, key, request_digest, bytes, retention, keep, since, expires_at,
             state, due_at, addresses, tags, metadata, status, scheduled)
-        VALUES (m.id, m.model, m.key, m.request_digest, m.bytes, m.retention, m.since, m.expires_at,
+        VALUES (m.id, m.model, m.key, m.request_digest, m.bytes, m.retention, m.keep, m.since, m.expires_at,
             'queued', m.due_at, array_to_string(m.addresses, E'\n'), m.tags, m.metadata, enqueue.status, m.scheduled)
         ON CONFLICT (key, model) WHERE key IS NOT NULL DO NOTHING;
         outcome := CASE WHEN FOUND THEN 'added' ELSE 'again' END;

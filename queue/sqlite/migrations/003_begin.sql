@@ -17,6 +17,8 @@ CREATE TABLE new_message (
     due_at         INTEGER NOT NULL,
     finished_at    INTEGER,
     prune_at       INTEGER,
+    keep           INTEGER,          -- how long its content stays once it is final, or null
+    keep_until     INTEGER,          -- when that ends, if that is before prune_at
     retry_of       TEXT,
     retried_as     TEXT,
     -- These six are true or null.

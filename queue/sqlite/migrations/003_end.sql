@@ -8,6 +8,7 @@ CREATE INDEX message_due      ON message (model, due_at)      WHERE finished_at 
 CREATE INDEX message_since    ON message (model, since)       WHERE finished_at IS NULL;
 CREATE INDEX message_expiry   ON message (expires_at)         WHERE finished_at IS NULL;
 CREATE INDEX message_prune    ON message (prune_at)           WHERE prune_at IS NOT NULL;
+CREATE INDEX message_kept     ON message (keep_until)         WHERE keep_until IS NOT NULL;
 CREATE INDEX message_migrated ON message (model, finished_at) WHERE retention IS NULL;
 
 -- The few messages that an operator should look at. An IN of over two values would build a table at every write.

@@ -1,0 +1,42 @@
+package httpapi
+
+import (
+	"encoding/base64"
+	"strings"
+
+	"github.com/mailpool/mailpool/internal/mime/address"
+)
+
+// shownMail is what the dashboard's viewer takes, of a mail in the inbox or of one that is kept.
+type shownMail struct {
+	From        string      `json:"from"`
+	HTML        string      `json:"html"`
+	Text        string      `json:"text"`
+	Attachments []shownFile `json:"attachments"`
+	// Images maps the cid of each inline image to a data: URL.
+	Images map[string]string `json:"images"`
+}
+
+type shownFile struct {
+	Filename string `json:"filename"`
+	CID      string `json:"cid"`
+	Size     int    `json:"size"`
+}
+
+// newShownMail takes the From header as it is written.
+func newShownMail(from, html, text string) shownMail {
+	return shownMail{
+		From:        address.DecodeWords(from),
+		HTML:        html,
+		Text:        text,
+		Attachments: []shownFile{},
+		Images:      map[string]string{},
+	}
+}
+
+func (m *shownMail) attach(filename, contentType, cid string, content []byte) {
+	if cid != "" && strings.HasPrefix(contentType, "image/") {
+		m.Images[cid] = "data:" + contentType + ";base64," + base64.StdEncoding.EncodeToString(content)
+	}
+	m.Attachments = append(m.Attachments, shownFile{filename, cid, len(content)})
+}

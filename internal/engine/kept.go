@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/mailpool/mailpool/internal/engine/intake"
+	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
+	"github.com/mailpool/mailpool/internal/mime/compose"
+	"github.com/mailpool/mailpool/internal/store"
+)
+
+// ErrNotKept is the root package's. It is also a [store.ErrNotFound].
+var ErrNotKept error = notKeptError{}
+
+type notKeptError struct{}
+
+func (notKeptError) Error() string { return "the message's content is not kept" }
+func (notKeptError) Unwrap() error { return store.ErrNotFound }
+
+// KeptMail is the content of a message, with its unsubscribe links dead.
+type KeptMail struct{ entry *store.Entry }
+
+// KeptMail returns the content of a message whose model had keep.
+func (e *Engine) KeptMail(ctx context.Context, id string) (KeptMail, error) {
+	message, err := e.loadKept(ctx, id)
+	if err != nil {
+		return KeptMail{}, err
+	}
+	compose.ReplaceToken(message, unsubscribe.Dead)
+	compose.DropCallersUnsubscribe(message)
+	compose.DropSignatures(message)
+	return KeptMail{message}, nil
+}
+
+// Subject is decoded.
+func (k KeptMail) Subject() string { return k.entry.Subject }
+
+// Read returns what the recipients saw.
+func (k KeptMail) Read() (compose.Readable, error) { return compose.Read(k.entry) }
+
+// MIME returns the whole message, as it was handed to a server, but without a signature.
+func (k KeptMail) MIME() ([]byte, error) {
+	return compose.Bytes(k.entry, compose.Options{EightBit: true})
+}
+
+// loadKept returns an entry with its Mail.
+func (e *Engine) loadKept(ctx context.Context, id string) (*store.Entry, error) {
+	message, err := e.dispatcher.Entry(ctx, id)
+	switch {
+	case err != nil:
+		return nil, err
+	case message.Erased:
+		return nil, fmt.Errorf("%w: it has been erased", ErrNotKept)
+	case message.Keep == 0:
+		return nil, fmt.Errorf("%w: its model had no keep when it was queued", ErrNotKept)
+	case !message.IsKept(time.Now()):
+		return nil, fmt.Errorf("%w: its keep is over", ErrNotKept)
+	}
+	message.Mail, err = e.store.Load(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, ErrNotKept
+	}
+	return message, err
+}
+
+// Resend queues a new message with the content that is kept of a final one, and returns its id.
+func (e *Engine) Resend(ctx context.Context, id string, opts intake.ResendOptions) (string, error) {
+	old, err := e.loadKept(ctx, id)
+	if errors.Is(err, ErrNotKept) {
+		return "", fmt.Errorf("%w: %w", intake.ErrNotResendable, err)
+	}
+	if err != nil {
+		return "", err
+	}
+	if !old.State.Final() {
+		return "", fmt.Errorf("%w: it is still %s", intake.ErrNotResendable, old.State)
+	}
+	d, err := intake.BuildResend(e.Setup(), old, opts)
+	if err != nil {
+		return "", err
+	}
+	if err := e.checkNotSuppressed(ctx, d, intake.ErrNotResendable); err != nil {
+		return "", err
+	}
+	e.add(ctx, d)
+	if d.Err != nil {
+		return "", d.Err
+	}
+	// A failure that has been resent to all whom it missed needs no decision, and a bulk retry must not send it again.
+	if old.State.Retryable() && (opts.To == "" || len(store.Named(&old.Status)) == 1) {
+		if err := e.store.Dismiss(ctx, id); err != nil {
+			e.opts.Logger.Error("cannot mark a failure as dealt with by its resend", "id", id, "error", err)
+		}
+	}
+	return d.ID, nil
+}
