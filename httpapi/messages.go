@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/mailpool/mailpool"
@@ -42,10 +43,10 @@ func (h *Handler) status(ctx context.Context, c call, in *statusParams) (mailpoo
 }
 
 // find returns a message's status. To a caller who may not use its model, it
-// does not exist.
+// does not exist, and the error is the same as for one that does not.
 func (h *Handler) find(ctx context.Context, c caller, id string) (mailpool.Status, error) {
 	status, err := h.mailer.Status(ctx, id)
-	if err == nil && !c.Has(status.Model) {
+	if errors.Is(err, mailpool.ErrNotFound) || err == nil && !c.Has(status.Model) {
 		return mailpool.Status{}, mailpool.ErrNotFound
 	}
 	return status, err

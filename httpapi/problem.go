@@ -68,7 +68,6 @@ var mailerErrors = []struct {
 	{mailpool.ErrKeyConflict, codeKeyConflict},
 	{mailpool.ErrTooLate, codeTooLate},
 	{mailpool.ErrNotRetryable, codeNotRetryable},
-	{mailpool.ErrNotKept, codeNotFound},
 	{mailpool.ErrNotResendable, codeNotResendable},
 	{mailpool.ErrNotFound, codeNotFound},
 	{mailpool.ErrUnknownServer, codeNotFound},
