@@ -66,7 +66,7 @@ func TestEachNewFieldTellsRequestsApart(t *testing.T) {
 	s := openSite(t, inbox.Options{}, shopModels)
 	for i, msg := range []mailpool.Message{
 		{}, {Tags: []string{"a"}}, {Metadata: map[string]string{"a": ""}}, {Text: "a"}, {ContentType: "text/plain"},
-		{FromName: "a"}, {MessageID: "a@example.com"}, {ExpiresAt: time.Now().Add(time.Hour)},
+		{From: "shop@example.com"}, {FromName: "a"}, {MessageID: "a@example.com"}, {ExpiresAt: time.Now().Add(time.Hour)},
 	} {
 		msg.Model, msg.To, msg.Content, msg.Key = "alert", to("ada@example.com"), "Hi", "k"
 		if _, err := s.Send(s.ctx, msg); errors.Is(err, mailpool.ErrKeyConflict) != (i > 0) {

@@ -41,6 +41,9 @@ type Message struct {
 	// Key makes the send idempotent within its model, for the retention: the
 	// same request gets the first id again, and another one [ErrKeyConflict].
 	Key string `json:"key,omitempty"`
+	// Replace has the latest request with a Key win. The same request still gets the same id, unless that mail
+	// was cancelled. Any other queues a new message, and cancels the key's earlier one unless that has left.
+	Replace bool `json:"replace,omitempty"`
 
 	// Tags, up to 10 of 128 bytes, are to find, retry and cancel the message by.
 	// Metadata holds up to 20 values of 1,000 bytes. Both come back in its
@@ -51,7 +54,10 @@ type Message struct {
 	Text string `json:"text,omitempty"`
 	// ContentType is that of Content, such as text/plain. Default: the model's.
 	ContentType string `json:"content_type,omitempty"`
-	// FromName replaces the name in the model's From. The address stays.
+	// From replaces the model's. It must match the model's Senders, or have a key for its domain in the model's
+	// DKIM.KeyDir. The envelope sender, to which bounces go, stays the model's.
+	From string `json:"from,omitempty"`
+	// FromName replaces the name in From, or in the model's. The address stays.
 	FromName string `json:"from_name,omitempty"`
 	// ExpiresAt is when to give up, if that is sooner than the model's expire.
 	// No retry goes beyond it.

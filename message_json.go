@@ -92,6 +92,8 @@ func (m *Message) set(key string, value gjson.Result) (err error) {
 		return decodeTime(key, value, &m.ExpiresAt)
 	case "key":
 		return decodeID(key, value, &m.Key)
+	case "replace":
+		return decode(key, value, &m.Replace)
 	case "tags":
 		return decodeIDs(key, value, &m.Tags)
 	case "metadata":
@@ -100,6 +102,8 @@ func (m *Message) set(key string, value gjson.Result) (err error) {
 		return decodeText(key, value, &m.Text)
 	case "content_type":
 		return decodeText(key, value, &m.ContentType)
+	case "from":
+		return decodeText(key, value, &m.From)
 	case "from_name":
 		return decodeText(key, value, &m.FromName)
 	case "message_id":

@@ -40,7 +40,7 @@ func TestJSONNumbersKeepEveryDigit(t *testing.T) {
 
 func TestBadJSONNamesTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"from": "boss@example.com"}`:                   `unknown field "from"`,
+		`{"sender": "boss@example.com"}`:                 `unknown field "sender"`,
 		`{"send_at": 1798765200}`:                        "neither milliseconds",
 		`{"metadata": {"a": [1]}}`:                       "a string, a number or a boolean",
 		`{"to": "a@example.com", "To": "b@example.com"}`: `"to" is given twice`,

@@ -14,7 +14,7 @@ func TestRequestCarriesEveryFieldOfAMessage(t *testing.T) {
 		Attachments: []Attachment{{Filename: "file", Content: []byte("bytes"), ContentType: "type", CID: "cid"}},
 		SendAt:      time.Unix(1, 0), Key: "key",
 		Tags: []string{"tag"}, Metadata: map[string]string{"a": "b"}, Text: "text", ContentType: "content type", FromName: "name",
-		ExpiresAt: time.Unix(2, 0), MessageID: "id", Raw: []byte("raw"), TimeZone: "zone",
+		ExpiresAt: time.Unix(2, 0), MessageID: "id", Raw: []byte("raw"), TimeZone: "zone", From: "from", Replace: true,
 	}
 	request := reflect.ValueOf(*msg.request())
 	for field, value := range reflect.ValueOf(msg).Fields() {

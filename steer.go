@@ -23,12 +23,13 @@ func (m *Mailer) Resume(ctx context.Context, model string) error {
 // that it is tried again at once. A message that was deferred keeps its own wait.
 func (m *Mailer) Wake(ctx context.Context, server string) error { return m.engine().Wake(ctx, server) }
 
-// Filter selects the messages of a bulk call. At least one of its first five
+// Filter selects the messages of a bulk call. At least one of its first six
 // fields must be set, or the call fails with [ErrInvalidFilter].
 type Filter struct {
 	Model string
 	State State
 	Tag   string
+	Key   string
 	// Since and Until bound QueuedAt. Since is within the range, and Until is not.
 	Since, Until time.Time
 	// DryRun only counts.

@@ -28,8 +28,9 @@ type Model struct {
 	// Default: the address in From.
 	EnvelopeFrom string
 
-	// Senders lists who else ready-made mail may be from: addresses, and patterns such as "*@example.com".
-	// Mail from anyone else is given the address in From.
+	// Senders lists who else a message may be from: addresses, and patterns such as "*@example.com".
+	// So may anyone whose domain has a key in [DKIM.KeyDir]. A message from anyone else is refused or,
+	// if it is ready-made, given the address in From.
 	// Default: nobody else.
 	Senders []string
 
@@ -252,12 +253,20 @@ type Retry struct {
 
 // DKIM names the key that signs a model's mail. "mailpool dkim DOMAIN" makes one.
 type DKIM struct {
-	// Domain is the domain that signs, which is usually that of the model's From. It is required.
+	// Domain is the domain that signs, which is usually that of the model's From.
+	// It is required with KeyFile.
 	Domain string
 
 	// Selector says where the public key is published: at SELECTOR._domainkey.DOMAIN. It is required.
 	Selector string
 
-	// KeyFile is a PEM file with the private key, RSA or Ed25519. No template can read it. It is required.
+	// KeyFile is a PEM file with the private key, RSA or Ed25519. No template can read it.
+	// It is required unless KeyDir is set.
 	KeyFile string
+
+	// KeyDir is a folder with a key for each of many domains, in files named DOMAIN.pem. A message may be from
+	// any address at those domains, and is signed with its domain's key. A key that is added, changed or
+	// removed counts within two seconds. No template can read the folder.
+	// Default: none.
+	KeyDir string
 }

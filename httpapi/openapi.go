@@ -109,11 +109,13 @@ type message struct {
 	Attachments []attachment      `json:"attachments,omitempty"`
 	SendAt      time.Time         `json:"send_at,omitempty" doc:"Not before this time. It may be in epoch milliseconds."`
 	Key         string            `json:"key,omitempty" doc:"Makes the send idempotent within its model."`
+	Replace     bool              `json:"replace,omitempty" doc:"Cancel the key's earlier message, if it differs."`
 	Tags        []string          `json:"tags,omitempty" maxItems:"10" doc:"To find, retry and cancel it by. Each has at most 128 bytes."`
 	Metadata    map[string]string `json:"metadata,omitempty" maxProperties:"20" doc:"Comes back in its status, and is never in the mail."`
 	Text        string            `json:"text,omitempty" doc:"The plain part of an HTML body. With no other body, it is the body."`
 	ContentType string            `json:"content_type,omitempty" example:"text/plain" doc:"The type of content. By default, the model's."`
-	FromName    string            `json:"from_name,omitempty" doc:"The sender's display name. The address stays the model's."`
+	From        string            `json:"from,omitempty" doc:"In place of the model's. It must match its senders or key_dir."`
+	FromName    string            `json:"from_name,omitempty" doc:"The sender's display name. The address stays."`
 	ExpiresAt   time.Time         `json:"expires_at,omitempty" doc:"When to give up, if that is sooner than the model's expire."`
 	MessageID   string            `json:"message_id,omitempty" example:"<order-7@example.com>" doc:"In place of the Message-ID that would be made."`
 	Raw         []byte            `json:"raw,omitempty" doc:"A whole MIME message. to, cc and bcc are then only its envelope; without to, its header names the recipients."`

@@ -142,7 +142,7 @@ func TestDocumentDescribesTheMessage(t *testing.T) {
 		"params": {"name": "Ada"}, "content": "", "fixed": false, "subject": "Hi", "locale": "zh-CN", "headers": {"X-Team": "shop"},
 		"attachments": [{"filename": "账单.pdf", "content": "JVBERg==", "content_type": "application/pdf", "cid": ""}],
 		"send_at": "2020-01-01T09:00:00+08:00", "key": "order-1042", "tags": ["order"], "metadata": {"user": "42"}, "text": "Hi",
-		"time_zone": "Asia/Shanghai",
+		"time_zone": "Asia/Shanghai", "from": "", "replace": true,
 		"content_type": "", "from_name": "Bo", "expires_at": "2099-01-01T09:00:00Z", "message_id": "<1042@example.com>"}`
 	const raw = `{"model": "welcome", "raw": "VG86IGFAZXhhbXBsZS5jb20KCkhp"}`
 	body := s.spec.Paths["/v1/messages"]["post"].RequestBody.Content["application/json"].Schema
@@ -153,7 +153,7 @@ func TestDocumentDescribesTheMessage(t *testing.T) {
 		welcome("ada@example.com"):      true,
 		`{"to": "ada@example.com"}`:     false,
 		`{"model": "code", "to": 7}`:    false,
-		welcome(gone, `"from": "x"`):    false,
+		welcome(gone, `"sender": "x"`):  false,
 		welcome(gone, `"fixed": "yes"`): false,
 	} {
 		fits := s.spec.check(body, decode[any](answer{t: t, body: text})) == nil

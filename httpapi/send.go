@@ -62,7 +62,7 @@ func decodeFrom(c caller, text []byte) (mailpool.Message, error) {
 	for name := range msg.Headers {
 		if access.NamesSender(name) {
 			return msg, codeInvalidMessage.saying(fmt.Sprintf("header %q is not allowed: "+
-				"the model decides who a mail is from", name))
+				"a mail is from its model's sender, or the message's from", name))
 		}
 	}
 	return msg, nil

@@ -73,6 +73,7 @@ type filter struct {
 	Model  string         `json:"model,omitempty"`
 	State  mailpool.State `json:"state,omitempty"`
 	Tag    string         `json:"tag,omitempty"`
+	Key    string         `json:"key,omitempty" doc:"The idempotency key."`
 	Since  string         `json:"since,omitempty" example:"2027-01-01T09:00:00+08:00" doc:"Queued at this time or later. A date, or a time without a zone, is in UTC."`
 	Until  string         `json:"until,omitempty" doc:"Queued before this time."`
 	DryRun bool           `json:"dry_run,omitempty" doc:"Only count."`
@@ -107,13 +108,13 @@ func (h *Handler) bulk(
 		return bulkResult{}, err
 	}
 	selection := engine.Selection{
-		Model: f.Model, State: f.State, Tag: f.Tag, Since: since, Until: until,
+		Model: f.Model, State: f.State, Tag: f.Tag, Key: f.Key, Since: since, Until: until,
 		DryRun: f.DryRun, IncludeInDoubt: f.IncludeInDoubt,
 	}
 	result, err := do(ctx, selection, c.caller.Models)
 	if !f.DryRun && (err == nil || result.Count > 0) {
 		h.audit(c.caller, action, "model", f.Model, "state", f.State, "tag", f.Tag, "since", f.Since, "until", f.Until,
-			"count", result.Count, "remaining", result.Remaining)
+			"by_key", f.Key != "", "count", result.Count, "remaining", result.Remaining)
 	}
 	return bulkResult(result), err
 }

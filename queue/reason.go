@@ -30,6 +30,7 @@ const (
 	ReasonDamaged     Reason = "damaged"     // it cannot be read from the store, or put together
 	ReasonExpired     Reason = "expired"     // its time ran out
 	ReasonCancelled   Reason = "cancelled"   // it was withdrawn
+	ReasonReplaced    Reason = "replaced"    // a later request with its key and replace has taken its place
 	ReasonSuppressed  Reason = "suppressed"  // none of its recipients may be mailed
 	ReasonClosed      Reason = "closed"      // the mailer closed, and the memory store with it
 )

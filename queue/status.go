@@ -61,6 +61,8 @@ type Status struct {
 	// that of the one that retries this.
 	RetryOf   string `json:"retry_of,omitempty"`
 	RetriedAs string `json:"retried_as,omitempty"`
+	// ReplacedBy is the id of the message that has taken over its key. If this one had yet to leave, it never will.
+	ReplacedBy string `json:"replaced_by,omitempty"`
 	// ResendOf is the id of the message whose content this one sends again.
 	ResendOf string `json:"resend_of,omitempty"`
 	// MessageID is the Message-ID header, with its angle brackets.

@@ -89,6 +89,7 @@ func (a *app) check(ctx context.Context, connect, dns, strict bool, resolver str
 		fmt.Fprintln(a.stdout, "note: the config has no store, so the mailpool command uses", a.defaultStore)
 	}
 	warnings := a.checkModels(m, e.Setup())
+	warnings += a.checkKeys(e.Setup())
 	warnings += a.checkWebhookKeys(cfg.Webhooks)
 	if s := cfg.Sandbox; s != nil {
 		fmt.Fprintln(a.stdout, "sandbox")

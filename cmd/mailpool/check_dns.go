@@ -9,6 +9,8 @@ import (
 
 	"github.com/mailpool/mailpool/internal/deliver/dnscheck"
 	"github.com/mailpool/mailpool/internal/engine/setup"
+	"github.com/mailpool/mailpool/internal/mime/compose"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // checkDNS describes each sender once, and reports whether none has failed.
@@ -17,10 +19,11 @@ func (a *app) checkDNS(ctx context.Context, s *setup.Setup, resolver string) (ok
 	var seen []string
 	for _, mc := range s.Config.Models {
 		model := s.Models[mc.Name]
+		signer, _ := model.Keys.SignerFor(&store.Mail{FromDomain: compose.DomainOf(model.Domain)}) // checkKeys says why
 		sender := dnscheck.Sender{
 			From:     model.Domain,
 			Envelope: mc.EnvelopeFrom[strings.LastIndexByte(mc.EnvelopeFrom, '@')+1:],
-			Signer:   model.Signer,
+			Signer:   signer,
 		}
 		key := fmt.Sprint(sender.From, " ", sender.Envelope, mc.DKIM)
 		if slices.Contains(seen, key) {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ import (
 )
 
 func (a *app) dkimCommand() *cobra.Command {
-	var selector, keyFile string
+	var selector, keyFile, keyDir string
 	cmd := &cobra.Command{
 		Use:   "dkim DOMAIN",
 		Short: "Make a DKIM key, and print the DNS record to publish",
@@ -29,15 +30,23 @@ If the key's file exists, it is left as it is, and its record is printed.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			domain := strings.ToLower(strings.TrimSuffix(args[0], "."))
-			return a.dkim(domain, selector, cmp.Or(keyFile, selector+"."+domain+".pem"))
+			if keyDir == "" {
+				keyFile = cmp.Or(keyFile, selector+"."+domain+".pem")
+				return a.dkim(domain, selector, keyFile, fmt.Sprintf("domain: %s, key_file: %q", domain, keyFile))
+			}
+			keyFile = filepath.Join(keyDir, compose.DomainOf(domain)+".pem")
+			return a.dkim(domain, selector, keyFile, fmt.Sprintf("key_dir: %q", keyDir))
 		},
 	}
 	cmd.Flags().StringVar(&selector, "selector", "mailpool", "the key's `NAME` in DNS")
 	cmd.Flags().StringVar(&keyFile, "key-file", "", "the `FILE` for the private key (default SELECTOR.DOMAIN.pem)")
+	cmd.Flags().StringVar(&keyDir, "key-dir", "", "put the key in this `DIR`, as a model's key_dir has it")
+	cmd.MarkFlagsMutuallyExclusive("key-file", "key-dir")
 	return cmd
 }
 
-func (a *app) dkim(domain, selector, keyFile string) error {
+// dkim ends by showing the config to write, of which keys is the part that says where the key is.
+func (a *app) dkim(domain, selector, keyFile, keys string) error {
 	did := "the key in %s is kept"
 	signer, err := compose.LoadSigner(domain, selector, keyFile)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -58,7 +67,7 @@ func (a *app) dkim(domain, selector, keyFile string) error {
 	fmt.Fprintf(a.stdout, "%s. IN TXT %s\n", name, strings.Join(quoted, " "))
 	fmt.Fprintf(a.stderr, did+". Publish that record, add this to each model, and run \"mailpool check --dns\":\n",
 		keyFile)
-	fmt.Fprintf(a.stderr, "  dkim: {domain: %s, selector: %s, key_file: %q}\n", domain, selector, keyFile)
+	fmt.Fprintf(a.stderr, "  dkim: {selector: %s, %s}\n", selector, keys)
 	return nil
 }
 

@@ -32,6 +32,7 @@ func (f *messageFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.To, "to", nil, "an `ADDRESS`, or a list of them; repeatable")
 	flags.StringArrayVar(&f.Cc, "cc", nil, "an `ADDRESS` to copy; repeatable")
 	flags.StringArrayVar(&f.Bcc, "bcc", nil, "an `ADDRESS` to copy unseen; repeatable")
+	flags.StringVar(&f.From, "from", "", "the sender's `ADDRESS`, which the model's senders or key_dir must allow")
 	flags.StringVar(&f.ReplyTo, "reply-to", "", "the `ADDRESS` for replies, in place of the model's")
 	flags.StringArrayVar(&f.params, "param", nil, "a text param, as `KEY=VALUE`; repeatable")
 	flags.StringVar(&f.paramFile, "params", "", "a JSON `FILE` of params, or - for standard input")
@@ -54,6 +55,9 @@ func (f *messageFlags) build(flags *pflag.FlagSet, stdin io.Reader, model string
 	msg.Model = model
 	if flags.Changed("content") && strings.TrimSpace(msg.Content) == "" {
 		return msg, errors.New("--content is empty")
+	}
+	if flags.Changed("from") && strings.TrimSpace(msg.From) == "" {
+		return msg, errors.New("--from is empty")
 	}
 	if flags.Changed("content-file") {
 		if err := f.readContent(&msg, stdin); err != nil {

@@ -37,7 +37,7 @@ func (a *app) queueCommand() *cobra.Command {
 	return cmd
 }
 
-// queryFlags are the filters. Those of a bulk action are the first five.
+// queryFlags are the filters. Those of a bulk action are the first six.
 type queryFlags struct {
 	engine.Query
 	model string
@@ -49,6 +49,7 @@ func (f *queryFlags) register(cmd *cobra.Command) {
 	flags.Var(once(&f.model, asText), "model", "only this `MODEL`'s mail")
 	flags.Var(once(&f.State, parseState), "state", "only mail in this `STATE`")
 	flags.Var(once(&f.Tag, asText), "tag", "only mail with this `TAG`, such as a batch's name")
+	flags.Var(once(&f.Key, asText), "key", "only mail with this idempotency `KEY`")
 	flags.Var(once(&f.Since, parsePast), "since",
 		"only mail queued at `TIME` or later: 2027-01-01, 2027-01-01T09:00, or 2h for that long ago")
 	flags.Var(once(&f.Until, parsePast), "until", "only mail queued before `TIME`")
@@ -56,7 +57,6 @@ func (f *queryFlags) register(cmd *cobra.Command) {
 
 func (f *queryFlags) registerSearch(cmd *cobra.Command) {
 	f.register(cmd)
-	cmd.Flags().Var(once(&f.Key, asText), "key", "only mail with this idempotency `KEY`")
 	cmd.Flags().Var(once(&f.To, asText), "to", "only mail to this `ADDRESS`")
 	cmd.Flags().VarP(once(&f.Part, asText), "q", "q", "only mail to an address that has this `TEXT` in it")
 }
@@ -166,7 +166,7 @@ func (a *app) bulkCommand(verb, done, short string, call bulkCall) *cobra.Comman
 	var timeout time.Duration
 	var includeInDoubt bool
 	cmd := &cobra.Command{
-		Use:   verb + " {--model | --state | --tag | --since | --until}...",
+		Use:   verb + " {--model | --state | --tag | --key | --since | --until}...",
 		Short: short,
 		Args:  cobra.NoArgs,
 		RunE: a.steering(func(ctx context.Context, e *engine.Engine, _ []string) error {
@@ -175,6 +175,7 @@ func (a *app) bulkCommand(verb, done, short string, call bulkCall) *cobra.Comman
 				Model:  f.model,
 				State:  f.State,
 				Tag:    f.Tag,
+				Key:    f.Key,
 				Since:  f.Since,
 				Until:  f.Until,
 				DryRun: true,

@@ -88,6 +88,7 @@ func describeStatus(out io.Writer, s mailpool.Status) {
 	}
 	row("Message-ID", s.MessageID)
 	row("Provider's ID", s.ProviderID)
+	row("Replaced by", s.ReplacedBy)
 	row("Resend of", s.ResendOf)
 	row("Retry of", s.RetryOf)
 	row("Retried as", s.RetriedAs)

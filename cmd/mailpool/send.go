@@ -63,6 +63,7 @@ func (a *app) sendCommand() *cobra.Command {
 	flags.SortFlags = false
 	f.message.register(flags)
 	flags.StringVar(&f.message.Key, "key", "", "an idempotency `KEY`: a durable store sends once for it")
+	flags.BoolVar(&f.message.Replace, "replace", false, "cancel the key's earlier mail if it differs, and is still queued")
 	flags.StringArrayVar(&f.message.Tags, "tag", nil, "a `TAG` to find the mail by; repeatable")
 	flags.Var(once(&f.message.SendAt, parseTime), "send-at",
 		"hold the mail back until `TIME`, such as 2027-01-01T09:00")
@@ -103,7 +104,7 @@ func (f *sendFlags) check(cmd *cobra.Command, msg mailpool.Message) error {
 	case f.batch != "":
 		return nil
 	case f.drainsOnly:
-		if msg.Key != "" || msg.Subject != "" || msg.Content != "" || cmd.Flags().Changed("param") ||
+		if msg.Key+msg.Subject+msg.Content+msg.From != "" || msg.Replace || cmd.Flags().Changed("param") ||
 			len(msg.Tags)+len(msg.Headers) > 0 || !msg.SendAt.IsZero() {
 			return errors.New("the mail has no recipient: add --to ADDRESS")
 		}

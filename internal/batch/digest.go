@@ -55,6 +55,9 @@ func contentDigest(m *mailpool.Message) digest {
 	if m.TimeZone != "" { // a row without one keeps the digest that older journals hold
 		add("time_zone", m.TimeZone)
 	}
+	if m.From != "" {
+		add("from", m.From)
+	}
 	if len(m.Raw) > 0 {
 		add(string(m.Raw))
 	}

@@ -142,6 +142,9 @@ func reached(status mailpool.Status, content digest) []delivery {
 
 // isReached leaves a recipient whose doubtful mail was cancelled to the next run, and its model's in_doubt.
 func isReached(status *mailpool.Status, r mailpool.Recipient) bool {
+	if status.ReplacedBy != "" { // to send the row again would undo the later request
+		return true
+	}
 	if r.State == mailpool.StateUnknown {
 		return status.Reason != queue.ReasonCancelled
 	}

@@ -67,7 +67,7 @@ func (b *Batch) endLocked(p *pendingRow, status mailpool.Status) {
 // settle journals a final status, with those of its recipients whom the next run must look into.
 func (b *Batch) settle(status mailpool.Status, content digest) {
 	b.journal.settleAs(status, content)
-	if b.Durable && status.State.Retryable() && status.Reason != queue.ReasonCancelled {
+	if b.Durable && status.State.Retryable() && status.Reason != queue.ReasonCancelled && status.ReplacedBy == "" {
 		b.journal.note(failed, status.ID, unreached(status, content))
 	} else {
 		b.journal.note(sending, status.ID, doubted(status, content))

@@ -242,7 +242,8 @@ func (s *Source) nextJSON(lines *lines) (row, bool) {
 func (s *Source) complete(m *mailpool.Message) {
 	c := &s.Common
 	m.Model, m.Subject, m.Locale = cmp.Or(m.Model, c.Model), cmp.Or(m.Subject, c.Subject), cmp.Or(m.Locale, c.Locale)
-	m.TimeZone = cmp.Or(m.TimeZone, c.TimeZone)
+	m.TimeZone, m.From = cmp.Or(m.TimeZone, c.TimeZone), cmp.Or(m.From, c.From)
+	m.Replace = m.Replace || c.Replace
 	m.Content, m.Fixed, m.ReplyTo = cmp.Or(m.Content, c.Content), m.Fixed || c.Fixed, cmp.Or(m.ReplyTo, c.ReplyTo)
 	m.Cc, m.Bcc, m.Attachments = append(m.Cc, c.Cc...), append(m.Bcc, c.Bcc...), append(m.Attachments, c.Attachments...)
 	if len(m.Raw) > 0 { // the journal must know every recipient, and to drop To must not bring the header's back

@@ -61,17 +61,28 @@ func (s *section) checkEnvelope(m Model) {
 		}
 		seen[strings.ToLower(name)] = name
 	}
-	if d := m.DKIM; d != nil {
-		for _, label := range [][2]string{{"dkim.domain", d.Domain}, {"dkim.selector", d.Selector}} {
-			if key, value := label[0], label[1]; value == "" {
-				s.fail(key, "is required")
-			} else if !hostPattern.MatchString(value) {
-				s.fail(key, "%q cannot be part of a DNS name", value)
-			}
+	if m.DKIM != nil {
+		s.checkDKIM(*m.DKIM)
+	}
+}
+
+func (s *section) checkDKIM(d DKIM) {
+	checkLabel := func(key, value string) {
+		if value == "" {
+			s.fail(key, "is required")
+		} else if !hostPattern.MatchString(value) {
+			s.fail(key, "%q cannot be part of a DNS name", value)
 		}
-		if d.KeyFile == "" {
-			s.fail("dkim.key_file", "is required")
-		}
+	}
+	hasOwnKey := d.KeyDir == "" || d.KeyFile != ""
+	if hasOwnKey {
+		checkLabel("dkim.domain", d.Domain)
+	} else if d.Domain != "" {
+		s.failIdle("dkim.domain", "has no effect without key_file: each key in key_dir signs for its own domain")
+	}
+	checkLabel("dkim.selector", d.Selector)
+	if d.KeyFile == "" && d.KeyDir == "" {
+		s.fail("dkim.key_file", "is required, unless key_dir is set")
 	}
 }
 

@@ -202,6 +202,7 @@ func dkimKeys(d *DKIM) keys {
 		"domain":   text(&d.Domain),
 		"selector": text(&d.Selector),
 		"key_file": secretFile(text, &d.KeyFile),
+		"key_dir":  secretFile(text, &d.KeyDir),
 	}
 }
 

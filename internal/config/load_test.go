@@ -101,7 +101,7 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 			Rate: []queue.Rate{{Count: 30, Per: time.Minute}}, PerRecipient: queue.Rate{Count: 3, Per: time.Hour}, Priority: -1,
 			Retry:  Retry{Attempts: 3, Backoff: time.Second, MaxBackoff: time.Minute},
 			Expire: 10 * time.Minute, InDoubt: "stop", Keep: 30 * 24 * time.Hour,
-			DKIM: &DKIM{Domain: "example.com", Selector: "2027", KeyFile: "dkim.pem"},
+			DKIM: &DKIM{Domain: "example.com", Selector: "2027", KeyFile: "dkim.pem", KeyDir: "keys"},
 			Brand: Brand{
 				Name: "Example Cups", URL: "https://cups.example.com", Logo: "https://cups.example.com/logo.png",
 				Color: "#175", Footer: "cups.md",

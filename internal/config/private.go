@@ -11,8 +11,8 @@ import (
 )
 
 // PrivateFiles returns the absolute paths that no template of a resolved Config
-// may read: its own file, those that hold its secrets, and its store's. They
-// need not exist.
+// may read: its own file, those that hold its secrets, its folders of keys, and
+// its store's files. They need not exist.
 func PrivateFiles(c Config) []string { return notes.Of(&c).Private }
 
 // Succeeding returns c as the successor of old, whose files stay private: they

@@ -12,7 +12,7 @@ import (
 func TestPrivateFiles(t *testing.T) {
 	c := loadFull(t)
 	var want []string
-	for _, name := range []string{"dkim.pem", "full.yaml", "key.pem", "mail.db", "mail.db-journal", "mail.db-shm", "mail.db-wal", "mail.db.lock", "password.txt"} {
+	for _, name := range []string{"dkim.pem", "full.yaml", "key.pem", "keys", "mail.db", "mail.db-journal", "mail.db-shm", "mail.db-wal", "mail.db.lock", "password.txt"} {
 		want = append(want, filepath.Join(c.Dir, name))
 	}
 	plain := Config{Servers: []Server{{Name: "s", Host: "h"}}, Models: []Model{{Name: "m", From: "a@example.com"}}}

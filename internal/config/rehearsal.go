@@ -86,7 +86,7 @@ func rehearsedServer(s Server, host string, port int) Server {
 func rehearsedModel(m Model) Model {
 	var dkim *DKIM
 	if d := m.DKIM; d != nil {
-		dkim = &DKIM{Domain: d.Domain, Selector: d.Selector, KeyFile: d.KeyFile}
+		dkim = &DKIM{Domain: d.Domain, Selector: d.Selector, KeyFile: d.KeyFile, KeyDir: d.KeyDir}
 	}
 	rehearsal := Model{
 		Name:         m.Name,

@@ -137,6 +137,7 @@ func resolveModel(c Config, m Model) Model {
 	m.InDoubt = cmp.Or(strings.ToLower(m.InDoubt), InDoubtRetry)
 	if m.DKIM != nil {
 		m.DKIM.KeyFile = pathIn(c, m.DKIM.KeyFile)
+		m.DKIM.KeyDir = pathIn(c, m.DKIM.KeyDir)
 	}
 	return m
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/mailpool/mailpool/internal/deliver/dispatch"
 	"github.com/mailpool/mailpool/internal/engine/intake"
 	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
 )
 
 type (
@@ -107,6 +108,29 @@ func (e *Engine) add(ctx context.Context, drafts ...*Draft) {
 func (e *Engine) addToStore(ctx context.Context, additions ...*store.Addition) {
 	e.store.Add(ctx, additions...)
 	e.dispatcher.NoteWrite(additions[0].Err)
+	e.cancelReplaced(ctx, additions)
+}
+
+// cancelReplaced ends the queued mail that some additions have replaced. The store has already
+// barred it from being sent, and the next sweep ends any that this misses.
+func (e *Engine) cancelReplaced(ctx context.Context, additions []*store.Addition) {
+	var ids []string
+	for _, a := range additions {
+		if a.Err == nil && a.Replaced != "" {
+			ids = append(ids, a.Replaced)
+		}
+	}
+	if len(ids) == 0 {
+		return
+	}
+	replaced, err := e.store.Entries(ctx, ids)
+	if err == nil {
+		queued := slices.DeleteFunc(replaced, func(m *store.Entry) bool { return m.State != queue.Queued })
+		_, err = e.dispatcher.CancelEach(ctx, queued...)
+	}
+	if err != nil && ctx.Err() == nil {
+		e.opts.Logger.Warn("cannot yet store replaced mail as cancelled; it will not be sent", "error", err)
+	}
 }
 
 // addBy is the one way by which a message reaches the store, so a retry meets
@@ -133,8 +157,11 @@ func (e *Engine) addBy(
 		case e.opts.DryRun:
 		case stopped != nil:
 			d.Err = stopped
-		case repeats[d] != nil:
-			d.ID, d.Err = answerRepeat(repeats[d], d)
+		case repeats[d] != nil && d.Repeats(repeats[d]):
+			d.ID = repeats[d].ID
+			e.afterAdd(d)
+		case repeats[d] != nil && !d.Replace:
+			d.Err = store.ErrKeyConflict
 			e.afterAdd(d)
 		default:
 			d.Schedule(now)
@@ -151,14 +178,6 @@ func (e *Engine) addBy(
 			e.afterAdd(d)
 		}
 	}
-}
-
-// answerRepeat gives the store's answer to a draft that has an earlier message's key.
-func answerRepeat(earlier *store.Entry, d *Draft) (id string, _ error) {
-	if earlier.Fingerprint != d.Entry.Fingerprint {
-		return "", store.ErrKeyConflict
-	}
-	return earlier.ID, nil
 }
 
 // afterAdd names the model in a draft's error, or has a command wait for its message.

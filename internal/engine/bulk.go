@@ -25,7 +25,7 @@ const (
 type Selection struct {
 	Model          string
 	State          queue.State
-	Tag            string
+	Tag, Key       string
 	Since, Until   time.Time
 	DryRun         bool
 	IncludeInDoubt bool
@@ -105,7 +105,7 @@ func (e *Engine) selected(ctx context.Context, sel Selection, within []string) (
 	if err := e.dispatcher.Readable(); err != nil {
 		return f, err
 	} else if sel == (Selection{DryRun: sel.DryRun, IncludeInDoubt: sel.IncludeInDoubt}) {
-		return f, fmt.Errorf("%w: give at least one of model, state, tag, since and until", ErrInvalidFilter)
+		return f, fmt.Errorf("%w: give at least one of model, state, tag, key, since and until", ErrInvalidFilter)
 	} else if !sel.Until.IsZero() && sel.Until.Before(sel.Since) {
 		return f, fmt.Errorf("%w: until is before since", ErrInvalidFilter)
 	}
@@ -119,6 +119,7 @@ func (e *Engine) selected(ctx context.Context, sel Selection, within []string) (
 		Models: within,
 		State:  sel.State,
 		Tag:    sel.Tag,
+		Key:    sel.Key,
 		Since:  sel.Since,
 		Until:  sel.Until,
 		Cursor: intake.NextID(),

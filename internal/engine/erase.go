@@ -124,7 +124,8 @@ func (x *erasure) erase(ctx context.Context, ids []string) (retries []string, _ 
 // clearOf blanks a folded address in an entry, and every text that might quote it.
 func clearOf(erased string, m *store.Entry) {
 	m.Erased, m.Kept = true, false
-	m.FormerAddresses = slices.DeleteFunc(slices.Clone(m.FormerAddresses), func(a string) bool { return a == erased })
+	isErased := func(addr string) bool { return addr == erased }
+	m.SetFormerAddresses(slices.DeleteFunc(slices.Clone(m.Route().FormerAddresses), isErased))
 	m.Subject, m.Error, m.To, m.Cc = "", "", "", ""
 	if strings.Contains(store.Fold(m.MessageID), erased) && !strings.HasPrefix(m.MessageID, "<"+m.ID+"@") {
 		m.MessageID = ""

@@ -10,6 +10,7 @@ import (
 	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
 	"github.com/mailpool/mailpool/internal/mime/compose"
 	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/queue"
 )
 
 // ErrNotKept is the root package's. It is also a [store.ErrNotFound].
@@ -77,6 +78,9 @@ func (e *Engine) Resend(ctx context.Context, id string, opts intake.ResendOption
 	}
 	if !old.State.Final() {
 		return "", fmt.Errorf("%w: it is still %s", intake.ErrNotResendable, old.State)
+	}
+	if old.Reason == queue.ReasonReplaced {
+		return "", fmt.Errorf("%w: %s took its place before it was sent", intake.ErrNotResendable, old.ReplacedBy)
 	}
 	d, err := intake.BuildResend(e.Setup(), old, opts)
 	if err != nil {

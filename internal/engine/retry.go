@@ -21,6 +21,9 @@ func (e *Engine) Retry(ctx context.Context, id string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if latest.ReplacedBy != "" {
+		return "", fmt.Errorf("%w: it has been replaced by %s", intake.ErrNotRetryable, latest.ReplacedBy)
+	}
 	if !latest.State.Retryable() && latest.RetriedAs == "" {
 		return "", fmt.Errorf("%w: it is %s", intake.ErrNotRetryable, latest.State)
 	}

@@ -73,13 +73,16 @@ func (e *Engine) List(ctx context.Context, q Query, limit int) (page []queue.Sta
 	if q.Part != "" {
 		deadline = time.Now().Add(longestScan)
 	}
-	found, next, err := store.List(ctx, e.store, q.filter(), limit+1, deadline)
+	filter := q.filter()
+	found, next, err := store.List(ctx, e.store, filter, limit+1, deadline)
 	if err != nil {
 		return nil, "", err
 	} else if len(found) > limit {
 		found, next = found[:limit], found[limit-1].ID
 	}
-	return e.explain(found), next, nil
+	// Mail that has just been replaced is found as queued, and explained as cancelled.
+	noLongerMatches := func(s queue.Status) bool { return !filter.Matches(&s) }
+	return slices.DeleteFunc(e.explain(found), noLongerMatches), next, nil
 }
 
 func (e *Engine) explain(entries []*store.Entry) []queue.Status {

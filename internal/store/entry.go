@@ -27,9 +27,6 @@ type Entry struct {
 	Retention time.Duration `json:"-"`
 	// Keep is how long the content can be read once the entry is final. The entry stays at least that long.
 	Keep time.Duration `json:"keep,omitempty"`
-	// FormerAddresses are the folded addresses of those who had this content before it was
-	// resent to someone else. An erasure of any of them must reach this entry too.
-	FormerAddresses []string `json:"former_addresses,omitempty"`
 	// Routing is nil unless the message does not simply go to its recipients
 	// by its model's first server.
 	Routing *Routing `json:"routing,omitempty"`
@@ -60,6 +57,9 @@ type Routing struct {
 	Redirected []int `json:"redirected,omitempty"`
 	// UnfitServers have said that they cannot carry the message.
 	UnfitServers []string `json:"unfit_servers,omitempty"`
+	// FormerAddresses are the folded addresses of those who had the content before it was
+	// resent to someone else. An erasure of any of them must reach this entry too.
+	FormerAddresses []string `json:"former_addresses,omitempty"`
 }
 
 // Route returns the entry's Routing, which must not be changed.
@@ -78,9 +78,18 @@ func (e *Entry) Reroute(change func(*Routing)) {
 		StandIns:     map[int]string{},
 		Redirected:   slices.Clone(old.Redirected),
 		UnfitServers: slices.Clone(old.UnfitServers),
+
+		FormerAddresses: slices.Clone(old.FormerAddresses),
 	}
 	maps.Copy(e.Routing.StandIns, old.StandIns)
 	change(e.Routing)
+}
+
+// SetFormerAddresses gives the entry a Routing only if it needs one.
+func (e *Entry) SetFormerAddresses(addresses []string) {
+	if len(addresses) > 0 || e.Routing != nil {
+		e.Reroute(func(r *Routing) { r.FormerAddresses = addresses })
+	}
 }
 
 // Copy returns an entry that can be changed without touching e.
@@ -109,7 +118,7 @@ func (e *Entry) IsKept(now time.Time) bool {
 
 // FiledAddresses returns the folded addresses under which a store indexes the entry, sorted and each once.
 func (e *Entry) FiledAddresses() []string {
-	addresses := append(Addresses(e.Recipients), e.FormerAddresses...)
+	addresses := append(Addresses(e.Recipients), e.Route().FormerAddresses...)
 	slices.Sort(addresses)
 	return slices.Compact(addresses)
 }

@@ -30,6 +30,13 @@ type Mail struct {
 	OwnExpiry   bool         `json:"own_expiry,omitempty"`
 	Attachments []Attachment `json:"-"`
 
+	// OwnFrom says that the caller chose the address in From.
+	OwnFrom bool `json:"own_from,omitempty"`
+	// FromDomain is the domain whose key in the model's key_dir signs the mail. It is empty if the model had none.
+	FromDomain string `json:"from_domain,omitempty"`
+	// NeedsKey says that the domain had a key as the mail was queued, so that it may not leave without.
+	NeedsKey bool `json:"needs_key,omitempty"`
+
 	// Unsubscribe is the token in its recipient's link, if it is a list's.
 	Unsubscribe string `json:"unsubscribe,omitempty"`
 	// Trace ties the delivery to the send that asked for it.

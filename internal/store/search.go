@@ -18,7 +18,7 @@ type Search interface {
 	Scan(ctx context.Context, f Filter, index Term, n int) (Stretch, error)
 	// Entries returns those of the ids that are stored, newest first.
 	Entries(ctx context.Context, ids []string) ([]*Entry, error)
-	// WithKeys returns the model's entries that are filed under any of the keys, in any order.
+	// WithKeys returns the model's entries that have any of the keys and have not been replaced, in any order.
 	WithKeys(ctx context.Context, model string, keys []string) ([]*Entry, error)
 }
 
@@ -38,7 +38,7 @@ type Filter struct {
 	To, Part string
 	// Duplicates matches by [IsDuplicate].
 	Duplicates bool
-	// Undecided matches mail that has been neither retried nor dismissed.
+	// Undecided matches mail that has been neither retried, replaced nor dismissed.
 	Undecided bool
 	// InDoubt matches the mail that has [EndedInDoubt], and Certain all other mail.
 	InDoubt, Certain bool
@@ -96,7 +96,7 @@ func (f *Filter) Matches(s *queue.Status) bool {
 		(!f.Duplicates || IsDuplicate(s)) &&
 		(!f.InDoubt || EndedInDoubt(s)) &&
 		(!f.Certain || !EndedInDoubt(s)) &&
-		(!f.Undecided || s.RetriedAs == "" && !s.Dismissed) &&
+		(!f.Undecided || s.RetriedAs == "" && s.ReplacedBy == "" && !s.Dismissed) &&
 		hasAddress(func(address, to string) bool { return address == to }, f.To) &&
 		hasAddress(strings.Contains, f.Part)
 }

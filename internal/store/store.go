@@ -10,6 +10,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/mailpool/mailpool/queue"
 )
 
 // The refusals of [Queue.Add]. The root package has the same values.
@@ -65,9 +67,14 @@ type Queue interface {
 	// passed, Add stores nothing. The result is that entry's id, or
 	// ErrKeyConflict if the fingerprints differ.
 	//
+	// With [Addition.Replace], an entry that does not [Addition.Repeats] that earlier one is stored in any case,
+	// and takes over the key. In the same write the earlier one, and each retry of it, gets a ReplacedBy.
+	// From then on Update refuses to start those, and Expired returns any that is queued, for the caller to cancel.
+	// If the earlier one is untried, and has the same recipients, the new one takes its place within the limits.
+	//
 	// An entry with a RetryOf becomes that message's RetriedAs. If the message
 	// has one already, Add stores nothing and the result is that id. If the
-	// message is gone or erased, the result is ErrNotFound. So it is for an
+	// message is gone, erased or replaced, the result is ErrNotFound. So it is for an
 	// entry whose ResendOf is gone or erased.
 	Add(ctx context.Context, additions ...*Addition)
 
@@ -93,8 +100,8 @@ type Queue interface {
 	// erases the Mail unless it can be retried or has a Keep, and is counted in [Figures].
 	//
 	// Update leaves alone what others may change meanwhile: Tags, Metadata,
-	// RetryOf, RetriedAs, Dismissed, Feedback and each DeliveredAt. The caller changes nothing
-	// that was fixed as the message was queued, such as its Subject.
+	// RetryOf, RetriedAs, ReplacedBy, Dismissed, Feedback and each DeliveredAt. The caller
+	// changes nothing that was fixed as the message was queued, such as its Subject.
 	Update(ctx context.Context, entries ...*Entry) (stale []*Entry, err error)
 
 	// Revisions returns the Revision of each of the messages that is stored and unfinished.
@@ -120,10 +127,21 @@ const SweepBatch = 1000
 type Addition struct {
 	Entry  *Entry
 	Limits Limits
+	// Replace has the entry take over its key from an earlier one.
+	Replace bool
 
 	// ID is the entry's own if it was stored, or that of the message which it repeats.
 	ID  string
 	Err error
+	// Replaced is the id of the message that the entry has replaced or, if that had been retried, of its last retry.
+	Replaced string
+}
+
+// Repeats reports whether the addition asks for nothing new, given the earlier entry that has its key.
+// A replacement of cancelled mail is new, but must not bring back what an erasure has cancelled.
+func (a *Addition) Repeats(earlier *Entry) bool {
+	revives := a.Replace && earlier.State == queue.Cancelled && !earlier.Erased
+	return earlier.Fingerprint == a.Entry.Fingerprint && !revives
 }
 
 // Backlog describes a model's unfinished mail.
@@ -156,6 +174,10 @@ type Editor interface {
 	// them under their Key, which may now be a digest. An entry that has been
 	// retried since it was read is stale too.
 	Erase(ctx context.Context, address string, cleared ...*Entry) (stale []*Entry, err error)
+
+	// Reschedule writes a queued entry that has a new SendAt, DueAt and ExpiresAt, unless it has been replaced.
+	// Its SendAt must be set. wasScheduled says whether it was before.
+	Reschedule(ctx context.Context, e *Entry, wasScheduled bool) (written bool, err error)
 
 	// Withdraw deletes queued entries in one write, and frees their keys. A
 	// database also gives back what they cost against PerRecipient.

@@ -76,7 +76,8 @@ func (s *postgresStore) Add(ctx context.Context, additions ...*store.Addition) {
 }
 
 func (s *postgresStore) addAlone(ctx context.Context, a *addition) {
-	const retryOf = "SELECT coalesce(retried_as, '') FROM message WHERE id = $1 AND erased IS NULL FOR NO KEY UPDATE"
+	const retryOf = `SELECT coalesce(retried_as, '') FROM message
+		WHERE id = $1 AND (erased IS NULL AND replaced_by = '') IS TRUE FOR NO KEY UPDATE`
 	const resendOf = "SELECT 1 FROM message WHERE id = $1 AND erased IS NULL FOR SHARE"
 	err := s.commitAdds(ctx, pgx.TxOptions{}, func(ctx context.Context, tx pgx.Tx) error {
 		if original := a.Entry.RetryOf; original != "" {
@@ -105,10 +106,11 @@ func (s *postgresStore) addAlone(ctx context.Context, a *addition) {
 }
 
 // linkRetries ties those that were stored to their originals. It fails if one of
-// those is gone, erased or retried, which addAlone then sorts out.
+// those is gone, erased, replaced or retried, which addAlone then sorts out.
 func linkRetries(ctx context.Context, tx pgx.Tx, additions ...*addition) error {
 	const link = `WITH retry AS (UPDATE message SET retry_of = $1 WHERE id = $2)
-		UPDATE message SET retried_as = $2 WHERE id = $1 AND (retried_as IS NULL AND erased IS NULL) IS TRUE`
+		UPDATE message SET retried_as = $2
+		WHERE id = $1 AND (retried_as IS NULL AND erased IS NULL AND replaced_by = '') IS TRUE`
 	var links [][]any
 	for _, a := range additions {
 		if a.Entry.RetryOf != "" && a.Err == nil {

@@ -65,6 +65,7 @@ type request struct {
 	MaxEntries    int             `json:"max_entries"`
 	MaxBytes      int64           `json:"max_bytes"`
 	Charges       []charge        `json:"charges,omitempty"`
+	Replace       bool            `json:"replace,omitempty"`
 }
 
 func (a *addition) request() request {
@@ -88,6 +89,7 @@ func (a *addition) request() request {
 		MaxEntries:    a.Limits.Bound(e),
 		MaxBytes:      a.Limits.Bytes,
 		Charges:       encodeCharges(a.Limits.RecipientCharges(e)),
+		Replace:       a.Replace,
 	}
 }
 
@@ -100,7 +102,7 @@ var refusals = map[string]error{
 
 // enqueue stores one message without a job, or sets its Err to why not.
 func (tx session) enqueue(ctx context.Context, a *addition) error {
-	const call = `SELECT outcome, stored_id
+	const call = `SELECT outcome, stored_id, replaced
 		FROM mailpool.enqueue($1::text::json, $2, $3::text::json, $4), pg_notify('` + arrivals + `', $5)`
 	r, mail := a.request(), a.row.Mail
 	for {
@@ -109,7 +111,8 @@ func (tx session) enqueue(ctx context.Context, a *addition) error {
 			return err
 		}
 		var outcome string
-		err = tx.queryRow(ctx, call, string(text), a.row.Status, mail.Head, mail.Body, r.Model).Scan(&outcome, &a.ID)
+		row := tx.queryRow(ctx, call, string(text), a.row.Status, mail.Head, mail.Body, r.Model)
+		err = row.Scan(&outcome, &a.ID, &a.Replaced)
 		a.Err = refusals[outcome]
 		if err != nil || a.Err != nil {
 			a.ID = ""

@@ -9,8 +9,8 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-// A plain message has no attachment and no limit for each recipient. Many of
-// those are stored by one statement, where any other takes a call of mailpool.enqueue.
+// A plain message has no attachment and no limit for each recipient, and replaces none.
+// Many of those are stored by one statement, where any other takes a call of mailpool.enqueue.
 
 // enqueuePlainSQL stores those of one model's messages that fit its limits and have a new key.
 // $19 says whether they are scheduled for later.
@@ -33,7 +33,8 @@ const enqueuePlainSQL = `WITH given AS (
 		FROM given, held
 		WHERE ($2::bigint = 0 OR held.entries + n <= $2) AND ($3::bigint = 0 OR held.bytes + bytes_so_far <= $3)
 		ORDER BY n
-		ON CONFLICT (key, model) WHERE key IS NOT NULL DO NOTHING RETURNING id, bytes, addresses, tags
+		ON CONFLICT (key, model, replaced_by) WHERE key IS NOT NULL DO NOTHING
+		RETURNING id, bytes, addresses, tags
 	), mail AS (
 		INSERT INTO mail SELECT id, head::json, body FROM given WHERE (id IN (SELECT id FROM added)) IS TRUE
 	), addressed AS (
@@ -50,7 +51,7 @@ const enqueuePlainSQL = `WITH given AS (
 func countPlain(additions []*addition) (n int) {
 	first := additions[0]
 	for _, a := range additions {
-		plain := len(a.row.Mail.Files) == 0 && a.Limits.PerRecipient.Count == 0
+		plain := len(a.row.Mail.Files) == 0 && a.Limits.PerRecipient.Count == 0 && !a.Replace
 		alike := a.Entry.Model == first.Entry.Model && a.Entry.IsScheduled() == first.Entry.IsScheduled()
 		if !plain || !alike || a.Limits != first.Limits {
 			break

@@ -123,7 +123,7 @@ func TestAPlanMadeForAFewRowsSuitsABurst(t *testing.T) {
 			{"SELECT status FROM message WHERE state = $1", "message_state", 1},
 			{"SELECT model, count(*) FROM message WHERE in_doubt AND (state = 'sent' OR state = 'partial') GROUP BY model LIMIT $1", "message_duplicate", 1},
 			{`SELECT model, count(*) FROM message WHERE finished_at IS NOT NULL AND state <> 'sent' AND state <> 'cancelled'
-				AND retried_as IS NULL AND dismissed IS NULL GROUP BY model LIMIT $1`, "message_undelivered", 1},
+				AND retried_as IS NULL AND replaced_by = '' AND dismissed IS NULL GROUP BY model LIMIT $1`, "message_undelivered", 1},
 		} {
 			if plan := keptPlan(t, s, c.query, c.params); !strings.Contains(plan, "Scan using "+c.index) {
 				t.Errorf("on %s, %s\nhas the plan\n%s", table, c.query, plan)

@@ -117,5 +117,7 @@ func TestSendTxNeedsNoRightsOnTheNewerTables(t *testing.T) {
 	if second := must(SendTx(ctx, m, tx, order)); second == first {
 		t.Error("a new key gave the earlier id")
 	}
+	order.Replace, order.Subject = true, "Changed"
+	must(SendTx(ctx, m, tx, order))
 	must(0, tx.Rollback(ctx)) // which also drops the role
 }

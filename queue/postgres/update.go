@@ -19,6 +19,7 @@ const steadySQL = `SELECT set_config('plan_cache_mode', 'force_generic_plan', tr
 	set_config('enable_bitmapscan', 'off', true)`
 
 // appendSQL adds a row to progress for each message that is unfinished, and is still at the given revision.
+// It starts none that has been replaced.
 // A rival has either taken the row's key, or has since been merged, which the lock on message then shows.
 // It returns the job of a message that was queued, and else 0.
 const appendSQL = `INSERT INTO progress
@@ -28,9 +29,10 @@ const appendSQL = `INSERT INTO progress
 		CASE WHEN m.revision = given.revision THEN m.job END
 	FROM unnest($2::text[], $3::integer[], $4::text[], $5::timestamptz[], $6::timestamptz[], $7::boolean[], $8::text[])
 			AS given (id, revision, state, due_at, finished_at, in_doubt, status),
-		LATERAL (SELECT model, revision, bytes, scheduled, job FROM message
+		LATERAL (SELECT model, revision, bytes, scheduled, job, replaced_by FROM message
 			WHERE id = given.id AND (finished_at IS NULL) IS TRUE FOR NO KEY UPDATE) AS m
-	WHERE m.revision = given.revision OR m.revision < given.revision
+	WHERE m.revision = given.revision AND (m.replaced_by = '' OR given.state <> 'sending')
+		OR m.revision < given.revision
 		AND (SELECT state FROM progress WHERE id = given.id AND revision = given.revision) = 'sending'
 	ON CONFLICT DO NOTHING RETURNING id, coalesce(job, 0)`
 
@@ -162,8 +164,9 @@ func noteWinners(updates []*update) func(pgx.Rows) error {
 	}
 }
 
+const jobsOf = "SELECT DISTINCT coalesce(job, 0) FROM message WHERE id = ANY ($1)"
+
 func (s *postgresStore) Withdraw(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
-	const jobsOf = "SELECT DISTINCT coalesce(job, 0) FROM message WHERE id = ANY ($1)"
 	jobs, err := sqlstore.Column[int64](ctx, s.db, jobsOf, column(entries, func(e *store.Entry) string { return e.ID }))
 	if err != nil {
 		return nil, err
@@ -179,4 +182,26 @@ func (s *postgresStore) Withdraw(ctx context.Context, entries ...*store.Entry) (
 	}
 	s.suspect(ctx, jobs)
 	return stale, nil
+}
+
+func (s *postgresStore) Reschedule(ctx context.Context, e *store.Entry, wasScheduled bool) (written bool, _ error) {
+	var formerJobs []int64
+	err := s.db.transact(ctx, func(ctx context.Context, tx pgx.Tx) (err error) {
+		written, err = s.RescheduleIn(ctx, querier{tx}, e, wasScheduled)
+		if !written || err != nil {
+			return err
+		}
+		formerJobs, err = sqlstore.Column[int64](ctx, querier{tx}, jobsOf, []string{e.ID})
+		if err != nil {
+			return err
+		}
+		return s.assignJobs(ctx, tx, []queued{queuedOf(e)})
+	})
+	if !written || err != nil {
+		return false, explain(err)
+	}
+	s.noteWrite(e)
+	s.suspect(ctx, formerJobs)
+	e.Revision++
+	return true, nil
 }

@@ -26,6 +26,7 @@ func (s *sqliteStore) Add(ctx context.Context, additions ...*store.Addition) {
 	}
 	err := s.db.write(ctx, func(tx *transaction) error {
 		for _, a := range encoded {
+			a.Replaced = ""
 			a.ID, a.Err = a.apply(tx)
 			if a.Err != nil && !store.IsRefusal(a.Err) {
 				return a.Err
@@ -63,7 +64,7 @@ func (a addition) addResend(tx *transaction) (id string, _ error) {
 
 func (a addition) addRetry(tx *transaction) (id string, _ error) {
 	original := a.Entry.RetryOf
-	const retryOf = "SELECT coalesce(retried_as, '') FROM message WHERE id = ? AND erased IS NULL"
+	const retryOf = "SELECT coalesce(retried_as, '') FROM message WHERE id = ? AND erased IS NULL AND replaced_by = ''"
 	found, err := tx.get(retryOf, []any{original}, &id)
 	if !found {
 		return "", cmp.Or(err, store.ErrNotFound)
@@ -79,8 +80,15 @@ func (a addition) addRetry(tx *transaction) (id string, _ error) {
 }
 
 func (a addition) add(tx *transaction) (id string, _ error) {
-	if earlier, err := a.earlierWithKey(tx); earlier != "" || err != nil {
-		return earlier, err
+	earlier, err := a.earlierWithKey(tx)
+	switch {
+	case err != nil:
+		return "", err
+	case earlier == nil:
+	case a.Repeats(earlier):
+		return earlier.ID, nil
+	case !a.Replace:
+		return "", store.ErrKeyConflict
 	}
 	bytes := a.Entry.Mail.OwnBytes()
 	var newFiles []sqlstore.File
@@ -94,35 +102,59 @@ func (a addition) add(tx *transaction) (id string, _ error) {
 			bytes += int64(len(file.Content()))
 		}
 	}
-	if err := a.checkLimits(tx, bytes); err != nil {
+	if earlier == nil {
+		err = a.checkLimits(tx, bytes)
+	} else {
+		err = a.replace(tx, earlier.ID, bytes)
+	}
+	if err != nil {
 		return "", err
 	}
 	return a.Entry.ID, a.insert(tx, bytes, newFiles)
 }
 
-// earlierWithKey returns the id of the message that the entry repeats, if there is one.
+// earlierWithKey returns the message that has the entry's key, or nil. It has only what [store.Addition.Repeats] reads.
 // A message that is past its retention, and only waits to be pruned, gives up its key.
-func (a addition) earlierWithKey(tx *transaction) (id string, _ error) {
+func (a addition) earlierWithKey(tx *transaction) (*store.Entry, error) {
 	e := a.Entry
 	if e.Key == "" {
-		return "", nil
+		return nil, nil
 	}
-	const query = `SELECT id, request_digest,
+	const query = `SELECT id, request_digest, state, erased IS NOT NULL,
 			(coalesce(finished_at, (SELECT max(finished_at) FROM progress WHERE id = message.id))
 				+ coalesce(message.retention, m.retention) <= ?) IS TRUE
-		FROM message LEFT JOIN migrated_model AS m USING (model) WHERE key = ? AND message.model = ?`
-	var fingerprint int64
+		FROM message LEFT JOIN migrated_model AS m USING (model)
+		WHERE key = ? AND message.model = ? AND replaced_by = ''`
+	var earlier store.Entry
 	var past bool
-	found, err := tx.get(query, []any{time.Now(), e.Key, e.Model}, &id, &fingerprint, &past)
+	found, err := tx.get(query, []any{time.Now(), e.Key, e.Model},
+		&earlier.ID, &earlier.Fingerprint, &earlier.State, &earlier.Erased, &past)
 	switch {
 	case !found:
-		return "", err
+		return nil, err
 	case past:
-		return "", tx.do("UPDATE OR FAIL message SET key = NULL WHERE id = ?", id)
-	case fingerprint != e.Fingerprint:
-		return "", store.ErrKeyConflict
+		return nil, tx.do("UPDATE OR FAIL message SET key = NULL WHERE id = ?", earlier.ID)
 	}
-	return id, nil
+	return &earlier, nil
+}
+
+// replace marks an earlier message and its retries as replaced, unless the limits refuse the new one.
+func (a addition) replace(tx *transaction, earlier string, bytes int64) error {
+	const (
+		untried = "SELECT 1 FROM message WHERE id = ? AND revision = 0 AND addresses = ? AND " + sqlstore.NoProgress
+		// With its expires_at past, the next sweep finds it, should this process die before it can cancel it.
+		mark = `UPDATE OR FAIL message SET replaced_by = ?, expires_at = ? WHERE id = ?
+			RETURNING coalesce(retried_as, '')`
+	)
+	takesItsPlace, err := tx.get(untried, []any{earlier, a.row.AddressLines()}, new(int))
+	if !takesItsPlace && err == nil {
+		err = a.checkLimits(tx, bytes)
+	}
+	for id := earlier; id != "" && err == nil; {
+		a.Replaced, id = id, ""
+		_, err = tx.get(mark, []any{a.Entry.ID, time.Now(), a.Replaced}, &id)
+	}
+	return err
 }
 
 // checkLimits also charges the recipients, if the entry fits.

@@ -36,14 +36,15 @@ func (s *sqliteStore) Update(ctx context.Context, entries ...*store.Entry) (stal
 	return s.Committed(changes), nil
 }
 
-// appendSQL stores nothing if the message is final, or is no longer at the revision ?2.
-// The new revision is then either null or taken, and OR IGNORE passes over the row.
+// appendSQL stores nothing if the message is final, is no longer at the revision ?2, or would start though it
+// has been replaced. The new revision is then either null or taken, and OR IGNORE passes over the row.
 const appendSQL = `INSERT OR IGNORE INTO progress
 		(id, revision, model, state, member, due_at, finished_at, in_doubt, status)
 	VALUES (?1,
 		coalesce(
 			(SELECT revision FROM progress WHERE id = ?1 AND revision = ?2 AND state = 'sending'),
-			(SELECT revision FROM message  WHERE id = ?1 AND revision = ?2 AND finished_at IS NULL)) + 1,
+			(SELECT revision FROM message  WHERE id = ?1 AND revision = ?2 AND finished_at IS NULL
+				AND (replaced_by = '' OR ?4 <> 'sending'))) + 1,
 		?3, ?4, ?5, ?6, ?7, nullif(?8, false), ?9)`
 
 func (s *sqliteStore) appendProgress(ctx context.Context, tx *transaction, c *sqlstore.Change) error {
@@ -65,4 +66,17 @@ func (s *sqliteStore) Withdraw(ctx context.Context, entries ...*store.Entry) (st
 		s.endClaim(e, false)
 	}
 	return stale, nil
+}
+
+func (s *sqliteStore) Reschedule(ctx context.Context, e *store.Entry, wasScheduled bool) (written bool, _ error) {
+	err := s.db.Write(ctx, func(tx sqlstore.Tx) (err error) {
+		written, err = s.RescheduleIn(ctx, tx, e, wasScheduled)
+		return err
+	})
+	if err != nil || !written {
+		return false, err
+	}
+	s.endClaim(e, true)
+	e.Revision++
+	return true, nil
 }

@@ -110,7 +110,7 @@
     <expire>10m</expire>
     <keep>30d</keep>
     <in_doubt>stop</in_doubt>
-    <dkim><domain>example.com</domain><selector>2027</selector><key_file>dkim.pem</key_file></dkim>
+    <dkim><domain>example.com</domain><selector>2027</selector><key_file>dkim.pem</key_file><key_dir>keys</key_dir></dkim>
     <brand name="Example Cups" url="https://cups.example.com" logo="https://cups.example.com/logo.png" color="#175" footer="cups.md"/>
   </model>
   <model name="closed" suppress="true" list="news">

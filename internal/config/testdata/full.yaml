@@ -119,7 +119,7 @@ models:
     expire: 10m
     keep: 30d
     in_doubt: stop
-    dkim: {domain: example.com, selector: 2027, key_file: dkim.pem}
+    dkim: {domain: example.com, selector: 2027, key_file: dkim.pem, key_dir: keys}
     brand: {name: Example Cups, url: "https://cups.example.com", logo: "https://cups.example.com/logo.png", color: "#175", footer: cups.md}
   - name: closed
     suppress: true

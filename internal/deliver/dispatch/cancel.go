@@ -14,7 +14,8 @@ import (
 func (d *Dispatcher) Cancel(ctx context.Context, id string) error {
 	for {
 		e, err := d.Entry(ctx, id)
-		if err != nil || e.State == queue.Cancelled || e.Reason == queue.ReasonCancelled {
+		if err != nil || e.State == queue.Cancelled || e.Reason == queue.ReasonCancelled ||
+			e.Reason == queue.ReasonReplaced {
 			return err
 		}
 		if e.State != queue.Queued {
@@ -62,7 +63,7 @@ func (d *Dispatcher) reopenOriginals(ctx context.Context, cancelled []*store.Ent
 }
 
 // cancel ends an entry as cancelled. If an attempt at it may have arrived, that
-// would be untrue, so it ends as unknown for the reason "cancelled".
+// would be untrue, so it ends as unknown for the same reason.
 func cancel(e *store.Entry, now time.Time) {
 	inDoubt := false
 	for i := range e.Recipients {
@@ -71,7 +72,11 @@ func cancel(e *store.Entry, now time.Time) {
 			inDoubt = true
 		}
 	}
-	end(e, queue.Cancelled, queue.ReasonCancelled, "cancelled", now)
+	if e.ReplacedBy == "" {
+		end(e, queue.Cancelled, queue.ReasonCancelled, "cancelled", now)
+	} else {
+		end(e, queue.Cancelled, queue.ReasonReplaced, "replaced by "+e.ReplacedBy, now)
+	}
 	if inDoubt {
 		e.State = queue.Unknown
 	}

@@ -55,8 +55,13 @@ func (r *run) assemble(j *job) bool {
 		return false
 	}
 	if err == nil {
+		signer, keyErr := r.model.Keys.SignerFor(e.Mail)
+		if keyErr != nil {
+			r.awaitKey(e, keyErr)
+			return false
+		}
 		opts := compose.Options{
-			Signer:   r.model.Signer,
+			Signer:   signer,
 			Styles:   r.model.Styles,
 			Unsigned: r.traits.Replaced,
 			Base64:   r.traits.Base64,
@@ -75,6 +80,17 @@ func (r *run) assemble(j *job) bool {
 		r.pool.record(e)
 	}
 	return err == nil
+}
+
+// awaitKey puts off a mail that cannot be signed, until its key is back or it expires. That costs it no attempt.
+func (r *run) awaitKey(e *store.Entry, cause error) {
+	now, retry := time.Now(), r.model.Retry
+	requeue(e)
+	e.Error = cause.Error()
+	// The wait grows with the mail's age, as a back-off would with its attempts.
+	e.DueAt = now.Add(min(max(now.Sub(e.WaitingSince()), retry.Backoff), retry.MaxBackoff))
+	r.pool.d.log.Warn("mail deferred", "id", e.ID, "model", e.Model, "until", e.DueAt, "error", cause)
+	r.pool.record(e)
 }
 
 // stoppedComposing queues again an entry whose process stopped while composing it, or gives it up.

@@ -17,6 +17,10 @@ const promptly = time.Second
 
 // Explain returns an entry's status. If the message waits, its Reason and Error say why.
 func (d *Dispatcher) Explain(e *store.Entry) queue.Status {
+	if e.State == queue.Queued && e.ReplacedBy != "" { // it can no longer start, and is about to be stored as cancelled
+		e = e.Copy()
+		cancel(e, time.Now())
+	}
 	status := e.Status
 	status.Kept = status.Kept && e.IsKept(time.Now())
 	if status.State == queue.Queued && status.Reason == "" {

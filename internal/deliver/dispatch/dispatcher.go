@@ -72,10 +72,10 @@ type Plan struct {
 	NotesBounces bool
 }
 
-// Model is a resolved model config, with its DKIM key if it has one.
+// Model is a resolved model config, with its DKIM keys.
 type Model struct {
 	config.Model
-	Signer *compose.Signer
+	Keys compose.Keys
 	// Styles remembers inlined CSS for all of a plan's models. It may be nil.
 	Styles *css.Cache
 	// Origin is what [store.Entry.Origin] is for mail that this config queues.

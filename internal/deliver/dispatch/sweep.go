@@ -95,7 +95,7 @@ func (d *Dispatcher) expire() error {
 	return nil
 }
 
-// endHopeless ends those of some entries that are damaged or have expired, and returns how many.
+// endHopeless ends those of some entries that are damaged, replaced or expired, and returns how many.
 func (d *Dispatcher) endHopeless(entries []*store.Entry) int {
 	entries = slices.DeleteFunc(entries, func(e *store.Entry) bool { return !d.endIfHopeless(e) })
 	if len(entries) == 0 {
@@ -104,11 +104,13 @@ func (d *Dispatcher) endHopeless(entries []*store.Entry) int {
 	return len(entries) - len(d.record(entries...))
 }
 
-// endIfHopeless ends an entry that is damaged or has expired, and reports whether it did.
+// endIfHopeless ends an entry that is damaged, replaced or expired, and reports whether it did.
 func (d *Dispatcher) endIfHopeless(e *store.Entry) bool {
 	switch now := time.Now(); {
 	case e.Reason == queue.ReasonDamaged:
 		end(e, queue.Failed, e.Reason, e.Error, now)
+	case e.ReplacedBy != "":
+		cancel(e, now)
 	case overdue(e, now):
 		end(e, queue.Expired, queue.ReasonExpired, d.because("expired before it could be sent", e), now)
 	default:

@@ -62,15 +62,9 @@ func Build(s *setup.Setup, req *Request, trace string) (*Draft, error) {
 	}
 	d := newDraft(s, model)
 	if len(req.Raw) > 0 {
-		err = d.adapt(s, req, trace)
+		err = d.buildReadyMade(s, req, trace)
 	} else {
-		err = d.address(req)
-	}
-	if err == nil {
-		err = d.seal(s.Links, req.Locale, req.FromName)
-	}
-	if err == nil && len(req.Raw) == 0 {
-		err = d.write(req, trace)
+		err = d.buildRendered(s, req, trace)
 	}
 	if err != nil {
 		return nil, err
@@ -80,7 +74,36 @@ func Build(s *setup.Setup, req *Request, trace string) (*Draft, error) {
 	s.Plan.Sandbox.Confine(d.Entry)
 	d.sendAt, d.expiresAt = req.SendAt, req.ExpiresAt
 	d.setKey(req)
+	d.Replace = req.Replace
 	return d, nil
+}
+
+func (d *Draft) buildReadyMade(s *setup.Setup, req *Request, trace string) error {
+	from, err := d.adapt(s, req, trace)
+	if err != nil {
+		return err
+	}
+	if err := d.seal(s.Links, "", from.Name); err != nil {
+		return err
+	}
+	return d.noteKey(from.Addr)
+}
+
+func (d *Draft) buildRendered(s *setup.Setup, req *Request, trace string) error {
+	from, err := req.sender(d.Model)
+	if err != nil {
+		return err
+	}
+	if err := d.address(req); err != nil {
+		return err
+	}
+	if err := d.seal(s.Links, req.Locale, from.Name); err != nil {
+		return err
+	}
+	if err := d.write(req, from, trace); err != nil {
+		return err
+	}
+	return d.noteKey(from.Addr)
 }
 
 // setKey gives a draft that is otherwise complete its request's key, if it has one.
@@ -92,7 +115,7 @@ func (d *Draft) setKey(req *Request) {
 	e.Key, e.Fingerprint = req.Key, fingerprint(req, e)
 	// Mail that a sandbox holds back is another request. Were it the same, a
 	// real send with that key would be reported as sent, and mail nobody.
-	if e.Routing != nil {
+	if sandbox := e.Route(); len(sandbox.Barred)+len(sandbox.StandIns) > 0 {
 		e.Fingerprint = ^e.Fingerprint
 	}
 }
@@ -160,7 +183,7 @@ func (d *Draft) envelope(all []address.Address) {
 }
 
 // write fills in the subject and the mail.
-func (d *Draft) write(req *Request, trace string) error {
+func (d *Draft) write(req *Request, from address.Address, trace string) error {
 	out, err := req.render(d.Model, d.link)
 	if err != nil {
 		return err
@@ -175,7 +198,7 @@ func (d *Draft) write(req *Request, trace string) error {
 	}
 	d.Entry.Subject, d.Entry.Mail = wire.OneLine(out.Subject), d.Model.Fixed
 	if out.Body == d.Model.Fixed.Body && out.Text == "" && trace == "" && req.Text == "" && req.ContentType == "" &&
-		req.FromName == "" && req.ExpiresAt.IsZero() &&
+		req.From == "" && req.FromName == "" && req.ExpiresAt.IsZero() &&
 		req.ReplyTo == "" && len(req.Headers) == 0 && len(req.Attachments) == 0 && len(out.Files) == 0 {
 		return nil
 	}
@@ -187,8 +210,10 @@ func (d *Draft) write(req *Request, trace string) error {
 		return err
 	}
 	mail.OwnExpiry = !req.ExpiresAt.IsZero()
-	if strings.TrimSpace(req.FromName) != "" {
-		mail.From, mail.OwnName = d.Model.FromAs(strings.TrimSpace(req.FromName)), true
+	if req.From != "" || strings.TrimSpace(req.FromName) != "" {
+		mail.From = address.FormatList([]address.Address{from})
+		mail.OwnName = true
+		mail.OwnFrom = !strings.EqualFold(from.Addr, d.Model.Rules.From.Addr)
 	}
 	if len(req.Headers) > 0 {
 		mail.Headers = setup.MergeHeaders(mail.Headers, req.Headers)
@@ -308,8 +333,31 @@ func (d *Draft) stamp(e *store.Entry, now time.Time) *store.Entry {
 	return e
 }
 
+// Reschedule gives a stored entry, which must have its Mail, another time to be sent at.
+func Reschedule(s *setup.Setup, e *store.Entry, sendAt time.Time) error {
+	model, err := s.Model(e.Model)
+	if err != nil {
+		return err
+	}
+	request := Request{SendAt: sendAt}
+	if e.Mail.OwnExpiry {
+		request.ExpiresAt = e.ExpiresAt
+	}
+	if err := request.check(); err != nil {
+		return err
+	}
+	d := Draft{Model: model, sendAt: sendAt, expiresAt: request.ExpiresAt}
+	d.stamp(e, time.Now())
+	e.SendAt = e.DueAt
+	return nil
+}
+
 // MIME returns the whole message, as it would be sent now.
 func (d *Draft) MIME() ([]byte, error) {
 	e := *d.Entry
-	return compose.Bytes(d.stamp(&e, e.QueuedAt), compose.Options{Signer: d.Model.Signer, EightBit: true})
+	signer, err := d.Model.Keys.SignerFor(e.Mail)
+	if err != nil {
+		return nil, err
+	}
+	return compose.Bytes(d.stamp(&e, e.QueuedAt), compose.Options{Signer: signer, EightBit: true})
 }

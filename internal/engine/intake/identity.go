@@ -94,6 +94,7 @@ func fingerprint(req *Request, e *store.Entry) int64 {
 	add("raw", req.Raw)
 	add("text", []byte(req.Text))
 	add("content_type", []byte(req.ContentType))
+	add("from", []byte(req.From))
 	add("from_name", []byte(req.FromName))
 	add("message_id", []byte(req.MessageID))
 	for _, tag := range slices.Sorted(slices.Values(e.Tags)) {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/mailpool/mailpool/internal/engine/setup"
 	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
-	"github.com/mailpool/mailpool/internal/mime/address"
 	"github.com/mailpool/mailpool/internal/mime/header"
 )
 
@@ -39,12 +38,7 @@ func (d *Draft) seal(links *unsubscribe.Links, locale, fromName string) error {
 }
 
 // senderName returns the name that the reader sees in From, unless it is the model's.
-func (d *Draft) senderName(fromName string) string {
-	name := strings.TrimSpace(fromName)
-	if mail := d.Entry.Mail; mail != nil && mail.Raw {
-		from, _ := address.Parse(mail.From) // without a name, the model's is shown
-		name = from.Name
-	}
+func (d *Draft) senderName(name string) string {
 	if name == d.Model.Rules.From.Name {
 		return ""
 	}

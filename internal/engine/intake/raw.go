@@ -40,18 +40,20 @@ func resolve(s *setup.Setup, m header.Mailbox) ([]address.Address, error) {
 	return nil, Invalid("%w: %.100q has no domain, and submission.aliases has no address for it", ErrRecipient, m.Addr)
 }
 
-// adapt fills in a draft from a ready-made mail. The request's addresses are only its envelope.
-func (d *Draft) adapt(s *setup.Setup, req *Request, trace string) error {
-	if req.Content+req.Subject+req.Text+req.ReplyTo+req.FromName+req.MessageID+req.Locale+req.TimeZone != "" ||
+// adapt fills in a draft from a ready-made mail, and returns who that is from.
+// The request's addresses are only its envelope.
+func (d *Draft) adapt(s *setup.Setup, req *Request, trace string) (from address.Address, _ error) {
+	if req.Content+req.Subject+req.Text+req.ReplyTo+req.From+req.FromName+req.MessageID+req.Locale != "" ||
+		req.TimeZone != "" ||
 		req.Fixed ||
 		req.Params != nil ||
 		len(req.Headers)+len(req.Attachments) > 0 {
-		return Invalid("raw is the whole message: " +
-			"it goes only with to, cc, bcc, send_at, expires_at, key, tags and metadata")
+		return from, Invalid("raw is the whole message: " +
+			"it goes only with to, cc, bcc, send_at, expires_at, key, replace, tags and metadata")
 	}
-	made, err := d.setRaw(s, string(req.Raw), "")
+	made, err := d.setRaw(s, string(req.Raw), d.Model.Rules)
 	if err != nil {
-		return err
+		return from, err
 	}
 	d.Entry.Mail.Trace, d.Entry.Mail.OwnExpiry = trace, !req.ExpiresAt.IsZero()
 
@@ -71,12 +73,11 @@ func (d *Draft) adapt(s *setup.Setup, req *Request, trace string) error {
 		}
 	}
 	d.envelope(all)
-	return err
+	return made.From, err
 }
 
-func (d *Draft) setRaw(s *setup.Setup, raw, former string) (compose.ReadyMade, error) {
-	rules := d.Model.Rules
-	rules.Alias, rules.Former = s.Alias, former
+func (d *Draft) setRaw(s *setup.Setup, raw string, rules compose.Rules) (compose.ReadyMade, error) {
+	rules.Alias = s.Alias
 	rules.OwnHosts = s.OwnHosts()
 	made, err := compose.Adapt(raw, rules)
 	if err != nil {
@@ -89,6 +90,7 @@ func (d *Draft) setRaw(s *setup.Setup, raw, former string) (compose.ReadyMade, e
 		EnvelopeFrom: fixed.EnvelopeFrom,
 		ContentType:  "message/rfc822",
 		Body:         made.Text,
+		OwnFrom:      !strings.EqualFold(made.From.Addr, rules.From.Addr),
 	}
 	e.Subject = made.Subject
 	if made.MessageID != "" {

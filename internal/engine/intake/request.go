@@ -54,10 +54,12 @@ type Request struct {
 	Attachments []Attachment
 	SendAt      time.Time
 	Key         string
+	Replace     bool
 	Tags        []string
 	Metadata    map[string]string
 	Text        string
 	ContentType string
+	From        string
 	FromName    string
 	ExpiresAt   time.Time
 	MessageID   string
@@ -102,6 +104,8 @@ func (req *Request) check() error {
 		return Invalid("message_id must be like <order-7@example.com>, in ASCII and at most %d bytes", maxNameBytes)
 	case !printable(req.Key, maxKeyBytes):
 		return Invalid("key must be printable text of at most %d bytes", maxKeyBytes)
+	case req.Replace && req.Key == "":
+		return Invalid("replace needs a key, which says what to replace")
 	case !req.SendAt.IsZero() && time.Until(req.SendAt) > maxSchedule:
 		return Invalid("send_at is more than 100 years away")
 	}

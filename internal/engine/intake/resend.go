@@ -35,7 +35,8 @@ func BuildResend(s *setup.Setup, old *store.Entry, opts ResendOptions) (*Draft, 
 	}
 	d := newDraft(s, model)
 	e := d.Entry
-	e.ResendOf, e.FormerAddresses = old.ID, old.FormerAddresses
+	e.ResendOf = old.ID
+	e.SetFormerAddresses(old.Route().FormerAddresses)
 	e.Tags, e.Metadata = old.Tags, old.Metadata
 	e.Subject, e.To, e.Cc = old.Subject, old.To, old.Cc
 
@@ -64,7 +65,7 @@ func (d *Draft) redirect(links *unsubscribe.Links, old *store.Entry, text string
 	e := d.Entry
 	e.Recipients = []queue.Recipient{{Address: to.Addr, State: queue.Queued}}
 	isRecipient := func(addr string) bool { return addr == store.Fold(to.Addr) }
-	e.FormerAddresses = slices.DeleteFunc(old.FiledAddresses(), isRecipient)
+	e.SetFormerAddresses(slices.DeleteFunc(old.FiledAddresses(), isRecipient))
 	compose.AddressTo(e, to)
 	compose.DropCallersUnsubscribe(e)
 	compose.ReplaceToken(e, d.resealed(links))

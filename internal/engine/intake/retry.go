@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/mailpool/mailpool/internal/engine/setup"
-	"github.com/mailpool/mailpool/internal/mime/address"
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
@@ -33,7 +32,8 @@ func BuildRetry(s *setup.Setup, old *store.Entry, stored *store.Mail) (*Draft, e
 	e.RetryOf = old.ID
 	e.Retention = max(e.Retention, old.Retention) // whoever retries must not shorten another config's history
 	e.Keep, e.Kept = old.Keep, old.Keep > 0       // nor bring to light what was not to be kept
-	e.ResendOf, e.FormerAddresses = old.ResendOf, old.FormerAddresses
+	e.ResendOf = old.ResendOf
+	e.SetFormerAddresses(old.Route().FormerAddresses)
 	e.Tags, e.Metadata = old.Tags, old.Metadata
 	e.Subject, e.To, e.Cc = old.Subject, old.To, old.Cc
 	e.MaybeDuplicate = old.MaybeDuplicate
@@ -51,26 +51,6 @@ func BuildRetry(s *setup.Setup, old *store.Entry, stored *store.Mail) (*Draft, e
 	}
 	s.Plan.Sandbox.Confine(e)
 	return d, nil
-}
-
-// takeMail gives the mail today's sender, since a wrong one is a common reason to have failed.
-func (d *Draft) takeMail(s *setup.Setup, stored *store.Mail) error {
-	former, formerErr := address.Parse(stored.From)
-	if stored.Raw {
-		if _, err := d.setRaw(s, stored.Body, former.Addr); err != nil {
-			return err
-		}
-		mail := d.Entry.Mail
-		mail.Trace, mail.OwnExpiry, mail.Unsubscribe = stored.Trace, stored.OwnExpiry, stored.Unsubscribe
-		return nil
-	}
-	mail := *stored
-	mail.From, mail.EnvelopeFrom = d.Model.Fixed.From, d.Model.Fixed.EnvelopeFrom
-	if stored.OwnName && formerErr == nil {
-		mail.From = d.Model.FromAs(former.Name)
-	}
-	d.Entry.Mail = &mail
-	return nil
 }
 
 // takeRecipients takes those of an old message's that are wanted, with what its sandbox decided for each.

@@ -25,7 +25,7 @@ func TemplateError(err error) error { return fmt.Errorf("%w: %w", ErrTemplate, e
 type Model struct {
 	config.Model
 	Renderer *render.Renderer
-	Signer   *compose.Signer
+	Keys     compose.Keys
 	Domain   string // the sender's, for Message-IDs
 	Limits   store.Limits
 	Origin   uint32            // see [store.Entry.Origin]
@@ -47,7 +47,7 @@ func (m *Model) Variables() []string {
 	return slices.DeleteFunc(m.Renderer.Inspect().Variables, isUnsubscribeLink)
 }
 
-func newModel(mc config.Model, cfg config.Config, opts Options, files *render.Survey) (*Model, error) {
+func newModel(mc config.Model, cfg config.Config, opts Options, files *render.Survey, dirs keyDirs) (*Model, error) {
 	from, fromErr := address.Parse(mc.From)
 	replyTo, replyToErr := address.ParseList(mc.ReplyTo)
 	sender, senderErr := address.Parse(mc.EnvelopeFrom)
@@ -76,18 +76,16 @@ func newModel(mc config.Model, cfg config.Config, opts Options, files *render.Su
 	if err != nil {
 		return nil, TemplateError(err)
 	}
-	var signer *compose.Signer
-	if mc.DKIM != nil {
-		signer, err = compose.LoadSigner(mc.DKIM.Domain, mc.DKIM.Selector, mc.DKIM.KeyFile)
-		if err != nil {
-			return nil, err
-		}
+	keys, err := dirs.keysOf(mc.DKIM)
+	if err != nil {
+		return nil, err
 	}
 	rules := compose.Rules{
 		From:     from,
 		ReplyTo:  address.FormatList(replyTo),
 		Headers:  MergeHeaders(nil, mc.Headers),
 		Encoding: mc.Encoding,
+		HasKey:   keys.Dir.Has,
 	}
 	for _, text := range mc.Senders {
 		pattern, _ := address.ParsePattern(text) // it has been checked
@@ -96,7 +94,7 @@ func newModel(mc config.Model, cfg config.Config, opts Options, files *render.Su
 	return &Model{
 		Model:    mc,
 		Renderer: renderer,
-		Signer:   signer,
+		Keys:     keys,
 		Archives: archives,
 		Rules:    rules,
 		Origin:   originOf(mc, cfg),

@@ -76,9 +76,9 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 	}
 	s.Links, err = newLinks(cfg, opts)
 	problems := []error{err}
-	files := render.NewSurvey(nil)
+	files, dirs := render.NewSurvey(nil), keyDirs{}
 	for _, mc := range cfg.Models {
-		model, err := newModel(mc, cfg, opts, files)
+		model, err := newModel(mc, cfg, opts, files, dirs)
 		if err != nil {
 			problems = append(problems, fmt.Errorf("model %q: %w", mc.Name, err))
 			continue
@@ -87,7 +87,7 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 		s.Plan.Models = append(s.Plan.Models, dispatch.Model{
 			Model:  mc,
 			Origin: model.Origin,
-			Signer: model.Signer,
+			Keys:   model.Keys,
 			Styles: s.styles,
 			Depth:  widestWindow(mc, cfg),
 		})
@@ -199,7 +199,7 @@ func widestWindow(mc config.Model, cfg config.Config) (window int) {
 func (s *Setup) Inspect(name string) render.Report {
 	model := s.Models[name]
 	report := model.Renderer.Inspect()
-	report.Warnings = slices.Concat(s.Warnings[name], report.Warnings, model.Signer.Warnings())
+	report.Warnings = slices.Concat(s.Warnings[name], report.Warnings, model.Keys.Own.Warnings())
 	report.Variables = model.Variables()
 	if model.List != "" && model.DKIM == nil && s.serversAtSES(model) == 0 {
 		warning := "it has a list but no dkim: Gmail and Yahoo offer one-click unsubscribe only on signed mail, " +

@@ -123,6 +123,9 @@ func dataOf(e store.Event, status *queue.Status) (data json.RawMessage) {
 	case status != nil:
 		then := *status // without what has happened since
 		then.Feedback, then.RetriedAs, then.Dismissed = nil, "", false
+		if then.Reason != queue.ReasonReplaced {
+			then.ReplacedBy = ""
+		}
 		data, _ = json.Marshal(then)
 	}
 	return data

@@ -46,14 +46,32 @@ type Signer struct {
 	key              crypto.Signer
 }
 
+// Keys are those that may sign a model's mail. Either may be nil.
+type Keys struct {
+	Own *Signer
+	Dir *KeyDir
+}
+
+// SignerFor returns the key of a mail's domain or, if that has none and needs none, the model's own.
+func (k Keys) SignerFor(m *store.Mail) (*Signer, error) {
+	signer, err := k.Dir.Signer(m.FromDomain)
+	switch {
+	case signer != nil || err != nil:
+		return signer, err
+	case m.NeedsKey:
+		return nil, fmt.Errorf("the DKIM key for %s is no longer in key_dir", m.FromDomain)
+	}
+	return k.Own, nil
+}
+
 // LoadSigner reads an RSA or Ed25519 private key from a PEM file.
 func LoadSigner(domain, selector, keyFile string) (*Signer, error) {
 	asciiDomain, err := idna.Lookup.ToASCII(domain)
 	if err != nil || !isDNSName(asciiDomain) {
 		return nil, fmt.Errorf("dkim: domain %q is not a domain name", domain)
 	}
-	if !isDNSName(selector) {
-		return nil, fmt.Errorf("dkim: selector %q must be letters, digits, hyphens and dots", selector)
+	if err := checkSelector(selector); err != nil {
+		return nil, err
 	}
 	data, err := os.ReadFile(keyFile)
 	if err != nil {
@@ -64,6 +82,13 @@ func LoadSigner(domain, selector, keyFile string) (*Signer, error) {
 		return nil, fmt.Errorf("dkim: %s: %w", keyFile, err)
 	}
 	return &Signer{domain: asciiDomain, selector: selector, key: key}, nil
+}
+
+func checkSelector(selector string) error {
+	if !isDNSName(selector) {
+		return fmt.Errorf("dkim: selector %q must be letters, digits, hyphens and dots", selector)
+	}
+	return nil
 }
 
 // Warnings are the likely mistakes in the choice of key. A nil Signer has none.

@@ -18,8 +18,10 @@ const maxLabelBytes = 998
 
 // Rules are what a model asks of ready-made mail.
 type Rules struct {
-	From    address.Address
-	Senders []address.Pattern // who else a mail may be from
+	From address.Address
+	// Senders are who else a mail may be from. So is anyone at a domain for which HasKey, if it is set, is true.
+	Senders []address.Pattern
+	HasKey  func(domain string) bool
 	// Former is an address that the model had when the mail was first queued.
 	Former string
 	// ReplyTo and Headers are added where a mail has none of its own.
@@ -39,6 +41,8 @@ type ReadyMade struct {
 	Text               string
 	Subject, MessageID string
 	Recipients         []header.Mailbox // as its header named them
+	// From is who it is now from.
+	From address.Address
 }
 
 // once are the fields of which a message may have only one (RFC 5322 §3.6, RFC 2045).
@@ -65,6 +69,9 @@ func Adapt(message string, rules Rules) (ReadyMade, error) {
 		h.Delete("Reply-To")
 	}
 	rules.replaceSenders(h)
+	if from := h.Mailboxes("From"); len(from) > 0 {
+		made.From = from[0].Address
+	}
 	rules.replaceAliases(h)
 	rules.addMissing(h, body)
 
@@ -94,9 +101,11 @@ func label(text string) string {
 	return strings.Clone(wire.OneLine(strings.ToValidUTF8(text[:min(len(text), maxLabelBytes)], "")))
 }
 
-func (r Rules) allows(m header.Mailbox) bool {
-	allowsIt := func(p address.Pattern) bool { return p.Matches(m.Addr) }
-	return m.Whole && (strings.EqualFold(m.Addr, r.From.Addr) || slices.ContainsFunc(r.Senders, allowsIt))
+// Allows reports whether a mail may be from an address.
+func (r Rules) Allows(addr string) bool {
+	matches := func(p address.Pattern) bool { return p.Matches(addr) }
+	return strings.EqualFold(addr, r.From.Addr) || slices.ContainsFunc(r.Senders, matches) ||
+		r.HasKey != nil && r.HasKey(DomainOf(addr))
 }
 
 func (r Rules) replaceSenders(h *header.Header) {
@@ -105,7 +114,8 @@ func (r Rules) replaceSenders(h *header.Header) {
 		if values == nil && name != "From" {
 			continue
 		}
-		if len(given) > 0 && !slices.ContainsFunc(given, func(m header.Mailbox) bool { return !r.allows(m) }) {
+		isForeign := func(m header.Mailbox) bool { return !m.Whole || !r.Allows(m.Addr) }
+		if len(given) > 0 && !slices.ContainsFunc(given, isForeign) {
 			// Where the syntax is loose, a reader might see another sender than we do.
 			if slices.ContainsFunc(values, func(value string) bool { return !address.IsStrict(value) }) {
 				h.Set(mailboxField(name, given))

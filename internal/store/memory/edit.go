@@ -2,7 +2,6 @@ package memory
 
 import (
 	"context"
-	"slices"
 
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
@@ -55,7 +54,6 @@ func (s *Store) Erase(_ context.Context, address string, cleared ...*store.Entry
 		r.update(e)
 		r.To, r.Cc, r.Metadata, r.Feedback, r.Dismissed = e.To, e.Cc, nil, nil, true
 		r.Tags = store.ErasedTags(r.Tags)
-		r.FormerAddresses = slices.Clone(e.FormerAddresses)
 		s.queues[r.Model].rekey(r, e.Key)
 		s.queues[r.Model].perRecipient.erase(address)
 	}
@@ -82,6 +80,35 @@ func (q *modelQueue) rekey(r *record, key string) {
 	}
 }
 
+func (s *Store) Reschedule(_ context.Context, e *store.Entry, _ bool) (written bool, _ error) {
+	if !s.reschedule(e) {
+		return false, nil
+	}
+	e.Revision++
+	s.ready(e.Model)
+	return true, nil
+}
+
+func (s *Store) reschedule(e *store.Entry) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.lookupLocked(e.ID)
+	if r == nil || r.Revision != e.Revision || r.State != queue.Queued || r.ReplacedBy != "" {
+		return false
+	}
+	q := s.queues[r.Model]
+	if r.SendAt.IsZero() {
+		q.scheduled++
+	}
+	q.arrivals.remove(r)
+	r.SendAt = e.SendAt
+	q.arrivals.insert(r)
+	q.setExpiry(r, e.ExpiresAt)
+	q.advance(r, e)
+	s.setAlarmLocked(q)
+	return true
+}
+
 func (s *Store) Withdraw(_ context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -92,7 +119,7 @@ func (s *Store) Withdraw(_ context.Context, entries ...*store.Entry) (stale []*s
 			continue
 		}
 		q := s.queues[r.Model]
-		q.replace(r, &store.Entry{Status: queue.Status{ID: r.ID, State: queue.Cancelled}})
+		q.advance(r, &store.Entry{Status: queue.Status{ID: r.ID, State: queue.Cancelled}})
 		s.all.remove(r)
 		q.freeKey(r)
 	}

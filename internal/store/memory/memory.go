@@ -8,6 +8,7 @@ package memory
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -78,16 +79,15 @@ func New(ready func(model string)) *Store {
 
 func (s *Store) Add(_ context.Context, additions ...*store.Addition) {
 	for _, a := range additions {
-		r := (*record)(a.Entry)
-		model := r.Model
+		model := a.Entry.Model
 		s.mu.Lock()
 		switch {
-		case r.RetryOf != "":
-			a.ID, a.Err = s.addRetryLocked(r, a.Limits)
-		case r.ResendOf != "":
-			a.ID, a.Err = s.addResendLocked(r, a.Limits)
+		case a.Entry.RetryOf != "":
+			a.ID, a.Err = s.addRetryLocked(a)
+		case a.Entry.ResendOf != "":
+			a.ID, a.Err = s.addResendLocked(a)
 		default:
-			a.ID, a.Err = s.addLocked(r, a.Limits)
+			a.ID, a.Err = s.addLocked(a)
 		}
 		s.mu.Unlock()
 		if a.Err == nil {
@@ -96,26 +96,26 @@ func (s *Store) Add(_ context.Context, additions ...*store.Addition) {
 	}
 }
 
-func (s *Store) addRetryLocked(r *record, limits store.Limits) (string, error) {
-	original := s.lookupLocked(r.RetryOf)
-	if original == nil || original.Erased {
+func (s *Store) addRetryLocked(a *store.Addition) (string, error) {
+	original := s.lookupLocked(a.Entry.RetryOf)
+	if original == nil || original.Erased || original.ReplacedBy != "" {
 		return "", store.ErrNotFound
 	} else if original.RetriedAs != "" {
 		return original.RetriedAs, nil
 	}
-	id, err := s.addLocked(r, limits)
+	id, err := s.addLocked(a)
 	if err == nil {
 		original.RetriedAs = id
 	}
 	return id, err
 }
 
-func (s *Store) addResendLocked(r *record, limits store.Limits) (string, error) {
-	original := s.lookupLocked(r.ResendOf)
+func (s *Store) addResendLocked(a *store.Addition) (string, error) {
+	original := s.lookupLocked(a.Entry.ResendOf)
 	if original == nil || original.Erased {
 		return "", store.ErrNotFound
 	}
-	return s.addLocked(r, limits)
+	return s.addLocked(a)
 }
 
 func (s *Store) queueLocked(model string) *modelQueue {
@@ -127,19 +127,28 @@ func (s *Store) queueLocked(model string) *modelQueue {
 	return q
 }
 
-func (s *Store) addLocked(r *record, limits store.Limits) (string, error) {
+func (s *Store) addLocked(a *store.Addition) (string, error) {
+	r, limits := (*record)(a.Entry), a.Limits
 	q := s.queueLocked(r.Model)
-	switch first := q.keys[r.Key]; {
-	case first == nil:
-	case first.isPastRetention():
-		q.freeKey(first)
-	case first.Fingerprint != r.Fingerprint:
+	earlier := q.keys[r.Key]
+	switch {
+	case earlier == nil:
+	case earlier.isPastRetention():
+		q.freeKey(earlier)
+		earlier = nil
+	case a.Repeats((*store.Entry)(earlier)):
+		return earlier.ID, nil
+	case !a.Replace:
 		return "", store.ErrKeyConflict
-	default:
-		return first.ID, nil
+	case earlier.Revision == 0 && slices.Equal(store.Addresses(earlier.Recipients), store.Addresses(r.Recipients)):
+		limits = store.Limits{}
 	}
 	if err := q.admit(r, limits); err != nil {
 		return "", err
+	}
+	for ; earlier != nil; earlier = s.lookupLocked(earlier.RetriedAs) {
+		q.markReplaced(earlier, r.ID)
+		a.Replaced = earlier.ID
 	}
 	s.all.insert(r)
 	if r.DueAt.After(r.QueuedAt) {
@@ -217,7 +226,10 @@ func (s *Store) update(e *store.Entry) bool {
 	if r == nil || r.Model != e.Model || r.Revision != e.Revision || r.State.Final() {
 		return false
 	}
-	q.replace(r, e)
+	if r.ReplacedBy != "" && r.State == queue.Queued && e.State == queue.Sending {
+		return false
+	}
+	q.advance(r, e)
 	switch {
 	case r.State == queue.Queued:
 		s.setAlarmLocked(q)

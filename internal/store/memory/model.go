@@ -74,8 +74,27 @@ func (q *modelQueue) admit(r *record, limits store.Limits) error {
 	return nil
 }
 
-// replace gives a record its next status, and moves it to where that belongs.
-func (q *modelQueue) replace(r *record, next *store.Entry) {
+// markReplaced notes that another record has a record's key. An unfinished one expires, so that a sweep finds it.
+func (q *modelQueue) markReplaced(r *record, by string) {
+	r.ReplacedBy = by
+	if !r.State.Final() {
+		q.setExpiry(r, time.Now())
+	}
+}
+
+// setExpiry takes an unfinished record.
+func (q *modelQueue) setExpiry(r *record, at time.Time) {
+	if !r.ExpiresAt.IsZero() {
+		q.expiring.remove(r)
+	}
+	r.ExpiresAt = at
+	if !at.IsZero() {
+		q.expiring.insert(r)
+	}
+}
+
+// advance gives a record its next status, and moves it to where that belongs.
+func (q *modelQueue) advance(r *record, next *store.Entry) {
 	if q.held[r.ID] == nil {
 		q.waiting.remove(r)
 	} else if next.State != queue.Sending {

@@ -39,7 +39,7 @@ func (r *record) pruneAt() time.Time {
 
 // matches is a filter as a scan means it.
 func (r *record) matches(f store.Filter) bool {
-	if slices.Contains(r.FormerAddresses, f.To) {
+	if slices.Contains((*store.Entry)(r).Route().FormerAddresses, f.To) {
 		f.To = ""
 	}
 	return f.Matches(&r.Status)
@@ -49,7 +49,7 @@ func (r *record) matches(f store.Filter) bool {
 func (r *record) update(e *store.Entry) {
 	status := e.Status
 	status.Key, status.QueuedAt, status.SendAt = r.Key, r.QueuedAt, r.SendAt
-	status.RetryOf, status.RetriedAs = r.RetryOf, r.RetriedAs
+	status.RetryOf, status.RetriedAs, status.ReplacedBy = r.RetryOf, r.RetriedAs, r.ReplacedBy
 	status.Tags, status.Metadata = r.Tags, r.Metadata
 	status.Dismissed, status.Feedback = r.Dismissed, r.Feedback
 	status.Recipients = r.Recipients[:min(len(r.Recipients), len(e.Recipients))]

@@ -102,8 +102,10 @@ func eraseKey(e *store.Entry) []repeated {
 	if !strings.HasPrefix(e.Key, store.DigestPrefix) {
 		return nil
 	}
+	const giveUp = `UPDATE message SET key = NULL WHERE key = $1 AND model = $2 AND id < $3
+		AND replaced_by = (SELECT replaced_by FROM message WHERE id = $3)`
 	return []repeated{
-		{"UPDATE message SET key = NULL WHERE key = $1 AND model = $2 AND id < $3", [][]any{{e.Key, e.Model, e.ID}}},
+		{giveUp, [][]any{{e.Key, e.Model, e.ID}}},
 		{"UPDATE message SET key = $1 WHERE id = $2 AND (key IS NOT NULL) IS TRUE", [][]any{{e.Key, e.ID}}},
 	}
 }
@@ -135,11 +137,11 @@ func eraseTags(ctx context.Context, tx Tx, ids []string) error {
 	)
 }
 
+// lockQueued locks a queued message's row, by a change that changes nothing. Only a
+// later statement is sure to see an update that held the lock.
+const lockQueued = "UPDATE message SET member = member WHERE id = $1 AND revision = $2 AND (state = 'queued') IS TRUE"
+
 func (s *Store) Withdraw(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
-	// The rows are locked first, by a change that changes nothing. Only a later statement
-	// is sure to see an update that held one of the locks.
-	const lock = `UPDATE message SET member = member
-		WHERE id = $1 AND revision = $2 AND (state = 'queued') IS TRUE`
 	const inProgress = "SELECT id FROM progress WHERE id = ANY ($1)"
 	const refund = "DELETE FROM charge WHERE account = $1 " +
 		"AND total = (SELECT max(total) FROM charge WHERE account = $1)"
@@ -149,7 +151,7 @@ func (s *Store) Withdraw(ctx context.Context, entries ...*store.Entry) (stale []
 		rows = append(rows, []any{e.ID, e.Revision})
 	}
 	err := s.db.Write(ctx, func(tx Tx) error {
-		changed, err := tx.ExecEach(ctx, lock, rows)
+		changed, err := tx.ExecEach(ctx, lockQueued, rows)
 		if err != nil {
 			return err
 		}

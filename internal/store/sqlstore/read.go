@@ -85,7 +85,8 @@ func (s *Store) Entries(ctx context.Context, ids []string) ([]*store.Entry, erro
 
 func (s *Store) WithKeys(ctx context.Context, model string, keys []string) ([]*store.Entry, error) {
 	return s.Select(ctx, Selection{
-		From: "message /*INDEXED BY message_key*/ WHERE key = ANY ($1) AND key IS NOT NULL AND (model = $2) IS TRUE",
+		From: "message /*INDEXED BY message_key*/ WHERE key = ANY ($1) AND key IS NOT NULL " +
+			"AND (model = $2 AND replaced_by = '') IS TRUE",
 		Args: []any{slices.DeleteFunc(slices.Clone(keys), unstorable), model},
 	})
 }

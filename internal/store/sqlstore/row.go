@@ -60,7 +60,7 @@ func (s *Store) Encode(e *store.Entry) (row Row, err error) {
 // encodeStatus returns an entry as JSON, without the fields that an update leaves alone.
 func encodeStatus(e *store.Entry) (string, error) {
 	rest := *e
-	rest.RetryOf, rest.RetriedAs = "", ""
+	rest.RetryOf, rest.RetriedAs, rest.ReplacedBy = "", "", ""
 	rest.Tags, rest.Metadata = nil, nil
 	rest.Dismissed, rest.Feedback = false, nil
 	text, err := json.Marshal(&rest)
@@ -75,7 +75,7 @@ func toJSON(value any) string {
 
 // entryColumns are those of message from which an entry is read.
 const entryColumns = `id, model, state, revision, coalesce(retention, 0), coalesce(retry_of, ''),
-	coalesce(retried_as, ''), dismissed IS NOT NULL, tags, metadata, feedback, status`
+	coalesce(retried_as, ''), replaced_by, dismissed IS NOT NULL, tags, metadata, feedback, status`
 
 // progressColumn has a line for each of a message's rows in progress: its state, a space, and its JSON.
 const progressColumn = "CASE WHEN finished_at IS NULL THEN (SELECT string_agg(state || ' ' || status, '\n' " +
@@ -86,7 +86,7 @@ type storedEntry struct {
 	id, model, state                 string
 	revision                         int
 	retentionMicros                  int64
-	retryOf, retriedAs               string
+	retryOf, retriedAs, replacedBy   string
 	dismissed                        bool
 	tags, metadata, feedback, status []byte
 	progress                         []byte
@@ -95,7 +95,7 @@ type storedEntry struct {
 func (r *storedEntry) fields() []any {
 	return []any{
 		&r.id, &r.model, &r.state, &r.revision, &r.retentionMicros, &r.retryOf,
-		&r.retriedAs, &r.dismissed, &r.tags, &r.metadata, &r.feedback, &r.status,
+		&r.retriedAs, &r.replacedBy, &r.dismissed, &r.tags, &r.metadata, &r.feedback, &r.status,
 	}
 }
 
@@ -130,7 +130,7 @@ func (r storedEntry) decode() (e *store.Entry, whole bool) {
 	}
 	e.Revision = r.revision
 	e.Retention = time.Duration(r.retentionMicros) * time.Microsecond
-	e.RetryOf, e.RetriedAs, e.Dismissed = r.retryOf, r.retriedAs, r.dismissed
+	e.RetryOf, e.RetriedAs, e.ReplacedBy, e.Dismissed = r.retryOf, r.retriedAs, r.replacedBy, r.dismissed
 	decodeOptional(r.tags, &e.Tags)
 	decodeOptional(r.metadata, &e.Metadata)
 	var reports []queue.Feedback

@@ -22,7 +22,7 @@ type term struct {
 const (
 	inRange   = "id >= {from} AND id < {before}"
 	newest    = inRange + " ORDER BY id DESC LIMIT {n}"
-	undecided = "retried_as IS NULL AND dismissed IS NULL"
+	undecided = "retried_as IS NULL AND replaced_by = '' AND dismissed IS NULL"
 	duplicate = "in_doubt AND (state = 'sent' OR state = 'partial')"
 
 	wantedModel = "({any_model} OR model = ANY ({models}))"

@@ -16,7 +16,7 @@ func TestAStepHasEveryFieldThatDeliveryChanges(t *testing.T) {
 		// These are fixed as the message is queued.
 		"ID", "Model", "Archives", "Key", "Tags", "Metadata", "RetryOf", "MessageID", "Subject", "QueuedAt",
 		"SendAt", "To", "Cc", "ExpiresAt", "Fingerprint", "Retention", "Origin", "Mail",
-		"Keep", "Kept", "ResendOf", "FormerAddresses",
+		"Keep", "Kept", "ReplacedBy", "ResendOf",
 		// These change only once it is final.
 		"Dismissed", "Erased", "RetriedAs", "FinishedAt", "Feedback",
 		// These are columns.

@@ -84,7 +84,7 @@ func resendNeedsItsOriginal(s *subject) {
 
 func resendIsFiledUnderFormerAddresses(s *subject) {
 	const former = "former@example.com"
-	e := s.move(s.add(func(e *store.Entry) { e.FormerAddresses = []string{former} }), queue.Sent)
+	e := s.move(s.add(func(e *store.Entry) { e.SetFormerAddresses([]string{former}) }), queue.Sent)
 	scan := func() []string {
 		stretch, err := s.store.Scan(s.Context(), store.Filter{To: former}, store.ByAddress, 10)
 		s.must(err)
@@ -94,11 +94,12 @@ func resendIsFiledUnderFormerAddresses(s *subject) {
 	s.finds(query{To: former})
 
 	cleared := withoutMail(e)
-	cleared.Erased, cleared.FormerAddresses = true, nil
+	cleared.Erased = true
+	cleared.SetFormerAddresses(nil)
 	_, err := s.store.Erase(s.Context(), former, cleared)
 	s.must(err)
 	s.same("how many it finds afterwards", len(scan()), 0)
-	s.same("its former addresses", len(s.get(e.ID).FormerAddresses), 0)
+	s.same("its former addresses", len(s.get(e.ID).Route().FormerAddresses), 0)
 }
 
 func deliveryMayComeBeforeTheOutcome(s *subject) {

@@ -64,7 +64,7 @@ func Run(t *testing.T, config Config) {
 		{"KeyEndsWithItsRetention", keyEndsWithItsRetention},
 	}
 	checks = slices.Concat(checks, manyChecks, progressChecks, retriesChecks, documentsChecks, searchChecks,
-		editorChecks, counterChecks, eventsChecks, suppressionsChecks, keepChecks)
+		editorChecks, counterChecks, eventsChecks, suppressionsChecks, keepChecks, replaceChecks)
 	if config.Shared {
 		checks = slices.Concat(checks, sharedChecks, memberChecks)
 	}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -29,6 +30,21 @@ type guard struct {
 // out before opening it, since to close a database drops SQLite's locks on it.
 // The file is name in folder, and path says where that is.
 func (g *guard) read(folder fs.FS, name, path string, info fs.FileInfo) ([]byte, error) {
+	content, err := g.readUnlisted(folder, name, path, info)
+	// A folder may hold thousands of keys, and links to keys that lie elsewhere. Those are known by what they say.
+	if bytes.Contains(content, []byte("PRIVATE KEY-----")) && slices.ContainsFunc(g.private, isFolder) {
+		return nil, errPrivate
+	}
+	return content, err
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// readUnlisted is read for a file that is neither one of the private files, nor within a private folder.
+func (g *guard) readUnlisted(folder fs.FS, name, path string, info fs.FileInfo) ([]byte, error) {
 	// SameFile knows only the files of package os. Another, such as an embedded
 	// one, may be a copy of a private file, and only its path can tell.
 	if !os.SameFile(info, info) {
@@ -40,7 +56,7 @@ func (g *guard) read(folder fs.FS, name, path string, info fs.FileInfo) ([]byte,
 
 	last, known := g.passed.Load(path)
 	known = known && unchanged(last.(fs.FileInfo), info)
-	if !known && g.isPrivate(info) {
+	if !known && g.isPrivate(path, info) {
 		return nil, errPrivate
 	}
 	file, err := folder.Open(name)
@@ -57,11 +73,27 @@ func (g *guard) read(folder fs.FS, name, path string, info fs.FileInfo) ([]byte,
 	return io.ReadAll(file)
 }
 
-func (g *guard) isPrivate(info fs.FileInfo) bool {
-	return slices.ContainsFunc(g.private, func(path string) bool {
-		private, err := os.Stat(path)
-		return err == nil && os.SameFile(info, private)
+func (g *guard) isPrivate(path string, info fs.FileInfo) bool {
+	return slices.ContainsFunc(g.private, func(privatePath string) bool {
+		private, err := os.Stat(privatePath)
+		return err == nil && (os.SameFile(info, private) || private.IsDir() && liesWithin(path, private))
 	})
+}
+
+// liesWithin reports whether a file is anywhere under a folder, once all links are followed.
+func liesWithin(path string, folder fs.FileInfo) bool {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return false
+	}
+	for path != filepath.Dir(path) {
+		path = filepath.Dir(path)
+		parent, err := os.Stat(path)
+		if err == nil && os.SameFile(parent, folder) {
+			return true
+		}
+	}
+	return false
 }
 
 func unchanged(a, b fs.FileInfo) bool {

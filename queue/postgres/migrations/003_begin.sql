@@ -25,6 +25,7 @@ ALTER TABLE mailpool.message
     ADD COLUMN prune_at  timestamptz,
     ADD COLUMN keep       bigint,      -- how many microseconds its content stays once it is final, or null
     ADD COLUMN keep_until timestamptz, -- when that ends, if that is before prune_at
+    ADD COLUMN replaced_by text NOT NULL DEFAULT '', -- empty, or the message that has taken over its key
     ADD COLUMN erased    boolean,     -- true or null
     ADD COLUMN in_doubt  boolean,     -- true if it is final, and an attempt at it may have arrived unheard
     ADD COLUMN scheduled boolean,     -- true if it counts against its model's scheduled, and not its queue

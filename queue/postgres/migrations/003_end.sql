@@ -4,7 +4,7 @@ ALTER TABLE mailpool.message RENAME COLUMN fingerprint TO request_digest;
 ALTER TABLE mailpool.message RENAME COLUMN node        TO member;
 ALTER TABLE mailpool.message ALTER COLUMN addresses SET NOT NULL;
 
-CREATE UNIQUE INDEX message_key ON mailpool.message (key, model) WHERE key IS NOT NULL;
+CREATE UNIQUE INDEX message_key ON mailpool.message (key, model, replaced_by) WHERE key IS NOT NULL;
 -- The condition always holds. It keeps out a look-up by id alone, which would
 -- walk this whole index if it was planned while the table was empty.
 CREATE INDEX message_state    ON mailpool.message (state, model, id)   WHERE state IS NOT NULL;
@@ -18,7 +18,8 @@ CREATE INDEX message_migrated ON mailpool.message (model, finished_at) WHERE ret
 
 -- The few messages that an operator should look at.
 CREATE INDEX message_undelivered ON mailpool.message (model, finished_at)
-    WHERE finished_at IS NOT NULL AND state <> 'sent' AND state <> 'cancelled' AND retried_as IS NULL AND dismissed IS NULL;
+    WHERE finished_at IS NOT NULL AND state <> 'sent' AND state <> 'cancelled'
+        AND retried_as IS NULL AND replaced_by = '' AND dismissed IS NULL;
 CREATE INDEX message_duplicate ON mailpool.message (id, model) WHERE in_doubt AND (state = 'sent' OR state = 'partial');
 CREATE INDEX message_reported  ON mailpool.message (model, bounced, complained) WHERE bounced OR complained;
 
@@ -147,18 +148,42 @@ ALTER TABLE mailpool.mail ALTER COLUMN body SET STORAGE EXTERNAL;
 -- error, so that it leaves the caller's transaction usable. On 'again' the
 -- caller stores the attachments in mailpool.file, and calls once more.
 -- The caller gives an added message its job.
-CREATE FUNCTION mailpool.enqueue(request json, status text, head json, body bytea, OUT outcome text, OUT stored_id text)
+CREATE FUNCTION mailpool.enqueue(request json, status text, head json, body bytea,
+    OUT outcome text, OUT stored_id text, OUT replaced text)
 LANGUAGE plpgsql AS $$
 DECLARE
     m record;
     earlier record;
     held record;
+    replaces text;
+    retry text;
 BEGIN
     SELECT * INTO m FROM json_to_record(request) AS (
         id text, model text, key text, request_digest bigint, bytes bigint, retention bigint, keep bigint,
         since timestamptz, due_at timestamptz, expires_at timestamptz, addresses text[], tags json, metadata json,
-        digests text[], scheduled boolean, max_entries bigint, max_bytes bigint, charges json);
+        digests text[], scheduled boolean, max_entries bigint, max_bytes bigint, charges json, replace boolean);
     stored_id := m.id;
+    replaced := '';
+
+    IF m.replace THEN
+        SELECT id, request_digest, state, erased, addresses INTO earlier FROM mailpool.message
+        WHERE key = m.key AND model = m.model AND replaced_by = '' FOR NO KEY UPDATE;
+        IF FOUND AND (mailpool.kept_until(earlier.id) <= now()) IS NOT TRUE THEN
+            IF earlier.request_digest = m.request_digest AND (earlier.state <> 'cancelled' OR earlier.erased IS TRUE) THEN
+                outcome := 'repeat';
+                stored_id := earlier.id;
+                RETURN;
+            END IF;
+            replaces := earlier.id;
+            IF earlier.addresses = array_to_string(m.addresses, E'\n') AND mailpool.is_untried(earlier.id) THEN
+                -- The new message takes its place within the limits.
+                m.max_entries := 0;
+                m.max_bytes := 0;
+                m.charges := NULL;
+            END IF;
+        END IF;
+    END IF;
+
     SELECT sum(entries) AS entries, sum(bytes) AS bytes,
         sum(CASE WHEN m.scheduled THEN scheduled ELSE entries - scheduled END) AS alike
     INTO held FROM mailpool.backlog WHERE model = m.model AND (m.max_entries > 0 OR m.max_bytes > 0);
@@ -170,29 +195,40 @@ BEGIN
         SELECT count(*) FROM (SELECT FROM mailpool.file WHERE digest = ANY (m.digests) FOR KEY SHARE) AS stored) THEN
         outcome := 'again';
     ELSE
+        IF replaces IS NOT NULL THEN
+            UPDATE mailpool.message SET replaced_by = m.id WHERE id = replaces;
+        END IF;
         -- This waits for any open transaction that has used the key.
         INSERT INTO mailpool.message (id, model, key, request_digest, bytes, retention, keep, since, expires_at,
             state, due_at, addresses, tags, metadata, status, scheduled)
         VALUES (m.id, m.model, m.key, m.request_digest, m.bytes, m.retention, m.keep, m.since, m.expires_at,
             'queued', m.due_at, array_to_string(m.addresses, E'\n'), m.tags, m.metadata, enqueue.status, m.scheduled)
-        ON CONFLICT (key, model) WHERE key IS NOT NULL DO NOTHING;
+        ON CONFLICT (key, model, replaced_by) WHERE key IS NOT NULL DO NOTHING;
         outcome := CASE WHEN FOUND THEN 'added' ELSE 'again' END;
     END IF;
 
     IF outcome <> 'added' THEN
         SELECT id, request_digest, mailpool.kept_until(id) <= now() AS past
-        INTO earlier FROM mailpool.message WHERE key = m.key AND model = m.model;
+        INTO earlier FROM mailpool.message WHERE key = m.key AND model = m.model AND replaced_by = '';
         IF earlier.past THEN
             -- It only waits to be pruned, and so gives up its key.
             UPDATE mailpool.message SET key = NULL WHERE id = earlier.id;
-        ELSIF FOUND THEN
+        ELSIF FOUND AND m.replace IS NOT TRUE THEN
             outcome := CASE WHEN earlier.request_digest = m.request_digest THEN 'repeat' ELSE 'conflict' END;
             stored_id := earlier.id;
         END IF;
     ELSIF m.charges IS NOT NULL AND mailpool.spend(m.charges) > 0 THEN
         DELETE FROM mailpool.message WHERE id = m.id;
+        UPDATE mailpool.message SET replaced_by = '' WHERE id = replaces;
         outcome := 'limited';
     ELSE
+        -- With its expires_at past, the next sweep finds what has been replaced, and cancels it.
+        WHILE replaces IS NOT NULL LOOP
+            UPDATE mailpool.message SET replaced_by = m.id, expires_at = now() WHERE id = replaces
+            RETURNING retried_as INTO retry;
+            replaced := replaces;
+            replaces := retry;
+        END LOOP;
         INSERT INTO mailpool.mail VALUES (m.id, enqueue.head, enqueue.body);
         INSERT INTO mailpool.addressed (id, address) SELECT m.id, unnest(m.addresses);
         IF m.tags IS NOT NULL THEN
@@ -201,6 +237,14 @@ BEGIN
         INSERT INTO mailpool.attachment SELECT m.id, unnest(m.digests);
         PERFORM mailpool.tally(m.model, 1, m.bytes, (m.scheduled IS TRUE)::integer);
     END IF;
+END $$;
+
+-- is_untried is true of a message that nothing has happened to. It runs with its owner's rights, as kept_until does.
+CREATE FUNCTION mailpool.is_untried(of_id text) RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog AS $$
+BEGIN
+    RETURN (SELECT revision = 0 FROM mailpool.message WHERE id = of_id COLLATE "C")
+        AND NOT EXISTS (SELECT FROM mailpool.progress WHERE id = of_id COLLATE "C");
 END $$;
 
 -- kept_until is when a message's retention ends, or null. It runs with its owner's

@@ -21,6 +21,7 @@ CREATE TABLE new_message (
     keep_until     INTEGER,          -- when that ends, if that is before prune_at
     retry_of       TEXT,
     retried_as     TEXT,
+    replaced_by    TEXT NOT NULL DEFAULT '', -- empty, or the message that has taken over its key
     -- These six are true or null.
     scheduled      INTEGER,          -- it counts against its model's scheduled, and not its queue
     dismissed      INTEGER,

@@ -2,7 +2,7 @@ DROP TABLE recipient;
 DROP TABLE message;
 ALTER TABLE new_message RENAME TO message;
 
-CREATE UNIQUE INDEX message_key ON message (key, model) WHERE key IS NOT NULL;
+CREATE UNIQUE INDEX message_key ON message (key, model, replaced_by) WHERE key IS NOT NULL;
 CREATE INDEX message_state    ON message (state, model, id);
 CREATE INDEX message_due      ON message (model, due_at)      WHERE finished_at IS NULL;
 CREATE INDEX message_since    ON message (model, since)       WHERE finished_at IS NULL;
@@ -13,7 +13,8 @@ CREATE INDEX message_migrated ON message (model, finished_at) WHERE retention IS
 
 -- The few messages that an operator should look at. An IN of over two values would build a table at every write.
 CREATE INDEX message_undelivered ON message (model, finished_at)
-    WHERE finished_at IS NOT NULL AND state <> 'sent' AND state <> 'cancelled' AND retried_as IS NULL AND dismissed IS NULL;
+    WHERE finished_at IS NOT NULL AND state <> 'sent' AND state <> 'cancelled'
+        AND retried_as IS NULL AND replaced_by = '' AND dismissed IS NULL;
 CREATE INDEX message_duplicate ON message (id, model) WHERE in_doubt AND (state = 'sent' OR state = 'partial');
 CREATE INDEX message_reported  ON message (model, bounced, complained) WHERE bounced OR complained;
 

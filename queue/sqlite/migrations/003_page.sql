@@ -1,7 +1,7 @@
 -- A due_at in the year 8307 kept ready-made mail from a process of format 1.
 INSERT INTO new_message
 SELECT seq, id, model, key, fingerprint, bytes, since, expires_at, NULL, revision, state, NULL,
-    iif(due_at = 200000000000000000, since, due_at), finished_at, NULL, NULL, NULL, retry_of, retried_as,
+    iif(due_at = 200000000000000000, since, due_at), finished_at, NULL, NULL, NULL, retry_of, retried_as, '',
     nullif(instr(entry, '"send_at":"') > 0, false),
     dismissed,
     nullif(instr(entry, '"erased":true') > 0, false),
