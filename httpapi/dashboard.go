@@ -64,6 +64,7 @@ type session struct {
 	Known   bool          `json:"known"`
 	Admin   bool          `json:"admin"`
 	Support bool          `json:"support"`
+	Cancel  bool          `json:"cancel"`
 	Full    bool          `json:"full"` // it has every model
 	Name    string        `json:"name"`
 	Inbox   bool          `json:"inbox"`
@@ -99,6 +100,7 @@ func (h *Handler) session(ctx context.Context, c call, _ *noParams) (session, er
 		Known:   c.caller.May(access.Known),
 		Admin:   c.caller.May(admin),
 		Support: c.caller.May(support),
+		Cancel:  c.caller.May(canceller),
 		Full:    c.caller.May(access.EveryModel),
 		Name:    c.caller.Name,
 		Inbox:   c.caller.May(fullAdmin) && h.inbox != nil,

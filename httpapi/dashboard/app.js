@@ -9,7 +9,7 @@ import { historyPage } from "./pages/history.js";
 import { inboxPage } from "./pages/inbox.js";
 import { messagesPage } from "./pages/messages.js";
 import { overviewPage } from "./pages/overview.js";
-import { signIn } from "./pages/signin.js";
+import { maySignIn, signIn } from "./pages/signin.js";
 import { suppressionsPage } from "./pages/suppressions.js";
 import { templatesPage } from "./pages/templates.js";
 
@@ -25,6 +25,18 @@ const pages = {
 
 // These are reached from the Templates page, and have no tab of their own.
 const underTemplates = ["history", "brand"];
+
+/** @type {(session: Session) => string[]} the pages that a token can use, its home page first */
+const tabNames = (session) => [
+  session.admin && "overview",
+  session.support && "messages",
+  session.support && session.service.suppresses && "suppressions",
+  session.editor && "templates",
+  session.inbox && "inbox",
+].filter(Boolean);
+
+// The pages are built for these rights, so a change in any of them loads the dashboard anew.
+const rights = ["admin", "support", "editor", "cancel", "full"];
 
 function searchForm() {
   const input = h("input", {
@@ -58,7 +70,8 @@ function signOut() {
 
 /** @type {(session: Session) => void} */
 function start(session) {
-  const names = session.admin ? ["overview", "messages", session.full && session.service.suppresses && "suppressions", "templates", session.inbox && "inbox"].filter(Boolean) : ["templates"];
+  const names = tabNames(session);
+  const reachable = session.editor ? [...names, ...underTemplates] : names;
   const tabs = names.map((name) => h("a", { href: href(name) }, t.pages[name]));
   const search = searchForm();
   const trouble = h("p", { class: "trouble", role: "alert", hidden: true });
@@ -67,7 +80,7 @@ function start(session) {
     h("header", { class: "bar" }, h("div", {},
       h("a", { class: "brand", href: href(names[0]) }, h("img", { src: "assets/logo.svg", alt: "" }), "mailpool"),
       h("nav", { "aria-label": t.navigation }, tabs),
-      session.admin && search,
+      session.support && search,
       hasToken() && signOutButton(session.name))),
     trouble,
     main,
@@ -82,7 +95,7 @@ function start(session) {
   let current, visit;
   function route() {
     const url = new URL(location.hash.slice(1), location.origin);
-    const name = [...names, ...underTemplates].find((n) => url.pathname === `/${n}`) ?? names[0];
+    const name = reachable.find((n) => url.pathname === `/${n}`) ?? names[0];
     if (current?.name !== name) {
       current = { name, ...pages[name](session) };
       main.replaceChildren(current.element);
@@ -101,7 +114,7 @@ function start(session) {
 
   poll(new AbortController().signal, 2000, async () => {
     const fresh = await api("dashboard/session", { timeout: 5000 });
-    if (!fresh.editor || fresh.admin !== session.admin) return location.reload(); // the sign-in page says why
+    if (rights.some((right) => fresh[right] !== session[right])) return location.reload();
     const restarted = fresh.service?.started !== session.service?.started;
     Object.assign(session, fresh);
     if (restarted && current.name === "inbox") { // its numbers now stand for other mail
@@ -126,5 +139,5 @@ function firstSession() {
 document.documentElement.lang = language;
 const session = await firstSession();
 const why = hasToken() && (session.known ? t.tokenDemoted : t.tokenRevoked);
-if (!session.editor) forgetToken();
-start(session.editor ? session : await signIn(why));
+if (!maySignIn(session)) forgetToken();
+start(maySignIn(session) ? session : await signIn(why));

@@ -65,7 +65,7 @@ func TestDashboard(t *testing.T) {
 		t.Errorf("the retry delivered %q to %v", mail.Subject, mail.To)
 	}
 	b.click(".panel .notice a")
-	b.see(".panel", "has been sent again")
+	b.see(".panel", "has been retried")
 	b.until(`!$("[data-key=retry]")`)
 
 	t.Log("finding a waiting mail by its id, and cancelling it")
@@ -146,7 +146,7 @@ func TestDashboardInChineseOnAPhone(t *testing.T) {
 	b.see(".verdict", "narrow 的队列已满")
 	b.until(fits + ` && document.documentElement.lang === "zh-CN" && !$("#sign-out, [href='#/inbox']")`)
 	b.click(".failures a")
-	b.see(".panel", "重新发送")
+	b.see(".panel", "重试")
 	b.see(".panel .notice", "服务器永久拒收")
 	b.until(fits + ` && !$(".index").checkVisibility()`)
 	b.click(`nav a[href="#/messages"]`)

@@ -55,5 +55,5 @@ func TestWhatComesBack(t *testing.T) {
 	b.replace("#part", "BOB"+kb.Enter)
 	b.until(`document.querySelectorAll(".suppressions li").length === 1`)
 	b.click(".suppressions a")
-	b.see(".feedback", "Complained")
+	b.see(".timeline", "Reported as spam by bob@example.com")
 }

@@ -39,7 +39,7 @@ func TestBulkRetryOfExpiredMail(t *testing.T) {
 	b.open("messages?view=undelivered&state=expired")
 	b.until(rows(1))
 	b.click("[data-key=retryAll]")
-	b.see("dialog", "Send 1 message again?")
+	b.see("dialog", "Retry 1 message?")
 	b.click("dialog [value=yes]")
 	b.see(".progress", "Queued 1 message anew")
 	b.until(rows(0))
@@ -146,7 +146,7 @@ func TestSearchForgivesSpacesAndCapitals(t *testing.T) {
 	}
 }
 
-func TestSendAgainToASuppressedAddress(t *testing.T) {
+func TestRetryToASuppressedAddress(t *testing.T) {
 	t.Parallel()
 	s, _ := withFeedback(t)
 	s.outcome(s.send(welcome(gone)))
@@ -154,7 +154,7 @@ func TestSendAgainToASuppressedAddress(t *testing.T) {
 	b.refusals.Store(true)
 	b.open("messages")
 	b.see(".messages li:first-child .mark", "Suppressed")
-	b.see(".messages li:nth-child(2) .warn ~ .subject", "Complained")
+	b.see(".messages li:nth-child(2) .badge.warn", "Complained")
 	b.click(".messages li:last-child a")
 	b.click("[data-key=retry]")
 	b.see(".panel [role=alert]", "Nothing was sent, because of a suppression")
@@ -178,7 +178,7 @@ func TestSendAgainToASuppressedAddress(t *testing.T) {
 	b.see(".panel header .badge", "Sent")
 }
 
-func TestSendAgainNamesOnlyThoseWhoLackTheMail(t *testing.T) {
+func TestRetryNamesOnlyThoseWhoLackTheMail(t *testing.T) {
 	t.Parallel()
 	s := start(t, setup{})
 	s.outcome(s.send(welcome("ada@example.com, " + gone)))
@@ -252,6 +252,6 @@ func TestTheListMarksMailThatBounced(t *testing.T) {
 	}
 	b := s.browse("en", 1280)
 	b.open("messages")
-	b.until(`$(".messages li:first-child .warn ~ .subject .mark")?.innerText === "Bounced"`)
-	b.see(".messages li:last-child .mark", "Bounced or delayed")
+	b.until(`$(".messages li:first-child .badge.bad")?.innerText === "Bounced"`)
+	b.see(".messages li:last-child .badge.warn", "Bounced or delayed")
 }

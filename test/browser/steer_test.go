@@ -75,7 +75,7 @@ func steerEverything(s *service, b page, exported string) {
 	b.click(`.verdict a[href*=undelivered]`)
 	b.until(rows(5))
 	b.click("[data-key=retryAll]")
-	b.see("dialog", "Send 5 messages again?")
+	b.see("dialog", "Retry 5 messages?")
 	b.click("dialog [value=yes]")
 	b.see(".progress", "Queued 5 messages anew")
 	must(0, s.mailer.Flush(t.Context()))
@@ -165,7 +165,8 @@ func TestATokenThatStopsWorkingSaysWhy(t *testing.T) {
 	b.replace("#token", "“"+adminToken+"”"+kb.Enter)
 	b.see(".notice", "quotes")
 	for why, token := range map[string]mailpool.TokenConfig{
-		"no longer an admin's": {Name: "ops", Token: adminToken}, "no longer in the config": {Name: "ops", Token: "another", Admin: true},
+		"no longer has admin":     {Name: "ops", Token: adminToken},
+		"no longer in the config": {Name: "ops", Token: "another", Admin: true},
 	} {
 		must(0, s.mailer.Reconfigure(t.Context(), cfg))
 		b.replace("#token", adminToken+kb.Enter)
@@ -221,7 +222,7 @@ func TestOverviewThroughAFailOverAReturnAndALostReply(t *testing.T) {
 	b.click("[data-key=retry]")
 	b.see("dialog", "may get it twice")
 	b.click("dialog [value=yes]")
-	b.see(".panel", "has been sent again")
+	b.see(".panel", "has been retried")
 	b.click(`nav a[href="#/overview"]`)
 	b.see(".failures", "No failure is waiting")
 	b.see(".figures [href*=duplicates] strong", "1")

@@ -11,6 +11,11 @@ export const hasToken = () => sessionStorage.getItem(tokenKey) !== null;
 export const keepToken = (token) => sessionStorage.setItem(tokenKey, token);
 export const forgetToken = () => sessionStorage.removeItem(tokenKey);
 
+/** @type {(id: string) => string} a message in the public API */
+export const messagePath = (id) => `v1/messages/${encodeURIComponent(id)}`;
+/** @type {(id: string) => string} a message among the dashboard's own routes */
+export const dashboardPath = (id) => `dashboard/messages/${encodeURIComponent(id)}`;
+
 /** @type {(fault: import("./types.js").Fault) => string} */
 const refusedEdit = ({ model, locale, file, line, kind, about, message }) => [
   model && t.refusedEdit(model, locale),
@@ -25,21 +30,24 @@ const refusedEdit = ({ model, locale, file, line, kind, about, message }) => [
  * @property {Record<string, string | number>} [query] A value that is empty is left out.
  * @property {string} [body]
  * @property {string} [token]
+ * @property {string} [key] an idempotency key
  */
 
-// request returns a response that succeeded, or throws an Error with the HTTP status.
+// request returns a response that succeeded, or throws an Error with the HTTP status and the problem's code.
 // A body is JSON text, since JavaScript's numbers would lose digits.
 /** @type {(path: string, options: RequestOptions & {abort: AbortSignal}) => Promise<Response>} */
-export async function request(path, { method = "GET", query = {}, body, abort, token = sessionStorage.getItem(tokenKey) }) {
+export async function request(path, options) {
+  const { method = "GET", query = {}, body, key, abort, token = sessionStorage.getItem(tokenKey) } = options;
   const headers = { "Content-Type": "application/json" };
   if (token) headers.Authorization = `Bearer ${token}`;
+  if (key) headers["Idempotency-Key"] = key;
   const response = await fetch(path + queryString(query), { method, headers, body, signal: abort }).catch(() => {
     throw new Error(method === "GET" ? t.unreachable : t.unanswered);
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => null);
   const message = problem?.fault ? refusedEdit(problem.fault) : problem?.code ? t.problem(problem) : `${t.unreachable} (HTTP ${response.status})`;
-  throw Object.assign(new Error(message), { status: response.status });
+  throw Object.assign(new Error(message), { status: response.status, code: problem?.code });
 }
 
 // api returns the decoded answer, unless the signal has been aborted meanwhile.

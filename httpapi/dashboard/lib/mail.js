@@ -1,5 +1,6 @@
 // How a message is put into words, wherever it is shown.
 
+import { standing } from "./arrival.js";
 import { h } from "./dom.js";
 import { language, t } from "./i18n.js";
 
@@ -21,20 +22,14 @@ export const isUndelivered = ({ state }) => ["failed", "partial", "unknown", "ex
 /** @type {(message: Message) => boolean} */
 export const inDoubt = ({ state, maybe_duplicate: doubt, recipients }) => state !== "sent" && (doubt || recipients.some((r) => r.state === "unknown"));
 
-// cameBack is the mark for a report that followed the server's acceptance.
-/** @type {(message: Message) => (string | false)[]} */
-function cameBack({ feedback = [] }) {
-  const has = (kind) => feedback.some((report) => report.kind === kind);
-  return [has("hard") ? t.marks.bounced : has("soft") && t.marks.softBounce, has("complaint") && t.marks.complained];
-}
-
-// marks are what a state alone does not say.
+// marks are what a badge alone does not say.
 /** @type {(message: Message) => HTMLElement[]} */
 export const marks = (message) => [
-  ...cameBack(message),
+  ...standing(message).unsaid,
   message.recipients.some(({ state }) => state === "suppressed") && t.states.suppressed,
   message.retried_as && t.marks.retried,
-  message.dismissed && !message.retried_as && !message.erased && t.marks.dismissed,
+  message.resend_of && t.marks.resend,
+  message.dismissed && !message.retried_as && !message.erased && (message.kept ? t.marks.dealtWith : t.marks.dismissed),
   inDoubt(message) ? t.marks.doubt : message.maybe_duplicate && t.marks.duplicate,
 ].filter(Boolean).map((mark) => h("span", { class: "mark" }, mark));
 

@@ -3,7 +3,8 @@
 
 /**
  * @typedef {"queued" | "sending" | "sent" | "partial" | "failed" | "unknown" | "expired" | "cancelled"} State
- * @typedef {{address: string, state: State | "suppressed", code: number, reply: string}} Recipient
+ * @typedef {{address: string, state: State | "suppressed", code: number, reply: string, delivered_at?: string}}
+ *   Recipient
  * @typedef {{at: string, server: string, code: number, reply: string}} Attempt
  * @typedef {{at: string, address: string, kind: "hard" | "soft" | "complaint", status: string, reason: string}} Feedback
  */
@@ -23,6 +24,9 @@
  * @property {boolean} maybe_duplicate
  * @property {boolean} [dismissed]
  * @property {boolean} [erased]
+ * @property {boolean} [kept] whether its content can be read
+ * @property {number} [archives] how many of the last recipients only the model's bcc names
+ * @property {string} [resend_of]
  * @property {string} [retry_of]
  * @property {string} [retried_as]
  * @property {string} queued_at
@@ -33,6 +37,19 @@
  * @property {Recipient[]} recipients
  * @property {Attempt[]} [history]
  * @property {Feedback[]} [feedback]
+ */
+
+/**
+ * @typedef {{filename: string, cid: string, size: number}} ShownFile
+ */
+
+/**
+ * @typedef {object} ShownMail a mail in the inbox, or one that is kept
+ * @property {string} from
+ * @property {string} html
+ * @property {string} text
+ * @property {ShownFile[]} attachments
+ * @property {Record<string, string>} images data: URLs, by cid
  */
 
 /**
@@ -96,10 +113,12 @@
  * @property {boolean} known
  * @property {boolean} editor
  * @property {boolean} admin
- * @property {boolean} full whether it is an admin of every model
+ * @property {boolean} support whether it may find, read, retry and resend mail, as every admin may
+ * @property {boolean} cancel
+ * @property {boolean} full whether it has every model, whatever it may do with them
  * @property {boolean} inbox
  * @property {?string[]} test_to
- * @property {Service} [service] for admins
+ * @property {Service} [service] for admins and support
  */
 
 /**

@@ -3,7 +3,7 @@
 import { h, icon } from "./dom.js";
 import { duration, moment, t } from "./i18n.js";
 
-/** @import { Message, Service } from "./types.js" */
+/** @import { Service } from "./types.js" */
 
 const tones = {
   sent: "good", sending: "busy", queued: "busy", partial: "warn", unknown: "warn", expired: "warn", failed: "bad",
@@ -17,10 +17,6 @@ export const toneOf = (state) => tones[state];
 export const badge = (tone, text) => h("span", { class: `badge ${tone}` }, text);
 
 export const stateBadge = (state) => badge(tones[state], t.states[state]);
-
-// messageBadge is not green for mail that was accepted and then came back.
-/** @type {(message: Message) => HTMLElement} */
-export const messageBadge = ({ state, feedback }) => (state === "sent" && feedback?.length ? badge("warn", t.states.sent) : stateBadge(state));
 
 export const empty = (title, hint) => h("div", { class: "empty" }, icon("mail"), h("strong", {}, title), hint && h("p", {}, hint));
 

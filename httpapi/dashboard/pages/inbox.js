@@ -1,11 +1,11 @@
 // What the built-in inbox has received.
 
-import { save } from "../lib/actions.js";
 import { api, poll } from "../lib/api.js";
+import { fileButtons, onFileButton } from "../lib/attachments.js";
 import { h, href, icon, patch } from "../lib/dom.js";
 import { dateTime, moment, number, t } from "../lib/i18n.js";
 import { letter } from "../lib/letter.js";
-import { button, empty, facts, onButton, pager, steadyRows } from "../lib/widgets.js";
+import { empty, facts, pager, steadyRows } from "../lib/widgets.js";
 
 function row(mail, query, current) {
   return h("li", { "data-key": mail.seq },
@@ -16,8 +16,6 @@ function row(mail, query, current) {
 }
 
 function envelope(mail, back) {
-  const file = ({ filename, cid, size }, i) =>
-    button("file", i, [icon("clip"), [filename, cid && `cid:${cid}`, `${number(Math.ceil(size / 1000))} kB`].filter(Boolean).join(" · ")], "chip");
   return [
     h("div", { class: "spread" },
       h("h2", {}, mail.subject || t.noSubject),
@@ -28,7 +26,7 @@ function envelope(mail, back) {
       [t.cc, mail.cc.join(", ")],
       [t.bcc, mail.bcc.join(", ")],
       [t.received, dateTime(mail.at)],
-      [t.attachments, [mail.attachments.map(file), button("eml", "", t.wholeMail, "chip")]],
+      [t.attachments, fileButtons(mail)],
     ]),
   ];
 }
@@ -49,9 +47,9 @@ export function inboxPage() {
   let mail;
 
   search.addEventListener("change", () => (location.hash = href("inbox", { q: search.value.trim() })));
-  onButton(header, {
-    file: (i) => save(`dashboard/inbox/${mail.seq}/${i}`, mail.attachments[i].filename || mail.attachments[i].cid),
-    eml: () => save(`dashboard/inbox/${mail.seq}/eml`, `${mail.seq}.eml`),
+  onFileButton(header, () => {
+    const path = `dashboard/inbox/${mail.seq}`;
+    return { mail, path, emlPath: `${path}/eml`, emlName: `${mail.seq}.eml` };
   });
 
   async function read(seq, signal) {

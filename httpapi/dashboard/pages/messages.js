@@ -2,10 +2,11 @@
 
 import { cancelAll, erase, retryAll, save } from "../lib/actions.js";
 import { api, poll } from "../lib/api.js";
+import { standing } from "../lib/arrival.js";
 import { h, href, icon, patch } from "../lib/dom.js";
 import { moment, t } from "../lib/i18n.js";
 import { addressees, marks, subjectOf } from "../lib/mail.js";
-import { button, empty, messageBadge, onButton, pager, states, steadyRows, storeKeeps } from "../lib/widgets.js";
+import { button, empty, onButton, pager, states, steadyRows, storeKeeps } from "../lib/widgets.js";
 import { messagePanel } from "./message.js";
 
 /** @import { Message, Page, Query, Session } from "../lib/types.js" */
@@ -29,23 +30,24 @@ async function find(query, signal) {
 function row(message, query) {
   return h("li", { "data-key": message.id },
     h("a", { href: href("messages", { ...query, id: message.id }), "aria-current": message.id === query.id && "true" },
-      messageBadge(message),
+      standing(message).badge,
       h("strong", { class: "clip" }, addressees(message)),
       h("span", { class: "subject clip" }, marks(message), subjectOf(message)),
       h("span", { class: "model clip muted" }, message.model),
       h("time", { class: "muted" }, moment(message.queued_at))));
 }
 
-// offers leaves out a bulk action that would touch more than is listed.
+// offers leaves out what the token may not do, and a bulk action that would touch more than is listed.
 /** @type {(query: Query, session: Session) => unknown[]} */
 function offers({ model, state, view, to, q, tag, key, since, until }, session) {
   const bulk = !to && !q && !key && (model || state || view || tag || since || until);
   const lists = (wantedView, ...wanted) => bulk && (view ?? wantedView) === wantedView && wanted.includes(state ?? wanted[0]);
   return [
-    lists("undelivered", "failed", "partial", "unknown", "expired") && button("retryAll", "", [icon("retry"), t.retryAll.button]),
-    lists("waiting", "queued") && button("cancelAll", "", t.cancelAll.button),
-    to && session.full && button("erase", to, t.eraseButton),
-    button("download", "", t.exportCSV),
+    session.admin && lists("undelivered", "failed", "partial", "unknown", "expired") &&
+      button("retryAll", "", [icon("retry"), t.retryAll.button]),
+    session.cancel && lists("waiting", "queued") && button("cancelAll", "", t.cancelAll.button),
+    session.admin && session.full && to && button("erase", to, t.eraseButton),
+    session.admin && button("download", "", t.exportCSV),
   ];
 }
 

@@ -5,7 +5,11 @@ import { field } from "../lib/widgets.js";
 
 /** @import { Session } from "../lib/types.js" */
 
-// signIn asks for a token until it gets an admin's or an editor's, and resolves to the session. why tells what became of the last.
+/** @type {(session: Session) => boolean} whether the dashboard has a page for a token */
+export const maySignIn = ({ support, editor }) => support || editor;
+
+// signIn asks for a token until it gets one that may sign in, and resolves to the session.
+// why tells what became of the last.
 /** @type {(why: string | false) => Promise<Session>} */
 export function signIn(why) {
   const input = h("input", { id: "token", type: "password", autocomplete: "current-password", required: true });
@@ -27,7 +31,8 @@ export function signIn(why) {
       // A browser would not even send most of these.
       if (/[^!-~]/.test(token)) throw new Error(t.oddToken);
       const session = await api("dashboard/session", { token });
-      if (!session.editor) throw new Error(session.known ? t.notAdmin : /^["'].*["']$/.test(token) ? t.oddToken : t.wrongToken);
+      if (!session.known) throw new Error(/^["'].*["']$/.test(token) ? t.oddToken : t.wrongToken);
+      if (!maySignIn(session)) throw new Error(t.notAdmin);
       keepToken(token);
       resolve(session);
     } catch (error) {

@@ -1,4 +1,5 @@
 // Who is not mailed, why, and since when.
+// A token that is limited to some models can only look up a whole address, and changes nothing.
 
 import { perform, post } from "../lib/actions.js";
 import { api, poll } from "../lib/api.js";
@@ -13,39 +14,66 @@ const tones = { bounced: "bad", complained: "warn", unsubscribed: "idle", manual
 /** @type {(entry: Suppression) => string} */
 const scopeOf = ({ reason, list }) => (list ? t.oneList(list) : ["bounced", "manual"].includes(reason) ? t.everySuppressing : t.everyList);
 
-/** @type {(entry: Suppression & {key: string}) => HTMLElement} */
-function row(entry) {
+/** @type {(entry: Suppression & {key: string}, mayLift: boolean) => HTMLElement} */
+function row(entry, mayLift) {
   const { address, reason, since, detail, message, key } = entry;
   return h("li", { "data-key": key },
     badge(tones[reason], t.suppressedFor[reason]),
     h("strong", { class: "clip" }, address || t.erasedAddress),
     h("div", { class: "why muted" }, scopeOf(entry), detail && h("samp", {}, detail), message && h("a", { href: href("messages", { id: message }) }, t.seeMessage)),
     h("time", { class: "muted" }, dateTime(since)),
-    address && button("lift", key, t.lift));
+    mayLift && address && button("lift", key, t.lift));
 }
 
-// An erased person's entries have no address to match a part against. Only the whole address finds them.
+/** @type {(text?: string) => boolean} */
+const isWholeAddress = (text = "") => /^[^@\s]+@[^@\s]+\.[^@\s.]+$/.test(text);
+
 /** @type {(query: Query, signal: AbortSignal) => Promise<Suppression[]>} */
-async function erasedEntries({ q, reason, cursor }, signal) {
-  if (cursor || !/^[^@\s]+@[^@\s]+\.[^@\s.]+$/.test(q ?? "")) return [];
+async function lookUp({ q, reason }, signal) {
+  if (!isWholeAddress(q)) return [];
   const { suppressions } = await api("v1/suppressions", { query: { address: q, reason }, signal }).catch((error) => {
     if (error.status !== 422) throw error;
     return { suppressions: [] }; // it only looks like an address
   });
-  return suppressions.filter((entry) => !entry.address).map((entry) => ({ ...entry, address: q }));
+  return suppressions;
+}
+
+// An erased person's entries have no address to match a part against. Only the whole address finds them.
+/** @type {(query: Query, signal: AbortSignal) => Promise<{suppressions: Suppression[], next?: string}>} */
+async function searchAll(query, signal) {
+  const { q, reason, cursor } = query;
+  const { suppressions, next } = await api("v1/suppressions", { query: { q, reason, cursor }, signal });
+  const erased = cursor ? [] : (await lookUp(query, signal)).filter((entry) => !entry.address);
+  return { suppressions: [...erased.map((entry) => ({ ...entry, address: q })), ...suppressions], next };
+}
+
+/** @type {typeof searchAll} */
+async function searchOne({ q }, signal) {
+  const entries = await lookUp({ q }, signal);
+  return { suppressions: entries.map((entry) => ({ ...entry, address: entry.address || q })) };
+}
+
+/** @type {(query: Query, session: Session) => HTMLElement} */
+function nothingFound({ q }, { full }) {
+  if (full) return empty(t.noSuppressions, t.suppressionsHelp);
+  return isWholeAddress(q) ? empty(t.notSuppressed(q)) : empty(t.lookUpAddress, t.lookUpHelp);
 }
 
 /** @type {(session: Session) => Page} */
 export function suppressionsPage(session) {
-  const search = h("input", { id: "part", type: "search", placeholder: t.addressPart, "aria-label": t.addressPart, autocapitalize: "off", spellcheck: "false" });
+  const hint = session.full ? t.addressPart : t.wholeAddress;
+  const search = h("input", {
+    id: "part", type: "search", placeholder: hint, "aria-label": hint, autocapitalize: "off", spellcheck: "false",
+  });
   const reason = h("select", { id: "reason", "aria-label": t.reason },
     new Option(t.allReasons, ""), Object.keys(tones).map((one) => new Option(t.suppressedFor[one], one)));
   const list = h("ul", { class: "suppressions" });
   const footer = h("div");
   const forgetful = !session.service.durable && h("p", { class: "notice warn" }, t.suppressionsInMemory);
   const element = h("div", { class: "split" },
-    h("header", { class: "heading" }, h("h1", {}, t.pages.suppressions), h("div", { class: "actions offers" }, button("add", "", t.suppressButton)),
-      h("div", { class: "filters" }, search, reason)),
+    h("header", { class: "heading" }, h("h1", {}, t.pages.suppressions),
+      session.full && h("div", { class: "actions offers" }, button("add", "", t.suppressButton)),
+      h("div", { class: "filters" }, search, session.full && reason)),
     h("section", { class: "card index" }, forgetful, list, footer));
   let shown, refresh;
 
@@ -71,14 +99,16 @@ export function suppressionsPage(session) {
   function show(query, signal) {
     [search.value, reason.value] = [query.q ?? "", query.reason ?? ""];
     refresh = async (steady) => {
-      const page = await api("v1/suppressions", { query: { q: query.q, reason: query.reason, cursor: query.cursor }, signal });
-      const entries = [...await erasedEntries(query, signal), ...page.suppressions];
-      const fresh = entries.map((entry, i) => ({ ...entry, key: [entry.address || i, entry.reason, entry.list].join(" ") }));
+      const page = await (session.full ? searchAll : searchOne)(query, signal);
+      const fresh = page.suppressions.map((entry, i) => ({
+        ...entry,
+        key: [entry.address || i, entry.reason, entry.list].join(" "),
+      }));
       shown = steadyRows(list, steady && shown, fresh, "key");
-      patch(list, shown.map(row));
+      patch(list, shown.map((entry) => row(entry, session.full)));
       patch(footer,
-        !shown.length && empty(t.noSuppressions, t.suppressionsHelp),
-        pager(query.cursor, page.next, (cursor) => href("suppressions", { ...query, cursor })));
+        !shown.length && nothingFound(query, session),
+        session.full && pager(query.cursor, page.next, (cursor) => href("suppressions", { ...query, cursor })));
     };
     shown = null;
     poll(signal, query.q ? 15_000 : 3000, () => refresh(true));
