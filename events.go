@@ -10,7 +10,7 @@ import (
 // docs/feedback.md in the repository lists the types and their data. Its fields are:
 //
 //	ID        string          // the same however often the event is delivered
-//	Type      string          // such as "message.sent", "recipient.bounced" or "server.unhealthy"
+//	Type      string          // such as "message.sent", "recipient.delivered" or "server.unhealthy"
 //	Timestamp time.Time       // when it happened
 //	Data      json.RawMessage // a JSON object; for a message, its Status
 type Event = event.Event

@@ -60,6 +60,7 @@ func (c Config) redacted() Config {
 
 func (s Server) redacted() Server {
 	s.SecretAccessKey = hide(s.SecretAccessKey)
+	s.HookSecret = hide(s.HookSecret)
 	s.Proxy = hide(s.Proxy)
 	s.Password = hide(s.Password)
 	s.OAuth2 = optional(s.OAuth2, OAuth2.redacted)

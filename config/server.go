@@ -44,6 +44,12 @@ type Server struct {
 	// Default: none.
 	SNSTopic string
 
+	// HookSecret turns on /hooks/{Name}, where Provider reports deliveries, bounces and complaints.
+	// It is the password of Basic auth for "postmark", the signing key for "mailgun" and "resend",
+	// and the verification key for "sendgrid". No other provider takes one.
+	// Default: none.
+	HookSecret string
+
 	// Proxy is a socks5:// or http:// URL, with any USER:PASSWORD@, through which to connect.
 	// OAuth2 tokens are fetched through it too.
 	// Default: none for SMTP. Requests to an API or for a token obey HTTPS_PROXY in the environment.

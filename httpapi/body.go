@@ -8,9 +8,24 @@ import (
 	"mime"
 	"net/http"
 	"os"
+	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 )
+
+// mediaTypeOf returns which of some media types a request's body has. If it names none, that is the first.
+func mediaTypeOf(r *http.Request, taken []string) (string, *problem) {
+	given := r.Header.Get("Content-Type")
+	if given == "" {
+		return taken[0], nil
+	}
+	mediaType, _, _ := mime.ParseMediaType(given)
+	if !slices.Contains(taken, mediaType) {
+		return "", codeMediaType.saying("send the body with Content-Type: " + strings.Join(taken, " or "))
+	}
+	return mediaType, nil
+}
 
 // readBody returns a request's text. The caller must call release, error
 // or not, once it is done with the text and all that it made from it.
@@ -18,14 +33,9 @@ import (
 // huma could read bodies, but not within a budget, and it would decode each
 // twice: once into maps, which is where large numbers lose their digits.
 func (h *Handler) readBody(
-	w http.ResponseWriter, r *http.Request, takes string,
+	w http.ResponseWriter, r *http.Request, mediaType string,
 ) (text []byte, release func(), refusal *problem) {
 	release = func() {}
-	if given := r.Header.Get("Content-Type"); given != "" {
-		if mediaType, _, _ := mime.ParseMediaType(given); mediaType != takes {
-			return nil, release, codeMediaType.saying("send the body with Content-Type: " + takes)
-		}
-	}
 	if r.ContentLength > h.limits.bodyBytes {
 		return nil, release, h.bodyTooLarge()
 	}
@@ -51,7 +61,7 @@ func (h *Handler) readBody(
 	_ = conn.SetReadDeadline(time.Time{}) // or it would cancel the request's context
 
 	// The decoder would turn such bytes into U+FFFD, and the mail go out garbled.
-	if takes == jsonType && !utf8.Valid(text) {
+	if mediaType == jsonType && !utf8.Valid(text) {
 		return nil, release, codeInvalidJSON.saying("the body is not in UTF-8, as JSON must be")
 	}
 	return bytes.TrimPrefix(text, []byte("\uFEFF")), release, nil

@@ -12,6 +12,7 @@ package httpapi
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -94,7 +95,8 @@ func WithSampleParams(params map[string]json.RawMessage) Option {
 // The handler records the depth of m's queues for the dashboard until m is closed
 // or [Handler.Drain] is called.
 func New(m *mailpool.Mailer, opts ...Option) (*Handler, error) {
-	if err := config.CheckTokens(m.Config().HTTP); err != nil {
+	cfg := m.Config()
+	if err := errors.Join(config.CheckTokens(cfg.HTTP), config.CheckHookSecrets(cfg.Servers...)); err != nil {
 		return nil, err
 	}
 	h := &Handler{

@@ -63,12 +63,14 @@ func describeAccess(api huma.API, op *huma.Operation, needs rights) {
 // describeBody documents the body of an operation that is already registered.
 // Told any sooner, huma would read it.
 func describeBody(api huma.API, op huma.Operation, rt route) {
-	if rt.body != nil && !op.Hidden {
-		api.OpenAPI().Paths[op.Path].Post.RequestBody = &huma.RequestBody{
-			Required: !rt.bodyIsOptional,
-			Content:  map[string]*huma.MediaType{rt.mediaType(): {Schema: rt.body}},
-		}
+	if rt.body == nil || op.Hidden {
+		return
 	}
+	content := map[string]*huma.MediaType{jsonType: {Schema: rt.body}}
+	if rt.takesMail {
+		content[mailType] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
+	}
+	api.OpenAPI().Paths[op.Path].Post.RequestBody = &huma.RequestBody{Required: !rt.bodyIsOptional, Content: content}
 }
 
 func schemaOf[T any](api huma.API) *huma.Schema {

@@ -9,11 +9,12 @@ import (
 	"strings"
 
 	"github.com/mailpool/mailpool/internal/feedback"
+	"github.com/mailpool/mailpool/internal/feedback/hook"
 	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
 )
 
 // Public returns a handler for only the routes that strangers call, and that need no
-// token: the unsubscribe page and SES's hook. The Handler itself serves them too.
+// token: the unsubscribe page and providers' hooks. The Handler itself serves them too.
 func (h *Handler) Public() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h.begin(w, r)
@@ -48,24 +49,30 @@ func (h *Handler) servePublic(w http.ResponseWriter, r *http.Request) bool {
 	return false
 }
 
-// serveHook answers 5xx only where SNS should try again.
+// serveHook answers 5xx only where the provider should try again.
 func (h *Handler) serveHook(w http.ResponseWriter, r *http.Request, server string) {
 	if r.Method != http.MethodPost {
 		w.Header().Set("Allow", http.MethodPost)
 		codeMethodNotAllowed.saying("this takes POST").write(w)
 		return
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, feedback.MaxSNSBytes))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, feedback.MaxHookBytes))
 	if err != nil {
 		codeTooLarge.saying("the body is over 1 MB, or was cut short").write(w)
 		return
 	}
-	switch _, err := h.engine.ReceiveSNS(r.Context(), server, body); {
+	err = h.engine.ReceiveHook(r.Context(), server, hook.Request{Header: r.Header, Body: body})
+	switch {
 	case errors.Is(err, feedback.ErrNoHook):
 		codeNotFound.saying(err.Error()).write(w)
-	case errors.Is(err, feedback.ErrUnsigned):
-		h.logger.Warn("refused a request to SES's hook", "server", server, "error", err)
+	case errors.Is(err, feedback.ErrUnsigned), errors.Is(err, hook.ErrForged), errors.Is(err, hook.ErrStale):
+		h.logger.Warn("refused a request to a hook", "server", server, "error", err)
 		codeForbidden.saying(err.Error()).write(w)
+	case errors.Is(err, hook.ErrMalformed):
+		h.logger.Warn("could not read a request to a hook", "server", server, "error", err)
+		codeInvalidJSON.saying(err.Error()).write(w)
+	case errors.Is(err, feedback.ErrTooEarly):
+		codeTimeout.saying(err.Error()).write(w)
 	case err != nil:
 		h.problemFor(err).write(w)
 	}

@@ -23,24 +23,35 @@ type route struct {
 	id, summary string
 	status      int          // of success; default 200
 	body        *huma.Schema // nil if it takes none
-	takes       string       // the body's media type, if that is not JSON
+	// takesMail is true if the body may be a mail in place of JSON.
+	takesMail bool
 	// bodyIsOptional is true if a request without a body means the same as one with {}.
 	bodyIsOptional bool
 	longPoll       bool
 }
 
-func (rt route) mediaType() string { return cmp.Or(rt.takes, jsonType) }
+// mediaTypes returns those of the route's body. The first is assumed of a request that names none.
+func (rt route) mediaTypes() []string {
+	if rt.takesMail {
+		return []string{mailType, jsonType}
+	}
+	return []string{jsonType}
+}
 
 // strict reports whether the route refuses what it would otherwise pass over. A filter that is passed over selects
 // more mail than was meant. Probes and the dashboard's own routes stay lenient.
 func (rt route) strict() bool { return strings.Contains(rt.pattern, " /v1/") }
 
-const jsonType = "application/json"
+const (
+	jsonType = "application/json"
+	mailType = "message/rfc822"
+)
 
 // call is what a handler knows of its request, besides the parameters.
 type call struct {
-	caller caller
-	body   []byte
+	caller    caller
+	body      []byte
+	mediaType string // of the body
 }
 
 type callKey struct{}
@@ -151,12 +162,12 @@ func (h *Handler) addRoutes() error {
 	add(h, api, h.lift, route{pattern: "DELETE /v1/suppressions/{address}", needs: fullSupport,
 		id: "removeSuppressions", summary: "Lift an address's suppressions"})
 	add(h, api, h.takeFeedback, route{
-		pattern: "POST /v1/feedback",
-		needs:   reporter,
-		body:    &huma.Schema{Type: huma.TypeString},
-		takes:   "message/rfc822",
-		id:      "addFeedback",
-		summary: "Read a bounce or a complaint. It counts only if it is about mail that was sent from here",
+		pattern:   "POST /v1/feedback",
+		needs:     reporter,
+		body:      schemaOf[feedbackReport](api),
+		takesMail: true,
+		id:        "addFeedback",
+		summary:   "Report a bounce, a complaint or a delivery. It counts only for mail that was sent from here",
 	})
 	add(h, api, h.models, route{pattern: "GET /v1/models", needs: reader,
 		id: "listModels", summary: "List the models that the token may use"})
@@ -262,9 +273,14 @@ func (h *Handler) prepare(rt route, hc huma.Context, next func(huma.Context)) {
 		}
 	}
 	if rt.body != nil {
+		c.mediaType, refusal = mediaTypeOf(r, rt.mediaTypes())
+		if refusal != nil {
+			refusal.write(w)
+			return
+		}
 		allow(h.limits.room + 2*h.limits.transfer)
 		var release func()
-		c.body, release, refusal = h.readBody(w, r, rt.mediaType())
+		c.body, release, refusal = h.readBody(w, r, c.mediaType)
 		defer release()
 		if refusal != nil {
 			refusal.write(w)

@@ -14,7 +14,7 @@ func TestEveryRouteRefusesWhatItWouldPassOver(t *testing.T) {
 		}
 		for method := range operations {
 			request := strings.ToUpper(method) + " " + fill.Replace(path)
-			if path == "/v1/feedback" { // its body is a mail
+			if path == "/v1/feedback" { // its body may be a mail
 				s.do(adminToken, request+"?email=a", "", "Content-Type", "message/rfc822").want(422)
 				continue
 			}

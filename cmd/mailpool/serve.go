@@ -229,7 +229,11 @@ func (s *service) loadConfig() (mailpool.Config, error) {
 		return cfg, fmt.Errorf("with no http.tokens in the config, anyone who reaches %s could send mail: "+
 			"add a token, or listen on loopback, as 127.0.0.1:8025", s.listen)
 	}
-	return cfg, errors.Join(config.CheckTokens(cfg.HTTP), submission.Check(cfg.Submission))
+	return cfg, errors.Join(
+		config.CheckTokens(cfg.HTTP),
+		config.CheckHookSecrets(cfg.Servers...),
+		submission.Check(cfg.Submission),
+	)
 }
 
 func (s *service) reload(ctx context.Context) error {

@@ -182,6 +182,7 @@ var (
 func (s *section) checkServer(server Server) {
 	s.oneOf("provider", server.Provider, slices.Sorted(maps.Keys(providers))...)
 	s.checkTransport(server)
+	s.checkHook(server)
 	s.checkTLS(server)
 	server = withPreset(server)
 	if server.Transport == TransportSMTP {

@@ -35,7 +35,9 @@ func (s *section) checkTransport(server Server) {
 			s.fail(key.name, "is for transport: %s, and this server's is %s", key.of, transportOf(server))
 		}
 	}
-	if server.SNSTopic != "" && SNSHost(server.SNSTopic) == "" {
+	if server.SNSTopic != "" && server.HookSecret != "" {
+		s.fail("sns_topic", "does not go with hook_secret: a server has one hook")
+	} else if server.SNSTopic != "" && SNSHost(server.SNSTopic) == "" {
 		s.fail("sns_topic", "%q is not a topic's ARN, such as arn:aws:sns:eu-west-1:123456789012:mail", server.SNSTopic)
 	}
 	// The URL stays out of the message: it may hold a password.

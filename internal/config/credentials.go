@@ -15,7 +15,9 @@ func Credentials(s Server) (Server, error) { return credentials(s, "server") }
 
 func credentials(s Server, kind string) (Server, error) {
 	var values []string
-	serverKeys(&s).walk(func(f field) {
+	login := s
+	login.HookSecret = "" // only a process that serves the hook needs it
+	serverKeys(&login).walk(func(f field) {
 		if f.credentials != nil {
 			values = append(values, f.credentials()...)
 		}

@@ -20,7 +20,8 @@ import (
 // EventTypes are all that a webhook can ask for.
 var EventTypes = []string{
 	"message.sent", "message.partial", "message.failed", "message.unknown", "message.expired", "message.cancelled",
-	"recipient.bounced", "recipient.complained", "recipient.unsubscribed", "recipient.resubscribed",
+	"recipient.delivered", "recipient.bounced", "recipient.complained",
+	"recipient.unsubscribed", "recipient.resubscribed",
 	"server.unhealthy", "server.healthy",
 }
 
@@ -34,7 +35,7 @@ func Suppresses(m Model) bool { return m.Suppress || m.List != "" }
 func NotesBounces(c Config) bool {
 	return notes.Of(&c).NotesBounces || KeepsEvents(c) || len(c.Feedback) > 0 ||
 		slices.ContainsFunc(c.Models, Suppresses) ||
-		slices.ContainsFunc(c.Servers, func(s Server) bool { return s.SNSTopic != "" })
+		slices.ContainsFunc(c.Servers, func(s Server) bool { return s.SNSTopic != "" || s.HookSecret != "" })
 }
 
 // Narrowed returns c with only some of its models. What names the others stays sound.
@@ -70,9 +71,9 @@ func UnsubscribeSecrets(c Config) ([]string, error) {
 	return secrets, notes.Of(&c).Unset.Err(secrets...)
 }
 
-// CheckFeedback fails if a webhook, a mailbox or the unsubscribe links lack a secret.
+// CheckFeedback fails if a webhook, a mailbox, a server's hook or the unsubscribe links lack a secret.
 func CheckFeedback(c Config) error {
-	var errs []error
+	errs := []error{CheckHookSecrets(c.Servers...)}
 	for _, w := range c.Webhooks {
 		errs = append(errs, notes.Of(&w).Unset.Err(w.URL, w.Secret))
 	}

@@ -127,7 +127,7 @@ func TestARehearsalKeepsOrLeavesOutEveryFieldOnPurpose(t *testing.T) {
 	replaced := map[string]any{"Store": "memory", "Servers.Host": "127.0.0.1", "Servers.Port": 2500, "Servers.Security": "none", "Servers.Transport": "smtp",
 		"Unsubscribe.Secret": "for a rehearsal: given"}
 	leftOut := []string{
-		"Unsubscribe.OldSecrets", "Servers.SNSTopic",
+		"Unsubscribe.OldSecrets", "Servers.SNSTopic", "Servers.HookSecret",
 		"Servers.Endpoint", "Servers.Region", "Servers.AccessKeyID", "Servers.SecretAccessKey", "Servers.ConfigurationSet", "Servers.Proxy",
 		"Servers.CAFile", "Servers.TLSServerName", "Servers.TLSFingerprint", "Servers.TLSLegacy", "Servers.ReplyEncoding",
 		"Servers.Username", "Servers.Password", "Servers.PasswordFile", "Servers.Auth", "Servers.InsecureAuth",

@@ -87,6 +87,7 @@ func serverKeys(s *Server) keys {
 		"secret_access_key":       secret(&s.SecretAccessKey),
 		"configuration_set":       text(&s.ConfigurationSet),
 		"sns_topic":               text(&s.SNSTopic),
+		"hook_secret":             secret(&s.HookSecret),
 		"proxy":                   secret(&s.Proxy),
 		"host":                    text(&s.Host),
 		"port":                    scalar(&s.Port, atLeast(1)),

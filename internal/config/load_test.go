@@ -83,6 +83,8 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 		}, {
 			Name: "api", Transport: "ses", Endpoint: "https://ses.example.com", Region: "eu-west-1", AccessKeyID: "id", SecretAccessKey: "sk",
 			ConfigurationSet: "shop", SNSTopic: "arn:aws:sns:eu-west-1:123456789012:mail", Proxy: "socks5://proxy.example.com",
+		}, {
+			Name: "hosted", Provider: "mailgun", HookSecret: "hs",
 		}},
 		Models: []Model{{
 			Name: "welcome", Servers: []string{"main", "backup"},

@@ -7,6 +7,7 @@ import (
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/deliver/dispatch"
 	"github.com/mailpool/mailpool/internal/feedback/event"
+	"github.com/mailpool/mailpool/internal/feedback/hook"
 	"github.com/mailpool/mailpool/internal/feedback/suppress"
 	"github.com/mailpool/mailpool/internal/feedback/webhook"
 	"github.com/mailpool/mailpool/internal/store"
@@ -67,17 +68,26 @@ func (e *Engine) Suppressions() (*suppress.List, error) {
 }
 
 // ReceiveReport reads a bounce or a complaint, and returns how many reports in it were new and believed.
-func (e *Engine) ReceiveReport(ctx context.Context, message []byte) (count int, _ error) {
+// If there are models, only their mail counts.
+func (e *Engine) ReceiveReport(ctx context.Context, message []byte, models ...string) (count int, _ error) {
 	if err := e.dispatcher.Readable(); err != nil {
 		return 0, err
 	}
-	return e.receiver.Mail(ctx, message)
+	return e.receiver.Mail(ctx, message, models)
 }
 
-// ReceiveSNS is ReceiveReport for what Amazon SNS posts about a server's mail.
-func (e *Engine) ReceiveSNS(ctx context.Context, server string, body []byte) (count int, _ error) {
+// ReceiveParsedReport is ReceiveReport for a report that comes as fields, and not as a mail.
+func (e *Engine) ReceiveParsedReport(ctx context.Context, report hook.Report, models ...string) (count int, _ error) {
 	if err := e.dispatcher.Readable(); err != nil {
 		return 0, err
 	}
-	return e.receiver.SNS(ctx, server, body)
+	return e.receiver.Reports(ctx, hook.Batch{Reports: []hook.Report{report}}, models)
+}
+
+// ReceiveHook takes what a provider, or Amazon SNS, posts about a server's mail.
+func (e *Engine) ReceiveHook(ctx context.Context, server string, request hook.Request) error {
+	if err := e.dispatcher.Readable(); err != nil {
+		return err
+	}
+	return e.receiver.Hook(ctx, server, request)
 }

@@ -1,4 +1,4 @@
-// Package feedback takes in bounces and complaints, and believes those that are about mail which we sent.
+// Package feedback takes in bounces, complaints and deliveries, and believes those that are about mail which we sent.
 package feedback
 
 import (
@@ -32,9 +32,10 @@ type Receiver struct {
 }
 
 // Mail reads a message, and returns how many reports in it were new and believed.
-func (r *Receiver) Mail(ctx context.Context, raw []byte) (count int, _ error) {
+// If there are models, only their mail counts.
+func (r *Receiver) Mail(ctx context.Context, raw []byte, models []string) (count int, _ error) {
 	report := bounce.Parse(raw)
-	count, err := r.apply(ctx, report, false)
+	count, err := r.apply(ctx, report, models, false)
 	if count == 0 && err == nil {
 		r.Log.Info("passed over a message: it is no report, a repeat, or not about mail of ours",
 			"recipients", len(report.Recipients))
@@ -43,11 +44,13 @@ func (r *Receiver) Mail(ctx context.Context, raw []byte) (count int, _ error) {
 }
 
 // apply needs no proof for a report whose sender is trusted.
-func (r *Receiver) apply(ctx context.Context, report bounce.Report, trusted bool) (count int, _ error) {
+func (r *Receiver) apply(ctx context.Context, report bounce.Report, models []string, trusted bool) (int, error) {
 	if len(report.Recipients) == 0 {
 		return 0, nil
 	}
-	p := proof{Report: report, search: r.Store, tickets: r.Links().Find(report.Returned)}
+	isOthers := func(t unsubscribe.Ticket) bool { return !covers(models, t.Model) }
+	tickets := slices.DeleteFunc(r.Links().Find(report.Returned), isOthers)
+	p := proof{Report: report, search: r.Store, models: models, tickets: tickets}
 	if err := p.lookUp(ctx); err != nil {
 		return 0, err
 	}
@@ -58,19 +61,29 @@ func (r *Receiver) apply(ctx context.Context, report bounce.Report, trusted bool
 		}
 		found, err := p.about(ctx, to)
 		if err != nil {
-			return count, err
+			return 0, err
 		} else if found.Message == "" && (!trusted || to.Address == "") {
 			continue
 		}
 		believed = append(believed, found)
 	}
+	return r.record(ctx, believed)
+}
+
+// record stores reports, and returns how many were new.
+func (r *Receiver) record(ctx context.Context, believed []suppress.Report) (count int, _ error) {
 	added, err := r.Suppressions.Record(ctx, believed...)
 	for i, isNew := range added {
-		if found := believed[i]; isNew {
-			count++
-			r.Log.Info("feedback",
-				"id", found.Message, "model", found.Model, "kind", found.Kind, "status", found.Status)
+		if !isNew {
+			continue
 		}
+		count++
+		report, level := believed[i], slog.LevelInfo
+		if report.Kind == bounce.Delivered { // nearly every mail has one
+			level = slog.LevelDebug
+		}
+		r.Log.Log(ctx, level, "feedback",
+			"id", report.Message, "model", report.Model, "kind", report.Kind, "status", report.Status)
 	}
 	return count, err
 }
@@ -79,6 +92,7 @@ func (r *Receiver) apply(ctx context.Context, report bounce.Report, trusted bool
 type proof struct {
 	bounce.Report
 	search  store.Search
+	models  []string // whose mail it may be about; none are all
 	tickets []unsubscribe.Ticket
 	named   []*store.Entry // those whose ids are in it
 }
@@ -129,7 +143,7 @@ func (p *proof) about(ctx context.Context, to bounce.Recipient) (suppress.Report
 		at := slices.IndexFunc(e.Recipients, func(r queue.Recipient) bool {
 			return r.Address != "" && (is(r.Address) || to.Hidden && len(named) == 1 && r == named[0])
 		})
-		if at < 0 || !e.MayHaveReached(at) || !p.names(e) {
+		if at < 0 || !e.MayHaveReached(at) || !p.names(e) || !covers(p.models, e.Model) {
 			return false
 		}
 		found.Message, found.Model, found.Address = e.ID, e.Model, e.Recipients[at].Address

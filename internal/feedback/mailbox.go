@@ -133,7 +133,7 @@ func (r *Receiver) follow(ctx context.Context, m Mailbox, tried func()) {
 			if raw == nil {
 				b.Problem, b.LastRead, failures = "", time.Now(), 0
 				defer tried()
-			} else if _, err := r.Mail(ctx, raw); err != nil {
+			} else if _, err := r.Mail(ctx, raw, nil); err != nil {
 				return err
 			}
 			b.Position = at

@@ -15,28 +15,21 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/feedback/bounce"
+	"github.com/mailpool/mailpool/internal/feedback/hook"
 	"github.com/mailpool/mailpool/internal/network/dial"
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/queue"
 )
 
-// The errors of SNS that are the request's fault.
-var (
-	ErrNoHook   = errors.New("no server of that name has an sns_topic")
-	ErrUnsigned = errors.New("this is not a message that SNS signed for the server's sns_topic")
-)
+// ErrUnsigned is about a request to the hook of a server that has an sns_topic.
+var ErrUnsigned = errors.New("this is not a message that SNS signed for the server's sns_topic")
 
-const (
-	// MaxSNSBytes has room for SNS's largest message, escaped.
-	MaxSNSBytes  = 1 << 20
-	fetchTimeout = 10 * time.Second
-)
+const fetchTimeout = 10 * time.Second
 
 // snsMessage has each field as it was signed. Subject may be absent.
 type snsMessage struct {
@@ -45,38 +38,51 @@ type snsMessage struct {
 	Signature, SignatureVersion, SigningCertURL                        string
 }
 
-// SNS takes a request to a server's hook, and returns how many reports in it were new.
-func (r *Receiver) SNS(ctx context.Context, server string, body []byte) (count int, _ error) {
-	servers := r.Config().Servers
-	at := slices.IndexFunc(servers, func(s config.Server) bool { return s.Name == server && s.SNSTopic != "" })
-	if at < 0 {
-		return 0, ErrNoHook
-	}
+// sns takes a request to the hook of a server that has an sns_topic.
+func (r *Receiver) sns(ctx context.Context, server config.Server, body []byte) error {
 	var m snsMessage
-	if json.Unmarshal(body, &m) != nil || m.TopicArn != servers[at].SNSTopic {
-		return 0, ErrUnsigned
-	} else if err := r.verify(ctx, servers[at], &m); err != nil {
-		return 0, err
+	if json.Unmarshal(body, &m) != nil || m.TopicArn != server.SNSTopic {
+		return ErrUnsigned
+	}
+	err := r.verify(ctx, server, &m)
+	if err != nil {
+		return err
 	}
 	switch m.Type {
 	case "SubscriptionConfirmation":
-		_, err := fetch(ctx, servers[at], m.SubscribeURL)
+		_, err = fetch(ctx, server, m.SubscribeURL)
 		if err == nil {
-			r.Log.Info("confirmed a subscription to SNS", "server", server)
+			r.Log.Info("confirmed a subscription to SNS", "server", server.Name)
 		}
-		return 0, err
 	case "Notification":
 		report := bounce.ParseSES(m.Message)
 		report.ProviderID = cmp.Or(report.ProviderID, m.MessageID)
-		r.awaitOutcome(ctx, report)
-		return r.apply(ctx, report, true)
+		err = r.applySES(ctx, report)
 	}
-	return 0, nil
+	return err
+}
+
+// applySES believes a bounce or a complaint even if its mail is gone. A delivery means nothing without the mail.
+func (r *Receiver) applySES(ctx context.Context, report bounce.Report) error {
+	var deliveries hook.Batch
+	for _, to := range report.Recipients {
+		if to.Kind == bounce.Delivered {
+			delivery := hook.Report{Recipient: to, MessageID: cmp.Or(report.MessageIDs...), ProviderID: report.ProviderID}
+			deliveries.Reports = append(deliveries.Reports, delivery)
+		}
+	}
+	if len(deliveries.Reports) > 0 { // a notification is of one type
+		_, err := r.Reports(ctx, deliveries, nil)
+		return err
+	}
+	r.awaitOutcome(ctx, report)
+	_, err := r.apply(ctx, report, nil, true)
+	return err
 }
 
 // awaitOutcome lets a mail's provider id reach the store, since SES can be quicker to report on it.
 func (r *Receiver) awaitOutcome(ctx context.Context, report bounce.Report) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, outcomeWait)
 	defer cancel()
 	for _, to := range report.Recipients {
 		beingSent := store.Filter{To: store.Fold(to.Address), States: store.Only(queue.Sending)}
@@ -85,7 +91,7 @@ func (r *Receiver) awaitOutcome(ctx context.Context, report bounce.Report) {
 			if len(found) == 0 {
 				break
 			}
-			time.Sleep(20 * time.Millisecond)
+			time.Sleep(outcomePoll)
 		}
 	}
 }

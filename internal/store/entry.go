@@ -119,14 +119,21 @@ func (e *Entry) FiledAddresses() []string {
 const Delivered = "delivered"
 
 // AddFeedback has the entry's status show what has come back.
-func (e *Entry) AddFeedback(feedback queue.Feedback) {
-	if feedback.Kind != Delivered {
-		e.Feedback = append(e.Feedback, feedback)
+func (e *Entry) AddFeedback(reports ...queue.Feedback) {
+	deliveredAt := map[string]time.Time{} // the first time, by folded address
+	for _, report := range reports {
+		if report.Kind != Delivered {
+			e.Feedback = append(e.Feedback, report)
+		} else if deliveredAt[Fold(report.Address)].IsZero() {
+			deliveredAt[Fold(report.Address)] = report.At
+		}
+	}
+	if len(deliveredAt) == 0 {
 		return
 	}
 	for i, r := range e.Recipients {
-		if r.DeliveredAt.IsZero() && strings.EqualFold(r.Address, feedback.Address) {
-			e.Recipients[i].DeliveredAt = feedback.At
+		if r.DeliveredAt.IsZero() {
+			e.Recipients[i].DeliveredAt = deliveredAt[Fold(r.Address)]
 		}
 	}
 }

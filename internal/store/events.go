@@ -63,6 +63,7 @@ type Event struct {
 const (
 	Outcome = "message."
 
+	RecipientDelivered    = "recipient.delivered"
 	RecipientBounced      = "recipient.bounced"
 	RecipientComplained   = "recipient.complained"
 	RecipientUnsubscribed = "recipient.unsubscribed"

@@ -59,6 +59,7 @@ func (f SuppressionFilter) Matches(s Suppression) bool {
 // Report is what has come back about one recipient. Any part may be missing.
 type Report struct {
 	// Keys make it new, unless one has been seen. Without any, it is new if its Suppression is.
+	// They are stored in order, up to the first that has been seen, and for good unless [ExpiringKey] made them.
 	Keys        []string
 	Suppression *Suppression
 	Event       *Event

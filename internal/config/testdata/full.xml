@@ -51,6 +51,7 @@
   <server name="spare" host="::1" username="shop" password_file="password.txt"/>
   <server name="api" transport="ses" endpoint="https://ses.example.com" region="eu-west-1" access_key_id="id" secret_access_key="sk"
     configuration_set="shop" sns_topic="arn:aws:sns:eu-west-1:123456789012:mail" proxy="socks5://proxy.example.com"/>
+  <server name="hosted" provider="mailgun" hook_secret="hs"/>
   <events>true</events>
   <webhook name="shop" url="https://example.com/hook" secret="whsec_c2VjcmV0" events="message.*"><model>welcome</model></webhook>
   <unsubscribe url="https://mail.example.com" secret="new"><old_secret>old</old_secret></unsubscribe>

@@ -73,6 +73,7 @@ servers:
     configuration_set: shop
     sns_topic: arn:aws:sns:eu-west-1:123456789012:mail
     proxy: socks5://proxy.example.com
+  - {name: hosted, provider: mailgun, hook_secret: hs}
 models:
   - name: welcome
     server: [main, backup]

@@ -64,6 +64,7 @@ func (r *run) assemble(j *job) bool {
 
 			OneSignature: r.traits.OneSignature,
 			Added:        r.traits.Added,
+			IDField:      r.traits.IDField,
 		}
 		panicked := d.guard("composing", func() {
 			j.Content, err = compose.Content(j.buffer, r.model.sandbox.withoutLiveLink(e), opts)

@@ -24,6 +24,8 @@ func (c *conn) verdicts(t *transaction) []transport.Verdict {
 			*v = transport.Verdict{Outcome: transport.Accepted, Scope: transport.Message, Code: r.code, Text: r.line()}
 			if id, ok := strings.CutPrefix(v.Text, "Ok "); ok && c.amazon {
 				v.ProviderID = id
+			} else if c.reporter != nil {
+				v.ProviderID = c.reporter.ProviderID(v.Text)
 			}
 		case i > 0 && r == t.replies[i-1] && !strings.Contains(r.text, "@"):
 			// A reply that names nobody means the same for each recipient, and to read one is slow.

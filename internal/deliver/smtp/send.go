@@ -20,6 +20,9 @@ func (c *conn) Traits() transport.Traits {
 		// Otherwise Postmark replaces the Message-ID, which replies refer to and our signature covers.
 		traits.Added = map[string]string{"X-PM-KeepID": "true"}
 	}
+	if c.reporter != nil {
+		traits.IDField = &c.reporter.IDField
+	}
 	return traits
 }
 

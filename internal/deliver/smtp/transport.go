@@ -24,6 +24,7 @@ import (
 
 	"github.com/mailpool/mailpool/internal/config"
 	"github.com/mailpool/mailpool/internal/deliver/transport"
+	"github.com/mailpool/mailpool/internal/feedback/hook"
 	"github.com/mailpool/mailpool/internal/mime/charset"
 	"github.com/mailpool/mailpool/internal/network/dial"
 	"github.com/mailpool/mailpool/internal/network/oauth"
@@ -56,6 +57,7 @@ type settings struct {
 	window        int
 	amazon        bool
 	postmark      bool
+	reporter      *hook.Provider // nil unless the server has a hook_secret
 }
 
 // New takes a resolved server config, whose credentials have been read.
@@ -67,6 +69,7 @@ func New(c config.Server, tokens *oauth.Keeper) (_ transport.Transport, err erro
 		replyEncoding: c.ReplyEncoding, timeout: c.Timeout, pipelining: *c.Pipelining, window: c.Window,
 		amazon:   config.IsSES(c),
 		postmark: c.Provider == "postmark" || strings.HasSuffix(strings.ToLower(c.Host), ".postmarkapp.com"),
+		reporter: hook.Of(c),
 	}}
 	if c.OAuth2 != nil {
 		s.tokens = tokens.Source(*c.OAuth2)

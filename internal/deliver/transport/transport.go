@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/mailpool/mailpool/internal/mime/header"
 	"github.com/mailpool/mailpool/internal/mime/wire"
 )
 
@@ -72,6 +73,8 @@ type Traits struct {
 	OneSignature bool
 	// Added are header fields that the server needs, by name. A mail that has one of them keeps its own.
 	Added map[string]string
+	// IDField, if set, carries the message's id to a provider that gives it back in its reports.
+	IDField *header.IDField
 }
 
 // ErrRevoked ends a connection through no fault of its server's.

@@ -15,6 +15,7 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/charset"
 	"github.com/mailpool/mailpool/internal/mime/header"
 	"github.com/mailpool/mailpool/internal/mime/wire"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // The kinds of report.
@@ -22,6 +23,7 @@ const (
 	Hard      = "hard" // the address does not exist
 	Soft      = "soft" // any other failure, or a delay
 	Complaint = "complaint"
+	Delivered = store.Delivered // the recipient's own server took the mail
 )
 
 const (
@@ -35,7 +37,7 @@ const (
 	maxNesting    = 10
 )
 
-// Report is what a message says. It has no recipients unless it is a bounce or a complaint.
+// Report is what a message says. It has no recipients unless it is a bounce, a complaint or a delivery.
 type Report struct {
 	Recipients []Recipient
 	// MessageIDs may be that of the mail which it is about. ProviderID is SES's for it.
@@ -162,22 +164,29 @@ func (p *parts) add(h *header.Header, body string, depth int) {
 // tidy leaves each address once, and its reason as a short line.
 func tidy(given []Recipient) (list []Recipient) {
 	for _, r := range given[:min(len(given), maxRecipients)] {
-		r.ForwardedFor = envelopeForm(r.ForwardedFor)
-		if strings.EqualFold(r.ForwardedFor, envelopeForm(r.Address)) {
-			r.ForwardedFor = ""
-		}
-		r.Address = envelopeForm(r.Address)
-		if r.Address == "" && r.ForwardedFor != "" { // a pipe or a file
-			r.Address, r.ForwardedFor, r.Kind = r.ForwardedFor, "", Soft
-		}
-		reason := strings.Join(strings.Fields(r.Reason), " ")
-		r.Reason = wire.OneLine(strings.ToValidUTF8(reason[:min(len(reason), maxReason)], ""))
+		r = r.Tidied()
 		sameAddress := func(other Recipient) bool { return strings.EqualFold(other.Address, r.Address) }
 		if (r.Address != "" || r.Kind == Complaint) && !slices.ContainsFunc(list, sameAddress) {
 			list = append(list, r)
 		}
 	}
 	return list
+}
+
+// Tidied returns r with its addresses in their envelope form, and its reason as a short line.
+// What is no address becomes empty.
+func (r Recipient) Tidied() Recipient {
+	r.Address = envelopeForm(r.Address)
+	r.ForwardedFor = envelopeForm(r.ForwardedFor)
+	if strings.EqualFold(r.ForwardedFor, r.Address) {
+		r.ForwardedFor = ""
+	}
+	if r.Address == "" && r.ForwardedFor != "" { // a pipe or a file
+		r.Address, r.ForwardedFor, r.Kind = r.ForwardedFor, "", Soft
+	}
+	reason := strings.Join(strings.Fields(r.Reason), " ")
+	r.Reason = wire.OneLine(strings.ToValidUTF8(reason[:min(len(reason), maxReason)], ""))
+	return r
 }
 
 // envelopeForm returns "" for what is no address.

@@ -27,6 +27,7 @@ type sesNotification struct {
 		ComplainedRecipients                    []sesRecipient
 	}
 	DeliveryDelay struct{ DelayedRecipients []sesRecipient }
+	Delivery      struct{ Recipients []string }
 	Reject        *struct{ Reason string }
 }
 
@@ -36,12 +37,8 @@ var neverTried = []string{
 	"UnsubscribedRecipient",
 }
 
-func notSent(addr, why string) Recipient {
-	return Recipient{Address: addr, Kind: Soft, Reason: "not sent: SES held it back (" + why + ")"}
-}
-
 // ParseSES reads the Message that SNS brings.
-// What is not a bounce, a delay, a rejection or a complaint has no recipients.
+// What is not a delivery, a bounce, a delay, a rejection or a complaint has no recipients.
 func ParseSES(message string) (r Report) {
 	var n sesNotification
 	if json.NewDecoder(strings.NewReader(message)).Decode(&n) != nil {
@@ -59,7 +56,7 @@ func ParseSES(message string) (r Report) {
 		// Permanent also covers a refusal as spam.
 		switch b := n.Bounce; {
 		case slices.Contains(neverTried, b.BounceSubType):
-			bounced = notSent(to.EmailAddress, b.BounceSubType)
+			bounced = NotSent("SES", to.EmailAddress, b.BounceSubType)
 		case b.BounceType != "Permanent":
 			bounced.Kind = Soft
 		case b.BounceSubType == "NoEmail", b.BounceSubType == "General" && to.DiagnosticCode+to.Status == "":
@@ -71,9 +68,12 @@ func ParseSES(message string) (r Report) {
 	for _, to := range n.DeliveryDelay.DelayedRecipients {
 		r.Recipients = append(r.Recipients, to.bounced(true))
 	}
+	for _, addr := range n.Delivery.Recipients {
+		r.Recipients = append(r.Recipients, Recipient{Address: addr, Kind: Delivered})
+	}
 	if n.Reject != nil {
 		for _, addr := range n.Mail.Destination {
-			r.Recipients = append(r.Recipients, notSent(addr, cmp.Or(n.Reject.Reason, "Reject")))
+			r.Recipients = append(r.Recipients, NotSent("SES", addr, cmp.Or(n.Reject.Reason, "Reject")))
 		}
 	}
 	r.Recipients = tidy(append(r.Recipients, n.complaints()...))
@@ -85,7 +85,7 @@ func (n *sesNotification) complaints() (list []Recipient) {
 	heldBack := slices.Contains(neverTried, subtype)
 	for _, to := range n.Complaint.ComplainedRecipients {
 		if heldBack {
-			list = append(list, notSent(to.EmailAddress, subtype))
+			list = append(list, NotSent("SES", to.EmailAddress, subtype))
 		} else if isComplaint(kind) {
 			list = append(list, Recipient{Address: to.EmailAddress, Kind: Complaint, Reason: kind})
 		}
@@ -116,5 +116,8 @@ func readMailedSES(text string) Report {
 	var envelope struct{ Message string }
 	text = strings.ReplaceAll(text, "!\n ", "")
 	_ = json.NewDecoder(strings.NewReader(text)).Decode(&envelope) // then it is no envelope
-	return ParseSES(cmp.Or(envelope.Message, text))
+	report := ParseSES(cmp.Or(envelope.Message, text))
+	// Anyone who has seen a mail could write this, so it is no proof of a delivery.
+	report.Recipients = slices.DeleteFunc(report.Recipients, func(r Recipient) bool { return r.Kind == Delivered })
+	return report
 }

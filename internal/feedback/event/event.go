@@ -123,6 +123,10 @@ func dataOf(e store.Event, status *queue.Status) (data json.RawMessage) {
 	case status != nil:
 		then := *status // without what has happened since
 		then.Feedback, then.RetriedAs, then.Dismissed = nil, "", false
+		then.Recipients = slices.Clone(then.Recipients)
+		for i := range then.Recipients {
+			then.Recipients[i].DeliveredAt = time.Time{}
+		}
 		data, _ = json.Marshal(then)
 	}
 	return data

@@ -11,7 +11,7 @@ import (
 func TestAWebhookCanAskForEveryTypeOfEvent(t *testing.T) {
 	recorded := []string{
 		store.RecipientBounced, store.RecipientComplained, store.RecipientUnsubscribed, store.RecipientResubscribed,
-		store.ServerUnhealthy, store.ServerHealthy,
+		store.RecipientDelivered, store.ServerUnhealthy, store.ServerHealthy,
 	}
 	for _, state := range store.States {
 		if state.Final() {

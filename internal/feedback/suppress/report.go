@@ -14,7 +14,7 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// Report is a bounce or a complaint that is believed.
+// Report is a bounce, a complaint or a delivery that is believed.
 type Report struct {
 	bounce.Recipient
 	// Message and Model may be unknown. A repeat is known by Message, or by any of the mail's OtherNames.
@@ -22,6 +22,29 @@ type Report struct {
 	OtherNames     []string
 	// Refused says that the server did not accept the mail, which its status shows already.
 	Refused bool
+	// Nonce, if it has a text, makes the report new only if no other has had it.
+	Nonce Nonce
+}
+
+// Nonce is a text that a provider uses in only one request, which is refused anyway once it Expires.
+type Nonce struct {
+	Text    string
+	Expires time.Time
+}
+
+// key outlasts the nonce by an hour, since the clocks of a store's processes may differ.
+func (n Nonce) key(digest func(string) string) string {
+	return store.ExpiringKey(digest(n.Text), n.Expires.Add(time.Hour))
+}
+
+// Spend makes sure that no report with a nonce will be new.
+func (l *List) Spend(ctx context.Context, nonce Nonce) error {
+	digest, err := l.digester(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = l.store.AddReports(ctx, store.Report{Keys: []string{nonce.key(digest)}})
+	return err
 }
 
 // Record applies reports in one write, and says of each whether it was new.
@@ -43,11 +66,7 @@ func (l *List) Record(ctx context.Context, reports ...Report) (added []bool, _ e
 func (r Report) stored(digest func(string) string) store.Report {
 	now, reason := time.Now(), address.Redact(r.Reason, r.Address) // another person's erasure would not reach it
 	stored := store.Report{Message: r.Message, Bounced: r.Kind == bounce.Hard, Complained: r.Kind == bounce.Complaint}
-	for _, mail := range slices.Compact(slices.Sorted(slices.Values(append(r.OtherNames, r.Message)))) {
-		if mail != "" {
-			stored.Keys = append(stored.Keys, digest(fmt.Sprintln(mail, r.Address, r.Kind, r.Delayed)))
-		}
-	}
+	stored.Keys = r.keys(digest, now)
 	if !r.Refused {
 		stored.Feedback = &queue.Feedback{At: now, Address: r.Address, Kind: r.Kind, Status: r.Status, Reason: reason}
 	}
@@ -57,6 +76,8 @@ func (r Report) stored(digest func(string) string) store.Report {
 	} else if stored.Complained {
 		stored.Suppression = &store.Suppression{Reason: Complained, Since: now, Detail: reason, Message: r.Message}
 		eventType = store.RecipientComplained
+	} else if r.Kind == bounce.Delivered {
+		eventType = store.RecipientDelivered
 	}
 	if !r.Delayed {
 		stored.Event = event.About(eventType, event.Recipient{
@@ -69,6 +90,27 @@ func (r Report) stored(digest func(string) string) store.Report {
 		})
 	}
 	return stored
+}
+
+// keys returns those by which a repeat of the report is known.
+func (r Report) keys(digest func(string) string, now time.Time) (keys []string) {
+	if r.Nonce.Text != "" {
+		keys = append(keys, r.Nonce.key(digest))
+	}
+	keyFor := func(mail string) string { return digest(fmt.Sprintln(mail, r.Address, r.Kind, r.Delayed)) }
+	if r.Kind == bounce.Delivered {
+		// The status shows a delivery once it is stored, so its keys need only part reports that come together.
+		// Each has the keys of two periods, so that those on either side of a period's end share one.
+		const period = 10 * time.Minute
+		key, end := keyFor(r.Message), now.Truncate(period).Add(period)
+		return append(keys, store.ExpiringKey(key, end), store.ExpiringKey(key, end.Add(period)))
+	}
+	for _, mail := range slices.Compact(slices.Sorted(slices.Values(append(r.OtherNames, r.Message)))) {
+		if mail != "" {
+			keys = append(keys, keyFor(mail))
+		}
+	}
+	return keys
 }
 
 // Leave takes a ticket's holder off its list.
@@ -116,15 +158,22 @@ func (l *List) withholdErased(ctx context.Context, addresses []string, reports [
 	for _, r := range reports {
 		ids = append(ids, r.Message)
 	}
+	slices.Sort(ids)
 	messages, err := l.store.Entries(ctx, slices.Compact(ids))
 	if err != nil {
 		return err
 	}
+	addressesLeft := map[string][]string{} // of each message that an erasure has touched, sorted
+	for _, m := range messages {
+		if m.Erased {
+			addressesLeft[m.ID] = store.Addresses(m.Recipients)
+		}
+	}
 	for i, r := range reports {
-		to := store.Filter{To: store.Fold(addresses[i])}
-		lostAddress := func(m *store.Entry) bool { return m.ID == r.Message && m.Erased && !to.Matches(&m.Status) }
 		stored, erased := spelling(addresses[i], each[i])
-		if slices.ContainsFunc(messages, lostAddress) {
+		left, messageErased := addressesLeft[r.Message]
+		_, isLeft := slices.BinarySearch(left, store.Fold(addresses[i]))
+		if messageErased && !isLeft {
 			stored, erased = store.DigestPrefix+digest(addresses[i]), true
 		}
 		if s := r.Suppression; s != nil {

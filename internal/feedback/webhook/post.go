@@ -36,13 +36,18 @@ func newClient() *http.Client {
 	}
 }
 
-// post signs as Standard Webhooks has it. Its error never quotes the URL, which may hold a secret.
+// Signature returns that of a request, as Standard Webhooks has it.
+func Signature(key []byte, id, timestamp string, body []byte) string {
+	mac := hmac.New(sha256.New, key)
+	mac.Write([]byte(id + "." + timestamp + "."))
+	mac.Write(body)
+	return "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
+}
+
+// post sends one event. Its error never quotes the URL, which may hold a secret.
 func (w *worker) post(ctx context.Context, e event.Event) error {
 	body, _ := json.Marshal(e) // its data has just been encoded
 	now := strconv.FormatInt(time.Now().Unix(), 10)
-	mac := hmac.New(sha256.New, w.key)
-	mac.Write([]byte(e.ID + "." + now + "."))
-	mac.Write(body)
 	// The URL has been checked.
 	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, w.URL, bytes.NewReader(body))
 	request.Header = http.Header{
@@ -50,7 +55,7 @@ func (w *worker) post(ctx context.Context, e event.Event) error {
 		"User-Agent":        {"mailpool"},
 		"Webhook-Id":        {e.ID},
 		"Webhook-Timestamp": {now},
-		"Webhook-Signature": {"v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))},
+		"Webhook-Signature": {Signature(w.key, e.ID, now, body)},
 		"Idempotency-Key":   nil, // not sent, but it lets the client repeat a request that meets a closed connection
 	}
 	response, err := w.client.Do(request)

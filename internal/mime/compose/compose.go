@@ -41,6 +41,8 @@ type Options struct {
 	OneSignature bool
 	// Added are header fields, by name, which the mail gets unless it has them.
 	Added map[string]string
+	// IDField, if set, gets the message's id. It is merged with the mail's own fields by that name.
+	IDField *header.IDField
 	// Base64 encodes every part, even plain ASCII, so that the mail's own text
 	// never stands on a line where a server could read it as a command.
 	// Of ready-made mail, it encodes only the parts that have such a line.
@@ -117,7 +119,7 @@ func (w *writer) dateHeader(e *store.Entry) {
 	w.write(crlf)
 }
 
-func (w *writer) topHeaders(e *store.Entry) {
+func (w *writer) topHeaders(e *store.Entry, custom []store.Header) {
 	m := e.Mail
 	w.dateHeader(e)
 	w.addressHeader("From", m.From)
@@ -132,7 +134,7 @@ func (w *writer) topHeaders(e *store.Entry) {
 	if e.MessageID != "" {
 		w.write("Message-ID: ", w.oneLine("Message-ID", e.MessageID), crlf)
 	}
-	for _, h := range m.Headers {
+	for _, h := range custom {
 		w.customHeader(h.Name, h.Value)
 	}
 	w.write("MIME-Version: 1.0" + crlf)

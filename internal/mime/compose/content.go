@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mailpool/mailpool/internal/mime/header"
 	"github.com/mailpool/mailpool/internal/mime/wire"
 	"github.com/mailpool/mailpool/internal/store"
 )
@@ -39,7 +40,8 @@ func Content(buffer *[]byte, e *store.Entry, o Options) (wire.Content, error) {
 		fields = w.readyMade(e, o)
 	} else {
 		w.addedHeaders(o.Added, fields)
-		w.topHeaders(e)
+		rest := w.idHeader(o.IDField, e.ID, fields)
+		w.topHeaders(e, rest)
 		w.mixed(e.Mail)
 	}
 	if w.err != nil {
@@ -71,6 +73,24 @@ func (w *writer) addedHeaders(added map[string]string, own []store.Header) {
 			w.customHeader(name, added[name])
 		}
 	}
+}
+
+// idHeader writes the field with a message's id, if there is one. It returns the mail's own fields, without
+// those that it has merged into that.
+func (w *writer) idHeader(field *header.IDField, id string, own []store.Header) (rest []store.Header) {
+	if field == nil {
+		return own
+	}
+	var values []string
+	for _, h := range own {
+		if strings.EqualFold(h.Name, field.Name) {
+			values = append(values, h.Value)
+		} else {
+			rest = append(rest, h)
+		}
+	}
+	w.write(field.Text(id, values))
+	return rest
 }
 
 // Bytes is [Content] in one piece.

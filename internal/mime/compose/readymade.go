@@ -198,6 +198,10 @@ func (w *writer) readyMade(e *store.Entry, o Options) (fields []store.Header) {
 		body, w.err = r.body(h, body, 0)
 		h.DropBroken(true)
 	}
+	if field := o.IDField; field != nil {
+		h.Set(field.Text(e.ID, h.Values(field.Name)))
+		h.DropBroken(false)
+	}
 	if o.OneSignature {
 		keepOneSignature(h, o)
 	}

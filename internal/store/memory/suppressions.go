@@ -3,7 +3,9 @@ package memory
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/mailpool/mailpool/internal/store"
 )
@@ -14,6 +16,8 @@ type suppressions struct {
 	byAddress map[string][]*store.Suppression
 	last      int64
 	reports   map[string]bool
+	// keysSweptAt is when the expired keys were last dropped from reports.
+	keysSweptAt time.Time
 	// These are the stored messages that reports have marked.
 	bounced, complained map[*record]bool
 }
@@ -59,6 +63,15 @@ func (t *suppressions) remove(seq int64) bool {
 	return found
 }
 
+func (t *suppressions) dropExpiredKeys() {
+	if time.Since(t.keysSweptAt) < store.KeySweepInterval {
+		return
+	}
+	t.keysSweptAt = time.Now()
+	after, before := store.ExpiredKeys(t.keysSweptAt)
+	maps.DeleteFunc(t.reports, func(key string, _ bool) bool { return key > after && key < before })
+}
+
 func (s *Store) SuppressionsOf(_ context.Context, addresses []string) (found []store.Suppression, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -100,6 +113,7 @@ func (s *Store) RemoveSuppression(_ context.Context, seq int64) (removed bool, _
 func (s *Store) AddReports(_ context.Context, reports ...store.Report) (added []bool, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.suppressions.dropExpiredKeys()
 	for _, report := range reports {
 		added = append(added, s.addReportLocked(report))
 	}

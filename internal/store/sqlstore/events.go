@@ -41,21 +41,35 @@ func (s *Store) Subscribe(ctx context.Context, subscription store.Subscription) 
 }
 
 func (s *Store) AddEvent(ctx context.Context, e store.Event) error {
-	return s.db.Write(ctx, func(tx Tx) error { return addEventIfSubscribed(ctx, tx, e) })
+	return s.db.Write(ctx, func(tx Tx) error { return addEventsIfSubscribed(ctx, tx, e) })
 }
 
-func addEventIfSubscribed(ctx context.Context, tx Tx, e store.Event) error {
+const insertEvent = "INSERT INTO event (id, type, at, model, message, address, data) " +
+	"VALUES ($1, $2, $3, $4, $5, $6, $7)"
+
+func eventArgs(e store.Event) []any {
+	return []any{e.ID, e.Type, e.At, e.Model, e.Message, e.Address, e.Data}
+}
+
+func addEventsIfSubscribed(ctx context.Context, tx Tx, events ...store.Event) error {
+	if len(events) == 0 {
+		return nil
+	}
 	subscribed, err := Get(ctx, tx, Subscribed, []any{time.Now()}, new(int))
 	if !subscribed {
 		return err
 	}
-	return InsertEvent(ctx, tx, e)
+	rows := make([][]any, len(events))
+	for i, e := range events {
+		rows[i] = eventArgs(e)
+	}
+	_, err = tx.ExecEach(ctx, insertEvent, rows)
+	return err
 }
 
 // InsertEvent stores an event. The caller has asked [Subscribed].
 func InsertEvent(ctx context.Context, tx Tx, e store.Event) error {
-	const insert = "INSERT INTO event (id, type, at, model, message, address, data) VALUES ($1, $2, $3, $4, $5, $6, $7)"
-	_, err := tx.Exec(ctx, insert, e.ID, e.Type, e.At, e.Model, e.Message, e.Address, e.Data)
+	_, err := tx.Exec(ctx, insertEvent, eventArgs(e)...)
 	return err
 }
 

@@ -135,9 +135,7 @@ func (r storedEntry) decode() (e *store.Entry, whole bool) {
 	decodeOptional(r.metadata, &e.Metadata)
 	var reports []queue.Feedback
 	decodeOptional(r.feedback, &reports)
-	for _, feedback := range reports {
-		e.AddFeedback(feedback)
-	}
+	e.AddFeedback(reports...)
 	return e, whole
 }
 

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 )
@@ -70,6 +71,9 @@ type Store struct {
 	mu sync.Mutex // guards the rest
 	// unmerged are the ids of the mail that this process has sent since it last merged.
 	unmerged []string
+
+	// keysSweptAt is when this process last dropped the expired keys of reports, in Unix seconds.
+	keysSweptAt atomic.Int64
 }
 
 // New returns the shared part of a store.

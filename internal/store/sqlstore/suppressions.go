@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -103,72 +102,6 @@ func (s *Store) AddSuppressions(ctx context.Context, list []store.Suppression) (
 func (s *Store) RemoveSuppression(ctx context.Context, seq int64) (bool, error) {
 	removed, err := s.db.Exec(ctx, "DELETE FROM suppression WHERE seq = $1", seq)
 	return removed > 0, err
-}
-
-func (s *Store) AddReports(ctx context.Context, reports ...store.Report) ([]bool, error) {
-	added := make([]bool, len(reports))
-	err := s.db.Write(ctx, func(tx Tx) (err error) {
-		byMessage := map[string][]store.Report{}
-		for i, r := range reports {
-			added[i], err = addReport(ctx, tx, r)
-			if err != nil {
-				return err
-			}
-			if added[i] {
-				byMessage[r.Message] = append(byMessage[r.Message], r)
-			}
-		}
-		for _, id := range slices.Sorted(maps.Keys(byMessage)) {
-			if err := markMessage(ctx, tx, id, byMessage[id]); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return added, nil
-}
-
-func addReport(ctx context.Context, tx Tx, r store.Report) (added bool, _ error) {
-	for _, key := range r.Keys {
-		rows, err := tx.Exec(ctx, "INSERT INTO report VALUES ($1) ON CONFLICT DO NOTHING", key)
-		if rows == 0 || err != nil {
-			return false, err
-		}
-	}
-	if r.Suppression != nil {
-		rows, err := tx.Exec(ctx, addSuppression, suppressionArgs(*r.Suppression)...)
-		if rows == 0 && len(r.Keys) == 0 || err != nil {
-			return false, err
-		}
-	}
-	if r.Event != nil {
-		if err := addEventIfSubscribed(ctx, tx, *r.Event); err != nil {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
-// markMessage takes all the new reports on a message, since each update writes its whole row again.
-func markMessage(ctx context.Context, tx Tx, id string, reports []store.Report) error {
-	// The column feedback is a JSON list, which is added to as text.
-	const mark = `UPDATE message SET bounced = bounced OR nullif($2, false), complained = complained OR nullif($3, false),
-			feedback = CASE WHEN $4 = '' THEN feedback
-				ELSE coalesce(substr(feedback, 1, length(feedback) - 1) || ',', '[') || $4 || ']' END
-		WHERE id = $1 AND erased IS NULL`
-	var bounced, complained bool
-	var feedback []string
-	for _, r := range reports {
-		bounced, complained = bounced || r.Bounced, complained || r.Complained
-		if r.Feedback != nil {
-			feedback = append(feedback, toJSON(r.Feedback))
-		}
-	}
-	_, err := tx.Exec(ctx, mark, id, bounced, complained, strings.Join(feedback, ","))
-	return err
 }
 
 func (s *Store) Anonymize(ctx context.Context, address, digest string) error {
