@@ -58,7 +58,7 @@ func must[T any](value T, err error) T {
 }
 
 type service struct {
-	*testing.T
+	testing.TB
 	*mailpool.Mailer
 	api    *httpapi.Handler
 	inbox  *inbox.Inbox
@@ -67,9 +67,9 @@ type service struct {
 }
 
 // start takes more config, which may begin with more servers.
-func start(t *testing.T, store, more string, opts ...mailpool.Option) *service {
+func start(t testing.TB, store, more string, opts ...mailpool.Option) *service {
 	t.Helper()
-	s, dir := &service{T: t, store: store}, t.TempDir()
+	s, dir := &service{TB: t, store: store}, t.TempDir()
 	s.inbox = must(inbox.Start(inbox.Options{Hook: func(step inbox.Step) (a inbox.Action) {
 		if step.Verb == "RCPT" {
 			a.Reply = map[string]string{

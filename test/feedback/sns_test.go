@@ -92,6 +92,13 @@ func TestSESFeedbackThroughSNS(t *testing.T) {
 	s.do(404, "", "POST /hooks/main", aws.sign(crypto.SHA256, hard))
 	hook(200, aws.sign(crypto.SHA256, bounce("Permanent", bob, "smtp; 554 5.7.1 looks like spam")))
 	hook(200, aws.sign(crypto.SHA256, bounce("Transient", "eve@example.com", "")))
+	for _, id := range []string{"long-gone", "ses-1", "ses-1"} {
+		recipients := object{"recipients": []string{bob, "eve@example.com"}}
+		delivery := object{"notificationType": "Delivery", "mail": object{"messageId": id}, "delivery": recipients}
+		hook(200, aws.sign(crypto.SHA256, map[string]string{"Message": toJSON(delivery)}))
+	}
+	s.deliveredTo(sent.ID, bob)
+	s.eventCount("recipient.delivered", 1)
 	s.suppressed("")
 
 	hook(200, aws.sign(crypto.SHA1, hard))
