@@ -16,7 +16,6 @@ func TestEveryRouteRefusesWhatItWouldPassOver(t *testing.T) {
 			request := strings.ToUpper(method) + " " + fill.Replace(path)
 			if path == "/v1/feedback" { // its body may be a mail
 				s.do(adminToken, request+"?email=a", "", "Content-Type", "message/rfc822").want(422)
-				continue
 			}
 			s.do(adminToken, request+"?email=a@example.com", "").wantProblem(422, "invalid_request")
 			s.do(adminToken, request, `{"email": "a@example.com"}`).want(422)

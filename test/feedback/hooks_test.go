@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,7 +16,9 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/httpapi"
+	"github.com/mailpool/mailpool/internal/feedback/hook"
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/store"
 )
 
 // hosted is a service whose model "code" sends through a provider.
@@ -204,8 +208,7 @@ func TestARetryCountsAfterTheStoreHasFailed(t *testing.T) {
 		store := newSQLite(t)
 		h := startHosted(t, store, p)
 		sent := h.mail("code", ada)
-		db := must(sql.Open("sqlite", strings.TrimPrefix(store, "sqlite:")+"?_pragma=busy_timeout(30000)"))
-		defer db.Close()
+		db := openSQLite(t, store)
 		must(db.Exec("CREATE TRIGGER fault BEFORE INSERT ON suppression BEGIN SELECT RAISE(ABORT, 'broken'); END"))
 		request := h.sign(time.Now(), p.event(noSuchUser, sent.ID, ada))
 		h.post(500, request)
@@ -342,4 +345,47 @@ func TestACallerCannotPlantAnID(t *testing.T) {
 			t.Errorf("without a hook_secret, a mail went out as\n%s", raw)
 		}
 	})
+}
+
+func TestAHookWhoseSecretIsUnsetTakesNothing(t *testing.T) {
+	t.Parallel()
+	const unset = "${MAILPOOL_TEST_UNSET_HOOK_SECRET}"
+	path := filepath.Join(t.TempDir(), "mailpool.yaml")
+	text := "servers: [{name: hosted, provider: postmark, host: 127.0.0.1, hook_secret: '" + unset + "'}]\n" +
+		"models: [{name: code, from: shop@example.com, subject: Code, content: '1234'}]\nstore: memory\n"
+	must(0, os.WriteFile(path, []byte(text), 0o600))
+	mailer := must(mailpool.Open(path)) // a program that only sends does not need the secret
+	defer func() { must(0, mailer.Close(t.Context())) }()
+	if _, err := httpapi.New(mailer); err == nil || !strings.Contains(err.Error(), "UNSET_HOOK_SECRET") {
+		t.Errorf("the API started with %v", err)
+	}
+	server := mailer.Config().Servers[0]
+	request := httptest.NewRequest("POST", "/", nil)
+	request.SetBasicAuth("anyone", server.HookSecret)
+	if _, err := hook.Read(server, hook.Request{Header: request.Header, Body: []byte("{}")}); err == nil {
+		t.Error("the variable's name served as the password")
+	}
+}
+
+func TestExpiredKeysOfReportsAreDropped(t *testing.T) {
+	t.Parallel()
+	address := newSQLite(t)
+	h := startHosted(t, address, mailgun)
+	db := openSQLite(t, address)
+	expired, live := store.ExpiringKey("a", time.Now().Add(-time.Hour)), store.ExpiringKey("b", time.Now().Add(time.Hour))
+	must(db.Exec("INSERT INTO report VALUES (?), (?), ('lasting')", expired, live))
+	h.tell(opened, "id", ada)
+	var left string
+	const query = "SELECT group_concat(key) FROM report WHERE key IN (?, ?, 'lasting')"
+	must(0, db.QueryRow(query, expired, live).Scan(&left))
+	if left != live+",lasting" {
+		t.Errorf("the keys %s are left", left)
+	}
+}
+
+// openSQLite opens a store's file beside the mailer that has it.
+func openSQLite(t *testing.T, address string) *sql.DB {
+	db := must(sql.Open("sqlite", strings.TrimPrefix(address, "sqlite:")+"?_pragma=busy_timeout(30000)"))
+	t.Cleanup(func() { db.Close() })
+	return db
 }
