@@ -65,9 +65,10 @@ func (r *Receiver) sns(ctx context.Context, server config.Server, body []byte) e
 // applySES believes a bounce or a complaint even if its mail is gone. A delivery means nothing without the mail.
 func (r *Receiver) applySES(ctx context.Context, report bounce.Report) error {
 	var deliveries hook.Batch
+	messageID := cmp.Or(report.MessageIDs...)
 	for _, to := range report.Recipients {
 		if to.Kind == bounce.Delivered {
-			delivery := hook.Report{Recipient: to, MessageID: cmp.Or(report.MessageIDs...), ProviderID: report.ProviderID}
+			delivery := hook.Report{Recipient: to, MessageID: messageID, ProviderID: report.ProviderID}
 			deliveries.Reports = append(deliveries.Reports, delivery)
 		}
 	}

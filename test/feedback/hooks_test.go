@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -360,7 +361,7 @@ func TestAHookWhoseSecretIsUnsetTakesNothing(t *testing.T) {
 		t.Errorf("the API started with %v", err)
 	}
 	server := mailer.Config().Servers[0]
-	request := httptest.NewRequest("POST", "/", nil)
+	request := httptest.NewRequest(http.MethodPost, "/", nil)
 	request.SetBasicAuth("anyone", server.HookSecret)
 	if _, err := hook.Read(server, hook.Request{Header: request.Header, Body: []byte("{}")}); err == nil {
 		t.Error("the variable's name served as the password")
@@ -372,7 +373,8 @@ func TestExpiredKeysOfReportsAreDropped(t *testing.T) {
 	address := newSQLite(t)
 	h := startHosted(t, address, mailgun)
 	db := openSQLite(t, address)
-	expired, live := store.ExpiringKey("a", time.Now().Add(-time.Hour)), store.ExpiringKey("b", time.Now().Add(time.Hour))
+	expired := store.ExpiringKey("a", time.Now().Add(-time.Hour))
+	live := store.ExpiringKey("b", time.Now().Add(time.Hour))
 	must(db.Exec("INSERT INTO report VALUES (?), (?), ('lasting')", expired, live))
 	h.tell(opened, "id", ada)
 	var left string

@@ -24,7 +24,8 @@ func TestFeedbackAsJSON(t *testing.T) {
 		s.reportJSON(0, admin, object{"message_id": sent.MessageID, "address": ada, "kind": "delivered"})
 		s.reportJSON(0, admin, object{"id": sent.ID, "address": dead, "kind": "delivered"})
 		s.reportJSON(0, admin, object{"id": "\x00", "address": ada, "kind": "hard"})
-		s.reportJSON(1, admin, object{"id": sent.ID, "address": bob, "kind": "hard", "status": "5.1.1", "reason": "x\x00"})
+		hard := object{"id": sent.ID, "address": bob, "kind": "hard", "status": "5.1.1", "reason": "x\x00"}
+		s.reportJSON(1, admin, hard)
 		s.report(0, dsn(about(sent), failed(bob)))
 		s.reportJSON(1, admin, object{"message_id": "own@example.com", "address": ada, "kind": "soft"})
 		s.deliveredTo(sent.ID, ada)
