@@ -32,7 +32,7 @@ func (h *Handler) content(ctx context.Context, c call, in *messageParams) (*mail
 }
 
 func (h *Handler) addEML(api huma.API, rt route) {
-	addFile(h, api, rt, "message/rfc822", func(ctx context.Context, c call, in *messageParams) ([]byte, error) {
+	addFile(h, api, rt, mailType, func(ctx context.Context, c call, in *messageParams) ([]byte, error) {
 		kept, err := readKept(ctx, h, c.caller, in.ID, h.engine.KeptMail)
 		if err != nil {
 			return nil, err
