@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"testing/fstest"
 	"time"
 
 	"github.com/mailpool/mailpool"
@@ -41,6 +42,36 @@ func Example() {
 		log.Fatal(err)
 	}
 	fmt.Println(inbox.Messages()[0].Subject)
+	// Output: Welcome, Ada
+}
+
+// A program needs no config file. With [mailpool.WithFS], it needs no template files on disk either.
+func ExampleNew() {
+	server, err := inbox.Start(inbox.Options{}) // stands in for your provider
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer server.Close()
+
+	templates := fstest.MapFS{ // in a program: an embed.FS
+		"welcome.md": {Data: []byte("---\nsubject: Welcome, ${name}\n---\nYour account is ready.")},
+	}
+	m, err := mailpool.New(mailpool.Config{
+		Servers: []mailpool.ServerConfig{{Name: "main", Host: "127.0.0.1", Port: server.Port(), Security: "none"}},
+		Models:  []mailpool.ModelConfig{{Name: "welcome", From: "shop@example.com", Template: "welcome.md"}},
+	}, mailpool.WithFS(templates))
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	ctx := context.Background()
+	if _, err := m.SendTemplate(ctx, "welcome", "ada@example.com", map[string]any{"name": "Ada"}); err != nil {
+		log.Fatal(err)
+	}
+	if err := m.Close(ctx); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(server.Messages()[0].Subject)
 	// Output: Welcome, Ada
 }
 

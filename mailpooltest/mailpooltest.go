@@ -14,6 +14,7 @@ package mailpooltest
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -60,6 +61,13 @@ func Open(tb testing.TB, configPath string, opts ...mailpool.Option) (*mailpool.
 	return in.Open(configPath, opts...), in
 }
 
+// New is [Open] for a config that is built in code.
+func New(tb testing.TB, cfg mailpool.Config, opts ...mailpool.Option) (*mailpool.Mailer, *Inbox) {
+	tb.Helper()
+	in := NewInbox(tb, Options{})
+	return in.New(cfg, opts...), in
+}
+
 // Options shape an inbox. The zero value answers at once.
 type Options struct {
 	// RoundTrip delays the replies, as a network would.
@@ -98,7 +106,21 @@ func NewInbox(tb testing.TB, opts Options) *Inbox {
 // is still queued is given up after a moment.
 func (in *Inbox) Open(configPath string, opts ...mailpool.Option) *mailpool.Mailer {
 	in.tb.Helper()
-	m, err := mailpool.Open(configPath, append(opts[:len(opts):len(opts)], mailpool.WithRedirect(in.Addr()))...)
+	return in.closeWithTest(mailpool.Open(configPath, in.redirected(opts)...))
+}
+
+// New is the package's [New], for this inbox.
+func (in *Inbox) New(cfg mailpool.Config, opts ...mailpool.Option) *mailpool.Mailer {
+	in.tb.Helper()
+	return in.closeWithTest(mailpool.New(cfg, in.redirected(opts)...))
+}
+
+func (in *Inbox) redirected(opts []mailpool.Option) []mailpool.Option {
+	return append(slices.Clip(opts), mailpool.WithRedirect(in.Addr()))
+}
+
+func (in *Inbox) closeWithTest(m *mailpool.Mailer, err error) *mailpool.Mailer {
+	in.tb.Helper()
 	if err != nil {
 		in.tb.Fatal(err)
 	}

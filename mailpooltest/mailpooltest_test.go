@@ -87,3 +87,18 @@ func TestInterceptLosesTheLastReply(t *testing.T) {
 		t.Errorf("%d arrived, and the status is %+v", len(inbox.Messages()), status)
 	}
 }
+
+func TestAConfigFromCodeNeedsNoSecrets(t *testing.T) {
+	m, inbox := mailpooltest.New(t, mailpool.Config{
+		Servers:     []mailpool.ServerConfig{{Name: "main", Host: "smtp.example.com", Username: "shop"}},
+		Models:      []mailpool.ModelConfig{{Name: "news", From: "shop@example.com", Content: "Hi", List: "news"}},
+		Unsubscribe: &mailpool.UnsubscribeConfig{URL: "https://example.com"},
+		Webhooks:    []mailpool.WebhookConfig{{Name: "app", URL: "https://example.com/events"}},
+	})
+	if _, err := m.SendFixed(t.Context(), "news", "ada@example.com"); err != nil {
+		t.Fatal(err)
+	}
+	if link := inbox.Wait(1)[0].Header.Get("List-Unsubscribe"); !strings.Contains(link, "https://example.com/u/1") {
+		t.Errorf("its link is %q", link)
+	}
+}

@@ -20,6 +20,8 @@ type app struct {
 	stdout io.Writer // results
 	stderr *console  // logs and progress
 
+	// jsonLog is the true standard error if --log-format is json, and otherwise nil.
+	jsonLog *console
 	// notesTo, if set, gets the notes that must be seen even where stderr is discarded.
 	notesTo io.Writer
 
@@ -42,14 +44,6 @@ func (a *app) configPath() (string, error) {
 		}
 	}
 	return "", errors.New(`there is no mailpool.xml or mailpool.yaml here: name one with -c, or run "mailpool init"`)
-}
-
-// logger writes to standard error from level up, or everything with --verbose.
-func (a *app) logger(level slog.Level) *slog.Logger {
-	if a.verbose {
-		level = slog.LevelDebug
-	}
-	return slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
 }
 
 func (a *app) notes() io.Writer { return cmp.Or[io.Writer](a.notesTo, a.stderr) }

@@ -42,6 +42,9 @@ type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
+// errorPrefix starts the line that says why a command has failed.
+const errorPrefix = "mailpool: "
+
 // errReported fails a command that has already said why.
 var errReported = failure{errors.New("reported")}
 
@@ -53,9 +56,6 @@ func main() {
 		defer runtime.KeepAlive(make([]byte, 16<<20))
 	}
 	obeyPOSIXZone()
-	if err := checkLocalZone(); err != nil {
-		fmt.Fprintf(os.Stderr, "warning: times are shown in UTC, because %v\n", err)
-	}
 	// The first signal asks for a clean stop. A second one kills.
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, restore)
@@ -78,7 +78,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return exitOK
 	}
 	if !errors.Is(err, errReported) {
-		fmt.Fprintln(a.stderr, "mailpool:", strings.TrimPrefix(strings.TrimSpace(err.Error()), "mailpool: "))
+		fmt.Fprintln(a.stderr, errorPrefix+strings.TrimPrefix(strings.TrimSpace(err.Error()), errorPrefix))
 	}
 	if own, ok := errors.AsType[sysexit](err); ok {
 		return own.status
@@ -101,6 +101,11 @@ Exit status: 0 all was sent; 1 something was not; 2 bad usage, config or input;
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		PersistentPreRun: func(*cobra.Command, []string) {
+			if err := checkLocalZone(); err != nil {
+				fmt.Fprintf(a.stderr, "warning: times are shown in UTC, because %v\n", err)
+			}
+		},
 	}
 	root.SetVersionTemplate("mailpool {{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -109,6 +114,7 @@ Exit status: 0 all was sent; 1 something was not; 2 bad usage, config or input;
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.configFlag, "config", "c", "", "the config `FILE` (default mailpool.xml, then mailpool.yaml)")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log in detail")
+	flags.Func("log-format", "write standard error as `text|json` (default text)", a.setLogFormat)
 	_ = root.MarkPersistentFlagFilename("config", "xml", "yaml", "yml")
 
 	root.AddCommand(a.demoCommand(), a.initCommand(), a.checkCommand(), a.renderCommand(), a.sendCommand(),

@@ -268,7 +268,7 @@ func (s *section) checkLogin(server Server) {
 	case isXOAuth2:
 		s.fail("oauth2", "is required where auth is xoauth2")
 	case !hasPassword && s.lines["password"] == 0 && !s.faulty["password_file"] && !s.faulty["oauth2"]:
-		s.fail("password", "is required with username, unless password_file or oauth2 is given")
+		s.failWithoutSecret("password", "is required with username, unless password_file or oauth2 is given")
 	}
 	if strings.EqualFold(server.Security, SecurityNone) && !server.InsecureAuth && !IsLoopback(server.Host) {
 		s.fail("security", "none would send the login in clear; use tls or starttls, or allow it with insecure_auth")
@@ -282,10 +282,10 @@ func (s *section) checkOAuth2(o OAuth2, unset notes.Placeholders) {
 		s.fail("oauth2.token_url", "must be an https:// address, since secrets are sent to it")
 	}
 	if o.ClientID == "" {
-		s.fail("oauth2.client_id", "is required")
+		s.failWithoutSecret("oauth2.client_id", "is required")
 	}
 	if o.ClientSecret == "" && o.RefreshToken == "" {
-		s.fail("oauth2.client_secret", "is required where there is no refresh_token")
+		s.failWithoutSecret("oauth2.client_secret", "is required where there is no refresh_token")
 	}
 }
 

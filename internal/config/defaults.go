@@ -23,7 +23,7 @@ func defaults(dst *Model) field {
 	f.read = func(r reader, n *node) {
 		s := r.report.defaults()
 		s.line = n.line
-		reader{section: s, xml: r.xml}.object(n, defaultsKeys(dst))
+		reader{section: s, whole: r.whole, xml: r.xml}.object(n, defaultsKeys(dst))
 	}
 	return f
 }

@@ -37,6 +37,8 @@ type report struct {
 	file     string
 	faults   []*Error
 	sections map[sectionID]*section
+	// rehearsal is true if the config is only to be rehearsed, and so needs no secrets.
+	rehearsal bool
 }
 
 // sectionID names the nth server, model or token. The zero ID is the top level.
@@ -166,4 +168,11 @@ func distance(a, b []rune) int {
 		before, above = above, row
 	}
 	return above[len(b)]
+}
+
+// failWithoutSecret is fail for a secret that is missing. A program may take that from a variable which its tests lack.
+func (s *section) failWithoutSecret(key, message string) {
+	if !s.report.rehearsal {
+		s.fail(key, "%s", message)
+	}
 }

@@ -141,7 +141,11 @@ func (s *section) checkWebhook(w Webhook) {
 	if !isHTTP && !notes.Of(&w).Unset.Holds(w.URL) {
 		s.fail("url", "must be an https:// or http:// address")
 	}
-	if _, err := WebhookKey(Webhook{Secret: w.Secret}); err != nil && !notes.Of(&w).Unset.Holds(w.Secret) {
+	switch _, err := WebhookKey(Webhook{Secret: w.Secret}); {
+	case err == nil || notes.Of(&w).Unset.Holds(w.Secret):
+	case w.Secret == "":
+		s.failWithoutSecret("secret", err.Error())
+	default:
 		s.fail("secret", "%v", err)
 	}
 	for _, wanted := range w.Events {
@@ -165,7 +169,7 @@ func (s *section) checkUnsubscribe(c Unsubscribe) {
 		s.fail("unsubscribe.url", "must be the service's public https:// address in ASCII, with no login or query")
 	}
 	if c.Secret == "" {
-		s.fail("unsubscribe.secret", "is required; `openssl rand -hex 32` makes one")
+		s.failWithoutSecret("unsubscribe.secret", "is required; `openssl rand -hex 32` makes one")
 	} else if slices.Contains(c.OldSecrets, "") {
 		s.fail("unsubscribe.old_secrets", "has one that is empty")
 	}

@@ -25,7 +25,7 @@ func Load(path string) (Config, error) {
 }
 
 // Parse reads data as the XML or YAML that path's extension promises, expands
-// ${NAME} from the environment, and checks the result. Its error joins one
+// ${NAME} and ${file:PATH}, and checks the result. Its error joins one
 // [*Error] for each fault.
 //
 // Defaults are left for [Resolve], so that a caller may edit the Config first.
@@ -61,7 +61,7 @@ func Parse(path string, data []byte) (Config, error) {
 		return Config{}, err
 	}
 	if c.Store == "" { // a command may have made one, whichever store this process uses
-		notes.Of(&c).Private = append(storeFiles(Config{Store: "sqlite:" + DefaultStoreFile(file)}), file)
+		notes.Of(&c).Private = union(notes.Of(&c).Private, storeFiles(Config{Store: "sqlite:" + DefaultStoreFile(file)}))
 	}
 	return c, nil
 }

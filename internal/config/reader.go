@@ -13,6 +13,7 @@ import (
 // It is passed by value: each level of the file has its own.
 type reader struct {
 	*section
+	whole *Config // the config that is being read
 	xml   bool
 	key   string              // dotted, within the section
 	unset *notes.Placeholders // where credentials with unset variables are noted
@@ -53,6 +54,7 @@ func (k keys) walk(visit func(field)) {
 }
 
 func (r reader) config(n *node, c *Config) {
+	r.whole = c
 	r.unset = &notes.Of(c).Unset
 	r.line = n.line
 	r.object(n, configKeys(c))
@@ -98,7 +100,7 @@ func (r reader) token(n *node) (t Token) {
 func (r reader) enter(kind string, index int, n *node) reader {
 	s := r.report.section(kind, index, n.field("name"))
 	s.line = n.line
-	return reader{section: s, xml: r.xml}
+	return reader{section: s, whole: r.whole, xml: r.xml}
 }
 
 func (r reader) at(name string) reader {
@@ -169,24 +171,24 @@ func (r reader) written(n *node) (string, bool) {
 	return "", false
 }
 
-// value returns a single value with the environment filled in. Where a variable
-// is unset it returns the value as written, and false.
+// value returns a single value with its variables filled in. Where one
+// has no value it returns the value as written, and false.
 func (r reader) value(n *node) (string, bool) {
 	written, ok := r.written(n)
 	if !ok {
 		return "", false
 	}
-	value, unset, err := expand(written)
+	value, missing, err := expand(r.whole, written)
 	switch {
 	case err != nil:
 		r.reject(n, "%v", err)
-	case len(unset) == 0:
+	case missing == "":
 		return value, true
 	case r.lazy:
-		fault := r.errorAt(n.line, r.key, "%s", unsetMessage(unset))
+		fault := r.errorAt(n.line, r.key, "%s", missing)
 		*r.unset = append(*r.unset, notes.Placeholder{Written: written, Fault: fault})
 	default:
-		r.reject(n, "%s", unsetMessage(unset))
+		r.reject(n, "%s", missing)
 	}
 	return written, false
 }

@@ -15,9 +15,17 @@ import (
 // filled in. Paths become absolute, except those of templates, which may lie in
 // an fs.FS. Resolving the result again changes nothing; if it was edited, its
 // defaults are derived anew.
-func Resolve(c Config) (Config, error) {
-	c = asGiven(c)
+func Resolve(c Config) (Config, error) { return resolve(c, newReport("")) }
+
+// ResolveForRehearsal is [Resolve] for a config that is then given to [Redirect], and so may lack its secrets.
+func ResolveForRehearsal(c Config) (Config, error) {
 	faults := newReport("")
+	faults.rehearsal = true
+	return resolve(c, faults)
+}
+
+func resolve(c Config, faults *report) (Config, error) {
+	c = asGiven(c)
 	check(c, faults)
 	if err := faults.err(); err != nil {
 		return Config{}, err

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -122,35 +121,4 @@ func pointer[T any](parse func(string) (T, error)) func(string) (*T, error) {
 		v, err := parse(s)
 		return &v, err
 	}
-}
-
-// variable matches $${, ${NAME}, ${NAME:-default}, and a ${ that is none of them.
-var variable = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_]\w*)(:-[^}]*)?\})?`)
-
-// expand fills the environment into s, and lists the variables that are unset.
-func expand(s string) (expanded string, unset []string, err error) {
-	expanded = variable.ReplaceAllStringFunc(s, func(match string) string {
-		m := variable.FindStringSubmatch(match)
-		name, fallback := m[1], m[2]
-		value, isSet := os.LookupEnv(name)
-		switch {
-		case match == "$${":
-			return "${"
-		case name == "":
-			err = errors.New("${ must start ${NAME} or ${NAME:-default}; write $${ for the characters themselves")
-		case value == "" && fallback != "":
-			return fallback[len(":-"):]
-		case !isSet:
-			unset = append(unset, name)
-		}
-		return value
-	})
-	return expanded, unset, err
-}
-
-func unsetMessage(names []string) string {
-	if len(names) == 1 {
-		return "the environment variable " + names[0] + " is not set"
-	}
-	return "the environment variables " + strings.Join(names, ", ") + " are not set"
 }

@@ -117,8 +117,11 @@ func resolve(cfg config.Config, opts Options) (config.Config, error) {
 			return cfg, err
 		}
 	}
-	cfg, err := config.Resolve(cfg)
-	if err != nil || opts.Redirect == "" {
+	if opts.Redirect == "" {
+		return config.Resolve(cfg)
+	}
+	cfg, err := config.ResolveForRehearsal(cfg)
+	if err != nil {
 		return cfg, err
 	}
 	rehearsal, err := config.Redirect(cfg, opts.Redirect)
