@@ -87,9 +87,9 @@ const leftOver = ({ remaining, skipped, in_doubt: inDoubt, sending }) => [
  * bulk counts, asks, and then repeats the call until nothing remains of what it counted.
  * @type {(verb: "retry" | "cancel", words: typeof t.retryAll, query: Query) => Promise<void>}
  */
-const bulk = (verb, words, { model, state, tag, since, until }) => perform(async (task) => {
+const bulk = (verb, words, { model, state, tag, key, since, until }) => perform(async (task) => {
   const { service } = await api("dashboard/session"); // its clock, which the browser's need not match
-  const filter = { model, state, tag, since, until: Date.parse(until) < Date.parse(service.now) ? until : service.now };
+  const filter = { model, state, tag, key, since, until: Date.parse(until) < Date.parse(service.now) ? until : service.now };
   /** @type {BulkResult} */
   let last = await post(`v1/messages/${verb}`, { ...filter, dry_run: true });
   const { count, in_doubt: inDoubt } = last;
@@ -99,6 +99,7 @@ const bulk = (verb, words, { model, state, tag, since, until }) => perform(async
   const about = [
     facts([
       [t.model, model ?? t.allModels], [t.state, state ? t.states[state] : words.states], [t.tag, tag],
+      [t.key, key],
       [t.since, since && dateTime(since)], [t.until, dateTime(filter.until)],
     ]),
     inDoubt > 0 && h("label", { class: "choice" }, include, t.includeInDoubt(inDoubt)),

@@ -26,6 +26,7 @@
  * @property {boolean} [erased]
  * @property {boolean} [kept] whether its content can be read
  * @property {number} [archives] how many of the last recipients only the model's bcc names
+ * @property {string} [replaced_by]
  * @property {string} [resend_of]
  * @property {string} [retry_of]
  * @property {string} [retried_as]

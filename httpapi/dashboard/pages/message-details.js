@@ -13,7 +13,7 @@ import { story } from "./message-story.js";
 // A retry that was cancelled has lost its content, but the service takes its original's.
 /** @type {(message: Message) => string | undefined} the id to retry a message by, if it can be retried */
 export function toRetry(message) {
-  if (message.erased || message.retried_as) return undefined;
+  if (message.erased || message.retried_as || message.replaced_by) return undefined;
   if (isUndelivered(message)) return message.id;
   return message.state === "cancelled" ? message.retry_of : undefined;
 }
@@ -40,6 +40,7 @@ export function notices(message, resends) {
     link(message.retry_of, t.retryOf),
     link(message.resend_of, t.resendOf),
     link(message.retried_as, t.retriedAs),
+    link(message.replaced_by, t.replacedBy),
     resends.map(({ id, to }) => link(id, t.resentAs(to))),
   ];
 }
@@ -48,7 +49,7 @@ export function notices(message, resends) {
 export function offers(message, session, busy) {
   const retryable = toRetry(message);
   const resendable = isResendable(message);
-  const undecided = isUndelivered(message) && !message.retried_as && !message.dismissed;
+  const undecided = isUndelivered(message) && !message.retried_as && !message.replaced_by && !message.dismissed;
   return [
     h("fieldset", { class: "actions", disabled: busy },
       retryable && button("retry", "", [icon("retry"), busy ? t.working : t.retry], "primary"),

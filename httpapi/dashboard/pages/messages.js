@@ -40,7 +40,7 @@ function row(message, query) {
 // offers leaves out what the token may not do, and a bulk action that would touch more than is listed.
 /** @type {(query: Query, session: Session) => unknown[]} */
 function offers({ model, state, view, to, q, tag, key, since, until }, session) {
-  const bulk = !to && !q && !key && (model || state || view || tag || since || until);
+  const bulk = !to && !q && (model || state || view || tag || key || since || until);
   const lists = (wantedView, ...wanted) => bulk && (view ?? wantedView) === wantedView && wanted.includes(state ?? wanted[0]);
   return [
     session.admin && lists("undelivered", "failed", "partial", "unknown", "expired") &&
