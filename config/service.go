@@ -56,6 +56,11 @@ type Token struct {
 	// Default: none.
 	TestTo []string
 
+	// Resend names one of the token's models, and lets the token use the API of the provider Resend, as that
+	// provider's SDKs do. Mail that names no template goes as this model. It has nothing to do with sending mail again.
+	// Default: none.
+	Resend string
+
 	tokenNotes `yaml:"-"`
 }
 

@@ -51,7 +51,7 @@ func (h *Handler) sendBatch(ctx context.Context, c call, in *batchParams) (batch
 			continue
 		}
 		if key := unquote(in.Key); key != "" && msg.Key == "" {
-			msg.Key = fmt.Sprintf("%s:%d", key, i)
+			msg.Key = batchKey(key, i)
 		}
 		d, err := h.engine.Prepare(ctx, (*engine.Request)(&msg))
 		if err != nil {
@@ -67,6 +67,9 @@ func (h *Handler) sendBatch(ctx context.Context, c call, in *batchParams) (batch
 	addGroup()
 	return batchResults{results}, nil
 }
+
+// batchKey returns the key of one message in a batch that has a key.
+func batchKey(key string, index int) string { return fmt.Sprintf("%s:%d", key, index) }
 
 func (h *Handler) batchResult(model, id string, err error) batchResult {
 	if err != nil {

@@ -33,14 +33,14 @@ func mediaTypeOf(r *http.Request, taken []string) (string, *problem) {
 // huma could read bodies, but not within a budget, and it would decode each
 // twice: once into maps, which is where large numbers lose their digits.
 func (h *Handler) readBody(
-	w http.ResponseWriter, r *http.Request, mediaType string,
+	w http.ResponseWriter, r *http.Request, mediaType string, maxBytes int64,
 ) (text []byte, release func(), refusal *problem) {
 	release = func() {}
-	if r.ContentLength > h.limits.bodyBytes {
-		return nil, release, h.bodyTooLarge()
+	if r.ContentLength > maxBytes {
+		return nil, release, bodyTooLarge(maxBytes)
 	}
 	conn, deadline := http.NewResponseController(w), time.Now().Add(h.limits.transfer)
-	body, mine := http.MaxBytesReader(w, r.Body, h.limits.bodyBytes), &share{budget: h.bodies}
+	body, mine := http.MaxBytesReader(w, r.Body, maxBytes), &share{budget: h.bodies}
 	release = mine.release
 
 	var units [][]byte
@@ -68,8 +68,8 @@ func (h *Handler) readBody(
 }
 
 func (h *Handler) unreadable(err error) *problem {
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return h.bodyTooLarge()
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return bodyTooLarge(tooLarge.Limit)
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return codeRequestTimeout.saying(fmt.Sprintf("the body did not arrive within %v", h.limits.transfer))
@@ -77,6 +77,6 @@ func (h *Handler) unreadable(err error) *problem {
 	return codeInvalidJSON.saying("the body was cut short")
 }
 
-func (h *Handler) bodyTooLarge() *problem {
-	return codeTooLarge.saying(fmt.Sprintf("the body is over the limit of %d MB", h.limits.bodyBytes>>20))
+func bodyTooLarge(maxBytes int64) *problem {
+	return codeTooLarge.saying(fmt.Sprintf("the body is over the limit of %d MB", maxBytes>>20))
 }

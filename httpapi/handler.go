@@ -28,6 +28,7 @@ import (
 // limits bound what one request, and all of them together, may cost.
 type limits struct {
 	bodyBytes   int64         // one body: a 25 MB message in base64, with room to spare
+	resendBytes int64         // one body of Resend's API, where each byte of a file may take five
 	bodiesBytes int64         // all the large bodies in memory at once, but for one
 	room        time.Duration // for a large body to get its share of that
 	transfer    time.Duration // to read a body, and to write an answer
@@ -37,6 +38,7 @@ type limits struct {
 
 var defaultLimits = limits{
 	bodyBytes:   40 << 20,
+	resendBytes: 64 << 20,
 	bodiesBytes: 100 << 20,
 	room:        10 * time.Second,
 	transfer:    30 * time.Second,
@@ -145,8 +147,12 @@ func (h *Handler) begin(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *Handler) route(w http.ResponseWriter, r *http.Request) {
-	// The mux would correct an odd path by a redirect, losing our prefix.
 	rooted := "/" + strings.TrimPrefix(r.URL.Path, "/")
+	if isForResendAPI(r, rooted) {
+		h.serveResendAPI(w, r, rooted)
+		return
+	}
+	// The mux would correct an odd path by a redirect, losing our prefix.
 	if path.Clean(rooted) != rooted {
 		errNoRoute.write(w)
 		return

@@ -18,10 +18,11 @@ const bearerScheme = "token"
 // apiConfig starts from nothing, since huma's defaults add a page that loads
 // from a CDN, and a $schema key to every body.
 func apiConfig() huma.Config {
-	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
+	schemas := huma.NewMapRegistry(schemaPrefix, huma.DefaultSchemaNamer)
 	schemas.RegisterTypeAlias(reflect.TypeFor[mailpool.State](), reflect.TypeFor[stateSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[mailpool.Recipient](), reflect.TypeFor[recipient]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[mailpool.Attachment](), reflect.TypeFor[attachment]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[mailpool.Event](), reflect.TypeFor[eventSchema]())
 	return huma.Config{
 		OpenAPI: &huma.OpenAPI{
 			Info: &huma.Info{

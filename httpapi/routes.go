@@ -199,6 +199,7 @@ func (h *Handler) addRoutes() error {
 	if h.metrics != nil {
 		h.mux.Handle("GET /metrics", h.guard(fullAdmin, h.metrics))
 	}
+	describeWebhooks(api)
 	document, err := serveDocument(api)
 	if err != nil {
 		return err
@@ -252,8 +253,6 @@ func (h *Handler) operation(api huma.API, rt route) huma.Operation {
 // prepare admits a request, reads its body and starts its clock.
 func (h *Handler) prepare(rt route, hc huma.Context, next func(huma.Context)) {
 	r, w := humago.Unwrap(hc)
-	conn := http.NewResponseController(w)
-	allow := func(d time.Duration) { _ = conn.SetWriteDeadline(time.Now().Add(d + h.limits.transfer)) }
 
 	var c call
 	var refusal *problem
@@ -278,9 +277,9 @@ func (h *Handler) prepare(rt route, hc huma.Context, next func(huma.Context)) {
 			refusal.write(w)
 			return
 		}
-		allow(h.limits.room + 2*h.limits.transfer)
+		h.allowAnswer(w, h.limits.room+2*h.limits.transfer)
 		var release func()
-		c.body, release, refusal = h.readBody(w, r, c.mediaType)
+		c.body, release, refusal = h.readBody(w, r, c.mediaType, h.limits.bodyBytes)
 		defer release()
 		if refusal != nil {
 			refusal.write(w)
@@ -291,10 +290,15 @@ func (h *Handler) prepare(rt route, hc huma.Context, next func(huma.Context)) {
 	if rt.longPoll {
 		timeout += h.limits.wait
 	}
-	allow(timeout)
+	h.allowAnswer(w, timeout)
 	ctx, cancel := context.WithTimeout(callersTrace(r), timeout)
 	defer cancel()
 	next(huma.WithContext(hc, context.WithValue(ctx, callKey{}, c)))
+}
+
+// allowAnswer leaves time to write an answer that is ready within d.
+func (h *Handler) allowAnswer(w http.ResponseWriter, d time.Duration) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(d + h.limits.transfer))
 }
 
 // callersTrace returns the request's context, within the trace that its

@@ -56,16 +56,21 @@ func decodeFrom(c caller, text []byte) (mailpool.Message, error) {
 	if msg.Model == "" {
 		return msg, codeInvalidMessage.saying("the message names no model")
 	}
+	return msg, checkMaySend(c, &msg)
+}
+
+// checkMaySend refuses what a Go program may send, and the caller may not.
+func checkMaySend(c caller, msg *mailpool.Message) error {
 	if !c.Has(msg.Model) {
-		return msg, errOtherModel
+		return errOtherModel
 	}
 	for name := range msg.Headers {
 		if access.NamesSender(name) {
-			return msg, codeInvalidMessage.saying(fmt.Sprintf("header %q is not allowed: "+
+			return codeInvalidMessage.saying(fmt.Sprintf("header %q is not allowed: "+
 				"a mail is from its model's sender, or the message's from", name))
 		}
 	}
-	return msg, nil
+	return nil
 }
 
 func notJSON(err *json.SyntaxError) *problem {

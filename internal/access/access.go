@@ -38,6 +38,8 @@ type Caller struct {
 	Rights Rights
 	Models []string // empty for all
 	TestTo []string
+	// ResendModel is the model of the mail that it sends through Resend's API. Without one it may not use that API.
+	ResendModel string
 }
 
 // Identify returns the holder of the token secret, or a visitor. It compares
@@ -52,6 +54,7 @@ func Identify(tokens []config.Token, secret string) (c Caller) {
 	for _, token := range tokens {
 		if known := sha256.Sum256([]byte(token.Token)); subtle.ConstantTimeCompare(given[:], known[:]) == 1 {
 			c = Caller{Name: token.Name, Rights: rightsOf(token), Models: token.Models, TestTo: token.TestTo}
+			c.ResendModel = token.Resend
 		}
 	}
 	return c

@@ -82,6 +82,7 @@ func check(c Config, faults *report) {
 		s.checkName(token.Name, &tokens)
 		s.checkReferences("models", "model", token.Models, models)
 		s.checkToken(token, c.HTTP.Tokens[:i])
+		s.checkResendModel(token, models)
 	}
 }
 
@@ -171,6 +172,18 @@ func (s *section) checkToken(t Token, earlier []Token) {
 		s.fail("test_to", "is for a token with editor set")
 	}
 	s.checkPatterns("test_to", t.TestTo)
+}
+
+func (s *section) checkResendModel(t Token, models []string) {
+	switch {
+	case t.Resend == "":
+	case !slices.Contains(models, t.Resend):
+		s.checkReferences("resend", "model", []string{t.Resend}, models)
+	case len(t.Models) > 0 && !slices.Contains(t.Models, t.Resend):
+		s.fail("resend", "%q is not one of the token's models", t.Resend)
+	case !t.Admin && (t.Editor || t.Feedback):
+		s.fail("resend", "does not go with editor or feedback, whose tokens can neither send nor read mail")
+	}
 }
 
 var (

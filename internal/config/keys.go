@@ -226,5 +226,6 @@ func tokenKeys(t *Token) keys {
 		"feedback": scalar(&t.Feedback, parseBool),
 		"editor":   scalar(&t.Editor, parseBool),
 		"test_to":  commaList(&t.TestTo),
+		"resend":   text(&t.Resend),
 	}
 }

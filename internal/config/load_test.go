@@ -64,7 +64,7 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 			OAuth2: &OAuth2{TokenURL: "https://login.example.com/token", ClientID: "id", ClientSecret: "cs", Scopes: []string{"a"}, RefreshToken: "rt"},
 		}},
 		HTTP: HTTP{Listen: ":9000", PublicListen: ":9001", Tokens: []Token{
-			{Name: "shop", Token: "t1", Models: []string{"welcome", "closed"}},
+			{Name: "shop", Token: "t1", Models: []string{"welcome", "closed"}, Resend: "welcome"},
 			{Name: "ops", Token: "t2", Admin: true, Cancel: true, Editor: true, Support: true, Feedback: true, TestTo: []string{"*@example.com"}},
 		}},
 		Servers: []Server{{

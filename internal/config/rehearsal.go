@@ -152,7 +152,7 @@ func rehearsedToken(t Token) Token {
 	rehearsal := Token{
 		Name: t.Name, Token: t.Token, Models: t.Models,
 		Admin: t.Admin, Cancel: t.Cancel, Editor: t.Editor, TestTo: t.TestTo,
-		Support: t.Support, Feedback: t.Feedback,
+		Support: t.Support, Feedback: t.Feedback, Resend: t.Resend,
 	}
 	notes.Of(&rehearsal).Fault = notes.Of(&t).Fault
 	return rehearsal

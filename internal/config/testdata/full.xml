@@ -6,7 +6,7 @@
   <sandbox><allow>*@corp.example</allow><allow>ada@example.com</allow><redirect_to>qa@corp.example</redirect_to></sandbox>
   <http>
     <listen>:9000</listen><public_listen>:9001</public_listen>
-    <token name="shop"><token>t1</token><model>welcome</model><model>closed</model></token>
+    <token name="shop"><token>t1</token><model>welcome</model><model>closed</model><resend>welcome</resend></token>
     <token name="ops"><token>t2</token><admin>true</admin><cancel>true</cancel><editor>true</editor><support>true</support><feedback>true</feedback><test_to>*@example.com</test_to></token>
   </http>
   <server name="main">

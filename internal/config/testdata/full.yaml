@@ -28,7 +28,7 @@ http:
   listen: ":9000"
   public_listen: ":9001"
   tokens:
-    - {name: shop, token: t1, models: [welcome, closed]}
+    - {name: shop, token: t1, models: [welcome, closed], resend: welcome}
     - {name: ops, token: t2, admin: true, cancel: true, editor: true, support: true, feedback: true, test_to: ["*@example.com"]}
 servers:
   - name: main

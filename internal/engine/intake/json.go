@@ -5,16 +5,16 @@ import (
 	"strings"
 )
 
-// maxValues bounds what JSON costs once decoded: a value of two bytes can take a hundred.
-const maxValues = 250_000
+// MaxValues bounds what JSON costs once decoded: a value of two bytes can take a hundred.
+const MaxValues = 250_000
 
 // CheckJSON refuses a text with too many values, without decoding any.
 func CheckJSON(text []byte) error {
-	if len(text) < 2*maxValues {
+	if len(text) < 2*MaxValues {
 		return nil
 	}
 	values, quoted, expected := 0, false, true
-	for i := 0; i < len(text) && values <= maxValues; i++ {
+	for i := 0; i < len(text) && values <= MaxValues; i++ {
 		switch c := text[i]; {
 		case quoted && c == '\\':
 			i++
@@ -27,7 +27,7 @@ func CheckJSON(text []byte) error {
 			quoted, expected = c == '"', c == ',' || c == '[' || c == '{'
 		}
 	}
-	if values > maxValues {
+	if values > MaxValues {
 		return fmt.Errorf("%w: the JSON has more than 250,000 values", ErrTooLarge)
 	}
 	return nil

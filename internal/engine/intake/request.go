@@ -18,10 +18,10 @@ import (
 const (
 	MaxMessageBytes = 25 << 20 // before transfer encoding
 	MaxRecipients   = 1000
+	MaxTags         = 10
 	maxKeyBytes     = 512
 	maxSchedule     = 100 * 365 * 24 * time.Hour
 	maxNameBytes    = 250 // of from_name and message_id
-	maxTags         = 10
 	maxMetadata     = 20
 	maxValueBytes   = 1000
 	// MaxTagBytes also holds for the names in metadata.
@@ -132,8 +132,8 @@ func printable(text string, maxBytes int) bool {
 }
 
 func (req *Request) checkLabels() error {
-	if len(req.Tags) > maxTags {
-		return Invalid("there are %d tags, over the limit of %d", len(req.Tags), maxTags)
+	if len(req.Tags) > MaxTags {
+		return Invalid("there are %d tags, over the limit of %d", len(req.Tags), MaxTags)
 	} else if len(req.Metadata) > maxMetadata {
 		return Invalid("metadata has %d names, over the limit of %d", len(req.Metadata), maxMetadata)
 	}
