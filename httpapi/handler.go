@@ -27,23 +27,23 @@ import (
 
 // limits bound what one request, and all of them together, may cost.
 type limits struct {
-	bodyBytes   int64         // one body: a 25 MB message in base64, with room to spare
-	resendBytes int64         // one body of Resend's API, where each byte of a file may take five
-	bodiesBytes int64         // all the large bodies in memory at once, but for one
-	room        time.Duration // for a large body to get its share of that
-	transfer    time.Duration // to read a body, and to write an answer
-	work        time.Duration // for the mailer to do what was asked
-	wait        time.Duration // the longest long poll
+	bodyBytes      int64         // one body: a 25 MB message in base64, with room to spare
+	resendAPIBytes int64         // one body of Resend's API, where each byte of a file may take five
+	bodiesBytes    int64         // all the large bodies in memory at once, but for one
+	room           time.Duration // for a large body to get its share of that
+	transfer       time.Duration // to read a body, and to write an answer
+	work           time.Duration // for the mailer to do what was asked
+	wait           time.Duration // the longest long poll
 }
 
 var defaultLimits = limits{
-	bodyBytes:   40 << 20,
-	resendBytes: 64 << 20,
-	bodiesBytes: 100 << 20,
-	room:        10 * time.Second,
-	transfer:    30 * time.Second,
-	work:        30 * time.Second,
-	wait:        2 * time.Minute,
+	bodyBytes:      40 << 20,
+	resendAPIBytes: 64 << 20,
+	bodiesBytes:    100 << 20,
+	room:           10 * time.Second,
+	transfer:       30 * time.Second,
+	work:           30 * time.Second,
+	wait:           2 * time.Minute,
 }
 
 // Handler is the API and the dashboard of one Mailer.

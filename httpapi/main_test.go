@@ -135,15 +135,17 @@ func (s *service) answer(verb string, action inbox.Action) {
 	s.answers.Store(&map[string]inbox.Action{verb: action})
 }
 
+// everyStore gives the address of a new store of each kind.
+var everyStore = map[string]func(testing.TB) string{
+	"memory":   func(testing.TB) string { return "memory" },
+	"sqlite":   func(testing.TB) string { return "sqlite:mail.db" },
+	"postgres": pgtest.URL,
+}
+
 // onEveryStore runs a test once for each kind of store.
 func onEveryStore(t *testing.T, test func(*testing.T, *service)) {
 	t.Parallel()
-	stores := map[string]func(testing.TB) string{
-		"memory":   func(testing.TB) string { return "memory" },
-		"sqlite":   func(testing.TB) string { return "sqlite:mail.db" },
-		"postgres": pgtest.URL,
-	}
-	for name, address := range stores {
+	for name, address := range everyStore {
 		t.Run(name, func(t *testing.T) { test(t, start(t, setup{store: address(t)})) })
 	}
 }

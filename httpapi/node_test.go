@@ -28,26 +28,25 @@ func newNodeProject(t *testing.T, scripts string, packages ...string) *nodeProje
 			testenv.Missing(t, "npm's "+name+", as .ci/install leaves it")
 		}
 	}
-	err := errors.Join(os.CopyFS(p.dir, os.DirFS(scripts)), os.Symlink(nodeModules, filepath.Join(p.dir, "node_modules")))
+	err := errors.Join(
+		os.CopyFS(p.dir, os.DirFS(scripts)),
+		os.Symlink(nodeModules, filepath.Join(p.dir, "node_modules")),
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return p
 }
 
-func (p *nodeProject) run(args ...string) (output string, _ error) {
+// mustRun runs node, and returns what it prints.
+func (p *nodeProject) mustRun(args ...string) string {
+	p.t.Helper()
 	command := exec.CommandContext(p.t.Context(), p.node, args...)
 	command.Dir = p.dir
 	command.Env = append(os.Environ(), p.env...)
-	text, err := command.CombinedOutput()
-	return string(text), err
-}
-
-func (p *nodeProject) mustRun(args ...string) (output string) {
-	p.t.Helper()
-	output, err := p.run(args...)
+	output, err := command.CombinedOutput()
 	if err != nil {
 		p.t.Fatalf("node %q: %v\n%.4000s", args, err, output)
 	}
-	return output
+	return string(output)
 }

@@ -84,6 +84,7 @@ func requestSchemas(api huma.API) (one, batch *huma.Schema) {
 }
 
 func serveDocument(api huma.API) (http.Handler, error) {
+	forbidNullLists(api.OpenAPI().Components.Schemas)
 	document, err := json.Marshal(api.OpenAPI())
 	if err != nil {
 		return nil, fmt.Errorf("writing the OpenAPI document: %w", err)
@@ -92,6 +93,18 @@ func serveDocument(api huma.API) (http.Handler, error) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(document)
 	}), nil
+}
+
+// forbidNullLists corrects huma, which takes every slice to be nullable. An answer's list is
+// empty or left out, and never null, so a generated client need not check for that.
+func forbidNullLists(registry huma.Registry) {
+	for _, schema := range registry.Map() {
+		for _, property := range schema.Properties {
+			if property.Type == huma.TypeArray {
+				property.Nullable = false
+			}
+		}
+	}
 }
 
 // message describes what [mailpool.Message] decodes from. Nothing is ever
@@ -110,7 +123,7 @@ type message struct {
 	TimeZone    string            `json:"time_zone,omitempty" example:"Asia/Shanghai" doc:"For dates in the mail."`
 	Headers     map[string]string `json:"headers,omitempty" doc:"Extra headers. None may name the sender."`
 	Attachments []attachment      `json:"attachments,omitempty"`
-	SendAt      time.Time         `json:"send_at,omitempty" doc:"Not before this time. It may be in epoch milliseconds."`
+	SendAt      timeSchema        `json:"send_at,omitempty" doc:"Not before this time."`
 	Key         string            `json:"key,omitempty" doc:"Makes the send idempotent within its model."`
 	Replace     bool              `json:"replace,omitempty" doc:"Cancel the key's earlier message, if it differs."`
 	Tags        []string          `json:"tags,omitempty" maxItems:"10" doc:"To find, retry and cancel it by. Each has at most 128 bytes."`
@@ -119,7 +132,7 @@ type message struct {
 	ContentType string            `json:"content_type,omitempty" example:"text/plain" doc:"The type of content. By default, the model's."`
 	From        string            `json:"from,omitempty" doc:"In place of the model's. It must match its senders or key_dir."`
 	FromName    string            `json:"from_name,omitempty" doc:"The sender's display name. The address stays."`
-	ExpiresAt   time.Time         `json:"expires_at,omitempty" doc:"When to give up, if that is sooner than the model's expire."`
+	ExpiresAt   timeSchema        `json:"expires_at,omitempty" doc:"When to give up, if before the model's expire."`
 	MessageID   string            `json:"message_id,omitempty" example:"<order-7@example.com>" doc:"In place of the Message-ID that would be made."`
 	Raw         []byte            `json:"raw,omitempty" doc:"A whole MIME message. to, cc and bcc are then only its envelope; without to, its header names the recipients."`
 }
@@ -150,6 +163,15 @@ func (addressesSchema) Schema(huma.Registry) *huma.Schema {
 		Description: "Addresses, with or without names: a string, which may hold several, or a list.",
 		OneOf:       []*huma.Schema{text, {Type: huma.TypeArray, Items: text}},
 	}
+}
+
+type timeSchema struct{}
+
+func (timeSchema) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{OneOf: []*huma.Schema{
+		{Type: huma.TypeString, Format: "date-time"},
+		{Type: huma.TypeInteger, Format: "int64", Description: "Milliseconds since 1970."},
+	}}
 }
 
 type stateSchema string

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"net/http"
 	"reflect"
 	"strings"
 
@@ -54,10 +53,7 @@ func schemaOfEvent(registry huma.Registry, eventType string) *huma.Schema {
 	family, _, _ := strings.Cut(eventType, ".")
 	switch family {
 	case "message":
-		data = &huma.Schema{
-			Description: "The status as the message ended. It is null if the message is no longer stored.",
-			OneOf:       []*huma.Schema{registry.Schema(reflect.TypeFor[mailpool.Status](), true, ""), {Type: "null"}},
-		}
+		data = registry.Schema(reflect.TypeFor[mailpool.Status](), true, "")
 	case "recipient":
 		data = registry.Schema(reflect.TypeFor[recipientEventData](), true, "")
 	case "server":
@@ -100,7 +96,7 @@ func describeWebhooks(api huma.API) {
 		},
 		Responses: map[string]*huma.Response{
 			"2XX":     {Description: "The event is taken."},
-			"410":     {Description: http.StatusText(http.StatusGone) + ": nothing more is posted until a reload."},
+			"410":     {Description: "Nothing more is posted until a reload or a restart."},
 			"default": {Description: "The event is posted again later."},
 		},
 	}}}

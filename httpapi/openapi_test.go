@@ -22,6 +22,10 @@ type spec struct {
 		RequestBody payload
 		Responses   map[string]payload
 	}
+	Webhooks map[string]map[string]struct {
+		Parameters  []struct{ Name string }
+		RequestBody payload
+	}
 	Components struct{ Schemas map[string]*schema }
 }
 
@@ -78,6 +82,9 @@ func (sp spec) check(s *schema, value any) error {
 	}
 	if s.OneOf != nil && !slices.ContainsFunc(s.OneOf, func(one *schema) bool { return sp.check(one, value) == nil }) {
 		return fmt.Errorf("%v fits none of the choices", value)
+	}
+	if s.OneOf != nil {
+		return nil
 	}
 	if s.Type != nil && !strings.Contains(string(s.Type), typeName(value)) {
 		return fmt.Errorf("%v is not of type %s", value, s.Type)

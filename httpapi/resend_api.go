@@ -92,7 +92,7 @@ func (h *Handler) callResendAPI(w http.ResponseWriter, r *http.Request, path str
 		}
 		h.allowAnswer(w, h.limits.room+2*h.limits.transfer)
 		var release func()
-		c.body, release, refusal = h.readBody(w, r, c.mediaType, h.limits.resendBytes)
+		c.body, release, refusal = h.readBody(w, r, c.mediaType, h.limits.resendAPIBytes)
 		defer release()
 		if refusal != nil {
 			return nil, refusal

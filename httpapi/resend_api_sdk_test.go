@@ -31,13 +31,18 @@ func (s *service) goSDK(token string) *resendsdk.Client {
 }
 
 func sdkEmail(to string) *resendsdk.SendEmailRequest {
-	return &resendsdk.SendEmailRequest{From: "Acme <acme@example.org>", To: []string{to}, Subject: "Hi", Html: "<p>Hi</p>"}
+	return &resendsdk.SendEmailRequest{
+		From:    "Acme <acme@example.org>",
+		To:      []string{to},
+		Subject: "Hi",
+		Html:    "<p>Hi</p>",
+	}
 }
 
 func wantFile(t *testing.T, mail inbox.Message, content []byte) {
 	t.Helper()
 	if len(mail.Attachments) != 1 || !bytes.Equal(mail.Attachments[0].Content, content) {
-		t.Errorf("%q arrived with %d attachments, and not with the one that was sent", mail.Subject, len(mail.Attachments))
+		t.Errorf("%q arrived with %d attachments, not the one that was sent", mail.Subject, len(mail.Attachments))
 	}
 }
 
@@ -79,7 +84,8 @@ func TestResendSDKForGo(t *testing.T) {
 		Template: &resendsdk.EmailTemplate{Id: "welcome", Variables: map[string]any{"name": "Cy"}},
 	}
 	permissive := &resendsdk.BatchSendEmailOptions{BatchValidation: resendsdk.BatchValidationPermissive}
-	batch := must(sdk.Batch.SendWithOptions(t.Context(), []*resendsdk.SendEmailRequest{sdkEmail("x"), templated}, permissive))
+	oneBad := []*resendsdk.SendEmailRequest{sdkEmail("x"), templated}
+	batch := must(sdk.Batch.SendWithOptions(t.Context(), oneBad, permissive))
 	if len(batch.Data) != 1 || len(batch.Errors) != 1 || !strings.HasPrefix(batch.Errors[0].Message, "to:") {
 		t.Errorf("a batch gave %+v", batch)
 	}

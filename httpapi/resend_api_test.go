@@ -19,7 +19,6 @@ import (
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/httpapi/internal/resendapi"
 	"github.com/mailpool/mailpool/internal/inbox"
-	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 )
 
 const (
@@ -167,7 +166,7 @@ func TestResendAPIRefusesBadInputByName(t *testing.T) {
 }
 
 func TestResendAPIGivesEveryErrorInItsForm(t *testing.T) {
-	s := startResendAPI(t, setup{prefix: "/mail/", options: withLimits(func(l *limits) { l.resendBytes = 2 << 20 })})
+	s := startResendAPI(t, setup{prefix: "/mail/", options: withLimits(func(l *limits) { l.resendAPIBytes = 2 << 20 })})
 	theirs := s.send(`{"model": "alert", "to": "ada@example.com", "content": "Hi", ` + later + `}`)
 	template := func(id string) string { return email(`"html": null, "template": {"id": "` + id + `"}`) }
 	manyValues := email(`"cc": [` + strings.Repeat(`"",`, 250_000) + `""]`)
@@ -269,13 +268,8 @@ func TestResendAPIBatchThatFillsTheQueueCanBeRepeated(t *testing.T) {
 	for i := range 3 {
 		each = append(each, email(fmt.Sprintf(`"from": "ops@example.com", "to": "user%d@example.com"`, i)))
 	}
-	stores := map[string]func(testing.TB) string{
-		"memory":   func(testing.TB) string { return "memory" },
-		"sqlite":   func(testing.TB) string { return "sqlite:mail.db" },
-		"postgres": pgtest.URL,
-	}
 	ways := [][]string{nil, {"Idempotency-Key", "k"}, {"X-Batch-Validation", "permissive"}}
-	for name, address := range stores {
+	for name, address := range everyStore {
 		t.Run(name, func(t *testing.T) {
 			s := startResendAPI(t, setup{store: address(t)})
 			for round, headers := range ways {
@@ -289,7 +283,8 @@ func TestResendAPIBatchThatFillsTheQueueCanBeRepeated(t *testing.T) {
 					s.outcome(id)
 				}
 
-				got := decode[emailBatchAnswer](s.do(narrowKey, "POST /emails/batch", emails(each...), headers...).want(200))
+				repeat := s.do(narrowKey, "POST /emails/batch", emails(each...), headers...).want(200)
+				got := decode[emailBatchAnswer](repeat)
 				for i, mail := range got.Data {
 					status := s.outcome(mail.ID)
 					if status.State != "sent" || status.Recipients[0].Address != fmt.Sprintf("user%d@example.com", i) {

@@ -23,7 +23,8 @@ async function fails(call, statusCode, name, words) {
 
 // A reminder is scheduled, moved and called off.
 const tags = [{ name: "kind", value: "reminder" }];
-const reminder = { ...mail, cc: "bo@example.com", replyTo: ["help@example.org"], tags, scheduledAt: "2099-01-01T09:00Z" };
+const replyTo = ["help@example.org"];
+const reminder = { ...mail, cc: "bo@example.com", replyTo, tags, scheduledAt: "2099-01-01T09:00Z" };
 const once = { idempotencyKey: "reminder/7" };
 const { id } = await succeeds(resend.emails.send(reminder, once));
 assert.deepEqual(await succeeds(resend.emails.send(reminder, once)), { id });
@@ -34,7 +35,7 @@ assert.deepEqual(await succeeds(resend.emails.update({ id, scheduledAt })), { ob
 const got = await succeeds(resend.emails.get(id));
 assert.deepEqual(
   [got.last_event, got.scheduled_at, got.cc, got.bcc, got.reply_to, got.tags, got.html],
-  ["scheduled", scheduledAt, ["bo@example.com"], null, ["help@example.org"], tags, null],
+  ["scheduled", scheduledAt, ["bo@example.com"], null, replyTo, tags, null],
 );
 assert.deepEqual(await succeeds(resend.emails.cancel(id)), { object: "email", id });
 assert.equal((await succeeds(resend.emails.get(id))).last_event, "canceled");
@@ -59,5 +60,6 @@ await fails(resend.domains.list(), 404, "not_found", /route/);
 const file = readFileSync("large.bin");
 const shapes = { base64: () => file, list: () => Array.from(file), Buffer: () => file.toJSON() };
 for (const [subject, content] of Object.entries(shapes)) {
-  await succeeds(resend.emails.send({ ...mail, subject, attachments: [{ filename: "large.bin", content: content() }] }));
+  const attachments = [{ filename: "large.bin", content: content() }];
+  await succeeds(resend.emails.send({ ...mail, subject, attachments }));
 }
