@@ -19,14 +19,15 @@ export function toRetry(message) {
 }
 
 /** @type {(message: Message) => boolean} */
-const isResendable = ({ kept, erased, state }) => kept && !erased && state !== "queued" && state !== "sending";
+const isResendable = ({ kept, erased, state, reason }) =>
+  kept && !erased && state !== "queued" && state !== "sending" && reason !== "replaced";
 
 /** @type {(message: Message, resends: Resend[]) => unknown[]} */
 export function notices(message, resends) {
   const { reason, error } = message;
   const link = (id, text) => id && h("p", { class: "notice busy" }, h("a", { href: href("messages", { id }) }, text));
   const note = (tone, text) => h("p", { class: `notice ${tone}` }, text);
-  const isPlain = ["scheduled", "paused", "cancelled", "suppressed"].includes(reason);
+  const isPlain = ["scheduled", "paused", "cancelled", "replaced", "suppressed"].includes(reason);
   const saysMore = !isPlain && error !== lastRefusal(message);
   const dismissed = message.dismissed && !message.retried_as && !resends.length;
   return [
