@@ -27,8 +27,9 @@ type scenario struct {
 
 	signed, withText, withAttachment bool
 
-	window int    // which the peers lack
-	store  string // also chooses the peers
+	window int           // which the peers lack
+	keep   time.Duration // which they lack too
+	store  string        // also chooses the peers
 
 	// ours and theirs are how many mails take mailpool, and a peer, a second or more.
 	ours, theirs int

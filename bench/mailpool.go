@@ -17,6 +17,14 @@ const handlers = 64
 const timeout = 2 * time.Minute
 
 func openMailpool(j job) (*sender, error) {
+	store, err := newStore(j.store, j.dir)
+	if err != nil {
+		return nil, err
+	}
+	return openMailpoolOn(store, j)
+}
+
+func openMailpoolOn(store string, j job) (*sender, error) {
 	server := mailpool.ServerConfig{Name: "sink", Host: loopback, Port: j.port, Security: "none", Window: j.window}
 	model := mailpool.ModelConfig{
 		Name:      "order",
@@ -24,6 +32,7 @@ func openMailpool(j job) (*sender, error) {
 		Subject:   subject,
 		Template:  "mail.html",
 		InlineCSS: j.design().hasSheet,
+		Keep:      j.keep,
 		Queue:     new(0),
 		TextPart:  "none",
 		Workers:   connections,
@@ -40,10 +49,6 @@ func openMailpool(j job) (*sender, error) {
 	}
 	if j.withAttachment {
 		attachments = []mailpool.Attachment{{Filename: attachmentName, Content: j.attachment}}
-	}
-	store, err := newStore(j.store, j.dir)
-	if err != nil {
-		return nil, err
 	}
 	cfg := mailpool.Config{
 		Servers: []mailpool.ServerConfig{server},
