@@ -69,7 +69,7 @@ func (a *app) check(ctx context.Context, connect, dns, strict bool, resolver str
 		a.borrowEdits(ctx, e, cfg)
 	}
 
-	unusable := []error{submission.Check(cfg.Submission)}
+	unusable := []error{config.CheckStoreIsChosen(cfg), submission.Check(cfg.Submission)}
 	for _, server := range cfg.Servers {
 		_, err := config.Credentials(server)
 		if err != nil && !connect {

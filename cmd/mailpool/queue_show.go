@@ -116,7 +116,7 @@ func storyOf(s mailpool.Status) []storyStep {
 	if s.State.Final() {
 		story = append(story, storyStep{s.FinishedAt, string(s.State)})
 	}
-	// A provider's clock is not ours, so its reports are put in order only among themselves.
+	// A report may come before the acceptance is stored, so reports are put in order only among themselves.
 	var reports []storyStep
 	for _, r := range s.Recipients {
 		if !r.DeliveredAt.IsZero() {
@@ -147,7 +147,8 @@ func describeContent(ctx context.Context, out io.Writer, e *engine.Engine, id st
 	}
 	fmt.Fprintf(out, "\nFrom: %s\n", address.DecodeWords(mail.From))
 	for _, a := range mail.Attachments {
-		fmt.Fprintf(out, "Attachment: %s (%s)\n", cmp.Or(a.Filename, "cid:"+a.CID), plural(len(a.Content.Data()), "byte"))
+		name := cmp.Or(a.Filename, a.CID, a.ContentType)
+		fmt.Fprintf(out, "Attachment: %s (%s)\n", name, plural(len(a.Content.Data()), "byte"))
 	}
 	fmt.Fprintf(out, "\n%s\n", strings.TrimSpace(cmp.Or(mail.Text, plaintext.FromHTML(mail.HTML))))
 	return nil

@@ -87,17 +87,31 @@ func (e *Engine) Resend(ctx context.Context, id string, opts intake.ResendOption
 		return "", err
 	}
 	if err := e.checkNotSuppressed(ctx, d, intake.ErrNotResendable); err != nil {
-		return "", err
+		return e.repeatedOr(ctx, d, err) // the first request's mail may be what has bounced
 	}
 	e.add(ctx, d)
 	if d.Err != nil {
 		return "", d.Err
 	}
-	// A failure that has been resent to all whom it missed needs no decision, and a bulk retry must not send it again.
-	if old.State.Retryable() && (opts.To == "" || len(store.Named(&old.Status)) == 1) {
+	if d.ID == d.Entry.ID && d.Entry.Route().DismissesOriginal {
 		if err := e.store.Dismiss(ctx, id); err != nil {
 			e.opts.Logger.Error("cannot mark a failure as dealt with by its resend", "id", id, "error", err)
 		}
 	}
 	return d.ID, nil
+}
+
+// repeatedOr returns the id of the message whose request a draft repeats, or else refusal.
+func (e *Engine) repeatedOr(ctx context.Context, d *Draft, refusal error) (string, error) {
+	if d.Entry.Key == "" {
+		return "", refusal
+	}
+	holders, err := e.keyHolders(ctx, []*Draft{d}, func(key string) string { return key })
+	if err != nil {
+		return "", err
+	}
+	if holders[d] == nil || !d.Repeats(holders[d]) {
+		return "", refusal
+	}
+	return holders[d].ID, nil
 }

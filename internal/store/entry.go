@@ -58,8 +58,10 @@ type Routing struct {
 	// UnfitServers have said that they cannot carry the message.
 	UnfitServers []string `json:"unfit_servers,omitempty"`
 	// FormerAddresses are the folded addresses of those who had the content before it was
-	// resent to someone else. An erasure of any of them must reach this entry too.
+	// retried or resent for someone else. An erasure of any of them must reach this entry too.
 	FormerAddresses []string `json:"former_addresses,omitempty"`
+	// DismissesOriginal is true of a resend on whose account a failure was dismissed.
+	DismissesOriginal bool `json:"dismisses_original,omitempty"`
 }
 
 // Route returns the entry's Routing, which must not be changed.
@@ -79,7 +81,8 @@ func (e *Entry) Reroute(change func(*Routing)) {
 		Redirected:   slices.Clone(old.Redirected),
 		UnfitServers: slices.Clone(old.UnfitServers),
 
-		FormerAddresses: slices.Clone(old.FormerAddresses),
+		FormerAddresses:   slices.Clone(old.FormerAddresses),
+		DismissesOriginal: old.DismissesOriginal,
 	}
 	maps.Copy(e.Routing.StandIns, old.StandIns)
 	change(e.Routing)
@@ -169,10 +172,12 @@ func Named(s *queue.Status) []queue.Recipient {
 // Missed reports whether a recipient is owed a mail that has not reached them, or may not have.
 func Missed(r queue.Recipient) bool { return r.State != queue.Sent && r.State != queue.Suppressed }
 
-// IsAbandonedRetry is true of a retry that was cancelled before it reached anyone, and so settles nothing.
+// IsAbandonedRetry is true of a retry, or of a resend that stands for one, which
+// was cancelled before it reached anyone, and so settles nothing.
 func IsAbandonedRetry(e *Entry) bool {
 	reached := slices.ContainsFunc(e.Recipients, func(r queue.Recipient) bool { return r.State == queue.Sent })
-	return e.RetryOf != "" && e.State == queue.Cancelled && e.Reason == queue.ReasonCancelled && !reached
+	isRetry := e.RetryOf != "" || e.Route().DismissesOriginal
+	return isRetry && e.State == queue.Cancelled && e.Reason == queue.ReasonCancelled && !reached
 }
 
 // ReasonFor says why a message ended, by the recipients whom it missed. A doubt comes before all else.

@@ -163,6 +163,7 @@ type Editor interface {
 	Dismiss(ctx context.Context, id string) error
 
 	// Reopen clears, in one write, the RetriedAs of each message that one of these entries is the retry of.
+	// For an entry with DismissesOriginal it clears its ResendOf's Dismissed instead, unless that is erased.
 	Reopen(ctx context.Context, retries ...*Entry) error
 
 	// Amend writes what has since been learned about a final entry. Its State stays.

@@ -16,7 +16,7 @@ func (s *service) report(id string, reports ...string) {
 	options := store.Options{Ready: func(string) {}, Logger: slog.New(slog.DiscardHandler), Brief: true}
 	shared := must(store.Open(s.t.Context(), s.setup.store, options))
 	defer shared.Close()
-	// A provider's clock may be behind ours, which must not put a report before the acceptance.
+	// A report may come before the acceptance is stored, and must still be told after it.
 	at := time.Now().Add(-time.Minute)
 	for _, report := range reports {
 		at = at.Add(time.Second)

@@ -2,6 +2,8 @@ package kept_test
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -103,6 +105,71 @@ func TestABulkRetryPassesOverAFailureThatWasResent(t *testing.T) {
 		s.resend(s.deliver(order(dead)).ID, ada)
 		s.equal("what is left", must(s.RetryAll(s.Context(), mailpool.Filter{Model: "order", DryRun: true})).Count, 0)
 	})
+}
+
+func TestAFailureIsUndeliveredAgainOnceItsResendIsCancelled(t *testing.T) {
+	onEachStore(t, func(s *service) {
+		failed := s.deliver(order(dead)).ID
+		isDismissed := func() bool { return must(s.Status(s.Context(), failed)).Dismissed }
+		harness.Check(s, s.Pause(s.Context(), "order"))
+		resend := must(s.Resend(s.Context(), failed, mailpool.ResendOptions{To: ada}))
+		s.equal("whether it is dismissed while its resend waits", isDismissed(), true)
+		s.do(200, "admin", "DELETE /v1/messages/"+resend, "")
+		s.equal("whether it is dismissed after the cancel", isDismissed(), false)
+
+		s.reconfigure(func(c *mailpool.Config) { c.Sandbox = &mailpool.SandboxConfig{Allow: []string{bob}} })
+		must(s.Resend(s.Context(), failed, mailpool.ResendOptions{To: ada}))
+		s.equal("whether a resend that the sandbox bars dismisses it", isDismissed(), false)
+	})
+}
+
+func TestAResendsKey(t *testing.T) {
+	onEachStore(t, func(s *service) {
+		id := s.deliver(order(ada)).ID
+		opts := mailpool.ResendOptions{To: dead, Key: "order-8"}
+		first := must(s.Wait(s.Context(), must(s.Resend(s.Context(), id, opts)))).ID
+		s.do(200, "desk", "POST /v1/suppressions", `{"address": "dead@example.com"}`)
+		s.equal("a repeat, once the address is suppressed", must(s.Resend(s.Context(), id, opts)), first)
+
+		msg := order(bob)
+		msg.Key = opts.Key
+		s.equal("the application's mail with that key", s.deliver(msg).State, "sent")
+	})
+}
+
+func TestARetryDoesNotShowWhatIsNoLongerKept(t *testing.T) {
+	onEachStore(t, func(s *service) {
+		failed := s.deliver(mailpool.Message{Model: "brief", To: []string{dead}, Content: "secret"}).ID
+		harness.Eventually(s, "its keep to end", func() bool {
+			_, err := s.Content(s.Context(), failed)
+			return errors.Is(err, mailpool.ErrNotKept)
+		})
+		harness.Check(s, s.Pause(s.Context(), "brief"))
+		s.do(404, "desk", "GET /v1/messages/"+must(s.Retry(s.Context(), failed))+"/content", "")
+	})
+}
+
+func TestAnErasureReachesTheResendOfARetryForSomeoneElse(t *testing.T) {
+	onEachStore(t, func(s *service) {
+		s.reconfigure(func(c *mailpool.Config) { c.Models[0].Suppress = false })
+		retry := must(s.Wait(s.Context(), must(s.Retry(s.Context(), s.deliver(order(ada, dead)).ID)))).ID
+		resends := []string{s.resend(retry, "").ID, s.resend(retry, bob).ID}
+		must(s.Erase(s.Context(), ada))
+		for _, id := range resends {
+			s.do(404, "admin", "GET /v1/messages/"+id+"/content", "")
+		}
+	})
+}
+
+func TestCheckRefusesKeepInMemory(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "mailpool.yaml")
+	config := `{store: memory, servers: [{name: main, host: smtp.example.com}],
+		models: [{name: a, from: a@example.com, subject: Hi, content: Hi, keep: 1d}]}`
+	harness.Check(t, os.WriteFile(path, []byte(config), 0o600))
+	check := harness.Start(t, "check", "-c", path)
+	if check.Wait() == 0 || !strings.Contains(check.Stderr(), "needs a durable store") {
+		t.Errorf("check says: %s%s", check.Stdout(), check.Stderr())
+	}
 }
 
 func TestAnErasureReachesResends(t *testing.T) {

@@ -20,7 +20,7 @@ function attemptStep(attempt) {
   return step(tone, code ? t.attemptOn(server) : t.unansweredOn(server), at, reply(attempt));
 }
 
-// A provider's clock is not ours, so its reports are put in order only among themselves.
+// A report may come before the acceptance is stored, so reports are put in order only among themselves.
 /** @type {(message: Message) => HTMLElement[]} */
 function reportSteps({ recipients, feedback = [] }) {
   const deliveries = recipients

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/mailpool/mailpool/internal/engine/setup"
 	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
@@ -16,6 +15,9 @@ import (
 
 // ErrNotResendable is the root package's.
 var ErrNotResendable = errors.New("message cannot be resent")
+
+// resendKeyPrefix keeps a support desk's keys from using up an application's.
+const resendKeyPrefix = "resend:"
 
 // ResendOptions is the root package's, which documents the fields, and can be converted to this.
 type ResendOptions struct {
@@ -36,7 +38,6 @@ func BuildResend(s *setup.Setup, old *store.Entry, opts ResendOptions) (*Draft, 
 	d := newDraft(s, model)
 	e := d.Entry
 	e.ResendOf = old.ID
-	e.SetFormerAddresses(old.Route().FormerAddresses)
 	e.Tags, e.Metadata = old.Tags, old.Metadata
 	e.Subject, e.To, e.Cc = old.Subject, old.To, old.Cc
 
@@ -48,24 +49,31 @@ func BuildResend(s *setup.Setup, old *store.Entry, opts ResendOptions) (*Draft, 
 	e.Mail.Trace, e.Mail.OwnExpiry = "", false
 	if opts.To == "" {
 		d.takeRecipients(old, func(queue.Recipient) bool { return true })
-	} else if err := d.redirect(s.Links, old, opts.To); err != nil {
+	} else if err := d.redirect(s.Links, opts.To); err != nil {
 		return nil, err
 	}
+	d.takeFormerAddresses(old)
 	s.Plan.Sandbox.Confine(e)
+	// A failure that is resent to all whom it missed needs no decision, and a bulk retry must not send it again.
+	isForAll := (opts.To == "" || len(store.Named(&old.Status)) == 1) && len(e.Route().Barred) == 0
+	if isForAll && old.State.Retryable() && !old.Dismissed {
+		e.Reroute(func(r *store.Routing) { r.DismissesOriginal = true })
+	}
+	if request.Key != "" {
+		request.Key = resendKeyPrefix + request.Key
+	}
 	d.setKey(request)
 	return d, nil
 }
 
 // redirect addresses a resend to one recipient, who must not be able to unsubscribe those who had it before.
-func (d *Draft) redirect(links *unsubscribe.Links, old *store.Entry, text string) error {
+func (d *Draft) redirect(links *unsubscribe.Links, text string) error {
 	to, err := address.Parse(text)
 	if err != nil {
 		return Invalid("to: %w", err)
 	}
 	e := d.Entry
 	e.Recipients = []queue.Recipient{{Address: to.Addr, State: queue.Queued}}
-	isRecipient := func(addr string) bool { return addr == store.Fold(to.Addr) }
-	e.SetFormerAddresses(slices.DeleteFunc(old.FiledAddresses(), isRecipient))
 	compose.AddressTo(e, to)
 	compose.DropCallersUnsubscribe(e)
 	compose.ReplaceToken(e, d.resealed(links))

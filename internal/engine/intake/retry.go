@@ -31,9 +31,12 @@ func BuildRetry(s *setup.Setup, old *store.Entry, stored *store.Mail) (*Draft, e
 	e := d.Entry
 	e.RetryOf = old.ID
 	e.Retention = max(e.Retention, old.Retention) // whoever retries must not shorten another config's history
-	e.Keep, e.Kept = old.Keep, old.Keep > 0       // nor bring to light what was not to be kept
+	// Nor must they bring to light what is not kept, or is so no longer.
+	e.Keep, e.Kept = 0, old.IsKept(time.Now())
+	if e.Kept {
+		e.Keep = old.Keep
+	}
 	e.ResendOf = old.ResendOf
-	e.SetFormerAddresses(old.Route().FormerAddresses)
 	e.Tags, e.Metadata = old.Tags, old.Metadata
 	e.Subject, e.To, e.Cc = old.Subject, old.To, old.Cc
 	e.MaybeDuplicate = old.MaybeDuplicate
@@ -49,8 +52,18 @@ func BuildRetry(s *setup.Setup, old *store.Entry, stored *store.Mail) (*Draft, e
 	if len(e.Recipients) == 0 {
 		return nil, fmt.Errorf("%w: its recipients are suppressed, or have been reached", ErrNotRetryable)
 	}
+	d.takeFormerAddresses(old)
 	s.Plan.Sandbox.Confine(e)
 	return d, nil
+}
+
+// takeFormerAddresses lets an erasure of anyone who had the old message reach this one, which has its content.
+func (d *Draft) takeFormerAddresses(old *store.Entry) {
+	own := store.Addresses(d.Entry.Recipients)
+	d.Entry.SetFormerAddresses(slices.DeleteFunc(old.FiledAddresses(), func(addr string) bool {
+		_, isOwn := slices.BinarySearch(own, addr)
+		return isOwn
+	}))
 }
 
 // takeRecipients takes those of an old message's that are wanted, with what its sandbox decided for each.

@@ -17,51 +17,112 @@ import (
 // ReplaceToken puts another token in the unsubscribe links of a list's mail. It does nothing to other mail.
 func ReplaceToken(e *store.Entry, token string) {
 	if e.Mail.Unsubscribe != "" {
-		replaceText(e, strings.NewReplacer(e.Mail.Unsubscribe, token))
+		replaceText(e, strings.NewReplacer(e.Mail.Unsubscribe, token).Replace)
 		e.Mail.Unsubscribe = token
 	}
 }
 
-func replaceText(e *store.Entry, replacer *strings.Replacer) {
+func replaceText(e *store.Entry, replace func(string) string) {
 	mail := *e.Mail
-	mail.Body = replacer.Replace(mail.Body)
-	mail.Text = replacer.Replace(mail.Text)
+	if mail.Raw {
+		mail.Body = replaceInEntity(mail.Body, replace, 0)
+	} else {
+		mail.Body = replace(mail.Body)
+	}
+	mail.Text = replace(mail.Text)
 	mail.Headers = slices.Clone(mail.Headers)
 	for i, h := range mail.Headers {
-		mail.Headers[i].Value = replacer.Replace(h.Value)
+		mail.Headers[i].Value = replace(h.Value)
 	}
-	e.Subject = replacer.Replace(e.Subject)
+	e.Subject = replace(e.Subject)
 	e.Mail = &mail
 }
 
+// replaceInEntity reaches the text of a ready-made mail however it is encoded. A part that needs no change keeps its bytes.
+func replaceInEntity(entity string, replace func(string) string, depth int) string {
+	h, body := header.Cut(entity)
+	head := replace(entity[:len(entity)-len(body)])
+	mediaType := mediaTypeOf(h)
+	transfer := strings.ToLower(h.Get("Content-Transfer-Encoding"))
+	pieces := h.CutParts(body)
+	switch {
+	case len(pieces) > 1 && depth < maxNesting:
+		var parts strings.Builder
+		for _, piece := range pieces {
+			if piece.IsPart {
+				piece.Text = replaceInEntity(piece.Text, replace, depth+1)
+			}
+			parts.WriteString(piece.Text)
+		}
+		return head + parts.String()
+	case transfer != "base64" && transfer != "quoted-printable":
+		return head + replace(body)
+	case !strings.HasPrefix(mediaType, "text/"):
+		return head + body
+	}
+	text := header.DecodeTransfer(transfer, body)
+	replaced := replace(text)
+	if replaced == text {
+		return head + body
+	}
+	h.Set("Content-Transfer-Encoding: base64" + crlf)
+	return replace(h.String()) + string(appendBase64(nil, replaced)) + crlf
+}
+
+// removeFields returns the values that they had.
+func removeFields(e *store.Entry, names ...string) (values []string) {
+	mail := *e.Mail
+	e.Mail = &mail
+	mail.Headers = slices.DeleteFunc(slices.Clone(mail.Headers), func(h store.Header) bool {
+		isNamed := header.Field{Name: h.Name}.Is(names...)
+		if isNamed {
+			values = append(values, h.Value)
+		}
+		return isNamed
+	})
+	editHeader(e, func(h *header.Header) {
+		values = append(values, h.Values(names...)...)
+		h.Delete(names...)
+	})
+	return values
+}
+
 var (
-	unsubscribeFields = []string{"List-Unsubscribe", "List-Unsubscribe-Post"}
-	bracketedLink     = regexp.MustCompile(`<(https?://[^>\s]+)>`)
+	bracketedLink = regexp.MustCompile(`(?i)<((?:https?://|mailto:)[^>]+)>`)
+	// restOfLongerLink matches what follows a link where it is only the start of another.
+	restOfLongerLink = regexp.MustCompile(`^[./]?[\w%=~+-]`)
 )
 
 // DropCallersUnsubscribe is for mail whose unsubscribe link is the application's own, and no list's of ours.
-// It removes the header that names the link, and blanks the link where the body has it in plain.
+// It removes the header that names the link, and blanks the link wherever the mail has it.
 func DropCallersUnsubscribe(e *store.Entry) {
 	if e.Mail.Unsubscribe != "" {
 		return
 	}
-	var values []string
-	mail := *e.Mail
-	e.Mail = &mail
-	mail.Headers = slices.DeleteFunc(slices.Clone(mail.Headers), func(h store.Header) bool {
-		isAboutIt := header.Field{Name: h.Name}.Is(unsubscribeFields...)
-		if isAboutIt {
-			values = append(values, h.Value)
+	for _, value := range removeFields(e, "List-Unsubscribe", "List-Unsubscribe-Post") {
+		for _, match := range bracketedLink.FindAllStringSubmatch(address.DecodeWords(value), -1) {
+			link := strings.Join(strings.Fields(match[1]), "") // a long one may have been folded
+			replaceText(e, func(text string) string {
+				return blankLink(blankLink(text, link), html.EscapeString(link))
+			})
 		}
-		return isAboutIt
-	})
-	editHeader(e, func(h *header.Header) {
-		values = h.Values(unsubscribeFields...)
-		h.Delete(unsubscribeFields...)
-	})
-	const nowhere = "about:blank"
-	for _, link := range bracketedLink.FindAllStringSubmatch(strings.Join(values, ","), -1) {
-		replaceText(e, strings.NewReplacer(link[1], nowhere, html.EscapeString(link[1]), nowhere))
+	}
+}
+
+func blankLink(text, link string) string {
+	var blanked strings.Builder
+	for {
+		before, after, found := strings.Cut(text, link)
+		blanked.WriteString(before)
+		switch {
+		case !found:
+			return blanked.String()
+		case restOfLongerLink.MatchString(after[:min(len(after), 2)]):
+			blanked.WriteString(link)
+		default:
+			blanked.WriteString("about:blank")
+		}
+		text = after
 	}
 }
 
@@ -80,6 +141,7 @@ func AddressTo(e *store.Entry, to address.Address) {
 	if !e.Mail.Raw {
 		e.To, e.Cc = address.FormatList([]address.Address{to}), ""
 	}
+	removeFields(e, "X-SMTPAPI") // SendGrid mails the addresses in it, and not those of the envelope
 	editHeader(e, func(h *header.Header) {
 		h.Delete("Cc", "Resent-To", "Resent-Cc")
 		h.Set(mailboxField("To", []header.Mailbox{{Address: to, Whole: true}}))

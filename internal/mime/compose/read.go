@@ -3,7 +3,8 @@ package compose
 import (
 	"cmp"
 	"io"
-	"mime"
+	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/mailpool/mailpool/internal/mime/address"
@@ -41,8 +42,7 @@ func Read(e *store.Entry) (Readable, error) {
 
 // addPart takes in a part of a ready-made mail, with all the parts within it.
 func (r *Readable) addPart(h *header.Header, body string, depth int) {
-	given, _, _ := strings.Cut(h.Get("Content-Type"), ";")
-	mediaType := cmp.Or(strings.ToLower(strings.TrimSpace(given)), typePlain)
+	mediaType := mediaTypeOf(h)
 	if strings.HasPrefix(mediaType, "multipart/") && depth < maxNesting {
 		for _, piece := range h.CutParts(body) {
 			if piece.IsPart {
@@ -57,10 +57,10 @@ func (r *Readable) addPart(h *header.Header, body string, depth int) {
 	filename := address.DecodeWords(cmp.Or(parameter(disposition, "filename"), parameter(h.Get("Content-Type"), "name")))
 	isBody := filename == "" && !strings.HasPrefix(strings.ToLower(disposition), "attachment")
 	switch {
-	case isBody && mediaType == typeHTML && r.HTML == "":
-		r.HTML = decodeText(h, content)
-	case isBody && mediaType == typePlain && r.Text == "":
-		r.Text = decodeText(h, content)
+	case isBody && mediaType == typeHTML:
+		r.HTML = appendLines(r.HTML, decodeText(h, content))
+	case isBody && mediaType == typePlain:
+		r.Text = appendLines(r.Text, decodeText(h, content))
 	default:
 		r.Attachments = append(r.Attachments, store.Attachment{
 			Filename:    filename,
@@ -71,18 +71,60 @@ func (r *Readable) addPart(h *header.Header, body string, depth int) {
 	}
 }
 
-// parameter returns one of a header field's, or "".
+func mediaTypeOf(h *header.Header) string {
+	given, _, _ := strings.Cut(h.Get("Content-Type"), ";")
+	return cmp.Or(strings.ToLower(strings.TrimSpace(given)), typePlain)
+}
+
+// appendLines joins the texts that stand around an attachment.
+func appendLines(text, more string) string {
+	if text == "" {
+		return more
+	}
+	return text + "\n" + more
+}
+
+var quotedPair = regexp.MustCompile(`\\(["\\])`)
+
+// parameter returns one of a header field's, or "". Unlike [mime.ParseMediaType], it reads what mail
+// clients do: a value that lacks the quotes it needs, and one in any charset (RFC 2231).
 func parameter(field, name string) string {
-	_, parameters, _ := mime.ParseMediaType(field) // a mail client, too, shows a part whose label is wrong
-	return parameters[name]
+	var plain, extended, encoding string
+	for _, match := range fieldParam.FindAllStringSubmatch(field, -1) {
+		key := strings.ToLower(match[1])
+		value := strings.TrimSpace(match[2])
+		if strings.HasPrefix(value, `"`) {
+			value = quotedPair.ReplaceAllString(strings.TrimSuffix(value[1:], `"`), "$1")
+		}
+		switch {
+		case key == name:
+			plain = value
+		case !strings.HasPrefix(key, name+"*"):
+		case !strings.HasSuffix(key, "*"):
+			extended += value
+		default:
+			labelled := strings.SplitN(value, "'", 3) // a charset, a language and the text
+			if len(labelled) == 3 && extended == "" {
+				encoding, value = labelled[0], labelled[2]
+			}
+			unescaped, _ := url.PathUnescape(value) // a bad escape is shown as it stands
+			extended += cmp.Or(unescaped, value)
+		}
+	}
+	return cmp.Or(toUTF8(encoding, extended), plain)
 }
 
 // decodeText returns a part's text in UTF-8, with lines that end in LF.
 func decodeText(h *header.Header, content string) string {
-	decoder, err := charset.Reader(parameter(h.Get("Content-Type"), "charset"), strings.NewReader(content))
+	return strings.ReplaceAll(toUTF8(parameter(h.Get("Content-Type"), "charset"), content), crlf, "\n")
+}
+
+// toUTF8 has U+FFFD for what does not fit the named encoding. It takes an unknown one for UTF-8.
+func toUTF8(encoding, text string) string {
+	decoder, err := charset.Reader(encoding, strings.NewReader(text))
 	if err == nil {
-		decoded, _ := io.ReadAll(decoder) // what does not fit becomes U+FFFD
-		content = string(decoded)
+		decoded, _ := io.ReadAll(decoder) // a string can always be read
+		text = string(decoded)
 	}
-	return strings.ReplaceAll(strings.ToValidUTF8(content, "\uFFFD"), crlf, "\n")
+	return strings.ToValidUTF8(text, "\uFFFD")
 }

@@ -20,6 +20,10 @@ func (s *Store) Reopen(_ context.Context, retries ...*store.Entry) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, retry := range retries {
+		resent := s.lookupLocked(retry.ResendOf)
+		if retry.Route().DismissesOriginal && resent != nil && !resent.Erased {
+			resent.Dismissed = false
+		}
 		original := s.lookupLocked(retry.RetryOf)
 		if original != nil && original.RetriedAs == retry.ID {
 			original.RetriedAs = ""

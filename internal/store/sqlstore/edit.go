@@ -19,12 +19,15 @@ func (s *Store) Dismiss(ctx context.Context, id string) error {
 }
 
 func (s *Store) Reopen(ctx context.Context, retries ...*store.Entry) error {
-	const reopen = "UPDATE message SET retried_as = NULL WHERE id = $1 AND retried_as = $2"
+	const reopen = `UPDATE message SET retried_as = nullif(retried_as, $2),
+			dismissed = CASE WHEN $3 AND erased IS NULL THEN NULL ELSE dismissed END
+		WHERE id = $1`
+	originalOf := func(retry *store.Entry) string { return cmp.Or(retry.RetryOf, retry.ResendOf) }
 	// The originals' rows are the ones that get locked, so they set the order.
-	byOriginal := func(a, b *store.Entry) int { return cmp.Compare(a.RetryOf, b.RetryOf) }
+	byOriginal := func(a, b *store.Entry) int { return cmp.Compare(originalOf(a), originalOf(b)) }
 	var rows [][]any
 	for _, retry := range slices.SortedFunc(slices.Values(retries), byOriginal) {
-		rows = append(rows, []any{retry.RetryOf, retry.ID})
+		rows = append(rows, []any{originalOf(retry), retry.ID, retry.Route().DismissesOriginal})
 	}
 	return s.db.Write(ctx, func(tx Tx) error { return execAll(ctx, tx, repeated{reopen, rows}) })
 }
