@@ -114,7 +114,7 @@ Exit status: 0 all was sent; 1 something was not; 2 bad usage, config or input;
 	root.AddCommand(a.demoCommand(), a.initCommand(), a.checkCommand(), a.renderCommand(), a.sendCommand(),
 		a.sendmailCommand(), a.serveCommand(), a.reloadCommand(),
 		a.queueCommand(), a.pauseCommand(), a.resumeCommand(), a.eraseCommand(), a.contentCommand(),
-		a.suppressCommand(), a.bounceCommand(), a.dkimCommand())
+		a.suppressCommand(), a.bounceCommand(), a.dkimCommand(), a.storeCommand())
 	return root
 }
 

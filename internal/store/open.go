@@ -27,6 +27,12 @@ type Driver struct {
 	// Peek is [Documents.DocumentsUnder] for a store that is not open. It
 	// creates and migrates nothing, and finds nothing in a store that does not exist.
 	Peek func(ctx context.Context, address, prefix string) (map[string][]byte, error)
+
+	// OpenSource and OpenTarget are a database's two parts in [Copy], and are nil for memory.
+	// Both refuse a store that a process is using. OpenSource creates and migrates
+	// nothing. OpenTarget refuses a store that holds data, and the source's own.
+	OpenSource func(ctx context.Context, address string) (Source, error)
+	OpenTarget func(ctx context.Context, address string, from Source, log *slog.Logger) (Target, error)
 }
 
 var drivers sync.Map // scheme → Driver

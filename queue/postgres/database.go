@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -30,6 +32,11 @@ var dialect = sqlstore.Dialect{
 				ORDER BY model DESC, id DESC LIMIT {n}) AS each
 		ORDER BY id DESC LIMIT {n}`,
 	NumberEvents: "SELECT number_events()",
+	NumberedEvents: `(SELECT seq, id, type, at, model, message, address, data, status, addresses
+			FROM event WHERE seq IS NOT NULL
+		UNION ALL SELECT (SELECT coalesce(max(seq), 0) FROM event) + row_number() OVER (ORDER BY arrival),
+				id, type, at, model, message, address, data, status, addresses
+			FROM event WHERE seq IS NULL) AS event`,
 }
 
 // connection is a pool, a connection or a transaction.
@@ -83,11 +90,22 @@ type database struct {
 	pool *pgxpool.Pool
 }
 
+// openDatabase is for a process that uses the store. A copy sees its sessions, or keeps them out.
 func openDatabase(ctx context.Context, address string) (database, error) {
+	return openPool(ctx, address, func(ctx context.Context, conn *pgx.Conn) error {
+		if err := setUpSession(ctx, conn); err != nil {
+			return err
+		}
+		return shareUseLock(ctx, conn)
+	})
+}
+
+func openPool(ctx context.Context, address string, setUp func(context.Context, *pgx.Conn) error) (database, error) {
 	config, err := parseAddress(address)
 	if err != nil {
-		return database{}, fmt.Errorf("postgres store: %w", err)
+		return database{}, refusal(err)
 	}
+	config.AfterConnect = setUp
 	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
 	return database{querier{pool}, pool}, explain(err)
 }
@@ -108,11 +126,12 @@ func (db database) transact(ctx context.Context, change func(context.Context, pg
 
 // connect opens a connection outside the pool.
 func (db database) connect(ctx context.Context) (*pgx.Conn, error) {
-	conn, err := pgx.ConnectConfig(ctx, db.pool.Config().ConnConfig)
+	config := db.pool.Config()
+	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
 	if err != nil {
 		return nil, err
 	}
-	if err := setUpSession(ctx, conn); err != nil {
+	if err := config.AfterConnect(ctx, conn); err != nil {
 		return nil, errors.Join(err, conn.Close(ctx))
 	}
 	return conn, nil
@@ -139,8 +158,16 @@ func parseAddress(address string) (*pgxpool.Config, error) {
 		config.MaxConns = 12
 	}
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 10*time.Second)
-	config.AfterConnect = setUpSession
+	params := config.ConnConfig.RuntimeParams
+	params["application_name"] = cmp.Or(params["application_name"], processName())
 	return config, nil
+}
+
+// processName is how the server lists this process's sessions, and so how a refusal names it.
+func processName() string {
+	program, _ := os.Executable() // the id is enough
+	host, _ := os.Hostname()
+	return fmt.Sprintf("process %d (%s) on %s", os.Getpid(), filepath.Base(program), host)
 }
 
 // explain names the store in an error, once. A refusal passes as it is.

@@ -36,17 +36,24 @@ func (s *postgresStore) migrate(ctx context.Context, opts store.Options) error {
 			return err
 		}
 	}
-	riverConfig := &rivermigrate.Config{Schema: schema, Logger: riverLogger(s.log)}
-	migrator, err := rivermigrate.New(riverpgxv5.New(s.db.pool), riverConfig)
-	if err != nil {
-		return err
-	}
-	_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
+	err = s.migrateRiver(ctx)
 	if err != nil || format == sqlstore.Format {
 		return err
 	}
 	return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return s.migrateOurs(ctx, tx, format) })
 }
+
+func (s *postgresStore) migrateRiver(ctx context.Context) error {
+	config := &rivermigrate.Config{Schema: schema, Logger: riverLogger(s.log)}
+	migrator, err := rivermigrate.New(riverpgxv5.New(s.db.pool), config)
+	if err != nil {
+		return err
+	}
+	_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
+	return err
+}
+
+const selectFormat = "SELECT coalesce(max(version), 0) FROM mailpool.schema_version"
 
 // lockFormat takes the lock on migrations for the session, and returns the format, which is 0 for a new store.
 func lockFormat(ctx context.Context, conn *pgx.Conn) (format int, _ error) {
@@ -64,7 +71,7 @@ func lockFormat(ctx context.Context, conn *pgx.Conn) (format int, _ error) {
 	if _, err := conn.Exec(ctx, lockAndCreate); err != nil {
 		return 0, err
 	}
-	err := conn.QueryRow(ctx, "SELECT coalesce(max(version), 0) FROM mailpool.schema_version").Scan(&format)
+	err := conn.QueryRow(ctx, selectFormat).Scan(&format)
 	return format, err
 }
 
@@ -110,7 +117,7 @@ func (s *postgresStore) migrateOurs(ctx context.Context, tx pgx.Tx, format int) 
 	return err
 }
 
-// giveJobsToAll replaces the jobs of older formats, which 003_begin.sql has dropped.
+// giveJobsToAll is for a store whose queued mail has no jobs: 003_begin.sql drops them, and a copy brings none.
 func (s *postgresStore) giveJobsToAll(ctx context.Context, tx pgx.Tx) error {
 	const page = "SELECT id, model, due_at FROM message WHERE id > $1 AND " + isQueued + " ORDER BY id LIMIT 5000"
 	for after := ""; ; {

@@ -30,7 +30,7 @@ const schema = "mailpool"
 
 func init() {
 	for _, scheme := range []string{"postgres", "postgresql"} {
-		store.Register(scheme, store.Driver{Open: open, Peek: peek})
+		store.Register(scheme, store.Driver{Open: open, Peek: peek, OpenSource: openSource, OpenTarget: openTarget})
 	}
 }
 

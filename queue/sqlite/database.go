@@ -54,6 +54,9 @@ func (db *database) connect(ctx context.Context, opts store.Options) (err error)
 	if err != nil {
 		return err
 	}
+	if err := db.refuseDuringCopy(); err != nil {
+		return err
+	}
 	// secure_delete overwrites an erased body, which would otherwise linger in a free page.
 	// On macOS, only fullfsync reaches past the drive's cache.
 	writes, err := db.openPool(1, "synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)",

@@ -38,9 +38,15 @@ func createFile(path string) (string, error) {
 	} else if _, statErr := os.Stat(path); statErr == nil {
 		err = nil
 	}
-	if err == nil {
-		path, err = filepath.Abs(path)
+	if err != nil {
+		return "", err
 	}
+	return truePath(path)
+}
+
+// truePath returns the absolute path of a file that exists, with no link in it.
+func truePath(path string) (string, error) {
+	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
 	}

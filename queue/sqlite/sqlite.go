@@ -13,8 +13,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 
@@ -23,7 +21,7 @@ import (
 )
 
 func init() {
-	store.Register("sqlite", store.Driver{Open: open, Peek: peek})
+	store.Register("sqlite", store.Driver{Open: open, Peek: peek, OpenSource: openSource, OpenTarget: openTarget})
 }
 
 type sqliteStore struct {
@@ -77,12 +75,15 @@ func (s *sqliteStore) BetweenWrites(f func()) {
 
 func peek(ctx context.Context, address, prefix string) (_ map[string][]byte, err error) {
 	db := &database{path: strings.TrimPrefix(address, "sqlite:")}
-	db.file, err = filepath.Abs(db.path)
+	db.file, err = truePath(db.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err == nil {
+		err = db.refuseDuringCopy()
+	}
 	if err != nil {
 		return nil, db.explain(err)
-	}
-	if _, err := os.Stat(db.file); errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
 	}
 	pool, err := db.openPool(1, "query_only(ON)")
 	if err != nil {

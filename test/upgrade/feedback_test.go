@@ -77,59 +77,63 @@ func TestBouncesAreJudgedAsBefore(t *testing.T) {
 }
 
 func TestEventsAndTheirCursorGoOn(t *testing.T) {
-	onEachServiceFixture(t, sinceFormat2, func(t *testing.T, f *fixture, s *service) {
-		f.awaitWaitingMail(s)
+	onEachServiceFixture(t, sinceFormat2, wantEventsToGoOn)
+}
 
-		type page struct{ Events []any }
-		before := decode[page](f.Answers[eventsPath]).Events
-		after := decode[page](s.do("GET "+eventsPath, nil)).Events
-		f.wantSameJSON("the old events", before, after[:min(len(before), len(after))])
+func wantEventsToGoOn(t *testing.T, f *fixture, s *service) {
+	f.awaitWaitingMail(s)
 
-		all, _ := s.events("")
-		want := all[f.EventsRead:]
-		unread, _ := s.events(f.Cursor) // which may end with an event that has only just happened
-		diff := cmp.Diff(want, unread[:min(len(want), len(unread))])
-		if diff != "" {
-			t.Errorf("the events after the old cursor (-want +got):\n%s", diff)
+	type page struct{ Events []any }
+	before := decode[page](f.Answers[eventsPath]).Events
+	after := decode[page](s.do("GET "+eventsPath, nil)).Events
+	f.wantSameJSON("the old events", before, after[:min(len(before), len(after))])
+
+	all, _ := s.events("")
+	want := all[f.EventsRead:]
+	unread, _ := s.events(f.Cursor) // which may end with an event that has only just happened
+	diff := cmp.Diff(want, unread[:min(len(want), len(unread))])
+	if diff != "" {
+		t.Errorf("the events after the old cursor (-want +got):\n%s", diff)
+	}
+
+	for id, old := range f.oldStatuses() {
+		if isHeldBack(old) {
+			continue
 		}
-
-		for id, old := range f.oldStatuses() {
-			if isHeldBack(old) {
-				continue
-			}
-			outcome := "message." + s.status(id).State
-			count := 0
-			for _, e := range all {
-				if e.Data.ID == id && e.Type == outcome {
-					count++
-				}
-			}
-			if count != 1 {
-				t.Errorf("%s, which was %s, has %d events of the type %s", id, old.State, count, outcome)
+		outcome := "message." + s.status(id).State
+		count := 0
+		for _, e := range all {
+			if e.Data.ID == id && e.Type == outcome {
+				count++
 			}
 		}
-	})
+		if count != 1 {
+			t.Errorf("%s, which was %s, has %d events of the type %s", id, old.State, count, outcome)
+		}
+	}
 }
 
 func TestWebhookGetsExactlyWhatItWasOwed(t *testing.T) {
-	onEachServiceFixture(t, sinceFormat2, func(t *testing.T, f *fixture, s *service) {
-		f.awaitWaitingMail(s)
-		all, _ := s.events("")
-		var want []string
-		for _, e := range all {
-			if !slices.Contains(f.Posted, e.ID) {
-				want = append(want, e.ID)
-			}
-		}
-		harness.Eventually(t, "the webhook to be owed nothing", func() bool { return s.webhookBacklog() == 0 })
-		s.Stop()
+	onEachServiceFixture(t, sinceFormat2, wantWebhookToGetWhatItWasOwed)
+}
 
-		got := f.hook.takenIDs()
-		slices.Sort(want)
-		slices.Sort(got)
-		diff := cmp.Diff(want, got)
-		if diff != "" {
-			t.Errorf("the events posted (-want +got):\n%s", diff)
+func wantWebhookToGetWhatItWasOwed(t *testing.T, f *fixture, s *service) {
+	f.awaitWaitingMail(s)
+	all, _ := s.events("")
+	var want []string
+	for _, e := range all {
+		if !slices.Contains(f.Posted, e.ID) {
+			want = append(want, e.ID)
 		}
-	})
+	}
+	harness.Eventually(t, "the webhook to be owed nothing", func() bool { return s.webhookBacklog() == 0 })
+	s.Stop()
+
+	got := f.hook.takenIDs()
+	slices.Sort(want)
+	slices.Sort(got)
+	diff := cmp.Diff(want, got)
+	if diff != "" {
+		t.Errorf("the events posted (-want +got):\n%s", diff)
+	}
 }

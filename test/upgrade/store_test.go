@@ -96,30 +96,32 @@ func TestStatusesAreAsTheReleaseGaveThem(t *testing.T) {
 }
 
 func TestWaitingMailIsSentExactlyOnce(t *testing.T) {
-	onEachServiceFixture(t, releases, func(t *testing.T, f *fixture, s *service) {
-		f.awaitWaitingMail(s)
-		received := f.received()
-		for id, old := range f.oldStatuses() {
-			switch {
-			case old.isFinal() || isHeldBack(old):
-			case mustNotBeRepeated(old):
-				s.wantOutcome("unknown", id)
-			default:
-				wantSentOn(t, old, s.status(id))
-				for _, mail := range received[old.Recipients[0].Address] {
-					wantMailOf(t, old, mail)
-				}
+	onEachServiceFixture(t, releases, wantWaitingMailSentOnce)
+}
+
+func wantWaitingMailSentOnce(t *testing.T, f *fixture, s *service) {
+	f.awaitWaitingMail(s)
+	received := f.received()
+	for id, old := range f.oldStatuses() {
+		switch {
+		case old.isFinal() || isHeldBack(old):
+		case mustNotBeRepeated(old):
+			s.wantOutcome("unknown", id)
+		default:
+			wantSentOn(t, old, s.status(id))
+			for _, mail := range received[old.Recipients[0].Address] {
+				wantMailOf(t, old, mail)
 			}
 		}
-		s.Stop()
+	}
+	s.Stop()
 
-		f.wantOneMailEach(f.owedAddresses()...)
-		wantAttachment(t, received["defer.deferred@example.com"])
-		// This server would now take the large mail, which it could not carry before.
-		if f.spare.Count() > 0 {
-			t.Error("mail went to a server that had been found unable to carry it")
-		}
-	})
+	f.wantOneMailEach(f.owedAddresses()...)
+	wantAttachment(t, received["defer.deferred@example.com"])
+	// This server would now take the large mail, which it could not carry before.
+	if f.spare.Count() > 0 {
+		t.Error("mail went to a server that had been found unable to carry it")
+	}
 }
 
 // wantSentOn checks the status of a message that was waiting at the upgrade.

@@ -15,9 +15,12 @@ import (
 // Format is the version of both schemas.
 const Format = 3
 
-// CheckFormat refuses a store that is newer than this release, or older if it may not be migrated.
+// CheckFormat refuses an unfinished copy, a store that is newer than this release, and an
+// older one if it may not be migrated.
 func CheckFormat(format int, opts store.Options) error {
 	switch {
+	case format == UnfinishedCopy:
+		return errUnfinishedCopy
 	case format > Format:
 		return fmt.Errorf("it has format %d, from a newer mailpool; this one reads up to format %d", format, Format)
 	case format > 0 && format < Format && opts.NoMigration:

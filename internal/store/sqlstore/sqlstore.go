@@ -55,6 +55,8 @@ type Dialect struct {
 	NewestByState string
 	// NumberEvents, unless it is empty, gives committed events their seq.
 	NumberEvents string
+	// NumberedEvents, unless it is empty, stands for the table event as NumberEvents would leave it.
+	NumberedEvents string
 }
 
 // Store implements the shared methods.

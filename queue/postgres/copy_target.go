@@ -1,0 +1,183 @@
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+	"log/slog"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mailpool/mailpool/internal/store"
+	"github.com/mailpool/mailpool/internal/store/sqlstore"
+)
+
+// target is a [store.Target].
+type target struct {
+	exclusiveSession
+	tx pgx.Tx
+	// store makes the schema and the jobs. Nothing of it runs in the background.
+	store *postgresStore
+	// rebuild has the statements that bring back the indexes, foreign keys and triggers, which are
+	// dropped while rows are written.
+	rebuild []string
+}
+
+func openTarget(ctx context.Context, address string, from store.Source, log *slog.Logger) (store.Target, error) {
+	t := &target{}
+	err := t.claim(ctx, address, from)
+	if err == nil {
+		err = explain(t.begin(ctx, log))
+	}
+	if err != nil {
+		t.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+// claim locks the database and, if it is empty, marks it as an unfinished copy.
+func (t *target) claim(ctx context.Context, address string, from store.Source) error {
+	if err := t.connect(ctx, address); err != nil {
+		return err
+	}
+	s, isPostgres := from.(*source)
+	if isPostgres && s.identity == t.identity {
+		return refusal(store.ErrSameStore)
+	}
+	if err := t.lock(ctx); err != nil {
+		return err
+	}
+	format, err := lockFormat(ctx, t.conn)
+	if err != nil {
+		return explain(err)
+	}
+	if err := sqlstore.CheckTarget(ctx, querier{t.conn}, format); err != nil {
+		return refusal(err)
+	}
+	_, err = t.conn.Exec(ctx, "INSERT INTO schema_version VALUES ($1) ON CONFLICT DO NOTHING", sqlstore.UnfinishedCopy)
+	return explain(err)
+}
+
+// begin opens the transaction, and leaves it with bare tables.
+func (t *target) begin(ctx context.Context, log *slog.Logger) (err error) {
+	t.store = &postgresStore{db: t.db, log: log}
+	t.store.river, err = t.store.newRiver()
+	if err != nil {
+		return err
+	}
+	if err := t.store.migrateRiver(ctx); err != nil {
+		return err
+	}
+	t.tx, err = t.conn.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	const isMigrated = "SELECT 1 FROM schema_version WHERE version = $1"
+	hasSchema, err := sqlstore.Get(ctx, querier{t.tx}, isMigrated, []any{sqlstore.Format}, new(int))
+	if err != nil {
+		return err
+	}
+	if !hasSchema {
+		if err := t.store.migrateOurs(ctx, t.tx, 0); err != nil {
+			return err
+		}
+	}
+	return t.dropDerived(ctx)
+}
+
+// dropDerived drops the triggers, which would count outcomes again, and what is quicker built than kept up.
+func (t *target) dropDerived(ctx context.Context) error {
+	const derived = `WITH copied AS (SELECT unnest($1::text[])::regclass AS name)
+		SELECT format('DROP INDEX %s', indexrelid::regclass), pg_get_indexdef(indexrelid)
+			FROM pg_index JOIN copied ON indrelid = name
+			WHERE NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = indexrelid)
+		UNION ALL SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', name, conname),
+				format('ALTER TABLE %s ADD CONSTRAINT %I %s', name, conname, pg_get_constraintdef(oid))
+			FROM pg_constraint JOIN copied ON conrelid = name WHERE contype = 'f'
+		UNION ALL SELECT format('DROP TRIGGER %I ON %s', tgname, name), pg_get_triggerdef(oid)
+			FROM pg_trigger JOIN copied ON tgrelid = name WHERE NOT tgisinternal`
+	var drop, create string
+	var drops []string
+	err := querier{t.tx}.Query(ctx, derived, []any{tableNames()}, []any{&drop, &create}, func() {
+		drops = append(drops, drop)
+		t.rebuild = append(t.rebuild, create)
+	})
+	if err != nil {
+		return err
+	}
+	_, err = t.tx.Exec(ctx, strings.Join(drops, "; "))
+	return err
+}
+
+func tableNames() []string {
+	return column(store.Tables, func(table store.Table) string { return table.Name })
+}
+
+func (t *target) Write(ctx context.Context, table store.Table, rows iter.Seq2[store.Row, error]) error {
+	next, stop := iter.Pull2(rows)
+	defer stop()
+	values := make([]any, len(table.Columns))
+	nextValues := func() ([]any, error) {
+		row, err, more := next()
+		if !more || err != nil {
+			return nil, err
+		}
+		for i, value := range row {
+			values[i] = storable(value, table.Columns[i].Type)
+		}
+		return values, nil
+	}
+	_, err := t.tx.CopyFrom(ctx, pgx.Identifier{schema, table.Name}, table.ColumnNames(), pgx.CopyFromFunc(nextValues))
+	return explain(err)
+}
+
+// storable gives a value the form that PostgreSQL takes. A damaged row from SQLite
+// may hold text that it would refuse, which is changed so that it decodes as before, or fails to.
+func storable(value any, of store.ColumnType) any {
+	switch typed := value.(type) {
+	case int64:
+		if of == store.TimeColumn {
+			return time.UnixMicro(typed)
+		}
+	case string:
+		if !utf8.ValidString(typed) || strings.Contains(typed, "\x00") {
+			// Each invalid byte becomes U+FFFD, as in decoding JSON. NUL becomes another character that JSON forbids.
+			typed = strings.ReplaceAll(string([]rune(typed)), "\x00", "\x1a")
+			value = typed
+		}
+		if of == store.JSONColumn && !json.Valid([]byte(typed)) {
+			quoted, _ := json.Marshal(typed) // a string cannot fail
+			return string(quoted)
+		}
+	}
+	return value
+}
+
+func (t *target) Finish(ctx context.Context, lastSuppression int64) error {
+	// Jobs come before the indexes, since each queued message's row is written again with its job.
+	if _, err := t.tx.Exec(ctx, "SET LOCAL enable_seqscan = off; ANALYZE message, progress"); err != nil {
+		return explain(err)
+	}
+	if err := t.store.giveJobsToAll(ctx, t.tx); err != nil {
+		return explain(err)
+	}
+	script := "SET LOCAL enable_seqscan = on; " + strings.Join(t.rebuild, "; ") +
+		"; ANALYZE " + strings.Join(tableNames(), ", ")
+	if _, err := t.tx.Exec(ctx, script); err != nil {
+		return explain(err)
+	}
+	const numberOn = "SELECT setval(pg_get_serial_sequence('suppression', 'seq'), greatest($1::bigint, 1), $1 > 0)"
+	_, err := t.tx.Exec(ctx, numberOn, lastSuppression)
+	return explain(err)
+}
+
+func (t *target) Commit(ctx context.Context) error {
+	if _, err := t.tx.Exec(ctx, "DELETE FROM schema_version WHERE version = $1", sqlstore.UnfinishedCopy); err != nil {
+		return explain(err)
+	}
+	return explain(t.tx.Commit(ctx))
+}
