@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// copyMemoryLimit has large attachments collected as soon as they are copied. It is no hard limit.
+	// copyMemoryLimit keeps garbage from piling up beside a large mail. It is no hard limit.
 	copyMemoryLimit = 64 << 20
 	// copyLogEvery is how often a long table's progress is logged, where there is no terminal.
 	copyLogEvery = 2 * time.Second

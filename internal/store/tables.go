@@ -18,7 +18,7 @@ type ColumnType int
 const (
 	// TextColumn has strings.
 	TextColumn ColumnType = iota
-	// JSONColumn has strings, which PostgreSQL accepts only if they are JSON.
+	// JSONColumn has text as []byte values, which PostgreSQL accepts only if they are JSON.
 	JSONColumn
 	// MessageColumn has the id of a message, to which SQLite refers by a number of its own.
 	MessageColumn

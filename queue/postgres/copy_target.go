@@ -122,6 +122,7 @@ func (t *target) Write(ctx context.Context, table store.Table, rows iter.Seq2[st
 	defer stop()
 	values := make([]any, len(table.Columns))
 	nextValues := func() ([]any, error) {
+		clear(values) // the last row may be large
 		row, err, more := next()
 		if !more || err != nil {
 			return nil, err
@@ -145,16 +146,31 @@ func storable(value any, of store.ColumnType) any {
 		}
 	case string:
 		if !utf8.ValidString(typed) || strings.Contains(typed, "\x00") {
-			// Each invalid byte becomes U+FFFD, as in decoding JSON. NUL becomes another character that JSON forbids.
-			typed = strings.ReplaceAll(string([]rune(typed)), "\x00", "\x1a")
-			value = typed
+			return storableText(typed)
 		}
-		if of == store.JSONColumn && !json.Valid([]byte(typed)) {
-			quoted, _ := json.Marshal(typed) // a string cannot fail
-			return string(quoted)
+	case []byte:
+		if of == store.JSONColumn {
+			return storableJSON(typed)
 		}
 	}
 	return value
+}
+
+// storableText turns each invalid byte into U+FFFD, as decoding JSON does, and NUL into
+// another character that JSON forbids.
+func storableText(text string) string {
+	return strings.ReplaceAll(string([]rune(text)), "\x00", "\x1a")
+}
+
+// storableJSON turns what is not JSON into a JSON string, which is no more a mail's head than it was.
+func storableJSON(text []byte) []byte {
+	if !utf8.Valid(text) {
+		text = []byte(storableText(string(text)))
+	}
+	if !json.Valid(text) {
+		text, _ = json.Marshal(string(text)) // a string cannot fail
+	}
+	return text
 }
 
 func (t *target) Finish(ctx context.Context, lastSuppression int64) error {

@@ -121,9 +121,13 @@ func (t *target) Write(ctx context.Context, table store.Table, rows iter.Seq2[st
 func insertInto(table store.Table) string {
 	values := make([]string, len(table.Columns))
 	for i, column := range table.Columns {
-		values[i] = "?"
-		if column.Type == store.MessageColumn {
+		switch column.Type {
+		case store.MessageColumn:
 			values[i] = "(SELECT seq FROM message WHERE id = ?)"
+		case store.JSONColumn:
+			values[i] = "CAST(? AS text)"
+		default:
+			values[i] = "?"
 		}
 	}
 	return fmt.Sprintf("INSERT OR FAIL INTO %s (%s) VALUES (%s)",

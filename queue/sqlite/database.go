@@ -24,6 +24,7 @@ var dialect = sqlstore.Dialect{
 		ON seq IN (SELECT seq FROM message INDEXED BY message_state WHERE state = wanted.value AND model = name
 			AND id >= {from} AND id < {before} ORDER BY id DESC LIMIT {n})
 		ORDER BY 1 DESC LIMIT {n}`,
+	TextAsBytes: "CAST(%s AS blob)",
 }
 
 const adjustBacklog = `INSERT INTO backlog VALUES ($1, $2, $3, $4)

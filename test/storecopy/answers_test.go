@@ -47,9 +47,11 @@ type tally struct {
 	Digest [sha256.Size]byte
 }
 
-func (t *tally) add(values ...any) {
+func (t *tally) add(values ...any) { t.addText(must(json.Marshal(values))) }
+
+func (t *tally) addText(text []byte) {
 	t.Count++
-	t.Digest = sha256.Sum256(append(t.Digest[:], must(json.Marshal(values))...))
+	t.Digest = sha256.Sum256(append(t.Digest[:], text...))
 }
 
 // answersOf returns all that can be read from a store, by the question.
@@ -74,26 +76,24 @@ func search(tb testing.TB, s store.Store, filter store.Filter) (ids tally) {
 	for stretch, err := range store.Walk(tb.Context(), s, filter, 1000) {
 		check(err)
 		for _, id := range slices.Backward(stretch.IDs) {
-			ids.add(id)
+			ids.addText([]byte(id))
 		}
 	}
 	return ids
 }
 
-// readMessages reads every entry, and the content of the first few in each stretch.
+// readMessages reads the newest few of each stretch whole, which in a small store is all of them.
 func readMessages(tb testing.TB, s store.Store) (entries, content tally) {
-	const loadedPerStretch = 50
+	const readPerStretch = 100
 	for stretch, err := range store.Walk(tb.Context(), s, store.Filter{}, 1000) {
 		check(err)
-		for i, e := range must(s.Entries(tb.Context(), stretch.IDs)) {
+		newest := stretch.IDs[max(0, len(stretch.IDs)-readPerStretch):]
+		for _, e := range must(s.Entries(tb.Context(), newest)) {
 			// The entry of a damaged row has its times from columns, in whichever zone the driver gives.
 			for _, t := range []*time.Time{&e.QueuedAt, &e.DueAt, &e.ExpiresAt, &e.FinishedAt} {
 				*t = t.UTC()
 			}
 			entries.add(e, e.Revision, e.Retention)
-			if i >= loadedPerStretch {
-				continue
-			}
 			mail, err := s.Load(tb.Context(), e.ID)
 			if err != nil {
 				content.add(err.Error())

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"flag"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 
 var (
 	messagesToCopy = flag.Int("messages", 1_000_000, "how many messages BenchmarkCopy stores")
-	attachmentMB   = flag.Int("attachment-mb", 25, "the size of each of BenchmarkCopy's ten large attachments")
+	largeMB        = flag.Int("large-mb", 25, "the size of each of BenchmarkCopy's ten large messages")
 )
 
 // BenchmarkCopy copies a large store from SQLite to PostgreSQL, and that one back to SQLite. It reports the time and
@@ -24,7 +25,7 @@ var (
 func BenchmarkCopy(b *testing.B) {
 	first := harness.NewSQLite(b)
 	fillWithMany(b, first, *messagesToCopy)
-	addLargeAttachments(b, first)
+	addLargeMail(b, first)
 	want := answersOf(b, first)
 	for range b.N {
 		there, back := pgtest.URL(b), harness.NewSQLite(b)
@@ -36,13 +37,22 @@ func BenchmarkCopy(b *testing.B) {
 	b.ReportMetric(0, "ns/op") // most of which would be the time to fill and to search
 }
 
-func addLargeAttachments(b *testing.B, address string) {
-	content := make([]byte, *attachmentMB*1e6)
+// addLargeMail adds ten messages, most of them with an attachment of their own.
+// A body and a text part are stored in other ways, so one message has each of those instead.
+func addLargeMail(b *testing.B, address string) {
+	content := make([]byte, *largeMB*1e6)
 	withStore(b, address, func(s store.Store) {
 		for i := range 10 {
-			must(rand.Read(content))
 			e := newEntry(fmt.Sprint("large", i), "order", "ada@example.com")
-			e.Mail.Attachments = []store.Attachment{{Filename: "scan.pdf", Content: store.NewBlob(content)}}
+			switch i {
+			case 0:
+				e.Mail.Body = strings.Repeat("a", len(content))
+			case 1:
+				e.Mail.Text = strings.Repeat("a", len(content))
+			default:
+				must(rand.Read(content))
+				e.Mail.Attachments = []store.Attachment{{Filename: "scan.pdf", Content: store.NewBlob(content)}}
+			}
 			add(b, s, e)
 		}
 	})

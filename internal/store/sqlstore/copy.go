@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,6 +72,9 @@ func (d Dialect) SelectForCopy(table store.Table) string {
 		if column.Type == store.MessageColumn {
 			columns[i] = "message.id"
 		}
+		if column.Type == store.JSONColumn && d.TextAsBytes != "" {
+			columns[i] = fmt.Sprintf(d.TextAsBytes, columns[i])
+		}
 	}
 	query := "SELECT " + strings.Join(columns, ", ") + " FROM " + d.copiedRows(table)
 	if table.Name == "file" { // its rows are too large to risk a sort
@@ -121,7 +126,7 @@ func ScanRows(cursor Cursor, table store.Table, yield func(store.Row) bool) erro
 	for i, column := range table.Columns {
 		c := cell{column: column, into: &row[i]}
 		cells[i] = c
-		if column.Type == store.BytesColumn {
+		if hasBytes(column.Type) {
 			cells[i] = bytesCell{c}
 		}
 	}
@@ -132,9 +137,28 @@ func ScanRows(cursor Cursor, table store.Table, yield func(store.Row) bool) erro
 		if !yield(row) {
 			return nil
 		}
+		release(row)
 	}
 	return cursor.Err()
 }
+
+// largeValue is the size from which a value is worth a collection of its own.
+const largeValue = 8 << 20
+
+// release empties a row. The drivers make several copies of each value, so those
+// of a large one are given back to the system before the next is read.
+func release(row store.Row) {
+	wasLarge := slices.ContainsFunc(row, func(value any) bool {
+		content, _ := value.([]byte)
+		return len(content) >= largeValue
+	})
+	clear(row)
+	if wasLarge {
+		debug.FreeOSMemory()
+	}
+}
+
+func hasBytes(t store.ColumnType) bool { return t == store.BytesColumn || t == store.JSONColumn }
 
 // cell scans a value from either database into the type that its column has in a [store.Row].
 type cell struct {
@@ -153,12 +177,12 @@ func (c cell) Scan(value any) error {
 
 // convert takes text for bytes and bytes for text, since SQLite lets any column hold either.
 func convert(value any, to store.ColumnType) (converted any, ok bool) {
-	isText := to == store.TextColumn || to == store.JSONColumn || to == store.MessageColumn
+	isText := to == store.TextColumn || to == store.MessageColumn
 	switch typed := value.(type) {
 	case nil:
 		return nil, true
 	case string:
-		if to == store.BytesColumn {
+		if hasBytes(to) {
 			return []byte(typed), true
 		}
 		return value, isText
@@ -166,10 +190,7 @@ func convert(value any, to store.ColumnType) (converted any, ok bool) {
 		if isText {
 			return string(typed), true
 		}
-		if typed == nil { // SQLite's driver gives this for an empty value, which must not become NULL
-			typed = []byte{}
-		}
-		return typed, to == store.BytesColumn
+		return value, hasBytes(to)
 	case int64:
 		if to == store.FlagColumn {
 			return typed != 0, true

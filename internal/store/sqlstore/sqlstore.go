@@ -57,6 +57,8 @@ type Dialect struct {
 	NumberEvents string
 	// NumberedEvents, unless it is empty, stands for the table event as NumberEvents would leave it.
 	NumberedEvents string
+	// TextAsBytes, unless it is empty, has the driver read the column %s as bytes, which spares copies of a long text.
+	TextAsBytes string
 }
 
 // Store implements the shared methods.
