@@ -1,5 +1,7 @@
 package store
 
+import "slices"
+
 // Table is one kind of stored data, in the form in which it passes from one database to another.
 type Table struct {
 	Name    string
@@ -34,6 +36,14 @@ const (
 
 // Row has a value for each of a table's columns. NULL is nil.
 type Row []any
+
+// IsLarge reports whether the row holds megabytes of content, of which a copy should keep none longer than it must.
+func (r Row) IsLarge() bool {
+	return slices.ContainsFunc(r, func(value any) bool {
+		content, _ := value.([]byte)
+		return len(content) >= 8<<20
+	})
+}
 
 // ColumnNames returns the names in the order of a row's values.
 func (t Table) ColumnNames() []string {

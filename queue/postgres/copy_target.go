@@ -120,20 +120,35 @@ func tableNames() []string {
 func (t *target) Write(ctx context.Context, table store.Table, rows iter.Seq2[store.Row, error]) error {
 	next, stop := iter.Pull2(rows)
 	defer stop()
+	for {
+		more, err := t.copySome(ctx, table, next)
+		if !more || err != nil {
+			return explain(err)
+		}
+	}
+}
+
+// copySome runs one COPY. It ends that after a large row, since pgx would keep a buffer of that size.
+func (t *target) copySome(
+	ctx context.Context, table store.Table, next func() (store.Row, error, bool),
+) (more bool, _ error) {
 	values := make([]any, len(table.Columns))
 	nextValues := func() ([]any, error) {
-		clear(values) // the last row may be large
-		row, err, more := next()
-		if !more || err != nil {
+		if more {
+			return nil, nil
+		}
+		row, err, found := next()
+		if !found || err != nil {
 			return nil, err
 		}
 		for i, value := range row {
 			values[i] = storable(value, table.Columns[i].Type)
 		}
+		more = row.IsLarge()
 		return values, nil
 	}
 	_, err := t.tx.CopyFrom(ctx, pgx.Identifier{schema, table.Name}, table.ColumnNames(), pgx.CopyFromFunc(nextValues))
-	return explain(err)
+	return more, err
 }
 
 // storable gives a value the form that PostgreSQL takes. A damaged row from SQLite

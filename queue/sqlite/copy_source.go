@@ -48,7 +48,7 @@ func (s *source) Count(_ context.Context, table store.Table) (count int, _ error
 
 func (s *source) Read(_ context.Context, table store.Table) iter.Seq2[store.Row, error] {
 	return func(yield func(store.Row, error) bool) {
-		rows, err := s.conn.db.Query(dialect.SelectForCopy(table))
+		rows, err := s.conn.db.Query(dialect.SelectForCopy(table)) //nolint:rowserrcheck // ScanRows does
 		if err == nil {
 			defer rows.Close()
 			err = sqlstore.ScanRows(rows, table, func(row store.Row) bool { return yield(row, nil) })

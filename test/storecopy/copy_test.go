@@ -3,6 +3,7 @@ package storecopy
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -82,6 +83,20 @@ func wantMailToGoOn(t *testing.T, s store.Store) {
 	if waits {
 		t.Errorf("the sent mail is still in the backlog: %+v", backlog)
 	}
+}
+
+func TestLargeMailAndWhatFollowsItAreCopied(t *testing.T) {
+	t.Parallel()
+	first, there, back := harness.NewSQLite(t), pgtest.URL(t), harness.NewSQLite(t)
+	withStore(t, first, func(s store.Store) {
+		large := newEntry("large", "order", "ada@example.com")
+		large.Mail.Body = strings.Repeat("a", 9<<20)
+		add(t, s, large)
+		add(t, s, newEntry("small", "order", "bob@example.com"))
+	})
+	copyStore(t, first, there)
+	copyStore(t, there, back)
+	wantSameAnswers(t, answersOf(t, first), answersOf(t, back))
 }
 
 func TestDamageThatPostgresWouldRefuseStaysDamage(t *testing.T) {

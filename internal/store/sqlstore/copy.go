@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"time"
 
@@ -134,28 +133,20 @@ func ScanRows(cursor Cursor, table store.Table, yield func(store.Row) bool) erro
 		if err := cursor.Scan(cells...); err != nil {
 			return err
 		}
+		// The drivers make several copies of each value. Around a large one, those that are garbage go at once.
+		large := row.IsLarge()
+		if large {
+			debug.FreeOSMemory()
+		}
 		if !yield(row) {
 			return nil
 		}
-		release(row)
+		if large {
+			clear(row)
+			debug.FreeOSMemory()
+		}
 	}
 	return cursor.Err()
-}
-
-// largeValue is the size from which a value is worth a collection of its own.
-const largeValue = 8 << 20
-
-// release empties a row. The drivers make several copies of each value, so those
-// of a large one are given back to the system before the next is read.
-func release(row store.Row) {
-	wasLarge := slices.ContainsFunc(row, func(value any) bool {
-		content, _ := value.([]byte)
-		return len(content) >= largeValue
-	})
-	clear(row)
-	if wasLarge {
-		debug.FreeOSMemory()
-	}
 }
 
 func hasBytes(t store.ColumnType) bool { return t == store.BytesColumn || t == store.JSONColumn }
