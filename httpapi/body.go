@@ -8,9 +8,24 @@ import (
 	"mime"
 	"net/http"
 	"os"
+	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 )
+
+// mediaTypeOf returns which of some media types a request's body has. If it names none, that is the first.
+func mediaTypeOf(r *http.Request, taken []string) (string, *problem) {
+	given := r.Header.Get("Content-Type")
+	if given == "" {
+		return taken[0], nil
+	}
+	mediaType, _, _ := mime.ParseMediaType(given)
+	if !slices.Contains(taken, mediaType) {
+		return "", codeMediaType.saying("send the body with Content-Type: " + strings.Join(taken, " or "))
+	}
+	return mediaType, nil
+}
 
 // readBody returns a request's text. The caller must call release, error
 // or not, once it is done with the text and all that it made from it.
@@ -18,19 +33,14 @@ import (
 // huma could read bodies, but not within a budget, and it would decode each
 // twice: once into maps, which is where large numbers lose their digits.
 func (h *Handler) readBody(
-	w http.ResponseWriter, r *http.Request, takes string,
+	w http.ResponseWriter, r *http.Request, mediaType string, maxBytes int64,
 ) (text []byte, release func(), refusal *problem) {
 	release = func() {}
-	if given := r.Header.Get("Content-Type"); given != "" {
-		if mediaType, _, _ := mime.ParseMediaType(given); mediaType != takes {
-			return nil, release, codeMediaType.saying("send the body with Content-Type: " + takes)
-		}
-	}
-	if r.ContentLength > h.limits.bodyBytes {
-		return nil, release, h.bodyTooLarge()
+	if r.ContentLength > maxBytes {
+		return nil, release, bodyTooLarge(maxBytes)
 	}
 	conn, deadline := http.NewResponseController(w), time.Now().Add(h.limits.transfer)
-	body, mine := http.MaxBytesReader(w, r.Body, h.limits.bodyBytes), &share{budget: h.bodies}
+	body, mine := http.MaxBytesReader(w, r.Body, maxBytes), &share{budget: h.bodies}
 	release = mine.release
 
 	var units [][]byte
@@ -51,15 +61,15 @@ func (h *Handler) readBody(
 	_ = conn.SetReadDeadline(time.Time{}) // or it would cancel the request's context
 
 	// The decoder would turn such bytes into U+FFFD, and the mail go out garbled.
-	if takes == jsonType && !utf8.Valid(text) {
+	if mediaType == jsonType && !utf8.Valid(text) {
 		return nil, release, codeInvalidJSON.saying("the body is not in UTF-8, as JSON must be")
 	}
 	return bytes.TrimPrefix(text, []byte("\uFEFF")), release, nil
 }
 
 func (h *Handler) unreadable(err error) *problem {
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return h.bodyTooLarge()
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return bodyTooLarge(tooLarge.Limit)
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return codeRequestTimeout.saying(fmt.Sprintf("the body did not arrive within %v", h.limits.transfer))
@@ -67,6 +77,6 @@ func (h *Handler) unreadable(err error) *problem {
 	return codeInvalidJSON.saying("the body was cut short")
 }
 
-func (h *Handler) bodyTooLarge() *problem {
-	return codeTooLarge.saying(fmt.Sprintf("the body is over the limit of %d MB", h.limits.bodyBytes>>20))
+func bodyTooLarge(maxBytes int64) *problem {
+	return codeTooLarge.saying(fmt.Sprintf("the body is over the limit of %d MB", maxBytes>>20))
 }

@@ -23,24 +23,35 @@ type route struct {
 	id, summary string
 	status      int          // of success; default 200
 	body        *huma.Schema // nil if it takes none
-	takes       string       // the body's media type, if that is not JSON
+	// takesMail is true if the body may be a mail in place of JSON.
+	takesMail bool
 	// bodyIsOptional is true if a request without a body means the same as one with {}.
 	bodyIsOptional bool
 	longPoll       bool
 }
 
-func (rt route) mediaType() string { return cmp.Or(rt.takes, jsonType) }
+// mediaTypes returns those of the route's body. The first is assumed of a request that names none.
+func (rt route) mediaTypes() []string {
+	if rt.takesMail {
+		return []string{mailType, jsonType}
+	}
+	return []string{jsonType}
+}
 
 // strict reports whether the route refuses what it would otherwise pass over. A filter that is passed over selects
 // more mail than was meant. Probes and the dashboard's own routes stay lenient.
 func (rt route) strict() bool { return strings.Contains(rt.pattern, " /v1/") }
 
-const jsonType = "application/json"
+const (
+	jsonType = "application/json"
+	mailType = "message/rfc822"
+)
 
 // call is what a handler knows of its request, besides the parameters.
 type call struct {
-	caller caller
-	body   []byte
+	caller    caller
+	body      []byte
+	mediaType string // of the body
 }
 
 type callKey struct{}
@@ -151,12 +162,12 @@ func (h *Handler) addRoutes() error {
 	add(h, api, h.lift, route{pattern: "DELETE /v1/suppressions/{address}", needs: fullSupport,
 		id: "removeSuppressions", summary: "Lift an address's suppressions"})
 	add(h, api, h.takeFeedback, route{
-		pattern: "POST /v1/feedback",
-		needs:   reporter,
-		body:    &huma.Schema{Type: huma.TypeString},
-		takes:   "message/rfc822",
-		id:      "addFeedback",
-		summary: "Read a bounce or a complaint. It counts only if it is about mail that was sent from here",
+		pattern:   "POST /v1/feedback",
+		needs:     reporter,
+		body:      schemaOf[feedbackReport](api),
+		takesMail: true,
+		id:        "addFeedback",
+		summary:   "Report a bounce, a complaint or a delivery. It counts only for mail that was sent from here",
 	})
 	add(h, api, h.models, route{pattern: "GET /v1/models", needs: reader,
 		id: "listModels", summary: "List the models that the token may use"})
@@ -188,6 +199,7 @@ func (h *Handler) addRoutes() error {
 	if h.metrics != nil {
 		h.mux.Handle("GET /metrics", h.guard(fullAdmin, h.metrics))
 	}
+	describeWebhooks(api)
 	document, err := serveDocument(api)
 	if err != nil {
 		return err
@@ -241,8 +253,6 @@ func (h *Handler) operation(api huma.API, rt route) huma.Operation {
 // prepare admits a request, reads its body and starts its clock.
 func (h *Handler) prepare(rt route, hc huma.Context, next func(huma.Context)) {
 	r, w := humago.Unwrap(hc)
-	conn := http.NewResponseController(w)
-	allow := func(d time.Duration) { _ = conn.SetWriteDeadline(time.Now().Add(d + h.limits.transfer)) }
 
 	var c call
 	var refusal *problem
@@ -262,9 +272,14 @@ func (h *Handler) prepare(rt route, hc huma.Context, next func(huma.Context)) {
 		}
 	}
 	if rt.body != nil {
-		allow(h.limits.room + 2*h.limits.transfer)
+		c.mediaType, refusal = mediaTypeOf(r, rt.mediaTypes())
+		if refusal != nil {
+			refusal.write(w)
+			return
+		}
+		h.allowAnswer(w, h.limits.room+2*h.limits.transfer)
 		var release func()
-		c.body, release, refusal = h.readBody(w, r, rt.mediaType())
+		c.body, release, refusal = h.readBody(w, r, c.mediaType, h.limits.bodyBytes)
 		defer release()
 		if refusal != nil {
 			refusal.write(w)
@@ -275,10 +290,15 @@ func (h *Handler) prepare(rt route, hc huma.Context, next func(huma.Context)) {
 	if rt.longPoll {
 		timeout += h.limits.wait
 	}
-	allow(timeout)
+	h.allowAnswer(w, timeout)
 	ctx, cancel := context.WithTimeout(callersTrace(r), timeout)
 	defer cancel()
 	next(huma.WithContext(hc, context.WithValue(ctx, callKey{}, c)))
+}
+
+// allowAnswer leaves time to write an answer that is ready within d.
+func (h *Handler) allowAnswer(w http.ResponseWriter, d time.Duration) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(d + h.limits.transfer))
 }
 
 // callersTrace returns the request's context, within the trace that its

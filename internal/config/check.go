@@ -82,6 +82,7 @@ func check(c Config, faults *report) {
 		s.checkName(token.Name, &tokens)
 		s.checkReferences("models", "model", token.Models, models)
 		s.checkToken(token, c.HTTP.Tokens[:i])
+		s.checkResendModel(token, models)
 	}
 }
 
@@ -173,6 +174,18 @@ func (s *section) checkToken(t Token, earlier []Token) {
 	s.checkPatterns("test_to", t.TestTo)
 }
 
+func (s *section) checkResendModel(t Token, models []string) {
+	switch {
+	case t.Resend == "":
+	case !slices.Contains(models, t.Resend):
+		s.checkReferences("resend", "model", []string{t.Resend}, models)
+	case len(t.Models) > 0 && !slices.Contains(t.Models, t.Resend):
+		s.fail("resend", "%q is not one of the token's models", t.Resend)
+	case !t.Admin && (t.Editor || t.Feedback):
+		s.fail("resend", "does not go with editor or feedback, whose tokens can neither send nor read mail")
+	}
+}
+
 var (
 	hostPattern = regexp.MustCompile(`^[\pL\pN_.-]+$`)
 	storeScheme = regexp.MustCompile(`^[a-z][a-z0-9+.-]+$`)
@@ -182,6 +195,7 @@ var (
 func (s *section) checkServer(server Server) {
 	s.oneOf("provider", server.Provider, slices.Sorted(maps.Keys(providers))...)
 	s.checkTransport(server)
+	s.checkHook(server)
 	s.checkTLS(server)
 	server = withPreset(server)
 	if server.Transport == TransportSMTP {
@@ -267,7 +281,7 @@ func (s *section) checkLogin(server Server) {
 	case isXOAuth2:
 		s.fail("oauth2", "is required where auth is xoauth2")
 	case !hasPassword && s.lines["password"] == 0 && !s.faulty["password_file"] && !s.faulty["oauth2"]:
-		s.fail("password", "is required with username, unless password_file or oauth2 is given")
+		s.failWithoutSecret("password", "is required with username, unless password_file or oauth2 is given")
 	}
 	if strings.EqualFold(server.Security, SecurityNone) && !server.InsecureAuth && !IsLoopback(server.Host) {
 		s.fail("security", "none would send the login in clear; use tls or starttls, or allow it with insecure_auth")
@@ -281,10 +295,10 @@ func (s *section) checkOAuth2(o OAuth2, unset notes.Placeholders) {
 		s.fail("oauth2.token_url", "must be an https:// address, since secrets are sent to it")
 	}
 	if o.ClientID == "" {
-		s.fail("oauth2.client_id", "is required")
+		s.failWithoutSecret("oauth2.client_id", "is required")
 	}
 	if o.ClientSecret == "" && o.RefreshToken == "" {
-		s.fail("oauth2.client_secret", "is required where there is no refresh_token")
+		s.failWithoutSecret("oauth2.client_secret", "is required where there is no refresh_token")
 	}
 }
 

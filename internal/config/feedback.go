@@ -20,7 +20,8 @@ import (
 // EventTypes are all that a webhook can ask for.
 var EventTypes = []string{
 	"message.sent", "message.partial", "message.failed", "message.unknown", "message.expired", "message.cancelled",
-	"recipient.bounced", "recipient.complained", "recipient.unsubscribed", "recipient.resubscribed",
+	"recipient.delivered", "recipient.bounced", "recipient.complained",
+	"recipient.unsubscribed", "recipient.resubscribed",
 	"server.unhealthy", "server.healthy",
 }
 
@@ -34,7 +35,7 @@ func Suppresses(m Model) bool { return m.Suppress || m.List != "" }
 func NotesBounces(c Config) bool {
 	return notes.Of(&c).NotesBounces || KeepsEvents(c) || len(c.Feedback) > 0 ||
 		slices.ContainsFunc(c.Models, Suppresses) ||
-		slices.ContainsFunc(c.Servers, func(s Server) bool { return s.SNSTopic != "" })
+		slices.ContainsFunc(c.Servers, func(s Server) bool { return s.SNSTopic != "" || s.HookSecret != "" })
 }
 
 // Narrowed returns c with only some of its models. What names the others stays sound.
@@ -70,9 +71,9 @@ func UnsubscribeSecrets(c Config) ([]string, error) {
 	return secrets, notes.Of(&c).Unset.Err(secrets...)
 }
 
-// CheckFeedback fails if a webhook, a mailbox or the unsubscribe links lack a secret.
+// CheckFeedback fails if a webhook, a mailbox, a server's hook or the unsubscribe links lack a secret.
 func CheckFeedback(c Config) error {
-	var errs []error
+	errs := []error{CheckHookSecrets(c.Servers...)}
 	for _, w := range c.Webhooks {
 		errs = append(errs, notes.Of(&w).Unset.Err(w.URL, w.Secret))
 	}
@@ -140,7 +141,11 @@ func (s *section) checkWebhook(w Webhook) {
 	if !isHTTP && !notes.Of(&w).Unset.Holds(w.URL) {
 		s.fail("url", "must be an https:// or http:// address")
 	}
-	if _, err := WebhookKey(Webhook{Secret: w.Secret}); err != nil && !notes.Of(&w).Unset.Holds(w.Secret) {
+	switch _, err := WebhookKey(Webhook{Secret: w.Secret}); {
+	case err == nil || notes.Of(&w).Unset.Holds(w.Secret):
+	case w.Secret == "":
+		s.failWithoutSecret("secret", err.Error())
+	default:
 		s.fail("secret", "%v", err)
 	}
 	for _, wanted := range w.Events {
@@ -164,7 +169,7 @@ func (s *section) checkUnsubscribe(c Unsubscribe) {
 		s.fail("unsubscribe.url", "must be the service's public https:// address in ASCII, with no login or query")
 	}
 	if c.Secret == "" {
-		s.fail("unsubscribe.secret", "is required; `openssl rand -hex 32` makes one")
+		s.failWithoutSecret("unsubscribe.secret", "is required; `openssl rand -hex 32` makes one")
 	} else if slices.Contains(c.OldSecrets, "") {
 		s.fail("unsubscribe.old_secrets", "has one that is empty")
 	}

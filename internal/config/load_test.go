@@ -64,7 +64,7 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 			OAuth2: &OAuth2{TokenURL: "https://login.example.com/token", ClientID: "id", ClientSecret: "cs", Scopes: []string{"a"}, RefreshToken: "rt"},
 		}},
 		HTTP: HTTP{Listen: ":9000", PublicListen: ":9001", Tokens: []Token{
-			{Name: "shop", Token: "t1", Models: []string{"welcome", "closed"}},
+			{Name: "shop", Token: "t1", Models: []string{"welcome", "closed"}, Resend: "welcome"},
 			{Name: "ops", Token: "t2", Admin: true, Cancel: true, Editor: true, Support: true, Feedback: true, TestTo: []string{"*@example.com"}},
 		}},
 		Servers: []Server{{
@@ -83,6 +83,8 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 		}, {
 			Name: "api", Transport: "ses", Endpoint: "https://ses.example.com", Region: "eu-west-1", AccessKeyID: "id", SecretAccessKey: "sk",
 			ConfigurationSet: "shop", SNSTopic: "arn:aws:sns:eu-west-1:123456789012:mail", Proxy: "socks5://proxy.example.com",
+		}, {
+			Name: "hosted", Provider: "mailgun", HookSecret: "hs",
 		}},
 		Models: []Model{{
 			Name: "welcome", Servers: []string{"main", "backup"},

@@ -13,20 +13,21 @@ import { story } from "./message-story.js";
 // A retry that was cancelled has lost its content, but the service takes its original's.
 /** @type {(message: Message) => string | undefined} the id to retry a message by, if it can be retried */
 export function toRetry(message) {
-  if (message.erased || message.retried_as) return undefined;
+  if (message.erased || message.retried_as || message.replaced_by) return undefined;
   if (isUndelivered(message)) return message.id;
   return message.state === "cancelled" ? message.retry_of : undefined;
 }
 
 /** @type {(message: Message) => boolean} */
-const isResendable = ({ kept, erased, state }) => kept && !erased && state !== "queued" && state !== "sending";
+const isResendable = ({ kept, erased, state, reason }) =>
+  kept && !erased && state !== "queued" && state !== "sending" && reason !== "replaced";
 
 /** @type {(message: Message, resends: Resend[]) => unknown[]} */
 export function notices(message, resends) {
   const { reason, error } = message;
   const link = (id, text) => id && h("p", { class: "notice busy" }, h("a", { href: href("messages", { id }) }, text));
   const note = (tone, text) => h("p", { class: `notice ${tone}` }, text);
-  const isPlain = ["scheduled", "paused", "cancelled", "suppressed"].includes(reason);
+  const isPlain = ["scheduled", "paused", "cancelled", "replaced", "suppressed"].includes(reason);
   const saysMore = !isPlain && error !== lastRefusal(message);
   const dismissed = message.dismissed && !message.retried_as && !resends.length;
   return [
@@ -40,6 +41,7 @@ export function notices(message, resends) {
     link(message.retry_of, t.retryOf),
     link(message.resend_of, t.resendOf),
     link(message.retried_as, t.retriedAs),
+    link(message.replaced_by, t.replacedBy),
     resends.map(({ id, to }) => link(id, t.resentAs(to))),
   ];
 }
@@ -48,7 +50,7 @@ export function notices(message, resends) {
 export function offers(message, session, busy) {
   const retryable = toRetry(message);
   const resendable = isResendable(message);
-  const undecided = isUndelivered(message) && !message.retried_as && !message.dismissed;
+  const undecided = isUndelivered(message) && !message.retried_as && !message.replaced_by && !message.dismissed;
   return [
     h("fieldset", { class: "actions", disabled: busy },
       retryable && button("retry", "", [icon("retry"), busy ? t.working : t.retry], "primary"),

@@ -6,7 +6,7 @@
   <sandbox><allow>*@corp.example</allow><allow>ada@example.com</allow><redirect_to>qa@corp.example</redirect_to></sandbox>
   <http>
     <listen>:9000</listen><public_listen>:9001</public_listen>
-    <token name="shop"><token>t1</token><model>welcome</model><model>closed</model></token>
+    <token name="shop"><token>t1</token><model>welcome</model><model>closed</model><resend>welcome</resend></token>
     <token name="ops"><token>t2</token><admin>true</admin><cancel>true</cancel><editor>true</editor><support>true</support><feedback>true</feedback><test_to>*@example.com</test_to></token>
   </http>
   <server name="main">
@@ -51,6 +51,7 @@
   <server name="spare" host="::1" username="shop" password_file="password.txt"/>
   <server name="api" transport="ses" endpoint="https://ses.example.com" region="eu-west-1" access_key_id="id" secret_access_key="sk"
     configuration_set="shop" sns_topic="arn:aws:sns:eu-west-1:123456789012:mail" proxy="socks5://proxy.example.com"/>
+  <server name="hosted" provider="mailgun" hook_secret="hs"/>
   <events>true</events>
   <webhook name="shop" url="https://example.com/hook" secret="whsec_c2VjcmV0" events="message.*"><model>welcome</model></webhook>
   <unsubscribe url="https://mail.example.com" secret="new"><old_secret>old</old_secret></unsubscribe>

@@ -28,7 +28,7 @@ http:
   listen: ":9000"
   public_listen: ":9001"
   tokens:
-    - {name: shop, token: t1, models: [welcome, closed]}
+    - {name: shop, token: t1, models: [welcome, closed], resend: welcome}
     - {name: ops, token: t2, admin: true, cancel: true, editor: true, support: true, feedback: true, test_to: ["*@example.com"]}
 servers:
   - name: main
@@ -73,6 +73,7 @@ servers:
     configuration_set: shop
     sns_topic: arn:aws:sns:eu-west-1:123456789012:mail
     proxy: socks5://proxy.example.com
+  - {name: hosted, provider: mailgun, hook_secret: hs}
 models:
   - name: welcome
     server: [main, backup]

@@ -126,6 +126,10 @@ func dataOf(e store.Event, status *queue.Status) (data json.RawMessage) {
 		if then.Reason != queue.ReasonReplaced {
 			then.ReplacedBy = ""
 		}
+		then.Recipients = slices.Clone(then.Recipients)
+		for i := range then.Recipients {
+			then.Recipients[i].DeliveredAt = time.Time{}
+		}
 		data, _ = json.Marshal(then)
 	}
 	return data
