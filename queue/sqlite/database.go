@@ -24,6 +24,7 @@ var dialect = sqlstore.Dialect{
 		ON seq IN (SELECT seq FROM message INDEXED BY message_state WHERE state = wanted.value AND model = name
 			AND id >= {from} AND id < {before} ORDER BY id DESC LIMIT {n})
 		ORDER BY 1 DESC LIMIT {n}`,
+	TextAsBytes: "CAST(%s AS blob)",
 }
 
 const adjustBacklog = `INSERT INTO backlog VALUES ($1, $2, $3, $4)
@@ -52,6 +53,9 @@ type database struct {
 func (db *database) connect(ctx context.Context, opts store.Options) (err error) {
 	db.file, err = createFile(db.path)
 	if err != nil {
+		return err
+	}
+	if err := db.refuseDuringCopy(); err != nil {
 		return err
 	}
 	// secure_delete overwrites an erased body, which would otherwise linger in a free page.
