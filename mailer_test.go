@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -140,15 +141,33 @@ func TestDefaultMailer(t *testing.T) {
 	}
 }
 
-func TestRootPackageLinksNothingHeavy(t *testing.T) {
-	deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
-	if err != nil || !strings.Contains(string(deps), "mailpool/internal/deliver/smtp\n") {
-		t.Fatalf("go list: %v\n%s", err, deps)
+// A module that is added here is one more for every program that imports the library.
+func TestRootPackageLinksOnlyTheseModules(t *testing.T) {
+	const format = "{{with .Module}}{{if not .Main}}{{.Path}}{{end}}{{end}}"
+	listed, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", format, ".").Output()
+	if err != nil {
+		t.Fatal(err)
 	}
-	for _, heavy := range []string{"sqlite", "pgx", "riverqueue", "huma", "cobra", "excelize", "prometheus", "opentelemetry", "go-smtp", "go-sasl", "aws", "internal/inbox"} {
-		if strings.Contains(string(deps), heavy) {
-			t.Errorf("the root package links %s", heavy)
-		}
+	got := slices.Compact(slices.Sorted(strings.FieldsSeq(string(listed))))
+	want := []string{
+		"github.com/andybalholm/cascadia",
+		"github.com/cespare/xxhash/v2",
+		"github.com/cockroachdb/apd/v3",
+		"github.com/emersion/go-msgauth",
+		"github.com/goccy/go-yaml",
+		"github.com/magiconair/properties",
+		"github.com/tdewolff/parse/v2",
+		"github.com/tidwall/gjson",
+		"github.com/tidwall/match",
+		"github.com/tidwall/pretty",
+		"github.com/yuin/goldmark",
+		"golang.org/x/crypto",
+		"golang.org/x/net",
+		"golang.org/x/oauth2",
+		"golang.org/x/text",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the root package links\n%q, want\n%q", got, want)
 	}
 }
 

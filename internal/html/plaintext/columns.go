@@ -3,8 +3,9 @@ package plaintext
 import (
 	"bytes"
 	"slices"
+	"unicode"
 
-	"github.com/clipperhouse/displaywidth"
+	"golang.org/x/text/width"
 )
 
 const (
@@ -36,7 +37,7 @@ func (c *converter) columnWidths(from int) []int {
 	end := from
 	for i, cell := range c.grid.cells {
 		text := bytes.TrimSpace(c.buf[cell.from:cell.to])
-		growth := max(displaywidth.Bytes(text)-widths[i%columns], 0)
+		growth := max(displayWidth(text)-widths[i%columns], 0)
 		widths[i%columns] += growth
 		tableWidth += growth
 		if tableWidth > maxTableWidth || cell.from != end || bytes.Contains(text, []byte("\n")) {
@@ -77,7 +78,7 @@ func (c *converter) alignColumns(from int) {
 func (c *converter) writeRow(row [][]byte, widths []int) {
 	spaces := 0 // owed before the next text, so that none ends the line
 	for column, text := range row {
-		padding := widths[column] - displaywidth.Bytes(text)
+		padding := widths[column] - displayWidth(text)
 		if c.grid.sides[column] == 'r' {
 			spaces += padding
 			padding = 0
@@ -89,4 +90,19 @@ func (c *converter) writeRow(row [][]byte, widths []int) {
 		}
 		spaces += padding + len(gapText[cellGap])
 	}
+}
+
+// displayWidth returns how many columns a text takes in a font of fixed width.
+func displayWidth(text []byte) (columns int) {
+	for _, r := range string(text) {
+		kind := width.LookupRune(r).Kind()
+		switch {
+		case unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf): // accents and invisible characters
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			columns += 2
+		default:
+			columns++
+		}
+	}
+	return columns
 }
