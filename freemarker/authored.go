@@ -6,33 +6,34 @@ import (
 	"github.com/mailpool/mailpool/freemarker/internal/markup"
 )
 
-// Config.EscapeHTML escapes data in files that were written with no automatic escaping in mind.
-// The two kinds of string here keep it from escaping anything else.
+// Config.EscapeHTML escapes data in files that were written with no automatic escaping in mind. It must not escape
+// text a second time, nor escape the author's own markup. The two kinds of string in this file tell those from data.
 
-// escaped is HTML that must not be escaped again: the result of ?html, or captured output. The
-// template's author knew it as a string, so unlike markupText it still is one.
+// escaped is HTML that must not be escaped again: the result of ?html, or captured output. In Java it would be
+// a string, so templates can use it as one, which they cannot do with a markupText.
 type escaped string
 
 var unescaper = strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&", "&quot;", `"`, "&#39;", "'", "&apos;", "'")
 
 func (e escaped) unescape() string { return unescaper.Replace(string(e)) }
 
-// authored is a string that has the author's own markup in it, as name!"&nbsp;" or "<b>" + name
-// may. It is its plain text to every operation, and printing escapes only the bytes from elsewhere.
+// authored is a string that mixes the author's own markup with data, as name!"&nbsp;" or "<b>" + name may.
+// Every operation treats it as plain text. When it is printed, only the bytes that came from data are escaped.
 type authored struct {
 	text string
-	mask string // one of the constants below for each byte of text; "" if all are foreign
+	mask string // one of the constants below for each byte of text; "" if all of it is data
 }
 
+// The origins of a byte, as a mask records them.
 const (
-	ownByte     = "o"
-	foreignByte = "f"
+	ownByte     = "o" // written by the template's author
+	foreignByte = "f" // taken from data
 	// encodedByte is data that ?url has encoded. Config.Enclose is told to trust it, so that it is not encoded again.
 	encodedByte = "e"
 )
 
-// own returns text that is all the author's.
-func own(text string) authored { return authored{text, strings.Repeat(ownByte, len(text))} }
+// authorText returns text that is all the author's, so that none of it is escaped.
+func authorText(text string) authored { return authored{text, strings.Repeat(ownByte, len(text))} }
 
 func (a authored) slice(from, to int) authored {
 	if a.mask == "" {
@@ -43,89 +44,92 @@ func (a authored) slice(from, to int) authored {
 
 func (a authored) from(offset int) authored { return a.slice(offset, len(a.text)) }
 
-func (r *run) authoredHTML(a authored) string {
-	out := make([]byte, 0, len(a.text))
+// authoredHTML returns the text as HTML, in which the data is escaped and the author's markup is left alone.
+func (r *run) authoredHTML(mixed authored) string {
+	out := make([]byte, 0, len(mixed.text))
 	appendForeign := func(text string) {
 		if text != "" {
 			out = append(out, r.enclose(markup.HTML.Escape(text), false)...)
 		}
 	}
-	for a.mask != "" {
-		kind := a.mask[:1]
-		end := len(a.mask) - len(strings.TrimLeft(a.mask, kind))
+	for mixed.mask != "" {
+		kind := mixed.mask[:1]
+		end := len(mixed.mask) - len(strings.TrimLeft(mixed.mask, kind))
 		switch kind {
 		case ownByte:
-			out = append(out, a.text[:end]...)
+			out = append(out, mixed.text[:end]...)
 		case encodedByte:
-			out = append(out, r.enclose(markup.HTML.Escape(a.text[:end]), true)...)
+			out = append(out, r.enclose(markup.HTML.Escape(mixed.text[:end]), true)...)
 		default:
-			appendForeign(a.text[:end])
+			appendForeign(mixed.text[:end])
 		}
-		a = a.from(end)
+		mixed = mixed.from(end)
 	}
-	appendForeign(a.text)
+	appendForeign(mixed.text)
 	return string(out)
 }
 
-// splice builds a string of pieces, and remembers which bytes are the author's.
-type splice struct {
+// textBuilder builds a string of pieces, and remembers which bytes are the author's.
+type textBuilder struct {
 	*run
 	isHTML     bool // an operand is escaped, so the others are escaped as they come
 	text, mask strings.Builder
 }
 
-// piece returns o in the form in which it is added.
-func (s *splice) piece(o operand) authored {
-	if s.isHTML {
-		return authored{text: s.html(o)}
+// piece converts an operand to the form in which add takes it.
+func (b *textBuilder) piece(part operand) authored {
+	if b.isHTML {
+		return authored{text: b.html(part)}
 	}
-	text := s.toText(o.value, o.at)
-	if a, ok := o.value.(authored); ok {
+	text := b.toText(part.value, part.at)
+	if a, ok := part.value.(authored); ok {
 		return a
 	}
 	return authored{text: text}
 }
 
-func (s *splice) add(piece authored) {
-	s.fits(s.text.Len() + len(piece.text))
-	s.spend((len(piece.text) + len(piece.mask)) / bytesPerStep)
+func (b *textBuilder) add(piece authored) {
+	b.checkSize(b.text.Len() + len(piece.text))
+	b.spend((len(piece.text) + len(piece.mask)) / bytesPerStep)
 	if piece.mask != "" {
-		s.padMask()
-		s.mask.WriteString(piece.mask)
+		b.padMask()
+		b.mask.WriteString(piece.mask)
 	}
-	s.text.WriteString(piece.text)
+	b.text.WriteString(piece.text)
 }
 
-func (s *splice) padMask() {
-	s.mask.WriteString(strings.Repeat(foreignByte, s.text.Len()-s.mask.Len()))
+// padMask marks as data all the text that the mask does not cover yet.
+func (b *textBuilder) padMask() {
+	b.mask.WriteString(strings.Repeat(foreignByte, b.text.Len()-b.mask.Len()))
 }
 
-func (s *splice) value() value {
+func (b *textBuilder) value() value {
 	switch {
-	case s.isHTML:
-		return escaped(s.text.String())
-	case s.mask.Len() == 0:
-		return s.text.String()
+	case b.isHTML:
+		return escaped(b.text.String())
+	case b.mask.Len() == 0:
+		return b.text.String()
 	}
-	s.padMask()
-	return authored{s.text.String(), s.mask.String()}
+	b.padMask()
+	return authored{b.text.String(), b.mask.String()}
 }
 
-// html returns what o contributes to escaped text.
-func (r *run) html(o operand) string {
-	if a, ok := o.value.(authored); ok && !r.engine.config.NoEscape {
+// html returns an operand as HTML, ready to be joined to text that is escaped already.
+func (r *run) html(part operand) string {
+	if a, ok := part.value.(authored); ok && !r.engine.config.NoEscape {
 		html := r.authoredHTML(a)
 		r.reserve(len(html))
 		r.spend(len(a.text) / 8)
 		return html
 	}
-	return r.besideMarkup(o, markup.HTML).text
+	return r.operandAsMarkup(part, markup.HTML).text
 }
 
-// besideMarkup converts a value that is joined to markup, which is automatic escaping as well.
-func (r *run) besideMarkup(o operand, format markup.Format) markupText {
-	if r.engine.config.NoEscape && !is[markupText](o.value) {
-		return markupText{format: format, text: r.toText(o.value, o.at)}
+// operandAsMarkup converts a value that is being joined to markup. That counts as automatic escaping, so
+// Config.NoEscape turns it off.
+func (r *run) operandAsMarkup(part operand, format markup.Format) markupText {
+	if r.engine.config.NoEscape && !is[markupText](part.value) {
+		return markupText{format: format, text: r.toText(part.value, part.at)}
 	}
-	return r.toMarkup(o.value, format, o.at)
+	return r.toMarkup(part.value, format, part.at)
 }

@@ -26,7 +26,8 @@ var mails = []struct{ name, freeMarker, goTemplate string }{
 	},
 	{
 		name: "receipt",
-		freeMarker: `<h1>${name}</h1><table><#list items as item><tr><td>${item.title}<#if item.gift> (gift)</#if></td>` +
+		freeMarker: `<h1>${name}</h1><table><#list items as item><tr><td>${item.title}` +
+			`<#if item.gift> (gift)</#if></td>` +
 			`<td>${item.count}</td><td>${item.price?string("0.00")}</td></tr></#list></table>`,
 		goTemplate: `<h1>{{.name}}</h1><table>{{range .items}}<tr><td>{{.title}}{{if .gift}} (gift){{end}}</td>` +
 			`<td>{{.count}}</td><td>{{printf "%.2f" .price}}</td></tr>{{end}}</table>`,
@@ -38,7 +39,10 @@ var mails = []struct{ name, freeMarker, goTemplate string }{
 func BenchmarkAgainstHTMLTemplate(b *testing.B) {
 	var items []any
 	for i := range 16 {
-		items = append(items, params{"title": fmt.Sprint("Tea & biscuits ", i), "gift": i%4 == 0, "count": i, "price": 9.5})
+		items = append(
+			items,
+			params{"title": fmt.Sprint("Tea & biscuits ", i), "gift": i%4 == 0, "count": i, "price": 9.5},
+		)
 	}
 	data := params{"name": "王 <Ada>", "order": "A-1042", "items": items}
 	for _, mail := range mails {

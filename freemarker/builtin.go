@@ -9,24 +9,26 @@ import (
 	"github.com/mailpool/mailpool/freemarker/internal/syntax"
 )
 
-// unlimited is the most arguments of what takes any number.
+// unlimited is the maxArgs of a built-in or a function that takes any number of arguments.
 const unlimited = math.MaxInt
 
-// builtin is what stands after a question mark.
+// builtin is an operation that a template writes after a question mark, as in name?upper_case.
+// The value before the question mark is its target.
 type builtin struct {
-	apply       func(c *call) value
-	least, most int // arguments
+	apply            func(c *call) value
+	minArgs, maxArgs int
 
-	forgives  bool // its target may be missing
-	streams   bool // its target may be a lazy
-	needsLoop bool // its target is the name of a loop variable, and is not evaluated
+	allowsMissing bool // the target may be missing
+	allowsLazy    bool // the target may be a lazySequence
+	needsLoop     bool // the target is the name of a loop variable, and is not evaluated
 }
 
-// plain is a built-in without arguments.
-func plain(apply func(c *call) value) builtin { return builtin{apply: apply} }
+// noArgs makes a built-in that takes no arguments.
+func noArgs(apply func(c *call) value) builtin { return builtin{apply: apply} }
 
-func taking(least, most int, apply func(c *call) value) builtin {
-	return builtin{apply: apply, least: least, most: most}
+// takingArgs makes a built-in that takes from minArgs to maxArgs arguments.
+func takingArgs(minArgs, maxArgs int, apply func(c *call) value) builtin {
+	return builtin{apply: apply, minArgs: minArgs, maxArgs: maxArgs}
 }
 
 var allBuiltins = sync.OnceValue(func() map[string]builtin {
@@ -40,6 +42,7 @@ var allBuiltins = sync.OnceValue(func() map[string]builtin {
 	return all
 })
 
+// The reasons for which a built-in is not supported.
 const (
 	needsJava = "needs Java objects"
 	runsData  = "would run data as code"
@@ -66,73 +69,87 @@ type call struct {
 	isKeyed  bool // the argument was written .key or [key]
 }
 
-func (r *run) evalBuiltin(e *syntax.Builtin) value {
-	b := r.engine.builtins[e.Name]
-	c := &call{run: r, at: e, args: e.Args, name: e.Name, targetAt: e.Target, format: e.Format, isKeyed: e.Keyed}
+func (r *run) evalBuiltin(expr *syntax.Builtin) value {
+	definition := r.engine.builtins[expr.Name]
+	c := &call{
+		run:      r,
+		at:       expr,
+		args:     expr.Args,
+		name:     expr.Name,
+		targetAt: expr.Target,
+		format:   expr.Format,
+		isKeyed:  expr.Keyed,
+	}
 	switch {
-	case b.needsLoop:
-		return c.applyBuiltin(b)
-	case b.forgives:
-		c.target = r.evalOptional(e.Target)
-	case b.streams:
-		c.target = r.needLazily(e.Target)
+	case definition.needsLoop:
+		return c.applyBuiltin(definition)
+	case definition.allowsMissing:
+		c.target = r.evalOptional(expr.Target)
+	case definition.allowsLazy:
+		c.target = r.evalRequiredLazily(expr.Target)
 	default:
-		c.target = r.need(e.Target)
+		c.target = r.evalRequired(expr.Target)
 	}
-	if !e.Called && b.least > 0 {
-		return c.awaitingArguments(b)
+	if !expr.Called && definition.minArgs > 0 {
+		return c.awaitingArguments(definition)
 	}
-	if e.Called && b.most == 0 {
+	if expr.Called && definition.maxArgs == 0 {
 		// The parentheses are not the built-in's, so they call its result.
 		c.args = nil
-		return r.apply(c.applyBuiltin(b), e.Args, e, e)
+		return r.apply(c.applyBuiltin(definition), expr.Args, expr, expr)
 	}
-	return c.applyBuiltin(b)
+	return c.applyBuiltin(definition)
 }
 
 // awaitingArguments returns a built-in and its target as a function, as in ?filter(name?contains).
 func (c *call) awaitingArguments(b builtin) function {
-	c.target = settled(c.target)
+	c.target = materialize(c.target)
 	return func(site *call) value {
 		whole := *c
-		whole.at, whole.args, whole.targetAt = site.at, site.args, constant(c.target, site.at)
-		return settled(whole.applyBuiltin(b))
+		whole.at = site.at
+		whole.args = site.args
+		whole.targetAt = constant(c.target, site.at)
+		return materialize(whole.applyBuiltin(b))
 	}
 }
 
 func (c *call) applyBuiltin(b builtin) value {
 	c.discloseTarget()
 	c.spend(2)
-	c.arity(b.least, b.most)
-	return c.made(b.apply(c))
+	c.checkArgCount(b.minArgs, b.maxArgs)
+	return c.chargeResult(b.apply(c))
 }
 
-// made accounts for a result that may be a new string.
-func (c *call) made(v value) value {
+// chargeResult charges a result against the limits if it is a string, since that may be newly allocated.
+func (c *call) chargeResult(v value) value {
 	if s, ok := asString(v); ok {
 		c.reserve(len(s))
 	}
 	return v
 }
 
-func (c *call) arity(least, most int) {
-	switch n := len(c.args); {
-	case least <= n && n <= most:
-	case least == most:
-		c.fail(c.at, "expected %d argument(s), but got %d", least, n)
-	case n < least:
-		c.fail(c.at, "expected at least %d argument(s), but got %d", least, n)
+// checkArgCount fails unless the call has from minArgs to maxArgs arguments.
+func (c *call) checkArgCount(minArgs, maxArgs int) {
+	count := len(c.args)
+	switch {
+	case minArgs <= count && count <= maxArgs:
+	case minArgs == maxArgs:
+		c.fail(c.at, "expected %d argument(s), but got %d", minArgs, count)
+	case count < minArgs:
+		c.fail(c.at, "expected at least %d argument(s), but got %d", minArgs, count)
 	default:
-		c.fail(c.at, "expected at most %d argument(s), but got %d", most, n)
+		c.fail(c.at, "expected at most %d argument(s), but got %d", maxArgs, count)
 	}
 }
 
-// The target, as one type or another.
+// These methods return the target as one type, and fail if it has another.
 
-func (c *call) number() number     { return c.toNumber(c.target, c.targetAt) }
-func (c *call) sequence() sequence { return to[sequence](c.run, c.target, c.targetAt, "a sequence") }
-func (c *call) hash() hash         { return to[hash](c.run, c.target, c.targetAt, "a hash") }
-func (c *call) text() string       { return c.toText(c.target, c.targetAt) }
+func (c *call) number() number { return c.toNumber(c.target, c.targetAt) }
+func (c *call) sequence() sequence {
+	return mustBe[sequence](c.run, c.target, c.targetAt, "a sequence")
+}
+func (c *call) hash() hash   { return mustBe[hash](c.run, c.target, c.targetAt, "a hash") }
+func (c *call) text() string { return c.toText(c.target, c.targetAt) }
 
 // scannedText is the target's text for a built-in that decodes each character, which is slower than copying.
 func (c *call) scannedText() string {
@@ -141,10 +158,10 @@ func (c *call) scannedText() string {
 	return s
 }
 
-// The arguments.
+// These methods evaluate the argument at an index.
 
-func (c *call) has(i int) bool         { return i < len(c.args) }
-func (c *call) arg(i int) value        { return c.need(c.args[i]) }
+func (c *call) hasArg(i int) bool      { return i < len(c.args) }
+func (c *call) arg(i int) value        { return c.evalRequired(c.args[i]) }
 func (c *call) stringArg(i int) string { return c.toString(c.arg(i), c.args[i]) }
 func (c *call) textArg(i int) string   { return c.evalText(c.args[i]) }
 func (c *call) intArg(i int) int       { return c.toInt(c.arg(i), c.args[i]) }
@@ -165,9 +182,9 @@ func (c *call) coercedArg(i int) operand {
 	return arg
 }
 
-// blend returns the text of the target and of what is to be inserted into it, and the value
-// whose type the result must have: if either is escaped, both are.
-func (c *call) blend(inserted operand) (text, insert string, result value) {
+// targetAndInsert returns the text of the target, and that of a value to be inserted into it. If either is
+// escaped, both come back escaped. Pass result to escapedLike, to give the combined text the right type.
+func (c *call) targetAndInsert(inserted operand) (text, insert string, result value) {
 	if !is[escaped](c.target) && !is[escaped](inserted.value) {
 		return c.text(), c.toText(inserted.value, inserted.at), ""
 	}

@@ -12,10 +12,10 @@ var dateBuiltins = map[string]builtin{
 	"time":     toKind(datefmt.Time),
 	"datetime": toKind(datefmt.DateTime),
 
-	// Every date here knows its kind.
-	"date_if_unknown":     plain(func(c *call) value { return c.date() }),
-	"time_if_unknown":     plain(func(c *call) value { return c.date() }),
-	"datetime_if_unknown": plain(func(c *call) value { return c.date() }),
+	// A date here always has a kind, so these three have nothing to change.
+	"date_if_unknown":     noArgs(func(c *call) value { return c.date() }),
+	"time_if_unknown":     noArgs(func(c *call) value { return c.date() }),
+	"datetime_if_unknown": noArgs(func(c *call) value { return c.date() }),
 
 	"number_to_date":     fromMillis(datefmt.Date),
 	"number_to_time":     fromMillis(datefmt.Time),
@@ -23,11 +23,11 @@ var dateBuiltins = map[string]builtin{
 }
 
 func (c *call) date() date {
-	return to[date](c.run, c.wantDate(c.target, c.targetAt), c.targetAt, "a date")
+	return mustBe[date](c.run, c.coerceToDate(c.target, c.targetAt), c.targetAt, "a date")
 }
 
 func fromMillis(kind datefmt.Kind) builtin {
-	return plain(func(c *call) value {
+	return noArgs(func(c *call) value {
 		if d, ok := c.dateFromText(c.target).(date); ok && c.engine.config.Lenient {
 			return date{d.instant, kind}
 		}
@@ -42,7 +42,7 @@ func dateOfMillis(n number, kind datefmt.Kind) date {
 // toKind makes ?date, ?time and ?datetime, which parse a string or narrow a date-time. A format
 // is ignored for a date, so that one template serves both a time.Time and its JSON.
 func toKind(kind datefmt.Kind) builtin {
-	return taking(0, 1, func(c *call) value {
+	return takingArgs(0, 1, func(c *call) value {
 		if d, ok := c.target.(date); ok {
 			if d.kind != kind && d.kind != datefmt.DateTime {
 				c.fail(c.at, "a %s cannot become a %s", d.kind, kind)
@@ -50,17 +50,19 @@ func toKind(kind datefmt.Kind) builtin {
 			return date{d.instant, kind}
 		}
 		format := c.dateFormats[kind]
-		if c.has(0) {
+		if c.hasArg(0) {
 			format = c.stringArg(0)
 		}
 		text := c.text()
 		c.spend(20 + len(text) + 10*len(format))
-		t, ok := c.dateFormatter(format, kind, c.at).Parse(text, c.zone)
+		instant, ok := c.dateFormatter(format, kind, c.at).Parse(text, c.zone)
 		// A setting such as dd-MM-yyyy would read 2027-01-02 as the 2,027th day of a month.
-		if !ok || !c.has(0) && strings.ContainsAny(format[:min(1, len(format))], "dM") {
-			d, isDate := c.wantDate(c.target, c.targetAt).(date)
+		mayMisreadISO := !c.hasArg(0) && strings.ContainsAny(format[:min(1, len(format))], "dM")
+		if !ok || mayMisreadISO {
+			d, isDate := c.coerceToDate(c.target, c.targetAt).(date)
 			if isDate && (d.kind != datefmt.Time || kind == datefmt.Time) {
-				t, ok = d.instant, true
+				instant = d.instant
+				ok = true
 			}
 		}
 		switch {
@@ -70,7 +72,7 @@ func toKind(kind datefmt.Kind) builtin {
 		case !ok:
 			c.fail(c.at, "the string is not a %s in the format %.60q", kind, format)
 		}
-		return date{t, kind}
+		return date{instant, kind}
 	})
 }
 
@@ -84,9 +86,9 @@ func isoBuiltins() map[string]builtin {
 				return datefmt.ISO{Kind: d.kind, Accuracy: accuracy, NoZone: noZone}.Format(d.instant.In(zone))
 			}
 			suffix := accuracyName + zoneName
-			all["iso_utc"+suffix] = plain(func(c *call) value { return format(c, time.UTC) })
-			all["iso_local"+suffix] = plain(func(c *call) value { return format(c, c.zone) })
-			all["iso"+suffix] = taking(1, 1, func(c *call) value {
+			all["iso_utc"+suffix] = noArgs(func(c *call) value { return format(c, time.UTC) })
+			all["iso_local"+suffix] = noArgs(func(c *call) value { return format(c, c.zone) })
+			all["iso"+suffix] = takingArgs(1, 1, func(c *call) value {
 				zone, ok := c.findZone(c.stringArg(0))
 				if !ok {
 					c.fail(c.args[0], "this is not a known time zone")

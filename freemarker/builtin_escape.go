@@ -17,32 +17,32 @@ var escapeBuiltins = map[string]builtin{
 	"web_safe": legacyEscape(markup.HTML),
 	"xhtml":    legacyEscape(markup.XHTML),
 	"xml":      legacyEscape(markup.XML),
-	"rtf":      plain(func(c *call) value { return c.escape(c.text(), markup.RTF) }),
+	"rtf":      noArgs(func(c *call) value { return c.escape(c.text(), markup.RTF) }),
 
-	"esc": plain(func(c *call) value { return c.toMarkup(c.target, c.format, c.targetAt) }),
-	"no_esc": plain(func(c *call) value {
+	"esc": noArgs(func(c *call) value { return c.toMarkup(c.target, c.format, c.targetAt) }),
+	"no_esc": noArgs(func(c *call) value {
 		if m, ok := c.target.(markupText); ok {
 			return c.convert(m, c.format, c.targetAt)
 		}
 		return markupText{format: c.format.Standard(), text: c.text()}
 	}),
-	"markup_string": plain(func(c *call) value {
+	"markup_string": noArgs(func(c *call) value {
 		if s, ok := c.target.(escaped); ok {
 			return string(s)
 		}
-		return to[markupText](c.run, c.target, c.targetAt, "markup").text
+		return mustBe[markupText](c.run, c.target, c.targetAt, "markup").text
 	}),
 
-	"url":         taking(0, 1, escapeURL),
-	"url_path":    taking(0, 1, escapeURL),
-	"j_string":    rewriting(javaString),
-	"js_string":   rewriting(func(s string) string { return scriptString(s, false) }),
-	"json_string": rewriting(func(s string) string { return scriptString(s, true) }),
+	"url":         takingArgs(0, 1, escapeURL),
+	"url_path":    takingArgs(0, 1, escapeURL),
+	"j_string":    textBuiltin(javaString),
+	"js_string":   textBuiltin(func(s string) string { return scriptString(s, false) }),
+	"json_string": textBuiltin(func(s string) string { return scriptString(s, true) }),
 }
 
 // legacyEscape makes ?html and its like, which under Config.EscapeHTML leave alone what is escaped already.
 func legacyEscape(format markup.Format) builtin {
-	return plain(func(c *call) value {
+	return noArgs(func(c *call) value {
 		switch {
 		case c.format != markup.LegacyHTML:
 			return c.escape(c.text(), format)
@@ -53,12 +53,14 @@ func legacyEscape(format markup.Format) builtin {
 	})
 }
 
+// escapeURL is ?url and ?url_path.
 func escapeURL(c *call) value {
-	text, charset := c.scannedText(), cmp.Or(c.urlCharset, c.outputEncoding)
+	text := c.scannedText()
+	charset := cmp.Or(c.urlCharset, c.outputEncoding)
 	if s, ok := c.target.(escaped); ok {
 		text = s.unescape()
 	}
-	if c.has(0) {
+	if c.hasArg(0) {
 		charset = c.stringArg(0)
 	}
 	encode := c.encoder(charset)
@@ -72,7 +74,7 @@ func escapeURL(c *call) value {
 		out = append(out, text[:len(text)-len(rest)]...)
 		text = strings.TrimLeftFunc(rest, func(c rune) bool { return !isSafe(c) })
 		unsafe := rest[:len(rest)-len(text)]
-		c.fits(len(out) + 3*len(unsafe))
+		c.checkSize(len(out) + 3*len(unsafe))
 		c.spend(len(unsafe))
 		for _, b := range []byte(encode(unsafe)) {
 			const hex = "0123456789ABCDEF"
@@ -85,12 +87,12 @@ func escapeURL(c *call) value {
 	return string(out)
 }
 
-// encoder returns a function from text to its bytes in a charset, with "?" for what that lacks.
+// encoder returns a function that converts text to a charset. A character that the charset lacks becomes "?".
 func (c *call) encoder(name string) func(string) string {
 	if strings.EqualFold(name, "UTF-8") {
 		return func(text string) string { return text }
 	}
-	// The web's names come second, as for them ISO-8859-1 and ASCII mean Windows-1252.
+	// IANA's names are tried before the web's, in which ISO-8859-1 and ASCII mean Windows-1252.
 	charset, _ := ianaindex.IANA.Encoding(name)
 	if charset == nil {
 		charset, _ = htmlindex.Get(name)
@@ -105,7 +107,7 @@ func (c *call) encoder(name string) func(string) string {
 	}
 	return func(text string) string {
 		if text == "" {
-			return "" // and no byte order mark
+			return "" // an encoder might write a byte order mark even for no text
 		}
 		c.spend(4 * len(text))
 		bytes, err := encoder.String(strings.Map(known, text))
@@ -116,42 +118,44 @@ func (c *call) encoder(name string) func(string) string {
 
 var shortEscapes = map[rune]string{'"': `\"`, '\\': `\\`, '\b': `\b`, '\f': `\f`, '\n': `\n`, '\r': `\r`, '\t': `\t`}
 
+// javaString escapes text for a string literal in Java.
 func javaString(s string) string {
 	var out []byte
-	for _, c := range s {
+	for _, char := range s {
 		switch {
-		case shortEscapes[c] != "":
-			out = append(out, shortEscapes[c]...)
-		case c < ' ':
-			out = fmt.Appendf(out, `\u%04x`, c)
+		case shortEscapes[char] != "":
+			out = append(out, shortEscapes[char]...)
+		case char < ' ':
+			out = fmt.Appendf(out, `\u%04x`, char)
 		default:
-			out = utf8.AppendRune(out, c)
+			out = utf8.AppendRune(out, char)
 		}
 	}
 	return string(out)
 }
 
-// scriptString escapes for a JavaScript or JSON string, and also what could end the <script>,
-// comment or CDATA section around it, whatever comes before or after.
-func scriptString(s string, isJSON bool) string {
+// scriptString escapes text for a string literal in JavaScript or JSON. It also escapes anything that could end
+// the <script>, comment or CDATA section around the literal, even together with the text before or after it.
+func scriptString(text string, isJSON bool) string {
 	var out []byte
-	for i, c := range s {
-		before := s[:i]
-		endsSection := c == '>' && (strings.HasSuffix(before, "]]") || strings.HasSuffix(before, "--") ||
+	for i, char := range text {
+		before := text[:i]
+		endsSection := char == '>' && (strings.HasSuffix(before, "]]") || strings.HasSuffix(before, "--") ||
 			before == "" || before == "]" || before == "-")
-		startsSection := c == '<' && (i+1 == len(s) || s[i+1] == '!' || s[i+1] == '?')
-		isControl := c < ' ' || 0x7f <= c && c <= 0x9f || c == '\u2028' || c == '\u2029'
+		startsSection := char == '<' && (i+1 == len(text) || text[i+1] == '!' || text[i+1] == '?')
+		isControl := char < ' ' || 0x7f <= char && char <= 0x9f || char == '\u2028' || char == '\u2029'
+		startsEndTag := char == '/' && (before == "" || strings.HasSuffix(before, "<"))
 		switch {
-		case shortEscapes[c] != "":
-			out = append(out, shortEscapes[c]...)
-		case c == '/' && (before == "" || strings.HasSuffix(before, "<")), !isJSON && (c == '\'' || endsSection):
-			out = append(out, '\\', byte(c))
+		case shortEscapes[char] != "":
+			out = append(out, shortEscapes[char]...)
+		case startsEndTag, !isJSON && (char == '\'' || endsSection):
+			out = append(out, '\\', byte(char))
 		case !endsSection && !startsSection && !isControl:
-			out = utf8.AppendRune(out, c)
-		case isJSON || c > 0xff:
-			out = fmt.Appendf(out, `\u%04X`, c)
+			out = utf8.AppendRune(out, char)
+		case isJSON || char > 0xff:
+			out = fmt.Appendf(out, `\u%04X`, char)
 		default:
-			out = fmt.Appendf(out, `\x%02X`, c)
+			out = fmt.Appendf(out, `\x%02X`, char)
 		}
 	}
 	return string(out)

@@ -11,61 +11,63 @@ import (
 )
 
 var generalBuiltins = map[string]builtin{
-	"string": taking(0, 2, formatted),
-	"c":      plain(computerText),
-	"cn": {forgives: true, apply: func(c *call) value {
+	"string": takingArgs(0, 2, formatTarget),
+	"c":      noArgs(computerText),
+	"cn": {allowsMissing: true, apply: func(c *call) value {
 		if c.target == nil {
 			return "null"
 		}
 		return computerText(c)
 	}},
-	"then": taking(2, 2, func(c *call) value {
+	"then": takingArgs(2, 2, func(c *call) value {
 		return c.arg(pick(c.toBool(c.target, c.targetAt), 0, 1))
 	}),
-	"switch":         taking(2, unlimited, switchValue),
-	"with_args":      taking(1, 1, withArgs),
-	"with_args_last": taking(1, 1, withArgs),
-	"namespace": plain(func(c *call) value {
-		return to[*macro](c.run, c.target, c.targetAt, "a macro or a function").namespace
+	"switch":         takingArgs(2, unlimited, switchValue),
+	"with_args":      takingArgs(1, 1, withArgs),
+	"with_args_last": takingArgs(1, 1, withArgs),
+	"namespace": noArgs(func(c *call) value {
+		return mustBe[*macro](c.run, c.target, c.targetAt, "a macro or a function").namespace
 	}),
-	"absolute_template_name": taking(0, 1, func(c *call) value {
-		base := c.unit.name
-		if c.has(0) {
+	"absolute_template_name": takingArgs(0, 1, func(c *call) value {
+		base := c.file.name
+		if c.hasArg(0) {
 			base = resolve(base, c.stringArg(0))
 		}
 		return "/" + resolve(base, c.scannedText())
 	}),
 }
 
-// formatted is ?string.
-func formatted(c *call) value {
+// formatTarget is ?string.
+func formatTarget(c *call) value {
 	if c.isKeyed {
 		key := c.arg(0)
 		if !isString(key) {
-			c.args, c.isKeyed = nil, false
-			return c.index(formatted(c), key, c.at, c.at)
+			c.args = nil
+			c.isKeyed = false
+			return c.index(formatTarget(c), key, c.at, c.at)
 		}
-		return formattedBy(c, c.toString(key, c.at))
+		return formatTargetWith(c, c.toString(key, c.at))
 	}
-	b, isBool := asBool(c.target)
+	truth, isBool := asBool(c.target)
 	switch {
-	case isBool && c.has(0):
-		c.arity(2, 2)
-		return c.coercedArg(pick(b, 0, 1)).value
+	case isBool && c.hasArg(0):
+		c.checkArgCount(2, 2)
+		return c.coercedArg(pick(truth, 0, 1)).value
 	case isBool && c.booleans == nil:
-		return pick(b, "true", "false")
-	case c.has(0):
-		c.arity(1, 1)
-		return formattedBy(c, c.textArg(0))
+		return pick(truth, "true", "false")
+	case c.hasArg(0):
+		c.checkArgCount(1, 1)
+		return formatTargetWith(c, c.textArg(0))
 	case is[authored](c.target):
 		return c.target
 	}
-	return c.like(c.target, c.text())
+	return c.escapedLike(c.target, c.text())
 }
 
-func formattedBy(c *call, format string) value {
+// formatTargetWith formats the target, a number or a date, with a pattern or a style.
+func formatTargetWith(c *call, format string) value {
 	if !is[number](c.target) || isDatePattern(format) {
-		c.target = c.wantDate(c.target, c.targetAt)
+		c.target = c.coerceToDate(c.target, c.targetAt)
 	}
 	switch v := c.target.(type) {
 	case number:
@@ -75,19 +77,21 @@ func formattedBy(c *call, format string) value {
 	case string:
 		c.fail(c.targetAt, "a string takes no format: first convert it, as with ?number or ?datetime.iso")
 	}
-	c.mismatch(c.targetAt, "a number or a date", c.target)
+	c.failType(c.targetAt, "a number or a date", c.target)
 	return nil
 }
 
+// computerText is ?c, which writes a number or a boolean for a program to read.
 func computerText(c *call) value {
 	if b, ok := asBool(c.target); ok {
 		return pick(b, "true", "false")
 	}
-	return c.formatNumber(to[number](c.run, c.target, c.targetAt, "a number or a boolean"), numfmt.Computer)
+	return c.formatNumber(mustBe[number](c.run, c.target, c.targetAt, "a number or a boolean"), numfmt.Computer)
 }
 
+// switchValue is ?switch(case1, result1, case2, result2, …, default).
 func switchValue(c *call) value {
-	for i := 0; c.has(i + 1); i += 2 {
+	for i := 0; c.hasArg(i + 1); i += 2 {
 		if c.equal(c.at, c.target, c.arg(i)) {
 			return c.arg(i + 1)
 		}
@@ -98,13 +102,14 @@ func switchValue(c *call) value {
 	return c.arg(len(c.args) - 1)
 }
 
-func forgiving(apply func(v value) value) builtin {
-	return builtin{forgives: true, apply: func(c *call) value { return apply(c.target) }}
+// allowingMissing makes a built-in whose target may be missing, in which case apply is given nil.
+func allowingMissing(apply func(v value) value) builtin {
+	return builtin{allowsMissing: true, apply: func(c *call) value { return apply(c.target) }}
 }
 
 // nullIfEmpty makes a built-in that trims a string and turns an empty result into a missing value.
 func nullIfEmpty(trim func(string) string, keepsTrimmed bool) builtin {
-	return builtin{forgives: true, apply: func(c *call) value {
+	return builtin{allowsMissing: true, apply: func(c *call) value {
 		if c.target == nil {
 			return nil
 		}
@@ -112,15 +117,15 @@ func nullIfEmpty(trim func(string) string, keepsTrimmed bool) builtin {
 		if trimmed == "" {
 			return nil
 		}
-		return pick(keepsTrimmed, c.like(c.target, trimmed), c.target)
+		return pick(keepsTrimmed, c.escapedLike(c.target, trimmed), c.target)
 	}}
 }
 
 var missingBuiltins = map[string]builtin{
-	"exists":      forgiving(func(v value) value { return v != nil }),
-	"has_content": forgiving(func(v value) value { return hasContent(v) }),
-	"if_exists":   forgiving(func(v value) value { return pick[value](v != nil, v, nothing{lax: true}) }),
-	"default": {forgives: true, least: 1, most: unlimited, apply: func(c *call) value {
+	"exists":      allowingMissing(func(v value) value { return v != nil }),
+	"has_content": allowingMissing(func(v value) value { return hasContent(v) }),
+	"if_exists":   allowingMissing(func(v value) value { return pick[value](v != nil, v, emptyValue{lax: true}) }),
+	"default": {allowsMissing: true, minArgs: 1, maxArgs: unlimited, apply: func(c *call) value {
 		for _, v := range append([]value{c.target}, c.evalAll(c.args)...) {
 			if v != nil {
 				return v
@@ -133,21 +138,21 @@ var missingBuiltins = map[string]builtin{
 	"trim_to_null":  nullIfEmpty(javatext.Trim, true),
 }
 
-func hasContent(v value) bool {
-	switch v := v.(type) {
+func hasContent(val value) bool {
+	switch val := val.(type) {
 	case nil, *macro, function, directive:
 		return false
 	case collection:
-		return v.size() > 0
+		return val.size() > 0
 	case markupText:
-		return v.text != ""
+		return val.text != ""
 	}
-	s, ok := asString(v)
+	s, ok := asString(val)
 	return !ok || s != ""
 }
 
 func typeTest(test func(v value) bool) builtin {
-	return plain(func(c *call) value { return test(c.target) })
+	return noArgs(func(c *call) value { return test(c.target) })
 }
 
 func isKind(kind datefmt.Kind) builtin {
@@ -183,26 +188,28 @@ var typeBuiltins = map[string]builtin{
 	"has_api":              typeTest(never),
 }
 
-func ofLoop(apply func(l *loop) value) builtin {
+// loopBuiltin makes a built-in whose target is a loop variable, as in item?index.
+func loopBuiltin(apply func(l *loop) value) builtin {
 	return builtin{needsLoop: true, apply: func(c *call) value { return apply(c.loop()) }}
 }
 
+// loop returns the running loop whose variable is the target.
 func (c *call) loop() *loop {
 	name := c.targetAt.(*syntax.Variable).Name
 	return c.findLoop(c.at, func(s *scope) bool { return slices.Contains(s.names, name) })
 }
 
 var loopBuiltins = map[string]builtin{
-	"index":           ofLoop(func(l *loop) value { return integer(l.index) }),
-	"counter":         ofLoop(func(l *loop) value { return integer(l.index + 1) }),
-	"has_next":        ofLoop(func(l *loop) value { return l.hasNext }),
-	"is_first":        ofLoop(func(l *loop) value { return l.index == 0 }),
-	"is_last":         ofLoop(func(l *loop) value { return !l.hasNext }),
-	"is_odd_item":     ofLoop(func(l *loop) value { return l.index%2 == 0 }),
-	"is_even_item":    ofLoop(func(l *loop) value { return l.index%2 == 1 }),
-	"item_parity":     ofLoop(func(l *loop) value { return pick(l.index%2 == 0, "odd", "even") }),
-	"item_parity_cap": ofLoop(func(l *loop) value { return pick(l.index%2 == 0, "Odd", "Even") }),
-	"item_cycle": {needsLoop: true, least: 1, most: unlimited, apply: func(c *call) value {
+	"index":           loopBuiltin(func(l *loop) value { return integer(l.index) }),
+	"counter":         loopBuiltin(func(l *loop) value { return integer(l.index + 1) }),
+	"has_next":        loopBuiltin(func(l *loop) value { return l.hasNext }),
+	"is_first":        loopBuiltin(func(l *loop) value { return l.index == 0 }),
+	"is_last":         loopBuiltin(func(l *loop) value { return !l.hasNext }),
+	"is_odd_item":     loopBuiltin(func(l *loop) value { return l.index%2 == 0 }),
+	"is_even_item":    loopBuiltin(func(l *loop) value { return l.index%2 == 1 }),
+	"item_parity":     loopBuiltin(func(l *loop) value { return pick(l.index%2 == 0, "odd", "even") }),
+	"item_parity_cap": loopBuiltin(func(l *loop) value { return pick(l.index%2 == 0, "Odd", "Even") }),
+	"item_cycle": {needsLoop: true, minArgs: 1, maxArgs: unlimited, apply: func(c *call) value {
 		return c.eval(c.args[c.loop().index%len(c.args)])
 	}},
 }

@@ -11,14 +11,14 @@ import (
 )
 
 var searchBuiltins = map[string]builtin{
-	"replace":          taking(2, 3, replace),
-	"split":            taking(1, 2, split),
-	"matches":          taking(1, 2, findMatches),
-	"groups":           plain(groups),
-	"keep_before":      taking(1, 2, keep),
-	"keep_before_last": taking(1, 2, keep),
-	"keep_after":       taking(1, 2, keep),
-	"keep_after_last":  taking(1, 2, keep),
+	"replace":          takingArgs(2, 3, replace),
+	"split":            takingArgs(1, 2, split),
+	"matches":          takingArgs(1, 2, findMatches),
+	"groups":           noArgs(groups),
+	"keep_before":      takingArgs(1, 2, keepPart),
+	"keep_before_last": takingArgs(1, 2, keepPart),
+	"keep_after":       takingArgs(1, 2, keepPart),
+	"keep_after_last":  takingArgs(1, 2, keepPart),
 }
 
 // search looks for plain text or a regular expression.
@@ -27,7 +27,7 @@ type search struct {
 	at        syntax.Place
 	wanted    string
 	re        *regex.Regexp // nil if a plain search will do
-	isRegexp  bool          // as far as the template knows
+	isRegexp  bool          // the template asked for a regular expression, with the flag r
 	firstOnly bool
 }
 
@@ -45,7 +45,7 @@ var regexpFlags = map[rune]regex.Flags{
 
 // flagsArg returns the letters of an optional argument such as "ri".
 func (c *call) flagsArg(i int) string {
-	if !c.has(i) {
+	if !c.hasArg(i) {
 		return ""
 	}
 	flags := c.stringArg(i)
@@ -53,31 +53,33 @@ func (c *call) flagsArg(i int) string {
 	return flags
 }
 
+// newSearch prepares a search for wanted, with flags such as "ri" in letters.
 func (c *call) newSearch(wanted, letters string) *search {
-	s := &search{run: c.run, at: c.at, wanted: wanted}
-	s.isRegexp, s.firstOnly = strings.Contains(letters, "r"), strings.Contains(letters, "f")
+	finder := &search{run: c.run, at: c.at, wanted: wanted}
+	finder.isRegexp = strings.Contains(letters, "r")
+	finder.firstOnly = strings.Contains(letters, "f")
 	key := regexpKey{pattern: wanted}
 	for _, letter := range letters {
 		key.flags |= regexpFlags[letter]
 	}
-	if !s.isRegexp && (c.name == "replace" || c.name == "split") {
+	if !finder.isRegexp && (c.name == "replace" || c.name == "split") {
 		key.flags &= regex.IgnoreCase // Java only warns of the others here
 	}
 	switch {
-	case s.isRegexp:
+	case finder.isRegexp:
 	case key.flags == 0:
-		return s
+		return finder
 	case key.flags == regex.IgnoreCase:
 		key.pattern = regex.Quote(wanted)
 	default:
 		c.fail(c.at, "the flags m, s and c need the flag r")
 	}
 	var err error
-	s.re, err = compiled(c.run, &c.engine.regexps, key, key.pattern, func() (*regex.Regexp, error) {
+	finder.re, err = compileCached(c.run, &c.engine.regexps, key, key.pattern, func() (*regex.Regexp, error) {
 		return regex.Compile(key.pattern, key.flags)
 	})
 	c.check(c.at, err)
-	return s
+	return finder
 }
 
 // find returns the first match at or after an offset, or nil.
@@ -116,31 +118,36 @@ func (s *search) last(text string) (last regex.Match) {
 	return last
 }
 
+// nextOffset returns the offset of the next character, or one past the end of the text.
 func nextOffset(text string, offset int) int {
 	_, size := utf8.DecodeRuneInString(text[offset:])
 	return offset + max(size, 1)
 }
 
+// replace is ?replace.
 func replace(c *call) value {
-	s, inserted := c.newSearch(c.textArg(0), c.flagsArg(2)), c.coercedArg(1)
-	out := splice{run: c.run, isHTML: is[escaped](c.target) || is[escaped](inserted.value)}
-	source, replacement := out.piece(operand{c.target, c.targetAt}), out.piece(inserted)
-	// To replace what encloses some data would pass it off as the author's text, so then all of it counts as data.
-	if out.isHTML && s.matchesEnclosure(source.text) {
+	finder := c.newSearch(c.textArg(0), c.flagsArg(2))
+	inserted := c.coercedArg(1)
+	out := textBuilder{run: c.run, isHTML: is[escaped](c.target) || is[escaped](inserted.value)}
+	source := out.piece(operand{c.target, c.targetAt})
+	replacement := out.piece(inserted)
+	// Replacing the marks that Config.Enclose put around data would pass that data off as the author's text. So
+	// if the search matches a mark, the whole text is treated as data.
+	if out.isHTML && finder.matchesEnclosure(source.text) {
 		out.isHTML = false
 		source = authored{text: escaped(c.disclose(source.text)).unescape()}
 		replacement = authored{text: escaped(c.disclose(replacement.text)).unescape()}
 	}
 	done := 0
-	for m := range s.all(source.text) {
-		out.add(source.slice(done, m[0]))
-		if s.isRegexp {
-			s.expand(&out, replacement, source, m)
+	for found := range finder.all(source.text) {
+		out.add(source.slice(done, found[0]))
+		if finder.isRegexp {
+			finder.expand(&out, replacement, source, found)
 		} else {
 			out.add(replacement)
 		}
-		done = m[1]
-		if s.firstOnly {
+		done = found[1]
+		if finder.firstOnly {
 			break
 		}
 	}
@@ -149,7 +156,7 @@ func replace(c *call) value {
 }
 
 // expand writes a replacement in which $1 and ${name} stand for groups and \ quotes.
-func (s *search) expand(out *splice, replacement, source authored, m regex.Match) {
+func (s *search) expand(out *textBuilder, replacement, source authored, found regex.Match) {
 	s.spend(len(replacement.text) / 4)
 	for {
 		i := strings.IndexAny(replacement.text, `\$`)
@@ -158,16 +165,18 @@ func (s *search) expand(out *splice, replacement, source authored, m regex.Match
 			return
 		}
 		out.add(replacement.slice(0, i))
-		switch sign, rest := replacement.text[i], replacement.from(i+1); {
+		sign := replacement.text[i]
+		rest := replacement.from(i + 1)
+		switch {
 		case rest.text == "":
 			s.fail(s.at, `the replacement ends with %c: put \ before it`, sign)
 		case sign == '\\':
 			out.add(rest.slice(0, 1))
 			replacement = rest.from(1)
 		default:
-			group, after := s.cutGroup(rest.text, len(m)/2)
-			if m[2*group] >= 0 {
-				out.add(source.slice(m[2*group], m[2*group+1]))
+			group, after := s.cutGroup(rest.text, len(found)/2)
+			if found[2*group] >= 0 {
+				out.add(source.slice(found[2*group], found[2*group+1]))
 			}
 			replacement = rest.from(len(rest.text) - len(after))
 		}
@@ -176,7 +185,8 @@ func (s *search) expand(out *splice, replacement, source authored, m regex.Match
 
 // cutGroup reads what follows a $: a name in braces, or as many digits as still name a group.
 func (s *search) cutGroup(reference string, groupCount int) (group int, rest string) {
-	group, rest = -1, reference
+	group = -1
+	rest = reference
 	if named, ok := strings.CutPrefix(reference, "{"); ok {
 		named, rest, _ = strings.Cut(named, "}")
 		group = s.re.GroupNamed(named)
@@ -186,7 +196,8 @@ func (s *search) cutGroup(reference string, groupCount int) (group int, rest str
 			if longer >= groupCount {
 				break
 			}
-			group, rest = longer, rest[1:]
+			group = longer
+			rest = rest[1:]
 		}
 	}
 	if group < 0 {
@@ -195,59 +206,65 @@ func (s *search) cutGroup(reference string, groupCount int) (group int, rest str
 	return group, rest
 }
 
+// split is ?split.
 func split(c *call) value {
-	text, s := c.text(), c.newSearch(c.textArg(0), c.flagsArg(1))
-	if s.firstOnly {
+	text := c.text()
+	finder := c.newSearch(c.textArg(0), c.flagsArg(1))
+	if finder.firstOnly {
 		c.fail(c.at, "?split does not take the flag f")
 	}
-	if s.wanted == "" && !s.isRegexp {
+	if finder.wanted == "" && !finder.isRegexp {
 		return c.listOfParts(strings.SplitSeq(text, ""))
 	}
 	var parts []string
 	done := 0
-	for m := range s.all(text) {
+	for m := range finder.all(text) {
 		if m[1] > 0 {
-			parts, done = append(parts, text[done:m[0]]), m[1]
+			parts = append(parts, text[done:m[0]])
+			done = m[1]
 		}
 	}
 	parts = append(parts, text[done:])
 	// Java's split by a regular expression drops the empty strings at the end.
-	for s.isRegexp && text != "" && len(parts) > 0 && parts[len(parts)-1] == "" {
+	for finder.isRegexp && text != "" && len(parts) > 0 && parts[len(parts)-1] == "" {
 		parts = parts[:len(parts)-1]
 	}
 	return c.listOfParts(slices.Values(parts))
 }
 
-// listOfParts collects pieces of the target.
+// listOfParts collects pieces of the target into a list. They count as escaped if the target is.
 func (c *call) listOfParts(parts iter.Seq[string]) (l list) {
 	for part := range parts {
 		c.spend(4)
-		l = append(l, c.like(c.target, part))
+		l = append(l, c.escapedLike(c.target, part))
 	}
 	return l
 }
 
-// keep is ?keep_before, ?keep_after and their _last forms.
-func keep(c *call) value {
-	text, s := c.text(), c.newSearch(c.stringArg(0), c.flagsArg(1))
-	m := s.find(text, 0)
+// keepPart is ?keep_before, ?keep_after and their _last forms.
+func keepPart(c *call) value {
+	text := c.text()
+	s := c.newSearch(c.stringArg(0), c.flagsArg(1))
+	found := s.find(text, 0)
 	if strings.HasSuffix(c.name, "_last") {
-		m = s.last(text)
+		found = s.last(text)
 	}
-	if m == nil {
-		m = regex.Match{len(text), len(text)}
+	if found == nil {
+		found = regex.Match{len(text), len(text)}
 	}
-	return c.like(c.target, pick(strings.HasPrefix(c.name, "keep_before"), text[:m[0]], text[m[1]:]))
+	return c.escapedLike(c.target, pick(strings.HasPrefix(c.name, "keep_before"), text[:found[0]], text[found[1]:]))
 }
 
+// ensureStartsWith is ?ensure_starts_with(prefix) and ?ensure_starts_with(pattern, prefix, flags).
 func ensureStartsWith(c *call) value {
 	letters := pick(len(c.args) == 2, "r", c.flagsArg(2))
 	s := c.newSearch(c.stringArg(0), letters)
-	if m := s.find(c.text(), 0); m != nil && m[0] == 0 {
-		return c.like(c.target, c.text())
+	m := s.find(c.text(), 0)
+	if m != nil && m[0] == 0 {
+		return c.escapedLike(c.target, c.text())
 	}
-	text, prefix, result := c.blend(c.insertedArg(min(1, len(c.args)-1)))
-	return c.like(result, prefix+text)
+	text, prefix, result := c.targetAndInsert(c.insertedArg(min(1, len(c.args)-1)))
+	return c.escapedLike(result, prefix+text)
 }
 
 // match is one match of a regular expression: a string that also has ?groups.
@@ -275,15 +292,18 @@ type matches struct {
 func (m *matches) size() int        { return len(m.all()) }
 func (m *matches) at(index int) any { return m.all()[index] }
 
+// findMatches is ?matches.
 func findMatches(c *call) value {
-	text, s := c.text(), c.newSearch(c.textArg(0), "r"+c.flagsArg(1))
-	offsets, err := s.re.MatchWhole(text, &c.steps)
+	text := c.text()
+	finder := c.newSearch(c.textArg(0), "r"+c.flagsArg(1))
+	offsets, err := finder.re.MatchWhole(text, &c.steps)
 	c.check(c.at, err)
 	var found list
 	result := &matches{all: func() list {
 		if found == nil {
-			s.at, found = s.node, list{} // the search may come in another file
-			for m := range s.all(text) {
+			finder.at = finder.node // by now the run may be in another file
+			found = list{}
+			for m := range finder.all(text) {
 				found = append(found, &match{text, m})
 			}
 		}
@@ -295,21 +315,22 @@ func findMatches(c *call) value {
 	return result
 }
 
+// groups is ?groups.
 func groups(c *call) value {
-	m, ok := c.target.(*match)
+	matched, ok := c.target.(*match)
 	if !ok {
-		m = to[*matches](c.run, c.target, c.targetAt, "the result of ?matches").whole
-		if m == nil {
+		matched = mustBe[*matches](c.run, c.target, c.targetAt, "the result of ?matches").whole
+		if matched == nil {
 			c.fail(c.at, "there are no groups, as the whole string does not match")
 		}
 	}
-	l := c.newList(m.groupCount())
-	for i := range m.groupCount() {
-		group := m.group(i)
+	result := c.newList(matched.groupCount())
+	for i := range matched.groupCount() {
+		group := matched.group(i)
 		if group == nil && !ok {
 			group = "" // as in Java, which has null only in the groups of a listed match
 		}
-		l = append(l, group)
+		result = append(result, group)
 	}
-	return l
+	return result
 }

@@ -8,33 +8,36 @@ import (
 )
 
 var sequenceBuiltins = map[string]builtin{
-	"size": plain(func(c *call) value {
-		return integer(to[collection](c.run, c.target, c.targetAt, "a sequence or a hash").size())
+	"size": noArgs(func(c *call) value {
+		return integer(mustBe[collection](c.run, c.target, c.targetAt, "a sequence or a hash").size())
 	}),
-	"keys":   plain(func(c *call) value { return c.mapKeys(func(_ hash, key string) any { return key }) }),
-	"values": plain(func(c *call) value { return c.mapKeys(hash.get) }),
+	"keys":   noArgs(func(c *call) value { return c.mapKeys(func(_ hash, key string) any { return key }) }),
+	"values": noArgs(func(c *call) value { return c.mapKeys(hash.get) }),
 
-	"sequence": plain(func(c *call) value { return c.sequence() }),
-	"first":    streaming(plain(func(c *call) value { return c.index(c.sequence(), integer(0), c.targetAt, c.at) })),
-	"last": plain(func(c *call) value {
+	"sequence": noArgs(func(c *call) value { return c.sequence() }),
+	"first": allowingLazy(noArgs(func(c *call) value {
+		return c.index(c.sequence(), integer(0), c.targetAt, c.at)
+	})),
+	"last": noArgs(func(c *call) value {
 		return c.index(c.target, integer(c.sequence().size()-1), c.targetAt, c.at)
 	}),
-	"min": plain(func(c *call) value { return extreme(c, -1) }),
-	"max": plain(func(c *call) value { return extreme(c, 1) }),
-	"reverse": plain(func(c *call) value {
+	"min": noArgs(func(c *call) value { return extreme(c, -1) }),
+	"max": noArgs(func(c *call) value { return extreme(c, 1) }),
+	"reverse": noArgs(func(c *call) value {
 		s := c.sequence()
 		return appendItems(c.newList(s.size()), s, s.size()-1, s.size(), -1)
 	}),
-	"join":    taking(1, 3, joinItems),
-	"chunk":   taking(1, 2, chunk),
-	"sort":    plain(func(c *call) value { return sorted(c, nil) }),
-	"sort_by": taking(1, 1, sortBy),
+	"join":    takingArgs(1, 3, joinItems),
+	"chunk":   takingArgs(1, 2, chunk),
+	"sort":    noArgs(func(c *call) value { return sorted(c, nil) }),
+	"sort_by": takingArgs(1, 1, sortBy),
 
-	"seq_contains":      streaming(taking(1, 1, func(c *call) value { return findItem(c, 1) >= 0 })),
-	"seq_index_of":      streaming(taking(1, 2, func(c *call) value { return integer(findItem(c, 1)) })),
-	"seq_last_index_of": taking(1, 2, func(c *call) value { return integer(findItem(c, -1)) }),
+	"seq_contains":      allowingLazy(takingArgs(1, 1, func(c *call) value { return findItem(c, 1) >= 0 })),
+	"seq_index_of":      allowingLazy(takingArgs(1, 2, func(c *call) value { return integer(findItem(c, 1)) })),
+	"seq_last_index_of": takingArgs(1, 2, func(c *call) value { return integer(findItem(c, -1)) }),
 }
 
+// mapKeys returns a list with one item for each key of the target, which is a hash.
 func (c *call) mapKeys(item func(h hash, key string) any) list {
 	h := c.hash()
 	l := c.newList(h.size())
@@ -44,6 +47,7 @@ func (c *call) mapKeys(item func(h hash, key string) any) list {
 	return l
 }
 
+// extreme is ?min if direction is -1, and ?max if it is 1. It skips null items.
 func extreme(c *call, direction int) (best value) {
 	for _, item := range c.items(c.sequence(), c.at) {
 		if item != nil && (best == nil || c.order(c.at, item, best) == direction) {
@@ -55,14 +59,16 @@ func extreme(c *call, direction int) (best value) {
 
 // joinItems is ?join(separator, ifEmpty, afterLast). It skips null items.
 func joinItems(c *call) value {
-	s, separator, out := c.sequence(), c.insertedArg(0), splice{run: c.run}
-	if c.engine.config.EscapeHTML && !is[numberRange](s) {
-		for _, item := range c.items(s, c.at) {
+	items := c.sequence()
+	separator := c.insertedArg(0)
+	out := textBuilder{run: c.run}
+	if c.engine.config.EscapeHTML && !is[numberRange](items) {
+		for _, item := range c.items(items, c.at) {
 			out.isHTML = out.isHTML || is[escaped](item)
 		}
 	}
 	isEmpty := true
-	for _, item := range c.items(s, c.at) {
+	for _, item := range c.items(items, c.at) {
 		if item == nil {
 			continue
 		}
@@ -72,25 +78,28 @@ func joinItems(c *call) value {
 		out.add(out.piece(operand{item, c.at}))
 		isEmpty = false
 	}
-	if last := pick(isEmpty, 1, 2); c.has(last) {
+	last := pick(isEmpty, 1, 2)
+	if c.hasArg(last) {
 		out.add(out.piece(c.insertedArg(last)))
 	}
 	return out.value()
 }
 
+// chunk is ?chunk(size, filler).
 func chunk(c *call) value {
-	s, size := c.sequence(), c.intArg(0)
+	items := c.sequence()
+	size := c.intArg(0)
 	if size < 1 {
 		c.fail(c.args[0], "the size of a chunk must be at least 1")
 	}
 	var filler value
-	if c.has(1) {
+	if c.hasArg(1) {
 		filler = c.eval(c.args[1])
 	}
-	chunks := c.newList(s.size() / size)
-	for from := 0; from < s.size(); from += size {
-		count := min(size, s.size()-from)
-		row := appendItems(c.newList(pick(filler != nil, size, count)), s, from, count, 1)
+	chunks := c.newList(items.size() / size)
+	for from := 0; from < items.size(); from += size {
+		count := min(size, items.size()-from)
+		row := appendItems(c.newList(pick(filler != nil, size, count)), items, from, count, 1)
 		for filler != nil && len(row) < size {
 			row = append(row, filler)
 		}
@@ -99,31 +108,35 @@ func chunk(c *call) value {
 	return chunks
 }
 
+// findItem returns the index of the first argument in the target, or -1. It searches backwards if step is -1.
 func findItem(c *call, step int) int {
-	s, wanted := c.sequence(), c.eval(c.args[0])
+	items := c.sequence()
+	wanted := c.eval(c.args[0])
 	from := 0
 	if step < 0 {
-		from = s.size() - 1
+		from = items.size() - 1
 	}
-	if c.has(1) {
+	if c.hasArg(1) {
 		from = pick(step > 0, max(c.intArg(1), from), min(c.intArg(1), from))
 	}
-	for i := from; reaches(s, i); i += step {
+	for i := from; hasIndex(items, i); i += step {
 		c.spend(1)
-		if order, ok := c.compare(c.at, c.wrap(s.at(i), c.at), wanted); ok && order == 0 {
+		order, ok := c.compare(c.at, c.wrap(items.at(i), c.at), wanted)
+		if ok && order == 0 {
 			return i
 		}
 	}
 	return -1
 }
 
+// sortBy is ?sort_by, whose argument is a key or a sequence of nested keys.
 func sortBy(c *call) value {
 	path := c.arg(0)
 	if isString(path) {
 		path = list{path}
 	}
 	var keys []string
-	for _, key := range c.items(to[sequence](c.run, path, c.args[0], "a string or a sequence of them"), c.args[0]) {
+	for _, key := range c.items(mustBe[sequence](c.run, path, c.args[0], "a string or a sequence of them"), c.args[0]) {
 		keys = append(keys, c.toString(key, c.args[0]))
 	}
 	return sorted(c, keys)
@@ -155,6 +168,7 @@ func sorted(c *call, path []string) value {
 	return result
 }
 
+// sortKey returns the value by which an item is sorted.
 func (c *call) sortKey(item value, path []string) value {
 	for _, name := range path {
 		h, ok := item.(hash)

@@ -10,63 +10,68 @@ import (
 	"github.com/mailpool/mailpool/freemarker/internal/markup"
 )
 
-// In the names, c cuts at any character, w between words only, and m allows markup as the terminator.
+// truncateBuiltins holds ?truncate and its variants. In their names, c cuts at any character, w cuts only
+// between words, and m allows markup as the terminator.
 var truncateBuiltins = map[string]builtin{
-	"truncate":     taking(1, 3, truncate),
-	"truncate_c":   taking(1, 3, truncate),
-	"truncate_w":   taking(1, 3, truncate),
-	"truncate_m":   taking(1, 3, truncate),
-	"truncate_c_m": taking(1, 3, truncate),
-	"truncate_w_m": taking(1, 3, truncate),
+	"truncate":     takingArgs(1, 3, truncate),
+	"truncate_c":   takingArgs(1, 3, truncate),
+	"truncate_w":   takingArgs(1, 3, truncate),
+	"truncate_m":   takingArgs(1, 3, truncate),
+	"truncate_c_m": takingArgs(1, 3, truncate),
+	"truncate_w_m": takingArgs(1, 3, truncate),
 }
 
 var markupTerminator = markupText{format: markup.HTML, text: "<span class='truncateTerminator'>[&#8230;]</span>"}
 
 func truncate(c *call) value {
-	text, limit := c.scannedText(), c.intArg(0)
+	text := c.scannedText()
+	limit := c.intArg(0)
 	if limit < 0 {
 		c.fail(c.args[0], "the length cannot be negative")
 	}
 	allowsMarkup := strings.HasSuffix(c.name, "_m")
 	terminator := operand{value: pick[value](allowsMarkup, markupTerminator, "[...]"), at: c.at}
-	if c.has(1) {
+	if c.hasArg(1) {
 		terminator = c.operand(c.args[1])
 	}
 	var visible string
 	if m, ok := terminator.value.(markupText); ok && allowsMarkup {
 		c.spend(len(m.text))
-		visible = html.UnescapeString(tags.ReplaceAllString(m.text, ""))
+		visible = html.UnescapeString(htmlTag.ReplaceAllString(m.text, ""))
 	} else {
 		visible = c.toString(terminator.value, terminator.at)
 	}
 	reserved := c.length(visible)
-	if c.has(2) {
+	if c.hasArg(2) {
 		reserved = c.intArg(2)
 		if reserved < 0 {
 			c.fail(c.args[2], "the length cannot be negative")
 		}
 	}
 	if javatext.Len(text) <= limit {
-		return c.like(c.target, text)
+		return c.escapedLike(c.target, text)
 	}
 	t := truncation{
-		units: utf16.Encode([]rune(javatext.Slice(text, 0, limit+1))), limit: limit, room: limit - reserved,
+		units:     utf16.Encode([]rune(javatext.Slice(text, 0, limit+1))),
+		limit:     limit,
+		room:      limit - reserved,
 		dropsDots: strings.HasPrefix(visible, ".") || strings.HasPrefix(visible, "…"),
 	}
 	kept := t.cut(strings.TrimSuffix(c.name, "_m"), text)
-	return c.concat(operand{c.like(c.target, kept), c.at}, terminator)
+	return c.concat(operand{c.escapedLike(c.target, kept), c.at}, terminator)
 }
 
-var tags = regexp.MustCompile(`<[^>]*>`)
+var htmlTag = regexp.MustCompile(`<[^>]*>`)
 
 // truncation finds where to cut a text. A cut after a word is followed by a space.
 type truncation struct {
 	units     []uint16 // the text, as far as it matters
 	limit     int
 	room      int  // the limit less the terminator
-	dropsDots bool // the terminator starts with one, so the text must not end with one
+	dropsDots bool // the terminator starts with a dot, so the text must not end with one
 }
 
+// cut returns the part of the text that the named built-in keeps.
 func (t truncation) cut(name, text string) string {
 	length := 0
 	switch name {
@@ -90,6 +95,7 @@ func (t truncation) isDot(i int) bool   { return t.units[i] == '.' || t.units[i]
 
 func (t truncation) endsWord(length int) bool { return !t.isSpace(length-1) && t.isSpace(length) }
 
+// afterWord returns the greatest length that fits and ends a word, or 0 if that would be less than shortest.
 func (t truncation) afterWord(shortest int) int {
 	for length := t.room - 1; length >= shortest; length-- {
 		if t.endsWord(length) {
@@ -99,6 +105,7 @@ func (t truncation) afterWord(shortest int) int {
 	return 0
 }
 
+// anywhere returns the greatest length that fits, even if that cuts through a word.
 func (t truncation) anywhere() int {
 	length := max(t.room, 0)
 	if length > 0 && t.endsWord(length) {

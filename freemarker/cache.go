@@ -30,18 +30,18 @@ func (c *cache[K, V]) put(key K, v V) {
 	c.entries[key] = v
 }
 
-// compiled returns what compile makes of a pattern, from the cache if it can. The steps that it
-// costs do not depend on the cache, so a template meets its limits on every run or on none.
-func compiled[K comparable, V any](
-	r *run, c *cache[K, V], key K, pattern string, compile func() (V, error),
+// compileCached compiles a pattern, or takes the result from the cache. It spends the same steps either way, so
+// that a template passes its limits on every run or on none.
+func compileCached[K comparable, V any](
+	r *run, known *cache[K, V], key K, pattern string, compile func() (V, error),
 ) (V, error) {
 	r.spend(8 + 2*len(pattern))
-	if v, ok := c.get(key); ok {
+	if v, ok := known.get(key); ok {
 		return v, nil
 	}
 	v, err := compile()
 	if err == nil && len(pattern) <= maxCachedText {
-		c.put(key, v)
+		known.put(key, v)
 	}
 	return v, err
 }

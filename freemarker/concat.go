@@ -8,39 +8,40 @@ type operand struct {
 	at    syntax.Place
 }
 
-func (r *run) operand(e syntax.Expr) operand { return operand{r.need(e), e} }
+func (r *run) operand(expr syntax.Expr) operand { return operand{r.evalRequired(expr), expr} }
 
 // add is the + operator.
-func (r *run) add(at syntax.Place, a, b operand) value {
+func (r *run) add(at syntax.Place, left, right operand) value {
 	switch {
-	case is[number](a.value) && is[number](b.value):
-		return r.calculate(at, syntax.Plus, a.value.(number), b.value.(number))
-	case is[nothing](a.value) && is[nothing](b.value):
-		return a.value
-	case is[sequence](a.value) && is[sequence](b.value):
-		return r.concatSequences(a.value.(sequence), b.value.(sequence))
-	case is[hash](a.value) && is[hash](b.value):
+	case is[number](left.value) && is[number](right.value):
+		return r.calculate(at, syntax.Plus, left.value.(number), right.value.(number))
+	case is[emptyValue](left.value) && is[emptyValue](right.value):
+		return left.value
+	case is[sequence](left.value) && is[sequence](right.value):
+		return r.concatSequences(left.value.(sequence), right.value.(sequence))
+	case is[hash](left.value) && is[hash](right.value):
 		merged := new(object)
-		r.merge(merged, a.value.(hash))
-		r.merge(merged, b.value.(hash))
+		r.merge(merged, left.value.(hash))
+		r.merge(merged, right.value.(hash))
 		return merged
 	}
-	return r.concat(a, b)
+	return r.concat(left, right)
 }
 
-func (r *run) concat(a, b operand) value {
+// concat joins two values as text. The result is markup, or escaped, if either of them is.
+func (r *run) concat(left, right operand) value {
 	switch {
-	case is[markupText](a.value) || is[markupText](b.value):
-		return r.concatMarkup(a, b)
-	case is[escaped](a.value) || is[escaped](b.value):
-		return escaped(r.join(r.html(a), r.html(b)))
-	case is[authored](a.value) || is[authored](b.value):
-		sum := splice{run: r}
-		sum.add(sum.piece(a))
-		sum.add(sum.piece(b))
+	case is[markupText](left.value) || is[markupText](right.value):
+		return r.concatMarkup(left, right)
+	case is[escaped](left.value) || is[escaped](right.value):
+		return escaped(r.join(r.html(left), r.html(right)))
+	case is[authored](left.value) || is[authored](right.value):
+		sum := textBuilder{run: r}
+		sum.add(sum.piece(left))
+		sum.add(sum.piece(right))
 		return sum.value()
 	}
-	return r.join(r.toText(a.value, a.at), r.toText(b.value, b.at))
+	return r.join(r.toText(left.value, left.at), r.toText(right.value, right.at))
 }
 
 func (r *run) join(a, b string) string {
@@ -48,13 +49,15 @@ func (r *run) join(a, b string) string {
 	return a + b
 }
 
-func (r *run) concatMarkup(a, b operand) markupText {
+func (r *run) concatMarkup(left, right operand) markupText {
 	// The format is that of the left side, unless only the right cannot be converted.
-	leader, ok := a.value.(markupText)
-	if other, isMarkup := b.value.(markupText); !ok || isMarkup && other.unescaped == nil {
+	leader, ok := left.value.(markupText)
+	other, isMarkup := right.value.(markupText)
+	if !ok || isMarkup && other.unescaped == nil {
 		leader = other
 	}
-	x, y := r.besideMarkup(a, leader.format), r.besideMarkup(b, leader.format)
+	x := r.operandAsMarkup(left, leader.format)
+	y := r.operandAsMarkup(right, leader.format)
 	sum := markupText{format: leader.format, text: r.join(x.text, y.text)}
 	if x.unescaped != nil && y.unescaped != nil {
 		sum.unescaped = new(r.join(*x.unescaped, *y.unescaped))
@@ -62,20 +65,20 @@ func (r *run) concatMarkup(a, b operand) markupText {
 	return sum
 }
 
-// grown is a sum of sequences. The longest of those that share an array is extended in place,
-// which keeps xs += [x] in a loop linear.
-type grown struct {
+// growingList is the result of adding sequences. Several of them may share one array, and the longest of those
+// is extended in place. That keeps xs += [x] in a loop linear.
+type growingList struct {
 	list
-	longest *int
+	longest *int // the size of the longest list that shares the array
 }
 
-func (r *run) concatSequences(a, b sequence) sequence {
-	sum, ok := a.(grown)
+func (r *run) concatSequences(left, right sequence) sequence {
+	sum, ok := left.(growingList)
 	if !ok || *sum.longest != sum.size() {
-		sum = grown{appendItems(r.newList(a.size()), a, 0, a.size(), 1), new(int)}
+		sum = growingList{appendItems(r.newList(left.size()), left, 0, left.size(), 1), new(int)}
 	}
-	r.spendEach(b.size(), 4)
-	sum.list = appendItems(sum.list, b, 0, b.size(), 1)
+	r.spendEach(right.size(), 4)
+	sum.list = appendItems(sum.list, right, 0, right.size(), 1)
 	*sum.longest = sum.size()
 	return sum
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Config holds the settings of an Engine. The zero value is usable with [Engine.Parse].
+// Config holds the settings of an [Engine]. Every field is optional, and the zero value is enough for [Engine.Parse].
 type Config struct {
 	// FS is the template root. Templates, includes, imports and message bundles are read
 	// from it as UTF-8, and nothing outside it can be reached. Nil is an empty root.
@@ -17,8 +17,9 @@ type Config struct {
 	// TimeZone is the zone in which dates are printed and parsed. The default is UTC.
 	TimeZone *time.Location
 
-	// These are FreeMarker's number_format, date_format, time_format, datetime_format and
-	// boolean_format settings, with FreeMarker's defaults.
+	// These are FreeMarker's number_format, date_format, time_format, datetime_format and boolean_format
+	// settings, such as "0.00", "dd/MM/yyyy" and "yes,no". The defaults are FreeMarker's: numbers and dates
+	// follow the locale, and to print a boolean is an error.
 	NumberFormat, DateFormat, TimeFormat, DateTimeFormat, BooleanFormat string
 
 	// AutoImport and AutoInclude are files that each template imports, and then includes, before
@@ -35,13 +36,15 @@ type Config struct {
 	// Messages is the path of the message files, without locale or extension. The default is "messages".
 	Messages string
 
-	// Lenient leaves Java's behaviour, for templates whose Java program is gone. ISO 8601 text
-	// and epoch milliseconds serve where a date is needed, and Spring's message macros exist.
-	// A message follows ICU's rule for apostrophes, and is looked for in the base file before
-	// the default locale's. A translation is chosen by script too.
+	// Lenient departs from Java's behaviour, for templates that no longer have a Java program around them. ISO
+	// 8601 text and epoch milliseconds are accepted where a date is needed, and Spring's message macros exist.
+	// Messages follow ICU's rule for apostrophes, and are looked for in the base file before the default
+	// locale's files. Translations are also chosen by script, as in zh_Hant.
 	Lenient bool
 
-	// Warn, if set, hears of likely mistakes that [Template.Execute] and [Template.Variables] meet.
+	// Warn, if set, is called with each likely mistake that [Template.Execute] or [Template.Variables] meets,
+	// such as a message that does not exist. A warning does not stop the template. Warn must be safe for
+	// concurrent use if templates are executed concurrently.
 	Warn func(*Error)
 
 	// EscapeHTML makes files with no output format of their own, such as .ftl and .html,
@@ -50,17 +53,18 @@ type Config struct {
 	// When false they print values as they are.
 	EscapeHTML bool
 
-	// Enclose, if set with EscapeHTML, is given each value on its way into the output: data once it
-	// has been escaped, and as trusted an html/template.HTML or the result of ?url. What it returns
-	// is printed instead. A caller can so tell the data in the output from the template's own text.
+	// Enclose lets a caller tell the data in the output from the template's own text. If it is set together
+	// with EscapeHTML, it is called with each value that is about to be printed, and what it returns is printed
+	// instead. Data has been escaped by then. trusted is true for an html/template.HTML and for the result of
+	// ?url.
 	Enclose func(html string, trusted bool) (string, error)
 
-	// Disclose must be set with Enclose, and removes from a text all that Enclose has added to it.
-	// A template can so compare, measure and cut the output that it has captured.
+	// Disclose must be set with Enclose. It removes from a text all that Enclose has added, so that a template
+	// can compare, measure and cut the output that it has captured.
 	Disclose func(text string) string
 
-	// NoEscape turns all automatic escaping off, even in .ftlh files: for a subject line or
-	// plain text that shares its includes with HTML.
+	// NoEscape turns all automatic escaping off, even in .ftlh files. It is for a subject line or a plain text
+	// that shares its includes with HTML.
 	NoEscape bool
 
 	// KeepBOM prints a template's leading byte order mark, as Java does, instead of dropping it.

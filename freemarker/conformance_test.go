@@ -27,8 +27,13 @@ func (c recordedCase) config() freemarker.Config {
 		return strings.FieldsFunc(c.Settings[name], func(c rune) bool { return c == ',' })
 	}
 	return freemarker.Config{
-		FS: c.Files.fs(), KeepBOM: true, AutoImport: list("auto_import"), AutoInclude: list("auto_include"),
-		ClassicCompatible: c.Settings["classic_compatible"] == "true", BooleanFormat: c.Settings["boolean_format"], TagSyntax: c.Settings["tag_syntax"],
+		FS:                c.Files.fs(),
+		KeepBOM:           true,
+		AutoImport:        list("auto_import"),
+		AutoInclude:       list("auto_include"),
+		ClassicCompatible: c.Settings["classic_compatible"] == "true",
+		BooleanFormat:     c.Settings["boolean_format"],
+		TagSyntax:         c.Settings["tag_syntax"],
 	}
 }
 

@@ -23,34 +23,35 @@ import (
 
 // wrap turns Go data into a value, without copying collections. A value is returned as it is.
 func (r *run) wrap(data any, at syntax.Place) value {
-	switch v := data.(type) {
+	switch typed := data.(type) {
 	case nil, string, bool, number, date, markupText, escaped, authored, *macro, *match, function, directive, opaque:
 		return data
 	case int:
-		return integer(v)
+		return integer(typed)
 	case int64:
-		return decimal.Int(v)
+		return decimal.Int(typed)
 	case float64:
-		return decimal.Float(v, 64)
+		return decimal.Float(typed, 64)
 	case json.Number:
-		return r.parseNumber(string(v), at)
+		return r.parseNumber(string(typed), at)
 	case map[string]any:
-		return goMap(v)
+		return goMap(typed)
 	case []any:
-		return list(v)
+		return list(typed)
 	case json.RawMessage:
-		return r.decode(v, at)
+		return r.decode(typed, at)
 	case time.Time:
-		return date{v.Truncate(time.Millisecond), datefmt.DateTime}
+		return date{typed.Truncate(time.Millisecond), datefmt.DateTime}
 	case values.Time:
-		return dateOf(v)
+		return dateOf(typed)
 	case *values.Object:
-		return orderedMap{v}
+		return orderedMap{typed}
 	case template.HTML:
-		if v == "" { // it must still count as having no content
+		// Empty HTML is not enclosed, since it must still count as having no content.
+		if typed == "" {
 			return escaped("")
 		}
-		return escaped(r.enclose(string(v), true))
+		return escaped(r.enclose(string(typed), true))
 	case sequence, hash:
 		return data
 	}
@@ -64,64 +65,64 @@ func (r *run) parseNumber(digits string, at syntax.Place) number {
 	return n
 }
 
-func (r *run) wrapReflected(v reflect.Value, at syntax.Place) value {
-	if v.Kind() == reflect.Pointer && v.IsNil() {
+func (r *run) wrapReflected(reflected reflect.Value, at syntax.Place) value {
+	if reflected.Kind() == reflect.Pointer && reflected.IsNil() {
 		return nil
 	}
-	if v.Type().NumMethod() > 0 || v.Kind() == reflect.Struct {
-		if marshaled, ok := r.wrapMarshaler(v, at); ok {
+	if reflected.Type().NumMethod() > 0 || reflected.Kind() == reflect.Struct {
+		if marshaled, ok := r.wrapMarshaler(reflected, at); ok {
 			return marshaled
 		}
 	}
-	switch v.Kind() {
+	switch reflected.Kind() {
 	case reflect.String:
-		return v.String()
+		return reflected.String()
 	case reflect.Bool:
-		return v.Bool()
+		return reflected.Bool()
 	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
-		return decimal.Int(v.Int())
+		return decimal.Int(reflected.Int())
 	case reflect.Uint, reflect.Uint8, reflect.Uint16, reflect.Uint32, reflect.Uint64:
-		return r.parseNumber(strconv.FormatUint(v.Uint(), 10), at)
+		return r.parseNumber(strconv.FormatUint(reflected.Uint(), 10), at)
 	case reflect.Float32, reflect.Float64:
-		return decimal.Float(v.Float(), v.Type().Bits())
+		return decimal.Float(reflected.Float(), reflected.Type().Bits())
 	case reflect.Slice, reflect.Array:
-		if bytes, ok := v.Interface().([]byte); ok {
+		if bytes, ok := reflected.Interface().([]byte); ok {
 			r.spend(len(bytes) / bytesPerStep)
 			return string(bytes)
 		}
-		return goSlice{v}
+		return goSlice{reflected}
 	case reflect.Map:
-		return &reflectedMap{Value: v}
+		return &reflectedMap{Value: reflected}
 	case reflect.Struct:
-		return goStruct{v, values.FieldsOf(v.Type())}
+		return goStruct{reflected, values.FieldsOf(reflected.Type())}
 	case reflect.Pointer:
-		if v.Elem().Kind() == reflect.Struct {
-			return goStruct{v, values.FieldsOf(v.Type().Elem())}
+		if reflected.Elem().Kind() == reflect.Struct {
+			return goStruct{reflected, values.FieldsOf(reflected.Type().Elem())}
 		}
 		defer func(depth int) { r.depth = depth }(r.depth)
 		r.descend() // a pointer can lead to itself
-		return r.wrap(v.Elem().Interface(), at)
+		return r.wrap(reflected.Elem().Interface(), at)
 	case reflect.Func:
-		if v.IsNil() {
+		if reflected.IsNil() {
 			return nil
 		}
-		f, err := goFunction(v.Interface())
+		f, err := goFunction(reflected.Interface())
 		r.check(at, err)
 		return f
 	}
-	return opaque{v.Type()}
+	return opaque{reflected.Type()}
 }
 
 // wrapMarshaler reads a type that knows how to write itself as encoding/json would.
-func (r *run) wrapMarshaler(v reflect.Value, at syntax.Place) (value, bool) {
-	if v.Kind() == reflect.Struct && reflect.PointerTo(v.Type()).NumMethod() > 0 {
-		pointer := reflect.New(v.Type())
-		pointer.Elem().Set(v)
-		v = pointer
+func (r *run) wrapMarshaler(reflected reflect.Value, at syntax.Place) (value, bool) {
+	if reflected.Kind() == reflect.Struct && reflect.PointerTo(reflected.Type()).NumMethod() > 0 {
+		pointer := reflect.New(reflected.Type())
+		pointer.Elem().Set(reflected)
+		reflected = pointer
 	}
 	var text []byte
 	var err error
-	switch data := v.Interface().(type) {
+	switch data := reflected.Interface().(type) {
 	case *time.Time:
 		return r.wrap(*data, at), true
 	case *json.Number:
@@ -134,11 +135,11 @@ func (r *run) wrapMarshaler(v reflect.Value, at syntax.Place) (value, bool) {
 	case *big.Float:
 		return r.parseNumber(data.Text('g', -1), at), true
 	case json.Marshaler:
-		r.foreign(at, func() { text, err = data.MarshalJSON() })
+		r.callGo(at, func() { text, err = data.MarshalJSON() })
 		r.check(at, err)
 		return r.parseJSON(text, at), true
 	case encoding.TextMarshaler:
-		r.foreign(at, func() { text, err = data.MarshalText() })
+		r.callGo(at, func() { text, err = data.MarshalText() })
 		r.check(at, err)
 		return string(text), true
 	}
@@ -148,22 +149,35 @@ func (r *run) wrapMarshaler(v reflect.Value, at syntax.Place) (value, bool) {
 // opaque is Go data that a template can do nothing with, such as a channel.
 type opaque struct{ reflect.Type }
 
+// goMap is a hash that lists its keys in sorted order.
 type goMap map[string]any
 
 func (m goMap) size() int          { return len(m) }
 func (m goMap) get(key string) any { return m[key] }
 func (m goMap) keys() []string     { return slices.Sorted(maps.Keys(m)) }
 
+// orderedMap is a hash that lists its keys in the order in which they were given.
 type orderedMap struct{ *values.Object }
 
 func (m orderedMap) size() int          { return len(m.Names) }
 func (m orderedMap) get(key string) any { return m.Values[key] }
 func (m orderedMap) keys() []string     { return m.Names }
 
+// goSlice is a slice or an array of any type, as a sequence.
 type goSlice struct{ reflect.Value }
 
 func (s goSlice) size() int        { return s.Len() }
 func (s goSlice) at(index int) any { return s.Index(index).Interface() }
+
+// goStruct is a struct, or a pointer to one, as a hash of its exported fields.
+type goStruct struct {
+	reflect.Value
+	fields *values.Fields
+}
+
+func (s goStruct) size() int          { return len(s.fields.Names) }
+func (s goStruct) keys() []string     { return s.fields.Names }
+func (s goStruct) get(key string) any { return s.fields.Get(s.Value, key) }
 
 // reflectedMap is a map of any other type. Keys that are not strings are known by their text.
 type reflectedMap struct {
@@ -178,7 +192,8 @@ func (m *reflectedMap) get(key string) any {
 	if m.Type().Key().Kind() != reflect.String {
 		return m.entries().get(key)
 	}
-	if v := m.MapIndex(reflect.ValueOf(key).Convert(m.Type().Key())); v.IsValid() {
+	v := m.MapIndex(reflect.ValueOf(key).Convert(m.Type().Key()))
+	if v.IsValid() {
 		return v.Interface()
 	}
 	return nil
@@ -190,7 +205,8 @@ func (m *reflectedMap) entries() *object {
 		slices.SortFunc(keys, compareKeys)
 		m.sorted = new(object)
 		for _, key := range keys {
-			if v := m.MapIndex(key); v.IsValid() { // it is not for NaN
+			v := m.MapIndex(key)
+			if v.IsValid() { // a key that is NaN finds no value
 				m.sorted.set(keyText(key), v.Interface())
 			}
 		}

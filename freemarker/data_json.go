@@ -15,7 +15,7 @@ type rawKey struct {
 	length int
 }
 
-// decode reads JSON when a template first reaches it, and only then.
+// decode parses JSON when a template first reads it, and remembers the result for the rest of the run.
 func (r *run) decode(raw json.RawMessage, at syntax.Place) value {
 	if len(raw) == 0 {
 		return nil
@@ -24,27 +24,27 @@ func (r *run) decode(raw json.RawMessage, at syntax.Place) value {
 		return r.parseJSON(raw, at) // the data model itself, which is reached once
 	}
 	key := rawKey{&raw[0], len(raw)}
-	v, ok := r.decoded[key]
+	val, ok := r.decoded[key]
 	if !ok {
 		if r.decoded == nil {
 			r.decoded = map[rawKey]value{}
 		}
-		v = r.parseJSON(raw, at)
-		r.decoded[key] = v
+		val = r.parseJSON(raw, at)
+		r.decoded[key] = val
 	}
-	return v
+	return val
 }
 
 func (r *run) parseJSON(raw []byte, at syntax.Place) value {
 	r.spend(len(raw) / bytesPerStep)
-	d := jsonDecoder{rest: strings.TrimPrefix(string(raw), byteOrderMark)}
-	v := d.value(0)
-	d.skipSpace()
+	decoder := jsonDecoder{rest: strings.TrimPrefix(string(raw), byteOrderMark)}
+	v := decoder.value(0)
+	decoder.skipSpace()
 	switch {
-	case d.tooDeep:
-		r.exceed("JSON is nested more than %d deep", maxJSONDepth)
-	case d.failed || d.rest != "":
-		r.fail(at, "the data is not valid JSON: see byte %d", len(raw)-len(d.rest)+1)
+	case decoder.tooDeep:
+		r.failLimit("JSON is nested more than %d deep", maxJSONDepth)
+	case decoder.failed || decoder.rest != "":
+		r.fail(at, "the data is not valid JSON: see byte %d", len(raw)-len(decoder.rest)+1)
 	}
 	return r.wrap(v, at)
 }
@@ -68,9 +68,13 @@ func (d *jsonDecoder) accept(token string) (ok bool) {
 	return ok
 }
 
-func (d *jsonDecoder) expect(token string) { d.failed = d.failed || !d.accept(token) }
+func (d *jsonDecoder) expect(token string) {
+	if !d.failed && !d.accept(token) {
+		d.failed = true
+	}
+}
 
-// more reports whether another member follows, and passes the comma before it or the closing bracket.
+// more reports whether another member follows. It consumes the comma before that member, or the closing bracket.
 func (d *jsonDecoder) more(isFirst bool, closing string) bool {
 	if d.failed || d.accept(closing) {
 		return false
@@ -91,14 +95,14 @@ func (d *jsonDecoder) value(depth int) any {
 	case d.accept(`"`):
 		return d.string()
 	case d.accept("{"):
-		o := &object{entries: make([]entry, 0, 4)}
-		for d.more(o.size() == 0, "}") {
+		members := &object{entries: make([]entry, 0, 4)}
+		for d.more(members.size() == 0, "}") {
 			d.expect(`"`)
 			key := d.string()
 			d.expect(":")
-			o.set(key, d.value(depth+1))
+			members.set(key, d.value(depth+1))
 		}
-		return o
+		return members
 	case d.accept("["):
 		var l list
 		for d.more(len(l) == 0, "]") {
@@ -141,7 +145,7 @@ func (d *jsonDecoder) unescape(quoted string) (s string) {
 	return s
 }
 
-// number leaves the digits as text, so that one too long to use only matters if it is used.
+// number leaves the digits as text, so that a number that is too long is an error only if the template uses it.
 func (d *jsonDecoder) number() json.Number {
 	text := d.rest
 	d.skipOneOf("-")
@@ -171,5 +175,6 @@ func (d *jsonDecoder) digits() {
 	for n < len(d.rest) && '0' <= d.rest[n] && d.rest[n] <= '9' {
 		n++
 	}
-	d.rest, d.failed = d.rest[n:], d.failed || n == 0
+	d.rest = d.rest[n:]
+	d.failed = d.failed || n == 0
 }

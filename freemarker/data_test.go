@@ -172,8 +172,9 @@ func TestFunctions(t *testing.T) {
 	}}
 	data := params{"c": &customer{Name: "Ada"}, "at": march, "tools": params{"upper": strings.ToUpper}}
 	outputs{
-		`${repeat("ab", 4 / 2)}`:                       "abab",
-		`${types(1, 1.5, "a", true, [], {}, at, no)}`:  "int float64 string bool []interface {} map[string]interface {} time.Time <nil> ",
+		`${repeat("ab", 4 / 2)}`: "abab",
+		`${types(1, 1.5, "a", true, [], {}, at, no)}`: "" +
+			"int float64 string bool []interface {} map[string]interface {} time.Time <nil> ",
 		`${greet(c)}, ${greet({"name": "Bob"})}`:       "Dear Ada, Dear Bob",
 		`${digits(12345678901234567890.5)}`:            "12345678901234567890.5",
 		`${year(at)?c} ${find()!"none"}`:               "2024 none",

@@ -10,7 +10,7 @@ import (
 // htmlEscapeReplacer does the work of html_escape. Unlike ?html, it leaves an apostrophe as it is.
 var htmlEscapeReplacer = strings.NewReplacer("<", "&lt;", ">", "&gt;", "&", "&amp;", `"`, "&quot;")
 
-// standardDirectives are those that FreeMarker gives every template. A param of the same name hides one.
+// standardDirectives are the directives that FreeMarker gives every template. Data with the same name hides one.
 var standardDirectives = map[string]directive{
 	"compress":           compressDirective,
 	"html_escape":        escapingDirective(htmlEscapeReplacer.Replace),
@@ -31,9 +31,9 @@ func compressDirective(r *run, site *syntax.MacroCall) flow {
 
 func escapingDirective(escape func(string) string) directive {
 	return func(r *run, site *syntax.MacroCall) flow {
-		text, f := r.captureAs(site.Body, true)
+		text, outcome := r.captureAs(site.Body, true)
 		r.write(escape(text))
-		return f
+		return outcome
 	}
 }
 
@@ -41,20 +41,21 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // normalizeNewlines ends each line with a line feed, and drops the first if it is empty.
 func normalizeNewlines(r *run, site *syntax.MacroCall) flow {
-	text, f := r.capture(site.Body)
+	text, outcome := r.capture(site.Body)
 	text = strings.TrimPrefix(lineEnds.Replace(text), "\n")
 	if text != "" {
 		r.write(strings.TrimSuffix(text, "\n") + "\n")
 	}
-	return f
+	return outcome
 }
 
-// captureOutput is the forerunner of <#assign name>…</#assign>.
+// captureOutput is <@capture_output>, the forerunner of <#assign name>…</#assign>.
 func captureOutput(r *run, site *syntax.MacroCall) flow {
 	var target syntax.Target
 	for _, arg := range site.Named {
 		if scope, ok := syntax.CaptureScopes[arg.Name]; ok {
-			target.Name, target.Scope = r.evalText(arg.Value), scope
+			target.Name = r.evalText(arg.Value)
+			target.Scope = scope
 		} else if arg.Name == "namespace" {
 			target.In = arg.Value
 		}
@@ -62,6 +63,6 @@ func captureOutput(r *run, site *syntax.MacroCall) flow {
 	if target.Name == "" || target.Scope == syntax.Local && r.invocation == nil {
 		r.fail(site, "name the variable with var, global or, in a macro, local")
 	}
-	format := pick(r.unit.Format == markup.LegacyHTML, markup.LegacyHTML, markup.Undefined)
+	format := pick(r.file.Format == markup.LegacyHTML, markup.LegacyHTML, markup.Undefined)
 	return r.execCapture(&syntax.Capture{Element: site.Element, Target: target, Format: format})
 }

@@ -23,25 +23,26 @@ func (r *run) disclose(text string) string {
 
 // asData turns escaped text that has enclosed data in it into a plain string, which is enclosed as a
 // whole if it is printed. Any other value is returned as it is.
-func (r *run) asData(v value) value {
-	text, isEscaped := v.(escaped)
+func (r *run) asData(val value) value {
+	text, isEscaped := val.(escaped)
 	if !isEscaped {
-		return v
+		return val
 	}
 	bare := escaped(r.disclose(string(text)))
 	if bare == text {
-		return v
+		return val
 	}
 	return bare.unescape()
 }
 
-// keepsEnclosures lists the built-ins whose result still shows which of its text is data.
-// All others are given their target as data.
+// keepsEnclosures lists the built-ins that leave intact the marks that Config.Enclose puts around data. For any
+// other, the marks are removed from the target first, and all of the target counts as data.
 var keepsEnclosures = []string{
 	"html", "web_safe", "xhtml", "xml", "esc", "no_esc", "markup_string", "string", "default", "if_exists",
 	"trim", "chop_linebreak", "upper_case", "lower_case", "c_upper_case", "c_lower_case", "replace",
 }
 
+// discloseTarget turns the target into plain data, unless the built-in is one of keepsEnclosures.
 func (c *call) discloseTarget() {
 	if is[escaped](c.target) && !slices.Contains(keepsEnclosures, c.name) {
 		c.target = c.asData(c.target)

@@ -21,11 +21,11 @@ type Engine struct {
 	config   Config
 	defaults settings
 	builtins map[string]builtin
-	shared   map[string]value // what every template can call
-	spring   goMap            // nil unless Lenient
-	prelude  unit             // the automatic imports and includes, if there are any
+	shared   map[string]value // the functions and directives that every template can call
+	spring   goMap            // Spring's macros; nil unless Config.Lenient is set
+	prelude  namedFile        // the automatic imports and includes, if there are any
 
-	files          sync.Map // fileKey to the parsed of each file that exists
+	files          sync.Map // from fileKey to *parsedFile, for each file that exists
 	absent         cache[string, struct{}]
 	localeSuffixes cache[locale.Locale, []string]
 	numberFormats  cache[formatKey, *numfmt.Format]
@@ -35,7 +35,7 @@ type Engine struct {
 	zones          cache[string, *time.Location]
 }
 
-// New returns an Engine, or an error if a setting or a function in config is unusable.
+// New returns an Engine, or an error if a setting or a function in config is unusable. It reads no file.
 func New(config Config) (*Engine, error) {
 	if config.MaxOutput < 0 || config.MaxDepth < 0 || config.MaxSteps < 0 {
 		return nil, errors.New("freemarker: a limit cannot be negative")
@@ -52,50 +52,51 @@ func New(config Config) (*Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("freemarker: %w", err)
 	}
-	e := &Engine{
+	engine := &Engine{
 		config:   config,
 		defaults: defaults,
 		builtins: allBuiltins(),
 		shared:   map[string]value{"msg": function(func(c *call) value { return c.message(false) })},
 	}
 	for name, d := range standardDirectives {
-		e.shared[name] = d
+		engine.shared[name] = d
 	}
 	if config.Lenient {
-		e.spring = springMacros()
+		engine.spring = springMacros()
 	}
-	e.prelude, err = e.parsePrelude()
+	engine.prelude, err = engine.parsePrelude()
 	if err != nil {
 		return nil, fmt.Errorf("freemarker: %w", err)
 	}
 	for name, f := range config.Funcs {
-		e.shared[name], err = goFunction(f)
+		engine.shared[name], err = goFunction(f)
 		if err != nil {
 			return nil, fmt.Errorf("freemarker: function %s: %w", name, err)
 		}
 	}
-	return e, nil
+	return engine, nil
 }
 
 // Template loads a file from the template root, in the translation that best suits a locale:
 // for a.ftlh and zh_CN, the first of a_zh_CN.ftlh, a_zh.ftlh and a.ftlh. The template runs in
 // that locale; "" is the Engine's. If there is no such file, the error matches [io/fs.ErrNotExist].
 func (e *Engine) Template(name, locale string) (*Template, error) {
-	l, err := e.locale(locale)
+	loc, err := e.locale(locale)
 	if err != nil {
 		return nil, &Error{File: name, Err: err}
 	}
-	main, err := e.load(resolve("", name), l, templateFile)
+	main, err := e.load(resolve("", name), loc, templateFile)
 	if err != nil {
 		return nil, err
 	}
-	return &Template{e, main, l}, nil
+	return &Template{e, main, loc}, nil
 }
 
-// Parse makes a template of a string. The name is not read: it gives the template its folder,
-// its output format and a file name for errors.
+// Parse makes a template of the text in source, to run in a locale; "" is the Engine's. No file called name is
+// read. The name only gives the template a folder for its includes, an output format by its extension, and a
+// file name for errors. A syntax error is an [*Error].
 func (e *Engine) Parse(name, source, locale string) (*Template, error) {
-	l, err := e.locale(locale)
+	loc, err := e.locale(locale)
 	if err != nil {
 		return nil, &Error{File: name, Err: err}
 	}
@@ -103,7 +104,7 @@ func (e *Engine) Parse(name, source, locale string) (*Template, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Template{e, unit{name, file}, l}, nil
+	return &Template{e, namedFile{name, file}, loc}, nil
 }
 
 func (e *Engine) locale(name string) (locale.Locale, error) {
@@ -116,7 +117,7 @@ func (e *Engine) locale(name string) (locale.Locale, error) {
 // Template is a parsed template and the locale that it runs in. It is safe for concurrent use.
 type Template struct {
 	engine *Engine
-	main   unit
+	main   namedFile
 	locale locale.Locale
 }
 
@@ -126,8 +127,9 @@ type Template struct {
 func (t *Template) Execute(w io.Writer, data any) error {
 	r := newRun(t)
 	defer r.release()
-	if f := r.catch(func() { r.start(data) }); f != nil {
-		return f.public()
+	caught := r.catch(func() { r.start(data) })
+	if caught != nil {
+		return caught.toError()
 	}
 	_, err := w.Write(r.out)
 	return err

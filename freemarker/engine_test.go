@@ -33,7 +33,12 @@ func TestLocaleChoosesTheTranslation(t *testing.T) {
 		"t.ftl": `base <#include "f.ftl">`, "t_zh.ftl": `zh <#include "f.ftl">`, "t_zh_TW.ftl": "tw",
 		"f.ftl": "${1234.5}", "f_zh_CN.ftl": "cn",
 	}.fs()}
-	for locale, want := range map[string]string{"": "base 1,234.5", "de": "base 1.234,5", "zh-cn": "zh cn", "zh_TW": "tw"} {
+	for locale, want := range map[string]string{
+		"":      "base 1,234.5",
+		"de":    "base 1.234,5",
+		"zh-cn": "zh cn",
+		"zh_TW": "tw",
+	} {
 		if got, err := renderFile(config, "t.ftl", locale, nil); err != nil || got != want {
 			t.Errorf("%q: got %q, %v; want %q", locale, got, err, want)
 		}
@@ -51,25 +56,28 @@ func TestByteOrderMark(t *testing.T) {
 func TestErrorsSayWhere(t *testing.T) {
 	root := files{"lib/m.ftl": "<#macro m v>\n  ${v.name}\n</#macro>", "lib/bad.ftl": "\n\n<#if>"}
 	for source, want := range map[string]string{
-		"你好\r\n  世界 ${user.nmae}":                    "t.ftl:2:8: user.nmae: is null or missing",
-		"${usr.name}":                                "t.ftl:1:3: usr: is null or missing",
-		`${"to ${usr}"}`:                             "t.ftl:1:9: usr: is null or missing",
-		"${1 + 2 / (1 - 1)}":                         "t.ftl:1:7: 2 / (1 - 1): division by zero",
-		"<#if user>a</#if>":                          "t.ftl:1:6: user: expected a boolean, but this is a hash",
-		"${user?uper_case}":                          "t.ftl:1:3: user?uper_case: there is no built-in ?uper_case",
-		"a\n<#list user as k, v>\n":                  "t.ftl:2:1: <#list user as k, v>: </#list> is missing",
-		"<#if true>\n</#list>":                       "t.ftl:2:1: </#list: expected </#if> for the tag on line 1",
-		`<#stop "no stock">`:                         `t.ftl:1:1: <#stop "no stock">: the template stopped: no stock`,
-		`<#import "lib/m.ftl" as l><@l.m v=user/>`:   "lib/m.ftl:2:5: v.name: is null or missing",
-		`<#import "lib/m.ftl" as l><@l.m/>`:          "t.ftl:1:27: <@l.m/>: m needs its parameter v, which is not given or is null",
-		`<#include "lib/bad.ftl">`:                   "lib/bad.ftl:3:5: >: expected an expression here",
-		`<#include "no.ftl">`:                        `t.ftl:1:1: <#include "no.ftl">: no.ftl: no such file under the template root`,
+		"你好\r\n  世界 ${user.nmae}":                  "t.ftl:2:8: user.nmae: is null or missing",
+		"${usr.name}":                              "t.ftl:1:3: usr: is null or missing",
+		`${"to ${usr}"}`:                           "t.ftl:1:9: usr: is null or missing",
+		"${1 + 2 / (1 - 1)}":                       "t.ftl:1:7: 2 / (1 - 1): division by zero",
+		"<#if user>a</#if>":                        "t.ftl:1:6: user: expected a boolean, but this is a hash",
+		"${user?uper_case}":                        "t.ftl:1:3: user?uper_case: there is no built-in ?uper_case",
+		"a\n<#list user as k, v>\n":                "t.ftl:2:1: <#list user as k, v>: </#list> is missing",
+		"<#if true>\n</#list>":                     "t.ftl:2:1: </#list: expected </#if> for the tag on line 1",
+		`<#stop "no stock">`:                       `t.ftl:1:1: <#stop "no stock">: the template stopped: no stock`,
+		`<#import "lib/m.ftl" as l><@l.m v=user/>`: "lib/m.ftl:2:5: v.name: is null or missing",
+		`<#import "lib/m.ftl" as l><@l.m/>`: "" +
+			"t.ftl:1:27: <@l.m/>: m needs its parameter v, which is not given or is null",
+		`<#include "lib/bad.ftl">`: "lib/bad.ftl:3:5: >: expected an expression here",
+		`<#include "no.ftl">`: "" +
+			`t.ftl:1:1: <#include "no.ftl">: no.ftl: no such file under the template root`,
 		`<#list [1]?map(n -> n.a) as x>${x}</#list>`: "t.ftl:1:21: n: expected a hash, but this is a number",
 	} {
 		root["t.ftl"] = source
 		got, err := renderFile(freemarker.Config{FS: root.fs()}, "t.ftl", "", params{"user": params{}})
 		e, ok := errors.AsType[*freemarker.Error](err)
-		if !ok || got != "" || e.Error() != want || fmt.Sprintf("%s:%d:%d: %s: %v", e.File, e.Line, e.Column, e.Expr, e.Err) != want {
+		if !ok || got != "" || e.Error() != want ||
+			fmt.Sprintf("%s:%d:%d: %s: %v", e.File, e.Line, e.Column, e.Expr, e.Err) != want {
 			t.Errorf("%q\n got %q, %v\nwant %s", source, got, err, want)
 		}
 	}
@@ -99,7 +107,10 @@ func TestWhatNeedsJavaIsRefusedByName(t *testing.T) {
 func TestNothingOutsideTheRootIsRead(t *testing.T) {
 	dir := t.TempDir()
 	secret := filepath.Join(dir, "secret.ftl")
-	if err := errors.Join(os.WriteFile(secret, []byte("secret"), 0o600), os.Mkdir(filepath.Join(dir, "root"), 0o700)); err != nil {
+	if err := errors.Join(
+		os.WriteFile(secret, []byte("secret"), 0o600),
+		os.Mkdir(filepath.Join(dir, "root"), 0o700),
+	); err != nil {
 		t.Fatal(err)
 	}
 	engine, err := freemarker.New(freemarker.Config{FS: os.DirFS(filepath.Join(dir, "root"))})
@@ -107,13 +118,17 @@ func TestNothingOutsideTheRootIsRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, source := range []string{
-		`<#include path>`, `<#include path parse=false>`, `<#import path as l>`, `<@.get_optional_template(path).include/>`,
+		`<#include path>`, `<#include path parse=false>`,
+		`<#import path as l>`, `<@.get_optional_template(path).include/>`,
 	} {
 		template, err := engine.Parse("t.ftl", source, "")
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, path := range []string{"../secret.ftl", "/../secret.ftl", "a/../../secret.ftl", "*/secret.ftl", `..\secret.ftl`, secret, "file://" + secret} {
+		for _, path := range []string{
+			"../secret.ftl", "/../secret.ftl", "a/../../secret.ftl",
+			"*/secret.ftl", `..\secret.ftl`, secret, "file://" + secret,
+		} {
 			var out strings.Builder
 			if err := template.Execute(&out, params{"path": path}); err == nil {
 				t.Errorf("%s with %s printed %q", source, path, out.String())
@@ -129,12 +144,19 @@ func TestDataIsNeverRunOrChanged(t *testing.T) {
 	items := append(make([]any, 0, 4), "b", "a")
 	outputs{
 		`${x} ${"${x}"}`: "${1 + 1} ${1 + 1}",
-		`<#assign more = items + ["c"] x = 1>${more?sort?join("")} ${items?join("")} ${.data_model.x}`: "abc ba ${1 + 1}",
+		`<#assign more = items + ["c"] x = 1>${more?sort?join("")} ${items?join("")} ${.data_model.x}`: "" +
+			"abc ba ${1 + 1}",
 	}.check(t, freemarker.Config{}, params{"x": "${1 + 1}", "items": items})
 	if spare := items[:3][2]; spare != nil {
 		t.Errorf("%v was written past the end of the caller's slice", spare)
 	}
-	failures{`<#assign a = 1 in x>`: "must be followed by a namespace"}.check(t, freemarker.Config{}, json.RawMessage(`{"x": {}}`))
+	failures{
+		`<#assign a = 1 in x>`: "must be followed by a namespace",
+	}.check(
+		t,
+		freemarker.Config{},
+		json.RawMessage(`{"x": {}}`),
+	)
 }
 
 func TestVariables(t *testing.T) {
@@ -152,7 +174,8 @@ func TestVariables(t *testing.T) {
 		`<#include path><#include "no.ftl" ignore_missing=true>`:         "path",
 		`<#attempt><#include "no.ftl"><#recover></#attempt>`:             "",
 		`<#if false><#include "bad.ftl"></#if>`:                          "bad.ftl:1:5: >: expected an expression here",
-		`<#import "no.ftl" as l>`:                                        `t.ftl:1:1: <#import "no.ftl" as l>: no.ftl: no such file under the template root`,
+		`<#import "no.ftl" as l>`: "" +
+			`t.ftl:1:1: <#import "no.ftl" as l>: no.ftl: no such file under the template root`,
 	} {
 		root["t.ftl"] = source
 		names, err := load(t, freemarker.Config{Funcs: params{"f": strings.ToUpper}}, root).Variables()
@@ -183,7 +206,11 @@ func TestConcurrentRunsShareNothing(t *testing.T) {
 		runs.Go(func() {
 			for id := range 100 {
 				var out strings.Builder
-				if err := template.Execute(&out, params{"id": id, "locale": locale}); err != nil || out.String() != fmt.Sprintf(want, id) {
+				if err := template.Execute(
+					&out,
+					params{"id": id, "locale": locale},
+				); err != nil ||
+					out.String() != fmt.Sprintf(want, id) {
 					t.Errorf("run %d in %s: got %q, %v", id, locale, out.String(), err)
 				}
 			}

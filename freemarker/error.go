@@ -18,7 +18,7 @@ var ErrLimit = errors.New("limit exceeded")
 // Error is a fault in a template, found while parsing or executing it.
 type Error struct {
 	File         string // relative to the template root
-	Line, Column int    // from 1; 0 when the fault is the file as a whole
+	Line, Column int    // counted from 1; both are 0 if the fault is in the file as a whole
 	Expr         string // the source of the expression or tag at fault, if any
 	Err          error  // what is wrong
 }
@@ -37,7 +37,8 @@ func (e *Error) Error() string {
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
 
-// errMissing is the one fault that (x)!, (x)?? and their like forgive.
+// errMissing is the cause of a fault about a missing value. It is the only fault that (x)!, (x)?? and similar
+// operators suppress.
 var errMissing = errors.New("is null or missing")
 
 // fault is the panic that stops a run. It is cheaper to make than an Error, as many are recovered from.
@@ -54,7 +55,8 @@ func newFault(file *syntax.File, span syntax.Span, err error) *fault {
 	return &fault{file, span, err}
 }
 
-func (f *fault) public() *Error {
+// toError converts a fault to the Error that callers see, with its line, column and expression.
+func (f *fault) toError() *Error {
 	// A fault within an included file is best shown where it is.
 	if inner, ok := f.err.(*Error); ok && inner.Line > 0 { //nolint:errorlint // only if it is the whole cause
 		return inner
@@ -77,6 +79,7 @@ func excerpt(source string) string {
 	return short
 }
 
+// isAbsent reports whether an error says that a file does not exist in any translation.
 func isAbsent(err error) bool {
 	_, ok := errors.AsType[absentError](err)
 	return ok

@@ -72,7 +72,8 @@ func TestEscapeHTMLLetsNoDataThrough(t *testing.T) {
 		if depth == 0 {
 			return operands[random.IntN(len(operands))]
 		}
-		return strings.NewReplacer("A", expression(depth-1), "B", expression(depth-1)).Replace(shapes[random.IntN(len(shapes))])
+		return strings.NewReplacer("A", expression(depth-1), "B", expression(depth-1)).
+			Replace(shapes[random.IntN(len(shapes))])
 	}
 	for i := range 1500 {
 		source := "<#assign captured><a>${x}</#assign>${" + expression(1+i%3) + "}"

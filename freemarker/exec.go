@@ -5,7 +5,7 @@ import (
 	"github.com/mailpool/mailpool/freemarker/internal/syntax"
 )
 
-// flow is how a node ended.
+// flow says how control left a node: by reaching its end, or by <#break>, <#continue> or <#return>.
 type flow uint8
 
 const (
@@ -17,154 +17,159 @@ const (
 
 func (r *run) execAll(nodes []syntax.Node) flow {
 	outer := r.node
-	for _, n := range nodes {
-		r.node = n
+	for _, node := range nodes {
+		r.node = node
 		r.spend(1)
-		if f := r.exec(n); f != proceed {
+		outcome := r.exec(node)
+		if outcome != proceed {
 			r.node = outer
-			return f
+			return outcome
 		}
 	}
 	r.node = outer
 	return proceed
 }
 
-func (r *run) exec(n syntax.Node) flow {
-	switch n := n.(type) {
+func (r *run) exec(node syntax.Node) flow {
+	switch node := node.(type) {
 	case *syntax.Text:
-		r.write(n.Text)
+		r.write(node.Text)
 	case *syntax.Interpolation:
-		r.interpolate(n)
+		r.interpolate(node)
 	case *syntax.Block:
-		return r.execAll(n.Body)
+		return r.execAll(node.Body)
 	case *syntax.If:
-		return r.execIf(n)
+		return r.execIf(node)
 	case *syntax.Switch:
-		return r.execSwitch(n)
+		return r.execSwitch(node)
 	case *syntax.List:
-		return r.execList(n, nil)
+		return r.execList(node, nil)
 	case *syntax.ListElse:
-		return r.execList(n.Body[0].(*syntax.List), n.Body[1:])
+		return r.execList(node.Body[0].(*syntax.List), node.Body[1:])
 	case *syntax.Items:
-		return r.execItems(n)
+		return r.execItems(node)
 	case *syntax.Sep:
-		if r.innermostLoop(n).hasNext {
-			return r.execAll(n.Body)
+		if r.innermostLoop(node).hasNext {
+			return r.execAll(node.Body)
 		}
 	case *syntax.Break:
 		return breaking
 	case *syntax.Continue:
 		return continuing
 	case *syntax.Assign:
-		r.execAssign(n)
+		r.execAssign(node)
 	case *syntax.Assignments:
-		return r.execAll(n.Body)
+		return r.execAll(node.Body)
 	case *syntax.Capture:
-		return r.execCapture(n)
+		return r.execCapture(node)
 	case *syntax.Macro:
-		r.define(n)
+		r.define(node)
 	case *syntax.MacroCall:
-		return r.execMacroCall(n)
+		return r.execMacroCall(node)
 	case *syntax.Nested:
-		return r.execNested(n)
+		return r.execNested(node)
 	case *syntax.Return:
-		if n.Value != nil {
-			r.returned = r.eval(n.Value)
+		if node.Value != nil {
+			r.returned = r.eval(node.Value)
 		}
 		return returning
 	case *syntax.Include:
-		r.execInclude(n)
+		r.execInclude(node)
 	case *syntax.Import:
-		r.execImport(n)
+		r.execImport(node)
 	case *syntax.Setting:
-		r.execSetting(n)
+		r.execSetting(node)
 	case *syntax.Attempt:
-		return r.execAttempt(n)
+		return r.execAttempt(node)
 	case *syntax.Compress:
-		return r.execCompress(n.Body, false)
+		return r.execCompress(node.Body, false)
 	case *syntax.Stop:
-		if n.Reason == nil {
-			r.fail(n, "the template stopped")
+		if node.Reason == nil {
+			r.fail(node, "the template stopped")
 		}
-		r.fail(n, "the template stopped: %s", r.evalText(n.Reason))
+		r.fail(node, "the template stopped: %s", r.evalText(node.Reason))
 	case *syntax.Comment, *syntax.Flush:
 	}
 	return proceed
 }
 
-func (r *run) execIf(n *syntax.If) flow {
-	for _, child := range n.Body {
-		if branch := child.(*syntax.Branch); branch.Test == nil || r.evalBool(branch.Test) {
+func (r *run) execIf(node *syntax.If) flow {
+	for _, child := range node.Body {
+		branch := child.(*syntax.Branch)
+		if branch.Test == nil || r.evalBool(branch.Test) {
 			return r.execAll(branch.Body)
 		}
 	}
 	return proceed
 }
 
-func (r *run) execSwitch(n *syntax.Switch) flow {
-	f := proceed
-	for _, child := range r.chosenCases(n) {
+func (r *run) execSwitch(node *syntax.Switch) flow {
+	outcome := proceed
+	for _, child := range r.chosenCases(node) {
 		r.spend(1)
-		f = r.execAll(child.(*syntax.Branch).Body)
-		if f != proceed {
+		outcome = r.execAll(child.(*syntax.Branch).Body)
+		if outcome != proceed {
 			break
 		}
 	}
 	// As in Java, <#continue> in a case only leaves the switch.
-	return pick(f == returning, returning, proceed)
+	return pick(outcome == returning, returning, proceed)
 }
 
 // chosenCases returns the matching case and all that it can fall through to, or the default alone.
-func (r *run) chosenCases(n *syntax.Switch) (byDefault []syntax.Node) {
-	for i, child := range n.Body {
-		switch branch, ok := child.(*syntax.Branch); {
+func (r *run) chosenCases(node *syntax.Switch) (byDefault []syntax.Node) {
+	for i, child := range node.Body {
+		branch, ok := child.(*syntax.Branch)
+		switch {
 		case !ok:
 			r.spend(1)
 		case branch.Test == nil:
-			byDefault = n.Body[i : i+1]
-		case r.equal(child, r.need(n.Value), r.need(branch.Test)):
-			return n.Body[i:]
+			byDefault = node.Body[i : i+1]
+		case r.equal(child, r.evalRequired(node.Value), r.evalRequired(branch.Test)):
+			return node.Body[i:]
 		}
 	}
 	return byDefault
 }
 
-func (r *run) execAssign(n *syntax.Assign) {
-	variables := r.variablesOf(n.Target, n)
-	if n.Op == syntax.Equals {
-		variables.set(n.Name, r.need(n.Value))
+func (r *run) execAssign(node *syntax.Assign) {
+	variables := r.variablesOf(node.Target, node)
+	if node.Op == syntax.Equals {
+		variables.set(node.Name, r.evalRequired(node.Value))
 		return
 	}
-	old := r.wrap(variables.get(n.Name), n)
+	old := r.wrap(variables.get(node.Name), node)
 	if old == nil {
-		r.fail(n, "%s %w: it must first be assigned in the same scope", n.Name, errMissing)
+		r.fail(node, "%s %w: it must first be assigned in the same scope", node.Name, errMissing)
 	}
-	if n.Op == syntax.Plus {
-		variables.set(n.Name, r.add(n, operand{value: old, at: n}, r.operand(n.Value)))
+	if node.Op == syntax.Plus {
+		variables.set(node.Name, r.add(node, operand{value: old, at: node}, r.operand(node.Value)))
 		return
 	}
-	variables.set(n.Name, r.calculate(n, n.Op, r.toNumber(old, n), r.evalNumber(n.Value)))
+	variables.set(node.Name, r.calculate(node, node.Op, r.toNumber(old, node), r.evalNumber(node.Value)))
 }
 
-func (r *run) execCapture(n *syntax.Capture) flow {
-	text, f := r.captureAs(n.Body, false)
-	if f != proceed {
-		return f
+func (r *run) execCapture(node *syntax.Capture) flow {
+	text, outcome := r.captureAs(node.Body, false)
+	if outcome != proceed {
+		return outcome
 	}
-	var v value = text
-	if n.Format == markup.LegacyHTML {
-		v = escaped(text)
-	} else if n.Format.IsMarkup() {
-		v = markupText{format: n.Format, text: text}
+	var val value = text
+	switch {
+	case node.Format == markup.LegacyHTML:
+		val = escaped(text)
+	case node.Format.IsMarkup():
+		val = markupText{format: node.Format, text: text}
 	}
-	r.variablesOf(n.Target, n).set(n.Name, v)
+	r.variablesOf(node.Target, node).set(node.Name, val)
 	return proceed
 }
 
+// variablesOf returns the set of variables in which an assignment stores its value.
 func (r *run) variablesOf(target syntax.Target, at syntax.Place) *object {
 	switch {
 	case target.In != nil:
-		namespace, ok := r.need(target.In).(*object)
+		namespace, ok := r.evalRequired(target.In).(*object)
 		if !ok || !namespace.isNamespace {
 			r.fail(at, `"in" must be followed by a namespace`)
 		}
@@ -177,16 +182,16 @@ func (r *run) variablesOf(target syntax.Target, at syntax.Place) *object {
 	return r.namespace
 }
 
-func (r *run) execAttempt(n *syntax.Attempt) (f flow) {
+func (r *run) execAttempt(node *syntax.Attempt) (outcome flow) {
 	mark := len(r.out)
-	caught := r.attempt(func() { f = r.exec(n.Body[0]) })
+	caught := r.attempt(func() { outcome = r.exec(node.Body[0]) })
 	if caught == nil {
-		if f != proceed {
+		if outcome != proceed {
 			r.out = r.out[:mark] // Java prints only an attempt that ran to its end
 		}
-		return f
+		return outcome
 	}
 	defer func(outer *fault) { r.recovering = outer }(r.recovering)
 	r.recovering = caught
-	return r.exec(n.Body[1])
+	return r.exec(node.Body[1])
 }

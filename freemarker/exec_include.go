@@ -7,63 +7,64 @@ import (
 )
 
 // execFile runs a file in the current namespace and scope.
-func (r *run) execFile(u unit) {
+func (r *run) execFile(file namedFile) {
 	outer := r.frame
-	r.unit, r.node = u, nil
-	for _, m := range u.Macros {
+	r.file = file
+	r.node = nil
+	for _, m := range file.Macros {
 		r.define(m)
 	}
-	r.execAll(u.Body)
+	r.execAll(file.Body)
 	r.frame = outer
 }
 
-func (r *run) include(u unit) {
+func (r *run) include(file namedFile) {
 	r.descend()
-	r.execFile(u)
+	r.execFile(file)
 	r.depth--
 }
 
 // load finds a file by a path that is relative to the current one.
-func (r *run) load(path string, kind fileKind) (unit, error) {
-	name := resolve(r.unit.name, path)
+func (r *run) load(path string, kind fileKind) (namedFile, error) {
+	name := resolve(r.file.name, path)
 	r.spendEach(1+strings.Count(name, "/"), 50+len(name)/8) // it may look in each folder
 	return r.engine.load(name, r.locale, kind)
 }
 
-func (r *run) execInclude(n *syntax.Include) {
+func (r *run) execInclude(node *syntax.Include) {
 	kind := templateFile
-	if n.Parse != nil && !r.toOption(r.need(n.Parse), n.Parse) {
+	if node.Parse != nil && !r.toOption(r.evalRequired(node.Parse), node.Parse) {
 		kind = textFile
 	}
-	u, err := r.load(r.evalText(n.Path), kind)
-	if isAbsent(err) && n.IgnoreMissing != nil && r.evalBool(n.IgnoreMissing) {
+	file, err := r.load(r.evalText(node.Path), kind)
+	if isAbsent(err) && node.IgnoreMissing != nil && r.evalBool(node.IgnoreMissing) {
 		return
 	}
-	r.check(n, err)
-	r.include(u)
+	r.check(node, err)
+	r.include(file)
 }
 
-func (r *run) execImport(n *syntax.Import) {
+func (r *run) execImport(node *syntax.Import) {
 	bind := func(library hash) {
-		r.namespace.set(n.As, library)
+		r.namespace.set(node.As, library)
 		if r.namespace == &r.main {
-			r.globals.set(n.As, library)
+			r.globals.set(node.As, library)
 		}
 	}
-	path := r.evalText(n.Path)
-	if r.engine.isSpring(r.unit.name, path, r.locale) {
+	path := r.evalText(node.Path)
+	if r.engine.isSpring(r.file.name, path, r.locale) {
 		bind(r.engine.spring)
 		return
 	}
-	u, err := r.load(path, templateFile)
-	r.check(n, err)
-	r.importLibrary(u, func(library *object) { bind(library) })
+	file, err := r.load(path, templateFile)
+	r.check(node, err)
+	r.importLibrary(file, func(library *object) { bind(library) })
 }
 
 // importLibrary passes a library's namespace to bind and then, the first time, runs the
 // library in it. In that order, libraries can import each other.
-func (r *run) importLibrary(u unit, bind func(*object)) {
-	if library, ok := r.libraries[u.name]; ok {
+func (r *run) importLibrary(file namedFile, bind func(*object)) {
+	if library, ok := r.libraries[file.name]; ok {
 		bind(library)
 		return
 	}
@@ -71,22 +72,24 @@ func (r *run) importLibrary(u unit, bind func(*object)) {
 		r.libraries = map[string]*object{}
 	}
 	library := &object{isNamespace: true}
-	r.libraries[u.name] = library
+	r.libraries[file.name] = library
 	bind(library)
-	outer, mark := r.namespace, len(r.out)
+	outer := r.namespace
+	mark := len(r.out)
 	r.namespace = library
-	r.include(u)
-	r.namespace, r.out = outer, r.out[:mark]
+	r.include(file)
+	r.namespace = outer
+	r.out = r.out[:mark]
 }
 
 // optionalTemplate is .get_optional_template(path, options).
 func optionalTemplate(c *call) value {
-	c.arity(1, 2)
+	c.checkArgCount(1, 2)
 	kind := templateFile
-	if len(c.args) == 2 && to[hash](c.run, c.arg(1), c.args[1], "a hash").get("parse") == false {
+	if len(c.args) == 2 && mustBe[hash](c.run, c.arg(1), c.args[1], "a hash").get("parse") == false {
 		kind = textFile
 	}
-	u, err := c.load(c.stringArg(0), kind)
+	file, err := c.load(c.stringArg(0), kind)
 	if isAbsent(err) {
 		return goMap{"exists": false}
 	}
@@ -94,11 +97,11 @@ func optionalTemplate(c *call) value {
 	return goMap{
 		"exists": true,
 		"include": directive(func(r *run, _ *syntax.MacroCall) flow {
-			r.include(u)
+			r.include(file)
 			return proceed
 		}),
 		"import": function(func(c *call) (namespace value) {
-			c.importLibrary(u, func(library *object) { namespace = library })
+			c.importLibrary(file, func(library *object) { namespace = library })
 			return namespace
 		}),
 	}

@@ -5,78 +5,84 @@ import "github.com/mailpool/mailpool/freemarker/internal/syntax"
 // loop is the progress of a <#list>.
 type loop struct {
 	source  value
-	from    syntax.Expr
+	from    syntax.Expr // the expression that source came from
 	index   int
 	hasNext bool
-	started bool // by <#items>
+	started bool // <#items> has run
 }
 
+// collection is a sequence or a hash.
 type collection interface{ size() int }
 
-func (r *run) execList(n *syntax.List, otherwise []syntax.Node) flow {
-	l := &loop{source: r.needLazily(n.Source), from: n.Source}
-	if r.isClassic && !is[collection](l.source) {
-		l.source = list{l.source}
+func (r *run) execList(node *syntax.List, otherwise []syntax.Node) flow {
+	current := &loop{source: r.evalRequiredLazily(node.Source), from: node.Source}
+	if r.isClassic && !is[collection](current.source) {
+		current.source = list{current.source}
 	}
-	if n.Vars != nil {
-		r.checkListable(l, n.Vars)
+	if node.Vars != nil {
+		r.checkListable(current, node.Vars)
 	}
-	if !reaches(to[collection](r, l.source, n.Source, "a sequence or a hash"), 0) {
+	if !hasIndex(mustBe[collection](r, current.source, node.Source, "a sequence or a hash"), 0) {
 		return r.execAll(otherwise)
 	}
-	if n.Vars != nil {
-		return r.iterate(l, n.Vars, n.Body)
+	if node.Vars != nil {
+		return r.iterate(current, node.Vars, node.Body)
 	}
-	r.scope = &scope{outer: r.scope, loop: l}
-	f := r.execAll(n.Body)
+	r.scope = &scope{outer: r.scope, loop: current}
+	outcome := r.execAll(node.Body)
 	r.scope = r.scope.outer
-	return f
+	return outcome
 }
 
-func (r *run) execItems(n *syntax.Items) flow {
-	l := r.innermostLoop(n)
-	if l.started {
-		r.fail(n, "<#items> can run only once for each <#list>")
+func (r *run) execItems(node *syntax.Items) flow {
+	current := r.innermostLoop(node)
+	if current.started {
+		r.fail(node, "<#items> can run only once for each <#list>")
 	}
-	l.started = true
-	r.checkListable(l, n.Vars)
-	return r.iterate(l, n.Vars, n.Body)
+	current.started = true
+	r.checkListable(current, node.Vars)
+	return r.iterate(current, node.Vars, node.Body)
 }
 
-func (r *run) checkListable(l *loop, vars []string) {
+// checkListable fails unless the source suits the loop's variables: a sequence for one, and a hash for two.
+func (r *run) checkListable(current *loop, vars []string) {
 	switch {
 	case len(vars) == 2:
-		to[hash](r, l.source, l.from, "a hash")
-	case is[hash](l.source) && !is[sequence](l.source):
-		r.fail(l.from, `a hash is listed with two variables: write "as key, value"`)
+		mustBe[hash](r, current.source, current.from, "a hash")
+	case is[hash](current.source) && !is[sequence](current.source):
+		r.fail(current.from, `a hash is listed with two variables: write "as key, value"`)
 	default:
-		to[sequence](r, l.source, l.from, "a sequence")
+		mustBe[sequence](r, current.source, current.from, "a sequence")
 	}
 }
 
-func (r *run) iterate(l *loop, vars []string, body []syntax.Node) flow {
+func (r *run) iterate(current *loop, vars []string, body []syntax.Node) flow {
 	var keys []string
-	source := l.source.(collection)
+	source := current.source.(collection)
 	if len(vars) == 2 {
-		keys = r.keys(l.source.(hash))
+		keys = r.keys(current.source.(hash))
 		source = numberRange{count: len(keys)}
 	}
-	s := &scope{outer: r.scope, names: vars, values: make([]value, len(vars)), loop: l}
-	r.scope = s
-	f := proceed
-	for i := 0; (f == proceed || f == continuing) && reaches(source, i); i++ {
+	inner := &scope{outer: r.scope, names: vars, values: make([]value, len(vars)), loop: current}
+	r.scope = inner
+	outcome := proceed
+	for i := 0; (outcome == proceed || outcome == continuing) && hasIndex(source, i); i++ {
 		r.spend(1)
-		l.index, l.hasNext = i, reaches(source, i+1)
+		// Looking ahead in a lazy source runs its lambda, which must still see the loop's previous index.
+		hasNext := hasIndex(source, i+1)
+		current.index = i
+		current.hasNext = hasNext
 		if keys == nil {
-			s.values[0] = r.wrap(l.source.(sequence).at(i), l.from)
+			inner.values[0] = r.wrap(current.source.(sequence).at(i), current.from)
 		} else {
 			r.spend(len(keys[i]) / bytesPerStep)
-			s.values[0], s.values[1] = keys[i], r.wrap(l.source.(hash).get(keys[i]), l.from)
+			inner.values[0] = keys[i]
+			inner.values[1] = r.wrap(current.source.(hash).get(keys[i]), current.from)
 		}
-		f = r.execAll(body)
+		outcome = r.execAll(body)
 	}
-	r.scope = s.outer
-	return pick(f == returning, returning, proceed)
+	r.scope = inner.outer
+	return pick(outcome == returning, returning, proceed)
 }
 
 func (r *run) innermostLoop(at syntax.Place) *loop {

@@ -9,7 +9,7 @@ import (
 // macro is a macro or a function, with where it was defined.
 type macro struct {
 	*syntax.Macro
-	unit      unit
+	file      namedFile
 	namespace *object
 	// first and last are the arguments that ?with_args and ?with_args_last have added.
 	first, last arguments
@@ -20,6 +20,8 @@ type arguments struct {
 	positional []any
 }
 
+func (a *arguments) count() int { return len(a.named) + len(a.positional) }
+
 // invocation is a running macro or function.
 type invocation struct {
 	macro  *macro
@@ -29,88 +31,90 @@ type invocation struct {
 	caller frame
 }
 
-func (r *run) define(n *syntax.Macro) {
+func (r *run) define(node *syntax.Macro) {
 	r.spend(4)
-	r.namespace.set(n.Name, &macro{Macro: n, unit: r.unit, namespace: r.namespace})
+	r.namespace.set(node.Name, &macro{Macro: node, file: r.file, namespace: r.namespace})
 }
 
-func (r *run) execMacroCall(n *syntax.MacroCall) flow {
-	if d, ok := r.unimportedSpringMacro(n.Callee); ok {
-		return d(r, n)
+func (r *run) execMacroCall(node *syntax.MacroCall) flow {
+	if d, ok := r.unimportedSpringMacro(node.Callee); ok {
+		return d(r, node)
 	}
-	callee := r.need(n.Callee)
+	callee := r.evalRequired(node.Callee)
 	if d, ok := callee.(directive); ok {
-		return d(r, n)
+		return d(r, node)
 	}
-	m, ok := callee.(*macro)
-	if !ok || m.IsFunction {
-		r.mismatch(n.Callee, "a macro", callee)
+	called, ok := callee.(*macro)
+	if !ok || called.IsFunction {
+		r.failType(node.Callee, "a macro", callee)
 	}
-	args := arguments{positional: r.evalAll(n.Positional)}
-	for _, arg := range n.Named {
+	args := arguments{positional: r.evalAll(node.Positional)}
+	for _, arg := range node.Named {
 		args.named = append(args.named, entry{arg.Name, r.eval(arg.Value)})
 	}
-	f := r.invoke(m, args, n, n)
-	return pick(f == returning, proceed, f)
+	outcome := r.invoke(called, args, node, node)
+	return pick(outcome == returning, proceed, outcome)
 }
 
 // callFunction runs a <#function>, whose output is dropped.
 func (r *run) callFunction(m *macro, args []any, at syntax.Place) value {
 	mark := len(r.out)
-	f := r.invoke(m, arguments{positional: args}, nil, at)
+	outcome := r.invoke(m, arguments{positional: args}, nil, at)
 	r.out = r.out[:mark]
-	return pick(f == returning, r.returned, nil)
+	return pick(outcome == returning, r.returned, nil)
 }
 
-func (r *run) invoke(m *macro, args arguments, site *syntax.MacroCall, at syntax.Place) flow {
-	r.spend(8 + len(m.Params))
-	inv := &invocation{macro: m, site: site, caller: r.frame}
+func (r *run) invoke(callee *macro, args arguments, site *syntax.MacroCall, at syntax.Place) flow {
+	r.spend(8 + len(callee.Params))
+	inv := &invocation{macro: callee, site: site, caller: r.frame}
 	r.bind(inv, args, at)
 	r.descend()
-	r.frame = frame{unit: m.unit, node: m.Macro, namespace: m.namespace, invocation: inv, depth: r.depth}
+	r.frame = frame{file: callee.file, node: callee.Macro, namespace: callee.namespace, invocation: inv, depth: r.depth}
 	r.applyDefaults(inv)
-	if m.ReadsArgs {
+	if callee.ReadsArgs {
 		inv.args = inv.arguments(r)
 	}
-	f := r.execAll(m.Body)
+	outcome := r.execAll(callee.Body)
 	r.frame = inv.caller
-	return f
+	return outcome
 }
 
-// bind stores the arguments of a call as locals. It runs in the caller's frame, where faults belong.
+// bind stores the arguments of a call as locals. It runs in the caller's frame, so that a fault points at the call.
 func (r *run) bind(inv *invocation, args arguments, at syntax.Place) {
-	m := inv.macro
-	if added := len(m.first.named) + len(m.first.positional) + len(m.last.named) + len(m.last.positional); added > 0 {
+	callee := inv.macro
+	added := callee.first.count() + callee.last.count()
+	if added > 0 {
 		r.spendEach(added, 4)
-		args.named = slices.Concat(m.first.named, args.named,
-			slices.DeleteFunc(slices.Clone(m.last.named), func(e entry) bool {
+		args.named = slices.Concat(callee.first.named, args.named,
+			slices.DeleteFunc(slices.Clone(callee.last.named), func(e entry) bool {
 				return slices.ContainsFunc(args.named, func(given entry) bool { return given.key == e.key })
 			}))
-		args.positional = slices.Concat(m.first.positional, args.positional, m.last.positional)
+		args.positional = slices.Concat(callee.first.positional, args.positional, callee.last.positional)
 	}
-	inv.locals.entries = make([]entry, 0, len(m.Params)+1)
-	for i, param := range m.Params {
+	inv.locals.entries = make([]entry, 0, len(callee.Params)+1)
+	for i, param := range callee.Params {
 		var v any
 		if i < len(args.positional) {
 			v = args.positional[i]
 		}
 		inv.locals.set(param.Name, v)
 	}
-	surplus := list(args.positional[min(len(m.Params), len(args.positional)):])
-	if len(surplus) > 0 && m.CatchAll == "" {
-		r.fail(at, "%s takes %d arguments, but got %d", m.Name, len(m.Params), len(args.positional))
+	surplus := list(args.positional[min(len(callee.Params), len(args.positional)):])
+	if len(surplus) > 0 && callee.CatchAll == "" {
+		r.fail(at, "%s takes %d arguments, but got %d", callee.Name, len(callee.Params), len(args.positional))
 	}
-	if unknown := r.bindNamed(inv, args.named, at); m.CatchAll != "" {
-		inv.locals.set(m.CatchAll, pick[value](len(args.named) > 0 && len(surplus) == 0, unknown, surplus))
+	unknown := r.bindNamed(inv, args.named, at)
+	if callee.CatchAll != "" {
+		inv.locals.set(callee.CatchAll, pick[value](len(args.named) > 0 && len(surplus) == 0, unknown, surplus))
 	}
-	for _, param := range m.Params {
+	for _, param := range callee.Params {
 		if param.Value == nil && inv.locals.get(param.Name) == nil && !r.isClassic {
-			r.fail(at, "%s needs its parameter %s, which is not given or is null", m.Name, param.Name)
+			r.fail(at, "%s needs its parameter %s, which is not given or is null", callee.Name, param.Name)
 		}
 	}
 }
 
-// bindNamed returns the arguments that are left for the catch-all parameter.
+// bindNamed stores the named arguments as locals, and returns those that are left for the catch-all parameter.
 func (r *run) bindNamed(inv *invocation, args []entry, at syntax.Place) (unknown *object) {
 	if inv.macro.CatchAll != "" {
 		unknown = new(object)
@@ -128,7 +132,8 @@ func (r *run) bindNamed(inv *invocation, args []entry, at syntax.Place) (unknown
 	return unknown
 }
 
-// applyDefaults makes as many passes as help, since a default can refer to a later parameter.
+// applyDefaults gives each parameter that has no value its default. A default can refer to a later parameter,
+// so it goes over them again for as long as that resolves any.
 func (r *run) applyDefaults(inv *invocation) {
 	for {
 		var unresolved *fault
@@ -137,7 +142,7 @@ func (r *run) applyDefaults(inv *invocation) {
 			if param.Value == nil || inv.locals.get(param.Name) != nil {
 				continue
 			}
-			missing := r.forgiveMissing(func() { inv.locals.set(param.Name, r.need(param.Value)) })
+			missing := r.catchMissing(func() { inv.locals.set(param.Name, r.evalRequired(param.Value)) })
 			progressed = progressed || missing == nil
 			if unresolved == nil {
 				unresolved = missing
@@ -155,7 +160,8 @@ func (r *run) applyDefaults(inv *invocation) {
 // arguments is .args: a hash for a macro, and a sequence for a function.
 func (inv *invocation) arguments(r *run) value {
 	rest := inv.locals.get(inv.macro.CatchAll)
-	named, positional := new(object), r.newList(len(inv.macro.Params))
+	named := new(object)
+	positional := r.newList(len(inv.macro.Params))
 	for _, param := range inv.macro.Params {
 		named.set(param.Name, inv.locals.get(param.Name))
 		positional = append(positional, inv.locals.get(param.Name))
@@ -171,8 +177,9 @@ func (inv *invocation) arguments(r *run) value {
 }
 
 // execNested runs the body of the call in the caller's frame.
-func (r *run) execNested(n *syntax.Nested) flow {
-	site, args := r.invocation.site, r.evalAll(n.Args)
+func (r *run) execNested(node *syntax.Nested) flow {
+	site := r.invocation.site
+	args := r.evalAll(node.Args)
 	if site == nil {
 		return proceed
 	}
@@ -180,12 +187,13 @@ func (r *run) execNested(n *syntax.Nested) flow {
 	r.descend()
 	r.frame = inside.invocation.caller
 	r.depth = inside.depth + 1
-	if count := min(len(site.Vars), len(args)); count > 0 {
+	count := min(len(site.Vars), len(args))
+	if count > 0 {
 		r.scope = &scope{outer: r.scope, names: site.Vars[:count], values: args}
 	}
-	f := r.execAll(site.Body)
+	outcome := r.execAll(site.Body)
 	r.frame = inside
-	return f
+	return outcome
 }
 
 // withArgs is ?with_args and ?with_args_last.
@@ -193,33 +201,35 @@ func withArgs(c *call) value {
 	if f, ok := c.target.(function); ok {
 		return goFunctionWithArgs(c, f)
 	}
-	m := *to[*macro](c.run, c.target, c.targetAt, "a macro or a function")
+	callee := *mustBe[*macro](c.run, c.target, c.targetAt, "a macro or a function")
 	var args arguments
 	switch given := c.arg(0).(type) {
 	case sequence:
 		args.positional = appendItems(c.newList(given.size()), given, 0, given.size(), 1)
 	case hash:
-		if m.IsFunction {
-			c.mismatch(c.args[0], "a sequence", given)
+		if callee.IsFunction {
+			c.failType(c.args[0], "a sequence", given)
 		}
 		var named object
 		c.merge(&named, given)
 		args.named = named.entries
 	default:
-		c.mismatch(c.args[0], "a sequence or a hash", given)
+		c.failType(c.args[0], "a sequence or a hash", given)
 	}
 	if c.name == "with_args" {
-		m.first = c.joinArguments(m.first, args)
+		callee.first = c.joinArguments(callee.first, args)
 	} else {
-		m.last = c.joinArguments(args, m.last)
+		callee.last = c.joinArguments(args, callee.last)
 	}
-	return &m
+	return &callee
 }
 
+// goFunctionWithArgs is withArgs for a function that is written in Go.
 func goFunctionWithArgs(c *call, f function) function {
-	given := to[sequence](c.run, c.arg(0), c.args[0], "a sequence")
+	given := mustBe[sequence](c.run, c.arg(0), c.args[0], "a sequence")
 	return func(site *call) value {
-		added, whole := site.constants(given, site.at), *site
+		added := site.constants(given, site.at)
+		whole := *site
 		whole.args = pick(c.name == "with_args", slices.Concat(added, site.args), slices.Concat(site.args, added))
 		return f(&whole)
 	}
@@ -235,6 +245,6 @@ func (r *run) constants(s sequence, at syntax.Place) (args []syntax.Expr) {
 
 func (r *run) joinArguments(a, b arguments) arguments {
 	sum := arguments{slices.Concat(a.named, b.named), slices.Concat(a.positional, b.positional)}
-	r.spendEach(len(sum.named)+len(sum.positional), 2)
+	r.spendEach(sum.count(), 2)
 	return sum
 }

@@ -18,47 +18,50 @@ func goFunction(f any) (function, error) {
 	if fn.Kind() != reflect.Func || fn.IsNil() {
 		return nil, fmt.Errorf("a %T is not a function that can be called", f)
 	}
-	t := fn.Type()
-	canFail := t.NumOut() > 0 && t.Out(t.NumOut()-1) == errorType
-	if t.NumOut() > 2 || t.NumOut() == 2 && !canFail {
+	signature := fn.Type()
+	canFail := signature.NumOut() > 0 && signature.Out(signature.NumOut()-1) == errorType
+	if signature.NumOut() > 2 || signature.NumOut() == 2 && !canFail {
 		return nil, errors.New("it must return a value, an error, or a value and an error")
 	}
 	return func(c *call) value {
-		args := c.goArgs(t)
+		args := c.goArgs(signature)
 		var results []reflect.Value
-		c.foreign(c.at, func() { results = fn.Call(args) })
+		c.callGo(c.at, func() { results = fn.Call(args) })
 		if canFail {
 			err, _ := results[len(results)-1].Interface().(error)
 			c.check(c.at, err)
 			results = results[:len(results)-1]
 		}
 		if len(results) == 0 {
-			return nothing{}
+			return emptyValue{}
 		}
-		return c.made(c.wrap(results[0].Interface(), c.at))
+		return c.chargeResult(c.wrap(results[0].Interface(), c.at))
 	}, nil
 }
 
-// foreign runs the program's own code, whose panic must not end the program.
-func (r *run) foreign(at syntax.Place, f func()) {
+// callGo runs code that the program has supplied, and turns a panic in it into a fault.
+func (r *run) callGo(at syntax.Place, f func()) {
 	r.spend(10)
 	defer func() {
-		if p := recover(); p != nil {
+		p := recover()
+		if p != nil {
 			r.fail(at, "the Go code panicked: %v", p)
 		}
 	}()
 	f()
 }
 
-func (c *call) goArgs(t reflect.Type) []reflect.Value {
-	fixed, most := t.NumIn(), t.NumIn()
-	if t.IsVariadic() {
-		fixed, most = fixed-1, unlimited
+// goArgs evaluates the arguments, and converts each to the type that a Go function wants.
+func (c *call) goArgs(signature reflect.Type) []reflect.Value {
+	fixed, maxArgs := signature.NumIn(), signature.NumIn()
+	if signature.IsVariadic() {
+		fixed = fixed - 1
+		maxArgs = unlimited
 	}
-	c.arity(fixed, most)
+	c.checkArgCount(fixed, maxArgs)
 	args := make([]reflect.Value, len(c.args))
 	for i, arg := range c.args {
-		param := t.In(min(i, t.NumIn()-1))
+		param := signature.In(min(i, signature.NumIn()-1))
 		if i >= fixed {
 			param = param.Elem()
 		}
@@ -68,25 +71,27 @@ func (c *call) goArgs(t reflect.Type) []reflect.Value {
 }
 
 // toGo converts a value to a parameter's type: directly if it can, or else as encoding/json would.
-func (r *run) toGo(v value, t reflect.Type, at syntax.Place) reflect.Value {
-	if v == nil {
-		if k := t.Kind(); k != reflect.Pointer && k != reflect.Interface && k != reflect.Slice && k != reflect.Map {
+func (r *run) toGo(val value, paramType reflect.Type, at syntax.Place) reflect.Value {
+	if val == nil {
+		kind := paramType.Kind()
+		canBeNil := kind == reflect.Pointer || kind == reflect.Interface || kind == reflect.Slice || kind == reflect.Map
+		if !canBeNil {
 			r.check(at, errMissing)
 		}
-		return reflect.Zero(t)
+		return reflect.Zero(paramType)
 	}
-	natural := reflect.ValueOf(r.export(v, at, naturalNumber))
+	natural := reflect.ValueOf(r.export(val, at, naturalNumber))
 	switch {
-	case natural.Type().AssignableTo(t):
+	case natural.Type().AssignableTo(paramType):
 		return natural
-	case natural.Kind() == reflect.Pointer && natural.Type().Elem() == t:
+	case natural.Kind() == reflect.Pointer && natural.Type().Elem() == paramType:
 		return natural.Elem()
 	}
-	exact := r.export(v, at, func(n number) any { return exactNumber(n) })
-	target := reflect.New(t)
+	exact := r.export(val, at, func(n number) any { return exactNumber(n) })
+	target := reflect.New(paramType)
 	var text []byte
 	var err error
-	r.foreign(at, func() {
+	r.callGo(at, func() {
 		text, err = json.Marshal(exact)
 		if err == nil {
 			err = json.Unmarshal(text, target.Interface())
@@ -94,58 +99,59 @@ func (r *run) toGo(v value, t reflect.Type, at syntax.Place) reflect.Value {
 	})
 	r.spend(len(text))
 	if err != nil {
-		r.fail(at, "the function takes a Go %s, which cannot hold this (%s)", t, describe(v))
+		r.fail(at, "the function takes a Go %s, which cannot hold this (%s)", paramType, describe(val))
 	}
 	return target.Elem()
 }
 
 // naturalNumber is what a parameter of type any receives: an int if that holds n, or a float64.
 func naturalNumber(n number) any {
-	if whole := int(n.Int64()); !n.IsNaN() && n.Cmp(decimal.Int(int64(whole))) == 0 {
+	whole := int(n.Int64())
+	if !n.IsNaN() && n.Cmp(decimal.Int(int64(whole))) == 0 {
 		return whole
 	}
 	return n.Float64()
 }
 
-// exactNumber keeps every digit, but no zeros after the point that would keep it from being an integer.
+// exactNumber keeps every digit of n, except for trailing zeros after the point: JSON would not put 2.0 in an int.
 func exactNumber(n number) json.Number {
 	_, fraction := n.Digits()
 	return json.Number(n.Round(len(fraction), decimal.Down).String())
 }
 
 // export returns the plain Go form of a value. Structs and typed collections go back as they came.
-func (r *run) export(v value, at syntax.Place, exportNumber func(number) any) any {
+func (r *run) export(val value, at syntax.Place, exportNumber func(number) any) any {
 	defer func(depth int) { r.depth = depth }(r.depth)
 	r.descend()
-	if isString(v) {
-		return r.toString(v, at)
+	if isString(val) {
+		return r.toString(val, at)
 	}
-	switch v := v.(type) {
+	switch val := val.(type) {
 	case nil, bool:
-		return v
+		return val
 	case number:
-		return exportNumber(r.toNumber(v, at))
+		return exportNumber(r.toNumber(val, at))
 	case date:
-		return v.instant.In(r.zone)
+		return val.instant.In(r.zone)
 	case markupText:
-		return r.toString(v.text, at)
+		return r.toString(val.text, at)
 	case goMap:
-		return map[string]any(v)
+		return map[string]any(val)
 	case interface{ Interface() any }:
-		return v.Interface()
+		return val.Interface()
 	case sequence:
-		items := r.newList(v.size())
-		for _, item := range r.items(v, at) {
+		items := r.newList(val.size())
+		for _, item := range r.items(val, at) {
 			items = append(items, r.export(item, at, exportNumber))
 		}
 		return []any(items)
 	case hash:
 		members := map[string]any{}
-		for _, key := range r.keys(v) {
-			members[key] = r.export(r.wrap(v.get(key), at), at, exportNumber)
+		for _, key := range r.keys(val) {
+			members[key] = r.export(r.wrap(val.get(key), at), at, exportNumber)
 		}
 		return members
 	}
-	r.mismatch(at, "data for a Go function", v)
+	r.failType(at, "data for a Go function", val)
 	return nil
 }

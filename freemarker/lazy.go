@@ -7,29 +7,31 @@ import (
 )
 
 var lazyBuiltins = map[string]builtin{
-	"filter":     streaming(taking(1, 1, filter)),
-	"map":        streaming(taking(1, 1, mapItems)),
-	"take_while": streaming(taking(1, 1, takeWhile)),
-	"drop_while": streaming(taking(1, 1, dropWhile)),
+	"filter":     allowingLazy(takingArgs(1, 1, filter)),
+	"map":        allowingLazy(takingArgs(1, 1, mapItems)),
+	"take_while": allowingLazy(takingArgs(1, 1, takeWhile)),
+	"drop_while": allowingLazy(takingArgs(1, 1, dropWhile)),
 }
 
-// streaming marks a built-in that may need only the start of its target.
-func streaming(b builtin) builtin {
-	b.streams = true
+// allowingLazy marks a built-in that may need only the start of its target.
+func allowingLazy(b builtin) builtin {
+	b.allowsLazy = true
 	return b
 }
 
-// lazy is the result of ?filter and its like, whose items are worked out as they are needed, so
-// that the source can be endless. It goes only to what reads it at once, never into a variable.
-type lazy struct {
+// lazySequence is the result of ?filter, ?map, ?take_while or ?drop_while. Its items are worked out as they are
+// needed, so its source can be endless. It is only given to an operation that reads it at once, and is never
+// stored in a variable.
+type lazySequence struct {
 	found list
 	next  func() (value, bool) // nil once it has ended
 }
 
 // prefix returns the first count items, or all if there are fewer.
-func (l *lazy) prefix(count int) list {
+func (l *lazySequence) prefix(count int) list {
 	for len(l.found) < count && l.next != nil {
-		if item, ok := l.next(); ok {
+		item, ok := l.next()
+		if ok {
 			l.found = append(l.found, item)
 		} else {
 			l.next = nil
@@ -38,46 +40,47 @@ func (l *lazy) prefix(count int) list {
 	return l.found[:min(count, len(l.found))]
 }
 
-func (l *lazy) size() int        { return len(l.prefix(math.MaxInt)) }
-func (l *lazy) at(index int) any { return l.prefix(index + 1)[index] }
+func (l *lazySequence) size() int        { return len(l.prefix(math.MaxInt)) }
+func (l *lazySequence) at(index int) any { return l.prefix(index + 1)[index] }
 
-// reaches reports whether a collection has an item at an index, and looks no further.
-func reaches(c collection, index int) bool {
-	if l, ok := c.(*lazy); ok {
+// hasIndex reports whether a collection has an item at an index. It works out no later item of a lazySequence.
+func hasIndex(c collection, index int) bool {
+	if l, ok := c.(*lazySequence); ok {
 		return index >= 0 && len(l.prefix(index+1)) > index
 	}
 	return index >= 0 && index < c.size()
 }
 
-// settled returns v, with all its items worked out if it is lazy.
-func settled(v value) value {
-	if l, ok := v.(*lazy); ok {
+// materialize turns a lazySequence into a list of all its items. It returns any other value as it is.
+func materialize(v value) value {
+	if l, ok := v.(*lazySequence); ok {
 		return l.prefix(math.MaxInt)
 	}
 	return v
 }
 
-// needLazily is need for a caller that can take a lazy.
-func (r *run) needLazily(e syntax.Expr) value {
-	switch e := e.(type) {
+// evalRequiredLazily is evalRequired for a caller that can take a lazySequence.
+func (r *run) evalRequiredLazily(expr syntax.Expr) value {
+	switch expr := expr.(type) {
 	case *syntax.Paren:
-		return r.needLazily(e.Inner)
+		return r.evalRequiredLazily(expr.Inner)
 	case *syntax.Builtin:
-		return r.present(r.evalBuiltin(e), e)
+		return r.requirePresent(r.evalBuiltin(expr), expr)
 	}
-	return r.need(e)
+	return r.evalRequired(expr)
 }
 
 // cursor returns a function that reads the target's next item.
 func (c *call) cursor() func() (value, bool) {
-	s, index := c.sequence(), -1
+	items := c.sequence()
+	index := -1
 	return func() (value, bool) {
 		c.spend(3)
 		index++
-		if !reaches(s, index) {
+		if !hasIndex(items, index) {
 			return nil, false
 		}
-		return c.wrap(s.at(index), c.at), true
+		return c.wrap(items.at(index), c.at), true
 	}
 }
 
@@ -87,7 +90,8 @@ func (c *call) callback() func(item value) value {
 		s := &scope{outer: c.scope, names: []string{lambda.Param}, values: make([]value, 1), hidesOuter: true}
 		return func(item value) value {
 			reader := c.scope
-			c.scope, s.values[0] = s, item
+			c.scope = s
+			s.values[0] = item
 			result := c.eval(lambda.Body)
 			c.scope = reader
 			return result
@@ -95,7 +99,7 @@ func (c *call) callback() func(item value) value {
 	}
 	f := c.arg(0)
 	if !is[function](f) && !is[*macro](f) {
-		c.mismatch(c.args[0], "a lambda or a function", f)
+		c.failType(c.args[0], "a lambda or a function", f)
 	}
 	return func(item value) value {
 		return c.apply(f, []syntax.Expr{constant(item, c.at)}, c.args[0], c.at)
@@ -107,6 +111,7 @@ func constant(v value, at syntax.Place) syntax.Expr {
 	return &syntax.Literal{Term: syntax.Term{Span: at.Where()}, Value: v}
 }
 
+// predicate is callback for an argument that must return a boolean.
 func (c *call) predicate() func(item value) bool {
 	f := c.callback()
 	return func(item value) bool {
@@ -119,44 +124,48 @@ func (c *call) predicate() func(item value) bool {
 	}
 }
 
-// keeping returns the target's items that pass a test.
-func (c *call) keeping(test func(item value) bool) value {
+// filterBy returns the target's items that pass a test.
+func (c *call) filterBy(test func(item value) bool) value {
 	next := c.cursor()
-	return &lazy{next: func() (value, bool) {
+	return &lazySequence{next: func() (value, bool) {
 		for {
-			if item, ok := next(); !ok || test(item) {
+			item, ok := next()
+			if !ok || test(item) {
 				return item, ok
 			}
 		}
 	}}
 }
 
-func filter(c *call) value { return c.keeping(c.predicate()) }
+func filter(c *call) value { return c.filterBy(c.predicate()) }
 
 func dropWhile(c *call) value {
-	accepts, dropping := c.predicate(), true
-	return c.keeping(func(item value) bool {
+	accepts := c.predicate()
+	dropping := true
+	return c.filterBy(func(item value) bool {
 		dropping = dropping && accepts(item)
 		return !dropping
 	})
 }
 
 func takeWhile(c *call) value {
-	next, accepts := c.cursor(), c.predicate()
-	return &lazy{next: func() (value, bool) {
+	next := c.cursor()
+	accepts := c.predicate()
+	return &lazySequence{next: func() (value, bool) {
 		item, ok := next()
 		return item, ok && accepts(item)
 	}}
 }
 
 func mapItems(c *call) value {
-	next, f := c.cursor(), c.callback()
-	return &lazy{next: func() (value, bool) {
+	next := c.cursor()
+	transform := c.callback()
+	return &lazySequence{next: func() (value, bool) {
 		item, ok := next()
 		if !ok {
 			return nil, false
 		}
-		item = f(item)
+		item = transform(item)
 		if item == nil {
 			c.fail(c.args[0], "this must return a value for every item, but returned null")
 		}

@@ -17,8 +17,9 @@ import (
 
 const byteOrderMark = "\ufeff"
 
-// unit is a file under the name by which it was asked for, which lacks the locale's suffix.
-type unit struct {
+// namedFile is a parsed file, with the name by which it was asked for. That name has no locale suffix, even if
+// the file is a translation.
+type namedFile struct {
 	name string
 	*syntax.File
 }
@@ -37,8 +38,8 @@ type fileKey struct {
 	kind fileKind
 }
 
-// parsed is what a file that exists turned out to hold.
-type parsed struct {
+// parsedFile is the result of reading and parsing a file: a template, a message bundle or an error.
+type parsedFile struct {
 	file         *syntax.File
 	messages     map[string]string
 	name, source string // of a bundle
@@ -66,35 +67,37 @@ func resolve(base, name string) string {
 }
 
 // load finds the best translation of a file. Its error is an *Error.
-func (e *Engine) load(name string, l locale.Locale, kind fileKind) (unit, error) {
+func (e *Engine) load(name string, loc locale.Locale, kind fileKind) (namedFile, error) {
 	if !fs.ValidPath(name) {
-		return unit{}, &Error{File: name, Err: absentError{outsideRoot: true}}
+		return namedFile{}, &Error{File: name, Err: absentError{outsideRoot: true}}
 	}
 	extension := path.Ext(name)
-	for _, suffix := range e.suffixes(l) {
+	for _, suffix := range e.suffixes(loc) {
 		for candidate := range acquisitions(strings.TrimSuffix(name, extension) + suffix + extension) {
 			if found, ok := e.read(candidate, kind); ok {
-				return unit{name, found.file}, found.err
+				return namedFile{name, found.file}, found.err
 			}
 		}
 	}
-	return unit{}, &Error{File: name, Err: absentError{}}
+	return namedFile{}, &Error{File: name, Err: absentError{}}
 }
 
-func (e *Engine) suffixes(l locale.Locale) []string {
-	suffixes, known := e.localeSuffixes.get(l)
+// suffixes returns what may be added to a file's name for a translation that suits a locale, best first.
+func (e *Engine) suffixes(loc locale.Locale) []string {
+	suffixes, known := e.localeSuffixes.get(loc)
 	if known {
 		return suffixes
 	}
-	suffixes = l.Suffixes()
+	suffixes = loc.Suffixes()
 	if e.config.Lenient {
-		suffixes = translated.Suffixes(l.WithScript())
+		suffixes = translated.Suffixes(loc.WithScript())
 	}
-	e.localeSuffixes.put(l, suffixes)
+	e.localeSuffixes.put(loc, suffixes)
 	return suffixes
 }
 
-// acquisitions yields name or, for a/b/*/c, the paths a/b/c, a/c and c.
+// acquisitions yields the paths at which to look for a file. That is just name, unless it uses what FreeMarker
+// calls acquisition: for a/b/*/c it yields a/b/c, a/c and c.
 func acquisitions(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		star := strings.LastIndex("/"+name, "/*/")
@@ -102,7 +105,8 @@ func acquisitions(name string) iter.Seq[string] {
 			yield(name)
 			return
 		}
-		dir, rest := path.Clean(strings.ReplaceAll(name[:star], "*/", "")), name[star+len("*/"):]
+		dir := path.Clean(strings.ReplaceAll(name[:star], "*/", ""))
+		rest := name[star+len("*/"):]
 		for yield(path.Join(dir, rest)) && dir != "." {
 			dir = path.Dir(dir)
 		}
@@ -110,12 +114,13 @@ func acquisitions(name string) iter.Seq[string] {
 }
 
 // read returns what a file holds, or false if it is absent. A failure to read is not remembered.
-func (e *Engine) read(name string, kind fileKind) (*parsed, bool) {
+func (e *Engine) read(name string, kind fileKind) (*parsedFile, bool) {
 	key := fileKey{name, kind}
 	if known, ok := e.files.Load(key); ok {
-		return known.(*parsed), true
+		return known.(*parsedFile), true
 	}
-	if _, absent := e.absent.get(name); absent || e.config.FS == nil {
+	_, absent := e.absent.get(name)
+	if absent || e.config.FS == nil {
 		return nil, false
 	}
 	data, err := fs.ReadFile(e.config.FS, name)
@@ -126,25 +131,26 @@ func (e *Engine) read(name string, kind fileKind) (*parsed, bool) {
 		}
 		return nil, false
 	case err != nil:
-		return &parsed{err: &Error{File: name, Err: err}}, true
+		return &parsedFile{err: &Error{File: name, Err: err}}, true
 	}
-	p := new(parsed)
-	switch source := string(data); kind {
+	result := new(parsedFile)
+	source := string(data)
+	switch kind {
 	case templateFile:
-		p.file, p.err = e.parse(name, source)
+		result.file, result.err = e.parse(name, source)
 	case textFile:
-		p.file = &syntax.File{Name: name, Body: []syntax.Node{&syntax.Text{Text: e.withoutBOM(source)}}}
+		result.file = &syntax.File{Name: name, Body: []syntax.Node{&syntax.Text{Text: e.withoutBOM(source)}}}
 	case bundleFile:
-		p.name, p.source = name, source
-		p.messages, p.err = parseBundle(name, source)
+		result.name, result.source = name, source
+		result.messages, result.err = parseBundle(name, source)
 	}
-	first, _ := e.files.LoadOrStore(key, p)
-	return first.(*parsed), true
+	first, _ := e.files.LoadOrStore(key, result)
+	return first.(*parsedFile), true
 }
 
 func (e *Engine) withoutBOM(source string) string {
 	rest := strings.TrimPrefix(source, byteOrderMark)
-	// Even with KeepBOM, it goes from before a header, which must come first.
+	// A header must be the first thing in its file, so the mark is dropped before one even with KeepBOM.
 	if e.config.KeepBOM && !strings.HasPrefix(rest, "<#ftl") && !strings.HasPrefix(rest, "[#ftl") {
 		return source
 	}
@@ -162,21 +168,22 @@ func (e *Engine) parse(name, source string) (*syntax.File, error) {
 		Format: markup.OfFile(name, format), NoEscape: e.config.NoEscape, Square: square, Check: e.checkName,
 	})
 	if bad, ok := errors.AsType[*syntax.Error](err); ok {
-		return nil, newFault(bad.File, bad.Span, bad.Err).public()
+		return nil, newFault(bad.File, bad.Span, bad.Err).toError()
 	}
 	return file, err
 }
 
+// firstTag finds a file's first tag, whose bracket decides the syntax under auto_detect.
 var firstTag = regexp.MustCompile(`[<\[](#--|#[a-z]+[\s/>\]]|@)`)
 
 // parsePrelude writes the automatic imports and includes as a template, a line for each.
-func (e *Engine) parsePrelude() (unit, error) {
+func (e *Engine) parsePrelude() (namedFile, error) {
 	quoted := func(path string) string { return `r"/` + strings.Trim(path, `"' `) + `"` }
 	var source string
 	for _, library := range e.config.AutoImport {
 		path, name, ok := strings.Cut(library, " as ")
 		if !ok {
-			return unit{}, fmt.Errorf(`the automatic import %q is not written as "lib/ui.ftl as ui"`, library)
+			return namedFile{}, fmt.Errorf(`the automatic import %q is not written as "lib/ui.ftl as ui"`, library)
 		}
 		source += "<#import " + quoted(path) + " as " + name + ">\n"
 	}
@@ -184,11 +191,11 @@ func (e *Engine) parsePrelude() (unit, error) {
 		source += "<#include " + quoted(path) + ">\n"
 	}
 	if source == "" {
-		return unit{}, nil
+		return namedFile{}, nil
 	}
 	const name = "auto_import or auto_include"
 	file, err := e.parse(name, "<#ftl strip_text=true>"+source)
-	return unit{name, file}, err
+	return namedFile{name, file}, err
 }
 
 // checkName tells the parser which names the evaluator knows.

@@ -21,8 +21,8 @@ func (e *Engine) errNoMessage() error {
 	return fmt.Errorf("%w: no %s_*.properties file for the locale has this key", errMissing, e.config.Messages)
 }
 
-func isMessageCall(e syntax.Expr) bool {
-	if c, ok := e.(*syntax.Call); ok {
+func isMessageCall(expr syntax.Expr) bool {
+	if c, ok := expr.(*syntax.Call); ok {
 		callee, ok := c.Callee.(*syntax.Variable)
 		return ok && callee.Name == "msg"
 	}
@@ -41,10 +41,11 @@ func joinSurrogates(pair string) string {
 	return string(utf16.DecodeRune(rune(high), rune(low)))
 }
 
+// badLine captures the line number and the cause in an error of the properties library.
 var badLine = regexp.MustCompile(`^properties: Line (\d+): (.*)`)
 
 // faultIn places an error at the line of a bundle that gives a key its message.
-func (p *parsed) faultIn(key string, err error) error {
+func (p *parsedFile) faultIn(key string, err error) error {
 	lines := regexp.MustCompile(`(?m)^[ \t]*`+regexp.QuoteMeta(key)+`[=:\s]`).FindAllStringIndex(p.source, -1)
 	if lines == nil {
 		return &Error{File: p.name, Err: err}
@@ -64,22 +65,25 @@ func parseBundle(name, source string) (map[string]string, error) {
 	bundle, err := loader.LoadBytes([]byte(surrogatePair.ReplaceAllStringFunc(source, joinSurrogates) + "\n"))
 	if err != nil {
 		fault := &Error{File: name, Err: err}
-		if m := badLine.FindStringSubmatch(err.Error()); m != nil {
+		m := badLine.FindStringSubmatch(err.Error())
+		if m != nil {
 			fault.Line, _ = strconv.Atoi(m[1])
-			fault.Column, fault.Err = 1, errors.New(m[2])
+			fault.Column = 1
+			fault.Err = errors.New(m[2])
 		}
 		return nil, fault
 	}
 	return bundle.Map(), nil
 }
 
-// findMessage looks as ResourceBundle does: in the locale's files, then in the base file. The
-// default locale's files come before that one if the locale has none, and otherwise last.
-func (e *Engine) findMessage(key string, l locale.Locale) (in *parsed, _ error) {
-	translated := e.config.Lenient
-	for _, l := range []locale.Locale{l, e.defaults.locale} {
-		for _, suffix := range e.suffixes(l) {
-			if suffix == "" && !translated {
+// findMessage returns the bundle that has a key, or nil. It searches as Java's ResourceBundle does: in the locale's
+// files, and then in the base file. The default locale's files come before the base file if the locale has no file
+// of its own, and otherwise after it.
+func (e *Engine) findMessage(key string, wanted locale.Locale) (*parsedFile, error) {
+	mayUseBaseFile := e.config.Lenient
+	for _, loc := range []locale.Locale{wanted, e.defaults.locale} {
+		for _, suffix := range e.suffixes(loc) {
+			if suffix == "" && !mayUseBaseFile {
 				break
 			}
 			file, ok := e.read(e.config.Messages+suffix+".properties", bundleFile)
@@ -88,19 +92,21 @@ func (e *Engine) findMessage(key string, l locale.Locale) (in *parsed, _ error) 
 			}
 			if _, found := file.messages[key]; found {
 				return file, nil
-			} else if file.err != nil {
+			}
+			if file.err != nil {
 				return nil, file.err
 			}
-			translated = true
+			mayUseBaseFile = true
 		}
-		translated = true
+		mayUseBaseFile = true
 	}
 	return nil, nil
 }
 
-// message is msg(key, args…). It makes HTML, in which the arguments are escaped, if asked to or if one is markup.
+// message is msg(key, args…). The result is HTML, with the arguments escaped, if asHTML is set or an argument
+// is markup. It is nil if no bundle has the key.
 func (c *call) message(asHTML bool) value {
-	c.arity(1, unlimited)
+	c.checkArgCount(1, unlimited)
 	c.spend(60)
 	key := c.textArg(0)
 	bundle, err := c.engine.findMessage(key, c.locale)
@@ -108,33 +114,35 @@ func (c *call) message(asHTML bool) value {
 	if bundle == nil {
 		return nil
 	}
-	m := messageWriter{call: c, bundle: bundle, key: key, values: c.evalAll(c.args[1:]), out: &splice{run: c.run}}
+	m := messageWriter{call: c, bundle: bundle, key: key, values: c.evalAll(c.args[1:]), out: &textBuilder{run: c.run}}
 	isMarkup := func(v value) bool { return is[escaped](v) || is[markupText](v) }
 	m.out.isHTML = asHTML || slices.ContainsFunc(m.values, isMarkup)
 	m.write(bundle.messages[key], msgfmt.Parse)
 	return m.out.value()
 }
 
-// elision matches French's l'{0}.
 var (
+	// elision matches an apostrophe between a letter and an argument, as in the French l'{0}.
 	elision    = regexp.MustCompile(`\pL'\{\d`)
 	errElision = errors.New("in this message, an apostrophe before { quotes it, so the argument is not printed: " +
 		"write two, as in l''{0}")
 )
 
+// messageWriter formats one message with its arguments.
 type messageWriter struct {
 	*call
-	bundle *parsed
+	bundle *parsedFile
 	key    string
 	values []value
-	out    *splice
+	out    *textBuilder
 	count  number // what # stands for, within a plural
 }
 
 func (m messageWriter) write(pattern string, parse func(string, bool) ([]msgfmt.Part, error)) {
 	m.spend(len(pattern) / 4)
 	parts, err := parse(pattern, m.engine.config.Lenient)
-	switch lenient := m.engine.config.Lenient; {
+	lenient := m.engine.config.Lenient
+	switch {
 	case err != nil && lenient && len(m.values) == 0: // Spring does not read such a message as a pattern
 		parts = []msgfmt.Part{{Text: pattern}}
 	case err != nil:
@@ -154,10 +162,10 @@ func (m messageWriter) write(pattern string, parse func(string, bool) ([]msgfmt.
 	}
 }
 
-// writeText writes words of the message itself, which are the author's as a template's are.
+// writeText writes words of the message itself. Like a template's text, they are the author's and are not escaped.
 func (m messageWriter) writeText(text string) {
 	if m.engine.config.EscapeHTML {
-		m.out.add(own(text))
+		m.out.add(authorText(text))
 	} else {
 		m.out.add(authored{text: text})
 	}
@@ -168,19 +176,20 @@ func (m messageWriter) writeArgument(part msgfmt.Part) {
 		m.writeText("{" + strconv.Itoa(part.Index) + "}")
 		return
 	}
-	v, at := m.values[part.Index], m.args[1+part.Index]
-	if v == nil {
+	val := m.values[part.Index]
+	at := m.args[1+part.Index]
+	if val == nil {
 		m.check(at, errMissing)
 	}
 	if part.Plural != nil {
-		m.writePlural(part.Plural, m.toDecimal(v, at))
+		m.writePlural(part.Plural, m.toDecimal(val, at))
 		return
 	}
 	if part.Type != "choice" {
-		m.out.add(m.out.piece(operand{m.styled(v, part, at), at}))
+		m.out.add(m.out.piece(operand{m.styled(val, part, at), at}))
 		return
 	}
-	chosen, err := msgfmt.Choose(part.Style, m.toNumber(v, at).Float64(), m.engine.config.Lenient)
+	chosen, err := msgfmt.Choose(part.Style, m.toNumber(val, at).Float64(), m.engine.config.Lenient)
 	m.check(m.at, err)
 	if !strings.Contains(chosen, "{") {
 		m.writeText(chosen)
@@ -208,24 +217,24 @@ var messageNumberStyles = map[string]string{
 }
 
 // styled formats a number, date or boolean as MessageFormat does, whatever the template's settings.
-func (m messageWriter) styled(v value, part msgfmt.Part, at syntax.Place) value {
+func (m messageWriter) styled(val value, part msgfmt.Part, at syntax.Place) value {
 	keyword := strings.ToLower(strings.TrimSpace(part.Style))
 	switch {
-	case part.Type == "number", part.Type == "" && is[number](v):
+	case part.Type == "number", part.Type == "" && is[number](val):
 		format, ok := messageNumberStyles[keyword]
-		return m.formatNumber(m.toNumber(v, at), m.numberFormatter(pick(ok, format, part.Style), m.at))
-	case part.Type == "" && is[date](v):
-		return m.formatDate(date{v.(date).instant, datefmt.DateTime}, "short", m.at)
-	case part.Type == "" && is[bool](v):
-		return fmt.Sprint(v)
+		return m.formatNumber(m.toNumber(val, at), m.numberFormatter(pick(ok, format, part.Style), m.at))
+	case part.Type == "" && is[date](val):
+		return m.formatDate(date{val.(date).instant, datefmt.DateTime}, "short", m.at)
+	case part.Type == "" && is[bool](val):
+		return fmt.Sprint(val)
 	case part.Type == "":
-		return v
+		return val
 	}
-	v = m.dateFromText(v)
-	if n, ok := v.(number); ok {
-		v = dateOfMillis(n, datefmt.DateTime)
+	val = m.dateFromText(val)
+	if n, ok := val.(number); ok {
+		val = dateOfMillis(n, datefmt.DateTime)
 	}
-	d := date{to[date](m.run, v, at, "a date").instant, pick(part.Type == "date", datefmt.Date, datefmt.Time)}
+	d := date{mustBe[date](m.run, val, at, "a date").instant, pick(part.Type == "date", datefmt.Date, datefmt.Time)}
 	isKeyword := slices.Contains([]string{"", "short", "medium", "long", "full"}, keyword)
 	return m.formatDate(d, pick(isKeyword, keyword, part.Style), m.at)
 }

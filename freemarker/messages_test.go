@@ -45,7 +45,11 @@ func TestMessages(t *testing.T) {
 		{"", `${msg("due", at)}`, "March 5, 2024 14:07"},
 		{"", `<#list [0, 1, 2000] as n>${msg("items", n)};</#list>`, "nothing;one item;2,000 items;"},
 		{"", `${msg("unknown")!"default"}`, "default"},
-		{"", `<#ftl output_format="HTML">${msg("link", x, 1)}`, "&lt;a href=&quot;&quot;&lt;&amp;&quot;&gt;1&lt;/a&gt;"},
+		{
+			"",
+			`<#ftl output_format="HTML">${msg("link", x, 1)}`,
+			"&lt;a href=&quot;&quot;&lt;&amp;&quot;&gt;1&lt;/a&gt;",
+		},
 		{"", `<#ftl output_format="HTML">${msg("link", x?esc, x)}`, `<a href="&quot;&lt;&amp;">&quot;&lt;&amp;</a>`},
 	} {
 		if got, err := renderWithBundles(freemarker.Config{}, c.source, c.locale); err != nil || got != c.want {
@@ -68,7 +72,12 @@ func TestMessageErrors(t *testing.T) {
 		`${msg("hello", no)}`:    "no: is null or missing",
 		`${msg("items", "two")}`: "expected a number",
 	} {
-		if _, err := renderWithBundles(freemarker.Config{}, source, ""); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := renderWithBundles(
+			freemarker.Config{},
+			source,
+			"",
+		); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", source, err, want)
 		}
 	}

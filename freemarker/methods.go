@@ -11,10 +11,10 @@ import (
 	"github.com/mailpool/mailpool/freemarker/internal/syntax"
 )
 
-// Templates that were written for Java objects call their methods. The harmless ones, which
-// only read, are answered here from plain data.
+// Templates that were written for Java objects call their methods. This file imitates the common methods that only
+// read, on plain data.
 
-// The Java methods that do what a built-in does.
+// These tables map the name of a Java method to the built-in that does the same.
 var (
 	stringMethods = map[string]string{
 		"length": "length", "trim": "trim", "strip": "trim", "toUpperCase": "upper_case", "toLowerCase": "lower_case",
@@ -30,19 +30,21 @@ var (
 	dateMethods   = map[string]string{"getTime": "long", "toEpochMilli": "long"}
 )
 
-// keyedGetters read a key of a map, a JSON object or a database row, which has its type already.
+// keyedGetters are the methods that read one key of a map, a JSON object or a database row. The value has its
+// type already, so they all do the same.
 var keyedGetters = []string{
 	"get", "getString", "getBoolean", "getInt", "getInteger", "getLong", "getDouble", "getBigDecimal", "getDate",
 	"getTimestamp",
 }
 
-func (r *run) evalMethodCall(e *syntax.Call, dot *syntax.Dot) value {
-	c := &call{run: r, at: e, args: e.Args, name: dot.Name, target: r.need(dot.Target), targetAt: dot.Target}
-	h, isHash := c.target.(hash)
+func (r *run) evalMethodCall(expr *syntax.Call, dot *syntax.Dot) value {
+	target := r.evalRequired(dot.Target)
+	c := &call{run: r, at: expr, args: expr.Args, name: dot.Name, target: target, targetAt: dot.Target}
+	members, isHash := c.target.(hash)
 	if isHash {
-		member := r.wrap(h.get(c.name), dot)
+		member := r.wrap(members.get(c.name), dot)
 		if is[function](member) || is[*macro](member) {
-			return r.apply(member, e.Args, dot, e)
+			return r.apply(member, expr.Args, dot, expr)
 		}
 		if member != nil && len(c.args) == 0 {
 			return member // the accessor of a record
@@ -51,12 +53,13 @@ func (r *run) evalMethodCall(e *syntax.Call, dot *syntax.Dot) value {
 	if v, ok := c.javaMethod(); ok {
 		return v
 	}
-	if property, ok := propertyOf(c.name); ok && isHash && len(c.args) == 0 {
-		v := h.get(strings.ToLower(property[:1]) + property[1:])
+	property, ok := propertyOf(c.name)
+	if ok && isHash && len(c.args) == 0 {
+		v := members.get(strings.ToLower(property[:1]) + property[1:])
 		if v == nil {
-			v = h.get(property)
+			v = members.get(property)
 		}
-		return r.wrap(v, e)
+		return r.wrap(v, expr)
 	}
 	if isHash {
 		r.check(dot, errMissing)
@@ -74,10 +77,12 @@ func propertyOf(getter string) (string, bool) {
 	return property, ok && strings.IndexFunc(property, unicode.IsUpper) == 0
 }
 
+// javaMethod imitates the Java method that the call names. It reports false if the target has no such method.
 func (c *call) javaMethod() (value, bool) {
 	if c.name == "format" && c.engine.config.Lenient && !is[hash](c.target) {
 		return c.formatMethod(), true
-	} else if dateMethods[c.name] != "" {
+	}
+	if dateMethods[c.name] != "" {
 		c.target = c.dateFromText(c.target)
 	}
 	var equivalents map[string]string
@@ -111,8 +116,9 @@ func (c *call) javaMethod() (value, bool) {
 }
 
 func (c *call) methodWithoutArgs() (value, bool) {
-	switch h, isHash := c.target.(hash); {
-	case c.name == "isEmpty" && (!isHash || h.get("empty") == nil):
+	members, isHash := c.target.(hash)
+	switch {
+	case c.name == "isEmpty" && (!isHash || members.get("empty") == nil):
 		return !hasContent(c.target), true
 	case c.name == "isBlank" && isString(c.target):
 		return strings.TrimFunc(c.text(), javatext.IsWhitespace) == "", true
@@ -121,11 +127,11 @@ func (c *call) methodWithoutArgs() (value, bool) {
 	case c.name == "toString" && (is[number](c.target) || is[bool](c.target)):
 		return fmt.Sprint(c.target), true
 	case c.name == "toString" && !isHash:
-		return c.like(c.target, c.text()), true
+		return c.escapedLike(c.target, c.text()), true
 	case c.name == "entrySet" && isHash:
-		entries := c.newList(h.size())
-		for _, key := range c.keys(h) {
-			entries = append(entries, &object{entries: []entry{{"key", key}, {"value", h.get(key)}}})
+		entries := c.newList(members.size())
+		for _, key := range c.keys(members) {
+			entries = append(entries, &object{entries: []entry{{"key", key}, {"value", members.get(key)}}})
 		}
 		return entries, true
 	}
@@ -133,14 +139,15 @@ func (c *call) methodWithoutArgs() (value, bool) {
 }
 
 func (c *call) methodWithOneArg() (value, bool) {
-	switch h, isHash := c.target.(hash); {
+	members, isHash := c.target.(hash)
+	switch {
 	case isHash && slices.Contains(keyedGetters, c.name):
-		return c.index(h, c.key(), c.targetAt, c.at), true
+		return c.index(members, c.key(), c.targetAt, c.at), true
 	case c.name == "get", c.name == "charAt":
 		return c.index(c.target, c.arg(0), c.targetAt, c.at), true
 	case c.name == "containsKey" && isHash:
 		key := c.key()
-		return h.get(key) != nil || slices.Contains(c.keys(h), key), true
+		return members.get(key) != nil || slices.Contains(c.keys(members), key), true
 	case c.name == "equals":
 		order, ok := c.compare(c.at, c.target, c.eval(c.args[0]))
 		return ok && order == 0, true

@@ -11,7 +11,7 @@ import (
 )
 
 func (r *run) write(text string) {
-	r.fits(len(r.out) + len(text))
+	r.checkSize(len(r.out) + len(text))
 	r.spend(len(text) / bytesPerStep)
 	r.out = append(r.out, text...)
 }
@@ -22,83 +22,86 @@ func (r *run) writeEscaped(text string, format markup.Format) {
 		return
 	}
 	mark := len(r.out)
-	r.fits(mark + len(text))
+	r.checkSize(mark + len(text))
 	r.out = format.Append(r.out, text)
-	r.fits(len(r.out))
+	r.checkSize(len(r.out))
 	r.spend((len(r.out) - mark) / bytesPerStep)
 }
 
-// capture runs nodes and takes their output back.
+// capture runs nodes, and returns their output instead of printing it.
 func (r *run) capture(nodes []syntax.Node) (string, flow) { return r.captureAs(nodes, r.escapesLater) }
 
+// captureAs is capture with r.escapesLater set as given while the nodes run.
 func (r *run) captureAs(nodes []syntax.Node, escapesLater bool) (string, flow) {
 	defer func(outer bool) { r.escapesLater = outer }(r.escapesLater)
 	r.escapesLater = escapesLater
 	mark := len(r.out)
-	f := r.execAll(nodes)
+	outcome := r.execAll(nodes)
 	text := string(r.out[mark:])
 	r.out = r.out[:mark]
 	r.reserve(len(text))
-	return text, f
+	return text, outcome
 }
 
-func (r *run) interpolate(n *syntax.Interpolation) {
-	switch v := r.need(n.Value).(type) {
+func (r *run) interpolate(node *syntax.Interpolation) {
+	switch val := r.evalRequired(node.Value).(type) {
 	case markupText:
-		if n.Format == markup.Undefined {
-			r.write(v.text)
+		if node.Format == markup.Undefined {
+			r.write(val.text)
 		} else {
-			r.write(r.convert(v, n.Format, n.Value).text)
+			r.write(r.convert(val, node.Format, node.Value).text)
 		}
 	case escaped:
-		if n.AutoEscape && n.Format.Standard() != markup.HTML {
-			r.writeEscaped(v.unescape(), n.Format)
+		if node.AutoEscape && node.Format.Standard() != markup.HTML {
+			r.writeEscaped(val.unescape(), node.Format)
 		} else {
-			r.write(string(v))
+			r.write(string(val))
 		}
 	default:
-		if r.escapesLater && n.Format == markup.LegacyHTML {
-			r.write(r.toText(v, n.Value))
-		} else if n.AutoEscape && n.Format == markup.LegacyHTML && is[authored](v) {
-			r.write(r.html(operand{v, n.Value}))
-		} else if text := r.toText(v, n.Value); n.AutoEscape {
-			r.writeEscaped(text, n.Format)
-		} else {
-			r.write(text)
+		switch {
+		case r.escapesLater && node.Format == markup.LegacyHTML:
+			r.write(r.toText(val, node.Value))
+		case node.AutoEscape && node.Format == markup.LegacyHTML && is[authored](val):
+			r.write(r.html(operand{val, node.Value}))
+		case node.AutoEscape:
+			r.writeEscaped(r.toText(val, node.Value), node.Format)
+		default:
+			r.write(r.toText(val, node.Value))
 		}
 	}
 }
 
 // toText returns a string, or a number, date or boolean in the current format.
-func (r *run) toText(v value, at syntax.Place) string {
-	if isString(v) {
-		return r.toString(v, at)
+func (r *run) toText(val value, at syntax.Place) string {
+	if isString(val) {
+		return r.toString(val, at)
 	}
-	switch v := v.(type) {
+	switch val := val.(type) {
 	case number:
 		if r.numbers == nil {
 			r.numbers = r.numberFormatter(r.numberFormat, at)
 		}
-		return r.formatNumber(v, r.numbers)
+		return r.formatNumber(val, r.numbers)
 	case date:
-		return r.formatDate(v, r.dateFormats[v.kind], at)
+		return r.formatDate(val, r.dateFormats[val.kind], at)
 	case goStruct:
-		if inner, ok := values.Nullable(v.Value); ok {
+		if inner, ok := values.Nullable(val.Value); ok {
 			return r.toText(r.wrap(inner, at), at)
 		}
 	}
-	b, ok := asBool(v)
+	truth, ok := asBool(val)
 	switch {
 	case !ok:
-		r.mismatch(at, "a string, a number or a date", v)
+		r.failType(at, "a string, a number or a date", val)
 	case r.isClassic:
-		return pick(b, "true", "")
+		return pick(truth, "true", "")
 	case r.booleans == nil:
 		r.fail(at, `a boolean needs a format: add ?c or ?string("yes", "no"), or set boolean_format`)
 	}
-	return r.toString(pick(b, r.booleans[0], r.booleans[1]), at)
+	return r.toString(pick(truth, r.booleans[0], r.booleans[1]), at)
 }
 
+// pick returns ifTrue or ifFalse. Both are evaluated, unlike the branches of an if statement.
 func pick[T any](condition bool, ifTrue, ifFalse T) T {
 	if condition {
 		return ifTrue
@@ -124,45 +127,47 @@ func (r *run) formatDate(d date, format string, at syntax.Place) string {
 }
 
 // toMarkup escapes a value for a format, unless it is markup already.
-func (r *run) toMarkup(v value, format markup.Format, at syntax.Place) markupText {
-	switch v := v.(type) {
+func (r *run) toMarkup(val value, format markup.Format, at syntax.Place) markupText {
+	switch val := val.(type) {
 	case markupText:
-		return r.convert(v, format, at)
+		return r.convert(val, format, at)
 	case escaped:
 		if format.Standard() == markup.HTML {
-			return markupText{format: markup.HTML, text: string(v)}
+			return markupText{format: markup.HTML, text: string(val)}
 		}
-		return r.toMarkup(v.unescape(), format, at)
+		return r.toMarkup(val.unescape(), format, at)
 	}
-	text := r.toText(v, at)
+	text := r.toText(val, at)
 	return markupText{format.Standard(), r.escape(text, format), &text}
 }
 
 func (r *run) escape(text string, format markup.Format) string {
-	r.fits(len(text))
+	r.checkSize(len(text))
 	text = r.enclose(format.Escape(text), false)
 	r.reserve(len(text))
 	return text
 }
 
-func (r *run) convert(m markupText, format markup.Format, at syntax.Place) markupText {
-	if m.format == format.Standard() {
-		return m
+// convert returns markup in another format, and fails if its unescaped text is not known.
+func (r *run) convert(source markupText, format markup.Format, at syntax.Place) markupText {
+	if source.format == format.Standard() {
+		return source
 	}
-	if m.unescaped == nil {
-		r.fail(at, "this is %s markup, which cannot be converted to %s", m.format, format)
+	if source.unescaped == nil {
+		r.fail(at, "this is %s markup, which cannot be converted to %s", source.format, format)
 	}
-	return r.toMarkup(*m.unescaped, format, at)
+	return r.toMarkup(*source.unescaped, format, at)
 }
 
 func (r *run) execCompress(body []syntax.Node, singleLine bool) flow {
-	text, f := r.capture(body)
+	text, outcome := r.capture(body)
 	r.spend(len(text) / 4)
-	for text = strings.TrimFunc(text, javatext.IsWhitespace); ; {
+	text = strings.TrimFunc(text, javatext.IsWhitespace)
+	for {
 		end := strings.IndexFunc(text, javatext.IsWhitespace)
 		if end < 0 {
 			r.write(text)
-			return f
+			return outcome
 		}
 		rest := strings.TrimLeftFunc(text[end:], javatext.IsWhitespace)
 		r.write(text[:end])
@@ -173,7 +178,8 @@ func (r *run) execCompress(body []syntax.Node, singleLine bool) flow {
 
 // collapse returns the first line break in a run of white space, or else one space.
 func collapse(space string) string {
-	switch i := strings.IndexAny(space, "\r\n"); {
+	i := strings.IndexAny(space, "\r\n")
+	switch {
 	case i < 0:
 		return " "
 	case strings.HasPrefix(space[i:], "\r\n"):

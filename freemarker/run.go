@@ -18,7 +18,8 @@ type run struct {
 	settings
 	frame
 
-	// out holds all output. A directive that captures or discards its body's takes it off the end.
+	// out holds all the output so far. A directive that captures or discards the output of its body cuts that
+	// off the end again.
 	out   []byte
 	steps int // left to spend
 
@@ -27,15 +28,16 @@ type run struct {
 	libraries     map[string]*object
 	decoded       map[rawKey]value
 	returned      value  // by the last <#return>
-	recovering    *fault // for .error
+	recovering    *fault // the fault that the running <#recover> handles, for .error
 	warned        []warning
 	// escapesLater is set within <@html_escape>, where Config.EscapeHTML would escape data a second time.
 	escapesLater bool
 }
 
-// frame is where a run is. What changes it puts it back, and so does catch.
+// frame is the position of a run. Code that changes the frame restores it afterwards, and catch restores it
+// after a fault.
 type frame struct {
-	unit       unit
+	file       namedFile
 	node       syntax.Node
 	namespace  *object
 	invocation *invocation // of the innermost macro or function
@@ -43,18 +45,27 @@ type frame struct {
 	depth      int
 }
 
+// maxPooledOutput keeps one huge output from pinning its buffer in the pool.
+const maxPooledOutput = 1 << 20
+
 var runs = sync.Pool{New: func() any { return new(run) }}
 
 func newRun(t *Template) *run {
 	r := runs.Get().(*run)
-	r.engine, r.template, r.settings, r.steps = t.engine, t, t.engine.defaults, t.engine.config.MaxSteps
+	r.engine = t.engine
+	r.template = t
+	r.settings = t.engine.defaults
+	r.steps = t.engine.config.MaxSteps
 	r.setLocale(t.locale)
-	r.unit, r.namespace, r.main.isNamespace = t.main, &r.main, true
+	r.file = t.main
+	r.namespace = &r.main
+	r.main.isNamespace = true
 	return r
 }
 
+// release returns the run to the pool, unless its output buffer has grown too large to keep.
 func (r *run) release() {
-	if cap(r.out) <= 1<<20 {
+	if cap(r.out) <= maxPooledOutput {
 		*r = run{out: r.out[:0]}
 		runs.Put(r)
 	}
@@ -63,7 +74,7 @@ func (r *run) release() {
 func (r *run) start(data any) {
 	switch model := r.wrap(data, nowhere).(type) {
 	case nil:
-		r.data = nothing{}
+		r.data = emptyValue{}
 	case hash:
 		r.data = model
 	default:
@@ -78,24 +89,29 @@ func (r *run) start(data any) {
 // nowhere is the place of a fault that is not in the source.
 var nowhere syntax.Place = syntax.Span{}
 
+// fail stops the run with a fault at a place in the current file.
 func (r *run) fail(at syntax.Place, format string, args ...any) {
 	r.check(at, fmt.Errorf(format, args...))
 }
 
+// check stops the run with a fault at a place in the current file, unless err is nil.
 func (r *run) check(at syntax.Place, err error) {
 	if err != nil {
-		panic(newFault(r.unit.File, at.Where(), err))
+		panic(newFault(r.file.File, at.Where(), err))
 	}
 }
 
 // catch calls f. If that fails, it undoes f's output and returns the fault.
 func (r *run) catch(f func()) (caught *fault) {
-	frame, mark := r.frame, len(r.out)
+	frame := r.frame
+	mark := len(r.out)
 	defer func() {
 		switch p := recover().(type) {
 		case nil:
 		case *fault:
-			r.frame, r.out, caught = frame, r.out[:mark], p
+			r.frame = frame
+			r.out = r.out[:mark]
+			caught = p
 		default:
 			panic(p)
 		}
@@ -104,7 +120,7 @@ func (r *run) catch(f func()) (caught *fault) {
 	return nil
 }
 
-// attempt is catch for a template's own use, from which a limit cannot be escaped.
+// attempt is catch for a template's own error handling. It does not catch ErrLimit, so no template escapes a limit.
 func (r *run) attempt(f func()) *fault {
 	caught := r.catch(f)
 	if caught != nil {
@@ -116,7 +132,8 @@ func (r *run) attempt(f func()) *fault {
 	return caught
 }
 
-func (r *run) exceed(format string, limit int) {
+// failLimit stops the run with an ErrLimit, at the node that is running.
+func (r *run) failLimit(format string, limit int) {
 	at := nowhere
 	if r.node != nil {
 		at = r.node
@@ -124,6 +141,7 @@ func (r *run) exceed(format string, limit int) {
 	r.fail(at, "%w: "+format, ErrLimit, limit)
 }
 
+// spend takes steps from the run's budget, and fails when that is used up.
 func (r *run) spend(steps int) {
 	r.steps -= steps
 	if r.steps < 0 {
@@ -131,7 +149,7 @@ func (r *run) spend(steps int) {
 	}
 }
 
-// spendEach spends some steps for each of count things, of which there may be too many to multiply.
+// spendEach spends some steps for each of count items. It checks first, since the product could overflow.
 func (r *run) spendEach(count, steps int) {
 	if count > r.steps/steps {
 		r.outOfSteps()
@@ -140,18 +158,20 @@ func (r *run) spendEach(count, steps int) {
 }
 
 func (r *run) outOfSteps() {
-	r.exceed("the template takes more than %d steps", r.engine.config.MaxSteps)
+	r.failLimit("the template takes more than %d steps", r.engine.config.MaxSteps)
 }
 
-// reserve accounts for a string of the given size, before it is made if it can be much longer than its inputs.
+// reserve charges a string of the given size against the limits on size and steps. If the string can be much
+// longer than its inputs, call reserve before making it.
 func (r *run) reserve(size int) {
-	r.fits(size)
+	r.checkSize(size)
 	r.spend(size / bytesPerStep)
 }
 
-func (r *run) fits(size int) {
+// checkSize fails if a string or the output would be longer than Config.MaxOutput.
+func (r *run) checkSize(size int) {
 	if size > r.engine.config.MaxOutput {
-		r.exceed("the output or a string is longer than %d bytes", r.engine.config.MaxOutput)
+		r.failLimit("the output or a string is longer than %d bytes", r.engine.config.MaxOutput)
 	}
 }
 
@@ -159,6 +179,6 @@ func (r *run) fits(size int) {
 func (r *run) descend() {
 	r.depth++
 	if r.depth > r.engine.config.MaxDepth {
-		r.exceed("calls and includes are nested more than %d deep", r.engine.config.MaxDepth)
+		r.failLimit("calls and includes are nested more than %d deep", r.engine.config.MaxDepth)
 	}
 }

@@ -16,17 +16,20 @@ type scope struct {
 	outer  *scope
 	names  []string
 	values []value
-	loop   *loop // if it is a loop's
+	loop   *loop // nil unless this is the scope of a loop
 
-	hidesOuter bool // a null in it hides an outer variable, as only a lambda's does
+	hidesOuter bool // a null here hides an outer variable of that name; set only for a lambda
 }
 
+// get returns a variable of this scope, or nil. A loop with the variable x also has x_index and x_has_next.
 func (s *scope) get(name string) value {
-	if i := slices.Index(s.names, name); i >= 0 {
+	i := slices.Index(s.names, name)
+	if i >= 0 {
 		return s.values[i]
 	}
 	if s.loop != nil && len(s.names) > 0 {
-		switch suffix, ok := strings.CutPrefix(name, s.names[0]); {
+		suffix, ok := strings.CutPrefix(name, s.names[0])
+		switch {
 		case ok && suffix == "_index":
 			return integer(s.loop.index)
 		case ok && suffix == "_has_next":
@@ -39,43 +42,49 @@ func (s *scope) get(name string) value {
 // lookup finds a variable from the inside out.
 func (r *run) lookup(name string) any {
 	for s := r.scope; s != nil; s = s.outer {
-		if v := s.get(name); v != nil || s.hidesOuter && s.names[0] == name {
+		v := s.get(name)
+		if v != nil || s.hidesOuter && s.names[0] == name {
 			return v
 		}
 		r.spend(1 + len(s.names)/8)
 	}
 	if r.invocation != nil {
-		if v := r.invocation.locals.get(name); v != nil {
+		v := r.invocation.locals.get(name)
+		if v != nil {
 			return v
 		}
 	}
-	if v := r.namespace.get(name); v != nil {
+	v := r.namespace.get(name)
+	if v != nil {
 		return v
 	}
 	return r.lookupGlobal(name)
 }
 
 func (r *run) lookupGlobal(name string) any {
-	if v := r.globals.get(name); v != nil {
+	v := r.globals.get(name)
+	if v != nil {
 		return v
 	}
 	return r.lookupData(name)
 }
 
 func (r *run) lookupData(name string) any {
-	if v := r.data.get(name); v != nil {
+	v := r.data.get(name)
+	if v != nil {
 		return v
 	}
 	return r.engine.shared[name]
 }
 
-// view is a hash that looks variables up, and lists those of another.
-type view struct {
+// variableView is a hash such as .vars or .globals. A key is looked up as a variable, but only the keys of the
+// embedded hash are listed.
+type variableView struct {
 	hash
 	lookup func(name string) any
 }
 
-func (v view) get(name string) any { return v.lookup(name) }
+func (v variableView) get(name string) any { return v.lookup(name) }
 
 // localeObject stands for a java.util.Locale: a string that also has the properties of one.
 type localeObject locale.Locale
@@ -111,10 +120,10 @@ func checkSpecialName(name string) error {
 	return nil
 }
 
-func (r *run) evalSpecial(e *syntax.Special) value {
-	switch e.Name {
+func (r *run) evalSpecial(expr *syntax.Special) value {
+	switch expr.Name {
 	case "now":
-		return r.wrap(time.Now(), e)
+		return r.wrap(time.Now(), expr)
 	case "locale":
 		return r.locale.Name
 	case "locale_object":
@@ -132,7 +141,7 @@ func (r *run) evalSpecial(e *syntax.Special) value {
 	case "main_template_name", "template_name":
 		return r.template.main.name
 	case "current_template_name":
-		return r.unit.name
+		return r.file.name
 	case "get_optional_template":
 		return function(optionalTemplate)
 	case "main":
@@ -140,31 +149,32 @@ func (r *run) evalSpecial(e *syntax.Special) value {
 	case "namespace":
 		return r.namespace
 	case "vars":
-		return view{nothing{}, r.lookup}
+		return variableView{emptyValue{}, r.lookup}
 	case "globals":
-		return view{&r.globals, r.lookupGlobal}
+		return variableView{&r.globals, r.lookupGlobal}
 	case "data_model":
-		return view{r.data, r.lookupData}
+		return variableView{r.data, r.lookupData}
 	case "error":
 		if r.recovering == nil {
-			r.fail(e, "there is no error outside <#recover>")
+			r.fail(expr, "there is no error outside <#recover>")
 		}
 		r.spend(r.recovering.span.End / bytesPerStep)
-		return r.recovering.public().Error()
+		return r.recovering.toError().Error()
 	}
-	return r.evalMacroSpecial(e)
+	return r.evalMacroSpecial(expr)
 }
 
-func (r *run) evalMacroSpecial(e *syntax.Special) value {
+// evalMacroSpecial evaluates .locals, .args and .caller_template_name.
+func (r *run) evalMacroSpecial(expr *syntax.Special) value {
 	switch {
-	case r.invocation == nil && e.Name == "locals":
+	case r.invocation == nil && expr.Name == "locals":
 		return nil
 	case r.invocation == nil:
-		r.fail(e, "this must be inside a macro or function")
-	case e.Name == "locals":
+		r.fail(expr, "this must be inside a macro or function")
+	case expr.Name == "locals":
 		return &r.invocation.locals
-	case e.Name == "args":
+	case expr.Name == "args":
 		return r.invocation.args
 	}
-	return r.invocation.caller.unit.name
+	return r.invocation.caller.file.name
 }

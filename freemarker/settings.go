@@ -24,11 +24,11 @@ type settings struct {
 	outputEncoding string
 	isClassic      bool
 
-	numbers *numfmt.Format // numberFormat in locale, once it has been needed
+	numbers *numfmt.Format // numberFormat compiled for locale; nil until it is needed
 }
 
-func newSettings(config Config) (s settings, err error) {
-	s = settings{
+func newSettings(config Config) (result settings, err error) {
+	result = settings{
 		zone:           cmp.Or(config.TimeZone, time.UTC),
 		numberFormat:   cmp.Or(config.NumberFormat, "number"),
 		outputEncoding: "UTF-8",
@@ -37,22 +37,22 @@ func newSettings(config Config) (s settings, err error) {
 			datefmt.DateTime: config.DateTimeFormat, datefmt.Date: config.DateFormat, datefmt.Time: config.TimeFormat,
 		},
 	}
-	s.locale, err = locale.Parse(cmp.Or(config.Locale, "en_US"))
+	result.locale, err = locale.Parse(cmp.Or(config.Locale, "en_US"))
 	if err != nil {
-		return s, err
+		return result, err
 	}
-	s.numbers, err = numfmt.New(s.numberFormat, s.locale)
+	result.numbers, err = numfmt.New(result.numberFormat, result.locale)
 	if err != nil {
-		return s, err
+		return result, err
 	}
-	for kind, format := range s.dateFormats {
-		_, err = datefmt.New(format, datefmt.Kind(kind), s.locale)
+	for kind, format := range result.dateFormats {
+		_, err = datefmt.New(format, datefmt.Kind(kind), result.locale)
 		if err != nil {
-			return s, err
+			return result, err
 		}
 	}
-	s.booleans, err = parseBooleanFormat(cmp.Or(config.BooleanFormat, "true,false"))
-	return s, err
+	result.booleans, err = parseBooleanFormat(cmp.Or(config.BooleanFormat, "true,false"))
+	return result, err
 }
 
 func parseBooleanFormat(format string) ([]string, error) {
@@ -67,11 +67,11 @@ func parseBooleanFormat(format string) ([]string, error) {
 	return strings.SplitN(format, ",", 2), nil
 }
 
-func (s *settings) setLocale(l locale.Locale) {
-	if l.Data != s.locale.Data {
+func (s *settings) setLocale(loc locale.Locale) {
+	if loc.Data != s.locale.Data {
 		s.numbers = nil
 	}
-	s.locale = l
+	s.locale = loc
 }
 
 var settingNames = []string{
@@ -86,18 +86,19 @@ func checkSettingName(name string) error {
 	return nil
 }
 
-func (r *run) execSetting(n *syntax.Setting) {
-	v := r.need(n.Value)
+func (r *run) execSetting(node *syntax.Setting) {
+	v := r.evalRequired(node.Value)
 	if is[bool](v) || is[number](v) {
 		v = fmt.Sprint(v)
 	}
 	var err error
-	switch text := r.toString(v, n.Value); n.Name {
+	text := r.toString(v, node.Value)
+	switch node.Name {
 	case "locale":
 		r.spend(10)
-		l, err := locale.Parse(text)
-		r.check(n.Value, err)
-		r.setLocale(l)
+		loc, err := locale.Parse(text)
+		r.check(node.Value, err)
+		r.setLocale(loc)
 	case "time_zone":
 		var known bool
 		r.zone, known = r.findZone(text)
@@ -105,7 +106,8 @@ func (r *run) execSetting(n *syntax.Setting) {
 			r.zone, _ = r.findZone("GMT") // as Java does
 		}
 	case "number_format":
-		r.numberFormat, r.numbers = text, nil
+		r.numberFormat = text
+		r.numbers = nil
 	case "date_format":
 		r.dateFormats[datefmt.Date] = text
 	case "time_format":
@@ -114,13 +116,13 @@ func (r *run) execSetting(n *syntax.Setting) {
 		r.dateFormats[datefmt.DateTime] = text
 	case "boolean_format":
 		r.booleans, err = parseBooleanFormat(text)
-		r.check(n.Value, err)
+		r.check(node.Value, err)
 	case "url_escaping_charset":
 		r.urlCharset = text
 	case "output_encoding":
 		r.outputEncoding = text
 	case "classic_compatible":
-		r.isClassic = text == "1" || text == "2" || text != "0" && r.toOption(text, n.Value)
+		r.isClassic = text == "1" || text == "2" || text != "0" && r.toOption(text, node.Value)
 	case "sql_date_and_time_time_zone":
 		// It applies to java.sql values, of which there are none.
 	}
@@ -130,13 +132,13 @@ func (r *run) execSetting(n *syntax.Setting) {
 func (r *run) toOption(v value, at syntax.Place) bool {
 	b, ok := syntax.ParseBool(v)
 	if !ok {
-		r.mismatch(at, "true or false", v)
+		r.failType(at, "true or false", v)
 	}
 	return b
 }
 
 func (r *run) findZone(id string) (*time.Location, bool) {
-	zone, err := compiled(r, &r.engine.zones, id, id, func() (*time.Location, error) {
+	zone, err := compileCached(r, &r.engine.zones, id, id, func() (*time.Location, error) {
 		if zone, ok := datefmt.Zone(id); ok {
 			return zone, nil
 		}
@@ -156,7 +158,7 @@ type formatKey struct {
 
 func (r *run) numberFormatter(format string, at syntax.Place) *numfmt.Format {
 	key := formatKey{format: format, locale: r.locale.Data}
-	f, err := compiled(r, &r.engine.numberFormats, key, format, func() (*numfmt.Format, error) {
+	f, err := compileCached(r, &r.engine.numberFormats, key, format, func() (*numfmt.Format, error) {
 		return numfmt.New(format, r.locale)
 	})
 	r.check(at, err)
@@ -165,7 +167,7 @@ func (r *run) numberFormatter(format string, at syntax.Place) *numfmt.Format {
 
 func (r *run) dateFormatter(format string, kind datefmt.Kind, at syntax.Place) datefmt.Format {
 	key := formatKey{format, kind, r.locale.Data}
-	f, err := compiled(r, &r.engine.dateFormats, key, format, func() (datefmt.Format, error) {
+	f, err := compileCached(r, &r.engine.dateFormats, key, format, func() (datefmt.Format, error) {
 		return datefmt.New(format, kind, r.locale)
 	})
 	r.check(at, err)

@@ -8,10 +8,10 @@ import (
 	"github.com/mailpool/mailpool/freemarker/internal/syntax"
 )
 
-// springFile is what Spring's templates import for its macros, and what Spring itself supplies.
+// springFile is the file that templates import to get Spring's macros. In Java, Spring itself supplies it.
 const springFile = "spring.ftl"
 
-// springMacros are those of them that a mail may call.
+// springMacros returns Spring's macros for messages, and stubs that explain why the others do not exist.
 func springMacros() goMap {
 	unsupported := directive(func(r *run, site *syntax.MacroCall) flow {
 		r.fail(site, "%w: of Spring's macros, only those for messages exist", errors.ErrUnsupported)
@@ -42,15 +42,17 @@ func springMacro(params ...string) directive {
 			}
 		}
 		c := &call{run: r, at: site, args: []syntax.Expr{given["code"]}}
-		if args := given["args"]; args != nil {
-			c.args = append(c.args, r.constants(to[sequence](r, r.need(args), args, "a sequence"), args)...)
+		args := given["args"]
+		if args != nil {
+			c.args = append(c.args, r.constants(mustBe[sequence](r, r.evalRequired(args), args, "a sequence"), args)...)
 		}
 		// As in Spring, a message may hold markup. Its arguments are data.
-		escapes := r.unit.Format.IsMarkup() && !r.engine.config.NoEscape && !r.escapesLater
+		escapes := r.file.Format.IsMarkup() && !r.engine.config.NoEscape && !r.escapesLater
 		text := c.message(escapes)
-		if text == nil && given["text"] == nil {
-			r.check(site, r.engine.errNoMessage())
-		} else if text == nil {
+		if text == nil {
+			if given["text"] == nil {
+				r.check(site, r.engine.errNoMessage())
+			}
 			fallback := r.operand(given["text"])
 			text = fallback.value
 			if escapes {
@@ -62,13 +64,17 @@ func springMacro(params ...string) directive {
 	}
 }
 
-// isSpring is true of Spring's file, and of a copy of it, which could not work without Spring.
-func (e *Engine) isSpring(base, path string, l locale.Locale) bool {
+// isSpring reports whether an import means Spring's own file. That is so if the root has no such file, or has a
+// copy of Spring's, which could not work without Spring.
+func (e *Engine) isSpring(base, path string, loc locale.Locale) bool {
 	if !e.config.Lenient || strings.TrimPrefix(path, "/") != springFile {
 		return false
 	}
-	u, err := e.load(resolve(base, path), l, textFile)
-	return isAbsent(err) || err == nil && strings.Contains(u.Body[0].(*syntax.Text).Text, "springMacroRequestContext")
+	file, err := e.load(resolve(base, path), loc, textFile)
+	if err != nil {
+		return isAbsent(err)
+	}
+	return strings.Contains(file.Body[0].(*syntax.Text).Text, "springMacroRequestContext")
 }
 
 // unimportedSpringMacro serves <@spring.message> where the Java program imported the file for its templates.

@@ -12,9 +12,8 @@ import (
 	"github.com/mailpool/mailpool/freemarker/internal/syntax"
 )
 
-// value is what an expression yields: nil for a missing value, a string, a bool, or one of the
-// types and interfaces in this file. A few values are of several types at once, which the as…
-// functions know.
+// value is what an expression yields: nil for a missing value, a string, a bool, or one of the types and
+// interfaces in this file. A few values can be used as more than one type; asString and asBool know which.
 type value = any
 
 type number = decimal.Number
@@ -51,14 +50,14 @@ type function func(c *call) value
 // directive is a macro written in Go.
 type directive func(r *run, site *syntax.MacroCall) flow
 
-// nothing is the result of x! for a missing x: an empty string, sequence and hash. That of
-// x?if_exists is lax, which makes it false as well.
-type nothing struct{ lax bool }
+// emptyValue is the result of x! for a missing x. It is an empty string, an empty sequence and an empty hash at
+// once. The result of x?if_exists is lax as well: it also serves as false, and can be called.
+type emptyValue struct{ lax bool }
 
-func (nothing) size() int      { return 0 }
-func (nothing) at(int) any     { return nil }
-func (nothing) get(string) any { return nil }
-func (nothing) keys() []string { return nil }
+func (emptyValue) size() int      { return 0 }
+func (emptyValue) at(int) any     { return nil }
+func (emptyValue) get(string) any { return nil }
+func (emptyValue) keys() []string { return nil }
 
 type list []any
 
@@ -91,14 +90,16 @@ func (o *object) find(key string) int {
 }
 
 func (o *object) get(key string) any {
-	if i := o.find(key); i >= 0 {
+	i := o.find(key)
+	if i >= 0 {
 		return o.entries[i].value
 	}
 	return nil
 }
 
 func (o *object) set(key string, v any) {
-	if i := o.find(key); i >= 0 {
+	i := o.find(key)
+	if i >= 0 {
 		o.entries[i].value = v
 		return
 	}
@@ -122,31 +123,31 @@ func (o *object) keys() []string {
 func integer(n int) value { return decimal.Int(int64(n)) }
 
 func asString(v value) (string, bool) {
-	switch v := v.(type) {
+	switch val := v.(type) {
 	case string:
-		return v, true
+		return val, true
 	case escaped:
-		return string(v), true
+		return string(val), true
 	case authored:
-		return v.text, true
+		return val.text, true
 	case *match:
-		return v.text(), true
+		return val.text(), true
 	case localeObject:
-		return v.Name, true
-	case nothing:
+		return val.Name, true
+	case emptyValue:
 		return "", true
 	}
 	return "", false
 }
 
 func asBool(v value) (b, ok bool) {
-	switch v := v.(type) {
+	switch val := v.(type) {
 	case bool:
-		return v, true
+		return val, true
 	case *matches:
-		return v.whole != nil, true
-	case nothing:
-		return false, v.lax
+		return val.whole != nil, true
+	case emptyValue:
+		return false, val.lax
 	}
 	return false, false
 }
@@ -163,47 +164,48 @@ func isString(v value) bool {
 
 // describe names the type of a value for a message.
 func describe(v value) string {
-	switch v := v.(type) {
+	switch val := v.(type) {
 	case nil:
 		return "null"
-	case string, escaped, authored, *match, nothing:
+	case string, escaped, authored, *match, emptyValue:
 		return "a string"
 	case bool:
 		return "a boolean"
 	case number:
 		return "a number"
 	case date:
-		return "a " + v.kind.String()
+		return "a " + val.kind.String()
 	case markupText:
-		return v.format.String() + " markup"
+		return val.format.String() + " markup"
 	case sequence:
 		return "a sequence"
 	case hash:
 		return "a hash"
 	case *macro:
-		if !v.IsFunction {
+		if !val.IsFunction {
 			return "a macro"
 		}
 	case directive:
 		return "a macro"
 	case opaque:
-		return fmt.Sprintf("a Go %s", v.Type)
+		return fmt.Sprintf("a Go %s", val.Type)
 	}
 	return "a function"
 }
 
-func (r *run) mismatch(at syntax.Place, want string, got value) {
+// failType stops the run because a value is missing, or is not of the type that want names.
+func (r *run) failType(at syntax.Place, want string, got value) {
 	if got == nil {
 		r.check(at, errMissing)
 	}
 	r.fail(at, "expected %s, but this is %s", want, describe(got))
 }
 
-// to returns v, which came from at, as the T that want names.
-func to[T any](r *run, v value, at syntax.Place, want string) T {
+// mustBe returns v as a T. If v is something else it fails at the given place, with want as the name of T.
+func mustBe[T any](r *run, v value, at syntax.Place, want string) T {
 	t, ok := v.(T)
 	if !ok {
-		r.mismatch(at, want, v)
+		r.failType(at, want, v)
 	}
 	return t
 }
@@ -211,14 +213,14 @@ func to[T any](r *run, v value, at syntax.Place, want string) T {
 func (r *run) toString(v value, at syntax.Place) string {
 	s, ok := asString(v)
 	if !ok {
-		r.mismatch(at, "a string", v)
+		r.failType(at, "a string", v)
 	}
 	r.spend(len(s) / bytesPerStep)
 	return s
 }
 
 func (r *run) toNumber(v value, at syntax.Place) number {
-	n := to[number](r, v, at, "a number")
+	n := mustBe[number](r, v, at, "a number")
 	r.spend(n.Cost())
 	return n
 }
@@ -238,13 +240,13 @@ func (r *run) items(s sequence, at syntax.Place) iter.Seq2[int, value] {
 	}
 }
 
-// newList pays for the memory of a list before making it.
+// newList spends the steps for the memory of a list, and then makes it.
 func (r *run) newList(capacity int) list {
 	r.spendEach(capacity, 2)
 	return make(list, 0, capacity)
 }
 
-// appendItems appends count items of s, from an index and in a direction, without reading them.
+// appendItems appends count items of s, starting at from and going by step. It does not convert them to values.
 func appendItems(l list, s sequence, from, count, step int) list {
 	for i := range count {
 		l = append(l, s.at(from+i*step))

@@ -17,7 +17,7 @@ import (
 // template has defined it earlier in the source or, for one read in a macro, anywhere.
 // Config.Warn hears of functions and messages that do not exist.
 func (t *Template) Variables() ([]string, error) {
-	s := survey{
+	finder := variableFinder{
 		Template: t,
 		reads:    nameSet{},
 		globals:  nameSet{},
@@ -26,67 +26,69 @@ func (t *Template) Variables() ([]string, error) {
 		optional: nameSet{},
 	}
 	main := &nameSet{}
-	for _, u := range []unit{t.engine.prelude, t.main} {
-		if err := s.file(u, main, nil, false); err != nil {
+	for _, file := range []namedFile{t.engine.prelude, t.main} {
+		if err := finder.walkFile(file, main, nil, false); err != nil {
 			return nil, err
 		}
 	}
-	for _, read := range s.inMacros {
-		s.read(read.name, read.namespace)
+	for _, read := range finder.inMacros {
+		finder.read(read.name, read.namespace)
 	}
 	if t.engine.config.Warn != nil {
-		s.warn()
+		finder.warn()
 	}
-	return slices.Sorted(maps.Keys(s.reads)), nil
+	return slices.Sorted(maps.Keys(finder.reads)), nil
 }
 
 var errNoFunction = errors.New("neither the templates nor the program's functions define this")
 
-// warn passes over what the templates ask about anywhere, since they may then do without it.
-func (s *survey) warn() {
-	for _, need := range s.needs {
+// warn reports the functions and messages that do not exist. It skips a name that any template tests for, as in
+// name??, since the templates may then do without it.
+func (f *variableFinder) warn() {
+	for _, need := range f.dependencies {
 		var cause error
 		switch {
-		case s.optional[need.Name]:
-		case need.Kind == syntax.Calls && s.reads[need.Name] && need.Name != moneyName:
+		case f.optional[need.Name]:
+		case need.Kind == syntax.Calls && f.reads[need.Name] && need.Name != moneyName:
 			cause = errNoFunction
-		case need.Kind == syntax.ReadsMessage && s.isOurMessage():
-			if bundle, err := s.engine.findMessage(need.Name, s.locale); bundle == nil {
+		case need.Kind == syntax.ReadsMessage && f.usesBuiltinMsg():
+			bundle, err := f.engine.findMessage(need.Name, f.locale)
+			if bundle == nil {
 				cause = cmp.Or(err,
 					fmt.Errorf("no %s file for %s has the key %s",
-						s.engine.config.Messages+"*.properties", s.locale.Name, need.Name))
+						f.engine.config.Messages+"*.properties", f.locale.Name, need.Name))
 			}
 		}
 		if cause != nil {
-			s.engine.config.Warn(newFault(need.file, need.Span, cause).public())
+			f.engine.config.Warn(newFault(need.file, need.Span, cause).toError())
 		}
 	}
 }
 
-// isOurMessage is false if the program or a template has a msg of its own.
-func (s *survey) isOurMessage() bool {
-	for v := range s.visited {
+// usesBuiltinMsg reports whether msg is the engine's own, and not a function of the program's or a template's.
+func (f *variableFinder) usesBuiltinMsg() bool {
+	for v := range f.visited {
 		if (*v.namespace)["msg"] {
 			return false
 		}
 	}
-	return s.engine.config.Funcs["msg"] == nil && !s.globals["msg"]
+	return f.engine.config.Funcs["msg"] == nil && !f.globals["msg"]
 }
 
 type nameSet map[string]bool
 
-// survey walks a template's files in the order in which they would run.
-type survey struct {
+// variableFinder walks a template's files in the order in which they would run, and collects what they read.
+type variableFinder struct {
 	*Template
 	reads, globals, imported, optional nameSet
 
-	inMacros []pendingRead
-	needs    []need
-	visited  map[visit]bool
+	inMacros     []pendingRead // judged last, once all definitions are known
+	dependencies []dependency
+	visited      map[visit]bool
 }
 
-// need is the use of a function or a message.
-type need struct {
+// dependency is the use of a function or a message, which ought to exist.
+type dependency struct {
 	syntax.Use
 	file *syntax.File
 }
@@ -101,47 +103,49 @@ type visit struct {
 	namespace *nameSet
 }
 
-func (s *survey) read(name string, namespace *nameSet) {
-	if !(*namespace)[name] && !s.globals[name] && s.engine.shared[name] == nil {
-		s.reads[name] = true
+// read notes that a name is read from the data, unless something else has defined it.
+func (f *variableFinder) read(name string, namespace *nameSet) {
+	if !(*namespace)[name] && !f.globals[name] && f.engine.shared[name] == nil {
+		f.reads[name] = true
 	}
 }
 
-func (s *survey) file(u unit, namespace *nameSet, locals []string, inMacro bool) error {
-	if u.File == nil || s.visited[visit{u.File, namespace}] {
+// walkFile goes through the uses in one file, once for each namespace that the file runs in.
+func (f *variableFinder) walkFile(file namedFile, namespace *nameSet, locals []string, inMacro bool) error {
+	if file.File == nil || f.visited[visit{file.File, namespace}] {
 		return nil
 	}
-	s.visited[visit{u.File, namespace}] = true
-	for _, m := range u.Macros {
+	f.visited[visit{file.File, namespace}] = true
+	for _, m := range file.Macros {
 		(*namespace)[m.Name] = true
 	}
-	for _, use := range u.Uses {
+	for _, use := range file.Uses {
 		use.InMacro = use.InMacro || inMacro
-		s.optional[use.Name] = s.optional[use.Name] || use.Optional
+		f.optional[use.Name] = f.optional[use.Name] || use.Optional
 		switch use.Kind {
 		case syntax.Calls, syntax.ReadsMessage:
-			s.needs = append(s.needs, need{use, u.File})
+			f.dependencies = append(f.dependencies, dependency{use, file.File})
 		case syntax.CallsSpring:
-			if s.engine.spring[use.Name] != nil {
-				s.globals["spring"] = true
-				delete(s.reads, "spring")
+			if f.engine.spring[use.Name] != nil {
+				f.globals["spring"] = true
+				delete(f.reads, "spring")
 			}
 		case syntax.Reads:
 			switch {
-			case slices.Contains(locals, use.Name), isMoneyCallee(use, u.Uses):
+			case slices.Contains(locals, use.Name), isMoneyCallee(use, file.Uses):
 			case use.InMacro:
-				s.inMacros = append(s.inMacros, pendingRead{use.Name, namespace})
+				f.inMacros = append(f.inMacros, pendingRead{use.Name, namespace})
 			default:
-				s.read(use.Name, namespace)
+				f.read(use.Name, namespace)
 			}
 		case syntax.ReadsData:
-			s.reads[use.Name] = true
+			f.reads[use.Name] = true
 		case syntax.Defines:
 			(*namespace)[use.Name] = true
 		case syntax.DefinesGlobal:
-			s.globals[use.Name] = true
+			f.globals[use.Name] = true
 		default:
-			if err := s.follow(u, use, namespace, locals); err != nil {
+			if err := f.follow(file, use, namespace, locals); err != nil {
 				return err
 			}
 		}
@@ -149,23 +153,24 @@ func (s *survey) file(u unit, namespace *nameSet, locals []string, inMacro bool)
 	return nil
 }
 
-func (s *survey) follow(from unit, use syntax.Use, namespace *nameSet, locals []string) error {
+// follow walks the file that an include or an import names.
+func (f *variableFinder) follow(from namedFile, use syntax.Use, namespace *nameSet, locals []string) error {
 	kind := templateFile
 	if use.Kind == syntax.IncludesText {
 		kind = textFile
 	}
-	u, err := s.engine.load(resolve(from.name, use.Name), s.locale, kind)
+	file, err := f.engine.load(resolve(from.name, use.Name), f.locale, kind)
 	switch {
 	case err != nil && use.Optional && isAbsent(err),
-		use.Kind == syntax.Imports && s.engine.isSpring(from.name, use.Name, s.locale):
+		use.Kind == syntax.Imports && f.engine.isSpring(from.name, use.Name, f.locale):
 		return nil
 	case err != nil:
-		return newFault(from.File, use.Span, err).public()
+		return newFault(from.File, use.Span, err).toError()
 	case use.Kind != syntax.Imports:
-		return s.file(u, namespace, slices.Concat(locals, use.Locals), use.InMacro)
-	case s.imported[u.name]:
+		return f.walkFile(file, namespace, slices.Concat(locals, use.Locals), use.InMacro)
+	case f.imported[file.name]:
 		return nil
 	}
-	s.imported[u.name] = true
-	return s.file(u, &nameSet{}, nil, use.InMacro)
+	f.imported[file.name] = true
+	return f.walkFile(file, &nameSet{}, nil, use.InMacro)
 }

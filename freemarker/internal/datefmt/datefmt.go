@@ -15,7 +15,7 @@ import (
 // Kind says which parts of an instant matter.
 type Kind uint8
 
-// The kinds.
+// The kinds of date: a date with a time of day, a date alone, and a time of day alone.
 const (
 	DateTime Kind = iota
 	Date
@@ -32,28 +32,29 @@ type Format interface {
 	Parse(text string, zone *time.Location) (time.Time, bool)
 }
 
+// styles are the names of the date styles, in the order in which a locale lists their patterns.
 var styles = []string{"full", "long", "medium", "short"}
 
 // New compiles a value of the date_format, time_format or datetime_format setting.
-func New(format string, kind Kind, l locale.Locale) (Format, error) {
-	var f Format
+func New(format string, kind Kind, loc locale.Locale) (Format, error) {
+	var compiled Format
 	var err error
 	switch {
 	case strings.HasPrefix(format, "iso"), strings.HasPrefix(format, "xs"):
-		f, err = compileISO(format, kind)
+		compiled, err = compileISO(format, kind)
 	case len(format) > 1 && format[0] == '@' && isLetter(format[1]):
 		err = fmt.Errorf("%w: custom formats are Java code", errors.ErrUnsupported)
 	default:
-		f, err = compilePattern(expandStyle(format, kind, l), l)
+		compiled, err = compilePattern(expandStyle(format, kind, loc), loc)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("bad %s format %.60q: %w", kind, format, err)
 	}
-	return f, nil
+	return compiled, nil
 }
 
 // expandStyle returns the pattern for a style such as short or long_medium, or else format itself.
-func expandStyle(format string, kind Kind, l locale.Locale) string {
+func expandStyle(format string, kind Kind, loc locale.Locale) string {
 	if format == "" {
 		format = "medium"
 	}
@@ -63,14 +64,14 @@ func expandStyle(format string, kind Kind, l locale.Locale) string {
 	case style < 0:
 		return format
 	case kind == Date:
-		return l.DatePatterns[style]
+		return loc.DatePatterns[style]
 	case kind == Time:
-		return l.TimePatterns[style]
+		return loc.TimePatterns[style]
 	case timeStyle < 0:
 		timeStyle = style
 	}
-	parts := strings.NewReplacer("{date}", l.DatePatterns[style], "{time}", l.TimePatterns[timeStyle])
-	return parts.Replace(l.JoinPatterns[max(style, timeStyle)])
+	parts := strings.NewReplacer("{date}", loc.DatePatterns[style], "{time}", loc.TimePatterns[timeStyle])
+	return parts.Replace(loc.JoinPatterns[max(style, timeStyle)])
 }
 
 func isLetter(c byte) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }

@@ -21,21 +21,21 @@ type ISO struct {
 // compileISO reads a format such as iso, iso_m_nz or "xs u".
 func compileISO(format string, kind Kind) (Format, error) {
 	words := strings.FieldsFunc(format, func(c rune) bool { return c == '_' || c == ' ' })
-	f := ISO{Kind: kind, xmlSchema: words[0] == "xs"}
+	iso := ISO{Kind: kind, xmlSchema: words[0] == "xs"}
 	for i, word := range words {
 		switch {
 		case i == 0 && (word == "iso" || word == "xs"), word == "fz":
-		case word == "s", word == "ms", (word == "h" || word == "m") && !f.xmlSchema:
-			f.Accuracy = word
+		case word == "s", word == "ms", (word == "h" || word == "m") && !iso.xmlSchema:
+			iso.Accuracy = word
 		case word == "nz":
-			f.NoZone = true
+			iso.NoZone = true
 		case word == "u", word == "fu":
-			f.UTC = true
+			iso.UTC = true
 		default:
 			return nil, fmt.Errorf("%.10q is not one of its options", word)
 		}
 	}
-	return f, nil
+	return iso, nil
 }
 
 var clockLayouts = map[string]string{"h": "15", "m": "15:04", "s": "15:04:05", "ms": "15:04:05.000", "": "15:04:05.999"}
@@ -52,7 +52,8 @@ func (f ISO) Format(t time.Time) string {
 	case DateTime:
 		layout = time.DateOnly + "T" + layout
 	}
-	switch _, offset := t.Zone(); {
+	_, offset := t.Zone()
+	switch {
 	case f.NoZone, f.Kind == Date && !f.xmlSchema:
 	case offset%60 != 0:
 		layout += "Z07:00:00"
@@ -62,7 +63,8 @@ func (f ISO) Format(t time.Time) string {
 	return t.Format(layout)
 }
 
-// Each pattern has the same groups: year, month, day, hour, minute, second, fraction and zone.
+// isoPatterns and xmlSchemaPatterns hold, by Kind, the forms that Parse accepts. Every pattern has the same
+// groups: year, month, day, hour, minute, second, fraction and zone.
 var isoPatterns, xmlSchemaPatterns = func() (iso, xmlSchema [3][]*regexp.Regexp) {
 	add := func(to *[3][]*regexp.Regexp, date, clock, zone, zoneOfDate string) {
 		to[DateTime] = append(to[DateTime], regexp.MustCompile("^"+date+"T"+clock+zone+"$"))
@@ -87,20 +89,26 @@ func (f ISO) Parse(text string, zone *time.Location) (time.Time, bool) {
 		zone = time.UTC
 	}
 	for _, pattern := range patterns[f.Kind] {
-		if groups := pattern.FindStringSubmatch(text); groups != nil {
+		groups := pattern.FindStringSubmatch(text)
+		if groups != nil {
 			return isoInstant(groups[1:], zone)
 		}
 	}
 	return time.Time{}, false
 }
 
+// isoInstant converts the groups of a match to an instant. It fails for a date or a time that does not exist.
 func isoInstant(groups []string, zone *time.Location) (t time.Time, ok bool) {
 	number := func(s, fallback string) int {
 		n, _ := strconv.Atoi(cmp.Or(s, fallback))
 		return n
 	}
-	year, month, day := number(groups[0], "1970"), number(groups[1], "1"), number(groups[2], "1")
-	hour, minute, second := number(groups[3], "0"), number(groups[4], "0"), number(groups[5], "0")
+	year := number(groups[0], "1970")
+	month := number(groups[1], "1")
+	day := number(groups[2], "1")
+	hour := number(groups[3], "0")
+	minute := number(groups[4], "0")
+	second := number(groups[5], "0")
 	millisecond := number((groups[6] + "000")[:3], "0")
 	if groups[7] == "Z" {
 		zone = time.UTC
@@ -112,11 +120,9 @@ func isoInstant(groups []string, zone *time.Location) (t time.Time, ok bool) {
 	}
 	midnight := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
 	isEndOfDay := hour == 24 && minute+second+millisecond == 0
-	if int(midnight.Month()) != month ||
-		midnight.Day() != day ||
-		hour > 23 && !isEndOfDay ||
-		minute > 59 ||
-		second > 60 {
+	isRealDate := int(midnight.Month()) == month && midnight.Day() == day
+	isRealTime := (hour <= 23 || isEndOfDay) && minute <= 59 && second <= 60
+	if !isRealDate || !isRealTime {
 		return t, false
 	}
 	wholeSeconds := wallClock(year, month, day, hour, minute, second, zone)

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// reading is what the fields of a text have said so far.
-type reading struct {
+// scanner reads a text field by field, and holds the values that it has read so far.
+type scanner struct {
 	rest   string
 	values map[byte]int // by pattern letter
 	zone   *time.Location
@@ -16,27 +16,28 @@ type reading struct {
 // Parse is as lenient as SimpleDateFormat: 30 February is in March, and text after the last
 // field is ignored.
 func (p *pattern) Parse(text string, zone *time.Location) (time.Time, bool) {
-	r := reading{rest: text, values: map[byte]int{}, zone: zone}
-	for i, f := range p.fields {
+	scan := scanner{rest: text, values: map[byte]int{}, zone: zone}
+	for i, part := range p.fields {
 		var ok bool
-		if f.letter != 0 {
-			r.rest = strings.TrimLeft(r.rest, " \t")
+		if part.letter != 0 {
+			scan.rest = strings.TrimLeft(scan.rest, " \t")
 		}
-		switch long, short := p.names(f); {
-		case f.letter == 0:
-			r.rest, ok = strings.CutPrefix(r.rest, f.text)
-		case f.isZone():
-			r.zone, r.rest, ok = cutZone(r.rest, f, p.locale)
+		long, short := p.names(part)
+		switch {
+		case part.letter == 0:
+			scan.rest, ok = strings.CutPrefix(scan.rest, part.text)
+		case part.isZone():
+			scan.zone, scan.rest, ok = cutZone(scan.rest, part, p.locale)
 		case long != nil:
-			ok = r.word(f, long) || r.word(f, short)
+			ok = scan.word(part, long) || scan.word(part, short)
 		default:
-			ok = r.number(f, i+1 < len(p.fields) && p.isNumeric(p.fields[i+1]))
+			ok = scan.number(part, i+1 < len(p.fields) && p.isNumeric(p.fields[i+1]))
 		}
 		if !ok {
 			return time.Time{}, false
 		}
 	}
-	return p.instant(&r), true
+	return p.instant(&scan), true
 }
 
 func (p *pattern) isNumeric(f field) bool {
@@ -44,66 +45,73 @@ func (p *pattern) isNumeric(f field) bool {
 	return f.letter != 0 && !f.isZone() && words == nil
 }
 
-// word reads the longest of the words that is there, in any case.
-func (r *reading) word(f field, words []string) bool {
+// word reads the longest of the words that the text starts with, in any letter case.
+func (s *scanner) word(f field, words []string) bool {
 	length := 0
 	for i, word := range words {
-		if len(word) > length && hasPrefixFold(r.rest, word) {
-			r.values[f.letter], length = i+f.firstValue(), len(word)
+		if len(word) > length && hasPrefixFold(s.rest, word) {
+			s.values[f.letter] = i + f.firstValue()
+			length = len(word)
 		}
 	}
-	r.rest = r.rest[length:]
+	s.rest = s.rest[length:]
 	return length > 0
 }
 
-// number reads all the digits that are there or, if another number abuts, as many as f has letters.
-func (r *reading) number(f field, abuts bool) bool {
-	length := len(r.rest) - len(strings.TrimLeft(strings.TrimPrefix(r.rest, "-"), "0123456789"))
+// number reads all the digits that follow. If another numeric field abuts this one, as in yyyyMMdd, it reads
+// only as many digits as the field has letters.
+func (s *scanner) number(part field, abuts bool) bool {
+	length := len(s.rest) - len(strings.TrimLeft(strings.TrimPrefix(s.rest, "-"), "0123456789"))
 	if abuts {
-		length = min(length, f.count)
+		length = min(length, part.count)
 	}
-	n, err := strconv.ParseInt(r.rest[:length], 10, 32)
-	if f.isYear() && f.count <= 2 && length == 2 && n >= 0 {
+	value, err := strconv.ParseInt(s.rest[:length], 10, 32)
+	if part.isYear() && part.count <= 2 && length == 2 && value >= 0 {
 		// A year of two digits lies between 80 years ago and 20 years ahead.
 		earliest := int64(time.Now().Year() - 80)
-		n = earliest + (n-earliest%100+100)%100
+		value = earliest + (value-earliest%100+100)%100
 	}
-	r.values[f.letter], r.rest = int(n), r.rest[length:]
+	s.values[part.letter] = int(value)
+	s.rest = s.rest[length:]
 	return err == nil
 }
 
 // get returns the value of the first of the letters that was read, or fallback.
-func (r *reading) get(letters string, fallback int) int {
+func (s *scanner) get(letters string, fallback int) int {
 	for _, letter := range []byte(letters) {
-		if n, ok := r.values[letter]; ok {
+		if n, ok := s.values[letter]; ok {
 			return n
 		}
 	}
 	return fallback
 }
 
-func (p *pattern) instant(r *reading) time.Time {
-	year, month, day := r.get("y", 1970), r.get("ML", 1), r.get("dD", 1)
-	if r.get("G", 1) == 0 {
+// instant combines the fields that were read. Those that the pattern lacks are as on 1 January 1970.
+func (p *pattern) instant(scan *scanner) time.Time {
+	year := scan.get("y", 1970)
+	month := scan.get("ML", 1)
+	day := scan.get("dD", 1)
+	if scan.get("G", 1) == 0 {
 		year = 1 - year
 	}
-	if _, hasWeekYear := r.values['Y']; hasWeekYear || r.get("w", 0) != 0 {
+	if _, hasWeekYear := scan.values['Y']; hasWeekYear || scan.get("w", 0) != 0 {
 		// The date is then by week and weekday, whatever month and day the text has.
-		year, month = r.get("Y", year), 1
+		year = scan.get("Y", year)
+		month = 1
 		inFirstWeek := time.Date(year, 1, p.locale.FirstWeekDays, 0, 0, 0, 0, time.UTC)
 		first := int(p.locale.FirstWeekday)
-		day = inFirstWeek.Day() - p.dayOfWeek(inFirstWeek) + 7*(r.get("w", 1)-1) + (r.get("Eu", first)-first+7)%7
+		day = inFirstWeek.Day() - p.dayOfWeek(inFirstWeek) + 7*(scan.get("w", 1)-1) + (scan.get("Eu", first)-first+7)%7
 	}
-	hour := r.get("hK", 0)
-	if r.get("h", 0) == 12 {
+	hour := scan.get("hK", 0)
+	if scan.get("h", 0) == 12 {
 		hour = 0
 	}
-	hour = r.get("Hk", hour+12*r.get("a", 0))
-	if r.get("k", 0) == 24 {
+	hour = scan.get("Hk", hour+12*scan.get("a", 0))
+	if scan.get("k", 0) == 24 {
 		hour = 0
 	}
-	t := wallClock(year, month, day, hour, r.get("m", 0), r.get("s", 0), r.zone)
-	return t.Add(time.Duration(r.get("S", 0)) * time.Millisecond)
+	t := wallClock(year, month, day, hour, scan.get("m", 0), scan.get("s", 0), scan.zone)
+	return t.Add(time.Duration(scan.get("S", 0)) * time.Millisecond)
 }
 
 func hasPrefixFold(s, prefix string) bool {

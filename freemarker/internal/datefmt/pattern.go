@@ -23,52 +23,56 @@ type field struct {
 	text   string
 }
 
-func compilePattern(source string, l locale.Locale) (*pattern, error) {
-	p := &pattern{locale: l}
+func compilePattern(source string, loc locale.Locale) (*pattern, error) {
+	compiled := &pattern{locale: loc}
 	quoted := false
 	for source != "" {
-		c, length := source[0], 1
+		char := source[0]
+		length := 1
 		switch {
 		case strings.HasPrefix(source, "''"):
-			p.fields, length = append(p.fields, field{text: "'"}), 2
-		case c == '\'':
+			compiled.fields = append(compiled.fields, field{text: "'"})
+			length = 2
+		case char == '\'':
 			quoted = !quoted
-		case quoted || !isLetter(c):
+		case quoted || !isLetter(char):
 			for length < len(source) && source[length] != '\'' && (quoted || !isLetter(source[length])) {
 				length++
 			}
-			p.fields = append(p.fields, field{text: source[:length]})
+			compiled.fields = append(compiled.fields, field{text: source[:length]})
 		default:
 			length = len(source) - len(strings.TrimLeft(source, source[:1]))
-			if strings.IndexByte("GyYMLwWDdFEuaHkKhmsSzZX", c) < 0 || c == 'X' && length > 3 {
+			if strings.IndexByte("GyYMLwWDdFEuaHkKhmsSzZX", char) < 0 || char == 'X' && length > 3 {
 				return nil, fmt.Errorf("%.10q is not a field: put text between single quotes", source[:length])
 			}
-			p.fields = append(p.fields, field{letter: c, count: length})
+			compiled.fields = append(compiled.fields, field{letter: char, count: length})
 		}
 		source = source[length:]
 	}
 	if quoted {
 		return nil, errors.New("a quote is never closed")
 	}
-	if len(p.fields) == 1 && p.fields[0].letter == 'M' {
-		p.fields[0].letter = 'L'
+	// As in Java, a month that is the whole pattern takes its stand-alone form.
+	if len(compiled.fields) == 1 && compiled.fields[0].letter == 'M' {
+		compiled.fields[0].letter = 'L'
 	}
-	return p, nil
+	return compiled, nil
 }
 
 // names returns the long and short words for a field, or nil if it is not written in words.
-func (p *pattern) names(f field) (long, short []string) {
-	switch l := p.locale; {
-	case f.letter == 'G':
-		return l.Eras, l.Eras
-	case f.letter == 'a':
-		return l.HalfDays, l.HalfDays
-	case f.letter == 'E':
-		return l.Weekdays, l.ShortWeekdays
-	case f.letter == 'M' && f.count >= 3:
-		return l.Months, l.ShortMonths
-	case f.letter == 'L' && f.count >= 3:
-		return l.LoneMonths, l.ShortLoneMonths
+func (p *pattern) names(part field) (long, short []string) {
+	loc := p.locale
+	switch {
+	case part.letter == 'G':
+		return loc.Eras, loc.Eras
+	case part.letter == 'a':
+		return loc.HalfDays, loc.HalfDays
+	case part.letter == 'E':
+		return loc.Weekdays, loc.ShortWeekdays
+	case part.letter == 'M' && part.count >= 3:
+		return loc.Months, loc.ShortMonths
+	case part.letter == 'L' && part.count >= 3:
+		return loc.LoneMonths, loc.ShortLoneMonths
 	}
 	return nil, nil
 }
@@ -86,20 +90,21 @@ func (f field) firstValue() int {
 
 func (p *pattern) Format(t time.Time) string {
 	out := make([]byte, 0, 64)
-	for _, f := range p.fields {
-		switch long, short := p.names(f); {
-		case f.letter == 0:
-			out = append(out, f.text...)
-		case f.isZone():
-			out = append(out, p.formatZone(f, t)...)
-		case long != nil && f.count >= 4:
-			out = append(out, long[p.value(f, t)-f.firstValue()]...)
+	for _, part := range p.fields {
+		long, short := p.names(part)
+		switch {
+		case part.letter == 0:
+			out = append(out, part.text...)
+		case part.isZone():
+			out = append(out, p.formatZone(part, t)...)
+		case long != nil && part.count >= 4:
+			out = append(out, long[p.value(part, t)-part.firstValue()]...)
 		case long != nil:
-			out = append(out, short[p.value(f, t)-f.firstValue()]...)
-		case f.isYear() && f.count == 2:
-			out = appendPadded(out, p.value(f, t)%100, 2)
+			out = append(out, short[p.value(part, t)-part.firstValue()]...)
+		case part.isYear() && part.count == 2:
+			out = appendPadded(out, p.value(part, t)%100, 2)
 		default:
-			out = appendPadded(out, p.value(f, t), f.count)
+			out = appendPadded(out, p.value(part, t), part.count)
 		}
 	}
 	return string(out)
@@ -113,6 +118,7 @@ func appendPadded(out []byte, n, width int) []byte {
 	return append(out, digits...)
 }
 
+// value returns the number that a field stands for at an instant.
 func (p *pattern) value(f field, t time.Time) int {
 	switch f.letter {
 	case 'G':
@@ -163,12 +169,12 @@ func (p *pattern) weekAnchor(t time.Time) time.Time {
 	return t.AddDate(0, 0, 7-p.locale.FirstWeekDays-p.dayOfWeek(t))
 }
 
-func (p *pattern) formatZone(f field, t time.Time) string {
-	switch f.letter {
+func (p *pattern) formatZone(part field, t time.Time) string {
+	switch part.letter {
 	case 'Z':
 		return t.Format("-0700")
 	case 'X':
-		return t.Format([...]string{"Z07", "Z0700", "Z07:00"}[f.count-1])
+		return t.Format([...]string{"Z07", "Z0700", "Z07:00"}[part.count-1])
 	}
-	return zoneName(t, f.count >= 4, p.locale)
+	return zoneName(t, part.count >= 4, p.locale)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/mailpool/mailpool/freemarker/internal/locale"
 )
 
-// zoneAliases are Java's own IDs.
+// zoneAliases maps the three-letter IDs that only Java has to IANA's names.
 //
 //nolint:misspell // one of them looks like a typing error
 var zoneAliases = map[string]string{
@@ -45,7 +45,8 @@ var zoneAliases = map[string]string{
 
 // Zone returns the zone with an ID such as Asia/Shanghai or GMT+8.
 func Zone(id string) (*time.Location, bool) {
-	if offset, ok := strings.CutPrefix(id, "GMT"); ok && offset != "" {
+	offset, ok := strings.CutPrefix(id, "GMT")
+	if ok && offset != "" {
 		zone, rest, ok := cutOffset(offset)
 		return zone, ok && rest == ""
 	}
@@ -69,7 +70,9 @@ func cutOffset(text string) (zone *time.Location, rest string, ok bool) {
 	}
 	hours, _ := strconv.Atoi(match[2] + match[4])
 	minutes, _ := strconv.Atoi(match[3])
-	name := appendPadded(append(appendPadded([]byte("GMT"+match[1]), hours, 2), ':'), minutes, 2)
+	name := appendPadded([]byte("GMT"+match[1]), hours, 2)
+	name = append(name, ':')
+	name = appendPadded(name, minutes, 2)
 	seconds := (hours*60 + minutes) * 60
 	if match[1] == "-" {
 		seconds = -seconds
@@ -78,7 +81,7 @@ func cutOffset(text string) (zone *time.Location, rest string, ok bool) {
 }
 
 // cutZone reads the zone of a z, Z or X field.
-func cutZone(text string, f field, l locale.Locale) (zone *time.Location, rest string, ok bool) {
+func cutZone(text string, f field, loc locale.Locale) (zone *time.Location, rest string, ok bool) {
 	if f.letter == 'X' {
 		if rest, ok := strings.CutPrefix(text, "Z"); ok {
 			return time.UTC, rest, true
@@ -88,10 +91,11 @@ func cutZone(text string, f field, l locale.Locale) (zone *time.Location, rest s
 	if zone, rest, ok := cutOffset(strings.TrimPrefix(text, "GMT")); ok {
 		return zone, rest, true
 	}
-	for _, id := range slices.Sorted(maps.Keys(l.Zones)) {
-		for i, name := range l.Zones[id] {
+	for _, id := range slices.Sorted(maps.Keys(loc.Zones)) {
+		for i, name := range loc.Zones[id] {
 			if named, ok := zoneNamed(text, name, id); ok {
-				// The name tells summer from winter, whatever the date says.
+				// The name says whether it is summer time, whatever the date. A zone's last two names are the
+				// summer ones.
 				_, january := time.Date(2020, 1, 1, 0, 0, 0, 0, named).Zone()
 				_, july := time.Date(2020, 7, 1, 0, 0, 0, 0, named).Zone()
 				return time.FixedZone(name, min(january, july)+i/2*3600), text[len(name):], true
@@ -108,8 +112,9 @@ func zoneNamed(text, name, id string) (*time.Location, bool) {
 	return Zone(id)
 }
 
-// namesakes maps an abbreviation and its offset in minutes to the zone whose names a locale has.
-var namesakes = map[string]string{
+// zoneByAbbreviation maps an abbreviation and its offset in minutes to a zone that locales have names for.
+// Other zones with that abbreviation and offset borrow those names.
+var zoneByAbbreviation = map[string]string{
 	"UTC0":    "UTC",
 	"GMT0":    "GMT",
 	"BST60":   "Europe/London",
@@ -134,11 +139,11 @@ var namesakes = map[string]string{
 	"PDT-420": "America/Los_Angeles",
 }
 
-func zoneName(t time.Time, long bool, l locale.Locale) string {
+func zoneName(t time.Time, long bool, loc locale.Locale) string {
 	abbreviation, offset := t.Zone()
-	names, ok := l.Zones[t.Location().String()]
+	names, ok := loc.Zones[t.Location().String()]
 	if !ok {
-		names, ok = l.Zones[namesakes[abbreviation+strconv.Itoa(offset/60)]]
+		names, ok = loc.Zones[zoneByAbbreviation[abbreviation+strconv.Itoa(offset/60)]]
 	}
 	switch {
 	case ok && t.IsDST() && long:

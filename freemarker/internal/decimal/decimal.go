@@ -69,15 +69,17 @@ func Float(f float64, bits int) Number {
 }
 
 // Parse reads a finite number such as -1.50 or 2e3.
-func Parse(s string) (Number, error) {
-	if len(s) > 2*MaxDigits+2 {
+func Parse(text string) (Number, error) {
+	if len(text) > 2*MaxDigits+2 {
 		return Number{}, ErrTooLong
 	}
-	mantissa, exponent := s, int64(0)
-	if e := strings.IndexAny(s, "eE"); e >= 0 {
+	mantissa := text
+	exponent := int64(0)
+	e := strings.IndexAny(text, "eE")
+	if e >= 0 {
 		var err error
-		mantissa = s[:e]
-		exponent, err = strconv.ParseInt(s[e+1:], 10, 16)
+		mantissa = text[:e]
+		exponent, err = strconv.ParseInt(text[e+1:], 10, 16)
 		if errors.Is(err, strconv.ErrSyntax) {
 			return Number{}, ErrSyntax
 		}
@@ -88,7 +90,8 @@ func Parse(s string) (Number, error) {
 	}
 	exponent -= int64(len(fraction))
 	digits := whole + fraction
-	if n, err := strconv.ParseInt(digits, 10, 64); err == nil {
+	n, err := strconv.ParseInt(digits, 10, 64)
+	if err == nil {
 		if exponent == 0 {
 			return Int(n), nil
 		}
@@ -101,15 +104,16 @@ func Parse(s string) (Number, error) {
 	return checked(apd.NewWithBigInt(coefficient, int32(exponent)))
 }
 
-// checked takes ownership of a finite d, unless it is too long.
+// checked returns a finite d as a Number, or ErrTooLong. The caller must not change d afterwards.
 func checked(d *apd.Decimal) (Number, error) {
 	if d.NumDigits()+int64(d.Exponent) > MaxDigits || d.Exponent < -MaxDigits {
 		return Number{}, ErrTooLong
 	}
-	return own(d), nil
+	return fromDecimal(d), nil
 }
 
-func own(d *apd.Decimal) Number {
+// fromDecimal returns d as a Number, in the small form if it fits. The caller must not change d afterwards.
+func fromDecimal(d *apd.Decimal) Number {
 	if d.Exponent == 0 && d.Coeff.IsInt64() {
 		return Int(int64(d.Sign()) * d.Coeff.Int64())
 	}
@@ -124,7 +128,7 @@ func (n Number) decimal() *apd.Decimal {
 	return n.big
 }
 
-// Cost estimates the work of one operation on n, where that on a small integer is 0.
+// Cost estimates the steps that one operation on n takes. It is 0 for a small integer.
 func (n Number) Cost() int {
 	if n.big == nil {
 		return 0
@@ -166,7 +170,9 @@ func (n Number) Neg() Number {
 
 // Add returns n + m.
 func (n Number) Add(m Number) (Number, error) {
-	if sum := n.small + m.small; n.big == nil && m.big == nil && (sum > n.small) == (m.small > 0) {
+	sum := n.small + m.small
+	overflows := (sum > n.small) != (m.small > 0)
+	if n.big == nil && m.big == nil && !overflows {
 		return Int(sum), nil
 	}
 	return exactly(apd.BaseContext.Add, n, m)
@@ -187,6 +193,7 @@ func (n Number) Mul(m Number) (Number, error) {
 // MulExact returns n × m.
 func (n Number) MulExact(m Number) (Number, error) { return exactly(apd.BaseContext.Mul, n, m) }
 
+// exactly applies one of apd's operations without rounding.
 func exactly(op func(d, x, y *apd.Decimal) (apd.Condition, error), n, m Number) (Number, error) {
 	if !n.isFinite() || !m.isFinite() {
 		return Number{}, ErrNotFinite
@@ -211,7 +218,8 @@ func (n Number) Div(m Number) (Number, error) {
 	x, y := n.decimal(), m.decimal()
 	exponent := min(-scale, x.Exponent, y.Exponent)
 	dividend, divisor := &x.Coeff, &y.Coeff
-	if shift := x.Exponent - y.Exponent - exponent; shift >= 0 {
+	shift := x.Exponent - y.Exponent - exponent
+	if shift >= 0 {
 		dividend = new(apd.BigInt).Mul(dividend, powerOfTen(shift))
 	} else {
 		divisor = new(apd.BigInt).Mul(divisor, powerOfTen(-shift))
@@ -233,24 +241,25 @@ func (n Number) Round(decimals int, how Rounding) Number {
 		return n
 	}
 	divisor := powerOfTen(-n.big.Exponent - int32(decimals))
-	return own(quotient(&n.big.Coeff, divisor, n.big.Negative, int32(-decimals), how))
+	return fromDecimal(quotient(&n.big.Coeff, divisor, n.big.Negative, int32(-decimals), how))
 }
 
 // Shift returns a finite n × 10^places.
 func (n Number) Shift(places int) Number {
 	d := new(apd.Decimal).Set(n.decimal())
 	d.Exponent += int32(places)
-	return own(d)
+	return fromDecimal(d)
 }
 
+// quotient divides two coefficients, and rounds the result to a whole coefficient with the given sign and exponent.
 func quotient(dividend, divisor *apd.BigInt, negative bool, exponent int32, how Rounding) *apd.Decimal {
-	d := &apd.Decimal{Negative: negative, Exponent: exponent}
+	result := &apd.Decimal{Negative: negative, Exponent: exponent}
 	var remainder apd.BigInt
-	d.Coeff.QuoRem(dividend, divisor, &remainder)
-	if remainder.Sign() != 0 && how.ShouldAddOne(&d.Coeff, negative, remainder.Lsh(&remainder, 1).Cmp(divisor)) {
-		d.Coeff.Add(&d.Coeff, apd.NewBigInt(1))
+	result.Coeff.QuoRem(dividend, divisor, &remainder)
+	if remainder.Sign() != 0 && how.ShouldAddOne(&result.Coeff, negative, remainder.Lsh(&remainder, 1).Cmp(divisor)) {
+		result.Coeff.Add(&result.Coeff, apd.NewBigInt(1))
 	}
-	return d
+	return result
 }
 
 func powerOfTen(n int32) *apd.BigInt {

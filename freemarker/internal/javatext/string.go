@@ -19,14 +19,14 @@ func Len(s string) int {
 
 // Offset returns the byte offset of a UTF-16 index, which is clamped to s. An index between
 // the halves of a character moves to the character's end, so that no cut leaves half of one.
-func Offset(s string, index int) int {
-	for offset, c := range s {
+func Offset(text string, index int) int {
+	for offset, c := range text {
 		if index <= 0 {
 			return offset
 		}
 		index -= utf16.RuneLen(c)
 	}
-	return len(s)
+	return len(text)
 }
 
 // Slice returns the part of s between two UTF-16 indexes.

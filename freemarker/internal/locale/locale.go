@@ -18,7 +18,7 @@ type Locale struct {
 	Name              string // as Java prints it: zh_CN
 	Language, Country string
 	Script            string // if it was given: Hant
-	// Borrowed is set if the data is English for want of the language's own.
+	// Borrowed is set if there is no data for the language, so that Data is that of English.
 	Borrowed bool
 	*Data
 }
@@ -31,7 +31,7 @@ type Data struct {
 	CurrencySymbol, CurrencyCode    string
 	CurrencyPattern, PercentPattern string
 
-	// The lone forms are for a month that stands with no day or year.
+	// LoneMonths and ShortLoneMonths are the forms for a month that is written with no day or year.
 	Months, ShortMonths         []string
 	LoneMonths, ShortLoneMonths []string
 	Weekdays, ShortWeekdays     []string // from Sunday
@@ -39,7 +39,7 @@ type Data struct {
 	FirstWeekday                time.Weekday
 	FirstWeekDays               int // how many days of a year its week 1 needs
 
-	// Patterns come full, long, medium, short. A join pattern has {date} and {time} in it.
+	// Patterns are in the order full, long, medium, short. A join pattern has {date} and {time} in it.
 	DatePatterns, TimePatterns, JoinPatterns [4]string
 
 	// Zones maps a zone's ID to its short and long names, in standard and then in summer time.
@@ -58,23 +58,23 @@ func Parse(name string) (Locale, error) {
 		}
 	}
 	parts[0] = strings.ToLower(parts[0])
-	l := Locale{Language: parts[0]}
+	loc := Locale{Language: parts[0]}
 	if len(parts) > 1 && len(parts[1]) == len("Hant") {
 		// Translations are filed by country, so a script only serves to suggest one.
-		l.Script = strings.ToUpper(parts[1][:1]) + strings.ToLower(parts[1][1:])
+		loc.Script = strings.ToUpper(parts[1][:1]) + strings.ToLower(parts[1][1:])
 		parts = append(parts[:1], parts[2:]...)
-		if country, ok := map[string]string{"Hans": "CN", "Hant": "TW"}[l.Script]; ok && len(parts) == 1 {
+		if country, ok := map[string]string{"Hans": "CN", "Hant": "TW"}[loc.Script]; ok && len(parts) == 1 {
 			parts = append(parts, country)
 		}
 	}
 	if len(parts) > 1 {
 		parts[1] = strings.ToUpper(parts[1])
-		l.Country = parts[1]
+		loc.Country = parts[1]
 	}
-	l.Name = strings.Join(parts, "_")
-	l.Data = find(l.Name)
-	l.Borrowed = l.Language != "en" && l.Data == find("en")
-	return l, nil
+	loc.Name = strings.Join(parts, "_")
+	loc.Data = find(loc.Name)
+	loc.Borrowed = loc.Language != "en" && loc.Data == find("en")
+	return loc, nil
 }
 
 // WithScript returns the name with its script, if it has one: zh_Hant_TW.
@@ -102,8 +102,8 @@ func (l Locale) Suffixes() []string {
 //go:embed locales.jsonl
 var source string
 
-// table decodes each locale when it is first used.
-var table = sync.OnceValue(func() map[string]func() *Data {
+// loaders holds a function for each locale, which decodes its data when that is first used.
+var loaders = sync.OnceValue(func() map[string]func() *Data {
 	loaders := map[string]func() *Data{}
 	for line := range strings.Lines(source) {
 		name, _, _ := strings.Cut(strings.TrimPrefix(line, `{"name":"`), `"`)
@@ -121,8 +121,9 @@ var table = sync.OnceValue(func() map[string]func() *Data {
 	return loaders
 })
 
-func find(name string) *Data { return closest(table(), name) }
+func find(name string) *Data { return closest(loaders(), name) }
 
+// closest returns the data of a locale or, if it has none, of its nearest parent that has.
 func closest(loaders map[string]func() *Data, name string) *Data {
 	for loaders[name] == nil {
 		name = parent(name)
@@ -134,7 +135,8 @@ func parent(name string) string {
 	if name == "zh_HK" || name == "zh_MO" {
 		return "zh_TW"
 	}
-	if i := strings.LastIndexByte(name, '_'); i >= 0 {
+	i := strings.LastIndexByte(name, '_')
+	if i >= 0 {
 		return name[:i]
 	}
 	return "en"

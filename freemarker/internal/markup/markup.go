@@ -20,7 +20,7 @@ const (
 	XHTML
 	XML
 	RTF
-	// LegacyHTML is HTML imposed on a file that was written to escape by hand.
+	// LegacyHTML is automatic HTML escaping in a file that was written without it, and so may escape by hand too.
 	LegacyHTML
 )
 
@@ -74,10 +74,13 @@ var (
 // Append appends the escaped form of text to dst.
 func (f Format) Append(dst []byte, text string) []byte {
 	done := 0
-	if table := tables[f]; table != nil {
+	table := tables[f]
+	if table != nil {
 		for i := range len(text) {
-			if escape := table[text[i]]; escape != "" {
-				dst = append(append(dst, text[done:i]...), escape...)
+			escape := table[text[i]]
+			if escape != "" {
+				dst = append(dst, text[done:i]...)
+				dst = append(dst, escape...)
 				done = i + 1
 			}
 		}

@@ -22,8 +22,8 @@ type Part struct {
 
 var errUnclosed = errors.New("a { is never closed")
 
-// Parse splits a MessageFormat pattern. In it, two apostrophes stand for one, and a lone one
-// starts or ends literal text. By ICU's rule it starts that only before a brace.
+// Parse splits a MessageFormat pattern into its parts. Two apostrophes stand for one, and a lone apostrophe
+// starts or ends literal text. If icu is set, a lone one starts literal text only before a brace, as in ICU.
 func Parse(pattern string, icu bool) ([]Part, error) { return parse(pattern, "{", icu) }
 
 // ParseCase is Parse for a case of a plural, where # stands for the count.
@@ -38,7 +38,8 @@ func parse(pattern, stops string, icu bool) ([]Part, error) {
 			return parts, nil
 		}
 		if rest[0] == '#' {
-			parts, pattern = append(parts, Part{IsCount: true}), rest[1:]
+			parts = append(parts, Part{IsCount: true})
+			pattern = rest[1:]
 			continue
 		}
 		quotable := "|"
@@ -53,47 +54,51 @@ func parse(pattern, stops string, icu bool) ([]Part, error) {
 		if err != nil {
 			return nil, err
 		}
-		parts, pattern = append(parts, argument), rest[end+1:]
+		parts = append(parts, argument)
+		pattern = rest[end+1:]
 	}
 }
 
 // unquoteUntil returns the text before the first unquoted stop character, and the rest.
-func unquoteUntil(s, stops string, icu bool) (text, rest string) {
+func unquoteUntil(source, stops string, icu bool) (text, rest string) {
 	var out strings.Builder
-	for quoted := false; s != ""; {
-		c, size := utf8.DecodeRuneInString(s)
+	for quoted := false; source != ""; {
+		char, size := utf8.DecodeRuneInString(source)
 		switch {
-		case strings.HasPrefix(s, "''"):
-			out.WriteRune(c)
+		case strings.HasPrefix(source, "''"):
+			out.WriteRune(char)
 			size = 2
-		case c == '\'' && (quoted || startsQuote(s[1:], stops, icu)):
+		case char == '\'' && (quoted || startsQuote(source[1:], stops, icu)):
 			quoted = !quoted
-		case !quoted && strings.ContainsRune(stops, c):
-			return out.String(), s
+		case !quoted && strings.ContainsRune(stops, char):
+			return out.String(), source
 		default:
-			out.WriteRune(c)
+			out.WriteRune(char)
 		}
-		s = s[size:]
+		source = source[size:]
 	}
 	return out.String(), ""
 }
 
+// startsQuote reports whether a lone apostrophe that is followed by next starts literal text.
 func startsQuote(next, stops string, icu bool) bool {
 	return !icu || strings.IndexAny(next[:min(1, len(next))], "{}"+stops) == 0
 }
 
 // closingBrace finds the end of the argument that s starts with. An apostrophe may also quote one of quotable.
-func closingBrace(s, quotable string, icu bool) int {
-	depth, quoted := 0, false
-	for i := 0; i < len(s); i++ {
-		switch c := s[i]; {
-		case strings.HasPrefix(s[i:], "''"):
+func closingBrace(source, quotable string, icu bool) int {
+	depth := 0
+	quoted := false
+	for i := 0; i < len(source); i++ {
+		char := source[i]
+		switch {
+		case strings.HasPrefix(source[i:], "''"):
 			i++
-		case c == '\'' && (quoted || startsQuote(s[i+1:], quotable, icu)):
+		case char == '\'' && (quoted || startsQuote(source[i+1:], quotable, icu)):
 			quoted = !quoted
-		case c == '{' && !quoted:
+		case char == '{' && !quoted:
 			depth++
-		case c == '}' && !quoted:
+		case char == '}' && !quoted:
 			depth--
 			if depth == 0 {
 				return i
@@ -106,17 +111,17 @@ func closingBrace(s, quotable string, icu bool) int {
 func parseArgument(source string, icu bool) (Part, error) {
 	index, rest, _ := strings.Cut(source, ",")
 	kind, style, _ := strings.Cut(rest, ",")
-	n, err := strconv.Atoi(index)
-	if err != nil || n < 0 {
+	position, err := strconv.Atoi(index)
+	if err != nil || position < 0 {
 		return Part{}, fmt.Errorf("{%.40s} does not start with the number of an argument", source)
 	}
 	kind = strings.ToLower(strings.TrimSpace(kind))
 	switch kind {
 	case "", "number", "date", "time", "choice":
-		return Part{IsArgument: true, Index: n, Type: kind, Style: style}, nil
+		return Part{IsArgument: true, Index: position, Type: kind, Style: style}, nil
 	case "plural":
 		cases, err := parsePlural(style, icu)
-		return Part{IsArgument: true, Index: n, Type: kind, Style: style, Plural: cases}, err
+		return Part{IsArgument: true, Index: position, Type: kind, Style: style, Plural: cases}, err
 	}
 	return Part{}, fmt.Errorf("{%.40s} is not a number, date, time, choice or plural", source)
 }

@@ -36,13 +36,14 @@ var (
 )
 
 func parsePlural(style string, icu bool) (*Plural, error) {
-	p := &Plural{forms: map[plural.Form]string{}}
-	if match := pluralOffset.FindStringSubmatch(style); match != nil {
+	cases := &Plural{forms: map[plural.Form]string{}}
+	match := pluralOffset.FindStringSubmatch(style)
+	if match != nil {
 		offset, err := parseFinite(match[1])
 		if err != nil {
 			return nil, err
 		}
-		p.offset = offset
+		cases.offset = offset
 		style = style[len(match[0]):]
 	}
 	for strings.TrimSpace(style) != "" {
@@ -54,15 +55,15 @@ func parsePlural(style string, icu bool) (*Plural, error) {
 		if length < 0 {
 			return nil, errUnclosed
 		}
-		if err := p.addCase(strings.TrimSpace(style[:start]), style[start+1:start+length]); err != nil {
+		if err := cases.addCase(strings.TrimSpace(style[:start]), style[start+1:start+length]); err != nil {
 			return nil, err
 		}
 		style = style[start+length+1:]
 	}
-	if _, ok := p.forms[plural.Other]; !ok {
+	if _, ok := cases.forms[plural.Other]; !ok {
 		return nil, errors.New("a plural needs the case other {…}")
 	}
-	return p, nil
+	return cases, nil
 }
 
 func (p *Plural) addCase(selector, message string) error {
@@ -106,20 +107,21 @@ func (p *Plural) Choose(n decimal.Number, locale string) (message string, count 
 		}
 	}
 	whole, fraction := count.Round(shownDecimals, decimal.HalfEven).Digits()
-	decimals, digits := len(fraction), operand(fraction)
-	form := plural.Cardinal.MatchPlural(language.Make(locale), operand(whole), decimals, decimals, digits, digits)
+	decimals, digits := len(fraction), pluralOperand(fraction)
+	form := plural.Cardinal.MatchPlural(language.Make(locale), pluralOperand(whole), decimals, decimals, digits, digits)
 	if message, ok := p.forms[form]; ok {
 		return message, count, nil
 	}
 	return p.forms[plural.Other], count, nil
 }
 
-// operand shortens a long number to one that every rule treats alike: it is still large, and ends the same.
-func operand(digits string) int {
+// pluralOperand converts digits to the int that the plural rules take. It shortens a long number to one that
+// every rule treats alike: that is still large, and ends in the same digits.
+func pluralOperand(digits string) int {
 	const kept = 7
 	if len(digits) > kept {
 		digits = "1" + digits[len(digits)-kept:]
 	}
-	n, _ := strconv.Atoi(digits) // no digits are zero
+	n, _ := strconv.Atoi(digits) // an empty string gives 0, as it should
 	return n
 }

@@ -15,7 +15,8 @@ func (f *Format) Format(n decimal.Number) string {
 	}
 	if f.multiplier != 1 {
 		// Only an infinity or a number at the limit of length fails, and stays as it is.
-		if product, err := n.MulExact(decimal.Int(f.multiplier)); err == nil {
+		product, err := n.MulExact(decimal.Int(f.multiplier))
+		if err == nil {
 			n = product
 		}
 	}
@@ -56,7 +57,8 @@ func (f *Format) appendScientific(out []byte, n decimal.Number) []byte {
 	magnitude += carried
 
 	wholeDigits := f.minWhole
-	if step := f.maxWhole; step > 1 && step > f.minWhole {
+	step := f.maxWhole
+	if step > 1 && step > f.minWhole {
 		// In engineering notation the exponent is a multiple of step.
 		wholeDigits = ((magnitude-1)%step+step)%step + 1
 		if digits == "" {

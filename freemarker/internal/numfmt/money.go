@@ -29,43 +29,43 @@ var currenciesByDecimals = map[int][]string{
 // Money writes amounts of one currency in one locale. It is safe for concurrent use.
 type Money struct{ format *Format }
 
-// NewMoney takes a code of ISO 4217, in any letter case.
-func NewMoney(code string, l locale.Locale) (Money, error) {
+// NewMoney returns the format of a currency in a locale. code is from ISO 4217, in any letter case.
+func NewMoney(code string, loc locale.Locale) (Money, error) {
 	upper := strings.ToUpper(code)
-	symbol, known := currencySymbol(upper, l)
+	symbol, known := currencySymbol(upper, loc)
 	if !known {
 		return Money{}, fmt.Errorf("%.20q is not the code of a currency, such as EUR or USD", code)
 	}
-	data := *l.Data
+	data := *loc.Data
 	data.CurrencySymbol, data.CurrencyCode = symbol, upper
-	l.Data = &data
-	f, err := compile(l.CurrencyPattern, l)
+	loc.Data = &data
+	result, err := compile(loc.CurrencyPattern, loc)
 	if err != nil {
 		return Money{}, err
 	}
-	f.minDecimals = decimalsOf(upper)
-	f.maxDecimals = f.minDecimals
-	f.positive = f.positive.spaced()
-	f.negative = f.negative.spaced()
-	return Money{f}, nil
+	result.minDecimals = decimalsOf(upper)
+	result.maxDecimals = result.minDecimals
+	result.positive = result.positive.spaced()
+	result.negative = result.negative.spaced()
+	return Money{result}, nil
 }
 
-// Format rounds first, so that an amount which rounds to nothing has no minus sign.
+// Format returns an amount as text. It rounds first, so that an amount that rounds to zero has no minus sign.
 func (m Money) Format(amount decimal.Number) string {
 	return m.format.Format(amount.Round(m.format.maxDecimals, m.format.rounding))
 }
 
-func currencySymbol(code string, l locale.Locale) (symbol string, known bool) {
+func currencySymbol(code string, loc locale.Locale) (symbol string, known bool) {
 	unit, err := currency.ParseISO(code)
 	switch {
 	case err != nil || unit == currency.XXX:
 		return code, slices.Contains(newerCurrencies, code)
-	case code == l.CurrencyCode && !l.Borrowed:
-		return l.CurrencySymbol, true
+	case code == loc.CurrencyCode && !loc.Borrowed:
+		return loc.CurrencySymbol, true
 	}
 	tag := language.English
-	if !l.Borrowed {
-		tag = language.Make(l.WithScript())
+	if !loc.Borrowed {
+		tag = language.Make(loc.WithScript())
 	}
 	return message.NewPrinter(tag).Sprint(currency.Symbol(unit)), true
 }
@@ -82,10 +82,12 @@ func decimalsOf(code string) int {
 // spaced keeps a symbol that is made of letters from touching the digits, as CLDR does: CHF 5.00, but $5.00.
 func (a affixes) spaced() affixes {
 	const noBreakSpace = "\u00a0"
-	if last, _ := utf8.DecodeLastRuneInString(a.prefix); unicode.IsLetter(last) {
+	last, _ := utf8.DecodeLastRuneInString(a.prefix)
+	if unicode.IsLetter(last) {
 		a.prefix += noBreakSpace
 	}
-	if first, _ := utf8.DecodeRuneInString(a.suffix); unicode.IsLetter(first) {
+	first, _ := utf8.DecodeRuneInString(a.suffix)
+	if unicode.IsLetter(first) {
 		a.suffix = noBreakSpace + a.suffix
 	}
 	return a

@@ -29,6 +29,7 @@ type Format struct {
 	symbols
 }
 
+// affixes are the texts before and after a number's digits.
 type affixes struct{ prefix, suffix string }
 
 type symbols struct {
@@ -46,7 +47,7 @@ var Computer = &Format{
 
 // New compiles a value of the number_format setting: number, currency, percent, computer or a
 // pattern, which may have FreeMarker's options after a second semicolon.
-func New(format string, l locale.Locale) (*Format, error) {
+func New(format string, loc locale.Locale) (*Format, error) {
 	pattern := format
 	switch format {
 	case "computer":
@@ -56,54 +57,54 @@ func New(format string, l locale.Locale) (*Format, error) {
 	case "":
 		pattern = ",##0." + strings.Repeat("#", 340)
 	case "currency":
-		pattern = l.CurrencyPattern
+		pattern = loc.CurrencyPattern
 	case "percent":
-		pattern = l.PercentPattern
+		pattern = loc.PercentPattern
 	}
-	f, err := compile(pattern, l)
+	result, err := compile(pattern, loc)
 	if err != nil {
 		return nil, fmt.Errorf("bad number format %.60q: %w", format, err)
 	}
 	if format == "" {
-		f.minWhole = 0 // which no pattern with optional decimals can say
+		result.minWhole = 0 // which no pattern with optional decimals can say
 	}
-	return f, nil
+	return result, nil
 }
 
-func compile(pattern string, l locale.Locale) (*Format, error) {
+func compile(pattern string, loc locale.Locale) (*Format, error) {
 	if len(pattern) > 1 && pattern[0] == '@' && strings.ToLower(pattern[1:2]) != strings.ToUpper(pattern[1:2]) {
 		return nil, fmt.Errorf("%w: custom formats are Java code", errors.ErrUnsupported)
 	}
-	f := &Format{multiplier: 1, rounding: decimal.HalfEven, symbols: symbols{
-		point: l.Decimal, grouping: l.Grouping, minus: l.Minus, exponent: l.Exponent,
+	result := &Format{multiplier: 1, rounding: decimal.HalfEven, symbols: symbols{
+		point: loc.Decimal, grouping: loc.Grouping, minus: loc.Minus, exponent: loc.Exponent,
 		percent: "%", perMille: "‰", infinity: "∞", nan: "NaN",
-		currencySymbol: l.CurrencySymbol, currencyCode: l.CurrencyCode, zero: '0',
+		currencySymbol: loc.CurrencySymbol, currencyCode: loc.CurrencyCode, zero: '0',
 	}}
 	if strings.Contains(pattern, "¤") {
-		f.point, f.grouping = l.MoneyDecimal, l.MoneyGrouping
+		result.point, result.grouping = loc.MoneyDecimal, loc.MoneyGrouping
 	}
 	positive, rest := cutSection(pattern)
 	negative, options := cutSection(rest)
-	multiplier, err := f.applyOptions(options)
+	multiplier, err := result.applyOptions(options)
 	if err != nil {
 		return nil, err
 	}
 	var digits string
-	f.positive, digits, err = f.split(positive)
+	result.positive, digits, err = result.split(positive)
 	if err != nil {
 		return nil, err
 	}
-	multiplier = cmp.Or(multiplier, f.multiplier)
-	f.multiplier = 1
-	f.negative, _, err = f.split(negative)
+	multiplier = cmp.Or(multiplier, result.multiplier)
+	result.multiplier = 1
+	result.negative, _, err = result.split(negative)
 	if err != nil {
 		return nil, err
 	}
-	if negative == "" || f.negative == f.positive {
-		f.negative = affixes{f.minus + f.positive.prefix, f.positive.suffix}
+	if negative == "" || result.negative == result.positive {
+		result.negative = affixes{result.minus + result.positive.prefix, result.positive.suffix}
 	}
-	f.multiplier = multiplier
-	return f, f.applyDigits(digits)
+	result.multiplier = multiplier
+	return result, result.applyDigits(digits)
 }
 
 // cutSection cuts at the first semicolon that is not quoted.
@@ -118,63 +119,69 @@ func cutSection(pattern string) (section, rest string) {
 	return pattern, ""
 }
 
-// split parts the digits of a section from the text around them.
-func (f *Format) split(section string) (a affixes, digits string, err error) {
+// split separates the digits of a section from the text around them. A % or a ‰ in that text sets f.multiplier.
+func (f *Format) split(section string) (around affixes, digits string, err error) {
 	var prefix, suffix, body strings.Builder
-	affix, quoted, afterDigit := &prefix, false, false
+	affix := &prefix
+	quoted := false
+	afterDigit := false
 	for section != "" {
-		c, size := utf8.DecodeRuneInString(section)
-		isDigit := !quoted && (strings.ContainsRune("#0,.", c) || c == 'E' && afterDigit)
+		char, size := utf8.DecodeRuneInString(section)
+		isDigit := !quoted && (strings.ContainsRune("#0,.", char) || char == 'E' && afterDigit)
 		switch {
 		case isDigit:
-			body.WriteRune(c)
+			body.WriteRune(char)
 			affix = &suffix
 		case strings.HasPrefix(section, "''"):
 			affix.WriteByte('\'')
 			size = 2
-		case c == '\'':
+		case char == '\'':
 			quoted = !quoted
 		case quoted:
-			affix.WriteRune(c)
+			affix.WriteRune(char)
 		case strings.HasPrefix(section, "¤¤"):
 			affix.WriteString(f.currencyCode)
 			size *= 2
-		case c == '¤':
+		case char == '¤':
 			affix.WriteString(f.currencySymbol)
-		case c == '-':
+		case char == '-':
 			affix.WriteString(f.minus)
-		case (c == '%' || c == '‰') && f.multiplier != 1:
-			return a, "", errors.New("it has more than one % or ‰")
-		case c == '%':
+		case (char == '%' || char == '‰') && f.multiplier != 1:
+			return around, "", errors.New("it has more than one % or ‰")
+		case char == '%':
 			affix.WriteString(f.percent)
 			f.multiplier = 100
-		case c == '‰':
+		case char == '‰':
 			affix.WriteString(f.perMille)
 			f.multiplier = 1000
 		default:
-			affix.WriteRune(c)
+			affix.WriteRune(char)
 		}
-		section, afterDigit = section[size:], isDigit
+		section = section[size:]
+		afterDigit = isDigit
 	}
 	if quoted {
-		return a, "", errors.New("a quote is never closed")
+		return around, "", errors.New("a quote is never closed")
 	}
 	return affixes{prefix.String(), suffix.String()}, body.String(), nil
 }
 
 var digitsPattern = regexp.MustCompile(`^(?:#*0*(?:\.#*)?|#*0*\.0+#*)$`)
 
+// applyDigits reads the part of a pattern that lays out the digits, such as #,##0.00.
 func (f *Format) applyDigits(digits string) error {
 	digits, exponent, hasExponent := strings.Cut(digits, "E")
 	whole, _, _ := strings.Cut(digits, ".")
-	if comma := strings.LastIndexByte(digits, ','); comma >= 0 {
+	comma := strings.LastIndexByte(digits, ',')
+	if comma >= 0 {
 		f.groupSize = len(whole) - comma - 1
 		if f.groupSize <= 0 {
 			return errors.New("a comma must have digits after it, before the point")
 		}
 	}
 	digits = strings.ReplaceAll(digits, ",", "")
-	if !digitsPattern.MatchString(digits) || hasExponent && (exponent == "" || strings.Trim(exponent, "0") != "") {
+	badExponent := hasExponent && (exponent == "" || strings.Trim(exponent, "0") != "")
+	if !digitsPattern.MatchString(digits) || badExponent {
 		return errors.New("its digits must go as in #,##0.0# or 0.0#E0")
 	}
 	whole, fraction, hasPoint := strings.Cut(digits, ".")
@@ -225,7 +232,8 @@ func (f *Format) applyOptions(options string) (multiplier int64, err error) {
 			return 0, errors.New("its options must be written name=value")
 		}
 		name, value := match[1], match[2]
-		if quote := value[:1]; len(value) > 1 && (quote == "'" || quote == `"`) {
+		quote := value[:1]
+		if len(value) > 1 && (quote == "'" || quote == `"`) {
 			value = strings.ReplaceAll(value[1:len(value)-1], quote+quote, quote)
 		}
 		switch {

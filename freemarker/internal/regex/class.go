@@ -33,15 +33,15 @@ func (p *parser) folded(s set) set {
 // class parses what follows a [.
 func (p *parser) class() set {
 	isNegated := p.accept("^")
-	s := p.classMembers()
+	members := p.classMembers()
 	for p.accept("&&") {
-		s = both(s, p.classMembers())
+		members = both(members, p.classMembers())
 	}
 	p.next()
 	if isNegated {
-		return not(s)
+		return not(members)
 	}
-	return s
+	return members
 }
 
 func (p *parser) classMembers() set {
@@ -58,7 +58,8 @@ func (p *parser) classMember() set {
 	case '[':
 		return p.class()
 	case '\\':
-		if s := p.setEscape(); s != nil {
+		s := p.setEscape()
+		if s != nil {
 			return s
 		}
 		low = p.charEscape()
@@ -82,27 +83,28 @@ func (p *parser) setEscape() set {
 		return nil
 	}
 	letter := p.next()
-	var s set
+	var members set
 	switch unicode.ToLower(letter) {
 	case 'd':
-		s = p.asciiByDefault(unicode.IsDigit)
+		members = p.asciiByDefault(unicode.IsDigit)
 	case 's':
-		s = p.asciiByDefault(unicode.IsSpace)
+		members = p.asciiByDefault(unicode.IsSpace)
 	case 'w':
-		s = p.asciiByDefault(isWordChar)
+		members = p.asciiByDefault(isWordChar)
 	case 'h':
-		s = union(oneOf("\t\u180e"), inTables(unicode.Zs))
+		members = union(oneOf("\t\u180e"), inTables(unicode.Zs))
 	case 'v':
-		s = union(oneOf("\v\f"), isLineBreak)
+		members = union(oneOf("\v\f"), isLineBreak)
 	case 'p':
-		s = p.property()
+		members = p.property()
 	}
 	if unicode.IsUpper(letter) {
-		return not(s)
+		return not(members)
 	}
-	return s
+	return members
 }
 
+// asciiByDefault narrows a set to ASCII, as Java does unless the pattern has the flag U.
 func (p *parser) asciiByDefault(s set) set {
 	if p.flags&unicodeClasses != 0 {
 		return s
@@ -133,6 +135,7 @@ var (
 	}
 )
 
+// property parses the name that follows \p.
 func (p *parser) property() set {
 	name := string(p.next())
 	if name == "{" {
@@ -157,27 +160,28 @@ func (p *parser) property() set {
 
 // charEscape parses what follows a backslash as one character.
 func (p *parser) charEscape() rune {
-	c := p.next()
-	switch i := strings.IndexRune("tnrfae", c); {
+	char := p.next()
+	i := strings.IndexRune("tnrfae", char)
+	switch {
 	case i >= 0:
 		return rune("\t\n\r\f\a\x1b"[i])
-	case c == 'c':
+	case char == 'c':
 		return p.next() ^ 64
-	case c == '0':
+	case char == '0':
 		return p.codePoint(min(3, len(p.rest)-len(strings.TrimLeft(p.rest, "01234567"))), 8)
-	case c == 'x' && p.accept("{"):
+	case char == 'x' && p.accept("{"):
 		return rune(number(p.until("}"), 16))
-	case c == 'x':
+	case char == 'x':
 		return p.codePoint(2, 16)
-	case c == 'u':
-		c = p.codePoint(4, 16)
-		if 0xd800 <= c && c < 0xdc00 && p.accept(`\u`) {
-			return utf16.DecodeRune(c, p.codePoint(4, 16))
+	case char == 'u':
+		char = p.codePoint(4, 16)
+		if 0xd800 <= char && char < 0xdc00 && p.accept(`\u`) {
+			return utf16.DecodeRune(char, p.codePoint(4, 16))
 		}
-	case c < utf8.RuneSelf && c != '_' && isWordChar(c):
-		panic(syntaxError(`\` + string(c) + " is not a known escape"))
+	case char < utf8.RuneSelf && char != '_' && isWordChar(char):
+		panic(syntaxError(`\` + string(char) + " is not a known escape"))
 	}
-	return c
+	return char
 }
 
 func (p *parser) codePoint(length, base int) rune {

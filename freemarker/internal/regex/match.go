@@ -16,6 +16,7 @@ type piece func(next matcher) matcher
 // set is a set of characters.
 type set func(c rune) bool
 
+// accept is the matcher that follows a whole pattern. It records where the match ends.
 func accept(m *machine, at int) bool {
 	m.groups[1] = at
 	return at == len(m.text) || !m.mustReachEnd
@@ -42,22 +43,23 @@ func alternation(options []piece) piece {
 	}
 }
 
-// chars is a set and the steps that it takes to look a character up in it.
-type chars struct {
+// countedSet is a set, with the steps that it takes to look a character up in it.
+type countedSet struct {
 	has  set
 	cost int
 }
 
 // width returns the size of the character at an offset if it is in the set, or else 0.
-func (s chars) width(m *machine, at int) int {
+func (s countedSet) width(m *machine, at int) int {
 	*m.budget -= s.cost
-	if c, size := utf8.DecodeRuneInString(m.text[at:]); *m.budget >= 0 && s.has(c) {
+	c, size := utf8.DecodeRuneInString(m.text[at:])
+	if *m.budget >= 0 && s.has(c) {
 		return size
 	}
 	return 0
 }
 
-func (s chars) one(next matcher) matcher {
+func (s countedSet) one(next matcher) matcher {
 	return func(m *machine, at int) bool {
 		size := s.width(m, at)
 		return size > 0 && m.try(next, at+size)
@@ -65,7 +67,7 @@ func (s chars) one(next matcher) matcher {
 }
 
 // greedy repeats a set without recursion, so that .* can cross any length of text.
-func (s chars) greedy(least, most int) piece {
+func (s countedSet) greedy(least, most int) piece {
 	return func(next matcher) matcher {
 		return func(m *machine, at int) bool {
 			count := 0
@@ -89,7 +91,8 @@ func (s chars) greedy(least, most int) piece {
 	}
 }
 
-func (s chars) lazy(least, most int) piece {
+// lazy repeats a set as few times as it can, without recursion.
+func (s countedSet) lazy(least, most int) piece {
 	return func(next matcher) matcher {
 		return func(m *machine, at int) bool {
 			for count := 0; count < least || !m.try(next, at); count++ {
@@ -142,7 +145,8 @@ func capture(body piece, group int) piece {
 	return func(next matcher) matcher {
 		inside := body(func(m *machine, at int) bool {
 			start, end := m.groups[2*group], m.groups[2*group+1]
-			m.groups[2*group], m.groups[2*group+1] = m.opened[group], at
+			m.groups[2*group] = m.opened[group]
+			m.groups[2*group+1] = at
 			if m.try(next, at) {
 				return true
 			}
@@ -173,10 +177,13 @@ func backReference(group int, ignoreCase bool) piece {
 	}
 }
 
-// atomic never gives back what its body first matched.
+// atomic matches its body once, and never backtracks into it.
 func atomic(body piece) piece {
 	return func(next matcher) matcher {
-		inside := body(func(m *machine, at int) bool { m.anchor = at; return true })
+		inside := body(func(m *machine, at int) bool {
+			m.anchor = at
+			return true
+		})
 		return func(m *machine, at int) bool {
 			outer := m.anchor
 			matched := m.try(inside, at)
@@ -195,7 +202,7 @@ func assertion(test matcher, want bool) piece {
 
 func lookAhead(body piece) matcher { return body(func(*machine, int) bool { return true }) }
 
-// lookBehind tries the body from each of the reach characters before the offset.
+// lookBehind matches if the body ends at the offset. It tries each start up to reach characters before that.
 func lookBehind(body piece, reach int) matcher {
 	inside := body(func(m *machine, at int) bool { return at == m.anchor })
 	return func(m *machine, at int) bool {

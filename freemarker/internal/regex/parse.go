@@ -21,7 +21,7 @@ type parser struct {
 	rest  string
 	flags Flags
 	re    *Regexp
-	reach int // the most characters that what has been parsed can match
+	reach int // the greatest number of characters that the pattern so far can match, for a look-behind
 }
 
 // Compile parses a pattern.
@@ -119,6 +119,7 @@ func (p *parser) alternatives() piece {
 	return alternation(options)
 }
 
+// repeated parses an atom, with its quantifier if it has one.
 func (p *parser) repeated() piece {
 	reachBefore := p.reach
 	atom, set := p.atom()
@@ -181,10 +182,11 @@ func number(digits string, base int) int {
 }
 
 // atom parses what a quantifier can follow: a set of characters, or else some other piece.
-func (p *parser) atom() (piece, *chars) {
+func (p *parser) atom() (piece, *countedSet) {
 	length := len(p.rest)
 	var has set
-	switch c := p.next(); c {
+	char := p.next()
+	switch char {
 	case '(':
 		return p.group(), nil
 	case '^':
@@ -192,7 +194,7 @@ func (p *parser) atom() (piece, *chars) {
 	case '$':
 		return p.anchor(atLastLineEnd, atLineEnd), nil
 	case '*', '+', '?', '{':
-		panic(syntaxError(string(c) + " has nothing to repeat"))
+		panic(syntaxError(string(char) + " has nothing to repeat"))
 	case '.':
 		has = not(isLineBreak)
 		if p.flags&DotAll != 0 {
@@ -201,18 +203,19 @@ func (p *parser) atom() (piece, *chars) {
 	case '[':
 		has = p.class()
 	case '\\':
-		if special := p.specialEscape(); special != nil {
+		special := p.specialEscape()
+		if special != nil {
 			return special, nil
 		}
 		has = p.setEscape()
 		if has == nil {
-			c = p.charEscape()
-			has = p.folded(between(c, c))
+			char = p.charEscape()
+			has = p.folded(between(char, char))
 		}
 	default:
-		has = p.folded(between(c, c))
+		has = p.folded(between(char, char))
 	}
-	return nil, &chars{has, (length - len(p.rest)) / 8}
+	return nil, &countedSet{has, (length - len(p.rest)) / 8}
 }
 
 func (p *parser) anchor(ofText, ofLine matcher) piece {
@@ -303,20 +306,22 @@ var flagLetters = map[rune]Flags{
 
 // flagGroup parses the rest of (?i), (?-i:…) or (?:…).
 func (p *parser) flagGroup() piece {
-	outer, turnOn := p.flags, true
+	outer := p.flags
+	turnOn := true
 	for {
-		c := p.next()
-		switch flag, isFlag := flagLetters[c]; {
-		case c == ')':
+		char := p.next()
+		flag, isFlag := flagLetters[char]
+		switch {
+		case char == ')':
 			return sequence(nil)
-		case c == ':':
+		case char == ':':
 			body := p.groupBody()
 			p.flags = outer
 			return body
-		case c == '-':
+		case char == '-':
 			turnOn = false
 		case !isFlag:
-			panic(syntaxError(string(c) + " is not a flag"))
+			panic(syntaxError(string(char) + " is not a flag"))
 		case turnOn:
 			p.flags |= flag
 		default:

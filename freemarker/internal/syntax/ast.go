@@ -31,7 +31,8 @@ func (f *File) line(offset int) int { return sort.SearchInts(f.lineStarts, offse
 func findLineStarts(source string) []int {
 	starts := []int{0}
 	for i := range len(source) {
-		if c := source[i]; c == '\n' || c == '\r' && (i+1 == len(source) || source[i+1] != '\n') {
+		c := source[i]
+		if c == '\n' || c == '\r' && (i+1 == len(source) || source[i+1] != '\n') {
 			starts = append(starts, i+1)
 		}
 	}
@@ -41,7 +42,7 @@ func findLineStarts(source string) []int {
 // Span is a range of bytes in the source.
 type Span struct{ Start, End int }
 
-// Where returns the span, and so makes all that embeds one a Place.
+// Where returns the span. Through it, every type that embeds a Span is a Place.
 func (s Span) Where() Span { return s }
 
 // Place is a part of the source: a Node or an Expr.
@@ -92,7 +93,7 @@ type (
 	// Comment does nothing.
 	Comment struct{ Element }
 
-	// Block only runs its body. It is what remains of <#escape>, <#outputformat> and their like.
+	// Block only runs its body. It is what remains of directives that act while parsing, such as <#escape>.
 	Block struct{ Element }
 
 	// If has a Branch for each <#if>, <#elseif> and <#else> as its body.
@@ -117,7 +118,7 @@ type (
 		Vars   []string
 	}
 
-	// ListElse has a List and the Block for when that is empty as its body.
+	// ListElse is a <#list> with an <#else>. Its body is the List, and the Block to run if that is empty.
 	ListElse struct{ Element }
 
 	// Items is <#items>.
@@ -143,7 +144,7 @@ type (
 		Value Expr
 	}
 
-	// Assignments has as its body the Assigns of a tag that holds several.
+	// Assignments is a tag that sets several variables. Its body has an Assign for each.
 	Assignments struct{ Element }
 
 	// Capture sets a variable to the output of its body.
@@ -239,9 +240,9 @@ type Use struct {
 	Span
 	Kind     UseKind
 	Name     string   // of the variable or the file
-	InMacro  bool     // so it happens on a call, not in source order
-	Optional bool     // the template allows for its absence
-	Locals   []string // what an included file can see
+	InMacro  bool     // it is in a macro, so it happens when that is called and not in source order
+	Optional bool     // the template allows for the variable or file to be missing
+	Locals   []string // for an include, the local variables that the included file can see
 }
 
 // UseKind is what a Use does.
@@ -256,7 +257,7 @@ const (
 	Includes
 	IncludesText
 	Imports
-	Calls        // follows the Reads of the same name
-	CallsSpring  // follows the Reads of spring
-	ReadsMessage // by a constant key
+	Calls        // a call of a function or a macro; follows the Reads of the same name
+	CallsSpring  // a call of one of Spring's macros; follows the Reads of spring
+	ReadsMessage // the use of a message by a constant key
 )

@@ -85,7 +85,7 @@ type (
 		Name string
 	}
 
-	// Paren is (x). It widens what !, ?? and their like forgive.
+	// Paren is (x). Before !, ?? and similar operators, it lets any part of x be missing.
 	Paren struct {
 		Term
 		Inner Expr

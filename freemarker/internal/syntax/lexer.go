@@ -53,8 +53,8 @@ type lexer struct {
 	bareTags bool // tags may lack their #
 	inString bool // the source is a string literal, which holds no tags
 	inTag    bool // code can end with a closing bracket
-	parens   int  // open (
-	brackets int  // open [
+	parens   int  // how many ( are open
+	brackets int  // how many [ are open
 }
 
 // lexError is the panic of a lexer, which the parser turns into an Error.
@@ -69,6 +69,7 @@ func (l *lexer) fail(start, end int, message string) {
 
 func (l *lexer) rest() string { return l.source[l.offset:] }
 
+// take returns the next length bytes as a token, and moves past them.
 func (l *lexer) take(kind tokenKind, length int, text string) token {
 	l.offset += length
 	return token{Span{l.offset - length, l.offset}, kind, text}
@@ -182,7 +183,8 @@ func (l *lexer) unparsed(name string) (text string, ok bool) {
 	}
 }
 
-// symbols lists longer spellings before those that they start with.
+// symbols maps each spelling of an operator to its usual one. A spelling comes before any shorter one that it
+// starts with, so that the first match is the longest.
 var symbols = []struct{ spelling, usual string }{
 	{"&amp;&amp;", "&&"}, {"&lt;=", "<="}, {"&lt;", "<"}, {"&gt;=", ">="}, {"&gt;", ">"}, {"-&gt;", "->"},
 	{`\and`, "&&"}, {`\lte`, "<="}, {`\lt`, "<"}, {`\gte`, ">="}, {`\gt`, ">"},
@@ -205,7 +207,8 @@ func (l *lexer) code() token {
 	if rest == "" {
 		return l.take(endOfFile, 0, "")
 	}
-	if _, closing := l.tagBrackets(); l.inTag && l.parens == 0 {
+	_, closing := l.tagBrackets()
+	if l.inTag && l.parens == 0 {
 		if strings.HasPrefix(rest, closing) && (!l.square || l.brackets == 0) {
 			return l.take(tagClose, 1, closing)
 		}
@@ -213,19 +216,20 @@ func (l *lexer) code() token {
 			return l.take(emptyTagClose, 2, rest[:2])
 		}
 	}
-	switch c, size := utf8.DecodeRuneInString(rest); {
-	case c == '"' || c == '\'':
+	char, size := utf8.DecodeRuneInString(rest)
+	switch {
+	case char == '"' || char == '\'':
 		return l.quoted()
 	case strings.HasPrefix(rest, `r"`), strings.HasPrefix(rest, "r'"):
 		return l.raw()
 	case strings.HasPrefix(rest, "${"), strings.HasPrefix(rest, "#{"):
 		l.fail(l.offset, l.offset+2, "an interpolation cannot stand inside an expression: write x, not ${x}")
-	case isDigit(c):
+	case isDigit(char):
 		return l.number()
-	case isNamePart(c) || isNameEscape(rest):
+	case isNamePart(char) || isNameEscape(rest):
 		return l.name()
-	case !strings.ContainsRune(`.?=!<>+-*/%&|\,;:()[]{}`, c):
-		l.fail(l.offset, l.offset+size, "unexpected character "+strconv.QuoteRune(c))
+	case !strings.ContainsRune(`.?=!<>+-*/%&|\,;:()[]{}`, char):
+		l.fail(l.offset, l.offset+size, "unexpected character "+strconv.QuoteRune(char))
 	}
 	return l.symbol()
 }
@@ -254,10 +258,9 @@ func (l *lexer) skipSpaceAndComments() {
 	for {
 		l.offset += prefixLength(l.rest(), isSpace)
 		rest := l.rest()
-		if len(rest) < 4 ||
-			rest[2:4] != "--" ||
-			!strings.Contains("<[", rest[:1]) ||
-			!strings.Contains("#!", rest[1:2]) {
+		startsComment := len(rest) >= 4 && rest[2:4] == "--" &&
+			strings.Contains("<[", rest[:1]) && strings.Contains("#!", rest[1:2])
+		if !startsComment {
 			return
 		}
 		end := 4
@@ -273,26 +276,27 @@ func (l *lexer) skipSpaceAndComments() {
 
 func (l *lexer) number() token {
 	rest := l.rest()
-	n := prefixLength(rest, isDigit)
-	if after, ok := strings.CutPrefix(rest[n:], "."); ok && prefixLength(after, isDigit) > 0 {
-		n += 1 + prefixLength(after, isDigit)
+	length := prefixLength(rest, isDigit)
+	after, ok := strings.CutPrefix(rest[length:], ".")
+	if ok && prefixLength(after, isDigit) > 0 {
+		length += 1 + prefixLength(after, isDigit)
 	}
-	return l.take(numberToken, n, rest[:n])
+	return l.take(numberToken, length, rest[:length])
 }
 
 func (l *lexer) name() token {
 	rest := l.rest()
-	n := prefixLength(rest, isNamePart)
-	for isNameEscape(rest[n:]) {
-		n += 2 + prefixLength(rest[n+2:], isNamePart)
+	length := prefixLength(rest, isNamePart)
+	for isNameEscape(rest[length:]) {
+		length += 2 + prefixLength(rest[length+2:], isNamePart)
 	}
-	if n > maxNameLength {
-		l.fail(l.offset, l.offset+n, "the name is longer than 500 bytes")
+	if length > maxNameLength {
+		l.fail(l.offset, l.offset+length, "the name is longer than 500 bytes")
 	}
-	if usual, ok := keywords[rest[:n]]; ok {
-		return l.take(symbolToken, n, usual)
+	if usual, ok := keywords[rest[:length]]; ok {
+		return l.take(symbolToken, length, usual)
 	}
-	return l.take(nameToken, n, strings.ReplaceAll(rest[:n], `\`, ""))
+	return l.take(nameToken, length, strings.ReplaceAll(rest[:length], `\`, ""))
 }
 
 func (l *lexer) raw() token {
@@ -313,7 +317,8 @@ func (l *lexer) quoted() token {
 	rest := l.rest()
 	var text []byte
 	for i := 1; i < len(rest); {
-		switch c := rest[i]; {
+		c := rest[i]
+		switch {
 		case c == rest[0]:
 			return l.take(stringToken, i+1, string(text))
 		case c != '\\' || i+1 == len(rest):
@@ -339,12 +344,14 @@ func (l *lexer) quoted() token {
 // codePointEscape decodes \x with one to four hex digits, or a surrogate pair of two such.
 func codePointEscape(s string) (c rune, length int) {
 	c, length = unitEscape(s)
-	if low, n := unitEscape(s[length:]); utf16.DecodeRune(c, low) != unicode.ReplacementChar {
+	low, n := unitEscape(s[length:])
+	if utf16.DecodeRune(c, low) != unicode.ReplacementChar {
 		return utf16.DecodeRune(c, low), length + n
 	}
 	return c, length
 }
 
+// unitEscape decodes one \x escape. The length is 0 if s does not start with one.
 func unitEscape(s string) (unit rune, length int) {
 	hex, ok := strings.CutPrefix(s[:min(len(s), len(`\xFFFF`))], `\x`)
 	hex = hex[:prefixLength(hex, func(c rune) bool { return strings.ContainsRune("0123456789abcdefABCDEF", c) })]

@@ -9,7 +9,8 @@ import (
 // directive parses the directive that the current token starts.
 func (p *parser) directive() Node {
 	defer func(outer context) { p.context = outer }(p.context)
-	switch name := p.tagName(); name {
+	name := p.tagName()
+	switch name {
 	case "if":
 		return p.ifDirective()
 	case "switch":
@@ -23,23 +24,23 @@ func (p *parser) directive() Node {
 	case "sep":
 		return p.sepDirective()
 	case "break":
-		return p.within(p.canBreak, "a loop or <#switch>", p.closeEmptyTag(start(p, &Break{})))
+		return p.requireInside(p.canBreak, "a loop or <#switch>", p.closeEmptyTag(startTag(p, &Break{})))
 	case "continue":
-		return p.within(p.canContinue, "a loop", p.closeEmptyTag(start(p, &Continue{})))
+		return p.requireInside(p.canContinue, "a loop", p.closeEmptyTag(startTag(p, &Continue{})))
 	case "assign":
 		return p.assignment(name, Namespace)
 	case "global":
 		return p.assignment(name, Global)
 	case "local":
-		return p.within(p.macro != nil, "a macro or function", p.assignment(name, Local))
+		return p.requireInside(p.macro != nil, "a macro or function", p.assignment(name, Local))
 	case "macro", "function":
 		return p.macroDefinition(name)
 	case "call":
 		return p.legacyCall()
 	case "nested":
-		n := start(p, &Nested{})
+		n := startTag(p, &Nested{})
 		n.Args = p.list(p.expr)
-		return p.within(p.macro != nil, "a macro", p.closeEmptyTag(n))
+		return p.requireInside(p.macro != nil, "a macro", p.closeEmptyTag(n))
 	case "return":
 		return p.returnDirective()
 	case "include":
@@ -51,15 +52,15 @@ func (p *parser) directive() Node {
 	case "attempt":
 		return p.attemptDirective()
 	case "stop":
-		n := start(p, &Stop{})
+		n := startTag(p, &Stop{})
 		if p.atExpr() {
 			n.Reason = p.expr()
 		}
 		return p.closeEmptyTag(n)
 	case "flush":
-		return p.closeEmptyTag(start(p, &Flush{}))
+		return p.closeEmptyTag(startTag(p, &Flush{}))
 	case "compress":
-		return p.block(start(p, &Compress{}), name)
+		return p.block(startTag(p, &Compress{}), name)
 	case "escape", "noescape", "outputformat", "autoesc", "noautoesc":
 		return p.escapingDirective(name)
 	case "noparse", "comment":
@@ -75,79 +76,80 @@ func (p *parser) directive() Node {
 	return nil
 }
 
-// within returns n, which is only allowed inside the named place.
-func (p *parser) within(inside bool, place string, n Node) Node {
+// requireInside returns the node if inside is true. Otherwise it fails, and says that the node belongs in place.
+func (p *parser) requireInside(inside bool, place string, node Node) Node {
 	if !inside {
-		p.fail(n, "this directive must be inside %s", place)
+		p.fail(node, "this directive must be inside %s", place)
 	}
-	return n
+	return node
 }
 
 func (p *parser) ifDirective() Node {
-	n := &If{}
-	p.begin(n)
-	n.Body = []Node{p.branch(true)}
-	n.Span = n.Body[0].Where()
+	node := &If{}
+	p.begin(node)
+	node.Body = []Node{p.branch(true)}
+	node.Span = node.Body[0].Where()
 	for p.atDirective("elseif") {
-		n.Body = append(n.Body, p.branch(true))
+		node.Body = append(node.Body, p.branch(true))
 	}
 	if p.atDirective("else") {
-		n.Body = append(n.Body, p.branch(false))
+		node.Body = append(node.Body, p.branch(false))
 	}
-	return p.endTag(n, "if")
+	return p.endTag(node, "if")
 }
 
 func (p *parser) branch(hasTest bool) Node {
 	mayBeEmptyTag := p.token.text != "if" && p.token.text != "case"
-	n := start(p, &Branch{})
+	node := startTag(p, &Branch{})
 	if hasTest {
-		n.Test = p.expr()
+		node.Test = p.expr()
 	}
 	if mayBeEmptyTag {
-		p.closeEmptyTag(n)
+		p.closeEmptyTag(node)
 	} else {
-		p.closeTag(n)
+		p.closeTag(node)
 	}
-	n.Body = p.body()
-	return p.finish(n)
+	node.Body = p.body()
+	return p.finish(node)
 }
 
 func (p *parser) switchDirective() Node {
-	n := start(p, &Switch{})
-	n.Value = p.expr()
-	p.closeTag(n)
-	// What precedes the first case never runs, but once it has a comment it counts in stripping.
-	n.Body = p.blanksAndComments()
-	if len(n.Body) == 1 && is[*Text](n.Body[0]) {
-		n.Body = nil
+	node := startTag(p, &Switch{})
+	node.Value = p.expr()
+	p.closeTag(node)
+	// What precedes the first case never runs. But if it has a comment, it counts in white-space stripping.
+	node.Body = p.blanksAndComments()
+	if len(node.Body) == 1 && is[*Text](node.Body[0]) {
+		node.Body = nil
 	}
 	p.canBreak = true
-	for hasDefault := false; p.atDirective("case") || p.atDirective("default"); {
+	hasDefault := false
+	for p.atDirective("case") || p.atDirective("default") {
 		isCase := p.atDirective("case")
 		if !isCase && hasDefault {
 			p.fail(p.token, "a <#switch> can have only one <#default>")
 		}
 		hasDefault = hasDefault || !isCase
-		n.Body = append(n.Body, p.branch(isCase))
+		node.Body = append(node.Body, p.branch(isCase))
 	}
-	return p.endTag(n, "switch")
+	return p.endTag(node, "switch")
 }
 
 func (p *parser) blanksAndComments() (nodes []Node) {
 	for p.token.kind == commentToken || p.token.kind == textToken && isBlank(p.token.text) {
-		var n Node = &Comment{}
+		var node Node = &Comment{}
 		if p.token.kind == textToken {
-			n = &Text{Text: p.token.text}
+			node = &Text{Text: p.token.text}
 		}
-		p.begin(n)
+		p.begin(node)
 		p.advanceToContent()
-		nodes = append(nodes, p.finish(n))
+		nodes = append(nodes, p.finish(node))
 	}
 	return nodes
 }
 
-func is[T Node](n Node) bool {
-	_, ok := n.(T)
+func is[T Node](node Node) bool {
+	_, ok := node.(T)
 	return ok
 }
 
@@ -159,52 +161,53 @@ type openList struct {
 
 func (p *parser) listDirective() Node {
 	outer := p.context
-	n := start(p, &List{})
-	n.Source = p.expr()
+	node := startTag(p, &List{})
+	node.Source = p.expr()
 	p.openList = &openList{}
 	if p.accept("as") {
-		n.Vars = p.loopVars()
+		node.Vars = p.loopVars()
 	}
-	p.loopBody(n, n.Vars)
-	if n.Vars == nil && !p.openList.hasItems {
-		p.fail(n, `a <#list> without "as" needs <#items> inside`)
+	p.loopBody(node, node.Vars)
+	if node.Vars == nil && !p.openList.hasItems {
+		p.fail(node, `a <#list> without "as" needs <#items> inside`)
 	}
 	p.context = outer
 	if !p.atDirective("else") {
-		return p.endTag(n, "list")
+		return p.endTag(node, "list")
 	}
-	both := &ListElse{n.Element}
+	both := &ListElse{node.Element}
 	otherwise := &Block{*p.branch(false).element()}
-	both.Body = []Node{n, otherwise}
+	both.Body = []Node{node, otherwise}
 	p.endTag(both, "list")
-	p.finish(n)
+	p.finish(node)
 	return both
 }
 
 func (p *parser) foreachDirective() Node {
-	n := start(p, &List{})
-	n.Vars = []string{p.name()}
+	node := startTag(p, &List{})
+	node.Vars = []string{p.name()}
 	p.expect("in")
-	n.Source = p.expr()
+	node.Source = p.expr()
 	p.openList = &openList{}
-	p.loopBody(n, n.Vars)
-	return p.endTag(n, "foreach")
+	p.loopBody(node, node.Vars)
+	return p.endTag(node, "foreach")
 }
 
 func (p *parser) itemsDirective() Node {
-	n := start(p, &Items{})
-	p.within(p.openList != nil && !p.openList.looping, `a <#list> without "as"`, n)
+	node := startTag(p, &Items{})
+	p.requireInside(p.openList != nil && !p.openList.looping, `a <#list> without "as"`, node)
 	p.expect("as")
-	n.Vars = p.loopVars()
+	node.Vars = p.loopVars()
 	p.openList.hasItems = true
-	p.loopBody(n, n.Vars)
-	return p.endTag(n, "items")
+	p.loopBody(node, node.Vars)
+	return p.endTag(node, "items")
 }
 
 func (p *parser) loopVars() []string {
 	vars := []string{p.name()}
 	if p.accept(",") {
-		if at := p.token; at.text == vars[0] {
+		at := p.token
+		if at.text == vars[0] {
 			p.fail(at, "the key and the value need different names")
 		}
 		vars = append(vars, p.name())
@@ -212,54 +215,57 @@ func (p *parser) loopVars() []string {
 	return vars
 }
 
-func (p *parser) loopBody(n Node, vars []string) {
-	p.closeTag(n)
+func (p *parser) loopBody(node Node, vars []string) {
+	p.closeTag(node)
 	outer := len(p.locals)
 	if vars != nil {
 		p.declare(true, vars...)
-		p.openList.looping, p.canBreak, p.canContinue = true, true, true
+		p.openList.looping = true
+		p.canBreak = true
+		p.canContinue = true
 	}
-	n.element().Body = p.body()
+	node.element().Body = p.body()
 	p.openList.looping = false
 	p.locals = p.locals[:outer]
 }
 
 func (p *parser) sepDirective() Node {
-	n := start(p, &Sep{})
-	p.closeTag(n)
-	p.within(p.openList != nil, "<#list>", n)
-	n.Body = p.body()
+	node := startTag(p, &Sep{})
+	p.closeTag(node)
+	p.requireInside(p.openList != nil, "<#list>", node)
+	node.Body = p.body()
 	if p.atEndTag("sep") {
-		return p.endTag(n, "sep")
+		return p.endTag(node, "sep")
 	}
-	return p.finish(n)
+	return p.finish(node)
 }
 
 func (p *parser) includeDirective() Node {
-	n := start(p, &Include{})
-	n.Path = p.expr()
+	node := startTag(p, &Include{})
+	node.Path = p.expr()
 	p.accept(";")
 	for p.token.kind == nameToken {
 		at := p.token
 		option := p.languageName()
 		p.expect("=")
-		switch value := p.expr(); option {
+		value := p.expr()
+		switch option {
 		case "parse":
-			n.Parse = value
+			node.Parse = value
 		case "ignore_missing":
-			n.IgnoreMissing = value
+			node.IgnoreMissing = value
 		case "encoding": // files arrive decoded
 		default:
 			p.fail(at, `expected "parse", "encoding" or "ignore_missing"`)
 		}
 	}
-	p.closeEmptyTag(n)
-	if path, ok := StringLiteral(n.Path); ok {
-		use := p.use(n, Includes, path)
-		if !isAbsentOr(n.Parse, true) {
+	p.closeEmptyTag(node)
+	if path, ok := StringLiteral(node.Path); ok {
+		use := p.recordUse(node, Includes, path)
+		if !isAbsentOr(node.Parse, true) {
 			use.Kind = IncludesText
 		}
-		use.Optional = p.inAttempt || !isAbsentOr(n.IgnoreMissing, false)
+		use.Optional = p.inAttempt || !isAbsentOr(node.IgnoreMissing, false)
 		use.Locals = slices.Collect(maps.Keys(p.macroLocals))
 		for _, l := range p.locals {
 			use.Locals = append(use.Locals, l.name)
@@ -269,7 +275,7 @@ func (p *parser) includeDirective() Node {
 		}
 		p.tokens += len(use.Locals)
 	}
-	return n
+	return node
 }
 
 // isAbsentOr reports whether an option is certain to have its default value.
@@ -282,31 +288,31 @@ func isAbsentOr(option Expr, byDefault bool) bool {
 }
 
 func (p *parser) importDirective() Node {
-	n := start(p, &Import{})
-	n.Path = p.expr()
+	node := startTag(p, &Import{})
+	node.Path = p.expr()
 	p.expect("as")
-	n.As = p.name()
-	p.closeEmptyTag(n)
-	if path, ok := StringLiteral(n.Path); ok {
-		p.use(n, Imports, path).Optional = p.inAttempt
+	node.As = p.name()
+	p.closeEmptyTag(node)
+	if path, ok := StringLiteral(node.Path); ok {
+		p.recordUse(node, Imports, path).Optional = p.inAttempt
 	}
-	p.use(n, DefinesGlobal, n.As)
-	return n
+	p.recordUse(node, DefinesGlobal, node.As)
+	return node
 }
 
 func (p *parser) settingDirective() Node {
-	n := start(p, &Setting{})
+	node := startTag(p, &Setting{})
 	at := p.token
-	n.Name = p.languageName()
-	p.checkName(at, SettingName, n.Name)
+	node.Name = p.languageName()
+	p.checkName(at, SettingName, node.Name)
 	p.expect("=")
-	n.Value = p.expr()
-	return p.closeEmptyTag(n)
+	node.Value = p.expr()
+	return p.closeEmptyTag(node)
 }
 
 func (p *parser) attemptDirective() Node {
-	n := start(p, &Attempt{})
-	p.closeTag(n)
+	node := startTag(p, &Attempt{})
+	p.closeTag(node)
 	inAttempt := p.inAttempt
 	p.inAttempt = true
 	attempted := p.begin(&Block{})
@@ -314,58 +320,58 @@ func (p *parser) attemptDirective() Node {
 	p.finish(attempted)
 	p.inAttempt = inAttempt
 	if !p.atDirective("recover") {
-		p.fail(n, "<#recover> is missing")
+		p.fail(node, "<#recover> is missing")
 	}
-	n.Body = []Node{attempted, &Block{*p.branch(false).element()}}
+	node.Body = []Node{attempted, &Block{*p.branch(false).element()}}
 	if p.atEndTag("recover") {
-		return p.endTag(n, "recover")
+		return p.endTag(node, "recover")
 	}
-	return p.endTag(n, "attempt")
+	return p.endTag(node, "attempt")
 }
 
 func (p *parser) escapingDirective(name string) Node {
-	n := start(p, &Block{})
-	n.vanishesIfEmpty = name != "escape" && name != "noescape"
+	node := startTag(p, &Block{})
+	node.vanishesIfEmpty = name != "escape" && name != "noescape"
 	switch name {
 	case "escape":
-		p.escapeDirective(n)
+		p.escapeDirective(node)
 	case "noescape":
-		p.noEscapeDirective(n)
+		p.noEscapeDirective(node)
 	case "outputformat":
 		p.format = p.outputFormat(p.expr())
 	case "autoesc":
 		p.autoEscape = true
 		if !p.format.IsMarkup() {
-			p.fail(n, "the %s output format has nothing to escape", p.format)
+			p.fail(node, "the %s output format has nothing to escape", p.format)
 		}
 	case "noautoesc":
 		p.autoEscape = false
 	}
-	return p.block(n, name)
+	return p.block(node, name)
 }
 
 func (p *parser) unparsedDirective(name string) Node {
 	spelling := p.token.text
-	n := start(p, &Text{})
+	node := startTag(p, &Text{})
 	if p.token.kind != tagClose {
-		p.closeTag(n)
+		p.closeTag(node)
 	}
 	text, ok := p.lexer.unparsed(spelling)
 	if !ok {
-		p.fail(n, "</#%s> is missing", spelling)
+		p.fail(node, "</#%s> is missing", spelling)
 	}
 	p.token.End = p.lexer.offset
 	p.advanceToContent()
-	p.finish(n)
+	p.finish(node)
 	if name == "comment" {
-		return &Comment{n.Element}
+		return &Comment{node.Element}
 	}
-	n.Text = text
-	return n
+	node.Text = text
+	return node
 }
 
 func (p *parser) trimDirective(name string) Node {
-	n := start(p, &trim{left: name == "t" || name == "lt", right: name == "t" || name == "rt"})
+	n := startTag(p, &trim{left: name == "t" || name == "lt", right: name == "t" || name == "rt"})
 	p.closeEmptyTag(n)
 	p.trimLines[n.firstLine], p.trimLines[n.lastLine] = true, true
 	return n

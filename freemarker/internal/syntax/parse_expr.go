@@ -28,9 +28,10 @@ func (p *parser) expr() Expr {
 	return p.binary(0)
 }
 
-// term spans from start to the last consumed token.
+// term returns the Term that spans from start to the end of the last consumed token.
 func (p *parser) term(start int) Term { return Term{Span{start, p.lastEnd}} }
 
+// binary parses the operators of one precedence level, and all those that bind tighter.
 func (p *parser) binary(level int) Expr {
 	if level == len(levels) {
 		return p.unary()
@@ -77,11 +78,14 @@ func (p *parser) unary() Expr {
 	switch {
 	case p.accept("!"):
 		p.descend()
-		op, operand = Not, p.unary()
+		op = Not
+		operand = p.unary()
 	case p.accept("-"):
-		op, operand = Minus, p.postfix(false)
+		op = Minus
+		operand = p.postfix(false)
 	case p.accept("+"):
-		op, operand = Plus, p.postfix(false)
+		op = Plus
+		operand = p.postfix(false)
 	default:
 		return p.postfix(false)
 	}
@@ -92,30 +96,30 @@ func (p *parser) unary() Expr {
 // as for the name of a macro being called, white space ends it.
 func (p *parser) postfix(endsAtSpace bool) Expr {
 	start := p.token.Start
-	e := p.primary()
+	expr := p.primary()
 	for !endsAtSpace || p.token.Start == p.lastEnd {
 		switch {
 		case p.accept("."):
 			name := p.memberName()
-			e = &Dot{p.term(start), e, name}
-			p.useMember(e)
+			expr = &Dot{p.term(start), expr, name}
+			p.useMember(expr)
 		case p.accept("["):
 			key := p.enclosed("]")
-			e = &Index{p.term(start), e, key}
-			p.useMember(e)
+			expr = &Index{p.term(start), expr, key}
+			p.useMember(expr)
 		case p.accept("("):
 			args := p.listUntil(")", p.expr)
-			p.useCall(p.term(start), e, args)
-			e = &Call{p.term(start), e, args}
+			p.useCall(p.term(start), expr, args)
+			expr = &Call{p.term(start), expr, args}
 		case p.accept("?"):
 			acceptMissing := []string{"has_content", "hasContent", "default", "exists", "if_exists", "ifExists"}
 			if slices.Contains(acceptMissing, p.token.text) {
 				p.allowMissing(start)
 			}
-			e = p.builtin(start, e)
+			expr = p.builtin(start, expr)
 		case p.accept("??"):
 			p.allowMissing(start)
-			e = &Exists{p.term(start), e}
+			expr = &Exists{p.term(start), expr}
 		case p.accept("!"):
 			p.allowMissing(start)
 			var fallback Expr
@@ -123,13 +127,13 @@ func (p *parser) postfix(endsAtSpace bool) Expr {
 			if p.atExpr() && (!p.inNamedArgs || p.token.Start == p.lastEnd) {
 				fallback = p.expr()
 			}
-			e = &Default{p.term(start), e, fallback}
+			expr = &Default{p.term(start), expr, fallback}
 		default:
-			return e
+			return expr
 		}
 		p.descend()
 	}
-	return e
+	return expr
 }
 
 func (p *parser) memberName() string {
@@ -170,37 +174,37 @@ func (p *parser) listUntil(closing string, item func() Expr) []Expr {
 }
 
 func (p *parser) primary() Expr {
-	t := p.token
+	current := p.token
 	switch {
-	case t.kind == nameToken:
+	case current.kind == nameToken:
 		p.advance()
-		return p.variable(t)
-	case t.kind == numberToken:
+		return p.variable(current)
+	case current.kind == numberToken:
 		p.advance()
-		n, err := decimal.Parse(t.text)
+		n, err := decimal.Parse(current.text)
 		if err != nil {
-			p.fail(t, "%w", err)
+			p.fail(current, "%w", err)
 		}
-		return &Literal{Term: Term{t.Span}, Value: n}
-	case t.kind == stringToken && p.hasInterpolation(t):
-		e := p.interpolated(t)
+		return &Literal{Term: Term{current.Span}, Value: n}
+	case current.kind == stringToken && p.hasInterpolation(current):
+		e := p.interpolated(current)
 		p.advance()
 		return e
-	case t.kind == stringToken, t.kind == rawStringToken:
+	case current.kind == stringToken, current.kind == rawStringToken:
 		p.advance()
-		return p.stringLiteral(t)
+		return p.stringLiteral(current)
 	case p.accept("true"), p.accept("false"):
-		return &Literal{Term: Term{t.Span}, Value: t.text == "true"}
+		return &Literal{Term: Term{current.Span}, Value: current.text == "true"}
 	case p.accept("("):
 		inner := p.enclosed(")")
-		return &Paren{p.term(t.Start), inner}
+		return &Paren{p.term(current.Start), inner}
 	case p.accept("["):
 		items := p.listUntil("]", p.expr)
-		return &Sequence{p.term(t.Start), items}
+		return &Sequence{p.term(current.Start), items}
 	case p.accept("{"):
-		return p.hash(t.Start)
+		return p.hash(current.Start)
 	case p.accept("."):
-		return p.special(t.Start)
+		return p.special(current.Start)
 	}
 	p.expected("an expression")
 	return nil
@@ -211,22 +215,22 @@ func (p *parser) stringLiteral(t token) Expr {
 	return &Literal{Term: Term{t.Span}, Value: t.text, IsHTML: isHTML}
 }
 
-func (p *parser) variable(t token) Expr {
-	if t.text == p.placeholder.Name && p.placeholder.Value != nil {
+func (p *parser) variable(current token) Expr {
+	if current.text == p.placeholder.Name && p.placeholder.Value != nil {
 		return p.placeholder.Value
 	}
-	_, isLocal := p.findLocal(t.text)
-	loop, _ := p.findLocal(strings.TrimSuffix(strings.TrimSuffix(t.text, "_index"), "_has_next"))
+	_, isLocal := p.findLocal(current.text)
+	loop, _ := p.findLocal(strings.TrimSuffix(strings.TrimSuffix(current.text, "_index"), "_has_next"))
 	if !isLocal && !loop.isLoop {
-		p.use(t, Reads, t.text)
+		p.recordUse(current, Reads, current.text)
 	}
-	return &Variable{Term{t.Span}, t.text}
+	return &Variable{Term{current.Span}, current.text}
 }
 
 func (p *parser) hash(start int) Expr {
-	h := &Hash{}
+	hash := &Hash{}
 	for !p.accept("}") {
-		if len(h.Keys) > 0 {
+		if len(hash.Keys) > 0 {
 			p.expect(",")
 		}
 		key := p.expr()
@@ -235,14 +239,14 @@ func (p *parser) hash(start int) Expr {
 				p.fail(key, "the keys of a hash are strings")
 			}
 		}
-		h.Keys = append(h.Keys, key)
+		hash.Keys = append(hash.Keys, key)
 		if !p.accept(",") {
 			p.expect(":")
 		}
-		h.Values = append(h.Values, p.expr())
+		hash.Values = append(hash.Values, p.expr())
 	}
-	h.Term = p.term(start)
-	return h
+	hash.Term = p.term(start)
+	return hash
 }
 
 func (p *parser) special(start int) Expr {
@@ -264,43 +268,47 @@ func (p *parser) special(start int) Expr {
 }
 
 func (p *parser) builtin(start int, target Expr) Expr {
-	b := &Builtin{Target: target, Name: p.languageName(), Format: p.format}
-	b.Term = p.term(start)
-	p.checkBuiltin(b)
-	takesKey := slices.Contains([]string{"string", "date", "time", "datetime"}, b.Name)
+	builtin := &Builtin{Target: target, Name: p.languageName(), Format: p.format}
+	builtin.Term = p.term(start)
+	p.checkBuiltin(builtin)
+	takesKey := slices.Contains([]string{"string", "date", "time", "datetime"}, builtin.Name)
 	switch {
 	case p.accept("("):
-		b.Called, b.Args = true, p.listUntil(")", p.argument)
+		builtin.Called = true
+		builtin.Args = p.listUntil(")", p.argument)
 	case takesKey && p.accept("."):
 		key := &Literal{Term: Term{p.token.Span}}
 		key.Value = p.name()
-		b.Keyed, b.Args = true, []Expr{key}
+		builtin.Keyed = true
+		builtin.Args = []Expr{key}
 	case takesKey && p.accept("["):
-		b.Keyed, b.Args = true, []Expr{p.enclosed("]")}
+		builtin.Keyed = true
+		builtin.Args = []Expr{p.enclosed("]")}
 	}
-	b.Term = p.term(start)
-	return b
+	builtin.Term = p.term(start)
+	return builtin
 }
 
-func (p *parser) checkBuiltin(b *Builtin) {
-	p.checkName(b, BuiltinName, b.Name)
-	switch b.Name {
+func (p *parser) checkBuiltin(builtin *Builtin) {
+	p.checkName(builtin, BuiltinName, builtin.Name)
+	switch builtin.Name {
 	case "html", "xhtml", "xml", "rtf", "web_safe":
 		if p.isAutoEscaping() && p.format != markup.LegacyHTML {
-			p.fail(b, "?%s would escape twice, as %s is escaped automatically here", b.Name, p.format)
+			p.fail(builtin, "?%s would escape twice, as %s is escaped automatically here", builtin.Name, p.format)
 		}
 	case "esc", "no_esc":
 		if !p.format.IsMarkup() {
-			p.fail(b, "?%s needs a markup output format such as HTML, but the format here is %s", b.Name, p.format)
+			p.fail(builtin, "?%s needs a markup output format such as HTML, but the format here is %s",
+				builtin.Name, p.format)
 		}
 	}
-	if p.check(LoopBuiltinName, b.Name) == nil {
+	if p.check(LoopBuiltinName, builtin.Name) == nil {
 		var loop local
-		if v, ok := b.Target.(*Variable); ok {
+		if v, ok := builtin.Target.(*Variable); ok {
 			loop, _ = p.findLocal(v.Name)
 		}
 		if !loop.isLoop {
-			p.fail(b, "?%s needs the variable of an enclosing <#list> or <#items>", b.Name)
+			p.fail(builtin, "?%s needs the variable of an enclosing <#list> or <#items>", builtin.Name)
 		}
 	}
 }

@@ -26,7 +26,7 @@ func isAssignmentOp(t token) bool {
 }
 
 func (p *parser) assignment(directive string, scope Scope) Node {
-	tag := start(p, &Assignments{})
+	tag := startTag(p, &Assignments{})
 	if !isAssignmentOp(p.peek(1)) {
 		n := &Capture{tag.Element, Target{Name: p.definedName(), Scope: scope}, p.format}
 		n.In = p.targetNamespace(scope)
@@ -38,8 +38,8 @@ func (p *parser) assignment(directive string, scope Scope) Node {
 		tag.Body = append(tag.Body, p.assign(scope))
 	}
 	in := p.targetNamespace(scope)
-	for _, n := range tag.Body {
-		n.(*Assign).In = in
+	for _, node := range tag.Body {
+		node.(*Assign).In = in
 	}
 	p.closeEmptyTag(tag)
 	if len(tag.Body) > 1 {
@@ -51,25 +51,25 @@ func (p *parser) assignment(directive string, scope Scope) Node {
 }
 
 func (p *parser) assign(scope Scope) Node {
-	n := &Assign{}
-	p.begin(n)
-	n.Target = Target{Name: p.definedName(), Scope: scope}
+	node := &Assign{}
+	p.begin(node)
+	node.Target = Target{Name: p.definedName(), Scope: scope}
 	if !isAssignmentOp(p.token) {
 		p.expected(`"="`)
 	}
 	op := p.advance()
-	n.Op = assignmentOps[op.text]
+	node.Op = assignmentOps[op.text]
 	switch op.text {
 	case "++":
-		n.Value = &Literal{Term: Term{op.Span}, Value: decimal.Int(1)}
+		node.Value = &Literal{Term: Term{op.Span}, Value: decimal.Int(1)}
 	case "--":
-		n.Value = &Literal{Term: Term{op.Span}, Value: decimal.Int(-1)}
+		node.Value = &Literal{Term: Term{op.Span}, Value: decimal.Int(-1)}
 	default:
-		n.Value = p.expr()
+		node.Value = p.expr()
 	}
-	n.End = p.lastEnd
-	p.define(n, n.Target)
-	return p.finish(n)
+	node.End = p.lastEnd
+	p.define(node, node.Target)
+	return p.finish(node)
 }
 
 func (p *parser) targetNamespace(scope Scope) Expr {
@@ -82,137 +82,141 @@ func (p *parser) targetNamespace(scope Scope) Expr {
 func (p *parser) define(at Place, target Target) {
 	switch target.Scope {
 	case Namespace:
-		p.use(at, Defines, target.Name)
+		p.recordUse(at, Defines, target.Name)
 	case Global:
-		p.use(at, DefinesGlobal, target.Name)
+		p.recordUse(at, DefinesGlobal, target.Name)
 	case Local:
 		p.macroLocals[target.Name] = true
 	}
 }
 
 func (p *parser) macroDefinition(directive string) Node {
-	n := start(p, &Macro{IsFunction: directive == "function"})
+	node := startTag(p, &Macro{IsFunction: directive == "function"})
 	if p.macro != nil {
-		p.fail(n, "a macro or function cannot be defined inside another")
+		p.fail(node, "a macro or function cannot be defined inside another")
 	}
-	n.Name = p.definedName()
-	p.macro, p.canBreak, p.canContinue = n, false, false
+	node.Name = p.definedName()
+	p.macro = node
+	p.canBreak = false
+	p.canContinue = false
 	defer clear(p.macroLocals)
 	p.accept("(")
 	for p.token.kind == nameToken {
-		p.macroParam(n)
+		p.macroParam(node)
 		p.accept(",")
 	}
 	p.accept(")")
-	p.file.Macros = append(p.file.Macros, n)
-	return p.block(n, directive)
+	p.file.Macros = append(p.file.Macros, node)
+	return p.block(node, directive)
 }
 
-func (p *parser) macroParam(n *Macro) {
+func (p *parser) macroParam(node *Macro) {
 	at := p.token
 	param := Binding{Name: p.name()}
-	if n.CatchAll != "" {
+	if node.CatchAll != "" {
 		p.fail(at, "the catch-all parameter must be the last")
 	}
 	p.macroLocals[param.Name] = true
-	if len(n.Params) == maxNesting {
+	if len(node.Params) == maxNesting {
 		p.fail(at, "%w", ErrTooComplex)
 	}
 	switch {
 	case p.accept("..."):
-		n.CatchAll = param.Name
+		node.CatchAll = param.Name
 		return
 	case p.accept("="):
 		param.Value = p.expr()
-	case len(n.Params) > 0 && n.Params[len(n.Params)-1].Value != nil:
+	case len(node.Params) > 0 && node.Params[len(node.Params)-1].Value != nil:
 		p.fail(at, "parameters without a default must come before those with one")
 	}
-	n.Params = append(n.Params, param)
+	node.Params = append(node.Params, param)
 }
 
 func (p *parser) returnDirective() Node {
-	n := start(p, &Return{})
+	node := startTag(p, &Return{})
 	if p.atExpr() {
-		n.Value = p.expr()
+		node.Value = p.expr()
 	}
-	p.within(p.macro != nil, "a macro or function", p.closeEmptyTag(n))
-	if p.macro.IsFunction != (n.Value != nil) {
-		p.fail(n, "a function must return a value, and a macro cannot")
+	p.requireInside(p.macro != nil, "a macro or function", p.closeEmptyTag(node))
+	if p.macro.IsFunction != (node.Value != nil) {
+		p.fail(node, "a function must return a value, and a macro cannot")
 	}
-	return n
+	return node
 }
 
 func (p *parser) macroCall() Node {
-	n := start(p, &MacroCall{})
+	node := startTag(p, &MacroCall{})
 	nesting := p.nesting
-	n.Callee = p.postfix(true)
+	node.Callee = p.postfix(true)
 	p.nesting = nesting
-	p.arguments(n)
-	p.useCall(n.Callee, n.Callee, n.Positional)
-	p.useCapture(n)
+	p.arguments(node)
+	p.useCall(node.Callee, node.Callee, node.Positional)
+	p.useCapture(node)
 	if p.accept(";") {
-		for p.token.kind == nameToken && len(n.Vars) == 0 || len(n.Vars) > 0 && p.accept(",") {
-			n.Vars = append(n.Vars, p.name())
+		for p.token.kind == nameToken && len(node.Vars) == 0 || len(node.Vars) > 0 && p.accept(",") {
+			node.Vars = append(node.Vars, p.name())
 		}
 	}
 	if p.token.kind == emptyTagClose {
-		return p.closeEmptyTag(n)
+		return p.closeEmptyTag(node)
 	}
-	p.closeTag(n)
-	p.declare(false, n.Vars...)
-	n.Body = p.body()
-	p.locals = p.locals[:len(p.locals)-len(n.Vars)]
-	p.endOfCall(n)
-	return p.finish(n)
+	p.closeTag(node)
+	p.declare(false, node.Vars...)
+	node.Body = p.body()
+	p.locals = p.locals[:len(p.locals)-len(node.Vars)]
+	p.endOfCall(node)
+	return p.finish(node)
 }
 
-func (p *parser) endOfCall(n *MacroCall) {
-	callee := p.file.Source[n.Callee.Where().Start:n.Callee.Where().End]
+func (p *parser) endOfCall(node *MacroCall) {
+	callee := p.file.Source[node.Callee.Where().Start:node.Callee.Where().End]
 	switch {
 	case p.token.kind == endOfFile:
-		p.fail(n, "</@%s> is missing: end a call that has no body with />", callee)
+		p.fail(node, "</@%s> is missing: end a call that has no body with />", callee)
 	case p.token.kind != callEnd:
-		p.fail(p.token, "expected </@%s> for the tag on line %d", callee, n.firstLine)
+		p.fail(p.token, "expected </@%s> for the tag on line %d", callee, node.firstLine)
 	}
 	tag := p.token.Span
-	for p.openTag(); p.token.kind == nameToken || p.token.kind == symbolToken; {
+	p.openTag()
+	for p.token.kind == nameToken || p.token.kind == symbolToken {
 		p.advance()
 	}
-	if name := strings.TrimSpace(p.file.Source[tag.End:p.token.Start]); name != "" && name != callee {
-		p.fail(Span{tag.Start, p.token.End}, "expected </@%s> for the tag on line %d", callee, n.firstLine)
+	name := strings.TrimSpace(p.file.Source[tag.End:p.token.Start])
+	if name != "" && name != callee {
+		p.fail(Span{tag.Start, p.token.End}, "expected </@%s> for the tag on line %d", callee, node.firstLine)
 	}
 	p.closeTag(&Block{})
 }
 
-func (p *parser) arguments(n *MacroCall) {
+func (p *parser) arguments(node *MacroCall) {
 	if p.token.kind != nameToken || !p.peek(1).is("=") {
-		n.Positional = p.list(p.expr)
+		node.Positional = p.list(p.expr)
 		return
 	}
 	p.inNamedArgs = true
 	for p.token.kind == nameToken {
 		name := p.name()
 		p.expect("=")
-		if len(n.Named) == maxNesting {
-			p.fail(n, "%w", ErrTooComplex)
+		if len(node.Named) == maxNesting {
+			p.fail(node, "%w", ErrTooComplex)
 		}
-		n.Named = slices.DeleteFunc(n.Named, func(earlier Binding) bool { return earlier.Name == name })
-		n.Named = append(n.Named, Binding{name, p.expr()})
+		node.Named = slices.DeleteFunc(node.Named, func(earlier Binding) bool { return earlier.Name == name })
+		node.Named = append(node.Named, Binding{name, p.expr()})
 	}
 	p.inNamedArgs = false
-	// A catch-all parameter shows the order, which must be Java's for the output to be.
-	javatext.SortAsHashMap(n.Named, func(arg Binding) string { return arg.Name })
+	// A catch-all parameter shows the order of the arguments, so for the same output it must be Java's order.
+	javatext.SortAsHashMap(node.Named, func(arg Binding) string { return arg.Name })
 }
 
 // legacyCall parses <#call name(args)>, the forerunner of <@name args/>.
 func (p *parser) legacyCall() Node {
-	n := start(p, &MacroCall{})
+	node := startTag(p, &MacroCall{})
 	at := p.token.Span
-	n.Callee = &Variable{Term{at}, p.name()}
+	node.Callee = &Variable{Term{at}, p.name()}
 	if p.accept("(") {
-		n.Positional = p.listUntil(")", p.expr)
+		node.Positional = p.listUntil(")", p.expr)
 	} else {
-		p.arguments(n)
+		p.arguments(node)
 	}
-	return p.closeEmptyTag(n)
+	return p.closeEmptyTag(node)
 }

@@ -36,7 +36,8 @@ func (p *parser) header() {
 		p.fail(wantsEscaping, "the %s output format has nothing to escape", p.format)
 	}
 	// The header takes the rest of its line with it, if that is blank.
-	if blank := p.lexer.rest()[:prefixLength(p.lexer.rest(), isSpace)]; firstLineLength(blank) > 0 {
+	blank := p.lexer.rest()[:prefixLength(p.lexer.rest(), isSpace)]
+	if firstLineLength(blank) > 0 {
 		p.lexer.offset += firstLineLength(blank)
 	}
 	p.closeEmptyTag(&Block{})
@@ -55,19 +56,19 @@ func (p *parser) headerParam(at Place, name string, value Expr) {
 	case "strict_syntax":
 		p.lexer.bareTags = !p.constantBool(value) && !p.lexer.square
 	case "encoding", "attributes", "ns_prefixes":
-		// Files arrive decoded, and the other two speak to Java code and to XML.
+		// Files arrive decoded, and the other two matter only to Java code and to XML documents.
 	default:
 		p.fail(at, "<#ftl> has no such parameter")
 	}
 }
 
-func (p *parser) constantBool(e Expr) bool {
-	if literal, ok := e.(*Literal); ok {
+func (p *parser) constantBool(expr Expr) bool {
+	if literal, ok := expr.(*Literal); ok {
 		if b, ok := ParseBool(literal.Value); ok {
 			return b
 		}
 	}
-	p.fail(e, "expected true or false")
+	p.fail(expr, "expected true or false")
 	return false
 }
 
@@ -81,14 +82,14 @@ func ParseBool(v any) (b, ok bool) {
 	return b, ok
 }
 
-func (p *parser) outputFormat(e Expr) markup.Format {
-	name, _ := StringLiteral(e)
+func (p *parser) outputFormat(expr Expr) markup.Format {
+	name, _ := StringLiteral(expr)
 	format, ok := markup.Named(name)
 	switch {
 	case strings.Contains(name, "{"):
-		p.fail(e, "%w: combined output formats", errors.ErrUnsupported)
+		p.fail(expr, "%w: combined output formats", errors.ErrUnsupported)
 	case !ok:
-		p.fail(e, `expected "HTML", "XHTML", "XML", "RTF", "plainText", "CSS", "JavaScript", "JSON" or "undefined"`)
+		p.fail(expr, `expected "HTML", "XHTML", "XML", "RTF", "plainText", "CSS", "JavaScript", "JSON" or "undefined"`)
 	}
 	return format
 }
@@ -101,17 +102,17 @@ func (p *parser) body() []Node {
 	for {
 		switch p.token.kind {
 		case textToken:
-			n := &Text{Text: p.token.text}
-			p.begin(n)
+			node := &Text{Text: p.token.text}
+			p.begin(node)
 			p.advanceToContent()
-			p.finish(n)
+			p.finish(node)
 			if !p.stripText || p.nesting > 1 {
-				nodes = append(nodes, n)
+				nodes = append(nodes, node)
 			}
 		case commentToken:
-			n := p.begin(&Comment{})
+			node := p.begin(&Comment{})
 			p.advanceToContent()
-			nodes = append(nodes, p.finish(n))
+			nodes = append(nodes, p.finish(node))
 		case interpolationStart:
 			nodes = append(nodes, p.interpolation())
 		case callStart:
@@ -132,12 +133,13 @@ var camelCaseTags = []string{"elseIf", "forEach", "noParse", "noEscape", "output
 // tagName returns the directive that the current token starts or ends, in lower case.
 func (p *parser) tagName() string {
 	for _, camel := range camelCaseTags {
-		switch lower := strings.ToLower(camel); p.token.text {
+		lower := strings.ToLower(camel)
+		switch p.token.text {
 		case camel:
-			p.keepTo(p.token, camelCase)
+			p.requireNaming(p.token, camelCase)
 			return lower
 		case lower:
-			p.keepTo(p.token, snakeCase)
+			p.requireNaming(p.token, snakeCase)
 		}
 	}
 	return p.token.text
@@ -152,19 +154,20 @@ func (p *parser) atEndTag(name string) bool {
 }
 
 // begin notes that n starts with the current token.
-func (p *parser) begin(n Node) Node {
-	e := n.element()
+func (p *parser) begin(node Node) Node {
+	e := node.element()
 	e.Span = p.token.Span
 	line := p.file.line(e.Start)
-	// Java gives a tab the column at which it ends.
-	e.firstLine, e.startsLine = line, p.file.lineStarts[line-1] == e.Start && !strings.HasPrefix(p.token.text, "\t")
-	return n
+	e.firstLine = line
+	// Java gives a tab the column at which it ends, so a text that starts with one is not in column 1.
+	e.startsLine = p.file.lineStarts[line-1] == e.Start && !strings.HasPrefix(p.token.text, "\t")
+	return node
 }
 
 // finish notes that n ends with the last consumed token.
-func (p *parser) finish(n Node) Node {
-	n.element().lastLine = p.file.line(p.lastEnd - 1)
-	return n
+func (p *parser) finish(node Node) Node {
+	node.element().lastLine = p.file.line(p.lastEnd - 1)
+	return node
 }
 
 // openTag consumes the token that starts a tag.
@@ -176,47 +179,47 @@ func (p *parser) openTag() {
 	}
 }
 
-// start begins n at the current token, which starts its tag.
-func start[N Node](p *parser, n N) N {
+// startTag begins a node at the current token, which starts its tag, and consumes that token.
+func startTag[N Node](p *parser, n N) N {
 	p.begin(n)
 	p.openTag()
 	return n
 }
 
 // closeTag consumes the > of n's tag.
-func (p *parser) closeTag(n Node) {
+func (p *parser) closeTag(node Node) {
 	if p.token.kind != tagClose {
 		_, closing := p.lexer.tagBrackets()
 		p.expected(`"` + closing + `"`)
 	}
-	n.element().End = p.advanceToContent().End
+	node.element().End = p.advanceToContent().End
 }
 
 // closeEmptyTag consumes the > or /> of a tag that needs no end tag, and finishes n.
-func (p *parser) closeEmptyTag(n Node) Node {
+func (p *parser) closeEmptyTag(node Node) Node {
 	if p.token.kind == emptyTagClose {
 		p.token.kind = tagClose
 	}
-	p.closeTag(n)
-	return p.finish(n)
+	p.closeTag(node)
+	return p.finish(node)
 }
 
 // endTag consumes the end tag of n, and finishes n.
-func (p *parser) endTag(n Node, name string) Node {
+func (p *parser) endTag(node Node, name string) Node {
 	switch {
 	case p.token.kind == endOfFile:
-		p.fail(n, "</#%s> is missing", name)
+		p.fail(node, "</#%s> is missing", name)
 	case !p.atEndTag(name):
-		p.fail(p.token, "expected </#%s> for the tag on line %d", name, n.element().firstLine)
+		p.fail(p.token, "expected </#%s> for the tag on line %d", name, node.element().firstLine)
 	}
 	p.openTag()
 	p.closeTag(&Block{})
-	return p.finish(n)
+	return p.finish(node)
 }
 
 // block consumes the > of n's tag, its body and its end tag.
-func (p *parser) block(n Node, name string) Node {
-	p.closeTag(n)
-	n.element().Body = p.body()
-	return p.endTag(n, name)
+func (p *parser) block(node Node, name string) Node {
+	p.closeTag(node)
+	node.element().Body = p.body()
+	return p.endTag(node, name)
 }

@@ -46,7 +46,7 @@ type Options struct {
 	Format markup.Format
 	// NoEscape leaves every interpolation unescaped, whatever the format.
 	NoEscape bool
-	// Square has tags written [#…], unless the file's header is not.
+	// Square says that tags are written [#…]. The bracket of the file's own header overrules it.
 	Square bool
 	// Check returns an error unless a name, in snake case, is of the given kind.
 	Check func(kind NameKind, name string) error
@@ -82,7 +82,7 @@ func Parse(name, source string, options Options) (file *File, err error) {
 	if p.token.kind != endOfFile {
 		p.fail(p.token, "no open directive matches this tag")
 	}
-	tidy(root, p.stripWhitespace, p.trimLines)
+	stripWhitespace(root, p.stripWhitespace, p.trimLines)
 	p.file.Body = root.Body
 	return p.file, nil
 }
@@ -96,9 +96,9 @@ type parser struct {
 	lexer   lexer
 	token   token // the next token, not yet consumed
 	lastEnd int   // where the last consumed token ends
-	literal *Span // the string literal that lexer is reading, if it is
-	tokens  int
-	nesting int
+	literal *Span // the string literal whose inside the lexer is reading, or nil
+	tokens  int   // how many have been read, for maxTokens
+	nesting int   // the depth in the tree, for maxNesting
 
 	context
 	locals          []local         // innermost last
@@ -106,10 +106,10 @@ type parser struct {
 	naming          naming
 	stripWhitespace bool
 	stripText       bool
-	trimLines       map[int]bool // the lines that hold <#t> or its like
+	trimLines       map[int]bool // the lines that hold <#t>, <#lt>, <#rt> or <#nt>
 }
 
-// context is what the enclosing directives mean for their body. Each restores it at its end.
+// context is what the enclosing directives mean for their body. Each directive restores it at its end.
 type context struct {
 	format     markup.Format
 	autoEscape bool // wanted, although the format may have nothing to escape
@@ -156,13 +156,15 @@ func (p *parser) shift(next token) token {
 		p.fail(consumed, "%w", ErrTooComplex)
 	}
 	next.Span = p.locate(next.Span)
-	p.token, p.lastEnd = next, consumed.End
+	p.token = next
+	p.lastEnd = consumed.End
 	return consumed
 }
 
 // peek returns the nth token after the current one.
 func (p *parser) peek(n int) token {
-	ahead, t := p.lexer, p.token
+	ahead := p.lexer
+	t := p.token
 	for ; n > 0 && t.kind != tagClose && t.kind != emptyTagClose && !t.is("}"); n-- {
 		t = ahead.code()
 	}
@@ -216,7 +218,8 @@ const (
 	camelCase
 )
 
-func (p *parser) keepTo(at Place, convention naming) {
+// requireNaming fails if the file has already used the other naming convention.
+func (p *parser) requireNaming(at Place, convention naming) {
 	if p.naming != eitherNaming && p.naming != convention {
 		p.fail(at, "a template cannot mix the snake_case and camelCase names of the language")
 	}
@@ -228,25 +231,25 @@ func (p *parser) languageName() string {
 	at := p.token
 	name := p.name()
 	if strings.Contains(name, "_") {
-		p.keepTo(at, snakeCase)
+		p.requireNaming(at, snakeCase)
 		return name
 	}
 	var snake strings.Builder
 	previous := '_'
-	for _, c := range name {
-		if unicode.IsUpper(c) {
-			p.keepTo(at, camelCase)
+	for _, char := range name {
+		if unicode.IsUpper(char) {
+			p.requireNaming(at, camelCase)
 			if !unicode.IsUpper(previous) {
 				snake.WriteByte('_')
 			}
 		}
-		snake.WriteRune(unicode.ToLower(c))
-		previous = c
+		snake.WriteRune(unicode.ToLower(char))
+		previous = char
 	}
 	return capitalRuns.Replace(snake.String())
 }
 
-// capitalRuns parts the words that camel case runs together, as in truncateCM and isoUtcHNZ.
+// capitalRuns separates the words that camel case runs together, as in truncateCM and isoUtcHNZ.
 var capitalRuns = strings.NewReplacer("_cm", "_c_m", "_wm", "_w_m", "_hnz", "_h_nz", "_mnz", "_m_nz")
 
 func (p *parser) checkName(at Place, kind NameKind, name string) {

@@ -26,54 +26,57 @@ type trim struct {
 	left, right bool
 }
 
-type tidier struct {
+// stripper removes the white space that FreeMarker does not print.
+type stripper struct {
 	root      Node
 	strip     bool
 	trimLines map[int]bool
 }
 
-// tidy applies the trim directives and, if strip is set, white-space stripping.
-func tidy(root Node, strip bool, trimLines map[int]bool) {
-	if body := root.element().Body; len(body) == 1 && is[*Text](body[0]) {
+// stripWhitespace applies the trim directives and, if strip is set, white-space stripping.
+func stripWhitespace(root Node, strip bool, trimLines map[int]bool) {
+	body := root.element().Body
+	if len(body) == 1 && is[*Text](body[0]) {
 		return // a file of text alone is kept, even if it is blank
 	}
 	link(root)
-	t := tidier{root, strip, trimLines}
-	t.visit(root)
+	s := stripper{root, strip, trimLines}
+	s.visit(root)
 }
 
+// link sets the parent and the siblings of every node below parent.
 func link(parent Node) {
 	var prev Node
-	for _, n := range parent.element().Body {
-		n.element().parent, n.element().prev = parent, prev
+	for _, node := range parent.element().Body {
+		node.element().parent, node.element().prev = parent, prev
 		if prev != nil {
-			prev.element().next = n
+			prev.element().next = node
 		}
-		link(n)
-		prev = n
+		link(node)
+		prev = node
 	}
 }
 
-func (t *tidier) visit(n Node) {
-	if text, ok := n.(*Text); ok {
-		t.tidyText(text)
+func (s *stripper) visit(node Node) {
+	if text, ok := node.(*Text); ok {
+		s.stripText(text)
 		return
 	}
-	e := n.element()
-	for _, child := range e.Body {
-		t.visit(child)
+	element := node.element()
+	for _, child := range element.Body {
+		s.visit(child)
 	}
-	kept := e.Body[:0]
-	for _, child := range e.Body {
-		if t.isIgnorable(child, t.strip) {
+	kept := element.Body[:0]
+	for _, child := range element.Body {
+		if s.isIgnorable(child, s.strip) {
 			unlink(child.element())
 		} else {
 			kept = append(kept, child)
 		}
 	}
-	e.Body = kept
-	if _, ok := n.(*If); ok && len(kept) == 1 {
-		kept[0].element().lastLine = e.lastLine
+	element.Body = kept
+	if _, ok := node.(*If); ok && len(kept) == 1 {
+		kept[0].element().lastLine = element.lastLine
 	}
 }
 
@@ -87,60 +90,66 @@ func unlink(e *Element) {
 }
 
 // isIgnorable reports whether n can be dropped, as blank text between definitions can.
-func (t *tidier) isIgnorable(n Node, strip bool) bool {
-	switch n := n.(type) {
+func (s *stripper) isIgnorable(node Node, strip bool) bool {
+	switch node := node.(type) {
 	case *trim:
 		return true
 	case *Block:
-		return n.vanishesIfEmpty && len(n.Body) == 0
+		return node.vanishesIfEmpty && len(node.Body) == 0
 	case *Compress:
-		return len(n.Body) == 0
+		return len(node.Body) == 0
 	case *Text:
-		return n.Text == "" || strip && t.isSilent(n, n.prev) && t.isSilent(n, n.next) && isBlank(n.Text)
+		if node.Text == "" {
+			return true
+		}
+		return strip && s.isSilent(node, node.prev) && s.isSilent(node, node.next) && isBlank(node.Text)
 	}
 	return false
 }
 
 // isSilent reports whether a neighbour of text is a definition, a comment or the file's edge.
-func (t *tidier) isSilent(text *Text, neighbour Node) bool {
+func (s *stripper) isSilent(text *Text, neighbour Node) bool {
 	switch neighbour.(type) {
 	case *Macro, *Assign, *Assignments, *Setting, *Import, *Comment:
 		return true
 	}
-	return neighbour == nil && text.parent == t.root
+	return neighbour == nil && text.parent == s.root
 }
 
-func (t *tidier) tidyText(n *Text) {
-	if n.Text == "" {
+func (s *stripper) stripText(node *Text) {
+	if node.Text == "" {
 		return
 	}
-	endIsSettled := t.trimLines[n.lastLine] && t.applyLeftTrim(n)
-	startIsSettled := t.trimLines[n.firstLine] && t.applyRightTrim(n)
-	if !t.strip || n.Text == "" || n.parent == t.root && n.prev == nil {
+	endIsSettled := s.trimLines[node.lastLine] && s.applyLeftTrim(node)
+	startIsSettled := s.trimLines[node.firstLine] && s.applyRightTrim(node)
+	if !s.strip || node.Text == "" || node.parent == s.root && node.prev == nil {
 		return
 	}
-	from, to := 0, len(n.Text)
-	if start := lastLineStart(n.Text); !endIsSettled && (start > 0 || n.startsLine) &&
-		isBlank(n.Text[start:]) && !t.anyPrints(after(n), firstLine) {
+	from, to := 0, len(node.Text)
+	start := lastLineStart(node.Text)
+	if !endIsSettled && (start > 0 || node.startsLine) &&
+		isBlank(node.Text[start:]) && !s.anyPrints(after(node), firstLine) {
 		to = start
 	}
-	if length := firstLineLength(n.Text); !startIsSettled && length > 0 &&
-		isBlank(n.Text[:length]) && !t.anyPrints(before(n), lastLine) {
+	length := firstLineLength(node.Text)
+	if !startIsSettled && length > 0 &&
+		isBlank(node.Text[:length]) && !s.anyPrints(before(node), lastLine) {
 		from = length
-		n.firstLine++
-		n.startsLine = true
+		node.firstLine++
+		node.startsLine = true
 	}
-	n.Text = n.Text[from:to]
+	node.Text = node.Text[from:to]
 }
 
 // applyLeftTrim obeys the <#t> and <#lt> on n's last line. It reports whether one of those, or
 // <#nt>, is there.
-func (t *tidier) applyLeftTrim(n *Text) (found bool) {
-	for leaf := range after(n) {
+func (s *stripper) applyLeftTrim(node *Text) (found bool) {
+	for leaf := range after(node) {
 		if directive, ok := leaf.(*trim); ok && (directive.left || !directive.right) {
 			found = true
-			if start := lastLineStart(n.Text); directive.left && (start > 0 || n.startsLine) {
-				n.Text = n.Text[:start] + strings.TrimLeftFunc(n.Text[start:], javatext.IsWhitespace)
+			start := lastLineStart(node.Text)
+			if directive.left && (start > 0 || node.startsLine) {
+				node.Text = node.Text[:start] + strings.TrimLeftFunc(node.Text[start:], javatext.IsWhitespace)
 			}
 		}
 	}
@@ -149,8 +158,8 @@ func (t *tidier) applyLeftTrim(n *Text) (found bool) {
 
 // applyRightTrim obeys the <#t> and <#rt> on n's first line. It reports whether one of those,
 // or <#nt>, is there.
-func (t *tidier) applyRightTrim(n *Text) (found bool) {
-	for leaf := range before(n) {
+func (s *stripper) applyRightTrim(node *Text) (found bool) {
+	for leaf := range before(node) {
 		directive, ok := leaf.(*trim)
 		if !ok || directive.left && !directive.right {
 			continue
@@ -159,41 +168,43 @@ func (t *tidier) applyRightTrim(n *Text) (found bool) {
 		if !directive.right {
 			continue
 		}
-		length := firstLineLength(n.Text)
+		length := firstLineLength(node.Text)
 		if length == 0 {
 			return false
 		}
-		line, rest := n.Text[:length], n.Text[length:]
+		line, rest := node.Text[:length], node.Text[length:]
 		if isBlank(line) {
-			n.Text, n.startsLine = rest, true
-			n.firstLine++
+			node.Text = rest
+			node.startsLine = true
+			node.firstLine++
 			break
 		}
-		if isBlank(rest) && t.isIndentUnwanted(n) {
+		if isBlank(rest) && s.isIndentUnwanted(node) {
 			rest = ""
 		}
-		n.Text = strings.TrimRightFunc(line, javatext.IsWhitespace) + rest
+		node.Text = strings.TrimRightFunc(line, javatext.IsWhitespace) + rest
 	}
 	return found
 }
 
 // isIndentUnwanted reports whether the line on which n ends prints nothing or is trimmed.
-func (t *tidier) isIndentUnwanted(n *Text) bool {
+func (s *stripper) isIndentUnwanted(node *Text) bool {
 	unwanted := true
-	for leaf := range after(n) {
+	for leaf := range after(node) {
 		if directive, ok := leaf.(*trim); ok && directive.left {
 			return true
 		}
-		unwanted = unwanted && !t.prints(leaf, lastLine)
+		unwanted = unwanted && !s.prints(leaf, lastLine)
 	}
 	return unwanted
 }
 
-// edge returns a text's first or last line, and whether that is the whole text.
-type edge func(text string) (line string, whole bool)
+// edgeLine returns a text's first or last line, and whether that is the whole text.
+type edgeLine func(text string) (line string, whole bool)
 
 func firstLine(text string) (string, bool) {
-	if length := firstLineLength(text); length > 0 {
+	length := firstLineLength(text)
+	if length > 0 {
 		return text[:length], false
 	}
 	return text, true
@@ -204,9 +215,9 @@ func lastLine(text string) (string, bool) {
 	return text[start:], start == 0
 }
 
-func (t *tidier) anyPrints(leaves iter.Seq[Node], near edge) bool {
+func (s *stripper) anyPrints(leaves iter.Seq[Node], near edgeLine) bool {
 	for leaf := range leaves {
-		if t.prints(leaf, near) {
+		if s.prints(leaf, near) {
 			return true
 		}
 	}
@@ -214,40 +225,42 @@ func (t *tidier) anyPrints(leaves iter.Seq[Node], near edge) bool {
 }
 
 // prints reports whether leaf counts as content of the line that its near edge is on.
-func (t *tidier) prints(leaf Node, near edge) bool {
+func (s *stripper) prints(leaf Node, near edgeLine) bool {
 	switch leaf := leaf.(type) {
 	case *Interpolation:
 		return true
 	case *Text:
 		line, whole := near(leaf.Text)
-		return (whole || strings.TrimFunc(line, javatext.IsWhitespace) != "") && !t.isIgnorable(leaf, true)
+		return (whole || strings.TrimFunc(line, javatext.IsWhitespace) != "") && !s.isIgnorable(leaf, true)
 	}
 	return false
 }
 
 // before yields the leaves that end on n's first line, nearest first.
-func before(n *Text) iter.Seq[Node] {
+func before(node *Text) iter.Seq[Node] {
 	return func(yield func(Node) bool) {
-		for leaf := adjacentLeaf(n, false); leaf != nil && leaf.element().lastLine == n.firstLine && yield(leaf); {
+		leaf := adjacentLeaf(node, false)
+		for leaf != nil && leaf.element().lastLine == node.firstLine && yield(leaf) {
 			leaf = adjacentLeaf(leaf, false)
 		}
 	}
 }
 
 // after yields the leaves that start on n's last line, nearest first.
-func after(n *Text) iter.Seq[Node] {
+func after(node *Text) iter.Seq[Node] {
 	return func(yield func(Node) bool) {
-		for leaf := adjacentLeaf(n, true); leaf != nil && leaf.element().firstLine == n.lastLine && yield(leaf); {
+		leaf := adjacentLeaf(node, true)
+		for leaf != nil && leaf.element().firstLine == node.lastLine && yield(leaf) {
 			leaf = adjacentLeaf(leaf, true)
 		}
 	}
 }
 
-func adjacentLeaf(n Node, forward bool) Node {
-	for ; n != nil; n = n.element().parent {
-		sibling := n.element().prev
+func adjacentLeaf(node Node, forward bool) Node {
+	for ; node != nil; node = node.element().parent {
+		sibling := node.element().prev
 		if forward {
-			sibling = n.element().next
+			sibling = node.element().next
 		}
 		if sibling != nil {
 			return outermostLeaf(sibling, forward)
@@ -257,14 +270,15 @@ func adjacentLeaf(n Node, forward bool) Node {
 }
 
 // outermostLeaf returns the first or last leaf in n. A body that does not print where it stands is not entered.
-func outermostLeaf(n Node, first bool) Node {
-	switch n.(type) {
+func outermostLeaf(node Node, first bool) Node {
+	switch node.(type) {
 	case *Macro, *Capture:
-		return n
+		return node
 	}
-	switch body := n.element().Body; {
+	body := node.element().Body
+	switch {
 	case len(body) == 0:
-		return n
+		return node
 	case first:
 		return outermostLeaf(body[0], first)
 	default:
