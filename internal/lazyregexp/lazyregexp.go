@@ -1,5 +1,5 @@
-// Package lazyregexp is for regexps that most runs never use. One that is compiled
-// at init delays every command, by most if it has a Unicode class or a counted repeat.
+// Package lazyregexp compiles a regexp when it is first used. It is for those that most runs never use: one that
+// is compiled at start-up delays every command, above all if it has a Unicode class or a counted repeat.
 package lazyregexp
 
 import (

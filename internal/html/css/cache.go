@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxCacheBytes bounds a cache, and entryBytes is what an entry takes beside its text.
+	// maxCacheBytes bounds the size of a cache. entryBytes is the overhead of an entry, beside its text.
 	maxCacheBytes = 8 << 20
 	entryBytes    = 128
 )
@@ -31,7 +31,8 @@ type digest = [sha256.Size]byte
 func (c *Cache) Clear() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.entries, c.bytes = nil, 0
+	c.entries = nil
+	c.bytes = 0
 }
 
 // load decrypts an entry into the buffer's memory.
@@ -43,7 +44,7 @@ func (c *Cache) load(buffer []byte, key digest, label byte) (text []byte, found 
 	return crypt(buffer, sealed, key, id), found
 }
 
-// store makes room by dropping entries at random, so that a hit has nothing to write.
+// store adds an entry. It makes room by dropping entries at random, so that a hit has no record of use to update.
 func (c *Cache) store(text []byte, key digest, label byte) {
 	id := idOf(key, label)
 	sealed := crypt(nil, text, key, id)
@@ -67,7 +68,7 @@ func (c *Cache) store(text []byte, key digest, label byte) {
 	c.bytes += size
 }
 
-// idOf names one of a key's entries, without giving the key away.
+// idOf returns the name under which an entry is filed. It is a hash, so it does not give the key away.
 func idOf(key digest, label byte) digest {
 	var both [sha256.Size + 1]byte
 	copy(both[:], key[:])
@@ -75,7 +76,8 @@ func idOf(key digest, label byte) digest {
 	return sha256.Sum256(both[:])
 }
 
-// crypt encrypts or decrypts into the buffer's memory. An id can be the nonce, since it always has the same text.
+// crypt encrypts or decrypts into the buffer's memory. The id is safe as the nonce, because one id is only ever
+// used with one text.
 func crypt(buffer, text []byte, key, id digest) []byte {
 	if len(text) == 0 {
 		return buffer[:0]

@@ -25,7 +25,8 @@ func TestMailsFromOneTemplateShareAnEntry(t *testing.T) {
 	var c Cache
 	for _, param := range []string{"Ada", "张三", "R&amp;D"} {
 		page := strings.ReplaceAll(template, "§", param)
-		if got, want := inlineWith(&c, page), Inline(page); got != want {
+		got, want := inlineWith(&c, page), Inline(page)
+		if got != want {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
 		}
 	}

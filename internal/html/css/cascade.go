@@ -5,19 +5,21 @@ import (
 	"strings"
 )
 
-// style is the cascade of the elements that have the same matches, style attribute and variables.
+// style is the outcome of the cascade. Elements share one if they have the same matching selectors, the same style
+// attribute and the same inherited variables.
 type style struct {
 	key     styleKey
-	entries []entry       // the weakest first, leaving !important aside
-	own     []declaration // the attribute's
-	// before and after go around those in the attribute.
+	entries []entry       // from the sheets, the weakest first, leaving !important aside
+	own     []declaration // from the element's own style attribute
+	// before and after are the inlined declarations, which go before and after the attribute's own.
 	before, after []*declaration
 	variables     *variables
-	// guarded are those of own that a promoted entry must not beat. If !important would make them beat too much,
-	// they go in a rule instead, which finds its elements by a mark.
+	// guarded are the attribute's own declarations that a promoted entry must not beat. They are repeated in the
+	// attribute as !important. If that would make them beat too much, they go in a rule instead, which finds its
+	// elements by mark, a custom property that is added to the attribute.
 	guarded []*declaration
 	mark    string
-	written *written // for the last tag
+	written *styleText // the result for the last tag, which the next one can probably reuse
 }
 
 // entry is a declaration that reaches an element through a selector.
@@ -25,88 +27,101 @@ type entry struct {
 	*declaration
 	selector *selector
 	promoted *bool
-	// sure is set if it always applies, and inlined if it is in the attribute.
-	sure, inlined bool
+	// certain is set if the declaration applies in every client. inlined is set once it is put in the attribute.
+	certain, inlined bool
 }
 
 type styleKey struct {
-	matches   *matches
+	matches   *matchList
 	own       string
 	inherited *variables
 	editable  bool
 }
 
-// unseen elements get no style attribute.
-var unseen = setOf("head title meta link base style script")
+// neverStyled are the elements that are not displayed, and so get no style attribute.
+var neverStyled = setOf("head title meta link base style script")
 
 // cascade gives each element its style, and returns the distinct ones.
 func (p *page) cascade() (styles []*style) {
 	for _, e := range p.elements {
 		if e.tag != nil && e.tag.element.matches != e.matches {
-			e.tag.fixed = true
+			e.tag.readOnly = true
 		}
 	}
 	known := map[styleKey]*style{}
-	for _, e := range p.elements {
-		key := styleKey{matches: e.matches}
-		if e.tag != nil {
-			key.own, _ = e.tag.attribute("style")
-			key.editable = !e.tag.fixed && !unseen[e.tag.name]
+	for _, elem := range p.elements {
+		key := styleKey{matches: elem.matches}
+		if elem.tag != nil {
+			key.own, _ = elem.tag.attribute("style")
+			key.editable = !elem.tag.readOnly && !neverStyled[elem.tag.name]
 		}
-		if e.parent != nil {
-			key.inherited = e.parent.style.variables
+		if elem.parent != nil {
+			key.inherited = elem.parent.style.variables
 		}
-		e.style = e.matches.lastStyle
-		if e.style == nil || e.style.key != key {
-			e.style = known[key]
+		elem.style = elem.matches.lastStyle
+		if elem.style == nil || elem.style.key != key {
+			elem.style = known[key]
 		}
-		if e.style == nil {
-			e.style = p.newStyle(key)
-			known[key], styles = e.style, append(styles, e.style)
+		if elem.style == nil {
+			elem.style = p.newStyle(key)
+			known[key] = elem.style
+			styles = append(styles, elem.style)
 		}
-		e.matches.lastStyle = e.style
+		elem.matches.lastStyle = elem.style
 	}
 	return styles
 }
 
+// newStyle works out the cascade for a key, and marks the rules that must stay in their sheet because of it.
 func (p *page) newStyle(key styleKey) *style {
-	s := &style{key: key, variables: key.inherited}
-	if key.matches.selector == nil && !strings.Contains(key.own, "--") || !p.budget.spend(tokenCost*len(key.own)) {
-		return s
+	computed := &style{key: key, variables: key.inherited}
+	hasNothingToDo := key.matches.selector == nil && !strings.Contains(key.own, "--")
+	if hasNothingToDo || !p.budget.spend(tokenCost*len(key.own)) {
+		return computed
 	}
 	own := tokenize(key.own)
-	s.own, _ = parseDeclarations(own)
+	computed.own, _ = parseDeclarations(own)
+	// An open bracket, string or comment in the attribute would swallow what is added after it.
 	editable := key.editable && !own.isBroken() && strings.Count(key.own, "/*") <= strings.Count(key.own, "*/")
-	for m := key.matches; m.selector != nil && p.budget.spend(entryCost*len(m.selector.promoted)+1); m = m.weaker {
-		r := m.selector.rule
-		r.stays = r.stays || !m.sure || !editable
+	for list := key.matches; list.selector != nil; list = list.weaker {
+		if !p.budget.spend(entryCost*len(list.selector.promoted) + 1) {
+			break
+		}
+		r := list.selector.rule
+		r.stays = r.stays || !list.certain || !editable
 		for i := range slices.Backward(r.declarations) {
-			s.entries = append(s.entries, entry{
+			computed.entries = append(computed.entries, entry{
 				declaration: &r.declarations[i],
-				selector:    m.selector,
-				promoted:    &m.selector.promoted[i],
-				sure:        m.sure,
+				selector:    list.selector,
+				promoted:    &list.selector.promoted[i],
+				certain:     list.certain,
 			})
 		}
 	}
-	slices.Reverse(s.entries)
-	s.variables = s.variables.with(slices.Concat(s.sure(false), s.owned(false), s.sure(true), s.owned(true)))
+	slices.Reverse(computed.entries)
+	weakestFirst := slices.Concat(
+		computed.certainDeclarations(false), computed.ownDeclarations(false),
+		computed.certainDeclarations(true), computed.ownDeclarations(true),
+	)
+	computed.variables = computed.variables.with(weakestFirst)
 	if editable {
-		p.inline(s)
+		p.inline(computed)
 	}
-	return s
+	return computed
 }
 
-func (s *style) sure(important bool) (list []*declaration) {
+// certainDeclarations returns the sheets' declarations that apply in every client, either !important or not.
+func (s *style) certainDeclarations(important bool) (list []*declaration) {
 	for _, e := range s.entries {
-		if e.sure && e.important == important {
+		if e.certain && e.important == important {
 			list = append(list, e.declaration)
 		}
 	}
 	return list
 }
 
-func (s *style) owned(important bool) (list []*declaration) {
+// ownDeclarations returns the declarations of the element's own attribute, either !important or not.
+func (s *style) ownDeclarations(important bool) (list []*declaration) {
 	for i := range s.own {
 		if s.own[i].important == important {
 			list = append(list, &s.own[i])
@@ -115,54 +130,61 @@ func (s *style) owned(important bool) (list []*declaration) {
 	return list
 }
 
-// inline chooses what goes in the attribute, the strongest first: all but what a plain value overrides.
-// A rule's !important is left off, since Outlook would drop the declaration; the rule stays, and still has it.
-func (p *page) inline(s *style) {
+// inline chooses the declarations that go in the attribute. It goes from the strongest to the weakest, and
+// leaves out those that a value which every client understands has overridden.
+//
+// A rule's !important is left off, since Outlook would drop the declaration. The rule stays in its sheet, and
+// still has it there.
+func (p *page) inline(computed *style) {
 	overrides := map[string][]entry{}
-	admit := func(e entry) bool {
-		p.budget.spend(len(overrides[e.name]))
-		for _, stronger := range overrides[e.name] {
-			sameRule := stronger.selector != nil && e.selector != nil && stronger.selector.rule == e.selector.rule
-			if stronger.value == e.value || !sameRule && stronger.isPlain() {
+	admit := func(candidate entry) bool {
+		p.budget.spend(len(overrides[candidate.name]))
+		for _, stronger := range overrides[candidate.name] {
+			sameRule := stronger.selector != nil && candidate.selector != nil &&
+				stronger.selector.rule == candidate.selector.rule
+			if stronger.value == candidate.value || !sameRule && stronger.isPlain() {
 				return false
 			}
 		}
-		overrides[e.name] = append(overrides[e.name], e)
+		overrides[candidate.name] = append(overrides[candidate.name], candidate)
 		return true
 	}
 	take := func(important bool) (taken []*declaration) {
-		for _, d := range s.owned(important) {
+		for _, d := range computed.ownDeclarations(important) {
 			overrides[d.name] = append(overrides[d.name], entry{declaration: d})
 		}
-		for i, e := range slices.Backward(s.entries) {
-			if !e.sure || e.important != important {
+		for i, candidate := range slices.Backward(computed.entries) {
+			if !candidate.certain || candidate.important != important {
 				continue
 			}
-			for _, e.declaration = range p.forms(e.declaration, s.variables) {
-				if admit(e) {
-					taken, s.entries[i].inlined = append(taken, e.declaration), true
+			for _, candidate.declaration = range p.inlineForms(candidate.declaration, computed.variables) {
+				if admit(candidate) {
+					taken = append(taken, candidate.declaration)
+					computed.entries[i].inlined = true
 				}
 			}
 		}
 		slices.Reverse(taken)
 		return taken
 	}
-	s.after = take(true)
-	s.before = take(false)
+	computed.after = take(true)
+	computed.before = take(false)
 }
 
-// forms returns how a declaration is written in an attribute, the strongest first.
-func (p *page) forms(d *declaration, v *variables) []*declaration {
-	if d.isVariable() || !strings.Contains(strings.ToLower(d.value), "var(") {
-		return []*declaration{d}
+// inlineForms returns the declarations by which d is written in an attribute, the strongest first. A var() is
+// replaced by its value. If variables depend on the client, a form that keeps the var() is given too.
+func (p *page) inlineForms(decl *declaration, vars *variables) []*declaration {
+	if decl.isVariable() || !strings.Contains(strings.ToLower(decl.value), "var(") {
+		return []*declaration{decl}
 	}
-	resolved, live := *d, *d
-	resolved.value, _ = resolver{budget: &p.budget}.resolve(d.value, v, 0)
+	resolved, live := *decl, *decl
+	resolved.value, _ = resolver{budget: &p.budget}.resolve(decl.value, vars, 0)
 	if strings.TrimSpace(resolved.value) == "" {
-		return []*declaration{d}
-	} else if !p.variablesVary {
+		return []*declaration{decl}
+	}
+	if !p.variablesVary {
 		return []*declaration{&resolved}
 	}
-	live.value, _ = resolver{budget: &p.budget, keep: true}.resolve(d.value, v, 0)
+	live.value, _ = resolver{budget: &p.budget, keep: true}.resolve(decl.value, vars, 0)
 	return []*declaration{&live, &resolved}
 }

@@ -19,10 +19,11 @@ import (
 const (
 	maxTags       = 100_000
 	maxDepth      = 500
-	maxAttributes = 64 // that selectors can see
+	maxAttributes = 64 // selectors do not see the attributes of a tag beyond these
 
+	// A page has a budget of leastSteps, and stepsPerByte for each of its bytes, up to mostSteps.
 	leastSteps, stepsPerByte, mostSteps = 500_000, 50, 30_000_000
-	// The steps that stand for the memory of a byte of CSS, and of a declaration in a cascade.
+	// Memory is paid for in steps too: tokenCost for a byte of CSS, and entryCost for a declaration in a cascade.
 	tokenCost, entryCost = 16, 8
 )
 
@@ -32,8 +33,8 @@ func Inline(source string) string {
 	return inlined
 }
 
-// Flatten inlines all that a desktop browser would apply, for a reader of style
-// attributes alone. It reports whether it could.
+// Flatten inlines all that a desktop browser would apply, for code that reads only style attributes. It reports
+// false, and returns the source as it is, for a page that is past the limits.
 func Flatten(source string) (string, bool) { return inline(source, forDesktop) }
 
 // forClients leaves a sheet's conditions for each client to judge.
@@ -41,7 +42,8 @@ func forClients(*sheet) {}
 
 // forDesktop lifts the conditions that hold in any desktop browser.
 func forDesktop(s *sheet) {
-	s.ignored, s.conditions = false, slices.DeleteFunc(s.conditions, anyScreen.MatchString)
+	s.ignored = false
+	s.conditions = slices.DeleteFunc(s.conditions, anyScreen.MatchString)
 	for _, r := range s.rules {
 		r.conditions = slices.DeleteFunc(slices.Clone(r.conditions), anyScreen.MatchString)
 	}
@@ -50,37 +52,41 @@ func forDesktop(s *sheet) {
 var anyScreen = regexp.MustCompile(`(?i)^@media\s+(only\s+)?(all|screen)\s*(,|$)`)
 
 func inline(source string, adjust func(*sheet)) (inlined string, ok bool) {
-	return new(memory).inline(source, adjust)
+	return new(arena).inline(source, adjust)
 }
 
-func (m *memory) inline(source string, adjust func(*sheet)) (inlined string, ok bool) {
-	// This runs in a worker, where a panic would end the program. A plainer mail beats that.
+func (a *arena) inline(source string, adjust func(*sheet)) (inlined string, ok bool) {
+	// This runs in a worker, where a panic would end the program. It is better to send the mail without inlining.
 	defer func() {
 		if recover() != nil {
-			inlined, ok = source, false
+			inlined = source
+			ok = false
 		}
 	}()
-	return m.rewrite(source, adjust)
+	return a.rewrite(source, adjust)
 }
 
-func (m *memory) rewrite(source string, adjust func(*sheet)) (_ string, ok bool) {
-	p := m.readPage(source)
-	if p == nil {
+// rewrite inlines a page, after adjust has been applied to each of its sheets. It fails if it passes a limit.
+func (a *arena) rewrite(source string, adjust func(*sheet)) (_ string, ok bool) {
+	page := a.readPage(source)
+	if page == nil {
 		return source, false
 	}
-	for _, s := range p.sheets {
-		if p.budget.spend(tokenCost * (s.text.to - s.text.from)) {
+	for _, s := range page.sheets {
+		if page.budget.spend(tokenCost * (s.text.to - s.text.from)) {
 			s.read(tokenize(source[s.text.from:s.text.to]), nil)
 			adjust(s)
 		}
 	}
-	if !slices.ContainsFunc(p.sheets, (*sheet).inlinable) {
+	if !slices.ContainsFunc(page.sheets, (*sheet).inlinable) {
 		return source, true
 	}
-	p.matchAll()
-	styles := p.cascade()
-	edits := p.tagEdits(p.sheetEdits(styles, p.promote(styles)))
-	if p.budget < 0 {
+	page.matchAll()
+	styles := page.cascade()
+	raised := page.promote(styles)
+	edits := page.sheetEdits(styles, raised)
+	edits = page.tagEdits(edits)
+	if page.budget < 0 {
 		return source, false
 	}
 	return apply(source, edits), true

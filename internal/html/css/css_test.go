@@ -11,7 +11,12 @@ import (
 // The browser tests compare far more pages with what Chromium makes of them.
 func TestInline(t *testing.T) {
 	for name, c := range map[string]struct{ sheet, body, wantSheet, wantBody string }{
-		"specificity": {`*{font-size:14px} h1{font-size:32px}`, `<h1>a</h1>`, `*{font-size:14px}`, `<h1 style="font-size:32px">a</h1>`},
+		"specificity": {
+			`*{font-size:14px} h1{font-size:32px}`,
+			`<h1>a</h1>`,
+			`*{font-size:14px}`,
+			`<h1 style="font-size:32px">a</h1>`,
+		},
 		"order, and the attribute last": {
 			`.b{color:red} .a{color:blue;margin:0} p{margin:1px}`, `<P CLASS='a b' style = 'top:0;' >`,
 			``, `<P CLASS='a b' style = 'color:blue;margin:0;top:0;' >`,
@@ -21,8 +26,10 @@ func TestInline(t *testing.T) {
 			`a:link{color:#06c}`, `<a id=pay style="color:#fff;background:#06c">`,
 		},
 		"a condition that won for some": {
-			`p{color:#000} @media (prefers-color-scheme:dark){p{color:#fff}} #x{color:red}`, `<p><p id=x><p style="color:blue">`,
-			" @media (prefers-color-scheme:dark){p{color:#fff}}\n@media (prefers-color-scheme:dark){p{color:#fff !important}}\n#x{color:red !important}",
+			`p{color:#000} @media (prefers-color-scheme:dark){p{color:#fff}} #x{color:red}`,
+			`<p><p id=x><p style="color:blue">`,
+			" @media (prefers-color-scheme:dark){p{color:#fff}}\n" +
+				"@media (prefers-color-scheme:dark){p{color:#fff !important}}\n#x{color:red !important}",
 			`<p style="color:#000"><p id=x style="color:red"><p style="color:blue;color:blue !important">`,
 		},
 		"important on either side": {
@@ -34,7 +41,9 @@ func TestInline(t *testing.T) {
 			``, `<p class=a style="background:#06c;background:linear-gradient(red,blue);color:red;color:oklch(1 0 0)">`,
 		},
 		"variables": {
-			`:root{--brand:#06c} p{background:var(--brand);color:var(--no,red);top:var(--no);margin:var(--no,1px)var(--no,2px)}`, `<p>`,
+			`:root{--brand:#06c} ` +
+				`p{background:var(--brand);color:var(--no,red);top:var(--no);margin:var(--no,1px)var(--no,2px)}`,
+			`<p>`,
 			`:root{--brand:#06c}`, `<p style="background:#06c;color:red;top:var(--no);margin:1px 2px">`,
 		},
 		"variables that vary": {
@@ -42,8 +51,11 @@ func TestInline(t *testing.T) {
 			`:root{--a:red} @media print{:root{--a:blue}}`, `<p style="color:red;color:var(--a,red)">`,
 		},
 		"what clients add": {
-			`a[x-apple-data-detectors]{color:inherit!important} [data-ogsc] p{color:#fff} #outlook a{padding:0} p{color:#000} a{top:0}`, `<p><a>`,
-			"a[x-apple-data-detectors]{color:inherit!important} [data-ogsc] p{color:#fff} #outlook a{padding:0} a{top:0}\n[data-ogsc] p{color:#fff !important}",
+			`a[x-apple-data-detectors]{color:inherit!important} [data-ogsc] p{color:#fff} #outlook a{padding:0} ` +
+				`p{color:#000} a{top:0}`,
+			`<p><a>`,
+			"a[x-apple-data-detectors]{color:inherit!important} [data-ogsc] p{color:#fff} #outlook a{padding:0} " +
+				"a{top:0}\n[data-ogsc] p{color:#fff !important}",
 			`<p style="color:#000"><a style="top:0">`,
 		},
 		"Gmail's markup": {
@@ -53,7 +65,8 @@ func TestInline(t *testing.T) {
 		},
 		"nested rules": {
 			`p{top:0;@media print{top:1px} &:hover{top:2px} b{left:0}}`, `<p><b>`,
-			"p{top:0;@media print{top:1px} &:hover{top:2px} b{left:0}}\n@media print{p{top:1px !important}}\n:is(p):hover{top:2px !important}",
+			"p{top:0;@media print{top:1px} &:hover{top:2px} b{left:0}}\n@media print{p{top:1px !important}}\n" +
+				":is(p):hover{top:2px !important}",
 			`<p style="top:0"><b style="left:0">`,
 		},
 		"what only Outlook reads": {
@@ -65,23 +78,40 @@ func TestInline(t *testing.T) {
 			``, "<!--[if mso]><style>p{top:1px;left:0}\np{top:1px !important}</style><![endif]--><p style=\"top:0\">",
 		},
 		"sheets that are left alone": {
-			`p{top:0}`, `<!--[if !mso]><!--><style>p{top:1px}</style><!--<![endif]--><style data-premailer="ignore">p{left:0}</style><p>`,
+			`p{top:0}`,
+			`<!--[if !mso]><!--><style>p{top:1px}</style><!--<![endif]--><style data-premailer="ignore">p{left:0}` +
+				`</style><p>`,
 			"\n@media all{p{top:1px !important}}",
-			`<!--[if !mso]><!--><style>p{top:1px}</style><!--<![endif]--><style data-premailer="ignore">p{left:0}</style><p style="top:0">`,
+			`<!--[if !mso]><!--><style>p{top:1px}</style><!--<![endif]--><style data-premailer="ignore">p{left:0}` +
+				`</style><p style="top:0">`,
 		},
 		"what is not understood": {
-			`@import url(a.css); @font-face{font-family:A} /* } */ p,p:-x{top:0} p{*zoom:1;left:0} p::before{top:0} @keyframes k{from{top:0}}`, `<p>`,
-			`@import url(a.css); @font-face{font-family:A} /* } */ p,p:-x{top:0} p{*zoom:1;left:0} p::before{top:0} @keyframes k{from{top:0}}`, `<p style="left:0">`,
+			`@import url(a.css); @font-face{font-family:A} /* } */ p,p:-x{top:0} p{*zoom:1;left:0} ` +
+				`p::before{top:0} @keyframes k{from{top:0}}`,
+			`<p>`,
+			`@import url(a.css); @font-face{font-family:A} /* } */ p,p:-x{top:0} p{*zoom:1;left:0} ` +
+				`p::before{top:0} @keyframes k{from{top:0}}`,
+			`<p style="left:0">`,
 		},
-		"a sheet that is cut short": {`b{top:0} p{left:0;content:"a`, `<p><b>`, ` p{left:0;content:"a`, `<p style="left:0"><b style="top:0">`},
+		"a sheet that is cut short": {
+			`b{top:0} p{left:0;content:"a`,
+			`<p><b>`,
+			` p{left:0;content:"a`,
+			`<p style="left:0"><b style="top:0">`,
+		},
 		"sizes for Outlook": {
-			`td,div,img{width:600px;height:0} .a{height:auto} .b{width:50%}`, `<div><img class=a width=1200 height=400><img class=b /><table><td width=5>`,
-			``, `<div style="width:600px;height:0"><img class=a width=1200 height=400 style="width:600px;height:auto">` +
-				`<img class=b style="height:0;width:50%" height="0" /><table><td width="600" style="width:600px;height:0" height="0">`,
+			`td,div,img{width:600px;height:0} .a{height:auto} .b{width:50%}`,
+			`<div><img class=a width=1200 height=400><img class=b /><table><td width=5>`,
+			``, `<div style="width:600px;height:0">` +
+				`<img class=a width=1200 height=400 style="width:600px;height:auto">` +
+				`<img class=b style="height:0;width:50%" height="0" /><table>` +
+				`<td width="600" style="width:600px;height:0" height="0">`,
 		},
 		"quotes": {
 			`p{font-family:"微软雅黑"} b{content:"a'&<"}`, `<p style><p style=top:0><b><p style=''>`,
-			``, `<p style="font-family:'微软雅黑'"><p style="font-family:'微软雅黑';top:0"><b style="content:&#34;a'&amp;&lt;&#34;"><p style='font-family:"微软雅黑"'>`,
+			``,
+			`<p style="font-family:'微软雅黑'"><p style="font-family:'微软雅黑';top:0">` +
+				`<b style="content:&#34;a'&amp;&lt;&#34;"><p style='font-family:"微软雅黑"'>`,
 		},
 		"a tag that a browser repeats": {`.a b{top:0}`, `<p class=a><b>1<p>2`, `.a b{top:0}`, `<p class=a><b>1<p>2`},
 	} {
@@ -95,7 +125,10 @@ func TestInline(t *testing.T) {
 }
 
 func TestTextInAnAttributeStaysText(t *testing.T) {
-	got := Inline(`<style>p{font-family:a} p:hover{font-family:b} p:focus{font-family:c!important}</style><p><p style="font-family:'&lt;/style&gt;&lt;b&gt;'">`)
+	got := Inline(
+		`<style>p{font-family:a} p:hover{font-family:b} p:focus{font-family:c!important}</style><p>` +
+			`<p style="font-family:'&lt;/style&gt;&lt;b&gt;'">`,
+	)
 	if !strings.Contains(got, "--own-") || strings.Count(got, "</style>") != 1 {
 		t.Error(got)
 	}
@@ -103,7 +136,8 @@ func TestTextInAnAttributeStaysText(t *testing.T) {
 
 func TestAFaultLeavesThePageAsItIs(t *testing.T) {
 	const source = "<style>p{top:0}</style><p>"
-	if got, ok := inline(source, func(*sheet) { panic("fault") }); got != source || ok {
+	got, ok := inline(source, func(*sheet) { panic("fault") })
+	if got != source || ok {
 		t.Errorf("got %s, %v", got, ok)
 	}
 }
@@ -112,13 +146,26 @@ func TestAFaultLeavesThePageAsItIs(t *testing.T) {
 var tangled = map[string]func(n int) string{
 	"rows": func(n int) string {
 		return `<style>tr:nth-child(odd) td,tr:nth-last-of-type(3n) b,.a~tr td{color:red}</style><table>` +
-			strings.Repeat(`<tr><td>A line of ordinary length that says what was bought, and what it cost</td><td><b>9</b></td></tr>`, n)
+			strings.Repeat(
+				`<tr><td>A line of ordinary length that says what was bought, and what it cost</td><td>`+
+					`<b>9</b></td></tr>`,
+				n,
+			)
 	},
 	"unclosed formats": func(n int) string {
-		return "<style>p{top:0}</style><div>" + strings.Repeat("<b id=1><i>", min(n, 200)) + "</div>" + strings.Repeat("<p>x</p>", 12*n)
+		return "<style>p{top:0}</style><div>" + strings.Repeat(
+			"<b id=1><i>",
+			min(n, 200),
+		) + "</div>" + strings.Repeat(
+			"<p>x</p>",
+			12*n,
+		)
 	},
 	"deep": func(n int) string {
-		return "<style>p div div div div div b,b{top:0}</style>" + strings.Repeat(strings.Repeat("<div><b>", 200)+strings.Repeat("</b></div>", 200), n/36)
+		return "<style>p div div div div div b,b{top:0}</style>" + strings.Repeat(
+			strings.Repeat("<div><b>", 200)+strings.Repeat("</b></div>", 200),
+			n/36,
+		)
 	},
 	"many rules": func(n int) string {
 		var sheet, body strings.Builder
@@ -163,7 +210,8 @@ func TestCostIsInProportion(t *testing.T) {
 	for wantInlined, pages := range map[bool]map[string]func(int) string{true: tangled, false: hopeless} {
 		for name, page := range pages {
 			small, _ := allocated(page(200))
-			if large, inlined := allocated(page(2000)); large > 15*small || inlined != wantInlined {
+			large, inlined := allocated(page(2000))
+			if large > 15*small || inlined != wantInlined {
 				t.Errorf("%s: %d bytes, then %d; inlined: %v", name, small, large, inlined)
 			}
 		}
@@ -187,15 +235,21 @@ func BenchmarkTangled(b *testing.B) {
 }
 
 func FuzzOnlyStylesChange(f *testing.F) {
-	f.Add(`@media print { p { a: b } } p > a[b="c"], .d:not(e), b:nth-child(2n+1) { f: url(g) !important; --h: var(--h) } @page { h: i } p{a:c}`, "<p class=d><b>")
+	f.Add(
+		`@media print { p { a: b } } p > a[b="c"], .d:not(e), b:nth-child(2n+1) { f: url(g) !important; --h: `+
+			`var(--h) } @page { h: i } p{a:c}`,
+		"<p class=d><b>",
+	)
 	styles := regexp.MustCompile(` (style|width|height)="[^"]*"`)
 	f.Fuzz(func(t *testing.T, rules, body string) {
 		source := "<style>" + rules + "</style>" + body
 		got, _ := rewrite(source, func(*sheet) {}) // so that a panic shows
-		if lower := strings.ToLower(rules + body); strings.Contains(rules, "<") || regexp.MustCompile("style|width|height").MatchString(lower) {
+		lower := strings.ToLower(rules + body)
+		if strings.Contains(rules, "<") || regexp.MustCompile("style|width|height").MatchString(lower) {
 			return
 		}
-		if _, rest, _ := strings.Cut(got, "</style>"); styles.ReplaceAllString(rest, "") != body {
+		_, rest, _ := strings.Cut(got, "</style>")
+		if styles.ReplaceAllString(rest, "") != body {
 			t.Errorf("got %s", got)
 		}
 	})

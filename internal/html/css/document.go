@@ -14,7 +14,7 @@ const maxCachedPage = 512 << 10
 type Document struct {
 	source string
 	cache  *Cache
-	work   *work // nil until it is needed
+	work   *workspace // nil until it is needed
 }
 
 // These labels tell a skeleton's two entries in the cache apart.
@@ -23,24 +23,25 @@ const (
 	labelPlan    = 'p'
 )
 
-// work is what a document needs to use the cache.
-type work struct {
+// workspace holds a document's skeleton, its key in the cache, and buffers that the next document can reuse.
+type workspace struct {
 	skeleton
 	key           digest
 	entry, filled []byte
-	memory        memory
+	arena         arena
 }
 
-var spareWork = sync.Pool{New: func() any { return new(work) }}
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
-// Open returns a page as a document. To close it saves the next one some memory.
+// Open returns a page as a document. Close the document after use, so that the next one can reuse its memory.
 func (c *Cache) Open(source string) *Document { return &Document{source: source, cache: c} }
 
 // Close gives up the document's buffers.
 func (d *Document) Close() {
 	if d.work != nil && max(cap(d.work.entry), cap(d.work.filled)) <= 2*maxCachedPage {
-		d.work.source, d.work.key = "", digest{}
-		spareWork.Put(d.work)
+		d.work.source = ""
+		d.work.key = digest{}
+		workspaces.Put(d.work)
 	}
 	d.work = nil
 }
@@ -48,7 +49,7 @@ func (d *Document) Close() {
 // Source returns the page as it was given.
 func (d *Document) Source() string { return d.source }
 
-// SetSource makes the document that of another page, unless it is the same.
+// SetSource replaces the document's page. If the source is the same as before, the skeleton is kept.
 func (d *Document) SetSource(source string) {
 	if source != d.source {
 		d.Close()
@@ -64,7 +65,7 @@ func (d *Document) Inline() string {
 		return d.source
 	}
 	asBytes := func(inlined string) []byte { return append(d.work.entry[:0], inlined...) }
-	inlined, ok := d.remembered(labelInlined, forClients, asBytes)
+	inlined, ok := d.cachedEntry(labelInlined, forClients, asBytes)
 	if !ok {
 		return Inline(d.source)
 	}
@@ -76,11 +77,11 @@ func (d *Document) Inline() string {
 // remembers the plan, so derive must be the same for all of its documents. The bytes are good until the document
 // is inlined or closed. It fails if the document does not use the cache, or the plan is empty.
 func (d *Document) Plan(derive func(flatSkeleton string) []byte) (plan []byte, ok bool) {
-	return d.remembered(labelPlan, forDesktop, derive)
+	return d.cachedEntry(labelPlan, forDesktop, derive)
 }
 
-// Fill appends a part of a skeleton to out, with a blank for each [Placeholder].
-// The part's first placeholder has so many before it in the skeleton.
+// Fill appends a part of a skeleton to out, with the page's own text in place of each [Placeholder]. before is
+// the number of placeholders that precede the part in the skeleton.
 func (d *Document) Fill(out, part []byte, before int) []byte { return d.work.fill(out, part, before) }
 
 // findSkeleton makes the skeleton at its first call. It reports false for a page that does not use the cache.
@@ -91,28 +92,31 @@ func (d *Document) findSkeleton() bool {
 	if d.cache == nil || len(d.source) > maxCachedPage || strings.IndexByte(d.source, Placeholder) >= 0 {
 		return false
 	}
-	d.work = spareWork.Get().(*work)
+	d.work = workspaces.Get().(*workspace)
 	d.work.read(d.source)
 	d.work.key = sha256.Sum256(d.work.text)
 	return true
 }
 
-// remembered returns the skeleton's entry with a label, which it derives from the inlined skeleton if need be.
-// It fails for a skeleton that is past the limits. The page may be within them, since they grow with its size.
-func (d *Document) remembered(label byte, adjust func(*sheet), derive func(string) []byte) (_ []byte, ok bool) {
+// cachedEntry returns the skeleton's entry with a label. On a miss, it inlines the skeleton and derives the
+// entry from the result.
+//
+// It fails for a skeleton that is past the limits. The page itself may still be within them, since they grow
+// with its size.
+func (d *Document) cachedEntry(label byte, adjust func(*sheet), derive func(string) []byte) (_ []byte, ok bool) {
 	usesCache := d.findSkeleton()
 	if !usesCache {
 		return nil, false
 	}
-	w := d.work
-	w.entry, ok = d.cache.load(w.entry, w.key, label)
+	work := d.work
+	work.entry, ok = d.cache.load(work.entry, work.key, label)
 	if !ok {
-		inlined, withinLimits := w.memory.inline(string(w.text), adjust)
-		w.memory.reset()
+		inlined, withinLimits := work.arena.inline(string(work.text), adjust)
+		work.arena.reset()
 		if withinLimits {
-			w.entry = derive(inlined)
+			work.entry = derive(inlined)
 		}
-		d.cache.store(w.entry, w.key, label)
+		d.cache.store(work.entry, work.key, label)
 	}
-	return w.entry, len(w.entry) > 0
+	return work.entry, len(work.entry) > 0
 }

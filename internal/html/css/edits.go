@@ -6,67 +6,71 @@ import (
 	"strings"
 )
 
-// sheetEdits takes out the rules that are inlined whole, and adds the repeats.
+// sheetEdits returns the edits to the style sheets. They remove the rules that have been inlined completely,
+// and add the rules that repeat promoted and raised declarations.
 func (p *page) sheetEdits(styles []*style, raised []*declaration) (edits []edit) {
-	repeats := p.repeats(styles, raised)
-	for _, s := range p.sheets {
-		for _, r := range s.rules {
+	repeats := p.repeatedRules(styles, raised)
+	for _, sheet := range p.sheets {
+		for _, r := range sheet.rules {
 			if !r.stays {
-				from := s.text.from + len(strings.TrimRight(p.source[s.text.from:r.text.from], " \t\r\n"))
+				from := sheet.text.from + len(strings.TrimRight(p.source[sheet.text.from:r.text.from], " \t\r\n"))
 				edits = append(edits, edit{span: span{from, r.text.to}})
 			}
 		}
-		if added := repeats[s]; added != nil && added.Len() > 0 {
-			edits = append(edits, edit{span{s.end, s.end}, added.String()})
+		added := repeats[sheet]
+		if added != nil && added.Len() > 0 {
+			edits = append(edits, edit{span{sheet.end, sheet.end}, added.String()})
 		}
 	}
 	return edits
 }
 
-// tagEdits appends those of the start tags.
+// tagEdits appends the edits to the start tags: their style attributes, and the sizes that Outlook needs.
 func (p *page) tagEdits(edits []edit) []edit {
 	edits = slices.Grow(edits, len(p.tags))
-	for _, t := range p.tags {
-		if t.element == nil || t.fixed || p.budget < 0 {
+	for _, tag := range p.tags {
+		if tag.element == nil || tag.readOnly || p.budget < 0 {
 			continue
 		}
-		s := t.element.style
-		if own := p.source[t.style.from:t.style.to]; s.written == nil || s.written.own != own {
-			s.written = s.write(own)
+		style := tag.element.style
+		own := p.source[tag.style.from:tag.style.to]
+		if style.written == nil || style.written.own != own {
+			style.written = style.write(own)
 		}
-		if s.written.value == "" {
+		if style.written.value == "" {
 			continue
 		}
-		p.budget.spend(len(s.written.value))
-		if t.style.to == 0 {
-			edits = append(edits, edit{span{t.end, t.end}, s.written.attribute})
+		p.budget.spend(len(style.written.value))
+		if tag.style.to == 0 {
+			edits = append(edits, edit{span{tag.end, tag.end}, style.written.attribute})
 		} else {
-			edits = append(edits, p.set(t, "style", t.style, s.written.value))
+			edits = append(edits, p.setAttribute(tag, "style", tag.style, style.written.value))
 		}
-		if s.written.width+s.written.height != "" && sized[t.name] {
-			edits = append(edits, p.sizeEdits(t, s.written.width, s.written.height)...)
+		if style.written.width+style.written.height != "" && sized[tag.name] {
+			edits = append(edits, p.sizeEdits(tag, style.written.width, style.written.height)...)
 		}
 	}
 	return edits
 }
 
-// written is a style as it goes in the tags whose own attribute is written in one way.
-type written struct {
+// styleText is the text of a style's attribute. It suits every tag whose own attribute is spelled as own is.
+type styleText struct {
 	own              string
 	value, attribute string // "" if there is nothing to add
 	width, height    string
 }
 
-func (s *style) write(own string) *written {
+// write combines the inlined declarations with a tag's own attribute, which is given as the source spells it.
+func (s *style) write(own string) *styleText {
 	before, after := join(s.before, ""), s.ending()
 	if before+after == "" {
-		return &written{own: own}
+		return &styleText{own: own}
 	}
 	value := styleValue(own, before, after)
-	return &written{own, value, " style=" + value, s.winner("width"), s.winner("height")}
+	return &styleText{own, value, " style=" + value, s.winner("width"), s.winner("height")}
 }
 
-// ending is what follows the attribute's own declarations.
+// ending returns what follows the attribute's own declarations.
 func (s *style) ending() string {
 	guard := join(s.guarded, " !important")
 	if s.mark != "" {
@@ -104,8 +108,9 @@ func styleValue(own, before, after string) string {
 
 var attributeEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
-// set gives an attribute a value, which has its quotes.
-func (p *page) set(t *tag, name string, old span, value string) edit {
+// setAttribute returns the edit that gives an attribute a value, which must include its quotes. old is the span
+// of the present value, or zero if the tag lacks the attribute.
+func (p *page) setAttribute(t *tag, name string, old span, value string) edit {
 	switch {
 	case old.to == 0:
 		return edit{span{t.end, t.end}, " " + name + "=" + value}
@@ -118,24 +123,30 @@ func (p *page) set(t *tag, name string, old span, value string) edit {
 // sized are the elements whose size Outlook takes from attributes alone.
 var sized = setOf("table tr td th col img hr")
 
-func (p *page) sizeEdits(t *tag, width, height string) (edits []edit) {
-	for _, side := range []struct {
-		name, value, across string
+// sizeEdits copies a width and a height in pixels from the style to the attributes of those names.
+func (p *page) sizeEdits(startTag *tag, width, height string) (edits []edit) {
+	type dimension struct {
+		name, value, across string // across is the value of the other dimension
 		old, oldAcross      span
-	}{{"width", width, height, t.width, t.height}, {"height", height, width, t.height, t.width}} {
+	}
+	for _, side := range []dimension{
+		{"width", width, height, startTag.width, startTag.height},
+		{"height", height, width, startTag.height, startTag.width},
+	} {
 		// With height:auto, a new width beside the old height would stretch an image.
-		stretches := t.name == "img" && side.across != "" && pixels(side.across) == "" && side.oldAcross.to != 0
+		stretches := startTag.name == "img" && side.across != "" && pixels(side.across) == "" && side.oldAcross.to != 0
 		size := pixels(side.value)
-		if old, _ := t.attribute(side.name); size != "" && size != old && !stretches {
-			edits = append(edits, p.set(t, side.name, side.old, `"`+size+`"`))
+		old, _ := startTag.attribute(side.name)
+		if size != "" && size != old && !stretches {
+			edits = append(edits, p.setAttribute(startTag, side.name, side.old, `"`+size+`"`))
 		}
 	}
 	return edits
 }
 
-// winner returns the attribute's value for a property, or "".
+// winner returns the value that a property ends up with in the attribute, or "".
 func (s *style) winner(name string) (value string) {
-	for _, list := range [][]*declaration{s.before, s.owned(false), s.after, s.owned(true)} {
+	for _, list := range [][]*declaration{s.before, s.ownDeclarations(false), s.after, s.ownDeclarations(true)} {
 		for _, d := range list {
 			if d.name == name {
 				value = d.value

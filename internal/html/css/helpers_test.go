@@ -2,8 +2,8 @@ package css
 
 // These work in memory of their own.
 
-func newPage(source string) *page { return new(memory).newPage(source) }
+func newPage(source string) *page { return new(arena).newPage(source) }
 
 func rewrite(source string, adjust func(*sheet)) (string, bool) {
-	return new(memory).rewrite(source, adjust)
+	return new(arena).rewrite(source, adjust)
 }

@@ -5,118 +5,123 @@ import (
 	"slices"
 )
 
-// match says whether a selector applies to an element. With maybe, only the client can tell.
-type match int8
+// verdict says whether a selector applies to an element. With maybe, only the client can tell. The order lets
+// min serve as "and", and max as "or".
+type verdict int8
 
 const (
-	no match = iota
+	no verdict = iota
 	maybe
 	yes
 )
 
-type test func(*element, *budget) match
+// elementTest is one condition of a selector, such as a class or :first-child.
+type elementTest func(*element, *budget) verdict
 
-func always(m match) test { return func(*element, *budget) match { return m } }
+func always(m verdict) elementTest { return func(*element, *budget) verdict { return m } }
 
-func matchIf(matches bool) match {
+func matchIf(matches bool) verdict {
 	if matches {
 		return yes
 	}
 	return no
 }
 
-// budget is the steps that a page may yet take.
+// budget is the number of steps that a page may still take. It is negative once the page has taken too many.
 type budget int
 
-// spend reports whether there were enough.
+// spend takes steps from the budget, and reports whether there were enough.
 func (b *budget) spend(steps int) bool {
 	*b -= budget(steps)
 	return *b >= 0
 }
 
-// match tries a compound, and those before it.
-func (c *compound) match(e *element, b *budget) match {
-	if e == nil || !b.spend(len(c.tests)) || e.bits&c.bits != c.bits {
+// match tests an element against a compound, and its ancestors or siblings against the compounds before that.
+func (c *compound) match(elem *element, steps *budget) verdict {
+	if elem == nil || !steps.spend(len(c.tests)) || elem.bits&c.bits != c.bits {
 		return no
 	}
-	m := yes
+	result := yes
 	for _, test := range c.tests {
-		m = min(m, test(e, b))
-		if m == no {
+		result = min(result, test(elem, steps))
+		if result == no {
 			return no
 		}
 	}
-	if c.byClient && e.name == "body" && (c.combinator == '+' || c.combinator == '~') {
+	if c.byClient && elem.name == "body" && (c.combinator == '+' || c.combinator == '~') {
 		return maybe
 	}
 	switch c.combinator {
 	case '>':
-		return min(m, c.before.match(e.parent, b))
+		return min(result, c.before.match(elem.parent, steps))
 	case '+':
-		return min(m, c.before.match(e.previous, b))
+		return min(result, c.before.match(elem.previous, steps))
 	case ' ':
-		return min(m, c.before.reach(e, func(e *element) *element { return e.parent }, b))
+		return min(result, c.before.matchAlong(elem, func(e *element) *element { return e.parent }, steps))
 	case '~':
-		return min(m, c.before.reach(e, func(e *element) *element { return e.previous }, b))
+		return min(result, c.before.matchAlong(elem, func(e *element) *element { return e.previous }, steps))
 	}
-	return m
+	return result
 }
 
-// reach returns the best match among an element's ancestors or earlier siblings.
-// Most ways are short, and cheaper to walk again than to remember.
-func (c *compound) reach(e *element, next func(*element) *element, b *budget) (best match) {
-	for steps := 0; c.before == nil && steps < shortWay && next(e) != nil; steps++ {
-		e = next(e)
-		best = max(best, c.match(e, b))
+// matchAlong returns the best match among the elements that next leads to: ancestors or earlier siblings. Most
+// such walks are short, and cheaper to repeat than to remember.
+func (c *compound) matchAlong(elem *element, next func(*element) *element, remaining *budget) (best verdict) {
+	for steps := 0; c.before == nil && steps < maxShortWalk && next(elem) != nil; steps++ {
+		elem = next(elem)
+		best = max(best, c.match(elem, remaining))
 		if best == yes {
 			return yes
 		}
 	}
-	return max(best, c.reachFar(e, next, b))
+	return max(best, c.matchAlongCached(elem, next, remaining))
 }
 
-const shortWay = 16
+// maxShortWalk is how many elements matchAlong tries before it starts to remember answers.
+const maxShortWalk = 16
 
-// reachFar remembers each answer, so that no way is walked twice.
-func (c *compound) reachFar(e *element, next func(*element) *element, b *budget) match {
-	e = next(e)
-	if e == nil {
+// matchAlongCached is matchAlong for a long walk. It remembers each answer, so that no element is tried twice.
+func (c *compound) matchAlongCached(elem *element, next func(*element) *element, steps *budget) verdict {
+	elem = next(elem)
+	if elem == nil {
 		return min(maybe, matchIf(c.byClient))
 	}
-	m, known := c.reached[e]
+	result, known := c.cachedMatches[elem]
 	if known {
-		return m
+		return result
 	}
-	m = c.match(e, b)
-	if m != yes && b.spend(1) {
-		m = max(m, c.reachFar(e, next, b))
+	result = c.match(elem, steps)
+	if result != yes && steps.spend(1) {
+		result = max(result, c.matchAlongCached(elem, next, steps))
 	}
-	if c.reached == nil {
-		c.reached = map[*element]match{}
+	if c.cachedMatches == nil {
+		c.cachedMatches = map[*element]verdict{}
 	}
-	c.reached[e] = m
-	return m
+	c.cachedMatches[elem] = result
+	return result
 }
 
-// matches is a list of the selectors that apply to an element, the strongest
-// first. Elements to which the same ones apply share it.
-type matches struct {
+// matchList is a linked list of the selectors that apply to an element, the strongest first. Elements to which
+// the same selectors apply share one list.
+type matchList struct {
 	selector *selector
-	// sure is set if the rule applies in every client, and may be inlined.
-	sure   bool
-	weaker *matches
+	// certain is set if the rule applies in every client, and may be inlined.
+	certain bool
+	weaker  *matchList
 
-	lastSure, lastUnsure *matches // made from this one
-	lastStyle            *style   // that an element with these got, and the next most likely gets
+	lastCertain, lastUncertain *matchList // the lists that with last made from this one, for reuse
+	// lastStyle is the style of the last element with this list, which the next one probably shares.
+	lastStyle *style
 }
 
-func (m *matches) with(s *selector, sure bool) *matches {
-	last := &m.lastUnsure
-	if sure {
-		last = &m.lastSure
+// with returns the list with a stronger selector in front.
+func (m *matchList) with(sel *selector, certain bool) *matchList {
+	last := &m.lastUncertain
+	if certain {
+		last = &m.lastCertain
 	}
-	if *last == nil || (*last).selector != s {
-		*last = &matches{selector: s, sure: sure, weaker: m}
+	if *last == nil || (*last).selector != sel {
+		*last = &matchList{selector: sel, certain: certain, weaker: m}
 	}
 	return *last
 }
@@ -130,28 +135,32 @@ func (p *page) matchAll() {
 		}
 	}
 	slices.SortStableFunc(selectors, func(a, b *selector) int { return cmp.Compare(a.specificity, b.specificity) })
-	byName, none := p.index(selectors), &matches{}
+	byName := p.index(selectors)
+	none := &matchList{}
 	for _, e := range p.elements {
 		e.matches = none
 	}
-	for _, s := range selectors {
+	for _, sel := range selectors {
 		found := false
-		for _, e := range p.candidates(s.subject, byName) {
-			if m := s.subject.match(e, &p.budget); m != no {
-				e.matches, found = e.matches.with(s, m == yes && s.rule.inlinable()), true
-				p.variablesVary = p.variablesVary || !e.matches.sure && s.rule.setsVariables
+		for _, e := range p.candidates(sel.subject, byName) {
+			verdict := sel.subject.match(e, &p.budget)
+			if verdict != no {
+				found = true
+				e.matches = e.matches.with(sel, verdict == yes && sel.rule.inlinable())
+				p.variablesVary = p.variablesVary || !e.matches.certain && sel.rule.setsVariables
 			} else if p.budget < 0 {
 				return
 			}
 		}
-		s.rule.stays = s.rule.stays || !found || !s.rule.inlinable() || p.mayMatchUnseen(s)
-		for c := s.subject; c != nil; c = c.before {
-			c.reached = nil
+		sel.rule.stays = sel.rule.stays || !found || !sel.rule.inlinable() || p.mayMatchAddedMarkup(sel)
+		for c := sel.subject; c != nil; c = c.before {
+			c.cachedMatches = nil
 		}
 	}
 }
 
-func (p *page) candidates(subject *compound, byName map[string]*named) []*element {
+// candidates returns the elements that are worth testing against a selector: those with its subject's rarest name.
+func (p *page) candidates(subject *compound, byName map[string]*nameEntry) []*element {
 	for c := subject; c != nil && !c.byClient; c = c.before {
 		if slices.ContainsFunc(c.names, func(name string) bool { return len(byName[name].elements) == 0 }) {
 			return nil
@@ -166,15 +175,15 @@ func (p *page) candidates(subject *compound, byName map[string]*named) []*elemen
 	return fewest
 }
 
-// mayMatchUnseen is true if a selector could also apply to a link that a client
+// mayMatchAddedMarkup is true if a selector could also apply to a link that a client
 // adds, or through markup that only Outlook reads.
-func (p *page) mayMatchUnseen(s *selector) bool {
-	for c := s.subject; c != nil; c = c.before {
+func (p *page) mayMatchAddedMarkup(sel *selector) bool {
+	for c := sel.subject; c != nil; c = c.before {
 		if slices.ContainsFunc(c.names, func(name string) bool { return p.outlookNames[name] }) {
 			return true
 		}
 	}
-	return !slices.ContainsFunc(s.subject.names, func(name string) bool {
+	return !slices.ContainsFunc(sel.subject.names, func(name string) bool {
 		return name != "a" && name != "span"
 	})
 }

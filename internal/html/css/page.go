@@ -14,12 +14,12 @@ import (
 type page struct {
 	source string
 	budget budget
-	memory *memory
+	arena  *arena
 
 	sheets   []*sheet
 	tags     []*tag // the start tags, in the source's order
 	elements []*element
-	// outlookNames are those of the elements inside conditional comments.
+	// outlookNames holds the types, .classes and #ids of the elements inside conditional comments.
 	outlookNames map[string]bool
 	// variablesVary is set if some variable depends on the client.
 	variablesVary bool
@@ -34,31 +34,35 @@ type builder interface {
 	finish() (ok bool)
 }
 
-func (m *memory) newPage(source string) *page {
+func (a *arena) newPage(source string) *page {
 	steps := min(leastSteps+stepsPerByte*len(source), mostSteps)
 	likelyTags := min(strings.Count(source, "<")*2/3, maxTags)
 	return &page{
 		source:       source,
 		budget:       budget(steps),
-		memory:       m,
+		arena:        a,
 		tags:         make([]*tag, 0, likelyTags),
 		elements:     make([]*element, 0, likelyTags),
 		outlookNames: map[string]bool{},
 	}
 }
 
-// readPage returns nil for a page that is past the limits.
-func (m *memory) readPage(source string) *page {
-	p, whole := m.newPage(source), span{0, len(source)}
-	if b := newNesting(p); !p.scan(whole, b) {
+// readPage builds a page's tree, with the simple builder if that can. It returns nil for a page past the limits.
+func (a *arena) readPage(source string) *page {
+	page := a.newPage(source)
+	whole := span{0, len(source)}
+	simple := newSimpleBuilder(page)
+	if !page.scan(whole, simple) {
 		return nil
-	} else if b.finish() {
-		return p
 	}
-	m.reset()
-	p = m.newPage(source)
-	if b := newOutline(p); p.scan(whole, b) && b.finish() {
-		return p
+	if simple.finish() {
+		return page
+	}
+	a.reset()
+	page = a.newPage(source)
+	full := newOutlineBuilder(page)
+	if page.scan(whole, full) && full.finish() {
+		return page
 	}
 	return nil
 }
@@ -73,9 +77,10 @@ type tag struct {
 	// These are the values as written, with their quotes. One that is absent is zero.
 	style, width, height span
 
-	element *element // the first that it starts; a browser repeats a tag that is left open
-	// fixed is set if no one style suits all that it starts.
-	fixed bool
+	// element is the first element that the tag starts. There may be more: a browser repeats a tag that is left open.
+	element *element
+	// readOnly is set if the tag starts several elements that need different styles, so that it cannot be edited.
+	readOnly bool
 }
 
 func (t *tag) attribute(name string) (value string, ok bool) {
@@ -87,9 +92,13 @@ func (t *tag) attribute(name string) (value string, ok bool) {
 	return "", false
 }
 
-// names yields what selectors call a tag's element.
+// names yields the names by which selectors can find a tag's element: its type, its #id and its .classes.
 func (t *tag) names(yield func(string) bool) {
-	if id, _ := t.attribute("id"); !yield(t.name) || id != "" && !yield("#"+id) {
+	if !yield(t.name) {
+		return
+	}
+	id, _ := t.attribute("id")
+	if id != "" && !yield("#"+id) {
 		return
 	}
 	classes, _ := t.attribute("class")
@@ -115,14 +124,16 @@ func isWordByte(c byte) bool {
 	return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '_'
 }
 
-// scan reads a part of the source. Without a builder, that is the inside of a comment.
+// scan reads a part of the source, and gives its tokens to a builder. The builder is nil for the inside of a
+// conditional comment, from which only sheets and names are taken. It fails for a page that is past the limits.
 func (p *page) scan(part span, out builder) (ok bool) {
-	z := markup.NewTokenizer(append(make([]byte, 0, part.to-part.from+1), p.source[part.from:part.to]...))
-	offset := func() int { return part.from + z.Offset() }
+	tokenizer := markup.NewTokenizer(append(make([]byte, 0, part.to-part.from+1), p.source[part.from:part.to]...))
+	offset := func() int { return part.from + tokenizer.Offset() }
 	var open *sheet
-	for revealed := 0; len(p.tags) <= maxTags && p.budget.spend(1); {
+	revealed := 0 // how many conditional comments are open whose content all clients but Outlook show
+	for len(p.tags) <= maxTags && p.budget.spend(1) {
 		from := offset()
-		kind, text := z.Next()
+		kind, text := tokenizer.Next()
 		raw := p.source[from:offset()]
 		if open != nil && kind == lexer.TextToken {
 			open.text.to = offset()
@@ -132,15 +143,17 @@ func (p *page) scan(part span, out builder) (ok bool) {
 		case lexer.ErrorToken:
 			return true
 		case lexer.StartTagToken:
-			t := p.readTag(&z, p.textAt(from+1, text), offset)
-			if t == nil {
+			tag := p.readTag(&tokenizer, p.textAt(from+1, text), offset)
+			if tag == nil {
 				return true
-			} else if t.name == "style" {
-				open = p.addSheet(t, offset(), revealed > 0, out == nil)
 			}
-			p.addTag(t, out)
+			if tag.name == "style" {
+				open = p.addSheet(tag, offset(), revealed > 0, out == nil)
+			}
+			p.addTag(tag, out)
 		case lexer.CommentToken:
-			start, ends := conditionStart(raw), bytes.Contains(text, []byte("[endif]"))
+			start := conditionStart(raw)
+			ends := bytes.Contains(text, []byte("[endif]"))
 			switch {
 			case out == nil:
 			case start != "" && ends:
@@ -151,13 +164,14 @@ func (p *page) scan(part span, out builder) (ok bool) {
 				revealed = max(revealed-1, 0)
 			}
 		default:
-			pass(out, kind, text, raw)
+			passToken(out, kind, text, raw)
 		}
 	}
 	return false
 }
 
-func pass(out builder, kind lexer.TokenType, text []byte, raw string) {
+// passToken gives the builder, if there is one, an end tag, a doctype or a text.
+func passToken(out builder, kind lexer.TokenType, text []byte, raw string) {
 	switch {
 	case out == nil:
 	case kind == lexer.EndTagToken:
@@ -178,74 +192,80 @@ func isWhiteSpace(text string) bool {
 	return true
 }
 
-// textAt returns text as a string, which needs no memory if the source has it there.
+// textAt returns text as a string. It allocates nothing if the source has the same bytes at the offset.
 func (p *page) textAt(offset int, text []byte) string {
-	if same := p.source[offset:min(offset+len(text), len(p.source))]; same == string(text) {
+	same := p.source[offset:min(offset+len(text), len(p.source))]
+	if same == string(text) {
 		return same
 	}
 	return string(text)
 }
 
-func (p *page) addTag(t *tag, out builder) {
+func (p *page) addTag(startTag *tag, out builder) {
 	if out != nil {
-		out.start(t)
-		p.tags = append(p.tags, t)
+		out.start(startTag)
+		p.tags = append(p.tags, startTag)
 		return
 	}
-	for name := range t.names {
+	for name := range startTag.names {
 		p.outlookNames[name] = true
 	}
 }
 
-// readTag returns nil if the tag never ends.
+// readTag reads the attributes of a start tag. It returns nil if the tag never ends.
 func (p *page) readTag(z *markup.Tokenizer, name string, offset func() int) *tag {
-	t := &p.memory.tags.take(1)[0]
-	t.name, t.end, t.attributes = name, offset(), p.memory.attributes.room(maxAttributes)[:0]
+	tag := &p.arena.tags.take(1)[0]
+	tag.name = name
+	tag.end = offset()
+	tag.attributes = p.arena.attributes.peek(maxAttributes)[:0]
 	var ok bool
-	t.selfClosed, ok = z.Attributes(func(name, raw []byte) {
+	tag.selfClosed, ok = z.Attributes(func(name, raw []byte) {
 		var at *span
 		switch string(name) {
 		case "style":
-			at = &t.style
+			at = &tag.style
 		case "width":
-			at = &t.width
+			at = &tag.width
 		case "height":
-			at = &t.height
+			at = &tag.height
 		}
 		if at != nil && at.to == 0 {
 			*at = span{offset() - len(raw), offset()}
 		}
-		if len(t.attributes) < maxAttributes {
+		if len(tag.attributes) < maxAttributes {
 			value := p.source[offset()-len(raw) : offset()]
 			if len(value) >= 2 && value[0] == '"' && !strings.Contains(value, "&") {
 				value = value[1 : len(value)-1]
 			} else {
 				value = string(markup.Value(raw))
 			}
-			t.attributes = append(t.attributes, html.Attribute{Key: p.textAt(t.end+1, name), Val: value})
+			tag.attributes = append(tag.attributes, html.Attribute{Key: p.textAt(tag.end+1, name), Val: value})
 		}
-		if len(raw) > 0 { // after "a=", what followed would be its value
-			t.end = offset()
+		if len(raw) > 0 { // a new attribute cannot go after "a=", where it would become the value of a
+			tag.end = offset()
 		}
 	})
-	p.memory.attributes.take(len(t.attributes))
+	p.arena.attributes.take(len(tag.attributes))
 	if !ok {
 		return nil
 	}
-	return t
+	return tag
 }
 
-func (p *page) addSheet(t *tag, from int, notForOutlook, forOutlook bool) *sheet {
-	if kind, _ := t.attribute("type"); kind != "" && !strings.EqualFold(kind, "text/css") {
+// addSheet adds the sheet of a style tag, whose text starts at from. It returns nil if that is not CSS.
+func (p *page) addSheet(startTag *tag, from int, notForOutlook, forOutlook bool) *sheet {
+	kind, _ := startTag.attribute("type")
+	if kind != "" && !strings.EqualFold(kind, "text/css") {
 		return nil
 	}
-	mark, _ := t.attribute("data-premailer")
-	s := &sheet{text: span{from, from}, end: from, forOutlook: forOutlook, ignored: mark == "ignore"}
-	if media, _ := t.attribute("media"); media != "" && !strings.EqualFold(strings.TrimSpace(media), "all") {
-		s.conditions = []string{"@media " + media}
+	mark, _ := startTag.attribute("data-premailer")
+	added := &sheet{text: span{from, from}, end: from, forOutlook: forOutlook, ignored: mark == "ignore"}
+	media, _ := startTag.attribute("media")
+	if media != "" && !strings.EqualFold(strings.TrimSpace(media), "all") {
+		added.conditions = []string{"@media " + media}
 	} else if notForOutlook {
-		s.conditions = []string{"@media all"} // Outlook passes over every at-rule
+		added.conditions = []string{"@media all"} // Outlook passes over every at-rule
 	}
-	p.sheets = append(p.sheets, s)
-	return s
+	p.sheets = append(p.sheets, added)
+	return added
 }

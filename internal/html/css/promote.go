@@ -14,7 +14,8 @@ import (
 //   - One in the author's own attribute is guarded: repeated as !important there.
 //   - One that was !important already is raised: repeated with a higher specificity.
 
-// promote settles all that, and returns a declaration of each family that is to be raised.
+// promote decides which declarations are promoted and guarded. It returns one declaration of each family whose
+// !important declarations must be raised.
 func (p *page) promote(styles []*style) (raised []*declaration) {
 	for again := true; again && p.budget >= 0; {
 		again = false
@@ -27,14 +28,18 @@ func (p *page) promote(styles []*style) (raised []*declaration) {
 			raised = append(raised, d)
 		}
 	}
-	for i, s := range styles {
-		for _, e := range s.entries {
-			if *e.promoted && p.budget.spend(len(s.entries)+len(s.own)*len(s.own)+len(raised)) && s.guard(e, i) {
-				raise(e.declaration)
+	for i, style := range styles {
+		for _, candidate := range style.entries {
+			if !*candidate.promoted {
+				continue
+			}
+			cost := len(style.entries) + len(style.own)*len(style.own) + len(raised)
+			if p.budget.spend(cost) && style.guard(candidate, i) {
+				raise(candidate.declaration)
 			}
 		}
-		if s.mark != "" {
-			for _, d := range s.guarded {
+		if style.mark != "" {
+			for _, d := range style.guarded {
 				raise(d)
 			}
 		}
@@ -42,20 +47,23 @@ func (p *page) promote(styles []*style) (raised []*declaration) {
 	return raised
 }
 
+// promote marks the entries of one style that must be promoted, and reports whether it marked any new one.
+// Styles share those marks, so one style's can call for more in another.
 func (s *style) promote(b *budget) (changed bool) {
 	var promoted, inlined []*declaration // so far
-	for _, e := range s.entries {
-		if e.important || !b.spend(1+len(promoted)) || !e.sure && !b.spend(len(inlined)) {
+	for _, candidate := range s.entries {
+		if candidate.important || !b.spend(1+len(promoted)) || !candidate.certain && !b.spend(len(inlined)) {
 			continue
 		}
-		if !*e.promoted &&
-			(slices.ContainsFunc(promoted, e.overlaps) || !e.sure && slices.ContainsFunc(inlined, e.overlaps)) {
-			*e.promoted, changed = true, true
+		if !*candidate.promoted &&
+			(slices.ContainsFunc(promoted, candidate.overlaps) ||
+				!candidate.certain && slices.ContainsFunc(inlined, candidate.overlaps)) {
+			*candidate.promoted, changed = true, true
 		}
-		if *e.promoted {
-			promoted = append(promoted, e.declaration)
-		} else if e.inlined {
-			inlined = append(inlined, e.declaration)
+		if *candidate.promoted {
+			promoted = append(promoted, candidate.declaration)
+		} else if candidate.inlined {
+			inlined = append(inlined, candidate.declaration)
 		}
 	}
 	return changed
@@ -79,7 +87,7 @@ func (s *style) guard(promoted entry, number int) (raise bool) {
 	if !contested {
 		return raise
 	}
-	s.guarded = slices.DeleteFunc(s.owned(false), func(d *declaration) bool {
+	s.guarded = slices.DeleteFunc(s.ownDeclarations(false), func(d *declaration) bool {
 		return !d.related(promoted.declaration) && !slices.Contains(s.guarded, d)
 	})
 	if outranked {
@@ -88,8 +96,9 @@ func (s *style) guard(promoted entry, number int) (raise bool) {
 	return raise
 }
 
-// repeats returns the rules to add to each sheet. Outlook's get their own, and the last inlinable sheet all others.
-func (p *page) repeats(styles []*style, raised []*declaration) map[*sheet]*strings.Builder {
+// repeatedRules returns the rules to add to each sheet. A sheet that is only for Outlook gets the repeats of
+// its own rules, and the last inlinable sheet gets all the others.
+func (p *page) repeatedRules(styles []*style, raised []*declaration) map[*sheet]*strings.Builder {
 	var host *sheet
 	ids := 0
 	for _, s := range p.sheets {
@@ -104,15 +113,15 @@ func (p *page) repeats(styles []*style, raised []*declaration) map[*sheet]*strin
 	}
 	aboveAll := strings.Repeat(":not(#_)", ids+1) // matches anything, and counts as an id each time
 	added := map[*sheet]*strings.Builder{host: {}}
-	for _, s := range p.sheets {
+	for _, sheet := range p.sheets {
 		out := added[host]
-		if s.forOutlook {
+		if sheet.forOutlook {
 			out = new(strings.Builder)
-			added[s] = out
+			added[sheet] = out
 		}
-		for _, r := range s.rules {
+		for _, r := range sheet.rules {
 			for _, one := range r.selectors {
-				promoted, raise := r.repeated(one, raised)
+				promoted, raise := r.toRepeat(one, raised)
 				p.writeRule(out, r, one.text, promoted)
 				p.writeRule(out, r, one.text+aboveAll+":not(#_)", raise)
 			}
@@ -126,9 +135,11 @@ func (p *page) repeats(styles []*style, raised []*declaration) map[*sheet]*strin
 	return added
 }
 
-func (r *rule) repeated(s *selector, families []*declaration) (promoted, raised []*declaration) {
+// toRepeat returns the rule's declarations that must be repeated for one of its selectors.
+func (r *rule) toRepeat(s *selector, families []*declaration) (promoted, raised []*declaration) {
 	for i := range r.declarations {
-		if d := &r.declarations[i]; s.promoted[i] {
+		d := &r.declarations[i]
+		if s.promoted[i] {
 			promoted = append(promoted, d)
 		} else if d.important && !s.pseudoElement && slices.ContainsFunc(families, d.related) {
 			raised = append(raised, d)

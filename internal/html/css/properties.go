@@ -6,8 +6,8 @@ import (
 	"sync"
 )
 
-// families has, by a property's name or the first word of it, those that a
-// shorthand or another name can set too. Any other is a family by itself.
+// families groups the properties that can set one another, as a shorthand or under another name. Its keys are a
+// property's name, or the first word of that. Any other property is a family by itself.
 var families = byMember(map[string]string{
 	"background":  "background",
 	"border":      "border",
@@ -33,6 +33,7 @@ var families = byMember(map[string]string{
 		"border-bottom-right-radius",
 })
 
+// byMember inverts a table of groups, whose members are separated by spaces.
 func byMember(groups map[string]string) map[string]string {
 	index := map[string]string{}
 	for group, members := range groups {
@@ -51,10 +52,11 @@ func setOf(words string) map[string]bool {
 	return set
 }
 
-// narrow are everyday properties of which no two overlap.
+// narrow are common properties of which no two set the same thing, even within a family.
 var narrow = setOf(`font-family font-size font-style font-weight line-height width height top right bottom left
 	margin-top margin-right margin-bottom margin-left padding-top padding-right padding-bottom padding-left
-	border-top border-right border-bottom border-left background-color background-image background-size background-repeat`)
+	border-top border-right border-bottom border-left
+	background-color background-image background-size background-repeat`)
 
 func familyOf(name string) (family string, isNarrow bool) {
 	bare := strings.TrimPrefix(strings.TrimPrefix(name, "-webkit-"), "-moz-")
@@ -68,12 +70,12 @@ func familyOf(name string) (family string, isNarrow bool) {
 	return bare, false
 }
 
-// related is true of two declarations that others could tie together.
+// related reports whether two declarations are of one family, so that a third could overlap both.
 func (d *declaration) related(other *declaration) bool {
 	return d.family == other.family || d.name == "all" || other.name == "all"
 }
 
-// overlaps is true of two declarations that may set the same thing. To say so wrongly does no harm.
+// overlaps reports whether two declarations may set the same thing. A wrong yes does no harm.
 func (d *declaration) overlaps(other *declaration) bool {
 	return d.related(other) && (!d.narrow || !other.narrow || d.name == other.name)
 }
@@ -83,6 +85,7 @@ const (
 	plainColor = `(#[\da-f]{3}|#[\da-f]{6}|black|white|red|green|blue|gray|transparent)`
 )
 
+// plainValues holds, by property, a pattern of the values that every mail client understands.
 var plainValues = sync.OnceValue(func() map[string]*regexp.Regexp {
 	byName := map[string]*regexp.Regexp{}
 	for names, pattern := range map[string]string{
@@ -108,7 +111,8 @@ var plainValues = sync.OnceValue(func() map[string]*regexp.Regexp {
 	return byName
 })
 
-// isPlain is true of a value that every client understands. Before any other, an earlier one is its fallback.
+// isPlain reports whether every client understands the value. If not, a weaker declaration must be kept before
+// this one as its fallback.
 func (d *declaration) isPlain() bool {
 	plain := plainValues()[d.name]
 	return d.isVariable() || plain != nil && plain.MatchString(d.value)

@@ -19,12 +19,12 @@ const (
 	idWeight    = 1 << 20
 )
 
-// selector is one of a rule's list. Cascadia matches ids, attributes and escaped names. The
-// rest is done here: it has no answer for a state such as :hover, and takes more
-// than linear time over combinators and :nth-child.
+// selector is one selector of a rule's list. The cascadia library matches ids, attributes and escaped names.
+// The rest is done here, because cascadia has no answer for a state such as :hover, and takes more than linear
+// time over combinators and :nth-child.
 type selector struct {
 	text          string
-	subject       *compound
+	subject       *compound // the last compound, which the styled element itself must match
 	specificity   int
 	pseudoElement bool
 
@@ -34,26 +34,27 @@ type selector struct {
 
 // compound is what lies between two combinators.
 type compound struct {
-	tests []test
+	tests []elementTest
 	// names are its type, .classes and #id.
 	names      []string
-	bits       uint64 // of those, which rule most elements out at once
-	combinator byte   // that joins it to the one before
+	bits       uint64 // the bits of those names, which rule most elements out at once
+	combinator byte   // what joins it to the compound before
 	before     *compound
 	// byClient is set if mail clients add such an element around the mail.
-	byClient bool
-	reached  map[*element]match // see [compound.reachFar]
+	byClient      bool
+	cachedMatches map[*element]verdict // see [compound.matchAlongCached]
 }
 
 var (
 	states = setOf(`link visited any-link hover active focus focus-within focus-visible target
 		checked enabled disabled required optional valid invalid placeholder-shown open`)
 	pseudoElements = setOf("before after first-line first-letter marker placeholder selection")
-	clientMarkup   = regexp.MustCompile(`^(\[(data-ogs[bc]|data-outlook-cycle|owa)\b|#MessageViewBody$|` +
+	// clientMarkup matches the attributes, ids and classes that mail clients add around a mail.
+	clientMarkup = regexp.MustCompile(`^(\[(data-ogs[bc]|data-outlook-cycle|owa)\b|#MessageViewBody$|` +
 		`\.moz-text-html$)`)
 )
 
-// parseSelectors fails if any is not understood, since a client may then drop them all.
+// parseSelectors parses a list of selectors. It fails if any is not understood, since a client may then drop all.
 func parseSelectors(ts tokens, depth int) (list []*selector, ok bool) {
 	for one := range ts.split(css.CommaToken) {
 		s := &selector{text: one.String()}
@@ -68,94 +69,101 @@ func parseSelectors(ts tokens, depth int) (list []*selector, ok bool) {
 func (s *selector) parse(ts tokens, depth int) (ok bool) {
 	s.subject = &compound{}
 	for len(ts) > 0 {
-		c, n := s.subject, 1
-		switch t := ts[0]; {
-		case t.kind == css.WhitespaceToken && len(c.tests) == 0:
+		current := s.subject
+		taken := 1
+		tok := ts[0]
+		switch {
+		case tok.kind == css.WhitespaceToken && len(current.tests) == 0:
 		case s.pseudoElement:
 			return false
-		case t.kind == css.WhitespaceToken:
-			s.subject = &compound{before: c, combinator: ' '}
-		case t.text == ">" || t.text == "+" || t.text == "~":
-			if len(c.tests) > 0 {
-				s.subject = &compound{before: c}
-			} else if c.combinator != ' ' {
+		case tok.kind == css.WhitespaceToken:
+			s.subject = &compound{before: current, combinator: ' '}
+		case tok.text == ">" || tok.text == "+" || tok.text == "~":
+			if len(current.tests) > 0 {
+				s.subject = &compound{before: current}
+			} else if current.combinator != ' ' {
 				return false
 			}
 			// Gmail turns the body into a div, and puts a u before it.
-			s.subject.combinator = t.text[0]
-			s.subject.byClient = t.text != ">" && slices.Equal(s.subject.before.names, []string{"u"})
-		case t.kind == css.ColonToken:
-			n = s.parsePseudo(ts, depth)
+			s.subject.combinator = tok.text[0]
+			s.subject.byClient = tok.text != ">" && slices.Equal(s.subject.before.names, []string{"u"})
+		case tok.kind == css.ColonToken:
+			taken = s.parsePseudo(ts, depth)
 		default:
-			n = s.parseSimple(ts)
+			taken = s.parseSimple(ts)
 		}
-		if n == 0 {
+		if taken == 0 {
 			return false
 		}
-		ts = ts[n:]
+		ts = ts[taken:]
 	}
 	return len(s.subject.tests) > 0
 }
 
-// parseSimple returns how many tokens it took, which is none if they are no simple selector.
-func (s *selector) parseSimple(ts tokens) (n int) {
-	c, weight := s.subject, classWeight
-	n = ts[0].size
+// parseSimple parses a type, class, id or attribute selector. It returns how many tokens it took, or 0 for none.
+func (s *selector) parseSimple(ts tokens) (taken int) {
+	current := s.subject
+	weight := classWeight
+	taken = ts[0].size
 	switch {
-	case ts[0].text == "*" && len(c.tests) == 0:
+	case ts[0].text == "*" && len(current.tests) == 0:
 		weight = 0
-	case ts[0].kind == css.IdentToken && len(c.tests) == 0:
+	case ts[0].kind == css.IdentToken && len(current.tests) == 0:
 		weight = typeWeight
 	case ts[0].kind == css.HashToken && !strings.ContainsAny(ts[0].text[1:2], "0123456789"):
 		weight = idWeight
 	case ts[0].text == "." && len(ts) > 1 && ts[1].kind == css.IdentToken:
-		n = 2
+		taken = 2
 	case ts[0].kind != css.LeftBracketToken:
 		return 0
 	}
-	text := ts[:n].String()
+	text := ts[:taken].String()
 	if weight == typeWeight {
 		text = strings.ToLower(text)
 	}
 	if !strings.ContainsAny(text, `*[\`) {
-		c.names = append(c.names, text)
+		current.names = append(current.names, text)
 	}
-	c.byClient = c.byClient || clientMarkup.MatchString(text)
-	return s.add(simpleTest(text, weight), weight, n)
+	current.byClient = current.byClient || clientMarkup.MatchString(text)
+	return s.add(simpleTest(text, weight), weight, taken)
 }
 
-// simpleTest answers itself for a type or a class, which nearly all selectors are made of.
-func simpleTest(text string, weight int) test {
-	switch class, isClass := strings.CutPrefix(text, "."); {
+// simpleTest returns the test for a simple selector. Nearly all are a type or a class, which are tested
+// directly. The others go to cascadia.
+func simpleTest(text string, weight int) elementTest {
+	class, isClass := strings.CutPrefix(text, ".")
+	switch {
 	case strings.Contains(text, `\`):
 	case weight == typeWeight:
-		return func(e *element, _ *budget) match { return matchIf(e.name == text) }
+		return func(e *element, _ *budget) verdict { return matchIf(e.name == text) }
 	case isClass:
-		return func(e *element, b *budget) match {
+		return func(e *element, b *budget) verdict {
 			return matchIf(b.spend(len(e.classes)/8) && slices.Contains(e.classes, class))
 		}
 	}
 	return byCascadia(text)
 }
 
-// add passes n on if there is a test.
-func (s *selector) add(t test, weight, n int) int {
+// add adds a test to the current compound, and returns the number of tokens that it is given. If the test is
+// nil, it returns 0 for a failure.
+func (s *selector) add(t elementTest, weight, taken int) int {
 	if t == nil {
 		return 0
 	}
 	s.subject.tests = append(s.subject.tests, t)
 	s.specificity += weight
-	return n
+	return taken
 }
 
-func byCascadia(text string) test {
+func byCascadia(text string) elementTest {
 	simple, err := cascadia.Parse(text)
 	if err != nil {
 		return nil
 	}
 	node := &html.Node{Type: html.ElementNode}
-	return func(e *element, _ *budget) match {
-		node.Data, node.Attr = e.name, nil
+	return func(e *element, _ *budget) verdict {
+		node.Data = e.name
+		node.Attr = nil
 		if e.tag != nil {
 			node.Attr = e.tag.attributes
 		}
@@ -163,12 +171,12 @@ func byCascadia(text string) test {
 	}
 }
 
-// inLanguage tries the nearest element that names its language.
-func inLanguage(own test) test {
+// inLanguage makes the test for :lang(). It applies own to the nearest element that has a lang attribute.
+func inLanguage(own elementTest) elementTest {
 	if own == nil {
 		return nil
 	}
-	return func(e *element, b *budget) match {
+	return func(e *element, b *budget) verdict {
 		for ; e != nil && b.spend(1); e = e.parent {
 			isLang := func(a html.Attribute) bool { return a.Key == "lang" }
 			if e.tag != nil && slices.ContainsFunc(e.tag.attributes, isLang) {
@@ -179,7 +187,8 @@ func inLanguage(own test) test {
 	}
 }
 
-func (s *selector) parsePseudo(ts tokens, depth int) (n int) {
+// parsePseudo parses a pseudo-class or a pseudo-element. It returns how many tokens it took, or 0 for a failure.
+func (s *selector) parsePseudo(ts tokens, depth int) (taken int) {
 	colons := 1
 	if len(ts) > 1 && ts[1].kind == css.ColonToken {
 		colons = 2
@@ -187,33 +196,39 @@ func (s *selector) parsePseudo(ts tokens, depth int) (n int) {
 	if len(ts) == colons {
 		return 0
 	}
-	name, n := strings.ToLower(ts[colons].text), colons+ts[colons].size
+	name := strings.ToLower(ts[colons].text)
+	taken = colons + ts[colons].size
 	if pseudoElements[name] && depth == 0 {
 		s.pseudoElement = true
-		return s.add(always(no), typeWeight, n)
-	} else if colons == 2 {
+		return s.add(always(no), typeWeight, taken)
+	}
+	if colons == 2 {
 		return 0
 	}
 	switch name {
 	case "root":
-		return s.add(func(e *element, _ *budget) match { return matchIf(e.parent == nil) }, classWeight, n)
+		isRoot := func(e *element, _ *budget) verdict { return matchIf(e.parent == nil) }
+		return s.add(isRoot, classWeight, taken)
 	case "lang(":
-		return s.add(inLanguage(byCascadia(ts[:n].String())), classWeight, n)
+		return s.add(inLanguage(byCascadia(ts[:taken].String())), classWeight, taken)
 	case "empty":
-		return s.add(func(e *element, _ *budget) match { return matchIf(e.last == nil && !e.hasText) }, classWeight, n)
+		isEmpty := func(e *element, _ *budget) verdict { return matchIf(e.last == nil && !e.hasText) }
+		return s.add(isEmpty, classWeight, taken)
 	case "not(", "is(", "where(", "has(":
 		t, weight := logical(name, ts[1:].inside(), depth+1)
-		return s.add(t, weight, n)
+		return s.add(t, weight, taken)
 	}
 	if states[name] {
-		return s.add(always(maybe), classWeight, n)
-	} else if ts[1].kind == css.FunctionToken {
-		return s.add(positional(name, ts[1:].inside().String()), classWeight, n)
+		return s.add(always(maybe), classWeight, taken)
 	}
-	return s.add(positional(name, ""), classWeight, n)
+	if ts[1].kind == css.FunctionToken {
+		return s.add(positional(name, ts[1:].inside().String()), classWeight, taken)
+	}
+	return s.add(positional(name, ""), classWeight, taken)
 }
 
-func logical(name string, arguments tokens, depth int) (_ test, weight int) {
+// logical returns the test and the specificity of :not(), :is(), :where() or :has(). The test is nil for a failure.
+func logical(name string, arguments tokens, depth int) (_ elementTest, weight int) {
 	arguments = arguments.trim()
 	if name == "has(" && len(arguments) > 0 && strings.Contains(">+~", arguments[0].text) {
 		arguments = arguments[1:]
@@ -225,7 +240,7 @@ func logical(name string, arguments tokens, depth int) (_ test, weight int) {
 	for _, s := range list {
 		weight = max(weight, s.specificity)
 	}
-	anyOf := func(e *element, b *budget) (best match) {
+	anyOf := func(e *element, b *budget) (best verdict) {
 		for _, s := range list {
 			best = max(best, s.subject.match(e, b))
 		}
@@ -233,7 +248,7 @@ func logical(name string, arguments tokens, depth int) (_ test, weight int) {
 	}
 	switch name {
 	case "not(":
-		return func(e *element, b *budget) match { return yes - anyOf(e, b) }, weight
+		return func(e *element, b *budget) verdict { return yes - anyOf(e, b) }, weight
 	case "has(": // left to the client, since few have it
 		return always(maybe), weight
 	case "where(":
@@ -249,22 +264,25 @@ var (
 )
 
 // positional returns the test for :first-child, :nth-of-type and their kin, or nil.
-func positional(name, formula string) test {
-	m := positionName.FindStringSubmatch(name)
-	if m == nil {
+func positional(name, formula string) elementTest {
+	groups := positionName.FindStringSubmatch(name)
+	if groups == nil {
 		return nil
 	}
-	which, ofType := m[1]+m[3], m[2]+m[4] != ""
-	step, offset, ok := 0, 1, true
-	if m[3] != "" {
+	which := groups[1] + groups[3]
+	ofType := groups[2]+groups[4] != ""
+	step := 0
+	offset := 1
+	ok := true
+	if groups[3] != "" {
 		step, offset, ok = parseFormula(formula)
 	}
 	if !ok {
 		return nil
 	}
 	fits := func(n int) bool { return n == offset || step != 0 && (n-offset)%step == 0 && (n-offset)/step > 0 }
-	return func(e *element, _ *budget) match {
-		e.place()
+	return func(e *element, _ *budget) verdict {
+		e.findPositions()
 		at := e.amongAll
 		if ofType {
 			at = e.amongType
@@ -279,15 +297,16 @@ func positional(name, formula string) test {
 	}
 }
 
+// parseFormula reads the an+b of :nth-child() and its kin, as a step and an offset.
 func parseFormula(text string) (step, offset int, ok bool) {
 	text = strings.NewReplacer(" ", "", "odd", "2n+1", "even", "2n").Replace(strings.ToLower(text))
-	m := anPlusB.FindStringSubmatch(text)
-	if m == nil {
+	groups := anPlusB.FindStringSubmatch(text)
+	if groups == nil {
 		return 0, 0, false
 	}
-	if m[4] == "" {
-		step, _ = strconv.Atoi(m[1] + cmp.Or(m[2], "1"))
+	if groups[4] == "" {
+		step, _ = strconv.Atoi(groups[1] + cmp.Or(groups[2], "1"))
 	}
-	offset, _ = strconv.Atoi(cmp.Or(m[3], m[4], "0"))
+	offset, _ = strconv.Atoi(cmp.Or(groups[3], groups[4], "0"))
 	return step, offset, true
 }

@@ -12,7 +12,7 @@ const maxNesting = 16
 
 const (
 	maxSelector    = 256  // tokens
-	maxNestedRules = 2000 // each repeats its parent's selector, so none is read in a sheet with more
+	maxNestedRules = 2000 // each repeats its parent's selector, so no more are read once a sheet has this many rules
 )
 
 // span is a part of the page's source.
@@ -23,11 +23,12 @@ type sheet struct {
 	text span
 	// conditions are at-rules that stand for what limits the whole sheet.
 	conditions []string
-	// forOutlook is set on one inside a comment, and ignored on one that its author keeps from us.
+	// forOutlook is set on a sheet inside a conditional comment. ignored is set on one whose author has asked,
+	// with data-premailer="ignore", that it not be inlined.
 	forOutlook, ignored bool
 
 	rules []*rule
-	end   int // of its last whole statement
+	end   int // where its last complete statement ends, and new rules can go
 }
 
 // inlinable is true of a sheet that every client obeys, and that may be edited.
@@ -39,23 +40,25 @@ type rule struct {
 	conditions   []string // the at-rules around it, outermost first
 	selectors    []*selector
 	declarations []declaration
-	// stays is set if the style attributes do not say all that it does.
+	// stays is set if the rule must stay in its sheet, because the style attributes do not say all that it does.
 	stays         bool
 	setsVariables bool
 }
 
 func (r *rule) inlinable() bool { return r.sheet.inlinable() && len(r.conditions) == 0 }
 
-// read takes in the rules that could compete with a style attribute. What it
-// does not understand it passes over, and so that stays in the sheet.
+// read parses the rules that could compete with a style attribute. It skips what it does not understand, which
+// therefore stays in the sheet.
 func (s *sheet) read(ts tokens, conditions []string) {
 	for len(ts) > 0 {
-		if kind := ts[0].kind; kind == css.WhitespaceToken || kind == css.CDOToken || kind == css.CDCToken {
+		kind := ts[0].kind
+		if kind == css.WhitespaceToken || kind == css.CDOToken || kind == css.CDCToken {
 			ts = ts[1:]
 			continue
 		}
 		from := s.text.from + ts[0].at
-		atRule, ends := ts[0].kind == css.AtKeywordToken, []css.TokenType{css.LeftBraceToken}
+		atRule := ts[0].kind == css.AtKeywordToken
+		ends := []css.TokenType{css.LeftBraceToken}
 		if atRule {
 			ends = append(ends, css.SemicolonToken)
 		}
@@ -63,7 +66,8 @@ func (s *sheet) read(ts tokens, conditions []string) {
 		if n == len(ts) {
 			return
 		}
-		prelude, block := ts[:n].trim(), ts[n:n+ts[n].size]
+		prelude := ts[:n].trim()
+		block := ts[n : n+ts[n].size]
 		ts = ts[n+len(block):]
 		text := span{from, s.text.from + block[len(block)-1].at + 1}
 		if !atRule {
@@ -81,51 +85,56 @@ func isCondition(atKeyword string) bool {
 	return slices.Contains([]string{"@media", "@supports", "@container"}, strings.ToLower(atKeyword))
 }
 
-func (s *sheet) add(r *rule, prelude, block tokens) {
+// add parses a rule's selectors and declarations, and adds the rule to the sheet if the selectors are understood.
+func (s *sheet) add(added *rule, prelude, block tokens) {
 	selectors, ok := parseSelectors(prelude, 0)
 	if !ok {
 		return
 	}
 	var whole bool
-	r.selectors = selectors
-	r.declarations, whole = parseDeclarations(block)
-	r.stays = r.stays || !whole || slices.ContainsFunc(r.declarations, func(d declaration) bool { return d.important })
-	r.setsVariables = slices.ContainsFunc(r.declarations, func(d declaration) bool { return d.isVariable() })
+	added.selectors = selectors
+	added.declarations, whole = parseDeclarations(block)
+	hasImportant := slices.ContainsFunc(added.declarations, func(d declaration) bool { return d.important })
+	added.stays = added.stays || !whole || hasImportant
+	added.setsVariables = slices.ContainsFunc(added.declarations, func(d declaration) bool { return d.isVariable() })
 	for _, one := range selectors {
-		one.rule, one.promoted = r, make([]bool, len(r.declarations))
+		one.rule = added
+		one.promoted = make([]bool, len(added.declarations))
 	}
-	s.rules = append(s.rules, r)
+	s.rules = append(s.rules, added)
 	if !whole && len(prelude) <= maxSelector {
-		s.addNested(r, prelude, block)
+		s.addNested(added, prelude, block)
 	}
 }
 
-// addNested takes in the rules inside another, which stays in the sheet.
+// addNested adds the rules that are nested inside another. The outer rule stays in the sheet.
 func (s *sheet) addNested(outer *rule, selector, block tokens) {
 	for ts := range block.split(css.SemicolonToken) {
 		for n := ts.find(css.LeftBraceToken); n < len(ts); n = ts.find(css.LeftBraceToken) {
-			prelude, inside := ts[:n].trim(), ts[n:n+ts[n].size]
-			r := &rule{sheet: s, conditions: outer.conditions, stays: true}
+			prelude := ts[:n].trim()
+			inside := ts[n : n+ts[n].size]
+			nested := &rule{sheet: s, conditions: outer.conditions, stays: true}
 			ts = ts[n+len(inside):]
 			switch {
 			case len(s.rules) > maxNestedRules,
-				len(prelude) == 0 || len(prelude) > maxSelector || len(r.conditions) >= maxNesting:
+				len(prelude) == 0 || len(prelude) > maxSelector || len(nested.conditions) >= maxNesting:
 			case isCondition(prelude[0].text):
-				r.conditions = append(slices.Clip(r.conditions), prelude.String())
-				s.add(r, selector, inside.inside())
+				nested.conditions = append(slices.Clip(nested.conditions), prelude.String())
+				s.add(nested, selector, inside.inside())
 			default:
-				s.add(r, within(selector, prelude), inside.inside())
+				s.add(nested, unnestSelectors(selector, prelude), inside.inside())
 			}
 		}
 	}
 }
 
-// within writes a nested selector list by itself.
-func within(outer, nested tokens) tokens {
+// unnestSelectors rewrites a nested list of selectors so that it needs no outer rule.
+func unnestSelectors(outer, nested tokens) tokens {
 	parent := ":is(" + outer.String() + ")"
 	var list []string
 	for one := range nested.split(css.CommaToken) {
-		if text := one.String(); strings.Contains(text, "&") {
+		text := one.String()
+		if strings.Contains(text, "&") {
 			list = append(list, strings.Replace(text, "&", parent, 2))
 		} else {
 			list = append(list, parent+" "+text)
@@ -138,7 +147,7 @@ type declaration struct {
 	name, value string
 	important   bool
 	family      string
-	// narrow is set if no other narrow property of its family sets what it does.
+	// narrow is set if the property is in the table of that name.
 	narrow bool
 }
 
@@ -146,7 +155,7 @@ func (d *declaration) String() string { return d.name + ":" + d.value }
 
 func (d *declaration) isVariable() bool { return strings.HasPrefix(d.name, "--") }
 
-// parseDeclarations reports whether they were all that the block holds.
+// parseDeclarations returns a block's declarations, and whether the block holds nothing else.
 func parseDeclarations(block tokens) (all []declaration, whole bool) {
 	whole = true
 	for ts := range block.split(css.SemicolonToken) {
@@ -159,29 +168,32 @@ func parseDeclarations(block tokens) (all []declaration, whole bool) {
 	return all, whole
 }
 
-func parseDeclaration(ts tokens) (d declaration, ok bool) {
+func parseDeclaration(ts tokens) (decl declaration, ok bool) {
 	colon := ts.find(css.ColonToken)
 	name := ts[:colon].trim()
 	if colon == len(ts) || len(name) != 1 || ts.find(css.LeftBraceToken) < len(ts) || ts.isBroken() {
-		return d, false
+		return decl, false
 	}
-	d.name = name[0].text
+	decl.name = name[0].text
 	switch name[0].kind {
 	case css.IdentToken:
-		d.name = strings.ToLower(d.name)
+		decl.name = strings.ToLower(decl.name)
 	case css.CustomPropertyNameToken:
 	default:
-		return d, false
+		return decl, false
 	}
 	value := ts[colon+1:].trim()
-	if last := len(value) - 1; last > 0 && strings.EqualFold(value[last].text, "important") {
-		if rest := value[:last].trim(); rest[len(rest)-1].text == "!" {
-			value, d.important = rest[:len(rest)-1].trim(), true
+	last := len(value) - 1
+	if last > 0 && strings.EqualFold(value[last].text, "important") {
+		rest := value[:last].trim()
+		if rest[len(rest)-1].text == "!" {
+			value = rest[:len(rest)-1].trim()
+			decl.important = true
 		}
 	}
-	d.value = value.String()
-	d.family, d.narrow = familyOf(d.name)
-	return d, len(value) > 0
+	decl.value = value.String()
+	decl.family, decl.narrow = familyOf(decl.name)
+	return decl, len(value) > 0
 }
 
 func (ts tokens) isBroken() bool {

@@ -24,6 +24,7 @@ type skeleton struct {
 	text   []byte
 	blanks []blank // in the source's order
 
+	// hasSheet is set if the page has a style element.
 	hasSheet bool
 	// selected has, by an attribute's name, how many bytes of its value a selector reads.
 	selected map[string]int
@@ -36,29 +37,34 @@ type skeleton struct {
 // blank is a part of the source that a skeleton leaves out.
 type blank struct {
 	span
-	attribute []byte // the name of the one whose value it is, or nil
+	attribute []byte // the name of the attribute whose value this is, or nil
 }
 
 // read makes the skeleton of a source that has no placeholder in it.
 func (s *skeleton) read(source string) {
 	*s = skeleton{source: source, text: s.text[:0], blanks: s.blanks[:0], scratch: s.scratch[:0]}
 	s.findBlanks(span{0, len(source)}, false)
-	kept, copied := s.blanks[:0], 0
+	kept := s.blanks[:0]
+	copied := 0
 	for _, b := range s.blanks {
 		b.from += s.selectedBytes(b)
 		if b.from < b.to {
-			s.text = append(append(s.text, source[copied:b.from]...), Placeholder)
-			kept, copied = append(kept, b), b.to
+			s.text = append(s.text, source[copied:b.from]...)
+			s.text = append(s.text, Placeholder)
+			kept = append(kept, b)
+			copied = b.to
 		}
 	}
-	s.text, s.blanks = append(s.text, source[copied:]...), kept
+	s.text = append(s.text, source[copied:]...)
+	s.blanks = kept
 }
 
-// findBlanks reads a part of the source as [page.scan] does. In a comment, it spares what ends that.
+// findBlanks reads a part of the source as [page.scan] does, and notes its blanks. Inside a comment, it leaves
+// in the skeleton whatever may end that comment.
 func (s *skeleton) findBlanks(part span, inComment bool) {
 	used := len(s.scratch)
 	s.scratch = append(append(s.scratch, s.source[part.from:part.to]...), 0) // the lexer wants room for a NUL
-	z := markup.NewTokenizer(s.scratch[used : len(s.scratch)-1])
+	tokenizer := markup.NewTokenizer(s.scratch[used : len(s.scratch)-1])
 	add := func(b blank) {
 		if b.from < b.to && (!inComment || b.to <= part.to-len("--!>") && !s.hasBracket(b.span)) {
 			s.blanks = append(s.blanks, b)
@@ -69,7 +75,7 @@ func (s *skeleton) findBlanks(part span, inComment bool) {
 		if inSheet || len(raw) == 0 || affectsStyle(name) {
 			return
 		}
-		end := part.from + z.Offset()
+		end := part.from + tokenizer.Offset()
 		value := span{end - len(raw), end}
 		if raw[0] == '"' || raw[0] == '\'' {
 			value = span{value.from + 1, value.to - 1}
@@ -77,9 +83,9 @@ func (s *skeleton) findBlanks(part span, inComment bool) {
 		add(blank{value, name})
 	}
 	for {
-		from := part.from + z.Offset()
-		kind, text := z.Next()
-		token := span{from, part.from + z.Offset()}
+		from := part.from + tokenizer.Offset()
+		kind, text := tokenizer.Next()
+		token := span{from, part.from + tokenizer.Offset()}
 		afterStyleTag := inSheet
 		inSheet = false
 		switch kind {
@@ -88,7 +94,7 @@ func (s *skeleton) findBlanks(part span, inComment bool) {
 		case lexer.StartTagToken:
 			inSheet = string(text) == "style"
 			s.hasSheet = s.hasSheet || inSheet
-			z.Attributes(attribute)
+			tokenizer.Attributes(attribute)
 		case lexer.TextToken:
 			raw := s.source[token.from:token.to]
 			if afterStyleTag {
@@ -127,7 +133,7 @@ func (s *skeleton) findBlanksInComment(comment span) {
 	}
 }
 
-// hasBracket is true of a part of a comment that may hold its "[endif]".
+// hasBracket reports whether a part of a comment has a [, and so may hold the comment's "[endif]".
 func (s *skeleton) hasBracket(part span) bool {
 	return strings.Contains(s.source[part.from:part.to], "[")
 }
@@ -136,7 +142,8 @@ func (s *skeleton) hasBracket(part span) bool {
 var attributeSelector = regexp.MustCompile(
 	`^\[\s*([\w-]+)\s*(?:(\])|\^=\s*("[\w:/.-]+"|'[\w:/.-]+'|[\w-]+)\s*\]|[~|^$*]?=)`)
 
-// noteSelectors takes each bracket in a sheet for an attribute selector. To do so wrongly only keeps more.
+// noteSelectors notes which attributes a sheet's selectors read. It takes every [ for an attribute selector; a
+// mistake only keeps more text in the skeleton.
 func (s *skeleton) noteSelectors(sheet string) {
 	for {
 		at := strings.IndexByte(sheet, '[')
@@ -157,7 +164,9 @@ func (s *skeleton) noteSelector(text string) {
 		s.selectsAny = true
 		return
 	}
-	name, presenceOnly, prefix := strings.ToLower(m[1]), m[2] != "", m[3]
+	name := strings.ToLower(m[1])
+	presenceOnly := m[2] != ""
+	prefix := m[3]
 	if presenceOnly {
 		return
 	}
@@ -184,14 +193,15 @@ func (s *skeleton) selectedBytes(b blank) int {
 	return length
 }
 
-// fill appends text to out, with the blanks from the first on in place of its placeholders.
+// fill appends text to out, with a blank in place of each placeholder. first is the index of the first such blank.
 func (s *skeleton) fill(out, text []byte, first int) []byte {
 	for _, b := range s.blanks[first:] {
 		at := bytes.IndexByte(text, Placeholder)
 		if at < 0 {
 			break
 		}
-		out = append(append(out, text[:at]...), s.source[b.from:b.to]...)
+		out = append(out, text[:at]...)
+		out = append(out, s.source[b.from:b.to]...)
 		text = text[at+1:]
 	}
 	return append(out, text...)

@@ -11,8 +11,8 @@ import (
 type token struct {
 	kind css.TokenType
 	text string
-	at   int // in the text that was read
-	// size counts a bracket's tokens, up to and with the one that closes it. Any other's is 1.
+	at   int // the offset in the text that was read
+	// size is, for an opening bracket, the number of tokens from it through its closing one. For any other it is 1.
 	size int
 	// broken is set on a bracket or string that is not closed, and on a closer that has no bracket.
 	broken bool
@@ -25,12 +25,15 @@ var closers = map[css.TokenType]css.TokenType{
 	css.LeftParenthesisToken: css.RightParenthesisToken, css.FunctionToken: css.RightParenthesisToken,
 }
 
-// tokenize leaves out comments.
+// tokenize splits CSS into tokens, pairs the brackets, and leaves out comments.
 func tokenize(text string) tokens {
-	all, open := make(tokens, 0, len(text)/3), []int(nil)
-	for lexer, at := css.NewLexer(parse.NewInputString(text)), 0; ; {
+	all := make(tokens, 0, len(text)/3)
+	var open []int // the indexes of the brackets that are not closed yet
+	lexer := css.NewLexer(parse.NewInputString(text))
+	at := 0
+	for {
 		kind, raw := lexer.Next()
-		t := token{kind: kind, text: text[at : at+len(raw)], at: at, size: 1}
+		tok := token{kind: kind, text: text[at : at+len(raw)], at: at, size: 1}
 		at += len(raw)
 		switch kind {
 		case css.ErrorToken:
@@ -41,23 +44,25 @@ func tokenize(text string) tokens {
 		case css.CommentToken:
 			continue
 		case css.LeftBraceToken, css.LeftBracketToken, css.LeftParenthesisToken, css.FunctionToken:
-			open, t.broken = append(open, len(all)), true
+			open = append(open, len(all))
+			tok.broken = true
 		case css.RightBraceToken, css.RightBracketToken, css.RightParenthesisToken:
 			last := len(open) - 1
-			t.broken = last < 0 || closers[all[open[last]].kind] != kind
-			if !t.broken {
-				all[open[last]].size, all[open[last]].broken = len(all)+1-open[last], false
+			tok.broken = last < 0 || closers[all[open[last]].kind] != kind
+			if !tok.broken {
+				all[open[last]].size = len(all) + 1 - open[last]
+				all[open[last]].broken = false
 				open = open[:last]
 			}
 		case css.StringToken:
-			t.broken = len(raw) < 2 || raw[len(raw)-1] != raw[0]
+			tok.broken = len(raw) < 2 || raw[len(raw)-1] != raw[0]
 		case css.URLToken:
-			t.broken = raw[len(raw)-1] != ')'
+			tok.broken = raw[len(raw)-1] != ')'
 		case css.BadStringToken, css.BadURLToken:
-			t.broken = true
+			tok.broken = true
 		default:
 		}
-		all = append(all, t)
+		all = append(all, tok)
 	}
 }
 

@@ -12,7 +12,8 @@ type variables struct {
 	inherited *variables
 }
 
-// with returns v itself if the declarations, the weakest first, set none.
+// with returns the variables of an element that inherits v and has these declarations, the weakest first. That
+// is v itself if they set no variable.
 func (v *variables) with(declarations []*declaration) *variables {
 	own := &variables{values: map[string]string{}, inherited: v}
 	for _, d := range declarations {
@@ -35,33 +36,36 @@ type resolver struct {
 	keep bool
 }
 
-func (r resolver) resolve(value string, v *variables, depth int) (_ string, ok bool) {
+// resolve replaces each var() in a value. It fails if one has neither a value nor a fallback, or passes a limit.
+func (r resolver) resolve(value string, vars *variables, depth int) (_ string, ok bool) {
 	if depth > maxNesting || !r.budget.spend(len(value)+1) {
 		return "", false
 	}
 	var out strings.Builder
 	for ts := tokenize(value); len(ts) > 0; {
-		text, n := ts[0].text, 1
+		text := ts[0].text
+		taken := 1
 		if ts[0].kind == css.FunctionToken && strings.EqualFold(text, "var(") {
-			text, ok = r.reference(ts.inside(), v, depth)
+			text, ok = r.reference(ts.inside(), vars, depth)
 			if !ok {
 				return "", false
 			}
-			n = ts[0].size
-			if n < len(ts) && !strings.ContainsAny(ts[n].text[:1], " \t\r\n,)/") {
+			taken = ts[0].size
+			if taken < len(ts) && !strings.ContainsAny(ts[taken].text[:1], " \t\r\n,)/") {
 				text += " " // the next token must not run into the value
 			}
 		}
 		out.WriteString(text)
-		ts = ts[n:]
+		ts = ts[taken:]
 	}
 	return out.String(), true
 }
 
 // reference resolves the arguments of one var().
-func (r resolver) reference(arguments tokens, v *variables, depth int) (value string, ok bool) {
+func (r resolver) reference(arguments tokens, vars *variables, depth int) (value string, ok bool) {
 	comma := arguments.find(css.CommaToken)
-	name, owner := arguments[:comma].trim().String(), v
+	name := arguments[:comma].trim().String()
+	owner := vars
 	for owner != nil && owner.values[name] == "" && r.budget.spend(1) {
 		owner = owner.inherited
 	}
@@ -69,7 +73,7 @@ func (r resolver) reference(arguments tokens, v *variables, depth int) (value st
 		value, ok = r.resolve(owner.values[name], owner, depth+1)
 	}
 	if !ok && comma < len(arguments) {
-		value, ok = r.resolve(arguments[comma+1:].trim().String(), v, depth+1)
+		value, ok = r.resolve(arguments[comma+1:].trim().String(), vars, depth+1)
 	}
 	if r.keep {
 		value = "var(" + name + "," + value + ")"

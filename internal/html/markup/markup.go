@@ -10,8 +10,8 @@ import (
 	"github.com/tdewolff/parse/v2/html"
 )
 
-// Tokenizer is tdewolff's lexer. That of x/net takes three times as long, and
-// quadratic time after a tag with very many attributes.
+// Tokenizer reads HTML with tdewolff's lexer. The lexer of x/net takes three times as long, and quadratic time
+// after a tag with very many attributes.
 type Tokenizer struct {
 	lexer *html.Lexer
 	input *parse.Input
@@ -19,26 +19,27 @@ type Tokenizer struct {
 	afterStartTag bool
 }
 
-// NewTokenizer may change the case of source, and copies it unless it has room for one more byte.
+// NewTokenizer returns a tokenizer for source. It may change the letter case in source, and it copies source
+// unless that has the capacity for one more byte.
 func NewTokenizer(source []byte) Tokenizer {
 	input := parse.NewInputBytes(source)
 	return Tokenizer{lexer: html.NewLexer(input), input: input}
 }
 
-// Offset is how much has been read.
+// Offset returns the number of bytes that have been read.
 func (z *Tokenizer) Offset() int { return z.input.Offset() }
 
-// Rest is what has not.
+// Rest returns the bytes that have not been read yet.
 func (z *Tokenizer) Rest() []byte { return z.input.Bytes()[z.Offset():] }
 
-// Skip passes over whole tokens.
+// Skip passes over a number of bytes, which must be whole tokens.
 func (z *Tokenizer) Skip(bytes int) {
 	z.input.Move(bytes)
 	z.input.Skip()
 }
 
-// The lexer reads on from these starts to an end that a browser does not wait
-// for, and which may never come.
+// After one of these, the lexer reads on to an end that a browser does not wait for, and that may never come.
+// So Next changes one byte while the lexer reads the token, to disguise it as something ordinary.
 var (
 	xmlStarts     = [][]byte{[]byte("<svg"), []byte("<math"), []byte("<xml")}
 	commentStarts = [][]byte{[]byte("<!-->"), []byte("<!--->"), []byte("<![CDATA[")}
@@ -48,19 +49,25 @@ var (
 // After a start tag, call [Tokenizer.Attributes].
 func (z *Tokenizer) Next() (html.TokenType, []byte) {
 	rest := z.Rest()
-	if name := usualEndTag(rest); name != nil && !z.afterStartTag {
+	name := usualEndTag(rest)
+	if name != nil && !z.afterStartTag {
 		z.Skip(len("</") + len(name) + len(">"))
 		return html.EndTagToken, name
 	}
-	disguised, was := 0, byte(0)
+	disguised := 0 // the index of the byte that is changed, or 0
+	var was byte
 	switch {
 	case len(rest) > 0 && rest[0] != '<':
 		z.input.Move(max(bytes.IndexByte(rest, '<'), 0)) // the lexer would go there a byte at a time
 	case len(rest) < 2 || !mayNeedDisguise(rest[1]):
 	case hasAnyPrefix(rest, xmlStarts):
-		disguised, was, rest[1] = 1, rest[1]|0x20, 'q' // as an ordinary tag
+		disguised = 1
+		was = rest[1] | 0x20
+		rest[1] = 'q' // which makes it an ordinary tag
 	case hasAnyPrefix(rest, commentStarts):
-		disguised, was, rest[2] = 2, rest[2], '?' // as a comment that ends at the first >
+		disguised = 2
+		was = rest[2]
+		rest[2] = '?' // which makes it a comment that ends at the first >
 	}
 	kind, _ := z.lexer.Next()
 	z.afterStartTag = kind == html.StartTagToken
@@ -78,7 +85,7 @@ func (z *Tokenizer) Next() (html.TokenType, []byte) {
 	return kind, text
 }
 
-// usualEndTag returns the name in such as </td>, sooner than the lexer. For any other form it returns nil.
+// usualEndTag returns the name in a plain end tag such as </td>, faster than the lexer. For anything else it is nil.
 func usualEndTag(text []byte) (name []byte) {
 	if len(text) < len("</a>") || text[0] != '<' || text[1] != '/' {
 		return nil
@@ -97,7 +104,7 @@ func lowerCaseLength(text []byte) (n int) {
 	return n
 }
 
-// mayNeedDisguise takes the second byte of a token.
+// mayNeedDisguise is a quick test of a token's second byte, for whether it can be in xmlStarts or commentStarts.
 func mayNeedDisguise(c byte) bool { return c == '!' || c|0x20 == 's' || c|0x20 == 'm' || c|0x20 == 'x' }
 
 func hasAnyPrefix(text []byte, prefixes [][]byte) bool {
@@ -113,7 +120,8 @@ func hasAnyPrefix(text []byte, prefixes [][]byte) bool {
 // all, and ends at the present offset. ok is false if the tag never ends.
 func (z *Tokenizer) Attributes(each func(name, raw []byte)) (selfClosed, ok bool) {
 	for {
-		if name, raw := usualAttribute(z.Rest()); raw != nil {
+		name, raw := usualAttribute(z.Rest())
+		if raw != nil {
 			z.Skip(len(" ") + len(name) + len("=") + len(raw))
 			each(name, raw)
 			continue
@@ -142,7 +150,7 @@ func usualAttribute(text []byte) (name, raw []byte) {
 	return text[1:end], text[end+1 : end+length+3]
 }
 
-// Value returns what an attribute's raw value says, in memory of its own. It is never nil.
+// Value decodes an attribute's raw value, without its quotes, into memory of its own. The result is never nil.
 func Value(raw []byte) []byte {
 	if len(raw) >= 2 && (raw[0] == '"' || raw[0] == '\'') {
 		raw = raw[1 : len(raw)-1]
@@ -157,12 +165,13 @@ func Value(raw []byte) []byte {
 		if at < 0 || piece[len(piece)-1] != ';' || bytes.ContainsAny(piece[at:], "= ") {
 			at = len(piece)
 		}
-		value = append(append(value, piece[:at]...), Text(piece[at:])...)
+		value = append(value, piece[:at]...)
+		value = append(value, Text(piece[at:])...)
 	}
 	return value
 }
 
-// Text returns what a text token says.
+// Text decodes the character references in a text token. If there are none, it returns raw itself.
 func Text(raw []byte) []byte {
 	if bytes.IndexByte(raw, '&') < 0 {
 		return raw

@@ -23,7 +23,8 @@ func TestShortCutsReadWhatTheLexerWould(t *testing.T) {
 	}), 20, 60)
 	rapid.Check(t, func(t *rapid.T) {
 		source := strings.Join(pieces.Draw(t, "pieces"), "")
-		if got, want := byTokenizer(source), byLexer(source); !slices.Equal(got, want) {
+		got, want := byTokenizer(source), byLexer(source)
+		if !slices.Equal(got, want) {
 			t.Fatalf("%q\n got %q\nwant %q", source, got, want)
 		}
 	})
@@ -57,7 +58,8 @@ func byLexer(source string) (tokens []string) {
 		case html.AttributeToken:
 			tokens = append(tokens, fmt.Sprint(string(text), "=", string(lexer.AttrVal()), input.Offset()))
 		case html.StartTagToken, html.EndTagToken:
-			if end := bytes.IndexAny(text, " \n\x00/"); end >= 0 {
+			end := bytes.IndexAny(text, " \n\x00/")
+			if end >= 0 {
 				text = text[:end]
 			}
 			fallthrough

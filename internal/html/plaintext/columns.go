@@ -18,15 +18,16 @@ const (
 
 // grid is the open table whose columns are to be lined up.
 type grid struct {
-	depth int // of the table, or 0 if there is none
-	sides []byte
+	depth int    // of the table, or 0 if there is none
+	sides []byte // l or r for each column
 	cells []span // row after row
 }
 
 // span is a stretch of the text that has been written.
 type span struct{ from, to int }
 
-// columnWidths returns nil for a table that is too wide, or is not one line of cells for each row.
+// columnWidths returns the width of each column of the table whose text starts at from. It returns nil if the
+// table is too wide, or its text is anything but one line of cells for each row.
 func (c *converter) columnWidths(from int) []int {
 	columns := len(c.grid.sides)
 	if len(c.grid.cells) <= columns || len(c.grid.cells)%columns != 0 {

@@ -11,23 +11,24 @@ import (
 // style holds the winning values of the properties that matter to the text, in
 // lower case. One that is not set is nil.
 type style struct {
-	display, visibility, opacity, whiteSpace, fontSize, color, background declared
-	width, maxWidth, height, maxHeight, overflowX, overflowY              declared
-	position, left, top, right, bottom, marginLeft, marginTop             declared
-	indent, clip, clipPath, backgroundClip                                declared
-	transform, scale, contentVisibility, filter, direction                declared
+	display, visibility, opacity, whiteSpace, fontSize, color, background declaredValue
+	width, maxWidth, height, maxHeight, overflowX, overflowY              declaredValue
+	position, left, top, right, bottom, marginLeft, marginTop             declaredValue
+	indent, clip, clipPath, backgroundClip                                declaredValue
+	transform, scale, contentVisibility, filter, direction                declaredValue
 	// spaced is set by a margin, padding, border or float.
 	spaced bool
-	// pictured is set by a background image, against which any colour may show.
-	pictured bool
+	// hasImage is set by a background image, against which any colour may show.
+	hasImage bool
 }
 
-type declared struct {
+// declaredValue is the value of one property.
+type declaredValue struct {
 	value     []byte
 	important bool
 }
 
-func (d declared) is(words ...string) bool {
+func (d declaredValue) is(words ...string) bool {
 	for _, word := range words {
 		if string(d.value) == word {
 			return true
@@ -36,11 +37,12 @@ func (d declared) is(words ...string) bool {
 	return false
 }
 
-// read takes in a style attribute, which it changes.
+// read parses a style attribute. It changes text in place.
 func (s *style) read(text []byte) {
 	for text = parse.ToLower(text); len(text) > 0; {
 		end := declarationEnd(text)
-		if name, value, ok := bytes.Cut(text[:end], []byte(":")); ok {
+		name, value, ok := bytes.Cut(text[:end], []byte(":"))
+		if ok {
 			s.declare(bytes.TrimSpace(name), value)
 		}
 		text = text[min(end+1, len(text)):]
@@ -51,19 +53,20 @@ func (s *style) read(text []byte) {
 func declarationEnd(text []byte) int {
 	var closer byte
 	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c > ';': // most are letters
+		char := text[i]
+		switch {
+		case char > ';': // most are letters
 		case closer != 0:
-			if c == closer {
+			if char == closer {
 				closer = 0
 			}
-		case c == ';':
+		case char == ';':
 			return i
-		case c == '"', c == '\'':
-			closer = c
-		case c == '(':
+		case char == '"', char == '\'':
+			closer = char
+		case char == '(':
 			closer = ')'
-		case c == '/' && bytes.HasPrefix(text[i:], []byte("/*")):
+		case char == '/' && bytes.HasPrefix(text[i:], []byte("/*")):
 			_, after, _ := bytes.Cut(text[i+2:], []byte("*/"))
 			for ; i < len(text)-len(after); i++ {
 				text[i] = ' '
@@ -74,11 +77,13 @@ func declarationEnd(text []byte) int {
 	return len(text)
 }
 
+// declare records one declaration, unless an earlier !important one beats it.
 func (s *style) declare(name, value []byte) {
-	set := func(d *declared) {
+	set := func(d *declaredValue) {
 		value, priority, _ := bytes.Cut(value, []byte("!"))
-		if important := len(priority) > 0; important || !d.important {
-			*d = declared{bytes.TrimSpace(value), important}
+		important := len(priority) > 0
+		if important || !d.important {
+			*d = declaredValue{bytes.TrimSpace(value), important}
 		}
 	}
 	switch string(name) {
@@ -92,11 +97,14 @@ func (s *style) declare(name, value []byte) {
 		set(&s.background)
 		fallthrough
 	case "background-image":
-		s.pictured = bytes.Contains(value, []byte("url(")) || bytes.Contains(value, []byte("gradient("))
+		s.hasImage = bytes.Contains(value, []byte("url(")) || bytes.Contains(value, []byte("gradient("))
 	case "margin":
 		s.spaced = s.spaced || bytes.ContainsAny(value, "123456789")
-		if sides := bytes.Fields(value[:min(len(value), 100)]); len(sides) > 0 {
-			s.marginTop.value, s.marginLeft.value = sides[0], sides[[...]int{0, 1, 1, 3}[min(len(sides), 4)-1]]
+		sides := bytes.Fields(value[:min(len(value), 100)])
+		if len(sides) > 0 {
+			leftIndex := [...]int{0, 1, 1, 3} // among one, two, three and four values
+			s.marginTop.value = sides[0]
+			s.marginLeft.value = sides[leftIndex[min(len(sides), 4)-1]]
 		}
 	case "margin-left":
 		set(&s.marginLeft)
@@ -106,13 +114,15 @@ func (s *style) declare(name, value []byte) {
 	case "float":
 		s.spaced = true
 	default:
-		if d := s.property(name); d != nil {
+		d := s.property(name)
+		if d != nil {
 			set(d)
 		}
 	}
 }
 
-func (s *style) property(name []byte) *declared {
+// property returns the field for a property, or nil if the property does not matter to the text.
+func (s *style) property(name []byte) *declaredValue {
 	switch string(name) {
 	case "display":
 		return &s.display
@@ -178,14 +188,16 @@ func (s *style) property(name []byte) *declared {
 func sizeInFont(font []byte) []byte {
 	for field := range bytes.FieldsSeq(font) {
 		size, _, _ := bytes.Cut(field, []byte("/"))
-		if n, unit, ok := number(size); ok && (n == 0 || len(unit) > 0) { // not a weight
+		n, unit, ok := number(size)
+		if ok && (n == 0 || len(unit) > 0) { // not a weight
 			return size
 		}
 	}
 	return []byte("medium")
 }
 
-func number(value []byte) (n float64, unit []byte, ok bool) {
+// number splits a value into its leading number and its unit.
+func number(value []byte) (amount float64, unit []byte, ok bool) {
 	end := 0
 	for end < len(value) && ('0' <= value[end] && value[end] <= '9' || value[end] == '.' || value[end] == '-') {
 		end++
@@ -193,11 +205,11 @@ func number(value []byte) (n float64, unit []byte, ok bool) {
 	if end == 0 {
 		return 0, nil, false
 	}
-	n, err := strconv.ParseFloat(string(value[:end]), 64)
-	return n, value[end:], err == nil
+	amount, err := strconv.ParseFloat(string(value[:end]), 64)
+	return amount, value[end:], err == nil
 }
 
-// pixels is near enough to tell what is tiny or far away.
+// pixels converts a length roughly to pixels, which is enough to tell what is tiny or far away.
 func pixels(value []byte) (_ float64, ok bool) {
 	n, unit, ok := number(value)
 	switch string(unit) {
@@ -212,23 +224,25 @@ func isTiny(value []byte) bool {
 	return ok && 0 <= n && n <= 1
 }
 
-func isFarOff(value []byte) bool {
+// isFarNegative reports whether a left or top offset, or an indent, moves an element off the screen.
+func isFarNegative(value []byte) bool {
 	n, ok := pixels(value)
 	return ok && n <= -500
 }
 
-func isFarOn(value []byte) bool {
+// isFarPositive reports whether a right or bottom offset moves an element off the screen.
+func isFarPositive(value []byte) bool {
 	n, ok := pixels(value)
 	return ok && n >= 2000
 }
 
-// isZero is for a factor, which may be a percentage.
+// isZero reports whether an opacity or a scale, which may be a percentage, is as good as zero.
 func isZero(value []byte) bool {
 	n, _, ok := number(value)
 	return ok && n <= 0.01
 }
 
-// arguments returns those of a call to a CSS function that value starts with.
+// arguments returns the arguments of a CSS function, if value starts with a call of it.
 func arguments(value []byte, function string) [][]byte {
 	rest, ok := bytes.CutPrefix(value, []byte(function))
 	if !ok {
@@ -239,7 +253,7 @@ func arguments(value []byte, function string) [][]byte {
 	return bytes.FieldsFunc(rest, func(r rune) bool { return r == ',' || r == '/' || r <= ' ' })
 }
 
-// color is equal for the usual spellings of one colour. Zero is not known.
+// color identifies a colour, so that its usual spellings compare equal. Zero stands for an unknown colour.
 type color uint64
 
 const transparent color = 1
@@ -269,7 +283,7 @@ func colorOf(value []byte) color {
 		}
 	case len(value) == 0 ||
 		bytes.ContainsAny(value, " (") ||
-		declared{value: value}.is("initial", "unset", "revert", "inherit", "none"):
+		declaredValue{value: value}.is("initial", "unset", "revert", "inherit", "none"):
 		return 0
 	default:
 		rgb = xxhash.Sum64(value)

@@ -29,7 +29,7 @@ type nesting int8
 
 const (
 	phrasing  nesting = iota // its end tag reaches past no block
-	format                   // but this one's takes effect once that block has ended
+	format                   // as phrasing, but an end tag inside a block takes effect when that block ends
 	void                     // has no content
 	block                    // ends an open p
 	tablePart                // its end tag reaches anywhere in its table
@@ -41,12 +41,12 @@ type kind struct {
 	id      int
 	display display
 	nesting nesting
-	// marks is set if its text looks other than its neighbours', whatever its attributes.
-	marks bool
-	keep  whiteSpace
+	// standsOut is set if the element's text looks different from its neighbours', whatever its attributes.
+	standsOut bool
+	keep      whiteSpace
 }
 
-// The ids that rules name. The other elements' follow.
+// The ids of the elements that the code refers to. Other known elements are numbered from idFirstOther.
 const (
 	idUnknown = iota
 	idA
@@ -77,9 +77,10 @@ const (
 var unknown = &kind{}
 
 var kinds = func() map[string]*kind {
-	kinds, nextID := map[string]*kind{}, idFirstOther
-	for names, k := range map[string]kind{
-		"a":                 {id: idA, nesting: format, marks: true},
+	kinds := map[string]*kind{}
+	nextID := idFirstOther
+	for names, shared := range map[string]kind{
+		"a":                 {id: idA, nesting: format, standsOut: true},
 		"br":                {id: idBr, nesting: void},
 		"img":               {id: idImg, display: word, nesting: void},
 		"p":                 {id: idP, display: paragraph, nesting: block},
@@ -97,14 +98,14 @@ var kinds = func() map[string]*kind {
 		"tr":                {id: idRow, display: line, nesting: tablePart},
 		"td th":             {id: idCell, display: cell, nesting: tablePart},
 		"caption":           {id: idCaption, display: line, nesting: tablePart},
-		"del":               {id: idDel, marks: true},
-		"s":                 {id: idS, nesting: format, marks: true},
-		"strike":            {id: idStrike, nesting: format, marks: true},
+		"del":               {id: idDel, standsOut: true},
+		"s":                 {id: idS, nesting: format, standsOut: true},
+		"strike":            {id: idStrike, nesting: format, standsOut: true},
 
 		"span label":                {},
 		"b strong i em u font nobr": {nesting: format},
-		"small big code tt":         {nesting: format, marks: true},
-		"sup sub ins mark kbd rt":   {marks: true},
+		"small big code tt":         {nesting: format, standsOut: true},
+		"sup sub ins mark kbd rt":   {standsOut: true},
 		"button select":             {display: word},
 		"textarea":                  {display: word, keep: keepAll},
 		"input":                     {display: word, nesting: void},
@@ -125,9 +126,10 @@ var kinds = func() map[string]*kind {
 		},
 	} {
 		for name := range strings.FieldsSeq(names) {
-			kinds[name] = new(k)
-			if k.id == idUnknown {
-				kinds[name].id, nextID = nextID, nextID+1
+			kinds[name] = new(shared)
+			if shared.id == idUnknown {
+				kinds[name].id = nextID
+				nextID = nextID + 1
 			}
 		}
 	}

@@ -25,6 +25,7 @@ const (
 	maxPooled = 512 << 10
 )
 
+// converter turns one page into text. It is pooled, with its buffers and its memos.
 type converter struct {
 	writer
 	source    []byte
@@ -34,12 +35,12 @@ type converter struct {
 	innermost [maxIDs]int // by id: the depth of an open element, or 0
 
 	sheets    sheets
-	verdicts  memo[sheets]
-	face      uint64 // of the last text
-	lists     int    // that are open
-	fixedBy   int    // the depth of the element within which fixedGap holds
-	cellFrom  int    // where the last cell that shares its line starts
-	hiddenEnd int    // one more than where the last hidden text would have been
+	verdicts  memo[sheets] // what each style sheet seen so far does to text
+	face      uint64       // the face of the last text that was written
+	lists     int          // how many lists are open
+	fixedBy   int          // the depth of the element within which fixedGap holds
+	cellFrom  int          // where the last cell that shares its line starts
+	hiddenEnd int          // one more than where the last hidden text would have been
 	grid      grid
 }
 
@@ -59,7 +60,7 @@ func FromDocument(page *css.Document) string {
 	}
 	plan, ok := page.Plan(planOf)
 	if ok {
-		return follow(plan, page)
+		return followPlan(plan, page)
 	}
 	flat, ok := css.Flatten(page.Source())
 	if ok {
@@ -70,6 +71,8 @@ func FromDocument(page *css.Document) string {
 	return text
 }
 
+// convert returns the text of a page, and what it found out about the style sheets. It stops early at a sheet
+// that hides text, unless known says that the sheets have been dealt with.
 func convert(source string, known sheets) (string, sheets) {
 	c := newConverter(source, known)
 	defer c.release()
@@ -100,7 +103,7 @@ func (c *converter) release() {
 func (c *converter) convert() {
 	c.tokens.reset(c.source)
 	for {
-		text, t, more := c.tokens.next()
+		text, current, more := c.tokens.next()
 		if len(text) > 0 {
 			c.recorder.text(c.top(), text)
 			c.content(text)
@@ -111,58 +114,60 @@ func (c *converter) convert() {
 		case !more:
 			c.closeFrom(0)
 			return
-		case t != nil && t.end:
-			c.endTag(t.kind)
-		case t != nil:
-			c.startTag(t)
+		case current != nil && current.end:
+			c.endTag(current.kind)
+		case current != nil:
+			c.startTag(current)
 		}
 	}
 }
 
+// content handles a text token: it examines a style sheet, skips hidden text, and writes the rest.
 func (c *converter) content(text []byte) {
-	switch e := c.top(); {
-	case e.id == idStyle:
+	elem := c.top()
+	switch {
+	case elem.id == idStyle:
 		if c.sheets < hidingSheet {
-			c.sheets = c.judge(text)
+			c.sheets = c.classifyCached(text)
 		}
-	case e.gone:
-	case e.unreadable() && len(bytes.TrimSpace(text)) > 0:
+	case elem.gone:
+	case elem.unreadable() && len(bytes.TrimSpace(text)) > 0:
 		c.hiddenEnd = len(c.buf) + 1
-		c.widen(numberGap)
+		c.widenGap(numberGap)
 	default:
-		if e.face != c.face {
-			c.face = e.face
-			c.widen(numberGap)
+		if elem.face != c.face {
+			c.face = elem.face
+			c.widenGap(numberGap)
 		}
-		c.text(markup.Text(text), e.look.keep)
+		c.writeText(markup.Text(text), elem.appearance.keep)
 	}
 }
 
 // enter writes what starts an element, which is not yet among the open ones.
-func (c *converter) enter(e *element, detail []byte) {
-	if e.gone {
+func (c *converter) enter(elem *element, detail []byte) {
+	if elem.gone {
 		return
 	}
-	if e.id == idUl || e.id == idOl {
+	if elem.id == idUl || elem.id == idOl {
 		c.lists++
-		if c.lists > 1 && e.display == paragraph {
-			e.display = line
+		if c.lists > 1 && elem.display == paragraph {
+			elem.display = line
 		}
-		e.number = integer(detail, 1)
+		elem.number = integer(detail, 1)
 	}
-	c.widen(gapAround[e.display])
-	if e.display == cell {
+	c.widenGap(gapAround[elem.display])
+	if elem.display == cell {
 		c.joinRow()
 	}
-	switch e.id {
+	switch elem.id {
 	case idBr:
 		c.lineBreak()
 	case idImg:
-		if !e.invisible {
-			c.words(markup.Value(detail))
+		if !elem.invisible {
+			c.writeWords(markup.Value(detail))
 		}
 	case idA:
-		e.href = detail
+		elem.href = detail
 	case idLi:
 		c.markItem(detail)
 	case idDel, idS, idStrike:
@@ -178,13 +183,17 @@ func (c *converter) enter(e *element, detail []byte) {
 // joinRow keeps a row on one line, whatever blocks its cells hold, unless one
 // of them has several lines itself.
 func (c *converter) joinRow() {
-	if r := c.top(); r.from < len(c.buf) && c.lineFrom <= r.from {
-		c.fixedGap, c.fixedBy, c.cellFrom = cellGap, len(c.open)-1, len(c.buf)
+	r := c.top()
+	if r.from < len(c.buf) && c.lineFrom <= r.from {
+		c.fixedGap = cellGap
+		c.fixedBy = len(c.open) - 1
+		c.cellFrom = len(c.buf)
 	}
 }
 
+// markItem sets the bullet or the number that goes before the text of a list item.
 func (c *converter) markItem(value []byte) {
-	list := &c.open[c.list()]
+	list := &c.open[c.listDepth()]
 	indent := strings.Repeat("  ", min(max(c.lists-1, 0), maxIndent))
 	if list.id == idOl {
 		list.number = integer(value, list.number) + 1
@@ -195,24 +204,25 @@ func (c *converter) markItem(value []byte) {
 }
 
 func integer(raw []byte, otherwise int) int {
-	if n, err := strconv.ParseInt(string(bytes.TrimSpace(markup.Value(raw))), 10, 32); err == nil {
+	n, err := strconv.ParseInt(string(bytes.TrimSpace(markup.Value(raw))), 10, 32)
+	if err == nil {
 		return int(n)
 	}
 	return otherwise
 }
 
 // leave writes what ends the innermost element.
-func (c *converter) leave(e *element) {
-	if e.gone {
+func (c *converter) leave(elem *element) {
+	if elem.gone {
 		return
 	}
 	depth := len(c.open) - 1
 	if c.fixedBy == depth {
 		c.fixedGap = noGap
 	}
-	switch e.id {
+	switch elem.id {
 	case idA:
-		c.link(e)
+		c.link(elem)
 	case idLi:
 		c.marker = ""
 	case idUl, idOl:
@@ -221,24 +231,26 @@ func (c *converter) leave(e *element) {
 		c.endStrike()
 	case idCell:
 		if c.grid.depth != 0 && c.grid.depth == c.innermost[idTable] {
-			c.grid.cells = append(c.grid.cells, span{e.from, len(c.buf)})
+			c.grid.cells = append(c.grid.cells, span{elem.from, len(c.buf)})
 		}
 	case idTable:
 		if c.grid.depth == depth {
-			c.alignColumns(e.from)
+			c.alignColumns(elem.from)
 			c.grid = grid{}
 		}
 	}
-	c.widen(gapAround[e.display])
-	if e.id == idRow && c.lineFrom <= e.from && e.from < c.cellFrom && c.cellFrom < len(c.buf) {
-		c.fixedGap, c.fixedBy = lineGap, depth-1 // the next row follows at once
+	c.widenGap(gapAround[elem.display])
+	if elem.id == idRow && c.lineFrom <= elem.from && elem.from < c.cellFrom && c.cellFrom < len(c.buf) {
+		c.fixedGap = lineGap
+		c.fixedBy = depth - 1 // the next row follows at once
 	}
 }
 
-// link puts the target in angle brackets (RFC 3986 appendix C), which keep a
-// client from taking the Chinese text after it as part of the URL.
-func (c *converter) link(e *element) {
-	label, target := bytes.TrimSpace(c.buf[e.from:]), bytes.TrimSpace(markup.Value(e.href))
+// link writes a link's target after its label, unless the label shows it already. The target is in angle
+// brackets (RFC 3986 appendix C), which keep a client from taking Chinese text after it as part of the URL.
+func (c *converter) link(elem *element) {
+	label := bytes.TrimSpace(c.buf[elem.from:])
+	target := bytes.TrimSpace(markup.Value(elem.href))
 	label = bytes.TrimSuffix(bytes.TrimPrefix(label, []byte(strikeMark)), []byte(strikeMark))
 	scheme, rest, _ := bytes.Cut(target, []byte(":"))
 	switch strings.ToLower(string(scheme)) {
@@ -246,22 +258,27 @@ func (c *converter) link(e *element) {
 		return
 	}
 	shown := bytes.Equal(label, target) || bytes.Equal(label, rest)
-	hidden := len(label) == 0 && (e.invisible || c.hiddenEnd > e.from && e.unreadable())
+	hidden := len(label) == 0 && (elem.invisible || c.hiddenEnd > elem.from && elem.unreadable())
 	if len(rest) == 0 || shown || hidden {
 		return
 	}
 	after := c.writer
 	if len(label) > 0 {
-		c.gap, c.fixedGap, c.newlines = noGap, noGap, 0
+		c.gap = noGap
+		c.fixedGap = noGap
+		c.newlines = 0
 	}
-	c.widen(wordGap)
+	c.widenGap(wordGap)
 	if bytes.ContainsAny(target, "\r\n\t ") {
 		target = []byte(urlBreaks.Replace(string(target)))
 	}
-	c.visible([]byte("<"))
-	c.buf = append(append(c.buf, target...), '>')
+	c.writeVisible([]byte("<"))
+	c.buf = append(c.buf, target...)
+	c.buf = append(c.buf, '>')
 	if len(label) > 0 {
-		c.gap, c.fixedGap, c.newlines = after.gap, after.fixedGap, after.newlines
+		c.gap = after.gap
+		c.fixedGap = after.fixedGap
+		c.newlines = after.newlines
 	}
 }
 

@@ -10,16 +10,29 @@ import (
 
 func want(t *testing.T, html, text string) {
 	t.Helper()
-	if got := FromHTML(html); got != text {
+	got := FromHTML(html)
+	if got != text {
 		t.Errorf("%.200s\n got %q\nwant %q", html, got, text)
 	}
 }
 
 func TestLayout(t *testing.T) {
 	for _, c := range []struct{ name, html, want string }{
-		{"head", "<title>T</title><style>p{color:red}</style><script>x()</script><!--[if mso]>x<![endif]--><p>Hi", "Hi"},
-		{"preview line", `<div style="max-height:0; DISPLAY: none">Peek</div><p hidden>No<p>Hi &zwnj;&nbsp;&zwnj;`, "Hi"},
-		{"paragraphs", "<h1>A</h1>\n<p>b\n  c<br>d<br><br><br>e</p><div>f</div><div>g</div>", "A\n\nb c\nd\n\ne\n\nf\ng"},
+		{
+			"head",
+			"<title>T</title><style>p{color:red}</style><script>x()</script><!--[if mso]>x<![endif]--><p>Hi",
+			"Hi",
+		},
+		{
+			"preview line",
+			`<div style="max-height:0; DISPLAY: none">Peek</div><p hidden>No<p>Hi &zwnj;&nbsp;&zwnj;`,
+			"Hi",
+		},
+		{
+			"paragraphs",
+			"<h1>A</h1>\n<p>b\n  c<br>d<br><br><br>e</p><div>f</div><div>g</div>",
+			"A\n\nb c\nd\n\ne\n\nf\ng",
+		},
 		{"entities", "R&amp;D &lt;1+1&gt; &#x4e2d;", "R&D <1+1> 中"},
 		{"emphasis", "验证码<b>12</b><b>34</b>，十分钟内有效", "验证码1234，十分钟内有效"},
 		{"joined emoji", "👩\u200d💻", "👩\u200d💻"},
@@ -42,10 +55,15 @@ func TestLayout(t *testing.T) {
 		},
 		{"link", `请<a href="https://example.com/?a=1&amp;b=2">点击</a>确认`, "请点击 <https://example.com/?a=1&b=2>确认"},
 		{"button", `<a href="app://open"><div>Open</div></a>now`, "Open <app://open>\nnow"},
-		{"image link", `<a href="https://example.com"><img alt="Shop"></a><img src="pixel.gif">`, "Shop <https://example.com>"},
+		{
+			"image link",
+			`<a href="https://example.com"><img alt="Shop"></a><img src="pixel.gif">`,
+			"Shop <https://example.com>",
+		},
 		{
 			"links that add nothing",
-			`<a href="https://example.com">https://example.com</a> <a href="mailto:a@example.com">a@example.com</a> <a href="#top">Top</a>`,
+			`<a href="https://example.com">https://example.com</a> ` +
+				`<a href="mailto:a@example.com">a@example.com</a> <a href="#top">Top</a>`,
 			"https://example.com a@example.com Top",
 		},
 		{"lists", "<ol start=2><li><p>a</p><li>b<ul><li>c</ul></ol>", "2. a\n\n3. b\n  - c"},
@@ -54,23 +72,40 @@ func TestLayout(t *testing.T) {
 		{"cells without a table", "<td><p>Total</p></td><td><p>9.00</p></td>", "Total  9.00"},
 		{
 			"blocks in cells",
-			"<p>Hi</p><table><tr><td><p>Tea</p><td><td><h2>3.00</h2><tr><td><div>Total</div><td><table><tr><td><p>9.00</table></table><p>Bye",
+			"<p>Hi</p><table><tr><td><p>Tea</p><td><td><h2>3.00</h2><tr><td><div>Total</div><td><table><tr><td>" +
+				"<p>9.00</table></table><p>Bye",
 			"Hi\n\nTea  3.00\nTotal  9.00\n\nBye",
 		},
 		{"empty last cell", "<table><tr><td><p>a</p><td></table><p>b", "a\n\nb"},
 		{"columns", "<table><tr><td><h2>A</h2><p>a</p><td><h2>B</h2><p>b</p></table>", "A\n\na\n\nB\n\nb"},
 		{"flex", `<div style="display:flex"><div>Tea</div><p>2</p><span>3.00</span></div>Bye`, "Tea  2  3.00\nBye"},
 		{"display", `a<span style="display:block">b</span><div style="display:inline">c</div>d`, "a\nb\ncd"},
-		{"pre-line", "<p>Hi<div style='white-space: PRE-LINE'>\n  a   b\r\n  <b>c</b>\n\n\nd\n</div>e\nf", "Hi\n\na b\nc\n\n\nd\ne f"},
-		{"pre-wrap", "<td style='white-space:pre-wrap'>a\n  b <b>c</b> <i>d</i><span style='white-space:normal'>e\nf</span>", "a\n  b c de f"},
+		{
+			"pre-line",
+			"<p>Hi<div style='white-space: PRE-LINE'>\n  a   b\r\n  <b>c</b>\n\n\nd\n</div>e\nf",
+			"Hi\n\na b\nc\n\n\nd\ne f",
+		},
+		{
+			"pre-wrap",
+			"<td style='white-space:pre-wrap'>a\n  b <b>c</b> <i>d</i><span style='white-space:normal'>e\nf</span>",
+			"a\n  b c de f",
+		},
 		{"item's own number", "<ol><li value=7>a<li>b</ol>", "7. a\n8. b"},
-		{"empty comments", "<!-->a<!--->b<![CDATA[c]]>d<!--[if !mso]><!-->e<!--<![endif]--><![if !mso]>f<![endif]>", "abdef"},
+		{
+			"empty comments",
+			"<!-->a<!--->b<![CDATA[c]]>d<!--[if !mso]><!-->e<!--<![endif]--><![if !mso]>f<![endif]>",
+			"abdef",
+		},
 		{"drawings", `a<svg width="1"/>b<SVG><text>"</text><path/></SVG>c<xml>d`, "abcd"},
 		{"odd tags", "a<BR/ >b</br>c</p class=x>d < e<p", "a\nb\nc\n\nd < e"},
 		{"head left open", "<head><title>T</title><p>Hi", "Hi"},
 		{"misnested", "<font hidden><p>a</font></p>b<div hidden><b><div>c</b></div>d</div>e", "be"},
 		{"stray end tags", "<div hidden><table><td></div></span>a</table></div>b", "b"},
-		{"hidden rows and items", "<table><tr hidden><td>a<tr><td hidden>b<td>c</table><ul><li hidden>d<li>e</ul>", "c\n\n- e"},
+		{
+			"hidden rows and items",
+			"<table><tr hidden><td>a<tr><td hidden>b<td>c</table><ul><li hidden>d<li>e</ul>",
+			"c\n\n- e",
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) { want(t, c.html, c.want) })
 	}
@@ -93,15 +128,26 @@ func TestNumbersStayApartAndWhole(t *testing.T) {
 
 func TestWhatIsHiddenStaysOut(t *testing.T) {
 	for _, style := range []string{
-		"display:none", "DISPLAY : None ! important; display:block", "display:/* ; */none", "display:block;display:none", "display&#58;none",
-		"visibility:hidden", "visibility:collapse", "opacity:0", "opacity:0.0", "filter:opacity(0)", "content-visibility:hidden",
+		"display:none", "DISPLAY : None ! important; display:block",
+		"display:/* ; */none", "display:block;display:none", "display&#58;none",
+		"visibility:hidden", "visibility:collapse", "opacity:0", "opacity:0.0",
+		"filter:opacity(0)", "content-visibility:hidden",
 		"font-size:0", "font-size:1px", "font:400 0/0 a", "color:transparent", "color:rgba(0, 0, 0, 0)", "color:#fff0",
 		"color:#FFF;background:white", "color:rgb(17,34,51);background-color:#123",
-		"max-height:0;overflow:hidden", "overflow:hidden;height:0px", "max-width:0;overflow-x:hidden", "width:1px;height:1px;overflow:hidden",
-		"position:absolute;left:-9999px", "text-indent:-999em", "position:absolute;clip:rect(0 0 0 0)", "clip-path:inset(50%)", "transform:scale(0)",
+		"max-height:0;overflow:hidden", "overflow:hidden;height:0px",
+		"max-width:0;overflow-x:hidden", "width:1px;height:1px;overflow:hidden",
+		"position:absolute;left:-9999px", "text-indent:-999em",
+		"position:absolute;clip:rect(0 0 0 0)", "clip-path:inset(50%)", "transform:scale(0)",
 		"margin:0 0 0 -9999px", "margin-top:-9999px", "position:absolute;right:9999px", "transform:translateX(-9999px)",
 	} {
-		want(t, fmt.Sprintf(`<div style="%s">Peek <b>at</b> <a href="https://example.com" style="%[1]s">this</a></div>Hi`, style), "Hi")
+		want(
+			t,
+			fmt.Sprintf(
+				`<div style="%s">Peek <b>at</b> <a href="https://example.com" style="%[1]s">this</a></div>Hi`,
+				style,
+			),
+			"Hi",
+		)
 	}
 	want(t, `<body bgcolor="#ffffff"><font color=white>Peek</font><dialog>x</dialog><img alt=pixel width=1>Hi`, "Hi")
 }
@@ -109,34 +155,63 @@ func TestWhatIsHiddenStaysOut(t *testing.T) {
 func TestWhatAStyleSheetHidesStaysOut(t *testing.T) {
 	for _, sheet := range []string{
 		`<style>.pre{display:none}`, `<STYLE media=screen>body > span:first-child, b {visibility:hidden !important}`,
-		`<style data-premailer=ignore>@media screen{.pre{font-size:0}}`, `<style>@media (max-width:9px){p{margin:0}} #p{max-height:0;overflow:hidden}`,
-		`<style>.pre{display:none} @media (max-width:600px){.pre{display:block}} p:hover{display:none} .other{display:none}`,
+		`<style data-premailer=ignore>@media screen{.pre{font-size:0}}`,
+		`<style>@media (max-width:9px){p{margin:0}} #p{max-height:0;overflow:hidden}`,
+		`<style>.pre{display:none} @media (max-width:600px){.pre{display:block}} p:hover{display:none} ` +
+			`.other{display:none}`,
 	} {
 		want(t, sheet+`</style><body><span id=p class=pre>Peek <b class=x>at</b></span><p>Hi`, "Hi")
 	}
-	want(t, `<style>.a{display:none} .a.b{display:block} pre,.c{white-space:pre}</style><p class="a b">1<p class=a style="display:block">2<p class=c>3
-4`, "1\n\n2\n\n3\n4")
-	want(t, `<style>@media (max-width:600px){p{display:none}}</style><!--[if mso]><style>p{display:none}</style><![endif]--><p>Hi`, "Hi")
+	want(
+		t,
+		`<style>.a{display:none} .a.b{display:block} pre,.c{white-space:pre}</style>`+
+			`<p class="a b">1<p class=a style="display:block">2<p class=c>3
+4`,
+		"1\n\n2\n\n3\n4",
+	)
+	want(
+		t,
+		`<style>@media (max-width:600px){p{display:none}}</style><!--[if mso]><style>p{display:none}</style>`+
+			`<![endif]--><p>Hi`,
+		"Hi",
+	)
 }
 
 func TestWhatOnlyLooksHiddenStays(t *testing.T) {
 	for _, style := range []string{
-		"display:none;display:block", "mso-hide:all", "max-height:0", "overflow:hidden;height:10px", "opacity:.5", "line-height:0",
-		"font-family:'a;display:none'", "background:url(a;display:none)", "/*display:none*/", "x-display:none", "font-size:1em", "font-size:.9rem",
-		"color:#fff", "color:#fff;background:#fff url(a.png)", "color:#fff;background:transparent", "left:-9999px", "color:rgb(0,0,0)",
-		"background-image:url(a.png);background-color:#fff;color:#fff", "color:initial;background-color:initial", "background-clip:text;color:transparent",
+		"display:none;display:block", "mso-hide:all", "max-height:0",
+		"overflow:hidden;height:10px", "opacity:.5", "line-height:0",
+		"font-family:'a;display:none'", "background:url(a;display:none)",
+		"/*display:none*/", "x-display:none", "font-size:1em", "font-size:.9rem",
+		"color:#fff", "color:#fff;background:#fff url(a.png)",
+		"color:#fff;background:transparent", "left:-9999px", "color:rgb(0,0,0)",
+		"background-image:url(a.png);background-color:#fff;color:#fff",
+		"color:initial;background-color:initial", "background-clip:text;color:transparent",
 	} {
 		want(t, `<div style="`+style+`">Hi</div>`, "Hi")
 	}
-	want(t, `<td style="font-size:0"> <div style="font-size:14px">a</div> <div class=column>b</div> <img alt=c> <p style="font-size:2em">d`, "a\nb\nc")
+	want(
+		t,
+		`<td style="font-size:0"> <div style="font-size:14px">a</div> <div class=column>b</div> <img alt=c> `+
+			`<p style="font-size:2em">d`,
+		"a\nb\nc",
+	)
 	want(t, `<style>a{background:#06c}</style><body bgcolor=#fff><a href=a:b style="color:#fff">c</a>`, "c <a:b>")
 	want(t, `<style>td p{font-size:16px}</style><td style="font-size:0"><p>a`, "a")
-	want(t, `<td background=a.png style="background-color:#fff;color:#fff">a<td style="height:1px;overflow:hidden">b`, "a  b")
+	want(
+		t,
+		`<td background=a.png style="background-color:#fff;color:#fff">a<td style="height:1px;overflow:hidden">b`,
+		"a  b",
+	)
 	want(t, `<svg><path d=""><p>a</p><table hidden><table><td>b`, "a\n\nb")
 	want(t, `<a style="padding:8px">Home</a><a style="padding:8px">Shop</a> <s>$29</s>$19`, "Home Shop ~~$29~~ $19")
 	want(t, `<div style="visibility:hidden">a<p style="visibility:visible">b</div>`, "b")
 	want(t, `<td style="max-width:0;overflow:hidden">a<p hidden style="display:block" aria-hidden=true>b`, "a\n\nb")
-	want(t, `<body bgcolor=#fff><td bgcolor=#06c><b style="color:#fff">a</b><td class=button><b style="color:#fff">b`, "a  b")
+	want(
+		t,
+		`<body bgcolor=#fff><td bgcolor=#06c><b style="color:#fff">a</b><td class=button><b style="color:#fff">b`,
+		"a  b",
+	)
 }
 
 func TestATagThatWasSeenBeforeIsReadInItsNewPlace(t *testing.T) {
@@ -155,17 +230,24 @@ func TestATagThatWasSeenBeforeIsReadInItsNewPlace(t *testing.T) {
 // costly are pages of about 100 bytes for each n, which a tree or a careless scan would pay dearly for.
 var costly = map[string]func(n int) string{
 	"usual": func(n int) string {
-		return strings.Repeat(`<p style="font-size:14px;color:#444">A line of ordinary length, with what it cost, 商品说明与价格。</p>`, n)
+		return strings.Repeat(
+			`<p style="font-size:14px;color:#444">A line of ordinary length, with what it cost, 商品说明与价格。</p>`,
+			n,
+		)
 	},
 	"unclosed formats": func(n int) string {
 		return "<div>" + strings.Repeat("<b id=1>", n) + "</div>" + strings.Repeat("<p>x</p>", 12*n)
 	},
-	"deep":           func(n int) string { return strings.Repeat("<b>", 33*n) + "x" },
-	"deep lists":     func(n int) string { return strings.Repeat("<ul><li>x", 11*n) },
-	"deep links":     func(n int) string { return strings.Repeat("<a href=a:b>x<table><td>", 4*n) },
-	"stray end tags": func(n int) string { return "<b><td>" + strings.Repeat("<i>", 16*n) + strings.Repeat("</b>", 12*n) },
-	"attributes":     func(n int) string { return "<p" + strings.Repeat(" a", 25*n) + ">" + strings.Repeat("<i a>", 10*n) },
-	"one style":      func(n int) string { return `<p style="` + strings.Repeat("/**/font:a;", 9*n) + `">x` },
+	"deep":       func(n int) string { return strings.Repeat("<b>", 33*n) + "x" },
+	"deep lists": func(n int) string { return strings.Repeat("<ul><li>x", 11*n) },
+	"deep links": func(n int) string { return strings.Repeat("<a href=a:b>x<table><td>", 4*n) },
+	"stray end tags": func(n int) string {
+		return "<b><td>" + strings.Repeat("<i>", 16*n) + strings.Repeat("</b>", 12*n)
+	},
+	"attributes": func(n int) string {
+		return "<p" + strings.Repeat(" a", 25*n) + ">" + strings.Repeat("<i a>", 10*n)
+	},
+	"one style": func(n int) string { return `<p style="` + strings.Repeat("/**/font:a;", 9*n) + `">x` },
 	"references": func(n int) string {
 		return `<a href="a:` + strings.Repeat("&lt;", 12*n) + `">` + strings.Repeat("&lt;", 12*n)
 	},
@@ -179,7 +261,8 @@ func TestAnyPageTakesASmallMultipleOfItsSize(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		FromHTML(html)
 		runtime.ReadMemStats(&after)
-		if allocated := int(after.TotalAlloc - before.TotalAlloc); allocated > 30*len(html) { // garbage included
+		allocated := int(after.TotalAlloc - before.TotalAlloc)
+		if allocated > 30*len(html) { // garbage included
 			t.Errorf("%s: %d bytes for %d", name, allocated, len(html))
 		}
 	}
@@ -206,7 +289,8 @@ func FuzzTextBeforeAnyMarkupIsKept(f *testing.F) {
 	}
 	f.Add("<table><td><p style='white-space:pre'>\n<li><a href=x:y></td></a><caption></p></table>")
 	f.Fuzz(func(t *testing.T, html string) {
-		if text := FromHTML("kept" + html); !strings.HasPrefix(text, "kept") || utf8.ValidString(html) && !utf8.ValidString(text) {
+		text := FromHTML("kept" + html)
+		if !strings.HasPrefix(text, "kept") || utf8.ValidString(html) && !utf8.ValidString(text) {
 			t.Errorf("got %q", text)
 		}
 	})

@@ -18,7 +18,7 @@ const (
 	stepText // a part
 )
 
-// pushLength is that of a stepPush, up to its part.
+// pushLength is the length in bytes of a stepPush, without its part.
 const pushLength = 1 + 5 + 8
 
 // A recorder makes a plan. It leaves out the elements that are gone. A nil recorder does nothing.
@@ -29,6 +29,7 @@ type recorder struct {
 	placeholders int
 }
 
+// planOf converts a skeleton whose styles have been flattened, and returns the recorded plan.
 func planOf(flatSkeleton string) []byte {
 	c := newConverter(flatSkeleton, flattened)
 	defer c.release()
@@ -39,7 +40,7 @@ func planOf(flatSkeleton string) []byte {
 
 func (r *recorder) push(e *element, detail []byte) {
 	if r != nil && !e.gone {
-		r.plan = append(r.plan, stepPush, byte(e.id), byte(e.display), byte(e.look.keep))
+		r.plan = append(r.plan, stepPush, byte(e.id), byte(e.display), byte(e.appearance.keep))
 		r.plan = append(r.plan, asByte(e.invisible), asByte(e.unreadable()))
 		r.plan = binary.LittleEndian.AppendUint64(r.plan, e.face)
 		r.part(detail)
@@ -59,7 +60,8 @@ func (r *recorder) text(in *element, text []byte) {
 	}
 }
 
-// part takes what [tokenizer.next] gives, in that order, and tells its place by its capacity.
+// part records a piece of the skeleton. Pieces must come from [tokenizer.next], and in that order, because a
+// piece's place in the skeleton is worked out from its capacity.
 func (r *recorder) part(text []byte) {
 	r.plan = binary.AppendUvarint(r.plan, uint64(len(text)))
 	if len(text) == 0 {
@@ -68,7 +70,8 @@ func (r *recorder) part(text []byte) {
 	start := len(r.rest) - cap(text)
 	r.placeholders += strings.Count(r.rest[:start], string(rune(css.Placeholder)))
 	r.rest = r.rest[start:]
-	r.plan = append(binary.AppendUvarint(r.plan, uint64(r.placeholders)), text...)
+	r.plan = binary.AppendUvarint(r.plan, uint64(r.placeholders))
+	r.plan = append(r.plan, text...)
 }
 
 func asByte(set bool) byte {
@@ -86,8 +89,8 @@ var kindByID = func() (byID [maxIDs]kind) {
 	return byID
 }()
 
-// follow returns the text of a page with the skeleton that the plan was made from.
-func follow(plan []byte, page *css.Document) string {
+// followPlan returns the text of a page with the skeleton that the plan was made from.
+func followPlan(plan []byte, page *css.Document) string {
 	c := newConverter("", flattened)
 	defer c.release()
 	for len(plan) > 0 {
@@ -95,7 +98,7 @@ func follow(plan []byte, page *css.Document) string {
 		switch plan[0] {
 		case stepPush:
 			e := element{kind: &kindByID[plan[1]], display: display(plan[2])}
-			e.look = look{keep: whiteSpace(plan[3]), invisible: plan[4] == 1, tiny: plan[5] == 1}
+			e.appearance = appearance{keep: whiteSpace(plan[3]), invisible: plan[4] == 1, tiny: plan[5] == 1}
 			e.face = binary.LittleEndian.Uint64(plan[6:])
 			part, plan = c.fillPart(plan[pushLength:], page)
 			c.push(&e, part)
@@ -110,7 +113,8 @@ func follow(plan []byte, page *css.Document) string {
 	return string(c.buf)
 }
 
-// fillPart reads the part that plan starts with. It gathers them in c.source, since a link's outlasts its step.
+// fillPart reads the part that plan starts with, and fills in its blanks from the page. The results pile up in
+// c.source and are not overwritten, because a link's target is needed again when the link ends.
 func (c *converter) fillPart(plan []byte, page *css.Document) (part, rest []byte) {
 	length, read := binary.Uvarint(plan)
 	plan = plan[read:]

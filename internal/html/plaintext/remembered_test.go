@@ -86,7 +86,8 @@ func TestWhatIsRememberedChangesNoByte(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		for _, page := range mails(t) {
 			document := cache.Open(page)
-			if got, want := FromDocument(document), fromScratch(page); got != want {
+			got, want := FromDocument(document), fromScratch(page)
+			if got != want {
 				t.Fatalf("the text of %q\n got %q\nwant %q", page, got, want)
 			}
 			if got, want := document.Inline(), css.Inline(page); got != want {

@@ -6,25 +6,27 @@ import "bytes"
 type sheets int8
 
 const (
-	noSheet sheets = iota
-	someSheet
-	hidingSheet // some rule hides text, or keeps its line breaks
-	unflattened // that is so, but the page is past the limits of inlining
-	flattened   // all that they say is in the style attributes
+	noSheet     sheets = iota
+	someSheet          // there is a sheet, but no rule of it hides text
+	hidingSheet        // some rule hides text, or keeps its line breaks
+	unflattened        // as hidingSheet, but the page is past the limits of inlining
+	flattened          // all that the sheets say is in the style attributes
 )
 
-func (c *converter) judge(sheet []byte) sheets {
+// classifyCached is classifySheet, with a memo of its answers.
+func (c *converter) classifyCached(sheet []byte) sheets {
 	key := keyOf(sheet)
 	verdict, known := c.verdicts[key]
 	if !known {
-		verdict = judge(sheet)
+		verdict = classifySheet(sheet)
 		c.verdicts.put(key, verdict)
 	}
 	return verdict
 }
 
-// judge tries each rule's declarations by themselves. It may change sheet.
-func judge(sheet []byte) sheets {
+// classifySheet returns hidingSheet or someSheet. It tries each rule's declarations by themselves, whatever the
+// selector. It may change sheet in place.
+func classifySheet(sheet []byte) sheets {
 	someScreens := false // within a media query that has a feature, such as a width
 	for piece := range bytes.SplitSeq(sheet, []byte("}")) {
 		at := bytes.LastIndexByte(piece, '{')
@@ -32,11 +34,12 @@ func judge(sheet []byte) sheets {
 			someScreens = false
 			continue
 		}
-		if _, query, ok := bytes.Cut(piece[:at], []byte("@media")); ok {
+		_, query, ok := bytes.Cut(piece[:at], []byte("@media"))
+		if ok {
 			query, _, _ = bytes.Cut(query, []byte("{"))
 			someScreens = bytes.ContainsRune(query, '(')
 		}
-		l, _ := lookOf(unknown, &attributes{style: piece[at+1:]}, &look{})
+		l, _ := appearanceOf(unknown, &attributes{style: piece[at+1:]}, &appearance{})
 		if !someScreens && (l.gone || l.unreadable() || l.keep != collapse) {
 			return hidingSheet
 		}

@@ -12,31 +12,31 @@ import (
 // maxKnownBytes is the length of the longest tag that a tokenizer remembers.
 const maxKnownBytes = 1024
 
-// tokenizer knows the tags that it has read, and passes over them: mails from
-// one template have nearly all their tags in common, but for where links lead.
+// tokenizer caches the tags that it has read, and skips the lexer when it meets one again. Mails from one
+// template have nearly all their tags in common, except for the targets of links.
 type tokenizer struct {
 	markup.Tokenizer
-	known memo[*shape]
+	known memo[*tagInfo]
 	// raw is set where the lexer may take what looks like a tag as text.
 	raw bool
 
-	tag    tag    // the last that was read
-	shape  shape  // of the last that was lexed
-	buffer []byte // for a link without its target
+	tag     tag     // the last tag that was read
+	tagInfo tagInfo // that of the last tag that went through the lexer
+	buffer  []byte  // for a link without its target
 }
 
-// shape is what is remembered of a tag. It has none of the tag's text.
-type shape struct {
+// tagInfo is what is cached of a tag. It has none of the tag's text.
+type tagInfo struct {
 	*kind
 	end, selfClosed, hasClass bool
-	remembered                bool
+	cached                    bool
 	detailFrom, detailTo      int // in the tag's source
-	appearances               []appearance
+	appearances               []cachedAppearance
 }
 
 // tag is a start or end tag, in its place.
 type tag struct {
-	*shape
+	*tagInfo
 	source []byte
 	// detail is the value, as written, of the attribute that [details] names.
 	detail []byte
@@ -46,16 +46,17 @@ type tag struct {
 var details = [maxIDs]string{idA: "href", idImg: "alt", idOl: "start", idLi: "value", idTable: columnsAttribute}
 
 // impliedTag returns a start tag that the source leaves out.
-func impliedTag(k *kind) *tag { return &tag{shape: &shape{kind: k}} }
+func impliedTag(k *kind) *tag { return &tag{tagInfo: &tagInfo{kind: k}} }
 
 // reset starts on another source, which it may change.
 func (z *tokenizer) reset(source []byte) {
-	z.Tokenizer, z.raw = markup.NewTokenizer(source), false
+	z.Tokenizer = markup.NewTokenizer(source)
+	z.raw = false
 }
 
 // next returns some text and the tag after it, of which either may be missing.
 // The capacity of the text, and of the tag's detail, reaches exactly to the page's end.
-func (z *tokenizer) next() (text []byte, t *tag, more bool) {
+func (z *tokenizer) next() (text []byte, current *tag, more bool) {
 	rest := slices.Clip(z.Rest())
 	from := 0
 	if len(rest) > 0 && rest[0] != '<' {
@@ -63,16 +64,18 @@ func (z *tokenizer) next() (text []byte, t *tag, more bool) {
 	}
 	source := rest[from:min(from+maxKnownBytes, len(rest))]
 	source = source[:bytes.IndexByte(source, '>')+1]
-	key, href := z.keyOf(source)
+	key, href := z.tagKey(source)
 	known := z.known[key]
-	t = &z.tag
+	current = &z.tag
 	if known != nil && !z.raw {
 		z.Skip(from + len(source))
-		t.shape, t.source, t.detail = known, source, href
+		current.tagInfo = known
+		current.source = source
+		current.detail = href
 		if href == nil {
-			t.detail = source[known.detailFrom:known.detailTo]
+			current.detail = source[known.detailFrom:known.detailTo]
 		}
-		return rest[:from], t, true
+		return rest[:from], current, true
 	}
 
 	token, text := z.Next()
@@ -81,28 +84,29 @@ func (z *tokenizer) next() (text []byte, t *tag, more bool) {
 	case html.TextToken:
 		return rest[:len(text)], nil, true
 	case html.EndTagToken:
-		z.shape = shape{kind: kindOf(text), end: true}
+		z.tagInfo = tagInfo{kind: kindOf(text), end: true}
 	case html.StartTagToken:
-		z.shape = shape{kind: kindOf(text)}
+		z.tagInfo = tagInfo{kind: kindOf(text)}
 		if !z.readAttributes(len(rest)) {
 			return nil, nil, false
 		}
-		z.raw = z.shape.display == none || z.shape.keep != collapse
+		z.raw = z.tagInfo.display == none || z.tagInfo.keep != collapse
 	default:
 		return nil, nil, token != html.ErrorToken
 	}
-	*t = tag{&z.shape, rest[:len(rest)-len(z.Rest())], rest[z.shape.detailFrom:z.shape.detailTo]}
-	hrefIsDetail := href == nil || len(t.detail) > 0 && &t.detail[0] == &href[0]
-	if known == nil && !z.raw && len(t.source) == len(source) && hrefIsDetail {
-		t.shape = new(z.shape)
-		t.remembered = true
-		z.known.put(key, t.shape)
+	*current = tag{&z.tagInfo, rest[:len(rest)-len(z.Rest())], rest[z.tagInfo.detailFrom:z.tagInfo.detailTo]}
+	hrefIsDetail := href == nil || len(current.detail) > 0 && &current.detail[0] == &href[0]
+	if known == nil && !z.raw && len(current.source) == len(source) && hrefIsDetail {
+		current.tagInfo = new(z.tagInfo)
+		current.cached = true
+		z.known.put(key, current.tagInfo)
 	}
-	return nil, t, true
+	return nil, current, true
 }
 
-// keyOf leaves out what seems to be a link's target, which it returns with its quotes.
-func (z *tokenizer) keyOf(source []byte) (key uint64, href []byte) {
+// tagKey returns the key of a tag in the cache. It leaves out what seems to be a link's target, and returns
+// that too, with its quotes.
+func (z *tokenizer) tagKey(source []byte) (key uint64, href []byte) {
 	if !bytes.HasPrefix(source, []byte("<a ")) {
 		return keyOf(source), nil
 	}
@@ -112,14 +116,15 @@ func (z *tokenizer) keyOf(source []byte) (key uint64, href []byte) {
 		return keyOf(source), nil
 	}
 	from := len(source) - len(after)
-	z.buffer = append(append(z.buffer[:0], source[:from]...), after[length:]...)
+	z.buffer = append(z.buffer[:0], source[:from]...)
+	z.buffer = append(z.buffer, after[length:]...)
 	return keyOf(z.buffer), source[from-1 : from+length+1]
 }
 
-// readAttributes completes the shape of a tag that starts so many bytes before the page's end.
-// It fails if the tag never ends.
+// readAttributes completes z.tagInfo for a tag that starts beforeEnd bytes before the page's end. It fails if
+// the tag never ends.
 func (z *tokenizer) readAttributes(beforeEnd int) (ok bool) {
-	s := &z.shape
+	s := &z.tagInfo
 	s.selfClosed, ok = z.Attributes(func(name, raw []byte) {
 		s.hasClass = s.hasClass || string(name) == "class"
 		if len(name) > 0 && string(name) == details[s.id] && s.detailTo == 0 { // the first of a name counts
@@ -130,14 +135,14 @@ func (z *tokenizer) readAttributes(beforeEnd int) (ok bool) {
 	return ok
 }
 
-// attributes are those of a tag that matter to its look. One that is absent is nil.
+// attributes holds the attributes of a tag that matter to its appearance. One that is absent is nil.
 type attributes struct {
 	style, class, hidden, open []byte
 	width, height, size        []byte
 	color, bgcolor, background []byte
 }
 
-// read takes in the source of a start tag.
+// read parses the source of a start tag.
 func (a *attributes) read(source []byte) {
 	if !bytes.ContainsAny(source, " \t\r\n\f") {
 		return
@@ -145,7 +150,8 @@ func (a *attributes) read(source []byte) {
 	z := markup.NewTokenizer(slices.Clip(source))
 	z.Next()
 	z.Attributes(func(name, raw []byte) {
-		if field := a.field(name); field != nil && *field == nil { // the first of a name counts
+		field := a.field(name)
+		if field != nil && *field == nil { // the first of a name counts
 			*field = markup.Value(raw)
 		}
 	})
@@ -178,7 +184,8 @@ func (a *attributes) field(name []byte) *[]byte {
 }
 
 func kindOf(name []byte) *kind {
-	if k := kinds[string(name)]; k != nil {
+	k := kinds[string(name)]
+	if k != nil {
 		return k
 	}
 	return unknown

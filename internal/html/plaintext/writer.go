@@ -60,19 +60,21 @@ func (w *writer) endStrike() {
 	}
 }
 
-func (w *writer) widen(g gap) { w.gap = max(w.gap, g) }
+// widenGap asks for at least this gap before the next visible character.
+func (w *writer) widenGap(g gap) { w.gap = max(w.gap, g) }
 
 func (w *writer) lineBreak() {
 	if w.gap >= lineGap || w.newlines > 0 {
-		w.widen(paragraphGap)
+		w.widenGap(paragraphGap)
 	}
-	w.widen(lineGap)
+	w.widenGap(lineGap)
 }
 
-// visible writes text, after whatever is owed before it.
-func (w *writer) visible(text []byte) {
+// writeVisible writes text, after the gap and the markers that are owed before it.
+func (w *writer) writeVisible(text []byte) {
 	if w.fixedGap != noGap {
-		w.gap, w.newlines = w.fixedGap, 0
+		w.gap = w.fixedGap
+		w.newlines = 0
 	}
 	if w.gap >= lineGap || w.newlines > 0 {
 		w.lineFrom = len(w.buf)
@@ -90,18 +92,22 @@ func (w *writer) visible(text []byte) {
 		w.struck = true
 	}
 	w.buf = append(w.buf, text...)
-	w.gap, w.fixedGap, w.newlines, w.marker = noGap, noGap, 0, ""
+	w.gap = noGap
+	w.fixedGap = noGap
+	w.newlines = 0
+	w.marker = ""
 }
 
+// joinsDigits reports whether text, if written with no gap, would run a number into another number or a price.
 func (w *writer) joinsDigits(text []byte) bool {
 	last, _ := utf8.DecodeLastRune(bytes.TrimSuffix(w.buf, []byte(strikeMark)))
 	first, _ := utf8.DecodeRune(text)
 	return unicode.IsNumber(last) && (unicode.IsNumber(first) || unicode.Is(unicode.Sc, first))
 }
 
-func (w *writer) text(text []byte, keep whiteSpace) {
+func (w *writer) writeText(text []byte, keep whiteSpace) {
 	if keep == collapse {
-		w.words(text)
+		w.writeWords(text)
 		return
 	}
 	for line := range bytes.Lines(text) {
@@ -109,9 +115,9 @@ func (w *writer) text(text []byte, keep whiteSpace) {
 		line = bytes.TrimSuffix(line, []byte("\r"))
 		switch {
 		case keep == keepLines || len(bytes.TrimSpace(line)) == 0 && (ended || w.gap > wordGap):
-			w.words(line)
+			w.writeWords(line)
 		case len(line) > 0:
-			w.visible(line)
+			w.writeVisible(line)
 		}
 		if ended {
 			w.newlines++
@@ -119,15 +125,16 @@ func (w *writer) text(text []byte, keep whiteSpace) {
 	}
 }
 
-func (w *writer) words(text []byte) {
+// writeWords writes text with its white space collapsed.
+func (w *writer) writeWords(text []byte) {
 	for len(text) > 0 {
 		end, shows := nextRun(text)
 		if shows {
-			w.visible(text[:end])
+			w.writeVisible(text[:end])
 		}
 		r, size := utf8.DecodeRune(text[end:])
 		if unicode.IsSpace(r) {
-			w.widen(wordGap)
+			w.widenGap(wordGap)
 		}
 		text = text[end+size:]
 	}
@@ -137,7 +144,7 @@ func (w *writer) words(text []byte) {
 func nextRun(text []byte) (end int, shows bool) {
 	for end < len(text) {
 		start := end
-		end += inkLength(text[end:])
+		end += plainLength(text[end:])
 		shows = shows || end > start
 		r, size := utf8.DecodeRune(text[end:])
 		switch {
@@ -153,33 +160,35 @@ func nextRun(text []byte) (end int, shows bool) {
 	return end, shows
 }
 
-// inkLength measures the start of text that is sure to stay as it is: ink, with lone spaces between.
-func inkLength(text []byte) (n int) {
-	if len(text) == 0 || inks[text[0]] != ink {
+// plainLength returns the length of the start of text that is sure to stay as it is: bytes of visible
+// characters, with single spaces between them.
+func plainLength(text []byte) (length int) {
+	if len(text) == 0 || byteClasses[text[0]] != visibleByte {
 		return 0
 	}
-	// One test for both, since a branch at each word's end would be mispredicted.
-	for last := ink; n < len(text) && last+inks[text[n]] <= space; n++ {
-		last = inks[text[n]]
+	// The sum tests for an unsure byte and for two spaces at once. A branch at each word's end would be mispredicted.
+	for last := visibleByte; length < len(text) && last+byteClasses[text[length]] <= spaceByte; length++ {
+		last = byteClasses[text[length]]
 	}
-	if text[n-1] == ' ' {
-		n--
+	if text[length-1] == ' ' {
+		length--
 	}
-	return n
+	return length
 }
 
 const (
-	ink   uint8 = iota
-	space       // U+0020
-	other       // may start a blank or invisible character
+	visibleByte uint8 = iota // is part of a visible character
+	spaceByte                // U+0020
+	unsureByte               // may start a blank or invisible character
 )
 
-var inks = func() (table [256]uint8) {
+// byteClasses holds the class of each byte: visibleByte, spaceByte or unsureByte.
+var byteClasses = func() (table [256]uint8) {
 	for c := range table {
 		if c == ' ' {
-			table[c] = space
+			table[c] = spaceByte
 		} else if c < ' ' || bytes.IndexByte([]byte{0xc2, 0xcd, 0xe1, 0xe2, 0xe3, 0xef}, byte(c)) >= 0 {
-			table[c] = other
+			table[c] = unsureByte
 		}
 	}
 	return table

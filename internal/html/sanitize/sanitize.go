@@ -14,8 +14,9 @@ import (
 const maxDepth = 100
 
 var (
-	// kept are the elements that stay, each with its attributes. Any other loses its tags.
-	kept = func() map[string][]string {
+	// allowedElements are the elements that stay, each with the attributes that it may have. Any other element
+	// loses its tags, but keeps its content.
+	allowedElements = func() map[string][]string {
 		elements := map[string][]string{
 			"a":   {"href"},
 			"img": {"src", "alt", "width", "height"},
@@ -23,72 +24,82 @@ var (
 			"td":  {"colspan", "rowspan"},
 			"th":  {"colspan", "rowspan"},
 		}
-		for name := range strings.FieldsSeq(`abbr b blockquote br caption cite code dd del div dl dt em figcaption figure h1 h2 h3 h4 h5 h6
-			hr i ins kbd li mark p pre q s small span strike strong sub sup table tbody tfoot thead tr u ul`) {
+		const withoutAttributes = `abbr b blockquote br caption cite code dd del div dl dt em figcaption figure
+			h1 h2 h3 h4 h5 h6 hr i ins kbd li mark p pre q s small span strike strong sub sup
+			table tbody tfoot thead tr u ul`
+		for name := range strings.FieldsSeq(withoutAttributes) {
 			elements[name] = nil
 		}
 		return elements
 	}()
-	everywhere = []string{"title", "dir", "lang", "align"}
-	void       = []string{"br", "hr", "img"}
-	tableParts = []string{"caption", "tbody", "tfoot", "thead", "tr", "td", "th"}
-	// unseen are those whose content goes too.
-	unseen = []string{"script", "style", "title", "iframe", "template", "svg", "math", "textarea", "xmp"}
+	globalAttributes = []string{"title", "dir", "lang", "align"}
+	void             = []string{"br", "hr", "img"}
+	tableParts       = []string{"caption", "tbody", "tfoot", "thead", "tr", "td", "th"}
+	// droppedWithContent are the elements that are removed with all that they hold.
+	droppedWithContent = []string{"script", "style", "title", "iframe", "template", "svg", "math", "textarea", "xmp"}
 )
 
 // HTML keeps text, formatting, lists, tables, links and images. It writes each tag
 // anew and closes it, so that the result cannot reach into the page around it.
 func HTML(source string) string {
-	var w writer
-	z := markup.NewTokenizer(append(make([]byte, 0, len(source)+1), source...))
-	for hiding := ""; ; {
-		switch kind, text := z.Next(); {
+	var out writer
+	tokenizer := markup.NewTokenizer(append(make([]byte, 0, len(source)+1), source...))
+	hiding := "" // the name of the open element whose content is being dropped
+	for {
+		kind, text := tokenizer.Next()
+		switch {
 		case kind == lexer.ErrorToken:
-			w.closeFrom(0)
-			return w.String()
+			out.closeFrom(0)
+			return out.String()
 		case kind == lexer.StartTagToken:
 			name := string(text)
-			attributes, selfClosed, ok := readAttributes(z, name)
-			if hiding == "" && slices.Contains(unseen, name) && !selfClosed {
+			attributes, selfClosed, ok := readAttributes(tokenizer, name)
+			if hiding == "" && slices.Contains(droppedWithContent, name) && !selfClosed {
 				hiding = name
 			} else if hiding == "" && ok {
-				w.start(name, attributes)
+				out.start(name, attributes)
 			}
 		case kind == lexer.EndTagToken && hiding == string(text):
 			hiding = ""
 		case hiding != "":
 		case kind == lexer.EndTagToken:
-			w.end(string(text))
+			out.end(string(text))
 		case kind == lexer.TextToken:
-			w.WriteString(html.EscapeString(string(markup.Text(text))))
+			out.WriteString(html.EscapeString(string(markup.Text(text))))
 		}
 	}
 }
 
-func readAttributes(z markup.Tokenizer, element string) (text string, selfClosed, ok bool) {
+// readAttributes reads the rest of a start tag, and returns the allowed attributes, written anew.
+func readAttributes(tokenizer markup.Tokenizer, element string) (text string, selfClosed, ok bool) {
 	var seen []string
-	selfClosed, ok = z.Attributes(func(key, raw []byte) {
+	selfClosed, ok = tokenizer.Attributes(func(key, raw []byte) {
 		name := string(key)
-		if !slices.Contains(kept[element], name) && !slices.Contains(everywhere, name) || slices.Contains(seen, name) {
+		allowed := slices.Contains(allowedElements[element], name) || slices.Contains(globalAttributes, name)
+		if !allowed || slices.Contains(seen, name) {
 			return
 		}
 		seen = append(seen, name)
-		if value := strings.TrimSpace(string(markup.Value(raw))); name != "href" && name != "src" || isUsualURL(value) {
+		value := strings.TrimSpace(string(markup.Value(raw)))
+		isURL := name == "href" || name == "src"
+		if !isURL || isUsualURL(value) {
 			text += " " + name + `="` + html.EscapeString(value) + `"`
 		}
 	})
 	return text, selfClosed, ok
 }
 
+// writer writes the sanitised HTML, and tracks the open elements so that it can close each.
 type writer struct {
 	strings.Builder
 	open []string
 }
 
 func (w *writer) start(name, attributes string) {
+	_, allowed := allowedElements[name]
 	// Outside a table of its own, a cell would end the cell that the page put it in.
-	_, ok := kept[name]
-	if !ok || len(w.open) == maxDepth || slices.Contains(tableParts, name) && !slices.Contains(w.open, "table") {
+	isStrayTablePart := slices.Contains(tableParts, name) && !slices.Contains(w.open, "table")
+	if !allowed || len(w.open) == maxDepth || isStrayTablePart {
 		return
 	}
 	last := len(w.open) - 1

@@ -11,26 +11,32 @@ import (
 var (
 	schemeSyntax = regexp.MustCompile(`^[a-z][a-z\d+.-]+$`)
 	imageData    = regexp.MustCompile(`^(?i)data:image/(png|gif|jpe?g|webp|avif|bmp|x-icon)[;,]`)
-	// harmful schemes run code, or reach the reader's own files.
-	harmful = strings.Fields(`javascript vbscript livescript mocha data blob about file filesystem jar view-source
-		mhtml mk its res shell search search-ms smb ms-its ms-msdt ms-officecmd ms-appinstaller ms-search`)
+	// harmfulSchemes run code, or reach the reader's own files.
+	harmfulSchemes = strings.Fields(`javascript vbscript livescript mocha data blob about file filesystem jar
+		view-source mhtml mk its res shell search search-ms smb
+		ms-its ms-msdt ms-officecmd ms-appinstaller ms-search`)
 )
 
-// schemeOf returns "" for a relative URL.
+// schemeOf returns a URL's scheme in lower case, with its colon, or "" for a relative URL.
 func schemeOf(url string) string {
-	if end := strings.IndexAny(url, ":/?#"); end >= 0 && url[end] == ':' {
+	end := strings.IndexAny(url, ":/?#")
+	if end >= 0 && url[end] == ':' {
 		return strings.ToLower(url[:end+1])
 	}
 	return ""
 }
 
-// IsHarmlessURL allows any scheme that is not known to do harm, since each app has one of its own.
+// IsHarmlessURL reports whether a link is safe in mail. It allows any scheme that is not known to do harm,
+// since each app has one of its own.
 func IsHarmlessURL(url string) bool {
 	scheme, has := strings.CutSuffix(schemeOf(url), ":")
-	return !has || imageData.MatchString(url) || schemeSyntax.MatchString(scheme) && !slices.Contains(harmful, scheme)
+	if !has || imageData.MatchString(url) {
+		return true
+	}
+	return schemeSyntax.MatchString(scheme) && !slices.Contains(harmfulSchemes, scheme)
 }
 
-// isUsualURL is stricter, for a link that a stranger wrote.
+// isUsualURL is stricter than IsHarmlessURL, for a link that a stranger wrote. It allows only well-known schemes.
 func isUsualURL(url string) bool {
 	return imageData.MatchString(url) || strings.HasPrefix(url, "#") ||
 		slices.Contains([]string{"http:", "https:", "mailto:", "tel:", "sms:", "cid:"}, schemeOf(url))

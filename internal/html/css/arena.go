@@ -2,19 +2,19 @@ package css
 
 import "golang.org/x/net/html"
 
-// memory holds a page's elements, tags and attributes, of which there are thousands. Reusing it saves about
-// the time that a skeleton takes to make, so that a mail with a new structure is no slower for the cache.
-type memory struct {
+// arena holds a page's elements, tags and attributes, of which there are thousands. Reusing it saves about as
+// much time as it takes to make a skeleton, so the cache does not slow down a mail that misses it.
+type arena struct {
 	elements   slab[element]
 	tags       slab[tag]
 	attributes slab[html.Attribute]
 }
 
-// reset ends the use of all that was taken.
-func (m *memory) reset() {
-	m.elements.reset()
-	m.tags.reset()
-	m.attributes.reset()
+// reset frees all values for reuse. Nothing that was taken from the arena may be used afterwards.
+func (a *arena) reset() {
+	a.elements.reset()
+	a.tags.reset()
+	a.attributes.reset()
 }
 
 const (
@@ -26,12 +26,12 @@ const (
 // A slab hands out zero values, which it allocates a chunk at a time.
 type slab[T any] struct {
 	chunks [][]T
-	used   int // of the chunks
-	spare  []T // of the last that is used
+	used   int // how many of the chunks are in use
+	spare  []T // what is left of the last chunk in use
 }
 
-// room returns the next n values, without taking them.
-func (s *slab[T]) room(n int) []T {
+// peek returns the next n values, without taking them.
+func (s *slab[T]) peek(n int) []T {
 	if len(s.spare) < n {
 		if s.used == len(s.chunks) {
 			s.chunks = append(s.chunks, make([]T, chunkLength))
@@ -43,7 +43,7 @@ func (s *slab[T]) room(n int) []T {
 }
 
 func (s *slab[T]) take(n int) []T {
-	values := s.room(n)
+	values := s.peek(n)
 	s.spare = s.spare[n:]
 	return values
 }
@@ -52,7 +52,8 @@ func (s *slab[T]) reset() {
 	for _, chunk := range s.chunks[:s.used] {
 		clear(chunk)
 	}
-	s.used, s.spare = 0, nil
+	s.used = 0
+	s.spare = nil
 	if len(s.chunks) > maxKeptChunks {
 		s.chunks = nil
 	}

@@ -11,7 +11,8 @@ import (
 // treeOf writes the page's elements, each with the tag that started it, or "" if the builder gives up.
 func treeOf(source string, newBuilder func(*page) builder) string {
 	p := newPage(source)
-	if b := newBuilder(p); !p.scan(span{0, len(source)}, b) || !b.finish() {
+	b := newBuilder(p)
+	if !p.scan(span{0, len(source)}, b) || !b.finish() {
 		return ""
 	}
 	var write func(e *element) string
@@ -19,13 +20,23 @@ func treeOf(source string, newBuilder func(*page) builder) string {
 		if e == nil {
 			return ""
 		}
-		return fmt.Sprint(write(e.previous), e.name, slices.Index(p.tags, e.tag), e.hasText && e.name != "head" && e.parent != nil, "(", write(e.last), ")")
+		return fmt.Sprint(
+			write(e.previous),
+			e.name,
+			slices.Index(p.tags, e.tag),
+			e.hasText && e.name != "head" && e.parent != nil,
+			"(",
+			write(e.last),
+			")",
+		)
 	}
 	return write(p.elements[0])
 }
 
 func TestNestingAgreesWithTheParser(t *testing.T) {
-	names := strings.Fields("html head body title meta p p a b span div center h1 h2 ul li table tbody thead tr td br hr o:p")
+	names := strings.Fields(
+		"html head body title meta p p a b span div center h1 h2 ul li table tbody thead tr td br hr o:p",
+	)
 	random, built := rand.New(rand.NewPCG(1, 1)), 0
 	var write func(name string, depth int) string
 	write = func(name string, depth int) string {
@@ -43,13 +54,20 @@ func TestNestingAgreesWithTheParser(t *testing.T) {
 		return text + "</" + name + ">"
 	}
 	for range 20_000 {
-		source := []string{"", "<!doctype html>"}[random.IntN(2)] + write(names[random.IntN(len(names))], 3) + write(names[random.IntN(len(names))], 1)
-		got := treeOf(source, func(p *page) builder { return newNesting(p) })
+		source := []string{"", "<!doctype html>"}[random.IntN(2)] + write(
+			names[random.IntN(len(names))],
+			3,
+		) + write(
+			names[random.IntN(len(names))],
+			1,
+		)
+		got := treeOf(source, func(p *page) builder { return newSimpleBuilder(p) })
 		if got == "" {
 			continue
 		}
 		built++
-		if want := treeOf(source, func(p *page) builder { return newOutline(p) }); got != want {
+		want := treeOf(source, func(p *page) builder { return newOutlineBuilder(p) })
+		if got != want {
 			t.Fatalf("%s\n got %s\nwant %s", source, got, want)
 		}
 	}
