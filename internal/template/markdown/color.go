@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Brand is whose mail it is. Any part may be missing, but for the Palette.
+// Brand is the sender's identity, as a mail shows it. Any part may be missing, except for the Palette.
 type Brand struct {
 	Name, URL string
 	// LogoURL is a link or a cid: link. LogoFile is set too if the logo is a file of the model's.
@@ -16,21 +16,21 @@ type Brand struct {
 	Palette  Palette
 }
 
-// Palette is the colours that follow from a brand's one.
+// Palette holds the colours that are derived from a brand's one colour.
 type Palette struct {
 	// A button has the brand's own colour, a label that can be read on it, and an edge that shows on white.
 	button, label, edge string
-	// Links have it as near as they can and still be read.
+	// Links have the colour nearest to the brand's that can still be read, in light mode and in dark mode.
 	link, darkLink string
 }
 
-// DefaultColor is that of a mail without a brand.
+// DefaultColor is the colour of a mail that has no brand.
 const DefaultColor = "#2f5bd0"
 
-// readable is the contrast that WCAG 2 asks of ordinary text, at level AA.
-const readable = 4.5
+// minContrast is the contrast that WCAG 2 asks of ordinary text, at level AA.
+const minContrast = 4.5
 
-// NewPalette takes a colour written as #1a7f5a or #175.
+// NewPalette derives a palette from a colour that is written as #1a7f5a or #175.
 func NewPalette(color string) (Palette, error) {
 	brand, ok := parseColor(color)
 	if !ok {
@@ -38,7 +38,7 @@ func NewPalette(color string) (Palette, error) {
 	}
 	white, black := rgb{255, 255, 255}, rgb{}
 	label := white
-	if brand.contrast(white) < readable {
+	if brand.contrast(white) < minContrast {
 		label = black
 	}
 	// A link may stand in a panel, which in either mode has less contrast than the sheet.
@@ -48,8 +48,8 @@ func NewPalette(color string) (Palette, error) {
 		button:   brand.String(),
 		label:    label.String(),
 		edge:     brand.shiftedUntil(1.5, white, black).String(),
-		link:     brand.shiftedUntil(readable, panel, black).String(),
-		darkLink: brand.shiftedUntil(readable+1.5, darkPanel, white).String(),
+		link:     brand.shiftedUntil(minContrast, panel, black).String(),
+		darkLink: brand.shiftedUntil(minContrast+1.5, darkPanel, white).String(),
 	}, nil
 }
 
@@ -61,7 +61,8 @@ func parseColor(text string) (color rgb, ok bool) {
 		digits = string([]byte{digits[0], digits[0], digits[1], digits[1], digits[2], digits[2]})
 	}
 	n, err := strconv.ParseUint(digits, 16, 32)
-	return rgb{float64(n >> 16), float64(n >> 8 & 0xff), float64(n & 0xff)}, ok && len(digits) == 6 && err == nil
+	color = rgb{float64(n >> 16), float64(n >> 8 & 0xff), float64(n & 0xff)}
+	return color, ok && len(digits) == 6 && err == nil
 }
 
 func (c rgb) String() string { return fmt.Sprintf("#%02x%02x%02x", int(c[0]), int(c[1]), int(c[2])) }
@@ -86,7 +87,8 @@ func (c rgb) contrast(other rgb) float64 {
 
 func (c rgb) luminance() (sum float64) {
 	for i, weight := range [3]float64{0.2126, 0.7152, 0.0722} {
-		if value := c[i] / 255; value <= 0.04045 {
+		value := c[i] / 255
+		if value <= 0.04045 {
 			sum += weight * value / 12.92
 		} else {
 			sum += weight * math.Pow((value+0.055)/1.055, 2.4)

@@ -16,11 +16,11 @@ import (
 
 var sharedParser = sync.OnceValue(newParser)
 
-// elements writes one piece of Markdown in the theme.
-type elements struct {
+// elementWriter writes one piece of Markdown in the theme.
+type elementWriter struct {
 	*page
 	source []byte
-	// inFooter is small print, which has no buttons.
+	// inFooter is set for the footer, which is in small print and has no buttons.
 	inFooter bool
 	depth    int
 }
@@ -29,11 +29,11 @@ func (p *page) writeMarkdown(source string, inFooter bool) error {
 	if err := checkLimits(source); err != nil {
 		return err
 	}
-	e := elements{page: p, source: []byte(source), inFooter: inFooter}
+	e := elementWriter{page: p, source: []byte(source), inFooter: inFooter}
 	return e.writeChildren(sharedParser().Parse(text.NewReader(e.source)))
 }
 
-func (e *elements) writeChildren(parent ast.Node) error {
+func (e *elementWriter) writeChildren(parent ast.Node) error {
 	e.depth++
 	defer func() { e.depth-- }()
 	if e.depth > maxNesting {
@@ -50,7 +50,7 @@ func (e *elements) writeChildren(parent ast.Node) error {
 	return nil
 }
 
-func (e *elements) write(node ast.Node) error {
+func (e *elementWriter) write(node ast.Node) error {
 	switch n := node.(type) {
 	case *ast.Text:
 		e.print(textOf(n.Value(e.source)), pick(n.SoftLineBreak() || n.HardLineBreak(), "<br>\n", ""))
@@ -83,7 +83,7 @@ func (e *elements) write(node ast.Node) error {
 }
 
 // tagsOf returns what stands before and after a node's children.
-func (e *elements) tagsOf(node ast.Node) (start, end string) {
+func (e *elementWriter) tagsOf(node ast.Node) (start, end string) {
 	switch n := node.(type) {
 	case *ast.Paragraph:
 		if e.standsAlone(n.FirstChild()) {
@@ -119,20 +119,20 @@ func (e *elements) tagsOf(node ast.Node) (start, end string) {
 }
 
 // standsAlone is true of a link or a code span that is all of its paragraph, and so is a button or a one-time code.
-func (e *elements) standsAlone(n ast.Node) bool {
-	if e.inFooter || n == nil || !ast.IsParagraph(n.Parent()) || n.Parent().ChildCount() > 1 {
+func (e *elementWriter) standsAlone(node ast.Node) bool {
+	if e.inFooter || node == nil || !ast.IsParagraph(node.Parent()) || node.Parent().ChildCount() > 1 {
 		return false
 	}
-	if n.Parent().Parent().Kind() == ast.KindListItem {
+	if node.Parent().Parent().Kind() == ast.KindListItem {
 		return false
 	}
-	isPicture := n.HasChildren() && n.FirstChild().Kind() == ast.KindImage
-	return n.Kind() == ast.KindCodeSpan || n.Kind() == ast.KindLink && !isPicture
+	isPicture := node.HasChildren() && node.FirstChild().Kind() == ast.KindImage
+	return node.Kind() == ast.KindCodeSpan || node.Kind() == ast.KindLink && !isPicture
 }
 
-func (e *elements) linkStyle() string { return pick(e.inFooter, footerLinkStyle, linkStyle) }
+func (e *elementWriter) linkStyle() string { return pick(e.inFooter, footerLinkStyle, linkStyle) }
 
-func (e *elements) headingTags(n *ast.Heading) (start, end string) {
+func (e *elementWriter) headingTags(n *ast.Heading) (start, end string) {
 	tag := "h" + strconv.Itoa(n.Level)
 	margin := pick(n.PreviousSibling() == nil, "0", "28px") + pick(n.Level == 1, " 0 16px", " 0 10px")
 	size := headingStyles[min(n.Level, len(headingStyles)-1)]
@@ -140,17 +140,17 @@ func (e *elements) headingTags(n *ast.Heading) (start, end string) {
 		`;font-weight:700">`, "</" + tag + ">\n"
 }
 
-func (e *elements) listTags(n *ast.List) (start, end string) {
-	tag := pick(n.IsOrdered(), "ol", "ul")
+func (e *elementWriter) listTags(list *ast.List) (start, end string) {
+	tag := pick(list.IsOrdered(), "ol", "ul")
 	start = "<" + tag
-	if n.IsOrdered() && n.Start != 1 {
-		start += ` start="` + strconv.Itoa(n.Start) + `"`
+	if list.IsOrdered() && list.Start != 1 {
+		start += ` start="` + strconv.Itoa(list.Start) + `"`
 	}
-	margin := pick(n.Parent().Kind() == ast.KindListItem, "6px 0 0", "0 0 16px")
-	return start + ` style="margin:` + margin + ";padding:0;padding-" + e.startSide() + `:24px">` + "\n", "</" + tag + ">\n"
+	margin := pick(list.Parent().Kind() == ast.KindListItem, "6px 0 0", "0 0 16px")
+	start += ` style="margin:` + margin + ";padding:0;padding-" + e.startSide() + `:24px">` + "\n"
+	return start, "</" + tag + ">\n"
 }
 
-// cellTags mirrors a column's alignment in right-to-left text, where amounts stand at the left.
 // columnSides tells the text part how to line up the columns of a table.
 func columnSides(n *table.Table) (sides string) {
 	for header := n.FirstChild().FirstChild(); header != nil; header = header.NextSibling() {
@@ -159,24 +159,26 @@ func columnSides(n *table.Table) (sides string) {
 	return sides
 }
 
-func (e *elements) cellTags(n *table.TableCell) (start, end string) {
+// cellTags returns the tags of a table cell. It mirrors the column's alignment in right-to-left text, where
+// amounts stand at the left.
+func (e *elementWriter) cellTags(cell *table.TableCell) (start, end string) {
 	side := e.startSide()
 	padding := "10px 8px"
 	// The outer cells line up with the text around the table.
-	first, last := n.PreviousSibling() == nil, n.NextSibling() == nil
+	first, last := cell.PreviousSibling() == nil, cell.NextSibling() == nil
 	if first || last {
 		startPadding, endPadding := pick(first, "0", "8px"), pick(last, "0", "8px")
 		padding = "10px " + pick(e.rightToLeft, startPadding, endPadding) + " 10px " +
 			pick(e.rightToLeft, endPadding, startPadding)
 	}
 	style := "padding:" + padding + ";border-bottom:1px solid " + ruleColor
-	switch n.Alignment {
+	switch cell.Alignment {
 	case table.AlignRight:
 		side = pick(e.rightToLeft, "left", "right")
 	case table.AlignCenter:
 		side = "center"
 	}
-	isHeader := n.Parent().Kind() == table.KindTableHeader
+	isHeader := cell.Parent().Kind() == table.KindTableHeader
 	if isHeader || side != e.startSide() { // on a phone, the column of descriptions gives way to amounts and headings
 		style += ";word-break:normal"
 	}
@@ -190,43 +192,44 @@ func (e *elements) cellTags(n *table.TableCell) (start, end string) {
 	return `<td align="` + side + `" valign="top" style="` + style + `">`, "</td>"
 }
 
-func (e *elements) writeCode(n *ast.CodeSpan) {
+func (e *elementWriter) writeCode(node *ast.CodeSpan) {
 	var code strings.Builder
-	for part := n.FirstChild(); part != nil; part = part.NextSibling() {
+	for part := node.FirstChild(); part != nil; part = part.NextSibling() {
 		code.Write(part.(*ast.Text).Value(e.source))
 	}
 	escaped := html.EscapeString(strings.ReplaceAll(code.String(), "\n", " "))
-	if e.standsAlone(n) {
+	if e.standsAlone(node) {
 		e.print(oneTimeCodeStart, escaped, cellEnd)
 	} else {
 		e.print("<code", codeSpanStyle, ">", escaped, "</code>")
 	}
 }
 
-func (e *elements) writeAutoLink(n *ast.AutoLink) {
-	link := string(util.URLEscape(n.URL(e.source), false))
-	if n.AutoLinkType == ast.AutoLinkEmail && !strings.HasPrefix(strings.ToLower(link), "mailto:") {
+func (e *elementWriter) writeAutoLink(node *ast.AutoLink) {
+	link := string(util.URLEscape(node.URL(e.source), false))
+	if node.AutoLinkType == ast.AutoLinkEmail && !strings.HasPrefix(strings.ToLower(link), "mailto:") {
 		link = "mailto:" + link
 	}
 	e.print(`<a href="`, html.EscapeString(link), `"`, e.linkStyle(), ">",
-		html.EscapeString(string(n.Label(e.source))), "</a>")
+		html.EscapeString(string(node.Label(e.source))), "</a>")
 }
 
-func (e *elements) writeImage(n *ast.Image) {
-	source, width := hrefOf(n.Destination), ""
-	if file, ok := e.available[string(n.Destination)]; ok {
-		e.show(file)
+func (e *elementWriter) writeImage(node *ast.Image) {
+	source := hrefOf(node.Destination)
+	width := ""
+	if file, ok := e.available[string(node.Destination)]; ok {
+		e.noteImage(file)
 		source = "cid:" + file.CID
 		width = ` width="` + strconv.Itoa(min(file.Width, textWidth)) + `"`
 	}
 	var alt strings.Builder
-	_ = ast.Walk(n, func(child ast.Node, entering bool) (ast.WalkStatus, error) { // it never fails
+	_ = ast.Walk(node, func(child ast.Node, entering bool) (ast.WalkStatus, error) { // it never fails
 		if words, ok := child.(*ast.Text); ok && entering {
 			alt.WriteString(textOf(words.Value(e.source)))
 		}
 		return ast.WalkContinue, nil
 	})
-	e.print(`<img src="`, source, `" alt="`, alt.String(), `"`, titleOf(n.Title), width,
+	e.print(`<img src="`, source, `" alt="`, alt.String(), `"`, titleOf(node.Title), width,
 		` style="max-width:100%;height:auto;border:0;vertical-align:middle">`)
 }
 

@@ -28,6 +28,7 @@ var (
 	blockTag   = regexp.MustCompile(`(?i)<(p|div|ul|ol|dl|table|h[1-6]|blockquote|pre|hr|section|center)[\s/>]`)
 )
 
+// fill appends the form to dst, with each param escaped for its place.
 func (f *form) fill(dst []byte, params []param) ([]byte, error) {
 	out := bytes.NewBuffer(dst)
 	for _, b := range f.blanks {
@@ -43,7 +44,7 @@ func (f *form) fill(dst []byte, params []param) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-// paramOf returns nothing for a stand-in that the author happens to have written.
+// paramOf returns the blank's param. That is empty if the author happens to have written a stand-in that has none.
 func (b blank) paramOf(params []param) param {
 	if b.param >= len(params) {
 		return param{}
@@ -52,30 +53,30 @@ func (b blank) paramOf(params []param) param {
 }
 
 func (b blank) write(out *bytes.Buffer, params []param) error {
-	p := b.paramOf(params)
+	value := b.paramOf(params)
 	switch b.place {
 	case inParagraph:
-		if p.trusted && blockTag.MatchString(p.html) {
-			out.WriteString(p.html)
+		if value.trusted && blockTag.MatchString(value.html) {
+			out.WriteString(value.html)
 			return nil
 		}
-		out.WriteString(paragraphStart + p.asText() + "</p>")
+		out.WriteString(paragraphStart + value.asText() + "</p>")
 	case inText:
-		out.WriteString(p.asText())
+		out.WriteString(value.asText())
 	case inAttribute:
-		out.WriteString(oneLine.Replace(p.html))
+		out.WriteString(oneLine.Replace(value.html))
 	case inURL:
 		link, err := b.url.fillURL(params)
 		out.WriteString(html.EscapeString(link))
 		return err
 	case inStyle:
-		if !p.trusted && !sanitize.IsHarmlessCSS(html.UnescapeString(p.html)) {
-			return &ParamError{p.html, "this is more than one plain CSS value"}
+		if !value.trusted && !sanitize.IsHarmlessCSS(html.UnescapeString(value.html)) {
+			return &ParamError{value.html, "this is more than one plain CSS value"}
 		}
-		out.WriteString(p.html)
+		out.WriteString(value.html)
 	case inComment:
 	case inCode:
-		return &ParamError{p.html, "a param cannot stand here: it may be text, or within an attribute's quotes"}
+		return &ParamError{value.html, "a param cannot stand here: it may be text, or within an attribute's quotes"}
 	}
 	return nil
 }
@@ -87,7 +88,8 @@ func (p param) asText() string {
 	return lineBreaks.Replace(p.html)
 }
 
-// fillURL escapes as Go's templates do: a param may be a whole link, or some of its path, but only a value in its query.
+// fillURL fills in the form of a URL. It escapes as Go's templates do: a param may be a whole link or a part of
+// its path, but in the query it is only a value.
 func (f *form) fillURL(params []param) (string, error) {
 	var link strings.Builder
 	// suspect is the first param that may be part of the scheme.
@@ -98,14 +100,14 @@ func (f *form) fillURL(params []param) (string, error) {
 		// In ${link}&name=${name}, it is an earlier param that has started the query.
 		addsValue := strings.HasSuffix(b.before, "=") && strings.Contains(link.String(), "?")
 		inQuery = inQuery || addsValue || strings.ContainsAny(b.before, "?#")
-		p := b.paramOf(params)
-		// A trusted param answers for a scheme only if it holds all of it.
-		vouched := p.trusted && strings.Contains(p.html, ":")
-		if suspect == nil && !vouched && p.html != "" && !strings.ContainsAny(link.String(), ":/?#") {
-			suspect = &p
+		given := b.paramOf(params)
+		// A trusted param makes a scheme trusted only if it holds all of that scheme.
+		hasTrustedScheme := given.trusted && strings.Contains(given.html, ":")
+		if suspect == nil && !hasTrustedScheme && given.html != "" && !strings.ContainsAny(link.String(), ":/?#") {
+			suspect = &given
 		}
-		value := html.UnescapeString(p.html)
-		if inQuery && !p.trusted {
+		value := html.UnescapeString(given.html)
+		if inQuery && !given.trusted {
 			link.WriteString(strings.ReplaceAll(url.QueryEscape(value), "+", "%20"))
 		} else {
 			link.Write(util.URLEscape([]byte(strings.TrimSpace(value)), false))
@@ -114,7 +116,8 @@ func (f *form) fillURL(params []param) (string, error) {
 	link.WriteString(f.rest)
 	if suspect != nil && !sanitize.IsHarmlessURL(link.String()) {
 		scheme, _, _ := strings.Cut(link.String(), ":")
-		return "", &ParamError{suspect.html, fmt.Sprintf("a link that starts with %.20q is not safe in mail", scheme+":")}
+		reason := fmt.Sprintf("a link that starts with %.20q is not safe in mail", scheme+":")
+		return "", &ParamError{suspect.html, reason}
 	}
 	return link.String(), nil
 }

@@ -52,43 +52,45 @@ type span struct {
 
 // newForm finds the place of each stand-in by reading the HTML as a mail client will.
 func newForm(page string, images []string) *form {
-	f := &form{images: images, size: len(page)}
+	result := &form{images: images, size: len(page)}
 	done := 0
-	for _, s := range spansOf(page, 0) {
-		text := page[s.from:s.to]
-		if s.place == inURL {
-			f.blanks = append(f.blanks, blank{before: page[done:s.from], place: inURL, url: urlForm(text)})
-			done = s.to
+	for _, stretch := range spansOf(page, 0) {
+		text := page[stretch.from:stretch.to]
+		if stretch.place == inURL {
+			link := blank{before: page[done:stretch.from], place: inURL, url: urlForm(text)}
+			result.blanks = append(result.blanks, link)
+			done = stretch.to
 			continue
 		}
 		for _, at := range standInSyntax.FindAllStringSubmatchIndex(text, -1) {
-			from, to := s.from+at[0], s.from+at[1]
-			b := blank{before: page[done:from], place: s.place}
-			b.param, _ = strconv.Atoi(text[at[2]:at[3]]) // the pattern allows only a small number
+			from, to := stretch.from+at[0], stretch.from+at[1]
+			next := blank{before: page[done:from], place: stretch.place}
+			next.param, _ = strconv.Atoi(text[at[2]:at[3]]) // the pattern allows only a small number
 			done = to
-			if s.place == inText && strings.HasSuffix(b.before, paragraphStart) && strings.HasPrefix(page[to:], "</p>") {
-				b.before = strings.TrimSuffix(b.before, paragraphStart)
-				b.place = inParagraph
+			isWholeParagraph := strings.HasSuffix(next.before, paragraphStart) && strings.HasPrefix(page[to:], "</p>")
+			if stretch.place == inText && isWholeParagraph {
+				next.before = strings.TrimSuffix(next.before, paragraphStart)
+				next.place = inParagraph
 				done += len("</p>")
 			}
-			f.blanks = append(f.blanks, b)
+			result.blanks = append(result.blanks, next)
 		}
 	}
-	f.rest = page[done:]
-	return f
+	result.rest = page[done:]
+	return result
 }
 
-// urlForm has the text around the params as the URL has it, not as HTML spells it.
+// urlForm returns the form of an attribute that holds a URL. The text around the params is decoded from HTML.
 func urlForm(value string) *form {
-	f := &form{}
+	result := &form{}
 	done := 0
 	for _, at := range standInSyntax.FindAllStringSubmatchIndex(value, -1) {
 		index, _ := strconv.Atoi(value[at[2]:at[3]]) // the pattern allows only a small number
-		f.blanks = append(f.blanks, blank{before: attributeText(value[done:at[0]]), param: index})
+		result.blanks = append(result.blanks, blank{before: attributeText(value[done:at[0]]), param: index})
 		done = at[1]
 	}
-	f.rest = attributeText(value[done:])
-	return f
+	result.rest = attributeText(value[done:])
+	return result
 }
 
 func attributeText(written string) string { return string(markup.Value([]byte(`"` + written + `"`))) }
@@ -96,18 +98,18 @@ func attributeText(written string) string { return string(markup.Value([]byte(`"
 // conditionalComment captures what only Outlook reads, which to Outlook is HTML.
 var conditionalComment = regexp.MustCompile(`(?is)^<!--\s*\[if[^\]]*\]>(.*)<!\[endif\]\s*-->$`)
 
-// spansOf returns, in order, the spans of some HTML that have a stand-in. They count from offset.
+// spansOf returns, in order, the spans of some HTML that have a stand-in. offset is added to their positions.
 func spansOf(page string, offset int) (spans []span) {
 	add := func(from, to int, p place) {
 		if strings.Contains(page[from:to], standInStart) {
 			spans = append(spans, span{offset + from, offset + to, p})
 		}
 	}
-	z := markup.NewTokenizer([]byte(page))
+	tokenizer := markup.NewTokenizer([]byte(page))
 	textPlace := inText
 	for {
-		from := z.Offset()
-		kind, name := z.Next()
+		from := tokenizer.Offset()
+		kind, name := tokenizer.Next()
 		place := textPlace
 		textPlace = inText
 		switch kind {
@@ -115,26 +117,27 @@ func spansOf(page string, offset int) (spans []span) {
 			add(from, len(page), inCode)
 			return spans
 		case html.TextToken:
-			add(from, z.Offset(), place)
+			add(from, tokenizer.Offset(), place)
 		case html.CommentToken:
-			if at := conditionalComment.FindStringSubmatchIndex(page[from:z.Offset()]); at != nil {
+			at := conditionalComment.FindStringSubmatchIndex(page[from:tokenizer.Offset()])
+			if at != nil {
 				spans = append(spans, spansOf(page[from+at[2]:from+at[3]], offset+from+at[2])...)
 			} else {
-				add(from, z.Offset(), inComment)
+				add(from, tokenizer.Offset(), inComment)
 			}
 		case html.StartTagToken:
 			textPlace = placeWithin(string(name))
-			z.Attributes(func(name, raw []byte) {
-				end := z.Offset()
+			tokenizer.Attributes(func(name, raw []byte) {
+				end := tokenizer.Offset()
 				if len(raw) >= 2 && bytes.ContainsAny(raw[:1], `"'`) {
 					add(from, end-len(raw), inCode)
 					add(end-len(raw)+1, end-1, placeOfAttribute(string(name)))
 					from = end
 				}
 			})
-			add(from, z.Offset(), inCode)
+			add(from, tokenizer.Offset(), inCode)
 		default:
-			add(from, z.Offset(), inCode)
+			add(from, tokenizer.Offset(), inCode)
 		}
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// The limits on a piece of Markdown, without its params. No author comes near the last
-// three. The parser takes time by their square, so they are checked before it starts.
+// The limits on a piece of Markdown, without its params. No author comes near the last three. The parser's time
+// grows with their square, so they are checked before it starts.
 const (
 	maxSource       = 1 << 20
 	maxNesting      = 100
@@ -15,7 +15,7 @@ const (
 	maxDefinitions  = 2000
 )
 
-// maxHTML is the longest mail that may come of it.
+// maxHTML is the most HTML that one mail's Markdown may turn into.
 const maxHTML = 10 << 20
 
 // ErrLimit is matched by the error for Markdown that is past a limit.

@@ -46,8 +46,9 @@ type Converter struct {
 	formsBytes int
 }
 
-// rememberedBytes bounds a converter's forms. A template has one for each way through its loops and conditions.
-const rememberedBytes = 2 << 20
+// maxCachedBytes bounds a converter's cache of forms. A template has a form for each way through its loops and
+// conditions.
+const maxCachedBytes = 2 << 20
 
 // skeleton is all that decides a mail's elements.
 type skeleton struct {
@@ -58,7 +59,7 @@ type skeleton struct {
 	hasPreview, hasName, hasURL, hasLogo, hasUnsubscribe, unframed bool
 }
 
-// The frame's values come first among a mail's params.
+// The indexes of the values that the theme's frame prints. They come before the template's own params.
 const (
 	previewParam = iota
 	nameParam
@@ -75,15 +76,15 @@ const (
 
 // Append appends the mail's HTML to dst, and also returns the CIDs of the images that it shows.
 // A param that cannot stand where it is printed gives a [*ParamError].
-func (c *Converter) Append(dst []byte, m Mail) (page []byte, images []string, _ error) {
-	colors := m.Brand.Palette
+func (c *Converter) Append(dst []byte, mail Mail) (page []byte, images []string, _ error) {
+	colors := mail.Brand.Palette
 	params := make([]param, frameParams, 4*frameParams)
 	for index, text := range [frameParams]string{
-		previewParam:     m.Preview,
-		nameParam:        m.Brand.Name,
-		urlParam:         m.Brand.URL,
-		logoParam:        m.Brand.LogoURL,
-		unsubscribeParam: m.Unsubscribe,
+		previewParam:     mail.Preview,
+		nameParam:        mail.Brand.Name,
+		urlParam:         mail.Brand.URL,
+		logoParam:        mail.Brand.LogoURL,
+		unsubscribeParam: mail.Unsubscribe,
 		buttonParam:      colors.button,
 		labelParam:       colors.label,
 		edgeParam:        colors.edge,
@@ -92,23 +93,23 @@ func (c *Converter) Append(dst []byte, m Mail) (page []byte, images []string, _ 
 	} {
 		params[index] = param{html: html.EscapeString(text), trusted: index >= buttonParam}
 	}
-	s := skeleton{
-		language:       cmp.Or(m.Language, "en"),
-		logo:           m.Brand.LogoFile,
-		hasPreview:     strings.TrimSpace(m.Preview) != "",
-		hasName:        m.Brand.Name != "",
-		hasURL:         m.Brand.URL != "",
-		hasLogo:        m.Brand.LogoURL != "",
-		hasUnsubscribe: m.Unsubscribe != "",
-		unframed:       m.Unframed,
+	key := skeleton{
+		language:       cmp.Or(mail.Language, "en"),
+		logo:           mail.Brand.LogoFile,
+		hasPreview:     strings.TrimSpace(mail.Preview) != "",
+		hasName:        mail.Brand.Name != "",
+		hasURL:         mail.Brand.URL != "",
+		hasLogo:        mail.Brand.LogoURL != "",
+		hasUnsubscribe: mail.Unsubscribe != "",
+		unframed:       mail.Unframed,
 	}
 	var bodyErr, footerErr error
-	s.body, params, bodyErr = takeParams(m.Body, params)
-	s.footer, params, footerErr = takeParams(m.Footer, params)
+	key.body, params, bodyErr = takeParams(mail.Body, params)
+	key.footer, params, footerErr = takeParams(mail.Footer, params)
 	if err := cmp.Or(bodyErr, footerErr); err != nil {
 		return dst, nil, err
 	}
-	f, err := c.formOf(s)
+	f, err := c.formOf(key)
 	if err != nil {
 		return dst, nil, err
 	}
@@ -116,36 +117,37 @@ func (c *Converter) Append(dst []byte, m Mail) (page []byte, images []string, _ 
 	return page, f.images, err
 }
 
-func (c *Converter) formOf(s skeleton) (*form, error) {
+// formOf returns the form for a skeleton, from the cache or else by parsing its Markdown.
+func (c *Converter) formOf(key skeleton) (*form, error) {
 	c.mu.RLock()
-	f := c.forms[s]
+	result := c.forms[key]
 	c.mu.RUnlock()
-	if f != nil {
-		return f, nil
+	if result != nil {
+		return result, nil
 	}
-	p := page{skeleton: s, available: c.Images}
+	p := page{skeleton: key, available: c.Images}
 	if err := p.write(); err != nil {
 		return nil, err
 	}
-	f = newForm(p.out.String(), p.images)
+	result = newForm(p.out.String(), p.images)
 	if c.Remember {
-		c.remember(s, f)
+		c.cacheForm(key, result)
 	}
-	return f, nil
+	return result, nil
 }
 
-// remember starts afresh when it is full: the skeletons in real use soon come back.
-func (c *Converter) remember(s skeleton, f *form) {
-	size := len(s.body) + len(s.footer) + f.size
-	if size > rememberedBytes {
+// cacheForm adds a form to the cache. A full cache is emptied first: the skeletons in real use soon come back.
+func (c *Converter) cacheForm(key skeleton, result *form) {
+	size := len(key.body) + len(key.footer) + result.size
+	if size > maxCachedBytes {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.forms == nil || c.formsBytes+size > rememberedBytes {
+	if c.forms == nil || c.formsBytes+size > maxCachedBytes {
 		c.forms = map[skeleton]*form{}
 		c.formsBytes = 0
 	}
-	c.forms[s] = f
+	c.forms[key] = result
 	c.formsBytes += size
 }

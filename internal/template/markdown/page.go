@@ -13,7 +13,7 @@ import (
 // page writes a skeleton's HTML, in which the params are still stand-ins.
 type page struct {
 	skeleton
-	available map[string]Image
+	available map[string]Image // the images that the Markdown may show, by path
 
 	out         strings.Builder
 	images      []string // the CIDs of the images that the page shows
@@ -48,9 +48,9 @@ func (p *page) write() error {
 		`<!--[if mso]>`+layoutTable+` width="600"><tr><td><![endif]-->`+"\n",
 		layoutTable+` width="100%" style="max-width:600px;border-collapse:separate;table-layout:fixed;`+
 			`font-family:`+fonts+`">`+"\n")
-	p.writeMasthead()
+	p.writeHeader()
 	p.print(`<tr><td class="sheet" align="`, p.startSide(), `" style="padding:32px 5% 16px;background:`+sheetColor+
-		`;border:1px solid `+ruleColor+`;border-radius:12px;color:`+inkColor+
+		`;border:1px solid `+ruleColor+`;border-radius:12px;color:`+textColor+
 		`;font-size:16px;line-height:25px;word-break:break-word">`+"\n")
 	if err := p.writeMarkdown(p.body, false); err != nil {
 		return err
@@ -69,9 +69,11 @@ func (p *page) print(parts ...string) {
 	}
 }
 
+// startSide returns the side at which lines of text start.
 func (p *page) startSide() string { return pick(p.rightToLeft, "right", "left") }
 
-// writePreview pads the text with blanks, or an inbox would go on with the first words of the mail.
+// writePreview writes the hidden preview text. It is padded with blanks, or an inbox would go on with the first
+// words of the mail.
 func (p *page) writePreview() {
 	if p.hasPreview {
 		p.print(`<div style="display:none;max-height:0;overflow:hidden;mso-hide:all">`, standIn(previewParam),
@@ -79,7 +81,7 @@ func (p *page) writePreview() {
 	}
 }
 
-func (p *page) writeMasthead() {
+func (p *page) writeHeader() {
 	if !p.hasName && !p.hasLogo {
 		return
 	}
@@ -98,17 +100,19 @@ func (p *page) writeMasthead() {
 	p.print(pick(p.hasURL, "</a>", ""), "</td></tr>\n")
 }
 
-// logoSize gives the attributes that fit the logo into its box. Of a linked one, only the height can be set.
+// logoSize returns the attributes that fit the logo into its box. The size of a linked logo is unknown, so only
+// its height is set.
 func (p *page) logoSize() string {
 	if p.logo.CID == "" {
 		return fmt.Sprintf(` height="%d"`, logoHeight)
 	}
-	p.show(p.logo)
+	p.noteImage(p.logo)
 	scale := min(1, logoHeight/float64(p.logo.Height), logoWidth/float64(p.logo.Width))
 	return fmt.Sprintf(` width="%.0f" height="%.0f"`, scale*float64(p.logo.Width), scale*float64(p.logo.Height))
 }
 
-func (p *page) show(image Image) {
+// noteImage records that the page shows an image, which the mail must therefore carry.
+func (p *page) noteImage(image Image) {
 	if !slices.Contains(p.images, image.CID) {
 		p.images = append(p.images, image.CID)
 	}
@@ -135,7 +139,8 @@ func (p *page) writeFooter(tag language.Tag) error {
 		script, _ := tag.Script()
 		word := cmp.Or(unsubscribeWords[base.String()+"-"+script.String()], unsubscribeWords[base.String()],
 			unsubscribeWords["en"])
-		p.print(footerParagraphStart, `<a href="`, standIn(unsubscribeParam), `"`, footerLinkStyle, `>`, word, "</a></p>\n")
+		p.print(footerParagraphStart, `<a href="`, standIn(unsubscribeParam), `"`, footerLinkStyle, `>`,
+			word, "</a></p>\n")
 	}
 	p.print("</td></tr>\n")
 	return nil

@@ -65,14 +65,16 @@ func takeParams(source string, params []param) (skeleton string, _ []param, _ er
 	// Values nest where ?replace has put one into another. The outermost is the param.
 	depth, done := 0, 0
 	trusted := false
-	for at := 0; ; {
+	at := 0
+	for {
 		next := strings.Index(source[at:], markPrefix)
 		if next < 0 {
 			break
 		}
 		start := at + next
 		at = start + len(markPrefix)
-		switch mark := source[start:min(start+len(endMark), len(source))]; mark {
+		mark := source[start:min(start+len(endMark), len(source))]
+		switch mark {
 		case textMark, trustedMark:
 			if depth == 0 {
 				out.WriteString(source[done:start])

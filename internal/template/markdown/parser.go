@@ -102,7 +102,8 @@ func (p besideCJK) Parse(parent ast.Node, block text.Reader, pc parser.Context) 
 		return node
 	}
 	after := ' '
-	if rest := line[delimiter.OriginalLength:]; len(rest) > 0 {
+	rest := line[delimiter.OriginalLength:]
+	if len(rest) > 0 {
 		after, _ = utf8.DecodeRune(rest)
 	}
 	if isCJK(before) || isCJK(after) {

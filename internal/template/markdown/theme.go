@@ -9,7 +9,7 @@ const (
 	sheetColor = "#ffffff"
 	panelColor = "#f3f4f6"
 	ruleColor  = "#e1e4e8"
-	inkColor   = "#2a2f36"
+	textColor  = "#2a2f36"
 	titleColor = "#12161b"
 	faintColor = "#5f6874"
 
@@ -17,7 +17,7 @@ const (
 	darkSheetColor = "#1c1f24"
 	darkPanelColor = "#292d34"
 	darkRuleColor  = "#383e47"
-	darkInkColor   = "#dde1e6"
+	darkTextColor  = "#dde1e6"
 	darkTitleColor = "#f6f7f9"
 	darkFaintColor = "#9ca5b1"
 
@@ -81,7 +81,7 @@ var (
 @media (prefers-color-scheme:dark){
 body,.page{background:` + darkPageColor + `!important}
 .sheet{background:` + darkSheetColor + `!important;border-color:` + darkRuleColor + `!important}
-.sheet,.sheet td{color:` + darkInkColor + `!important}
+.sheet,.sheet td{color:` + darkTextColor + `!important}
 .title,.sheet .title{color:` + darkTitleColor + `!important}
 .faint,.faint a,.sheet th{color:` + darkFaintColor + `!important}
 .panel{background:` + darkPanelColor + `!important}

@@ -19,20 +19,20 @@ const maxAttached = 24 << 20
 
 // Attachments returns the files that each of the model's mails carries. The caller must not change the list.
 func (r *Renderer) Attachments() []store.Attachment {
-	if r.under != nil {
-		return r.under.Attachments()
+	if r.base != nil {
+		return r.base.Attachments()
 	}
 	return r.current.Load().attachments
 }
 
 // loadAttachments reads the model's files. An overlay cannot change them, so its version has no copy.
-func (e *version) loadAttachments() error {
-	if e.overlay != nil {
+func (v *version) loadAttachments() error {
+	if v.overlay != nil {
 		return nil
 	}
 	size := 0
-	for _, name := range e.attached {
-		data, err := e.files.binary(name)
+	for _, name := range v.attached {
+		data, err := v.files.binary(name)
 		if err == nil && len(data) == 0 {
 			err = errEmpty
 		}
@@ -46,7 +46,7 @@ func (e *version) loadAttachments() error {
 		if size > maxAttached {
 			return errors.New("attachments: together they are over 24 MB, and a whole message may have only 25")
 		}
-		e.attachments = append(e.attachments, store.Attachment{Filename: path.Base(name), Content: store.NewBlob(data)})
+		v.attachments = append(v.attachments, store.Attachment{Filename: path.Base(name), Content: store.NewBlob(data)})
 	}
 	return nil
 }
@@ -54,7 +54,8 @@ func (e *version) loadAttachments() error {
 // attaches reports whether a cid: link, as HTML writes it, names one of the model's files.
 func (s *settings) attaches(id string) bool {
 	id = html.UnescapeString(id)
-	if decoded, err := url.PathUnescape(id); err == nil {
+	decoded, err := url.PathUnescape(id)
+	if err == nil {
 		id = decoded
 	}
 	return slices.ContainsFunc(s.attached, func(name string) bool {

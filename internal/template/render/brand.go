@@ -19,7 +19,7 @@ import (
 // brandParam is the param by which a message overrules the brand, and in which a template finds it.
 const brandParam = "brand"
 
-// brand is a model's, ready for use.
+// brand is a model's brand, ready for use.
 type brand struct {
 	markdown.Brand
 	// These are names under the root, or empty.
@@ -27,18 +27,20 @@ type brand struct {
 }
 
 func newBrand(c config.Brand, t *tree) (brand, error) {
-	c.Footer = t.admit(c.Footer)
+	c.Footer = t.addConfigured(c.Footer)
 	if !config.LogoIsLink(c.Logo) {
-		c.Logo = t.admit(c.Logo)
+		c.Logo = t.addConfigured(c.Logo)
 	}
 	return brandFromRooted(c)
 }
 
-// overruledBy returns the brand of one message. logo is the model's, if that is a file.
+// overruledBy returns the brand of one message: the model's, with what the param brand replaces. logo is the
+// model's logo, if that is a file.
 func (b brand) overruledBy(params any, logo markdown.Image) (markdown.Brand, error) {
 	result := b.Brand
 	if logo.CID != "" {
-		result.LogoURL, result.LogoFile = "cid:"+logo.CID, logo
+		result.LogoURL = "cid:" + logo.CID
+		result.LogoFile = logo
 	}
 	given := givenBrand(params)
 	if given == nil {
@@ -49,7 +51,7 @@ func (b brand) overruledBy(params any, logo markdown.Image) (markdown.Brand, err
 			continue
 		}
 		// A Go program may give a string of its own type, such as a Color.
-		value := reflect.ValueOf(opened(given.Values[key]))
+		value := reflect.ValueOf(unpack(given.Values[key]))
 		if value.Kind() != reflect.String || value.Type() == reflect.TypeFor[json.Number]() {
 			return result, fmt.Errorf("params.brand.%s: must be text", key)
 		}
@@ -60,24 +62,25 @@ func (b brand) overruledBy(params any, logo markdown.Image) (markdown.Brand, err
 	return result, nil
 }
 
-// overrule takes an empty value to remove the name, the link or the logo.
-func overrule(b *markdown.Brand, key, value string) (err error) {
+// overrule replaces one part of a brand. An empty value removes the name, the link or the logo.
+func overrule(result *markdown.Brand, key, value string) (err error) {
 	switch key {
 	case "name":
-		b.Name = value
+		result.Name = value
 	case "url":
-		b.URL = value
+		result.URL = value
 		if !sanitize.IsHarmlessURL(value) {
 			return errors.New("such a link is not safe in mail")
 		}
 	case "logo":
-		b.LogoURL, b.LogoFile = value, markdown.Image{}
+		result.LogoURL = value
+		result.LogoFile = markdown.Image{}
 		if value != "" && !config.LogoIsLink(value) && !strings.HasPrefix(value, "cid:") {
 			return errors.New("must start with https:// or cid:, since a param never names a file")
 		}
 	case "color":
 		if value != "" {
-			b.Palette, err = markdown.NewPalette(value)
+			result.Palette, err = markdown.NewPalette(value)
 		}
 	}
 	return err
@@ -89,19 +92,21 @@ func givenBrand(params any) *values.Object {
 	if isNull(param) {
 		return nil
 	}
-	object, _ := opened(param).(*values.Object)
+	object, _ := unpack(param).(*values.Object)
 	return object
 }
 
-// brandAsParam lets a template print the brand's name and link. A message's own param keeps all that it has.
-func brandAsParam(b markdown.Brand, params any) any {
+// brandAsParam returns the value that a template sees as brand, so that it can print the name and the link. If
+// the message has a param of that name, its other members are kept.
+func brandAsParam(current markdown.Brand, params any) any {
 	object := givenBrand(params)
-	if param := memberOf(params, brandParam); object == nil && !isNull(param) {
+	param := memberOf(params, brandParam)
+	if object == nil && !isNull(param) {
 		return param
 	}
 	object = cmp.Or(object, &values.Object{})
-	object.Set("name", b.Name)
-	object.Set("url", b.URL)
+	object.Set("name", current.Name)
+	object.Set("url", current.URL)
 	return object
 }
 
@@ -111,15 +116,16 @@ func memberOf(params any, name string) any {
 	case map[string]any:
 		return params[name]
 	case json.RawMessage:
-		if member := gjson.GetBytes(params, name); member.Exists() {
-			return openedJSON(member)
+		member := gjson.GetBytes(params, name)
+		if member.Exists() {
+			return unpackJSON(member)
 		}
 		return nil
 	}
 	if isNull(params) {
 		return nil
 	}
-	if object, ok := opened(params).(*values.Object); ok {
+	if object, ok := unpack(params).(*values.Object); ok {
 		return object.Values[name]
 	}
 	return nil

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,45 +13,46 @@ import (
 	"github.com/mailpool/mailpool/internal/template/values"
 )
 
-// Check renders sample params, a JSON object, in each locale. It returns what went wrong or looks
-// wrong, beyond what [Renderer.Inspect] tells. Without a sample it makes up none, so
-// it reports whether the templates could be rendered.
+// Check renders sample params, a JSON object, in each locale. It returns what went wrong or looks wrong, beyond
+// what [Renderer.Inspect] tells. If sample is nil it makes up no params, and rendered is false if the templates
+// need some.
 func (r *Renderer) Check(sample json.RawMessage) (found []string, rendered bool) {
 	current := r.current.Load()
 	s := *current.settings
-	s.logger, s.onTrial = nil, true
-	e, err := newVersion(&s, current.subject, r.library, nil)
+	s.logger = nil
+	s.strict = true
+	strict, err := newVersion(&s, current.subject, r.cache, nil)
 	if err != nil {
 		return []string{err.Error()}, false
 	}
-	t := trial{version: e, hasSample: sample != nil, rendered: true, known: e.warnings.list()}
+	check := checker{version: strict, hasSample: sample != nil, rendered: true, known: strict.warnings.list()}
 	if sample == nil {
 		sample = json.RawMessage("{}")
 	}
-	t.params, err = e.shaped(sample, e.zone)
+	check.params, err = strict.applyRules(sample, strict.zone)
 	if err != nil {
 		return []string{err.Error()}, false
 	}
-	t.gather("", t.params)
-	for _, l := range slices.Concat([]locale{e.locale}, e.locales) {
-		if e.hasFilesFor(l) {
-			t.render(l)
+	check.collectValues("", check.params)
+	for _, loc := range slices.Concat([]locale{strict.locale}, strict.locales) {
+		if strict.hasFilesFor(loc) {
+			check.render(loc)
 		}
 	}
-	for _, warning := range e.warnings.list() {
-		t.report(e.locale, warning+t.millisAdvice(warning))
+	for _, warning := range strict.warnings.list() {
+		check.report(strict.locale, warning+check.millisAdvice(warning))
 	}
-	return t.found, t.rendered
+	return check.found, check.rendered
 }
 
-// A trial is the rendering of one model's sample.
-type trial struct {
+// checker renders one model's sample, and collects what is wrong with the result.
+type checker struct {
 	*version
 	params    any
 	values    []sampleValue
 	hasSample bool
 	rendered  bool
-	known     []string // what needs no telling
+	known     []string // the findings that have been reported already, here or by Inspect
 	found     []string
 }
 
@@ -62,162 +62,170 @@ type sampleValue struct {
 	value any
 }
 
-func (t *trial) gather(path string, value any) {
+// collectValues adds every text and number within a value to the list of the sample's values.
+func (c *checker) collectValues(path string, value any) {
 	if isNull(value) {
 		return
 	}
-	switch v := opened(value).(type) {
+	switch typed := unpack(value).(type) {
 	case *values.Object:
-		for _, name := range v.Names {
-			t.gather(path+"."+name, v.Values[name])
+		for _, name := range typed.Names {
+			c.collectValues(path+"."+name, typed.Values[name])
 		}
 	case []any:
-		for _, item := range v {
-			t.gather(path+".*", item)
+		for _, item := range typed {
+			c.collectValues(path+".*", item)
 		}
 	default:
-		t.values = append(t.values, sampleValue{strings.TrimPrefix(path, "."), v})
+		c.values = append(c.values, sampleValue{strings.TrimPrefix(path, "."), typed})
 	}
 }
 
-func (t *trial) report(l locale, text string) {
-	if slices.Contains(t.known, text) {
+// report adds a finding, unless it is known. One in a translation is prefixed with its locale.
+func (c *checker) report(loc locale, text string) {
+	if slices.Contains(c.known, text) {
 		return
 	}
-	t.known = append(t.known, text)
-	if l != t.locale {
-		text = "in " + l.tag() + ": " + text
+	c.known = append(c.known, text)
+	if loc != c.locale {
+		text = "in " + loc.tag() + ": " + text
 	}
-	t.found = append(t.found, text)
+	c.found = append(c.found, text)
 }
 
-func (t *trial) render(l locale) {
-	parts, err := t.compile(l)
+// render renders the sample in one locale, and looks for params that are printed in a way that nobody wants.
+func (c *checker) render(loc locale) {
+	parts, err := c.compile(loc)
 	if err != nil {
-		t.report(l, err.Error())
+		c.report(loc, err.Error())
 		return
 	}
-	body := t.execute(l, parts.body)
-	if t.html {
+	body := c.execute(loc, parts.body)
+	if c.html {
 		body = plaintext.FromHTML(body)
 	}
-	shown := body + "\n" + t.execute(l, parts.subject) + "\n" + t.execute(l, parts.text)
-	for _, v := range t.values {
-		text, _ := v.value.(string)
-		if tag := surelyTag.FindString(text); tag != "" && t.html && strings.Contains(body, tag) {
-			t.report(l,
+	shown := body + "\n" + c.execute(loc, parts.subject) + "\n" + c.execute(loc, parts.text)
+	for _, sample := range c.values {
+		text, _ := sample.value.(string)
+		tag := surelyTag().FindString(text)
+		if tag != "" && c.html && strings.Contains(body, tag) {
+			c.report(loc,
 				fmt.Sprintf("the param %s holds markup, which the reader will see as tags: "+
-					"list it in html_params if you trust it, or print it through sanitize", v.path))
+					"list it in html_params if you trust it, or print it through sanitize", sample.path))
 		}
-		at, ok := values.ParseTime(text, t.zone)
+		at, ok := values.ParseTime(text, c.zone)
 		if ok && at.HasDate && strings.Contains(text, "T") && strings.Contains(shown, text) {
-			t.report(l, fmt.Sprintf("the param %s is printed as ISO 8601 text: list it in date_params", v.path))
+			c.report(loc, fmt.Sprintf("the param %s is printed as ISO 8601 text: list it in date_params", sample.path))
 		}
-		n, _ := v.value.(json.Number)
-		if nowInMillis.MatchString(string(n)) &&
-			strings.Contains(shown, nowInMillis.ReplaceAllString(string(n), "$1,$2,$3,$4,$5")) {
-			t.report(l,
+		n, _ := sample.value.(json.Number)
+		if nowInMillis().MatchString(string(n)) &&
+			strings.Contains(shown, nowInMillis().ReplaceAllString(string(n), "$1,$2,$3,$4,$5")) {
+			c.report(loc,
 				fmt.Sprintf("the param %s looks like a time, but is printed as a number: "+
-					"list it in date_params, or print it with ?c", v.path))
+					"list it in date_params, or print it with ?c", sample.path))
 		}
 	}
-	t.checkMessageMarkup(l, body)
-	if err := t.droppedBody(parts, l); err != nil {
-		t.report(l, err.Error())
+	c.checkMessageMarkup(loc, body)
+	if err := c.droppedBody(parts, loc); err != nil {
+		c.report(loc, err.Error())
 	}
 }
 
 // DroppedBody returns an error if the model's layout never prints its body.
 func (r *Renderer) DroppedBody(sample json.RawMessage) error {
-	t := trial{version: r.current.Load()}
-	t.params, _ = t.shaped(sample, t.zone) // a rendering reports that
-	return t.droppedBody(t.standard, t.locale)
+	check := checker{version: r.current.Load()}
+	check.params, _ = check.applyRules(sample, check.zone) // rendering the sample reports such an error
+	return check.droppedBody(check.standard, check.locale)
 }
 
-func (t *trial) droppedBody(parts *translation, l locale) error {
-	if t.layout == "" || t.layoutPrintsBody(parts.body, l) {
+func (c *checker) droppedBody(parts *translation, loc locale) error {
+	if c.layout == "" || c.layoutPrintsBody(parts.body, loc) {
 		return nil
 	}
-	return fmt.Errorf("%s never prints the body, %s: %s", t.layout, t.body, t.layoutAdvice())
+	return fmt.Errorf("%s never prints the body, %s: %s", c.layout, c.body, c.layoutAdvice())
 }
 
 var (
-	surelyTag   = regexp.MustCompile(`(?i)</[a-z]+\d?>|<(br|hr|img|p)(\s[^<>]*)?/?>`)
-	nowInMillis = regexp.MustCompile(`^(1)([5-9]\d\d)(\d{3})(\d{3})(\d{3})$`)
+	// surelyTag matches text that can only be an HTML tag.
+	surelyTag = lazyregexp.New(`(?i)</[a-z]+\d?>|<(br|hr|img|p)(\s[^<>]*)?/?>`)
+	// nowInMillis matches a time from 2017 to 2033 in milliseconds, and captures its groups of digits.
+	nowInMillis = lazyregexp.New(`^(1)([5-9]\d\d)(\d{3})(\d{3})(\d{3})$`)
 )
 
 // checkMessageMarkup looks for a message file's tags in the text that a reader sees.
-func (t *trial) checkMessageMarkup(l locale, shown string) {
-	tag := surelyTag.FindString(shown)
+func (c *checker) checkMessageMarkup(loc locale, shown string) {
+	tag := surelyTag().FindString(shown)
 	isParam := func(v sampleValue) bool { return strings.Contains(fmt.Sprint(v.value), tag) }
-	if tag == "" || !t.html || slices.ContainsFunc(t.values, isParam) {
+	if tag == "" || !c.html || slices.ContainsFunc(c.values, isParam) {
 		return
 	}
-	for _, name := range slices.Sorted(maps.Keys(t.loaded)) {
-		if at := strings.Index(t.loaded[name].text, tag); at >= 0 && hasExtension(name, bundleExtension) {
-			t.report(l,
+	for _, name := range slices.Sorted(maps.Keys(c.loaded)) {
+		at := strings.Index(c.loaded[name].text, tag)
+		if at >= 0 && hasExtension(name, bundleExtension) {
+			c.report(loc,
 				fmt.Sprintf("%s:%d: the reader will see %s as text: move the markup to the template",
-					name, lineAt(t.loaded[name].text, at), tag))
+					name, lineAt(c.loaded[name].text, at), tag))
 			return
 		}
 	}
 }
 
-func (t *trial) layoutAdvice() string {
-	if t.freeMarker {
+func (c *checker) layoutAdvice() string {
+	if c.freeMarker {
 		return "put ${content} in it"
 	}
 	return `put {{template "content" .}} in it`
 }
 
-// missingParam captures the name in either language's error.
+// missingParam captures the name of the param in either language's error about a missing one.
 var missingParam = lazyregexp.New(`: ([\pL_][\pL\pN_]*): is null or missing$|` +
 	`at <\.([\pL_][\pL\pN_]*)[^>]*>: map has no entry for key`)
 
-// execute goes on past a missing param, with a stand-in for it, to find the next.
-func (t *trial) execute(l locale, part template) string {
-	params := opened(t.params).(*values.Object)
+// execute renders one part, and reports its errors. When a param is missing, it makes up a value and tries
+// again, so that it finds the next one too.
+func (c *checker) execute(loc locale, part template) string {
+	params := unpack(c.params).(*values.Object)
+	isMissing := func(name string) bool { return params.Values[name] == nil }
 	for first := true; ; first = false {
 		run := &run{params: params}
 		out, err := run.execute(part)
 		if err == nil {
 			return out
 		}
-		m := missingParam().FindStringSubmatch(err.Error())
+		match := missingParam().FindStringSubmatch(err.Error())
 		switch {
-		case !t.hasSample &&
-			slices.ContainsFunc(t.variables, func(name string) bool { return params.Values[name] == nil }):
-			t.rendered = false
+		case !c.hasSample && slices.ContainsFunc(c.variables, isMissing):
+			c.rendered = false
 			return ""
-		case first || m != nil: // any other error may be the stand-in's
-			if !t.isForetold(err) {
-				t.report(l, err.Error())
+		case first || match != nil: // any other error may have been caused by a made-up value
+			if !c.wasWarnedOf(err) {
+				c.report(loc, err.Error())
 			}
 		}
-		if m == nil || params.Values[m[1]+m[2]] != nil {
+		if match == nil || params.Values[match[1]+match[2]] != nil {
 			return ""
 		}
-		params.Set(m[1]+m[2], "1")
+		params.Set(match[1]+match[2], "1")
 	}
 }
 
-// isForetold is true of an error at a place where loading found a function or a message to be missing.
-func (t *trial) isForetold(err error) bool {
+// wasWarnedOf reports whether an error is at a place where loading has already warned of a missing function or message.
+func (c *checker) wasWarnedOf(err error) bool {
 	place, _, _ := strings.Cut(err.Error(), ": ")
-	return slices.ContainsFunc(t.warnings.list(), func(warning string) bool {
+	return slices.ContainsFunc(c.warnings.list(), func(warning string) bool {
 		return strings.HasPrefix(warning, place+": ") &&
-			slices.Contains(t.known, warning) &&
+			slices.Contains(c.known, warning) &&
 			!strings.Contains(warning, "milliseconds")
 	})
 }
 
 // millisAdvice names the params that a warning about milliseconds may mean.
-func (t *trial) millisAdvice(warning string) string {
+func (c *checker) millisAdvice(warning string) string {
 	if !strings.HasSuffix(warning, "milliseconds") {
 		return ""
 	}
 	all, named := map[string]bool{}, map[string]bool{}
-	for _, v := range t.values {
+	for _, v := range c.values {
 		if n, ok := v.value.(json.Number); ok && len(n) >= len("100000000000") {
 			all[v.path] = true
 			if strings.Contains(warning, v.path[strings.LastIndexByte(v.path, '.')+1:]+": ") {
@@ -231,23 +239,24 @@ func (t *trial) millisAdvice(warning string) string {
 	return ": list " + cmp.Or(strings.Join(slices.Sorted(maps.Keys(named)), " or "), "its param") + " in date_params"
 }
 
-// layoutPrintsBody is true too of a body that prints nothing, and only defines what the layout uses.
-func (t *trial) layoutPrintsBody(whole template, l locale) bool {
+// layoutPrintsBody reports whether the layout prints the body. It is also true if the body prints nothing, and
+// only defines what the layout uses.
+func (c *checker) layoutPrintsBody(whole template, loc locale) bool {
 	if mail, ok := whole.(*markdownMail); ok {
-		reads, _ := mail.layout.variables() // it has loaded
+		reads, _ := mail.layout.variables() // it gave no error when the model was loaded
 		return slices.Contains(reads, contentName)
 	}
 	if compiled, ok := whole.(goTemplate); ok {
 		return !compiled.dropsBody
 	}
-	p := part{name: t.body, html: t.html, escape: t.escape}
-	body, bodyErr := t.loadFreeMarker(p, l)
-	p.name = t.layout
-	layout, err := t.loadFreeMarker(p, l)
+	p := part{name: c.body, html: c.html, escape: c.escape}
+	body, bodyErr := c.loadFreeMarker(p, loc)
+	p.name = c.layout
+	layout, err := c.loadFreeMarker(p, loc)
 	if err != nil || bodyErr != nil {
 		return true
 	}
 	reads, _ := layout.variables()
-	out, err := (&run{params: t.params}).execute(body)
+	out, err := (&run{params: c.params}).execute(body)
 	return slices.Contains(reads, contentName) || err == nil && strings.TrimSpace(out) == ""
 }

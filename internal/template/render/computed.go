@@ -20,8 +20,9 @@ var (
 	// inclusion captures the path in an include: terms that are joined by +.
 	inclusion = lazyregexp.New(`(?:[<\[]#(?:include|import)\s|\.get_?[oO]ptional_?[tT]emplate\()\s*(` + pathTerm +
 		`(?:\s*\+\s*` + pathTerm + `)*)`)
-	term    = lazyregexp.New(pathTerm)
-	unknown = regexp.MustCompile(`\$\{[^}]*\}`)
+	term = lazyregexp.New(pathTerm)
+	// unknownPart matches an interpolation within a path.
+	unknownPart = lazyregexp.New(`\$\{[^}]*\}`)
 )
 
 const pathTerm = `(?:r?"(?:\$\{[^}]*\}|[^"])*"|r?'(?:\$\{[^}]*\}|[^'])*'|` +
@@ -30,51 +31,55 @@ const pathTerm = `(?:r?"(?:\$\{[^}]*\}|[^"])*"|r?'(?:\$\{[^}]*\}|[^'])*'|` +
 // Vagueness is how little a computed include says of its path.
 type Vagueness int
 
-// The degrees, from the least.
+// The degrees of vagueness, from the least.
 const (
 	Spelled  Vagueness = iota // it starts with text, as "parts/${kind}.ftl" does
-	InFolder                  // only the folder of its own file is known
-	Anywhere                  // and that is the root
+	InFolder                  // it starts with a param, so only the folder of the including file is known
+	Anywhere                  // as InFolder, but that folder is the root
 )
 
-// Computed finds the files that params can make the templates include: for
-// <#include "parts/${kind}.ftl">, every .ftl under parts, with what those include.
-// It leaves out vaguer includes, and the files that skip is true of. matches also knows files that come later.
+// Computed finds the files that params can make the templates include. For <#include "parts/${kind}.ftl">, that
+// is every .ftl under parts, with what those include.
+//
+// It leaves out includes that are vaguer than most, and the files for which skip is true. matches reports
+// whether a path fits one of the includes, even if no such file exists yet.
 func (r *Renderer) Computed(
 	most Vagueness, skip func(path string) bool,
 ) (files []string, matches func(path string) bool) {
-	e := r.scratch()
+	scratch := r.scratch()
 	var patterns []*regexp.Regexp
 	var candidates []string
 	matches = func(file string) bool {
 		matchesFile := func(p *regexp.Regexp) bool { return p.MatchString(file) || p.MatchString(Original(file)) }
 		return slices.ContainsFunc(patterns, matchesFile)
 	}
-	for searched, sources := map[string]bool{}, r.current.Load().loaded; len(sources) > 0; {
+	searched := map[string]bool{}
+	sources := r.current.Load().loaded
+	for len(sources) > 0 {
 		known := len(patterns)
 		for name, src := range sources {
 			searched[name] = true
 			patterns = append(patterns, computedPaths(name, src.text, r.current.Load().loaded, most)...)
 		}
 		if known == 0 && len(patterns) > 0 {
-			candidates = r.library.tree.walk()
+			candidates = r.cache.tree.walk()
 		}
 		for _, name := range candidates {
 			if !searched[name] && matches(name) && !skip(name) {
-				_ = e.readWithIncludes(name) // it may be no template at all
+				_ = scratch.readWithIncludes(name) // it may be no template at all
 			}
 		}
-		sources = e.files.sources()
+		sources = scratch.files.sources()
 		maps.DeleteFunc(sources, func(name string, _ source) bool { return searched[name] })
 	}
-	return r.paths(slices.Collect(maps.Keys(e.files.sources()))), matches
+	return r.paths(slices.Collect(maps.Keys(scratch.files.sources()))), matches
 }
 
 // readWithIncludes compiles a FreeMarker file by itself, in each of its translations.
-func (e *version) readWithIncludes(name string) error {
-	_, err := e.files.text(name)
-	for _, l := range slices.AppendSeq([]locale{e.locale}, maps.Values(e.files.translations(name))) {
-		t, fault := e.loadFreeMarker(part{name: name, html: e.html, escape: e.escape}, l)
+func (v *version) readWithIncludes(name string) error {
+	_, err := v.files.text(name)
+	for _, loc := range slices.AppendSeq([]locale{v.locale}, maps.Values(v.files.translations(name))) {
+		t, fault := v.loadFreeMarker(part{name: name, html: v.html, escape: v.escape}, loc)
 		if fault == nil {
 			_, fault = t.variables()
 		}
@@ -86,23 +91,23 @@ func (e *version) readWithIncludes(name string) error {
 // Probe compiles a file that only params can lead to, and returns the files that it reads.
 // A message that it lacks is an error too.
 func (r *Renderer) Probe(file string) (reads []string, _ error) {
-	e := r.scratch()
-	if !e.freeMarker || IsMessages(file) {
+	scratch := r.scratch()
+	if !scratch.freeMarker || IsMessages(file) {
 		return nil, nil
 	}
-	err := e.readWithIncludes(Name(file))
-	for _, warning := range e.warnings.list() {
+	err := scratch.readWithIncludes(Name(file))
+	for _, warning := range scratch.warnings.list() {
 		if err == nil && strings.Contains(warning, "has the key") {
 			err = errors.New(warning)
 		}
 	}
-	return r.paths(slices.Collect(maps.Keys(e.files.sources()))), err
+	return r.paths(slices.Collect(maps.Keys(scratch.files.sources()))), err
 }
 
 // scratch returns a version that has read nothing, and that no send uses.
 func (r *Renderer) scratch() *version {
 	s := r.current.Load().settings
-	return &version{settings: s, files: newView(s, r.library, nil)}
+	return &version{settings: s, files: newView(s, r.cache, nil)}
 }
 
 // computedPaths returns a pattern for each of a file's includes that loading does not follow.
@@ -112,11 +117,12 @@ func computedPaths(name, text string, loaded map[string]source, most Vagueness) 
 		return nil
 	}
 	for _, include := range inclusion().FindAllStringSubmatch(text, -1) {
-		glob, terms := "", term().FindAllString(include[1], -1)
+		glob := ""
+		terms := term().FindAllString(include[1], -1)
 		for _, t := range terms {
 			t = strings.TrimPrefix(t, "r")
 			if t != "" && strings.ContainsAny(t[:1], `"'`) {
-				glob += unknown.ReplaceAllString(strings.Trim(t, `"'`), anything)
+				glob += unknownPart().ReplaceAllString(strings.Trim(t, `"'`), anything)
 			} else {
 				glob += anything
 			}
@@ -136,8 +142,9 @@ func computedPaths(name, text string, loaded map[string]source, most Vagueness) 
 		}
 		if vagueness > most {
 			continue
-		} else if !strings.HasPrefix(glob, "/") && (vagueness == Spelled || most != Anywhere) {
-			// A param may start with a slash.
+		}
+		if !strings.HasPrefix(glob, "/") && (vagueness == Spelled || most != Anywhere) {
+			// The path is relative. At Anywhere it is left at the root, since a param may start with a slash.
 			glob = path.Join(path.Dir(name), glob)
 		}
 		pattern := strings.ReplaceAll(regexp.QuoteMeta(strings.TrimLeft(glob, "/")), anything, ".*")
@@ -149,12 +156,12 @@ func computedPaths(name, text string, loaded map[string]source, most Vagueness) 
 	return patterns
 }
 
-var fileInTag = regexp.MustCompile(`[<\[][#@][^<>]*?["']([^"'<>$]+\.\w+)["']`)
+var fileInTag = lazyregexp.New(`[<\[][#@][^<>]*?["']([^"'<>$]+\.\w+)["']`)
 
 // namedPaths returns a pattern for each file's name that stands in a tag, as the file from would resolve it.
 func namedPaths(from string, loaded map[string]source) (patterns []*regexp.Regexp) {
 	for _, src := range loaded {
-		for _, m := range fileInTag.FindAllStringSubmatch(src.text, -1) {
+		for _, m := range fileInTag().FindAllStringSubmatch(src.text, -1) {
 			name, rooted := strings.CutPrefix(m[1], "/")
 			if !rooted {
 				name = path.Join(path.Dir(from), name)
@@ -165,7 +172,7 @@ func namedPaths(from string, loaded map[string]source) (patterns []*regexp.Regex
 	return patterns
 }
 
-// walk returns the names under the root, but for hidden ones and folders that cannot be read.
+// walk returns the names of the files under the root, except for hidden ones and those in unreadable folders.
 func (t *tree) walk() (names []string) {
 	_ = fs.WalkDir(t.root, ".", func(name string, entry fs.DirEntry, err error) error {
 		hidden := name != "." && strings.HasPrefix(path.Base(name), ".")

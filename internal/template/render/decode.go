@@ -37,12 +37,15 @@ func (e *encodingError) Error() string {
 // FreeMarker file overrules the model.
 var ftlEncoding = regexp.MustCompile(`^\s*[<\[]#ftl\s[^>\]]*?\bencoding\s*=\s*["']([^"']+)["']`)
 
-// encodingOf names the encoding of a file that starts as head does.
+// encodingOf returns the name of a file's encoding. An <#ftl> header is looked for in head, and raw is the
+// file's bytes.
 func (s *settings) encodingOf(name, head, raw string) string {
 	// Java reads bundles as UTF-8 whatever the encoding of the templates.
 	if IsMessages(name) && utf8.ValidString(raw) {
 		return "UTF-8"
-	} else if m := ftlEncoding.FindStringSubmatch(head); m != nil {
+	}
+	m := ftlEncoding.FindStringSubmatch(head)
+	if m != nil {
 		return m[1]
 	}
 	return s.encodingName
@@ -66,7 +69,8 @@ func (s *settings) decode(name, raw string) (string, error) {
 	if text == strings.TrimPrefix(raw, bom) && utf8.ValidString(raw) {
 		misfits = "\x00"
 	}
-	if i := strings.IndexAny(text, misfits); i >= 0 {
+	i := strings.IndexAny(text, misfits)
+	if i >= 0 {
 		return "", &encodingError{name, lineAt(text, i), encName}
 	}
 	if s.keepBOM && strings.HasPrefix(raw, bom) {
@@ -75,6 +79,7 @@ func (s *settings) decode(name, raw string) (string, error) {
 	return text, nil
 }
 
+// namesItsEncoding reports whether a file is read in the same way whatever the model's encoding.
 func namesItsEncoding(name, raw string) bool {
 	return slices.ContainsFunc(byteOrderMarks, func(mark string) bool { return strings.HasPrefix(raw, mark) }) ||
 		ftlEncoding.MatchString(raw) || hasExtension(name, bundleExtension) && utf8.ValidString(raw)

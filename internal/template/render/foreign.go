@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mailpool/mailpool/internal/lazyregexp"
 )
 
 // A foreignError says that a file is surely written in a template language that mailpool does not render.
@@ -21,32 +23,33 @@ func (e *foreignError) Error() string {
 }
 
 var (
-	// inert matches comments, and the ways in which our own languages print text as it is.
-	inert = regexp.MustCompile(`(?s)<!--.*?-->|<#--.*?-->|\[#--.*?--\]|<#no[pP]arse>.*?</#no[pP]arse>|` +
+	// commentOrLiteral matches comments, and the ways in which our own languages print text as it is.
+	commentOrLiteral = regexp.MustCompile(`(?s)<!--.*?-->|<#--.*?-->|\[#--.*?--\]|<#no[pP]arse>.*?</#no[pP]arse>|` +
 		`\{\{-? ?(?:/\*|["\x60]).*?\}\}|\$\{r?["'].*?["']\}`)
-	codeSample = regexp.MustCompile(`(?is)<pre\b.*?</pre>|<code\b.*?</code>`)
+	codeSample = lazyregexp.New(`(?is)<pre\b.*?</pre>|<code\b.*?</code>`)
 
 	// thymeleafTag captures an attribute within a tag. Pages use data-th- for their own ends too.
-	thymeleafTag = regexp.MustCompile(`<[a-zA-Z][^<>]*?\s((?:th:[a-z-]+|` +
+	thymeleafTag = lazyregexp.New(`<[a-zA-Z][^<>]*?\s((?:th:[a-z-]+|` +
 		`data-th-(?:u?text|if|unless|each|href|src|replace|insert))\s*=)`)
-	velocityBlock = regexp.MustCompile(`(?s)(#(?:if|foreach) ?\( ?!?\$\w).*#\{?end\b`)
-	jinjaBlock    = regexp.MustCompile(`(?s)(\{%-? ?(?:if|for|block) ).*\{%-? ?end(?:if|for|block)\b`)
+	velocityBlock = lazyregexp.New(`(?s)(#(?:if|foreach) ?\( ?!?\$\w).*#\{?end\b`)
+	jinjaBlock    = lazyregexp.New(`(?s)(\{%-? ?(?:if|for|block) ).*\{%-? ?end(?:if|for|block)\b`)
 )
 
-// checkLanguage fails only where the language is certain. [version.fileWarnings] has the weaker signs.
+// checkLanguage fails if a file is certainly in another template language. [version.fileWarnings] warns of the
+// weaker signs.
 func checkLanguage(name, text string) error {
 	if hasExtension(name, bundleExtension) || !mayBeForeign(text) {
 		return nil
 	}
-	text = withoutMatches(inert, text)
-	prose := withoutMatches(codeSample, text)
+	text = withoutMatches(commentOrLiteral, text)
+	prose := withoutMatches(codeSample(), text)
 	for _, sign := range []struct {
 		language, text string
 		syntax         *regexp.Regexp
 	}{
-		{"Thymeleaf", text, thymeleafTag},
-		{"Velocity", prose, velocityBlock},
-		{"Jinja or Liquid", prose, jinjaBlock},
+		{"Thymeleaf", text, thymeleafTag()},
+		{"Velocity", prose, velocityBlock()},
+		{"Jinja or Liquid", prose, jinjaBlock()},
 	} {
 		at := sign.syntax.FindStringSubmatchIndex(sign.text)
 		if at != nil {
@@ -56,12 +59,13 @@ func checkLanguage(name, text string) error {
 	return nil
 }
 
-// mayBeForeign spares most files the slower search.
+// mayBeForeign is a quick test that spares most files the slower search of checkLanguage.
 func mayBeForeign(text string) bool {
 	return mayBeThymeleaf(text) || containsAny(text, "#end", "#{end", "{%")
 }
 
-// mayBeThymeleaf passes over a th: that ends a word, since nearly every mail has a width: in its styles.
+// mayBeThymeleaf is a quick test for Thymeleaf's attributes. It skips a th: that ends a word, since nearly
+// every mail has a width: in its styles.
 func mayBeThymeleaf(text string) bool {
 	if containsAny(text, "data-th-", "xmlns:th") {
 		return true
@@ -85,7 +89,7 @@ func containsAny(text string, pieces ...string) bool {
 	return slices.ContainsFunc(pieces, func(piece string) bool { return strings.Contains(text, piece) })
 }
 
-// withoutMatches keeps the line breaks of what it removes, so that lines keep their numbers.
+// withoutMatches removes a pattern's matches from text. It keeps their line breaks, so that lines keep their numbers.
 func withoutMatches(pattern *regexp.Regexp, text string) string {
 	return pattern.ReplaceAllStringFunc(text, func(match string) string {
 		return strings.Repeat("\n", strings.Count(match, "\n"))

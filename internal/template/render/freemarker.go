@@ -24,14 +24,18 @@ func (t freeMarkerTemplate) variables() ([]string, error) { return t.Variables()
 
 // newFreeMarker returns an engine for one part. An engine never
 // forgets a template, so each lives only as long as its translation.
-func (e *version) newFreeMarker(p part) (*freemarker.Engine, error) {
-	c := e.dialect
-	c.FS, c.EscapeHTML, c.NoEscape, c.KeepBOM = e.files, p.escape, !p.html, e.keepBOM
-	if p.enclose != nil {
-		c.Enclose, c.Disclose = p.enclose, markdown.Literal
+func (v *version) newFreeMarker(spec part) (*freemarker.Engine, error) {
+	options := v.dialect
+	options.FS = v.files
+	options.EscapeHTML = spec.escape
+	options.NoEscape = !spec.html
+	options.KeepBOM = v.keepBOM
+	if spec.enclose != nil {
+		options.Enclose = spec.enclose
+		options.Disclose = markdown.Literal
 	}
-	c.Warn = func(warning *freemarker.Error) { e.warnings.add(warning.Error()) }
-	return freemarker.New(c)
+	options.Warn = func(warning *freemarker.Error) { v.warnings.add(warning.Error()) }
+	return freemarker.New(options)
 }
 
 // bareSubject is a subject without what auto_include prints, which is meant for a body.
@@ -40,8 +44,8 @@ type bareSubject struct {
 	prelude template
 }
 
-func (e *version) withoutPrelude(subject freeMarkerTemplate, l locale) (template, error) {
-	prelude, err := e.parseFreeMarker(part{name: subjectName}, l)
+func (v *version) withoutPrelude(subject freeMarkerTemplate, loc locale) (template, error) {
+	prelude, err := v.parseFreeMarker(part{name: subjectName}, loc)
 	return bareSubject{subject, prelude}, err
 }
 
@@ -55,48 +59,48 @@ func (s bareSubject) execute(r *run) error {
 	return err
 }
 
-func (e *version) loadFreeMarker(p part, l locale) (template, error) {
-	if p.layout != "" {
-		return e.wrapFreeMarker(p, l)
+func (v *version) loadFreeMarker(spec part, loc locale) (template, error) {
+	if spec.layout != "" {
+		return v.wrapFreeMarker(spec, loc)
 	}
-	engine, err := e.newFreeMarker(p)
+	engine, err := v.newFreeMarker(spec)
 	if err != nil {
 		return nil, err
 	}
-	t, err := engine.Template(p.name, string(l))
+	t, err := engine.Template(spec.name, string(loc))
 	return freeMarkerTemplate{t}, err
 }
 
-func (e *version) parseFreeMarker(p part, l locale) (template, error) {
-	engine, err := e.newFreeMarker(p)
+func (v *version) parseFreeMarker(p part, loc locale) (template, error) {
+	engine, err := v.newFreeMarker(p)
 	if err != nil {
 		return nil, err
 	}
-	t, err := engine.Parse(p.name, p.text, string(l))
+	t, err := engine.Parse(p.name, p.text, string(loc))
 	return freeMarkerTemplate{t}, err
 }
 
 // wrapFreeMarker runs the body first and then the layout, which sees the
 // body's output as ${content}, and its variables too.
-func (e *version) wrapFreeMarker(p part, l locale) (template, error) {
-	if _, _, err := e.files.find(p.layout, l); err != nil {
+func (v *version) wrapFreeMarker(spec part, loc locale) (template, error) {
+	if _, _, err := v.files.find(spec.layout, loc); err != nil {
 		return nil, err
 	}
-	p.text = fmt.Sprintf(`<#assign content><#include r"/%s"></#assign><#include r"/%s">`, p.name, p.layout)
-	if p.html {
-		p.text = `<#ftl output_format="HTML">` + p.text
+	spec.text = fmt.Sprintf(`<#assign content><#include r"/%s"></#assign><#include r"/%s">`, spec.name, spec.layout)
+	if spec.html {
+		spec.text = `<#ftl output_format="HTML">` + spec.text
 	} else {
-		p.text = "<#ftl>" + p.text // whatever the tag_syntax
+		spec.text = "<#ftl>" + spec.text // whatever the tag_syntax
 	}
-	p.name = "layout"
-	return e.parseFreeMarker(p, l)
+	spec.name = "layout"
+	return v.parseFreeMarker(spec, loc)
 }
 
 // checkFreeMarkerEdit returns the syntax error that an edit brought into a
 // file. The file may be no template at all, so it must parse only if it did before.
-func (e *version) checkFreeMarkerEdit(name, before, after string) error {
+func (v *version) checkFreeMarkerEdit(name, before, after string) error {
 	parse := func(text string) error {
-		_, err := e.parseFreeMarker(part{name: name, text: text, html: e.html, escape: e.escape}, e.locale)
+		_, err := v.parseFreeMarker(part{name: name, text: text, html: v.html, escape: v.escape}, v.locale)
 		return err
 	}
 	if parse(before) == nil {

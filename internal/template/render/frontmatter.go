@@ -10,20 +10,21 @@ import (
 
 // frontMatter is the lines between two --- at the top of a Markdown file.
 type frontMatter struct {
-	// These are templates. Each starts with blank lines and spaces up to its place in the file, for the sake of errors.
+	// subject and preview are templates. Each is padded with line breaks and spaces up to its place in the
+	// file, so that errors in it have the right line and column.
 	subject, preview string
 	// body is the file with those lines left blank.
 	body string
 }
 
-// frontMatterLine allows the colon that a Chinese keyboard types.
+// frontMatterLine captures a key and its value. It also allows the colon that a Chinese keyboard types.
 var frontMatterLine = regexp.MustCompile(`^\s*([\pL_-]+)\s*[:：][ \t]*(.*?)\s*$`)
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// splitFrontMatter takes each value to be the rest of its line.
-// Quotes around all of it are YAML's habit, and are dropped.
-func splitFrontMatter(file, text string) (m frontMatter, _ error) {
+// splitFrontMatter separates the front matter of a Markdown file from its body. A value is the rest of its
+// line. Quotes around a whole value are a habit from YAML, and are dropped.
+func splitFrontMatter(file, text string) (front frontMatter, _ error) {
 	text = lineEnds.Replace(text)
 	lines := strings.SplitAfter(text, "\n")
 	isBlank := func(line string) bool { return strings.TrimSpace(line) == "" }
@@ -32,32 +33,34 @@ func splitFrontMatter(file, text string) (m frontMatter, _ error) {
 	if first < 0 || !isFence(lines[first]) {
 		return frontMatter{body: text}, nil
 	}
-	values := map[string]*string{"subject": &m.subject, "preview": &m.preview}
+	values := map[string]*string{"subject": &front.subject, "preview": &front.preview}
 	for i := first + 1; i < len(lines); i++ {
 		if isFence(lines[i]) {
-			m.body = strings.Repeat("\n", i+1) + strings.Join(lines[i+1:], "")
-			return m, nil
+			front.body = strings.Repeat("\n", i+1) + strings.Join(lines[i+1:], "")
+			return front, nil
 		}
 		if isBlank(lines[i]) {
 			continue
 		}
 		at := frontMatterLine.FindStringSubmatchIndex(lines[i])
 		if at == nil {
-			return m, fmt.Errorf("%s:%d: this line is neither subject: nor preview:, and no --- ends those above it",
-				file, i+1)
+			return front, fmt.Errorf(
+				"%s:%d: this line is neither subject: nor preview:, and no --- ends those above it", file, i+1)
 		}
-		key, value := strings.ToLower(lines[i][at[2]:at[3]]), lines[i][at[4]:at[5]]
+		key := strings.ToLower(lines[i][at[2]:at[3]])
+		value := lines[i][at[4]:at[5]]
 		switch {
 		case values[key] == nil:
-			return m, fmt.Errorf("%s:%d: only subject and preview can stand between the --- lines, not %s", file, i+1, key)
+			return front, fmt.Errorf("%s:%d: only subject and preview can stand between the --- lines, not %s",
+				file, i+1, key)
 		case *values[key] != "":
-			return m, fmt.Errorf("%s:%d: the %s is given twice", file, i+1, key)
+			return front, fmt.Errorf("%s:%d: the %s is given twice", file, i+1, key)
 		case value != "":
 			column := utf8.RuneCountInString(lines[i][:at[4]])
 			*values[key] = strings.Repeat("\n", i) + strings.Repeat(" ", column) + unquoted(value)
 		}
 	}
-	return m, fmt.Errorf("%s:%d: no second --- ends the subject and the preview", file, first+1)
+	return front, fmt.Errorf("%s:%d: no second --- ends the subject and the preview", file, first+1)
 }
 
 var interpolation = regexp.MustCompile(`\$\{[^}]*\}|\{\{.*?\}\}`)

@@ -14,8 +14,8 @@ const markupName = "_markup"
 var conditionalMark = regexp.MustCompile(`(?i)(<!--\s*\[if\s[^\]<>]*\]>(?:\s*<!--(?:\s*--)?>)?)|` +
 	`(?:<!--\s*)?<!\[endif\]\s*-->`)
 
-// revealedMark matches either end of the other kind, whose content all clients but Outlook show,
-// and an XML declaration. html/template would print these as text.
+// revealedMark matches either end of a revealed conditional comment, whose content all clients but Outlook
+// show. It also matches an XML declaration. html/template would print these as text.
 var revealedMark = regexp.MustCompile(`(?i)<!\[(?:if\s[^\]<>]*|endif)\]>|<\?xml[\s:][^<>]*>`)
 
 // keepConditionalComments hides the marks of <!--[if mso]>…<![endif]--> from
@@ -28,10 +28,12 @@ func keepConditionalComments(tree *parse.Tree) {
 	keepMarks(tree, revealedMark)
 }
 
+// keepMarks replaces each match of marks in the tree's text with an action that prints it as HTML.
 func keepMarks(tree *parse.Tree, marks *regexp.Regexp) {
 	lists := []*parse.ListNode{tree.Root}
 	for node := range statements(tree.Root) {
-		if b := branchOf(node); b != nil && b.ElseList != nil {
+		b := branchOf(node)
+		if b != nil && b.ElseList != nil {
 			lists = append(lists, b.List, b.ElseList)
 		} else if b != nil {
 			lists = append(lists, b.List)
@@ -50,13 +52,15 @@ func keepMarks(tree *parse.Tree, marks *regexp.Regexp) {
 	}
 }
 
-// conditionalMarksPair is false where a mark may belong to an ordinary comment.
+// conditionalMarksPair reports whether starts and ends of conditional comments alternate. If they do not, a
+// mark may belong to an ordinary comment.
 func conditionalMarksPair(tree *parse.Tree) bool {
 	open := false
 	for node := range statements(tree.Root) {
 		if text, ok := node.(*parse.TextNode); ok {
 			for _, mark := range conditionalMark.FindAllSubmatch(text.Text, -1) {
-				if starts := mark[1] != nil; starts == open {
+				starts := mark[1] != nil
+				if starts == open {
 					return false
 				}
 				open = !open

@@ -8,15 +8,17 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mailpool/mailpool/internal/lazyregexp"
 )
 
 // Go's packages notice that something was left open only where the text ends. These functions find where it began.
 
 var (
 	goAction  = regexp.MustCompile(`(?s)\{\{(?:-?\s*/\*.*?\*/\s*-?|.*?)\}\}`)
-	blockWord = regexp.MustCompile(`^\{\{-?\s*(if|range|with|define|block|end)\b`)
-	markStart = regexp.MustCompile(`<!--|<[a-zA-Z][a-zA-Z\d:-]*`)
-	restOfTag = regexp.MustCompile(`^(?:[\s/]*[^\s"'<>=/]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+))?)*[\s/]*>`)
+	blockWord = lazyregexp.New(`^\{\{-?\s*(if|range|with|define|block|end)\b`)
+	markStart = lazyregexp.New(`<!--|<[a-zA-Z][a-zA-Z\d:-]*`)
+	restOfTag = lazyregexp.New(`^(?:[\s/]*[^\s"'<>=/]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+))?)*[\s/]*>`)
 )
 
 // explainParseError names the block that has no end.
@@ -26,7 +28,8 @@ func explainParseError(file, text string, err error) error {
 	}
 	var open [][]int
 	for _, at := range goAction.FindAllStringIndex(text, -1) {
-		if word := blockWord.FindStringSubmatch(text[at[0]:at[1]]); word != nil && word[1] != "end" {
+		word := blockWord().FindStringSubmatch(text[at[0]:at[1]])
+		if word != nil && word[1] != "end" {
 			open = append(open, at)
 		} else if word != nil && len(open) > 0 {
 			open = open[:len(open)-1]
@@ -61,12 +64,15 @@ func leftOpen(file, source string) error {
 	lower := strings.ToLower(goAction.ReplaceAllStringFunc(source, func(action string) string {
 		return "x" + strings.Repeat("\n", strings.Count(action, "\n"))
 	}))
-	for rest := lower; ; {
-		at := markStart.FindStringIndex(rest)
+	rest := lower
+	for {
+		at := markStart().FindStringIndex(rest)
 		if at == nil {
 			return nil
 		}
-		start, end, offset := rest[at[0]:at[1]], "", len(lower)-len(rest)+at[0]
+		start := rest[at[0]:at[1]]
+		end := ""
+		offset := len(lower) - len(rest) + at[0]
 		fail := func(fault string) error { return fmt.Errorf("%s:%d: %s", file, lineAt(lower, offset), fault) }
 		rest = rest[at[1]:]
 		switch start {
@@ -75,7 +81,7 @@ func leftOpen(file, source string) error {
 		case "<style", "<script", "<title", "<textarea":
 			end = "</" + start[1:]
 		default:
-			tag := restOfTag.FindString(rest)
+			tag := restOfTag().FindString(rest)
 			if tag == "" {
 				return fail("the tag " + start + "> has a quote that is not closed, or no >")
 			}
@@ -85,21 +91,23 @@ func leftOpen(file, source string) error {
 		_, rest, closed = strings.Cut(rest, end)
 		if !closed && start == "<!--" {
 			return fail("this <!-- has no -->")
-		} else if !closed {
+		}
+		if !closed {
 			return fail("this " + start + "> has no " + end + ">")
 		}
 	}
 }
 
-// ourCall matches how Go's errors show a function that the author did not write.
-var ourCall = regexp.MustCompile(`executing "[^"]*" at <(?:_html_template_\w+|` +
+// internalCall matches how Go's errors show a function that mailpool or html/template added to the template.
+var internalCall = lazyregexp.New(`executing "[^"]*" at <(?:_html_template_\w+|` +
 	`(?:required|_single) \((.*)\))>: error calling \w+: `)
 
+// withoutInternals rewrites an error so that it names no function that the author did not write.
 func withoutInternals(err error) error {
 	if err == nil {
 		return nil
 	}
-	m := ourCall.FindStringSubmatch(err.Error())
+	m := internalCall().FindStringSubmatch(err.Error())
 	if m == nil {
 		return err
 	}

@@ -15,8 +15,8 @@ import (
 // refusal is what html/template prints in place of a value that it distrusts.
 const refusal = "ZgotmplZ"
 
-// goFilters replace those of html/template's escapers that can print the refusal.
-// They let pass what is harmless in mail, and fail for the rest.
+// goFilters replace those of html/template's escapers that can print the refusal. They let through what is
+// harmless in mail, and return an error for the rest.
 var goFilters = map[string]any{
 	"_html_template_urlfilter":      filterURL,
 	"_html_template_cssvaluefilter": filter("<style>a{b:", "}</style>", filterCSS),
@@ -70,7 +70,8 @@ func filter(before, after string, onRefusal func(string) (string, error)) func(a
 			return "", err
 		}
 		text := strings.TrimSuffix(strings.TrimPrefix(out.String(), before), after)
-		if given := fmt.Sprint(value); strings.Count(text, refusal) > strings.Count(given, refusal) {
+		given := fmt.Sprint(value)
+		if strings.Count(text, refusal) > strings.Count(given, refusal) {
 			return onRefusal(given)
 		}
 		return text, nil

@@ -11,15 +11,15 @@ import (
 // with values that need no escaping: all others are left to the template package.
 type form []blank
 
-// A blank is a value to fill in, after some text. A form's last has text alone.
+// A blank is a value to fill in, after some text. The last blank of a form has only text.
 type blank struct {
 	before []byte
 	path   []string
 	checks []func(string) bool // all true of a value that the escapers would not change
 }
 
-// unchangedBy knows some of the escapers that html/template adds to an action.
-// A template with any other is no form.
+// unchangedBy holds, for some of the escapers that html/template adds to an action, a test of whether the
+// escaper would leave a value as it is. A template with any other escaper is not a form.
 var unchangedBy = map[string]func(string) bool{
 	"_html_template_htmlescaper":   isPlainHTML,
 	"_html_template_attrescaper":   isPlainHTML,
@@ -58,30 +58,30 @@ func everyByte(isAllowed func(rune) bool) func(string) bool {
 
 // formOf takes a tree that is ready to run, and returns nil if it is no form.
 func formOf(tree *parse.Tree) form {
-	f := form{{}}
+	result := form{{}}
 	for _, node := range tree.Root.Nodes {
-		last := &f[len(f)-1]
-		switch n := node.(type) {
+		last := &result[len(result)-1]
+		switch typed := node.(type) {
 		case *parse.TextNode:
-			last.before = append(last.before, n.Text...)
+			last.before = append(last.before, typed.Text...)
 		case *parse.ActionNode:
-			last.path = requiredField(n.Pipe.Cmds[0])
-			if last.path == nil || len(n.Pipe.Decl) > 0 {
+			last.path = requiredField(typed.Pipe.Cmds[0])
+			if last.path == nil || len(typed.Pipe.Decl) > 0 {
 				return nil
 			}
-			for _, escaper := range n.Pipe.Cmds[1:] {
+			for _, escaper := range typed.Pipe.Cmds[1:] {
 				check := unchangedBy[escaper.String()]
 				if check == nil {
 					return nil
 				}
 				last.checks = append(last.checks, check)
 			}
-			f = append(f, blank{})
+			result = append(result, blank{})
 		default:
 			return nil
 		}
 	}
-	return f
+	return result
 }
 
 // requiredField returns the path in "required (.a.b)", which is how instrument leaves {{.a.b}}.
@@ -97,15 +97,16 @@ func requiredField(c *parse.CommandNode) []string {
 	return nil
 }
 
-// fill appends the filled form to out, unless it takes the template package to
-// print a value or to say what is wrong.
+// fill appends the filled form to out. It reports false if the template package is needed, to escape a value or
+// to say what is wrong.
 func (f form) fill(out []byte, params any) (_ []byte, ok bool) {
 	for _, b := range f {
 		value, ok := b.value(params)
 		if !ok || len(out)+len(b.before)+len(value) > maxOutput {
 			return nil, false
 		}
-		out = append(append(out, b.before...), value...)
+		out = append(out, b.before...)
+		out = append(out, value...)
 	}
 	return out, f != nil
 }
@@ -118,13 +119,13 @@ func (b blank) value(params any) (text string, ok bool) {
 		object, _ := params.(map[string]any)
 		params = object[name]
 	}
-	switch v := params.(type) {
+	switch typed := params.(type) {
 	case string:
-		text = v
-	case digits:
-		text = string(v)
+		text = typed
+	case decimalText:
+		text = string(typed)
 	case int:
-		text = strconv.Itoa(v)
+		text = strconv.Itoa(typed)
 	default:
 		return "", false
 	}

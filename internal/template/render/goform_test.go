@@ -7,7 +7,18 @@ import (
 )
 
 func TestAFormPrintsWhatHTMLTemplateWould(t *testing.T) {
-	values := []any{"", "张三", "A-1.b_c~", "\xff", "\uFDD0", "\u2028", "javascript:x", "%41", -7, htmltemplate.HTML("<b>")}
+	values := []any{
+		"",
+		"张三",
+		"A-1.b_c~",
+		"\xff",
+		"\uFDD0",
+		"\u2028",
+		"javascript:x",
+		"%41",
+		-7,
+		htmltemplate.HTML("<b>"),
+	}
 	for b := range 256 {
 		values = append(values, string([]byte{'a', byte(b)}))
 	}
@@ -25,7 +36,8 @@ func TestAFormPrintsWhatHTMLTemplateWould(t *testing.T) {
 	} {
 		r := newSite(t, files{"a.html": text}).open("template: a.html")
 		f := r.current.Load().standard.body.(goTemplate).form
-		if _, filled := f.fill(nil, map[string]any{"a": map[string]any{"b": "x"}}); filled != isForm {
+		_, filled := f.fill(nil, map[string]any{"a": map[string]any{"b": "x"}})
+		if filled != isForm {
 			t.Errorf("%s: filled as a form: %v", text, filled)
 		}
 		reference := htmltemplate.Must(htmltemplate.New("").Parse(text))
@@ -43,9 +55,15 @@ func TestAFormPrintsWhatHTMLTemplateWould(t *testing.T) {
 }
 
 func TestAFormKeepsToTheOutputLimit(t *testing.T) {
-	try(t, []example{{
-		files: files{"a.html": "{{.x}}{{.x}}!"}, params: map[string]any{"x": strings.Repeat("x", maxOutput/2)}, fault: []string{"10 MB"},
-	}})
+	try(t, []example{
+		{
+			files: files{
+				"a.html": "{{.x}}{{.x}}!",
+			},
+			params: map[string]any{"x": strings.Repeat("x", maxOutput/2)},
+			fault:  []string{"10 MB"},
+		},
+	})
 }
 
 func TestAFormPrintsALinkAsHTMLTemplateWould(t *testing.T) {

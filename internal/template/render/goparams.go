@@ -19,7 +19,7 @@ import (
 // plainParams turns params into what a Go template can read by the names that
 // FreeMarker would use: structs and JSON objects become maps.
 func plainParams(params any, nullFields bool) (any, error) {
-	c := converter{nullFields: nullFields}
+	c := paramConverter{nullFields: nullFields}
 	plain := c.convert(params)
 	switch {
 	case c.err != nil:
@@ -32,7 +32,8 @@ func plainParams(params any, nullFields bool) (any, error) {
 
 var anyType = reflect.TypeFor[any]()
 
-type converter struct {
+// paramConverter does the work of plainParams, within limits on depth and steps.
+type paramConverter struct {
 	path  []reference // the pointers and maps being converted, to cut cycles
 	depth int
 	steps int
@@ -41,34 +42,35 @@ type converter struct {
 	nullFields bool
 }
 
-// nullable is the fields of an sql.NullString or its like, with its value under "".
+// nullable holds the fields of an sql.NullString or a similar type, and its value under the key "".
 type nullable map[string]any
 
 // nullField matches the name of such a field in a template.
 var nullField = regexp.MustCompile(`[\w)]\.(Valid|String|Int(16|32|64)|Float64|Bool|Byte|Time|V)\b|\.Valid\b`)
 
-// A reference has a type, because a struct shares its address with its first field.
+// A reference identifies a pointer or a map. It includes the type, because a struct shares its address with its
+// first field.
 type reference struct {
 	to      reflect.Type
 	address uintptr
 }
 
-func (c *converter) convert(value any) any {
-	switch v := value.(type) {
+func (c *paramConverter) convert(value any) any {
+	switch typed := value.(type) {
 	case nil, string, bool, int, int64, float64, []byte, []string, map[string]string:
-		return v
+		return typed
 	case map[string]any:
-		if isFlat(v) {
-			return v
+		if isFlat(typed) {
+			return typed
 		}
 	case json.Number:
-		return fromJSON(v)
+		return fromJSON(typed)
 	case values.Time:
-		return v
+		return typed
 	case *values.Object:
-		value = v.Values
+		value = typed.Values
 	case json.RawMessage:
-		decoded, err := decodeJSON(v)
+		decoded, err := decodeJSON(typed)
 		c.err = errors.Join(c.err, err)
 		return decoded
 	}
@@ -84,7 +86,7 @@ func (c *converter) convert(value any) any {
 	return c.reflected(reflect.ValueOf(value))
 }
 
-// isFlat is true of the usual params, which need no copy.
+// isFlat reports whether a map holds only simple values, as most params do. Such a map needs no copy.
 func isFlat(object map[string]any) bool {
 	for _, value := range object {
 		switch value.(type) {
@@ -96,62 +98,68 @@ func isFlat(object map[string]any) bool {
 	return true
 }
 
-func (c *converter) reflected(v reflect.Value) any {
-	if kind := v.Kind(); kind == reflect.Pointer || kind == reflect.Map {
-		ref := reference{v.Type(), v.Pointer()}
-		if kind == reflect.Pointer && v.IsNil() || slices.Contains(c.path, ref) {
+func (c *paramConverter) reflected(reflected reflect.Value) any {
+	kind := reflected.Kind()
+	if kind == reflect.Pointer || kind == reflect.Map {
+		ref := reference{reflected.Type(), reflected.Pointer()}
+		if kind == reflect.Pointer && reflected.IsNil() || slices.Contains(c.path, ref) {
 			return nil
 		}
 		c.path = append(c.path, ref)
 		defer func() { c.path = c.path[:len(c.path)-1] }()
 	}
-	switch inner := reflect.Indirect(v); {
-	case printsItself(v, c.depth):
-	case v.Kind() == reflect.Pointer:
+	inner := reflect.Indirect(reflected)
+	switch {
+	case printsItself(reflected, c.depth):
+	case reflected.Kind() == reflect.Pointer:
 		return c.convert(inner.Interface())
-	case v.Kind() == reflect.Struct:
-		fields := values.FieldsOf(v.Type())
+	case reflected.Kind() == reflect.Struct:
+		fields := values.FieldsOf(reflected.Type())
 		object := make(map[string]any, len(fields.Names))
 		for _, name := range fields.Names {
-			object[name] = c.convert(fields.Get(v, name))
+			object[name] = c.convert(fields.Get(reflected, name))
 		}
-		if value, ok := values.Nullable(v); ok && c.nullFields {
+		value, ok := values.Nullable(reflected)
+		if ok && c.nullFields {
 			object[""] = c.convert(value)
 			return nullable(object)
-		} else if ok {
+		}
+		if ok {
 			return c.convert(value)
 		}
 		return object
-	case v.Kind() == reflect.Map && v.Type().Key().Kind() == reflect.String:
-		object := make(map[string]any, v.Len())
-		for key, element := range v.Seq2() {
+	case reflected.Kind() == reflect.Map && reflected.Type().Key().Kind() == reflect.String:
+		object := make(map[string]any, reflected.Len())
+		for key, element := range reflected.Seq2() {
 			object[key.String()] = c.convert(element.Interface())
 		}
 		return object
-	case v.Kind() == reflect.Map:
-		object := reflect.MakeMap(reflect.MapOf(v.Type().Key(), anyType))
-		for key, element := range v.Seq2() {
+	case reflected.Kind() == reflect.Map:
+		object := reflect.MakeMap(reflect.MapOf(reflected.Type().Key(), anyType))
+		for key, element := range reflected.Seq2() {
 			plain := c.convert(element.Interface())
 			object.SetMapIndex(key, reflect.ValueOf(&plain).Elem())
 		}
 		return object.Interface()
-	case v.Kind() == reflect.Slice, v.Kind() == reflect.Array:
-		list := make([]any, v.Len())
+	case reflected.Kind() == reflect.Slice, reflected.Kind() == reflect.Array:
+		list := make([]any, reflected.Len())
 		for i := range list {
-			list[i] = c.convert(v.Index(i).Interface())
+			list[i] = c.convert(reflected.Index(i).Interface())
 		}
 		return list
 	}
-	return v.Interface()
+	return reflected.Interface()
 }
 
 // printsItself is true of a time, a URL or a decimal, which keep their methods.
 // A struct with json tags is data, even if it has a String method too.
 func printsItself(v reflect.Value, depth int) bool {
-	if _, ok := reflect.TypeAssert[fmt.Stringer](v); !ok || depth == 1 {
+	_, ok := reflect.TypeAssert[fmt.Stringer](v)
+	if !ok || depth == 1 {
 		return false
 	}
-	if t := reflect.Indirect(v).Type(); t.Kind() == reflect.Struct {
+	t := reflect.Indirect(v).Type()
+	if t.Kind() == reflect.Struct {
 		for field := range t.Fields() {
 			if field.Tag.Get("json") != "" {
 				return false
@@ -190,10 +198,12 @@ func flatObject(raw json.RawMessage) (map[string]any, bool) {
 func decodeAnyJSON(raw json.RawMessage) (value any, _ error) {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.UseNumber()
-	if err := decoder.Decode(&value); err != nil && !errors.Is(err, io.EOF) {
+	err := decoder.Decode(&value)
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if end := decoder.InputOffset(); len(bytes.TrimSpace(raw[end:])) > 0 {
+	end := decoder.InputOffset()
+	if len(bytes.TrimSpace(raw[end:])) > 0 {
 		return nil, fmt.Errorf("more follows the JSON value, after byte %d", end)
 	}
 	return fromJSON(value), nil
@@ -201,16 +211,16 @@ func decodeAnyJSON(raw json.RawMessage) (value any, _ error) {
 
 // fromJSON replaces each json.Number, which templates would take for a string.
 func fromJSON(value any) any {
-	switch v := value.(type) {
+	switch typed := value.(type) {
 	case json.Number:
-		return jsonNumber(string(v))
+		return jsonNumber(string(typed))
 	case map[string]any:
-		for key, element := range v {
-			v[key] = fromJSON(element)
+		for key, element := range typed {
+			typed[key] = fromJSON(element)
 		}
 	case []any:
-		for i, element := range v {
-			v[i] = fromJSON(element)
+		for i, element := range typed {
+			typed[i] = fromJSON(element)
 		}
 	}
 	return value

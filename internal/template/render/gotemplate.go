@@ -25,8 +25,8 @@ type goTemplate struct {
 	form  form // nil unless the template is that simple
 	reads []string
 
-	nullFields bool // see converter
-	timed      bool
+	nullFields bool // see paramConverter
+	timed      bool // it comes from the dashboard, so maxTime applies
 	dropsBody  bool // its layout never calls for the body
 }
 
@@ -56,68 +56,70 @@ type goSet struct {
 	trees    map[string]*parse.Tree
 	sources  map[string]string // by file
 	markdown bool
-	ownFile  string // the part's, as against its layout and includes
+	ownFile  string // the file of the part itself, as against its layout and includes
 }
 
-func (e *version) compileGo(p part, l locale) (template, error) {
-	s := &goSet{
-		version:  e,
-		locale:   l,
-		funcs:    e.goFuncs(l),
+func (v *version) compileGo(spec part, loc locale) (template, error) {
+	set := &goSet{
+		version:  v,
+		locale:   loc,
+		funcs:    v.goFuncs(loc),
 		trees:    map[string]*parse.Tree{},
 		sources:  map[string]string{},
-		ownFile:  p.name,
-		markdown: p.enclose != nil,
+		ownFile:  spec.name,
+		markdown: spec.enclose != nil,
 	}
-	if s.markdown {
-		p.enclose.addGoFuncs(s.funcs)
+	if set.markdown {
+		spec.enclose.addGoFuncs(set.funcs)
 	}
-	main, err := s.addPart(p)
+	main, err := set.addPart(spec)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.addIncludes(); err != nil {
+	if err := set.addIncludes(); err != nil {
 		return nil, err
 	}
-	t := goTemplate{
-		reads:     goVariables(s.trees, main, e.sketch),
-		timed:     e.overlay != nil,
-		dropsBody: p.layout != "" && s.dropsBody(main),
+	result := goTemplate{
+		reads:     goVariables(set.trees, main, v.inferred),
+		timed:     v.overlay != nil,
+		dropsBody: spec.layout != "" && set.dropsBody(main),
 	}
-	for _, file := range slices.Sorted(maps.Keys(s.sources)) {
-		t.nullFields = t.nullFields ||
-			slices.ContainsFunc(goAction.FindAllString(s.sources[file], -1), nullField.MatchString)
-		s.checkMessages(file)
+	for _, file := range slices.Sorted(maps.Keys(set.sources)) {
+		result.nullFields = result.nullFields ||
+			slices.ContainsFunc(goAction.FindAllString(set.sources[file], -1), nullField.MatchString)
+		set.checkMessages(file)
 	}
-	for _, tree := range s.trees {
+	for _, tree := range set.trees {
 		instrument(tree)
-		if s.markdown {
+		if set.markdown {
 			encloseActions(tree)
 		}
-		if p.escape {
+		if spec.escape {
 			keepConditionalComments(tree)
 		}
 	}
-	if p.escape {
-		t.compiled, err = s.linkHTML(main)
+	if spec.escape {
+		result.compiled, err = set.linkHTML(main)
 	} else {
-		t.compiled, err = s.linkText(main)
+		result.compiled, err = set.linkText(main)
 	}
 	if err != nil {
 		return nil, err
 	}
-	t.form = formOf(s.trees[main])
-	if e.onTrial {
-		for _, tree := range s.trees {
+	result.form = formOf(set.trees[main])
+	if v.strict {
+		for _, tree := range set.trees {
 			refuseCollections(tree)
 		}
 	}
-	return t, nil
+	return result, nil
 }
 
-// dropsBody is true if the layout reaches nothing of the body's file, or not its text.
+// dropsBody reports whether the layout never prints the body. That is so if it calls nothing from the body's
+// file, or if the body has text of its own and the layout never calls for that.
 func (s *goSet) dropsBody(main string) bool {
-	reached, usesFile := []string{main}, false
+	reached := []string{main}
+	usesFile := false
 	for i := 0; i < len(reached); i++ {
 		tree := s.trees[reached[i]]
 		usesFile = usesFile || tree.ParseName == s.ownFile
@@ -132,13 +134,16 @@ func (s *goSet) dropsBody(main string) bool {
 
 var goMessageKey = regexp.MustCompile(`[{(|]-?\s*msg\s+"([^"\\]+)"`)
 
+// checkMessages warns of each message that a file uses by a constant key, and that does not exist.
 func (s *goSet) checkMessages(file string) {
 	if s.version.funcs["msg"] != nil {
 		return
 	}
-	text, msg := s.sources[file], s.version.messageFunc(s.locale)
+	text := s.sources[file]
+	msg := s.version.messageFunc(s.locale)
 	for _, at := range goAction.FindAllStringIndex(text, -1) {
-		if action := text[at[0]:at[1]]; !strings.HasPrefix(strings.TrimLeft(action, "{- "), "/*") {
+		action := text[at[0]:at[1]]
+		if !strings.HasPrefix(strings.TrimLeft(action, "{- "), "/*") {
 			for _, call := range goMessageKey.FindAllStringSubmatch(action, -1) {
 				if _, err := msg(call[1]); err != nil {
 					s.version.warnings.add(fmt.Sprintf("%s:%d: %v", file, lineAt(text, at[0]), err))
@@ -150,22 +155,22 @@ func (s *goSet) checkMessages(file string) {
 
 // addPart returns the name of the tree to run. The layout is parsed first, so
 // that the body's definitions replace its blocks.
-func (s *goSet) addPart(p part) (main string, err error) {
-	if p.layout == "" {
-		return p.name, s.add(p.name, p.name, p.text)
+func (s *goSet) addPart(spec part) (main string, err error) {
+	if spec.layout == "" {
+		return spec.name, s.add(spec.name, spec.name, spec.text)
 	}
-	if err := s.addFile(p.layout); err != nil {
+	if err := s.addFile(spec.layout); err != nil {
 		return "", err
 	}
 	fallback := s.trees[contentName]
-	if err := s.add(p.name, p.name, p.text); err != nil {
+	if err := s.add(spec.name, spec.name, spec.text); err != nil {
 		return "", err
 	}
 	if s.trees[contentName] == fallback {
-		s.trees[contentName] = s.trees[p.name]
-		delete(s.trees, p.name)
+		s.trees[contentName] = s.trees[spec.name]
+		delete(s.trees, spec.name)
 	}
-	return p.layout, nil
+	return spec.layout, nil
 }
 
 func (s *goSet) addFile(name string) error {
@@ -219,14 +224,15 @@ func (s *goSet) addIncludes() error {
 	}
 }
 
-// undefinedCall prefers a name that looks like a file's, which may define the others.
+// undefinedCall returns a call of a template that is not defined yet, or nil. It prefers a name that looks like
+// a file's, since that file may define the others.
 func (s *goSet) undefinedCall() (tree *parse.Tree, call *parse.TemplateNode) {
 	for _, name := range slices.Sorted(maps.Keys(s.trees)) {
 		for node := range statements(s.trees[name].Root) {
-			if n, ok := node.(*parse.TemplateNode); ok &&
-				s.trees[n.Name] == nil &&
-				(call == nil || path.Ext(call.Name) == "") {
-				tree, call = s.trees[name], n
+			n, ok := node.(*parse.TemplateNode)
+			if ok && s.trees[n.Name] == nil && (call == nil || path.Ext(call.Name) == "") {
+				tree = s.trees[name]
+				call = n
 			}
 		}
 	}
@@ -250,13 +256,14 @@ func (s *goSet) linkHTML(main string) (*htmltemplate.Template, error) {
 			return nil, err
 		}
 	}
-	// Escaping is worked out at the first execution, which here stops at its first mark.
-	t := set.Lookup(main)
-	if unescapable, ok := errors.AsType[*htmltemplate.Error](t.Execute(&run{steps: maxSteps}, nil)); ok {
+	// html/template works out the escaping at the first execution. This one has no steps left, so it stops at once.
+	linked := set.Lookup(main)
+	err := linked.Execute(&run{steps: maxSteps}, nil)
+	if unescapable, ok := errors.AsType[*htmltemplate.Error](err); ok {
 		return nil, s.explainEscapeError(unescapable)
 	}
 	for _, tree := range s.trees {
 		locateEscapers(tree)
 	}
-	return t.Funcs(goFilters), nil // only now, since escaping installs the originals
+	return linked.Funcs(goFilters), nil // only now, since escaping installs the originals
 }

@@ -8,15 +8,15 @@ import (
 	"time"
 )
 
-// Go's templates have no limits of their own, so marks are planted in their
-// trees: empty texts, which the run knows by their address as they are written.
+// Go's templates have no limits of their own, so marks are put in their trees. A mark is an empty text, which
+// prints nothing but makes the template call run.Write. The run tells the marks apart by their addresses.
 var (
 	marks                [2]byte
 	enterMark, leaveMark = marks[0:0], marks[1:1]
 )
 
-// pass counts an empty write as a step, and follows the depth.
-func (r *run) pass(empty []byte) error {
+// countStep handles the write of a mark. It counts a step, follows the depth, and checks the limits.
+func (r *run) countStep(empty []byte) error {
 	if cap(empty) > 0 {
 		switch &empty[:1][0] {
 		case &marks[0]:
@@ -40,21 +40,21 @@ func (r *run) pass(empty []byte) error {
 	return nil
 }
 
-// instrument marks a tree's ends and each loop's body, and has each action
-// refuse to print nothing.
+// instrument puts marks at both ends of a tree and in each loop's body. It also makes each action fail if its
+// value is missing.
 func instrument(tree *parse.Tree) {
 	mark := func(text []byte) []parse.Node {
 		return []parse.Node{&parse.TextNode{NodeType: parse.NodeText, Text: text}}
 	}
 	for node := range statements(tree.Root) {
-		switch n := node.(type) {
+		switch typed := node.(type) {
 		case *parse.RangeNode:
-			n.List.Nodes = slices.Concat(mark(nil), n.List.Nodes)
+			typed.List.Nodes = slices.Concat(mark(nil), typed.List.Nodes)
 		case *parse.ActionNode:
-			if len(n.Pipe.Decl) == 0 && mayBeNil(n.Pipe) {
-				check := parse.NewIdentifier(requiredName).SetTree(tree).SetPos(n.Pos)
-				n.Pipe.Cmds = []*parse.CommandNode{
-					{NodeType: parse.NodeCommand, Pos: n.Pos, Args: []parse.Node{check, n.Pipe.CopyPipe()}},
+			if len(typed.Pipe.Decl) == 0 && mayBeNil(typed.Pipe) {
+				check := parse.NewIdentifier(requiredName).SetTree(tree).SetPos(typed.Pos)
+				typed.Pipe.Cmds = []*parse.CommandNode{
+					{NodeType: parse.NodeCommand, Pos: typed.Pos, Args: []parse.Node{check, typed.Pipe.CopyPipe()}},
 				}
 			}
 		}
@@ -62,14 +62,16 @@ func instrument(tree *parse.Tree) {
 	tree.Root.Nodes = slices.Concat(mark(enterMark), tree.Root.Nodes, mark(leaveMark))
 }
 
-// refuseCollections follows instrument and escaping. It spares a script, where a map is printed as JSON.
+// refuseCollections makes each action fail if it prints a whole map or list. It must run after instrument and
+// after escaping. It leaves alone an action in a script, where a map is printed as JSON.
 func refuseCollections(tree *parse.Tree) {
 	for node := range statements(tree.Root) {
 		action, ok := node.(*parse.ActionNode)
 		if !ok || strings.Contains(action.String(), "_html_template_jsvalescaper") {
 			continue
 		}
-		if args := action.Pipe.Cmds[0].Args; len(args) == 2 && args[0].String() == requiredName {
+		args := action.Pipe.Cmds[0].Args
+		if len(args) == 2 && args[0].String() == requiredName {
 			check := parse.NewIdentifier(singleName).SetTree(tree).SetPos(action.Pos)
 			call := &parse.CommandNode{NodeType: parse.NodeCommand, Pos: action.Pos, Args: []parse.Node{check, args[1]}}
 			args[1] = &parse.PipeNode{NodeType: parse.NodePipe, Pos: action.Pos, Cmds: []*parse.CommandNode{call}}
@@ -77,20 +79,21 @@ func refuseCollections(tree *parse.Tree) {
 	}
 }
 
-// mayBeNil spares the pipelines that end in an escaper, which html/template wants last.
+// mayBeNil reports whether a pipeline needs the check for a missing value. One that ends in an escaper is left
+// alone, because html/template wants the escaper last.
 func mayBeNil(pipe *parse.PipeNode) bool {
 	last, _ := pipe.Cmds[len(pipe.Cmds)-1].Args[0].(*parse.IdentifierNode)
 	return last == nil || last.Ident != "html" && last.Ident != "urlquery"
 }
 
 func branchOf(node parse.Node) *parse.BranchNode {
-	switch n := node.(type) {
+	switch typed := node.(type) {
 	case *parse.IfNode:
-		return &n.BranchNode
+		return &typed.BranchNode
 	case *parse.RangeNode:
-		return &n.BranchNode
+		return &typed.BranchNode
 	case *parse.WithNode:
-		return &n.BranchNode
+		return &typed.BranchNode
 	}
 	return nil
 }
@@ -105,7 +108,11 @@ func walk(list *parse.ListNode, yield func(parse.Node) bool) bool {
 		return true
 	}
 	for _, node := range list.Nodes {
-		if b := branchOf(node); !yield(node) || b != nil && (!walk(b.List, yield) || !walk(b.ElseList, yield)) {
+		if !yield(node) {
+			return false
+		}
+		branch := branchOf(node)
+		if branch != nil && (!walk(branch.List, yield) || !walk(branch.ElseList, yield)) {
 			return false
 		}
 	}

@@ -118,7 +118,8 @@ func wantFault(tb testing.TB, err error, pieces ...string) {
 
 func wantBody(tb testing.TB, r *Renderer, params any, locale, want string) {
 	tb.Helper()
-	if out, err := r.Render(params, locale); err != nil || out.Body != want {
+	out, err := r.Render(params, locale)
+	if err != nil || out.Body != want {
 		tb.Errorf("got %q, %v\nwant %q", out.Body, err, want)
 	}
 }

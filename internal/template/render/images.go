@@ -28,8 +28,8 @@ var imagePath = regexp.MustCompile(`(?im)!\[(?:[^\[\]\n]|\[[^\]\n]*\])*\]\(\s*` 
 	`(?:<([^<>{}:\n#@][^<>{}:\n]*)>|((?:[^\s<>(){}:]|\([^\s<>(){}:]*\))+)[\s)])` +
 	`|^[ \t>]*\[[^\]\n]+\]:[ \t]*(?:<([^<>{}:\n]+\.(?:png|jpe?g|gif))>|([^\s<>{}:]+\.(?:png|jpe?g|gif)))(?:\s|$)`)
 
-// notShown matches where Markdown only speaks of an image.
-var notShown = regexp.MustCompile("(?s)```.*?```|~~~.*?~~~|`[^`\n]*`|\\\\!")
+// codeOrEscapedImage matches the places where Markdown only speaks of an image, and does not show it.
+var codeOrEscapedImage = regexp.MustCompile("(?s)```.*?```|~~~.*?~~~|`[^`\n]*`|\\\\!")
 
 // loadImages reads the images whose paths are written out in the mail's Markdown. A path starts at its file's folder.
 func (m *markdownMail) loadImages() error {
@@ -46,7 +46,7 @@ func (m *markdownMail) loadImages() error {
 		texts[source.name] = source.text
 	}
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
-		text := withoutMatches(notShown, withoutMatches(inert, texts[name]))
+		text := withoutMatches(codeOrEscapedImage, withoutMatches(commentOrLiteral, texts[name]))
 		for _, at := range imagePath.FindAllStringIndex(text, -1) {
 			written := cmp.Or(imagePath.FindStringSubmatch(text[at[0]:at[1]])[1:]...)
 			if strings.HasPrefix(written, "//") {
@@ -67,7 +67,8 @@ func (m *markdownMail) loadImages() error {
 }
 
 func resolveImage(file, written string) string {
-	if decoded, err := url.PathUnescape(written); err == nil {
+	decoded, err := url.PathUnescape(written)
+	if err == nil {
 		written = decoded
 	}
 	if name, rooted := strings.CutPrefix(written, "/"); rooted {
@@ -86,7 +87,7 @@ func imageHeader(data []byte) (size image.Config, format string, _ error) {
 	return size, format, nil
 }
 
-// loadImage takes the file's translation, if it has one.
+// loadImage reads an image, in the mail's locale if the file has a translation, and adds it to the mail's files.
 func (m *markdownMail) loadImage(name string) (markdown.Image, error) {
 	if !IsImage(name) {
 		return markdown.Image{}, errNoImage

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mailpool/mailpool/internal/lazyregexp"
 )
 
 // A Report describes a model's templates.
@@ -16,27 +18,31 @@ type Report struct {
 }
 
 // goSyntax matches what is surely an action of a Go template.
-var goSyntax = regexp.MustCompile(`\{\{-?\s*(?:(?:if|range|with) )?\.[\pL_][^}\n]*\}\}`)
+var goSyntax = lazyregexp.New(`\{\{-?\s*(?:(?:if|range|with) )?\.[\pL_][^}\n]*\}\}`)
 
 var (
-	velocitySyntax = regexp.MustCompile(`#(?:if|foreach|set) ?\( ?!?\$\w+`)
-	jinjaSyntax    = regexp.MustCompile(`\{%-? ?(?:if|for|block|extends|include) `)
+	velocitySyntax = lazyregexp.New(`#(?:if|foreach|set) ?\( ?!?\$\w+`)
+	jinjaSyntax    = lazyregexp.New(`\{%-? ?(?:if|for|block|extends|include) `)
 )
 
-var thymeleafSyntax = regexp.MustCompile(`\b(xmlns:th|(th:|data-th-)[a-z]+)\s*=`)
+var thymeleafSyntax = lazyregexp.New(`\b(xmlns:th|(th:|data-th-)[a-z]+)\s*=`)
 
 // Inspect describes the templates in use.
 func (r *Renderer) Inspect() Report {
-	e := r.current.Load()
-	report := Report{Variables: slices.Clone(e.variables), Warnings: append(r.refusedEdits(), e.warnings.list()...)}
-	for _, l := range e.locales {
-		report.Locales = append(report.Locales, l.tag())
+	current := r.current.Load()
+	report := Report{
+		Variables: slices.Clone(current.variables),
+		Warnings:  append(r.refusedEdits(), current.warnings.list()...),
 	}
-	report.Warnings = append(report.Warnings, e.loadedWarnings()...)
-	if warning := e.subjectWarning(); warning != "" {
+	for _, loc := range current.locales {
+		report.Locales = append(report.Locales, loc.tag())
+	}
+	report.Warnings = append(report.Warnings, current.loadedWarnings()...)
+	warning := current.subjectWarning()
+	if warning != "" {
 		report.Warnings = append(report.Warnings, warning)
 	}
-	if e.hasContent {
+	if current.hasContent {
 		if _, err := r.Subject(nil, ""); err != nil {
 			report.Warnings = append(report.Warnings, fmt.Sprintf(
 				"the model has content, but its subject needs params, which SendFixed and SendContent do not pass: %v",
@@ -54,9 +60,10 @@ func (r *Renderer) SharedFiles(otherModel string, other *Renderer) (warnings []s
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(ours.loaded)) {
-		if _, shared := theirs.loaded[name]; shared &&
-			!namesItsEncoding(name, ours.loaded[name].raw) &&
-			r.library.tree.file(name) == other.library.tree.file(name) {
+		if _, shared := theirs.loaded[name]; !shared || namesItsEncoding(name, ours.loaded[name].raw) {
+			continue
+		}
+		if r.cache.tree.fullPath(name) == other.cache.tree.fullPath(name) {
 			warnings = append(warnings, fmt.Sprintf(
 				`%s is read as %s here, and as %s by the model %s: `+
 					`give both one encoding, or save the file with a byte order mark`,
@@ -66,29 +73,29 @@ func (r *Renderer) SharedFiles(otherModel string, other *Renderer) (warnings []s
 	return warnings
 }
 
-func (e *version) inspectFiles() (warnings []string) {
-	for _, name := range slices.Sorted(maps.Keys(e.loaded)) {
-		warnings = append(warnings, e.fileWarnings(name)...)
+func (v *version) inspectFiles() (warnings []string) {
+	for _, name := range slices.Sorted(maps.Keys(v.loaded)) {
+		warnings = append(warnings, v.fileWarnings(name)...)
 	}
 	return warnings
 }
 
-func (e *version) fileWarnings(name string) []string {
+func (v *version) fileWarnings(name string) []string {
 	var warnings []string
-	src := e.loaded[name]
+	src := v.loaded[name]
 	if src.looksLikeUTF8() {
 		warnings = append(warnings, fmt.Sprintf(
-			"%s looks like UTF-8, but the model's encoding is %s: its text will be garbled", name, e.encodingName))
+			"%s looks like UTF-8, but the model's encoding is %s: its text will be garbled", name, v.encodingName))
 	}
-	_, isGo := e.goFiles.Load(name)
+	_, isGo := v.goFiles.Load(name)
 	if isGo {
-		if open := leftOpen(name, src.text); open != nil &&
-			e.escape &&
-			name != e.text &&
-			strings.HasSuffix(open.Error(), "-->") {
+		open := leftOpen(name, src.text)
+		isEscapedHTML := v.escape && name != v.text
+		if open != nil && isEscapedHTML && strings.HasSuffix(open.Error(), "-->") {
 			warnings = append(warnings, open.Error()+", so what follows it is dropped")
 		}
-		if at := freeMarkerSyntax.FindStringIndex(src.text); at != nil {
+		at := freeMarkerSyntax.FindStringIndex(src.text)
+		if at != nil {
 			warnings = append(warnings, fmt.Sprintf(
 				"%s:%d: %s is FreeMarker syntax, which a Go template prints as it is: "+
 					"set engine to freemarker, or name the file .ftlh",
@@ -96,32 +103,35 @@ func (e *version) fileWarnings(name string) []string {
 		}
 	}
 	warnOf := func(language string, syntax *regexp.Regexp) {
-		if at := syntax.FindStringIndex(src.text); at != nil {
+		at := syntax.FindStringIndex(src.text)
+		if at != nil {
 			warnings = append(warnings, fmt.Sprintf("%s:%d: %s is %s syntax, which this template prints as it is",
 				name, lineAt(src.text, at[0]), src.text[at[0]:at[1]], language))
 		}
 	}
-	if e.freeMarker && !isGo {
-		warnOf("Go", goSyntax)
+	if v.freeMarker && !isGo {
+		warnOf("Go", goSyntax())
 	}
 	if mayBeThymeleaf(src.text) {
-		warnOf("Thymeleaf", thymeleafSyntax)
+		warnOf("Thymeleaf", thymeleafSyntax())
 	}
-	warnOf("Velocity", velocitySyntax)
-	warnOf("Jinja or Liquid", jinjaSyntax)
+	warnOf("Velocity", velocitySyntax())
+	warnOf("Jinja or Liquid", jinjaSyntax())
 	return warnings
 }
 
-func (e *version) subjectWarning() string {
-	inFreeMarker, inGo := freeMarkerSyntax.FindString(e.subject), goSyntax.FindString(e.subject)
+// subjectWarning returns a warning if the config's subject has syntax that will be sent as it is, or else "".
+func (v *version) subjectWarning() string {
+	inFreeMarker := freeMarkerSyntax.FindString(v.subject)
+	inGo := goSyntax().FindString(v.subject)
 	switch {
-	case e.subjectFile != "":
-	case e.body == "" && inFreeMarker+inGo != "":
+	case v.subjectFile != "":
+	case v.body == "" && inFreeMarker+inGo != "":
 		return fmt.Sprintf("subject: %s is sent as it is, because a model with no template has a literal subject",
 			strings.TrimSpace(inFreeMarker+" "+inGo))
-	case e.freeMarker && inGo != "":
+	case v.freeMarker && inGo != "":
 		return fmt.Sprintf("subject: %s is Go syntax, but the model's templates are FreeMarker: write ${name}", inGo)
-	case !e.freeMarker && inFreeMarker != "":
+	case !v.freeMarker && inFreeMarker != "":
 		return fmt.Sprintf("subject: %s is FreeMarker syntax, but the model's templates are Go's: write {{.name}}",
 			inFreeMarker)
 	}
@@ -129,31 +139,31 @@ func (e *version) subjectWarning() string {
 }
 
 // contentID captures the id of a cid: link that is written out, and not made from a param.
-var contentID = regexp.MustCompile(`(?i)[=(]\s*(?:"cid:([^"<>{}]+)"|'cid:([^'<>{}]+)'|cid:([^\s"'<>(){}]+)[\s>)])`)
+var contentID = lazyregexp.New(`(?i)[=(]\s*(?:"cid:([^"<>{}]+)"|'cid:([^'<>{}]+)'|cid:([^\s"'<>(){}]+)[\s>)])`)
 
 // UnattachedImages warns of each cid: link in the templates, and in the model's content, to a file that the model
 // does not attach. No sample shows whether a send will.
 func (r *Renderer) UnattachedImages(content string) (warnings []string) {
-	e := r.current.Load()
-	if !e.html {
+	current := r.current.Load()
+	if !current.html {
 		return nil
 	}
 	texts := map[string]string{"content": content}
-	for name, src := range e.loaded {
-		texts[name] = withoutMatches(inert, src.text)
+	for name, src := range current.loaded {
+		texts[name] = withoutMatches(commentOrLiteral, src.text)
 	}
 	seen := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		text := texts[name]
-		for _, m := range contentID.FindAllStringSubmatch(text, -1) {
-			id := m[1] + m[2] + m[3]
-			if seen[id] || e.attaches(id) {
+		for _, match := range contentID().FindAllStringSubmatch(text, -1) {
+			id := match[1] + match[2] + match[3]
+			if seen[id] || current.attaches(id) {
 				continue
 			}
 			seen[id] = true
 			warnings = append(warnings, fmt.Sprintf(
 				"%s:%d: nothing in the model attaches cid:%s, so the image is broken unless each send attaches it",
-				name, lineAt(text, strings.Index(text, m[0])), id))
+				name, lineAt(text, strings.Index(text, match[0])), id))
 		}
 	}
 	return warnings

@@ -34,7 +34,8 @@ func TestModelsShareASurveyOnlyWhileTheyLoad(t *testing.T) {
 			t.Errorf("it rendered %q, %v", out.Body, err)
 		}
 	}
-	if locales := second.Locales(); !slices.Equal(locales, []string{"de"}) {
+	locales := second.Locales()
+	if !slices.Equal(locales, []string{"de"}) {
 		t.Errorf("its locales are %q", locales)
 	}
 }

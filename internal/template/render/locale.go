@@ -28,17 +28,21 @@ var localeSyntax = regexp.MustCompile(`^([a-zA-Z]{2,3})(?:[-_]([a-zA-Z]{4}))?(?:
 	`(?:[-_]([a-zA-Z0-9]{2,8}))?(?:[-_][a-zA-Z0-9]{1,8})*$`)
 
 func parseLocale(tag string) (locale, error) {
-	var m []string
+	var match []string
 	if len(tag) <= maxLocaleLength {
-		m = localeSyntax.FindStringSubmatch(config.LocaleTag(strings.TrimSpace(tag)))
+		match = localeSyntax.FindStringSubmatch(config.LocaleTag(strings.TrimSpace(tag)))
 	}
-	if m == nil {
+	if match == nil {
 		return "", fmt.Errorf("%w %.40q: write it like en, en-US or zh_CN", ErrLocale, tag)
 	}
-	lang, script, region, variant := strings.ToLower(m[1]), m[2], strings.ToUpper(m[3]), m[4]
+	lang := strings.ToLower(match[1])
+	script := match[2]
+	region := strings.ToUpper(match[3])
+	variant := match[4]
 	if script != "" {
 		// Formats and most files go by region, so zh-Hant must suggest TW.
-		if likely, confidence := language.Make(lang + "-" + script).Region(); region == "" &&
+		likely, confidence := language.Make(lang + "-" + script).Region()
+		if region == "" &&
 			confidence != language.No {
 			region = likely.String()
 		}
@@ -74,14 +78,14 @@ var translationSuffix = regexp.MustCompile(`_((?:[a-z]{2}|fil|yue)(?:_[A-Z][a-z]
 
 // splitTranslation takes "a_zh_CN.ftl" apart into "a.ftl" and zh_CN. Any other
 // name comes back as it is, with no locale.
-func splitTranslation(name string) (original string, l locale) {
+func splitTranslation(name string) (original string, loc locale) {
 	ext := path.Ext(name)
 	stem := strings.TrimSuffix(name, ext)
-	m := translationSuffix.FindStringSubmatch(stem)
-	if m == nil {
+	match := translationSuffix.FindStringSubmatch(stem)
+	if match == nil {
 		return name, ""
 	}
-	parts := strings.Split(m[1], "_")
+	parts := strings.Split(match[1], "_")
 	_, err := language.ParseBase(parts[0])
 	if err == nil && len(parts) > 1 && len(parts[1]) == len("Hant") {
 		_, err = language.ParseScript(parts[1])
@@ -89,5 +93,5 @@ func splitTranslation(name string) (original string, l locale) {
 	if err != nil {
 		return name, ""
 	}
-	return strings.TrimSuffix(stem, m[0]) + ext, locale(m[1])
+	return strings.TrimSuffix(stem, match[0]) + ext, locale(match[1])
 }

@@ -34,38 +34,38 @@ type markdownMail struct {
 }
 
 // compileMarkdown returns the mail, and the subject that its file gives. The name is empty for a message's content.
-func (e *version) compileMarkdown(name string, l locale) (m *markdownMail, subject template, err error) {
-	m = &markdownMail{
-		version:   e,
-		locale:    l,
+func (v *version) compileMarkdown(name string, loc locale) (mail *markdownMail, subject template, err error) {
+	mail = &markdownMail{
+		version:   v,
+		locale:    loc,
 		converter: &markdown.Converter{Images: map[string]markdown.Image{}, Remember: name != ""},
 		files:     map[string]store.Attachment{},
 	}
 	if name != "" {
-		subject, err = m.compileBody(name)
+		subject, err = mail.compileBody(name)
 		if err != nil {
 			return nil, nil, err
 		}
 	}
-	if name != "" && e.layout != "" {
-		m.layout, err = e.compileMarkdownLayout(l)
+	if name != "" && v.layout != "" {
+		mail.layout, err = v.compileMarkdownLayout(loc)
 	} else {
-		err = m.compileFrame()
+		err = mail.compileFrame()
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	m.reads, err = variablesOf(m.body, m.preview, m.footer, m.layout)
+	mail.reads, err = variablesOf(mail.body, mail.preview, mail.footer, mail.layout)
 	if err != nil {
 		return nil, nil, err
 	}
 	// Only now have all the includes been read.
-	return m, subject, m.loadImages()
+	return mail, subject, mail.loadImages()
 }
 
 func (m *markdownMail) compileBody(name string) (subject template, _ error) {
-	e := m.version
-	found, text, err := e.files.find(name, m.locale)
+	owner := m.version
+	found, text, err := owner.files.find(name, m.locale)
 	if err != nil {
 		return nil, err
 	}
@@ -73,17 +73,19 @@ func (m *markdownMail) compileBody(name string) (subject template, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	body := part{name: found, text: front.body, inFreeMarker: e.freeMarker, enclose: enclose}
+	body := part{name: found, text: front.body, inFreeMarker: owner.freeMarker, enclose: enclose}
 	m.sources = append(m.sources, body)
 	var errs [3]error
-	subject, errs[0] = e.compileText(part{name: found, text: front.subject, inFreeMarker: e.freeMarker}, m.locale)
-	m.preview, errs[1] = e.compileText(part{name: found, text: front.preview, inFreeMarker: e.freeMarker}, m.locale)
-	m.body, errs[2] = e.compileText(body, m.locale)
-	if err := cmp.Or(errs[:]...); err != nil || subject == nil {
+	plain := func(text string) part { return part{name: found, text: text, inFreeMarker: owner.freeMarker} }
+	subject, errs[0] = owner.compileText(plain(front.subject), m.locale)
+	m.preview, errs[1] = owner.compileText(plain(front.preview), m.locale)
+	m.body, errs[2] = owner.compileText(body, m.locale)
+	err = cmp.Or(errs[:]...)
+	if err != nil || subject == nil {
 		return nil, err
 	}
 	reads, err := subject.variables()
-	return markdownSubject{subject, e.brand, reads}, err
+	return markdownSubject{subject, owner.brand, reads}, err
 }
 
 // A markdownSubject can print the brand's name, as the body can.
@@ -110,55 +112,55 @@ func (s markdownSubject) execute(r *run) error {
 
 // compileFrame reads the brand's files. Models in both languages may share a footer, so its tags tell which it is in.
 func (m *markdownMail) compileFrame() (err error) {
-	e := m.version
-	if e.brand.logoFile != "" {
-		m.logo, err = m.loadImage(e.brand.logoFile)
+	owner := m.version
+	if owner.brand.logoFile != "" {
+		m.logo, err = m.loadImage(owner.brand.logoFile)
 		if err != nil {
-			return fmt.Errorf("the brand's logo: %s: %w", e.brand.logoFile, err)
+			return fmt.Errorf("the brand's logo: %s: %w", owner.brand.logoFile, err)
 		}
 	}
-	if e.brand.footer == "" {
+	if owner.brand.footer == "" {
 		return nil
 	}
-	found, text, err := e.files.find(e.brand.footer, m.locale)
+	found, text, err := owner.files.find(owner.brand.footer, m.locale)
 	if err != nil {
 		return err
 	}
 	footer := part{name: found, text: text, inFreeMarker: isSurelyNotGo(text), enclose: enclose}
 	m.sources = append(m.sources, footer)
-	m.footer, err = e.compileText(footer, m.locale)
+	m.footer, err = owner.compileText(footer, m.locale)
 	return err
 }
 
 // compileMarkdownLayout compiles a layout that gets the body's HTML as the param content.
-func (e *version) compileMarkdownLayout(l locale) (template, error) {
-	_, text, err := e.files.find(e.layout, l)
+func (v *version) compileMarkdownLayout(loc locale) (template, error) {
+	_, text, err := v.files.find(v.layout, loc)
 	if err != nil {
 		return nil, err
 	}
-	if hasFreeMarkerExtension(e.layout) || isSurelyNotGo(text) {
-		return e.loadFreeMarker(part{name: e.layout, html: true, escape: true}, l)
+	if hasFreeMarkerExtension(v.layout) || isSurelyNotGo(text) {
+		return v.loadFreeMarker(part{name: v.layout, html: true, escape: true}, loc)
 	}
-	return e.compileGo(part{name: e.body, text: "{{.content}}", layout: e.layout, html: true, escape: true}, l)
+	return v.compileGo(part{name: v.body, text: "{{.content}}", layout: v.layout, html: true, escape: true}, loc)
 }
 
 // compileText compiles a piece of a file, as plain text unless it has an encloser. An empty piece gives nil.
-func (e *version) compileText(p part, l locale) (template, error) {
+func (v *version) compileText(spec part, loc locale) (template, error) {
 	switch {
-	case p.text == "":
+	case spec.text == "":
 		return nil, nil
-	case !p.inFreeMarker:
-		return e.compileGo(p, l)
+	case !spec.inFreeMarker:
+		return v.compileGo(spec, loc)
 	}
-	p.html, p.escape = p.enclose != nil, p.enclose != nil
-	t, err := e.parseFreeMarker(p, l)
-	if err != nil || p.html || len(e.dialect.AutoInclude) == 0 {
+	spec.html, spec.escape = spec.enclose != nil, spec.enclose != nil
+	t, err := v.parseFreeMarker(spec, loc)
+	if err != nil || spec.html || len(v.dialect.AutoInclude) == 0 {
 		return t, err
 	}
-	return e.withoutPrelude(t.(freeMarkerTemplate), l)
+	return v.withoutPrelude(t.(freeMarkerTemplate), loc)
 }
 
-// variables leaves out the params that mailpool itself gives.
+// variables lists the params that the mail reads, without those that mailpool itself gives.
 func (m *markdownMail) variables() ([]string, error) {
 	isOurs := func(name string) bool { return name == brandParam || name == contentName && m.layout != nil }
 	return slices.DeleteFunc(slices.Clone(m.reads), isOurs), nil
@@ -166,7 +168,8 @@ func (m *markdownMail) variables() ([]string, error) {
 
 func (m *markdownMail) execute(r *run) error { return m.write(r, frontMatter{}) }
 
-// write also notes in r the files that the mail shows. content is for a mail with no body of its own.
+// write renders the mail into the run's output, and notes there the files that the mail shows. content is the
+// Markdown for a mail that has no body template.
 func (m *markdownMail) write(r *run, content frontMatter) (err error) {
 	mail := markdown.Mail{Language: m.locale.tag(), Unframed: m.layout != nil}
 	mail.Brand, err = m.version.brand.overruledBy(r.params, m.logo)
@@ -176,7 +179,8 @@ func (m *markdownMail) write(r *run, content frontMatter) (err error) {
 	if slices.Contains(m.reads, brandParam) {
 		r.setParam(brandParam, brandAsParam(mail.Brand, r.params))
 	}
-	if link := m.version.unsubscribeParam; link != "" && !slices.Contains(m.reads, link) {
+	link := m.version.unsubscribeParam
+	if link != "" && !slices.Contains(m.reads, link) {
 		mail.Unsubscribe, _ = memberOf(r.params, link).(string)
 	}
 	var errs [3]error
@@ -184,7 +188,8 @@ func (m *markdownMail) write(r *run, content frontMatter) (err error) {
 		mail.Body, errs[0] = r.execute(m.body)
 		mail.Preview, errs[1] = r.execute(m.preview)
 	} else {
-		mail.Body, mail.Preview = markdown.Literal(content.body), content.preview
+		mail.Body = markdown.Literal(content.body)
+		mail.Preview = content.preview
 	}
 	mail.Footer, errs[2] = r.execute(m.footer)
 	if err := cmp.Or(errs[:]...); err != nil {
@@ -196,7 +201,7 @@ func (m *markdownMail) write(r *run, content frontMatter) (err error) {
 	var shown []string
 	r.output, shown, err = m.converter.Append(r.output[:0], mail)
 	if err != nil {
-		return m.locate(r, err)
+		return m.locateError(r, err)
 	}
 	for _, cid := range shown {
 		r.files = append(r.files, m.files[cid])
@@ -209,9 +214,9 @@ func (m *markdownMail) write(r *run, content frontMatter) (err error) {
 	return err
 }
 
-// locate gives an error of the converter's the author's file and, for a param, its line.
-// Only the engines know lines, so the templates run again, and fail as they print that param.
-func (m *markdownMail) locate(r *run, err error) error {
+// locateError adds the author's file to an error of the converter and, if the error is about a param, its line.
+// Only the template engines know lines, so the templates run again, and fail as they print that param.
+func (m *markdownMail) locateError(r *run, err error) error {
 	if errors.Is(err, markdown.ErrLimit) {
 		err = fmt.Errorf("%w: %w", freemarker.ErrLimit, err)
 	}
@@ -250,7 +255,7 @@ func (r *Renderer) Content(source string, params any, locale string) (Output, er
 		return Output{}, err
 	}
 	defer run.finish()
-	m, err := t.content()
+	mail, err := t.content()
 	if err != nil {
 		return Output{}, err
 	}
@@ -258,7 +263,7 @@ func (r *Renderer) Content(source string, params any, locale string) (Output, er
 	if err != nil {
 		return Output{}, err
 	}
-	err = m.write(run, content)
+	err = mail.write(run, content)
 	if err != nil {
 		return Output{}, err
 	}

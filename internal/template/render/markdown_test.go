@@ -96,10 +96,54 @@ func elementsOf(page string) (elements []string) {
 
 func TestAParamIsText(t *testing.T) {
 	pieces := []string{
-		"*", "**", "_", "`", "```", "~~", "[", "]", "(", ")", "](https://example.net)", "![", "|", "\n", "\n\n", "\r", "    ",
-		"# ", "- ", "1. ", "> ", "---", "===", "<", ">", "<b>", "</div>", "<!--", "&", "&lt;", `"`, "'", `\`, " ", "a",
-		"https://example.net", "www.example.net", "eve@example.net", "\uFDD0", "\uFDD1", "\uFDD2", "\xef\xb7", "\x90",
-		"xzqparam0qzx", "${a}", "{{.a}}", "\x00", "。",
+		"*",
+		"**",
+		"_",
+		"`",
+		"```",
+		"~~",
+		"[",
+		"]",
+		"(",
+		")",
+		"](https://example.net)",
+		"![",
+		"|",
+		"\n",
+		"\n\n",
+		"\r",
+		"    ",
+		"# ",
+		"- ",
+		"1. ",
+		"> ",
+		"---",
+		"===",
+		"<",
+		">",
+		"<b>",
+		"</div>",
+		"<!--",
+		"&",
+		"&lt;",
+		`"`,
+		"'",
+		`\`,
+		" ",
+		"a",
+		"https://example.net",
+		"www.example.net",
+		"eve@example.net",
+		"\uFDD0",
+		"\uFDD1",
+		"\uFDD2",
+		"\xef\xb7",
+		"\x90",
+		"xzqparam0qzx",
+		"${a}",
+		"{{.a}}",
+		"\x00",
+		"。",
 	}
 	value := rapid.Custom(func(t *rapid.T) string {
 		return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 6).Draw(t, "pieces"), "")
@@ -120,7 +164,8 @@ func TestAParamIsText(t *testing.T) {
 			rapid.Check(t, func(t *rapid.T) {
 				// A preview of only white space is left out, and an empty argument of a message is no word.
 				out, err := r.Render(map[string]any{"a": value.Draw(t, "a") + "a", "b": value.Draw(t, "b")}, "")
-				if got := elementsOf(out.Body); err != nil || !slices.Equal(got, want) {
+				got := elementsOf(out.Body)
+				if err != nil || !slices.Equal(got, want) {
 					t.Fatalf("%v\n got %q\nwant %q", err, got, want)
 				}
 			})
@@ -135,14 +180,16 @@ func TestAMarkdownFileIsAWholeMail(t *testing.T) {
 	})
 	r := mustLoad(s, "template: a.md")
 	params := map[string]any{"name": "<Ada>"}
-	if out := wantInBody(t, r, params, "", "For &lt;Ada&gt;", "Hello</p>"); out.Subject != "Order #7: <Ada> & co" {
+	out := wantInBody(t, r, params, "", "For &lt;Ada&gt;", "Hello</p>")
+	if out.Subject != "Order #7: <Ada> & co" {
 		t.Errorf("the subject is %q", out.Subject)
 	}
 	if out := wantInBody(t, r, params, "zh-CN", `lang="zh-CN"`, "你好</p>"); out.Subject != "订单 <Ada>" {
 		t.Errorf("the subject is %q", out.Subject)
 	}
 	wantInBody(t, r, params, "ar", `dir="rtl"`)
-	if got := r.Inspect().Variables; !slices.Equal(got, []string{"name"}) {
+	got := r.Inspect().Variables
+	if !slices.Equal(got, []string{"name"}) {
 		t.Errorf("the variables are %q", got)
 	}
 }
@@ -172,7 +219,10 @@ func TestAnErrorNamesTheAuthorsLine(t *testing.T) {
 		{"![Key](key.png)", "", "a.md:1: the image key.png: it is not a PNG"},
 		{"![Key](../key.png)", "", "not a path under template_root"},
 	} {
-		r, err := newSite(t, files{"a.md": c.text, "key.pem": "secret", "key.png": "secret"}).load("template: a.md" + c.keys)
+		r, err := newSite(
+			t,
+			files{"a.md": c.text, "key.pem": "secret", "key.png": "secret"},
+		).load("template: a.md" + c.keys)
 		if err == nil {
 			_, err = r.Render(map[string]any{"link": "javascript:a"}, "")
 		}
@@ -180,7 +230,8 @@ func TestAnErrorNamesTheAuthorsLine(t *testing.T) {
 	}
 
 	r := mustLoad(newSite(t, files{"a.md": "<#list 1..300000 as i>word </#list>"}), "template: a.md")
-	if _, err := r.Render(nil, ""); !errors.Is(err, freemarker.ErrLimit) {
+	_, err := r.Render(nil, "")
+	if !errors.Is(err, freemarker.ErrLimit) {
 		t.Errorf("too much Markdown gave %v", err)
 	}
 }
@@ -194,10 +245,19 @@ func TestOnlyAPathThatIsWrittenOutNamesAFile(t *testing.T) {
 	})
 	r := mustLoad(s, "template: mail/a.md")
 	out := wantInBody(t, r, map[string]any{"more": false, "path": "secret.png"}, "", `width="536"`, `src="secret.png"`)
-	if len(out.Files) != 1 || out.Files[0].Filename != "tea.png" || !strings.Contains(out.Body, "cid:"+out.Files[0].CID) {
+	if len(out.Files) != 1 || out.Files[0].Filename != "tea.png" ||
+		!strings.Contains(out.Body, "cid:"+out.Files[0].CID) {
 		t.Errorf("the mail carries %+v", out.Files)
 	}
-	if out := wantInBody(t, r, map[string]any{"more": true, "path": "tea.png"}, "", `src="tea.png"`); len(out.Files) != 2 {
+	if out := wantInBody(
+		t,
+		r,
+		map[string]any{"more": true, "path": "tea.png"},
+		"",
+		`src="tea.png"`,
+	); len(
+		out.Files,
+	) != 2 {
 		t.Errorf("the mail carries %+v", out.Files)
 	}
 	if out, err := r.Content("![Tea](tea.png) ![Cup](/cup.png)", nil, ""); err != nil || len(out.Files) > 0 {
@@ -212,7 +272,9 @@ func TestTrustedHTMLInMarkdown(t *testing.T) {
 	} {
 		r := mustLoad(newSite(t, files{"a.md": text}), "template: a.md, html_params: note"+keys)
 		params := map[string]any{
-			"note": "<div>*a*\n\n    b</div>", "comment": "<b>_c_</b><script>d</script>", "given": htmltemplate.HTML("<i>*</i>*"),
+			"note":    "<div>*a*\n\n    b</div>",
+			"comment": "<b>_c_</b><script>d</script>",
+			"given":   htmltemplate.HTML("<i>*</i>*"),
 		}
 		wantInBody(t, r, params, "", "\n<div>*a*\n\n    b</div>", "<b>_c_</b> <i>*</i>*</p>")
 	}
@@ -251,7 +313,13 @@ func TestALayoutReplacesTheFrame(t *testing.T) {
 		"l.ftlh": "<main>${content}</main>${name}", "l.html": `<main>{{template "content" .}}</main>{{.name}}`,
 	} {
 		r := mustLoad(newSite(t, files{"a.md": "*${name}*", name: layout}), "template: a.md, layout: "+name)
-		wantBody(t, r, map[string]any{"name": "<"}, "", `<main><p style="margin:0 0 16px"><em>&lt;</em></p>`+"\n</main>&lt;")
+		wantBody(
+			t,
+			r,
+			map[string]any{"name": "<"},
+			"",
+			`<main><p style="margin:0 0 16px"><em>&lt;</em></p>`+"\n</main>&lt;",
+		)
 		if err := r.DroppedBody(nil); err != nil {
 			t.Error(err)
 		}
@@ -286,7 +354,8 @@ func TestEveryWayToWriteAnImage(t *testing.T) {
 		"![No](<#if true>/a<#else>/b</#if>)": 0,
 	} {
 		r := mustLoad(newSite(t, files{"a.md": text, "tea(1).png": picture(1, 1)}), "template: a.md")
-		if out := wantInBody(t, r, nil, ""); len(out.Files) != want {
+		out := wantInBody(t, r, nil, "")
+		if len(out.Files) != want {
 			t.Errorf("%q carries %d files", text, len(out.Files))
 		}
 	}
@@ -313,7 +382,10 @@ func TestCapturedTextIsAnOrdinaryString(t *testing.T) {
 }
 
 func TestAChangedImageLogoOrFooterIsTakenUp(t *testing.T) {
-	s := newSite(t, files{"a.md": "![Tea](tea.png)", "tea.png": picture(9, 9), "logo.png": picture(8, 8), "f.md": "Old"})
+	s := newSite(
+		t,
+		files{"a.md": "![Tea](tea.png)", "tea.png": picture(9, 9), "logo.png": picture(8, 8), "f.md": "Old"},
+	)
 	r := mustLoad(s, "template: a.md, brand: {logo: logo.png, footer: f.md}")
 	wantInBody(t, r, nil, "", `width="9"`, `width="8"`, "Old")
 	for want, change := range map[string]files{

@@ -44,7 +44,8 @@ func TestMoneyInBothLanguages(t *testing.T) {
 		wantFault(t, err, name+":1", "expected a number")
 		_, err = render("null", "EUR", "")
 		wantFault(t, err, name+":1", "missing")
-		if got := r.current.Load().variables; slices.Contains(got, "money") || len(r.Unresolved()) > 0 {
+		got := r.current.Load().variables
+		if slices.Contains(got, "money") || len(r.Unresolved()) > 0 {
 			t.Errorf("%s: variables %q, warnings %q", name, got, r.Unresolved())
 		}
 	}
@@ -60,7 +61,8 @@ func TestOtherThingsMayBeCalledMoney(t *testing.T) {
 	r := s.open("template: param.ftl")
 	wantBody(t, r, nil, "", "none $0.00")
 	wantBody(t, r, map[string]int{"money": 5}, "", "5 $5.00")
-	if got := r.current.Load().variables; !slices.Contains(got, "money") || len(r.Unresolved()) > 0 {
+	got := r.current.Load().variables
+	if !slices.Contains(got, "money") || len(r.Unresolved()) > 0 {
 		t.Errorf("variables %q, warnings %q", got, r.Unresolved())
 	}
 	wantBody(t, s.open("template: own.ftl"), nil, "", "1!")

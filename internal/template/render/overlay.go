@@ -24,36 +24,39 @@ type Overlay struct {
 	Brand *config.Brand
 	// MayRead confines the templates. To them, any other file does not exist.
 	MayRead func(path string) bool
-	// Logger hears of likely mistakes that sends meet. Nil is silent.
+	// Logger is told of likely mistakes that sends meet. It may be nil.
 	Logger *slog.Logger
 }
 
 // Overlaid compiles the files as they are now, under an overlay. The result follows no later edit to them.
-func (r *Renderer) Overlaid(o Overlay) (*Renderer, error) {
-	return r.overlaid(*r.current.Load().settings, o)
+func (r *Renderer) Overlaid(overlay Overlay) (*Renderer, error) {
+	return r.overlaid(*r.current.Load().settings, overlay)
 }
 
-func (r *Renderer) overlaid(s settings, o Overlay) (_ *Renderer, err error) {
-	s.overlay, s.logger = &o, o.Logger
-	if o.Brand != nil {
-		s.brand, err = brandFromRooted(*o.Brand)
+func (r *Renderer) overlaid(changed settings, overlay Overlay) (_ *Renderer, err error) {
+	changed.overlay = &overlay
+	changed.logger = overlay.Logger
+	if overlay.Brand != nil {
+		changed.brand, err = brandFromRooted(*overlay.Brand)
 		if err != nil {
 			return nil, err
 		}
 	}
-	e, err := newVersion(&s, o.Subject, r.library, nil)
+	next, err := newVersion(&changed, overlay.Subject, r.cache, nil)
 	if err != nil {
 		return nil, err
 	}
-	overlaid := &Renderer{library: r.library, under: r}
-	overlaid.current.Store(e)
+	overlaid := &Renderer{cache: r.cache, base: r}
+	overlaid.current.Store(next)
 	return overlaid, nil
 }
 
 // path returns the path from the root of a file that templates know by name.
 func (t *tree) path(name string) string {
-	if at := t.place(name); at.named {
-		if rel, err := filepath.Rel(t.rootPath, t.file(name)); err == nil {
+	at := t.locationOf(name)
+	if at.named {
+		rel, err := filepath.Rel(t.rootPath, t.fullPath(name))
+		if err == nil {
 			return filepath.ToSlash(rel)
 		}
 	}
@@ -79,22 +82,24 @@ func IsMessages(file string) bool { return hasExtension(file, bundleExtension) }
 
 // Parts returns the paths of the files that the config names. A model may lack any of them.
 func (r *Renderer) Parts() (subject, body, text, layout string) {
-	e, t := r.current.Load(), r.library.tree
-	return t.path(e.subjectFile), t.path(e.body), t.path(e.text), t.path(e.layout)
+	current := r.current.Load()
+	t := r.cache.tree
+	return t.path(current.subjectFile), t.path(current.body), t.path(current.text), t.path(current.layout)
 }
 
 // Files returns the paths that the templates read whatever the params. Some may exist only in translation.
 func (r *Renderer) Files() []string {
-	e := r.current.Load()
-	names := slices.AppendSeq([]string{e.subjectFile, e.body, e.text, e.layout}, maps.Keys(e.loaded))
-	names = append(names, e.files.images()...)
-	if e.usesBundles {
-		names = append(names, e.formats.Messages+bundleExtension)
+	current := r.current.Load()
+	names := []string{current.subjectFile, current.body, current.text, current.layout}
+	names = slices.AppendSeq(names, maps.Keys(current.loaded))
+	names = append(names, current.files.images()...)
+	if current.usesBundles {
+		names = append(names, current.formats.Messages+bundleExtension)
 	}
 	return r.paths(slices.DeleteFunc(names, func(name string) bool { return name == "" }))
 }
 
-// Reached returns the paths that have been read so far, by renderings too.
+// Reached returns the paths of all files that have been read so far, including those that only a rendering reached.
 func (r *Renderer) Reached() []string {
 	files := r.current.Load().files
 	return r.paths(slices.AppendSeq(files.images(), maps.Keys(files.sources())))
@@ -102,18 +107,18 @@ func (r *Renderer) Reached() []string {
 
 func (r *Renderer) paths(names []string) []string {
 	for i, name := range names {
-		names[i] = r.library.tree.path(name)
+		names[i] = r.cache.tree.path(name)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// Locales returns those in which the model has files of their own, and can be rendered.
+// Locales returns the locales in which the model has files of their own, and can be rendered.
 func (r *Renderer) Locales() (tags []string) {
-	e := r.current.Load()
-	for _, l := range e.locales {
-		if e.hasFilesFor(l) {
-			tags = append(tags, l.tag())
+	current := r.current.Load()
+	for _, loc := range current.locales {
+		if current.hasFilesFor(loc) {
+			tags = append(tags, loc.tag())
 		}
 	}
 	return tags
@@ -122,9 +127,9 @@ func (r *Renderer) Locales() (tags []string) {
 // Unresolved returns a warning for each use of a message or function that does not exist.
 func (r *Renderer) Unresolved() []string { return r.current.Load().unresolved }
 
-// Read returns the text of a file, whatever lies over it. That of an image is a data: URL.
+// Read returns the text of a file, ignoring any overlay. An image is returned as a data: URL.
 func (r *Renderer) Read(file string) (string, error) {
-	raw, err := r.library.read(Name(file))
+	raw, err := r.cache.read(Name(file))
 	if err != nil {
 		return "", err
 	}
@@ -135,28 +140,30 @@ func (r *Renderer) Read(file string) (string, error) {
 }
 
 // Locate returns where a file lies on disk.
-func (r *Renderer) Locate(file string) string { return r.library.tree.file(Name(file)) }
+func (r *Renderer) Locate(file string) string { return r.cache.tree.fullPath(Name(file)) }
 
-// Encode returns text as a file would hold it. A new translation follows its original.
+// Encode returns text in the encoding of a file. A translation that does not exist yet gets that of its original.
 func (r *Renderer) Encode(file, text string) ([]byte, error) {
 	if IsImage(file) {
 		data, _, err := DecodeImage(text)
 		return data, err
 	}
-	s, name := r.current.Load().settings, Name(file)
-	old, err := r.library.read(name)
+	conf := r.current.Load().settings
+	name := Name(file)
+	old, err := r.cache.read(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		old, _ = r.library.read(Original(name)) // without that too, the model's encoding decides
+		old, _ = r.cache.read(Original(name)) // without that too, the model's encoding decides
 	} else if err != nil {
 		return nil, fmt.Errorf("%s:1: %w", name, err)
 	}
-	data, err := charset.EncodeLike([]byte(old), s.encodingOf(name, text, old), text)
+	data, err := charset.EncodeLike([]byte(old), conf.encodingOf(name, text, old), text)
 	if misfit, ok := errors.AsType[*charset.MisfitError](err); ok {
 		return nil, fmt.Errorf("%s:%d: %w", name, misfit.Line, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s:1: %w", name, err)
 	}
-	back, err := s.decode(name, string(data))
+	back, err := conf.decode(name, string(data))
 	if err == nil && strings.ReplaceAll(back, "\r\n", "\n") != text {
 		err = fmt.Errorf("%s:1: the file's encoding cannot hold this text: it would be read as another", name)
 	}

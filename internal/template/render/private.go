@@ -21,17 +21,17 @@ var (
 // so that no link, letter case or spelling of a path gets round it.
 type guard struct {
 	private []string
-	// passed holds, by path, each file as it was when it last passed. A refresh
-	// thus costs nothing for the private files, of which there may be hundreds.
-	passed sync.Map
+	// allowed holds, by path, the fs.FileInfo of each file as it was when it was last found not to be private.
+	// So a refresh need not look again at the private files, of which there may be hundreds.
+	allowed sync.Map
 }
 
-// read returns the file that info describes, unless it is private. It finds that
-// out before opening it, since to close a database drops SQLite's locks on it.
-// The file is name in folder, and path says where that is.
+// read returns the content of the file that info describes, unless it is private. It finds that out before
+// opening the file, because closing a database would drop SQLite's locks on it. The file is name within folder,
+// and path is its full path.
 func (g *guard) read(folder fs.FS, name, path string, info fs.FileInfo) ([]byte, error) {
 	content, err := g.readUnlisted(folder, name, path, info)
-	// A folder may hold thousands of keys, and links to keys that lie elsewhere. Those are known by what they say.
+	// A private folder may hold thousands of keys, and links to keys that lie elsewhere. Those are known by content.
 	if bytes.Contains(content, []byte("PRIVATE KEY-----")) && slices.ContainsFunc(g.private, isFolder) {
 		return nil, errPrivate
 	}
@@ -43,7 +43,7 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// readUnlisted is read for a file that is neither one of the private files, nor within a private folder.
+// readUnlisted reads a file, unless it is one of the private files or lies within a private folder.
 func (g *guard) readUnlisted(folder fs.FS, name, path string, info fs.FileInfo) ([]byte, error) {
 	// SameFile knows only the files of package os. Another, such as an embedded
 	// one, may be a copy of a private file, and only its path can tell.
@@ -54,7 +54,7 @@ func (g *guard) readUnlisted(folder fs.FS, name, path string, info fs.FileInfo) 
 		return fs.ReadFile(folder, name)
 	}
 
-	last, known := g.passed.Load(path)
+	last, known := g.allowed.Load(path)
 	known = known && unchanged(last.(fs.FileInfo), info)
 	if !known && g.isPrivate(path, info) {
 		return nil, errPrivate
@@ -64,11 +64,12 @@ func (g *guard) readUnlisted(folder fs.FS, name, path string, info fs.FileInfo) 
 		return nil, err
 	}
 	defer file.Close()
-	if opened, err := file.Stat(); err != nil || !os.SameFile(info, opened) {
+	opened, err := file.Stat()
+	if err != nil || !os.SameFile(info, opened) {
 		return nil, errReplaced
 	}
 	if !known {
-		g.passed.Store(path, info)
+		g.allowed.Store(path, info)
 	}
 	return io.ReadAll(file)
 }

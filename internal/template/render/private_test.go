@@ -33,7 +33,10 @@ func TestNoWayOfReadingReachesAPrivateFile(t *testing.T) {
 	}{
 		"include":          {example{files: files{"a.ftl": `<#include "b.ftl">`}}, "b.ftl"},
 		"include unparsed": {example{files: files{"a.ftl": `<#include "b.txt" parse=false>`}}, "b.txt"},
-		"include by param": {example{files: files{"a.ftl": `<#include name>`}, params: raw(`{"name": "b.txt"}`)}, "b.txt"},
+		"include by param": {
+			example{files: files{"a.ftl": `<#include name>`}, params: raw(`{"name": "b.txt"}`)},
+			"b.txt",
+		},
 		"import":           {example{files: files{"a.ftl": `<#import "b.ftl" as b>`}}, "b.ftl"},
 		"messages":         {example{files: files{"a.ftl": `${msg("password")}`}}, "messages.properties"},
 		"Go include":       {example{files: files{"a.html": `{{template "b.html"}}`}}, "b.html"},
@@ -66,7 +69,8 @@ func TestNoSpellingReachesAPrivateFile(t *testing.T) {
 	}
 	// Whether these name the file at all is for the file system to say.
 	for _, name := range []string{"/SECRET.txt", "/secret.TXT", "/secret.txt.", "/secret.txt/", `..\secret.txt`} {
-		if out, err := r.Render(map[string]any{"name": name}, ""); err == nil {
+		out, err := r.Render(map[string]any{"name": name}, "")
+		if err == nil {
 			t.Errorf("%s gave %q", name, out.Body)
 		}
 	}
@@ -89,7 +93,8 @@ func TestARefreshTakesUpNoPrivateFile(t *testing.T) {
 				r.Refresh(NewSurvey(nil))
 			}
 			wantBody(t, r, nil, "", "ab")
-			if log := s.log.String(); strings.Count(log, refused) != 2 || strings.Contains(log, "hunter2") {
+			log := s.log.String()
+			if strings.Count(log, refused) != 2 || strings.Contains(log, "hunter2") {
 				t.Errorf("want both edits refused; the log reads:\n%s", log)
 			}
 		})
@@ -99,9 +104,13 @@ func TestARefreshTakesUpNoPrivateFile(t *testing.T) {
 func TestAnFSGivesNoPrivateFile(t *testing.T) {
 	const include = `<#include name parse=false>`
 	s, _ := newPrivateSite(t, files{"a.ftl": include, "sub/secret.txt": "public"})
-	embedded := fstest.MapFS{"a.ftl": {Data: []byte(include)}, "secret.txt": {}, "sub/secret.txt": {Data: []byte("public")}}
-	for _, o := range []Options{{FS: os.DirFS(s.Dir)}, {FS: embedded}} {
-		s.FS = o.FS
+	embedded := fstest.MapFS{
+		"a.ftl":          {Data: []byte(include)},
+		"secret.txt":     {},
+		"sub/secret.txt": {Data: []byte("public")},
+	}
+	for _, options := range []Options{{FS: os.DirFS(s.Dir)}, {FS: embedded}} {
+		s.FS = options.FS
 		r := s.open("template: a.ftl")
 		_, err := r.Render(raw(`{"name": "secret.txt"}`), "")
 		wantFault(t, err, refused)

@@ -11,9 +11,9 @@ import (
 	"github.com/mailpool/mailpool/internal/template/markdown"
 )
 
-// RootedBrand returns a brand of the config's with its files known as an overlay knows them: by paths from the root.
-func (r *Renderer) RootedBrand(b config.Brand) config.Brand {
-	t := r.library.tree
+// RootedBrand returns a brand from the config with its files named as an overlay names them: by paths from the root.
+func (r *Renderer) RootedBrand(result config.Brand) config.Brand {
+	t := r.cache.tree
 	rooted := func(configured string) string {
 		if configured == "" || config.LogoIsLink(configured) {
 			return configured
@@ -24,23 +24,26 @@ func (r *Renderer) RootedBrand(b config.Brand) config.Brand {
 		}
 		return filepath.ToSlash(rel)
 	}
-	b.Logo, b.Footer = rooted(b.Logo), rooted(b.Footer)
-	return b
+	result.Logo, result.Footer = rooted(result.Logo), rooted(result.Footer)
+	return result
 }
 
-// brandFromRooted admits no file, so that one outside the root is found only if the config named it at the start.
-func brandFromRooted(c config.Brand) (b brand, err error) {
-	b.Name, b.URL, b.footer = c.Name, c.URL, Name(c.Footer)
-	if config.LogoIsLink(c.Logo) {
-		b.LogoURL = c.Logo
+// brandFromRooted prepares a brand whose files are named by paths from the root. It adds no file to the tree,
+// so one outside the root is found only if the config named it at the start.
+func brandFromRooted(configured config.Brand) (result brand, err error) {
+	result.Name = configured.Name
+	result.URL = configured.URL
+	result.footer = Name(configured.Footer)
+	if config.LogoIsLink(configured.Logo) {
+		result.LogoURL = configured.Logo
 	} else {
-		b.logoFile = Name(c.Logo)
+		result.logoFile = Name(configured.Logo)
 	}
-	b.Palette, err = markdown.NewPalette(cmp.Or(c.Color, markdown.DefaultColor))
+	result.Palette, err = markdown.NewPalette(cmp.Or(configured.Color, markdown.DefaultColor))
 	if err != nil {
-		return b, fmt.Errorf("brand.color: %w", err)
+		return result, fmt.Errorf("brand.color: %w", err)
 	}
-	return b, nil
+	return result, nil
 }
 
 // SetBrand replaces the model's brand with one of the config's. On error the old one stays.
@@ -53,24 +56,24 @@ func (r *Renderer) SetBrand(c config.Brand) (err error) {
 	if err != nil {
 		return err
 	}
-	e, err := newVersion(&s, old.subject, r.library, nil)
+	next, err := newVersion(&s, old.subject, r.cache, nil)
 	if err != nil {
 		return err
 	}
-	r.current.Store(e)
+	r.current.Store(next)
 	return nil
 }
 
 // Framed returns a renderer that renders as r does, but makes mail of Markdown content under an overlay of its own.
 // It is for a model that is not Markdown, whose templates an edit of the brand must neither reach nor confine.
-func (r *Renderer) Framed(o Overlay) *Renderer {
-	base := cmp.Or(r.under, r)
-	framed := &Renderer{library: r.library, under: base}
+func (r *Renderer) Framed(overlay Overlay) *Renderer {
+	base := cmp.Or(r.base, r)
+	framed := &Renderer{cache: r.cache, base: base}
 	framed.current.Store(r.current.Load())
 	framed.framing = sync.OnceValues(func() (*Renderer, error) {
 		s := *base.current.Load().settings
 		s.body, s.text, s.subjectFile, s.layout = "", "", "", ""
-		return base.overlaid(s, o)
+		return base.overlaid(s, overlay)
 	})
 	return framed
 }

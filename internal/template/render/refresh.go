@@ -12,10 +12,10 @@ import (
 // before a file counts as saved. At 300ms a call, a writer may pause for 600ms.
 const settleCalls = 3
 
-// An edit is a file that differs from the library's copy.
+// An edit is a file that differs from the fileCache's copy.
 type edit struct {
-	sighting
-	calls   int   // how many in a row have seen it so
+	readResult
+	calls   int   // how many calls of Refresh in a row have seen these bytes
 	refusal error // why it is not in use, once that has been logged
 }
 
@@ -33,9 +33,9 @@ func (e *edit) fault() error {
 	return e.err
 }
 
-// Refresh takes up saved edits. A file that is still changing, empty, gone or
-// broken leaves its last good text in use, and is logged once. While one is
-// settling, the next call is due in 300ms.
+// Refresh compiles saved edits and puts them in use. A file that is still changing, empty, gone or broken
+// leaves its last good text in use, and is logged once. settling is true while a file is still changing, and
+// the next call is then due in 300ms.
 func (r *Renderer) Refresh(survey *Survey) (changed, settling bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -43,29 +43,29 @@ func (r *Renderer) Refresh(survey *Survey) (changed, settling bool) {
 	r.observeLocked(survey)
 
 	saved := map[string]string{}
-	for name, e := range r.edits {
+	for name, pending := range r.edits {
 		switch {
-		case e.calls < settleCalls:
+		case pending.calls < settleCalls:
 			settling = true
-		case e.fault() != nil:
+		case pending.fault() != nil:
 			if r.current.Load().files.uses(name) {
-				r.refuseLocked(name, e.fault())
+				r.refuseLocked(name, pending.fault())
 			}
 		default:
-			saved[name] = e.raw
-			r.retry = r.retry || e.refusal == nil
+			saved[name] = pending.raw
+			r.retry = r.retry || pending.refusal == nil
 		}
 	}
 	if len(saved) > 0 && r.retry {
 		r.retry = false
-		r.takeUpLocked(saved)
+		r.applyAllLocked(saved)
 	}
 	return r.current.Load() != before, settling
 }
 
-// takeUpLocked tries the files together, since they may need each other.
-// Failing that, a broken one must not hold back the rest.
-func (r *Renderer) takeUpLocked(saved map[string]string) {
+// applyAllLocked tries the saved files together, since they may need each other. If that fails it tries each by
+// itself, so that a broken one does not hold back the rest.
+func (r *Renderer) applyAllLocked(saved map[string]string) {
 	if len(saved) > 1 && r.applyLocked(saved) == nil {
 		return
 	}
@@ -78,7 +78,7 @@ func (r *Renderer) takeUpLocked(saved map[string]string) {
 
 // observeLocked brings r.edits up to date with the files.
 func (r *Renderer) observeLocked(survey *Survey) {
-	changes := r.library.changes(survey)
+	changes := r.cache.changes(survey)
 	for name := range r.edits {
 		if _, ok := changes[name]; !ok {
 			delete(r.edits, name)
@@ -87,14 +87,14 @@ func (r *Renderer) observeLocked(survey *Survey) {
 	for name, now := range changes {
 		e := r.edits[name]
 		if e == nil || e.raw != now.raw || (e.err == nil) != (now.err == nil) {
-			e = &edit{sighting: now}
+			e = &edit{readResult: now}
 			r.edits[name] = e
 		}
 		e.calls = min(e.calls+1, settleCalls)
 	}
 }
 
-// applyLocked publishes a version with the saved files, if it is sound.
+// applyLocked compiles a version with the saved files, and puts it in use unless that fails.
 func (r *Renderer) applyLocked(saved map[string]string) error {
 	old := r.current.Load()
 	next, err := old.revise(old.subject, saved)
@@ -103,7 +103,7 @@ func (r *Renderer) applyLocked(saved map[string]string) error {
 	}
 	for name, raw := range saved {
 		used := next.files.uses(name)
-		r.library.accept(name, raw, used)
+		r.cache.accept(name, raw, used)
 		delete(r.edits, name)
 		if used {
 			r.logger.Info("template reloaded", "file", name)
@@ -114,8 +114,10 @@ func (r *Renderer) applyLocked(saved map[string]string) error {
 	return nil
 }
 
+// refuseLocked records why an edit is not in use, and logs that the first time.
 func (r *Renderer) refuseLocked(name string, err error) {
-	if e := r.edits[name]; e.refusal == nil {
+	e := r.edits[name]
+	if e.refusal == nil {
 		e.refusal = err
 		r.logger.Error("template not reloaded; the last good one stays in use", "file", name, "error", err)
 	}
@@ -123,8 +125,8 @@ func (r *Renderer) refuseLocked(name string, err error) {
 
 // refusedEdits says which saved files are not in use, and why.
 func (r *Renderer) refusedEdits() []string {
-	if r.under != nil {
-		return r.under.refusedEdits()
+	if r.base != nil {
+		return r.base.refusedEdits()
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -24,7 +24,10 @@ func inBothLanguages(t *testing.T, test func(*testing.T, dialect, *site, *Render
 		{".ftlh", `<#include "%s.ftlh">`, "[${content}]", "<#if x>"},
 	} {
 		t.Run(l.ext, func(t *testing.T) {
-			s := newSite(t, files{"a" + l.ext: "a" + fmt.Sprintf(l.include, "b"), "b" + l.ext: "b", "l" + l.ext: l.layout})
+			s := newSite(
+				t,
+				files{"a" + l.ext: "a" + fmt.Sprintf(l.include, "b"), "b" + l.ext: "b", "l" + l.ext: l.layout},
+			)
 			test(t, l, s, s.open("encoding: GBK, template: a"+l.ext+", layout: l"+l.ext))
 		})
 	}
@@ -58,7 +61,8 @@ func TestABadSaveKeepsTheLastGoodOne(t *testing.T) {
 			}
 			wantBody(t, r, nil, "", "[ab]")
 			wantBody(t, r, nil, fmt.Sprintf("de-%03d", i), "[ab]")
-			if n := strings.Count(s.log.String(), "level=ERROR"); n != i+1 {
+			n := strings.Count(s.log.String(), "level=ERROR")
+			if n != i+1 {
 				t.Fatalf("%d errors after %d bad saves:\n%s", n, i+1, &s.log)
 			}
 		}
@@ -100,7 +104,8 @@ func TestARemovedFileStaysInUse(t *testing.T) {
 		settle(r)
 		settle(r)
 		wantBody(t, r, nil, "", "[ab]")
-		if n := strings.Count(s.log.String(), "level=ERROR"); n != 1 {
+		n := strings.Count(s.log.String(), "level=ERROR")
+		if n != 1 {
 			t.Errorf("logged %d errors:\n%s", n, &s.log)
 		}
 	})
@@ -124,7 +129,8 @@ func TestSetSubjectKeepsTheOldOneOnError(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantFault(t, r.SetSubject("Hi ${x"), "subject")
-	if got, err := r.Subject(rAndD, ""); got != "Hi R&D" {
+	got, err := r.Subject(rAndD, "")
+	if got != "Hi R&D" {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -135,7 +141,8 @@ func TestRenderingDuringEdits(t *testing.T) {
 		for _, tag := range []string{"", "zh", "de"} {
 			senders.Go(func() {
 				for range 300 {
-					if out, err := r.Render(nil, tag); out.Body != "[ab]" && out.Body != "[aB]" {
+					out, err := r.Render(nil, tag)
+					if out.Body != "[ab]" && out.Body != "[aB]" {
 						t.Errorf("got %q, %v", out.Body, err)
 					}
 				}

@@ -1,11 +1,17 @@
-// Package render turns a model's template files and a message's params into
-// a subject and bodies. It hides two languages, Go's and FreeMarker, behind
-// one seam, and owns what they share: encodings, translations and reloading.
+// Package render turns a model's template files and a message's params into a subject and bodies. It puts two
+// template languages, Go's and FreeMarker, behind one interface, and handles what they share: encodings,
+// translations and reloading.
 //
-// Files are read once, into a library. A version is the model's templates
-// compiled from that library. Rendering uses the current version and touches
-// no file; [Renderer.Refresh] compiles saved edits into a new version, and
-// publishes it only if it is sound.
+// Files pass through these types on their way to a mail:
+//
+//   - A tree says which files the model may read, and reads them.
+//   - A fileCache holds their bytes, so that each is read once.
+//   - A view decodes them, and lays edits or an [Overlay] over them.
+//   - A version is the model's templates, compiled from one view. It has a translation for each locale.
+//   - A run is the rendering of one message.
+//
+// Rendering uses the current version and touches no file. [Renderer.Refresh] compiles saved edits into a new
+// version, and puts that in use only if it compiles.
 package render
 
 import (
@@ -37,7 +43,7 @@ type Options struct {
 	Funcs map[string]any
 	// UnsubscribeParam names the param that has the link of a list's mail. It is empty for other mail.
 	UnsubscribeParam string
-	// Logger hears of edits taken up and refused. Nil is silent.
+	// Logger is told of edits that are reloaded or refused. It may be nil.
 	Logger *slog.Logger
 	// Survey, if set, is where [New] gets its files, so that models which are loaded
 	// together list a folder once, and read a layout once. The renderer does not keep it.
@@ -59,8 +65,8 @@ func (o Output) LacksBody() bool { return o.onlyFrame || strings.TrimSpace(o.Bod
 // A Renderer renders one model's mail. It is safe for concurrent use.
 type Renderer struct {
 	current atomic.Pointer[version]
-	library *library
-	under   *Renderer // the one that an overlay lies on, which watches the files
+	cache   *fileCache
+	base    *Renderer // the renderer that this one was derived from, which watches the files; or nil
 	// framing, unless it is nil, returns the renderer that makes mail of Markdown content.
 	framing func() (*Renderer, error)
 	logger  *slog.Logger
@@ -73,36 +79,36 @@ type Renderer struct {
 
 // New loads a resolved model's templates, with their includes and
 // translations, so that a fault in any of them shows at once.
-func New(m config.Model, o Options) (*Renderer, error) {
-	s, tree, err := newSettings(m, o)
+func New(model config.Model, options Options) (*Renderer, error) {
+	conf, tree, err := newSettings(model, options)
 	if err != nil {
 		return nil, err
 	}
-	s.logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler)).With("model", m.Name)
-	r := &Renderer{library: newLibrary(tree), logger: s.logger, edits: map[string]*edit{}}
-	r.library.loading = o.Survey
-	e, err := newVersion(s, m.Subject, r.library, nil)
-	r.library.loading = nil
+	conf.logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler)).With("model", model.Name)
+	renderer := &Renderer{cache: newFileCache(tree), logger: conf.logger, edits: map[string]*edit{}}
+	renderer.cache.loading = options.Survey
+	first, err := newVersion(conf, model.Subject, renderer.cache, nil)
+	renderer.cache.loading = nil
 	if err != nil {
 		return nil, tree.explain(err)
 	}
-	r.current.Store(e)
-	return r, nil
+	renderer.current.Store(first)
+	return renderer, nil
 }
 
 // Render renders the subject and the bodies. Params are nil, a map, a struct
 // or a [encoding/json.RawMessage]. An empty locale is the model's.
 func (r *Renderer) Render(params any, locale string) (Output, error) {
-	t, run, err := r.start(params, locale)
+	templates, run, err := r.start(params, locale)
 	if err != nil {
 		return Output{}, err
 	}
 	defer run.finish()
-	out, err := t.renderBodies(run)
+	out, err := templates.renderBodies(run)
 	if err != nil {
 		return Output{}, err
 	}
-	out.Subject, err = t.renderSubject(run)
+	out.Subject, err = templates.renderSubject(run)
 	if err != nil {
 		return Output{}, err
 	}
@@ -138,21 +144,22 @@ func (r *Renderer) Sources() map[string]string {
 	return texts
 }
 
-func (r *Renderer) start(params any, locale string) (t *translation, _ *run, err error) {
+// start returns the templates for a locale, and a run with the params made ready. The caller must finish the run.
+func (r *Renderer) start(params any, locale string) (templates *translation, _ *run, err error) {
 	defer catch(&err)
-	e := r.current.Load()
+	current := r.current.Load()
 	if r.zone == nil {
-		t, err = e.translation(locale)
+		templates, err = current.translation(locale)
 	} else {
-		t, err = e.translationIn(r.zone, locale)
+		templates, err = current.translationIn(r.zone, locale)
 	}
 	if err == nil {
-		params, err = e.shaped(params, cmp.Or(r.zone, e.zone))
+		params, err = current.applyRules(params, cmp.Or(r.zone, current.zone))
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	return t, startRun(params), nil
+	return templates, startRun(params), nil
 }
 
 // SetSubject replaces the model's subject. On error the old one stays.
@@ -163,11 +170,11 @@ func (r *Renderer) SetSubject(subject string) error {
 	if subject == old.subject {
 		return nil
 	}
-	e, err := old.revise(subject, nil)
+	next, err := old.revise(subject, nil)
 	if err != nil {
 		return err
 	}
-	r.current.Store(e)
+	r.current.Store(next)
 	return nil
 }
 
@@ -176,11 +183,13 @@ func (r *Renderer) SetSubject(subject string) error {
 func File(
 	path string, params any, locale, zone, encoding string, private ...string,
 ) (body, contentType string, _ error) {
-	if _, err := loadZone(zone); err != nil && zone != "" {
-		return "", "", err
+	if zone != "" {
+		if _, err := loadZone(zone); err != nil {
+			return "", "", err
+		}
 	}
 	dir, name := filepath.Split(path)
-	m := config.Model{
+	model := config.Model{
 		Template:    name,
 		Engine:      config.EngineGo,
 		ContentType: "text/html",
@@ -190,36 +199,39 @@ func File(
 	}
 	switch {
 	case hasExtension(name, ".md"):
-		m.ContentType = config.Markdown
-		if raw, _ := os.ReadFile(path); isSurelyNotGo(string(raw)) { // it is read again, with a better error
-			m.Engine = config.EngineFreeMarker
+		model.ContentType = config.Markdown
+		raw, _ := os.ReadFile(path)
+		if isSurelyNotGo(string(raw)) { // it is read again, with a better error
+			model.Engine = config.EngineFreeMarker
 		}
 	case hasFreeMarkerExtension(name), onlyFreeMarkerTags(path):
-		m.Engine, m.Escape = config.EngineFreeMarker, new(false)
+		model.Engine = config.EngineFreeMarker
+		model.Escape = new(false)
 	case hasExtension(name, ".txt"):
-		m.ContentType = "text/plain"
+		model.ContentType = "text/plain"
 	}
-	s, tree, err := newSettings(m, Options{Dir: dir, Private: private})
+	conf, tree, err := newSettings(model, Options{Dir: dir, Private: private})
 	if err != nil {
 		return "", "", err
 	}
-	if m.Engine == config.EngineFreeMarker && !s.markdown {
-		s.keepBOM, s.dialect.Lenient = true, false
+	if model.Engine == config.EngineFreeMarker && !conf.markdown {
+		conf.keepBOM, conf.dialect.Lenient = true, false
 	}
-	e := &version{settings: s, files: newView(s, newLibrary(tree), nil)}
-	t, err := e.compile(s.locale)
+	lone := &version{settings: conf, files: newView(conf, newFileCache(tree), nil)}
+	t, err := lone.compile(conf.locale)
 	if err != nil {
 		return "", "", err
 	}
 	run := &run{params: params}
 	body, err = run.execute(t.body)
-	return body, config.SentType(m.ContentType), err
+	return body, config.SentType(model.ContentType), err
 }
 
-// onlyFreeMarkerTags stands in for the engine key, which a lone file has no model to give.
+// onlyFreeMarkerTags reports whether a file has FreeMarker's syntax and none of Go's. That chooses the language
+// of a lone file, which has no model with an engine key.
 func onlyFreeMarkerTags(path string) bool {
 	raw, _ := os.ReadFile(path) // it is read again, with a better error
-	return freeMarkerSyntax.Match(raw) && !goSyntax.Match(raw)
+	return freeMarkerSyntax.Match(raw) && !goSyntax().Match(raw)
 }
 
 // A template is a compiled file or subject, in either language.
@@ -256,13 +268,14 @@ func (t *translation) renderBodies(run *run) (out Output, err error) {
 	if err != nil {
 		return Output{}, err
 	}
-	out.Files, out.onlyFrame = run.files, run.onlyFrame
+	out.Files = run.files
+	out.onlyFrame = run.onlyFrame
 	return out, nil
 }
 
 func (t *translation) variables() ([]string, error) { return variablesOf(t.subject, t.body, t.text) }
 
-// variablesOf passes over a nil template.
+// variablesOf lists the params that some templates read. Any of the templates may be nil.
 func variablesOf(parts ...template) ([]string, error) {
 	var all []string
 	for _, part := range parts {
@@ -280,7 +293,8 @@ func variablesOf(parts ...template) ([]string, error) {
 
 // catch, when deferred, turns a panic into an error.
 func catch(err *error) {
-	if v := recover(); v != nil {
+	v := recover()
+	if v != nil {
 		*err = fmt.Errorf("template panicked: %v", v)
 	}
 }

@@ -20,13 +20,35 @@ func TestEscaping(t *testing.T) {
 		{name: "html", files: files{"a.html": "{{.x}}"}, params: rAndD, want: "R&amp;D"},
 		{name: "html, off", files: files{"a.html": "{{.x}}"}, keys: "escape: false", params: rAndD, want: "R&D"},
 		{name: "html, by hand too", files: files{"a.html": "{{.x | html}}"}, params: rAndD, want: "R&amp;D"},
-		{name: "html, in a link", files: files{"a.html": `<a href="/?q={{.x}}">`}, params: rAndD, want: `<a href="/?q=R%26D">`},
+		{
+			name:   "html, in a link",
+			files:  files{"a.html": `<a href="/?q={{.x}}">`},
+			params: rAndD,
+			want:   `<a href="/?q=R%26D">`,
+		},
 		{name: "txt", files: files{"a.txt": "{{.x}}"}, params: rAndD, want: "R&D"},
 		{name: "ftlh", files: files{"a.ftlh": "${x} ${x?no_esc}"}, params: rAndD, want: "R&amp;D R&D"},
-		{name: "ftl", files: files{"a.ftl": "${x} ${x?html} <#escape v as v?html>${x}</#escape>"}, params: rAndD, want: "R&amp;D R&amp;D R&amp;D"},
+		{
+			name:   "ftl",
+			files:  files{"a.ftl": "${x} ${x?html} <#escape v as v?html>${x}</#escape>"},
+			params: rAndD,
+			want:   "R&amp;D R&amp;D R&amp;D",
+		},
 		{name: "ftl, off", files: files{"a.ftl": "${x}"}, keys: "escape: false", params: rAndD, want: "R&D"},
-		{name: "ftl, plain text", files: files{"a.ftl": "${x}"}, keys: "content_type: text/plain", params: rAndD, want: "R&D"},
-		{name: "FreeMarker named html", files: files{"a.html": "${x}"}, keys: "engine: freemarker", params: rAndD, want: "R&amp;D"},
+		{
+			name:   "ftl, plain text",
+			files:  files{"a.ftl": "${x}"},
+			keys:   "content_type: text/plain",
+			params: rAndD,
+			want:   "R&D",
+		},
+		{
+			name:   "FreeMarker named html",
+			files:  files{"a.html": "${x}"},
+			keys:   "engine: freemarker",
+			params: rAndD,
+			want:   "R&amp;D",
+		},
 		{name: "an open attribute", files: files{"a.html": `<a href="{{.x}}`}, fault: []string{"a.html"}},
 	})
 }
@@ -38,8 +60,17 @@ func TestOutlookCommentsSurvive(t *testing.T) {
 	filled := func(text string) string { return strings.ReplaceAll(text, "{{.x}}", "R&amp;D") }
 	try(t, []example{
 		{name: "for Outlook", files: files{"a.html": only}, params: rAndD, want: filled(only)},
-		{name: "for the others", files: files{"a.html": allBut + allButSpaced}, params: rAndD, want: filled(allBut + allButSpaced)},
-		{name: "in a loop", files: files{"a.html": "{{range 2}}<!--[if mso]><td><![endif]-->{{end}}"}, want: strings.Repeat("<!--[if mso]><td><![endif]-->", 2)},
+		{
+			name:   "for the others",
+			files:  files{"a.html": allBut + allButSpaced},
+			params: rAndD,
+			want:   filled(allBut + allButSpaced),
+		},
+		{
+			name:  "in a loop",
+			files: files{"a.html": "{{range 2}}<!--[if mso]><td><![endif]-->{{end}}"},
+			want:  strings.Repeat("<!--[if mso]><td><![endif]-->", 2),
+		},
 		{name: "notes still go", files: files{"a.html": "a<!-- note -->b"}, want: "ab"},
 		{name: "half of a pair", files: files{"a.html": "a<!-- note <![endif]-->b"}, want: "ab"},
 	})
@@ -55,35 +86,65 @@ func TestLayoutsAndIncludes(t *testing.T) {
 		}, keys: "layout: l.html", want: "mine body default"},
 		{name: "Go body fills a block", files: files{"a.html": "body", "l.html": `[{{block "content" .}}no{{end}}]`},
 			keys: "layout: l.html", want: "[body]"},
-		{name: "Go empty body", files: files{"a.html": "", "l.html": `[{{template "content" .}}]`}, keys: "layout: l.html", want: "[]"},
+		{
+			name:  "Go empty body",
+			files: files{"a.html": "", "l.html": `[{{template "content" .}}]`},
+			keys:  "layout: l.html",
+			want:  "[]",
+		},
 		{name: "Go includes", files: files{
 			"a.html": `{{template "parts/b.html" .}}`, "parts/b.html": `{{template "c.html" .}}{{template "/d.html"}}`,
 			"parts/c.html": "{{.x}}", "d.html": "!",
 		}, params: rAndD, want: "R&amp;D!"},
-		{name: "Go missing include", files: files{"a.html": "\n{{template \"b.html\"}}"}, fault: []string{"a.html:2", "b.html"}},
-		{name: "FreeMarker layout", files: files{"a.ftlh": `<#assign title="T"><b>${x}</b>`, "l.ftlh": "${title}: ${content}"},
-			keys: "layout: l.ftlh", params: rAndD, want: "T: <b>R&amp;D</b>"},
+		{
+			name:  "Go missing include",
+			files: files{"a.html": "\n{{template \"b.html\"}}"},
+			fault: []string{"a.html:2", "b.html"},
+		},
+		{
+			name:   "FreeMarker layout",
+			files:  files{"a.ftlh": `<#assign title="T"><b>${x}</b>`, "l.ftlh": "${title}: ${content}"},
+			keys:   "layout: l.ftlh",
+			params: rAndD,
+			want:   "T: <b>R&amp;D</b>",
+		},
 		{name: "FreeMarker layout, ftl", files: files{"a.ftl": "<b>${x}</b>", "l.ftl": "[${content}]"},
 			keys: "layout: l.ftl", params: rAndD, want: "[<b>R&amp;D</b>]"},
 		{name: "FreeMarker layout, no escape", files: files{"a.ftl": "<b>${x}</b>", "l.ftl": "[${content}]"},
 			keys: "layout: l.ftl, escape: false", params: rAndD, want: "[<b>R&D</b>]"},
 		{name: "FreeMarker layout, plain text", files: files{"a.ftl": "<${x}>", "l.ftl": "[${content}]"},
 			keys: "layout: l.ftl, content_type: text/plain", params: rAndD, want: "[<R&D>]"},
-		{name: "FreeMarker missing include", files: files{"a.ftl": "\n<#include 'b.ftl'>"}, fault: []string{"a.ftl:2", "b.ftl"}},
-		{name: "missing layout", files: files{"a.ftl": "x"}, keys: "layout: l.ftl", fault: []string{"l.ftl", "template_root"}},
+		{
+			name:  "FreeMarker missing include",
+			files: files{"a.ftl": "\n<#include 'b.ftl'>"},
+			fault: []string{"a.ftl:2", "b.ftl"},
+		},
+		{
+			name:  "missing layout",
+			files: files{"a.ftl": "x"},
+			keys:  "layout: l.ftl",
+			fault: []string{"l.ftl", "template_root"},
+		},
 	})
 }
 
 func TestSubjectAndTextAreNeverEscaped(t *testing.T) {
 	for _, e := range []example{
 		{files: files{"a.html": "{{.x}}", "t.txt": "{{.x}}"}, keys: `subject: "{{.x}}", text_template: t.txt`},
-		{files: files{"a.html": "{{.x}}", "t.txt": "{{.x}}", "s.txt": bom + "{{.x}}\r\n"}, keys: "subject_template: s.txt, text_template: t.txt"},
+		{
+			files: files{"a.html": "{{.x}}", "t.txt": "{{.x}}", "s.txt": bom + "{{.x}}\r\n"},
+			keys:  "subject_template: s.txt, text_template: t.txt",
+		},
 		{files: files{"a.ftlh": "${x}", "t.txt": "${x}"}, keys: `subject: "${x}", text_template: t.txt`},
-		{files: files{"a.ftlh": "${x}", "t.txt": "{{.x}}", "s.ftlh": "${x}\n"}, keys: "subject_template: s.ftlh, text_template: t.txt"},
+		{
+			files: files{"a.ftlh": "${x}", "t.txt": "{{.x}}", "s.ftlh": "${x}\n"},
+			keys:  "subject_template: s.ftlh, text_template: t.txt",
+		},
 	} {
 		e.params = rAndD
 		want := Output{Subject: "R&D", Body: "R&amp;D", Text: "R&D"}
-		if got, err := e.render(newSite(t, e.files)); !reflect.DeepEqual(got, want) {
+		got, err := e.render(newSite(t, e.files))
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", e.keys, got, err)
 		}
 	}
@@ -91,7 +152,8 @@ func TestSubjectAndTextAreNeverEscaped(t *testing.T) {
 
 func TestBodyLeavesTheSubjectAlone(t *testing.T) {
 	r := newSite(t, files{"a.html": "body"}).open(`template: a.html, subject: "{{.missing}}"`)
-	if out, err := r.Body(nil, ""); err != nil || !reflect.DeepEqual(out, Output{Body: "body"}) {
+	out, err := r.Body(nil, "")
+	if err != nil || !reflect.DeepEqual(out, Output{Body: "body"}) {
 		t.Errorf("got %+v, %v", out, err)
 	}
 }
@@ -99,7 +161,13 @@ func TestBodyLeavesTheSubjectAlone(t *testing.T) {
 func TestEncodings(t *testing.T) {
 	gbk := func(text string) string { return encode(t, "GBK", text) }
 	try(t, []example{
-		{name: "a second byte that is a brace", files: files{"a.html": gbk("調{{.x}}")}, keys: "encoding: GBK", params: rAndD, want: "調R&amp;D"},
+		{
+			name:   "a second byte that is a brace",
+			files:  files{"a.html": gbk("調{{.x}}")},
+			keys:   "encoding: GBK",
+			params: rAndD,
+			want:   "調R&amp;D",
+		},
 		{name: "Go layout and include", files: files{
 			"a.html": gbk(`甲{{template "b.html"}}`), "b.html": gbk("乙"), "l.html": gbk(`丙{{template "content" .}}`),
 		}, keys: "encoding: gb2312, layout: l.html", want: "丙甲乙"},
@@ -111,15 +179,45 @@ func TestEncodings(t *testing.T) {
 		}, keys: "encoding: GBK", want: "您好世界"},
 		{name: "declared in the file", files: files{"a.ftl": gbk(`<#ftl encoding="GBK">您好`)}, want: "您好"},
 		{name: "Big5", files: files{"a.html": encode(t, "Big5", "許功蓋")}, keys: "encoding: big5", want: "許功蓋"},
-		{name: "UTF-16", files: files{"a.html": "\xff\xfe" + encode(t, "UTF-16LE", "您好")}, keys: "encoding: UTF-16", want: "您好"},
-		{name: "Notepad, Go", files: files{"a.html": bom + "a\r\n{{template \"b.html\"}}", "b.html": bom + "b"}, want: "a\r\nb"},
-		{name: "Notepad, FreeMarker", files: files{"a.ftl": bom + "<#ftl>\r\n<#include 'b.ftl'>", "b.ftl": bom + "b"}, want: "b"},
+		{
+			name:  "UTF-16",
+			files: files{"a.html": "\xff\xfe" + encode(t, "UTF-16LE", "您好")},
+			keys:  "encoding: UTF-16",
+			want:  "您好",
+		},
+		{
+			name:  "Notepad, Go",
+			files: files{"a.html": bom + "a\r\n{{template \"b.html\"}}", "b.html": bom + "b"},
+			want:  "a\r\nb",
+		},
+		{
+			name:  "Notepad, FreeMarker",
+			files: files{"a.ftl": bom + "<#ftl>\r\n<#include 'b.ftl'>", "b.ftl": bom + "b"},
+			want:  "b",
+		},
 		{name: "Notepad's UTF-8 among GBK", files: files{"a.html": bom + "您好"}, keys: "encoding: GBK", want: "您好"},
 		{name: "GBK as UTF-8", files: files{"a.html": gbk("ok\n您好")}, fault: []string{"a.html:2", "encoding"}},
-		{name: "GBK include as UTF-8", files: files{"a.ftl": "<#include 'b.ftl'>", "b.ftl": gbk("\n\n您好")}, fault: []string{"b.ftl:3", "encoding"}},
-		{name: "GBK translation as UTF-8", files: files{"a.html": "ok", "a_zh.html": gbk("您好")}, fault: []string{"a_zh.html:1", "encoding"}},
-		{name: "UTF-8 as GBK", files: files{"a.html": "\n您好啊\n"}, keys: "encoding: GBK", fault: []string{"a.html:2", "encoding"}},
-		{name: "UTF-16 as UTF-8", files: files{"a.html": encode(t, "UTF-16LE", "hello")}, fault: []string{"a.html:1", "encoding"}},
+		{
+			name:  "GBK include as UTF-8",
+			files: files{"a.ftl": "<#include 'b.ftl'>", "b.ftl": gbk("\n\n您好")},
+			fault: []string{"b.ftl:3", "encoding"},
+		},
+		{
+			name:  "GBK translation as UTF-8",
+			files: files{"a.html": "ok", "a_zh.html": gbk("您好")},
+			fault: []string{"a_zh.html:1", "encoding"},
+		},
+		{
+			name:  "UTF-8 as GBK",
+			files: files{"a.html": "\n您好啊\n"},
+			keys:  "encoding: GBK",
+			fault: []string{"a.html:2", "encoding"},
+		},
+		{
+			name:  "UTF-16 as UTF-8",
+			files: files{"a.html": encode(t, "UTF-16LE", "hello")},
+			fault: []string{"a.html:1", "encoding"},
+		},
 	})
 }
 
@@ -135,12 +233,14 @@ func TestLocalePicksTheTranslation(t *testing.T) {
 			"ZH_cn":      {Subject: "您好", Body: "zh cn"},
 			"zh-Hans-CN": {Subject: "您好", Body: "zh cn"}, "zh-Hant": {Subject: "您好", Body: "tw en"},
 		} {
-			if got, err := r.Render(nil, tag); !reflect.DeepEqual(got, want) {
+			got, err := r.Render(nil, tag)
+			if !reflect.DeepEqual(got, want) {
 				t.Errorf("%s in %q: got %+v, %v; want %+v", ext, tag, got, err, want)
 			}
 		}
 		for _, tag := range []string{"../a", "zh/CN", "english", strings.Repeat("zh-", 40)} {
-			if _, err := r.Render(nil, tag); !errors.Is(err, ErrLocale) {
+			_, err := r.Render(nil, tag)
+			if !errors.Is(err, ErrLocale) {
 				t.Errorf("%q: got %v", tag, err)
 			}
 		}
@@ -152,13 +252,15 @@ func TestStrangeLocalesAreNotAllKept(t *testing.T) {
 	for i := range 3 * maxTranslations {
 		wantBody(t, r, nil, fmt.Sprintf("en-US-v%d", i), "en")
 	}
-	if n := len(*r.current.Load().byTag.Load()); n > maxTranslations || len(r.library.files) != 1 {
-		t.Errorf("kept %d translations and %d files", n, len(r.library.files))
+	n := len(*r.current.Load().byTag.Load())
+	if n > maxTranslations || len(r.cache.files) != 1 {
+		t.Errorf("kept %d translations and %d files", n, len(r.cache.files))
 	}
 }
 
 func TestFormatsMeanTheSameInBothLanguages(t *testing.T) {
-	const keys = `time_zone: Asia/Shanghai, locale: de-DE, number_format: "#,##0.00", date_format: d. MMMM, time_format: "HH:mm", datetime_format: yyyy-MM-dd HH`
+	const keys = `time_zone: Asia/Shanghai, locale: de-DE, number_format: "#,##0.00", date_format: d. MMMM, ` +
+		`time_format: "HH:mm", datetime_format: yyyy-MM-dd HH`
 	const want = "1.234,50|26. Dezember|04:30|2026-12-26 04|1234"
 	params := raw(`{"n": 1234.5, "t": "2026-12-25T20:30:00Z"}`)
 	try(t, []example{
@@ -166,8 +268,19 @@ func TestFormatsMeanTheSameInBothLanguages(t *testing.T) {
 			files: files{"a.html": `{{number .n}}|{{date .t}}|{{time .t}}|{{datetime .t}}|{{number .n "0"}}`}},
 		{name: "FreeMarker", keys: keys, params: params, want: want,
 			files: files{"a.ftl": `<#assign d = t?datetime.iso>${n}|${d?date}|${d?time}|${d}|${n?string("0")}`}},
-		{name: "a date alone", keys: keys, params: raw(`{"t": "2026-12-25"}`), files: files{"a.html": "{{date .t}}"}, want: "25. Dezember"},
-		{name: "no date", params: raw(`{"t": "soon"}`), files: files{"a.html": "{{date .t}}"}, fault: []string{"a.html:1", "not a date"}},
+		{
+			name:   "a date alone",
+			keys:   keys,
+			params: raw(`{"t": "2026-12-25"}`),
+			files:  files{"a.html": "{{date .t}}"},
+			want:   "25. Dezember",
+		},
+		{
+			name:   "no date",
+			params: raw(`{"t": "soon"}`),
+			files:  files{"a.html": "{{date .t}}"},
+			fault:  []string{"a.html:1", "not a date"},
+		},
 	})
 }
 
@@ -185,13 +298,18 @@ func TestEmbeddedFilesAndFuncs(t *testing.T) {
 func TestIncludesStayUnderTheRoot(t *testing.T) {
 	s := newSite(t, files{"private.txt": "private", "other/private.txt": "private", "mail/open.txt": "open"})
 	s.Root = "mail"
-	for link, target := range map[string]string{"file.txt": "../private.txt", "folder": "../other", "inside.txt": "open.txt"} {
+	for link, target := range map[string]string{
+		"file.txt":   "../private.txt",
+		"folder":     "../other",
+		"inside.txt": "open.txt",
+	} {
 		if err := os.Symlink(target, filepath.Join(s.Dir, "mail", link)); err != nil {
 			t.Skip("no symbolic links here:", err)
 		}
 	}
 	for name, allowed := range map[string]bool{
-		"open.txt": true, "inside.txt": true, "../private.txt": false, "/../private.txt": false, `..\private.txt`: false,
+		"open.txt": true, "inside.txt": true, "../private.txt": false,
+		"/../private.txt": false, `..\private.txt`: false,
 		"file.txt": false, "folder/private.txt": false, filepath.Join(s.Dir, "private.txt"): false,
 	} {
 		s.save(files{"mail/a.html": fmt.Sprintf("{{template %q}}", name), "mail/a.ftl": "<#include name>"})
@@ -212,7 +330,8 @@ func TestLimits(t *testing.T) {
 		"FreeMarker output":    {"a.ftl": "<#list 1..1000000 as i>" + strings.Repeat("x", 1000) + "</#list>"},
 		"FreeMarker recursion": {"a.ftl": `<#include "a.ftl">`},
 	} {
-		if _, err := (example{files: f}).render(newSite(t, f)); !errors.Is(err, freemarker.ErrLimit) {
+		_, err := (example{files: f}).render(newSite(t, f))
+		if !errors.Is(err, freemarker.ErrLimit) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -223,7 +342,8 @@ func TestASilentGoLoopSpendsSteps(t *testing.T) {
 	for n, want := range map[int]error{900: nil, 1100: errStepLimit} {
 		// The run starts near the limit, because ten million steps are slow under the race detector.
 		late := &run{params: map[string]any{"n": n}, steps: maxSteps - 1000}
-		if err := r.current.Load().standard.body.execute(late); !errors.Is(err, want) {
+		err := r.current.Load().standard.body.execute(late)
+		if !errors.Is(err, want) {
 			t.Errorf("%d turns: got %v, want %v", n, err, want)
 		}
 	}
@@ -232,7 +352,8 @@ func TestASilentGoLoopSpendsSteps(t *testing.T) {
 func TestInspect(t *testing.T) {
 	for name, f := range map[string]files{
 		"a.html": {
-			"a.html":    `{{.name}}{{range .items}}{{.price}}{{$.unit}}{{end}}{{index . "coupon"}}{{template "b.html" .}}`,
+			"a.html": "" +
+				`{{.name}}{{range .items}}{{.price}}{{$.unit}}{{end}}{{index . "coupon"}}{{template "b.html" .}}`,
 			"a_zh.html": "{{.title}}", "b.html": "${{.shop.total}}", "a_old.html": "{{.unused}}",
 		},
 		"a.ftl": {
@@ -241,7 +362,8 @@ func TestInspect(t *testing.T) {
 		},
 	} {
 		want := Report{Variables: []string{"coupon", "items", "name", "shop", "title", "unit"}, Locales: []string{"zh"}}
-		if got := newSite(t, f).open("template: " + name).Inspect(); !reflect.DeepEqual(got, want) {
+		got := newSite(t, f).open("template: " + name).Inspect()
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -257,7 +379,8 @@ func TestInspectWarns(t *testing.T) {
 		`content: x, subject: "${a}"`:                  "sent as it is",
 		`template: a.ftl, content: x, subject: "${a}"`: "its subject needs params",
 	} {
-		if got := s.open(keys).Inspect().Warnings; len(got) != 1 || !strings.Contains(got[0], want) {
+		got := s.open(keys).Inspect().Warnings
+		if len(got) != 1 || !strings.Contains(got[0], want) {
 			t.Errorf("%s: got %q, want %q", keys, got, want)
 		}
 	}
@@ -265,7 +388,10 @@ func TestInspectWarns(t *testing.T) {
 
 func TestFileRendersAsJavaWould(t *testing.T) {
 	s := newSite(t, files{"a.ftl": bom + `${x}<#include "/b.ftlh">`, "b.ftlh": "${x}", "a.txt": "{{.x}}"})
-	for name, want := range map[string][2]string{"a.ftl": {bom + "R&DR&amp;D", "text/html"}, "a.txt": {"R&D", "text/plain"}} {
+	for name, want := range map[string][2]string{
+		"a.ftl": {bom + "R&DR&amp;D", "text/html"},
+		"a.txt": {"R&D", "text/plain"},
+	} {
 		body, contentType, err := File(filepath.Join(s.Dir, name), rAndD, "", "", "")
 		if [2]string{body, contentType} != want {
 			t.Errorf("%s: got %q, %q, %v", name, body, contentType, err)
@@ -280,9 +406,13 @@ func TestFileDoesNotTakeThymeleafForFreeMarker(t *testing.T) {
 }
 
 func BenchmarkRender(b *testing.B) {
-	filler := strings.Repeat("<p style=\"color:#444\">A line of ordinary length, about what was bought and its price. 商品说明。</p>\n", 28)
+	filler := strings.Repeat(
+		"<p style=\"color:#444\">A line of ordinary length, about what was bought and its price. 商品说明。</p>\n",
+		28,
+	)
 	s := newSite(b, files{
-		"a.html": "<h1>{{.name}}</h1>{{.order}} {{.order}}" + filler + `<a href="https://example.com/{{.order}}">Track</a>`,
+		"a.html": "<h1>{{.name}}</h1>{{.order}} {{.order}}" + filler +
+			`<a href="https://example.com/{{.order}}">Track</a>`,
 		"a.ftlh": "<h1>${name}</h1>${order} ${order}" + filler + `<a href="https://example.com/${order}">Track</a>`,
 	})
 	for _, name := range []string{"a.html", "a.ftlh"} {

@@ -34,9 +34,9 @@ type run struct {
 	plain  any // params as a Go template reads them, once one has
 	output []byte
 	files  []store.Attachment // those that the mail shows
-	// onlyFrame is that of the [Output].
+	// onlyFrame is set for a Markdown mail with nothing inside its frame.
 	onlyFrame bool
-	// nullFields is how plain was made.
+	// nullFields is the setting with which plain was made.
 	nullFields bool
 	// Only Go templates count these. FreeMarker keeps its own.
 	steps, depth int
@@ -53,7 +53,9 @@ func startRun(params any) *run {
 }
 
 func (r *run) finish() {
-	r.params, r.plain, r.files = nil, nil, nil
+	r.params = nil
+	r.plain = nil
+	r.files = nil
 	r.onlyFrame = false
 	if cap(r.output) <= maxPooledOutput {
 		runs.Put(r)
@@ -61,26 +63,30 @@ func (r *run) finish() {
 }
 
 func (r *run) setParam(name string, value any) {
-	r.params = opened(With(r.params, name, value))
+	r.params = unpack(With(r.params, name, value))
 	r.plain = nil
 }
 
 // execute returns what t writes. A nil template writes nothing.
-func (r *run) execute(t template) (_ string, err error) {
-	if t == nil {
+func (r *run) execute(compiled template) (_ string, err error) {
+	if compiled == nil {
 		return "", nil
 	}
 	defer catch(&err)
-	r.output, r.steps, r.depth, r.deadline = r.output[:0], 0, 0, time.Time{}
-	if err := t.execute(r); err != nil {
+	r.output = r.output[:0]
+	r.steps = 0
+	r.depth = 0
+	r.deadline = time.Time{}
+	if err := compiled.execute(r); err != nil {
 		return "", err
 	}
 	return string(r.output), nil
 }
 
+// Write adds to the output. An empty write is one of the marks that instrument puts in a Go template.
 func (r *run) Write(p []byte) (int, error) {
 	if len(p) == 0 {
-		return 0, r.pass(p)
+		return 0, r.countStep(p)
 	}
 	if len(r.output)+len(p) > maxOutput {
 		return 0, errOutputLimit

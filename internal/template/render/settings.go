@@ -40,93 +40,99 @@ type settings struct {
 	formats freemarker.Config // the number and date formats, and the messages
 	dialect freemarker.Config // those, and what only FreeMarker's files follow
 	funcs   map[string]any
-	shape   *shape
+	rules   *paramRules
 
-	namesMessages bool
+	namesMessages bool         // the config names the message files
 	logger        *slog.Logger // may be nil
-	// onTrial makes an error of what is surely a mistake, but has never stopped a send.
-	onTrial bool
-	sketch  *sketch  // set while params are being made up
-	overlay *Overlay // may be nil
+	// strict is set during a check. It makes an error of what is surely a mistake, but does not stop a send.
+	strict   bool
+	inferred *inferredParam // set while params are being made up
+	overlay  *Overlay       // may be nil
 }
 
-func newSettings(m config.Model, o Options) (*settings, *tree, error) {
-	s := &settings{
-		freeMarker:       m.Engine == config.EngineFreeMarker,
-		html:             strings.Contains(m.ContentType, "html") || m.ContentType == config.Markdown,
-		markdown:         m.ContentType == config.Markdown,
-		unsubscribeParam: o.UnsubscribeParam,
-		hasContent:       m.Content != "",
-		encodingName:     cmp.Or(m.Encoding, "UTF-8"),
+func newSettings(model config.Model, options Options) (*settings, *tree, error) {
+	conf := &settings{
+		freeMarker:       model.Engine == config.EngineFreeMarker,
+		html:             strings.Contains(model.ContentType, "html") || model.ContentType == config.Markdown,
+		markdown:         model.ContentType == config.Markdown,
+		unsubscribeParam: options.UnsubscribeParam,
+		hasContent:       model.Content != "",
+		encodingName:     cmp.Or(model.Encoding, "UTF-8"),
 		zone:             time.Local,
-		shape:            newShape(m),
+		rules:            newParamRules(model),
 		funcs:            map[string]any{"sanitize": sanitizeHTML},
 		formats: freemarker.Config{
-			NumberFormat: m.NumberFormat, DateFormat: m.DateFormat,
-			TimeFormat: m.TimeFormat, DateTimeFormat: m.DatetimeFormat,
+			NumberFormat: model.NumberFormat, DateFormat: model.DateFormat,
+			TimeFormat: model.TimeFormat, DateTimeFormat: model.DatetimeFormat,
 			Lenient: true, MaxOutput: maxOutput, MaxDepth: maxDepth, MaxSteps: maxSteps,
 		},
 	}
-	maps.Copy(s.funcs, o.Funcs)
-	s.escape = s.html && (m.Escape == nil || *m.Escape)
+	maps.Copy(conf.funcs, options.Funcs)
+	conf.escape = conf.html && (model.Escape == nil || *model.Escape)
 
 	var err error
-	s.encoding, err = charset.Lookup(m.Encoding)
+	conf.encoding, err = charset.Lookup(model.Encoding)
 	if err != nil {
 		return nil, nil, err
 	}
-	s.locale, err = parseLocale(cmp.Or(m.Locale, "en-US"))
+	conf.locale, err = parseLocale(cmp.Or(model.Locale, "en-US"))
 	if err != nil {
 		return nil, nil, err
 	}
-	if m.TimeZone != "" {
-		s.zone, err = time.LoadLocation(m.TimeZone)
+	if model.TimeZone != "" {
+		conf.zone, err = time.LoadLocation(model.TimeZone)
 		if err != nil {
 			return nil, nil, fmt.Errorf("time_zone: %w", err)
 		}
 	}
 
-	t, err := newTree(o)
+	files, err := newTree(options)
 	if err != nil {
 		return nil, nil, err
 	}
-	s.body, s.text = t.admit(m.Template), t.admit(m.TextTemplate)
-	s.subjectFile, s.layout = t.admit(m.SubjectTemplate), t.admit(m.Layout)
-	for _, file := range m.Attachments {
-		s.attached = append(s.attached, t.admit(file))
+	conf.body = files.addConfigured(model.Template)
+	conf.text = files.addConfigured(model.TextTemplate)
+	conf.subjectFile = files.addConfigured(model.SubjectTemplate)
+	conf.layout = files.addConfigured(model.Layout)
+	for _, file := range model.Attachments {
+		conf.attached = append(conf.attached, files.addConfigured(file))
 	}
-	s.brand, err = newBrand(m.Brand, t)
+	conf.brand, err = newBrand(model.Brand, files)
 	if err != nil {
 		return nil, nil, err
 	}
-	s.formats.Messages, err = t.admitMessages(m.Messages)
+	conf.formats.Messages, err = files.addMessages(model.Messages)
 	if err != nil {
 		return nil, nil, err
 	}
-	s.namesMessages = m.Messages != ""
-	s.formats.Locale, s.formats.TimeZone, s.formats.Funcs = string(s.locale), s.zone, s.funcs
-	s.dialect = s.formats
-	s.dialect.AutoImport = m.AutoImport
-	s.dialect.AutoInclude = m.AutoInclude
-	s.dialect.TagSyntax = strings.ToLower(m.TagSyntax)
-	s.dialect.ClassicCompatible, s.dialect.BooleanFormat = m.ClassicCompatible, m.BooleanFormat
-	return s, t, nil
+	conf.namesMessages = model.Messages != ""
+	conf.formats.Locale = string(conf.locale)
+	conf.formats.TimeZone = conf.zone
+	conf.formats.Funcs = conf.funcs
+	conf.dialect = conf.formats
+	conf.dialect.AutoImport = model.AutoImport
+	conf.dialect.AutoInclude = model.AutoInclude
+	conf.dialect.TagSyntax = strings.ToLower(model.TagSyntax)
+	conf.dialect.ClassicCompatible = model.ClassicCompatible
+	conf.dialect.BooleanFormat = model.BooleanFormat
+	return conf, files, nil
 }
 
-// shaped gives a message's params the model's defaults, dates and HTML.
-func (s *settings) shaped(params any, zone *time.Location) (any, error) {
-	params, err := s.shape.apply(params, zone)
+// applyRules gives a message's params the model's defaults, and converts those that it lists as dates or HTML.
+func (s *settings) applyRules(params any, zone *time.Location) (any, error) {
+	params, err := s.rules.apply(params, zone)
 	if err != nil {
 		return nil, fmt.Errorf("params%w", err)
 	}
 	return params, nil
 }
 
-// sanitizeHTML takes any value, since a param may be a number, or trusted already.
+// sanitizeHTML is the template function sanitize. It takes any value, since a param may be a number, or be
+// trusted HTML already.
 func sanitizeHTML(value any) (htmltemplate.HTML, error) {
 	value, err := required(value)
 	if err == nil {
-		_, err = single(value)
+		_, err = refuseCollection(value)
 	}
 	return htmltemplate.HTML(sanitize.HTML(fmt.Sprint(value))), err
 }

@@ -8,81 +8,83 @@ import (
 	"time"
 )
 
-// Files are compared by their bytes, since an edit can leave size and time as
-// they were. Where there are very many, one that has long been at rest is judged
-// by its inode, whose time of change no program can set.
+// Files are compared by their bytes, since an edit can leave the size and the time as they were. But where
+// there are more than manyFiles, one that has not changed for restTime is judged by its inode, whose time of
+// change no program can set.
 const (
 	manyFiles = 100
-	atRest    = 3 * time.Second // longer than any file system's tick
+	restTime  = 3 * time.Second // longer than any file system's tick
 )
 
 // A Survey is one look at the files, for renderers that have the same [Options].
 // What several of them watch, such as a folder or a layout, is read once.
 type Survey struct {
-	files, earlier map[place]watched
-	shelves        map[shelf]listing
+	files, earlier map[location]watchedFile
+	listings       map[fileGroup]listing
 }
 
 // NewSurvey returns a survey that has read nothing yet. last may be nil.
 func NewSurvey(last *Survey) *Survey {
-	s := &Survey{files: map[place]watched{}, shelves: map[shelf]listing{}}
+	s := &Survey{files: map[location]watchedFile{}, listings: map[fileGroup]listing{}}
 	if last != nil && len(last.files) > manyFiles && runtime.GOOS != "windows" {
 		s.earlier = last.files
 	}
 	return s
 }
 
-// A sighting is what reading a file gave.
-type sighting struct {
+// readResult is what reading a file gave.
+type readResult struct {
 	raw string
 	err error
 }
 
-type watched struct {
-	sighting
+// watchedFile is a file as a survey last read it.
+type watchedFile struct {
+	readResult
 	inode         fs.FileInfo
-	since, readAt time.Time // since when the inode has been so
+	since, readAt time.Time // since is when the inode was first seen as it is now
 }
 
-func (s *Survey) read(t *tree, name string) sighting {
-	at := t.place(name)
+// read returns a file's content. It reads each file once, and not at all if its inode shows that it is unchanged.
+func (s *Survey) read(files *tree, name string) readResult {
+	at := files.locationOf(name)
 	file, seen := s.files[at]
 	if seen {
-		return file.sighting
+		return file.readResult
 	}
 	file = s.earlier[at]
 	if s.earlier != nil {
-		inode, _ := fs.Stat(t.folderOf(at), at.name)
+		inode, _ := fs.Stat(files.folderOf(at), at.name)
 		if !os.SameFile(inode, file.inode) || !reflect.DeepEqual(inode.Sys(), file.inode.Sys()) {
-			file = watched{inode: inode, since: time.Now()}
+			file = watchedFile{inode: inode, since: time.Now()}
 		}
 	}
-	if file.err != nil || file.readAt.Sub(file.since) < atRest {
+	if file.err != nil || file.readAt.Sub(file.since) < restTime {
 		file.readAt = time.Now()
-		file.raw, file.err = t.read(name)
+		file.raw, file.err = files.read(name)
 	}
 	s.files[at] = file
-	return file.sighting
+	return file.readResult
 }
 
-// list passes over a folder that cannot be read, since its files say so.
-func (s *Survey) list(t *tree, on shelf) []string {
-	names, _ := s.listRoot(t, on)
-	names, _ = t.withOutside(on, names)
+// list returns the names in a group. It ignores a folder that cannot be read, since reading its files reports that.
+func (s *Survey) list(t *tree, group fileGroup) []string {
+	names, _ := s.listRoot(t, group)
+	names, _ = t.withOutside(group, names)
 	return names
 }
 
-// A listing is what listing a shelf gave. Renderers share the names, so none may change them.
+// A listing is what listing a group gave. Renderers share the names, so none may change them.
 type listing struct {
 	names []string
 	err   error
 }
 
-func (s *Survey) listRoot(t *tree, on shelf) ([]string, error) {
-	found, ok := s.shelves[on]
+func (s *Survey) listRoot(t *tree, group fileGroup) ([]string, error) {
+	found, ok := s.listings[group]
 	if !ok {
-		found.names, found.err = t.listRoot(on)
-		s.shelves[on] = found
+		found.names, found.err = t.listRoot(group)
+		s.listings[group] = found
 	}
 	return found.names, found.err
 }

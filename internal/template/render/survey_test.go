@@ -24,7 +24,7 @@ func TestAnEditThatKeepsSizeAndTimeIsSeenAmongManyFilesAtRest(t *testing.T) {
 		var survey *Survey
 		look := func(times int) {
 			for range times {
-				time.Sleep(atRest)
+				time.Sleep(restTime)
 				survey = NewSurvey(survey)
 				for _, r := range renderers {
 					r.Refresh(survey)
@@ -32,14 +32,15 @@ func TestAnEditThatKeepsSizeAndTimeIsSeenAmongManyFilesAtRest(t *testing.T) {
 			}
 		}
 		look(5)
-		layout := survey.files[renderers[0].library.tree.place("layout.html")]
+		layout := survey.files[renderers[0].cache.tree.locationOf("layout.html")]
 		if runtime.GOOS != "windows" && layout.readAt.Equal(time.Now()) {
 			t.Error("a file at rest was read again")
 		}
 
 		path := filepath.Join(s.Dir, "layout.html")
 		before, _ := os.Stat(path)
-		for tries, after := 0, before; tries < 1000 && reflect.DeepEqual(before.Sys(), after.Sys()); tries++ { // until the real clock ticks
+		// Repeat until the real clock has ticked.
+		for tries, after := 0, before; tries < 1000 && reflect.DeepEqual(before.Sys(), after.Sys()); tries++ {
 			s.save(files{"layout.html": `c{{template "content" .}}`})
 			_ = os.Chtimes(path, time.Time{}, before.ModTime())
 			after, _ = os.Stat(path)

@@ -2,9 +2,10 @@ package render
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mailpool/mailpool/internal/lazyregexp"
 )
 
 // A messageLine is one entry of a message file.
@@ -15,20 +16,20 @@ type messageLine struct {
 	isStray bool
 }
 
-var messageSyntax = regexp.MustCompile(`^((?:\\.|[^\s=:\\])+)\s*[=:]\s*(.*)`)
+var messageSyntax = lazyregexp.New(`^((?:\\.|[^\s=:\\])+)\s*[=:]\s*(.*)`)
 
 func messageLines(source string) (lines []messageLine) {
 	continues := false
 	for i, line := range strings.Split(strings.TrimPrefix(source, "\uFEFF"), "\n") {
 		line = strings.TrimSpace(line)
-		m := messageSyntax.FindStringSubmatch(line)
+		match := messageSyntax().FindStringSubmatch(line)
 		switch {
 		case continues:
 			lines[len(lines)-1].text += line
 		case line == "" || line[0] == '#' || line[0] == '!':
 			continue
-		case m != nil:
-			lines = append(lines, messageLine{number: i + 1, key: m[1], text: m[2]})
+		case match != nil:
+			lines = append(lines, messageLine{number: i + 1, key: match[1], text: match[2]})
 		default:
 			lines = append(lines, messageLine{number: i + 1, key: strings.Fields(line)[0], text: line, isStray: true})
 		}
@@ -42,41 +43,41 @@ func hasKey(lines []messageLine, key string) bool {
 }
 
 // elision matches French's l'{0}, in which the apostrophe quotes the argument.
-var elision = regexp.MustCompile(`\pL'\{\d+\}?`)
+var elision = lazyregexp.New(`\pL'\{\d+\}?`)
 
-func (e *version) messageMistakes(name, file string) (found []Mistake) {
-	originals := messageLines(e.loaded[Original(name)].text)
+func (v *version) messageMistakes(name, file string) (found []Mistake) {
+	originals := messageLines(v.loaded[Original(name)].text)
 	isTranslation := name != Original(name) && len(originals) > 0
-	for _, line := range messageLines(e.loaded[name].text) {
+	for _, line := range messageLines(v.loaded[name].text) {
 		report := func(kind, about, message string) {
 			found = append(found, Mistake{file, line.number, kind, about, message})
 		}
-		isKnown := e.quotes(line.key) || isTranslation && hasKey(originals, line.key)
+		isKnown := v.mentionsKey(line.key) || isTranslation && hasKey(originals, line.key)
 		switch {
 		case line.isStray && !isKnown:
 			report("stray_line", "", `this line has no key and =, so it is not sent: `+
 				`join it to the line above, or end that one with \`)
 		case isTranslation && !isKnown:
 			report("unknown_key", line.key, Original(name)+" has no key "+line.key+", so this text is never sent")
-		case elision.MatchString(line.text):
-			quoted := elision.FindString(line.text)
+		case elision().MatchString(line.text):
+			quoted := elision().FindString(line.text)
 			report(KindApostrophe, quoted, "in "+quoted+", the apostrophe hides the argument: write two")
 		}
 	}
 	return found
 }
 
-// quotes reports whether a template has a text between quotes, as it has the key of a message.
-func (e *version) quotes(key string) bool {
+// mentionsKey reports whether any template has a message's key between quotes, and so probably uses that message.
+func (v *version) mentionsKey(key string) bool {
 	has := func(text string) bool {
 		return strings.Contains(text, `"`+key+`"`) || strings.Contains(text, "'"+key+"'")
 	}
-	for name, src := range e.loaded {
+	for name, src := range v.loaded {
 		if !IsMessages(name) && has(src.text) {
 			return true
 		}
 	}
-	return has(e.subject)
+	return has(v.subject)
 }
 
 // Untranslated is what the readers of one locale get in the model's own language.
@@ -87,53 +88,55 @@ type Untranslated struct {
 }
 
 var (
-	notWords = regexp.MustCompile(`<[^<>]*>|&\w+;|\]\([^()]*\)`)
-	word     = regexp.MustCompile(`\pL{2}`)
+	notWords = lazyregexp.New(`<[^<>]*>|&\w+;|\]\([^()]*\)`)
+	word     = lazyregexp.New(`\pL{2}`)
 )
 
-func (e *version) hasWords(name, template string) bool {
-	return word.MatchString(notWords.ReplaceAllString(withoutCode(template, e.isGo(name)), ""))
+// hasWords reports whether a template has words of its own, apart from its code and markup.
+func (v *version) hasWords(name, template string) bool {
+	return word().MatchString(notWords().ReplaceAllString(withoutCode(template, v.isGo(name)), ""))
 }
 
-// Untranslated passes over a file that has no words of its own.
-func (r *Renderer) Untranslated(tag string) (u Untranslated) {
-	e := r.current.Load()
-	language := func(l locale) string { return strings.Split(string(l), "_")[0] }
-	l, err := parseLocale(tag)
-	if err != nil || language(l) == language(e.locale) {
-		return u
+// Untranslated returns what is not translated for a locale. It leaves out a file that has no words of its own.
+func (r *Renderer) Untranslated(tag string) (missing Untranslated) {
+	current := r.current.Load()
+	language := func(loc locale) string { return strings.Split(string(loc), "_")[0] }
+	loc, err := parseLocale(tag)
+	if err != nil || language(loc) == language(current.locale) {
+		return missing
 	}
-	u.Subject = e.subjectFile == "" && !e.hasOwnSubject(l) && e.hasWords(subjectName, e.subject)
-	for _, name := range slices.Sorted(maps.Keys(e.loaded)) {
+	missing.Subject = current.subjectFile == "" && !current.hasOwnSubject(loc) &&
+		current.hasWords(subjectName, current.subject)
+	for _, name := range slices.Sorted(maps.Keys(current.loaded)) {
 		if name != Original(name) {
 			continue
 		}
 		var translations []string
-		for _, candidate := range l.candidates(name) {
-			if src, ok := e.loaded[candidate]; ok && candidate != name {
+		for _, candidate := range loc.candidates(name) {
+			if src, ok := current.loaded[candidate]; ok && candidate != name {
 				translations = append(translations, src.text)
 			}
 		}
 		if IsMessages(name) {
 			translated := messageLines(strings.Join(translations, "\n\n"))
-			for _, line := range messageLines(e.loaded[name].text) {
-				if e.quotes(line.key) && !hasKey(translated, line.key) {
-					u.Keys = append(u.Keys, line.key)
+			for _, line := range messageLines(current.loaded[name].text) {
+				if current.mentionsKey(line.key) && !hasKey(translated, line.key) {
+					missing.Keys = append(missing.Keys, line.key)
 				}
 			}
-		} else if translations == nil && e.hasWords(name, e.loaded[name].text) {
-			u.Files = append(u.Files, r.library.tree.path(name))
+		} else if translations == nil && current.hasWords(name, current.loaded[name].text) {
+			missing.Files = append(missing.Files, r.cache.tree.path(name))
 		}
 	}
-	return u
+	return missing
 }
 
 // hasOwnSubject reports whether the Markdown file of a locale gives the subject.
-func (e *version) hasOwnSubject(l locale) bool {
-	if !e.markdown || e.body == "" {
+func (v *version) hasOwnSubject(loc locale) bool {
+	if !v.markdown || v.body == "" {
 		return false
 	}
-	found, text, err := e.files.find(e.body, l)
+	found, text, err := v.files.find(v.body, loc)
 	if err != nil {
 		return false
 	}
@@ -143,9 +146,9 @@ func (e *version) hasOwnSubject(l locale) bool {
 
 // OverrulesSubject reports whether the Markdown gives the subject in every locale, so that the model's has no effect.
 func (r *Renderer) OverrulesSubject() bool {
-	e := r.current.Load()
-	lacks := func(l locale) bool { return !e.hasOwnSubject(l) }
-	return !lacks(e.locale) && !slices.ContainsFunc(e.locales, lacks)
+	current := r.current.Load()
+	lacks := func(loc locale) bool { return !current.hasOwnSubject(loc) }
+	return !lacks(current.locale) && !slices.ContainsFunc(current.locales, lacks)
 }
 
 // VariablesIn returns the params that the mail of one locale reads. An empty tag is the model's locale.
@@ -154,6 +157,6 @@ func (r *Renderer) VariablesIn(tag string) []string {
 	if err != nil {
 		return nil
 	}
-	names, _ := t.variables() // a rendering reports that
+	names, _ := t.variables() // rendering reports such an error
 	return names
 }

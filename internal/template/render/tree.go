@@ -12,8 +12,8 @@ import (
 	"strings"
 )
 
-// A tree is the files that a model may read: those under the template root,
-// and those that its config names, wherever they are, but for the private ones.
+// A tree is the files that a model may read: those under the template root, and those that its config names,
+// wherever they are. Private files are excluded from both.
 type tree struct {
 	root     fs.FS
 	rootPath string
@@ -30,38 +30,38 @@ type namedFile struct {
 	outside bool // if so, it and its translations appear at the top of the root
 }
 
-func newTree(o Options) (*tree, error) {
-	t := &tree{named: map[string]namedFile{}, guard: guard{private: o.Private}}
-	if o.FS != nil {
-		t.locate = func(p string) string { return filepath.Join(string(filepath.Separator), p) }
-		t.folder = func(p string) fs.FS {
+func newTree(options Options) (*tree, error) {
+	files := &tree{named: map[string]namedFile{}, guard: guard{private: options.Private}}
+	if options.FS != nil {
+		files.locate = func(p string) string { return filepath.Join(string(filepath.Separator), p) }
+		files.folder = func(p string) fs.FS {
 			// Sub fails only for an unclean path, and a located one is clean.
-			sub, _ := fs.Sub(o.FS, cmp.Or(filepath.ToSlash(p[1:]), "."))
+			sub, _ := fs.Sub(options.FS, cmp.Or(filepath.ToSlash(p[1:]), "."))
 			return sub
 		}
-		t.rootPath = t.locate(o.Root)
-		t.root = t.folder(t.rootPath)
-		return t, nil
+		files.rootPath = files.locate(options.Root)
+		files.root = files.folder(files.rootPath)
+		return files, nil
 	}
 
-	dir, err := filepath.Abs(o.Dir)
+	dir, err := filepath.Abs(options.Dir)
 	if err != nil {
 		return nil, err
 	}
-	t.locate = func(p string) string {
+	files.locate = func(p string) string {
 		if filepath.IsAbs(p) {
 			return filepath.Clean(p)
 		}
 		return filepath.Join(dir, p)
 	}
-	t.folder = os.DirFS
-	t.rootPath = t.locate(o.Root)
-	t.root = confinedDir(t.rootPath)
-	return t, nil
+	files.folder = os.DirFS
+	files.rootPath = files.locate(options.Root)
+	files.root = confinedDir(files.rootPath)
+	return files, nil
 }
 
-// admit takes a path from the config, and returns the file's name under the root.
-func (t *tree) admit(configured string) string {
+// addConfigured adds a file that the config names to the tree, and returns its name under the root.
+func (t *tree) addConfigured(configured string) string {
 	if configured == "" {
 		return ""
 	}
@@ -69,7 +69,8 @@ func (t *tree) admit(configured string) string {
 	file := namedFile{dir: filepath.Dir(located)}
 	name, err := filepath.Rel(t.rootPath, located)
 	if err != nil || !filepath.IsLocal(name) {
-		name, file.outside = filepath.Base(located), true
+		name = filepath.Base(located)
+		file.outside = true
 	}
 	name = filepath.ToSlash(name)
 	t.named[name] = file
@@ -78,9 +79,9 @@ func (t *tree) admit(configured string) string {
 
 const bundleExtension = ".properties"
 
-// admitMessages returns the name under the root of the message files' base. A Spring
-// project keeps them beside the templates' folder, so they may start at the config's too.
-func (t *tree) admitMessages(configured string) (string, error) {
+// addMessages adds the message files to the tree, and returns their base name under the root. A Spring project
+// keeps them beside the templates' folder, so their path may also start at the config's folder.
+func (t *tree) addMessages(configured string) (string, error) {
 	if configured == "" {
 		return "messages", nil
 	}
@@ -90,7 +91,7 @@ func (t *tree) admitMessages(configured string) (string, error) {
 		for _, entry := range entries {
 			original, _ := splitTranslation(entry.Name())
 			if original == path.Base(base) || entry.Name() == path.Base(base) {
-				return strings.TrimSuffix(t.admit(located), bundleExtension), nil
+				return strings.TrimSuffix(t.addConfigured(located), bundleExtension), nil
 			}
 		}
 	}
@@ -107,28 +108,31 @@ func (t *tree) read(name string) (string, error) {
 	return string(data), withoutPath(err)
 }
 
-// A place is where a file lies. Unless it is named, it is confined to the root.
-type place struct {
+// location is where a file lies. Unless the config names the file, it is confined to the root.
+type location struct {
 	dir, name string
 	named     bool
 }
 
-func (t *tree) place(name string) place {
+func (t *tree) locationOf(name string) location {
 	original, _ := splitTranslation(name)
 	if file, ok := t.named[name]; ok {
-		return place{file.dir, path.Base(name), true}
-	} else if file := t.named[original]; file.outside {
-		return place{file.dir, name, true}
+		return location{file.dir, path.Base(name), true}
 	}
-	return place{t.rootPath, name, false}
+	file := t.named[original]
+	if file.outside {
+		return location{file.dir, name, true}
+	}
+	return location{t.rootPath, name, false}
 }
 
-func (t *tree) file(name string) string {
-	at := t.place(name)
+// fullPath returns the full path of a file that templates know by name.
+func (t *tree) fullPath(name string) string {
+	at := t.locationOf(name)
 	return filepath.Join(at.dir, at.name)
 }
 
-func (t *tree) folderOf(at place) fs.FS {
+func (t *tree) folderOf(at location) fs.FS {
 	if at.named {
 		return t.folder(at.dir)
 	}
@@ -136,7 +140,7 @@ func (t *tree) folderOf(at place) fs.FS {
 }
 
 func (t *tree) readOnce(name string) ([]byte, error) {
-	at := t.place(name)
+	at := t.locationOf(name)
 	folder := t.folderOf(at)
 	info, err := fs.Stat(folder, at.name)
 	switch {
@@ -147,28 +151,28 @@ func (t *tree) readOnce(name string) ([]byte, error) {
 	case info.Size() > maxOutput:
 		return nil, fmt.Errorf("larger than %d MB", maxOutput>>20)
 	}
-	return t.guard.read(folder, at.name, t.file(name), info)
+	return t.guard.read(folder, at.name, t.fullPath(name), info)
 }
 
-// listRoot returns the sorted names of the files on a shelf. A folder that does not exist is empty.
-func (t *tree) listRoot(s shelf) ([]string, error) {
-	entries, err := fs.ReadDir(t.root, s.dir)
+// listRoot returns the sorted names of the files in a group. A folder that does not exist is empty.
+func (t *tree) listRoot(group fileGroup) ([]string, error) {
+	entries, err := fs.ReadDir(t.root, group.dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	var names []string
 	for _, entry := range entries {
-		if !entry.IsDir() && hasExtension(entry.Name(), s.ext) {
-			names = append(names, path.Join(s.dir, entry.Name()))
+		if !entry.IsDir() && hasExtension(entry.Name(), group.ext) {
+			names = append(names, path.Join(group.dir, entry.Name()))
 		}
 	}
 	return names, nil
 }
 
-// withOutside adds to a listing the named files that only appear to be on its shelf.
-func (t *tree) withOutside(s shelf, names []string) ([]string, error) {
+// withOutside adds to a group's listing the files that lie outside the root, but appear at its top.
+func (t *tree) withOutside(group fileGroup, names []string) ([]string, error) {
 	for name, file := range t.named {
-		if !file.outside || shelfOf(name) != s {
+		if !file.outside || groupOf(name) != group {
 			continue
 		}
 		entries, err := fs.ReadDir(t.folder(file.dir), ".")
@@ -176,7 +180,8 @@ func (t *tree) withOutside(s shelf, names []string) ([]string, error) {
 			return nil, err
 		}
 		for _, entry := range entries {
-			if original, _ := splitTranslation(entry.Name()); original == name || entry.Name() == name {
+			original, _ := splitTranslation(entry.Name())
+			if original == name || entry.Name() == name {
 				names = withName(names, entry.Name())
 			}
 		}

@@ -47,47 +47,48 @@ const maxTranslations = 128
 const subjectName = "subject"
 
 // newVersion compiles a model's templates in every locale that has files.
-func newVersion(s *settings, subject string, l *library, edits map[string]string) (_ *version, err error) {
+func newVersion(conf *settings, subject string, cache *fileCache, edits map[string]string) (_ *version, err error) {
 	defer catch(&err)
-	e := &version{settings: s, subject: subject, files: newView(s, l, edits)}
-	e.byTag.Store(&map[string]*translation{})
-	if err := e.loadAttachments(); err != nil {
+	result := &version{settings: conf, subject: subject, files: newView(conf, cache, edits)}
+	result.byTag.Store(&map[string]*translation{})
+	if err := result.loadAttachments(); err != nil {
 		return nil, err
 	}
-	e.standard, err = e.load(s.locale)
+	result.standard, err = result.load(conf.locale)
 	if err != nil {
 		return nil, err
 	}
-	e.locales, err = e.findLocales()
+	result.locales, err = result.findLocales()
 	if err != nil {
 		return nil, err
 	}
-	for _, l := range e.locales {
-		if !e.hasFilesFor(l) {
+	for _, loc := range result.locales {
+		if !result.hasFilesFor(loc) {
 			continue
 		}
-		if _, err := e.load(l); err != nil {
+		if _, err := result.load(loc); err != nil {
 			return nil, err
 		}
 	}
-	slices.Sort(e.variables)
-	e.variables = slices.Compact(e.variables)
-	e.loaded, e.unresolved, e.warnings.logger = e.files.sources(), e.warnings.list(), s.logger
-	e.loadedWarnings = sync.OnceValue(e.inspectFiles)
-	return e, nil
+	slices.Sort(result.variables)
+	result.variables = slices.Compact(result.variables)
+	result.loaded = result.files.sources()
+	result.unresolved = result.warnings.list()
+	result.warnings.logger = conf.logger
+	result.loadedWarnings = sync.OnceValue(result.inspectFiles)
+	return result, nil
 }
 
-// revise returns the version that follows e. That one also reads the files
-// which only sends have reached, as when a param names an include, so that
-// edits to those are checked too.
-func (e *version) revise(subject string, edits map[string]string) (_ *version, err error) {
+// revise compiles the next version, with a new subject or edited files. It also reads the files that only sends
+// have reached, as when a param names an include, so that edits to those are checked too.
+func (v *version) revise(subject string, edits map[string]string) (_ *version, err error) {
 	defer catch(&err)
-	next, err := newVersion(e.settings, subject, e.files.library, edits)
+	next, err := newVersion(v.settings, subject, v.files.cache, edits)
 	if err != nil {
 		return nil, err
 	}
-	for name, old := range e.files.sources() {
-		if _, ok := e.loaded[name]; ok {
+	for name, old := range v.files.sources() {
+		if _, ok := v.loaded[name]; ok {
 			continue
 		}
 		text, err := next.files.text(name)
@@ -102,14 +103,14 @@ func (e *version) revise(subject string, edits map[string]string) (_ *version, e
 }
 
 // load compiles a translation with all that it includes, and notes its variables.
-func (e *version) load(l locale) (*translation, error) {
-	t, err := e.compile(l)
+func (v *version) load(loc locale) (*translation, error) {
+	templates, err := v.compile(loc)
 	if err != nil {
 		return nil, err
 	}
-	names, err := t.variables()
-	e.variables = append(e.variables, names...)
-	return t, err
+	names, err := templates.variables()
+	v.variables = append(v.variables, names...)
+	return templates, err
 }
 
 // messageCall matches the use of a message, in either language.
@@ -121,22 +122,22 @@ func usesMessages(text string) bool {
 
 // findLocales lists the locales into which any file in use is translated. It
 // reads the message bundles too, which FreeMarker would leave until a send.
-func (e *version) findLocales() ([]locale, error) {
+func (v *version) findLocales() ([]locale, error) {
 	var locales []locale
-	usesBundles := e.namesMessages || usesMessages(e.subject)
-	for name, src := range e.files.sources() {
+	usesBundles := v.namesMessages || usesMessages(v.subject)
+	for name, src := range v.files.sources() {
 		original, _ := splitTranslation(name)
-		locales = slices.AppendSeq(locales, maps.Values(e.files.translations(name)))
-		locales = slices.AppendSeq(locales, maps.Values(e.files.translations(original)))
+		locales = slices.AppendSeq(locales, maps.Values(v.files.translations(name)))
+		locales = slices.AppendSeq(locales, maps.Values(v.files.translations(original)))
 		usesBundles = usesBundles || usesMessages(src.text)
 	}
-	e.usesBundles = usesBundles && (e.body != "" || e.subjectFile != "")
-	if e.usesBundles {
-		bundleName := e.formats.Messages + bundleExtension
-		bundles := e.files.translations(bundleName)
+	v.usesBundles = usesBundles && (v.body != "" || v.subjectFile != "")
+	if v.usesBundles {
+		bundleName := v.formats.Messages + bundleExtension
+		bundles := v.files.translations(bundleName)
 		locales = slices.AppendSeq(locales, maps.Values(bundles))
 		for _, name := range append(slices.Sorted(maps.Keys(bundles)), bundleName) {
-			_, err := e.files.text(name)
+			_, err := v.files.text(name)
 			if _, misfit := errors.AsType[*encodingError](err); misfit {
 				return nil, err
 			}
@@ -148,54 +149,55 @@ func (e *version) findLocales() ([]locale, error) {
 
 // hasFilesFor reports whether each of the model's files exists in a locale. One
 // may not, where there is a_en.ftl but no a.ftl.
-func (e *version) hasFilesFor(l locale) bool {
-	return !slices.ContainsFunc([]string{e.body, e.text, e.subjectFile, e.layout}, func(name string) bool {
+func (v *version) hasFilesFor(loc locale) bool {
+	return !slices.ContainsFunc([]string{v.body, v.text, v.subjectFile, v.layout}, func(name string) bool {
 		if name == "" {
 			return false
 		}
-		_, _, err := e.files.find(name, l)
+		_, _, err := v.files.find(name, loc)
 		return errors.Is(err, fs.ErrNotExist)
 	})
 }
 
 // translation returns the templates for a message's locale. After the first
 // message in that locale it takes no lock.
-func (e *version) translation(tag string) (*translation, error) {
+func (v *version) translation(tag string) (*translation, error) {
 	if tag == "" {
-		return e.standard, nil
+		return v.standard, nil
 	}
-	if t, ok := (*e.byTag.Load())[tag]; ok {
+	if t, ok := (*v.byTag.Load())[tag]; ok {
 		return t, nil
 	}
-	return e.addTranslation(tag)
+	return v.addTranslation(tag)
 }
 
-func (e *version) addTranslation(tag string) (t *translation, err error) {
+func (v *version) addTranslation(tag string) (templates *translation, err error) {
 	defer catch(&err)
-	l, err := parseLocale(tag)
+	loc, err := parseLocale(tag)
 	if err != nil {
 		return nil, err
 	}
-	t = e.standard
-	if l != e.locale {
-		t, err = e.compile(l)
+	templates = v.standard
+	if loc != v.locale {
+		templates, err = v.compile(loc)
 		if err != nil {
 			return nil, err
 		}
 	}
 
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	byTag := map[string]*translation{strings.Clone(tag): t}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	byTag := map[string]*translation{strings.Clone(tag): templates}
 	// A full cache starts afresh: the locales in real use soon come back.
-	if old := *e.byTag.Load(); len(old) < maxTranslations {
+	old := *v.byTag.Load()
+	if len(old) < maxTranslations {
 		maps.Copy(byTag, old)
 	}
-	e.byTag.Store(&byTag)
-	return t, nil
+	v.byTag.Store(&byTag)
+	return templates, nil
 }
 
-// A part is the job that a template does in a mail.
+// A part is a template to compile, such as the subject, the body or the text, with how it must be escaped.
 type part struct {
 	name, text string
 	layout     string // the file that wraps it, if any
@@ -207,73 +209,73 @@ type part struct {
 	enclose      encloser
 }
 
-func (e *version) compile(l locale) (t *translation, err error) {
-	t = &translation{literalSubject: e.subject}
-	t.content = sync.OnceValues(func() (m *markdownMail, err error) {
+func (v *version) compile(loc locale) (templates *translation, err error) {
+	templates = &translation{literalSubject: v.subject}
+	templates.content = sync.OnceValues(func() (m *markdownMail, err error) {
 		defer catch(&err)
-		m, _, err = e.compileMarkdown("", l)
+		m, _, err = v.compileMarkdown("", loc)
 		return m, err
 	})
 	switch {
-	case e.markdown && e.body != "":
-		t.body, t.subject, err = e.compileMarkdown(e.body, l)
-	case e.markdown:
-		_, err = t.content() // so that a fault in the brand's files shows at once
+	case v.markdown && v.body != "":
+		templates.body, templates.subject, err = v.compileMarkdown(v.body, loc)
+	case v.markdown:
+		_, err = templates.content() // so that a fault in the brand's files shows at once
 	default:
-		t.body, err = e.compileFile(part{name: e.body, layout: e.layout, html: e.html, escape: e.escape}, l)
+		templates.body, err = v.compileFile(part{name: v.body, layout: v.layout, html: v.html, escape: v.escape}, loc)
 	}
 	if err != nil {
 		return nil, err
 	}
-	t.text, err = e.compileFile(part{name: e.text}, l)
+	templates.text, err = v.compileFile(part{name: v.text}, loc)
 	if err != nil {
 		return nil, err
 	}
-	subject := part{name: subjectName, text: e.subject}
+	subject := part{name: subjectName, text: v.subject}
 	switch {
-	case t.subject != nil: // the Markdown file's own
-	case e.subjectFile != "":
-		t.subject, err = e.compileFile(part{name: e.subjectFile}, l)
-	case e.body == "":
+	case templates.subject != nil: // the Markdown file's own
+	case v.subjectFile != "":
+		templates.subject, err = v.compileFile(part{name: v.subjectFile}, loc)
+	case v.body == "":
 		// With no template there is no language, so the subject is literal.
-	case e.freeMarker && mayBeFreeMarker(e.subject):
-		t.subject, err = e.parseFreeMarker(subject, l)
-	case !e.freeMarker && strings.Contains(e.subject, "{{"):
-		t.subject, err = e.compileGo(subject, l)
+	case v.freeMarker && mayBeFreeMarker(v.subject):
+		templates.subject, err = v.parseFreeMarker(subject, loc)
+	case !v.freeMarker && strings.Contains(v.subject, "{{"):
+		templates.subject, err = v.compileGo(subject, loc)
 	}
-	if subject, ok := t.subject.(freeMarkerTemplate); ok && err == nil && len(e.dialect.AutoInclude) > 0 {
-		t.subject, err = e.withoutPrelude(subject, l)
+	if subject, ok := templates.subject.(freeMarkerTemplate); ok && err == nil && len(v.dialect.AutoInclude) > 0 {
+		templates.subject, err = v.withoutPrelude(subject, loc)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return t, nil
+	return templates, nil
 }
 
-func (e *version) compileFile(p part, l locale) (template, error) {
-	if p.name == "" {
+func (v *version) compileFile(spec part, loc locale) (template, error) {
+	if spec.name == "" {
 		return nil, nil
 	}
-	found, text, err := e.files.find(p.name, l)
+	found, text, err := v.files.find(spec.name, loc)
 	if err != nil {
 		return nil, err
 	}
-	if e.isFreeMarker(p.name, text) {
-		return e.loadFreeMarker(p, l)
+	if v.isFreeMarker(spec.name, text) {
+		return v.loadFreeMarker(spec, loc)
 	}
-	p.name, p.text = found, text
-	return e.compileGo(p, l)
+	spec.name, spec.text = found, text
+	return v.compileGo(spec, loc)
 }
 
 // isFreeMarker says which language one of the model's files is in. Beside a
 // FreeMarker body, a .txt file may be in either, and its tags tell.
-func (e *version) isFreeMarker(name, text string) bool {
+func (v *version) isFreeMarker(name, text string) bool {
 	switch {
-	case name == e.body:
-		return e.freeMarker
+	case name == v.body:
+		return v.freeMarker
 	case hasFreeMarkerExtension(name):
 		return true
-	case e.freeMarker:
+	case v.freeMarker:
 		return isSurelyNotGo(text)
 	}
 	return false

@@ -12,11 +12,11 @@ import (
 	"sync"
 )
 
-// A view is the library as one version sees it: with the edits on trial or an overlay laid
-// over it, and decoded. It is the file system that FreeMarker reads.
+// A view is the files as one version sees them: decoded, and with unconfirmed edits or an overlay laid over
+// them. It is the file system that FreeMarker reads.
 type view struct {
 	settings *settings
-	library  *library
+	cache    *fileCache
 	edits    map[string]string
 
 	mu       sync.Mutex // guards the rest
@@ -28,8 +28,8 @@ type view struct {
 // A source is a file that a version has read.
 type source struct{ raw, text string }
 
-func newView(s *settings, l *library, edits map[string]string) *view {
-	return &view{settings: s, library: l, edits: edits, used: map[string]source{}, binaries: map[string]bool{}}
+func newView(s *settings, cache *fileCache, edits map[string]string) *view {
+	return &view{settings: s, cache: cache, edits: edits, used: map[string]source{}, binaries: map[string]bool{}}
 }
 
 // text returns a file as UTF-8. Its errors do not name the file, unless they
@@ -59,7 +59,8 @@ func (v *view) binary(name string) ([]byte, error) {
 	if !isUnderRoot(name) {
 		return nil, errOutsideRoot
 	}
-	// In a model that is not Markdown, only the brand shows images, and that is no item of the model's.
+	// In a model that is not Markdown, only the brand shows images. They are not the model's files, so an
+	// overlay's MayRead does not apply to them.
 	if v.settings.markdown && !v.mayRead(name) {
 		return nil, fs.ErrNotExist
 	}
@@ -74,8 +75,9 @@ func (v *view) binary(name string) ([]byte, error) {
 }
 
 func (v *view) readBinary(name string) ([]byte, error) {
-	if o := v.settings.overlay; o != nil {
-		if url, ok := o.Texts[v.library.tree.path(name)]; ok {
+	o := v.settings.overlay
+	if o != nil {
+		if url, ok := o.Texts[v.cache.tree.path(name)]; ok {
 			data, _, err := DecodeImage(url)
 			return data, err
 		}
@@ -84,7 +86,7 @@ func (v *view) readBinary(name string) ([]byte, error) {
 	return []byte(raw), err
 }
 
-// image is binary, for a file that Markdown shows. Unlike an attachment, an overlay may replace that.
+// image returns a file that Markdown shows, and notes it as one that an overlay may replace.
 func (v *view) image(name string) ([]byte, error) {
 	data, err := v.binary(name)
 	if err != nil || !v.settings.markdown {
@@ -98,7 +100,7 @@ func (v *view) image(name string) ([]byte, error) {
 	return data, nil
 }
 
-// images returns the names of those that the version has read so far.
+// images returns the names of the images that the version has read so far.
 func (v *view) images() []string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -109,12 +111,12 @@ var errOutsideRoot = errors.New("not a path under template_root")
 
 func isUnderRoot(name string) bool { return fs.ValidPath(name) && !strings.ContainsAny(name, "\\\x00") }
 
-// readRaw returns a file's bytes, or those of the edit to it that is on trial.
+// readRaw returns a file's bytes, or those of the edit to it that is being tried.
 func (v *view) readRaw(name string) (string, error) {
 	if raw, edited := v.edits[name]; edited {
 		return raw, nil
 	}
-	return v.library.read(name)
+	return v.cache.read(name)
 }
 
 // uses reports whether the version has read a file.
@@ -128,8 +130,10 @@ func (v *view) uses(name string) bool {
 func (v *view) read(name string) (src source, err error) {
 	if !v.mayRead(name) {
 		return src, fs.ErrNotExist
-	} else if o := v.settings.overlay; o != nil {
-		if text, ok := o.Texts[v.library.tree.path(name)]; ok {
+	}
+	o := v.settings.overlay
+	if o != nil {
+		if text, ok := o.Texts[v.cache.tree.path(name)]; ok {
 			return source{text, text}, nil
 		}
 	}
@@ -142,12 +146,12 @@ func (v *view) read(name string) (src source, err error) {
 }
 
 func (v *view) mayRead(name string) bool {
-	return v.settings.overlay == nil || v.settings.overlay.MayRead(v.library.tree.path(name))
+	return v.settings.overlay == nil || v.settings.overlay.MayRead(v.cache.tree.path(name))
 }
 
 // find returns the best translation of a file, and that translation's name.
-func (v *view) find(name string, l locale) (found, text string, err error) {
-	for _, found = range l.candidates(name) {
+func (v *view) find(name string, loc locale) (found, text string, err error) {
+	for _, found = range loc.candidates(name) {
 		text, err = v.text(found)
 		if !errors.Is(err, fs.ErrNotExist) {
 			break
@@ -179,15 +183,17 @@ func (v *view) sources() map[string]source {
 func (v *view) translations(name string) map[string]locale {
 	found := map[string]locale{}
 	stem := strings.TrimSuffix(name, path.Ext(name))
-	siblings := slices.AppendSeq(v.library.startingWith(shelfOf(name), stem+"_"), maps.Keys(v.edits))
-	if o := v.settings.overlay; o != nil {
+	siblings := slices.AppendSeq(v.cache.startingWith(groupOf(name), stem+"_"), maps.Keys(v.edits))
+	o := v.settings.overlay
+	if o != nil {
 		for file := range o.Texts {
 			siblings = append(siblings, Name(file))
 		}
 	}
 	for _, sibling := range siblings {
-		if original, l := splitTranslation(sibling); original == name && l != "" && v.mayRead(sibling) {
-			found[sibling] = l
+		original, loc := splitTranslation(sibling)
+		if original == name && loc != "" && v.mayRead(sibling) {
+			found[sibling] = loc
 		}
 	}
 	return found

@@ -6,16 +6,16 @@ import (
 	"sync"
 )
 
-// maxWarnings bounds those that sends can add, each in a locale of its own.
+// maxWarnings bounds a version's warnings, since sends can add new ones, each in a locale of its own.
 const maxWarnings = 100
 
 // warnings are the likely mistakes that a version has met, each once.
 type warnings struct {
-	shared *warnings // if set, it takes them instead
+	shared *warnings // if set, warnings are added there instead
 
 	mu     sync.Mutex // guards the rest
 	texts  []string
-	logger *slog.Logger // nil until the version has loaded, since whoever loads it asks
+	logger *slog.Logger // nil while the version loads, since the loader asks for those warnings itself
 }
 
 func (w *warnings) add(text string) {

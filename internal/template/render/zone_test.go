@@ -63,7 +63,8 @@ func TestWhatIsCachedForZonesIsBounded(t *testing.T) {
 	for i := range 2 * maxCached {
 		wantBody(t, inZone(t, r, fmt.Sprintf("Etc/GMT+%d", i%12)), nil, fmt.Sprintf("en-%03d", i), "Hello")
 	}
-	if n := len(r.current.Load().zoned.entries); n != maxCached {
+	n := len(r.current.Load().zoned.entries)
+	if n != maxCached {
 		t.Errorf("%d translations are cached", n)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// chineseRegions are those that use each script. Chinese files are mostly named by region alone.
+// chineseRegions lists the regions that use each Chinese script. Chinese files are mostly named by region alone.
 var chineseRegions = map[string][]string{"Hans": {"CN", "SG"}, "Hant": {"TW", "HK", "MO"}}
 
 // Suffixes returns what may be added to a file's name, best first and ending in
@@ -15,17 +15,22 @@ func Suffixes(locale string) (suffixes []string) {
 	// add takes a name and each shorter one, but not the language alone.
 	add := func(parts ...string) {
 		for ; len(parts) > 1; parts = parts[:len(parts)-1] {
-			if suffix := "_" + strings.Join(parts, "_"); !slices.Contains(suffixes, suffix) {
+			suffix := "_" + strings.Join(parts, "_")
+			if !slices.Contains(suffixes, suffix) {
 				suffixes = append(suffixes, suffix)
 			}
 		}
 	}
 	parts := strings.Split(locale, "_")
-	language, script, place := parts[0], "", parts[1:]
+	language := parts[0]
+	script := ""
+	place := parts[1:]
 	add(parts...)
 	if len(place) > 0 && len(place[0]) == len("Hant") {
-		script, place = place[0], place[1:]
+		script = place[0]
+		place = place[1:]
 	}
+	// A region's files suit the reader only if that region uses the reader's script: zh_CN does not suit zh_Hant_CN.
 	inScript := true
 	for usual, regions := range chineseRegions {
 		if language == "zh" && len(place) > 0 && slices.Contains(regions, place[0]) {

@@ -16,7 +16,8 @@ func TestSuffixes(t *testing.T) {
 		"zh_Hant":      "_zh_Hant _zh_TW _zh_HK _zh_MO _zh",
 		"zh_Hans_HK":   "_zh_Hans_HK _zh_Hans _zh_CN _zh_SG _zh",
 	} {
-		if got := strings.Join(Suffixes(locale), " "); got != want+" " {
+		got := strings.Join(Suffixes(locale), " ")
+		if got != want+" " {
 			t.Errorf("%s: got %s, want %s", locale, got, want)
 		}
 	}

@@ -22,12 +22,12 @@ func (o *Object) Set(name string, value any) {
 // Nullable reports whether v is an sql.NullString or its like, and returns its value or nil.
 func Nullable(v reflect.Value) (value any, ok bool) {
 	v = reflect.Indirect(v)
-	if v.Kind() != reflect.Struct ||
-		v.Type().PkgPath() != "database/sql" ||
-		v.NumField() != 2 ||
-		v.Type().Field(1).Name != "Valid" {
+	isNullType := v.Kind() == reflect.Struct && v.Type().PkgPath() == "database/sql" &&
+		v.NumField() == 2 && v.Type().Field(1).Name == "Valid"
+	if !isNullType {
 		return nil, false
-	} else if !v.Field(1).Bool() {
+	}
+	if !v.Field(1).Bool() {
 		return nil, true
 	}
 	return v.Field(0).Interface(), true

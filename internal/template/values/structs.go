@@ -11,7 +11,7 @@ import (
 	"sync"
 )
 
-// Fields are those of one struct type.
+// Fields are the fields of one struct type that templates can read.
 type Fields struct {
 	// Names are in the order of declaration.
 	Names []string
@@ -21,13 +21,13 @@ type Fields struct {
 var fieldsByType sync.Map
 
 // FieldsOf returns the fields of a struct type.
-func FieldsOf(t reflect.Type) *Fields {
-	if known, ok := fieldsByType.Load(t); ok {
+func FieldsOf(structType reflect.Type) *Fields {
+	if known, ok := fieldsByType.Load(structType); ok {
 		return known.(*Fields)
 	}
 	f := &Fields{paths: map[string][]int{}}
-	f.collect(t, nil, nil)
-	fieldsByType.Store(t, f)
+	f.collect(structType, nil, nil)
+	fieldsByType.Store(structType, f)
 	return f
 }
 
@@ -35,18 +35,21 @@ func FieldsOf(t reflect.Type) *Fields {
 // is no such field, or if it lies behind a nil embedded pointer.
 func (f *Fields) Get(v reflect.Value, name string) any {
 	if path, ok := f.paths[name]; ok {
-		if field, err := reflect.Indirect(v).FieldByIndexErr(path); err == nil {
+		field, err := reflect.Indirect(v).FieldByIndexErr(path)
+		if err == nil {
 			return field.Interface()
 		}
 	}
 	return nil
 }
 
-func (f *Fields) collect(t reflect.Type, prefix []int, enclosing []reflect.Type) {
-	if slices.Contains(enclosing, t) {
+// collect adds the fields of a struct type, with those of the structs that it embeds. prefix is the index path
+// to the struct, and enclosing holds the types on that path, to stop at a cycle.
+func (f *Fields) collect(structType reflect.Type, prefix []int, enclosing []reflect.Type) {
+	if slices.Contains(enclosing, structType) {
 		return
 	}
-	for field := range t.Fields() {
+	for field := range structType.Fields() {
 		path := slices.Concat(prefix, field.Index)
 		tag := field.Tag.Get("json")
 		name, _, _ := strings.Cut(tag, ",")
@@ -57,7 +60,7 @@ func (f *Fields) collect(t reflect.Type, prefix []int, enclosing []reflect.Type)
 		switch {
 		case tag == "-":
 		case field.Anonymous && name == "" && inner.Kind() == reflect.Struct:
-			f.collect(inner, path, append(enclosing, t))
+			f.collect(inner, path, append(enclosing, structType))
 		case field.IsExported():
 			f.add(cmp.Or(name, field.Name), path)
 		}

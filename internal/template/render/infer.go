@@ -12,59 +12,63 @@ import (
 	"github.com/mailpool/mailpool/internal/lazyregexp"
 )
 
-// A sketch is what templates take a param to be: a map, a list, or a value of some kind.
-// A nil sketch stands for what is no param, and forgets all that it is told.
-type sketch struct {
-	members map[string]*sketch
-	item    *sketch
-	example specimen
+// inferredParam is what the templates' use of a param says about it: that it is a map, a list, or a value of
+// some kind. nil stands for something that is not a param, and its methods do nothing.
+type inferredParam struct {
+	members map[string]*inferredParam
+	item    *inferredParam
+	example exampleJSON
 }
 
-// A specimen is a value of one kind, in JSON.
-type specimen string
+// exampleJSON is an example of one kind of value, in JSON.
+type exampleJSON string
 
 const (
-	aNumber   specimen = `3`
-	aDate     specimen = `"2027-01-15T09:30:00Z"`
-	aBoolean  specimen = `true`
-	aCurrency specimen = `"EUR"`
+	aNumber   exampleJSON = `3`
+	aDate     exampleJSON = `"2027-01-15T09:30:00Z"`
+	aBoolean  exampleJSON = `true`
+	aCurrency exampleJSON = `"EUR"`
 )
 
-func (s *sketch) member(name string) *sketch {
-	if s == nil {
+// member notes that the param is a map with this member, and returns the member.
+func (p *inferredParam) member(name string) *inferredParam {
+	if p == nil {
 		return nil
-	} else if s.members == nil {
-		s.members = map[string]*sketch{}
 	}
-	s.members[name] = cmp.Or(s.members[name], &sketch{})
-	return s.members[name]
+	if p.members == nil {
+		p.members = map[string]*inferredParam{}
+	}
+	p.members[name] = cmp.Or(p.members[name], &inferredParam{})
+	return p.members[name]
 }
 
-func (s *sketch) at(names []string) *sketch {
+func (p *inferredParam) at(names []string) *inferredParam {
 	for _, name := range names {
-		s = s.member(name)
+		p = p.member(name)
 	}
-	return s
+	return p
 }
 
-func (s *sketch) each() *sketch {
-	if s == nil {
+// each notes that the param is a list, and returns its item.
+func (p *inferredParam) each() *inferredParam {
+	if p == nil {
 		return nil
 	}
-	s.item = cmp.Or(s.item, &sketch{})
-	return s.item
+	p.item = cmp.Or(p.item, &inferredParam{})
+	return p.item
 }
 
-func (s *sketch) is(kind specimen) {
-	if s != nil {
-		s.example = cmp.Or(s.example, kind)
+// setKind notes the param's kind, unless that is known already.
+func (p *inferredParam) setKind(kind exampleJSON) {
+	if p != nil {
+		p.example = cmp.Or(p.example, kind)
 	}
 }
 
-// byName guesses at a value whose use says nothing.
-var byName = []struct {
+// examplesByName guesses a param's kind from its name, for one whose use says nothing.
+var examplesByName = []struct {
 	name    func() *regexp.Regexp
-	example specimen
+	example exampleJSON
 }{
 	{lazyregexp.New(`(_at|[a-z]At|(^|_)(date|time)|[a-z](Date|Time))$`), aDate},
 	{lazyregexp.New(`((^|_)(count|total|price|amount|quantity|qty)|[a-z](Count|Total|Price|Amount))$`), aNumber},
@@ -75,41 +79,45 @@ var byName = []struct {
 }
 
 // value makes up a param. Text is its own name, so that it can be found in the mail.
-func (s *sketch) value(name string) any {
-	if s.item != nil {
-		return []any{s.item.value(name)}
-	} else if s.members != nil {
+func (p *inferredParam) value(name string) any {
+	if p.item != nil {
+		return []any{p.item.value(name)}
+	}
+	if p.members != nil {
 		members := map[string]any{}
-		for name, member := range s.members {
+		for name, member := range p.members {
 			members[name] = member.value(name)
 		}
 		return members
 	}
-	for _, guess := range byName {
+	for _, guess := range examplesByName {
 		if guess.name().MatchString(name) {
-			s.is(guess.example)
+			p.setKind(guess.example)
 		}
 	}
-	if s.example == "" {
+	if p.example == "" {
 		return name
 	}
-	return json.RawMessage(s.example)
+	return json.RawMessage(p.example)
 }
 
 // MakeUp returns params that fit the templates of the model m, as far as their text shows.
-func (r *Renderer) MakeUp(m config.Model) json.RawMessage {
+func (r *Renderer) MakeUp(model config.Model) json.RawMessage {
 	current := r.current.Load()
-	s, root := *current.settings, &sketch{members: map[string]*sketch{}}
-	s.logger, s.sketch = nil, root
-	_, _ = newVersion(&s, current.subject, r.library, nil) // Go's templates sketch as they compile
+	changed := *current.settings
+	root := &inferredParam{members: map[string]*inferredParam{}}
+	changed.logger = nil
+	changed.inferred = root
+	_, _ = newVersion(&changed, current.subject, r.cache, nil) // compiling a Go template records its params in root
 	for _, name := range current.variables {
 		root.member(name)
 	}
 	if current.freeMarker {
-		current.sketchFreeMarker(root)
+		current.inferFreeMarker(root)
 	}
-	for _, path := range m.DateParams {
-		if names := strings.Split(path, "."); root.members[names[0]] != nil {
+	for _, path := range model.DateParams {
+		names := strings.Split(path, ".")
+		if root.members[names[0]] != nil {
 			at := root
 			for _, name := range names {
 				if name == "*" {
@@ -121,8 +129,9 @@ func (r *Renderer) MakeUp(m config.Model) json.RawMessage {
 			at.example = aDate
 		}
 	}
-	maps.DeleteFunc(root.members, func(name string, _ *sketch) bool {
-		return s.shape != nil && slices.Contains(s.shape.defaults, name) && s.shape.members[name].fallback != nil
+	maps.DeleteFunc(root.members, func(name string, _ *inferredParam) bool {
+		rules := changed.rules
+		return rules != nil && slices.Contains(rules.defaults, name) && rules.members[name].fallback != nil
 	})
 	root.item = nil
 	params, _ := json.Marshal(root.value("")) // maps, lists and valid JSON cannot fail
@@ -145,7 +154,7 @@ var (
 	// ftlUses match the text round a path, which stands as § in it.
 	ftlUses = []struct {
 		around  func() *regexp.Regexp
-		example specimen
+		example exampleJSON
 	}{
 		{lazyregexp.New(`§\?(then|string\(\s*"\w*"\s*,)|(#if|#elseif|&&|\|\|)[\s!(]*§[\s)]*($|&&|\|\|)`), aBoolean},
 		{lazyregexp.New(`\bmoney\(\s*§`), aNumber},
@@ -159,12 +168,13 @@ var (
 	}
 )
 
-// sketchFreeMarker reads the tags twice, since a macro may stand before the call that explains its parameters.
-func (e *version) sketchFreeMarker(root *sketch) {
-	text := e.subject
-	for _, name := range slices.Sorted(maps.Keys(e.loaded)) {
+// inferFreeMarker records in root how the FreeMarker templates use their params. It reads the tags twice, since
+// a macro may stand before the call that explains its parameters.
+func (v *version) inferFreeMarker(root *inferredParam) {
+	text := v.subject
+	for _, name := range slices.Sorted(maps.Keys(v.loaded)) {
 		if !IsMessages(name) {
-			text += e.loaded[name].text
+			text += v.loaded[name].text
 		}
 	}
 	names := maps.Clone(root.members)
@@ -172,14 +182,15 @@ func (e *version) sketchFreeMarker(root *sketch) {
 		for _, tag := range ftlTag().FindAllString(text, -1) {
 			// A tag may have more tags within its strings.
 			for _, expr := range append([]string{tag}, ftlTag().FindAllString(tag[1:], -1)...) {
-				sketchTag(ftlGetter().ReplaceAllStringFunc(ftlString().ReplaceAllStringFunc(expr, formatKind),
-					beanProperty), names)
+				expr = ftlString().ReplaceAllStringFunc(expr, formatKind)
+				expr = ftlGetter().ReplaceAllStringFunc(expr, beanProperty)
+				inferFromTag(expr, names)
 			}
 		}
 	}
 }
 
-// formatKind reduces a string to whether it could format a number or a date.
+// formatKind replaces a string literal with "n" if it could be the format of a number, and otherwise with "d".
 func formatKind(literal string) string {
 	if strings.ContainsAny(literal, "0#") ||
 		strings.Contains(literal, "currency") ||
@@ -189,41 +200,46 @@ func formatKind(literal string) string {
 	return `"d"`
 }
 
+// beanProperty turns .getFoo() or .isFoo() into .foo.
 func beanProperty(getter string) string {
 	name := strings.TrimPrefix(strings.TrimPrefix(strings.TrimSuffix(getter, "()"), ".get"), ".is")
 	return "." + strings.ToLower(name[:1]) + name[1:]
 }
 
-// sketchTag notes the uses in one tag, and adds to names those that it defines.
-func sketchTag(tag string, names map[string]*sketch) {
+// inferFromTag notes the uses in one tag, and adds to names those that it defines.
+func inferFromTag(tag string, names map[string]*inferredParam) {
 	for _, at := range ftlPath().FindAllStringIndex(tag, -1) {
-		before, path, after := tag[:at[0]], tag[at[0]:at[1]], tag[at[1]:]
+		before := tag[:at[0]]
+		path := tag[at[0]:at[1]]
+		after := tag[at[1]:]
 		steps := ftlStep().FindAllString(path, -1)
-		s := names[steps[0]]
-		if s == nil || strings.ContainsAny(path[:1], ".?#@") {
+		param := names[steps[0]]
+		if param == nil || strings.ContainsAny(path[:1], ".?#@") {
 			continue
 		}
 		for _, step := range steps[1:] {
 			if strings.ContainsAny(step[:1], "[?") {
-				s = s.each()
+				param = param.each()
 			} else {
-				s = s.member(step)
+				param = param.member(step)
 			}
 		}
-		loop, alias := ftlLoop().FindStringSubmatch(after), ftlAlias().FindStringSubmatch(before)
-		switch listed := strings.HasSuffix(strings.TrimRight(before, " ("), "#list"); {
+		loop := ftlLoop().FindStringSubmatch(after)
+		alias := ftlAlias().FindStringSubmatch(before)
+		listed := strings.HasSuffix(strings.TrimRight(before, " ("), "#list")
+		switch {
 		case listed && loop != nil && (loop[2] != "" || strings.HasPrefix(after, "?keys")):
-			names[loop[2]] = s.member("key")
+			names[loop[2]] = param.member("key")
 		case listed && loop != nil:
-			names[loop[1]] = s.each()
+			names[loop[1]] = param.each()
 		case listed, ftlList().MatchString(after):
-			s.each()
+			param.each()
 		case alias != nil && (after == "" || strings.ContainsAny(after[:1], " /\n")):
-			names[alias[1]] = s
+			names[alias[1]] = param
 		}
 		for _, use := range ftlUses {
 			if use.around().MatchString(before[max(0, len(before)-20):] + "§" + after[:min(len(after), 30)]) {
-				s.is(use.example)
+				param.setKind(use.example)
 			}
 		}
 	}
