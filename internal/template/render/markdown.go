@@ -248,6 +248,12 @@ func (r *Renderer) Content(source string, params any, locale string) (Output, er
 		if err != nil {
 			return Output{}, err
 		}
+		if r.zone != nil {
+			framing, err = framing.InZone(r.zone.String())
+			if err != nil {
+				return Output{}, err
+			}
+		}
 		return framing.Content(source, params, locale)
 	}
 	t, run, err := r.start(params, locale)

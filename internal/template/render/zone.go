@@ -31,7 +31,7 @@ func (r *Renderer) InZone(name string) (*Renderer, error) {
 	if err != nil {
 		return nil, err
 	}
-	zoned := &Renderer{cache: r.cache, base: r, zone: zone}
+	zoned := &Renderer{cache: r.cache, base: r, framing: r.framing, zone: zone}
 	zoned.current.Store(current)
 	return zoned, nil
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/mailpool/mailpool/internal/config"
 )
 
 func inZone(t *testing.T, r *Renderer, name string) *Renderer {
@@ -66,5 +68,25 @@ func TestWhatIsCachedForZonesIsBounded(t *testing.T) {
 	n := len(r.current.Load().zoned.entries)
 	if n != maxCached {
 		t.Errorf("%d translations are cached", n)
+	}
+}
+
+func TestContentInAZoneKeepsThePublishedBrand(t *testing.T) {
+	s := newSite(t, files{"a.html": "a"})
+	framed := s.open("template: a.html, time_zone: UTC").Framed(Overlay{
+		Brand:   &config.Brand{Name: "Published Shop", Footer: "footer.md"},
+		Texts:   map[string]string{"footer.md": "Shown in ${.time_zone}"},
+		MayRead: func(string) bool { return true },
+	})
+	for zone, footer := range map[string]string{"": "Shown in UTC", "Asia/Tokyo": "Shown in Asia/Tokyo"} {
+		out, err := inZone(t, framed, zone).Content("Hello", nil, "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, want := range []string{"Published Shop", footer} {
+			if !strings.Contains(out.Body, want) {
+				t.Errorf("in the zone %q, the mail lacks %q", zone, want)
+			}
+		}
 	}
 }
