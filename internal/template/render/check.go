@@ -18,29 +18,29 @@ import (
 // need some.
 func (r *Renderer) Check(sample json.RawMessage) (found []string, rendered bool) {
 	current := r.current.Load()
-	s := *current.settings
-	s.logger = nil
-	s.strict = true
-	strict, err := newVersion(&s, current.subject, r.cache, nil)
+	conf := *current.settings
+	conf.logger = nil
+	conf.strict = true
+	checked, err := newVersion(&conf, current.subject, r.cache, nil)
 	if err != nil {
 		return []string{err.Error()}, false
 	}
-	check := checker{version: strict, hasSample: sample != nil, rendered: true, known: strict.warnings.list()}
+	check := checker{version: checked, hasSample: sample != nil, rendered: true, known: checked.warnings.list()}
 	if sample == nil {
 		sample = json.RawMessage("{}")
 	}
-	check.params, err = strict.applyRules(sample, strict.zone)
+	check.params, err = checked.applyRules(sample, checked.zone)
 	if err != nil {
 		return []string{err.Error()}, false
 	}
 	check.collectValues("", check.params)
-	for _, loc := range slices.Concat([]locale{strict.locale}, strict.locales) {
-		if strict.hasFilesFor(loc) {
+	for _, loc := range slices.Concat([]locale{checked.locale}, checked.locales) {
+		if checked.hasFilesFor(loc) {
 			check.render(loc)
 		}
 	}
-	for _, warning := range strict.warnings.list() {
-		check.report(strict.locale, warning+check.millisAdvice(warning))
+	for _, warning := range checked.warnings.list() {
+		check.report(checked.locale, warning+check.millisAdvice(warning))
 	}
 	return check.found, check.rendered
 }

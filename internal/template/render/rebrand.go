@@ -51,12 +51,12 @@ func (r *Renderer) SetBrand(c config.Brand) (err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	old := r.current.Load()
-	s := *old.settings
-	s.brand, err = brandFromRooted(r.RootedBrand(c))
+	changed := *old.settings
+	changed.brand, err = brandFromRooted(r.RootedBrand(c))
 	if err != nil {
 		return err
 	}
-	next, err := newVersion(&s, old.subject, r.cache, nil)
+	next, err := newVersion(&changed, old.subject, r.cache, nil)
 	if err != nil {
 		return err
 	}
