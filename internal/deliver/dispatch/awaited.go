@@ -9,28 +9,27 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// awaited are the messages on a shared store whose outcomes this process waits
-// for, whichever process delivers them. A command delivers these and no others,
-// so for a command this is the queue that its workers claim from. Nothing in the
-// store says whose they are: should two processes start one, the first to write wins.
+// awaited tracks the messages on a shared store whose outcomes this process waits for, whichever process delivers them.
+// A command delivers these and no others, so for a command this is also the queue that its workers claim from. The
+// store does not record who awaits a message. If two processes start the same one, the first to write wins.
 type awaited struct {
 	isForeign func(*store.Entry) bool
 
 	mu       sync.Mutex // guards the rest
 	messages map[string]*awaitedMessage
-	// queued has, by model, those that are queued and with no worker, the first due first.
+	// queued lists, by model, the messages that are queued and that no worker has claimed, in the order they fall due.
 	queued map[string][]*store.Entry
 }
 
 type awaitedMessage struct {
-	// entry is the message as it was last seen, or nil if it has yet to be read.
-	// It is not changed, and a worker gets a copy.
+	// entry is the message as it was last seen, or nil if it has yet to be read. It is never
+	// modified: a worker gets a copy.
 	entry *store.Entry
-	// claimed is set while a worker here has it.
+	// claimed is true while a worker of this process has the message.
 	claimed bool
 }
 
-// Await has [Options.OnResult] told of the outcomes of entries that have just been added.
+// Await starts to follow entries that have just been added, so that [Options.OnResult] is told of their outcomes.
 func (d *Dispatcher) Await(entries ...*store.Entry) {
 	if d.shared == nil {
 		return
@@ -59,32 +58,33 @@ func (d *Dispatcher) AwaitStored(ids ...string) {
 	}
 }
 
-// setLocked notes how a message that is with no worker now stands.
-func (a *awaited) setLocked(id string, e *store.Entry) {
+// setLocked records the latest state of an unclaimed message. A nil entry means that it must be read again.
+func (a *awaited) setLocked(id string, entry *store.Entry) {
 	a.forgetLocked(id)
-	if e != nil {
-		e = e.Copy()
-		if e.Mail != nil && e.Mail.Size() > store.SmallMail {
-			e.Mail = nil
+	if entry != nil {
+		entry = entry.Copy()
+		if entry.Mail != nil && entry.Mail.Size() > store.SmallMail {
+			entry.Mail = nil
 		}
 	}
-	a.messages[id] = &awaitedMessage{entry: e}
-	if e != nil && e.State == queue.Queued && !a.isForeign(e) {
-		at, _ := slices.BinarySearchFunc(a.queued[e.Model], e, store.CompareDue)
-		a.queued[e.Model] = slices.Insert(a.queued[e.Model], at, e)
+	a.messages[id] = &awaitedMessage{entry: entry}
+	if entry != nil && entry.State == queue.Queued && !a.isForeign(entry) {
+		at, _ := slices.BinarySearchFunc(a.queued[entry.Model], entry, store.CompareDue)
+		a.queued[entry.Model] = slices.Insert(a.queued[entry.Model], at, entry)
 	}
 }
 
 func (a *awaited) forgetLocked(id string) (wasAwaited bool) {
-	m := a.messages[id]
-	if m == nil {
+	message := a.messages[id]
+	if message == nil {
 		return false
 	}
 	delete(a.messages, id)
-	if m.entry != nil && !m.claimed {
-		queued := a.queued[m.entry.Model]
-		if at := slices.Index(queued, m.entry); at >= 0 {
-			a.queued[m.entry.Model] = slices.Delete(queued, at, at+1)
+	if message.entry != nil && !message.claimed {
+		queued := a.queued[message.entry.Model]
+		at := slices.Index(queued, message.entry)
+		if at >= 0 {
+			a.queued[message.entry.Model] = slices.Delete(queued, at, at+1)
 		}
 	}
 	return true
@@ -98,26 +98,26 @@ func (a *awaited) claim(model string) *store.Entry {
 	if len(queued) == 0 || queued[0].DueAt.After(time.Now()) {
 		return nil
 	}
-	e := queued[0]
+	entry := queued[0]
 	queued[0] = nil
 	a.queued[model] = queued[1:]
-	a.messages[e.ID].claimed = true
-	return e.Copy()
+	a.messages[entry.ID].claimed = true
+	return entry.Copy()
 }
 
-// noteWrites follows this process's own writes.
+// noteWrites brings the awaited messages up to date after a write by this process.
 func (a *awaited) noteWrites(entries, stale []*store.Entry) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, e := range entries {
+	for _, entry := range entries {
 		switch {
-		case a.messages[e.ID] == nil:
-		case slices.Contains(stale, e):
-			a.setLocked(e.ID, nil)
-		case e.State.Final():
-			a.forgetLocked(e.ID)
-		case e.State == queue.Queued:
-			a.setLocked(e.ID, e)
+		case a.messages[entry.ID] == nil:
+		case slices.Contains(stale, entry):
+			a.setLocked(entry.ID, nil)
+		case entry.State.Final():
+			a.forgetLocked(entry.ID)
+		case entry.State == queue.Queued:
+			a.setLocked(entry.ID, entry)
 		}
 	}
 }
@@ -130,24 +130,25 @@ func (a *awaited) forget(entries []*store.Entry) {
 	}
 }
 
-// unclaimed returns the revision at which each message that no worker here has was last seen, or -1.
+// unclaimed returns, for each message that no worker here has claimed, the revision at which it was last seen. That is
+// -1 for a message that has yet to be read.
 func (a *awaited) unclaimed() map[string]int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	revisions := map[string]int{}
-	for id, m := range a.messages {
+	for id, message := range a.messages {
 		switch {
-		case m.entry == nil:
+		case message.entry == nil:
 			revisions[id] = -1
-		case !m.claimed:
-			revisions[id] = m.entry.Revision
+		case !message.claimed:
+			revisions[id] = message.entry.Revision
 		}
 	}
 	return revisions
 }
 
-// refresh takes up what others have done to some messages, given those of them
-// that are still stored. It returns the ones that have ended.
+// refresh applies what other processes have done to the messages with the given ids. stored holds those of them that
+// are still in the store. It returns the ones that have ended.
 func (a *awaited) refresh(ids []string, stored []*store.Entry) (ended []*store.Entry) {
 	byID := map[string]*store.Entry{}
 	for _, e := range stored {
@@ -156,16 +157,16 @@ func (a *awaited) refresh(ids []string, stored []*store.Entry) (ended []*store.E
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, id := range ids {
-		m, e := a.messages[id], byID[id]
+		message, entry := a.messages[id], byID[id]
 		switch {
-		case m == nil || m.claimed: // a worker here has got to it meanwhile
-		case e == nil:
+		case message == nil || message.claimed: // a worker here has got to it meanwhile
+		case entry == nil:
 			a.forgetLocked(id)
-		case e.State.Final():
+		case entry.State.Final():
 			a.forgetLocked(id)
-			ended = append(ended, e)
-		case m.entry == nil || m.entry.Revision < e.Revision:
-			a.setLocked(id, e)
+			ended = append(ended, entry)
+		case message.entry == nil || message.entry.Revision < entry.Revision:
+			a.setLocked(id, entry)
 		}
 	}
 	return ended
@@ -183,15 +184,16 @@ func (a *awaited) matching(condition func(*store.Entry) bool) (found []*store.En
 	return found
 }
 
-// isForeign is true, in a command, of mail that a config with other servers or
-// another sandbox has queued. A command can come to await such mail by its key
-// or its batch's journal, but must leave it alone: this may be a test config.
+// isForeign reports whether this process is a command, and the entry was queued by a config with other servers or
+// another sandbox. A command can come to await such mail through an idempotency key or a batch's journal. It must not
+// deliver it, because the command's own config may be one for testing.
 func (d *Dispatcher) isForeign(e *store.Entry) bool {
 	p := d.pool(e.Model)
 	return d.opts.Role == Command && e.Origin != 0 && (p == nil || p.model.Load().Origin != e.Origin)
 }
 
-// AwaitsForeignMail reports whether a command waits for mail that only a service may deliver, and none has its model.
+// AwaitsForeignMail reports whether a command waits for mail that only a service may deliver, while no running
+// service has that mail's model.
 func (d *Dispatcher) AwaitsForeignMail() bool {
 	stuck := d.awaited.matching(func(e *store.Entry) bool { return d.isForeign(e) && !d.leavesToOthers(e.Model) })
 	return len(stuck) > 0

@@ -10,24 +10,25 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// Cancel ends a message that is queued. To cancel one twice is no error.
+// Cancel ends a message that is queued. Cancelling it a second time is not an error.
 func (d *Dispatcher) Cancel(ctx context.Context, id string) error {
 	for {
-		e, err := d.Entry(ctx, id)
-		if err != nil || e.State == queue.Cancelled || e.Reason == queue.ReasonCancelled ||
-			e.Reason == queue.ReasonReplaced {
+		entry, err := d.Entry(ctx, id)
+		if err != nil || entry.State == queue.Cancelled || entry.Reason == queue.ReasonCancelled ||
+			entry.Reason == queue.ReasonReplaced {
 			return err
 		}
-		if e.State != queue.Queued {
-			return fmt.Errorf("%w: the message is %s", ErrTooLate, e.State)
+		if entry.State != queue.Queued {
+			return fmt.Errorf("%w: the message is %s", ErrTooLate, entry.State)
 		}
-		if stale, err := d.CancelEach(ctx, e); err != nil || len(stale) == 0 {
+		stale, err := d.CancelEach(ctx, entry)
+		if err != nil || len(stale) == 0 {
 			return err
 		}
 	}
 }
 
-// CancelEach ends queued entries in one write, but for those that have changed since they were read.
+// CancelEach cancels queued entries in one write. It skips and returns those that have changed since they were read.
 func (d *Dispatcher) CancelEach(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
 	if len(entries) == 0 {
 		return nil, nil
@@ -62,23 +63,24 @@ func (d *Dispatcher) reopenOriginals(ctx context.Context, cancelled []*store.Ent
 	}
 }
 
-// cancel ends an entry as cancelled. If an attempt at it may have arrived, that
-// would be untrue, so it ends as unknown for the same reason.
-func cancel(e *store.Entry, now time.Time) {
+// cancel ends an entry as cancelled. If an earlier attempt may have arrived, "cancelled" would be untrue, so the entry
+// ends in the state unknown, with the same reason.
+func cancel(entry *store.Entry, now time.Time) {
 	inDoubt := false
-	for i := range e.Recipients {
-		if r := &e.Recipients[i]; !r.State.Final() && e.MaybeDuplicate && r.Attempts > 0 {
+	for i := range entry.Recipients {
+		r := &entry.Recipients[i]
+		if !r.State.Final() && entry.MaybeDuplicate && r.Attempts > 0 {
 			r.State = queue.Unknown
 			inDoubt = true
 		}
 	}
-	if e.ReplacedBy == "" {
-		end(e, queue.Cancelled, queue.ReasonCancelled, "cancelled", now)
+	if entry.ReplacedBy == "" {
+		end(entry, queue.Cancelled, queue.ReasonCancelled, "cancelled", now)
 	} else {
-		end(e, queue.Cancelled, queue.ReasonReplaced, "replaced by "+e.ReplacedBy, now)
+		end(entry, queue.Cancelled, queue.ReasonReplaced, "replaced by "+entry.ReplacedBy, now)
 	}
 	if inDoubt {
-		e.State = queue.Unknown
+		entry.State = queue.Unknown
 	}
 }
 

@@ -8,15 +8,15 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// grace is how long workers get, once their connections are cut, to store
-// what became of their mail. Only a stuck callback or store takes longer.
-const grace = time.Second
+// shutdownGrace is how long workers get to store their outcomes once their connections have been cut. Only a stuck
+// callback or store takes longer.
+const shutdownGrace = time.Second
 
 // Close stops in stages, and returns how many messages it gave up on. Nothing
 // may be added from now on.
 //
-// Memory's mail would be lost, so it is sent until ctx ends, and what is left
-// is failed. A durable store keeps its queue: only what is in flight is finished.
+// Mail in the memory store would be lost, so it is sent until ctx ends, and what is left is failed. A durable store
+// keeps its queue, so only the mail in flight is finished.
 func (d *Dispatcher) Close(ctx context.Context) (unsent int, err error) {
 	if !d.Durable() {
 		_ = d.Drain(ctx, func(string, int) bool { return false }) // what is left is counted below
@@ -43,12 +43,13 @@ func (d *Dispatcher) Halt(ctx context.Context) {
 	d.stop()
 	if !d.awaitWorkers(ctx) {
 		d.relay.Cut()
-		lastCall, cancel := context.WithTimeout(d.alive, grace)
+		graceCtx, cancel := context.WithTimeout(d.alive, shutdownGrace)
 		defer cancel()
-		d.awaitWorkers(lastCall)
+		d.awaitWorkers(graceCtx)
 	}
 }
 
+// awaitWorkers reports whether all background tasks ended before ctx did.
 func (d *Dispatcher) awaitWorkers(ctx context.Context) bool {
 	done := make(chan struct{})
 	go func() {
@@ -63,6 +64,7 @@ func (d *Dispatcher) awaitWorkers(ctx context.Context) bool {
 	}
 }
 
+// failLeftovers fails all the unfinished mail in a memory store that is about to close.
 func (d *Dispatcher) failLeftovers() {
 	for _, state := range []queue.State{queue.Sending, queue.Queued} {
 		page := store.Filter{States: store.Only(state)}
@@ -77,7 +79,8 @@ func (d *Dispatcher) failLeftovers() {
 			now := time.Now()
 			for _, e := range left {
 				e.MaybeDuplicate = e.MaybeDuplicate || state == queue.Sending
-				end(e, queue.Failed, queue.ReasonClosed, d.because("the mailer closed before it was sent", e), now)
+				why := d.withDelayCause("the mailer closed before it was sent", e)
+				end(e, queue.Failed, queue.ReasonClosed, why, now)
 			}
 			d.record(left...)
 			page.Before = left[len(left)-1].ID

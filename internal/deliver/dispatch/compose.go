@@ -15,49 +15,51 @@ import (
 // that takes more memory than there is would otherwise kill every one that starts.
 const maxCrashes = 3
 
-// compose gives a job its content. Otherwise it deals with the entry, and reports false.
-// On a durable store, a large mail is marked as composing meanwhile.
-func (r *run) compose(j *job) bool {
-	e, p := j.entry, r.pool
-	if !p.d.Durable() || e.Mail != nil && e.Mail.Size() <= store.SmallMail {
-		return r.assemble(j)
+// compose gives a job its content. If it cannot, it stores what becomes of the entry and reports false. On a durable
+// store, a large mail is marked as composing meanwhile, so that a crash can be counted against it.
+func (r *run) compose(job *job) bool {
+	entry, pool := job.entry, r.pool
+	if !pool.d.Durable() || entry.Mail != nil && entry.Mail.Size() <= store.SmallMail {
+		return r.assemble(job)
 	}
-	if e.Crashes > 0 { // one suspect at a time, so that a bystander does not crash with it again
-		p.d.composingSuspect <- struct{}{}
-		defer func() { <-p.d.composingSuspect }()
+	if entry.Crashes > 0 { // one such mail at a time, so that a harmless one is not blamed for another's crash again
+		pool.d.composingSuspect <- struct{}{}
+		defer func() { <-pool.d.composingSuspect }()
 	}
-	e.State = queue.Sending
-	e.Composing = true
-	if lost := p.record(e); len(lost) > 0 {
+	entry.State = queue.Sending
+	entry.Composing = true
+	lost := pool.record(entry)
+	if len(lost) > 0 {
 		return false
 	}
-	e.Composing = false
-	if !r.assemble(j) {
+	entry.Composing = false
+	if !r.assemble(job) {
 		return false
 	}
-	j.start(r.model.sandbox)
-	return len(p.record(e)) == 0
+	job.start(r.model.sandbox)
+	return len(pool.record(entry)) == 0
 }
 
-func (r *run) assemble(j *job) bool {
-	e, d := j.entry, r.pool.d
+// assemble loads the job's mail if need be, and turns it into signed MIME. It reports failure as compose does.
+func (r *run) assemble(job *job) bool {
+	entry, d := job.entry, r.pool.d
 	var err error
-	if e.Mail == nil {
-		e.Mail, err = d.store.Load(d.running, e.ID)
+	if entry.Mail == nil {
+		entry.Mail, err = d.store.Load(d.running, entry.ID)
 	}
 	if err != nil && !errors.Is(err, store.ErrDamaged) && !errors.Is(err, store.ErrNotFound) {
 		if d.running.Err() == nil {
-			d.log.Error("cannot read a queued message", "id", e.ID, "error", err)
+			d.log.Error("cannot read a queued message", "id", entry.ID, "error", err)
 		}
-		requeue(e)
-		e.DueAt = time.Now().Add(storeRetry)
-		r.pool.record(e)
+		requeue(entry)
+		entry.DueAt = time.Now().Add(storeRetry)
+		r.pool.record(entry)
 		return false
 	}
 	if err == nil {
-		signer, keyErr := r.model.Keys.SignerFor(e.Mail)
+		signer, keyErr := r.model.Keys.SignerFor(entry.Mail)
 		if keyErr != nil {
-			r.awaitKey(e, keyErr)
+			r.awaitKey(entry, keyErr)
 			return false
 		}
 		opts := compose.Options{
@@ -71,39 +73,40 @@ func (r *run) assemble(j *job) bool {
 			Added:        r.traits.Added,
 			IDField:      r.traits.IDField,
 		}
-		panicked := d.guard("composing", func() {
-			j.Content, err = compose.Content(j.buffer, r.model.sandbox.withoutLiveLink(e), opts)
+		panicked := d.catchPanic("composing", func() {
+			job.Content, err = compose.Content(job.buffer, r.model.sandbox.withoutLiveLink(entry), opts)
 		})
 		err = cmp.Or(panicked, err)
 	}
 	if err != nil {
-		end(e, queue.Failed, queue.ReasonDamaged, fmt.Sprintf("composing the message: %v", err), time.Now())
-		r.pool.record(e)
+		end(entry, queue.Failed, queue.ReasonDamaged, fmt.Sprintf("composing the message: %v", err), time.Now())
+		r.pool.record(entry)
 	}
 	return err == nil
 }
 
 // awaitKey puts off a mail that cannot be signed, until its key is back or it expires. That costs it no attempt.
-func (r *run) awaitKey(e *store.Entry, cause error) {
-	now, retry := time.Now(), r.model.Retry
-	requeue(e)
-	e.Error = cause.Error()
+func (r *run) awaitKey(entry *store.Entry, cause error) {
+	now := time.Now()
+	retry := r.model.Retry
+	requeue(entry)
+	entry.Error = cause.Error()
 	// The wait grows with the mail's age, as a back-off would with its attempts.
-	e.DueAt = now.Add(min(max(now.Sub(e.WaitingSince()), retry.Backoff), retry.MaxBackoff))
-	r.pool.d.log.Warn("mail deferred", "id", e.ID, "model", e.Model, "until", e.DueAt, "error", cause)
-	r.pool.record(e)
+	entry.DueAt = now.Add(min(max(now.Sub(entry.WaitingSince()), retry.Backoff), retry.MaxBackoff))
+	r.pool.d.log.Warn("mail deferred", "id", entry.ID, "model", entry.Model, "until", entry.DueAt, "error", cause)
+	r.pool.record(entry)
 }
 
-// stoppedComposing queues again an entry whose process stopped while composing it, or gives it up.
-// No server has seen it.
-func stoppedComposing(e *store.Entry, now time.Time) {
+// recoverComposing requeues an entry whose process stopped while composing it, or fails it after maxCrashes. No server
+// has seen the mail, so it is not in doubt.
+func recoverComposing(entry *store.Entry, now time.Time) {
 	const text = "the process stopped while putting the message together"
-	e.State = queue.Queued
-	e.Composing = false
-	e.Crashes++
-	note(e, queue.Attempt{At: now, Server: e.Server, Reply: text})
-	if e.Crashes >= maxCrashes {
-		why := fmt.Sprintf("%s, %d times: it may need more memory than there is", text, e.Crashes)
-		end(e, queue.Failed, queue.ReasonDamaged, why, now)
+	entry.State = queue.Queued
+	entry.Composing = false
+	entry.Crashes++
+	appendHistory(entry, queue.Attempt{At: now, Server: entry.Server, Reply: text})
+	if entry.Crashes >= maxCrashes {
+		why := fmt.Sprintf("%s, %d times: it may need more memory than there is", text, entry.Crashes)
+		end(entry, queue.Failed, queue.ReasonDamaged, why, now)
 	}
 }

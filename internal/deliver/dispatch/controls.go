@@ -20,9 +20,9 @@ const (
 )
 
 const (
-	// ControlsEvery is how often each process reads them.
+	// ControlsEvery is how often each process reads the pauses and wakes.
 	ControlsEvery = 500 * time.Millisecond
-	// controlsTrust is how long a process starts mail on one reading. After that it may have missed a pause.
+	// controlsTrust is how long after a reading a process may still start mail. Later it may have missed a pause.
 	controlsTrust = 2 * time.Second
 )
 
@@ -32,6 +32,7 @@ type Pause struct {
 	By string    `json:"by"` // a token's name, or ""
 }
 
+// controls is this process's copy of the stored pauses and wakes.
 type controls struct {
 	heartbeat store.Heartbeat
 	// reading keeps an earlier reading from undoing a later one. It is held over I/O.
@@ -41,7 +42,8 @@ type controls struct {
 	known map[string][]byte // nil until the first reading
 }
 
-// SetPause pauses a model or, with nil, resumes it. Once it returns, this process starts no more of its mail.
+// SetPause pauses a model or, given nil, resumes it. Once a pause has been set, this process starts no
+// more of the model's mail.
 func (d *Dispatcher) SetPause(ctx context.Context, model string, pause *Pause) error {
 	var text []byte
 	if pause != nil {
@@ -62,30 +64,30 @@ func (d *Dispatcher) putControl(ctx context.Context, name string, value []byte) 
 	return d.ReadControls(ctx)
 }
 
-// ReadControls takes up the pauses and wakes that any process has stored so far.
+// ReadControls applies the pauses and wakes that any process has stored so far.
 func (d *Dispatcher) ReadControls(ctx context.Context) error {
-	c := &d.controls
-	c.reading.Lock()
-	defer c.reading.Unlock()
+	controls := &d.controls
+	controls.reading.Lock()
+	defer controls.reading.Unlock()
 	asked := time.Now()
 	stored, err := d.store.DocumentsUnder(ctx, controlsPrefix)
 	if err != nil {
 		return err
 	}
 
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	controls.mu.Lock()
+	defer controls.mu.Unlock()
 	for name, value := range stored {
 		server, isWake := strings.CutPrefix(name, wakePrefix)
-		if isWake && c.known != nil && !bytes.Equal(value, c.known[name]) {
+		if isWake && controls.known != nil && !bytes.Equal(value, controls.known[name]) {
 			d.relay.Wake(server)
 		}
 	}
-	c.known = stored
+	controls.known = stored
 	for model, p := range d.allPools {
-		p.setPause(c.pauseLocked(model))
+		p.setPause(controls.pauseLocked(model))
 	}
-	c.heartbeat.Confirm(asked)
+	controls.heartbeat.Confirm(asked)
 	return nil
 }
 
@@ -95,7 +97,7 @@ func (c *controls) pauseLocked(model string) *Pause {
 		return nil
 	}
 	var pause Pause
-	_ = json.Unmarshal(text, &pause) // a damaged one holds all the same
+	_ = json.Unmarshal(text, &pause) // a damaged document still pauses the model
 	return &pause
 }
 
@@ -106,15 +108,15 @@ func (d *Dispatcher) Paused(model string) *Pause {
 	return d.controls.pauseLocked(model)
 }
 
-// addPool has a new pool start paused, if its model is.
+// addPool creates a model's pool, which starts out paused if the model is.
 func (d *Dispatcher) addPool(model *Model) *pool {
-	p := &pool{d: d, name: model.Name, route: d.relay.Route(model.Name), wake: make(chan struct{}, 1)}
-	p.model.Store(model)
+	pool := &pool{d: d, name: model.Name, route: d.relay.Route(model.Name), wake: make(chan struct{}, 1)}
+	pool.model.Store(model)
 	d.controls.mu.Lock()
 	defer d.controls.mu.Unlock()
-	p.setPause(d.controls.pauseLocked(model.Name))
-	d.pools.Store(model.Name, p)
-	return p
+	pool.setPause(d.controls.pauseLocked(model.Name))
+	d.pools.Store(model.Name, pool)
+	return pool
 }
 
 func (p *pool) setPause(pause *Pause) {
@@ -130,9 +132,9 @@ func (p *pool) setPause(pause *Pause) {
 	p.wakeOne()
 }
 
-// inTouch reports whether this process has lately heard from the store, both
+// heardFromStoreLately reports whether this process has lately heard from the store, both
 // that it is a member and which models are paused.
-func (d *Dispatcher) inTouch() bool {
+func (d *Dispatcher) heardFromStoreLately() bool {
 	if d.shared == nil {
 		return true
 	}
@@ -141,7 +143,8 @@ func (d *Dispatcher) inTouch() bool {
 	return member && informed
 }
 
-// followControls is for any process on a shared store. The sweeper, or a send, reports one that fails.
+// followControls polls a shared store for pauses and wakes until shutdown. It ignores errors, because the sweeper or a
+// send reports a failing store.
 func (d *Dispatcher) followControls() {
 	for sleep(d.running, ControlsEvery) {
 		_ = d.ReadControls(d.running)

@@ -12,52 +12,56 @@ import (
 // Why a message waits is worked out when it is asked for. To store it would
 // take a write for every message, at each outage.
 
-// promptly is how long mail may wait for a worker before that is worth a word.
-const promptly = time.Second
+// explainAfter is how long mail may wait for a worker before its status explains the wait.
+const explainAfter = time.Second
 
 // Explain returns an entry's status. If the message waits, its Reason and Error say why.
-func (d *Dispatcher) Explain(e *store.Entry) queue.Status {
-	if e.State == queue.Queued && e.ReplacedBy != "" { // it can no longer start, and is about to be stored as cancelled
-		e = e.Copy()
-		cancel(e, time.Now())
+func (d *Dispatcher) Explain(entry *store.Entry) queue.Status {
+	if entry.State == queue.Queued && entry.ReplacedBy != "" {
+		// It can no longer start, and is about to be stored as cancelled.
+		entry = entry.Copy()
+		cancel(entry, time.Now())
 	}
-	status := e.Status
-	status.Kept = status.Kept && e.IsKept(time.Now())
+	status := entry.Status
+	status.Kept = status.Kept && entry.IsKept(time.Now())
 	if status.State == queue.Queued && status.Reason == "" {
-		delay := d.delayOf(e, time.Now())
+		delay := d.delayOf(entry, time.Now())
 		status.Reason, status.Error = delay.Reason, delay.Text
 	}
 	return status
 }
 
-func (d *Dispatcher) delayOf(e *store.Entry, now time.Time) (delay relay.Delay) {
-	p, due := d.pool(e.Model), !e.DueAt.After(now)
+// delayOf works out why a queued entry has not been sent yet.
+func (d *Dispatcher) delayOf(entry *store.Entry, now time.Time) (delay relay.Delay) {
+	pool := d.pool(entry.Model)
+	due := !entry.DueAt.After(now)
 	switch {
-	case !due && e.Error == "":
-		return relay.Delay{Reason: queue.ReasonScheduled, Text: "scheduled for " + e.DueAt.UTC().Format(time.RFC3339)}
-	case p == nil:
+	case !due && entry.Error == "":
+		text := "scheduled for " + entry.DueAt.UTC().Format(time.RFC3339)
+		return relay.Delay{Reason: queue.ReasonScheduled, Text: text}
+	case pool == nil:
 		return relay.Delay{Reason: queue.ReasonUnknownModel, Text: "its model is not in the config"}
-	case p.paused.Load():
+	case pool.paused.Load():
 		return relay.Delay{Reason: queue.ReasonPaused, Text: "its model is paused"}
 	case due && d.StoreProblem() != "":
 		return relay.Delay{Reason: queue.ReasonStoreFailing, Text: "the store cannot be written: " + d.StoreProblem()}
-	case len(unfitServers(e, p.model.Load())) > 0:
-		delay = p.route.Delay(unfitServers(e, p.model.Load())...)
+	case len(unfitServers(entry, pool.model.Load())) > 0:
+		delay = pool.route.Delay(unfitServers(entry, pool.model.Load())...)
 	case !due:
-		delay = p.route.Outage()
-	case p.busy():
-		delay = p.route.Delay()
+		delay = pool.route.Outage()
+	case pool.busy():
+		delay = pool.route.Delay()
 	default: // another process may be the one that delivers
-		delay = cmp.Or(p.route.Delay(), p.delayNote.read(d, e.Model, now))
+		delay = cmp.Or(pool.route.Delay(), pool.delayNote.read(d, entry.Model, now))
 	}
 	switch {
 	case delay.Reason != "":
 		return delay
-	case e.Error != "":
-		return relay.Delay{Reason: queue.ReasonDeferred, Text: e.Error}
-	case now.Sub(e.DueAt) < promptly:
+	case entry.Error != "":
+		return relay.Delay{Reason: queue.ReasonDeferred, Text: entry.Error}
+	case now.Sub(entry.DueAt) < explainAfter:
 		return relay.Delay{Reason: queue.ReasonBacklog}
-	case p.busy():
+	case pool.busy():
 		return relay.Delay{
 			Reason: queue.ReasonBacklog,
 			Text:   "waiting for one of its model's workers, which are busy with earlier mail or still connecting",
@@ -69,7 +73,7 @@ func (d *Dispatcher) delayOf(e *store.Entry, now time.Time) (delay relay.Delay) 
 	}
 }
 
-// busy reports whether any worker has mail in hand.
+// busy reports whether any of the pool's workers is not idle.
 func (p *pool) busy() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -23,7 +23,8 @@ func TestWorkersShareTheQueue(t *testing.T) {
 		}
 		r.must(r.Flush(r.Context()))
 		offers := r.main.Offers()
-		if took := offers[len(offers)-1].At.Sub(start); len(offers) != 100 || r.main.Peak() != 4 || took > 30*transporttest.Latency {
+		took := offers[len(offers)-1].At.Sub(start)
+		if len(offers) != 100 || r.main.Peak() != 4 || took > 30*transporttest.Latency {
 			r.Errorf("%d offers on %d connections took %v", len(offers), r.main.Peak(), took)
 		}
 	})
@@ -37,7 +38,8 @@ func TestOnlyRecipientsStillOwedAreTriedAgain(t *testing.T) {
 		r.waits(id, queue.ReasonDeferred, "450 greylisted")
 		status := r.ends(id, queue.Partial, queue.ReasonRefused)
 		r.offered(r.main, "ada grey gone grey grey")
-		if took := status.FinishedAt.Sub(status.QueuedAt); took < 3*time.Minute || took > 4*time.Minute || !strings.Contains(status.Error, "gone: 550") {
+		took := status.FinishedAt.Sub(status.QueuedAt)
+		if took < 3*time.Minute || took > 4*time.Minute || !strings.Contains(status.Error, "gone: 550") {
 			r.Errorf("it took %v, want pauses of one and two minutes: %+v", took, status)
 		}
 	})
@@ -46,8 +48,9 @@ func TestOnlyRecipientsStillOwedAreTriedAgain(t *testing.T) {
 func TestMailThatKeepsMeetingAUsedUpConnectionIsNotPutOff(t *testing.T) {
 	withRig(t, func(r *rig) {
 		usedUp := transport.Verdict{Code: 421, Text: "too many messages in this connection", UsedUp: true}
-		r.main.Answer(script{"ada": slices.Repeat([]transport.Verdict{usedUp}, 2*freeSetbacks)}.answer)
-		if status := r.ends(r.add("news", "ada"), queue.Sent, ""); status.FinishedAt.Sub(status.QueuedAt) >= time.Minute {
+		r.main.Answer(script{"ada": slices.Repeat([]transport.Verdict{usedUp}, 2*immediateRetries)}.answer)
+		status := r.ends(r.add("news", "ada"), queue.Sent, "")
+		if status.FinishedAt.Sub(status.QueuedAt) >= time.Minute {
 			r.Errorf("it was put off: %+v", status)
 		}
 	})
@@ -67,7 +70,8 @@ func TestOutageSpendsNoAttemptAndEndsInExpiry(t *testing.T) {
 		id := r.add("news", "ada")
 		time.Sleep(time.Minute)
 		r.waits(id, queue.ReasonServerDown, "server main")
-		if status := r.ends(id, queue.Expired, queue.ReasonExpired); status.Attempts != 0 || !strings.Contains(status.Error, "server main") {
+		status := r.ends(id, queue.Expired, queue.ReasonExpired)
+		if status.Attempts != 0 || !strings.Contains(status.Error, "server main") {
 			r.Errorf("got %+v", status)
 		}
 	})
@@ -113,10 +117,12 @@ func TestRefusedAccountFailsFewAndIsProbedWithOtherMail(t *testing.T) {
 		}
 		time.Sleep(10 * time.Second)
 		r.waits(last, queue.ReasonAccountRefused, "554 nope")
-		if code := r.ends(r.add("codes", "login"), queue.Sent, ""); code.FinishedAt.Sub(code.QueuedAt) > time.Second {
+		code := r.ends(r.add("codes", "login"), queue.Sent, "")
+		if code.FinishedAt.Sub(code.QueuedAt) > time.Second {
 			r.Errorf("another model's mail waited: %+v", code)
 		}
-		offers, seen := r.main.Offers(), map[string]bool{}
+		offers := r.main.Offers()
+		seen := map[string]bool{}
 		for _, offer := range offers {
 			seen[offer.To] = true
 		}
@@ -126,7 +132,8 @@ func TestRefusedAccountFailsFewAndIsProbedWithOtherMail(t *testing.T) {
 
 		r.main.Answer(nil)
 		r.must(r.Flush(r.Context()))
-		if got := r.Tally("news").Outcomes; got[queue.Failed] != 7 || got[queue.Sent] != 193 {
+		got := r.Tally("news").Outcomes
+		if got[queue.Failed] != 7 || got[queue.Sent] != 193 {
 			r.Errorf("the outcomes are %v", got)
 		}
 	})
@@ -140,7 +147,8 @@ func TestBadAddressesFailAloneAndPauseNothing(t *testing.T) {
 			r.add("news", fmt.Sprint(i))
 		}
 		r.must(r.Flush(r.Context()))
-		if got := r.Tally("news").Outcomes; got[queue.Failed] != 200 || time.Since(start) > time.Second {
+		got := r.Tally("news").Outcomes
+		if got[queue.Failed] != 200 || time.Since(start) > time.Second {
 			r.Errorf("after %v, the outcomes are %v", time.Since(start), got)
 		}
 	})
@@ -154,7 +162,8 @@ func TestScheduledMailWaitsAndCanBeCancelled(t *testing.T) {
 		r.waits(kept, queue.ReasonScheduled, "scheduled for")
 		r.must(r.Cancel(r.Context(), withdrawn))
 		r.ends(withdrawn, queue.Cancelled, queue.ReasonCancelled)
-		if status := r.ends(kept, queue.Sent, ""); status.FinishedAt.Before(due) {
+		status := r.ends(kept, queue.Sent, "")
+		if status.FinishedAt.Before(due) {
 			r.Errorf("it went early: %+v", status)
 		}
 		if err := r.Cancel(r.Context(), kept); !errors.Is(err, ErrTooLate) {
@@ -190,11 +199,13 @@ func TestCloseSendsWhatItCanAndFailsTheRest(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.main.Answer(script{"grey": {greylisted}}.answer)
 		sent, left := r.add("news", "ada"), r.add("news", "grey")
-		if unsent := r.close(); unsent != 1 {
+		unsent := r.close()
+		if unsent != 1 {
 			r.Errorf("%d were unsent", unsent)
 		}
 		r.ends(sent, queue.Sent, "")
-		if status := r.ends(left, queue.Failed, queue.ReasonClosed); !strings.Contains(status.Error, "greylisted") {
+		status := r.ends(left, queue.Failed, queue.ReasonClosed)
+		if !strings.Contains(status.Error, "greylisted") {
 			r.Errorf("got %+v", status)
 		}
 	})

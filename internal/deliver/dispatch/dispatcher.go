@@ -44,15 +44,16 @@ const (
 	Producer
 )
 
-// AttemptHook is called as a worker offers a message to a server, and end once
-// the outcome is stored. trace is what the send stored with the mail.
+// AttemptHook is called as a worker offers a message to a server. The function that it returns is called once the
+// outcome is stored. trace is the trace context that was stored with the mail.
 type AttemptHook func(trace string, status queue.Status) (end func(queue.Status))
 
 // Options are fixed for a dispatcher's life.
 type Options struct {
 	Logger *slog.Logger
 	Role   Role
-	// OnResult are told of each final state that this process stores, and of that of each message that it awaits.
+	// OnResult are called with each final state that this process stores, and with the final state of
+	// each message that it awaits.
 	OnResult  []func(queue.Status)
 	OnAttempt AttemptHook // may be nil
 	// OnClose, if set, is called once the last outcome is stored, while the store is open.
@@ -68,7 +69,7 @@ type Plan struct {
 	Profile store.Profile
 	// ServerEvents has a service record each change in a server's health.
 	ServerEvents bool
-	// NotesBounces has the addresses suppressed that a server says do not exist.
+	// NotesBounces turns on the suppression of addresses that a server says do not exist.
 	NotesBounces bool
 }
 
@@ -98,7 +99,8 @@ type Dispatcher struct {
 	failedWrite  atomic.Pointer[failedWrite] // nil if the latest write went well
 	pools        sync.Map                    // model name → *pool
 
-	// Shutdown ends these in order: no new message starts; the store is let go.
+	// Shutdown ends these contexts in order. Once stop has ended running, no new message starts. Once kill has ended
+	// alive, the store is no longer used.
 	running, alive context.Context
 	stop, kill     context.CancelFunc
 	tasks          sync.WaitGroup
@@ -106,11 +108,11 @@ type Dispatcher struct {
 	results  results
 	awaited  awaited
 	controls controls
-	// composingSuspect is held to compose a mail that may have killed a process.
+	// composingSuspect is a semaphore, held while composing a mail that may have crashed a process before.
 	composingSuspect chan struct{}
 }
 
-// New returns a dispatcher that has no store yet, since a store is opened with its Ready.
+// New returns a dispatcher that has no store yet, because opening a store needs [Dispatcher.Ready] as a callback.
 func New(opts Options) *Dispatcher {
 	d := &Dispatcher{opts: opts, log: opts.Logger, composingSuspect: make(chan struct{}, 1)}
 	d.results.tallies = map[string]*Tally{}
@@ -171,29 +173,30 @@ func (d *Dispatcher) Configure(ctx context.Context, plan Plan) error {
 		models = append(models, model.Model)
 	}
 	d.relay.Configure(plan.Servers, models)
-	for name, p := range d.allPools {
+	for name, pool := range d.allPools {
 		if planned[name] {
 			continue
 		}
-		model := *p.model.Load()
+		model := *pool.model.Load()
 		model.sandbox = plan.Sandbox
 		if d.shared != nil {
 			model.Workers = 0
 			d.pools.Delete(name)
 		}
-		p.configure(&model)
+		pool.configure(&model)
 	}
 	for _, model := range plan.Models {
 		model.sandbox = plan.Sandbox
-		p := d.pool(model.Name)
-		if p == nil {
-			p = d.addPool(&model)
+		pool := d.pool(model.Name)
+		if pool == nil {
+			pool = d.addPool(&model)
 		}
-		p.configure(&model)
+		pool.configure(&model)
 	}
 	return nil
 }
 
+// join registers a service or a command as a member of a shared store.
 func (d *Dispatcher) join(ctx context.Context, plan Plan) error {
 	switch {
 	case d.shared == nil, d.opts.Role == Producer:
@@ -248,7 +251,8 @@ func (d *Dispatcher) Has(model string) bool { return d.pool(model) != nil }
 
 // Ready wakes a worker of a model that may have mail to claim.
 func (d *Dispatcher) Ready(model string) {
-	if p := d.pool(model); p != nil {
+	p := d.pool(model)
+	if p != nil {
 		p.wakeOne()
 	}
 }

@@ -33,7 +33,11 @@ type disk struct {
 
 func withDisk(t *testing.T, commit time.Duration, test func(*rig, *disk)) {
 	d := &disk{commit: commit}
-	withStore(t, func(s store.Store) store.Store { d.Store = s; return d }, func(r *rig) { test(r, d) })
+	wrap := func(s store.Store) store.Store {
+		d.Store = s
+		return d
+	}
+	withStore(t, wrap, func(r *rig) { test(r, d) })
 }
 
 func (*disk) Join(context.Context, store.Profile) error                    { return nil }
@@ -58,11 +62,11 @@ func (d *disk) Update(ctx context.Context, entries ...*store.Entry) ([]*store.En
 }
 
 func (d *disk) Claim(ctx context.Context, model string, prefetch int) (*store.Entry, error) {
-	e, err := d.Store.Claim(ctx, model, prefetch)
-	if e != nil && len(e.Mail.Body) > store.SmallMail {
-		e.Mail = nil
+	entry, err := d.Store.Claim(ctx, model, prefetch)
+	if entry != nil && len(entry.Mail.Body) > store.SmallMail {
+		entry.Mail = nil
 	}
-	return e, err
+	return entry, err
 }
 
 // Load dies by leaving what a killed process leaves: the entry as it is stored, for a sweep to find.
@@ -97,7 +101,8 @@ func TestLargeMailIsNotReadUntilItCanGo(t *testing.T) {
 		time.Sleep(10 * time.Minute)
 		during := d.loads.Load()
 		r.main.FailDials(transport.OK)
-		if status := r.ends(id, queue.Sent, ""); during != 0 || d.loads.Load() != 1 || len(status.History) != 1 {
+		status := r.ends(id, queue.Sent, "")
+		if during != 0 || d.loads.Load() != 1 || len(status.History) != 1 {
 			r.Errorf("read %d times in the outage, and %d in all: %+v", during, d.loads.Load(), status)
 		}
 	})
@@ -113,13 +118,15 @@ func TestAServerIsWellOnceAnotherProcessHasSentThroughIt(t *testing.T) {
 		time.Sleep(time.Minute)
 		before := r.relay.Reports()[0].Health
 
-		e, err := r.Entry(r.Context(), r.add("news", "bob", func(e *store.Entry) { e.DueAt = time.Now().Add(time.Minute) }))
+		id := r.add("news", "bob", func(e *store.Entry) { e.DueAt = time.Now().Add(time.Minute) })
+		entry, err := r.Entry(r.Context(), id)
 		r.must(err)
-		e.Server = "main"
-		end(e, queue.Sent, "", "", time.Now())
-		r.record(e)
+		entry.Server = "main"
+		end(entry, queue.Sent, "", "", time.Now())
+		r.record(entry)
 		time.Sleep(time.Second)
-		if after := r.relay.Reports()[0].Health; before != transport.Down || after != transport.OK {
+		after := r.relay.Reports()[0].Health
+		if before != transport.Down || after != transport.OK {
 			r.Errorf("it was %s, and is %s", before, after)
 		}
 	})
@@ -135,15 +142,17 @@ func TestMailThatKillsTheProcessIsGivenUp(t *testing.T) {
 				time.Sleep(time.Minute)
 				e, err := r.Entry(r.Context(), id)
 				r.must(err)
-				r.rescue(e)
+				r.recoverEntry(e)
 				r.record(e)
 			}
 			return id
 		}
-		if status := r.ends(survives("ada", maxCrashes-1), queue.Sent, ""); status.MaybeDuplicate || status.Attempts != 1 {
+		status := r.ends(survives("ada", maxCrashes-1), queue.Sent, "")
+		if status.MaybeDuplicate || status.Attempts != 1 {
 			r.Errorf("no server saw the first tries: %+v", status)
 		}
-		if status := r.ends(survives("bob", maxCrashes), queue.Failed, queue.ReasonDamaged); !strings.Contains(status.Error, "more memory") {
+		status = r.ends(survives("bob", maxCrashes), queue.Failed, queue.ReasonDamaged)
+		if !strings.Contains(status.Error, "more memory") {
 			r.Errorf("got %+v", status)
 		}
 		r.offered(r.main, "ada")
@@ -176,20 +185,21 @@ func TestWaitersShareOnePoll(t *testing.T) {
 		time.Sleep(5 * time.Second)
 		d.reads.Store(0)
 		time.Sleep(time.Minute)
-		if reads := d.reads.Load(); reads > int64(time.Minute/slowestPoll)+1 {
+		reads := d.reads.Load()
+		if reads > int64(time.Minute/slowestPoll)+1 {
 			r.Errorf("%d reads in a minute", reads)
 		}
 
 		// As another process would, which announces it there.
-		e, err := r.Entry(r.Context(), id)
+		entry, err := r.Entry(r.Context(), id)
 		r.must(err)
-		end(e, queue.Cancelled, queue.ReasonCancelled, "cancelled", time.Now())
-		_, err = d.Update(r.Context(), e)
+		end(entry, queue.Cancelled, queue.ReasonCancelled, "cancelled", time.Now())
+		_, err = d.Update(r.Context(), entry)
 		r.must(err)
-		r.count(e.Status)
+		r.count(entry.Status)
 		waiters.Wait()
-		if time.Since(e.FinishedAt) > slowestPoll {
-			r.Errorf("the waiters heard after %v", time.Since(e.FinishedAt))
+		if time.Since(entry.FinishedAt) > slowestPoll {
+			r.Errorf("the waiters heard after %v", time.Since(entry.FinishedAt))
 		}
 	})
 }
@@ -205,7 +215,8 @@ func TestSlowCommitsAreSharedWithinTheBoundOnDuplicates(t *testing.T) {
 			offers++
 			if offers-len(d.all(queue.Sent)) > 2 || len(sending) > 3 ||
 				!slices.ContainsFunc(sending, func(e *store.Entry) bool { return e.Recipients[0].Address == to }) {
-				r.Errorf("at offer %d, %d are stored as sent, and %d as sending", offers, len(d.all(queue.Sent)), len(sending))
+				r.Errorf("at offer %d, %d are stored as sent, and %d as sending",
+					offers, len(d.all(queue.Sent)), len(sending))
 			}
 			return transporttest.Accepted
 		})
@@ -213,7 +224,8 @@ func TestSlowCommitsAreSharedWithinTheBoundOnDuplicates(t *testing.T) {
 			r.add("news", fmt.Sprint(i))
 		}
 		r.must(r.Flush(r.Context()))
-		if commits := d.commits.Load(); commits > 60 {
+		commits := d.commits.Load()
+		if commits > 60 {
 			r.Errorf("%d commits for 100 mails", commits)
 		}
 	})
@@ -227,7 +239,8 @@ func TestEachBatchOfRecipientsTakesOneCommitAndNoNewReading(t *testing.T) {
 		id := r.add("news", "a b c d e f g h", large)
 		time.Sleep(time.Second)
 		r.waits(id, queue.ReasonDeferred, "")
-		if d.commits.Load() > 11 || d.loads.Load() != 1 { // and two for the mark on a large mail, and one for the last outcome
+		// One commit for each of the eight batches, two to mark a large mail, and one for the last outcome.
+		if d.commits.Load() > 11 || d.loads.Load() != 1 {
 			r.Errorf("%d commits, and %d readings", d.commits.Load(), d.loads.Load())
 		}
 		r.ends(id, queue.Partial, queue.ReasonRefused)
@@ -239,7 +252,7 @@ func TestEachBatchOfRecipientsTakesOneCommitAndNoNewReading(t *testing.T) {
 func evict(r *rig, d *disk) {
 	d.evictions.Add(1)
 	for _, e := range d.all(queue.Sending) {
-		r.rescue(e)
+		r.recoverEntry(e)
 		_, err := d.Store.Update(r.Context(), e)
 		r.must(err)
 	}

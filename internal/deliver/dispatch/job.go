@@ -15,7 +15,7 @@ type job struct {
 	transport.Delivery
 	entry      *store.Entry
 	batch      []int // indexes into entry.Recipients
-	rest       []int // those of the batch that the permit left out, while they can follow at once
+	rest       []int // recipients that the permit had no room for, as long as they can follow at once
 	permit     relay.Permit
 	buffer     *[]byte
 	endAttempt func(queue.Status)
@@ -25,14 +25,16 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // start fills in the envelope, and marks the entry as sending.
 func (j *job) start(sandbox *Sandbox) *job {
-	e := j.entry
-	j.ID, j.RetryOf = e.ID, e.RetryOf
-	j.From, j.To = e.Mail.EnvelopeFrom, sandbox.envelope(e, j.batch)
-	j.Repeat = setbacks(e) > 0
-	e.State = queue.Sending
+	entry := j.entry
+	j.ID = entry.ID
+	j.RetryOf = entry.RetryOf
+	j.From = entry.Mail.EnvelopeFrom
+	j.To = sandbox.envelope(entry, j.batch)
+	j.Repeat = failedAttempts(entry) > 0
+	entry.State = queue.Sending
 	for _, i := range j.batch {
-		e.Recipients[i].State = queue.Sending
-		noteRedirected(e, i, sandbox.redirects(e, i))
+		entry.Recipients[i].State = queue.Sending
+		noteRedirected(entry, i, sandbox.redirects(entry, i))
 	}
 	return j
 }
@@ -40,69 +42,73 @@ func (j *job) start(sandbox *Sandbox) *job {
 // newJob takes an entry, gets it a permit and composes it. more is false when
 // there is no point in asking again just now.
 func (r *run) newJob() (_ *job, more bool) {
-	if i := slices.IndexFunc(r.finished, func(j *job) bool { return len(j.rest) > 0 }); i >= 0 {
+	i := slices.IndexFunc(r.finished, func(j *job) bool { return len(j.rest) > 0 })
+	if i >= 0 {
 		return r.resume(r.finished[i])
 	}
-	e := r.take()
-	if e == nil {
+	entry := r.take()
+	if entry == nil {
 		return nil, false
 	}
-	j := r.permit(e, recipientBatch(e))
-	if j == nil {
-		r.pool.putBack(e)
+	job := r.permit(entry, recipientBatch(entry))
+	if job == nil {
+		r.pool.putBack(entry)
 		return nil, false
 	}
-	e.Server = r.checkout.Server()
-	j.buffer = buffers.Get().(*[]byte)
-	if !r.compose(j) {
-		r.discard(j)
+	entry.Server = r.checkout.Server()
+	job.buffer = buffers.Get().(*[]byte)
+	if !r.compose(job) {
+		r.discard(job)
 		return nil, true
 	}
-	return j.start(r.model.sandbox), true
+	return job.start(r.model.sandbox), true
 }
 
-// resume goes on with an entry's next recipients. They get the same content,
-// and start in the write that stores the last ones' outcome.
+// resume returns a job for the recipients that the last job had no room for. They get the same content, and are marked
+// as sending in the write that stores the last job's outcome.
 func (r *run) resume(last *job) (_ *job, more bool) {
-	j := r.permit(last.entry, last.rest)
+	job := r.permit(last.entry, last.rest)
 	last.rest = nil
-	if j == nil {
+	if job == nil {
 		return nil, false
 	}
-	j.Content, j.buffer = last.Content, last.buffer
-	return j.start(r.model.sandbox), true
+	job.Content, job.buffer = last.Content, last.buffer
+	return job.start(r.model.sandbox), true
 }
 
-// permit returns a job for as many of a batch as may go now, or nil.
-func (r *run) permit(e *store.Entry, batch []int) *job {
+// permit returns a job for as many of the batch's recipients as the rates allow now, or nil if they allow none.
+func (r *run) permit(entry *store.Entry, batch []int) *job {
 	permit, ok := r.checkout.Permit(len(batch))
 	if !ok {
 		return nil
 	}
-	return &job{entry: e, batch: batch[:permit.Recipients], rest: batch[permit.Recipients:], permit: permit}
+	return &job{entry: entry, batch: batch[:permit.Recipients], rest: batch[permit.Recipients:], permit: permit}
 }
 
 // take returns the next entry for this connection, or nil.
-func (r *run) take() (e *store.Entry) {
+func (r *run) take() (entry *store.Entry) {
 	first := !r.started
 	r.started = true
 	switch {
 	case r.detour:
-		e, r.only = r.only, nil
-		return e
+		entry = r.only
+		r.only = nil
+		return entry
 	case !first && r.pool.idle.Load() > 0:
-		// A message is better off with an idle worker, or with one whose
-		// connection is coming, than behind another.
+		// The next message leaves sooner with an idle worker than behind this connection's current one.
 		return nil
 	}
-	e, _ = r.pool.take(r.model, !r.checkout.Expanding()) // the next turn reports a store that fails
-	if e != nil && slices.Contains(unfitServers(e, r.model), r.checkout.Server()) {
-		r.pool.putBack(e)
+	// An entry held for a waiting worker is left to it if a connection is being dialled. An error is ignored here,
+	// because the worker's next claim reports a failing store.
+	entry, _ = r.pool.take(r.model, !r.checkout.Expanding())
+	if entry != nil && slices.Contains(unfitServers(entry, r.model), r.checkout.Server()) {
+		r.pool.putBack(entry)
 		return nil
 	}
-	return e
+	return entry
 }
 
+// discard gives back the permit and the buffer of a job that will not be sent.
 func (r *run) discard(j *job) {
 	r.checkout.Refund(j.permit)
 	buffers.Put(j.buffer)

@@ -11,22 +11,22 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// A process that was frozen or cut off may hear a server accept a message after
-// the others have given it up for dead, and have queued the message again or ended it.
+// A process that was frozen or cut off may hear a server accept a message after the other members have evicted it, and
+// have requeued or ended that message. The functions here record such a late acceptance.
 
-// recordLate stores the acceptances in a job whose write has lost to another's.
-func (p *pool) recordLate(j *job) {
+// recordLate stores the acceptances of a job whose write was stale, because another process had changed the entry.
+func (p *pool) recordLate(job *job) {
 	d := p.d
 	accepted := map[int]transport.Verdict{}
-	for i, v := range j.Verdicts {
+	for i, v := range job.Verdicts {
 		if v.Outcome == transport.Accepted {
-			accepted[j.batch[i]] = v
+			accepted[job.batch[i]] = v
 		}
 	}
 	if len(accepted) == 0 {
 		return
 	}
-	late := j.entry.Copy()
+	late := job.entry.Copy()
 	d.log.Error("a server accepted a message after others had taken it over from this process",
 		"id", late.ID, "model", late.Model, "server", late.Server)
 	if p.mergeLate(late, accepted) {
@@ -41,35 +41,37 @@ func (p *pool) recordLate(j *job) {
 	})
 }
 
-// mergeLate reports false if it should be tried again, as when another attempt is under way.
+// mergeLate applies late acceptances to the entry as it is now stored. It reports false if it should be called again,
+// as when another attempt is under way.
 func (p *pool) mergeLate(late *store.Entry, accepted map[int]transport.Verdict) (done bool) {
 	d := p.d
-	e, err := d.Entry(d.alive, late.ID)
+	entry, err := d.Entry(d.alive, late.ID)
 	switch {
 	case err != nil:
 		return errors.Is(err, store.ErrNotFound) || errors.Is(err, ErrClosed)
-	case e.Erased || len(e.Recipients) != len(late.Recipients):
+	case entry.Erased || len(entry.Recipients) != len(late.Recipients):
 		return true
-	case e.State == queue.Sending:
+	case entry.State == queue.Sending:
 		return false
 	}
 
 	now := time.Now()
 	var reply transport.Verdict
-	for i, v := range accepted {
-		reply = v
-		if r := &e.Recipients[i]; r.State != queue.Sent {
-			r.State, r.Code, r.Reply = queue.Sent, v.Code, v.Text
-			e.ProviderID = cmp.Or(e.ProviderID, v.ProviderID)
-			e.Server = late.Server
-			noteRedirected(e, i, slices.Contains(late.Route().Redirected, i))
+	for i, verdict := range accepted {
+		reply = verdict
+		r := &entry.Recipients[i]
+		if r.State != queue.Sent {
+			r.State, r.Code, r.Reply = queue.Sent, verdict.Code, verdict.Text
+			entry.ProviderID = cmp.Or(entry.ProviderID, verdict.ProviderID)
+			entry.Server = late.Server
+			noteRedirected(entry, i, slices.Contains(late.Route().Redirected, i))
 		}
 	}
-	note(e, queue.Attempt{At: now, Server: late.Server, Code: reply.Code, Reply: reply.Text})
-	if e.State.Final() { // which never changes
-		written, _ := d.store.Amend(d.alive, e)
+	appendHistory(entry, queue.Attempt{At: now, Server: late.Server, Code: reply.Code, Reply: reply.Text})
+	if entry.State.Final() { // a final state never changes, so only the details are amended
+		written, _ := d.store.Amend(d.alive, entry)
 		return written
 	}
-	endIfComplete(e, now)
-	return len(p.record(e)) == 0
+	endIfComplete(entry, now)
+	return len(p.record(entry)) == 0
 }

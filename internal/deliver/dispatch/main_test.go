@@ -66,7 +66,8 @@ func withStore(t *testing.T, wrap func(store.Store) store.Store, test func(*rig)
 		test(r)
 		r.close()
 		for id := range r.added {
-			if n := r.announced[fmt.Sprintf("%04d", id)]; n != 1 {
+			n := r.announced[fmt.Sprintf("%04d", id)]
+			if n != 1 {
 				t.Errorf("message %d was announced %d times", id, n)
 			}
 		}
@@ -95,20 +96,31 @@ func (r *rig) editNews(edit func(*config.Model)) {
 // add queues a message, which expires in an hour, to recipients separated by spaces.
 func (r *rig) add(model, to string, edits ...func(*store.Entry)) (id string) {
 	now := time.Now()
-	e := &store.Entry{
-		Status:    queue.Status{ID: fmt.Sprintf("%04d", r.added), Model: model, State: queue.Queued, QueuedAt: now, DueAt: now},
+	entry := &store.Entry{
+		Status: queue.Status{
+			ID:       fmt.Sprintf("%04d", r.added),
+			Model:    model,
+			State:    queue.Queued,
+			QueuedAt: now,
+			DueAt:    now,
+		},
 		ExpiresAt: now.Add(time.Hour),
 		Retention: 100 * time.Hour,
-		Mail:      &store.Mail{From: "shop@example.com", EnvelopeFrom: "shop@example.com", ContentType: "text/plain", Body: "Hello"},
+		Mail: &store.Mail{
+			From:         "shop@example.com",
+			EnvelopeFrom: "shop@example.com",
+			ContentType:  "text/plain",
+			Body:         "Hello",
+		},
 	}
 	r.added++
 	for address := range strings.FieldsSeq(to) {
-		e.Recipients = append(e.Recipients, queue.Recipient{Address: address, State: queue.Queued})
+		entry.Recipients = append(entry.Recipients, queue.Recipient{Address: address, State: queue.Queued})
 	}
 	for _, edit := range edits {
-		edit(e)
+		edit(entry)
 	}
-	addition := &store.Addition{Entry: e}
+	addition := &store.Addition{Entry: entry}
 	r.Store().Add(r.Context(), addition)
 	r.must(addition.Err)
 	return addition.ID
@@ -128,7 +140,8 @@ func (r *rig) waits(id string, reason queue.Reason, text string) {
 	r.Helper()
 	e, err := r.Entry(r.Context(), id)
 	r.must(err)
-	if status := r.Explain(e); status.State != queue.Queued || status.Reason != reason || !strings.Contains(status.Error, text) {
+	status := r.Explain(e)
+	if status.State != queue.Queued || status.Reason != reason || !strings.Contains(status.Error, text) {
 		r.Errorf("got %+v, want it to wait for the reason %q, and say %q", status, reason, text)
 	}
 }
@@ -140,26 +153,37 @@ func (r *rig) offered(server *transporttest.Server, want string) {
 	for _, offer := range server.Offers() {
 		got = append(got, offer.To)
 	}
-	if got := strings.Join(got, " "); got != want {
+	if strings.Join(got, " ") != want {
 		r.Errorf("offered %q, want %q", got, want)
 	}
 }
 
 var (
 	greylisted = transport.Verdict{Scope: transport.Recipient, Code: 450, Text: "greylisted"}
-	noSuchUser = transport.Verdict{Outcome: transport.Refused, Scope: transport.Recipient, Code: 550, Text: "no such user"}
+	noSuchUser = transport.Verdict{
+		Outcome: transport.Refused,
+		Scope:   transport.Recipient,
+		Code:    550,
+		Text:    "no such user",
+	}
 	replyLost  = transport.Verdict{Outcome: transport.InDoubt, Text: "timeout"}
 	tooLarge   = transport.Verdict{Outcome: transport.Refused, Scope: transport.Capability, Text: "too large"}
-	suspicious = transport.Verdict{Outcome: transport.Refused, Scope: transport.Message, Code: 554, Text: "nope", Pattern: "554 nope"}
+	suspicious = transport.Verdict{
+		Outcome: transport.Refused,
+		Scope:   transport.Message,
+		Code:    554,
+		Text:    "nope",
+		Pattern: "554 nope",
+	}
 )
 
 // script answers each recipient with their verdicts in turn, and then accepts.
 type script map[string][]transport.Verdict
 
-func (s script) answer(to string) (v transport.Verdict) {
+func (s script) answer(to string) (verdict transport.Verdict) {
 	if len(s[to]) == 0 {
 		return transporttest.Accepted
 	}
-	v, s[to] = s[to][0], s[to][1:]
-	return v
+	verdict, s[to] = s[to][0], s[to][1:]
+	return verdict
 }

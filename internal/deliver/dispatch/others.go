@@ -2,10 +2,10 @@ package dispatch
 
 import "github.com/mailpool/mailpool/internal/store"
 
-// othersWatch logs what is amiss between a service and the store's other members.
-// It logs each thing once, as it comes about.
-type othersWatch struct {
-	// plan and peers are those of the last look.
+// peerMonitor warns of conflicts between a service and the store's other members, and of mail that none of them will
+// send. It logs each problem once, when it first appears.
+type peerMonitor struct {
+	// plan and peers are as they were at the last check.
 	plan  *Plan
 	peers *store.Peers
 
@@ -13,10 +13,10 @@ type othersWatch struct {
 	orphans       map[string]bool // by model
 }
 
-// disagreement is between this service's settings for a model or a webhook, and another's.
+// disagreement is a model or webhook for which this service and another have different settings.
 type disagreement struct{ kind, name, ours, theirs string }
 
-func (w *othersWatch) look(d *Dispatcher) {
+func (w *peerMonitor) check(d *Dispatcher) {
 	plan, peers := d.plan.Load(), d.Peers()
 	if plan == w.plan && peers == w.peers {
 		return
@@ -26,7 +26,7 @@ func (w *othersWatch) look(d *Dispatcher) {
 	w.logOrphans(d)
 }
 
-func (w *othersWatch) logDisagreements(d *Dispatcher) {
+func (w *peerMonitor) logDisagreements(d *Dispatcher) {
 	current := map[disagreement]bool{}
 	compare := func(kind string, ours, theirs map[string]string) {
 		for name, digest := range ours {
@@ -48,8 +48,8 @@ func (w *othersWatch) logDisagreements(d *Dispatcher) {
 	w.disagreements = current
 }
 
-// logOrphans tells of stored mail that no running service will send.
-func (w *othersWatch) logOrphans(d *Dispatcher) {
+// logOrphans warns of stored mail that no running service will send.
+func (w *peerMonitor) logOrphans(d *Dispatcher) {
 	backlogs, _ := d.store.Backlogs(d.running) // the sweeper reports a store that fails
 	current := map[string]bool{}
 	for model, backlog := range backlogs {

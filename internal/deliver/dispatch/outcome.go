@@ -14,81 +14,89 @@ import (
 
 const (
 	maxHistory = 20
-	// freeSetbacks is how often a message is tried again at once after the
-	// server's own failure. After that it backs off too, in case it is the very
-	// thing that makes the server fail.
-	freeSetbacks = 3
+	// immediateRetries is how often a message is tried again at once after a failure that was the server's. After that
+	// the message backs off too, in case it is what makes the server fail.
+	immediateRetries = 3
 
-	lostVerdict = "the server may have accepted the message, but its reply was lost: "
+	lostReplyPrefix = "the server may have accepted the message, but its reply was lost: "
 )
 
-// conclude applies a finished delivery to its entry.
-func (r *run) conclude(j *job, now time.Time) {
-	e := j.entry
-	if len(j.Verdicts) == 0 || slices.ContainsFunc(j.Verdicts, func(v transport.Verdict) bool {
+// applyVerdicts applies a finished delivery to its entry.
+func (r *run) applyVerdicts(job *job, now time.Time) {
+	entry := job.entry
+	affectsAllRecipients := func(v transport.Verdict) bool {
 		return v.Outcome != transport.Accepted && v.Scope != transport.Recipient
-	}) {
-		j.rest = nil
 	}
-	if !slices.ContainsFunc(j.Verdicts, func(v transport.Verdict) bool { return v != transport.Verdict{} }) {
-		requeue(e)
+	if len(job.Verdicts) == 0 || slices.ContainsFunc(job.Verdicts, affectsAllRecipients) {
+		job.rest = nil
+	}
+	if !slices.ContainsFunc(job.Verdicts, func(v transport.Verdict) bool { return v != transport.Verdict{} }) {
+		requeue(entry)
 		return
 	}
-	// The first miss speaks for the attempt.
+	// The attempt is recorded under its first verdict that is not an acceptance, unless a later one says that the
+	// server cannot carry the message.
 	notAccepted := func(v transport.Verdict) bool { return v.Outcome != transport.Accepted }
-	first := max(0, slices.IndexFunc(j.Verdicts, notAccepted))
+	first := max(0, slices.IndexFunc(job.Verdicts, notAccepted))
 	lacksCapability := func(v transport.Verdict) bool { return v.Scope == transport.Capability }
-	if unfit := slices.IndexFunc(j.Verdicts, lacksCapability); unfit >= 0 {
+	unfit := slices.IndexFunc(job.Verdicts, lacksCapability)
+	if unfit >= 0 {
 		first = unfit
 	}
 	spent := false
-	for i, v := range j.Verdicts {
-		if v.Outcome == transport.InDoubt {
-			j.Verdicts[i].Text, e.MaybeDuplicate = lostVerdict+v.Text, true
-		} else if v.Scope == transport.Account { // it may be about another model's mail
-			j.Verdicts[i].Text = address.Redact(v.Text, append([]string{j.From}, j.To...)...)
+	for i, verdict := range job.Verdicts {
+		if verdict.Outcome == transport.InDoubt {
+			job.Verdicts[i].Text = lostReplyPrefix + verdict.Text
+			entry.MaybeDuplicate = true
+		} else if verdict.Scope == transport.Account { // it may be about another model's mail
+			job.Verdicts[i].Text = address.Redact(verdict.Text, append([]string{job.From}, job.To...)...)
 		}
-		e.ProviderID = cmp.Or(v.ProviderID, e.ProviderID)
-		spent = r.judge(&e.Recipients[j.batch[i]], j.Verdicts[i]) || spent
+		entry.ProviderID = cmp.Or(verdict.ProviderID, entry.ProviderID)
+		spent = r.applyVerdict(&entry.Recipients[job.batch[i]], job.Verdicts[i]) || spent
 	}
 
-	v := j.Verdicts[first]
-	if v.Outcome != transport.Accepted {
-		e.Error = cmp.Or(v.String(), e.Error)
+	verdict := job.Verdicts[first]
+	if verdict.Outcome != transport.Accepted {
+		entry.Error = cmp.Or(verdict.String(), entry.Error)
 	}
-	if v.Scope == transport.Capability {
-		v.Text = "this server cannot carry the message: " + v.Text
-		markUnfit(e)
+	if verdict.Scope == transport.Capability {
+		verdict.Text = "this server cannot carry the message: " + verdict.Text
+		markUnfit(entry)
 	}
-	note(e, queue.Attempt{At: now, Server: e.Server, Code: v.Code, Reply: v.Text})
+	appendHistory(entry, queue.Attempt{At: now, Server: entry.Server, Code: verdict.Code, Reply: verdict.Text})
+	if len(job.rest) > 0 {
+		entry.State = queue.Queued
+		entry.Attempts = max(entry.Attempts, entry.Recipients[job.batch[0]].Attempts)
+		return
+	}
+	final := endIfComplete(entry, now)
 	switch {
-	case len(j.rest) > 0:
-		e.State, e.Attempts = queue.Queued, max(e.Attempts, e.Recipients[j.batch[0]].Attempts)
-	case endIfComplete(e, now), v.UsedUp && !spent:
-	case v.Scope == transport.Capability && len(unfitServers(e, r.model)) == 0:
-		end(e, queue.Failed, queue.ReasonUnsupported, e.Error, now)
-	case v.Scope == transport.Account && v.Outcome == transport.Refused:
-		e.DueAt = now // behind the others, so that the next probe is another mail
+	case final:
+	case verdict.UsedUp && !spent: // it is due again at once, on another connection
+	case verdict.Scope == transport.Capability && len(unfitServers(entry, r.model)) == 0:
+		end(entry, queue.Failed, queue.ReasonUnsupported, entry.Error, now)
+	case verdict.Scope == transport.Account && verdict.Outcome == transport.Refused:
+		entry.DueAt = now // behind the others, so that the next probe is another mail
 		fallthrough
 	default:
-		r.reschedule(e, spent, v.Wait, now)
+		r.reschedule(entry, spent, verdict.Wait, now)
 	}
 }
 
-// judge applies a verdict to its recipient, and reports whether an attempt was spent.
-func (r *run) judge(recipient *queue.Recipient, v transport.Verdict) (spent bool) {
-	recipient.State, recipient.Code, recipient.Reply = queue.Queued, v.Code, v.Text
+// applyVerdict applies a verdict to its recipient, and reports whether an attempt was spent.
+func (r *run) applyVerdict(recipient *queue.Recipient, verdict transport.Verdict) (spent bool) {
+	recipient.State, recipient.Code, recipient.Reply = queue.Queued, verdict.Code, verdict.Text
 	switch {
-	case v.Outcome == transport.InDoubt:
-		doubt(recipient, r.model)
+	case verdict.Outcome == transport.InDoubt:
+		markInDoubt(recipient, r.model)
 		return true
-	case v.Scope != transport.Recipient && v.Scope != transport.Message:
+	case verdict.Scope != transport.Recipient && verdict.Scope != transport.Message:
 		return false
 	}
 	recipient.Attempts++
-	if v.Outcome == transport.Accepted {
+	if verdict.Outcome == transport.Accepted {
 		recipient.State = queue.Sent
-	} else if v.Outcome == transport.Refused || recipient.Attempts >= r.model.Retry.Attempts {
+	} else if verdict.Outcome == transport.Refused || recipient.Attempts >= r.model.Retry.Attempts {
 		recipient.State = queue.Failed
 	}
 	return true
@@ -101,7 +109,7 @@ func markUnfit(e *store.Entry) {
 	}
 }
 
-// unfitServers returns those of the model's that cannot carry the entry, unless that is all of them.
+// unfitServers returns the model's servers that cannot carry the entry, or nil if that is true of all of them.
 func unfitServers(e *store.Entry, model *Model) (unfit []string) {
 	for _, server := range e.Route().UnfitServers {
 		if slices.Contains(model.Servers, server) {
@@ -114,27 +122,29 @@ func unfitServers(e *store.Entry, model *Model) (unfit []string) {
 	return unfit
 }
 
-// reschedule says when an entry that still owes recipients is next due.
-func (r *run) reschedule(e *store.Entry, spent bool, asked time.Duration, now time.Time) {
-	retry, n := r.model.Retry, e.Attempts
+// reschedule sets when an entry with unfinished recipients is next due. spent says whether the attempt counted against
+// it, and asked is the wait that the server asked for.
+func (r *run) reschedule(entry *store.Entry, spent bool, asked time.Duration, now time.Time) {
+	retry := r.model.Retry
+	step := entry.Attempts
 	switch {
 	case !spent:
-		n = setbacks(e) - e.Attempts - freeSetbacks
-		if n <= 0 {
+		step = failedAttempts(entry) - entry.Attempts - immediateRetries
+		if step <= 0 {
 			return
 		}
-	case e.Recipients[recipientBatch(e)[0]].Attempts < e.Attempts:
+	case entry.Recipients[recipientBatch(entry)[0]].Attempts < entry.Attempts:
 		return // the next batch of recipients has not had this round's try
 	default:
-		r.pool.d.results.countRetry(e.Model)
+		r.pool.d.results.countRetry(entry.Model)
 	}
-	e.DueAt = now.Add(max(asked, network.Backoff(retry.Backoff, retry.MaxBackoff, n)))
-	r.pool.d.log.Info("mail deferred", "id", e.ID, "model", e.Model, "server", e.Server,
-		"attempts", e.Attempts, "until", e.DueAt, "error", address.Redact(e.Error))
+	entry.DueAt = now.Add(max(asked, network.Backoff(retry.Backoff, retry.MaxBackoff, step)))
+	r.pool.d.log.Info("mail deferred", "id", entry.ID, "model", entry.Model, "server", entry.Server,
+		"attempts", entry.Attempts, "until", entry.DueAt, "error", address.Redact(entry.Error))
 }
 
-// setbacks counts the entry's latest attempts that did not go well.
-func setbacks(e *store.Entry) (n int) {
+// failedAttempts counts the attempts in the entry's history that no server accepted.
+func failedAttempts(e *store.Entry) (n int) {
 	for _, attempt := range e.History {
 		if attempt.Code/100 != 2 {
 			n++
@@ -143,9 +153,10 @@ func setbacks(e *store.Entry) (n int) {
 	return n
 }
 
-func note(e *store.Entry, attempt queue.Attempt) {
-	if len(e.History) >= maxHistory {
-		e.History = slices.Delete(e.History, 0, 1)
+// appendHistory adds an attempt to the entry's history, which keeps only the latest maxHistory.
+func appendHistory(entry *store.Entry, attempt queue.Attempt) {
+	if len(entry.History) >= maxHistory {
+		entry.History = slices.Delete(entry.History, 0, 1)
 	}
-	e.History = append(e.History, attempt)
+	entry.History = append(entry.History, attempt)
 }

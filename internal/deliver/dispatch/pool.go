@@ -20,10 +20,9 @@ const (
 
 // pool is one model's workers.
 //
-// A worker claims an entry before it asks for a connection, so that nothing is
-// dialled without mail. While it waits, the entry lies in held, where a worker
-// who has a connection can take it: a pool larger than its server's cap would
-// otherwise keep a few messages behind the whole queue.
+// A worker claims an entry before it asks for a connection, so that nothing is dialled without mail. While the worker
+// waits, its entry is kept in held, from where a worker that has a connection can take it. Otherwise a pool with more
+// workers than its server has connections would keep a few messages waiting behind the whole queue.
 type pool struct {
 	d         *Dispatcher
 	name      string
@@ -34,7 +33,7 @@ type pool struct {
 	delayNote delayNote
 
 	paused        atomic.Bool
-	slowCallbacks atomic.Int32
+	slowCallbacks atomic.Int32 // OnResult callbacks that have outlasted slowCallback and are still running
 	// heldBack is set by a worker that may not start mail, so that one is woken when it may.
 	heldBack atomic.Bool
 
@@ -44,6 +43,7 @@ type pool struct {
 	held    []*store.Entry // claimed and not yet started, longest due first
 }
 
+// configure gives the pool its model's new settings, and starts any workers that it lacks.
 func (p *pool) configure(model *Model) {
 	p.model.Store(model)
 	p.mu.Lock()
@@ -62,22 +62,25 @@ func (p *pool) wakeOne() {
 	}
 }
 
+// work is a worker's main loop.
 func (p *pool) work() {
 	for p.d.running.Err() == nil {
 		model := p.model.Load()
 		if p.retire(model.Workers) {
 			if model.Workers == 0 { // the model has left the plan
-				p.letGo()
+				p.releaseClaims()
 			}
 			return
 		}
-		if p.d.guard("a worker", func() { p.turn(model) }) != nil {
+		panicked := p.d.catchPanic("a worker", func() { p.workOnce(model) })
+		if panicked != nil {
 			sleep(p.d.running, storeRetry)
 		}
 	}
 }
 
-// retire ends the calling worker if a reload has left too many.
+// retire reports whether the calling worker must stop because a reload has left too many. If
+// so, it is no longer counted.
 func (p *pool) retire(wanted int) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -91,18 +94,18 @@ func (p *pool) retire(wanted int) bool {
 
 // mayStart reports whether this process may start the model's mail just now.
 func (p *pool) mayStart() bool {
-	return !p.paused.Load() && p.slowCallbacks.Load() == 0 && !p.d.leavesToOthers(p.name) && p.d.inTouch()
+	return !p.paused.Load() && p.slowCallbacks.Load() == 0 && !p.d.leavesToOthers(p.name) && p.d.heardFromStoreLately()
 }
 
-// turn waits for mail, then for a connection, and sends for as long as it may.
-func (p *pool) turn(model *Model) {
+// workOnce waits for mail, then for a connection, and sends for as long as it may.
+func (p *pool) workOnce(model *Model) {
 	if !p.mayStart() {
 		p.heldBack.Store(true)
-		p.letGo()
-		p.rest()
+		p.releaseClaims()
+		p.waitForWake()
 		return
 	}
-	e, err := p.take(model, false)
+	entry, err := p.take(model, false)
 	if err != nil {
 		if p.d.running.Err() == nil {
 			p.d.log.Error("cannot read the queue", "model", model.Name, "error", err)
@@ -110,36 +113,45 @@ func (p *pool) turn(model *Model) {
 		sleep(p.d.running, storeRetry)
 		return
 	}
-	if e == nil {
-		if !p.mayStart() { // that has only just come about
+	if entry == nil {
+		if !p.mayStart() { // the pool has only just been held back, which the next call deals with
 			return
 		}
-		p.rest()
+		p.waitForWake()
 		return
 	}
 	p.wakeOne()
-	if skip := unfitServers(e, model); len(skip) > 0 {
-		p.detour(e, model, skip)
-	} else if checkout := p.acquire(e); checkout != nil {
+	skip := unfitServers(entry, model)
+	if len(skip) > 0 {
+		p.detour(entry, model, skip)
+		return
+	}
+	checkout := p.acquire(entry)
+	if checkout != nil {
 		(&run{pool: p, model: model, checkout: checkout}).send()
-	} else if e := p.takeHeld(false); e != nil {
-		p.record(e)
+		return
+	}
+	// No connection came in time. Storing an entry unchanged gives up the claim on it.
+	unstarted := p.takeHeld(false)
+	if unstarted != nil {
+		p.record(unstarted)
 	}
 }
 
 // detour sends an entry by a server that can carry it, or puts it off until one may be well.
-func (p *pool) detour(e *store.Entry, model *Model, skip []string) {
-	need := relay.Need{Recipients: len(recipientBatch(e)), Skip: skip}
-	if checkout := p.route.Acquire(p.d.running, need, claimTimeout); checkout != nil {
-		(&run{pool: p, model: model, checkout: checkout, detour: true, only: e}).send()
+func (p *pool) detour(entry *store.Entry, model *Model, skip []string) {
+	need := relay.Need{Recipients: len(recipientBatch(entry)), Skip: skip}
+	checkout := p.route.Acquire(p.d.running, need, claimTimeout)
+	if checkout != nil {
+		(&run{pool: p, model: model, checkout: checkout, detour: true, only: entry}).send()
 		return
 	}
-	e.DueAt = time.Now().Add(model.Retry.Backoff)
-	p.record(e)
+	entry.DueAt = time.Now().Add(model.Retry.Backoff)
+	p.record(entry)
 }
 
-// letGo gives up the claims of a pool that may not start them.
-func (p *pool) letGo() {
+// releaseClaims gives up the claims of a pool that may not start them.
+func (p *pool) releaseClaims() {
 	for e := p.takeHeld(true); e != nil; e = p.takeHeld(true) {
 		p.record(e)
 	}
@@ -148,7 +160,8 @@ func (p *pool) letGo() {
 	}
 }
 
-func (p *pool) rest() {
+// waitForWake idles until the worker is woken or the dispatcher stops.
+func (p *pool) waitForWake() {
 	p.idle.Add(1)
 	defer p.idle.Add(-1)
 	select {
@@ -157,6 +170,7 @@ func (p *pool) rest() {
 	}
 }
 
+// acquire holds an entry, and waits up to claimTimeout for a connection. It returns nil if none came.
 func (p *pool) acquire(e *store.Entry) *relay.Checkout {
 	need := relay.Need{Recipients: len(recipientBatch(e))}
 	p.hold(e, 1)
@@ -169,11 +183,11 @@ func (p *pool) acquire(e *store.Entry) *relay.Checkout {
 }
 
 // hold keeps a claimed entry for later, and counts that many more workers as waiting.
-func (p *pool) hold(e *store.Entry, waiting int) {
+func (p *pool) hold(entry *store.Entry, waiting int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	i, _ := slices.BinarySearchFunc(p.held, e, store.CompareDue)
-	p.held = slices.Insert(p.held, i, e)
+	i, _ := slices.BinarySearchFunc(p.held, entry, store.CompareDue)
+	p.held = slices.Insert(p.held, i, entry)
 	p.waiting += waiting
 }
 
@@ -183,7 +197,8 @@ func (p *pool) putBack(e *store.Entry) {
 	p.wakeOne()
 }
 
-// takeHeld leaves an entry for each waiting worker, unless told to steal.
+// takeHeld returns the held entry that is longest due, or nil. Unless steal is true, it leaves one for each worker that
+// is waiting for a connection.
 func (p *pool) takeHeld(steal bool) *store.Entry {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -195,31 +210,33 @@ func (p *pool) takeHeld(steal bool) *store.Entry {
 	return e
 }
 
-// take returns the next entry that is due and is to be sent, or nil. It ends those that are not to be.
+// take returns the next entry that is due and may be sent, or nil. On the way it ends those that may not, such as
+// expired or suppressed mail.
 func (p *pool) take(model *Model, steal bool) (*store.Entry, error) {
 	for p.d.running.Err() == nil && p.mayStart() {
-		e, err := p.claim(model, steal)
-		if e == nil {
+		entry, err := p.claim(model, steal)
+		if entry == nil {
 			return nil, err
 		}
-		final := p.d.endIfHopeless(e) || model.sandbox.suppress(e)
+		final := p.d.endIfUndeliverable(entry) || model.sandbox.suppress(entry)
 		if !final {
-			final, err = p.d.skipSuppressed(e, model)
+			final, err = p.d.skipSuppressed(entry, model)
 		}
 		if err != nil {
-			p.hold(e, 0)
+			p.hold(entry, 0)
 			return nil, err
 		}
 		if !final {
-			return e, nil
+			return entry, nil
 		}
-		p.record(e)
+		p.record(entry)
 	}
 	return nil, nil
 }
 
 func (p *pool) claim(model *Model, steal bool) (*store.Entry, error) {
-	if e := p.takeHeld(steal); e != nil {
+	e := p.takeHeld(steal)
+	if e != nil {
 		return e, nil
 	}
 	if p.d.opts.Role == Command {
@@ -228,6 +245,6 @@ func (p *pool) claim(model *Model, steal bool) (*store.Entry, error) {
 	return p.d.store.Claim(p.d.running, p.name, model.prefetch())
 }
 
-// prefetch is the most entries that a pool has in hand: for each worker, a
-// pipeline in flight, one being recorded and one made ready.
+// prefetch is the most entries that a pool works on at once. Each worker has one pipeline of them in flight, one being
+// recorded and one being prepared.
 func (m *Model) prefetch() int { return 3 * m.Workers * m.Depth }

@@ -10,16 +10,18 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-// The root package has the same values.
+// The root package exports these same error values.
 var (
 	ErrClosed  = errors.New("mailer is closed")
 	ErrTooLate = errors.New("too late to cancel")
 )
 
-// Another process's work on a durable store is seen by asking again, soon at first.
+// The work of other processes on a durable store is seen by polling, at intervals that grow from
+// firstPoll to slowestPoll.
 const firstPoll, slowestPoll = 20 * time.Millisecond, 250 * time.Millisecond
 
-// poll is when to ask the store for the nth time. For memory, that is never.
+// poll returns a channel that fires when the store should be asked for the nth time. For the
+// memory store it never fires.
 func (d *Dispatcher) poll(n int) <-chan time.Time {
 	if !d.Durable() {
 		return nil
@@ -27,8 +29,8 @@ func (d *Dispatcher) poll(n int) <-chan time.Time {
 	return time.After(network.Backoff(firstPoll, slowestPoll, n))
 }
 
-// Readable fails once there is no store to ask. Memory outlasts Close, so that
-// what was left can be looked up.
+// Readable returns ErrClosed once a durable store has been closed. The memory store stays readable after Close, so that
+// the mail that was left can be looked up.
 func (d *Dispatcher) Readable() error {
 	if d.Durable() && d.alive.Err() != nil {
 		return ErrClosed
@@ -53,16 +55,19 @@ func (d *Dispatcher) Entry(ctx context.Context, id string) (*store.Entry, error)
 
 // Until calls done now and after each sign of progress, until it returns true or fails.
 func (d *Dispatcher) Until(ctx context.Context, done func() (bool, error)) error {
-	for n := 1; ; n++ {
-		changed, closed := d.results.changed(), d.alive.Err() != nil
-		if ok, err := done(); ok || err != nil {
+	for polls := 1; ; polls++ {
+		changed := d.results.changed()
+		closed := d.alive.Err() != nil
+		ok, err := done()
+		if ok || err != nil {
 			return err
-		} else if closed {
+		}
+		if closed {
 			return ErrClosed
 		}
 		select {
 		case <-changed:
-		case <-d.poll(n):
+		case <-d.poll(polls):
 		case <-d.alive.Done():
 		case <-ctx.Done():
 			return ctx.Err()
@@ -75,9 +80,8 @@ func (d *Dispatcher) Flush(ctx context.Context) error {
 	return d.awaitBacklogs(ctx, func(*pool, store.Backlog) bool { return true })
 }
 
-// Drain is Flush for only the mail that this process can get on with before
-// ctx's deadline. It passes over what is paused, due later, or left to another
-// service, and the models of which giveUp says so.
+// Drain is Flush for only the mail that this process can work on before ctx's deadline. It does not wait for mail that
+// is paused, due later or left to another service, nor for a model for which giveUp returns true.
 func (d *Dispatcher) Drain(ctx context.Context, giveUp func(model string, queued int) bool) error {
 	deadline, bounded := ctx.Deadline()
 	return d.awaitBacklogs(ctx, func(p *pool, b store.Backlog) bool {
@@ -86,7 +90,7 @@ func (d *Dispatcher) Drain(ctx context.Context, giveUp func(model string, queued
 	})
 }
 
-// awaitBacklogs waits for the backlogs that are worth it.
+// awaitBacklogs waits until every backlog for which worthWaiting is true is empty.
 func (d *Dispatcher) awaitBacklogs(ctx context.Context, worthWaiting func(*pool, store.Backlog) bool) error {
 	return d.Until(ctx, func() (bool, error) {
 		if err := d.Readable(); err != nil {
@@ -98,7 +102,8 @@ func (d *Dispatcher) awaitBacklogs(ctx context.Context, worthWaiting func(*pool,
 		}
 		left := 0
 		for model, backlog := range backlogs {
-			if p := d.pool(model); p != nil && worthWaiting(p, backlog) {
+			p := d.pool(model)
+			if p != nil && worthWaiting(p, backlog) {
 				left += backlog.Queued + backlog.Sending
 			}
 		}
@@ -111,7 +116,7 @@ func (d *Dispatcher) awaitBacklogs(ctx context.Context, worthWaiting func(*pool,
 	})
 }
 
-// timeToSend is less than it takes to send that many messages, and no more than a waiter should oversleep.
+// timeToSend underestimates how long that many messages take to send. It is at most slowestPoll.
 func (d *Dispatcher) timeToSend(messages int) time.Duration {
 	each := 10 * time.Microsecond
 	if d.Durable() {

@@ -28,10 +28,11 @@ func (p *pool) record(entries ...*store.Entry) (lost []*store.Entry) {
 	if p.d.shared == nil || len(p.d.opts.OnResult) == 0 {
 		return p.d.record(entries...)
 	}
-	return p.d.recordAndThen(p.announceAside, entries)
+	return p.d.recordAndThen(p.announceInBackground, entries)
 }
 
-// recordAndThen tries a store in trouble until it recovers, since an outcome that is dropped becomes a duplicate.
+// recordAndThen stores entries, and passes the final ones to announce. It retries a failing store until it recovers,
+// because an outcome that is dropped would lead to a duplicate.
 func (d *Dispatcher) recordAndThen(announce func(...*store.Entry), entries []*store.Entry) (lost []*store.Entry) {
 	if slices.ContainsFunc(entries, func(e *store.Entry) bool { return e.State != queue.Sending }) {
 		d.results.beginWrite()
@@ -78,37 +79,38 @@ func ended(entries, stale []*store.Entry) (final []*store.Entry) {
 
 // announce logs and counts final entries, and tells the callbacks and the waiters.
 func (d *Dispatcher) announce(entries ...*store.Entry) {
-	for _, e := range entries {
+	for _, entry := range entries {
 		level := slog.LevelWarn
-		if e.State == queue.Sent || e.State == queue.Cancelled {
+		if entry.State == queue.Sent || entry.State == queue.Cancelled {
 			level = slog.LevelDebug
 		}
 		if d.log.Enabled(d.alive, level) {
-			d.log.Log(d.alive, level, "mail "+string(e.State), "id", e.ID, "model", e.Model,
-				"server", e.Server, "attempts", e.Attempts, "error", address.Redact(e.Error))
+			d.log.Log(d.alive, level, "mail "+string(entry.State), "id", entry.ID, "model", entry.Model,
+				"server", entry.Server, "attempts", entry.Attempts, "error", address.Redact(entry.Error))
 		}
-		d.callBack(e.Status)
-		d.results.noteOutcome(&e.Status)
+		d.callBack(entry.Status)
+		d.results.noteOutcome(&entry.Status)
 	}
 }
 
 func (d *Dispatcher) callBack(status queue.Status) {
 	for _, callback := range d.opts.OnResult {
-		_ = d.guard("an OnResult callback", func() { callback(status.Clone()) })
+		_ = d.catchPanic("an OnResult callback", func() { callback(status.Clone()) })
 	}
 }
 
-// announceAside keeps a callback that blocks, as on a full pipe, from tying up a
-// connection that other processes need. The worker goes on without it, and the
-// pool starts no more mail until it returns.
-func (p *pool) announceAside(entries ...*store.Entry) {
+// announceInBackground announces entries in a goroutine, and waits for it no longer than slowCallback. So a callback
+// that blocks, as on a full pipe, does not tie up a connection that other processes need. The pool starts no more mail
+// until the callback returns.
+func (p *pool) announceInBackground(entries ...*store.Entry) {
 	if len(entries) == 0 {
 		return
 	}
 	for i, e := range entries {
 		entries[i] = e.Copy()
 	}
-	d, done := p.d, make(chan struct{})
+	d := p.d
+	done := make(chan struct{})
 	d.results.beginWrite()
 	d.tasks.Go(func() {
 		defer close(done)
@@ -127,10 +129,11 @@ func (p *pool) announceAside(entries ...*store.Entry) {
 	}
 }
 
-// guard keeps a panic in f from ending the process. It logs it, and returns it as an error.
-func (d *Dispatcher) guard(where string, f func()) (err error) {
+// catchPanic keeps a panic in f from ending the process. It logs it, and returns it as an error.
+func (d *Dispatcher) catchPanic(where string, f func()) (err error) {
 	defer func() {
-		if value := recover(); value != nil {
+		value := recover()
+		if value != nil {
 			err = fmt.Errorf("panic in %s: %v", where, value)
 			d.log.Error("recovered from a panic", "error", err, "stack", string(debug.Stack()))
 		}

@@ -7,29 +7,30 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-// CountRefusal notes a send that was turned away. A durable store hears of many at once.
+// CountRefusal counts a send that was turned away. For a durable store, the counts are written later, many at once.
 func (d *Dispatcher) CountRefusal(model, cause string) {
-	r := &d.results
-	r.mu.Lock()
-	r.tallyLocked(model).Refusals[cause]++
-	r.refusals[store.Tally{Model: model, What: cause, Step: store.StepOf(time.Now())}]++
-	r.mu.Unlock()
+	results := &d.results
+	results.mu.Lock()
+	results.tallyLocked(model).Refusals[cause]++
+	results.refusals[store.Tally{Model: model, What: cause, Step: store.StepOf(time.Now())}]++
+	results.mu.Unlock()
 	if !d.Durable() {
 		d.storeRefusals(d.alive)
 	}
 }
 
-// storeRefusals drops them if the store fails, since it may have counted them.
+// storeRefusals writes the counts gathered so far. They are dropped if the write fails, because the store may
+// have added them all the same.
 func (d *Dispatcher) storeRefusals(ctx context.Context) {
 	var tallies []store.Tally
-	r := &d.results
-	r.mu.Lock()
-	for t, n := range r.refusals {
+	results := &d.results
+	results.mu.Lock()
+	for t, n := range results.refusals {
 		t.Count = n
 		tallies = append(tallies, t)
 	}
-	clear(r.refusals)
-	r.mu.Unlock()
+	clear(results.refusals)
+	results.mu.Unlock()
 	if len(tallies) > 0 {
 		_ = d.store.AddTallies(ctx, tallies)
 	}

@@ -15,11 +15,11 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// A service tells the other processes, through documents, why a model's mail waits and how each server is.
+// A service uses documents in the store to tell other processes why a model's mail waits, and how each server is.
 const (
-	// noteEvery is how often a note is read, or changed.
+	// noteEvery is the shortest time between two reads of a note, or two changes to it.
 	noteEvery = time.Second
-	// noteLife is how long bad news is believed. Its writer renews it well before.
+	// noteLife is how long a note of a problem stays valid. Its writer renews it well before then.
 	noteLife = 15 * time.Second
 	// usualAttempt is how long an attempt is taken to have lasted at most, since its start is not stored.
 	usualAttempt = 5 * time.Second
@@ -28,131 +28,135 @@ const (
 	serverPrefix = "server/"
 )
 
-// sharedNote is such a document.
+// sharedNote is the document that describes one model's delay, or one server's state.
 type sharedNote struct {
 	At     time.Time    `json:"at"`
 	Delay  relay.Delay  `json:"delay,omitzero"`
 	Server relay.Report `json:"server,omitzero"`
 }
 
-// reporter belongs to a service's sweeper, which reports a store that fails.
+// reporter writes a service's notes and server events. It ignores errors, because the sweeper that
+// calls it reports a failing store.
 type reporter struct {
-	d       *Dispatcher
-	written map[string]sharedNote // by document
-	unwell  map[string]bool       // by server, as the events have it
-	others  othersWatch
+	d         *Dispatcher
+	written   map[string]sharedNote // by document
+	unhealthy map[string]bool       // by server, according to the last event recorded
+	others    peerMonitor
 }
 
 func newReporter(d *Dispatcher) *reporter {
-	return &reporter{d: d, written: map[string]sharedNote{}, unwell: map[string]bool{}}
+	return &reporter{d: d, written: map[string]sharedNote{}, unhealthy: map[string]bool{}}
 }
 
 func (r *reporter) report() {
 	if r.d.shared != nil {
-		r.vouchForServers()
+		r.reportAcceptances()
 		r.writeNotes()
-		r.others.look(r.d)
+		r.others.check(r.d)
 	}
 	if r.d.plan.Load().ServerEvents {
 		r.recordHealth()
 	}
 }
 
-// vouchForServers goes by the latest mail of all processes, since this one may get none for a server that has returned.
-func (r *reporter) vouchForServers() {
+// reportAcceptances tells the relay of the mail that any process has lately sent. That may show that a server has
+// recovered, even if this process gets no mail to try it with.
+func (r *reporter) reportAcceptances() {
 	d := r.d
-	if !d.relay.AwaitsProof() {
+	if !d.relay.AwaitsAcceptance() {
 		return
 	}
 	latest, _, _ := store.List(d.running, d.store, store.Filter{States: store.Only(queue.Sent)}, 20, time.Time{})
-	for _, e := range latest {
-		d.relay.Vouch(e.Server, e.FinishedAt)
+	for _, entry := range latest {
+		d.relay.NoteAcceptance(entry.Server, entry.FinishedAt)
 		// A mail that was already on the wire when the refusals began proves nothing.
-		began := e.FinishedAt.Add(-usualAttempt)
-		if e.QueuedAt.After(began) {
-			began = e.QueuedAt
+		began := entry.FinishedAt.Add(-usualAttempt)
+		if entry.QueuedAt.After(began) {
+			began = entry.QueuedAt
 		}
-		d.relay.VouchForAccount(e.Server, e.Model, began)
+		d.relay.NoteModelAcceptance(entry.Server, entry.Model, began)
 	}
 }
 
 func (r *reporter) writeNotes() {
 	for model, p := range r.d.allPools {
-		var n sharedNote
+		var note sharedNote
 		if p.busy() {
-			n.Delay = p.route.Delay()
+			note.Delay = p.route.Delay()
 		}
-		r.write(delayPrefix+model, n, n.Delay.Reason != "")
+		r.write(delayPrefix+model, note, note.Delay.Reason != "")
 	}
 	for _, server := range r.d.relay.Reports() {
 		if !server.Untried {
-			r.write(serverPrefix+placeOf(server), sharedNote{Server: shareable(server)}, unwell(server))
+			r.write(serverPrefix+serverKey(server), sharedNote{Server: shareable(server)}, unhealthy(server))
 		}
 	}
 }
 
-// write stores a note that has changed, or that is bad news and would soon be forgotten.
-func (r *reporter) write(name string, n sharedNote, badNews bool) {
+// write stores a note that has changed, or that describes a problem and would soon expire.
+func (r *reporter) write(name string, note sharedNote, isProblem bool) {
 	last := r.written[name]
 	age := time.Since(last.At)
-	n.At = last.At
-	changed := !reflect.DeepEqual(n, last) && age >= noteEvery
-	if !changed && (!badNews || age < noteLife/2) {
+	note.At = last.At
+	changed := !reflect.DeepEqual(note, last) && age >= noteEvery
+	if !changed && (!isProblem || age < noteLife/2) {
 		return
 	}
-	n.At = time.Now()
-	text, _ := json.Marshal(n) // strings and times cannot fail
+	note.At = time.Now()
+	text, _ := json.Marshal(note) // strings and times cannot fail
 	if r.d.store.PutDocument(r.d.running, name, text) == nil {
-		r.written[name] = n
+		r.written[name] = note
 	}
 }
 
-// recordHealth adds an event for each server that this process finds to have fallen ill, or recovered.
+// recordHealth adds an event for each server that this process finds to have become unhealthy, or to have recovered.
 func (r *reporter) recordHealth() {
 	for _, server := range r.d.relay.Reports() {
-		ill := server.Health != transport.OK
-		if server.Untried || ill == r.unwell[server.Name] {
+		failing := server.Health != transport.OK
+		if server.Untried || failing == r.unhealthy[server.Name] {
 			continue
 		}
 		eventType := store.ServerHealthy
-		if ill {
+		if failing {
 			eventType = store.ServerUnhealthy
 		}
 		data := event.Server{Name: server.Name, Health: string(server.Health), Problem: shareable(server).Problem}
 		if r.d.store.AddEvent(r.d.running, event.AboutServer(eventType, data)) == nil {
-			r.unwell[server.Name] = ill
+			r.unhealthy[server.Name] = failing
 		}
 	}
 }
 
-// placeOf tells apart servers that two configs give one name.
-func placeOf(r relay.Report) string { return r.Address + "/" + r.Name }
+// serverKey identifies a server in the store. It includes the address, because two configs may use one
+// name for different servers.
+func serverKey(r relay.Report) string { return r.Address + "/" + r.Name }
 
-func unwell(r relay.Report) bool { return r.Health != transport.OK || len(r.Refusing) > 0 }
+func unhealthy(r relay.Report) bool { return r.Health != transport.OK || len(r.Refusing) > 0 }
 
-// shareable leaves out what is this process's alone, or one model's.
+// shareable returns a report without this process's connection counts, and without addresses, which may
+// belong to one model's mail.
 func shareable(r relay.Report) relay.Report {
 	r.Connections, r.MaxConnections = 0, 0
 	r.Problem = address.Redact(r.Problem)
 	return r
 }
 
-// SharedServers describes each server as all the store's services find it: unwell if any of them does.
+// SharedServers describes each server as all the store's services find it. It is unhealthy if any of them says so.
 func (d *Dispatcher) SharedServers(ctx context.Context) (reports []relay.Report, _ error) {
 	texts, err := d.store.DocumentsUnder(ctx, serverPrefix)
 	for _, report := range d.relay.Reports() {
-		var n sharedNote
-		noted := json.Unmarshal(texts[placeOf(report)], &n) == nil
-		believable := time.Since(n.At) < noteLife || report.Untried && !unwell(n.Server)
-		if noted && believable && !unwell(report) {
-			report = n.Server
+		var note sharedNote
+		noted := json.Unmarshal(texts[serverKey(report)], &note) == nil
+		believable := time.Since(note.At) < noteLife || report.Untried && !unhealthy(note.Server)
+		if noted && believable && !unhealthy(report) {
+			report = note.Server
 		}
 		reports = append(reports, shareable(report))
 	}
 	return reports, err
 }
 
-// delayNote is the last that was read of a model's note.
+// delayNote caches the note that says why a model's mail waits.
 type delayNote struct {
 	mu     sync.Mutex // guards the rest
 	seen   sharedNote
@@ -166,7 +170,8 @@ func (n *delayNote) read(d *Dispatcher, model string, now time.Time) relay.Delay
 		ctx, cancel := context.WithTimeout(d.alive, noteEvery)
 		defer cancel()
 		text, _ := d.store.Document(ctx, delayPrefix+model) // without one, a status says less
-		n.seen, n.seenAt = sharedNote{}, time.Now()
+		n.seen = sharedNote{}
+		n.seenAt = time.Now()
 		_ = json.Unmarshal(text, &n.seen)
 	}
 	if now.Sub(n.seen.At) > noteLife {

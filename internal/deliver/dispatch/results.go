@@ -15,7 +15,7 @@ type Tally struct {
 	Refusals map[string]int64 // by cause
 }
 
-// results is what the dispatcher tells those who watch it.
+// results holds the dispatcher's counts, and the callers who wait for outcomes.
 type results struct {
 	mu       sync.Mutex // guards the rest
 	tallies  map[string]*Tally

@@ -9,8 +9,9 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-// aheadBytes stops a whole pipeline of large messages being composed at once.
-const aheadBytes = 1 << 20
+// maxPreparedBytes limits the content that is composed ahead, so that a whole pipeline of large
+// messages is not in memory at once.
+const maxPreparedBytes = 1 << 20
 
 // run is one worker's use of one checkout. It is the connection's [transport.Feed].
 type run struct {
@@ -18,31 +19,34 @@ type run struct {
 	model    *Model
 	checkout *relay.Checkout
 	traits   transport.Traits
-	// term is the store's as the run began. In any other, what the run has in hand may be another process's.
+	// term is the store's term when the run began. Once that has changed, the run's entries may
+	// belong to another process.
 	term int64
 	// A detour sends only one entry, which the model's usual server cannot carry.
 	detour bool
 	only   *store.Entry
 
 	// A job moves down these lists.
-	ahead    []*job // composed, permitted, and stored as sending
-	flying   []*job // with the connection
+	prepared []*job // composed, permitted, and stored as sending
+	inFlight []*job // handed to the connection
 	finished []*job // its outcome not yet stored
-	started  bool
+	started  bool   // the run has asked for its first entry
 
 	pace      pace
 	postponed *postponement
 }
 
+// send feeds the connection until there is nothing more for it, stores the outcomes and releases it.
 func (r *run) send() {
 	var err error
 	defer func() { r.checkout.Release(err) }()
 	r.traits = r.checkout.Conn().Traits()
 	r.term, _ = r.pool.d.term()
-	if panicked := r.pool.d.guard("a worker", func() { err = r.checkout.Conn().Send(r) }); panicked != nil {
+	panicked := r.pool.d.catchPanic("a worker", func() { err = r.checkout.Conn().Send(r) })
+	if panicked != nil {
 		err = panicked
-		for len(r.flying) > 0 {
-			d := &r.flying[0].Delivery
+		for len(r.inFlight) > 0 {
+			d := &r.inFlight[0].Delivery
 			inDoubt := transport.Verdict{Outcome: transport.InDoubt, Scope: transport.Message, Text: err.Error()}
 			d.Verdicts = slices.Repeat([]transport.Verdict{inDoubt}, len(d.To))
 			r.Done(d)
@@ -51,45 +55,48 @@ func (r *run) send() {
 	if r.only != nil {
 		r.pool.putBack(r.only)
 	}
-	r.giveBack()
+	r.requeuePrepared()
 	r.record(nil)
 }
 
-// Next is the last chance to hold a message back.
+// Next returns the next delivery, or nil. It is the last chance to hold a message back.
 func (r *run) Next() *transport.Delivery {
-	if len(r.ahead) == 0 {
+	if len(r.prepared) == 0 {
 		r.prepare()
 	}
-	if len(r.ahead) == 0 {
+	if len(r.prepared) == 0 {
 		return nil
 	}
-	j := r.ahead[0]
-	if !r.current() || overdue(j.entry, time.Now()) || !r.checkout.Proceed(j.permit) {
-		r.giveBack()
+	job := r.prepared[0]
+	if !r.mayContinue() || overdue(job.entry, time.Now()) || !r.checkout.Proceed(job.permit) {
+		r.requeuePrepared()
 		return nil
 	}
-	r.ahead = slices.Delete(r.ahead, 0, 1)
-	r.flying = append(r.flying, j)
+	r.prepared = slices.Delete(r.prepared, 0, 1)
+	r.inFlight = append(r.inFlight, job)
 	r.pace.started++
-	if d := r.pool.d; d.opts.OnAttempt != nil {
-		_ = d.guard("an attempt hook", func() { j.endAttempt = d.opts.OnAttempt(j.entry.Mail.Trace, j.entry.Clone()) })
+	d := r.pool.d
+	if d.opts.OnAttempt != nil {
+		_ = d.catchPanic("an attempt hook", func() {
+			job.endAttempt = d.opts.OnAttempt(job.entry.Mail.Trace, job.entry.Clone())
+		})
 	}
-	return &j.Delivery
+	return &job.Delivery
 }
 
 // Done works out what the delivery means for its entry.
-func (r *run) Done(d *transport.Delivery) {
-	i := slices.IndexFunc(r.flying, func(j *job) bool { return &j.Delivery == d })
-	j := r.flying[i]
-	r.flying = slices.Delete(r.flying, i, i+1)
-	r.checkout.Settle(j.permit, d)
-	j.Verdicts = r.model.sandbox.verdicts(j)
-	r.noteDeadAddresses(j)
-	r.conclude(j, time.Now())
-	if len(j.rest) == 0 {
-		buffers.Put(j.buffer)
+func (r *run) Done(delivery *transport.Delivery) {
+	i := slices.IndexFunc(r.inFlight, func(j *job) bool { return &j.Delivery == delivery })
+	job := r.inFlight[i]
+	r.inFlight = slices.Delete(r.inFlight, i, i+1)
+	r.checkout.Complete(job.permit, delivery)
+	job.Verdicts = r.model.sandbox.verdicts(job)
+	r.suppressHardBounces(job)
+	r.applyVerdicts(job, time.Now())
+	if len(job.rest) == 0 {
+		buffers.Put(job.buffer)
 	}
-	r.finished = append(r.finished, j)
+	r.finished = append(r.finished, job)
 }
 
 // Overlap does the slow work while the server is busy.
@@ -97,14 +104,15 @@ func (r *run) Overlap() {
 	if !r.pace.paired {
 		r.prepare()
 	} else if r.postponed == nil && len(r.finished) > 0 {
-		r.postponed, r.finished = postpone(r.finished, func(jobs []*job) {
-			_ = r.pool.d.guard("a worker", func() { r.store(jobs, nil) })
-		}), nil
+		r.postponed = postpone(r.finished, func(jobs []*job) {
+			_ = r.pool.d.catchPanic("a worker", func() { r.store(jobs, nil) })
+		})
+		r.finished = nil
 	}
 }
 
-// current is false once shutdown, a reload, a pause or the like has overtaken the run.
-func (r *run) current() bool {
+// mayContinue is false once there has been a shutdown, a reload, a pause or an eviction since the run began.
+func (r *run) mayContinue() bool {
 	return r.pool.d.running.Err() == nil && r.pool.model.Load() == r.model && r.pool.mayStart() && !r.Revoked()
 }
 
@@ -117,46 +125,51 @@ func (r *run) Revoked() bool {
 // prepare gets as many messages ready as the connection can take at once, and
 // stores the outcomes so far in the same write.
 func (r *run) prepare() {
-	first, size, depth := len(r.ahead), 0, r.traits.Depth
+	first := len(r.prepared)
+	size := 0
+	depth := r.traits.Depth
 	if r.pace.paired {
 		depth = 2
 	}
-	for _, j := range r.ahead {
+	for _, j := range r.prepared {
 		size += j.Content.Size
 	}
-	for len(r.ahead) < depth && size < aheadBytes && r.current() {
+	for len(r.prepared) < depth && size < maxPreparedBytes && r.mayContinue() {
 		j, more := r.newJob()
 		if j != nil {
-			r.ahead, size = append(r.ahead, j), size+j.Content.Size
+			r.prepared = append(r.prepared, j)
+			size += j.Content.Size
 		}
 		if !more {
 			break
 		}
 	}
-	lost := r.record(r.ahead[first:])
-	r.ahead = slices.DeleteFunc(r.ahead, func(j *job) bool {
-		if !slices.Contains(lost, j.entry) {
+	lost := r.record(r.prepared[first:])
+	r.prepared = slices.DeleteFunc(r.prepared, func(job *job) bool {
+		if !slices.Contains(lost, job.entry) {
 			return false
 		}
-		r.discard(j)
+		r.discard(job)
 		return true
 	})
 }
 
-// giveBack returns what was made ready to the queue, as if never taken.
-func (r *run) giveBack() {
-	for _, j := range r.ahead {
+// requeuePrepared returns the prepared jobs to the queue, as if they had never been taken.
+func (r *run) requeuePrepared() {
+	for _, j := range r.prepared {
 		r.discard(j)
 		requeue(j.entry)
 		j.rest = nil
 	}
-	r.finished, r.ahead = append(r.finished, r.ahead...), nil
+	r.finished = append(r.finished, r.prepared...)
+	r.prepared = nil
 }
 
 // record stores the finished jobs and those that are about to start.
 func (r *run) record(starting []*job) (lost []*store.Entry) {
 	finished := r.finished
-	if postponed := r.postponed.end(); postponed != nil {
+	postponed := r.postponed.end()
+	if postponed != nil {
 		finished = append(postponed, finished...)
 	}
 	r.finished, r.postponed = nil, nil
@@ -169,6 +182,7 @@ func (r *run) record(starting []*job) (lost []*store.Entry) {
 	return r.store(finished, starting)
 }
 
+// store makes the write for record, and then ends the attempts of the finished jobs.
 func (r *run) store(finished, starting []*job) (lost []*store.Entry) {
 	d := r.pool.d
 	entries := make([]*store.Entry, 0, len(finished)+len(starting))
@@ -178,12 +192,12 @@ func (r *run) store(finished, starting []*job) (lost []*store.Entry) {
 		}
 	}
 	lost = r.pool.record(entries...)
-	for _, j := range finished {
-		if slices.Contains(lost, j.entry) {
-			r.pool.recordLate(j)
+	for _, job := range finished {
+		if slices.Contains(lost, job.entry) {
+			r.pool.recordLate(job)
 		}
-		if j.endAttempt != nil {
-			_ = d.guard("an attempt hook", func() { j.endAttempt(j.entry.Clone()) })
+		if job.endAttempt != nil {
+			_ = d.catchPanic("an attempt hook", func() { job.endAttempt(job.entry.Clone()) })
 		}
 	}
 	return lost

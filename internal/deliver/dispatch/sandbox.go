@@ -20,7 +20,7 @@ import (
 // Sandbox keeps mail from all but some addresses. A nil one allows all.
 type Sandbox struct {
 	Allow []address.Pattern
-	// RedirectTo gets the others' mail. Without it, they are suppressed.
+	// RedirectTo receives the mail for all other addresses. If it is empty, that mail is suppressed.
 	RedirectTo string
 }
 
@@ -36,7 +36,8 @@ func (s *Sandbox) destination(addr string) string {
 // destinationOf returns where the mail for an entry's recipient goes, by its stored sandbox and then by s.
 func (s *Sandbox) destinationOf(e *store.Entry, recipient int) string {
 	addr := e.Recipients[recipient].Address
-	if stored := e.Routing; stored != nil {
+	stored := e.Routing
+	if stored != nil {
 		if slices.Contains(stored.Barred, recipient) {
 			return ""
 		}
@@ -45,95 +46,99 @@ func (s *Sandbox) destinationOf(e *store.Entry, recipient int) string {
 	return s.destination(addr)
 }
 
-// appliesTo reports whether either sandbox may have something to say about an entry.
+// appliesTo reports whether this sandbox, or the one stored with the entry, may affect the entry.
 func (s *Sandbox) appliesTo(e *store.Entry) bool { return s != nil || e.Routing != nil }
 
-func (s *Sandbox) redirects(e *store.Entry, recipient int) bool {
-	if !s.appliesTo(e) {
+// redirects reports whether a recipient's mail goes to another address.
+func (s *Sandbox) redirects(entry *store.Entry, recipient int) bool {
+	if !s.appliesTo(entry) {
 		return false
 	}
-	to := s.destinationOf(e, recipient)
-	return to != "" && !strings.EqualFold(to, e.Recipients[recipient].Address)
+	to := s.destinationOf(entry, recipient)
+	return to != "" && !strings.EqualFold(to, entry.Recipients[recipient].Address)
 }
 
 // Confine stores the sandbox's decisions with an entry that is about to be queued.
-func (s *Sandbox) Confine(e *store.Entry) {
+func (s *Sandbox) Confine(entry *store.Entry) {
 	if s == nil {
 		return
 	}
 	var barred []int
 	standIns := map[int]string{}
-	for i := range e.Recipients {
-		if s.destinationOf(e, i) == "" {
+	for i := range entry.Recipients {
+		if s.destinationOf(entry, i) == "" {
 			barred = append(barred, i)
-		} else if s.redirects(e, i) {
-			standIns[i] = s.destinationOf(e, i)
+		} else if s.redirects(entry, i) {
+			standIns[i] = s.destinationOf(entry, i)
 		}
 	}
 	if len(barred)+len(standIns) > 0 {
-		e.Reroute(func(r *store.Routing) { r.Barred, r.StandIns = barred, standIns })
+		entry.Reroute(func(r *store.Routing) { r.Barred, r.StandIns = barred, standIns })
 	}
 }
 
-// suppress strikes off the recipients who may not be mailed, and reports whether that ended the entry.
-func (s *Sandbox) suppress(e *store.Entry) (final bool) {
-	if !s.appliesTo(e) {
+// suppress marks as suppressed the recipients that the sandbox bars, and reports whether that ended the entry.
+func (s *Sandbox) suppress(entry *store.Entry) (final bool) {
+	if !s.appliesTo(entry) {
 		return false
 	}
-	for i := range e.Recipients {
-		if r := &e.Recipients[i]; !r.State.Final() && s.destinationOf(e, i) == "" {
+	for i := range entry.Recipients {
+		r := &entry.Recipients[i]
+		if !r.State.Final() && s.destinationOf(entry, i) == "" {
 			r.State, r.Code, r.Reply = queue.Suppressed, 0, "the sandbox does not allow this address"
 		}
 	}
-	return endIfComplete(e, time.Now())
+	return endIfComplete(entry, time.Now())
 }
 
 // envelope returns the addresses that stand for some of an entry's recipients, each once.
-func (s *Sandbox) envelope(e *store.Entry, recipients []int) []string {
+func (s *Sandbox) envelope(entry *store.Entry, recipients []int) []string {
 	envelope := make([]string, 0, len(recipients))
 	for _, i := range recipients {
-		if addr := s.destinationOf(e, i); !s.appliesTo(e) || !slices.Contains(envelope, addr) {
+		addr := s.destinationOf(entry, i)
+		if !s.appliesTo(entry) || !slices.Contains(envelope, addr) {
 			envelope = append(envelope, addr)
 		}
 	}
 	return envelope
 }
 
-// verdicts returns one for each of a job's recipients, from those for its envelope.
-func (s *Sandbox) verdicts(j *job) []transport.Verdict {
-	e := j.entry
-	if !s.appliesTo(e) {
-		return j.Verdicts
+// verdicts maps the verdicts for a job's envelope back to its recipients, several of whom may share an address.
+func (s *Sandbox) verdicts(job *job) []transport.Verdict {
+	entry := job.entry
+	if !s.appliesTo(entry) {
+		return job.Verdicts
 	}
-	verdicts := make([]transport.Verdict, len(j.batch))
-	for i, recipient := range j.batch {
-		to := s.destinationOf(e, recipient)
-		verdicts[i] = j.Verdicts[slices.Index(j.To, to)]
-		if s.redirects(e, recipient) && verdicts[i].Code != 0 {
+	verdicts := make([]transport.Verdict, len(job.batch))
+	for i, recipient := range job.batch {
+		to := s.destinationOf(entry, recipient)
+		verdicts[i] = job.Verdicts[slices.Index(job.To, to)]
+		if s.redirects(entry, recipient) && verdicts[i].Code != 0 {
 			verdicts[i].Text += " (the sandbox redirected it to " + to + ")"
 		}
 	}
 	return verdicts
 }
 
-// noteRedirected records whether a recipient's mail last went to someone else, whose reports are not the recipient's.
-func noteRedirected(e *store.Entry, recipient int, redirected bool) {
-	at := slices.Index(e.Route().Redirected, recipient)
+// noteRedirected records whether a recipient's mail last went to someone else. A bounce or complaint from there must
+// not count against the recipient.
+func noteRedirected(entry *store.Entry, recipient int, redirected bool) {
+	at := slices.Index(entry.Route().Redirected, recipient)
 	switch {
 	case redirected && at < 0:
-		e.Reroute(func(r *store.Routing) { r.Redirected = append(r.Redirected, recipient) })
+		entry.Reroute(func(r *store.Routing) { r.Redirected = append(r.Redirected, recipient) })
 	case !redirected && at >= 0:
-		e.Reroute(func(r *store.Routing) { r.Redirected = slices.Delete(r.Redirected, at, at+1) })
+		entry.Reroute(func(r *store.Routing) { r.Redirected = slices.Delete(r.Redirected, at, at+1) })
 	}
 }
 
 // withoutLiveLink returns an entry as it is to be composed, so that whoever gets another's mail
 // cannot unsubscribe them.
-func (s *Sandbox) withoutLiveLink(e *store.Entry) *store.Entry {
-	if e.Mail.Unsubscribe == "" || !s.redirects(e, 0) {
-		return e
+func (s *Sandbox) withoutLiveLink(entry *store.Entry) *store.Entry {
+	if entry.Mail.Unsubscribe == "" || !s.redirects(entry, 0) {
+		return entry
 	}
-	copied := *e
+	copied := *entry
 	compose.ReplaceToken(&copied, unsubscribe.Dead)
 	return &copied
 }

@@ -16,7 +16,8 @@ const (
 	commandPrunesEvery = 5 * time.Second
 )
 
-// sweepAsService prunes, deals with the mail that cannot go on by itself, and tells the others how things stand.
+// sweepAsService runs until shutdown. It prunes, recovers abandoned mail, ends expired mail and
+// writes the service's notes.
 func (d *Dispatcher) sweepAsService() {
 	reporter := newReporter(d)
 	d.sweepUntilStopped(func() error {
@@ -25,7 +26,7 @@ func (d *Dispatcher) sweepAsService() {
 	})
 }
 
-// sweepAsCommand touches no mail but its own, apart from pruning.
+// sweepAsCommand prunes, and otherwise sweeps only the mail that the command awaits.
 func (d *Dispatcher) sweepAsCommand() {
 	isOurs := func(e *store.Entry) bool { return !d.leavesToOthers(e.Model) && !d.isForeign(e) }
 	var prunedAt time.Time
@@ -36,7 +37,7 @@ func (d *Dispatcher) sweepAsCommand() {
 			prunedAt = time.Now()
 		}
 		now := time.Now()
-		d.endHopeless(d.awaited.matching(func(e *store.Entry) bool {
+		d.endUndeliverable(d.awaited.matching(func(e *store.Entry) bool {
 			return e.State == queue.Queued && overdue(e, now) && isOurs(e)
 		}))
 		sending := d.awaited.matching(func(e *store.Entry) bool { return e.State == queue.Sending && isOurs(e) })
@@ -49,10 +50,11 @@ func (d *Dispatcher) sweepAsCommand() {
 	})
 }
 
+// sweepUntilStopped calls sweep every sweepEvery, and logs only the first of a series of failures.
 func (d *Dispatcher) sweepUntilStopped(sweep func() error) {
 	for failing := false; ; {
 		var err error
-		_ = d.guard("the sweeper", func() { err = sweep() })
+		_ = d.catchPanic("the sweeper", func() { err = sweep() })
 		if err != nil && !failing && d.running.Err() == nil {
 			d.log.Error("cannot sweep the queue", "error", err)
 		}
@@ -63,11 +65,11 @@ func (d *Dispatcher) sweepUntilStopped(sweep func() error) {
 	}
 }
 
-// sweepsModel reports whether it is for this service to look after an entry. Mail
-// of a model that no running service has is anyone's, or it would never expire.
-func (d *Dispatcher) sweepsModel(e *store.Entry) bool { return !d.isAnothers(e.Model) }
+// sweepsModel reports whether this service is the one to sweep an entry. Any service sweeps the mail of a model that no
+// running service has, or that mail would never expire.
+func (d *Dispatcher) sweepsModel(e *store.Entry) bool { return !d.belongsToOtherService(e.Model) }
 
-func (d *Dispatcher) isAnothers(model string) bool {
+func (d *Dispatcher) belongsToOtherService(model string) bool {
 	if d.Has(model) {
 		return d.leavesToOthers(model)
 	}
@@ -78,7 +80,7 @@ func (d *Dispatcher) expire() error {
 	var othersModels []string
 	for _, other := range d.Peers().Others {
 		for model := range other.Models {
-			if d.isAnothers(model) {
+			if d.belongsToOtherService(model) {
 				othersModels = append(othersModels, model)
 			}
 		}
@@ -88,43 +90,44 @@ func (d *Dispatcher) expire() error {
 		if err != nil {
 			return err
 		}
-		if d.endHopeless(expired) < store.SweepBatch/2 {
+		if d.endUndeliverable(expired) < store.SweepBatch/2 {
 			break
 		}
 	}
 	return nil
 }
 
-// endHopeless ends those of some entries that are damaged, replaced or expired, and returns how many.
-func (d *Dispatcher) endHopeless(entries []*store.Entry) int {
-	entries = slices.DeleteFunc(entries, func(e *store.Entry) bool { return !d.endIfHopeless(e) })
+// endUndeliverable ends those of some entries that are damaged, replaced or expired, and returns how many.
+func (d *Dispatcher) endUndeliverable(entries []*store.Entry) int {
+	entries = slices.DeleteFunc(entries, func(e *store.Entry) bool { return !d.endIfUndeliverable(e) })
 	if len(entries) == 0 {
 		return 0
 	}
 	return len(entries) - len(d.record(entries...))
 }
 
-// endIfHopeless ends an entry that is damaged, replaced or expired, and reports whether it did.
-func (d *Dispatcher) endIfHopeless(e *store.Entry) bool {
-	switch now := time.Now(); {
-	case e.Reason == queue.ReasonDamaged:
-		end(e, queue.Failed, e.Reason, e.Error, now)
-	case e.ReplacedBy != "":
-		cancel(e, now)
-	case overdue(e, now):
-		end(e, queue.Expired, queue.ReasonExpired, d.because("expired before it could be sent", e), now)
+// endIfUndeliverable ends an entry that is damaged, replaced or expired, and reports whether it did.
+func (d *Dispatcher) endIfUndeliverable(entry *store.Entry) bool {
+	now := time.Now()
+	switch {
+	case entry.Reason == queue.ReasonDamaged:
+		end(entry, queue.Failed, entry.Reason, entry.Error, now)
+	case entry.ReplacedBy != "":
+		cancel(entry, now)
+	case overdue(entry, now):
+		end(entry, queue.Expired, queue.ReasonExpired, d.withDelayCause("expired before it could be sent", entry), now)
 	default:
 		return false
 	}
 	return true
 }
 
-// because adds to a text whatever had been holding the entry up.
-func (d *Dispatcher) because(text string, e *store.Entry) string {
-	delay := d.delayOf(e, time.Now())
-	// That refusal may have been of other mail, and older than what the server has since said of this one.
-	if delay.Reason == queue.ReasonAccountRefused && e.Error != "" {
-		return text + ": " + e.Error
+// withDelayCause appends to text the cause of the entry's delay, if there is one.
+func (d *Dispatcher) withDelayCause(text string, entry *store.Entry) string {
+	delay := d.delayOf(entry, time.Now())
+	// The account's refusal may have been of other mail, and may be older than this entry's own error.
+	if delay.Reason == queue.ReasonAccountRefused && entry.Error != "" {
+		return text + ": " + entry.Error
 	}
 	if delay.Text != "" {
 		return text + ": " + delay.Text
@@ -132,47 +135,50 @@ func (d *Dispatcher) because(text string, e *store.Entry) string {
 	return text
 }
 
-// recoverAbandoned decides for the mail that was being sent by a process which has since died or been evicted.
+// recoverAbandoned requeues or ends the mail that was being sent by a process which has since died or been evicted.
 func (d *Dispatcher) recoverAbandoned(isOurs func(*store.Entry) bool) error {
 	// A process that has itself been evicted would find its own mail here.
-	if _, member := d.term(); d.shared == nil || !member {
+	_, member := d.term()
+	if d.shared == nil || !member {
 		return nil
 	}
 	abandoned, err := d.shared.Abandoned(d.running)
-	abandoned = slices.DeleteFunc(abandoned, func(e *store.Entry) bool { return !isOurs(e) || !d.rescue(e) })
+	abandoned = slices.DeleteFunc(abandoned, func(e *store.Entry) bool { return !isOurs(e) || !d.recoverEntry(e) })
 	if len(abandoned) > 0 {
 		d.record(abandoned...)
 	}
 	return err
 }
 
-// rescue decides for one abandoned entry, and reports whether it has. Without the
-// entry's model it leaves that to a process which has it, until the entry expires.
-func (d *Dispatcher) rescue(e *store.Entry) bool {
-	if e.Reason == queue.ReasonDamaged {
-		return d.endIfHopeless(e)
+// recoverEntry requeues or ends one abandoned entry in memory, and reports whether it did. If this process lacks the
+// entry's model, it leaves the entry to a process that has it, until the entry expires.
+func (d *Dispatcher) recoverEntry(entry *store.Entry) bool {
+	if entry.Reason == queue.ReasonDamaged {
+		return d.endIfUndeliverable(entry)
 	}
 	now := time.Now()
 	model := &Model{Model: config.Model{InDoubt: config.InDoubtStop}}
-	if p := d.pool(e.Model); p != nil {
+	p := d.pool(entry.Model)
+	if p != nil {
 		model = p.model.Load()
-	} else if !overdue(e, now) {
+	} else if !overdue(entry, now) {
 		return false
 	}
-	if e.Composing {
-		stoppedComposing(e, now)
+	if entry.Composing {
+		recoverComposing(entry, now)
 		return true
 	}
-	e.MaybeDuplicate = true
-	e.Error = lostVerdict + "the process stopped"
-	for i := range e.Recipients {
-		if recipient := &e.Recipients[i]; recipient.State == queue.Sending {
-			recipient.Code, recipient.Reply = 0, e.Error
-			doubt(recipient, model)
+	entry.MaybeDuplicate = true
+	entry.Error = lostReplyPrefix + "the process stopped"
+	for i := range entry.Recipients {
+		recipient := &entry.Recipients[i]
+		if recipient.State == queue.Sending {
+			recipient.Code, recipient.Reply = 0, entry.Error
+			markInDoubt(recipient, model)
 		}
 	}
-	note(e, queue.Attempt{At: now, Server: e.Server, Reply: e.Error})
-	endIfComplete(e, now)
-	d.log.Warn("recovered mail that was being sent", "id", e.ID, "model", e.Model, "state", e.State)
+	appendHistory(entry, queue.Attempt{At: now, Server: entry.Server, Reply: entry.Error})
+	endIfComplete(entry, now)
+	d.log.Warn("recovered mail that was being sent", "id", entry.ID, "model", entry.Model, "state", entry.State)
 	return true
 }

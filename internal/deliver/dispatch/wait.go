@@ -16,61 +16,63 @@ const ownPolls = 4
 
 // waiter is a call of Wait.
 type waiter struct {
-	final chan queue.Status // from this process
-	ended chan struct{}     // the store no longer has it as unfinished
+	final chan queue.Status // receives the status, if this process ends the message
+	ended chan struct{}     // signalled when a poll finds that the message is no longer unfinished
 }
 
-// Wait returns a message's final status, or else the last one seen, explained, and why it stopped.
+// Wait returns a message's final status. If it must stop waiting, it returns the last status seen and an error.
 func (d *Dispatcher) Wait(ctx context.Context, id string) (last queue.Status, _ error) {
-	w, cancel := d.results.subscribe(id)
+	waiter, cancel := d.results.subscribe(id)
 	defer cancel()
-	for n := 1; ; n++ {
-		e, err := d.Entry(ctx, id)
+	for polls := 1; ; polls++ {
+		entry, err := d.Entry(ctx, id)
 		switch {
-		case err == nil && e.State.Final():
-			return e.Status, nil
+		case err == nil && entry.State.Final():
+			return entry.Status, nil
 		case err == nil:
-			last = d.Explain(e)
-		case len(w.final) > 0:
-			return <-w.final, nil
-		case n == 1 || errors.Is(err, store.ErrNotFound):
+			last = d.Explain(entry)
+		case len(waiter.final) > 0:
+			return <-waiter.final, nil
+		case polls == 1 || errors.Is(err, store.ErrNotFound):
 			return last, err
-		} // a store that has answered before may only be restarting
+		}
+		// Any other error is ignored, because a store that has answered before may only be restarting.
 		var again <-chan time.Time
-		if n <= ownPolls {
-			again = d.poll(n)
+		if polls <= ownPolls {
+			again = d.poll(polls)
 		}
 		select {
-		case status := <-w.final:
+		case status := <-waiter.final:
 			return status, nil
 		case <-ctx.Done():
-			last = d.lastLook(last)
+			last = d.refreshStatus(last)
 			if last.State.Final() {
 				return last, nil
 			}
 			return last, ctx.Err()
 		case <-d.alive.Done():
-			if len(w.final) == 0 {
+			if len(waiter.final) == 0 {
 				return last, ErrClosed
 			}
-		case <-w.ended:
+		case <-waiter.ended:
 		case <-again:
 		}
 	}
 }
 
-// lastLook brings a status up to date, if that is quickly done.
-func (d *Dispatcher) lastLook(status queue.Status) queue.Status {
+// refreshStatus brings a status up to date, if that is quickly done.
+func (d *Dispatcher) refreshStatus(status queue.Status) queue.Status {
 	ctx, cancel := context.WithTimeout(d.alive, slowestPoll)
 	defer cancel()
-	if e, err := d.Entry(ctx, status.ID); err == nil {
+	e, err := d.Entry(ctx, status.ID)
+	if err == nil {
 		return d.Explain(e)
 	}
 	return status
 }
 
-// followOutcomes asks, in one query for all that is waited for here, what other
-// processes have done. It asks again sooner while they are getting on with it.
+// followOutcomes polls for what other processes have done, with one query for all the messages that are waited for
+// here. It polls sooner after a poll that found progress.
 func (d *Dispatcher) followOutcomes() {
 	for pause := 2 * firstPoll; sleep(d.running, pause); pause = min(2*pause, slowestPoll) {
 		if d.pollOutcomes() {
@@ -85,7 +87,8 @@ func (d *Dispatcher) followOutcomes() {
 // pollOutcomes reports whether any awaited message has ended. It passes over an
 // error, since the store may only be restarting.
 func (d *Dispatcher) pollOutcomes() (progress bool) {
-	waitedFor, seen := d.results.waitedFor(), d.awaited.unclaimed()
+	waitedFor := d.results.waitedFor()
+	seen := d.awaited.unclaimed()
 	if len(waitedFor)+len(seen) == 0 {
 		return false
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-// faultLife is how long a failed write is believed, if no other write follows it.
-const faultLife = time.Minute
+// failedWriteLife is how long a failed write is reported as the store's problem, if no other write follows it.
+const failedWriteLife = time.Minute
 
 // failedWrite is why the latest write failed. A store on a full disk still answers reads, so only writes tell.
 type failedWrite struct {
@@ -17,7 +17,7 @@ type failedWrite struct {
 	at    time.Time
 }
 
-// NoteWrite takes the result of a write to the store.
+// NoteWrite records whether a write to the store succeeded, for [Dispatcher.StoreProblem].
 func (d *Dispatcher) NoteWrite(err error) {
 	if err == nil {
 		if d.failedWrite.Load() != nil {
@@ -33,7 +33,8 @@ func (d *Dispatcher) NoteWrite(err error) {
 
 // StoreProblem says why this process cannot write to the store, or is empty.
 func (d *Dispatcher) StoreProblem() string {
-	if last := d.failedWrite.Load(); last != nil && time.Since(last.at) < faultLife {
+	last := d.failedWrite.Load()
+	if last != nil && time.Since(last.at) < failedWriteLife {
 		return last.cause
 	}
 	return ""

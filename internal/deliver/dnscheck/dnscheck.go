@@ -19,7 +19,7 @@ import (
 // Verdict is how one check came out.
 type Verdict string
 
-// Pass is the only one that says all is well, and Fail the only one that says it is not.
+// The verdicts. CannotTell says neither that all is well nor that something is wrong.
 const (
 	Pass       Verdict = "pass"
 	Fail       Verdict = "FAIL"
@@ -42,14 +42,15 @@ type Sender struct {
 	Signer         *compose.Signer
 }
 
-// Checker asks one resolver.
+// Checker looks up records through one resolver.
 type Checker struct{ resolver *net.Resolver }
 
-// New takes a resolver's address, with or without its port, or "" for the system's.
+// New returns a Checker for the resolver at an address, with or without its port. "" is the system's resolver.
 func New(address string) Checker {
 	if address == "" {
 		return Checker{net.DefaultResolver}
-	} else if _, _, err := net.SplitHostPort(address); err != nil {
+	}
+	if _, _, err := net.SplitHostPort(address); err != nil {
 		address = net.JoinHostPort(strings.Trim(address, "[]"), "53")
 	}
 	return Checker{&net.Resolver{PreferGo: true, Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
@@ -78,37 +79,38 @@ func tags(record string) map[string]string {
 }
 
 func organisation(domain string) string {
-	if registered, err := publicsuffix.EffectiveTLDPlusOne(domain); err == nil {
+	registered, err := publicsuffix.EffectiveTLDPlusOne(domain)
+	if err == nil {
 		return registered
 	}
 	return domain
 }
 
-// Check makes all three. Either of the first two, if it is aligned, satisfies DMARC.
-func (c Checker) Check(ctx context.Context, s Sender) (spf, dkim, dmarc Finding) {
-	s.From, s.Envelope = strings.ToLower(s.From), strings.ToLower(s.Envelope)
-	dmarc, policy := c.dmarc(ctx, s.From)
+// Check checks a sender's SPF, DKIM and DMARC records. Either of the first two, if it is aligned, satisfies DMARC.
+func (c Checker) Check(ctx context.Context, sender Sender) (spf, dkim, dmarc Finding) {
+	sender.From, sender.Envelope = strings.ToLower(sender.From), strings.ToLower(sender.Envelope)
+	dmarc, policy := c.dmarc(ctx, sender.From)
 	mayAlign := false
-	align := func(f Finding, domain, mode string) Finding {
-		aligned := domain == s.From ||
-			!strings.EqualFold(policy[mode], "s") && organisation(domain) == organisation(s.From)
-		mayAlign = mayAlign || aligned && f.Verdict != Fail
+	align := func(finding Finding, domain, mode string) Finding {
+		aligned := domain == sender.From ||
+			!strings.EqualFold(policy[mode], "s") && organisation(domain) == organisation(sender.From)
+		mayAlign = mayAlign || aligned && finding.Verdict != Fail
 		switch {
-		case f.Verdict != Pass:
-			return f
+		case finding.Verdict != Pass:
+			return finding
 		case aligned:
-			return found(Pass, "%s, and aligned", f.Text)
+			return found(Pass, "%s, and aligned", finding.Text)
 		}
-		return found(Fail, "%s, but %s is not aligned with %s", f.Text, domain, s.From)
+		return found(Fail, "%s, but %s is not aligned with %s", finding.Text, domain, sender.From)
 	}
-	spf = align(c.spf(ctx, s.Envelope), s.Envelope, "aspf")
-	if s.Signer == nil {
+	spf = align(c.spf(ctx, sender.Envelope), sender.Envelope, "aspf")
+	if sender.Signer == nil {
 		return spf, found(CannotTell, `the model has no dkim; unless its provider signs, run "mailpool dkim %s"`,
-			s.From), dmarc
+			sender.From), dmarc
 	}
-	name, _, _ := s.Signer.Record()
+	name, _, _ := sender.Signer.Record()
 	_, domain, _ := strings.Cut(strings.ToLower(name), "._domainkey.")
-	dkim = align(c.dkim(ctx, s.Signer), domain, "adkim")
+	dkim = align(c.dkim(ctx, sender.Signer), domain, "adkim")
 	if dmarc.Verdict == Pass && !mayAlign {
 		dmarc = found(Fail, "%s, but neither SPF nor DKIM would pass it", dmarc.Text)
 	}
@@ -122,7 +124,8 @@ var (
 
 func (c Checker) dkim(ctx context.Context, signer *compose.Signer) Finding {
 	name, _, _ := signer.Record()
-	switch records, err := c.records(ctx, name, isKey); {
+	records, err := c.records(ctx, name, isKey)
+	switch {
 	case err != nil:
 		return found(CannotTell, "%v", err)
 	case len(records) == 0:
@@ -130,12 +133,13 @@ func (c Checker) dkim(ctx context.Context, signer *compose.Signer) Finding {
 	case len(records) > 1:
 		return found(Fail, "%s has %d keys, and may have only one", name, len(records))
 	default:
-		return judgeKey(signer, name, records[0])
+		return checkKey(signer, name, records[0])
 	}
 }
 
-func judgeKey(signer *compose.Signer, name, record string) Finding {
-	switch key := tags(record); {
+func checkKey(signer *compose.Signer, name, record string) Finding {
+	key := tags(record)
+	switch {
 	case !isTagList.MatchString(record) || cmp.Or(key["v"], "DKIM1") != "DKIM1":
 		return found(Fail, "the record at %s is not one of DKIM: look for stray quotes", name)
 	case !strings.Contains(cmp.Or(key["h"], "sha256"), "sha256"):
@@ -150,10 +154,11 @@ func judgeKey(signer *compose.Signer, name, record string) Finding {
 
 var isDMARC = regexp.MustCompile(`^v\s*=\s*DMARC1\s*(;|$)`)
 
-// dmarc goes up from the domain to its organisation's.
+// dmarc looks for a record at the domain, and then at each parent up to the organisation's domain.
 func (c Checker) dmarc(ctx context.Context, from string) (_ Finding, policy map[string]string) {
 	for domain := from; ; _, domain, _ = strings.Cut(domain, ".") {
-		switch records, err := c.records(ctx, "_dmarc."+domain, isDMARC); {
+		records, err := c.records(ctx, "_dmarc."+domain, isDMARC)
+		switch {
 		case err != nil:
 			return found(CannotTell, "%v", err), nil
 		case len(records) > 1:

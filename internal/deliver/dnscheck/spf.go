@@ -20,21 +20,25 @@ var (
 	spfLengths = regexp.MustCompile(`(/([12]?\d|3[0-2]))?(//(\d\d?|1[01]\d|12[0-8]))?$`)
 )
 
-// spf cannot say whether the record lists the provider: the address that mail finally leaves from is not ours to know.
+// spf checks that a domain's record is sound. It cannot say whether the record lists the provider, because the address
+// that mail finally leaves from is not known here.
 func (c Checker) spf(ctx context.Context, domain string) Finding {
-	w := spfWalk{Checker: c}
-	if f := w.follow(ctx, domain); f.Verdict != "" {
+	walk := spfWalk{Checker: c}
+	f := walk.follow(ctx, domain)
+	if f.Verdict != "" {
 		return f
-	} else if !w.allows {
+	}
+	if !walk.allows {
 		return found(Fail, "the record of %s allows no server to send", domain)
 	}
-	return found(Pass, "%s has a record, with %d of %d lookups", domain, w.lookups, maxLookups)
+	return found(Pass, "%s has a record, with %d of %d lookups", domain, walk.lookups, maxLookups)
 }
 
+// spfWalk follows a record's includes and redirects, and counts the look-ups that they take.
 type spfWalk struct {
 	Checker
 	lookups int
-	allows  bool
+	allows  bool // some term allows a server to send
 }
 
 // follow returns no verdict if a domain's record, and all that it leads to, is sound.
@@ -51,15 +55,19 @@ func (w *spfWalk) follow(ctx context.Context, domain string) Finding {
 	terms := strings.Fields(strings.ToLower(records[0]))[1:]
 	hasAll := slices.ContainsFunc(terms, func(term string) bool { return strings.TrimLeft(term, "+~?-") == "all" })
 	// A bad term fails the record wherever it stands: RFC 7208 §4.6.
-	if at := slices.IndexFunc(terms, func(term string) bool { return !isTerm(term) }); at >= 0 {
+	at := slices.IndexFunc(terms, func(term string) bool { return !isTerm(term) })
+	if at >= 0 {
 		return found(Fail, "the SPF record of %s has %.60q, which is not SPF", domain, terms[at])
-	} else if text := " " + strings.Join(terms, " "); strings.Count(text, " redirect=") > 1 ||
-		strings.Count(text, " exp=") > 1 {
+	}
+	text := " " + strings.Join(terms, " ")
+	if strings.Count(text, " redirect=") > 1 || strings.Count(text, " exp=") > 1 {
 		return found(Fail, "the SPF record of %s may have only one redirect, and one exp", domain)
 	}
 	for _, term := range terms {
 		m := spfTerm.FindStringSubmatch(term)
-		name, allows := strings.TrimRight(m[2]+m[3], ":/"), m[1] == "" || m[1] == "+"
+		qualifier, mechanism, modifier, value := m[1], m[2], m[3], m[4]
+		name := strings.TrimRight(mechanism+modifier, ":/")
+		allows := qualifier == "" || qualifier == "+"
 		leads := name == "include" || name == "redirect=" && !hasAll
 		if leads || slices.Contains([]string{"a", "mx", "ptr", "exists"}, name) {
 			w.lookups++
@@ -71,11 +79,12 @@ func (w *spfWalk) follow(ctx context.Context, domain string) Finding {
 			return found(Fail, "the SPF record of %s ends in %s, which lets anyone send", domain, term)
 		case name == "all":
 			return Finding{}
-		case leads && !strings.Contains(m[4], "%"): // a macro depends on the mail
-			if f := w.follow(ctx, m[4]); f.Verdict != "" {
+		case leads && !strings.Contains(value, "%"): // a macro depends on the mail
+			f := w.follow(ctx, value)
+			if f.Verdict != "" {
 				return f
 			}
-		case leads, m[2] != "" && allows:
+		case leads, mechanism != "" && allows:
 			w.allows = true
 		}
 	}
@@ -87,7 +96,8 @@ func isTerm(term string) bool {
 	if m == nil {
 		return false
 	}
-	switch name, value := m[2]+m[3], m[4]; name {
+	name, value := m[2]+m[3], m[4]
+	switch name {
 	case "ip4:", "ip6:":
 		if !strings.Contains(value, "/") {
 			value += "/32"

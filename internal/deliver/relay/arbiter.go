@@ -9,10 +9,10 @@ import (
 
 // Need is what a worker asks of its route.
 type Need struct {
-	// Recipients is how many its first message has.
+	// Recipients is the number of recipients of the worker's first message.
 	Recipients int
-	// Skip names the servers that cannot carry that message. Such a need is not
-	// kept waiting for a pause or a rate, since other mail could use its worker.
+	// Skip names the servers that cannot carry that message. A need that skips any is not kept waiting for a pause or a
+	// rate, since other mail could use its worker.
 	Skip []string
 }
 
@@ -27,38 +27,41 @@ type waiter struct {
 // Acquire waits for a connection, with room under the rates for one message.
 // It returns nil if ctx ends or the timeout passes.
 func (rt *Route) Acquire(ctx context.Context, need Need, timeout time.Duration) *Checkout {
-	r := rt.relay
-	w := &waiter{Need: need, route: rt, granted: make(chan *Checkout, 1)}
-	r.mu.Lock()
-	r.waiters = append(r.waiters, w)
-	r.arbitrateLocked()
-	r.mu.Unlock()
+	relay := rt.relay
+	waiter := &waiter{Need: need, route: rt, granted: make(chan *Checkout, 1)}
+	relay.mu.Lock()
+	relay.waiters = append(relay.waiters, waiter)
+	relay.arbitrateLocked()
+	relay.mu.Unlock()
 
-	if len(w.granted) == 0 {
+	if len(waiter.granted) == 0 {
 		select {
-		case checkout := <-w.granted:
+		case checkout := <-waiter.granted:
 			return checkout
 		case <-ctx.Done():
 		case <-time.After(timeout):
 		}
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if i := slices.Index(r.waiters, w); i >= 0 {
-			r.waiters = slices.Delete(r.waiters, i, i+1)
-			r.arbitrateLocked() // it may have been holding back those behind it
+		relay.mu.Lock()
+		defer relay.mu.Unlock()
+		i := slices.Index(relay.waiters, waiter)
+		if i >= 0 {
+			relay.waiters = slices.Delete(relay.waiters, i, i+1)
+			relay.arbitrateLocked() // it may have been holding back those behind it
 			return nil
 		}
 	}
-	return <-w.granted
+	return <-waiter.granted
 }
 
+// freeAtLocked returns when the server's rates have room for a message to that many recipients.
 func (s *server) freeAtLocked(recipients int) time.Time {
 	return later(s.messages.freeAt(1), s.recipients.freeAt(recipients))
 }
 
 // batchSizeLocked is how many of a message's recipients go in one transaction.
 func (s *server) batchSizeLocked(recipients int) int {
-	if limit := s.config.MaxRecipients; limit > 0 {
+	limit := s.config.MaxRecipients
+	if limit > 0 {
 		recipients = min(recipients, limit)
 	}
 	for _, rate := range s.recipients.rates {
@@ -75,7 +78,7 @@ func (r *Relay) arbitrateLocked() {
 	}
 	now := time.Now()
 	for _, s := range r.configured {
-		s.usableLocked(now) // one that is unwell is probed, though no mail needs it
+		s.usableLocked(now) // this probes an unhealthy server, even if no mail needs it
 	}
 	for r.answerOneLocked(now) {
 	}
@@ -84,7 +87,7 @@ func (r *Relay) arbitrateLocked() {
 	}
 	for _, s := range r.servers {
 		if s.wanted > 0 {
-			s.supplyLocked(s.wanted, now)
+			s.dialMoreLocked(s.wanted, now)
 		}
 	}
 }
@@ -98,27 +101,27 @@ func byTurn(a, b *waiter) int {
 		cmp.Compare(a.route.lastTurn, b.route.lastTurn))
 }
 
-// answerOneLocked ends the wait of the first worker for whom it can, and reports whether it did.
+// answerOneLocked answers the first waiting worker that can be answered, and reports whether there was one.
 func (r *Relay) answerOneLocked(now time.Time) bool {
 	for _, s := range r.servers {
 		s.wanted, s.rateFull = 0, false
 	}
 	slices.SortStableFunc(r.waiters, byTurn)
-	for i, w := range r.waiters {
-		t, size := w.roomLocked(now)
+	for i, waiter := range r.waiters {
+		target, size := waiter.roomLocked(now)
 		var checkout *Checkout
 		switch {
-		case t == nil && len(w.Skip) > 0:
-		case t == nil:
+		case target == nil && len(waiter.Skip) > 0: // answered with nil, as [Need.Skip] says
+		case target == nil:
 			continue
-		case len(t.idle) == 0:
-			t.wanted++
+		case len(target.idle) == 0:
+			target.wanted++
 			continue
 		default:
-			checkout = t.lendLocked(w, size)
+			checkout = target.lendLocked(waiter, size)
 		}
 		r.waiters = slices.Delete(r.waiters, i, i+1)
-		w.granted <- checkout
+		waiter.granted <- checkout
 		return true
 	}
 	return false
@@ -127,30 +130,33 @@ func (r *Relay) answerOneLocked(now time.Time) bool {
 // roomLocked returns the server that would take the waiter's message now, given
 // a connection, and for how many recipients. It is nil while a pause or a rate is in the way.
 func (w *waiter) roomLocked(now time.Time) (_ *target, size int) {
-	r := w.route.relay
+	relay := w.route.relay
 	w.server = nil
-	if at := w.route.freeAtLocked(); at.After(now) {
-		r.wakeLocked(at)
+	routeFreeAt := w.route.freeAtLocked()
+	if routeFreeAt.After(now) {
+		relay.setAlarmLocked(routeFreeAt)
 		return nil, 0
 	}
-	t := w.route.chooseLocked(now, w.Skip, nil)
-	if t == nil {
+	target := w.route.chooseLocked(now, w.Skip, nil)
+	if target == nil {
 		return nil, 0
 	}
-	w.server = t.server
-	if t.rateFull || t.onTrialLocked() {
+	w.server = target.server
+	if target.rateFull || target.busyOnProbationLocked() {
 		return nil, 0
 	}
-	size = t.batchSizeLocked(w.Recipients)
-	if at := t.freeAtLocked(size); at.After(now) {
-		t.rateFull = true // nobody overtakes, or a long recipient list would never fit
-		r.wakeLocked(at)
+	size = target.batchSizeLocked(w.Recipients)
+	at := target.freeAtLocked(size)
+	if at.After(now) {
+		target.rateFull = true // nobody overtakes, or a long recipient list would never fit
+		relay.setAlarmLocked(at)
 		return nil, 0
 	}
-	return t, size
+	return target, size
 }
 
-func (r *Relay) wakeLocked(at time.Time) {
+// setAlarmLocked has the arbiter run again no later than at.
+func (r *Relay) setAlarmLocked(at time.Time) {
 	if !r.closed && (r.alarmAt.IsZero() || at.Before(r.alarmAt)) {
 		r.alarmAt = at
 		r.alarm.Reset(time.Until(at))

@@ -26,27 +26,29 @@ type Checkout struct {
 	link    *link
 	depth   int
 	epoch   int
-	granted *Permit // came with the checkout, and keeps its room until the first is asked for
+	granted *Permit // granted with the checkout; it holds room under the rates until Permit is first called
 	sent    int
 }
 
-// Permit is room under every rate for one delivery. It ends with Settle or Refund.
+// Permit is room under every rate for one delivery. It ends with Complete or Refund.
 type Permit struct {
 	// Recipients is how many of the message's recipients it covers.
 	Recipients int
 	issued     time.Time
 }
 
-func (t *target) lendLocked(w *waiter, recipients int) *Checkout {
+// lendLocked checks an idle connection out to a waiter.
+func (t *target) lendLocked(waiter *waiter, recipients int) *Checkout {
 	t.lent++
 	t.checkouts++
-	w.route.checkouts++
+	waiter.route.checkouts++
 	t.relay.turns++
-	w.route.lastTurn = t.relay.turns
-	l := &Checkout{route: w.route, target: t, skip: w.Skip, link: t.takeIdleLocked(), epoch: t.epoch}
-	l.depth, l.granted = l.link.conn.Traits().Depth, &Permit{Recipients: recipients}
-	l.holdLocked(1, recipients)
-	return l
+	waiter.route.lastTurn = t.relay.turns
+	checkout := &Checkout{route: waiter.route, target: t, skip: waiter.Skip, link: t.takeIdleLocked(), epoch: t.epoch}
+	checkout.depth = checkout.link.conn.Traits().Depth
+	checkout.granted = &Permit{Recipients: recipients}
+	checkout.holdLocked(1, recipients)
+	return checkout
 }
 
 // Conn is the borrowed connection.
@@ -55,6 +57,7 @@ func (l *Checkout) Conn() transport.Conn { return l.link.conn }
 // Server is the name of the server that it goes to.
 func (l *Checkout) Server() string { return l.target.name }
 
+// holdLocked reserves room under the rates or, given negative numbers, gives it back.
 func (l *Checkout) holdLocked(messages, recipients int) {
 	l.link.permits += messages
 	l.route.messages.held += messages
@@ -80,12 +83,17 @@ func (l *Checkout) Expanding() bool {
 func (l *Checkout) Permit(recipients int) (Permit, bool) {
 	l.route.relay.mu.Lock()
 	defer l.route.relay.mu.Unlock()
-	t, first, now := l.target, l.granted != nil, time.Now()
+	target := l.target
+	first := l.granted != nil
+	now := time.Now()
 	l.returnGrantLocked()
-	size := t.batchSizeLocked(recipients)
-	probing := t.refusals.forGood // with one mail
-	if !first && (probing || l.outrankedLocked(now)) || l.turnOverLocked() || !t.fitLocked(l.link) ||
-		l.route.freeAtLocked().After(now) || t.freeAtLocked(size).After(now) {
+	size := target.batchSizeLocked(recipients)
+	probing := target.refusals.permanent // a refused account is probed with a single mail
+	mustYield := !first && (probing || l.mustYieldLocked(now)) || l.turnOverLocked()
+	if mustYield || !target.reusableLocked(l.link) {
+		return Permit{}, false
+	}
+	if l.route.freeAtLocked().After(now) || target.freeAtLocked(size).After(now) {
 		return Permit{}, false
 	}
 	l.holdLocked(1, size)
@@ -96,34 +104,37 @@ func (l *Checkout) Permit(recipients int) (Permit, bool) {
 // Proceed reports whether a message whose permit was taken ahead of time may
 // start now. If not, refund the permit. Only a message that starts is charged
 // to the store, which gives nothing back.
-func (l *Checkout) Proceed(p Permit) bool {
-	r := l.route.relay
-	r.mu.Lock()
-	ok := !l.outrankedLocked(time.Now())
+func (l *Checkout) Proceed(permit Permit) bool {
+	relay := l.route.relay
+	relay.mu.Lock()
+	ok := !l.mustYieldLocked(time.Now())
 	var charges []store.Charge
-	if ok && r.shared != nil {
-		charges = l.chargesLocked(p)
+	if ok && relay.shared != nil {
+		charges = l.chargesLocked(permit)
 	}
-	r.mu.Unlock()
+	relay.mu.Unlock()
 	return ok && (len(charges) == 0 || l.spend(charges))
 }
 
-// outrankedLocked reports whether the holder should stop after the current
-// message: its server is unwell, a better one is back, or a higher priority waits.
-func (l *Checkout) outrankedLocked(now time.Time) bool {
-	t := l.target
-	if l.epoch != t.epoch || l.link.recalled || t.overCapLocked(now) || l.route.chooseLocked(now, l.skip, t) != t {
+// mustYieldLocked reports whether the holder should stop after the current message: its server is unhealthy, a
+// preferred server is back, or a higher priority waits.
+func (l *Checkout) mustYieldLocked(now time.Time) bool {
+	target := l.target
+	if l.epoch != target.epoch || l.link.recalled || target.overCapLocked(now) {
 		return true
 	}
-	for _, w := range t.relay.waiters {
-		if w.server == t.server && w.route.priority > l.route.priority {
+	if l.route.chooseLocked(now, l.skip, target) != target {
+		return true
+	}
+	for _, w := range target.relay.waiters {
+		if w.server == target.server && w.route.priority > l.route.priority {
 			return true
 		}
 	}
 	return false
 }
 
-// turnOverLocked reports whether an equal has waited for a whole turn.
+// turnOverLocked reports whether the holder has had a whole turn, and a worker of equal priority is waiting.
 func (l *Checkout) turnOverLocked() bool {
 	if l.sent < turnLength*l.depth {
 		return false
@@ -138,27 +149,28 @@ func (l *Checkout) turnOverLocked() bool {
 	return false
 }
 
-func (l *Checkout) chargesLocked(p Permit) (charges []store.Charge) {
-	t := l.target
-	linger := 2*t.latency + 50*time.Millisecond
+func (l *Checkout) chargesLocked(permit Permit) (charges []store.Charge) {
+	target := l.target
+	linger := 2*target.latency + 50*time.Millisecond
 	charges = l.route.messages.charges(charges, "model/"+l.route.model, 1, linger)
-	charges = t.messages.charges(charges, "messages/"+t.name, 1, linger)
-	return t.recipients.charges(charges, "recipients/"+t.name, p.Recipients, linger)
+	charges = target.messages.charges(charges, "messages/"+target.name, 1, linger)
+	return target.recipients.charges(charges, "recipients/"+target.name, permit.Recipients, linger)
 }
 
-// spend makes the rates hold over restarts and over all the processes that share the store.
+// spend charges the store's rate buckets, and reports whether they had room. That makes the rates hold over restarts,
+// and over all the processes that share the store.
 func (l *Checkout) spend(charges []store.Charge) bool {
-	r := l.route.relay
-	wait, err := r.shared.Spend(r.ctx, charges)
+	relay := l.route.relay
+	wait, err := relay.shared.Spend(relay.ctx, charges)
 	if err != nil {
-		r.log.Warn("cannot check rates in the store", "server", l.target.name, "error", err)
+		relay.log.Warn("cannot check rates in the store", "server", l.target.name, "error", err)
 		wait = storeRetry
 	}
 	if wait <= 0 {
 		return true
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	relay.mu.Lock()
+	defer relay.mu.Unlock()
 	if l.route.priority < l.target.topPriority {
 		wait += headStart
 	}
@@ -167,31 +179,32 @@ func (l *Checkout) spend(charges []store.Charge) bool {
 }
 
 // Refund gives back a permit whose message never reached the server.
-func (l *Checkout) Refund(p Permit) {
-	r := l.route.relay
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	l.holdLocked(-1, -p.Recipients)
+func (l *Checkout) Refund(permit Permit) {
+	relay := l.route.relay
+	relay.mu.Lock()
+	defer relay.mu.Unlock()
+	l.holdLocked(-1, -permit.Recipients)
 	l.sent--
-	r.arbitrateLocked()
+	relay.arbitrateLocked()
 }
 
 // Release gives the connection back. err is what Send returned.
 func (l *Checkout) Release(err error) {
-	t, now := l.target, time.Now()
-	t.relay.mu.Lock()
-	defer t.relay.mu.Unlock()
-	defer t.relay.arbitrateLocked()
+	target := l.target
+	now := time.Now()
+	target.relay.mu.Lock()
+	defer target.relay.mu.Unlock()
+	defer target.relay.arbitrateLocked()
 	l.returnGrantLocked()
-	t.lent--
-	t.checkouts--
+	target.lent--
+	target.checkouts--
 	l.route.checkouts--
 	if err == nil {
-		t.keepLocked(l.link, now)
+		target.keepLocked(l.link, now)
 		return
 	}
-	t.hangUpLocked(l.link)
-	if t.relay.ctx.Err() == nil {
-		t.failLocked(err, l.epoch, true, now)
+	target.hangUpLocked(l.link)
+	if target.relay.ctx.Err() == nil {
+		target.failLocked(err, l.epoch, true, now)
 	}
 }

@@ -25,12 +25,12 @@ type condition struct {
 	retryAt time.Time
 	// tried is set once a dial has ended, either way.
 	tried bool
-	// midMail is set if it failed with a message under way. A greeting then
-	// shows only that it is reachable, and it is unwell until it accepts a mail.
+	// midMail is set if the server failed with a message under way. A greeting then shows only that it is reachable,
+	// and it stays unhealthy until it accepts a mail.
 	midMail   bool
-	reachedAt time.Time // of that greeting
-	// failures counts, by cause, those since a message last got an answer. With
-	// any, the server is on trial: it gets one connection at a time.
+	reachedAt time.Time // when it greeted again after such a failure
+	// failures counts, by cause, the failures since a message last got an answer. While there are any, the server is on
+	// probation: it gets one connection at a time.
 	failures map[transport.Health]int
 	// epoch goes up with each failure. News from a connection that was dialled
 	// or lent in an earlier epoch is stale: four that fail together count as one.
@@ -54,18 +54,20 @@ func (c *condition) pause(health transport.Health, problem string, first time.Du
 		first = max(first, shortestLoginPause)
 	}
 	if health != transport.Throttled {
-		c.learnedCap, c.capUntil = 0, time.Time{} // the dials that failed before were this, not a cap
+		c.learnedCap, c.capUntil = 0, time.Time{} // the earlier failed dials had this cause too, and showed no cap
 	}
 	if c.failures == nil {
 		c.failures = map[transport.Health]int{}
 	}
-	c.health, c.problem, c.reachedAt = health, problem, time.Time{}
+	c.health = health
+	c.problem = problem
+	c.reachedAt = time.Time{}
 	c.failures[health]++
 	c.epoch++
 	c.retryAt = now.Add(network.Backoff(first, longest, c.failures[health]))
 }
 
-// retryNow ends a pause, and starts the back-off afresh. The trial goes on.
+// retryNow ends a pause, and starts the back-off afresh. The server stays on probation.
 func (c *condition) retryNow() {
 	c.retryAt = time.Time{}
 	for cause := range c.failures {
@@ -74,10 +76,15 @@ func (c *condition) retryNow() {
 }
 
 func (c *condition) recover() {
-	c.health, c.problem, c.retryAt, c.midMail, c.reachedAt = transport.OK, "", time.Time{}, false, time.Time{}
+	c.health = transport.OK
+	c.problem = ""
+	c.retryAt = time.Time{}
+	c.midMail = false
+	c.reachedAt = time.Time{}
 }
 
-// learnCap notes that the server refused one more than connections.
+// learnCap records that the server refused a further connection while that many were open. If the same cap is met again
+// soon after it has lapsed, it holds for twice as long.
 func (c *condition) learnCap(connections int, first time.Duration, now time.Time) {
 	switch {
 	case now.Before(c.capUntil):
@@ -87,5 +94,6 @@ func (c *condition) learnCap(connections int, first time.Duration, now time.Time
 	default:
 		c.capHold = max(10*first, shortestCapHold)
 	}
-	c.learnedCap, c.capUntil = connections, now.Add(c.capHold)
+	c.learnedCap = connections
+	c.capUntil = now.Add(c.capHold)
 }

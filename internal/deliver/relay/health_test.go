@@ -12,7 +12,8 @@ func TestLearnedCapIsTriedAgainLessAndLessOften(t *testing.T) {
 	now := time.Unix(0, 0)
 	for _, want := range []time.Duration{10 * time.Second, 20 * time.Second, 40 * time.Second} {
 		c.learnCap(3, time.Second, now)
-		if held := c.capUntil.Sub(now); c.learnedCap != 3 || held != want {
+		held := c.capUntil.Sub(now)
+		if c.learnedCap != 3 || held != want {
 			t.Fatalf("a cap of %d is held for %v, want 3 for %v", c.learnedCap, held, want)
 		}
 		now = c.capUntil

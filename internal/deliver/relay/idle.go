@@ -7,55 +7,55 @@ import (
 	"github.com/mailpool/mailpool/internal/deliver/transport"
 )
 
-// fitLocked reports whether a link may be given another message.
-func (s *server) fitLocked(l *link) bool {
+// reusableLocked reports whether a link may be given another message.
+func (s *server) reusableLocked(l *link) bool {
 	limit := s.config.MessagesPerConnection
 	return l.generation == s.generation && !l.recalled && (limit == 0 || l.permits < limit)
 }
 
-// keepLocked parks a link for the next checkout, or closes it if there will be none.
-func (s *server) keepLocked(l *link, now time.Time) {
-	if s.relay.closed ||
-		!s.fitLocked(l) ||
-		s.health != transport.OK && s.health != transport.Throttled && !s.reachable() {
-		s.hangUpLocked(l)
+// keepLocked puts a link on the idle list for the next checkout, or closes it if there will be none.
+func (s *server) keepLocked(link *link, now time.Time) {
+	serverIsOut := s.health != transport.OK && s.health != transport.Throttled && !s.reachable()
+	if s.relay.closed || !s.reusableLocked(link) || serverIsOut {
+		s.hangUpLocked(link)
 		return
 	}
-	s.idle = append(s.idle, l)
+	s.idle = append(s.idle, link)
 	if s.overCapLocked(now) {
 		s.hangUpLocked(s.takeIdleLocked())
 		return
 	}
-	l.woken = make(chan struct{})
-	woken, timeout := l.woken, s.config.IdleTimeout
-	s.relay.tasks.Go(func() { s.watchIdle(l, woken, timeout) })
+	link.woken = make(chan struct{})
+	woken := link.woken
+	timeout := s.config.IdleTimeout
+	s.relay.tasks.Go(func() { s.watchIdle(link, woken, timeout) })
 }
 
-// watchIdle closes a parked link when the server hangs up or its time is over.
-func (s *server) watchIdle(l *link, woken chan struct{}, timeout time.Duration) {
+// watchIdle closes an idle link when the server hangs up or the idle timeout passes.
+func (s *server) watchIdle(link *link, woken chan struct{}, timeout time.Duration) {
 	select {
 	case <-woken:
 		return
-	case <-l.conn.Lost():
+	case <-link.conn.Lost():
 	case <-time.After(timeout):
 	}
 	s.relay.mu.Lock()
 	defer s.relay.mu.Unlock()
-	if l.woken == woken && s.unparkLocked(l) {
-		s.hangUpLocked(l)
+	if link.woken == woken && s.removeIdleLocked(link) {
+		s.hangUpLocked(link)
 	}
 }
 
-// unparkLocked takes l off the idle list, if it is there.
-func (s *server) unparkLocked(l *link) bool {
-	i := slices.Index(s.idle, l)
+// removeIdleLocked takes link off the idle list, if it is there.
+func (s *server) removeIdleLocked(link *link) bool {
+	i := slices.Index(s.idle, link)
 	if i < 0 {
 		return false
 	}
 	s.idle = slices.Delete(s.idle, i, i+1)
-	if l.woken != nil {
-		close(l.woken)
-		l.woken = nil
+	if link.woken != nil {
+		close(link.woken)
+		link.woken = nil
 	}
 	return true
 }
@@ -63,7 +63,7 @@ func (s *server) unparkLocked(l *link) bool {
 // takeIdleLocked takes the link last used, so that spare ones can time out.
 func (s *server) takeIdleLocked() *link {
 	l := s.idle[len(s.idle)-1]
-	s.unparkLocked(l)
+	s.removeIdleLocked(l)
 	return l
 }
 
@@ -80,12 +80,12 @@ func (s *server) cancelDialsLocked() {
 }
 
 // hangUpLocked closes a link in the background. It counts against the cap until then.
-func (s *server) hangUpLocked(l *link) {
+func (s *server) hangUpLocked(link *link) {
 	s.closing++
 	s.relay.tasks.Go(func() {
-		l.conn.Close()
-		l.cancel()
-		l.releaseLease()
+		link.conn.Close()
+		link.cancel()
+		link.releaseLease()
 		s.relay.mu.Lock()
 		defer s.relay.mu.Unlock()
 		s.closing--

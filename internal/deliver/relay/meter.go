@@ -10,12 +10,11 @@ import (
 // never is later than any timer needs to be set for.
 var never = time.Now().AddDate(100, 0, 0)
 
-// meter holds use under several rates, each over a period that slides.
+// meter keeps usage within several rates, each over a sliding period.
 //
-// A server may count a message at any moment between MAIL and its last reply.
-// So a unit is held from before the one until after the other, and only then
-// starts its time in the period. No delay on the way can then put too many in
-// one period.
+// A server may count a message at any moment between MAIL and its last reply. So a unit is held from before
+// MAIL until after that reply, and only then starts its time in the period. No delay on the way can then
+// put too many in one period.
 type meter struct {
 	rates []queue.Rate
 	held  int
@@ -30,7 +29,8 @@ func (m *meter) freeAt(cost int) (at time.Time) {
 		if room < 0 {
 			return never
 		}
-		if i := len(m.spent) - room - 1; i >= 0 {
+		i := len(m.spent) - room - 1
+		if i >= 0 {
 			at = later(at, m.spent[i].Add(rate.Per))
 		}
 	}
@@ -58,7 +58,7 @@ func (m *meter) spend(cost int, now time.Time) {
 // charges appends what cost comes to in a durable store's rate buckets.
 func (m *meter) charges(to []store.Charge, name string, cost int, linger time.Duration) []store.Charge {
 	for _, rate := range m.rates {
-		// An account is named for its length alone, so that a new count keeps its history.
+		// The account's name has the rate's period but not its count, so that a changed count keeps its history.
 		account := name + "/" + rate.Per.String()
 		to = append(to, store.Charge{Account: account, Rate: rate, Cost: min(cost, rate.Count), Linger: linger})
 	}

@@ -22,7 +22,8 @@ func TestNoWindowIsExceededWheneverTheServerCounts(t *testing.T) {
 		now := time.Unix(0, 0)
 		for range 2000 {
 			now = now.Add(time.Duration(random.IntN(50)) * time.Millisecond)
-			if cost := 1 + random.IntN(3); !m.freeAt(cost).After(now) {
+			cost := 1 + random.IntN(3)
+			if !m.freeAt(cost).After(now) {
 				m.held += cost
 				flying = append(flying, flight{cost, now})
 			}
@@ -40,7 +41,8 @@ func TestNoWindowIsExceededWheneverTheServerCounts(t *testing.T) {
 		}
 		for _, rate := range m.rates {
 			for _, start := range counted {
-				if n := countWithin(counted, start, rate.Per); n > rate.Count {
+				n := countWithin(counted, start, rate.Per)
+				if n > rate.Count {
 					t.Fatalf("seed %d: %d in one window of %v", seed, n, rate)
 				}
 			}

@@ -7,8 +7,8 @@ import (
 	"github.com/mailpool/mailpool/internal/deliver/transport"
 )
 
-// askForProbeLocked has the server asked whether it takes the model's sender again, though no mail may be queued.
-// A refusal that came later than the sender can be tested only by a mail.
+// askForProbeLocked schedules a probe of whether the server takes the model's refused sender again, even if no mail is
+// queued. A refusal that came after the sender was accepted can be tested only by a mail.
 func (t *target) askForProbeLocked() {
 	if t.refusals.sender == "" || slices.Contains(t.toProbe, t) {
 		return
@@ -24,26 +24,27 @@ func (s *server) probeSendersLocked(now time.Time) {
 		return
 	}
 	for len(s.toProbe) > 0 && len(s.idle) > 0 {
-		t := s.toProbe[0]
+		target := s.toProbe[0]
 		s.toProbe = s.toProbe[1:]
 		l := s.takeIdleLocked()
 		s.lent++
-		sender := t.refusals.sender
-		s.relay.tasks.Go(func() { t.probeSender(l, sender, now) })
+		sender := target.refusals.sender
+		s.relay.tasks.Go(func() { target.probeSender(l, sender, now) })
 	}
 	if len(s.toProbe) > 0 {
 		s.wanted++
 	}
 }
 
-func (t *target) probeSender(l *link, sender string, began time.Time) {
-	prober, ok := l.conn.(transport.SenderProber)
+// probeSender asks the server about a sender, and lifts the model's pause if it is accepted.
+func (t *target) probeSender(link *link, sender string, began time.Time) {
+	prober, ok := link.conn.(transport.SenderProber)
 	taken := ok && prober.TakesSender(sender)
 
 	t.relay.mu.Lock()
 	defer t.relay.mu.Unlock()
 	t.lent--
-	t.hangUpLocked(l)
+	t.hangUpLocked(link)
 	if taken && !began.Before(t.refusals.latest) {
 		t.refusals.accept(began)
 		t.relay.log.Info("server takes a refused sender again", "server", t.name)

@@ -1,9 +1,8 @@
 // Package relay owns the connections to servers, and lends them to workers.
 //
-// A worker asks its model's [Route] for a [Checkout]. The arbiter grants an open
-// connection and room under every rate together, by priority, from the first
-// server on the route that is well. The holder asks for a [Permit] for each
-// message, and so gives way when someone else's turn has come.
+// A worker asks its model's [Route] for a [Checkout]. The arbiter grants an open connection and room under every rate
+// together, by priority, from the first healthy server on the route. The holder asks for a [Permit] for each message,
+// and so gives way when someone else's turn has come.
 //
 // Health belongs to the server, not to any message: dials back off as a whole,
 // and happen in the background, so that a server that hangs holds up no worker
@@ -22,7 +21,7 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-// Server is a server's limits, and the way to it.
+// Server is a server's limits, and the transport that reaches it.
 type Server struct {
 	Config    config.Server
 	Transport transport.Transport
@@ -87,18 +86,18 @@ func (r *Relay) Configure(servers []Server, models []config.Model) {
 	r.arbitrateLocked()
 }
 
-// Wake ends a server's pause, and those that it is in for single models.
+// Wake ends a server's pause, and also its pauses for single models.
 func (r *Relay) Wake(name string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	s := r.servers[name]
-	if s == nil {
+	server := r.servers[name]
+	if server == nil {
 		return // this process only queues
 	}
-	s.retryNow()
+	server.retryNow()
 	for _, route := range r.routes {
 		for _, t := range route.targets {
-			if t.server == s {
+			if t.server == server {
 				t.refusals.retryNow()
 				t.askForProbeLocked()
 			}
@@ -117,8 +116,7 @@ func (r *Relay) Route(model string) *Route {
 // Cut closes every connection at once, whatever it is doing.
 func (r *Relay) Cut() { r.cut() }
 
-// Close takes leave of the servers, politely until ctx ends. A checkout that is
-// still out has its connection cut.
+// Close ends the connections, with a proper goodbye until ctx ends. A connection that is still checked out is cut.
 func (r *Relay) Close(ctx context.Context) {
 	r.mu.Lock()
 	r.closed = true

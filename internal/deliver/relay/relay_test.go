@@ -28,14 +28,24 @@ type rig struct {
 func withRig(t *testing.T, test func(*rig)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{T: t, Relay: New(nil, slog.New(slog.DiscardHandler)), main: &transporttest.Server{}, backup: &transporttest.Server{}}
+		r := &rig{
+			T:      t,
+			Relay:  New(nil, slog.New(slog.DiscardHandler)),
+			main:   &transporttest.Server{},
+			backup: &transporttest.Server{},
+		}
 		defer r.Close(t.Context())
 		r.servers = []Server{
 			{config.Server{Name: "main", IdleTimeout: time.Minute}, r.main},
 			{config.Server{Name: "backup", IdleTimeout: time.Minute}, r.backup},
 		}
 		for priority, name := range []string{"news", "codes"} {
-			r.models = append(r.models, config.Model{Name: name, Servers: []string{"main"}, Priority: priority, Retry: config.Retry{Backoff: time.Minute}})
+			r.models = append(r.models, config.Model{
+				Name:     name,
+				Servers:  []string{"main"},
+				Priority: priority,
+				Retry:    config.Retry{Backoff: time.Minute},
+			})
 		}
 		r.reload()
 		test(r)
@@ -62,31 +72,35 @@ func (r *rig) send(model, to string) (server string, _ transport.Verdict) {
 	if !ok {
 		r.Error("a new checkout had no permit")
 	}
-	d := &transport.Delivery{ID: to, To: []string{to}}
-	err := checkout.Conn().Send(&single{d})
-	checkout.Settle(permit, d)
+	delivery := &transport.Delivery{ID: to, To: []string{to}}
+	err := checkout.Conn().Send(&single{delivery})
+	checkout.Complete(permit, delivery)
 	checkout.Release(err)
-	return checkout.Server(), d.Verdicts[0]
+	return checkout.Server(), delivery.Verdicts[0]
 }
 
 func (r *rig) sendsWithin(limit time.Duration, model, wantServer string) {
 	r.Helper()
 	start := time.Now()
-	if server, v := r.send(model, "ada"); server != wantServer || v.Outcome != transport.Accepted || time.Since(start) > limit {
-		r.Errorf("%s answered %q after %v, want %s to accept within %v", server, v, time.Since(start), wantServer, limit)
+	server, v := r.send(model, "ada")
+	if server != wantServer || v.Outcome != transport.Accepted || time.Since(start) > limit {
+		r.Errorf("%s answered %q after %v, want %s to accept within %v",
+			server, v, time.Since(start), wantServer, limit)
 	}
 }
 
 func (r *rig) mainIs(want transport.Health) {
 	r.Helper()
-	if got := r.Reports()[0]; got.Health != want {
+	got := r.Reports()[0]
+	if got.Health != want {
 		r.Errorf("main is %+v, want %s", got, want)
 	}
 }
 
 func (r *rig) waitsFor(model string, reason queue.Reason, text string) {
 	r.Helper()
-	if got := r.Route(model).Delay(); got.Reason != reason || !strings.Contains(got.Text, text) {
+	got := r.Route(model).Delay()
+	if got.Reason != reason || !strings.Contains(got.Text, text) {
 		r.Errorf("%s waits for %+v, want %q and %q", model, got, reason, text)
 	}
 }
@@ -105,7 +119,8 @@ func TestNothingIsDialledWithoutMail(t *testing.T) {
 			r.Errorf("dialled at %v, and reports %+v", r.main.Dials(), r.Reports())
 		}
 		time.Sleep(2 * time.Minute)
-		if open := r.Reports()[0].Connections; open != 0 {
+		open := r.Reports()[0].Connections
+		if open != 0 {
 			r.Errorf("%d idle connections are still open", open)
 		}
 	})
@@ -135,7 +150,8 @@ func TestReloadTriesAtOnce(t *testing.T) {
 			r.reload()
 		}()
 		r.sendsWithin(time.Hour+promptly, "news", "main")
-		if logins := len(r.main.Dials()); logins > 25 {
+		logins := len(r.main.Dials())
+		if logins > 25 {
 			r.Errorf("%d logins were tried in an hour", logins)
 		}
 	})
@@ -158,7 +174,9 @@ func TestFailsOverAndComesBackWithoutMailToPromptIt(t *testing.T) {
 
 func TestServerThatFailedMidMailIsUnwellUntilItAcceptsOne(t *testing.T) {
 	withRig(t, func(r *rig) {
-		r.main.Answer(func(string) transport.Verdict { return transport.Verdict{Outcome: transport.InDoubt, Text: "timeout"} })
+		r.main.Answer(func(string) transport.Verdict {
+			return transport.Verdict{Outcome: transport.InDoubt, Text: "timeout"}
+		})
 		r.send("news", "ada")
 		time.Sleep(time.Minute)
 		r.mainIs(transport.Down)
@@ -180,7 +198,8 @@ func TestThrottleIsObeyedForAsLongAsAsked(t *testing.T) {
 		r.main.Answer(nil)
 		r.waitsFor("codes", queue.ReasonServerThrottled, "454 slow down")
 		r.sendsWithin(time.Hour+promptly, "codes", "main")
-		if offers := r.main.Offers(); offers[1].At.Sub(offers[0].At) < time.Hour {
+		offers := r.main.Offers()
+		if offers[1].At.Sub(offers[0].At) < time.Hour {
 			r.Errorf("the offers were %+v", offers)
 		}
 	})
@@ -192,23 +211,30 @@ func TestRunOfRefusalsPausesOneModel(t *testing.T) {
 			if to == "ada" {
 				return transporttest.Accepted
 			}
-			return transport.Verdict{Outcome: transport.Refused, Scope: transport.Message, Code: 554, Text: "no", Pattern: "554 no"}
+			return transport.Verdict{
+				Outcome: transport.Refused,
+				Scope:   transport.Message,
+				Code:    554,
+				Text:    "no",
+				Pattern: "554 no",
+			}
 		})
-		for i := range 3 * suspectRun { // a run is broken by a success, and one mail makes none
+		for i := range 3 * suspectStreak { // a run is broken by a success, and one mail makes none
 			r.send("news", fmt.Sprint(i))
-			if i%(suspectRun-1) == 0 {
+			if i%(suspectStreak-1) == 0 {
 				r.send("news", "ada")
 			}
 		}
 		r.send("news", "ada")
-		for range 2 * suspectRun {
+		for range 2 * suspectStreak {
 			r.send("news", "the same")
 		}
 		r.send("news", "ada")
 		r.waitsFor("news", "", "")
 
-		for i := 1; i <= suspectRun; i++ {
-			if _, v := r.send("news", fmt.Sprint(i)); (v.Scope == transport.Account) != (i == suspectRun) {
+		for i := 1; i <= suspectStreak; i++ {
+			_, v := r.send("news", fmt.Sprint(i))
+			if (v.Scope == transport.Account) != (i == suspectStreak) {
 				r.Errorf("refusal %d has the scope %d", i, v.Scope)
 			}
 		}
@@ -234,7 +260,8 @@ func TestCappedConnectionGoesToTheHigherPriority(t *testing.T) {
 		r.waitsFor("codes", queue.ReasonConnectionCap, "allows 1 at once")
 		held.Release(nil)
 		workers.Wait()
-		if offers := r.main.Offers(); offers[0].To != "codes" || r.main.Peak() != 1 {
+		offers := r.main.Offers()
+		if offers[0].To != "codes" || r.main.Peak() != 1 {
 			r.Errorf("the offers were %+v, on up to %d connections", offers, r.main.Peak())
 		}
 	})
@@ -258,7 +285,8 @@ func TestRateHoldsOverAReloadUntilItIsRaised(t *testing.T) {
 			r.send("news", "ada")
 			minutes = append(minutes, int(time.Since(start).Minutes()))
 		}
-		if want := []int{0, 0, 2, 60}; !slices.Equal(minutes, want) {
+		want := []int{0, 0, 2, 60}
+		if !slices.Equal(minutes, want) {
 			r.Errorf("sent after %v minutes, want %v", minutes, want)
 		}
 	})

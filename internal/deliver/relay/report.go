@@ -36,35 +36,41 @@ func (r *Relay) Reports() []Report {
 	defer r.mu.Unlock()
 	now := time.Now()
 	reports := make([]Report, len(r.configured))
-	for i, s := range r.configured {
-		s.resumeLocked(now)
+	for i, server := range r.configured {
+		server.resumeLocked(now)
 		reports[i] = Report{
-			s.name, s.transport.Address(), s.health, !s.tried, s.problem, s.retryAt, len(s.idle) + s.lent,
-			s.capLocked(now), nil,
+			Name:           server.name,
+			Address:        server.transport.Address(),
+			Health:         server.health,
+			Untried:        !server.tried,
+			Problem:        server.problem,
+			RetryAt:        server.retryAt,
+			Connections:    len(server.idle) + server.lent,
+			MaxConnections: server.capLocked(now),
 		}
 	}
 	for _, model := range slices.Sorted(maps.Keys(r.routes)) {
-		for _, t := range r.routes[model].targets {
-			i := slices.Index(r.configured, t.server)
-			if i < 0 || t.health != transport.OK || t.refusals.problem == "" {
+		for _, target := range r.routes[model].targets {
+			i := slices.Index(r.configured, target.server)
+			if i < 0 || target.health != transport.OK || target.refusals.problem == "" {
 				continue
 			}
-			// A server that refuses one model is unwell, until it accepts another's mail.
+			// A server that refuses one model is reported as unhealthy, until it accepts another model's mail.
 			report := &reports[i]
 			report.Refusing = append(report.Refusing, model)
-			if report.Health == transport.OK && !t.acceptedAt.After(t.refusals.since) {
-				report.Health = t.refusals.health()
-				report.Problem = t.refusals.problem
-				report.RetryAt = t.refusals.retryAt
+			if report.Health == transport.OK && !target.acceptedAt.After(target.refusals.since) {
+				report.Health = target.refusals.health()
+				report.Problem = target.refusals.problem
+				report.RetryAt = target.refusals.retryAt
 			}
 		}
 	}
 	return reports
 }
 
-// AwaitsProof reports whether some server is unwell until it accepts a mail: it greets again after
-// an outage, or has refused a model's account.
-func (r *Relay) AwaitsProof() bool {
+// AwaitsAcceptance reports whether some server counts as unhealthy until it accepts a mail. That is so if it greets
+// again after an outage, or has refused a model's account.
+func (r *Relay) AwaitsAcceptance() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, route := range r.routes {
@@ -75,9 +81,9 @@ func (r *Relay) AwaitsProof() bool {
 	return slices.ContainsFunc(r.configured, func(s *server) bool { return s.reachable() })
 }
 
-// VouchForAccount is told that a server accepted a model's mail, perhaps from another process,
-// and when that attempt began. It ends a refusal from before then.
-func (r *Relay) VouchForAccount(name, model string, began time.Time) {
+// NoteModelAcceptance records that a server accepted a model's mail, perhaps from another process, in an attempt that
+// began at the given time. That ends any refusal of the account from before then.
+func (r *Relay) NoteModelAcceptance(name, model string, began time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	route := r.routes[model]
@@ -92,8 +98,9 @@ func (r *Relay) VouchForAccount(name, model string, began time.Time) {
 	}
 }
 
-// Vouch is told when a server accepted a mail, perhaps another process's.
-func (r *Relay) Vouch(name string, at time.Time) {
+// NoteAcceptance records that a server accepted a mail, perhaps from another process. That ends an outage after which
+// the server had greeted again.
+func (r *Relay) NoteAcceptance(name string, at time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, s := range r.configured {
@@ -103,7 +110,7 @@ func (r *Relay) Vouch(name string, at time.Time) {
 	}
 }
 
-// Delay is what keeps a model's mail from leaving. The zero Delay is nothing.
+// Delay is what keeps a model's mail from leaving. The zero Delay means that nothing does.
 type Delay struct {
 	Reason queue.Reason `json:"reason"`
 	Text   string       `json:"text"`
@@ -116,28 +123,31 @@ var reasons = map[transport.Health]queue.Reason{
 	transport.Misconfigured: queue.ReasonMisconfigured,
 }
 
-// Outage says what is wrong with the route's servers, if none of them is well.
+// Outage says what is wrong with the route's servers, if none of them is healthy.
 func (rt *Route) Outage() Delay {
 	rt.relay.mu.Lock()
 	defer rt.relay.mu.Unlock()
-	_, delay := rt.firstWellLocked(time.Now(), nil)
+	_, delay := rt.firstHealthyLocked(time.Now(), nil)
 	return delay
 }
 
-func (rt *Route) firstWellLocked(now time.Time, skip []string) (_ *target, delay Delay) {
+// firstHealthyLocked returns the route's first healthy server or, if there is none, what is wrong with each.
+func (rt *Route) firstHealthyLocked(now time.Time, skip []string) (_ *target, delay Delay) {
 	var problems []string
-	for _, t := range rt.targets {
-		if slices.Contains(skip, t.name) {
+	for _, target := range rt.targets {
+		if slices.Contains(skip, target.name) {
 			continue
 		}
-		t.resumeLocked(now)
-		reason, problem := reasons[t.health], t.problem
-		if reason == "" && t.refusals.forGood {
-			reason, problem = queue.ReasonAccountRefused, "it refuses this model's mail: "+t.refusals.problem
-		} else if reason == "" {
-			return t, Delay{}
+		target.resumeLocked(now)
+		reason, problem := reasons[target.health], target.problem
+		if reason == "" {
+			if !target.refusals.permanent {
+				return target, Delay{}
+			}
+			reason = queue.ReasonAccountRefused
+			problem = "it refuses this model's mail: " + target.refusals.problem
 		}
-		problems = append(problems, "server "+t.name+": "+problem)
+		problems = append(problems, "server "+target.name+": "+problem)
 		if delay.Reason == "" {
 			delay.Reason = reason
 		}
@@ -146,25 +156,26 @@ func (rt *Route) firstWellLocked(now time.Time, skip []string) (_ *target, delay
 	return nil, delay
 }
 
-// Delay says what holds up mail that is due, and must skip some servers: an outage, a rate or a connection cap.
+// Delay says what holds up mail that is due: an outage, a rate or a connection cap. skip names the servers
+// that cannot carry that mail.
 func (rt *Route) Delay(skip ...string) Delay {
 	rt.relay.mu.Lock()
 	defer rt.relay.mu.Unlock()
 	now := time.Now()
-	t, outage := rt.firstWellLocked(now, skip)
-	if t == nil {
+	target, outage := rt.firstHealthyLocked(now, skip)
+	if target == nil {
 		return outage
 	}
-	limit := t.capLocked(now)
+	limit := target.capLocked(now)
 	switch {
 	case rt.messages.freeAt(1).After(now):
 		return rateDelay(rt.messages.freeAt(1), rt.rates())
-	case t.rateFull || t.freeAtLocked(1).After(now):
-		return rateDelay(t.freeAtLocked(1), t.rates())
+	case target.rateFull || target.freeAtLocked(1).After(now):
+		return rateDelay(target.freeAtLocked(1), target.rates())
 	case rt.notBefore.After(now): // the store does not say which
-		return rateDelay(rt.notBefore, append(rt.rates(), t.rates()...))
-	case limit > 0 && len(t.idle) == 0 && (t.lent >= limit || now.Before(t.noLeaseUntil.Add(leasePoll))):
-		text := fmt.Sprintf("waiting for a connection to server %s, which allows %d at once", t.name, limit)
+		return rateDelay(rt.notBefore, append(rt.rates(), target.rates()...))
+	case limit > 0 && len(target.idle) == 0 && (target.lent >= limit || now.Before(target.noLeaseUntil.Add(leasePoll))):
+		text := fmt.Sprintf("waiting for a connection to server %s, which allows %d at once", target.name, limit)
 		return Delay{queue.ReasonConnectionCap, text}
 	}
 	return Delay{}

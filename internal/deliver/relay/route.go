@@ -20,7 +20,7 @@ type Route struct {
 	lastTurn  uint64
 }
 
-// target is a server as one model finds it.
+// target is a server together with the state that one model has with it.
 type target struct {
 	*server
 	refusals  refusals
@@ -29,16 +29,20 @@ type target struct {
 
 func (rt *Route) configureLocked(model config.Model) {
 	old := rt.targets
-	rt.priority, rt.messages.rates, rt.targets, rt.notBefore = model.Priority, model.Rate, nil, time.Time{}
+	rt.priority = model.Priority
+	rt.messages.rates = model.Rate
+	rt.targets = nil
+	rt.notBefore = time.Time{}
 	for _, name := range model.Servers {
-		s := rt.relay.servers[name]
-		if s == nil {
+		server := rt.relay.servers[name]
+		if server == nil {
 			continue // this process only queues
 		}
-		s.firstPause = min(s.firstPause, model.Retry.Backoff)
-		s.topPriority = max(s.topPriority, model.Priority)
-		t := &target{server: s}
-		if i := slices.IndexFunc(old, func(t *target) bool { return t.server == s }); i >= 0 {
+		server.firstPause = min(server.firstPause, model.Retry.Backoff)
+		server.topPriority = max(server.topPriority, model.Priority)
+		t := &target{server: server}
+		i := slices.IndexFunc(old, func(t *target) bool { return t.server == server })
+		if i >= 0 {
 			t = old[i]
 			t.refusals.retryNow()
 		}
@@ -46,19 +50,20 @@ func (rt *Route) configureLocked(model config.Model) {
 	}
 }
 
-// chooseLocked returns the first server that is well, or nil. One that is still
-// proving itself, or that defers all the model's mail, keeps none from a later one.
+// chooseLocked returns the first healthy server, or nil. A server that is busy on probation, or that defers all the
+// model's mail, is chosen only if no later one is free. own is the target that the caller already holds, if any.
 func (rt *Route) chooseLocked(now time.Time, skip []string, own *target) (choice *target) {
-	for _, t := range rt.targets {
-		if slices.Contains(skip, t.name) || !t.usableLocked(now) {
+	for _, target := range rt.targets {
+		if slices.Contains(skip, target.name) || !target.usableLocked(now) {
 			continue
 		}
-		switch paused := t.pausedLocked(now, own); {
-		case paused && t.refusals.forGood:
-		case !paused && (t == own || !t.onTrialLocked()):
-			return t
+		paused := target.pausedLocked(now, own)
+		switch {
+		case paused && target.refusals.permanent:
+		case !paused && (target == own || !target.busyOnProbationLocked()):
+			return target
 		case choice == nil:
-			choice = t
+			choice = target
 		}
 	}
 	return choice
@@ -69,8 +74,9 @@ func (rt *Route) chooseLocked(now time.Time, skip []string, own *target) (choice
 func (t *target) pausedLocked(now time.Time, own *target) bool {
 	if t.refusals.problem == "" {
 		return false
-	} else if now.Before(t.refusals.retryAt) {
-		t.relay.wakeLocked(t.refusals.retryAt)
+	}
+	if now.Before(t.refusals.retryAt) {
+		t.relay.setAlarmLocked(t.refusals.retryAt)
 		return true
 	}
 	return t != own && t.checkouts > 0

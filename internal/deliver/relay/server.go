@@ -44,18 +44,18 @@ type server struct {
 	// toProbe are the models whose refused sender an operator wants tried again.
 	toProbe []*target
 
-	// The arbiter's notes, good for one pass.
-	wanted   int
-	rateFull bool
+	// These hold for one pass of the arbiter.
+	wanted   int  // connections that waiters lack
+	rateFull bool // a waiter is held up by a rate, and nobody may overtake it
 }
 
-// link is a connection, and the relay's notes on it.
+// link is a connection, together with the relay's state for it.
 type link struct {
 	conn         transport.Conn
 	generation   int
-	cancel       context.CancelFunc // cuts it
+	cancel       context.CancelFunc // cuts the connection
 	releaseLease func()
-	recalled     bool          // its lease is wanted
+	recalled     bool          // the store wants its lease back
 	permits      int           // messages given to it
 	woken        chan struct{} // while idle: closed when it stops being so
 }
@@ -63,13 +63,17 @@ type link struct {
 func (s *server) configureLocked(given Server) {
 	if s.transport == nil || !s.transport.Equal(given.Transport) {
 		s.generation++
-		s.transport, s.condition = given.Transport, condition{health: transport.OK, epoch: s.epoch + 1}
+		s.transport = given.Transport
+		s.condition = condition{health: transport.OK, epoch: s.epoch + 1}
 		s.hangUpIdleLocked()
 		s.cancelDialsLocked()
 	}
 	s.retryNow()
-	s.config, s.firstPause, s.topPriority = given.Config, defaultFirstPause, math.MinInt
-	s.messages.rates, s.recipients.rates = s.config.Rate, s.config.RecipientRate
+	s.config = given.Config
+	s.firstPause = defaultFirstPause
+	s.topPriority = math.MinInt
+	s.messages.rates = s.config.Rate
+	s.recipients.rates = s.config.RecipientRate
 	for s.overCapLocked(time.Now()) && len(s.idle) > 0 {
 		s.hangUpLocked(s.takeIdleLocked())
 	}
@@ -104,21 +108,21 @@ func (s *server) usableLocked(now time.Time) bool {
 		return true
 	}
 	if now.Before(s.retryAt) {
-		s.relay.wakeLocked(s.retryAt)
+		s.relay.setAlarmLocked(s.retryAt)
 	} else {
-		s.supplyLocked(1, now)
+		s.dialMoreLocked(1, now)
 	}
 	return false
 }
 
-// onTrialLocked reports whether the server is on trial, with its one connection in use.
-func (s *server) onTrialLocked() bool { return len(s.failures) > 0 && s.lent > 0 }
+// busyOnProbationLocked reports whether the server is on probation, and its one connection is in use.
+func (s *server) busyOnProbationLocked() bool { return len(s.failures) > 0 && s.lent > 0 }
 
-// supplyLocked dials until wanted connections are on their way, within the cap.
+// dialMoreLocked dials until wanted connections are on their way, within the cap.
 // One that is closing counts: its replacement is dialled once it has gone.
-func (s *server) supplyLocked(wanted int, now time.Time) {
+func (s *server) dialMoreLocked(wanted int, now time.Time) {
 	if now.Before(s.noLeaseUntil) {
-		s.relay.wakeLocked(s.noLeaseUntil)
+		s.relay.setAlarmLocked(s.noLeaseUntil)
 		return
 	}
 	if len(s.failures) > 0 {
@@ -127,26 +131,26 @@ func (s *server) supplyLocked(wanted int, now time.Time) {
 	for limit := s.capLocked(now); len(s.dialing)+s.closing < wanted && !s.relay.closed; {
 		if limit > 0 && len(s.dialing)+len(s.idle)+s.lent+s.closing >= limit {
 			if now.Before(s.capUntil) {
-				s.relay.wakeLocked(s.capUntil)
+				s.relay.setAlarmLocked(s.capUntil)
 			}
 			return
 		}
 		ctx, cancel := context.WithCancel(s.relay.ctx)
-		l := &link{generation: s.generation, cancel: cancel, releaseLease: func() {}}
-		way := Server{s.config, s.transport}
+		link := &link{generation: s.generation, cancel: cancel, releaseLease: func() {}}
+		settings := Server{s.config, s.transport}
 		epoch := s.epoch
-		s.dialing = append(s.dialing, l)
-		s.relay.tasks.Go(func() { s.dial(ctx, l, way, epoch) })
+		s.dialing = append(s.dialing, link)
+		s.relay.tasks.Go(func() { s.dial(ctx, link, settings, epoch) })
 	}
 }
 
 var errNoLease = errors.New("other processes hold every connection")
 
-func (s *server) dial(ctx context.Context, l *link, way Server, epoch int) {
-	err := s.takeLease(ctx, l, way.Config.Connections)
+func (s *server) dial(ctx context.Context, l *link, settings Server, epoch int) {
+	err := s.takeLease(ctx, l, settings.Config.Connections)
 	start := time.Now()
 	if err == nil {
-		l.conn, _, err = way.Transport.Dial(ctx)
+		l.conn, _, err = settings.Transport.Dial(ctx)
 	}
 	abandoned := ctx.Err() != nil
 	if err != nil {
@@ -178,7 +182,8 @@ func (s *server) connectedLocked(epoch int, took time.Duration) {
 	}
 	s.tried = true
 	if s.midMail {
-		s.reachedAt, s.retryAt = time.Now(), time.Time{}
+		s.reachedAt = time.Now()
+		s.retryAt = time.Time{}
 	} else {
 		s.recoverLocked()
 	}
@@ -192,29 +197,31 @@ func (s *server) recoverLocked() {
 }
 
 // takeLease makes the cap hold over all the processes that share the store.
-func (s *server) takeLease(ctx context.Context, l *link, limit int) error {
+func (s *server) takeLease(ctx context.Context, link *link, limit int) error {
 	if s.relay.shared == nil || limit == 0 {
 		return nil
 	}
-	release, err := s.relay.shared.Lease(ctx, s.name, limit, func() { go s.recall(l) })
+	release, err := s.relay.shared.Lease(ctx, s.name, limit, func() { go s.recall(link) })
 	if err != nil || release == nil {
 		return errNoLease // a store in trouble is reported where it is claimed from
 	}
-	l.releaseLease = release
+	link.releaseLease = release
 	return nil
 }
 
-func (s *server) recall(l *link) {
+// recall gives up a link whose lease the store wants back: at once if it is idle, and otherwise
+// after its current message.
+func (s *server) recall(link *link) {
 	s.relay.mu.Lock()
 	defer s.relay.mu.Unlock()
-	l.recalled = true
-	if s.unparkLocked(l) {
-		s.hangUpLocked(l)
+	link.recalled = true
+	if s.removeIdleLocked(link) {
+		s.hangUpLocked(link)
 	}
 }
 
-// failLocked judges the server by a connection that failed. While others are
-// open, the likeliest cause is a cap, on connections or logins, that nobody told us of.
+// failLocked updates the server's health after a connection has failed. If others are open, the likeliest cause is a
+// cap on connections or logins that the config does not mention.
 func (s *server) failLocked(err error, epoch int, midMail bool, now time.Time) {
 	health := transport.HealthOf(err)
 	others := len(s.dialing) + len(s.idle) + s.lent
@@ -233,7 +240,8 @@ func (s *server) failLocked(err error, epoch int, midMail bool, now time.Time) {
 // pauseLocked pauses the server for every model, and for no less than it asked.
 func (s *server) pauseLocked(health transport.Health, problem string, asked time.Duration, now time.Time) {
 	s.pause(health, problem, s.firstPause, now)
-	s.tried, s.retryAt = true, later(s.retryAt, now.Add(asked))
+	s.tried = true
+	s.retryAt = later(s.retryAt, now.Add(asked))
 	if health != transport.Throttled {
 		s.hangUpIdleLocked()
 	}

@@ -24,7 +24,8 @@ const (
 // An Answer is what an API said to a request, as far as its transport understood.
 type Answer struct {
 	Meaning Meaning
-	// Name is the API's own for the error, and Text its words, or else what happened instead.
+	// Name is the API's name for the error. Text is the API's description of it, or else says what happened instead of
+	// an answer. Hint is the likely cure.
 	Name, Text, Hint string
 	ProviderID       string
 	// Err is set if there was no answer.
@@ -34,7 +35,7 @@ type Answer struct {
 // A Meaning is what an answer says of a message.
 type Meaning int
 
-// ByStatus leaves it to the HTTP status.
+// The meanings. ByStatus, the zero value, means that the HTTP status decides.
 const (
 	ByStatus Meaning = iota
 	Accepted
@@ -45,7 +46,7 @@ const (
 	Refused
 
 	deferred
-	away
+	unavailable
 	misdirected
 	inDoubt
 )
@@ -57,7 +58,7 @@ func meaningOf(status int, asksToWait bool) Meaning {
 		status == http.StatusServiceUnavailable && asksToWait:
 		return Throttled
 	case status == http.StatusServiceUnavailable:
-		return away
+		return unavailable
 	case status == http.StatusUnauthorized:
 		return LoginRefused
 	case status == http.StatusForbidden, status == http.StatusPaymentRequired:
@@ -72,7 +73,7 @@ func meaningOf(status int, asksToWait bool) Meaning {
 	case status/100 == 4:
 		return Refused
 	}
-	return inDoubt // any other failure, or a success that is not the API's, may come after the deed
+	return inDoubt // any other failure, or a success that is not from the API, may come after the mail was sent
 }
 
 // effects give each meaning the code that SMTP has for it, which is what a status shows.
@@ -87,49 +88,52 @@ var effects = map[Meaning]struct {
 	Refused:        {Verdict: transport.Verdict{Outcome: transport.Refused, Scope: transport.Message, Code: 554}},
 	deferred:       {Verdict: transport.Verdict{Scope: transport.Message, Code: 451}},
 	LoginRefused:   {transport.Verdict{Code: 454}, transport.LoginRefused},
-	away:           {transport.Verdict{}, transport.Down},
+	unavailable:    {transport.Verdict{}, transport.Down},
 	misdirected:    {transport.Verdict{}, transport.Misconfigured},
 	inDoubt:        {transport.Verdict{Outcome: transport.InDoubt, Scope: transport.Message}, transport.Down},
 }
 
-// judge fills in the verdicts, and returns why the slot cannot go on.
-func (s *Slot) judge(d *transport.Delivery, a Answer) error {
+// setVerdicts fills in the verdicts, and returns why the slot cannot go on.
+func (s *Slot) setVerdicts(delivery *transport.Delivery, answer Answer) error {
 	switch {
-	case a.Meaning != ByStatus:
+	case answer.Meaning != ByStatus:
 	case s.status != 0:
-		a.Meaning = meaningOf(s.status, s.retryAfter != "")
+		answer.Meaning = meaningOf(s.status, s.retryAfter != "")
 	case s.unsent.Load() > 0:
-		a.Meaning = away
+		answer.Meaning = unavailable
 	default:
-		a.Meaning = inDoubt
+		answer.Meaning = inDoubt
 	}
-	effect := effects[a.Meaning]
-	v := effect.Verdict
-	v.Text, v.Hint, v.ProviderID, v.Wait = s.describe(a), a.Hint, a.ProviderID, waitFor(s.retryAfter, time.Now())
+	effect := effects[answer.Meaning]
+	verdict := effect.Verdict
+	verdict.Text = s.describe(answer)
+	verdict.Hint = answer.Hint
+	verdict.ProviderID = answer.ProviderID
+	verdict.Wait = waitFor(s.retryAfter, time.Now())
 	if s.status == 0 {
-		v.Code = 0
+		verdict.Code = 0
 	}
-	d.Verdicts = slices.Repeat([]transport.Verdict{v}, len(d.To))
-	if a.Meaning == Refused {
-		blameRecipients(d, a)
+	delivery.Verdicts = slices.Repeat([]transport.Verdict{verdict}, len(delivery.To))
+	if answer.Meaning == Refused {
+		blameRecipients(delivery, answer)
 	}
-	if known, ok := errors.AsType[*transport.Error](a.Err); ok {
+	if known, ok := errors.AsType[*transport.Error](answer.Err); ok {
 		effect.health = known.Health
 	}
 	if effect.health == "" {
 		return nil
 	}
-	v.Code = 0
-	return &transport.Error{Health: effect.health, Err: errors.New(v.String())}
+	verdict.Code = 0
+	return &transport.Error{Health: effect.health, Err: errors.New(verdict.String())}
 }
 
-func (s *Slot) describe(a Answer) string {
-	text := a.Text
-	if a.Err != nil {
-		text = cmp.Or(text, a.Err.Error())
+func (s *Slot) describe(answer Answer) string {
+	text := answer.Text
+	if answer.Err != nil {
+		text = cmp.Or(text, answer.Err.Error())
 	}
 	if s.status != 0 {
-		name := cmp.Or(a.Name, http.StatusText(s.status))
+		name := cmp.Or(answer.Name, http.StatusText(s.status))
 		text = strings.TrimSuffix(fmt.Sprintf("HTTP %d %s: %s", s.status, name, text), ": ")
 	}
 	return wire.OneLine(strings.ToValidUTF8(text[:min(len(text), maxText)], ""))
@@ -137,33 +141,38 @@ func (s *Slot) describe(a Answer) string {
 
 var addressInText = regexp.MustCompile(`[^\s<>"'(),;:\[\]]+@[\w.-]*\w`)
 
-// Names reports whether an API's words name an address.
+// Names reports whether the text of an API's answer mentions an address.
 func Names(text, addr string) bool {
 	isAddr := func(named string) bool { return strings.EqualFold(named, addr) }
 	return slices.ContainsFunc(addressInText.FindAllString(text, -1), isAddr)
 }
 
-// blameRecipients spares the others, where a whole request was refused for the sake of some.
-func blameRecipients(d *transport.Delivery, a Answer) {
-	named := func(to string) bool { return Names(a.Text, to) }
-	some := slices.ContainsFunc(d.To, named)
-	for i, to := range d.To {
-		switch v := &d.Verdicts[i]; {
+// blameRecipients narrows the refusal of a whole request to the recipients that it mentions, so that
+// the others are tried again.
+func blameRecipients(delivery *transport.Delivery, answer Answer) {
+	named := func(to string) bool { return Names(answer.Text, to) }
+	some := slices.ContainsFunc(delivery.To, named)
+	for i, to := range delivery.To {
+		verdict := &delivery.Verdicts[i]
+		switch {
 		case !some:
-			v.Pattern = cmp.Or(a.Name, "refused")
+			verdict.Pattern = cmp.Or(answer.Name, "refused")
 		case named(to):
-			v.Scope = transport.Recipient
+			verdict.Scope = transport.Recipient
 		default:
-			*v = transport.Verdict{Text: "another recipient was refused, and with it the request"}
+			*verdict = transport.Verdict{Text: "another recipient was refused, and with it the request"}
 		}
 	}
 }
 
 // waitFor reads a Retry-After, which is seconds or a date (RFC 9110 §10.2.3).
 func waitFor(value string, now time.Time) (wait time.Duration) {
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
-		wait = time.Duration(seconds) * time.Second
-	} else if at, err := http.ParseTime(value); err == nil {
+	seconds, err := strconv.ParseUint(value, 10, 32)
+	if err == nil {
+		return min(time.Duration(seconds)*time.Second, longestWait)
+	}
+	at, err := http.ParseTime(value)
+	if err == nil {
 		wait = at.Sub(now)
 	}
 	return min(max(wait, 0), longestWait)

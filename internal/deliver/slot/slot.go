@@ -38,29 +38,29 @@ type Settings struct {
 }
 
 // NewEndpoint takes a resolved config, and the API's base URL.
-func NewEndpoint(c config.Server, base string) (*Endpoint, error) {
-	u, err := url.Parse(base)
+func NewEndpoint(server config.Server, base string) (*Endpoint, error) {
+	parsed, err := url.Parse(base)
 	if err != nil {
 		return nil, err
 	}
-	c.Host = u.Hostname()
-	trust, secure, err := dial.TLS(c)
-	e := &Endpoint{Settings: Settings{base, c.Proxy, c.Timeout, trust}, scheme: u.Scheme}
+	server.Host = parsed.Hostname()
+	trust, secure, err := dial.TLS(server)
+	endpoint := &Endpoint{Settings: Settings{base, server.Proxy, server.Timeout, trust}, scheme: parsed.Scheme}
 	defaultPorts := map[string]string{"http": "80", "https": "443"}
-	e.address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
-	e.transport = &http.Transport{
-		TLSClientConfig: secure, TLSHandshakeTimeout: c.Timeout,
+	endpoint.address = net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), defaultPorts[parsed.Scheme]))
+	endpoint.transport = &http.Transport{
+		TLSClientConfig: secure, TLSHandshakeTimeout: server.Timeout,
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
-			return dial.TCP(ctx, c.Proxy, address, c.Timeout)
+			return dial.TCP(ctx, server.Proxy, address, server.Timeout)
 		},
 	}
-	if c.Proxy == "" {
-		e.transport.Proxy = http.ProxyFromEnvironment
+	if server.Proxy == "" {
+		endpoint.transport.Proxy = http.ProxyFromEnvironment
 	}
-	return e, err
+	return endpoint, err
 }
 
-// Address is the transport's.
+// Address returns the API's base URL, for [transport.Transport].
 func (e *Endpoint) Address() string { return e.URL }
 
 // A Post hands one delivery to an API, by at most one [Slot.Do].
@@ -109,7 +109,7 @@ func (s *Slot) Session(mechanism string) transport.Session {
 	return session
 }
 
-// Traits are the connection's.
+// Traits returns the traits that the slot was dialled with.
 func (s *Slot) Traits() transport.Traits { return s.traits }
 
 // Lost is never closed: a slot whose server has hung up connects anew.
@@ -125,18 +125,18 @@ func (s *Slot) Close() {
 
 // Send posts one delivery after another.
 func (s *Slot) Send(feed transport.Feed) error {
-	for d := feed.Next(); d != nil; d = feed.Next() {
+	for delivery := feed.Next(); delivery != nil; delivery = feed.Next() {
 		answered := make(chan Answer, 1)
 		go func() {
 			ctx, cancel := context.WithTimeout(s.ctx, requestTimeouts*s.endpoint.Timeout)
 			defer cancel()
 			s.unsent.Store(1)
 			s.status, s.retryAfter = 0, ""
-			answered <- s.post(ctx, s, d)
+			answered <- s.post(ctx, s, delivery)
 		}()
 		feed.Overlap()
-		err := s.judge(d, <-answered)
-		feed.Done(d)
+		err := s.setVerdicts(delivery, <-answered)
+		feed.Done(delivery)
 		if err != nil {
 			return err
 		}
@@ -168,12 +168,13 @@ func (s *Slot) Do(request *http.Request) (*http.Response, error) {
 		s.Close()
 	}
 	answer := *response
-	answer.Body = io.NopCloser(bytes.NewReader(body)) // the status says enough, if that is cut short
+	answer.Body = io.NopCloser(bytes.NewReader(body)) // if the body is cut short, the status says enough
 	return &answer, nil
 }
 
 const maxAnswer = 1 << 20
 
+// countedBody counts down the bytes of a request's body that have not been read for sending.
 type countedBody struct {
 	io.ReadCloser
 	unsent *atomic.Int64

@@ -39,30 +39,32 @@ func (c *conn) logIn(token string) error {
 	if err != nil {
 		return &failure{step: stepAuth, err: err}
 	}
-	var r reply
+	var reply reply
 	for _, mechanism := range mechanisms {
-		r, err = c.authenticate(mechanism, token)
+		reply, err = c.authenticate(mechanism, token)
 		if err != nil {
 			return err
-		} else if r.positive() {
+		}
+		if reply.positive() {
 			c.session.Mechanism = mechanism
 			return nil
-		} else if !lacksMechanism(r) {
-			r.untried = c.insteadOf(mechanism)
-			return refused(r)
+		}
+		if !lacksMechanism(reply) {
+			reply.untried = c.alternativeTo(mechanism)
+			return refused(reply)
 		}
 		c.unsupported.Store(mechanism, true)
 	}
 	return &failure{
 		step: stepAuth,
 		err: fmt.Errorf("%w: the server offers %s, but answers %v",
-			errNoMechanism, strings.Join(mechanisms, " and "), r),
+			errNoMechanism, strings.Join(mechanisms, " and "), reply),
 	}
 }
 
-// insteadOf returns what to suggest when a mechanism is refused. CRAM-MD5 needs the password in clear on the server,
-// and one that keeps only hashes may offer it all the same.
-func (c *conn) insteadOf(mechanism string) string {
+// alternativeTo returns the mechanism to suggest when one is refused, or "". CRAM-MD5 needs the password in clear on
+// the server, and a server that keeps only hashes may offer it all the same.
+func (c *conn) alternativeTo(mechanism string) string {
 	for _, other := range []string{authPlain, authLogin} {
 		if mechanism == authCRAMMD5 && slices.Contains(c.offers.mechanisms, other) {
 			return other
@@ -71,7 +73,7 @@ func (c *conn) insteadOf(mechanism string) string {
 	return ""
 }
 
-// lacksMechanism reports whether a refusal is of the way to log in, and not of who does.
+// lacksMechanism reports whether a refusal is of the mechanism, and not of the credentials.
 func lacksMechanism(r reply) bool {
 	return r.code == codeUnrecognized || r.code == 502 || r.code == 504 || strings.HasPrefix(r.text, "5.7.4 ")
 }
@@ -85,20 +87,23 @@ func (c *conn) authenticate(mechanism, token string) (reply, error) {
 		return secrets[len(secrets)-1]
 	}
 
-	line, turn := "AUTH "+mechanism, 0
+	line := "AUTH " + mechanism
+	turn := 0
 	if mechanism == authPlain || mechanism == authXOAuth2 {
 		// A first response that makes the command too long waits for the 334 (section 4).
-		if whole := line + " " + respond(0, nil); len(whole)+2 <= maxCommand {
-			line, turn = whole, 1
+		whole := line + " " + respond(0, nil)
+		if len(whole)+2 <= maxCommand {
+			line = whole
+			turn = 1
 		}
 	}
-	r, err := c.converse(stepAuth, line)
-	for ; err == nil && r.code == codeChallenge && turn < maxChallenges; turn++ {
-		challenge, _ := base64.StdEncoding.DecodeString(r.text) // a prompt need not be base64
-		r, err = c.converse(stepAuth, respond(turn, challenge))
+	reply, err := c.converse(stepAuth, line)
+	for ; err == nil && reply.code == codeChallenge && turn < maxChallenges; turn++ {
+		challenge, _ := base64.StdEncoding.DecodeString(reply.text) // a prompt need not be base64
+		reply, err = c.converse(stepAuth, respond(turn, challenge))
 	}
-	r.text = redact(r.text, secrets)
-	return r, err
+	reply.text = redact(reply.text, secrets)
+	return reply, err
 }
 
 // mechanisms returns those that both sides have and that are safe here, the best first.
@@ -136,7 +141,10 @@ func (c *conn) mechanisms(byToken bool) ([]string, error) {
 			"set security: starttls or tls (or insecure_auth: true)", errNoMechanism)
 	}
 	// Those that failed on an earlier connection are tried again only if all did.
-	hasFailed := func(m string) bool { _, failed := c.unsupported.Load(m); return failed }
+	hasFailed := func(mechanism string) bool {
+		_, failed := c.unsupported.Load(mechanism)
+		return failed
+	}
 	working := slices.DeleteFunc(slices.Clone(usable), hasFailed)
 	if len(working) > 0 {
 		return working, nil

@@ -23,6 +23,7 @@ type meaning struct {
 var (
 	badRecipient     = meaning{transport.Refused, transport.Recipient, false}
 	laterRecipient   = meaning{transport.TryLater, transport.Recipient, false}
+	laterSuspect     = meaning{transport.TryLater, transport.Recipient, true}
 	suspectRecipient = meaning{transport.Refused, transport.Recipient, true}
 	badMessage       = meaning{transport.Refused, transport.Message, true}
 	laterMessage     = meaning{transport.TryLater, transport.Message, true}
@@ -48,8 +49,8 @@ func TestWhatRefusalsMean(t *testing.T) {
 		{stepRcpt, "550 5.5.0 <ada@example.com> not found, check your spelling", badRecipient},
 		{stepRcpt, "550 5.4.1 Recipient address rejected: Access denied", badRecipient},
 		{stepContent, "554 Transaction failed: Illegal address", badRecipient},
-		{stepData, "421 4.7.0 <ada@example.com> deferred", meaning{transport.TryLater, transport.Recipient, true}},
-		{stepRcpt, "450 4.7.1 <ada@example.com> is receiving mail too quickly", meaning{transport.TryLater, transport.Recipient, true}},
+		{stepData, "421 4.7.0 <ada@example.com> deferred", laterSuspect},
+		{stepRcpt, "450 4.7.1 <ada@example.com> is receiving mail too quickly", laterSuspect},
 		{stepContent, "550 5.1.1 no such user", badRecipient},
 		{stepRcpt, "451 4.7.1 Greylisted, slow down", laterRecipient},
 		{stepRcpt, "450 4.2.1 The user is receiving mail too quickly", laterRecipient},
@@ -85,9 +86,9 @@ func TestWhatRefusalsMean(t *testing.T) {
 		{stepRcpt, "550 查无此人", badRecipient},
 		{stepRcpt, "550 5.1.1 User unknown; error limit reached for this session", badRecipient},
 		{stepContent, "552 5.3.4 Message size exceeds the limit for this session", tooBig},
-		{stepRcpt, "450 4.7.1 Account on hold", meaning{transport.TryLater, transport.Recipient, true}},
+		{stepRcpt, "450 4.7.1 Account on hold", laterSuspect},
 		{stepRcpt, "550 Empfänger unbekannt", badRecipient},
-		{stepRcpt, "550 5.7.1 Please try again\n5.7.1 later.", meaning{transport.TryLater, transport.Recipient, true}},
+		{stepRcpt, "550 5.7.1 Please try again\n5.7.1 later.", laterSuspect},
 		{stepContent, "550 Please try again in 5 minutes", laterMessage},
 		{stepContent, "554 5.3.4 Message too big for system", tooBig},
 		{stepContent, "552 Message is too long.", tooBig},
@@ -116,7 +117,8 @@ func TestWhatRefusalsMean(t *testing.T) {
 		{stepMail, "530 5.7.0 Authentication required", redial},
 	} {
 		v := classify(parseReply(tc.step, tc.reply), "ada@example.com", true, false)
-		if got := (meaning{v.Outcome, v.Scope, v.Pattern != ""}); got != tc.want {
+		got := meaning{v.Outcome, v.Scope, v.Pattern != ""}
+		if got != tc.want {
 			t.Errorf("%q to %s means %+v, want %+v", tc.reply, tc.step, got, tc.want)
 		}
 	}
@@ -126,7 +128,8 @@ func TestLikeRefusalsHaveOnePattern(t *testing.T) {
 	of := func(text string) string {
 		return classify(parseReply(stepContent, text), "ada@example.com", true, false).Pattern
 	}
-	one, other := of("554 5.7.1 Ref xkcdqz: blocked for <a@example.com> at 10:01"), of("554 5.7.1 Ref 77c0de: blocked for <b@example.com> at 10:02")
+	one := of("554 5.7.1 Ref xkcdqz: blocked for <a@example.com> at 10:01")
+	other := of("554 5.7.1 Ref 77c0de: blocked for <b@example.com> at 10:02")
 	if one != other || one == of("550 5.7.1 looks like spam") {
 		t.Errorf("patterns %q and %q", one, other)
 	}
@@ -144,7 +147,8 @@ func TestWhatAFailedDialMeans(t *testing.T) {
 		{stepAuth, "454 4.7.0 Too many login attempts", transport.LoginRefused},
 		{stepMail, "530 5.7.0 Authentication required", transport.LoginRefused},
 	} {
-		if got := diagnose(refused(parseReply(tc.step, tc.reply))); got != tc.want {
+		got := diagnose(refused(parseReply(tc.step, tc.reply)))
+		if got != tc.want {
 			t.Errorf("%q to %s means %s, want %s", tc.reply, tc.step, got, tc.want)
 		}
 	}

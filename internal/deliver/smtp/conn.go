@@ -36,29 +36,30 @@ type conn struct {
 	session transport.Session
 	offers  extensions
 
-	// listener is closed when it has stopped, and nil when there is none.
+	// listener is closed when the listening goroutine has stopped, and is nil when there is none.
 	listener chan struct{}
-	// These four are shared with it.
-	heard       chan heard
-	owed        atomic.Int32
+	// These four are shared with that goroutine.
+	received    chan received
+	owed        atomic.Int32 // replies that the server has yet to give
 	lostBecause atomic.Pointer[error]
 	lost        chan struct{}
 
-	out       []byte
-	timer     *time.Timer
-	feed      transport.Feed // during Send
-	broken    error          // why the connection cannot be used again
-	ending    *failure       // a refusal after which no more mail is to start on it
-	lastWords *failure       // the latest reply, if it was one that announces a hang-up
-	answered  bool           // the server has replied to a transaction
-	proven    bool           // and that was a verdict on the mail, not on the session
-	excused   bool           // its end is the doing of one mail, not of the server
-	flight    []*transaction // those of a window that await their replies, oldest first
-	resets    tristate
-	justReset bool
-	idleSince time.Time
+	out          []byte
+	timer        *time.Timer
+	feed         transport.Feed // during Send
+	broken       error          // why the connection cannot be used again
+	ending       *failure       // a refusal after which no more mail is to start on it
+	hangUpNotice *failure       // the latest reply, if it was one that announces a hang-up
+	answered     bool           // the server has replied to a transaction
+	proven       bool           // one such reply was a verdict on the mail, and not on the session
+	excused      bool           // one mail caused the connection's end, so it does not count against the server
+	inFlight     []*transaction // the transactions of a window that await their replies, oldest first
+	resets       tristate       // whether the server honours RSET
+	justReset    bool
+	idleSince    time.Time
 
-	// lastSender is that of the last mail accepted, and firstRefused the id of the first of theirs refused since.
+	// lastSender is the sender of the last mail accepted. firstRefused is the id of that sender's first
+	// mail to be refused since then.
 	lastSender, firstRefused string
 }
 
@@ -110,26 +111,27 @@ func (c *conn) flush(at step, replies int) (written int, err error) {
 // are in flight behind it: the server should close now, but Exim reads on, and
 // only its replies can tell what became of them.
 func (c *conn) await(at step) (reply, error) {
-	if !c.repliesAtHand(1) {
+	if !c.repliesReady(1) {
 		c.feed.Overlap()
 	}
 	r, err := c.receive(c.replyTimeout(at))
 	if err != nil {
-		if c.lastWords != nil && closedByServer(err) {
-			return reply{}, c.lastWords
+		if c.hangUpNotice != nil && closedByServer(err) {
+			return reply{}, c.hangUpNotice
 		}
 		return reply{}, &failure{step: at, err: err}
 	}
-	if c.lastWords != nil && c.lastWords.reply.code == codeClosing {
+	if c.hangUpNotice != nil && c.hangUpNotice.reply.code == codeClosing {
 		c.readsOn.Store(true)
 	}
-	r.step, c.lastWords = at, nil
+	r.step = at
+	c.hangUpNotice = nil
 	if r.refusal() && (r.code == codeClosing || at == stepReset || r.wording().has(tooManyErrors)) {
-		c.lastWords = refused(r)
+		c.hangUpNotice = refused(r)
 	}
 	if r.code == codeClosing {
-		c.ending = c.lastWords
-		if len(c.flight) == 0 {
+		c.ending = c.hangUpNotice
+		if len(c.inFlight) == 0 {
 			return r, c.ending
 		}
 	}
@@ -139,7 +141,7 @@ func (c *conn) await(at step) (reply, error) {
 func (c *conn) replyTimeout(at step) time.Duration {
 	switch {
 	case c.broken != nil:
-		return min(closeTimeout, c.timeout) // only last words can still come
+		return min(closeTimeout, c.timeout) // only the announcement of a hang-up can still come
 	case at == stepContent:
 		return contentTimeouts * c.timeout
 	}

@@ -28,7 +28,8 @@ func (c *conn) dial(ctx context.Context) (err error) {
 	if err != nil {
 		return &failure{step: stepConnect, err: err}
 	}
-	c.socket, c.detach = socket, context.AfterFunc(ctx, func() { socket.Close() })
+	c.socket = socket
+	c.detach = context.AfterFunc(ctx, func() { socket.Close() })
 	c.use(socket)
 	if err := c.open(token); err != nil {
 		if c.tokens != nil && diagnose(err) == transport.LoginRefused {
@@ -38,7 +39,9 @@ func (c *conn) dial(ctx context.Context) (err error) {
 		socket.Close()
 		return err
 	}
-	c.heard, c.lost, c.timer = make(chan heard, maxOwed+2), make(chan struct{}), time.NewTimer(c.timeout)
+	c.received = make(chan received, maxOwed+2)
+	c.lost = make(chan struct{})
+	c.timer = time.NewTimer(c.timeout)
 	if c.noWindow.Load() {
 		c.resets = fails
 	}
@@ -47,9 +50,11 @@ func (c *conn) dial(ctx context.Context) (err error) {
 }
 
 func (c *conn) use(stream net.Conn) {
-	c.stream, c.in = stream, bufio.NewReaderSize(stream, maxReplyLine)
+	c.stream = stream
+	c.in = bufio.NewReaderSize(stream, maxReplyLine)
 }
 
+// open takes a new connection through the greeting, TLS and the login.
 func (c *conn) open(token string) error {
 	if c.tls != nil && !c.startTLS {
 		if err := c.handshake(); err != nil {
@@ -94,13 +99,14 @@ func (c *conn) converse(at step, line string) (r reply, err error) {
 
 // require is converse for a step that must succeed.
 func (c *conn) require(at step, line string) (reply, error) {
-	r, err := c.converse(at, line)
-	if err == nil && !r.positive() {
-		return r, refused(r)
+	reply, err := c.converse(at, line)
+	if err == nil && !reply.positive() {
+		return reply, refused(reply)
 	}
-	return r, err
+	return reply, err
 }
 
+// hello sends EHLO, or HELO if that is refused, and records the server's extensions.
 func (c *conn) hello() error {
 	name := c.helo
 	if name == "" {
@@ -126,9 +132,10 @@ func (c *conn) hello() error {
 // literal. Gmail's relay hangs up on "localhost".
 func heloName(host string, local netip.Addr) string {
 	lower := strings.ToLower(host)
-	if strings.Contains(lower, ".") && strings.Trim(lower, "abcdefghijklmnopqrstuvwxyz0123456789.-") == "" &&
-		!strings.HasPrefix(lower, "localhost") && !strings.HasSuffix(lower, ".localdomain") &&
-		!strings.HasSuffix(lower, ".local") {
+	isFullName := strings.Contains(lower, ".") && strings.Trim(lower, "abcdefghijklmnopqrstuvwxyz0123456789.-") == ""
+	isLocal := strings.HasPrefix(lower, "localhost") ||
+		strings.HasSuffix(lower, ".localdomain") || strings.HasSuffix(lower, ".local")
+	if isFullName && !isLocal {
 		return host
 	}
 	local = local.Unmap().WithZone("")

@@ -59,7 +59,8 @@ func TestRefusalDoesNotQuoteThePassword(t *testing.T) {
 		< 535 AHRpbQBodW50ZXIy is hunter2, which is wrong
 	`))
 	s.login = login{username: "tim", password: "hunter2"}
-	if _, _, err := s.Dial(t.Context()); err == nil || !strings.HasPrefix(err.Error(), "AUTH: 535 [secret] is [secret], which is wrong (") {
+	_, _, err := s.Dial(t.Context())
+	if err == nil || !strings.HasPrefix(err.Error(), "AUTH: 535 [secret] is [secret], which is wrong (") {
 		t.Errorf("Dial: %v", err)
 	}
 }
@@ -74,7 +75,9 @@ func TestSecretTravelsInClearOnlyIfAllowed(t *testing.T) {
 
 func TestStartTLSIsNeverDowngraded(t *testing.T) {
 	s := serverAt(play(t, greeting("AUTH PLAIN")))
-	s.tls, s.startTLS, s.login = &tls.Config{ServerName: "mx.example.com"}, true, login{username: "tim", password: "hunter2"}
+	s.tls = &tls.Config{ServerName: "mx.example.com"}
+	s.startTLS = true
+	s.login = login{username: "tim", password: "hunter2"}
 	if _, _, err := s.Dial(t.Context()); !errors.Is(err, errNoStartTLS) {
 		t.Errorf("Dial: %v", err)
 	}
@@ -89,14 +92,18 @@ func TestHeloName(t *testing.T) {
 		{"my_pc.example.com", "192.0.2.1", "[192.0.2.1]"},
 		{"app1", "2001:db8::1", "[IPv6:2001:db8::1]"},
 	} {
-		if got := heloName(tc.host, netip.MustParseAddr(tc.local)); got != tc.want {
+		got := heloName(tc.host, netip.MustParseAddr(tc.local))
+		if got != tc.want {
 			t.Errorf("heloName(%q, %s) = %q, want %q", tc.host, tc.local, got, tc.want)
 		}
 	}
 }
 
 func FuzzReadReply(f *testing.F) {
-	for _, seed := range []string{"250 ok\r\n", "250-a\r\n250 b\r\n", "250\n", "250-a\r\n550 b\r\n", "\x00\x00", "550 \xc4\xe3\x1b[2J\r\n", "2+5 x\r\n"} {
+	for _, seed := range []string{
+		"250 ok\r\n", "250-a\r\n250 b\r\n", "250\n", "250-a\r\n550 b\r\n",
+		"\x00\x00", "550 \xc4\xe3\x1b[2J\r\n", "2+5 x\r\n",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -104,7 +111,9 @@ func FuzzReadReply(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if line := reply.line(); reply.code < 200 || reply.code > 599 || !utf8.ValidString(line) || strings.ContainsFunc(line, unicode.IsControl) {
+		line := reply.line()
+		if reply.code < 200 || reply.code > 599 || !utf8.ValidString(line) ||
+			strings.ContainsFunc(line, unicode.IsControl) {
 			t.Errorf("%q was read as %d %q", text, reply.code, line)
 		}
 	})

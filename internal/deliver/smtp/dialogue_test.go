@@ -61,12 +61,15 @@ func follow(conn net.Conn, dialogue string) error {
 			return err
 		}
 		if want, ok := strings.CutPrefix(line, "> "); ok {
-			if got, err := in.ReadString('\n'); got != want+"\r\n" {
-				return fmt.Errorf("the client sent %q (%v), want %q", got, err, want) //nolint:errorlint // it may be nil
+			got, err := in.ReadString('\n')
+			if got != want+"\r\n" {
+				//nolint:errorlint // it may be nil
+				return fmt.Errorf("the client sent %q (%v), want %q", got, err, want)
 			}
 		}
 	}
-	if rest, _ := io.ReadAll(in); len(rest) > 0 {
+	rest, _ := io.ReadAll(in)
+	if len(rest) > 0 {
 		return fmt.Errorf("the client went on with %q", rest)
 	}
 	return nil
@@ -84,7 +87,9 @@ func greeting(extensions ...string) string {
 const goodbye = "\n> QUIT\n< 221 bye\nhang up"
 
 func serverAt(address string) *server {
-	return &server{settings: settings{address: address, helo: "client.example.com", timeout: 10 * time.Second, pipelining: true}}
+	return &server{
+		settings: settings{address: address, helo: "client.example.com", timeout: 10 * time.Second, pipelining: true},
+	}
 }
 
 // listFeed hands out its deliveries in order, and sums up how each ended.
@@ -98,23 +103,23 @@ func (f *listFeed) Overlap() {}
 
 func (f *listFeed) Revoked() bool { return f.revoked }
 
-func (f *listFeed) Next() (d *transport.Delivery) {
+func (f *listFeed) Next() (delivery *transport.Delivery) {
 	if len(f.waiting) > 0 {
-		d, f.waiting = f.waiting[0], f.waiting[1:]
+		delivery, f.waiting = f.waiting[0], f.waiting[1:]
 	}
-	return d
+	return delivery
 }
 
 func (f *listFeed) Done(d *transport.Delivery) {
 	var words []string
-	for _, v := range d.Verdicts {
+	for _, verdict := range d.Verdicts {
 		switch {
-		case v.Scope == transport.Capability:
+		case verdict.Scope == transport.Capability:
 			words = append(words, "unfit")
-		case v.Outcome == transport.InDoubt:
+		case verdict.Outcome == transport.InDoubt:
 			words = append(words, "in doubt")
 		default:
-			words = append(words, fmt.Sprint(v.Code))
+			words = append(words, fmt.Sprint(verdict.Code))
 		}
 	}
 	f.outcomes = append(f.outcomes, strings.Join(words, " "))
@@ -143,7 +148,8 @@ func runSendCases(t *testing.T, window int, extensions []string, cases map[strin
 			}
 			defer conn.Close()
 			feed := &listFeed{waiting: tc.mails}
-			if err := conn.Send(feed); !slices.Equal(feed.outcomes, tc.outcomes) {
+			err = conn.Send(feed)
+			if !slices.Equal(feed.outcomes, tc.outcomes) {
 				t.Errorf("outcomes = %q, want %q; Send = %v", feed.outcomes, tc.outcomes, err)
 			}
 		})

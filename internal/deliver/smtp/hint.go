@@ -78,34 +78,32 @@ func certificateHint(err error) string {
 	return "if the certificate comes from a private authority, name it in ca_file"
 }
 
-// replyHint is for a refusal. sender is the envelope's, if there was one.
-func (s *server) replyHint(r reply, sender string) string {
+// replyHint returns the hints for a refusal. sender is the envelope's sender, if there was an envelope.
+func (s *server) replyHint(reply reply, sender string) string {
 	var hints []string
+	senderRefused := reply.step == stepMail && reply.permanent() && reply.code != 552
 	switch {
-	case refusesLogin(r):
-		hints = append(hints, s.loginHint(r))
-	case r.step == stepMail &&
-		r.permanent() &&
-		r.code != 552 &&
-		s.username != "" &&
-		!strings.EqualFold(s.username, sender):
+	case refusesLogin(reply):
+		hints = append(hints, s.loginHint(reply))
+	case senderRefused && s.username != "" && !strings.EqualFold(s.username, sender):
 		hints = append(hints, fmt.Sprintf(
 			"the sender %s is not the login %s, and many providers require that: change from, or set envelope_from",
 			sender, s.username))
 	}
-	if hint := transport.SignatureHint(r.text); hint != "" {
+	hint := transport.SignatureHint(reply.text)
+	if hint != "" {
 		hints = append(hints, hint)
 	}
-	if r.garbled {
+	if reply.garbled {
 		hints = append(hints, "the reply is not UTF-8: to read it, set reply_encoding, to GBK for instance")
 	}
 	return strings.Join(hints, "; ")
 }
 
-func (s *server) loginHint(r reply) string {
-	text := strings.ToLower(r.text)
+func (s *server) loginHint(reply reply) string {
+	text := strings.ToLower(reply.text)
 	switch {
-	case r.temporary():
+	case reply.temporary():
 		return "the server takes no logins for now, perhaps after too many"
 	case strings.Contains(text, "smtpclientauthentication is disabled"):
 		return "SMTP is turned off there, whatever the login: " +
@@ -120,9 +118,9 @@ func (s *server) loginHint(r reply) string {
 		return "the password holds a line break, which a file or a variable has probably added at its end: remove it"
 	case strings.TrimSpace(s.password) != s.password:
 		return "the password starts or ends with a space: remove it, unless it belongs there"
-	case r.untried != "":
+	case reply.untried != "":
 		return "check username and password; if they are right, the server may offer CRAM-MD5 without being able " +
-			"to check it: set auth: " + strings.ToLower(r.untried) + ", with TLS or else insecure_auth: true"
+			"to check it: set auth: " + strings.ToLower(reply.untried) + ", with TLS or else insecure_auth: true"
 	}
 	return "check username and password; QQ and NetEase want an authorization code, and Gmail an app password"
 }

@@ -5,28 +5,28 @@ import (
 	"time"
 )
 
-// replies are read by whoever waits for them, which spares two goroutine
-// switches a message. A listener reads in its stead where nobody is waiting:
-// while the connection lies idle, and while a group is being written whose
+// Replies are read by whoever waits for them, which spares two goroutine switches a message. A listener goroutine reads
+// them when nobody is waiting: while the connection is idle, and while a group of commands is being written whose
 // replies could fill the socket and so stop the server from reading.
 
-// unattendedReplies is the most that are sure to fit the sockets' buffers.
+// unattendedReplies is the most replies that are sure to fit the sockets' buffers while nobody reads.
 const unattendedReplies = 16
 
-// heard is a reply from the listener, or why there will be no more.
-type heard struct {
+// received is a reply from the listener, or why there will be no more.
+type received struct {
 	reply reply
 	err   error
 	last  bool // the listener has stopped
 }
 
-// listen has a listener read up to the last reply that is owed, or will be
-// next. On a windowed connection, where more may always be owed, it stays.
+// listen starts a listener, which reads up to the last reply that is owed now or will be owed next. On a windowed
+// connection, where more may always be owed, it keeps running.
 func (c *conn) listen() {
 	if c.listener != nil {
 		return
 	}
-	stopped, stay := make(chan struct{}), c.depth() > 1
+	stopped := make(chan struct{})
+	stay := c.depth() > 1
 	c.listener = stopped
 	_ = c.stream.SetReadDeadline(time.Time{}) // a closed socket fails the read too
 	go func() {
@@ -34,7 +34,7 @@ func (c *conn) listen() {
 		for last := false; !last; {
 			r, owed, err := c.read()
 			last = err != nil || owed == 0 && !stay
-			c.heard <- heard{r, err, last}
+			c.received <- received{r, err, last}
 		}
 	}()
 }
@@ -59,6 +59,7 @@ func (c *conn) read() (r reply, owed int32, err error) {
 	return r, owed, err
 }
 
+// lose records why nothing more can be read from the connection.
 func (c *conn) lose(err error) {
 	c.lostBecause.Store(&err)
 	close(c.lost)
@@ -75,13 +76,13 @@ func (c *conn) hungUp(at step) error {
 	return nil
 }
 
-// repliesAtHand reports whether n replies can be had without waiting. Unless a
-// listener has counted them, any input will pass for that.
-func (c *conn) repliesAtHand(n int) bool {
+// repliesReady reports whether n replies can be had without waiting. Without a listener to count them, any buffered
+// input is taken to be enough.
+func (c *conn) repliesReady(n int) bool {
 	if c.listener == nil {
 		return c.in.Buffered() > 0
 	}
-	return len(c.heard) >= n
+	return len(c.received) >= n
 }
 
 // receive returns the next reply, whoever reads it.
@@ -93,19 +94,19 @@ func (c *conn) receive(timeout time.Duration) (reply, error) {
 		r, _, err := c.read()
 		return r, err
 	}
-	var h heard
+	var next received
 	select {
-	case h = <-c.heard:
+	case next = <-c.received:
 	default:
 		c.timer.Reset(timeout)
 		select {
-		case h = <-c.heard:
+		case next = <-c.received:
 		case <-c.timer.C:
 			return reply{}, os.ErrDeadlineExceeded
 		}
 	}
-	if h.last {
+	if next.last {
 		c.listener = nil
 	}
-	return h.reply, h.err
+	return next.reply, next.err
 }

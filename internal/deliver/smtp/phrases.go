@@ -74,12 +74,12 @@ var (
 var (
 	sendingStopped = anyOf(`sending (is )?(paused|suspended)`, `sender throttled`, `^5\.2\.25[1-3]\b.*throttl`,
 		`relay limit exceeded`, `bad outbound sender`)
-	// accountClosed could be the recipient's, in a reply to RCPT.
+	// accountClosed could be about the recipient's account, if it comes in a reply to RCPT.
 	accountClosed = anyOf(`account (is |has been )?(suspended|disabled|locked)`)
 	// namesSender is how Postfix and Exim refuse a sender, for they wait until RCPT to do it.
 	namesSender = anyOf(`^[45]\.1\.[78]\b`, `sender('s)? (address|domain|verif)`, `sending (domain|identity)`,
 		`client host`)
-	// aboutSender is weaker, and byPolicy weaker still.
+	// aboutSender is weaker evidence that the sender is refused, and byPolicy is weaker still.
 	aboutSender = anyOf(`sender`, `relay`, `authenticat`, `your (account|ip|domain|quota|limit)`, `for this account`,
 		`^5\.7\..*(account suspended|policy rejection)`, `sending`, `outbound`, `outgoing`, `daily`, `hourly`,
 		`mails per (hour|day)`, `this login`, `sasl`, `^4\.7\.\d+ account`)
@@ -96,23 +96,24 @@ var (
 		`not exist`, `non-?existent`, `不存在`, `gr[ae]ylist`)
 	// aboutMailbox marks a limit that is one recipient's own.
 	aboutMailbox = anyOf(`^[45]\.2\.\d\b`, `^4\.1\.\d`, `mailbox`, `recipient`, `gr[ae]ylist`)
-	// aboutDestination is weaker: a throttle may name the sender's user or domain.
+	// aboutDestination is weaker evidence, because a throttle may name the sender's user or domain.
 	aboutDestination = anyOf(`rcpt`, `domain`, `user`, `address`, `destination`)
 
-	// aboutAddressee is weaker still, and in more languages.
+	// aboutAddressee is the weakest evidence that a refusal is about the recipient, and covers more languages.
 	aboutAddressee = anyOf(`^5\.[124]\.`,
 		`unknown|valid|found|exist|\bhere\b|callout|deliver|action not taken|alias|name|person|customer|inbox|full|`+
 			`storage|syntax|\bmx\b|\bdns|host|rout`,
 		`\bad+res|destinat|inconnu|utilisateur|unbekannt|empf|benutzer|postfach|usu[aá]ri|direcci|utente|casella|`+
 			`gebruiker|ontvanger|bo[iî]te`,
 		`此人|用户|邮箱|收件|地址|使用者|宛先|ユーザ|アドレス|пользовател|получател|адрес|ящик`)
+	// saysWhy matches a reply that has at least two words, or three Chinese characters.
 	saysWhy = anyOf(`\pL{2}\PL+\pL{2}|\p{Han}{3}`)
 
 	tooManyRecipients = anyOf(`^[45]\.5\.3\b`, `too many recipients`)
 	tooLarge          = anyOf(`^5\.3\.4\b`, `^5\.2\.3\b`, `too (large|big)`, `size`)
 	// tooLargeForServer needs no 552 to be understood.
 	tooLargeForServer = anyOf(`^5\.3\.4\b`, `message (is )?too (large|big|long)`, `message size exceeds`)
-	// notForGood takes back the code of a 5xx reply.
-	notForGood = anyOf(`^4\.\d\.\d`, `try (again )?later`, `try again (in|after) (\d|a |an |some )`,
+	// saysTemporary marks a 5xx reply whose words say that it is temporary.
+	saysTemporary = anyOf(`^4\.\d\.\d`, `try (again )?later`, `try again (in|after) (\d|a |an |some )`,
 		`temporarily deferred`, `稍后[再重]试`)
 )

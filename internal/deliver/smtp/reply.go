@@ -85,15 +85,18 @@ func (r reply) String() string { return strings.TrimSpace(strconv.Itoa(r.code) +
 func readReply(in *bufio.Reader, enc encoding.Encoding) (reply, error) {
 	var r reply
 	for n := range maxReplyLines {
-		if first, err := in.Peek(1); err != nil {
+		first, err := in.Peek(1)
+		if err != nil {
 			return reply{}, err
-		} else if first[0] < '2' || first[0] > '5' {
+		}
+		if first[0] < '2' || first[0] > '5' {
 			return reply{}, errNotSMTP
 		}
 		line, err := in.ReadSlice('\n')
 		if errors.Is(err, bufio.ErrBufferFull) {
 			return reply{}, errNotSMTP
-		} else if err != nil {
+		}
+		if err != nil {
 			return reply{}, err
 		}
 		if enc != nil {
@@ -106,7 +109,9 @@ func readReply(in *bufio.Reader, enc encoding.Encoding) (reply, error) {
 		if n > 0 {
 			text = r.text + "\n" + text
 		}
-		r.code, r.text, r.garbled = code, text, r.garbled || !utf8.Valid(line)
+		r.code = code
+		r.text = text
+		r.garbled = r.garbled || !utf8.Valid(line)
 		if last {
 			return r, nil
 		}
@@ -131,10 +136,10 @@ func splitReplyLine(line []byte) (code int, text string, last bool) {
 	return code, strings.Map(printable, string(line[4:])), line[3] == ' '
 }
 
-// printable keeps a server's words from steering a terminal or a log.
-func printable(r rune) rune {
-	if unicode.IsControl(r) {
+// printable replaces control characters, so that a reply cannot send commands to a terminal or forge lines in a log.
+func printable(char rune) rune {
+	if unicode.IsControl(char) {
 		return ' '
 	}
-	return r
+	return char
 }

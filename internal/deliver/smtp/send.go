@@ -28,23 +28,26 @@ func (c *conn) Traits() transport.Traits {
 
 func (c *conn) Send(feed transport.Feed) error {
 	c.feed = feed
-	defer func() { c.feed, c.idleSince = nil, time.Now() }()
-	if c.resets == works && time.Since(c.idleSince) > restedAfter {
+	defer func() {
+		c.feed = nil
+		c.idleSince = time.Now()
+	}()
+	if c.resets == works && time.Since(c.idleSince) > recheckAfterIdle {
 		c.resets = untried
 	}
 	for c.broken == nil {
-		t := c.next()
-		if t == nil {
+		tx := c.next()
+		if tx == nil {
 			break
 		}
 		var err error
 		switch {
 		case c.depth() > 1:
-			err = c.sendWindowed(t)
+			err = c.sendWindowed(tx)
 		case c.pipelines():
-			err = c.sendPipelined(t, c.next)
+			err = c.sendPipelined(tx, c.next)
 		default:
-			err = c.sendInLockStep(t)
+			err = c.sendInLockStep(tx)
 		}
 		if err != nil {
 			c.broken = err
@@ -52,15 +55,15 @@ func (c *conn) Send(feed transport.Feed) error {
 	}
 	switch {
 	case c.ending != nil:
-		return c.blame(c.ending)
+		return c.withHealth(c.ending)
 	case c.broken != nil:
-		return c.blame(c.broken)
+		return c.withHealth(c.broken)
 	}
 	c.listen()
 	return nil
 }
 
-// TakesSender gives MAIL alone. The QUIT that follows ends the transaction (RFC 5321 section 4.1.1.10).
+// TakesSender sends only MAIL. The QUIT that follows ends the transaction (RFC 5321 section 4.1.1.10).
 func (c *conn) TakesSender(from string) bool {
 	line := "MAIL FROM:<" + from + ">"
 	if !wire.IsASCII(from) {
@@ -93,112 +96,119 @@ func (c *conn) pipelines() bool { return c.pipelining && c.offers.pipelining }
 // next returns the feed's next delivery that this server can take.
 func (c *conn) next() *transaction {
 	for c.ending == nil {
-		d := c.feed.Next()
-		if d == nil {
+		delivery := c.feed.Next()
+		if delivery == nil {
 			break
 		}
-		t := &transaction{Delivery: d, content: c.easyDKIM.Fit(d.Content), replies: make([]reply, len(d.To))}
+		t := &transaction{
+			Delivery: delivery,
+			content:  c.easyDKIM.Fit(delivery.Content),
+			replies:  make([]reply, len(delivery.To)),
+		}
 		err := c.check(t)
 		if err == nil {
 			return t
 		}
 		refused := transport.Verdict{Outcome: transport.Refused, Scope: transport.Capability, Text: err.Error()}
-		d.Verdicts = slices.Repeat([]transport.Verdict{refused}, len(d.To))
-		c.feed.Done(d)
+		delivery.Verdicts = slices.Repeat([]transport.Verdict{refused}, len(delivery.To))
+		c.feed.Done(delivery)
 	}
 	return nil
 }
 
-// finish hands t back. err is what broke the connection, if anything did.
-func (c *conn) finish(t *transaction, err error) {
-	if t == nil {
+// finish gives a transaction its verdicts, and hands it back to the feed. err is what broke the
+// connection, if anything did.
+func (c *conn) finish(tx *transaction, err error) {
+	if tx == nil {
 		return
 	}
-	if t.undecided() {
-		t.err = err
+	if tx.undecided() {
+		tx.err = err
 	} else {
 		c.answered = true
 	}
-	t.Verdicts = c.verdicts(t)
-	c.excused = c.excused || t.endedSession()
-	c.feed.Done(t.Delivery)
+	tx.Verdicts = c.verdicts(tx)
+	c.excused = c.excused || tx.endedSession()
+	c.feed.Done(tx.Delivery)
 }
 
-func (c *conn) sendInLockStep(t *transaction) error {
-	r, err := c.offerInLockStep(t)
-	if open, err := c.closeEnvelope(t, r, err); !open {
+func (c *conn) sendInLockStep(tx *transaction) error {
+	r, err := c.offerInLockStep(tx)
+	open, err := c.closeEnvelope(tx, r, err)
+	if !open {
 		return err
 	}
-	return c.sendContent(t, nil)
+	return c.sendContent(tx, nil)
 }
 
 // offerInLockStep returns the reply to DATA, or none if it did not come to that.
-func (c *conn) offerInLockStep(t *transaction) (reply, error) {
-	c.bufferMail(t)
-	err := t.noteMail(c.exchange(stepMail))
-	for i := 0; i < len(t.To) && err == nil && t.undecided(); i++ {
-		c.bufferRcpt(t.To[i])
+func (c *conn) offerInLockStep(tx *transaction) (reply, error) {
+	c.bufferMail(tx)
+	err := tx.noteMail(c.exchange(stepMail))
+	for i := 0; i < len(tx.To) && err == nil && tx.undecided(); i++ {
+		c.bufferRcpt(tx.To[i])
 		r, replyErr := c.exchange(stepRcpt)
-		err = t.noteRcpt(i, r, replyErr)
+		err = tx.noteRcpt(i, r, replyErr)
 	}
-	if err != nil || !t.undecided() {
+	if err != nil || !tx.undecided() {
 		return reply{}, err
 	}
 	return c.command(stepData, "DATA")
 }
 
-// sendPipelined sends t and whatever more supplies. Each group on the wire is
-// one message's content and the next one's envelope (RFC 2920 section 3.1).
-func (c *conn) sendPipelined(t *transaction, more func() *transaction) error {
-	c.bufferEnvelope(t)
+// sendPipelined sends a transaction, and then each one that more returns. Each group on the wire is one message's
+// content and the next one's envelope (RFC 2920 section 3.1).
+func (c *conn) sendPipelined(tx *transaction, more func() *transaction) error {
+	c.bufferEnvelope(tx)
 	c.out = append(c.out, "DATA\r\n"...)
-	if _, err := c.flush(stepMail, replyCount(t)); err != nil {
-		c.finish(t, err)
+	if _, err := c.flush(stepMail, replyCount(tx)); err != nil {
+		c.finish(tx, err)
 		return err
 	}
-	for t != nil {
-		var r reply
-		err := c.awaitEnvelope(t)
+	for tx != nil {
+		var reply reply
+		err := c.awaitEnvelope(tx)
 		if err == nil {
-			r, err = c.await(stepData)
+			reply, err = c.await(stepData)
 		}
-		if open, err := c.closeEnvelope(t, r, err); !open {
+		open, err := c.closeEnvelope(tx, reply, err)
+		if !open {
 			return err
 		}
 		next := more()
-		if err := c.sendContent(t, next); err != nil {
+		if err := c.sendContent(tx, next); err != nil {
 			c.finish(next, err)
 			return err
 		}
-		t = next
+		tx = next
 	}
 	return nil
 }
 
 // awaitEnvelope reads the replies to MAIL and to each RCPT.
-func (c *conn) awaitEnvelope(t *transaction) error {
-	err := t.noteMail(c.await(stepMail))
-	for i := 0; i < len(t.To) && err == nil; i++ {
+func (c *conn) awaitEnvelope(tx *transaction) error {
+	err := tx.noteMail(c.await(stepMail))
+	for i := 0; i < len(tx.To) && err == nil; i++ {
 		r, replyErr := c.await(stepRcpt)
-		err = t.noteRcpt(i, r, replyErr)
+		err = tx.noteRcpt(i, r, replyErr)
 	}
 	return err
 }
 
-// closeEnvelope acts on the reply to DATA, and reports whether t's content is
-// to follow. If not, t is finished, and the server left with no transaction open.
-func (c *conn) closeEnvelope(t *transaction, data reply, err error) (open bool, _ error) {
-	mailRefused := t.replies[0].step == stepMail
+// closeEnvelope acts on the reply to DATA, and reports whether tx's content is
+// to follow. If not, tx is finished, and the server left with no transaction open.
+func (c *conn) closeEnvelope(tx *transaction, data reply, err error) (open bool, _ error) {
+	mailRefused := tx.replies[0].step == stepMail
 	switch {
 	case err != nil && data.refusal():
-		t.decide(data)
+		tx.decide(data)
 	case err != nil:
-	case mailRefused && c.answered && t.replies[0].code == codeBadSequence:
-		err = outOfStep(t.replies[0]) // the server has left an earlier transaction open
+	case mailRefused && c.answered && tx.replies[0].code == codeBadSequence:
+		err = outOfStep(tx.replies[0]) // the server has left an earlier transaction open
 	case data.positive() || data.code/100 == 3 && (data.code != codeSendContent || mailRefused):
 		// A 354 after a refused MAIL belongs to some earlier envelope.
 		err = outOfStep(data)
-	case data.code == codeSendContent && t.undecided():
+	case data.code == codeSendContent && tx.undecided():
 		return true, nil
 	case data.code == codeSendContent:
 		// Nobody was accepted: a lone dot ends it (RFC 2920 section 3.1).
@@ -207,24 +217,24 @@ func (c *conn) closeEnvelope(t *transaction, data reply, err error) (open bool, 
 			err = c.reset()
 		}
 	default:
-		t.decide(data)
+		tx.decide(data)
 		err = c.reset()
 	}
-	if err != nil && c.misread(t, err) {
-		clear(t.replies)
+	if err != nil && c.mayBeMisattributed(tx, err) {
+		clear(tx.replies)
 	}
-	c.finish(t, err)
+	c.finish(tx, err)
 	return false, err
 }
 
-// misread reports whether the refusals in t may have been meant for something
-// else: an idle connection's parting words, say. A new connection has no such
-// past, so its refusals stand and no message goes round for ever.
-func (c *conn) misread(t *transaction, err error) bool {
+// mayBeMisattributed reports whether the refusals in tx may have been meant for something else, such as the notice with
+// which a server closes an idle connection. That cannot happen on a new connection, so there a refusal stands, and no
+// message is retried for ever.
+func (c *conn) mayBeMisattributed(t *transaction, err error) bool {
 	first := t.replies[0]
-	return c.answered && (errors.Is(err, errUnasked) ||
-		first.step == stepMail &&
-			(first.temporary() || first.code == codeUnrecognized || first.code == codeBadSequence))
+	oddReplyToMail := first.step == stepMail &&
+		(first.temporary() || first.code == codeUnrecognized || first.code == codeBadSequence)
+	return c.answered && (errors.Is(err, errUnasked) || oddReplyToMail)
 }
 
 func (c *conn) reset() error {
@@ -236,54 +246,56 @@ func (c *conn) reset() error {
 	return err
 }
 
-// sendContent sends and finishes t, which has had its 354. The envelope of
+// sendContent sends and finishes tx, which has had its 354. The envelope of
 // next, if any, goes in the same group.
-func (c *conn) sendContent(t, next *transaction) error {
+func (c *conn) sendContent(tx, next *transaction) error {
 	if c.feed.Revoked() { // only a hang-up takes back a DATA command
-		t.Verdicts = make([]transport.Verdict, len(t.To))
-		c.feed.Done(t.Delivery)
+		tx.Verdicts = make([]transport.Verdict, len(tx.To))
+		c.feed.Done(tx.Delivery)
 		return transport.ErrRevoked
 	}
-	err := c.bufferContent(t)
-	if end := len(c.out); err == nil {
+	err := c.bufferContent(tx)
+	end := len(c.out)
+	if err == nil {
 		var replies, written int
 		if next != nil {
 			c.bufferEnvelope(next)
 			c.out = append(c.out, "DATA\r\n"...)
 			replies = replyCount(next)
 		}
-		written, err = c.flushContent(t, replies)
-		t.inDoubt = written >= end
+		written, err = c.flushContent(tx, replies)
+		tx.inDoubt = written >= end
 	}
 	c.broken = err
-	if t.started {
+	if tx.started {
 		// Even after a failed write, the server may have said why it stopped reading.
-		if verdictErr := c.awaitVerdict(t); err == nil {
+		verdictErr := c.awaitVerdict(tx)
+		if err == nil {
 			err = verdictErr
 		}
 	}
-	c.finish(t, err)
+	c.finish(tx, err)
 	return err
 }
 
-// flushContent writes what is buffered of t's content, and any commands after it, which call for replies.
-func (c *conn) flushContent(t *transaction, replies int) (written int, err error) {
-	if !t.started {
-		replies++ // its own is owed from the first byte on, since a server may refuse early
+// flushContent writes what is buffered of tx's content, and any commands after it, which call for replies.
+func (c *conn) flushContent(tx *transaction, replies int) (written int, err error) {
+	if !tx.started {
+		replies++ // the reply to the content is owed from its first byte on, since a server may refuse early
 	}
 	written, err = c.flush(stepContent, replies)
-	t.started = t.started || written > 0
+	tx.started = tx.started || written > 0
 	return written, err
 }
 
-// awaitVerdict reads the reply to the end of t's content.
-func (c *conn) awaitVerdict(t *transaction) error {
-	r, err := c.await(stepContent)
+// awaitVerdict reads the reply to the end of tx's content.
+func (c *conn) awaitVerdict(tx *transaction) error {
+	reply, err := c.await(stepContent)
 	switch {
-	case r.refusal(), r.positive() && t.inDoubt:
-		t.decide(r)
+	case reply.refusal(), reply.positive() && tx.inDoubt:
+		tx.decide(reply)
 	case err == nil:
-		err = outOfStep(r)
+		err = outOfStep(reply)
 	}
 	return err
 }

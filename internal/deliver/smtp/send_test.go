@@ -36,13 +36,16 @@ func TestPipelining(t *testing.T) {
 			< 250 queued` + envelopeAccepted + secondContent,
 			[]string{"250", "250"}},
 
-		"leading dots are doubled": {[]*transport.Delivery{mail(".\r\n.a\r\nb.", "a")}, firstEnvelope + envelopeAccepted + `
+		"leading dots are doubled": {
+			[]*transport.Delivery{mail(".\r\n.a\r\nb.", "a")},
+			firstEnvelope + envelopeAccepted + `
 			> ..
 			> ..a
 			> b.
 			> .
 			< 554 no` + goodbye,
-			[]string{"554"}},
+			[]string{"554"},
+		},
 
 		"a refused DATA is followed by RSET": {two(), firstEnvelope + `
 			< 250 ok
@@ -108,8 +111,14 @@ func TestLockStep(t *testing.T) {
 			[]string{"550 250"}},
 
 		"what the server cannot take is never offered": {
-			[]*transport.Delivery{mail(strings.Repeat("x", 19), "a"), mail("one", "用户"), mail("one", "a>\r\nRCPT TO:<b")}, goodbye,
-			[]string{"unfit", "unfit", "unfit"}},
+			[]*transport.Delivery{
+				mail(strings.Repeat("x", 19), "a"),
+				mail("one", "用户"),
+				mail("one", "a>\r\nRCPT TO:<b"),
+			},
+			goodbye,
+			[]string{"unfit", "unfit", "unfit"},
+		},
 	})
 }
 

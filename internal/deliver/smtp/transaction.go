@@ -15,7 +15,7 @@ import (
 // transaction is a delivery on its way through a connection.
 type transaction struct {
 	*transport.Delivery
-	// content is the delivery's, as this server takes it.
+	// content is the delivery's content, without its signature if this server adds its own.
 	content wire.Content
 	// replies holds the deciding reply for each of To. A zero one means that the
 	// connection failed first, for the reason in err.
@@ -25,42 +25,42 @@ type transaction struct {
 	international bool
 	afterReset    bool // in a window, it opens with a RSET of its own
 	started       bool // some of the content was sent
-	inDoubt       bool // all of it was, and no verdict came
+	inDoubt       bool // all of the content was sent, and no verdict came
 }
 
 // check turns away what the server has said that it cannot take.
-func (c *conn) check(t *transaction) error {
-	t.international = !wire.IsASCII(t.content.Header) || !wire.IsASCII(t.From) ||
-		slices.ContainsFunc(t.To, func(to string) bool { return !wire.IsASCII(to) })
+func (c *conn) check(tx *transaction) error {
+	tx.international = !wire.IsASCII(tx.content.Header) || !wire.IsASCII(tx.From) ||
+		slices.ContainsFunc(tx.To, func(to string) bool { return !wire.IsASCII(to) })
 	switch {
-	case breaksLine(t.From) || slices.ContainsFunc(t.To, breaksLine):
+	case breaksLine(tx.From) || slices.ContainsFunc(tx.To, breaksLine):
 		return errors.New("an address holds a line break")
-	case replyCount(t)+1 > maxOwed:
-		return fmt.Errorf("%d recipients are too many for one transaction", len(t.To))
-	case t.international && !c.offers.utf8:
+	case replyCount(tx)+1 > maxOwed:
+		return fmt.Errorf("%d recipients are too many for one transaction", len(tx.To))
+	case tx.international && !c.offers.utf8:
 		return errors.New("an address is not ASCII, and the server does not offer SMTPUTF8")
-	case c.offers.maxSize > 0 && t.content.Size > c.offers.maxSize:
+	case c.offers.maxSize > 0 && tx.content.Size > c.offers.maxSize:
 		return fmt.Errorf("the message is %d bytes, over the server's SIZE limit of %d",
-			t.content.Size, c.offers.maxSize)
+			tx.content.Size, c.offers.maxSize)
 	}
 	return nil
 }
 
 func breaksLine(s string) bool { return strings.ContainsAny(s, "\r\n") }
 
-// replyCount is for MAIL, each RCPT, and DATA or BDAT.
+// replyCount returns how many replies an envelope calls for: to MAIL, to each RCPT, and to DATA or BDAT.
 func replyCount(t *transaction) int { return len(t.To) + 2 }
 
-func (c *conn) bufferMail(t *transaction) {
+func (c *conn) bufferMail(tx *transaction) {
 	c.justReset = false
-	c.out = append(append(append(c.out, "MAIL FROM:<"...), t.From...), '>')
+	c.out = append(append(append(c.out, "MAIL FROM:<"...), tx.From...), '>')
 	if c.offers.size {
-		c.out = strconv.AppendInt(append(c.out, " SIZE="...), int64(t.content.Size), 10)
+		c.out = strconv.AppendInt(append(c.out, " SIZE="...), int64(tx.content.Size), 10)
 	}
-	if (t.international || t.content.EightBit) && c.offers.eightBit {
+	if (tx.international || tx.content.EightBit) && c.offers.eightBit {
 		c.out = append(c.out, " BODY=8BITMIME"...)
 	}
-	if t.international {
+	if tx.international {
 		c.out = append(c.out, " SMTPUTF8"...)
 	}
 	c.out = append(c.out, "\r\n"...)
@@ -79,23 +79,25 @@ func (c *conn) bufferEnvelope(t *transaction) {
 
 // bufferContent doubles each leading dot and adds the final one (RFC 5321
 // section 4.5.2). It flushes whenever the buffer has grown long.
-func (c *conn) bufferContent(t *transaction) error {
-	for lines := range t.content.All {
+func (c *conn) bufferContent(tx *transaction) error {
+	for lines := range tx.content.All {
 		for len(lines) > 0 {
 			if len(c.out) >= keepBuffer/4 {
-				if _, err := c.flushContent(t, 0); err != nil {
+				if _, err := c.flushContent(tx, 0); err != nil {
 					return err
 				}
 			}
 			n := min(len(lines), writeSlice)
 			n += bytes.IndexByte(lines[n-1:], '\n')
-			c.out, lines = appendStuffed(c.out, lines[:n]), lines[n:]
+			c.out = appendStuffed(c.out, lines[:n])
+			lines = lines[n:]
 		}
 	}
 	c.out = append(c.out, ".\r\n"...)
 	return nil
 }
 
+// appendStuffed appends whole lines to out, and doubles each leading dot.
 func appendStuffed(out, lines []byte) []byte {
 	copied := 0
 	for at := 0; ; at++ { // from dot to dot, which are rarer than lines: base64 has none
@@ -105,7 +107,8 @@ func appendStuffed(out, lines []byte) []byte {
 		}
 		at += skip
 		if at == 0 || lines[at-1] == '\n' {
-			out, copied = append(append(out, lines[copied:at]...), '.'), at
+			out = append(append(out, lines[copied:at]...), '.')
+			copied = at
 		}
 	}
 }
@@ -127,26 +130,26 @@ func (t *transaction) decide(r reply) {
 
 // noteMail records the reply to MAIL, and noteRcpt that to one RCPT. Only a
 // refusal decides anything.
-func (t *transaction) noteMail(r reply, err error) error {
-	if r.refusal() {
-		t.decide(r)
+func (t *transaction) noteMail(reply reply, err error) error {
+	if reply.refusal() {
+		t.decide(reply)
 	}
-	return expectVerdict(r, err)
+	return expectVerdict(reply, err)
 }
 
-func (t *transaction) noteRcpt(i int, r reply, err error) error {
-	if r.refusal() && !t.replies[i].given() {
-		t.replies[i] = r
+func (t *transaction) noteRcpt(i int, reply reply, err error) error {
+	if reply.refusal() && !t.replies[i].given() {
+		t.replies[i] = reply
 	}
-	return expectVerdict(r, err)
+	return expectVerdict(reply, err)
 }
 
 // expectVerdict catches a 3xx reply where only yes or no makes sense.
-func expectVerdict(r reply, err error) error {
-	if err != nil || r.positive() || r.refusal() {
+func expectVerdict(reply reply, err error) error {
+	if err != nil || reply.positive() || reply.refusal() {
 		return err
 	}
-	return outOfStep(r)
+	return outOfStep(reply)
 }
 
 // outOfStep leaves the reply's text out: a confused server may quote content.

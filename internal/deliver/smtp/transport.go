@@ -36,7 +36,7 @@ type server struct {
 	tls      *tls.Config       // nil for connections in clear
 	encoding encoding.Encoding // of replies; nil unless one is configured
 
-	// What its connections have taught.
+	// What earlier connections have shown about the server.
 	noWindow    atomic.Bool // it answers RSET with junk
 	readsOn     atomic.Bool // it goes on after a 421
 	unsupported sync.Map    // login mechanisms that it offers, and then does not take
@@ -61,24 +61,34 @@ type settings struct {
 }
 
 // New takes a resolved server config, whose credentials have been read.
-func New(c config.Server, tokens *oauth.Keeper) (_ transport.Transport, err error) {
+func New(cfg config.Server, tokens *oauth.Keeper) (_ transport.Transport, err error) {
 	s := &server{settings: settings{
-		address: net.JoinHostPort(c.Host, strconv.Itoa(c.Port)), proxy: c.Proxy,
-		startTLS: c.Security == config.SecurityStartTLS, helo: c.Helo,
-		login:         login{username: c.Username, password: c.Password, mechanism: c.Auth, insecure: c.InsecureAuth},
-		replyEncoding: c.ReplyEncoding, timeout: c.Timeout, pipelining: *c.Pipelining, window: c.Window,
-		amazon:   config.IsSES(c),
-		postmark: c.Provider == "postmark" || strings.HasSuffix(strings.ToLower(c.Host), ".postmarkapp.com"),
-		reporter: hook.Of(c),
+		address:  net.JoinHostPort(cfg.Host, strconv.Itoa(cfg.Port)),
+		proxy:    cfg.Proxy,
+		startTLS: cfg.Security == config.SecurityStartTLS,
+		helo:     cfg.Helo,
+		login: login{
+			username:  cfg.Username,
+			password:  cfg.Password,
+			mechanism: cfg.Auth,
+			insecure:  cfg.InsecureAuth,
+		},
+		replyEncoding: cfg.ReplyEncoding,
+		timeout:       cfg.Timeout,
+		pipelining:    *cfg.Pipelining,
+		window:        cfg.Window,
+		amazon:        config.IsSES(cfg),
+		postmark:      cfg.Provider == "postmark" || strings.HasSuffix(strings.ToLower(cfg.Host), ".postmarkapp.com"),
+		reporter:      hook.Of(cfg),
 	}}
-	if c.OAuth2 != nil {
-		s.tokens = tokens.Source(*c.OAuth2)
+	if cfg.OAuth2 != nil {
+		s.tokens = tokens.Source(*cfg.OAuth2)
 	}
-	if c.ReplyEncoding != "" {
-		s.encoding, err = charset.Lookup(c.ReplyEncoding)
+	if cfg.ReplyEncoding != "" {
+		s.encoding, err = charset.Lookup(cfg.ReplyEncoding)
 	}
-	if err == nil && c.Security != config.SecurityNone {
-		s.Trust, s.tls, err = dial.TLS(c)
+	if err == nil && cfg.Security != config.SecurityNone {
+		s.Trust, s.tls, err = dial.TLS(cfg)
 	}
 	return s, err
 }
@@ -94,7 +104,8 @@ func (s *server) Dial(ctx context.Context) (transport.Conn, transport.Session, e
 	c := &conn{server: s}
 	if err := c.dial(ctx); err != nil {
 		health := diagnose(err)
-		if hint := s.dialHint(err); hint != "" {
+		hint := s.dialHint(err)
+		if hint != "" {
 			err = fmt.Errorf("%w (%s)", err, hint)
 		}
 		return nil, c.session, &transport.Error{Health: health, Err: err}

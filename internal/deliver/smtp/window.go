@@ -10,45 +10,45 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/wire"
 )
 
-// restedAfter is how long a connection may lie idle before it is tried again
+// recheckAfterIdle is how long a connection may lie idle before it is tried again
 // with RSET. A window written to a dead one would be in doubt for nothing.
-const restedAfter = 100 * time.Millisecond
+const recheckAfterIdle = 100 * time.Millisecond
 
 // maxChunk is the largest message in a window. A larger one goes by DATA, a piece at a time.
 const maxChunk = keepBuffer / 2
 
 // chunkReplies counts the replies to a windowed transaction.
-func chunkReplies(t *transaction) int {
-	if t.afterReset {
-		return replyCount(t) + 1
+func chunkReplies(tx *transaction) int {
+	if tx.afterReset {
+		return replyCount(tx) + 1
 	}
-	return replyCount(t)
+	return replyCount(tx)
 }
 
-// sendWindowed keeps up to a window of whole transactions in flight, starting with t.
-func (c *conn) sendWindowed(t *transaction) error {
+// sendWindowed keeps up to a window of whole transactions in flight, starting with tx.
+func (c *conn) sendWindowed(tx *transaction) error {
 	if err := c.tryReset(); err != nil {
-		c.finish(t, err)
+		c.finish(tx, err)
 		return err
 	}
 	if c.resets == fails {
-		return c.sendPipelined(t, c.next)
+		return c.sendPipelined(tx, c.next)
 	}
 	for {
 		var err error
-		t, err = c.fillWindow(t)
+		tx, err = c.fillWindow(tx)
 		if err != nil {
-			return c.abandon(t, err)
+			return c.abandon(tx, err)
 		}
 		switch {
-		case len(c.flight) > 0:
+		case len(c.inFlight) > 0:
 			if err := c.drainWindow(); err != nil {
-				return c.abandon(t, err)
+				return c.abandon(tx, err)
 			}
 		case c.ending != nil:
-			return c.abandon(t, c.ending)
-		case t != nil:
-			return c.sendPipelined(t, func() *transaction { return nil })
+			return c.abandon(tx, c.ending)
+		case tx != nil:
+			return c.sendPipelined(tx, func() *transaction { return nil })
 		default:
 			return nil
 		}
@@ -64,66 +64,70 @@ func (c *conn) tryReset() error {
 	r, err := c.command(stepReset, "RSET")
 	switch {
 	case r.positive():
-		c.resets, c.justReset = works, true
+		c.resets = works
+		c.justReset = true
 	case err == nil:
 		c.resets = fails
 	}
 	return err
 }
 
-// fillWindow writes t and what follows it, as one group, while there is room.
+// fillWindow writes tx and what follows it, as one group, while there is room.
 // It returns the transaction that must wait or go by DATA, if it met one.
-func (c *conn) fillWindow(t *transaction) (waiting *transaction, err error) {
-	first, owed, replies := len(c.flight), 0, 0
-	for _, sent := range c.flight {
+func (c *conn) fillWindow(tx *transaction) (waiting *transaction, err error) {
+	first := len(c.inFlight)
+	owed, replies := 0, 0
+	for _, sent := range c.inFlight {
 		owed += chunkReplies(sent)
 	}
 	var starts []int // where each one begins in the group, then where the last ends
-	for len(c.flight) < c.window && len(c.out) < keepBuffer/2 && c.ending == nil {
-		if t == nil {
-			t = c.next()
-			if t == nil {
+	for len(c.inFlight) < c.window && len(c.out) < keepBuffer/2 && c.ending == nil {
+		if tx == nil {
+			tx = c.next()
+			if tx == nil {
 				break
 			}
 		}
 		// Exim allows one RSET for each message, and hangs up after ten more.
-		t.afterReset = !c.justReset
-		if owed+replies+chunkReplies(t) > maxOwed || t.content.Size > maxChunk || resemblesCommands(t.content) {
+		tx.afterReset = !c.justReset
+		if owed+replies+chunkReplies(tx) > maxOwed || tx.content.Size > maxChunk || resemblesCommands(tx.content) {
 			break
 		}
 		starts = append(starts, len(c.out))
-		c.bufferChunk(t)
-		replies += chunkReplies(t)
-		c.flight, t = append(c.flight, t), nil
+		c.bufferChunk(tx)
+		replies += chunkReplies(tx)
+		c.inFlight = append(c.inFlight, tx)
+		tx = nil
 	}
 	if replies == 0 {
-		return t, nil
+		return tx, nil
 	}
 	starts = append(starts, len(c.out))
 	written, err := c.flush(stepContent, replies)
-	for i, sent := range c.flight[first:] {
-		sent.started, sent.inDoubt = written > starts[i], written >= starts[i+1]
+	for i, sent := range c.inFlight[first:] {
+		sent.started = written > starts[i]
+		sent.inDoubt = written >= starts[i+1]
 	}
 	if err != nil {
-		// The replies that did arrive lift the doubt from their messages.
+		// A message whose replies did arrive is not in doubt.
 		c.broken = err
-		for len(c.flight) > 0 && c.flight[0].started {
+		for len(c.inFlight) > 0 && c.inFlight[0].started {
 			if drainErr := c.drainWindow(); drainErr != nil {
-				return t, drainErr
+				return tx, drainErr
 			}
 		}
 	}
-	return t, err
+	return tx, err
 }
 
-func (c *conn) bufferChunk(t *transaction) {
-	if t.afterReset {
+func (c *conn) bufferChunk(tx *transaction) {
+	if tx.afterReset {
 		c.out = append(c.out, "RSET\r\n"...)
 	}
-	c.bufferEnvelope(t)
-	c.out = strconv.AppendInt(append(c.out, "BDAT "...), int64(t.content.Size), 10)
+	c.bufferEnvelope(tx)
+	c.out = strconv.AppendInt(append(c.out, "BDAT "...), int64(tx.content.Size), 10)
 	c.out = append(c.out, " LAST\r\n"...)
-	for lines := range t.content.All {
+	for lines := range tx.content.All {
 		c.out = append(c.out, lines...)
 	}
 }
@@ -132,36 +136,36 @@ func (c *conn) bufferChunk(t *transaction) {
 // are already here.
 func (c *conn) drainWindow() error {
 	for {
-		t := c.flight[0]
-		if err := c.awaitChunk(t); err != nil {
+		tx := c.inFlight[0]
+		if err := c.awaitChunk(tx); err != nil {
 			return err
 		}
-		c.flight = slices.Delete(c.flight, 0, 1)
-		c.finish(t, nil)
-		if len(c.flight) == 0 || !c.repliesAtHand(chunkReplies(c.flight[0])) {
+		c.inFlight = slices.Delete(c.inFlight, 0, 1)
+		c.finish(tx, nil)
+		if len(c.inFlight) == 0 || !c.repliesReady(chunkReplies(c.inFlight[0])) {
 			return nil
 		}
 	}
 }
 
-func (c *conn) awaitChunk(t *transaction) error {
-	if t.afterReset {
+func (c *conn) awaitChunk(tx *transaction) error {
+	if tx.afterReset {
 		if err := c.awaitReset(); err != nil {
 			return err
 		}
 	}
-	err := c.awaitEnvelope(t)
-	if !t.undecided() {
-		t.started, t.inDoubt = false, false
+	err := c.awaitEnvelope(tx)
+	if !tx.undecided() {
+		tx.started, tx.inDoubt = false, false
 	}
 	if err != nil {
 		return err
 	}
-	if t.undecided() {
-		return c.awaitVerdict(t)
+	if tx.undecided() {
+		return c.awaitVerdict(tx)
 	}
 	r, err := c.await(stepContent)
-	if r.positive() && t.replies[0].step == stepMail {
+	if r.positive() && tx.replies[0].step == stepMail {
 		return outOfStep(r)
 	}
 	return err
@@ -170,30 +174,30 @@ func (c *conn) awaitChunk(t *transaction) error {
 // awaitReset fails unless RSET was obeyed. A server that refuses it is hanging
 // up, or else most likely answering the last chunk's lines; what follows tells which.
 func (c *conn) awaitReset() error {
-	r, err := c.await(stepReset)
-	if err != nil || r.positive() {
+	reply, err := c.await(stepReset)
+	if err != nil || reply.positive() {
 		return err
 	}
 	if _, err := c.await(stepMail); err != nil {
 		return err
 	}
-	return outOfStep(r)
+	return outOfStep(reply)
 }
 
 // abandon finishes all that a broken connection still held.
 func (c *conn) abandon(waiting *transaction, err error) error {
 	// A server that announced its hang-up, and then made it, read nothing in
 	// between. One that has been seen to read on may have, and lost the replies.
-	unread := c.lastWords != nil &&
-		errors.Is(err, c.lastWords) &&
-		(c.lastWords.reply.code != codeClosing || !c.readsOn.Load())
-	for _, t := range c.flight {
-		if unread && t.undecided() {
-			t.started, t.inDoubt = false, false
+	unread := c.hangUpNotice != nil &&
+		errors.Is(err, c.hangUpNotice) &&
+		(c.hangUpNotice.reply.code != codeClosing || !c.readsOn.Load())
+	for _, tx := range c.inFlight {
+		if unread && tx.undecided() {
+			tx.started, tx.inDoubt = false, false
 		}
-		c.finish(t, err)
+		c.finish(tx, err)
 	}
-	c.flight = nil
+	c.inFlight = nil
 	c.finish(waiting, err)
 	return err
 }

@@ -36,8 +36,8 @@ func (e *EasyDKIM) Learn(content wire.Content, refusal string) bool {
 	if SignatureHint(refusal) == "" {
 		return false
 	}
-	h, _ := header.Cut(string(content.Header))
-	if h.Get("DKIM-Signature") == "" {
+	parsed, _ := header.Cut(string(content.Header))
+	if parsed.Get("DKIM-Signature") == "" {
 		return false
 	}
 	now := time.Now()
@@ -47,7 +47,7 @@ func (e *EasyDKIM) Learn(content wire.Content, refusal string) bool {
 		e.until = map[string]time.Time{}
 	}
 	maps.DeleteFunc(e.until, func(_ string, until time.Time) bool { return now.After(until) })
-	e.until[senderOf(h)] = now.Add(easyDKIMLife)
+	e.until[senderOf(parsed)] = now.Add(easyDKIMLife)
 	return true
 }
 
@@ -58,12 +58,12 @@ func (e *EasyDKIM) Fit(content wire.Content) wire.Content {
 	if len(e.until) == 0 {
 		return content
 	}
-	h, _ := header.Cut(string(content.Header))
-	if time.Now().After(e.until[senderOf(h)]) {
+	parsed, _ := header.Cut(string(content.Header))
+	if time.Now().After(e.until[senderOf(parsed)]) {
 		return content
 	}
 	var head []byte
-	for _, field := range h.Fields {
+	for _, field := range parsed.Fields {
 		if !field.Is("DKIM-Signature") {
 			head = append(head, field.Text...)
 		}

@@ -13,11 +13,10 @@ import (
 
 // Transport reaches one server, with one set of credentials.
 type Transport interface {
-	// Address says where that is, for people.
+	// Address returns the server's address, for logs and reports.
 	Address() string
-	// Dial returns a connection that is ready for mail, or for an HTTP API a
-	// slot. The Session is filled as far as it got. When ctx ends, now or
-	// later, the connection is cut.
+	// Dial returns a connection that is ready for mail. The Session is filled in as far as the dial got, even if it
+	// failed. When ctx ends, now or later, the connection is cut.
 	Dial(ctx context.Context) (Conn, Session, error)
 	// Equal reports whether other has the same settings, so that a reload can
 	// keep this one, with its connections and what it has learned.
@@ -26,7 +25,7 @@ type Transport interface {
 
 // A Checker is a transport that can learn more of its account than a Dial shows, without sending.
 type Checker interface {
-	// Check fails with what the credentials lack, to send from those addresses.
+	// Check returns an error that says what the credentials lack to send from those addresses, if anything.
 	Check(ctx context.Context, senders []string) (notes []string, err error)
 }
 
@@ -89,10 +88,10 @@ type Feed interface {
 	// comes some time after Next. If it is true, the content must not leave. The
 	// delivery is done with empty verdicts, and Send fails with [ErrRevoked].
 	Revoked() bool
-	// Done is called once for each, with its Verdicts filled in.
+	// Done is called once for each delivery, with its Verdicts filled in.
 	Done(*Delivery)
-	// Overlap is called after each write, and before a wait for the server.
-	// Slow work done here hides in the round trip.
+	// Overlap is called after each write, and before a wait for the server. Slow work that is done here
+	// overlaps with the round trip.
 	Overlap()
 }
 
@@ -106,6 +105,6 @@ type Delivery struct {
 	// Repeat says that an earlier try at this message came to nothing.
 	Repeat bool
 
-	// Verdicts has one for each of To.
+	// Verdicts has one verdict for each address in To.
 	Verdicts []Verdict
 }

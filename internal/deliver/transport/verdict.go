@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Verdict is what became of a message for one recipient. The zero Verdict says
-// that nothing did: a connection that had worked wore out before its turn.
+// Verdict is what became of a message for one recipient. The zero Verdict says that nothing happened to it: a
+// connection that had worked ended before the message's turn.
 type Verdict struct {
 	Outcome Outcome
 	Scope   Scope
@@ -19,7 +19,7 @@ type Verdict struct {
 	NoSuchAddress bool
 	// AtSender says that the refusal came as soon as the sender was named, so a [SenderProber] can ask again.
 	AtSender bool
-	// Code and Text are the server's. Without a Code, Text says what happened instead.
+	// Code and Text are the server's reply. Without a Code, Text says what happened instead.
 	Code int
 	Text string
 	// ProviderID is what the server calls a message that it has accepted, if reports on it go by that.
@@ -28,8 +28,8 @@ type Verdict struct {
 	Hint string
 	// Wait is how long the server asked to be left alone, if it did.
 	Wait time.Duration
-	// Pattern is set on a refusal that may be about the account, though it does
-	// not say so. Like refusals have the same one, and a run of them settles it.
+	// Pattern is set on a refusal that may be about the account, though it does not say so. Similar refusals have the
+	// same pattern, and a series of them shows that the account is refused.
 	Pattern string
 }
 
@@ -39,8 +39,9 @@ type Outcome int8
 const (
 	// TryLater means that it was not accepted, and may be another time.
 	TryLater Outcome = iota
+	// Accepted means that the server has taken the message on.
 	Accepted
-	// Refused means for good.
+	// Refused means that it was refused permanently.
 	Refused
 	// InDoubt means that the server had all of it, and no answer came.
 	InDoubt
@@ -50,9 +51,11 @@ const (
 type Scope int8
 
 const (
-	// Connection means that it failed, or could take no more.
+	// Connection means that the connection failed, or could take no more.
 	Connection Scope = iota
+	// Recipient means that the outcome is about one recipient alone.
 	Recipient
+	// Message means that the outcome is about the message, whoever it is for.
 	Message
 	// Capability means that this server cannot carry such a message. Another may.
 	Capability
@@ -75,7 +78,7 @@ func (v Verdict) String() string {
 // Health is whether a server can take mail and, if not, why.
 type Health string
 
-// The root package documents them.
+// The states of health. The root package documents what each means.
 const (
 	OK             Health = "ok"
 	Down           Health = "down"

@@ -1,4 +1,4 @@
-// Package dial reaches a server as its config says: through its proxy, and with its trust in certificates.
+// Package dial connects to a server as its config says: through its proxy, and trusting the certificates it names.
 package dial
 
 import (
@@ -16,7 +16,7 @@ import (
 	"golang.org/x/net/proxy"
 )
 
-// TCP connects to address, through the proxy at a checked URL unless that is empty.
+// TCP connects to address. Unless via is empty, it goes through the proxy at that URL, which must have been validated.
 // The proxy resolves the name.
 func TCP(ctx context.Context, via, address string, timeout time.Duration) (*net.TCPConn, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -24,23 +24,23 @@ func TCP(ctx context.Context, via, address string, timeout time.Duration) (*net.
 	if via == "" {
 		return direct(ctx, address)
 	}
-	u, _ := url.Parse(via)
+	proxyURL, _ := url.Parse(via)
 	port, tunnel := "1080", socks
-	if u.Scheme == "http" {
+	if proxyURL.Scheme == "http" {
 		port, tunnel = "80", connect
 	}
-	socket, err := direct(ctx, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port)))
+	socket, err := direct(ctx, net.JoinHostPort(proxyURL.Hostname(), cmp.Or(proxyURL.Port(), port)))
 	if err != nil {
 		return nil, fmt.Errorf("proxy: %w", err)
 	}
 	detach := context.AfterFunc(ctx, func() { socket.Close() })
-	err = tunnel(socket, u.User, address)
+	err = tunnel(socket, proxyURL.User, address)
 	if !detach() {
 		err = ctx.Err()
 	}
 	if err != nil {
 		socket.Close()
-		return nil, fmt.Errorf("proxy %s: %w", u.Host, err)
+		return nil, fmt.Errorf("proxy %s: %w", proxyURL.Host, err)
 	}
 	return socket, nil
 }
@@ -60,7 +60,8 @@ func (d dialled) Dial(_, _ string) (net.Conn, error) { return d.Conn, nil }
 
 func socks(socket net.Conn, user *url.Userinfo, address string) error {
 	var auth *proxy.Auth
-	if password, _ := user.Password(); user != nil {
+	password, _ := user.Password()
+	if user != nil {
 		auth = &proxy.Auth{User: user.Username(), Password: password}
 	}
 	dialer, err := proxy.SOCKS5("tcp", socket.RemoteAddr().String(), auth, dialled{socket})
@@ -70,7 +71,8 @@ func socks(socket net.Conn, user *url.Userinfo, address string) error {
 	return err
 }
 
-// byteByByte leaves unread what follows a proxy's answer, such as a server's greeting.
+// byteByByte reads one byte at a time, so that a buffered reader does not consume what follows a proxy's answer,
+// such as a server's greeting.
 type byteByByte struct{ io.Reader }
 
 func (r byteByByte) Read(p []byte) (int, error) { return r.Reader.Read(p[:1]) }
@@ -82,7 +84,8 @@ func connect(socket net.Conn, user *url.Userinfo, address string) error {
 		Host:   address,
 		Header: http.Header{},
 	}
-	if password, _ := user.Password(); user != nil {
+	password, _ := user.Password()
+	if user != nil {
 		credentials := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
 		request.Header.Set("Proxy-Authorization", "Basic "+credentials)
 	}
@@ -97,7 +100,7 @@ func connect(socket net.Conn, user *url.Userinfo, address string) error {
 	return err
 }
 
-// Proxy is for an HTTP client. Without a proxy in the config, the environment's applies.
+// Proxy returns the proxy function for an HTTP client. If via is empty, the environment's proxy applies.
 func Proxy(via string) func(*http.Request) (*url.URL, error) {
 	if via == "" {
 		return http.ProxyFromEnvironment

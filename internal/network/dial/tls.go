@@ -17,36 +17,42 @@ import (
 
 var errFingerprint = errors.New("the server's certificate does not match tls_fingerprint")
 
-// Trust is what a TLS config was made from.
+// Trust holds the settings that a TLS config was made from, so that two configs can be compared.
 type Trust struct {
 	serverName, authorities, Fingerprint string
 	Legacy                               bool
 }
 
 // TLS returns the config for a resolved server's connections.
-func TLS(c config.Server) (Trust, *tls.Config, error) {
-	t := Trust{serverName: cmp.Or(c.TLSServerName, c.Host), Fingerprint: c.TLSFingerprint, Legacy: c.TLSLegacy}
-	secure := &tls.Config{ServerName: t.serverName, ClientSessionCache: tls.NewLRUClientSessionCache(4)}
-	if c.CAFile != "" {
-		pem, err := os.ReadFile(c.CAFile)
+func TLS(server config.Server) (Trust, *tls.Config, error) {
+	trust := Trust{
+		serverName:  cmp.Or(server.TLSServerName, server.Host),
+		Fingerprint: server.TLSFingerprint,
+		Legacy:      server.TLSLegacy,
+	}
+	secure := &tls.Config{ServerName: trust.serverName, ClientSessionCache: tls.NewLRUClientSessionCache(4)}
+	if server.CAFile != "" {
+		pem, err := os.ReadFile(server.CAFile)
 		if err != nil {
-			return t, nil, fmt.Errorf("ca_file: %w", err)
+			return trust, nil, fmt.Errorf("ca_file: %w", err)
 		}
-		t.authorities, secure.RootCAs = string(pem), x509.NewCertPool()
+		trust.authorities = string(pem)
+		secure.RootCAs = x509.NewCertPool()
 		if !secure.RootCAs.AppendCertsFromPEM(pem) {
-			return t, nil, fmt.Errorf("ca_file: %s holds no PEM certificate", c.CAFile)
+			return trust, nil, fmt.Errorf("ca_file: %s holds no PEM certificate", server.CAFile)
 		}
 	}
-	if t.Fingerprint != "" {
-		secure.InsecureSkipVerify = c.CAFile == "" // the pin stands in for an authority
+	if trust.Fingerprint != "" {
+		secure.InsecureSkipVerify = server.CAFile == "" // the pin stands in for an authority
 		secure.VerifyConnection = func(state tls.ConnectionState) error {
-			if got := Fingerprint(state.PeerCertificates[0]); got != t.Fingerprint {
+			got := Fingerprint(state.PeerCertificates[0])
+			if got != trust.Fingerprint {
 				return fmt.Errorf("%w: its SHA-256 is %s", errFingerprint, got)
 			}
 			return nil
 		}
 	}
-	if t.Legacy {
+	if trust.Legacy {
 		secure.MinVersion = tls.VersionTLS10
 		for _, suite := range slices.Concat(tls.CipherSuites(), tls.InsecureCipherSuites()) {
 			if !strings.Contains(suite.Name, "RC4") { // which RFC 7465 forbids
@@ -54,10 +60,10 @@ func TLS(c config.Server) (Trust, *tls.Config, error) {
 			}
 		}
 	}
-	return t, secure, nil
+	return trust, secure, nil
 }
 
-// Fingerprint is what tls_fingerprint would be.
+// Fingerprint returns a certificate's SHA-256, in the form that the setting tls_fingerprint takes.
 func Fingerprint(certificate *x509.Certificate) string {
 	sum := sha256.Sum256(certificate.Raw)
 	return hex.EncodeToString(sum[:])
@@ -66,13 +72,8 @@ func Fingerprint(certificate *x509.Certificate) string {
 // SharesNoTLS reports whether a handshake found no version or cipher that both
 // sides have. crypto/tls tells that only in words.
 func SharesNoTLS(err error) bool {
-	return slices.ContainsFunc([]string{
-		"protocol version",
-		"handshake failure",
-		"insufficient security",
-		"unconfigured cipher",
-	},
-		func(words string) bool { return strings.Contains(err.Error(), words) })
+	phrases := []string{"protocol version", "handshake failure", "insufficient security", "unconfigured cipher"}
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(err.Error(), phrase) })
 }
 
 // IsMisconfigured reports whether a handshake failed for a reason that only a change of settings can cure.

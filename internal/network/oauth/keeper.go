@@ -34,22 +34,22 @@ func (k *Keeper) Source(g config.OAuth2) *Source {
 	return source.(*Source)
 }
 
-// vault returns the name of a grant's document, and the cipher that seals it.
+// documentAndCipher returns the name of a grant's document, and the cipher that seals it.
 // Both come from the configured token, so that a new one in the config starts
 // afresh, and a copy of the store alone gives nothing away.
-func vault(g config.OAuth2) (name string, _ cipher.AEAD) {
+func documentAndCipher(g config.OAuth2) (name string, _ cipher.AEAD) {
 	key := sha256.Sum256([]byte(g.RefreshToken))
-	block, _ := aes.NewCipher(key[:])                // the size is right
-	sealer, _ := cipher.NewGCMWithRandomNonce(block) // and so is the block
+	block, _ := aes.NewCipher(key[:])                // it cannot fail with a key of 32 bytes
+	sealer, _ := cipher.NewGCMWithRandomNonce(block) // it cannot fail with an AES block
 	return fmt.Sprintf("oauth2/%x", sha256.Sum256(key[:])), sealer
 }
 
 // load returns the stored refresh token, or "".
-func (k *Keeper) load(ctx context.Context, g config.OAuth2) string {
+func (k *Keeper) load(ctx context.Context, grant config.OAuth2) string {
 	if k.Documents == nil {
 		return ""
 	}
-	name, sealer := vault(g)
+	name, sealer := documentAndCipher(grant)
 	token, err := k.Documents.Document(ctx, name)
 	if token != nil {
 		token, err = sealer.Open(nil, nil, token, nil)
@@ -60,14 +60,14 @@ func (k *Keeper) load(ctx context.Context, g config.OAuth2) string {
 	return string(token)
 }
 
-// save outlasts ctx, since the token that it replaces may be spent.
-func (k *Keeper) save(ctx context.Context, g config.OAuth2, token string) (ok bool) {
+// save stores a new refresh token. It goes on after ctx ends, because the token that it replaces may no longer work.
+func (k *Keeper) save(ctx context.Context, grant config.OAuth2, token string) (ok bool) {
 	if k.Documents == nil {
 		return true
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
 	defer cancel()
-	name, sealer := vault(g)
+	name, sealer := documentAndCipher(grant)
 	err := k.Documents.PutDocument(ctx, name, sealer.Seal(nil, nil, []byte(token), nil))
 	if err != nil {
 		k.Logger.Warn("cannot keep the new OAuth2 refresh token in the store", "error", err)

@@ -29,8 +29,8 @@ type Source struct {
 	grant  config.OAuth2
 
 	mu      sync.Mutex // held while fetching, so that one request serves all dials
-	refresh string     // the endpoint may replace the configured one
-	unsaved bool       // the store has an older one
+	refresh string     // the refresh token; the endpoint may replace the configured one
+	unsaved bool       // the store has an older refresh token
 	access  string
 	renewAt time.Time
 }
@@ -61,9 +61,11 @@ func (s *Source) renewLocked(ctx context.Context, timeout time.Duration, proxy s
 	if !token.Expiry.IsZero() {
 		lifetime = time.Until(token.Expiry)
 	}
-	s.access, s.renewAt = token.AccessToken, time.Now().Add(lifetime*3/4)
+	s.access = token.AccessToken
+	s.renewAt = time.Now().Add(lifetime * 3 / 4)
 	if s.refresh != "" && token.RefreshToken != s.refresh {
-		s.refresh, s.unsaved = token.RefreshToken, true
+		s.refresh = token.RefreshToken
+		s.unsaved = true
 	}
 	return nil
 }
@@ -72,12 +74,12 @@ func (s *Source) fetchLocked(ctx context.Context, timeout time.Duration, proxy s
 	// One request an hour is not worth an idle connection.
 	transport := &http.Transport{Proxy: dial.Proxy(proxy), DisableKeepAlives: true}
 	ctx = context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Transport: transport, Timeout: timeout})
-	g := s.grant
+	grant := s.grant
 	request := clientcredentials.Config{
-		ClientID:     g.ClientID,
-		ClientSecret: g.ClientSecret,
-		TokenURL:     g.TokenURL,
-		Scopes:       g.Scopes,
+		ClientID:     grant.ClientID,
+		ClientSecret: grant.ClientSecret,
+		TokenURL:     grant.TokenURL,
+		Scopes:       grant.Scopes,
 	}
 	if s.refresh != "" { // oauth2's own refresh leaves out the scopes, by which Microsoft chooses what a token is for
 		request.EndpointParams = url.Values{"grant_type": {"refresh_token"}, "refresh_token": {s.refresh}}
@@ -94,7 +96,7 @@ func (s *Source) Forget(access string) {
 	}
 }
 
-// describe leaves out the response's body, which may quote the request.
+// describe turns a failed token request into an error. It leaves out the response's body, which may quote the request.
 func describe(err error) error {
 	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
 	if !ok {

@@ -48,22 +48,22 @@ func (s *Server) FailDials(cause transport.Health) {
 	}
 }
 
-// Answer has f judge each recipient from now on. Its calls never overlap.
-// A verdict whose scope is Connection breaks that.
+// Answer has f give the verdict for each recipient from now on. Its calls never overlap. A verdict whose scope is
+// Connection breaks the connection.
 func (s *Server) Answer(f func(to string) transport.Verdict) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.answer = f
 }
 
-// Dials returns when each began.
+// Dials returns when each dial began.
 func (s *Server) Dials() []time.Time {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.dials)
 }
 
-// Offers returns all so far, in order.
+// Offers returns all the offers so far, in order.
 func (s *Server) Offers() []Offer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -77,7 +77,7 @@ func (s *Server) Peak() int {
 	return s.peak
 }
 
-// Address is the same for all.
+// Address returns the same text for every Server.
 func (s *Server) Address() string { return "fake" }
 
 // Equal is true only of s itself.
