@@ -16,7 +16,8 @@ type Source interface {
 	Read(ctx context.Context, table Table) iter.Seq2[Row, error]
 	// LastSuppression returns the highest Seq that a suppression has had, though that one may have been removed.
 	LastSuppression(ctx context.Context) (int64, error)
-	// ConfirmUnused follows the last read. It fails if a process has got in all the same, and may have added mail.
+	// ConfirmUnused is called after the last read. It fails if a process has opened the store despite the lock,
+	// and so may have added mail.
 	ConfirmUnused(ctx context.Context) error
 	Close()
 }
@@ -26,9 +27,10 @@ type Source interface {
 type Target interface {
 	// Write stores a table's rows as they are, with no effect on any other table.
 	Write(ctx context.Context, table Table, rows iter.Seq2[Row, error]) error
-	// Finish follows the last Write. It builds what this kind of database derives from the rows, such as indexes.
+	// Finish is called after the last Write. It builds what this kind of database derives from
+	// the rows, such as indexes.
 	Finish(ctx context.Context, lastSuppression int64) error
-	// Commit makes it a store.
+	// Commit ends the transaction, after which the database can be opened as a store.
 	Commit(ctx context.Context) error
 	Close()
 }

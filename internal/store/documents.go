@@ -2,7 +2,7 @@ package store
 
 import "context"
 
-// Documents keeps small values by name, such as a pause or a webhook's place.
+// Documents keeps small values by name, such as a model's pause or a webhook's cursor.
 type Documents interface {
 	// Document returns nil for a name that has no value.
 	Document(ctx context.Context, name string) ([]byte, error)

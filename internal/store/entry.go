@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mailpool/mailpool/queue"
@@ -64,7 +63,7 @@ type Routing struct {
 	DismissesOriginal bool `json:"dismisses_original,omitempty"`
 }
 
-// Route returns the entry's Routing, which must not be changed.
+// Route returns the entry's Routing, or an empty one. Its slices and its map must not be changed.
 func (e *Entry) Route() Routing {
 	if e.Routing == nil {
 		return Routing{}
@@ -88,7 +87,7 @@ func (e *Entry) Reroute(change func(*Routing)) {
 	change(e.Routing)
 }
 
-// SetFormerAddresses gives the entry a Routing only if it needs one.
+// SetFormerAddresses sets [Routing.FormerAddresses]. It gives the entry a Routing only if it needs one.
 func (e *Entry) SetFormerAddresses(addresses []string) {
 	if len(addresses) > 0 || e.Routing != nil {
 		e.Reroute(func(r *Routing) { r.FormerAddresses = addresses })
@@ -114,7 +113,7 @@ func (e *Entry) WaitingSince() time.Time {
 	return e.SendAt
 }
 
-// IsKept reports whether the entry's content may be shown at some time.
+// IsKept reports whether the entry's content may still be shown at the given time.
 func (e *Entry) IsKept(now time.Time) bool {
 	return e.Keep > 0 && !e.Erased && (!e.State.Final() || now.Before(e.FinishedAt.Add(e.Keep)))
 }
@@ -130,7 +129,7 @@ func (e *Entry) FiledAddresses() []string {
 // A status shows it as its recipient's DeliveredAt, and not among the bounces.
 const Delivered = "delivered"
 
-// AddFeedback has the entry's status show what has come back.
+// AddFeedback adds bounces and complaints to the entry's status, and sets DeliveredAt from reports of delivery.
 func (e *Entry) AddFeedback(reports ...queue.Feedback) {
 	deliveredAt := map[string]time.Time{} // the first time, by folded address
 	for _, report := range reports {
@@ -172,60 +171,31 @@ func Named(s *queue.Status) []queue.Recipient {
 // Missed reports whether a recipient is owed a mail that has not reached them, or may not have.
 func Missed(r queue.Recipient) bool { return r.State != queue.Sent && r.State != queue.Suppressed }
 
-// IsAbandonedRetry is true of a retry, or of a resend that stands for one, which
-// was cancelled before it reached anyone, and so settles nothing.
+// IsAbandonedRetry reports whether an entry is a retry, or a resend that stands for one, which was cancelled before it
+// reached anyone. Its original then counts as undelivered again.
 func IsAbandonedRetry(e *Entry) bool {
 	reached := slices.ContainsFunc(e.Recipients, func(r queue.Recipient) bool { return r.State == queue.Sent })
 	isRetry := e.RetryOf != "" || e.Route().DismissesOriginal
 	return isRetry && e.State == queue.Cancelled && e.Reason == queue.ReasonCancelled && !reached
 }
 
-// ReasonFor says why a message ended, by the recipients whom it missed. A doubt comes before all else.
+// ReasonFor says why a message ended, going by the first recipient whom it missed. If any recipient is in
+// doubt, that is the reason.
 func ReasonFor(recipients []queue.Recipient) (reason queue.Reason) {
-	for _, r := range slices.Backward(recipients) {
+	for _, recipient := range slices.Backward(recipients) {
 		switch {
-		case !Missed(r):
-		case r.State == queue.Unknown:
+		case !Missed(recipient):
+		case recipient.State == queue.Unknown:
 			return queue.ReasonInDoubt
-		case r.State == queue.Expired:
+		case recipient.State == queue.Expired:
 			reason = queue.ReasonExpired
-		case r.State == queue.Cancelled:
+		case recipient.State == queue.Cancelled:
 			reason = queue.ReasonCancelled
-		case r.Code/100 == 5:
+		case recipient.Code/100 == 5:
 			reason = queue.ReasonRefused
 		default:
 			reason = queue.ReasonAttempts
 		}
 	}
 	return reason
-}
-
-// Fold gives the one spelling under which an address is counted and found.
-func Fold(address string) string { return strings.ToLower(address) }
-
-// Addresses returns the recipients' addresses, folded and sorted, each once. An erased one is left out.
-func Addresses(recipients []queue.Recipient) []string {
-	addresses := make([]string, 0, len(recipients))
-	for _, r := range recipients {
-		if r.Address != "" {
-			addresses = append(addresses, Fold(r.Address))
-		}
-	}
-	slices.Sort(addresses)
-	return slices.Compact(addresses)
-}
-
-// MayHoldAddress reports whether a key or a tag could have an address in it, in any spelling or as a URL has it.
-func MayHoldAddress(label string) bool {
-	return strings.Contains(label, "@") || strings.Contains(label, "%40")
-}
-
-// ErasedTags returns the tags that an erasure leaves.
-func ErasedTags(tags []string) (left []string) {
-	for _, tag := range tags {
-		if !MayHoldAddress(tag) {
-			left = append(left, tag)
-		}
-	}
-	return left
 }

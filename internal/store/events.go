@@ -30,12 +30,12 @@ type Subscription struct {
 	// Names are those of the config's models and webhooks, each behind its prefix.
 	Names     []string
 	Retention time.Duration
-	// Service is true if the config has the last word on those names. Any other
-	// config can only lengthen their retention.
+	// Service is true for a service, whose Retention replaces the stored one for those names. Any other
+	// process can only lengthen it.
 	Service bool
 }
 
-// Until is when the subscription ends, unless it is renewed. However short its retention, there is time for that.
+// Until is when the subscription ends, unless it is renewed. It leaves time for that, however short the retention.
 func (s Subscription) Until() time.Time { return time.Now().Add(max(s.Retention, 2*time.Second)) }
 
 // The prefixes of a subscription's names.
@@ -49,17 +49,17 @@ const (
 type Event struct {
 	// Seq counts from 1, without gaps.
 	Seq int64
-	// ID is the message's, for an outcome.
+	// ID identifies the event. An outcome has its message's id.
 	ID, Type       string
 	At             time.Time
 	Model, Message string
-	// Address is the folded one that Data speaks of. An erasure empties both.
+	// Address is the folded address that Data is about. An erasure empties both.
 	Address, Data string
 	// Status is set for an outcome whose message may no longer be stored.
 	Status *queue.Status
 }
 
-// The types of event. An outcome's is Outcome and its state.
+// The types of event. The type of an outcome is Outcome followed by the final state, as in "message.sent".
 const (
 	Outcome = "message."
 
@@ -73,13 +73,13 @@ const (
 )
 
 // ErasedStatus returns what an erasure leaves of a status that only an event still holds.
-func ErasedStatus(s *queue.Status) *queue.Status {
+func ErasedStatus(status *queue.Status) *queue.Status {
 	left := &queue.Status{
-		ID: s.ID, Model: s.Model, State: s.State, Tags: ErasedTags(s.Tags),
+		ID: status.ID, Model: status.Model, State: status.State, Tags: ErasedTags(status.Tags),
 		Erased: true, Recipients: []queue.Recipient{},
 	}
-	if !MayHoldAddress(s.Key) {
-		left.Key = s.Key
+	if !MayHoldAddress(status.Key) {
+		left.Key = status.Key
 	}
 	return left
 }

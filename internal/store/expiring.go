@@ -2,9 +2,9 @@ package store
 
 import "time"
 
-// Most keys of reports are kept for good. Those that come with every mail would fill a store, so they start with
-// the minute at which they may go, and all that have expired form one range. The prefix and the time have only
-// letters and digits, which every collation sorts alike.
+// Most keys of reports are kept for ever. Keys that come with every mail would fill a store, so they start with the
+// minute at which they expire, and all the expired ones form one range. The prefix and the time have only letters and
+// digits, which every collation sorts alike.
 const (
 	expiringPrefix = "expiring"
 	expiringLayout = "200601021504"

@@ -13,7 +13,8 @@ func TestOnlyAKeyWhoseTimeHasPassedIsExpired(t *testing.T) {
 		ExpiringKey("k", now.Add(time.Second)):    false,
 		"expiringAndYetADigest":                   false,
 	} {
-		if expired := key > after && key < before; expired != want {
+		expired := key > after && key < before
+		if expired != want {
 			t.Errorf("%s has expired: %t, want %t", key, expired, want)
 		}
 	}

@@ -19,9 +19,9 @@ type Counter interface {
 const (
 	// TallyStep is the stretch of time that a tally covers.
 	TallyStep = 10 * time.Second
-	// TallySpan is how long tallies are kept apart, at least. Then Prune adds them up.
+	// TallySpan is how long the tallies of different steps are kept apart, at least. After that Prune adds them up.
 	TallySpan = 15 * time.Minute
-	// LatestUndelivered is how many of each model's are in its Figures.
+	// LatestUndelivered is how many of each model's undelivered messages are listed in [Figures.Latest].
 	LatestUndelivered = 5
 )
 
@@ -32,12 +32,12 @@ var Undelivered = []queue.State{queue.Failed, queue.Partial, queue.Unknown, queu
 type Figures struct {
 	// Tallies are in any order. Those of a final state add up to the messages that are stored in it.
 	Tallies []Tally
-	// Undelivered counts by model those in such a state that are undecided, and
-	// Duplicates those that [Filter.Duplicates] matches.
+	// Undelivered counts, by model, the undelivered messages that match [Filter.Undecided]. Duplicates counts those
+	// that match [Filter.Duplicates].
 	Undelivered, Duplicates map[string]int
-	// Bounced and Complained count by model those that a [Report] has marked.
+	// Bounced and Complained count, by model, the messages that a [Report] has marked.
 	Bounced, Complained map[string]int
-	// Latest are the ids of the undelivered that ended last, in any order.
+	// Latest are the ids of the undelivered messages that ended last, in any order.
 	Latest []string
 }
 
@@ -56,7 +56,7 @@ type Tally struct {
 	Model string
 	// What is a final state, or the cause of a refusal.
 	What string
-	// Step is when: see [StepOf]. It is 0 for all that is past the span.
+	// Step is when it happened: see [StepOf]. It is 0 for the total of all that is older than [TallySpan].
 	Step  int64
 	Count int
 }

@@ -35,8 +35,9 @@ func (l Limits) RecipientCharges(e *Entry) (charges []Charge) {
 	}
 	var mailed []queue.Recipient
 	for i, recipient := range Named(&e.Status) {
-		// A test's mail must not use up what the real person may get.
-		if sandbox := e.Route(); !slices.Contains(sandbox.Barred, i) && sandbox.StandIns[i] == "" {
+		// Mail that the sandbox bars or redirects must not use up the real recipient's allowance.
+		sandbox := e.Route()
+		if !slices.Contains(sandbox.Barred, i) && sandbox.StandIns[i] == "" {
 			mailed = append(mailed, recipient)
 		}
 	}

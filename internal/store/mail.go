@@ -37,7 +37,7 @@ type Mail struct {
 	// NeedsKey says that the domain had a key as the mail was queued, so that it may not leave without.
 	NeedsKey bool `json:"needs_key,omitempty"`
 
-	// Unsubscribe is the token in its recipient's link, if it is a list's.
+	// Unsubscribe is the token in the recipient's unsubscribe link, if the mail belongs to a list.
 	Unsubscribe string `json:"unsubscribe,omitempty"`
 	// Trace ties the delivery to the send that asked for it.
 	Trace string `json:"trace,omitempty"`

@@ -34,7 +34,7 @@ type Filter struct {
 	Models   []string
 	States   []queue.State
 	Tag, Key string
-	// To is a recipient's address and Part some of one, both in lower case.
+	// To is a recipient's whole address, and Part is any part of one. Both are in lower case.
 	To, Part string
 	// Duplicates matches by [IsDuplicate].
 	Duplicates bool
@@ -54,7 +54,7 @@ var States = []queue.State{
 // Term is one of a filter's conditions.
 type Term int
 
-// A store has an index, in the order of ids, for each term up to ByID.
+// The terms. For each one up to ByID, a database has an index in the order of ids.
 const (
 	ByKey Term = iota
 	ByAddress
@@ -82,26 +82,26 @@ func (f *Filter) Terms() (terms []Term) {
 	return terms
 }
 
-// Matches is what a filter means.
-func (f *Filter) Matches(s *queue.Status) bool {
+// Matches reports whether a status meets the filter. It defines what every store's search must do.
+func (f *Filter) Matches(status *queue.Status) bool {
 	hasAddress := func(match func(address, wanted string) bool, wanted string) bool {
 		isWanted := func(r queue.Recipient) bool { return match(Fold(r.Address), wanted) }
-		return wanted == "" || slices.ContainsFunc(s.Recipients, isWanted)
+		return wanted == "" || slices.ContainsFunc(status.Recipients, isWanted)
 	}
-	return s.ID >= f.From && (f.Before == "" || s.ID < f.Before) &&
-		(len(f.Models) == 0 || slices.Contains(f.Models, s.Model)) &&
-		(len(f.States) == 0 || slices.Contains(f.States, s.State)) &&
-		(f.Tag == "" || slices.Contains(s.Tags, f.Tag)) &&
-		(f.Key == "" || s.Key == f.Key) &&
-		(!f.Duplicates || IsDuplicate(s)) &&
-		(!f.InDoubt || EndedInDoubt(s)) &&
-		(!f.Certain || !EndedInDoubt(s)) &&
-		(!f.Undecided || s.RetriedAs == "" && s.ReplacedBy == "" && !s.Dismissed) &&
+	return status.ID >= f.From && (f.Before == "" || status.ID < f.Before) &&
+		(len(f.Models) == 0 || slices.Contains(f.Models, status.Model)) &&
+		(len(f.States) == 0 || slices.Contains(f.States, status.State)) &&
+		(f.Tag == "" || slices.Contains(status.Tags, f.Tag)) &&
+		(f.Key == "" || status.Key == f.Key) &&
+		(!f.Duplicates || IsDuplicate(status)) &&
+		(!f.InDoubt || EndedInDoubt(status)) &&
+		(!f.Certain || !EndedInDoubt(status)) &&
+		(!f.Undecided || status.RetriedAs == "" && status.ReplacedBy == "" && !status.Dismissed) &&
 		hasAddress(func(address, to string) bool { return address == to }, f.To) &&
 		hasAddress(strings.Contains, f.Part)
 }
 
-// EndedInDoubt is true of final mail that an attempt may have delivered unheard.
+// EndedInDoubt reports whether mail is final, and had an attempt whose reply was lost.
 func EndedInDoubt(s *queue.Status) bool { return s.MaybeDuplicate && s.State.Final() }
 
 // IsDuplicate is true of mail that has reached someone, perhaps twice.
@@ -112,11 +112,11 @@ func IsDuplicate(s *queue.Status) bool {
 // longestScan keeps any one statement short.
 const longestScan = 4096
 
-// Walk yields a search from the newest message on, in stretches that grow from
-// first ids. The terms' indexes take turns, each going on from where the last
-// stopped. So a search costs about as much as its rarest term, whichever that is.
-func Walk(ctx context.Context, s Search, f Filter, first int) iter.Seq2[Stretch, error] {
-	indexes := slices.DeleteFunc(f.Terms(), func(t Term) bool { return t > ByID })
+// Walk yields a search from the newest message on, in stretches that start at first ids and then grow. The
+// terms' indexes take turns, each going on from where the last stopped. So a search costs about as much as its
+// rarest term, whichever that is.
+func Walk(ctx context.Context, search Search, filter Filter, first int) iter.Seq2[Stretch, error] {
+	indexes := slices.DeleteFunc(filter.Terms(), func(t Term) bool { return t > ByID })
 	if len(indexes) == 0 {
 		indexes = []Term{ByID}
 	}
@@ -124,12 +124,12 @@ func Walk(ctx context.Context, s Search, f Filter, first int) iter.Seq2[Stretch,
 		for n := first; ; n *= 2 {
 			n = min(n, longestScan)
 			for _, index := range indexes {
-				stretch, err := s.Scan(ctx, f, index, n)
+				stretch, err := search.Scan(ctx, filter, index, n)
 				slices.Sort(stretch.IDs)
 				if !yield(stretch, err) || err != nil || stretch.Last == "" {
 					return
 				}
-				f.Before = stretch.Last
+				filter.Before = stretch.Last
 			}
 		}
 	}
@@ -138,18 +138,20 @@ func Walk(ctx context.Context, s Search, f Filter, first int) iter.Seq2[Stretch,
 // List returns up to limit entries that match, newest first. If deadline is set
 // and passes first, stopped is the Before with which to go on.
 func List(
-	ctx context.Context, s Search, f Filter, limit int, deadline time.Time,
+	ctx context.Context, search Search, filter Filter, limit int, deadline time.Time,
 ) (found []*Entry, stopped string, _ error) {
-	for stretch, err := range Walk(ctx, s, f, limit) {
+	for stretch, err := range Walk(ctx, search, filter, limit) {
 		for ids := stretch.IDs; err == nil && len(ids) > 0 && len(found) < limit; {
 			var entries []*Entry
 			newest := max(0, len(ids)-(limit-len(found)))
-			entries, err = Matching(ctx, s, f, ids[newest:])
-			found, ids = append(found, entries...), ids[:newest]
+			entries, err = Matching(ctx, search, filter, ids[newest:])
+			found = append(found, entries...)
+			ids = ids[:newest]
 		}
 		if err != nil || len(found) == limit {
 			return found, "", err
-		} else if !deadline.IsZero() && time.Now().After(deadline) {
+		}
+		if !deadline.IsZero() && time.Now().After(deadline) {
 			return found, stretch.Last, nil
 		}
 	}
@@ -162,7 +164,7 @@ func Matching(ctx context.Context, s Search, f Filter, ids []string) ([]*Entry, 
 	return slices.DeleteFunc(entries, func(e *Entry) bool { return !f.Matches(&e.Status) }), err
 }
 
-// Only returns a filter's list for one value, or for any if that is empty.
+// Only returns a filter's list for one value. For an empty value it returns nil, which matches all.
 func Only[T ~string](value T) []T {
 	if value == "" {
 		return nil

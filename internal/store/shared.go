@@ -68,7 +68,7 @@ type Member struct {
 	Senior bool
 }
 
-// Peers lists the members other than this process. It never changes.
+// Peers lists the members other than this process. A value is never modified: a change makes a new one.
 type Peers struct {
 	Others []Member
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// The refusals of [Queue.Add]. The root package has the same values.
+// The refusals of [Queue.Add]. The root package exports these same error values.
 var (
 	ErrFull        = errors.New("queue is full")
 	ErrKeyConflict = errors.New("key was used for a different message")
@@ -57,7 +57,7 @@ type Store interface {
 }
 
 // Queue takes a message from its send to its outcome. In a database, calls of
-// Add and Update that overlap share a commit. A lone call waits for no other to come.
+// Add and Update that overlap share a commit. A call that comes alone does not wait for others.
 type Queue interface {
 	// Add stores queued entries in one write, and fills in each result. A
 	// database returns only once they would survive a crash. Each entry is
@@ -67,10 +67,10 @@ type Queue interface {
 	// passed, Add stores nothing. The result is that entry's id, or
 	// ErrKeyConflict if the fingerprints differ.
 	//
-	// With [Addition.Replace], an entry that does not [Addition.Repeats] that earlier one is stored in any case,
-	// and takes over the key. In the same write the earlier one, and each retry of it, gets a ReplacedBy.
-	// From then on Update refuses to start those, and Expired returns any that is queued, for the caller to cancel.
-	// If the earlier one is untried, and has the same recipients, the new one takes its place within the limits.
+	// With [Addition.Replace], an entry for which [Addition.Repeats] is false is stored in any case, and takes over the
+	// key. In the same write the earlier entry, and each retry of it, gets a ReplacedBy. From then on Update refuses to
+	// start those, and Expired returns any that is queued, for the caller to cancel. If the earlier entry is untried,
+	// and has the same recipients, the new one takes its place within the limits.
 	//
 	// An entry with a RetryOf becomes that message's RetriedAs. If the message
 	// has one already, Add stores nothing and the result is that id. If the
@@ -80,9 +80,8 @@ type Queue interface {
 
 	// Claim hands out the model's queued entry that has been due the longest.
 	// It does not wait: with none to give it returns nil, and calls
-	// [Options.Ready] when there may be one. The entry's Mail is nil if it is
-	// larger than [SmallMail] or has a file that is not at hand, so that it is
-	// not read before it can be sent.
+	// [Options.Ready] when there may be one. The entry's Mail is nil if it is larger than [SmallMail] or has an
+	// attachment that is not in memory, so that it is not read before it can be sent.
 	//
 	// A claimed entry is still queued, and anyone may update it. A claim only
 	// keeps workers apart: if two do hold one entry, the first to update it wins.
@@ -110,8 +109,8 @@ type Queue interface {
 	// Backlogs describes each model that has unfinished mail. It is cheap however long the queues are.
 	Backlogs(ctx context.Context) (map[string]Backlog, error)
 
-	// Expired returns up to [SweepBatch] queued entries that are past their
-	// ExpiresAt, claimed or not, for the caller to update. It passes over some models.
+	// Expired returns up to [SweepBatch] queued entries that are past their ExpiresAt, claimed or not, for the caller
+	// to update. It leaves out the mail of exceptModels.
 	Expired(ctx context.Context, exceptModels []string) ([]*Entry, error)
 
 	// Prune deletes some of the messages and events that are past their

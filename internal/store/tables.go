@@ -89,7 +89,7 @@ var Tables = []Table{
 		{"feedback", TextColumn},
 		{"status", TextColumn},
 	}},
-	// The member that was sending a message is none of the target's, which so finds that message abandoned.
+	// The member that was sending a message is not a member of the target, which therefore finds it abandoned.
 	{"progress", []Column{
 		{"id", TextColumn},
 		{"revision", IntegerColumn},

@@ -10,7 +10,8 @@ import (
 func (s *Store) Dismiss(_ context.Context, id string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r := s.lookupLocked(id); r != nil && r.State.Final() {
+	r := s.lookupLocked(id)
+	if r != nil && r.State.Final() {
 		r.Dismissed = true
 	}
 	return nil
@@ -32,34 +33,37 @@ func (s *Store) Reopen(_ context.Context, retries ...*store.Entry) error {
 	return nil
 }
 
-func (s *Store) Amend(_ context.Context, e *store.Entry) (written bool, _ error) {
+func (s *Store) Amend(_ context.Context, entry *store.Entry) (written bool, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := s.lookupLocked(e.ID)
-	if r == nil || r.Revision != e.Revision || !r.State.Final() {
+	rec := s.lookupLocked(entry.ID)
+	if rec == nil || rec.Revision != entry.Revision || !rec.State.Final() {
 		return false, nil
 	}
-	r.update(e)
+	rec.update(entry)
 	return true, nil
 }
 
 func (s *Store) Erase(_ context.Context, address string, cleared ...*store.Entry) (stale []*store.Entry, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, e := range cleared {
-		r := s.lookupLocked(e.ID)
-		if r == nil || r.Revision != e.Revision || r.RetriedAs != e.RetriedAs || !r.State.Final() {
-			stale = append(stale, e)
+	for _, entry := range cleared {
+		rec := s.lookupLocked(entry.ID)
+		if rec == nil || rec.Revision != entry.Revision || rec.RetriedAs != entry.RetriedAs || !rec.State.Final() {
+			stale = append(stale, entry)
 			continue
 		}
-		if r.Mail != nil {
-			s.eraseLocked(r)
+		if rec.Mail != nil {
+			s.eraseLocked(rec)
 		}
-		r.update(e)
-		r.To, r.Cc, r.Metadata, r.Feedback, r.Dismissed = e.To, e.Cc, nil, nil, true
-		r.Tags = store.ErasedTags(r.Tags)
-		s.queues[r.Model].rekey(r, e.Key)
-		s.queues[r.Model].perRecipient.erase(address)
+		rec.update(entry)
+		rec.To, rec.Cc = entry.To, entry.Cc
+		rec.Metadata = nil
+		rec.Feedback = nil
+		rec.Dismissed = true
+		rec.Tags = store.ErasedTags(rec.Tags)
+		s.queues[rec.Model].rekey(rec, entry.Key)
+		s.queues[rec.Model].perRecipient.erase(address)
 	}
 	return stale, nil
 }
@@ -71,45 +75,45 @@ func (q *modelQueue) freeKey(r *record) {
 	}
 }
 
-// rekey files a record under another key. One that has that key is past its retention, and gives it up.
-func (q *modelQueue) rekey(r *record, key string) {
-	if r.Key == key || r.Key == "" {
+// rekey files a record under another key. Any record that has that key is past its retention, and gives it up.
+func (q *modelQueue) rekey(rec *record, key string) {
+	if rec.Key == key || rec.Key == "" {
 		return
 	}
-	holdsKey := q.keys[r.Key] == r
-	q.freeKey(r)
-	r.Key = key
+	holdsKey := q.keys[rec.Key] == rec
+	q.freeKey(rec)
+	rec.Key = key
 	if holdsKey {
-		q.keys[key] = r
+		q.keys[key] = rec
 	}
 }
 
-func (s *Store) Reschedule(_ context.Context, e *store.Entry, _ bool) (written bool, _ error) {
-	if !s.reschedule(e) {
+func (s *Store) Reschedule(_ context.Context, entry *store.Entry, _ bool) (written bool, _ error) {
+	if !s.reschedule(entry) {
 		return false, nil
 	}
-	e.Revision++
-	s.ready(e.Model)
+	entry.Revision++
+	s.ready(entry.Model)
 	return true, nil
 }
 
-func (s *Store) reschedule(e *store.Entry) bool {
+func (s *Store) reschedule(entry *store.Entry) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := s.lookupLocked(e.ID)
-	if r == nil || r.Revision != e.Revision || r.State != queue.Queued || r.ReplacedBy != "" {
+	rec := s.lookupLocked(entry.ID)
+	if rec == nil || rec.Revision != entry.Revision || rec.State != queue.Queued || rec.ReplacedBy != "" {
 		return false
 	}
-	q := s.queues[r.Model]
-	if r.SendAt.IsZero() {
-		q.scheduled++
+	queue := s.queues[rec.Model]
+	if rec.SendAt.IsZero() {
+		queue.scheduled++
 	}
-	q.arrivals.remove(r)
-	r.SendAt = e.SendAt
-	q.arrivals.insert(r)
-	q.setExpiry(r, e.ExpiresAt)
-	q.advance(r, e)
-	s.setAlarmLocked(q)
+	queue.arrivals.remove(rec)
+	rec.SendAt = entry.SendAt
+	queue.arrivals.insert(rec)
+	queue.setExpiry(rec, entry.ExpiresAt)
+	queue.advance(rec, entry)
+	s.setAlarmLocked(queue)
 	return true
 }
 
@@ -117,15 +121,15 @@ func (s *Store) Withdraw(_ context.Context, entries ...*store.Entry) (stale []*s
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, e := range entries {
-		r := s.lookupLocked(e.ID)
-		if r == nil || r.Revision != e.Revision || r.State != queue.Queued {
+		rec := s.lookupLocked(e.ID)
+		if rec == nil || rec.Revision != e.Revision || rec.State != queue.Queued {
 			stale = append(stale, e)
 			continue
 		}
-		q := s.queues[r.Model]
-		q.advance(r, &store.Entry{Status: queue.Status{ID: r.ID, State: queue.Cancelled}})
-		s.all.remove(r)
-		q.freeKey(r)
+		q := s.queues[rec.Model]
+		q.advance(rec, &store.Entry{Status: queue.Status{ID: rec.ID, State: queue.Cancelled}})
+		s.all.remove(rec)
+		q.freeKey(rec)
 	}
 	return stale, nil
 }

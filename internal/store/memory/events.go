@@ -24,11 +24,11 @@ func (s *Store) subscribedLocked() bool {
 	return !s.subscribedUntil.IsZero() && time.Now().Before(s.subscribedUntil)
 }
 
-func (s *Store) AddEvent(_ context.Context, e store.Event) error {
+func (s *Store) AddEvent(_ context.Context, event store.Event) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.subscribedLocked() {
-		s.addEventLocked(e)
+		s.addEventLocked(event)
 	}
 	return nil
 }
@@ -73,10 +73,13 @@ func (s *Store) EventsAfter(_ context.Context, seq int64, limit int) (events []s
 func (s *Store) eraseEventsLocked(address string) {
 	to := store.Filter{To: address}
 	for i := range s.events {
-		if e := &s.events[i]; e.Address == address {
-			e.Address, e.Data = "", ""
-		} else if was := e.Status; was != nil && to.Matches(was) && s.lookupLocked(was.ID) == nil {
-			e.Status = store.ErasedStatus(was)
+		event := &s.events[i]
+		if event.Address == address {
+			event.Address, event.Data = "", ""
+			continue
+		}
+		if event.Status != nil && to.Matches(event.Status) && s.lookupLocked(event.Status.ID) == nil {
+			event.Status = store.ErasedStatus(event.Status)
 		}
 	}
 }

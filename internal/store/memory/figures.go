@@ -8,24 +8,28 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-// tallies are a model's recent ones, the oldest step first.
+// tallies are a model's recent counts, the oldest step first.
 type tallies []store.Tally
 
-func (ts *tallies) add(t store.Tally) {
+func (ts *tallies) add(tally store.Tally) {
 	at := len(*ts)
-	for ; at > 0 && (*ts)[at-1].Step >= t.Step; at-- {
-		if other := &(*ts)[at-1]; other.Step == t.Step && other.What == t.What {
-			other.Count += t.Count
+	for ; at > 0 && (*ts)[at-1].Step >= tally.Step; at-- {
+		other := &(*ts)[at-1]
+		if other.Step == tally.Step && other.What == tally.What {
+			other.Count += tally.Count
 			return
 		}
 	}
-	*ts = slices.Insert(*ts, at, t)
+	*ts = slices.Insert(*ts, at, tally)
 }
 
 // sum moves the tallies that are past the span to totals.
 func (ts *tallies) sum(now time.Time, totals map[string]int) {
-	for before := store.StepOf(now.Add(-store.TallySpan)); len(*ts) > 0 && (*ts)[0].Step < before; *ts = (*ts)[1:] {
-		totals[(*ts)[0].What] += (*ts)[0].Count
+	before := store.StepOf(now.Add(-store.TallySpan))
+	for len(*ts) > 0 && (*ts)[0].Step < before {
+		oldest := &(*ts)[0]
+		totals[oldest.What] += oldest.Count
+		*ts = (*ts)[1:]
 	}
 }
 
@@ -39,32 +43,32 @@ func (s *Store) AddTallies(_ context.Context, tallies []store.Tally) error {
 }
 
 func (s *Store) Figures(context.Context) (store.Figures, error) {
-	f := store.NewFigures()
+	figures := store.NewFigures()
 	undelivered := store.Filter{States: store.Undelivered, Undecided: true}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for model, q := range s.queues {
-		f.Tallies = append(f.Tallies, q.recent...)
+		figures.Tallies = append(figures.Tallies, q.recent...)
 		for what, count := range q.totals {
-			f.Tallies = append(f.Tallies, store.Tally{Model: model, What: what, Count: count})
+			figures.Tallies = append(figures.Tallies, store.Tally{Model: model, What: what, Count: count})
 		}
 	}
 	for r := range s.suppressions.bounced {
-		f.Bounced[r.Model]++
+		figures.Bounced[r.Model]++
 	}
 	for r := range s.suppressions.complained {
-		f.Complained[r.Model]++
+		figures.Complained[r.Model]++
 	}
-	for r := range s.outcomes.descend(len(s.outcomes.chunks), 0) {
-		if store.IsDuplicate(&r.Status) {
-			f.Duplicates[r.Model]++
+	for rec := range s.outcomes.descend(len(s.outcomes.chunks), 0) {
+		if store.IsDuplicate(&rec.Status) {
+			figures.Duplicates[rec.Model]++
 		}
-		if undelivered.Matches(&r.Status) {
-			f.Undelivered[r.Model]++
-			if f.Undelivered[r.Model] <= store.LatestUndelivered {
-				f.Latest = append(f.Latest, r.ID)
+		if undelivered.Matches(&rec.Status) {
+			figures.Undelivered[rec.Model]++
+			if figures.Undelivered[rec.Model] <= store.LatestUndelivered {
+				figures.Latest = append(figures.Latest, rec.ID)
 			}
 		}
 	}
-	return f, nil
+	return figures, nil
 }

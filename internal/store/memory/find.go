@@ -12,7 +12,8 @@ import (
 func (s *Store) Load(_ context.Context, id string) (*store.Mail, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r := s.lookupLocked(id); r != nil && r.Mail != nil {
+	r := s.lookupLocked(id)
+	if r != nil && r.Mail != nil {
 		return r.Mail, nil
 	}
 	return nil, store.ErrNotFound
@@ -31,27 +32,30 @@ func (s *Store) Revisions(_ context.Context, ids []string) (map[string]int, erro
 	defer s.mu.Unlock()
 	revisions := map[string]int{}
 	for _, id := range ids {
-		if r := s.lookupLocked(id); r != nil && !r.State.Final() {
+		r := s.lookupLocked(id)
+		if r != nil && !r.State.Final() {
 			revisions[id] = r.Revision
 		}
 	}
 	return revisions, nil
 }
 
-// Scan has only the index of ids.
-func (s *Store) Scan(ctx context.Context, f store.Filter, _ store.Term, n int) (stretch store.Stretch, _ error) {
+// Scan always walks the index of ids, which is the only one that the memory store has for searches.
+func (s *Store) Scan(ctx context.Context, filter store.Filter, _ store.Term, n int) (stretch store.Stretch, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	n = min(n, stride)
-	for r := range s.all.descend(s.all.seek(func(r *record) bool { return f.Before != "" && r.ID >= f.Before })) {
-		if r.ID < f.From {
+	n = min(n, maxStepsPerLock)
+	isTooNew := func(r *record) bool { return filter.Before != "" && r.ID >= filter.Before }
+	for rec := range s.all.descend(s.all.seek(isTooNew)) {
+		if rec.ID < filter.From {
 			break
-		} else if r.matches(f) {
-			stretch.IDs = append(stretch.IDs, r.ID)
+		}
+		if rec.matches(filter) {
+			stretch.IDs = append(stretch.IDs, rec.ID)
 		}
 		n--
 		if n == 0 {
-			stretch.Last = r.ID
+			stretch.Last = rec.ID
 			return stretch, ctx.Err()
 		}
 	}
@@ -62,7 +66,8 @@ func (s *Store) Entries(_ context.Context, ids []string) (found []*store.Entry, 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, id := range ids {
-		if r := s.lookupLocked(id); r != nil {
+		r := s.lookupLocked(id)
+		if r != nil {
 			found = append(found, r.clone(nil))
 		}
 	}
@@ -73,12 +78,13 @@ func (s *Store) Entries(_ context.Context, ids []string) (found []*store.Entry, 
 func (s *Store) WithKeys(_ context.Context, model string, keys []string) (found []*store.Entry, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	q := s.queues[model]
-	if q == nil {
+	queue := s.queues[model]
+	if queue == nil {
 		return nil, nil
 	}
 	for _, key := range keys {
-		if r := q.keys[key]; r != nil {
+		r := queue.keys[key]
+		if r != nil {
 			found = append(found, r.clone(nil))
 		}
 	}
@@ -86,7 +92,8 @@ func (s *Store) WithKeys(_ context.Context, model string, keys []string) (found 
 }
 
 func (s *Store) Backlogs(context.Context) (map[string]store.Backlog, error) {
-	now, backlogs := time.Now(), map[string]store.Backlog{}
+	now := time.Now()
+	backlogs := map[string]store.Backlog{}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for model, q := range s.queues {

@@ -26,8 +26,8 @@ func (x *index) first() *record {
 	return x.chunks[0][0]
 }
 
-// seek returns the position of the first record that reached is true of, or
-// (len(x.chunks), 0). It must be true of all later ones too.
+// seek returns the chunk and the offset of the first record for which reached is true, or (len(x.chunks), 0). reached
+// must be true of all later records too.
 func (x *index) seek(reached func(*record) bool) (c, i int) {
 	c = sort.Search(len(x.chunks), func(c int) bool { return reached(x.chunks[c][len(x.chunks[c])-1]) })
 	if c < len(x.chunks) {
@@ -36,30 +36,33 @@ func (x *index) seek(reached func(*record) bool) (c, i int) {
 	return c, i
 }
 
-func (x *index) position(r *record) (c, i int) {
+func (x *index) position(rec *record) (c, i int) {
 	// Mail mostly leaves from the front, where a scan is quicker than following pointers.
-	if i := slices.Index(x.chunks[0], r); i >= 0 {
-		return 0, i
+	offset := slices.Index(x.chunks[0], rec)
+	if offset >= 0 {
+		return 0, offset
 	}
-	return x.seek(func(other *record) bool { return x.compare(other, r) >= 0 })
+	return x.seek(func(other *record) bool { return x.compare(other, rec) >= 0 })
 }
 
-func (x *index) insert(r *record) {
+func (x *index) insert(rec *record) {
 	x.len++
 	if len(x.chunks) == 0 {
-		x.chunks = append(x.chunks, []*record{r})
+		x.chunks = append(x.chunks, []*record{rec})
 		return
 	}
-	if last := &x.chunks[len(x.chunks)-1]; x.compare((*last)[len(*last)-1], r) <= 0 {
+	last := &x.chunks[len(x.chunks)-1]
+	if x.compare((*last)[len(*last)-1], rec) <= 0 {
 		if len(*last) < chunkSize {
-			*last = append(*last, r)
+			*last = append(*last, rec)
 		} else {
-			x.chunks = append(x.chunks, newChunk(r))
+			x.chunks = append(x.chunks, newChunk(rec))
 		}
 		return
 	}
-	c, i := x.position(r)
-	if chunk := x.chunks[c]; len(chunk) == chunkSize {
+	c, i := x.position(rec)
+	chunk := x.chunks[c]
+	if len(chunk) == chunkSize {
 		const half = chunkSize / 2
 		x.chunks = slices.Insert(x.chunks, c+1, newChunk(chunk[half:]...))
 		x.chunks[c] = slices.Delete(chunk, half, chunkSize)
@@ -67,7 +70,7 @@ func (x *index) insert(r *record) {
 			c, i = c+1, i-half
 		}
 	}
-	x.chunks[c] = slices.Insert(x.chunks[c], i, r)
+	x.chunks[c] = slices.Insert(x.chunks[c], i, rec)
 }
 
 func newChunk(records ...*record) []*record {
@@ -78,9 +81,11 @@ func newChunk(records ...*record) []*record {
 func (x *index) remove(r *record) {
 	x.len--
 	c, i := x.position(r)
-	if chunk := x.chunks[c]; c == 0 && i < len(chunk)/2 { // close the gap from the nearer end
+	chunk := x.chunks[c]
+	if c == 0 && i < len(chunk)/2 { // close the gap from the nearer end
 		copy(chunk[1:], chunk[:i])
-		chunk[0], x.chunks[c] = nil, chunk[1:]
+		chunk[0] = nil
+		x.chunks[c] = chunk[1:]
 	} else {
 		x.chunks[c] = slices.Delete(chunk, i, i+1)
 	}

@@ -19,8 +19,8 @@ import (
 const (
 	maxOutcomes  = 10_000
 	maxMailBytes = 64 << 20
-	// stride is how many records a long job visits before others get the lock.
-	stride = 512
+	// maxStepsPerLock is how many records a long task visits before it lets others have the lock.
+	maxStepsPerLock = 512
 	// maxSleep bounds how late mail is after the wall clock jumps.
 	maxSleep = time.Minute
 )
@@ -78,184 +78,187 @@ func New(ready func(model string)) *Store {
 }
 
 func (s *Store) Add(_ context.Context, additions ...*store.Addition) {
-	for _, a := range additions {
-		model := a.Entry.Model
+	for _, addition := range additions {
+		model := addition.Entry.Model
 		s.mu.Lock()
 		switch {
-		case a.Entry.RetryOf != "":
-			a.ID, a.Err = s.addRetryLocked(a)
-		case a.Entry.ResendOf != "":
-			a.ID, a.Err = s.addResendLocked(a)
+		case addition.Entry.RetryOf != "":
+			addition.ID, addition.Err = s.addRetryLocked(addition)
+		case addition.Entry.ResendOf != "":
+			addition.ID, addition.Err = s.addResendLocked(addition)
 		default:
-			a.ID, a.Err = s.addLocked(a)
+			addition.ID, addition.Err = s.addLocked(addition)
 		}
 		s.mu.Unlock()
-		if a.Err == nil {
+		if addition.Err == nil {
 			s.ready(model)
 		}
 	}
 }
 
-func (s *Store) addRetryLocked(a *store.Addition) (string, error) {
-	original := s.lookupLocked(a.Entry.RetryOf)
+func (s *Store) addRetryLocked(addition *store.Addition) (string, error) {
+	original := s.lookupLocked(addition.Entry.RetryOf)
 	if original == nil || original.Erased || original.ReplacedBy != "" {
 		return "", store.ErrNotFound
-	} else if original.RetriedAs != "" {
+	}
+	if original.RetriedAs != "" {
 		return original.RetriedAs, nil
 	}
-	id, err := s.addLocked(a)
+	id, err := s.addLocked(addition)
 	if err == nil {
 		original.RetriedAs = id
 	}
 	return id, err
 }
 
-func (s *Store) addResendLocked(a *store.Addition) (string, error) {
-	original := s.lookupLocked(a.Entry.ResendOf)
+func (s *Store) addResendLocked(addition *store.Addition) (string, error) {
+	original := s.lookupLocked(addition.Entry.ResendOf)
 	if original == nil || original.Erased {
 		return "", store.ErrNotFound
 	}
-	return s.addLocked(a)
+	return s.addLocked(addition)
 }
 
 func (s *Store) queueLocked(model string) *modelQueue {
-	q := s.queues[model]
-	if q == nil {
-		q = newModelQueue(model)
-		s.queues[model] = q
+	queue := s.queues[model]
+	if queue == nil {
+		queue = newModelQueue(model)
+		s.queues[model] = queue
 	}
-	return q
+	return queue
 }
 
-func (s *Store) addLocked(a *store.Addition) (string, error) {
-	r, limits := (*record)(a.Entry), a.Limits
-	q := s.queueLocked(r.Model)
-	earlier := q.keys[r.Key]
+func (s *Store) addLocked(addition *store.Addition) (string, error) {
+	rec := (*record)(addition.Entry)
+	limits := addition.Limits
+	queue := s.queueLocked(rec.Model)
+	earlier := queue.keys[rec.Key]
 	switch {
 	case earlier == nil:
 	case earlier.isPastRetention():
-		q.freeKey(earlier)
+		queue.freeKey(earlier)
 		earlier = nil
-	case a.Repeats((*store.Entry)(earlier)):
+	case addition.Repeats((*store.Entry)(earlier)):
 		return earlier.ID, nil
-	case !a.Replace:
+	case !addition.Replace:
 		return "", store.ErrKeyConflict
-	case earlier.Revision == 0 && slices.Equal(store.Addresses(earlier.Recipients), store.Addresses(r.Recipients)):
-		limits = store.Limits{}
+	case earlier.Revision == 0 && slices.Equal(store.Addresses(earlier.Recipients), store.Addresses(rec.Recipients)):
+		limits = store.Limits{} // it takes the place of an untried mail to the same recipients
 	}
-	if err := q.admit(r, limits); err != nil {
+	if err := queue.admit(rec, limits); err != nil {
 		return "", err
 	}
 	for ; earlier != nil; earlier = s.lookupLocked(earlier.RetriedAs) {
-		q.markReplaced(earlier, r.ID)
-		a.Replaced = earlier.ID
+		queue.markReplaced(earlier, rec.ID)
+		addition.Replaced = earlier.ID
 	}
-	s.all.insert(r)
-	if r.DueAt.After(r.QueuedAt) {
-		s.setAlarmLocked(q)
+	s.all.insert(rec)
+	if rec.DueAt.After(rec.QueuedAt) {
+		s.setAlarmLocked(queue)
 	}
-	return r.ID, nil
+	return rec.ID, nil
 }
 
 func (s *Store) Claim(_ context.Context, model string, _ int) (*store.Entry, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	q := s.queues[model]
-	if q == nil || q.waiting.len == 0 || s.setAlarmLocked(q) {
+	queue := s.queues[model]
+	if queue == nil || queue.waiting.len == 0 || s.setAlarmLocked(queue) {
 		return nil, nil
 	}
-	r := q.waiting.first()
-	q.waiting.remove(r)
-	q.held[r.ID] = r
+	r := queue.waiting.first()
+	queue.waiting.remove(r)
+	queue.held[r.ID] = r
 	return r.clone(r.Mail), nil
 }
 
 // setAlarmLocked arranges a call of ready if the first record in waiting is
 // not due yet, and reports whether that is so.
-func (s *Store) setAlarmLocked(q *modelQueue) bool {
-	if q.waiting.len == 0 {
+func (s *Store) setAlarmLocked(queue *modelQueue) bool {
+	if queue.waiting.len == 0 {
 		return false
 	}
-	wait := min(time.Until(q.waiting.first().DueAt), maxSleep)
+	wait := min(time.Until(queue.waiting.first().DueAt), maxSleep)
 	switch {
 	case wait <= 0:
 		return false
 	case s.closed:
-	case q.alarm == nil:
-		q.alarm = time.AfterFunc(wait, func() { s.onAlarm(q) })
+	case queue.alarm == nil:
+		queue.alarm = time.AfterFunc(wait, func() { s.onAlarm(queue) })
 	default:
-		q.alarm.Reset(wait)
+		queue.alarm.Reset(wait)
 	}
 	return true
 }
 
-func (s *Store) onAlarm(q *modelQueue) {
+func (s *Store) onAlarm(queue *modelQueue) {
 	s.mu.Lock()
-	early := s.setAlarmLocked(q)
+	early := s.setAlarmLocked(queue)
 	s.mu.Unlock()
 	if !early {
-		s.ready(q.model)
+		s.ready(queue.model)
 	}
 }
 
 func (s *Store) Update(_ context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
-	for _, e := range entries {
-		if !s.update(e) {
-			stale = append(stale, e)
+	for _, entry := range entries {
+		if !s.update(entry) {
+			stale = append(stale, entry)
 			continue
 		}
-		e.Revision++
-		if e.State == queue.Queued {
-			s.ready(e.Model)
+		entry.Revision++
+		if entry.State == queue.Queued {
+			s.ready(entry.Model)
 		}
 	}
 	return stale, nil
 }
 
-func (s *Store) update(e *store.Entry) bool {
+func (s *Store) update(entry *store.Entry) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	q := s.queues[e.Model]
+	q := s.queues[entry.Model]
 	if q == nil {
 		return false
 	}
-	r := q.held[e.ID]
-	if r == nil {
-		r = s.lookupLocked(e.ID)
+	rec := q.held[entry.ID]
+	if rec == nil {
+		rec = s.lookupLocked(entry.ID)
 	}
-	if r == nil || r.Model != e.Model || r.Revision != e.Revision || r.State.Final() {
+	if rec == nil || rec.Model != entry.Model || rec.Revision != entry.Revision || rec.State.Final() {
 		return false
 	}
-	if r.ReplacedBy != "" && r.State == queue.Queued && e.State == queue.Sending {
+	if rec.ReplacedBy != "" && rec.State == queue.Queued && entry.State == queue.Sending {
 		return false
 	}
-	q.advance(r, e)
+	q.advance(rec, entry)
 	switch {
-	case r.State == queue.Queued:
+	case rec.State == queue.Queued:
 		s.setAlarmLocked(q)
-	case r.State.Final():
-		q.recent.add(store.Tally{Model: r.Model, What: string(r.State), Step: store.StepOf(r.FinishedAt), Count: 1})
-		s.finishLocked(r)
+	case rec.State.Final():
+		step := store.StepOf(rec.FinishedAt)
+		q.recent.add(store.Tally{Model: rec.Model, What: string(rec.State), Step: step, Count: 1})
+		s.finishLocked(rec)
 	}
 	return true
 }
 
 // finishLocked files a record that has become final.
-func (s *Store) finishLocked(r *record) {
-	s.outcomes.insert(r)
+func (s *Store) finishLocked(rec *record) {
+	s.outcomes.insert(rec)
 	if s.subscribedLocked() {
-		e := store.OutcomeOf(&r.Status)
-		e.Status = &r.Status
+		e := store.OutcomeOf(&rec.Status)
+		e.Status = &rec.Status
 		s.addEventLocked(e)
 	}
-	if r.State.Retryable() || r.Keep > 0 {
-		s.withMail.insert(r)
-		s.mailSize.add(r.Mail)
+	if rec.State.Retryable() || rec.Keep > 0 {
+		s.withMail.insert(rec)
+		s.mailSize.add(rec.Mail)
 	} else {
-		r.Mail = nil
+		rec.Mail = nil
 	}
-	if s.outcomes.len == 1 || r.pruneAt().Before(s.nextPrune) {
-		s.nextPrune = r.pruneAt()
+	if s.outcomes.len == 1 || rec.pruneAt().Before(s.nextPrune) {
+		s.nextPrune = rec.pruneAt()
 	}
 	for s.mailSize.bytes > maxMailBytes {
 		s.eraseLocked(s.withMail.first())
@@ -265,23 +268,25 @@ func (s *Store) finishLocked(r *record) {
 	}
 }
 
+// eraseLocked drops a final record's Mail.
 func (s *Store) eraseLocked(r *record) {
 	s.withMail.remove(r)
 	s.mailSize.remove(r.Mail)
 	r.Mail = nil
 }
 
-func (s *Store) forgetLocked(r *record) {
-	if r.Mail != nil {
-		s.eraseLocked(r)
+// forgetLocked deletes a final record.
+func (s *Store) forgetLocked(rec *record) {
+	if rec.Mail != nil {
+		s.eraseLocked(rec)
 	}
-	s.outcomes.remove(r)
-	s.all.remove(r)
-	q := s.queues[r.Model]
-	q.freeKey(r)
-	q.totals[string(r.State)]--
-	delete(s.suppressions.bounced, r)
-	delete(s.suppressions.complained, r)
+	s.outcomes.remove(rec)
+	s.all.remove(rec)
+	q := s.queues[rec.Model]
+	q.freeKey(rec)
+	q.totals[string(rec.State)]--
+	delete(s.suppressions.bounced, rec)
+	delete(s.suppressions.complained, rec)
 }
 
 func (s *Store) Close() error {

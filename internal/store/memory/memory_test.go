@@ -28,7 +28,9 @@ var fixed = &store.Mail{From: "shop@example.com", Body: "Sorry to see you go."}
 
 // newEntry allocates what a send of fixed content does.
 func newEntry(n int) *store.Entry {
-	messageID, address, now := fmt.Sprintf("<%026d@shop.example.com>", n), fmt.Sprintf("user%09d@example.com", n), time.Now()
+	messageID := fmt.Sprintf("<%026d@shop.example.com>", n)
+	address := fmt.Sprintf("user%09d@example.com", n)
+	now := time.Now()
 	return &store.Entry{
 		Status: queue.Status{
 			ID: messageID[1:27], MessageID: messageID, Model: "closed", State: queue.Queued, QueuedAt: now, DueAt: now,
@@ -46,11 +48,12 @@ func add(tb testing.TB, s store.Store, e *store.Entry, limits store.Limits) {
 
 // deliver takes the next entry through to an outcome.
 func deliver(tb testing.TB, s store.Store, outcome queue.State) {
-	e, _ := s.Claim(tb.Context(), "closed", 1)
-	for _, e.State = range []queue.State{queue.Sending, outcome} {
-		e.FinishedAt = time.Now()
-		if stale, _ := s.Update(tb.Context(), e); len(stale) > 0 {
-			tb.Fatalf("%s is stale", e.ID)
+	entry, _ := s.Claim(tb.Context(), "closed", 1)
+	for _, entry.State = range []queue.State{queue.Sending, outcome} {
+		entry.FinishedAt = time.Now()
+		stale, _ := s.Update(tb.Context(), entry)
+		if len(stale) > 0 {
+			tb.Fatalf("%s is stale", entry.ID)
 		}
 	}
 }
@@ -64,17 +67,20 @@ func TestOutcomesAreBounded(t *testing.T) {
 		deliver(t, s, queue.Failed)
 	}
 	s.Close() // outcomes stay readable
-	found, _, _ := store.List(t.Context(), s, store.Filter{States: store.Only(queue.Failed)}, 2*maxOutcomes, time.Time{})
+	failed := store.Filter{States: store.Only(queue.Failed)}
+	found, _, _ := store.List(t.Context(), s, failed, 2*maxOutcomes, time.Time{})
 	if len(found) != maxOutcomes || found[maxOutcomes-1].ID != newEntry(5).ID {
 		t.Errorf("kept %d outcomes, back to %s", len(found), found[len(found)-1].ID)
 	}
-	if keys := len(s.queues["closed"].keys); keys != maxOutcomes {
+	keys := len(s.queues["closed"].keys)
+	if keys != maxOutcomes {
 		t.Errorf("kept %d keys", keys)
 	}
 }
 
 func TestContentKeptForRetryIsBounded(t *testing.T) {
-	s, body := New(func(string) {}), strings.Repeat("x", maxMailBytes/4)
+	s := New(func(string) {})
+	body := strings.Repeat("x", maxMailBytes/4)
 	for n := range 6 {
 		e := newEntry(n)
 		e.Mail = &store.Mail{Body: body}
@@ -84,10 +90,12 @@ func TestContentKeptForRetryIsBounded(t *testing.T) {
 	for n := range 6 {
 		id := newEntry(n).ID
 		_, err := s.Load(t.Context(), id)
-		if erased := errors.Is(err, store.ErrNotFound); erased != (n < 2) {
+		erased := errors.Is(err, store.ErrNotFound)
+		if erased != (n < 2) {
 			t.Errorf("mail %d: erased is %v", n, erased)
 		}
-		if found, _ := s.Entries(t.Context(), []string{id}); len(found) != 1 {
+		found, _ := s.Entries(t.Context(), []string{id})
+		if len(found) != 1 {
 			t.Errorf("the outcome of mail %d went with its content", n)
 		}
 	}
@@ -97,16 +105,17 @@ func TestIdleRecipientsAreForgotten(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := New(func(string) {})
 		limits := store.Limits{PerRecipient: queue.Rate{Count: 1, Per: time.Hour}}
-		for n := range 3 * stride {
+		for n := range 3 * maxStepsPerLock {
 			add(t, s, newEntry(n), limits)
 		}
 		time.Sleep(time.Minute)
-		add(t, s, newEntry(3*stride), limits)
+		add(t, s, newEntry(3*maxStepsPerLock), limits)
 		time.Sleep(59 * time.Minute)
 		if err := s.Prune(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		if windows := len(s.queues["closed"].perRecipient.times); windows != 1 {
+		windows := len(s.queues["closed"].perRecipient.times)
+		if windows != 1 {
 			t.Errorf("%d windows are kept, want the one that is in use", windows)
 		}
 	})
@@ -134,9 +143,11 @@ func TestIndexAgreesWithASortedSlice(t *testing.T) {
 		records[n] = (*record)(newEntry(n))
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		x, present := index{compare: byID}, make([]bool, len(records))
+		x := index{compare: byID}
+		present := make([]bool, len(records))
 		for range 12 { // each round flips a run of evenly spaced records
-			start, step := rapid.IntRange(0, len(records)-1).Draw(t, "start"), rapid.SampledFrom([]int{1, 1, 2, 7, -1, -3}).Draw(t, "step")
+			start := rapid.IntRange(0, len(records)-1).Draw(t, "start")
+			step := rapid.SampledFrom([]int{1, 1, 2, 7, -1, -3}).Draw(t, "step")
 			for n := start; n >= 0 && n < len(records); n += step {
 				present[n] = !present[n]
 				if present[n] {
@@ -177,7 +188,8 @@ func fill(tb testing.TB, s store.Store, n int) float64 {
 }
 
 func TestAQueuedMailIsSmall(t *testing.T) {
-	if size := fill(t, New(func(string) {}), 50_000); size > 800 {
+	size := fill(t, New(func(string) {}), 50_000)
+	if size > 800 {
 		t.Errorf("a queued mail takes %.0f bytes, want at most 800", size)
 	}
 }

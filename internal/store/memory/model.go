@@ -7,8 +7,8 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// modelQueue is one model's queue. A record that is not final is in one of waiting
-// and held, in arrivals, and in expiring if it expires.
+// modelQueue is one model's queue. An unfinished record is in either waiting or held. It is also in arrivals and, if it
+// has an expiry, in expiring.
 type modelQueue struct {
 	model string
 
@@ -19,13 +19,13 @@ type modelQueue struct {
 	expiring index // by ExpiresAt
 
 	size         footprint
-	scheduled    int                // of the records that are not final
-	keys         map[string]*record // final ones too
+	scheduled    int                // how many unfinished records are scheduled
+	keys         map[string]*record // by idempotency key; final records too
 	perRecipient recipientLimit
-	alarm        *time.Timer // for the first in waiting
+	alarm        *time.Timer // fires when the first record in waiting is due
 
 	recent tallies
-	totals map[string]int // step 0, by what it counts
+	totals map[string]int // the tallies that are past the span, by what they count
 }
 
 func newModelQueue(model string) *modelQueue {
@@ -43,38 +43,39 @@ func newModelQueue(model string) *modelQueue {
 func (q *modelQueue) len() int { return q.waiting.len + len(q.held) }
 
 // admit adds a new record if the limits allow it.
-func (q *modelQueue) admit(r *record, limits store.Limits) error {
+func (q *modelQueue) admit(rec *record, limits store.Limits) error {
 	if limits.Entries > 0 && q.len() >= limits.Entries {
 		return store.ErrFull
 	}
-	scheduled := (*store.Entry)(r).IsScheduled()
+	scheduled := (*store.Entry)(rec).IsScheduled()
 	if scheduled && limits.Scheduled > 0 && q.scheduled >= limits.Scheduled {
 		return store.ErrFull
 	}
-	q.size.add(r.Mail)
+	q.size.add(rec.Mail)
 	if limits.Bytes > 0 && q.size.bytes > limits.Bytes && q.len() > 0 { // any one mail fits an empty queue
-		q.size.remove(r.Mail)
+		q.size.remove(rec.Mail)
 		return store.ErrFull
 	}
-	if limits.PerRecipient.Count > 0 && !q.perRecipient.admit(store.Named(&r.Status), limits.PerRecipient) {
-		q.size.remove(r.Mail)
+	if limits.PerRecipient.Count > 0 && !q.perRecipient.admit(store.Named(&rec.Status), limits.PerRecipient) {
+		q.size.remove(rec.Mail)
 		return store.ErrRateLimited
 	}
 	if scheduled {
 		q.scheduled++
 	}
-	if r.Key != "" {
-		q.keys[r.Key] = r
+	if rec.Key != "" {
+		q.keys[rec.Key] = rec
 	}
-	if !r.ExpiresAt.IsZero() {
-		q.expiring.insert(r)
+	if !rec.ExpiresAt.IsZero() {
+		q.expiring.insert(rec)
 	}
-	q.waiting.insert(r)
-	q.arrivals.insert(r)
+	q.waiting.insert(rec)
+	q.arrivals.insert(rec)
 	return nil
 }
 
-// markReplaced notes that another record has a record's key. An unfinished one expires, so that a sweep finds it.
+// markReplaced records that another record has taken over this one's key. An unfinished record expires at once,
+// so that a sweep finds it.
 func (q *modelQueue) markReplaced(r *record, by string) {
 	r.ReplacedBy = by
 	if !r.State.Final() {
@@ -82,57 +83,59 @@ func (q *modelQueue) markReplaced(r *record, by string) {
 	}
 }
 
-// setExpiry takes an unfinished record.
-func (q *modelQueue) setExpiry(r *record, at time.Time) {
-	if !r.ExpiresAt.IsZero() {
-		q.expiring.remove(r)
+// setExpiry changes when an unfinished record expires.
+func (q *modelQueue) setExpiry(rec *record, at time.Time) {
+	if !rec.ExpiresAt.IsZero() {
+		q.expiring.remove(rec)
 	}
-	r.ExpiresAt = at
+	rec.ExpiresAt = at
 	if !at.IsZero() {
-		q.expiring.insert(r)
+		q.expiring.insert(rec)
 	}
 }
 
 // advance gives a record its next status, and moves it to where that belongs.
-func (q *modelQueue) advance(r *record, next *store.Entry) {
-	if q.held[r.ID] == nil {
-		q.waiting.remove(r)
+func (q *modelQueue) advance(rec *record, next *store.Entry) {
+	if q.held[rec.ID] == nil {
+		q.waiting.remove(rec)
 	} else if next.State != queue.Sending {
-		delete(q.held, r.ID)
+		delete(q.held, rec.ID)
 	}
-	r.update(next)
+	rec.update(next)
 
 	switch next.State {
 	case queue.Queued:
-		q.waiting.insert(r)
+		q.waiting.insert(rec)
 	case queue.Sending:
-		q.held[r.ID] = r
+		q.held[rec.ID] = rec
 	default:
-		if (*store.Entry)(r).IsScheduled() {
+		if (*store.Entry)(rec).IsScheduled() {
 			q.scheduled--
 		}
-		q.arrivals.remove(r)
-		q.size.remove(r.Mail)
-		if !r.ExpiresAt.IsZero() {
-			q.expiring.remove(r)
+		q.arrivals.remove(rec)
+		q.size.remove(rec.Mail)
+		if !rec.ExpiresAt.IsZero() {
+			q.expiring.remove(rec)
 		}
 	}
 }
 
 func (q *modelQueue) backlog(now time.Time) store.Backlog {
-	b := store.Backlog{Scheduled: q.scheduled}
+	backlog := store.Backlog{Scheduled: q.scheduled}
 	next := q.waiting.first()
-	for _, r := range q.held {
-		if r.State == queue.Sending {
-			b.Sending++
+	for _, rec := range q.held {
+		if rec.State == queue.Sending {
+			backlog.Sending++
 		}
-		if next == nil || byDue(r, next) < 0 {
-			next = r
+		if next == nil || byDue(rec, next) < 0 {
+			next = rec
 		}
 	}
-	b.Queued, b.NextDue = q.len()-b.Sending, next.DueAt
-	if since := q.arrivals.first().waitingSince(); !since.After(now) {
-		b.Oldest = since
+	backlog.Queued = q.len() - backlog.Sending
+	backlog.NextDue = next.DueAt
+	since := q.arrivals.first().waitingSince()
+	if !since.After(now) {
+		backlog.Oldest = since
 	}
-	return b
+	return backlog
 }

@@ -18,12 +18,12 @@ func (s *Store) Expired(_ context.Context, exceptModels []string) (expired []*st
 		if slices.Contains(exceptModels, model) {
 			continue
 		}
-		for r := range q.expiring.ascend() {
-			if len(expired) == store.SweepBatch || r.ExpiresAt.After(now) {
+		for rec := range q.expiring.ascend() {
+			if len(expired) == store.SweepBatch || rec.ExpiresAt.After(now) {
 				break
 			}
-			if r.State == queue.Queued {
-				expired = append(expired, r.clone(nil))
+			if rec.State == queue.Queued {
+				expired = append(expired, rec.clone(nil))
 			}
 		}
 	}
@@ -46,7 +46,7 @@ func (s *Store) Prune(context.Context) error {
 	return nil
 }
 
-// pruneOutcomes looks at them all, since each has its own retention. They are few enough.
+// pruneOutcomes looks at every final record, since each has its own retention. There are at most maxOutcomes.
 func (s *Store) pruneOutcomes(now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -55,13 +55,14 @@ func (s *Store) pruneOutcomes(now time.Time) {
 	}
 	var past []*record
 	s.nextPrune = time.Time{}
-	for r := range s.outcomes.ascend() {
-		if r.Mail != nil && !r.pruneAt().After(now) {
-			s.eraseLocked(r)
+	for rec := range s.outcomes.ascend() {
+		if rec.Mail != nil && !rec.pruneAt().After(now) {
+			s.eraseLocked(rec)
 		}
-		switch at := r.pruneAt(); {
+		at := rec.pruneAt()
+		switch {
 		case !at.After(now):
-			past = append(past, r)
+			past = append(past, rec)
 		case s.nextPrune.IsZero() || at.Before(s.nextPrune):
 			s.nextPrune = at
 		}
@@ -71,11 +72,11 @@ func (s *Store) pruneOutcomes(now time.Time) {
 	}
 }
 
-// repeat calls step under the lock until it returns false, letting others in between strides.
+// repeat calls step under the lock until it returns false. It releases the lock after every maxStepsPerLock calls.
 func (s *Store) repeat(step func() bool) {
 	for more := true; more; {
 		s.mu.Lock()
-		for i := 0; more && i < stride; i++ {
+		for i := 0; more && i < maxStepsPerLock; i++ {
 			more = step()
 		}
 		s.mu.Unlock()

@@ -17,7 +17,8 @@ type recipientLimit struct {
 
 // admit charges every recipient, or none if one is over the rate.
 func (f *recipientLimit) admit(recipients []queue.Recipient, rate queue.Rate) bool {
-	now, addresses := time.Now(), store.Addresses(recipients)
+	now := time.Now()
+	addresses := store.Addresses(recipients)
 	f.per = rate.Per
 	for _, address := range addresses {
 		times := f.times[address]
@@ -42,8 +43,7 @@ func (f *recipientLimit) erase(address string) {
 	}
 }
 
-// forget drops the oldest charge if it has expired, and reports
-// whether it had.
+// forget drops the oldest charge if it has expired, and reports whether it did.
 func (f *recipientLimit) forget(now time.Time) bool {
 	if len(f.order) == 0 {
 		*f = recipientLimit{} // a map never shrinks
@@ -54,7 +54,8 @@ func (f *recipientLimit) forget(now time.Time) bool {
 	if now.Sub(times[0]) < f.per {
 		return false
 	}
-	f.order[0], f.order = "", f.order[1:]
+	f.order[0] = ""
+	f.order = f.order[1:]
 	if len(times) == 1 {
 		delete(f.times, address)
 	} else {

@@ -29,7 +29,7 @@ func (r *record) isPastRetention() bool {
 // forgetAt is when a final record is deleted.
 func (r *record) forgetAt() time.Time { return r.FinishedAt.Add(max(r.Retention, r.Keep)) }
 
-// pruneAt is when a final record is next to lose something: its kept content, or all.
+// pruneAt is when Prune next has work on a final record: to drop its kept content, or to delete it.
 func (r *record) pruneAt() time.Time {
 	if r.Mail != nil && !r.State.Retryable() {
 		return r.FinishedAt.Add(r.Keep)
@@ -37,7 +37,7 @@ func (r *record) pruneAt() time.Time {
 	return r.forgetAt()
 }
 
-// matches is a filter as a scan means it.
+// matches applies a filter as Scan does, where To also matches a former address.
 func (r *record) matches(f store.Filter) bool {
 	if slices.Contains((*store.Entry)(r).Route().FormerAddresses, f.To) {
 		f.To = ""
@@ -45,22 +45,22 @@ func (r *record) matches(f store.Filter) bool {
 	return f.Matches(&r.Status)
 }
 
-// update takes over an entry's progress, but not what the record is filed and linked under.
-func (r *record) update(e *store.Entry) {
-	status := e.Status
+// update copies an entry's progress into the record. It keeps the fields that the record is indexed and linked by.
+func (r *record) update(entry *store.Entry) {
+	status := entry.Status
 	status.Key, status.QueuedAt, status.SendAt = r.Key, r.QueuedAt, r.SendAt
 	status.RetryOf, status.RetriedAs, status.ReplacedBy = r.RetryOf, r.RetriedAs, r.ReplacedBy
 	status.Tags, status.Metadata = r.Tags, r.Metadata
 	status.Dismissed, status.Feedback = r.Dismissed, r.Feedback
-	status.Recipients = r.Recipients[:min(len(r.Recipients), len(e.Recipients))]
+	status.Recipients = r.Recipients[:min(len(r.Recipients), len(entry.Recipients))]
 	for i := range status.Recipients {
 		deliveredAt := status.Recipients[i].DeliveredAt
-		status.Recipients[i] = e.Recipients[i]
+		status.Recipients[i] = entry.Recipients[i]
 		status.Recipients[i].DeliveredAt = deliveredAt
 	}
 	status.History = append(r.History[:0], status.History...)
 	r.Status = status
-	r.Routing, r.Composing, r.Crashes = e.Routing, e.Composing, e.Crashes
+	r.Routing, r.Composing, r.Crashes = entry.Routing, entry.Composing, entry.Crashes
 	r.Revision++
 }
 
@@ -73,7 +73,8 @@ func byFinish(a, b *record) int { return byTime(a, b, a.FinishedAt, b.FinishedAt
 // byTime goes by the wall clock alone: Time.Compare is no total order over
 // times of which only some have a monotonic reading.
 func byTime(a, b *record, ta, tb time.Time) int {
-	if order := cmp.Compare(ta.UnixMicro(), tb.UnixMicro()); order != 0 {
+	order := cmp.Compare(ta.UnixMicro(), tb.UnixMicro())
+	if order != 0 {
 		return order
 	}
 	return byID(a, b)
@@ -87,24 +88,24 @@ type footprint struct {
 
 func (f *footprint) add(m *store.Mail) {
 	f.bytes += m.OwnBytes()
-	for _, a := range m.Attachments {
+	for _, attachment := range m.Attachments {
 		if f.blobs == nil {
 			f.blobs = map[store.Blob]int{}
 		}
-		f.blobs[a.Content]++
-		if f.blobs[a.Content] == 1 {
-			f.bytes += int64(len(a.Content.Data()))
+		f.blobs[attachment.Content]++
+		if f.blobs[attachment.Content] == 1 {
+			f.bytes += int64(len(attachment.Content.Data()))
 		}
 	}
 }
 
 func (f *footprint) remove(m *store.Mail) {
 	f.bytes -= m.OwnBytes()
-	for _, a := range m.Attachments {
-		f.blobs[a.Content]--
-		if f.blobs[a.Content] == 0 {
-			delete(f.blobs, a.Content)
-			f.bytes -= int64(len(a.Content.Data()))
+	for _, attachment := range m.Attachments {
+		f.blobs[attachment.Content]--
+		if f.blobs[attachment.Content] == 0 {
+			delete(f.blobs, attachment.Content)
+			f.bytes -= int64(len(attachment.Content.Data()))
 		}
 	}
 }

@@ -40,8 +40,10 @@ func (t *suppressions) add(list ...store.Suppression) (added int) {
 	for _, s := range list {
 		if !t.has(s.Address, &s) {
 			t.last++
-			s.Seq, added = t.last, added+1
-			t.all, t.byAddress[s.Address] = append(t.all, &s), append(t.byAddress[s.Address], &s)
+			s.Seq = t.last
+			added++
+			t.all = append(t.all, &s)
+			t.byAddress[s.Address] = append(t.byAddress[s.Address], &s)
 		}
 	}
 	return added
@@ -91,7 +93,8 @@ func (s *Store) FindSuppressions(
 	for _, row := range slices.Backward(s.suppressions.all) {
 		if len(found) == limit {
 			break
-		} else if f.Matches(*row) {
+		}
+		if f.Matches(*row) {
 			found = append(found, *row)
 		}
 	}
@@ -121,28 +124,32 @@ func (s *Store) AddReports(_ context.Context, reports ...store.Report) (added []
 }
 
 func (s *Store) addReportLocked(report store.Report) (added bool) {
-	t := &s.suppressions
+	table := &s.suppressions
 	for _, key := range report.Keys {
-		if t.reports[key] {
+		if table.reports[key] {
 			return false
 		}
-		t.reports[key] = true
+		table.reports[key] = true
 	}
-	if report.Suppression != nil && t.add(*report.Suppression)+len(report.Keys) == 0 {
-		return false
+	if report.Suppression != nil {
+		newSuppressions := table.add(*report.Suppression)
+		if newSuppressions == 0 && len(report.Keys) == 0 {
+			return false
+		}
 	}
 	if report.Event != nil && s.subscribedLocked() {
 		s.addEventLocked(*report.Event)
 	}
-	if r := s.lookupLocked(report.Message); r != nil && !r.Erased {
+	rec := s.lookupLocked(report.Message)
+	if rec != nil && !rec.Erased {
 		if report.Feedback != nil {
-			(*store.Entry)(r).AddFeedback(*report.Feedback)
+			(*store.Entry)(rec).AddFeedback(*report.Feedback)
 		}
 		if report.Bounced {
-			t.bounced[r] = true
+			table.bounced[rec] = true
 		}
 		if report.Complained {
-			t.complained[r] = true
+			table.complained[rec] = true
 		}
 	}
 	return true
@@ -151,16 +158,17 @@ func (s *Store) addReportLocked(report store.Report) (added bool) {
 func (s *Store) Anonymize(_ context.Context, address, digest string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	t := &s.suppressions
-	for _, row := range slices.Clone(t.byAddress[address]) {
-		if t.has(digest, row) {
-			t.remove(row.Seq)
+	table := &s.suppressions
+	for _, row := range slices.Clone(table.byAddress[address]) {
+		if table.has(digest, row) {
+			table.remove(row.Seq)
 			continue
 		}
-		row.Address, row.Detail, row.Message = digest, "", ""
-		t.byAddress[digest] = append(t.byAddress[digest], row)
+		row.Address = digest
+		row.Detail, row.Message = "", ""
+		table.byAddress[digest] = append(table.byAddress[digest], row)
 	}
-	delete(t.byAddress, address)
+	delete(table.byAddress, address)
 	s.eraseEventsLocked(address)
 	return nil
 }

@@ -34,9 +34,10 @@ type File struct {
 // Content returns the file's bytes, which must not be changed.
 func (f File) Content() []byte { return view(f.Blob.Data()) }
 
-// view spares a copy of what may be many megabytes, for code that only reads.
+// view returns a string's bytes, for code that only reads them. It spares a copy of what may be many megabytes.
 func view(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
 
+// head is the JSON part of a stored mail.
 type head struct {
 	*store.Mail
 	Attachments []attachment `json:"attachments,omitempty"`
@@ -71,9 +72,10 @@ const (
 // base64, which would gain little and be held in memory twice.
 const maxCompressed = 1 << 20
 
-// encode takes a mail apart. A mail that is kept is made as small as it can be, and any other as quickly.
-func (c *codec) encode(m *store.Mail, kept bool) (Mail, error) {
-	h, encoded := head{Mail: m}, Mail{Body: view(m.Body)}
+// encode takes a mail apart. A mail that is kept is compressed for size, and any other for speed.
+func (c *codec) encode(mail *store.Mail, kept bool) (Mail, error) {
+	stored := head{Mail: mail}
+	encoded := Mail{Body: view(mail.Body)}
 	addFile := func(content store.Blob) (digest string) {
 		file := c.fileOf(content)
 		at, listed := slices.BinarySearchFunc(encoded.Files, file, compareDigests)
@@ -83,18 +85,19 @@ func (c *codec) encode(m *store.Mail, kept bool) (Mail, error) {
 		return file.Digest
 	}
 	if kept {
-		withoutText := *m
+		withoutText := *mail
 		withoutText.Text = ""
-		h.Mail = &withoutText
-		encoded.Body, h.Packing = pack(m, addFile)
-	} else if len(m.Body) <= maxCompressed {
-		h.Compressed = true
+		stored.Mail = &withoutText
+		encoded.Body, stored.Packing = pack(mail, addFile)
+	} else if len(mail.Body) <= maxCompressed {
+		stored.Compressed = true
 		encoded.Body = s2.Encode(nil, encoded.Body)
 	}
-	for _, a := range m.Attachments {
-		h.Attachments = append(h.Attachments, attachment{a.Filename, a.ContentType, a.CID, addFile(a.Content)})
+	for _, a := range mail.Attachments {
+		digest := addFile(a.Content)
+		stored.Attachments = append(stored.Attachments, attachment{a.Filename, a.ContentType, a.CID, digest})
 	}
-	text, err := json.Marshal(h)
+	text, err := json.Marshal(stored)
 	encoded.Head = string(text)
 	return encoded, err
 }
@@ -113,38 +116,38 @@ func compareDigests(a, b File) int { return strings.Compare(a.Digest, b.Digest) 
 // fileReader returns the content that is stored under a digest.
 type fileReader func(digest string) ([]byte, error)
 
-// errNotAtHand is how a mail fails to be decoded without a fileReader, if it has a file that is not remembered.
-var errNotAtHand = errors.New("a file has yet to be read")
+// errFileNotRead is how a mail fails to be decoded without a fileReader, if it has a file that is not remembered.
+var errFileNotRead = errors.New("a file has yet to be read")
 
 // decode puts a mail together, calling read for the files that it does not remember. read may be nil.
 func (c *codec) decode(headText, body []byte, read fileReader) (*store.Mail, error) {
-	h := head{Mail: &store.Mail{}}
-	err := json.Unmarshal(headText, &h)
-	if err == nil && h.Compressed {
+	stored := head{Mail: &store.Mail{}}
+	err := json.Unmarshal(headText, &stored)
+	if err == nil && stored.Compressed {
 		body, err = decompress(body)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", store.ErrDamaged, err)
 	}
 	blobOf := func(digest string) (store.Blob, error) { return c.blobOf(digest, read) }
-	if h.Packing == nil {
-		h.Body = string(body)
+	if stored.Packing == nil {
+		stored.Body = string(body)
 	} else {
-		h.Body, h.Text, err = h.Packing.unpack(body, blobOf)
+		stored.Body, stored.Text, err = stored.Packing.unpack(body, blobOf)
 	}
 	if err != nil {
 		return nil, err
 	}
-	for _, a := range h.Attachments {
+	for _, a := range stored.Attachments {
 		content, err := blobOf(a.Digest)
 		if err != nil {
 			return nil, fmt.Errorf("attachment %q: %w", a.Filename, err)
 		}
-		h.Mail.Attachments = append(h.Mail.Attachments, store.Attachment{
+		stored.Mail.Attachments = append(stored.Mail.Attachments, store.Attachment{
 			Filename: a.Filename, ContentType: a.ContentType, CID: a.CID, Content: content,
 		})
 	}
-	return h.Mail, nil
+	return stored.Mail, nil
 }
 
 func (c *codec) blobOf(digest string, read fileReader) (store.Blob, error) {
@@ -153,13 +156,13 @@ func (c *codec) blobOf(digest string, read fileReader) (store.Blob, error) {
 		return file.Blob, nil
 	}
 	if read == nil {
-		return store.Blob{}, errNotAtHand
+		return store.Blob{}, errFileNotRead
 	}
 	file, err := c.readOnce(digest, read)
 	return file.Blob, err
 }
 
-// decompress does not believe a damaged block that asks for gigabytes.
+// decompress decodes an S2 block. It checks the length first, because a damaged block may claim gigabytes.
 func decompress(block []byte) ([]byte, error) {
 	length, err := s2.DecodedLen(block)
 	if err != nil || length > maxCompressed {
@@ -174,7 +177,8 @@ func (c *codec) readOnce(digest string, read fileReader) (File, error) {
 		content, err := read(digest)
 		if err != nil {
 			return File{}, err
-		} else if digestOf(content) != digest {
+		}
+		if digestOf(content) != digest {
 			return File{}, store.ErrDamaged
 		}
 		return c.remember(File{digest, store.NewBlob(content)}), nil
@@ -190,7 +194,8 @@ func digestOf(content []byte) string {
 func (c *codec) find(match func(File) bool) (File, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if i := slices.IndexFunc(c.recent, match); i >= 0 {
+	i := slices.IndexFunc(c.recent, match)
+	if i >= 0 {
 		return c.recent[i], true
 	}
 	return File{}, false

@@ -93,7 +93,7 @@ func (d Dialect) copiedRows(table store.Table) string {
 		// PostgreSQL keeps a file for a while after its last use. SQLite would never delete one that came unused.
 		return "file WHERE EXISTS (SELECT 1 FROM attachment WHERE digest = file.digest)"
 	case "attachment":
-		// PostgreSQL refuses a reference to what is missing. The mail's head still names a lost file, and stays damaged.
+		// PostgreSQL refuses a reference to a missing row. The mail's head still names a lost file, and stays damaged.
 		return "attachment CROSS JOIN message WHERE attachment.message = message." + d.MailKey + `
 			AND EXISTS (SELECT 1 FROM mail WHERE mail.message = attachment.message)
 			AND EXISTS (SELECT 1 FROM file WHERE digest = attachment.digest)`
@@ -133,7 +133,7 @@ func ScanRows(cursor Cursor, table store.Table, yield func(store.Row) bool) erro
 		if err := cursor.Scan(cells...); err != nil {
 			return err
 		}
-		// The drivers make several copies of each value. Around a large one, those that are garbage go at once.
+		// The drivers make several copies of each value. Around a large one, memory is freed at once.
 		large := row.IsLarge()
 		if large {
 			debug.FreeOSMemory()

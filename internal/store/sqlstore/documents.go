@@ -17,7 +17,7 @@ func (s *Store) DocumentsUnder(ctx context.Context, prefix string) (map[string][
 	return DocumentsUnder(ctx, s.db, prefix)
 }
 
-// DocumentsUnder also works on the formats before the present one, from 2 on.
+// DocumentsUnder is [Store.DocumentsUnder] for any connection. It also works on older formats, from 2 on.
 func DocumentsUnder(ctx context.Context, q Querier, prefix string) (map[string][]byte, error) {
 	const query = `SELECT name, value FROM document WHERE name >= $1 COLLATE "C" AND name < $2 COLLATE "C"`
 	var name string

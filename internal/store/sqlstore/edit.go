@@ -34,17 +34,17 @@ func (s *Store) Reopen(ctx context.Context, retries ...*store.Entry) error {
 
 const isFinal = "(finished_at IS NOT NULL) IS TRUE"
 
-func (s *Store) Amend(ctx context.Context, e *store.Entry) (written bool, _ error) {
-	status, err := encodeStatus(e)
+func (s *Store) Amend(ctx context.Context, entry *store.Entry) (written bool, _ error) {
+	status, err := encodeStatus(entry)
 	if err != nil {
 		return false, err
 	}
-	if err := s.mergeForEdit(ctx, e.ID); err != nil {
+	if err := s.mergeForEdit(ctx, entry.ID); err != nil {
 		return false, err
 	}
 	const amend = "UPDATE message SET revision = revision + 1, status = $3 WHERE id = $1 AND revision = $2 AND " +
 		isFinal
-	changed, err := s.db.Exec(ctx, amend, e.ID, e.Revision, status)
+	changed, err := s.db.Exec(ctx, amend, entry.ID, entry.Revision, status)
 	return changed == 1, err
 }
 
@@ -57,12 +57,13 @@ func (s *Store) Erase(ctx context.Context, address string, cleared ...*store.Ent
 	}
 	cleared = inLockOrder(cleared)
 	var rows [][]any
-	for _, e := range cleared {
-		status, err := encodeStatus(e)
+	for _, entry := range cleared {
+		status, err := encodeStatus(entry)
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, []any{e.ID, e.Revision, e.RetriedAs, status, addressLines(e.FiledAddresses())})
+		addresses := addressLines(entry.FiledAddresses())
+		rows = append(rows, []any{entry.ID, entry.Revision, entry.RetriedAs, status, addresses})
 	}
 	err := s.db.Write(ctx, func(tx Tx) error {
 		changed, err := tx.ExecEach(ctx, erase, rows)
@@ -73,16 +74,16 @@ func (s *Store) Erase(ctx context.Context, address string, cleared ...*store.Ent
 		var mails, addressed, accounts [][]any
 		var labels []repeated
 		written := []string{}
-		for i, e := range cleared {
+		for i, entry := range cleared {
 			if changed[i] == 0 {
-				stale = append(stale, e)
+				stale = append(stale, entry)
 				continue
 			}
-			mails = append(mails, []any{e.ID})
-			labels = append(labels, eraseKey(e)...)
-			written = append(written, e.ID)
-			addressed = append(addressed, []any{address, e.ID})
-			accounts = append(accounts, []any{store.RecipientAccount(e.Model, address)})
+			mails = append(mails, []any{entry.ID})
+			labels = append(labels, eraseKey(entry)...)
+			written = append(written, entry.ID)
+			addressed = append(addressed, []any{address, entry.ID})
+			accounts = append(accounts, []any{store.RecipientAccount(entry.Model, address)})
 		}
 		if err := execAll(ctx, tx, labels...); err != nil {
 			return err
@@ -101,15 +102,15 @@ func (s *Store) Erase(ctx context.Context, address string, cleared ...*store.Ent
 
 // eraseKey returns the statements that file an entry under the digest of its key, if it has one.
 // An earlier message with that digest is past its retention, and gives it up.
-func eraseKey(e *store.Entry) []repeated {
-	if !strings.HasPrefix(e.Key, store.DigestPrefix) {
+func eraseKey(entry *store.Entry) []repeated {
+	if !strings.HasPrefix(entry.Key, store.DigestPrefix) {
 		return nil
 	}
 	const giveUp = `UPDATE message SET key = NULL WHERE key = $1 AND model = $2 AND id < $3
 		AND replaced_by = (SELECT replaced_by FROM message WHERE id = $3)`
 	return []repeated{
-		{giveUp, [][]any{{e.Key, e.Model, e.ID}}},
-		{"UPDATE message SET key = $1 WHERE id = $2 AND (key IS NOT NULL) IS TRUE", [][]any{{e.Key, e.ID}}},
+		{giveUp, [][]any{{entry.Key, entry.Model, entry.ID}}},
+		{"UPDATE message SET key = $1 WHERE id = $2 AND (key IS NOT NULL) IS TRUE", [][]any{{entry.Key, entry.ID}}},
 	}
 }
 
@@ -140,8 +141,8 @@ func eraseTags(ctx context.Context, tx Tx, ids []string) error {
 	)
 }
 
-// lockQueued locks a queued message's row, by a change that changes nothing. Only a
-// later statement is sure to see an update that held the lock.
+// lockQueued locks a queued message's row, with an update that changes nothing. Only a later statement is sure to see
+// what the lock's previous holder wrote.
 const lockQueued = "UPDATE message SET member = member WHERE id = $1 AND revision = $2 AND (state = 'queued') IS TRUE"
 
 func (s *Store) Withdraw(ctx context.Context, entries ...*store.Entry) (stale []*store.Entry, _ error) {
@@ -165,14 +166,14 @@ func (s *Store) Withdraw(ctx context.Context, entries ...*store.Entry) (stale []
 		stale = nil
 		taken := []string{}
 		var accounts [][]any
-		for i, e := range entries {
-			if changed[i] == 0 || slices.Contains(started, e.ID) {
-				stale = append(stale, e)
+		for i, entry := range entries {
+			if changed[i] == 0 || slices.Contains(started, entry.ID) {
+				stale = append(stale, entry)
 				continue
 			}
-			taken = append(taken, e.ID)
-			for _, address := range store.Addresses(store.Named(&e.Status)) {
-				accounts = append(accounts, []any{store.RecipientAccount(e.Model, address)})
+			taken = append(taken, entry.ID)
+			for _, address := range store.Addresses(store.Named(&entry.Status)) {
+				accounts = append(accounts, []any{store.RecipientAccount(entry.Model, address)})
 			}
 		}
 		if err := s.deleteMessages(ctx, tx, taken); err != nil {
@@ -185,7 +186,7 @@ func (s *Store) Withdraw(ctx context.Context, entries ...*store.Entry) (stale []
 
 const deleteAddressed = "DELETE FROM addressed WHERE address = $1 AND id = $2"
 
-// deleteMessages takes messages out of every table and figure. Their mail follows them by itself.
+// deleteMessages takes messages out of every table and figure. The schema itself deletes their mail.
 func (s *Store) deleteMessages(ctx context.Context, tx Tx, ids []string) error {
 	const statement = `DELETE FROM message WHERE id = ANY ($1)
 		RETURNING id, model, state, bytes, CASE WHEN scheduled THEN 1 ELSE 0 END, addresses, tags`

@@ -79,13 +79,16 @@ func (s *Store) EventsAfter(ctx context.Context, seq int64, limit int) (events [
 	if err := s.numberEvents(ctx); err != nil {
 		return nil, 0, err
 	}
-	var e store.Event
+	var event store.Event
 	var status []byte
-	into := []any{&e.Seq, &e.ID, &e.Type, timeColumn{&e.At}, &e.Model, &e.Message, &e.Address, &e.Data, &status}
+	into := []any{
+		&event.Seq, &event.ID, &event.Type, timeColumn{&event.At},
+		&event.Model, &event.Message, &event.Address, &event.Data, &status,
+	}
 	err := s.db.Scan(ctx, query, []any{seq, limit}, into, func() {
-		e.Status = nil
-		decodeOptional(status, &e.Status)
-		events = append(events, e)
+		event.Status = nil
+		decodeOptional(status, &event.Status)
+		events = append(events, event)
 	})
 	if err != nil {
 		return nil, 0, err
@@ -94,7 +97,8 @@ func (s *Store) EventsAfter(ctx context.Context, seq int64, limit int) (events [
 	return events, newest, err
 }
 
-// numberEvents commits alone, so that a process which stalls in reading does not do so with a lock held.
+// numberEvents gives committed events their seq. It is a transaction of its own, so that a process which stalls while
+// it reads the events holds no lock.
 func (s *Store) numberEvents(ctx context.Context) error {
 	if s.dialect.NumberEvents == "" {
 		return nil

@@ -28,8 +28,8 @@ func (s *Store) Figures(ctx context.Context) (store.Figures, error) {
 			WHERE bounced OR complained GROUP BY model`
 		latest = "SELECT id FROM " + undelivered + " AND model = $1 ORDER BY finished_at DESC LIMIT $2"
 	)
-	f := store.NewFigures()
-	var t store.Tally
+	figures := store.NewFigures()
+	var tally store.Tally
 	var model string
 	var count, complaints int
 	for _, q := range []struct {
@@ -37,28 +37,30 @@ func (s *Store) Figures(ctx context.Context) (store.Figures, error) {
 		into  []any
 		visit func()
 	}{
-		{tallies, []any{&t.Step, &t.Model, &t.What, &t.Count}, func() { f.Tallies = append(f.Tallies, t) }},
-		{"SELECT model, count(*) FROM " + undelivered + " GROUP BY model", []any{&model, &count}, func() {
-			f.Undelivered[model] = count
+		{tallies, []any{&tally.Step, &tally.Model, &tally.What, &tally.Count}, func() {
+			figures.Tallies = append(figures.Tallies, tally)
 		}},
-		{duplicates, []any{&model, &count}, func() { f.Duplicates[model] = count }},
+		{"SELECT model, count(*) FROM " + undelivered + " GROUP BY model", []any{&model, &count}, func() {
+			figures.Undelivered[model] = count
+		}},
+		{duplicates, []any{&model, &count}, func() { figures.Duplicates[model] = count }},
 		{reported, []any{&model, &count, &complaints}, func() {
-			f.Bounced[model] = count
-			f.Complained[model] = complaints
+			figures.Bounced[model] = count
+			figures.Complained[model] = complaints
 		}},
 	} {
 		if err := s.db.Scan(ctx, q.query, nil, q.into, q.visit); err != nil {
-			return f, err
+			return figures, err
 		}
 	}
-	for model := range f.Undelivered {
+	for model := range figures.Undelivered {
 		ids, err := Column[string](ctx, s.db, latest, model, store.LatestUndelivered)
 		if err != nil {
-			return f, err
+			return figures, err
 		}
-		f.Latest = append(f.Latest, ids...)
+		figures.Latest = append(figures.Latest, ids...)
 	}
-	return f, nil
+	return figures, nil
 }
 
 func (s *Store) AddTallies(ctx context.Context, tallies []store.Tally) error {

@@ -114,7 +114,7 @@ func (m Migration) run(ctx context.Context, name string) error {
 	return nil
 }
 
-// convertMessages goes a page at a time, which bounds its memory and lets it tell its progress.
+// convertMessages converts the messages a page at a time, which bounds its memory and lets it log its progress.
 func (m Migration) convertMessages(ctx context.Context) error {
 	const nextPage = `SELECT count(*), coalesce(max(id), '')
 		FROM (SELECT id FROM message WHERE id > $1 ORDER BY id LIMIT $2) AS page`
@@ -133,7 +133,7 @@ func (m Migration) convertMessages(ctx context.Context) error {
 		if count == 0 || err != nil {
 			return err
 		}
-		if err := m.convertProse(ctx, after, last); err != nil {
+		if err := m.convertLegacyText(ctx, after, last); err != nil {
 			return err
 		}
 		if _, err := m.Tx.Exec(ctx, string(convertPage), after, last); err != nil {
@@ -148,27 +148,27 @@ func (m Migration) convertMessages(ctx context.Context) error {
 	}
 }
 
-// Before format 3, these words in a status were the only record of what they say.
+// Before format 3, these phrases in a status were the only record of the facts that they state.
 const (
-	proseUnfit      = "this server cannot carry the message: "
-	proseComposing  = "putting the message together"
-	proseCrashed    = "the process stopped while " + proseComposing
-	proseRedirected = " (the sandbox redirected it to "
+	legacyUnfit      = "this server cannot carry the message: "
+	legacyComposing  = "putting the message together"
+	legacyCrashed    = "the process stopped while " + legacyComposing
+	legacyRedirected = " (the sandbox redirected it to "
 )
 
-// convertProse gives fields to what older formats kept in words, or did not keep.
-func (m Migration) convertProse(ctx context.Context, after, last string) error {
+// convertLegacyText fills in the fields that older formats recorded only as text, or not at all.
+func (m Migration) convertLegacyText(ctx context.Context, after, last string) error {
 	const query = `SELECT id, entry FROM message WHERE id > $1 AND id <= $2 AND (
 		strpos(entry, $3) > 0 OR strpos(entry, $4) > 0 OR strpos(entry, $5) > 0 OR
 		finished_at IS NOT NULL AND state <> 'sent' AND strpos(entry, '"reason":') = 0) IS TRUE`
 	var id string
 	var text []byte
 	var rows [][]any
-	args := []any{after, last, proseUnfit, proseComposing, proseRedirected}
+	args := []any{after, last, legacyUnfit, legacyComposing, legacyRedirected}
 	err := m.Tx.Query(ctx, query, args, []any{&id, &text}, func() {
 		var e store.Entry
 		if json.Unmarshal(text, &e) == nil { // a damaged row stays as it is
-			readProse(&e)
+			parseLegacyText(&e)
 			rows = append(rows, []any{id, toJSON(&e)})
 		}
 	})
@@ -178,30 +178,32 @@ func (m Migration) convertProse(ctx context.Context, after, last string) error {
 	return execAll(ctx, m.Tx, repeated{"UPDATE message SET entry = $2 WHERE id = $1", rows})
 }
 
-func readProse(e *store.Entry) {
-	if n := len(e.History); n > 0 && e.History[n-1].Reply == proseComposing {
-		e.Composing = true
-		e.History = e.History[:n-1]
+func parseLegacyText(entry *store.Entry) {
+	n := len(entry.History)
+	if n > 0 && entry.History[n-1].Reply == legacyComposing {
+		entry.Composing = true
+		entry.History = entry.History[:n-1]
 	}
-	for _, attempt := range e.History {
-		if attempt.Reply == proseCrashed {
-			e.Crashes++
+	for _, attempt := range entry.History {
+		if attempt.Reply == legacyCrashed {
+			entry.Crashes++
 		}
-		if strings.HasPrefix(attempt.Reply, proseUnfit) {
-			e.Reroute(func(r *store.Routing) { r.UnfitServers = append(r.UnfitServers, attempt.Server) })
-		}
-	}
-	for i, recipient := range e.Recipients {
-		if strings.Contains(recipient.Reply, proseRedirected) {
-			e.Reroute(func(r *store.Routing) { r.Redirected = append(r.Redirected, i) })
+		if strings.HasPrefix(attempt.Reply, legacyUnfit) {
+			entry.Reroute(func(r *store.Routing) { r.UnfitServers = append(r.UnfitServers, attempt.Server) })
 		}
 	}
-	if e.Reason == "" && e.State.Final() {
-		e.Reason = store.ReasonFor(e.Recipients)
+	for i, recipient := range entry.Recipients {
+		if strings.Contains(recipient.Reply, legacyRedirected) {
+			entry.Reroute(func(r *store.Routing) { r.Redirected = append(r.Redirected, i) })
+		}
+	}
+	if entry.Reason == "" && entry.State.Final() {
+		entry.Reason = store.ReasonFor(entry.Recipients)
 	}
 }
 
-// keepEvents has a store in which events were in use go on recording them, and prune none, until its service is back.
+// keepEvents subscribes to events for a store that had them in use. It then goes on recording them, and prunes none,
+// until its service is back.
 func (m Migration) keepEvents(ctx context.Context) error {
 	names, err := Column[string](ctx, m.Tx, "SELECT name FROM document WHERE strpos(name, $1) = 1", store.WebhookPrefix)
 	if err != nil {

@@ -45,19 +45,19 @@ var (
 		return encoder
 	})
 	unpacker = sync.OnceValue(func() *zstd.Decoder {
-		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxUnpacked)) // as above
+		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxUnpacked)) // the options are valid
 		return decoder
 	})
 )
 
 // pack returns a mail's frame. It gives each excerpt to addFile, which returns its digest.
-func pack(m *store.Mail, addFile func(store.Blob) string) (frame []byte, _ *packing) {
-	p := &packing{TextBytes: len(m.Text)}
-	body := m.Body
-	if m.Raw {
+func pack(mail *store.Mail, addFile func(store.Blob) string) (frame []byte, _ *packing) {
+	p := &packing{TextBytes: len(mail.Text)}
+	body := mail.Body
+	if mail.Raw {
 		body = p.cutExcerpts(body, addFile)
 	}
-	return packer().EncodeAll(view(body+m.Text), nil), p
+	return packer().EncodeAll(view(body+mail.Text), nil), p
 }
 
 // cutExcerpts returns what is left of the body.
@@ -106,22 +106,22 @@ func (p *packing) unpack(frame []byte, blobOf func(string) (store.Blob, error)) 
 	}
 	var whole strings.Builder
 	from := 0
-	for _, x := range p.Excerpts {
-		lineBytes := x.Columns / 4 * 3
-		if x.At < from || x.At > textAt || lineBytes <= 0 {
+	for _, cut := range p.Excerpts {
+		lineBytes := cut.Columns / 4 * 3
+		if cut.At < from || cut.At > textAt || lineBytes <= 0 {
 			return "", "", store.ErrDamaged
 		}
-		blob, err := blobOf(x.Digest)
+		blob, err := blobOf(cut.Digest)
 		if err != nil {
 			return "", "", err
 		}
-		whole.Write(packed[from:x.At])
+		whole.Write(packed[from:cut.At])
 		var line []byte
 		for data := range slices.Chunk(view(blob.Data()), lineBytes) {
 			line = append(base64.StdEncoding.AppendEncode(line[:0], data), "\r\n"...)
 			whole.Write(line)
 		}
-		from = x.At
+		from = cut.At
 	}
 	whole.Write(packed[from:textAt])
 	return whole.String(), string(packed[textAt:]), nil

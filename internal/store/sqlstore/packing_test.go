@@ -21,17 +21,18 @@ func base64Lines(random *rand.ChaCha8, size, columns int) string {
 	return lines.String()
 }
 
-func roundTrip(t *testing.T, m *store.Mail) Mail {
+func roundTrip(t *testing.T, mail *store.Mail) Mail {
 	t.Helper()
-	encoded, err := new(codec).encode(m, true)
+	encoded, err := new(codec).encode(mail, true)
 	if err != nil {
 		t.Fatal(err)
 	}
 	decoded, err := new(codec).decode([]byte(encoded.Head), encoded.Body, func(digest string) ([]byte, error) {
-		return encoded.Files[slices.IndexFunc(encoded.Files, func(f File) bool { return f.Digest == digest })].Content(), nil
+		at := slices.IndexFunc(encoded.Files, func(f File) bool { return f.Digest == digest })
+		return encoded.Files[at].Content(), nil
 	})
-	if err != nil || decoded.Body != m.Body || decoded.Text != m.Text {
-		t.Fatalf("a body of %d bytes did not come back as it was: %v", len(m.Body), err)
+	if err != nil || decoded.Body != mail.Body || decoded.Text != mail.Text {
+		t.Fatalf("a body of %d bytes did not come back as it was: %v", len(mail.Body), err)
 	}
 	return encoded
 }

@@ -40,7 +40,8 @@ const (
 
 // latest is an expression for the present value of a column that message and progress both have.
 func latest(column string) string {
-	const expression = "coalesce((SELECT %[1]s FROM progress WHERE id = message.id ORDER BY revision DESC LIMIT 1), %[1]s)"
+	const expression = "coalesce(" +
+		"(SELECT %[1]s FROM progress WHERE id = message.id ORDER BY revision DESC LIMIT 1), %[1]s)"
 	return fmt.Sprintf(expression, column)
 }
 
@@ -49,18 +50,18 @@ type Change struct {
 	*store.Entry
 	// JSON is the column status: a [step] while the entry is being sent, and otherwise all of its status.
 	JSON string
-	// Won is set by whoever has stored the row.
+	// Won is true if the row was stored, and false if a rival update came first.
 	Won bool
 }
 
 // EncodeChanges makes the rows for an update.
 func (s *Store) EncodeChanges(entries []*store.Entry) (changes []*Change, err error) {
-	for _, e := range entries {
-		change := &Change{Entry: e}
-		if e.State == queue.Sending {
-			change.JSON, err = s.steps.encode(e)
+	for _, entry := range entries {
+		change := &Change{Entry: entry}
+		if entry.State == queue.Sending {
+			change.JSON, err = s.steps.encode(entry)
 		} else {
-			change.JSON, err = encodeStatus(e)
+			change.JSON, err = encodeStatus(entry)
 		}
 		if err != nil {
 			return nil, err
@@ -98,18 +99,19 @@ const (
 	mergeTimeout = 2 * time.Second
 )
 
-// Committed follows the commit of some changes. It raises the revisions of those that won, and returns the others.
+// Committed is called after the commit of some changes. It raises the revisions of those that were stored, and returns
+// the entries of the others.
 func (s *Store) Committed(changes []*Change) (stale []*store.Entry) {
 	var sent []string
-	for _, c := range changes {
-		if c.Won {
-			c.Revision++
+	for _, change := range changes {
+		if change.Won {
+			change.Revision++
 		} else {
-			stale = append(stale, c.Entry)
+			stale = append(stale, change.Entry)
 		}
-		s.steps.remember(c)
-		if c.Won && c.isSimplySent() {
-			sent = append(sent, c.ID)
+		s.steps.remember(change)
+		if change.Won && change.isSimplySent() {
+			sent = append(sent, change.ID)
 		}
 	}
 	unmerged := s.noteUnmerged(sent)
@@ -142,7 +144,8 @@ func (s *Store) noteUnmerged(sent []string) int {
 func (s *Store) takeUnmerged() (ids []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ids, s.unmerged = s.unmerged, nil
+	ids = s.unmerged
+	s.unmerged = nil
 	return ids
 }
 
@@ -160,7 +163,7 @@ func (s *Store) MergeBeforeClosing() {
 	s.mergeOwn()
 }
 
-// mergeAll merges what any process has sent, living or dead.
+// mergeAll merges the mail that any process has sent, even one that has since died.
 func (s *Store) mergeAll(ctx context.Context) (err error) {
 	own := s.takeUnmerged()
 	defer func() {
@@ -199,7 +202,7 @@ func (s *Store) lock(ctx context.Context, tx Tx, ids []string) ([]string, error)
 	return Column[string](ctx, tx, "SELECT id FROM message WHERE id = ANY ($1) FOR UPDATE SKIP LOCKED", ids)
 }
 
-// mergeForEdit comes before an edit of final messages, which is made in their rows of message.
+// mergeForEdit merges final messages that are about to be edited, because an edit changes only their rows of message.
 func (s *Store) mergeForEdit(ctx context.Context, ids ...string) error {
 	const query = "SELECT id FROM progress WHERE id = ANY ($1) AND finished_at IS NOT NULL"
 	unmerged, err := Column[string](ctx, s.db, query, slices.DeleteFunc(ids, unstorable))
@@ -234,7 +237,8 @@ const notRetryable = "(state = 'sent' OR state = 'cancelled')"
 func (s *Store) MergeStatements() []string {
 	const (
 		toMerge = "FROM progress WHERE id = message.id AND state <> 'sending'"
-		update  = `UPDATE message SET (revision, state, member, due_at, finished_at, in_doubt, status, prune_at, keep_until) = (
+		update  = "UPDATE message " +
+			`SET (revision, state, member, due_at, finished_at, in_doubt, status, prune_at, keep_until) = (
 				SELECT revision, state, member, due_at, finished_at, in_doubt, status,
 					finished_at + CASE WHEN keep > retention THEN keep ELSE retention END * interval '1 microsecond',
 					finished_at + CASE WHEN keep < retention THEN keep END * interval '1 microsecond' ` + toMerge + `)

@@ -24,8 +24,8 @@ func (s *Store) Prune(ctx context.Context) error {
 	if err := s.mergeAll(ctx); err != nil {
 		return err
 	}
-	// One look comes first, so that an idle store is asked little and writes nothing.
-	const look = `SELECT
+	// One query first finds out what there is to do, so that an idle store is asked little and writes nothing.
+	const findWork = `SELECT
 		(SELECT at FROM event WHERE seq > 0 AND type <> '' ORDER BY seq LIMIT 1),
 		(SELECT min(prune_at) FROM message /*INDEXED BY message_prune*/ WHERE prune_at IS NOT NULL),
 		(SELECT min(keep_until) FROM message /*INDEXED BY message_kept*/ WHERE keep_until IS NOT NULL),
@@ -37,7 +37,7 @@ func (s *Store) Prune(ctx context.Context) error {
 	oldStep := store.StepOf(now.Add(-store.TallySpan))
 	var firstEvent, firstMessage, firstKept, firstCharge time.Time
 	var migratedMail, oldTallies bool
-	_, err := Get(ctx, s.db, look, []any{oldStep}, timeColumn{&firstEvent}, timeColumn{&firstMessage},
+	_, err := Get(ctx, s.db, findWork, []any{oldStep}, timeColumn{&firstEvent}, timeColumn{&firstMessage},
 		timeColumn{&firstKept}, &migratedMail, timeColumn{&firstCharge}, &oldTallies)
 	if err != nil {
 		return err
@@ -80,7 +80,7 @@ func (s *Store) pruneMessages(ctx context.Context, from string, args ...any) err
 		var locked []string
 		err = s.db.Write(ctx, func(tx Tx) (err error) {
 			locked, err = s.lock(ctx, tx, ids)
-			if len(locked) < len(ids) || err != nil { // another process is at it
+			if len(locked) < len(ids) || err != nil { // another process is pruning them
 				return err
 			}
 			if err := execAll(ctx, tx, repeated{keepStatus, statuses}); err != nil {

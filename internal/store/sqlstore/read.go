@@ -24,7 +24,7 @@ type Selection struct {
 	Into   any
 	Visit  func(*store.Entry)
 
-	// slow marks a query that must hold up no look-up.
+	// slow marks a query that may read many rows, and so must not hold up look-ups.
 	slow bool
 }
 
@@ -32,7 +32,8 @@ type Selection struct {
 func (s *Store) Select(ctx context.Context, selection Selection) (found []*store.Entry, _ error) {
 	var row storedEntry
 	var head, body []byte
-	columns, into := entryColumns, row.fields()
+	columns := entryColumns
+	into := row.fields()
 	if selection.ToSend {
 		ofSmallMail := fmt.Sprintf("FROM mail WHERE mail.message = message.%s AND bytes <= %d",
 			s.dialect.MailKey, store.SmallMail)
@@ -53,15 +54,15 @@ func (s *Store) Select(ctx context.Context, selection Selection) (found []*store
 
 	var damaged []*store.Entry
 	err := query(ctx, "SELECT "+columns+" FROM "+selection.From, selection.Args, into, func() {
-		e, whole := row.decode()
-		found = append(found, e)
+		entry, whole := row.decode()
+		found = append(found, entry)
 		if !whole {
-			damaged = append(damaged, e)
+			damaged = append(damaged, entry)
 		} else if head != nil {
-			e.Mail, _ = s.codec.decode(head, body, nil) // Load reads what is missing, and meets any damage again
+			entry.Mail, _ = s.codec.decode(head, body, nil) // Load reads what is missing, and meets any damage again
 		}
 		if selection.Visit != nil {
-			selection.Visit(e)
+			selection.Visit(entry)
 		}
 	})
 	if err != nil {
@@ -134,15 +135,18 @@ func (s *Store) Backlogs(ctx context.Context) (map[string]store.Backlog, error) 
 	)
 	var model string
 	var unfinished int
-	var b store.Backlog
+	var backlog store.Backlog
 	backlogs := map[string]store.Backlog{}
-	into := []any{&model, &unfinished, &b.Sending, &b.Scheduled, timeColumn{&b.Oldest}, timeColumn{&b.NextDue}}
+	into := []any{
+		&model, &unfinished, &backlog.Sending, &backlog.Scheduled,
+		timeColumn{&backlog.Oldest}, timeColumn{&backlog.NextDue},
+	}
 	err := s.db.Query(ctx, query, nil, into, func() {
-		b.Queued = unfinished - b.Sending
-		if b.Oldest.After(time.Now()) {
-			b.Oldest = time.Time{}
+		backlog.Queued = unfinished - backlog.Sending
+		if backlog.Oldest.After(time.Now()) {
+			backlog.Oldest = time.Time{}
 		}
-		backlogs[model] = b
+		backlogs[model] = backlog
 	})
 	return backlogs, err
 }

@@ -27,12 +27,12 @@ func (s *Store) AddReports(ctx context.Context, reports ...store.Report) ([]bool
 		}
 		var events []store.Event
 		byMessage := map[string][]store.Report{}
-		for i, r := range reports {
-			if added[i] && r.Event != nil {
-				events = append(events, *r.Event)
+		for i, report := range reports {
+			if added[i] && report.Event != nil {
+				events = append(events, *report.Event)
 			}
-			if added[i] && r.Message != "" {
-				byMessage[r.Message] = append(byMessage[r.Message], r)
+			if added[i] && report.Message != "" {
+				byMessage[report.Message] = append(byMessage[report.Message], report)
 			}
 		}
 		if err := addEventsIfSubscribed(ctx, tx, events...); err != nil {
@@ -58,8 +58,8 @@ func (s *Store) dropExpiredKeys(ctx context.Context) error {
 	return err
 }
 
-// addKeys stores every report's first key, then every second, and so on. At a key that has been seen, it clears
-// the report's place in added, and stores no more of its keys.
+// addKeys stores every report's first key, then every second, and so on. At a key that has been seen before, it sets
+// added to false for that report, and stores no more of its keys.
 func addKeys(ctx context.Context, tx Tx, reports []store.Report, added []bool) error {
 	for round := 0; ; round++ {
 		var owners []int
@@ -89,7 +89,8 @@ func addKeys(ctx context.Context, tx Tx, reports []store.Report, added []bool) e
 	}
 }
 
-// addReportedSuppressions also clears the place in added of a report that has no keys, and no new suppression.
+// addReportedSuppressions stores the reports' suppressions. It sets added to false for a report that has no keys, and
+// whose suppression is not new.
 func addReportedSuppressions(ctx context.Context, tx Tx, reports []store.Report, added []bool) error {
 	var owners []int
 	var rows [][]any
@@ -121,11 +122,11 @@ func markMessages(ctx context.Context, tx Tx, byMessage map[string][]store.Repor
 	for _, id := range slices.Sorted(maps.Keys(byMessage)) {
 		var bounced, complained bool
 		var feedback []string
-		for _, r := range byMessage[id] {
-			bounced = bounced || r.Bounced
-			complained = complained || r.Complained
-			if r.Feedback != nil {
-				feedback = append(feedback, toJSON(r.Feedback))
+		for _, report := range byMessage[id] {
+			bounced = bounced || report.Bounced
+			complained = complained || report.Complained
+			if report.Feedback != nil {
+				feedback = append(feedback, toJSON(report.Feedback))
 			}
 		}
 		rows = append(rows, []any{id, bounced, complained, strings.Join(feedback, ",")})

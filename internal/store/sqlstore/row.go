@@ -31,7 +31,7 @@ type Row struct {
 // AddressLines is the value of the column addresses.
 func (r *Row) AddressLines() string { return addressLines(r.Addresses) }
 
-// No address has a line break in it.
+// addressLines joins addresses with line breaks, which no address contains.
 func addressLines(addresses []string) string { return strings.Join(addresses, "\n") }
 
 func splitAddressLines(lines string) []string {
@@ -39,21 +39,21 @@ func splitAddressLines(lines string) []string {
 }
 
 // Encode takes a new entry apart.
-func (s *Store) Encode(e *store.Entry) (row Row, err error) {
-	row.RetentionMicros = e.Retention.Microseconds()
-	row.KeepMicros = e.Keep.Microseconds()
-	row.Addresses = e.FiledAddresses()
-	if len(e.Tags) > 0 {
-		row.Tags = toJSON(e.Tags)
+func (s *Store) Encode(entry *store.Entry) (row Row, err error) {
+	row.RetentionMicros = entry.Retention.Microseconds()
+	row.KeepMicros = entry.Keep.Microseconds()
+	row.Addresses = entry.FiledAddresses()
+	if len(entry.Tags) > 0 {
+		row.Tags = toJSON(entry.Tags)
 	}
-	if len(e.Metadata) > 0 {
-		row.Metadata = toJSON(e.Metadata)
+	if len(entry.Metadata) > 0 {
+		row.Metadata = toJSON(entry.Metadata)
 	}
-	row.Status, err = encodeStatus(e)
+	row.Status, err = encodeStatus(entry)
 	if err != nil {
 		return row, err
 	}
-	row.Mail, err = s.codec.encode(e.Mail, e.Keep > 0)
+	row.Mail, err = s.codec.encode(entry.Mail, entry.Keep > 0)
 	return row, err
 }
 
@@ -101,7 +101,7 @@ func (r *storedEntry) fields() []any {
 
 // decode returns the entry. If its status is damaged, whole is false, and the
 // entry lacks what [Store.salvage] adds.
-func (r storedEntry) decode() (e *store.Entry, whole bool) {
+func (r storedEntry) decode() (entry *store.Entry, whole bool) {
 	var steps [][]byte
 	for line := range bytes.Lines(r.progress) {
 		state, text, _ := bytes.Cut(line, []byte(" "))
@@ -114,62 +114,66 @@ func (r storedEntry) decode() (e *store.Entry, whole bool) {
 			steps = nil
 		}
 	}
-	e = &store.Entry{}
-	whole = json.Unmarshal(r.status, e) == nil
+	entry = &store.Entry{}
+	whole = json.Unmarshal(r.status, entry) == nil
 	for _, text := range steps {
-		whole = whole && applyStep(e, text)
+		whole = whole && applyStep(entry, text)
 	}
-	whole = whole && r.agreesWith(e)
+	whole = whole && r.agreesWith(entry)
 	if !whole {
-		e = &store.Entry{Status: queue.Status{
+		entry = &store.Entry{Status: queue.Status{
 			ID:     r.id,
 			Model:  r.model,
 			Reason: queue.ReasonDamaged,
 			Error:  store.ErrDamaged.Error() + ": its subject, To and Cc headers and history are lost",
 		}}
 	}
-	e.Revision = r.revision
-	e.Retention = time.Duration(r.retentionMicros) * time.Microsecond
-	e.RetryOf, e.RetriedAs, e.ReplacedBy, e.Dismissed = r.retryOf, r.retriedAs, r.replacedBy, r.dismissed
-	decodeOptional(r.tags, &e.Tags)
-	decodeOptional(r.metadata, &e.Metadata)
+	entry.Revision = r.revision
+	entry.Retention = time.Duration(r.retentionMicros) * time.Microsecond
+	entry.RetryOf, entry.RetriedAs, entry.ReplacedBy = r.retryOf, r.retriedAs, r.replacedBy
+	entry.Dismissed = r.dismissed
+	decodeOptional(r.tags, &entry.Tags)
+	decodeOptional(r.metadata, &entry.Metadata)
 	var reports []queue.Feedback
 	decodeOptional(r.feedback, &reports)
-	e.AddFeedback(reports...)
-	return e, whole
+	entry.AddFeedback(reports...)
+	return entry, whole
 }
 
-// decodeOptional passes over damage, since the mail can go without such a column.
+// decodeOptional decodes a JSON column that may be NULL. It ignores damage, since the mail can be sent without it.
 func decodeOptional(text []byte, into any) {
 	if text != nil {
 		_ = json.Unmarshal(text, into)
 	}
 }
 
-// agreesWith catches valid JSON that would update another row, or could never be sent.
-func (r *storedEntry) agreesWith(e *store.Entry) bool {
+// agreesWith reports whether a decoded entry fits its row. It catches valid JSON that would update another
+// row, or could never be sent.
+func (r *storedEntry) agreesWith(entry *store.Entry) bool {
 	usable := func(to queue.Recipient) bool {
-		return (to.Address != "" || e.Erased) && (e.State != queue.Queued || !to.State.Final())
+		return (to.Address != "" || entry.Erased) && (entry.State != queue.Queued || !to.State.Final())
 	}
-	return e.ID == r.id && e.Model == r.model && string(e.State) == r.state &&
-		slices.ContainsFunc(e.Recipients, usable)
+	return entry.ID == r.id && entry.Model == r.model && string(entry.State) == r.state &&
+		slices.ContainsFunc(entry.Recipients, usable)
 }
 
 // salvage completes the entry of a damaged row from the row's other columns.
-func (s *Store) salvage(ctx context.Context, e *store.Entry) error {
+func (s *Store) salvage(ctx context.Context, entry *store.Entry) error {
 	query := "SELECT " + latest("state") + ", " + latest("revision") + ", " + latest("finished_at") +
 		", coalesce(key, ''), request_digest, addresses, since, due_at, expires_at FROM message WHERE id = $1"
 	var addresses string
-	_, err := Get(ctx, s.db, query, []any{e.ID}, (*string)(&e.State), &e.Revision, timeColumn{&e.FinishedAt},
-		&e.Key, &e.Fingerprint, &addresses, timeColumn{&e.QueuedAt}, timeColumn{&e.DueAt}, timeColumn{&e.ExpiresAt})
+	_, err := Get(ctx, s.db, query, []any{entry.ID},
+		(*string)(&entry.State), &entry.Revision, timeColumn{&entry.FinishedAt},
+		&entry.Key, &entry.Fingerprint, &addresses,
+		timeColumn{&entry.QueuedAt}, timeColumn{&entry.DueAt}, timeColumn{&entry.ExpiresAt})
 	// Once it has been updated, nobody knows whom it has reached.
-	e.MaybeDuplicate = e.Revision > 0
-	state := e.State
+	entry.MaybeDuplicate = entry.Revision > 0
+	state := entry.State
 	if state == queue.Partial {
 		state = queue.Unknown
 	}
 	for _, address := range splitAddressLines(addresses) {
-		e.Recipients = append(e.Recipients, queue.Recipient{Address: address, State: state})
+		entry.Recipients = append(entry.Recipients, queue.Recipient{Address: address, State: state})
 	}
 	return err
 }

@@ -58,8 +58,10 @@ var terms = map[store.Term]term{
 	store.ByCertain:   {check: "in_doubt IS NULL"},
 }
 
-func (s *Store) Scan(ctx context.Context, f store.Filter, index store.Term, n int) (stretch store.Stretch, _ error) {
-	if matchesNothing(&f) {
+func (s *Store) Scan(
+	ctx context.Context, filter store.Filter, index store.Term, n int,
+) (stretch store.Stretch, _ error) {
+	if matchesNothing(&filter) {
 		return stretch, nil
 	}
 	scanned := terms[index].index
@@ -67,14 +69,14 @@ func (s *Store) Scan(ctx context.Context, f store.Filter, index store.Term, n in
 		scanned = s.newestByState()
 	}
 	checks := []string{"true"}
-	for _, other := range f.Terms() {
+	for _, other := range filter.Terms() {
 		if other != index || index == store.ByState { // that index may be behind the table progress
 			checks = append(checks, terms[other].check)
 		}
 	}
 	// A subquery in the list of columns is one look-up for each id, whatever the planner believes of the tables.
 	matches := "(SELECT " + strings.Join(checks, " AND ") + " FROM message WHERE message.id = scanned.id) IS TRUE"
-	query, args := bind("SELECT id, "+matches+" FROM ("+scanned+") AS scanned", parameters(&f, n))
+	query, args := bind("SELECT id, "+matches+" FROM ("+scanned+") AS scanned", parameters(&filter, n))
 
 	var id, oldest string
 	var matched bool
@@ -108,8 +110,8 @@ func matchesNothing(f *store.Filter) bool {
 		strings.Contains(f.Part, "\n")
 }
 
-func parameters(f *store.Filter, n int) map[string]any {
-	states := f.States
+func parameters(filter *store.Filter, n int) map[string]any {
+	states := filter.States
 	if len(states) == 0 {
 		states = store.States
 	}
@@ -120,15 +122,15 @@ func parameters(f *store.Filter, n int) map[string]any {
 	const pastEveryID = "~"
 	return map[string]any{
 		"{n}":         n,
-		"{from}":      f.From,
-		"{before}":    cmp.Or(f.Before, pastEveryID),
+		"{from}":      filter.From,
+		"{before}":    cmp.Or(filter.Before, pastEveryID),
 		"{states}":    stateNames,
-		"{models}":    append([]string{}, f.Models...),
-		"{any_model}": len(f.Models) == 0,
-		"{tag}":       f.Tag,
-		"{key}":       f.Key,
-		"{to}":        f.To,
-		"{part}":      f.Part,
+		"{models}":    append([]string{}, filter.Models...),
+		"{any_model}": len(filter.Models) == 0,
+		"{tag}":       filter.Tag,
+		"{key}":       filter.Key,
+		"{to}":        filter.To,
+		"{part}":      filter.Part,
 	}
 }
 

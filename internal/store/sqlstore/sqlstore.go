@@ -1,7 +1,7 @@
 // Package sqlstore is the part of the store contract that SQLite and PostgreSQL
 // have in common: look-ups, merging, search, edits, documents, events, figures,
 // suppressions and pruning. Each of the two embeds a [Store], and adds the parts
-// in which it is itself: adding, claiming, updating, and its members' leases.
+// that differ: adding, claiming, updating, and its members' leases.
 //
 // The SQL here is PostgreSQL's, kept to the few forms that package sqlite
 // translates. Two habits keep the planners from walking the wrong index:

@@ -36,62 +36,62 @@ type changedRecipient struct {
 	queue.Recipient
 }
 
-// stepOf leaves out what was stored before, as far as that is known.
-func stepOf(e *store.Entry, before storedLists) step {
-	kept := min(len(before.history), len(e.History))
-	for !slices.Equal(before.history[len(before.history)-kept:], e.History[:kept]) {
+// stepOf returns an entry's step. It leaves out the recipients and attempts that are known to be stored already.
+func stepOf(entry *store.Entry, before storedLists) step {
+	kept := min(len(before.history), len(entry.History))
+	for !slices.Equal(before.history[len(before.history)-kept:], entry.History[:kept]) {
 		kept--
 	}
-	s := step{
-		Attempts:       e.Attempts,
-		MaybeDuplicate: e.MaybeDuplicate,
-		Error:          e.Error,
-		Reason:         e.Reason,
-		ProviderID:     e.ProviderID,
-		Server:         e.Server,
-		DueAt:          e.DueAt,
-		History:        e.History[kept:],
+	next := step{
+		Attempts:       entry.Attempts,
+		MaybeDuplicate: entry.MaybeDuplicate,
+		Error:          entry.Error,
+		Reason:         entry.Reason,
+		ProviderID:     entry.ProviderID,
+		Server:         entry.Server,
+		DueAt:          entry.DueAt,
+		History:        entry.History[kept:],
 		KeptHistory:    kept,
-		Routing:        e.Routing,
-		Composing:      e.Composing,
-		Crashes:        e.Crashes,
+		Routing:        entry.Routing,
+		Composing:      entry.Composing,
+		Crashes:        entry.Crashes,
 	}
-	for i, recipient := range e.Recipients {
+	for i, recipient := range entry.Recipients {
 		if i >= len(before.recipients) || recipient != before.recipients[i] {
-			s.Recipients = append(s.Recipients, changedRecipient{i, recipient})
+			next.Recipients = append(next.Recipients, changedRecipient{i, recipient})
 		}
 	}
-	return s
+	return next
 }
 
 // applyStep brings an entry forward by a stored step. It reports false if that is damaged.
-func applyStep(e *store.Entry, text []byte) bool {
-	var s step
-	if json.Unmarshal(text, &s) != nil || s.KeptHistory < 0 || s.KeptHistory > len(e.History) {
+func applyStep(entry *store.Entry, text []byte) bool {
+	var next step
+	if json.Unmarshal(text, &next) != nil || next.KeptHistory < 0 || next.KeptHistory > len(entry.History) {
 		return false
 	}
-	e.State = queue.Sending
-	e.Attempts = s.Attempts
-	e.MaybeDuplicate = s.MaybeDuplicate
-	e.Error = s.Error
-	e.Reason = s.Reason
-	e.ProviderID = s.ProviderID
-	e.Server = s.Server
-	e.DueAt = s.DueAt
-	e.History = slices.Concat(e.History[len(e.History)-s.KeptHistory:], s.History)
-	e.Routing = s.Routing
-	e.Composing = s.Composing
-	e.Crashes = s.Crashes
-	for _, changed := range s.Recipients {
-		if changed.Index < 0 || changed.Index >= len(e.Recipients) {
+	entry.State = queue.Sending
+	entry.Attempts = next.Attempts
+	entry.MaybeDuplicate = next.MaybeDuplicate
+	entry.Error = next.Error
+	entry.Reason = next.Reason
+	entry.ProviderID = next.ProviderID
+	entry.Server = next.Server
+	entry.DueAt = next.DueAt
+	entry.History = slices.Concat(entry.History[len(entry.History)-next.KeptHistory:], next.History)
+	entry.Routing = next.Routing
+	entry.Composing = next.Composing
+	entry.Crashes = next.Crashes
+	for _, changed := range next.Recipients {
+		if changed.Index < 0 || changed.Index >= len(entry.Recipients) {
 			return false
 		}
-		e.Recipients[changed.Index] = changed.Recipient
+		entry.Recipients[changed.Index] = changed.Recipient
 	}
 	return true
 }
 
-// fewRecipients are stored whole in each step, which costs less than remembering them.
+// fewRecipients is the most recipients that are stored whole in each step, which costs less than remembering them.
 const fewRecipients = 4
 
 // steps remembers the recipients and history of the mail that this process is sending, as they are stored.
@@ -99,23 +99,24 @@ type steps struct {
 	stored sync.Map // id → storedLists
 }
 
+// storedLists are an entry's recipients and history, as they are stored at one revision.
 type storedLists struct {
 	revision   int
 	recipients []queue.Recipient
 	history    []queue.Attempt
 }
 
-func (s *steps) encode(e *store.Entry) (string, error) {
+func (s *steps) encode(entry *store.Entry) (string, error) {
 	var before storedLists
-	value, _ := s.stored.Load(e.ID)
-	if stored, known := value.(storedLists); known && stored.revision == e.Revision {
+	value, _ := s.stored.Load(entry.ID)
+	if stored, known := value.(storedLists); known && stored.revision == entry.Revision {
 		before = stored
 	}
-	text, err := json.Marshal(stepOf(e, before))
+	text, err := json.Marshal(stepOf(entry, before))
 	return string(text), err
 }
 
-// remember follows a change, once its entry has its new revision.
+// remember records what a change has stored. It is called once the entry has its new revision.
 func (s *steps) remember(c *Change) {
 	switch {
 	case len(c.Recipients) <= fewRecipients:

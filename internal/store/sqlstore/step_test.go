@@ -32,13 +32,13 @@ func TestAStepHasEveryFieldThatDeliveryChanges(t *testing.T) {
 
 func TestAStepDoesNotGrowWithTheRecipients(t *testing.T) {
 	var s Store
-	e := &store.Entry{Status: queue.Status{ID: "id", State: queue.Sending}}
+	entry := &store.Entry{Status: queue.Status{ID: "id", State: queue.Sending}}
 	for i := range 1000 {
-		e.Recipients = append(e.Recipients, queue.Recipient{Address: fmt.Sprint(i, "@example.com")})
+		entry.Recipients = append(entry.Recipients, queue.Recipient{Address: fmt.Sprint(i, "@example.com")})
 	}
-	for i := range e.Recipients {
-		e.Recipients[i].State = queue.Sending
-		changes, err := s.EncodeChanges([]*store.Entry{e})
+	for i := range entry.Recipients {
+		entry.Recipients[i].State = queue.Sending
+		changes, err := s.EncodeChanges([]*store.Entry{entry})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -47,6 +47,6 @@ func TestAStepDoesNotGrowWithTheRecipients(t *testing.T) {
 		}
 		changes[0].Won = true
 		s.Committed(changes)
-		e.Recipients[i].State = queue.Sent
+		entry.Recipients[i].State = queue.Sent
 	}
 }

@@ -12,13 +12,15 @@ import (
 
 // elaborate fills every field that a new entry can have, with text that is
 // hard to store.
-func elaborate(e *store.Entry) {
-	e.Key, e.Fingerprint = `order'); -- "1042" \ 订单`, -1<<63+1
-	e.Subject, e.To, e.Cc = "欢迎 <&> 🎉", `"王, 小明" <w@example.com>`, "用户@example.com"
-	to("w@example.com", "用户@example.com", "Hidden@example.com")(e)
-	e.ExpiresAt = time.Date(2999, 1, 2, 3, 4, 5, 6000, time.UTC)
-	e.SendAt = time.Date(2020, 1, 1, 9, 0, 0, 0, time.FixedZone("", 8*3600))
-	e.Mail = &store.Mail{
+func elaborate(entry *store.Entry) {
+	entry.Key, entry.Fingerprint = `order'); -- "1042" \ 订单`, -1<<63+1
+	entry.Subject = "欢迎 <&> 🎉"
+	entry.To = `"王, 小明" <w@example.com>`
+	entry.Cc = "用户@example.com"
+	to("w@example.com", "用户@example.com", "Hidden@example.com")(entry)
+	entry.ExpiresAt = time.Date(2999, 1, 2, 3, 4, 5, 6000, time.UTC)
+	entry.SendAt = time.Date(2020, 1, 1, 9, 0, 0, 0, time.FixedZone("", 8*3600))
+	entry.Mail = &store.Mail{
 		From: "Shop <shop@example.com>", ReplyTo: "help@example.com", EnvelopeFrom: "bounce@example.com",
 		Headers:     []store.Header{{Name: "X-Team", Value: "商店"}, {Name: "X-Empty"}},
 		ContentType: "text/html", Body: "<p>a\x00b\r\n.\n \u2028</p>", Text: "a\x00b", AutoText: true, InlineCSS: true,
@@ -32,17 +34,20 @@ func elaborate(e *store.Entry) {
 }
 
 // tried fills every field that an attempt can change.
-func tried(e *store.Entry) {
-	e.Attempts, e.MaybeDuplicate, e.Server, e.Error = 2, true, "main", "451 稍后再试"
-	e.Recipients[0].Code, e.Recipients[0].Reply, e.Recipients[0].Attempts = 451, "4.7.1 稍后再试", 1
-	e.Composing, e.Crashes = true, 2
-	e.Routing = &store.Routing{
+func tried(entry *store.Entry) {
+	entry.Attempts = 2
+	entry.MaybeDuplicate = true
+	entry.Server = "main"
+	entry.Error = "451 稍后再试"
+	entry.Recipients[0].Code, entry.Recipients[0].Reply, entry.Recipients[0].Attempts = 451, "4.7.1 稍后再试", 1
+	entry.Composing, entry.Crashes = true, 2
+	entry.Routing = &store.Routing{
 		Barred:       []int{1},
 		StandIns:     map[int]string{0: "qa@example.com"},
 		Redirected:   []int{0},
 		UnfitServers: []string{"main"},
 	}
-	e.History = []queue.Attempt{
+	entry.History = []queue.Attempt{
 		{At: now(), Server: "backup", Reply: "timed out"},
 		{At: now(), Server: "main", Code: 451, Reply: "later"},
 	}
@@ -60,14 +65,14 @@ func keepsEveryField(s *subject) {
 func sharesNoMemory(s *subject) {
 	want := s.add()
 	s.get(want.ID).Recipients[0].Address = "changed@example.com"
-	e := s.claim()
-	e.Server, e.Recipients[0].Reply = "changed", "changed"
+	entry := s.claim()
+	entry.Server, entry.Recipients[0].Reply = "changed", "changed"
 	s.holds(want)
 
-	tried(e)
-	want = withoutMail(s.move(e, queue.Sending))
-	e.Recipients[0].Reply, e.History[0].Reply = "changed again", "changed again"
-	s.same("the stored entry", s.get(e.ID), want)
+	tried(entry)
+	want = withoutMail(s.move(entry, queue.Sending))
+	entry.Recipients[0].Reply, entry.History[0].Reply = "changed again", "changed again"
+	s.same("the stored entry", s.get(entry.ID), want)
 }
 
 func keys(s *subject) {
@@ -108,14 +113,14 @@ func rivalKeys(s *subject) {
 func (s *subject) fill(room int, limits store.Limits, edits ...func(*store.Entry)) (added []*store.Entry) {
 	s.Helper()
 	s.eventually("ErrFull", func() bool {
-		e := newEntry(edits...)
-		_, err := s.tryAdd(e, limits)
+		entry := newEntry(edits...)
+		_, err := s.tryAdd(entry, limits)
 		if errors.Is(err, store.ErrFull) {
-			s.finds(query{ID: e.ID})
+			s.finds(query{ID: entry.ID})
 			return true
 		}
 		s.must(err)
-		added = append(added, s.withRevision(e))
+		added = append(added, s.withRevision(entry))
 		if len(added) > room && !s.config.ApproximateBounds {
 			s.Fatalf("more than %d entries were accepted within %+v", room, limits)
 		}
@@ -232,7 +237,8 @@ func perRecipientSlides(s *subject) {
 		}
 		return err == nil
 	})
-	if waited := time.Since(start); waited < soon {
+	waited := time.Since(start)
+	if waited < soon {
 		s.Fatalf("a second entry was accepted after %v, within %v", waited, limits.PerRecipient)
 	}
 }

@@ -34,23 +34,23 @@ func claimOrder(s *subject) {
 
 func readyOnAdd(s *subject) {
 	for range 3 {
-		bell := s.idle()
+		wake := s.idle()
 		want := s.add()
-		s.await(bell)
+		s.await(wake)
 		s.same("the claimed entry", s.claim(), want)
 	}
 }
 
 func claimIsExclusive(s *subject) {
 	want := s.add()
-	e := s.claim()
+	entry := s.claim()
 	s.holds(want) // still queued
-	bell := s.idle()
+	wake := s.idle()
 
-	s.move(e, queue.Queued)
-	s.await(bell)
+	s.move(entry, queue.Queued)
+	s.await(wake)
 	again := s.claim()
-	s.same("the entry given back", again, e)
+	s.same("the entry given back", again, entry)
 
 	s.move(again, queue.Sending)
 	s.idle()
@@ -62,7 +62,8 @@ func claimIsExclusive(s *subject) {
 func (s *subject) claimsOnTime(want *store.Entry) {
 	s.Helper()
 	got := s.awaitClaim()
-	if early := time.Until(want.DueAt); early > 0 {
+	early := time.Until(want.DueAt)
+	if early > 0 {
 		s.Fatalf("claimed %v before it was due", early)
 	}
 	s.same("the claimed entry", got, want)
@@ -82,16 +83,16 @@ func schedule(s *subject) {
 
 func retry(s *subject) {
 	s.add()
-	e := s.move(s.claim(), queue.Sending)
-	tried(e)
-	e.DueAt = now().Add(soon)
-	s.claimsOnTime(s.move(e, queue.Queued))
+	entry := s.move(s.claim(), queue.Sending)
+	tried(entry)
+	entry.DueAt = now().Add(soon)
+	s.claimsOnTime(s.move(entry, queue.Queued))
 
-	e.DueAt = now().Add(time.Hour)
-	s.move(e, queue.Queued)
+	entry.DueAt = now().Add(time.Hour)
+	s.move(entry, queue.Queued)
 	s.idle()
-	e.DueAt = now()
-	s.claimsOnTime(s.move(e, queue.Queued)) // brought forward with no claim on it
+	entry.DueAt = now()
+	s.claimsOnTime(s.move(entry, queue.Queued)) // brought forward with no claim on it
 }
 
 func cancel(s *subject) {
@@ -107,13 +108,13 @@ func cancel(s *subject) {
 
 	// A store that fetches ahead may still hand out what was cancelled, so
 	// long as it cannot be moved to Sending.
-	e := s.claim()
-	if e.ID == waiting.ID && s.config.Lag > 0 {
-		e.State = queue.Sending
-		s.same("stale", ids(s.update(e)), []string{waiting.ID})
-		e = s.claim()
+	entry := s.claim()
+	if entry.ID == waiting.ID && s.config.Lag > 0 {
+		entry.State = queue.Sending
+		s.same("stale", ids(s.update(entry)), []string{waiting.ID})
+		entry = s.claim()
 	}
-	s.same("the claimed entry", e, kept)
+	s.same("the claimed entry", entry, kept)
 }
 
 func updateBatch(s *subject) {
@@ -122,7 +123,8 @@ func updateBatch(s *subject) {
 	batch := []*store.Entry{first, outdated, gone, last}
 	var revisions []int
 	for _, e := range batch {
-		e.Error, revisions = "noted", append(revisions, e.Revision)
+		e.Error = "noted"
+		revisions = append(revisions, e.Revision)
 	}
 	stale := s.update(batch...)
 	if len(stale) != 2 || !slices.Contains(stale, outdated) || !slices.Contains(stale, gone) {
@@ -144,7 +146,8 @@ func rivalUpdates(s *subject) {
 	together(8, func(i int) {
 		rival := withoutMail(e)
 		rival.State, rival.Attempts = queue.Sending, i
-		if stale, err := s.store.Update(s.Context(), rival); err != nil {
+		stale, err := s.store.Update(s.Context(), rival)
+		if err != nil {
 			s.Error(err)
 		} else if len(stale) == 0 {
 			winners.Add(1)
@@ -156,11 +159,11 @@ func rivalUpdates(s *subject) {
 func erasure(s *subject) {
 	finalStates := []queue.State{queue.Sent, queue.Partial, queue.Failed, queue.Unknown, queue.Expired, queue.Cancelled}
 	for _, state := range finalStates {
-		e := s.move(s.add(attaching("%PDF "+string(state))), state)
+		entry := s.move(s.add(attaching("%PDF "+string(state))), state)
 		if !state.Retryable() {
-			e.Mail = nil
+			entry.Mail = nil
 		}
-		s.holds(e)
+		s.holds(entry)
 	}
 	if _, err := s.store.Load(s.Context(), "no such id"); !errors.Is(err, store.ErrNotFound) {
 		s.Fatalf("Load of an unknown id: got %v, want ErrNotFound", err)
@@ -207,29 +210,31 @@ func deliverAll(stores ...*subject) {
 
 func (s *subject) work(ctx context.Context, sentLast func() bool) error {
 	for {
-		bell := s.bell(model)
-		e, err := s.serve().store.Claim(ctx, model, prefetch)
+		wake := s.wake(model)
+		entry, err := s.serve().store.Claim(ctx, model, prefetch)
 		if err != nil {
 			return err
 		}
-		if e == nil {
+		if entry == nil {
 			select {
-			case <-bell:
+			case <-wake:
 				continue
 			case <-ctx.Done():
 				return ctx.Err()
 			}
 		}
 		outcome := queue.Queued
-		e.Attempts++
-		if e.Attempts > 1 {
-			outcome, e.FinishedAt = queue.Sent, now()
+		entry.Attempts++
+		if entry.Attempts > 1 {
+			outcome, entry.FinishedAt = queue.Sent, now()
 		}
-		for _, e.State = range []queue.State{queue.Sending, outcome} {
-			if stale, err := s.store.Update(s.Context(), e); err != nil {
+		for _, entry.State = range []queue.State{queue.Sending, outcome} {
+			stale, err := s.store.Update(s.Context(), entry)
+			if err != nil {
 				return err
-			} else if len(stale) > 0 {
-				return errors.New("another worker wrote " + e.ID + " while it was claimed")
+			}
+			if len(stale) > 0 {
+				return errors.New("another worker wrote " + entry.ID + " while it was claimed")
 			}
 		}
 		if outcome == queue.Sent && sentLast() {

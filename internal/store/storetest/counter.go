@@ -21,7 +21,7 @@ func (s *subject) figures() store.Figures {
 	return f
 }
 
-// tallied has no Count in its keys, and no zero in its values.
+// tallied returns the store's tallies as a map, with no Count in its keys and no zero in its values.
 func (s *subject) tallied() map[store.Tally]int {
 	counts := map[store.Tally]int{}
 	for _, t := range s.figures().Tallies {
@@ -78,11 +78,11 @@ func outcomesStoredTogether(s *subject) {
 	backlogs := s.count()
 	left := []int{backlogs[model].Queued, backlogs[model].Sending, backlogs[otherModel].Queued}
 	s.same("what is left", left, []int{0, each, 0})
-	for _, e := range entries {
-		if e.State == queue.Sent {
-			e.Mail = nil
+	for _, entry := range entries {
+		if entry.State == queue.Sent {
+			entry.Mail = nil
 		}
-		s.holds(e)
+		s.holds(entry)
 	}
 }
 
@@ -91,7 +91,8 @@ func undelivered(s *subject) {
 	latest := []*store.Entry{s.finishAt(now(), queue.Partial, inOtherModel, doubted)}
 	for i := range store.LatestUndelivered + 2 { // the first to be queued is the last to end
 		finishedAt := now().Add(-time.Duration(i) * time.Minute)
-		if e := s.finishAt(finishedAt, store.Undelivered[i%len(store.Undelivered)]); i < store.LatestUndelivered {
+		e := s.finishAt(finishedAt, store.Undelivered[i%len(store.Undelivered)])
+		if i < store.LatestUndelivered {
 			latest = append(latest, e)
 		}
 	}

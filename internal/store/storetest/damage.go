@@ -132,7 +132,8 @@ func (d damage) check(t *testing.T, address string, want *store.Entry) {
 		t.Errorf("got %+v", got)
 	}
 	got.State, got.FinishedAt = queue.Failed, time.Now()
-	if stale, err := s.Update(ctx, got); err != nil || (len(stale) > 0) != d.state.Final() {
+	stale, err := s.Update(ctx, got)
+	if err != nil || (len(stale) > 0) != d.state.Final() {
 		t.Errorf("failing it: %d stale, %v", len(stale), err)
 	}
 }

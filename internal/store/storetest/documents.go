@@ -4,7 +4,7 @@ var documentsChecks = []check{{"Documents", documents}}
 
 func documents(s *subject) {
 	const name = "token/欢迎"
-	other := s.beside()
+	other := s.openAgain()
 	get := func(s *subject, name string) []byte {
 		value, err := s.store.Document(s.Context(), name)
 		s.must(err)

@@ -45,22 +45,24 @@ func amend(s *subject) {
 
 func eraseAddress(s *subject) {
 	recipients := to("Ada@example.com", "bob@example.com")
-	e := s.move(s.addWithin(oncePerHour, labelled, keyed("k", 7), attaching("%PDF"), recipients), queue.Failed)
-	outdated, waiting := withoutMail(e), s.add(to("eve@example.com"))
+	entry := s.move(s.addWithin(oncePerHour, labelled, keyed("k", 7), attaching("%PDF"), recipients), queue.Failed)
+	outdated, waiting := withoutMail(entry), s.add(to("eve@example.com"))
 	outdated.Revision--
-	e.Erased, e.Subject, e.To, e.Recipients[0].Address = true, "", "", ""
-	stale, err := s.store.Erase(s.Context(), "ada@example.com", outdated, waiting, withoutMail(e))
+	entry.Erased = true
+	entry.Subject, entry.To, entry.Recipients[0].Address = "", "", ""
+	stale, err := s.store.Erase(s.Context(), "ada@example.com", outdated, waiting, withoutMail(entry))
 	s.must(err)
 	s.same("the stale entries", sortedIDs(stale...), sortedIDs(outdated, waiting))
 	s.holds(waiting)
 
-	e.Mail, e.Metadata, e.Dismissed = nil, nil, true
-	s.holds(s.withRevision(e))
+	entry.Mail, entry.Metadata = nil, nil
+	entry.Dismissed = true
+	s.holds(s.withRevision(entry))
 	s.searches(store.Filter{Part: "ada"}, 10)
-	s.searches(store.Filter{To: "bob@example.com", Tag: "订单-7"}, 10, e)
+	s.searches(store.Filter{To: "bob@example.com", Tag: "订单-7"}, 10, entry)
 	id, err := s.tryAdd(newEntry(keyed("k", 7)), store.Limits{})
 	s.must(err)
-	s.same("the id under its key", id, e.ID)
+	s.same("the id under its key", id, entry.ID)
 	s.addWithin(oncePerHour) // the address is no longer counted
 }
 

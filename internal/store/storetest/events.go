@@ -32,11 +32,12 @@ func (s *subject) events(after int64) []store.Event {
 
 func outcomesHaveEvents(s *subject) {
 	s.move(s.add(), queue.Sent)
-	s.beside().subscribe("a", time.Hour)
+	s.openAgain().subscribe("a", time.Hour)
 	e := s.move(s.add(), queue.Sending)
 	late := withoutMail(e)
 	want := store.OutcomeOf(&s.move(e, queue.Failed).Status)
-	late.State, late.FinishedAt, want.Seq = queue.Cancelled, now(), 1
+	late.State, late.FinishedAt = queue.Cancelled, now()
+	want.Seq = 1
 	s.same("the stale entries", ids(s.update(late)), []string{late.ID})
 	s.same("the events", s.events(0), []store.Event{want})
 	s.same("the events after that", len(s.events(1)), 0)
@@ -45,7 +46,7 @@ func outcomesHaveEvents(s *subject) {
 func aReaderMissesNoEvent(s *subject) {
 	const writers, each = 6, 25
 	s.subscribe("a", time.Hour)
-	stores := []*subject{s, s.beside()}
+	stores := []*subject{s, s.openAgain()}
 	var failed atomic.Bool
 	together(writers+2, func(i int) {
 		events := stores[i%len(stores)].store
@@ -58,7 +59,11 @@ func aReaderMissesNoEvent(s *subject) {
 		}
 		for after := int64(0); i >= writers && after < writers*each && !failed.Load(); {
 			page, _, err := events.EventsAfter(s.Context(), after, 7)
-			if err != nil || slices.ContainsFunc(page, func(e store.Event) bool { after++; return e.Seq != after }) {
+			isOutOfOrder := func(e store.Event) bool {
+				after++
+				return e.Seq != after
+			}
+			if err != nil || slices.ContainsFunc(page, isOutOfOrder) {
 				failed.Store(true)
 				s.Errorf("where event %d should be: %+v, %v", after, page, err)
 			}
@@ -92,7 +97,7 @@ func eventsPassWithRetention(s *subject) {
 
 func anEventOutlivesItsMessage(s *subject) {
 	s.subscribe("a", time.Hour)
-	e := s.move(s.add(briefly, keyed("k", 1), to("Ada@example.com", "bob@example.com")), queue.Sent)
+	entry := s.move(s.add(briefly, keyed("k", 1), to("Ada@example.com", "bob@example.com")), queue.Sent)
 	s.sweep()
 	s.finds(query{})
 	status := func() *queue.Status {
@@ -101,9 +106,9 @@ func anEventOutlivesItsMessage(s *subject) {
 		return events[0].Status
 	}
 	s.must(s.store.Anonymize(s.Context(), "da@example.com", store.DigestPrefix+"da"))
-	s.same("the event's status", status(), &e.Status)
+	s.same("the event's status", status(), &entry.Status)
 	s.must(s.store.Anonymize(s.Context(), "ada@example.com", store.DigestPrefix+"ada"))
-	s.same("the status once erased", status(), store.ErasedStatus(&e.Status))
+	s.same("the status once erased", status(), store.ErasedStatus(&entry.Status))
 }
 
 func eventsStopWithTheSubscription(s *subject) {

@@ -14,12 +14,12 @@ func find(s *subject) {
 	b := s.add(inOtherModel, to("bob@example.com"))
 	c := s.move(s.add(to("jimbob@example.com")), queue.Sending)
 	d := s.move(s.add(inOtherModel, to("éva@example.com", "ÉVA@example.com")), queue.Sent)
-	e := s.add(to("b_b@example.com"))
+	entry := s.add(to("b_b@example.com"))
 
-	s.finds(query{}, e, d, c, b, a)
-	s.finds(query{Model: model}, e, c, a)
+	s.finds(query{}, entry, d, c, b, a)
+	s.finds(query{Model: model}, entry, c, a)
 	s.finds(query{Model: "absent"})
-	s.finds(query{State: queue.Queued}, e, b)
+	s.finds(query{State: queue.Queued}, entry, b)
 	s.finds(query{State: queue.Sending}, c)
 	s.finds(query{State: queue.Sent, Model: otherModel}, d)
 	s.finds(query{State: queue.Failed})
@@ -27,7 +27,7 @@ func find(s *subject) {
 	s.finds(query{To: "éVA@example.COM"}, d, a)
 	s.finds(query{To: "bob@example.com"}, b, a)
 	s.finds(query{To: "bob@example.com", State: queue.Sent, Model: model}, a)
-	s.finds(query{To: "b_b@example.com"}, e)
+	s.finds(query{To: "b_b@example.com"}, entry)
 	s.finds(query{To: "%@example.com"})
 	s.finds(query{To: "bob"})
 
@@ -36,11 +36,11 @@ func find(s *subject) {
 	s.finds(query{ID: c.ID, To: "bob@example.com"})
 	s.finds(query{ID: "' OR 1=1 --"})
 
-	s.finds(query{Limit: 2}, e, d)
+	s.finds(query{Limit: 2}, entry, d)
 	s.finds(query{Limit: 2, Before: d.ID}, c, b)
 	s.finds(query{Limit: 2, Before: b.ID}, a)
 	s.finds(query{Before: a.ID})
-	s.finds(query{Limit: 1, Before: e.ID, Model: model}, c)
+	s.finds(query{Limit: 1, Before: entry.ID, Model: model}, c)
 	s.finds(query{Limit: 1, Before: d.ID, To: "éva@example.com"}, a)
 	s.finds(query{Before: c.ID + "0"}, c, b, a) // a cursor need not be an id that exists
 }
@@ -56,19 +56,19 @@ func count(s *subject) {
 
 	old := s.add(aged(time.Hour))
 	is(store.Backlog{Queued: 2, Scheduled: 1, Oldest: old.QueuedAt, NextDue: old.DueAt})
-	e := s.claim()
+	entry := s.claim()
 	is(store.Backlog{Queued: 2, Scheduled: 1, Oldest: old.QueuedAt, NextDue: old.DueAt})
-	s.move(e, queue.Sending)
+	s.move(entry, queue.Sending)
 	is(store.Backlog{Queued: 1, Sending: 1, Scheduled: 1, Oldest: old.QueuedAt, NextDue: old.DueAt})
-	e.Attempts, e.DueAt = 1, now().Add(2*time.Hour) // a retry is waiting, not scheduled
-	s.move(e, queue.Queued)
+	entry.Attempts, entry.DueAt = 1, now().Add(2*time.Hour) // a retry is waiting, not scheduled
+	s.move(entry, queue.Queued)
 	is(store.Backlog{Queued: 2, Scheduled: 1, Oldest: old.QueuedAt, NextDue: later.DueAt})
 
 	come := s.add(aged(2*time.Hour), dueIn(time.Minute)) // scheduled, but its time has come
 	is(store.Backlog{Queued: 3, Scheduled: 2, Oldest: come.SendAt, NextDue: come.DueAt})
 
 	other := s.add(inOtherModel)
-	for _, e := range []*store.Entry{later, e, come} {
+	for _, e := range []*store.Entry{later, entry, come} {
 		s.move(e, queue.Cancelled)
 	}
 	s.same("the backlogs", s.count(),
@@ -87,12 +87,13 @@ func expiry(s *subject) {
 
 	var swept []*store.Entry
 	s.eventually("expiry", func() bool {
-		for _, e := range s.sweep() {
-			s.same("the swept entry", e, s.get(e.ID))
-			if early := time.Until(e.ExpiresAt); early > 0 {
+		for _, entry := range s.sweep() {
+			s.same("the swept entry", entry, s.get(entry.ID))
+			early := time.Until(entry.ExpiresAt)
+			if early > 0 {
 				s.Fatalf("swept %v before it expired", early)
 			}
-			swept = append(swept, s.move(e, queue.Expired))
+			swept = append(swept, s.move(entry, queue.Expired))
 		}
 		return len(swept) >= 2
 	})
@@ -152,7 +153,8 @@ func retention(s *subject) {
 	})
 	s.finds(query{To: "ada@example.com"}, waiting, longer, recent)
 	s.holds(recent)
-	if mail, _ := s.store.Load(s.Context(), old.ID); mail != nil {
+	mail, _ := s.store.Load(s.Context(), old.ID)
+	if mail != nil {
 		s.Fatal("the mail outlived its entry")
 	}
 	s.same("stale", ids(s.update(old)), []string{old.ID})

@@ -56,11 +56,11 @@ var (
 	}
 )
 
-// entries has one in each state that a store treats differently.
+// entries returns the fixture's mail: an entry in each state that a store treats differently.
 func entries(version int) (list []*store.Entry) {
 	at := time.Date(2026, 12, 1, 9, 0, 0, 0, time.UTC)
 	for _, state := range []queue.State{queue.Queued, queue.Sending, queue.Partial, queue.Sent} {
-		e := &store.Entry{
+		entry := &store.Entry{
 			Status: queue.Status{
 				ID:             "id-" + string(state),
 				Model:          "订单",
@@ -106,12 +106,14 @@ func entries(version int) (list []*store.Entry) {
 			},
 		}
 		if version >= 2 {
-			e.Tags, e.Metadata, e.Mail.OwnName = []string{"订单-7"}, map[string]string{"user": "42"}, true
+			entry.Tags = []string{"订单-7"}
+			entry.Metadata = map[string]string{"user": "42"}
+			entry.Mail.OwnName = true
 		}
 		if state.Final() {
-			e.FinishedAt = at.Add(3 * time.Hour)
+			entry.FinishedAt = at.Add(3 * time.Hour)
 		}
-		list = append(list, e)
+		list = append(list, entry)
 	}
 	return list
 }
@@ -125,13 +127,13 @@ func must(t *testing.T, err error) {
 
 // Fill puts the mail into an empty store.
 func Fill(t *testing.T, s store.Store) {
-	for _, e := range entries(math.MaxInt) {
-		e.Retention = century
-		queued := *e
+	for _, entry := range entries(math.MaxInt) {
+		entry.Retention = century
+		queued := *entry
 		queued.State, queued.FinishedAt = queue.Queued, time.Time{}
 		_, err := Add(t.Context(), s, &queued, store.Limits{})
 		must(t, err)
-		_, err = s.Update(t.Context(), e)
+		_, err = s.Update(t.Context(), entry)
 		must(t, err)
 	}
 	_, err := s.(store.Shared).Spend(t.Context(), []store.Charge{daily})
@@ -152,7 +154,8 @@ func CheckFixture(t *testing.T, s store.Store, version int) {
 		if len(found) != 1 {
 			t.Fatalf("%d entries are %s", len(found), want.State)
 		}
-		if id, err := Add(ctx, s, want, store.Limits{Entries: 1}); id != want.ID {
+		id, err := Add(ctx, s, want, store.Limits{Entries: 1})
+		if id != want.ID {
 			t.Errorf("the key of %s gave %q, %v", want.ID, id, err)
 		}
 		got := found[0]
@@ -168,7 +171,8 @@ func CheckFixture(t *testing.T, s store.Store, version int) {
 			}
 		}
 		got.Mail, _ = s.Load(ctx, want.ID)
-		if diff := cmp.Diff(want, got, cmp.Comparer(func(a, b store.Blob) bool { return a == b })); diff != "" {
+		diff := cmp.Diff(want, got, cmp.Comparer(func(a, b store.Blob) bool { return a == b }))
+		if diff != "" {
 			t.Errorf("%s (-want +got):\n%s", want.ID, diff)
 		}
 	}
@@ -190,10 +194,12 @@ func CheckFixture(t *testing.T, s store.Store, version int) {
 	if len(stuck) != 1 || stuck[0].ID != "id-sending" {
 		t.Errorf("swept %+v", stuck)
 	}
-	if wait, err := s.(store.Shared).Spend(ctx, []store.Charge{daily}); wait == 0 {
+	wait, err := s.(store.Shared).Spend(ctx, []store.Charge{daily})
+	if wait == 0 {
 		t.Errorf("the rate's window was forgotten: %v", err)
 	}
-	if e := claim(t, s, "订单"); e.ID != "id-queued" {
+	e := claim(t, s, "订单")
+	if e.ID != "id-queued" {
 		t.Errorf("claimed %+v", e)
 	}
 }

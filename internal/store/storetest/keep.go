@@ -84,33 +84,33 @@ func resendNeedsItsOriginal(s *subject) {
 
 func resendIsFiledUnderFormerAddresses(s *subject) {
 	const former = "former@example.com"
-	e := s.move(s.add(func(e *store.Entry) { e.SetFormerAddresses([]string{former}) }), queue.Sent)
+	entry := s.move(s.add(func(e *store.Entry) { e.SetFormerAddresses([]string{former}) }), queue.Sent)
 	scan := func() []string {
 		stretch, err := s.store.Scan(s.Context(), store.Filter{To: former}, store.ByAddress, 10)
 		s.must(err)
 		return stretch.IDs
 	}
-	s.same("the ids that an erasure finds", scan(), []string{e.ID})
+	s.same("the ids that an erasure finds", scan(), []string{entry.ID})
 	s.finds(query{To: former})
 
-	cleared := withoutMail(e)
+	cleared := withoutMail(entry)
 	cleared.Erased = true
 	cleared.SetFormerAddresses(nil)
 	_, err := s.store.Erase(s.Context(), former, cleared)
 	s.must(err)
 	s.same("how many it finds afterwards", len(scan()), 0)
-	s.same("its former addresses", len(s.get(e.ID).Route().FormerAddresses), 0)
+	s.same("its former addresses", len(s.get(entry.ID).Route().FormerAddresses), 0)
 }
 
 func deliveryMayComeBeforeTheOutcome(s *subject) {
-	e := s.move(s.add(to("ada@example.com", "Bob@example.com")), queue.Sending)
+	entry := s.move(s.add(to("ada@example.com", "Bob@example.com")), queue.Sending)
 	delivery := queue.Feedback{At: now(), Address: "bob@example.com", Kind: store.Delivered}
-	_, err := s.store.AddReports(s.Context(), store.Report{Keys: []string{"k"}, Message: e.ID, Feedback: &delivery})
+	_, err := s.store.AddReports(s.Context(), store.Report{Keys: []string{"k"}, Message: entry.ID, Feedback: &delivery})
 	s.must(err)
-	s.move(e, queue.Sent)
+	s.move(entry, queue.Sent)
 	s.must(s.store.Prune(s.Context()))
 
-	e.Mail = nil
-	e.Recipients[1].DeliveredAt = delivery.At
-	s.holds(e)
+	entry.Mail = nil
+	entry.Recipients[1].DeliveredAt = delivery.At
+	s.holds(entry)
 }

@@ -38,7 +38,8 @@ func addRefusesEachAlone(s *subject) {
 	}
 	s.store.Add(s.Context(), additions...)
 	for i, c := range cases {
-		if got := additions[i]; got.ID != c.id || !errors.Is(got.Err, c.err) {
+		got := additions[i]
+		if got.ID != c.id || !errors.Is(got.Err, c.err) {
 			s.Errorf("addition %d: got %q, %v; want %q, %v", i, got.ID, got.Err, c.id, c.err)
 		}
 	}

@@ -20,21 +20,22 @@ func peers(s *subject) {
 	term, sure := command.shared.Term()
 	s.same("whether a new member is sure of itself", sure, true)
 
-	service := s.beside().join(model)
+	service := s.openAgain().join(model)
 	s.eventually("the service to be seen", func() bool { return serves(model) })
 	s.same("whether it has another model", serves(otherModel), false)
 	s.must(service.shared.Join(s.Context(), Service(otherModel)))
 	s.eventually("its reload to be seen", func() bool { return serves(otherModel) && !serves(model) })
 	service.close()
 	s.eventually("it to be gone", func() bool { return len(command.shared.Peers().Others) == 0 })
-	if later, _ := command.shared.Term(); later < term {
+	later, _ := command.shared.Term()
+	if later < term {
 		s.Errorf("the term went from %d to %d", term, later)
 	}
 }
 
 func servicesOfOtherModels(s *subject) {
-	s.beside().join(otherModel)
-	service := s.beside().join(model)
+	s.openAgain().join(otherModel)
+	service := s.openAgain().join(model)
 	want := s.add()
 	s.same("the entry of the later service's model", service.awaitClaim(), want)
 }
@@ -44,7 +45,7 @@ func mailThatACommandLeavesIsClaimed(s *subject) {
 	command := s.join()
 	command.move(command.add(), queue.Sent)
 	deferred := command.move(command.add(), queue.Sending)
-	service := s.beside()
+	service := s.openAgain()
 	s.same("swept while the command lives", ids(service.sweep()), ids(nil))
 	service.idle()
 	command.move(deferred, queue.Queued)
@@ -65,7 +66,7 @@ func leasesAreSharedOut(s *subject) {
 	}
 	recalled := make(chan int, 2)
 	releases := []func(){lease(s, func() { recalled <- 0 }), lease(s, func() { recalled <- 1 })}
-	other := s.beside()
+	other := s.openAgain()
 	s.eventually("a lease for the other process", func() bool {
 		if len(recalled) > 0 {
 			releases[<-recalled]()

@@ -19,21 +19,22 @@ func recipientsOneAtATime(s *subject) {
 	for i := range 12 {
 		addresses = append(addresses, fmt.Sprintf("reader%d@example.com", i))
 	}
-	e := s.add(to(addresses...))
-	other := s.beside()
-	for i := range e.Recipients {
-		e.Recipients[i].State = queue.Sending
-		e.Composing = i == 0
-		s.move(e, queue.Sending)
-		s.same("the entry in another process", other.get(e.ID), withoutMail(e))
-		e.Recipients[i] = queue.Recipient{Address: addresses[i], State: queue.Sent, Code: 250, Reply: fmt.Sprint(i)}
-		e.History = append(e.History[max(0, len(e.History)-3):], queue.Attempt{At: now(), Reply: fmt.Sprint(i)})
+	entry := s.add(to(addresses...))
+	other := s.openAgain()
+	for i := range entry.Recipients {
+		entry.Recipients[i].State = queue.Sending
+		entry.Composing = i == 0
+		s.move(entry, queue.Sending)
+		s.same("the entry in another process", other.get(entry.ID), withoutMail(entry))
+		entry.Recipients[i] = queue.Recipient{Address: addresses[i], State: queue.Sent, Code: 250, Reply: fmt.Sprint(i)}
+		latest := entry.History[max(0, len(entry.History)-3):]
+		entry.History = append(latest, queue.Attempt{At: now(), Reply: fmt.Sprint(i)})
 		if i == 5 {
-			s.move(e, queue.Queued)
+			s.move(entry, queue.Queued)
 		}
 	}
-	s.move(e, queue.Sent)
-	s.same("the final entry", other.get(e.ID), withoutMail(e))
+	s.move(entry, queue.Sent)
+	s.same("the final entry", other.get(entry.ID), withoutMail(entry))
 }
 
 func anOutcomeShowsAtOnce(s *subject) {
@@ -41,7 +42,7 @@ func anOutcomeShowsAtOnce(s *subject) {
 	sending := s.move(s.add(), queue.Sending)
 	queued := s.add()
 
-	other := s.beside()
+	other := s.openAgain()
 	other.holds(withoutMail(sent))
 	for _, e := range []*store.Entry{sent, sending, queued} {
 		other.searches(store.Filter{States: store.Only(e.State)}, 10, e)
@@ -61,12 +62,12 @@ func anOutcomeShowsAtOnce(s *subject) {
 }
 
 func onlyTheLatestRevisionWins(s *subject) {
-	e := s.add()
+	entry := s.add()
 	var outdated []*store.Entry
 	for _, state := range []queue.State{queue.Sending, queue.Sending, queue.Queued, queue.Sending, queue.Sent} {
-		outdated = append(outdated, e.Copy())
-		s.move(e, state)
-		ahead := e.Copy()
+		outdated = append(outdated, entry.Copy())
+		s.move(entry, state)
+		ahead := entry.Copy()
 		ahead.Revision++
 		for _, loser := range append(outdated, ahead) {
 			loser.State = queue.Queued
@@ -76,6 +77,6 @@ func onlyTheLatestRevisionWins(s *subject) {
 			s.same("the stale withdrawals", len(stale), 1)
 		}
 	}
-	e.State = queue.Queued
-	s.same("the stale updates of a sent message", len(s.update(e)), 1)
+	entry.State = queue.Queued
+	s.same("the stale updates of a sent message", len(s.update(entry)), 1)
 }

@@ -114,10 +114,11 @@ func rivalReplacements(s *subject) {
 	const rivals = 24
 	stores := []*subject{s}
 	if s.config.Shared {
-		stores = append(stores, s.beside(), s.beside())
+		stores = append(stores, s.openAgain(), s.openAgain())
 	}
 	together(rivals, func(i int) {
-		if a := stores[i%len(stores)].tryReplace(store.Limits{}, int64(i)); a.Err != nil {
+		a := stores[i%len(stores)].tryReplace(store.Limits{}, int64(i))
+		if a.Err != nil {
 			s.Error(a.Err)
 		}
 	})
@@ -126,27 +127,27 @@ func rivalReplacements(s *subject) {
 }
 
 func reschedule(s *subject) {
-	move := func(e *store.Entry, by time.Duration) bool {
-		wasScheduled := e.IsScheduled()
-		e.SendAt = now().Add(by)
-		e.DueAt, e.ExpiresAt = e.SendAt, e.SendAt.Add(time.Hour)
-		written, err := s.store.Reschedule(s.Context(), e, wasScheduled)
+	move := func(entry *store.Entry, by time.Duration) bool {
+		wasScheduled := entry.IsScheduled()
+		entry.SendAt = now().Add(by)
+		entry.DueAt, entry.ExpiresAt = entry.SendAt, entry.SendAt.Add(time.Hour)
+		written, err := s.store.Reschedule(s.Context(), entry, wasScheduled)
 		s.must(err)
 		return written
 	}
-	e := s.add(pastExpiry)
-	outdated := e.Copy()
-	s.same("whether it was moved", move(e, time.Hour), true)
+	entry := s.add(pastExpiry)
+	outdated := entry.Copy()
+	s.same("whether it was moved", move(entry, time.Hour), true)
 	s.same("whether an outdated one was", move(outdated, 0), false)
-	s.holds(e)
+	s.holds(entry)
 	s.same("how many have expired", len(s.expired()), 0)
-	s.same("the backlog", s.count()[model], store.Backlog{Queued: 1, Scheduled: 1, NextDue: e.DueAt})
+	s.same("the backlog", s.count()[model], store.Backlog{Queued: 1, Scheduled: 1, NextDue: entry.DueAt})
 	s.idle()
 
-	s.same("whether it was moved back", move(e, 0), true)
-	s.same("the claim", s.awaitClaim().ID, e.ID)
-	s.move(e, queue.Sending)
-	s.same("whether it was moved while being sent", move(e.Copy(), time.Hour), false)
-	s.move(e, queue.Sent)
+	s.same("whether it was moved back", move(entry, 0), true)
+	s.same("the claim", s.awaitClaim().ID, entry.ID)
+	s.move(entry, queue.Sending)
+	s.same("whether it was moved while being sent", move(entry.Copy(), time.Hour), false)
+	s.move(entry, queue.Sent)
 	s.same("how many models have a backlog", len(s.count()), 0)
 }

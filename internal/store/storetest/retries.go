@@ -60,7 +60,8 @@ func retriesInBulk(s *subject) {
 		}
 		s.store.Add(s.Context(), additions...)
 		for _, a := range additions {
-			ids, errs = append(ids, a.ID), append(errs, a.Err)
+			ids = append(ids, a.ID)
+			errs = append(errs, a.Err)
 		}
 		return ids, errs
 	}
@@ -76,7 +77,8 @@ func retriesInBulk(s *subject) {
 }
 
 func rivalRetries(s *subject) {
-	original, rivals := s.move(s.add(), queue.Failed), []*subject{s, s.beside()}
+	original := s.move(s.add(), queue.Failed)
+	rivals := []*subject{s, s.openAgain()}
 	got := make([]string, 16)
 	together(len(got), func(i int) {
 		var err error

@@ -54,16 +54,16 @@ func everyFilter(s *subject) {
 	some := func(choices ...string) string { return pick("", "", pick(choices...)) }
 	var all []*store.Entry
 	for i := range 60 {
-		e := s.add(tagged(pick("a", "b"), pick("c", "d", "e")), keyed(fmt.Sprint(i/2), 1),
+		entry := s.add(tagged(pick("a", "b"), pick("c", "d", "e")), keyed(fmt.Sprint(i/2), 1),
 			to(pick("Ada@example.com", "bob@example.com"), pick("eve@example.org", "小王@example.org")),
 			func(e *store.Entry) { e.Model = []string{model, otherModel}[i%2] })
-		e.MaybeDuplicate = random.IntN(3) == 0
-		s.move(e, store.States[random.IntN(len(store.States))])
-		if e.State == queue.Failed && random.IntN(2) == 0 {
-			s.must(s.store.Dismiss(s.Context(), e.ID))
-			e.Dismissed = true
+		entry.MaybeDuplicate = random.IntN(3) == 0
+		s.move(entry, store.States[random.IntN(len(store.States))])
+		if entry.State == queue.Failed && random.IntN(2) == 0 {
+			s.must(s.store.Dismiss(s.Context(), entry.ID))
+			entry.Dismissed = true
 		}
-		all = slices.Insert(all, 0, e)
+		all = slices.Insert(all, 0, entry)
 	}
 	for range 300 {
 		f := store.Filter{

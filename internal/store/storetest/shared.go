@@ -16,7 +16,7 @@ var sharedChecks = []check{
 	{"ScheduledMailHasItsOwnBound", scheduledMailHasItsOwnBound},
 	{"AddedBeside", addedBeside},
 	{"TakeOver", takeOver},
-	{"WorkersBeside", func(s *subject) { deliverAll(s, s.beside()) }},
+	{"WorkersBeside", func(s *subject) { deliverAll(s, s.openAgain()) }},
 	{"Spend", spend},
 	{"SpendSlides", spendSlides},
 	{"RivalSpends", rivalSpends},
@@ -127,34 +127,34 @@ func reopenInDoubt(s *subject) {
 }
 
 func addedBeside(s *subject) {
-	bell := s.idle()
-	other := s.beside()
+	wake := s.idle()
+	other := s.openAgain()
 	want := other.add(elaborate)
-	s.await(bell)
-	e := s.awaitClaim()
-	s.same("the claimed entry", withoutMail(e), withoutMail(want))
+	s.await(wake)
+	entry := s.awaitClaim()
+	s.same("the claimed entry", withoutMail(entry), withoutMail(want))
 	s.holds(want)
-	e.Mail = want.Mail
+	entry.Mail = want.Mail
 	other.idle()
 
-	s.move(e, queue.Sending)
+	s.move(entry, queue.Sending)
 	s.same("swept while its process lives", ids(other.sweep()), ids(nil))
-	other.holds(s.move(e, queue.Failed))
+	other.holds(s.move(entry, queue.Failed))
 
 	s.add()
-	e = s.claim()
-	other.move(other.get(e.ID), queue.Cancelled)
-	e.State = queue.Sending
-	s.same("stale", ids(s.update(e)), []string{e.ID})
+	entry = s.claim()
+	other.move(other.get(entry.ID), queue.Cancelled)
+	entry.State = queue.Sending
+	s.same("stale", ids(s.update(entry)), []string{entry.ID})
 }
 
 func takeOver(s *subject) {
 	want := s.add()
 	s.claim()
-	other := s.beside()
-	bell := other.idle()
+	other := s.openAgain()
+	wake := other.idle()
 	s.close()
-	other.await(bell)
+	other.await(wake)
 	s.same("the entry taken over", other.awaitClaim(), want)
 }
 
@@ -173,7 +173,8 @@ func (s *subject) fits(charges ...store.Charge) {
 // waits expects to be told to wait for about so long.
 func (s *subject) waits(about time.Duration, charges ...store.Charge) {
 	s.Helper()
-	if wait := s.spend(charges...); (wait - about).Abs() > timeout {
+	wait := s.spend(charges...)
+	if (wait - about).Abs() > timeout {
 		s.Fatalf("told to wait %v, want about %v", wait, about)
 	}
 }
@@ -208,17 +209,19 @@ func spendSlides(s *subject) {
 		}
 		time.Sleep(wait)
 	}
-	if waited := time.Since(start); waited < soon {
+	waited := time.Since(start)
+	if waited < soon {
 		s.Fatalf("the second charge fitted after %v, though the first lasts %v", waited, soon)
 	}
 }
 
 func rivalSpends(s *subject) {
-	stores := []store.Shared{s.shared, s.beside().shared}
+	stores := []store.Shared{s.shared, s.openAgain().shared}
 	charges := []store.Charge{{Account: "shared", Rate: queue.Rate{Count: 7, Per: time.Hour}, Cost: 1}}
 	var granted atomic.Int64
 	together(20, func(i int) {
-		if wait, err := stores[i%2].Spend(s.Context(), charges); err != nil {
+		wait, err := stores[i%2].Spend(s.Context(), charges)
+		if err != nil {
 			s.Error(err)
 		} else if wait == 0 {
 			granted.Add(1)

@@ -40,14 +40,14 @@ type subject struct {
 	close   func()
 
 	mu    sync.Mutex
-	bells map[string]chan struct{} // by model: closed at the next Ready
+	wakes map[string]chan struct{} // by model: closed at the next Ready
 }
 
 func open(t *testing.T, config Config, address string) *subject {
 	t.Helper()
-	s := &subject{T: t, config: config, address: address, bells: map[string]chan struct{}{}}
+	s := &subject{T: t, config: config, address: address, wakes: map[string]chan struct{}{}}
 	logger := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	opened, err := store.Open(t.Context(), address, store.Options{Ready: s.ring, Logger: logger})
+	opened, err := store.Open(t.Context(), address, store.Options{Ready: s.onReady, Logger: logger})
 	s.must(err)
 	s.store = opened
 	if config.Shared {
@@ -58,8 +58,8 @@ func open(t *testing.T, config Config, address string) *subject {
 	return s
 }
 
-// beside opens the same store again, as another process would. In memory there is no other.
-func (s *subject) beside() *subject {
+// openAgain opens the same store again, as another process would. In memory there is no other.
+func (s *subject) openAgain() *subject {
 	if s.shared == nil {
 		return s
 	}
@@ -76,7 +76,7 @@ func (s *subject) join(models ...string) *subject {
 	return s
 }
 
-// serve comes before anything that only a member may do.
+// serve joins as a service with both models. It must come before anything that only a member may do.
 func (s *subject) serve() *subject { return s.join(model, otherModel) }
 
 // Service is the profile of a service with some models.
@@ -102,26 +102,26 @@ func (s *subject) reopen() *subject {
 	if s.shared != nil {
 		s.close()
 	}
-	return s.beside()
+	return s.openAgain()
 }
 
-func (s *subject) ring(model string) {
+func (s *subject) onReady(model string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if bell, ok := s.bells[model]; ok {
-		close(bell)
-		delete(s.bells, model)
+	if wake, ok := s.wakes[model]; ok {
+		close(wake)
+		delete(s.wakes, model)
 	}
 }
 
-// bell returns a channel that is closed at the next Ready for a model.
-func (s *subject) bell(model string) <-chan struct{} {
+// wake returns a channel that is closed at the next Ready for a model.
+func (s *subject) wake(model string) <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.bells[model] == nil {
-		s.bells[model] = make(chan struct{})
+	if s.wakes[model] == nil {
+		s.wakes[model] = make(chan struct{})
 	}
-	return s.bells[model]
+	return s.wakes[model]
 }
 
 var serial atomic.Int64
@@ -131,8 +131,9 @@ func now() time.Time { return time.Now().Truncate(time.Microsecond) }
 
 // newEntry returns an entry that is due, changed by the edits.
 func newEntry(edits ...func(*store.Entry)) *store.Entry {
-	id, at := fmt.Sprintf("%026d", serial.Add(1)), now()
-	e := &store.Entry{
+	id := fmt.Sprintf("%026d", serial.Add(1))
+	at := now()
+	entry := &store.Entry{
 		Status: queue.Status{
 			ID: id, Model: model, State: queue.Queued, MessageID: "<" + id + "@example.com>",
 			Subject: "Hello", QueuedAt: at, DueAt: at,
@@ -149,9 +150,9 @@ func newEntry(edits ...func(*store.Entry)) *store.Entry {
 		},
 	}
 	for _, edit := range edits {
-		edit(e)
+		edit(entry)
 	}
-	return e
+	return entry
 }
 
 func inOtherModel(e *store.Entry) { e.Model = otherModel }
@@ -202,7 +203,8 @@ func (s *subject) must(err error) {
 
 func (s *subject) same(what string, got, want any) {
 	s.Helper()
-	if diff := cmp.Diff(want, got, cmp.Comparer(func(a, b store.Blob) bool { return a == b })); diff != "" {
+	diff := cmp.Diff(want, got, cmp.Comparer(func(a, b store.Blob) bool { return a == b }))
+	if diff != "" {
 		s.Fatalf("%s (-want +got):\n%s", what, diff)
 	}
 }
@@ -226,7 +228,7 @@ func together(n int, f func(i int)) {
 	wg.Wait()
 }
 
-// tryAdd gives the store a copy to keep, so that e stays the caller's.
+// tryAdd gives the store a copy to keep, so that the entry stays the caller's.
 func (s *subject) tryAdd(e *store.Entry, limits store.Limits) (string, error) {
 	return Add(s.Context(), s.store, e.Copy(), limits)
 }
@@ -238,11 +240,11 @@ func (s *subject) add(edits ...func(*store.Entry)) *store.Entry {
 
 func (s *subject) addWithin(limits store.Limits, edits ...func(*store.Entry)) *store.Entry {
 	s.Helper()
-	e := newEntry(edits...)
-	id, err := s.tryAdd(e, limits)
+	entry := newEntry(edits...)
+	id, err := s.tryAdd(entry, limits)
 	s.must(err)
-	s.same("the id from Add", id, e.ID)
-	return s.withRevision(e)
+	s.same("the id from Add", id, entry.ID)
+	return s.withRevision(entry)
 }
 
 // withRevision lets a store start its revisions anywhere.
@@ -254,11 +256,11 @@ func (s *subject) withRevision(e *store.Entry) *store.Entry {
 
 func (s *subject) refuses(want error, limits store.Limits, edits ...func(*store.Entry)) {
 	s.Helper()
-	e := newEntry(edits...)
-	if _, err := s.tryAdd(e, limits); !errors.Is(err, want) {
+	entry := newEntry(edits...)
+	if _, err := s.tryAdd(entry, limits); !errors.Is(err, want) {
 		s.Fatalf("Add: got %v, want %v", err, want)
 	}
-	s.finds(query{ID: e.ID})
+	s.finds(query{ID: entry.ID})
 }
 
 func (s *subject) tryClaim(model string) *store.Entry {
@@ -274,47 +276,48 @@ func (s *subject) claim() *store.Entry {
 	if s.config.Lag > 0 {
 		return s.awaitClaim()
 	}
-	e := s.tryClaim(model)
-	if e == nil {
+	entry := s.tryClaim(model)
+	if entry == nil {
 		s.Fatal("Claim gave nothing, though an entry is due")
 	}
-	return e
+	return entry
 }
 
 // awaitClaim claims as a worker does: once, and then only when told to.
 func (s *subject) awaitClaim() *store.Entry {
 	s.Helper()
 	for {
-		bell := s.bell(model)
-		if e := s.tryClaim(model); e != nil {
+		wake := s.wake(model)
+		e := s.tryClaim(model)
+		if e != nil {
 			return e
 		}
-		s.await(bell)
+		s.await(wake)
 	}
 }
 
-func (s *subject) await(bell <-chan struct{}) {
+func (s *subject) await(wake <-chan struct{}) {
 	s.Helper()
 	select {
-	case <-bell:
+	case <-wake:
 	case <-time.After(timeout):
 		s.Fatal("Ready was not called")
 	}
 }
 
-// idle checks that there is nothing to claim. It returns the bell that a
-// worker would now be waiting on.
+// idle checks that there is nothing to claim. It returns the channel that a worker would now be waiting on.
 func (s *subject) idle() <-chan struct{} {
 	s.Helper()
 	for quiet := time.After(s.config.Lag); ; {
-		bell := s.bell(model)
-		if e := s.tryClaim(model); e != nil {
+		wake := s.wake(model)
+		e := s.tryClaim(model)
+		if e != nil {
 			s.Fatalf("Claim gave %s (%s), want nothing", e.ID, e.State)
 		}
 		select {
-		case <-bell:
+		case <-wake:
 		case <-quiet:
-			return bell
+			return wake
 		}
 	}
 }
@@ -327,19 +330,19 @@ func (s *subject) update(entries ...*store.Entry) (stale []*store.Entry) {
 }
 
 // move updates an entry to a state.
-func (s *subject) move(e *store.Entry, state queue.State) *store.Entry {
+func (s *subject) move(entry *store.Entry, state queue.State) *store.Entry {
 	s.Helper()
 	if state == queue.Sending {
 		s.serve()
 	}
-	e.State = state
-	if state.Final() && e.FinishedAt.IsZero() {
-		e.FinishedAt = now()
+	entry.State = state
+	if state.Final() && entry.FinishedAt.IsZero() {
+		entry.FinishedAt = now()
 	}
-	if len(s.update(e)) > 0 {
-		s.Fatalf("the update of %s to %s was called stale", e.ID, state)
+	if len(s.update(entry)) > 0 {
+		s.Fatalf("the update of %s to %s was called stale", entry.ID, state)
 	}
-	return e
+	return entry
 }
 
 // query is the filter that most checks need.

@@ -91,11 +91,11 @@ func manySuppressionsAtOnce(s *subject) {
 
 func aReportCountsOnce(s *subject) {
 	s.subscribe("a", time.Hour)
-	e := s.move(s.add(), queue.Sending)
+	entry := s.move(s.add(), queue.Sending)
 	feedback := queue.Feedback{At: now(), Address: "ada@example.com", Kind: "hard", Status: "5.1.1", Reason: `"查无此人"`}
 	report := store.Report{
 		Keys:        []string{"a", "b"},
-		Message:     e.ID,
+		Message:     entry.ID,
 		Feedback:    &feedback,
 		Bounced:     true,
 		Suppression: &store.Suppression{Address: "ada@example.com", Reason: "a", Since: now()},
@@ -117,19 +117,19 @@ func aReportCountsOnce(s *subject) {
 	add(0)
 	s.same("how often it counted", []int{int(counted.Load()), len(s.events(0))}, []int{1, 1})
 
-	s.move(e, queue.Sent) // by a worker that knows nothing of it
-	s.same("the feedback", s.get(e.ID).Feedback, []queue.Feedback{feedback})
+	s.move(entry, queue.Sent) // by a worker that knows nothing of it
+	s.same("the feedback", s.get(entry.ID).Feedback, []queue.Feedback{feedback})
 	figures, err := s.store.Figures(s.Context())
 	s.must(err)
 	s.same("the figures", []int{figures.Bounced[model], figures.Complained[model]}, []int{1, 0})
 
-	erased := s.get(e.ID)
+	erased := s.get(entry.ID)
 	erased.Erased = true
 	_, err = s.store.Erase(s.Context(), "ada@example.com", erased)
 	s.must(err)
 	report.Keys = []string{"d"}
 	add(0)
-	s.same("the feedback once erased", len(s.get(e.ID).Feedback), 0)
+	s.same("the feedback once erased", len(s.get(entry.ID).Feedback), 0)
 }
 
 func anonymize(s *subject) {
