@@ -21,23 +21,26 @@ const (
 	Cancelled State = "cancelled" // withdrawn while it waited
 )
 
-// Suppressed is a state of recipients alone: one whom the sandbox or a
-// suppression forbids to mail, and who is neither reached nor owed.
+// Suppressed is a state that only a recipient can have. It means that the sandbox or the suppression list forbids mail
+// to the address, so the message neither went to it nor is still due to.
 const Suppressed State = "suppressed"
 
 // Final reports whether a message in this state will never change again.
 func (s State) Final() bool { return s != Queued && s != Sending }
 
-// Retryable reports whether a message that ended this way can be sent anew.
-// A store keeps the content of such a message, and erases that of the others unless their model has keep.
+// Retryable reports whether a message that ended in this state can be sent anew. A store keeps the content of such a
+// message. It erases that of other final messages, unless their model has the setting keep.
 func (s State) Retryable() bool { return s == Failed || s == Partial || s == Unknown || s == Expired }
 
 // Status is what is known about a message. It never holds the body.
 type Status struct {
-	ID       string `json:"id"`
-	Model    string `json:"model"`
-	State    State  `json:"state"`
-	Attempts int    `json:"attempts"`
+	// ID is what the send returned. Ids sort by the time of the send.
+	ID string `json:"id"`
+	// Model is the name of the model that the message was sent with.
+	Model string `json:"model"`
+	State State  `json:"state"`
+	// Attempts is how many attempts have counted against the model's limit.
+	Attempts int `json:"attempts"`
 	// MaybeDuplicate is set once an attempt has ended without the server's
 	// verdict, so that a recipient may hold more than one copy.
 	MaybeDuplicate bool `json:"maybe_duplicate"`
@@ -45,39 +48,43 @@ type Status struct {
 	Dismissed bool `json:"dismissed,omitempty"`
 	// Erased is set once a recipient has been erased, and with them the content.
 	Erased bool `json:"erased,omitempty"`
-	// Kept is true if the message's content can be read, because its model had keep as it was queued.
+	// Kept is true if the message's content can be read, because its model had the setting keep when it was queued.
 	Kept bool `json:"kept,omitempty"`
-	// Archives is how many of the last Recipients only the model's bcc names.
+	// Archives is how many of the Recipients, at the end of the list, come only from the model's bcc.
 	Archives uint8 `json:"archives,omitempty"`
 	// Error says why the message was not sent, or why it is still waiting.
 	Error string `json:"error"`
 	// Reason says the same as a code, for programs.
 	Reason Reason `json:"reason"`
-	Key    string `json:"key"`
-	// Tags and Metadata are the caller's, and are never in the mail.
+	// Key is the caller's idempotency key, or "".
+	Key string `json:"key"`
+	// Tags and Metadata are what the caller gave with the message. They are never put in the mail.
 	Tags     []string          `json:"tags,omitempty"`
 	Metadata map[string]string `json:"metadata,omitempty"`
 	// RetryOf is the id of the message that this one retries, and RetriedAs
 	// that of the one that retries this.
 	RetryOf   string `json:"retry_of,omitempty"`
 	RetriedAs string `json:"retried_as,omitempty"`
-	// ReplacedBy is the id of the message that has taken over its key. If this one had yet to leave, it never will.
+	// ReplacedBy is the id of the message that has taken over this one's key. If this one had
+	// yet to leave, it never will.
 	ReplacedBy string `json:"replaced_by,omitempty"`
 	// ResendOf is the id of the message whose content this one sends again.
 	ResendOf string `json:"resend_of,omitempty"`
 	// MessageID is the Message-ID header, with its angle brackets.
 	MessageID string `json:"message_id"`
-	// ProviderID is what the provider calls the message. Of several transactions, it is the last one's.
+	// ProviderID is the provider's own id for the message. If it went in several transactions, it is that of the last.
 	ProviderID string `json:"provider_id,omitempty"`
 	Subject    string `json:"subject"`
 	// Server names the server of the latest attempt.
 	Server   string    `json:"server"`
 	QueuedAt time.Time `json:"queued_at"`
-	// SendAt is set if the message was scheduled for later than that.
+	// SendAt is set if the message was scheduled for a later time than QueuedAt.
 	SendAt time.Time `json:"send_at,omitzero"`
 	// DueAt is the earliest time of the next attempt, or of the last one.
-	DueAt      time.Time   `json:"due_at,omitzero"`
-	FinishedAt time.Time   `json:"finished_at,omitzero"`
+	DueAt time.Time `json:"due_at,omitzero"`
+	// FinishedAt is when the state became final.
+	FinishedAt time.Time `json:"finished_at,omitzero"`
+	// Recipients has the outcome for each address in To, Cc and Bcc.
 	Recipients []Recipient `json:"recipients"`
 	// History holds the latest attempts, oldest first.
 	History []Attempt `json:"history,omitempty"`
@@ -93,16 +100,17 @@ type Feedback struct {
 	Kind string `json:"kind"`
 	// Status is a code of RFC 3463, such as 5.1.1, if the report has one.
 	Status string `json:"status"`
+	// Reason is the report's own explanation.
 	Reason string `json:"reason"`
 }
 
-// Recipient is the outcome for one address, with the server's last word on it.
+// Recipient is the outcome for one address. Code and Reply are the server's latest reply about it.
 type Recipient struct {
 	Address string `json:"address"`
 	State   State  `json:"state"`
 	Code    int    `json:"code"`
 	Reply   string `json:"reply"`
-	// Attempts can trail the message's, where recipients go in several batches.
+	// Attempts can be fewer than the message's, where recipients go in several batches.
 	Attempts int `json:"attempts"`
 	// DeliveredAt is set once a provider has reported that the recipient's own server took the mail.
 	DeliveredAt time.Time `json:"delivered_at,omitzero"`
@@ -120,7 +128,9 @@ type Attempt struct {
 // Clone returns a copy that shares no slice or map with s.
 func (s Status) Clone() Status {
 	s.Recipients = slices.Clone(s.Recipients)
-	s.History, s.Feedback = slices.Clone(s.History), slices.Clone(s.Feedback)
-	s.Tags, s.Metadata = slices.Clone(s.Tags), maps.Clone(s.Metadata)
+	s.History = slices.Clone(s.History)
+	s.Feedback = slices.Clone(s.Feedback)
+	s.Tags = slices.Clone(s.Tags)
+	s.Metadata = maps.Clone(s.Metadata)
 	return s
 }

@@ -15,10 +15,10 @@ import (
 // sharedBytes is the largest mail that shares a commit: others would wait for its upload.
 const sharedBytes = 256 << 10
 
-// impatient keeps a group from waiting long for a key that an application's transaction has.
-// Its commit must wait: every commit that notifies, in any database, takes the same lock.
-// It also keeps one plan for groups of any size.
-var impatient = pgx.TxOptions{
+// groupTx is the transaction for a group of additions. Its lock timeout keeps the group from waiting long for a key
+// that an application's transaction holds. The timeout is lifted for the commit, because every commit that notifies, in
+// any database, takes the same lock. It also keeps one plan for groups of any size.
+var groupTx = pgx.TxOptions{
 	BeginQuery:  "BEGIN; SET LOCAL lock_timeout = '50ms'; SET LOCAL plan_cache_mode = force_generic_plan",
 	CommitQuery: "SET LOCAL lock_timeout TO DEFAULT; COMMIT",
 }
@@ -34,7 +34,7 @@ type addition struct {
 	row sqlstore.Row
 }
 
-// encode returns nil if it has set the addition's Err.
+// encode prepares an addition for the server. If that fails, it sets the addition's Err and returns nil.
 func (s *postgresStore) encode(a *store.Addition) *addition {
 	var row sqlstore.Row
 	row, a.Err = s.Encode(a.Entry)
@@ -75,21 +75,22 @@ func (s *postgresStore) Add(ctx context.Context, additions ...*store.Addition) {
 	}
 }
 
+// addAlone stores one addition in a transaction of its own.
 func (s *postgresStore) addAlone(ctx context.Context, a *addition) {
 	const retryOf = `SELECT coalesce(retried_as, '') FROM message
 		WHERE id = $1 AND (erased IS NULL AND replaced_by = '') IS TRUE FOR NO KEY UPDATE`
 	const resendOf = "SELECT 1 FROM message WHERE id = $1 AND erased IS NULL FOR SHARE"
 	err := s.commitAdds(ctx, pgx.TxOptions{}, func(ctx context.Context, tx pgx.Tx) error {
-		if original := a.Entry.RetryOf; original != "" {
-			found, err := sqlstore.Get(ctx, querier{tx}, retryOf, []any{original}, &a.ID)
+		if a.Entry.RetryOf != "" {
+			found, err := sqlstore.Get(ctx, querier{tx}, retryOf, []any{a.Entry.RetryOf}, &a.ID)
 			if !found {
 				return cmp.Or(err, store.ErrNotFound)
 			}
 			if a.ID != "" {
 				return nil
 			}
-		} else if original := a.Entry.ResendOf; original != "" {
-			found, err := sqlstore.Get(ctx, querier{tx}, resendOf, []any{original}, new(int))
+		} else if a.Entry.ResendOf != "" {
+			found, err := sqlstore.Get(ctx, querier{tx}, resendOf, []any{a.Entry.ResendOf}, new(int))
 			if !found {
 				return cmp.Or(err, store.ErrNotFound)
 			}
@@ -105,8 +106,8 @@ func (s *postgresStore) addAlone(ctx context.Context, a *addition) {
 	}
 }
 
-// linkRetries ties those that were stored to their originals. It fails if one of
-// those is gone, erased, replaced or retried, which addAlone then sorts out.
+// linkRetries links the retries that were stored to their originals. It fails if an original is gone, erased, replaced
+// or retried already, which addAlone then sorts out.
 func linkRetries(ctx context.Context, tx pgx.Tx, additions ...*addition) error {
 	const link = `WITH retry AS (UPDATE message SET retry_of = $1 WHERE id = $2)
 		UPDATE message SET retried_as = $2
@@ -128,7 +129,7 @@ func linkRetries(ctx context.Context, tx pgx.Tx, additions ...*addition) error {
 func (s *postgresStore) addGroup(ctx context.Context, group []*addition) error {
 	slices.SortStableFunc(group, func(a, b *addition) int { return cmp.Compare(a.Entry.Model, b.Entry.Model) })
 	var spareJobs []int64
-	err := s.commitAdds(ctx, impatient, func(ctx context.Context, tx pgx.Tx) error {
+	err := s.commitAdds(ctx, groupTx, func(ctx context.Context, tx pgx.Tx) error {
 		var withoutJob []queued
 		for rest := group; len(rest) > 0; {
 			n := countPlain(rest)
@@ -156,7 +157,7 @@ func (s *postgresStore) addGroup(ctx context.Context, group []*addition) error {
 		}
 		return s.assignJobs(ctx, tx, withoutJob)
 	})
-	s.suspect(ctx, spareJobs)
+	s.noteMaybeEmpty(ctx, spareJobs)
 	return err
 }
 
@@ -174,11 +175,11 @@ func (s *postgresStore) commitAdds(
 	if err != nil {
 		return err
 	}
-	// From here the caller's context may not cut in, or a commit's fate would be unknown.
+	// The caller's context must not cancel the commit, or nobody would know whether it went through.
 	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	if err := add(ctx, tx); err != nil {
-		_ = tx.Rollback(ending) // a connection that fails to is closed
+		_ = tx.Rollback(ending) // a connection that fails to roll back is closed
 		return err
 	}
 	if err := tx.Commit(ending); err != nil {

@@ -26,7 +26,7 @@ type offer struct {
 	written bool
 }
 
-// runningJob is guarded by the store's mutex.
+// runningJob is a River job whose messages are on offer here. It is guarded by the store's mutex.
 type runningJob struct {
 	queue  *modelQueue
 	offers []*offer
@@ -38,14 +38,14 @@ type runningJob struct {
 func (s *postgresStore) Claim(_ context.Context, model string, prefetch int) (*store.Entry, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	q := s.queueLocked(model)
-	q.prefetch = prefetch
-	s.adjustLocked(q)
-	if len(q.unclaimed) == 0 {
+	queue := s.queueLocked(model)
+	queue.prefetch = prefetch
+	s.adjustLocked(queue)
+	if len(queue.unclaimed) == 0 {
 		return nil, nil
 	}
-	e := q.unclaimed[0].entry
-	q.unclaimed = q.unclaimed[1:]
+	e := queue.unclaimed[0].entry
+	queue.unclaimed = queue.unclaimed[1:]
 	return e, nil
 }
 
@@ -57,7 +57,7 @@ func (s *postgresStore) StopClaiming(model string) {
 	s.adjustLocked(q)
 }
 
-// work is a job's life: it offers its messages to the workers, and hands back those that they do not start.
+// work runs one River job. It offers the job's messages to the workers, and hands back those that they do not start.
 func (s *postgresStore) work(ctx context.Context, id int64) error {
 	f := &fetch{job: id}
 	err := s.fetches.do(ctx, f)
@@ -71,7 +71,8 @@ func (s *postgresStore) work(ctx context.Context, id int64) error {
 		return nil
 	}
 	last := slices.MaxFunc(f.entries, store.CompareDue)
-	if early := time.Until(last.DueAt); early > 0 { // the database's clock is ahead of ours
+	early := time.Until(last.DueAt)
+	if early > 0 { // the database's clock is ahead of ours
 		return river.JobSnooze(early)
 	}
 
@@ -89,7 +90,8 @@ func (s *postgresStore) work(ctx context.Context, id int64) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	if s.db.transact(ctx, func(ctx context.Context, tx pgx.Tx) error { return s.handBack(ctx, tx, id) }) != nil {
+	err = s.db.transact(ctx, func(ctx context.Context, tx pgx.Tx) error { return s.handBack(ctx, tx, id) })
+	if err != nil {
 		return river.JobSnooze(0)
 	}
 	return nil
@@ -123,21 +125,22 @@ func (s *postgresStore) fetchGroup(ctx context.Context, fetches []*fetch) error 
 func (s *postgresStore) offer(entries []*store.Entry) (_ *runningJob, stopped <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	q := s.queueLocked(entries[0].Model)
-	job := &runningJob{queue: q, open: len(entries), done: make(chan struct{})}
-	for _, e := range entries {
-		if earlier := s.offers[e.ID]; earlier != nil { // the message has since been given this job
+	queue := s.queueLocked(entries[0].Model)
+	job := &runningJob{queue: queue, open: len(entries), done: make(chan struct{})}
+	for _, entry := range entries {
+		earlier := s.offers[entry.ID]
+		if earlier != nil { // the message has since been given this job
 			s.endOfferLocked(earlier)
 		}
-		o := &offer{entry: e, id: e.ID, revision: e.Revision, job: job}
-		at, _ := slices.BinarySearchFunc(q.unclaimed, e, func(other *offer, e *store.Entry) int {
+		offered := &offer{entry: entry, id: entry.ID, revision: entry.Revision, job: job}
+		at, _ := slices.BinarySearchFunc(queue.unclaimed, entry, func(other *offer, e *store.Entry) int {
 			return store.CompareDue(other.entry, e)
 		})
-		q.unclaimed = slices.Insert(q.unclaimed, at, o)
-		job.offers = append(job.offers, o)
-		s.offers[e.ID] = o
+		queue.unclaimed = slices.Insert(queue.unclaimed, at, offered)
+		job.offers = append(job.offers, offered)
+		s.offers[entry.ID] = offered
 	}
-	return job, q.stopped
+	return job, queue.stopped
 }
 
 // endJob ends the job's offers, and reports whether all its messages had been written.
@@ -154,30 +157,30 @@ func (s *postgresStore) endJob(job *runningJob) (complete bool) {
 	return complete
 }
 
-func (s *postgresStore) endOfferLocked(o *offer) {
-	delete(s.offers, o.id)
-	q := o.job.queue
-	if at := slices.Index(q.unclaimed, o); at >= 0 {
+func (s *postgresStore) endOfferLocked(offered *offer) {
+	delete(s.offers, offered.id)
+	q := offered.job.queue
+	at := slices.Index(q.unclaimed, offered)
+	if at >= 0 {
 		q.unclaimed = slices.Delete(q.unclaimed, at, at+1)
 	}
-	o.job.open--
-	if o.job.open == 0 {
-		close(o.job.done)
+	offered.job.open--
+	if offered.job.open == 0 {
+		close(offered.job.done)
 	}
 }
 
-// noteWrite follows a write of an entry, which still has the revision from
-// before. Won or lost, the write has outdated any offer of that revision.
-// It reports whether there was one.
-func (s *postgresStore) noteWrite(e *store.Entry) (wasOffered bool) {
+// noteWrite is called after a write of an entry, while that still has its old revision. Whether the write was stored or
+// stale, any offer of that revision is out of date, and ends. It reports whether there was such an offer.
+func (s *postgresStore) noteWrite(entry *store.Entry) (wasOffered bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.unanswered, e.ID)
-	o := s.offers[e.ID]
-	if o == nil || o.revision != e.Revision {
+	delete(s.unanswered, entry.ID)
+	offered := s.offers[entry.ID]
+	if offered == nil || offered.revision != entry.Revision {
 		return false
 	}
-	o.written = true
-	s.endOfferLocked(o)
+	offered.written = true
+	s.endOfferLocked(offered)
 	return true
 }

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxGroup is how many items make a group that takes in no further call.
+	// maxGroup is the number of items at which a group takes in no further call.
 	maxGroup = 256
 	// stalledAfter is when a run, perhaps behind a lock, stops holding up the next.
 	stalledAfter = 50 * time.Millisecond
@@ -17,13 +17,13 @@ const (
 	longestGathering = 2 * time.Millisecond
 )
 
-// combiner has calls that overlap share a statement. A call that finds the
-// turn free starts a run; those that come during it make up the next.
+// combiner lets calls that overlap share a statement. A call that finds no run under way starts one. The calls that
+// come during a run make up the next.
 type combiner[T any] struct {
-	run  func(context.Context, []T) error
-	turn chan struct{}
-	// gathers is for callers who come back as soon as they are served, as busy workers do. Left alone,
-	// they would fall into two groups that take turns. So a run waits a moment for the last one's callers.
+	run     func(context.Context, []T) error
+	runLock chan struct{} // a semaphore, held for a run
+	// gathers makes a run wait a moment for the callers of the last one. It is for callers who come back as soon as
+	// they are served, as busy workers do. Otherwise they would fall into two groups that take turns.
 	gathers bool
 	arrived chan struct{}
 
@@ -41,7 +41,7 @@ type call[T any] struct {
 }
 
 func newCombiner[T any](run func(context.Context, []T) error) *combiner[T] {
-	return &combiner[T]{run: run, turn: make(chan struct{}, 1), arrived: make(chan struct{}, 1)}
+	return &combiner[T]{run: run, runLock: make(chan struct{}, 1), arrived: make(chan struct{}, 1)}
 }
 
 // do returns the error of the run that had the items. A run is called off only
@@ -59,10 +59,10 @@ func (c *combiner[T]) do(ctx context.Context, items ...T) error {
 		select {
 		case err := <-mine.done:
 			return err
-		case c.turn <- struct{}{}:
+		case c.runLock <- struct{}{}:
 			c.gather(mine)
 			c.serve(mine)
-			<-c.turn
+			<-c.runLock
 		case <-time.After(stalledAfter):
 			c.serve(mine)
 		case <-ctx.Done():
@@ -81,14 +81,14 @@ func (c *combiner[T]) gather(mine *call[T]) {
 	for c.gathers {
 		c.mu.Lock()
 		ready := len(c.waiting) >= c.expected || !slices.Contains(c.waiting, mine)
-		patience := time.Until(c.gatherUntil)
+		timeLeft := time.Until(c.gatherUntil)
 		c.mu.Unlock()
-		if ready || patience <= 0 {
+		if ready || timeLeft <= 0 {
 			return
 		}
 		select {
 		case <-c.arrived:
-		case <-time.After(patience):
+		case <-time.After(timeLeft):
 		}
 	}
 }
@@ -110,14 +110,16 @@ func (c *combiner[T]) leave(mine *call[T]) bool {
 	return at >= 0
 }
 
-// serve runs the next group, unless mine has been in one.
+// serve runs the next group of waiting calls, unless another run has already taken mine.
 func (c *combiner[T]) serve(mine *call[T]) {
 	var group []*call[T]
 	var items []T
 	c.mu.Lock()
 	if slices.Contains(c.waiting, mine) {
-		for ; len(c.waiting) > 0 && len(items) < maxGroup; c.waiting = slices.Delete(c.waiting, 0, 1) {
-			group, items = append(group, c.waiting[0]), append(items, c.waiting[0].items...)
+		for len(c.waiting) > 0 && len(items) < maxGroup {
+			group = append(group, c.waiting[0])
+			items = append(items, c.waiting[0].items...)
+			c.waiting = slices.Delete(c.waiting, 0, 1)
 		}
 	}
 	c.mu.Unlock()

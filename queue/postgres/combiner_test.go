@@ -16,7 +16,8 @@ func TestOverlappingCallsShareARunAndNoneWaitsForCompany(t *testing.T) {
 		time.Minute:           "[0s [0] 51ms [1 2 3]]", // a run behind a lock holds up no other
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			start, runs := time.Now(), make(chan string, 4)
+			start := time.Now()
+			runs := make(chan string, 4)
 			c := newCombiner(func(_ context.Context, items []int) error {
 				runs <- fmt.Sprint(time.Since(start), items)
 				time.Sleep(took)
@@ -28,7 +29,8 @@ func TestOverlappingCallsShareARunAndNoneWaitsForCompany(t *testing.T) {
 				time.Sleep(time.Millisecond)
 			}
 			calls.Wait()
-			if got := fmt.Sprint([]string{<-runs, <-runs}); got != want || len(runs) > 0 {
+			got := fmt.Sprint([]string{<-runs, <-runs})
+			if got != want || len(runs) > 0 {
 				t.Errorf("got %s and %d more, want %s", got, len(runs), want)
 			}
 		})
@@ -48,9 +50,9 @@ func TestACallerWhoHangsUpDisturbsNoOtherInItsGroup(t *testing.T) {
 			}
 		})
 		var calls sync.WaitGroup
-		call := func(name string, patience time.Duration, want error) {
+		call := func(name string, timeLeft time.Duration, want error) {
 			calls.Go(func() {
-				ctx, cancel := context.WithTimeout(t.Context(), patience)
+				ctx, cancel := context.WithTimeout(t.Context(), timeLeft)
 				defer cancel()
 				if err := c.do(ctx, name); !errors.Is(err, want) {
 					t.Errorf("%s got %v, want %v", name, err, want)
@@ -63,7 +65,8 @@ func TestACallerWhoHangsUpDisturbsNoOtherInItsGroup(t *testing.T) {
 		call("gone during", 10*time.Millisecond, nil)
 		call("patient", time.Minute, nil)
 		calls.Wait()
-		if got := fmt.Sprint(runs); got != "[[alone] [gone during patient]]" {
+		got := fmt.Sprint(runs)
+		if got != "[[alone] [gone during patient]]" {
 			t.Errorf("the runs were %s", got)
 		}
 	})

@@ -44,9 +44,10 @@ func orderFor(to, key string) mailpool.Message {
 
 // awaitBlocked returns once another session waits for tx.
 func awaitBlocked(t *testing.T, tx pgx.Tx) {
+	const query = "SELECT EXISTS (SELECT FROM pg_locks " +
+		"WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid)))"
 	for blocked := false; !blocked; time.Sleep(5 * time.Millisecond) {
-		must(0, tx.QueryRow(t.Context(),
-			"SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid)))").Scan(&blocked))
+		must(0, tx.QueryRow(t.Context(), query).Scan(&blocked))
 	}
 }
 
@@ -58,9 +59,11 @@ func TestALongTransactionDoesNotFillTheLockTable(t *testing.T) {
 	var locks [2]int
 	for round := range locks {
 		for i := range 20 {
-			must(SendTx(t.Context(), m, tx, orderFor(fmt.Sprint("user", round, "-", i, "@example.com"), fmt.Sprint(round, "-", i))))
+			order := orderFor(fmt.Sprint("user", round, "-", i, "@example.com"), fmt.Sprint(round, "-", i))
+			must(SendTx(t.Context(), m, tx, order))
 		}
-		must(0, tx.QueryRow(t.Context(), "SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid() AND locktype <> 'relation'").Scan(&locks[round]))
+		const countLocks = "SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid() AND locktype <> 'relation'"
+		must(0, tx.QueryRow(t.Context(), countLocks).Scan(&locks[round]))
 	}
 	if locks[1] > locks[0] {
 		t.Errorf("the transaction's locks grew from %d to %d", locks[0], locks[1])
@@ -71,13 +74,17 @@ func TestAKeyInAnOpenTransactionAwaitsItsEnd(t *testing.T) {
 	t.Parallel()
 	address := pgtest.URL(t)
 	m := floodControlled(t, address)
-	for key, end := range map[string]func(pgx.Tx, context.Context) error{"commit": pgx.Tx.Commit, "rollback": pgx.Tx.Rollback} {
-		tx, msg := begin(t, address, pgx.ReadCommitted), orderFor(key+"@example.com", key)
-		first, second := must(SendTx(t.Context(), m, tx, msg)), make(chan string)
+	endings := map[string]func(pgx.Tx, context.Context) error{"commit": pgx.Tx.Commit, "rollback": pgx.Tx.Rollback}
+	for key, end := range endings {
+		tx := begin(t, address, pgx.ReadCommitted)
+		msg := orderFor(key+"@example.com", key)
+		first := must(SendTx(t.Context(), m, tx, msg))
+		second := make(chan string)
 		go func() { second <- must(m.Send(t.Context(), msg)) }()
 		awaitBlocked(t, tx)
 		must(0, end(tx, t.Context()))
-		if id := <-second; (id == first) != (key == "commit") {
+		id := <-second
+		if (id == first) != (key == "commit") {
 			t.Errorf("after a %s, the ids are %s and %s", key, first, id)
 		}
 	}
@@ -88,10 +95,13 @@ func TestACommitThatWaitsForALockSucceeds(t *testing.T) {
 	t.Parallel()
 	ctx, address := t.Context(), pgtest.URL(t)
 	m, setup := floodControlled(t, address), begin(t, address, pgx.ReadCommitted)
-	must(setup.Exec(ctx, `CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END $$;
-		CREATE CONSTRAINT TRIGGER stall AFTER INSERT ON mailpool.message INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION stall()`))
+	must(setup.Exec(ctx, `CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql
+			AS $$ BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END $$;
+		CREATE CONSTRAINT TRIGGER stall AFTER INSERT ON mailpool.message
+			INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION stall()`))
 	must(0, setup.Commit(ctx))
-	holder, sent := begin(t, address, pgx.ReadCommitted), make(chan error)
+	holder := begin(t, address, pgx.ReadCommitted)
+	sent := make(chan error)
 	must(holder.Exec(ctx, "SELECT pg_advisory_xact_lock(1)"))
 	go func() {
 		_, err := m.Send(ctx, orderFor("ada@example.com", ""))
@@ -113,18 +123,20 @@ func TestFloodControlLeavesTheTransactionAndTheKeyUsable(t *testing.T) {
 	if _, err := SendTx(ctx, m, tx, orderFor("ada@example.com", "3")); !errors.Is(err, mailpool.ErrRateLimited) {
 		t.Errorf("a third mail: %v", err)
 	}
-	if id, err := SendTx(ctx, m, tx, orderFor("ada@example.com", "2")); id != second {
+	id, err := SendTx(ctx, m, tx, orderFor("ada@example.com", "2"))
+	if id != second {
 		t.Errorf("the second again: %q, %v", id, err)
 	}
 	must(SendTx(ctx, m, tx, orderFor("bob@example.com", "3")))
 	must(0, tx.Commit(ctx))
 	must(0, m.Flush(ctx))
-	if all := must(m.List(ctx, mailpool.Query{})).Messages; len(all) != 3 {
+	all := must(m.List(ctx, mailpool.Query{})).Messages
+	if len(all) != 3 {
 		t.Errorf("stored %+v", all)
 	}
 }
 
-// That is the one error on which applications run such a transaction again.
+// A serialization failure is the one error on which applications run such a transaction again.
 func TestARivalOfAStrictTransactionIsASerializationFailure(t *testing.T) {
 	t.Parallel()
 	ctx, address := t.Context(), pgtest.URL(t)
@@ -148,14 +160,14 @@ func TestUpdateMayBeRepeatedWhileTheFirstTryIsCommitting(t *testing.T) {
 	ctx, address := t.Context(), pgtest.URL(t)
 	s := must(tryOpen(t, address))
 	storetest.Fill(t, s)
-	e := must(s.Entries(ctx, []string{"id-queued"}))[0]
-	e.State = queue.Sending
+	entry := must(s.Entries(ctx, []string{"id-queued"}))[0]
+	entry.State = queue.Sending
 	slow := begin(t, address, pgx.ReadCommitted)
 	must(slow.Exec(ctx, "SET search_path = mailpool"))
-	must(0, s.write(ctx, slow, []*update{{Change: must(s.EncodeChanges([]*store.Entry{e}))[0]}}))
-	s.unanswered[e.ID] = e.Revision
+	must(0, s.write(ctx, slow, []*update{{Change: must(s.EncodeChanges([]*store.Entry{entry}))[0]}}))
+	s.unanswered[entry.ID] = entry.Revision
 	stale := make(chan []*store.Entry)
-	go func() { stale <- must(s.Update(ctx, e)) }()
+	go func() { stale <- must(s.Update(ctx, entry)) }()
 	awaitBlocked(t, slow)
 	must(0, slow.Commit(ctx))
 	if len(<-stale) > 0 {

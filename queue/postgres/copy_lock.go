@@ -84,8 +84,8 @@ func (s *exclusiveSession) lock(ctx context.Context) error {
 // refuseOthers names the processes that hold the lock, and those that have queued mail in a transaction that is open.
 func (s *exclusiveSession) refuseOthers(ctx context.Context) error {
 	const others = `SELECT format('%s at %s, whose database session has the pid %s',
-			coalesce(nullif(a.application_name, ''), 'the process'), coalesce(host(a.client_addr), 'an unknown address'),
-			min(a.pid))
+			coalesce(nullif(a.application_name, ''), 'the process'),
+			coalesce(host(a.client_addr), 'an unknown address'), min(a.pid))
 		FROM pg_locks l JOIN pg_stat_activity a ON a.pid = l.pid
 		WHERE a.datname = current_database() AND a.pid <> pg_backend_pid() AND (
 			l.locktype = 'advisory' AND (l.classid::bigint << 32 | l.objid::bigint) = ` + useLock + `

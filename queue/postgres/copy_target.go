@@ -28,7 +28,7 @@ type target struct {
 
 func openTarget(ctx context.Context, address string, from store.Source, log *slog.Logger) (store.Target, error) {
 	t := &target{}
-	err := t.claim(ctx, address, from)
+	err := t.lockAndMark(ctx, address, from)
 	if err == nil {
 		err = explain(t.begin(ctx, log))
 	}
@@ -39,8 +39,8 @@ func openTarget(ctx context.Context, address string, from store.Source, log *slo
 	return t, nil
 }
 
-// claim locks the database and, if it is empty, marks it as an unfinished copy.
-func (t *target) claim(ctx context.Context, address string, from store.Source) error {
+// lockAndMark locks the database and, if it is empty, marks it as an unfinished copy.
+func (t *target) lockAndMark(ctx context.Context, address string, from store.Source) error {
 	if err := t.connect(ctx, address); err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (t *target) claim(ctx context.Context, address string, from store.Source) e
 	return explain(err)
 }
 
-// begin opens the transaction, and leaves it with bare tables.
+// begin opens the transaction, in which the tables then exist without their indexes and triggers.
 func (t *target) begin(ctx context.Context, log *slog.Logger) (err error) {
 	t.store = &postgresStore{db: t.db, log: log}
 	t.store.river, err = t.store.newRiver()
@@ -89,7 +89,8 @@ func (t *target) begin(ctx context.Context, log *slog.Logger) (err error) {
 	return t.dropDerived(ctx)
 }
 
-// dropDerived drops the triggers, which would count outcomes again, and what is quicker built than kept up.
+// dropDerived drops the triggers, which would count outcomes again. It also drops the indexes and foreign keys, which
+// are quicker to build afterwards than to maintain.
 func (t *target) dropDerived(ctx context.Context) error {
 	const derived = `WITH copied AS (SELECT unnest($1::text[])::regclass AS name)
 		SELECT format('DROP INDEX %s', indexrelid::regclass), pg_get_indexdef(indexrelid)

@@ -90,7 +90,8 @@ type database struct {
 	pool *pgxpool.Pool
 }
 
-// openDatabase is for a process that uses the store. A copy sees its sessions, or keeps them out.
+// openDatabase opens the pool of a process that uses the store. Each session shares useLock, so that it and
+// a copy exclude each other.
 func openDatabase(ctx context.Context, address string) (database, error) {
 	return openPool(ctx, address, func(ctx context.Context, conn *pgx.Conn) error {
 		if err := setUpSession(ctx, conn); err != nil {
@@ -137,9 +138,10 @@ func (db database) connect(ctx context.Context) (*pgx.Conn, error) {
 	return conn, nil
 }
 
-// setUpSession keeps a process that stalls within a transaction from holding its locks for long.
-// Plans are kept, so one made while the queue is short must not read a whole table.
-// Where there is no other way, the cost that this adds would set off the JIT compiler.
+// setUpSession applies the settings of every session. The timeout keeps a process that stalls within a transaction from
+// holding its locks for long. Sequential scans are off because plans are kept, and one made while the queue is short
+// must not read a whole table. JIT is off because, where there is no other plan, the cost that this adds to a scan
+// would set off the compiler.
 func setUpSession(ctx context.Context, conn *pgx.Conn) error {
 	_, err := conn.Exec(ctx, `SET search_path = mailpool; SET idle_in_transaction_session_timeout = '20s';
 		SET enable_seqscan = off; SET jit = off`)
@@ -170,7 +172,7 @@ func processName() string {
 	return fmt.Sprintf("process %d (%s) on %s", os.Getpid(), filepath.Base(program), host)
 }
 
-// explain names the store in an error, once. A refusal passes as it is.
+// explain wraps an error as a [store.Fault] that names the store. A refusal or a Fault is returned as it is.
 func explain(err error) error {
 	if _, named := errors.AsType[*store.Fault](err); err == nil || named || store.IsRefusal(err) {
 		return err
@@ -187,7 +189,7 @@ func column[Row, Value any](rows []Row, of func(Row) Value) []Value {
 	return values
 }
 
-// timestamp is NULL for the zero time.
+// timestamp converts a time for pgx. The zero time becomes NULL.
 func timestamp(t time.Time) pgtype.Timestamptz {
 	return pgtype.Timestamptz{Time: t, Valid: !t.IsZero()}
 }

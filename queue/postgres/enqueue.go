@@ -69,31 +69,31 @@ type request struct {
 }
 
 func (a *addition) request() request {
-	e := a.Entry
+	entry := a.Entry
 	return request{
-		ID:            e.ID,
-		Model:         e.Model,
-		Key:           e.Key,
-		RequestDigest: e.Fingerprint,
-		Bytes:         e.Mail.OwnBytes(),
+		ID:            entry.ID,
+		Model:         entry.Model,
+		Key:           entry.Key,
+		RequestDigest: entry.Fingerprint,
+		Bytes:         entry.Mail.OwnBytes(),
 		Retention:     a.row.RetentionMicros,
 		Keep:          a.row.KeepMicros,
-		Since:         e.WaitingSince().UTC(),
-		DueAt:         e.DueAt.UTC(),
-		ExpiresAt:     e.ExpiresAt.UTC(),
+		Since:         entry.WaitingSince().UTC(),
+		DueAt:         entry.DueAt.UTC(),
+		ExpiresAt:     entry.ExpiresAt.UTC(),
 		Addresses:     a.row.Addresses,
 		Tags:          json.RawMessage(a.row.Tags),
 		Metadata:      json.RawMessage(a.row.Metadata),
 		Digests:       column(a.row.Mail.Files, func(f sqlstore.File) string { return f.Digest }),
-		Scheduled:     e.IsScheduled(),
-		MaxEntries:    a.Limits.Bound(e),
+		Scheduled:     entry.IsScheduled(),
+		MaxEntries:    a.Limits.Bound(entry),
 		MaxBytes:      a.Limits.Bytes,
-		Charges:       encodeCharges(a.Limits.RecipientCharges(e)),
+		Charges:       encodeCharges(a.Limits.RecipientCharges(entry)),
 		Replace:       a.Replace,
 	}
 }
 
-// refusals are by the outcomes of mailpool.enqueue.
+// refusals maps the outcomes of the SQL function mailpool.enqueue to their errors.
 var refusals = map[string]error{
 	"conflict": store.ErrKeyConflict,
 	"full":     store.ErrFull,
@@ -104,14 +104,15 @@ var refusals = map[string]error{
 func (tx session) enqueue(ctx context.Context, a *addition) error {
 	const call = `SELECT outcome, stored_id, replaced
 		FROM mailpool.enqueue($1::text::json, $2, $3::text::json, $4), pg_notify('` + arrivals + `', $5)`
-	r, mail := a.request(), a.row.Mail
+	request := a.request()
+	mail := a.row.Mail
 	for {
-		text, err := json.Marshal(r)
+		text, err := json.Marshal(request)
 		if err != nil {
 			return err
 		}
 		var outcome string
-		row := tx.queryRow(ctx, call, string(text), a.row.Status, mail.Head, mail.Body, r.Model)
+		row := tx.queryRow(ctx, call, string(text), a.row.Status, mail.Head, mail.Body, request.Model)
 		err = row.Scan(&outcome, &a.ID, &a.Replaced)
 		a.Err = refusals[outcome]
 		if err != nil || a.Err != nil {
@@ -125,11 +126,11 @@ func (tx session) enqueue(ctx context.Context, a *addition) error {
 		if err != nil {
 			return err
 		}
-		r.Bytes += stored
+		request.Bytes += stored
 	}
 }
 
-// storeFiles returns how many bytes were new.
+// storeFiles stores attachments, and returns how many of their bytes were new.
 func (tx session) storeFiles(ctx context.Context, files []sqlstore.File) (total int64, _ error) {
 	const insert = `WITH stored AS (INSERT INTO mailpool.file VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING 1)
 		SELECT count(*) FROM stored`

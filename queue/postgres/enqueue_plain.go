@@ -29,7 +29,8 @@ const enqueuePlainSQL = `WITH given AS (
 		INSERT INTO message (id, model, key, request_digest, bytes, retention, since, due_at, expires_at,
 			state, job, addresses, tags, metadata, status, scheduled, keep)
 		SELECT id, $1, nullif(key, ''), request_digest, given.bytes, retention, since, due_at, expires_at,
-			'queued', job, addresses, nullif(tags, ''), nullif(metadata, ''), status, nullif($19, false), nullif(keep, 0)
+			'queued', job, addresses, nullif(tags, ''), nullif(metadata, ''), status,
+			nullif($19, false), nullif(keep, 0)
 		FROM given, held
 		WHERE ($2::bigint = 0 OR held.entries + n <= $2) AND ($3::bigint = 0 OR held.bytes + bytes_so_far <= $3)
 		ORDER BY n
@@ -61,8 +62,8 @@ func countPlain(additions []*addition) (n int) {
 	return n
 }
 
-// enqueuePlain returns the additions that it has not stored, for enqueue to say
-// why, and the jobs that it had inserted for them.
+// enqueuePlain stores plain messages with one statement. It returns the additions that it has not stored, so that
+// enqueue can find out why, and the jobs that it had inserted for them.
 func (s *postgresStore) enqueuePlain(ctx context.Context, tx pgx.Tx, plain []*addition) ([]*addition, []int64, error) {
 	jobs, err := s.insertJobs(ctx, tx, column(plain, func(a *addition) queued { return queuedOf(a.Entry) }))
 	if err != nil {
@@ -98,7 +99,8 @@ func (s *postgresStore) enqueuePlain(ctx context.Context, tx pgx.Tx, plain []*ad
 	var passedOver []*addition
 	var spareJobs []int64
 	for _, a := range plain {
-		if _, stored := slices.BinarySearch(added, a.Entry.ID); stored {
+		_, stored := slices.BinarySearch(added, a.Entry.ID)
+		if stored {
 			a.ID = a.Entry.ID
 			continue
 		}

@@ -59,7 +59,8 @@ func (s *postgresStore) insertJobs(ctx context.Context, tx pgx.Tx, messages []qu
 	now := time.Now()
 	var groups [][]queued
 	for len(messages) > 0 {
-		first, n := messages[0], 1
+		first := messages[0]
+		n := 1
 		for n < min(len(messages), jobSize) && messages[n].Model == first.Model &&
 			(messages[n].DueAt.Before(now) || messages[n].DueAt.Equal(first.DueAt)) {
 			n++
@@ -109,7 +110,7 @@ func (s *postgresStore) handBack(ctx context.Context, tx pgx.Tx, jobs ...int64) 
 	return s.assignJobs(ctx, tx, messages)
 }
 
-// queueName is a digest, since River takes only lower-case ASCII.
+// queueName returns the name of a model's River queue. It is a digest, since River takes only lower-case ASCII.
 func queueName(model string) string {
 	sum := sha256.Sum256([]byte(model))
 	return "mail_" + hex.EncodeToString(sum[:12])

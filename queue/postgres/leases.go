@@ -35,7 +35,8 @@ func (s *postgresStore) Lease(
 	)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	self, leases := s.membership.Self, &s.membership.leases
+	self := s.membership.Self
+	leases := &s.membership.leases
 	id := leases.Begin()
 	var taken bool
 	// A batch is one round trip, so a process that stalls cannot do so with the lock held.
@@ -62,7 +63,7 @@ func (s *postgresStore) Lease(
 
 // reviewLeases deletes the rows of leases that were let go, and recalls those that are wanted or lost.
 // The rows must have been read first, since a lease is known here before it has one.
-func (s *postgresStore) reviewLeases(ctx context.Context, q querier, stored []string) error {
+func (s *postgresStore) reviewLeases(ctx context.Context, db querier, stored []string) error {
 	const wantedOrLost = `WITH mine AS (
 			SELECT DISTINCT ON (resource) id, resource, taken_at, count(*) OVER (PARTITION BY resource) AS held
 			FROM lease WHERE member = $2 ORDER BY resource, taken_at)
@@ -73,14 +74,14 @@ func (s *postgresStore) reviewLeases(ctx context.Context, q querier, stored []st
 	held, known := leases.IDs()
 	released := slices.DeleteFunc(stored, func(id string) bool { return slices.Contains(known, id) })
 	if len(released) > 0 {
-		if _, err := q.Exec(ctx, "DELETE FROM lease WHERE id = ANY ($1)", released); err != nil {
+		if _, err := db.Exec(ctx, "DELETE FROM lease WHERE id = ANY ($1)", released); err != nil {
 			return err
 		}
 	}
 	if len(held) == 0 {
 		return nil
 	}
-	recalled, err := sqlstore.Column[string](ctx, q, wantedOrLost,
+	recalled, err := sqlstore.Column[string](ctx, db, wantedOrLost,
 		sqlstore.RequestLife, s.membership.Self, sqlstore.LeaseTurn, held)
 	leases.Recall(recalled)
 	return err

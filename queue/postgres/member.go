@@ -22,7 +22,7 @@ const (
 	beatEvery = 500 * time.Millisecond
 	// lateAfter is the silence after which a member without its lock is evicted.
 	lateAfter = 2 * time.Second
-	// evictAfter is the silence after which any member is.
+	// evictAfter is the silence after which any member is evicted.
 	evictAfter = 25 * time.Second
 	// hangUpAfter is when a member that cannot reach the database gives up its
 	// connections: well before the others would take its leases.
@@ -31,7 +31,7 @@ const (
 	// cut it off has probably cut off the others too.
 	graceBeats = 10
 
-	// arrivals is the channel that tells of new mail, by its model.
+	// arrivals is the notification channel for new mail. The payload is the mail's model.
 	arrivals = "mailpool_arrivals"
 )
 
@@ -47,7 +47,7 @@ type membership struct {
 	// Only the heartbeat uses these. Its connection is apart from the pool, so
 	// that a busy pool cannot make the member look dead.
 	conn  *pgx.Conn
-	grace int // beats
+	grace int // how many more beats evict no one
 	// everyone lists the members as of the last beat, so that the profiles are read only when it has changed.
 	everyone string
 }
@@ -57,8 +57,8 @@ func (s *postgresStore) Peers() *store.Peers { return s.membership.Peers() }
 func (s *postgresStore) Term() (int64, bool) { return s.membership.heartbeat.Term() }
 
 func (s *postgresStore) Join(ctx context.Context, profile store.Profile) error {
-	m := &s.membership
-	first := m.profile.Swap(&profile) == nil
+	member := &s.membership
+	first := member.profile.Swap(&profile) == nil
 	if err := s.register(ctx, s.db); err != nil {
 		return err
 	}
@@ -69,25 +69,26 @@ func (s *postgresStore) Join(ctx context.Context, profile store.Profile) error {
 			return explain(err)
 		}
 	}
-	if len(profile.Models) > 0 && !m.riverStarted {
+	if len(profile.Models) > 0 && !member.riverStarted {
 		if err := s.river.Start(context.WithoutCancel(ctx)); err != nil {
 			return explain(err)
 		}
-		m.riverStarted = true
+		member.riverStarted = true
 	}
 	return s.SetMigratedRetention(ctx, profile)
 }
 
-func (s *postgresStore) register(ctx context.Context, q sqlstore.Querier) error {
+func (s *postgresStore) register(ctx context.Context, db sqlstore.Querier) error {
 	const register = `INSERT INTO member (id, seen_at, profile_digest, profile) VALUES ($1, now(), $2, $3)
 		ON CONFLICT (id) DO UPDATE SET profile_digest = excluded.profile_digest, profile = excluded.profile`
 	profile, digest := sqlstore.EncodeProfile(*s.membership.profile.Load())
-	_, err := q.Exec(ctx, register, s.membership.Self, digest, profile)
+	_, err := db.Exec(ctx, register, s.membership.Self, digest, profile)
 	return err
 }
 
 func (s *postgresStore) beatUntilClosed() {
-	answered, failing := time.Now(), false
+	answered := time.Now()
+	failing := false
 	for s.listen(); s.running.Err() == nil; s.listen() {
 		err := s.beat(s.running)
 		switch {
@@ -102,13 +103,13 @@ func (s *postgresStore) beatUntilClosed() {
 	}
 }
 
-// listen passes on arrivals until the next beat is due.
+// listen passes on notifications of new mail until the next beat is due.
 func (s *postgresStore) listen() {
 	ctx, cancel := context.WithTimeout(s.running, beatEvery)
 	defer cancel()
 	for conn := s.membership.conn; conn != nil && ctx.Err() == nil; {
 		arrival, err := conn.WaitForNotification(ctx)
-		if err != nil { // the beat mends the connection
+		if err != nil { // the next beat reconnects
 			break
 		}
 		s.noteMail(arrival.Payload)
@@ -123,66 +124,69 @@ const beatSQL = `UPDATE member SET seen_at = now() WHERE id = $1 RETURNING
 	EXISTS (SELECT FROM member WHERE id <> $1 AND seen_at < now() - $2::interval),
 	ARRAY(SELECT id FROM lease WHERE member = $1),
 	ARRAY(SELECT model FROM backlog b GROUP BY model HAVING sum(entries) > 0
-		AND (SELECT min(due_at) FROM message WHERE model = b.model AND finished_at IS NULL) < now() + interval '1 second')`
+		AND (SELECT min(due_at) FROM message WHERE model = b.model AND finished_at IS NULL)
+			< now() + interval '1 second')`
 
+// beat renews the membership, evicts dead members, starts and stops the models' queues, and reviews the leases.
 func (s *postgresStore) beat(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	m := &s.membership
+	member := &s.membership
 	if err := s.connectHeartbeat(ctx); err != nil {
 		return err
 	}
-	q := querier{m.conn}
+	db := querier{member.conn}
 	var everyone string
 	var someLate bool
 	var leases, busyModels []string
 	asked := time.Now()
-	listed, err := sqlstore.Get(ctx, q, beatSQL, []any{m.Self, lateAfter}, &everyone, &someLate, &leases, &busyModels)
+	listed, err := sqlstore.Get(ctx, db, beatSQL, []any{member.Self, lateAfter},
+		&everyone, &someLate, &leases, &busyModels)
 	if err != nil {
 		return err
 	}
 	if !listed {
 		s.log.Warn("this process was silent for too long, and others have taken over what it held")
-		m.heartbeat.Interrupt()
-		m.leases.RecallAll()
-		return s.register(ctx, q)
+		member.heartbeat.Interrupt()
+		member.leases.RecallAll()
+		return s.register(ctx, db)
 	}
-	if everyone != m.everyone {
-		if _, _, err := m.Refresh(ctx, q); err != nil {
+	if everyone != member.everyone {
+		if _, _, err := member.Refresh(ctx, db); err != nil {
 			return err
 		}
-		m.everyone = everyone
+		member.everyone = everyone
 	}
-	m.heartbeat.Confirm(asked)
+	member.heartbeat.Confirm(asked)
 
-	if m.grace > 0 {
-		m.grace--
+	if member.grace > 0 {
+		member.grace--
 	} else if someLate {
-		err = pgx.BeginFunc(ctx, m.conn, func(tx pgx.Tx) error {
+		err = pgx.BeginFunc(ctx, member.conn, func(tx pgx.Tx) error {
 			return s.evict(ctx, tx, deleteSilent, evictAfter, lateAfter)
 		})
 	}
 	s.noteMail(busyModels...)
 	s.stopIdleQueues()
-	return errors.Join(err, s.reviewLeases(ctx, q, leases))
+	return errors.Join(err, s.reviewLeases(ctx, db, leases))
 }
 
 // connectHeartbeat opens the heartbeat's connection, unless it is open.
 func (s *postgresStore) connectHeartbeat(ctx context.Context) error {
-	m := &s.membership
-	if m.conn != nil && !m.conn.IsClosed() {
+	member := &s.membership
+	if member.conn != nil && !member.conn.IsClosed() {
 		return nil
 	}
-	if m.conn != nil {
-		m.grace = graceBeats
+	if member.conn != nil {
+		member.grace = graceBeats
 	}
 	conn, err := s.db.connect(ctx)
 	if err != nil {
 		return err
 	}
-	m.conn = conn
+	member.conn = conn
 	var batch pgx.Batch
-	batch.Queue("SELECT pg_advisory_lock_shared(hashtextextended($1, 0))", m.Self)
+	batch.Queue("SELECT pg_advisory_lock_shared(hashtextextended($1, 0))", member.Self)
 	batch.Queue("LISTEN " + arrivals)
 	if err := conn.SendBatch(ctx, &batch).Close(); err != nil {
 		s.closeHeartbeat()
@@ -192,7 +196,8 @@ func (s *postgresStore) connectHeartbeat(ctx context.Context) error {
 }
 
 func (s *postgresStore) closeHeartbeat() {
-	if conn := s.membership.conn; conn != nil {
+	conn := s.membership.conn
+	if conn != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		conn.Close(ctx)
@@ -225,7 +230,8 @@ func (s *postgresStore) evict(ctx context.Context, tx pgx.Tx, deleteMembers stri
 		}
 		var orphans []int64
 		for _, job := range running.Jobs {
-			if n := len(job.AttemptedBy); n > 0 && slices.Contains(evicted, job.AttemptedBy[n-1]) {
+			n := len(job.AttemptedBy)
+			if n > 0 && slices.Contains(evicted, job.AttemptedBy[n-1]) {
 				orphans = append(orphans, job.ID)
 			}
 		}
@@ -236,21 +242,21 @@ func (s *postgresStore) evict(ctx context.Context, tx pgx.Tx, deleteMembers stri
 	}
 }
 
-// leave follows the end of the heartbeat.
+// leave stops River and ends the membership. It is called once the heartbeat has stopped.
 func (s *postgresStore) leave(ctx context.Context) error {
-	m := &s.membership
-	if m.profile.Load() == nil {
+	member := &s.membership
+	if member.profile.Load() == nil {
 		return nil
 	}
 	var stopErr error
-	if m.riverStarted {
+	if member.riverStarted {
 		stopErr = s.river.StopAndCancel(ctx)
 		// River's cleaner never gets a turn in a service that soon exits, such as a drain.
 		completed := river.NewJobDeleteManyParams().States(rivertype.JobStateCompleted).First(maxDeletedJobs)
-		_, _ = s.river.JobDeleteMany(ctx, completed) // the next service will do
+		_, _ = s.river.JobDeleteMany(ctx, completed) // after a failure, the next service deletes them
 	}
 	s.closeHeartbeat()
 	return errors.Join(stopErr, s.db.transact(ctx, func(ctx context.Context, tx pgx.Tx) error {
-		return s.evict(ctx, tx, deleteSelf, m.Self)
+		return s.evict(ctx, tx, deleteSelf, member.Self)
 	}))
 }

@@ -27,8 +27,8 @@ func serve(t *testing.T, address, model string) *postgresStore {
 	return s
 }
 
-// withStillHeart returns a member that beats only when the test says so.
-func withStillHeart(t *testing.T, address string) *postgresStore {
+// withManualHeartbeat returns a member that beats only when the test says so.
+func withManualHeartbeat(t *testing.T, address string) *postgresStore {
 	s := must(tryOpen(t, address))
 	must(0, s.Join(t.Context(), store.Profile{}))
 	s.stop()
@@ -37,13 +37,14 @@ func withStillHeart(t *testing.T, address string) *postgresStore {
 }
 
 func (s *postgresStore) isListed(t *testing.T) bool {
-	return must(sqlstore.Get(t.Context(), s.db, "SELECT 1 FROM member WHERE id = $1", []any{s.membership.Self}, new(int)))
+	const query = "SELECT 1 FROM member WHERE id = $1"
+	return must(sqlstore.Get(t.Context(), s.db, query, []any{s.membership.Self}, new(int)))
 }
 
 func TestASilentMemberIsEvictedOnlyByOneThatWasListening(t *testing.T) {
 	t.Parallel()
 	ctx, address := t.Context(), pgtest.URL(t)
-	silent, witness := withStillHeart(t, address), withStillHeart(t, address)
+	silent, witness := withManualHeartbeat(t, address), withManualHeartbeat(t, address)
 	term, _ := silent.Term()
 	// The outage takes both members' connections, and the witness is back first.
 	silent.closeHeartbeat()
@@ -62,7 +63,8 @@ func TestASilentMemberIsEvictedOnlyByOneThatWasListening(t *testing.T) {
 
 	must(0, silent.beat(ctx))
 	must(0, silent.beat(ctx))
-	if later, sure := silent.Term(); later == term || !sure || !silent.isListed(t) {
+	later, sure := silent.Term()
+	if later == term || !sure || !silent.isListed(t) {
 		t.Errorf("back from its eviction, it has gone from the term %d to %d, and is sure: %v", term, later, sure)
 	}
 }

@@ -117,7 +117,8 @@ func (s *postgresStore) migrateOurs(ctx context.Context, tx pgx.Tx, format int) 
 	return err
 }
 
-// giveJobsToAll is for a store whose queued mail has no jobs: 003_begin.sql drops them, and a copy brings none.
+// giveJobsToAll gives a job to every queued message. That is needed after a migration, since 003_begin.sql drops the
+// jobs, and after a copy, which brings none.
 func (s *postgresStore) giveJobsToAll(ctx context.Context, tx pgx.Tx) error {
 	const page = "SELECT id, model, due_at FROM message WHERE id > $1 AND " + isQueued + " ORDER BY id LIMIT 5000"
 	for after := ""; ; {

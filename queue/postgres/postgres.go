@@ -1,13 +1,33 @@
-// Package postgres keeps mailpool's queue in PostgreSQL, where any number of
-// machines can share it. Import it to allow "store: postgres://…":
+// Package postgres keeps mailpool's queue in PostgreSQL, where any number of machines can share it. Import it to
+// allow "store: postgres://…":
 //
 //	import _ "github.com/mailpool/mailpool/queue/postgres"
 //
-// [SendTx] queues mail within the application's own transaction.
+// A send returns once its message is committed. [SendTx] instead queues mail within the application's own transaction,
+// so that the mail goes out only if that commits.
 //
-// River hands out the work. A job says only "look at the messages that name
-// me"; each message's row decides what is to be done, so a job that runs twice
-// is harmless. All tables, River's too, lie in the schema "mailpool".
+// # The address
+//
+// The address is a connection URL as pgx reads it, such as postgres://shop@db.example.com/shop. Special characters in a
+// password must be percent-encoded. The pool has up to 12 connections, unless the URL sets pool_max_conns. A process
+// that delivers mail has one more, for its heartbeat.
+//
+// The store needs locks and notifications, so it refuses a pooler in transaction mode. Connect
+// directly, or use session mode.
+//
+// # The schema
+//
+// All tables lie in the schema "mailpool". The store creates it when it is first opened, and migrates one of an older
+// format. It refuses a schema from a newer release.
+//
+// # Sharing the work
+//
+// Every process that has a model delivers its mail, and connection caps and rates hold over all of them. If a
+// process is killed, the others take over its mail within a few seconds. If it is frozen or cut off, they do so
+// after 25 seconds of silence.
+//
+// The job queue River hands out the work, and its tables are in the same schema. A job only points at a few messages.
+// Each message's row decides what is to be done, so a job that runs twice is harmless.
 package postgres
 
 import (
@@ -42,7 +62,7 @@ type postgresStore struct {
 	river *river.Client[pgx.Tx]
 
 	membership membership
-	// adding leaves half the pool to delivery, which a burst of sends would starve.
+	// adding limits additions to half the pool, so that a burst of sends cannot starve delivery of connections.
 	adding  *semaphore.Weighted
 	adds    *combiner[*addition]
 	fetches *combiner[*fetch]
@@ -57,9 +77,9 @@ type postgresStore struct {
 	offers map[string]*offer // by message id
 	// unanswered has, by message id, the revision of an update that may or may not have been committed.
 	unanswered map[string]int
-	// suspectJobs have lost a message without running here, and may have none left.
-	suspectJobs map[int64]bool
-	tidiedAt    time.Time
+	// maybeEmptyJobs have lost a message without running here, and may have none left.
+	maybeEmptyJobs map[int64]bool
+	tidiedAt       time.Time
 }
 
 var _ store.Shared = (*postgresStore)(nil)
@@ -70,15 +90,15 @@ func open(ctx context.Context, address string, opts store.Options) (store.Store,
 		return nil, err
 	}
 	s := &postgresStore{
-		Store:       sqlstore.New(db, dialect),
-		db:          db,
-		log:         opts.Logger,
-		ready:       opts.Ready,
-		adding:      semaphore.NewWeighted(int64(max(1, db.pool.Config().MaxConns/2))),
-		queues:      map[string]*modelQueue{},
-		offers:      map[string]*offer{},
-		unanswered:  map[string]int{},
-		suspectJobs: map[int64]bool{},
+		Store:          sqlstore.New(db, dialect),
+		db:             db,
+		log:            opts.Logger,
+		ready:          opts.Ready,
+		adding:         semaphore.NewWeighted(int64(max(1, db.pool.Config().MaxConns/2))),
+		queues:         map[string]*modelQueue{},
+		offers:         map[string]*offer{},
+		unanswered:     map[string]int{},
+		maybeEmptyJobs: map[int64]bool{},
 	}
 	s.adds = newCombiner(s.addGroup)
 	s.fetches = newCombiner(s.fetchGroup)

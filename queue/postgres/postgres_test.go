@@ -22,9 +22,11 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(pgtest.Main{M: m}) }
 
 func TestConformance(t *testing.T) {
 	storetest.Run(t, storetest.Config{
-		Address: func(t *testing.T) string { return pgtest.URL(t) },
-		Shared:  true,
-		Lag:     300 * time.Millisecond, RoughOrder: true, ApproximateBounds: true,
+		Address:           func(t *testing.T) string { return pgtest.URL(t) },
+		Shared:            true,
+		Lag:               300 * time.Millisecond,
+		RoughOrder:        true,
+		ApproximateBounds: true,
 	})
 }
 
@@ -83,10 +85,14 @@ func TestErrorsHoldNoPassword(t *testing.T) {
 
 func TestAPasswordIsNeverTakenForAHostOrADatabase(t *testing.T) {
 	t.Parallel()
-	for _, password := range []string{"a@hunter2", "12/hunter2", "/hunter2", "a@b/hunter2", "12?hunter2", "12#hunter2", "a@hunter2/b", "a@hunter2?b=c"} {
+	for _, password := range []string{
+		"a@hunter2", "12/hunter2", "/hunter2", "a@b/hunter2",
+		"12?hunter2", "12#hunter2", "a@hunter2/b", "a@hunter2?b=c",
+	} {
 		config, err := parseAddress("postgres://shop:" + password + "@db.example.com/mail")
 		if err == nil && config.ConnConfig.Password != password {
-			t.Errorf("with the password %s, the host is %s and the database %s", password, config.ConnConfig.Host, config.ConnConfig.Database)
+			t.Errorf("with the password %s, the host is %s and the database %s",
+				password, config.ConnConfig.Host, config.ConnConfig.Database)
 		}
 	}
 }
@@ -95,21 +101,30 @@ func TestUpdateMayBeRepeatedAfterALostReply(t *testing.T) {
 	t.Parallel()
 	s := must(tryOpen(t, pgtest.URL(t)))
 	storetest.Fill(t, s)
-	e := must(s.Entries(t.Context(), []string{"id-queued"}))[0]
-	e.State = queue.Sending
-	unheard, rival := *e, *e
-	must(s.Update(t.Context(), e))
-	if stale := must(s.Update(t.Context(), &rival)); len(stale) != 1 {
+	entry := must(s.Entries(t.Context(), []string{"id-queued"}))[0]
+	entry.State = queue.Sending
+	unheard, rival := *entry, *entry
+	must(s.Update(t.Context(), entry))
+	stale := must(s.Update(t.Context(), &rival))
+	if len(stale) != 1 {
 		t.Error("a rival update won too")
 	}
-	s.unanswered[e.ID] = unheard.Revision
-	if stale := must(s.Update(t.Context(), &unheard)); len(stale) != 0 || unheard.Revision != e.Revision {
+	s.unanswered[entry.ID] = unheard.Revision
+	stale = must(s.Update(t.Context(), &unheard))
+	if len(stale) != 0 || unheard.Revision != entry.Revision {
 		t.Errorf("the repeat is at revision %d, and stale: %v", unheard.Revision, stale)
 	}
 }
 
 func TestAPlanMadeForAFewRowsSuitsABurst(t *testing.T) {
 	t.Parallel()
+	const (
+		countDuplicates = `SELECT model, count(*) FROM message
+			WHERE in_doubt AND (state = 'sent' OR state = 'partial') GROUP BY model LIMIT $1`
+		countUndelivered = `SELECT model, count(*) FROM message
+			WHERE finished_at IS NOT NULL AND state <> 'sent' AND state <> 'cancelled'
+			AND retried_as IS NULL AND replaced_by = '' AND dismissed IS NULL GROUP BY model LIMIT $1`
+	)
 	s := must(tryOpen(t, pgtest.URL(t)))
 	check := func(table string) {
 		for _, c := range []struct {
@@ -121,11 +136,11 @@ func TestAPlanMadeForAFewRowsSuitsABurst(t *testing.T) {
 			{"SELECT FROM message WHERE " + ofJobs, "message_job", 1},
 			{"SELECT FROM message WHERE id = $1 FOR KEY SHARE", "message_pkey", 1}, // as a foreign key asks
 			{"SELECT status FROM message WHERE state = $1", "message_state", 1},
-			{"SELECT model, count(*) FROM message WHERE in_doubt AND (state = 'sent' OR state = 'partial') GROUP BY model LIMIT $1", "message_duplicate", 1},
-			{`SELECT model, count(*) FROM message WHERE finished_at IS NOT NULL AND state <> 'sent' AND state <> 'cancelled'
-				AND retried_as IS NULL AND replaced_by = '' AND dismissed IS NULL GROUP BY model LIMIT $1`, "message_undelivered", 1},
+			{countDuplicates, "message_duplicate", 1},
+			{countUndelivered, "message_undelivered", 1},
 		} {
-			if plan := keptPlan(t, s, c.query, c.params); !strings.Contains(plan, "Scan using "+c.index) {
+			plan := keptPlan(t, s, c.query, c.params)
+			if !strings.Contains(plan, "Scan using "+c.index) {
 				t.Errorf("on %s, %s\nhas the plan\n%s", table, c.query, plan)
 			}
 		}
@@ -141,8 +156,9 @@ func TestAPlanMadeForAFewRowsSuitsABurst(t *testing.T) {
 // keptPlan is what the server would go on using for a query, whatever its params.
 func keptPlan(t *testing.T, s *postgresStore, query string, params int) string {
 	tx := must(s.db.pool.Begin(t.Context()))
-	must(tx.Exec(t.Context(), steadySQL+"; PREPARE kept AS "+query))
-	rows := must(tx.Query(t.Context(), "EXPLAIN EXECUTE kept (NULL"+strings.Repeat(", NULL", params-1)+")", pgx.QueryExecModeSimpleProtocol))
+	must(tx.Exec(t.Context(), genericPlanSQL+"; PREPARE kept AS "+query))
+	statement := "EXPLAIN EXECUTE kept (NULL" + strings.Repeat(", NULL", params-1) + ")"
+	rows := must(tx.Query(t.Context(), statement, pgx.QueryExecModeSimpleProtocol))
 	plan := must(pgx.CollectRows(rows, pgx.RowTo[string]))
 	must(tx.Exec(t.Context(), "DEALLOCATE kept"))
 	must(0, tx.Commit(t.Context()))
@@ -153,12 +169,13 @@ func TestAnOutdatedUpdateHidesNoOtherInItsGroup(t *testing.T) {
 	t.Parallel()
 	s := must(tryOpen(t, pgtest.URL(t)))
 	storetest.Fill(t, s)
-	e := must(s.Entries(t.Context(), []string{"id-queued"}))[0]
-	e.State = queue.Sending
-	outdated := *e
-	must(s.Update(t.Context(), e))
-	rival := *e
-	if stale := must(s.Update(t.Context(), &outdated, e, &rival)); len(stale) != 2 || stale[0] != &outdated || stale[1] != &rival {
+	entry := must(s.Entries(t.Context(), []string{"id-queued"}))[0]
+	entry.State = queue.Sending
+	outdated := *entry
+	must(s.Update(t.Context(), entry))
+	rival := *entry
+	stale := must(s.Update(t.Context(), &outdated, entry, &rival))
+	if len(stale) != 2 || stale[0] != &outdated || stale[1] != &rival {
 		t.Errorf("stale: %v", stale)
 	}
 }

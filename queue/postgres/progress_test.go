@@ -46,11 +46,11 @@ func TestASentBodyIsErasedAtClosingAfterAPruneWasCalledOff(t *testing.T) {
 	t.Parallel()
 	s := must(tryOpen(t, pgtest.URL(t)))
 	storetest.Fill(t, s)
-	e := must(s.Entries(t.Context(), []string{"id-queued"}))[0]
-	e.State = queue.Sent
-	e.FinishedAt = time.Now()
-	e.MaybeDuplicate = false // or it would be merged at once
-	must(s.Update(t.Context(), e))
+	entry := must(s.Entries(t.Context(), []string{"id-queued"}))[0]
+	entry.State = queue.Sent
+	entry.FinishedAt = time.Now()
+	entry.MaybeDuplicate = false // or it would be merged at once
+	must(s.Update(t.Context(), entry))
 
 	calledOff, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -58,7 +58,7 @@ func TestASentBodyIsErasedAtClosingAfterAPruneWasCalledOff(t *testing.T) {
 		t.Fatal("the prune went through")
 	}
 	s.MergeBeforeClosing()
-	left := must(sqlstore.Column[string](t.Context(), s.db, "SELECT message FROM mail WHERE message = $1", e.ID))
+	left := must(sqlstore.Column[string](t.Context(), s.db, "SELECT message FROM mail WHERE message = $1", entry.ID))
 	if len(left) > 0 {
 		t.Error("the body is still stored")
 	}

@@ -46,7 +46,7 @@ func (s *postgresStore) Prune(ctx context.Context) error {
 	return s.Store.Prune(ctx)
 }
 
-// Erase also drops the attachments and the account, since no other process may be there to.
+// Erase also drops the unused attachments and rate accounts at once, since no other process may be running to do so.
 func (s *postgresStore) Erase(ctx context.Context, address string, cleared ...*store.Entry) ([]*store.Entry, error) {
 	stale, err := s.Store.Erase(ctx, address, cleared...)
 	if err != nil {
@@ -55,12 +55,13 @@ func (s *postgresStore) Erase(ctx context.Context, address string, cleared ...*s
 	return stale, s.tidy(ctx)
 }
 
+// tidy deletes unused accounts and files, merges the rows of long backlogs, and numbers the events.
 func (s *postgresStore) tidy(ctx context.Context) error {
 	for _, statement := range []string{pruneAccounts, pruneFiles, mergeBacklog, dialect.NumberEvents} {
 		_, err := s.db.Exec(ctx, statement)
 		// A file may come back into use between being found and being deleted.
-		refusal, refused := errors.AsType[*pgconn.PgError](err)
-		if err != nil && (!refused || refusal.Code != foreignKeyViolation) {
+		pgErr, isPgErr := errors.AsType[*pgconn.PgError](err)
+		if err != nil && (!isPgErr || pgErr.Code != foreignKeyViolation) {
 			return err
 		}
 	}

@@ -50,30 +50,30 @@ func (s *postgresStore) stopIdleQueues() {
 }
 
 // adjustLocked starts, widens or stops a queue, as need be.
-func (s *postgresStore) adjustLocked(q *modelQueue) {
-	wanted := q.prefetch
-	if wanted > 0 && time.Since(q.busyAt) > idleAfter {
+func (s *postgresStore) adjustLocked(queue *modelQueue) {
+	wanted := queue.prefetch
+	if wanted > 0 && time.Since(queue.busyAt) > idleAfter {
 		wanted = 0
 	}
-	wideEnough := wanted == q.running || wanted > 0 && wanted < q.running
-	if wideEnough || q.resizing || s.running.Err() != nil {
+	wideEnough := wanted == queue.running || wanted > 0 && wanted < queue.running
+	if wideEnough || queue.resizing || s.running.Err() != nil {
 		return
 	}
-	wasRunning := q.running > 0
+	wasRunning := queue.running > 0
 	if !wasRunning {
-		q.stopped = make(chan struct{})
+		queue.stopped = make(chan struct{})
 	} else if wanted == 0 {
-		close(q.stopped)
+		close(queue.stopped)
 	}
-	q.running = wanted
-	q.resizing = true
-	s.tasks.Go(func() { s.resize(q, wanted, wasRunning) })
+	queue.running = wanted
+	queue.resizing = true
+	s.tasks.Go(func() { s.resize(queue, wanted, wasRunning) })
 }
 
-// resize has River run twice as many jobs as the model's pool can hold
-// messages. Even with jobs of one message, the next is then at hand before it is asked for.
-func (s *postgresStore) resize(q *modelQueue, prefetch int, wasRunning bool) {
-	name := queueName(q.model)
+// resize restarts a model's River queue, or stops it for a prefetch of 0. River runs twice as many jobs as the model's
+// pool can hold messages. Even with jobs of one message, the next is then ready before it is asked for.
+func (s *postgresStore) resize(queue *modelQueue, prefetch int, wasRunning bool) {
+	name := queueName(queue.model)
 	var err error
 	if wasRunning {
 		err = s.river.Queues().Remove(s.running, name)
@@ -82,7 +82,7 @@ func (s *postgresStore) resize(q *modelQueue, prefetch int, wasRunning bool) {
 		err = s.river.Queues().Add(name, river.QueueConfig{MaxWorkers: min(2*prefetch, river.QueueNumWorkersMax)})
 	}
 	if err != nil && s.running.Err() == nil {
-		s.log.Error("cannot start taking the model's mail; trying again", "model", q.model, "error", err)
+		s.log.Error("cannot start taking the model's mail; trying again", "model", queue.model, "error", err)
 		_ = s.river.Queues().Remove(s.running, name) // it may or may not be there
 		select {
 		case <-time.After(time.Second):
@@ -91,9 +91,9 @@ func (s *postgresStore) resize(q *modelQueue, prefetch int, wasRunning bool) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	q.resizing = false
+	queue.resizing = false
 	if err != nil {
-		q.running = 0
+		queue.running = 0
 	}
-	s.adjustLocked(q)
+	s.adjustLocked(queue)
 }

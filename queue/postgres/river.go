@@ -58,7 +58,7 @@ func (w *worker) Work(ctx context.Context, j *river.Job[jobArgs]) error {
 
 func (w *worker) NextRetry(*river.Job[jobArgs]) time.Time { return time.Now().Add(time.Second) }
 
-// riverLogger keeps River's running commentary out of the log.
+// riverLogger returns a logger that passes on only River's warnings and errors.
 func riverLogger(log *slog.Logger) *slog.Logger { return slog.New(warnings{log.Handler()}) }
 
 type warnings struct{ slog.Handler }

@@ -15,12 +15,12 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-// SendTx is [mailpool.Mailer.Send] within tx, a [pgx.Tx] or a [*sql.Tx] on the
-// mailer's database: the mail goes out if and only if tx commits. Until then,
-// the id is unknown to the mailer.
+// SendTx is [mailpool.Mailer.Send] within the application's transaction: the mail goes out if and only if tx commits.
+// tx is a [pgx.Tx] or a [*sql.Tx] on the mailer's database. SendTx neither commits nor rolls it back. Until it commits,
+// the mailer does not know the returned id.
 //
-// A send that is refused, for a full queue or a key in use, leaves tx usable.
-// With any other store, a rehearsal's included, SendTx fails.
+// A send that is refused, for a full queue or a key in use, leaves tx usable. SendTx fails if the mailer has any other
+// store, as it does in a rehearsal.
 func SendTx[Tx any](ctx context.Context, m *mailpool.Mailer, tx Tx, msg mailpool.Message) (id string, err error) {
 	return (*engine.Engine)(m).SendWithin(ctx, tx, (*engine.Request)(&msg))
 }
@@ -38,7 +38,8 @@ func (s *postgresStore) AddWithin(ctx context.Context, tx any, result *store.Add
 		result.Err = fmt.Errorf("postgres.SendTx takes a pgx.Tx or a *sql.Tx, not a %T", tx)
 		return
 	}
-	if a := s.encode(result); a != nil {
+	a := s.encode(result)
+	if a != nil {
 		a.Err = explain(within.add(ctx, a))
 	}
 	if result.Err != nil {

@@ -35,7 +35,8 @@ func TestMailGoesOutIfAndOnlyIfTheTransactionCommits(t *testing.T) {
 	defer in.Close()
 	m := orderMailer(address, in.Port())
 	defer m.Close(ctx)
-	conn, db := must(pgx.Connect(ctx, address)), must(sql.Open("pgx", address))
+	conn := must(pgx.Connect(ctx, address))
+	db := must(sql.Open("pgx", address))
 	defer conn.Close(ctx)
 	defer db.Close()
 
@@ -51,11 +52,17 @@ func TestMailGoesOutIfAndOnlyIfTheTransactionCommits(t *testing.T) {
 		"pgx": beginPgx(pgx.ReadCommitted), "serializable": beginPgx(pgx.Serializable),
 		"sql": func() transaction {
 			tx := must(db.BeginTx(ctx, nil))
-			return transaction{func(msg mailpool.Message) (string, error) { return SendTx(ctx, m, tx, msg) }, tx.Commit, tx.Rollback}
+			send := func(msg mailpool.Message) (string, error) { return SendTx(ctx, m, tx, msg) }
+			return transaction{send, tx.Commit, tx.Rollback}
 		},
 	} {
 		order := func(to string) mailpool.Message {
-			return mailpool.Message{Model: "order", To: []string{to}, Key: kind, Attachments: []mailpool.Attachment{{Filename: "a.pdf", Content: []byte(kind)}}}
+			return mailpool.Message{
+				Model:       "order",
+				To:          []string{to},
+				Key:         kind,
+				Attachments: []mailpool.Attachment{{Filename: "a.pdf", Content: []byte(kind)}},
+			}
 		}
 		tx := begin()
 		undone := must(tx.send(order("undone@example.com")))
@@ -110,11 +117,13 @@ func TestSendTxNeedsNoRightsOnTheNewerTables(t *testing.T) {
 		GRANT USAGE ON ALL SEQUENCES IN SCHEMA mailpool TO shop;
 		REVOKE ALL ON mailpool.progress, mailpool.migrated_model, mailpool.subscription FROM shop;
 		SET LOCAL ROLE shop`))
-	if repeat := must(SendTx(ctx, m, tx, order)); repeat != first {
+	repeat := must(SendTx(ctx, m, tx, order))
+	if repeat != first {
 		t.Errorf("the repeat has the id %s, and the first %s", repeat, first)
 	}
 	order.Key = "order-2"
-	if second := must(SendTx(ctx, m, tx, order)); second == first {
+	second := must(SendTx(ctx, m, tx, order))
+	if second == first {
 		t.Error("a new key gave the earlier id")
 	}
 	order.Replace, order.Subject = true, "Changed"

@@ -13,15 +13,15 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// steadySQL has the server keep one plan for arrays of any length, where it would
+// genericPlanSQL has the server keep one plan for arrays of any length, where it would
 // plan anew each time. That plan walks the primary key, and so locks rows in its order.
-const steadySQL = `SELECT set_config('plan_cache_mode', 'force_generic_plan', true),
+const genericPlanSQL = `SELECT set_config('plan_cache_mode', 'force_generic_plan', true),
 	set_config('enable_bitmapscan', 'off', true)`
 
-// appendSQL adds a row to progress for each message that is unfinished, and is still at the given revision.
-// It starts none that has been replaced.
-// A rival has either taken the row's key, or has since been merged, which the lock on message then shows.
-// It returns the job of a message that was queued, and else 0.
+// appendSQL adds a row to progress for each message that is unfinished, and is still at the given revision. It
+// starts no message that has been replaced. A rival update has either taken the row's key, or has since been
+// merged, which the lock on message then shows. For each row added, it returns the message's id and, if the message
+// was queued, its job, or else 0.
 const appendSQL = `INSERT INTO progress
 		(id, revision, model, state, member, due_at, finished_at, in_doubt, status, bytes, scheduled, job)
 	SELECT given.id, given.revision + 1, m.model, given.state, $1, given.due_at, given.finished_at,
@@ -36,8 +36,8 @@ const appendSQL = `INSERT INTO progress
 		AND (SELECT state FROM progress WHERE id = given.id AND revision = given.revision) = 'sending'
 	ON CONFLICT DO NOTHING RETURNING id, coalesce(job, 0)`
 
-// writtenSQL follows the repeat of an update whose reply was lost, and finds the row if either try
-// went through. As a statement of its own, it also sees a commit that appendSQL had to wait for.
+// writtenSQL comes after the repeat of an update whose reply was lost, and finds the row if either try went through. As
+// a statement of its own, it also sees a commit that appendSQL had to wait for.
 const writtenSQL = `SELECT id, coalesce(job, 0) FROM progress ` + isThisUpdate + `
 	UNION ALL SELECT id, coalesce(job, 0) FROM message ` + isThisUpdate
 
@@ -59,7 +59,7 @@ func (s *postgresStore) Update(ctx context.Context, entries ...*store.Entry) (st
 	updates := column(changes, func(c *sqlstore.Change) *update { return &update{Change: c} })
 	err = s.updates.do(ctx, updates...)
 	if err != nil && ctx.Err() == nil {
-		err = s.updateGroup(ctx, updates) // the fault may have been another's
+		err = s.updateGroup(ctx, updates) // the group may have failed because of another caller's update
 	}
 	if err != nil {
 		return nil, explain(err)
@@ -71,7 +71,7 @@ func (s *postgresStore) Update(ctx context.Context, entries ...*store.Entry) (st
 			formerJobs = append(formerJobs, u.formerJob)
 		}
 	}
-	s.suspect(ctx, formerJobs)
+	s.noteMaybeEmpty(ctx, formerJobs)
 	return s.Committed(changes), nil
 }
 
@@ -106,10 +106,10 @@ func (s *postgresStore) writeWithJobs(ctx context.Context, tx pgx.Tx, group []*u
 	return s.assignJobs(ctx, tx, requeued)
 }
 
-// write takes one round trip, and one commit. The group is in the order of its ids.
+// write stores a group of updates in one round trip and one commit. The group must be sorted by id.
 func (s *postgresStore) write(ctx context.Context, conn connection, group []*update) error {
 	var batch pgx.Batch
-	batch.Queue(steadySQL)
+	batch.Queue(genericPlanSQL)
 	for rest := group; len(rest) > 0; {
 		n := 1
 		for n < min(len(rest), maxGroup) && rest[n].ID != rest[n-1].ID { // a statement changes a row only once
@@ -180,28 +180,28 @@ func (s *postgresStore) Withdraw(ctx context.Context, entries ...*store.Entry) (
 			s.noteWrite(e)
 		}
 	}
-	s.suspect(ctx, jobs)
+	s.noteMaybeEmpty(ctx, jobs)
 	return stale, nil
 }
 
-func (s *postgresStore) Reschedule(ctx context.Context, e *store.Entry, wasScheduled bool) (written bool, _ error) {
+func (s *postgresStore) Reschedule(ctx context.Context, entry *store.Entry, wasScheduled bool) (written bool, _ error) {
 	var formerJobs []int64
 	err := s.db.transact(ctx, func(ctx context.Context, tx pgx.Tx) (err error) {
-		written, err = s.RescheduleIn(ctx, querier{tx}, e, wasScheduled)
+		written, err = s.RescheduleIn(ctx, querier{tx}, entry, wasScheduled)
 		if !written || err != nil {
 			return err
 		}
-		formerJobs, err = sqlstore.Column[int64](ctx, querier{tx}, jobsOf, []string{e.ID})
+		formerJobs, err = sqlstore.Column[int64](ctx, querier{tx}, jobsOf, []string{entry.ID})
 		if err != nil {
 			return err
 		}
-		return s.assignJobs(ctx, tx, []queued{queuedOf(e)})
+		return s.assignJobs(ctx, tx, []queued{queuedOf(entry)})
 	})
 	if !written || err != nil {
 		return false, explain(err)
 	}
-	s.noteWrite(e)
-	s.suspect(ctx, formerJobs)
-	e.Revision++
+	s.noteWrite(entry)
+	s.noteMaybeEmpty(ctx, formerJobs)
+	entry.Revision++
 	return true, nil
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/mailpool/mailpool/internal/store/sqlstore"
 )
 
-// addition is encoded by its caller, so that the one writer has less to do.
+// addition is an entry with its row. The caller of Add encodes it, so that the one writer has less to do.
 type addition struct {
 	*store.Addition
 	row sqlstore.Row
@@ -116,8 +116,8 @@ func (a addition) add(tx *transaction) (id string, _ error) {
 // earlierWithKey returns the message that has the entry's key, or nil. It has only what [store.Addition.Repeats] reads.
 // A message that is past its retention, and only waits to be pruned, gives up its key.
 func (a addition) earlierWithKey(tx *transaction) (*store.Entry, error) {
-	e := a.Entry
-	if e.Key == "" {
+	entry := a.Entry
+	if entry.Key == "" {
 		return nil, nil
 	}
 	const query = `SELECT id, request_digest, state, erased IS NOT NULL,
@@ -127,7 +127,7 @@ func (a addition) earlierWithKey(tx *transaction) (*store.Entry, error) {
 		WHERE key = ? AND message.model = ? AND replaced_by = ''`
 	var earlier store.Entry
 	var past bool
-	found, err := tx.get(query, []any{time.Now(), e.Key, e.Model},
+	found, err := tx.get(query, []any{time.Now(), entry.Key, entry.Model},
 		&earlier.ID, &earlier.Fingerprint, &earlier.State, &earlier.Erased, &past)
 	switch {
 	case !found:
@@ -151,13 +151,14 @@ func (a addition) replace(tx *transaction, earlier string, bytes int64) error {
 		err = a.checkLimits(tx, bytes)
 	}
 	for id := earlier; id != "" && err == nil; {
-		a.Replaced, id = id, ""
+		a.Replaced = id
+		id = ""
 		_, err = tx.get(mark, []any{a.Entry.ID, time.Now(), a.Replaced}, &id)
 	}
 	return err
 }
 
-// checkLimits also charges the recipients, if the entry fits.
+// checkLimits refuses an entry that does not fit the limits. If it fits, its recipients are charged.
 func (a addition) checkLimits(tx *transaction, bytes int64) error {
 	limits := a.Limits
 	bound := limits.Bound(a.Entry)
@@ -183,24 +184,25 @@ func (a addition) checkLimits(tx *transaction, bytes int64) error {
 	return err
 }
 
-// insert says OR FAIL because any failure rolls the group back: SQLite then
-// need not keep a journal to undo each statement.
+// insert stores the entry's rows. It says OR FAIL because any failure rolls the whole group back, so SQLite need not
+// keep a journal to undo each statement.
 func (a addition) insert(tx *transaction, bytes int64, newFiles []sqlstore.File) error {
 	const insertMessage = `INSERT OR FAIL INTO message (id, model, key, request_digest, bytes, since, expires_at,
 			retention, keep, state, due_at, retry_of, addresses, tags, metadata, status, scheduled)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), 'queued', ?, ?, ?, ?, ?, ?, nullif(?, false))`
-	e, row := a.Entry, &a.row
-	result, err := tx.run(insertMessage, e.ID, e.Model, orNull(e.Key), e.Fingerprint, bytes, e.WaitingSince(),
-		e.ExpiresAt, row.RetentionMicros, row.KeepMicros, e.DueAt, orNull(e.RetryOf), row.AddressLines(),
-		orNull(row.Tags), orNull(row.Metadata), row.Status, e.IsScheduled())
+	entry := a.Entry
+	row := &a.row
+	result, err := tx.run(insertMessage, entry.ID, entry.Model, orNull(entry.Key), entry.Fingerprint, bytes,
+		entry.WaitingSince(), entry.ExpiresAt, row.RetentionMicros, row.KeepMicros, entry.DueAt, orNull(entry.RetryOf),
+		row.AddressLines(), orNull(row.Tags), orNull(row.Metadata), row.Status, entry.IsScheduled())
 	if err != nil {
 		return err
 	}
 	size := backlogSize{entries: 1, bytes: bytes}
-	if e.IsScheduled() {
+	if entry.IsScheduled() {
 		size.scheduled = 1
 	}
-	tx.added[e.Model] = tx.added[e.Model].plus(size)
+	tx.added[entry.Model] = tx.added[entry.Model].plus(size)
 
 	seq, err := result.LastInsertId()
 	insert := func(statement string, args ...any) {
@@ -210,10 +212,10 @@ func (a addition) insert(tx *transaction, bytes int64, newFiles []sqlstore.File)
 	}
 	insert("INSERT OR FAIL INTO mail VALUES (?, ?, ?)", seq, row.Mail.Head, row.Mail.Body)
 	for _, address := range row.Addresses {
-		insert("INSERT OR FAIL INTO addressed VALUES (?, ?)", address, e.ID)
+		insert("INSERT OR FAIL INTO addressed VALUES (?, ?)", address, entry.ID)
 	}
-	for _, tag := range e.Tags {
-		insert("INSERT OR IGNORE INTO tagged VALUES (?, ?)", tag, e.ID)
+	for _, tag := range entry.Tags {
+		insert("INSERT OR IGNORE INTO tagged VALUES (?, ?)", tag, entry.ID)
 	}
 	for _, file := range newFiles {
 		insert("INSERT OR FAIL INTO file VALUES (?, ?)", file.Digest, file.Content())

@@ -41,51 +41,51 @@ type claims struct {
 }
 
 func (s *sqliteStore) claimsOf(model string) *claims {
-	c, known := s.claims.Load(model)
+	stored, known := s.claims.Load(model)
 	if !known {
 		alarm := time.AfterFunc(maxSleep, func() { s.ready(model) })
 		alarm.Stop()
-		c, _ = s.claims.LoadOrStore(model, &claims{held: map[string]int{}, alarm: alarm})
+		stored, _ = s.claims.LoadOrStore(model, &claims{held: map[string]int{}, alarm: alarm})
 	}
-	return c.(*claims)
+	return stored.(*claims)
 }
 
 func (s *sqliteStore) Claim(ctx context.Context, model string, _ int) (*store.Entry, error) {
 	if s.Peers().Reserves(model) {
 		return nil, nil
 	}
-	c := s.claimsOf(model)
-	s.readAhead(ctx, model, c)
-	e := c.take()
-	if e != nil {
-		return e, nil
+	claims := s.claimsOf(model)
+	s.readAhead(ctx, model, claims)
+	entry := claims.take()
+	if entry != nil {
+		return entry, nil
 	}
-	c.fetching.Lock()
-	defer c.fetching.Unlock()
-	e = c.take() // another worker may have fetched while this one waited
+	claims.fetching.Lock()
+	defer claims.fetching.Unlock()
+	entry = claims.take() // another worker may have fetched while this one waited
 	// What a fetch finds may be outdated, or taken by the other workers, before this one gets any of it.
-	for found := true; e == nil && found; {
+	for found := true; entry == nil && found; {
 		var err error
-		found, err = s.fetch(ctx, model, c)
+		found, err = s.fetch(ctx, model, claims)
 		if err != nil {
 			return nil, err
 		}
-		e = c.take()
+		entry = claims.take()
 	}
-	return e, nil
+	return entry, nil
 }
 
 // readAhead fetches more of a long queue before the workers run out, unless another of them is fetching.
-func (s *sqliteStore) readAhead(ctx context.Context, model string, c *claims) {
-	if !c.runsLow() {
+func (s *sqliteStore) readAhead(ctx context.Context, model string, claims *claims) {
+	if !claims.runsLow() {
 		return
 	}
-	locked := c.fetching.TryLock()
+	locked := claims.fetching.TryLock()
 	if !locked {
 		return
 	}
-	defer c.fetching.Unlock()
-	_, _ = s.fetch(ctx, model, c) // a failure shows once nothing is left
+	defer claims.fetching.Unlock()
+	_, _ = s.fetch(ctx, model, claims) // a failure shows once nothing is left
 }
 
 // runsLow reports whether it is time to read ahead in a long queue.
@@ -108,43 +108,44 @@ func (c *claims) take() *store.Entry {
 	return e
 }
 
-// fetch reads entries that are due or, if there are none, sets the alarm for the next. The caller holds c.fetching.
-func (s *sqliteStore) fetch(ctx context.Context, model string, c *claims) (found bool, _ error) {
+// fetch reads entries that are due or, if there are none, sets the alarm for the next. The
+// caller holds claimed.fetching.
+func (s *sqliteStore) fetch(ctx context.Context, model string, claims *claims) (found bool, _ error) {
 	const unfinished = "message INDEXED BY message_due WHERE model = $1 AND finished_at IS NULL"
 	now := time.Now()
-	inHand, size := c.beginFetch()
+	skipIDs, size := claims.beginFetch()
 	entries, err := s.Select(ctx, sqlstore.Selection{
 		From: unfinished + " AND due_at <= $2 AND id <> ALL ($3) AND " + sqlstore.NoProgress +
 			" ORDER BY due_at LIMIT $4",
-		Args:   []any{model, now, inHand, size},
+		Args:   []any{model, now, skipIDs, size},
 		ToSend: true,
 	})
-	c.endFetch(entries)
+	claims.endFetch(entries)
 	if len(entries) > 0 || err != nil {
 		return len(entries) > 0, err
 	}
 	var due sql.NullInt64
 	_, err = sqlstore.Get(ctx, s.db, "SELECT min(due_at) FROM "+unfinished+" AND due_at > $2", []any{model, now}, &due)
 	if due.Valid {
-		c.alarm.Reset(min(time.Until(time.UnixMicro(due.Int64)), maxSleep))
+		claims.alarm.Reset(min(time.Until(time.UnixMicro(due.Int64)), maxSleep))
 	}
 	return false, err
 }
 
 // beginFetch returns the ids that a fetch must pass over, and how many entries it should read.
-func (c *claims) beginFetch() (inHand []string, size int) {
+func (c *claims) beginFetch() (skipIDs []string, size int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.written = map[string]bool{}
 	c.fetchSize = min(2*c.fetchSize+1, maxFetch)
-	inHand = slices.AppendSeq([]string{}, maps.Keys(c.held))
+	skipIDs = slices.AppendSeq([]string{}, maps.Keys(c.held))
 	for _, e := range c.fetched {
-		inHand = append(inHand, e.ID)
+		skipIDs = append(skipIDs, e.ID)
 	}
-	return inHand, c.fetchSize
+	return skipIDs, c.fetchSize
 }
 
-// endFetch keeps what a fetch has read, as far as it is still wanted and true.
+// endFetch keeps the entries that a fetch has read, except those that have been written since it began.
 func (c *claims) endFetch(entries []*store.Entry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -164,27 +165,28 @@ func (c *claims) forgetLocked() {
 	c.written = nil
 }
 
-// endClaim follows a write of an entry, which still has the revision from
-// before. Won or lost, the write has outdated any claim on that revision.
-func (s *sqliteStore) endClaim(e *store.Entry, won bool) {
-	c := s.claimsOf(e.Model)
-	c.mu.Lock()
-	if c.written != nil {
-		c.written[e.ID] = true
+// endClaim is called after a write of an entry, while that still has its old revision. Whether the write was stored or
+// stale, any claim on that revision is out of date, and ends.
+func (s *sqliteStore) endClaim(entry *store.Entry, won bool) {
+	claims := s.claimsOf(entry.Model)
+	claims.mu.Lock()
+	if claims.written != nil {
+		claims.written[entry.ID] = true
 	}
-	if c.held[e.ID] <= e.Revision {
-		delete(c.held, e.ID)
+	if claims.held[entry.ID] <= entry.Revision {
+		delete(claims.held, entry.ID)
 	}
-	c.fetched = slices.DeleteFunc(c.fetched, func(other *store.Entry) bool {
-		return other.ID == e.ID && other.Revision <= e.Revision
+	claims.fetched = slices.DeleteFunc(claims.fetched, func(other *store.Entry) bool {
+		return other.ID == entry.ID && other.Revision <= entry.Revision
 	})
-	requeued := won && e.State == queue.Queued
-	if n := len(c.fetched); requeued && n > 0 && e.DueAt.Before(c.fetched[n-1].DueAt) {
-		c.forgetLocked() // it belongs among them
+	requeued := won && entry.State == queue.Queued
+	n := len(claims.fetched)
+	if requeued && n > 0 && entry.DueAt.Before(claims.fetched[n-1].DueAt) {
+		claims.forgetLocked() // it is due before some fetched entry, so the order must be read again
 	}
-	c.mu.Unlock()
+	claims.mu.Unlock()
 	if requeued || !won {
-		s.ready(e.Model)
+		s.ready(entry.Model)
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 
 func (db *database) copyLockPath() string { return db.file + ".copy-lock" }
 
-// refuseDuringCopy comes before a process opens the file.
+// refuseDuringCopy fails while a copy is using the file. It is called before a process opens the file.
 func (db *database) refuseDuringCopy() error {
 	if isLocked(db.copyLockPath()) {
 		return sqlstore.ErrBeingCopied
@@ -39,7 +39,8 @@ func (f *exclusiveFile) lock(settings string) (format int, _ error) {
 		return 0, err
 	}
 	f.conn = &statements{db: pool}
-	err = f.script("PRAGMA busy_timeout = 500; PRAGMA locking_mode = EXCLUSIVE; " + settings + "BEGIN EXCLUSIVE; ROLLBACK")
+	const exclusive = "PRAGMA busy_timeout = 500; PRAGMA locking_mode = EXCLUSIVE; "
+	err = f.script(exclusive + settings + "BEGIN EXCLUSIVE; ROLLBACK")
 	if resultCode(err) == codes.SQLITE_BUSY {
 		processes := lockHolders(f.db.file)
 		if len(processes) == 0 {

@@ -21,7 +21,7 @@ type target struct {
 
 func openTarget(ctx context.Context, address string, from store.Source, log *slog.Logger) (store.Target, error) {
 	t := &target{exclusiveFile: exclusiveFile{db: &database{path: strings.TrimPrefix(address, "sqlite:")}}}
-	err := t.claim(ctx, from, log)
+	err := t.lockAndMark(ctx, from, log)
 	if err == nil {
 		err = t.begin(ctx, log)
 	}
@@ -32,8 +32,8 @@ func openTarget(ctx context.Context, address string, from store.Source, log *slo
 	return t, nil
 }
 
-// claim locks the file and, if it is empty, marks it as an unfinished copy.
-func (t *target) claim(ctx context.Context, from store.Source, log *slog.Logger) (err error) {
+// lockAndMark locks the file and, if it is empty, marks it as an unfinished copy.
+func (t *target) lockAndMark(ctx context.Context, from store.Source, log *slog.Logger) (err error) {
 	t.db.file, err = createFile(t.db.path)
 	if err != nil {
 		return err
@@ -71,7 +71,7 @@ func isFileOf(from store.Source, file os.FileInfo) bool {
 	return err == nil && os.SameFile(info, file)
 }
 
-// begin opens the transaction, and leaves it with bare tables.
+// begin opens the transaction, in which the tables then exist without their indexes and triggers.
 func (t *target) begin(ctx context.Context, log *slog.Logger) error {
 	if err := t.script("PRAGMA cache_size = -8000; BEGIN"); err != nil {
 		return err
@@ -117,7 +117,8 @@ func (t *target) Write(ctx context.Context, table store.Table, rows iter.Seq2[st
 	return nil
 }
 
-// insertInto says OR FAIL, so that SQLite keeps no journal to undo each statement.
+// insertInto returns the INSERT for a table's rows. It says OR FAIL, so that SQLite keeps no
+// journal to undo each statement.
 func insertInto(table store.Table) string {
 	values := make([]string, len(table.Columns))
 	for i, column := range table.Columns {

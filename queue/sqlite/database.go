@@ -34,8 +34,8 @@ const adjustBacklog = `INSERT INTO backlog VALUES ($1, $2, $3, $4)
 // The write-ahead log starts again from its beginning at about this size. A longer
 // log needs fewer checkpoints, each of which holds up all writes.
 const (
-	logPages = 4000
-	logBytes = 16 << 20
+	walPages = 4000
+	walBytes = 16 << 20
 )
 
 // database is the open file, as a [sqlstore.Database].
@@ -46,8 +46,8 @@ type database struct {
 	// listings may read many rows, so they have connections apart from the readers.
 	readers, listings *statements
 	pools             []*sql.DB
-	// logHasErased is set while the write-ahead log may hold what has been erased.
-	logHasErased atomic.Bool
+	// walHasErased is set while the write-ahead log may hold what has been erased.
+	walHasErased atomic.Bool
 }
 
 func (db *database) connect(ctx context.Context, opts store.Options) (err error) {
@@ -62,7 +62,7 @@ func (db *database) connect(ctx context.Context, opts store.Options) (err error)
 	// On macOS, only fullfsync reaches past the drive's cache.
 	writes, err := db.openPool(1, "synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)",
 		"cache_size(-2000)",
-		fmt.Sprintf("wal_autocheckpoint(%d)", logPages), fmt.Sprintf("journal_size_limit(%d)", logBytes))
+		fmt.Sprintf("wal_autocheckpoint(%d)", walPages), fmt.Sprintf("journal_size_limit(%d)", walBytes))
 	if err != nil {
 		return err
 	}
@@ -132,9 +132,9 @@ func (db *database) Exec(ctx context.Context, statement string, args ...any) (ch
 	return changed, nil
 }
 
-// Write takes any change to be one that may erase something, such as an address or a secret.
+// Write assumes that any change may erase something, such as an address or a secret, and sets walHasErased.
 func (db *database) Write(ctx context.Context, change func(sqlstore.Tx) error) error {
-	defer db.logHasErased.Store(true)
+	defer db.walHasErased.Store(true)
 	return db.write(ctx, func(tx *transaction) error { return change(tx) })
 }
 
@@ -142,10 +142,10 @@ func (db *database) write(ctx context.Context, change func(*transaction) error) 
 	return db.explain(db.writer.do(ctx, &write{change: change}))
 }
 
-// outsideTransaction has the writer's connection to itself, between two transactions.
+// outsideTransaction calls use with the writer's connection, between two transactions.
 func (db *database) outsideTransaction(ctx context.Context, use func(*statements) error) error {
 	change := func(tx *transaction) error { return use(tx.statements) }
-	return db.explain(db.writer.do(ctx, &write{change: change, bare: true}))
+	return db.explain(db.writer.do(ctx, &write{change: change, outsideTx: true}))
 }
 
 func resultCode(err error) int {
@@ -155,7 +155,7 @@ func resultCode(err error) int {
 	return codes.SQLITE_OK
 }
 
-// explain names the file and the likely cause.
+// explain adds the file's name to an error. Where the likely cause is known, it returns a [store.Fault].
 func (db *database) explain(err error) error {
 	if err == nil {
 		return nil

@@ -53,7 +53,8 @@ func truePath(path string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-// makePrivate is for a file that something else made, such as a restored backup.
+// makePrivate lets only the owner read the store. That matters for a file that something else made,
+// such as a restored backup.
 func makePrivate(path string, log *slog.Logger) {
 	for _, suffix := range []string{"", "-wal", "-shm"} {
 		if err := os.Chmod(path+suffix, 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -109,7 +110,7 @@ func checkIfSmall(ctx context.Context, db *sql.DB, path string, opts store.Optio
 	return fmt.Errorf("the file is damaged; restore it, or move it aside: %s", oneLine)
 }
 
-// formatOf returns 0 for an empty file.
+// formatOf returns a store's format, which is 0 for an empty file. It refuses another program's database.
 func formatOf(db *statements) (format int, _ error) {
 	const query = `SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
 		FROM pragma_application_id, pragma_user_version`

@@ -43,7 +43,8 @@ func (s *sqliteStore) takeLease(tx *transaction, id, resource string, limit int)
 				AND EXISTS (SELECT 1 FROM member WHERE id = $3)
 			FROM (` + waiting + `) WHERE resource = $2 ORDER BY held, since LIMIT 1`
 	)
-	self, now := s.membership.Self, time.Now()
+	self := s.membership.Self
+	now := time.Now()
 	lately := now.Add(-sqlstore.RequestLife)
 	if err := tx.do(ask, lately, resource, self, now); err != nil {
 		return false, err

@@ -43,11 +43,11 @@ func (s *sqliteStore) Peers() *store.Peers { return s.membership.Peers() }
 func (s *sqliteStore) Term() (int64, bool) { return s.membership.heartbeat.Term() }
 
 func (s *sqliteStore) Join(ctx context.Context, profile store.Profile) error {
-	m := &s.membership
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	first := m.lock == nil
-	m.profile = profile
+	member := &s.membership
+	member.mu.Lock()
+	defer member.mu.Unlock()
+	first := member.lock == nil
+	member.profile = profile
 	if err := s.registerLocked(ctx); err != nil {
 		return err
 	}
@@ -65,42 +65,42 @@ func (s *sqliteStore) Join(ctx context.Context, profile store.Profile) error {
 func (s *sqliteStore) registerLocked(ctx context.Context) error {
 	const register = `INSERT INTO member (id, profile_digest, profile) VALUES (?, ?, ?)
 		ON CONFLICT DO UPDATE SET profile_digest = excluded.profile_digest, profile = excluded.profile`
-	m := &s.membership
-	profile, digest := sqlstore.EncodeProfile(m.profile)
+	member := &s.membership
+	profile, digest := sqlstore.EncodeProfile(member.profile)
 	var asked time.Time
 	err := s.db.write(ctx, func(tx *transaction) error {
 		asked = time.Now()
 		if err := s.holdFileLocked(); err != nil {
 			return err
 		}
-		return tx.do(register, m.Self, digest, profile)
+		return tx.do(register, member.Self, digest, profile)
 	})
 	if err != nil {
 		return err
 	}
 	// The peers come first, since a member that was evicted may have lost its models to another.
-	if _, _, err := m.Refresh(ctx, s.db); err != nil {
+	if _, _, err := member.Refresh(ctx, s.db); err != nil {
 		return err
 	}
-	m.heartbeat.Confirm(asked)
+	member.heartbeat.Confirm(asked)
 	return nil
 }
 
 // holdFileLocked touches the member's file or, if that is missing, makes and locks it.
 func (s *sqliteStore) holdFileLocked() error {
-	m := &s.membership
-	if m.lock != nil {
-		if touch(m.lock.Path()) == nil {
+	member := &s.membership
+	if member.lock != nil {
+		if touch(member.lock.Path()) == nil {
 			return nil
 		}
-		_ = m.lock.Close() // its file is gone
+		_ = member.lock.Close() // its file is gone
 	}
-	m.lock = flock.New(s.lockPath(m.Self))
-	if err := m.lock.Lock(); err != nil {
+	member.lock = flock.New(s.lockPath(member.Self))
+	if err := member.lock.Lock(); err != nil {
 		return err
 	}
 	// Root may share the store with a service's user, who must be able to try this lock whatever root's umask is.
-	_ = os.Chmod(m.lock.Path(), 0o644) // some file systems have no modes
+	_ = os.Chmod(member.lock.Path(), 0o644) // some file systems have no modes
 	return nil
 }
 
@@ -112,28 +112,29 @@ func touch(path string) error {
 // beat renews the membership. After a gap it registers anew: that takes a
 // write, and so cannot overlap another's write that evicts it.
 func (s *sqliteStore) beat() {
-	m := &s.membership
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	member := &s.membership
+	member.mu.Lock()
+	defer member.mu.Unlock()
 	asked := time.Now()
-	if _, sure := m.heartbeat.Term(); sure && touch(m.lock.Path()) == nil {
-		listed, err := s.db.readers.get("SELECT 1 FROM member WHERE id = ?", []any{m.Self}, new(int))
+	_, sure := member.heartbeat.Term()
+	if sure && touch(member.lock.Path()) == nil {
+		listed, err := s.db.readers.get("SELECT 1 FROM member WHERE id = ?", []any{member.Self}, new(int))
 		if err != nil { // Claim and Prune report a failing file
 			return
 		}
 		if listed {
-			m.heartbeat.Confirm(asked)
+			member.heartbeat.Confirm(asked)
 			return
 		}
 	}
-	m.heartbeat.Interrupt()
-	m.leases.RecallAll()
+	member.heartbeat.Interrupt()
+	member.leases.RecallAll()
 	if s.registerLocked(s.running) == nil {
 		s.wakeWorkers()
 	}
 }
 
-// readPeers also evicts the members that are dead or frozen.
+// readPeers refreshes the list of members, and evicts those that are dead or frozen.
 func (s *sqliteStore) readPeers(ctx context.Context) error {
 	_, changed, err := s.membership.Refresh(ctx, s.db)
 	if err != nil {
@@ -166,7 +167,8 @@ func (s *sqliteStore) isAlive(member string) bool {
 	return isLocked(s.lockPath(member))
 }
 
-// isLocked reports whether a process has a file's lock to itself. In doubt it says yes, which sends nothing twice.
+// isLocked reports whether a process holds a file's exclusive lock. If it cannot tell, it says yes, so
+// that no mail is sent twice.
 func isLocked(path string) bool {
 	probe := flock.New(path, flock.SetFlag(os.O_RDONLY))
 	defer probe.Close()
@@ -184,7 +186,8 @@ func (s *sqliteStore) evict(ctx context.Context, member string) error {
 	})
 }
 
-// leave follows the last write, so that a successor finds all written. It is the successor who deletes the row.
+// leave gives up the member's lock. It comes after the last write, so that a successor finds everything written. The
+// successor deletes the member's row.
 func (s *sqliteStore) leave() error {
 	lock := s.membership.lock
 	if lock == nil {
@@ -195,8 +198,8 @@ func (s *sqliteStore) leave() error {
 	return err
 }
 
-// watch wakes the workers whenever another process may have left them something.
-// Claim and Prune report a failing file.
+// watch wakes the workers whenever another process may have left them something. It ignores errors, because Claim and
+// Prune report a failing file.
 func (s *sqliteStore) watch() {
 	seen := int64(-1)
 	s.every(watchEvery, func() {
@@ -213,7 +216,7 @@ func (s *sqliteStore) watch() {
 			_ = s.reviewLeases(s.running)
 		}
 		if othersWrote {
-			s.db.logHasErased.Store(true) // by a cancel there, or by a process that has since died
+			s.db.walHasErased.Store(true) // by a cancel there, or by a process that has since died
 			s.wakeWorkers()
 		}
 	})

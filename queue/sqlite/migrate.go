@@ -40,9 +40,9 @@ func migrate(ctx context.Context, db *sql.DB, path string, log *slog.Logger) err
 	}
 	if format > 0 {
 		// While this is held, no older process can begin to deliver.
-		turn := flock.New(path + ".lock")
-		defer turn.Close()
-		if err := refuseOlderProcesses(turn, format); err != nil {
+		deliveryLock := flock.New(path + ".lock")
+		defer deliveryLock.Close()
+		if err := refuseOlderProcesses(deliveryLock, format); err != nil {
 			return err
 		}
 	}
@@ -59,14 +59,14 @@ func migrate(ctx context.Context, db *sql.DB, path string, log *slog.Logger) err
 }
 
 // refuseOlderProcesses takes the lock that every process of formats 1 and 2 holds while it may deliver.
-func refuseOlderProcesses(turn *flock.Flock, format int) error {
-	free, err := turn.TryLock()
+func refuseOlderProcesses(deliveryLock *flock.Flock, format int) error {
+	free, err := deliveryLock.TryLock()
 	if free || err != nil {
 		return err
 	}
-	processes := lockHolders(turn.Path())
+	processes := lockHolders(deliveryLock.Path())
 	if len(processes) == 0 {
-		processes = []string{"the process that holds the lock on " + turn.Path()}
+		processes = []string{"the process that holds the lock on " + deliveryLock.Path()}
 	}
 	return sqlstore.StillInUse(format, processes)
 }

@@ -16,23 +16,27 @@ import (
 func TestDeliveryNeverReadsTheWholeBacklog(t *testing.T) {
 	s := serve(t, newPath(t))
 	must(0, s.Subscribe(t.Context(), store.Subscription{Names: []string{"a"}, Retention: time.Hour}))
-	e := newEntry("Hi")
-	e.Retention = time.Microsecond
-	e.Key, e.Mail.Attachments = "key", []store.Attachment{{Content: store.NewBlob([]byte("%PDF"))}}
-	must(storetest.Add(t.Context(), s, e, store.Limits{Entries: 10, PerRecipient: queue.Rate{Count: 1, Per: time.Nanosecond}}))
+	entry := newEntry("Hi")
+	entry.Retention = time.Microsecond
+	entry.Key = "key"
+	entry.Mail.Attachments = []store.Attachment{{Content: store.NewBlob([]byte("%PDF"))}}
+	limits := store.Limits{Entries: 10, PerRecipient: queue.Rate{Count: 1, Per: time.Nanosecond}}
+	must(storetest.Add(t.Context(), s, entry, limits))
 	for _, state := range []queue.State{queue.Queued, queue.Sending} {
-		e = must(s.Claim(t.Context(), "news", 1))
-		e.State = state
-		must(s.Update(t.Context(), e))
+		entry = must(s.Claim(t.Context(), "news", 1))
+		entry.State = state
+		must(s.Update(t.Context(), entry))
 	}
 	must(s.Backlogs(t.Context()))
-	must(s.Entries(t.Context(), []string{e.ID}))
-	must(s.Revisions(t.Context(), []string{e.ID}))
+	must(s.Entries(t.Context(), []string{entry.ID}))
+	must(s.Revisions(t.Context(), []string{entry.ID}))
 	must(s.Expired(t.Context(), nil))
 	must(s.Abandoned(t.Context()))
-	s.finish(t, queue.Sent, e)
+	s.finish(t, queue.Sent, entry)
 	must(0, s.Prune(t.Context()))
 
+	// These tables have a row for each model, process or webhook, or for each of the latest updates.
+	small := regexp.MustCompile(`^(b|progress|member|subscription|migrated_model|CONSTANT ROW|json_each|\()`)
 	searches := 0
 	for _, used := range []*statements{s.db.readers, s.db.writer.conn} {
 		for query := range used.prepared.Range {
@@ -40,8 +44,6 @@ func TestDeliveryNeverReadsTheWholeBacklog(t *testing.T) {
 				continue
 			}
 			for _, step := range plan(t, s, query.(string)) {
-				// These have a row for each model, process or webhook, or for each of the latest updates.
-				small := regexp.MustCompile(`^(b|progress|member|subscription|migrated_model|CONSTANT ROW|json_each|\()`)
 				table, scans := strings.CutPrefix(step, "SCAN ")
 				sortsFew := regexp.MustCompile(`FROM subscription|FROM backlog`).MatchString(query.(string))
 				sorts := strings.Contains(step, "TEMP B-TREE") && !strings.Contains(step, "string_agg") && !sortsFew
@@ -71,9 +73,9 @@ func plan(t *testing.T, s *sqliteStore, query string) (steps []string) {
 	}
 	var step string
 	explainer := &statements{db: s.db.readers.db}
-	must(0, explainer.Query(t.Context(), "EXPLAIN QUERY PLAN "+query, args, []any{new(int), new(int), new(int), &step}, func() {
-		steps = append(steps, step)
-	}))
+	into := []any{new(int), new(int), new(int), &step}
+	visit := func() { steps = append(steps, step) }
+	must(0, explainer.Query(t.Context(), "EXPLAIN QUERY PLAN "+query, args, into, visit))
 	return steps
 }
 

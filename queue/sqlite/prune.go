@@ -10,11 +10,11 @@ import (
 	"github.com/mailpool/mailpool/internal/store/sqlstore"
 )
 
-// spareFreePages are kept for new mail: 1 MB.
+// spareFreePages is how many free pages the file may keep for new mail. That is 1 MB.
 const spareFreePages = 256
 
 func (s *sqliteStore) Prune(ctx context.Context) error {
-	return errors.Join(s.Store.Prune(ctx), s.shrinkFile(ctx), s.emptyLog(ctx))
+	return errors.Join(s.Store.Prune(ctx), s.shrinkFile(ctx), s.emptyWAL(ctx))
 }
 
 func (s *sqliteStore) shrinkFile(ctx context.Context) error {
@@ -29,16 +29,16 @@ func (s *sqliteStore) shrinkFile(ctx context.Context) error {
 	})
 }
 
-// emptyLog keeps erased bodies from lingering in the write-ahead log.
-func (s *sqliteStore) emptyLog(ctx context.Context) error {
-	if !s.db.logHasErased.Swap(false) {
+// emptyWAL keeps erased bodies from lingering in the write-ahead log.
+func (s *sqliteStore) emptyWAL(ctx context.Context) error {
+	if !s.db.walHasErased.Swap(false) {
 		return nil
 	}
 	var putOff bool
 	err := s.db.outsideTransaction(ctx, func(conn *statements) error {
 		// A busy log overwrites itself, and would be slow to grow again.
 		written, err := takePagesWritten(ctx, conn.db)
-		putOff = written >= logPages
+		putOff = written >= walPages
 		if putOff || err != nil {
 			return err
 		}
@@ -47,7 +47,7 @@ func (s *sqliteStore) emptyLog(ctx context.Context) error {
 		return err
 	})
 	if putOff || err != nil {
-		s.db.logHasErased.Store(true)
+		s.db.walHasErased.Store(true)
 	}
 	return err
 }

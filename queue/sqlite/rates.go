@@ -18,8 +18,8 @@ func (s *sqliteStore) Spend(ctx context.Context, charges []store.Charge) (wait t
 // storedCharge is a row of the table charge. total is its account's running sum, with this cost in it.
 type storedCharge struct{ total, cost, until int64 }
 
-// spend needs no sum, thanks to the running totals. With a rate of n, unit
-// number u may be spent once unit number u-n has expired.
+// spend is [store.Shared.Spend] within a transaction. The running totals spare it a sum: with a rate of n, unit number
+// u may be spent once unit number u-n has expired.
 func spend(tx *transaction, charges []store.Charge) (wait time.Duration, _ error) {
 	const (
 		latest   = "SELECT total, until FROM charge WHERE account = ? ORDER BY total DESC LIMIT 1"
@@ -27,13 +27,13 @@ func spend(tx *transaction, charges []store.Charge) (wait time.Duration, _ error
 	)
 	now := time.Now()
 	last := make([]storedCharge, len(charges))
-	for i, c := range charges {
-		if _, err := tx.get(latest, []any{c.Account}, &last[i].total, &last[i].until); err != nil {
+	for i, charge := range charges {
+		if _, err := tx.get(latest, []any{charge.Account}, &last[i].total, &last[i].until); err != nil {
 			return 0, err
 		}
-		unit := last[i].total + int64(c.Cost-c.Rate.Count)
+		unit := last[i].total + int64(charge.Cost-charge.Rate.Count)
 		var blocker storedCharge
-		found, err := tx.get(withUnit, []any{c.Account, unit}, &blocker.total, &blocker.cost, &blocker.until)
+		found, err := tx.get(withUnit, []any{charge.Account, unit}, &blocker.total, &blocker.cost, &blocker.until)
 		if err != nil {
 			return 0, err
 		}

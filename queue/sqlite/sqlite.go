@@ -1,11 +1,24 @@
-// Package sqlite keeps mailpool's queue in a file. Import it to allow
-// "store: sqlite:PATH":
+// Package sqlite keeps mailpool's queue in a file, so that queued mail survives a restart or a crash. Import it to
+// allow "store: sqlite:PATH":
 //
 //	import _ "github.com/mailpool/mailpool/queue/sqlite"
 //
-// A send returns once its message is on disk; sends that arrive together share
-// one commit. Several processes on one machine may open the file. Of the mailers
-// that have a model, the first delivers it, and the next takes over when that one ends.
+// The package exports nothing, and needs no cgo. A send returns once its message is on disk. Sends that arrive
+// together share one commit.
+//
+// # The file
+//
+// The file and its folder are created if they do not exist, and only their owner can read the file and a new folder.
+// Beside the file lie SQLite's -wal and -shm files, and a lock file for each process that delivers mail.
+//
+// A file of an older format is migrated when it is opened. One that belongs to another program, or to a newer release,
+// is refused and left as it is.
+//
+// # Several processes
+//
+// Several processes on one machine may open the file. Of the mailers that have a model, the first delivers its
+// mail. The next takes over when that one ends, or has been frozen for ten seconds. To share a queue between
+// machines, use package postgres.
 package sqlite
 
 import (

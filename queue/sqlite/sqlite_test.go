@@ -26,7 +26,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func newPath(tb testing.TB) string { return filepath.Join(tb.TempDir(), "队列 #1?.db") }
 
 func TestConformance(t *testing.T) {
-	storetest.Run(t, storetest.Config{Shared: true, Address: func(t *testing.T) string { return "sqlite:" + newPath(t) }})
+	address := func(t *testing.T) string { return "sqlite:" + newPath(t) }
+	storetest.Run(t, storetest.Config{Shared: true, Address: address})
 }
 
 func must[T any](value T, err error) T {
@@ -55,13 +56,30 @@ func serve(tb testing.TB, path string) *sqliteStore {
 var serial atomic.Int64
 
 func newEntry(body string) *store.Entry {
-	n, now := serial.Add(1), time.Now()
-	id, to := fmt.Sprintf("%026d", n), fmt.Sprintf("user%d@example.com", n)
+	n := serial.Add(1)
+	now := time.Now()
+	id := fmt.Sprintf("%026d", n)
+	to := fmt.Sprintf("user%d@example.com", n)
 	return &store.Entry{
-		Status: queue.Status{ID: id, Model: "news", State: queue.Queued, MessageID: "<" + id + "@example.com>", Subject: "News",
-			QueuedAt: now, DueAt: now, Recipients: []queue.Recipient{{Address: to, State: queue.Queued}}},
-		To: to, Retention: time.Hour, ExpiresAt: now.Add(72 * time.Hour),
-		Mail: &store.Mail{From: "shop@example.com", EnvelopeFrom: "shop@example.com", ContentType: "text/html", Body: body},
+		Status: queue.Status{
+			ID:         id,
+			Model:      "news",
+			State:      queue.Queued,
+			MessageID:  "<" + id + "@example.com>",
+			Subject:    "News",
+			QueuedAt:   now,
+			DueAt:      now,
+			Recipients: []queue.Recipient{{Address: to, State: queue.Queued}},
+		},
+		To:        to,
+		Retention: time.Hour,
+		ExpiresAt: now.Add(72 * time.Hour),
+		Mail: &store.Mail{
+			From:         "shop@example.com",
+			EnvelopeFrom: "shop@example.com",
+			ContentType:  "text/html",
+			Body:         body,
+		},
 	}
 }
 
@@ -101,7 +119,8 @@ func TestFilesArePrivate(t *testing.T) {
 func checkPrivate(t *testing.T, path string) {
 	t.Helper()
 	for _, suffix := range []string{"", "-wal", "-shm"} {
-		if mode := must(os.Stat(path + suffix)).Mode(); mode != 0o600 && runtime.GOOS != "windows" {
+		mode := must(os.Stat(path + suffix)).Mode()
+		if mode != 0o600 && runtime.GOOS != "windows" {
 			t.Errorf("the file%s has mode %v", suffix, mode)
 		}
 	}
@@ -110,13 +129,13 @@ func checkPrivate(t *testing.T, path string) {
 func TestSentBodyLeavesTheDisk(t *testing.T) {
 	path := newPath(t)
 	s := must(tryOpen(t, path))
-	e := newEntry("your code is 481516")
-	e.Mail.Attachments = []store.Attachment{{Content: store.NewBlob(bytes.Repeat([]byte("481516"), 5000))}}
-	s.put(t, e)
+	entry := newEntry("your code is 481516")
+	entry.Mail.Attachments = []store.Attachment{{Content: store.NewBlob(bytes.Repeat([]byte("481516"), 5000))}}
+	s.put(t, entry)
 	if !bytes.Contains(onDisk(path), []byte("is 481516")) {
 		t.Fatal("the body is not on disk once Add has returned")
 	}
-	s.finish(t, queue.Sent, e)
+	s.finish(t, queue.Sent, entry)
 	must(0, s.Prune(t.Context()))
 	if bytes.Contains(onDisk(path), []byte("481516481516")) || bytes.Contains(onDisk(path), []byte("is 481516")) {
 		t.Error("the body can still be read")
@@ -129,11 +148,11 @@ func TestABusyLogLosesAnErasedBodyToo(t *testing.T) {
 	s.finish(t, queue.Sent, s.put(t, newEntry("your code is 481516")))
 	for range 2 {
 		for range 20 {
-			s.put(t, newEntry(noise(logBytes/16)))
+			s.put(t, newEntry(noise(walBytes/16)))
 		}
 		must(0, s.Prune(t.Context()))
 	}
-	if !s.db.logHasErased.Load() {
+	if !s.db.walHasErased.Load() {
 		t.Error("the log was emptied, though it overwrites itself")
 	}
 	if bytes.Contains(onDisk(path), []byte("is 481516")) {
@@ -155,11 +174,13 @@ func TestOneAttachmentIsStoredOnceAndRetentionGivesSpaceBack(t *testing.T) {
 	var entries []*store.Entry
 	for range 40 {
 		e := newEntry(noise(100 << 10))
-		e.Mail.Attachments, e.Retention = file, time.Microsecond
+		e.Mail.Attachments = file
+		e.Retention = time.Microsecond
 		entries = append(entries, s.put(t, e))
 	}
 	s.finish(t, queue.Failed, entries...)
-	if size := len(onDisk(path)); size < 4<<20 || size > 12<<20 {
+	size := len(onDisk(path))
+	if size < 4<<20 || size > 12<<20 {
 		t.Errorf("5 MB of mail takes %d bytes", size)
 	}
 	must(0, s.Prune(t.Context()))
@@ -227,7 +248,8 @@ func TestUnusableFileIsRefusedAndLeftAlone(t *testing.T) {
 		s.Close()
 		tc.spoil(path)
 		before := onDisk(path)
-		if _, err := tryOpen(t, path); err == nil || !strings.Contains(err.Error(), tc.want) || !strings.Contains(err.Error(), path) {
+		_, err := tryOpen(t, path)
+		if err == nil || !strings.Contains(err.Error(), tc.want) || !strings.Contains(err.Error(), path) {
 			t.Errorf("got %v, want %q", err, tc.want)
 		}
 		if !bytes.Equal(onDisk(path), before) {
@@ -309,7 +331,9 @@ func TestEveryVersionOpensWhole(t *testing.T) {
 func BenchmarkGroupCommit(b *testing.B) {
 	const callers, each = 64, 100
 	rate := func(turns sync.Locker) float64 {
-		s, body, start := must(tryOpen(b, newPath(b))), strings.Repeat("x", 1000), time.Now()
+		s := must(tryOpen(b, newPath(b)))
+		body := strings.Repeat("x", 1000)
+		start := time.Now()
 		var group sync.WaitGroup
 		for range callers {
 			group.Go(func() {
@@ -325,7 +349,8 @@ func BenchmarkGroupCommit(b *testing.B) {
 	}
 	var grouped, alone float64
 	for b.Loop() {
-		grouped, alone = grouped+rate(new(sync.RWMutex).RLocker()), alone+rate(new(sync.Mutex))
+		grouped += rate(new(sync.RWMutex).RLocker())
+		alone += rate(new(sync.Mutex))
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(grouped/float64(b.N), "grouped/s")

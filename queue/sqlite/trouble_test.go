@@ -35,7 +35,8 @@ func TestBodyErasedJustBeforeACrashLeavesTheDisk(t *testing.T) {
 
 func awaitErasure(t *testing.T, s *sqliteStore, secret string) {
 	t.Helper()
-	for deadline := time.Now().Add(10 * time.Second); bytes.Contains(onDisk(s.db.path), []byte(secret)); time.Sleep(watchEvery) {
+	deadline := time.Now().Add(10 * time.Second)
+	for ; bytes.Contains(onDisk(s.db.path), []byte(secret)); time.Sleep(watchEvery) {
 		must(0, s.Prune(t.Context()))
 		if time.Now().After(deadline) {
 			t.Fatal("the body can still be read")
@@ -53,35 +54,39 @@ func TestDamagedRowsAreHandedOut(t *testing.T) {
 // A person may leave a transaction open in the sqlite3 shell.
 func TestSendBehindAnotherWriterEndsWithItsContext(t *testing.T) {
 	path := newPath(t)
-	s, shell := must(tryOpen(t, path)), must((&database{file: path}).openPool(1))
+	s := must(tryOpen(t, path))
+	shell := must((&database{file: path}).openPool(1))
 	defer shell.Close()
 	tx := must(shell.Begin())
 	must(tx.Exec("DELETE FROM document"))
 
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	if _, err := storetest.Add(ctx, s, newEntry("given up"), store.Limits{}); !errors.Is(err, context.DeadlineExceeded) {
+	_, err := storetest.Add(ctx, s, newEntry("given up"), store.Limits{})
+	if !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
 	time.AfterFunc(200*time.Millisecond, func() { must(0, tx.Rollback()) })
 	s.put(t, newEntry("patient"))
-	if queued := must(s.Backlogs(t.Context()))["news"].Queued; queued != 1 {
+	queued := must(s.Backlogs(t.Context()))["news"].Queued
+	if queued != 1 {
 		t.Errorf("%d are queued, want only the one that waited", queued)
 	}
 }
 
 func TestSlowListingsHoldUpNoDelivery(t *testing.T) {
 	s := must(tryOpen(t, newPath(t)))
-	e := s.put(t, newEntry("Hi"))
+	entry := s.put(t, newEntry("Hi"))
 	for range s.db.listings.db.Stats().MaxOpenConnections {
 		defer must(s.db.listings.db.Conn(t.Context())).Close()
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if _, _, err := store.List(ctx, s, store.Filter{Models: []string{"news"}}, 1, time.Time{}); !errors.Is(err, context.DeadlineExceeded) {
+	_, _, err := store.List(ctx, s, store.Filter{Models: []string{"news"}}, 1, time.Time{})
+	if !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("a listing did not wait its turn: %v", err)
 	}
-	if must(s.Claim(t.Context(), "news", 1)) == nil || len(must(s.Entries(t.Context(), []string{e.ID}))) != 1 {
+	if must(s.Claim(t.Context(), "news", 1)) == nil || len(must(s.Entries(t.Context(), []string{entry.ID}))) != 1 {
 		t.Error("the mail was not found")
 	}
 }
@@ -92,7 +97,8 @@ func TestBackupOfARunningStoreOpensWhole(t *testing.T) {
 	edit(path, "VACUUM INTO '"+backup+"'")
 
 	s := must(tryOpen(t, backup))
-	if e := must(s.Claim(t.Context(), "news", 1)); e == nil || e.ID != want.ID || e.Mail.Body != "Hi" {
+	e := must(s.Claim(t.Context(), "news", 1))
+	if e == nil || e.ID != want.ID || e.Mail.Body != "Hi" {
 		t.Errorf("claimed %+v", e)
 	}
 	checkPrivate(t, backup)
@@ -101,7 +107,8 @@ func TestBackupOfARunningStoreOpensWhole(t *testing.T) {
 // When SQLite moves a row it may leave a copy in the old page's unused space,
 // which secure_delete reaches only once that page is freed.
 func TestBodiesErasedInAnyOrderAreGoneOnceTheQueueIsEmpty(t *testing.T) {
-	s, random := must(tryOpen(t, newPath(t))), rand.New(rand.NewPCG(1, 2))
+	s := must(tryOpen(t, newPath(t)))
+	random := rand.New(rand.NewPCG(1, 2))
 	entries := make([]*store.Entry, 300)
 	for i := range entries {
 		entries[i] = s.put(t, newEntry(strings.Repeat("<code 42>", 1+random.IntN(60))))

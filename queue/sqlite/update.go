@@ -28,7 +28,7 @@ func (s *sqliteStore) Update(ctx context.Context, entries ...*store.Entry) (stal
 		return nil, err
 	}
 	if len(toMerge) > 0 {
-		s.db.logHasErased.Store(true)
+		s.db.walHasErased.Store(true)
 	}
 	for _, change := range changes {
 		s.endClaim(change.Entry, change.Won)
@@ -68,15 +68,15 @@ func (s *sqliteStore) Withdraw(ctx context.Context, entries ...*store.Entry) (st
 	return stale, nil
 }
 
-func (s *sqliteStore) Reschedule(ctx context.Context, e *store.Entry, wasScheduled bool) (written bool, _ error) {
+func (s *sqliteStore) Reschedule(ctx context.Context, entry *store.Entry, wasScheduled bool) (written bool, _ error) {
 	err := s.db.Write(ctx, func(tx sqlstore.Tx) (err error) {
-		written, err = s.RescheduleIn(ctx, tx, e, wasScheduled)
+		written, err = s.RescheduleIn(ctx, tx, entry, wasScheduled)
 		return err
 	})
 	if err != nil || !written {
 		return false, err
 	}
-	s.endClaim(e, true)
-	e.Revision++
+	s.endClaim(entry, true)
+	entry.Revision++
 	return true, nil
 }

@@ -16,8 +16,8 @@ const (
 	maxGroup = 256
 	// lockTimeout is how long another process may keep the file to itself.
 	lockTimeout = 30 * time.Second
-	// lockPatience is how long it may do so before that is logged.
-	lockPatience = 3 * time.Second
+	// logLockAfter is how long another process may keep the file locked before that is logged.
+	logLockAfter = 3 * time.Second
 )
 
 var errClosed = errors.New("the store is closed")
@@ -32,14 +32,14 @@ type writer struct {
 	stopped  chan struct{}
 	// lockedSince is when another process was first found to hold the file, or zero.
 	lockedSince time.Time
-	complained  bool
+	lockLogged  bool
 }
 
 type write struct {
 	// change may run twice, if the group that it was first in fails.
 	change func(tx *transaction) error
-	// bare keeps the write out of any transaction.
-	bare bool
+	// outsideTx keeps the write out of any transaction.
+	outsideTx bool
 
 	ctx   context.Context
 	asked time.Time
@@ -50,8 +50,8 @@ func newWriter(db *sql.DB, log *slog.Logger) *writer {
 	return &writer{conn: &statements{db: db}, log: log, requests: make(chan *write), stopped: make(chan struct{})}
 }
 
-// do heeds ctx only until the write begins, so that an error always means
-// that nothing was written.
+// do has the writer make a write, and waits for the result. It heeds ctx only until the write begins, so that an error
+// always means that nothing was written.
 func (w *writer) do(ctx context.Context, request *write) error {
 	request.ctx = ctx
 	request.asked = time.Now()
@@ -80,7 +80,7 @@ func (w *writer) run(ctx context.Context) {
 
 // serve commits a write, with any that are ready to be received from more.
 func (w *writer) serve(ctx context.Context, first *write, more <-chan *write) {
-	if first.bare {
+	if first.outsideTx {
 		first.done <- first.change(&transaction{statements: w.conn})
 		return
 	}
@@ -88,16 +88,16 @@ func (w *writer) serve(ctx context.Context, first *write, more <-chan *write) {
 		first.done <- err
 		return
 	}
-	group, bare, err := w.commit(ctx, first, more)
+	group, outsideTx, err := w.commit(ctx, first, more)
 	for _, request := range group {
 		if err == nil || len(group) == 1 {
 			request.done <- err
-		} else { // a message too large for the disk must not take an outcome down with it
+		} else { // each is tried alone, so that a message too large for the disk does not fail an outcome
 			w.serve(ctx, request, nil)
 		}
 	}
-	if bare != nil {
-		w.serve(ctx, bare, nil)
+	if outsideTx != nil {
+		w.serve(ctx, outsideTx, nil)
 	}
 }
 
@@ -116,29 +116,30 @@ func (w *writer) begin(ctx context.Context, request *write) error {
 	}
 }
 
-// noteLock says once, for each long lock, why nothing moves.
+// noteLock logs, once for each long lock, that another process keeps the file locked.
 func (w *writer) noteLock(locked bool) {
 	switch {
 	case !locked:
 		w.lockedSince = time.Time{}
-		w.complained = false
+		w.lockLogged = false
 	case w.lockedSince.IsZero():
 		w.lockedSince = time.Now()
-	case time.Since(w.lockedSince) > lockPatience && !w.complained:
-		w.complained = true
+	case time.Since(w.lockedSince) > logLockAfter && !w.lockLogged:
+		w.lockLogged = true
 		w.log.Error("another process keeps the store locked, and nothing can be written until it goes on or ends; " +
 			"it may be frozen, or have a transaction open")
 	}
 }
 
-// commit returns the writes that it took in, and the bare one that it met, if any.
+// commit runs first and any writes that are waiting, and commits them. It returns that group and, if it met one, a
+// write that must run outside a transaction.
 func (w *writer) commit(
 	ctx context.Context, first *write, more <-chan *write,
-) (group []*write, bare *write, err error) {
+) (group []*write, outsideTx *write, err error) {
 	tx := newTransaction(w.conn)
 	for next := first; next != nil; next = poll(more) {
-		if next.bare {
-			bare = next
+		if next.outsideTx {
+			outsideTx = next
 			break
 		}
 		group = append(group, next)
@@ -153,7 +154,7 @@ func (w *writer) commit(
 	if err != nil {
 		_ = tx.do("ROLLBACK") // SQLite may have done so already
 	}
-	return group, bare, err
+	return group, outsideTx, err
 }
 
 // poll returns a write that is waiting, or nil.
@@ -163,7 +164,7 @@ func poll(requests <-chan *write) *write {
 		return request
 	default:
 	}
-	runtime.Gosched() // those whom the last commit let go may be about to ask again
+	runtime.Gosched() // the callers of the last commit may be about to ask again
 	select {
 	case request := <-requests:
 		return request

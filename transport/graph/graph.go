@@ -1,6 +1,23 @@
-// Package graph sends through Microsoft Graph. Import it to allow "transport: graph":
+// Package graph sends mail through Microsoft Graph, for Microsoft 365 mailboxes that allow no SMTP. Import it to allow
+// "transport: graph" in a server's config:
 //
 //	import _ "github.com/mailpool/mailpool/transport/graph"
+//
+// The package exports nothing.
+//
+// # Settings
+//
+// The server's username is the mailbox that sends. Its oauth2 says how to get a token, which needs the permission
+// Mail.Send. Without scopes, the token is asked for with the scope .default of the endpoint. The endpoint is
+// https://graph.microsoft.com unless the config gives another, as for a national cloud.
+//
+// # Limits
+//
+// A message may be 4 MB once it is encoded in base64. A larger one goes to the model's next server, if it has one. The
+// mailbox keeps a copy of each mail, and Exchange removes the header Auto-Submitted.
+//
+// Each connection carries one request at a time. If the answer to a request is lost, the message is in doubt, and the
+// model's in_doubt decides whether it is sent again.
 package graph
 
 import (
@@ -31,18 +48,19 @@ const (
 	permission = "Mail.Send"
 )
 
+// mailbox is the transport for one Microsoft 365 mailbox.
 type mailbox struct {
 	*slot.Endpoint
 	username string
 	tokens   *oauth.Source
 }
 
-func open(c config.Server, tokens *oauth.Keeper) (transport.Transport, error) {
-	base := strings.TrimSuffix(cmp.Or(c.Endpoint, "https://graph.microsoft.com"), "/v1.0")
-	endpoint, err := slot.NewEndpoint(c, base)
-	m := &mailbox{Endpoint: endpoint, username: c.Username}
-	if c.OAuth2 != nil {
-		grant := *c.OAuth2
+func open(server config.Server, tokens *oauth.Keeper) (transport.Transport, error) {
+	base := strings.TrimSuffix(cmp.Or(server.Endpoint, "https://graph.microsoft.com"), "/v1.0")
+	endpoint, err := slot.NewEndpoint(server, base)
+	m := &mailbox{Endpoint: endpoint, username: server.Username}
+	if server.OAuth2 != nil {
+		grant := *server.OAuth2
 		if len(grant.Scopes) == 0 {
 			grant.Scopes = []string{base + "/.default"}
 		}
@@ -74,15 +92,17 @@ func (m *mailbox) Dial(ctx context.Context) (transport.Conn, transport.Session, 
 	return s, s.Session("OAuth2"), err
 }
 
-func (m *mailbox) post(ctx context.Context, s *slot.Slot, d *transport.Delivery) slot.Answer {
-	message := []byte(compose.Readdress(d.Content.Header, d.To))
-	if size := base64.StdEncoding.EncodedLen(len(message) + d.Content.Size - len(d.Content.Header)); size > maxRequest {
+// post sends one delivery as MIME, with the action sendMail.
+func (m *mailbox) post(ctx context.Context, conn *slot.Slot, delivery *transport.Delivery) slot.Answer {
+	message := []byte(compose.Readdress(delivery.Content.Header, delivery.To))
+	size := base64.StdEncoding.EncodedLen(len(message) + delivery.Content.Size - len(delivery.Content.Header))
+	if size > maxRequest {
 		return slot.Answer{
 			Meaning: slot.CannotCarry,
 			Text:    fmt.Sprintf("the message is %d bytes once encoded, over Graph's limit of 4 MB", size),
 		}
 	}
-	for lines := range d.Content.Body {
+	for lines := range delivery.Content.Body {
 		message = append(message, lines...)
 	}
 	token, err := m.token(ctx)
@@ -96,7 +116,7 @@ func (m *mailbox) post(ctx context.Context, s *slot.Slot, d *transport.Delivery)
 		return slot.Answer{Err: err}
 	}
 	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"text/plain"}}
-	response, err := s.Do(request)
+	response, err := conn.Do(request)
 	if err != nil {
 		return slot.Answer{Err: err}
 	}
@@ -110,14 +130,15 @@ func (m *mailbox) post(ctx context.Context, s *slot.Slot, d *transport.Delivery)
 	var failure struct {
 		Error struct{ Code, Message string }
 	}
-	_ = json.NewDecoder(response.Body).Decode(&failure) // without that, the status speaks
-	a := known[failure.Error.Code]
-	a.Name, a.Text = failure.Error.Code, strings.ReplaceAll(failure.Error.Message, token, "[hidden]")
+	_ = json.NewDecoder(response.Body).Decode(&failure) // if the body is not JSON, the HTTP status decides
+	a := knownErrors[failure.Error.Code]
+	a.Name = failure.Error.Code
+	a.Text = strings.ReplaceAll(failure.Error.Message, token, "[hidden]")
 	return a
 }
 
-// known are the errors that mean more than their status. The others go by learn.microsoft.com/graph/errors.
-var known = map[string]slot.Answer{
+// knownErrors are the errors that mean more than their status. The others go by learn.microsoft.com/graph/errors.
+var knownErrors = map[string]slot.Answer{
 	"ErrorExceededMessageLimit":    {Meaning: slot.Throttled},
 	"ErrorSubmissionQuotaExceeded": {Meaning: slot.Throttled},
 	"ErrorQuotaExceeded": {
@@ -140,7 +161,7 @@ var known = map[string]slot.Answer{
 	},
 }
 
-// Check reads the token's own account of what it allows, since no request could tell without sending.
+// Check reads the permissions that the token itself lists, since no request could test them without sending.
 func (m *mailbox) Check(ctx context.Context, senders []string) (notes []string, _ error) {
 	token, err := m.token(ctx)
 	if err != nil {
@@ -157,7 +178,8 @@ func (m *mailbox) Check(ctx context.Context, senders []string) (notes []string, 
 	}
 	_, rest, _ := strings.Cut(token, ".")
 	payload, _, _ := strings.Cut(rest, ".")
-	if text, _ := base64.RawURLEncoding.DecodeString(payload); json.Unmarshal(text, &claims) != nil {
+	text, _ := base64.RawURLEncoding.DecodeString(payload)
+	if json.Unmarshal(text, &claims) != nil {
 		note := "the token does not show its permissions; it needs " + permission
 		return append(notes, note), nil //nolint:nilerr // a token may be opaque
 	}

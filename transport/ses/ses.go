@@ -1,6 +1,28 @@
-// Package ses sends through the API of Amazon SES. Import it to allow "transport: ses":
+// Package ses sends mail through the HTTP API of Amazon SES. Import it to allow "transport: ses" in a server's config:
 //
 //	import _ "github.com/mailpool/mailpool/transport/ses"
+//
+// The package exports nothing. It is apart from the root package so that other programs do not link the AWS SDK. SES
+// can also be reached by SMTP, which needs no import.
+//
+// # Settings
+//
+// The server's region, access_key_id and secret_access_key may be left out. They are then found as the AWS SDK finds
+// them: in the environment, in a profile, or from the role of the process. The keys need the permissions ses:SendEmail
+// and ses:SendRawEmail. SES's SMTP credentials do not work here.
+//
+// configuration_set names the SES configuration set for the mail, and endpoint replaces the region's usual URL.
+//
+// # Limits
+//
+// A message may be 40 MB, and its addresses must be ASCII. Any other goes to the model's next server, if it has one.
+// SES replaces the headers Date and Message-ID, and its own id for a message is in the status as ProviderID.
+//
+// SES allows one DKIM signature. If it refuses a mail because it adds its own, the mail is sent
+// again without the model's.
+//
+// Each connection carries one request at a time. If the answer to a request is lost, the message is in doubt, and the
+// model's in_doubt decides whether it is sent again.
 package ses
 
 import (
@@ -37,6 +59,7 @@ func init() { setup.RegisterTransport(config.TransportSES, open) }
 
 const maxMessage = 40 << 20
 
+// account is the transport for one AWS account in one region.
 type account struct {
 	*slot.Endpoint
 	settings
@@ -47,20 +70,26 @@ type account struct {
 
 type settings struct{ region, keyID, secret, configurationSet string }
 
-func open(c config.Server, _ *oauth.Keeper) (transport.Transport, error) {
-	a := &account{settings: settings{c.Region, c.AccessKeyID, c.SecretAccessKey, c.ConfigurationSet}}
+func open(server config.Server, _ *oauth.Keeper) (transport.Transport, error) {
+	a := &account{settings: settings{
+		region:           server.Region,
+		keyID:            server.AccessKeyID,
+		secret:           server.SecretAccessKey,
+		configurationSet: server.ConfigurationSet,
+	}}
 	a.keys = credentials.NewStaticCredentialsProvider(a.keyID, a.secret, "")
 	if a.keyID == "" || a.region == "" {
 		// This reads files and the environment. It asks no service until keys are needed.
 		chain, err := awsconfig.LoadDefaultConfig(context.Background(), awsconfig.WithRegion(a.region),
-			awsconfig.WithHTTPClient(chainClient(c.Proxy)))
+			awsconfig.WithHTTPClient(chainClient(server.Proxy)))
 		if err != nil {
 			return nil, err
 		}
 		a.region = chain.Region
 		if a.region == "" {
 			return nil, errors.New("region is required, here or as AWS_REGION")
-		} else if a.keyID == "" {
+		}
+		if a.keyID == "" {
 			a.keys = chain.Credentials
 		}
 	}
@@ -68,24 +97,27 @@ func open(c config.Server, _ *oauth.Keeper) (transport.Transport, error) {
 		sesv2.EndpointParameters{Region: &a.region})
 	if err != nil {
 		return nil, fmt.Errorf("region: %w", err)
-	} else if c.Endpoint == "" {
-		c.Endpoint = usual.URI.String()
 	}
-	// To repeat a request is for the queue to decide, since that may send a mail twice.
+	if server.Endpoint == "" {
+		server.Endpoint = usual.URI.String()
+	}
+	// The SDK must not retry. A repeated request may send a mail twice, so that is for the queue to decide.
 	a.client = sesv2.New(sesv2.Options{
 		Region:       a.region,
 		Credentials:  a.keys,
-		BaseEndpoint: &c.Endpoint,
+		BaseEndpoint: &server.Endpoint,
 		Retryer:      aws.NopRetryer{},
 	})
-	a.Endpoint, err = slot.NewEndpoint(c, c.Endpoint)
+	a.Endpoint, err = slot.NewEndpoint(server, server.Endpoint)
 	return a, err
 }
 
-// chainClient fetches keys. Those of the machine's own services cannot come through a proxy.
+// chainClient returns the HTTP client with which the SDK fetches keys. It uses no proxy for an IP address, because the
+// machine's own credential services cannot be reached through one.
 func chainClient(proxy string) aws.HTTPClient {
 	return awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
-		t.DisableKeepAlives, t.Proxy = true, func(r *http.Request) (*url.URL, error) {
+		t.DisableKeepAlives = true
+		t.Proxy = func(r *http.Request) (*url.URL, error) {
 			if net.ParseIP(r.URL.Hostname()) != nil {
 				return nil, nil
 			}
@@ -114,73 +146,78 @@ func (a *account) Dial(ctx context.Context) (transport.Conn, transport.Session, 
 	return s, s.Session("AWS keys from " + keys.Source), err
 }
 
-func through(s *slot.Slot) func(*sesv2.Options) {
+// onSlot has the SDK make a request on a slot's connection.
+func onSlot(s *slot.Slot) func(*sesv2.Options) {
 	return func(o *sesv2.Options) { o.HTTPClient = s }
 }
 
-// post sends a mail again without its signature, if it turns out that SES adds one.
-func (a *account) post(ctx context.Context, s *slot.Slot, d *transport.Delivery) slot.Answer {
-	fitted := *d
-	fitted.Content = a.easyDKIM.Fit(d.Content)
-	answer := a.postOnce(ctx, s, &fitted)
+// post sends one delivery. If SES refuses it because SES adds a signature of its own, it is sent again without ours.
+func (a *account) post(ctx context.Context, conn *slot.Slot, delivery *transport.Delivery) slot.Answer {
+	fitted := *delivery
+	fitted.Content = a.easyDKIM.Fit(delivery.Content)
+	answer := a.postOnce(ctx, conn, &fitted)
 	if a.easyDKIM.Learn(fitted.Content, answer.Text) {
-		fitted.Content = a.easyDKIM.Fit(d.Content)
-		answer = a.postOnce(ctx, s, &fitted)
+		fitted.Content = a.easyDKIM.Fit(delivery.Content)
+		answer = a.postOnce(ctx, conn, &fitted)
 	}
 	return answer
 }
 
-func (a *account) postOnce(ctx context.Context, s *slot.Slot, d *transport.Delivery) slot.Answer {
-	if d.Content.Size > maxMessage {
+func (a *account) postOnce(ctx context.Context, conn *slot.Slot, delivery *transport.Delivery) slot.Answer {
+	if delivery.Content.Size > maxMessage {
 		return slot.Answer{
 			Meaning: slot.CannotCarry,
-			Text:    fmt.Sprintf("the message is %d bytes, over SES's limit of 40 MB", d.Content.Size),
+			Text:    fmt.Sprintf("the message is %d bytes, over SES's limit of 40 MB", delivery.Content.Size),
 		}
-	} else if !wire.IsASCII(strings.Join(d.To, "")+d.From) || !wire.IsASCII(d.Content.Header) {
+	}
+	if !wire.IsASCII(strings.Join(delivery.To, "")+delivery.From) || !wire.IsASCII(delivery.Content.Header) {
 		return slot.Answer{Meaning: slot.CannotCarry, Text: "an address is not ASCII, which SES does not take"}
 	}
-	h, _ := header.Cut(string(d.Content.Header))
+	fields, _ := header.Cut(string(delivery.Content.Header))
 	input := &sesv2.SendEmailInput{
-		FromEmailAddress:               new(h.Get("From")),
-		FeedbackForwardingEmailAddress: &d.From,
-		Destination:                    destination(h, d.To),
-		Content:                        &types.EmailContent{Raw: &types.RawMessage{Data: d.Content.Bytes()}},
+		FromEmailAddress:               new(fields.Get("From")),
+		FeedbackForwardingEmailAddress: &delivery.From,
+		Destination:                    destination(fields, delivery.To),
+		Content:                        &types.EmailContent{Raw: &types.RawMessage{Data: delivery.Content.Bytes()}},
 	}
 	if a.configurationSet != "" {
 		input.ConfigurationSetName = &a.configurationSet
 	}
-	out, err := a.client.SendEmail(ctx, input, through(s))
+	out, err := a.client.SendEmail(ctx, input, onSlot(conn))
 	if err == nil && aws.ToString(out.MessageId) != "" {
 		return slot.Answer{Meaning: slot.Accepted, Text: *out.MessageId, ProviderID: *out.MessageId}
-	} else if err == nil {
+	}
+	if err == nil {
 		return slot.Answer{Text: "the answer has no MessageId"}
 	}
-	answer := a.understand(err)
+	answer := a.answerOf(err)
 	answer.Hint = cmp.Or(transport.SignatureHint(answer.Text), answer.Hint)
 	named := func(m header.Mailbox) bool { return slot.Names(answer.Text, m.Addr) }
 	if answer.Name == "MessageRejected" &&
-		(slot.Names(answer.Text, d.From) || slices.ContainsFunc(h.Mailboxes("From", "Sender"), named)) {
-		answer.Meaning, answer.Hint = slot.AccountRefused, "verify the sender's address or domain in SES, in "+a.region
+		(slot.Names(answer.Text, delivery.From) || slices.ContainsFunc(fields.Mailboxes("From", "Sender"), named)) {
+		answer.Meaning = slot.AccountRefused
+		answer.Hint = "verify the sender's address or domain in SES, in " + a.region
 	} else if answer.Meaning == slot.ByStatus && strings.Contains(answer.Text, "Message length is more than") {
 		answer.Meaning = slot.CannotCarry
 	}
 	return answer
 }
 
-// destination keeps those whom the header does not show out of To and Cc.
+// destination sorts the recipients into To, Cc and Bcc. One whom the header does not show goes into Bcc.
 func destination(h *header.Header, recipients []string) *types.Destination {
-	var d types.Destination
+	var delivery types.Destination
 	to, cc := h.Mailboxes("To"), h.Mailboxes("Cc")
 	for _, addr := range recipients {
-		list, is := &d.BccAddresses, func(m header.Mailbox) bool { return strings.EqualFold(m.Addr, addr) }
-		if slices.ContainsFunc(to, is) {
-			list = &d.ToAddresses
-		} else if slices.ContainsFunc(cc, is) {
-			list = &d.CcAddresses
+		list := &delivery.BccAddresses
+		isRecipient := func(m header.Mailbox) bool { return strings.EqualFold(m.Addr, addr) }
+		if slices.ContainsFunc(to, isRecipient) {
+			list = &delivery.ToAddresses
+		} else if slices.ContainsFunc(cc, isRecipient) {
+			list = &delivery.CcAddresses
 		}
 		*list = append(*list, addr)
 	}
-	return &d
+	return &delivery
 }
 
 var (
@@ -191,8 +228,9 @@ var (
 	}
 )
 
-// known are the errors of SendEmail in the SDK's model, and those that all AWS services share, without "Exception".
-var known = map[string]slot.Answer{
+// knownErrors are the errors of SendEmail in the SDK's model, and those that all AWS services
+// share, without "Exception".
+var knownErrors = map[string]slot.Answer{
 	"TooManyRequests": throttled,
 	"LimitExceeded":   throttled,
 	"Throttling":      throttled,
@@ -216,7 +254,8 @@ var known = map[string]slot.Answer{
 	},
 }
 
-func (a *account) understand(err error) slot.Answer {
+// answerOf turns an error of the SDK into an answer. It drops cached keys that SES has refused.
+func (a *account) answerOf(err error) slot.Answer {
 	refusal, ok := errors.AsType[smithy.APIError](err)
 	if !ok {
 		if failed, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
@@ -224,7 +263,7 @@ func (a *account) understand(err error) slot.Answer {
 		}
 		return slot.Answer{Err: err}
 	}
-	answer := known[strings.TrimSuffix(refusal.ErrorCode(), "Exception")]
+	answer := knownErrors[strings.TrimSuffix(refusal.ErrorCode(), "Exception")]
 	answer.Name = refusal.ErrorCode()
 	// The rest may quote the request, with its session token.
 	answer.Text, _, _ = strings.Cut(refusal.ErrorMessage(), "\n")
