@@ -158,6 +158,7 @@ func (a *account) post(ctx context.Context, conn *slot.Slot, delivery *transport
 	answer := a.postOnce(ctx, conn, &fitted)
 	if a.easyDKIM.Learn(fitted.Content, answer.Text) {
 		fitted.Content = a.easyDKIM.Fit(delivery.Content)
+		conn.ForgetRequest()
 		answer = a.postOnce(ctx, conn, &fitted)
 	}
 	return answer

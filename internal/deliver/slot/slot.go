@@ -63,7 +63,8 @@ func NewEndpoint(server config.Server, base string) (*Endpoint, error) {
 // Address returns the API's base URL, for [transport.Transport].
 func (e *Endpoint) Address() string { return e.URL }
 
-// A Post hands one delivery to an API, by at most one [Slot.Do].
+// A Post hands one delivery to an API with [Slot.Do]. It may make a second request only if the
+// first was refused, and must call [Slot.ForgetRequest] in between.
 type Post func(ctx context.Context, s *Slot, d *transport.Delivery) Answer
 
 // A Slot is a [transport.Conn].
@@ -130,8 +131,7 @@ func (s *Slot) Send(feed transport.Feed) error {
 		go func() {
 			ctx, cancel := context.WithTimeout(s.ctx, requestTimeouts*s.endpoint.Timeout)
 			defer cancel()
-			s.unsent.Store(1)
-			s.status, s.retryAfter = 0, ""
+			s.ForgetRequest()
 			answered <- s.post(ctx, s, delivery)
 		}()
 		feed.Overlap()
@@ -142,6 +142,13 @@ func (s *Slot) Send(feed transport.Feed) error {
 		}
 	}
 	return nil
+}
+
+// ForgetRequest clears what is known of the latest request, so that its status is not taken for that of the next.
+func (s *Slot) ForgetRequest() {
+	s.unsent.Store(1) // until a request is made, it counts as not sent in full
+	s.status = 0
+	s.retryAfter = ""
 }
 
 // Do makes a request, and follows no redirect. The caller closes the answer's body.
