@@ -34,7 +34,8 @@ func TestEachMailCarriesItsModelsAttachments(t *testing.T) {
 		{mailpool.Message{Content: "Custom", Attachments: own}, "terms.pdf=%PDF<> seal.png=PNG<> own.txt=own<>"},
 		{mailpool.Message{Raw: []byte("Subject: Ready\r\n\r\nMade\r\n")}, ""},
 	} {
-		c.msg.Model, c.msg.To = "terms", to("ada@example.com")
+		c.msg.Model = "terms"
+		c.msg.To = to("ada@example.com")
 		var got []string
 		for _, a := range s.deliver(c.msg).Attachments {
 			got = append(got, a.Filename+"="+string(a.Content)+"<"+a.CID+">")

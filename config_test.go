@@ -19,7 +19,8 @@ func TestReconfigureDerivesDefaultsAnew(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.deliver(mailpool.Message{Model: "closed", To: to("ada@example.com")})
-	if sent, shown := s.inbox.Messages()[0].From, s.Config().Models[1].EnvelopeFrom; sent != "news@example.com" || shown != sent {
+	if sent, shown := s.inbox.Messages()[0].From, s.Config().Models[1].EnvelopeFrom; sent != "news@example.com" ||
+		shown != sent {
 		t.Errorf("the envelope sender is %s, and Config shows %s", sent, shown)
 	}
 }
@@ -37,9 +38,12 @@ models: [{name: show, from: shop@example.com, subject: Hi, template: show.ftl}]`
 			s.open(mailpool.WithRedirect(s.inbox.Addr()))
 		}
 		inCode := mailpool.Config{
-			Dir: s.dir, Store: s.Config().Store,
+			Dir:     s.dir,
+			Store:   s.Config().Store,
 			Servers: []mailpool.ServerConfig{{Name: "main", Host: "127.0.0.1"}},
-			Models:  []mailpool.ModelConfig{{Name: "show", From: "shop@example.com", Subject: "Hi", Template: "show.ftl"}},
+			Models: []mailpool.ModelConfig{
+				{Name: "show", From: "shop@example.com", Subject: "Hi", Template: "show.ftl"},
+			},
 		}
 		for _, change := range []func() error{
 			func() error { return nil },

@@ -27,8 +27,12 @@ func BenchmarkRenderingEdits(b *testing.B) {
 	for i := range mailers {
 		dir := b.TempDir()
 		check(os.CopyFS(dir, shop.Files))
-		m, err := mailpool.Open(filepath.Join(dir, "mailpool.xml"),
-			mailpool.WithStore("sqlite:mail.db"), mailpool.EnqueueOnly(), mailpool.WithLogger(slog.New(slog.DiscardHandler)))
+		m, err := mailpool.Open(
+			filepath.Join(dir, "mailpool.xml"),
+			mailpool.WithStore("sqlite:mail.db"),
+			mailpool.EnqueueOnly(),
+			mailpool.WithLogger(slog.New(slog.DiscardHandler)),
+		)
 		check(err)
 		defer m.Close(b.Context())
 		mailers[i] = m

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// destroyTimeout is how long Destroy sends what is queued.
+// destroyTimeout is how long Destroy goes on sending queued mail before it gives up.
 const destroyTimeout = 30 * time.Second
 
 var (
@@ -17,42 +17,46 @@ var (
 	errInitTwice = errors.New("there is a default mailer already; call Destroy first")
 )
 
-// Init opens the default mailer, which the other package-level functions use.
-// See [Open].
+// Init opens a config file as [Open] does, and makes the result the default mailer, which [SendTemplateEmail],
+// [SendFixTemplateEmail] and [SendContentEmail] use. It fails if a default mailer is already open.
 func Init(configPath string) error {
 	old := defaultMailer.Load()
 	if old != nil && !old.Closing() {
 		return errInitTwice
 	}
 	m, err := Open(configPath)
-	if err == nil && !defaultMailer.CompareAndSwap(old, m) {
+	if err != nil {
+		return err
+	}
+	installed := defaultMailer.CompareAndSwap(old, m)
+	if !installed {
 		return errors.Join(errInitTwice, m.Close(context.Background()))
 	}
-	return err
+	return nil
 }
 
-// SetDefault makes m the default mailer, or with nil leaves none. It does not
-// close the one before.
+// SetDefault makes m the default mailer. If m is nil, there is then no default mailer.
+// It does not close the previous one.
 func SetDefault(m *Mailer) { defaultMailer.Store(m) }
 
-// SendTemplateEmail is [Mailer.SendTemplate] on the default mailer. True means
-// queued; the reason for a false is logged.
+// SendTemplateEmail calls [Mailer.SendTemplate] on the default mailer, and reports
+// whether the mail was queued. If it was not, the reason is logged.
 func SendTemplateEmail(model, to string, params map[string]any) bool {
 	return sendByDefault(model, func(m *Mailer) (string, error) {
 		return m.SendTemplate(context.Background(), model, to, params)
 	})
 }
 
-// SendFixTemplateEmail is [Mailer.SendFixed] on the default mailer. True means
-// queued; the reason for a false is logged.
+// SendFixTemplateEmail calls [Mailer.SendFixed] on the default mailer, and reports
+// whether the mail was queued. If it was not, the reason is logged.
 func SendFixTemplateEmail(model, to string) bool {
 	return sendByDefault(model, func(m *Mailer) (string, error) {
 		return m.SendFixed(context.Background(), model, to)
 	})
 }
 
-// SendContentEmail is [Mailer.SendContent] on the default mailer. True means
-// queued; the reason for a false is logged.
+// SendContentEmail calls [Mailer.SendContent] on the default mailer, and reports
+// whether the mail was queued. If it was not, the reason is logged.
 func SendContentEmail(model, to, content string) bool {
 	return sendByDefault(model, func(m *Mailer) (string, error) {
 		return m.SendContent(context.Background(), model, to, content)

@@ -11,19 +11,20 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-// Errors to test for with [errors.Is]. A send that returns one has queued nothing.
+// Errors to test for with [errors.Is]. A send that returns one of them has queued nothing.
 var (
 	// ErrUnknownModel means that the config has no model of that name.
 	ErrUnknownModel = setup.ErrUnknownModel
 	// ErrInvalidMessage means a bad address, header or attachment, or no body.
 	ErrInvalidMessage = intake.ErrInvalid
-	// ErrTooLarge means over 25 MB or 1,000 recipients. It is also an ErrInvalidMessage.
+	// ErrTooLarge means that a message is over 25 MB, or has over 1,000 recipients.
+	// It is also an ErrInvalidMessage.
 	ErrTooLarge = intake.ErrTooLarge
-	// ErrTemplate means that rendering failed, for a missing param, say.
+	// ErrTemplate means that rendering failed, for example because a param is missing.
 	ErrTemplate = setup.ErrTemplate
-	// ErrQueueFull means that the model has reached its queue or queue_bytes.
+	// ErrQueueFull means that the model's queue has reached its limit, queue or queue_bytes.
 	ErrQueueFull = store.ErrFull
-	// ErrRateLimited means that a recipient has reached the model's per_recipient.
+	// ErrRateLimited means that a recipient has had as much mail as the model's per_recipient allows.
 	ErrRateLimited = store.ErrRateLimited
 	// ErrKeyConflict means that the key was first used for a different message.
 	ErrKeyConflict = store.ErrKeyConflict
@@ -43,18 +44,21 @@ var (
 	ErrNotResendable = intake.ErrNotResendable
 	// ErrUnknownServer means that the config has no server of that name.
 	ErrUnknownServer = engine.ErrUnknownServer
-	// ErrInvalidFilter means a [Filter] that is empty or can match nothing, or
-	// an address to erase that is none.
+	// ErrInvalidFilter means that a [Filter] is empty or can match nothing, or
+	// that the address to erase is not a valid address.
 	ErrInvalidFilter = engine.ErrInvalidFilter
-	// ErrCursorExpired means that a reader of [Mailer.Events] has missed some. It can start again with no cursor.
+	// ErrCursorExpired means that events were deleted before a caller of [Mailer.Events] had read them.
+	// The caller can start again with an empty cursor.
 	ErrCursorExpired = event.ErrExpired
 )
 
-// UnsentError is how [Mailer.Close] reports the mail that it gave up on.
+// UnsentError is returned by [Mailer.Close] when it has given up on some mail.
 type UnsentError struct {
+	// Count is the number of messages that were not sent.
 	Count int
 }
 
+// Error says how many messages were not sent.
 func (e *UnsentError) Error() string {
 	if e.Count == 1 {
 		return "closed with 1 message unsent"

@@ -15,12 +15,13 @@ import (
 //	Data      json.RawMessage // a JSON object; for a message, its Status
 type Event = event.Event
 
-// Events returns up to 1,000 that follow a cursor, oldest first, and the cursor
-// to go on from. It does not wait. An empty cursor starts at the oldest that is kept.
+// Events returns up to 1,000 events that follow cursor, oldest first, and the cursor for the
+// next call. It does not wait for new events. An empty cursor starts at the oldest event that is kept.
 //
-// A reader misses none, whichever process they happened in. One that has fallen
-// behind the retention gets [ErrCursorExpired]. Unless the config has Events or a
-// webhook, the error is [errors.ErrUnsupported].
+// A caller misses no event, whichever process it happened in. A caller that has fallen
+// behind the retention gets [ErrCursorExpired]. If the config has neither Events nor a
+// webhook, no events are kept, and the error is [errors.ErrUnsupported].
 func (m *Mailer) Events(ctx context.Context, cursor string) (events []Event, next string, err error) {
-	return m.engine().Events(ctx, nil, cursor, 1000)
+	const limit = 1000
+	return m.engine().Events(ctx, nil, cursor, limit)
 }

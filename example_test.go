@@ -132,7 +132,8 @@ func ExampleMailer_Cancel() {
 	defer inbox.Close()
 	defer m.Close(ctx)
 
-	id, _ := m.Send(ctx, mailpool.Message{Model: "closed", To: []string{"ada@example.com"}, SendAt: time.Now().Add(24 * time.Hour)})
+	tomorrow := time.Now().Add(24 * time.Hour)
+	id, _ := m.Send(ctx, mailpool.Message{Model: "closed", To: []string{"ada@example.com"}, SendAt: tomorrow})
 	if err := m.Cancel(ctx, id); err != nil {
 		log.Fatal(err)
 	}
@@ -167,4 +168,149 @@ func ExampleSendTemplateEmail() {
 	// true
 	// false
 	// <nil> 1
+}
+
+// A mistake in a message comes back from the send itself, and nothing is queued.
+func ExampleMailer_SendTemplate() {
+	ctx := context.Background()
+	m, inbox := openExample()
+	defer inbox.Close()
+	defer m.Close(ctx)
+
+	_, err := m.SendTemplate(ctx, "welcome", "ada@example.com", map[string]any{"name": "Ada"})
+	fmt.Println("queued:", err == nil)
+
+	_, err = m.SendTemplate(ctx, "welcome", "ada@example.com", nil)
+	fmt.Println("missing param:", errors.Is(err, mailpool.ErrTemplate))
+
+	_, err = m.SendTemplate(ctx, "welcome", "ada", map[string]any{"name": "Ada"})
+	fmt.Println("bad address:", errors.Is(err, mailpool.ErrInvalidMessage))
+	// Output:
+	// queued: true
+	// missing param: true
+	// bad address: true
+}
+
+// A bulk job waits for room in the queue, and then for all its mail to end.
+func ExampleMailer_SendWait() {
+	ctx := context.Background()
+	m, inbox := openExample()
+	defer inbox.Close()
+	defer m.Close(ctx)
+
+	for _, address := range []string{"ada@example.com", "bob@example.com", "eve@example.com"} {
+		if _, err := m.SendWait(ctx, mailpool.Message{Model: "closed", To: []string{address}}); err != nil {
+			log.Fatal(err)
+		}
+	}
+	if err := m.Flush(ctx); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(inbox.Count(), "sent")
+	// Output: 3 sent
+}
+
+func ExampleMailer_Render() {
+	ctx := context.Background()
+	m, inbox := openExample()
+	defer inbox.Close()
+	defer m.Close(ctx)
+
+	mail, err := m.Render(ctx, mailpool.Message{Model: "closed"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	html, text, err := mail.Parts()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(mail.Subject)
+	fmt.Println(html)
+	fmt.Println(text)
+	// Output:
+	// Your account is closed
+	// <p>Sorry to see you go.</p>
+	// Sorry to see you go.
+}
+
+func ExampleMailer_List() {
+	ctx := context.Background()
+	m, inbox := openExample()
+	defer inbox.Close()
+	defer m.Close(ctx)
+
+	for _, address := range []string{"ada@example.com", "bad@example.com"} {
+		if _, err := m.SendFixed(ctx, "closed", address); err != nil {
+			log.Fatal(err)
+		}
+	}
+	if err := m.Flush(ctx); err != nil {
+		log.Fatal(err)
+	}
+
+	page, err := m.List(ctx, mailpool.Query{State: mailpool.StateFailed})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, status := range page.Messages {
+		fmt.Println(status.Recipients[0].Address, status.Error)
+	}
+	// Output: bad@example.com 550 5.1.1 no such user
+}
+
+// Pausing a model gives time to withdraw a campaign that was queued by mistake.
+func ExampleMailer_CancelAll() {
+	ctx := context.Background()
+	m, inbox := openExample()
+	defer inbox.Close()
+	defer m.Close(ctx)
+
+	if err := m.Pause(ctx, "closed"); err != nil {
+		log.Fatal(err)
+	}
+	for _, address := range []string{"ada@example.com", "bob@example.com"} {
+		msg := mailpool.Message{Model: "closed", To: []string{address}, Tags: []string{"spring"}}
+		if _, err := m.Send(ctx, msg); err != nil {
+			log.Fatal(err)
+		}
+	}
+
+	result, err := m.CancelAll(ctx, mailpool.Filter{Tag: "spring"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := m.Resume(ctx, "closed"); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(result.Count, "cancelled")
+	// Output: 2 cancelled
+}
+
+func ExampleMailer_Events() {
+	ctx := context.Background()
+	m, inbox := openExample()
+	defer inbox.Close()
+	defer m.Close(ctx)
+
+	cfg := m.Config()
+	cfg.Events = true // in a config file: events: true
+	if err := m.Reconfigure(ctx, cfg); err != nil {
+		log.Fatal(err)
+	}
+	if _, err := m.SendFixed(ctx, "closed", "ada@example.com"); err != nil {
+		log.Fatal(err)
+	}
+	if err := m.Flush(ctx); err != nil {
+		log.Fatal(err)
+	}
+
+	// A program would store the cursor that this returns, and pass it to the next call.
+	events, _, err := m.Events(ctx, "")
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, event := range events {
+		fmt.Println(event.Type)
+	}
+	// Output: message.sent
 }

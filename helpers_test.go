@@ -83,7 +83,11 @@ func (s *site) open(opts ...mailpool.Option) *site {
 func (s *site) configPath() string { return filepath.Join(s.dir, "mailpool.yaml") }
 
 func (s *site) writeConfig(models string) {
-	s.write("mailpool.yaml", fmt.Sprintf("servers:\n  - {name: main, host: 127.0.0.1, port: %d, security: none}\nmodels:%s", s.inbox.Port(), models))
+	s.write(
+		"mailpool.yaml",
+		fmt.Sprintf("servers:\n  - {name: main, host: 127.0.0.1, port: %d, security: none}\nmodels:%s",
+			s.inbox.Port(), models),
+	)
 }
 
 func (s *site) write(name, text string) {
@@ -130,7 +134,8 @@ var hung = inbox.Options{Hook: func(inbox.Step) inbox.Action { return inbox.Acti
 // heldAt is a server that holds every such step until release is called.
 // reached is closed when it first does.
 func heldAt(verb string) (_ inbox.Options, reached <-chan struct{}, release func()) {
-	arrived, released := make(chan struct{}), make(chan struct{})
+	arrived := make(chan struct{})
+	released := make(chan struct{})
 	arrive := sync.OnceFunc(func() { close(arrived) })
 	return inbox.Options{Hook: func(step inbox.Step) inbox.Action {
 		if step.Verb != verb {

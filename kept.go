@@ -8,7 +8,7 @@ import (
 )
 
 // Content is a message as it was sent, whatever has since happened to its template or its model.
-// Its unsubscribe links are dead.
+// Its unsubscribe links do not work, so that whoever reads it cannot unsubscribe the recipient.
 type Content struct {
 	Subject string `json:"subject"`
 	// HTML and Text are empty where the mail has no such part.
@@ -22,8 +22,9 @@ type Content struct {
 // MIME returns the whole message, as in an .eml file. It has no DKIM signature.
 func (c *Content) MIME() ([]byte, error) { return c.kept.MIME() }
 
-// Content returns what a message says, in any state. It fails with [ErrNotKept] unless the
-// message's model had Keep as it was queued, and that time has not passed since it became final.
+// Content returns the subject, body and attachments of a message, in any state. It fails with
+// [ErrNotKept] if the model had no Keep when the message was queued, or if the message has been
+// final for longer than that.
 func (m *Mailer) Content(ctx context.Context, id string) (*Content, error) {
 	kept, err := m.engine().KeptMail(ctx, id)
 	if err != nil {
@@ -33,27 +34,33 @@ func (m *Mailer) Content(ctx context.Context, id string) (*Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	content := &Content{Subject: kept.Subject(), HTML: mail.HTML, Text: mail.Text, Attachments: []Attachment{}, kept: kept}
-	for _, a := range mail.Attachments {
+	content := &Content{
+		Subject:     kept.Subject(),
+		HTML:        mail.HTML,
+		Text:        mail.Text,
+		Attachments: []Attachment{},
+		kept:        kept,
+	}
+	for _, attachment := range mail.Attachments {
 		content.Attachments = append(content.Attachments, Attachment{
-			Filename:    a.Filename,
-			Content:     []byte(a.Content.Data()),
-			ContentType: a.ContentType,
-			CID:         a.CID,
+			Filename:    attachment.Filename,
+			Content:     []byte(attachment.Content.Data()),
+			ContentType: attachment.ContentType,
+			CID:         attachment.CID,
 		})
 	}
 	return content, nil
 }
 
-// ResendOptions are for [Mailer.Resend]. The zero value sends the mail to all who had it.
+// ResendOptions adjust [Mailer.Resend]. The zero value sends the mail to its original recipients.
 type ResendOptions struct {
 	// To is one address, which gets the mail in place of all its recipients.
 	To string
-	// Key makes the resend idempotent, as [Message.Key] does a send.
+	// Key makes the resend idempotent, as [Message.Key] does for a send.
 	Key string
 }
 
-// Resend queues a new message with the content that is kept of a final one, and returns its id.
+// Resend queues a copy of a final message, made from its kept content, and returns the copy's id.
 // It has a new Message-ID, and its status has ResendOf. It obeys suppressions, the sandbox and
 // the model's limits. It fails with [ErrNotResendable] if the message is not final, its content
 // is not kept, or its recipients are suppressed.

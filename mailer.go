@@ -14,8 +14,8 @@ type Mailer engine.Engine
 
 func (m *Mailer) engine() *engine.Engine { return (*engine.Engine)(m) }
 
-// LoadConfig reads an XML or YAML config file, for a program that wants to
-// adjust it before [New]. It reports all that is wrong with it together.
+// LoadConfig reads an XML or YAML config file, for a program that wants to adjust it
+// before calling [New]. The error lists every fault in the file, not only the first.
 func LoadConfig(path string) (Config, error) { return config.Load(path) }
 
 // Open starts a mailer from an XML or YAML config file. It fails on a bad
@@ -26,7 +26,7 @@ func Open(path string, opts ...Option) (*Mailer, error) {
 	return (*Mailer)(e), err
 }
 
-// New is [Open] for a config that is built or adjusted in code.
+// New starts a mailer as [Open] does, from a config that was built or adjusted in code.
 func New(cfg Config, opts ...Option) (*Mailer, error) {
 	e, err := engine.New(cfg, engineOptions(opts))
 	return (*Mailer)(e), err
@@ -35,7 +35,7 @@ func New(cfg Config, opts ...Option) (*Mailer, error) {
 // Closing reports whether Close has been called.
 func (m *Mailer) Closing() bool { return m.engine().Closing() }
 
-// Close stops intake, and shuts the mailer down by the time ctx ends.
+// Close stops accepting mail, and shuts the mailer down by the time ctx ends.
 //
 // With the memory store it first sends what is queued, retries included. Each
 // message that is left, because its model is paused, or ctx ended or would end

@@ -18,11 +18,15 @@ import (
 func TestOpenReportsABadTemplateOrStore(t *testing.T) {
 	s := newSite(t, inbox.Options{}, shopModels)
 	s.write("welcome.html", "<p>\n{{.name</p>")
-	if _, err := mailpool.Open(s.configPath()); !errors.Is(err, mailpool.ErrTemplate) || !strings.Contains(err.Error(), "welcome.html:2") {
+	_, err := mailpool.Open(s.configPath())
+	if !errors.Is(err, mailpool.ErrTemplate) ||
+		!strings.Contains(err.Error(), "welcome.html:2") {
 		t.Errorf("a broken template: %v", err)
 	}
 	s = newSite(t, inbox.Options{}, shopModels+"store: postgres://127.0.0.1/mail\n")
-	if _, err := mailpool.Open(s.configPath()); err == nil || !strings.Contains(err.Error(), `import _ "github.com/mailpool/mailpool/queue/postgres"`) {
+	_, err = mailpool.Open(s.configPath())
+	if err == nil ||
+		!strings.Contains(err.Error(), `import _ "github.com/mailpool/mailpool/queue/postgres"`) {
 		t.Errorf("a store that is not imported: %v", err)
 	}
 }
@@ -80,10 +84,15 @@ func TestCloseReportsWhatIsLeft(t *testing.T) {
 
 func TestCloseDoesNotWaitForMailDueAfterItsDeadline(t *testing.T) {
 	s := openSite(t, inbox.Options{}, shopModels)
-	s.queued(s.Send(s.ctx, mailpool.Message{Model: "closed", To: to("later@example.com"), SendAt: time.Now().Add(time.Hour)}))
+	s.queued(
+		s.Send(s.ctx,
+			mailpool.Message{Model: "closed", To: to("later@example.com"), SendAt: time.Now().Add(time.Hour)}),
+	)
 	s.queued(s.SendFixed(s.ctx, "closed", "now@example.com"))
 	err := s.Close(s.ctx)
-	if unsent, ok := errors.AsType[*mailpool.UnsentError](err); !ok || unsent.Count != 1 || s.inbox.Count() != 1 || s.ctx.Err() != nil {
+	unsent, ok := errors.AsType[*mailpool.UnsentError](err)
+	if !ok || unsent.Count != 1 || s.inbox.Count() != 1 ||
+		s.ctx.Err() != nil {
 		t.Errorf("Close = %v, with %d delivered and its context at %v", err, s.inbox.Count(), s.ctx.Err())
 	}
 }
@@ -91,7 +100,8 @@ func TestCloseDoesNotWaitForMailDueAfterItsDeadline(t *testing.T) {
 func TestCloseRacingWithSendsAccountsForEach(t *testing.T) {
 	for round := range 20 {
 		var accepted, reported atomic.Int32
-		s := openSite(t, inbox.Options{Keep: -1}, shopModels, mailpool.OnResult(func(mailpool.Status) { reported.Add(1) }))
+		s := openSite(t, inbox.Options{Keep: -1}, shopModels,
+			mailpool.OnResult(func(mailpool.Status) { reported.Add(1) }))
 		var senders sync.WaitGroup
 		for range 4 {
 			senders.Go(func() {
@@ -172,7 +182,9 @@ func TestRootPackageLinksOnlyTheseModules(t *testing.T) {
 }
 
 func TestDeliveryKnowsNoProtocol(t *testing.T) {
-	deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "./internal/deliver/dispatch", "./internal/deliver/relay").Output()
+	list := exec.CommandContext(t.Context(), "go", "list", "-deps",
+		"./internal/deliver/dispatch", "./internal/deliver/relay")
+	deps, err := list.Output()
 	if err != nil || !strings.Contains(string(deps), "deliver/transport\n") || strings.Contains(string(deps), "smtp") {
 		t.Errorf("dispatch and relay link (%v):\n%s", err, deps)
 	}

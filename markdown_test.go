@@ -39,13 +39,25 @@ models:
 		message       mailpool.Message
 		subject, text string
 	}{
-		{mailpool.Message{Model: "news", Params: map[string]any{"name": "*Ada*"}}, "News from Example Tea", "for *Ada*"},
-		{mailpool.Message{Model: "news", Content: "**Tea**"}, "News from Example Tea", "Unsubscribe <https://example.com/u/"},
+		{
+			mailpool.Message{Model: "news", Params: map[string]any{"name": "*Ada*"}},
+			"News from Example Tea",
+			"for *Ada*",
+		},
+		{
+			mailpool.Message{Model: "news", Content: "**Tea**"},
+			"News from Example Tea",
+			"Unsubscribe <https://example.com/u/",
+		},
 		{mailpool.Message{Model: "fixed", Fixed: true}, "Fixed", "Tea is here"},
 		{mailpool.Message{Model: "html", Content: "**Tea** ${a}", ContentType: "text/markdown"}, "Own", "Tea ${a}"},
 		{mailpool.Message{Model: "news", Content: "---\rsubject: ${a}\r---\r**Tea**"}, "${a}", "Example Tea\n\nTea\n"},
 		{mailpool.Message{Model: "news", Subject: "Own", Content: "---\nsubject: a\n---\n**Tea**"}, "Own", "Tea"},
-		{mailpool.Message{Model: "news", Content: "a|b\n-|-:\n**Tea**|9.50"}, "News from Example Tea", "a       b\nTea  9.50"},
+		{
+			mailpool.Message{Model: "news", Content: "a|b\n-|-:\n**Tea**|9.50"},
+			"News from Example Tea",
+			"a       b\nTea  9.50",
+		},
 	} {
 		c.message.To = []string{"ada@example.com"}
 		if _, err := m.Send(t.Context(), c.message); err != nil {

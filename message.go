@@ -7,66 +7,75 @@ import (
 	"github.com/mailpool/mailpool/internal/engine/intake"
 )
 
-// Message is a request to send one mail. Its body is Content if that is given;
-// else the model's content, if Fixed is set or the model has no template; else
-// the model's template.
+// Message is a request to send one mail. Its body is the first of these that applies:
+//
+//   - Content, if that is given.
+//   - The model's content, if Fixed is set or the model has no template.
+//   - The model's template, rendered with Params.
 //
 // A send copies what it needs, so everything here may be changed once it returns.
 type Message struct {
+	// Model is the name of a model in the config.
 	Model string `json:"model"`
-	// Each element is an address, with or without a name, or a list of them
-	// separated by commas or semicolons.
+	// To, Cc and Bcc are the recipients. Each element is an address, with or without
+	// a name, or a list of addresses separated by commas or semicolons.
 	To  []string `json:"to"`
 	Cc  []string `json:"cc,omitempty"`
 	Bcc []string `json:"bcc,omitempty"`
-	// ReplyTo replaces the model's.
+	// ReplyTo replaces the model's Reply-To address.
 	ReplyTo string `json:"reply_to,omitempty"`
 
 	// Params is a map, a struct or a [encoding/json.RawMessage], for the templates.
-	Params  any    `json:"params,omitempty"`
+	Params any `json:"params,omitempty"`
+	// Content is a body to send in place of the model's template.
 	Content string `json:"content,omitempty"`
-	Fixed   bool   `json:"fixed,omitempty"`
-	// Subject replaces the model's. It is not a template.
+	// Fixed sends the model's fixed content in place of its template.
+	Fixed bool `json:"fixed,omitempty"`
+	// Subject replaces the model's subject. It is not a template.
 	Subject string `json:"subject,omitempty"`
 	// Locale, such as "zh-CN", picks translated templates.
 	Locale string `json:"locale,omitempty"`
-	// TimeZone, such as "Asia/Shanghai", replaces the model's for the dates in the mail. It has no effect on SendAt.
+	// TimeZone, such as "Asia/Shanghai", replaces the model's time zone for the dates in the mail.
+	// It has no effect on SendAt.
 	TimeZone string `json:"time_zone,omitempty"`
-	// Headers are laid over the model's.
-	Headers     map[string]string `json:"headers,omitempty"`
-	Attachments []Attachment      `json:"attachments,omitempty"`
+	// Headers are added to the model's headers, and replace those with the same name.
+	Headers map[string]string `json:"headers,omitempty"`
+	// Attachments are files to send with the mail.
+	Attachments []Attachment `json:"attachments,omitempty"`
 
 	// SendAt holds the mail back until then.
 	SendAt time.Time `json:"send_at,omitzero"`
-	// Key makes the send idempotent within its model, for the retention: the
-	// same request gets the first id again, and another one [ErrKeyConflict].
+	// Key makes the send idempotent within its model, for as long as the message is retained. The
+	// same request gets the first id again, and a different request gets [ErrKeyConflict].
 	Key string `json:"key,omitempty"`
-	// Replace has the latest request with a Key win. The same request still gets the same id, unless that mail
-	// was cancelled. Any other queues a new message, and cancels the key's earlier one unless that has left.
+	// Replace lets a different request reuse a Key. It queues a new message, and cancels the key's
+	// earlier message unless that has already left. The same request still gets the same id, unless
+	// its mail was cancelled.
 	Replace bool `json:"replace,omitempty"`
 
-	// Tags, up to 10 of 128 bytes, are to find, retry and cancel the message by.
-	// Metadata holds up to 20 values of 1,000 bytes. Both come back in its
-	// status, and are never in the mail.
-	Tags     []string          `json:"tags,omitempty"`
+	// Tags are labels by which to find, retry and cancel the message: up to 10, of up to 128 bytes
+	// each. They come back in its status, and are never in the mail.
+	Tags []string `json:"tags,omitempty"`
+	// Metadata holds up to 20 values of up to 1,000 bytes each. It comes back in the message's
+	// status, and is never in the mail.
 	Metadata map[string]string `json:"metadata,omitempty"`
 	// Text is the plain part of an HTML body. With no other body, it is the body.
 	Text string `json:"text,omitempty"`
-	// ContentType is that of Content, such as text/plain. Default: the model's.
+	// ContentType is the type of Content, such as text/plain. The default is the model's.
 	ContentType string `json:"content_type,omitempty"`
-	// From replaces the model's. It must match the model's Senders, or have a key for its domain in the model's
-	// DKIM.KeyDir. The envelope sender, to which bounces go, stays the model's.
+	// From replaces the model's From address. It must match the model's Senders, or have a key for its
+	// domain in the model's DKIM.KeyDir. The envelope sender, to which bounces go, stays the model's.
 	From string `json:"from,omitempty"`
-	// FromName replaces the name in From, or in the model's. The address stays.
+	// FromName replaces the sender's display name. The address stays the same.
 	FromName string `json:"from_name,omitempty"`
 	// ExpiresAt is when to give up, if that is sooner than the model's expire.
 	// No retry goes beyond it.
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
-	// MessageID replaces the Message-ID that would be made.
+	// MessageID is the mail's Message-ID header. By default one is generated.
 	MessageID string `json:"message_id,omitempty"`
 
-	// Raw is a whole MIME message, in place of all that would make one. To, Cc and
-	// Bcc are then only its envelope; without To, its header names the recipients.
+	// Raw is a ready-made MIME message, in place of the fields from which one is composed. To, Cc and
+	// Bcc are then only its envelope. If To is empty, the recipients are read from its header.
 	Raw []byte `json:"raw,omitempty"`
 }
 

@@ -23,16 +23,19 @@ import (
 func (m *Message) UnmarshalJSON(data []byte) error {
 	if err := intake.CheckJSON(data); err != nil {
 		return err
-	} else if !json.Valid(data) {
+	}
+	if !json.Valid(data) {
 		return intake.Invalid("not JSON: %w", json.Unmarshal(data, new(struct{})))
-	} else if !utf8.Valid(data) {
+	}
+	if !utf8.Valid(data) {
 		return intake.Invalid("JSON must be UTF-8")
 	}
-	// A batch does this for every row, and decoding by reflection took longer than rendering.
+	// This uses gjson because a batch decodes every row, and decoding by reflection takes longer than rendering.
 	object := gjson.ParseBytes(data)
 	if object.Type == gjson.Null {
-		return nil // as encoding/json has it
-	} else if !object.IsObject() {
+		return nil // by the convention of encoding/json, null changes nothing
+	}
+	if !object.IsObject() {
 		return intake.Invalid("a message is a JSON object")
 	}
 	seen := make([]string, 0, 16)
@@ -42,16 +45,17 @@ func (m *Message) UnmarshalJSON(data []byte) error {
 			return intake.Invalid("the key %q is given twice", name)
 		}
 		seen = append(seen, name)
-		if err := m.set(name, value); err != nil {
+		if err := m.setField(name, value); err != nil {
 			return intake.Invalid("%w", err)
 		}
 	}
 	return nil
 }
 
-func (m *Message) set(key string, value gjson.Result) (err error) {
-	var list []string
-	if (key == "params" || key == "headers" || key == "metadata") && intake.IsEmptyList(value.Raw) {
+// setField decodes one member of a message's JSON object.
+func (m *Message) setField(key string, value gjson.Result) error {
+	takesObject := key == "params" || key == "headers" || key == "metadata"
+	if takesObject && intake.IsEmptyList(value.Raw) {
 		return nil
 	}
 	switch key {
@@ -64,14 +68,17 @@ func (m *Message) set(key string, value gjson.Result) (err error) {
 	case "bcc":
 		return decodeList(key, value, &m.Bcc)
 	case "reply_to":
-		err = decodeList(key, value, &list)
-		m.ReplyTo = strings.Join(list, ", ")
+		var addresses []string
+		err := decodeList(key, value, &addresses)
+		m.ReplyTo = strings.Join(addresses, ", ")
+		return err
 	case "params":
 		if value.IsObject() {
 			m.Params = json.RawMessage(value.Raw)
 		} else if value.Type != gjson.Null {
 			return errors.New("params must be an object")
 		}
+		return nil
 	case "content":
 		return decodeText(key, value, &m.Content)
 	case "fixed":
@@ -113,7 +120,6 @@ func (m *Message) set(key string, value gjson.Result) (err error) {
 	default:
 		return fmt.Errorf("unknown field %.40q", key)
 	}
-	return err
 }
 
 func decodeText(key string, value gjson.Result, into *string) error {
@@ -133,14 +139,12 @@ func decodeID(key string, value gjson.Result, into *string) error {
 	return nil
 }
 
-// decodeIDs reads a list of what decodeID reads, or one alone.
+// decodeIDs reads a list of strings or numbers, or a single one.
 func decodeIDs(key string, value gjson.Result, into *[]string) error {
-	items := value.Array()
 	*into = nil
-	for _, item := range items {
+	for _, item := range value.Array() {
 		var id string
-		err := decodeID(key, item, &id)
-		if err != nil {
+		if err := decodeID(key, item, &id); err != nil {
 			return err
 		}
 		*into = append(*into, id)
@@ -153,7 +157,8 @@ func decodeTime(key string, value gjson.Result, into *time.Time) error {
 		return decodeMillis(key, value.Raw, into)
 	}
 	var text string
-	if err := decodeText(key, value, &text); text == "" {
+	err := decodeText(key, value, &text)
+	if text == "" {
 		return err
 	}
 	if strings.Trim(text, "0123456789") == "" { // some encoders quote every long number
@@ -167,8 +172,8 @@ func decodeTime(key string, value gjson.Result, into *time.Time) error {
 	return nil
 }
 
-// These bound a time in milliseconds, to the years from 1973 to 5138. A time in seconds is below that, and read as
-// milliseconds it would send a scheduled mail at once.
+// minMillis and maxMillis bound a time in milliseconds to the years from 1973 to 5138. A time given in seconds by
+// mistake is below that range. If it were accepted, a scheduled mail would be sent at once.
 const minMillis, maxMillis = 100_000_000_000, 100_000_000_000_000
 
 func decodeMillis(key, number string, into *time.Time) error {
@@ -211,7 +216,7 @@ func decodeList(key string, value gjson.Result, into *[]string) error {
 	return nil
 }
 
-// decode words its errors for someone who wrote JSON, not Go.
+// decode reads a value with encoding/json, and words the errors for someone who wrote JSON, not Go.
 func decode[T any](key string, value gjson.Result, into *T) error {
 	decoder := json.NewDecoder(strings.NewReader(value.Raw))
 	decoder.DisallowUnknownFields()

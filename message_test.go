@@ -14,11 +14,19 @@ import (
 
 func TestMessageSurvivesJSON(t *testing.T) {
 	want := mailpool.Message{
-		Model: "invoice", To: to("ada@example.com"), Cc: to("a@example.com", "b@example.com"), ReplyTo: "desk@example.com",
-		Params: json.RawMessage(`{"z":1,"a":2}`), Fixed: true, Subject: "Hi", Locale: "zh-CN", TimeZone: "UTC",
+		Model:       "invoice",
+		To:          to("ada@example.com"),
+		Cc:          to("a@example.com", "b@example.com"),
+		ReplyTo:     "desk@example.com",
+		Params:      json.RawMessage(`{"z":1,"a":2}`),
+		Fixed:       true,
+		Subject:     "Hi",
+		Locale:      "zh-CN",
+		TimeZone:    "UTC",
 		Headers:     map[string]string{"X-A": "1"},
 		Attachments: []mailpool.Attachment{{Filename: "账单.pdf", Content: []byte{0, 255}, CID: "bill"}},
-		SendAt:      time.Date(2027, 1, 1, 1, 0, 0, 0, time.UTC), Key: "order-1042",
+		SendAt:      time.Date(2027, 1, 1, 1, 0, 0, 0, time.UTC),
+		Key:         "order-1042",
 	}
 	text, err := json.Marshal(want)
 	var got mailpool.Message
@@ -29,7 +37,13 @@ func TestMessageSurvivesJSON(t *testing.T) {
 
 func TestJSONNumbersKeepEveryDigit(t *testing.T) {
 	var msg mailpool.Message
-	err := json.Unmarshal([]byte(`{"model": "welcome", "to": "ada@example.com", "cc": null, "send_at": "", "params": {"name": 1234567890123456789}}`), &msg)
+	err := json.Unmarshal(
+		[]byte(
+			`{"model": "welcome", "to": "ada@example.com", "cc": null, "send_at": "", `+
+				`"params": {"name": 1234567890123456789}}`,
+		),
+		&msg,
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,7 +75,11 @@ func TestBadJSONNamesTheCause(t *testing.T) {
 }
 
 func TestJSONAsJavaAndPHPWriteIt(t *testing.T) {
-	for _, at := range []string{"2027-01-01T09:00+08:00", "2027-01-01T09:00+08:00[Asia/Shanghai]", "2027-01-01T01:00:00.000+0000"} {
+	for _, at := range []string{
+		"2027-01-01T09:00+08:00",
+		"2027-01-01T09:00+08:00[Asia/Shanghai]",
+		"2027-01-01T01:00:00.000+0000",
+	} {
 		var msg mailpool.Message
 		err := json.Unmarshal([]byte(`{"params": [], "headers": [ ], "send_at": "`+at+`"}`), &msg)
 		if err != nil || !msg.SendAt.Equal(time.Date(2027, 1, 1, 1, 0, 0, 0, time.UTC)) || msg.Params != nil {

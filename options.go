@@ -23,8 +23,8 @@ func engineOptions(opts []Option) engine.Options {
 	return o.Options
 }
 
-// WithLogger sets where the mailer logs, in place of [slog.Default]. Mail that
-// is sent is logged at the debug level. Secrets, subjects and bodies never are.
+// WithLogger sets where the mailer logs, in place of [slog.Default]. Mail that is sent
+// is logged at the debug level. Secrets, subjects and bodies are never logged.
 func WithLogger(logger *slog.Logger) Option {
 	return func(o *options) { o.Logger = logger }
 }
@@ -34,8 +34,8 @@ func WithFS(fsys fs.FS) Option {
 	return func(o *options) { o.FS = fsys }
 }
 
-// WithFuncs lets templates call Go functions by name. Each returns a value,
-// and may also return an error.
+// WithFuncs lets templates call Go functions by name. Each function must return
+// a value, and may also return an error.
 func WithFuncs(funcs map[string]any) Option {
 	return func(o *options) {
 		if o.Funcs == nil {
@@ -45,8 +45,8 @@ func WithFuncs(funcs map[string]any) Option {
 	}
 }
 
-// OnResult has f called once for each message that this mailer brings to a
-// final state. It may be given more than once.
+// OnResult registers f to be called once for each message that this mailer brings
+// to a final state. The option may be given more than once.
 //
 // f runs on the model's workers, several at a time, and possibly before the
 // send has returned the id. It holds up its worker, so it should be quick. It
@@ -57,15 +57,15 @@ func OnResult(f func(Status)) Option {
 	return func(o *options) { o.OnResult = append(o.OnResult, f) }
 }
 
-// WithRedirect rehearses a config: every server becomes the one at addr
-// ("host:port"), without TLS or login, and the store is memory. Limits still hold.
+// WithRedirect rehearses a config: all mail goes to the SMTP server at addr ("host:port"),
+// without TLS or login, and the queue is in memory. The config's limits still apply.
 // Nothing else that the config names is contacted, even after a reload.
 func WithRedirect(addr string) Option {
 	return func(o *options) { o.Redirect = addr }
 }
 
-// WithStore uses the store at address in place of the config's, even under
-// [WithRedirect]. That is how a test gets a database of its own.
+// WithStore uses the store at address in place of the config's store, even under
+// [WithRedirect]. A test can use it to get a database of its own.
 func WithStore(address string) Option {
 	return func(o *options) { o.Store = address }
 }
@@ -83,8 +83,8 @@ func EnqueueOnly() Option {
 	return func(o *options) { o.Role = dispatch.Producer }
 }
 
-// Tracer ties a send to its delivery, across the queue. Package tracing has
-// one for OpenTelemetry.
+// Tracer ties a send to its delivery, across the queue. Package
+// [github.com/mailpool/mailpool/tracing] implements it for OpenTelemetry.
 type Tracer interface {
 	// StartSend is called as a send begins, and end as it returns. trace is
 	// stored with the mail.
@@ -94,7 +94,7 @@ type Tracer interface {
 	StartAttempt(trace string, status Status) (end func(Status))
 }
 
-// WithTracer has t told of each send and each attempt.
+// WithTracer reports each send and each delivery attempt to t. A nil t turns tracing off.
 func WithTracer(t Tracer) Option {
 	return func(o *options) {
 		o.OnSend, o.OnAttempt = nil, nil

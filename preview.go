@@ -18,25 +18,25 @@ type Rendered struct {
 }
 
 // Render checks and renders a message without queueing it. It needs no recipient.
-// An unsubscribe link in it is dead.
+// An unsubscribe link in the result does not work.
 func (m *Mailer) Render(ctx context.Context, msg Message) (*Rendered, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	d, err := intake.Build(m.engine().Setup().WithDeadLinks(), msg.request(), "")
+	draft, err := intake.Build(m.engine().Setup().WithDeadLinks(), msg.request(), "")
 	if err != nil {
 		return nil, err
 	}
 	return &Rendered{
-		Subject:     d.Entry.Subject,
-		Body:        d.Entry.Mail.Body,
-		ContentType: d.Entry.Mail.ContentType,
-		draft:       d,
+		Subject:     draft.Entry.Subject,
+		Body:        draft.Entry.Mail.Body,
+		ContentType: draft.Entry.Mail.ContentType,
+		draft:       draft,
 	}, nil
 }
 
 // Parts returns the HTML and the plain text as they would be sent, with CSS
-// inlined and the text made. One that the mail lacks is empty.
+// inlined and the text part generated. A part that the mail lacks is empty.
 func (r *Rendered) Parts() (html, text string, err error) { return compose.Parts(r.draft.Entry.Mail) }
 
 // MIME returns the whole message, as in an .eml file, signed if its model has a DKIM key.
@@ -48,13 +48,14 @@ type ModelInfo struct {
 	From    string   `json:"from"`
 	Subject string   `json:"subject"`
 	Servers []string `json:"servers"`
-	// Template is the file's name, and Engine "freemarker" or "go", if it has one.
+	// Template is the name of the template's file, and Engine is "freemarker" or "go".
+	// Both are empty if the model has no template.
 	Template   string `json:"template"`
 	Engine     string `json:"engine"`
 	HasContent bool   `json:"has_content"`
 	// Variables are the params that its templates read.
 	Variables []string `json:"variables"`
-	// Locales are those that it has translated templates for.
+	// Locales are the locales for which it has translated templates.
 	Locales []string `json:"locales"`
 	// Warnings are likely mistakes that do not stop it from sending.
 	Warnings []string `json:"warnings"`
@@ -62,22 +63,27 @@ type ModelInfo struct {
 
 // Models describes each model, in the config's order.
 func (m *Mailer) Models() []ModelInfo {
-	s := m.engine().Setup()
-	infos := make([]ModelInfo, len(s.Config.Models))
-	for i, mc := range s.Config.Models {
-		report := s.Inspect(mc.Name)
+	current := m.engine().Setup()
+	infos := make([]ModelInfo, len(current.Config.Models))
+	for i, model := range current.Config.Models {
+		report := current.Inspect(model.Name)
 		infos[i] = ModelInfo{
-			Name: mc.Name, From: mc.From, Subject: s.Models[mc.Name].Subject, Servers: copied(mc.Servers),
-			Template: mc.Template, HasContent: mc.Content != "",
-			Variables: copied(report.Variables), Locales: copied(report.Locales),
-			Warnings: copied(report.Warnings),
+			Name:       model.Name,
+			From:       model.From,
+			Subject:    current.Models[model.Name].Subject,
+			Servers:    copyList(model.Servers),
+			Template:   model.Template,
+			HasContent: model.Content != "",
+			Variables:  copyList(report.Variables),
+			Locales:    copyList(report.Locales),
+			Warnings:   copyList(report.Warnings),
 		}
-		if mc.Template != "" {
-			infos[i].Engine = mc.Engine
+		if model.Template != "" {
+			infos[i].Engine = model.Engine
 		}
 	}
 	return infos
 }
 
-// copied is never nil, so that JSON shows an empty list.
-func copied(list []string) []string { return append([]string{}, list...) }
+// copyList returns a copy that is never nil, so that JSON shows an empty list and not null.
+func copyList(list []string) []string { return append([]string{}, list...) }

@@ -13,9 +13,9 @@ import (
 // Store stays empty if none was chosen, so that a model which then gains List or
 // Suppress is refused as it would have been at the start.
 func (m *Mailer) Config() Config {
-	s := m.engine().Setup()
-	cfg := config.Clone(s.Config)
-	if s.StoreIsUnset {
+	current := m.engine().Setup()
+	cfg := config.Clone(current.Config)
+	if current.StoreIsUnset {
 		cfg.Store = ""
 	}
 	return cfg
@@ -25,11 +25,14 @@ func (m *Mailer) Config() Config {
 // [Mailer.Reconfigure] does.
 func (m *Mailer) Reload(ctx context.Context) error { return m.engine().Reload(ctx) }
 
-// Reconfigure applies a whole config without losing mail. Queued mail goes by
-// its model's new servers and limits. That of a model which has been removed
-// waits in a durable store until the model returns; from memory, where it would be
-// lost, it still goes by the old ones. The store cannot change. After an error,
-// the old config is still in force.
+// Reconfigure applies a whole config without losing mail. Queued mail is sent with
+// its model's new servers and limits.
+//
+// If a model has been removed, its mail waits in a durable store until the model
+// returns. In the memory store that mail would be lost, so it is still sent, with
+// the model's old settings.
+//
+// The store cannot change. After an error, the old config is still in force.
 func (m *Mailer) Reconfigure(ctx context.Context, cfg Config) error {
 	return m.engine().Reconfigure(ctx, cfg)
 }

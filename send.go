@@ -31,18 +31,18 @@ func (m *Mailer) SendContent(ctx context.Context, model, to, content string) (id
 
 // Send checks and renders a message, queues it, and returns its id. It never
 // waits for an SMTP server, nor for room: a full queue is [ErrQueueFull].
-// Once it has returned, ctx has no hold on the mail.
+// Once Send has returned, cancelling ctx does not affect the mail.
 func (m *Mailer) Send(ctx context.Context, msg Message) (id string, err error) {
 	return m.engine().Send(ctx, msg.request())
 }
 
-// SendWait is [Mailer.Send] for bulk jobs: it waits for room in a full queue.
+// SendWait is like [Mailer.Send], but waits for room in a full queue. It is meant for bulk jobs.
 func (m *Mailer) SendWait(ctx context.Context, msg Message) (id string, err error) {
-	d, err := m.engine().Prepare(ctx, msg.request())
+	draft, err := m.engine().Prepare(ctx, msg.request())
 	if err != nil {
 		return "", err
 	}
-	d.WaitForRoom = true
-	m.engine().Add(ctx, d)
-	return d.ID, d.Err
+	draft.WaitForRoom = true
+	m.engine().Add(ctx, draft)
+	return draft.ID, draft.Err
 }

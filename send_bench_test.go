@@ -24,7 +24,8 @@ func BenchmarkSendWhileServerHangs(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	ctx, params := b.Context(), map[string]any{"name": "Ada"}
+	ctx := b.Context()
+	params := map[string]any{"name": "Ada"}
 	timeLot := func(f func() error) time.Duration {
 		start := time.Now()
 		for range perRound {
@@ -37,7 +38,9 @@ func BenchmarkSendWhileServerHangs(b *testing.B) {
 	var rendering, sending time.Duration
 	for b.Loop() {
 		rendering += timeLot(func() error { _, err := renderer.Render(params, ""); return err })
-		sending += timeLot(func() error { _, err := s.SendTemplate(ctx, "welcome", "ada@example.com", params); return err })
+		sending += timeLot(
+			func() error { _, err := s.SendTemplate(ctx, "welcome", "ada@example.com", params); return err },
+		)
 	}
 	each := func(d time.Duration) float64 { return float64(d.Nanoseconds()) / float64(b.N*perRound) }
 	b.ReportMetric(0, "ns/op")
@@ -54,14 +57,27 @@ func BenchmarkQueuedMemory(b *testing.B) {
 		attachments []mailpool.Attachment
 	}{
 		{"a million fixed", 1_000_000, nil},
-		{"10,000 with one 1 MB file", 10_000, []mailpool.Attachment{{Filename: "terms.pdf", Content: make([]byte, 1<<20)}}},
+		{
+			"10,000 with one 1 MB file",
+			10_000,
+			[]mailpool.Attachment{{Filename: "terms.pdf", Content: make([]byte, 1<<20)}},
+		},
 	} {
 		b.Run(tc.name, func(b *testing.B) {
 			for b.Loop() {
 				s := openSite(b, hung, unboundedModels)
 				before := liveHeap()
 				for i := range tc.count {
-					s.queued(s.Send(b.Context(), mailpool.Message{Model: "closed", To: to(fmt.Sprintf("user%d@example.com", i)), Attachments: tc.attachments}))
+					s.queued(
+						s.Send(
+							b.Context(),
+							mailpool.Message{
+								Model:       "closed",
+								To:          to(fmt.Sprintf("user%d@example.com", i)),
+								Attachments: tc.attachments,
+							},
+						),
+					)
 				}
 				b.ReportMetric(float64(liveHeap()-before)/float64(tc.count), "B/mail")
 			}

@@ -41,11 +41,15 @@ func TestThreeWaysToSend(t *testing.T) {
 	} {
 		status := s.waitFor(s.queued(tc.send()), mailpool.StateSent)
 		got := s.inbox.Messages()[i]
-		if !slices.Equal(got.To, tc.to) || got.Subject != tc.subject || strings.TrimSpace(got.HTML) != tc.html || got.Text == "" {
+		if !slices.Equal(got.To, tc.to) || got.Subject != tc.subject || strings.TrimSpace(got.HTML) != tc.html ||
+			got.Text == "" {
 			t.Errorf("mail %d arrived as %v, %q, %q, %q", i, got.To, got.Subject, got.HTML, got.Text)
 		}
 		if status.Attempts != 1 || status.Server != "main" || status.MessageID != got.Header.Get("Message-Id") ||
-			!strings.HasSuffix(status.MessageID, "@example.com>") || status.Recipients[0].Code != 250 || status.FinishedAt.Before(status.QueuedAt) {
+			!strings.HasSuffix(
+				status.MessageID,
+				"@example.com>",
+			) || status.Recipients[0].Code != 250 || status.FinishedAt.Before(status.QueuedAt) {
 			t.Errorf("mail %d has status %+v", i, status)
 		}
 	}
@@ -56,16 +60,25 @@ func TestMessageOverridesItsModel(t *testing.T) {
     headers: {X-Team: shop, X-Kind: alert}
 `)
 	got := s.deliver(mailpool.Message{
-		Model: "alert", To: to("ada@example.com"), Cc: to("ADA@example.com", "cc@example.com"), Bcc: to("bcc@example.com"),
-		Content: "Hi", Subject: "{{literal}}\r\nBcc: x@example.com", ReplyTo: "me@example.com", Headers: map[string]string{"x-team": "ops"},
+		Model:   "alert",
+		To:      to("ada@example.com"),
+		Cc:      to("ADA@example.com", "cc@example.com"),
+		Bcc:     to("bcc@example.com"),
+		Content: "Hi",
+		Subject: "{{literal}}\r\nBcc: x@example.com",
+		ReplyTo: "me@example.com",
+		Headers: map[string]string{"x-team": "ops"},
 	})
 	if want := to("ada@example.com", "cc@example.com", "bcc@example.com"); !slices.Equal(got.To, want) {
 		t.Errorf("envelope = %v, want %v", got.To, want)
 	}
-	if strings.Contains(string(got.Raw), "bcc@") || got.Header.Get("Bcc") != "" || !strings.HasPrefix(got.Subject, "{{literal}} ") {
+	if strings.Contains(string(got.Raw), "bcc@") || got.Header.Get("Bcc") != "" ||
+		!strings.HasPrefix(got.Subject, "{{literal}} ") {
 		t.Errorf("arrived as:\n%s", got.Raw)
 	}
-	if h := got.Header; !strings.Contains(h.Get("Reply-To"), "me@example.com") || !slices.Equal(h["X-Team"], []string{"ops"}) || h.Get("X-Kind") != "alert" {
+	if h := got.Header; !strings.Contains(h.Get("Reply-To"), "me@example.com") ||
+		!slices.Equal(h["X-Team"], []string{"ops"}) ||
+		h.Get("X-Kind") != "alert" {
 		t.Errorf("header = %v", h)
 	}
 }
@@ -81,22 +94,34 @@ func TestBadSendIsRefusedAndQueuesNothing(t *testing.T) {
 		spoil func(*msg)
 		want  error
 	}{
-		"unknown model":       {func(m *msg) { m.Model = "nope" }, mailpool.ErrUnknownModel},
-		"no recipient":        {func(m *msg) { m.To = to(" ; ") }, mailpool.ErrInvalidMessage},
-		"bad address":         {func(m *msg) { m.Cc = to("ada") }, mailpool.ErrInvalidMessage},
-		"break in an address": {func(m *msg) { m.To = to("a@example.com\r\nRCPT TO:<b@example.com>") }, mailpool.ErrInvalidMessage},
-		"bad reply_to":        {func(m *msg) { m.ReplyTo = "nobody" }, mailpool.ErrInvalidMessage},
-		"break in a header":   {func(m *msg) { m.Headers = map[string]string{"X-A": "1\nBcc: b@example.com"} }, mailpool.ErrInvalidMessage},
-		"chosen sender":       {func(m *msg) { m.Headers = map[string]string{"from": "boss@example.com"} }, mailpool.ErrInvalidMessage},
-		"break in a filename": {func(m *msg) { m.Attachments = []mailpool.Attachment{{Filename: "a\r\nb"}} }, mailpool.ErrInvalidMessage},
-		"blank content":       {func(m *msg) { m.Content = " \n" }, mailpool.ErrInvalidMessage},
-		"content in GBK":      {func(m *msg) { m.Content = "\xc4\xe3\xba\xc3" }, mailpool.ErrInvalidMessage},
-		"no fixed content":    {func(m *msg) { m.Fixed = true }, mailpool.ErrInvalidMessage},
-		"no body at all":      {func(m *msg) { m.Model = "alert" }, mailpool.ErrInvalidMessage},
-		"bad locale":          {func(m *msg) { m.Locale = "../../etc" }, mailpool.ErrInvalidMessage},
-		"bad key":             {func(m *msg) { m.Key = "a\x00" }, mailpool.ErrInvalidMessage},
-		"missing param":       {func(m *msg) { m.Params = nil }, mailpool.ErrTemplate},
-		"1,001 recipients":    {func(m *msg) { m.To = crowd }, mailpool.ErrTooLarge},
+		"unknown model": {func(m *msg) { m.Model = "nope" }, mailpool.ErrUnknownModel},
+		"no recipient":  {func(m *msg) { m.To = to(" ; ") }, mailpool.ErrInvalidMessage},
+		"bad address":   {func(m *msg) { m.Cc = to("ada") }, mailpool.ErrInvalidMessage},
+		"break in an address": {
+			func(m *msg) { m.To = to("a@example.com\r\nRCPT TO:<b@example.com>") },
+			mailpool.ErrInvalidMessage,
+		},
+		"bad reply_to": {func(m *msg) { m.ReplyTo = "nobody" }, mailpool.ErrInvalidMessage},
+		"break in a header": {
+			func(m *msg) { m.Headers = map[string]string{"X-A": "1\nBcc: b@example.com"} },
+			mailpool.ErrInvalidMessage,
+		},
+		"chosen sender": {
+			func(m *msg) { m.Headers = map[string]string{"from": "boss@example.com"} },
+			mailpool.ErrInvalidMessage,
+		},
+		"break in a filename": {
+			func(m *msg) { m.Attachments = []mailpool.Attachment{{Filename: "a\r\nb"}} },
+			mailpool.ErrInvalidMessage,
+		},
+		"blank content":    {func(m *msg) { m.Content = " \n" }, mailpool.ErrInvalidMessage},
+		"content in GBK":   {func(m *msg) { m.Content = "\xc4\xe3\xba\xc3" }, mailpool.ErrInvalidMessage},
+		"no fixed content": {func(m *msg) { m.Fixed = true }, mailpool.ErrInvalidMessage},
+		"no body at all":   {func(m *msg) { m.Model = "alert" }, mailpool.ErrInvalidMessage},
+		"bad locale":       {func(m *msg) { m.Locale = "../../etc" }, mailpool.ErrInvalidMessage},
+		"bad key":          {func(m *msg) { m.Key = "a\x00" }, mailpool.ErrInvalidMessage},
+		"missing param":    {func(m *msg) { m.Params = nil }, mailpool.ErrTemplate},
+		"1,001 recipients": {func(m *msg) { m.To = crowd }, mailpool.ErrTooLarge},
 		"over 25 MB": {func(m *msg) {
 			m.Attachments = []mailpool.Attachment{{Filename: "a.bin", Content: make([]byte, 25<<20)}}
 		}, mailpool.ErrTooLarge},
@@ -174,7 +199,12 @@ func TestQueueBytesBoundsTheQueue(t *testing.T) {
 
 func TestKeyMakesASendIdempotent(t *testing.T) {
 	s := openSite(t, inbox.Options{}, shopModels)
-	msg := mailpool.Message{Model: "welcome", To: to("ada@example.com"), Key: "order-1042", Params: map[string]any{"name": "Ada", "n": 1}}
+	msg := mailpool.Message{
+		Model:  "welcome",
+		To:     to("ada@example.com"),
+		Key:    "order-1042",
+		Params: map[string]any{"name": "Ada", "n": 1},
+	}
 	ids := make([]string, 8)
 	var senders sync.WaitGroup
 	for i := range ids {
@@ -222,10 +252,13 @@ func TestTemplatesFromFSWithFuncs(t *testing.T) {
 			return strings.ToUpper(name)
 		},
 	}))
-	if _, err := s.SendTemplate(s.ctx, "welcome", "ada@example.com", map[string]any{"name": ""}); !errors.Is(err, mailpool.ErrTemplate) {
+	_, err := s.SendTemplate(s.ctx, "welcome", "ada@example.com", map[string]any{"name": ""})
+	if !errors.Is(err, mailpool.ErrTemplate) {
 		t.Errorf("a function that panics: %v", err)
 	}
-	got := s.deliver(mailpool.Message{Model: "welcome", To: to("ada@example.com"), Params: map[string]any{"name": "Ada"}})
+	got := s.deliver(
+		mailpool.Message{Model: "welcome", To: to("ada@example.com"), Params: map[string]any{"name": "Ada"}},
+	)
 	if !strings.Contains(got.HTML, "<p>ADA</p>") {
 		t.Errorf("body = %q", got.HTML)
 	}
@@ -250,7 +283,8 @@ func TestLogHoldsNoSubjectOrBody(t *testing.T) {
 	if err := s.Close(s.ctx); err != nil {
 		t.Fatal(err)
 	}
-	if log := s.log.String(); strings.Contains(log, "481516") || !strings.Contains(log, id) || !strings.Contains(log, "no such user") {
+	if log := s.log.String(); strings.Contains(log, "481516") || !strings.Contains(log, id) ||
+		!strings.Contains(log, "no such user") {
 		t.Errorf("the log reads:\n%s", log)
 	}
 }

@@ -17,14 +17,14 @@ import (
 type Stats struct {
 	Models  []ModelStats  `json:"models"`
 	Servers []ServerStats `json:"servers"`
-	// These are the same in every process that shares the store.
+	// Webhooks and Mailboxes are the same in every process that shares the store.
 	Webhooks  []WebhookStats `json:"webhooks,omitempty"`
 	Mailboxes []MailboxStats `json:"feedback,omitempty"`
 	// StoreProblem says why this process's latest write to the store failed, such as a full disk.
 	StoreProblem string `json:"store_problem,omitempty"`
 }
 
-// WebhookStats is how an endpoint is doing. Its fields are:
+// WebhookStats is the state of one webhook's endpoint. Its fields are:
 //
 //	Name          string    // as in the config
 //	Healthy       bool      // false while an event that failed is still owed
@@ -35,7 +35,7 @@ type Stats struct {
 //	RetryAt       time.Time // when it is tried again, if it is not healthy
 type WebhookStats = webhook.Health
 
-// MailboxStats is whether a mailbox for feedback can be read. Its fields are:
+// MailboxStats says whether a feedback mailbox can be read. Its fields are:
 //
 //	Name     string    // as in the config
 //	Healthy  bool      // false if the last try to read it failed
@@ -49,7 +49,7 @@ type ModelStats struct {
 	// Queued and Sending count over all the processes that share the store.
 	Queued  int `json:"queued"`
 	Sending int `json:"sending"`
-	// Capacity is the model's queue bound, or 0 for none.
+	// Capacity is the most messages that the model's queue may hold, or 0 for no limit.
 	Capacity int `json:"capacity"`
 	Workers  int `json:"workers"`
 	// Oldest is when the longest-waiting message was queued, or the time that
@@ -71,14 +71,13 @@ type ServerStats struct {
 	Name    string `json:"name"`
 	Address string `json:"address"`
 	Health  Health `json:"health"`
-	// Untried is set until the server is first dialled. Its Health is HealthOK
-	// meanwhile, since nothing is known against it.
+	// Untried is true until the server is first dialled. Until then its Health is HealthOK.
 	Untried bool `json:"untried"`
 	// Problem is what went wrong, and RetryAt when it may be tried again.
 	Problem     string    `json:"problem"`
 	RetryAt     time.Time `json:"retry_at,omitzero"`
 	Connections int       `json:"connections"`
-	// MaxConnections is the cap, configured or learned, or 0 for none.
+	// MaxConnections is the limit on connections, configured or learned from the server, or 0 for none.
 	MaxConnections int `json:"max_connections"`
 }
 
@@ -87,12 +86,12 @@ type Health string
 
 // While a server is anything but HealthOK, its mail waits or fails over.
 const (
-	HealthOK            = Health(transport.OK)            // nothing is known against it
+	HealthOK            = Health(transport.OK)            // no problem is known
 	HealthDown          = Health(transport.Down)          // unreachable, silent or hanging up
 	HealthThrottled     = Health(transport.Throttled)     // it has asked for a pause
 	HealthLoginRefused  = Health(transport.LoginRefused)  // it or its token endpoint refuses the credentials
 	HealthMisconfigured = Health(transport.Misconfigured) // a bad certificate, say, or no STARTTLS
-	// HealthAccountRefused means that it refuses all of a model's mail, and has taken no other since.
+	// HealthAccountRefused means that the server refuses all of one model's mail, and has accepted no other since.
 	HealthAccountRefused = Health(transport.AccountRefused)
 )
 
@@ -102,33 +101,39 @@ func (m *Mailer) Stats(ctx context.Context) (Stats, error) {
 	if err != nil {
 		return Stats{}, err
 	}
-	s := m.engine().Setup()
+	current := m.engine().Setup()
 	stats := Stats{Models: []ModelStats{}, Servers: []ServerStats{}, StoreProblem: m.engine().StoreProblem()}
-	for _, mc := range s.Config.Models {
-		stats.Models = append(stats.Models, ModelStats{Name: mc.Name, Capacity: *mc.Queue, Workers: mc.Workers})
+	for _, model := range current.Config.Models {
+		stats.Models = append(stats.Models,
+			ModelStats{Name: model.Name, Capacity: *model.Queue, Workers: model.Workers})
 	}
 	for _, name := range slices.Sorted(maps.Keys(backlogs)) {
-		if s.Models[name] == nil {
+		if current.Models[name] == nil {
 			stats.Models = append(stats.Models, ModelStats{Name: name, Orphaned: true})
 		}
 	}
 	for i := range stats.Models {
 		model := &stats.Models[i]
-		backlog, tally := backlogs[model.Name], m.engine().Tally(model.Name)
-		model.Queued, model.Sending, model.Oldest = backlog.Queued, backlog.Sending, backlog.Oldest
-		model.Outcomes, model.Retries, model.Refusals = tally.Outcomes, tally.Retries, tally.Refusals
+		backlog := backlogs[model.Name]
+		tally := m.engine().Tally(model.Name)
+		model.Queued = backlog.Queued
+		model.Sending = backlog.Sending
+		model.Oldest = backlog.Oldest
+		model.Outcomes = tally.Outcomes
+		model.Retries = tally.Retries
+		model.Refusals = tally.Refusals
 		model.Paused = m.engine().Paused(model.Name)
 	}
-	for _, r := range m.engine().Servers() {
+	for _, server := range m.engine().Servers() {
 		stats.Servers = append(stats.Servers, ServerStats{
-			Name:           r.Name,
-			Address:        r.Address,
-			Health:         Health(r.Health),
-			Untried:        r.Untried,
-			Problem:        r.Problem,
-			RetryAt:        r.RetryAt,
-			Connections:    r.Connections,
-			MaxConnections: r.MaxConnections,
+			Name:           server.Name,
+			Address:        server.Address,
+			Health:         Health(server.Health),
+			Untried:        server.Untried,
+			Problem:        server.Problem,
+			RetryAt:        server.RetryAt,
+			Connections:    server.Connections,
+			MaxConnections: server.MaxConnections,
 		})
 	}
 	stats.Webhooks, stats.Mailboxes, err = m.engine().Connections(ctx)
@@ -144,37 +149,37 @@ type ServerReport struct {
 	Extensions []string `json:"extensions"`
 	// Auth is the mechanism that logged in, if one did.
 	Auth string `json:"auth"`
-	// Notes are what an API told of the account, or could not.
+	// Notes are what a provider's API said about the account, or what could not be checked.
 	Notes []string `json:"notes,omitempty"`
 }
 
-// Probe connects to a server, logs in and leaves, on a connection of its own
-// that no cap counts. The report is filled as far as that went, and an error
-// names the likely cure.
+// Probe connects to a server, logs in and disconnects. It uses a connection of its own, which
+// does not count against any limit. If a step fails, the report holds what was learned before
+// it, and the error suggests a remedy.
 func (m *Mailer) Probe(ctx context.Context, server string) (ServerReport, error) {
-	s := m.engine().Setup()
-	servers := s.Config.Servers
+	current := m.engine().Setup()
+	servers := current.Config.Servers
 	i := slices.IndexFunc(servers, func(s ServerConfig) bool { return s.Name == server })
 	if i < 0 {
 		return ServerReport{}, fmt.Errorf("%w %q", ErrUnknownServer, server)
 	}
-	way, err := setup.NewTransport(servers[i], m.engine().Tokens())
+	carrier, err := setup.NewTransport(servers[i], m.engine().Tokens())
 	if err != nil {
 		return ServerReport{}, err
 	}
-	conn, session, err := way.Dial(ctx)
+	conn, session, err := carrier.Dial(ctx)
 	if err == nil {
 		conn.Close()
 	}
 	report := ServerReport{
-		Address:    way.Address(),
+		Address:    carrier.Address(),
 		Greeting:   session.Greeting,
 		TLS:        session.TLS,
 		Extensions: session.Extensions,
 		Auth:       session.Mechanism,
 	}
-	if checker, ok := way.(transport.Checker); ok && err == nil {
-		report.Notes, err = checker.Check(ctx, s.Senders(server))
+	if checker, ok := carrier.(transport.Checker); ok && err == nil {
+		report.Notes, err = checker.Check(ctx, current.Senders(server))
 	}
 	return report, err
 }

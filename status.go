@@ -1,7 +1,6 @@
 package mailpool
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -25,8 +24,8 @@ func (m *Mailer) Wait(ctx context.Context, id string) (Status, error) {
 // retries included, and the [OnResult] callbacks have returned.
 func (m *Mailer) Flush(ctx context.Context) error { return m.engine().Flush(ctx) }
 
-// Cancel ends a queued message. For one that is being sent, or is final
-// and was not cancelled, it returns [ErrTooLate].
+// Cancel withdraws a queued message. It returns [ErrTooLate] if the message is being
+// sent, or has ended in any state but cancelled. To cancel twice is no error.
 //
 // If an earlier attempt at the message may have arrived, nothing more is sent,
 // but it ends as [StateUnknown] with the reason "cancelled".
@@ -35,9 +34,9 @@ func (m *Mailer) Cancel(ctx context.Context, id string) error { return m.engine(
 // Retry sends a failed, partial, unknown or expired message again, to the recipients
 // that it did not reach. That is a new message, with a new id.
 //
-// To call it twice sends nothing twice. If the message has been retried, Retry
-// looks at the latest retry. While that is queued, sending or sent, it returns
-// its id; otherwise it queues another.
+// Retry is safe to call twice. If the message has already been retried, it looks at
+// the latest retry. If that one is queued, sending or sent, Retry returns its id.
+// Otherwise it queues another.
 func (m *Mailer) Retry(ctx context.Context, id string) (newID string, err error) {
 	return m.engine().Retry(ctx, id)
 }
@@ -48,19 +47,20 @@ type Query struct {
 	State State
 	// To is a recipient's whole address, in any letter case.
 	To string
-	// Cursor is the Next of the page before.
+	// Cursor is the previous page's Next, or empty for the first page.
 	Cursor string
 	// Limit is the size of a page: 50 by default, and 1,000 at most.
 	Limit int
-	// AddressPart is some of a recipient's address. No index serves it, so a call
-	// stops after two seconds: its page may be short or empty, and still have a Next.
+	// AddressPart matches part of a recipient's address. No index serves it, so a call stops
+	// after two seconds. Its page may then be short or empty, and still have a Next.
 	AddressPart string
-	Tag, Key    string
+	// Tag matches one of the message's Tags, and Key its Key.
+	Tag, Key string
 	// Since and Until bound QueuedAt. Since is within the range, and Until is not.
 	Since, Until time.Time
 }
 
-// Page is one page of a listing. Next is empty on the last.
+// Page is one page of the results of [Mailer.List]. Next is empty on the last page.
 type Page struct {
 	Messages []Status `json:"messages"`
 	Next     string   `json:"next"`
@@ -69,6 +69,10 @@ type Page struct {
 // List returns the messages that match, newest first.
 func (m *Mailer) List(ctx context.Context, q Query) (Page, error) {
 	const defaultLimit, maxLimit = 50, 1000
+	limit := defaultLimit
+	if q.Limit > 0 {
+		limit = min(q.Limit, maxLimit)
+	}
 	messages, next, err := m.engine().List(ctx, engine.Query{
 		Models: store.Only(q.Model),
 		State:  q.State,
@@ -79,6 +83,6 @@ func (m *Mailer) List(ctx context.Context, q Query) (Page, error) {
 		Since:  q.Since,
 		Until:  q.Until,
 		Cursor: q.Cursor,
-	}, min(cmp.Or(max(q.Limit, 0), defaultLimit), maxLimit))
+	}, limit)
 	return Page{Messages: messages, Next: next}, err
 }

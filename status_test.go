@@ -32,7 +32,10 @@ func TestUnknownID(t *testing.T) {
 func TestCancelBeforeMAILOnly(t *testing.T) {
 	server, reached, release := heldAt("MAIL")
 	s := openSite(t, server, shopModels)
-	later := s.queued(s.Send(s.ctx, mailpool.Message{Model: "closed", To: to("later@example.com"), SendAt: time.Now().Add(time.Hour)}))
+	later := s.queued(
+		s.Send(s.ctx,
+			mailpool.Message{Model: "closed", To: to("later@example.com"), SendAt: time.Now().Add(time.Hour)}),
+	)
 	now := s.queued(s.SendFixed(s.ctx, "closed", "now@example.com"))
 	<-reached
 	if err := s.Cancel(s.ctx, now); !errors.Is(err, mailpool.ErrTooLate) {
@@ -89,7 +92,9 @@ func TestRetryGoesToThoseNotReached(t *testing.T) {
 		return inbox.Action{}
 	}}, shopModels)
 	first := s.waitFor(s.queued(s.Send(s.ctx, mailpool.Message{
-		Model: "closed", To: to("ada@example.com, new@example.com"), Attachments: []mailpool.Attachment{{Filename: "a.txt", Content: []byte("kept")}},
+		Model:       "closed",
+		To:          to("ada@example.com, new@example.com"),
+		Attachments: []mailpool.Attachment{{Filename: "a.txt", Content: []byte("kept")}},
 	})), mailpool.StatePartial)
 	if !strings.Contains(first.Error, "new@example.com: 550 5.1.1 no such user") {
 		t.Errorf("error = %q", first.Error)
@@ -98,7 +103,8 @@ func TestRetryGoesToThoseNotReached(t *testing.T) {
 	fixed.Store(true)
 	second := s.waitFor(s.queued(s.Retry(s.ctx, first.ID)), mailpool.StateSent)
 	got := s.inbox.Messages()[1]
-	if second.ID == first.ID || !slices.Equal(got.To, to("new@example.com")) || string(got.Attachments[0].Content) != "kept" {
+	if second.ID == first.ID || !slices.Equal(got.To, to("new@example.com")) ||
+		string(got.Attachments[0].Content) != "kept" {
 		t.Errorf("the retry %+v arrived for %v", second, got.To)
 	}
 	s.waitFor(first.ID, mailpool.StatePartial)
@@ -110,7 +116,8 @@ func TestRetryGoesToThoseNotReached(t *testing.T) {
 func TestAttemptsRunOut(t *testing.T) {
 	s := openSite(t, refusing("450 4.2.0 mailbox busy"), shopModels+"    retry: {attempts: 3, backoff: 10ms}\n")
 	status := s.waitFor(s.queued(s.SendContent(s.ctx, "alert", "bad@example.com", "Hi")), mailpool.StateFailed)
-	if status.Attempts != 3 || len(status.History) != 3 || status.Recipients[0].Code != 450 || !strings.Contains(status.Error, "mailbox busy") {
+	if status.Attempts != 3 || len(status.History) != 3 || status.Recipients[0].Code != 450 ||
+		!strings.Contains(status.Error, "mailbox busy") {
 		t.Fatalf("status = %+v", status)
 	}
 	for i, least := range []time.Duration{10 * time.Millisecond, 20 * time.Millisecond} {
@@ -131,7 +138,13 @@ func TestMailExpiresBehindAHungServer(t *testing.T) {
 func TestListFiltersAndPages(t *testing.T) {
 	s := openSite(t, refusing("550 no"), shopModels)
 	var ids []string
-	for _, address := range to("ada@example.com", "bad@example.com", "a@例子.example.com", "Ada@example.com", "eve@example.com") {
+	for _, address := range to(
+		"ada@example.com",
+		"bad@example.com",
+		"a@例子.example.com",
+		"Ada@example.com",
+		"eve@example.com",
+	) {
 		ids = append(ids, s.queued(s.SendFixed(s.ctx, "closed", address)))
 	}
 	ids = append(ids, s.queued(s.SendContent(s.ctx, "alert", "ops@example.com", "Hi")))
@@ -196,7 +209,8 @@ func TestOnResultIsToldOnceDespitePanics(t *testing.T) {
 		t.Error("the panic was not logged")
 	}
 	stats, err := s.Stats(s.ctx)
-	if closed := stats.Models[1]; err != nil || closed.Queued != 0 || closed.Outcomes[mailpool.StateSent] != 20 || closed.Outcomes[mailpool.StateFailed] != 20 {
+	if closed := stats.Models[1]; err != nil || closed.Queued != 0 || closed.Outcomes[mailpool.StateSent] != 20 ||
+		closed.Outcomes[mailpool.StateFailed] != 20 {
 		t.Errorf("Stats = %+v, %v", stats, err)
 	}
 }

@@ -120,6 +120,6 @@ const (
 	StateCancelled = queue.Cancelled // withdrawn while it waited
 )
 
-// StateSuppressed is a state of recipients alone: one whom the sandbox or a
-// suppression forbids to mail, and who is neither reached nor owed.
+// StateSuppressed applies only to recipients, never to messages. The sandbox or a suppression
+// forbids mailing the recipient, who therefore did not get the mail and will not be retried.
 const StateSuppressed = queue.Suppressed

@@ -7,9 +7,9 @@ import (
 	"github.com/mailpool/mailpool/internal/engine"
 )
 
-// Pause has a model accept mail and send none, until [Mailer.Resume]. Only what
-// is already on the wire still goes out, and expiry goes on. On a durable store
-// it holds within two seconds for every process, and after a restart.
+// Pause stops a model from sending until [Mailer.Resume]. The model still accepts mail, and
+// waiting mail still expires. Only what is already on the wire goes out. On a durable store,
+// the pause reaches every process within two seconds, and outlasts a restart.
 func (m *Mailer) Pause(ctx context.Context, model string) error {
 	return m.engine().Pause(ctx, model, "")
 }
@@ -23,8 +23,8 @@ func (m *Mailer) Resume(ctx context.Context, model string) error {
 // that it is tried again at once. A message that was deferred keeps its own wait.
 func (m *Mailer) Wake(ctx context.Context, server string) error { return m.engine().Wake(ctx, server) }
 
-// Filter selects the messages of a bulk call. At least one of its first six
-// fields must be set, or the call fails with [ErrInvalidFilter].
+// Filter selects the messages for [Mailer.RetryAll] or [Mailer.CancelAll]. At least one of Model,
+// State, Tag, Key, Since and Until must be set, or the call fails with [ErrInvalidFilter].
 type Filter struct {
 	Model string
 	State State
@@ -32,13 +32,13 @@ type Filter struct {
 	Key   string
 	// Since and Until bound QueuedAt. Since is within the range, and Until is not.
 	Since, Until time.Time
-	// DryRun only counts.
+	// DryRun counts the messages that match, and changes nothing.
 	DryRun bool
-	// IncludeInDoubt has RetryAll also take mail that may have arrived, so that some people may get it twice.
+	// IncludeInDoubt makes RetryAll also retry mail that may have arrived. Some people may then get it twice.
 	IncludeInDoubt bool
 }
 
-// BulkResult is what a bulk call did, even if it then failed.
+// BulkResult is what [Mailer.RetryAll] or [Mailer.CancelAll] did. It is valid even if the call returns an error.
 type BulkResult struct {
 	// Count is how many were retried or cancelled or, in a dry run, how many match.
 	Count int `json:"count"`
@@ -70,13 +70,14 @@ func (m *Mailer) CancelAll(ctx context.Context, f Filter) (BulkResult, error) {
 	return BulkResult(result), err
 }
 
-// Erase cancels the mail that waits for an address, in any letter case. Of every
-// message to it, it drops the content, and blanks that address, the subject,
-// the replies and the metadata. It returns how many messages that was, and
-// waits for any that is being sent.
+// Erase removes a person's data, given their address in any letter case. It cancels the mail
+// that is waiting for the address, and waits for any that is being sent. In every message to
+// the address, it drops the content, and blanks the address, the subject, the server's replies
+// and the metadata. It returns the number of those messages.
 //
-// A tag with an address in it goes, and such a key becomes a hash. The id and the
-// state stay, so that a repeated send mails nobody, and so does a suppression, as a keyed hash.
+// A tag that contains an address is removed, and a key that contains one becomes a hash.
+// Each message keeps its id and its state, so that a repeated send mails nobody. A suppression
+// of the address also stays, as a keyed hash.
 // docs/steering.md in the repository lists what else it cannot reach.
 func (m *Mailer) Erase(ctx context.Context, address string) (count int, err error) {
 	return m.engine().Erase(ctx, address, false)
