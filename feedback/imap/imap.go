@@ -1,8 +1,28 @@
-// Package imap reads bounces and complaints from a mailbox. Import it to allow "feedback" in a config:
+// Package imap lets a mailer read bounces and complaints from an IMAP mailbox.
+//
+// It exports nothing. Import it for its side effect, as an SQL driver is imported:
 //
 //	import _ "github.com/mailpool/mailpool/feedback/imap"
 //
-// It opens the folder read-only, so it changes no flag and deletes nothing. Of other mail it fetches only the header.
+// Then list the mailbox to which bounces are sent under "feedback" in the config:
+//
+//	feedback:
+//	  - name: bounces
+//	    imap: imap.example.com:993
+//	    username: bounces@example.com
+//	    password: ${IMAP_PASSWORD}
+//
+// [github.com/mailpool/mailpool/config.Mailbox] describes every key.
+//
+// # What the mailer does with the mailbox
+//
+// The mailer follows the mailbox in the background until it is closed. It matches each
+// report to the message that it is about, and notes it in that message's status. If the
+// config keeps events, the report also becomes a recipient.bounced or recipient.complained
+// event. [github.com/mailpool/mailpool.Mailer.Stats] says whether the mailbox can be read.
+//
+// The folder is opened read-only, so no flag changes and nothing is deleted. If a message's
+// header shows that it is not a report, its body is never fetched.
 package imap
 
 import (
@@ -28,42 +48,52 @@ import (
 func init() { feedback.ReadIMAP = read }
 
 const (
-	timeout = time.Minute // for one step
-	// A server that cannot say when mail comes is asked more often.
-	idleTime, pollTime = time.Minute, 10 * time.Second
-	pageSize           = 100
-	maxHeader          = 64 << 10
+	// stepTimeout bounds each step of the conversation with the server.
+	stepTimeout = time.Minute
+	// idleTime is how long one IDLE command waits for new mail.
+	idleTime = time.Minute
+	// pollTime is how often a server without IDLE is asked for new mail.
+	pollTime = 10 * time.Second
+	// pageSize is how many headers are fetched with one command.
+	pageSize = 100
+	// maxHeaderBytes is how much of each header is fetched.
+	maxHeaderBytes = 64 << 10
 )
 
+// session is one connection to a mailbox.
 type session struct {
 	feedback.Mailbox
 	*imapclient.Client
-	at      feedback.Position
-	take    func(feedback.Position, []byte) error
+	// position is the last message that has been looked at.
+	position feedback.Position
+	// take is given each possible report, and nil once the session has caught up.
+	take func(feedback.Position, []byte) error
+	// arrived is signalled when the server announces a change to the folder.
 	arrived chan struct{}
 	// watchdog cuts a connection that has gone silent.
 	watchdog *time.Timer
 }
 
+// read follows a mailbox from a position until ctx ends or an error occurs.
 func read(
-	ctx context.Context, m feedback.Mailbox, after feedback.Position, take func(feedback.Position, []byte) error,
+	ctx context.Context, mailbox feedback.Mailbox, after feedback.Position, take func(feedback.Position, []byte) error,
 ) error {
-	socket, err := dial.TCP(ctx, m.Proxy, net.JoinHostPort(m.Host, strconv.Itoa(m.Port)), timeout)
+	socket, err := dial.TCP(ctx, mailbox.Proxy, net.JoinHostPort(mailbox.Host, strconv.Itoa(mailbox.Port)), stepTimeout)
 	if err != nil {
 		return err
 	}
 	defer socket.Close()
 	defer context.AfterFunc(ctx, func() { socket.Close() })()
 	s := &session{
-		Mailbox:  m,
-		at:       after,
+		Mailbox:  mailbox,
+		position: after,
 		take:     take,
 		arrived:  make(chan struct{}, 1),
-		watchdog: time.AfterFunc(timeout, func() { socket.Close() }),
+		watchdog: time.AfterFunc(stepTimeout, func() { socket.Close() }),
 	}
 	defer s.watchdog.Stop()
 	if err := s.greet(ctx, socket); err != nil {
-		return fmt.Errorf("connecting, with security: %s: %w", m.Security, err)
+		return fmt.Errorf("connecting, with security: %s: %w", mailbox.Security, err)
 	}
 	defer s.Close()
 	if err := s.logIn(ctx); err != nil {
@@ -71,25 +101,29 @@ func read(
 	}
 	if s.Caps().Has(imap.CapID) { // NetEase opens no folder without it
 		_, err := s.ID(&imap.IDData{Name: "mailpool", Version: "1"}).Wait()
-		if err != nil && !errors.As(err, new(*imap.Error)) { // a refusal does no harm
+		refused := errors.As(err, new(*imap.Error)) // a refusal does no harm
+		if err != nil && !refused {
 			return fmt.Errorf("giving our ID: %w", err)
 		}
 	}
-	folder, err := s.Select(m.Folder, &imap.SelectOptions{ReadOnly: true}).Wait()
+	folder, err := s.Select(mailbox.Folder, &imap.SelectOptions{ReadOnly: true}).Wait()
 	if err != nil {
-		return fmt.Errorf("opening the folder %s: %w", m.Folder, err)
-	} else if folder.UIDValidity != after.Validity {
-		s.at = feedback.Position{Validity: folder.UIDValidity}
+		return fmt.Errorf("opening the folder %s: %w", mailbox.Folder, err)
 	}
-	for err == nil {
-		err = s.catchUp()
-		if err == nil {
-			err = s.wait(ctx)
+	if folder.UIDValidity != after.Validity {
+		s.position = feedback.Position{Validity: folder.UIDValidity}
+	}
+	for {
+		if err := s.catchUp(); err != nil {
+			return err
+		}
+		if err := s.wait(ctx); err != nil {
+			return err
 		}
 	}
-	return err
 }
 
+// greet sets up TLS if the mailbox asks for it, and starts the IMAP client.
 func (s *session) greet(ctx context.Context, socket net.Conn) error {
 	options := &imapclient.Options{
 		UnilateralDataHandler: &imapclient.UnilateralDataHandler{Mailbox: func(*imapclient.UnilateralDataMailbox) {
@@ -113,7 +147,7 @@ func (s *session) greet(ctx context.Context, socket net.Conn) error {
 		}
 		socket = secured
 	}
-	s.Client = imapclient.New(newMender(socket, greeting), options)
+	s.Client = imapclient.New(newReplyFixer(socket, greeting), options)
 	return nil
 }
 
@@ -126,68 +160,73 @@ func (s *session) logIn(ctx context.Context) error {
 	case s.Tokens == nil:
 		return s.Login(s.Username, s.Password).Wait()
 	}
-	token, err := s.Tokens.Token(ctx, timeout, s.Proxy)
-	if err == nil {
-		err = s.Authenticate(xoauth2("user=" + s.Username + "\x01auth=Bearer " + token + "\x01\x01"))
-		if err != nil {
-			s.Tokens.Forget(token)
-		}
+	token, err := s.Tokens.Token(ctx, stepTimeout, s.Proxy)
+	if err != nil {
+		return err
+	}
+	err = s.Authenticate(xoauth2("user=" + s.Username + "\x01auth=Bearer " + token + "\x01\x01"))
+	if err != nil {
+		s.Tokens.Forget(token)
 	}
 	return err
 }
 
-// xoauth2 answers a refusal's details with nothing, as the mechanism has it.
+// xoauth2 is the SASL client for XOAUTH2, and holds its initial response. A server that refuses the token sends the
+// details as a challenge, to which the mechanism requires an empty answer.
 type xoauth2 string
 
 func (x xoauth2) Start() (string, []byte, error) { return "XOAUTH2", []byte(x), nil }
 func (xoauth2) Next([]byte) ([]byte, error)      { return []byte{}, nil }
 
+// catchUp reads every message that follows the current position.
 func (s *session) catchUp() error {
-	s.watchdog.Reset(timeout)
-	found, err := s.UIDSearch(&imap.SearchCriteria{UID: []imap.UIDSet{{{Start: imap.UID(s.at.UID + 1)}}}}, nil).Wait()
+	s.watchdog.Reset(stepTimeout)
+	found, err := s.UIDSearch(&imap.SearchCriteria{UID: []imap.UIDSet{{{Start: imap.UID(s.position.UID + 1)}}}}, nil).
+		Wait()
 	if err != nil {
 		return fmt.Errorf("searching: %w", err)
 	}
 	// A range that ends in * always takes in the last message.
-	isRead := func(uid imap.UID) bool { return uint32(uid) <= s.at.UID }
+	isRead := func(uid imap.UID) bool { return uint32(uid) <= s.position.UID }
 	uids := slices.DeleteFunc(slices.Sorted(slices.Values(found.AllUIDs())), isRead)
 	for page := range slices.Chunk(uids, pageSize) {
 		if err := s.readPage(page); err != nil {
 			return err
 		}
 	}
-	return s.take(s.at, nil)
+	return s.take(s.position, nil)
 }
 
 func (s *session) readPage(page []imap.UID) error {
-	heads, err := s.fetchSet(imap.PartSpecifierHeader, maxHeader, imap.UIDSetNum(page...))
-	// Gmail refuses a whole page for the sake of one message. Whatever is missing is asked for singly.
+	headers, err := s.fetchSet(imap.PartSpecifierHeader, maxHeaderBytes, imap.UIDSetNum(page...))
+	// Gmail refuses a whole page if it cannot give one message. So each missing header is asked for on its own.
 	if err != nil && refusalIn(err) == nil {
 		return err
 	}
 	failures := map[imap.UID]error{}
 	for _, uid := range page {
-		if heads[uid].text != nil {
+		if headers[uid].text != nil {
 			continue
 		}
-		head, err := s.fetchOne(imap.PartSpecifierHeader, maxHeader, uid)
+		header, err := s.fetchOne(imap.PartSpecifierHeader, maxHeaderBytes, uid)
 		if err != nil && refusalIn(err) == nil && !errors.Is(err, errNIL) {
 			return err
 		}
 		if err != nil {
 			failures[uid] = err
 		}
-		heads[uid] = head
+		headers[uid] = header
 	}
 	givesOthers := len(failures) < len(page)
 	for _, uid := range page {
-		s.at.UID = uint32(uid)
-		switch head := heads[uid]; {
+		s.position.UID = uint32(uid)
+		header := headers[uid]
+		switch {
 		case failures[uid] != nil:
 			return s.withheld(failures[uid], givesOthers)
-		case head.size > bounce.MaxBytes:
+		case header.size > bounce.MaxBytes:
 			s.Log.Info("passed over a message that is too large to be a report", "uid", uid)
-		case head.text != nil && bounce.MayBeReport(head.text):
+		case header.text != nil && bounce.MayBeReport(header.text):
 			if err := s.handOver(uid); err != nil {
 				return err
 			}
@@ -196,6 +235,7 @@ func (s *session) readPage(page []imap.UID) error {
 	return nil
 }
 
+// handOver fetches the start of a possible report, and passes it to take.
 func (s *session) handOver(uid imap.UID) error {
 	body, err := s.fetchOne(imap.PartSpecifierNone, bounce.HeadBytes, uid)
 	if err != nil {
@@ -204,7 +244,7 @@ func (s *session) handOver(uid imap.UID) error {
 	if body.text == nil { // someone has just deleted it
 		return nil
 	}
-	return s.take(s.at, body.text)
+	return s.take(s.position, body.text)
 }
 
 // refusalIn returns the server's NO, if err is one.
@@ -216,23 +256,26 @@ func refusalIn(err error) *imap.Error {
 	return refusal
 }
 
-// errNIL is a server's other way to refuse a message.
+// errNIL means that the server refused a message by answering NIL, and not with NO.
 var errNIL = errors.New("the server gave NIL in place of a message")
 
-// withheld marks an error that is only about the current message, so that it can be passed over in the end.
-// A server that gives the others, and names no passing cause, is not waited for.
+// withheld wraps an error that is only about the current message, so that the message can eventually be skipped.
+// The refusal counts as permanent if the message is damaged or gone, or if the server gives other messages and
+// names no temporary cause.
 func (s *session) withheld(err error, givesOthers bool) error {
 	if errors.Is(err, errNIL) {
-		return &feedback.Withheld{At: s.at, Err: err}
+		return &feedback.Withheld{At: s.position, Err: err}
 	}
 	refusal := refusalIn(err)
 	if refusal == nil {
 		return err
 	}
 	damagedOrGone := refusal.Code == imap.ResponseCodeCorruption || refusal.Code == "EXPUNGEISSUED"
-	return &feedback.Withheld{At: s.at, Err: err, ForGood: damagedOrGone || givesOthers && refusal.Code == ""}
+	unexplained := givesOthers && refusal.Code == ""
+	return &feedback.Withheld{At: s.position, Err: err, ForGood: damagedOrGone || unexplained}
 }
 
+// fetched is the part of a message that was asked for.
 type fetched struct {
 	text []byte
 	size int64 // of the whole message
@@ -268,7 +311,7 @@ func (s *session) fetchOne(part imap.PartSpecifier, limit int64, uid imap.UID) (
 
 // fetchSet returns an empty map with an error: a server that fails may have given empty texts before it said so.
 func (s *session) fetchSet(part imap.PartSpecifier, limit int64, set imap.NumSet) (map[imap.UID]fetched, error) {
-	s.watchdog.Reset(timeout)
+	s.watchdog.Reset(stepTimeout)
 	section := &imap.FetchItemBodySection{Specifier: part, Peek: true, Partial: &imap.SectionPartial{Size: limit}}
 	messages, err := s.Fetch(set, &imap.FetchOptions{
 		UID:         true,
@@ -289,14 +332,16 @@ func (s *session) fetchSet(part imap.PartSpecifier, limit int64, set imap.NumSet
 
 // wait returns once there may be new mail.
 func (s *session) wait(ctx context.Context) error {
-	s.watchdog.Reset(idleTime + timeout)
-	longest, end := pollTime, func() error { return s.Noop().Wait() }
+	s.watchdog.Reset(idleTime + stepTimeout)
+	longest := pollTime
+	end := func() error { return s.Noop().Wait() }
 	if s.Caps().Has(imap.CapIdle) {
 		idle, err := s.Idle()
 		if err != nil {
 			return err
 		}
-		longest, end = idleTime, func() error { return errors.Join(idle.Close(), idle.Wait()) }
+		longest = idleTime
+		end = func() error { return errors.Join(idle.Close(), idle.Wait()) }
 	}
 	select {
 	case <-s.arrived:

@@ -17,7 +17,7 @@ import (
 	"github.com/mailpool/mailpool/internal/inbox"
 )
 
-// report has lines that the mender would change, were they not within a literal.
+// report has lines that the replyFixer would change, were they not within a literal.
 const report = "Content-Type: multipart/report\r\n\r\n* ID (a )\r\nb {3}\r\n"
 
 // quirks are how a server differs from a plain one. Its folder has the UIDs 11, 12 and 13.

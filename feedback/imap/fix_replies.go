@@ -12,36 +12,36 @@ import (
 	"strings"
 )
 
-// A mender stands between a server and go-imap, and rewrites the replies that real servers give and go-imap cannot
-// read. It never touches a literal, so mail passes as it is.
-type mender struct {
+// replyFixer is a connection that stands between a server and go-imap. It rewrites the replies that real servers
+// give and go-imap cannot read. It never touches a literal, so mail passes unchanged.
+type replyFixer struct {
 	net.Conn
-	in      *bufio.Reader
-	line    []byte // what go-imap has yet to read of the current one
-	literal int64  // how many bytes of a literal follow that line
-	goesOn  bool   // the next line is the rest of a reply, after a literal
+	in       *bufio.Reader
+	line     []byte // the part of the current line that go-imap has yet to read
+	literal  int64  // how many bytes of a literal follow that line
+	midReply bool   // the next line is the rest of a reply, after a literal
 }
 
-// newMender takes a greeting to give in the server's stead, where that has been read already.
-func newMender(conn net.Conn, greeting string) *mender {
-	return &mender{Conn: conn, in: bufio.NewReader(conn), line: []byte(greeting)}
+// newReplyFixer wraps conn. If the server's greeting has been read already, greeting is passed on in its place.
+func newReplyFixer(conn net.Conn, greeting string) *replyFixer {
+	return &replyFixer{Conn: conn, in: bufio.NewReader(conn), line: []byte(greeting)}
 }
 
-func (m *mender) Read(p []byte) (int, error) {
-	if len(m.line) == 0 && m.literal > 0 {
-		n, err := m.in.Read(p[:min(int64(len(p)), m.literal)])
-		m.literal -= int64(n)
+func (f *replyFixer) Read(p []byte) (int, error) {
+	if len(f.line) == 0 && f.literal > 0 {
+		n, err := f.in.Read(p[:min(int64(len(p)), f.literal)])
+		f.literal -= int64(n)
 		return n, err
 	}
-	if len(m.line) == 0 {
-		line, err := m.in.ReadBytes('\n')
+	if len(f.line) == 0 {
+		line, err := f.in.ReadBytes('\n')
 		if err != nil {
 			return 0, err
 		}
-		m.line = m.mend(line)
+		f.line = f.fix(line)
 	}
-	n := copy(p, m.line)
-	m.line = m.line[n:]
+	n := copy(p, f.line)
+	f.line = f.line[n:]
 	return n, nil
 }
 
@@ -56,19 +56,21 @@ var (
 	revisionTwo  = regexp.MustCompile(`(?i) IMAP4rev2\b`)
 )
 
-func (m *mender) mend(line []byte) []byte {
-	isFirst := !m.goesOn
-	m.goesOn = false
+// fix returns a line in a form that go-imap can read, and notes whether a literal follows it.
+func (f *replyFixer) fix(line []byte) []byte {
+	isFirst := !f.midReply
+	f.midReply = false
 	if isFirst && capabilities.Match(line) {
-		// The mere offer makes go-imap write a folder's name in UTF-8, which holds only once it is enabled.
+		// If IMAP4rev2 is offered, go-imap writes folder names in UTF-8. That is right only once it has been enabled.
 		line = revisionTwo.ReplaceAll(line, nil)
 	}
 	if isFirst && statusLine.Match(line) {
 		return oddCode.ReplaceAll(line, []byte("${1}details: ${2}"))
 	}
-	if size := literalStart.FindSubmatch(line); size != nil {
-		m.literal, _ = strconv.ParseInt(string(size[1]), 10, 64) // 18 digits fit
-		m.goesOn = true
+	size := literalStart.FindSubmatch(line)
+	if size != nil {
+		f.literal, _ = strconv.ParseInt(string(size[1]), 10, 64) // 18 digits fit
+		f.midReply = true
 		return line
 	}
 	if isFirst && idReply.Match(line) {
@@ -80,8 +82,8 @@ func (m *mender) mend(line []byte) []byte {
 // maxBeforeTLS bounds what a server may say before the handshake.
 const maxBeforeTLS = 64 << 10
 
-// askForTLS gives STARTTLS. go-imap could, but would then put TLS between itself and the mender.
-// Whatever the server sends in clear behind its answer is dropped (RFC 9051 §6.2.1).
+// askForTLS sends STARTTLS. go-imap could do so, but the replyFixer would then see only encrypted bytes.
+// Whatever the server sends in clear after its answer is dropped (RFC 9051 §6.2.1).
 func askForTLS(socket net.Conn) error {
 	in := bufio.NewReader(io.LimitReader(socket, maxBeforeTLS))
 	greeting, err := in.ReadString('\n')
