@@ -1,6 +1,6 @@
-// Package access decides who may send what: whose a token is, which models it
-// may use, and who a mail may say that it is from. It knows no protocol, so that
-// every way in has the same rules.
+// Package access decides who may do what: who holds a token, which models it may
+// use, and which headers it may not set. It knows no protocol, so that HTTP and
+// SMTP submission apply the same rules.
 package access
 
 import (
@@ -16,9 +16,9 @@ import (
 // Rights is a set of things that a caller may do.
 type Rights uint
 
-// All but Known and EveryModel hold only for the caller's models.
+// Every right but Known and EveryModel applies only to the caller's models.
 const (
-	Known      Rights = 1 << iota // has a token of ours
+	Known      Rights = 1 << iota // has a token that is in the config
 	Read                          // may see a status, given its id
 	Send                          // may send mail, and follow its events
 	Cancel                        // may cancel mail
@@ -38,26 +38,32 @@ type Caller struct {
 	Rights Rights
 	Models []string // empty for all
 	TestTo []string
-	// ResendModel is the model of the mail that it sends through Resend's API. Without one it may not use that API.
+	// ResendModel is the model for mail sent through Resend's API. If it is empty, the caller may not use that API.
 	ResendModel string
 }
 
 // Identify returns the holder of the token secret, or a visitor. It compares
 // with every token, by digest, so that the time it takes shows neither their
 // content nor their length.
-func Identify(tokens []config.Token, secret string) (c Caller) {
+func Identify(tokens []config.Token, secret string) (caller Caller) {
 	// A token whose variable is unset is empty, and must match nothing.
 	if secret == "" {
-		return c
+		return caller
 	}
 	given := sha256.Sum256([]byte(secret))
 	for _, token := range tokens {
-		if known := sha256.Sum256([]byte(token.Token)); subtle.ConstantTimeCompare(given[:], known[:]) == 1 {
-			c = Caller{Name: token.Name, Rights: rightsOf(token), Models: token.Models, TestTo: token.TestTo}
-			c.ResendModel = token.Resend
+		known := sha256.Sum256([]byte(token.Token))
+		if subtle.ConstantTimeCompare(given[:], known[:]) == 1 {
+			caller = Caller{
+				Name:        token.Name,
+				Rights:      rightsOf(token),
+				Models:      token.Models,
+				TestTo:      token.TestTo,
+				ResendModel: token.Resend,
+			}
 		}
 	}
-	return c
+	return caller
 }
 
 func rightsOf(token config.Token) Rights {
@@ -78,7 +84,7 @@ func rightsOf(token config.Token) Rights {
 	return rights
 }
 
-// May reports whether c has all of some rights.
+// May reports whether c has every one of the given rights.
 func (c Caller) May(rights Rights) bool { return c.Rights&rights == rights }
 
 // Has reports whether c's token covers a model.
@@ -98,7 +104,8 @@ func (c Caller) MayTest(to string) bool {
 // NamesSender reports whether mail clients or servers take a header to say who
 // a mail is from. A Go program may set some of them; a caller may not.
 func NamesSender(header string) bool {
-	switch name := strings.ToLower(header); name {
+	name := strings.ToLower(header)
+	switch name {
 	case "from", "sender", "return-path", "x-sender", "x-original-from", "x-envelope-from":
 		return true
 	default:

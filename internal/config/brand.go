@@ -18,10 +18,10 @@ func SentType(contentType string) string {
 	return contentType
 }
 
-// LogoIsLink tells a brand's logo that is fetched from one that is a file.
+// LogoIsLink reports whether a brand's logo is a URL, and not the path of a file.
 func LogoIsLink(logo string) bool { return strings.HasPrefix(strings.ToLower(logo), "https://") }
 
-// brandOf fills in what a model's brand leaves out.
+// brandOf returns a model's own brand, with each empty field taken from the shared one.
 func brandOf(own, shared Brand) Brand {
 	return Brand{
 		Name:   cmp.Or(own.Name, shared.Name),
@@ -32,6 +32,7 @@ func brandOf(own, shared Brand) Brand {
 	}
 }
 
+// keysSetIn returns the keys of a brand that have a value.
 func keysSetIn(b Brand) (keys []string) {
 	for i, value := range BrandValues(&b) {
 		if *value != "" {
@@ -43,15 +44,16 @@ func keysSetIn(b Brand) (keys []string) {
 
 var colorSyntax = regexp.MustCompile(`^#(?i:[0-9a-f]{3}|[0-9a-f]{6})$`)
 
-func (s *section) checkBrand(b Brand) {
-	if b.Color != "" && !colorSyntax.MatchString(b.Color) {
-		s.fail("brand.color", `%q is not a colour such as "#1a7f5a"`, b.Color)
+func (s *section) checkBrand(brand Brand) {
+	if brand.Color != "" && !colorSyntax.MatchString(brand.Color) {
+		s.fail("brand.color", `%q is not a colour such as "#1a7f5a"`, brand.Color)
 	}
-	link, err := url.Parse(b.URL)
-	if b.URL != "" && (err != nil || link.Host == "" || link.Scheme != "https" && link.Scheme != "http") {
-		s.fail("brand.url", "%q is not a link such as https://shop.example.com", b.URL)
+	link, err := url.Parse(brand.URL)
+	isWebLink := err == nil && link.Host != "" && (link.Scheme == "https" || link.Scheme == "http")
+	if brand.URL != "" && !isWebLink {
+		s.fail("brand.url", "%q is not a link such as https://shop.example.com", brand.URL)
 	}
-	if strings.Contains(b.Logo, "://") && !LogoIsLink(b.Logo) {
+	if strings.Contains(brand.Logo, "://") && !LogoIsLink(brand.Logo) {
 		s.fail("brand.logo", "must be a file, or a link that starts with https://")
 	}
 }

@@ -16,72 +16,72 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// check reports every fault of c, whether it was read from a file, built in Go
+// check reports every fault of cfg, whether it was read from a file, built in Go
 // or already resolved.
-func check(c Config, faults *report) {
+func check(cfg Config, faults *report) {
 	top := faults.top()
-	if len(c.Servers) == 0 {
+	if len(cfg.Servers) == 0 {
 		top.fail("servers", "at least one server is required")
 	}
-	if len(c.Models) == 0 {
+	if len(cfg.Models) == 0 {
 		top.fail("models", "at least one model is required")
 	}
-	if !notes.Of(&c).Unset.Holds(c.Store) {
-		top.checkStore(c.Store)
+	if !notes.Of(&cfg).Unset.Holds(cfg.Store) {
+		top.checkStore(cfg.Store)
 	}
-	top.notNegative("retention", int64(c.Retention))
-	top.checkListen("http.listen", c.HTTP.Listen, "127.0.0.1:8025")
-	top.checkListen("http.public_listen", c.HTTP.PublicListen, ":8026")
+	top.notNegative("retention", int64(cfg.Retention))
+	top.checkListen("http.listen", cfg.HTTP.Listen, "127.0.0.1:8025")
+	top.checkListen("http.public_listen", cfg.HTTP.PublicListen, ":8026")
 
-	top.checkBrand(c.Brand)
-	if c.Sandbox != nil {
-		top.checkSandbox(*c.Sandbox)
+	top.checkBrand(cfg.Brand)
+	if cfg.Sandbox != nil {
+		top.checkSandbox(*cfg.Sandbox)
 	}
 
 	var servers, models, tokens []string
-	for i, server := range c.Servers {
+	for i, server := range cfg.Servers {
 		s := faults.section("server", i, server.Name)
 		s.checkName(server.Name, &servers)
 		s.checkServer(server)
 	}
-	checkDefaults(c, faults, servers)
-	for i, model := range c.Models {
+	checkDefaults(cfg, faults, servers)
+	for i, model := range cfg.Models {
 		s := faults.section("model", i, model.Name)
-		model = s.inherit(c, model)
+		model = s.inherit(cfg, model)
 		s.checkName(model.Name, &models)
-		if len(model.Servers) == 0 && len(c.Servers) > 1 {
+		if len(model.Servers) == 0 && len(cfg.Servers) > 1 {
 			s.fail("server", "is required where there are several: %s", strings.Join(servers, ", "))
 		}
 		s.checkReferences("server", "server", model.Servers, servers)
 		s.checkModel(model)
-		s.checkEnvelopeIsUsed(model, c.Servers)
-		s.checkList(model, c.Unsubscribe != nil)
+		s.checkEnvelopeIsUsed(model, cfg.Servers)
+		s.checkList(model, cfg.Unsubscribe != nil)
 	}
-	if c.Unsubscribe != nil {
-		top.checkUnsubscribe(*c.Unsubscribe)
+	if cfg.Unsubscribe != nil {
+		top.checkUnsubscribe(*cfg.Unsubscribe)
 	}
 	var webhooks, mailboxes []string
-	for i, hook := range c.Webhooks {
+	for i, hook := range cfg.Webhooks {
 		s := faults.section("webhook", i, hook.Name)
 		s.checkName(hook.Name, &webhooks)
 		s.checkWebhook(hook)
-		if !notes.Of(&c).Narrowed {
+		if !notes.Of(&cfg).Narrowed {
 			s.checkReferences("models", "model", hook.Models, models)
 		}
 	}
-	for i, mailbox := range c.Feedback {
+	for i, mailbox := range cfg.Feedback {
 		s := faults.section("feedback", i, mailbox.Name)
 		s.checkName(mailbox.Name, &mailboxes)
 		s.checkMailbox(mailbox)
 	}
-	if c.Submission != nil {
-		top.checkSubmission(*c.Submission, models)
+	if cfg.Submission != nil {
+		top.checkSubmission(*cfg.Submission, models)
 	}
-	for i, token := range c.HTTP.Tokens {
+	for i, token := range cfg.HTTP.Tokens {
 		s := faults.section("token", i, token.Name)
 		s.checkName(token.Name, &tokens)
 		s.checkReferences("models", "model", token.Models, models)
-		s.checkToken(token, c.HTTP.Tokens[:i])
+		s.checkToken(token, cfg.HTTP.Tokens[:i])
 		s.checkResendModel(token, models)
 	}
 }
@@ -96,17 +96,19 @@ func (s *section) checkPatterns(key string, patterns []string) {
 
 func (s *section) checkSandbox(sandbox Sandbox) {
 	s.checkPatterns("sandbox.allow", sandbox.Allow)
-	if _, err := address.Parse(sandbox.RedirectTo); err != nil && sandbox.RedirectTo != "" {
+	_, err := address.Parse(sandbox.RedirectTo)
+	if err != nil && sandbox.RedirectTo != "" {
 		s.fail("sandbox.redirect_to", "%v", err)
 	} else if strings.HasPrefix(sandbox.RedirectTo, "*@") {
 		s.fail("sandbox.redirect_to", "takes one address, not a pattern")
 	}
 }
 
-// checkStore never quotes the address, which may hold a password.
+// checkStore checks the store's address. It never quotes it, since it may hold a password.
 func (s *section) checkStore(store string) {
 	var ok bool
-	switch scheme, rest, found := strings.Cut(store, ":"); strings.ToLower(scheme) {
+	scheme, rest, found := strings.Cut(store, ":")
+	switch strings.ToLower(scheme) {
 	case "", StoreMemory:
 		ok = !found
 	case "sqlite":
@@ -122,7 +124,7 @@ func (s *section) checkStore(store string) {
 	}
 }
 
-// checkName adds a good name to those that are taken.
+// checkName checks that a name is valid and not yet taken, and then adds it to taken.
 func (s *section) checkName(name string, taken *[]string) {
 	switch {
 	case strings.TrimSpace(name) == "":
@@ -136,6 +138,7 @@ func (s *section) checkName(name string, taken *[]string) {
 	}
 }
 
+// checkReferences checks that each of names is the name of a known server or model, as kind says.
 func (s *section) checkReferences(key, kind string, names, known []string) {
 	if s.faulty[key] || len(known) == 0 {
 		return
@@ -149,39 +152,39 @@ func (s *section) checkReferences(key, kind string, names, known []string) {
 	}
 }
 
-func (s *section) checkToken(t Token, earlier []Token) {
+func (s *section) checkToken(token Token, earlier []Token) {
 	switch {
-	case t.Token == "" && notes.Of(&t).Fault != nil:
-	case t.Token == "":
+	case token.Token == "" && notes.Of(&token).Fault != nil: // its variable is unset, which CheckTokens reports
+	case token.Token == "":
 		s.fail("token", "is required")
-	case strings.ContainsFunc(t.Token, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }):
+	case strings.ContainsFunc(token.Token, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }):
 		s.fail("token", "may not hold a space or a line break")
-	case slices.ContainsFunc(earlier, func(e Token) bool { return e.Token == t.Token }):
+	case slices.ContainsFunc(earlier, func(other Token) bool { return other.Token == token.Token }):
 		s.fail("token", "is the same as an earlier one")
 	}
-	if s.lines["models"] > 0 && len(t.Models) == 0 {
+	if s.lines["models"] > 0 && len(token.Models) == 0 {
 		s.fail("models", "is empty; leave the key out to allow every model")
 	}
 	switch {
-	case t.Admin:
-	case t.Editor && t.Cancel:
+	case token.Admin:
+	case token.Editor && token.Cancel:
 		s.fail("cancel", "does not go with editor, whose token cannot touch mail")
-	case t.Feedback && (t.Editor || t.Cancel || t.Support):
+	case token.Feedback && (token.Editor || token.Cancel || token.Support):
 		s.fail("feedback", "goes with no other role: its token is for a provider or a script that only reports")
-	case len(t.TestTo) > 0 && !t.Editor:
+	case len(token.TestTo) > 0 && !token.Editor:
 		s.fail("test_to", "is for a token with editor set")
 	}
-	s.checkPatterns("test_to", t.TestTo)
+	s.checkPatterns("test_to", token.TestTo)
 }
 
-func (s *section) checkResendModel(t Token, models []string) {
+func (s *section) checkResendModel(token Token, models []string) {
 	switch {
-	case t.Resend == "":
-	case !slices.Contains(models, t.Resend):
-		s.checkReferences("resend", "model", []string{t.Resend}, models)
-	case len(t.Models) > 0 && !slices.Contains(t.Models, t.Resend):
-		s.fail("resend", "%q is not one of the token's models", t.Resend)
-	case !t.Admin && (t.Editor || t.Feedback):
+	case token.Resend == "":
+	case !slices.Contains(models, token.Resend):
+		s.checkReferences("resend", "model", []string{token.Resend}, models)
+	case len(token.Models) > 0 && !slices.Contains(token.Models, token.Resend):
+		s.fail("resend", "%q is not one of the token's models", token.Resend)
+	case !token.Admin && (token.Editor || token.Feedback):
 		s.fail("resend", "does not go with editor or feedback, whose tokens can neither send nor read mail")
 	}
 }
@@ -247,7 +250,8 @@ func (s *section) checkReplyEncoding(name string) {
 	for c := byte(' '); c <= '~'; c++ {
 		ascii = append(ascii, c)
 	}
-	if decoded, err := enc.NewDecoder().Bytes(ascii); err != nil || !bytes.Equal(decoded, ascii) {
+	decoded, err := enc.NewDecoder().Bytes(ascii)
+	if err != nil || !bytes.Equal(decoded, ascii) {
 		s.fail("reply_encoding",
 			"%q does not keep ASCII as it is, so no SMTP server replies in it; use one such as GBK, Big5 or Shift_JIS",
 			name)
@@ -281,30 +285,33 @@ func (s *section) checkLogin(server Server) {
 	case isXOAuth2:
 		s.fail("oauth2", "is required where auth is xoauth2")
 	case !hasPassword && s.lines["password"] == 0 && !s.faulty["password_file"] && !s.faulty["oauth2"]:
-		s.failWithoutSecret("password", "is required with username, unless password_file or oauth2 is given")
+		s.failMissingSecret("password", "is required with username, unless password_file or oauth2 is given")
 	}
 	if strings.EqualFold(server.Security, SecurityNone) && !server.InsecureAuth && !IsLoopback(server.Host) {
 		s.fail("security", "none would send the login in clear; use tls or starttls, or allow it with insecure_auth")
 	}
 }
 
-func (s *section) checkOAuth2(o OAuth2, unset notes.Placeholders) {
-	if u, err := url.Parse(o.TokenURL); o.TokenURL == "" {
+func (s *section) checkOAuth2(oauth OAuth2, unset notes.Placeholders) {
+	tokenURL, err := url.Parse(oauth.TokenURL)
+	if oauth.TokenURL == "" {
 		s.fail("oauth2.token_url", "is required")
-	} else if !unset.Holds(o.TokenURL) && (err != nil || !isPrivateURL(u)) {
+	} else if !unset.Holds(oauth.TokenURL) && (err != nil || !isPrivateURL(tokenURL)) {
 		s.fail("oauth2.token_url", "must be an https:// address, since secrets are sent to it")
 	}
-	if o.ClientID == "" {
-		s.failWithoutSecret("oauth2.client_id", "is required")
+	if oauth.ClientID == "" {
+		s.failMissingSecret("oauth2.client_id", "is required")
 	}
-	if o.ClientSecret == "" && o.RefreshToken == "" {
-		s.failWithoutSecret("oauth2.client_secret", "is required where there is no refresh_token")
+	if oauth.ClientSecret == "" && oauth.RefreshToken == "" {
+		s.failMissingSecret("oauth2.client_secret", "is required where there is no refresh_token")
 	}
 }
 
 // isPrivateURL reports whether nobody on the way can read what is sent to u.
 func isPrivateURL(u *url.URL) bool {
-	return u.Scheme == "https" && u.Host != "" || u.Scheme == "http" && IsLoopback(u.Hostname())
+	isHTTPS := u.Scheme == "https" && u.Host != ""
+	isLocalHTTP := u.Scheme == "http" && IsLoopback(u.Hostname())
+	return isHTTPS || isLocalHTTP
 }
 
 // IsLoopback reports whether a host is surely this machine.

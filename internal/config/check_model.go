@@ -15,58 +15,62 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// maxWorkers is far above what any server allows, and keeps a slip of the
-// finger from starting millions of goroutines.
+// maxWorkers is far above what any server allows. It keeps a typing mistake from
+// starting millions of goroutines.
 const maxWorkers = 10_000
 
+// maxArchives is the most addresses that a model's bcc may list.
 const maxArchives = 100
 
-func (s *section) checkModel(m Model) {
-	s.checkEnvelope(m)
-	s.checkPatterns("senders", m.Senders)
-	s.checkBody(m)
-	s.checkAttachments(m.Attachments)
-	s.checkBrand(m.Brand)
-	s.checkTemplates(m)
-	s.checkParams(m)
-	s.checkFreeMarker(m)
-	s.checkDelivery(m)
+func (s *section) checkModel(model Model) {
+	s.checkEnvelope(model)
+	s.checkPatterns("senders", model.Senders)
+	s.checkBody(model)
+	s.checkAttachments(model.Attachments)
+	s.checkBrand(model.Brand)
+	s.checkTemplates(model)
+	s.checkParams(model)
+	s.checkFreeMarker(model)
+	s.checkDelivery(model)
 }
 
-func (s *section) checkEnvelope(m Model) {
-	if m.From == "" && !s.isDefaults {
+func (s *section) checkEnvelope(model Model) {
+	_, err := address.Parse(model.From)
+	if model.From == "" && !s.isDefaults {
 		s.fail("from", "is required")
-	} else if _, err := address.Parse(m.From); err != nil && m.From != "" {
+	} else if model.From != "" && err != nil {
 		s.fail("from", "%v", err)
 	}
-	if _, err := address.ParseList(m.ReplyTo); err != nil {
+	if _, err := address.ParseList(model.ReplyTo); err != nil {
 		s.fail("reply_to", "%v", err)
 	}
-	if archives, err := address.ParseList(strings.Join(m.Bcc, ";")); err != nil {
+	archives, err := address.ParseList(strings.Join(model.Bcc, ";"))
+	if err != nil {
 		s.fail("bcc", "%v", err)
 	} else if len(archives) > maxArchives {
 		s.fail("bcc", "has more than %d addresses", maxArchives)
 	}
-	if m.EnvelopeFrom != "" {
-		if _, err := address.Parse(m.EnvelopeFrom); err != nil {
+	if model.EnvelopeFrom != "" {
+		if _, err := address.Parse(model.EnvelopeFrom); err != nil {
 			s.fail("envelope_from", "%v", err)
 		}
 	}
 	seen := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(m.Headers)) {
-		if err := header.CheckCustom(name, m.Headers[name]); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(model.Headers)) {
+		err := header.CheckCustom(name, model.Headers[name])
+		if err != nil {
 			s.fail("headers."+name, "%v", err)
 		} else if other, again := seen[strings.ToLower(name)]; again {
 			s.fail("headers."+name, "is the same header as %s", other)
 		}
 		seen[strings.ToLower(name)] = name
 	}
-	if m.DKIM != nil {
-		s.checkDKIM(*m.DKIM)
+	if model.DKIM != nil {
+		s.checkDKIM(*model.DKIM)
 	}
 }
 
-func (s *section) checkDKIM(d DKIM) {
+func (s *section) checkDKIM(dkim DKIM) {
 	checkLabel := func(key, value string) {
 		if value == "" {
 			s.fail(key, "is required")
@@ -74,39 +78,39 @@ func (s *section) checkDKIM(d DKIM) {
 			s.fail(key, "%q cannot be part of a DNS name", value)
 		}
 	}
-	hasOwnKey := d.KeyDir == "" || d.KeyFile != ""
+	hasOwnKey := dkim.KeyDir == "" || dkim.KeyFile != ""
 	if hasOwnKey {
-		checkLabel("dkim.domain", d.Domain)
-	} else if d.Domain != "" {
-		s.failIdle("dkim.domain", "has no effect without key_file: each key in key_dir signs for its own domain")
+		checkLabel("dkim.domain", dkim.Domain)
+	} else if dkim.Domain != "" {
+		s.failNoEffect("dkim.domain", "has no effect without key_file: each key in key_dir signs for its own domain")
 	}
-	checkLabel("dkim.selector", d.Selector)
-	if d.KeyFile == "" && d.KeyDir == "" {
+	checkLabel("dkim.selector", dkim.Selector)
+	if dkim.KeyFile == "" && dkim.KeyDir == "" {
 		s.fail("dkim.key_file", "is required, unless key_dir is set")
 	}
 }
 
-func (s *section) checkBody(m Model) {
-	s.oneOf("text_part", m.TextPart, TextPartAuto, TextPartNone)
-	contentType := contentTypeOf(m)
+func (s *section) checkBody(model Model) {
+	s.oneOf("text_part", model.TextPart, TextPartAuto, TextPartNone)
+	contentType := contentTypeOf(model)
 	if !strings.HasPrefix(contentType, "text/") {
-		s.fail("content_type", "%q is not a type of text, such as text/html or text/plain", m.ContentType)
+		s.fail("content_type", "%q is not a type of text, such as text/html or text/plain", model.ContentType)
 		return
 	}
-	if contentType == Markdown && m.Escape != nil && !*m.Escape {
-		s.failIdle("escape",
+	if contentType == Markdown && model.Escape != nil && !*model.Escape {
+		s.failNoEffect("escape",
 			"cannot be false for Markdown, where a param is always text: list trusted ones in html_params")
 	}
 	sendsHTML := contentType == "text/html" || contentType == Markdown
-	if m.InlineCSS && !sendsHTML {
-		s.failIdle("inline_css", "has no effect where the body is %s", contentType)
+	if model.InlineCSS && !sendsHTML {
+		s.failNoEffect("inline_css", "has no effect where the body is %s", contentType)
 	}
 	switch {
-	case m.TextTemplate == "":
+	case model.TextTemplate == "":
 	case !sendsHTML:
-		s.failIdle("text_template", "has no effect where the body is %s", contentType)
-	case strings.EqualFold(m.TextPart, TextPartNone):
-		s.failIdle("text_template", "has no effect where text_part is none")
+		s.failNoEffect("text_template", "has no effect where the body is %s", contentType)
+	case strings.EqualFold(model.TextPart, TextPartNone):
+		s.failNoEffect("text_template", "has no effect where text_part is none")
 	}
 }
 
@@ -124,91 +128,96 @@ func (s *section) checkAttachments(files []string) {
 	}
 }
 
-func (s *section) checkTemplates(m Model) {
-	s.oneOf("engine", m.Engine, EngineFreeMarker, EngineGo)
-	if _, err := charset.Lookup(m.Encoding); err != nil {
+func (s *section) checkTemplates(model Model) {
+	s.oneOf("engine", model.Engine, EngineFreeMarker, EngineGo)
+	if _, err := charset.Lookup(model.Encoding); err != nil {
 		s.fail("encoding", "%v", err)
 	}
-	if _, err := language.Parse(LocaleTag(m.Locale)); err != nil && m.Locale != "" {
-		s.fail("locale", "%q is not a locale such as en-US or zh-CN", m.Locale)
+	if model.Locale != "" {
+		if _, err := language.Parse(LocaleTag(model.Locale)); err != nil {
+			s.fail("locale", "%q is not a locale such as en-US or zh-CN", model.Locale)
+		}
 	}
-	if _, err := time.LoadLocation(m.TimeZone); err != nil {
-		s.fail("time_zone", "%q is not a time zone such as Asia/Shanghai or UTC", m.TimeZone)
+	if _, err := time.LoadLocation(model.TimeZone); err != nil {
+		s.fail("time_zone", "%q is not a time zone such as Asia/Shanghai or UTC", model.TimeZone)
 	}
-	if m.Subject != "" && m.SubjectTemplate != "" {
+	if model.Subject != "" && model.SubjectTemplate != "" {
 		s.fail("subject_template", "cannot be given together with subject")
 	}
 
-	idle := func(key, value string) {
+	needsTemplate := func(key, value string) {
 		if value != "" && !s.faulty["template"] {
-			s.failIdle(key, "has no effect without template")
+			s.failNoEffect(key, "has no effect without template")
 		}
 	}
-	if m.Template == "" {
-		idle("text_template", m.TextTemplate)
-		idle("layout", m.Layout)
+	if model.Template == "" {
+		needsTemplate("text_template", model.TextTemplate)
+		needsTemplate("layout", model.Layout)
 	}
-	if m.Template == "" && m.SubjectTemplate == "" {
-		idle("number_format", m.NumberFormat)
-		idle("date_format", m.DateFormat)
-		idle("time_format", m.TimeFormat)
-		idle("datetime_format", m.DatetimeFormat)
-		idle("params", strings.Join(slices.Collect(maps.Keys(m.Params)), ""))
-		idle("date_params", strings.Join(m.DateParams, ""))
-		idle("html_params", strings.Join(m.HTMLParams, ""))
-		idle("messages", m.Messages)
+	if model.Template == "" && model.SubjectTemplate == "" {
+		needsTemplate("number_format", model.NumberFormat)
+		needsTemplate("date_format", model.DateFormat)
+		needsTemplate("time_format", model.TimeFormat)
+		needsTemplate("datetime_format", model.DatetimeFormat)
+		needsTemplate("params", strings.Join(slices.Collect(maps.Keys(model.Params)), ""))
+		needsTemplate("date_params", strings.Join(model.DateParams, ""))
+		needsTemplate("html_params", strings.Join(model.HTMLParams, ""))
+		needsTemplate("messages", model.Messages)
 	}
 }
 
-func (s *section) checkFreeMarker(m Model) {
-	s.oneOf("tag_syntax", m.TagSyntax, "angle_bracket", "square_bracket", "auto_detect")
-	if f := m.BooleanFormat; f != "" && f != "c" && !strings.Contains(f, ",") {
-		s.fail("boolean_format", `%q is neither c nor two words, such as "yes,no"`, f)
+func (s *section) checkFreeMarker(model Model) {
+	s.oneOf("tag_syntax", model.TagSyntax, "angle_bracket", "square_bracket", "auto_detect")
+	format := model.BooleanFormat
+	if format != "" && format != "c" && !strings.Contains(format, ",") {
+		s.fail("boolean_format", `%q is neither c nor two words, such as "yes,no"`, format)
 	}
-	for _, library := range m.AutoImport {
+	for _, library := range model.AutoImport {
 		if !strings.Contains(library, " as ") {
 			s.fail("auto_import", "%q is not a file and a name, such as lib/ui.ftl as ui", library)
 		}
 	}
-	if s.faulty["template"] || s.faulty["engine"] ||
-		slices.ContainsFunc([]string{m.Template, m.TextTemplate, m.SubjectTemplate}, func(file string) bool {
-			return file != "" &&
-				(engineOf(m) == EngineFreeMarker || engineOf(Model{Template: file}) == EngineFreeMarker)
-		}) {
+	isFreeMarker := func(file string) bool {
+		return file != "" &&
+			(engineOf(model) == EngineFreeMarker || engineOf(Model{Template: file}) == EngineFreeMarker)
+	}
+	usesFreeMarker := slices.ContainsFunc([]string{model.Template, model.TextTemplate, model.SubjectTemplate},
+		isFreeMarker)
+	if usesFreeMarker || s.faulty["template"] || s.faulty["engine"] {
 		return
 	}
 	given := map[string]bool{
-		"auto_import":        len(m.AutoImport) > 0,
-		"auto_include":       len(m.AutoInclude) > 0,
-		"classic_compatible": m.ClassicCompatible,
-		"boolean_format":     m.BooleanFormat != "",
-		"tag_syntax":         m.TagSyntax != "",
+		"auto_import":        len(model.AutoImport) > 0,
+		"auto_include":       len(model.AutoInclude) > 0,
+		"classic_compatible": model.ClassicCompatible,
+		"boolean_format":     model.BooleanFormat != "",
+		"tag_syntax":         model.TagSyntax != "",
 	}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if given[key] {
-			s.failIdle(key, "has no effect without a FreeMarker template")
+			s.failNoEffect(key, "has no effect without a FreeMarker template")
 		}
 	}
 }
 
-func (s *section) checkDelivery(m Model) {
-	if m.Workers < 0 || m.Workers > maxWorkers {
+func (s *section) checkDelivery(model Model) {
+	if model.Workers < 0 || model.Workers > maxWorkers {
 		s.fail("workers", "must be from 1 to %d", maxWorkers)
 	}
-	s.notNegative("scheduled", int64(*orDefault(m.Scheduled, 0)))
-	s.notNegative("queue", int64(*orDefault(m.Queue, 0)))
-	s.notNegative("queue_bytes", *orDefault(m.QueueBytes, 0))
-	s.checkRates("rate", m.Rate...)
-	if m.PerRecipient != (queue.Rate{}) {
-		s.checkRates("per_recipient", m.PerRecipient)
+	s.notNegative("scheduled", int64(*orDefault(model.Scheduled, 0)))
+	s.notNegative("queue", int64(*orDefault(model.Queue, 0)))
+	s.notNegative("queue_bytes", *orDefault(model.QueueBytes, 0))
+	s.checkRates("rate", model.Rate...)
+	if model.PerRecipient != (queue.Rate{}) {
+		s.checkRates("per_recipient", model.PerRecipient)
 	}
-	s.notNegative("retry.attempts", int64(m.Retry.Attempts))
-	s.notNegative("retry.backoff", int64(m.Retry.Backoff))
-	s.notNegative("retry.max_backoff", int64(m.Retry.MaxBackoff))
-	if m.Retry.MaxBackoff > 0 && m.Retry.MaxBackoff < m.Retry.Backoff {
+	s.notNegative("retry.attempts", int64(model.Retry.Attempts))
+	s.notNegative("retry.backoff", int64(model.Retry.Backoff))
+	s.notNegative("retry.max_backoff", int64(model.Retry.MaxBackoff))
+	if model.Retry.MaxBackoff > 0 && model.Retry.MaxBackoff < model.Retry.Backoff {
 		s.fail("retry.max_backoff", "is shorter than backoff")
 	}
-	s.notNegative("expire", int64(m.Expire))
-	s.notNegative("keep", int64(m.Keep))
-	s.oneOf("in_doubt", m.InDoubt, InDoubtRetry, InDoubtStop)
+	s.notNegative("expire", int64(model.Expire))
+	s.notNegative("keep", int64(model.Keep))
+	s.oneOf("in_doubt", model.InDoubt, InDoubtRetry, InDoubtStop)
 }

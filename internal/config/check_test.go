@@ -95,8 +95,14 @@ func TestOneFaultNamesItsLineAndKey(t *testing.T) {
 		{top: "unsubscribe: {url: 'https://example.com'}", key: "unsubscribe.secret"},
 		{top: "webhooks: [{name: a, url: example.com, secret: whsec_c2VjcmV0}]", key: "url"},
 		{top: "webhooks: [{name: a, url: 'https://example.com', secret: hunter2}]", key: "secret"},
-		{top: "webhooks: [{name: a, url: 'https://example.com', secret: whsec_c2VjcmV0, events: [message.bounced]}]", key: "events"},
-		{top: "webhooks: [{name: a, url: 'https://example.com', secret: whsec_c2VjcmV0, models: [nope]}]", key: "models"},
+		{
+			top: "webhooks: [{name: a, url: 'https://example.com', secret: whsec_c2VjcmV0, events: [message.bounced]}]",
+			key: "events",
+		},
+		{
+			top: "webhooks: [{name: a, url: 'https://example.com', secret: whsec_c2VjcmV0, models: [nope]}]",
+			key: "models",
+		},
 		{top: "feedback: [{name: a, imap: 'imaps://h', username: u, password: p}]", key: "imap"},
 		{top: "feedback: [{name: a, imap: h}]", key: "username"},
 		{top: "feedback: [{name: a, imap: h, security: none, username: u, password: p}]", key: "security"},

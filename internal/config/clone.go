@@ -5,31 +5,33 @@ import (
 	"slices"
 )
 
-// Clone returns a copy that can be changed without touching c. What its
+// Clone returns a copy that can be changed without touching cfg. What its
 // notes refer to is shared, since it is never changed in place.
-func Clone(c Config) Config {
-	c.Servers = each(c.Servers, cloneServer)
-	c.Models = each(c.Models, cloneModel)
-	c.Defaults = cloneModel(c.Defaults)
-	c.HTTP = cloneHTTP(c.HTTP)
-	c.Sandbox = copyOf(c.Sandbox)
-	if c.Sandbox != nil {
-		c.Sandbox.Allow = slices.Clone(c.Sandbox.Allow)
+func Clone(cfg Config) Config {
+	cfg.Servers = mapSlice(cfg.Servers, cloneServer)
+	cfg.Models = mapSlice(cfg.Models, cloneModel)
+	cfg.Defaults = cloneModel(cfg.Defaults)
+	cfg.HTTP = cloneHTTP(cfg.HTTP)
+	cfg.Sandbox = copyOf(cfg.Sandbox)
+	if cfg.Sandbox != nil {
+		cfg.Sandbox.Allow = slices.Clone(cfg.Sandbox.Allow)
 	}
-	c.Submission = copyOf(c.Submission)
-	if c.Submission != nil {
-		c.Submission.Networks = slices.Clone(c.Submission.Networks)
-		c.Submission.Aliases = maps.Clone(c.Submission.Aliases)
+	cfg.Submission = copyOf(cfg.Submission)
+	if cfg.Submission != nil {
+		cfg.Submission.Networks = slices.Clone(cfg.Submission.Networks)
+		cfg.Submission.Aliases = maps.Clone(cfg.Submission.Aliases)
 	}
-	c.Webhooks, c.Feedback = each(c.Webhooks, cloneWebhook), each(c.Feedback, cloneMailbox)
-	if c.Unsubscribe != nil {
-		c.Unsubscribe = new(cloneUnsubscribe(*c.Unsubscribe))
+	cfg.Webhooks = mapSlice(cfg.Webhooks, cloneWebhook)
+	cfg.Feedback = mapSlice(cfg.Feedback, cloneMailbox)
+	if cfg.Unsubscribe != nil {
+		cfg.Unsubscribe = new(cloneUnsubscribe(*cfg.Unsubscribe))
 	}
-	return c
+	return cfg
 }
 
 func cloneWebhook(w Webhook) Webhook {
-	w.Events, w.Models = slices.Clone(w.Events), slices.Clone(w.Models)
+	w.Events = slices.Clone(w.Events)
+	w.Models = slices.Clone(w.Models)
 	return w
 }
 
@@ -46,7 +48,9 @@ func cloneMailbox(m Mailbox) Mailbox {
 }
 
 func cloneServer(s Server) Server {
-	s.Rate, s.RecipientRate, s.Pipelining = slices.Clone(s.Rate), slices.Clone(s.RecipientRate), copyOf(s.Pipelining)
+	s.Rate = slices.Clone(s.Rate)
+	s.RecipientRate = slices.Clone(s.RecipientRate)
+	s.Pipelining = copyOf(s.Pipelining)
 	if s.OAuth2 != nil {
 		s.OAuth2 = new(cloneOAuth2(*s.OAuth2))
 	}
@@ -58,34 +62,39 @@ func cloneOAuth2(o OAuth2) OAuth2 {
 	return o
 }
 
-func cloneModel(m Model) Model {
-	m.Servers = slices.Clone(m.Servers)
-	m.Bcc = slices.Clone(m.Bcc)
-	m.Attachments = slices.Clone(m.Attachments)
-	m.Rate = slices.Clone(m.Rate)
-	m.Headers = maps.Clone(m.Headers)
-	m.Params, _ = cloneParam(m.Params, 0).(map[string]any)
-	m.Senders = slices.Clone(m.Senders)
-	m.DateParams = slices.Clone(m.DateParams)
-	m.HTMLParams = slices.Clone(m.HTMLParams)
-	m.AutoImport, m.AutoInclude = slices.Clone(m.AutoImport), slices.Clone(m.AutoInclude)
-	m.Scheduled = copyOf(m.Scheduled)
-	m.Escape, m.Queue, m.QueueBytes, m.DKIM = copyOf(m.Escape), copyOf(m.Queue), copyOf(m.QueueBytes), copyOf(m.DKIM)
-	return m
+func cloneModel(model Model) Model {
+	model.Servers = slices.Clone(model.Servers)
+	model.Bcc = slices.Clone(model.Bcc)
+	model.Attachments = slices.Clone(model.Attachments)
+	model.Rate = slices.Clone(model.Rate)
+	model.Headers = maps.Clone(model.Headers)
+	model.Params, _ = cloneParam(model.Params, 0).(map[string]any)
+	model.Senders = slices.Clone(model.Senders)
+	model.DateParams = slices.Clone(model.DateParams)
+	model.HTMLParams = slices.Clone(model.HTMLParams)
+	model.AutoImport = slices.Clone(model.AutoImport)
+	model.AutoInclude = slices.Clone(model.AutoInclude)
+	model.Scheduled = copyOf(model.Scheduled)
+	model.Escape = copyOf(model.Escape)
+	model.Queue = copyOf(model.Queue)
+	model.QueueBytes = copyOf(model.QueueBytes)
+	model.DKIM = copyOf(model.DKIM)
+	return model
 }
 
 func cloneHTTP(h HTTP) HTTP {
-	h.Tokens = each(h.Tokens, cloneToken)
+	h.Tokens = mapSlice(h.Tokens, cloneToken)
 	return h
 }
 
 func cloneToken(t Token) Token {
-	t.Models, t.TestTo = slices.Clone(t.Models), slices.Clone(t.TestTo)
+	t.Models = slices.Clone(t.Models)
+	t.TestTo = slices.Clone(t.TestTo)
 	return t
 }
 
-// each returns a new list, of what f makes of each item.
-func each[T any](list []T, f func(T) T) []T {
+// mapSlice returns a new slice that holds f's result for each item. A nil slice stays nil.
+func mapSlice[T any](list []T, f func(T) T) []T {
 	list = slices.Clone(list)
 	for i, item := range list {
 		list[i] = f(item)

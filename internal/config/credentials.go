@@ -13,36 +13,37 @@ import (
 // file read into Password. It fails if a credential names an unset variable.
 func Credentials(s Server) (Server, error) { return credentials(s, "server") }
 
-func credentials(s Server, kind string) (Server, error) {
+func credentials(server Server, kind string) (Server, error) {
 	var values []string
-	login := s
+	login := server
 	login.HookSecret = "" // only a process that serves the hook needs it
 	serverKeys(&login).walk(func(f field) {
 		if f.credentials != nil {
 			values = append(values, f.credentials()...)
 		}
 	})
-	if err := notes.Of(&s).Unset.Err(values...); err != nil {
+	if err := notes.Of(&server).Unset.Err(values...); err != nil {
 		return Server{}, err
 	}
-	fault := &Error{Section: fmt.Sprintf("%s %q", kind, s.Name), Key: "password", Message: "is empty"}
-	if s.PasswordFile != "" {
+	fault := &Error{Section: fmt.Sprintf("%s %q", kind, server.Name), Key: "password", Message: "is empty"}
+	if server.PasswordFile != "" {
 		fault.Key = "password_file"
-		data, err := os.ReadFile(s.PasswordFile)
+		data, err := os.ReadFile(server.PasswordFile)
 		if err != nil {
 			fault.Message = err.Error()
 			return Server{}, fault
 		}
-		s.Password = strings.TrimRight(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n")
-		s.PasswordFile = ""
+		server.Password = strings.TrimRight(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n")
+		server.PasswordFile = ""
 	}
-	if s.Username != "" && s.Password == "" && s.OAuth2 == nil {
+	if server.Username != "" && server.Password == "" && server.OAuth2 == nil {
 		return Server{}, fault
 	}
-	return s, nil
+	return server, nil
 }
 
-// WithoutCredentials returns a resolved server that can be opened, though not used, whatever [Credentials] says of it.
+// WithoutCredentials returns a resolved server with its login and proxy removed. Such a server can be opened even
+// where [Credentials] fails, but cannot be used to send.
 func WithoutCredentials(s Server) Server {
 	s.Username = ""
 	s.Password = ""

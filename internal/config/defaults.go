@@ -17,19 +17,21 @@ func defaultsKeys(m *Model) keys {
 	return known
 }
 
-// defaults reads the keys into a section of their own, so that their faults are worded as a model's are.
+// defaults reads the config's defaults. They get a section of their own, so that their faults are worded like a
+// model's.
 func defaults(dst *Model) field {
 	f := object(defaultsKeys(dst))
 	f.read = func(r reader, n *node) {
 		s := r.report.defaults()
 		s.line = n.line
-		reader{section: s, whole: r.whole, xml: r.xml}.object(n, defaultsKeys(dst))
+		reader{section: s, cfg: r.cfg, xml: r.xml}.object(n, defaultsKeys(dst))
 	}
 	return f
 }
 
-// inheritable holds the index in Model of each key that a model takes from the defaults as a whole.
-// The keys of retry and brand are taken one by one. It goes by reflection, so that a new key needs no line here.
+// inheritable maps each key that a model can take from the defaults to the index of its field in Model.
+// The keys of retry and brand are inherited one by one, and every other key as a whole.
+// It uses reflection, so that a new key needs no line here.
 var inheritable = sync.OnceValue(func() map[string][]int {
 	fieldFor := func(t reflect.Type, key string) reflect.StructField {
 		name := strings.ReplaceAll(key, "_", "")
@@ -40,13 +42,13 @@ var inheritable = sync.OnceValue(func() map[string][]int {
 	}
 	indexes := map[string][]int{}
 	for key, known := range defaultsKeys(new(Model)) {
-		f := fieldFor(reflect.TypeFor[Model](), key)
-		if known.schema == nil || f.Type.Kind() != reflect.Struct {
-			indexes[key] = f.Index
+		field := fieldFor(reflect.TypeFor[Model](), key)
+		if known.schema == nil || field.Type.Kind() != reflect.Struct {
+			indexes[key] = field.Index
 			continue
 		}
 		for inner := range known.schema() {
-			indexes[key+"."+inner] = slices.Concat(f.Index, fieldFor(f.Type, inner).Index)
+			indexes[key+"."+inner] = slices.Concat(field.Index, fieldFor(field.Type, inner).Index)
 		}
 	}
 	return indexes
@@ -56,7 +58,7 @@ func fieldOf(m *Model, key string) reflect.Value {
 	return reflect.ValueOf(m).Elem().FieldByIndex(inheritable()[key])
 }
 
-// emptiedKeys returns the keys that a file gives as false, zero or empty, which m alone cannot tell from absent ones.
+// emptiedKeys returns the keys that the file gives as false, zero or empty. In m they look the same as absent keys.
 func (s *section) emptiedKeys(m *Model) (emptied []string) {
 	for _, key := range slices.Sorted(maps.Keys(s.lines)) {
 		if inheritable()[key] != nil && fieldOf(m, key).IsZero() {
@@ -68,18 +70,19 @@ func (s *section) emptiedKeys(m *Model) (emptied []string) {
 
 // keepSwitchedOff notes each key that resolving has made true, and that a program has made false since.
 // The next resolving would otherwise take it for absent, and make it true again.
-func keepSwitchedOff(m *Model) {
-	n := notes.Of(m)
-	if n.Derived == nil {
+func keepSwitchedOff(model *Model) {
+	modelNotes := notes.Of(model)
+	if modelNotes.Derived == nil {
 		return
 	}
-	for _, derived := range n.Derived.Fields {
-		if on, _ := derived.Value.(bool); !on {
+	for _, derived := range modelNotes.Derived.Fields {
+		on, _ := derived.Value.(bool)
+		if !on {
 			continue
 		}
 		for key, index := range inheritable() {
-			if slices.Equal(index, derived.Index) && fieldOf(m, key).IsZero() {
-				n.Emptied = union(n.Emptied, []string{key})
+			if slices.Equal(index, derived.Index) && fieldOf(model, key).IsZero() {
+				modelNotes.Emptied = union(modelNotes.Emptied, []string{key})
 			}
 		}
 	}
@@ -90,31 +93,32 @@ func setsItself(m *Model, key string) bool {
 	return !fieldOf(m, key).IsZero() || slices.Contains(notes.Of(m).Emptied, key)
 }
 
-// withDefaults returns m with those of the config's defaults that it takes, and their keys.
-func withDefaults(c Config, m Model) (_ Model, inherited []string) {
-	shared := cloneModel(c.Defaults)
-	if shared.DKIM != nil && m.DKIM != nil && *m.DKIM == (DKIM{}) {
-		shared.DKIM, m.DKIM = nil, nil // an empty one is how a model goes unsigned
+// withDefaults returns model with the config's defaults filled in, and the keys that it has inherited.
+func withDefaults(cfg Config, model Model) (_ Model, inherited []string) {
+	shared := cloneModel(cfg.Defaults)
+	if shared.DKIM != nil && model.DKIM != nil && *model.DKIM == (DKIM{}) {
+		shared.DKIM, model.DKIM = nil, nil // an empty dkim is how a model opts out of signing
 	}
 	for key := range inheritable() {
-		if !fieldOf(&shared, key).IsZero() && !setsItself(&m, key) && !overruled(m, shared, key) {
+		if !fieldOf(&shared, key).IsZero() && !setsItself(&model, key) && !overruled(model, shared, key) {
 			inherited = append(inherited, key)
 		}
 	}
 	for _, key := range inherited {
-		fieldOf(&m, key).Set(fieldOf(&shared, key))
+		fieldOf(&model, key).Set(fieldOf(&shared, key))
 	}
-	// To drop one key, such as a text_template in FreeMarker, may leave others without effect.
+	// Drop the inherited keys that have no effect on this model. That is done one at a time, since to drop one,
+	// such as a text_template in FreeMarker, may leave others without effect.
 	for len(inherited) > 0 {
-		idle := idleKeys(m, c.Servers)
-		at := slices.IndexFunc(inherited, func(key string) bool { return slices.Contains(idle, key) })
+		ineffective := keysWithoutEffect(model, cfg.Servers)
+		at := slices.IndexFunc(inherited, func(key string) bool { return slices.Contains(ineffective, key) })
 		if at < 0 {
 			break
 		}
-		fieldOf(&m, inherited[at]).SetZero()
+		fieldOf(&model, inherited[at]).SetZero()
 		inherited = slices.Delete(inherited, at, at+1)
 	}
-	return m, inherited
+	return model, inherited
 }
 
 // overruled reports whether a default gives way to another key that the model sets.
@@ -134,12 +138,12 @@ func overruled(m, shared Model, key string) bool {
 	return false
 }
 
-// idleKeys returns the keys of m that have no effect on it.
-func idleKeys(m Model, servers []Server) []string {
+// keysWithoutEffect returns the keys of m that have no effect on it.
+func keysWithoutEffect(m Model, servers []Server) []string {
 	trial := newReport("").top()
 	trial.checkModel(m)
 	trial.checkEnvelopeIsUsed(m, servers)
-	return trial.idle
+	return trial.ineffective
 }
 
 // checkDefaults reports what is wrong with the defaults whichever model takes them.
@@ -153,9 +157,10 @@ func checkDefaults(c Config, faults *report, servers []string) {
 	s.checkList(c.Defaults, c.Unsubscribe != nil)
 }
 
-// inherit is withDefaults for a model that is being checked. A fault in the defaults is not reported again for it.
+// inherit fills in the defaults for a model that is being checked. A fault that has been reported for the defaults
+// is not reported again for the model.
 func (s *section) inherit(c Config, own Model) Model {
-	m, inherited := withDefaults(c, own)
+	model, inherited := withDefaults(c, own)
 	s.inherited = inherited
 	for faulty := range s.report.defaults().faulty {
 		key := faulty
@@ -166,5 +171,5 @@ func (s *section) inherit(c Config, own Model) Model {
 			s.faulty[faulty] = true
 		}
 	}
-	return m
+	return model
 }

@@ -46,7 +46,9 @@ func TestAModelTakesTheDefaultsThatItDoesNotSet(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, c := range []Config{first, resolvedOrFatal(t, first), resolvedOrFatal(t, rehearsal)} {
-		plain, own, fixed := c.Models[0], c.Models[1], c.Models[2]
+		plain := c.Models[0]
+		own := c.Models[1]
+		fixed := c.Models[2]
 		if plain.From != "shop@example.com" || plain.Servers[0] != "b" || !plain.Suppress || *plain.Escape ||
 			plain.DateFormat != "yyyy" || plain.Retry.MaxBackoff != time.Minute || plain.DKIM == nil {
 			t.Errorf("plain: %+v", plain)
@@ -104,7 +106,8 @@ func TestAFaultInTheDefaultsIsReportedOnce(t *testing.T) {
 			source += "  from: shop@example.com\n"
 		}
 		_, err := Parse("a.yaml", []byte(source))
-		if err == nil || !strings.HasPrefix(err.Error(), "a.yaml:4: defaults: ") || strings.Contains(err.Error(), "\n") {
+		if err == nil || !strings.HasPrefix(err.Error(), "a.yaml:4: defaults: ") ||
+			strings.Contains(err.Error(), "\n") {
 			t.Errorf("%s: got %v", line, err)
 		}
 	}

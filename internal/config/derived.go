@@ -7,11 +7,11 @@ import (
 	"github.com/mailpool/mailpool/internal/config/notes"
 )
 
-// derivedIn compares a struct with its resolved form, of which it keeps parts.
-// A field is derived if it was zero and has been filled in, or if it has become
-// zero, as a lifted cap does. One that was only respelled is still a choice.
+// derivedIn returns the fields that resolving has derived, by comparing a struct with its resolved
+// form. The result refers to parts of both. A field is derived if it was zero and has been filled in,
+// or if it has become zero, as a lifted cap does. One that was only respelled is still the user's choice.
 //
-// It goes by reflection, so that a default added later needs no line here.
+// It uses reflection, so that a default added later needs no line here.
 func derivedIn[T any](given, resolved T) *notes.Derived {
 	d := new(notes.Derived)
 	compareFields(d, nil, reflect.ValueOf(given), reflect.ValueOf(resolved))
@@ -20,7 +20,7 @@ func derivedIn[T any](given, resolved T) *notes.Derived {
 
 func compareFields(d *notes.Derived, index []int, given, resolved reflect.Value) {
 	switch {
-	case !given.CanInterface():
+	case !given.CanInterface(): // an unexported field, such as the notes
 	case given.Kind() == reflect.Struct:
 		for i := range given.NumField() {
 			compareFields(d, append(slices.Clip(index), i), given.Field(i), resolved.Field(i))
@@ -52,13 +52,13 @@ func asGiven(c Config) Config {
 		undoDerived(notes.Of(s).Derived, s)
 	}
 	for i := range c.Models {
-		m := &c.Models[i]
-		servers := m.Servers
-		keepSwitchedOff(m)
-		undoDerived(notes.Of(m).Derived, m)
-		// "The only server" cannot be derived once another has joined it.
+		model := &c.Models[i]
+		servers := model.Servers
+		keepSwitchedOff(model)
+		undoDerived(notes.Of(model).Derived, model)
+		// A model's server is derived only where there is just one. If another has been added, keep the derived one.
 		if len(c.Servers) > 1 && len(c.Defaults.Servers) == 0 {
-			m.Servers = servers
+			model.Servers = servers
 		}
 	}
 	return c

@@ -14,23 +14,82 @@ func TestDefaultsAreDerivedAnewAfterAnEdit(t *testing.T) {
 		server, model string
 		edit          edit
 	}{
-		"the envelope sender follows from":   {"host: h", "", func(_ *Config, _ *Server, m *Model) { m.From = "B <b@example.com>" }},
-		"a chosen envelope sender stays":     {"host: h", "envelope_from: a@example.com", func(_ *Config, _ *Server, m *Model) { m.From = "b@example.com" }},
-		"an edited envelope sender stays":    {"host: h", "", func(_ *Config, _ *Server, m *Model) { m.From, m.EnvelopeFrom = "b@example.com", "c@example.com" }},
-		"security follows the port":          {"host: h", "", func(_ *Config, s *Server, _ *Model) { s.Port = 465 }},
-		"chosen security stays":              {"host: h, security: STARTTLS", "", func(_ *Config, s *Server, _ *Model) { s.Port = 465 }},
-		"a provider's port follows security": {"provider: gmail", "", func(_ *Config, s *Server, _ *Model) { s.Security = "tls" }},
-		"one preset replaces another":        {"provider: microsoft365", "", func(_ *Config, s *Server, _ *Model) { s.Provider = "qq" }},
-		"a preset replaces the defaults":     {"host: h", "", func(_ *Config, s *Server, _ *Model) { s.Provider = "ses" }},
-		"a preset's limits go with it":       {"provider: microsoft365", "", func(_ *Config, s *Server, _ *Model) { s.Provider, s.Host = "", "h" }},
-		"a lifted cap stays lifted":          {"provider: gmail, max_recipients: none, rate: none", "", func(_ *Config, s *Server, _ *Model) { s.Provider = "aliyun" }},
-		"auth follows oauth2": {"host: h, username: u, oauth2: {token_url: 'https://example.com', client_id: a, client_secret: b}", "",
-			func(_ *Config, s *Server, _ *Model) { s.OAuth2, s.Password = nil, "p" }},
-		"the engine and type follow the template": {"host: h", "template: a.ftlh", func(_ *Config, _ *Server, m *Model) { m.Template = "a.txt" }},
-		"queue_bytes follows queue":               {"host: h", "", func(_ *Config, _ *Server, m *Model) { m.Queue = new(0) }},
-		"queue_bytes follows the store":           {"host: h", "", func(c *Config, _ *Server, _ *Model) { c.Store = "sqlite:a.db" }},
-		"max_backoff follows backoff":             {"host: h", "", func(_ *Config, _ *Server, m *Model) { m.Retry.Backoff = time.Hour }},
-		"a model follows the only server":         {"host: h", "", func(_ *Config, s *Server, _ *Model) { s.Name = "renamed" }},
+		"the envelope sender follows from": {
+			"host: h",
+			"",
+			func(_ *Config, _ *Server, m *Model) { m.From = "B <b@example.com>" },
+		},
+		"a chosen envelope sender stays": {
+			"host: h",
+			"envelope_from: a@example.com",
+			func(_ *Config, _ *Server, m *Model) { m.From = "b@example.com" },
+		},
+		"an edited envelope sender stays": {
+			"host: h",
+			"",
+			func(_ *Config, _ *Server, m *Model) { m.From, m.EnvelopeFrom = "b@example.com", "c@example.com" },
+		},
+		"security follows the port": {"host: h", "", func(_ *Config, s *Server, _ *Model) { s.Port = 465 }},
+		"chosen security stays": {
+			"host: h, security: STARTTLS",
+			"",
+			func(_ *Config, s *Server, _ *Model) { s.Port = 465 },
+		},
+		"a provider's port follows security": {
+			"provider: gmail",
+			"",
+			func(_ *Config, s *Server, _ *Model) { s.Security = "tls" },
+		},
+		"one preset replaces another": {
+			"provider: microsoft365",
+			"",
+			func(_ *Config, s *Server, _ *Model) { s.Provider = "qq" },
+		},
+		"a preset replaces the defaults": {
+			"host: h",
+			"",
+			func(_ *Config, s *Server, _ *Model) { s.Provider = "ses" },
+		},
+		"a preset's limits go with it": {
+			"provider: microsoft365",
+			"",
+			func(_ *Config, s *Server, _ *Model) { s.Provider, s.Host = "", "h" },
+		},
+		"a lifted cap stays lifted": {
+			"provider: gmail, max_recipients: none, rate: none",
+			"",
+			func(_ *Config, s *Server, _ *Model) { s.Provider = "aliyun" },
+		},
+		"auth follows oauth2": {
+			"host: h, username: u, oauth2: {token_url: 'https://example.com', client_id: a, client_secret: b}",
+			"",
+			func(_ *Config, s *Server, _ *Model) { s.OAuth2, s.Password = nil, "p" },
+		},
+		"the engine and type follow the template": {
+			"host: h",
+			"template: a.ftlh",
+			func(_ *Config, _ *Server, m *Model) { m.Template = "a.txt" },
+		},
+		"queue_bytes follows queue": {
+			"host: h",
+			"",
+			func(_ *Config, _ *Server, m *Model) { m.Queue = new(0) },
+		},
+		"queue_bytes follows the store": {
+			"host: h",
+			"",
+			func(c *Config, _ *Server, _ *Model) { c.Store = "sqlite:a.db" },
+		},
+		"max_backoff follows backoff": {
+			"host: h",
+			"",
+			func(_ *Config, _ *Server, m *Model) { m.Retry.Backoff = time.Hour },
+		},
+		"a model follows the only server": {
+			"host: h",
+			"",
+			func(_ *Config, s *Server, _ *Model) { s.Name = "renamed" },
+		},
 		"a copy of a model has its own sender": {"host: h", "", func(c *Config, _ *Server, m *Model) {
 			c.Models = append(c.Models, *m)
 			c.Models[1].Name, c.Models[1].From = "copy", "b@example.com"

@@ -41,23 +41,23 @@ type report struct {
 	rehearsal bool
 }
 
-// sectionID names the nth server, model or token. The zero ID is the top level.
+// sectionID identifies a section by its kind and its place in the list. The zero ID is the top level.
 type sectionID struct {
 	kind  string
 	index int
 }
 
-// section is the top level of a configuration, or one server, model or token.
+// section is the top level of a configuration, its defaults, or one item of a list, such as a server or a model.
 type section struct {
 	report *report
 	label  string
 	line   int
-	lines  map[string]int  // of the keys that the file gives
-	faulty map[string]bool // keys that have been reported
+	lines  map[string]int  // the line of each key that the file gives
+	faulty map[string]bool // keys for which a fault has been reported
 
-	isDefaults bool     // no key is required here, and only a model can tell whether one has an effect
-	inherited  []string // the keys that a model takes from the defaults
-	idle       []string // the keys that have no effect
+	isDefaults  bool     // no key is required here, and only a model can tell whether a key has an effect
+	inherited   []string // the keys that a model takes from the defaults
+	ineffective []string // the keys that have no effect
 }
 
 func newReport(file string) *report {
@@ -68,14 +68,16 @@ func (r *report) top() *section { return r.section("", 0, "") }
 
 func (r *report) defaults() *section {
 	s := r.section("defaults", 0, "")
-	s.label, s.isDefaults = "defaults", true
+	s.label = "defaults"
+	s.isDefaults = true
 	return s
 }
 
+// section returns the section of a kind at an index, which it creates at first use.
 func (r *report) section(kind string, index int, name string) *section {
 	id := sectionID{kind, index}
-	if s := r.sections[id]; s != nil {
-		return s
+	if known, ok := r.sections[id]; ok {
+		return known
 	}
 	s := &section{report: r, lines: map[string]int{}, faulty: map[string]bool{}}
 	if name != "" {
@@ -119,38 +121,43 @@ func (s *section) fail(key, format string, args ...any) {
 	}
 }
 
-// failIdle reports a key that has no effect on a model. A default of that kind is left out instead.
-func (s *section) failIdle(key, format string, args ...any) {
+// failNoEffect reports a key that has no effect on a model. In the defaults that is no fault: a model on which the
+// key has no effect just does not inherit it.
+func (s *section) failNoEffect(key, format string, args ...any) {
 	if !s.isDefaults {
-		s.idle = append(s.idle, key)
+		s.ineffective = append(s.ineffective, key)
 		s.fail(key, format, args...)
 	}
 }
 
 // hint suggests the choice nearest to a mistyped word, or else lists them all.
 func hint(word string, choices []string) string {
-	if near := nearest(word, choices); near != "" {
+	near := nearest(word, choices)
+	if near != "" {
 		return fmt.Sprintf("did you mean %q?", near)
 	}
 	return "choose from " + strings.Join(choices, ", ")
 }
 
-// nearest returns the choice that word is probably a slip for, if there is one.
+// nearest returns the choice of which word is probably a misspelling, or "" if there is none.
 func nearest(word string, choices []string) string {
 	fold := strings.NewReplacer("_", "", "-", "")
 	typed := []rune(fold.Replace(strings.ToLower(word)))
-	best, limit := "", min(max(len(typed)/3, 1), 3)
+	best := ""
+	limit := min(max(len(typed)/3, 1), 3)
 	for _, choice := range choices {
-		if d := distance(typed, []rune(fold.Replace(strings.ToLower(choice)))); d <= limit {
-			best, limit = choice, d-1
+		d := editDistance(typed, []rune(fold.Replace(strings.ToLower(choice))))
+		if d <= limit {
+			best = choice
+			limit = d - 1
 		}
 	}
 	return best
 }
 
-// distance counts the insertions, deletions, changes and swaps from a to b.
-func distance(a, b []rune) int {
-	var before, above []int
+// editDistance counts the insertions, deletions, changes and swaps of neighbours that turn a into b.
+func editDistance(a, b []rune) int {
+	var twoAbove, above []int
 	for i := range len(a) + 1 {
 		row := make([]int, len(b)+1)
 		for j := range row {
@@ -160,18 +167,19 @@ func distance(a, b []rune) int {
 			case a[i-1] == b[j-1]:
 				row[j] = above[j-1]
 			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
-				row[j] = 1 + min(above[j], row[j-1], before[j-2])
+				row[j] = 1 + min(above[j], row[j-1], twoAbove[j-2])
 			default:
 				row[j] = 1 + min(above[j], row[j-1], above[j-1])
 			}
 		}
-		before, above = above, row
+		twoAbove, above = above, row
 	}
 	return above[len(b)]
 }
 
-// failWithoutSecret is fail for a secret that is missing. A program may take that from a variable which its tests lack.
-func (s *section) failWithoutSecret(key, message string) {
+// failMissingSecret reports a secret that is missing, except in a rehearsal. A program may take the secret from a
+// variable that is not set in its tests.
+func (s *section) failMissingSecret(key, message string) {
 	if !s.report.rehearsal {
 		s.fail(key, "%s", message)
 	}

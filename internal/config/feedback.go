@@ -15,9 +15,9 @@ import (
 	"github.com/mailpool/mailpool/internal/config/notes"
 )
 
-// This file has the sections for what comes back.
+// This file handles the config's sections on feedback: webhooks, unsubscribe links and mailboxes.
 
-// EventTypes are all that a webhook can ask for.
+// EventTypes are the types of event that a webhook can ask for.
 var EventTypes = []string{
 	"message.sent", "message.partial", "message.failed", "message.unknown", "message.expired", "message.cancelled",
 	"recipient.delivered", "recipient.bounced", "recipient.complained",
@@ -38,7 +38,7 @@ func NotesBounces(c Config) bool {
 		slices.ContainsFunc(c.Servers, func(s Server) bool { return s.SNSTopic != "" || s.HookSecret != "" })
 }
 
-// Narrowed returns c with only some of its models. What names the others stays sound.
+// Narrowed returns c with only the given models. A webhook that names one of the others stays valid.
 func Narrowed(c Config, models []Model) Config {
 	notes.Of(&c).NotesBounces = NotesBounces(c)
 	notes.Of(&c).Narrowed = true
@@ -59,7 +59,7 @@ func WebhookKey(w Webhook) ([]byte, error) {
 	return key, nil
 }
 
-// WebhookTakes reports whether a webhook is for a type of event.
+// WebhookTakes reports whether a webhook has asked for a type of event.
 func WebhookTakes(w Webhook, eventType string) bool {
 	family, _, _ := strings.Cut(eventType, ".")
 	return len(w.Events) == 0 || slices.Contains(w.Events, eventType) || slices.Contains(w.Events, family+".*")
@@ -92,39 +92,41 @@ func CheckFeedback(c Config) error {
 func MailboxServer(m Mailbox) (Server, error) { return credentials(serverOf(m), "feedback") }
 
 // serverOf returns a mailbox as a server, so that the two share the code for logins and TLS.
-func serverOf(m Mailbox) Server {
+func serverOf(mailbox Mailbox) Server {
 	const implicitPort, plainPort = 993, 143
-	s := Server{
-		Name:           m.Name,
-		Host:           m.IMAP,
+	server := Server{
+		Name:           mailbox.Name,
+		Host:           mailbox.IMAP,
 		Port:           implicitPort,
 		Security:       SecurityTLS,
-		Proxy:          m.Proxy,
-		CAFile:         m.CAFile,
-		TLSServerName:  m.TLSServerName,
-		TLSFingerprint: cmp.Or(normalFingerprint(m.TLSFingerprint), m.TLSFingerprint),
-		Username:       m.Username,
-		Password:       m.Password,
-		PasswordFile:   m.PasswordFile,
-		OAuth2:         m.OAuth2,
+		Proxy:          mailbox.Proxy,
+		CAFile:         mailbox.CAFile,
+		TLSServerName:  mailbox.TLSServerName,
+		TLSFingerprint: cmp.Or(normalFingerprint(mailbox.TLSFingerprint), mailbox.TLSFingerprint),
+		Username:       mailbox.Username,
+		Password:       mailbox.Password,
+		PasswordFile:   mailbox.PasswordFile,
+		OAuth2:         mailbox.OAuth2,
 	}
-	notes.Of(&s).Unset = notes.Of(&m).Unset
-	if host, port, err := net.SplitHostPort(m.IMAP); err == nil {
-		s.Host = host
-		s.Port, _ = strconv.Atoi(port) // zero is refused
+	notes.Of(&server).Unset = notes.Of(&mailbox).Unset
+	host, port, err := net.SplitHostPort(mailbox.IMAP)
+	if err == nil {
+		server.Host = host
+		server.Port, _ = strconv.Atoi(port) // a bad port becomes zero, which checkMailbox refuses
 	}
-	if s.Port == plainPort {
-		s.Security = SecurityStartTLS
+	if server.Port == plainPort {
+		server.Security = SecurityStartTLS
 	}
-	s.Security = cmp.Or(strings.ToLower(m.Security), s.Security)
-	return s
+	server.Security = cmp.Or(strings.ToLower(mailbox.Security), server.Security)
+	return server
 }
 
 var topicARN = regexp.MustCompile(`^arn:aws(-cn|-us-gov)?:sns:([a-z]{2}(?:-[a-z]+)+-\d+):\d{12}:[\w.-]+$`)
 
-// SNSHost returns Amazon's own host for a topic, or "" if that is no topic.
+// SNSHost returns the host of Amazon SNS for a topic's ARN, or "" if topic is not such an ARN.
 func SNSHost(topic string) string {
-	switch parts := topicARN.FindStringSubmatch(topic); {
+	parts := topicARN.FindStringSubmatch(topic)
+	switch {
 	case parts == nil:
 		return ""
 	case parts[1] == "-cn":
@@ -134,43 +136,45 @@ func SNSHost(topic string) string {
 	}
 }
 
-// checkWebhook never quotes the URL, which may hold a secret.
-func (s *section) checkWebhook(w Webhook) {
-	u, err := url.Parse(w.URL)
-	isHTTP := err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != ""
-	if !isHTTP && !notes.Of(&w).Unset.Holds(w.URL) {
+// checkWebhook checks a webhook. It never quotes the URL, which may hold a secret.
+func (s *section) checkWebhook(hook Webhook) {
+	endpoint, err := url.Parse(hook.URL)
+	isHTTP := err == nil && (endpoint.Scheme == "https" || endpoint.Scheme == "http") && endpoint.Hostname() != ""
+	if !isHTTP && !notes.Of(&hook).Unset.Holds(hook.URL) {
 		s.fail("url", "must be an https:// or http:// address")
 	}
-	switch _, err := WebhookKey(Webhook{Secret: w.Secret}); {
-	case err == nil || notes.Of(&w).Unset.Holds(w.Secret):
-	case w.Secret == "":
-		s.failWithoutSecret("secret", err.Error())
+	_, err = WebhookKey(Webhook{Secret: hook.Secret})
+	switch {
+	case err == nil || notes.Of(&hook).Unset.Holds(hook.Secret):
+	case hook.Secret == "":
+		s.failMissingSecret("secret", err.Error())
 	default:
 		s.fail("secret", "%v", err)
 	}
-	for _, wanted := range w.Events {
+	for _, wanted := range hook.Events {
 		isWanted := func(known string) bool { return WebhookTakes(Webhook{Events: []string{wanted}}, known) }
 		if !slices.ContainsFunc(EventTypes, isWanted) {
 			s.fail("events", "there is no event %q; use %s, or a family such as message.*", wanted,
 				strings.Join(EventTypes, ", "))
 		}
 	}
-	for key, given := range map[string][]string{"events": w.Events, "models": w.Models} {
+	for key, given := range map[string][]string{"events": hook.Events, "models": hook.Models} {
 		if s.lines[key] > 0 && len(given) == 0 {
 			s.fail(key, "is empty; leave the key out for all of them")
 		}
 	}
 }
 
-func (s *section) checkUnsubscribe(c Unsubscribe) {
-	const longest = 200 // so that a link fits in a header's line
-	u, err := url.Parse(c.URL)
-	if err != nil || !isPrivateURL(u) || u.User != nil || len(c.URL) > longest || !plainURL.MatchString(c.URL) {
+func (s *section) checkUnsubscribe(unsubscribe Unsubscribe) {
+	const maxURLBytes = 200 // so that a link fits in a header's line
+	link, err := url.Parse(unsubscribe.URL)
+	isPrivate := err == nil && isPrivateURL(link) && link.User == nil
+	if !isPrivate || len(unsubscribe.URL) > maxURLBytes || !plainURL.MatchString(unsubscribe.URL) {
 		s.fail("unsubscribe.url", "must be the service's public https:// address in ASCII, with no login or query")
 	}
-	if c.Secret == "" {
-		s.failWithoutSecret("unsubscribe.secret", "is required; `openssl rand -hex 32` makes one")
-	} else if slices.Contains(c.OldSecrets, "") {
+	if unsubscribe.Secret == "" {
+		s.failMissingSecret("unsubscribe.secret", "is required; `openssl rand -hex 32` makes one")
+	} else if slices.Contains(unsubscribe.OldSecrets, "") {
 		s.fail("unsubscribe.old_secrets", "has one that is empty")
 	}
 }
@@ -180,34 +184,34 @@ var plainURL = regexp.MustCompile(`^[\w.:/~\[\]-]+$`)
 // MaxListBytes bounds a list's name.
 const MaxListBytes = 100
 
-func (s *section) checkList(m Model, hasLinks bool) {
+func (s *section) checkList(model Model, hasLinks bool) {
 	switch {
-	case m.List == "":
+	case model.List == "":
 		return
-	case len(m.List) > MaxListBytes ||
-		strings.ContainsFunc(m.List, unicode.IsControl) ||
-		strings.TrimSpace(m.List) != m.List:
+	case len(model.List) > MaxListBytes ||
+		strings.ContainsFunc(model.List, unicode.IsControl) ||
+		strings.TrimSpace(model.List) != model.List:
 		s.fail("list", "must be a name of at most %d bytes", MaxListBytes)
 	case !hasLinks:
 		s.fail("list", "needs unsubscribe, with a url and a secret, at the top level")
-	case len(m.Bcc) > 0:
+	case len(model.Bcc) > 0:
 		s.fail("bcc", "does not go with list: an archive would hold each recipient's own link")
-	case !m.Suppress && s.lines["suppress"] > 0:
+	case !model.Suppress && s.lines["suppress"] > 0:
 		s.fail("suppress", "cannot be false: a list always skips those who have bounced")
 	}
-	for name := range m.Headers {
+	for name := range model.Headers {
 		if strings.HasPrefix(strings.ToLower(name), "list-unsubscribe") {
 			s.fail("headers."+name, "does not go with list, which writes it")
 		}
 	}
 }
 
-func (s *section) checkMailbox(m Mailbox) {
-	server := serverOf(m)
+func (s *section) checkMailbox(mailbox Mailbox) {
+	server := serverOf(mailbox)
 	if !isHost(server.Host) || server.Port < 1 || server.Port > 65535 {
 		s.fail("imap", "must be a host and its port, such as imap.example.com:993")
 	}
-	if m.Username == "" {
+	if mailbox.Username == "" {
 		s.fail("username", "is required")
 	} else if server.Security == SecurityNone && !IsLoopback(server.Host) {
 		s.fail("security", "can be none only on loopback, since the login would go in clear")

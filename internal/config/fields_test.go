@@ -124,19 +124,45 @@ func keepOnly(v reflect.Value, path, keep string) {
 }
 
 func TestARehearsalKeepsOrLeavesOutEveryFieldOnPurpose(t *testing.T) {
-	replaced := map[string]any{"Store": "memory", "Servers.Host": "127.0.0.1", "Servers.Port": 2500, "Servers.Security": "none", "Servers.Transport": "smtp",
-		"Unsubscribe.Secret": "for a rehearsal: given"}
+	replaced := map[string]any{
+		"Store":              "memory",
+		"Servers.Host":       "127.0.0.1",
+		"Servers.Port":       2500,
+		"Servers.Security":   "none",
+		"Servers.Transport":  "smtp",
+		"Unsubscribe.Secret": "for a rehearsal: given",
+	}
 	leftOut := []string{
-		"Unsubscribe.OldSecrets", "Servers.SNSTopic", "Servers.HookSecret",
-		"Servers.Endpoint", "Servers.Region", "Servers.AccessKeyID", "Servers.SecretAccessKey", "Servers.ConfigurationSet", "Servers.Proxy",
-		"Servers.CAFile", "Servers.TLSServerName", "Servers.TLSFingerprint", "Servers.TLSLegacy", "Servers.ReplyEncoding",
-		"Servers.Username", "Servers.Password", "Servers.PasswordFile", "Servers.Auth", "Servers.InsecureAuth",
-		"Servers.OAuth2.TokenURL", "Servers.OAuth2.ClientID", "Servers.OAuth2.ClientSecret", "Servers.OAuth2.Scopes", "Servers.OAuth2.RefreshToken",
+		"Unsubscribe.OldSecrets",
+		"Servers.SNSTopic",
+		"Servers.HookSecret",
+		"Servers.Endpoint",
+		"Servers.Region",
+		"Servers.AccessKeyID",
+		"Servers.SecretAccessKey",
+		"Servers.ConfigurationSet",
+		"Servers.Proxy",
+		"Servers.CAFile",
+		"Servers.TLSServerName",
+		"Servers.TLSFingerprint",
+		"Servers.TLSLegacy",
+		"Servers.ReplyEncoding",
+		"Servers.Username",
+		"Servers.Password",
+		"Servers.PasswordFile",
+		"Servers.Auth",
+		"Servers.InsecureAuth",
+		"Servers.OAuth2.TokenURL",
+		"Servers.OAuth2.ClientID",
+		"Servers.OAuth2.ClientSecret",
+		"Servers.OAuth2.Scopes",
+		"Servers.OAuth2.RefreshToken",
 	}
 	want := fieldsOf(everyField())
 	maps.Copy(want, replaced)
 	for path := range want {
-		if slices.Contains(leftOut, path) || strings.HasPrefix(path, "Webhooks.") || strings.HasPrefix(path, "Feedback.") {
+		if slices.Contains(leftOut, path) || strings.HasPrefix(path, "Webhooks.") ||
+			strings.HasPrefix(path, "Feedback.") {
 			want[path] = nil
 		}
 	}
@@ -147,7 +173,12 @@ func TestARehearsalKeepsOrLeavesOutEveryFieldOnPurpose(t *testing.T) {
 	got := fieldsOf(rehearsal)
 	for path := range want {
 		if !reflect.DeepEqual(got[path], want[path]) {
-			t.Errorf("%s is %v, want %v. Allow a new field in rehearsal.go if it can reach nothing; else list it here", path, got[path], want[path])
+			t.Errorf(
+				"%s is %v, want %v. Allow a new field in rehearsal.go if it can reach nothing; else list it here",
+				path,
+				got[path],
+				want[path],
+			)
 		}
 	}
 }

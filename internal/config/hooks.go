@@ -48,7 +48,7 @@ func ResendKey(secret string) ([]byte, error) {
 	return key, nil
 }
 
-// checkHook never quotes the secret.
+// checkHook checks a server's hook_secret, and never quotes it.
 func (s *section) checkHook(server Server) {
 	if server.HookSecret == "" {
 		return

@@ -52,18 +52,20 @@ func Parse(path string, data []byte) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	c := Config{Dir: filepath.Dir(file)}
-	notes.Of(&c).Private = []string{file}
+	cfg := Config{Dir: filepath.Dir(file)}
+	notes.Of(&cfg).Private = []string{file}
 	faults := newReport(path)
-	reader{section: faults.top(), xml: ext == ".xml"}.config(root, &c)
-	check(c, faults)
+	reader{section: faults.top(), xml: ext == ".xml"}.config(root, &cfg)
+	check(cfg, faults)
 	if err := faults.err(); err != nil {
 		return Config{}, err
 	}
-	if c.Store == "" { // a command may have made one, whichever store this process uses
-		notes.Of(&c).Private = union(notes.Of(&c).Private, storeFiles(Config{Store: "sqlite:" + DefaultStoreFile(file)}))
+	if cfg.Store == "" {
+		// A command may have made the default store's files, even if this process uses memory.
+		defaultStore := Config{Store: "sqlite:" + DefaultStoreFile(file)}
+		notes.Of(&cfg).Private = union(notes.Of(&cfg).Private, storeFiles(defaultStore))
 	}
-	return c, nil
+	return cfg, nil
 }
 
 // node is a piece of a config file, in a shape that both formats share: text,
@@ -72,7 +74,7 @@ type node struct {
 	key    string
 	line   int
 	text   string
-	typed  bool // YAML takes text for a number, a boolean or null
+	typed  bool // true if YAML reads the text as a number, a boolean or null
 	fields []*node
 	items  []*node // not nil for a YAML list, even an empty one
 	// fault says why the value cannot be taken as it was written.
@@ -101,7 +103,8 @@ func decode(data []byte, encoding string) ([]byte, *Error) {
 	}
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
-	if i := bytes.IndexAny(text, "\x00"+string(utf8.RuneError)); i >= 0 {
+	i := bytes.IndexAny(text, "\x00"+string(utf8.RuneError))
+	if i >= 0 {
 		return nil, &Error{
 			Line:    1 + bytes.Count(text[:i], []byte("\n")),
 			Message: fmt.Sprintf("this line is not %s text: save the file in that encoding", cmp.Or(encoding, "UTF-8")),

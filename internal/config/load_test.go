@@ -34,87 +34,206 @@ func yamlWith(server, model, top string) string {
 		}
 		return ", " + keys
 	}
-	return "servers:\n  - {name: main" + more(server) + "}\nmodels:\n  - {name: note, from: a@example.com" + more(model) + "}\n" + top
+	return "servers:\n  - {name: main" + more(server) + "}\nmodels:\n  - {name: note, from: a@example.com" + more(
+		model,
+	) + "}\n" + top
 }
 
 func TestEveryKeyInBothFormats(t *testing.T) {
 	t.Setenv("SMTP_PASSWORD", "s3cret")
 	dir, _ := filepath.Abs("testdata")
 	want := Config{
-		Dir: dir, TemplateRoot: "templates",
-		Defaults: Model{From: "shop@example.com", Retry: Retry{Attempts: 9}},
+		Dir:          dir,
+		TemplateRoot: "templates",
+		Defaults:     Model{From: "shop@example.com", Retry: Retry{Attempts: 9}},
 		Brand: Brand{
-			Name: "Example Tea", URL: "https://shop.example.com", Logo: "logo.png", Color: "#1a7f5a", Footer: "footer.md",
-		}, Store: "sqlite:mail.db", Retention: 24 * time.Hour,
-		Sandbox: &Sandbox{Allow: []string{"*@corp.example", "ada@example.com"}, RedirectTo: "qa@corp.example"},
+			Name:   "Example Tea",
+			URL:    "https://shop.example.com",
+			Logo:   "logo.png",
+			Color:  "#1a7f5a",
+			Footer: "footer.md",
+		},
+		Store:     "sqlite:mail.db",
+		Retention: 24 * time.Hour,
+		Sandbox:   &Sandbox{Allow: []string{"*@corp.example", "ada@example.com"}, RedirectTo: "qa@corp.example"},
 		Submission: &Submission{
 			Listen: ":2525", CertFile: "cert.pem", KeyFile: "key.pem", TLS: "implicit", Model: "welcome",
 			Networks: []string{"10.0.0.0/8"}, Aliases: map[string]string{"root": "ops@example.com"},
 		},
-		Events:      true,
-		Webhooks:    []Webhook{{Name: "shop", URL: "https://example.com/hook", Secret: "whsec_c2VjcmV0", Events: []string{"message.*"}, Models: []string{"welcome"}}},
+		Events: true,
+		Webhooks: []Webhook{
+			{
+				Name:   "shop",
+				URL:    "https://example.com/hook",
+				Secret: "whsec_c2VjcmV0",
+				Events: []string{"message.*"},
+				Models: []string{"welcome"},
+			},
+		},
 		Unsubscribe: &Unsubscribe{URL: "https://mail.example.com", Secret: "new", OldSecrets: []string{"old"}},
-		Feedback: []Mailbox{{
-			Name: "bounces", IMAP: "imap.example.com:993", Folder: "Returned", Security: "tls", CAFile: "ca.pem", TLSServerName: "mx.example.net",
-			TLSFingerprint: strings.Repeat("0123", 16), Proxy: "socks5://proxy.example.com", Username: "shop", Password: "p",
-		}, {
-			Name: "filed", IMAP: "imap.example.com", Username: "shop", PasswordFile: "password.txt",
-		}, {
-			Name: "office", IMAP: "imap.example.com", Username: "shop",
-			OAuth2: &OAuth2{TokenURL: "https://login.example.com/token", ClientID: "id", ClientSecret: "cs", Scopes: []string{"a"}, RefreshToken: "rt"},
-		}},
+		Feedback: []Mailbox{
+			{
+				Name:           "bounces",
+				IMAP:           "imap.example.com:993",
+				Folder:         "Returned",
+				Security:       "tls",
+				CAFile:         "ca.pem",
+				TLSServerName:  "mx.example.net",
+				TLSFingerprint: strings.Repeat("0123", 16),
+				Proxy:          "socks5://proxy.example.com",
+				Username:       "shop",
+				Password:       "p",
+			},
+			{
+				Name: "filed", IMAP: "imap.example.com", Username: "shop", PasswordFile: "password.txt",
+			},
+			{
+				Name:     "office",
+				IMAP:     "imap.example.com",
+				Username: "shop",
+				OAuth2: &OAuth2{
+					TokenURL:     "https://login.example.com/token",
+					ClientID:     "id",
+					ClientSecret: "cs",
+					Scopes:       []string{"a"},
+					RefreshToken: "rt",
+				},
+			},
+		},
 		HTTP: HTTP{Listen: ":9000", PublicListen: ":9001", Tokens: []Token{
 			{Name: "shop", Token: "t1", Models: []string{"welcome", "closed"}, Resend: "welcome"},
-			{Name: "ops", Token: "t2", Admin: true, Cancel: true, Editor: true, Support: true, Feedback: true, TestTo: []string{"*@example.com"}},
-		}},
-		Servers: []Server{{
-			Name: "main", Host: "smtp.example.com", Port: 2525, Security: "starttls", CAFile: "ca.pem", Helo: "shop.example.com",
-			TLSServerName: "mx.example.net", TLSFingerprint: strings.Repeat("0123", 16), TLSLegacy: true, ReplyEncoding: "GBK",
-			Username: "shop", Password: "s3cret", Auth: "login", InsecureAuth: true,
-			Connections: 3, MaxRecipients: 50, MessagesPerConnection: 100,
-			Rate:          []queue.Rate{{Count: 14, Per: time.Second}, {Count: 5, Per: 10 * time.Minute}},
-			RecipientRate: []queue.Rate{{Count: 2000, Per: 24 * time.Hour}},
-			Timeout:       90 * time.Second, IdleTimeout: 5 * time.Second, Pipelining: new(true), Window: 16,
-		}, {
-			Name: "backup", Provider: "microsoft365", Username: "shop@example.com",
-			OAuth2: &OAuth2{TokenURL: "https://login.example.com/token", ClientID: "id", ClientSecret: "cs", Scopes: []string{"a", "b"}, RefreshToken: "rt"},
-		}, {
-			Name: "spare", Host: "::1", Username: "shop", PasswordFile: "password.txt",
-		}, {
-			Name: "api", Transport: "ses", Endpoint: "https://ses.example.com", Region: "eu-west-1", AccessKeyID: "id", SecretAccessKey: "sk",
-			ConfigurationSet: "shop", SNSTopic: "arn:aws:sns:eu-west-1:123456789012:mail", Proxy: "socks5://proxy.example.com",
-		}, {
-			Name: "hosted", Provider: "mailgun", HookSecret: "hs",
-		}},
-		Models: []Model{{
-			Name: "welcome", Servers: []string{"main", "backup"},
-			From: "商店 <shop@example.com>", ReplyTo: "help@example.com", EnvelopeFrom: "bounce@example.com", Bcc: []string{"archive@example.com"},
-			Senders: []string{"*@example.com"},
-			Headers: map[string]string{"X-Team": "shop", "X-Count": "007"},
-			Subject: "欢迎，${name}", Template: "welcome.html", TextTemplate: "welcome.txt", ContentType: "text/html",
-			Engine: "freemarker", Encoding: "GBK", Escape: new(false), TextPart: "auto", InlineCSS: true,
-			Locale: "zh_CN", TimeZone: "UTC",
-			NumberFormat: "0.00", DateFormat: "yyyy-MM-dd", TimeFormat: "HH:mm", DatetimeFormat: "iso",
-			Params:     map[string]any{"shop": "Tea", "site": map[string]any{"url": "https://example.com"}, "tags": []any{"a", "007"}},
-			DateParams: []string{"at", "items.*.at"}, HTMLParams: []string{"note", "footer"}, Messages: "i18n/mail",
-			AutoImport: []string{"lib/ui.ftl as ui"}, AutoInclude: []string{"top.ftl"},
-			ClassicCompatible: true, BooleanFormat: "yes,no", TagSyntax: "auto_detect",
-			Workers: 2, Queue: new(0), Scheduled: new(500), QueueBytes: new(int64(100 << 20)),
-			Rate: []queue.Rate{{Count: 30, Per: time.Minute}}, PerRecipient: queue.Rate{Count: 3, Per: time.Hour}, Priority: -1,
-			Retry:  Retry{Attempts: 3, Backoff: time.Second, MaxBackoff: time.Minute},
-			Expire: 10 * time.Minute, InDoubt: "stop", Keep: 30 * 24 * time.Hour,
-			DKIM: &DKIM{Domain: "example.com", Selector: "2027", KeyFile: "dkim.pem", KeyDir: "keys"},
-			Brand: Brand{
-				Name: "Example Cups", URL: "https://cups.example.com", Logo: "https://cups.example.com/logo.png",
-				Color: "#175", Footer: "cups.md",
+			{
+				Name:     "ops",
+				Token:    "t2",
+				Admin:    true,
+				Cancel:   true,
+				Editor:   true,
+				Support:  true,
+				Feedback: true,
+				TestTo:   []string{"*@example.com"},
 			},
-		}, {
-			Suppress: true, List: "news",
-			Name: "closed", Servers: []string{"spare"}, From: "shop@example.com",
-			SubjectTemplate: "subject.txt", Template: "closed.html", Layout: "layout.html",
-			Attachments: []string{"terms.pdf", "images/seal.png"},
-			Content:     "<p>Costs ${5} & more</p>\n",
 		}},
+		Servers: []Server{
+			{
+				Name:                  "main",
+				Host:                  "smtp.example.com",
+				Port:                  2525,
+				Security:              "starttls",
+				CAFile:                "ca.pem",
+				Helo:                  "shop.example.com",
+				TLSServerName:         "mx.example.net",
+				TLSFingerprint:        strings.Repeat("0123", 16),
+				TLSLegacy:             true,
+				ReplyEncoding:         "GBK",
+				Username:              "shop",
+				Password:              "s3cret",
+				Auth:                  "login",
+				InsecureAuth:          true,
+				Connections:           3,
+				MaxRecipients:         50,
+				MessagesPerConnection: 100,
+				Rate:                  []queue.Rate{{Count: 14, Per: time.Second}, {Count: 5, Per: 10 * time.Minute}},
+				RecipientRate:         []queue.Rate{{Count: 2000, Per: 24 * time.Hour}},
+				Timeout:               90 * time.Second,
+				IdleTimeout:           5 * time.Second,
+				Pipelining:            new(true),
+				Window:                16,
+			},
+			{
+				Name:     "backup",
+				Provider: "microsoft365",
+				Username: "shop@example.com",
+				OAuth2: &OAuth2{
+					TokenURL:     "https://login.example.com/token",
+					ClientID:     "id",
+					ClientSecret: "cs",
+					Scopes:       []string{"a", "b"},
+					RefreshToken: "rt",
+				},
+			},
+			{
+				Name: "spare", Host: "::1", Username: "shop", PasswordFile: "password.txt",
+			},
+			{
+				Name:             "api",
+				Transport:        "ses",
+				Endpoint:         "https://ses.example.com",
+				Region:           "eu-west-1",
+				AccessKeyID:      "id",
+				SecretAccessKey:  "sk",
+				ConfigurationSet: "shop",
+				SNSTopic:         "arn:aws:sns:eu-west-1:123456789012:mail",
+				Proxy:            "socks5://proxy.example.com",
+			},
+			{
+				Name: "hosted", Provider: "mailgun", HookSecret: "hs",
+			},
+		},
+		Models: []Model{
+			{
+				Name:           "welcome",
+				Servers:        []string{"main", "backup"},
+				From:           "商店 <shop@example.com>",
+				ReplyTo:        "help@example.com",
+				EnvelopeFrom:   "bounce@example.com",
+				Bcc:            []string{"archive@example.com"},
+				Senders:        []string{"*@example.com"},
+				Headers:        map[string]string{"X-Team": "shop", "X-Count": "007"},
+				Subject:        "欢迎，${name}",
+				Template:       "welcome.html",
+				TextTemplate:   "welcome.txt",
+				ContentType:    "text/html",
+				Engine:         "freemarker",
+				Encoding:       "GBK",
+				Escape:         new(false),
+				TextPart:       "auto",
+				InlineCSS:      true,
+				Locale:         "zh_CN",
+				TimeZone:       "UTC",
+				NumberFormat:   "0.00",
+				DateFormat:     "yyyy-MM-dd",
+				TimeFormat:     "HH:mm",
+				DatetimeFormat: "iso",
+				Params: map[string]any{
+					"shop": "Tea",
+					"site": map[string]any{"url": "https://example.com"},
+					"tags": []any{"a", "007"},
+				},
+				DateParams:        []string{"at", "items.*.at"},
+				HTMLParams:        []string{"note", "footer"},
+				Messages:          "i18n/mail",
+				AutoImport:        []string{"lib/ui.ftl as ui"},
+				AutoInclude:       []string{"top.ftl"},
+				ClassicCompatible: true,
+				BooleanFormat:     "yes,no",
+				TagSyntax:         "auto_detect",
+				Workers:           2,
+				Queue:             new(0),
+				Scheduled:         new(500),
+				QueueBytes:        new(int64(100 << 20)),
+				Rate: []queue.Rate{
+					{Count: 30, Per: time.Minute},
+				},
+				PerRecipient: queue.Rate{Count: 3, Per: time.Hour},
+				Priority:     -1,
+				Retry:        Retry{Attempts: 3, Backoff: time.Second, MaxBackoff: time.Minute},
+				Expire:       10 * time.Minute,
+				InDoubt:      "stop",
+				Keep:         30 * 24 * time.Hour,
+				DKIM:         &DKIM{Domain: "example.com", Selector: "2027", KeyFile: "dkim.pem", KeyDir: "keys"},
+				Brand: Brand{
+					Name: "Example Cups", URL: "https://cups.example.com", Logo: "https://cups.example.com/logo.png",
+					Color: "#175", Footer: "cups.md",
+				},
+			},
+			{
+				Suppress: true, List: "news",
+				Name: "closed", Servers: []string{"spare"}, From: "shop@example.com",
+				SubjectTemplate: "subject.txt", Template: "closed.html", Layout: "layout.html",
+				Attachments: []string{"terms.pdf", "images/seal.png"},
+				Content:     "<p>Costs ${5} & more</p>\n",
+			},
+		},
 	}
 	for _, name := range []string{"full.xml", "full.yaml"} {
 		got, err := Load(filepath.Join("testdata", name))
@@ -128,8 +247,10 @@ func TestEveryKeyInBothFormats(t *testing.T) {
 }
 
 func TestFilesAsEditorsSaveThem(t *testing.T) {
-	const body = "<mailpool>\n<server name='s' host='h'/>\n<model name='m'><from>a@example.com</from><content>調\n好</content></model></mailpool>"
-	const yaml = "servers: [{name: s, host: h}]\nmodels:\n  - name: m\n    from: a@example.com\n    content: |-\n      調\n      好\n"
+	const body = "<mailpool>\n<server name='s' host='h'/>\n<model name='m'><from>a@example.com</from>" +
+		"<content>調\n好</content></model></mailpool>"
+	const yaml = "servers: [{name: s, host: h}]\nmodels:\n  - name: m\n    from: a@example.com\n    content: |" +
+		"-\n      調\n      好\n"
 	notepad := func(s string) string { return "\uFEFF" + strings.ReplaceAll(s, "\n", "\r\n") }
 	gbk, _ := simplifiedchinese.GBK.NewEncoder().String(`<?xml version="1.0" encoding="gb2312"?>` + body)
 	utf16 := func(s string) string {
@@ -137,11 +258,12 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 		return encoded
 	}
 	for name, source := range map[string]string{
-		"notepad.XML":  notepad(`<?xml version="1.0" encoding="UTF-8"?>` + body),
-		"resaved.xml":  notepad(`<?xml version="1.0" encoding="GBK"?>` + body),
-		"gbk.xml":      gbk,
-		"utf16.xml":    utf16(`<?xml version="1.0" encoding="UTF-16"?>` + body),
-		"schema.xml":   strings.Replace(body, "<mailpool>", `<!-- ours --><mailpool xmlns="urn:x" xmlns:xsi="urn:y" xsi:schemaLocation="z">`, 1),
+		"notepad.XML": notepad(`<?xml version="1.0" encoding="UTF-8"?>` + body),
+		"resaved.xml": notepad(`<?xml version="1.0" encoding="GBK"?>` + body),
+		"gbk.xml":     gbk,
+		"utf16.xml":   utf16(`<?xml version="1.0" encoding="UTF-16"?>` + body),
+		"schema.xml": strings.Replace(body, "<mailpool>",
+			`<!-- ours --><mailpool xmlns="urn:x" xmlns:xsi="urn:y" xsi:schemaLocation="z">`, 1),
 		"notepad.yml":  notepad(yaml),
 		"utf16.yaml":   utf16(yaml),
 		"marked.yaml":  "%YAML 1.2\n---\n" + yaml + "...\n",
@@ -156,8 +278,28 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 }
 
 func TestYAMLScalarsStayAsWritten(t *testing.T) {
-	for _, password := range []string{"0123", "1e5", "0x1F", "1_000", "1.10", "True", "no", ".inf", "+12", "12:30", "2026-01-02", "a#b", "a b", "99999999999999999999999"} {
-		c := mustParse(t, "c.yaml", "servers:\n- name: s\n  host: h\n  username: u\n  password: "+password+" # ours\nmodels: [{name: m, from: a@example.com}]")
+	for _, password := range []string{
+		"0123",
+		"1e5",
+		"0x1F",
+		"1_000",
+		"1.10",
+		"True",
+		"no",
+		".inf",
+		"+12",
+		"12:30",
+		"2026-01-02",
+		"a#b",
+		"a b",
+		"99999999999999999999999",
+	} {
+		c := mustParse(
+			t,
+			"c.yaml",
+			"servers:\n- name: s\n  host: h\n  username: u\n  password: "+password+" # ours\nmodels: [{name: "+
+				"m, from: a@example.com}]",
+		)
 		if got := c.Servers[0].Password; got != password {
 			t.Errorf("password %s was read as %q", password, got)
 		}
@@ -173,7 +315,9 @@ models:
     <<: *base
     reply_to: *sender
 `)
-	if diff := cmp.Diff(Model{Name: "b", From: "a@example.com", ReplyTo: "a@example.com", Workers: 2}, c.Models[1], exportedOnly); diff != "" {
+	wantModel := Model{Name: "b", From: "a@example.com", ReplyTo: "a@example.com", Workers: 2}
+	diff := cmp.Diff(wantModel, c.Models[1], exportedOnly)
+	if diff != "" {
 		t.Error(diff)
 	}
 }
@@ -263,7 +407,10 @@ func TestUnreadableFiles(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(yamlWith("host: h, rate: [1/s]", "headers: {a: b}", "http: {tokens: [&t {name: a, token: b}, {<<: *t}]}"))
-	f.Add(`<mailpool><server name="s" host="h"/><model name="m" from="a@example.com"><header name="a">b</header></model></mailpool>`)
+	f.Add(
+		`<mailpool><server name="s" host="h"/><model name="m" from="a@example.com"><header name="a">b</header>` +
+			`</model></mailpool>`,
+	)
 	f.Fuzz(func(t *testing.T, source string) {
 		for _, name := range []string{"c.xml", "c.yaml"} {
 			if c, err := Parse(name, []byte(source)); err == nil {

@@ -16,11 +16,14 @@ var (
 
 // LocaleTag rewrites a locale in Java's or POSIX's spelling as a language tag. Any other text comes back as it is.
 func LocaleTag(text string) string {
-	m := javaLocale.FindStringSubmatch(text)
-	if m == nil {
+	match := javaLocale.FindStringSubmatch(text)
+	if match == nil {
 		return posixCharset.ReplaceAllString(text, "")
 	}
-	language, region, variant, script := m[1], m[2], m[3], m[4]
+	language := match[1]
+	region := match[2]
+	variant := match[3]
+	script := match[4]
 	if variant == region { // ja_JP_JP and th_TH_TH only name a calendar or digits
 		variant = ""
 	}

@@ -20,15 +20,18 @@ func params(dst *map[string]any) field {
 	}}
 }
 
-// paramMap makes a list of an XML element that is repeated.
+// paramMap reads a mapping of params. An XML element that is repeated becomes a list.
 func (r reader) paramMap(n *node) map[string]any {
-	values, lines := map[string]any{}, map[string]int{}
+	values := map[string]any{}
+	lines := map[string]int{}
 	for _, child := range n.fields {
 		r := r.at(child.key)
 		value := r.param(child)
-		switch first, again := lines[child.key]; {
+		first, again := lines[child.key]
+		switch {
 		case !again:
-			values[child.key], lines[child.key] = value, child.line
+			values[child.key] = value
+			lines[child.key] = child.line
 		case !r.xml:
 			r.reject(child, "is given twice; it is also on line %d", first)
 		default:
@@ -56,7 +59,7 @@ func (r reader) param(n *node) any {
 		return nil
 	case n.typed && (strings.EqualFold(n.text, "true") || strings.EqualFold(n.text, "false")):
 		return strings.EqualFold(n.text, "true")
-	case n.typed && json.Valid([]byte(n.text)): // which a postcode such as 01234 is not
+	case n.typed && json.Valid([]byte(n.text)): // a postcode such as 01234 is not valid JSON, and so stays text
 		return json.Number(n.text)
 	}
 	value, _ := r.value(n)
@@ -75,7 +78,7 @@ func cloneParam(value any, depth int) any {
 		}
 	case []any:
 		if depth < maxParamDepth {
-			return each(v, func(item any) any { return cloneParam(item, depth+1) })
+			return mapSlice(v, func(item any) any { return cloneParam(item, depth+1) })
 		}
 	}
 	return value

@@ -15,8 +15,8 @@ import (
 // its store's files. They need not exist.
 func PrivateFiles(c Config) []string { return notes.Of(&c).Private }
 
-// Succeeding returns c as the successor of old, whose files stay private: they
-// hold their secrets whether or not c names them.
+// Succeeding returns c, for use in place of old after a reload. The private files of old stay
+// private, since they hold secrets whether or not c still names them.
 func Succeeding(c, old Config) Config {
 	notes.Of(&c).Private = union(notes.Of(&c).Private, notes.Of(&old).Private)
 	return c
@@ -32,6 +32,7 @@ func secretFiles(c Config) (files []string) {
 	return slices.DeleteFunc(files, func(path string) bool { return path == "" })
 }
 
+// union returns the strings that are in a or b, sorted and without duplicates.
 func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
@@ -46,7 +47,8 @@ func storeFiles(c Config) (files []string) {
 	_, query, _ := strings.Cut(c.Store, "?")
 	params, _ := url.ParseQuery(query) // the store reports a bad address
 	for _, name := range slices.Concat(params["sslkey"], params["passfile"], params["servicefile"]) {
-		if path, err := filepath.Abs(name); err == nil {
+		path, err := filepath.Abs(name)
+		if err == nil {
 			files = append(files, path)
 		}
 	}
@@ -62,7 +64,8 @@ func linkTarget(path string) string {
 		if err != nil {
 			break
 		}
-		if dir, _ := filepath.Split(path); !filepath.IsAbs(target) {
+		dir, _ := filepath.Split(path)
+		if !filepath.IsAbs(target) {
 			target = dir + target // Join would resolve ".." without regard to links
 		}
 		path = target

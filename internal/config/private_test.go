@@ -12,11 +12,26 @@ import (
 func TestPrivateFiles(t *testing.T) {
 	c := loadFull(t)
 	var want []string
-	for _, name := range []string{"dkim.pem", "full.yaml", "key.pem", "keys", "mail.db", "mail.db-journal", "mail.db-shm", "mail.db-wal", "mail.db.lock", "password.txt"} {
+	for _, name := range []string{
+		"dkim.pem",
+		"full.yaml",
+		"key.pem",
+		"keys",
+		"mail.db",
+		"mail.db-journal",
+		"mail.db-shm",
+		"mail.db-wal",
+		"mail.db.lock",
+		"password.txt",
+	} {
 		want = append(want, filepath.Join(c.Dir, name))
 	}
 	plain := Config{Servers: []Server{{Name: "s", Host: "h"}}, Models: []Model{{Name: "m", From: "a@example.com"}}}
-	for name, c := range map[string]Config{"as loaded": c, "in a rehearsal": rehearsed(t, c), "in a successor": Succeeding(plain, resolved(t, c))} {
+	for name, c := range map[string]Config{
+		"as loaded":      c,
+		"in a rehearsal": rehearsed(t, c),
+		"in a successor": Succeeding(plain, resolved(t, c)),
+	} {
 		if diff := cmp.Diff(want, PrivateFiles(resolved(t, c))); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}

@@ -47,7 +47,8 @@ var providers = map[string]Server{
 	},
 }
 
-// apiRecipients are Amazon's quota, and the default of a mailbox in Exchange Online.
+// apiRecipients is the default of max_recipients for each API: Amazon's quota for SES, and for Graph the default of
+// a mailbox in Exchange Online.
 var apiRecipients = map[string]int{TransportSES: 50, TransportGraph: 500}
 
 func transportOf(s Server) string { return cmp.Or(strings.ToLower(s.Transport), TransportSMTP) }
@@ -58,32 +59,35 @@ func IsSES(s Server) bool {
 		strings.HasPrefix(strings.ToLower(s.Host), "email-smtp")
 }
 
-// withPreset fills in what s leaves to its provider.
-func withPreset(s Server) Server {
-	s.Provider, s.Transport = strings.ToLower(s.Provider), transportOf(s)
-	if s.Transport != TransportSMTP {
-		s.MaxRecipients = cmp.Or(s.MaxRecipients, apiRecipients[s.Transport])
-		// A request that meets the server's closing of an idle connection is in doubt.
-		s.IdleTimeout = cmp.Or(s.IdleTimeout, 4*time.Second)
+// withPreset fills in the keys that server leaves empty from its provider's preset.
+func withPreset(server Server) Server {
+	server.Provider = strings.ToLower(server.Provider)
+	server.Transport = transportOf(server)
+	if server.Transport != TransportSMTP {
+		server.MaxRecipients = cmp.Or(server.MaxRecipients, apiRecipients[server.Transport])
+		// Close an idle connection before the server does. If the server closed it just as a request was sent, that
+		// request's outcome would be unknown.
+		server.IdleTimeout = cmp.Or(server.IdleTimeout, 4*time.Second)
 	}
-	if preset, ok := providers[s.Provider]; ok {
-		if s.Transport == TransportSMTP {
-			s.Host, s.Port = cmp.Or(s.Host, preset.Host), cmp.Or(s.Port, portFor(s.Security), preset.Port)
+	if preset, ok := providers[server.Provider]; ok {
+		if server.Transport == TransportSMTP {
+			server.Host = cmp.Or(server.Host, preset.Host)
+			server.Port = cmp.Or(server.Port, portFor(server.Security), preset.Port)
 		}
-		s.Connections = cmp.Or(s.Connections, preset.Connections)
-		s.MaxRecipients = cmp.Or(s.MaxRecipients, preset.MaxRecipients)
-		s.IdleTimeout = cmp.Or(s.IdleTimeout, preset.IdleTimeout)
-		if s.Rate == nil {
-			s.Rate = slices.Clone(preset.Rate)
+		server.Connections = cmp.Or(server.Connections, preset.Connections)
+		server.MaxRecipients = cmp.Or(server.MaxRecipients, preset.MaxRecipients)
+		server.IdleTimeout = cmp.Or(server.IdleTimeout, preset.IdleTimeout)
+		if server.Rate == nil {
+			server.Rate = slices.Clone(preset.Rate)
 		}
-		if s.RecipientRate == nil {
-			s.RecipientRate = slices.Clone(preset.RecipientRate)
+		if server.RecipientRate == nil {
+			server.RecipientRate = slices.Clone(preset.RecipientRate)
 		}
 	}
-	s.Connections = max(s.Connections, 0)
-	s.MaxRecipients = max(s.MaxRecipients, 0)
-	s.MessagesPerConnection = max(s.MessagesPerConnection, 0)
-	return s
+	server.Connections = max(server.Connections, 0)
+	server.MaxRecipients = max(server.MaxRecipients, 0)
+	server.MessagesPerConnection = max(server.MessagesPerConnection, 0)
+	return server
 }
 
 // portFor returns the usual port for a kind of security, or 0.

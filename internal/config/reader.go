@@ -9,15 +9,15 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// reader copies nodes into a Config. It reports what does not fit and goes on.
+// reader copies nodes into a Config. It reports each node that does not fit, and carries on.
 // It is passed by value: each level of the file has its own.
 type reader struct {
 	*section
-	whole *Config // the config that is being read
-	xml   bool
-	key   string              // dotted, within the section
-	unset *notes.Placeholders // where credentials with unset variables are noted
-	lazy  bool                // whether key is a credential
+	cfg          *Config // the config that is being read
+	xml          bool
+	key          string              // dotted, within the section
+	unset        *notes.Placeholders // where credentials with unset variables are noted
+	isCredential bool                // key is a credential, so an unset variable in it is not yet a fault
 }
 
 // keys are the fields that an object may have, by their names in YAML. They are
@@ -32,8 +32,8 @@ type field struct {
 	list    bool
 
 	// These are set for a key that holds objects.
-	objects func() []keys // those that it holds now
-	schema  func() keys   // a blank one
+	objects func() []keys // the keys of each object that it holds now
+	schema  func() keys   // the keys of a blank object
 
 	// These are set by the functions in secrets.go.
 	credentials func() []string       // its values, if it is a credential
@@ -54,7 +54,7 @@ func (k keys) walk(visit func(field)) {
 }
 
 func (r reader) config(n *node, c *Config) {
-	r.whole = c
+	r.cfg = c
 	r.unset = &notes.Of(c).Unset
 	r.line = n.line
 	r.object(n, configKeys(c))
@@ -100,18 +100,21 @@ func (r reader) token(n *node) (t Token) {
 func (r reader) enter(kind string, index int, n *node) reader {
 	s := r.report.section(kind, index, n.field("name"))
 	s.line = n.line
-	return reader{section: s, whole: r.whole, xml: r.xml}
+	return reader{section: s, cfg: r.cfg, xml: r.xml}
 }
 
+// at returns the reader for a key within the current one.
 func (r reader) at(name string) reader {
 	r.key = strings.TrimPrefix(r.key+"."+name, ".")
 	return r
 }
 
+// reject reports a fault in the current key, at n's line.
 func (r reader) reject(n *node, format string, args ...any) {
 	r.failAt(n.line, r.key, format, args...)
 }
 
+// object reads each of n's fields with the known key of that name.
 func (r reader) object(n *node, known keys) {
 	if n.fault != "" {
 		r.reject(n, "%s", n.fault)
@@ -119,41 +122,46 @@ func (r reader) object(n *node, known keys) {
 		r.reject(n, "expected keys here, such as %s", strings.Join(slices.Sorted(maps.Keys(known))[:2], " and "))
 	}
 
-	spelled := map[string]string{} // as this format writes a key → its name in known
+	namesByKey := map[string]string{} // from a key as this format writes it to its name in known
 	for name, f := range known {
 		if r.xml && f.element != "" {
-			spelled[f.element] = name
+			namesByKey[f.element] = name
 		} else {
-			spelled[name] = name
+			namesByKey[name] = name
 		}
 	}
 	seen := map[string]int{}
 	for _, child := range n.fields {
-		name, ok := spelled[child.key]
+		name, ok := namesByKey[child.key]
 		if !ok {
-			r.unknown(child, spelled)
+			r.unknown(child, namesByKey)
 			continue
 		}
-		f, r := known[name], r.at(name)
-		if first, again := seen[name]; again && (!r.xml || !f.list) {
-			r.reject(child, "is given twice; it is also on line %d", first)
+		f := known[name]
+		r := r.at(name)
+		firstLine, isRepeated := seen[name]
+		mayRepeat := r.xml && f.list
+		if isRepeated && !mayRepeat {
+			r.reject(child, "is given twice; it is also on line %d", firstLine)
 			continue
-		} else if !again {
-			seen[name], r.lines[r.key] = child.line, child.line
 		}
-		r.lazy = f.credentials != nil
+		if !isRepeated {
+			seen[name] = child.line
+			r.lines[r.key] = child.line
+		}
+		r.isCredential = f.credentials != nil
 		f.read(r, child)
 	}
 }
 
-func (r reader) unknown(n *node, spelled map[string]string) {
-	near := nearest(n.key, slices.Sorted(maps.Keys(spelled)))
+func (r reader) unknown(n *node, namesByKey map[string]string) {
+	near := nearest(n.key, slices.Sorted(maps.Keys(namesByKey)))
 	if near == "" {
 		r.at(n.key).reject(n, "unknown key")
 		return
 	}
 	r.at(n.key).reject(n, "unknown key; did you mean %q?", near)
-	r.faulty[r.at(spelled[near]).key] = true // so that it is not reported missing too
+	r.faulty[r.at(namesByKey[near]).key] = true // so that it is not reported missing too
 }
 
 // written returns a single value as the file has it.
@@ -171,20 +179,20 @@ func (r reader) written(n *node) (string, bool) {
 	return "", false
 }
 
-// value returns a single value with its variables filled in. Where one
-// has no value it returns the value as written, and false.
+// value returns a single value with its variables filled in. If a variable
+// is unset, it returns the value as written, and false.
 func (r reader) value(n *node) (string, bool) {
 	written, ok := r.written(n)
 	if !ok {
 		return "", false
 	}
-	value, missing, err := expand(r.whole, written)
+	value, missing, err := expand(r.cfg, written)
 	switch {
 	case err != nil:
 		r.reject(n, "%v", err)
 	case missing == "":
 		return value, true
-	case r.lazy:
+	case r.isCredential:
 		fault := r.errorAt(n.line, r.key, "%s", missing)
 		*r.unset = append(*r.unset, notes.Placeholder{Written: written, Fault: fault})
 	default:
@@ -193,11 +201,12 @@ func (r reader) value(n *node) (string, bool) {
 	return written, false
 }
 
+// text reads a string, with its variables filled in.
 func text(dst *string) field {
 	return field{read: func(r reader, n *node) { *dst, _ = r.value(n) }}
 }
 
-// literal is text that the environment is not filled into, since ${…} there
+// literal reads a string without filling in variables, since ${…} in it
 // belongs to a template or to the mail.
 func literal(dst *string) field {
 	return field{read: func(r reader, n *node) { *dst, _ = r.written(n) }}
@@ -211,7 +220,8 @@ func scalar[T any](dst *T, parse func(string) (T, error)) field {
 		if !ok || value == "" {
 			return
 		}
-		if parsed, err := parse(value); err != nil {
+		parsed, err := parse(value)
+		if err != nil {
 			r.reject(n, "%q %v", value, err)
 		} else {
 			*dst = parsed
@@ -219,6 +229,7 @@ func scalar[T any](dst *T, parse func(string) (T, error)) field {
 	}}
 }
 
+// object reads a nested object with the given keys.
 func object(known keys) field {
 	return field{
 		read:    func(r reader, n *node) { r.object(n, known) },
@@ -227,6 +238,7 @@ func object(known keys) field {
 	}
 }
 
+// optionalObject reads a nested object into a pointer, which stays nil if the key is absent.
 func optionalObject[T any](dst **T, known func(*T) keys) field {
 	return field{
 		read: func(r reader, n *node) {
@@ -245,7 +257,10 @@ func optionalObject[T any](dst **T, known func(*T) keys) field {
 
 // sections reads a list of objects that errors refer to by their kind and name.
 func sections[T any](kind string, dst *[]T, known func(*T) keys, read func(reader, *node) T) field {
-	f := list(kind, func(r reader, n *node) { *dst = append(*dst, read(r.enter(kind, len(*dst), n), n)) })
+	f := list(kind, func(r reader, n *node) {
+		item := read(r.enter(kind, len(*dst), n), n)
+		*dst = append(*dst, item)
+	})
 	f.objects = func() (objects []keys) {
 		for i := range *dst {
 			objects = append(objects, known(&(*dst)[i]))
@@ -259,7 +274,8 @@ func sections[T any](kind string, dst *[]T, known func(*T) keys, read func(reade
 // list reads each item of a list. A lone value is a list of one.
 func list(element string, read func(reader, *node)) field {
 	return field{list: true, element: element, read: func(r reader, n *node) {
-		if n.items == nil && (r.xml || n.text != "" || n.fault != "" || len(n.fields) > 0) {
+		isLoneValue := n.items == nil && (r.xml || n.text != "" || n.fault != "" || len(n.fields) > 0)
+		if isLoneValue {
 			read(r, n)
 		}
 		for _, item := range n.items {
@@ -268,6 +284,7 @@ func list(element string, read func(reader, *node)) field {
 	}}
 }
 
+// texts reads a list of strings.
 func texts(element string, dst *[]string) field {
 	return list(element, func(r reader, n *node) {
 		value, _ := r.value(n)
@@ -275,7 +292,8 @@ func texts(element string, dst *[]string) field {
 	})
 }
 
-// paths is texts without the empty ones, since an empty element is XML's only way to write an empty list.
+// paths reads a list of strings and drops the empty ones, since an empty element is XML's only way to write an
+// empty list.
 func paths(element string, dst *[]string) field {
 	return list(element, func(r reader, n *node) {
 		value, _ := r.value(n)
@@ -285,8 +303,8 @@ func paths(element string, dst *[]string) field {
 	})
 }
 
-// rates leaves an empty list that is not nil for "none" and for [], which is
-// how a provider's rate is lifted.
+// rates reads a list of rates. For "none" and for [] the list is empty but not nil,
+// which is how a config lifts its provider's rate.
 func rates(dst *[]queue.Rate) field {
 	item := list("", func(r reader, n *node) {
 		rate := queue.Rate{Count: -1}
@@ -305,7 +323,7 @@ func rates(dst *[]queue.Rate) field {
 	}}
 }
 
-// mayBeEmpty is commaList, where an empty list means something other than none.
+// mayBeEmpty is like commaList, for a key where an empty list differs from an absent one. The result is never nil.
 func mayBeEmpty(dst *[]string) field {
 	items := commaList(dst)
 	return field{list: true, read: func(r reader, n *node) {
@@ -314,7 +332,7 @@ func mayBeEmpty(dst *[]string) field {
 	}}
 }
 
-// mapping reads one of YAML, or one <element name="…"> of XML. name and value are an example.
+// mapping reads a YAML mapping, or one <element name="…"> of XML. name and value are the example for an error message.
 func mapping(element, name, value string, dst *map[string]string) field {
 	return field{list: true, element: element, read: func(r reader, n *node) {
 		fields := n.fields

@@ -19,20 +19,25 @@ var BrandKeys = []string{"name", "url", "color", "logo", "footer"}
 // BrandValues returns a brand's fields, in the order of [BrandKeys].
 func BrandValues(b *Brand) []*string { return []*string{&b.Name, &b.URL, &b.Color, &b.Logo, &b.Footer} }
 
-// Rebrand returns a config file with another value for one key of the top-level brand, which it adds if need be.
-// As [Reword] does, it keeps the first result that reads as the file did but for that value.
+// Rebrand returns a config file with a new value for one key of the top-level brand, which it adds if need be.
+// Like [Reword], it tries several edits, and keeps the first that changes nothing but that value.
 func Rebrand(path string, data []byte, key, value string) ([]byte, error) {
 	want, err := Parse(path, data)
 	if err != nil {
 		return nil, err
 	}
 	*BrandValues(&want.Brand)[slices.Index(BrandKeys, key)] = value
-	encoding, rewrites, additions := "", yamlRewrites, yamlBrandAdditions
+	encoding := ""
+	rewrites := yamlRewrites
+	additions := yamlBrandAdditions
 	if strings.EqualFold(filepath.Ext(path), ".xml") {
-		encoding, rewrites, additions = declaredEncoding(data), xmlRewrites, xmlBrandAdditions
+		encoding = declaredEncoding(data)
+		rewrites = xmlRewrites
+		additions = xmlBrandAdditions
 	}
 	source, _ := decode(data, encoding) // it has just been parsed
-	candidates := slices.Concat(slices.Collect(rewrites(string(source), key, value)), additions(string(source), key, value))
+	candidates := slices.Concat(slices.Collect(rewrites(string(source), key, value)),
+		additions(string(source), key, value))
 	for _, candidate := range candidates {
 		next, err := charset.EncodeLike(data, encoding, candidate)
 		if err != nil {
@@ -53,10 +58,12 @@ var (
 
 func yamlBrandAdditions(source, key, value string) []string {
 	entry := key + ": " + strconv.Quote(value) // YAML has all of Go's escapes
-	if at := flowBrand.FindStringIndex(source); at != nil {
+	at := flowBrand.FindStringIndex(source)
+	if at != nil {
 		return []string{source[:at[1]] + entry + ", " + source[at[1]:]}
 	}
-	if at := blockBrand.FindStringSubmatchIndex(source); at != nil {
+	at = blockBrand.FindStringSubmatchIndex(source)
+	if at != nil {
 		return []string{source[:at[1]] + entry + "\n" + source[at[2]:]}
 	}
 	return []string{strings.TrimRight(source, "\n") + "\n\nbrand:\n  " + entry + "\n"}

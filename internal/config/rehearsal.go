@@ -13,9 +13,9 @@ import (
 // Redirect turns a resolved Config into a rehearsal: every server is the one at
 // addr, without TLS or a login, and the queue is in memory. The limits stay.
 //
-// The result is built anew from the fields that are named in this file, so that
-// a way out which is added later is off in a rehearsal until someone names it.
-func Redirect(c Config, addr string) (Config, error) {
+// The result is built anew from the fields that are named in this file. So a setting that
+// is added later, and might contact the outside, is off in a rehearsal until it is named here.
+func Redirect(cfg Config, addr string) (Config, error) {
 	host, portText, err := net.SplitHostPort(addr)
 	if err != nil {
 		return Config{}, fmt.Errorf("redirecting mail: %w", err)
@@ -28,45 +28,48 @@ func Redirect(c Config, addr string) (Config, error) {
 	if !isHost(host) {
 		return Config{}, fmt.Errorf("redirecting mail: %q is not a host's name or address", host)
 	}
-	c = Clone(c)
-	if s := c.Sandbox; s != nil {
-		c.Sandbox = &Sandbox{Allow: s.Allow, RedirectTo: s.RedirectTo}
+	cfg = Clone(cfg)
+	if cfg.Sandbox != nil {
+		cfg.Sandbox = &Sandbox{Allow: cfg.Sandbox.Allow, RedirectTo: cfg.Sandbox.RedirectTo}
 	}
-	if s := c.Submission; s != nil {
-		c.Submission = &Submission{
-			Listen:   s.Listen,
-			CertFile: s.CertFile,
-			KeyFile:  s.KeyFile,
-			TLS:      s.TLS,
-			Model:    s.Model,
-			Networks: s.Networks,
-			Aliases:  s.Aliases,
+	if cfg.Submission != nil {
+		submission := cfg.Submission
+		cfg.Submission = &Submission{
+			Listen:   submission.Listen,
+			CertFile: submission.CertFile,
+			KeyFile:  submission.KeyFile,
+			TLS:      submission.TLS,
+			Model:    submission.Model,
+			Networks: submission.Networks,
+			Aliases:  submission.Aliases,
 		}
 	}
-	if u := c.Unsubscribe; u != nil { // its links work in a rehearsal, and nowhere else
+	if cfg.Unsubscribe != nil {
+		// With a secret of their own, a rehearsal's links work in the rehearsal and nowhere else.
 		const mark = "for a rehearsal: "
-		c.Unsubscribe = &Unsubscribe{URL: u.URL, Secret: mark + strings.TrimPrefix(u.Secret, mark)}
+		secret := mark + strings.TrimPrefix(cfg.Unsubscribe.Secret, mark)
+		cfg.Unsubscribe = &Unsubscribe{URL: cfg.Unsubscribe.URL, Secret: secret}
 	}
 	rehearsal := Config{
-		Servers:      each(c.Servers, func(s Server) Server { return rehearsedServer(s, host, int(port)) }),
-		Models:       each(c.Models, rehearsedModel),
-		Defaults:     rehearsedModel(c.Defaults),
-		Dir:          c.Dir,
-		TemplateRoot: c.TemplateRoot,
-		Brand:        c.Brand,
+		Servers:      mapSlice(cfg.Servers, func(s Server) Server { return rehearsedServer(s, host, int(port)) }),
+		Models:       mapSlice(cfg.Models, rehearsedModel),
+		Defaults:     rehearsedModel(cfg.Defaults),
+		Dir:          cfg.Dir,
+		TemplateRoot: cfg.TemplateRoot,
+		Brand:        cfg.Brand,
 		Store:        StoreMemory,
-		Retention:    c.Retention,
-		Sandbox:      c.Sandbox,
-		Submission:   c.Submission,
-		Events:       KeepsEvents(c),
-		Unsubscribe:  c.Unsubscribe,
+		Retention:    cfg.Retention,
+		Sandbox:      cfg.Sandbox,
+		Submission:   cfg.Submission,
+		Events:       KeepsEvents(cfg),
+		Unsubscribe:  cfg.Unsubscribe,
 		HTTP: HTTP{
-			Listen: c.HTTP.Listen, PublicListen: c.HTTP.PublicListen,
-			Tokens: each(c.HTTP.Tokens, rehearsedToken),
+			Listen: cfg.HTTP.Listen, PublicListen: cfg.HTTP.PublicListen,
+			Tokens: mapSlice(cfg.HTTP.Tokens, rehearsedToken),
 		},
 	}
-	notes.Of(&rehearsal).Private = notes.Of(&c).Private
-	notes.Of(&rehearsal).MimicsDurable = notes.Of(&c).MimicsDurable || Durable(c)
+	notes.Of(&rehearsal).Private = notes.Of(&cfg).Private
+	notes.Of(&rehearsal).MimicsDurable = notes.Of(&cfg).MimicsDurable || Durable(cfg)
 	return rehearsal, nil
 }
 
@@ -83,68 +86,73 @@ func rehearsedServer(s Server, host string, port int) Server {
 	return rehearsal
 }
 
-func rehearsedModel(m Model) Model {
+func rehearsedModel(model Model) Model {
 	var dkim *DKIM
-	if d := m.DKIM; d != nil {
+	if model.DKIM != nil {
+		d := model.DKIM
 		dkim = &DKIM{Domain: d.Domain, Selector: d.Selector, KeyFile: d.KeyFile, KeyDir: d.KeyDir}
 	}
 	rehearsal := Model{
-		Name:         m.Name,
-		Servers:      m.Servers,
-		From:         m.From,
-		ReplyTo:      m.ReplyTo,
-		EnvelopeFrom: m.EnvelopeFrom,
-		Senders:      m.Senders,
-		Bcc:          m.Bcc,
-		Headers:      m.Headers,
+		Name:         model.Name,
+		Servers:      model.Servers,
+		From:         model.From,
+		ReplyTo:      model.ReplyTo,
+		EnvelopeFrom: model.EnvelopeFrom,
+		Senders:      model.Senders,
+		Bcc:          model.Bcc,
+		Headers:      model.Headers,
 		DKIM:         dkim,
-		Suppress:     m.Suppress,
-		List:         m.List,
+		Suppress:     model.Suppress,
+		List:         model.List,
 
-		Subject:           m.Subject,
-		Template:          m.Template,
-		TextTemplate:      m.TextTemplate,
-		SubjectTemplate:   m.SubjectTemplate,
-		Layout:            m.Layout,
-		Brand:             m.Brand,
-		Content:           m.Content,
-		Attachments:       m.Attachments,
-		ContentType:       m.ContentType,
-		Engine:            m.Engine,
-		Encoding:          m.Encoding,
-		Escape:            m.Escape,
-		TextPart:          m.TextPart,
-		InlineCSS:         m.InlineCSS,
-		Locale:            m.Locale,
-		TimeZone:          m.TimeZone,
-		NumberFormat:      m.NumberFormat,
-		DateFormat:        m.DateFormat,
-		TimeFormat:        m.TimeFormat,
-		DatetimeFormat:    m.DatetimeFormat,
-		Params:            m.Params,
-		DateParams:        m.DateParams,
-		HTMLParams:        m.HTMLParams,
-		Messages:          m.Messages,
-		AutoImport:        m.AutoImport,
-		AutoInclude:       m.AutoInclude,
-		ClassicCompatible: m.ClassicCompatible,
-		BooleanFormat:     m.BooleanFormat,
-		TagSyntax:         m.TagSyntax,
+		Subject:           model.Subject,
+		Template:          model.Template,
+		TextTemplate:      model.TextTemplate,
+		SubjectTemplate:   model.SubjectTemplate,
+		Layout:            model.Layout,
+		Brand:             model.Brand,
+		Content:           model.Content,
+		Attachments:       model.Attachments,
+		ContentType:       model.ContentType,
+		Engine:            model.Engine,
+		Encoding:          model.Encoding,
+		Escape:            model.Escape,
+		TextPart:          model.TextPart,
+		InlineCSS:         model.InlineCSS,
+		Locale:            model.Locale,
+		TimeZone:          model.TimeZone,
+		NumberFormat:      model.NumberFormat,
+		DateFormat:        model.DateFormat,
+		TimeFormat:        model.TimeFormat,
+		DatetimeFormat:    model.DatetimeFormat,
+		Params:            model.Params,
+		DateParams:        model.DateParams,
+		HTMLParams:        model.HTMLParams,
+		Messages:          model.Messages,
+		AutoImport:        model.AutoImport,
+		AutoInclude:       model.AutoInclude,
+		ClassicCompatible: model.ClassicCompatible,
+		BooleanFormat:     model.BooleanFormat,
+		TagSyntax:         model.TagSyntax,
 
-		Workers:      m.Workers,
-		Queue:        m.Queue,
-		Scheduled:    m.Scheduled,
-		QueueBytes:   m.QueueBytes,
-		Rate:         m.Rate,
-		PerRecipient: m.PerRecipient,
-		Priority:     m.Priority,
-		Expire:       m.Expire,
-		InDoubt:      m.InDoubt,
-		Keep:         m.Keep,
-		Retry:        Retry{Attempts: m.Retry.Attempts, Backoff: m.Retry.Backoff, MaxBackoff: m.Retry.MaxBackoff},
+		Workers:      model.Workers,
+		Queue:        model.Queue,
+		Scheduled:    model.Scheduled,
+		QueueBytes:   model.QueueBytes,
+		Rate:         model.Rate,
+		PerRecipient: model.PerRecipient,
+		Priority:     model.Priority,
+		Expire:       model.Expire,
+		InDoubt:      model.InDoubt,
+		Keep:         model.Keep,
+		Retry: Retry{
+			Attempts:   model.Retry.Attempts,
+			Backoff:    model.Retry.Backoff,
+			MaxBackoff: model.Retry.MaxBackoff,
+		},
 	}
-	notes.Of(&rehearsal).Derived = notes.Of(&m).Derived
-	notes.Of(&rehearsal).Emptied = notes.Of(&m).Emptied
+	notes.Of(&rehearsal).Derived = notes.Of(&model).Derived
+	notes.Of(&rehearsal).Emptied = notes.Of(&model).Emptied
 	return rehearsal
 }
 

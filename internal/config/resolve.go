@@ -24,51 +24,54 @@ func ResolveForRehearsal(c Config) (Config, error) {
 	return resolve(c, faults)
 }
 
-func resolve(c Config, faults *report) (Config, error) {
-	c = asGiven(c)
-	check(c, faults)
+func resolve(cfg Config, faults *report) (Config, error) {
+	cfg = asGiven(cfg)
+	check(cfg, faults)
 	if err := faults.err(); err != nil {
 		return Config{}, err
 	}
-	dir, err := filepath.Abs(c.Dir)
+	dir, err := filepath.Abs(cfg.Dir)
 	if err != nil {
 		return Config{}, err
 	}
-	c.Dir = dir
+	cfg.Dir = dir
 
-	if !Durable(c) {
-		c.Store = StoreMemory
-	} else if path, ok := sqlitePath(c.Store); ok && !notes.Of(&c).Unset.Holds(c.Store) {
-		c.Store = "sqlite:" + pathIn(c, path)
+	if !Durable(cfg) {
+		cfg.Store = StoreMemory
+	} else if path, ok := sqlitePath(cfg.Store); ok && !notes.Of(&cfg).Unset.Holds(cfg.Store) {
+		cfg.Store = "sqlite:" + pathIn(cfg, path)
 	}
-	c.Retention = cmp.Or(c.Retention, 72*time.Hour)
-	c.HTTP.Listen = cmp.Or(c.HTTP.Listen, "127.0.0.1:8025")
-	if sub := c.Submission; sub != nil {
-		sub.Listen, sub.TLS = cmp.Or(sub.Listen, DefaultSubmission), strings.ToLower(sub.TLS)
-		sub.CertFile, sub.KeyFile = pathIn(c, sub.CertFile), pathIn(c, sub.KeyFile)
+	cfg.Retention = cmp.Or(cfg.Retention, 72*time.Hour)
+	cfg.HTTP.Listen = cmp.Or(cfg.HTTP.Listen, "127.0.0.1:8025")
+	if cfg.Submission != nil {
+		sub := cfg.Submission
+		sub.Listen = cmp.Or(sub.Listen, DefaultSubmission)
+		sub.TLS = strings.ToLower(sub.TLS)
+		sub.CertFile = pathIn(cfg, sub.CertFile)
+		sub.KeyFile = pathIn(cfg, sub.KeyFile)
 	}
-	if u := c.Unsubscribe; u != nil {
-		u.URL = strings.TrimRight(u.URL, "/")
+	if cfg.Unsubscribe != nil {
+		cfg.Unsubscribe.URL = strings.TrimRight(cfg.Unsubscribe.URL, "/")
 	}
-	for i := range c.Feedback {
-		m := &c.Feedback[i]
-		m.CAFile = pathIn(c, m.CAFile)
-		if !notes.Of(m).Unset.Holds(m.PasswordFile) {
-			m.PasswordFile = pathIn(c, m.PasswordFile)
+	for i := range cfg.Feedback {
+		mailbox := &cfg.Feedback[i]
+		mailbox.CAFile = pathIn(cfg, mailbox.CAFile)
+		if !notes.Of(mailbox).Unset.Holds(mailbox.PasswordFile) {
+			mailbox.PasswordFile = pathIn(cfg, mailbox.PasswordFile)
 		}
 	}
-	for i, given := range c.Servers {
-		s := resolveServer(c, given)
-		notes.Of(&s).Derived = derivedIn(given, cloneServer(s))
-		c.Servers[i] = s
+	for i, given := range cfg.Servers {
+		server := resolveServer(cfg, given)
+		notes.Of(&server).Derived = derivedIn(given, cloneServer(server))
+		cfg.Servers[i] = server
 	}
-	for i, given := range c.Models {
-		m := resolveModel(c, given)
-		notes.Of(&m).Derived = derivedIn(given, cloneModel(m))
-		c.Models[i] = m
+	for i, given := range cfg.Models {
+		model := resolveModel(cfg, given)
+		notes.Of(&model).Derived = derivedIn(given, cloneModel(model))
+		cfg.Models[i] = model
 	}
-	notes.Of(&c).Private = union(notes.Of(&c).Private, secretFiles(c))
-	return c, nil
+	notes.Of(&cfg).Private = union(notes.Of(&cfg).Private, secretFiles(cfg))
+	return cfg, nil
 }
 
 // pathIn returns a file's path, where a relative name starts at c.Dir.
@@ -79,30 +82,30 @@ func pathIn(c Config, name string) string {
 	return filepath.Join(c.Dir, name)
 }
 
-func resolveServer(c Config, s Server) Server {
-	s = withPreset(s)
-	s.Endpoint = strings.TrimRight(s.Endpoint, "/")
-	s.CAFile = pathIn(c, s.CAFile)
-	s.TLSServerName = strings.Trim(s.TLSServerName, "[]")
-	s.TLSFingerprint = normalFingerprint(s.TLSFingerprint)
-	if !notes.Of(&s).Unset.Holds(s.PasswordFile) {
-		s.PasswordFile = pathIn(c, s.PasswordFile)
+func resolveServer(cfg Config, server Server) Server {
+	server = withPreset(server)
+	server.Endpoint = strings.TrimRight(server.Endpoint, "/")
+	server.CAFile = pathIn(cfg, server.CAFile)
+	server.TLSServerName = strings.Trim(server.TLSServerName, "[]")
+	server.TLSFingerprint = normalFingerprint(server.TLSFingerprint)
+	if !notes.Of(&server).Unset.Holds(server.PasswordFile) {
+		server.PasswordFile = pathIn(cfg, server.PasswordFile)
 	}
-	s.Timeout = cmp.Or(s.Timeout, 30*time.Second)
-	s.IdleTimeout = cmp.Or(s.IdleTimeout, 30*time.Second)
-	s.Window = cmp.Or(s.Window, 1)
-	if s.Transport != TransportSMTP {
-		return s
+	server.Timeout = cmp.Or(server.Timeout, 30*time.Second)
+	server.IdleTimeout = cmp.Or(server.IdleTimeout, 30*time.Second)
+	server.Window = cmp.Or(server.Window, 1)
+	if server.Transport != TransportSMTP {
+		return server
 	}
-	s.Host = strings.Trim(s.Host, "[]")
-	s.Port = cmp.Or(s.Port, 587)
-	s.Security = cmp.Or(strings.ToLower(s.Security), securityFor(s.Port))
-	s.Auth = strings.ToLower(s.Auth)
-	if s.OAuth2 != nil {
-		s.Auth = AuthXOAuth2
+	server.Host = strings.Trim(server.Host, "[]")
+	server.Port = cmp.Or(server.Port, 587)
+	server.Security = cmp.Or(strings.ToLower(server.Security), securityFor(server.Port))
+	server.Auth = strings.ToLower(server.Auth)
+	if server.OAuth2 != nil {
+		server.Auth = AuthXOAuth2
 	}
-	s.Pipelining = orDefault(s.Pipelining, true)
-	return s
+	server.Pipelining = orDefault(server.Pipelining, true)
+	return server
 }
 
 func securityFor(port int) string {
@@ -112,42 +115,42 @@ func securityFor(port int) string {
 	return SecurityStartTLS
 }
 
-func resolveModel(c Config, m Model) Model {
-	m, _ = withDefaults(c, m)
-	if len(m.Servers) == 0 {
-		m.Servers = []string{c.Servers[0].Name}
+func resolveModel(cfg Config, model Model) Model {
+	model, _ = withDefaults(cfg, model)
+	if len(model.Servers) == 0 {
+		model.Servers = []string{cfg.Servers[0].Name}
 	}
-	sender, _ := address.Parse(cmp.Or(m.EnvelopeFrom, m.From))
-	m.EnvelopeFrom = sender.Addr
+	sender, _ := address.Parse(cmp.Or(model.EnvelopeFrom, model.From))
+	model.EnvelopeFrom = sender.Addr
 
-	notes.Of(&m).OwnBrand = keysSetIn(m.Brand)
-	m.Brand = brandOf(m.Brand, c.Brand)
-	m.Engine = engineOf(m)
-	m.ContentType = contentTypeOf(m)
-	m.Encoding = cmp.Or(m.Encoding, "UTF-8")
-	m.Escape = orDefault(m.Escape, true)
-	m.TextPart = cmp.Or(strings.ToLower(m.TextPart), TextPartAuto)
-	m.Locale = cmp.Or(LocaleTag(m.Locale), "en-US")
+	notes.Of(&model).OwnBrand = keysSetIn(model.Brand)
+	model.Brand = brandOf(model.Brand, cfg.Brand)
+	model.Engine = engineOf(model)
+	model.ContentType = contentTypeOf(model)
+	model.Encoding = cmp.Or(model.Encoding, "UTF-8")
+	model.Escape = orDefault(model.Escape, true)
+	model.TextPart = cmp.Or(strings.ToLower(model.TextPart), TextPartAuto)
+	model.Locale = cmp.Or(LocaleTag(model.Locale), "en-US")
 
-	m.Workers = cmp.Or(m.Workers, 4)
-	m.Queue = orDefault(m.Queue, 10_000)
-	m.Scheduled = orDefault(m.Scheduled, 1_000_000)
-	if *m.Queue == 0 || Durable(c) || notes.Of(&c).MimicsDurable {
-		m.QueueBytes = orDefault(m.QueueBytes, 0)
+	model.Workers = cmp.Or(model.Workers, 4)
+	model.Queue = orDefault(model.Queue, 10_000)
+	model.Scheduled = orDefault(model.Scheduled, 1_000_000)
+	if *model.Queue == 0 || Durable(cfg) || notes.Of(&cfg).MimicsDurable {
+		model.QueueBytes = orDefault(model.QueueBytes, 0)
 	} else {
-		m.QueueBytes = orDefault(m.QueueBytes, 1<<30)
+		model.QueueBytes = orDefault(model.QueueBytes, 1<<30)
 	}
-	m.Retry.Attempts = cmp.Or(m.Retry.Attempts, 20)
-	// A default gives way to whichever end of the range was chosen.
-	m.Retry.MaxBackoff = cmp.Or(m.Retry.MaxBackoff, max(30*time.Minute, m.Retry.Backoff))
-	m.Retry.Backoff = cmp.Or(m.Retry.Backoff, min(5*time.Second, m.Retry.MaxBackoff))
-	m.Expire = cmp.Or(m.Expire, 72*time.Hour)
-	m.InDoubt = cmp.Or(strings.ToLower(m.InDoubt), InDoubtRetry)
-	if m.DKIM != nil {
-		m.DKIM.KeyFile = pathIn(c, m.DKIM.KeyFile)
-		m.DKIM.KeyDir = pathIn(c, m.DKIM.KeyDir)
+	model.Retry.Attempts = cmp.Or(model.Retry.Attempts, 20)
+	// If only one end of the range was set, the default for the other end must not cross it.
+	model.Retry.MaxBackoff = cmp.Or(model.Retry.MaxBackoff, max(30*time.Minute, model.Retry.Backoff))
+	model.Retry.Backoff = cmp.Or(model.Retry.Backoff, min(5*time.Second, model.Retry.MaxBackoff))
+	model.Expire = cmp.Or(model.Expire, 72*time.Hour)
+	model.InDoubt = cmp.Or(strings.ToLower(model.InDoubt), InDoubtRetry)
+	if model.DKIM != nil {
+		model.DKIM.KeyFile = pathIn(cfg, model.DKIM.KeyFile)
+		model.DKIM.KeyDir = pathIn(cfg, model.DKIM.KeyDir)
 	}
-	return m
+	return model
 }
 
 func engineOf(m Model) string {
@@ -161,7 +164,7 @@ func engineOf(m Model) string {
 	return EngineGo
 }
 
-// contentTypeOf returns "" for a content_type that cannot be read.
+// contentTypeOf returns the media type of a model's body, or "" if its content_type cannot be parsed.
 func contentTypeOf(m Model) string {
 	switch {
 	case m.ContentType != "":

@@ -54,7 +54,11 @@ func TestDefaults(t *testing.T) {
 func TestDefaultsThatFollowOtherKeys(t *testing.T) {
 	for _, tt := range []struct{ model, top, want string }{
 		{"template: a.TXT", "", "go text/plain 1073741824 {20 5s 30m0s}"},
-		{"template: a.html, engine: FreeMarker, content_type: 'Text/HTML; charset=GBK'", "", "freemarker text/html 1073741824 {20 5s 30m0s}"},
+		{
+			"template: a.html, engine: FreeMarker, content_type: 'Text/HTML; charset=GBK'",
+			"",
+			"freemarker text/html 1073741824 {20 5s 30m0s}",
+		},
 		{"queue: 0, retry: {backoff: 1h}", "", "go text/html 0 {20 1h0m0s 1h0m0s}"},
 		{"retry: {max_backoff: 1s}", "store: 'sqlite:a.db'", "go text/html 0 {20 1s 1s}"},
 	} {
@@ -79,10 +83,12 @@ func TestProviders(t *testing.T) {
 		"provider: aliyun":                                  "smtpdm.aliyun.com:465 tls 0 [] [] 100",
 		"provider: gmail, max_recipients: none":             "smtp.gmail.com:587 starttls 0 [] [] 0",
 		"provider: microsoft365, connections: 1, rate: 5/s": "smtp.office365.com:587 starttls 1 [5/s] [10000/24h] 0",
-		"provider: microsoft365, connections: 0, rate: none, recipient_rate: []": "smtp.office365.com:587 starttls 0 [] [] 0",
+		"provider: microsoft365, connections: 0, rate: none, recipient_rate: []": "smtp.office365.com:587 " +
+			"starttls 0 [] [] 0",
 	} {
 		s := resolved(t, mustParse(t, "c.yaml", yamlWith(keys, "", ""))).Servers[0]
-		got := fmt.Sprintf("%s:%d %s %d %v %v %d", s.Host, s.Port, s.Security, s.Connections, s.Rate, s.RecipientRate, s.MaxRecipients)
+		got := fmt.Sprintf("%s:%d %s %d %v %v %d", s.Host, s.Port, s.Security, s.Connections, s.Rate,
+			s.RecipientRate, s.MaxRecipients)
 		if got != want {
 			t.Errorf("%s: got %s, want %s", keys, got, want)
 		}
@@ -90,8 +96,15 @@ func TestProviders(t *testing.T) {
 }
 
 func TestAFingerprintMayBeWrittenAsToolsPrintIt(t *testing.T) {
-	want, colons := strings.Repeat("0a", 32), strings.Repeat("0A:", 31)+"0A"
-	for _, written := range []string{want, strings.ToUpper(want), colons, "sha256 Fingerprint=" + colons, "SHA256 Fingerprint=" + colons + `\n`} {
+	want := strings.Repeat("0a", 32)
+	colons := strings.Repeat("0A:", 31) + "0A"
+	for _, written := range []string{
+		want,
+		strings.ToUpper(want),
+		colons,
+		"sha256 Fingerprint=" + colons,
+		"SHA256 Fingerprint=" + colons + `\n`,
+	} {
 		c := resolved(t, mustParse(t, "c.yaml", yamlWith(`host: h, tls_fingerprint: "`+written+`"`, "", "")))
 		if got := c.Servers[0].TLSFingerprint; got != want {
 			t.Errorf("%s became %s", written, got)
@@ -113,13 +126,26 @@ func TestResolveCopiesAndJoinsPaths(t *testing.T) {
 	original := loadFull(t)
 	c := resolved(t, original)
 	in := func(name string) string { return filepath.Join(original.Dir, name) }
-	got := []string{c.Store, c.Servers[0].CAFile, c.Servers[2].PasswordFile, c.Models[0].DKIM.KeyFile, c.Models[0].Template}
-	if diff := cmp.Diff([]string{"sqlite:" + in("mail.db"), in("ca.pem"), in("password.txt"), in("dkim.pem"), "welcome.html"}, got); diff != "" {
+	got := []string{
+		c.Store,
+		c.Servers[0].CAFile,
+		c.Servers[2].PasswordFile,
+		c.Models[0].DKIM.KeyFile,
+		c.Models[0].Template,
+	}
+	wantPaths := []string{"sqlite:" + in("mail.db"), in("ca.pem"), in("password.txt"), in("dkim.pem"), "welcome.html"}
+	diff := cmp.Diff(wantPaths, got)
+	if diff != "" {
 		t.Error(diff)
 	}
 
-	c.Servers[0].Rate[0].Count, *c.Servers[0].Pipelining, c.Servers[1].OAuth2.Scopes[0] = 9, false, "x"
-	c.Models[0].Headers["X-Team"], c.Models[0].Servers[0], *c.Models[0].Queue, c.HTTP.Tokens[0].Models[0] = "x", "x", 9, "x"
+	c.Servers[0].Rate[0].Count = 9
+	*c.Servers[0].Pipelining = false
+	c.Servers[1].OAuth2.Scopes[0] = "x"
+	c.Models[0].Headers["X-Team"] = "x"
+	c.Models[0].Servers[0] = "x"
+	*c.Models[0].Queue = 9
+	c.HTTP.Tokens[0].Models[0] = "x"
 	if diff := cmp.Diff(loadFull(t), original, exportedOnly); diff != "" {
 		t.Errorf("the copy shares memory with the original:\n%s", diff)
 	}

@@ -15,13 +15,17 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/charset"
 )
 
-// Reword returns a config file with another subject or content, as key says, for one
-// model. Comments and layout stay. It tries each place where the value may stand,
-// and keeps the result that reads as the file did but for that value.
+// Reword returns a config file with a new subject or content, as key says, for one model.
+// Comments and layout stay. It tries an edit at each place where the value may stand,
+// and keeps the first that changes nothing but that value.
 func Reword(path string, data []byte, model, key, text string) ([]byte, error) {
-	parse, encoding, rewrites := parseYAML, "", yamlRewrites
+	parse := parseYAML
+	encoding := ""
+	rewrites := yamlRewrites
 	if strings.EqualFold(filepath.Ext(path), ".xml") {
-		parse, encoding, rewrites = parseXML, declaredEncoding(data), xmlRewrites
+		parse = parseXML
+		encoding = declaredEncoding(data)
+		rewrites = xmlRewrites
 	}
 	old, fault := parse(data)
 	if fault != nil {
@@ -36,8 +40,10 @@ func Reword(path string, data []byte, model, key, text string) ([]byte, error) {
 		if err != nil {
 			continue
 		}
-		if root, fault := parse(next); fault == nil && old.differences(root) == 1 {
-			if c, err := Parse(path, next); err == nil && slices.ContainsFunc(c.Models, isReworded) {
+		root, fault := parse(next)
+		if fault == nil && old.differences(root) == 1 {
+			c, err := Parse(path, next)
+			if err == nil && slices.ContainsFunc(c.Models, isReworded) {
 				return next, nil
 			}
 		}
@@ -46,12 +52,14 @@ func Reword(path string, data []byte, model, key, text string) ([]byte, error) {
 		"copy it from the dashboard by hand", path, key, model)
 }
 
-// differences counts the values in which two trees differ. Trees of different shapes differ in many.
+// differences counts the values in which two trees differ. For trees of different shapes, it is more than one.
 func (n *node) differences(other *node) (count int) {
-	ours, theirs := slices.Concat(n.fields, n.items), slices.Concat(other.fields, other.items)
+	ours := slices.Concat(n.fields, n.items)
+	theirs := slices.Concat(other.fields, other.items)
 	if n.key != other.key || len(ours) != len(theirs) {
 		return 2
-	} else if n.text != other.text {
+	}
+	if n.text != other.text {
 		count++
 	}
 	for i := range ours {
@@ -65,6 +73,7 @@ var (
 	notInCDATA = regexp.MustCompile(`\]\]>|[^\x00-\x7f]`)
 )
 
+// xmlRewrites yields source with text in place of a value of key, for each such value and each way to write text.
 func xmlRewrites(source, key, text string) iter.Seq[string] {
 	var escaped strings.Builder
 	_ = xml.EscapeText(&escaped, []byte(text)) // a Builder cannot fail
@@ -93,6 +102,7 @@ func xmlRewrites(source, key, text string) iter.Seq[string] {
 	}
 }
 
+// yamlRewrites is like xmlRewrites, for YAML.
 func yamlRewrites(source, key, text string) iter.Seq[string] {
 	var quoted bytes.Buffer
 	encoder := json.NewEncoder(&quoted) // a JSON string is a YAML one
@@ -102,9 +112,10 @@ func yamlRewrites(source, key, text string) iter.Seq[string] {
 		for _, at := range regexp.MustCompile(`["']?\b`+key+`["']?\s*:`).FindAllStringIndex(source, -1) {
 			indent := strings.Repeat(" ", min(at[0]-strings.LastIndexByte(source[:at[0]], '\n'), 200))
 			forms := []string{strings.TrimSpace(quoted.String())}
-			if lines, ends := strings.CutSuffix(text, "\n"); strings.Contains(text, "\n") {
+			lines, endsInNewline := strings.CutSuffix(text, "\n")
+			if strings.Contains(text, "\n") {
 				block := "|-"
-				if ends {
+				if endsInNewline {
 					block = "|"
 				}
 				forms = slices.Insert(forms, 0, block+strings.ReplaceAll("\n"+lines, "\n", "\n "+indent))

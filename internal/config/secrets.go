@@ -6,10 +6,10 @@ import (
 	"sync"
 )
 
-// keys.go declares a key with one of the next functions, and from that follows
-// what is hidden in syntax errors, which variables may be unset until they are
-// needed, and which files no template may read. The public package hides secrets
-// in print, and TestNoSecretInALog fails if it misses one that is declared so.
+// keys.go declares each sensitive key with one of the functions below. That decides what
+// is hidden in syntax errors, which variables may be unset until they are needed, and which
+// files no template may read. The public package hides secrets when a config is printed,
+// and TestNoSecretInALog fails if it misses one that is declared here.
 
 // credential is text that only some runs need, so that an unset variable in it
 // is no fault until then.
@@ -47,7 +47,7 @@ func secretFile(read func(*string) field, dst *string) field {
 	return f
 }
 
-// storeAddress is a secret, since it may hold a password, or else names secret files.
+// storeAddress is the store's address. It is a secret, since it may hold a password, and it may name private files.
 func storeAddress(dst *string) field {
 	f := credential(dst)
 	f.secret = true

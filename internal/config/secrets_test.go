@@ -30,7 +30,10 @@ func TestAnUnsetCredentialFailsOnlyItsUse(t *testing.T) {
 		t.Errorf("an unset token is %q", token)
 	}
 
-	c.Servers[0].PasswordFile, c.Servers[0].Password, c.Store, c.HTTP.Tokens[0].Token = "", "p", "memory", "t"
+	c.Servers[0].PasswordFile = ""
+	c.Servers[0].Password = "p"
+	c.Store = "memory"
+	c.HTTP.Tokens[0].Token = "t"
 	c = resolved(t, c)
 	if _, err := Credentials(c.Servers[0]); err != nil || CheckStore(c) != nil || CheckTokens(c.HTTP) != nil {
 		t.Errorf("faults outlive their values: %v, %v, %v", err, CheckStore(c), CheckTokens(c.HTTP))
@@ -53,7 +56,22 @@ func TestPasswordFile(t *testing.T) {
 }
 
 func TestNoSecretInAnError(t *testing.T) {
-	for _, password := range []string{"*hunter2", "!hunter2", "@hunter2", "'hunter2", `"hunter2\q"`, "a: hunter2", "[hunter2", "{hunter2}", "|hunter2", ">hunter2", "hunter2${", "`hunter2", "&hunter2 &x", `"a"hunter2`} {
+	for _, password := range []string{
+		"*hunter2",
+		"!hunter2",
+		"@hunter2",
+		"'hunter2",
+		`"hunter2\q"`,
+		"a: hunter2",
+		"[hunter2",
+		"{hunter2}",
+		"|hunter2",
+		">hunter2",
+		"hunter2${",
+		"`hunter2",
+		"&hunter2 &x",
+		`"a"hunter2`,
+	} {
 		_, err := Parse("c.yaml", []byte("servers:\n- name: s\n  password: "+password+"\n  host: h\n"))
 		if err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", password, err)
@@ -134,7 +152,11 @@ func TestEveryCredentialMayBeUnsetUntilItIsUsed(t *testing.T) {
 				_, err := Credentials(server)
 				errs = append(errs, err)
 			}
-			if err := errors.Join(errs...); !strings.Contains(fmt.Sprint(err), name+": the environment variable UNSET_HERE") {
+			if err := errors.Join(
+				errs...); !strings.Contains(
+				fmt.Sprint(err),
+				name+": the environment variable UNSET_HERE",
+			) {
 				t.Errorf("an unset %s is never reported: %v", name, err)
 			}
 		}

@@ -7,21 +7,27 @@ import (
 	"strings"
 )
 
-// systemConfigs is where a service's config lies on a machine, and systemState where that service may write.
-const systemConfigs, systemState = "/etc/mailpool", "/var/lib/mailpool"
+const (
+	// systemConfigDir is where the config of a system's service lies.
+	systemConfigDir = "/etc/mailpool"
+	// systemStateDir is where that service may write.
+	systemStateDir = "/var/lib/mailpool"
+)
 
 // DefaultStoreFile returns the SQLite file that the commands use for the config
 // at an absolute path, if that has no store. No variable moves it, so that every
 // process with one config finds the same mail and the same suppressions.
 func DefaultStoreFile(configPath string) string {
-	dir, name := filepath.Dir(configPath), filepath.Base(configPath)
-	if isSameFolder(dir, systemConfigs) {
-		dir = systemState
+	dir := filepath.Dir(configPath)
+	name := filepath.Base(configPath)
+	if isSameFolder(dir, systemConfigDir) {
+		dir = systemStateDir
 	}
 	return filepath.Join(dir, strings.TrimSuffix(name, filepath.Ext(name))+".db")
 }
 
-// isSameFolder sees through links. A process that starts in a linked folder knows it only by its target's path.
+// isSameFolder reports whether two paths name one folder, even through a link. A process that starts in a linked
+// folder knows it only by its target's path.
 func isSameFolder(a, b string) bool {
 	if filepath.ToSlash(a) == filepath.ToSlash(b) {
 		return true
@@ -45,8 +51,11 @@ func CheckStoreIsChosen(c Config) error {
 			return fmt.Errorf("store: model %q has keep, which needs a durable store: "+
 				"set store to sqlite:PATH or postgres://…", m.Name)
 		case Suppresses(m) && c.Store == "":
-			return fmt.Errorf("store: model %q has list or suppress, and without a store a restart forgets who has left: "+
-				"set store to sqlite:PATH or postgres://…, or to memory if that is what you want", m.Name)
+			return fmt.Errorf(
+				"store: model %q has list or suppress, and without a store a restart forgets who has left: "+
+					"set store to sqlite:PATH or postgres://…, or to memory if that is what you want",
+				m.Name,
+			)
 		}
 	}
 	return nil

@@ -21,7 +21,8 @@ func TestTheDefaultStoreIsNamedAfterTheConfig(t *testing.T) {
 }
 
 func TestALinkedFolderIsKnownByEitherPath(t *testing.T) {
-	target, other := t.TempDir(), t.TempDir()
+	target := t.TempDir()
+	other := t.TempDir()
 	link := filepath.Join(other, "mailpool")
 	if err := os.Symlink(target, link); err != nil {
 		t.Skip("this system makes no links:", err)

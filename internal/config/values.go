@@ -12,7 +12,7 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// The errors of these parsers follow the quoted value in a message.
+// The parsers in this file return errors such as "is too large", which the reader puts after the quoted value.
 
 // noCap in a server's limit overrides a provider's cap, which zero would not.
 const noCap = -1
@@ -21,7 +21,8 @@ func parseInt(s string) (int, error) {
 	n, err := strconv.ParseInt(s, 10, 32)
 	if errors.Is(err, strconv.ErrRange) {
 		return 0, errors.New("is too large")
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, errors.New("is not a whole number")
 	}
 	return int(n), nil
@@ -37,6 +38,7 @@ func atLeast(least int) func(string) (int, error) {
 	}
 }
 
+// parseCap reads a limit. It returns noCap for "0" and for "none".
 func parseCap(s string) (int, error) {
 	if s == "0" || strings.EqualFold(s, "none") {
 		return noCap, nil
@@ -71,7 +73,8 @@ func parseDuration(s string) (time.Duration, error) {
 	d, err := ParseDuration(strings.ToLower(strings.ReplaceAll(s, " ", "")))
 	if err != nil {
 		return 0, errors.New("is not a duration such as 500ms, 90s, 10m, 72h or 30d")
-	} else if d <= 0 {
+	}
+	if d <= 0 {
 		return 0, errors.New("must be longer than zero")
 	}
 	return d, nil
@@ -102,13 +105,13 @@ func parseSize(s string) (int64, error) {
 	if strings.EqualFold(s, "none") {
 		return 0, nil
 	}
-	m := sizePattern.FindStringSubmatch(strings.ToUpper(s))
-	if m == nil {
+	match := sizePattern.FindStringSubmatch(strings.ToUpper(s))
+	if match == nil {
 		return 0, errors.New("is not a size such as 512KB, 100MB or 1GB")
 	}
-	size, _ := strconv.ParseFloat(m[1], 64)
-	if m[2] != "" {
-		size = math.Ldexp(size, 10*(1+strings.Index("KMGT", m[2])))
+	size, _ := strconv.ParseFloat(match[1], 64)
+	if match[2] != "" {
+		size = math.Ldexp(size, 10*(1+strings.Index("KMGT", match[2])))
 	}
 	if size >= math.MaxInt64 {
 		return 0, errors.New("is too large")

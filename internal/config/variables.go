@@ -26,13 +26,13 @@ const maxVariableFile = 1 << 20
 var errBadVariable = errors.New("${ must start ${NAME}, ${NAME:-default} or ${file:PATH}; " +
 	"write $${ for the characters themselves")
 
-// expand fills variables into a value of c. If any has no value, missing says which and why.
+// expand fills in the variables of s, a value in c. If any of them has no value, missing says which and why.
 func expand(c *Config, s string) (expanded, missing string, err error) {
 	var unset, unreadable []string
 	expanded = variable.ReplaceAllStringFunc(s, func(match string) string {
-		m := variable.FindStringSubmatch(match)
-		name, path := m[1], m[2]
-		fallback, hasFallback := strings.CutPrefix(m[3], ":-")
+		groups := variable.FindStringSubmatch(match)
+		name, path := groups[1], groups[2]
+		fallback, hasFallback := strings.CutPrefix(groups[3], ":-")
 		switch {
 		case match == "$${":
 			return "${"

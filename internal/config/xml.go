@@ -28,7 +28,8 @@ type xmlParser struct {
 
 func declaredEncoding(data []byte) string {
 	// A declaration that could be read as ASCII is not in UTF-16, whatever it says.
-	if m := xmlEncoding.FindSubmatch(data); m != nil && !bytes.HasPrefix(bytes.ToUpper(m[1]), []byte("UTF-16")) {
+	m := xmlEncoding.FindSubmatch(data)
+	if m != nil && !bytes.HasPrefix(bytes.ToUpper(m[1]), []byte("UTF-16")) {
 		return string(m[1])
 	}
 	return ""
@@ -43,7 +44,7 @@ func parseXML(data []byte) (*node, *Error) {
 	if fault != nil {
 		return nil, fault
 	}
-	p := xmlParser{source, xml.NewDecoder(bytes.NewReader(source))}
+	p := xmlParser{source: source, decoder: xml.NewDecoder(bytes.NewReader(source))}
 	p.decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
 
 	var document node
@@ -59,7 +60,7 @@ func parseXML(data []byte) (*node, *Error) {
 	return document.fields[0], nil
 }
 
-// fill reads up to the end of n's element.
+// fill reads the text and the children of n's element, up to its end tag.
 func (p xmlParser) fill(n *node, depth int) *Error {
 	var text xmlText
 	for {
@@ -67,7 +68,8 @@ func (p xmlParser) fill(n *node, depth int) *Error {
 		rest := p.source[p.decoder.InputOffset():]
 		token, err := p.decoder.Token()
 		if errors.Is(err, io.EOF) {
-			token, err = xml.EndElement{}, nil
+			token = xml.EndElement{}
+			err = nil
 		}
 		if err != nil {
 			return p.syntaxError(n, err)
@@ -79,8 +81,8 @@ func (p xmlParser) fill(n *node, depth int) *Error {
 			n.text = text.String()
 			return nil
 		case xml.StartElement:
-			// Such an element's name would be part of the secret. Just below
-			// <http>, a <token> is not the secret but the entry that holds it.
+			// An element within a secret is refused without being named, since its name is part of the
+			// secret. Just below <http>, a <token> is not the secret but the entry that holds it.
 			inSecret := isSecret(n.key) && (n.key != "token" || depth > 3)
 			if inSecret || depth == xmlMaxDepth {
 				return &Error{Line: line, Key: n.key, Message: "cannot hold an element; " + xmlEscapes}
@@ -103,7 +105,8 @@ func (p xmlParser) syntaxError(in *node, err error) *Error {
 	line, _ := p.decoder.InputPos()
 	reason := err.Error()
 	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
-		line, reason = syntax.Line, syntax.Msg
+		line = syntax.Line
+		reason = syntax.Msg
 	}
 	// The decoder quotes an entity that it does not know, and that may be the
 	// tail of a password.

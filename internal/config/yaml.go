@@ -47,12 +47,13 @@ func parseYAML(data []byte) (*node, *Error) {
 	return root, nil
 }
 
-// yamlSyntaxError leaves out the parser's excerpt, which may show a secret.
+// yamlSyntaxError describes a parser's error without the parser's excerpt, which may show a secret.
 func yamlSyntaxError(err error) *Error {
 	fault := &Error{Message: "bad YAML"}
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		fault.Message += ": " + quotedInput.ReplaceAllString(syntax.GetMessage(), "")
-		if at := syntax.GetToken(); at != nil {
+		at := syntax.GetToken()
+		if at != nil {
 			fault.Line = at.Position.Line
 		}
 	}
@@ -87,7 +88,8 @@ func (p yamlParser) value(source ast.Node) *node {
 		n = p.value(source.Value)
 		p.anchors[source.Name.GetToken().Value] = n
 	case *ast.AliasNode:
-		if anchored := p.anchors[source.Value.GetToken().Value]; anchored != nil {
+		anchored := p.anchors[source.Value.GetToken().Value]
+		if anchored != nil {
 			return anchored
 		}
 		n.fault = "starts with * but names no anchor: " + yamlQuotes
@@ -99,7 +101,8 @@ func (p yamlParser) value(source ast.Node) *node {
 		}
 		n.fault = "starts with !, which YAML takes for a tag: " + yamlQuotes
 	default:
-		n.text, n.typed = source.GetToken().Value, true
+		n.text = source.GetToken().Value
+		n.typed = true
 	}
 	return n
 }
@@ -118,10 +121,12 @@ func (p yamlParser) fill(n *node, pairs ...*ast.MappingValueNode) {
 			}
 			continue
 		}
-		field.key, field.line = p.value(pair.Key).text, lineOf(pair.Key)
+		field.key = p.value(pair.Key).text
+		field.line = lineOf(pair.Key)
 
 		// In {password: a,b} the parser sees a key b with no value.
-		if last := len(n.fields) - 1; last >= 0 && n.fields[last].line == field.line && isImplicitNull(pair.Value) {
+		last := len(n.fields) - 1
+		if last >= 0 && n.fields[last].line == field.line && isImplicitNull(pair.Value) {
 			n.fields[last].fault = "is cut short by a comma: " + yamlQuotes
 			continue
 		}

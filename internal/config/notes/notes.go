@@ -20,7 +20,7 @@ func (h *Holder[T]) notes() *T { return &h.value }
 // Of returns the notes of a struct that embeds a [Holder], to be read or written.
 func Of[T any](owner interface{ notes() *T }) *T { return owner.notes() }
 
-// Config is the notes on a whole config.
+// Config holds the notes on a whole config.
 type Config struct {
 	Unset Placeholders
 	// Private lists the files that no template may read.
@@ -33,13 +33,13 @@ type Config struct {
 	NotesBounces bool
 }
 
-// Server is the notes on a server.
+// Server holds the notes on a server.
 type Server struct {
 	Unset   Placeholders
 	Derived *Derived
 }
 
-// Model is the notes on a model.
+// Model holds the notes on a model.
 type Model struct {
 	Derived *Derived
 	// Emptied lists the keys that were given as false, zero or empty, and so do not take the config's defaults.
@@ -48,10 +48,10 @@ type Model struct {
 	OwnBrand []string
 }
 
-// Endpoint is the notes on a webhook or a mailbox.
+// Endpoint holds the notes on a webhook or a mailbox.
 type Endpoint struct{ Unset Placeholders }
 
-// Token is the notes on a token.
+// Token holds the notes on a token.
 type Token struct {
 	// Fault names the unset variable for which the token was left empty.
 	Fault error
@@ -69,13 +69,13 @@ type DerivedField struct {
 }
 
 // Placeholder is a credential left as it was written, because a variable in it is unset.
-// It lapses when its field is given another value.
+// It stops applying when its field is given another value.
 type Placeholder struct {
 	Written string
 	Fault   error
 }
 
-// Placeholders are those of one section of a config.
+// Placeholders lists the placeholders in one section of a config.
 type Placeholders []Placeholder
 
 // Holds reports whether value is one of the placeholders.

@@ -13,26 +13,35 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
-// checkTransport refuses the keys that belong to another.
+// checkTransport checks a server's transport, and refuses the keys that belong to a different transport.
 func (s *section) checkTransport(server Server) {
 	s.oneOf("transport", server.Transport, TransportSMTP, TransportSES, TransportGraph)
 	for _, key := range []struct {
-		name, of string
-		given    bool
+		name, transports string
+		given            bool
 	}{
-		{"host", "smtp", server.Host != ""}, {"port", "smtp", server.Port != 0},
-		{"security", "smtp", server.Security != ""}, {"helo", "smtp", server.Helo != ""},
+		{"host", "smtp", server.Host != ""},
+		{"port", "smtp", server.Port != 0},
+		{"security", "smtp", server.Security != ""},
+		{"helo", "smtp", server.Helo != ""},
 		{"reply_encoding", "smtp", server.ReplyEncoding != ""},
-		{"password", "smtp", server.Password != ""}, {"password_file", "smtp", server.PasswordFile != ""},
-		{"auth", "smtp", server.Auth != ""}, {"insecure_auth", "smtp", server.InsecureAuth},
-		{"pipelining", "smtp", server.Pipelining != nil}, {"window", "smtp", server.Window > 1},
-		{"username", "smtp or graph", server.Username != ""}, {"oauth2", "smtp or graph", server.OAuth2 != nil},
-		{"endpoint", "ses or graph", server.Endpoint != ""}, {"sns_topic", "smtp or ses", server.SNSTopic != ""},
-		{"region", "ses", server.Region != ""}, {"configuration_set", "ses", server.ConfigurationSet != ""},
-		{"access_key_id", "ses", server.AccessKeyID != ""}, {"secret_access_key", "ses", server.SecretAccessKey != ""},
+		{"password", "smtp", server.Password != ""},
+		{"password_file", "smtp", server.PasswordFile != ""},
+		{"auth", "smtp", server.Auth != ""},
+		{"insecure_auth", "smtp", server.InsecureAuth},
+		{"pipelining", "smtp", server.Pipelining != nil},
+		{"window", "smtp", server.Window > 1},
+		{"username", "smtp or graph", server.Username != ""},
+		{"oauth2", "smtp or graph", server.OAuth2 != nil},
+		{"endpoint", "ses or graph", server.Endpoint != ""},
+		{"sns_topic", "smtp or ses", server.SNSTopic != ""},
+		{"region", "ses", server.Region != ""},
+		{"configuration_set", "ses", server.ConfigurationSet != ""},
+		{"access_key_id", "ses", server.AccessKeyID != ""},
+		{"secret_access_key", "ses", server.SecretAccessKey != ""},
 	} {
-		if key.given && !s.faulty["transport"] && !strings.Contains(key.of, transportOf(server)) {
-			s.fail(key.name, "is for transport: %s, and this server's is %s", key.of, transportOf(server))
+		if key.given && !s.faulty["transport"] && !strings.Contains(key.transports, transportOf(server)) {
+			s.fail(key.name, "is for transport: %s, and this server's is %s", key.transports, transportOf(server))
 		}
 	}
 	if server.SNSTopic != "" && server.HookSecret != "" {
@@ -55,18 +64,20 @@ func isProxyURL(text string) bool {
 }
 
 func (s *section) checkAPI(server Server) {
-	u, err := url.Parse(server.Endpoint)
-	if server.Endpoint != "" && (err != nil || !isPrivateURL(u) || u.User != nil || u.RawQuery != "") {
+	endpoint, err := url.Parse(server.Endpoint)
+	isUsable := err == nil && isPrivateURL(endpoint) && endpoint.User == nil && endpoint.RawQuery == ""
+	if server.Endpoint != "" && !isUsable {
 		s.fail("endpoint", "must be an https:// address, with no login or query")
 	}
-	switch own := map[string]string{TransportSES: "ses", TransportGraph: "microsoft365"}[transportOf(server)]; {
-	case server.Provider != "" && !strings.EqualFold(server.Provider, own):
-		s.fail("provider", "can only be %s with this transport", own)
-	case own == "ses" && server.AccessKeyID == "" && server.SecretAccessKey != "":
+	provider := map[string]string{TransportSES: "ses", TransportGraph: "microsoft365"}[transportOf(server)]
+	switch {
+	case server.Provider != "" && !strings.EqualFold(server.Provider, provider):
+		s.fail("provider", "can only be %s with this transport", provider)
+	case provider == "ses" && server.AccessKeyID == "" && server.SecretAccessKey != "":
 		s.fail("access_key_id", "is required with secret_access_key")
-	case own == "ses" && server.AccessKeyID != "" && server.SecretAccessKey == "":
+	case provider == "ses" && server.AccessKeyID != "" && server.SecretAccessKey == "":
 		s.fail("secret_access_key", "is required with access_key_id")
-	case own == "ses":
+	case provider == "ses":
 	case server.Username == "":
 		s.fail("username", "is required: the mailbox that sends")
 	case server.OAuth2 == nil:
@@ -78,15 +89,15 @@ func (s *section) checkAPI(server Server) {
 
 // checkEnvelopeIsUsed refuses an envelope_from that no server of the model would use. Its owner would wait for
 // bounces in a mailbox that never gets any.
-func (s *section) checkEnvelopeIsUsed(m Model, servers []Server) {
-	envelope, err := address.Parse(m.EnvelopeFrom)
-	from, _ := address.Parse(m.From) // its fault has been reported
+func (s *section) checkEnvelopeIsUsed(model Model, servers []Server) {
+	envelope, err := address.Parse(model.EnvelopeFrom)
+	from, _ := address.Parse(model.From) // its fault has been reported
 	if err != nil || strings.EqualFold(envelope.Addr, from.Addr) {
 		return
 	}
 	onGraph := false
 	for _, server := range servers {
-		if len(m.Servers) > 0 && !slices.Contains(m.Servers, server.Name) {
+		if len(model.Servers) > 0 && !slices.Contains(model.Servers, server.Name) {
 			continue
 		}
 		mayBeTheMailbox := strings.EqualFold(server.Username, envelope.Addr) ||
@@ -97,13 +108,15 @@ func (s *section) checkEnvelopeIsUsed(m Model, servers []Server) {
 		onGraph = true
 	}
 	if onGraph {
-		s.failIdle("envelope_from", "has no effect with transport: graph, whose bounces go to the mailbox that sends")
+		s.failNoEffect("envelope_from",
+			"has no effect with transport: graph, whose bounces go to the mailbox that sends")
 	}
 }
 
 func (s *section) checkListen(key, listen, example string) {
 	_, port, _ := net.SplitHostPort(listen)
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil && listen != "" {
+	_, err := strconv.ParseUint(port, 10, 16)
+	if err != nil && listen != "" {
 		s.fail(key, "%q is not an address such as %s", listen, example)
 	}
 }
@@ -111,7 +124,9 @@ func (s *section) checkListen(key, listen, example string) {
 func (s *section) checkSubmission(sub Submission, models []string) {
 	s.checkListen("submission.listen", sub.Listen, DefaultSubmission)
 	s.oneOf("submission.tls", sub.TLS, SecurityStartTLS, TLSImplicit)
-	if (sub.CertFile == "") != (sub.KeyFile == "") || sub.TLS != "" && sub.CertFile == "" {
+	hasOnlyOneFile := (sub.CertFile == "") != (sub.KeyFile == "")
+	lacksCertificate := sub.TLS != "" && sub.CertFile == ""
+	if hasOnlyOneFile || lacksCertificate {
 		s.fail("submission.cert_file", "and key_file are both required for TLS")
 	}
 	if sub.Model != "" {
@@ -125,7 +140,8 @@ func (s *section) checkSubmission(sub Submission, models []string) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(sub.Aliases)) {
-		if list, err := address.ParseList(sub.Aliases[name]); err != nil || len(list) == 0 {
+		list, err := address.ParseList(sub.Aliases[name])
+		if err != nil || len(list) == 0 {
 			s.fail("submission.aliases."+name, "%q is not an address, or a list of them", sub.Aliases[name])
 		} else if strings.ContainsAny(name, "@ ") {
 			s.fail("submission.aliases."+name, "must be a name without a domain, such as root, or *")
@@ -133,9 +149,10 @@ func (s *section) checkSubmission(sub Submission, models []string) {
 	}
 }
 
-// ParseNetwork reads a range of addresses, or one.
+// ParseNetwork reads a range of IP addresses, such as 10.0.0.0/8, or a single address.
 func ParseNetwork(text string) (netip.Prefix, error) {
-	if ip, err := netip.ParseAddr(text); err == nil {
+	ip, err := netip.ParseAddr(text)
+	if err == nil {
 		return ip.Unmap().Prefix(ip.Unmap().BitLen())
 	}
 	return netip.ParsePrefix(text)
