@@ -23,29 +23,29 @@ type (
 
 // Send prepares a message and adds it.
 func (e *Engine) Send(ctx context.Context, req *Request) (id string, _ error) {
-	d, err := e.Prepare(ctx, req)
+	draft, err := e.Prepare(ctx, req)
 	if err != nil {
 		return "", err
 	}
-	e.Add(ctx, d)
-	return d.ID, d.Err
+	e.Add(ctx, draft)
+	return draft.ID, draft.Err
 }
 
-// SendWithin is Send within a transaction of the application's.
+// SendWithin is like Send, but stores the message within the application's transaction tx.
 func (e *Engine) SendWithin(ctx context.Context, tx any, req *Request) (id string, _ error) {
-	d, err := e.Prepare(ctx, req)
+	draft, err := e.Prepare(ctx, req)
 	if err != nil {
 		return "", err
 	}
-	e.addBy(ctx, []*Draft{d}, time.Time{}, func(ctx context.Context, additions ...*store.Addition) {
+	e.addBy(ctx, []*Draft{draft}, time.Time{}, func(ctx context.Context, additions ...*store.Addition) {
 		if transactional, ok := e.store.(store.Transactional); ok {
 			transactional.AddWithin(ctx, tx, additions[0])
 		} else {
 			additions[0].Err = errors.New("postgres.SendTx needs a mailer whose store is postgres://…")
 		}
 	})
-	e.endSend(d)
-	return d.ID, d.Err
+	e.endSend(draft)
+	return draft.ID, draft.Err
 }
 
 // Prepare checks and renders a message. The draft must then be given to Add.
@@ -58,7 +58,7 @@ func (e *Engine) Prepare(ctx context.Context, req *Request) (*Draft, error) {
 	if e.opts.OnSend != nil {
 		trace, endTrace = e.opts.OnSend(ctx, req.Model)
 	}
-	d, err := intake.Build(e.Setup(), req, trace)
+	draft, err := intake.Build(e.Setup(), req, trace)
 	if err != nil {
 		e.countRefusal(req.Model, err)
 		if endTrace != nil {
@@ -66,38 +66,39 @@ func (e *Engine) Prepare(ctx context.Context, req *Request) (*Draft, error) {
 		}
 		return nil, err
 	}
-	d.EndTrace = endTrace
-	return d, nil
+	draft.EndTrace = endTrace
+	return draft, nil
 }
 
-// Add queues drafts in one write, in their order, and sets the ID or the Err of
-// each. Each is refused alone. In a dry run it queues nothing, and sets no ID.
+// Add queues drafts in one write, in their order, and sets the ID or the Err of each. The refusal
+// of one draft does not affect the others. In a dry run it queues nothing, and sets no ID.
 func (e *Engine) Add(ctx context.Context, drafts ...*Draft) {
 	e.add(ctx, drafts...)
-	for _, d := range drafts {
-		if d.WaitForRoom && errors.Is(d.Err, store.ErrFull) {
-			e.addWhenRoom(ctx, d)
+	for _, draft := range drafts {
+		if draft.WaitForRoom && errors.Is(draft.Err, store.ErrFull) {
+			e.addWhenRoom(ctx, draft)
 		}
-		e.endSend(d)
+		e.endSend(draft)
 	}
 }
 
-// IsFullGroup reports whether drafts are as many as should share one call of Add.
+// IsFullGroup reports whether a group of drafts is large enough, in number or in bytes, for one call of Add.
 func IsFullGroup(drafts []*Draft) bool {
 	const maxMessages, maxBytes = 64, 4 << 20
 	var bytes int64
-	for _, d := range drafts {
-		bytes += d.Entry.Mail.Size()
+	for _, draft := range drafts {
+		bytes += draft.Entry.Mail.Size()
 	}
 	return len(drafts) >= maxMessages || bytes >= maxBytes
 }
 
-func (e *Engine) endSend(d *Draft) {
-	if d.Err != nil {
-		e.countRefusal(d.Model.Name, d.Err)
+// endSend counts a draft's refusal, if it was refused, and ends its trace.
+func (e *Engine) endSend(draft *Draft) {
+	if draft.Err != nil {
+		e.countRefusal(draft.Model.Name, draft.Err)
 	}
-	if d.EndTrace != nil {
-		d.EndTrace(d.ID, d.Err)
+	if draft.EndTrace != nil {
+		draft.EndTrace(draft.ID, draft.Err)
 	}
 }
 
@@ -115,9 +116,9 @@ func (e *Engine) addToStore(ctx context.Context, additions ...*store.Addition) {
 // barred it from being sent, and the next sweep ends any that this misses.
 func (e *Engine) cancelReplaced(ctx context.Context, additions []*store.Addition) {
 	var ids []string
-	for _, a := range additions {
-		if a.Err == nil && a.Replaced != "" {
-			ids = append(ids, a.Replaced)
+	for _, addition := range additions {
+		if addition.Err == nil && addition.Replaced != "" {
+			ids = append(ids, addition.Replaced)
 		}
 	}
 	if len(ids) == 0 {
@@ -133,39 +134,40 @@ func (e *Engine) cancelReplaced(ctx context.Context, additions []*store.Addition
 	}
 }
 
-// addBy is the one way by which a message reaches the store, so a retry meets
-// the same limits as any mail. now is zero unless the drafts have had to wait.
+// addBy checks drafts and stores them by calling add. It is the only way by which a message reaches the
+// store, so a retry meets the same limits as any mail. now is zero unless the drafts have had to wait.
 func (e *Engine) addBy(
 	ctx context.Context, drafts []*Draft, now time.Time, add func(context.Context, ...*store.Addition),
 ) {
-	stopped := ctx.Err()
-	if !e.sends.enter() {
-		stopped = cmp.Or(stopped, dispatch.ErrClosed)
-	} else {
+	refusal := ctx.Err()
+	admitted := e.sends.enter()
+	if admitted {
 		defer e.sends.leave()
+	} else {
+		refusal = cmp.Or(refusal, dispatch.ErrClosed)
 	}
 	var repeats map[*Draft]*store.Entry
-	if stopped == nil && !e.opts.DryRun {
-		repeats, stopped = e.findRepeats(ctx, drafts)
+	if refusal == nil && !e.opts.DryRun {
+		repeats, refusal = e.findRepeats(ctx, drafts)
 	}
 	additions := make([]*store.Addition, 0, len(drafts))
-	for _, d := range drafts {
-		d.ID, d.Err = "", nil
+	for _, draft := range drafts {
+		draft.ID, draft.Err = "", nil
 		switch {
-		case len(d.Entry.Recipients) == 0:
-			d.Err = intake.Invalid("no recipient")
+		case len(draft.Entry.Recipients) == 0:
+			draft.Err = intake.Invalid("no recipient")
 		case e.opts.DryRun:
-		case stopped != nil:
-			d.Err = stopped
-		case repeats[d] != nil && d.Repeats(repeats[d]):
-			d.ID = repeats[d].ID
-			e.afterAdd(d)
-		case repeats[d] != nil && !d.Replace:
-			d.Err = store.ErrKeyConflict
-			e.afterAdd(d)
+		case refusal != nil:
+			draft.Err = refusal
+		case repeats[draft] != nil && draft.Repeats(repeats[draft]):
+			draft.ID = repeats[draft].ID
+			e.afterAdd(draft)
+		case repeats[draft] != nil && !draft.Replace:
+			draft.Err = store.ErrKeyConflict
+			e.afterAdd(draft)
 		default:
-			d.Schedule(now)
-			additions = append(additions, &d.Addition)
+			draft.Schedule(now)
+			additions = append(additions, &draft.Addition)
 		}
 	}
 	if len(additions) == 0 {
@@ -173,46 +175,49 @@ func (e *Engine) addBy(
 	}
 
 	add(ctx, additions...)
-	for _, d := range drafts {
-		if slices.Contains(additions, &d.Addition) {
-			e.afterAdd(d)
+	for _, draft := range drafts {
+		if slices.Contains(additions, &draft.Addition) {
+			e.afterAdd(draft)
 		}
 	}
 }
 
-// afterAdd names the model in a draft's error, or has a command wait for its message.
-func (e *Engine) afterAdd(d *Draft) {
+// afterAdd adds the model's name to a draft's error. If there is no error and the caller is a command that waits
+// for the message, it tells the dispatcher so.
+func (e *Engine) afterAdd(draft *Draft) {
 	switch {
-	case d.Err != nil:
-		d.Err = fmt.Errorf("model %q: %w", d.Model.Name, d.Err)
-	case !d.Await || !e.Durable():
-	case d.ID == d.Entry.ID:
-		e.dispatcher.Await(d.Entry)
+	case draft.Err != nil:
+		draft.Err = fmt.Errorf("model %q: %w", draft.Model.Name, draft.Err)
+	case !draft.Await || !e.Durable():
+	case draft.ID == draft.Entry.ID:
+		e.dispatcher.Await(draft.Entry)
 	default:
-		e.dispatcher.AwaitStored(d.ID)
+		e.dispatcher.AwaitStored(draft.ID)
 	}
 }
 
-func (e *Engine) addWhenRoom(ctx context.Context, d *Draft) {
+// addWhenRoom adds a draft as soon as its queue has room. It gives up when ctx ends or the engine closes.
+func (e *Engine) addWhenRoom(ctx context.Context, draft *Draft) {
 	waiting, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(e.closing, cancel)()
-	d.Err = e.dispatcher.Until(waiting, func() (bool, error) {
-		if current, err := e.Setup().Model(d.Model.Name); err == nil {
-			d.Model = current // a reload may have raised the bound
+	draft.Err = e.dispatcher.Until(waiting, func() (bool, error) {
+		current, err := e.Setup().Model(draft.Model.Name)
+		if err == nil {
+			draft.Model = current // a reload may have raised the bound
 		}
-		e.addBy(ctx, []*Draft{d}, time.Now(), e.addToStore)
-		if errors.Is(d.Err, store.ErrFull) {
+		e.addBy(ctx, []*Draft{draft}, time.Now(), e.addToStore)
+		if errors.Is(draft.Err, store.ErrFull) {
 			return false, nil
 		}
-		return true, d.Err
+		return true, draft.Err
 	})
-	if errors.Is(d.Err, context.Canceled) && ctx.Err() == nil {
-		d.Err = dispatch.ErrClosed
+	if errors.Is(draft.Err, context.Canceled) && ctx.Err() == nil {
+		draft.Err = dispatch.ErrClosed
 	}
 }
 
-// Await is [Draft.Await] for messages that are in the store already.
+// Await has a command wait for messages that are already in the store, as [Draft.Await] does for a new one.
 func (e *Engine) Await(ids ...string) { e.dispatcher.AwaitStored(ids...) }
 
 // Awaited counts the awaited messages of each model that have not ended.

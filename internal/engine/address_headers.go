@@ -12,8 +12,8 @@ type AddressHeaders struct {
 	From, To, Cc, ReplyTo string
 }
 
-// AddressHeaders returns those of a message. From and ReplyTo are stored with its content. Once that is gone
-// they are empty, but From is then the model's address if the model may send as no other.
+// AddressHeaders returns the address headers of a message. From and ReplyTo are stored with its content, and are
+// empty once that is gone. If the model can send from only one address, From is then that address.
 func (e *Engine) AddressHeaders(ctx context.Context, id string) (AddressHeaders, error) {
 	message, err := e.dispatcher.Entry(ctx, id)
 	if err != nil {

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// longestCall is when a bulk call stops, and leaves the rest to the next.
+	// longestCall is how long a bulk call works before it leaves the rest to the next call.
 	longestCall = 20 * time.Second
-	// pageSize keeps one write from holding up the sends behind it.
+	// pageSize is how many messages a bulk call changes in one write, which must not hold up the sends behind it.
 	pageSize = 128
 )
 
@@ -40,137 +40,157 @@ type Result struct {
 	Sending   int `json:"sending,omitempty" doc:"How many a cancel has missed, because they are being sent."`
 }
 
-// action deals with a page of entries, oldest first. [store.ErrFull] ends the call, and is no failure.
-type action func(ctx context.Context, page []*store.Entry) (done, skipped int, _ error)
+// bulkAction retries or cancels a page of entries, oldest first. If it returns [store.ErrFull], the bulk call ends
+// without an error.
+type bulkAction func(ctx context.Context, page []*store.Entry) (done, skipped int, _ error)
 
-// RetryAll retries what matches, within some models or, with none, all.
-func (e *Engine) RetryAll(ctx context.Context, sel Selection, within []string) (Result, error) {
-	f, err := e.selected(ctx, sel, within)
+// RetryAll retries the messages that match. If within is not empty, it looks only at those models.
+func (e *Engine) RetryAll(ctx context.Context, selection Selection, within []string) (Result, error) {
+	filter, err := e.selected(ctx, selection, within)
 	if err != nil {
 		return Result{}, err
 	}
-	f.Undecided = true
-	if sel.State == "" {
-		f.States = []queue.State{queue.Failed, queue.Partial}
-	} else if !sel.State.Retryable() {
-		return Result{}, fmt.Errorf("%w: state is %.40q, but only failed, partial, unknown and expired mail can be retried",
-			ErrInvalidFilter, sel.State)
+	filter.Undecided = true
+	if selection.State == "" {
+		filter.States = []queue.State{queue.Failed, queue.Partial}
+	} else if !selection.State.Retryable() {
+		return Result{}, fmt.Errorf(
+			"%w: state is %.40q, but only failed, partial, unknown and expired mail can be retried",
+			ErrInvalidFilter,
+			selection.State,
+		)
 	}
-	if sel.IncludeInDoubt || sel.State == queue.Unknown {
-		return e.apply(ctx, f, sel.DryRun, e.retryEach)
+	if selection.IncludeInDoubt || selection.State == queue.Unknown {
+		return e.apply(ctx, filter, selection.DryRun, e.retryEach)
 	}
 
-	certain := f
+	certain := filter
 	certain.Certain = true
-	result, err := e.apply(ctx, certain, sel.DryRun, e.retryEach)
+	result, err := e.apply(ctx, certain, selection.DryRun, e.retryEach)
 	if err != nil {
 		return result, err
 	}
-	f.InDoubt = true
-	_, result.InDoubt, err = survey(ctx, e.store, f)
+	filter.InDoubt = true
+	_, result.InDoubt, err = survey(ctx, e.store, filter)
 	return result, err
 }
 
-// CancelAll is like RetryAll.
-func (e *Engine) CancelAll(ctx context.Context, sel Selection, within []string) (Result, error) {
-	f, err := e.selected(ctx, sel, within)
+// CancelAll cancels the messages that match. If within is not empty, it looks only at those models.
+func (e *Engine) CancelAll(ctx context.Context, selection Selection, within []string) (Result, error) {
+	filter, err := e.selected(ctx, selection, within)
 	if err != nil {
 		return Result{}, err
 	}
-	if sel.IncludeInDoubt {
+	if selection.IncludeInDoubt {
 		return Result{}, fmt.Errorf("%w: include_in_doubt is for a retry", ErrInvalidFilter)
 	}
-	f.States = []queue.State{queue.Queued}
-	if cmp.Or(sel.State, queue.Queued) != queue.Queued {
+	filter.States = []queue.State{queue.Queued}
+	if cmp.Or(selection.State, queue.Queued) != queue.Queued {
 		return Result{}, fmt.Errorf("%w: state is %.40q, but only queued mail can be cancelled",
-			ErrInvalidFilter, sel.State)
+			ErrInvalidFilter, selection.State)
 	}
-	result, err := e.apply(ctx, f, sel.DryRun, func(ctx context.Context, page []*store.Entry) (int, int, error) {
+	cancelEach := func(ctx context.Context, page []*store.Entry) (int, int, error) {
 		stale, err := e.dispatcher.CancelEach(ctx, page...)
 		if err != nil {
 			return 0, 0, err
 		}
 		return len(page) - len(stale), 0, nil
-	})
+	}
+	result, err := e.apply(ctx, filter, selection.DryRun, cancelEach)
 	if err != nil {
 		return result, err
 	}
-	f.States = []queue.State{queue.Sending}
-	_, result.Sending, err = survey(ctx, e.store, f)
+	filter.States = []queue.State{queue.Sending}
+	_, result.Sending, err = survey(ctx, e.store, filter)
 	return result, err
 }
 
-// selected leaves out the mail that comes from now on, which the call's own retries are.
-func (e *Engine) selected(ctx context.Context, sel Selection, within []string) (f store.Filter, _ error) {
+// selected checks a selection and returns its filter. The filter leaves out mail that is queued from now on, so
+// that a bulk retry does not match its own retries.
+func (e *Engine) selected(ctx context.Context, selection Selection, within []string) (filter store.Filter, _ error) {
 	if err := e.dispatcher.Readable(); err != nil {
-		return f, err
-	} else if sel == (Selection{DryRun: sel.DryRun, IncludeInDoubt: sel.IncludeInDoubt}) {
-		return f, fmt.Errorf("%w: give at least one of model, state, tag, key, since and until", ErrInvalidFilter)
-	} else if !sel.Until.IsZero() && sel.Until.Before(sel.Since) {
-		return f, fmt.Errorf("%w: until is before since", ErrInvalidFilter)
+		return filter, err
 	}
-	if sel.Model != "" {
-		if err := e.CheckModel(ctx, sel.Model); err != nil {
-			return f, err
+	if selection == (Selection{DryRun: selection.DryRun, IncludeInDoubt: selection.IncludeInDoubt}) {
+		return filter, fmt.Errorf("%w: give at least one of model, state, tag, key, since and until", ErrInvalidFilter)
+	}
+	if !selection.Until.IsZero() && selection.Until.Before(selection.Since) {
+		return filter, fmt.Errorf("%w: until is before since", ErrInvalidFilter)
+	}
+	if selection.Model != "" {
+		if err := e.CheckModel(ctx, selection.Model); err != nil {
+			return filter, err
 		}
-		within = []string{sel.Model}
+		within = []string{selection.Model}
 	}
-	q := Query{
+	query := Query{
 		Models: within,
-		State:  sel.State,
-		Tag:    sel.Tag,
-		Key:    sel.Key,
-		Since:  sel.Since,
-		Until:  sel.Until,
+		State:  selection.State,
+		Tag:    selection.Tag,
+		Key:    selection.Key,
+		Since:  selection.Since,
+		Until:  selection.Until,
 		Cursor: intake.NextID(),
 	}
-	return q.filter(), nil
+	return query.filter(), nil
 }
 
-// apply goes over the matches again until none is left, since a worker may have had one in hand.
-func (e *Engine) apply(ctx context.Context, f store.Filter, dryRun bool, act action) (r Result, _ error) {
-	search, deadline := e.store, time.Now().Add(longestCall)
+// apply runs act on every match. It repeats the search until no match is left, since a worker may have been holding
+// one.
+func (e *Engine) apply(ctx context.Context, filter store.Filter, dryRun bool, act bulkAction) (result Result, _ error) {
+	deadline := time.Now().Add(longestCall)
 	for {
-		ranges, total, err := survey(ctx, search, f)
+		ranges, total, err := survey(ctx, e.store, filter)
 		if err != nil {
-			return r, err
-		} else if dryRun {
-			return Result{Count: total}, nil
-		} else if total <= r.Skipped {
-			return Result{Count: r.Count, Skipped: total}, nil
+			return result, err
 		}
-		r.Remaining, r.Skipped = total, 0
+		if dryRun {
+			return Result{Count: total}, nil
+		}
+		if total <= result.Skipped {
+			return Result{Count: result.Count, Skipped: total}, nil
+		}
+		result.Remaining = total
+		result.Skipped = 0
 		seen := 0
-		for page, err := range pages(ctx, search, ranges) {
+		for page, err := range pages(ctx, e.store, ranges) {
 			var done, skipped int
 			if err == nil {
 				done, skipped, err = act(ctx, page)
 			}
 			seen += len(page)
-			r = Result{Count: r.Count + done, Skipped: r.Skipped + skipped, Remaining: max(0, r.Remaining-done-skipped)}
+			result.Count += done
+			result.Skipped += skipped
+			result.Remaining = max(0, result.Remaining-done-skipped)
 			if errors.Is(err, store.ErrFull) {
-				return r, nil
-			} else if err != nil || time.Now().After(deadline) {
-				return r, err
+				return result, nil
+			}
+			if err != nil || time.Now().After(deadline) {
+				return result, err
 			}
 		}
-		if seen <= r.Skipped { // the rest had changed, or their rows are damaged
-			return Result{Count: r.Count, Skipped: r.Skipped}, nil
-		} else if time.Now().After(deadline) {
-			return r, nil
+		if seen <= result.Skipped { // the rest had changed, or their rows are damaged
+			return Result{Count: result.Count, Skipped: result.Skipped}, nil
+		}
+		if time.Now().After(deadline) {
+			return result, nil
 		}
 	}
 }
 
-// survey counts the matches, and splits f into ranges of a few thousand at most, newest first.
-func survey(ctx context.Context, search store.Search, f store.Filter) (ranges []store.Filter, total int, _ error) {
-	for stretch, err := range store.Walk(ctx, search, f, 8*pageSize) {
+// survey counts the matches, and splits filter into ranges of a few thousand at most, newest first.
+func survey(ctx context.Context, search store.Search, filter store.Filter) (ranges []store.Filter, total int, _ error) {
+	for stretch, err := range store.Walk(ctx, search, filter, 8*pageSize) {
 		if err != nil {
 			return nil, 0, err
-		} else if n := len(stretch.IDs); n > 0 {
-			part := f
-			part.From, part.Before = stretch.IDs[0], stretch.IDs[n-1]+"0"
-			ranges, total = append(ranges, part), total+n
+		}
+		found := len(stretch.IDs)
+		if found > 0 {
+			part := filter
+			part.From = stretch.IDs[0]
+			part.Before = stretch.IDs[found-1] + "0"
+			ranges = append(ranges, part)
+			total += found
 		}
 	}
 	return ranges, total, nil
@@ -180,17 +200,17 @@ func survey(ctx context.Context, search store.Search, f store.Filter) (ranges []
 // and a cancel takes first what would be sent next.
 func pages(ctx context.Context, search store.Search, ranges []store.Filter) iter.Seq2[[]*store.Entry, error] {
 	return func(yield func([]*store.Entry, error) bool) {
-		for _, f := range slices.Backward(ranges) {
+		for _, filter := range slices.Backward(ranges) {
 			var ids []string
-			for stretch, err := range store.Walk(ctx, search, f, 8*pageSize) {
+			for stretch, err := range store.Walk(ctx, search, filter, 8*pageSize) {
 				ids = append(stretch.IDs, ids...)
 				if err != nil {
 					yield(nil, err)
 					return
 				}
 			}
-			for some := range slices.Chunk(ids, pageSize) {
-				page, err := store.Matching(ctx, search, f, some)
+			for chunk := range slices.Chunk(ids, pageSize) {
+				page, err := store.Matching(ctx, search, filter, chunk)
 				slices.Reverse(page)
 				if !yield(page, err) {
 					return

@@ -12,13 +12,13 @@ import (
 func (e *Engine) Flush(ctx context.Context) error { return e.dispatcher.Flush(ctx) }
 
 // Drain waits until nothing is left that this service can send before ctx's deadline.
-// It does not wait for the models of which giveUp says so.
+// It does not wait for a model for which giveUp returns true.
 func (e *Engine) Drain(ctx context.Context, giveUp func(model string, queued int) bool) error {
 	return e.dispatcher.Drain(ctx, giveUp)
 }
 
-// CatchUp waits until the mailboxes have been read and the webhooks have had what is due, or ctx ends.
-// It ends their work for good, and so comes just before Close.
+// CatchUp waits until the mailboxes have been read and the webhooks have been sent their events, or until ctx ends.
+// It stops that work for good, so call it just before Close.
 func (e *Engine) CatchUp(ctx context.Context) {
 	e.reloading.Lock()
 	workers := e.workers
@@ -29,14 +29,15 @@ func (e *Engine) CatchUp(ctx context.Context) {
 // StopDelivery stops the workers for good, and leaves the store open. What is in flight has until ctx ends.
 func (e *Engine) StopDelivery(ctx context.Context) { e.dispatcher.Halt(ctx) }
 
-// Unattended is what waits in a durable store with no service to see to it.
+// Unattended counts what waits in a durable store and has no running service to deliver it.
 type Unattended struct {
 	Messages int
-	// Events are those that the config's webhooks are owed.
+	// Events is the largest number of events that one of the config's webhooks has yet to get.
 	Events int64
 }
 
-// Unattended counts no messages while another command runs, since they may well be that command's.
+// Unattended counts the mail and events that no service is delivering. While another command runs it counts no
+// messages, since they may well be that command's.
 func (e *Engine) Unattended(ctx context.Context) (waiting Unattended, _ error) {
 	peers := e.dispatcher.Peers()
 	isCommand := func(m store.Member) bool { return len(m.Models)+len(m.Webhooks) == 0 }
@@ -74,8 +75,8 @@ func (e *Engine) Close(ctx context.Context) (unsent int, _ error) {
 	}
 	defer close(e.closed)
 
-	// Memory adds at once, and what it accepts must be counted. A database
-	// may hang, but keeps whatever it does accept.
+	// The memory store adds at once, and what it accepts must be counted, so always wait for those sends.
+	// A database may hang, and keeps whatever it does accept, so wait for it only until ctx ends.
 	if e.Durable() {
 		_ = await(ctx, sendsOver)
 	} else {
@@ -91,7 +92,7 @@ func (e *Engine) Close(ctx context.Context) (unsent int, _ error) {
 	return unsent, err
 }
 
-// await prefers done to an ended context.
+// await waits until done is closed or ctx ends. If both have happened, it returns nil.
 func await(ctx context.Context, done <-chan struct{}) error {
 	select {
 	case <-done:

@@ -16,10 +16,10 @@ func (e *Engine) Workspace(
 }
 
 // SendTest queues a mail that a workspace has made. A refusal is not counted against its model.
-func (e *Engine) SendTest(ctx context.Context, d *Draft) (id string, _ error) {
-	d.Entry.Tags = []string{"test"}
-	e.add(ctx, d)
-	return d.ID, d.Err
+func (e *Engine) SendTest(ctx context.Context, draft *Draft) (id string, _ error) {
+	draft.Entry.Tags = []string{"test"}
+	e.add(ctx, draft)
+	return draft.ID, draft.Err
 }
 
 // ExportEdits writes the published edits to the template files and the config file at path.
@@ -27,7 +27,8 @@ func (e *Engine) ExportEdits(ctx context.Context, path string, force bool, wrote
 	return e.edits.Export(ctx, path, force, wrote)
 }
 
-// BorrowEdits has a rehearsal use what is published in the store at address, which it only reads.
+// BorrowEdits makes a rehearsal use the edits that are published in the store at address. It only reads that store.
+
 func (e *Engine) BorrowEdits(ctx context.Context, address string) error {
 	return e.edits.Borrow(ctx, address)
 }

@@ -1,6 +1,6 @@
-// Package engine is what a Mailer is made of. It puts a config to work on a
-// store, and offers by name all that the ways in need: to prepare a message, to
-// add many or to add one within a transaction, and an operator's operations.
+// Package engine implements a Mailer. It runs a config on a store, and has a method for
+// everything that a caller needs: to prepare a message, to add many at once or one within
+// a transaction, and to carry out an operator's commands.
 //
 // The root package, the commands, the HTTP API and SMTP submission are thin layers over it.
 package engine
@@ -29,11 +29,11 @@ import (
 // Options are fixed for an engine's life.
 type Options struct {
 	setup.Options
-	// StoreLogger, if set, hears from the store in place of Logger, as of a migration's progress.
+	// StoreLogger, if set, takes the store's log, such as a migration's progress, in place of Logger.
 	StoreLogger *slog.Logger
 	// Role is the part that the process takes on a durable store.
 	Role dispatch.Role
-	// ReadOnly is for a producer that only looks. It migrates nothing, and does not turn events on.
+	// ReadOnly is for a producer that only reads. It migrates nothing, and does not turn events on.
 	ReadOnly bool
 	// OnSend, if set, is called as a send begins, and end as it returns. trace is stored with the mail.
 	OnSend    func(ctx context.Context, model string) (trace string, end func(id string, err error))
@@ -41,7 +41,7 @@ type Options struct {
 	OnResult  []func(queue.Status)
 }
 
-// Engine is safe for concurrent use.
+// Engine accepts mail, stores it and has it delivered. It is safe for concurrent use.
 //
 // The root package's Mailer is this same struct under another name, so a field that was exported would be public.
 type Engine struct {
@@ -59,11 +59,11 @@ type Engine struct {
 
 	closing  context.Context
 	stop     context.CancelFunc
-	watchers sync.WaitGroup // of files, edits and the subscription
+	watchers sync.WaitGroup // the goroutines that follow files and edits, and renew the subscription
 	closed   chan struct{}
 }
 
-// Open starts an engine from a config file, and takes up edits to it as they are saved.
+// Open starts an engine from a config file, and applies edits to that file as they are saved.
 func Open(path string, opts Options) (*Engine, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -98,20 +98,20 @@ func start(cfg config.Config, file *setup.File, opts Options) (*Engine, error) {
 	if file != nil {
 		e.path = file.Path
 	}
-	s, err := setup.New(cfg, opts.Options)
+	initial, err := setup.New(cfg, opts.Options)
 	if err != nil {
 		return nil, err
 	}
-	e.workers, err = e.newWorkers(s.Config)
+	e.workers, err = e.newWorkers(initial.Config)
 	if err != nil {
 		return nil, err
 	}
-	e.setup.Store(s)
+	e.setup.Store(initial)
 	// The store bounds each of its operations, but a migration may take as long as it needs.
-	if err := e.openStore(context.Background(), s); err != nil {
+	if err := e.openStore(context.Background(), initial); err != nil {
 		return nil, err
 	}
-	if s.Config.Sandbox != nil && !opts.NoDelivery {
+	if initial.Config.Sandbox != nil && !opts.NoDelivery {
 		opts.Logger.Info("the sandbox is on: mail reaches only the addresses that it allows")
 	}
 
@@ -136,11 +136,11 @@ type OpenError struct{ error }
 func (e *OpenError) Unwrap() error { return e.error }
 
 // openStore opens the store, and starts delivery from it.
-func (e *Engine) openStore(ctx context.Context, s *setup.Setup) (err error) {
-	address := s.Config.Store
+func (e *Engine) openStore(ctx context.Context, initial *setup.Setup) (err error) {
+	address := initial.Config.Store
 	if e.opts.DryRun {
 		address = config.StoreMemory
-	} else if err := config.CheckStore(s.Config); err != nil {
+	} else if err := config.CheckStore(initial.Config); err != nil {
 		return err
 	}
 	e.dispatcher = dispatch.New(dispatch.Options{
@@ -159,16 +159,17 @@ func (e *Engine) openStore(ctx context.Context, s *setup.Setup) (err error) {
 	if err != nil {
 		return &OpenError{err}
 	}
-	if err := e.startDelivery(ctx, s); err != nil {
+	if err := e.startDelivery(ctx, initial); err != nil {
 		return errors.Join(err, e.store.Close())
 	}
 	return nil
 }
 
-func (e *Engine) startDelivery(ctx context.Context, s *setup.Setup) (err error) {
+func (e *Engine) startDelivery(ctx context.Context, initial *setup.Setup) (err error) {
 	// Edits and refresh tokens are not kept where a restart would forget them.
 	var documents store.Documents
-	if _, durable := e.store.(store.Shared); durable {
+	_, durable := e.store.(store.Shared)
+	if durable {
 		documents = e.store
 	} else if e.opts.NoDelivery && !e.opts.DryRun {
 		return errors.New("mail that is only queued needs a durable store, from which another process sends it: " +
@@ -179,20 +180,22 @@ func (e *Engine) startDelivery(ctx context.Context, s *setup.Setup) (err error) 
 	if err != nil {
 		return err
 	}
-	if err := e.turnEventsOn(ctx, s.Config); err != nil {
+	if err := e.turnEventsOn(ctx, initial.Config); err != nil {
 		return err
 	}
-	return e.dispatcher.Start(ctx, e.store, s.Plan)
+	return e.dispatcher.Start(ctx, e.store, initial.Plan)
 }
 
-// newWorkers leaves a durable store's webhooks and mailboxes to its services.
+// newWorkers returns the feedback workers that this process runs. On a durable store, only a service posts
+// webhooks. Only a service ever reads mailboxes.
 func (e *Engine) newWorkers(cfg config.Config) (*feedback.Workers, error) {
 	switch {
 	case e.opts.Role == dispatch.Service:
 	case e.opts.Role == dispatch.Command && !config.Durable(cfg):
 		cfg.Feedback = nil
 	default:
-		cfg.Feedback, cfg.Webhooks = nil, nil
+		cfg.Feedback = nil
+		cfg.Webhooks = nil
 	}
 	return feedback.NewWorkers(cfg, e.opts.Tokens)
 }
@@ -200,10 +203,10 @@ func (e *Engine) newWorkers(cfg config.Config) (*feedback.Workers, error) {
 // Setup returns the config in force, made ready for use.
 func (e *Engine) Setup() *setup.Setup { return e.setup.Load() }
 
-// Logger is where the engine logs.
+// Logger returns the logger to which the engine writes.
 func (e *Engine) Logger() *slog.Logger { return e.opts.Logger }
 
-// Tokens keeps the OAuth2 tokens of its servers and mailboxes.
+// Tokens returns the keeper of the OAuth2 tokens for the servers and mailboxes.
 func (e *Engine) Tokens() *oauth.Keeper { return e.opts.Tokens }
 
 // Durable reports whether the store outlives the process.
@@ -238,7 +241,7 @@ func (e *Engine) Reload(ctx context.Context) error {
 
 // Reconfigure applies a whole config. After an error, the old one is still in force.
 func (e *Engine) Reconfigure(ctx context.Context, cfg config.Config) error {
-	s, err := setup.New(config.Succeeding(cfg, e.Setup().Config), e.opts.Options)
+	next, err := setup.New(config.Succeeding(cfg, e.Setup().Config), e.opts.Options)
 	if err != nil {
 		return err
 	}
@@ -249,23 +252,23 @@ func (e *Engine) Reconfigure(ctx context.Context, cfg config.Config) error {
 		return dispatch.ErrClosed
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case s.Config.Store != e.Setup().Config.Store:
+	case next.Config.Store != e.Setup().Config.Store:
 		return errors.New("store cannot change while the mailer runs; restart it")
 	}
-	workers, err := e.newWorkers(s.Config)
+	workers, err := e.newWorkers(next.Config)
 	if err != nil {
 		return err
 	}
-	if err := e.turnEventsOn(ctx, s.Config); err != nil {
+	if err := e.turnEventsOn(ctx, next.Config); err != nil {
 		return err
 	}
-	if err := e.dispatcher.Configure(ctx, s.Plan); err != nil {
+	if err := e.dispatcher.Configure(ctx, next.Plan); err != nil {
 		return err
 	}
-	e.setup.Store(s)
+	e.setup.Store(next)
 	e.workers.Stop()
 	e.workers = workers
 	workers.Start(e.receiver)
-	e.opts.Logger.Info("config reloaded", "servers", len(s.Config.Servers), "models", len(s.Config.Models))
+	e.opts.Logger.Info("config reloaded", "servers", len(next.Config.Servers), "models", len(next.Config.Models))
 	return nil
 }

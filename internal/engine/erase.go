@@ -19,31 +19,32 @@ func (e *Engine) Erase(ctx context.Context, text string, dryRun bool) (count int
 	if err := e.dispatcher.Readable(); err != nil {
 		return 0, err
 	}
-	a, err := address.Parse(text)
+	parsed, err := address.Parse(text)
 	if err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrInvalidFilter, err)
 	}
-	f := store.Filter{To: store.Fold(a.Addr)}
+	filter := store.Filter{To: store.Fold(parsed.Addr)}
 	if dryRun {
-		_, count, err = survey(ctx, e.store, f)
+		_, count, err = survey(ctx, e.store, filter)
 		return count, err
 	}
 	secret, err := store.Constant(ctx, e.store, erasureSecret, rand.Text())
 	if err != nil {
 		return 0, err
 	}
-	// This comes first, so that a batch can tell the cancels below from an operator's.
-	if err := e.noteErasure(ctx, secret, a.Addr); err != nil {
+	// The erasure is noted first, so that a batch can tell the cancels below from an operator's.
+	if err := e.noteErasure(ctx, secret, parsed.Addr); err != nil {
 		return 0, err
 	}
-	x := erasure{engine: e, filter: f, secret: secret}
-	err = e.dispatcher.Until(ctx, func() (bool, error) { return x.pass(ctx) })
-	if err != nil && len(x.todo) > 0 {
+	job := erasure{engine: e, filter: filter, secret: secret}
+	err = e.dispatcher.Until(ctx, func() (bool, error) { return job.pass(ctx) })
+	if err != nil && len(job.todo) > 0 {
 		err = fmt.Errorf("some of the mail is being sent, and is not erased yet; try again: %w", err)
 	}
-	return x.count, errors.Join(err, e.dispatcher.Suppressions().Erase(ctx, a.Addr))
+	return job.count, errors.Join(err, e.dispatcher.Suppressions().Erase(ctx, parsed.Addr))
 }
 
+// erasure is one call of Erase in progress.
 type erasure struct {
 	engine *Engine
 	filter store.Filter
@@ -51,13 +52,14 @@ type erasure struct {
 	count  int
 	// erasedKept is true if this pass has erased kept mail, which may have been resent since the pass began.
 	erasedKept bool
-	secret     []byte // of the digests of keys
+	secret     []byte // the HMAC key with which idempotency keys are hashed
 }
 
-// pass reports whether it has left nothing.
+// pass erases every matching message that it can, and reports whether none is left.
 func (x *erasure) pass(ctx context.Context) (done bool, _ error) {
 	ids := x.todo
-	x.todo, x.erasedKept = nil, false
+	x.todo = nil
+	x.erasedKept = false
 	for stretch, err := range store.Walk(ctx, x.engine.store, x.filter, pageSize) {
 		if err != nil {
 			return false, err
@@ -80,67 +82,73 @@ func (x *erasure) pass(ctx context.Context) (done bool, _ error) {
 	return len(x.todo) == 0, nil
 }
 
-// erase returns the ids of the messages' retries, which have the same content and headers, whoever they are for.
+// erase cancels and erases some messages. It returns the ids of their retries, which must be erased too: they have
+// the same content and headers, whoever they are for.
 func (x *erasure) erase(ctx context.Context, ids []string) (retries []string, _ error) {
 	entries, err := x.engine.store.Entries(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
-	queued := slices.DeleteFunc(slices.Clone(entries), func(m *store.Entry) bool { return m.State != queue.Queued })
+	queued := slices.DeleteFunc(slices.Clone(entries),
+		func(entry *store.Entry) bool { return entry.State != queue.Queued })
 	notCancelled, err := x.engine.CancelEach(ctx, queued)
 	if err != nil {
 		return nil, err
 	}
 	var cleared, addressed []*store.Entry
-	for _, m := range entries {
-		if !m.State.Final() || slices.Contains(notCancelled, m) {
-			x.todo = append(x.todo, m.ID)
+	for _, entry := range entries {
+		if !entry.State.Final() || slices.Contains(notCancelled, entry) {
+			x.todo = append(x.todo, entry.ID)
 			continue
 		}
-		if slices.Contains(m.FiledAddresses(), x.filter.To) {
-			addressed = append(addressed, m)
-			x.erasedKept = x.erasedKept || m.Keep > 0
+		if slices.Contains(entry.FiledAddresses(), x.filter.To) {
+			addressed = append(addressed, entry)
+			x.erasedKept = x.erasedKept || entry.Keep > 0
 		}
-		if m.RetriedAs != "" {
-			retries = append(retries, m.RetriedAs)
+		if entry.RetriedAs != "" {
+			retries = append(retries, entry.RetriedAs)
 		}
-		clearOf(x.filter.To, m)
-		if store.MayHoldAddress(m.Key) {
-			m.Key = erasedKey(x.secret, m.Key)
+		blankAddress(x.filter.To, entry)
+		if store.MayHoldAddress(entry.Key) {
+			entry.Key = erasedKey(x.secret, entry.Key)
 		}
-		cleared = append(cleared, m)
+		cleared = append(cleared, entry)
 	}
 	stale, err := x.engine.store.Erase(ctx, x.filter.To, cleared...)
 	if err != nil {
 		return nil, err
 	}
-	for _, m := range stale {
-		x.todo = append(x.todo, m.ID)
+	for _, entry := range stale {
+		x.todo = append(x.todo, entry.ID)
 	}
-	x.count += len(slices.DeleteFunc(addressed, func(m *store.Entry) bool { return slices.Contains(stale, m) }))
+	x.count += len(slices.DeleteFunc(addressed, func(entry *store.Entry) bool { return slices.Contains(stale, entry) }))
 	return retries, nil
 }
 
-// clearOf blanks a folded address in an entry, and every text that might quote it.
-func clearOf(erased string, m *store.Entry) {
-	m.Erased, m.Kept = true, false
+// blankAddress removes a case-folded address from an entry, along with every text that might quote it.
+func blankAddress(erased string, entry *store.Entry) {
+	entry.Erased = true
+	entry.Kept = false
 	isErased := func(addr string) bool { return addr == erased }
-	m.SetFormerAddresses(slices.DeleteFunc(slices.Clone(m.Route().FormerAddresses), isErased))
-	m.Subject, m.Error, m.To, m.Cc = "", "", "", ""
-	if strings.Contains(store.Fold(m.MessageID), erased) && !strings.HasPrefix(m.MessageID, "<"+m.ID+"@") {
-		m.MessageID = ""
+	entry.SetFormerAddresses(slices.DeleteFunc(slices.Clone(entry.Route().FormerAddresses), isErased))
+	entry.Subject = ""
+	entry.Error = ""
+	entry.To = ""
+	entry.Cc = ""
+	if strings.Contains(store.Fold(entry.MessageID), erased) && !strings.HasPrefix(entry.MessageID, "<"+entry.ID+"@") {
+		entry.MessageID = ""
 	}
-	for i := range m.Recipients {
-		r := &m.Recipients[i]
+	for i := range entry.Recipients {
+		r := &entry.Recipients[i]
 		r.Reply = ""
 		if store.Fold(r.Address) == erased {
 			r.Address = ""
 		}
 	}
-	for i := range m.History {
-		m.History[i].Reply = ""
+	for i := range entry.History {
+		entry.History[i].Reply = ""
 	}
-	if len(m.Route().StandIns) > 0 { // it cannot be retried now
-		m.Reroute(func(r *store.Routing) { r.StandIns = nil })
+	if len(entry.Route().StandIns) > 0 { // it cannot be retried now
+		entry.Reroute(func(r *store.Routing) { r.StandIns = nil })
 	}
 }

@@ -12,6 +12,7 @@ import (
 // A key such as "welcome:ada@example.com" must go with an erasure, and yet a repeated send must mail nobody.
 // So an erasure leaves a digest in its place, and a send with such a key looks for both.
 
+// erasedKey returns the digest that replaces an erased key.
 func erasedKey(secret []byte, key string) string {
 	return store.DigestPrefix + keyedDigest(secret, key)
 }
@@ -22,9 +23,9 @@ func erasedKey(secret []byte, key string) string {
 // turns the key into its digest in one write, so a search for the key and then for the digest cannot miss both.
 func (e *Engine) findRepeats(ctx context.Context, drafts []*Draft) (map[*Draft]*store.Entry, error) {
 	var keyed []*Draft
-	for _, d := range drafts {
-		if store.MayHoldAddress(d.Entry.Key) {
-			keyed = append(keyed, d)
+	for _, draft := range drafts {
+		if store.MayHoldAddress(draft.Entry.Key) {
+			keyed = append(keyed, draft)
 		}
 	}
 	if len(keyed) == 0 {
@@ -34,15 +35,15 @@ func (e *Engine) findRepeats(ctx context.Context, drafts []*Draft) (map[*Draft]*
 	if err != nil {
 		return nil, err
 	}
-	// Only the store knows the retention of mail from an older format.
+	// Mail from an older format has no Retention. Only the store knows whether its key still holds.
 	maps.DeleteFunc(repeats, func(_ *Draft, earlier *store.Entry) bool { return earlier.Retention == 0 })
-	unmatched := slices.DeleteFunc(keyed, func(d *Draft) bool { return repeats[d] != nil })
+	unmatched := slices.DeleteFunc(keyed, func(draft *Draft) bool { return repeats[draft] != nil })
 	if len(unmatched) == 0 {
 		return repeats, nil
 	}
 
 	secret, err := e.store.Document(ctx, erasureSecret)
-	if secret == nil || err != nil { // without it, nobody has ever been erased
+	if secret == nil || err != nil { // without the secret, nobody has ever been erased
 		return repeats, err
 	}
 	erased, err := e.keyHolders(ctx, unmatched, func(key string) string { return erasedKey(secret, key) })
@@ -55,12 +56,13 @@ func (e *Engine) keyHolders(
 	ctx context.Context, drafts []*Draft, filedAs func(key string) string,
 ) (map[*Draft]*store.Entry, error) {
 	byModelAndKey := map[string]map[string][]*Draft{}
-	for _, d := range drafts {
-		model, key := d.Entry.Model, filedAs(d.Entry.Key)
+	for _, draft := range drafts {
+		model := draft.Entry.Model
+		key := filedAs(draft.Entry.Key)
 		if byModelAndKey[model] == nil {
 			byModelAndKey[model] = map[string][]*Draft{}
 		}
-		byModelAndKey[model][key] = append(byModelAndKey[model][key], d)
+		byModelAndKey[model][key] = append(byModelAndKey[model][key], draft)
 	}
 	holders := map[*Draft]*store.Entry{}
 	for model, byKey := range byModelAndKey {
@@ -68,12 +70,12 @@ func (e *Engine) keyHolders(
 		if err != nil {
 			return nil, err
 		}
-		for _, m := range found {
-			if m.State.Final() && m.Retention != 0 && time.Since(m.FinishedAt) >= m.Retention {
+		for _, entry := range found {
+			if entry.State.Final() && entry.Retention != 0 && time.Since(entry.FinishedAt) >= entry.Retention {
 				continue
 			}
-			for _, d := range byKey[m.Key] {
-				holders[d] = m
+			for _, draft := range byKey[entry.Key] {
+				holders[draft] = entry
 			}
 		}
 	}

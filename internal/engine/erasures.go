@@ -10,10 +10,10 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-// A batch's file still has a person whom the store has erased, perhaps in a row that was never queued.
-// So each erasure leaves a note of its time, under a keyed hash of the address. These name the documents.
+// A batch's file may still list a person whom the store has erased, perhaps in a row that was never queued.
+// So each erasure stores a note of its time, under a keyed hash of the address. These are the documents' names.
 const (
-	erasureSecret = "erasure/key"    // of these hashes, and of the digests of erased keys
+	erasureSecret = "erasure/key"    // the HMAC key for these hashes, and for the digests of erased keys
 	erasureLatest = "erasure/latest" // changes with every erasure, so that a batch need watch nothing else
 	erasurePrefix = "erasure/of/"
 )
@@ -31,7 +31,7 @@ func erasureDigest(secret []byte, address string) string {
 	return keyedDigest(secret, store.Fold(address))
 }
 
-// erasureTime is zero for a note that is missing or damaged.
+// erasureTime returns the time in a note, or zero if the note is missing or damaged.
 func erasureTime(note []byte) time.Time {
 	at, _ := time.Parse(time.RFC3339Nano, string(note))
 	return at
@@ -43,7 +43,7 @@ func (e *Engine) noteErasure(ctx context.Context, secret []byte, address string)
 		return err
 	}
 	now := time.Now().UTC()
-	// To prune reads every note, so only a day's first erasure does it.
+	// Pruning reads every note, so only the first erasure of a day does it.
 	if erasureTime(previous).Format(time.DateOnly) != now.Format(time.DateOnly) {
 		if err := e.pruneErasures(ctx); err != nil {
 			return err
@@ -72,8 +72,8 @@ func (e *Engine) pruneErasures(ctx context.Context) error {
 	return nil
 }
 
-// Erasures are the addresses that have been erased since some time, as of the last Refresh.
-// They are for one goroutine. A nil value has no address.
+// Erasures is the set of addresses that have been erased since some time, as of the last Refresh.
+// It is not safe for concurrent use. A nil *Erasures is empty.
 type Erasures struct {
 	documents store.Documents
 	since     time.Time
@@ -82,12 +82,12 @@ type Erasures struct {
 	digests   map[string]bool
 }
 
-// ErasuresSince asks nothing of the store yet.
+// ErasuresSince returns a set that is empty until its first Refresh.
 func (e *Engine) ErasuresSince(since time.Time) *Erasures {
 	return &Erasures{documents: e.store, since: since}
 }
 
-// Refresh costs one small read, unless someone has been erased since the last.
+// Refresh brings the set up to date. That costs one small read, unless someone has been erased since the last call.
 func (x *Erasures) Refresh(ctx context.Context) error {
 	latest, err := x.documents.Document(ctx, erasureLatest)
 	if err != nil || string(latest) == x.latest {
@@ -114,7 +114,7 @@ func (x *Erasures) Refresh(ctx context.Context) error {
 // IsEmpty reports whether nobody has been erased.
 func (x *Erasures) IsEmpty() bool { return x == nil || len(x.digests) == 0 }
 
-// Has takes an address in its envelope form, in any letter case.
+// Has reports whether an address has been erased. The address is in its envelope form, in any letter case.
 func (x *Erasures) Has(address string) bool {
 	return !x.IsEmpty() && x.digests[erasureDigest(x.secret, address)]
 }

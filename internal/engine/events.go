@@ -13,7 +13,8 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-// turnEventsOn has the store record events, if the config wants them, and gives each new webhook its place among them.
+// turnEventsOn makes the store record events, if the config wants them, and gives each new webhook its starting
+// position.
 func (e *Engine) turnEventsOn(ctx context.Context, cfg config.Config) error {
 	if !config.KeepsEvents(cfg) || e.opts.ReadOnly {
 		return nil
@@ -37,24 +38,33 @@ func (e *Engine) subscribe(ctx context.Context, cfg config.Config) error {
 
 // renewSubscription keeps events on for as long as a config that wants them is in use.
 func (e *Engine) renewSubscription() {
+	if e.opts.ReadOnly {
+		return
+	}
 	const checkEvery = 250 * time.Millisecond
 	renewed := time.Now()
-	for !e.opts.ReadOnly {
+	for {
 		select {
 		case <-e.closing.Done():
 			return
 		case <-time.After(checkEvery):
 		}
 		cfg := e.Setup().Config
-		// The subscription is to outlast the process by nearly its whole retention.
+		// Renew often, so that the subscription outlasts the process by nearly its whole retention.
 		due := time.Since(renewed) >= min(cfg.Retention/20, time.Minute)
-		if config.KeepsEvents(cfg) && due && e.subscribe(e.closing, cfg) == nil { // a send reports a store that fails
+		if !config.KeepsEvents(cfg) || !due {
+			continue
+		}
+		// A failure is not logged here, since a send reports a store that fails.
+		err := e.subscribe(e.closing, cfg)
+		if err == nil {
 			renewed = time.Now()
 		}
 	}
 }
 
-// Events returns up to limit events of some models, or of all, that follow a cursor, and the cursor after them.
+// Events returns up to limit events that follow a cursor, and the cursor for the next call. If models is not empty,
+// it returns only their events.
 func (e *Engine) Events(ctx context.Context, models []string, cursor string, limit int) ([]event.Event, string, error) {
 	if err := e.dispatcher.Readable(); err != nil {
 		return nil, cursor, err
@@ -62,13 +72,13 @@ func (e *Engine) Events(ctx context.Context, models []string, cursor string, lim
 	return event.Read(ctx, e.store, e.Setup().Config, models, cursor, limit)
 }
 
-// Suppressions returns the store's, while it is open.
+// Suppressions returns the store's list of suppressions, and an error if the store is closed.
 func (e *Engine) Suppressions() (*suppress.List, error) {
 	return e.dispatcher.Suppressions(), e.dispatcher.Readable()
 }
 
 // ReceiveReport reads a bounce or a complaint, and returns how many reports in it were new and believed.
-// If there are models, only their mail counts.
+// If models is not empty, only reports about their mail count.
 func (e *Engine) ReceiveReport(ctx context.Context, message []byte, models ...string) (count int, _ error) {
 	if err := e.dispatcher.Readable(); err != nil {
 		return 0, err

@@ -14,36 +14,54 @@ import (
 
 // Export writes a row of CSV for each message that matches, newest first. If the
 // store fails at once, it writes nothing.
-func (e *Engine) Export(ctx context.Context, q Query, w io.Writer) (count int, _ error) {
+func (e *Engine) Export(ctx context.Context, query Query, w io.Writer) (count int, _ error) {
 	sheet := spreadsheet.NewWriter(w)
 	sheet.Row(spreadsheet.BOM+"id", "model", "state", "reason", "recipients", "not_reached", "subject", "tags", "key",
 		"metadata", "queued_at", "finished_at", "attempts", "server", "error", "maybe_duplicate", "retry_of",
 		"retried_as", "message_id")
 	for {
-		page, next, err := e.List(ctx, q, 500)
+		page, next, err := e.List(ctx, query, 500)
 		if err != nil {
 			return count, err
 		}
-		for _, s := range page {
+		for _, status := range page {
 			var all, missed []string
-			for _, r := range s.Recipients {
-				all = append(all, r.Address)
-				if store.Missed(r) {
-					missed = append(missed, r.Address)
+			for _, recipient := range status.Recipients {
+				all = append(all, recipient.Address)
+				if store.Missed(recipient) {
+					missed = append(missed, recipient.Address)
 				}
 			}
 			var metadata []byte
-			if len(s.Metadata) > 0 {
-				metadata, _ = json.Marshal(s.Metadata) // strings cannot fail
+			if len(status.Metadata) > 0 {
+				metadata, _ = json.Marshal(status.Metadata) // strings cannot fail
 			}
-			sheet.Row(s.ID, s.Model, string(s.State), string(s.Reason), strings.Join(all, ", "),
-				strings.Join(missed, ", "), s.Subject, strings.Join(s.Tags, ", "), s.Key, string(metadata),
-				timestamp(s.QueuedAt), timestamp(s.FinishedAt), strconv.Itoa(s.Attempts),
-				s.Server, s.Error, strconv.FormatBool(s.MaybeDuplicate), s.RetryOf, s.RetriedAs, s.MessageID)
+			sheet.Row(
+				status.ID,
+				status.Model,
+				string(status.State),
+				string(status.Reason),
+				strings.Join(all, ", "),
+				strings.Join(missed, ", "),
+				status.Subject,
+				strings.Join(status.Tags, ", "),
+				status.Key,
+				string(metadata),
+				timestamp(status.QueuedAt),
+				timestamp(status.FinishedAt),
+				strconv.Itoa(status.Attempts),
+				status.Server,
+				status.Error,
+				strconv.FormatBool(status.MaybeDuplicate),
+				status.RetryOf,
+				status.RetriedAs,
+				status.MessageID,
+			)
 		}
 		count += len(page)
-		q.Cursor = next
-		if err := sheet.Flush(); err != nil || next == "" {
+		query.Cursor = next
+		err = sheet.Flush()
+		if err != nil || next == "" {
 			return count, err
 		}
 	}

@@ -2,13 +2,14 @@ package engine
 
 import "sync"
 
-// gate shuts out new sends, and tells when those under way are over.
+// gate counts the sends that are under way. Once it is shut, it admits no more.
 type gate struct {
 	mu     sync.Mutex
 	inside int
 	empty  chan struct{} // nil until the gate is shut
 }
 
+// enter admits a send, unless the gate is shut. A send that is admitted must call leave.
 func (g *gate) enter() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -5,7 +5,7 @@ import "slices"
 // Headline is the Overview's answer to whether mail is getting through.
 type Headline string
 
-// The headlines that are good news, or that depend on more than one model. The others are each a [Severity].
+// These headlines are good news, or depend on more than one model. Every other headline is the name of a [Severity].
 const (
 	headlinePartlyStopped Headline = "partly_stopped"
 	headlineFlowing       Headline = "flowing"
@@ -42,10 +42,12 @@ func headlineOf(models []ModelOverview, storeFailing bool) (Headline, []Concern)
 		concerns = append(concerns, Concern{Kind: "store", Severity: severityStopped})
 	}
 	flowing := false
-	for _, m := range models {
-		own := m.concerns()
+	for _, model := range models {
+		own := model.concerns()
 		stopped := slices.ContainsFunc(own, func(c Concern) bool { return c.Severity == severityStopped })
-		flowing = flowing || m.SentLately > 0 && !stopped
+		if model.SentLately > 0 && !stopped {
+			flowing = true
+		}
 		concerns = append(concerns, own...)
 	}
 	slices.SortStableFunc(concerns, func(a, b Concern) int {

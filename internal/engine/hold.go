@@ -12,16 +12,16 @@ import (
 )
 
 const (
-	// silence is how long due mail may wait, with none leaving, before that is an outage.
-	silence = 8 * time.Second
-	// longWait is when a queue that moves is still worth a word.
+	// maxSilence is how long due mail may wait, with none leaving, before that counts as an outage.
+	maxSilence = 8 * time.Second
+	// longWait is how long mail may wait in a queue that is moving before it is reported as late.
 	longWait = 5 * time.Minute
-	// sample is how many of the newest waiting messages are looked at.
-	sample = 20
-	// severalAddresses is how many must fail or be deferred before the fault is taken to be more than their own.
+	// sampleSize is how many of the newest waiting messages are looked at, and how many of the oldest.
+	sampleSize = 20
+	// severalAddresses is how many addresses must fail or be deferred before the cause is taken to be a shared one.
 	severalAddresses = 3
 
-	// reasonStalled is for when nothing leaves and no server has said why.
+	// reasonStalled means that nothing is leaving and no server has said why.
 	reasonStalled queue.Reason = "stalled"
 )
 
@@ -32,7 +32,7 @@ type Hold struct {
 	Reason  queue.Reason `json:"reason"`
 	// Isolated means that only mail to an address or two is deferred, as for a full mailbox.
 	Isolated bool `json:"isolated"`
-	// Example is a message that is so held, if one was found.
+	// Example is a message that is held for this reason, if one was found.
 	Example *queue.Status `json:"example"`
 }
 
@@ -41,53 +41,60 @@ var outages = []queue.Reason{
 	queue.ReasonAccountRefused,
 }
 
-// hold returns nil if the mail is on its way, or waits as it was told to.
-func (e *Engine) hold(ctx context.Context, m *ModelOverview, nextDue, now time.Time) (*Hold, error) {
-	if m.Paused != nil || m.Orphaned || m.Oldest.IsZero() {
+// findHold works out why a model's mail is waiting. It returns nil if the mail is on its way, or is scheduled or
+// paused.
+func (e *Engine) findHold(ctx context.Context, model *ModelOverview, nextDue, now time.Time) (*Hold, error) {
+	if model.Paused != nil || model.Orphaned || model.Oldest.IsZero() {
 		return nil, nil
 	}
-	waiting, err := e.sampleWaiting(ctx, m)
+	waiting, err := e.sampleWaiting(ctx, model)
 	if err != nil {
 		return nil, err
 	}
-	lastSent, err := e.lastSent(ctx, m, now)
+	lastSent, err := e.lastSent(ctx, model, now)
 	if err != nil {
 		return nil, err
 	}
-	held := func(stopped bool, such func(queue.Status) bool) *Hold {
-		if i := slices.IndexFunc(waiting, such); i >= 0 {
-			return &Hold{Stopped: stopped, Reason: waiting[i].Reason, Example: &waiting[i]}
+	holdFor := func(stopped bool, matches func(queue.Status) bool) *Hold {
+		i := slices.IndexFunc(waiting, matches)
+		if i < 0 {
+			return nil
 		}
-		return nil
+		return &Hold{Stopped: stopped, Reason: waiting[i].Reason, Example: &waiting[i]}
 	}
-	quiet, waited := now.Sub(lastSent), now.Sub(m.Oldest)
-	// A full mailbox or a greylisting is no outage: other mail has left since it was first tried, or just before.
-	stopped := held(true, func(s queue.Status) bool {
-		return slices.Contains(outages, s.Reason) && m.Via == "" ||
-			s.Reason == queue.ReasonDeferred && quiet > silence && len(s.History) > 0 && s.History[0].At.After(lastSent)
+	sinceLastSent := now.Sub(lastSent)
+	oldestWait := now.Sub(model.Oldest)
+	stopped := holdFor(true, func(s queue.Status) bool {
+		noServerIsUp := slices.Contains(outages, s.Reason) && model.Via == ""
+		// A full mailbox or greylisting is no outage: other mail has left since the first attempt, or just before.
+		noneSentSinceTried := len(s.History) > 0 && s.History[0].At.After(lastSent)
+		allIsDeferred := s.Reason == queue.ReasonDeferred && sinceLastSent > maxSilence && noneSentSinceTried
+		return noServerIsUp || allIsDeferred
 	})
-	limited := held(false, func(s queue.Status) bool {
+	limited := holdFor(false, func(s queue.Status) bool {
 		// A capped model that sends nothing is waiting for connections that others have.
-		return s.Reason == queue.ReasonRate || s.Reason == queue.ReasonConnectionCap && m.Sending == 0
+		lacksConnection := s.Reason == queue.ReasonConnectionCap && model.Sending == 0
+		return s.Reason == queue.ReasonRate || lacksConnection
 	})
-	late := held(false, func(s queue.Status) bool {
+	late := holdFor(false, func(s queue.Status) bool {
 		return s.State == queue.Queued && s.Reason != queue.ReasonScheduled
 	})
 	deferred := matching(waiting, func(s queue.Status) bool { return s.Reason == queue.ReasonDeferred })
 	isolated := len(deferred) > 0 && !affectsSeveral(deferred) && !slices.ContainsFunc(deferred, blamesServer)
 	othersAreLate := slices.ContainsFunc(waiting, func(s queue.Status) bool {
 		excused := s.Reason == queue.ReasonDeferred || s.Reason == queue.ReasonScheduled
-		return !excused && s.State == queue.Queued && now.Sub(s.DueAt) > silence
+		return !excused && s.State == queue.Queued && now.Sub(s.DueAt) > maxSilence
 	})
-	overdue := waited > longWait || min(quiet, waited) > time.Minute
+	overdue := oldestWait > longWait || min(sinceLastSent, oldestWait) > time.Minute
 	switch {
-	case stopped != nil && (!isolated || m.Via == ""):
+	case stopped != nil && (!isolated || model.Via == ""):
 		return stopped, nil
-	case min(quiet, now.Sub(nextDue)) > silence:
+	case min(sinceLastSent, now.Sub(nextDue)) > maxSilence:
 		return cmp.Or(limited, &Hold{Stopped: true, Reason: reasonStalled}), nil
 	case isolated && !othersAreLate && (stopped != nil || overdue):
 		return &Hold{Isolated: true, Reason: queue.ReasonDeferred, Example: &deferred[0]}, nil
-	case late == nil && nextDue.After(now) && lastSent.Before(m.Oldest): // scheduled mail hides it from the sample
+	case late == nil && nextDue.After(now) && lastSent.Before(model.Oldest):
+		// The mail is deferred, but scheduled mail has crowded it out of the sample.
 		return &Hold{Stopped: true, Reason: queue.ReasonDeferred}, nil
 	case overdue:
 		return cmp.Or(late, &Hold{Reason: queue.ReasonBacklog}), nil
@@ -96,15 +103,15 @@ func (e *Engine) hold(ctx context.Context, m *ModelOverview, nextDue, now time.T
 }
 
 // sampleWaiting returns the newest waiting messages, and the oldest, which scheduled mail would otherwise hide.
-func (e *Engine) sampleWaiting(ctx context.Context, m *ModelOverview) ([]queue.Status, error) {
-	query := Query{Models: []string{m.Name}, View: Waiting}
-	newest, next, err := e.List(ctx, query, sample)
+func (e *Engine) sampleWaiting(ctx context.Context, model *ModelOverview) ([]queue.Status, error) {
+	query := Query{Models: []string{model.Name}, View: Waiting}
+	newest, next, err := e.List(ctx, query, sampleSize)
 	if err != nil || next == "" {
 		return newest, err
 	}
 	query.Cursor = next
-	query.Until = m.Oldest.Add(time.Millisecond)
-	oldest, _, err := e.List(ctx, query, sample)
+	query.Until = model.Oldest.Add(time.Millisecond)
+	oldest, _, err := e.List(ctx, query, sampleSize)
 	return append(newest, oldest...), err
 }
 
@@ -112,12 +119,13 @@ func matching(messages []queue.Status, wanted func(queue.Status) bool) []queue.S
 	return slices.DeleteFunc(slices.Clone(messages), func(s queue.Status) bool { return !wanted(s) })
 }
 
-// affectsSeveral counts each message by the first address that it has missed, so that
-// neither one mail to many nor many mails to one look like an outage.
+// affectsSeveral reports whether messages have missed several different addresses. Each message counts only for the
+// first address that it missed, so that neither one mail to many nor many mails to one look like an outage.
 func affectsSeveral(messages []queue.Status) bool {
 	addresses := map[string]bool{}
 	for _, s := range messages {
-		if i := slices.IndexFunc(s.Recipients, store.Missed); i >= 0 {
+		i := slices.IndexFunc(s.Recipients, store.Missed)
+		if i >= 0 {
 			addresses[store.Fold(s.Recipients[i].Address)] = true
 		}
 	}
@@ -136,14 +144,15 @@ func blamesServer(s queue.Status) bool {
 	return last.Code == 0 || systemStatus.MatchString(last.Reply)
 }
 
-// lastSent goes by the newest sent message, or by the tallies if an older one was sent after it.
-func (e *Engine) lastSent(ctx context.Context, m *ModelOverview, now time.Time) (at time.Time, _ error) {
-	sent, _, err := e.List(ctx, Query{Models: []string{m.Name}, State: queue.Sent}, 1)
+// lastSent returns when a model last sent mail. It goes by the newest sent message, or by the tallies if an older
+// message was sent after that one.
+func (e *Engine) lastSent(ctx context.Context, model *ModelOverview, now time.Time) (at time.Time, _ error) {
+	sent, _, err := e.List(ctx, Query{Models: []string{model.Name}, State: queue.Sent}, 1)
 	if len(sent) > 0 {
 		at = sent[0].FinishedAt
 	}
-	if m.lastSentStep > max(0, store.StepOf(at)) {
-		at = time.Unix(min(m.lastSentStep+stepSeconds, now.Unix()), 0)
+	if model.lastSentStep > max(0, store.StepOf(at)) {
+		at = time.Unix(min(model.lastSentStep+stepSeconds, now.Unix()), 0)
 	}
 	return at, err
 }

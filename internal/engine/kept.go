@@ -13,7 +13,7 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// ErrNotKept is the root package's. It is also a [store.ErrNotFound].
+// ErrNotKept is exported and documented by the root package. It is also a [store.ErrNotFound].
 var ErrNotKept error = notKeptError{}
 
 type notKeptError struct{}
@@ -21,7 +21,7 @@ type notKeptError struct{}
 func (notKeptError) Error() string { return "the message's content is not kept" }
 func (notKeptError) Unwrap() error { return store.ErrNotFound }
 
-// KeptMail is the content of a message, with its unsubscribe links dead.
+// KeptMail is the content of a message, with unsubscribe links that do not work.
 type KeptMail struct{ entry *store.Entry }
 
 // KeptMail returns the content of a message whose model had keep.
@@ -36,7 +36,7 @@ func (e *Engine) KeptMail(ctx context.Context, id string) (KeptMail, error) {
 	return KeptMail{message}, nil
 }
 
-// Subject is decoded.
+// Subject returns the subject, decoded.
 func (k KeptMail) Subject() string { return k.entry.Subject }
 
 // Read returns what the recipients saw.
@@ -82,36 +82,37 @@ func (e *Engine) Resend(ctx context.Context, id string, opts intake.ResendOption
 	if old.Reason == queue.ReasonReplaced {
 		return "", fmt.Errorf("%w: %s took its place before it was sent", intake.ErrNotResendable, old.ReplacedBy)
 	}
-	d, err := intake.BuildResend(e.Setup(), old, opts)
+	draft, err := intake.BuildResend(e.Setup(), old, opts)
 	if err != nil {
 		return "", err
 	}
-	if err := e.checkNotSuppressed(ctx, d, intake.ErrNotResendable); err != nil {
-		return e.repeatedOr(ctx, d, err) // the first request's mail may be what has bounced
+	if err := e.checkNotSuppressed(ctx, draft, intake.ErrNotResendable); err != nil {
+		// The mail from an earlier request with this key may be what has bounced. A repeat still gets its id.
+		return e.repeatedOr(ctx, draft, err)
 	}
-	e.add(ctx, d)
-	if d.Err != nil {
-		return "", d.Err
+	e.add(ctx, draft)
+	if draft.Err != nil {
+		return "", draft.Err
 	}
-	if d.ID == d.Entry.ID && d.Entry.Route().DismissesOriginal {
+	if draft.ID == draft.Entry.ID && draft.Entry.Route().DismissesOriginal {
 		if err := e.store.Dismiss(ctx, id); err != nil {
 			e.opts.Logger.Error("cannot mark a failure as dealt with by its resend", "id", id, "error", err)
 		}
 	}
-	return d.ID, nil
+	return draft.ID, nil
 }
 
 // repeatedOr returns the id of the message whose request a draft repeats, or else refusal.
-func (e *Engine) repeatedOr(ctx context.Context, d *Draft, refusal error) (string, error) {
-	if d.Entry.Key == "" {
+func (e *Engine) repeatedOr(ctx context.Context, draft *Draft, refusal error) (string, error) {
+	if draft.Entry.Key == "" {
 		return "", refusal
 	}
-	holders, err := e.keyHolders(ctx, []*Draft{d}, func(key string) string { return key })
+	holders, err := e.keyHolders(ctx, []*Draft{draft}, func(key string) string { return key })
 	if err != nil {
 		return "", err
 	}
-	if holders[d] == nil || !d.Repeats(holders[d]) {
+	if holders[draft] == nil || !draft.Repeats(holders[draft]) {
 		return "", refusal
 	}
-	return holders[d].ID, nil
+	return holders[draft].ID, nil
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// The root package has the same values.
+// The root package exports and documents these errors.
 var (
 	ErrInvalidFilter = errors.New("invalid filter")
 	ErrUnknownServer = errors.New("unknown server")
@@ -36,7 +36,7 @@ func (e *Engine) Wait(ctx context.Context, id string) (queue.Status, error) {
 	return e.dispatcher.Wait(ctx, id)
 }
 
-// Entries returns those of the ids that are stored, newest first.
+// Entries returns the stored entries that have the given ids, newest first.
 func (e *Engine) Entries(ctx context.Context, ids []string) ([]*store.Entry, error) {
 	if err := e.dispatcher.Readable(); err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (e *Engine) Entries(ctx context.Context, ids []string) ([]*store.Entry, err
 // Cancel ends a queued message.
 func (e *Engine) Cancel(ctx context.Context, id string) error { return e.dispatcher.Cancel(ctx, id) }
 
-// CancelEach ends queued entries in one write, but for those that have changed since they were read.
+// CancelEach cancels queued entries in one write. It skips and returns those that have changed since they were read.
 func (e *Engine) CancelEach(ctx context.Context, entries []*store.Entry) (stale []*store.Entry, _ error) {
 	return e.dispatcher.CancelEach(ctx, entries...)
 }
@@ -57,7 +57,7 @@ func (e *Engine) Withdraw(ctx context.Context, entries []*store.Entry) (gone []*
 	return e.dispatcher.Withdraw(ctx, entries)
 }
 
-// Dismiss notes that a message which was not delivered is to be left as it is.
+// Dismiss notes that an undelivered message needs no further decision.
 func (e *Engine) Dismiss(ctx context.Context, id string) error {
 	message, err := e.dispatcher.Entry(ctx, id)
 	if err != nil {
@@ -77,7 +77,8 @@ func (e *Engine) Pause(ctx context.Context, model, by string) error {
 // Resume undoes Pause.
 func (e *Engine) Resume(ctx context.Context, model string) error { return e.setPause(ctx, model, nil) }
 
-// setPause also takes a model that has left the config, so that its mail can be held for its return.
+// setPause pauses a model, or with nil resumes it. It also accepts a model that has left the config, so that its
+// mail can be held for its return.
 func (e *Engine) setPause(ctx context.Context, model string, pause *dispatch.Pause) error {
 	if err := e.dispatcher.Readable(); err != nil {
 		return err
@@ -93,7 +94,7 @@ func (e *Engine) setPause(ctx context.Context, model string, pause *dispatch.Pau
 // Paused reports whether a model is paused.
 func (e *Engine) Paused(model string) bool { return e.dispatcher.Paused(model) != nil }
 
-// CheckModel catches a misspelt name. A model that has left the config is known while it has mail.
+// CheckModel fails for a model that is not known. A model that has left the config stays known while it has mail.
 func (e *Engine) CheckModel(ctx context.Context, model string) error {
 	if e.dispatcher.Has(model) {
 		return nil

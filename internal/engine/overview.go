@@ -17,19 +17,19 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// Overview is how mail is doing, by the store, and so the same from every process.
+// Overview describes how mail is doing. It is read from the store, and so is the same in every process.
 type Overview struct {
 	Now      time.Time        `json:"now"`
 	Headline Headline         `json:"headline"`
 	Concerns []Concern        `json:"concerns"`
 	Models   []ModelOverview  `json:"models"`
 	Servers  []ServerOverview `json:"servers"`
-	Failures []queue.Status   `json:"failures"` // undecided, the latest first
+	Failures []queue.Status   `json:"failures"` // those that need a decision, the latest first
 	// StoreProblem says why this process cannot write to the store. It is the one part that differs by process.
 	StoreProblem string `json:"store_problem,omitempty"`
-	// Steps are when those of each model's Throughput end, in milliseconds since 1970.
+	// Steps holds the end of each step of a model's Throughput, in milliseconds since 1970.
 	Steps []int64 `json:"steps"`
-	// These are left to a caller who has every model.
+	// Webhooks and Mailboxes are filled in by the caller, and only for someone who may see every model.
 	Webhooks  []webhook.Health         `json:"webhooks,omitempty"`
 	Mailboxes []feedback.MailboxHealth `json:"mailboxes,omitempty"`
 }
@@ -40,7 +40,7 @@ type ModelOverview struct {
 	Orphaned bool            `json:"orphaned"`
 	Paused   *dispatch.Pause `json:"paused"`
 	Servers  []string        `json:"servers"`
-	// Via is the first of Servers that will take its mail, or "".
+	// Via is the first of Servers that will take the model's mail, or "" if none will.
 	Via  string `json:"via"`
 	Hold *Hold  `json:"hold"`
 	// Full is true if the queue has no room for a send now.
@@ -53,15 +53,16 @@ type ModelOverview struct {
 	Capacity int       `json:"capacity"`
 	Oldest   time.Time `json:"oldest,omitzero"`
 
-	// These count the mail that the store has.
+	// Sent, Undelivered, Duplicates and Reputation count the mail that is in the store.
 	Sent        int `json:"sent"`
 	Undelivered int `json:"undelivered"`
 	Duplicates  int `json:"duplicates"`
 	Reputation
-	// These are of the last minute.
+	// SentLately and LostLately count the last minute.
 	SentLately int `json:"sent_lately"`
 	LostLately int `json:"lost_lately"`
-	// These are of the last [store.TallySpan]. Refused is by cause, and Throughput in mails a minute.
+	// Refused and Throughput cover the last [store.TallySpan]. Refused is by cause, and Throughput is in mails a
+	// minute.
 	Refused    map[string]int `json:"refused"`
 	Throughput []int          `json:"throughput"`
 
@@ -81,60 +82,74 @@ type ServerOverview struct {
 
 // Overview describes the models that mayUse allows, and their servers.
 func (e *Engine) Overview(ctx context.Context, mayUse func(model string) bool) (Overview, error) {
-	d := e.dispatcher
-	if err := d.Readable(); err != nil {
+	if err := e.dispatcher.Readable(); err != nil {
 		return Overview{}, err
 	}
-	o := Overview{Now: time.Now(), Servers: []ServerOverview{}}
+	overview := Overview{Now: time.Now(), Servers: []ServerOverview{}}
 	backlogs, err := e.store.Backlogs(ctx)
 	if err != nil {
-		return o, err
+		return overview, err
 	}
 	figures, figuresErr := e.store.Figures(ctx)
-	servers, serversErr := d.SharedServers(ctx)
-	if err := errors.Join(figuresErr, serversErr, d.ReadControls(ctx)); err != nil {
-		return o, err
+	servers, serversErr := e.dispatcher.SharedServers(ctx)
+	controlsErr := e.dispatcher.ReadControls(ctx)
+	if err := errors.Join(figuresErr, serversErr, controlsErr); err != nil {
+		return overview, err
 	}
-	for end := store.StepOf(o.Now.Add(-store.TallySpan)) + stepSeconds; end <= o.Now.Unix(); end += stepSeconds {
-		o.Steps = append(o.Steps, end*1000)
+	firstEnd := store.StepOf(overview.Now.Add(-store.TallySpan)) + stepSeconds
+	for end := firstEnd; end <= overview.Now.Unix(); end += stepSeconds {
+		overview.Steps = append(overview.Steps, end*1000)
 	}
-	o.Models = slices.DeleteFunc(e.listModels(backlogs, figures), func(m ModelOverview) bool { return !mayUse(m.Name) })
+	isHidden := func(m ModelOverview) bool { return !mayUse(m.Name) }
+	overview.Models = slices.DeleteFunc(e.listModels(backlogs, figures), isHidden)
 	failures, err := e.latestFailures(ctx, figures.Latest, mayUse)
 	if err != nil {
-		return o, err
+		return overview, err
 	}
-	for i := range o.Models {
-		m, backlog := &o.Models[i], backlogs[o.Models[i].Name]
-		m.Paused, m.Via = d.Paused(m.Name), via(m, servers)
-		m.Waiting, m.Sending, m.Oldest = backlog.Queued+backlog.Sending, backlog.Sending, backlog.Oldest
-		m.count(figures, o.Now, len(o.Steps))
-		inQueue := m.Waiting
+	for i := range overview.Models {
+		model := &overview.Models[i]
+		backlog := backlogs[model.Name]
+		model.Paused = e.dispatcher.Paused(model.Name)
+		model.Via = firstAvailableServer(model, servers)
+		model.Waiting = backlog.Queued + backlog.Sending
+		model.Sending = backlog.Sending
+		model.Oldest = backlog.Oldest
+		model.addFigures(figures, overview.Now, len(overview.Steps))
+		inQueue := model.Waiting
 		if e.Durable() {
 			inQueue -= backlog.Scheduled
 		}
-		m.Full = m.isFull(inQueue, o.Now)
-		m.Failing, err = e.isFailing(ctx, m, failures, o.Now)
+		model.Full = model.isFull(inQueue, overview.Now)
+		model.Failing, err = e.isFailing(ctx, model, failures, overview.Now)
 		if err != nil {
-			return o, err
+			return overview, err
 		}
-		m.Hold, err = e.hold(ctx, m, backlog.NextDue, o.Now)
+		model.Hold, err = e.findHold(ctx, model, backlog.NextDue, overview.Now)
 		if err != nil {
-			return o, err
+			return overview, err
 		}
 	}
-	for _, s := range servers {
-		if slices.ContainsFunc(o.Models, func(m ModelOverview) bool { return slices.Contains(m.Servers, s.Name) }) {
-			o.Servers = append(o.Servers, ServerOverview{s.Name, s.Address, s.Health, s.Untried, s.Problem, s.RetryAt})
+	for _, server := range servers {
+		usesServer := func(m ModelOverview) bool { return slices.Contains(m.Servers, server.Name) }
+		if slices.ContainsFunc(overview.Models, usesServer) {
+			overview.Servers = append(overview.Servers, ServerOverview{
+				Name:    server.Name,
+				Address: server.Address,
+				Health:  server.Health,
+				Untried: server.Untried,
+				Problem: server.Problem,
+				RetryAt: server.RetryAt,
+			})
 		}
 	}
-	o.Failures = failures[:min(len(failures), store.LatestUndelivered)]
-	o.StoreProblem = e.StoreProblem()
-	o.Headline, o.Concerns = headlineOf(o.Models, o.StoreProblem != "")
-	return o, nil
+	overview.Failures = failures[:min(len(failures), store.LatestUndelivered)]
+	overview.StoreProblem = e.StoreProblem()
+	overview.Headline, overview.Concerns = headlineOf(overview.Models, overview.StoreProblem != "")
+	return overview, nil
 }
 
-// isFull takes the mail that counts against the model's queue. Below that bound, queue_bytes
-// may be full, for which a recent refusal is the evidence.
+// isFull reports whether a send would be refused now. inQueue is the mail that counts against the model's queue
+// limit. Below that limit, queue_bytes may still be reached, and the only evidence of that is a recent refusal.
 func (m *ModelOverview) isFull(inQueue int, now time.Time) bool {
 	if m.Capacity > 0 && inQueue >= m.Capacity {
 		return true
@@ -145,37 +160,39 @@ func (m *ModelOverview) isFull(inQueue int, now time.Time) bool {
 	return refusedLately && waitingSinceThen && noneHasLeft
 }
 
-// isFailing looks at the model's share of the latest failures.
+// isFailing reports whether the model's mail to several addresses has failed in the last minute, with none sent since.
 func (e *Engine) isFailing(
-	ctx context.Context, m *ModelOverview, failures []queue.Status, now time.Time,
+	ctx context.Context, model *ModelOverview, failures []queue.Status, now time.Time,
 ) (bool, error) {
-	if m.LostLately < severalAddresses {
+	if model.LostLately < severalAddresses {
 		return false, nil
 	}
-	lastSent, err := e.lastSent(ctx, m, now)
+	lastSent, err := e.lastSent(ctx, model, now)
 	sinceThen := matching(failures, func(s queue.Status) bool {
 		recent := s.FinishedAt.After(lastSent) && now.Sub(s.FinishedAt) < time.Minute
-		return recent && s.Model == m.Name && s.State != queue.Partial
+		return recent && s.Model == model.Name && s.State != queue.Partial
 	})
 	return affectsSeveral(sinceThen), err
 }
 
-// listModels returns the config's, and then those that have left it but still need someone.
+// listModels returns the config's models, and then those that have left it but still have waiting or undelivered mail.
 func (e *Engine) listModels(backlogs map[string]store.Backlog, figures store.Figures) []ModelOverview {
-	s, models := e.Setup(), []ModelOverview{}
-	for _, mc := range s.Config.Models {
-		models = append(models, ModelOverview{Name: mc.Name, Servers: mc.Servers, Capacity: *mc.Queue})
+	current := e.Setup()
+	models := []ModelOverview{}
+	for _, model := range current.Config.Models {
+		models = append(models, ModelOverview{Name: model.Name, Servers: model.Servers, Capacity: *model.Queue})
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(backlogs)), maps.Keys(figures.Undelivered))
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		if s.Models[name] == nil {
+		if current.Models[name] == nil {
 			models = append(models, ModelOverview{Name: name, Servers: []string{}, Orphaned: true})
 		}
 	}
 	return models
 }
 
-func via(m *ModelOverview, servers []relay.Report) string {
+// firstAvailableServer returns the first of a model's servers that will take its mail, or "".
+func firstAvailableServer(m *ModelOverview, servers []relay.Report) string {
 	for _, name := range m.Servers {
 		if !slices.ContainsFunc(servers, func(s relay.Report) bool { return s.Name == name && !s.Takes(m.Name) }) {
 			return name
@@ -186,30 +203,35 @@ func via(m *ModelOverview, servers []relay.Report) string {
 
 const stepSeconds = int64(store.TallyStep / time.Second)
 
-func (m *ModelOverview) count(figures store.Figures, now time.Time, steps int) {
+// addFigures fills in the model's counts, and its throughput over the given number of steps.
+func (m *ModelOverview) addFigures(figures store.Figures, now time.Time, steps int) {
 	m.Undelivered = figures.Undelivered[m.Name]
 	m.Duplicates = figures.Duplicates[m.Name]
 	m.Reputation = reputationOf(m.Name, figures)
-	m.Refused, m.Throughput = map[string]int{}, make([]int, steps)
-	for _, t := range figures.Tallies {
-		age := max(0, int((store.StepOf(now)-t.Step)/stepSeconds)) // another node's clock may be ahead
-		lately := t.Count
+	m.Refused = map[string]int{}
+	m.Throughput = make([]int, steps)
+	for _, tally := range figures.Tallies {
+		age := max(0, int((store.StepOf(now)-tally.Step)/stepSeconds)) // another node's clock may be ahead
+		lately := tally.Count
 		if age > int(time.Minute/store.TallyStep) {
 			lately = 0
 		}
-		switch state := queue.State(t.What); {
-		case t.Model != m.Name:
+		state := queue.State(tally.What)
+		switch {
+		case tally.Model != m.Name:
 		case state == queue.Sent:
-			m.Sent, m.SentLately, m.lastSentStep = m.Sent+t.Count, m.SentLately+lately, max(m.lastSentStep, t.Step)
-			if 0 < age && age <= steps { // the step under way would look like a fall
-				m.Throughput[steps-age] += t.Count * int(time.Minute/store.TallyStep)
+			m.Sent += tally.Count
+			m.SentLately += lately
+			m.lastSentStep = max(m.lastSentStep, tally.Step)
+			if 0 < age && age <= steps { // the current step is incomplete, and would look like a drop
+				m.Throughput[steps-age] += tally.Count * int(time.Minute/store.TallyStep)
 			}
 		case slices.Contains(store.Undelivered, state):
 			m.LostLately += lately
-		case age < steps && slices.Contains(RefusalCauses(), t.What):
-			m.Refused[t.What] += t.Count
-			if t.What == causeQueueFull {
-				m.lastFullStep = max(m.lastFullStep, t.Step)
+		case age < steps && slices.Contains(RefusalCauses(), tally.What):
+			m.Refused[tally.What] += tally.Count
+			if tally.What == causeQueueFull {
+				m.lastFullStep = max(m.lastFullStep, tally.Step)
 			}
 		}
 	}

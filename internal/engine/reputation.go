@@ -18,35 +18,37 @@ type Reputation struct {
 	Complained int `json:"complained"`
 }
 
-// Reputations returns each model's, or none if the config notes no bounces or the store does not answer.
+// Reputations returns each model's reputation, or nil if the config notes no bounces or the store does not answer.
 func (e *Engine) Reputations(ctx context.Context) map[string]Reputation {
-	s, each := e.Setup(), map[string]Reputation{}
-	if !s.Plan.NotesBounces || e.dispatcher.Readable() != nil {
+	current := e.Setup()
+	byModel := map[string]Reputation{}
+	if !current.Plan.NotesBounces || e.dispatcher.Readable() != nil {
 		return nil
 	}
 	figures, err := e.store.Figures(ctx)
 	if err != nil {
 		return nil
 	}
-	for name := range s.Models {
-		each[name] = reputationOf(name, figures)
+	for name := range current.Models {
+		byModel[name] = reputationOf(name, figures)
 	}
-	return each
+	return byModel
 }
 
 func reputationOf(model string, figures store.Figures) Reputation {
-	r := Reputation{Bounced: figures.Bounced[model], Complained: figures.Complained[model]}
+	reputation := Reputation{Bounced: figures.Bounced[model], Complained: figures.Complained[model]}
 	offered := []queue.State{queue.Sent, queue.Partial, queue.Failed, queue.Unknown}
-	for _, t := range figures.Tallies {
-		if t.Model == model && slices.Contains(offered, queue.State(t.What)) {
-			r.Offered += t.Count
+	for _, tally := range figures.Tallies {
+		if tally.Model == model && slices.Contains(offered, queue.State(tally.What)) {
+			reputation.Offered += tally.Count
 		}
 	}
-	r.Offered = max(r.Offered, r.Bounced, r.Complained) // a report can come before the outcome
-	return r
+	// A report can come before the outcome.
+	reputation.Offered = max(reputation.Offered, reputation.Bounced, reputation.Complained)
+	return reputation
 }
 
-// Connections says how the webhooks and the mailboxes are.
+// Connections returns the health of the webhooks and of the feedback mailboxes.
 func (e *Engine) Connections(ctx context.Context) ([]webhook.Health, []feedback.MailboxHealth, error) {
 	webhooks, err := webhook.Healths(ctx, e.store, e.Setup().Config.Webhooks)
 	if err != nil {

@@ -20,7 +20,8 @@ func (e *Engine) Reschedule(ctx context.Context, id string, sendAt time.Time) er
 		if err != nil {
 			return err
 		}
-		if state := e.dispatcher.Explain(message).State; state != queue.Queued {
+		state := e.dispatcher.Explain(message).State
+		if state != queue.Queued {
 			return fmt.Errorf("%w: the message is %s", dispatch.ErrTooLate, state)
 		}
 		if message.Attempts > 0 || message.MaybeDuplicate {

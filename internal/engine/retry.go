@@ -36,23 +36,24 @@ func (e *Engine) Retry(ctx context.Context, id string) (string, error) {
 	if !latest.State.Final() || latest.State == queue.Sent {
 		return latest.ID, nil
 	}
-	// Its cancel is about to reopen the original, or failed to. A retry added behind it would be lost from the chain.
+	// This retry was cancelled, and the cancel is about to reopen the original or has failed to. A retry that was
+	// added behind it would be lost from the chain.
 	if store.IsAbandonedRetry(latest) {
 		if err := e.store.Reopen(ctx, latest); err != nil {
 			return "", err
 		}
 		return e.Retry(ctx, id)
 	}
-	d, err := e.prepareRetry(ctx, latest)
+	draft, err := e.prepareRetry(ctx, latest)
 	if err != nil {
 		return "", err
 	}
-	e.add(ctx, d)
-	return d.ID, d.Err
+	e.add(ctx, draft)
+	return draft.ID, draft.Err
 }
 
 // retryEach retries final entries that have no retry yet, in their order and in
-// few commits. It skips those that cannot be, and gives up at a full queue.
+// few commits. It skips those that cannot be retried, and gives up at a full queue.
 func (e *Engine) retryEach(ctx context.Context, entries []*store.Entry) (retried, skipped int, failure error) {
 	fail := func(err error) {
 		switch {
@@ -68,23 +69,24 @@ func (e *Engine) retryEach(ctx context.Context, entries []*store.Entry) (retried
 	var newIDs []string
 	addGroup := func() {
 		e.add(ctx, group...)
-		for i, d := range group {
-			if d.Err != nil {
-				fail(d.Err)
-			} else if d.ID == newIDs[i] { // or else someone was quicker
+		for i, draft := range group {
+			if draft.Err != nil {
+				fail(draft.Err)
+			} else if draft.ID == newIDs[i] { // otherwise another caller retried it first
 				retried++
 			}
 		}
-		group, newIDs = nil, nil
+		group = nil
+		newIDs = nil
 	}
 	for i := 0; i < len(entries) && failure == nil; i++ {
-		d, err := e.prepareRetry(ctx, entries[i])
+		draft, err := e.prepareRetry(ctx, entries[i])
 		if err != nil {
 			fail(err)
 			continue
 		}
-		group = append(group, d)
-		newIDs = append(newIDs, d.Entry.ID)
+		group = append(group, draft)
+		newIDs = append(newIDs, draft.Entry.ID)
 		if IsFullGroup(group) {
 			addGroup()
 		}
@@ -94,8 +96,8 @@ func (e *Engine) retryEach(ctx context.Context, entries []*store.Entry) (retried
 }
 
 func (e *Engine) prepareRetry(ctx context.Context, old *store.Entry) (*Draft, error) {
-	s := e.Setup()
-	if _, err := s.Model(old.Model); err != nil {
+	current := e.Setup()
+	if _, err := current.Model(old.Model); err != nil {
 		return nil, err
 	}
 	if old.Erased {
@@ -108,23 +110,23 @@ func (e *Engine) prepareRetry(ctx context.Context, old *store.Entry) (*Draft, er
 	if err != nil {
 		return nil, err
 	}
-	d, err := intake.BuildRetry(s, old, mail)
+	draft, err := intake.BuildRetry(current, old, mail)
 	if err != nil {
 		return nil, err
 	}
-	return d, e.checkNotSuppressed(ctx, d, intake.ErrNotRetryable)
+	return draft, e.checkNotSuppressed(ctx, draft, intake.ErrNotRetryable)
 }
 
 // checkNotSuppressed returns refusal for a retry or a resend that could reach nobody but an archive.
-// It would be cancelled unsent, and whoever asked for it would take the matter for dealt with.
-func (e *Engine) checkNotSuppressed(ctx context.Context, d *Draft, refusal error) error {
-	suppressed, err := e.SuppressedRecipients(ctx, &d.Entry.Status)
+// Such a message would be cancelled unsent, while whoever asked for it believed that it had been dealt with.
+func (e *Engine) checkNotSuppressed(ctx context.Context, draft *Draft, refusal error) error {
+	suppressed, err := e.SuppressedRecipients(ctx, &draft.Entry.Status)
 	if len(suppressed) == 0 || err != nil {
 		return err
 	}
-	recipients := store.Named(&d.Entry.Status)
+	recipients := store.Named(&draft.Entry.Status)
 	if len(recipients) == 0 {
-		recipients = d.Entry.Recipients
+		recipients = draft.Entry.Recipients
 	}
 	mayBeMailed := func(r queue.Recipient) bool { return !slices.Contains(suppressed, r.Address) }
 	if slices.ContainsFunc(recipients, mayBeMailed) {
@@ -153,8 +155,8 @@ func (e *Engine) SuppressedRecipients(ctx context.Context, message *queue.Status
 	return suppressed, err
 }
 
-// contentOf goes back along the chain for the mail, since a retry that was
-// cancelled has lost its own.
+// contentOf returns a message's mail. A cancelled retry has lost its own copy,
+// so this goes back along the chain of retries until it finds one.
 func (e *Engine) contentOf(ctx context.Context, message *store.Entry) (*store.Mail, error) {
 	for {
 		mail, err := e.store.Load(ctx, message.ID)

@@ -18,7 +18,7 @@ import (
 // longestScan bounds a search for part of an address, which no index serves.
 const longestScan = 2 * time.Second
 
-// Query selects messages, as the root package's does.
+// Query selects messages, like the root package's Query.
 type Query struct {
 	Models       []string
 	State        queue.State
@@ -40,31 +40,38 @@ const (
 )
 
 func (q Query) filter() store.Filter {
-	f := store.Filter{
-		Models: q.Models, States: store.Only(q.State), Tag: q.Tag, Key: q.Key, Before: q.Cursor,
-		Undecided: q.View == Undelivered, Duplicates: q.View == Duplicates,
+	filter := store.Filter{
+		Models:     q.Models,
+		States:     store.Only(q.State),
+		Tag:        q.Tag,
+		Key:        q.Key,
+		Before:     q.Cursor,
+		Undecided:  q.View == Undelivered,
+		Duplicates: q.View == Duplicates,
 	}
-	if to, err := address.Parse(q.To); err == nil {
+	to, err := address.Parse(q.To)
+	if err == nil {
 		q.To = to.Addr // as it is stored: without a name, and in punycode
 	}
-	// A part that is all blanks must not become no filter.
-	f.To, f.Part = store.Fold(q.To), store.Fold(pickAddress(q.Part))
+	filter.To = store.Fold(q.To)
+	// A part that is all blanks must still filter, so pickAddress returns it unchanged.
+	filter.Part = store.Fold(pickAddress(q.Part))
 	if q.State == "" {
-		f.States = map[View][]queue.State{
+		filter.States = map[View][]queue.State{
 			Waiting:     {queue.Queued, queue.Sending},
 			Undelivered: store.Undelivered,
 		}[q.View]
 	}
 	if !q.Since.IsZero() {
-		f.From = intake.FirstID(q.Since)
+		filter.From = intake.FirstID(q.Since)
 	}
 	if !q.Until.IsZero() {
-		f.Before = min(cmp.Or(f.Before, "~"), intake.FirstID(q.Until))
+		filter.Before = min(cmp.Or(filter.Before, "~"), intake.FirstID(q.Until))
 	}
-	return f
+	return filter
 }
 
-// List returns a page of statuses, newest first, and the cursor of the next or "".
+// List returns a page of statuses, newest first, and the cursor of the next page or "".
 func (e *Engine) List(ctx context.Context, q Query, limit int) (page []queue.Status, next string, _ error) {
 	if err := e.dispatcher.Readable(); err != nil {
 		return nil, "", err
@@ -77,8 +84,10 @@ func (e *Engine) List(ctx context.Context, q Query, limit int) (page []queue.Sta
 	found, next, err := store.List(ctx, e.store, filter, limit+1, deadline)
 	if err != nil {
 		return nil, "", err
-	} else if len(found) > limit {
-		found, next = found[:limit], found[limit-1].ID
+	}
+	if len(found) > limit {
+		found = found[:limit]
+		next = found[limit-1].ID
 	}
 	// Mail that has just been replaced is found as queued, and explained as cancelled.
 	noLongerMatches := func(s queue.Status) bool { return !filter.Matches(&s) }
@@ -102,11 +111,11 @@ type Meaning struct {
 	Part string `json:"q,omitempty"`
 }
 
-// anID also finds the one that a Message-ID starts with.
-var anID = regexp.MustCompile(`^([0-9a-z]{26})(@|$)`)
+// idPattern captures a message's id, alone or at the start of its Message-ID.
+var idPattern = regexp.MustCompile(`^([0-9a-z]{26})(@|$)`)
 
-// inProse finds an address in a language that sets no spaces around it.
-var inProse = regexp.MustCompile(`[\w.+-]+@[\w.-]*\w`)
+// addressInProse finds an address in a language that sets no spaces around it.
+var addressInProse = regexp.MustCompile(`[\w.+-]+@[\w.-]*\w`)
 
 // spacedAt matches an @ and any blanks around it, as dictation and some keyboards write it.
 var spacedAt = regexp.MustCompile(`[\s\p{Zs}]*[@＠][\s\p{Zs}]*`)
@@ -116,33 +125,37 @@ func pickAddress(text string) string {
 	return cmp.Or(address.Pick(spacedAt.ReplaceAllString(text, "@")), text)
 }
 
-// Interpret returns the first meaning of a text under which some of the models' mail is found.
+// Interpret works out what a search text stands for. It returns the first meaning that finds some of the models' mail.
 func (e *Engine) Interpret(ctx context.Context, text string, models []string) (Meaning, error) {
 	text = strings.TrimSpace(text)
 	picked := pickAddress(text)
 	var id string
-	if match := anID.FindStringSubmatch(strings.ToLower(picked)); match != nil {
+	match := idPattern.FindStringSubmatch(strings.ToLower(picked))
+	if match != nil {
 		id = match[1]
 		entry, err := e.dispatcher.Entry(ctx, id)
 		if err == nil && (len(models) == 0 || slices.Contains(models, entry.Model)) {
 			return Meaning{ID: id}, nil
-		} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+		}
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return Meaning{}, err
 		}
 	}
-	mentioned := cmp.Or(inProse.FindString(strings.Replace(text, "%40", "@", 1)), picked)
+	mentioned := cmp.Or(addressInProse.FindString(strings.Replace(text, "%40", "@", 1)), picked)
 	meanings := []Meaning{{To: picked}, {To: text}, {Tag: text}, {Key: text}, {To: mentioned}}
 	// A phone's keyboard capitalises the first letter by itself.
-	if lower := strings.ToLower(text); lower != text {
+	lower := strings.ToLower(text)
+	if lower != text {
 		meanings = append(meanings, Meaning{Tag: lower}, Meaning{Key: lower})
 	}
-	for _, m := range meanings {
-		query := Query{Models: models, To: m.To, Tag: m.Tag, Key: m.Key}
-		if found, _, err := e.List(ctx, query, 1); err != nil || len(found) > 0 {
-			return m, err
+	for _, meaning := range meanings {
+		query := Query{Models: models, To: meaning.To, Tag: meaning.Tag, Key: meaning.Key}
+		found, _, err := e.List(ctx, query, 1)
+		if err != nil || len(found) > 0 {
+			return meaning, err
 		}
 	}
-	if id != "" { // its page says why it is gone
+	if id != "" { // the message's page in the dashboard says why it is gone
 		return Meaning{ID: id}, nil
 	}
 	return Meaning{Part: picked}, nil

@@ -16,27 +16,28 @@ var errAbandoned = errors.New("not queued, because another message of its batch 
 
 // Abandon takes the place of Add for drafts that are not to be queued after all.
 func (e *Engine) Abandon(drafts []*Draft) {
-	for _, d := range drafts {
-		d.Err = errAbandoned
-		e.endSend(d)
+	for _, draft := range drafts {
+		draft.Err = errAbandoned
+		e.endSend(draft)
 	}
 }
 
 // CheckKeys refuses each draft whose key has been used for another request, as Add would. A draft
-// that gets an Err is done with. The others must still be given to Add, which has the last word.
+// that gets an Err needs no further call. The others must still be given to Add, which checks again.
 func (e *Engine) CheckKeys(ctx context.Context, drafts []*Draft) {
-	keyed := slices.DeleteFunc(slices.Clone(drafts), func(d *Draft) bool { return d.Entry.Key == "" || d.Replace })
+	keyed := slices.DeleteFunc(slices.Clone(drafts),
+		func(draft *Draft) bool { return draft.Entry.Key == "" || draft.Replace })
 	holders, err := e.keyHolders(ctx, keyed, func(key string) string { return key })
-	for _, d := range keyed {
-		earlier := holders[d]
-		d.Err = err
-		// Only the store knows the retention of mail from an older format.
-		if earlier != nil && earlier.Retention != 0 && !d.Repeats(earlier) {
-			d.Err = store.ErrKeyConflict
+	for _, draft := range keyed {
+		earlier := holders[draft]
+		draft.Err = err
+		// Mail from an older format has no Retention. Only the store knows whether its key still holds.
+		if earlier != nil && earlier.Retention != 0 && !draft.Repeats(earlier) {
+			draft.Err = store.ErrKeyConflict
 		}
-		if d.Err != nil {
-			e.afterAdd(d)
-			e.endSend(d)
+		if draft.Err != nil {
+			e.afterAdd(draft)
+			e.endSend(draft)
 		}
 	}
 }
@@ -53,7 +54,7 @@ type batchProgress struct {
 	Until time.Time      `json:"until"`
 }
 
-// liveIDs returns none for a document that is missing, damaged or too old.
+// liveIDs returns the ids in a progress document. The map is empty if the document is missing, damaged or too old.
 func liveIDs(document []byte) map[int]string {
 	var progress batchProgress
 	err := json.Unmarshal(document, &progress)

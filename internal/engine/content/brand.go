@@ -16,23 +16,25 @@ import (
 )
 
 const (
-	// brandItem is the config's top-level brand, as a line of "key: value" for each key.
-	// Its logo and footer are named as items are.
+	// brandItem names the item that holds the config's top-level brand, as a line of "key: value" for each key.
+	// The files of its logo and footer are given by their items' names.
 	brandItem = "config:brand"
 	// spareFooter is the file in which an editor may start a footer, where the config names none.
 	spareFooter = "brand-footer.md"
 )
 
+// brandText returns a brand as the text of brandItem.
 func brandText(b config.Brand) string {
 	var text strings.Builder
 	for i, value := range config.BrandValues(&b) {
-		text.WriteString(strings.TrimSpace(config.BrandKeys[i]+": "+strings.Join(strings.Fields(*value), " ")) + "\n")
+		oneLine := strings.Join(strings.Fields(*value), " ")
+		text.WriteString(strings.TrimSpace(config.BrandKeys[i]+": "+oneLine) + "\n")
 	}
 	return text.String()
 }
 
-// parseBrand takes a key that is left out to be empty.
-func parseBrand(text string) (b config.Brand, _ error) {
+// parseBrand reads the text of brandItem. A key that is left out is empty.
+func parseBrand(text string) (brand config.Brand, _ error) {
 	for i, line := range strings.Split(strings.TrimSpace(text), "\n") {
 		key, value, _ := strings.Cut(line, ":")
 		value = strings.TrimSpace(value)
@@ -42,17 +44,18 @@ func parseBrand(text string) (b config.Brand, _ error) {
 		case at < 0:
 			fault.Message = "each line starts with one of " + strings.Join(config.BrandKeys, ", ") + ", and a colon"
 		case key == "color" && value != "" && !isColor(value):
-			fault.Kind, fault.Message = "bad_color", fmt.Sprintf("%.40q is not a colour such as #1a7f5a", value)
+			fault.Kind = "bad_color"
+			fault.Message = fmt.Sprintf("%.40q is not a colour such as #1a7f5a", value)
 		case key == "url" && value != "" && !isWebLink(value):
 			fault.Kind = "bad_link"
 			fault.Message = fmt.Sprintf("%.60q is not a link such as https://example.com", value)
 		default:
-			*config.BrandValues(&b)[at] = value
+			*config.BrandValues(&brand)[at] = value
 			continue
 		}
-		return b, fault
+		return brand, fault
 	}
-	return b, nil
+	return brand, nil
 }
 
 func isColor(text string) bool {
@@ -65,8 +68,9 @@ func isWebLink(text string) bool {
 	return err == nil && link.Host != "" && (link.Scheme == "https" || link.Scheme == "http")
 }
 
-// brandUnder returns the model's brand under any edit of the shared one. A key that the model overrules stays.
-func (u *usage) brandUnder(texts map[string]string) config.Brand {
+// editedBrand returns the model's brand with any edit of the shared brand applied. A key that the model sets itself
+// stays.
+func (u *modelUsage) editedBrand(texts map[string]string) config.Brand {
 	own := u.Renderer.RootedBrand(u.Brand)
 	text, isEdited := texts[brandItem]
 	if !isEdited {
@@ -82,10 +86,10 @@ func (u *usage) brandUnder(texts map[string]string) config.Brand {
 }
 
 // ownBrandKeys returns the keys for which the model does not follow the shared brand.
-func (u *usage) ownBrandKeys() []string { return notes.Of(&u.Model.Model).OwnBrand }
+func (u *modelUsage) ownBrandKeys() []string { return notes.Of(&u.Model.Model).OwnBrand }
 
 // encodeBrand returns the config file with the keys that an edit changes.
-func (u *usage) encodeBrand(text, configPath string) ([]byte, error) {
+func (u *modelUsage) encodeBrand(text, configPath string) ([]byte, error) {
 	edited, err := parseBrand(text)
 	if err != nil {
 		return nil, err
@@ -96,17 +100,18 @@ func (u *usage) encodeBrand(text, configPath string) ([]byte, error) {
 		if err != nil || value == *config.BrandValues(&u.sharedBrand)[i] {
 			continue
 		}
-		if value != "" && (key == "footer" || key == "logo" && !config.LogoIsLink(value)) {
-			value = fromFolderOf(configPath, u.Renderer.Locate(value))
+		namesFile := key == "footer" || key == "logo" && !config.LogoIsLink(value)
+		if value != "" && namesFile {
+			value = relativeToConfig(configPath, u.Renderer.Locate(value))
 		}
 		data, err = config.Rebrand(configPath, data, key, value)
 	}
 	return data, err
 }
 
-// fromFolderOf returns a file's path as a config file would write it.
-func fromFolderOf(configPath, file string) string {
-	dir, _ := filepath.Abs(filepath.Dir(configPath)) // failing that, so does Rel
+// relativeToConfig returns a file's path as a config file would write it.
+func relativeToConfig(configPath, file string) string {
+	dir, _ := filepath.Abs(filepath.Dir(configPath)) // if this fails, so does Rel
 	rel, err := filepath.Rel(dir, file)
 	if err != nil {
 		return file
@@ -114,15 +119,15 @@ func fromFolderOf(configPath, file string) string {
 	return filepath.ToSlash(rel)
 }
 
-// framed gives the published brand to a model that is not Markdown, since a message may bring it Markdown content.
-// The footer is confined to what every model that has it as an item may read.
-func (c *catalog) framed(u *usage, model *setup.Model) *setup.Model {
-	if u.isMarkdown() {
+// withBrand gives the published brand to a model that is not Markdown, since a message may give it Markdown content.
+// The footer may read only the files that all the models which use it may read.
+func (c *catalog) withBrand(usage *modelUsage, model *setup.Model) *setup.Model {
+	if usage.isMarkdown() {
 		return model
 	}
-	brand := u.brandUnder(c.live)
+	brand := usage.editedBrand(c.live)
 	mayRead := func(file string) bool {
-		isBeyond := func(user *usage) bool { return !user.mayRead(file, false) }
+		isBeyond := func(user *modelUsage) bool { return !user.mayRead(file, false) }
 		return render.Original(file) == brand.Footer || !slices.ContainsFunc(c.usersOf(brand.Footer), isBeyond)
 	}
 	framed := *model

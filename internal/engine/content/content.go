@@ -22,9 +22,10 @@ import (
 	"github.com/mailpool/mailpool/internal/template/render"
 )
 
+// followEvery is how often a process asks the store for a newer version.
 const followEvery = 500 * time.Millisecond
 
-// ErrReadOnly is why nothing can be published.
+// ErrReadOnly is returned for an attempt to publish without a durable store.
 var ErrReadOnly = fmt.Errorf("%w: published edits need a durable store: "+
 	"set store to sqlite:PATH or postgres://…, and do not rehearse", errors.ErrUnsupported)
 
@@ -36,34 +37,39 @@ type Content struct {
 	endings *endings
 	current atomic.Pointer[layer]
 
-	// Each holds a value while it is taken, so that a context can end the wait.
-	trying  chan struct{} // one draft runs at a time, so that an endless one takes one core
-	syncing chan struct{} // guards the fields below
-	docs    documents
-	settled *layer // the last for which the store and the log are up to date
+	// renderLock and syncLock are locks. They are channels so that a context can end the wait.
+	renderLock chan struct{} // one draft is rendered at a time, so that endless templates take only one core
+	syncLock   chan struct{} // guards the fields below
+	docs       documents
+	lastSynced *layer // the last layer whose endings have been saved and whose warnings have been logged
 }
 
-// A layer is a version, laid over one state of the files.
+// A layer is a version, applied to one state of the files.
 type layer struct {
-	revision int
-	version  version
-	texts    map[hash]string
-	base     *setup.Setup
-	laid     *setup.Setup
-	catalog  func() *catalog // without edits, nobody but an editor pays for it
+	revision  int
+	version   version
+	texts     map[hash]string
+	base      *setup.Setup    // as the files have it
+	withEdits *setup.Setup    // base, with the version's edits applied
+	catalog   func() *catalog // built at first use, so that without edits only an editor pays for it
 }
 
 // Open puts the latest version in force. docs is nil for a store that keeps none.
-// serves says that the process delivers mail, and is no command in someone's checkout.
+// serves is true for a service, and false for a command, which may be running in someone's checkout.
 func Open(
 	ctx context.Context, live *setup.Live, docs store.Documents, serves bool, log *slog.Logger,
 ) (*Content, error) {
 	c := &Content{
-		setup: live, store: docs, docs: docs, log: log, endings: newEndings(live.Load().Config.Dir, serves),
-		trying: make(chan struct{}, 1), syncing: make(chan struct{}, 1),
+		setup:      live,
+		store:      docs,
+		docs:       docs,
+		log:        log,
+		endings:    newEndings(live.Load().Config.Dir, serves),
+		renderLock: make(chan struct{}, 1),
+		syncLock:   make(chan struct{}, 1),
 	}
 	if docs == nil {
-		c.docs = copied{}
+		c.docs = documentsCopy{}
 	}
 	c.current.Store(&layer{})
 	c.use(version{}, nil)
@@ -71,22 +77,26 @@ func Open(
 	return c, err
 }
 
-// Borrow has a rehearsal use what is published in the store at address, which it only reads.
+// Borrow makes a rehearsal use the edits that are published in the store at address. It only reads that store.
 func (c *Content) Borrow(ctx context.Context, address string) error {
 	docs, err := store.Peek(ctx, address, prefix)
 	if err != nil {
 		return err
 	}
-	c.syncing <- struct{}{}
-	c.docs = copied(docs)
-	<-c.syncing
+	c.syncLock <- struct{}{}
+	c.docs = documentsCopy(docs)
+	<-c.syncLock
 	_, err = c.sync(ctx)
 	return err
 }
 
-// Follow takes up what any process publishes, until ctx ends.
+// Follow applies each version that any process publishes, until ctx ends.
 func (c *Content) Follow(ctx context.Context) {
-	for failing := false; c.store != nil; {
+	if c.store == nil {
+		return
+	}
+	failing := false
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -100,32 +110,34 @@ func (c *Content) Follow(ctx context.Context) {
 	}
 }
 
-func take(ctx context.Context, turn chan struct{}) (release func(), _ error) {
+// acquire takes a lock, unless ctx ends first.
+func acquire(ctx context.Context, lock chan struct{}) (release func(), _ error) {
 	select {
-	case turn <- struct{}{}:
-		return func() { <-turn }, nil
+	case lock <- struct{}{}:
+		return func() { <-lock }, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-// sync returns the latest version as it lies on the files.
+// sync puts the store's latest version in force, and returns its layer.
 func (c *Content) sync(ctx context.Context) (*layer, error) {
-	release, err := take(ctx, c.syncing)
+	release, err := acquire(ctx, c.syncLock)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	now := c.current.Load()
-	number, err := latest(ctx, c.docs, now.version.Number)
-	if err != nil || number == 0 || number == now.version.Number && now == c.settled {
-		return now, err
+	current := c.current.Load()
+	number, err := latest(ctx, c.docs, current.version.Number)
+	isUpToDate := number == current.version.Number && current == c.lastSynced
+	if err != nil || number == 0 || isUpToDate {
+		return current, err
 	}
-	v, texts, err := c.load(ctx, number, now.texts)
+	ver, texts, err := c.load(ctx, number, current.texts)
 	if err != nil {
 		return nil, err
 	}
-	c.use(v, texts)
+	c.use(ver, texts)
 	next := c.current.Load()
 	if c.store != nil {
 		if err := c.endings.save(ctx, c.store); err != nil {
@@ -133,34 +145,36 @@ func (c *Content) sync(ctx context.Context) (*layer, error) {
 		}
 	}
 	c.report(next)
-	c.settled = next
+	c.lastSynced = next
 	return next, nil
 }
 
+// load reads a version and its texts, except for those that are known already.
 func (c *Content) load(ctx context.Context, number int, known map[hash]string) (version, map[hash]string, error) {
-	v, err := readVersion(ctx, c.docs, number)
+	ver, err := readVersion(ctx, c.docs, number)
 	texts := map[hash]string{}
-	for _, e := range v.Edits {
-		texts[e.Text] = known[e.Text]
-		if texts[e.Text] == "" && err == nil {
-			texts[e.Text], err = readText(ctx, c.docs, e.Text)
+	for _, change := range ver.Edits {
+		texts[change.Text] = known[change.Text]
+		if texts[change.Text] == "" && err == nil {
+			texts[change.Text], err = readText(ctx, c.docs, change.Text)
 		}
 	}
 	if err == nil {
 		err = c.endings.read(ctx, c.docs)
 	}
-	return v, texts, err
+	return ver, texts, err
 }
 
+// report logs a new version, and the warnings that the last layer did not have.
 func (c *Content) report(next *layer) {
 	var known map[string][]string
-	if c.settled != nil {
-		known = c.settled.laid.Warnings
+	if c.lastSynced != nil {
+		known = c.lastSynced.withEdits.Warnings
 	}
-	if c.settled == nil || c.settled.version.Number != next.version.Number {
+	if c.lastSynced == nil || c.lastSynced.version.Number != next.version.Number {
 		c.log.Info("published edits are in use", "version", next.version.Number, "items", len(next.catalog().live))
 	}
-	for model, warnings := range next.laid.Warnings {
+	for model, warnings := range next.withEdits.Warnings {
 		for _, warning := range warnings {
 			if !slices.Contains(known[model], warning) {
 				c.log.Warn("conflict between a published edit and the files", "model", model, "warning", warning)
@@ -169,57 +183,61 @@ func (c *Content) report(next *layer) {
 	}
 }
 
-// use lays a version over the files, now and whenever they change.
-func (c *Content) use(v version, texts map[hash]string) {
+// use applies a version to the files, now and whenever they change.
+func (c *Content) use(ver version, texts map[hash]string) {
 	c.setup.Overlay(func(base *setup.Setup) *setup.Setup {
 		last := c.current.Load()
-		l := &layer{revision: last.revision + 1, version: v, texts: texts, base: base, laid: base}
-		l.catalog = sync.OnceValue(func() *catalog { return newCatalog(base, v, texts, c.endings) })
-		if len(v.Edits) > 0 {
-			l.laid = c.lay(l, last)
+		next := &layer{revision: last.revision + 1, version: ver, texts: texts, base: base, withEdits: base}
+		next.catalog = sync.OnceValue(func() *catalog { return newCatalog(base, ver, texts, c.endings) })
+		if len(ver.Edits) > 0 {
+			next.withEdits = c.applyEdits(next, last)
 		}
-		c.current.Store(l)
-		return l.laid
+		c.current.Store(next)
+		return next.withEdits
 	})
 }
 
-// lay compiles each model that has live edits. They compiled when they were
-// published, but the files may have changed since.
-func (c *Content) lay(l, last *layer) *setup.Setup {
-	cat, s := l.catalog(), *l.base
-	s.Models, s.Warnings = maps.Clone(s.Models), map[string][]string{}
-	for _, u := range cat.users {
-		if !u.usesAny(cat.live) {
+// applyEdits returns the layer's setup, in which each model that has live edits is compiled with them.
+// They compiled when they were published, but the files may have changed since.
+func (c *Content) applyEdits(next, last *layer) *setup.Setup {
+	catalog := next.catalog()
+	edited := *next.base
+	edited.Models = maps.Clone(edited.Models)
+	edited.Warnings = map[string][]string{}
+	for _, usage := range catalog.users {
+		if !usage.usesAny(catalog.live) {
 			continue
 		}
-		for _, item := range slices.Sorted(maps.Keys(cat.live)) {
-			if u.uses(item) && cat.inConflict(item) {
-				s.Warnings[u.Name] = append(s.Warnings[u.Name], fmt.Sprintf(
+		for _, item := range slices.Sorted(maps.Keys(catalog.live)) {
+			if usage.uses(item) && catalog.inConflict(item) {
+				edited.Warnings[usage.Name] = append(edited.Warnings[usage.Name], fmt.Sprintf(
 					"conflict: %s has changed on disk since it was edited in version %d, "+
-						"and the edit hides that change", item, l.version.Edits[item].Version))
+						"and the edit hides that change", item, next.version.Edits[item].Version))
 			}
 		}
-		if len(u.foreign) > 0 && !u.published.Trusted {
+		if len(usage.foreign) > 0 && !usage.published.Trusted {
 			warning := "a computed include could name other models' files, " +
 				"and cannot while an editor who lacks those models has edits here"
-			s.Warnings[u.Name] = append(s.Warnings[u.Name], warning)
+			edited.Warnings[usage.Name] = append(edited.Warnings[usage.Name], warning)
 		}
-		mayRead := func(file string) bool { return u.mayRead(file, u.published.Trusted) }
-		model, err := u.overlaid(cat.live, render.Overlay{MayRead: mayRead, Logger: c.log.With("model", u.Name)})
+		mayRead := func(file string) bool { return usage.mayRead(file, usage.published.Trusted) }
+		model, err := usage.overlaid(catalog.live,
+			render.Overlay{MayRead: mayRead, Logger: c.log.With("model", usage.Name)})
 		if err != nil {
 			instead := "the files alone are"
-			model = u.Model
-			if last.base.Models[u.Name] != nil && last.base.Models[u.Name].Renderer == u.Renderer {
-				model, instead = last.laid.Models[u.Name], "the last good text is"
+			model = usage.Model
+			if last.base.Models[usage.Name] != nil && last.base.Models[usage.Name].Renderer == usage.Renderer {
+				model = last.withEdits.Models[usage.Name]
+				instead = "the last good text is"
 			}
 			warning := fmt.Sprintf("version %d does not compile with today's files, so %s in use: %v",
-				l.version.Number, instead, err)
-			s.Warnings[u.Name] = append(s.Warnings[u.Name], warning)
+				next.version.Number, instead, err)
+			edited.Warnings[usage.Name] = append(edited.Warnings[usage.Name], warning)
 		}
-		s.Models[u.Name] = model
+		edited.Models[usage.Name] = model
 	}
-	for _, u := range cat.users {
-		s.Models[u.Name] = cat.framed(u, s.Models[u.Name])
+	for _, usage := range catalog.users {
+		edited.Models[usage.Name] = catalog.withBrand(usage, edited.Models[usage.Name])
 	}
-	return &s
+	return &edited
 }

@@ -16,17 +16,21 @@ import (
 // maxPlaces keeps hosts that come and go from growing the store for ever.
 const maxPlaces = 50
 
-// endings say where an edit's file has come to equal it. From then on the file may
-// change freely. A place that still has the old file, as in the middle of a
-// deployment, keeps the edit. What only a command saw holds only where it ran, since
-// that may be a checkout which is never deployed. Each is an empty document, named EDIT/PLACE.
+// endings records which edits have ended. An edit ends when its file has come to hold the same
+// text, as after an export. From then on the file may change freely.
+//
+// An ending is recorded for a place, which is a host and a config's folder. A place that still
+// has the old file, as in the middle of a deployment, keeps the edit. An ending that only a command
+// saw holds only where that command ran, since that may be a checkout which is never deployed.
+//
+// In the store, each ending is an empty document named EDIT/PLACE.
 type endings struct {
-	here string
-	mark string // what this process writes: here, with byCommand after it unless it serves
+	here string // this process's place
+	mark string // what this process records: here, followed by byCommand unless it is a service
 
-	mu      sync.Mutex // guards the rest
-	places  map[string][]string
-	unsaved map[string]bool
+	mu      sync.Mutex          // guards the fields below
+	places  map[string][]string // the marks of the places at which an edit has ended, by endingKey
+	unsaved map[string]bool     // the keys of the endings that this process has seen but not yet stored
 }
 
 const byCommand = "+command"
@@ -54,19 +58,24 @@ func (es *endings) hasEnded(item string, e edit) bool {
 	return len(es.places[endingKey(item, e)]) > 0
 }
 
-// judge reports whether an item's edit has ended, given what its file holds now.
-func (es *endings) judge(item string, e edit, file hash) bool {
+// observe takes what an item's file holds now, and records an ending if that is the edit's text.
+// It reports whether the edit has ended for this process.
+func (es *endings) observe(item string, change edit, file hash) bool {
 	es.mu.Lock()
 	defer es.mu.Unlock()
-	key := endingKey(item, e)
-	if file == e.Text && !slices.Contains(es.places[key], es.mark) {
+	key := endingKey(item, change)
+	if file == change.Text && !slices.Contains(es.places[key], es.mark) {
 		if len(es.places[key]) < maxPlaces {
 			es.unsaved[key] = true
 		}
 		es.places[key] = append(es.places[key], es.mark)
 	}
 	return slices.ContainsFunc(es.places[key], func(place string) bool {
-		return strings.HasPrefix(place, es.here) || file != e.File && !strings.HasSuffix(place, byCommand)
+		if strings.HasPrefix(place, es.here) {
+			return true
+		}
+		// A service's ending elsewhere counts once the file here has changed too.
+		return file != change.File && !strings.HasSuffix(place, byCommand)
 	})
 }
 
@@ -75,7 +84,8 @@ func (es *endings) read(ctx context.Context, docs documents) error {
 	es.mu.Lock()
 	defer es.mu.Unlock()
 	for name := range found {
-		if key, place := path.Split(name); !slices.Contains(es.places[key], place) {
+		key, place := path.Split(name)
+		if !slices.Contains(es.places[key], place) {
 			es.places[key] = append(es.places[key], place)
 		}
 	}

@@ -15,42 +15,53 @@ import (
 )
 
 // Export writes the live edits to their files, and subjects, contents and the brand to the config
-// file. It calls wrote after each. Unless forced, it leaves a file that is in conflict.
+// file. It calls wrote after each. Unless force is set, it skips a file that is in conflict.
 func (c *Content) Export(ctx context.Context, configPath string, force bool, wrote func(item, path string)) error {
-	l, err := c.sync(ctx)
+	current, err := c.sync(ctx)
 	if err != nil {
 		return err
 	}
-	cat := l.catalog()
+	catalog := current.catalog()
 	var problems []error
-	for _, item := range slices.SortedFunc(maps.Keys(cat.live), inExportOrder) {
-		if cat.inConflict(item) && !force {
+	for _, item := range slices.SortedFunc(maps.Keys(catalog.live), inExportOrder) {
+		if catalog.inConflict(item) && !force {
 			problems = append(problems,
 				fmt.Errorf("%s has changed on disk since it was edited: "+
 					"merge the two in the dashboard, or overwrite the file with --force", item))
 			continue
 		}
-		path, data, err := cat.usersOf(item)[0].encode(item, cat.live[item], configPath)
+		path, data, err := catalog.usersOf(item)[0].encode(item, catalog.live[item], configPath)
 		if err == nil {
 			err = overwrite(path, data)
 		}
 		problems = append(problems, err)
 		if err == nil {
-			e := cat.version.Edits[item]
-			c.endings.judge(item, e, e.Text)
+			change := catalog.version.Edits[item]
+			c.endings.observe(item, change, change.Text)
 			wrote(item, path)
 		}
 	}
 	return errors.Join(append(problems, c.endings.save(ctx, c.store))...)
 }
 
-// inExportOrder puts each item after those that it may name, for the sake of a process that watches the files.
+// inExportOrder puts uploads first, then other files, then the config's items. A process that watches the files
+// then never sees an item before one that it names.
 func inExportOrder(a, b string) int {
-	rank := func(item string) int { return slices.Index([]bool{isUpload(item), isFile(item), true}, true) }
+	rank := func(item string) int {
+		switch {
+		case isUpload(item):
+			return 0
+		case isFile(item):
+			return 1
+		default:
+			return 2
+		}
+	}
 	return cmp.Or(rank(a)-rank(b), strings.Compare(a, b))
 }
 
-func (u *usage) encode(item, text, configPath string) (path string, data []byte, err error) {
+// encode returns the file that holds an item, and the bytes that the file must have to hold text.
+func (u *modelUsage) encode(item, text, configPath string) (path string, data []byte, err error) {
 	if item == brandItem {
 		data, err = u.encodeBrand(text, configPath)
 		return configPath, data, err
@@ -60,9 +71,11 @@ func (u *usage) encode(item, text, configPath string) (path string, data []byte,
 		return u.Renderer.Locate(item), data, err
 	}
 	data, err = os.ReadFile(configPath)
-	if err == nil {
-		data, err = config.Reword(configPath, data, u.Name, item[strings.LastIndexByte(item, ':')+1:], text)
+	if err != nil {
+		return configPath, data, err
 	}
+	key := item[strings.LastIndexByte(item, ':')+1:] // "subject" or "content"
+	data, err = config.Reword(configPath, data, u.Name, key, text)
 	return configPath, data, err
 }
 
@@ -81,10 +94,10 @@ func overwrite(path string, data []byte) error {
 	if err != nil {
 		return errors.Join(err, file.Close())
 	}
-	old := min(info.Size(), int64(len(data)))
-	if _, err := file.WriteAt(data[old:], old); err != nil {
+	overlap := min(info.Size(), int64(len(data)))
+	if _, err := file.WriteAt(data[overlap:], overlap); err != nil {
 		return errors.Join(err, file.Truncate(info.Size()), file.Close())
 	}
-	_, err = file.WriteAt(data[:old], 0)
+	_, err = file.WriteAt(data[:overlap], 0)
 	return errors.Join(err, file.Truncate(int64(len(data))), file.Sync(), file.Close())
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mailpool/mailpool/internal/lazyregexp"
 	"github.com/mailpool/mailpool/internal/template/render"
 )
 
@@ -18,7 +19,7 @@ type Fault struct {
 	Locale string `json:"locale,omitempty"`
 	File   string `json:"file,omitempty"` // an item's name
 	Line   int    `json:"line,omitempty"`
-	// Kind lets the dashboard say it in plain words, and About is the name that those need.
+	// Kind lets the dashboard explain the fault in plain words. About is the name that it mentions, such as a param's.
 	Kind    string `json:"kind,omitempty"`
 	About   string `json:"about,omitempty"`
 	Message string `json:"message,omitempty"`
@@ -38,7 +39,7 @@ func (f *Fault) Error() string {
 	return text
 }
 
-// A localeError arose in one locale, or in the model's own if that is empty.
+// A localeError is an error from rendering in one locale. An empty locale is the model's own.
 type localeError struct {
 	locale string
 	error
@@ -53,124 +54,137 @@ const (
 	kindUnclosed       = "unclosed"
 )
 
-// kinds know both languages' errors. A group captures what one is about.
-var kinds = []struct {
+// faultKinds recognises the error messages of both template languages. A group captures what the error is about.
+var faultKinds = []struct {
 	name    string
-	message *regexp.Regexp
+	message func() *regexp.Regexp
 }{
-	{kindMissingMessage, regexp.MustCompile(`has the key (\S+)|^msg\(["']([^"']+).*has this key`)},
+	{kindMissingMessage, lazyregexp.New(`has the key (\S+)|^msg\(["']([^"']+).*has this key`)},
 	{
 		"missing_param",
-		regexp.MustCompile(`^(.+?): (?:is null or missing|the value is missing or null)|` +
+		lazyregexp.New(`^(.+?): (?:is null or missing|the value is missing or null)|` +
 			`at <\$?\.?([^>]*)>: (?:map has no entry|nil pointer)`),
 	},
 	{"unattached", unattached},
-	{kindNoImage, regexp.MustCompile(`(\S+): it is not a PNG`)},
-	{"missing_image", regexp.MustCompile(`(?:the image|the brand's logo:) (\S+): `)},
-	{"front_matter", regexp.MustCompile(`neither subject: nor|between the --- lines|is given twice|no second ---`)},
-	{"missing_file", regexp.MustCompile(`no such file under|leads outside|file does not exist|not a path under`)},
-	{"missing_function", regexp.MustCompile(`^([\pL\pN_]+).*functions define this|function "([^"]+)" not defined`)},
-	{"no_body", regexp.MustCompile(`never prints the body|body would be empty`)},
-	{"endless", regexp.MustCompile(`limit exceeded`)},
-	{"encoding", regexp.MustCompile(`cannot hold the character '(.+)'`)},
+	{kindNoImage, lazyregexp.New(`(\S+): it is not a PNG`)},
+	{"missing_image", lazyregexp.New(`(?:the image|the brand's logo:) (\S+): `)},
+	{"front_matter", lazyregexp.New(`neither subject: nor|between the --- lines|is given twice|no second ---`)},
+	{"missing_file", lazyregexp.New(`no such file under|leads outside|file does not exist|not a path under`)},
+	{"missing_function", lazyregexp.New(`^([\pL\pN_]+).*functions define this|function "([^"]+)" not defined`)},
+	{"no_body", lazyregexp.New(`never prints the body|body would be empty`)},
+	{"endless", lazyregexp.New(`limit exceeded`)},
+	{"encoding", lazyregexp.New(`cannot hold the character '(.+)'`)},
 	{
 		kindUnclosed,
-		regexp.MustCompile(`unclosed|unterminated|not closed|has no (?:\{\{end|</|-->)|[>\]] is missing|` +
+		lazyregexp.New(`unclosed|unterminated|not closed|has no (?:\{\{end|</|-->)|[>\]] is missing|` +
 			`end of the text|EOF`),
 	},
 }
 
-// fault finds the item and line in an error. Of several, the innermost comes last.
-func (w *Workspace) fault(u *usage, dr *draft, err error) *Fault {
-	f := &Fault{Model: u.Name, Message: err.Error()}
+// fault turns an error into a Fault, by finding the item and line that it names. If it names several, the last is
+// used, since that is the innermost.
+func (w *Workspace) fault(usage *modelUsage, dr *draft, err error) *Fault {
+	fault := &Fault{Model: usage.Name, Message: err.Error()}
 	if in, ok := errors.AsType[*localeError](err); ok {
-		f.Locale = in.locale
+		fault.Locale = in.locale
 	}
 	if located, ok := errors.AsType[*Fault](err); ok {
-		f.File, f.Line, f.Message = located.File, located.Line, located.Message
-		f.Kind, f.About = located.Kind, located.About
+		fault.File = located.File
+		fault.Line = located.Line
+		fault.Message = located.Message
+		fault.Kind = located.Kind
+		fault.About = located.About
 	}
-	if f.Kind != "" {
-		return f
+	if fault.Kind != "" {
+		return fault
 	}
-	items := u.items(dr.texts)
-	known := map[string]string{"subject": subjectItem(u.Name), samplePath(u.Name): samplePath(u.Name)}
-	known[render.ContentFile] = contentItem(u.Name)
-	for _, other := range append(w.mine(w.users), u) {
+	items := usage.items(dr.texts)
+	known := map[string]string{"subject": subjectItem(usage.Name), samplePath(usage.Name): samplePath(usage.Name)}
+	known[render.ContentFile] = contentItem(usage.Name)
+	for _, other := range append(w.callersModels(w.users), usage) {
 		for _, item := range other.items(dr.texts) {
 			known[render.Name(item)] = item
 		}
 	}
-	text, last := f.Message, -1
+	text := fault.Message
+	last := -1
 	for name, item := range known {
 		position := regexp.MustCompile(`(?:^|: |template:)` + regexp.QuoteMeta(name) + `:(\d+)(?::\d+)?:? *`)
 		for _, at := range position.FindAllStringSubmatchIndex(text, -1) {
 			if at[0] > last {
-				f.Line, _ = strconv.Atoi(text[at[2]:at[3]])
-				f.File, f.Message, last = item, text[at[1]:], at[0]
+				fault.Line, _ = strconv.Atoi(text[at[2]:at[3]])
+				fault.File = item
+				fault.Message = text[at[1]:]
+				last = at[0]
 			}
 		}
 	}
-	changed := slices.DeleteFunc(slices.Clone(dr.changed), func(item string) bool { return !u.uses(item) })
-	if f.File == "" && len(changed) > 0 {
-		f.File, f.Line = changed[0], 1
+	changed := slices.DeleteFunc(slices.Clone(dr.changed), func(item string) bool { return !usage.uses(item) })
+	if fault.File == "" && len(changed) > 0 {
+		fault.File = changed[0]
+		fault.Line = 1
 	}
-	for _, kind := range kinds {
-		if m := kind.message.FindStringSubmatch(f.Message); m != nil {
-			f.Kind, f.About = kind.name, strings.Join(m[1:], "")
+	for _, kind := range faultKinds {
+		match := kind.message().FindStringSubmatch(fault.Message)
+		if match != nil {
+			fault.Kind = kind.name
+			fault.About = strings.Join(match[1:], "")
 			break
 		}
 	}
-	if f.Kind == "" || f.Kind == kindUnclosed {
-		f.blameOpenParam(dr.texts[f.File])
+	if fault.Kind == "" || fault.Kind == kindUnclosed {
+		fault.blameOpenParam(dr.texts[fault.File])
 	}
-	if f.Kind == kindMissingMessage {
-		w.blameMessages(f, dr, slices.DeleteFunc(items, func(item string) bool { return !render.IsMessages(item) }))
+	if fault.Kind == kindMissingMessage {
+		w.blameMessages(fault, dr, slices.DeleteFunc(items, func(item string) bool { return !render.IsMessages(item) }))
 	}
-	return f
+	return fault
 }
 
 // openParam captures a param whose brace is not closed before the next one opens, or its line ends.
-var openParam = regexp.MustCompile(`(?m)(\$\{[\w.]*)[^{}\n]*(?:\$\{|$)`)
+var openParam = lazyregexp.New(`(?m)(\$\{[\w.]*)[^{}\n]*(?:\$\{|$)`)
 
 // blameOpenParam finds the cause of a syntax error. The parser reads on past a missing brace,
 // and complains of whatever it meets there.
 func (f *Fault) blameOpenParam(text string) {
-	at := openParam.FindStringSubmatchIndex(text)
+	at := openParam().FindStringSubmatchIndex(text)
 	if at != nil && lineAt(text, at[0]) <= f.Line {
-		f.Kind, f.About, f.Line = kindUnclosed, text[at[2]:at[3]], lineAt(text, at[0])
+		f.Kind = kindUnclosed
+		f.About = text[at[2]:at[3]]
+		f.Line = lineAt(text, at[0])
 		f.Message = f.About + " has no closing }"
 	}
 }
 
-var messageKey = regexp.MustCompile(`^\s*([^\s=:#!][^\s=:]*)`)
+var messageKey = lazyregexp.New(`^\s*([^\s=:#!][^\s=:]*)`)
 
 // blameMessages moves a missing key's fault from the template to the line that
 // misspells it, if a translation or the text in use shows that the template is right.
-func (w *Workspace) blameMessages(f *Fault, dr *draft, files []string) {
+func (w *Workspace) blameMessages(fault *Fault, dr *draft, files []string) {
 	keys := func(text string) (keys []string) {
 		for line := range strings.Lines(text) {
-			keys = append(keys, strings.TrimSpace(messageKey.FindString(line)))
+			keys = append(keys, strings.TrimSpace(messageKey().FindString(line)))
 		}
 		return keys
 	}
-	var right []string
+	var correctKeys []string
 	for _, file := range files {
-		if had := keys(w.text(file)); slices.Contains(had, f.About) {
-			right = append(right, had...)
+		keysInUse := keys(w.text(file))
+		if slices.Contains(keysInUse, fault.About) {
+			correctKeys = append(correctKeys, keysInUse...)
 		}
 	}
-	closest := -1
+	bestScore := -1
 	for _, file := range files {
-		has := keys(cmp.Or(dr.texts[file], w.usersOf(file)[0].fileText(file)))
-		for i, key := range has {
-			alike := likeness(key, f.About)
-			if right != nil &&
-				key != "" &&
-				!slices.Contains(right, key) &&
-				!slices.Contains(has, f.About) &&
-				alike > closest {
-				f.File, f.Line, closest = file, i+1, alike
+		draftKeys := keys(cmp.Or(dr.texts[file], w.usersOf(file)[0].fileText(file)))
+		for i, key := range draftKeys {
+			score := likeness(key, fault.About)
+			isMisspelling := correctKeys != nil && key != "" && !slices.Contains(correctKeys, key) &&
+				!slices.Contains(draftKeys, fault.About)
+			if isMisspelling && score > bestScore {
+				fault.File = file
+				fault.Line = i + 1
+				bestScore = score
 			}
 		}
 	}

@@ -32,7 +32,8 @@ type Difference struct {
 // changedIn returns the items of a version that the caller may read.
 func (w *Workspace) changedIn(v version) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.Edits)), func(item string) bool {
-		return v.Edits[item].Version != v.Number || len(w.caller.Models) > 0 && !w.mayRead(item)
+		isHidden := len(w.caller.Models) > 0 && !w.mayRead(item)
+		return v.Edits[item].Version != v.Number || isHidden
 	})
 }
 
@@ -40,11 +41,14 @@ func (w *Workspace) changedIn(v version) []string {
 // and where the next page starts or 0. from is 0 for the latest.
 func (w *Workspace) History(ctx context.Context, from int) (page []Publication, next int, _ error) {
 	page = []Publication{}
-	for next = min(cmp.Or(from, w.version.Number), w.version.Number); next > 0 && len(page) < historyPage; next-- {
+	next = min(cmp.Or(from, w.version.Number), w.version.Number)
+	for ; next > 0 && len(page) < historyPage; next-- {
 		v, err := readVersion(ctx, w.content.docs, next)
 		if err != nil {
 			return nil, 0, err
-		} else if items := w.changedIn(v); len(items) > 0 {
+		}
+		items := w.changedIn(v)
+		if len(items) > 0 {
 			page = append(page, v.publication(items))
 		}
 	}
@@ -53,21 +57,21 @@ func (w *Workspace) History(ctx context.Context, from int) (page []Publication, 
 
 // Differences returns what a version did to the caller's items.
 func (w *Workspace) Differences(ctx context.Context, number int) (differences []Difference, err error) {
-	var v version
+	var ver version
 	if 0 < number && number <= w.version.Number {
-		v, err = readVersion(ctx, w.content.docs, number)
+		ver, err = readVersion(ctx, w.content.docs, number)
 		if err != nil {
 			return nil, err
 		}
 	}
-	for _, item := range w.changedIn(v) {
-		e := v.Edits[item]
-		before, beforeErr := readText(ctx, w.content.docs, e.Before)
-		after, afterErr := readText(ctx, w.content.docs, cmp.Or(e.Text, e.File))
+	for _, item := range w.changedIn(ver) {
+		change := ver.Edits[item]
+		before, beforeErr := readText(ctx, w.content.docs, change.Before)
+		after, afterErr := readText(ctx, w.content.docs, cmp.Or(change.Text, change.File))
 		if err := cmp.Or(beforeErr, afterErr); err != nil {
 			return nil, err
 		}
-		differences = append(differences, Difference{item, before, after})
+		differences = append(differences, Difference{Name: item, Before: before, After: after})
 	}
 	if differences == nil {
 		return nil, fmt.Errorf("%w: no version %d changed this token's items", ErrNotFound, number)
@@ -76,32 +80,42 @@ func (w *Workspace) Differences(ctx context.Context, number int) (differences []
 }
 
 // Revert makes a version in which the caller's items are as they were in the version to.
-// Given a base, it fails if one has changed since that. A dry run only says which would change.
+// If base is not nil, it fails if one of them has changed since that version. A dry run only says which would change.
 func (w *Workspace) Revert(ctx context.Context, to int, base *int, note string, dryRun bool) (Published, error) {
-	changes := func(w *Workspace) (Changes, error) { return w.asIn(ctx, to) }
-	p, err := w.goBack(ctx, version{Note: note, Reverts: &to}, changes, base, dryRun)
+	changes := func(w *Workspace) (Changes, error) { return w.changesBackTo(ctx, to) }
+	published, err := w.rollBack(ctx, version{Note: note, Reverts: &to}, changes, base, dryRun)
 	if err != nil || !dryRun {
-		return p, err
+		return published, err
 	}
 	for number := w.version.Number; number > to; number-- {
 		v, err := readVersion(ctx, w.content.docs, number)
 		if err != nil {
-			return p, err
+			return published, err
 		}
-		items := slices.DeleteFunc(w.changedIn(v), func(item string) bool { return !slices.Contains(p.Items, item) })
+		items := slices.DeleteFunc(w.changedIn(v),
+			func(item string) bool { return !slices.Contains(published.Items, item) })
 		if len(items) > 0 {
-			p.TakesBack = append(p.TakesBack, v.publication(items))
+			published.TakesBack = append(published.TakesBack, v.publication(items))
 		}
 	}
-	return p, nil
+	return published, nil
 }
 
 func (v version) publication(items []string) Publication {
-	return Publication{v.Number, v.At, v.By, v.Note, v.Reverts, v.Undoes, items}
+	return Publication{
+		Version: v.Number,
+		At:      v.At,
+		By:      v.By,
+		Note:    v.Note,
+		Reverts: v.Reverts,
+		Undoes:  v.Undoes,
+		Items:   items,
+	}
 }
 
-// goBack publishes changes that follow from the history, and so are worked out anew if another publishes first.
-func (w *Workspace) goBack(
+// rollBack publishes a revert or an undo. The changes follow from the history, so they are worked out again if
+// someone else publishes first.
+func (w *Workspace) rollBack(
 	ctx context.Context, v version, changesOf func(*Workspace) (Changes, error), base *int, dryRun bool,
 ) (Published, error) {
 	prepare := func(w *Workspace) (*draft, error) {
@@ -124,13 +138,15 @@ func (w *Workspace) goBack(
 	return Published{Version: w.version.Number, Items: append([]string{}, dr.changed...)}, nil
 }
 
-// asIn gives each item what its first later edit replaced. If that was the file, the
-// item goes back to the file as it is now, unless the file has taken an edit in since.
-func (w *Workspace) asIn(ctx context.Context, to int) (Changes, error) {
+// changesBackTo returns the changes that restore a version. Each item gets the text that its first later edit
+// replaced. If that was its file's text, the item goes back to the file as it is now, unless an edit has since been
+// exported to that file.
+func (w *Workspace) changesBackTo(ctx context.Context, to int) (Changes, error) {
 	if to < 0 || to > w.version.Number {
 		return nil, fmt.Errorf("%w: there is no version %d; the latest is %d", ErrInvalid, to, w.version.Number)
 	}
-	first, takenIn := map[string]edit{}, map[string]bool{}
+	first := map[string]edit{}
+	exported := map[string]bool{}
 	for number := w.version.Number; number > to; number-- {
 		v, err := readVersion(ctx, w.content.docs, number)
 		if err != nil {
@@ -139,14 +155,14 @@ func (w *Workspace) asIn(ctx context.Context, to int) (Changes, error) {
 		stays := func(item string) bool { return !w.mayEdit(item) || isUpload(item) }
 		for _, item := range slices.DeleteFunc(w.changedIn(v), stays) {
 			first[item] = v.Edits[item]
-			takenIn[item] = takenIn[item] || w.content.endings.hasEnded(item, v.Edits[item])
+			exported[item] = exported[item] || w.content.endings.hasEnded(item, v.Edits[item])
 		}
 	}
 	changes := Changes{}
-	for item, e := range first {
+	for item, change := range first {
 		changes[item] = nil
-		if e.Before != "" && (e.Before != e.File || takenIn[item]) {
-			text, err := readText(ctx, w.content.docs, e.Before)
+		if change.Before != "" && (change.Before != change.File || exported[item]) {
+			text, err := readText(ctx, w.content.docs, change.Before)
 			if err != nil {
 				return nil, err
 			}

@@ -6,23 +6,23 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/mailpool/mailpool/internal/engine/setup"
+	"github.com/mailpool/mailpool/internal/lazyregexp"
 	"github.com/mailpool/mailpool/internal/template/render"
 )
 
-// Mistakes returns what renders, but not as its author meant. sample may be nil.
+// Mistakes returns the parts of a model's templates that render, but not as their author meant. sample may be nil.
 func Mistakes(model *setup.Model, sample json.RawMessage) []render.Mistake {
 	return model.Renderer.Mistakes(model.Content, paramNames(sample))
 }
 
-// WithoutRepeats removes the warnings that one of the mistakes tells better. For an apostrophe in a message, the
-// warning blames the template, and the mistake has the message's own line.
+// WithoutRepeats removes each warning that one of the mistakes describes better. For example, for an apostrophe in a
+// message file, the warning blames the template, while the mistake gives the message's own line.
 func WithoutRepeats(warnings []string, mistakes []render.Mistake) []string {
 	return slices.DeleteFunc(warnings, func(warning string) bool {
 		return slices.ContainsFunc(mistakes, func(m render.Mistake) bool {
@@ -37,7 +37,7 @@ func WithoutRepeats(warnings []string, mistakes []render.Mistake) []string {
 	})
 }
 
-// UnusedParams returns those of a sample that no template reads.
+// UnusedParams returns the params in a sample that no template reads.
 func UnusedParams(model *setup.Model, sample json.RawMessage) []string {
 	used := append(model.Renderer.Inspect().Variables, "brand")
 	return slices.DeleteFunc(paramNames(sample), func(name string) bool { return slices.Contains(used, name) })
@@ -47,45 +47,50 @@ func paramNames(sample json.RawMessage) []string {
 	return slices.Sorted(maps.Keys(gjson.ParseBytes(sample).Map()))
 }
 
-// mistakes knows the params of the text in use too, since a draft may have lost one.
-func (w *Workspace) mistakes(u *usage, model *setup.Model) []render.Mistake {
-	sample, _ := w.sample(u) // the sheet tells of a broken one
-	return model.Renderer.Mistakes(model.Content, append(paramNames(sample), w.inUse(u).Variables()...))
+// mistakes returns a model's mistakes. The params of the text in use count as known too, since a draft may have
+// lost one.
+func (w *Workspace) mistakes(usage *modelUsage, model *setup.Model) []render.Mistake {
+	sample, _ := w.sample(usage) // Sheet reports a broken sample
+	return model.Renderer.Mistakes(model.Content, append(paramNames(sample), w.inUse(usage).Variables()...))
 }
 
-// newMistakes leaves out those that the files or the text in use have too, which must not hold up another change.
-func (w *Workspace) newMistakes(u *usage, model *setup.Model) []render.Mistake {
-	found := w.mistakes(u, model)
+// newMistakes returns the mistakes that a draft brings. Those that the files or the text in use already have must
+// not hold up another change.
+func (w *Workspace) newMistakes(usage *modelUsage, model *setup.Model) []render.Mistake {
+	found := w.mistakes(usage, model)
 	if len(found) == 0 {
 		return nil
 	}
-	beyondFiles := withoutKnown(found, w.mistakes(u, u.Model))
-	beyondInUse := withoutKnown(found, w.mistakes(u, w.inUse(u)))
+	beyondFiles := withoutKnown(found, w.mistakes(usage, usage.Model))
+	beyondInUse := withoutKnown(found, w.mistakes(usage, w.inUse(usage)))
 	return slices.DeleteFunc(beyondFiles, func(m render.Mistake) bool { return !slices.Contains(beyondInUse, m) })
 }
 
-// withoutKnown lets each known mistake excuse one like it in a file, and one in each translation of that file.
+// withoutKnown returns the found mistakes that are not known. Each known mistake excuses one like it in its file,
+// and one in each translation of that file.
 func withoutKnown(found, known []render.Mistake) (rest []render.Mistake) {
-	type likeness struct{ file, kind, about string }
-	count := map[likeness]int{}
-	allowed := map[likeness]int{} // by original file
-	for _, m := range known {
-		own, original := likeness{m.File, m.Kind, m.About}, likeness{render.Original(m.File), m.Kind, m.About}
+	type identity struct{ file, kind, about string }
+	count := map[identity]int{}
+	allowed := map[identity]int{} // by original file
+	for _, mistake := range known {
+		own := identity{mistake.File, mistake.Kind, mistake.About}
+		original := identity{render.Original(mistake.File), mistake.Kind, mistake.About}
 		count[own]++
 		allowed[original] = max(allowed[original], count[own])
 	}
 	clear(count)
-	for _, m := range found {
-		own, original := likeness{m.File, m.Kind, m.About}, likeness{render.Original(m.File), m.Kind, m.About}
+	for _, mistake := range found {
+		own := identity{mistake.File, mistake.Kind, mistake.About}
+		original := identity{render.Original(mistake.File), mistake.Kind, mistake.About}
 		count[own]++
 		if count[own] > allowed[original] {
-			rest = append(rest, m)
+			rest = append(rest, mistake)
 		}
 	}
 	return rest
 }
 
-func (u *usage) faultOf(m render.Mistake) *Fault {
+func (u *modelUsage) faultOf(m render.Mistake) *Fault {
 	f := &Fault{Model: u.Name, File: m.File, Line: m.Line, Kind: m.Kind, About: m.About, Message: m.Message}
 	switch m.File {
 	case render.ContentFile:
@@ -96,20 +101,21 @@ func (u *usage) faultOf(m render.Mistake) *Fault {
 	return f
 }
 
-var unattached = regexp.MustCompile(`nothing in the model attaches (cid:[^,]+)`)
+var unattached = lazyregexp.New(`nothing in the model attaches (cid:[^,]+)`)
 
 // checkMarkup refuses a draft that would lose text, or have a dead link or image.
-func (w *Workspace) checkMarkup(u *usage, model *setup.Model) error {
-	for _, m := range w.newMistakes(u, model) {
+func (w *Workspace) checkMarkup(usage *modelUsage, model *setup.Model) error {
+	for _, m := range w.newMistakes(usage, model) {
 		if m.Breaks() {
-			return u.faultOf(m)
+			return usage.faultOf(m)
 		}
 	}
-	// The program attaches those that the mail has already.
-	inUse := w.inUse(u)
-	known := slices.Concat(u.Renderer.UnattachedImages(u.Content), inUse.Renderer.UnattachedImages(inUse.Content))
+	// An image that is unattached already is taken to be attached by the program, at each send.
+	inUse := w.inUse(usage)
+	known := slices.Concat(usage.Renderer.UnattachedImages(usage.Content),
+		inUse.Renderer.UnattachedImages(inUse.Content))
 	for _, warning := range model.Renderer.UnattachedImages(model.Content) {
-		isSame := func(old string) bool { return unattached.FindString(old) == unattached.FindString(warning) }
+		isSame := func(old string) bool { return unattached().FindString(old) == unattached().FindString(warning) }
 		if !slices.ContainsFunc(known, isSame) {
 			return errors.New(warning)
 		}
@@ -130,30 +136,31 @@ type LostParam struct {
 	Name   string `json:"name"`
 }
 
-// Review compiles each model that changes reach, since a shared file may cost another mail its param.
+// Review returns what an author should confirm. It compiles each model that the changes reach, since an edit to a
+// shared file may remove a param from another model's mail.
 func (w *Workspace) Review(ctx context.Context, changes Changes) (Review, error) {
 	review := Review{Lost: []LostParam{}, LookAlikes: []*Fault{}}
 	dr, err := w.draft(changes)
 	if err != nil {
 		return review, err
 	}
-	release, err := take(ctx, w.content.trying)
+	release, err := acquire(ctx, w.content.renderLock)
 	if err != nil {
 		return review, err
 	}
 	defer release()
-	for _, u := range w.users {
-		if !slices.ContainsFunc(dr.changed, u.uses) {
+	for _, usage := range w.users {
+		if !slices.ContainsFunc(dr.changed, usage.uses) {
 			continue
 		}
-		model, _, err := w.compile(u, dr)
+		model, _, err := w.compile(usage, dr)
 		if err != nil {
-			return review, w.fault(u, dr, err)
+			return review, w.fault(usage, dr, err)
 		}
-		review.Lost = append(review.Lost, lostParams(w.inUse(u), model)...)
-		for _, m := range w.newMistakes(u, model) {
+		review.Lost = append(review.Lost, lostParams(w.inUse(usage), model)...)
+		for _, m := range w.newMistakes(usage, model) {
 			if m.Kind == render.KindLookAlike {
-				review.LookAlikes = append(review.LookAlikes, u.faultOf(m))
+				review.LookAlikes = append(review.LookAlikes, usage.faultOf(m))
 			}
 		}
 	}
@@ -164,9 +171,9 @@ func lostParams(inUse, next *setup.Model) (lost []LostParam) {
 	for _, locale := range append([]string{""}, next.Renderer.Locales()...) {
 		kept := next.Renderer.VariablesIn(locale)
 		for _, name := range inUse.Renderer.VariablesIn(locale) {
-			param := LostParam{next.Name, locale, name}
-			isTold := slices.Contains(lost, param) || slices.Contains(lost, LostParam{next.Name, "", name})
-			if !isTold && !slices.Contains(kept, name) {
+			param := LostParam{Model: next.Name, Locale: locale, Name: name}
+			isListed := slices.Contains(lost, param) || slices.Contains(lost, LostParam{Model: next.Name, Name: name})
+			if !isListed && !slices.Contains(kept, name) {
 				lost = append(lost, param)
 			}
 		}

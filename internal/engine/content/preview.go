@@ -21,7 +21,7 @@ type Trial struct {
 	Changes Changes         `json:"changes,omitempty"`
 }
 
-// A Preview is a trial's mail, or why there is none. While someone types, that is an answer like any other.
+// A Preview is a trial's mail, or the fault that prevents it. A fault is a normal answer while someone is typing.
 type Preview struct {
 	Subject string            `json:"subject"`
 	HTML    string            `json:"html"`
@@ -40,45 +40,48 @@ type Preview struct {
 }
 
 // Preview renders a trial as a send would.
-func (w *Workspace) Preview(ctx context.Context, t Trial) (p Preview, _ error) {
-	release, err := take(ctx, w.content.trying)
+func (w *Workspace) Preview(ctx context.Context, trial Trial) (preview Preview, _ error) {
+	release, err := acquire(ctx, w.content.renderLock)
 	if err != nil {
-		return p, err
+		return preview, err
 	}
 	defer release()
-	model, mail, err := w.build(&t, nil)
+	model, mail, err := w.build(&trial, nil)
 	if model != nil {
-		p.Variables, p.Locales = model.Variables(), model.Renderer.Locales()
+		preview.Variables = model.Variables()
+		preview.Locales = model.Renderer.Locales()
 	}
 	if fault, ok := err.(*Fault); ok { //nolint:errorlint // never wrapped
-		p.Fault = fault
-		return p, nil
-	} else if err != nil {
-		return p, err
+		preview.Fault = fault
+		return preview, nil
 	}
-	p.Subject = mail.Entry.Subject
-	p.Warnings, _ = model.Renderer.Check(t.Params)
-	p.Warnings = append(p.Warnings, model.Renderer.Inspect().Warnings...)
-	u, _ := w.usageOf(t.Model) // build has found it
-	mistakes := w.mistakes(u, model)
-	p.Warnings = WithoutRepeats(p.Warnings, mistakes)
-	for _, m := range mistakes {
-		p.Hints = append(p.Hints, u.faultOf(m))
+	if err != nil {
+		return preview, err
 	}
-	p.OwnSubject, p.Untranslated = model.Renderer.OverrulesSubject(), model.Renderer.Untranslated(t.Locale)
-	p.Images = previewImages(mail.Entry.Mail.Attachments)
-	p.HTML, p.Text, err = compose.Parts(mail.Entry.Mail)
-	return p, err
+	preview.Subject = mail.Entry.Subject
+	preview.Warnings, _ = model.Renderer.Check(trial.Params)
+	preview.Warnings = append(preview.Warnings, model.Renderer.Inspect().Warnings...)
+	usage, _ := w.usageOf(trial.Model) // build has found it
+	mistakes := w.mistakes(usage, model)
+	preview.Warnings = WithoutRepeats(preview.Warnings, mistakes)
+	for _, mistake := range mistakes {
+		preview.Hints = append(preview.Hints, usage.faultOf(mistake))
+	}
+	preview.OwnSubject = model.Renderer.OverrulesSubject()
+	preview.Untranslated = model.Renderer.Untranslated(trial.Locale)
+	preview.Images = previewImages(mail.Entry.Mail.Attachments)
+	preview.HTML, preview.Text, err = compose.Parts(mail.Entry.Mail)
+	return preview, err
 }
 
 // Test returns a trial's mail, marked as a test and ready to be admitted.
-func (w *Workspace) Test(ctx context.Context, t Trial, to []string) (*intake.Draft, error) {
-	release, err := take(ctx, w.content.trying)
+func (w *Workspace) Test(ctx context.Context, trial Trial, to []string) (*intake.Draft, error) {
+	release, err := acquire(ctx, w.content.renderLock)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	_, mail, err := w.build(&t, to)
+	_, mail, err := w.build(&trial, to)
 	if err != nil {
 		return nil, err
 	}
@@ -91,42 +94,43 @@ func (w *Workspace) Test(ctx context.Context, t Trial, to []string) (*intake.Dra
 	return mail, nil
 }
 
-// build returns the model too, if that compiles. It fills in the trial's params.
-func (w *Workspace) build(t *Trial, to []string) (*setup.Model, *intake.Draft, error) {
-	u, err := w.usageOf(t.Model)
+// build renders a trial's mail, and fills in the trial's params. If the model compiles, it is returned even with an
+// error.
+func (w *Workspace) build(trial *Trial, to []string) (*setup.Model, *intake.Draft, error) {
+	usage, err := w.usageOf(trial.Model)
 	if err != nil {
 		return nil, nil, err
 	}
-	dr, err := w.draft(t.Changes)
+	dr, err := w.draft(trial.Changes)
 	if err != nil {
 		return nil, nil, err
 	}
-	model, _, err := w.compile(u, dr)
-	if err == nil && (t.Params == nil || string(t.Params) == "null") {
-		t.Params, err = w.sample(u)
-		if t.Params == nil {
-			t.Params = model.Renderer.MakeUp(u.Model.Model)
+	model, _, err := w.compile(usage, dr)
+	if err == nil && (trial.Params == nil || string(trial.Params) == "null") {
+		trial.Params, err = w.sample(usage)
+		if trial.Params == nil {
+			trial.Params = model.Renderer.MakeUp(usage.Model.Model)
 		}
 	}
 	if err != nil {
-		return nil, nil, w.fault(u, dr, err)
+		return nil, nil, w.fault(usage, dr, err)
 	}
-	model.Archives = nil // they are no place for a test, and may lie outside test_to
+	model.Archives = nil // a test must not go to the model's bcc, which may lie outside test_to
 	req := intake.Request{
-		Model:   u.Name,
+		Model:   usage.Name,
 		To:      to,
-		Params:  t.Params,
-		Locale:  t.Locale,
-		Fixed:   t.Fixed,
+		Params:  trial.Params,
+		Locale:  trial.Locale,
+		Fixed:   trial.Fixed,
 		Headers: map[string]string{"X-Mailpool-Test": "true"},
 	}
-	if u.Template+u.Content == "" {
+	if usage.Template+usage.Content == "" {
 		req.Content = "…"
 	}
-	trial := setup.Setup{Config: w.layer.base.Config, Models: map[string]*setup.Model{u.Name: model}}
-	mail, err := intake.Build(trial.WithDeadLinks(), &req, "")
+	trialSetup := setup.Setup{Config: w.layer.base.Config, Models: map[string]*setup.Model{usage.Name: model}}
+	mail, err := intake.Build(trialSetup.WithDeadLinks(), &req, "")
 	if err != nil && (to == nil || errors.Is(err, setup.ErrTemplate)) {
-		err = w.fault(u, dr, err)
+		err = w.fault(usage, dr, err)
 	}
 	return model, mail, err
 }

@@ -13,7 +13,7 @@ import (
 
 // A Sheet is what the dashboard shows of one model.
 type Sheet struct {
-	// Revision differs whenever a preview might.
+	// Revision changes whenever a preview might have changed.
 	Revision  int          `json:"revision"`
 	Version   int          `json:"version"`
 	ReadOnly  bool         `json:"read_only"`
@@ -26,14 +26,14 @@ type Sheet struct {
 	Sample   [][2]string `json:"sample"`
 	MadeUp   bool        `json:"made_up"`
 	Warnings []string    `json:"warnings"`
-	// Markdown is true of a model that has the brand. OwnBrand are the keys of that which it overrules.
+	// Markdown is true if the model uses the brand. OwnBrand lists the brand's keys that the model sets itself.
 	Markdown bool     `json:"markdown"`
 	OwnBrand []string `json:"own_brand"`
 	// Footer is the item that has the model's footer, or in which one can be started.
 	Footer   string `json:"footer"`
 	MaxImage int    `json:"max_image"`
-	// Images has the data: URLs of the items that are images, whose texts are keys to it.
-	// It leaves out those that the page has, since the page asks every second.
+	// Images holds the data: URL of each item that is an image. Such an item's text is its key in this map.
+	// Images that the page already has are left out, since the page asks every second.
 	Images map[string]string `json:"images"`
 }
 
@@ -51,41 +51,48 @@ type SheetItem struct {
 	Original string `json:"original"`
 }
 
-// Sheet describes the model or, if the caller has none by that name, its first.
-// known are the keys of the images that the caller has.
+// Sheet describes a model. If the caller has no model of that name, it describes the caller's first.
+// known lists the keys of the images that the page already has.
 func (w *Workspace) Sheet(model string, known []string) Sheet {
-	s := Sheet{Revision: w.layer.revision, Version: w.version.Number, ReadOnly: w.content.store == nil}
-	mine := w.mine(w.users)
-	if len(mine) == 0 {
-		return s
+	sheet := Sheet{Revision: w.layer.revision, Version: w.version.Number, ReadOnly: w.content.store == nil}
+	callersModels := w.callersModels(w.users)
+	if len(callersModels) == 0 {
+		return sheet
 	}
-	for _, u := range mine {
-		s.Models = append(s.Models, ModelTitle{u.Name, u.kind(), u.isMarkdown()})
+	for _, usage := range callersModels {
+		sheet.Models = append(sheet.Models,
+			ModelTitle{Name: usage.Name, Kind: usage.kind(), Markdown: usage.isMarkdown()})
 	}
-	u := mine[max(0, slices.Index(names(mine), model))]
-	s.Model, s.From, s.Items = u.Name, u.From, w.sheetItems(u)
-	s.Markdown, s.OwnBrand, s.Footer, s.MaxImage = u.isMarkdown(), u.ownBrandKeys(), u.footer(), MaxImage
-	s.setImagesApart(known)
-	inUse := w.inUse(u).Renderer
+	usage := callersModels[max(0, slices.Index(modelNames(callersModels), model))]
+	sheet.Model = usage.Name
+	sheet.From = usage.From
+	sheet.Items = w.sheetItems(usage)
+	sheet.Markdown = usage.isMarkdown()
+	sheet.OwnBrand = usage.ownBrandKeys()
+	sheet.Footer = usage.footer()
+	sheet.MaxImage = MaxImage
+	sheet.setImagesApart(known)
+	inUse := w.inUse(usage).Renderer
 	report := inUse.Inspect()
-	s.Variables = report.Variables
-	unused := w.layer.base.Unused(u.Name, w.caller.May(access.Admin|access.EveryModel))
-	s.Warnings = slices.Concat(w.layer.laid.Warnings[u.Name], report.Warnings, unused)
-	sample, err := w.sample(u)
+	sheet.Variables = report.Variables
+	unused := w.layer.base.Unused(usage.Name, w.caller.May(access.Admin|access.EveryModel))
+	sheet.Warnings = slices.Concat(w.layer.withEdits.Warnings[usage.Name], report.Warnings, unused)
+	sample, err := w.sample(usage)
 	if err != nil {
-		s.Warnings = append(s.Warnings, err.Error())
+		sheet.Warnings = append(sheet.Warnings, err.Error())
 	}
-	s.MadeUp = sample == nil
-	if s.MadeUp {
-		sample = inUse.MakeUp(u.Model.Model)
+	sheet.MadeUp = sample == nil
+	if sheet.MadeUp {
+		sample = inUse.MakeUp(usage.Model.Model)
 	}
 	gjson.ParseBytes(sample).ForEach(func(name, value gjson.Result) bool {
-		s.Sample = append(s.Sample, [2]string{name.String(), value.Raw})
+		sheet.Sample = append(sheet.Sample, [2]string{name.String(), value.Raw})
 		return true
 	})
-	return s
+	return sheet
 }
 
+// setImagesApart moves the data of each image from its item to Images.
 func (s *Sheet) setImagesApart(known []string) {
 	s.Images = map[string]string{}
 	keyOf := func(url string) string {
@@ -97,14 +104,17 @@ func (s *Sheet) setImagesApart(known []string) {
 	}
 	for i, item := range s.Items {
 		if item.Role == "image" {
-			s.Items[i].Text, s.Items[i].File = keyOf(item.Text), keyOf(item.File)
+			s.Items[i].Text = keyOf(item.Text)
+			s.Items[i].File = keyOf(item.File)
 		}
 	}
 }
 
-func (u *usage) footer() string { return cmp.Or(u.Renderer.RootedBrand(u.Brand).Footer, spareFooter) }
+func (u *modelUsage) footer() string {
+	return cmp.Or(u.Renderer.RootedBrand(u.Brand).Footer, spareFooter)
+}
 
-func (u *usage) kind() string {
+func (u *modelUsage) kind() string {
 	switch {
 	case u.Template != "":
 		return u.Engine
@@ -114,14 +124,18 @@ func (u *usage) kind() string {
 	return "caller"
 }
 
-// sheetItems come in the order in which an author thinks of them.
-func (w *Workspace) sheetItems(u *usage) (items []SheetItem) {
+// sheetItems returns a model's items with their roles, in the order in which an author thinks of them.
+func (w *Workspace) sheetItems(usage *modelUsage) (items []SheetItem) {
 	order := []string{"subject", "body", "content", "text", "layout", "footer", "include", "messages", "image", "brand"}
-	subject, body, text, layout := u.Renderer.Parts()
-	roles := map[string]string{subjectItem(u.Name): "subject", contentItem(u.Name): "content"}
-	roles[subject], roles[body], roles[text], roles[layout] = "subject", "body", "text", "layout"
-	roles[u.footer()], roles[brandItem] = "footer", "brand"
-	for _, name := range w.offered(u) {
+	subject, body, text, layout := usage.Renderer.Parts()
+	roles := map[string]string{subjectItem(usage.Name): "subject", contentItem(usage.Name): "content"}
+	roles[subject] = "subject"
+	roles[body] = "body"
+	roles[text] = "text"
+	roles[layout] = "layout"
+	roles[usage.footer()] = "footer"
+	roles[brandItem] = "brand"
+	for _, name := range w.offered(usage) {
 		item := SheetItem{Item: w.item(name), Role: "include"}
 		if isFile(name) {
 			item.Original = render.Original(name)

@@ -11,40 +11,42 @@ import (
 // Undo makes a version without the changes that one version made to the caller's items. What later versions
 // did stays. It fails if one of them changed the same lines. base and dryRun are as for [Workspace.Revert].
 func (w *Workspace) Undo(ctx context.Context, number int, base *int, note string, dryRun bool) (Published, error) {
-	changes := func(w *Workspace) (Changes, error) { return w.without(ctx, number) }
-	return w.goBack(ctx, version{Note: note, Undoes: number}, changes, base, dryRun)
+	changes := func(w *Workspace) (Changes, error) { return w.changesUndoing(ctx, number) }
+	return w.rollBack(ctx, version{Note: note, Undoes: number}, changes, base, dryRun)
 }
 
-func (w *Workspace) without(ctx context.Context, number int) (Changes, error) {
+// changesUndoing returns the changes that take one version's work out of the current texts.
+func (w *Workspace) changesUndoing(ctx context.Context, number int) (Changes, error) {
 	differences, err := w.Differences(ctx, number)
 	if err != nil {
 		return nil, err
 	}
-	earlier, err := w.asIn(ctx, number-1)
+	earlier, err := w.changesBackTo(ctx, number-1)
 	if err != nil {
 		return nil, err
 	}
 	changes := Changes{}
-	for _, d := range differences {
-		before, isOurs := earlier[d.Name]
-		now := w.text(d.Name)
+	for _, difference := range differences {
+		before, isOurs := earlier[difference.Name]
+		now := w.text(difference.Name)
 		switch {
-		case !isOurs || now == d.Before:
-		case now == d.After:
-			changes[d.Name] = before
+		case !isOurs || now == difference.Before:
+		case now == difference.After:
+			changes[difference.Name] = before
 		default:
-			text, ok := undoLines(d.Before, d.After, now)
+			text, ok := undoLines(difference.Before, difference.After, now)
 			if !ok {
-				return nil, &Fault{File: d.Name, Line: 1, Kind: "changed_since",
+				return nil, &Fault{File: difference.Name, Line: 1, Kind: "changed_since",
 					Message: fmt.Sprintf("what version %d changed has been changed again: undo that first", number)}
 			}
-			changes[d.Name] = &text
+			changes[difference.Name] = &text
 		}
 	}
 	return changes, nil
 }
 
-// undoLines takes the change from before to after out of a later text. It fails if that changed the same lines.
+// undoLines takes the change from before to after out of the later text now. It fails if now has changed the same
+// lines.
 func undoLines(before, after, now string) (_ string, ok bool) {
 	// An empty text is an item that does not exist. Merging with that would publish a few lines as a whole mail.
 	if before == "" || after == "" || now == "" {
@@ -56,10 +58,13 @@ func undoLines(before, after, now string) (_ string, ok bool) {
 	var lines []string
 	done := 0
 	for i, h := range hunks {
-		if h.from < done || i > 0 && h.from == hunks[i-1].from && h.to == hunks[i-1].to {
+		overlaps := h.from < done
+		repeats := i > 0 && h.from == hunks[i-1].from && h.to == hunks[i-1].to
+		if overlaps || repeats {
 			return "", false
 		}
-		lines = append(append(lines, base[done:h.from]...), h.lines...)
+		lines = append(lines, base[done:h.from]...)
+		lines = append(lines, h.lines...)
 		done = h.to
 	}
 	return strings.Join(append(lines, base[done:]...), "\n"), true
@@ -74,7 +79,7 @@ type hunk struct {
 // maxDiffCells bounds the memory of a comparison. Past it, all of a text counts as changed.
 const maxDiffCells = 4_000_000
 
-// diffLines returns what makes b of a, by the longest run of lines that both have.
+// diffLines returns the hunks that turn a into b, by their longest common subsequence.
 func diffLines(a, b []string) (hunks []hunk) {
 	if len(a)*len(b) > maxDiffCells {
 		return []hunk{{0, len(a), b}}
@@ -93,7 +98,8 @@ func diffLines(a, b []string) (hunks []hunk) {
 	isSame := func(i, j int) bool { return i < len(a) && j < len(b) && a[i] == b[j] }
 	for i, j := 0, 0; i < len(a) || j < len(b); {
 		if isSame(i, j) {
-			i, j = i+1, j+1
+			i++
+			j++
 			continue
 		}
 		fromA, fromB := i, j

@@ -5,10 +5,10 @@ import (
 	"encoding/base64"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/mailpool/mailpool/internal/lazyregexp"
 	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/internal/template/render"
 )
@@ -18,9 +18,9 @@ const MaxImage = 500_000
 
 // An upload is an image that is named after its content. So it never changes, two editors cannot
 // disagree about it, and whoever knows its name has seen it. Any editor may add one.
-var uploadName = regexp.MustCompile(`^uploads/[a-z0-9-]+-([0-9a-f]{16})\.(png|jpeg|gif)$`)
+var uploadName = lazyregexp.New(`^uploads/[a-z0-9-]+-([0-9a-f]{16})\.(png|jpeg|gif)$`)
 
-func isUpload(item string) bool { return uploadName.MatchString(item) }
+func isUpload(item string) bool { return uploadName().MatchString(item) }
 
 // An Upload is an image as an item, ready to be among a draft's changes.
 type Upload struct {
@@ -28,7 +28,7 @@ type Upload struct {
 	Text string `json:"text"`
 }
 
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+var notInName = lazyregexp.New(`[^a-z0-9]+`)
 
 // NewUpload checks and names an image that is given as a data: URL. It stores nothing.
 func NewUpload(filename, url string) (Upload, error) {
@@ -40,8 +40,9 @@ func NewUpload(filename, url string) (Upload, error) {
 		return Upload{}, noImage(filename)
 	}
 	stem := strings.ToLower(strings.TrimSuffix(filename, path.Ext(filename)))
-	stem = cmp.Or(strings.Trim(notInName.ReplaceAllString(stem, "-"), "-"), "image")
-	return Upload{fmt.Sprintf("uploads/%.30s-%.16s.%s", stem, hashOf(text), format), text}, nil
+	stem = cmp.Or(strings.Trim(notInName().ReplaceAllString(stem, "-"), "-"), "image")
+	name := fmt.Sprintf("uploads/%.30s-%.16s.%s", stem, hashOf(text), format)
+	return Upload{Name: name, Text: text}, nil
 }
 
 // imageText returns the data: URL that reading the image from a file would give.
@@ -79,7 +80,9 @@ func (w *Workspace) draftUploads(dr *draft, changes Changes) error {
 		if err != nil {
 			return err
 		}
-		if m := uploadName.FindStringSubmatch(item); m[2] != format || !strings.HasPrefix(string(hashOf(text)), m[1]) {
+		match := uploadName().FindStringSubmatch(item)
+		hashPrefix, extension := match[1], match[2]
+		if extension != format || !strings.HasPrefix(string(hashOf(text)), hashPrefix) {
 			return fmt.Errorf("%w: %s is not the name of that image", ErrInvalid, item)
 		}
 		if dr.texts[item] == "" && w.text(item) == "" {
@@ -91,7 +94,7 @@ func (w *Workspace) draftUploads(dr *draft, changes Changes) error {
 	return nil
 }
 
-// keepShownUploads makes changes of the new images that some mail shows.
+// keepShownUploads adds the new images that some mail shows to the draft's changes. The others are not published.
 func (dr *draft) keepShownUploads(scopes map[string]scope) {
 	for _, item := range dr.uploads {
 		if len(modelsIncluding(item, scopes)) > 0 {

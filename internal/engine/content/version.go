@@ -37,23 +37,23 @@ type version struct {
 
 // An edit is one change of one item.
 type edit struct {
-	Version int      `json:"version"` // that made it
-	Text    hash     `json:"text"`    // none gives the item back to its file
-	Before  hash     `json:"before"`  // what was in use until then
-	File    hash     `json:"file"`    // what the file held then or, in a conflict, before that began
-	Models  []string `json:"models"`  // that used the item then
+	Version int      `json:"version"` // the version that made it
+	Text    hash     `json:"text"`    // the new text; empty gives the item back to its file
+	Before  hash     `json:"before"`  // the text that was in use until then
+	File    hash     `json:"file"`    // what the file held then or, in a conflict, before the conflict began
+	Models  []string `json:"models"`  // the models that used the item then
 }
 
 // A scope is what a model's edited templates may read, as it was judged by a process that had every model.
 type scope struct {
 	Includes []string `json:"includes"` // what the edits read, besides the model's own files
 	Foreign  []string `json:"foreign"`  // other models' files that its computed includes would match
-	// Trusted says that all who made its edits had every model, so that it may read those after all.
+	// Trusted is true if everyone who made its edits had every model. It may then read the Foreign files too.
 	Trusted bool     `json:"trusted"`
 	Had     []string `json:"had"` // the files that it has used, so that a revert can bring one back
 }
 
-// A hash names a text. The empty one stands for none.
+// A hash is the SHA-256 of a text, by which the store names it. The empty text has the empty hash.
 type hash string
 
 func hashOf(text string) hash {
@@ -66,23 +66,23 @@ func hashOf(text string) hash {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// plain is text without what differs between editors: line ends and a byte order mark.
-func plain(text string) string { return lineEnds.Replace(strings.TrimPrefix(text, "\uFEFF")) }
+// normalizeText removes what differs between text editors: the kind of line end, and a byte order mark.
+func normalizeText(text string) string { return lineEnds.Replace(strings.TrimPrefix(text, "\uFEFF")) }
 
-// documents are a store's, or a copy of them.
+// documents is the reading side of a store's documents.
 type documents interface {
 	Document(ctx context.Context, name string) ([]byte, error)
 	DocumentsUnder(ctx context.Context, prefix string) (map[string][]byte, error)
 }
 
-// copied holds the documents under prefix, by the rest of their names.
-type copied map[string][]byte
+// documentsCopy is a copy in memory of the documents under prefix, by the rest of their names.
+type documentsCopy map[string][]byte
 
-func (c copied) Document(_ context.Context, name string) ([]byte, error) {
+func (c documentsCopy) Document(_ context.Context, name string) ([]byte, error) {
 	return c[strings.TrimPrefix(name, prefix)], nil
 }
 
-func (c copied) DocumentsUnder(_ context.Context, under string) (map[string][]byte, error) {
+func (c documentsCopy) DocumentsUnder(_ context.Context, under string) (map[string][]byte, error) {
 	found := map[string][]byte{}
 	for name, value := range c {
 		if rest, ok := strings.CutPrefix(prefix+name, under); ok {
@@ -94,7 +94,8 @@ func (c copied) DocumentsUnder(_ context.Context, under string) (map[string][]by
 
 func versionName(number int) string { return fmt.Sprint(versionPrefix, number) }
 
-// latest returns the number of the last version, given one that exists. They have no gaps.
+// latest returns the number of the last version, given the number of one that exists. Versions have no gaps, so it
+// doubles its step until it finds none, and then bisects.
 func latest(ctx context.Context, docs documents, known int) (_ int, err error) {
 	absent := func(after int) bool {
 		var doc []byte
@@ -115,9 +116,12 @@ func readVersion(ctx context.Context, docs documents, number int) (v version, _ 
 	doc, err := docs.Document(ctx, versionName(number))
 	if err != nil {
 		return v, err
-	} else if err := json.Unmarshal(doc, &v); v.Format > format {
+	}
+	err = json.Unmarshal(doc, &v)
+	if v.Format > format {
 		return v, fmt.Errorf("content version %d was published by a newer mailpool: upgrade this one", number)
-	} else if err != nil {
+	}
+	if err != nil {
 		return v, fmt.Errorf("content version %d is damaged: %w", number, err)
 	}
 	return v, nil

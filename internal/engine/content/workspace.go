@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mailpool/mailpool/internal/access"
+	"github.com/mailpool/mailpool/internal/lazyregexp"
 	"github.com/mailpool/mailpool/internal/template/render"
 )
 
@@ -21,7 +21,7 @@ const (
 	maxNote    = 1000
 )
 
-// Why a request is refused, besides a [*Fault].
+// A request is refused with one of these errors, or with a [*Fault].
 var (
 	ErrForbidden = errors.New("not allowed")
 	ErrStale     = errors.New("changed meanwhile")
@@ -29,7 +29,7 @@ var (
 	ErrInvalid   = errors.New("invalid request")
 )
 
-// Changes are texts by item. A nil one gives the item back to its file.
+// Changes holds the new text of each item. A nil text gives the item back to its file.
 type Changes map[string]*string
 
 // A Workspace is the content as one caller may see and change it.
@@ -56,16 +56,18 @@ func (c *Content) Workspace(
 // Version returns the number of the version.
 func (w *Workspace) Version() int { return w.version.Number }
 
-// mine returns the caller's models.
-func (w *Workspace) mine(users []*usage) []*usage {
-	return slices.DeleteFunc(slices.Clone(users), func(u *usage) bool { return !w.caller.Has(u.Name) })
+// callersModels returns those of users that the caller's token covers.
+func (w *Workspace) callersModels(users []*modelUsage) []*modelUsage {
+	return slices.DeleteFunc(slices.Clone(users), func(usage *modelUsage) bool { return !w.caller.Has(usage.Name) })
 }
 
-func (w *Workspace) mayRead(item string) bool { return len(w.mine(w.usersOf(item))) > 0 }
+// mayRead reports whether the caller has one of the models that use an item.
+func (w *Workspace) mayRead(item string) bool { return len(w.callersModels(w.usersOf(item))) > 0 }
 
+// mayEdit reports whether the caller has all the models that use an item.
 func (w *Workspace) mayEdit(item string) bool {
 	users := w.usersOf(item)
-	return len(users) > 0 && len(w.mine(users)) == len(users)
+	return len(users) > 0 && len(w.callersModels(users)) == len(users)
 }
 
 // An Item is one text that a model uses.
@@ -82,8 +84,8 @@ type Item struct {
 // Items returns all that the caller may read, by name.
 func (w *Workspace) Items() []Item {
 	var all []string
-	for _, u := range w.mine(w.users) {
-		all = append(all, w.offered(u)...)
+	for _, usage := range w.callersModels(w.users) {
+		all = append(all, w.offered(usage)...)
 	}
 	slices.Sort(all)
 	items := []Item{}
@@ -93,13 +95,13 @@ func (w *Workspace) Items() []Item {
 	return items
 }
 
-// offered returns a model's items, but for a subject that its Markdown overrules.
-// One with a conflict stays, so that someone can end that.
-func (w *Workspace) offered(u *usage) []string {
-	subjectFile, _, _, _ := u.Renderer.Parts()
-	isOverruled := w.inUse(u).Renderer.OverrulesSubject()
-	return slices.DeleteFunc(u.items(w.live), func(item string) bool {
-		isSubject := item == subjectItem(u.Name) || render.Original(item) == subjectFile
+// offered returns a model's items, except for a subject that its Markdown overrules.
+// Such a subject is still offered while it has a conflict, so that someone can resolve that.
+func (w *Workspace) offered(usage *modelUsage) []string {
+	subjectFile, _, _, _ := usage.Renderer.Parts()
+	isOverruled := w.inUse(usage).Renderer.OverrulesSubject()
+	return slices.DeleteFunc(usage.items(w.live), func(item string) bool {
+		isSubject := item == subjectItem(usage.Name) || render.Original(item) == subjectFile
 		return isOverruled && isSubject && !w.inConflict(item)
 	})
 }
@@ -110,7 +112,7 @@ func (w *Workspace) item(name string) Item {
 		Name:     name,
 		Text:     w.text(name),
 		Editable: w.mayEdit(name),
-		Models:   names(w.mine(users)),
+		Models:   modelNames(w.callersModels(users)),
 		Conflict: w.inConflict(name),
 	}
 	_, item.Edited = w.live[name]
@@ -120,25 +122,28 @@ func (w *Workspace) item(name string) Item {
 	return item
 }
 
-// A draft is changes that the caller may make.
+// A draft is a set of changes that the caller is allowed to make, but has not published.
 type draft struct {
 	changed []string          // the items that would differ
 	texts   map[string]string // every edit that would be live
 	uploads []string          // the images that it brings
-	// overrules ends the conflicts of the changed items.
+	// overrules is true if publishing resolves the conflicts of the changed items.
 	overrules bool
 }
 
-// draft answers alike for another's item and for one that does not exist.
+// draft checks changes and makes a draft of them. It gives the same error for another editor's item as for one that
+// does not exist, so that it reveals neither.
 func (w *Workspace) draft(changes Changes) (*draft, error) {
 	if len(changes) > maxChanges {
 		return nil, fmt.Errorf("%w: more than %d changes", ErrInvalid, maxChanges)
 	}
-	dr, items := &draft{texts: maps.Clone(w.live)}, slices.DeleteFunc(slices.Sorted(maps.Keys(changes)), isUpload)
+	dr := &draft{texts: maps.Clone(w.live)}
+	items := slices.DeleteFunc(slices.Sorted(maps.Keys(changes)), isUpload)
 	for _, item := range items {
 		if w.mayRead(item) && !w.mayEdit(item) {
 			return nil, fmt.Errorf("%w: %s is also used by a model that this token does not have", ErrForbidden, item)
-		} else if !w.mayEdit(item) {
+		}
+		if !w.mayEdit(item) {
 			return nil, fmt.Errorf("%w: %.200q is neither an item of this token's models, nor a translation of one",
 				ErrForbidden, item)
 		}
@@ -149,8 +154,9 @@ func (w *Workspace) draft(changes Changes) (*draft, error) {
 			return nil, &Fault{File: item, Line: 1, Message: err.Error()}
 		}
 		text := file
-		if given := changes[item]; given != nil {
-			text, err = w.accept(item, plain(*given), file)
+		given := changes[item]
+		if given != nil {
+			text, err = w.accept(item, normalizeText(*given), file)
 			if err != nil {
 				return nil, err
 			}
@@ -188,7 +194,8 @@ func (w *Workspace) accept(item, text, file string) (string, error) {
 }
 
 func checkText(item, text string) error {
-	switch at := strings.IndexByte(text, 0); {
+	at := strings.IndexByte(text, 0)
+	switch {
 	case len(text) > maxText:
 		return &Fault{File: item, Line: 1, Message: fmt.Sprintf("the text is over the limit of %d MB", maxText>>20)}
 	case strings.TrimSpace(text) == "":
@@ -199,27 +206,37 @@ func checkText(item, text string) error {
 	return nil
 }
 
-var templateFile = regexp.MustCompile(`(?i)\.(ftl[hx]?|html?|gohtml|tmpl|png|jpe?g|gif)$`)
+var templateFile = lazyregexp.New(`(?i)\.(ftl[hx]?|html?|gohtml|tmpl|png|jpe?g|gif)$`)
 
-// reach confines a draft to what the caller may read. It may also include a file that this model
+// readLimits confines a draft to the files that the caller may read. It may also include a file that this model
 // once had and no other names and, for an admin of every model, any template or image that no model uses.
-func (w *Workspace) reach(u *usage) render.Overlay {
-	mine, had := w.mine(w.users), w.version.Scopes[u.Name].Had
+func (w *Workspace) readLimits(usage *modelUsage) render.Overlay {
+	callersModels := w.callersModels(w.users)
+	had := w.version.Scopes[usage.Name].Had
 	return render.Overlay{MayRead: func(file string) bool {
-		namesIt := func(other *usage) bool { return slices.Contains(other.Renderer.Files(), file) }
-		usesIt := func(other *usage) bool { return other.uses(file) }
-		return u.mayRead(file, false) || isUpload(file) || isFile(file) && slices.ContainsFunc(mine, usesIt) ||
-			slices.Contains(had, file) && !slices.ContainsFunc(w.users, namesIt) ||
-			w.caller.May(access.Admin|access.EveryModel) && templateFile.MatchString(file) && len(w.usersOf(file)) == 0
+		namesIt := func(other *modelUsage) bool { return slices.Contains(other.Renderer.Files(), file) }
+		usesIt := func(other *modelUsage) bool { return other.uses(file) }
+		switch {
+		case usage.mayRead(file, false), isUpload(file):
+			return true
+		case isFile(file) && slices.ContainsFunc(callersModels, usesIt):
+			return true
+		case slices.Contains(had, file) && !slices.ContainsFunc(w.users, namesIt):
+			return true
+		}
+		isAdmin := w.caller.May(access.Admin | access.EveryModel)
+		return isAdmin && templateFile().MatchString(file) && len(w.usersOf(file)) == 0
 	}}
 }
 
-// usageOf answers alike for another's model and for one that does not exist.
-func (w *Workspace) usageOf(model string) (*usage, error) {
+// usageOf looks up one of the caller's models. A token that is limited to some models gets the same error for
+// another model as for one that does not exist.
+func (w *Workspace) usageOf(model string) (*modelUsage, error) {
 	if !w.caller.Has(model) {
 		return nil, fmt.Errorf("%w: this token may not use that model", ErrForbidden)
-	} else if _, err := w.layer.base.Model(model); err != nil {
+	}
+	if _, err := w.layer.base.Model(model); err != nil {
 		return nil, err
 	}
-	return w.users[slices.Index(names(w.users), model)], nil
+	return w.users[slices.Index(modelNames(w.users), model)], nil
 }

@@ -28,82 +28,87 @@ type Draft struct {
 	// Addition has the entry and, once that has been added, the result. The entry then belongs to the store.
 	store.Addition
 	Model *setup.Model
-	// WaitForRoom has a full queue waited for.
+	// WaitForRoom makes Add wait for room in a full queue, where it would fail.
 	WaitForRoom bool
-	// Await has the message's outcome told to this process's OnResult, whoever
-	// delivers it. A command delivers only the messages that it awaits.
+	// Await makes this process's OnResult report the message's outcome, whichever
+	// process delivers it. A command delivers only the messages that it awaits.
 	Await bool
 	// EndTrace, if set, is called with the result.
 	EndTrace func(id string, err error)
 
 	// The caller's times, which may be zero.
 	sendAt, expiresAt time.Time
-	// These are set for a list's mail.
+	// The unsubscribe token and its URL, which are set only for a list's mail.
 	token, link string
 }
 
 // newDraft gives a message its id, before anything is rendered.
-func newDraft(s *setup.Setup, model *setup.Model) *Draft {
-	e := &store.Entry{Status: queue.Status{Model: model.Name, State: queue.Queued}, Retention: s.Config.Retention}
-	e.Origin = model.Origin
-	e.Keep, e.Kept = model.Keep, model.Keep > 0
-	e.ID, e.MessageID, e.QueuedAt = newID(model.Domain)
-	return &Draft{Addition: store.Addition{Entry: e}, Model: model}
+func newDraft(current *setup.Setup, model *setup.Model) *Draft {
+	entry := &store.Entry{
+		Status:    queue.Status{Model: model.Name, State: queue.Queued},
+		Retention: current.Config.Retention,
+	}
+	entry.Origin = model.Origin
+	entry.Keep = model.Keep
+	entry.Kept = model.Keep > 0
+	entry.ID, entry.MessageID, entry.QueuedAt = newID(model.Domain)
+	return &Draft{Addition: store.Addition{Entry: entry}, Model: model}
 }
 
 // Build checks and renders a request.
-func Build(s *setup.Setup, req *Request, trace string) (*Draft, error) {
-	model, err := s.Model(req.Model)
+func Build(current *setup.Setup, req *Request, trace string) (*Draft, error) {
+	model, err := current.Model(req.Model)
 	if err != nil {
 		return nil, err
 	}
 	if err := req.check(); err != nil {
 		return nil, err
 	}
-	d := newDraft(s, model)
+	draft := newDraft(current, model)
 	if len(req.Raw) > 0 {
-		err = d.buildReadyMade(s, req, trace)
+		err = draft.buildReadyMade(current, req, trace)
 	} else {
-		err = d.buildRendered(s, req, trace)
+		err = draft.buildRendered(current, req, trace)
 	}
 	if err != nil {
 		return nil, err
 	}
-	d.addLink()
-	d.label(req)
-	s.Plan.Sandbox.Confine(d.Entry)
-	d.sendAt, d.expiresAt = req.SendAt, req.ExpiresAt
-	d.setKey(req)
-	d.Replace = req.Replace
-	return d, nil
+	draft.addUnsubscribeHeaders()
+	draft.setLabels(req)
+	current.Plan.Sandbox.Confine(draft.Entry)
+	draft.sendAt = req.SendAt
+	draft.expiresAt = req.ExpiresAt
+	draft.setKey(req)
+	draft.Replace = req.Replace
+	return draft, nil
 }
 
-func (d *Draft) buildReadyMade(s *setup.Setup, req *Request, trace string) error {
-	from, err := d.adapt(s, req, trace)
+func (d *Draft) buildReadyMade(current *setup.Setup, req *Request, trace string) error {
+	from, err := d.setReadyMade(current, req, trace)
 	if err != nil {
 		return err
 	}
-	if err := d.seal(s.Links, "", from.Name); err != nil {
+	if err := d.setUnsubscribeToken(current.Links, "", from.Name); err != nil {
 		return err
 	}
-	return d.noteKey(from.Addr)
+	return d.setSigningDomain(from.Addr)
 }
 
-func (d *Draft) buildRendered(s *setup.Setup, req *Request, trace string) error {
+func (d *Draft) buildRendered(current *setup.Setup, req *Request, trace string) error {
 	from, err := req.sender(d.Model)
 	if err != nil {
 		return err
 	}
-	if err := d.address(req); err != nil {
+	if err := d.setRecipients(req); err != nil {
 		return err
 	}
-	if err := d.seal(s.Links, req.Locale, from.Name); err != nil {
+	if err := d.setUnsubscribeToken(current.Links, req.Locale, from.Name); err != nil {
 		return err
 	}
-	if err := d.write(req, from, trace); err != nil {
+	if err := d.setMail(req, from, trace); err != nil {
 		return err
 	}
-	return d.noteKey(from.Addr)
+	return d.setSigningDomain(from.Addr)
 }
 
 // setKey gives a draft that is otherwise complete its request's key, if it has one.
@@ -111,33 +116,35 @@ func (d *Draft) setKey(req *Request) {
 	if req.Key == "" {
 		return
 	}
-	e := d.Entry
-	e.Key, e.Fingerprint = req.Key, fingerprint(req, e)
-	// Mail that a sandbox holds back is another request. Were it the same, a
-	// real send with that key would be reported as sent, and mail nobody.
-	if sandbox := e.Route(); len(sandbox.Barred)+len(sandbox.StandIns) > 0 {
-		e.Fingerprint = ^e.Fingerprint
+	entry := d.Entry
+	entry.Key = req.Key
+	entry.Fingerprint = fingerprint(req, entry)
+	// A request that the sandbox confines gets a different fingerprint. Otherwise a later, real
+	// send with that key would be taken for a repeat: it would be reported as sent, and mail nobody.
+	sandbox := entry.Route()
+	if len(sandbox.Barred)+len(sandbox.StandIns) > 0 {
+		entry.Fingerprint = ^entry.Fingerprint
 	}
 }
 
-// label copies what the caller knows the message by.
-func (d *Draft) label(req *Request) {
-	e := d.Entry
+// setLabels copies the tags, the metadata and the Message-ID, by which the caller knows the message.
+func (d *Draft) setLabels(req *Request) {
+	entry := d.Entry
 	for _, tag := range req.Tags {
-		if !slices.Contains(e.Tags, tag) {
-			e.Tags = append(e.Tags, tag)
+		if !slices.Contains(entry.Tags, tag) {
+			entry.Tags = append(entry.Tags, tag)
 		}
 	}
 	if len(req.Metadata) > 0 {
-		e.Metadata = maps.Clone(req.Metadata)
+		entry.Metadata = maps.Clone(req.Metadata)
 	}
 	if req.MessageID != "" {
-		e.MessageID = "<" + strings.Trim(req.MessageID, "<>") + ">"
+		entry.MessageID = "<" + strings.Trim(req.MessageID, "<>") + ">"
 	}
 }
 
-// address fills in the To and Cc headers, and the envelope.
-func (d *Draft) address(req *Request) error {
+// setRecipients fills in the To and Cc headers, and the envelope.
+func (d *Draft) setRecipients(req *Request) error {
 	var all []address.Address
 	for _, field := range [...]struct {
 		name   string
@@ -159,22 +166,24 @@ func (d *Draft) address(req *Request) error {
 			*field.header = address.FormatList(all[first:])
 		}
 	}
-	d.envelope(all)
+	d.setEnvelope(all)
 	return nil
 }
 
-// envelope has each mailbox once, however often it is named.
-func (d *Draft) envelope(all []address.Address) {
+// setEnvelope lists each recipient once, however often it is named, and then the model's archives.
+func (d *Draft) setEnvelope(all []address.Address) {
 	seen := map[string]bool{}
 	d.Entry.Recipients = make([]queue.Recipient, 0, len(all))
 	named := len(all)
 	if named > 0 {
 		all = append(all, d.Model.Archives...)
 	}
-	for i, a := range all {
-		if mailbox := strings.ToLower(a.Addr); !seen[mailbox] {
+	for i, recipient := range all {
+		mailbox := strings.ToLower(recipient.Addr)
+		if !seen[mailbox] {
 			seen[mailbox] = true
-			d.Entry.Recipients = append(d.Entry.Recipients, queue.Recipient{Address: a.Addr, State: queue.Queued})
+			d.Entry.Recipients = append(d.Entry.Recipients,
+				queue.Recipient{Address: recipient.Addr, State: queue.Queued})
 			if i >= named {
 				d.Entry.Archives++
 			}
@@ -182,8 +191,8 @@ func (d *Draft) envelope(all []address.Address) {
 	}
 }
 
-// write fills in the subject and the mail.
-func (d *Draft) write(req *Request, from address.Address, trace string) error {
+// setMail renders the request, and fills in the subject and the mail.
+func (d *Draft) setMail(req *Request, from address.Address, trace string) error {
 	out, err := req.render(d.Model, d.link)
 	if err != nil {
 		return err
@@ -196,17 +205,22 @@ func (d *Draft) write(req *Request, from address.Address, trace string) error {
 	if err := req.checkSize(size); err != nil {
 		return err
 	}
-	d.Entry.Subject, d.Entry.Mail = wire.OneLine(out.Subject), d.Model.Fixed
-	if out.Body == d.Model.Fixed.Body && out.Text == "" && trace == "" && req.Text == "" && req.ContentType == "" &&
-		req.From == "" && req.FromName == "" && req.ExpiresAt.IsZero() &&
-		req.ReplyTo == "" && len(req.Headers) == 0 && len(req.Attachments) == 0 && len(out.Files) == 0 {
+	d.Entry.Subject = wire.OneLine(out.Subject)
+	d.Entry.Mail = d.Model.Fixed
+	// A mail that differs in nothing from the model's fixed one shares it, and needs no copy.
+	sameBody := out.Body == d.Model.Fixed.Body && out.Text == "" && req.Text == "" && req.ContentType == ""
+	sameHeaders := req.From == "" && req.FromName == "" && req.ReplyTo == "" && len(req.Headers) == 0
+	noFiles := len(req.Attachments) == 0 && len(out.Files) == 0
+	if sameBody && sameHeaders && noFiles && trace == "" && req.ExpiresAt.IsZero() {
 		return nil
 	}
 
 	mail := *d.Model.Fixed
 	d.Entry.Mail = &mail
-	mail.Body, mail.Text, mail.Trace = out.Body, out.Text, trace
-	if err := req.typeBody(&mail); err != nil {
+	mail.Body = out.Body
+	mail.Text = out.Text
+	mail.Trace = trace
+	if err := req.applyContentType(&mail); err != nil {
 		return err
 	}
 	mail.OwnExpiry = !req.ExpiresAt.IsZero()
@@ -219,27 +233,28 @@ func (d *Draft) write(req *Request, from address.Address, trace string) error {
 		mail.Headers = setup.MergeHeaders(mail.Headers, req.Headers)
 	}
 	mail.Attachments = out.Files
-	for _, a := range req.Attachments {
+	for _, attachment := range req.Attachments {
 		mail.Attachments = append(mail.Attachments,
 			store.Attachment{
-				Filename:    a.Filename,
-				ContentType: a.ContentType,
-				CID:         a.CID,
-				Content:     store.NewBlob(a.Content),
+				Filename:    attachment.Filename,
+				ContentType: attachment.ContentType,
+				CID:         attachment.CID,
+				Content:     store.NewBlob(attachment.Content),
 			})
 	}
 	inlineByName(&mail)
 	replyTo, err := address.ParseList(req.ReplyTo)
 	if err != nil {
 		return Invalid("reply_to: %w", err)
-	} else if len(replyTo) > 0 {
+	}
+	if len(replyTo) > 0 {
 		mail.ReplyTo = address.FormatList(replyTo)
 	}
 	return nil
 }
 
-// typeBody applies the caller's content_type and text.
-func (req *Request) typeBody(mail *store.Mail) error {
+// applyContentType applies the request's content_type and text to the mail.
+func (req *Request) applyContentType(mail *store.Mail) error {
 	if req.ContentType != "" {
 		mediaType, params, err := mime.ParseMediaType(req.ContentType)
 		if strings.EqualFold(params["charset"], "utf-8") {
@@ -254,7 +269,8 @@ func (req *Request) typeBody(mail *store.Mail) error {
 	switch {
 	case req.Text == "":
 	case mail.Body == "":
-		mail.Body, mail.ContentType = req.Text, "text/plain"
+		mail.Body = req.Text
+		mail.ContentType = "text/plain"
 	case mail.ContentType != "text/html":
 		return Invalid("text is the plain part of an HTML body, and this body is %s", mail.ContentType)
 	default:
@@ -264,8 +280,8 @@ func (req *Request) typeBody(mail *store.Mail) error {
 }
 
 // render makes the subject and the body, from wherever the message says.
-func (req *Request) render(m *setup.Model, link string) (out render.Output, err error) {
-	renderer, err := m.Renderer.InZone(req.TimeZone)
+func (req *Request) render(model *setup.Model, link string) (out render.Output, err error) {
+	renderer, err := model.Renderer.InZone(req.TimeZone)
 	if err != nil {
 		return out, Invalid("%w", err)
 	}
@@ -273,7 +289,7 @@ func (req *Request) render(m *setup.Model, link string) (out render.Output, err 
 	if link != "" {
 		params = render.With(params, unsubscribe.Param, link)
 	}
-	templated := req.Content == "" && !req.Fixed && m.Template != ""
+	templated := req.Content == "" && !req.Fixed && model.Template != ""
 	switch {
 	case templated && req.Subject == "":
 		out, err = renderer.Render(params, req.Locale)
@@ -281,14 +297,14 @@ func (req *Request) render(m *setup.Model, link string) (out render.Output, err 
 		out, err = renderer.Body(params, req.Locale)
 	case req.Content != "":
 		out.Body = req.Content
-	case m.Content != "":
-		out.Body = m.Content
+	case model.Content != "":
+		out.Body = model.Content
 	case req.Fixed:
-		return out, Invalid("model %q has no fixed content", m.Name)
+		return out, Invalid("model %q has no fixed content", model.Name)
 	case strings.TrimSpace(req.Text) == "":
-		return out, Invalid("model %q has no template or content, and the message gives no content", m.Name)
+		return out, Invalid("model %q has no template or content, and the message gives no content", model.Name)
 	}
-	if !templated && out.Body != "" && req.isMarkdown(m) {
+	if !templated && out.Body != "" && req.isMarkdown(model) {
 		out, err = renderer.Content(out.Body, params, req.Locale)
 	}
 	if req.Subject != "" {
@@ -305,59 +321,61 @@ func (req *Request) render(m *setup.Model, link string) (out render.Output, err 
 	return out, nil
 }
 
-// isMarkdown is about a body that is no template.
+// isMarkdown reports whether a body that does not come from a template is Markdown.
 func (req *Request) isMarkdown(m *setup.Model) bool {
-	mediaType, _, _ := mime.ParseMediaType(cmp.Or(req.ContentType, m.ContentType)) // typeBody reports a bad one
+	mediaType, _, _ := mime.ParseMediaType(cmp.Or(req.ContentType, m.ContentType)) // applyContentType reports a bad one
 	return mediaType == config.Markdown
 }
 
-// Schedule comes just before each try at adding the draft. now is zero unless it has had to wait.
+// Schedule sets the draft's times and limits, just before each try at adding it. now is zero unless it has had to wait.
 func (d *Draft) Schedule(now time.Time) {
 	if now.IsZero() {
 		now = d.Entry.QueuedAt
 	}
 	d.Limits = d.Model.Limits
-	d.stamp(d.Entry, now)
+	d.setTimes(d.Entry, now)
 }
 
-// stamp says when an entry that is stored now is due, and when it expires.
-func (d *Draft) stamp(e *store.Entry, now time.Time) *store.Entry {
-	e.SendAt, e.DueAt = time.Time{}, now
+// setTimes sets when an entry that is stored now is due, and when it expires.
+func (d *Draft) setTimes(entry *store.Entry, now time.Time) *store.Entry {
+	entry.SendAt = time.Time{}
+	entry.DueAt = now
 	if d.sendAt.After(now) {
-		e.SendAt, e.DueAt = d.sendAt, d.sendAt
+		entry.SendAt = d.sendAt
+		entry.DueAt = d.sendAt
 	}
-	e.ExpiresAt = e.DueAt.Add(d.Model.Expire)
-	if !d.expiresAt.IsZero() && d.expiresAt.Before(e.ExpiresAt) {
-		e.ExpiresAt = d.expiresAt
+	entry.ExpiresAt = entry.DueAt.Add(d.Model.Expire)
+	if !d.expiresAt.IsZero() && d.expiresAt.Before(entry.ExpiresAt) {
+		entry.ExpiresAt = d.expiresAt
 	}
-	return e
+	return entry
 }
 
 // Reschedule gives a stored entry, which must have its Mail, another time to be sent at.
-func Reschedule(s *setup.Setup, e *store.Entry, sendAt time.Time) error {
-	model, err := s.Model(e.Model)
+func Reschedule(current *setup.Setup, entry *store.Entry, sendAt time.Time) error {
+	model, err := current.Model(entry.Model)
 	if err != nil {
 		return err
 	}
 	request := Request{SendAt: sendAt}
-	if e.Mail.OwnExpiry {
-		request.ExpiresAt = e.ExpiresAt
+	if entry.Mail.OwnExpiry {
+		request.ExpiresAt = entry.ExpiresAt
 	}
 	if err := request.check(); err != nil {
 		return err
 	}
-	d := Draft{Model: model, sendAt: sendAt, expiresAt: request.ExpiresAt}
-	d.stamp(e, time.Now())
-	e.SendAt = e.DueAt
+	draft := Draft{Model: model, sendAt: sendAt, expiresAt: request.ExpiresAt}
+	draft.setTimes(entry, time.Now())
+	entry.SendAt = entry.DueAt
 	return nil
 }
 
 // MIME returns the whole message, as it would be sent now.
 func (d *Draft) MIME() ([]byte, error) {
-	e := *d.Entry
-	signer, err := d.Model.Keys.SignerFor(e.Mail)
+	entry := *d.Entry
+	signer, err := d.Model.Keys.SignerFor(entry.Mail)
 	if err != nil {
 		return nil, err
 	}
-	return compose.Bytes(d.stamp(&e, e.QueuedAt), compose.Options{Signer: signer, EightBit: true})
+	return compose.Bytes(d.setTimes(&entry, entry.QueuedAt), compose.Options{Signer: signer, EightBit: true})
 }

@@ -17,14 +17,14 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-// idAlphabet is Crockford's, which sorts as its bytes do and avoids look-alikes.
+// idAlphabet is Crockford's base 32, which sorts as its bytes do and avoids look-alike characters.
 var idAlphabet = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithPadding(base32.NoPadding)
 
 // lastTick keeps ids in order where the clock is coarse or steps back.
 var lastTick atomic.Int64
 
-// newID returns an id that sorts by the time that it also returns, and the
-// Message-ID built on it. The id is a slice of the other, so a queued message pays for one string.
+// newID returns a new id, the Message-ID that is built on it, and the current time, by which ids sort.
+// The id is a slice of the Message-ID, so that a queued message holds only one string.
 func newID(domain string) (id, messageID string, now time.Time) {
 	var tick int64
 	for {
@@ -63,7 +63,7 @@ func NextID() string {
 // fingerprint sums up a request as it was before rendering, so that a repeat
 // matches even after its template has been edited. Fingerprints are stored:
 // what goes into one for an existing field must never change.
-func fingerprint(req *Request, e *store.Entry) int64 {
+func fingerprint(req *Request, entry *store.Entry) int64 {
 	hash := sha256.New()
 	add := func(name string, value []byte) {
 		if len(value) > 0 {
@@ -71,9 +71,9 @@ func fingerprint(req *Request, e *store.Entry) int64 {
 			hash.Write(value)
 		}
 	}
-	add("to", []byte(e.To))
-	add("cc", []byte(e.Cc))
-	for _, recipient := range store.Named(&e.Status) {
+	add("to", []byte(entry.To))
+	add("cc", []byte(entry.Cc))
+	for _, recipient := range store.Named(&entry.Status) {
 		add("recipient", []byte(recipient.Address))
 	}
 	add("reply_to", []byte(req.ReplyTo))
@@ -90,14 +90,14 @@ func fingerprint(req *Request, e *store.Entry) int64 {
 	if !req.ExpiresAt.IsZero() {
 		add("expires_at", req.ExpiresAt.UTC().AppendFormat(nil, time.RFC3339Nano))
 	}
-	add("resend_of", []byte(e.ResendOf))
+	add("resend_of", []byte(entry.ResendOf))
 	add("raw", req.Raw)
 	add("text", []byte(req.Text))
 	add("content_type", []byte(req.ContentType))
 	add("from", []byte(req.From))
 	add("from_name", []byte(req.FromName))
 	add("message_id", []byte(req.MessageID))
-	for _, tag := range slices.Sorted(slices.Values(e.Tags)) {
+	for _, tag := range slices.Sorted(slices.Values(entry.Tags)) {
 		add("tag", []byte(tag))
 	}
 	for _, name := range slices.Sorted(maps.Keys(req.Metadata)) {
@@ -106,12 +106,13 @@ func fingerprint(req *Request, e *store.Entry) int64 {
 	for _, header := range setup.MergeHeaders(nil, req.Headers) {
 		add("header", []byte(header.Name+":"+header.Value))
 	}
-	for _, a := range req.Attachments {
-		add("attachment", []byte(a.Filename+"\x00"+a.ContentType+"\x00"+a.CID))
-		add("file", a.Content)
+	for _, attachment := range req.Attachments {
+		add("attachment", []byte(attachment.Filename+"\x00"+attachment.ContentType+"\x00"+attachment.CID))
+		add("file", attachment.Content)
 	}
-	if params, err := canonicalJSON(req.Params); err != nil {
-		rendered := strings.ReplaceAll(e.Subject+"\x00"+e.Mail.Body, e.Mail.Unsubscribe, "")
+	params, err := canonicalJSON(req.Params)
+	if err != nil {
+		rendered := strings.ReplaceAll(entry.Subject+"\x00"+entry.Mail.Body, entry.Mail.Unsubscribe, "")
 		add("rendered", []byte(rendered)) // params with no JSON form, such as functions
 	} else if string(params) != "null" && string(params) != "{}" {
 		add("params", params)

@@ -19,23 +19,26 @@ var (
 )
 
 // inlineByName makes an inline image of each attachment that the HTML shows by its file name.
-func inlineByName(m *store.Mail) {
-	if len(m.Attachments) == 0 || m.ContentType != "text/html" || !strings.Contains(m.Body, "cid:") {
+func inlineByName(mail *store.Mail) {
+	if len(mail.Attachments) == 0 || mail.ContentType != "text/html" || !strings.Contains(mail.Body, "cid:") {
 		return
 	}
-	byName, taken := map[string]int{}, map[string]bool{}
-	for i, a := range m.Attachments {
-		taken[strings.Trim(a.CID, "<>")] = true
-		if a.CID == "" {
-			byName[norm.NFC.String(a.Filename)] = i
+	byName := map[string]int{}
+	taken := map[string]bool{}
+	for i, attachment := range mail.Attachments {
+		taken[strings.Trim(attachment.CID, "<>")] = true
+		if attachment.CID == "" {
+			byName[norm.NFC.String(attachment.Filename)] = i
 		}
 	}
 	if len(byName) == 0 {
 		return
 	}
-	m.Body = cidLink.ReplaceAllStringFunc(m.Body, func(link string) string {
-		start, name := link[:len(`"cid:`)], html.UnescapeString(link[len(`"cid:`):])
-		if decoded, err := url.PathUnescape(name); err == nil {
+	mail.Body = cidLink.ReplaceAllStringFunc(mail.Body, func(link string) string {
+		start := link[:len(`"cid:`)]
+		name := html.UnescapeString(link[len(`"cid:`):])
+		decoded, err := url.PathUnescape(name)
+		if err == nil {
 			name = decoded
 		}
 		i, ok := byName[norm.NFC.String(name)]
@@ -43,10 +46,10 @@ func inlineByName(m *store.Mail) {
 			return link
 		}
 		// A Content-ID is ASCII, without spaces.
-		m.Attachments[i].CID = name
+		mail.Attachments[i].CID = name
 		if !plainID.MatchString(name) {
-			m.Attachments[i].CID = "attachment-" + strconv.Itoa(i+1)
+			mail.Attachments[i].CID = "attachment-" + strconv.Itoa(i+1)
 		}
-		return start + m.Attachments[i].CID
+		return start + mail.Attachments[i].CID
 	})
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// MaxValues bounds what JSON costs once decoded: a value of two bytes can take a hundred.
+// MaxValues bounds the memory that JSON takes once it is decoded: a value of two bytes can take a hundred.
 const MaxValues = 250_000
 
 // CheckJSON refuses a text with too many values, without decoding any.
@@ -13,18 +13,22 @@ func CheckJSON(text []byte) error {
 	if len(text) < 2*MaxValues {
 		return nil
 	}
-	values, quoted, expected := 0, false, true
+	values := 0
+	inString := false
+	valueMayStart := true
 	for i := 0; i < len(text) && values <= MaxValues; i++ {
-		switch c := text[i]; {
-		case quoted && c == '\\':
+		c := text[i]
+		switch {
+		case inString && c == '\\':
 			i++
-		case quoted:
-			quoted = c != '"'
+		case inString:
+			inString = c != '"'
 		case c > ' ':
-			if expected && c != ']' && c != '}' {
+			if valueMayStart && c != ']' && c != '}' {
 				values++
 			}
-			quoted, expected = c == '"', c == ',' || c == '[' || c == '{'
+			inString = c == '"'
+			valueMayStart = c == ',' || c == '[' || c == '{'
 		}
 	}
 	if values > MaxValues {
@@ -33,7 +37,7 @@ func CheckJSON(text []byte) error {
 	return nil
 }
 
-// IsEmptyList is true of [], which is how PHP writes an empty object.
+// IsEmptyList reports whether text is [], which is how PHP writes an empty object.
 func IsEmptyList(text string) bool {
 	inside, ok := strings.CutPrefix(strings.TrimSpace(text), "[")
 	return ok && strings.TrimSpace(inside) == "]"

@@ -12,9 +12,11 @@ import (
 // maxSealedName keeps a link well within the length of a header's line.
 const maxSealedName = 120
 
-// seal gives a list's mail the token of its one recipient. With none, it is only a preview.
-func (d *Draft) seal(links *unsubscribe.Links, locale, fromName string) error {
-	switch to := d.Entry.Recipients; {
+// setUnsubscribeToken gives a list's mail the token and link of its one recipient. A mail with no recipient is a
+// preview, and gets a link that does not work.
+func (d *Draft) setUnsubscribeToken(links *unsubscribe.Links, locale, fromName string) error {
+	to := d.Entry.Recipients
+	switch {
 	case d.Model.List == "":
 		return nil
 	case len(to) > 1:
@@ -45,15 +47,16 @@ func (d *Draft) senderName(name string) string {
 	return strings.ToValidUTF8(name[:min(len(name), maxSealedName)], "")
 }
 
-// addLink gives a sealed mail the headers of RFC 8058, in place of any that the caller gave.
-func (d *Draft) addLink() {
+// addUnsubscribeHeaders gives a list's mail the headers of RFC 8058, in place of any that the caller gave.
+func (d *Draft) addUnsubscribeHeaders() {
 	if d.token == "" {
 		return
 	}
 	const link, oneClick = "List-Unsubscribe", "List-Unsubscribe-Post"
 	fields := map[string]string{link: "<" + d.link + ">", oneClick: "List-Unsubscribe=One-Click"}
 	mail := *d.Entry.Mail // it may be shared
-	d.Entry.Mail, mail.Unsubscribe = &mail, d.token
+	mail.Unsubscribe = d.token
+	d.Entry.Mail = &mail
 	if !mail.Raw {
 		mail.Headers = setup.MergeHeaders(mail.Headers, fields)
 		return

@@ -13,78 +13,86 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-// ErrRecipient marks an ErrInvalid that is about whom a ready-made mail is to.
+// ErrRecipient marks an ErrInvalid that is about a recipient of a ready-made mail.
 var ErrRecipient = errors.New("bad recipient")
 
-// ResolveText returns the addresses that a request for ready-made mail means by a list, or by a name without a domain.
-func ResolveText(s *setup.Setup, text string) ([]address.Address, error) {
-	if list, err := address.ParseList(text); err == nil && len(list) == 1 {
-		return resolve(s, header.Mailbox{Address: list[0], Whole: true})
-	} else if err == nil {
+// ResolveText returns the addresses that a recipient of ready-made mail stands for. text is a list of addresses, or
+// a name without a domain, which is looked up in the aliases.
+func ResolveText(current *setup.Setup, text string) ([]address.Address, error) {
+	list, err := address.ParseList(text)
+	if err == nil && len(list) == 1 {
+		return resolve(current, header.Mailbox{Address: list[0], Whole: true})
+	}
+	if err == nil {
 		return list, nil
-	} else if strings.ContainsAny(strings.TrimSpace(text), "@ ,;<\r\n") {
+	}
+	if strings.ContainsAny(strings.TrimSpace(text), "@ ,;<\r\n") {
 		return nil, Invalid("%w: %w", ErrRecipient, err)
 	}
-	return resolve(s, header.Mailbox{Address: address.Address{Addr: strings.TrimSpace(text)}})
+	return resolve(current, header.Mailbox{Address: address.Address{Addr: strings.TrimSpace(text)}})
 }
 
-func resolve(s *setup.Setup, m header.Mailbox) ([]address.Address, error) {
-	switch user := m.LocalUser(s.OwnHosts()...); {
-	case user != "" && s.Alias(user) != nil:
-		return s.Alias(user), nil
-	case m.Whole:
-		return []address.Address{{Addr: m.Addr}}, nil
+func resolve(current *setup.Setup, mailbox header.Mailbox) ([]address.Address, error) {
+	user := mailbox.LocalUser(current.OwnHosts()...)
+	switch {
+	case user != "" && current.Alias(user) != nil:
+		return current.Alias(user), nil
+	case mailbox.Whole:
+		return []address.Address{{Addr: mailbox.Addr}}, nil
 	case user == "":
-		return nil, Invalid("%w: %.100q is not an address", ErrRecipient, m.Name+m.Addr)
+		return nil, Invalid("%w: %.100q is not an address", ErrRecipient, mailbox.Name+mailbox.Addr)
 	}
-	return nil, Invalid("%w: %.100q has no domain, and submission.aliases has no address for it", ErrRecipient, m.Addr)
+	return nil, Invalid("%w: %.100q has no domain, and submission.aliases has no address for it",
+		ErrRecipient, mailbox.Addr)
 }
 
-// adapt fills in a draft from a ready-made mail, and returns who that is from.
-// The request's addresses are only its envelope.
-func (d *Draft) adapt(s *setup.Setup, req *Request, trace string) (from address.Address, _ error) {
-	if req.Content+req.Subject+req.Text+req.ReplyTo+req.From+req.FromName+req.MessageID+req.Locale != "" ||
-		req.TimeZone != "" ||
-		req.Fixed ||
-		req.Params != nil ||
-		len(req.Headers)+len(req.Attachments) > 0 {
+// setReadyMade fills in a draft from a ready-made mail, and returns its sender.
+// The request's addresses are only the mail's envelope.
+func (d *Draft) setReadyMade(current *setup.Setup, req *Request, trace string) (from address.Address, _ error) {
+	composesMail := req.Content+req.Subject+req.Text+req.ReplyTo+req.From+req.FromName+req.MessageID != "" ||
+		len(req.Headers)+len(req.Attachments) > 0
+	rendersMail := req.Locale != "" || req.TimeZone != "" || req.Fixed || req.Params != nil
+	if composesMail || rendersMail {
 		return from, Invalid("raw is the whole message: " +
 			"it goes only with to, cc, bcc, send_at, expires_at, key, replace, tags and metadata")
 	}
-	made, err := d.setRaw(s, string(req.Raw), d.Model.Rules)
+	made, err := d.setRaw(current, string(req.Raw), d.Model.Rules)
 	if err != nil {
 		return from, err
 	}
-	d.Entry.Mail.Trace, d.Entry.Mail.OwnExpiry = trace, !req.ExpiresAt.IsZero()
+	d.Entry.Mail.Trace = trace
+	d.Entry.Mail.OwnExpiry = !req.ExpiresAt.IsZero()
 
 	var all []address.Address
 	add := func(more []address.Address, fault error) {
-		all, err = append(all, more...), fault
+		all = append(all, more...)
+		err = fault
 		if len(all) > MaxRecipients {
 			err = fmt.Errorf("%w: more than %d recipients", ErrTooLarge, MaxRecipients)
 		}
 	}
 	for i := 0; len(req.To) == 0 && i < len(made.Recipients) && err == nil; i++ {
-		add(resolve(s, made.Recipients[i]))
+		add(resolve(current, made.Recipients[i]))
 	}
 	for _, text := range slices.Concat(req.To, req.Cc, req.Bcc) {
 		if err == nil {
-			add(ResolveText(s, text))
+			add(ResolveText(current, text))
 		}
 	}
-	d.envelope(all)
+	d.setEnvelope(all)
 	return made.From, err
 }
 
-func (d *Draft) setRaw(s *setup.Setup, raw string, rules compose.Rules) (compose.ReadyMade, error) {
-	rules.Alias = s.Alias
-	rules.OwnHosts = s.OwnHosts()
+func (d *Draft) setRaw(current *setup.Setup, raw string, rules compose.Rules) (compose.ReadyMade, error) {
+	rules.Alias = current.Alias
+	rules.OwnHosts = current.OwnHosts()
 	made, err := compose.Adapt(raw, rules)
 	if err != nil {
 		return made, Invalid("raw: %w", err)
 	}
-	e, fixed := d.Entry, d.Model.Fixed
-	e.Mail = &store.Mail{
+	entry := d.Entry
+	fixed := d.Model.Fixed
+	entry.Mail = &store.Mail{
 		Raw:          true,
 		From:         fixed.From,
 		EnvelopeFrom: fixed.EnvelopeFrom,
@@ -92,9 +100,9 @@ func (d *Draft) setRaw(s *setup.Setup, raw string, rules compose.Rules) (compose
 		Body:         made.Text,
 		OwnFrom:      !strings.EqualFold(made.From.Addr, rules.From.Addr),
 	}
-	e.Subject = made.Subject
+	entry.Subject = made.Subject
 	if made.MessageID != "" {
-		e.MessageID = made.MessageID
+		entry.MessageID = made.MessageID
 	}
 	return made, nil
 }

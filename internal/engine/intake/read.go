@@ -18,12 +18,14 @@ import (
 // maxText is well over the largest message.
 const maxText = 64 << 20
 
-// ReadText reads UTF-8, or UTF-16 with a byte order mark. Its errors call the source name.
+// ReadText reads UTF-8, or UTF-16 with a byte order mark. name is what its errors call the source.
 func ReadText(in io.Reader, name string) ([]byte, error) {
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, charset.Decoder(unicode.UTF8)), maxText))
 	if len(text) == maxText {
 		return nil, fmt.Errorf("%s is over %d MB", name, maxText>>20)
-	} else if at := bytes.IndexRune(text, utf8.RuneError); at >= 0 {
+	}
+	at := bytes.IndexRune(text, utf8.RuneError)
+	if at >= 0 {
 		return nil, fmt.Errorf("%s:%d: the text is not UTF-8", name, lineAt(text, at))
 	}
 	return text, err
@@ -51,7 +53,8 @@ func ParseParams(text []byte, name string) (json.RawMessage, error) {
 	err := json.Unmarshal(text, &object)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, fmt.Errorf("%s:%d: not JSON: %w", name, lineAt(text, max(0, int(syntax.Offset)-1)), err)
-	} else if object == nil {
+	}
+	if object == nil {
 		return nil, fmt.Errorf(`%s:1: params are a JSON object, such as {"name": "Ada"}`, name)
 	}
 	return text, nil

@@ -28,13 +28,13 @@ const (
 	MaxTagBytes = 128
 )
 
-// The root package has the same values.
+// The root package exports and documents these errors.
 var (
 	ErrInvalid  = errors.New("invalid message")
 	ErrTooLarge = fmt.Errorf("%w: too large", ErrInvalid)
 )
 
-// Invalid words an ErrInvalid.
+// Invalid returns an ErrInvalid with a formatted explanation.
 func Invalid(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", ErrInvalid, fmt.Errorf(format, args...))
 }
@@ -75,7 +75,7 @@ type Attachment struct {
 	CID         string `json:"cid,omitempty"`
 }
 
-// check refuses what is wrong with a message whatever its model.
+// check refuses a request that would be wrong for any model.
 func (req *Request) check() error {
 	if err := req.checkSize(len(req.Subject) + len(req.Content) + len(req.Text) + len(req.Raw)); err != nil {
 		return err
@@ -134,7 +134,8 @@ func printable(text string, maxBytes int) bool {
 func (req *Request) checkLabels() error {
 	if len(req.Tags) > MaxTags {
 		return Invalid("there are %d tags, over the limit of %d", len(req.Tags), MaxTags)
-	} else if len(req.Metadata) > maxMetadata {
+	}
+	if len(req.Metadata) > maxMetadata {
 		return Invalid("metadata has %d names, over the limit of %d", len(req.Metadata), maxMetadata)
 	}
 	for _, tag := range req.Tags {
@@ -145,7 +146,8 @@ func (req *Request) checkLabels() error {
 	for name, value := range req.Metadata {
 		if name == "" || !printable(name, MaxTagBytes) {
 			return Invalid("a name in metadata must be printable text of 1 to %d bytes", MaxTagBytes)
-		} else if len(value) > maxValueBytes || !utf8.ValidString(value) || strings.Contains(value, "\x00") {
+		}
+		if len(value) > maxValueBytes || !utf8.ValidString(value) || strings.Contains(value, "\x00") {
 			return Invalid("metadata %q must be text of at most %d bytes", name, maxValueBytes)
 		}
 	}

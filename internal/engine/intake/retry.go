@@ -12,49 +12,55 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// ErrNotRetryable is the root package's.
+// ErrNotRetryable is exported and documented by the root package.
 var ErrNotRetryable = errors.New("message cannot be retried")
 
 // BuildRetry makes a new message of an old one's mail, for the recipients that it did not reach.
-func BuildRetry(s *setup.Setup, old *store.Entry, stored *store.Mail) (*Draft, error) {
-	model, err := s.Model(old.Model)
+func BuildRetry(current *setup.Setup, old *store.Entry, stored *store.Mail) (*Draft, error) {
+	model, err := current.Model(old.Model)
 	if err != nil {
 		return nil, err
 	}
-	d := newDraft(s, model)
+	draft := newDraft(current, model)
 	if stored.OwnExpiry {
-		d.expiresAt = old.ExpiresAt
-		if !d.expiresAt.After(time.Now()) {
+		draft.expiresAt = old.ExpiresAt
+		if !draft.expiresAt.After(time.Now()) {
 			return nil, fmt.Errorf("%w: its expires_at has passed", ErrNotRetryable)
 		}
 	}
-	e := d.Entry
-	e.RetryOf = old.ID
-	e.Retention = max(e.Retention, old.Retention) // whoever retries must not shorten another config's history
-	// Nor must they bring to light what is not kept, or is so no longer.
-	e.Keep, e.Kept = 0, old.IsKept(time.Now())
-	if e.Kept {
-		e.Keep = old.Keep
+	entry := draft.Entry
+	entry.RetryOf = old.ID
+	// The retry takes the longer retention, so that a config with a shorter one cannot cut another's history.
+	entry.Retention = max(entry.Retention, old.Retention)
+	// The retry is kept only if its original still is. Otherwise a retry would reveal content that is not kept.
+	entry.Keep = 0
+	entry.Kept = old.IsKept(time.Now())
+	if entry.Kept {
+		entry.Keep = old.Keep
 	}
-	e.ResendOf = old.ResendOf
-	e.Tags, e.Metadata = old.Tags, old.Metadata
-	e.Subject, e.To, e.Cc = old.Subject, old.To, old.Cc
-	e.MaybeDuplicate = old.MaybeDuplicate
+	entry.ResendOf = old.ResendOf
+	entry.Tags = old.Tags
+	entry.Metadata = old.Metadata
+	entry.Subject = old.Subject
+	entry.To = old.To
+	entry.Cc = old.Cc
+	entry.MaybeDuplicate = old.MaybeDuplicate
 	if old.MessageID != "" && !strings.HasPrefix(old.MessageID, "<"+old.ID+"@") {
-		e.MessageID = old.MessageID // the caller's own
+		entry.MessageID = old.MessageID // the caller's own
 	}
-	if err := d.takeMail(s, stored); err != nil {
+	if err := draft.takeMail(current, stored); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNotRetryable, err)
 	}
-	// A retry that was suppressed while it waited still owes all its recipients, should that be lifted.
+	// A retry that was suppressed while it waited is still owed to all its recipients, should the suppression be
+	// lifted.
 	owesAll := old.RetryOf != "" && old.Reason == queue.ReasonSuppressed
-	d.takeRecipients(old, func(r queue.Recipient) bool { return owesAll || store.Missed(r) })
-	if len(e.Recipients) == 0 {
+	draft.takeRecipients(old, func(r queue.Recipient) bool { return owesAll || store.Missed(r) })
+	if len(entry.Recipients) == 0 {
 		return nil, fmt.Errorf("%w: its recipients are suppressed, or have been reached", ErrNotRetryable)
 	}
-	d.takeFormerAddresses(old)
-	s.Plan.Sandbox.Confine(e)
-	return d, nil
+	draft.takeFormerAddresses(old)
+	current.Plan.Sandbox.Confine(entry)
+	return draft, nil
 }
 
 // takeFormerAddresses lets an erasure of anyone who had the old message reach this one, which has its content.
@@ -66,22 +72,24 @@ func (d *Draft) takeFormerAddresses(old *store.Entry) {
 	}))
 }
 
-// takeRecipients takes those of an old message's that are wanted, with what its sandbox decided for each.
+// takeRecipients copies the wanted recipients of an old message, with what its sandbox decided for each.
 func (d *Draft) takeRecipients(old *store.Entry, wanted func(queue.Recipient) bool) {
-	e, sandbox := d.Entry, old.Route()
+	entry := d.Entry
+	sandbox := old.Route()
 	for i, recipient := range old.Recipients {
 		if !wanted(recipient) {
 			continue
 		}
-		index := len(e.Recipients)
-		e.Recipients = append(e.Recipients, queue.Recipient{Address: recipient.Address, State: queue.Queued})
+		index := len(entry.Recipients)
+		entry.Recipients = append(entry.Recipients, queue.Recipient{Address: recipient.Address, State: queue.Queued})
 		if i >= len(store.Named(&old.Status)) {
-			e.Archives++
+			entry.Archives++
 		}
+		standIn := sandbox.StandIns[i]
 		if slices.Contains(sandbox.Barred, i) {
-			e.Reroute(func(r *store.Routing) { r.Barred = append(r.Barred, index) })
-		} else if standIn := sandbox.StandIns[i]; standIn != "" {
-			e.Reroute(func(r *store.Routing) { r.StandIns[index] = standIn })
+			entry.Reroute(func(r *store.Routing) { r.Barred = append(r.Barred, index) })
+		} else if standIn != "" {
+			entry.Reroute(func(r *store.Routing) { r.StandIns[index] = standIn })
 		}
 	}
 }

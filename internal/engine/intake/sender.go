@@ -30,9 +30,10 @@ func (req *Request) sender(model *setup.Model) (address.Address, error) {
 	return from, nil
 }
 
-// noteKey has the mail signed for the domain of an address, if the model's key_dir has or gets a key for that.
+// setSigningDomain notes the sender's domain, so that the mail is signed if the model's key_dir has or gets a key
+// for it.
 // It refuses the mail if that key is damaged.
-func (d *Draft) noteKey(from string) error {
+func (d *Draft) setSigningDomain(from string) error {
 	dir := d.Model.Keys.Dir
 	if dir == nil {
 		return nil
@@ -54,11 +55,11 @@ func (d *Draft) noteKey(from string) error {
 	return nil
 }
 
-// takeMail gives a retry or a resend its original's mail. That gets the model's
-// present sender, since a wrong one is a common reason to have failed, unless its caller chose another.
-func (d *Draft) takeMail(s *setup.Setup, stored *store.Mail) error {
+// takeMail gives a retry or a resend its original's mail. Unless the caller had chosen the sender, the mail
+// gets the model's present one, since a wrong sender is a common reason to have failed.
+func (d *Draft) takeMail(current *setup.Setup, stored *store.Mail) error {
 	if stored.Raw {
-		return d.takeRawMail(s, stored)
+		return d.takeRawMail(current, stored)
 	}
 	mail := *stored
 	d.Entry.Mail = &mail
@@ -79,25 +80,27 @@ func (d *Draft) takeMail(s *setup.Setup, stored *store.Mail) error {
 	return nil
 }
 
-func (d *Draft) takeRawMail(s *setup.Setup, stored *store.Mail) error {
-	former, _ := address.Parse(stored.From) // without one, no Reply-To is spared
+func (d *Draft) takeRawMail(current *setup.Setup, stored *store.Mail) error {
+	former, _ := address.Parse(stored.From) // if this fails, rules.Former is empty and matches no Reply-To
 	rules := d.Model.Rules
 	rules.Former = former.Addr
 	if stored.OwnFrom && stored.NeedsKey {
 		rules.HasKey = func(domain string) bool { return domain == stored.FromDomain }
 	}
-	made, err := d.setRaw(s, stored.Body, rules)
+	made, err := d.setRaw(current, stored.Body, rules)
 	if err != nil {
 		return err
 	}
 	mail := d.Entry.Mail
-	mail.Trace, mail.OwnExpiry, mail.Unsubscribe = stored.Trace, stored.OwnExpiry, stored.Unsubscribe
+	mail.Trace = stored.Trace
+	mail.OwnExpiry = stored.OwnExpiry
+	mail.Unsubscribe = stored.Unsubscribe
 	d.followDomain(stored, made.From.Addr)
 	return nil
 }
 
-// followDomain has a mail that is taken over signed for the address that it is now from.
-// The commands that retry and resend read no keys, so it goes by what the original needed.
+// followDomain has a retried or resent mail signed for the address that it is now from.
+// The commands that retry and resend read no keys, so it goes by whether the original needed one.
 func (d *Draft) followDomain(stored *store.Mail, from string) {
 	mail := d.Entry.Mail
 	mail.FromDomain = compose.DomainOf(from)

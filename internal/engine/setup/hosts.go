@@ -7,8 +7,9 @@ import (
 	"sync"
 )
 
-// OwnHosts returns the names of this machine, at which the aliases hold. A machine may be named after the domain
-// that its mail is from. That name is left out, or an alias would take the mail of everyone at the domain.
+// OwnHosts returns the names of this machine, which are the domains at which the aliases apply. A machine may be
+// named after the domain that its mail is from. That name is left out, or an alias would take the mail of everyone
+// at the domain.
 func (s *Setup) OwnHosts() []string {
 	if s.Config.Submission == nil || len(s.Config.Submission.Aliases) == 0 {
 		return nil
@@ -23,7 +24,7 @@ func (s *Setup) OwnHosts() []string {
 	})
 }
 
-// machineNames asks no name server, so that a send never waits for one.
+// machineNames returns this machine's names. It asks no name server, so that a send never waits for one.
 var machineNames = sync.OnceValue(func() []string {
 	host, _ := os.Hostname()              // without one, the loopback names are left
 	table, _ := os.ReadFile("/etc/hosts") // not every system has it

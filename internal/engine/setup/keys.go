@@ -8,20 +8,20 @@ import (
 // keyDirs lets all the models that name one folder and selector share its listing and its keys.
 type keyDirs map[config.DKIM]*compose.KeyDir
 
-// keysOf reads a model's own key, and lists its folder. c may be nil.
-func (dirs keyDirs) keysOf(c *config.DKIM) (keys compose.Keys, err error) {
-	if c == nil {
+// keysOf reads a model's own DKIM key, and lists its folder of keys. dkim may be nil.
+func (dirs keyDirs) keysOf(dkim *config.DKIM) (keys compose.Keys, err error) {
+	if dkim == nil {
 		return keys, nil
 	}
-	if c.KeyFile != "" {
-		keys.Own, err = compose.LoadSigner(c.Domain, c.Selector, c.KeyFile)
+	if dkim.KeyFile != "" {
+		keys.Own, err = compose.LoadSigner(dkim.Domain, dkim.Selector, dkim.KeyFile)
 	}
-	if c.KeyDir == "" || err != nil {
+	if dkim.KeyDir == "" || err != nil {
 		return keys, err
 	}
-	shared := config.DKIM{KeyDir: c.KeyDir, Selector: c.Selector}
+	shared := config.DKIM{KeyDir: dkim.KeyDir, Selector: dkim.Selector}
 	if dirs[shared] == nil {
-		dirs[shared], err = compose.OpenKeyDir(c.KeyDir, c.Selector)
+		dirs[shared], err = compose.OpenKeyDir(dkim.KeyDir, dkim.Selector)
 	}
 	keys.Dir = dirs[shared]
 	return keys, err

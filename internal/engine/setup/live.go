@@ -19,7 +19,7 @@ import (
 	"github.com/mailpool/mailpool/internal/template/render"
 )
 
-// These let an edit be noticed, and then seen twice more unchanged, within two seconds.
+// These values let an edit be noticed, and then seen twice more unchanged, within two seconds.
 const (
 	watchEvery   = 300 * time.Millisecond
 	maxSkips     = 2
@@ -45,7 +45,7 @@ func (l *Live) Store(s *Setup) {
 	l.storeLocked(s)
 }
 
-// Overlay puts in force what lay makes of the files' setup, now and whenever that changes.
+// Overlay puts in force the result of applying lay to the files' setup, now and whenever that changes.
 func (l *Live) Overlay(lay func(base *Setup) *Setup) {
 	l.changing.Lock()
 	defer l.changing.Unlock()
@@ -69,18 +69,19 @@ type File struct {
 	Path string
 	Text []byte
 
-	seen []byte
+	seen []byte // the text at the last read, which may be half saved
 	// retries counts down while a new brand cannot be used, since its logo may be noticed later than the config.
 	retries int
 }
 
-// Watch takes up saved edits until ctx ends: to the templates and, unless file
-// is nil, to each model's subject, content and brand. All else waits for a reload.
+// Watch applies saved edits until ctx ends: those to the templates and, unless file is nil, those
+// to each model's subject, content and brand. Any other change to the config waits for a reload.
 func (l *Live) Watch(ctx context.Context, file *File, log *slog.Logger) {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
 	var survey *render.Survey
-	for skip := 0; ; {
+	skip := 0
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -99,6 +100,7 @@ func (l *Live) Watch(ctx context.Context, file *File, log *slog.Logger) {
 
 var errBrand = errors.New("the new brand cannot be used")
 
+// follow applies an edit to the config file, if there is one. It tries again at later calls if the brand fails.
 func (l *Live) follow(file *File, log *slog.Logger) {
 	if file.edited() {
 		file.retries = brandRetries
@@ -119,7 +121,8 @@ func (l *Live) follow(file *File, log *slog.Logger) {
 // rebrandLocked gives the models of s the brands of a resolved config.
 func rebrandLocked(s *Setup, resolved config.Config) (err error) {
 	for i, old := range s.Config.Models {
-		at := slices.IndexFunc(resolved.Models, func(mc config.Model) bool { return mc.Name == old.Name })
+		at := slices.IndexFunc(resolved.Models,
+			func(modelConfig config.Model) bool { return modelConfig.Name == old.Name })
 		if at < 0 {
 			continue
 		}
@@ -132,11 +135,12 @@ func rebrandLocked(s *Setup, resolved config.Config) (err error) {
 		// The notes say which of the brand's values are the model's own, and which it has taken from the config's.
 		notes.Of(&model.Model).OwnBrand = notes.Of(&next).OwnBrand
 		notes.Of(&model.Model).Derived = notes.Of(&next).Derived
-		if failed := model.Renderer.SetBrand(model.Brand); failed != nil {
-			err = fmt.Errorf("%w: %w", errBrand, failed)
+		if brandErr := model.Renderer.SetBrand(model.Brand); brandErr != nil {
+			err = fmt.Errorf("%w: %w", errBrand, brandErr)
 			continue
 		}
-		s.Models[old.Name], s.Config.Models[i] = &model, model.Model
+		s.Models[old.Name] = &model
+		s.Config.Models[i] = model.Model
 	}
 	if err == nil {
 		s.Config.Brand = resolved.Brand
@@ -144,16 +148,19 @@ func rebrandLocked(s *Setup, resolved config.Config) (err error) {
 	return err
 }
 
-// refresh returns how many ticks may pass before the next. That is none unless
-// the files are so many that watching them would take a hundredth of a core.
+// refresh reloads the templates that have changed, and returns how many ticks may pass before the next call. That
+// is none unless the files are so many that watching them would take a hundredth of a core.
 func (l *Live) refresh(survey *render.Survey) (skip int) {
 	l.changing.Lock()
 	models := l.base.Models
 	l.changing.Unlock()
-	began, changed, settling := time.Now(), false, false
+	began := time.Now()
+	changed := false
+	settling := false
 	for _, model := range models {
-		tookUp, waits := model.Renderer.Refresh(survey)
-		changed, settling = changed || tookUp, settling || waits
+		reloaded, isSettling := model.Renderer.Refresh(survey)
+		changed = changed || reloaded
+		settling = settling || isSettling
 	}
 	if changed {
 		l.changing.Lock()
@@ -166,7 +173,8 @@ func (l *Live) refresh(survey *render.Survey) (skip int) {
 	return min(maxSkips, int(time.Since(began)/(watchEvery/100)))
 }
 
-// edited reports a change once it has been read twice alike, and so is not half saved.
+// edited reports whether the file has changed. A change counts once two reads in a row agree, and so it is not half
+// saved.
 func (f *File) edited() bool {
 	text, err := os.ReadFile(f.Path)
 	settled := err == nil && len(text) > 0 && bytes.Equal(text, f.seen)
@@ -178,43 +186,46 @@ func (f *File) edited() bool {
 	return true
 }
 
+// reword puts the file's subjects, contents and brand in force, and notes the changes that must wait for a reload.
 func (l *Live) reword(file *File) error {
 	edited, err := config.Parse(file.Path, file.Text)
 	l.changing.Lock()
 	defer l.changing.Unlock()
-	s := *l.base
-	s.Models = maps.Clone(s.Models)
-	s.Config.Models = slices.Clone(s.Config.Models)
-	s.fileError = err
-	s.unused = map[string][]string{}
-	edited.Store = s.Config.Store // some defaults depend on it, and the file need not name it
-	resolved, invalid := config.Resolve(edited)
+	next := *l.base
+	next.Models = maps.Clone(next.Models)
+	next.Config.Models = slices.Clone(next.Config.Models)
+	next.fileError = err
+	next.unused = map[string][]string{}
+	edited.Store = next.Config.Store // some defaults depend on it, and the file need not name it
+	resolved, resolveErr := config.Resolve(edited)
 	problems := []error{err}
-	if err == nil && invalid == nil {
-		problems = append(problems, rebrandLocked(&s, resolved))
+	if err == nil && resolveErr == nil {
+		problems = append(problems, rebrandLocked(&next, resolved))
 	}
-	for i, old := range s.Config.Models {
-		at := slices.IndexFunc(resolved.Models, func(mc config.Model) bool { return mc.Name == old.Name })
+	for i, old := range next.Config.Models {
+		at := slices.IndexFunc(resolved.Models,
+			func(modelConfig config.Model) bool { return modelConfig.Name == old.Name })
 		if at < 0 {
 			continue
 		}
-		reworded, err := s.Models[old.Name].reworded(resolved.Models[at])
-		s.Models[old.Name], s.Config.Models[i] = reworded, reworded.Model
+		reworded, err := next.Models[old.Name].reworded(resolved.Models[at])
+		next.Models[old.Name] = reworded
+		next.Config.Models[i] = reworded.Model
 		problems = append(problems, err)
 		if err != nil {
-			s.unused[old.Name] = []string{"the config's new subject is not in use: " + err.Error()}
+			next.unused[old.Name] = []string{"the config's new subject is not in use: " + err.Error()}
 		} else if !reflect.DeepEqual(resolved.Models[at], reworded.Model) {
-			s.unused[old.Name] = []string{
+			next.unused[old.Name] = []string{
 				`the config has other changes to this model, which wait for "mailpool reload" or a restart`,
 			}
 		}
 	}
-	l.storeLocked(&s)
+	l.storeLocked(&next)
 	return errors.Join(problems...)
 }
 
-// Unused says why edits to the config file do not show in a model's mail. The
-// file's own error may speak of other models, so it is told only in detail.
+// Unused says why edits to the config file do not show in a model's mail. The file's own
+// error may mention other models, so it is included only if inDetail is set.
 func (s *Setup) Unused(model string, inDetail bool) []string {
 	const broken = "the config file has an error, so its last good text is in use"
 	switch {

@@ -15,7 +15,7 @@ import (
 	"github.com/mailpool/mailpool/internal/template/render"
 )
 
-// ErrTemplate is the root package's.
+// ErrTemplate is exported and documented by the root package.
 var ErrTemplate = errors.New("template error")
 
 // TemplateError marks err as an ErrTemplate.
@@ -47,20 +47,28 @@ func (m *Model) Variables() []string {
 	return slices.DeleteFunc(m.Renderer.Inspect().Variables, isUnsubscribeLink)
 }
 
-func newModel(mc config.Model, cfg config.Config, opts Options, files *render.Survey, dirs keyDirs) (*Model, error) {
-	from, fromErr := address.Parse(mc.From)
-	replyTo, replyToErr := address.ParseList(mc.ReplyTo)
-	sender, senderErr := address.Parse(mc.EnvelopeFrom)
-	archives, archivesErr := address.ParseList(strings.Join(mc.Bcc, ";"))
+func newModel(
+	modelConfig config.Model,
+	cfg config.Config,
+	opts Options,
+	files *render.Survey,
+	dirs keyDirs,
+) (*Model, error) {
+	from, fromErr := address.Parse(modelConfig.From)
+	replyTo, replyToErr := address.ParseList(modelConfig.ReplyTo)
+	sender, senderErr := address.Parse(modelConfig.EnvelopeFrom)
+	archives, archivesErr := address.ParseList(strings.Join(modelConfig.Bcc, ";"))
 	if err := errors.Join(fromErr, replyToErr, senderErr, archivesErr); err != nil {
 		return nil, err
 	}
-	settings := mc
+	settings := modelConfig
 	var unsubscribeParam string
-	if mc.List != "" { // a send brings the real one
+	if modelConfig.List != "" {
+		// The default link does not work. Each send replaces it with the recipient's own.
+		deadLink := unsubscribe.New(cfg.Unsubscribe.URL).URL(unsubscribe.Dead)
 		unsubscribeParam = unsubscribe.Param
-		settings.Params = map[string]any{unsubscribe.Param: unsubscribe.New(cfg.Unsubscribe.URL).URL(unsubscribe.Dead)}
-		maps.Copy(settings.Params, mc.Params)
+		settings.Params = map[string]any{unsubscribe.Param: deadLink}
+		maps.Copy(settings.Params, modelConfig.Params)
 	}
 	renderer, err := render.New(settings, render.Options{
 		FS:      opts.FS,
@@ -76,46 +84,49 @@ func newModel(mc config.Model, cfg config.Config, opts Options, files *render.Su
 	if err != nil {
 		return nil, TemplateError(err)
 	}
-	keys, err := dirs.keysOf(mc.DKIM)
+	keys, err := dirs.keysOf(modelConfig.DKIM)
 	if err != nil {
 		return nil, err
 	}
 	rules := compose.Rules{
 		From:     from,
 		ReplyTo:  address.FormatList(replyTo),
-		Headers:  MergeHeaders(nil, mc.Headers),
-		Encoding: mc.Encoding,
+		Headers:  MergeHeaders(nil, modelConfig.Headers),
+		Encoding: modelConfig.Encoding,
 		HasKey:   keys.Dir.Has,
 	}
-	for _, text := range mc.Senders {
+	for _, text := range modelConfig.Senders {
 		pattern, _ := address.ParsePattern(text) // it has been checked
 		rules.Senders = append(rules.Senders, pattern)
 	}
 	return &Model{
-		Model:    mc,
+		Model:    modelConfig,
 		Renderer: renderer,
 		Keys:     keys,
 		Archives: archives,
 		Rules:    rules,
-		Origin:   originOf(mc, cfg),
+		Origin:   originOf(modelConfig, cfg),
 		Domain:   from.Addr[strings.LastIndexByte(from.Addr, '@')+1:],
 		Limits: store.Limits{
-			Entries: *mc.Queue, Scheduled: *mc.Scheduled, Bytes: *mc.QueueBytes, PerRecipient: mc.PerRecipient,
+			Entries:      *modelConfig.Queue,
+			Scheduled:    *modelConfig.Scheduled,
+			Bytes:        *modelConfig.QueueBytes,
+			PerRecipient: modelConfig.PerRecipient,
 		},
 		Fixed: &store.Mail{
 			From:         address.FormatList([]address.Address{from}),
 			ReplyTo:      rules.ReplyTo,
 			EnvelopeFrom: sender.Addr,
 			Headers:      rules.Headers,
-			ContentType:  config.SentType(mc.ContentType),
-			Body:         mc.Content,
-			AutoText:     mc.TextPart == config.TextPartAuto,
-			InlineCSS:    mc.InlineCSS,
+			ContentType:  config.SentType(modelConfig.ContentType),
+			Body:         modelConfig.Content,
+			AutoText:     modelConfig.TextPart == config.TextPartAuto,
+			InlineCSS:    modelConfig.InlineCSS,
 		},
 	}, nil
 }
 
-// MergeHeaders returns base with extra laid over it, whatever the letter case.
+// MergeHeaders returns base with the extra headers, which replace any of the same name in any letter case.
 func MergeHeaders(base []store.Header, extra map[string]string) []store.Header {
 	merged := slices.Clone(base)
 	for _, name := range slices.Sorted(maps.Keys(extra)) {
@@ -125,7 +136,7 @@ func MergeHeaders(base []store.Header, extra map[string]string) []store.Header {
 	return merged
 }
 
-// Overlaid returns the model under an overlay and, unless it is empty, with other content.
+// Overlaid returns a copy of the model with an overlay applied. If content is not empty, it replaces the model's.
 func (m Model) Overlaid(o render.Overlay, content string) (_ *Model, err error) {
 	m.Renderer, err = m.Renderer.Overlaid(o)
 	if err != nil {
@@ -140,11 +151,12 @@ func (m *Model) setContent(content string) {
 	if content != "" && content != m.Content {
 		fixed := *m.Fixed
 		fixed.Body = content
-		m.Fixed, m.Content = &fixed, content
+		m.Fixed = &fixed
+		m.Content = content
 	}
 }
 
-// reworded returns the model with another's subject and content. To remove
+// reworded returns a copy of the model with the subject and content of edited. To remove
 // either takes a reload, since other keys may depend on it.
 func (m Model) reworded(edited config.Model) (*Model, error) {
 	m.setContent(edited.Content)

@@ -11,7 +11,7 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-// profileOf sums up the settings on which services that share a model or a
+// profileOf hashes the settings on which services that share a model or a
 // webhook must agree: those that decide who is mailed, by which account, and
 // where events go. What may well differ by machine, such as workers, paths and
 // secrets, is left out.
@@ -39,7 +39,7 @@ func profileOf(cfg config.Config) store.Profile {
 	return profile
 }
 
-// originOf sums up where a config would send a model's mail. See [store.Entry.Origin].
+// originOf hashes the settings that decide where a model's mail is sent. See [store.Entry.Origin].
 func originOf(m config.Model, cfg config.Config) uint32 {
 	settings := []any{cfg.Sandbox}
 	for _, s := range cfg.Servers {

@@ -21,7 +21,7 @@ import (
 	"github.com/mailpool/mailpool/internal/template/render"
 )
 
-// ErrUnknownModel is the root package's.
+// ErrUnknownModel is exported and documented by the root package.
 var ErrUnknownModel = errors.New("unknown model")
 
 // Options are fixed for a mailer's life.
@@ -38,7 +38,7 @@ type Options struct {
 	DefaultStore string
 	// NoDelivery leaves the servers out, so that no credentials are needed.
 	NoDelivery bool
-	// DryRun says that nothing is queued. Links are then dead, and need no secret.
+	// DryRun means that nothing is queued. Unsubscribe links then do not work, and need no secret.
 	DryRun bool
 }
 
@@ -51,12 +51,12 @@ type Setup struct {
 	Plan         dispatch.Plan
 	// Links is nil unless the config has unsubscribe.
 	Links *unsubscribe.Links
-	// Warnings, by model, are about published edits. Models has those edits, and Config has not.
+	// Warnings holds each model's warnings about published edits. Those edits are applied in Models, but not in Config.
 	Warnings map[string][]string
 
-	styles    *css.Cache // one for all models, so that its bound does not grow with their number
-	fileError error
-	unused    map[string][]string
+	styles    *css.Cache          // one for all models, so that its bound does not grow with their number
+	fileError error               // why the edited config file cannot be parsed
+	unused    map[string][]string // by model, why edits to the config file are not in use
 }
 
 // New checks a config, compiles its templates, and reads its keys and passwords.
@@ -76,35 +76,36 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 	}
 	s.Links, err = newLinks(cfg, opts)
 	problems := []error{err}
-	files, dirs := render.NewSurvey(nil), keyDirs{}
-	for _, mc := range cfg.Models {
-		model, err := newModel(mc, cfg, opts, files, dirs)
+	files := render.NewSurvey(nil)
+	dirs := keyDirs{}
+	for _, modelConfig := range cfg.Models {
+		model, err := newModel(modelConfig, cfg, opts, files, dirs)
 		if err != nil {
-			problems = append(problems, fmt.Errorf("model %q: %w", mc.Name, err))
+			problems = append(problems, fmt.Errorf("model %q: %w", modelConfig.Name, err))
 			continue
 		}
-		s.Models[mc.Name] = model
+		s.Models[modelConfig.Name] = model
 		s.Plan.Models = append(s.Plan.Models, dispatch.Model{
-			Model:  mc,
+			Model:  modelConfig,
 			Origin: model.Origin,
 			Keys:   model.Keys,
 			Styles: s.styles,
-			Depth:  widestWindow(mc, cfg),
+			Depth:  widestWindow(modelConfig, cfg),
 		})
 	}
 	if opts.Logger != nil && errors.Join(problems...) == nil {
-		for _, mc := range cfg.Models {
-			for _, warning := range s.Inspect(mc.Name).Warnings {
-				opts.Logger.Warn("likely mistake in a model", "model", mc.Name, "warning", warning)
+		for _, modelConfig := range cfg.Models {
+			for _, warning := range s.Inspect(modelConfig.Name).Warnings {
+				opts.Logger.Warn("likely mistake in a model", "model", modelConfig.Name, "warning", warning)
 			}
 		}
 	}
 	for _, server := range cfg.Servers {
 		// A server that no model uses needs no credentials.
-		usesServer := func(mc config.Model) bool { return slices.Contains(mc.Servers, server.Name) }
+		usesServer := func(modelConfig config.Model) bool { return slices.Contains(modelConfig.Servers, server.Name) }
 		if !opts.NoDelivery && slices.ContainsFunc(cfg.Models, usesServer) {
-			way, err := NewTransport(server, opts.Tokens)
-			s.Plan.Servers = append(s.Plan.Servers, relay.Server{Config: server, Transport: way})
+			carrier, err := NewTransport(server, opts.Tokens)
+			s.Plan.Servers = append(s.Plan.Servers, relay.Server{Config: server, Transport: carrier})
 			problems = append(problems, err)
 		}
 	}
@@ -131,25 +132,25 @@ func resolve(cfg config.Config, opts Options) (config.Config, error) {
 	return rehearsal, err
 }
 
-// newLinks needs the secrets only if a model has a list.
+// newLinks returns the maker of unsubscribe links. A missing secret is an error only if a model has a list.
 func newLinks(cfg config.Config, opts Options) (*unsubscribe.Links, error) {
 	if cfg.Unsubscribe == nil {
 		return nil, nil
 	}
 	secrets, err := config.UnsubscribeSecrets(cfg)
 	if opts.DryRun || err != nil && len(suppress.Lists(cfg)) == 0 {
-		secrets, err = nil, nil
+		return unsubscribe.New(cfg.Unsubscribe.URL), nil
 	}
 	return unsubscribe.New(cfg.Unsubscribe.URL, secrets...), err
 }
 
-// WithDeadLinks returns the setup for a preview or a test.
+// WithDeadLinks returns a copy of the setup whose unsubscribe links do not work, for a preview or a test.
 func (s Setup) WithDeadLinks() *Setup {
 	s.Links, _ = newLinks(s.Config, Options{DryRun: true})
 	return &s
 }
 
-// newSandbox takes a config that has been checked.
+// newSandbox converts the config's sandbox, which must have been checked. It returns nil for nil.
 func newSandbox(c *config.Sandbox) *dispatch.Sandbox {
 	if c == nil {
 		return nil
@@ -163,7 +164,7 @@ func newSandbox(c *config.Sandbox) *dispatch.Sandbox {
 	return sandbox
 }
 
-// Alias returns whom a name without a domain stands for, or nil.
+// Alias returns the addresses that a name without a domain stands for, or nil.
 func (s *Setup) Alias(name string) []address.Address {
 	if s.Config.Submission == nil {
 		return nil
@@ -189,16 +190,17 @@ func (s *Setup) Senders(server string) (senders []string) {
 	return slices.Compact(senders)
 }
 
-func widestWindow(mc config.Model, cfg config.Config) (window int) {
+func widestWindow(modelConfig config.Model, cfg config.Config) (window int) {
 	for _, server := range cfg.Servers {
-		if slices.Contains(mc.Servers, server.Name) {
+		if slices.Contains(modelConfig.Servers, server.Name) {
 			window = max(window, server.Window)
 		}
 	}
 	return window
 }
 
-// Inspect describes a model's templates, and adds the warnings about its key and its neighbours.
+// Inspect describes a model's templates. It adds warnings about its DKIM key, and about files that it shares with a
+// model in another encoding.
 func (s *Setup) Inspect(name string) render.Report {
 	model := s.Models[name]
 	report := model.Renderer.Inspect()
@@ -209,11 +211,12 @@ func (s *Setup) Inspect(name string) render.Report {
 			"so make sure that the provider signs it"
 		report.Warnings = append(report.Warnings, warning)
 	}
-	met := map[string]bool{model.Encoding: true}
+	reported := map[string]bool{model.Encoding: true}
 	for _, other := range s.Config.Models {
-		if !met[other.Encoding] {
+		if !reported[other.Encoding] {
 			shared := model.Renderer.SharedFiles(other.Name, s.Models[other.Name].Renderer)
-			report.Warnings, met[other.Encoding] = append(report.Warnings, shared...), len(shared) > 0
+			report.Warnings = append(report.Warnings, shared...)
+			reported[other.Encoding] = len(shared) > 0
 		}
 	}
 	return report
@@ -223,7 +226,8 @@ func (s *Setup) Inspect(name string) render.Report {
 // since only the account's settings show whether SES signs.
 func (s *Setup) SigningNote(name string) string {
 	model := s.Models[name]
-	switch atSES := s.serversAtSES(model); {
+	atSES := s.serversAtSES(model)
+	switch {
 	case atSES == 0:
 		return ""
 	case model.DKIM != nil:
@@ -248,7 +252,8 @@ func (s *Setup) serversAtSES(model *Model) (count int) {
 
 // Model looks a model up.
 func (s *Setup) Model(name string) (*Model, error) {
-	if model := s.Models[name]; model != nil {
+	model := s.Models[name]
+	if model != nil {
 		return model, nil
 	}
 	return nil, fmt.Errorf("%w %.100q", ErrUnknownModel, name)

@@ -15,26 +15,30 @@ type Opener func(config.Server, *oauth.Keeper) (transport.Transport, error)
 
 var openers sync.Map
 
-// RegisterTransport is for the init of a transport that a program must import.
+// RegisterTransport makes a transport available. Its package calls this from init.
 func RegisterTransport(name string, open Opener) { openers.Store(name, open) }
 
-// NewTransport returns the way to a server. It reads its files and secrets, and makes no connection.
+// NewTransport returns the transport for a server. It reads the server's files and secrets, and makes no connection.
 func NewTransport(server config.Server, tokens *oauth.Keeper) (transport.Transport, error) {
 	server, err := config.Credentials(server)
 	if err != nil {
 		return nil, err
 	}
-	var way transport.Transport
-	if server.Transport == config.TransportSMTP {
-		way, err = smtp.New(server, tokens)
-	} else if open, ok := openers.Load(server.Transport); ok {
-		way, err = open.(Opener)(server, tokens)
-	} else {
-		err = fmt.Errorf(`the %s transport is not linked in: `+
-			`add import _ "github.com/mailpool/mailpool/transport/%[1]s"`, server.Transport)
-	}
+	carrier, err := openTransport(server, tokens)
 	if err != nil {
 		return nil, fmt.Errorf("server %q: %w", server.Name, err)
 	}
-	return way, nil
+	return carrier, nil
+}
+
+func openTransport(server config.Server, tokens *oauth.Keeper) (transport.Transport, error) {
+	if server.Transport == config.TransportSMTP {
+		return smtp.New(server, tokens)
+	}
+	open, ok := openers.Load(server.Transport)
+	if !ok {
+		return nil, fmt.Errorf(`the %s transport is not linked in: `+
+			`add import _ "github.com/mailpool/mailpool/transport/%[1]s"`, server.Transport)
+	}
+	return open.(Opener)(server, tokens)
 }

@@ -1,4 +1,4 @@
-// Package spreadsheet writes CSV that is safe to open in one.
+// Package spreadsheet writes CSV that is safe to open in a spreadsheet.
 package spreadsheet
 
 import (
@@ -8,7 +8,7 @@ import (
 	"unicode"
 )
 
-// BOM starts a file, or Excel would read it in the system's own encoding.
+// BOM is the byte order mark with which a file must start, or Excel would read it in the system's own encoding.
 const BOM = "\uFEFF"
 
 // Writer writes rows whose cells stay text.
@@ -17,7 +17,7 @@ type Writer struct{ csv *csv.Writer }
 // NewWriter returns a writer that buffers until Flush.
 func NewWriter(w io.Writer) Writer { return Writer{csv.NewWriter(w)} }
 
-// Row puts an apostrophe before each cell that would be taken for a formula.
+// Row writes one row. It puts an apostrophe before each cell that would be taken for a formula.
 func (w Writer) Row(cells ...string) {
 	for i, cell := range cells {
 		trimmed := strings.TrimLeftFunc(cell, isBlank)
@@ -25,12 +25,12 @@ func (w Writer) Row(cells ...string) {
 			cells[i] = "'" + cell
 		}
 	}
-	_ = w.csv.Write(cells) // Flush returns it
+	_ = w.csv.Write(cells) // Flush returns the error
 }
 
 func isBlank(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }
 
-// Flush returns the first error in writing.
+// Flush writes what is buffered, and returns the first error that any write has met.
 func (w Writer) Flush() error {
 	w.csv.Flush()
 	return w.csv.Error()

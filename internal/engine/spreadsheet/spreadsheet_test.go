@@ -19,7 +19,9 @@ func TestCellsStayText(t *testing.T) {
 	for i := range formulas {
 		formulas[i] = "'" + formulas[i]
 	}
-	if got, err := csv.NewReader(strings.NewReader(out.String())).Read(); err != nil || !slices.Equal(got, slices.Concat(formulas, plain)) {
+	if got, err := csv.NewReader(strings.NewReader(out.String())).
+		Read(); err != nil ||
+		!slices.Equal(got, slices.Concat(formulas, plain)) {
 		t.Errorf("read back %q, %v", got, err)
 	}
 }
