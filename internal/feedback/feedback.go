@@ -1,4 +1,5 @@
-// Package feedback takes in bounces, complaints and deliveries, and believes those that are about mail which we sent.
+// Package feedback receives reports of bounces, complaints and deliveries. It believes only those that are about
+// mail which this mailer sent.
 package feedback
 
 import (
@@ -23,16 +24,16 @@ const longestSearch = 20_000
 type Receiver struct {
 	Store        store.Store
 	Suppressions *suppress.List
-	// Config and Links return those in force.
+	// Config and Links return the config and the unsubscribe links that are in force.
 	Config func() config.Config
 	Links  func() *unsubscribe.Links
 	Log    *slog.Logger
 
-	certificates sync.Map // SNS's: URL → *x509.Certificate
+	certificates sync.Map // SNS's signing certificates: URL → *x509.Certificate
 }
 
 // Mail reads a message, and returns how many reports in it were new and believed.
-// If there are models, only their mail counts.
+// If models is not empty, only reports about their mail count.
 func (r *Receiver) Mail(ctx context.Context, raw []byte, models []string) (count int, _ error) {
 	report := bounce.Parse(raw)
 	count, err := r.apply(ctx, report, models, false)
@@ -43,26 +44,30 @@ func (r *Receiver) Mail(ctx context.Context, raw []byte, models []string) (count
 	return count, err
 }
 
-// apply needs no proof for a report whose sender is trusted.
+// apply records the parts of a report that are about our mail. If its sender is trusted, it needs no evidence of that.
 func (r *Receiver) apply(ctx context.Context, report bounce.Report, models []string, trusted bool) (int, error) {
 	if len(report.Recipients) == 0 {
 		return 0, nil
 	}
 	isOthers := func(t unsubscribe.Ticket) bool { return !covers(models, t.Model) }
 	tickets := slices.DeleteFunc(r.Links().Find(report.Returned), isOthers)
-	p := proof{Report: report, search: r.Store, models: models, tickets: tickets}
-	if err := p.lookUp(ctx); err != nil {
+	evidence := reportEvidence{Report: report, search: r.Store, models: models, tickets: tickets}
+	if err := evidence.lookUp(ctx); err != nil {
 		return 0, err
 	}
 	var believed []suppress.Report
 	for _, to := range report.Recipients {
-		if to.ForwardedFor != "" { // ours works, and we never wrote to the other
-			to.Address, to.Kind, to.Reason = to.ForwardedFor, bounce.Soft, "forwarded to another address: "+to.Reason
+		if to.ForwardedFor != "" {
+			// The address that we mailed works. The one that failed is not one that we mailed.
+			to.Address = to.ForwardedFor
+			to.Kind = bounce.Soft
+			to.Reason = "forwarded to another address: " + to.Reason
 		}
-		found, err := p.about(ctx, to)
+		found, err := evidence.about(ctx, to)
 		if err != nil {
 			return 0, err
-		} else if found.Message == "" && (!trusted || to.Address == "") {
+		}
+		if found.Message == "" && (!trusted || to.Address == "") {
 			continue
 		}
 		believed = append(believed, found)
@@ -78,7 +83,8 @@ func (r *Receiver) record(ctx context.Context, believed []suppress.Report) (coun
 			continue
 		}
 		count++
-		report, level := believed[i], slog.LevelInfo
+		report := believed[i]
+		level := slog.LevelInfo
 		if report.Kind == bounce.Delivered { // nearly every mail has one
 			level = slog.LevelDebug
 		}
@@ -88,25 +94,26 @@ func (r *Receiver) record(ctx context.Context, believed []suppress.Report) (coun
 	return count, err
 }
 
-// A proof is what a report shows of the mail that it is about.
-type proof struct {
+// reportEvidence is what a report shows of the mail that it is about.
+type reportEvidence struct {
 	bounce.Report
 	search  store.Search
-	models  []string // whose mail it may be about; none are all
-	tickets []unsubscribe.Ticket
-	named   []*store.Entry // those whose ids are in it
+	models  []string             // the models whose mail it may be about; empty for all
+	tickets []unsubscribe.Ticket // from the unsubscribe links in the returned mail
+	named   []*store.Entry       // the messages whose ids appear in the report
 }
 
-// lookUp goes by a Message-ID of our own making, which starts with the id.
-func (p *proof) lookUp(ctx context.Context) (err error) {
+// lookUp loads the messages that the report names: by a ticket, or by a Message-ID of our own, which starts with
+// the id.
+func (ev *reportEvidence) lookUp(ctx context.Context) (err error) {
 	var ids []string
-	for _, messageID := range p.MessageIDs {
+	for _, messageID := range ev.MessageIDs {
 		ids = append(ids, localPart(messageID))
 	}
-	for _, t := range p.tickets {
+	for _, t := range ev.tickets {
 		ids = append(ids, t.Message)
 	}
-	p.named, err = p.search.Entries(ctx, ids)
+	ev.named, err = ev.search.Entries(ctx, ids)
 	return err
 }
 
@@ -115,50 +122,61 @@ func localPart(messageID string) string {
 	return local
 }
 
-// names is also true of the Message-ID that SES makes of its own id.
-func (p *proof) names(e *store.Entry) bool {
+// mentions reports whether the report has a message's Message-ID or provider id. SES makes a Message-ID of its own
+// from the provider id, and that counts too.
+func (ev *reportEvidence) mentions(e *store.Entry) bool {
+	if e.ProviderID != "" && e.ProviderID == ev.ProviderID {
+		return true
+	}
 	ours := bounce.BareID(e.MessageID)
-	return e.ProviderID != "" && e.ProviderID == p.ProviderID ||
-		slices.ContainsFunc(p.MessageIDs, func(messageID string) bool {
-			return ours != "" && bounce.BareID(messageID) == ours ||
-				e.ProviderID != "" && localPart(messageID) == e.ProviderID
-		})
+	return slices.ContainsFunc(ev.MessageIDs, func(messageID string) bool {
+		isOurs := ours != "" && bounce.BareID(messageID) == ours
+		isFromSES := e.ProviderID != "" && localPart(messageID) == e.ProviderID
+		return isOurs || isFromSES
+	})
 }
 
-// about returns a recipient's report, with its Message if there is proof that we sent that to them.
-func (p *proof) about(ctx context.Context, to bounce.Recipient) (suppress.Report, error) {
-	found := suppress.Report{Recipient: to, OtherNames: []string{p.ProviderID}}
-	is := func(addr string) bool { return strings.EqualFold(addr, to.Address) }
-	for _, t := range p.tickets {
-		if is(t.Address) || to.Hidden {
-			found.Message = t.Message
-			found.Model = t.Model
-			found.Address = t.Address
-			found.OtherNames = append(found.OtherNames, t.Message)
+// about returns the report on one recipient. Its Message is set only if there is evidence that we sent that mail to
+// them.
+func (ev *reportEvidence) about(ctx context.Context, to bounce.Recipient) (suppress.Report, error) {
+	found := suppress.Report{Recipient: to, OtherNames: []string{ev.ProviderID}}
+	isRecipient := func(addr string) bool { return strings.EqualFold(addr, to.Address) }
+	for _, ticket := range ev.tickets {
+		if isRecipient(ticket.Address) || to.Hidden {
+			found.Message = ticket.Message
+			found.Model = ticket.Model
+			found.Address = ticket.Address
+			found.OtherNames = append(found.OtherNames, ticket.Message)
 			break
 		}
 	}
-	matches := func(e *store.Entry) bool {
-		named := store.Named(&e.Status)
-		at := slices.IndexFunc(e.Recipients, func(r queue.Recipient) bool {
-			return r.Address != "" && (is(r.Address) || to.Hidden && len(named) == 1 && r == named[0])
+	matches := func(entry *store.Entry) bool {
+		named := store.Named(&entry.Status)
+		at := slices.IndexFunc(entry.Recipients, func(r queue.Recipient) bool {
+			return r.Address != "" && (isRecipient(r.Address) || to.Hidden && len(named) == 1 && r == named[0])
 		})
-		if at < 0 || !e.MayHaveReached(at) || !p.names(e) || !covers(p.models, e.Model) {
+		if at < 0 || !entry.MayHaveReached(at) || !ev.mentions(entry) || !covers(ev.models, entry.Model) {
 			return false
 		}
-		found.Message, found.Model, found.Address = e.ID, e.Model, e.Recipients[at].Address
-		found.OtherNames = append(found.OtherNames, e.ProviderID, e.MessageID)
+		found.Message = entry.ID
+		found.Model = entry.Model
+		found.Address = entry.Recipients[at].Address
+		found.OtherNames = append(found.OtherNames, entry.ProviderID, entry.MessageID)
 		return true
 	}
-	if slices.ContainsFunc(p.named, matches) || to.Address == "" || len(p.MessageIDs) == 0 && p.ProviderID == "" {
+	if slices.ContainsFunc(ev.named, matches) {
 		return found, nil
 	}
-	// The caller's own Message-ID and SES's id have no index, which every send would pay for. The address has.
+	hasNoID := len(ev.MessageIDs) == 0 && ev.ProviderID == ""
+	if to.Address == "" || hasNoID {
+		return found, nil
+	}
+	// A caller's own Message-ID and SES's id have no index, which every send would pay for. So search by the address.
 	searched := 0
-	for stretch, err := range store.Walk(ctx, p.search, store.Filter{To: store.Fold(to.Address)}, 50) {
+	for stretch, err := range store.Walk(ctx, ev.search, store.Filter{To: store.Fold(to.Address)}, 50) {
 		var entries []*store.Entry
 		if err == nil {
-			entries, err = p.search.Entries(ctx, stretch.IDs)
+			entries, err = ev.search.Entries(ctx, stretch.IDs)
 		}
 		searched += len(entries)
 		if err != nil || slices.ContainsFunc(entries, matches) || searched > longestSearch {

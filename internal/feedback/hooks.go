@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	// ErrNoHook is about a request to a server that has no hook.
+	// ErrNoHook is returned for a request to a server that has no hook.
 	ErrNoHook = errors.New("no server of that name has a hook_secret or an sns_topic")
 	// ErrTooEarly asks a provider to repeat a report, which may be about a mail whose id it has not yet told us.
 	ErrTooEarly = errors.New("a mail to that recipient is still being sent")
@@ -24,8 +24,9 @@ const (
 	// MaxHookBytes has room for SNS's largest message, escaped, and for SendGrid's largest batch.
 	MaxHookBytes = 1 << 20
 
-	// outcomeWait is how long a report waits for a mail's provider id to reach the store, looking every outcomePoll.
+	// outcomeWait is how long a report waits for a mail's provider id to reach the store.
 	outcomeWait = 2 * time.Second
+	// outcomePoll is how often it looks meanwhile.
 	outcomePoll = 20 * time.Millisecond
 )
 
@@ -48,16 +49,16 @@ func (r *Receiver) Hook(ctx context.Context, serverName string, request hook.Req
 	}
 }
 
-// Reports applies, in one write, those that are about a recipient of a stored mail, and returns how many were new.
-// If there are models, only their mail counts.
+// Reports applies, in one write, the reports that are about a recipient of a stored mail, and returns how many were
+// new. If models is not empty, only reports about their mail count.
 func (r *Receiver) Reports(ctx context.Context, batch hook.Batch, models []string) (count int, _ error) {
 	believed, err := r.believe(ctx, batch.Reports, models)
 	if err != nil {
 		return 0, err
 	}
 	if batch.Nonce != "" {
-		// It is spent in the report's own write, so that a retry still works after that write has failed.
-		// Without a report it is spent too, or it could come again with another body.
+		// The nonce is spent in the report's own write, so that a retry still works if that write fails.
+		// It is spent even without a report, or it could be replayed with another body.
 		nonce := suppress.Nonce{Text: batch.Nonce, Expires: batch.NonceExpires}
 		if len(believed) == 0 {
 			return 0, r.Suppressions.Spend(ctx, nonce)
@@ -81,7 +82,7 @@ func (r *Receiver) believe(ctx context.Context, reports []hook.Report, models []
 	return found.believed, err
 }
 
-// awaitSent returns once none of some messages is being sent, or else [ErrTooEarly].
+// awaitSent waits until none of the messages is being sent. After outcomeWait it returns [ErrTooEarly].
 func (r *Receiver) awaitSent(ctx context.Context, ids []string) error {
 	deadline := time.Now().Add(outcomeWait)
 	for time.Now().Before(deadline) {

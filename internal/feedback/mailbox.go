@@ -41,31 +41,32 @@ type Withheld struct {
 
 func (w *Withheld) Error() string { return w.Err.Error() }
 
-// maxRefusals is how often a message is asked for, over some ten minutes. A damaged one must not keep us from the rest.
+// maxRefusals is how many times a message is asked for, over some ten minutes, before it is skipped. A damaged one
+// must not keep the rest from being read.
 const maxRefusals = 10
 
-// ReadIMAP is set by importing package feedback/imap. It hands over each later
-// message that may be a report, and nil whenever it has read them all, until something fails or ctx ends.
+// ReadIMAP is set by importing package feedback/imap. It calls take with each message after a position that
+// may be a report, and with nil whenever it has read them all. It runs until something fails or ctx ends.
 var ReadIMAP func(ctx context.Context, m Mailbox, after Position, take func(Position, []byte) error) error
 
 // NewMailbox reads a resolved mailbox's password and certificates.
-func NewMailbox(c config.Mailbox, tokens *oauth.Keeper) (m Mailbox, err error) {
+func NewMailbox(cfg config.Mailbox, tokens *oauth.Keeper) (mailbox Mailbox, err error) {
 	if ReadIMAP == nil {
-		return m, errors.New(`feedback needs: import _ "github.com/mailpool/mailpool/feedback/imap"`)
+		return mailbox, errors.New(`feedback needs: import _ "github.com/mailpool/mailpool/feedback/imap"`)
 	}
-	m.Server, err = config.MailboxServer(c)
+	mailbox.Server, err = config.MailboxServer(cfg)
 	if err != nil {
-		return m, err
+		return mailbox, err
 	}
-	_, m.TLS, err = dial.TLS(m.Server)
+	_, mailbox.TLS, err = dial.TLS(mailbox.Server)
 	if err != nil {
-		return m, fmt.Errorf("feedback %q: %w", c.Name, err)
+		return mailbox, fmt.Errorf("feedback %q: %w", cfg.Name, err)
 	}
-	m.Folder = cmp.Or(c.Folder, "INBOX")
-	if c.OAuth2 != nil {
-		m.Tokens = tokens.Source(*c.OAuth2)
+	mailbox.Folder = cmp.Or(cfg.Folder, "INBOX")
+	if cfg.OAuth2 != nil {
+		mailbox.Tokens = tokens.Source(*cfg.OAuth2)
 	}
-	return m, nil
+	return mailbox, nil
 }
 
 // Probe logs in and opens the folder.
@@ -87,7 +88,8 @@ type MailboxHealth struct {
 	LastRead time.Time `json:"last_read,omitzero"`
 }
 
-// bookmark is a mailbox's document. To lose it only means reading again, since the store knows each report.
+// bookmark is the document that says how far a mailbox has been read. If it is lost, the mailbox is only read
+// again, since the store recognises each report.
 type bookmark struct {
 	Place    string    `json:"place"`
 	Position Position  `json:"position"`
@@ -101,61 +103,71 @@ func loadBookmark(ctx context.Context, s store.Store, name string) (b bookmark, 
 	return b, err
 }
 
-// MailboxHealths describes each of the config's.
+// MailboxHealths describes each mailbox in the config.
 func (r *Receiver) MailboxHealths(ctx context.Context) (healths []MailboxHealth, _ error) {
-	for _, m := range r.Config().Feedback {
-		b, err := loadBookmark(ctx, r.Store, m.Name)
+	for _, mailbox := range r.Config().Feedback {
+		mark, err := loadBookmark(ctx, r.Store, mailbox.Name)
 		if err != nil {
 			return nil, err
 		}
-		healths = append(healths, MailboxHealth{m.Name, b.Problem == "", b.Problem, b.LastRead})
+		healths = append(healths, MailboxHealth{
+			Name:     mailbox.Name,
+			Healthy:  mark.Problem == "",
+			Problem:  mark.Problem,
+			LastRead: mark.LastRead,
+		})
 	}
 	return healths, nil
 }
 
-// follow reads a mailbox until ctx ends. Every service does, since a report counts once whoever brings it.
+// follow reads a mailbox until ctx ends. Every service does so, since a report counts only once whoever reads it.
 // It calls tried whenever it has read all that there is, or has failed to.
-func (r *Receiver) follow(ctx context.Context, m Mailbox, tried func()) {
+func (r *Receiver) follow(ctx context.Context, mailbox Mailbox, tried func()) {
 	defer tried()
-	s, place := r.Store, fmt.Sprint(m.Username, " ", m.Host, ":", m.Port, " ", m.Folder)
-	m.Log = r.Log.With("feedback", m.Name)
-	b, _ := loadBookmark(ctx, s, m.Name) // as above
-	if b.Place != place {
-		b = bookmark{Place: place}
+	place := fmt.Sprint(mailbox.Username, " ", mailbox.Host, ":", mailbox.Port, " ", mailbox.Folder)
+	mailbox.Log = r.Log.With("feedback", mailbox.Name)
+	mark, _ := loadBookmark(ctx, r.Store, mailbox.Name) // without one, reading starts at the first message
+	if mark.Place != place {
+		mark = bookmark{Place: place}
 	}
 	save := func() error {
-		text, _ := json.Marshal(b) // numbers, strings and a time cannot fail
-		return s.PutDocument(ctx, mailboxPrefix+m.Name, text)
+		text, _ := json.Marshal(mark) // numbers, strings and a time cannot fail
+		return r.Store.PutDocument(ctx, mailboxPrefix+mailbox.Name, text)
 	}
 	refusals := map[Position]int{}
-	for failures := 0; ; {
-		err := ReadIMAP(ctx, m, b.Position, func(at Position, raw []byte) error {
+	failures := 0
+	for {
+		err := ReadIMAP(ctx, mailbox, mark.Position, func(at Position, raw []byte) error {
 			if raw == nil {
-				b.Problem, b.LastRead, failures = "", time.Now(), 0
+				mark.Problem = ""
+				mark.LastRead = time.Now()
+				failures = 0
 				defer tried()
 			} else if _, err := r.Mail(ctx, raw, nil); err != nil {
 				return err
 			}
-			b.Position = at
+			mark.Position = at
 			return save()
 		})
 		if ctx.Err() != nil {
 			return
 		}
-		if w, ok := errors.AsType[*Withheld](err); ok {
-			refusals[w.At]++
-			if w.ForGood || refusals[w.At] == maxRefusals {
-				m.Log.Warn("passed over a message that the server would not give", "uid", w.At.UID, "error", err)
-				b.Position, failures = w.At, 0
+		if withheld, ok := errors.AsType[*Withheld](err); ok {
+			refusals[withheld.At]++
+			if withheld.ForGood || refusals[withheld.At] == maxRefusals {
+				mailbox.Log.Warn("passed over a message that the server would not give", "uid",
+					withheld.At.UID, "error", err)
+				mark.Position = withheld.At
+				failures = 0
 				clear(refusals)
 				continue
 			}
 		}
-		// Servers end long sessions, so a first failure after reading is no news.
+		// Servers end long sessions, so the first failure after a recent read is not reported.
 		failures++
-		if failures > 1 || time.Since(b.LastRead) > 5*time.Minute {
-			b.Problem = wire.OneLine(err.Error())
-			m.Log.Error("cannot read the mailbox", "error", b.Problem)
+		if failures > 1 || time.Since(mark.LastRead) > 5*time.Minute {
+			mark.Problem = wire.OneLine(err.Error())
+			mailbox.Log.Error("cannot read the mailbox", "error", mark.Problem)
 			_ = save() // the log has it
 		}
 		tried()

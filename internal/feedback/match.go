@@ -33,14 +33,14 @@ type storedMail struct {
 	recipientAt map[string]int
 }
 
-// match looks only at the mail of some models, if there are any.
+// match finds the mail that each report is about. If models is not empty, it looks only at their mail.
 func match(ctx context.Context, search store.Search, reports []hook.Report, models []string) (matches, error) {
 	m := matcher{search: search, models: models, loaded: map[string]*storedMail{}}
 	ids := make([]string, len(reports))
 	for i, report := range reports {
 		ids[i] = report.ID
 		if report.ID == "" {
-			ids[i] = localPart(bounce.BareID(report.MessageID)) // one of our own making starts with the id
+			ids[i] = localPart(bounce.BareID(report.MessageID)) // a Message-ID of our own starts with the id
 		}
 	}
 	if err := m.load(ctx, ids); err != nil {
@@ -79,15 +79,15 @@ func (m *matcher) load(ctx context.Context, ids []string) error {
 		return nil
 	}
 	entries, err := m.search.Entries(ctx, missing)
-	for _, e := range entries {
-		if !covers(m.models, e.Model) {
+	for _, entry := range entries {
+		if !covers(m.models, entry.Model) {
 			continue
 		}
-		mail := &storedMail{Entry: e, recipientAt: make(map[string]int, len(e.Recipients))}
-		for i, r := range slices.Backward(e.Recipients) {
+		mail := &storedMail{Entry: entry, recipientAt: make(map[string]int, len(entry.Recipients))}
+		for i, r := range slices.Backward(entry.Recipients) {
 			mail.recipientAt[store.Fold(r.Address)] = i
 		}
-		m.loaded[e.ID] = mail
+		m.loaded[entry.ID] = mail
 	}
 	return err
 }
@@ -145,10 +145,11 @@ func (m *matcher) searchAddress(ctx context.Context, addr string, reports []hook
 	return nil
 }
 
-// isNamedBy reports whether a report without our id has another of the mail's names.
+// isNamedBy reports whether a report that lacks our id has the mail's Message-ID or provider id.
 func (mail *storedMail) isNamedBy(report hook.Report) bool {
 	if report.ProviderID != "" && mail.ProviderID != "" && len(mail.Recipients) == 1 {
-		// A caller can choose a Message-ID, but not this. Of mail to several, only the last transaction's is kept.
+		// A caller can choose a Message-ID, but not a provider id, so that decides. For mail to several recipients
+		// it cannot, since only the last transaction's id is kept.
 		return report.ProviderID == mail.ProviderID
 	}
 	messageID := bounce.BareID(report.MessageID)
@@ -162,7 +163,7 @@ func (m *matcher) consider(report hook.Report, mail *storedMail) bool {
 	if !isRecipient || !mail.MayHaveReached(at) || report.NeedsSoleRecipient && len(mail.Recipients) > 1 {
 		return false
 	}
-	// A repeated delivery is known by the status, which an erasure closes to further reports.
+	// A delivery is not recorded again if the status already shows it, or if the mail has been erased.
 	recipient := mail.Recipients[at]
 	if report.Kind == bounce.Delivered && (mail.Erased || !recipient.DeliveredAt.IsZero()) {
 		return true
@@ -172,7 +173,7 @@ func (m *matcher) consider(report hook.Report, mail *storedMail) bool {
 	return true
 }
 
-// covers reports whether a model is among some. No models are all.
+// covers reports whether model is among models. An empty list stands for all models.
 func covers(models []string, model string) bool {
 	return len(models) == 0 || slices.Contains(models, model)
 }

@@ -26,7 +26,7 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// ErrUnsigned is about a request to the hook of a server that has an sns_topic.
+// ErrUnsigned is returned for a request to a server's hook that SNS did not sign for the server's sns_topic.
 var ErrUnsigned = errors.New("this is not a message that SNS signed for the server's sns_topic")
 
 const fetchTimeout = 10 * time.Second
@@ -40,26 +40,25 @@ type snsMessage struct {
 
 // sns takes a request to the hook of a server that has an sns_topic.
 func (r *Receiver) sns(ctx context.Context, server config.Server, body []byte) error {
-	var m snsMessage
-	if json.Unmarshal(body, &m) != nil || m.TopicArn != server.SNSTopic {
+	var message snsMessage
+	if json.Unmarshal(body, &message) != nil || message.TopicArn != server.SNSTopic {
 		return ErrUnsigned
 	}
-	err := r.verify(ctx, server, &m)
-	if err != nil {
+	if err := r.verify(ctx, server, &message); err != nil {
 		return err
 	}
-	switch m.Type {
+	switch message.Type {
 	case "SubscriptionConfirmation":
-		_, err = fetch(ctx, server, m.SubscribeURL)
-		if err == nil {
-			r.Log.Info("confirmed a subscription to SNS", "server", server.Name)
+		if _, err := fetch(ctx, server, message.SubscribeURL); err != nil {
+			return err
 		}
+		r.Log.Info("confirmed a subscription to SNS", "server", server.Name)
 	case "Notification":
-		report := bounce.ParseSES(m.Message)
-		report.ProviderID = cmp.Or(report.ProviderID, m.MessageID)
-		err = r.applySES(ctx, report)
+		report := bounce.ParseSES(message.Message)
+		report.ProviderID = cmp.Or(report.ProviderID, message.MessageID)
+		return r.applySES(ctx, report)
 	}
-	return err
+	return nil
 }
 
 // applySES believes a bounce or a complaint even if its mail is gone. A delivery means nothing without the mail.
@@ -81,7 +80,7 @@ func (r *Receiver) applySES(ctx context.Context, report bounce.Report) error {
 	return err
 }
 
-// awaitOutcome lets a mail's provider id reach the store, since SES can be quicker to report on it.
+// awaitOutcome waits for a mail's provider id to reach the store, since SES can report on a mail before that.
 func (r *Receiver) awaitOutcome(ctx context.Context, report bounce.Report) {
 	ctx, cancel := context.WithTimeout(ctx, outcomeWait)
 	defer cancel()
@@ -97,18 +96,19 @@ func (r *Receiver) awaitOutcome(ctx context.Context, report bounce.Report) {
 	}
 }
 
-func (r *Receiver) verify(ctx context.Context, server config.Server, m *snsMessage) error {
-	hash, known := map[string]crypto.Hash{"1": crypto.SHA1, "2": crypto.SHA256}[m.SignatureVersion]
-	signature, err := base64.StdEncoding.DecodeString(m.Signature)
+// verify checks a message's signature.
+func (r *Receiver) verify(ctx context.Context, server config.Server, message *snsMessage) error {
+	hash, known := map[string]crypto.Hash{"1": crypto.SHA1, "2": crypto.SHA256}[message.SignatureVersion]
+	signature, err := base64.StdEncoding.DecodeString(message.Signature)
 	if !known || err != nil {
 		return ErrUnsigned
 	}
-	certificate, err := r.certificate(ctx, server, m.SigningCertURL)
+	certificate, err := r.certificate(ctx, server, message.SigningCertURL)
 	if err != nil {
 		return err
 	}
 	digest := hash.New()
-	digest.Write([]byte(m.signed()))
+	digest.Write([]byte(message.signed()))
 	key, ok := certificate.PublicKey.(*rsa.PublicKey)
 	if !ok || rsa.VerifyPKCS1v15(key, hash, digest.Sum(nil), signature) != nil {
 		return ErrUnsigned
@@ -116,6 +116,7 @@ func (r *Receiver) verify(ctx context.Context, server config.Server, m *snsMessa
 	return nil
 }
 
+// signed returns the text that SNS signs for the message.
 func (m *snsMessage) signed() string {
 	fields := []string{"Message", m.Message, "MessageId", m.MessageID}
 	if m.Type != "Notification" {
@@ -128,12 +129,14 @@ func (m *snsMessage) signed() string {
 	return strings.Join(append(fields, "TopicArn", m.TopicArn, "Type", m.Type, ""), "\n")
 }
 
-// certificate trusts one for the host that it came from, as Amazon's own verifiers do.
+// certificate fetches a signing certificate, or returns it from the cache. It is trusted because of the host that
+// it came from, as Amazon's own verifiers do.
 func (r *Receiver) certificate(ctx context.Context, server config.Server, address string) (*x509.Certificate, error) {
 	// With a query, one certificate would have endless addresses to fill the cache with.
-	if !isAmazons(server, address) || strings.ContainsAny(address, "?#%") {
+	if !isSNSAddress(server, address) || strings.ContainsAny(address, "?#%") {
 		return nil, ErrUnsigned
-	} else if known, ok := r.certificates.Load(address); ok {
+	}
+	if known, ok := r.certificates.Load(address); ok {
 		return known.(*x509.Certificate), nil
 	}
 	text, err := fetch(ctx, server, address)
@@ -152,19 +155,24 @@ func (r *Receiver) certificate(ctx context.Context, server config.Server, addres
 	return certificate, nil
 }
 
-// isAmazons takes only the topic's own host: anyone can have a bucket under amazonaws.com.
-func isAmazons(server config.Server, address string) bool {
+// isSNSAddress reports whether a URL is at the topic's own host, or at the server's endpoint. No other host under
+// amazonaws.com counts, since anyone can have a bucket there.
+func isSNSAddress(server config.Server, address string) bool {
 	u, err := url.Parse(address)
+	if err != nil || u.User != nil {
+		return false
+	}
+	if u.Scheme == "https" && u.Host == config.SNSHost(server.SNSTopic) {
+		return true
+	}
 	endpoint, _ := url.Parse(server.Endpoint) // it has been checked
-	return err == nil && u.User == nil &&
-		(u.Scheme == "https" && u.Host == config.SNSHost(server.SNSTopic) ||
-			server.Endpoint != "" && u.Scheme == endpoint.Scheme && u.Host == endpoint.Host)
+	return server.Endpoint != "" && u.Scheme == endpoint.Scheme && u.Host == endpoint.Host
 }
 
-// fetch follows no redirect. Its error never quotes the address, which may hold a token.
+// fetch gets a URL of SNS's, and follows no redirect. Its error never quotes the URL, which may hold a token.
 func fetch(ctx context.Context, server config.Server, address string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil || !isAmazons(server, address) {
+	if err != nil || !isSNSAddress(server, address) {
 		return nil, ErrUnsigned
 	}
 	transport := &http.Transport{Proxy: dial.Proxy(server.Proxy), DisableKeepAlives: true}
@@ -184,11 +192,12 @@ func fetch(ctx context.Context, server config.Server, address string) ([]byte, e
 		return nil, fmt.Errorf("asking SNS: %w", failed.Err)
 	}
 	defer response.Body.Close()
-	// SNS posts again after a 5xx of ours, but never after a 403, so a passing fault must not look like a forgery.
+	// SNS posts again after a 5xx of ours, but never after a 403, so a temporary fault must not look like a forgery.
 	busy := response.StatusCode == http.StatusTooManyRequests || response.StatusCode == http.StatusRequestTimeout
 	if busy || response.StatusCode >= http.StatusInternalServerError {
 		return nil, fmt.Errorf("asking SNS: HTTP %d", response.StatusCode)
-	} else if response.StatusCode != http.StatusOK {
+	}
+	if response.StatusCode != http.StatusOK {
 		return nil, ErrUnsigned
 	}
 	return io.ReadAll(io.LimitReader(response.Body, 64<<10))

@@ -12,8 +12,13 @@ import (
 	"github.com/mailpool/mailpool/internal/network/oauth"
 )
 
-// These bound the wait for webhooks as a mailer closes. A durable store keeps what is left.
-const shortestFinish, longestDurableFinish = time.Second, 5 * time.Second
+// These bound the wait for webhooks as a mailer closes.
+const (
+	// shortestFinish is how long the webhooks get even if Close's context has ended.
+	shortestFinish = time.Second
+	// longestDurableFinish is the most that they get on a durable store, which keeps the events that are left.
+	longestDurableFinish = 5 * time.Second
+)
 
 // Workers serve one config's webhooks and mailboxes.
 type Workers struct {
@@ -45,7 +50,7 @@ func NewWorkers(cfg config.Config, tokens *oauth.Keeper) (*Workers, error) {
 	return w, errors.Join(problems...)
 }
 
-// Start sets them to work for a receiver's mailer.
+// Start starts a worker for each webhook and each mailbox.
 func (w *Workers) Start(r *Receiver) {
 	var alive, working context.Context
 	w.receiver = r
@@ -61,13 +66,14 @@ func (w *Workers) Start(r *Receiver) {
 	}
 }
 
-// Stop ends them at once.
+// Stop ends the workers at once.
 func (w *Workers) Stop() {
 	w.stop()
 	w.running.Wait()
 }
 
-// CatchUp ends them once the mailboxes have been read and the webhooks have had what is due, or ctx ends.
+// CatchUp ends the workers once the mailboxes have been read and the webhooks have been sent their events, or when
+// ctx ends.
 func (w *Workers) CatchUp(ctx context.Context) {
 	defer context.AfterFunc(ctx, w.stop)()
 	for _, read := range w.firstReadings {
@@ -77,7 +83,7 @@ func (w *Workers) CatchUp(ctx context.Context) {
 	w.running.Wait()
 }
 
-// Finish lets the webhooks have the events that are due, until ctx ends or for a moment more.
+// Finish posts the events that are due, and ends the workers. It stops when ctx ends, but not before shortestFinish.
 func (w *Workers) Finish(ctx context.Context) {
 	began := time.Now()
 	if config.Durable(w.cfg) {

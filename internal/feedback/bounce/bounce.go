@@ -29,7 +29,7 @@ const (
 const (
 	// MaxBytes is the largest message that can be a report.
 	MaxBytes = 40 << 20
-	// HeadBytes is how much of one is read. What follows can only be the returned mail's body.
+	// HeadBytes is how much of a report is read. What follows can only be the returned mail's body.
 	HeadBytes = 1 << 20
 
 	maxRecipients = 1000
@@ -40,7 +40,8 @@ const (
 // Report is what a message says. It has no recipients unless it is a bounce, a complaint or a delivery.
 type Report struct {
 	Recipients []Recipient
-	// MessageIDs may be that of the mail which it is about. ProviderID is SES's for it.
+	// MessageIDs are the candidates for the Message-ID of the mail that it is about. ProviderID is SES's id for
+	// that mail.
 	MessageIDs []string
 	ProviderID string
 	// Returned is as much of that mail as came back.
@@ -50,7 +51,7 @@ type Report struct {
 // Recipient is what a report says of one address.
 type Recipient struct {
 	Address      string
-	Hidden       bool // a complaint has no address, or a stand-in for it
+	Hidden       bool // true for a complaint that gives no address, or only a placeholder
 	Kind         string
 	Status       string // such as 5.1.1, or empty
 	Reason       string
@@ -63,43 +64,49 @@ type parts struct {
 	notice, html, status, complaint, returned strings.Builder
 }
 
-// Parse never fails: what it cannot read is no report.
-func Parse(raw []byte) (r Report) {
-	text := strings.ReplaceAll(strings.ReplaceAll(string(raw[:min(len(raw), HeadBytes)]), "\r\n", "\n"), "\r", "\n")
-	h, body := header.CutMessage(strings.TrimLeft(text, "\n"))
-	var p parts
-	p.add(h, body, 0)
-	notice, copied := cutCopy(cmp.Or(strings.TrimSpace(p.notice.String()), plaintext.FromHTML(p.html.String())))
-	r.Returned = p.returned.String() + copied
-	for _, m := range messageID().FindAllStringSubmatch(r.Returned+"\n"+p.status.String()+"\n"+notice, 20) {
-		r.MessageIDs = append(r.MessageIDs, "<"+m[1]+">")
+// Parse reads a message. It never fails: for what it cannot read, it returns a Report without recipients.
+func Parse(raw []byte) (report Report) {
+	text := string(raw[:min(len(raw), HeadBytes)])
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	text = strings.ReplaceAll(text, "\r", "\n")
+	head, body := header.CutMessage(strings.TrimLeft(text, "\n"))
+	var texts parts
+	texts.add(head, body, 0)
+	notice, copied := cutCopy(cmp.Or(strings.TrimSpace(texts.notice.String()), plaintext.FromHTML(texts.html.String())))
+	report.Returned = texts.returned.String() + copied
+	searched := report.Returned + "\n" + texts.status.String() + "\n" + notice
+	for _, match := range messageID().FindAllStringSubmatch(searched, 20) {
+		report.MessageIDs = append(report.MessageIDs, "<"+match[1]+">")
 	}
 	// Ready-made mail keeps whatever id its author gave it, which may lack the @ or have spaces.
-	for _, m := range messageIDField().FindAllStringSubmatch(r.Returned, 20) {
-		r.MessageIDs = append(r.MessageIDs, "<"+BareID(m[1])+">")
+	for _, match := range messageIDField().FindAllStringSubmatch(report.Returned, 20) {
+		report.MessageIDs = append(report.MessageIDs, "<"+BareID(match[1])+">")
 	}
-	if id := BareID(h.Get("In-Reply-To")); id != "" {
-		r.MessageIDs = append(r.MessageIDs, "<"+id+">")
+	id := BareID(head.Get("In-Reply-To"))
+	if id != "" {
+		report.MessageIDs = append(report.MessageIDs, "<"+id+">")
 	}
-	r.MessageIDs = append(r.MessageIDs, bracketed().FindAllString(h.Get("In-Reply-To")+h.Get("References"), 20)...)
+	referenced := bracketed().FindAllString(head.Get("In-Reply-To")+head.Get("References"), 20)
+	report.MessageIDs = append(report.MessageIDs, referenced...)
 
-	switch fromSystem := isFromMailSystem(h); {
-	case p.complaint.Len() > 0 || isJunkReport(h):
-		r.Recipients = readComplaint(p.complaint.String(), r.Returned)
-	case p.status.Len() > 0 && statusField().MatchString(p.status.String()):
-		r.Recipients = readStatus(p.status.String(), notice)
-	case isFromSNS(h):
-		return readMailedSES(p.notice.String())
+	fromSystem := isFromMailSystem(head)
+	switch {
+	case texts.complaint.Len() > 0 || isJunkReport(head):
+		report.Recipients = readComplaint(texts.complaint.String(), report.Returned)
+	case texts.status.Len() > 0 && statusField().MatchString(texts.status.String()):
+		report.Recipients = readStatus(texts.status.String(), notice)
+	case isFromSNS(head):
+		return readMailedSES(texts.notice.String())
 	case fromSystem && statusField().MatchString(notice): // its MIME is broken
-		r.Recipients = readStatus(notice, notice)
+		report.Recipients = readStatus(notice, notice)
 	case fromSystem:
-		r.Recipients = readNotice(h, notice, r.Returned)
+		report.Recipients = readNotice(head, notice, report.Returned)
 	}
-	r.Recipients = tidy(r.Recipients)
-	return r
+	report.Recipients = tidy(report.Recipients)
+	return report
 }
 
-// MayBeReport tells from a header whether the rest is worth fetching.
+// MayBeReport reports whether a message with this header could be a report, and so is worth fetching.
 func MayBeReport(head []byte) bool {
 	h, _ := header.CutMessage(string(head))
 	return strings.Contains(strings.ToLower(h.Get("Content-Type")), "report") ||
@@ -125,9 +132,11 @@ var (
 	charsetParam   = anyOf(`(?i)charset\s*=\s*"?([\w-]+)`)
 )
 
+// add decodes a MIME part, or each part within it, and appends it to the text of its kind.
 func (p *parts) add(h *header.Header, body string, depth int) {
-	kind, _, _ := strings.Cut(strings.ToLower(h.Get("Content-Type")), ";")
-	if pieces := h.CutParts(body); len(pieces) > 1 && depth < maxNesting {
+	mediaType, _, _ := strings.Cut(strings.ToLower(h.Get("Content-Type")), ";")
+	pieces := h.CutParts(body)
+	if len(pieces) > 1 && depth < maxNesting {
 		for _, piece := range pieces {
 			if piece.IsPart {
 				h, body := header.Cut(piece.Text)
@@ -137,23 +146,25 @@ func (p *parts) add(h *header.Header, body string, depth int) {
 		return
 	}
 	into := &p.notice
-	kind = strings.TrimSpace(kind)
+	mediaType = strings.TrimSpace(mediaType)
 	switch {
-	case strings.HasSuffix(kind, "delivery-status"):
+	case strings.HasSuffix(mediaType, "delivery-status"):
 		into = &p.status
-	case kind == "message/feedback-report":
+	case mediaType == "message/feedback-report":
 		into = &p.complaint
-	case strings.HasPrefix(kind, "message/"), strings.HasPrefix(kind, "text/rfc822"):
+	case strings.HasPrefix(mediaType, "message/"), strings.HasPrefix(mediaType, "text/rfc822"):
 		into = &p.returned
-	case kind == "text/html":
+	case mediaType == "text/html":
 		into = &p.html
-	case kind != "" && !strings.HasPrefix(kind, "text/") && !strings.HasPrefix(kind, "multipart/"):
+	case mediaType != "" && !strings.HasPrefix(mediaType, "text/") && !strings.HasPrefix(mediaType, "multipart/"):
 		return
 	}
 	encoding := strings.ToLower(h.Get("Content-Transfer-Encoding"))
 	text := header.DecodeTransfer(encoding, strings.ReplaceAll(body, "\n", "\r\n"))
-	if m := charsetParam().FindStringSubmatch(h.Get("Content-Type")); m != nil {
-		if decoder, err := charset.Reader(m[1], strings.NewReader(text)); err == nil {
+	match := charsetParam().FindStringSubmatch(h.Get("Content-Type"))
+	if match != nil {
+		decoder, err := charset.Reader(match[1], strings.NewReader(text))
+		if err == nil {
 			decoded, _ := io.ReadAll(decoder) // what does not fit becomes U+FFFD
 			text = string(decoded)
 		}
@@ -161,7 +172,7 @@ func (p *parts) add(h *header.Header, body string, depth int) {
 	into.WriteString(strings.ReplaceAll(text, "\r\n", "\n") + "\n\n")
 }
 
-// tidy leaves each address once, and its reason as a short line.
+// tidy keeps each address once, and shortens its reason to one line.
 func tidy(given []Recipient) (list []Recipient) {
 	for _, r := range given[:min(len(given), maxRecipients)] {
 		r = r.Tidied()
@@ -174,7 +185,7 @@ func tidy(given []Recipient) (list []Recipient) {
 }
 
 // Tidied returns r with its addresses in their envelope form, and its reason as a short line.
-// What is no address becomes empty.
+// An address that is not valid becomes empty.
 func (r Recipient) Tidied() Recipient {
 	r.Address = envelopeForm(r.Address)
 	r.ForwardedFor = envelopeForm(r.ForwardedFor)
@@ -182,14 +193,16 @@ func (r Recipient) Tidied() Recipient {
 		r.ForwardedFor = ""
 	}
 	if r.Address == "" && r.ForwardedFor != "" { // a pipe or a file
-		r.Address, r.ForwardedFor, r.Kind = r.ForwardedFor, "", Soft
+		r.Address = r.ForwardedFor
+		r.ForwardedFor = ""
+		r.Kind = Soft
 	}
 	reason := strings.Join(strings.Fields(r.Reason), " ")
 	r.Reason = wire.OneLine(strings.ToValidUTF8(reason[:min(len(reason), maxReason)], ""))
 	return r
 }
 
-// envelopeForm returns "" for what is no address.
+// envelopeForm returns an address as an envelope has it, or "" if text is not an address.
 func envelopeForm(text string) string {
 	a, _ := address.Parse(strings.TrimSpace(text))
 	return a.Addr

@@ -7,10 +7,12 @@ import (
 	"unicode"
 )
 
+// mailbox matches the words by which servers refer to a recipient.
 const mailbox = `(user|username|recipients?|mail ?box|address(ee)?|account|alias|local.part|rcpt)`
 
 const doesNotExist = `\b.{0,40}\b(doe?s ?n[o']t|do not|not|no longer) exists?`
 
+// addressLetter matches a character that can be part of an address in a reply.
 const addressLetter = `[^\s:;,()\[\]"“”«»\p{Han}\p{Hiragana}\p{Katakana}\x{3000}-\x{303f}\x{ff00}-\x{ffef}]`
 
 // beforeCode is what may stand before a reply's code. Chinese and Japanese have punctuation of their own, and no space.
@@ -57,13 +59,14 @@ var (
 		`unknown (user|recipient)`, `no mailbox here`)
 	aboutRecipient = phrasesOf(`user|recip|rcpt|mail ?box|account|directory|address(ee| unknown| book)|` +
 		`unknown address|mail exchanger`)
-	// aboutDestination shows that a missing host is the recipient's. The last form is sendmail's own.
+	// aboutDestination shows that a missing host is the recipient's. The last form is sendmail's.
 	aboutDestination = phrasesOf(`recip|rcpt|destination|mail exchanger|\bmx\b|nullmx|unroute?able|accept`,
 		`\b5\.(1\.2|4\.4)\b`, `\d host unknown\W*$`)
-	// These are the codes of a temporary failure or a login, and of a sender, a size, content or a policy.
+	// notTheAddress matches the codes of a temporary failure or a refused login.
 	notTheAddress = phrasesOf(beforeCode + `(4[0-7]\d|53[045])(?:$|[ -]|\)?: )`)
-	notByStatus   = anyOf(`^5\.(1\.[78]|2\.[23]|3\.4|[67]\.\d+)$`)
-	// aboutOthers overrules those: a server may say that it is the sender who does not exist.
+	// notByStatus matches the enhanced codes that are about the sender, a size, the content or a policy.
+	notByStatus = anyOf(`^5\.(1\.[78]|2\.[23]|3\.4|[67]\.\d+)$`)
+	// aboutOthers overrules every sign of a missing address: a server may say that it is the sender who does not exist.
 	aboutOthers = phrasesOf(
 		`sender`, `mail from`, `from["']?:?["']? (address|header|domain)`, `return.path`, `reverse`, `\bptr\b`,
 		`\b(helo|ehlo)\b`, `client host`, `my name`,
@@ -75,7 +78,8 @@ var (
 		`password`, `reply-to`, `verif(y|ication) failed`, `reputation`, `temporar`, `try (again )?later`,
 		`sending (domain|address|host)|originator|for sending|(bounce|return|source) address|from unknown host`,
 		`command died|lock (file|directory)`, `\bin .{0,16}header|contains an? (url|link)|message-id domain`,
-		`absender|exp[eé]diteur|remitente|mittente|отправител|[发發寄送][件信送][人者方元]|差出人`, `[满滿満]|容量|垃圾|迷惑|黑名[单單]`,
+		`absender|exp[eé]diteur|remitente|mittente|отправител|[发發寄送][件信送][人者方元]|差出人`,
+		`[满滿満]|容量|垃圾|迷惑|黑名[单單]`,
 	)
 	// aboutSomethingElse overrules words, but not a code: these too can be unknown, invalid or not found.
 	aboutSomethingElse = phrasesOf(
@@ -91,12 +95,13 @@ var (
 		`content`, `permi(ssion|tted)`, `not (allowed|authori)`, `loop`,
 		`size`, `limit`, `\bspace\b`, `exceed`, `listed`, `\bip\b`, `(dns|r)bl`, `abuse`, `banned`, `phish`, `\btls\b`,
 		`\bvoll\b`, `header`)
-	// hedged is how a stock explanation offers a passing fault as the other possibility.
+	// hedged matches a stock explanation that offers a temporary fault as the other possibility.
 	hedged = phrasesOf(`[暂暫][时時]|可能不存在|不存在[，,]?或|一時的|временно|vorübergehend`,
 		`\b(may|might) not exist`)
 
+	// addressesAndLinks matches the parts of a reply that are not the server's words.
 	// Chinese and Japanese put no space around an address, so their letters end one as a space does.
-	ownWords = anyOf(`<[^>\s]*>`, `https?://[!-~]+`, addressLetter+`+@`+addressLetter+`+`)
+	addressesAndLinks = anyOf(`<[^>\s]*>`, `https?://[!-~]+`, addressLetter+`+@`+addressLetter+`+`)
 	// emptyPair is what an address leaves of the brackets or quotes around it.
 	emptyPair = anyOf(`[(\["'（「【“«]\s+[)\]"'）」】”»]`)
 	// machineAddress is an address that is no mailbox.
@@ -104,7 +109,8 @@ var (
 	ipAddress      = phrasesOf(`\b\d{1,3}(\.\d{1,3}){3}\b`, `\b[\da-f]{1,4}(:[\da-f]{0,4}){3,7}`, `[\da-f]::[\da-f]`)
 	// uncodedReply finds the start of a reply that is quoted without its three digits.
 	uncodedReply = anyOf(`(?m)^[ \t]*[45]\.\d\.\d{1,3} `, `(?i)\b(server|host) (said|replied|responded|returned):\s*`)
-	// A reply goes on over the lines that are indented or repeat its code, and over those that a notice has wrapped.
+	// replyLines matches a whole reply. It goes on over the lines that are indented or repeat its code, and over
+	// those that a notice has wrapped.
 	replyLines = anyOf(`^.*(?:\n(?:[ \t]+\S|[45]\d\d[ -]|[a-z<(\[]).*)*`)
 	// englishThenGloss finds where a provider's explanation follows an English reply on the same line.
 	englishThenGloss = anyOf(`^([[:ascii:]]*[a-z]{2}[^a-z@]* [a-z]{2,}[[:ascii:]]*)[\p{Han}\p{Hiragana}\p{Katakana}]`)
@@ -116,18 +122,19 @@ var (
 	lookedUp     = anyOf(`name service error for name=(\S+)`)
 )
 
-// byPolicy are codes that servers give to an unknown address too.
-var byPolicy = []string{"5.7.0", "5.7.1", "5.7.17"}
+// policyCodes are the codes of a refusal by policy, which some servers also give for an unknown address.
+var policyCodes = []string{"5.7.0", "5.7.1", "5.7.17"}
 
-// badAddress are the codes that say it of themselves (RFC 3463, RFC 7505).
-var badAddress = []string{"5.1.1", "5.1.2", "5.1.6", "5.1.10"}
+// badAddressCodes are the codes that by themselves say that an address is bad (RFC 3463, RFC 7505).
+var badAddressCodes = []string{"5.1.1", "5.1.2", "5.1.6", "5.1.10"}
 
 // IsHard reports whether a refusal says that a recipient's address does not exist.
-// status is an enhanced code that came apart from the text, if one did. In doubt it says no.
+// status is an enhanced code that came separately from the text, if one did. When in doubt, it returns false.
 func IsHard(recipient, status, text string) bool {
 	asWritten := strings.ReplaceAll(text, "’", "'")
-	text, recipient = strings.ToLower(asWritten), strings.ToLower(recipient)
-	// Any part of the text can speak for the address, but only the server's own reply against it.
+	text = strings.ToLower(asWritten)
+	recipient = strings.ToLower(recipient)
+	// Any part of the text can show that the address is good, but only the server's own reply can show that it is bad.
 	quoted := strings.ToLower(quotedReply(asWritten, recipient))
 	words := wordsOf(text, recipient)
 	reply := words
@@ -135,33 +142,37 @@ func IsHard(recipient, status, text string) bool {
 		reply = wordsOf(quoted, recipient)
 	}
 	if !aWord().MatchString(reply) { // a code alone does not outweigh an explanation
-		quoted, reply = "", words
+		quoted = ""
+		reply = words
 	}
-	replies := func(p phrases) bool { return p.occurIn(reply) }
-	reported, status := status, statusOf(status, words)
-	says := func(p phrases) bool { return p.occurIn(words) }
+	replyHas := func(p phrases) bool { return p.occurIn(reply) }
+	reported := status
+	status = statusOf(reported, words)
+	textHas := func(p phrases) bool { return p.occurIn(words) }
 	switch {
-	case strings.HasPrefix(status, "4"), says(notTheAddress), says(aboutOthers), namesAnother(recipient, text):
+	case strings.HasPrefix(status, "4"), textHas(notTheAddress), textHas(aboutOthers), namesAnother(recipient, text):
 		return false
-	case replies(hedged):
+	case replyHas(hedged):
 		return false
-	case slices.Contains(byPolicy, status): // a refusal by policy, unless it plainly says otherwise
-		return replies(plainlyUnknown) || replies(noSuchMailbox) && strings.Contains(text, recipient)
-	case notByStatus().MatchString(status), notByStatus().MatchString(reported) && !slices.Contains(byPolicy, reported):
+	case slices.Contains(policyCodes, status): // a refusal by policy, unless it plainly says otherwise
+		return replyHas(plainlyUnknown) || replyHas(noSuchMailbox) && strings.Contains(text, recipient)
+	case notByStatus().MatchString(status),
+		notByStatus().MatchString(reported) && !slices.Contains(policyCodes, reported):
 		return false
-	case says(providersOwn):
+	case textHas(providersOwn):
 		return true
-	case slices.Contains(badAddress, statusOf(reported, reply)) && !says(doubtful):
+	case slices.Contains(badAddressCodes, statusOf(reported, reply)) && !textHas(doubtful):
 		return true
-	case replies(aboutSomethingElse):
+	case replyHas(aboutSomethingElse):
 		return false
 	}
 	// The host that a server does not know may be the one that connected to it.
 	domain := recipient[strings.LastIndexByte(recipient, '@')+1:]
-	isTheirHost := !replies(ipAddress) && (quoted == "" || strings.Contains(quoted, domain) || replies(aboutDestination))
+	isTheirHost := !replyHas(ipAddress) &&
+		(quoted == "" || strings.Contains(quoted, domain) || replyHas(aboutDestination))
 	rest, _ := cutAfter(cmp.Or(quoted, text), recipient)
-	missing := replies(noSuchMailbox) || replies(noSuchHost) && isTheirHost || isMissing().MatchString(rest)
-	return missing && (!says(doubtful) || says(aboutRecipient))
+	missing := replyHas(noSuchMailbox) || replyHas(noSuchHost) && isTheirHost || isMissing().MatchString(rest)
+	return missing && (!textHas(doubtful) || textHas(aboutRecipient))
 }
 
 // cutAfter returns what follows an address in a text. A longer address that ends or starts with it does not count.
@@ -171,7 +182,8 @@ func cutAfter(text, addr string) (rest string, found bool) {
 		if at < 0 {
 			break
 		}
-		start, end := from+at, from+at+len(addr)
+		start := from + at
+		end := from + at + len(addr)
 		startsHere := start == 0 || !strings.ContainsRune(localLetters, rune(text[start-1]))
 		if startsHere && !moreOfDomain().MatchString(text[end:]) {
 			return text[end:], true
@@ -185,9 +197,9 @@ const localLetters = "abcdefghijklmnopqrstuvwxyz0123456789._+-"
 
 var moreOfDomain = anyOf(`^[.-]?[a-z\d]`)
 
-// wordsOf returns a text in lower case, without the addresses and names that could be taken for words.
+// wordsOf returns a text in lower case, without the addresses and host names that could be mistaken for words.
 func wordsOf(text, recipient string) string {
-	text = ownWords().ReplaceAllString(strings.ToLower(text), " ")
+	text = addressesAndLinks().ReplaceAllString(strings.ToLower(text), " ")
 	if recipient != "" { // it may be in Chinese or Japanese itself
 		text = strings.ReplaceAll(text, recipient, " ")
 	}
@@ -204,7 +216,8 @@ func quotedReply(text, recipient string) string {
 	if !start.MatchString(text) {
 		start = uncodedReply()
 	}
-	for rest := text; ; {
+	rest := text
+	for {
 		at := start.FindStringIndex(rest)
 		if at == nil {
 			break
@@ -222,15 +235,18 @@ func withoutGloss(reply, recipient string) string {
 	if !strings.ContainsFunc(reply, func(r rune) bool { return r > unicode.MaxASCII }) {
 		return reply
 	}
-	if m := englishThenGloss().FindStringSubmatch(wordsOf(reply, recipient)); m != nil {
+	m := englishThenGloss().FindStringSubmatch(wordsOf(reply, recipient))
+	if m != nil {
 		return m[1]
 	}
 	return reply
 }
 
-// namesAnother is true of a refusal of the sender, of where a forwarder sent the mail, or of a relay's name.
+// namesAnother reports whether a refusal is about something other than the recipient: the sender, the address to
+// which a forwarder sent the mail, or a relay's name.
 func namesAnother(recipient, text string) bool {
-	if m := lookedUp().FindStringSubmatch(text); m != nil {
+	m := lookedUp().FindStringSubmatch(text)
+	if m != nil {
 		return !strings.HasSuffix(recipient, "@"+m[1])
 	}
 	at := basicCode().FindStringIndex(text)
@@ -242,13 +258,16 @@ func namesAnother(recipient, text string) bool {
 	return setOffAddress().MatchString(reply) && !namesRecipient
 }
 
-// setOffAddress is one that a reply is about. One that it gives for questions stands bare, in a sentence.
+// setOffAddress matches an address that a reply is about, which is set off by brackets or follows a code. An
+// address that a reply gives for questions stands bare in a sentence, and does not match.
 var setOffAddress = anyOf(`<`+addressPattern+`>`, `[^[:ascii:]] ?[("]?`+addressPattern,
 	`(?:\d|\b`+mailbox+`:?) [("']?`+addressPattern)
 
-// statusOf prefers the code of the server that refused to that of the one which reports it.
+// statusOf returns a failure's enhanced code. It prefers the one in the text, which is the refusing server's, to
+// the one that was reported.
 func statusOf(reported, text string) string {
-	if m := enhancedCode().FindStringSubmatch(text); m != nil && (reported == "" || !strings.HasSuffix(m[1], ".0.0")) {
+	m := enhancedCode().FindStringSubmatch(text)
+	if m != nil && (reported == "" || !strings.HasSuffix(m[1], ".0.0")) {
 		return m[1]
 	}
 	return reported

@@ -49,33 +49,42 @@ func isReply(h *header.Header) bool {
 	return replySubject().MatchString(address.DecodeWords(h.Get("Subject")))
 }
 
-// isFromMailSystem is false of an automatic reply, whatever it says of the address.
+// isFromMailSystem reports whether a header looks like that of a mail server's notice. An automatic reply does not,
+// whatever it says about the address.
 func isFromMailSystem(h *header.Header) bool {
-	return !isReply(h) && h.Values("X-Autoreply", "X-Autorespond") == nil &&
-		(h.Get("X-Failed-Recipients") != "" ||
-			systemSender().MatchString(h.Get("From")) ||
-			bounceSubject().MatchString(address.DecodeWords(h.Get("Subject"))))
+	if isReply(h) || h.Values("X-Autoreply", "X-Autorespond") != nil {
+		return false
+	}
+	return h.Get("X-Failed-Recipients") != "" ||
+		systemSender().MatchString(h.Get("From")) ||
+		bounceSubject().MatchString(address.DecodeWords(h.Get("Subject")))
 }
 
-// cutCopy keeps the words of our own mail from being taken for the server's.
+// cutCopy splits a notice from the copy of our own mail that follows it, so that our words are not taken for the
+// server's.
 func cutCopy(text string) (notice, copied string) {
 	end := min(len(text), maxNotice)
-	if at := startOfCopy().FindStringIndex(text[:end]); at != nil {
+	at := startOfCopy().FindStringIndex(text[:end])
+	if at != nil {
 		end = at[0]
 	}
 	return text[:end], text[end:]
 }
 
+// readNotice reads a notice in prose, and returns the recipients that it says have failed.
 func readNotice(h *header.Header, notice, returned string) (list []Recipient) {
-	// A person's robot can have a postmaster's name, or echo a mail with a subject about a delivery.
-	// It has no second sign.
-	_, ours, _ := strings.Cut(returned, "\nSubject:")
-	ours, _, _ = strings.Cut(ours, "\n")
+	// A person's auto-responder can have a postmaster's name, or echo a mail whose subject is about a delivery.
+	// So a notice must show at least two signs of being a bounce.
+	_, ourSubject, _ := strings.Cut(returned, "\nSubject:")
+	ourSubject, _, _ = strings.Cut(ourSubject, "\n")
 	ownSubject := bounceSubject().MatchString(address.DecodeWords(h.Get("Subject"))) &&
-		!bounceSubject().MatchString(address.DecodeWords(ours))
+		!bounceSubject().MatchString(address.DecodeWords(ourSubject))
 	signs := slices.DeleteFunc([]bool{
-		daemonSender().MatchString(h.Get("From")), systemSender().MatchString(h.Get("From")), ownSubject,
-		h.Get("X-Failed-Recipients") != "", strings.TrimSpace(returned) != "",
+		daemonSender().MatchString(h.Get("From")),
+		systemSender().MatchString(h.Get("From")),
+		ownSubject,
+		h.Get("X-Failed-Recipients") != "",
+		strings.TrimSpace(returned) != "",
 		basicCode().MatchString(notice) || StatusIn(notice) != "",
 	}, func(seen bool) bool { return !seen })
 	if len(signs) < 2 {
@@ -87,24 +96,25 @@ func readNotice(h *header.Header, notice, returned string) (list []Recipient) {
 	}
 	delayed := delayWords().MatchString(address.DecodeWords(h.Get("Subject")) + "\n" + notice)
 	for _, addr := range named[:min(len(named), maxPassages)] {
-		r := Recipient{Address: addr, Reason: passageAbout(notice, addr), Delayed: delayed}
-		if StatusIn(r.Reason) == "" && !basicCode().MatchString(r.Reason) {
-			if IsHard(addr, "", r.Reason) { // that may be only a provider's explanation of a reply
-				r.Reason += replyApart(notice, addr)
+		recipient := Recipient{Address: addr, Reason: passageAbout(notice, addr), Delayed: delayed}
+		if StatusIn(recipient.Reason) == "" && !basicCode().MatchString(recipient.Reason) {
+			if IsHard(addr, "", recipient.Reason) { // that may be only a provider's explanation of a reply
+				recipient.Reason += replyApart(notice, addr)
 			} else if len(named) == 1 {
-				r.Reason = cmp.Or(causeIn(notice, addr), r.Reason)
+				recipient.Reason = cmp.Or(causeIn(notice, addr), recipient.Reason)
 			}
 		}
-		if m := forwardedFor().FindStringSubmatch(r.Reason); m != nil {
-			r.ForwardedFor = m[1]
+		match := forwardedFor().FindStringSubmatch(recipient.Reason)
+		if match != nil {
+			recipient.ForwardedFor = match[1]
 		}
-		list = append(list, r.judged(r.Reason))
+		list = append(list, recipient.classified(recipient.Reason))
 	}
 	return list
 }
 
-// soleRecipient returns the returned mail's, if it has only one and the notice is not from them:
-// whoever writes, exists.
+// soleRecipient returns the returned mail's recipient, if it has only one. It returns none if the notice
+// is from that recipient, since an address that writes back exists.
 func soleRecipient(h *header.Header, returned string) []string {
 	mail, _ := header.CutMessage(returned[max(0, strings.Index(returned, "\nTo:")+1):])
 	to := mail.Mailboxes("To", "Cc")
@@ -115,7 +125,8 @@ func soleRecipient(h *header.Header, returned string) []string {
 	return []string{to[0].Addr}
 }
 
-// failedRecipients takes the surest kind of mention that the notice has.
+// failedRecipients returns the addresses that a notice is about. It takes the most reliable kind that it has: those
+// in X-Failed-Recipients, else those that start a line, else any.
 func failedRecipients(h *header.Header, notice string) (named []string) {
 	var leading []string
 	for _, m := range startsLine().FindAllStringSubmatch(notice, -1) {
@@ -125,9 +136,10 @@ func failedRecipients(h *header.Header, notice string) (named []string) {
 	failed := anAddress().FindAllString(strings.Join(h.Values("X-Failed-Recipients"), " "), -1)
 	for _, candidates := range [][]string{failed, leading, anAddress().FindAllString(notice, -1)} {
 		for _, addr := range candidates[:min(len(candidates), maxRecipients)] {
-			if folded := strings.ToLower(addr); !slices.Contains(ours, folded) &&
-				!strings.HasPrefix(folded, "mailer-daemon@") {
-				named, ours = append(named, addr), append(ours, folded)
+			folded := strings.ToLower(addr)
+			if !slices.Contains(ours, folded) && !strings.HasPrefix(folded, "mailer-daemon@") {
+				named = append(named, addr)
+				ours = append(ours, folded)
 			}
 		}
 		if len(named) > 0 {
@@ -140,9 +152,11 @@ func failedRecipients(h *header.Header, notice string) (named []string) {
 // passageAbout returns the paragraphs that name an address, each from there up to a line that starts with another.
 func passageAbout(notice, addr string) string {
 	var passage strings.Builder
-	within, addr := false, strings.ToLower(addr)
+	within := false
+	addr = strings.ToLower(addr)
 	for line := range strings.Lines(notice) {
-		switch folded := strings.ToLower(line); {
+		folded := strings.ToLower(line)
+		switch {
 		case strings.Contains(folded, addr) && slices.Contains(anAddress().FindAllString(folded, -1), addr):
 			within = true
 		case !within:
@@ -163,9 +177,12 @@ func causeIn(notice, addr string) string {
 	paragraphs := strings.Split(notice, "\n\n")
 	hasCode := func(p string) bool { return basicCode().MatchString(p) || StatusIn(p) != "" }
 	saysHard := func(p string) bool { return IsHard(addr, "", p) }
-	if at := slices.IndexFunc(paragraphs, hasCode); at >= 0 {
+	at := slices.IndexFunc(paragraphs, hasCode)
+	if at >= 0 {
 		return paragraphs[at]
-	} else if at := slices.IndexFunc(paragraphs, saysHard); at >= 0 && IsHard(addr, "", notice) {
+	}
+	at = slices.IndexFunc(paragraphs, saysHard)
+	if at >= 0 && IsHard(addr, "", notice) {
 		return paragraphs[at]
 	}
 	return ""

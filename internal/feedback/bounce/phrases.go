@@ -10,7 +10,8 @@ import (
 	"github.com/mailpool/mailpool/internal/lazyregexp"
 )
 
-// anyOf compiles at first use, since most programs never meet a bounce.
+// anyOf returns a regexp that matches any of the patterns. It is compiled at first use, since most programs never
+// meet a bounce.
 func anyOf(patterns ...string) func() *regexp.Regexp {
 	return lazyregexp.New(strings.Join(patterns, "|"))
 }
@@ -45,7 +46,8 @@ func (all phrases) occurIn(text string) bool {
 	})
 }
 
-// hasLiterals is false only if a text lacks fixed text without which the pattern cannot match.
+// hasLiterals is a quick test of whether pattern could match text. It is false only if text lacks a literal that
+// pattern requires.
 func hasLiterals(text string, pattern *syntax.Regexp) bool {
 	has := func(part *syntax.Regexp) bool { return hasLiterals(text, part) }
 	lacks := func(part *syntax.Regexp) bool { return !hasLiterals(text, part) }

@@ -3,9 +3,9 @@ package bounce
 // This file makes reports from the parts that a provider gives. Their texts still need [Recipient.Tidied].
 
 // Refusal is a failure that a provider calls permanent. It is hard only if the reply says that the address does not
-// exist, since providers give a refusal of the content the same name.
+// exist, since providers also call a refusal of the content permanent.
 func Refusal(addr, status, reply string) Recipient {
-	return Recipient{Address: envelopeForm(addr), Status: StatusIn(status), Reason: untyped(reply)}.judged("")
+	return Recipient{Address: envelopeForm(addr), Status: StatusIn(status), Reason: untyped(reply)}.classified("")
 }
 
 // SoftFailure is a failure that suppresses nobody, whatever its reply says.

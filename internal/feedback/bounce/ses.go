@@ -38,50 +38,54 @@ var neverTried = []string{
 }
 
 // ParseSES reads the Message that SNS brings.
-// What is not a delivery, a bounce, a delay, a rejection or a complaint has no recipients.
-func ParseSES(message string) (r Report) {
-	var n sesNotification
-	if json.NewDecoder(strings.NewReader(message)).Decode(&n) != nil {
-		return r
+// The report has no recipients unless the message is a delivery, a bounce, a delay, a rejection or a complaint.
+func ParseSES(message string) (report Report) {
+	var notification sesNotification
+	if json.NewDecoder(strings.NewReader(message)).Decode(&notification) != nil {
+		return report
 	}
-	r.ProviderID = n.Mail.MessageID
-	for _, field := range n.Mail.Headers {
-		r.Returned += field.Name + ": " + field.Value + "\n"
+	report.ProviderID = notification.Mail.MessageID
+	for _, field := range notification.Mail.Headers {
+		report.Returned += field.Name + ": " + field.Value + "\n"
 		if strings.EqualFold(field.Name, "Message-ID") {
-			r.MessageIDs = append(r.MessageIDs, field.Value)
+			report.MessageIDs = append(report.MessageIDs, field.Value)
 		}
 	}
-	for _, to := range n.Bounce.BouncedRecipients {
+	for _, to := range notification.Bounce.BouncedRecipients {
 		bounced := to.bounced(false)
-		// Permanent also covers a refusal as spam.
-		switch b := n.Bounce; {
-		case slices.Contains(neverTried, b.BounceSubType):
-			bounced = NotSent("SES", to.EmailAddress, b.BounceSubType)
-		case b.BounceType != "Permanent":
+		// SES also calls a refusal as spam Permanent, so that alone does not make a bounce hard.
+		details := notification.Bounce
+		switch {
+		case slices.Contains(neverTried, details.BounceSubType):
+			bounced = NotSent("SES", to.EmailAddress, details.BounceSubType)
+		case details.BounceType != "Permanent":
 			bounced.Kind = Soft
-		case b.BounceSubType == "NoEmail", b.BounceSubType == "General" && to.DiagnosticCode+to.Status == "":
+		case details.BounceSubType == "NoEmail",
+			details.BounceSubType == "General" && to.DiagnosticCode+to.Status == "":
 			bounced.Kind = Hard
 		}
-		bounced.Reason = cmp.Or(bounced.Reason, n.Bounce.BounceType+" "+n.Bounce.BounceSubType)
-		r.Recipients = append(r.Recipients, bounced)
+		bounced.Reason = cmp.Or(bounced.Reason, notification.Bounce.BounceType+" "+notification.Bounce.BounceSubType)
+		report.Recipients = append(report.Recipients, bounced)
 	}
-	for _, to := range n.DeliveryDelay.DelayedRecipients {
-		r.Recipients = append(r.Recipients, to.bounced(true))
+	for _, to := range notification.DeliveryDelay.DelayedRecipients {
+		report.Recipients = append(report.Recipients, to.bounced(true))
 	}
-	for _, addr := range n.Delivery.Recipients {
-		r.Recipients = append(r.Recipients, Recipient{Address: addr, Kind: Delivered})
+	for _, addr := range notification.Delivery.Recipients {
+		report.Recipients = append(report.Recipients, Recipient{Address: addr, Kind: Delivered})
 	}
-	if n.Reject != nil {
-		for _, addr := range n.Mail.Destination {
-			r.Recipients = append(r.Recipients, NotSent("SES", addr, cmp.Or(n.Reject.Reason, "Reject")))
+	if notification.Reject != nil {
+		for _, addr := range notification.Mail.Destination {
+			report.Recipients = append(report.Recipients,
+				NotSent("SES", addr, cmp.Or(notification.Reject.Reason, "Reject")))
 		}
 	}
-	r.Recipients = tidy(append(r.Recipients, n.complaints()...))
-	return r
+	report.Recipients = tidy(append(report.Recipients, notification.complaints()...))
+	return report
 }
 
 func (n *sesNotification) complaints() (list []Recipient) {
-	kind, subtype := cmp.Or(n.Complaint.ComplaintFeedbackType, "abuse"), n.Complaint.ComplaintSubType
+	kind := cmp.Or(n.Complaint.ComplaintFeedbackType, "abuse")
+	subtype := n.Complaint.ComplaintSubType
 	heldBack := slices.Contains(neverTried, subtype)
 	for _, to := range n.Complaint.ComplainedRecipients {
 		if heldBack {
@@ -103,7 +107,7 @@ func (to sesRecipient) bounced(delayed bool) Recipient {
 		Status:  StatusIn(to.Status),
 		Reason:  untyped(to.DiagnosticCode),
 		Delayed: delayed,
-	}.judged("")
+	}.classified("")
 }
 
 func isFromSNS(h *header.Header) bool {
@@ -115,7 +119,7 @@ func isFromSNS(h *header.Header) bool {
 func readMailedSES(text string) Report {
 	var envelope struct{ Message string }
 	text = strings.ReplaceAll(text, "!\n ", "")
-	_ = json.NewDecoder(strings.NewReader(text)).Decode(&envelope) // then it is no envelope
+	_ = json.NewDecoder(strings.NewReader(text)).Decode(&envelope) // if this fails, text is bare
 	report := ParseSES(cmp.Or(envelope.Message, text))
 	// Anyone who has seen a mail could write this, so it is no proof of a delivery.
 	report.Recipients = slices.DeleteFunc(report.Recipients, func(r Recipient) bool { return r.Kind == Delivered })

@@ -18,12 +18,13 @@ var (
 // readStatus reads the fields of RFC 3464. It does not rely on the empty line between two recipients.
 func readStatus(text, notice string) (list []Recipient) {
 	groups := []map[string]string{{}}
-	for _, m := range anyField().FindAllStringSubmatchIndex(text, 10*maxRecipients) {
-		name, value := strings.ToLower(text[m[2]:m[3]]), strings.TrimSpace(text[m[4]:m[5]])
+	for _, match := range anyField().FindAllStringSubmatchIndex(text, 10*maxRecipients) {
+		name := strings.ToLower(text[match[2]:match[3]])
+		value := strings.TrimSpace(text[match[4]:match[5]])
 		last := groups[len(groups)-1]
 		_, again := last[name]
-		parted := strings.HasSuffix(text[:m[0]], "\n\n") && last["action"] != ""
-		if parted || again && (strings.HasSuffix(name, "-recipient") || name == "action") {
+		afterEmptyLine := strings.HasSuffix(text[:match[0]], "\n\n") && last["action"] != ""
+		if afterEmptyLine || again && (strings.HasSuffix(name, "-recipient") || name == "action") {
 			last = map[string]string{}
 			groups = append(groups, last)
 		}
@@ -31,7 +32,7 @@ func readStatus(text, notice string) (list []Recipient) {
 	}
 	for _, fields := range groups[:min(len(groups), maxRecipients+1)] {
 		action := strings.ToLower(fields["action"])
-		r := Recipient{
+		recipient := Recipient{
 			Address:      typedAddress(fields["final-recipient"]),
 			ForwardedFor: typedAddress(xtext.Replace(fields["original-recipient"])),
 			Status:       StatusIn(fields["status"]),
@@ -39,27 +40,24 @@ func readStatus(text, notice string) (list []Recipient) {
 			Delayed:      strings.HasPrefix(action, "delay"),
 		}
 		if fields["final-recipient"] == "" {
-			r.Address = r.ForwardedFor
+			recipient.Address = recipient.ForwardedFor
 		}
-		if r.Address+r.ForwardedFor == "" ||
-			!r.Delayed &&
-				!strings.HasPrefix(action, "fail") &&
-				action != "expired" &&
-				(action != "" || r.Status == "") {
+		hasFailed := strings.HasPrefix(action, "fail") || action == "expired" || action == "" && recipient.Status != ""
+		if recipient.Address+recipient.ForwardedFor == "" || !recipient.Delayed && !hasFailed {
 			continue // a success, or a read receipt
 		}
 		var passage string
 		if len(list) < maxPassages {
-			passage = passageAbout(notice, r.Address)
+			passage = passageAbout(notice, recipient.Address)
 		}
-		r.Reason = cmp.Or(r.Reason, passage, fields["status"])
-		list = append(list, r.judged(passage))
+		recipient.Reason = cmp.Or(recipient.Reason, passage, fields["status"])
+		list = append(list, recipient.classified(passage))
 	}
 	return list
 }
 
-// A server that has taken the recipient, and then calls it unknown, is most likely filtering.
-// Yahoo and Mail.ru are not.
+// A server that accepts a recipient, and calls it unknown only after the content, is most likely filtering.
+// checksLate matches the exceptions, Yahoo and Mail.ru, which do check their recipients that late.
 var (
 	afterContent = anyOf(`(?i)(reply\s+to|after)\s+(end\s+of\s+)?data`)
 	checksLate   = anyOf(`doesn't have a`, `Local\s+mailbox\s+\S+\s+is\s+unavailable:\s+user\s+not\s+found`)
@@ -67,18 +65,17 @@ var (
 
 var afterSender = anyOf(`(?i)(reply\s+to|after)\s+(pipelined\s+)?mail\s+from`)
 
-// judged fills in the kind. passage is what a notice says about the recipient.
-func (r Recipient) judged(passage string) Recipient {
+// classified returns r with its Kind filled in. passage is what a notice says about the recipient.
+func (r Recipient) classified(passage string) Recipient {
 	r.Reason = r.Reason[:min(len(r.Reason), 4*maxReason)]
 	r.Kind = Soft
 	if !r.Delayed && !strings.HasPrefix(r.Status, "4") && IsHard(r.Address, r.Status, r.Reason) {
 		r.Kind = Hard
 	}
 	r.Status = statusOf(r.Status, r.Reason)
-	if afterSender().MatchString(passage) ||
-		afterContent().MatchString(passage) &&
-			!strings.HasPrefix(r.Status, "5.1.") &&
-			!checksLate().MatchString(r.Reason) {
+	looksFiltered := afterContent().MatchString(passage) &&
+		!strings.HasPrefix(r.Status, "5.1.") && !checksLate().MatchString(r.Reason)
+	if looksFiltered || afterSender().MatchString(passage) {
 		r.Kind = Soft
 	}
 	return r
@@ -89,9 +86,14 @@ var valueType = anyOf(`^[\w-]+ *; *`)
 // untyped drops the type in "smtp; 550 …" and "rfc822; ada@example.com".
 func untyped(value string) string { return valueType().ReplaceAllString(value, "") }
 
-// These are the escapes of RFC 3461, which some servers leave in, and of RFC 6533.
-var xtext, codePoint = strings.NewReplacer("+2B", "+", "+3D", "="), anyOf(`\\x\{[[:xdigit:]]{2,6}\}`)
+var (
+	// xtext undoes the escapes of RFC 3461, which some servers leave in.
+	xtext = strings.NewReplacer("+2B", "+", "+3D", "=")
+	// codePoint matches an escape of RFC 6533.
+	codePoint = anyOf(`\\x\{[[:xdigit:]]{2,6}\}`)
+)
 
+// typedAddress reads the address in a field such as "rfc822; ada@example.com". It returns "" for a pipe or a file.
 func typedAddress(value string) string {
 	value = codePoint().ReplaceAllStringFunc(untyped(value), func(escape string) string {
 		r, _ := strconv.ParseInt(escape[len(`\x{`):len(escape)-1], 16, 32) // the pattern makes it a number
@@ -103,7 +105,7 @@ func typedAddress(value string) string {
 	return cmp.Or(envelopeForm(value), anAddress().FindString(value))
 }
 
-// isJunkReport is true of Outlook.com's, which has the mail and no fields.
+// isJunkReport recognises Outlook.com's complaint, which has the mail but none of the fields of RFC 5965.
 func isJunkReport(h *header.Header) bool {
 	return strings.HasPrefix(strings.ToLower(h.Get("Subject")), "complaint about message from") && !isReply(h)
 }
@@ -112,7 +114,8 @@ var firstWord = anyOf(`[\w-]+`)
 
 var redacted = anyOf(`(?i)redacted|^(x{3,}|[0-9a-f]{20,})@|\*{3}|undisclosed`)
 
-// isComplaint is false of the types which say that a mail is not spam, or failed a check.
+// isComplaint reports whether a feedback type is a complaint. Some types say only that a mail is not spam, or
+// failed a check.
 func isComplaint(feedbackType string) bool {
 	return slices.Contains([]string{"abuse", "fraud", "other", "opt-out"}, feedbackType)
 }
@@ -129,7 +132,8 @@ func readComplaint(text, returned string) (list []Recipient) {
 	mail, _ := header.CutMessage(strings.TrimSpace(returned))
 	named := append(fields.Mailboxes("Original-Rcpt-To", "Removal-Recipient"),
 		mail.Mailboxes("X-HmXmrOriginalRecipient")...)
-	if to := mail.Mailboxes("To", "Cc"); len(named) == 0 && len(to) == 1 {
+	to := mail.Mailboxes("To", "Cc")
+	if len(named) == 0 && len(to) == 1 {
 		named = to
 	}
 	named = slices.DeleteFunc(named, func(m header.Mailbox) bool { return !m.Whole })

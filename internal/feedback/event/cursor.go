@@ -14,7 +14,7 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-// The errors of Read. The root package has the first.
+// Read returns these errors. The root package exports the first as ErrCursorExpired.
 var (
 	ErrExpired = errors.New("events after the cursor are no longer kept")
 	ErrCursor  = errors.New("the cursor is not one that was given out")
@@ -28,8 +28,10 @@ const (
 	longestScan = 20_000
 )
 
-// Read returns up to limit events of some models that follow a cursor, and the cursor after them.
-// An empty one starts at the oldest that is kept.
+// Read returns up to limit events that follow a cursor, and the cursor for the next call. An empty cursor starts
+// at the oldest event that is kept. If models is not empty, it returns only their events.
+//
+// A cursor is EPOCH.SEQ.STAMP: the store's epoch, and the number and stamp of the last event that was read.
 func Read(
 	ctx context.Context, s store.Store, cfg config.Config, models []string, cursor string, limit int,
 ) (events []Event, next string, _ error) {
@@ -47,7 +49,8 @@ func Read(
 		r.seq, err = strconv.ParseInt(number, 10, 64)
 		if err != nil || r.seq < 0 {
 			return nil, cursor, ErrCursor
-		} else if given != string(epoch) {
+		}
+		if given != string(epoch) {
 			return nil, cursor, ErrExpired
 		}
 		r.stamp = stamp
@@ -69,7 +72,7 @@ func Read(
 	return events, strings.TrimSuffix(fmt.Sprintf("%s.%d.%s", epoch, r.seq, r.stamp), "."), nil
 }
 
-// stampOf tells an event from one that gets the same number after the store has been put back to a backup.
+// stampOf returns a text that tells an event from one that gets the same number after a backup has been restored.
 func stampOf(e store.Event) string { return strconv.FormatInt(e.At.UnixMicro(), 36) }
 
 // checkStamp fails if the event that the cursor stands at is now another. An older release's cursor has no stamp.
@@ -84,13 +87,14 @@ func (r *reader) checkStamp(ctx context.Context) error {
 	return err
 }
 
+// reader is a position in a store's events.
 type reader struct {
 	store  store.Store
 	cfg    config.Config
 	models []string
 	seq    int64
-	stamp  string // of the event with that seq
-	strict bool   // it must be told of any event that it has missed
+	stamp  string // the stamp of the event with that seq
+	strict bool   // true if it came from a cursor, and so must be told of any event that it has missed
 }
 
 func (r *reader) scan(ctx context.Context, limit int) (found []store.Event, _ error) {
@@ -99,17 +103,20 @@ func (r *reader) scan(ctx context.Context, limit int) (found []store.Event, _ er
 		page, newest, err := r.store.EventsAfter(ctx, r.seq, limit)
 		if err != nil {
 			return nil, err
-		} else if r.seq > newest { // the store has been put back to a backup
+		}
+		if r.seq > newest { // the store has been put back to a backup
 			return nil, ErrExpired
 		}
-		for _, e := range page {
-			wanted, old := Concerns(e, r.models, r.cfg), e.At.Before(oldest)
-			if r.strict && (e.Seq != r.seq+1 || wanted && old) {
+		for _, stored := range page {
+			wanted := Concerns(stored, r.models, r.cfg)
+			old := stored.At.Before(oldest)
+			if r.strict && (stored.Seq != r.seq+1 || wanted && old) {
 				return nil, ErrExpired
 			}
-			r.seq, r.stamp = e.Seq, stampOf(e)
+			r.seq = stored.Seq
+			r.stamp = stampOf(stored)
 			if wanted && !old {
-				found = append(found, e)
+				found = append(found, stored)
 				if len(found) == limit {
 					return found, nil
 				}

@@ -1,4 +1,4 @@
-// Package event gives stored events the form in which applications get them.
+// Package event converts stored events to the form in which applications get them.
 package event
 
 import (
@@ -19,7 +19,7 @@ import (
 type Event struct {
 	// ID is the same however often the event is delivered.
 	ID string `json:"id"`
-	// Type is "message." and a final state, "recipient." and what they did, or "server." and how it is.
+	// Type is "message." and a final state, "recipient." and what happened to them, or "server." and its health.
 	Type      string    `json:"type"`
 	Timestamp time.Time `json:"timestamp"`
 	// Data is a JSON object. For a message, it is the status.
@@ -28,7 +28,7 @@ type Event struct {
 
 // Recipient is the data of a recipient's event.
 type Recipient struct {
-	// ID, Key, Tags and Metadata are the message's. The last three go with its retention.
+	// ID, Key, Tags and Metadata are the message's. The last three are absent once its retention has passed.
 	ID       string            `json:"id"`
 	Model    string            `json:"model"`
 	Key      string            `json:"key,omitempty"`
@@ -53,11 +53,14 @@ type Server struct {
 func About(eventType string, r Recipient) *store.Event {
 	e := newEvent(eventType)
 	data, _ := json.Marshal(r) // strings cannot fail
-	e.Model, e.Message, e.Address, e.Data = r.Model, r.ID, store.Fold(r.Address), string(data)
+	e.Model = r.Model
+	e.Message = r.ID
+	e.Address = store.Fold(r.Address)
+	e.Data = string(data)
 	return &e
 }
 
-// AboutServer returns a server's.
+// AboutServer returns a server's event, to be stored.
 func AboutServer(eventType string, s Server) store.Event {
 	e := newEvent(eventType)
 	data, _ := json.Marshal(s) // strings cannot fail
@@ -70,10 +73,13 @@ func newEvent(eventType string) store.Event {
 }
 
 // Concerns reports whether an event is about one of some models, or about a server that one of them uses.
-// No models are all.
+// An empty list stands for all models.
 func Concerns(e store.Event, models []string, cfg config.Config) bool {
-	if len(models) == 0 || e.Model != "" {
-		return len(models) == 0 || slices.Contains(models, e.Model)
+	if len(models) == 0 {
+		return true
+	}
+	if e.Model != "" {
+		return slices.Contains(models, e.Model)
 	}
 	var server Server
 	_ = json.Unmarshal([]byte(e.Data), &server) // another kind of event names none
@@ -82,7 +88,7 @@ func Concerns(e store.Event, models []string, cfg config.Config) bool {
 	})
 }
 
-// Fill returns each event with its data. One whose message has passed its retention is left without.
+// Fill returns each event with its data. An event whose message has passed its retention gets nil Data.
 func Fill(ctx context.Context, s store.Search, stored []store.Event) ([]Event, error) {
 	var ids []string
 	for _, e := range stored {
@@ -108,21 +114,27 @@ func Fill(ctx context.Context, s store.Search, stored []store.Event) ([]Event, e
 	return events, nil
 }
 
-// dataOf encodes only strings, numbers and times, which cannot fail.
+// dataOf returns an event's data, or nil if that needs a status and there is none. It encodes only strings, numbers
+// and times, which cannot fail.
 func dataOf(e store.Event, status *queue.Status) (data json.RawMessage) {
-	switch family, _, _ := strings.Cut(e.Type, "."); {
+	family, _, _ := strings.Cut(e.Type, ".")
+	switch {
 	case family == "server":
 		data = json.RawMessage(e.Data)
 	case family == "recipient":
 		r := Recipient{ID: e.Message, Model: e.Model}
 		r.Erased = json.Unmarshal([]byte(e.Data), &r) != nil
 		if status != nil {
-			r.Key, r.Tags, r.Metadata = status.Key, status.Tags, status.Metadata
+			r.Key = status.Key
+			r.Tags = status.Tags
+			r.Metadata = status.Metadata
 		}
 		data, _ = json.Marshal(r)
 	case status != nil:
-		then := *status // without what has happened since
-		then.Feedback, then.RetriedAs, then.Dismissed = nil, "", false
+		then := *status // the status at the time of the event, without what has happened since
+		then.Feedback = nil
+		then.RetriedAs = ""
+		then.Dismissed = false
 		if then.Reason != queue.ReasonReplaced {
 			then.ReplacedBy = ""
 		}

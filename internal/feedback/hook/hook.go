@@ -13,7 +13,7 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/header"
 )
 
-// The errors that are the request's fault. None quotes it.
+// These errors are the request's fault. None of them quotes the request.
 var (
 	ErrForged    = errors.New("the request's signature or password does not match the server's hook_secret")
 	ErrStale     = errors.New("the request's timestamp is too far from this machine's time")
@@ -30,7 +30,7 @@ const (
 // Report is what a provider says of one recipient of one mail.
 type Report struct {
 	bounce.Recipient
-	// ID is the message's own. Only without it do MessageID and ProviderID count.
+	// ID is mailpool's id for the message. MessageID and ProviderID are used only if it is empty.
 	ID, MessageID, ProviderID string
 	// NeedsSoleRecipient is true if the event could be about any of the mail's recipients.
 	NeedsSoleRecipient bool
@@ -74,7 +74,7 @@ func Of(server config.Server) *Provider { return providers[config.HookProvider(s
 
 // Read checks that a request is from the provider of a server that has a hook_secret, and returns what it says.
 func Read(server config.Server, r Request) (Batch, error) {
-	// Otherwise the variable's name would serve as the secret.
+	// If the secret's variable is unset, its name must not serve as the secret.
 	if err := config.CheckHookSecrets(server); err != nil {
 		return Batch{}, err
 	}

@@ -5,7 +5,7 @@ import (
 	"strconv"
 )
 
-// object is a JSON object whose keys must match exactly. A struct's would match in any letter case, so that a
+// object is a JSON object whose keys must match exactly. A struct's fields would match in any letter case, so that a
 // sender's own metadata, which SendGrid mixes into its events, could stand in for the provider's fields.
 type object map[string]any
 
@@ -29,7 +29,7 @@ func (o object) list(key string) []any {
 	return items
 }
 
-// text returns a string or a number, or else "". Providers give some fields now as one and now as the other.
+// text returns a string or a number as text, or else "". Providers send some fields as either.
 func (o object) text(key string) string {
 	switch value := o[key].(type) {
 	case string:

@@ -23,7 +23,7 @@ const mailgunRetries = 9 * time.Hour
 
 // readMailgun checks a signature that is in the body, and covers only its own timestamp and token.
 func readMailgun(secret string, r Request) (Batch, error) {
-	body, _ := decodeObject(r.Body) // what is no JSON has no signature
+	body, _ := decodeObject(r.Body) // a body that is not JSON has no signature, and fails below
 	proof := body.child("signature")
 	signed := proof.text("timestamp") + proof.text("token")
 	mac := hmac.New(sha256.New, []byte(secret))
@@ -58,7 +58,9 @@ func mailgunRecipient(event object) bounce.Recipient {
 }
 
 func mailgunFailure(event object) bounce.Recipient {
-	addr, reason, outcome := event.text("recipient"), event.text("reason"), event.child("delivery-status")
+	addr := event.text("recipient")
+	reason := event.text("reason")
+	outcome := event.child("delivery-status")
 	status := outcome.text("enhanced-code")
 	reply := cmp.Or(outcome.text("message"), outcome.text("description"), reason)
 	switch {
@@ -66,7 +68,7 @@ func mailgunFailure(event object) bounce.Recipient {
 		return bounce.NotSent("Mailgun", addr, reason)
 	case event.text("severity") != "permanent":
 		return bounce.Delay(addr, status, reply)
-	case reason == "old", reason == "espblock": // Mailgun gave up on a passing fault, or was itself blocked
+	case reason == "old", reason == "espblock": // Mailgun gave up on a temporary fault, or was itself blocked
 		return bounce.SoftFailure(addr, status, reply)
 	default:
 		return bounce.Refusal(addr, status, reply)

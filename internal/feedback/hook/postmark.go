@@ -17,11 +17,12 @@ var postmark = Provider{
 	read:       readPostmark,
 }
 
-// readPostmark goes by the password of Basic auth, since Postmark signs nothing.
+// readPostmark checks the password of Basic auth, since Postmark signs nothing.
 func readPostmark(secret string, r Request) (Batch, error) {
 	_, password, _ := (&http.Request{Header: r.Header}).BasicAuth()
 	// Digests are compared, so that the time taken does not show the secret's length.
-	given, wanted := sha256.Sum256([]byte(password)), sha256.Sum256([]byte(secret))
+	given := sha256.Sum256([]byte(password))
+	wanted := sha256.Sum256([]byte(secret))
 	if subtle.ConstantTimeCompare(given[:], wanted[:]) != 1 {
 		return Batch{}, ErrForged
 	}
@@ -53,7 +54,8 @@ func postmarkRecipient(event object) bounce.Recipient {
 }
 
 func postmarkBounce(event object) bounce.Recipient {
-	addr, bounceType := event.text("Email"), event.text("Type")
+	addr := event.text("Email")
+	bounceType := event.text("Type")
 	reply := cmp.Or(event.text("Details"), bounceType)
 	switch bounceType {
 	case "HardBounce":

@@ -84,7 +84,8 @@ func resendRecipient(eventType, addr string, data object) bounce.Recipient {
 	}
 }
 
-// resendBounce never judges by the bounce's message, which is Resend's stock explanation and not the server's reply.
+// resendBounce classifies a bounce. It ignores the bounce's message for that, which is Resend's stock explanation
+// and not the server's reply.
 func resendBounce(addr string, details object) bounce.Recipient {
 	subtype := details.text("subType")
 	reply := strings.TrimSpace(strings.Join(details.texts("diagnosticCode"), "\n"))

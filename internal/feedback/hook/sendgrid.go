@@ -57,7 +57,9 @@ func verifySendGrid(secret string, r Request) error {
 }
 
 func sendGridRecipient(event object) bounce.Recipient {
-	addr, status, reason := event.text("email"), event.text("status"), event.text("reason")
+	addr := event.text("email")
+	status := event.text("status")
+	reason := event.text("reason")
 	switch event.text("event") {
 	case "delivered":
 		return bounce.Recipient{Address: addr, Kind: bounce.Delivered}

@@ -43,8 +43,8 @@ type Portable struct {
 
 var erasedForm = regexp.MustCompile(`^[A-Z2-7]{26,64}\.[\w-]{24}$`)
 
-// spellings has our own reasons, and what other senders' exports call them.
-var spellings = map[string]string{
+// reasonsByName maps our own names for the reasons, and those in other senders' exports, to the reasons.
+var reasonsByName = map[string]string{
 	"": Manual, "manual": Manual, "manualsuppression": Manual,
 	"bounced": Bounced, "bounce": Bounced, "hard": Bounced, "hardbounce": Bounced,
 	"complained": Complained, "complaint": Complained, "spamcomplaint": Complained, "spamreport": Complained,
@@ -53,15 +53,15 @@ var spellings = map[string]string{
 
 var withoutSeparators = strings.NewReplacer(" ", "", "_", "", "-", "")
 
-// ParseReason takes any letter case. Nothing is Manual.
+// ParseReason reads a reason, in any letter case. The empty text is Manual.
 func ParseReason(text string) (string, error) {
-	if reason, ok := spellings[withoutSeparators.Replace(strings.ToLower(text))]; ok {
+	if reason, ok := reasonsByName[withoutSeparators.Replace(strings.ToLower(text))]; ok {
 		return reason, nil
 	}
 	return "", fmt.Errorf("%w: the reason %.40q is not bounced, complained, unsubscribed or manual", ErrInvalid, text)
 }
 
-// ParseAddress returns the envelope's form.
+// ParseAddress checks an address, and returns it in its envelope form.
 func ParseAddress(text string) (string, error) {
 	a, err := address.Parse(text)
 	if err != nil {
@@ -70,22 +70,22 @@ func ParseAddress(text string) (string, error) {
 	return a.Addr, nil
 }
 
-// Checked returns an entry as it would be stored now.
-// A list that no model has is most likely a slip, which would suppress nothing.
+// Checked validates an entry, and returns it as it would be stored now. lists are the config's lists.
+// A list that no model has is refused: it is most likely a typing mistake, which would suppress nothing.
 func (e Entry) Checked(lists []string) (Entry, error) {
-	p, err := Portable{Entry: e}.Restored()
+	restored, err := Portable{Entry: e}.Restored()
 	switch {
 	case err != nil:
 		return e, err
-	case p.List != "" && !slices.Contains(lists, p.List):
-		return e, fmt.Errorf("%w: no model has the list %.100q; the lists are %q", ErrInvalid, p.List, lists)
-	case strings.HasPrefix(p.Address, "*@") && !isPattern(p.row()):
+	case restored.List != "" && !slices.Contains(lists, restored.List):
+		return e, fmt.Errorf("%w: no model has the list %.100q; the lists are %q", ErrInvalid, restored.List, lists)
+	case strings.HasPrefix(restored.Address, "*@") && !isPattern(restored.row()):
 		return e, fmt.Errorf("%w: a pattern takes only the reason manual or unsubscribed", ErrInvalid)
 	}
-	return p.Entry, nil
+	return restored.Entry, nil
 }
 
-// Restored is Checked for an entry that a store has held before. Its list need not be in use any more.
+// Restored is like Checked, for an entry that a store has held before. Its list need not be in use any more.
 func (p Portable) Restored() (_ Portable, err error) {
 	switch {
 	case p.Erased == "":
@@ -107,14 +107,17 @@ func (p Portable) Restored() (_ Portable, err error) {
 		return p, fmt.Errorf("%w: only the reason unsubscribed can be for one list", ErrInvalid)
 	}
 	if isPattern(p.row()) {
-		if _, err := address.ParsePattern(p.Address); err != nil && strings.HasPrefix(p.Address, "*") {
+		_, err := address.ParsePattern(p.Address)
+		if err != nil && strings.HasPrefix(p.Address, "*") {
 			return p, fmt.Errorf("%w: %w", ErrInvalid, err)
 		}
 	}
 	if p.Since.IsZero() {
 		p.Since = time.Now()
 	}
-	p.List, p.Detail, p.MessageID = storable(p.List), storable(p.Detail), storable(p.MessageID)
+	p.List = storable(p.List)
+	p.Detail = storable(p.Detail)
+	p.MessageID = storable(p.MessageID)
 	return p, nil
 }
 
@@ -129,7 +132,7 @@ func (e Entry) row() store.Suppression {
 }
 
 // Stops reports whether a model obeys the entry.
-func (e Entry) Stops(m config.Model) bool { return config.Suppresses(m) && holds(e.row(), m.List) }
+func (e Entry) Stops(m config.Model) bool { return config.Suppresses(m) && appliesTo(e.row(), m.List) }
 
 // StillMailedBy returns the models that a checked entry does not stop.
 // It fails if that is all of them, since whoever adds the entry would be misled.
@@ -149,7 +152,7 @@ func (e Entry) StillMailedBy(c config.Config) (models []string, _ error) {
 	return nil, fmt.Errorf("%w: no model would obey it; set suppress: true on those that should", ErrInvalid)
 }
 
-// Lists returns the names of a config's.
+// Lists returns the names of the lists in a config.
 func Lists(c config.Config) (lists []string) {
 	for _, m := range c.Models {
 		if m.List != "" && !slices.Contains(lists, m.List) {
@@ -168,13 +171,13 @@ func (l *List) Add(ctx context.Context, entries ...Entry) (added int, _ error) {
 	return l.Import(ctx, portable...)
 }
 
-// Import is Add for entries that may be of erased people.
+// Import is like Add, for entries that may be those of erased people.
 func (l *List) Import(ctx context.Context, entries ...Portable) (added int, _ error) {
 	addresses := make([]string, len(entries))
-	for i, e := range entries {
-		addresses[i] = e.Address
+	for i, entry := range entries {
+		addresses[i] = entry.Address
 	}
-	each, err := l.of(ctx, addresses...)
+	existing, err := l.ownEntries(ctx, addresses...)
 	if err != nil {
 		return 0, err
 	}
@@ -183,15 +186,17 @@ func (l *List) Import(ctx context.Context, entries ...Portable) (added int, _ er
 		return 0, err
 	}
 	rows := make([]store.Suppression, len(entries))
-	for i, e := range entries {
-		stored, erased := spelling(e.Address, each[i])
-		if e.Erased != "" { // a digest under another store's key keeps that key before it
-			stored, erased = store.DigestPrefix+strings.TrimPrefix(e.Erased, key+"."), true
+	for i, entry := range entries {
+		stored, erased := storedAs(entry.Address, existing[i])
+		if entry.Erased != "" { // a digest under another store's key keeps that key as its prefix
+			stored = store.DigestPrefix + strings.TrimPrefix(entry.Erased, key+".")
+			erased = true
 		}
-		rows[i] = e.row()
+		rows[i] = entry.row()
 		rows[i].Address = stored
 		if erased {
-			rows[i].Detail, rows[i].Message = "", ""
+			rows[i].Detail = ""
+			rows[i].Message = ""
 		}
 	}
 	if err := l.addHints(ctx, rows); err != nil {
@@ -202,7 +207,8 @@ func (l *List) Import(ctx context.Context, entries ...Portable) (added int, _ er
 
 // Query selects entries. An empty field matches all.
 type Query struct {
-	// Address is a whole one, which also finds an erased person's, and the patterns that match. Part is some of one.
+	// Address is a whole address. It also finds an erased person's entries, and the patterns that match it.
+	// Part is a part of an address.
 	Address, Part, Reason, List string
 	Cursor                      string
 	Limit                       int
@@ -218,30 +224,39 @@ func (l *List) Find(ctx context.Context, q Query) (entries []Entry, next string,
 	return entries, next, err
 }
 
-// Export is Find for entries that are to be imported again.
+// Export is like Find, for entries that are to be imported again.
 func (l *List) Export(ctx context.Context, q Query) (entries []Portable, next string, _ error) {
 	rows, err := l.find(ctx, q)
 	if err != nil {
 		return nil, "", err
 	}
 	if len(rows) > q.Limit {
-		rows, next = rows[:q.Limit], strconv.FormatInt(rows[q.Limit-1].Seq, 10)
+		rows = rows[:q.Limit]
+		next = strconv.FormatInt(rows[q.Limit-1].Seq, 10)
 	}
-	for _, s := range rows {
+	for _, row := range rows {
 		// An import takes U+FFFD for the sign of a wrong encoding, and would refuse the row.
-		detail := strings.ReplaceAll(s.Detail, "\uFFFD", "?")
-		p := Portable{Entry: Entry{s.Address, s.Reason, s.List, s.Since, detail, s.Message}}
-		if !strings.Contains(s.Address, "@") {
-			p.Address, p.Erased = "", strings.TrimPrefix(s.Address, store.DigestPrefix)
+		detail := strings.ReplaceAll(row.Detail, "\uFFFD", "?")
+		entry := Portable{Entry: Entry{
+			Address:   row.Address,
+			Reason:    row.Reason,
+			List:      row.List,
+			Since:     row.Since,
+			Detail:    detail,
+			MessageID: row.Message,
+		}}
+		if !strings.Contains(row.Address, "@") {
+			entry.Address = ""
+			entry.Erased = strings.TrimPrefix(row.Address, store.DigestPrefix)
 		}
-		if p.Erased != "" && !strings.Contains(p.Erased, ".") {
+		if entry.Erased != "" && !strings.Contains(entry.Erased, ".") {
 			key, err := l.ownKey(ctx)
 			if err != nil {
 				return nil, "", err
 			}
-			p.Erased = key + "." + p.Erased
+			entry.Erased = key + "." + entry.Erased
 		}
-		entries = append(entries, p)
+		entries = append(entries, entry)
 	}
 	return entries, next, nil
 }
@@ -267,30 +282,32 @@ func (l *List) Remove(ctx context.Context, addr, reason, list string) (count int
 	return count, err
 }
 
-// find returns one more than the limit if there is one, and all of an address's.
-func (l *List) find(ctx context.Context, q Query) (_ []store.Suppression, err error) {
-	part := cmp.Or(address.Pick(q.Part), q.Part) // a part with nothing visible in it must not become no filter
-	f := store.SuppressionFilter{Part: store.Fold(part), List: q.List}
-	if q.Reason != "" {
-		f.Reason, err = ParseReason(q.Reason)
+// find returns the rows that match. It returns one more than the limit if there are more, and ignores the limit in
+// a query for one address.
+func (l *List) find(ctx context.Context, query Query) (_ []store.Suppression, err error) {
+	part := cmp.Or(address.Pick(query.Part), query.Part) // a part with nothing visible in it must not become no filter
+	filter := store.SuppressionFilter{Part: store.Fold(part), List: query.List}
+	if query.Reason != "" {
+		filter.Reason, err = ParseReason(query.Reason)
 		if err != nil {
 			return nil, err
 		}
 	}
-	f.Before, err = strconv.ParseInt(cmp.Or(q.Cursor, "0"), 10, 64)
+	filter.Before, err = strconv.ParseInt(cmp.Or(query.Cursor, "0"), 10, 64)
 	if err != nil {
 		return nil, fmt.Errorf("%w: the cursor is not one that was given out", ErrInvalid)
-	} else if q.Address == "" {
-		return l.store.FindSuppressions(ctx, f, q.Limit+1)
 	}
-	addr, err := parseTarget(q.Address)
+	if query.Address == "" {
+		return l.store.FindSuppressions(ctx, filter, query.Limit+1)
+	}
+	addr, err := parseTarget(query.Address)
 	if err != nil {
 		return nil, err
 	}
-	each, err := l.covering(ctx, addr)
+	found, err := l.covering(ctx, addr)
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(each[0], func(a, b store.Suppression) int { return cmp.Compare(b.Seq, a.Seq) })
-	return slices.DeleteFunc(each[0], func(s store.Suppression) bool { return !f.Matches(s) }), nil
+	slices.SortFunc(found[0], func(a, b store.Suppression) int { return cmp.Compare(b.Seq, a.Seq) })
+	return slices.DeleteFunc(found[0], func(s store.Suppression) bool { return !filter.Matches(s) }), nil
 }

@@ -23,8 +23,8 @@ const (
 	wholeDomain = "*@"
 )
 
-// isPattern is false of what a report or a link has recorded. Anyone can sign up as *@example.com, and its
-// bounce must not suppress that domain.
+// isPattern reports whether a suppression is a pattern. What a report or a link has recorded never is: anyone
+// can sign up as *@example.com, and that address's bounce must not suppress the whole domain.
 func isPattern(s store.Suppression) bool {
 	byOperator := s.Reason == Manual || s.Reason == Unsubscribed && s.Message == ""
 	return byOperator && strings.Contains(s.Address, "*")
@@ -45,8 +45,10 @@ func parseTarget(text string) (string, error) {
 
 // hintFor returns the name of the hint without which an entry would not be found, or "".
 func hintFor(s store.Suppression) string {
-	if digest, erased := strings.CutPrefix(s.Address, store.DigestPrefix); erased && !strings.Contains(digest, "@") {
-		if key, _, imported := strings.Cut(digest, "."); imported {
+	digest, erased := strings.CutPrefix(s.Address, store.DigestPrefix)
+	if erased && !strings.Contains(digest, "@") {
+		key, _, imported := strings.Cut(digest, ".")
+		if imported {
 			return keyHint + key
 		}
 		return ""
@@ -63,7 +65,7 @@ func hintFor(s store.Suppression) string {
 	return shapeHint + local + "@"
 }
 
-// addHints comes before the entries are stored, so that none is ever there and not found.
+// addHints stores the hints for some rows. Call it before storing the rows, so that none is ever stored but not found.
 func (l *List) addHints(ctx context.Context, rows []store.Suppression) error {
 	done := map[string]bool{"": true}
 	for _, row := range rows {
@@ -123,24 +125,24 @@ func (l *List) covering(ctx context.Context, addresses ...string) ([][]store.Sup
 		}
 	}
 	found, err := l.store.SuppressionsOf(ctx, texts)
-	each := make([][]store.Suppression, len(addresses))
-	for _, s := range found {
-		for _, i := range standsFor[s.Address] {
-			if isOwn(s, addresses[i]) || matches(s, addresses[i]) {
-				each[i] = append(each[i], s)
+	byAddress := make([][]store.Suppression, len(addresses))
+	for _, suppression := range found {
+		for _, i := range standsFor[suppression.Address] {
+			if isOwn(suppression, addresses[i]) || matches(suppression, addresses[i]) {
+				byAddress[i] = append(byAddress[i], suppression)
 			}
 		}
 	}
-	return each, err
+	return byAddress, err
 }
 
-// of is covering without the patterns.
-func (l *List) of(ctx context.Context, addresses ...string) ([][]store.Suppression, error) {
-	each, err := l.covering(ctx, addresses...)
-	for i := range each {
-		each[i] = withoutPatterns(each[i], addresses[i])
+// ownEntries is like covering, but leaves out the patterns.
+func (l *List) ownEntries(ctx context.Context, addresses ...string) ([][]store.Suppression, error) {
+	byAddress, err := l.covering(ctx, addresses...)
+	for i := range byAddress {
+		byAddress[i] = withoutPatterns(byAddress[i], addresses[i])
 	}
-	return each, err
+	return byAddress, err
 }
 
 // isOwn tells whether an entry that was found for an address is about that address alone.

@@ -17,7 +17,7 @@ import (
 // Report is a bounce, a complaint or a delivery that is believed.
 type Report struct {
 	bounce.Recipient
-	// Message and Model may be unknown. A repeat is known by Message, or by any of the mail's OtherNames.
+	// Message and Model may be unknown. A repeat is recognised by Message, or by any of the mail's OtherNames.
 	Message, Model string
 	OtherNames     []string
 	// Refused says that the server did not accept the mail, which its status shows already.
@@ -26,18 +26,19 @@ type Report struct {
 	Nonce Nonce
 }
 
-// Nonce is a text that a provider uses in only one request, which is refused anyway once it Expires.
+// Nonce is a text that a provider uses in only one request. After Expires, that request is refused anyway.
 type Nonce struct {
 	Text    string
 	Expires time.Time
 }
 
-// key outlasts the nonce by an hour, since the clocks of a store's processes may differ.
+// key returns the nonce's key in the store. It outlasts the nonce by an hour, since the clocks of a store's
+// processes may differ.
 func (n Nonce) key(digest func(string) string) string {
 	return store.ExpiringKey(digest(n.Text), n.Expires.Add(time.Hour))
 }
 
-// Spend makes sure that no report with a nonce will be new.
+// Spend uses up a nonce, so that no later report with it counts as new.
 func (l *List) Spend(ctx context.Context, nonce Nonce) error {
 	digest, err := l.digester(ctx)
 	if err != nil {
@@ -53,9 +54,11 @@ func (l *List) Record(ctx context.Context, reports ...Report) (added []bool, _ e
 	if err != nil || len(reports) == 0 {
 		return nil, err
 	}
-	addresses, stored := make([]string, len(reports)), make([]store.Report, len(reports))
+	addresses := make([]string, len(reports))
+	stored := make([]store.Report, len(reports))
 	for i, r := range reports {
-		addresses[i], stored[i] = r.Address, r.stored(digest)
+		addresses[i] = r.Address
+		stored[i] = r.stored(digest)
 	}
 	if err := l.withholdErased(ctx, addresses, stored); err != nil {
 		return nil, err
@@ -64,19 +67,22 @@ func (l *List) Record(ctx context.Context, reports ...Report) (added []bool, _ e
 }
 
 func (r Report) stored(digest func(string) string) store.Report {
-	now, reason := time.Now(), address.Redact(r.Reason, r.Address) // another person's erasure would not reach it
+	now := time.Now()
+	// Other addresses are hidden, since an erasure of those people would not reach this text.
+	reason := address.Redact(r.Reason, r.Address)
 	stored := store.Report{Message: r.Message, Bounced: r.Kind == bounce.Hard, Complained: r.Kind == bounce.Complaint}
 	stored.Keys = r.keys(digest, now)
 	if !r.Refused {
 		stored.Feedback = &queue.Feedback{At: now, Address: r.Address, Kind: r.Kind, Status: r.Status, Reason: reason}
 	}
 	eventType := store.RecipientBounced
-	if stored.Bounced {
+	switch {
+	case stored.Bounced:
 		stored.Suppression = &store.Suppression{Reason: Bounced, Since: now, Detail: reason, Message: r.Message}
-	} else if stored.Complained {
+	case stored.Complained:
 		stored.Suppression = &store.Suppression{Reason: Complained, Since: now, Detail: reason, Message: r.Message}
 		eventType = store.RecipientComplained
-	} else if r.Kind == bounce.Delivered {
+	case r.Kind == bounce.Delivered:
 		eventType = store.RecipientDelivered
 	}
 	if !r.Delayed {
@@ -92,17 +98,18 @@ func (r Report) stored(digest func(string) string) store.Report {
 	return stored
 }
 
-// keys returns those by which a repeat of the report is known.
+// keys returns the keys by which the store recognises a repeat of the report.
 func (r Report) keys(digest func(string) string, now time.Time) (keys []string) {
 	if r.Nonce.Text != "" {
 		keys = append(keys, r.Nonce.key(digest))
 	}
 	keyFor := func(mail string) string { return digest(fmt.Sprintln(mail, r.Address, r.Kind, r.Delayed)) }
 	if r.Kind == bounce.Delivered {
-		// The status shows a delivery once it is stored, so its keys need only part reports that come together.
+		// The status shows a delivery once it is stored, so its keys need only catch repeats that arrive together.
 		// Each has the keys of two periods, so that those on either side of a period's end share one.
 		const period = 10 * time.Minute
-		key, end := keyFor(r.Message), now.Truncate(period).Add(period)
+		key := keyFor(r.Message)
+		end := now.Truncate(period).Add(period)
 		return append(keys, store.ExpiringKey(key, end), store.ExpiringKey(key, end.Add(period)))
 	}
 	for _, mail := range slices.Compact(slices.Sorted(slices.Values(append(r.OtherNames, r.Message)))) {
@@ -150,13 +157,13 @@ func (l *List) withholdErased(ctx context.Context, addresses []string, reports [
 	if err != nil {
 		return err
 	}
-	each, err := l.of(ctx, addresses...)
+	existing, err := l.ownEntries(ctx, addresses...)
 	if err != nil {
 		return err
 	}
 	var ids []string
-	for _, r := range reports {
-		ids = append(ids, r.Message)
+	for _, report := range reports {
+		ids = append(ids, report.Message)
 	}
 	slices.Sort(ids)
 	messages, err := l.store.Entries(ctx, slices.Compact(ids))
@@ -164,26 +171,30 @@ func (l *List) withholdErased(ctx context.Context, addresses []string, reports [
 		return err
 	}
 	addressesLeft := map[string][]string{} // of each message that an erasure has touched, sorted
-	for _, m := range messages {
-		if m.Erased {
-			addressesLeft[m.ID] = store.Addresses(m.Recipients)
+	for _, message := range messages {
+		if message.Erased {
+			addressesLeft[message.ID] = store.Addresses(message.Recipients)
 		}
 	}
-	for i, r := range reports {
-		stored, erased := spelling(addresses[i], each[i])
-		left, messageErased := addressesLeft[r.Message]
+	for i, report := range reports {
+		stored, erased := storedAs(addresses[i], existing[i])
+		left, messageErased := addressesLeft[report.Message]
 		_, isLeft := slices.BinarySearch(left, store.Fold(addresses[i]))
 		if messageErased && !isLeft {
-			stored, erased = store.DigestPrefix+digest(addresses[i]), true
+			stored = store.DigestPrefix + digest(addresses[i])
+			erased = true
 		}
-		if s := r.Suppression; s != nil {
-			s.Address = stored
+		suppression := report.Suppression
+		if suppression != nil {
+			suppression.Address = stored
 			if erased {
-				s.Detail, s.Message = "", ""
+				suppression.Detail = ""
+				suppression.Message = ""
 			}
 		}
-		if erased && r.Event != nil {
-			r.Event.Address, r.Event.Data = "", ""
+		if erased && report.Event != nil {
+			report.Event.Address = ""
+			report.Event.Data = ""
 		}
 	}
 	return nil

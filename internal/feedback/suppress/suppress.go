@@ -33,7 +33,7 @@ type List struct {
 	key   atomic.Pointer[[]byte]
 }
 
-// New asks nothing of the store yet.
+// New returns the suppressions in a store. It reads nothing yet.
 func New(s store.Store) *List { return &List{store: s} }
 
 // ownKey returns the key of the digests that this store makes.
@@ -48,7 +48,7 @@ func (l *List) ownKey(ctx context.Context) (string, error) {
 	return string(*l.key.Load()), nil
 }
 
-// digester returns a keyed hash, by which an address is known again without being kept.
+// digester returns a keyed hash function, by which an address can be recognised without being kept.
 func (l *List) digester(ctx context.Context) (func(text string) string, error) {
 	key, err := l.ownKey(ctx)
 	return func(text string) string { return digestUnder(key, text) }, err
@@ -60,19 +60,21 @@ func digestUnder(key, text string) string {
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:18])
 }
 
-// Check says why each address may not be mailed, or "". list is the model's, if it has one.
+// Check returns, for each address, why it may not be mailed, or "" if it may. list is the model's list, if it has one.
 func (l *List) Check(ctx context.Context, addresses []string, list string) ([]string, error) {
-	each, err := l.covering(ctx, addresses...)
-	why := make([]string, len(each))
-	for i, entries := range each {
-		if at := slices.IndexFunc(entries, func(s store.Suppression) bool { return holds(s, list) }); at >= 0 {
+	byAddress, err := l.covering(ctx, addresses...)
+	why := make([]string, len(byAddress))
+	for i, entries := range byAddress {
+		at := slices.IndexFunc(entries, func(s store.Suppression) bool { return appliesTo(s, list) })
+		if at >= 0 {
 			why[i] = "the address is suppressed: " + describe(entries[at])
 		}
 	}
 	return why, err
 }
 
-func holds(s store.Suppression, list string) bool {
+// appliesTo reports whether a suppression stops mail for a list or, if list is empty, mail that is for no list.
+func appliesTo(s store.Suppression, list string) bool {
 	if s.List != "" {
 		return s.List == list
 	}
@@ -97,7 +99,7 @@ func (l *List) Has(ctx context.Context, addr, reason, list string) (bool, error)
 	return len(withoutPatterns(found, addr)) > 0, err
 }
 
-// Erase leaves of an address only its digest, so that whoever has left stays unmailed.
+// Erase replaces an address with its digest, so that someone who has been erased stays suppressed.
 func (l *List) Erase(ctx context.Context, addr string) error {
 	digest, err := l.digester(ctx)
 	if err != nil {
@@ -106,8 +108,9 @@ func (l *List) Erase(ctx context.Context, addr string) error {
 	return l.store.Anonymize(ctx, store.Fold(addr), store.DigestPrefix+digest(addr))
 }
 
-// spelling is what an address with these suppressions is stored as: once erased, it stays so.
-func spelling(addr string, entries []store.Suppression) (_ string, erased bool) {
+// storedAs returns the text under which to store an address that has these suppressions. Once an address has been
+// erased, that is always its digest.
+func storedAs(addr string, entries []store.Suppression) (_ string, erased bool) {
 	for _, s := range entries {
 		if !strings.Contains(s.Address, "@") {
 			return s.Address, true

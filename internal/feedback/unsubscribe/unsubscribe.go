@@ -16,7 +16,7 @@ const (
 	Param = "unsubscribe_url"
 	// Path stands between the service's address and a token.
 	Path = "/u/"
-	// Dead is the token in a preview, a test or a redirected mail.
+	// Dead is a token that does not work, for a preview, a test or a redirected mail.
 	Dead = "test"
 
 	// format starts each token, and changes if an older token could be misread.
@@ -36,7 +36,7 @@ type Links struct {
 	keys []cipher.AEAD
 }
 
-// New returns links that are sealed with the first secret, and opened with any. With none, all are dead.
+// New returns links that are sealed with the first secret, and opened with any. Without secrets, every token is Dead.
 func New(base string, secrets ...string) *Links {
 	l := &Links{base: base}
 	for _, secret := range secrets {
@@ -69,14 +69,28 @@ func (l *Links) Seal(t Ticket) string {
 // URL returns a token's link.
 func (l *Links) URL(token string) string { return l.base + Path + token }
 
-// Open reads a token, if it is one of ours. Nil Links have none.
+// Open reads a token, and reports whether it is one of ours. A nil *Links opens none.
 func (l *Links) Open(token string) (Ticket, bool) {
+	if l == nil {
+		return Ticket{}, false
+	}
 	text, known := strings.CutPrefix(token, format)
 	sealed, err := base64.RawURLEncoding.Strict().DecodeString(text)
-	for i := 0; l != nil && known && err == nil && i < len(l.keys); i++ {
-		plain, _ := l.keys[i].Open(nil, nil, sealed, nil) // another key may fit
-		if f := strings.Split(string(plain), "\n"); len(f) >= 5 {
-			return Ticket{f[0], f[1], f[2], f[3], f[4], strings.Join(f[5:], " ")}, true
+	if !known || err != nil {
+		return Ticket{}, false
+	}
+	for _, key := range l.keys {
+		plain, _ := key.Open(nil, nil, sealed, nil) // if this fails, another key may fit
+		fields := strings.Split(string(plain), "\n")
+		if len(fields) >= 5 {
+			return Ticket{
+				Message: fields[0],
+				Model:   fields[1],
+				List:    fields[2],
+				Locale:  fields[3],
+				Address: fields[4],
+				Sender:  strings.Join(fields[5:], " "),
+			}, true
 		}
 	}
 	return Ticket{}, false

@@ -11,7 +11,7 @@ import (
 // backlogSample bounds how many events are read for one count. Any beyond those are all counted.
 const backlogSample = 1000
 
-// countUnread counts the events after a cursor, but for those that the webhook does not take.
+// countUnread counts the events after a position, except for those that the webhook does not take.
 func countUnread(ctx context.Context, s store.Store, hook config.Webhook, after int64) (int64, error) {
 	events, newest, err := s.EventsAfter(ctx, after, backlogSample)
 	if err != nil {

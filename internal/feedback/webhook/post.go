@@ -36,7 +36,7 @@ func newClient() *http.Client {
 	}
 }
 
-// Signature returns that of a request, as Standard Webhooks has it.
+// Signature returns a request's signature, as Standard Webhooks defines it.
 func Signature(key []byte, id, timestamp string, body []byte) string {
 	mac := hmac.New(sha256.New, key)
 	mac.Write([]byte(id + "." + timestamp + "."))
@@ -64,7 +64,8 @@ func (w *worker) post(ctx context.Context, e event.Event) error {
 	}
 	defer response.Body.Close()
 	_, _ = io.CopyN(io.Discard, response.Body, 4096) // so that the connection can be used again
-	switch code := response.StatusCode; {
+	code := response.StatusCode
+	switch {
 	case code/100 == 2:
 		return nil
 	case code == http.StatusGone:
@@ -89,7 +90,8 @@ func (r refusal) Error() string {
 // retryAfter reads seconds or a date (RFC 9110 §10.2.3). Its bound keeps one wrong answer from outlasting the events.
 func retryAfter(value string) time.Duration {
 	const longest = time.Hour
-	if seconds, err := strconv.ParseUint(value, 10, 64); err == nil {
+	seconds, err := strconv.ParseUint(value, 10, 64)
+	if err == nil {
 		return time.Duration(min(seconds, uint64(longest/time.Second))) * time.Second
 	}
 	date, err := http.ParseTime(value)
@@ -99,7 +101,7 @@ func retryAfter(value string) time.Duration {
 	return min(max(0, time.Until(date)), longest)
 }
 
-// isAboutEvent is true of an answer which shows that the endpoint itself is up.
+// isAboutEvent reports whether an error is the refusal of one event, which shows that the endpoint itself is up.
 func isAboutEvent(err error) bool {
 	r, _ := errors.AsType[refusal](err)
 	return slices.Contains([]int{

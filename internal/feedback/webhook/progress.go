@@ -14,7 +14,9 @@ import (
 )
 
 const (
-	firstWait, longestWait = 5 * time.Second, 5 * time.Minute
+	// firstWait and longestWait bound the back-off after a failure.
+	firstWait   = 5 * time.Second
+	longestWait = 5 * time.Minute
 	// maxOwed bounds the events that are set aside one by one. The rest become an overflow.
 	maxOwed = 1000
 )
@@ -22,24 +24,25 @@ const (
 // progress is how far an endpoint has got. It is a document, so that any process can go on from it.
 type progress struct {
 	// After is the last event that has been tried, and Owed are those up to it that failed.
-	After    int64     `json:"after"`
-	Owed     []debt    `json:"owed"`
-	Overflow *overflow `json:"overflow,omitempty"`
-	// These are the endpoint's own, and are zero while it is well.
+	After    int64       `json:"after"`
+	Owed     []owedEvent `json:"owed"`
+	Overflow *overflow   `json:"overflow,omitempty"`
+	// Failures, Problem, RetryAt and Gone are about the endpoint as a whole, and are zero while it is healthy.
 	Failures int       `json:"failures"`
 	Problem  string    `json:"problem"`
 	RetryAt  time.Time `json:"retry_at,omitzero"`
 	Gone     bool      `json:"gone"`
 
 	Delivered time.Time `json:"delivered,omitzero"`
-	// Saved is when this was written. A wait from before a worker's start does not hold for it.
+	// Saved is when this was written. A worker ignores the waits that were saved before it started.
 	Saved time.Time `json:"saved"`
 }
 
-type debt struct {
+// owedEvent is an event that has failed, and is to be posted again.
+type owedEvent struct {
 	Seq     int64     `json:"seq"`
 	Tries   int       `json:"tries"`
-	Failed  time.Time `json:"failed"` // first
+	Failed  time.Time `json:"failed"` // when it first failed
 	RetryAt time.Time `json:"retry_at"`
 }
 
@@ -48,7 +51,8 @@ func load(ctx context.Context, s store.Store, name string) (p progress, _ error)
 	if err != nil || text == nil {
 		return p, err
 	}
-	return p, json.Unmarshal(text, &p)
+	err = json.Unmarshal(text, &p)
+	return p, err
 }
 
 func (p *progress) encode() []byte {
@@ -57,55 +61,64 @@ func (p *progress) encode() []byte {
 	return text
 }
 
-// Enrol has each webhook that the store does not know start at the next event.
+// Enrol makes each webhook that the store does not know yet start at the next event.
 func Enrol(ctx context.Context, s store.Store, hooks []config.Webhook) error {
 	for _, hook := range hooks {
 		_, newest, err := s.EventsAfter(ctx, 0, 0)
-		if err == nil {
-			_, err = store.Constant(ctx, s, store.WebhookPrefix+hook.Name, string((&progress{After: newest}).encode()))
-		}
 		if err != nil {
+			return err
+		}
+		start := progress{After: newest}
+		if _, err := store.Constant(ctx, s, store.WebhookPrefix+hook.Name, string(start.encode())); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// afresh ends every wait.
-func (p *progress) afresh() {
-	p.Failures, p.RetryAt, p.Gone = 0, time.Time{}, false
+// resetWaits ends every back-off, so that all that is owed is due at once.
+func (p *progress) resetWaits() {
+	p.Failures = 0
+	p.RetryAt = time.Time{}
+	p.Gone = false
 	for i := range p.Owed {
-		p.Owed[i].Tries, p.Owed[i].RetryAt = 0, time.Time{}
+		p.Owed[i].Tries = 0
+		p.Owed[i].RetryAt = time.Time{}
 	}
 }
 
-func (p *progress) settle(seq int64) {
-	p.After, p.Owed = max(p.After, seq), slices.DeleteFunc(p.Owed, func(d debt) bool { return d.Seq == seq })
+// markTried moves the position past an event, and takes it off the list of those that are owed.
+func (p *progress) markTried(seq int64) {
+	p.After = max(p.After, seq)
+	p.Owed = slices.DeleteFunc(p.Owed, func(d owedEvent) bool { return d.Seq == seq })
 }
 
-// fail sets an event aside. It counts against the endpoint unless that has taken
-// another since it first refused this one, so one bad event holds up no other.
+// fail sets an event aside, to be posted again. The failure counts against the endpoint unless that has
+// accepted another event since it first refused this one. So one bad event holds up no other.
 func (p *progress) fail(e store.Event, err error, now time.Time) {
 	seq := e.Seq
-	d := debt{Seq: seq, Failed: now}
-	if at := slices.IndexFunc(p.Owed, func(d debt) bool { return d.Seq == seq }); at >= 0 {
-		d = p.Owed[at]
+	owed := owedEvent{Seq: seq, Failed: now}
+	at := slices.IndexFunc(p.Owed, func(owed owedEvent) bool { return owed.Seq == seq })
+	if at >= 0 {
+		owed = p.Owed[at]
 	}
-	d.Tries++
+	owed.Tries++
 	refused, _ := errors.AsType[refusal](err)
-	d.RetryAt = now.Add(max(refused.retryAfter, network.Backoff(firstWait, longestWait, d.Tries)))
-	p.settle(seq)
+	owed.RetryAt = now.Add(max(refused.retryAfter, network.Backoff(firstWait, longestWait, owed.Tries)))
+	p.markTried(seq)
 	if len(p.Owed) < maxOwed {
-		p.Owed = append(p.Owed, d)
+		p.Owed = append(p.Owed, owed)
 	} else {
 		p.spill(e)
 	}
-	p.Problem, p.Gone = err.Error(), p.Gone || errors.Is(err, errGone)
-	if !isAboutEvent(err) && p.Delivered.Before(d.Failed) && !p.RetryAt.After(now) {
+	p.Problem = err.Error()
+	p.Gone = p.Gone || errors.Is(err, errGone)
+	if !isAboutEvent(err) && p.Delivered.Before(owed.Failed) && !p.RetryAt.After(now) {
 		p.Failures++
 		p.RetryAt = now.Add(network.Backoff(firstWait, longestWait, p.Failures))
 	}
-	if asked := now.Add(refused.retryAfter); refused.retryAfter > 0 && !isAboutEvent(err) && asked.After(p.RetryAt) {
+	asked := now.Add(refused.retryAfter)
+	if refused.retryAfter > 0 && !isAboutEvent(err) && asked.After(p.RetryAt) {
 		p.RetryAt = asked
 	}
 }
@@ -127,31 +140,31 @@ type Health struct {
 // Healths describes each of some webhooks.
 func Healths(ctx context.Context, s store.Store, hooks []config.Webhook) (healths []Health, _ error) {
 	for _, hook := range hooks {
-		p, err := load(ctx, s, hook.Name)
+		saved, err := load(ctx, s, hook.Name)
 		if err != nil {
 			return nil, err
 		}
-		unread, err := countUnread(ctx, s, hook, p.After)
+		unread, err := countUnread(ctx, s, hook, saved.After)
 		if err != nil {
 			return nil, err
 		}
-		h := Health{
+		health := Health{
 			Name:          hook.Name,
-			Healthy:       len(p.Owed) == 0,
-			Backlog:       unread + int64(len(p.Owed)),
-			LastDelivered: p.Delivered,
-			Gone:          p.Gone,
+			Healthy:       len(saved.Owed) == 0,
+			Backlog:       unread + int64(len(saved.Owed)),
+			LastDelivered: saved.Delivered,
+			Gone:          saved.Gone,
 		}
-		if p.Overflow != nil {
-			h.Backlog += p.Overflow.Count
+		if saved.Overflow != nil {
+			health.Backlog += saved.Overflow.Count
 		}
-		if !h.Healthy {
-			h.Problem = p.Problem
-			if !p.Gone {
-				h.RetryAt = cmp.Or(p.RetryAt, p.Owed[0].RetryAt)
+		if !health.Healthy {
+			health.Problem = saved.Problem
+			if !saved.Gone {
+				health.RetryAt = cmp.Or(saved.RetryAt, saved.Owed[0].RetryAt)
 			}
 		}
-		healths = append(healths, h)
+		healths = append(healths, health)
 	}
 	return healths, nil
 }

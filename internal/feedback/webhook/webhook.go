@@ -1,7 +1,7 @@
 // Package webhook posts events to applications, at least once.
 //
-// Each endpoint has a worker, which reads the events as any reader would. So a slow
-// one delays no mail and no other. Of the processes on a store, the one with its lease posts.
+// Each endpoint has a worker, which reads the events as any reader would. So a slow endpoint delays neither
+// mail nor other endpoints. Of the processes that share a store, the one with the endpoint's lease posts.
 package webhook
 
 import (
@@ -21,7 +21,8 @@ const (
 	pollEvery = 200 * time.Millisecond
 	pageSize  = 500
 	inFlight  = 16
-	// roundTime is how long a round goes on starting requests, and so about what a kill can repeat.
+	// roundTime is how long a round goes on starting requests. Progress is saved after each round, so this is about
+	// how much is repeated if the process is killed.
 	roundTime = time.Second
 )
 
@@ -45,10 +46,20 @@ type worker struct {
 func Deliver(
 	ctx context.Context, finishing <-chan struct{}, to Endpoint, cfg config.Config, s store.Store, log *slog.Logger,
 ) {
-	w := &worker{to.Webhook, to.Key, cfg, s, log.With("webhook", to.Name), newClient(), time.Now()}
+	w := &worker{
+		Webhook: to.Webhook,
+		key:     to.Key,
+		cfg:     cfg,
+		store:   s,
+		log:     log.With("webhook", to.Name),
+		client:  newClient(),
+		started: time.Now(),
+	}
 	defer w.client.CloseIdleConnections()
-	for last, failing := false, false; ; {
-		err := w.shift(ctx)
+	last := false
+	failing := false
+	for {
+		err := w.postDue(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
 			w.log.Error("cannot read or note a webhook's events", "error", err)
 		}
@@ -66,13 +77,14 @@ func Deliver(
 	}
 }
 
-// shift takes the lease if anything is due, and posts until nothing is, or another process wants its turn.
-func (w *worker) shift(ctx context.Context) error {
-	if _, due, err := w.due(ctx, 1); len(due) == 0 {
+// postDue takes the lease if anything is due, and posts until nothing is, or another process wants the lease.
+func (w *worker) postDue(ctx context.Context) error {
+	_, first, err := w.due(ctx, 1)
+	if len(first) == 0 {
 		return err
 	}
 	var recalled atomic.Bool
-	holds := func() bool { return true }
+	hasLease := func() bool { return true }
 	if shared, ok := w.store.(store.Shared); ok {
 		term, _ := shared.Term()
 		resource := "\n" + store.WebhookPrefix + w.Name // no server has such a name
@@ -81,22 +93,22 @@ func (w *worker) shift(ctx context.Context) error {
 			return err
 		}
 		defer release()
-		holds = func() bool {
+		hasLease = func() bool {
 			now, sure := shared.Term()
 			return sure && now == term
 		}
 	}
-	for !recalled.Load() && holds() {
-		p, due, err := w.due(ctx, pageSize)
+	for !recalled.Load() && hasLease() {
+		saved, due, err := w.due(ctx, pageSize)
 		if len(due) == 0 {
 			return err
 		}
-		left, err := w.round(ctx, &p, due)
-		if !holds() { // another process may have got further meanwhile
+		left, err := w.round(ctx, &saved, due)
+		if !hasLease() { // another process may have got further meanwhile
 			return err
 		}
 		if err == nil {
-			err = w.save(ctx, &p)
+			err = w.save(ctx, &saved)
 		}
 		// What has come meanwhile can share the next round.
 		if err != nil || ctx.Err() != nil || left == 0 && len(due) < pageSize {
@@ -106,19 +118,20 @@ func (w *worker) shift(ctx context.Context) error {
 	return nil
 }
 
-// save outlasts ctx by a moment, or a stop would repeat a whole round.
+// save stores the progress. It outlasts ctx by a moment, or a stop would repeat a whole round.
 func (w *worker) save(ctx context.Context, p *progress) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
 	return w.store.PutDocument(ctx, store.WebhookPrefix+w.Name, p.encode())
 }
 
-// due returns new events first, so that a probe is never the same bad one. Those
-// that are owed are read anew, since one may have been erased. One that is gone has only its Seq.
+// due returns the stored progress, and the events to post now. New events come first, so that a failing endpoint
+// is not always probed with the same bad one. Events that are owed are read again, since one may have been erased.
+// An event that is gone has only its Seq.
 func (w *worker) due(ctx context.Context, limit int) (p progress, due []store.Event, err error) {
 	p, err = load(ctx, w.store, w.Name)
 	if p.Saved.Before(w.started) {
-		p.afresh()
+		p.resetWaits()
 	}
 	now := time.Now()
 	if err != nil || p.Gone || p.RetryAt.After(now) {
@@ -131,38 +144,45 @@ func (w *worker) due(ctx context.Context, limit int) (p progress, due []store.Ev
 	if err != nil {
 		return p, nil, err
 	}
-	for _, d := range p.Owed {
-		if d.RetryAt.After(now) || len(due) >= 2*limit {
+	for _, owed := range p.Owed {
+		if owed.RetryAt.After(now) || len(due) >= 2*limit {
 			continue
 		}
-		found, _, err := w.store.EventsAfter(ctx, d.Seq-1, 1)
+		found, _, err := w.store.EventsAfter(ctx, owed.Seq-1, 1)
 		if err != nil {
 			return p, nil, err
-		} else if len(found) == 0 || found[0].Seq != d.Seq {
-			found = []store.Event{{Seq: d.Seq}}
+		}
+		if len(found) == 0 || found[0].Seq != owed.Seq {
+			found = []store.Event{{Seq: owed.Seq}}
 		}
 		due = append(due, found...)
 	}
 	return p, due, nil
 }
 
-// round posts some of what is due, in waves. The first is one event, in case the
-// endpoint is down, and grows with each failure, in case it is only some events that it refuses.
+// round posts some of what is due, in waves of concurrent requests. The first wave is one event, in case the
+// endpoint is down. It grows with each failure, in case the endpoint refuses only some events.
 func (w *worker) round(ctx context.Context, p *progress, due []store.Event) (left int, _ error) {
 	events, err := event.Fill(ctx, w.store, due)
 	if err != nil {
 		return 0, err
 	}
-	began, failures := time.Now(), make([]error, len(due))
-	next, seq, lost := 0, p.After, int64(0)
+	began := time.Now()
+	failures := make([]error, len(due))
+	next := 0
+	seq := p.After
+	lost := int64(0)
 	firstSize := min(1<<min(p.Failures, 8), inFlight)
 	mayGoOn := func() bool { return time.Since(began) < roundTime && !p.RetryAt.After(began) && !p.Gone }
 	for size := firstSize; next < len(due) && mayGoOn(); size = inFlight {
-		first, posted := next, 0
+		first := next
+		posted := 0
 		var posts sync.WaitGroup
 		for ; next < len(due) && posted < size; next++ {
-			e, i := due[next], next
-			lost, seq = lost+max(0, e.Seq-seq-1), max(seq, e.Seq)
+			i := next
+			e := due[i]
+			lost += max(0, e.Seq-seq-1)
+			seq = max(seq, e.Seq)
 			switch {
 			case e.Type != "" && (!config.WebhookTakes(w.Webhook, e.Type) || !event.Concerns(e, w.Models, w.cfg)):
 			case events[i].Data == nil || began.Sub(e.At) > w.cfg.Retention:
@@ -176,7 +196,7 @@ func (w *worker) round(ctx context.Context, p *progress, due []store.Event) (lef
 		if ctx.Err() != nil { // that is not the endpoint's fault
 			break
 		}
-		w.note(p, due[first:next], failures[first:next], posted)
+		w.record(p, due[first:next], failures[first:next], posted)
 	}
 	if lost > 0 {
 		w.log.Error("events passed their retention before the webhook had them", "events", lost)
@@ -184,18 +204,22 @@ func (w *worker) round(ctx context.Context, p *progress, due []store.Event) (lef
 	return len(due) - next, nil
 }
 
-// note applies what a wave found. Successes come first, so that a failure beside one is known for the event's own.
-func (w *worker) note(p *progress, wave []store.Event, failures []error, posted int) {
-	now, failed := time.Now(), 0
+// record applies the results of a wave. Successes come first, so that a failure beside one is not blamed on the
+// endpoint.
+func (w *worker) record(p *progress, wave []store.Event, failures []error, posted int) {
+	now := time.Now()
+	failed := 0
 	for i, e := range wave {
 		if failures[i] == nil {
-			p.settle(e.Seq)
+			p.markTried(e.Seq)
 		} else {
 			failed++
 		}
 	}
 	if posted > failed {
-		p.Failures, p.RetryAt, p.Delivered = 0, time.Time{}, now
+		p.Failures = 0
+		p.RetryAt = time.Time{}
+		p.Delivered = now
 	}
 	for i, e := range wave {
 		if failures[i] != nil {
