@@ -53,26 +53,26 @@ func Parse(s string) (Address, error) {
 
 // ParseList reads addresses separated by commas or semicolons, in ASCII or
 // full width. Empty items are skipped, so a blank string gives none.
-func ParseList(s string) ([]Address, error) {
-	if isBare(s) {
-		return []Address{{Addr: s}}, nil
+func ParseList(text string) ([]Address, error) {
+	if isBare(text) {
+		return []Address{{Addr: text}}, nil
 	}
-	if strings.ContainsAny(s, "\r\n") {
-		return nil, fmt.Errorf("bad address %.100q: it holds a line break", s)
+	if strings.ContainsAny(text, "\r\n") {
+		return nil, fmt.Errorf("bad address %.100q: it holds a line break", text)
 	}
 	var list []Address
-	for s != "" {
+	for text != "" {
 		var item string
-		item, s = cutItem(s)
+		item, text = cutItem(text)
 		item = strings.TrimSpace(item)
 		if item == "" {
 			continue
 		}
-		a, err := parseMailbox(item)
+		parsed, err := parseMailbox(item)
 		if err != nil {
 			return nil, fmt.Errorf("bad address %.100q: %w", item, err)
 		}
-		list = append(list, a)
+		list = append(list, parsed)
 	}
 	return list, nil
 }
@@ -83,24 +83,27 @@ var dotted = regexp.MustCompile(`\w\.\w\w`)
 // cutItem cuts off the first mailbox. Outlook leaves the comma in Doe, Jane <jane@example.com> unquoted.
 func cutItem(s string) (item, rest string) {
 	item, rest = cutAtSeparator(s)
-	for part, after := item, rest; !strings.ContainsAny(part, `@"<`) &&
-		strings.TrimSpace(part) != "" &&
-		!dotted.MatchString(part); {
+	// mayBeSurname is true of an item that is neither an address nor the start of one.
+	mayBeSurname := func(part string) bool {
+		return !strings.ContainsAny(part, `@"<`) && strings.TrimSpace(part) != "" && !dotted.MatchString(part)
+	}
+	part, after := item, rest
+	for mayBeSurname(part) {
 		before := s[:len(s)-len(after)]
-		if !strings.HasSuffix(before, ",") && !strings.HasSuffix(before, "，") || len(before) > maxMailbox {
+		endsInComma := strings.HasSuffix(before, ",") || strings.HasSuffix(before, "，")
+		if !endsInComma || len(before) > maxMailbox {
 			break
 		}
 		part, after = cutAtSeparator(after)
-		if name, _, ok := strings.Cut(part, "<"); ok &&
-			strings.TrimSpace(name) != "" &&
-			!strings.ContainsAny(name, `@"`) {
+		name, _, hasAddress := strings.Cut(part, "<")
+		if hasAddress && strings.TrimSpace(name) != "" && !strings.ContainsAny(name, `@"`) {
 			return before + part, after
 		}
 	}
 	return item, rest
 }
 
-// cutAtSeparator cuts s at the first one outside quotes and comments.
+// cutAtSeparator cuts s at the first comma or semicolon that is outside quotes and comments.
 func cutAtSeparator(s string) (item, rest string) {
 	var quoted, escaped bool
 	var comments int
@@ -124,23 +127,23 @@ func cutAtSeparator(s string) (item, rest string) {
 	return s, ""
 }
 
-func parseMailbox(s string) (Address, error) {
-	if len(s) > 2 && s[0] == '\'' && s[len(s)-1] == '\'' { // Outlook's quotes
-		s = s[1 : len(s)-1]
+func parseMailbox(text string) (Address, error) {
+	if len(text) > 2 && text[0] == '\'' && text[len(text)-1] == '\'' { // Outlook's quotes
+		text = text[1 : len(text)-1]
 	}
-	if isBare(s) {
-		return Address{Addr: s}, nil
+	if isBare(text) {
+		return Address{Addr: text}, nil
 	}
-	if !utf8.ValidString(s) {
+	if !utf8.ValidString(text) {
 		return Address{}, errors.New("it is not UTF-8")
 	}
-	if !strings.Contains(s, "@") {
+	if !strings.Contains(text, "@") {
 		return Address{}, errors.New("it has no @ (if it is part of a name, put the name in double quotes)")
 	}
-	s = quoteLooseName(s)
-	parsed, err := parser.Parse(s)
+	text = quoteLooseName(text)
+	parsed, err := parser.Parse(text)
 	if err != nil {
-		parsed, err = parser.Parse(quoteLooseDots(s))
+		parsed, err = parser.Parse(quoteLooseDots(text))
 	}
 	if err != nil {
 		return Address{}, fmt.Errorf("want name@example.com or Name <name@example.com> (%s)",
@@ -204,7 +207,8 @@ func padWord(word string) string {
 	return word + strings.Repeat("=", (4-digits%4)%4) + "?="
 }
 
-// DecodeWords returns header text with its encoded words decoded or, if one cannot be, as it is.
+// DecodeWords returns header text with its encoded words decoded. If one cannot be decoded, it returns the text
+// unchanged.
 func DecodeWords(text string) string {
 	if !strings.Contains(text, "=?") {
 		return text
@@ -229,7 +233,8 @@ func envelopeForm(addr string) (string, error) {
 	}
 	at := strings.LastIndexByte(addr, '@')
 	domain := addr[at+1:]
-	if literal := strings.HasPrefix(domain, "["); !literal && !isHostName(domain) {
+	literal := strings.HasPrefix(domain, "[")
+	if !literal && !isHostName(domain) {
 		ascii, err := idna.Lookup.ToASCII(domain)
 		if err != nil || !isHostName(ascii) {
 			return "", fmt.Errorf("%.100q is not a domain name", domain)

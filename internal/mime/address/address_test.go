@@ -18,10 +18,16 @@ func TestParseList(t *testing.T) {
 		"a@example.com；\u3000b@example.com；": two,
 		"<a@example.com>,,b@example.com,":    two,
 
-		"Doe, Jane <a@example.com>; Roe, Bo, Jr. <b@example.com>": {{"Doe, Jane", "a@example.com"}, {"Roe, Bo, Jr.", "b@example.com"}},
-		"taro..y@example.jp, T <taro.@example.jp>":                {{"", `"taro..y"@example.jp`}, {"T", `"taro."@example.jp`}},
-		"=?gb2312?B?zfU=?= <w@example.com>":                       {{"王", "w@example.com"}},
-		"=?ISO-2022-JP?B?GyRCQkBPOhsoQg==?= <t@example.jp>":       {{"太郎", "t@example.jp"}},
+		"Doe, Jane <a@example.com>; Roe, Bo, Jr. <b@example.com>": {
+			{"Doe, Jane", "a@example.com"},
+			{"Roe, Bo, Jr.", "b@example.com"},
+		},
+		"taro..y@example.jp, T <taro.@example.jp>": {
+			{"", `"taro..y"@example.jp`},
+			{"T", `"taro."@example.jp`},
+		},
+		"=?gb2312?B?zfU=?= <w@example.com>":                 {{"王", "w@example.com"}},
+		"=?ISO-2022-JP?B?GyRCQkBPOhsoQg==?= <t@example.jp>": {{"太郎", "t@example.jp"}},
 
 		"o'neil+tag@example.com":             {{"", "o'neil+tag@example.com"}},
 		"root@localhost":                     {{"", "root@localhost"}},
@@ -137,7 +143,9 @@ func BenchmarkParseList(b *testing.B) {
 }
 
 func TestOutlooksApostrophesAreNoPartOfAnAddress(t *testing.T) {
-	list, err := ParseList("'a@example.com'; 'Doe, B' <b@example.com>; 'c@example.com' <c@example.com>; o'd@example.com")
+	list, err := ParseList(
+		"'a@example.com'; 'Doe, B' <b@example.com>; 'c@example.com' <c@example.com>; o'd@example.com",
+	)
 	if err != nil || len(list) != 4 {
 		t.Fatalf("%v, %v", list, err)
 	}

@@ -27,7 +27,8 @@ func FormatList(list []Address) string {
 func CutFormatted(list string) (mailbox, rest string) {
 	quoted := false
 	for i := 0; i < len(list); i++ {
-		switch c := list[i]; {
+		c := list[i]
+		switch {
 		case c == '\\' && quoted:
 			i++
 		case c == '"':

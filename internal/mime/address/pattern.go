@@ -13,24 +13,25 @@ type Pattern struct {
 }
 
 // ParsePattern reads a pattern, which may be a plain address.
-func ParsePattern(text string) (p Pattern, _ error) {
+func ParsePattern(text string) (pattern Pattern, _ error) {
 	local, domain, _ := strings.Cut(strings.ToLower(strings.TrimSpace(text)), "@")
-	domain, p.subdomains = strings.CutPrefix(domain, "*.")
-	a, err := Parse(local + "@" + domain)
-	if err != nil || a.Name != "" || strings.Count(local, "*") > 1 {
-		return p, fmt.Errorf("%.100q is neither an address nor a pattern such as *@example.com", text)
+	domain, pattern.subdomains = strings.CutPrefix(domain, "*.")
+	parsed, err := Parse(local + "@" + domain)
+	if err != nil || parsed.Name != "" || strings.Count(local, "*") > 1 {
+		return pattern, fmt.Errorf("%.100q is neither an address nor a pattern such as *@example.com", text)
 	}
-	local, p.domain = split(a.Addr)
-	p.prefix, p.suffix, p.anyLocal = strings.Cut(local, "*")
-	return p, nil
+	local, pattern.domain = split(parsed.Addr)
+	pattern.prefix, pattern.suffix, pattern.anyLocal = strings.Cut(local, "*")
+	return pattern, nil
 }
 
-// Matches takes an address in its envelope form.
+// Matches reports whether the pattern matches an address, which must be in its envelope form.
 func (p Pattern) Matches(addr string) bool {
 	local, domain := split(strings.ToLower(addr))
 	if p.subdomains && !strings.HasSuffix(domain, "."+p.domain) || !p.subdomains && domain != p.domain {
 		return false
-	} else if !p.anyLocal {
+	}
+	if !p.anyLocal {
 		return local == p.prefix
 	}
 	rest, ok := strings.CutPrefix(local, p.prefix)

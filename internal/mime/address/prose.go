@@ -36,21 +36,23 @@ func Pick(text string) string {
 }
 
 func punycode(domain string) string {
-	if ascii, err := idna.Lookup.ToASCII(domain); err == nil {
+	ascii, err := idna.Lookup.ToASCII(domain)
+	if err == nil {
 		return ascii
 	}
 	return domain
 }
 
-var quoted = regexp.MustCompile(`(?:"[^"]*"|[^\s<>()\[\],;:"]+)@[^\s<>(),;:"]+`)
+// addressInText matches an address within other text.
+var addressInText = regexp.MustCompile(`(?:"[^"]*"|[^\s<>()\[\],;:"]+)@[^\s<>(),;:"]+`)
 
 // Redact hides the addresses in a text, such as a server's reply, that people
-// with no right to that mail will read. It leaves those to keep.
+// with no right to that mail will read. It leaves the addresses in keep.
 func Redact(text string, keep ...string) string {
 	if !strings.Contains(text, "@") {
 		return text
 	}
-	return quoted.ReplaceAllStringFunc(text, func(found string) string {
+	return addressInText.ReplaceAllStringFunc(text, func(found string) string {
 		bare := strings.Trim(found, ".'")
 		if slices.ContainsFunc(keep, func(own string) bool { return strings.EqualFold(own, bare) }) {
 			return found

@@ -5,8 +5,16 @@ import "testing"
 func TestPick(t *testing.T) {
 	for want, texts := range map[string][]string{
 		"ada@example.com": {
-			`"ada@example.com" <ada@example.com>`, "mailto:ada@example.com?subject=Hi", "小王（ada@example.com）", "ada@example.com.", "ada@example.com。",
-			"\u200bada@exam\u00adple.com\ufeff", "收件人：ａｄａ＠example.com", "'ada@example.com'", "“ada@example.com”", "\u00a0ada@example.com\n",
+			`"ada@example.com" <ada@example.com>`,
+			"mailto:ada@example.com?subject=Hi",
+			"小王（ada@example.com）",
+			"ada@example.com.",
+			"ada@example.com。",
+			"\u200bada@exam\u00adple.com\ufeff",
+			"收件人：ａｄａ＠example.com",
+			"'ada@example.com'",
+			"“ada@example.com”",
+			"\u00a0ada@example.com\n",
 		},
 		"o'brien+7@example.com":  {"<o'brien+7@example.com>"},
 		"小王@xn--fsqu00a.example": {"小王@例子.example"},
@@ -25,7 +33,10 @@ func TestPick(t *testing.T) {
 
 func TestRedact(t *testing.T) {
 	const reply = `451 4.7.0 <ada@example.com>: slow down, "b ob"@example.com and 小王@例子.example too, Eve@example.com.`
-	if got, want := Redact(reply, "eve@example.com"), "451 4.7.0 <…@…>: slow down, …@… and …@… too, Eve@example.com."; got != want {
+	if got, want := Redact(
+		reply,
+		"eve@example.com",
+	), "451 4.7.0 <…@…>: slow down, …@… and …@… too, Eve@example.com."; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

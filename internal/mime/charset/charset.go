@@ -40,12 +40,15 @@ func Lookup(name string) (encoding.Encoding, error) {
 			return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), nil
 		}
 		// The web's names come first, since they read a name as the superset that its files really hold.
-		if enc, err := htmlindex.Get(label); enc == simplifiedchinese.GBK {
+		enc, err := htmlindex.Get(label)
+		if enc == simplifiedchinese.GBK {
 			return simplifiedchinese.GB18030, nil
-		} else if err == nil && enc != encoding.Replacement {
+		}
+		if err == nil && enc != encoding.Replacement {
 			return enc, nil
 		}
-		if enc, _ := ianaindex.IANA.Encoding(label); enc != nil {
+		enc, _ = ianaindex.IANA.Encoding(label)
+		if enc != nil {
 			return enc, nil
 		}
 	}
@@ -71,7 +74,8 @@ func Decoder(enc encoding.Encoding) transform.Transformer {
 // MislabelsUTF8 reports whether data, said to be in the named encoding, is
 // plainly UTF-8. Read as GBK, such text often fits and comes out as nonsense.
 func MislabelsUTF8(name string, data []byte) bool {
-	if enc, _ := Lookup(name); enc == unicode.UTF8 || bytes.HasPrefix(data, []byte("\uFEFF")) {
+	enc, _ := Lookup(name)
+	if enc == unicode.UTF8 || bytes.HasPrefix(data, []byte("\uFEFF")) {
 		return false
 	}
 	// Only a character of three bytes or more is unlikely to be chance.

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// byMark maps each byte order mark to its encoding.
 var byMark = map[string]encoding.Encoding{
 	"\uFEFF":   unicode.UTF8BOM,
 	"\xff\xfe": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
@@ -37,7 +38,8 @@ func EncodeLike(old []byte, name, text string) ([]byte, error) {
 		return nil, err
 	}
 	// Lookup reads GBK as its superset, but other programs may read the file too.
-	if narrow, _ := simplifiedchinese.GBK.NewDecoder().Bytes(old); enc == simplifiedchinese.GB18030 &&
+	narrow, _ := simplifiedchinese.GBK.NewDecoder().Bytes(old)
+	if enc == simplifiedchinese.GB18030 &&
 		!strings.Contains(name, "18030") && !bytes.ContainsRune(narrow, utf8.RuneError) {
 		enc = simplifiedchinese.GBK
 	}
@@ -46,13 +48,14 @@ func EncodeLike(old []byte, name, text string) ([]byte, error) {
 			enc = marked
 		}
 	}
-	if was, _ := enc.NewDecoder().Bytes(old); 2*bytes.Count(was, []byte("\r\n")) > bytes.Count(was, []byte("\n")) {
+	oldText, _ := enc.NewDecoder().Bytes(old)
+	if 2*bytes.Count(oldText, []byte("\r\n")) > bytes.Count(oldText, []byte("\n")) {
 		text = strings.ReplaceAll(text, "\n", "\r\n")
 	}
 	data, n, err := transform.Bytes(enc.NewEncoder(), []byte(text))
 	if err != nil {
 		char, _ := utf8.DecodeRuneInString(text[n:])
-		return nil, &MisfitError{1 + strings.Count(text[:n], "\n"), char, name}
+		return nil, &MisfitError{Line: 1 + strings.Count(text[:n], "\n"), Char: char, Encoding: name}
 	}
 	return data, nil
 }

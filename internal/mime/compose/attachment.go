@@ -31,7 +31,8 @@ const (
 // CheckAttachment reports why an attachment cannot be labelled this way, if it
 // cannot. It needs a file name or a CID; the content type is optional.
 func CheckAttachment(filename, contentType, cid string) error {
-	switch id := bareCID(cid); {
+	id := bareCID(cid)
+	switch {
 	case strings.TrimSpace(filename) == "" && cid == "":
 		return errors.New("an attachment needs a filename or a cid")
 	case !utf8.ValidString(filename) || strings.ContainsFunc(filename, unicode.IsControl):
@@ -64,14 +65,15 @@ func normalType(given string) (string, error) {
 	return normal, nil
 }
 
-func (w *writer) attachment(a *store.Attachment) {
-	if err := CheckAttachment(a.Filename, a.ContentType, a.CID); err != nil {
+func (w *writer) attachment(file *store.Attachment) {
+	if err := CheckAttachment(file.Filename, file.ContentType, file.CID); err != nil {
 		w.fail(err)
 		return
 	}
-	data := a.Content.Data()
+	data := file.Content.Data()
+	contentType := withMethod(attachmentType(file), data)
 	// A Mac writes é as two characters, which Windows shows apart.
-	contentType, name := withMethod(attachmentType(a), data), norm.NFC.String(a.Filename)
+	name := norm.NFC.String(file.Filename)
 	// RFC 2045 §6.4 forbids base64 for composite types. A mail that cannot go
 	// plain travels as a file, which clients still open by its extension.
 	plain := strings.HasPrefix(contentType, "message/") && w.canGoPlain(data)
@@ -81,8 +83,8 @@ func (w *writer) attachment(a *store.Attachment) {
 
 	w.write("Content-Type: ", contentType)
 	w.nameParam(name)
-	if a.CID != "" {
-		w.write(crlf+"Content-ID: <", bareCID(a.CID), ">"+crlf+"Content-Disposition: inline")
+	if file.CID != "" {
+		w.write(crlf+"Content-ID: <", bareCID(file.CID), ">"+crlf+"Content-Disposition: inline")
 	} else {
 		w.write(crlf + "Content-Disposition: attachment")
 	}
@@ -128,7 +130,8 @@ func (w *writer) filenameParam(name string) {
 		w.write(";" + header.Fold + "filename*=utf-8''")
 		w.buf = wire.AppendPercentEncoded(w.buf, name, isUnreserved)
 	default:
-		for section, charset := 0, "utf-8''"; name != ""; section, charset = section+1, "" {
+		charset := "utf-8''" // only the first section names it
+		for section := 0; name != ""; section++ {
 			n := min(len(name), maxNameSection)
 			for n < len(name) && !utf8.RuneStart(name[n]) {
 				n--
@@ -136,6 +139,7 @@ func (w *writer) filenameParam(name string) {
 			w.write(";"+header.Fold+"filename*", strconv.Itoa(section), "*=", charset)
 			w.buf = wire.AppendPercentEncoded(w.buf, name[:n], isUnreserved)
 			name = name[n:]
+			charset = ""
 		}
 	}
 }
@@ -147,7 +151,8 @@ func isUnreserved(c byte) bool {
 // attachmentType is the given type, or else the one that the name implies.
 func attachmentType(a *store.Attachment) string {
 	data := a.Content.Data()
-	if given, _ := normalType(a.ContentType); given != "" {
+	given, _ := normalType(a.ContentType)
+	if given != "" {
 		return withCharset(given, data)
 	}
 	known := typesByExtension[strings.ToLower(path.Ext(a.Filename))]
@@ -176,7 +181,8 @@ func withMethod(contentType, data string) string {
 	if !strings.HasPrefix(contentType, "text/calendar") || strings.Contains(contentType, "method=") {
 		return contentType
 	}
-	if m := calendarMethod.FindStringSubmatch(data); m != nil {
+	m := calendarMethod.FindStringSubmatch(data)
+	if m != nil {
 		return contentType + "; method=" + strings.ToUpper(m[1])
 	}
 	return contentType

@@ -49,7 +49,8 @@ func TestAttachmentType(t *testing.T) {
 func TestForwardedMailIsNeverBase64UnderItsOwnType(t *testing.T) {
 	inner := newEntry()
 	inner.MessageID, inner.Mail.AutoText = "<2@example.com>", true
-	plain, eightBit := string(build(t, inner, Options{})), "Subject: a\r\n\r\n你好"
+	plain := string(build(t, inner, Options{}))
+	eightBit := "Subject: a\r\n\r\n你好"
 
 	e := newEntry()
 	e.Mail.Attachments = []store.Attachment{file("plain.eml", plain), file("8bit.eml", eightBit)}

@@ -8,11 +8,18 @@ import (
 )
 
 func TestAPageSaysThatItIsUTF8(t *testing.T) {
-	for page, want := range map[string]string{
-		`<META HTTP-EQUIV="Content-Type" CONTENT="text/html; charset=gb2312">你`: `<META HTTP-EQUIV="Content-Type" CONTENT="text/html; charset=utf-8">你`,
-		`<?xml version="1.0" encoding="GBK"?><meta charset=big5>`:               `<?xml version="1.0" encoding="utf-8"?><meta charset=utf-8>`,
-		`<meta charset="UTF-8"><meta name=a>charset=gbk<body><meta charset=a>`:  "",
+	for _, test := range []struct{ page, want string }{
+		{
+			`<META HTTP-EQUIV="Content-Type" CONTENT="text/html; charset=gb2312">你`,
+			`<META HTTP-EQUIV="Content-Type" CONTENT="text/html; charset=utf-8">你`,
+		},
+		{
+			`<?xml version="1.0" encoding="GBK"?><meta charset=big5>`,
+			`<?xml version="1.0" encoding="utf-8"?><meta charset=utf-8>`,
+		},
+		{`<meta charset="UTF-8"><meta name=a>charset=gbk<body><meta charset=a>`, ""},
 	} {
+		page, want := test.page, test.want
 		if want == "" {
 			want = page
 		}
@@ -23,7 +30,9 @@ func TestAPageSaysThatItIsUTF8(t *testing.T) {
 
 func TestAnInvitationAndAMacsFileName(t *testing.T) {
 	e := newEntry()
-	e.Mail.Attachments = []store.Attachment{file("cafe\u0301.ics", "BEGIN:VCALENDAR\r\nMETHOD:REQUEST\r\nEND:VCALENDAR\r\n")}
+	e.Mail.Attachments = []store.Attachment{
+		file("cafe\u0301.ics", "BEGIN:VCALENDAR\r\nMETHOD:REQUEST\r\nEND:VCALENDAR\r\n"),
+	}
 	raw := string(build(t, e, Options{}))
 	for _, want := range []string{"text/calendar; charset=utf-8; method=REQUEST", "caf%C3%A9.ics"} {
 		if !strings.Contains(raw, want) {

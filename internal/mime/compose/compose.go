@@ -39,7 +39,7 @@ type Options struct {
 	Unsigned []string
 	// OneSignature leaves a ready-made mail with at most one DKIM signature: Signer's, or else its own first.
 	OneSignature bool
-	// Added are header fields, by name, which the mail gets unless it has them.
+	// Added are header fields, by name, which the mail gets unless it already has them.
 	Added map[string]string
 	// IDField, if set, gets the message's id. It is merged with the mail's own fields by that name.
 	IDField *header.IDField
@@ -49,7 +49,7 @@ type Options struct {
 	Base64 bool
 	// EightBit lets ready-made mail keep text that is not ASCII as it is.
 	EightBit bool
-	// Styles, if set, spares working out the same cascade for each mail. The bytes are the same without it.
+	// Styles, if set, saves working out the same CSS cascade for each mail. The bytes are the same without it.
 	Styles *css.Cache
 }
 
@@ -67,12 +67,14 @@ func Parts(m *store.Mail) (html, text string, err error) {
 	return body, alternative, nil
 }
 
-// bodies takes the mail's body as a document. The body that it returns is good until that is closed.
+// bodies returns a mail's main body and its plain alternative. page is the mail's body as a document, and the body
+// that is returned is valid only until page is closed.
 func bodies(m *store.Mail, page *css.Document) (body, alternative string) {
 	if m.ContentType != typeHTML {
 		return m.Body, ""
 	}
-	body, alternative = relabel(m.Body), m.Text
+	body = relabel(m.Body)
+	alternative = m.Text
 	if alternative == "" && m.AutoText {
 		alternative = plaintext.FromDocument(page)
 	}
@@ -83,7 +85,7 @@ func bodies(m *store.Mail, page *css.Document) (body, alternative string) {
 	return body, alternative
 }
 
-// writer builds one message. After an error, what it holds is worthless.
+// writer builds one message. After an error, its buffer must not be used.
 type writer struct {
 	buf       []byte
 	holes     []hole
@@ -92,7 +94,7 @@ type writer struct {
 	base64    bool
 	eightBit  bool // the body is not ASCII
 	messageID string
-	stem      string // of its boundaries, once one is needed
+	stem      string // the start of its boundaries, set once one is needed
 }
 
 func (w *writer) write(texts ...string) {
@@ -109,7 +111,8 @@ func (w *writer) fail(err error) {
 }
 
 func (w *writer) dateHeader(e *store.Entry) {
-	date := e.SendAt // or mail clients would file scheduled mail under the day it was queued
+	// Scheduled mail is dated when it is due, or mail clients would file it under the day it was queued.
+	date := e.SendAt
 	if date.IsZero() {
 		date = e.QueuedAt
 	}
@@ -119,20 +122,20 @@ func (w *writer) dateHeader(e *store.Entry) {
 	w.write(crlf)
 }
 
-func (w *writer) topHeaders(e *store.Entry, custom []store.Header) {
-	m := e.Mail
-	w.dateHeader(e)
-	w.addressHeader("From", m.From)
-	w.addressHeader("Reply-To", m.ReplyTo)
-	w.addressHeader("To", e.To)
-	w.addressHeader("Cc", e.Cc)
-	if e.To == "" && e.Cc == "" {
+func (w *writer) topHeaders(entry *store.Entry, custom []store.Header) {
+	mail := entry.Mail
+	w.dateHeader(entry)
+	w.addressHeader("From", mail.From)
+	w.addressHeader("Reply-To", mail.ReplyTo)
+	w.addressHeader("To", entry.To)
+	w.addressHeader("Cc", entry.Cc)
+	if entry.To == "" && entry.Cc == "" {
 		// Filters distrust mail without To; RFC 5322 §A.1.3 has the empty group.
 		w.write("To: undisclosed-recipients:;" + crlf)
 	}
-	w.buf = header.AppendSubject(w.buf, e.Subject)
-	if e.MessageID != "" {
-		w.write("Message-ID: ", w.oneLine("Message-ID", e.MessageID), crlf)
+	w.buf = header.AppendSubject(w.buf, entry.Subject)
+	if entry.MessageID != "" {
+		w.write("Message-ID: ", w.oneLine("Message-ID", entry.MessageID), crlf)
 	}
 	for _, h := range custom {
 		w.customHeader(h.Name, h.Value)
@@ -193,7 +196,8 @@ func (w *writer) related(m *store.Mail, body string) {
 
 func (w *writer) attachments(subtype string, m *store.Mail, related bool) {
 	for i := range m.Attachments {
-		if a := &m.Attachments[i]; isRelated(m, a) == related {
+		a := &m.Attachments[i]
+		if isRelated(m, a) == related {
 			w.delimiter(subtype, "")
 			w.attachment(a)
 		}

@@ -117,7 +117,9 @@ func TestHTMLThatCannotBeImprovedIsSentAsItIs(t *testing.T) {
 		"<style>p { color: red }</style>" + strings.Repeat("<div>", 2000) + "Hi",
 	} {
 		e := newEntry()
-		e.Mail.Body, e.Mail.InlineCSS, e.Mail.AutoText = body, true, true
+		e.Mail.Body = body
+		e.Mail.InlineCSS = true
+		e.Mail.AutoText = true
 		_, leaves := readParts(t, build(t, e, Options{}))
 		expect(t, "html", leaves[len(leaves)-1].content, body)
 	}
@@ -145,13 +147,17 @@ func typicalEntry() *store.Entry {
 	e := newEntry()
 	e.Subject = "您的订单已发货"
 	e.Mail.Body = "<table><tr><td>\n" +
-		strings.Repeat(`<p style="font-size:14px;color:#444">One line of an order, with what it cost, 商品说明与价格。</p>`+"\n", 30) +
+		strings.Repeat(
+			`<p style="font-size:14px;color:#444">One line of an order, with what it cost, 商品说明与价格。</p>`+"\n",
+			30,
+		) +
 		"</td></tr></table>"
 	return e
 }
 
 func TestContentAllocatesOnlyItsIterator(t *testing.T) {
-	e, buf := typicalEntry(), make([]byte, 0, 1<<16)
+	e := typicalEntry()
+	buf := make([]byte, 0, 1<<16)
 	e.Mail.Headers = []store.Header{{Name: "List-Unsubscribe", Value: "<https://example.com/u>"}}
 	expect(t, "allocations", testing.AllocsPerRun(20, func() {
 		e.Subject = wire.OneLine(e.Subject)
@@ -163,9 +169,15 @@ func TestLargeAttachmentsAreEncodedAsTheyAreRead(t *testing.T) {
 	for _, size := range []int{streamedBytes, 10*streamStep - 1, 10 * streamStep, 10*streamStep + 1} {
 		data := make([]byte, size)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(data)
-		e, buf := newEntry(), []byte(nil)
-		e.Mail.Attachments = []store.Attachment{file("a.bin", string(data)), file("b.bin", "small"), file("c.bin", string(data))}
-		content, whole := must(Content(&buf, e, Options{})), must(Bytes(e, Options{}))
+		e := newEntry()
+		buf := []byte(nil)
+		e.Mail.Attachments = []store.Attachment{
+			file("a.bin", string(data)),
+			file("b.bin", "small"),
+			file("c.bin", string(data)),
+		}
+		content := must(Content(&buf, e, Options{}))
+		whole := must(Bytes(e, Options{}))
 		expect(t, "size", content.Size, len(whole))
 		expect(t, "little is held", cap(buf) < 4096, true)
 		expect(t, "whole copies", bytes.Count(whole, append(appendBase64(nil, data), "\r\n--"...)), 2)
@@ -181,9 +193,14 @@ func BenchmarkContent(b *testing.B) {
 		"ascii": func(m *store.Mail) {
 			m.Body = strings.ReplaceAll(m.Body, "商品说明与价格。", "and when it will arrive.")
 		},
-		"auto text":  func(m *store.Mail) { m.AutoText = true },
-		"inline css": func(m *store.Mail) { m.Body, m.InlineCSS = "<style>p{margin:0}</style>"+m.Body, true },
-		"attachment": func(m *store.Mail) { m.Attachments = []store.Attachment{file("a.pdf", strings.Repeat("x", 5<<20))} },
+		"auto text": func(m *store.Mail) { m.AutoText = true },
+		"inline css": func(m *store.Mail) {
+			m.Body = "<style>p{margin:0}</style>" + m.Body
+			m.InlineCSS = true
+		},
+		"attachment": func(m *store.Mail) {
+			m.Attachments = []store.Attachment{file("a.pdf", strings.Repeat("x", 5<<20))}
+		},
 	} {
 		b.Run(name, func(b *testing.B) {
 			e := typicalEntry()

@@ -19,30 +19,31 @@ const (
 	streamStep = 1024 * base64LineBytes
 )
 
-// hole is the place in a writer's buffer for data, as whole lines of base64.
+// hole marks the place in a writer's buffer where a large attachment belongs. Its data is encoded only as the
+// message is read, into whole lines of base64.
 type hole struct {
 	at   int
 	data string
 }
 
-// Content returns the whole message, which lives in *buffer until that is used
-// again. Its lines end in CRLF, hold at most 998 bytes and are not dot-stuffed.
-// It is ASCII but for UTF-8 addresses and what EightBit allows, and the same on every call but for the
-// time in a signature.
-func Content(buffer *[]byte, e *store.Entry, o Options) (wire.Content, error) {
-	if e.Mail == nil {
+// Content returns the whole message, which lives in *buffer until that is used again.
+// Its lines end in CRLF, hold at most 998 bytes and are not dot-stuffed. It is ASCII,
+// except for UTF-8 addresses and what EightBit allows. Every call gives the same bytes,
+// except for the time in a signature.
+func Content(buffer *[]byte, entry *store.Entry, opts Options) (wire.Content, error) {
+	if entry.Mail == nil {
 		return wire.Content{}, errors.New("the message's content is gone")
 	}
-	w := writer{buf: (*buffer)[:0], styles: o.Styles, base64: o.Base64, messageID: e.MessageID}
+	w := writer{buf: (*buffer)[:0], styles: opts.Styles, base64: opts.Base64, messageID: entry.MessageID}
 	defer func() { *buffer = w.buf }()
-	fields := e.Mail.Headers
-	if e.Mail.Raw {
-		fields = w.readyMade(e, o)
+	fields := entry.Mail.Headers
+	if entry.Mail.Raw {
+		fields = w.readyMade(entry, opts)
 	} else {
-		w.addedHeaders(o.Added, fields)
-		rest := w.idHeader(o.IDField, e.ID, fields)
-		w.topHeaders(e, rest)
-		w.mixed(e.Mail)
+		w.addedHeaders(opts.Added, fields)
+		rest := w.idHeader(opts.IDField, entry.ID, fields)
+		w.topHeaders(entry, rest)
+		w.mixed(entry.Mail)
 	}
 	if w.err != nil {
 		return wire.Content{}, w.err
@@ -50,8 +51,8 @@ func Content(buffer *[]byte, e *store.Entry, o Options) (wire.Content, error) {
 	if w.buf[len(w.buf)-1] != '\n' {
 		w.write(crlf)
 	}
-	if o.Signer != nil {
-		signature, err := o.Signer.sign(w.content(), fields, o.Unsigned)
+	if opts.Signer != nil {
+		signature, err := opts.Signer.sign(w.content(), fields, opts.Unsigned)
 		if err != nil {
 			return wire.Content{}, err
 		}
@@ -93,7 +94,7 @@ func (w *writer) idHeader(field *header.IDField, id string, own []store.Header) 
 	return rest
 }
 
-// Bytes is [Content] in one piece.
+// Bytes is like [Content], but returns the message in one piece.
 func Bytes(e *store.Entry, o Options) (message []byte, _ error) {
 	content, err := Content(new([]byte), e, o)
 	if err != nil {
@@ -106,7 +107,8 @@ func Bytes(e *store.Entry, o Options) (message []byte, _ error) {
 func (w *writer) encodeFile(data string) {
 	if len(data) >= streamedBytes {
 		whole := (len(data) - 1) / base64LineBytes * base64LineBytes
-		w.holes, data = append(w.holes, hole{len(w.buf), data[:whole]}), data[whole:]
+		w.holes = append(w.holes, hole{at: len(w.buf), data: data[:whole]})
+		data = data[whole:]
 	}
 	w.buf = appendBase64(w.buf, data)
 }
@@ -117,7 +119,9 @@ func (w *writer) content() wire.Content {
 	if len(w.holes) == 0 {
 		return content
 	}
-	buf, holes, start := w.buf, w.holes, len(content.Header)
+	buf := w.buf
+	holes := w.holes
+	start := len(content.Header)
 	for _, h := range holes {
 		content.Size += len(h.data) / base64LineBytes * (base64Columns + len(crlf))
 	}
@@ -129,7 +133,9 @@ func (w *writer) content() wire.Content {
 				return
 			}
 			for at := 0; at < len(h.data); at += streamStep {
-				lines = append(appendBase64(lines[:0], h.data[at:min(at+streamStep, len(h.data))]), crlf...)
+				end := min(at+streamStep, len(h.data))
+				lines = appendBase64(lines[:0], h.data[at:end])
+				lines = append(lines, crlf...)
 				if !yield(lines) {
 					return
 				}

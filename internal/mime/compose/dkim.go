@@ -46,7 +46,7 @@ type Signer struct {
 	key              crypto.Signer
 }
 
-// Keys are those that may sign a model's mail. Either may be nil.
+// Keys are the DKIM keys that may sign a model's mail. Either may be nil.
 type Keys struct {
 	Own *Signer
 	Dir *KeyDir
@@ -91,11 +91,12 @@ func checkSelector(selector string) error {
 	return nil
 }
 
-// Warnings are the likely mistakes in the choice of key. A nil Signer has none.
+// Warnings returns the likely mistakes in the choice of key. A nil Signer has none.
 func (s *Signer) Warnings() []string {
 	if s == nil {
 		return nil
-	} else if _, ok := s.key.(ed25519.PrivateKey); !ok {
+	}
+	if _, ok := s.key.(ed25519.PrivateKey); !ok {
 		return nil
 	}
 	return []string{
@@ -104,9 +105,10 @@ func (s *Signer) Warnings() []string {
 	}
 }
 
-// Record returns where in DNS the public key belongs, and that record's k and p.
+// Record returns the DNS name at which the public key belongs, and the values of that record's k and p tags.
 func (s *Signer) Record() (name, kind, key string) {
-	name, kind = s.selector+"._domainkey."+s.domain, "ed25519"
+	name = s.selector + "._domainkey." + s.domain
+	kind = "ed25519"
 	public, ok := s.key.Public().(ed25519.PublicKey)
 	if !ok {
 		kind = "rsa"
@@ -156,7 +158,8 @@ func parseKey(data []byte) (crypto.Signer, error) {
 	case ed25519.PrivateKey:
 		return key, nil
 	case *rsa.PrivateKey:
-		if bits := key.N.BitLen(); bits < minRSABits {
+		bits := key.N.BitLen()
+		if bits < minRSABits {
 			return nil, fmt.Errorf("receivers reject an RSA key of %d bits: make one of 2048", bits)
 		}
 		return key, nil

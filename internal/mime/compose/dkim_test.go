@@ -71,7 +71,8 @@ func TestSignature(t *testing.T) {
 				return len(results) == 1 && results[0].Err == nil && results[0].Domain == "example.com"
 			}
 			expect(t, "as sent", verifies(raw), true)
-			expect(t, "after a relay", verifies("Received: by a\r\n"+strings.Replace(raw, "To: ", "to:\r\n  ", 1)), true)
+			expect(t, "after a relay",
+				verifies("Received: by a\r\n"+strings.Replace(raw, "To: ", "to:\r\n  ", 1)), true)
 			expect(t, "with a second From", verifies("From: eve@example.com\r\n"+raw), false)
 			expect(t, "with another link", verifies(strings.Replace(raw, "/leave", "/stay", 1)), false)
 			expect(t, "with more body", verifies(raw+"more\r\n"), false)
@@ -90,7 +91,9 @@ func TestLoadSignerExplains(t *testing.T) {
 		{"example.com; x=1", "s", good, "domain"},
 		{"example.com", "s\r\n", good, "selector"},
 	} {
-		if _, err := LoadSigner(c.domain, c.selector, keyFile(t, c.pem)); err == nil || !strings.Contains(err.Error(), c.want) {
+		_, err := LoadSigner(c.domain, c.selector, keyFile(t, c.pem))
+		if err == nil ||
+			!strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}

@@ -38,7 +38,8 @@ func replaceText(e *store.Entry, replace func(string) string) {
 	e.Mail = &mail
 }
 
-// replaceInEntity reaches the text of a ready-made mail however it is encoded. A part that needs no change keeps its bytes.
+// replaceInEntity replaces text in a ready-made mail, however it is encoded. A part that needs no change keeps its
+// bytes.
 func replaceInEntity(entity string, replace func(string) string, depth int) string {
 	h, body := header.Cut(entity)
 	head := replace(entity[:len(entity)-len(body)])
@@ -69,7 +70,7 @@ func replaceInEntity(entity string, replace func(string) string, depth int) stri
 	return replace(h.String()) + string(appendBase64(nil, replaced)) + crlf
 }
 
-// removeFields returns the values that they had.
+// removeFields removes the named header fields from a mail, and returns the values that they had.
 func removeFields(e *store.Entry, names ...string) (values []string) {
 	mail := *e.Mail
 	e.Mail = &mail
@@ -93,7 +94,7 @@ var (
 	restOfLongerLink = regexp.MustCompile(`^[./]?[\w%=~+-]`)
 )
 
-// DropCallersUnsubscribe is for mail whose unsubscribe link is the application's own, and no list's of ours.
+// DropCallersUnsubscribe is for mail whose unsubscribe link is the application's own, and not that of one of our lists.
 // It removes the header that names the link, and blanks the link wherever the mail has it.
 func DropCallersUnsubscribe(e *store.Entry) {
 	if e.Mail.Unsubscribe != "" {
@@ -131,15 +132,16 @@ func DropSignatures(e *store.Entry) {
 	editHeader(e, func(h *header.Header) { h.Delete("DKIM-Signature") })
 }
 
-// DropIdentity has a ready-made mail take its Date and Message-ID from its entry, as other mail does.
+// DropIdentity makes a ready-made mail take its Date and Message-ID from its entry, as other mail does.
 func DropIdentity(e *store.Entry) {
 	editHeader(e, func(h *header.Header) { h.Delete("Date", "Message-ID", "DKIM-Signature") })
 }
 
-// AddressTo has a mail's header show one recipient, and no other.
+// AddressTo makes a mail's header show one recipient, and no other.
 func AddressTo(e *store.Entry, to address.Address) {
 	if !e.Mail.Raw {
-		e.To, e.Cc = address.FormatList([]address.Address{to}), ""
+		e.To = address.FormatList([]address.Address{to})
+		e.Cc = ""
 	}
 	removeFields(e, "X-SMTPAPI") // SendGrid mails the addresses in it, and not those of the envelope
 	editHeader(e, func(h *header.Header) {
@@ -148,7 +150,7 @@ func AddressTo(e *store.Entry, to address.Address) {
 	})
 }
 
-// editHeader does nothing unless the mail is ready-made.
+// editHeader applies edit to the header of a ready-made mail. It does nothing to other mail.
 func editHeader(e *store.Entry, edit func(*header.Header)) {
 	if !e.Mail.Raw {
 		return

@@ -26,10 +26,12 @@ func TestTheCallersUnsubscribeLinkIsBlankedHoweverItIsWritten(t *testing.T) {
 	const plain = "List-Unsubscribe: <https://example.com/leave?u=ada>\n"
 	inBase64 := base64.StdEncoding.EncodeToString([]byte("Go https://example.com/leave?u=ada."))
 	for name, mail := range map[string]string{
-		"quoted-printable": plain + "Content-Transfer-Encoding: quoted-printable\n\nGo https://example.com/le=\nave?u=3Dada.",
+		"quoted-printable": plain + "Content-Transfer-Encoding: quoted-printable\n\n" +
+			"Go https://example.com/le=\nave?u=3Dada.",
 		"base64 in a part": plain + "Content-Type: multipart/mixed; boundary=b\n\n--b\n" +
 			"Content-Transfer-Encoding: base64\n\n" + inBase64 + "\n--b--\n",
-		"encoded words": "List-Unsubscribe: =?utf-8?q?=3Chttps=3A//example=2Ecom/?=\n =?utf-8?q?leave=3Fu=3Dada=3E?=\n\n" +
+		"encoded words": "List-Unsubscribe: =?utf-8?q?=3Chttps=3A//example=2Ecom/?=\n" +
+			" =?utf-8?q?leave=3Fu=3Dada=3E?=\n\n" +
 			"Go https://example.com/leave?u=ada.",
 		"folded": "List-Unsubscribe: <https://example.com/\n leave?u=ada>\n\nGo https://example.com/leave?u=ada.",
 		"mailto": "List-Unsubscribe: <mailto:leave+ada@example.com>\n\nGo mailto:leave+ada@example.com.",

@@ -49,7 +49,8 @@ func (w *writer) canGoPlain(text string) bool {
 	}
 	lineStart := 0
 	for i := range len(text) {
-		switch c := text[i]; {
+		c := text[i]
+		switch {
 		case ' ' <= c && c <= '~', c == '\t':
 		case (c == '\n' || c == '\r') && i-lineStart <= maxPlainLine:
 			lineStart = i + 1
@@ -70,7 +71,8 @@ func appendCRLF(dst []byte, text string) []byte {
 		if end < 0 {
 			return append(dst, text...)
 		}
-		dst = append(append(dst, strings.TrimSuffix(text[:end], "\r")...), crlf...)
+		dst = append(dst, strings.TrimSuffix(text[:end], "\r")...)
+		dst = append(dst, crlf...)
 		text = text[end+1:]
 	}
 }
@@ -80,7 +82,8 @@ func appendBase64[T string | []byte](dst []byte, data T) []byte {
 	const lineSize = base64Columns + len(crlf)
 	dst = slices.Grow(dst, (len(data)/base64LineBytes+1)*lineSize)
 	for ; len(data) > base64LineBytes; data = data[base64LineBytes:] {
-		line, bytes := dst[len(dst):len(dst)+base64Columns], data[:base64LineBytes]
+		line := dst[len(dst) : len(dst)+base64Columns]
+		bytes := data[:base64LineBytes]
 		for from, to := 0, 0; from < base64LineBytes-7 && to < base64Columns-7; from, to = from+6, to+8 {
 			b := bytes[from : from+8] // one load, of which six bytes are used
 			bits := uint64(b[0])<<56 | uint64(b[1])<<48 | uint64(b[2])<<40 | uint64(b[3])<<32 |

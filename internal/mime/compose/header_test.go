@@ -48,7 +48,8 @@ func TestCleanSubject(t *testing.T) {
 func TestNamesAloneAreEncoded(t *testing.T) {
 	name := strings.Repeat("客服", 20)
 	e := newEntry()
-	e.Mail.From, e.To = addresses(t, name+" <help@example.com>"), addresses(t, `"王, 小明" <w@example.com>`)
+	e.Mail.From = addresses(t, name+" <help@example.com>")
+	e.To = addresses(t, `"王, 小明" <w@example.com>`)
 	raw := build(t, e, Options{})
 	if !regexp.MustCompile(`\nFrom: =\?[^\n]+\?= <help@example.com>\r\n\S`).Match(raw) {
 		t.Errorf("From is not one line in\n%s", raw)
@@ -86,7 +87,8 @@ func TestUTF8AddressStaysAsItIs(t *testing.T) {
 
 func TestBccOnly(t *testing.T) {
 	e := newEntry()
-	e.To, e.Recipients = "", []queue.Recipient{{Address: "hidden1@example.com"}, {Address: "hidden2@example.com"}}
+	e.To = ""
+	e.Recipients = []queue.Recipient{{Address: "hidden1@example.com"}, {Address: "hidden2@example.com"}}
 	raw := build(t, e, Options{})
 	expect(t, "To", readHeader(t, raw).Get("To"), "undisclosed-recipients:;")
 	expect(t, "Bcc shows", strings.Contains(string(raw), "hidden"), false)

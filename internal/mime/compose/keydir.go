@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	// keysTrustedFor is how long a folder's listing, and a key that has been read, go unchecked.
+	// keysTrustedFor is how long a folder's listing, and a key that has been read, are used before being checked again.
 	keysTrustedFor = time.Second
-	// coarsestClock is the longest step of a file system's times. A change within it may leave a time as it was.
+	// coarsestClock is the coarsest resolution of file times. A change within it may leave a file's time as it was.
 	coarsestClock = 2 * time.Second
 	keySuffix     = ".pem"
 	// maxKeyBytes is ten times the largest RSA key that is in use.
@@ -84,10 +84,10 @@ func canonicalDomain(domain string) string {
 	return strings.ToLower(domain)
 }
 
-// Has reports whether a canonical domain has a file, sound or not.
+// Has reports whether a canonical domain has a key file, valid or not.
 func (d *KeyDir) Has(domain string) bool { return d.find(domain) != nil }
 
-// Domains returns those that have a file, in order.
+// Domains returns the domains that have a key file, sorted.
 func (d *KeyDir) Domains() []string {
 	if d == nil {
 		return nil
@@ -161,7 +161,9 @@ func (d *KeyDir) listLocked() error {
 			keys[domain] = &domainKey{names: names[domain]}
 		}
 	}
-	d.keys, d.folder, d.listedAt = keys, folder, d.checkedAt
+	d.keys = keys
+	d.folder = folder
+	d.listedAt = d.checkedAt
 	return nil
 }
 

@@ -32,7 +32,8 @@ func Read(e *store.Entry) (Readable, error) {
 	}
 	r := Readable{From: e.Mail.From}
 	for _, a := range e.Mail.Attachments {
-		a.ContentType, a.CID = attachmentType(&a), bareCID(a.CID)
+		a.ContentType = attachmentType(&a)
+		a.CID = bareCID(a.CID)
 		r.Attachments = append(r.Attachments, a)
 	}
 	var err error
@@ -54,7 +55,8 @@ func (r *Readable) addPart(h *header.Header, body string, depth int) {
 	}
 	content := header.DecodeTransfer(strings.ToLower(h.Get("Content-Transfer-Encoding")), body)
 	disposition := h.Get("Content-Disposition")
-	filename := address.DecodeWords(cmp.Or(parameter(disposition, "filename"), parameter(h.Get("Content-Type"), "name")))
+	filename := cmp.Or(parameter(disposition, "filename"), parameter(h.Get("Content-Type"), "name"))
+	filename = address.DecodeWords(filename)
 	isBody := filename == "" && !strings.HasPrefix(strings.ToLower(disposition), "attachment")
 	switch {
 	case isBody && mediaType == typeHTML:
@@ -86,7 +88,7 @@ func appendLines(text, more string) string {
 
 var quotedPair = regexp.MustCompile(`\\(["\\])`)
 
-// parameter returns one of a header field's, or "". Unlike [mime.ParseMediaType], it reads what mail
+// parameter returns the named parameter of a header field, or "". Unlike [mime.ParseMediaType], it reads what mail
 // clients do: a value that lacks the quotes it needs, and one in any charset (RFC 2231).
 func parameter(field, name string) string {
 	var plain, extended, encoding string
@@ -105,7 +107,8 @@ func parameter(field, name string) string {
 		default:
 			labelled := strings.SplitN(value, "'", 3) // a charset, a language and the text
 			if len(labelled) == 3 && extended == "" {
-				encoding, value = labelled[0], labelled[2]
+				encoding = labelled[0]
+				value = labelled[2]
 			}
 			unescaped, _ := url.PathUnescape(value) // a bad escape is shown as it stands
 			extended += cmp.Or(unescaped, value)
@@ -119,7 +122,8 @@ func decodeText(h *header.Header, content string) string {
 	return strings.ReplaceAll(toUTF8(parameter(h.Get("Content-Type"), "charset"), content), crlf, "\n")
 }
 
-// toUTF8 has U+FFFD for what does not fit the named encoding. It takes an unknown one for UTF-8.
+// toUTF8 decodes text from the named encoding, with U+FFFD for what does not fit. An unknown encoding is taken for
+// UTF-8.
 func toUTF8(encoding, text string) string {
 	decoder, err := charset.Reader(encoding, strings.NewReader(text))
 	if err == nil {

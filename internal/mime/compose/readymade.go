@@ -19,9 +19,10 @@ const maxLabelBytes = 998
 // Rules are what a model asks of ready-made mail.
 type Rules struct {
 	From address.Address
-	// Senders are who else a mail may be from. So is anyone at a domain for which HasKey, if it is set, is true.
+	// Senders are the other addresses that a mail may be from.
 	Senders []address.Pattern
-	HasKey  func(domain string) bool
+	// HasKey, if set, also allows every address at a domain for which it returns true.
+	HasKey func(domain string) bool
 	// Former is an address that the model had when the mail was first queued.
 	Former string
 	// ReplyTo and Headers are added where a mail has none of its own.
@@ -45,8 +46,8 @@ type ReadyMade struct {
 	From address.Address
 }
 
-// once are the fields of which a message may have only one (RFC 5322 §3.6, RFC 2045).
-var once = []string{
+// singleFields are the fields of which a message may have only one (RFC 5322 §3.6, RFC 2045).
+var singleFields = []string{
 	"From", "Sender", "Reply-To", "To", "Cc", "Subject", "Date", "Message-ID", "In-Reply-To", "References",
 	"MIME-Version", "Content-Type", "Content-Transfer-Encoding",
 }
@@ -58,8 +59,9 @@ func Adapt(message string, rules Rules) (ReadyMade, error) {
 	r.encodeFields(h)
 	made := ReadyMade{Recipients: h.Recipients()}
 	h.Delete("Bcc", "Resent-Bcc", "Return-Path")
-	for _, name := range once {
-		if values := h.Values(name); len(values) > 1 && (name == "To" || name == "Cc") {
+	for _, name := range singleFields {
+		values := h.Values(name)
+		if len(values) > 1 && (name == "To" || name == "Cc") {
 			h.Set(mailboxField(name, h.Mailboxes(name)))
 		} else if len(values) > 1 {
 			h.Set(field(name, values[0]))
@@ -69,7 +71,8 @@ func Adapt(message string, rules Rules) (ReadyMade, error) {
 		h.Delete("Reply-To")
 	}
 	rules.replaceSenders(h)
-	if from := h.Mailboxes("From"); len(from) > 0 {
+	from := h.Mailboxes("From")
+	if len(from) > 0 {
 		made.From = from[0].Address
 	}
 	rules.replaceAliases(h)
@@ -81,7 +84,8 @@ func Adapt(message string, rules Rules) (ReadyMade, error) {
 	if !strings.HasSuffix(made.Text, crlf) {
 		made.Text += crlf
 	}
-	made.Subject, made.MessageID = label(address.DecodeWords(h.Get("Subject"))), label(h.Get("Message-ID"))
+	made.Subject = label(address.DecodeWords(h.Get("Subject")))
+	made.MessageID = label(h.Get("Message-ID"))
 	return made, err
 }
 
@@ -97,6 +101,7 @@ func EncodeBinary(message string) (string, error) {
 	return h.String() + body, err
 }
 
+// label returns a header's value as a status shows it: on one line, and no longer than maxLabelBytes.
 func label(text string) string {
 	return strings.Clone(wire.OneLine(strings.ToValidUTF8(text[:min(len(text), maxLabelBytes)], "")))
 }
@@ -108,9 +113,12 @@ func (r Rules) Allows(addr string) bool {
 		r.HasKey != nil && r.HasKey(DomainOf(addr))
 }
 
+// replaceSenders puts the model's sender in place of any that the rules do not allow. The one that it replaces
+// becomes the Reply-To, if the mail has none and that address can be answered.
 func (r Rules) replaceSenders(h *header.Header) {
 	for _, name := range []string{"From", "Sender", "Resent-From", "Resent-Sender"} {
-		values, given := h.Values(name), h.Mailboxes(name)
+		values := h.Values(name)
+		given := h.Mailboxes(name)
 		if values == nil && name != "From" {
 			continue
 		}
@@ -136,12 +144,13 @@ func (r Rules) replaceSenders(h *header.Header) {
 	}
 }
 
-// canBeAnswered is false of root@myhost, and of an address that would keep some servers from carrying the mail.
+// canBeAnswered reports whether an address can serve as a Reply-To. root@myhost cannot, and nor can an address
+// outside ASCII, which would keep some servers from carrying the mail.
 func canBeAnswered(addr string) bool {
 	return wire.IsASCII(addr) && strings.Contains(addr[strings.LastIndexByte(addr, '@'):], ".")
 }
 
-// shortName is one that fits on a line with any address.
+// shortName returns a mailbox's name, cut so that it fits on a line with any address.
 func shortName(m header.Mailbox) string {
 	name := m.Name
 	if name == "" && !strings.Contains(m.Addr, "@") {
@@ -154,16 +163,18 @@ func (r Rules) replaceAliases(h *header.Header) {
 	for _, name := range []string{"To", "Cc"} {
 		var list []header.Mailbox
 		replaced := false
-		for _, m := range h.Mailboxes(name) {
+		for _, mailbox := range h.Mailboxes(name) {
 			var aliases []address.Address
-			if user := m.LocalUser(r.OwnHosts...); user != "" {
+			user := mailbox.LocalUser(r.OwnHosts...)
+			if user != "" {
 				aliases = r.Alias(user)
 			}
-			for _, a := range aliases {
-				list, replaced = append(list, header.Mailbox{Address: a, Whole: true}), true
+			for _, alias := range aliases {
+				list = append(list, header.Mailbox{Address: alias, Whole: true})
+				replaced = true
 			}
 			if aliases == nil {
-				list = append(list, m)
+				list = append(list, mailbox)
 			}
 		}
 		if replaced {
@@ -202,30 +213,32 @@ func (r Rules) addMissing(h *header.Header, body string) {
 }
 
 // readyMade writes an adapted message for one server, and returns the fields that it has.
-func (w *writer) readyMade(e *store.Entry, o Options) (fields []store.Header) {
-	h, body := header.Cut(e.Mail.Body)
-	if r := (recoder{sevenBit: !o.EightBit, noCommands: o.Base64}); !r.fits(body) {
+func (w *writer) readyMade(entry *store.Entry, opts Options) (fields []store.Header) {
+	h, body := header.Cut(entry.Mail.Body)
+	r := recoder{sevenBit: !opts.EightBit, noCommands: opts.Base64}
+	if !r.fits(body) {
 		body, w.err = r.body(h, body, 0)
 		h.DropBroken(true)
 	}
-	if field := o.IDField; field != nil {
-		h.Set(field.Text(e.ID, h.Values(field.Name)))
+	field := opts.IDField
+	if field != nil {
+		h.Set(field.Text(entry.ID, h.Values(field.Name)))
 		h.DropBroken(false)
 	}
-	if o.OneSignature {
-		keepOneSignature(h, o)
+	if opts.OneSignature {
+		keepOneSignature(h, opts)
 	}
 	if h.Get("Date") == "" {
-		w.dateHeader(e)
+		w.dateHeader(entry)
 	}
 	if h.Get("Message-ID") == "" {
-		w.write("Message-ID: ", w.oneLine("Message-ID", e.MessageID), crlf)
+		w.write("Message-ID: ", w.oneLine("Message-ID", entry.MessageID), crlf)
 	}
 	for _, f := range h.Fields {
 		fields = append(fields, store.Header{Name: f.Name})
 		w.write(f.Text)
 	}
-	w.addedHeaders(o.Added, fields)
+	w.addedHeaders(opts.Added, fields)
 	w.write(crlf, body)
 	w.eightBit = !wire.IsASCII(body)
 	return fields
@@ -249,7 +262,7 @@ func keepOneSignature(h *header.Header, o Options) {
 }
 
 // Readdress returns a header whose To, Cc and Bcc are together exactly the
-// recipients, for a server that has no envelope. Whom it did not show, it puts in Bcc.
+// recipients, for a server that has no envelope. A recipient that the header did not show goes in Bcc.
 func Readdress(head []byte, recipients []string) string {
 	h, _ := header.Cut(string(head))
 	h.Delete("Bcc", "Resent-To", "Resent-Cc", "Resent-Bcc")

@@ -28,13 +28,13 @@ type recoder struct {
 	noCommands bool // see Options.Base64
 	// Header text that is not UTF-8 is in the first charset that message names, or else in encoding.
 	message, encoding string
-	enclosed          bool // within a forwarded or a signed message, which should stay as it is
-	changed           bool // the body, in more than its line ends
+	enclosed          bool // it is within a forwarded or a signed message, which should stay as it is
+	changed           bool // it has changed the body in more than its line ends
 }
 
 var smtpCommand = regexp.MustCompile(`(?im)^[ \t]*(MAIL\s+FROM|RCPT\s+TO|DATA\s*$|BDAT\s+\d|RSET\s*$|QUIT\s*$)`)
 
-// fits takes text whose lines end in CRLF.
+// fits reports whether text, whose lines end in CRLF, can be carried as it is.
 func (r *recoder) fits(text string) bool {
 	if r.sevenBit && !wire.IsASCII(text) ||
 		strings.Contains(text, "\x00") ||
@@ -50,16 +50,18 @@ func (r *recoder) fits(text string) bool {
 	return true
 }
 
-func endLines(text string) string {
+// endLinesInCRLF returns text with CRLF in place of each lone LF.
+func endLinesInCRLF(text string) string {
 	if strings.Count(text, "\n") == strings.Count(text, crlf) {
 		return text
 	}
 	return strings.ReplaceAll(strings.ReplaceAll(text, crlf, "\n"), "\n", crlf)
 }
 
-// body returns an entity's body, and brings its header into step.
+// body returns an entity's body as it can be carried, and updates its header to match.
 func (r *recoder) body(h *header.Header, body string, depth int) (string, error) {
-	kind, transfer := strings.ToLower(h.Get("Content-Type")), strings.ToLower(h.Get("Content-Transfer-Encoding"))
+	kind := strings.ToLower(h.Get("Content-Type"))
+	transfer := strings.ToLower(h.Get("Content-Transfer-Encoding"))
 	encoded := transfer == "base64" || transfer == "quoted-printable"
 	switch {
 	case depth > maxNesting:
@@ -71,15 +73,16 @@ func (r *recoder) body(h *header.Header, body string, depth int) (string, error)
 	case strings.HasPrefix(kind, "multipart/"):
 		defer func(was bool) { r.enclosed = was }(r.enclosed)
 		r.enclosed = r.enclosed || strings.HasPrefix(kind, "multipart/signed")
-		if pieces := h.CutParts(body); len(pieces) > 1 {
+		pieces := h.CutParts(body)
+		if len(pieces) > 1 {
 			return r.parts(pieces, depth+1)
 		}
-		if !r.fits(endLines(body)) { // it has no parts, and only text may be encoded
+		if !r.fits(endLinesInCRLF(body)) { // it has no parts, and only text may be encoded
 			h.Set("Content-Type: text/plain; charset=utf-8" + crlf)
 		}
 	}
 	if transfer != "binary" || strings.HasPrefix(kind, "text/") {
-		body = endLines(body)
+		body = endLinesInCRLF(body)
 		if r.fits(body) && transfer != "binary" {
 			return body, nil
 		}
@@ -91,18 +94,19 @@ func (r *recoder) body(h *header.Header, body string, depth int) (string, error)
 
 func (r *recoder) parts(pieces []header.Piece, depth int) (_ string, err error) {
 	var body strings.Builder
-	for _, p := range pieces {
-		text := endLines(p.Text)
+	for _, piece := range pieces {
+		text := endLinesInCRLF(piece.Text)
 		switch {
-		case p.IsPart:
-			text, err = r.entity(p.Text, depth)
+		case piece.IsPart:
+			text, err = r.entity(piece.Text, depth)
 			if err != nil {
 				return "", err
 			}
-		case p.IsDelimiter && !r.fits(text):
+		case piece.IsDelimiter && !r.fits(text):
 			return "", errors.New("a MIME boundary is too long, or holds what SMTP cannot carry")
-		case !r.fits(text): // no reader shows it
-			text, r.changed = "", true
+		case !r.fits(text): // it is before or after all the parts, where no reader shows it
+			text = ""
+			r.changed = true
 		}
 		body.WriteString(text)
 	}
@@ -111,32 +115,37 @@ func (r *recoder) parts(pieces []header.Piece, depth int) (_ string, err error) 
 
 func (r *recoder) entity(entity string, depth int) (string, error) {
 	h, body := header.Cut(entity)
-	head, before := endLines(entity[:len(entity)-len(body)]), h.String()
+	head := endLinesInCRLF(entity[:len(entity)-len(body)])
+	before := h.String()
 	if !r.enclosed || !r.fits(head) {
 		r.encodeFields(h)
 	}
 	body, err := r.body(h, body, depth)
-	if after := h.String(); after != before || !r.fits(head) {
-		head, r.changed = after, true
+	after := h.String()
+	if after != before || !r.fits(head) {
+		head = after
+		r.changed = true
 	}
 	return head + body, err
 }
 
 var charsetParam = regexp.MustCompile(`(?i);\s*charset\s*=\s*"?([\w-]+)`)
 
+// legacyEncoding returns the encoding of header text that is not UTF-8.
 func (r *recoder) legacyEncoding() encoding.Encoding {
 	m := charsetParam.FindStringSubmatch(r.message)
 	if m != nil && !strings.EqualFold(m[1], "utf-8") && !strings.EqualFold(m[1], "us-ascii") {
 		r.encoding = m[1]
 	}
-	r.message = "" // once is enough
-	if named, err := charset.Lookup(r.encoding); err == nil && named != unicode.UTF8 {
+	r.message = "" // so that the message is searched only once
+	named, err := charset.Lookup(r.encoding)
+	if err == nil && named != unicode.UTF8 {
 		return named
 	}
 	return charmap.Windows1252
 }
 
-// encodeFields rewrites those that are not ASCII, or that SMTP cannot carry.
+// encodeFields rewrites the fields that are not ASCII, or that SMTP cannot carry.
 func (r *recoder) encodeFields(h *header.Header) {
 	strict := recoder{sevenBit: true}
 	for i, f := range h.Fields {
@@ -148,7 +157,8 @@ func (r *recoder) encodeFields(h *header.Header) {
 			value, _ = r.legacyEncoding().NewDecoder().String(value) // what does not fit becomes U+FFFD
 		}
 		f.Name = f.Name[:min(len(f.Name), header.MaxName)]
-		if text := field(f.Name, wire.OneLine(value)); text != f.Text {
+		text := field(f.Name, wire.OneLine(value))
+		if text != f.Text {
 			h.Fields[i] = header.Field{Name: f.Name, Text: text}
 			h.Changed(f.Name)
 		}
@@ -157,14 +167,15 @@ func (r *recoder) encodeFields(h *header.Header) {
 
 var fieldParam = regexp.MustCompile(`;\s*([\w*-]+)\s*=\s*("(?:\\.|[^"\\])*"|[^;]*)`)
 
-// field writes a whole field, whatever one line of UTF-8 its value is.
+// field returns a whole header field, encoded and folded as need be. value may be any one line of UTF-8.
 func field(name, value string) string {
 	switch {
 	case header.HoldsAddresses(name):
 		return mailboxField(name, header.ParseMailboxes(value))
 	case strings.EqualFold(name, "Content-Type"), strings.EqualFold(name, "Content-Disposition"):
 		value = fieldParam.ReplaceAllStringFunc(value, func(param string) string {
-			if m := fieldParam.FindStringSubmatch(param); !wire.IsASCII(param) {
+			m := fieldParam.FindStringSubmatch(param)
+			if !wire.IsASCII(param) {
 				params := map[string]string{m[1]: strings.Trim(m[2], `" `)}
 				return strings.TrimPrefix(mime.FormatMediaType("x", params), "x")
 			}
@@ -193,7 +204,7 @@ func hasOverlongWord(name, value string) bool {
 	return false
 }
 
-// mailboxField leaves out the items that are no addresses.
+// mailboxField returns a whole address field. It leaves out the items that are not valid addresses.
 func mailboxField(name string, list []header.Mailbox) string {
 	var items []address.Address
 	for _, m := range list {

@@ -57,7 +57,9 @@ func roundTrip(t *testing.T, subject, name, value, filename, body string) {
 	e.Mail.From = address.FormatList([]address.Address{{Name: name, Addr: "a@example.com"}})
 	e.Mail.Headers = []store.Header{{Name: "X-Note", Value: value}}
 	e.Mail.Body = body
-	e.Mail.Attachments = []store.Attachment{{Filename: filename, ContentType: typeBinary, Content: store.NewBlob([]byte(body))}}
+	e.Mail.Attachments = []store.Attachment{
+		{Filename: filename, ContentType: typeBinary, Content: store.NewBlob([]byte(body))},
+	}
 	raw := build(t, e, Options{})
 
 	header := readHeader(t, raw)

@@ -24,11 +24,11 @@ func (f Field) Is(names ...string) bool {
 // A Header is the fields of a message or a part, in their order.
 type Header struct {
 	Fields  []Field
-	changed []string // the names of those that were added, rewritten or removed
+	changed []string // the names of the fields that were added, rewritten or removed
 }
 
-// Cut parts an entity's header from its body. Each line may end in LF or CRLF.
-// A line that is no field begins the body, as it does in Postfix.
+// Cut splits an entity into its header and its body. Each line may end in LF or CRLF.
+// A line that is not a field begins the body, as it does in Postfix.
 func Cut(entity string) (h *Header, body string) {
 	h = &Header{}
 	for body = entity; body != ""; {
@@ -55,21 +55,21 @@ func Cut(entity string) (h *Header, body string) {
 
 var (
 	mboxLine = regexp.MustCompile(`^From \S+ +\w{3},? +(\w{3} +\d|\d+ \w{3}).*\n`)
-	// looseMboxLine is one only before a header: the sender alone, or with a time and a year.
+	// looseMboxLine matches the sender alone, or with a time and a year. It counts only if a header follows.
 	looseMboxLine = regexp.MustCompile(`^From \S+\s*($|.*(\d:\d\d.*\d{4}|\d{4}.*\d:\d\d))`)
 	usualName     = regexp.MustCompile(`(?i)^(from|to|b?cc|subject|date|sender|reply-to|message-id|mime-version|` +
 		`received|return-path|in-reply-to|references|auto-submitted|precedence|(content|list|resent|x)-.*)$`)
 )
 
-// CutMessage is Cut for what a program hands over. That may start as a mailbox
+// CutMessage is like Cut, for a message that a program hands over. That may start as a mailbox
 // file does, or be plain text whose first line only looks like a field.
 func CutMessage(message string) (h *Header, body string) {
 	message = strings.TrimPrefix(message, "\uFEFF")
 	first, rest, _ := strings.Cut(message, "\n")
 	if strings.HasPrefix(first, "From ") && !strings.HasPrefix(first, "From :") {
 		next, _ := Cut(rest)
-		if mboxLine.MatchString(message) ||
-			looseMboxLine.MatchString(first) && slices.ContainsFunc(next.Fields, isUsual) {
+		looksLikeMbox := looseMboxLine.MatchString(first) && slices.ContainsFunc(next.Fields, isUsual)
+		if looksLikeMbox || mboxLine.MatchString(message) {
 			message = rest
 		}
 	}
@@ -78,19 +78,20 @@ func CutMessage(message string) (h *Header, body string) {
 	case len(h.Fields) > 0 && !slices.ContainsFunc(h.Fields, isUsual):
 		return &Header{}, message
 	case body == "" && !strings.HasSuffix(strings.ReplaceAll(message, "\r", ""), "\n\n"):
-		// A script's report, with no empty line.
+		// There is no empty line, as in a script's report. Lines that only look like fields become the body.
 		var text strings.Builder
 		for _, f := range slices.DeleteFunc(slices.Clone(h.Fields), isUsual) {
 			text.WriteString(f.Text)
 		}
-		h.Fields, body = slices.DeleteFunc(h.Fields, func(f Field) bool { return !isUsual(f) }), text.String()
+		h.Fields = slices.DeleteFunc(h.Fields, func(f Field) bool { return !isUsual(f) })
+		body = text.String()
 	}
 	return h, body
 }
 
 func isUsual(f Field) bool { return usualName.MatchString(f.Name) }
 
-// Values returns those of all the fields that have one of the names.
+// Values returns the values of all the fields that have one of the names.
 func (h *Header) Values(names ...string) (values []string) {
 	for _, f := range h.Fields {
 		if f.Is(names...) {
@@ -102,7 +103,8 @@ func (h *Header) Values(names ...string) (values []string) {
 
 // Get returns the value of the first field by that name, or "".
 func (h *Header) Get(name string) string {
-	if at := h.index(name); at >= 0 {
+	at := h.index(name)
+	if at >= 0 {
 		return h.Fields[at].Value()
 	}
 	return ""
@@ -135,7 +137,7 @@ func (h *Header) Delete(names ...string) {
 	})
 }
 
-// Changed notes a change that was, or will be, made by other means.
+// Changed notes that a field was, or will be, changed by other means, so that DropBroken knows of it.
 func (h *Header) Changed(name string) { h.changed = append(h.changed, name) }
 
 var signedNames = regexp.MustCompile(`(?:^|;)\s*h\s*=([^;]*)`)
@@ -147,10 +149,11 @@ func (h *Header) DropBroken(bodyChanged bool) {
 			return false
 		}
 		signed := signedNames.FindStringSubmatch(f.Value())
-		return bodyChanged || signed == nil ||
-			slices.ContainsFunc(append(strings.Split(signed[1], ":"), f.Name), func(name string) bool {
-				return Field{Name: strings.TrimSpace(name)}.Is(h.changed...)
-			})
+		if bodyChanged || signed == nil {
+			return true
+		}
+		hasChanged := func(name string) bool { return Field{Name: strings.TrimSpace(name)}.Is(h.changed...) }
+		return slices.ContainsFunc(append(strings.Split(signed[1], ":"), f.Name), hasChanged)
 	})
 }
 

@@ -19,8 +19,8 @@ type IDField struct {
 	Within string
 }
 
-// Text returns the whole field, to stand in place of the mail's own by that name, whose values are own.
-// Of those it keeps what is a JSON object, but never an id.
+// Text returns the whole field, which replaces the mail's own fields of that name. own holds their values.
+// It keeps those that are JSON objects, but never an id in them.
 func (f *IDField) Text(id string, own []string) string {
 	if f.Key == "" {
 		return string(AppendText(nil, f.Name, id))
@@ -39,7 +39,8 @@ func (f *IDField) Text(id string, own []string) string {
 	return string(AppendText(nil, f.Name, foldableJSON(merged)))
 }
 
-// mergeObjects leaves out a value that it cannot read, since a more lenient reader might find an id in it.
+// mergeObjects merges JSON objects. It leaves out a value that it cannot read, since a more lenient reader might
+// find an id in it.
 func mergeObjects(values []string) map[string]any {
 	merged := map[string]any{}
 	for _, value := range values {

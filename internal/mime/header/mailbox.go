@@ -27,7 +27,7 @@ func (m Mailbox) LocalUser(hosts ...string) string {
 	return ""
 }
 
-// Mailboxes returns those of all the fields that have one of the names. A group gives its members.
+// Mailboxes returns the mailboxes in all the fields that have one of the names. A group gives its members.
 func (h *Header) Mailboxes(names ...string) []Mailbox {
 	var list []Mailbox
 	for _, value := range h.Values(names...) {
@@ -36,9 +36,10 @@ func (h *Header) Mailboxes(names ...string) []Mailbox {
 	return list
 }
 
-// Recipients returns those that a message names. If it is being sent on, only its Resent- fields count.
+// Recipients returns the recipients that a message names. If it is being sent on, only its Resent- fields count.
 func (h *Header) Recipients() []Mailbox {
-	if resent := []string{"Resent-To", "Resent-Cc", "Resent-Bcc"}; h.Values(resent...) != nil {
+	resent := []string{"Resent-To", "Resent-Cc", "Resent-Bcc"}
+	if h.Values(resent...) != nil {
 		return h.latestResending().Mailboxes(resent...)
 	}
 	return h.Mailboxes("To", "Cc", "Bcc")
@@ -57,11 +58,12 @@ func (h *Header) latestResending() *Header {
 	return h
 }
 
-// listToken matches what may hide a separator, or else one.
+// listToken matches a separator, or a token within which a separator does not count.
 var listToken = regexp.MustCompile(`"(?:\\.|[^"\\])*"|\((?:\\.|\([^()]*\)|[^()\\])*\)|<[^<>]*>|\[[^\[\]]*\]|` +
 	`=\?[^?\s]+\?[bBqQ]\?[^?\s]*\?=|[,;:]`)
 
-// These find a comma within a name, as in Doe, John <j@example.com>. A user such as root has no capital.
+// surname and restOfName find a comma within a name, as in Doe, John <j@example.com>. A user such as root has no
+// capital letter, and so is not taken for a surname.
 var (
 	surname    = lazyregexp.New(`^\s*[\p{Lu}\p{Lo}][^@<"]{0,100}$`)
 	restOfName = lazyregexp.New(`^,\s*[^\s@<",;:][^@<",;:]{0,100}<`)
@@ -69,17 +71,25 @@ var (
 
 // ParseMailboxes reads the value of an address field, however badly it is written.
 func ParseMailboxes(value string) (list []Mailbox) {
-	if item := strings.TrimSpace(value); strings.EqualFold(item, "undisclosed-recipients") {
+	trimmed := strings.TrimSpace(value)
+	if strings.EqualFold(trimmed, "undisclosed-recipients") {
 		return nil
-	} else if item != "" && !strings.ContainsAny(item, ",;:") {
-		return []Mailbox{parseMailbox(item)}
+	}
+	if trimmed != "" && !strings.ContainsAny(trimmed, ",;:") {
+		return []Mailbox{parseMailbox(trimmed)}
 	}
 	start := 0
 	for _, at := range append(listToken.FindAllStringIndex(value, -1), []int{len(value), len(value)}) {
-		if at[1]-at[0] > 1 || surname().MatchString(value[start:at[0]]) && restOfName().MatchString(value[at[0]:]) {
+		isSeparator := at[1]-at[0] <= 1 // or the end of the value
+		if !isSeparator {
 			continue
 		}
-		if item := strings.TrimSpace(value[start:at[0]]); item != "" && value[at[0]:at[1]] != ":" {
+		isWithinName := surname().MatchString(value[start:at[0]]) && restOfName().MatchString(value[at[0]:])
+		if isWithinName {
+			continue
+		}
+		item := strings.TrimSpace(value[start:at[0]])
+		if item != "" && value[at[0]:at[1]] != ":" {
 			list = append(list, parseMailbox(item))
 		}
 		start = at[1]
@@ -94,29 +104,42 @@ var (
 )
 
 func parseMailbox(item string) Mailbox {
-	if a, err := address.Parse(item); err == nil {
+	parsed, err := address.Parse(item)
+	if err == nil {
 		// RFC 2047 forbids encoded words between quotes or next to other text, so Parse leaves those as they are.
 		// But many programs write them so, and readers decode them.
-		if word := encodedWord.FindString(a.Name); word != "" && strings.Contains(item, word) {
-			a.Name = address.DecodeWords(a.Name)
+		word := encodedWord.FindString(parsed.Name)
+		if word != "" && strings.Contains(item, word) {
+			parsed.Name = address.DecodeWords(parsed.Name)
 		}
-		return Mailbox{a, true}
+		return Mailbox{Address: parsed, Whole: true}
 	}
-	name, addr := item, ""
-	if m := inBrackets.FindStringSubmatch(item); m != nil {
-		name, addr = m[1], m[2]
-	} else if m := commented.FindStringSubmatch(item); m != nil {
-		name, addr = m[2], m[1]
-	} else if strings.Contains(item, "@") && !strings.HasPrefix(item, `"`) {
-		name, addr = "", item
-	}
+	name, addr := splitMalformed(item)
 	if strings.HasPrefix(addr, "=?") {
 		name, addr = addr, ""
 	}
 	decoded := address.DecodeWords(strings.Trim(name, ` "`))
-	m := Mailbox{Address: address.Address{Name: decoded, Addr: strings.TrimSpace(addr)}}
-	if a, err := address.Parse(addr); err == nil {
-		m.Addr, m.Whole = a.Addr, true
+	mailbox := Mailbox{Address: address.Address{Name: decoded, Addr: strings.TrimSpace(addr)}}
+	parsed, err = address.Parse(addr)
+	if err == nil {
+		mailbox.Addr = parsed.Addr
+		mailbox.Whole = true
 	}
-	return m
+	return mailbox
+}
+
+// splitMalformed guesses the name and the address in an item that is not a valid mailbox.
+func splitMalformed(item string) (name, addr string) {
+	match := inBrackets.FindStringSubmatch(item)
+	if match != nil {
+		return match[1], match[2]
+	}
+	match = commented.FindStringSubmatch(item)
+	if match != nil {
+		return match[2], match[1]
+	}
+	if strings.Contains(item, "@") && !strings.HasPrefix(item, `"`) {
+		return "", item
+	}
+	return item, ""
 }

@@ -15,14 +15,17 @@ type Piece struct {
 	IsPart, IsDelimiter bool
 }
 
-// CutParts gives each delimiter the line end before it, which is no part of the part (RFC 2046 §5.1.1).
+// CutParts splits a multipart's body into pieces. The line end before a delimiter belongs to the delimiter, not to
+// the part (RFC 2046 §5.1.1).
 func (h *Header) CutParts(body string) (pieces []Piece) {
 	m := boundaryParam.FindStringSubmatch(h.Get("Content-Type"))
 	if m == nil {
 		return nil
 	}
 	delimiter := "--" + m[1] + m[2]
-	start, at, inPart := 0, 0, false
+	start := 0
+	at := 0
+	inPart := false
 	for line := range strings.Lines(body) {
 		at += len(line)
 		rest, ok := strings.CutPrefix(line, delimiter)
@@ -31,11 +34,12 @@ func (h *Header) CutParts(body string) (pieces []Piece) {
 			continue
 		}
 		before := strings.TrimSuffix(strings.TrimSuffix(body[start:at-len(line)], "\n"), "\r")
-		pieces = append(pieces, Piece{Text: before, IsPart: inPart}, Piece{
-			Text:        body[start+len(before) : at],
-			IsDelimiter: true,
-		})
-		start, inPart = at, rest == ""
+		pieces = append(pieces,
+			Piece{Text: before, IsPart: inPart},
+			Piece{Text: body[start+len(before) : at], IsDelimiter: true},
+		)
+		start = at
+		inPart = rest == ""
 		if !inPart {
 			break
 		}
@@ -48,7 +52,7 @@ var (
 	escapeQP  = regexp.MustCompile(`=(?:[[:xdigit:]]{2}|[ \t]*\r\n)|[ \t]+\r\n`)
 )
 
-// DecodeTransfer is as forgiving as a mail reader. The body's lines end in CRLF.
+// DecodeTransfer undoes a transfer encoding, as forgivingly as a mail reader does. The body's lines must end in CRLF.
 func DecodeTransfer(transfer, body string) string {
 	switch transfer {
 	case "base64":
@@ -61,7 +65,9 @@ func DecodeTransfer(transfer, body string) string {
 		return escapeQP.ReplaceAllStringFunc(body, func(escape string) string {
 			if escape[0] != '=' {
 				return "\r\n"
-			} else if b, err := strconv.ParseUint(escape[1:], 16, 8); err == nil {
+			}
+			b, err := strconv.ParseUint(escape[1:], 16, 8)
+			if err == nil {
 				return string([]byte{byte(b)})
 			}
 			return ""

@@ -134,7 +134,8 @@ func Append(dst []byte, name, value string) ([]byte, error) {
 		}
 		return AppendAddresses(dst, name, address.FormatList(list))
 	case strings.EqualFold(name, "List-Id"):
-		if i := strings.LastIndexByte(value, '<'); i > 0 && !wire.IsPrintableASCII(value[:i]) {
+		i := strings.LastIndexByte(value, '<')
+		if i > 0 && !wire.IsPrintableASCII(value[:i]) {
 			id := percentEncoded(value[i:])
 			if err := CheckLine(name, id); err != nil {
 				return dst, err

@@ -11,9 +11,9 @@ import (
 type Content struct {
 	// Header ends with the empty line.
 	Header []byte
-	// Body yields whole lines, some at a time, each good until the next. It can be read again.
+	// Body yields whole lines, some at a time. Each slice is valid until the next is yielded. It can be read again.
 	Body iter.Seq[[]byte]
-	// Size is that of both together.
+	// Size is the length in bytes of the header and the body together.
 	Size int
 	// EightBit is set if the body is not ASCII.
 	EightBit bool
@@ -29,7 +29,8 @@ func NewContent(message []byte) Content {
 	}
 }
 
-// Bytes returns it in one piece.
+// Bytes returns the message in one piece.
+
 func (c Content) Bytes() []byte {
 	message := make([]byte, 0, c.Size)
 	for lines := range c.All {
