@@ -8,6 +8,8 @@
 // unless its comment says otherwise. A field that is left zero takes its default. Where zero has a meaning
 // of its own, the field is a pointer. A relative path starts at [Config.Dir].
 //
+// The manual's list of keys is made from the fields' comments. It leaves out each line that starts with "In Go".
+//
 // A value that holds secrets hides them when it is printed with package fmt or logged with package slog.
 package config
 
@@ -35,12 +37,11 @@ type Config struct {
 	// Models are the kinds of mail that can be sent. At least one is required.
 	Models []Model
 
-	// Defaults holds the fields that every model has unless it sets its own. It has no Name.
-	// A model's list, map or DKIM replaces the default one whole, while Retry and Brand go field by field.
+	// Defaults holds the settings that every model has unless it sets its own. It has no Name.
+	// A model's list, map or DKIM replaces the default one whole, while Retry and Brand are merged part by part.
 	// A default that would have no effect on some model is left out of that model.
-	//
-	// In a file, a model can overrule a default with false or an empty value. In Go, a zero field takes the
-	// default, but a list, map or DKIM that is empty and not nil overrules it.
+	// In a file, a model can overrule a default with false or an empty value.
+	// In Go, a zero field takes the default, but a list, map or DKIM that is empty and not nil overrules it.
 	// Default: none.
 	Defaults Model
 
@@ -49,7 +50,8 @@ type Config struct {
 	Dir string
 
 	// TemplateRoot is the folder where an include of "/a.ftl" starts. No include may leave it.
-	// Default: Dir.
+	// In Go, the default is Dir.
+	// Default: the config file's folder.
 	TemplateRoot string
 
 	// Brand is how mail in Markdown looks. A model may overrule any part of it.
@@ -57,13 +59,14 @@ type Config struct {
 	Brand Brand
 
 	// Store says where the queue is kept: "memory", "sqlite:PATH" or "postgres://…".
-	// For the last two, a program imports package queue/sqlite or queue/postgres.
-	// Default: "memory", which loses its mail when the process ends. A config with a List or Suppress must set it.
-	// The mailpool command has another default: a SQLite file that is named after the config.
+	// In Go, a program imports package queue/sqlite or queue/postgres for the last two.
+	// In Go, a config whose models have List, Suppress or Keep must set it.
+	// Default: for the mailpool command, a SQLite file that is named after the config.
+	// For a Go program, "memory", which loses its mail when the process ends.
 	Store string
 
 	// Retention is how long the status and the idempotency key of a finished message are kept.
-	// A message keeps the retention of the config that queued it.
+	// A message keeps the retention of the config that queued it. Memory keeps the last 10,000 at most.
 	// Default: 72 hours.
 	Retention time.Duration
 
@@ -75,11 +78,11 @@ type Config struct {
 	// Default: none, so anyone can be mailed.
 	Sandbox *Sandbox
 
-	// Submission has "mailpool serve" take mail from other programs by SMTP.
+	// Submission makes "mailpool serve" take mail from other programs by SMTP.
 	// Default: it takes none.
 	Submission *Submission
 
-	// Events has the store record events, for Mailer.Events and the HTTP API to read.
+	// Events makes the store record events, for the library and the HTTP API to read.
 	// Default: they are recorded only if there is a webhook.
 	Events bool
 
@@ -111,7 +114,7 @@ type Brand struct {
 	// Default: none.
 	Logo string
 
-	// Color is that of buttons and links, such as "#1a7f5a".
+	// Color is the colour of buttons and links, such as "#1a7f5a".
 	// Default: a blue.
 	Color string
 

@@ -3,14 +3,14 @@ package config
 // Webhook is an endpoint to which each event is posted as JSON, at least once.
 // The requests are signed as Standard Webhooks (https://www.standardwebhooks.com) specifies.
 type Webhook struct {
-	// Name is what the store records the endpoint's progress under, so a new name starts at the next event.
+	// Name identifies the endpoint in the store, which notes how far it has got. A new name starts at the next event.
 	// It is required, and must be unique.
 	Name string
 
-	// URL is the https:// or http:// address to post to. A redirect is not followed. It is required.
+	// URL is the HTTPS or HTTP address to post to. A redirect is not followed. It is required.
 	URL string
 
-	// Secret signs the requests. It is "whsec_" and then a key in base64. It is required.
+	// Secret signs the requests. It is "whsec_" and then a key in base64, of 24 bytes or more. It is required.
 	Secret string
 
 	// Events lists the types to post, such as "message.failed", or families, such as "recipient.*".
@@ -26,7 +26,7 @@ type Webhook struct {
 
 // Unsubscribe says how the unsubscribe links in a list's mail are made.
 type Unsubscribe struct {
-	// URL is the public https:// address at which recipients reach the service. It is required.
+	// URL is the public HTTPS address at which recipients reach the service. It is required.
 	URL string
 
 	// Secret seals the links, so that they show no address and cannot be forged. It is required.
@@ -41,7 +41,7 @@ type Unsubscribe struct {
 // Mailbox is an IMAP mailbox that is read for bounces and complaints. Nothing in it is changed or deleted.
 // A program that has one imports package feedback/imap.
 type Mailbox struct {
-	// Name stands for the mailbox in logs and statistics. It is required, and must be unique.
+	// Name identifies the mailbox in logs and statistics. It is required, and must be unique.
 	Name string
 
 	// IMAP is the server's host, with its port unless that is 993. It is required.
@@ -63,11 +63,11 @@ type Mailbox struct {
 	// Default: the host in IMAP.
 	TLSServerName string
 
-	// TLSFingerprint is the SHA-256 of the one certificate to trust, as [Server.TLSFingerprint] is.
+	// TLSFingerprint is the SHA-256 of the one certificate to trust, as for a server.
 	// Default: none.
 	TLSFingerprint string
 
-	// Proxy is a socks5:// or http:// URL, with any USER:PASSWORD@, through which to connect.
+	// Proxy is a "socks5://" or "http://" URL, with any "USER:PASSWORD@", through which to connect.
 	// Default: none.
 	Proxy string
 

@@ -35,7 +35,8 @@ type Model struct {
 	Senders []string
 
 	// Bcc lists addresses, such as an archive's, that get an unseen copy of every mail.
-	// It cannot be set together with List.
+	// It cannot be set together with List. They do not count against PerRecipient.
+	// They are the last of a status's recipients, and its "archives" says how many they are.
 	// Default: none.
 	Bcc []string
 
@@ -70,8 +71,8 @@ type Model struct {
 	// Default: none.
 	SubjectTemplate string
 
-	// Layout is a file that wraps the rendered body. It places the body with {{template "content" .}}
-	// in Go's language, and with ${content} in FreeMarker.
+	// Layout is a file that wraps the rendered body. It places the body with "${content}" in FreeMarker,
+	// and by calling the template "content" in Go's language.
 	// Default: none.
 	Layout string
 
@@ -79,12 +80,12 @@ type Model struct {
 	// Default: the config's.
 	Brand Brand
 
-	// Content is a fixed body. It is literal text, and no template.
+	// Content is a fixed body. It is literal text, not a template.
 	// Default: none.
 	Content string
 
-	// Attachments lists the files that every mail carries, but for ready-made mail, which is left as it is.
-	// One that the HTML shows by its file name, as in src="cid:logo.png", is inline.
+	// Attachments lists the files that every mail carries. Ready-made mail is left without them.
+	// One that the HTML shows by its file name, as in "cid:logo.png", is inline.
 	// Default: none.
 	Attachments []string
 
@@ -101,7 +102,7 @@ type Model struct {
 	// Default: "UTF-8".
 	Encoding string
 
-	// Escape has params escaped in an HTML body, even in a .ftl file.
+	// Escape turns on the escaping of params in an HTML body, even in a .ftl file.
 	// False renders a .ftl file as Java does, where a param can add markup.
 	// Default: true.
 	Escape *bool
@@ -110,11 +111,11 @@ type Model struct {
 	// Default: "auto".
 	TextPart string
 
-	// InlineCSS moves the rules of <style> elements into style attributes, which more mail clients obey.
+	// InlineCSS moves the rules of "<style>" elements into style attributes, which more mail clients obey.
 	// Default: false.
 	InlineCSS bool
 
-	// Locale picks the translations and the formats for a message that names no locale.
+	// Locale picks the translations and the formats, for a message that names no locale.
 	// Default: "en-US".
 	Locale string
 
@@ -166,7 +167,7 @@ type Model struct {
 	// Default: none.
 	AutoInclude []string
 
-	// ClassicCompatible has FreeMarker take a missing value as empty, where it would otherwise fail.
+	// ClassicCompatible makes FreeMarker take a missing value as empty, where it would otherwise fail.
 	// Default: false.
 	ClassicCompatible bool
 
@@ -183,17 +184,18 @@ type Model struct {
 	Workers int
 
 	// Queue is the most messages that may be unfinished at once, retries included.
-	// A send beyond it fails with mailpool.ErrQueueFull. A pointer to 0 means no limit.
+	// A send beyond it is refused. 0 means no limit.
+	// In Go, the refusal is mailpool.ErrQueueFull.
 	// Default: 10,000.
 	Queue *int
 
-	// Scheduled is the most unfinished messages that were sent with a later SendAt. On a durable store
-	// they do not count against Queue. A pointer to 0 means no limit.
+	// Scheduled is the most unfinished messages that were scheduled for a later time. On a durable store
+	// they do not count against Queue. 0 means no limit.
 	// Default: 1,000,000.
 	Scheduled *int
 
 	// QueueBytes is like Queue, but counts bytes.
-	// Default: 1 GB, or no limit if Queue points to 0 or the store is durable.
+	// Default: 1 GB, or no limit if Queue is 0 or the store is durable.
 	QueueBytes *int64
 
 	// Rate limits how many of the model's messages are sent, so that bulk mail leaves some of a server's
@@ -201,12 +203,12 @@ type Model struct {
 	// Default: no limit.
 	Rate []queue.Rate
 
-	// PerRecipient limits how many messages one address gets.
-	// A send beyond it fails with mailpool.ErrRateLimited.
+	// PerRecipient limits how many messages one address gets. A send beyond it is refused.
+	// In Go, the refusal is mailpool.ErrRateLimited.
 	// Default: no limit.
 	PerRecipient queue.Rate
 
-	// Priority decides which model goes first on a shared server. The higher does, and equals take turns.
+	// Priority decides between models on a shared server. A higher number goes first, and equals take turns.
 	// Default: 0.
 	Priority int
 
@@ -257,14 +259,14 @@ type DKIM struct {
 	// It is required with KeyFile.
 	Domain string
 
-	// Selector says where the public key is published: at SELECTOR._domainkey.DOMAIN. It is required.
+	// Selector says where the public key is published: at "SELECTOR._domainkey.DOMAIN". It is required.
 	Selector string
 
 	// KeyFile is a PEM file with the private key, RSA or Ed25519. No template can read it.
 	// It is required unless KeyDir is set.
 	KeyFile string
 
-	// KeyDir is a folder with a key for each of many domains, in files named DOMAIN.pem. A message may be from
+	// KeyDir is a folder with a key for each of many domains, in files named "DOMAIN.pem". A message may be from
 	// any address at those domains, and is signed with its domain's key. A key that is added, changed or
 	// removed counts within two seconds. No template can read the folder.
 	// Default: none.

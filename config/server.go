@@ -19,7 +19,7 @@ type Server struct {
 	Provider string
 
 	// Transport is how mail is handed over: "smtp", "ses" for Amazon's API, or "graph" for Microsoft's.
-	// For an API, a program imports package transport/ses or transport/graph.
+	// In Go, a program imports package transport/ses or transport/graph for an API.
 	// Default: "smtp".
 	Transport string
 
@@ -44,13 +44,13 @@ type Server struct {
 	// Default: none.
 	SNSTopic string
 
-	// HookSecret turns on /hooks/{Name}, where Provider reports deliveries, bounces and complaints.
+	// HookSecret turns on "/hooks/{server}", where the provider reports deliveries, bounces and complaints.
 	// It is the password of Basic auth for "postmark", the signing key for "mailgun" and "resend",
 	// and the verification key for "sendgrid". No other provider takes one.
 	// Default: none.
 	HookSecret string
 
-	// Proxy is a socks5:// or http:// URL, with any USER:PASSWORD@, through which to connect.
+	// Proxy is a "socks5://" or "http://" URL, with any "USER:PASSWORD@", through which to connect.
 	// OAuth2 tokens are fetched through it too.
 	// Default: none for SMTP. Requests to an API or for a token obey HTTPS_PROXY in the environment.
 	Proxy string
@@ -98,7 +98,7 @@ type Server struct {
 	// Default: no login.
 	Username string
 
-	// Password is the password for Username.
+	// Password is the password for Username. It is never logged.
 	// Default: none.
 	Password string
 
@@ -119,12 +119,13 @@ type Server struct {
 	// Default: none.
 	OAuth2 *OAuth2
 
-	// Connections is the most connections that are open at once. A negative number lifts a provider's limit.
+	// Connections is the most connections that are open at once.
+	// In Go, a negative number lifts a provider's limit.
 	// Default: the provider's limit, or else none.
 	Connections int
 
 	// Rate limits how many messages are sent. All the rates in the list hold at once.
-	// An empty list that is not nil lifts a provider's limit.
+	// In Go, an empty list that is not nil lifts a provider's limit.
 	// Default: the provider's limit, or else none.
 	Rate []queue.Rate
 
@@ -133,7 +134,7 @@ type Server struct {
 	RecipientRate []queue.Rate
 
 	// MaxRecipients is the most recipients in one transaction. A message with more is split.
-	// A negative number lifts a provider's limit.
+	// In Go, a negative number lifts a provider's limit.
 	// Default: 50 for the SES API, 500 for Graph, and for SMTP the provider's limit, or else none.
 	MaxRecipients int
 
@@ -165,7 +166,7 @@ type Server struct {
 
 // OAuth2 says how a server or a mailbox gets its access tokens.
 type OAuth2 struct {
-	// TokenURL is the https:// address that issues tokens. It is required.
+	// TokenURL is the HTTPS address that issues tokens. It is required.
 	TokenURL string
 
 	// ClientID names the application to the provider. It is required.

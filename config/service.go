@@ -18,7 +18,7 @@ type HTTP struct {
 
 // Token is a bearer token, and what it may do. With no role set, it can send mail and read statuses.
 type Token struct {
-	// Name stands for the token in logs. It is required, and must be unique.
+	// Name identifies the token in logs. It is required, and must be unique.
 	Name string
 
 	// Token is the secret itself, such as "openssl rand -hex 32" prints. It is required, and must be unique.
@@ -84,7 +84,8 @@ type Submission struct {
 	Model string
 
 	// Networks lists who may omit the login: IP addresses, and ranges such as "10.0.0.0/8". It needs Model.
-	// An empty list that is not nil means nobody.
+	// An empty list means nobody.
+	// In Go, that list must not be nil.
 	// Default: loopback, or nobody if the config has tokens.
 	Networks []string
 
