@@ -22,16 +22,16 @@ type app struct {
 
 	// jsonLog is the true standard error if --log-format is json, and otherwise nil.
 	jsonLog *console
-	// notesTo, if set, gets the notes that must be seen even where stderr is discarded.
+	// notesTo, if set, receives the notes that the user must see even when stderr is discarded.
 	notesTo io.Writer
 
 	configFlag string
 	verbose    bool
-	// defaultStore is the file that stands in for the store of a config that has none. It is set by loadConfig.
+	// defaultStore is the SQLite file that is used if the config names no store. loadConfig sets it.
 	defaultStore string
 }
 
-// defaultConfigs are tried in order where -c is not given.
+// defaultConfigs are the files that are tried, in order, if -c is not given.
 var defaultConfigs = []string{"mailpool.xml", "mailpool.yaml", "mailpool.yml"}
 
 func (a *app) configPath() (string, error) {
@@ -48,22 +48,23 @@ func (a *app) configPath() (string, error) {
 
 func (a *app) notes() io.Writer { return cmp.Or[io.Writer](a.notesTo, a.stderr) }
 
-// startEngine is for a command other than "serve". Only errors are logged, and
-// what the store has to say, such as how a migration is going.
+// startEngine starts the engine for a command other than "serve". It logs only errors and the store's own
+// messages, such as the progress of a migration.
 func (a *app) startEngine(ctx context.Context, cfg config.Config, opts engine.Options) (*engine.Engine, error) {
 	opts.Logger = a.logger(slog.LevelError)
 	opts.StoreLogger = a.logger(slog.LevelWarn)
-	e, err := engine.New(cfg, opts)
+	eng, err := engine.New(cfg, opts)
 	if err != nil {
 		return nil, a.explainStore(err)
 	}
-	if e.Durable() {
-		suspendBetweenWrites(ctx, e)
+	if eng.Durable() {
+		suspendBetweenWrites(ctx, eng)
 	}
-	return e, nil
+	return eng, nil
 }
 
-// startInbox starts the inbox of --inbox DIR. The dashboard needs the envelopes, to show a Bcc.
+// startInbox starts the built-in SMTP server for --inbox DIR. With envelopes it also saves each mail's envelope,
+// which the dashboard needs to show a Bcc.
 func startInbox(dir string, envelopes bool) (*inbox.Inbox, error) {
 	in, err := inbox.Start(inbox.Options{Dir: dir, Envelopes: envelopes, Keep: -1})
 	if err != nil {

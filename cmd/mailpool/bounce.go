@@ -17,8 +17,10 @@ func (a *app) bounceCommand() *cobra.Command {
 		Short: "Read bounces and complaints, and print a line of JSON for each recipient",
 		Long: `Read bounces and complaints, and print a line of JSON for each recipient.
 
-Each file holds one message; - is standard input. It needs no config, and changes nothing.`,
-		Args: cobra.MinimumNArgs(1),
+Each file holds one message, and - stands for standard input. The command shows
+how mailpool would read the message. It needs no config, and changes nothing.`,
+		Example: "  mailpool bounce returned.eml",
+		Args:    cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, files []string) (failed error) {
 			for _, file := range files {
 				if err := a.printBounce(file); err != nil {
@@ -29,6 +31,16 @@ Each file holds one message; - is standard input. It needs no config, and change
 			return failed
 		},
 	}
+}
+
+// bounceLine is what "bounce" prints for one recipient.
+type bounceLine struct {
+	File         string `json:"file"`
+	Address      string `json:"address"`
+	Kind         string `json:"kind"`
+	Status       string `json:"status"`
+	Reason       string `json:"reason"`
+	ForwardedFor string `json:"forwarded_for,omitempty"`
 }
 
 func (a *app) printBounce(file string) error {
@@ -45,20 +57,15 @@ func (a *app) printBounce(file string) error {
 	if err != nil {
 		return err
 	}
-	report, out := bounce.Parse(raw), json.NewEncoder(a.stdout)
+	report := bounce.Parse(raw)
+	out := json.NewEncoder(a.stdout)
 	out.SetEscapeHTML(false)
 	if len(report.Recipients) == 0 {
 		fmt.Fprintf(a.stderr, "%s: no bounce or complaint in it\n", file)
 	}
 	for _, r := range report.Recipients {
-		if err := out.Encode(struct {
-			File         string `json:"file"`
-			Address      string `json:"address"`
-			Kind         string `json:"kind"`
-			Status       string `json:"status"`
-			Reason       string `json:"reason"`
-			ForwardedFor string `json:"forwarded_for,omitempty"`
-		}{file, r.Address, r.Kind, r.Status, r.Reason, r.ForwardedFor}); err != nil {
+		line := bounceLine{file, r.Address, r.Kind, r.Status, r.Reason, r.ForwardedFor}
+		if err := out.Encode(line); err != nil {
 			return err
 		}
 	}

@@ -13,30 +13,32 @@ import (
 	"github.com/mailpool/mailpool/internal/store"
 )
 
-// checkDNS describes each sender once, and reports whether none has failed.
-func (a *app) checkDNS(ctx context.Context, s *setup.Setup, resolver string) (ok bool) {
-	checker, ok := dnscheck.New(resolver), true
+// checkDNS prints the SPF, DKIM and DMARC findings for each distinct sender. It returns false if any check fails.
+func (a *app) checkDNS(ctx context.Context, loaded *setup.Setup, resolver string) (ok bool) {
+	checker := dnscheck.New(resolver)
+	ok = true
 	var seen []string
-	for _, mc := range s.Config.Models {
-		model := s.Models[mc.Name]
-		signer, _ := model.Keys.SignerFor(&store.Mail{FromDomain: compose.DomainOf(model.Domain)}) // checkKeys says why
+	for _, modelConfig := range loaded.Config.Models {
+		model := loaded.Models[modelConfig.Name]
+		// checkKeys reports a key that cannot be read.
+		signer, _ := model.Keys.SignerFor(&store.Mail{FromDomain: compose.DomainOf(model.Domain)})
 		sender := dnscheck.Sender{
 			From:     model.Domain,
-			Envelope: mc.EnvelopeFrom[strings.LastIndexByte(mc.EnvelopeFrom, '@')+1:],
+			Envelope: modelConfig.EnvelopeFrom[strings.LastIndexByte(modelConfig.EnvelopeFrom, '@')+1:],
 			Signer:   signer,
 		}
-		key := fmt.Sprint(sender.From, " ", sender.Envelope, mc.DKIM)
+		key := fmt.Sprint(sender.From, " ", sender.Envelope, modelConfig.DKIM)
 		if slices.Contains(seen, key) {
 			continue
 		}
 		seen = append(seen, key)
-		asking, cancel := context.WithTimeout(ctx, 30*time.Second)
-		spf, dkim, dmarc := checker.Check(asking, sender)
+		lookupCtx, cancel := context.WithTimeout(ctx, 30*time.Second)
+		spf, dkim, dmarc := checker.Check(lookupCtx, sender)
 		cancel()
-		fmt.Fprintf(a.stdout, "sender %s (model %s)\n", sender.From, mc.Name)
-		for i, f := range []dnscheck.Finding{spf, dkim, dmarc} {
-			a.field([]string{"SPF", "DKIM", "DMARC"}[i], string(f.Verdict)+": "+f.Text)
-			ok = ok && f.Verdict != dnscheck.Fail
+		fmt.Fprintf(a.stdout, "sender %s (model %s)\n", sender.From, modelConfig.Name)
+		for i, finding := range []dnscheck.Finding{spf, dkim, dmarc} {
+			a.field([]string{"SPF", "DKIM", "DMARC"}[i], string(finding.Verdict)+": "+finding.Text)
+			ok = ok && finding.Verdict != dnscheck.Fail
 		}
 	}
 	return ok

@@ -7,16 +7,17 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/compose"
 )
 
-// checkKeys reads every key in each key_dir, and counts the warnings. A service reads one only when it is needed.
-func (a *app) checkKeys(s *setup.Setup) (warnings int) {
+// checkKeys reads every DKIM key in each key_dir, and counts the warnings. A service reads a key only when it first
+// needs it, and so would find a bad one late.
+func (a *app) checkKeys(loaded *setup.Setup) (warnings int) {
 	checked := map[*compose.KeyDir]bool{nil: true}
-	for _, mc := range s.Config.Models {
-		dir := s.Models[mc.Name].Keys.Dir
+	for _, modelConfig := range loaded.Config.Models {
+		dir := loaded.Models[modelConfig.Name].Keys.Dir
 		if checked[dir] {
 			continue
 		}
 		checked[dir] = true
-		fmt.Fprintln(a.stdout, "key_dir", mc.DKIM.KeyDir)
+		fmt.Fprintln(a.stdout, "key_dir", modelConfig.DKIM.KeyDir)
 		a.field("has", plural(len(dir.Domains()), "domain"))
 		for _, domain := range dir.Domains() {
 			signer, err := dir.Signer(domain)

@@ -13,12 +13,13 @@ const shortestWebhookKey = 24
 func (a *app) checkWebhookKeys(hooks []config.Webhook) (warnings int) {
 	for _, hook := range hooks {
 		key, err := config.WebhookKey(hook)
-		if err != nil || len(key) >= shortestWebhookKey { // a missing secret has its own note
+		if err != nil || len(key) >= shortestWebhookKey { // check prints a separate note for a missing secret
 			continue
 		}
 		fmt.Fprintln(a.stdout, "webhook", hook.Name)
-		a.field("warning", fmt.Sprintf("the key in its secret has %d bytes, and Standard Webhooks asks for %d or more; "+
-			"`openssl rand -base64 32` makes one", len(key), shortestWebhookKey))
+		warning := fmt.Sprintf("the key in its secret has %d bytes, and Standard Webhooks asks for %d or more; "+
+			"`openssl rand -base64 32` makes one", len(key), shortestWebhookKey)
+		a.field("warning", warning)
 		warnings++
 	}
 	return warnings

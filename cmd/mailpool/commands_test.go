@@ -15,7 +15,8 @@ func TestDemoNeedsNothing(t *testing.T) {
 	p := newProject(t, inbox.Options{})
 	p.dir = t.TempDir()
 	p.run(exitOK, "demo").prints("ada@example.com", "欢迎来到示例茶铺", "Your order 1042", "Your account is closed", "92%")
-	if left := p.glob("*"); len(left) > 0 {
+	left := p.glob("*")
+	if len(left) > 0 {
 		t.Errorf("the demo left %v", left)
 	}
 }
@@ -29,7 +30,8 @@ func TestInitWritesWhatItsOwnAdviceNeeds(t *testing.T) {
 	p.run(exitOK, "init").prints("mailpool check", "--inbox inbox")
 	p.run(exitOK, "check --strict").prints("model welcome", "0 warnings")
 	p.run(exitOK, "send welcome --to ada@example.com --param name=Ada --inbox inbox").prints("sent")
-	if saved := p.glob("inbox/*.eml"); len(saved) != 1 {
+	saved := p.glob("inbox/*.eml")
+	if len(saved) != 1 {
 		t.Errorf("saved %v, want one mail", saved)
 	}
 	p.run(exitUsage, "init").logs("nothing was written")
@@ -45,7 +47,10 @@ func TestCheckReportsEveryFaultWithItsLine(t *testing.T) {
 }
 
 func TestCheckConnectLogsIn(t *testing.T) {
-	p := newProject(t, inbox.Options{Auth: &inbox.Auth{Mechanisms: []string{"PLAIN"}, Username: "shop", Password: "right"}})
+	p := newProject(
+		t,
+		inbox.Options{Auth: &inbox.Auth{Mechanisms: []string{"PLAIN"}, Username: "shop", Password: "right"}},
+	)
 	p.configure("username: shop, password: right", "")
 	p.run(exitOK, "check --connect").prints("PIPELINING", "ok, as shop", "in clear")
 
@@ -58,7 +63,8 @@ func TestCheckConnectLogsIn(t *testing.T) {
 	p.configure(`username: shop, password: "${MAILPOOL_TEST_UNSET}"`, "")
 	p.run(exitOK, "check").prints("MAILPOOL_TEST_UNSET")
 	p.run(exitUsage, "check --connect").logs("MAILPOOL_TEST_UNSET")
-	if n := p.inbox.Count(); n != 0 {
+	n := p.inbox.Count()
+	if n != 0 {
 		t.Errorf("check sent %d mails", n)
 	}
 }
@@ -77,14 +83,16 @@ func TestRenderPrintsExactlyTheBody(t *testing.T) {
 		"--template gbk.ftl --encoding GBK --params notepad.json": "你好 Ada 1234567890123456789",
 		"--template keys.ftl --param name=Ada --param name=Bob":   "name=Bob;",
 	} {
-		if got := p.run(exitOK, "render "+args).stdout.String(); got != want {
+		got := p.run(exitOK, "render "+args).stdout.String()
+		if got != want {
 			t.Errorf("render %s = %q, want %q", args, got, want)
 		}
 	}
 	p.run(exitUsage, "render --template gbk.ftl --params notepad.json").logs("gbk.ftl:1", "encoding")
 
 	eml := p.run(exitOK, "render hello --param name=Ada --to ada@example.com --eml").stdout
-	if m, err := mail.ReadMessage(&eml); err != nil || m.Header.Get("Subject") != "Hi Ada" || m.Header.Get("To") != "ada@example.com" {
+	m, err := mail.ReadMessage(&eml)
+	if err != nil || m.Header.Get("Subject") != "Hi Ada" || m.Header.Get("To") != "ada@example.com" {
 		t.Errorf("--eml gave %v, %v", m, err)
 	}
 }
@@ -116,7 +124,8 @@ func TestLogsGoAboveTheStatusLine(t *testing.T) {
 	c.setStatus("1/2")
 	_, _ = c.Write([]byte("bad row\n"))
 	c.setStatus("")
-	if got, want := out.String(), "\r\r1/2\r   \rbad row\n1/2\r   \r"; got != want {
+	got, want := out.String(), "\r\r1/2\r   \rbad row\n1/2\r   \r"
+	if got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

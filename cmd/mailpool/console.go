@@ -24,7 +24,7 @@ func newConsole(out io.Writer) *console {
 	return &console{out: out, terminal: ok && term.IsTerminal(int(file.Fd()))}
 }
 
-// Write takes whole lines.
+// Write prints p above the status line. p must consist of whole lines.
 func (c *console) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -45,7 +45,7 @@ func (c *console) setStatus(status string) {
 	}
 }
 
-// eraserLocked uses spaces, which need no escape codes on Windows.
+// eraserLocked returns the text that blanks the status line. It uses spaces, since Windows may not obey escape codes.
 func (c *console) eraserLocked() string {
 	return "\r" + strings.Repeat(" ", len(c.status)) + "\r"
 }

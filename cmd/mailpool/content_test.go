@@ -29,7 +29,10 @@ func TestEarlierStartersRenderAsTheyDid(t *testing.T) {
 			for _, path := range rendered {
 				want, _ := os.ReadFile(path)
 				name := strings.Split(filepath.Base(path), ".")
-				got := p.run(exitOK, "render "+name[0]+" --params params/"+name[0]+".json --locale "+name[1]).stdout.String()
+				got := p.run(
+					exitOK,
+					"render "+name[0]+" --params params/"+name[0]+".json --locale "+name[1],
+				).stdout.String()
 				if got != string(want) {
 					t.Errorf("%s is now\n%s", path, got)
 				}
@@ -92,7 +95,11 @@ func TestASpringFolderSendsUnchanged(t *testing.T) {
 
 func TestADryRunWarnsOfMangledCells(t *testing.T) {
 	p := newProject(t, inbox.Options{})
-	p.write("a.csv", "to,name\na@example.com,1.10101E+17\nA@example.com,#N/A\nc@gmial,C\nd@gmial.com,D\ne@mail.com,110101199003071234\n")
+	p.write(
+		"a.csv",
+		"to,name\na@example.com,1.10101E+17\nA@example.com,#N/A\nc@gmial,C\n"+
+			"d@gmial.com,D\ne@mail.com,110101199003071234\n",
+	)
 	p.run(exitOK, "send hello --batch a.csv --dry-run").prints("5 good", "5 warnings").logs(
 		"a.csv:2: warning: name is 1.10101E+17", "a.csv:3: warning: name is #N/A", "also on line 2",
 		"a.csv:4: warning: c@gmial may be mistyped", "nearly gmail.com")
@@ -105,5 +112,6 @@ func TestAnImageIsFoundByItsFileName(t *testing.T) {
 	}
 	const content = `<img/src="cid:logo.png"><img/src='cid:%e6%a0%87%e5%bf%97.png'>`
 	p.run(exitOK, "render closed --eml --attach logo.png --attach 标志.png --attach other.png --content "+content).prints(
-		"multipart/related", "Content-ID: <logo.png>", "'cid:attachment-2'", "Content-ID: <attachment-2>", "attachment;\r\n filename=\"other.png\"")
+		"multipart/related", "Content-ID: <logo.png>", "'cid:attachment-2'", "Content-ID: <attachment-2>",
+		"attachment;\r\n filename=\"other.png\"")
 }

@@ -25,7 +25,12 @@ func (a *app) demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Send sample mail over real SMTP to a built-in inbox, and show what arrived",
-		Args:  cobra.NoArgs,
+		Long: `Send sample mail over real SMTP to a built-in inbox, and show what arrived.
+
+It needs no config and no mail server, and no mail leaves this machine.`,
+		Example: `  mailpool demo
+  mailpool demo --serve`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, err := os.MkdirTemp("", "mailpool-demo-")
 			if err != nil {
@@ -35,34 +40,39 @@ func (a *app) demoCommand() *cobra.Command {
 			if err := os.CopyFS(dir, shop.Files); err != nil {
 				return err
 			}
-			if configPath := filepath.Join(dir, "mailpool.xml"); serve || listen != "" {
+			configPath := filepath.Join(dir, "mailpool.xml")
+			if serve || listen != "" {
 				return a.serveDemo(cmd.Context(), configPath, listen)
-			} else if err := a.demo(cmd.Context(), configPath); err != nil {
+			}
+			if err := a.demo(cmd.Context(), configPath); err != nil {
 				return failure{err}
 			}
 			return nil
 		},
 	}
-	cmd.Flags().BoolVar(&serve, "serve", false, "run the HTTP API and dashboard, with sample traffic")
-	cmd.Flags().StringVar(&listen, "listen", "", "the `ADDR` for --serve (default 127.0.0.1:8025)")
+	cmd.Flags().BoolVar(&serve, "serve", false,
+		"run the HTTP API and the dashboard, with sample traffic and templates that you can edit")
+	cmd.Flags().StringVar(&listen, "listen", "", "serve the dashboard at `ADDR` (default 127.0.0.1:8025)")
 	return cmd
 }
 
 func (a *app) demo(ctx context.Context, configPath string) error {
-	in, err := inbox.Start(inbox.Options{RoundTrip: 20 * time.Millisecond})
+	server, err := inbox.Start(inbox.Options{RoundTrip: 20 * time.Millisecond})
 	if err != nil {
 		return err
 	}
-	defer in.Close()
-	m, err := mailpool.Open(configPath, mailpool.WithRedirect(in.Addr()), mailpool.WithLogger(a.logger(slog.LevelWarn)))
+	defer server.Close()
+	logger := a.logger(slog.LevelWarn)
+	mailer, err := mailpool.Open(configPath, mailpool.WithRedirect(server.Addr()), mailpool.WithLogger(logger))
 	if err != nil {
 		return err
 	}
-	defer m.Close(ctx)
+	defer mailer.Close(ctx)
 
-	samples := demoSamples(m)
-	fmt.Fprintf(a.stdout, "Sending over SMTP to a built-in inbox on %s, which answers as if 20 ms away.\n", in.Addr())
-	for i, mail := range []struct {
+	samples := demoSamples(mailer)
+	fmt.Fprintf(a.stdout, "Sending over SMTP to a built-in inbox on %s, which answers as if 20 ms away.\n",
+		server.Addr())
+	mails := []struct {
 		title string
 		mailpool.Message
 	}{
@@ -96,20 +106,21 @@ func (a *app) demo(ctx context.Context, configPath string) error {
 				Content: "<p>The disk is <b>92%</b> full.</p>",
 			},
 		},
-	} {
+	}
+	for i, mail := range mails {
 		start := time.Now()
-		id, err := m.Send(ctx, mail.Message)
+		id, err := mailer.Send(ctx, mail.Message)
 		if err != nil {
 			return err
 		}
 		queued := time.Since(start)
-		status, err := m.Wait(ctx, id)
+		status, err := mailer.Wait(ctx, id)
 		if err != nil || status.State != mailpool.StateSent {
 			return errors.Join(err, fmt.Errorf("the mail is %s: %s", status.State, status.Error))
 		}
 		fmt.Fprintf(a.stdout, "\n%d. %s: the caller waited %v; %s after %v\n", i+1, mail.title,
 			queued.Round(time.Microsecond), status.State, time.Since(start).Round(time.Millisecond))
-		a.printArrival(in.Messages()[i])
+		a.printArrival(server.Messages()[i])
 	}
 	fmt.Fprintln(a.stdout,
 		"\nNext: \"mailpool demo --serve\" shows the dashboard, "+
@@ -117,10 +128,12 @@ func (a *app) demo(ctx context.Context, configPath string) error {
 	return nil
 }
 
+// demoSamples returns each model's sample params, by the model's name.
 func demoSamples(m *mailpool.Mailer) map[string]json.RawMessage {
-	cfg, samples := m.Config(), map[string]json.RawMessage{}
+	cfg := m.Config()
+	samples := map[string]json.RawMessage{}
 	for _, model := range cfg.Models {
-		samples[model.Name], _ = content.ReadSample(cfg.Dir, model.Name) // they have just been written
+		samples[model.Name], _ = content.ReadSample(cfg.Dir, model.Name) // the demo has just written them
 	}
 	return samples
 }

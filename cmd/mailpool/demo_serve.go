@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) serveDemo(ctx context.Context, configPath, listen string) error {
-	in, err := inbox.Start(inbox.Options{RoundTrip: 60 * time.Millisecond, Keep: 1000, Hook: demoTroubles()})
+	in, err := inbox.Start(inbox.Options{RoundTrip: 60 * time.Millisecond, Keep: 1000, Hook: demoRefusals()})
 	if err != nil {
 		return err
 	}
@@ -41,8 +41,8 @@ func (a *app) serveDemo(ctx context.Context, configPath, listen string) error {
 	})
 }
 
-// demoTroubles refuses some addresses once, so that a retry gets through.
-func demoTroubles() func(inbox.Step) inbox.Action {
+// demoRefusals returns a hook that refuses some addresses once each, so that a retry gets through.
+func demoRefusals() func(inbox.Step) inbox.Action {
 	refused := map[string]bool{}
 	return func(step inbox.Step) inbox.Action {
 		reply := ""
@@ -51,9 +51,11 @@ func demoTroubles() func(inbox.Step) inbox.Action {
 		case refused[step.Arg]:
 			delete(refused, step.Arg)
 		case strings.HasPrefix(step.Arg, "full"):
-			reply, refused[step.Arg] = "552 5.2.2 Mailbox is over its quota", true
+			reply = "552 5.2.2 Mailbox is over its quota"
+			refused[step.Arg] = true
 		case strings.HasPrefix(step.Arg, "slow"):
-			reply, refused[step.Arg] = "451 4.7.1 Greylisted, please come back later", true
+			reply = "451 4.7.1 Greylisted, please come back later"
+			refused[step.Arg] = true
 		}
 		return inbox.Action{Reply: reply}
 	}
@@ -61,8 +63,10 @@ func demoTroubles() func(inbox.Step) inbox.Action {
 
 // demoTraffic sends a shop's mail, in waves, until ctx ends.
 func demoTraffic(ctx context.Context, m *mailpool.Mailer, samples map[string]json.RawMessage) {
+	// A model that is listed twice is sent twice as often.
 	models := []string{
-		"order", "receipt", "welcome", "confirm_address", "login_code", "order", "receipt", "login_code", "reset_password",
+		"order", "order", "receipt", "receipt", "login_code", "login_code",
+		"welcome", "confirm_address", "reset_password",
 	}
 	for n := 1; ; n++ {
 		msg := mailpool.Message{
@@ -77,12 +81,13 @@ func demoTraffic(ctx context.Context, m *mailpool.Mailer, samples map[string]jso
 		case n%41 == 7:
 			msg.Model = "closed"
 		case n%59 == 11:
-			msg.Model, msg.Content = "alert", "<p>The disk is <b>92%</b> full.</p>"
+			msg.Model = "alert"
+			msg.Content = "<p>The disk is <b>92%</b> full.</p>"
 		case n%2 == 0:
 			msg.Locale = "zh-CN"
 		}
 		msg.Params = samples[msg.Model]
-		_, _ = m.Send(ctx, msg) // someone may be editing the template
+		_, _ = m.Send(ctx, msg) // it may fail while someone is editing the template
 		pause := time.Duration((130 + 90*math.Sin(float64(n)/25)) * float64(time.Millisecond))
 		select {
 		case <-ctx.Done():

@@ -26,7 +26,11 @@ func (a *app) dkimCommand() *cobra.Command {
 		Short: "Make a DKIM key, and print the DNS record to publish",
 		Long: `Make a DKIM key, and print the DNS record to publish.
 
-If the key's file exists, it is left as it is, and its record is printed.`,
+If the key's file already exists, the key is kept and its record is printed.
+Publish the record, add the printed dkim setting to each model, and then run
+"mailpool check --dns".`,
+		Example: `  mailpool dkim example.com
+  mailpool dkim customer.example --key-dir keys`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			domain := strings.ToLower(strings.TrimSuffix(args[0], "."))
@@ -38,19 +42,21 @@ If the key's file exists, it is left as it is, and its record is printed.`,
 			return a.dkim(domain, selector, keyFile, fmt.Sprintf("key_dir: %q", keyDir))
 		},
 	}
-	cmd.Flags().StringVar(&selector, "selector", "mailpool", "the key's `NAME` in DNS")
-	cmd.Flags().StringVar(&keyFile, "key-file", "", "the `FILE` for the private key (default SELECTOR.DOMAIN.pem)")
-	cmd.Flags().StringVar(&keyDir, "key-dir", "", "put the key in this `DIR`, as a model's key_dir has it")
+	cmd.Flags().StringVar(&selector, "selector", "mailpool", "the `NAME` under which the key is published in DNS")
+	cmd.Flags().StringVar(&keyFile, "key-file", "", "write the private key to `FILE` (default SELECTOR.DOMAIN.pem)")
+	cmd.Flags().StringVar(&keyDir, "key-dir", "", "write the private key to `DIR`/DOMAIN.pem, for a model's key_dir")
 	cmd.MarkFlagsMutuallyExclusive("key-file", "key-dir")
 	return cmd
 }
 
-// dkim ends by showing the config to write, of which keys is the part that says where the key is.
-func (a *app) dkim(domain, selector, keyFile, keys string) error {
-	did := "the key in %s is kept"
+// dkim makes the key unless it exists, and prints its DNS record and the config to write. keySetting is the part of
+// that config which says where the key is.
+func (a *app) dkim(domain, selector, keyFile, keySetting string) error {
+	action := "the key in %s is kept"
 	signer, err := compose.LoadSigner(domain, selector, keyFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		did, err = "wrote the private key to %s", writeKey(keyFile)
+		action = "wrote the private key to %s"
+		err = writeKey(keyFile)
 		if err == nil {
 			signer, err = compose.LoadSigner(domain, selector, keyFile)
 		}
@@ -65,9 +71,9 @@ func (a *app) dkim(domain, selector, keyFile, keys string) error {
 		quoted = append(quoted, `"`+string(text)+`"`)
 	}
 	fmt.Fprintf(a.stdout, "%s. IN TXT %s\n", name, strings.Join(quoted, " "))
-	fmt.Fprintf(a.stderr, did+". Publish that record, add this to each model, and run \"mailpool check --dns\":\n",
+	fmt.Fprintf(a.stderr, action+". Publish that record, add this to each model, and run \"mailpool check --dns\":\n",
 		keyFile)
-	fmt.Fprintf(a.stderr, "  dkim: {selector: %s, %s}\n", selector, keys)
+	fmt.Fprintf(a.stderr, "  dkim: {selector: %s, %s}\n", selector, keySetting)
 	return nil
 }
 
@@ -76,7 +82,7 @@ func writeKey(path string) error {
 	if err != nil {
 		return err
 	}
-	der, _ := x509.MarshalPKCS8PrivateKey(key) // it knows RSA
+	der, _ := x509.MarshalPKCS8PrivateKey(key) // this cannot fail for an RSA key
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err

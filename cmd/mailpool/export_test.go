@@ -21,7 +21,11 @@ import (
 // inWorkspace acts as an admin in the dashboard would.
 func (p *project) inWorkspace(act func(*content.Workspace) (content.Published, error)) {
 	p.Helper()
-	m, err := mailpool.Open(filepath.Join(p.dir, "mailpool.yaml"), mailpool.EnqueueOnly(), mailpool.WithLogger(slog.New(slog.DiscardHandler)))
+	m, err := mailpool.Open(
+		filepath.Join(p.dir, "mailpool.yaml"),
+		mailpool.EnqueueOnly(),
+		mailpool.WithLogger(slog.New(slog.DiscardHandler)),
+	)
 	if err != nil {
 		p.Fatal(err)
 	}
@@ -37,13 +41,18 @@ func (p *project) inWorkspace(act func(*content.Workspace) (content.Published, e
 
 func (p *project) wantFile(name, part string) {
 	p.Helper()
-	if got, err := os.ReadFile(filepath.Join(p.dir, name)); !strings.Contains(string(got), part) {
+	got, err := os.ReadFile(filepath.Join(p.dir, name))
+	if !strings.Contains(string(got), part) {
 		p.Errorf("%s holds %q, without %q: %v", name, got, part, err)
 	}
 }
 
 func TestPublishedEditsInTheCommands(t *testing.T) {
-	for name, store := range map[string]func(testing.TB) string{"sqlite": func(testing.TB) string { return "sqlite:mail.db" }, "postgres": pgtest.URL} {
+	stores := map[string]func(testing.TB) string{
+		"sqlite":   func(testing.TB) string { return "sqlite:mail.db" },
+		"postgres": pgtest.URL,
+	}
+	for name, store := range stores {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t, inbox.Options{})
 			address := store(t)
@@ -54,22 +63,36 @@ func TestPublishedEditsInTheCommands(t *testing.T) {
 			if err := os.Mkdir(filepath.Join(p.dir, "mail"), 0o700); err != nil {
 				t.Fatal(err)
 			}
-			p.configure("", "  - {name: old, from: a@example.com, subject: Old, template: mail/old.ftl, encoding: GBK, messages: words}\n"+
-				"template_root: mail\nstore: "+address+"\n")
+			p.configure(
+				"",
+				"  - {name: old, from: a@example.com, subject: Old, template: mail/old.ftl, "+
+					"encoding: GBK, messages: words}\n"+
+					"template_root: mail\nstore: "+address+"\n",
+			)
 			p.write("mail/old.ftl", gbk("旧\r\n${msg('a')}\r\n"))
 			p.write("words.properties", "\uFEFFa=1\n")
-			if r := p.run(0, "check --strict"); r.stderr.Len() > 0 || len(p.glob("mail.db*")) > 0 {
+			r := p.run(0, "check --strict")
+			if r.stderr.Len() > 0 || len(p.glob("mail.db*")) > 0 {
 				t.Errorf("check touched the store: %s", &r.stderr)
 			}
 			p.inWorkspace(func(w *content.Workspace) (content.Published, error) {
 				return w.Publish(t.Context(), content.Proposal{Changes: content.Changes{
-					"old.ftl": new("新\n${msg('a')}\n"), "old_zh_TW.ftl": new("繁\n"), "../words.properties": new("a=二\n"),
-					"../hello.txt": new("Hey, {{.name}}."), "model:closed:subject": new("Shut: for good"), "model:closed:content": new("<p>So\nlong</p>"),
+					"old.ftl": new(
+						"新\n${msg('a')}\n",
+					),
+					"old_zh_TW.ftl":       new("繁\n"),
+					"../words.properties": new("a=二\n"),
+					"../hello.txt": new(
+						"Hey, {{.name}}.",
+					),
+					"model:closed:subject": new("Shut: for good"),
+					"model:closed:content": new("<p>So\nlong</p>"),
 				}})
 			})
 			p.run(0, "render old").prints("新\n二")
 			p.run(0, "send hello --to ada@example.com --param name=Ada")
-			if text := p.inbox.Messages()[0].Text; !strings.Contains(text, "Hey, Ada") {
+			text := p.inbox.Messages()[0].Text
+			if !strings.Contains(text, "Hey, Ada") {
 				t.Errorf("send sent %q", text)
 			}
 
@@ -80,18 +103,26 @@ func TestPublishedEditsInTheCommands(t *testing.T) {
 			p.wantFile("mail/old.ftl", gbk("新\r\n${msg('a')}\r\n"))
 			p.wantFile("mail/old_zh_TW.ftl", gbk("繁\r\n"))
 			p.wantFile("words.properties", "\uFEFFa=二\n")
-			p.wantFile("mailpool.yaml", `{name: closed, from: shop@example.com, subject: "Shut: for good", content: "<p>So\nlong</p>"}`)
+			p.wantFile(
+				"mailpool.yaml",
+				`{name: closed, from: shop@example.com, subject: "Shut: for good", content: "<p>So\nlong</p>"}`,
+			)
 			p.run(0, "content export --force").prints("exported 1 edit")
 
 			elsewhere := &project{t, t.TempDir(), p.inbox} // to which the export was never deployed
-			elsewhere.configure("", "template_root: mail\nstore: "+strings.Replace(address, "sqlite:", "sqlite:"+p.dir+"/", 1)+"\n")
+			elsewhere.configure(
+				"",
+				"template_root: mail\nstore: "+strings.Replace(address, "sqlite:", "sqlite:"+p.dir+"/", 1)+"\n",
+			)
 			elsewhere.write("hello.txt", "Another.")
 			elsewhere.run(0, "render hello --param name=Ada").prints("Hey, Ada.")
 
 			p.write("hello.txt", "Later.")
 			p.run(0, "render hello --param name=Ada").prints("Later.")
 			p.run(0, "check --strict")
-			p.inWorkspace(func(w *content.Workspace) (content.Published, error) { return w.Revert(t.Context(), 0, nil, "", false) })
+			p.inWorkspace(func(w *content.Workspace) (content.Published, error) {
+				return w.Revert(t.Context(), 0, nil, "", false)
+			})
 			p.run(0, "render old").prints("旧\n1")
 		})
 	}

@@ -28,7 +28,8 @@ func (f *onceFlag[T]) Type() string   { return "string" }
 func (f *onceFlag[T]) Set(text string) (err error) {
 	if strings.TrimSpace(text) == "" {
 		return errors.New("it is empty")
-	} else if f.text != "" {
+	}
+	if f.text != "" {
 		return errors.New("it is given twice")
 	}
 	f.text = text
@@ -38,7 +39,15 @@ func (f *onceFlag[T]) Set(text string) (err error) {
 
 func asText(text string) (string, error) { return text, nil }
 
-// parseTime takes a time without a zone to be the machine's.
+// firstArgOr returns a command's optional argument, or fallback if there is none.
+func firstArgOr(args []string, fallback string) string {
+	if len(args) == 0 {
+		return fallback
+	}
+	return args[0]
+}
+
+// parseTime parses a date or a time. One without a zone is in the machine's zone.
 func parseTime(text string) (time.Time, error) {
 	at, ok := values.ParseTime(text, time.Local)
 	if !ok || !at.HasDate || at.IsZero() {
@@ -51,9 +60,10 @@ func parseTime(text string) (time.Time, error) {
 	return at.Time, nil
 }
 
-// parsePast also takes how long ago.
+// parsePast parses what parseTime does, or a duration such as 2h, which means that long ago.
 func parsePast(text string) (time.Time, error) {
-	if ago, err := config.ParseDuration(text); err == nil {
+	ago, err := config.ParseDuration(text)
+	if err == nil {
 		return time.Now().Add(-ago.Abs()), nil
 	}
 	at, err := parseTime(text)

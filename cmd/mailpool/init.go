@@ -16,16 +16,23 @@ func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Write a starter config and templates",
-		Args:  cobra.MaximumNArgs(1),
+		Long: `Write a starter config and templates.
+
+It writes mailpool.xml, templates/ and sample params/ into DIR, or into the
+working directory. If one of those files or a YAML config is already there, it
+writes nothing.`,
+		Example: "  mailpool init mail",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return a.writeStarter(append(args, ".")[0])
+			return a.writeStarter(firstArgOr(args, "."))
 		},
 	}
 }
 
 func (a *app) writeStarter(dir string) error {
 	var names []string
-	_ = fs.WalkDir(shop.Files, ".", func(name string, entry fs.DirEntry, _ error) error { // embedded files cannot fail
+	// Walking embedded files cannot fail.
+	_ = fs.WalkDir(shop.Files, ".", func(name string, entry fs.DirEntry, _ error) error {
 		if !entry.IsDir() {
 			names = append(names, filepath.Join(dir, name))
 		}

@@ -49,17 +49,19 @@ func asInText(_ []string, attr slog.Attr) slog.Attr {
 	return attr
 }
 
-// plainLines logs what a command writes to standard error in plain words.
+// plainLines is a writer that turns each line of plain text into a log record.
 type plainLines struct{ log *slog.Logger }
 
-// levelByPrefix has the starts of such lines that give them a level above info.
+// levelByPrefix gives the log level of a line that starts with one of these prefixes. Any other line is info.
 var levelByPrefix = map[string]slog.Level{errorPrefix: slog.LevelError, "warning: ": slog.LevelWarn}
 
 func (p plainLines) Write(text []byte) (int, error) {
-	message, level := strings.TrimSpace(string(text)), slog.LevelInfo
+	message := strings.TrimSpace(string(text))
+	level := slog.LevelInfo
 	for prefix, itsLevel := range levelByPrefix {
 		if rest, ok := strings.CutPrefix(string(text), prefix); ok {
-			message, level = strings.TrimSpace(rest), itsLevel
+			message = strings.TrimSpace(rest)
+			level = itsLevel
 		}
 	}
 	p.log.Log(context.Background(), level, message)

@@ -36,8 +36,8 @@ const (
 	exitWaiting = 3 // the mail is in a durable store, and has yet to be sent
 )
 
-// failure is an error met after the input was found good. Any other error
-// exits with exitUsage, unless it is a fault of the store.
+// failure marks an error that arose after the input was found valid, so that the command exits with exitFailure.
+// Any other error exits with exitUsage, unless it is a fault of the store.
 type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
@@ -45,13 +45,18 @@ func (f failure) Unwrap() error { return f.error }
 // errorPrefix starts the line that says why a command has failed.
 const errorPrefix = "mailpool: "
 
-// errReported fails a command that has already said why.
+// errReported makes a command fail without a further message, because it has already printed why.
 var errReported = failure{errors.New("reported")}
 
+func init() {
+	// The help lists commands in the order in which a newcomer needs them, which is the order they are added in.
+	cobra.EnableCommandSorting = false
+}
+
 func main() {
-	// Mail is short-lived garbage over a small heap, which would be collected all
-	// the time. Ballast counts as heap, but is never touched and so takes no
-	// memory. A higher GOGC would also multiply what large mails take.
+	// Sending makes much short-lived garbage over a small heap, so the collector would run all the time. This ballast
+	// counts as heap, but is never touched and so takes no memory. A higher GOGC would do the same for small mail,
+	// but would multiply the memory that large mail takes.
 	if os.Getenv("GOGC") == "" {
 		defer runtime.KeepAlive(make([]byte, 16<<20))
 	}
@@ -80,9 +85,10 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if !errors.Is(err, errReported) {
 		fmt.Fprintln(a.stderr, errorPrefix+strings.TrimPrefix(strings.TrimSpace(err.Error()), errorPrefix))
 	}
-	if own, ok := errors.AsType[sysexit](err); ok {
-		return own.status
-	} else if errors.As(err, new(failure)) || errors.As(err, new(*store.Fault)) {
+	if exit, ok := errors.AsType[sysexit](err); ok {
+		return exit.status
+	}
+	if errors.As(err, new(failure)) || errors.As(err, new(*store.Fault)) {
 		return exitFailure
 	}
 	return exitUsage
@@ -94,10 +100,15 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Send templated e-mail, fast and without losing any",
 		Long: `Send templated e-mail, fast and without losing any.
 
-Start with "mailpool demo", which needs nothing, then "mailpool init".
+Start with "mailpool demo", which needs no set-up, and then run "mailpool init".
 
-Exit status: 0 all was sent; 1 something was not; 2 bad usage, config or input;
-3 the mail still waits in a durable store, so do not send it again.`,
+Results go to standard output. Logs and progress go to standard error.
+
+Exit status:
+  0  the command succeeded
+  1  something was not sent, or a check failed
+  2  the command, the config or the input is wrong, and nothing was sent
+  3  the mail still waits in a durable store, so do not send it again`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -112,24 +123,38 @@ Exit status: 0 all was sent; 1 something was not; 2 bad usage, config or input;
 		return fmt.Errorf("%w; see %q", err, cmd.CommandPath()+" --help")
 	})
 	flags := root.PersistentFlags()
-	flags.StringVarP(&a.configFlag, "config", "c", "", "the config `FILE` (default mailpool.xml, then mailpool.yaml)")
+	flags.StringVarP(&a.configFlag, "config", "c", "",
+		"read the config from `FILE` (default mailpool.xml, mailpool.yaml or mailpool.yml)")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log in detail")
-	flags.Func("log-format", "write standard error as `text|json` (default text)", a.setLogFormat)
+	flags.Func("log-format", "write logs and errors as `text|json` (default text)", a.setLogFormat)
 	_ = root.MarkPersistentFlagFilename("config", "xml", "yaml", "yml")
 
-	root.AddCommand(a.demoCommand(), a.initCommand(), a.checkCommand(), a.renderCommand(), a.sendCommand(),
-		a.sendmailCommand(), a.serveCommand(), a.reloadCommand(),
-		a.queueCommand(), a.pauseCommand(), a.resumeCommand(), a.eraseCommand(), a.contentCommand(),
-		a.suppressCommand(), a.bounceCommand(), a.dkimCommand(), a.storeCommand())
+	addGroup(root, "start", "Getting started:", a.demoCommand(), a.initCommand(), a.checkCommand(), a.dkimCommand())
+	addGroup(root, "send", "Sending:", a.renderCommand(), a.sendCommand(), a.sendmailCommand())
+	addGroup(root, "service", "Running the service:",
+		a.serveCommand(), a.reloadCommand(), a.contentCommand(), a.storeCommand())
+	addGroup(root, "queue", "Managing the queue:",
+		a.queueCommand(), a.pauseCommand(), a.resumeCommand(), a.eraseCommand())
+	addGroup(root, "feedback", "Bounces and suppressions:", a.suppressCommand(), a.bounceCommand())
 	return root
 }
 
-// buildVersion falls back on the module's version, which "go install" records.
+// addGroup adds commands that the help lists together under a title.
+func addGroup(root *cobra.Command, id, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: id, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = id
+		root.AddCommand(cmd)
+	}
+}
+
+// buildVersion returns the linker's version, or else the module's, which "go install" records.
 func buildVersion() string {
 	if version != "" {
 		return version
 	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+	info, ok := debug.ReadBuildInfo()
+	if ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
 	return "(devel)"

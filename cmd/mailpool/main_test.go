@@ -33,9 +33,19 @@ var buildBinary = sync.OnceValues(func() (_ string, err error) {
 	if err != nil {
 		return "", err
 	}
-	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags", "-s -X main.version=v1.2.3", "-o", binaryDir, ".")
+	build := exec.Command(
+		"go",
+		"build",
+		"-buildvcs=false",
+		"-ldflags",
+		"-s -X main.version=v1.2.3",
+		"-o",
+		binaryDir,
+		".",
+	)
 	build.Dir = sourceDir
-	if out, err := build.CombinedOutput(); err != nil {
+	out, err := build.CombinedOutput()
+	if err != nil {
 		return "", fmt.Errorf("%w\n%s", err, out)
 	}
 	return exec.LookPath(filepath.Join(binaryDir, "mailpool"))
@@ -123,8 +133,16 @@ func (p *project) run(wantExit int, args string) *process {
 func (r *process) exits(want int) *process {
 	r.t.Helper()
 	_ = r.cmd.Wait() // the status says it all
-	if got := r.cmd.ProcessState.ExitCode(); got != want {
-		r.t.Fatalf("%v exited with %d, want %d\nstdout: %s\nstderr: %s", r.cmd.Args[1:], got, want, &r.stdout, &r.stderr)
+	got := r.cmd.ProcessState.ExitCode()
+	if got != want {
+		r.t.Fatalf(
+			"%v exited with %d, want %d\nstdout: %s\nstderr: %s",
+			r.cmd.Args[1:],
+			got,
+			want,
+			&r.stdout,
+			&r.stderr,
+		)
 	}
 	return r
 }

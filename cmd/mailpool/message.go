@@ -18,7 +18,7 @@ import (
 	"github.com/mailpool/mailpool/internal/engine/intake"
 )
 
-// messageFlags describe a message, to send and to render alike.
+// messageFlags are the flags that describe a message. "send" and "render" share them.
 type messageFlags struct {
 	mailpool.Message
 	paramFile   string
@@ -29,27 +29,30 @@ type messageFlags struct {
 }
 
 func (f *messageFlags) register(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.To, "to", nil, "an `ADDRESS`, or a list of them; repeatable")
-	flags.StringArrayVar(&f.Cc, "cc", nil, "an `ADDRESS` to copy; repeatable")
-	flags.StringArrayVar(&f.Bcc, "bcc", nil, "an `ADDRESS` to copy unseen; repeatable")
-	flags.StringVar(&f.From, "from", "", "the sender's `ADDRESS`, which the model's senders or key_dir must allow")
-	flags.StringVar(&f.ReplyTo, "reply-to", "", "the `ADDRESS` for replies, in place of the model's")
-	flags.StringArrayVar(&f.params, "param", nil, "a text param, as `KEY=VALUE`; repeatable")
-	flags.StringVar(&f.paramFile, "params", "", "a JSON `FILE` of params, or - for standard input")
-	flags.StringVar(&f.Subject, "subject", "", "`TEXT` in place of the model's subject")
-	flags.StringVar(&f.Content, "content", "", "`TEXT` in place of the model's body")
+	flags.StringArrayVar(&f.To, "to", nil, "send to `ADDRESS`, or to a list of addresses; repeatable")
+	flags.StringArrayVar(&f.Cc, "cc", nil, "send a copy to `ADDRESS`; repeatable")
+	flags.StringArrayVar(&f.Bcc, "bcc", nil, "send a blind copy to `ADDRESS`; repeatable")
+	flags.StringVar(&f.From, "from", "", "send from `ADDRESS`, which the model's senders or key_dir must allow")
+	flags.StringVar(&f.ReplyTo, "reply-to", "", "have replies go to `ADDRESS` instead of the model's reply_to")
+	flags.StringArrayVar(&f.params, "param", nil,
+		"set one template param to text, as `KEY=VALUE`; repeatable, and overrides --params")
+	flags.StringVar(&f.paramFile, "params", "",
+		"read the template params from a JSON object in `FILE`, or from standard input with -")
+	flags.StringVar(&f.Subject, "subject", "", "use `TEXT` instead of the model's subject")
+	flags.StringVar(&f.Content, "content", "", "use `TEXT` as the body instead of the model's template")
 	flags.StringVar(&f.contentFile, "content-file", "",
-		"a `FILE` in place of the model's body, or - for standard input")
+		"read the body from `FILE`, in UTF-8, or from standard input with -")
 	flags.StringVar(&f.ContentType, "content-type", "",
-		"the `TYPE` of that body, such as text/plain (default: by the file's extension, or the model's)")
-	flags.BoolVar(&f.Fixed, "fixed", false, "use the model's fixed content, not its template")
-	flags.StringVar(&f.Locale, "locale", "", "a `LOCALE` such as zh-CN, to pick a translation")
-	flags.StringVar(&f.TimeZone, "time-zone", "", "a `ZONE` such as Asia/Shanghai, for the dates in the mail")
-	flags.StringArrayVar(&f.attach, "attach", nil, "a `FILE` to attach; repeatable")
-	flags.StringArrayVar(&f.headers, "header", nil, "an extra header, as `NAME:VALUE`; repeatable")
+		"the `TYPE` of the body that you give, such as text/plain (default: by the file's extension, or the model's)")
+	flags.BoolVar(&f.Fixed, "fixed", false, "use the model's fixed content instead of its template")
+	flags.StringVar(&f.Locale, "locale", "", "use the translation for `LOCALE`, such as zh-CN")
+	flags.StringVar(&f.TimeZone, "time-zone", "", "show the dates in the mail in `ZONE`, such as Asia/Shanghai")
+	flags.StringArrayVar(&f.attach, "attach", nil,
+		"attach `FILE`, which the HTML can show as an image by cid: and its name; repeatable")
+	flags.StringArrayVar(&f.headers, "header", nil, "add a header field, as `NAME:VALUE`; repeatable")
 }
 
-// build reads the files that the flags name.
+// build returns the message that the flags describe. It reads the files that they name.
 func (f *messageFlags) build(flags *pflag.FlagSet, stdin io.Reader, model string) (mailpool.Message, error) {
 	msg := f.Message
 	msg.Model = model
@@ -65,13 +68,14 @@ func (f *messageFlags) build(flags *pflag.FlagSet, stdin io.Reader, model string
 		}
 	}
 	for _, header := range f.headers {
-		at := strings.IndexAny(header, ":=")
-		if at < 0 {
+		separator := strings.IndexAny(header, ":=")
+		if separator < 0 {
 			return msg, fmt.Errorf("--header %q is not NAME:VALUE", header)
-		} else if msg.Headers == nil {
+		}
+		if msg.Headers == nil {
 			msg.Headers = map[string]string{}
 		}
-		msg.Headers[strings.TrimSpace(header[:at])] = strings.TrimSpace(header[at+1:])
+		msg.Headers[strings.TrimSpace(header[:separator])] = strings.TrimSpace(header[separator+1:])
 	}
 	for _, path := range f.attach {
 		file, err := batch.ReadAttachment(path)
@@ -102,7 +106,8 @@ func (f *messageFlags) build(flags *pflag.FlagSet, stdin io.Reader, model string
 func (f *messageFlags) readContent(msg *mailpool.Message, stdin io.Reader) error {
 	if msg.Content != "" {
 		return errors.New("it does not go with --content")
-	} else if f.contentFile == "-" && f.paramFile == "-" {
+	}
+	if f.contentFile == "-" && f.paramFile == "-" {
 		return errors.New("--params reads standard input too")
 	}
 	text, err := readText(f.contentFile, stdin)

@@ -26,7 +26,7 @@ func (a *app) completeModel(_ *cobra.Command, args []string, _ string) ([]string
 	return modelNames(cfg), cobra.ShellCompDirectiveNoFileComp
 }
 
-// onlyModel narrows a config, so that another model's fault does not stop this one.
+// onlyModel returns the config with only the named model, so that a mistake in another model does not stop this one.
 func onlyModel(cfg mailpool.Config, name string) (mailpool.Config, error) {
 	i := slices.Index(modelNames(cfg), name)
 	if i < 0 {
@@ -36,33 +36,33 @@ func onlyModel(cfg mailpool.Config, name string) (mailpool.Config, error) {
 	return withoutService(config.Narrowed(cfg, cfg.Models[i:i+1:i+1])), nil
 }
 
-// withoutService drops what only "serve" uses, since that may name a model which is gone.
+// withoutService drops the settings that only "serve" uses, since they may name a model that has been left out.
 func withoutService(cfg mailpool.Config) mailpool.Config {
-	cfg.HTTP = (mailpool.HTTPConfig{})
+	cfg.HTTP = mailpool.HTTPConfig{}
 	if cfg.Submission != nil {
 		cfg.Submission = &mailpool.SubmissionConfig{Aliases: cfg.Submission.Aliases}
 	}
 	return cfg
 }
 
-// withoutLocked drops the models whose servers lack credentials, and says why
-// for each: a run needs only the credentials that it uses.
-func withoutLocked(cfg mailpool.Config) (_ mailpool.Config, locked map[string]error) {
-	locked = map[string]error{}
+// withoutModelsLackingSecrets drops the models that lack a server's credentials or the secret for unsubscribe links,
+// so that a run needs only the secrets that it uses. It also returns what each of those models lacks.
+func withoutModelsLackingSecrets(cfg mailpool.Config) (_ mailpool.Config, missingSecrets map[string]error) {
+	missingSecrets = map[string]error{}
 	for _, server := range cfg.Servers {
 		_, err := config.Credentials(server)
 		for _, model := range cfg.Models {
 			if err != nil && slices.Contains(model.Servers, server.Name) {
-				locked[model.Name] = err
+				missingSecrets[model.Name] = err
 			}
 		}
 	}
 	for _, model := range cfg.Models {
-		if model.List != "" && locked[model.Name] == nil {
-			_, locked[model.Name] = config.UnsubscribeSecrets(cfg)
+		if model.List != "" && missingSecrets[model.Name] == nil {
+			_, missingSecrets[model.Name] = config.UnsubscribeSecrets(cfg)
 		}
 	}
-	isLocked := func(m mailpool.ModelConfig) bool { return locked[m.Name] != nil }
-	usable := slices.DeleteFunc(slices.Clone(cfg.Models), isLocked)
-	return withoutService(config.Narrowed(cfg, usable)), locked
+	lacksSecret := func(m mailpool.ModelConfig) bool { return missingSecrets[m.Name] != nil }
+	usable := slices.DeleteFunc(slices.Clone(cfg.Models), lacksSecret)
+	return withoutService(config.Narrowed(cfg, usable)), missingSecrets
 }

@@ -10,17 +10,18 @@ import (
 
 const (
 	progressEvery = 200 * time.Millisecond
-	// rateSamples is how many of the latest readings the rate is taken over.
+	// rateSamples is how many of the latest samples the rate is averaged over.
 	rateSamples = int(30 * time.Second / progressEvery)
 )
 
 // showProgress keeps a bar on the terminal, if there is one, until stop is called.
-func (a *app) showProgress(b *batch.Batch) (stop func()) {
+func (a *app) showProgress(run *batch.Batch) (stop func()) {
 	if !a.stderr.terminal {
 		return func() {}
 	}
-	b.CountLines()
-	stopping, stopped := make(chan struct{}), make(chan struct{})
+	run.CountLines()
+	stopping := make(chan struct{})
+	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
 		defer a.stderr.setStatus("")
@@ -35,12 +36,13 @@ func (a *app) showProgress(b *batch.Batch) (stop func()) {
 				return
 			case <-time.After(progressEvery):
 			}
-			s, unread := b.Progress()
-			done := max(0, s.Rows-s.Waiting)
-			now, then := sample{time.Now(), done - s.Skipped}, samples[0]
-			samples = append(samples[max(0, len(samples)-rateSamples):], now)
-			a.stderr.setStatus(progressBar(done, s.Rows+unread,
-				float64(now.worked-then.worked)/now.at.Sub(then.at).Seconds()))
+			summary, unread := run.Progress()
+			done := max(0, summary.Rows-summary.Waiting)
+			newest := sample{at: time.Now(), worked: done - summary.Skipped}
+			oldest := samples[0]
+			samples = append(samples[max(0, len(samples)-rateSamples):], newest)
+			perSecond := float64(newest.worked-oldest.worked) / newest.at.Sub(oldest.at).Seconds()
+			a.stderr.setStatus(progressBar(done, summary.Rows+unread, perSecond))
 		}
 	}()
 	return func() {

@@ -23,6 +23,10 @@ func (a *app) queueCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "queue",
 		Short: "List, show, export, resend, retry or cancel the mail in the durable store",
+		Long: `List, show, export, resend, retry or cancel the mail in the durable store.
+
+These commands work whether or not a service is running. They deliver nothing
+themselves, and need no template or SMTP password.`,
 		Example: `  mailpool queue list --tag order-7
   mailpool queue retry --model order --since 2h --dry-run
   mailpool queue cancel --model news --tag customers.csv`,
@@ -30,35 +34,34 @@ func (a *app) queueCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(a.listCommand(), a.showCommand(), a.exportCommand(), a.resendCommand(),
-		a.bulkCommand("retry", "retried",
-			"Retry the failed and partial mail that matches, or the unknown or expired if --state names that",
-			(*engine.Engine).RetryAll),
-		a.bulkCommand("cancel", "cancelled", "Cancel the queued mail that matches", (*engine.Engine).CancelAll))
+		a.retryCommand(), a.cancelCommand())
 	return cmd
 }
 
-// queryFlags are the filters. Those of a bulk action are the first six.
+// queryFlags are the flags that choose which messages a command acts on.
 type queryFlags struct {
 	engine.Query
 	model string
 }
 
+// register adds the filters that searches and bulk actions share.
 func (f *queryFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.Var(once(&f.model, asText), "model", "only this `MODEL`'s mail")
-	flags.Var(once(&f.State, parseState), "state", "only mail in this `STATE`")
-	flags.Var(once(&f.Tag, asText), "tag", "only mail with this `TAG`, such as a batch's name")
-	flags.Var(once(&f.Key, asText), "key", "only mail with this idempotency `KEY`")
+	flags.Var(once(&f.model, asText), "model", "only the mail of `MODEL`")
+	flags.Var(once(&f.State, parseState), "state", "only mail in `STATE`, such as queued, sent or failed")
+	flags.Var(once(&f.Tag, asText), "tag", "only mail with `TAG`, such as a batch's name")
+	flags.Var(once(&f.Key, asText), "key", "only mail with the idempotency key `KEY`")
 	flags.Var(once(&f.Since, parsePast), "since",
-		"only mail queued at `TIME` or later: 2027-01-01, 2027-01-01T09:00, or 2h for that long ago")
-	flags.Var(once(&f.Until, parsePast), "until", "only mail queued before `TIME`")
+		"only mail queued at `TIME` or later, such as 2027-01-01, 2027-01-01T09:00, or 2h for two hours ago")
+	flags.Var(once(&f.Until, parsePast), "until", "only mail queued before `TIME`, which is written as for --since")
 }
 
+// registerSearch adds those filters, and the ones by recipient, which only a search has.
 func (f *queryFlags) registerSearch(cmd *cobra.Command) {
 	f.register(cmd)
-	cmd.Flags().Var(once(&f.To, asText), "to", "only mail to this `ADDRESS`")
-	cmd.Flags().VarP(once(&f.Part, asText), "q", "q", "only mail to an address that has this `TEXT` in it")
+	cmd.Flags().Var(once(&f.To, asText), "to", "only mail to `ADDRESS`")
+	cmd.Flags().VarP(once(&f.Part, asText), "q", "q", "only mail to an address that contains `TEXT`")
 }
 
 func (f *queryFlags) query(ctx context.Context, e *engine.Engine) (engine.Query, error) {
@@ -70,38 +73,43 @@ func (f *queryFlags) query(ctx context.Context, e *engine.Engine) (engine.Query,
 }
 
 func parseState(text string) (mailpool.State, error) {
-	if state := mailpool.State(strings.ToLower(text)); slices.Contains(store.States, state) {
+	state := mailpool.State(strings.ToLower(text))
+	if slices.Contains(store.States, state) {
 		return state, nil
 	}
 	return "", fmt.Errorf("use one of %s", strings.Trim(fmt.Sprint(store.States), "[]"))
 }
 
 func (a *app) listCommand() *cobra.Command {
-	var f queryFlags
+	var filters queryFlags
 	var limit int
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:         "list",
-		Short:       "List the mail that matches, newest first",
+		Use:   "list",
+		Short: "List the mail that matches the filters, newest first",
+		Example: `  mailpool queue list --state failed --since 2h
+  mailpool queue list --to ada@example.com --json`,
 		Annotations: readsOnly,
 		Args:        cobra.NoArgs,
-		RunE: a.steering(func(ctx context.Context, e *engine.Engine, _ []string) error {
-			q, err := f.query(ctx, e)
+		RunE: a.withStore(func(ctx context.Context, eng *engine.Engine, _ []string) error {
+			query, err := filters.query(ctx, eng)
 			table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 			for shown := 0; err == nil; {
 				var page []mailpool.Status
-				page, q.Cursor, err = e.List(ctx, q, min(1000, cmp.Or(max(0, limit-shown), 1000)))
-				for _, s := range page {
+				page, query.Cursor, err = eng.List(ctx, query, nextPageSize(limit, shown))
+				for _, status := range page {
 					if asJSON {
-						_ = json.NewEncoder(a.stdout).Encode(s) // a closed pipe ends the process
+						_ = json.NewEncoder(a.stdout).Encode(status) // a closed pipe ends the process
 					} else {
-						fmt.Fprintln(table, describeListed(s))
+						fmt.Fprintln(table, describeListed(status))
 					}
 				}
-				shown, err = shown+len(page), cmp.Or(err, table.Flush())
-				if q.Cursor == "" {
+				shown += len(page)
+				err = cmp.Or(err, table.Flush())
+				if query.Cursor == "" {
 					break
-				} else if shown == limit {
+				}
+				if shown == limit {
 					fmt.Fprintln(a.stderr, "there is more; --limit 0 lists all")
 					break
 				}
@@ -109,10 +117,19 @@ func (a *app) listCommand() *cobra.Command {
 			return err
 		}),
 	}
-	f.registerSearch(cmd)
+	filters.registerSearch(cmd)
 	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `N` messages, or all with 0")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print each status, as a line of JSON")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print each message's status as a line of JSON")
 	return cmd
+}
+
+// nextPageSize returns how many entries a listing should ask for next. A limit of 0 means all of them.
+func nextPageSize(limit, shown int) int {
+	const largestPage = 1000
+	if limit <= shown {
+		return largestPage
+	}
+	return min(limit-shown, largestPage)
 }
 
 func describeListed(s mailpool.Status) string {
@@ -130,123 +147,32 @@ func describeListed(s mailpool.Status) string {
 }
 
 func (a *app) exportCommand() *cobra.Command {
-	var f queryFlags
+	var filters queryFlags
 	var path string
 	cmd := &cobra.Command{
 		Use:         "export",
-		Short:       "Write the mail that matches as CSV",
+		Short:       "Write the mail that matches the filters as CSV, with a row for each message",
+		Example:     "  mailpool queue export --model order --since 7d -o orders.csv",
 		Annotations: readsOnly,
 		Args:        cobra.NoArgs,
-		RunE: a.steering(func(ctx context.Context, e *engine.Engine, _ []string) error {
-			q, err := f.query(ctx, e)
+		RunE: a.withStore(func(ctx context.Context, eng *engine.Engine, _ []string) error {
+			query, err := filters.query(ctx, eng)
 			if err != nil {
 				return err
-			} else if path == "" {
-				_, err = e.Export(ctx, q, a.stdout)
+			}
+			if path == "" {
+				_, err = eng.Export(ctx, query, a.stdout)
 				return err
 			}
 			file, err := os.Create(path)
 			if err != nil {
 				return err
 			}
-			_, err = e.Export(ctx, q, file)
+			_, err = eng.Export(ctx, query, file)
 			return errors.Join(err, file.Close())
 		}),
 	}
-	f.registerSearch(cmd)
-	cmd.Flags().StringVarP(&path, "output", "o", "", "write to `FILE`, in place of standard output")
+	filters.registerSearch(cmd)
+	cmd.Flags().StringVarP(&path, "output", "o", "", "write to `FILE` instead of standard output")
 	return cmd
-}
-
-type bulkCall func(*engine.Engine, context.Context, engine.Selection, []string) (engine.Result, error)
-
-func (a *app) bulkCommand(verb, done, short string, call bulkCall) *cobra.Command {
-	var f queryFlags
-	var consent consentFlags
-	var timeout time.Duration
-	var includeInDoubt bool
-	cmd := &cobra.Command{
-		Use:   verb + " {--model | --state | --tag | --key | --since | --until}...",
-		Short: short,
-		Args:  cobra.NoArgs,
-		RunE: a.steering(func(ctx context.Context, e *engine.Engine, _ []string) error {
-			began := time.Now()
-			sel := engine.Selection{
-				Model:  f.model,
-				State:  f.State,
-				Tag:    f.Tag,
-				Key:    f.Key,
-				Since:  f.Since,
-				Until:  f.Until,
-				DryRun: true,
-
-				IncludeInDoubt: includeInDoubt,
-			}
-			matching, err := call(e, ctx, sel, nil)
-			if matching.InDoubt > 0 {
-				fmt.Fprintf(a.stderr, "passing over %s that may have arrived; --include-in-doubt takes those too\n",
-					plural(matching.InDoubt, "message"))
-			}
-			if err == nil {
-				err = a.ask(ctx, consent, verb, matching.Count)
-			}
-			if err != nil || consent.dryRun {
-				return err
-			}
-			sel.DryRun = false
-			if sel.Until.IsZero() || sel.Until.After(began) {
-				sel.Until = began
-			}
-			total := engine.Result{Sending: matching.Sending}
-			if matching.Count > 0 {
-				total, err = a.repeat(ctx, timeout, func() (engine.Result, error) { return call(e, ctx, sel, nil) })
-			}
-			fmt.Fprintln(a.stdout, done, plural(total.Count, "message"))
-			if total.Sending > 0 {
-				fmt.Fprintf(a.stderr, "%d more are being sent, and may yet go: pause the model, and cancel again\n",
-					total.Sending)
-			}
-			if err == nil && total.Skipped > 0 {
-				err = fmt.Errorf("%d could not be: their content or model is gone, their expires_at has passed, "+
-					"or per_recipient is spent", total.Skipped)
-			}
-			return err
-		}),
-	}
-	f.register(cmd)
-	consent.register(cmd)
-	if verb == "retry" {
-		cmd.Flags().BoolVar(&includeInDoubt, "include-in-doubt", false, "also retry mail that may have arrived")
-	}
-	cmd.Flags().DurationVar(&timeout, "timeout", 2*time.Minute,
-		"how long to wait without progress, as for room in a full queue")
-	return cmd
-}
-
-// repeat goes on until nothing remains.
-func (a *app) repeat(
-	ctx context.Context, timeout time.Duration, call func() (engine.Result, error),
-) (total engine.Result, _ error) {
-	for progress := time.Now(); ; {
-		r, err := call()
-		earlier := total.Count
-		total = r
-		total.Count += earlier
-		switch {
-		case ctx.Err() != nil:
-			return total, errInterrupted
-		case err != nil || r.Remaining == 0:
-			return total, err
-		case r.Count > 0:
-			progress = time.Now()
-			fmt.Fprintf(a.stderr, "%d done, %d to go\n", total.Count, r.Remaining)
-		case time.Since(progress) > timeout:
-			return total, fmt.Errorf("%d remain, and their queue has been full for %v: "+
-				"is its model paused, or is nothing delivering it?", r.Remaining, timeout)
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(250 * time.Millisecond):
-		}
-	}
 }

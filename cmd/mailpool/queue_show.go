@@ -16,7 +16,6 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/engine"
-	"github.com/mailpool/mailpool/internal/engine/intake"
 	"github.com/mailpool/mailpool/internal/html/plaintext"
 	"github.com/mailpool/mailpool/internal/mime/address"
 )
@@ -24,11 +23,17 @@ import (
 func (a *app) showCommand() *cobra.Command {
 	var asEML bool
 	cmd := &cobra.Command{
-		Use:         "show ID",
-		Short:       "Show what became of a message and, if its model has keep, what it said",
+		Use:   "show ID",
+		Short: "Show what happened to a message, and its content if that is kept",
+		Long: `Show what happened to a message, and its content if that is kept.
+
+It prints the message's status, and each attempt, delivery report and bounce.
+The content is kept only if the message's model has the keep setting.`,
+		Example: `  mailpool queue show "$ID"
+  mailpool queue show "$ID" --eml > message.eml`,
 		Annotations: readsOnly,
 		Args:        cobra.ExactArgs(1),
-		RunE: a.steering(func(ctx context.Context, e *engine.Engine, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, e *engine.Engine, args []string) error {
 			if asEML {
 				return writeEML(ctx, a.stdout, e, args[0])
 			}
@@ -43,7 +48,8 @@ func (a *app) showCommand() *cobra.Command {
 			return err
 		}),
 	}
-	cmd.Flags().BoolVar(&asEML, "eml", false, "print the whole message as it was handed over, without a signature")
+	cmd.Flags().BoolVar(&asEML, "eml", false,
+		"print the kept message as an .eml file, without its DKIM signature")
 	return cmd
 }
 
@@ -60,7 +66,7 @@ func writeEML(ctx context.Context, out io.Writer, e *engine.Engine, id string) e
 	return err
 }
 
-// withoutControls keeps a mail's text from commanding the terminal.
+// withoutControls drops control characters, so that a mail's text cannot send escape codes to the terminal.
 func withoutControls(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
@@ -70,7 +76,7 @@ func withoutControls(text string) string {
 	}, text)
 }
 
-func describeStatus(out io.Writer, s mailpool.Status) {
+func describeStatus(out io.Writer, status mailpool.Status) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	defer table.Flush()
 	row := func(name, value string) {
@@ -78,58 +84,58 @@ func describeStatus(out io.Writer, s mailpool.Status) {
 			fmt.Fprintf(table, "%s\t%s\n", name, value)
 		}
 	}
-	row("ID", s.ID)
-	row("Model", s.Model)
-	row("State", string(s.State))
-	row("Reason", cmp.Or(s.Error, string(s.Reason)))
-	row("Subject", s.Subject)
-	for _, r := range s.Recipients {
+	row("ID", status.ID)
+	row("Model", status.Model)
+	row("State", string(status.State))
+	row("Reason", cmp.Or(status.Error, string(status.Reason)))
+	row("Subject", status.Subject)
+	for _, r := range status.Recipients {
 		row("To", fmt.Sprintf("%s (%s)", cmp.Or(r.Address, "(erased)"), r.State))
 	}
-	row("Message-ID", s.MessageID)
-	row("Provider's ID", s.ProviderID)
-	row("Replaced by", s.ReplacedBy)
-	row("Resend of", s.ResendOf)
-	row("Retry of", s.RetryOf)
-	row("Retried as", s.RetriedAs)
+	row("Message-ID", status.MessageID)
+	row("Provider's ID", status.ProviderID)
+	row("Replaced by", status.ReplacedBy)
+	row("Resend of", status.ResendOf)
+	row("Retry of", status.RetryOf)
+	row("Retried as", status.RetriedAs)
 	fmt.Fprintln(table)
-	for _, step := range storyOf(s) {
+	for _, step := range timelineOf(status) {
 		row(step.at.Local().Format(time.DateTime), step.what)
 	}
 }
 
-type storyStep struct {
+type timelineStep struct {
 	at   time.Time
 	what string
 }
 
-// storyOf returns what has happened to a message, in order.
-func storyOf(s mailpool.Status) []storyStep {
-	story := []storyStep{{s.QueuedAt, "queued"}}
-	for _, attempt := range s.History {
+// timelineOf returns what has happened to a message, in order.
+func timelineOf(status mailpool.Status) []timelineStep {
+	timeline := []timelineStep{{status.QueuedAt, "queued"}}
+	for _, attempt := range status.History {
 		reply := attempt.Reply
 		if attempt.Code != 0 {
 			reply = fmt.Sprint(attempt.Code, " ", reply)
 		}
-		story = append(story, storyStep{attempt.At, fmt.Sprintf("attempt on %s: %s", attempt.Server, reply)})
+		timeline = append(timeline, timelineStep{attempt.At, fmt.Sprintf("attempt on %s: %s", attempt.Server, reply)})
 	}
-	if s.State.Final() {
-		story = append(story, storyStep{s.FinishedAt, string(s.State)})
+	if status.State.Final() {
+		timeline = append(timeline, timelineStep{status.FinishedAt, string(status.State)})
 	}
 	// A report may come before the acceptance is stored, so reports are put in order only among themselves.
-	var reports []storyStep
-	for _, r := range s.Recipients {
+	var reports []timelineStep
+	for _, r := range status.Recipients {
 		if !r.DeliveredAt.IsZero() {
-			reports = append(reports, storyStep{r.DeliveredAt, "delivered to " + cmp.Or(r.Address, "(erased)")})
+			reports = append(reports, timelineStep{r.DeliveredAt, "delivered to " + cmp.Or(r.Address, "(erased)")})
 		}
 	}
 	words := map[string]string{"hard": "hard bounce", "soft": "soft bounce", "complaint": "complaint"}
-	for _, f := range s.Feedback {
+	for _, f := range status.Feedback {
 		what := fmt.Sprintf("%s from %s: %s", words[f.Kind], f.Address, f.Reason)
-		reports = append(reports, storyStep{f.At, strings.TrimSuffix(what, ": ")})
+		reports = append(reports, timelineStep{f.At, strings.TrimSuffix(what, ": ")})
 	}
-	slices.SortStableFunc(reports, func(a, b storyStep) int { return a.at.Compare(b.at) })
-	return append(story, reports...)
+	slices.SortStableFunc(reports, func(a, b timelineStep) int { return a.at.Compare(b.at) })
+	return append(timeline, reports...)
 }
 
 func describeContent(ctx context.Context, out io.Writer, e *engine.Engine, id string) error {
@@ -152,26 +158,4 @@ func describeContent(ctx context.Context, out io.Writer, e *engine.Engine, id st
 	}
 	fmt.Fprintf(out, "\n%s\n", strings.TrimSpace(cmp.Or(mail.Text, plaintext.FromHTML(mail.HTML))))
 	return nil
-}
-
-func (a *app) resendCommand() *cobra.Command {
-	var opts intake.ResendOptions
-	cmd := &cobra.Command{
-		Use:         "resend ID",
-		Short:       "Queue a new message with the content that is kept of one, and print its id",
-		Annotations: makesLinks,
-		Args:        cobra.ExactArgs(1),
-		RunE: a.steering(func(ctx context.Context, e *engine.Engine, args []string) error {
-			id, err := e.Resend(ctx, args[0], opts)
-			if err != nil {
-				return err
-			}
-			fmt.Fprintln(a.stdout, id)
-			fmt.Fprintln(a.stderr, `queued: "mailpool serve" delivers it, or else "mailpool send --drain"`)
-			return nil
-		}),
-	}
-	cmd.Flags().Var(once(&opts.To, asText), "to", "send it to this `ADDRESS` alone, in place of its recipients")
-	cmd.Flags().Var(once(&opts.Key, asText), "key", "send nothing if a resend with this `KEY` has been queued")
-	return cmd
 }

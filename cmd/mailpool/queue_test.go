@@ -33,7 +33,10 @@ func TestOperatorStopsAWrongMailing(t *testing.T) {
 
 		p.run(exitOK, "queue list --tag order-7 --since 1h").prints("closed  queued  paused  d@example.com  Closed")
 		p.run(exitOK, "queue list -q EXAMPLE --limit 2 --json").prints(`"tags":["rows.csv"]`).logs("there is more")
-		for _, args := range []string{"", "--tag=", "--tag a --tag b", "--state sent", "--state wrong", "--since today", "--model closd", "closed"} {
+		for _, args := range []string{
+			"", "--tag=", "--tag a --tag b", "--state sent", "--state wrong", "--since today", "--model closd",
+			"closed",
+		} {
 			p.run(exitUsage, "queue cancel "+args)
 		}
 		p.run(exitOK, "queue cancel --tag rows.csv --dry-run").prints("would cancel 3 messages")
@@ -44,7 +47,8 @@ func TestOperatorStopsAWrongMailing(t *testing.T) {
 
 		p.run(exitOK, "erase D@example.com").prints("erased 1 message")
 		p.run(exitOK, "queue export -o all.csv")
-		if all := p.read("all.csv"); strings.Count(all, "\n") != 5 || strings.Contains(all, "d@example.com") {
+		all := p.read("all.csv")
+		if strings.Count(all, "\n") != 5 || strings.Contains(all, "d@example.com") {
 			p.Errorf("exported\n%s", all)
 		}
 		for _, file := range p.glob("mail.db*") {
@@ -74,8 +78,14 @@ func TestSteeringNeedsADurableStore(t *testing.T) {
 func TestSendTakesHeadersATimeAndAFile(t *testing.T) {
 	p := newProject(t, inbox.Options{})
 	p.write("body.txt", "\uFEFFa <b>\r\n订单\r\n")
-	p.run(exitOK, "send closed --to a@example.com --content-file body.txt --header X-Team:shop --header X-Link=https://example.com")
-	if got := p.inbox.Messages()[0]; strings.Join(strings.Fields(got.Text), " ") != "a <b> 订单" || got.Header.Get("X-Team") != "shop" || got.Header.Get("X-Link") != "https://example.com" {
+	p.run(
+		exitOK,
+		"send closed --to a@example.com --content-file body.txt "+
+			"--header X-Team:shop --header X-Link=https://example.com",
+	)
+	got := p.inbox.Messages()[0]
+	if strings.Join(strings.Fields(got.Text), " ") != "a <b> 订单" || got.Header.Get("X-Team") != "shop" ||
+		got.Header.Get("X-Link") != "https://example.com" {
 		t.Errorf("got\n%s", got.Raw)
 	}
 	p.write("gbk.html", "<p>\n\xb6\xa9\xb5\xa5")
@@ -83,6 +93,7 @@ func TestSendTakesHeadersATimeAndAFile(t *testing.T) {
 	p.run(exitUsage, "send closed --to a@example.com --content-file -").logs("is empty")
 	p.run(exitUsage, "send closed --to a@example.com --send-at 2099-01-01").logs("would be lost")
 	p.configure("", "store: sqlite:mail.db\n")
-	p.run(exitOK, "send closed --to a@example.com --send-at 2099-01-01T09:00+08:00 --json").prints(`"send_at":"2099-01-01T09:00:00+08:00"`)
+	p.run(exitOK, "send closed --to a@example.com --send-at 2099-01-01T09:00+08:00 --json").
+		prints(`"send_at":"2099-01-01T09:00:00+08:00"`)
 	p.received("a")
 }

@@ -15,11 +15,13 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// A signal has no answer. So "reload" listens on a socket that is named after
-// the service's process, and the service looks for one after each reload. Any
-// local user could be listening, so it tells only whether all went well.
+// reloaded is the service's answer after a reload that succeeded.
 const reloaded = "reloaded"
 
+// reloadSocket returns the path at which "reload" waits for the answer of the service with this process id.
+//
+// A signal cannot be answered, so the service connects to this socket after each reload. Any local user could be
+// listening there, so the service says only whether the reload succeeded.
 func reloadSocket(pid int) string {
 	return filepath.Join(os.TempDir(), fmt.Sprintf("mailpool-reload-%d", pid))
 }
@@ -27,8 +29,14 @@ func reloadSocket(pid int) string {
 func (a *app) reloadCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "reload PID",
-		Short: "Have a running service reload its config, and fail if it cannot",
-		Args:  cobra.ExactArgs(1),
+		Short: "Make a running service reload its config",
+		Long: `Make a running service reload its config.
+
+PID is the process id of a "mailpool serve" that runs as the same user. Unlike a
+bare SIGHUP, this command waits for the result. If the reload fails, it exits
+with status 1, and the service goes on with its old config.`,
+		Example: `  mailpool reload "$PID"`,
+		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			pid, err := strconv.Atoi(args[0])
 			if err != nil || pid <= 0 {
@@ -46,7 +54,7 @@ func (a *app) reloadCommand() *cobra.Command {
 }
 
 func askToReload(ctx context.Context, pid int) error {
-	_ = os.Remove(reloadSocket(pid)) // one that a killed run left
+	_ = os.Remove(reloadSocket(pid)) // a run that was killed may have left its socket behind
 	listener, err := net.Listen("unix", reloadSocket(pid))
 	if err != nil {
 		return err
@@ -66,19 +74,21 @@ func askToReload(ctx context.Context, pid int) error {
 			`it must be a "mailpool serve" of this user, with the same temporary folder`, pid)
 	}
 	defer conn.Close()
-	if answer, _ := io.ReadAll(conn); string(answer) != reloaded {
+	answer, _ := io.ReadAll(conn)
+	if string(answer) != reloaded {
 		return errors.New("the reload failed, and the old config goes on; the service's log says why")
 	}
 	return nil
 }
 
+// answerReload tells a waiting "reload" command, if there is one, whether the reload succeeded.
 func answerReload(failed error) {
 	conn, err := net.DialTimeout("unix", reloadSocket(os.Getpid()), time.Second)
 	if err != nil {
-		return // it was a bare signal
+		return // nobody is waiting: the signal did not come from "reload"
 	}
 	defer conn.Close()
 	if failed == nil {
-		_, _ = io.WriteString(conn, reloaded) // silence is failure
+		_, _ = io.WriteString(conn, reloaded) // the command takes no answer for a failure
 	}
 }

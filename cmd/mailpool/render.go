@@ -23,35 +23,41 @@ type renderFlags struct {
 }
 
 func (a *app) renderCommand() *cobra.Command {
-	var f renderFlags
+	var flags renderFlags
 	cmd := &cobra.Command{
 		Use:   "render {MODEL | --template FILE}",
-		Short: "Print a model's body, or a lone template's, exactly as rendered",
+		Short: "Print the rendered body of a mail, without sending it",
+		Long: `Print the rendered body of a mail, without sending it.
+
+Name a model from the config, or a template file with --template, which needs no
+config. The output is exactly the body, or the whole message with --eml.`,
 		Example: `  mailpool render welcome --param name=Ada --locale zh-CN
   mailpool render --template order.ftl --encoding GBK --params order.json`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeModel,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if (len(args) == 1) == (f.template != "") {
+			hasModel := len(args) == 1
+			hasTemplate := flags.template != ""
+			if hasModel == hasTemplate {
 				return errors.New("name either a MODEL or a --template FILE")
 			}
-			msg, err := f.message.build(cmd.Flags(), a.stdin, append(args, "template")[0])
+			msg, err := flags.message.build(cmd.Flags(), a.stdin, firstArgOr(args, "template"))
 			if err != nil {
 				return err
 			}
-			return a.render(cmd.Context(), msg, &f)
+			return a.render(cmd.Context(), msg, &flags)
 		},
 	}
-	f.message.register(cmd.Flags())
-	cmd.Flags().StringVar(&f.template, "template", "",
-		"a lone template `FILE`, whose folder is the root; needs no config")
-	cmd.Flags().StringVar(&f.encoding, "encoding", "", "the `ENCODING` of the template files, such as GBK")
-	cmd.Flags().BoolVar(&f.eml, "eml", false, "print the whole message, headers and all")
+	flags.message.register(cmd.Flags())
+	cmd.Flags().StringVar(&flags.template, "template", "",
+		"render the template in `FILE` without a config; its folder is the root for includes")
+	cmd.Flags().StringVar(&flags.encoding, "encoding", "", "the `ENCODING` of the template files, such as GBK")
+	cmd.Flags().BoolVar(&flags.eml, "eml", false, "print the whole message with its header, for a mail client to open")
 	return cmd
 }
 
-func (a *app) render(ctx context.Context, msg mailpool.Message, f *renderFlags) error {
-	if f.template == "" {
+func (a *app) render(ctx context.Context, msg mailpool.Message, flags *renderFlags) error {
+	if flags.template == "" {
 		cfg, err := a.loadConfig(ifItExists)
 		if err == nil {
 			cfg, err = onlyModel(cfg, msg.Model)
@@ -59,16 +65,16 @@ func (a *app) render(ctx context.Context, msg mailpool.Message, f *renderFlags) 
 		if err != nil {
 			return err
 		}
-		cfg.Models[0].Encoding = cmp.Or(f.encoding, cfg.Models[0].Encoding)
-		return a.printRendered(ctx, cfg, msg, f.eml)
+		cfg.Models[0].Encoding = cmp.Or(flags.encoding, cfg.Models[0].Encoding)
+		return a.printRendered(ctx, cfg, msg, flags.eml)
 	}
 
-	body, contentType, err := render.File(f.template, msg.Params, msg.Locale, msg.TimeZone, f.encoding,
-		a.privateFilesNear(f.template)...)
+	body, contentType, err := render.File(flags.template, msg.Params, msg.Locale, msg.TimeZone, flags.encoding,
+		a.privateFilesNear(flags.template)...)
 	if err != nil {
 		return err
 	}
-	if !f.eml {
+	if !flags.eml {
 		_, err = io.WriteString(a.stdout, body)
 		return err
 	}
@@ -81,12 +87,13 @@ func (a *app) render(ctx context.Context, msg mailpool.Message, f *renderFlags) 
 	}, msg, true)
 }
 
-// privateFilesNear returns the config in use and those beside a lone template,
-// with the private files of each that can be read.
+// privateFilesNear returns the files that the template of --template may not include: the config in use, any config
+// beside the template, and the private files that those configs name.
 func (a *app) privateFilesNear(template string) (files []string) {
 	var configs []string
-	if path, err := a.configPath(); err == nil {
-		configs = append(configs, path)
+	inUse, err := a.configPath()
+	if err == nil {
+		configs = append(configs, inUse)
 	}
 	for _, name := range defaultConfigs {
 		configs = append(configs, filepath.Join(filepath.Dir(template), name))
@@ -102,13 +109,13 @@ func (a *app) privateFilesNear(template string) (files []string) {
 }
 
 func (a *app) printRendered(ctx context.Context, cfg mailpool.Config, msg mailpool.Message, eml bool) error {
-	m, err := mailpool.New(cfg, mailpool.DryRun(), mailpool.WithLogger(a.logger(slog.LevelWarn)))
+	mailer, err := mailpool.New(cfg, mailpool.DryRun(), mailpool.WithLogger(a.logger(slog.LevelWarn)))
 	if err != nil {
 		return err
 	}
-	defer m.Close(ctx)
-	a.borrowEdits(ctx, (*engine.Engine)(m), cfg)
-	rendered, err := m.Render(ctx, msg)
+	defer mailer.Close(ctx)
+	a.borrowEdits(ctx, (*engine.Engine)(mailer), cfg)
+	rendered, err := mailer.Render(ctx, msg)
 	if err != nil {
 		return err
 	}

@@ -21,67 +21,70 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/wire"
 )
 
-func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFlags) error {
-	if !signal.Ignored(syscall.SIGHUP) { // a closed terminal stops it as Ctrl-C does, except under nohup
+func (a *app) sendBatch(ctx context.Context, common mailpool.Message, flags *sendFlags) error {
+	// A closed terminal stops the batch as Ctrl-C does, except under nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
 		var restore context.CancelFunc
 		ctx, restore = signal.NotifyContext(ctx, syscall.SIGHUP)
 		defer restore()
 	}
-	b, err := f.newBatch(common)
+	job, err := flags.newBatch(common)
 	if err != nil {
 		return err
 	}
-	s, err := a.openSender(ctx, f, common.Model, b)
+	sender, err := a.openSender(ctx, flags, common.Model, job)
 	if err != nil {
 		return err
 	}
-	defer s.close(ctx)
-	for _, model := range s.Models() {
+	defer sender.close(ctx)
+	for _, model := range sender.Models() {
 		if model.Name == common.Model {
-			b.Source.Variables = model.Variables
+			job.Source.Variables = model.Variables
 		}
 	}
-	if model := s.engine.Setup().Models[common.Model]; model != nil {
-		b.Source.Locale = cmp.Or(common.Locale, model.Locale)
+	model := sender.engine.Setup().Models[common.Model]
+	if model != nil {
+		job.Source.Locale = cmp.Or(common.Locale, model.Locale)
 	}
-	if _, missing := os.Stat(b.Journal); missing == nil && f.dryRun && !f.restart {
+	if fileExists(job.Journal) && flags.dryRun && !flags.restart {
 		fmt.Fprintf(a.stderr, "note: a real run skips the rows that %s notes as sent, if that batch is unfinished. "+
-			"If it is finished, a repeat within 12 hours needs --again\n", b.Journal)
+			"If it is finished, a repeat within 12 hours needs --again\n", job.Journal)
 	}
-	b.AfterRows = s.drain
-	whoDelivers := s.whoDelivers(common.Model)
-	b.BeforeClose = func(ctx context.Context) {
-		s.noteUnattended(ctx)
-		// Rows may name several models. One that no service has is the one to tell of.
-		for model, count := range s.engine.Awaited() {
+	job.AfterRows = sender.drain
+	whoDelivers := sender.whoDelivers(common.Model)
+	job.BeforeClose = func(ctx context.Context) {
+		sender.noteUnattended(ctx)
+		// Rows may name several models. If no service has one of them, the user needs to hear of that one.
+		for model, count := range sender.engine.Awaited() {
 			if count == 0 {
 				continue
 			}
-			whoDelivers = s.whoDelivers(model)
-			if !s.engine.ServedByAnother(model) {
+			whoDelivers = sender.whoDelivers(model)
+			if !sender.engine.ServedByAnother(model) {
 				break
 			}
 		}
 	}
-	b.OnBadRow = func(line int, model string, err error) {
-		fmt.Fprintf(a.stderr, "%s:%d: %v\n", f.batch, line, cmp.Or(s.locked[model], err))
+	job.OnBadRow = func(line int, model string, err error) {
+		fmt.Fprintf(a.stderr, "%s:%d: %v\n", flags.batch, line, cmp.Or(sender.missingSecrets[model], err))
 	}
-	b.OnWarning = func(line int, warning string) {
-		fmt.Fprintf(a.stderr, "%s:%d: warning: %s\n", f.batch, line, warning)
+	job.OnWarning = func(line int, warning string) {
+		fmt.Fprintf(a.stderr, "%s:%d: warning: %s\n", flags.batch, line, warning)
 	}
-	b.OnOutcome = func(line int, status mailpool.Status) { a.printOutcome(f, line, status) }
+	job.OnOutcome = func(line int, status mailpool.Status) { a.printOutcome(flags, line, status) }
 
-	ctx, stopWatching := s.watch(ctx)
+	ctx, stopWatching := sender.watch(ctx)
 	defer stopWatching()
-	start, stopProgress := time.Now(), a.showProgress(b)
-	summary, err := b.Run(ctx, s.engine)
+	start := time.Now()
+	stopProgress := a.showProgress(job)
+	summary, err := job.Run(ctx, sender.engine)
 	stopProgress()
 	if err != nil && summary.Rows == 0 && ctx.Err() == nil {
 		return err
 	}
 
 	out := a.stdout
-	if f.json {
+	if flags.json {
 		out = a.stderr
 	}
 	fmt.Fprintln(out, describeSummary(summary, time.Since(start)))
@@ -89,10 +92,11 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 		return sysexit{exitWaiting, fmt.Errorf("%w; %s", err, whoDelivers)}
 	}
 	unfinished := err != nil || !summary.Complete()
-	if _, missing := os.Stat(b.Journal); missing == nil && unfinished && !f.dryRun {
-		fmt.Fprintf(a.stderr, "Run the same command again to go on: %s notes the rows already sent.\n", b.Journal)
+	if unfinished && !flags.dryRun && fileExists(job.Journal) {
+		fmt.Fprintf(a.stderr, "Run the same command again to go on: %s notes the rows already sent.\n", job.Journal)
 	}
-	switch drainErr := s.reportDrain(nil); {
+	drainErr := sender.reportDrain(nil)
+	switch {
 	case err != nil:
 		return failure{err}
 	case drainErr != nil:
@@ -103,8 +107,13 @@ func (a *app) sendBatch(ctx context.Context, common mailpool.Message, f *sendFla
 	return nil
 }
 
+func fileExists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 func (f *sendFlags) newBatch(common mailpool.Message) (*batch.Batch, error) {
-	b := &batch.Batch{
+	job := &batch.Batch{
 		Source: batch.Source{
 			Path:     f.batch,
 			Encoding: f.encoding,
@@ -122,44 +131,44 @@ func (f *sendFlags) newBatch(common mailpool.Message) (*batch.Batch, error) {
 		Name:    cmp.Or(f.name, defaultName(f.batch)),
 		Report:  f.report,
 	}
-	for _, tag := range append([]string{b.Name}, common.Tags...) {
+	for _, tag := range append([]string{job.Name}, common.Tags...) {
 		if err := intake.CheckTag(tag); err != nil {
 			return nil, err
 		}
 	}
 	if f.inbox != "" { // a rehearsal must not make the real run skip anyone
-		b.Journal = strings.TrimSuffix(b.Journal, ".journal") + ".inbox.journal"
+		job.Journal = strings.TrimSuffix(job.Journal, ".journal") + ".inbox.journal"
 	}
-	if !slices.Contains([]batch.Changed{"", batch.SkipChanged, batch.SendChanged}, b.Changed) {
+	if !slices.Contains([]batch.Changed{"", batch.SkipChanged, batch.SendChanged}, job.Changed) {
 		return nil, errors.New("--changed takes skip or send")
 	}
 	switch {
-	case f.toColumn != "" && !b.Source.IsTable():
+	case f.toColumn != "" && !job.Source.IsTable():
 		return nil, errors.New("--to-column goes with a CSV or .xlsx file")
-	case f.sheet != "" && !b.Source.IsWorkbook():
+	case f.sheet != "" && !job.Source.IsWorkbook():
 		return nil, errors.New("--sheet goes with an .xlsx file")
-	case f.encoding != "" && b.Source.IsWorkbook():
+	case f.encoding != "" && job.Source.IsWorkbook():
 		return nil, errors.New("an .xlsx file needs no --encoding")
 	}
 	_, err := os.Stat(f.batch)
-	return b, err
+	return job, err
 }
 
-// defaultName is the file's, as far as a tag can hold it.
+// defaultName returns the batch file's name, cut to what a tag can hold.
 func defaultName(path string) string {
 	name := wire.OneLine(filepath.Base(path))
 	return strings.ToValidUTF8(name[:min(len(name), intake.MaxTagBytes)], "")
 }
 
-func (a *app) printOutcome(f *sendFlags, line int, status mailpool.Status) {
-	if f.json {
+func (a *app) printOutcome(flags *sendFlags, line int, status mailpool.Status) {
+	if flags.json {
 		_ = json.NewEncoder(a.stdout).Encode(struct { // the exit status tells the outcome too
 			mailpool.Status
 			Line int `json:"line,omitempty"`
 		}{status, line})
 	}
 	if status.State.Final() && status.State != mailpool.StateSent && status.State != mailpool.StateCancelled {
-		place := f.batch
+		place := flags.batch
 		if line > 0 {
 			place += fmt.Sprint(":", line)
 		}
@@ -167,7 +176,7 @@ func (a *app) printOutcome(f *sendFlags, line int, status mailpool.Status) {
 	}
 }
 
-// describeOutcomes puts sent first.
+// describeOutcomes returns a phrase such as "3 failed" for each state, with sent first.
 func describeOutcomes(outcomes map[mailpool.State]int) (parts []string) {
 	for _, state := range slices.Sorted(maps.Keys(outcomes)) {
 		at := len(parts)
@@ -179,28 +188,28 @@ func describeOutcomes(outcomes map[mailpool.State]int) (parts []string) {
 	return parts
 }
 
-func describeSummary(s batch.Summary, took time.Duration) string {
+func describeSummary(summary batch.Summary, took time.Duration) string {
 	var parts []string
 	add := func(n int, what string) {
 		if n > 0 {
 			parts = append(parts, fmt.Sprint(n, " ", what))
 		}
 	}
-	add(s.Checked, "good (dry run: nothing was sent)")
-	parts = append(parts, describeOutcomes(s.Outcomes)...)
-	add(s.Suppressed, "suppressed")
-	add(s.Withdrawn, "withdrawn")
-	add(s.Enqueued, "queued")
-	add(s.Bad, "bad")
-	add(s.Skipped, "skipped (already sent)")
-	add(s.SkippedUnknown, "skipped (outcome unknown)")
-	add(s.Erased, "skipped (erased)")
-	add(s.Scheduled, "scheduled")
-	add(s.Waiting, "still queued in the store")
-	add(s.Duplicates, "of the sent may have arrived twice")
-	if s.Warnings > 0 {
-		parts = append(parts, plural(s.Warnings, "warning"))
+	add(summary.Checked, "good (dry run: nothing was sent)")
+	parts = append(parts, describeOutcomes(summary.Outcomes)...)
+	add(summary.Suppressed, "suppressed")
+	add(summary.Withdrawn, "withdrawn")
+	add(summary.Enqueued, "queued")
+	add(summary.Bad, "bad")
+	add(summary.Skipped, "skipped (already sent)")
+	add(summary.SkippedUnknown, "skipped (outcome unknown)")
+	add(summary.Erased, "skipped (erased)")
+	add(summary.Scheduled, "scheduled")
+	add(summary.Waiting, "still queued in the store")
+	add(summary.Duplicates, "of the sent may have arrived twice")
+	if summary.Warnings > 0 {
+		parts = append(parts, plural(summary.Warnings, "warning"))
 	}
-	return fmt.Sprintf("%s in %v: %s",
-		plural(s.Rows, "row"), took.Round(10*time.Millisecond), cmp.Or(strings.Join(parts, ", "), "nothing to send"))
+	outcomes := cmp.Or(strings.Join(parts, ", "), "nothing to send")
+	return fmt.Sprintf("%s in %v: %s", plural(summary.Rows, "row"), took.Round(10*time.Millisecond), outcomes)
 }

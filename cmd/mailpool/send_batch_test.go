@@ -48,7 +48,8 @@ func TestBatchGoesOnPastBadRowsAndResumesOnceCorrected(t *testing.T) {
 	p.write("rows.csv", people(2)+"carol@example.com,Carol\ndan@example.com,Dan\n")
 	p.run(exitOK, "send hello --batch rows.csv").prints("1 sent, 3 skipped")
 	p.reached(4, 0)
-	if left := p.glob("rows.csv.journal*"); len(left) != 1 {
+	left := p.glob("rows.csv.journal*")
+	if len(left) != 1 {
 		t.Errorf("a finished batch left %v, want only its journal", left)
 	}
 }
@@ -60,7 +61,8 @@ func TestBatchPrintsOneStatusALine(t *testing.T) {
 {"model": "closed", "to": ["gone@example.com"]}
 {"to": "bob@example.com"}
 `)
-	r := p.run(exitFailure, "send --batch rows.jsonl --json").logs("rows.jsonl:3: gone@example.com: failed", "rows.jsonl:4:", "1 sent, 1 failed, 1 bad")
+	r := p.run(exitFailure, "send --batch rows.jsonl --json").
+		logs("rows.jsonl:3: gone@example.com: failed", "rows.jsonl:4:", "1 sent, 1 failed, 1 bad")
 	got := map[int]string{}
 	for line := range strings.Lines(r.stdout.String()) {
 		var status struct {
@@ -72,7 +74,8 @@ func TestBatchPrintsOneStatusALine(t *testing.T) {
 		}
 		got[status.Line] = status.State
 	}
-	if want := map[int]string{1: "sent", 3: "failed"}; !maps.Equal(got, want) {
+	want := map[int]string{1: "sent", 3: "failed"}
+	if !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -112,7 +115,9 @@ func TestStoppedBatchResumes(t *testing.T) {
 			t.Run(store+" "+stop.signal.String(), func(t *testing.T) {
 				if runtime.GOOS == "windows" {
 					t.Skip("Windows has no signals")
-				} else if signal.Ignored(stop.signal) && stop.signal == syscall.SIGHUP { // under nohup, which a child would inherit
+				}
+				// Under nohup the signal is ignored, and a child would inherit that.
+				if signal.Ignored(stop.signal) && stop.signal == syscall.SIGHUP {
 					signal.Notify(make(chan os.Signal, 1), stop.signal)
 				}
 				release := make(chan struct{})
@@ -150,7 +155,15 @@ func TestRowOnTheWireAtAKillIsInDoubt(t *testing.T) {
 				stalled = true
 				return inbox.Action{Accept: true, Then: inbox.Stall}
 			}, Extensions: []string{}})
-			p.write("mailpool.yaml", strings.Replace(fmt.Sprintf(projectConfig, p.inbox.Port(), ""), "workers: 4", "workers: 1, in_doubt: "+inDoubt, 1))
+			p.write(
+				"mailpool.yaml",
+				strings.Replace(
+					fmt.Sprintf(projectConfig, p.inbox.Port(), ""),
+					"workers: 4",
+					"workers: 1, in_doubt: "+inDoubt,
+					1,
+				),
+			)
 			p.write("rows.csv", people(5))
 			first := p.start("send hello --batch rows.csv")
 			p.awaitMails(3)
@@ -184,7 +197,10 @@ func TestRowDeferredBeforeAKillIsNotInDoubt(t *testing.T) {
 		}
 		return inbox.Action{}
 	}})
-	p.write("mailpool.yaml", strings.Replace(fmt.Sprintf(projectConfig, p.inbox.Port(), ""), "workers: 4", "in_doubt: stop", 1))
+	p.write(
+		"mailpool.yaml",
+		strings.Replace(fmt.Sprintf(projectConfig, p.inbox.Port(), ""), "workers: 4", "in_doubt: stop", 1),
+	)
 	p.write("rows.csv", people(1))
 	first := p.start("send hello --batch rows.csv")
 	p.awaitJournal("rows.csv", "ended", 1)

@@ -14,41 +14,41 @@ import (
 	"github.com/mailpool/mailpool/internal/config"
 )
 
-// closeGrace is how long other mail of a durable store gets to land, if it is in flight.
+// closeGrace is how long a command that is closing waits for the mail that is being sent.
 const closeGrace = 5 * time.Second
 
-func (a *app) drainOnly(ctx context.Context, model string, f *sendFlags) error {
-	s, err := a.openSender(ctx, f, model, nil)
+func (a *app) drainOnly(ctx context.Context, model string, flags *sendFlags) error {
+	sender, err := a.openSender(ctx, flags, model, nil)
 	if err != nil {
 		return err
 	}
-	defer s.close(ctx)
-	ctx, stop := s.watch(ctx)
+	defer sender.close(ctx)
+	ctx, stop := sender.watch(ctx)
 	defer stop()
-	return s.reportDrain(s.drain(ctx))
+	return sender.reportDrain(sender.drain(ctx))
 }
 
-// drain does a service's work until none is left, if the command has --drain. It
-// goes on past its timeout for as long as mail ends.
+// drain does a service's work until none is left, if the command has --drain. The timeout starts again whenever a
+// message has ended within it.
 func (s *sender) drain(ctx context.Context) error {
 	if !s.flags.drain {
 		return nil
 	}
 	err := s.drainMail(ctx)
 	// The events of the mail that did end are posted, even if other mail is stuck.
-	catchingUp, cancel := context.WithTimeout(ctx, s.flags.timeout)
+	catchUpCtx, cancel := context.WithTimeout(ctx, s.flags.timeout)
 	defer cancel()
-	s.engine.CatchUp(catchingUp)
+	s.engine.CatchUp(catchUpCtx)
 	return err
 }
 
 func (s *sender) drainMail(ctx context.Context) error {
 	for {
 		before := s.countOutcomes(ctx)
-		waiting, cancel := context.WithTimeout(ctx, s.flags.timeout)
+		waitCtx, cancel := context.WithTimeout(ctx, s.flags.timeout)
 		stuck := map[string]error{} // by model
-		err := s.engine.Drain(waiting, func(model string, queued int) bool {
-			stuck[model] = s.hopeless(waiting, model, queued)
+		err := s.engine.Drain(waitCtx, func(model string, queued int) bool {
+			stuck[model] = s.checkServersUsable(waitCtx, model, queued)
 			return stuck[model] != nil
 		})
 		cancel()
@@ -66,7 +66,7 @@ func (s *sender) drainMail(ctx context.Context) error {
 	}
 }
 
-// joinByModel keeps a drain's report the same from run to run.
+// joinByModel joins the errors in the order of the models' names, so that a report is the same from run to run.
 func joinByModel(errs map[string]error) error {
 	var sorted []error
 	for _, model := range slices.Sorted(maps.Keys(errs)) {
@@ -75,9 +75,10 @@ func joinByModel(errs map[string]error) error {
 	return errors.Join(sorted...)
 }
 
-// countOutcomes also brings s.outcomes and s.left up to date.
+// countOutcomes returns how many messages have ended in this process. It also updates s.outcomes and s.left.
 func (s *sender) countOutcomes(ctx context.Context) (total int) {
-	if stats, err := s.Stats(ctx); err == nil { // Drain reports a store that fails
+	stats, err := s.Stats(ctx)
+	if err == nil { // Drain reports a store that fails
 		s.outcomes, s.left = map[mailpool.State]int{}, 0
 		for _, model := range stats.Models {
 			s.left += model.Queued + model.Sending
@@ -92,7 +93,7 @@ func (s *sender) countOutcomes(ctx context.Context) (total int) {
 	return total
 }
 
-// reportDrain sums a drain up, given how it ended.
+// reportDrain prints a drain's summary, and returns the command's error. err is how the drain ended.
 func (s *sender) reportDrain(err error) error {
 	if s.outcomes == nil {
 		return err
@@ -113,19 +114,19 @@ func (s *sender) reportDrain(err error) error {
 	return nil
 }
 
-// warnOfLockedModels names the models whose mail a drain leaves, for want of their secrets.
-func (s *sender) warnOfLockedModels() {
+// warnOfMissingSecrets names the models whose mail a drain cannot deliver, because it lacks their secrets.
+func (s *sender) warnOfMissingSecrets() {
 	for _, model := range s.known {
-		if err := s.locked[model]; err != nil {
+		if err := s.missingSecrets[model]; err != nil {
 			fmt.Fprintf(s.app.stderr, "warning: the model %s is left to another service: %v\n", model, err)
 		}
 	}
 }
 
-// withoutLockedFeedback drops the webhooks and mailboxes whose secrets a drain
-// lacks, and says so: they must not keep it from delivering mail.
-func (a *app) withoutLockedFeedback(cfg mailpool.Config) mailpool.Config {
-	locked := func(what, name string, err error) bool {
+// withoutFeedbackLackingSecrets drops the webhooks and mailboxes whose secrets a drain lacks, with a warning for each.
+// They must not keep it from delivering mail.
+func (a *app) withoutFeedbackLackingSecrets(cfg mailpool.Config) mailpool.Config {
+	warnIfMissing := func(what, name string, err error) bool {
 		if err != nil {
 			fmt.Fprintf(a.stderr, "warning: the %s %s is left to another service: %v\n", what, name, err)
 		}
@@ -134,16 +135,16 @@ func (a *app) withoutLockedFeedback(cfg mailpool.Config) mailpool.Config {
 	cfg.Events = config.KeepsEvents(cfg)
 	cfg.Webhooks = slices.DeleteFunc(slices.Clone(cfg.Webhooks), func(w mailpool.WebhookConfig) bool {
 		_, err := config.WebhookKey(w)
-		return locked("webhook", w.Name, err)
+		return warnIfMissing("webhook", w.Name, err)
 	})
 	cfg.Feedback = slices.DeleteFunc(slices.Clone(cfg.Feedback), func(m mailpool.MailboxConfig) bool {
 		_, err := config.MailboxServer(m)
-		return locked("mailbox", m.Name, err)
+		return warnIfMissing("mailbox", m.Name, err)
 	})
 	return cfg
 }
 
-// noteUnattended says what a command leaves in a durable store with nobody to see to it.
+// noteUnattended prints a note if mail or events wait in a durable store, and no service is running to handle them.
 func (s *sender) noteUnattended(ctx context.Context) {
 	if !s.durable || s.flags.drain || s.flags.enqueue {
 		return

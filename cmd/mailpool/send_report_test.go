@@ -135,7 +135,8 @@ func TestCtrlCWithdrawsKeyedRowsSoThatTheyAreRenderedAnew(t *testing.T) {
 			p.awaitStored("--state sent", 10)
 			_ = run.cmd.Process.Signal(os.Interrupt) // the exit status tells
 			run.exits(exitFailure).prints("100 rows", "10 sent, 90 withdrawn")
-			if n := strings.Count(p.read("report.csv"), ",withdrawn,"); n != 90 {
+			n := strings.Count(p.read("report.csv"), ",withdrawn,")
+			if n != 90 {
 				t.Errorf("the report has %d withdrawn", n)
 			}
 
@@ -177,7 +178,10 @@ func TestCtrlCWithdrawsScheduledRows(t *testing.T) {
 	opts, release := stalling(0)
 	p := newProject(t, opts)
 	p.configure("", "store: sqlite:mail.db\n")
-	p.write("rows.jsonl", `{"to": "a@example.com", "key": "a", "send_at": "2099-01-01T00:00:00Z"}`+"\n"+`{"to": "b@example.com"}`)
+	p.write(
+		"rows.jsonl",
+		`{"to": "a@example.com", "key": "a", "send_at": "2099-01-01T00:00:00Z"}`+"\n"+`{"to": "b@example.com"}`,
+	)
 	run := p.start("send closed --batch rows.jsonl --report report.csv")
 	p.awaitStored("", 2)
 	_ = run.cmd.Process.Signal(os.Interrupt) // the exit status tells

@@ -34,8 +34,9 @@ func (p *project) received(want string) {
 	for _, m := range p.inbox.Messages() {
 		got = append(got, m.To...)
 	}
-	if got := strings.ReplaceAll(strings.Join(got, " "), "@example.com", ""); got != want {
-		p.Fatalf("mail went to %q, want %q", got, want)
+	recipients := strings.ReplaceAll(strings.Join(got, " "), "@example.com", "")
+	if recipients != want {
+		p.Fatalf("mail went to %q, want %q", recipients, want)
 	}
 }
 
@@ -54,7 +55,8 @@ func TestEnqueueNeedsNoPasswordAndADrainDelivers(t *testing.T) {
 		p.run(exitOK, "send hello --to c@example.com --param name=C")
 		p.received("c")
 		p.run(exitOK, "send --drain")
-		if n := p.inbox.Count(); n != 3 {
+		n := p.inbox.Count()
+		if n != 3 {
 			p.Errorf("%d mails arrived, want those that were left too", n)
 		}
 	})
@@ -94,7 +96,8 @@ func TestBatchHandsOverToAServiceAndHoldsUpNoOtherSend(t *testing.T) {
 		service := p.serve("")
 		batch.exits(exitOK).prints("30 sent")
 		service.stop()
-		if n := p.inbox.Count(); n != 31 {
+		n := p.inbox.Count()
+		if n != 31 {
 			p.Errorf("%d mails arrived, want 31", n)
 		}
 	})
@@ -103,7 +106,8 @@ func TestBatchHandsOverToAServiceAndHoldsUpNoOtherSend(t *testing.T) {
 // awaitJournal waits until a batch's journal has so many lines of a kind.
 func (p *project) awaitJournal(batch, kind string, lines int) {
 	for p.Context().Err() == nil {
-		if text, _ := os.ReadFile(filepath.Join(p.dir, batch+".journal")); strings.Count(string(text), "\n"+kind+" ") >= lines {
+		text, _ := os.ReadFile(filepath.Join(p.dir, batch+".journal"))
+		if strings.Count(string(text), "\n"+kind+" ") >= lines {
 			return
 		}
 		time.Sleep(time.Millisecond) // a file has no event to wait on
@@ -142,17 +146,24 @@ func TestDrainFailsWhenItGetsNowhere(t *testing.T) {
 	p := newProject(t, inbox.Options{})
 	p.write("mailpool.yaml", fmt.Sprintf(projectConfig, 1, "")+"store: sqlite:mail.db\n")
 	p.run(exitOK, "send closed --to a@example.com --enqueue")
-	p.run(exitFailure, "send --drain --timeout 500ms").logs("server main is down", "1 still in the store", "no progress")
+	p.run(exitFailure, "send --drain --timeout 500ms").
+		logs("server main is down", "1 still in the store", "no progress")
 }
 
 func TestBatchGoesOnWithTheLoginsThatItGets(t *testing.T) {
 	var logins atomic.Int32
-	p := newProject(t, inbox.Options{Auth: &inbox.Auth{Mechanisms: []string{"PLAIN"}, Username: "shop", Password: "secret"}, Hook: func(step inbox.Step) inbox.Action {
-		if step.Verb == "AUTH" && logins.Add(1) == 4 {
-			return inbox.Action{Reply: "454 4.7.0 Temporary authentication failure"}
-		}
-		return inbox.Action{Delay: time.Millisecond}
-	}})
+	p := newProject(
+		t,
+		inbox.Options{
+			Auth: &inbox.Auth{Mechanisms: []string{"PLAIN"}, Username: "shop", Password: "secret"},
+			Hook: func(step inbox.Step) inbox.Action {
+				if step.Verb == "AUTH" && logins.Add(1) == 4 {
+					return inbox.Action{Reply: "454 4.7.0 Temporary authentication failure"}
+				}
+				return inbox.Action{Delay: time.Millisecond}
+			},
+		},
+	)
 	p.configure("username: shop, password: secret", "")
 	p.write("people.csv", people(200))
 	p.run(exitOK, "send hello --batch people.csv").prints("200 sent")

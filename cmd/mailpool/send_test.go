@@ -14,12 +14,18 @@ func TestSendDeliversWhatTheFlagsSay(t *testing.T) {
 	p.write("账单.pdf", "%PDF")
 	r := p.run(exitOK, "send hello --to ada@example.com --bcc log@example.com --param name=王 --attach 账单.pdf --json")
 	var status mailpool.Status
-	if err := json.Unmarshal(r.stdout.Bytes(), &status); err != nil || status.State != mailpool.StateSent || r.stderr.Len() > 0 {
+	if err := json.Unmarshal(
+		r.stdout.Bytes(),
+		&status,
+	); err != nil || status.State != mailpool.StateSent ||
+		r.stderr.Len() > 0 {
 		t.Errorf("stdout %s (%v), stderr %s", &r.stdout, err, &r.stderr)
 	}
 	got := p.inbox.Messages()[0]
 	if got.Subject != "Hi 王" || !slices.Equal(got.To, []string{"ada@example.com", "log@example.com"}) ||
-		len(got.Attachments) != 1 || got.Attachments[0].Filename != "账单.pdf" || string(got.Attachments[0].Content) != "%PDF" {
+		len(
+			got.Attachments,
+		) != 1 || got.Attachments[0].Filename != "账单.pdf" || string(got.Attachments[0].Content) != "%PDF" {
 		t.Errorf("received for %v:\n%s", got.To, got.Raw)
 	}
 }
@@ -50,11 +56,13 @@ func TestSendRefusesBadInput(t *testing.T) {
 		"--batch people.csv":                    "needs a model",
 		"hello --batch people.csv --encoding x": "unknown encoding",
 	} {
-		if r := p.run(exitUsage, "send "+args).logs(want); r.stdout.Len() > 0 {
+		r := p.run(exitUsage, "send "+args).logs(want)
+		if r.stdout.Len() > 0 {
 			t.Errorf("send %s printed %q", args, &r.stdout)
 		}
 	}
-	if dials, left := p.inbox.Counters().Dials, p.glob("*.journal*"); dials > 0 || len(left) > 0 {
+	dials, left := p.inbox.Counters().Dials, p.glob("*.journal*")
+	if dials > 0 || len(left) > 0 {
 		t.Errorf("%d connections were made, and %v left", dials, left)
 	}
 }
@@ -62,7 +70,8 @@ func TestSendRefusesBadInput(t *testing.T) {
 func TestSendShowsRefusals(t *testing.T) {
 	p := newProject(t, inbox.Options{Hook: refuse("gone", "550 5.1.1 No such user")})
 	p.run(exitFailure, "send closed --to gone@example.com").prints("failed", "No such user")
-	p.run(exitFailure, "send closed --to gone@example.com,ada@example.com").prints("partial", "gone@example.com: 550", "ada@example.com: 250")
+	p.run(exitFailure, "send closed --to gone@example.com,ada@example.com").
+		prints("partial", "gone@example.com: 550", "ada@example.com: 250")
 }
 
 func TestSendGivesUpAtItsTimeout(t *testing.T) {
@@ -73,12 +82,16 @@ func TestSendGivesUpAtItsTimeout(t *testing.T) {
 }
 
 func TestRefusedLoginEndsASendAtOnce(t *testing.T) {
-	p := newProject(t, inbox.Options{Auth: &inbox.Auth{Mechanisms: []string{"PLAIN"}, Username: "shop", Password: "right"}})
+	p := newProject(
+		t,
+		inbox.Options{Auth: &inbox.Auth{Mechanisms: []string{"PLAIN"}, Username: "shop", Password: "right"}},
+	)
 	p.configure("username: shop, password: wrong", "")
 	p.write("rows.csv", people(5000))
 	p.run(exitFailure, "send closed --to ada@example.com --timeout 1h").logs("535")
 	p.run(exitFailure, "send hello --batch rows.csv --timeout 1h").logs("535")
-	if n := p.inbox.Counters().Logins; n > 8 {
+	n := p.inbox.Counters().Logins
+	if n > 8 {
 		t.Errorf("%d logins, want at most one for each worker of each run", n)
 	}
 }
@@ -102,7 +115,8 @@ func TestKeySendsOnceThroughADurableStore(t *testing.T) {
 	p.run(exitOK, "send closed --to ada@example.com --key k")
 	p.run(exitOK, "send closed --to ada@example.com --key k")
 	p.run(exitUsage, "send closed --to bob@example.com --key k").logs("key")
-	if n := p.inbox.Count(); n != 1 {
+	n := p.inbox.Count()
+	if n != 1 {
 		t.Errorf("%d mails arrived, want 1", n)
 	}
 }

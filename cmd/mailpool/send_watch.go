@@ -15,21 +15,21 @@ import (
 
 var errInterrupted = errors.New("interrupted")
 
-// watch reports the servers' troubles, and ends the context that it returns
-// once waiting is of no use, as after a refused login.
+// watch prints the servers' problems as they arise. It cancels the context that it returns once waiting is of no use,
+// as after a refused login.
 func (s *sender) watch(parent context.Context) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(parent))
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		told := map[string]bool{}
+		printed := map[string]bool{}
 		for {
 			waiting := s.waiting(ctx)
-			if err := s.waitsInVain(ctx, waiting); err != nil {
+			if err := s.checkProgressIsPossible(ctx, waiting); err != nil {
 				cancel(err)
 				return
 			}
-			s.tell(waiting, told)
+			s.printNewProblems(waiting, printed)
 			select {
 			case <-parent.Done():
 				cancel(errInterrupted)
@@ -51,7 +51,7 @@ func (s *sender) waiting(ctx context.Context) map[string]int {
 	if s.durable && !s.flags.drain {
 		return s.engine.Awaited()
 	}
-	backlogs, _ := s.engine.Backlogs(ctx) // a store in trouble is logged
+	backlogs, _ := s.engine.Backlogs(ctx) // the engine logs a store's errors
 	counts := map[string]int{}
 	for model, backlog := range backlogs {
 		counts[model] = backlog.Queued
@@ -59,27 +59,27 @@ func (s *sender) waiting(ctx context.Context) map[string]int {
 	return counts
 }
 
-// tell prints each trouble when it begins.
-func (s *sender) tell(waiting map[string]int, told map[string]bool) {
-	news := map[string]string{}
+// printNewProblems prints each problem of a server or a model that is not yet in printed, and adds it there.
+func (s *sender) printNewProblems(waiting map[string]int, printed map[string]bool) {
+	details := map[string]string{}
 	for _, server := range s.engine.Servers() {
 		if server.Health != transport.OK {
-			news["server "+server.Name+" is "+string(server.Health)] = server.Problem
+			details["server "+server.Name+" is "+string(server.Health)] = server.Problem
 		}
 	}
 	for model, count := range waiting {
 		switch {
 		case !slices.Contains(s.known, model):
 			problem := "model " + model + " is not in the config"
-			news[problem] = "its mail (" + plural(count, "message") + ") waits in the store until it expires"
+			details[problem] = "its mail (" + plural(count, "message") + ") waits in the store until it expires"
 		case s.engine.Paused(model) && (s.model == "" || s.model == model):
-			news["model "+model+" is paused"] = `its mail waits for "mailpool resume"`
+			details["model "+model+" is paused"] = `its mail waits for "mailpool resume"`
 		}
 	}
-	for _, trouble := range slices.Sorted(maps.Keys(news)) {
-		if !told[trouble] {
-			told[trouble] = true
-			fmt.Fprintf(s.app.stderr, "%s: %s\n", trouble, news[trouble])
+	for _, problem := range slices.Sorted(maps.Keys(details)) {
+		if !printed[problem] {
+			printed[problem] = true
+			fmt.Fprintf(s.app.stderr, "%s: %s\n", problem, details[problem])
 		}
 	}
 }
@@ -87,8 +87,8 @@ func (s *sender) tell(waiting map[string]int, told map[string]bool) {
 var errForeignMail = errors.New("an earlier run has queued this mail with other servers or another sandbox, " +
 	"so only a service or a drain may deliver it")
 
-// waitsInVain returns an error if some of the command's own mail cannot be sent without a person's help.
-func (s *sender) waitsInVain(ctx context.Context, waiting map[string]int) error {
+// checkProgressIsPossible returns an error if some of the command's own mail cannot be sent without a person's help.
+func (s *sender) checkProgressIsPossible(ctx context.Context, waiting map[string]int) error {
 	if s.engine.AwaitsForeignMail() {
 		return errForeignMail
 	}
@@ -96,23 +96,24 @@ func (s *sender) waitsInVain(ctx context.Context, waiting map[string]int) error 
 		waiting = s.engine.Awaited()
 	}
 	for _, model := range slices.Sorted(maps.Keys(waiting)) {
-		if err := s.hopeless(ctx, model, waiting[model]); err != nil {
+		if err := s.checkServersUsable(ctx, model, waiting[model]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// hopeless returns an error if a model has mail, and each of its servers needs a person.
-func (s *sender) hopeless(ctx context.Context, name string, count int) error {
+// checkServersUsable returns an error if a model has mail waiting, and each of its servers needs a person to mend it.
+func (s *sender) checkServersUsable(ctx context.Context, name string, count int) error {
 	model := s.engine.Setup().Models[name]
 	if model == nil || count == 0 {
 		return nil
 	}
 	var causes []error
 	for _, server := range s.engine.Servers() {
+		accountRefused := server.Health == transport.AccountRefused && count == 1 && s.onlyMessageIsRefused(ctx, name)
 		needsPerson := server.Health == transport.LoginRefused || server.Health == transport.Misconfigured ||
-			server.Health == transport.AccountRefused && count == 1 && s.refusedAlone(ctx, name)
+			accountRefused
 		if needsPerson && slices.Contains(model.Servers, server.Name) {
 			causes = append(causes, fmt.Errorf("server %s: %s", server.Name, server.Problem))
 		}
@@ -123,9 +124,10 @@ func (s *sender) hopeless(ctx context.Context, name string, count int) error {
 	return errors.Join(causes...)
 }
 
-// refusedAlone reports whether a model's one message waits for a refused account. Among many,
-// a few that are refused alike only look like that; and a server's health may be another model's doing.
-func (s *sender) refusedAlone(ctx context.Context, model string) bool {
+// onlyMessageIsRefused reports whether a model's one waiting message is held up by a refused account.
+// The server's health does not settle that, since another model may have caused it. In a batch, a few rows that are
+// refused with the same reply only look like a refused account.
+func (s *sender) onlyMessageIsRefused(ctx context.Context, model string) bool {
 	if s.flags.batch != "" {
 		return false
 	}

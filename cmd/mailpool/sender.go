@@ -17,42 +17,42 @@ import (
 // batchBytes bounds the rendered mail that a run holds in memory.
 const batchBytes = 32 << 20
 
-// sender is the mailer of one "send", fitted to what that will use.
+// sender is the mailer of one "send" command. It is set up with only the parts of the config that the command needs.
 type sender struct {
 	*mailpool.Mailer
-	engine  *engine.Engine // the same
-	app     *app
-	flags   *sendFlags
-	model   string   // "" if the rows name theirs
-	known   []string // every model of the config
-	locked  map[string]error
-	durable bool
-	warned  []string
-	inbox   *inbox.Inbox // nil without --inbox
+	engine         *engine.Engine // the same object as Mailer, with its internal methods
+	app            *app
+	flags          *sendFlags
+	model          string           // "" if each row names its own model
+	known          []string         // the names of all the config's models
+	missingSecrets map[string]error // by model, why it has been left out
+	durable        bool
+	warned         []string     // the warnings that have been printed
+	inbox          *inbox.Inbox // nil without --inbox
 
 	// For a drain: how mail has ended here, and how much the store still has.
 	outcomes map[mailpool.State]int
 	left     int
 }
 
-// openSender opens the batch too, if there is one.
-func (a *app) openSender(ctx context.Context, f *sendFlags, model string, b *batch.Batch) (_ *sender, err error) {
-	cfg, err := a.loadConfig(ifItMatters)
+// openSender loads the config and starts an engine for it. If job is not nil, it opens that batch too.
+func (a *app) openSender(ctx context.Context, flags *sendFlags, model string, job *batch.Batch) (*sender, error) {
+	cfg, err := a.loadConfig(ifNeeded)
 	if err != nil {
 		return nil, err
 	}
-	rehearsal := f.dryRun || f.inbox != ""
+	rehearsal := flags.dryRun || flags.inbox != ""
 	s := &sender{
 		app:     a,
-		flags:   f,
+		flags:   flags,
 		model:   model,
 		known:   modelNames(cfg),
 		durable: cfg.Store != config.StoreMemory && !rehearsal,
 	}
-	if (f.enqueue || f.drain) && cfg.Store == config.StoreMemory {
+	if (flags.enqueue || flags.drain) && cfg.Store == config.StoreMemory {
 		return nil, a.needsDurableStore("--enqueue or --drain")
 	}
-	if f.outlastsTimeout() && !s.durable && !f.dryRun {
+	if flags.outlastsTimeout() && !s.durable && !flags.dryRun {
 		return nil, errors.New("--send-at is further away than --timeout, " +
 			"and the mail would be lost with this process: use a durable store, or a longer --timeout")
 	}
@@ -61,57 +61,60 @@ func (a *app) openSender(ctx context.Context, f *sendFlags, model string, b *bat
 		if err != nil {
 			return nil, err
 		}
-		// Rows of JSON may name other models, and a drain beside a send takes all of them.
-		anyModel := b != nil && !b.Source.IsTable() || f.drain && !f.drainsOnly
+		// Rows of JSON may name other models, and a drain that comes with a send delivers the mail of every model.
+		rowsNameModels := job != nil && !job.Source.IsTable()
+		anyModel := rowsNameModels || flags.drain && !flags.drainsOnly
 		if !anyModel {
 			cfg = narrow
 		}
 	}
-	if !rehearsal && !f.enqueue {
-		cfg, s.locked = withoutLocked(cfg)
+	if !rehearsal && !flags.enqueue {
+		cfg, s.missingSecrets = withoutModelsLackingSecrets(cfg)
 		if len(cfg.Models) == 0 && model == "" {
 			model = s.known[0]
 		}
-		if err := s.locked[model]; err != nil {
+		if err := s.missingSecrets[model]; err != nil {
 			return nil, err
 		}
 	}
 	for i := range cfg.Models {
-		if bound := cfg.Models[i].QueueBytes; !s.durable && (*bound == 0 || *bound > batchBytes) {
-			*bound = batchBytes
+		queueBytes := cfg.Models[i].QueueBytes
+		if !s.durable && (*queueBytes == 0 || *queueBytes > batchBytes) {
+			*queueBytes = batchBytes
 		}
 	}
 
-	if f.drain {
-		s.warnOfLockedModels()
-		cfg = a.withoutLockedFeedback(cfg)
+	if flags.drain {
+		s.warnOfMissingSecrets()
+		cfg = a.withoutFeedbackLackingSecrets(cfg)
 	}
 	var opts engine.Options
-	if b != nil {
-		b.Durable = s.durable
-		if err := b.Open(); err != nil {
+	if job != nil {
+		job.Durable = s.durable
+		if err := job.Open(); err != nil {
 			return nil, err
 		}
-		b.Hook(&opts)
+		job.Hook(&opts)
 	}
 	err = s.start(ctx, cfg, opts)
-	if err != nil && b != nil {
-		err = errors.Join(err, b.Close())
+	if err != nil && job != nil {
+		err = errors.Join(err, job.Close())
 	}
 	return s, err
 }
 
 func (s *sender) start(ctx context.Context, cfg mailpool.Config, opts engine.Options) (err error) {
 	opts.Role = dispatch.Command
-	switch f := s.flags; {
-	case f.dryRun:
+	flags := s.flags
+	switch {
+	case flags.dryRun:
 		opts.DryRun = true
-	case f.enqueue:
+	case flags.enqueue:
 		opts.Role = dispatch.Producer
-	case f.drain:
+	case flags.drain:
 		opts.Role = dispatch.Service
-	case f.inbox != "":
-		s.inbox, err = startInbox(f.inbox, false)
+	case flags.inbox != "":
+		s.inbox, err = startInbox(flags.inbox, false)
 		if err != nil {
 			return err
 		}
@@ -145,11 +148,12 @@ func (s *sender) warn() {
 	}
 }
 
-// close gives what is in flight a moment to land. The mailer may have been closed already.
+// close waits briefly for the mail that is being sent, and closes the mailer, which may have been closed already.
 func (s *sender) close(ctx context.Context) {
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeGrace)
 	defer cancel()
-	_ = s.Close(closing) // the command has told what became of its own mail, and other mail stays in the store
+	// The command has reported on its own mail, and other mail stays in the store, so the error adds nothing.
+	_ = s.Close(closing)
 	s.warn()
 	if s.inbox != nil {
 		s.inbox.Close()

@@ -44,103 +44,119 @@ func (e sysexit) Unwrap() error { return e.error }
 func (a *app) sendmailCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "sendmail [-t] [-i] [-F NAME] [-bs] [RECIPIENT…]",
-		Short: "Send the message on standard input, as cron, PHP, git and mailx expect",
-		Long: `Send the message on standard input, as cron, PHP, git and mailx expect.
+		Short: "Send the message on standard input, for programs that call sendmail",
+		Long: `Send the message on standard input, for programs that call sendmail.
 
-It goes to "mailpool serve" at MAILPOOL_SUBMIT (default 127.0.0.1:2525), with
-MAILPOOL_MODEL and MAILPOOL_TOKEN as the login if they are set. Given
-MAILPOOL_CONFIG, it is sent as "mailpool send" would. Exit statuses follow sysexits.
+cron, PHP, git and mailx can use it. A link to mailpool that is named sendmail
+runs this command.
 
-  -t        also send to those whom the header names
-  -i, -oi   a line with only a dot does not end the message
-  -F NAME   the sender's name, if the message has no From
+It hands the message to "mailpool serve" at the address in MAILPOOL_SUBMIT
+(default 127.0.0.1:2525), and logs in with MAILPOOL_MODEL and MAILPOOL_TOKEN if
+they are set. If MAILPOOL_CONFIG names a config, it needs no service, and sends
+the message as "mailpool send" would. Exit statuses follow sysexits.h.
+
+  -t        also send to the addresses in the message's To, Cc and Bcc
+  -i, -oi   do not end the message at a line that has only a dot
+  -F NAME   use NAME as the sender's name, if the message has no From
   -bs       speak SMTP on standard input and output
 
-Sendmail's other flags are passed over.`,
+Sendmail's other flags are accepted and ignored.`,
+		Example:               `  printf 'Subject: Disk full\n\n97%% used\n' | mailpool sendmail ops@example.com`,
 		DisableFlagParsing:    true,
 		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			f, err := parseSendmailFlags(args)
+			flags, err := parseSendmailFlags(args)
 			switch {
 			case err != nil:
 				return sysexit{exUsage, err}
-			case f.mode == "help":
+			case flags.mode == "help":
 				return cmd.Help()
-			case f.mode == "s":
+			case flags.mode == "s":
 				submission.Converse(cmd.Context(), a.stdin, a.stdout, a.submitter(cmd.Context()))
 				return nil
-			case f.mode == "p":
+			case flags.mode == "p":
 				fmt.Fprintln(a.stdout, `This command keeps no queue. "mailpool queue list" shows the service's.`)
 				return nil
-			case f.mode != "m": // there are no aliases to compile, and no queue to run
+			case flags.mode != "m": // there are no aliases to compile, and no queue to run
 				return nil
 			}
-			return a.sendmail(cmd.Context(), f)
+			return a.sendmail(cmd.Context(), flags)
 		},
 	}
 }
 
 type sendmailFlags struct {
-	mode                  string // what follows -b
-	fromHeader, keepsDots bool
-	name                  string
-	recipients            []string
+	mode       string // the letter after -b, or "q" for -q, "i" for -I and "help" for --help
+	fromHeader bool   // -t: the header's recipients get the message too
+	keepsDots  bool   // -i: a lone dot does not end the message
+	name       string // -F: the sender's name
+	recipients []string
 }
 
 var (
+	// longSwitch matches msmtp's long flags that take no value.
 	longSwitch = regexp.MustCompile(`^--(read-.*|debug|verbose|auth|syslog|tls|tls-starttls|tls-certcheck)$`)
 	// takesNext matches ssmtp's flags for a login, and Exim's for where a message came from.
 	takesNext = regexp.MustCompile(`^(a[mpu]|oM(a[ais]?|[imrst]))$`)
 )
 
-// parseSendmailFlags reads as getopt does: flags may be joined, and a value attached or apart.
-func parseSendmailFlags(args []string) (f sendmailFlags, _ error) {
-	const withValue, withAttachedValue, alone = "aBCFfhLNOpRrVX", "AbdeMoq", "46GIimntUv"
-	f.mode = "m"
+// parseSendmailFlags reads as getopt does: flags may be joined, and a value may be attached or be the next argument.
+func parseSendmailFlags(args []string) (flags sendmailFlags, _ error) {
+	// Sendmail's flags, by how they take a value.
+	const (
+		withValue         = "aBCFfhLNOpRrVX"
+		withAttachedValue = "AbdeMoq"
+		alone             = "46GIimntUv"
+	)
+	flags.mode = "m"
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
 		switch {
 		case arg == "--":
-			f.recipients, i = append(f.recipients, args[i+1:]...), len(args)
+			flags.recipients = append(flags.recipients, args[i+1:]...)
+			i = len(args)
 			continue
 		case arg == "--help":
 			return sendmailFlags{mode: "help"}, nil
-		case strings.HasPrefix(arg, "--"): // msmtp's
-			f.fromHeader = f.fromHeader || arg == "--read-recipients"
+		case strings.HasPrefix(arg, "--"): // one of msmtp's flags
+			flags.fromHeader = flags.fromHeader || arg == "--read-recipients"
 			if arg == "--from" || arg == "--account" {
 				i++
 			} else if !strings.Contains(arg, "=") && !longSwitch.MatchString(arg) {
-				return f, fmt.Errorf("unknown flag %s", arg) // what follows may be its value, and no recipient
+				return flags, fmt.Errorf("unknown flag %s", arg) // what follows may be its value, and no recipient
 			}
 			continue
 		case !strings.HasPrefix(arg, "-"):
-			f.recipients = append(f.recipients, arg)
+			flags.recipients = append(flags.recipients, arg)
 			continue
 		}
 		for rest := arg[1:]; rest != ""; {
-			flag, value := rest[:1], ""
+			flag := rest[:1]
+			value := ""
 			rest = rest[1:]
 			if strings.Contains(withValue+withAttachedValue, flag) {
 				value, rest = rest, ""
 			} else if !strings.Contains(alone, flag) {
-				return f, fmt.Errorf("unknown flag -%s", flag)
+				return flags, fmt.Errorf("unknown flag -%s", flag)
 			}
-			if value == "" && strings.Contains(withValue+"o", flag) || takesNext.MatchString(flag+value) {
+			lacksValue := value == "" && strings.Contains(withValue+"o", flag)
+			if lacksValue || takesNext.MatchString(flag+value) {
 				i++
 				if i == len(args) {
-					return f, fmt.Errorf("-%s needs a value", flag)
+					return flags, fmt.Errorf("-%s needs a value", flag)
 				}
 				value = args[i]
 			}
-			f.set(flag, value)
+			flags.set(flag, value)
 		}
 	}
-	if !strings.Contains(" m s p i q ", " "+f.mode+" ") {
-		return f, fmt.Errorf("-b%s is not supported", f.mode)
-	} else if f.mode == "m" && !f.fromHeader && len(f.recipients) == 0 {
-		return f, errors.New("name a recipient, or give -t")
+	if !strings.Contains(" m s p i q ", " "+flags.mode+" ") {
+		return flags, fmt.Errorf("-b%s is not supported", flags.mode)
 	}
-	return f, nil
+	if flags.mode == "m" && !flags.fromHeader && len(flags.recipients) == 0 {
+		return flags, errors.New("name a recipient, or give -t")
+	}
+	return flags, nil
 }
 
 func (f *sendmailFlags) set(flag, value string) {
@@ -161,7 +177,8 @@ func (f *sendmailFlags) set(flag, value string) {
 // readMessage stops at a lone dot without waiting for more, as someone at a terminal expects.
 func readMessage(in io.Reader, keepsDots bool) ([]byte, error) {
 	var message []byte
-	for lines := bufio.NewReader(io.LimitReader(in, intake.MaxMessageBytes+1)); ; {
+	lines := bufio.NewReader(io.LimitReader(in, intake.MaxMessageBytes+1))
+	for {
 		line, err := lines.ReadBytes('\n')
 		if !keepsDots && string(bytes.TrimRight(line, "\r\n")) == "." {
 			return message, nil
@@ -169,39 +186,44 @@ func readMessage(in io.Reader, keepsDots bool) ([]byte, error) {
 		message = append(message, line...)
 		if len(message) > intake.MaxMessageBytes {
 			return nil, sysexit{exDataErr, errors.New("the message is over the limit of 25 MB")}
-		} else if errors.Is(err, io.EOF) {
+		}
+		if errors.Is(err, io.EOF) {
 			return message, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, sysexit{exIOErr, err}
 		}
 	}
 }
 
-func (a *app) sendmail(ctx context.Context, f sendmailFlags) error {
-	raw, err := readMessage(a.stdin, f.keepsDots)
+func (a *app) sendmail(ctx context.Context, flags sendmailFlags) error {
+	raw, err := readMessage(a.stdin, flags.keepsDots)
 	if err != nil {
 		return err
 	}
-	h, body := header.CutMessage(string(raw))
-	named := header.ParseMailboxes(strings.Join(f.recipients, ","))
-	if f.fromHeader {
-		named = append(named, h.Recipients()...)
+	head, body := header.CutMessage(string(raw))
+	named := header.ParseMailboxes(strings.Join(flags.recipients, ","))
+	if flags.fromHeader {
+		named = append(named, head.Recipients()...)
 	}
 	var to []string
-	for _, m := range named {
-		if !m.Whole && m.LocalUser() == "" || strings.ContainsFunc(m.Addr, unicode.IsControl) {
-			return sysexit{exNoUser, fmt.Errorf("%.100q is not an address", m.Name+m.Addr)}
+	for _, mailbox := range named {
+		isAddress := mailbox.Whole || mailbox.LocalUser() != ""
+		if !isAddress || strings.ContainsFunc(mailbox.Addr, unicode.IsControl) {
+			return sysexit{exNoUser, fmt.Errorf("%.100q is not an address", mailbox.Name+mailbox.Addr)}
 		}
-		to = append(to, m.Addr)
+		to = append(to, mailbox.Addr)
 	}
 	if len(to) == 0 {
 		return sysexit{exDataErr, errors.New("the message has no To, Cc or Bcc at the start of a line")}
-	} else if len(to) > intake.MaxRecipients {
+	}
+	if len(to) > intake.MaxRecipients {
 		return sysexit{exDataErr, errors.New("the message is over the limit of 1,000 recipients")}
 	}
-	if name := wire.OneLine(address.DecodeWords(f.name)); name != "" && h.Get("From") == "" {
-		h.Set("From: " + string(wire.AppendEncodedWords(nil, name, " ")) + " <>\r\n")
+	name := wire.OneLine(address.DecodeWords(flags.name))
+	if name != "" && head.Get("From") == "" {
+		head.Set("From: " + string(wire.AppendEncodedWords(nil, name, " ")) + " <>\r\n")
 	}
-	_, err = a.submitter(ctx)(to, []byte(h.String()+body))
+	_, err = a.submitter(ctx)(to, []byte(head.String()+body))
 	return err
 }

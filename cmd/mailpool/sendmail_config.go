@@ -14,42 +14,43 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// sendByConfig is sendmail's way with MAILPOOL_CONFIG. It delivers the message itself, unless a service has the model.
+// sendByConfig sends a message for "sendmail" when MAILPOOL_CONFIG is set. It delivers the message itself, unless a
+// running service has the model.
 func (a *app) sendByConfig(ctx context.Context, path string, msg mailpool.Message) (id string, _ error) {
 	// cron mails whatever a job prints, so warnings and progress are dropped.
 	quiet := &app{stdout: io.Discard, stderr: newConsole(io.Discard), notesTo: a.stderr, configFlag: path}
-	s, err := quiet.openSendmail(ctx, msg.Model)
-	if _, passing := errors.AsType[*store.Fault](err); passing {
+	sender, err := quiet.openSendmail(ctx, msg.Model)
+	if _, temporary := errors.AsType[*store.Fault](err); temporary {
 		return "", err
 	}
 	if err != nil {
 		return "", sysexit{exConfig, err}
 	}
-	defer s.close(ctx)
-	msg.Model = s.model
-	if err := s.checkRecipients(msg.To); err != nil {
+	defer sender.close(ctx)
+	msg.Model = sender.model
+	if err := sender.checkRecipients(msg.To); err != nil {
 		return "", err
 	}
 
-	ctx, stop := s.watch(ctx)
+	ctx, stop := sender.watch(ctx)
 	defer stop()
-	waiting, cancel := s.withTimeout(ctx)
+	waitCtx, cancel := sender.withTimeout(ctx)
 	defer cancel()
-	id, err = s.send(waiting, &msg, true)
+	id, err = sender.send(waitCtx, &msg, true)
 	if err != nil {
 		return "", err
 	}
-	status, err := s.awaitOutcome(waiting, id)
-	if !status.State.Final() && !s.engine.ServedByAnother(s.model) {
-		afterwards := context.WithoutCancel(ctx)
-		_ = s.Cancel(afterwards, id) // the status tells whether that came in time
-		status = s.latestStatus(afterwards, id)
+	status, err := sender.awaitOutcome(waitCtx, id)
+	if !status.State.Final() && !sender.engine.ServedByAnother(sender.model) {
+		uncancelled := context.WithoutCancel(ctx)
+		_ = sender.Cancel(uncancelled, id) // the status tells whether that came in time
+		status = sender.latestStatus(uncancelled, id)
 		if !status.State.Final() {
-			return "", notToBeRepeated(fmt.Sprintf("%v; %s", err, s.whoDelivers(s.model)))
+			return "", notToBeRepeated(fmt.Sprintf("%v; %s", err, sender.whoDelivers(sender.model)))
 		}
 		err = fmt.Errorf("%w; the mail is cancelled, since no service is running to deliver it later", err)
 	}
-	s.noteUnattended(ctx)
+	sender.noteUnattended(ctx)
 
 	reached := func(r queue.Recipient) bool { return r.State == queue.Sent }
 	switch {
@@ -65,9 +66,9 @@ func (a *app) sendByConfig(ctx context.Context, path string, msg mailpool.Messag
 	return "", errors.New(cmp.Or(status.Error, string(status.State)))
 }
 
-// openSendmail opens a sender for the model or, without one, for the config's choice.
+// openSendmail opens a sender for the model. If that is "", it takes submission.model, or the config's only model.
 func (a *app) openSendmail(ctx context.Context, model string) (*sender, error) {
-	cfg, err := a.loadConfig(ifItMatters)
+	cfg, err := a.loadConfig(ifNeeded)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +81,7 @@ func (a *app) openSendmail(ctx context.Context, model string) (*sender, error) {
 	return a.openSender(ctx, &sendFlags{timeout: defaultTimeout}, cmp.Or(model, cfg.Models[0].Name), nil)
 }
 
-// checkRecipients answers as the service would to each RCPT.
+// checkRecipients refuses the recipients that the service would refuse at RCPT.
 func (s *sender) checkRecipients(to []string) error {
 	current := s.engine.Setup()
 	for _, address := range to {

@@ -24,7 +24,7 @@ import (
 	"github.com/mailpool/mailpool/internal/submission"
 )
 
-// submitter's errors have an exit status.
+// submitter returns the function by which "sendmail" sends a message. That function's errors have an exit status.
 func (a *app) submitter(ctx context.Context) submission.Submit {
 	return func(to []string, raw []byte) (id string, err error) {
 		to = distinct(to)
@@ -36,9 +36,11 @@ func (a *app) submitter(ctx context.Context) submission.Submit {
 	}
 }
 
-// submit sends one message, by the way that the environment names. Its errors have an exit status.
+// submit sends one message, by a config or through the service, as the environment says.
+// Its errors have an exit status.
 func (a *app) submit(ctx context.Context, to []string, raw []byte) (id string, err error) {
-	if path := os.Getenv("MAILPOOL_CONFIG"); path != "" {
+	path := os.Getenv("MAILPOOL_CONFIG")
+	if path != "" {
 		id, err = a.sendByConfig(ctx, path, mailpool.Message{Model: os.Getenv("MAILPOOL_MODEL"), To: to, Raw: raw})
 	} else {
 		id, err = handOver(ctx, cmp.Or(os.Getenv("MAILPOOL_SUBMIT"), config.DefaultSubmission), to, raw)
@@ -50,16 +52,16 @@ func (a *app) submit(ctx context.Context, to []string, raw []byte) (id string, e
 }
 
 // distinct drops an address that both the arguments and the header name, since a list's mail would reach it twice.
-func distinct(to []string) (once []string) {
+func distinct(to []string) (unique []string) {
 	seen := map[string]bool{}
 	for _, address := range to {
 		folded := store.Fold(address)
 		if !seen[folded] {
 			seen[folded] = true
-			once = append(once, address)
+			unique = append(unique, address)
 		}
 	}
-	return once
+	return unique
 }
 
 // errOneRecipient has the code with which the service refuses a second recipient of a list's mail.
@@ -72,8 +74,8 @@ func takesOneRecipient(err error) bool {
 	return ok && refusal.EnhancedCode == errOneRecipient.EnhancedCode
 }
 
-// submitToEach sends a list's mail to each recipient apart, and returns the last id.
-// Once anyone may have the mail, it never says to try later, since that would repeat theirs.
+// submitToEach sends a list's mail to each recipient separately, and returns the last id.
+// Once anyone may have the mail, it never tells the caller to try later, since they would then get it twice.
 func (a *app) submitToEach(ctx context.Context, to []string, raw []byte) (id string, _ error) {
 	var failures []string
 	for i := range to {
@@ -121,16 +123,17 @@ func exitStatus(refusal *smtp.SMTPError) int {
 
 var queuedAs = regexp.MustCompile(`queued as (\S+)`)
 
-// handOver sends to all of the recipients or to none, so that a caller can simply try again.
+// handOver submits a message to the service by SMTP, and tries again while the service is down. The message goes to
+// all of the recipients or to none, so that a caller can simply try again.
 func handOver(ctx context.Context, address string, to []string, raw []byte) (id string, err error) {
 	message, err := compose.EncodeBinary(string(raw))
 	if err != nil {
 		return "", sysexit{exDataErr, err}
 	}
-	giveUp := time.After(patience)
+	giveUp := time.After(serviceRestartWait)
 	for {
 		id, err = submitOnce(ctx, address, to, message)
-		if !isAway(err) {
+		if !serviceIsDown(err) {
 			return id, err
 		}
 		select {
@@ -143,44 +146,49 @@ func handOver(ctx context.Context, address string, to []string, raw []byte) (id 
 	}
 }
 
-// patience is how long the service may be away, as for a restart.
-const patience = 30 * time.Second
+// serviceRestartWait is how long handOver keeps trying while the service is down, as it is during a restart.
+const serviceRestartWait = 30 * time.Second
 
-// errReplyLost follows the end of a message, which the service may therefore have.
+// errReplyLost means that the connection failed after the end of the message, which the service may therefore have.
 var errReplyLost = errors.New("the service may have queued the message, but its reply was lost")
 
-// isAway reports whether the service is down or stopping, and is sure not to have taken the message.
-func isAway(err error) bool {
+// serviceIsDown reports whether the service is down or stopping, and is sure not to have taken the message.
+func serviceIsDown(err error) bool {
 	if refusal, ok := errors.AsType[*smtp.SMTPError](err); ok {
 		return refusal.Code == 421
 	}
+	if errors.Is(err, errReplyLost) {
+		return false
+	}
 	_, network := errors.AsType[*net.OpError](err)
-	return !errors.Is(err, errReplyLost) && (network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF))
+	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 func submitOnce(ctx context.Context, address string, to []string, message string) (id string, _ error) {
-	c, err := connect(ctx, address)
+	client, err := connect(ctx, address)
 	if err != nil {
 		return "", fmt.Errorf(`cannot reach "mailpool serve" at %s, whose config needs a submission key: %w`,
 			address, err)
 	}
-	defer c.Close()
-	defer context.AfterFunc(ctx, func() { c.Close() })()
-	if model, token := os.Getenv("MAILPOOL_MODEL"), os.Getenv("MAILPOOL_TOKEN"); model+token != "" {
-		if err := c.Auth(sasl.NewPlainClient("", model, token)); err != nil {
+	defer client.Close()
+	defer context.AfterFunc(ctx, func() { client.Close() })()
+	model, token := os.Getenv("MAILPOOL_MODEL"), os.Getenv("MAILPOOL_TOKEN")
+	if model+token != "" {
+		if err := client.Auth(sasl.NewPlainClient("", model, token)); err != nil {
 			return "", fmt.Errorf("MAILPOOL_MODEL and MAILPOOL_TOKEN: %w", err)
 		}
 	}
-	if err := c.Mail("", &smtp.MailOptions{Size: int64(len(message))}); err != nil {
+	if err := client.Mail("", &smtp.MailOptions{Size: int64(len(message))}); err != nil {
 		return "", err
 	}
-	if err := nameRecipients(c, to); err != nil {
+	if err := nameRecipients(client, to); err != nil {
 		return "", err
 	}
-	data, err := c.Data()
+	data, err := client.Data()
 	if err != nil {
 		return "", err
-	} else if _, err := io.WriteString(data, message); err != nil {
+	}
+	if _, err := io.WriteString(data, message); err != nil {
 		return "", err
 	}
 	answer, err := data.CloseWithResponse()
@@ -190,11 +198,12 @@ func submitOnce(ctx context.Context, address string, to []string, message string
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", errReplyLost, err)
 	}
-	_ = c.Quit() // the mail is queued
+	_ = client.Quit() // the mail is queued
 	return strings.TrimPrefix(queuedAs.FindString(answer.StatusText), "queued as "), nil
 }
 
-// nameRecipients goes on past a list's limit of one, so that a bad address is found before anyone has the mail.
+// nameRecipients sends RCPT for each address. It goes on past a list's limit of one recipient, so that a bad address
+// is found before anyone has the mail.
 func nameRecipients(c *smtp.Client, to []string) (tooMany error) {
 	for _, address := range to {
 		err := c.Rcpt(address, nil)
@@ -207,7 +216,8 @@ func nameRecipients(c *smtp.Client, to []string) (tooMany error) {
 	return tooMany
 }
 
-// connect uses TLS beyond this machine, if there is a token to guard or the address starts with tls://.
+// connect dials the service. It uses TLS if the address starts with tls://, and STARTTLS if a token would otherwise
+// travel to another machine in clear.
 func connect(ctx context.Context, address string) (*smtp.Client, error) {
 	address, implicit := strings.CutPrefix(address, "tls://")
 	socket, err := (&net.Dialer{Timeout: 30 * time.Second}).DialContext(ctx, "tcp", address)
@@ -215,7 +225,8 @@ func connect(ctx context.Context, address string) (*smtp.Client, error) {
 		return nil, err
 	}
 	host, _, _ := net.SplitHostPort(address)
-	switch secure := (&tls.Config{ServerName: host}); {
+	secure := &tls.Config{ServerName: host}
+	switch {
 	case implicit:
 		return smtp.NewClient(tls.Client(socket, secure)), nil
 	case os.Getenv("MAILPOOL_TOKEN") != "" && !socket.RemoteAddr().(*net.TCPAddr).IP.IsLoopback():

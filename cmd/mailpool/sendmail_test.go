@@ -59,30 +59,61 @@ func TestSendmail(t *testing.T) {
 			}
 			long := strings.Repeat("x", 5000) + "\n"
 			tests := []struct{ args, message, to, from, text string }{
-				{args: "-FCronDaemon -i -odi -oem -oi -t -f <>", message: "To: a@example.com\n\nhi\n", from: "CronDaemon"},
+				{
+					args:    "-FCronDaemon -i -odi -oem -oi -t -f <>",
+					message: "To: a@example.com\n\nhi\n",
+					from:    "CronDaemon",
+				},
 				{args: "-B 8BITMIME -N never a@example.com", message: "To: eve@example.com\n\nhi\n"},
 				{args: "-4 --tls -oMr local -au user -ap secret a@example.com", message: "hi"},
-				{args: "a@example.com", message: "From the backup: fine\nDate: today\n", text: "From the backup: fine\nDate: today\n"},
+				{
+					args:    "a@example.com",
+					message: "From the backup: fine\nDate: today\n",
+					text:    "From the backup: fine\nDate: today\n",
+				},
 				{args: "-- <a@example.com>", message: "hi"},
-				{args: "root", message: "From: root (Cron Daemon)\nTo: root\n\nhi\n", to: "ops@example.com", from: "Cron Daemon"},
-				{args: "-ti", message: "From root Mon Jan  4 09:00:00 2027\nTo: a@example.com\r\nSubject: s\n\r\nhi\r\n.\n" + long, text: "hi\n.\n" + long},
+				{
+					args:    "root",
+					message: "From: root (Cron Daemon)\nTo: root\n\nhi\n",
+					to:      "ops@example.com",
+					from:    "Cron Daemon",
+				},
+				{
+					args: "-ti",
+					message: "From root Mon Jan  4 09:00:00 2027\n" +
+						"To: a@example.com\r\nSubject: s\n\r\nhi\r\n.\n" + long,
+					text: "hi\n.\n" + long,
+				},
 				{args: "a@example.com", message: "Subject: s\n\nhi\n.\r\nnot this\n"},
 				{args: "-i a@example.com", message: "Subject: s\n\n10%\r100%\n", text: "10%\r100%\n"},
-				{args: "-t b@example.com,A@example.com", message: "To: none:;\nBcc: a@example.com\nBcc: c@example.com\n\nhi\n", to: "A@example.com b@example.com c@example.com"},
+				{
+					args:    "-t b@example.com,A@example.com",
+					message: "To: none:;\nBcc: a@example.com\nBcc: c@example.com\n\nhi\n",
+					to:      "A@example.com b@example.com c@example.com",
+				},
 				{args: "-t", message: "To: eve@example.com\nResent-To: a@example.com\n\nhi\n"},
 				{args: "a@example.com", message: "Subject: 你好\n\n世界\n", text: "世界\n"},
 				{args: "--from eve@example.com a@example.com", message: "hi"},
 				{args: "root@localhost", message: "hi", to: "ops@example.com"},
-				{args: "-bs", message: "EHLO x\nMAIL FROM:<www>\nRCPT TO:<root>\nDATA\nSubject: s\n\nhi\n.\nQUIT\n", to: "ops@example.com"},
+				{
+					args:    "-bs",
+					message: "EHLO x\nMAIL FROM:<www>\nRCPT TO:<root>\nDATA\nSubject: s\n\nhi\n.\nQUIT\n",
+					to:      "ops@example.com",
+				},
 			}
 			for i, test := range tests {
-				if r := p.sendmail(0, test.args, test.message, env); r.stderr.Len() > 0 || (r.stdout.Len() > 0) != (test.args == "-bs") {
+				r := p.sendmail(0, test.args, test.message, env)
+				if r.stderr.Len() > 0 || (r.stdout.Len() > 0) != (test.args == "-bs") {
 					t.Errorf("%s printed %s%s", test.args, &r.stdout, &r.stderr)
 				}
 				mail := p.arrival(i + 1)
 				slices.Sort(mail.To)
-				if strings.Join(mail.To, " ") != cmp.Or(test.to, "a@example.com") || mail.Text != cmp.Or(test.text, "hi\n") || mail.From != "shop@example.com" ||
-					!strings.HasPrefix(mail.Header.Get("From"), test.from) || mail.Header.Get("Reply-To")+mail.Header.Get("Bcc") != "" || mail.Header.Get("Date") == "" {
+				if strings.Join(mail.To, " ") != cmp.Or(test.to, "a@example.com") ||
+					mail.Text != cmp.Or(test.text, "hi\n") ||
+					mail.From != "shop@example.com" ||
+					!strings.HasPrefix(mail.Header.Get("From"), test.from) ||
+					mail.Header.Get("Reply-To")+mail.Header.Get("Bcc") != "" ||
+					mail.Header.Get("Date") == "" {
 					t.Errorf("%s sent to %v:\n%.500s", test.args, mail.To, mail.Raw)
 				}
 			}
@@ -100,7 +131,8 @@ func TestSendmail(t *testing.T) {
 				t.Errorf("%d mails arrived: %v", p.inbox.Count(), p.inbox.Violations())
 			}
 			p.sendmail(0, "-i root", "Content-Type: image/png\nContent-Transfer-Encoding: binary\n\n\r\n\x1a\n", env)
-			if mail := p.arrival(len(tests) + 1); !strings.Contains(string(mail.Raw), "DQoaCg==") {
+			mail := p.arrival(len(tests) + 1)
+			if !strings.Contains(string(mail.Raw), "DQoaCg==") {
 				t.Errorf("a binary body arrived as\n%s", mail.Raw)
 			}
 		})
@@ -118,7 +150,8 @@ func TestSendmailSaysWhyItFails(t *testing.T) {
 	p.sendmail(exNoPerm, "root", "hi", at).logs("log in")
 	p.sendmail(exNoPerm, "root", "hi", at, "MAILPOOL_MODEL=hello", "MAILPOOL_TOKEN=guess").logs("MAILPOOL_TOKEN")
 	p.sendmail(exConfig, "root", "hi", "MAILPOOL_CONFIG=/no/such.yaml")
-	p.sendmail(exUnavailable, "root", "hi", "MAILPOOL_CONFIG="+filepath.Join(p.dir, "mailpool.yaml")).logs("no such user")
+	p.sendmail(exUnavailable, "root", "hi", "MAILPOOL_CONFIG="+filepath.Join(p.dir, "mailpool.yaml")).
+		logs("no such user")
 }
 
 func TestSendmailOutlastsARestartOfTheService(t *testing.T) {
@@ -152,7 +185,8 @@ func TestSendmailOutlastsARestartOfTheService(t *testing.T) {
 	t.Cleanup(serving.Wait)
 
 	p.sendmail(exitOK, "ada@example.com", "Subject: Hi\n\nHello\n", "MAILPOOL_SUBMIT="+listener.Addr().String())
-	if to := <-taken; !slices.Equal(to, []string{"ada@example.com"}) {
+	to := <-taken
+	if !slices.Equal(to, []string{"ada@example.com"}) {
 		t.Errorf("the mail was for %v", to)
 	}
 }
@@ -198,7 +232,8 @@ func TestSendmailSplitsAListsMail(t *testing.T) {
 			if !slices.Equal(to, []string{"Ada@example.com", "bob@example.com"}) {
 				t.Errorf("it went to %v", to)
 			}
-			if queued := p.run(exitOK, "queue list").stdout.String(); strings.Count(queued, "\n") != 2 {
+			queued := p.run(exitOK, "queue list").stdout.String()
+			if strings.Count(queued, "\n") != 2 {
 				t.Errorf("the store has\n%s", queued)
 			}
 
@@ -222,31 +257,45 @@ func TestADatabaseThatIsDownIsNoFaultOfTheConfig(t *testing.T) {
 func TestRealClients(t *testing.T) {
 	clients, sendmail := filepath.Join(sourceDir, "testdata", "clients"), binary(t)+" sendmail"
 	for name, command := range map[string][]string{
-		"JavaMail":  {"java", "-cp", "/usr/share/java/javax.mail.jar:/usr/share/java/javax.activation.jar", clients + "/Client.java", "PORT"},
+		"JavaMail": {
+			"java", "-cp", "/usr/share/java/javax.mail.jar:/usr/share/java/javax.activation.jar",
+			clients + "/Client.java", "PORT",
+		},
 		"PHPMailer": {"php", clients + "/client.php", "PORT"},
 		"PHP mail":  {"php", "-d", "sendmail_path=" + sendmail + " -t -i", clients + "/client.php"},
 		"smtplib":   {"python3", clients + "/client.py", "PORT"},
-		"swaks": {"swaks", "--server", "127.0.0.1", "--port", "PORT", "--helo", "client.example.com", "--pipeline", "--auth", "LOGIN", "-au", "hello", "-ap", "secret",
-			"--from", "client@example.org", "--to", "ada@example.com,eve@example.com", "--data", `From: Client <client@example.org>\nSubject: 你好\n\n世界\n.\n\n`},
+		"swaks": {
+			"swaks", "--server", "127.0.0.1", "--port", "PORT", "--helo", "client.example.com", "--pipeline",
+			"--auth", "LOGIN", "-au", "hello", "-ap", "secret",
+			"--from", "client@example.org", "--to", "ada@example.com,eve@example.com",
+			"--data", `From: Client <client@example.org>\nSubject: 你好\n\n世界\n.\n\n`,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			needs := map[string]string{"java": "/usr/share/java/javax.mail.jar", "php": "/usr/share/php/libphp-phpmailer"}[command[0]]
+			needs := map[string]string{
+				"java": "/usr/share/java/javax.mail.jar",
+				"php":  "/usr/share/php/libphp-phpmailer",
+			}[command[0]]
 			if _, err := os.Stat(cmp.Or(needs, "/")); err != nil {
 				testenv.Missing(t, needs)
 			}
 			program, p := testenv.Program(t, command[0]), newProject(t, inbox.Options{})
 			address := p.submitting("http: {tokens: [{name: a, token: secret}]}")
-			if at := slices.Index(command, "PORT"); at >= 0 {
+			at := slices.Index(command, "PORT")
+			if at >= 0 {
 				_, command[at], _ = net.SplitHostPort(address)
 			}
 			cmd := exec.CommandContext(t.Context(), program, command[1:]...)
 			cmd.Env = append(os.Environ(), "MAILPOOL_SUBMIT="+address, "MAILPOOL_MODEL=hello", "MAILPOOL_TOKEN=secret")
-			if output, err := cmd.CombinedOutput(); err != nil {
+			output, err := cmd.CombinedOutput()
+			if err != nil {
 				t.Fatalf("%v\n%s", err, output)
 			}
 			mail := p.arrival(1)
-			if mail.Subject != "你好" || strings.TrimSpace(mail.Text) != "世界\n." || len(mail.To) != 2 || strings.Contains(string(mail.Raw), "eve@") ||
-				mail.Header.Get("From") != "Client <shop@example.com>" || mail.Header.Get("Reply-To") != "Client <client@example.org>" {
+			if mail.Subject != "你好" || strings.TrimSpace(mail.Text) != "世界\n." || len(mail.To) != 2 ||
+				strings.Contains(string(mail.Raw), "eve@") ||
+				mail.Header.Get("From") != "Client <shop@example.com>" ||
+				mail.Header.Get("Reply-To") != "Client <client@example.org>" {
 				t.Errorf("to %v:\n%s", mail.To, mail.Raw)
 			}
 		})

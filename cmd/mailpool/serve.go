@@ -38,10 +38,16 @@ func (a *app) serveCommand() *cobra.Command {
 	var inboxDir string
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Run the HTTP API and the dashboard",
-		Long: `Run the HTTP API and the dashboard.
+		Short: "Run the service: the HTTP API, the dashboard and the delivery of queued mail",
+		Long: `Run the service: the HTTP API, the dashboard and the delivery of queued mail.
 
-SIGHUP or "mailpool reload" reloads the config. SIGTERM stops intake, drains and exits.`,
+If the config names no store, the service keeps its mail in a SQLite file, whose
+path "mailpool check" prints. To listen beyond loopback, it needs http.tokens.
+
+SIGHUP or "mailpool reload" reloads the config. On SIGTERM the service stops
+accepting mail, goes on sending for as long as --drain allows, and exits.`,
+		Example: `  mailpool serve
+  mailpool serve --inbox inbox --listen 127.0.0.1:9000`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			opts.configPath, err = a.configPath()
@@ -59,8 +65,8 @@ SIGHUP or "mailpool reload" reloads the config. SIGTERM stops intake, drains and
 		},
 	}
 	cmd.Flags().StringVar(&opts.listen, "listen", "",
-		"the `ADDR` to listen on, in place of http.listen (default 127.0.0.1:8025)")
-	cmd.Flags().StringVar(&inboxDir, "inbox", "", "rehearse: save the mail in `DIR`, and send none")
+		"listen on `ADDR` instead of the config's http.listen (default 127.0.0.1:8025)")
+	cmd.Flags().StringVar(&inboxDir, "inbox", "", inboxUsage)
 	cmd.Flags().DurationVar(&opts.drain, "drain", 30*time.Second, "how long to go on sending after SIGTERM")
 	_ = cmd.MarkFlagDirname("inbox")
 	return cmd
@@ -84,67 +90,67 @@ func (a *app) serve(ctx context.Context, opts serveOptions) error {
 	reload := make(chan os.Signal, 1)
 	signal.Notify(reload, syscall.SIGHUP)
 	defer signal.Stop(reload)
-	s := &service{serveOptions: opts, app: a, log: a.logger(slog.LevelInfo)}
+	svc := &service{serveOptions: opts, app: a, log: a.logger(slog.LevelInfo)}
 	if opts.quiet {
-		s.log = a.logger(slog.LevelError)
+		svc.log = a.logger(slog.LevelError)
 	}
 
 	// Nothing is sent from a durable store until the service is sure to start.
-	cfg, err := s.loadConfig()
+	cfg, err := svc.loadConfig()
 	if err != nil {
 		return err
 	}
-	s.listener, err = net.Listen("tcp", s.listen)
+	svc.listener, err = net.Listen("tcp", svc.listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	defer s.listener.Close()
+	defer svc.listener.Close()
 	if cfg.Submission != nil {
-		s.smtpListener, err = net.Listen("tcp", cfg.Submission.Listen)
+		svc.smtpListener, err = net.Listen("tcp", cfg.Submission.Listen)
 		if err != nil {
 			return fmt.Errorf("submission.listen: %w", err)
 		}
-		defer s.smtpListener.Close()
+		defer svc.smtpListener.Close()
 	}
 	if cfg.HTTP.PublicListen != "" {
-		s.publicListener, err = net.Listen("tcp", cfg.HTTP.PublicListen)
+		svc.publicListener, err = net.Listen("tcp", cfg.HTTP.PublicListen)
 		if err != nil {
 			return fmt.Errorf("http.public_listen: %w", err)
 		}
-		defer s.publicListener.Close()
+		defer svc.publicListener.Close()
 	}
-	t, err := startTelemetry(ctx, s.log)
+	telemetry, err := startTelemetry(ctx, svc.log)
 	if err != nil {
 		return err
 	}
-	defer t.flush()
-	engineOpts := t.engineOptions()
-	engineOpts.Logger = s.log
-	engineOpts.Store = s.store
+	defer telemetry.flush()
+	engineOpts := telemetry.engineOptions()
+	engineOpts.Logger = svc.log
+	engineOpts.Store = svc.store
 	if a.defaultStore != "" {
 		engineOpts.DefaultStore = cfg.Store
 	}
-	apiOpts := []httpapi.Option{httpapi.WithLogger(s.log)}
-	if s.inbox != nil {
-		engineOpts.Redirect = s.inbox.Addr()
-		apiOpts = append(apiOpts, httpapi.WithInbox(s.inbox))
+	apiOpts := []httpapi.Option{httpapi.WithLogger(svc.log)}
+	if svc.inbox != nil {
+		engineOpts.Redirect = svc.inbox.Addr()
+		apiOpts = append(apiOpts, httpapi.WithInbox(svc.inbox))
 	}
-	e, err := engine.Open(s.configPath, engineOpts)
+	eng, err := engine.Open(svc.configPath, engineOpts)
 	if err != nil {
 		return a.explainStore(err)
 	}
-	s.mailer = (*mailpool.Mailer)(e)
-	if e.Durable() {
-		suspendBetweenWrites(ctx, e)
+	svc.mailer = (*mailpool.Mailer)(eng)
+	if eng.Durable() {
+		suspendBetweenWrites(ctx, eng)
 	}
-	if s.inbox != nil && s.store == "" {
-		a.borrowEdits(ctx, e, cfg)
+	if svc.inbox != nil && svc.store == "" {
+		a.borrowEdits(ctx, eng, cfg)
 	}
-	api, err := httpapi.New(s.mailer, append(apiOpts, httpapi.WithMetrics(t.watch(s.mailer)))...)
+	api, err := httpapi.New(svc.mailer, append(apiOpts, httpapi.WithMetrics(telemetry.watch(svc.mailer)))...)
 	if err != nil {
-		return errors.Join(err, s.mailer.Close(ctx))
+		return errors.Join(err, svc.mailer.Close(ctx))
 	}
-	return s.run(ctx, api, reload)
+	return svc.run(ctx, api, reload)
 }
 
 func (s *service) run(ctx context.Context, api *httpapi.Handler, reload <-chan os.Signal) error {
@@ -192,33 +198,35 @@ func (s *service) run(ctx context.Context, api *httpapi.Handler, reload <-chan o
 	}
 }
 
-// shutDown keeps answering while the queue drains: statuses as ever, and sends with 503.
+// shutDown drains the queue, and then stops the servers. Meanwhile they answer reads as usual, and sends with 503.
 func (s *service) shutDown(servers []*http.Server, api *httpapi.Handler) error {
 	s.log.Info("draining", "for", s.drain)
-	draining, cancel := context.WithTimeout(context.Background(), s.drain)
+	drainCtx, cancel := context.WithTimeout(context.Background(), s.drain)
 	defer cancel()
-	err := s.mailer.Close(draining)
+	err := s.mailer.Close(drainCtx)
 	api.Drain()
-	answering, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	shutdownCtx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	if s.submission != nil {
-		s.submission.Shutdown(answering)
+		s.submission.Shutdown(shutdownCtx)
 	}
 	for _, server := range servers {
-		if server.Shutdown(answering) != nil {
+		if server.Shutdown(shutdownCtx) != nil {
 			server.Close()
 		}
 	}
-	if unsent, ok := errors.AsType[*mailpool.UnsentError](err); ok && s.inbox == nil {
+	unsent, ok := errors.AsType[*mailpool.UnsentError](err)
+	if ok && s.inbox == nil {
 		return failure{fmt.Errorf("%s lost with the memory store; a durable store keeps mail through a stop",
 			plural(unsent.Count, "unsent message"))}
-	} else if !ok && err != nil {
+	}
+	if !ok && err != nil {
 		return failure{err}
 	}
 	return nil
 }
 
-// loadConfig refuses a config that would let strangers send. The first call settles the address.
+// loadConfig loads the config, and refuses one that would let strangers send. The first call fixes s.listen.
 func (s *service) loadConfig() (mailpool.Config, error) {
 	cfg, err := s.app.loadConfig(always)
 	if err != nil {
@@ -241,11 +249,13 @@ func (s *service) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if old := s.mailer.Config().HTTP; cfg.HTTP.Listen != old.Listen || cfg.HTTP.PublicListen != old.PublicListen {
+	old := s.mailer.Config()
+	if cfg.HTTP.Listen != old.HTTP.Listen || cfg.HTTP.PublicListen != old.HTTP.PublicListen {
 		s.log.Warn("a new http.listen or public_listen takes a restart", "listening", s.listen)
 	}
-	old := s.mailer.Config().Submission
-	if cfg.Submission != nil && (s.smtpListener == nil || old != nil && old.Listen != cfg.Submission.Listen) {
+	moved := cfg.Submission != nil && old.Submission != nil && old.Submission.Listen != cfg.Submission.Listen
+	added := cfg.Submission != nil && s.smtpListener == nil
+	if moved || added {
 		s.log.Warn("a new submission.listen takes a restart")
 	}
 	return s.mailer.Reconfigure(ctx, cfg)

@@ -43,7 +43,7 @@ func startTelemetry(ctx context.Context, log *slog.Logger) (*telemetry, error) {
 	}
 	service, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "mailpool")),
 		resource.WithFromEnv())
-	if err != nil { // it returns those that it could read
+	if err != nil { // service still has the attributes that could be read
 		log.Warn("tracing goes without some of OTEL_RESOURCE_ATTRIBUTES", "error", err)
 	}
 	t.traces = sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(service))
@@ -60,7 +60,7 @@ func wantsTraces() bool {
 		os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")+os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") != ""
 }
 
-// engineOptions has an engine report to t.
+// engineOptions returns the options that make an engine report to t.
 func (t *telemetry) engineOptions() (opts engine.Options) {
 	opts.OnResult = append(opts.OnResult, t.metrics.Observe)
 	if t.traces != nil {
@@ -71,7 +71,7 @@ func (t *telemetry) engineOptions() (opts engine.Options) {
 	return opts
 }
 
-// watch returns the handler of /metrics.
+// watch starts to collect m's metrics, and returns the handler of /metrics.
 func (t *telemetry) watch(m *mailpool.Mailer) http.Handler {
 	t.metrics.Watch(m)
 	registry := prometheus.NewRegistry()

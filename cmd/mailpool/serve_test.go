@@ -61,7 +61,8 @@ func (p *project) serve(args string, env ...string) *served {
 func (s *served) awaitLog(text string) (line string) {
 	s.Helper()
 	for s.log.Scan() {
-		if _, address, ok := strings.Cut(s.log.Text(), `SMTP" address=`); ok {
+		_, address, ok := strings.Cut(s.log.Text(), `SMTP" address=`)
+		if ok {
 			s.smtp = address
 		}
 		s.Log(s.log.Text())
@@ -127,7 +128,10 @@ func (s *served) expect(route, body string, wantStatus int, wantText string) (an
 func (s *served) send() (id string) {
 	s.Helper()
 	var accepted struct{ ID string }
-	if err := json.Unmarshal([]byte(s.expect("POST /v1/messages", servedMail, http.StatusAccepted, "")), &accepted); err != nil {
+	if err := json.Unmarshal(
+		[]byte(s.expect("POST /v1/messages", servedMail, http.StatusAccepted, "")),
+		&accepted,
+	); err != nil {
 		s.Fatal(err)
 	}
 	return accepted.ID
@@ -157,7 +161,8 @@ func TestServeDrainsOnSIGTERM(t *testing.T) {
 	s.expect("GET /v1/messages/"+id, "", http.StatusOK, `"state":"queued"`)
 	close(release)
 	s.exitsCleanly()
-	if got := p.inbox.Count(); got != 20 {
+	got := p.inbox.Count()
+	if got != 20 {
 		t.Errorf("%d mails arrived, want 20", got)
 	}
 }
@@ -183,7 +188,8 @@ func TestServeKeepsMailOverARestart(t *testing.T) {
 			s = p.serve("")
 			s.awaitSent(id)
 			s.stop()
-			if got := p.inbox.Messages(); len(got) != 1 || got[0].Subject != "Hi Ada" {
+			got := p.inbox.Messages()
+			if len(got) != 1 || got[0].Subject != "Hi Ada" {
 				t.Errorf("arrived: %+v", got)
 			}
 		})
@@ -199,7 +205,8 @@ func TestServeReloadsOnSIGHUP(t *testing.T) {
 		`http: {tokens: [{name: shop, token: "${UNSET_TOKEN}"}]}`: "UNSET_TOKEN",
 	} {
 		p.configure("", top)
-		if line := s.signal(syscall.SIGHUP, "reload failed"); !strings.Contains(line, complaint) {
+		line := s.signal(syscall.SIGHUP, "reload failed")
+		if !strings.Contains(line, complaint) {
 			t.Errorf("the log does not name %s: %s", complaint, line)
 		}
 		s.awaitSent(s.send())
@@ -232,7 +239,8 @@ func TestServeInboxSendsNothingEvenAfterAReload(t *testing.T) {
 	s.signal(syscall.SIGHUP, "config reloaded")
 	s.awaitSent(s.send())
 	s.stop()
-	if saved, stores, dials := p.glob("mail/*.eml"), p.glob("queue.db*"), p.inbox.Counters().Dials; len(saved) != 2 || len(stores)+dials != 0 {
+	saved, stores, dials := p.glob("mail/*.eml"), p.glob("queue.db*"), p.inbox.Counters().Dials
+	if len(saved) != 2 || len(stores)+dials != 0 {
 		t.Errorf("saved %v, made %v, and dialled the real server %d times", saved, stores, dials)
 	}
 }
@@ -259,7 +267,8 @@ func TestServeNeedsTokensBeyondLoopback(t *testing.T) {
 			for _, keys := range steps {
 				p.configure("", "http: {"+keys+"}")
 				_, err := s.loadConfig()
-				if allowed := loopback || strings.Contains(keys, "tokens"); allowed != (err == nil) {
+				allowed := loopback || strings.Contains(keys, "tokens")
+				if allowed != (err == nil) {
 					t.Errorf("on %q, with %s: got %v", host, keys, err)
 				}
 			}

@@ -19,7 +19,8 @@ import (
 	"github.com/mailpool/mailpool/internal/engine"
 )
 
-type storeCommand func(ctx context.Context, e *engine.Engine, args []string) error
+// storeAction is the work of a command that acts on the store.
+type storeAction func(ctx context.Context, e *engine.Engine, args []string) error
 
 // readsOnly marks a command that changes nothing in the store, and so must not migrate it.
 var readsOnly = map[string]string{"reads only": "true"}
@@ -27,56 +28,73 @@ var readsOnly = map[string]string{"reads only": "true"}
 // makesLinks marks a command that may give a list's mail a new unsubscribe link, and so needs that secret.
 var makesLinks = map[string]string{"makes links": "true"}
 
-// steering runs a command on the config's durable store. It sends nothing, and
-// reads no template, key or password: a broken one must not keep anyone from a pause.
-func (a *app) steering(run storeCommand) func(*cobra.Command, []string) error {
+// withStore returns a command's RunE, which opens the config's durable store and calls run. It sends nothing, and
+// reads no template, key or password, so that a broken one cannot keep an operator from pausing a model.
+func (a *app) withStore(run storeAction) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		cfg, err := a.loadConfig(ifItMatters)
+		cfg, err := a.loadConfig(ifNeeded)
 		if err != nil {
 			return err
-		} else if cfg.Store == config.StoreMemory {
+		}
+		if cfg.Store == config.StoreMemory {
 			return a.needsDurableStore("this command")
 		}
-		if path, ok := strings.CutPrefix(cfg.Store, "sqlite:"); ok && a.defaultStore == "" {
+		path, ok := strings.CutPrefix(cfg.Store, "sqlite:")
+		if ok && a.defaultStore == "" {
 			if _, err := os.Stat(path); err != nil {
 				fmt.Fprintf(a.stderr, "warning: there was no store at %s, so no service is using it\n", path)
 			}
 		}
 		cfg.HTTP = mailpool.HTTPConfig{}
 		cfg.Defaults = mailpool.ModelConfig{}
-		for i, m := range cfg.Models {
+		for i, model := range cfg.Models {
 			cfg.Models[i] = mailpool.ModelConfig{
-				Name: m.Name, Servers: m.Servers, From: m.From, EnvelopeFrom: m.EnvelopeFrom,
-				Queue: m.Queue, Scheduled: m.Scheduled, QueueBytes: m.QueueBytes,
-				PerRecipient: m.PerRecipient, Expire: m.Expire, Keep: m.Keep, Senders: m.Senders, Suppress: m.Suppress,
+				Name:         model.Name,
+				Servers:      model.Servers,
+				From:         model.From,
+				EnvelopeFrom: model.EnvelopeFrom,
+				Senders:      model.Senders,
+				Queue:        model.Queue,
+				Scheduled:    model.Scheduled,
+				QueueBytes:   model.QueueBytes,
+				PerRecipient: model.PerRecipient,
+				Expire:       model.Expire,
+				Keep:         model.Keep,
+				Suppress:     model.Suppress,
 			}
 			if maps.Equal(cmd.Annotations, makesLinks) {
-				cfg.Models[i].List = m.List
+				cfg.Models[i].List = model.List
 			}
 		}
 		dryRun, _ := cmd.Flags().GetBool("dry-run") // most commands have no such flag
 		opts := engine.Options{Role: dispatch.Producer, ReadOnly: dryRun || maps.Equal(cmd.Annotations, readsOnly)}
-		// A command that only looks finds the same in an empty memory store, and leaves no file behind.
+		// If the default store does not exist, a command that only reads uses an empty memory store. It finds the
+		// same there, and leaves no file behind.
 		opts.DryRun = opts.ReadOnly && a.defaultStoreIsMissing()
-		e, err := a.startEngine(cmd.Context(), cfg, opts)
+		eng, err := a.startEngine(cmd.Context(), cfg, opts)
 		if err != nil {
 			return failure{err}
 		}
-		err = run(cmd.Context(), e, args)
+		err = run(cmd.Context(), eng, args)
 		closing, cancel := context.WithTimeout(context.Background(), closeGrace)
 		defer cancel()
-		_, closeErr := e.Close(closing)
-		return blame(errors.Join(err, closeErr))
+		_, closeErr := eng.Close(closing)
+		return withExitStatus(errors.Join(err, closeErr))
 	}
 }
 
 func (a *app) pauseCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:               "pause MODEL",
-		Short:             "Have a model accept mail and send none, in every process on the store",
+		Use:   "pause MODEL",
+		Short: "Stop sending a model's mail until it is resumed",
+		Long: `Stop sending a model's mail until it is resumed.
+
+The model still accepts mail, which waits in its queue and may expire there. The
+pause holds for every process on the durable store, and outlasts a restart.`,
+		Example:           "  mailpool pause news",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeModel,
-		RunE: a.steering(func(ctx context.Context, e *engine.Engine, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, e *engine.Engine, args []string) error {
 			if err := e.Pause(ctx, args[0], ""); err != nil {
 				return err
 			}
@@ -90,10 +108,11 @@ func (a *app) pauseCommand() *cobra.Command {
 func (a *app) resumeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "resume MODEL",
-		Short:             "End a model's pause",
+		Short:             "Start sending a paused model's mail again",
+		Example:           "  mailpool resume news",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeModel,
-		RunE: a.steering(func(ctx context.Context, e *engine.Engine, args []string) error {
+		RunE: a.withStore(func(ctx context.Context, e *engine.Engine, args []string) error {
 			err := e.Resume(ctx, args[0])
 			if err == nil {
 				fmt.Fprintln(a.stdout, "resumed", args[0])
@@ -107,12 +126,18 @@ func (a *app) eraseCommand() *cobra.Command {
 	var consent consentFlags
 	cmd := &cobra.Command{
 		Use:   "erase ADDRESS",
-		Short: "Cancel an address's waiting mail, and remove it and its content from the store",
-		Args:  cobra.ExactArgs(1),
-		RunE: a.steering(func(ctx context.Context, e *engine.Engine, args []string) error {
+		Short: "Remove a person's address and mail from the store",
+		Long: `Remove a person's address and mail from the store.
+
+It cancels the mail that waits for the address. In every message to the address,
+it drops the content, and blanks the address, the subject and the replies. This
+cannot be undone. It does not stop later mail: use "mailpool suppress add" for that.`,
+		Example: "  mailpool erase ada@example.com --dry-run",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.withStore(func(ctx context.Context, e *engine.Engine, args []string) error {
 			count, err := e.Erase(ctx, args[0], true)
 			if err == nil {
-				err = a.ask(ctx, consent, "erase", count)
+				err = a.confirm(ctx, consent, "erase", count)
 			}
 			if err != nil || consent.dryRun {
 				return err
@@ -130,22 +155,26 @@ func (a *app) eraseCommand() *cobra.Command {
 type consentFlags struct{ dryRun, yes bool }
 
 func (f *consentFlags) register(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "only count")
-	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask first, as on a terminal it would")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "only count the messages that match, and change nothing")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask for confirmation on a terminal")
 }
 
-// ask gives the count and, if someone is there to answer, fails unless they agree.
-func (a *app) ask(ctx context.Context, f consentFlags, verb string, count int) error {
+// confirm asks the user on a terminal whether to act on count messages, and returns an error unless they agree.
+// In a dry run it only prints the count.
+func (a *app) confirm(ctx context.Context, f consentFlags, verb string, count int) error {
 	if f.dryRun {
 		fmt.Fprintln(a.stdout, "would", verb, plural(count, "message"))
 		return nil
-	} else if in, ok := a.stdin.(*os.File); !ok || !term.IsTerminal(int(in.Fd())) || f.yes || count == 0 {
+	}
+	in, isFile := a.stdin.(*os.File)
+	onTerminal := isFile && term.IsTerminal(int(in.Fd()))
+	if !onTerminal || f.yes || count == 0 {
 		return nil
 	}
 	fmt.Fprintf(a.stderr, "%s %s? This cannot be undone. [y/N] ", verb, plural(count, "message"))
 	answer := make(chan string, 1)
 	go func() {
-		line, _ := bufio.NewReader(a.stdin).ReadString('\n') // no answer is no
+		line, _ := bufio.NewReader(a.stdin).ReadString('\n') // an error leaves the line empty, which means no
 		answer <- strings.ToLower(strings.TrimSpace(line))
 	}()
 	select {

@@ -19,8 +19,8 @@ type storeUse int
 const (
 	// ifItExists is for a command that sends nothing, and so never creates the store.
 	ifItExists storeUse = iota
-	// ifItMatters is for a command that sends or steers. It creates the store for a config whose models need one.
-	ifItMatters
+	// ifNeeded is for a command that sends mail or changes the queue. It creates the store if a model needs one.
+	ifNeeded
 	// always is for "serve".
 	always
 )
@@ -41,7 +41,7 @@ func (a *app) loadConfig(use storeUse) (config.Config, error) {
 	}
 
 	a.defaultStore = config.DefaultStoreFile(filepath.Join(cfg.Dir, filepath.Base(path)))
-	needed := use == always || use == ifItMatters && slices.ContainsFunc(resolved.Models, config.NeedsStore)
+	needed := use == always || (use == ifNeeded && slices.ContainsFunc(resolved.Models, config.NeedsStore))
 	if needed || !a.defaultStoreIsMissing() {
 		cfg.Store = "sqlite:" + a.defaultStore
 	}
@@ -49,7 +49,7 @@ func (a *app) loadConfig(use storeUse) (config.Config, error) {
 }
 
 // defaultStoreIsMissing reports whether the config has no store, and the default one has yet to be created.
-// A file that this user may not even look at counts as there, since memory would pass over its suppressions.
+// A file that this user may not even look at counts as existing, since a memory store would ignore its suppressions.
 func (a *app) defaultStoreIsMissing() bool {
 	if a.defaultStore == "" {
 		return false

@@ -24,7 +24,7 @@ const (
 func (a *app) storeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "store",
-		Short: "Work with a whole store",
+		Short: "Copy a durable store, between SQLite and PostgreSQL",
 		// Cobra's own error would quote the argument, which may hold a password.
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -37,10 +37,14 @@ func (a *app) storeCommand() *cobra.Command {
 	cmd.AddCommand(&cobra.Command{
 		Use:   "copy FROM TO",
 		Short: "Copy a whole store into an empty one",
-		Long: `Copy a whole store into an empty one. Each is sqlite:PATH or postgres://….
+		Long: `Copy a whole store into an empty one.
 
-Stop every process that uses either store first. The source is left as it is.
-A copy that was interrupted can be run again.`,
+FROM and TO are each sqlite:PATH or postgres://…. The command reads no config, so
+a path is relative to the working directory. Give a password in PGPASSWORD or
+~/.pgpass, since other users of the machine can see a command's arguments.
+
+First stop every process that uses either store. The source is not changed. If a
+copy is interrupted, run it again.`,
 		Example: "  mailpool store copy sqlite:mailpool.db postgres://shop@db.example.com/shop",
 		Args:    cobra.ExactArgs(2),
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.copyStore(cmd.Context(), args[0], args[1]) },

@@ -42,7 +42,8 @@ models: [{name: news, from: shop@example.com, subject: News, content: Hello, sup
 	for _, reading := range []string{"queue list", "queue export", "suppress list", "suppress export"} {
 		p.run(exitOK, reading+" -c news.yml")
 	}
-	if stores := p.glob("*.db*"); len(stores) > 0 {
+	stores := p.glob("*.db*")
+	if len(stores) > 0 {
 		t.Fatalf("there is %v", stores)
 	}
 
@@ -66,7 +67,8 @@ func TestNoTemplateReadsTheDefaultStore(t *testing.T) {
 	p.write("mailpool.yaml", `
 servers: [{name: main, host: 127.0.0.1}]
 models: [{name: leak, from: shop@example.com, subject: Hi, template: leak.ftl}]`)
-	if printed := p.run(exitUsage, "render leak").stdout.String(); strings.Contains(printed, "SQLite") {
+	printed := p.run(exitUsage, "render leak").stdout.String()
+	if strings.Contains(printed, "SQLite") {
 		t.Error("the store was printed")
 	}
 }
@@ -87,7 +89,8 @@ func TestAStopThatLosesMailFails(t *testing.T) {
 	service.signal(syscall.SIGTERM, service.send())
 	service.awaitLog("1 unsent message lost")
 	_ = service.cmd.Wait() // the status says it all
-	if status := service.cmd.ProcessState.ExitCode(); status != exitFailure {
+	status := service.cmd.ProcessState.ExitCode()
+	if status != exitFailure {
 		t.Errorf("it exited with %d", status)
 	}
 }

@@ -29,12 +29,12 @@ func (a *app) suppressCommand() *cobra.Command {
 	return cmd
 }
 
-// suppressing runs a command on the store's suppressions.
-func (a *app) suppressing(
+// withSuppressions returns a command's RunE, which opens the store and calls run with its suppressions.
+func (a *app) withSuppressions(
 	run func(ctx context.Context, l *suppress.List, cfg config.Config, args []string) error,
 ) func(*cobra.Command, []string) error {
-	return a.steering(func(ctx context.Context, e *engine.Engine, args []string) error {
-		cfg, err := a.loadConfig(ifItMatters)
+	return a.withStore(func(ctx context.Context, e *engine.Engine, args []string) error {
+		cfg, err := a.loadConfig(ifNeeded)
 		if err != nil {
 			return err
 		}
@@ -46,44 +46,51 @@ func (a *app) suppressing(
 	})
 }
 
-func entryFlags(cmd *cobra.Command, reason, list *string) {
+// registerEntryFlags adds --reason and --list. The help of each is given, since they filter in some commands and
+// set a value in others.
+func registerEntryFlags(cmd *cobra.Command, reason, list *string, reasonUsage, listUsage string) {
 	cmd.Flags().Var(once(reason, suppress.ParseReason), "reason",
-		"the `REASON`: bounced, complained, unsubscribed or manual")
-	cmd.Flags().Var(once(list, asText), "list", "the one `LIST` that an entry holds for")
+		reasonUsage+": bounced, complained, unsubscribed or manual")
+	cmd.Flags().Var(once(list, asText), "list", listUsage)
 }
 
 func (a *app) suppressListCommand() *cobra.Command {
-	var q suppress.Query
+	var query suppress.Query
 	var limit int
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:         "list [ADDRESS]",
 		Annotations: readsOnly,
-		Short:       "List suppressions, the latest first",
-		Args:        cobra.MaximumNArgs(1),
-		RunE: a.suppressing(func(ctx context.Context, l *suppress.List, _ config.Config, args []string) (err error) {
-			q.Address = strings.Join(args, "")
-			if len(args) > 0 && q.Address == "" { // as from an unset shell variable
+		Short:       "List all suppressions or those of one address, newest first",
+		Example: `  mailpool suppress list ada@example.com
+  mailpool suppress list --reason bounced --limit 0`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: a.withSuppressions(func(ctx context.Context, list *suppress.List, _ config.Config, args []string) error {
+			var err error
+			query.Address = strings.Join(args, "")
+			if len(args) > 0 && query.Address == "" { // as from an unset shell variable
 				return fmt.Errorf("%w: the address is empty", suppress.ErrInvalid)
 			}
 			table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 			for shown := 0; err == nil; {
 				var page []suppress.Portable
-				q.Limit = min(1000, cmp.Or(max(0, limit-shown), 1000))
-				page, q.Cursor, err = l.Export(ctx, q)
-				for _, e := range page {
+				query.Limit = nextPageSize(limit, shown)
+				page, query.Cursor, err = list.Export(ctx, query)
+				for _, entry := range page {
 					if asJSON {
-						_ = json.NewEncoder(a.stdout).Encode(e) // a closed pipe ends the process
+						_ = json.NewEncoder(a.stdout).Encode(entry) // a closed pipe ends the process
 					} else {
 						fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n",
-							cmp.Or(e.Address, "(erased)"), e.Reason, cmp.Or(e.List, "-"),
-							e.Since.Local().Format(time.DateTime), e.Detail)
+							cmp.Or(entry.Address, "(erased)"), entry.Reason, cmp.Or(entry.List, "-"),
+							entry.Since.Local().Format(time.DateTime), entry.Detail)
 					}
 				}
-				shown, err = shown+len(page), cmp.Or(err, table.Flush())
-				if q.Cursor == "" {
+				shown += len(page)
+				err = cmp.Or(err, table.Flush())
+				if query.Cursor == "" {
 					break
-				} else if shown == limit {
+				}
+				if shown == limit {
 					fmt.Fprintln(a.stderr, "there is more; --limit 0 lists all")
 					break
 				}
@@ -91,24 +98,33 @@ func (a *app) suppressListCommand() *cobra.Command {
 			return err
 		}),
 	}
-	entryFlags(cmd, &q.Reason, &q.List)
-	cmd.Flags().VarP(once(&q.Part, asText), "q", "q", "only addresses that have this `TEXT` in them")
-	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `N`, or all with 0")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print each as a line of JSON")
+	registerEntryFlags(cmd, &query.Reason, &query.List,
+		"only suppressions with `REASON`", "only unsubscribes from `LIST`")
+	cmd.Flags().VarP(once(&query.Part, asText), "q", "q", "only addresses that contain `TEXT`")
+	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `N` suppressions, or all with 0")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print each suppression as a line of JSON")
 	return cmd
 }
 
 func (a *app) suppressAddCommand() *cobra.Command {
-	var like suppress.Entry
+	var common suppress.Entry
 	cmd := &cobra.Command{
 		Use:   "add ADDRESS…",
-		Short: "Suppress addresses or patterns; by default the reason is manual, or with a list unsubscribed",
-		Args:  cobra.MinimumNArgs(1),
-		RunE: a.suppressing(func(ctx context.Context, l *suppress.List, cfg config.Config, args []string) (err error) {
+		Short: "Stop mail to addresses, or to patterns of addresses",
+		Long: `Stop mail to addresses, or to patterns of addresses.
+
+Without --reason, the reason is manual, or unsubscribed if you give --list.`,
+		Example: `  mailpool suppress add ada@example.com --detail 'asked by phone'
+  mailpool suppress add ada@example.com --list news`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: a.withSuppressions(func(
+			ctx context.Context, list *suppress.List, cfg config.Config, args []string,
+		) error {
+			var err error
 			entries := make([]suppress.Entry, len(args))
 			for i := range args {
-				like.Address = args[i]
-				entries[i], err = like.Checked(suppress.Lists(cfg))
+				common.Address = args[i]
+				entries[i], err = common.Checked(suppress.Lists(cfg))
 				if err != nil {
 					return err
 				}
@@ -117,7 +133,7 @@ func (a *app) suppressAddCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			added, err := l.Add(ctx, entries...)
+			added, err := list.Add(ctx, entries...)
 			if err == nil {
 				fmt.Fprintf(a.stdout, "added %d, already there %d\n", added, len(entries)-added)
 				a.noteStillMailing(others)
@@ -125,8 +141,8 @@ func (a *app) suppressAddCommand() *cobra.Command {
 			return err
 		}),
 	}
-	entryFlags(cmd, &like.Reason, &like.List)
-	cmd.Flags().StringVar(&like.Detail, "detail", "", "a `NOTE` on why")
+	registerEntryFlags(cmd, &common.Reason, &common.List, "the `REASON` to record", "stop only the mail of `LIST`")
+	cmd.Flags().StringVar(&common.Detail, "detail", "", "record a `NOTE` on why the address is suppressed")
 	return cmd
 }
 
@@ -134,9 +150,13 @@ func (a *app) suppressRemoveCommand() *cobra.Command {
 	var reason, list string
 	cmd := &cobra.Command{
 		Use:   "remove ADDRESS",
-		Short: "Lift an address's suppressions: all, or the one that a reason or a list names",
-		Args:  cobra.ExactArgs(1),
-		RunE: a.suppressing(func(ctx context.Context, l *suppress.List, _ config.Config, args []string) error {
+		Short: "Remove an address's suppressions, so that it is mailed again",
+		Long: `Remove an address's suppressions, so that it is mailed again.
+
+It removes all of them, unless --reason or --list names one.`,
+		Example: "  mailpool suppress remove ada@example.com --reason bounced",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.withSuppressions(func(ctx context.Context, l *suppress.List, _ config.Config, args []string) error {
 			count, err := l.Remove(ctx, args[0], reason, list)
 			if count == 0 {
 				return cmp.Or(err, errors.New("that address has no such suppression"))
@@ -145,7 +165,8 @@ func (a *app) suppressRemoveCommand() *cobra.Command {
 			return err
 		}),
 	}
-	entryFlags(cmd, &reason, &list)
+	registerEntryFlags(cmd, &reason, &list,
+		"remove only the suppression with `REASON`", "remove only the unsubscribe from `LIST`")
 	return cmd
 }
 

@@ -30,40 +30,44 @@ func (a *app) suppressExportCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:         "export",
 		Annotations: readsOnly,
-		Short:       "Print every suppression as CSV, which import reads back whole",
+		Short:       `Print every suppression as CSV, which "suppress import" can restore`,
+		Example:     "  mailpool suppress export > suppressions.csv",
 		Args:        cobra.NoArgs,
-		RunE: a.suppressing(func(ctx context.Context, l *suppress.List, _ config.Config, _ []string) error {
+		RunE: a.withSuppressions(func(ctx context.Context, l *suppress.List, _ config.Config, _ []string) error {
 			return exportSuppressions(ctx, l, a.stdout)
 		}),
 	}
 }
 
-func exportSuppressions(ctx context.Context, l *suppress.List, out io.Writer) error {
+func exportSuppressions(ctx context.Context, list *suppress.List, out io.Writer) error {
 	if _, err := io.WriteString(out, spreadsheet.BOM); err != nil {
 		return err
 	}
-	w := spreadsheet.NewWriter(out)
-	w.Row("address", "reason", "list", "since", "detail", "message", "erased")
-	for q := (suppress.Query{Limit: suppressionPage}); ; {
-		page, next, err := l.Export(ctx, q)
+	table := spreadsheet.NewWriter(out)
+	table.Row("address", "reason", "list", "since", "detail", "message", "erased")
+	query := suppress.Query{Limit: suppressionPage}
+	for {
+		page, next, err := list.Export(ctx, query)
 		if err != nil {
 			return err
 		}
-		for _, e := range page {
-			since := e.Since.UTC().Format(time.RFC3339Nano)
-			cells := []string{e.Address, e.Reason, e.List, since, e.Detail, e.MessageID, e.Erased}
+		for _, entry := range page {
+			since := entry.Since.UTC().Format(time.RFC3339Nano)
+			cells := []string{
+				entry.Address, entry.Reason, entry.List, since, entry.Detail, entry.MessageID, entry.Erased,
+			}
 			for i, cell := range cells {
 				// An import drops the apostrophe that guards a formula, so a real one is doubled.
 				if strings.HasPrefix(cell, "'") {
 					cells[i] = "'" + cell
 				}
 			}
-			w.Row(cells...)
+			table.Row(cells...)
 		}
 		if next == "" {
-			return w.Flush()
+			return table.Flush()
 		}
-		q.Cursor = next
+		query.Cursor = next
 	}
 }
 
@@ -75,32 +79,39 @@ func (a *app) suppressImportCommand() *cobra.Command {
 		Short: "Suppress the addresses in a CSV file, a workbook or an export",
 		Long: `Suppress the addresses in a CSV file, a workbook or an export.
 
-Its column of addresses is named address, email or to. It may also have reason,
-list, since and detail. Of a file with no header, only the addresses are read.
+The column of addresses is named address, email or to. The file may also have the
+columns reason, list, since and detail. If it has no header, only the addresses
+are read.
 
-What "suppress export" or "suppress list --json" printed is read back whole.`,
+The output of "suppress export" or "suppress list --json" is restored in full.`,
+		Example: `  mailpool suppress import suppressions.csv
+  mailpool suppress import unsubscribed.xlsx --list news`,
 		Args: cobra.ExactArgs(1),
-		RunE: a.suppressing(func(ctx context.Context, l *suppress.List, cfg config.Config, args []string) error {
-			source.Path, im.list, im.cfg = args[0], l, cfg
+		RunE: a.withSuppressions(func(ctx context.Context, l *suppress.List, cfg config.Config, args []string) error {
+			source.Path = args[0]
+			im.list = l
+			im.cfg = cfg
 			return im.run(ctx, &source)
 		}),
 	}
-	entryFlags(cmd, &im.like.Reason, &im.like.List)
+	registerEntryFlags(cmd, &im.common.Reason, &im.common.List,
+		"record `REASON` for every row", "stop only the mail of `LIST`, for every row")
 	cmd.Flags().StringVar(&source.ToColumn, "to-column", "", "the `NAME` of the column of addresses")
 	cmd.Flags().StringVar(&source.Encoding, "encoding", "", "the file's `ENCODING`, such as GBK")
-	cmd.Flags().StringVar(&source.Sheet, "sheet", "", "the workbook's `SHEET`")
+	cmd.Flags().StringVar(&source.Sheet, "sheet", "", "the `NAME` of the workbook's sheet to read")
 	return cmd
 }
 
+// importer is one run of "suppress import".
 type importer struct {
 	*app
-	like suppress.Entry // what the flags say, which overrules the columns
-	list *suppress.List
-	cfg  config.Config
+	common suppress.Entry // what the flags say, which overrules the columns
+	list   *suppress.List
+	cfg    config.Config
 
 	buffer           []suppress.Portable // read, and not yet written
 	added, good, bad int
-	lists            map[string]bool // the config's, and those that have had a warning
+	lists            map[string]bool // the config's lists, and unknown ones that have had a warning
 	stillMailing     map[string]bool // the models that do not obey some entry
 }
 
@@ -110,27 +121,28 @@ func (im *importer) run(ctx context.Context, source *batch.Source) error {
 	}
 	var failed error
 	err := source.Addresses(func(row batch.AddressRow) bool {
-		e, err := im.entry(row)
+		entry, err := im.entry(row)
 		if err != nil {
 			fmt.Fprintf(im.stderr, "%s:%d: %v\n", source.Path, row.Line, err)
 			im.bad++
 			return true
 		}
-		if since := row.Cells["since"]; since != "" && parseSince(since).IsZero() {
+		since := row.Cells["since"]
+		if since != "" && parseSince(since).IsZero() {
 			// To lose a date is better than to mail the person.
 			fmt.Fprintf(im.stderr, "%s:%d: warning: %.40q is no date such as 2027-01-31, so today's is used\n",
 				source.Path, row.Line, since)
 		}
-		if e.List != "" && !im.lists[e.List] {
-			im.lists[e.List] = true // one warning will do
+		if entry.List != "" && !im.lists[entry.List] {
+			im.lists[entry.List] = true // one warning will do
 			fmt.Fprintf(im.stderr, "%s:%d: warning: no model has the list %.100q, so its entries stop no mail\n",
-				source.Path, row.Line, e.List)
+				source.Path, row.Line, entry.List)
 		}
-		failed = im.noteModels(e.Entry, row.Exported)
+		failed = im.noteModels(entry.Entry, row.Exported)
 		if failed != nil {
 			return false
 		}
-		im.buffer = append(im.buffer, e)
+		im.buffer = append(im.buffer, entry)
 		if len(im.buffer) == importBuffer {
 			failed = im.flush(ctx)
 		}
@@ -138,7 +150,8 @@ func (im *importer) run(ctx context.Context, source *batch.Source) error {
 	})
 	if err != nil && im.good+im.bad+len(im.buffer) == 0 {
 		return fmt.Errorf("%w: %w", suppress.ErrInvalid, err)
-	} else if failed == nil {
+	}
+	if failed == nil {
 		failed = im.flush(ctx)
 	}
 	fmt.Fprintf(im.stdout, "added %d, already there %d, bad %d\n", im.added, im.good-im.added, im.bad)
@@ -150,35 +163,37 @@ func (im *importer) run(ctx context.Context, source *batch.Source) error {
 	return err
 }
 
-// entry returns what a row asks for, checked.
-func (im *importer) entry(row batch.AddressRow) (e suppress.Portable, err error) {
+// entry returns the checked suppression that a row asks for.
+func (im *importer) entry(row batch.AddressRow) (entry suppress.Portable, err error) {
 	if row.Err != nil {
-		return e, row.Err
+		return entry, row.Err
 	}
-	e.Entry = suppress.Entry{
+	entry.Entry = suppress.Entry{
 		Address: row.Address,
-		Reason:  cmp.Or(im.like.Reason, row.Cells["reason"]),
-		List:    cmp.Or(im.like.List, row.Cells["list"]),
+		Reason:  cmp.Or(im.common.Reason, row.Cells["reason"]),
+		List:    cmp.Or(im.common.List, row.Cells["list"]),
 		Since:   parseSince(row.Cells["since"]),
 		Detail:  row.Cells["detail"],
 	}
-	if im.like.Reason != "" { // in another sender's export, that column has the server's words
-		e.Detail = cmp.Or(e.Detail, row.Cells["reason"])
+	if im.common.Reason != "" { // in another sender's export, that column has the server's words
+		entry.Detail = cmp.Or(entry.Detail, row.Cells["reason"])
 	}
-	reason, _ := suppress.ParseReason(e.Reason)
+	reason, _ := suppress.ParseReason(entry.Reason)
 	// An export may name the list whose mail bounced.
-	if im.like.List == "" && e.Reason != "" && reason != suppress.Unsubscribed {
-		e.List = ""
+	if im.common.List == "" && entry.Reason != "" && reason != suppress.Unsubscribed {
+		entry.List = ""
 	}
-	if row.Exported && im.like.List == "" {
-		e.MessageID, e.Erased = row.Cells["message"], row.Cells["erased"]
-		return e.Restored()
+	if row.Exported && im.common.List == "" {
+		entry.MessageID = row.Cells["message"]
+		entry.Erased = row.Cells["erased"]
+		return entry.Restored()
 	}
-	e.Entry, err = e.Checked(suppress.Lists(im.cfg))
-	return e, err
+	entry.Entry, err = entry.Checked(suppress.Lists(im.cfg))
+	return entry, err
 }
 
-// noteModels refuses an import under a config that obeys no suppression at all. A restore is never refused.
+// noteModels records which models would still mail the entry's address. It refuses the import if no model obeys
+// any suppression, unless the entry comes from an export, since a restore must always be possible.
 func (im *importer) noteModels(e suppress.Entry, exported bool) error {
 	models, err := e.StillMailedBy(im.cfg)
 	if err != nil {
@@ -199,7 +214,8 @@ func (im *importer) noteModels(e suppress.Entry, exported bool) error {
 func parseSince(text string) time.Time {
 	text = strings.Replace(text, "T", " ", 1)
 	for _, layout := range []string{time.DateTime + "Z07:00", time.DateTime + "Z0700", time.DateTime, time.DateOnly} {
-		if since, err := time.Parse(layout, text); err == nil {
+		since, err := time.Parse(layout, text)
+		if err == nil {
 			return since
 		}
 	}
@@ -210,8 +226,8 @@ func parseSince(text string) time.Time {
 func (im *importer) flush(ctx context.Context) error {
 	byAddress := func(a, b suppress.Portable) int { return strings.Compare(a.Address, b.Address) }
 	slices.SortStableFunc(im.buffer, byAddress)
-	// Erased people have no address, and so come first. They are written apart, since
-	// only an erasure that is already stored keeps another row from bringing the address back.
+	// Erased people have no address, and so sort first. They are written on their own, since an erasure
+	// must already be stored to keep another row from bringing the address back.
 	erased := sort.Search(len(im.buffer), func(i int) bool { return im.buffer[i].Address != "" })
 	if err := im.write(ctx, im.buffer[:erased]); err != nil {
 		return err

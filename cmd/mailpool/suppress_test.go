@@ -34,7 +34,8 @@ func TestSuppressionsComeBackWholeInAnotherStore(t *testing.T) {
 	for _, file := range []string{"saved.csv", "saved.out"} {
 		p.configure("", "store: sqlite:"+file+".db\n") // a restore does not depend on today's lists
 		p.run(0, "suppress import "+file).prints("added 4, already there 0, bad 0").logs(`list "letter"`)
-		if got := export(); !slices.Equal(got, want) {
+		got := export()
+		if !slices.Equal(got, want) {
 			t.Errorf("%s came back as %q, want %q", file, got, want)
 		}
 		p.configure("", strings.Replace(listKeys, "mail.db", file+".db", 1))

@@ -19,8 +19,9 @@ const (
 		`(?:` + posixName + `(?:` + posixOffset + `)?(?:` + posixChange + posixChange + `)?)?$`
 )
 
-// unreadZone returns the value of TZ if that is not in force. Go knows only names and files, and else takes UTC.
-func unreadZone() string {
+// unrecognizedZone returns the value of TZ if Go could not use it. Go knows only zones' names and files, and falls
+// back on UTC for anything else.
+func unrecognizedZone() string {
 	tz := strings.TrimPrefix(os.Getenv("TZ"), ":")
 	if tz == "UTC" || time.Local.String() != "UTC" {
 		return ""
@@ -30,12 +31,12 @@ func unreadZone() string {
 
 // obeyPOSIXZone sets the local zone from a TZ that spells one out. No other goroutine may be running.
 func obeyPOSIXZone() {
-	tz := unreadZone()
+	tz := unrecognizedZone()
 	if tz == "" || !regexp.MustCompile(posixZone).MatchString(tz) {
 		return
 	}
 	zone, err := time.LoadLocationFromTZData(tz, zoneFile(tz))
-	if err == nil { // or else checkLocalZone tells
+	if err == nil { // otherwise checkLocalZone reports it
 		time.Local = zone
 	}
 }
@@ -52,7 +53,7 @@ func zoneFile(tz string) []byte {
 
 // checkLocalZone fails if TZ is set to something that is not obeyed.
 func checkLocalZone() error {
-	tz := unreadZone()
+	tz := unrecognizedZone()
 	if tz == "" {
 		return nil
 	}

@@ -41,7 +41,8 @@ func TestSendAtIsReadInTheZoneThatTZGives(t *testing.T) {
 		if err == nil {
 			err = json.Unmarshal(out, &status)
 		}
-		if got := status.SendAt.UTC().Format(time.RFC3339); err != nil || got != c.want {
+		got := status.SendAt.UTC().Format(time.RFC3339)
+		if err != nil || got != c.want {
 			t.Errorf("%s in %s is %s, want %s; error: %v", c.at, c.tz, got, c.want, err)
 		}
 	}
