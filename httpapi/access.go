@@ -14,10 +14,10 @@ type (
 	rights = access.Rights
 )
 
-// What a route can ask of its caller.
+// The rights that a route can require of its caller.
 const (
-	prober      = ^rights(0) // nothing at all
-	visitor     = rights(0)  // no token, but where there are none, a local request
+	anyone      = ^rights(0) // nothing is checked, as for a health probe
+	visitor     = rights(0)  // no token is needed, but if the config has no tokens, the request must be local
 	reader      = access.Read
 	sender      = access.Send
 	canceller   = access.Cancel
@@ -29,7 +29,7 @@ const (
 	fullAdmin   = access.Admin | access.EveryModel
 )
 
-// tokenFor says which token has some rights, for a refusal and for the OpenAPI document.
+// tokenFor describes the token that has each set of rights, for error messages and for the OpenAPI document.
 var tokenFor = map[rights]string{
 	reader:      "a token that can send mail, or one with support set",
 	sender:      "a token that can send mail",
@@ -47,7 +47,8 @@ var errOtherModel = codeForbidden.saying("this token may not use that model")
 // guard lets through to next only the callers who have the rights.
 func (h *Handler) guard(needs rights, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, refusal := h.admit(r, needs); refusal != nil {
+		_, refusal := h.authorize(r, needs)
+		if refusal != nil {
 			refusal.write(w)
 			return
 		}
@@ -55,23 +56,23 @@ func (h *Handler) guard(needs rights, next http.Handler) http.Handler {
 	})
 }
 
-// admit finds out who is calling, and whether that will do.
-func (h *Handler) admit(r *http.Request, needs rights) (caller, *problem) {
-	if needs == prober {
+// authorize identifies the caller, and returns a problem if it lacks the rights.
+func (h *Handler) authorize(r *http.Request, needs rights) (caller, *problem) {
+	if needs == anyone {
 		return caller{}, nil
 	}
 	tokens := h.mailer.Config().HTTP.Tokens
 	if len(tokens) == 0 {
 		return caller{Rights: access.All}, requireLocal(r, needs)
 	}
-	c := access.Identify(tokens, bearerToken(r))
+	who := access.Identify(tokens, bearerToken(r))
 	switch {
-	case c.May(needs):
-		return c, nil
-	case !c.May(access.Known):
-		return c, codeUnauthorized.saying("send one of the config's tokens, as Authorization: Bearer TOKEN")
+	case who.May(needs):
+		return who, nil
+	case !who.May(access.Known):
+		return who, codeUnauthorized.saying("send one of the config's tokens, as Authorization: Bearer TOKEN")
 	default:
-		return c, codeForbidden.saying("this needs " + tokenFor[needs])
+		return who, codeForbidden.saying("this needs " + tokenFor[needs])
 	}
 }
 
@@ -83,11 +84,12 @@ func bearerToken(r *http.Request) string {
 	return strings.TrimSpace(token)
 }
 
-// requireLocal stands in for tokens where there are none. Being on loopback
-// is not enough: so are a reverse proxy, and a browser showing someone's page.
+// requireLocal is the access check for a config without tokens. A request from loopback is not enough, since
+// a reverse proxy is on loopback too, and so is a browser that shows someone else's page.
 func requireLocal(r *http.Request, needs rights) *problem {
 	const hint = "; set http.tokens in the config to allow it"
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
+	isNavigation := r.Header.Get("Sec-Fetch-Mode") == "navigate" && r.Header.Get("Sec-Fetch-Dest") == "document"
 	switch {
 	case !peer.Addr().IsLoopback():
 		return codeLocalOnly.saying("the request is not from this machine" + hint)
@@ -95,9 +97,7 @@ func requireLocal(r *http.Request, needs rights) *problem {
 		return codeLocalOnly.saying("the Host header is not localhost or a loopback address" + hint)
 	case isForwarded(r.Header):
 		return codeLocalOnly.saying("the request came through a proxy" + hint)
-	case needs == visitor &&
-		r.Header.Get("Sec-Fetch-Mode") == "navigate" &&
-		r.Header.Get("Sec-Fetch-Dest") == "document":
+	case needs == visitor && isNavigation:
 		return nil // a link to the dashboard, which the linking page cannot read
 	case isCrossOrigin(r):
 		return codeCrossOrigin.saying("the request was made by another site's page")
@@ -120,7 +120,8 @@ func isForwarded(header http.Header) bool {
 	return false
 }
 
-// isCrossOrigin judges every request as a POST, since reads are private too.
+// isCrossOrigin reports whether another site's page made the request. net/http lets every GET pass, but reads are
+// private here too, so the request is checked as if it were a POST.
 func isCrossOrigin(r *http.Request) bool {
 	var protection http.CrossOriginProtection
 	post := *r

@@ -9,7 +9,9 @@ import (
 )
 
 func withSomeMetrics() Option {
-	return WithMetrics(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("up 1\n")) }))
+	return WithMetrics(
+		http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("up 1\n")) }),
+	)
 }
 
 func TestWhatEachTokenMayDo(t *testing.T) {
@@ -73,23 +75,38 @@ func TestWhatEachTokenMayDo(t *testing.T) {
 
 func TestLimitedTokenSeesOnlyItsModels(t *testing.T) {
 	s := start(t, setup{})
-	for _, path := range []string{"/v1/models", "/v1/stats", "/dashboard/overview", "/dashboard/history", "/dashboard/content", "/v1/content"} {
+	for _, path := range []string{
+		"/v1/models", "/v1/stats", "/dashboard/overview", "/dashboard/history", "/dashboard/content", "/v1/content",
+	} {
 		all, own := s.do(adminToken, "GET "+path, "").body, s.do(shopAdminToken, "GET "+path, "").body
-		if !strings.Contains(all, `"alert"`) || !strings.Contains(own, `"welcome"`) || strings.Contains(own, `"alert"`) || strings.Contains(own, `"other"`) {
+		if !strings.Contains(all, `"alert"`) || !strings.Contains(own, `"welcome"`) ||
+			strings.Contains(own, `"alert"`) ||
+			strings.Contains(own, `"other"`) {
 			t.Errorf("%s shows an admin %s and a limited one %s", path, all, own)
 		}
 	}
-	if body := s.do("", "GET /dashboard/session", "").body; strings.Contains(body, "welcome") {
+	body := s.do("", "GET /dashboard/session", "").body
+	if strings.Contains(body, "welcome") {
 		t.Errorf("a visitor sees %s", body)
 	}
 }
 
 func TestCancelTokenMayOnlyCancelItsOwn(t *testing.T) {
 	s := start(t, setup{})
-	ours, theirs := s.send(welcome("ada@example.com", later)), s.send(`{"model": "narrow", "to": "ada@example.com", `+later+"}")
+	ours, theirs := s.send(
+		welcome("ada@example.com", later),
+	), s.send(
+		`{"model": "narrow", "to": "ada@example.com", `+later+"}",
+	)
 	for request, want := range map[string]int{
-		"DELETE /v1/messages/" + ours: 200, "DELETE /v1/messages/" + theirs: 404, "POST /v1/messages/cancel": 403, "POST /v1/messages/retry": 403,
-		"GET /v1/messages": 403, "POST /v1/messages/" + ours + "/retry": 403, "POST /v1/models/welcome/pause": 403, "GET /v1/stats": 403,
+		"DELETE /v1/messages/" + ours:          200,
+		"DELETE /v1/messages/" + theirs:        404,
+		"POST /v1/messages/cancel":             403,
+		"POST /v1/messages/retry":              403,
+		"GET /v1/messages":                     403,
+		"POST /v1/messages/" + ours + "/retry": 403,
+		"POST /v1/models/welcome/pause":        403,
+		"GET /v1/stats":                        403,
 	} {
 		body := `{"model": "narrow"}`
 		if strings.HasPrefix(request, "DELETE") {
@@ -102,7 +119,9 @@ func TestCancelTokenMayOnlyCancelItsOwn(t *testing.T) {
 func TestAuthorizationHeader(t *testing.T) {
 	s := start(t, setup{})
 	s.do("", "GET /v1/models", "", "Authorization", "bearer  "+adminToken).want(200)
-	for _, header := range []string{"", "Bearer", "Bearer  ", adminToken, "Basic " + adminToken, "Bearer " + adminToken[:10]} {
+	for _, header := range []string{
+		"", "Bearer", "Bearer  ", adminToken, "Basic " + adminToken, "Bearer " + adminToken[:10],
+	} {
 		a := s.do("", "GET /v1/models?access_token="+adminToken, "", "Authorization", header)
 		a.wantProblem(401, "unauthorized")
 		if !strings.HasPrefix(a.header.Get("WWW-Authenticate"), "Bearer") {
@@ -166,7 +185,12 @@ func TestWithoutTokensOnlyThisMachineIsServed(t *testing.T) {
 		{local, "localhost", []string{"Via", "1.1 proxy"}, "local_only"},
 		{local, "localhost:8025", []string{"Sec-Fetch-Site", "cross-site"}, "cross_origin"},
 		{local, "localhost:8025", []string{"Sec-Fetch-Site", "same-site"}, "cross_origin"},
-		{local, "localhost:8025", []string{"Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate", "Sec-Fetch-Dest", "document"}, "cross_origin"},
+		{
+			local,
+			"localhost:8025",
+			[]string{"Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate", "Sec-Fetch-Dest", "document"},
+			"cross_origin",
+		},
 		{local, "localhost:8025", []string{"Origin", "https://example.com"}, "cross_origin"},
 		{local, "localhost:8025", []string{"Origin", "http://localhost:3000"}, "cross_origin"},
 		{local, "localhost:8025", []string{"Origin", "null"}, "cross_origin"},
@@ -185,10 +209,21 @@ func TestWithoutTokensOnlyThisMachineIsServed(t *testing.T) {
 				r.Header.Set(test.headers[i], test.headers[i+1])
 			}
 			s.handler.ServeHTTP(w, r)
-			return answer{t, request + " from " + test.peer + " " + test.host + " " + strings.Join(test.headers, " "), w.Code, w.Header(), w.Body.String()}
+			return answer{
+				t,
+				request + " from " + test.peer + " " + test.host + " " + strings.Join(test.headers, " "),
+				w.Code,
+				w.Header(),
+				w.Body.String(),
+			}
 		}
 		ask("GET /healthz").want(200)
-		for request, status := range map[string]int{"POST /v1/messages": 202, "GET /v1/messages": 200, "GET /metrics": 200, "GET /dashboard/inbox": 200} {
+		for request, status := range map[string]int{
+			"POST /v1/messages":    202,
+			"GET /v1/messages":     200,
+			"GET /metrics":         200,
+			"GET /dashboard/inbox": 200,
+		} {
 			if test.code == "" {
 				ask(request).want(status)
 			} else {
@@ -199,13 +234,16 @@ func TestWithoutTokensOnlyThisMachineIsServed(t *testing.T) {
 			served++
 		}
 	}
-	if stored := len(s.stored()); stored != served {
+	stored := len(s.stored())
+	if stored != served {
 		t.Errorf("%d messages were queued, want %d", stored, served)
 	}
 
 	// Another site may link to the dashboard, but not frame it.
-	s.do("", "GET /", "", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate", "Sec-Fetch-Dest", "document").want(200)
-	s.do("", "GET /", "", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate", "Sec-Fetch-Dest", "iframe").want(403)
+	s.do("", "GET /", "", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate", "Sec-Fetch-Dest", "document").
+		want(200)
+	s.do("", "GET /", "", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate", "Sec-Fetch-Dest", "iframe").
+		want(403)
 	s.do("", "GET /", "", "Host", "example.com").wantProblem(403, "local_only")
 }
 

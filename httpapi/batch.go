@@ -14,16 +14,16 @@ import (
 const maxBatch = 1000
 
 type batchParams struct {
-	Key string `header:"Idempotency-Key" doc:"Gives each message that has no key the key KEY:INDEX, counting from 0."`
+	Key string `header:"Idempotency-Key" doc:"Each message without a key gets KEY:INDEX, where INDEX counts from 0."`
 }
 
 type batchResults struct {
-	Results []batchResult `json:"results" nullable:"false" doc:"One for each message, in the same order."`
+	Results []batchResult `json:"results" nullable:"false" doc:"A result for each message, in the same order."`
 }
 
 type batchResult struct {
 	ID    string   `json:"id,omitempty" doc:"Set if the message was queued."`
-	Error *problem `json:"error,omitempty" doc:"Set if it was not."`
+	Error *problem `json:"error,omitempty" doc:"Set if the message was refused."`
 }
 
 func (h *Handler) sendBatch(ctx context.Context, c call, in *batchParams) (batchResults, error) {
@@ -36,13 +36,14 @@ func (h *Handler) sendBatch(ctx context.Context, c call, in *batchParams) (batch
 	}
 	results := make([]batchResult, len(items))
 	var group []*engine.Draft
-	var indexes []int // of each draft in the group
+	var indexes []int // for each draft in the group, its index in the batch
 	addGroup := func() {
 		h.engine.Add(ctx, group...)
-		for n, d := range group {
-			results[indexes[n]] = h.batchResult(d.Model.Name, d.ID, d.Err)
+		for n, draft := range group {
+			results[indexes[n]] = h.batchResult(draft.Model.Name, draft.ID, draft.Err)
 		}
-		group, indexes = nil, nil
+		group = nil
+		indexes = nil
 	}
 	for i, item := range items {
 		msg, err := decodeFrom(c.caller, item)
@@ -50,15 +51,16 @@ func (h *Handler) sendBatch(ctx context.Context, c call, in *batchParams) (batch
 			results[i].Error = h.problemFor(err)
 			continue
 		}
-		if key := unquote(in.Key); key != "" && msg.Key == "" {
+		key := unquote(in.Key)
+		if key != "" && msg.Key == "" {
 			msg.Key = batchKey(key, i)
 		}
-		d, err := h.engine.Prepare(ctx, (*engine.Request)(&msg))
+		draft, err := h.engine.Prepare(ctx, (*engine.Request)(&msg))
 		if err != nil {
 			results[i] = h.batchResult(msg.Model, "", err)
 			continue
 		}
-		group = append(group, d)
+		group = append(group, draft)
 		indexes = append(indexes, i)
 		if engine.IsFullGroup(group) {
 			addGroup()

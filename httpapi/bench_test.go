@@ -24,7 +24,8 @@ func BenchmarkRefusal(b *testing.B) {
 			b.Run(fmt.Sprintf("models=%d/status=%d", models, refusal.status), func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					if status := postScheduled(h, refusal.token); status != refusal.status {
+					status := postScheduled(h, refusal.token)
+					if status != refusal.status {
 						b.Fatalf("status %d, want %d", status, refusal.status)
 					}
 				}
@@ -48,7 +49,8 @@ func handlerWithFullQueue(tb testing.TB, models int) *Handler {
 	tb.Cleanup(func() { _ = m.Close(tb.Context()) }) // the context has ended, so this does not wait for 2099
 	h := must(New(m))
 	tb.Cleanup(h.Drain)
-	if status := postScheduled(h, senderToken); status != http.StatusAccepted {
+	status := postScheduled(h, senderToken)
+	if status != http.StatusAccepted {
 		tb.Fatalf("filling the queue: status %d", status)
 	}
 	return h
@@ -56,7 +58,12 @@ func handlerWithFullQueue(tb testing.TB, models int) *Handler {
 
 func postScheduled(h *Handler, token string) (status int) {
 	body := strings.NewReader(`{"model": "m0", "to": "ada@example.com", ` + later + "}")
-	r, w := httptest.NewRequestWithContext(context.Background(), http.MethodPost, "/v1/messages", body), httptest.NewRecorder()
+	r, w := httptest.NewRequestWithContext(
+		context.Background(),
+		http.MethodPost,
+		"/v1/messages",
+		body,
+	), httptest.NewRecorder()
 	r.Header.Set("Authorization", "Bearer "+token)
 	h.ServeHTTP(w, r)
 	return w.Code

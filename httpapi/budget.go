@@ -9,28 +9,30 @@ import (
 // that everyday messages never wait behind large ones.
 const bodyUnit = 64 << 10
 
-// budget bounds the memory that bodies take. A request pays for what has
-// arrived, not for what it declares, so one that stalls keeps little from the
-// others. Half-read bodies could then use it all up and wait for each other:
-// hence one request at a time may overdraw.
+// budget bounds the memory that request bodies take. A request is charged for the bytes that have arrived, not for
+// its Content-Length, so one that stalls keeps little from the others.
+//
+// Half-read bodies could use up the whole budget, and then wait for each other for ever. To prevent that, one request
+// at a time may overdraw it.
 type budget struct {
-	units, overdraft chan struct{}
+	units     chan struct{} // holds a token for each bodyUnit in use
+	overdraft chan struct{} // holds a token while a request overdraws
 }
 
 func newBudget(bytes int64) *budget {
 	return &budget{units: make(chan struct{}, bytes/bodyUnit), overdraft: make(chan struct{}, 1)}
 }
 
-// share is what one request has of a budget.
-type share struct {
+// budgetShare is the part of a budget that one request holds.
+type budgetShare struct {
 	*budget
 	taken     int
 	overdrawn bool
 	waited    time.Duration
 }
 
-// grow takes another unit, unless the share's waits would come to more than maxWait.
-func (s *share) grow(ctx context.Context, maxWait time.Duration) bool {
+// grow takes one more unit, and reports whether it could. All of a share's waits together last at most maxWait.
+func (s *budgetShare) grow(ctx context.Context, maxWait time.Duration) bool {
 	if s.overdrawn {
 		return true
 	}
@@ -54,7 +56,7 @@ func (s *share) grow(ctx context.Context, maxWait time.Duration) bool {
 	return true
 }
 
-func (s *share) release() {
+func (s *budgetShare) release() {
 	for range s.taken {
 		<-s.units
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/mailpool/mailpool/internal/engine/content"
 )
 
-// inWorkspace gives a handler the content as its caller may see it.
+// inWorkspace wraps a handler that needs the editable content, limited to what the caller may see.
 func inWorkspace[In, Out any](
 	h *Handler, handle func(context.Context, *content.Workspace, call, *In) (Out, error),
 ) func(context.Context, call, *In) (Out, error) {
@@ -25,7 +25,7 @@ func inWorkspace[In, Out any](
 }
 
 type contentList struct {
-	Version int            `json:"version" doc:"0 until something is published."`
+	Version int            `json:"version" doc:"The current version. It is 0 until something is published."`
 	Items   []content.Item `json:"items" nullable:"false"`
 }
 
@@ -33,15 +33,16 @@ func listContent(_ context.Context, workspace *content.Workspace, _ call, _ *noP
 	return contentList{workspace.Version(), workspace.Items()}, nil
 }
 
+//nolint:lll // A struct tag cannot be broken.
 type publishRequest struct {
 	Base     *int              `json:"base" nullable:"false" doc:"The version on which the changes were made."`
-	Changes  content.Changes   `json:"changes" doc:"Texts by item. null goes back to the file."`
-	Note     string            `json:"note,omitempty" maxLength:"1000"`
-	Files    map[string]string `json:"files,omitempty" doc:"Refuse if one of these items' files holds another text."`
-	Overrule bool              `json:"overrule,omitempty" doc:"End these items' conflicts, even if texts stay."`
+	Changes  content.Changes   `json:"changes" doc:"The new text of each changed item. null restores the text of the item's file."`
+	Note     string            `json:"note,omitempty" maxLength:"1000" doc:"A note for the history."`
+	Files    map[string]string `json:"files,omitempty" doc:"For each item, the text that you expect its file to hold. If a file holds another, nothing is published."`
+	Overrule bool              `json:"overrule,omitempty" doc:"End these items' conflicts with their files, even if their texts do not change."`
 }
 
-// published is answered with 200 if there is no new version.
+// published is the response to a publish or a revert. Its status is 201, or 200 if there is no new version.
 type published struct {
 	content.Published
 	isNew bool
@@ -58,55 +59,59 @@ func (h *Handler) publish(ctx context.Context, workspace *content.Workspace, c c
 	in, err := decodeStrictly[publishRequest](c.body, "note")
 	if err != nil {
 		return published{}, err
-	} else if in.Base == nil || in.Changes == nil {
+	}
+	if in.Base == nil || in.Changes == nil {
 		return published{}, codeInvalidRequest.saying("give changes, and as base the version that GET /v1/content gave")
 	}
-	p, err := workspace.Publish(ctx,
+	result, err := workspace.Publish(ctx,
 		content.Proposal{Changes: in.Changes, Note: in.Note, Base: *in.Base, Files: in.Files, Overrule: in.Overrule})
-	return h.audited(c, "publish", p, err)
+	return h.auditPublication(c, "publish", result, err)
 }
 
-func (h *Handler) audited(c call, action string, p content.Published, err error) (published, error) {
-	isNew := err == nil && len(p.Items) > 0
+// auditPublication logs a new version, if there is one, and returns the response.
+func (h *Handler) auditPublication(c call, action string, result content.Published, err error) (published, error) {
+	isNew := err == nil && len(result.Items) > 0
 	if isNew {
-		h.audit(c.caller, action, "version", p.Version, "items", p.Items)
+		h.audit(c.caller, action, "version", result.Version, "items", result.Items)
 	}
-	return published{p, isNew}, err
+	return published{result, isNew}, err
 }
 
+//nolint:lll // A struct tag cannot be broken.
 type revertRequest struct {
-	To     *int   `json:"to,omitempty" nullable:"false" doc:"A version to go back to. 0 is before the first."`
-	Undo   *int   `json:"undo,omitempty" nullable:"false" doc:"In place of to: a version to undo alone."`
-	Note   string `json:"note,omitempty" maxLength:"1000"`
+	To     *int   `json:"to,omitempty" nullable:"false" doc:"The version to go back to. 0 is the state before the first version."`
+	Undo   *int   `json:"undo,omitempty" nullable:"false" doc:"Instead of to: one version whose changes are to be undone."`
+	Note   string `json:"note,omitempty" maxLength:"1000" doc:"A note for the history."`
 	Base   *int   `json:"base,omitempty" nullable:"false" doc:"Refuse if one of the items has changed since this version."`
-	DryRun bool   `json:"dry_run,omitempty" doc:"Only say which items would change."`
+	DryRun bool   `json:"dry_run,omitempty" doc:"Only report which items would change."`
 }
 
 func (h *Handler) revert(ctx context.Context, workspace *content.Workspace, c call, _ *noParams) (published, error) {
 	in, err := decodeStrictly[revertRequest](c.body, "note")
 	if err != nil {
 		return published{}, err
-	} else if (in.To == nil) == (in.Undo == nil) {
+	}
+	if (in.To == nil) == (in.Undo == nil) {
 		return published{}, codeInvalidRequest.saying("give the version to go back to, as to, or one to undo, as undo")
 	}
 	goBack := workspace.Revert
 	if in.Undo != nil {
 		goBack = workspace.Undo
 	}
-	p, err := goBack(ctx, *cmp.Or(in.To, in.Undo), in.Base, in.Note, in.DryRun)
+	result, err := goBack(ctx, *cmp.Or(in.To, in.Undo), in.Base, in.Note, in.DryRun)
 	if in.DryRun {
-		return published{Published: p}, err
+		return published{Published: result}, err
 	}
-	return h.audited(c, "revert", p, err)
+	return h.auditPublication(c, "revert", result, err)
 }
 
 type versionsParams struct {
-	Cursor int `query:"cursor" minimum:"0" doc:"The next of the page before."`
+	Cursor int `query:"cursor" minimum:"0" doc:"The value of next in the previous page."`
 }
 
 type versionList struct {
 	Versions []content.Publication `json:"versions" nullable:"false" doc:"Up to 50, newest first."`
-	Next     int                   `json:"next,omitempty"`
+	Next     int                   `json:"next,omitempty" doc:"The cursor of the next page, if any."`
 }
 
 func listVersions(
@@ -134,13 +139,13 @@ func showVersion(
 type testRequest struct {
 	Model   string          `json:"model"`
 	To      addresses       `json:"to"`
-	Params  json.RawMessage `json:"params,omitempty" doc:"By default, the model's sample."`
+	Params  json.RawMessage `json:"params,omitempty" doc:"The template's params. By default, the model's sample."`
 	Locale  string          `json:"locale,omitempty"`
-	Fixed   bool            `json:"fixed,omitempty" doc:"Send the model's content, though it has a template."`
-	Changes content.Changes `json:"changes,omitempty" doc:"The draft, as for publishing."`
+	Fixed   bool            `json:"fixed,omitempty" doc:"Send the model's fixed content instead of its template."`
+	Changes content.Changes `json:"changes,omitempty" doc:"The unpublished text of each changed item."`
 }
 
-// addresses are a string or a list.
+// addresses is a list of addresses, which JSON may also give as one string.
 type addresses []string
 
 func (addresses) Schema(r huma.Registry) *huma.Schema { return addressesSchema{}.Schema(r) }
@@ -157,7 +162,8 @@ func (h *Handler) sendTest(ctx context.Context, workspace *content.Workspace, c 
 	in, err := decodeStrictly[testRequest](c.body, "params", "locale", "changes")
 	if err != nil {
 		return accepted{}, err
-	} else if in.Model == "" || len(in.To) == 0 {
+	}
+	if in.Model == "" || len(in.To) == 0 {
 		return accepted{}, codeInvalidRequest.saying("give model and to")
 	}
 	mail, err := workspace.Test(ctx,

@@ -25,7 +25,8 @@ const (
     - {name: chief, token: ` + allEditor + `, editor: true}`
 
 	editedModels = `
-  - {name: news, server: main, from: a@example.com, subject: "News for ${name}", template: news.ftlh, bcc: archive@example.com}
+  - {name: news, server: main, from: a@example.com, subject: "News for ${name}", template: news.ftlh,
+     bcc: archive@example.com}
   - {name: bill, server: main, from: a@example.com, subject: Bill, template: bill.ftlh}
   - {name: old, server: main, from: a@example.com, subject: Old, template: old.ftl, encoding: GBK}
   - {name: plain, server: main, from: a@example.com, subject: Plain, template: plain.html, layout: frame.html}`
@@ -34,7 +35,8 @@ const (
 // editable starts a service whose models share a footer, and each have files of their own.
 func editable(t *testing.T, store string) *service {
 	return start(t, setup{store: store, tokens: editorTokens, models: editedModels, files: map[string]string{
-		"news.ftlh":              "<p>${msg('hello', name)}</p>\r\n<#include 'parts/${kind}.ftlh'><#include 'footer.ftlh'>",
+		"news.ftlh": "<p>${msg('hello', name)}</p>\r\n" +
+			"<#include 'parts/${kind}.ftlh'><#include 'footer.ftlh'>",
 		"parts/tea.ftlh":         "Tea",
 		"parts/cake.ftlh":        "Cake<#include '/sign.ftlh'>",
 		"sign.ftlh":              "!",
@@ -73,17 +75,25 @@ func (s *service) item(name string) content.Item {
 
 func (s *service) publish(token string, c changes) answer {
 	s.t.Helper()
-	return s.do(token, "POST /v1/content", asJSON(map[string]any{"base": s.content(token).Version, "changes": c, "note": "a note"}))
+	return s.do(
+		token,
+		"POST /v1/content",
+		asJSON(map[string]any{"base": s.content(token).Version, "changes": c, "note": "a note"}),
+	)
 }
 
 func (s *service) preview(token, model, params string, c changes) content.Preview {
 	s.t.Helper()
-	return decode[content.Preview](s.do(token, "POST /dashboard/preview", fmt.Sprintf(`{"model": %q, "params": %s, "changes": %s}`, model, params, asJSON(c))).want(200))
+	body := fmt.Sprintf(`{"model": %q, "params": %s, "changes": %s}`, model, params, asJSON(c))
+	return decode[content.Preview](s.do(token, "POST /dashboard/preview", body).want(200))
 }
 
 // rendered returns the subject and body of news, or the error.
 func (s *service) rendered(kind, locale string) string {
-	mail, err := s.mailer.Render(s.t.Context(), mailpool.Message{Model: "news", Locale: locale, Params: map[string]string{"name": "Bo", "kind": kind}})
+	mail, err := s.mailer.Render(
+		s.t.Context(),
+		mailpool.Message{Model: "news", Locale: locale, Params: map[string]string{"name": "Bo", "kind": kind}},
+	)
 	if err != nil {
 		return err.Error()
 	}
@@ -92,7 +102,8 @@ func (s *service) rendered(kind, locale string) string {
 
 func (s *service) wantNews(part string) {
 	s.t.Helper()
-	if got := s.rendered("tea", ""); !strings.Contains(got, part) {
+	got := s.rendered("tea", "")
+	if !strings.Contains(got, part) {
 		s.t.Fatalf("news is %q, without %q", got, part)
 	}
 }
@@ -110,32 +121,42 @@ func (s *service) until(what string, done func() bool) {
 func TestPublishAndRevert(t *testing.T) {
 	onDurableStores(t, func(t *testing.T, s *service) {
 		original := s.item("news.ftlh").Text
-		queued := s.send(`{"model": "news", "to": "ada@example.com", "params": {"name": "Ada", "kind": "tea"}, ` + later + "}")
+		queued := s.send(
+			`{"model": "news", "to": "ada@example.com", "params": {"name": "Ada", "kind": "tea"}, ` + later + "}",
+		)
 		s.publish(newsEditor, changes{"news.ftlh": original, "model:news:subject": nil}).want(200)
 		s.publish(newsEditor, changes{"news.ftlh": "\uFEFF" + strings.ReplaceAll(original, "\n", "\r\n")}).want(200)
-		s.publish(newsEditor, changes{"news.ftlh": "One ${name}", "model:news:subject": "Fresh", "news_de.ftlh": "Eins"}).want(201)
+		first := changes{"news.ftlh": "One ${name}", "model:news:subject": "Fresh", "news_de.ftlh": "Eins"}
+		s.publish(newsEditor, first).want(201)
 		s.publish(adminToken, changes{"bill.ftlh": "Pay", "model:code:content": "<p>5678</p>"}).want(201)
 		s.publish(newsEditor, changes{"news.ftlh": "Two ${name}"}).want(201)
 		s.wantNews("Fresh | Two Bo")
-		if got := s.rendered("", "de-AT"); got != "Fresh | Eins" {
-			t.Errorf("the new translation gives %q", got)
+		translated := s.rendered("", "de-AT")
+		if translated != "Fresh | Eins" {
+			t.Errorf("the new translation gives %q", translated)
 		}
-		if status := must(s.mailer.Status(t.Context(), queued)); status.Subject != "News for Ada" {
+		status := must(s.mailer.Status(t.Context(), queued))
+		if status.Subject != "News for Ada" {
 			t.Errorf("queued mail is now %q", status.Subject)
 		}
 		s.outcome(s.send(`{"model": "code", "to": "ada@example.com"}`))
-		if got := s.inbox.Messages()[0].HTML; !strings.Contains(got, "5678") {
-			t.Errorf("the fixed content is %q", got)
+		fixed := s.inbox.Messages()[0].HTML
+		if !strings.Contains(fixed, "5678") {
+			t.Errorf("the fixed content is %q", fixed)
 		}
 
-		s.do(newsEditor, "POST /v1/content", `{"base": 1, "changes": {"news.ftlh": "Late"}}`).wantProblem(409, "stale_base")
-		s.do(newsEditor, "POST /v1/content", `{"base": 0, "changes": {"parts/tea.ftlh": "Green"}, "note": ""}`).want(201)
+		s.do(newsEditor, "POST /v1/content", `{"base": 1, "changes": {"news.ftlh": "Late"}}`).
+			wantProblem(409, "stale_base")
+		s.do(newsEditor, "POST /v1/content", `{"base": 0, "changes": {"parts/tea.ftlh": "Green"}, "note": ""}`).
+			want(201)
 		history := decode[versionList](s.do(newsEditor, "GET /v1/content/versions", "").want(200)).Versions
-		if len(history) != 3 || history[1].Version != 3 || history[1].By != "ann" || history[1].Note != "a note" || history[1].At.IsZero() {
+		if len(history) != 3 || history[1].Version != 3 || history[1].By != "ann" || history[1].Note != "a note" ||
+			history[1].At.IsZero() {
 			t.Errorf("the history is %+v", history)
 		}
 		want := []content.Difference{{Name: "news.ftlh", Before: "One ${name}", After: "Two ${name}"}}
-		if got := decode[differenceList](s.do(newsEditor, "GET /v1/content/versions/3", "").want(200)).Items; !slices.Equal(got, want) {
+		got := decode[differenceList](s.do(newsEditor, "GET /v1/content/versions/3", "").want(200)).Items
+		if !slices.Equal(got, want) {
 			t.Errorf("version 3 did %+v", got)
 		}
 		s.do(newsEditor, "GET /v1/content/versions/2", "").wantProblem(404, "not_found")
@@ -157,7 +178,11 @@ func TestEditsOutliveAReloadAndReachAnotherProcess(t *testing.T) {
 	a, b := editable(t, store), editable(t, store)
 	a.publish(newsEditor, changes{"news.ftlh": "Fresh", "model:news:subject": "New"}).want(201)
 	b.until("the other follows", func() bool { return b.rendered("", "") == "New | Fresh" })
-	if err := a.mailer.Reconfigure(t.Context(), a.mailer.Config()); err != nil || a.item("model:news:subject").File != "News for ${name}" {
+	if err := a.mailer.Reconfigure(
+		t.Context(),
+		a.mailer.Config(),
+	); err != nil ||
+		a.item("model:news:subject").File != "News for ${name}" {
 		t.Errorf("after a reload: %v, %+v", err, a.item("model:news:subject"))
 	}
 	a.wantNews("New | Fresh")
@@ -166,7 +191,9 @@ func TestEditsOutliveAReloadAndReachAnotherProcess(t *testing.T) {
 	statuses, publishers := make([]int, 6), sync.WaitGroup{}
 	for i := range statuses {
 		publishers.Go(func() {
-			body := asJSON(map[string]any{"base": 1, "changes": changes{[]string{"news.ftlh", "bill.ftlh"}[i/3]: fmt.Sprint(i)}})
+			body := asJSON(
+				map[string]any{"base": 1, "changes": changes{[]string{"news.ftlh", "bill.ftlh"}[i/3]: fmt.Sprint(i)}},
+			)
 			statuses[i] = []*service{a, b}[i%2].do(adminToken, "POST /v1/content", body).status
 		})
 	}
@@ -212,19 +239,26 @@ func TestBadEditsNeverGoLive(t *testing.T) {
 		a := s.publish(allEditor, changes{test.item: test.text, "sign.ftlh": "?"})
 		if a.status != 422 {
 			t.Fatalf("%s as %q: %d %s", test.item, test.text, a.status, a.body)
-		} else if p := a.wantProblem(422, "template_error"); p.File != test.item || p.Line != test.line || p.Fault.Kind != test.kind ||
+		}
+		p := a.wantProblem(422, "template_error")
+		if p.File != test.item || p.Line != test.line || p.Fault.Kind != test.kind ||
 			!strings.HasPrefix(p.Detail, fmt.Sprintf("%s:%d: ", test.item, test.line)) {
 			t.Errorf("%s as %q: %s", test.item, test.text, a.body)
 		}
 	}
 	s.writeFile("params/news.json", "{\n,}")
-	if p := s.publish(allEditor, changes{"news.ftlh": "Fine"}).wantProblem(422, "template_error"); p.File != "params/news.json" || p.Line != 2 {
+	p := s.publish(allEditor, changes{"news.ftlh": "Fine"}).wantProblem(422, "template_error")
+	if p.File != "params/news.json" || p.Line != 2 {
 		t.Errorf("with a broken sample: %+v", p)
 	}
-	for _, body := range []string{``, `{"changes": {}}`, `{"base": 0}`, `{"base": 0, "changes": {"news.ftlh": 1}}`, `{"base": 0, "changes": {}, "force": true}`} {
+	for _, body := range []string{
+		``, `{"changes": {}}`, `{"base": 0}`, `{"base": 0, "changes": {"news.ftlh": 1}}`,
+		`{"base": 0, "changes": {}, "force": true}`,
+	} {
 		s.do(allEditor, "POST /v1/content", body).wantProblem(422, "invalid_request")
 	}
-	if v := s.content(adminToken).Version; v != 0 {
+	v := s.content(adminToken).Version
+	if v != 0 {
 		t.Errorf("there is a version %d", v)
 	}
 }
@@ -239,15 +273,33 @@ func TestAnEditorReachesOnlyItsOwn(t *testing.T) {
 			t.Errorf("%+v", item)
 		}
 	}
-	if want := strings.Fields(`footer.ftlh frame.html messages.properties messages_zh.properties model:news:subject model:old:subject model:plain:subject
-		news.ftlh old.ftl parts/cake.ftlh parts/tea.ftlh plain.html sign.ftlh`); !slices.Equal(listed, want) {
+	want := strings.Fields(
+		`footer.ftlh frame.html messages.properties messages_zh.properties
+		model:news:subject model:old:subject model:plain:subject
+		news.ftlh old.ftl parts/cake.ftlh parts/tea.ftlh plain.html sign.ftlh`,
+	)
+	if !slices.Equal(listed, want) {
 		t.Errorf("the editor sees %v", listed)
 	}
 
-	others := []string{"bill.ftlh", "parts/../bill.ftlh", "/bill.ftlh", "*/bill.ftlh", "BILL.ftlh", "notes.txt", "mailpool.yaml", "mail.db", "params/news.json", "../x", "model:bill:subject"}
-	for _, name := range append(others, "footer.ftlh", "footer_de.ftlh", "bill_de.ftlh", "parts/new.ftlh", "model:news:subject_de", "") {
+	others := []string{
+		"bill.ftlh",
+		"parts/../bill.ftlh",
+		"/bill.ftlh",
+		"*/bill.ftlh",
+		"BILL.ftlh",
+		"notes.txt",
+		"mailpool.yaml",
+		"mail.db",
+		"params/news.json",
+		"../x",
+		"model:bill:subject",
+	}
+	hidden := []string{"footer.ftlh", "footer_de.ftlh", "bill_de.ftlh", "parts/new.ftlh", "model:news:subject_de", ""}
+	for _, name := range append(others, hidden...) {
 		s.publish(newsEditor, changes{name: "Mine"}).wantProblem(403, "forbidden")
-		s.do(newsEditor, "POST /dashboard/preview", asJSON(map[string]any{"model": "news", "changes": changes{name: "Mine"}})).want(403)
+		trial := asJSON(map[string]any{"model": "news", "changes": changes{name: "Mine"}})
+		s.do(newsEditor, "POST /dashboard/preview", trial).want(403)
 	}
 	for _, name := range others {
 		for model, c := range map[string][]changes{"plain": {{"plain.html": `{{template "` + name + `"}}`}}, "news": {
@@ -257,23 +309,30 @@ func TestAnEditorReachesOnlyItsOwn(t *testing.T) {
 			{"model:news:subject": `<#include "` + name + `" parse=false>`},
 		}} {
 			for _, c := range c {
-				if p := s.preview(newsEditor, model, "{\"name\": \"A\", \"kind\": \"tea\"}", c); p.Fault == nil || strings.Contains(asJSON(p), "SECRET") {
+				p := s.preview(newsEditor, model, "{\"name\": \"A\", \"kind\": \"tea\"}", c)
+				if p.Fault == nil || strings.Contains(asJSON(p), "SECRET") {
 					t.Errorf("%v previews as %s", c, asJSON(p))
 				}
 				s.publish(newsEditor, c).want(422)
 			}
 		}
 	}
-	if p := s.preview(newsEditor, "news", `{"name": "A", "kind": "../bill"}`, changes{}); p.Fault == nil {
+	p := s.preview(newsEditor, "news", `{"name": "A", "kind": "../bill"}`, changes{})
+	if p.Fault == nil {
 		t.Errorf("a param reaches %s", p.HTML)
 	}
 
 	// The sample does not take this branch, so only sends can try it.
-	s.publish(newsEditor, changes{"news.ftlh": `<#if name == "Bo"><#include kind parse=false><#else>News</#if>`}).want(201)
+	s.publish(newsEditor, changes{"news.ftlh": `<#if name == "Bo"><#include kind parse=false><#else>News</#if>`}).
+		want(201)
 	s.writeFile("parts/pie.ftlh", "Pie")
-	s.until("a new part can be included", func() bool { return s.rendered("parts/pie.ftlh", "") == "News for Bo | Pie" })
+	s.until(
+		"a new part can be included",
+		func() bool { return s.rendered("parts/pie.ftlh", "") == "News for Bo | Pie" },
+	)
 	for _, name := range others {
-		if got := s.rendered(name, ""); !strings.HasPrefix(got, "template error") {
+		got := s.rendered(name, "")
+		if !strings.HasPrefix(got, "template error") {
 			t.Errorf("a send includes %s: %s", name, got)
 		}
 	}
@@ -281,13 +340,17 @@ func TestAnEditorReachesOnlyItsOwn(t *testing.T) {
 	s.wantNews("SECRET bill")
 
 	id := s.send(welcome("ada@example.com"))
-	for _, request := range []string{"POST /v1/messages", "POST /v1/messages/batch", "GET /v1/messages", "GET /v1/messages/" + id, "GET /v1/models", "GET /v1/stats", "GET /dashboard/overview"} {
+	for _, request := range []string{
+		"POST /v1/messages", "POST /v1/messages/batch", "GET /v1/messages", "GET /v1/messages/" + id,
+		"GET /v1/models", "GET /v1/stats", "GET /dashboard/overview",
+	} {
 		s.do(allEditor, request, welcome("ada@example.com")).want(403)
 	}
 	for _, token := range []string{senderToken, cancelToken} {
 		s.do(token, "GET /v1/content", "").want(403)
 	}
-	if sheet := s.do(newsEditor, "GET /dashboard/content?model=old", "").want(200).body; strings.Contains(sheet, `"bill"`) {
+	sheet := s.do(newsEditor, "GET /dashboard/content?model=old", "").want(200).body
+	if strings.Contains(sheet, `"bill"`) {
 		t.Errorf("the editor learns of another model: %s", sheet)
 	}
 }
@@ -296,9 +359,16 @@ func TestTestMail(t *testing.T) {
 	t.Parallel()
 	s := editable(t, "sqlite:mail.db")
 	test := func(token, model, to string) answer {
-		return s.do(token, "POST /v1/content/test", fmt.Sprintf(`{"model": %q, "to": %s, "changes": {"news.ftlh": "Draft for ${name}"}}`, model, to))
+		return s.do(
+			token,
+			"POST /v1/content/test",
+			fmt.Sprintf(`{"model": %q, "to": %s, "changes": {"news.ftlh": "Draft for ${name}"}}`, model, to),
+		)
 	}
-	for _, to := range []string{`"eve@example.com"`, `["ann@corp.example", "eve@example.com"]`, `"ann@corp.example, eve@example.com"`, `"\"ann@corp.example\" <eve@example.com>"`} {
+	for _, to := range []string{
+		`"eve@example.com"`, `["ann@corp.example", "eve@example.com"]`, `"ann@corp.example, eve@example.com"`,
+		`"\"ann@corp.example\" <eve@example.com>"`,
+	} {
 		test(newsEditor, "news", to).wantProblem(403, "forbidden")
 	}
 	test(allEditor, "news", `"ann@corp.example"`).want(403)
@@ -306,8 +376,11 @@ func TestTestMail(t *testing.T) {
 	test(newsEditor, "news", `"ann"`).wantProblem(422, "invalid_message")
 	status := s.outcome(decode[accepted](test(newsEditor, "news", `"ann@corp.example"`).want(202)).ID)
 	mails := s.inbox.Messages()
-	if len(mails) != 1 || mails[0].Subject != "[Test] News for Ada" || !strings.Contains(mails[0].HTML, "Draft for Ada") ||
-		len(status.Recipients) != 1 || !slices.Equal(status.Tags, []string{"test"}) || s.item("news.ftlh").Edited {
+	if len(mails) != 1 || mails[0].Subject != "[Test] News for Ada" ||
+		!strings.Contains(mails[0].HTML, "Draft for Ada") ||
+		len(status.Recipients) != 1 ||
+		!slices.Equal(status.Tags, []string{"test"}) ||
+		s.item("news.ftlh").Edited {
 		t.Errorf("the test is %+v", status)
 	}
 }
@@ -324,9 +397,13 @@ func TestAFileUnderAnEdit(t *testing.T) {
 	if !strings.Contains(warnings(), "parts/tea.ftlh has changed on disk") || s.item("parts/tea.ftlh").File != "Black" {
 		t.Errorf("the warnings are %q", warnings())
 	}
-	s.do(newsEditor, "POST /v1/content", `{"base": 1, "changes": {"parts/tea.ftlh": "Green"}, "overrule": true}`).want(201)
+	s.do(newsEditor, "POST /v1/content", `{"base": 1, "changes": {"parts/tea.ftlh": "Green"}, "overrule": true}`).
+		want(201)
 	s.writeFile("footer.ftlh", "Farewell")
-	s.until("other files are still followed", func() bool { return strings.HasSuffix(s.rendered("tea", ""), "GreenFarewell") })
+	s.until(
+		"other files are still followed",
+		func() bool { return strings.HasSuffix(s.rendered("tea", ""), "GreenFarewell") },
+	)
 
 	s.writeFile("parts/tea.ftlh", "Green")
 	s.until("the edit ends", func() bool { return !s.item("parts/tea.ftlh").Edited })
@@ -344,14 +421,27 @@ func TestWhoHasAFile(t *testing.T) {
 	t.Parallel()
 	s := start(t, setup{store: "sqlite:mail.db", tokens: editorTokens, models: editedModels + `
   - {name: hr, server: main, from: a@example.com, subject: HR, template: news_hr.ftlh}
-  - {name: reset, server: main, from: a@example.com, subject: Reset, template: reset/main.ftlh}`, files: map[string]string{
-		"news.ftlh": `<#macro m f><#include f></#macro><@m "legal.html"/><#include "parts/${kind}.ftlh"><#include "foot.ftlh">`, "params/news.json": `{"name": "A", "kind": "tea"}`,
-		"legal.html": "", "foot.ftlh": "Foot", "parts/tea.ftlh": "Tea", "parts/help.ftlh": "Help", "bill.ftlh": `<#include "parts/help.ftlh">`,
-		"news_hr.ftlh": "HR", "reset/main.ftlh": `<#include "${kind}.ftlh">`, "reset/sms.ftlh": "SMS", "old.ftl": "Old", "plain.html": "Plain", "frame.html": `{{template "content" .}}`,
+  - {name: reset, server: main, from: a@example.com, subject: Reset,
+     template: reset/main.ftlh}`, files: map[string]string{
+		"news.ftlh": `<#macro m f><#include f></#macro><@m "legal.html"/>` +
+			`<#include "parts/${kind}.ftlh"><#include "foot.ftlh">`,
+		"params/news.json": `{"name": "A", "kind": "tea"}`,
+		"legal.html":       "",
+		"foot.ftlh":        "Foot",
+		"parts/tea.ftlh":   "Tea",
+		"parts/help.ftlh":  "Help",
+		"bill.ftlh":        `<#include "parts/help.ftlh">`,
+		"news_hr.ftlh":     "HR",
+		"reset/main.ftlh":  `<#include "${kind}.ftlh">`,
+		"reset/sms.ftlh":   "SMS",
+		"old.ftl":          "Old",
+		"plain.html":       "Plain",
+		"frame.html":       `{{template "content" .}}`,
 	}})
 	wantUsers := func(name string, want ...string) {
 		t.Helper()
-		if got := s.item(name).Models; !slices.Equal(got, want) {
+		got := s.item(name).Models
+		if !slices.Equal(got, want) {
 			t.Errorf("%s is used by %v, want %v", name, got, want)
 		}
 	}
@@ -359,7 +449,8 @@ func TestWhoHasAFile(t *testing.T) {
 	wantUsers("reset/sms.ftlh", "reset")
 	wantUsers("parts/help.ftlh", "news", "bill")
 	s.publish(newsEditor, changes{"model:news:subject": "New"}).want(201)
-	if got := s.rendered("help", ""); got != "New | HelpFoot" {
+	got := s.rendered("help", "")
+	if got != "New | HelpFoot" {
 		t.Errorf("a computed include now gives %q", got)
 	}
 
@@ -378,10 +469,12 @@ func TestWhoHasAFile(t *testing.T) {
 func TestTheMemoryStoreIsReadOnly(t *testing.T) {
 	t.Parallel()
 	s := editable(t, "memory")
-	if p := s.publish(allEditor, changes{"news.ftlh": "New"}).wantProblem(501, "unsupported"); !strings.Contains(p.Detail, "durable store") {
+	p := s.publish(allEditor, changes{"news.ftlh": "New"}).wantProblem(501, "unsupported")
+	if !strings.Contains(p.Detail, "durable store") {
 		t.Error(p.Detail)
 	}
-	if p := s.preview(allEditor, "plain", `{"user": {"city": "Oslo"}}`, changes{}); p.HTML != "<p>Oslo</p>" || p.Text != "Oslo\n" && p.Text != "Oslo" {
+	p := s.preview(allEditor, "plain", `{"user": {"city": "Oslo"}}`, changes{})
+	if p.HTML != "<p>Oslo</p>" || p.Text != "Oslo\n" && p.Text != "Oslo" {
 		t.Errorf("%+v", p)
 	}
 }
@@ -390,7 +483,10 @@ func TestTheDashboardSaysWhatItDoesNotFollow(t *testing.T) {
 	t.Parallel()
 	s := editable(t, "memory")
 	says := func(token, text string) {
-		s.until("it says "+text, func() bool { return strings.Contains(s.do(token, "GET /dashboard/content?model=news", "").body, text) })
+		s.until(
+			"it says "+text,
+			func() bool { return strings.Contains(s.do(token, "GET /dashboard/content?model=news", "").body, text) },
+		)
 	}
 	s.writeFile("params/news.json", `{"name": "Cy", "n": 12345678901234567890}`)
 	says(newsEditor, `["n","12345678901234567890"]`)

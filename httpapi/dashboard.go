@@ -27,7 +27,7 @@ const (
 		"form-action 'none'; frame-ancestors 'self'"
 )
 
-// mediaTypes are fixed here because the mime package asks the system, and
+// mediaTypes lists the types of the dashboard's files. The mime package would ask the system, and
 // Windows may answer that a script is plain text.
 var mediaTypes = map[string]string{
 	".html": "text/html; charset=utf-8",
@@ -56,16 +56,16 @@ func serveDashboard(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(content)
 }
 
-// storeTimeout is how long a store may take to answer before the dashboard calls it away.
+// storeTimeout is how long a store may take to answer before the dashboard shows it as unreachable.
 const storeTimeout = 2 * time.Second
 
-// session tells the dashboard what its token is good for, and what holds for every page.
+// session tells the dashboard what its token may do, and the facts that every page needs.
 type session struct {
 	Known   bool          `json:"known"`
 	Admin   bool          `json:"admin"`
 	Support bool          `json:"support"`
 	Cancel  bool          `json:"cancel"`
-	Full    bool          `json:"full"` // it has every model
+	Full    bool          `json:"full"` // the token is not limited to some models
 	Name    string        `json:"name"`
 	Inbox   bool          `json:"inbox"`
 	Editor  bool          `json:"editor"`
@@ -90,8 +90,13 @@ func (h *Handler) describeService(ctx context.Context) *serviceState {
 	_, err := h.mailer.Stats(ctx)
 	cfg := h.mailer.Config()
 	return &serviceState{
-		Now: time.Now(), Started: h.started, Durable: h.engine.Durable(), Retention: cfg.Retention.Milliseconds(),
-		StoreAway: err != nil && !h.stopping(), Sandbox: cfg.Sandbox != nil, Suppresses: config.NotesBounces(cfg),
+		Now:        time.Now(),
+		Started:    h.started,
+		Durable:    h.engine.Durable(),
+		Retention:  cfg.Retention.Milliseconds(),
+		StoreAway:  err != nil && !h.stopping(),
+		Sandbox:    cfg.Sandbox != nil,
+		Suppresses: config.NotesBounces(cfg),
 	}
 }
 
@@ -114,17 +119,18 @@ func (h *Handler) session(ctx context.Context, c call, _ *noParams) (session, er
 }
 
 func (h *Handler) overview(ctx context.Context, c call, _ *noParams) (engine.Overview, error) {
-	o, err := h.engine.Overview(ctx, c.caller.Has)
+	overview, err := h.engine.Overview(ctx, c.caller.Has)
 	if err == nil && c.caller.May(fullAdmin) {
-		o.Webhooks, o.Mailboxes, err = h.engine.Connections(ctx)
+		overview.Webhooks, overview.Mailboxes, err = h.engine.Connections(ctx)
 	}
-	return o, err
+	return overview, err
 }
 
 type meaningParams struct {
 	Text string `query:"text" required:"true"`
 }
 
+// interpret works out what the text in the dashboard's search box is, such as an address, a tag or an id.
 func (h *Handler) interpret(ctx context.Context, c call, in *meaningParams) (engine.Meaning, error) {
 	return h.engine.Interpret(ctx, in.Text, c.caller.Models)
 }

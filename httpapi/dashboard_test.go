@@ -34,7 +34,8 @@ func TestEveryWordIsInBothLanguages(t *testing.T) {
 
 func TestEveryReasonAndCauseIsInBothLanguages(t *testing.T) {
 	codes := engine.RefusalCauses()
-	for _, match := range regexp.MustCompile(`Reason = "(\w+)"`).FindAllSubmatch(must(os.ReadFile("../queue/reason.go")), -1) {
+	source := must(os.ReadFile("../queue/reason.go"))
+	for _, match := range regexp.MustCompile(`Reason = "(\w+)"`).FindAllSubmatch(source, -1) {
 		codes = append(codes, string(match[1]))
 	}
 	for _, language := range []string{"en", "zh"} {

@@ -8,11 +8,11 @@ import (
 	"github.com/mailpool/mailpool/internal/engine/content"
 )
 
-// These routes are the editor's own.
+// This file serves the routes that only the dashboard's template editor uses.
 
 type sheetParams struct {
 	Model  string   `query:"model"`
-	Images []string `query:"images"` // those that the page has
+	Images []string `query:"images"` // the images that the page has already loaded
 }
 
 type sheet struct {
@@ -45,7 +45,8 @@ func review(ctx context.Context, workspace *content.Workspace, c call, _ *noPara
 	return workspace.Review(ctx, in.Changes)
 }
 
-// nameUpload takes a file's name, and its content as a data: URL.
+// nameUpload checks an uploaded image and gives it a name. The request has the file's name, and its content as a
+// data: URL.
 func nameUpload(_ context.Context, c call, _ *noParams) (content.Upload, error) {
 	in, err := decodeStrictly[content.Upload](c.body)
 	if err != nil {
@@ -59,7 +60,8 @@ type testOutcome struct {
 	Reply string         `json:"reply"`
 }
 
-// testOutcome tells an editor, who cannot read mail, how a test went that it could have sent.
+// testOutcome tells an editor how a test mail went. Editors cannot read other mail, so any message that this
+// caller could not have sent as a test is not found.
 func (h *Handler) testOutcome(ctx context.Context, c call, in *messageParams) (testOutcome, error) {
 	status, err := h.mailer.Status(ctx, in.ID)
 	if err != nil {

@@ -192,7 +192,8 @@ func TestAModelKeepsABrandKeyThatEqualsTheSharedOne(t *testing.T) {
 brand: {name: Oolong}`, files: map[string]string{"a.md": "Hello"}})
 	s.publish(adminToken, changes{brandItem: "name: Sencha"}).want(201)
 	for model, name := range map[string]string{"news": "Sencha", "bill": "Oolong"} {
-		if mail := s.delivered(model); !strings.Contains(mail.HTML, name) {
+		mail := s.delivered(model)
+		if !strings.Contains(mail.HTML, name) {
 			t.Errorf("the mail of %s lacks the name %s", model, name)
 		}
 	}
@@ -205,7 +206,8 @@ func TestMarkdownContentOfAnHTMLModelHasTheBrand(t *testing.T) {
 		s.outcome(s.send(`{"model": "` + model + `", "to": "ada@example.com",
 			"content": "**Hi**", "content_type": "text/markdown"}`))
 		mails := s.inbox.Messages()
-		if mail := mails[len(mails)-1]; !carries(mail, logo) || !strings.Contains(mail.HTML, footer) {
+		mail := mails[len(mails)-1]
+		if !carries(mail, logo) || !strings.Contains(mail.HTML, footer) {
 			t.Errorf("the mail of %s is %s", model, mail.HTML)
 		}
 	}
@@ -218,7 +220,8 @@ func TestMarkdownContentOfAnHTMLModelHasTheBrand(t *testing.T) {
 	}).want(201)
 	want("plain", "Cha Street", picture(30))
 	want("alert", "Cha Street", picture(30))
-	if mail := s.delivered("plain"); !strings.Contains(mail.HTML, "New 77") {
+	mail := s.delivered("plain")
+	if !strings.Contains(mail.HTML, "New 77") {
 		t.Errorf("the model's own mail is %s", mail.HTML)
 	}
 }
@@ -236,7 +239,8 @@ func TestAConflictEndsOnlyWhenSomeoneChooses(t *testing.T) {
 	s.until("the conflict shows", func() bool { return s.item("plain.html").Conflict })
 	s.publish(newsEditor, changes{"plain.html": "Two"}).want(201)
 	s.goBack(newsEditor, `{"undo": 2}`).want(201)
-	if item := s.item("plain.html"); !item.Conflict || item.Text != "One" {
+	item := s.item("plain.html")
+	if !item.Conflict || item.Text != "One" {
 		t.Errorf("after a publication and an undo: %+v", item)
 	}
 	s.do(newsEditor, "POST /v1/content", `{"base": 3, "changes": {"plain.html": "Both"}, "overrule": true}`).want(201)
@@ -262,7 +266,8 @@ func TestAnyVersionCanBeUndoneAlone(t *testing.T) {
 		t.Errorf("going back takes the work of %q", authors)
 	}
 	s.goBack(newsEditor, `{"undo": 1}`).want(201)
-	if got := s.item("news.md").Text; got != newsText+"\nBye" || s.item("plain.html").Text != "Again" {
+	got := s.item("news.md").Text
+	if got != newsText+"\nBye" || s.item("plain.html").Text != "Again" {
 		t.Errorf("news is now %q", got)
 	}
 	p := s.goBack(newsEditor, `{"undo": 2}`).wantProblem(422, "template_error")
@@ -293,7 +298,8 @@ func TestLostParamsAndLookAlikesAreReviewed(t *testing.T) {
 		}
 	}
 	want := []content.LostParam{{Model: "news", Locale: "de", Name: "code"}}
-	if r := review(changes{"news_de.md": "Hallo ${name}, 5 $"}); !slices.Equal(r.Lost, want) || len(r.LookAlikes) > 0 {
+	r := review(changes{"news_de.md": "Hallo ${name}, 5 $"})
+	if !slices.Equal(r.Lost, want) || len(r.LookAlikes) > 0 {
 		t.Errorf("a translation without the code: %s", asJSON(r))
 	}
 }
@@ -320,15 +326,18 @@ func TestBrokenLinksAndMarkupAreNotPublished(t *testing.T) {
 		a := s.publish(newsEditor, changes{test.item: "Hi\n" + test.line})
 		if a.status != 422 {
 			t.Errorf("%s: %d", test.line, a.status)
-		} else if f := a.wantProblem(422, "template_error").Fault; f.File != test.item || f.Line != 2 ||
-			f.Kind != test.kind || f.About == "" {
-			t.Errorf("%s: %+v", test.line, f)
+			continue
+		}
+		fault := a.wantProblem(422, "template_error").Fault
+		if fault.File != test.item || fault.Line != 2 || fault.Kind != test.kind || fault.About == "" {
+			t.Errorf("%s: %+v", test.line, fault)
 		}
 	}
 	s.publish(newsEditor, changes{
 		"plain.html": `<a href="{{.code}}" {{if eq .code "a"}}class="a"{{end}}>{{.code}}</a>`,
 		"old.ftlh": `<a href="${name}" <#if (1 > 0)>class="a"</#if> title='a > b'>1 < 2</a>` +
-			`<a href="mailto:a@example.com"><a href="#top"><a href="tel:+1"><img src='cid:seal'><!--[if mso]><p <![endif]-->`,
+			`<a href="mailto:a@example.com"><a href="#top"><a href="tel:+1">` +
+			`<img src='cid:seal'><!--[if mso]><p <![endif]-->`,
 		"news.md": newsText + "a <b, <https://example.com>, `[a](b)`, [a](${name} \"b\"), " +
 			"[c](https://example.com/a_(b))",
 	}).want(201)
@@ -402,8 +411,9 @@ brand: {name: Tea, footer: footer.md}`, files: map[string]string{
 	edit := changes{
 		"news.md": "---\nsubject: For {{.name}}\n---\n[Open]({{ printf \"https://example.com/%s\" .code }})",
 	}
-	if p := s.preview(adminToken, "news", `{"name": "A", "code": "1"}`, edit); p.Fault != nil || len(p.Hints) > 0 {
-		t.Errorf("the fault is %v, and the hints are %s", p.Fault, asJSON(p.Hints))
+	shown := s.preview(adminToken, "news", `{"name": "A", "code": "1"}`, edit)
+	if shown.Fault != nil || len(shown.Hints) > 0 {
+		t.Errorf("the fault is %v, and the hints are %s", shown.Fault, asJSON(shown.Hints))
 	}
 	s.publish(adminToken, edit).want(201)
 	mail := s.delivered("news")

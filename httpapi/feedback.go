@@ -12,13 +12,13 @@ import (
 )
 
 type eventParams struct {
-	Cursor string `query:"cursor" doc:"The next of the last answer. Without one, the oldest events that are kept."`
+	Cursor string `query:"cursor" doc:"The value of next in the last response. Omit it to start at the oldest event."`
 	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }
 
 type eventPage struct {
 	Events []mailpool.Event `json:"events" nullable:"false"`
-	Next   string           `json:"next" doc:"The cursor to go on from, even if there were no events."`
+	Next   string           `json:"next" doc:"The cursor for the next request, even if there were no events."`
 }
 
 func (h *Handler) events(ctx context.Context, c call, in *eventParams) (eventPage, error) {
@@ -27,14 +27,14 @@ func (h *Handler) events(ctx context.Context, c call, in *eventParams) (eventPag
 }
 
 type counted struct {
-	Count int `json:"count" doc:"How many were new, or were removed."`
+	Count int `json:"count" doc:"How many reports were new, or how many suppressions were removed."`
 }
 
-// feedbackReport is a report from a source that has no hook of its own.
+// feedbackReport is a bounce, a complaint or a delivery, from a source for which mailpool has no webhook reader.
 type feedbackReport struct {
 	ID        string `json:"id,omitempty" doc:"The message's id. Give this or message_id."`
 	MessageID string `json:"message_id,omitempty" doc:"The mail's Message-ID, with or without its brackets."`
-	Address   string `json:"address" doc:"The recipient that it is about."`
+	Address   string `json:"address" doc:"The recipient that the report is about."`
 	Kind      string `json:"kind" enum:"hard,soft,complaint,delivered" doc:"hard and complaint suppress the address."`
 	Status    string `json:"status,omitempty" example:"5.1.1" doc:"A failure's enhanced status code."`
 	Reason    string `json:"reason,omitempty" doc:"The server's reply. Its first 500 bytes are kept."`
@@ -45,7 +45,8 @@ var feedbackKinds = []string{bounce.Hard, bounce.Soft, bounce.Complaint, bounce.
 // enhancedStatus matches a code of RFC 3463.
 var enhancedStatus = regexp.MustCompile(`^[245]\.\d{1,3}\.\d{1,3}$`)
 
-// takeFeedback answers alike for another model's mail and for none, so that a token learns nothing of the first.
+// takeFeedback records a report. It answers the same for another model's mail as for mail that does not exist, so
+// that a token learns nothing about other models.
 func (h *Handler) takeFeedback(ctx context.Context, c call, _ *noParams) (counted, error) {
 	if c.mediaType == mailType {
 		count, err := h.engine.ReceiveReport(ctx, c.body, c.caller.Models...)
@@ -64,7 +65,12 @@ func decodeReport(body []byte) (hook.Report, error) {
 	if err != nil {
 		return hook.Report{}, err
 	}
-	to := bounce.Recipient{Address: given.Address, Kind: given.Kind, Status: given.Status, Reason: given.Reason}.Tidied()
+	to := bounce.Recipient{
+		Address: given.Address,
+		Kind:    given.Kind,
+		Status:  given.Status,
+		Reason:  given.Reason,
+	}.Tidied()
 	switch {
 	case (given.ID == "") == (given.MessageID == ""):
 		err = codeInvalidRequest.saying("give either id or message_id")

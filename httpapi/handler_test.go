@@ -41,11 +41,13 @@ func TestUnknownRoutesAreProblems(t *testing.T) {
 func TestUnderAPrefix(t *testing.T) {
 	for _, prefix := range []string{"/ops/mail", "/ops/mail/"} {
 		s := start(t, setup{prefix: prefix})
-		if status := s.outcome(s.send(welcome("ada@example.com"))); status.State != mailpool.StateSent {
+		status := s.outcome(s.send(welcome("ada@example.com")))
+		if status.State != mailpool.StateSent {
 			t.Errorf("%s: status = %+v", prefix, status)
 		}
 		s.do("", "GET /assets/app.js", "").want(200)
-		if policy := s.do("", "GET /", "").want(200).header.Get("Content-Security-Policy"); !strings.Contains(policy, "default-src 'none'") {
+		policy := s.do("", "GET /", "").want(200).header.Get("Content-Security-Policy")
+		if !strings.Contains(policy, "default-src 'none'") {
 			t.Errorf("%s: policy = %q", prefix, policy)
 		}
 	}
@@ -55,7 +57,8 @@ func TestUnknownErrorsGoToTheLog(t *testing.T) {
 	var log strings.Builder
 	h := &Handler{logger: slog.New(slog.NewTextHandler(&log, nil))}
 	p := h.problemFor(errors.New("no route to db.example.com"))
-	if p.Code != "internal" || strings.Contains(p.Detail, "db.example.com") || !strings.Contains(log.String(), "db.example.com") {
+	if p.Code != "internal" || strings.Contains(p.Detail, "db.example.com") ||
+		!strings.Contains(log.String(), "db.example.com") {
 		t.Errorf("problem = %+v, log = %q", p, log.String())
 	}
 }
@@ -70,7 +73,13 @@ func (s *service) upload(framing, body string) upload {
 	conn := must(net.Dial("tcp", s.server.Listener.Addr().String()))
 	s.t.Cleanup(func() { conn.Close() })
 	_ = conn.SetDeadline(time.Now().Add(time.Minute))
-	fmt.Fprintf(conn, "POST /v1/messages HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n%s", senderToken, framing, body)
+	fmt.Fprintf(
+		conn,
+		"POST /v1/messages HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n%s",
+		senderToken,
+		framing,
+		body,
+	)
 	return upload{s.t, conn}
 }
 
@@ -139,14 +148,22 @@ func TestBodiesThatOutgrowTheBudgetTakeTurns(t *testing.T) {
 
 func TestLargeBodiesShareABudget(t *testing.T) {
 	const size = 3 * bodyUnit
-	s := start(t, setup{options: withLimits(func(l *limits) { l.bodyBytes, l.bodiesBytes, l.room = size, bodyUnit, 10*time.Millisecond })})
+	s := start(
+		t,
+		setup{
+			options: withLimits(
+				func(l *limits) { l.bodyBytes, l.bodiesBytes, l.room = size, bodyUnit, 10*time.Millisecond },
+			),
+		},
+	)
 	body := padded(size)
 	slow := s.upload(fmt.Sprint("Content-Length: ", size), body[:size-1])
 	for len(s.handler.bodies.overdraft) == 0 { // until slow has it all
 		s.do("", "GET /healthz", "")
 	}
 
-	if p := s.do(senderToken, "POST /v1/messages", body).wantProblem(429, "busy"); p.RetryAfter == 0 {
+	p := s.do(senderToken, "POST /v1/messages", body).wantProblem(429, "busy")
+	if p.RetryAfter == 0 {
 		t.Error("no Retry-After")
 	}
 	s.send(welcome("ada@example.com"))
@@ -169,8 +186,11 @@ func TestTimeouts(t *testing.T) {
 
 	// A long poll is cut to its own limit, and by no other.
 	began := time.Now()
-	status := decode[mailpool.Status](s.do(senderToken, "GET /v1/messages/"+s.send(padded(200))+"?wait=1h", "").want(200))
-	if waited := time.Since(began); status.State != mailpool.StateQueued || waited < 2*transfer {
+	status := decode[mailpool.Status](
+		s.do(senderToken, "GET /v1/messages/"+s.send(padded(200))+"?wait=1h", "").want(200),
+	)
+	waited := time.Since(began)
+	if status.State != mailpool.StateQueued || waited < 2*transfer {
 		t.Errorf("%s after %v", status.State, waited)
 	}
 	small.answer().wantProblem(408, "request_timeout")
@@ -180,13 +200,18 @@ func TestTimeouts(t *testing.T) {
 func TestHistoryIsBounded(t *testing.T) {
 	var h history
 	for i := range 3 * keptSamples {
-		h.add(time.UnixMilli(int64(i)), mailpool.Stats{Models: []mailpool.ModelStats{{Name: "welcome", Queued: i, Sending: 1}}})
+		h.add(
+			time.UnixMilli(int64(i)),
+			mailpool.Stats{Models: []mailpool.ModelStats{{Name: "welcome", Queued: i, Sending: 1}}},
+		)
 	}
-	if all := h.after(0); len(all) != keptSamples || all[0].At != int64(2*keptSamples) {
+	all := h.after(0)
+	if len(all) != keptSamples || all[0].At != int64(2*keptSamples) {
 		t.Errorf("%d samples, from %d", len(all), all[0].At)
 	}
 	newest := h.after(int64(3*keptSamples - 2))
-	if want := 3 * keptSamples; len(newest) != 1 || newest[0].Waiting["welcome"] != want {
+	want := 3 * keptSamples
+	if len(newest) != 1 || newest[0].Waiting["welcome"] != want {
 		t.Errorf("newest = %+v, want %+v", newest, want)
 	}
 }

@@ -26,16 +26,16 @@ type sample struct {
 	Waiting map[string]int `json:"waiting"` // by model
 }
 
-// record takes a sample, and sets a timer for the next. Between samples no
-// goroutine is left to be stopped.
+// record takes a sample, and sets a timer for the next. A timer leaves no goroutine behind that would need stopping.
 func (h *Handler) record() {
 	if h.stopping() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(h.serving, sampleEvery)
 	defer cancel()
-	// A failure leaves a gap. The dashboard shows why.
-	if stats, err := h.mailer.Stats(ctx); err == nil {
+	// A failure leaves a gap in the chart, and the dashboard shows the store's error elsewhere.
+	stats, err := h.mailer.Stats(ctx)
+	if err == nil {
 		h.history.add(time.Now(), stats)
 	}
 	time.AfterFunc(sampleEvery, h.record)

@@ -16,7 +16,8 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
-// Inbox is a built-in inbox, such as that of package mailpooltest.
+// Inbox is an inbox whose mail [WithInbox] shows. The Inbox of package
+// [github.com/mailpool/mailpool/mailpooltest] is one.
 type Inbox interface {
 	// Messages returns what has arrived, oldest first.
 	Messages() []inbox.Message
@@ -26,8 +27,8 @@ const listedArrivals = 100
 
 var errNoArrival = codeNotFound.saying("the inbox holds no such mail")
 
-// received returns the numbers of the inbox's mail, oldest first, and a way to read
-// each. An inbox with a folder has earlier runs' mail there, and more than it keeps in memory.
+// received returns the sequence numbers of the inbox's mail, oldest first, and a function that reads one mail.
+// An inbox that saves to a folder is read from there, since that also has earlier runs' mail, and more than memory has.
 func (h *Handler) received() (numbers []int, read func(number int, whole bool) (inbox.Message, error), err error) {
 	if saving, ok := h.inbox.(*inbox.Inbox); ok && saving.Folder() != nil {
 		numbers, err = saving.Folder().Numbers()
@@ -38,7 +39,8 @@ func (h *Handler) received() (numbers []int, read func(number int, whole bool) (
 		numbers = append(numbers, m.Seq)
 	}
 	return numbers, func(number int, _ bool) (inbox.Message, error) {
-		if i, found := slices.BinarySearch(numbers, number); found {
+		i, found := slices.BinarySearch(numbers, number)
+		if found {
 			return messages[i], nil
 		}
 		return inbox.Message{}, fs.ErrNotExist
@@ -64,7 +66,7 @@ type arrivalsParams struct {
 type arrivalList struct {
 	Total    int              `json:"total"`
 	Messages []arrivalSummary `json:"messages"`       // newest first
-	Next     int              `json:"next,omitempty"` // the before of the next page
+	Next     int              `json:"next,omitempty"` // the value of before that gives the next page
 }
 
 type arrivalSummary struct {
@@ -76,26 +78,27 @@ type arrivalSummary struct {
 	Subject string    `json:"subject"`
 }
 
-func summarize(m inbox.Message) arrivalSummary {
-	s := arrivalSummary{
-		Seq:     m.Seq,
-		At:      m.At,
-		Subject: m.Subject,
+func summarize(mail inbox.Message) arrivalSummary {
+	summary := arrivalSummary{
+		Seq:     mail.Seq,
+		At:      mail.At,
+		Subject: mail.Subject,
 		To:      []string{},
 		Cc:      []string{},
-		Bcc:     append([]string{}, m.To...),
+		Bcc:     append([]string{}, mail.To...),
 	}
-	for field, shown := range map[string]*[]string{"To": &s.To, "Cc": &s.Cc} {
-		named, _ := address.ParseList(m.Header.Get(field)) // an empty group names nobody
-		for _, a := range named {
-			*shown = append(*shown, withName(a))
-			s.Bcc = slices.DeleteFunc(s.Bcc, func(other string) bool { return strings.EqualFold(other, a.Addr) })
+	for field, shown := range map[string]*[]string{"To": &summary.To, "Cc": &summary.Cc} {
+		named, _ := address.ParseList(mail.Header.Get(field)) // an empty group names nobody
+		for _, mailbox := range named {
+			*shown = append(*shown, withName(mailbox))
+			isNamed := func(other string) bool { return strings.EqualFold(other, mailbox.Addr) }
+			summary.Bcc = slices.DeleteFunc(summary.Bcc, isNamed)
 		}
 	}
-	return s
+	return summary
 }
 
-// withName is for reading, and so neither quotes nor encodes the name.
+// withName formats an address for a person to read, so it neither quotes nor encodes the name.
 func withName(a address.Address) string {
 	if a.Name == "" {
 		return a.Addr
@@ -120,8 +123,9 @@ func (h *Handler) arrivals(ctx context.Context, _ call, in *arrivalsParams) (arr
 		if in.Before > 0 && number >= in.Before {
 			continue
 		}
-		m, unreadable := read(number, false) // as when it has just been removed
-		if summary := summarize(m); unreadable == nil && summary.mentions(in.Text) {
+		m, readErr := read(number, false) // it fails if the mail has just been removed
+		summary := summarize(m)
+		if readErr == nil && summary.mentions(in.Text) {
 			if len(list.Messages) == listedArrivals {
 				list.Next = list.Messages[listedArrivals-1].Seq
 				break
@@ -144,25 +148,26 @@ type arrival struct {
 }
 
 func (h *Handler) arrival(_ context.Context, _ call, in *arrivalParams) (arrival, error) {
-	m, err := h.readArrival(in.Seq)
+	mail, err := h.readArrival(in.Seq)
 	if err != nil {
 		return arrival{}, err
 	}
-	shown := newShownMail(cmp.Or(m.Header.Get("From"), m.From), m.HTML, m.Text)
-	for _, file := range m.Attachments {
+	shown := newShownMail(cmp.Or(mail.Header.Get("From"), mail.From), mail.HTML, mail.Text)
+	for _, file := range mail.Attachments {
 		shown.attach(file.Filename, file.ContentType, file.CID, file.Content)
 	}
-	return arrival{summarize(m), shown}, nil
+	return arrival{summarize(mail), shown}, nil
 }
 
-// serveArrival gives the part "eml", which is the whole mail, or an attachment by
-// its index. Neither has its own type, under which a browser might run it.
+// serveArrival serves a part of an inbox's mail: "eml" for the whole mail, or an attachment's index.
+// Both go out as application/octet-stream, since a browser might run a file that had its own type.
 func (h *Handler) serveArrival(w http.ResponseWriter, r *http.Request) {
-	number, _ := strconv.Atoi(r.PathValue("seq")) // no mail is 0
-	m, err := h.readArrival(number)
-	content := m.Raw
-	if i, notIndex := strconv.Atoi(r.PathValue("part")); notIndex == nil && i >= 0 && i < len(m.Attachments) {
-		content = m.Attachments[i].Content
+	number, _ := strconv.Atoi(r.PathValue("seq")) // an error gives 0, which no mail has
+	mail, err := h.readArrival(number)
+	content := mail.Raw
+	index, parseErr := strconv.Atoi(r.PathValue("part"))
+	if parseErr == nil && index >= 0 && index < len(mail.Attachments) {
+		content = mail.Attachments[index].Content
 	} else if err == nil && r.PathValue("part") != "eml" {
 		err = errNoArrival
 	}

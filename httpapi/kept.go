@@ -12,7 +12,8 @@ import (
 
 // This file serves the content that is kept of sent mail, and sends it again.
 
-// readKept is the one way to a message's content, so that each reading is checked and logged.
+// readKept checks the caller's access, reads a message's content with read, and logs that.
+// Every route that shows kept content goes through it.
 func readKept[T any](
 	ctx context.Context, h *Handler, c caller, id string, read func(context.Context, string) (T, error),
 ) (content T, _ error) {
@@ -60,18 +61,21 @@ type keptFileParams struct {
 	Index int    `path:"index" minimum:"0"`
 }
 
-// addKeptFile serves an attachment without its own type, under which a browser might run it.
+// addKeptFile registers the route for a kept mail's attachment. It goes out as application/octet-stream, since a
+// browser might run a file that had its own type.
 func (h *Handler) addKeptFile(api huma.API, rt route) {
-	addFile(h, api, rt, "application/octet-stream", func(ctx context.Context, c call, in *keptFileParams) ([]byte, error) {
-		content, err := readKept(ctx, h, c.caller, in.ID, h.mailer.Content)
-		if err != nil {
-			return nil, err
-		}
-		if in.Index >= len(content.Attachments) {
-			return nil, codeNotFound.saying("the mail has no such attachment")
-		}
-		return content.Attachments[in.Index].Content, nil
-	})
+	addFile(h, api, rt, "application/octet-stream", h.keptAttachment)
+}
+
+func (h *Handler) keptAttachment(ctx context.Context, c call, in *keptFileParams) ([]byte, error) {
+	content, err := readKept(ctx, h, c.caller, in.ID, h.mailer.Content)
+	if err != nil {
+		return nil, err
+	}
+	if in.Index >= len(content.Attachments) {
+		return nil, codeNotFound.saying("the mail has no such attachment")
+	}
+	return content.Attachments[in.Index].Content, nil
 }
 
 // addFile registers a route whose answer is a file to download.
@@ -86,7 +90,9 @@ func addFile[In any](
 	op := h.operation(api, rt)
 	op.Responses["200"] = &huma.Response{
 		Description: http.StatusText(http.StatusOK),
-		Content:     map[string]*huma.MediaType{mediaType: {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}},
+		Content: map[string]*huma.MediaType{
+			mediaType: {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
+		},
 	}
 	huma.Register(api, op, func(ctx context.Context, in *In) (*response, error) {
 		file, err := handle(ctx, ctx.Value(callKey{}).(call), in)
@@ -99,11 +105,11 @@ func addFile[In any](
 
 type resendParams struct {
 	ID  string `path:"id"`
-	Key string `header:"Idempotency-Key" doc:"Repeating the request returns the first id, and sends nothing."`
+	Key string `header:"Idempotency-Key" doc:"A repeat with the same key returns the first id, and sends nothing."`
 }
 
 type resendRequest struct {
-	To string `json:"to,omitempty" example:"ada@example.com" doc:"One address, in place of all the recipients."`
+	To string `json:"to,omitempty" example:"ada@example.com" doc:"Send only to this address, not to the original's."`
 }
 
 func (h *Handler) resend(ctx context.Context, c call, in *resendParams) (accepted, error) {
@@ -117,7 +123,8 @@ func (h *Handler) resend(ctx context.Context, c call, in *resendParams) (accepte
 	}
 	id, err := h.mailer.Resend(ctx, in.ID, mailpool.ResendOptions{To: request.To, Key: unquote(in.Key)})
 	if err == nil {
-		h.audit(c.caller, "resend", "model", status.Model, "id", in.ID, "resent_as", id, "other_address", request.To != "")
+		h.audit(c.caller, "resend",
+			"model", status.Model, "id", in.ID, "resent_as", id, "other_address", request.To != "")
 	}
 	return accepted{id}, h.withRetryAfter(err, status.Model)
 }

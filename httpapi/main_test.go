@@ -107,14 +107,19 @@ func start(t *testing.T, set setup) *service {
 		s.inbox = set.beside.inbox
 	}
 
-	s.writeFile("welcome.ftlh", `<h1 style="color: teal">Hello, ${name}</h1><#list (extra!{}) as k, v><p>${k}=${v?c}</p></#list>`)
+	s.writeFile(
+		"welcome.ftlh",
+		`<h1 style="color: teal">Hello, ${name}</h1><#list (extra!{}) as k, v><p>${k}=${v?c}</p></#list>`,
+	)
 	s.writeFile("welcome_zh.ftlh", `<h1>你好，${name}</h1>`)
 	for name, text := range set.files {
 		s.writeFile(name, text)
 	}
 	s.writeConfig(set.tokens)
 	quiet := slog.New(slog.DiscardHandler)
-	s.mailer = must(mailpool.Open(filepath.Join(s.dir, "mailpool.yaml"), append(set.mailer, mailpool.WithLogger(quiet))...))
+	s.mailer = must(
+		mailpool.Open(filepath.Join(s.dir, "mailpool.yaml"), append(set.mailer, mailpool.WithLogger(quiet))...),
+	)
 	t.Cleanup(s.closeMailer)
 
 	options := append([]Option{WithLogger(quiet)}, set.options...)
@@ -170,7 +175,16 @@ func (s *service) writeFile(name, text string) {
 }
 
 func (s *service) writeConfig(tokens string) {
-	s.writeFile("mailpool.yaml", fmt.Sprintf(configFile, cmp.Or(s.setup.store, "memory"), s.inbox.Port(), s.setup.models, cmp.Or(tokens, allTokens)))
+	s.writeFile(
+		"mailpool.yaml",
+		fmt.Sprintf(
+			configFile,
+			cmp.Or(s.setup.store, "memory"),
+			s.inbox.Port(),
+			s.setup.models,
+			cmp.Or(tokens, allTokens),
+		),
+	)
 }
 
 // closeMailer does not wait for mail that is due in 2099.
@@ -224,7 +238,8 @@ func (a answer) want(status int) answer {
 func (a answer) wantProblem(status int, code string) problem {
 	a.t.Helper()
 	p := decode[problem](a.want(status))
-	if p.Code != code || p.Status != status || p.Detail == "" || a.header.Get("Content-Type") != "application/problem+json" {
+	if p.Code != code || p.Status != status || p.Detail == "" ||
+		a.header.Get("Content-Type") != "application/problem+json" {
 		a.t.Fatalf("%s: got %s %.500s, want the problem %s", a.request, a.header.Get("Content-Type"), a.body, code)
 	}
 	return p
@@ -240,7 +255,10 @@ func decode[T any](a answer) (value T) {
 
 // welcome returns a valid message, with any further fields.
 func welcome(to string, fields ...string) string {
-	return `{"model": "welcome", "to": "` + to + `", "params": {"name": "Ada"}` + strings.Join(append([]string{""}, fields...), ", ") + "}"
+	return `{"model": "welcome", "to": "` + to + `", "params": {"name": "Ada"}` + strings.Join(
+		append([]string{""}, fields...),
+		", ",
+	) + "}"
 }
 
 func (s *service) send(message string) (id string) {

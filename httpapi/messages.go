@@ -12,9 +12,10 @@ type messageParams struct {
 	ID string `path:"id"`
 }
 
+//nolint:lll // A struct tag cannot be broken.
 type statusParams struct {
 	ID   string `path:"id"`
-	Wait string `query:"wait" example:"30s" doc:"How long to wait for a final state; more than 2m counts as 2m. The answer is the status then, final or not."`
+	Wait string `query:"wait" example:"30s" doc:"How long to wait for a final state, up to 2m. When the time is up, the response is the current status."`
 }
 
 func (h *Handler) status(ctx context.Context, c call, in *statusParams) (mailpool.Status, error) {
@@ -32,21 +33,22 @@ func (h *Handler) status(ctx context.Context, c call, in *statusParams) (mailpoo
 		return status, err
 	}
 
-	waiting, stop := context.WithTimeout(ctx, min(wait, h.limits.wait))
+	waitCtx, stop := context.WithTimeout(ctx, min(wait, h.limits.wait))
 	defer stop()
 	defer context.AfterFunc(h.serving, stop)()
-	status, err = h.mailer.Wait(waiting, in.ID)
-	if err != nil && waiting.Err() != nil {
+	status, err = h.mailer.Wait(waitCtx, in.ID)
+	if err != nil && waitCtx.Err() != nil {
 		return h.mailer.Status(ctx, in.ID)
 	}
 	return status, err
 }
 
-// find returns a message's status. To a caller who may not use its model, it
-// does not exist, and the error is the same as for one that does not.
+// find returns a message's status. If the caller may not use the message's model, the error is the same as for a
+// message that does not exist.
 func (h *Handler) find(ctx context.Context, c caller, id string) (mailpool.Status, error) {
 	status, err := h.mailer.Status(ctx, id)
-	if errors.Is(err, mailpool.ErrNotFound) || err == nil && !c.Has(status.Model) {
+	isHidden := err == nil && !c.Has(status.Model)
+	if isHidden || errors.Is(err, mailpool.ErrNotFound) {
 		return mailpool.Status{}, mailpool.ErrNotFound
 	}
 	return status, err
@@ -72,7 +74,7 @@ func (h *Handler) dismiss(ctx context.Context, c call, in *messageParams) (mailp
 	return h.change(ctx, c.caller, "dismiss", in.ID, h.engine.Dismiss)
 }
 
-// change returns the status that the message has afterwards.
+// change applies do to a message that the caller may see, logs the action, and returns the message's new status.
 func (h *Handler) change(
 	ctx context.Context, c caller, action, id string, do func(context.Context, string) error,
 ) (mailpool.Status, error) {

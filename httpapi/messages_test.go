@@ -13,20 +13,23 @@ import (
 func TestRetryAndCancel(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, s *service) {
 		failed := s.outcome(s.send(welcome(gone)))
-		if got := failed.Recipients[0]; failed.State != mailpool.StateFailed || got.Code != 550 || got.Reply != refusal {
+		got := failed.Recipients[0]
+		if failed.State != mailpool.StateFailed || got.Code != 550 || got.Reply != refusal {
 			t.Fatalf("status = %+v", failed)
 		}
 		s.do(adminToken, "DELETE /v1/messages/"+failed.ID, "").wantProblem(409, "too_late")
 
 		s.accepting.Store(true)
 		again := decode[accepted](s.do(adminToken, "POST /v1/messages/"+failed.ID+"/retry", "").want(202)).ID
-		if status := s.outcome(again); again == failed.ID || status.State != mailpool.StateSent {
-			t.Errorf("the retry is %+v", status)
+		retried := s.outcome(again)
+		if again == failed.ID || retried.State != mailpool.StateSent {
+			t.Errorf("the retry is %+v", retried)
 		}
 		s.do(adminToken, "POST /v1/messages/"+again+"/retry", "").wantProblem(409, "not_retryable")
 
 		waiting := s.send(welcome("ada@example.com", later))
-		if status := decode[mailpool.Status](s.do(adminToken, "DELETE /v1/messages/"+waiting, "").want(200)); status.State != mailpool.StateCancelled {
+		status := decode[mailpool.Status](s.do(adminToken, "DELETE /v1/messages/"+waiting, "").want(200))
+		if status.State != mailpool.StateCancelled {
 			t.Errorf("state = %s", status.State)
 		}
 
@@ -45,7 +48,8 @@ func TestLongPoll(t *testing.T) {
 			state := make(chan mailpool.State, 1)
 			go func() {
 				defer close(state)
-				state <- decode[mailpool.Status](s.do(senderToken, "GET /v1/messages/"+id+"?wait="+wait, "").want(200)).State
+				polled := s.do(senderToken, "GET /v1/messages/"+id+"?wait="+wait, "").want(200)
+				state <- decode[mailpool.Status](polled).State
 			}()
 			return state
 		}
@@ -94,7 +98,17 @@ func TestListing(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, s *service) {
 		var id []string
 		for i, model := range []string{"welcome", "code", "alert", "code", "code", "welcome", "alert"} {
-			id = append(id, s.send(fmt.Sprintf(`{"model": %q, "to": "ada+%d@example.com", "subject": "Hi", "content": "Hi", %s}`, model, i, later)))
+			id = append(
+				id,
+				s.send(
+					fmt.Sprintf(
+						`{"model": %q, "to": "ada+%d@example.com", "subject": "Hi", "content": "Hi", %s}`,
+						model,
+						i,
+						later,
+					),
+				),
+			)
 		}
 		s.do(adminToken, "DELETE /v1/messages/"+id[3], "").want(200)
 
@@ -131,7 +145,8 @@ func TestBadParameters(t *testing.T) {
 		"?state=lost": "state", "?limit=1001": "limit", "?limit=0": "limit", "?limit=many": "limit",
 		"/" + id + "?wait=30": "wait", "/" + id + "?wait=-1s": "wait",
 	} {
-		if p := s.do(adminToken, "GET /v1/messages"+query, "").wantProblem(422, "invalid_request"); !strings.Contains(p.Detail, name) {
+		p := s.do(adminToken, "GET /v1/messages"+query, "").wantProblem(422, "invalid_request")
+		if !strings.Contains(p.Detail, name) {
 			t.Errorf("%s: %q does not name %s", query, p.Detail, name)
 		}
 	}
@@ -141,8 +156,11 @@ func TestBodiesAreNeverServed(t *testing.T) {
 	s := start(t, setup{})
 	id := s.send(`{"model": "alert", "to": "` + gone + `", "content": "the code is 493817"}`)
 	s.outcome(id)
-	for _, path := range []string{"/v1/messages", "/v1/messages/" + id, "/v1/models", "/v1/stats", "/dashboard/history", "/dashboard/session"} {
-		if body := s.do(adminToken, "GET "+path, "").want(200).body; strings.Contains(body, "code is") || strings.Contains(body, adminToken) {
+	for _, path := range []string{
+		"/v1/messages", "/v1/messages/" + id, "/v1/models", "/v1/stats", "/dashboard/history", "/dashboard/session",
+	} {
+		body := s.do(adminToken, "GET "+path, "").want(200).body
+		if strings.Contains(body, "code is") || strings.Contains(body, adminToken) {
 			t.Errorf("%s gives away a secret: %s", path, body)
 		}
 	}
@@ -156,12 +174,15 @@ func TestOddBytesNeverFailTheStore(t *testing.T) {
 		for _, odd := range []string{"a%00b", "a%FFb"} {
 			s.do(adminToken, "GET /v1/messages/"+odd, "").wantProblem(404, "not_found")
 			for _, name := range []string{"model", "to"} {
-				if found := decode[page](s.do(adminToken, "GET /v1/messages?"+name+"="+odd, "").want(200)); len(found.Messages) > 0 {
+				found := decode[page](s.do(adminToken, "GET /v1/messages?"+name+"="+odd, "").want(200))
+				if len(found.Messages) > 0 {
 					t.Errorf("%s=%s matches %v", name, odd, ids(found.Messages))
 				}
 			}
 		}
-		s.do(senderToken, "POST /v1/messages", welcome("ada@example.com", `"key": "a\u0000b"`)).wantProblem(422, "invalid_message")
-		s.do(senderToken, "POST /v1/messages", welcome("ada@example.com"), "Idempotency-Key", "a\xffb").wantProblem(422, "invalid_message")
+		s.do(senderToken, "POST /v1/messages", welcome("ada@example.com", `"key": "a\u0000b"`)).
+			wantProblem(422, "invalid_message")
+		s.do(senderToken, "POST /v1/messages", welcome("ada@example.com"), "Idempotency-Key", "a\xffb").
+			wantProblem(422, "invalid_message")
 	})
 }

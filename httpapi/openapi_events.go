@@ -15,7 +15,7 @@ import (
 
 const schemaPrefix = "#/components/schemas/"
 
-// These give the data of events names of their own in the document.
+// These types give each kind of event data its own schema name in the document.
 type (
 	recipientEventData event.Recipient
 	serverEventData    event.Server
@@ -65,7 +65,7 @@ func schemaOfEvent(registry huma.Registry, eventType string) *huma.Schema {
 		Type:     huma.TypeObject,
 		Required: []string{"id", "type", "timestamp", "data"},
 		Properties: map[string]*huma.Schema{
-			"id":        {Type: huma.TypeString, Description: "The same however often the event is delivered."},
+			"id":        {Type: huma.TypeString, Description: "The same each time that the event is posted."},
 			"type":      {Type: huma.TypeString, Enum: []any{eventType}},
 			"timestamp": {Type: huma.TypeString, Format: "date-time", Description: "When it happened."},
 			"data":      data,
@@ -83,20 +83,21 @@ func describeWebhooks(api huma.API) {
 	}
 	api.OpenAPI().Webhooks = map[string]*huma.PathItem{"event": {Post: &huma.Operation{
 		OperationID: "receiveEvent",
-		Summary:     "An event, posted to a webhook's url",
-		Description: "It is signed as Standard Webhooks has it. Events come at least once, and in any order.",
+		Summary:     "Receive an event at a webhook's URL",
+		Description: "mailpool posts each event to the config's webhooks, signed as Standard Webhooks specifies. " +
+			"An event arrives at least once, and events may arrive in any order.",
 		Parameters: []*huma.Param{
 			header("webhook-id", "The event's id."),
 			header("webhook-timestamp", "When this request was made, in seconds since 1970."),
-			header("webhook-signature", `"v1," and, in base64, the HMAC-SHA256 of ID.TIMESTAMP.BODY.`),
+			header("webhook-signature", `"v1," followed by the HMAC-SHA256 of ID.TIMESTAMP.BODY, in base64.`),
 		},
 		RequestBody: &huma.RequestBody{
 			Required: true,
 			Content:  map[string]*huma.MediaType{jsonType: {Schema: schemaOf[mailpool.Event](api)}},
 		},
 		Responses: map[string]*huma.Response{
-			"2XX":     {Description: "The event is taken."},
-			"410":     {Description: "Nothing more is posted until a reload or a restart."},
+			"2XX":     {Description: "The event has been received."},
+			"410":     {Description: "Nothing more is posted to this webhook until a reload or a restart."},
 			"default": {Description: "The event is posted again later."},
 		},
 	}}}

@@ -49,7 +49,8 @@ func (sp spec) checkAnswer(a answer) {
 	a.t.Helper()
 	method, path, _ := strings.Cut(a.request, " ")
 	path, _, _ = strings.Cut(path, "?")
-	if parts := strings.Split(path, "/"); sp.Paths[path] == nil && len(parts) > 3 {
+	parts := strings.Split(path, "/")
+	if sp.Paths[path] == nil && len(parts) > 3 {
 		parts[3] = "{id}"
 		path = strings.Join(parts, "/")
 	}
@@ -145,12 +146,13 @@ func typeName(value any) string {
 
 func TestDocumentDescribesTheMessage(t *testing.T) {
 	s := start(t, setup{})
-	const whole = `{"model": "welcome", "to": "ada@example.com", "cc": ["bo@example.com"], "bcc": [], "reply_to": "help@example.com",
-		"params": {"name": "Ada"}, "content": "", "fixed": false, "subject": "Hi", "locale": "zh-CN", "headers": {"X-Team": "shop"},
+	const whole = `{"model": "welcome", "to": "ada@example.com", "cc": ["bo@example.com"], "bcc": [],
+		"reply_to": "help@example.com", "params": {"name": "Ada"}, "content": "", "fixed": false, "subject": "Hi",
+		"locale": "zh-CN", "headers": {"X-Team": "shop"},
 		"attachments": [{"filename": "账单.pdf", "content": "JVBERg==", "content_type": "application/pdf", "cid": ""}],
-		"send_at": "2020-01-01T09:00:00+08:00", "key": "order-1042", "tags": ["order"], "metadata": {"user": "42"}, "text": "Hi",
-		"time_zone": "Asia/Shanghai", "from": "", "replace": true,
-		"content_type": "", "from_name": "Bo", "expires_at": "2099-01-01T09:00:00Z", "message_id": "<1042@example.com>"}`
+		"send_at": "2020-01-01T09:00:00+08:00", "key": "order-1042", "tags": ["order"], "metadata": {"user": "42"},
+		"text": "Hi", "time_zone": "Asia/Shanghai", "from": "", "replace": true, "content_type": "", "from_name": "Bo",
+		"expires_at": "2099-01-01T09:00:00Z", "message_id": "<1042@example.com>"}`
 	const raw = `{"model": "welcome", "raw": "VG86IGFAZXhhbXBsZS5jb20KCkhp"}`
 	body := s.spec.Paths["/v1/messages"]["post"].RequestBody.Content["application/json"].Schema
 
@@ -171,7 +173,8 @@ func TestDocumentDescribesTheMessage(t *testing.T) {
 	}
 
 	used := slices.Sorted(maps.Keys(decode[map[string]any](answer{t: t, body: `{"raw": "", ` + whole[1:]})))
-	if documented := slices.Sorted(maps.Keys(s.spec.Components.Schemas["Message"].Properties)); !slices.Equal(used, documented) {
+	documented := slices.Sorted(maps.Keys(s.spec.Components.Schemas["Message"].Properties))
+	if !slices.Equal(used, documented) {
 		t.Errorf("the document has the keys %v, want %v", documented, used)
 	}
 	for documented, real := range map[reflect.Type]reflect.Type{
@@ -180,7 +183,8 @@ func TestDocumentDescribesTheMessage(t *testing.T) {
 		reflect.TypeFor[recipient]():  reflect.TypeFor[mailpool.Recipient](),
 	} {
 		for field := range real.Fields() {
-			if _, ok := documented.FieldByName(field.Name); !ok && field.IsExported() {
+			_, ok := documented.FieldByName(field.Name)
+			if !ok && field.IsExported() {
 				t.Errorf("%v.%s is not in the document", real, field.Name)
 			}
 		}
@@ -194,18 +198,45 @@ func TestDocumentListsTheRoutes(t *testing.T) {
 		for method, op := range operations {
 			route := strings.ToUpper(method) + " " + path
 			routes = append(routes, route)
-			if refused := s.do("", route, "").status == http.StatusUnauthorized; refused != (op.Security != nil) {
+			refused := s.do("", route, "").status == http.StatusUnauthorized
+			if refused != (op.Security != nil) {
 				t.Errorf("%s: needs a token: %v, but the document says %v", route, refused, op.Security)
 			}
 		}
 	}
 	slices.Sort(routes)
 	want := []string{
-		"DELETE /v1/messages/{id}", "DELETE /v1/suppressions/{address}", "GET /healthz", "GET /readyz", "GET /v1/content", "GET /v1/content/versions", "GET /v1/content/versions/{version}",
-		"GET /v1/events", "GET /v1/messages", "GET /v1/messages/export", "GET /v1/messages/{id}", "GET /v1/messages/{id}/content", "GET /v1/messages/{id}/eml", "GET /v1/models", "GET /v1/stats", "GET /v1/suppressions",
-		"POST /v1/content", "POST /v1/content/revert", "POST /v1/content/test", "POST /v1/erase", "POST /v1/feedback",
-		"POST /v1/messages", "POST /v1/messages/batch", "POST /v1/messages/cancel", "POST /v1/messages/retry",
-		"POST /v1/messages/{id}/resend", "POST /v1/messages/{id}/retry", "POST /v1/models/{name}/pause", "POST /v1/models/{name}/resume", "POST /v1/servers/{name}/wake", "POST /v1/suppressions",
+		"DELETE /v1/messages/{id}",
+		"DELETE /v1/suppressions/{address}",
+		"GET /healthz",
+		"GET /readyz",
+		"GET /v1/content",
+		"GET /v1/content/versions",
+		"GET /v1/content/versions/{version}",
+		"GET /v1/events",
+		"GET /v1/messages",
+		"GET /v1/messages/export",
+		"GET /v1/messages/{id}",
+		"GET /v1/messages/{id}/content",
+		"GET /v1/messages/{id}/eml",
+		"GET /v1/models",
+		"GET /v1/stats",
+		"GET /v1/suppressions",
+		"POST /v1/content",
+		"POST /v1/content/revert",
+		"POST /v1/content/test",
+		"POST /v1/erase",
+		"POST /v1/feedback",
+		"POST /v1/messages",
+		"POST /v1/messages/batch",
+		"POST /v1/messages/cancel",
+		"POST /v1/messages/retry",
+		"POST /v1/messages/{id}/resend",
+		"POST /v1/messages/{id}/retry",
+		"POST /v1/models/{name}/pause",
+		"POST /v1/models/{name}/resume",
+		"POST /v1/servers/{name}/wake",
+		"POST /v1/suppressions",
 	}
 	if !slices.Equal(routes, want) {
 		t.Errorf("routes = %q, want %q", routes, want)

@@ -20,9 +20,11 @@ func (s *service) overview(done func(engine.Overview) bool) engine.Overview {
 	s.t.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		a := s.do(adminToken, "GET /dashboard/overview", "").want(200)
-		if o := decode[engine.Overview](a); done(o) {
+		o := decode[engine.Overview](a)
+		if done(o) {
 			return o
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
 			s.t.Fatalf("the overview stays %s", a.body)
 		}
 	}
@@ -40,7 +42,8 @@ func TestOverviewIsTheSameOnEveryNode(t *testing.T) {
 	a.answer("MAIL", inbox.Action{Reply: "421 4.7.0 Too many messages for secret@example.com"})
 	a.send(`{"model": "code", "to": "ada@example.com"}`)
 	a.overview(func(o engine.Overview) bool { return o.Servers[0].Health == "throttled" })
-	if body := a.do(shopAdminToken, "GET /v1/stats", "").body; strings.Contains(body, "secret") {
+	body := a.do(shopAdminToken, "GET /v1/stats", "").body
+	if strings.Contains(body, "secret") {
 		t.Errorf("an admin of some models reads %s", body)
 	}
 	a.do(adminToken, "POST /v1/models/code/pause", "").want(200)
@@ -54,11 +57,24 @@ func TestOverviewIsTheSameOnEveryNode(t *testing.T) {
 
 	b := start(t, setup{store: a.setup.store, beside: a})
 	first, second := a.overview(down), b.overview(down)
-	if m := second.Models[0]; m.Sent != 2 || m.Undelivered != 2 || m.Via != "" || len(second.Failures) != 2 || second.Models[1].Paused.By != "ops" {
+	m := second.Models[0]
+	if m.Sent != 2 || m.Undelivered != 2 || m.Via != "" || len(second.Failures) != 2 ||
+		second.Models[1].Paused.By != "ops" {
 		t.Errorf("the new node shows %+v", second)
 	}
-	if diff := cmp.Diff(first, second, cmpopts.IgnoreUnexported(engine.ModelOverview{}), cmpopts.IgnoreTypes(time.Time{}, []int{}, []int64{}),
-		cmpopts.IgnoreFields(engine.ModelOverview{}, "SentLately", "LostLately"), cmpopts.IgnoreFields(engine.ServerOverview{}, "Problem")); diff != "" {
+	diff := cmp.Diff(
+		first,
+		second,
+		cmpopts.IgnoreUnexported(engine.ModelOverview{}),
+		cmpopts.IgnoreTypes(time.Time{}, []int{}, []int64{}),
+		cmpopts.IgnoreFields(
+			engine.ModelOverview{},
+			"SentLately",
+			"LostLately",
+		),
+		cmpopts.IgnoreFields(engine.ServerOverview{}, "Problem"),
+	)
+	if diff != "" {
 		t.Errorf("the nodes differ:\n%s", diff)
 	}
 }
@@ -78,7 +94,8 @@ func TestOverviewSaysWhenNothingGetsThrough(t *testing.T) {
 			s.outcome(s.send(welcome("ada@example.com")))
 			s.answer(c.verb, c.action)
 			s.send(welcome("bob@example.com"))
-			if hold := s.overview(func(o engine.Overview) bool { return o.Models[0].Hold != nil }).Models[0].Hold; !hold.Stopped || hold.Reason != reason {
+			hold := s.overview(func(o engine.Overview) bool { return o.Models[0].Hold != nil }).Models[0].Hold
+			if !hold.Stopped || hold.Reason != reason {
 				t.Errorf("the hold is %+v", hold)
 			}
 		})
@@ -92,8 +109,11 @@ func TestOverviewSeesDeferralsThatBeginAfterTheMailWasQueued(t *testing.T) {
 	s.outcome(s.send(welcome("bob@example.com")))
 	s.answer("RCPT", inbox.Action{Reply: "451 4.3.0 local error"})
 	s.send(welcome("eve@example.com", later))
-	o := s.overview(func(o engine.Overview) bool { return o.Models[0].Hold != nil || o.Models[0].Sent == 2 }) // a slow machine sends both
-	if hold := o.Models[0].Hold; hold != nil && (!hold.Stopped || hold.Example == nil || hold.Example.ID != id) {
+	o := s.overview(
+		func(o engine.Overview) bool { return o.Models[0].Hold != nil || o.Models[0].Sent == 2 },
+	) // a slow machine sends both
+	hold := o.Models[0].Hold
+	if hold != nil && (!hold.Stopped || hold.Example == nil || hold.Example.ID != id) {
 		t.Errorf("the hold is %+v", hold)
 	}
 }
@@ -111,7 +131,8 @@ func TestOneFullMailboxIsNoOutage(t *testing.T) {
 	})
 	s.answer("", inbox.Action{})
 	s.outcome(s.send(welcome("ada@example.com")))
-	if m := s.overview(func(engine.Overview) bool { return true }).Models[0]; m.Hold != nil {
+	m := s.overview(func(engine.Overview) bool { return true }).Models[0]
+	if m.Hold != nil {
 		t.Errorf("%+v, held by %+v", m, m.Hold)
 	}
 }
@@ -140,7 +161,8 @@ func TestSessionSaysThatTheDatabaseIsAway(t *testing.T) {
 	database := pgtest.Start(t)
 	s := start(t, setup{store: database.URL(t)})
 	for _, away := range []bool{false, true} {
-		if got := decode[session](s.do(adminToken, "GET /dashboard/session", "").want(200)).Service; got.StoreAway != away || !got.Durable {
+		got := decode[session](s.do(adminToken, "GET /dashboard/session", "").want(200)).Service
+		if got.StoreAway != away || !got.Durable {
 			t.Errorf("away: %v, but %+v", away, got)
 		}
 		database.Down()

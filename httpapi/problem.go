@@ -54,7 +54,8 @@ var (
 	codeTimeout          = code{"timeout", http.StatusServiceUnavailable}
 )
 
-// mailerErrors is in order: a message that is too large is also invalid.
+// mailerErrors gives the code for each of the mailer's errors. The first match counts, which matters because a message
+// that is too large is also invalid.
 var mailerErrors = []struct {
 	err  error
 	code code
@@ -92,23 +93,26 @@ const (
 	maxDetail = 600
 )
 
-// problem is an error as RFC 9457 has it.
+// problem is the body of an error response, in the form of RFC 9457.
+//
+//nolint:lll // A struct tag cannot be broken.
 type problem struct {
-	Type       string `json:"type" doc:"Always about:blank: tell errors apart by code."`
+	Type       string `json:"type" doc:"Always about:blank. Use code to tell errors apart."`
 	Title      string `json:"title" doc:"The name of the HTTP status."`
-	Status     int    `json:"status"`
-	Code       string `json:"code" doc:"The kind of error. It never changes; more kinds may be added." example:"queue_full"`
+	Status     int    `json:"status" doc:"The HTTP status."`
+	Code       string `json:"code" doc:"The kind of error. A code never changes, but more may be added." example:"queue_full"`
 	Detail     string `json:"detail" doc:"What went wrong, for people to read."`
 	RetryAfter int    `json:"retry_after,omitempty" doc:"Seconds to wait before trying again, as in the Retry-After header."`
-	File       string `json:"file,omitempty" doc:"The item at fault, in an edit."`
-	Line       int    `json:"line,omitempty"`
+	File       string `json:"file,omitempty" doc:"For an edit that cannot be rendered, the item that has the mistake."`
+	Line       int    `json:"line,omitempty" doc:"The line of that mistake."`
 
-	Fault *content.Fault `json:"fault,omitempty" doc:"More about that, for the dashboard. It may change."`
+	Fault *content.Fault `json:"fault,omitempty" doc:"More about that mistake, for the dashboard. Its form may change."`
 }
 
+// saying returns a problem of this kind, with the given detail.
 func (c code) saying(detail string) *problem {
 	if len(detail) > maxDetail {
-		// The cause tends to come last.
+		// Cut out the middle, since the cause tends to come last.
 		detail = strings.ToValidUTF8(detail[:maxDetail/2]+"…"+detail[len(detail)-maxDetail/2:], "")
 	}
 	p := &problem{Type: "about:blank", Title: http.StatusText(c.status), Status: c.status, Code: c.name, Detail: detail}
@@ -118,15 +122,17 @@ func (c code) saying(detail string) *problem {
 	return p
 }
 
-// problemFor words an error for the client. One that we do not know goes to
-// the log instead, since it may describe the store.
+// problemFor turns an error into a problem for the client. An unknown error is logged and not shown,
+// since it may describe the store.
 func (h *Handler) problemFor(err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
 	}
 	if fault, ok := errors.AsType[*content.Fault](err); ok {
 		p := codeTemplate.saying(fault.Error())
-		p.File, p.Line, p.Fault = fault.File, fault.Line, fault
+		p.File = fault.File
+		p.Line = fault.Line
+		p.Fault = fault
 		return p
 	}
 	for _, known := range mailerErrors {
@@ -170,8 +176,8 @@ func (p *problem) write(w http.ResponseWriter) {
 	_ = json.NewEncoder(w).Encode(p) // fails only if the client has gone
 }
 
-// rewordHumaErrors gives a code to huma's own errors, which are about
-// parameters. Replacing huma.NewError would do it for every API in the process.
+// rewordHumaErrors turns huma's own errors, which are about parameters, into problems with a code.
+// Replacing huma.NewError would be simpler, but would affect every API in the process.
 func rewordHumaErrors(_ huma.Context, _ string, body any) (any, error) {
 	model, ok := body.(*huma.ErrorModel)
 	if !ok {

@@ -13,8 +13,8 @@ import (
 	"github.com/mailpool/mailpool/internal/feedback/unsubscribe"
 )
 
-// Public returns a handler for only the routes that strangers call, and that need no
-// token: the unsubscribe page and providers' hooks. The Handler itself serves them too.
+// Public returns a handler for only the routes that must be reachable from the internet, and that need no token:
+// the unsubscribe page and the providers' webhooks. The Handler itself serves them too.
 func (h *Handler) Public() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h.begin(w, r)
@@ -24,12 +24,14 @@ func (h *Handler) Public() http.Handler {
 	})
 }
 
-// servePublic reports whether the request was for such a route. A proxy may have left unsubscribe.url's path on it.
+// servePublic serves a request for one of those routes, and reports whether it was one.
+// A proxy may or may not have stripped the path of unsubscribe.url from it, so both forms are tried.
 func (h *Handler) servePublic(w http.ResponseWriter, r *http.Request) bool {
 	path := "/" + strings.TrimPrefix(r.URL.Path, "/")
 	paths := []string{path}
-	if c := h.engine.Setup().Config.Unsubscribe; c != nil {
-		base, _ := url.Parse(c.URL) // it has been checked
+	settings := h.engine.Setup().Config.Unsubscribe
+	if settings != nil {
+		base, _ := url.Parse(settings.URL) // it was checked with the config
 		paths = []string{strings.TrimPrefix(path, base.Path), path}
 	}
 	for _, path := range paths {
@@ -49,7 +51,7 @@ func (h *Handler) servePublic(w http.ResponseWriter, r *http.Request) bool {
 	return false
 }
 
-// serveHook answers 5xx only where the provider should try again.
+// serveHook takes a provider's report about a server's mail. It answers 5xx only if the provider should try again.
 func (h *Handler) serveHook(w http.ResponseWriter, r *http.Request, server string) {
 	if r.Method != http.MethodPost {
 		w.Header().Set("Allow", http.MethodPost)

@@ -33,7 +33,8 @@ func TestADatabaseThatIsDownGives503(t *testing.T) {
 		}
 	}
 	batch := s.do(adminToken, "POST /v1/messages/batch", "["+keyed+"]").want(200)
-	if result := decode[batchResults](batch).Results[0]; result.Error == nil || result.Error.Code != "store_failing" {
+	result := decode[batchResults](batch).Results[0]
+	if result.Error == nil || result.Error.Code != "store_failing" {
 		t.Errorf("a batch got %s", batch.body)
 	}
 

@@ -30,7 +30,7 @@ type resendAPIRoute struct {
 	handle    func(*Handler, context.Context, resendAPICall) (answer any, _ error)
 }
 
-// resendAPIRoutes are by path, and then by method.
+// resendAPIRoutes has the routes by path, and then by method.
 var resendAPIRoutes = map[string]map[string]resendAPIRoute{
 	"/emails":       {http.MethodPost: {needs: sender, takesBody: true, handle: (*Handler).sendEmail}},
 	"/emails/batch": {http.MethodPost: {needs: sender, takesBody: true, handle: (*Handler).sendEmailBatch}},
@@ -41,8 +41,8 @@ var resendAPIRoutes = map[string]map[string]resendAPIRoute{
 	"/emails/{id}/cancel": {http.MethodPost: {needs: sender, handle: (*Handler).cancelEmail}},
 }
 
-// isForResendAPI is also true of an SDK's request for a part of that API which we lack, such as
-// /domains, so that it is refused in a form that the SDK can read.
+// isForResendAPI reports whether a request is for Resend's API. That includes an SDK's request for a part of that API
+// which mailpool lacks, such as /domains, so that it is refused in a form that the SDK can read.
 func isForResendAPI(r *http.Request, path string) bool {
 	return path == "/emails" || strings.HasPrefix(path, "/emails/") || strings.HasPrefix(r.UserAgent(), "resend-")
 }
@@ -62,7 +62,7 @@ func (h *Handler) serveResendAPI(w http.ResponseWriter, r *http.Request, path st
 	_ = json.NewEncoder(w).Encode(answer) // fails only if the client has gone
 }
 
-// callResendAPI finds a request's route, admits its caller and reads its body, as prepare does for our own API.
+// callResendAPI finds a request's route, authorizes its caller and reads its body, as prepare does for our own API.
 func (h *Handler) callResendAPI(w http.ResponseWriter, r *http.Request, path string) (answer any, _ error) {
 	methods, id := findResendAPIPath(path)
 	if methods == nil {
@@ -78,7 +78,7 @@ func (h *Handler) callResendAPI(w http.ResponseWriter, r *http.Request, path str
 
 	c := resendAPICall{header: r.Header, id: id}
 	var refusal *problem
-	c.caller, refusal = h.admit(r, rt.needs)
+	c.caller, refusal = h.authorize(r, rt.needs)
 	if refusal != nil {
 		return nil, refusal
 	}
@@ -90,7 +90,7 @@ func (h *Handler) callResendAPI(w http.ResponseWriter, r *http.Request, path str
 		if refusal != nil {
 			return nil, refusal
 		}
-		h.allowAnswer(w, h.limits.room+2*h.limits.transfer)
+		h.extendWriteDeadline(w, h.limits.room+2*h.limits.transfer)
 		var release func()
 		c.body, release, refusal = h.readBody(w, r, c.mediaType, h.limits.resendAPIBytes)
 		defer release()
@@ -98,7 +98,7 @@ func (h *Handler) callResendAPI(w http.ResponseWriter, r *http.Request, path str
 			return nil, refusal
 		}
 	}
-	h.allowAnswer(w, h.limits.work)
+	h.extendWriteDeadline(w, h.limits.work)
 	ctx, cancel := context.WithTimeout(callersTrace(r), h.limits.work)
 	defer cancel()
 	return rt.handle(h, ctx, c)

@@ -29,7 +29,7 @@ type emailBatch struct {
 	// permissive is true if a bad mail is left out. Otherwise it fails the batch.
 	permissive bool
 	items      []resendapi.BatchItem
-	// These two are by the index of an item.
+	// drafts and ids are indexed as items is.
 	drafts []*engine.Draft
 	ids    map[int]string
 }
@@ -45,27 +45,27 @@ func (h *Handler) sendEmailBatch(ctx context.Context, c resendAPICall) (any, err
 	return h.queueEmailBatchOnce(ctx, c, batch)
 }
 
-// queueEmailBatchOnce is for a batch without a key. The queue may fill midway, and the caller then
-// repeats the whole batch. So the store remembers how far a failed batch with this very text has got.
-func (h *Handler) queueEmailBatchOnce(ctx context.Context, c resendAPICall, b *emailBatch) (_ any, err error) {
+// queueEmailBatchOnce queues a batch that has no idempotency key. The queue may fill midway, and the caller then
+// repeats the whole batch. So the store remembers, by a digest of the body, which mail of a failed batch is queued.
+func (h *Handler) queueEmailBatchOnce(ctx context.Context, c resendAPICall, batch *emailBatch) (_ any, err error) {
 	hash := sha256.New()
 	hash.Write([]byte(c.caller.Name + "\x00"))
 	hash.Write(c.body)
 	digest := hex.EncodeToString(hash.Sum(nil))
-	b.ids, err = h.engine.BatchProgress(ctx, digest)
+	batch.ids, err = h.engine.BatchProgress(ctx, digest)
 	if err != nil {
 		return nil, err
 	}
-	isRepeat := len(b.ids) > 0
+	isRepeat := len(batch.ids) > 0
 
-	answer, failure := h.queueEmailBatch(ctx, c, b)
+	answer, failure := h.queueEmailBatch(ctx, c, batch)
 
 	// The batch may have failed because the request's time was up.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), h.limits.work)
 	defer cancel()
 	switch {
-	case failure != nil && len(b.ids) > 0:
-		err = h.engine.SetBatchProgress(ctx, digest, b.ids)
+	case failure != nil && len(batch.ids) > 0:
+		err = h.engine.SetBatchProgress(ctx, digest, batch.ids)
 	case isRepeat:
 		err = h.engine.SetBatchProgress(ctx, digest, nil)
 	}
@@ -103,22 +103,22 @@ func readEmailBatch(c resendAPICall) (*emailBatch, error) {
 }
 
 // queueEmailBatch checks all the items that are not yet queued, and only then queues them.
-func (h *Handler) queueEmailBatch(ctx context.Context, c resendAPICall, b *emailBatch) (emailBatchAnswer, error) {
-	for i := range b.items {
-		item := &b.items[i]
-		if item.Err == nil && b.ids[i] == "" {
-			b.drafts[i], item.Err = h.prepareEmail(ctx, c.caller, &item.Message)
+func (h *Handler) queueEmailBatch(ctx context.Context, c resendAPICall, batch *emailBatch) (emailBatchAnswer, error) {
+	for i := range batch.items {
+		item := &batch.items[i]
+		if item.Err == nil && batch.ids[i] == "" {
+			batch.drafts[i], item.Err = h.prepareEmail(ctx, c.caller, &item.Message)
 		}
 	}
-	h.engine.CheckKeys(ctx, b.pending())
-	b.collect()
-	if err := h.emailBatchFailure(b); err != nil {
-		h.engine.Abandon(b.pending())
+	h.engine.CheckKeys(ctx, batch.pending())
+	batch.collect()
+	if err := h.emailBatchFailure(batch); err != nil {
+		h.engine.Abandon(batch.pending())
 		return emailBatchAnswer{}, err
 	}
 
 	var group []*engine.Draft
-	for _, draft := range b.pending() {
+	for _, draft := range batch.pending() {
 		group = append(group, draft)
 		if engine.IsFullGroup(group) {
 			h.engine.Add(ctx, group...)
@@ -126,8 +126,8 @@ func (h *Handler) queueEmailBatch(ctx context.Context, c resendAPICall, b *email
 		}
 	}
 	h.engine.Add(ctx, group...)
-	b.collect()
-	return h.answerEmailBatch(b), h.emailBatchFailure(b)
+	batch.collect()
+	return h.answerEmailBatch(batch), h.emailBatchFailure(batch)
 }
 
 // pending returns the drafts that have no result yet.
@@ -156,23 +156,23 @@ func (b *emailBatch) collect() {
 }
 
 // emailBatchFailure returns the error of the first item that fails the whole batch, if any does.
-func (h *Handler) emailBatchFailure(b *emailBatch) error {
-	for i, item := range b.items {
-		if item.Err == nil || b.permissive && isFaultOfMail(item.Err) {
+func (h *Handler) emailBatchFailure(batch *emailBatch) error {
+	for i, item := range batch.items {
+		if item.Err == nil || batch.permissive && isFaultOfMail(item.Err) {
 			continue
 		}
 		refusal := h.resendAPIError(h.withRetryAfter(item.Err, item.Message.Model))
 		refusal.Message = fmt.Sprintf("emails[%d]: %s", i, refusal.Message)
-		if len(b.ids) > 0 {
-			refusal.Message += fmt.Sprintf("; %d of the %d are queued", len(b.ids), len(b.items))
+		if len(batch.ids) > 0 {
+			refusal.Message += fmt.Sprintf("; %d of the %d are queued", len(batch.ids), len(batch.items))
 		}
 		return &refusal
 	}
 	return nil
 }
 
-// isFaultOfMail is false of a full queue or a failing store. An application takes a permissive batch's
-// errors as final, so mail that could be queued a moment later must not be listed among them.
+// isFaultOfMail reports whether err is about the mail itself, and not a full queue or a failing store. An application
+// takes a permissive batch's errors as final, so mail that could be queued a moment later must not be among them.
 func isFaultOfMail(err error) bool {
 	_, isUnreadable := errors.AsType[*resendapi.Error](err)
 	_, isNotAllowed := errors.AsType[*problem](err)
@@ -181,14 +181,14 @@ func isFaultOfMail(err error) bool {
 		errors.Is(err, mailpool.ErrRateLimited)
 }
 
-func (h *Handler) answerEmailBatch(b *emailBatch) emailBatchAnswer {
+func (h *Handler) answerEmailBatch(batch *emailBatch) emailBatchAnswer {
 	answer := emailBatchAnswer{Data: []emailReference{}}
-	if b.permissive {
+	if batch.permissive {
 		answer.Errors = []emailBatchError{}
 	}
-	for i, item := range b.items {
+	for i, item := range batch.items {
 		if item.Err == nil {
-			answer.Data = append(answer.Data, emailReference{ID: b.ids[i]})
+			answer.Data = append(answer.Data, emailReference{ID: batch.ids[i]})
 		} else {
 			answer.Errors = append(answer.Errors, emailBatchError{i, h.resendAPIError(item.Err).Message})
 		}

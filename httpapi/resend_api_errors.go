@@ -38,23 +38,24 @@ func (h *Handler) resendAPIError(err error) resendapi.Error {
 	if refusal, ok := errors.AsType[*resendapi.Error](err); ok {
 		return *refusal
 	}
-	p := h.problemFor(err)
+	ours := h.problemFor(err)
 	refusal := resendapi.Error{
-		StatusCode: p.Status,
-		Name:       cmp.Or(resendAPINames[p.Code], resendapi.ValidationError),
-		Message:    strings.TrimPrefix(p.Detail, mailpool.ErrInvalidMessage.Error()+": "),
-		RetryAfter: p.RetryAfter,
+		StatusCode: ours.Status,
+		Name:       cmp.Or(resendAPINames[ours.Code], resendapi.ValidationError),
+		Message:    strings.TrimPrefix(ours.Detail, mailpool.ErrInvalidMessage.Error()+": "),
+		RetryAfter: ours.RetryAfter,
 	}
-	if p.Status >= http.StatusInternalServerError {
+	if ours.Status >= http.StatusInternalServerError {
 		refusal.Name = resendapi.InternalServerError
 	}
-	if p.Code != codeInvalidMessage.name {
+	if ours.Code != codeInvalidMessage.name {
 		return refusal
 	}
 	for _, field := range resendAPIFields {
 		rest, found := strings.CutPrefix(refusal.Message, field.ours)
 		if found {
-			refusal.Name, refusal.Message = field.errorName, field.theirs+rest
+			refusal.Name = field.errorName
+			refusal.Message = field.theirs + rest
 		}
 	}
 	return refusal

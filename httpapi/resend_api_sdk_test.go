@@ -59,7 +59,8 @@ func TestResendSDKForGo(t *testing.T) {
 	request.ScheduledAt = "2099-01-01T09:00:00+08:00"
 	once := &resendsdk.SendEmailOptions{IdempotencyKey: "welcome/7"}
 	id := must(sdk.Emails.SendWithOptions(t.Context(), request, once)).Id
-	if repeat := must(sdk.Emails.SendWithOptions(t.Context(), request, once)).Id; repeat != id {
+	repeat := must(sdk.Emails.SendWithOptions(t.Context(), request, once)).Id
+	if repeat != id {
 		t.Errorf("a repeat has the id %s, want %s", repeat, id)
 	}
 	got := must(sdk.Emails.Get(id))
@@ -89,7 +90,8 @@ func TestResendSDKForGo(t *testing.T) {
 	if len(batch.Data) != 1 || len(batch.Errors) != 1 || !strings.HasPrefix(batch.Errors[0].Message, "to:") {
 		t.Errorf("a batch gave %+v", batch)
 	}
-	if subject := s.arrived(2)[1].Subject; subject != "Hello, Cy" {
+	subject := s.arrived(2)[1].Subject
+	if subject != "Hello, Cy" {
 		t.Errorf("the template's subject is %q", subject)
 	}
 
@@ -139,10 +141,12 @@ func TestResendSDKForNode(t *testing.T) {
 	for _, shape := range []string{"base64", "list", "Buffer"} {
 		wantFile(t, bySubject[shape], file)
 	}
-	if html := bySubject["Hello, Ada"].HTML; !strings.Contains(html, "Hello, Ada</h1>") {
+	html := bySubject["Hello, Ada"].HTML
+	if !strings.Contains(html, "Hello, Ada</h1>") {
 		t.Errorf("the template gave %q", html)
 	}
-	if stored := s.stored(); len(stored) != 7 {
+	stored := s.stored()
+	if len(stored) != 7 {
 		t.Errorf("%d were queued, want the 6 that arrived and one that was cancelled", len(stored))
 	}
 }

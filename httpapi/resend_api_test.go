@@ -160,7 +160,8 @@ func TestResendAPIRefusesBadInputByName(t *testing.T) {
 			s.do(appKey, "POST /emails", email(fields)).wantResendError(422, name, words)
 		}
 	}
-	if stored := s.stored(); len(stored) > 0 {
+	stored := s.stored()
+	if len(stored) > 0 {
 		t.Errorf("%d were queued", len(stored))
 	}
 }
@@ -196,7 +197,10 @@ func TestResendAPIGivesEveryErrorInItsForm(t *testing.T) {
 		{appKey, "POST /emails", manyValues, 413, "validation_error", "250,000"},
 		{appKey, "POST /emails", strings.Repeat(" ", 2<<20+1), 413, "validation_error", "2 MB"},
 		{appKey, "POST /emails/batch", email(), 422, "validation_error", "list"},
-		{appKey, "POST /emails/batch", emails(slices.Repeat([]string{email()}, 101)...), 413, "validation_error", "100"},
+		{
+			appKey, "POST /emails/batch", emails(slices.Repeat([]string{email()}, 101)...),
+			413, "validation_error", "100",
+		},
 	} {
 		s.do(test.token, test.request, test.body).wantResendError(test.status, test.name, test.words)
 	}
@@ -205,14 +209,16 @@ func TestResendAPIGivesEveryErrorInItsForm(t *testing.T) {
 		wantResendError(422, "invalid_idempotency_key", "Idempotency-Key")
 	s.do(appKey, "POST /emails/batch", "[]", "X-Batch-Validation", "lax").
 		wantResendError(422, "validation_error", "x-batch-validation")
-	if stored := s.stored(); len(stored) != 1 {
+	stored := s.stored()
+	if len(stored) != 1 {
 		t.Errorf("%d were queued", len(stored)-1)
 	}
 
 	s.do(appKey, "POST /emails", template("code")).want(200)
 	limited := s.do(appKey, "POST /emails", template("code"))
 	limited.wantResendError(429, "rate_limit_exceeded", "code")
-	if wait := limited.header.Get("Retry-After"); wait != "600" {
+	wait := limited.header.Get("Retry-After")
+	if wait != "600" {
 		t.Errorf("Retry-After is %q", wait)
 	}
 	s.closeMailer()
@@ -239,15 +245,17 @@ func TestResendAPIChecksABatchWhole(t *testing.T) {
 	mixed := emails(good, email(`"from": "boss@example.net"`), other, email(`"to": 7`))
 
 	s.do(appKey, "POST /emails/batch", mixed).wantResendError(422, "invalid_from_address", "emails[1]: from:")
-	if stored := s.stored(); len(stored) > 0 {
-		t.Fatalf("%d of a bad batch were queued", len(stored))
+	queued := len(s.stored())
+	if queued > 0 {
+		t.Fatalf("%d of a bad batch were queued", queued)
 	}
 
 	got := decode[emailBatchAnswer](s.do(appKey, "POST /emails/batch", mixed, "X-Batch-Validation", "permissive"))
 	if len(got.Data) != 2 || len(got.Errors) != 2 || got.Errors[0].Index != 1 || got.Errors[1].Index != 3 {
 		t.Fatalf("a permissive batch gave %+v", got)
 	}
-	if to := s.getEmail(appKey, got.Data[1].ID).To; !slices.Equal(to, []string{"bo@example.com"}) {
+	to := s.getEmail(appKey, got.Data[1].ID).To
+	if !slices.Equal(to, []string{"bo@example.com"}) {
 		t.Errorf("the second id is of a mail to %q", to)
 	}
 
@@ -258,7 +266,8 @@ func TestResendAPIChecksABatchWhole(t *testing.T) {
 	}
 	s.do(appKey, "POST /emails/batch", emails(good, other, other), "Idempotency-Key", "k").
 		wantResendError(409, "invalid_idempotent_request", "emails[1]")
-	if stored := s.stored(); len(stored) != 4 || traces.Load() != 0 {
+	stored := s.stored()
+	if len(stored) != 4 || traces.Load() != 0 {
 		t.Errorf("%d were queued, want 4; and %d traces are open", len(stored), traces.Load())
 	}
 }
@@ -291,7 +300,8 @@ func TestResendAPIBatchThatFillsTheQueueCanBeRepeated(t *testing.T) {
 						t.Errorf("with %q, mail %d is %+v", headers, i, status)
 					}
 				}
-				if stored := s.stored(); len(got.Data) != 3 || len(stored) != 3*(round+1) {
+				stored := s.stored()
+				if len(got.Data) != 3 || len(stored) != 3*(round+1) {
 					t.Fatalf("with %q: %d ids, and %d mails in all", headers, len(got.Data), len(stored))
 				}
 			}
@@ -339,11 +349,13 @@ func TestResendAPIShowsContentOnlyToSupport(t *testing.T) {
 		Subject: "Hi",
 		Tags:    []resendapi.Tag{{Name: "plan", Value: "pro"}},
 	}
-	if diff := cmp.Diff(want, s.getEmail(appKey, id)); diff != "" || log.String() != "" {
+	diff := cmp.Diff(want, s.getEmail(appKey, id))
+	if diff != "" || log.String() != "" {
 		t.Errorf("for the application: %s; logged %q", diff, log.String())
 	}
 	want.SetContent("<p>Hi</p>", "Secret")
-	if diff := cmp.Diff(want, s.getEmail(deskKey, id)); diff != "" {
+	diff = cmp.Diff(want, s.getEmail(deskKey, id))
+	if diff != "" {
 		t.Errorf("for support: %s", diff)
 	}
 	if !strings.Contains(log.String(), `"read kept content" token=desk`) || strings.Contains(log.String(), "Secret") {
@@ -355,10 +367,12 @@ func TestResendAPINamesNoSenderThatItCannotKnow(t *testing.T) {
 	s := startResendAPI(t, setup{})
 	ofMany := s.outcome(s.sendEmail(`"from": "acme@example.org"`)).ID
 	ofOne := s.outcome(s.sendEmail(`"html": null, "template": {"id": "code"}`)).ID
-	if got := s.getEmail(deskKey, ofMany); got.From != "" || got.HTML != nil {
+	got := s.getEmail(deskKey, ofMany)
+	if got.From != "" || got.HTML != nil {
 		t.Errorf("mail that is not kept is %+v", got)
 	}
-	if from := s.getEmail(appKey, ofOne).From; from != "shop@example.com" {
+	from := s.getEmail(appKey, ofOne).From
+	if from != "shop@example.com" {
 		t.Errorf("the mail of a model with one sender is from %q", from)
 	}
 }
@@ -367,7 +381,8 @@ func TestResendAPILastEvent(t *testing.T) {
 	s := startResendAPI(t, setup{})
 	want := func(id, event string) {
 		t.Helper()
-		if got := s.getEmail(appKey, id).LastEvent; got != event {
+		got := s.getEmail(appKey, id).LastEvent
+		if got != event {
 			t.Errorf("last_event is %s, want %s", got, event)
 		}
 	}

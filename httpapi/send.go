@@ -12,7 +12,7 @@ import (
 )
 
 type sendParams struct {
-	Key string `header:"Idempotency-Key" doc:"The message's key: repeating the request returns the first id, and sends nothing."`
+	Key string `header:"Idempotency-Key" doc:"A repeat with the same key returns the first id, and sends nothing."`
 }
 
 type accepted struct {
@@ -24,7 +24,8 @@ func (h *Handler) send(ctx context.Context, c call, in *sendParams) (accepted, e
 	if err != nil {
 		return accepted{}, err
 	}
-	if key := unquote(in.Key); key != "" {
+	key := unquote(in.Key)
+	if key != "" {
 		if msg.Key != "" && msg.Key != key {
 			return accepted{}, codeInvalidMessage.saying("the Idempotency-Key header and the message's key differ")
 		}
@@ -34,7 +35,7 @@ func (h *Handler) send(ctx context.Context, c call, in *sendParams) (accepted, e
 	return accepted{id}, h.withRetryAfter(err, msg.Model)
 }
 
-// unquote lets a key come bare, or quoted as a structured field (RFC 9651).
+// unquote returns an idempotency key without quotes. It may come bare, or quoted as a structured field (RFC 9651).
 func unquote(key string) string {
 	if len(key) >= 2 && key[0] == '"' && key[len(key)-1] == '"' {
 		return key[1 : len(key)-1]
@@ -48,7 +49,8 @@ func decodeFrom(c caller, text []byte) (mailpool.Message, error) {
 	if err := msg.UnmarshalJSON(text); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return msg, notJSON(syntax)
-		} else if errors.Is(err, mailpool.ErrTooLarge) {
+		}
+		if errors.Is(err, mailpool.ErrTooLarge) {
 			return msg, err
 		}
 		return msg, codeInvalidMessage.saying(err.Error())
@@ -59,7 +61,8 @@ func decodeFrom(c caller, text []byte) (mailpool.Message, error) {
 	return msg, checkMaySend(c, &msg)
 }
 
-// checkMaySend refuses what a Go program may send, and the caller may not.
+// checkMaySend refuses what a Go program may send but an HTTP caller may not: another model's mail, and a header
+// that names the sender.
 func checkMaySend(c caller, msg *mailpool.Message) error {
 	if !c.Has(msg.Model) {
 		return errOtherModel
@@ -77,8 +80,8 @@ func notJSON(err *json.SyntaxError) *problem {
 	return codeInvalidJSON.saying(fmt.Sprintf("the body is not JSON: %v, at byte %d", err, err.Offset))
 }
 
-// withRetryAfter adds to a refusal by flood control the time after which the
-// recipient is sure to have room: the period of the model's rate.
+// withRetryAfter gives a refusal by per_recipient the time after which the recipient is sure to have room again,
+// which is the period of that rate. It returns any other error as it is.
 func (h *Handler) withRetryAfter(err error, model string) error {
 	if !errors.Is(err, mailpool.ErrRateLimited) {
 		return err

@@ -23,7 +23,8 @@ func TestSendDelivers(t *testing.T) {
 			t.Fatalf("status = %+v", status)
 		}
 		mail := s.inbox.Messages()[0]
-		if want := "<p>z=1234567890123456789</p><p>a=1</p>"; !strings.Contains(mail.HTML, want) {
+		want := "<p>z=1234567890123456789</p><p>a=1</p>"
+		if !strings.Contains(mail.HTML, want) {
 			t.Errorf("body = %q, want every digit and the keys in order: %q", mail.HTML, want)
 		}
 		if mail.Subject != "Hello, R&D" || string(mail.Attachments[0].Content) != "%PDF" {
@@ -67,11 +68,26 @@ func TestBadMessagesAreRefused(t *testing.T) {
 		{"Resent-From", alert(`"headers": {"resent-from": "boss@example.com"}`), 422, "invalid_message"},
 		{"Return-Path", alert(`"headers": {"Return-Path": "boss@example.com"}`), 422, "invalid_message"},
 		{"a template's file", alert(`"template": "mailpool.yaml"`), 422, "invalid_message"},
-		{"an attachment's file", alert(`"attachments": [{"filename": "a", "path": "mailpool.yaml"}]`), 422, "invalid_message"},
-		{"an attachment's URL", alert(`"attachments": [{"filename": "a", "url": "` + s.url + `"}]`), 422, "invalid_message"},
+		{
+			"an attachment's file",
+			alert(`"attachments": [{"filename": "a", "path": "mailpool.yaml"}]`),
+			422,
+			"invalid_message",
+		},
+		{
+			"an attachment's URL",
+			alert(`"attachments": [{"filename": "a", "url": "` + s.url + `"}]`),
+			422,
+			"invalid_message",
+		},
 		{"bad base64", alert(`"attachments": [{"filename": "a", "content": "493817!"}]`), 422, "invalid_message"},
 		{"an unknown model", `{"model": "nope", "to": "ada@example.com", ` + secret + "}", 422, "unknown_model"},
-		{"a missing param", `{"model": "welcome", "to": "ada@example.com", "params": {"code": 493817}}`, 422, "template_error"},
+		{
+			"a missing param",
+			`{"model": "welcome", "to": "ada@example.com", "params": {"code": 493817}}`,
+			422,
+			"template_error",
+		},
 		{"1,001 recipients", alert(`"cc": "` + strings.Join(crowd, ",") + `"`), 413, "too_large"},
 	}
 	for _, test := range tests {
@@ -84,14 +100,17 @@ func TestBadMessagesAreRefused(t *testing.T) {
 			}
 		})
 	}
-	s.do(senderToken, "POST /v1/messages", welcome(gone), "Content-Type", "text/plain").wantProblem(415, "unsupported_media_type")
-	if stored := s.stored(); stored != nil {
+	s.do(senderToken, "POST /v1/messages", welcome(gone), "Content-Type", "text/plain").
+		wantProblem(415, "unsupported_media_type")
+	stored := s.stored()
+	if stored != nil {
 		t.Errorf("stored %v", stored)
 	}
 }
 
 func TestLargestMessageFitsInABody(t *testing.T) {
-	if need := base64.StdEncoding.EncodedLen(25 << 20); int64(need) > defaultLimits.bodyBytes {
+	need := base64.StdEncoding.EncodedLen(25 << 20)
+	if int64(need) > defaultLimits.bodyBytes {
 		t.Errorf("a message needs %d bytes, and a body may have %d", need, defaultLimits.bodyBytes)
 	}
 }
@@ -107,13 +126,15 @@ func TestIdempotencyKey(t *testing.T) {
 			post(`"order-1"`, welcome("ada@example.com")),
 			post("", welcome("ada@example.com", `"key": "order-1"`)),
 		} {
-			if got := decode[accepted](again.want(202)); got != first {
+			got := decode[accepted](again.want(202))
+			if got != first {
 				t.Errorf("id = %s, want %s", got.ID, first.ID)
 			}
 		}
 		post("order-1", welcome("bo@example.com")).wantProblem(409, "key_conflict")
 		post("order-2", welcome("bo@example.com", `"key": "order-3"`)).wantProblem(422, "invalid_message")
-		if stored := s.stored(); len(stored) != 1 || s.outcome(first.ID).Key != "order-1" {
+		stored := s.stored()
+		if len(stored) != 1 || s.outcome(first.ID).Key != "order-1" {
 			t.Errorf("stored %v", stored)
 		}
 	})
@@ -121,12 +142,20 @@ func TestIdempotencyKey(t *testing.T) {
 
 func TestRefusalsSayWhenToRetry(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, s *service) {
-		const waits, code = `{"model": "narrow", "to": "ada@example.com", ` + later + "}", `{"model": "code", "to": "ada@example.com"}`
+		const waits = `{"model": "narrow", "to": "ada@example.com", ` + later + "}"
+		const code = `{"model": "code", "to": "ada@example.com"}`
 		want := func(body string, status int, code, seconds string) {
 			t.Helper()
 			a := s.do(senderToken, "POST /v1/messages", body)
-			if p := a.wantProblem(status, code); a.header.Get("Retry-After") != seconds || fmt.Sprint(p.RetryAfter) != seconds {
-				t.Errorf("%s: Retry-After %q and retry_after %d, want %s", code, a.header.Get("Retry-After"), p.RetryAfter, seconds)
+			p := a.wantProblem(status, code)
+			if a.header.Get("Retry-After") != seconds || fmt.Sprint(p.RetryAfter) != seconds {
+				t.Errorf(
+					"%s: Retry-After %q and retry_after %d, want %s",
+					code,
+					a.header.Get("Retry-After"),
+					p.RetryAfter,
+					seconds,
+				)
 			}
 		}
 		s.send(waits)
@@ -145,7 +174,9 @@ func TestRefusalsSayWhenToRetry(t *testing.T) {
 
 func (s *service) batch(token string, items []string, headers ...string) []batchResult {
 	s.t.Helper()
-	return decode[batchResults](s.do(token, "POST /v1/messages/batch", "["+strings.Join(items, ",")+"]", headers...).want(200)).Results
+	return decode[batchResults](
+		s.do(token, "POST /v1/messages/batch", "["+strings.Join(items, ",")+"]", headers...).want(200),
+	).Results
 }
 
 func codes(results []batchResult) []string {
@@ -172,8 +203,19 @@ func TestBatchItemsFailAlone(t *testing.T) {
 			`{"model": "code", "to": "ada@example.com"}`,
 			welcome("cy@example.com"),
 		})
-		want := []string{"ok", "key_conflict", "ok", "invalid_message", "invalid_message", "invalid_message", "template_error", "forbidden", "ok"}
-		if got := codes(results); !slices.Equal(got, want) {
+		want := []string{
+			"ok",
+			"key_conflict",
+			"ok",
+			"invalid_message",
+			"invalid_message",
+			"invalid_message",
+			"template_error",
+			"forbidden",
+			"ok",
+		}
+		got := codes(results)
+		if !slices.Equal(got, want) {
 			t.Fatalf("results = %v, want %v", got, want)
 		}
 		if results[0].ID != results[2].ID || len(s.stored()) != 2 {
@@ -191,11 +233,13 @@ func TestBatchKeepsItsOrder(t *testing.T) {
 		results := s.batch(senderToken, items, "Idempotency-Key", "run")
 		for i, result := range results {
 			status := must(s.mailer.Status(t.Context(), result.ID))
-			if status.Recipients[0].Address != fmt.Sprintf("user%d@example.com", i) || status.Key != fmt.Sprint("run:", i) {
+			if status.Recipients[0].Address != fmt.Sprintf("user%d@example.com", i) ||
+				status.Key != fmt.Sprint("run:", i) {
 				t.Fatalf("result %d is %+v", i, status)
 			}
 		}
-		if again := s.batch(senderToken, items, "Idempotency-Key", "run"); !slices.Equal(again, results) || len(s.stored()) != len(items) {
+		again := s.batch(senderToken, items, "Idempotency-Key", "run")
+		if !slices.Equal(again, results) || len(s.stored()) != len(items) {
 			t.Errorf("repeating the batch stored %d messages, want %d", len(s.stored()), len(items))
 		}
 	})
@@ -209,13 +253,16 @@ func TestBatchShapes(t *testing.T) {
 	post("["+item+",").wantProblem(400, "invalid_json")
 	post(item).wantProblem(422, "invalid_request")
 	post("null").wantProblem(422, "invalid_request")
-	if body := post(" [] ").want(200).body; strings.TrimSpace(body) != `{"results":[]}` {
+	body := post(" [] ").want(200).body
+	if strings.TrimSpace(body) != `{"results":[]}` {
 		t.Errorf("an empty batch gave %s", body)
 	}
-	if stored := s.stored(); stored != nil {
+	stored := s.stored()
+	if stored != nil {
 		t.Fatalf("refused batches stored %d messages", len(stored))
 	}
-	if got := codes(s.batch(senderToken, slices.Repeat([]string{item}, 1000))); !slices.Equal(got, slices.Repeat([]string{"ok"}, 1000)) {
+	got := codes(s.batch(senderToken, slices.Repeat([]string{item}, 1000)))
+	if !slices.Equal(got, slices.Repeat([]string{"ok"}, 1000)) {
 		t.Errorf("results = %v", got)
 	}
 }
@@ -236,8 +283,10 @@ func TestSendJoinsTheCallersTrace(t *testing.T) {
 	spy := make(traceSpy, 1)
 	s := start(t, setup{mailer: []mailpool.Option{mailpool.WithTracer(spy)}})
 	const traceID, spanID = "0123456789abcdef0123456789abcdef", "fedcba9876543210"
-	s.do(senderToken, "POST /v1/messages", welcome("ada@example.com"), "traceparent", "00-"+traceID+"-"+spanID+"-01").want(202)
-	if got := <-spy; got.TraceID().String() != traceID || got.SpanID().String() != spanID {
+	s.do(senderToken, "POST /v1/messages", welcome("ada@example.com"), "traceparent", "00-"+traceID+"-"+spanID+"-01").
+		want(202)
+	got := <-spy
+	if got.TraceID().String() != traceID || got.SpanID().String() != spanID {
 		t.Errorf("the send's parent is %v in %v", got.SpanID(), got.TraceID())
 	}
 }

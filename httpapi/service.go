@@ -17,38 +17,38 @@ type modelList struct {
 type model struct {
 	Name       string   `json:"name"`
 	From       string   `json:"from"`
-	Subject    string   `json:"subject" doc:"As configured, before rendering."`
+	Subject    string   `json:"subject" doc:"The subject as it is configured, before rendering."`
 	Template   string   `json:"template" doc:"The template's file, or empty."`
 	Engine     string   `json:"engine"`
 	HasContent bool     `json:"has_content" doc:"Whether the model has a fixed body."`
 	Servers    []string `json:"servers" nullable:"false"`
 	Variables  []string `json:"variables" nullable:"false" doc:"The params that its templates use."`
-	Locales    []string `json:"locales" nullable:"false" doc:"Those that have a template of their own."`
+	Locales    []string `json:"locales" nullable:"false" doc:"The locales that have a template of their own."`
 	Warnings   []string `json:"warnings" nullable:"false"`
 }
 
 func (h *Handler) models(_ context.Context, c call, _ *noParams) (modelList, error) {
 	list := modelList{Models: []model{}}
-	for _, m := range h.mailer.Models() {
-		if c.caller.Has(m.Name) {
+	for _, info := range h.mailer.Models() {
+		if c.caller.Has(info.Name) {
 			list.Models = append(list.Models, model{
-				Name:       m.Name,
-				From:       m.From,
-				Subject:    m.Subject,
-				Template:   m.Template,
-				Engine:     m.Engine,
-				HasContent: m.HasContent,
-				Servers:    orEmpty(m.Servers),
-				Variables:  orEmpty(m.Variables),
-				Locales:    orEmpty(m.Locales),
-				Warnings:   orEmpty(m.Warnings),
+				Name:       info.Name,
+				From:       info.From,
+				Subject:    info.Subject,
+				Template:   info.Template,
+				Engine:     info.Engine,
+				HasContent: info.HasContent,
+				Servers:    orEmpty(info.Servers),
+				Variables:  orEmpty(info.Variables),
+				Locales:    orEmpty(info.Locales),
+				Warnings:   orEmpty(info.Warnings),
 			})
 		}
 	}
 	return list, nil
 }
 
-// orEmpty spares clients a null where they expect a list.
+// orEmpty returns an empty list for nil, so that clients never get null where they expect a list.
 func orEmpty[T any](list []T) []T {
 	if list == nil {
 		return []T{}
@@ -70,7 +70,8 @@ func (h *Handler) stats(ctx context.Context, c call, _ *noParams) (mailpool.Stat
 		stats.Models = slices.DeleteFunc(stats.Models, isHidden)
 		isUnused := func(s mailpool.ServerStats) bool { return !slices.Contains(servers, s.Name) }
 		stats.Servers = slices.DeleteFunc(stats.Servers, isUnused)
-		stats.Webhooks, stats.Mailboxes = nil, nil
+		stats.Webhooks = nil
+		stats.Mailboxes = nil
 		for i, s := range stats.Servers {
 			stats.Servers[i].Problem = address.Redact(s.Problem) // it may be about another model's mail
 		}
@@ -86,7 +87,7 @@ func (h *Handler) alive(context.Context, call, *noParams) (probeResult, error) {
 	return probeResult{"ok"}, nil
 }
 
-// ready does not look at the SMTP servers: an outage is what the queue is for.
+// ready succeeds until shutdown begins. It ignores the mail servers, since the queue accepts mail during an outage.
 func (h *Handler) ready(context.Context, call, *noParams) (probeResult, error) {
 	if h.stopping() {
 		return probeResult{}, mailpool.ErrClosed

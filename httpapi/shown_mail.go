@@ -7,7 +7,7 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
-// shownMail is what the dashboard's viewer takes, of a mail in the inbox or of one that is kept.
+// shownMail is a mail in the form that the dashboard's viewer shows. It may be from the inbox, or a kept one.
 type shownMail struct {
 	From        string      `json:"from"`
 	HTML        string      `json:"html"`
@@ -23,7 +23,7 @@ type shownFile struct {
 	Size     int    `json:"size"`
 }
 
-// newShownMail takes the From header as it is written.
+// newShownMail returns a mail without attachments. from is the From header, with its words still encoded.
 func newShownMail(from, html, text string) shownMail {
 	return shownMail{
 		From:        address.DecodeWords(from),

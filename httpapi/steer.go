@@ -1,23 +1,17 @@
 package httpapi
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"reflect"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/engine"
 )
 
-// audit logs who steered, and how. It is never given an address.
+// audit logs an operator's action and the token's name. The details must never include an address.
 func (h *Handler) audit(c caller, action string, details ...any) {
 	h.logger.Info("steered", append([]any{"action", action, "token", cmp.Or(c.Name, "(none)")}, details...)...)
 }
@@ -44,6 +38,7 @@ func (h *Handler) resume(ctx context.Context, c call, in *nameParams) (pauseStat
 	})
 }
 
+// steerModel runs and logs an action on a model, if the caller may use that model.
 func (h *Handler) steerModel(c caller, action, model string, do func() error) error {
 	if !c.Has(model) {
 		return errOtherModel
@@ -51,7 +46,8 @@ func (h *Handler) steerModel(c caller, action, model string, do func() error) er
 	err := do()
 	if errors.Is(err, mailpool.ErrUnknownModel) {
 		return codeNotFound.saying(err.Error())
-	} else if err == nil {
+	}
+	if err == nil {
 		h.audit(c, action, "model", model)
 	}
 	return err
@@ -69,16 +65,19 @@ func (h *Handler) wake(ctx context.Context, c call, in *nameParams) (woken, erro
 	return woken{in.Name}, err
 }
 
+// filter selects the messages for a bulk retry or cancel.
+//
+//nolint:lll // A struct tag cannot be broken.
 type filter struct {
-	Model  string         `json:"model,omitempty"`
-	State  mailpool.State `json:"state,omitempty"`
-	Tag    string         `json:"tag,omitempty"`
-	Key    string         `json:"key,omitempty" doc:"The idempotency key."`
-	Since  string         `json:"since,omitempty" example:"2027-01-01T09:00:00+08:00" doc:"Queued at this time or later. A date, or a time without a zone, is in UTC."`
-	Until  string         `json:"until,omitempty" doc:"Queued before this time."`
-	DryRun bool           `json:"dry_run,omitempty" doc:"Only count."`
+	Model  string         `json:"model,omitempty" doc:"Only the mail of this model."`
+	State  mailpool.State `json:"state,omitempty" doc:"Only mail in this state."`
+	Tag    string         `json:"tag,omitempty" doc:"Only mail with this tag."`
+	Key    string         `json:"key,omitempty" doc:"Only mail with this idempotency key."`
+	Since  string         `json:"since,omitempty" example:"2027-01-01T09:00:00+08:00" doc:"Only mail queued at this time or later. A date, or a time without a zone, is in UTC."`
+	Until  string         `json:"until,omitempty" doc:"Only mail queued before this time."`
+	DryRun bool           `json:"dry_run,omitempty" doc:"Only count the messages that match, and change nothing."`
 
-	IncludeInDoubt bool `json:"include_in_doubt,omitempty" doc:"For a retry: also take mail that may have arrived."`
+	IncludeInDoubt bool `json:"include_in_doubt,omitempty" doc:"For a retry: also retry mail that may have arrived."`
 }
 
 type bulkResult engine.Result
@@ -97,31 +96,33 @@ func (h *Handler) bulk(
 	action string,
 	do func(context.Context, engine.Selection, []string) (engine.Result, error),
 ) (bulkResult, error) {
-	f, err := decodeStrictly[filter](c.body)
+	in, err := decodeStrictly[filter](c.body)
 	if err != nil {
 		return bulkResult{}, err
-	} else if f.Model != "" && !c.caller.Has(f.Model) {
+	}
+	if in.Model != "" && !c.caller.Has(in.Model) {
 		return bulkResult{}, errOtherModel
 	}
-	since, until, err := parseSpan(f.Since, f.Until)
+	since, until, err := parseSpan(in.Since, in.Until)
 	if err != nil {
 		return bulkResult{}, err
 	}
 	selection := engine.Selection{
-		Model: f.Model, State: f.State, Tag: f.Tag, Key: f.Key, Since: since, Until: until,
-		DryRun: f.DryRun, IncludeInDoubt: f.IncludeInDoubt,
+		Model: in.Model, State: in.State, Tag: in.Tag, Key: in.Key, Since: since, Until: until,
+		DryRun: in.DryRun, IncludeInDoubt: in.IncludeInDoubt,
 	}
 	result, err := do(ctx, selection, c.caller.Models)
-	if !f.DryRun && (err == nil || result.Count > 0) {
-		h.audit(c.caller, action, "model", f.Model, "state", f.State, "tag", f.Tag, "since", f.Since, "until", f.Until,
-			"by_key", f.Key != "", "count", result.Count, "remaining", result.Remaining)
+	if !in.DryRun && (err == nil || result.Count > 0) {
+		h.audit(c.caller, action,
+			"model", in.Model, "state", in.State, "tag", in.Tag, "since", in.Since, "until", in.Until,
+			"by_key", in.Key != "", "count", result.Count, "remaining", result.Remaining)
 	}
 	return bulkResult(result), err
 }
 
 type erasure struct {
 	Address string `json:"address" example:"ada@example.com"`
-	DryRun  bool   `json:"dry_run,omitempty" doc:"Only count."`
+	DryRun  bool   `json:"dry_run,omitempty" doc:"Only count the messages, and change nothing."`
 }
 
 type erased struct {
@@ -142,38 +143,4 @@ func (h *Handler) erase(ctx context.Context, c call, _ *noParams) (erased, error
 			"as when a message is being sent; repeat the request", h.limits.work.Round(time.Second)))
 	}
 	return erased{count}, err
-}
-
-// decodeStrictly refuses a key that is unknown, empty or repeated.
-// To pass over one would touch more mail than was meant.
-func decodeStrictly[T any](body []byte, mayBeEmpty ...string) (value T, _ error) {
-	if len(bytes.TrimSpace(body)) == 0 {
-		return value, nil
-	}
-	var given map[string]json.RawMessage
-	err := json.Unmarshal(body, &given)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return value, notJSON(syntax)
-	} else if err != nil {
-		return value, codeInvalidRequest.saying("the body must be a JSON object")
-	}
-	if key, found := repeatedKey(body); found {
-		return value, codeInvalidRequest.saying(fmt.Sprintf("the body has the key %.40q more than once", key))
-	}
-	var known []string
-	for field := range reflect.TypeFor[T]().Fields() {
-		known = append(known, strings.TrimSuffix(field.Tag.Get("json"), ",omitempty"))
-	}
-	for _, key := range slices.Sorted(maps.Keys(given)) {
-		if !slices.Contains(known, key) {
-			return value, codeInvalidRequest.saying(fmt.Sprintf("unknown key %.40q; use %s",
-				key, strings.Join(known, ", ")))
-		} else if text := string(given[key]); (text == `""` || text == "null") && !slices.Contains(mayBeEmpty, key) {
-			return value, codeInvalidRequest.saying(key + " is empty; give it a value, or leave it out")
-		}
-	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(body, &value)); ok {
-		return value, codeInvalidRequest.saying(fmt.Sprintf("%s cannot be a JSON %s", mismatch.Field, mismatch.Value))
-	}
-	return value, nil
 }

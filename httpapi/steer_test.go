@@ -17,14 +17,16 @@ import (
 
 func (s *service) bulk(token, action, filter string, want bulkResult) {
 	s.t.Helper()
-	if got := decode[bulkResult](s.do(token, "POST /v1/messages/"+action, filter).want(200)); got != want {
+	got := decode[bulkResult](s.do(token, "POST /v1/messages/"+action, filter).want(200))
+	if got != want {
 		s.t.Fatalf("%s %s: %+v, want %+v", action, filter, got, want)
 	}
 }
 
 func (s *service) finds(query string, want ...string) {
 	s.t.Helper()
-	if got := ids(decode[page](s.do(adminToken, "GET /v1/messages?"+query, "").want(200)).Messages); !slices.Equal(got, want) {
+	got := ids(decode[page](s.do(adminToken, "GET /v1/messages?"+query, "").want(200)).Messages)
+	if !slices.Equal(got, want) {
 		s.t.Errorf("%s: found %v, want %v", query, got, want)
 	}
 }
@@ -50,11 +52,20 @@ func TestSearch(t *testing.T) {
 		s.do(adminToken, "GET /v1/messages?since=yesterday", "").wantProblem(422, "invalid_request")
 
 		for text, want := range map[string]engine.Meaning{
-			"小王（ada@example.com）": {To: "ada@example.com"}, "order-7": {Tag: "order-7"}, " k1": {Key: "k1"}, "ad\u200ba": {Part: "ada"},
-			"请发给ada@example.com谢谢": {To: "ada@example.com"}, "mailto:ada%40example.com": {To: "ada@example.com"},
-			strings.ToUpper(a): {ID: a}, "<" + b + "@example.com>": {ID: b}, "bob@example.com": {Part: "bob@example.com"},
+			"小王（ada@example.com）":      {To: "ada@example.com"},
+			"请发给ada@example.com谢谢":     {To: "ada@example.com"},
+			"mailto:ada%40example.com": {To: "ada@example.com"},
+			"order-7":                  {Tag: "order-7"},
+			" k1":                      {Key: "k1"},
+			"ad\u200ba":                {Part: "ada"},
+			"bob@example.com":          {Part: "bob@example.com"},
+			strings.ToUpper(a):         {ID: a},
+			"<" + b + "@example.com>":  {ID: b},
 		} {
-			if got := decode[engine.Meaning](s.do(shopAdminToken, "GET /dashboard/meaning?text="+url.QueryEscape(text), "").want(200)); got != want {
+			got := decode[engine.Meaning](
+				s.do(shopAdminToken, "GET /dashboard/meaning?text="+url.QueryEscape(text), "").want(200),
+			)
+			if got != want {
 				s.t.Errorf("%q means %+v, want %+v", text, got, want)
 			}
 		}
@@ -72,8 +83,14 @@ func TestExportKeepsTextAsText(t *testing.T) {
 	if len(rows) != 601 || a.header.Get("Content-Type") != "text/csv; charset=utf-8" {
 		t.Fatalf("%d rows of %s", len(rows), a.header.Get("Content-Type"))
 	}
-	for column, want := range map[string]string{"id": s.stored()[1], "subject": `'=HYPERLINK("x", "订单")`, "tags": "'@tag", "reason": "scheduled"} {
-		if got := rows[1][slices.Index(rows[0], column)]; got != want {
+	for column, want := range map[string]string{
+		"id":      s.stored()[1],
+		"subject": `'=HYPERLINK("x", "订单")`,
+		"tags":    "'@tag",
+		"reason":  "scheduled",
+	} {
+		got := rows[1][slices.Index(rows[0], column)]
+		if got != want {
 			t.Errorf("%s is %q, want %q", column, got, want)
 		}
 	}
@@ -87,7 +104,17 @@ func TestBulkRetrySendsNothingTwice(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, s *service) {
 		var failed []string
 		for i := range 6 {
-			failed = append(failed, s.outcome(s.send(welcome(fmt.Sprintf("user%d@example.com, %s", i, gone), `"tags": ["outage"], "metadata": {"n": "1"}`))).ID)
+			failed = append(
+				failed,
+				s.outcome(
+					s.send(
+						welcome(
+							fmt.Sprintf("user%d@example.com, %s", i, gone),
+							`"tags": ["outage"], "metadata": {"n": "1"}`,
+						),
+					),
+				).ID,
+			)
 		}
 		s.accepting.Store(true)
 		s.outcome(decode[accepted](s.do(adminToken, "POST /v1/messages/"+failed[0]+"/retry", "").want(202)).ID)
@@ -98,11 +125,13 @@ func TestBulkRetrySendsNothingTwice(t *testing.T) {
 		s.bulk(adminToken, "retry", `{"tag": "outage"}`, bulkResult{Count: 4})
 		s.bulk(adminToken, "retry", `{"model": "welcome"}`, bulkResult{})
 		for i, id := range s.stored()[:4] {
-			if retry := s.outcome(id); retry.RetryOf != failed[5-i] || retry.Metadata["n"] != "1" || len(retry.Recipients) != 1 {
+			retry := s.outcome(id)
+			if retry.RetryOf != failed[5-i] || retry.Metadata["n"] != "1" || len(retry.Recipients) != 1 {
 				t.Errorf("retry %d from the last is %+v", i, retry)
 			}
 		}
-		if n := s.inbox.Count(); n != 6+5 {
+		n := s.inbox.Count()
+		if n != 6+5 {
 			t.Errorf("%d mails arrived", n)
 		}
 	})
@@ -123,12 +152,16 @@ func TestBulkRetryStopsAtAFullQueueAndSkipsWhatItCannotSend(t *testing.T) {
 
 func TestBulkCancelTouchesOnlyWhatItNames(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, s *service) {
-		s.do(adminToken, "POST /v1/messages/batch", "["+strings.Repeat(welcome("ada@example.com", later, `"tags": ["a"]`)+",", 299)+welcome("bob@example.com", later)+"]").want(200)
+		tagged := strings.Repeat(welcome("ada@example.com", later, `"tags": ["a"]`)+",", 299)
+		s.do(adminToken, "POST /v1/messages/batch", "["+tagged+welcome("bob@example.com", later)+"]").want(200)
 		theirs := s.send(`{"model": "narrow", "to": "bob@example.com", "tags": ["a"], ` + later + "}")
 		for _, filter := range []string{
-			``, `{}`, `null`, `[]`, `{"dry_run": true}`, `{"tags": "a"}`, `{"model": "welcome", "to": "ada@example.com"}`, `{"model": "welcome", "tag": ""}`,
-			`{"model": "welcome", "tag": null}`, `{"model": "welcome", "tag": ["a"]}`, `{"model": "welcome", "dry_run": "true"}`, `{"model": "welcom"}`,
-			`{"state": "sent"}`, `{"state": "waiting"}`, `{"since": "today"}`, `{"since": "2027-01-02", "until": "2027-01-01"}`,
+			``, `{}`, `null`, `[]`, `{"dry_run": true}`, `{"tags": "a"}`,
+			`{"model": "welcome", "to": "ada@example.com"}`, `{"model": "welcome", "tag": ""}`,
+			`{"model": "welcome", "tag": null}`, `{"model": "welcome", "tag": ["a"]}`,
+			`{"model": "welcome", "dry_run": "true"}`, `{"model": "welcom"}`,
+			`{"state": "sent"}`, `{"state": "waiting"}`,
+			`{"since": "today"}`, `{"since": "2027-01-02", "until": "2027-01-01"}`,
 		} {
 			s.do(adminToken, "POST /v1/messages/cancel", filter).want(422)
 			s.do(adminToken, "POST /v1/messages/retry", filter).want(422)
@@ -151,25 +184,40 @@ func TestEraseLeavesOnlyIDKeyAndState(t *testing.T) {
 		retry := s.outcome(decode[accepted](s.do(adminToken, "POST /v1/messages/"+shared+"/retry", "").want(202)).ID).ID
 		other := s.send(welcome("nada@example.com", later))
 
-		for _, body := range []string{`{"address": "aDa@example.com", "dry_run": true}`, `{"address": "aDa@example.com"}`} {
-			if got := decode[erased](s.do(adminToken, "POST /v1/erase", body).want(200)); got.Count != 3 {
+		for _, body := range []string{
+			`{"address": "aDa@example.com", "dry_run": true}`, `{"address": "aDa@example.com"}`,
+		} {
+			got := decode[erased](s.do(adminToken, "POST /v1/erase", body).want(200))
+			if got.Count != 3 {
 				t.Errorf("%s: %+v", body, got)
 			}
 		}
-		for id, state := range map[string]mailpool.State{sent: "sent", waiting: "cancelled", shared: "partial", retry: "failed"} {
+		for id, state := range map[string]mailpool.State{
+			sent:    "sent",
+			waiting: "cancelled",
+			shared:  "partial",
+			retry:   "failed",
+		} {
 			a := s.do(adminToken, "GET /v1/messages/"+id, "").want(200)
-			if status := decode[mailpool.Status](a); status.State != state || !status.Erased || status.Reason == "damaged" ||
-				strings.Contains(strings.ToLower(a.body), "ada@") || strings.Contains(a.body, "Ada") || strings.Contains(a.body, "no such user") {
+			status := decode[mailpool.Status](a)
+			if status.State != state || !status.Erased || status.Reason == "damaged" ||
+				strings.Contains(
+					strings.ToLower(a.body),
+					"ada@",
+				) || strings.Contains(a.body, "Ada") || strings.Contains(a.body, "no such user") {
 				t.Errorf("left %s", a.body)
 			}
 		}
 		s.finds("q=ada", other)
 		s.do(adminToken, "POST /v1/messages/"+shared+"/retry", "").wantProblem(409, "not_retryable")
 		s.bulk(adminToken, "retry", `{"model": "welcome"}`, bulkResult{})
-		if again := s.send(keyed); again != sent {
+		again := s.send(keyed)
+		if again != sent {
 			t.Errorf("the repeat is %s, and the first was %s", again, sent)
 		}
-		for _, body := range []string{`{}`, `{"address": "ada"}`, `{"address": "a@example.com, b@example.com"}`, `{"email": "a@example.com"}`} {
+		for _, body := range []string{
+			`{}`, `{"address": "ada"}`, `{"address": "a@example.com, b@example.com"}`, `{"email": "a@example.com"}`,
+		} {
 			s.do(adminToken, "POST /v1/erase", body).wantProblem(422, "invalid_request")
 		}
 	})
@@ -180,10 +228,30 @@ func TestEachActionIsLoggedWithItsToken(t *testing.T) {
 	s := start(t, setup{options: []Option{WithLogger(slog.New(slog.NewTextHandler(&log, nil)))}})
 	failed, waiting := s.outcome(s.send(welcome(gone))).ID, s.send(welcome("ada@example.com", later))
 	actions := [][3]string{
-		{"pause", "POST /v1/models/welcome/pause"}, {"resume", "POST /v1/models/welcome/resume"}, {"wake", "POST /v1/servers/main/wake"},
-		{"dismiss", "POST /dashboard/messages/" + failed + "/dismiss"}, {"retry", "POST /v1/messages/" + failed + "/retry"}, {"cancel", "DELETE /v1/messages/" + waiting},
-		{"retry_all", "POST /v1/messages/retry", `{"tag": "a"}`}, {"cancel_all", "POST /v1/messages/cancel", `{"tag": "a"}`},
-		{"erase", "POST /v1/erase", `{"address": "ada@example.com"}`}, {"export", "GET /v1/messages/export?to=ada@example.com"},
+		{
+			"pause",
+			"POST /v1/models/welcome/pause",
+		},
+		{"resume", "POST /v1/models/welcome/resume"},
+		{"wake", "POST /v1/servers/main/wake"},
+		{
+			"dismiss",
+			"POST /dashboard/messages/" + failed + "/dismiss",
+		},
+		{"retry", "POST /v1/messages/" + failed + "/retry"},
+		{"cancel", "DELETE /v1/messages/" + waiting},
+		{
+			"retry_all",
+			"POST /v1/messages/retry",
+			`{"tag": "a"}`,
+		},
+		{"cancel_all", "POST /v1/messages/cancel", `{"tag": "a"}`},
+		{
+			"erase",
+			"POST /v1/erase",
+			`{"address": "ada@example.com"}`,
+		},
+		{"export", "GET /v1/messages/export?to=ada@example.com"},
 	}
 	for _, a := range actions {
 		s.do(adminToken, a[1], a[2])

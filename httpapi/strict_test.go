@@ -39,7 +39,8 @@ func TestARetryTakesNoNewAddress(t *testing.T) {
 	for _, body := range []string{`{"to": "new@example.com"}`, "to=new@example.com"} {
 		s.do(adminToken, retry, body).wantProblem(422, "invalid_request")
 	}
-	if ids := s.stored(); len(ids) != 1 {
+	ids := s.stored()
+	if len(ids) != 1 {
 		t.Errorf("the store has %v", ids)
 	}
 	s.do(adminToken, retry, "{}").want(202)

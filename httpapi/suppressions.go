@@ -11,34 +11,34 @@ import (
 )
 
 type suppressionParams struct {
-	Address string `query:"address" doc:"A whole address. It finds an erased person's entries too."`
-	Part    string `query:"q" doc:"Part of an address."`
-	Reason  string `query:"reason"`
-	List    string `query:"list"`
-	Cursor  string `query:"cursor" doc:"The next of the page before."`
+	Address string `query:"address" doc:"Only this whole address. It also finds an erased person's suppressions."`
+	Part    string `query:"q" doc:"Only addresses that contain this text."`
+	Reason  string `query:"reason" doc:"Only this reason: bounced, complained, unsubscribed or manual."`
+	List    string `query:"list" doc:"Only unsubscribes from this list."`
+	Cursor  string `query:"cursor" doc:"The value of next in the previous page."`
 	Limit   int    `query:"limit" default:"50" minimum:"1" maximum:"1000"`
 }
 
 type suppressionPage struct {
 	Suppressions []suppress.Entry `json:"suppressions" nullable:"false"`
-	Next         string           `json:"next,omitempty" doc:"The cursor of the next page. Absent on the last."`
+	Next         string           `json:"next,omitempty" doc:"The cursor of the next page. The last page has none."`
 }
 
-func (h *Handler) suppressions(ctx context.Context, c call, in *suppressionParams) (p suppressionPage, _ error) {
+func (h *Handler) suppressions(ctx context.Context, c call, in *suppressionParams) (out suppressionPage, _ error) {
 	if !c.caller.May(fullSupport) && in.Address == "" {
-		return p, codeForbidden.saying("a token that is limited to some models can only look up a whole address")
+		return out, codeForbidden.saying("a token that is limited to some models can only look up a whole address")
 	}
 	list, err := h.engine.Suppressions()
 	if err != nil {
-		return p, err
+		return out, err
 	}
 	in.Address = withPlus(in.Address)
-	p.Suppressions, p.Next, err = list.Find(ctx, suppress.Query(*in))
+	out.Suppressions, out.Next, err = list.Find(ctx, suppress.Query(*in))
 	if err != nil || c.caller.May(fullSupport) {
-		return p, err
+		return out, err
 	}
-	p.Suppressions, err = h.ownSuppressions(ctx, c.caller, p.Suppressions)
-	return p, err
+	out.Suppressions, err = h.ownSuppressions(ctx, c.caller, out.Suppressions)
+	return out, err
 }
 
 // ownSuppressions returns the entries that one of a caller's models obeys, without what they say of other models' mail.
@@ -52,7 +52,8 @@ func (h *Handler) ownSuppressions(ctx context.Context, c caller, entries []suppr
 		if entry.MessageID != "" {
 			_, err := h.find(ctx, c, entry.MessageID)
 			if errors.Is(err, mailpool.ErrNotFound) {
-				entry.MessageID, entry.Detail = "", ""
+				entry.MessageID = ""
+				entry.Detail = ""
 			} else if err != nil {
 				return nil, err
 			}
@@ -62,16 +63,17 @@ func (h *Handler) ownSuppressions(ctx context.Context, c caller, entries []suppr
 	return own, nil
 }
 
+//nolint:lll // A struct tag cannot be broken.
 type newSuppression struct {
 	Address string `json:"address" example:"ada@example.com"`
-	Reason  string `json:"reason,omitempty" doc:"bounced, complained, unsubscribed or manual. By default manual, or with a list unsubscribed."`
-	List    string `json:"list,omitempty" doc:"The one list that it holds for."`
-	Detail  string `json:"detail,omitempty" doc:"A note."`
+	Reason  string `json:"reason,omitempty" doc:"bounced, complained, unsubscribed or manual. The default is manual, or unsubscribed if list is given."`
+	List    string `json:"list,omitempty" doc:"Stop only the mail of this list."`
+	Detail  string `json:"detail,omitempty" doc:"A note on why the address is suppressed."`
 }
 
 type addedSuppression struct {
-	Count         int      `json:"count" doc:"1, or 0 if the entry was there already."`
-	StillMailedBy []string `json:"still_mailed_by,omitempty" doc:"The models that do not obey this entry."`
+	Count         int      `json:"count" doc:"1, or 0 if the suppression was there already."`
+	StillMailedBy []string `json:"still_mailed_by,omitempty" doc:"The models that do not obey this suppression."`
 }
 
 func (h *Handler) suppress(ctx context.Context, c call, _ *noParams) (out addedSuppression, _ error) {
@@ -80,12 +82,8 @@ func (h *Handler) suppress(ctx context.Context, c call, _ *noParams) (out addedS
 		return out, err
 	}
 	cfg := h.engine.Setup().Config
-	entry, err := suppress.Entry{
-		Address: in.Address,
-		Reason:  in.Reason,
-		List:    in.List,
-		Detail:  in.Detail,
-	}.Checked(suppress.Lists(cfg))
+	entry := suppress.Entry{Address: in.Address, Reason: in.Reason, List: in.List, Detail: in.Detail}
+	entry, err = entry.Checked(suppress.Lists(cfg))
 	if err != nil {
 		return out, err
 	}
@@ -104,13 +102,13 @@ func (h *Handler) suppress(ctx context.Context, c call, _ *noParams) (out addedS
 	return out, err
 }
 
-type liftParams struct {
+type removeSuppressionsParams struct {
 	Address string `path:"address"`
-	Reason  string `query:"reason" doc:"Only the entry with this reason, and with the given list or none."`
-	List    string `query:"list" doc:"Only those for this list."`
+	Reason  string `query:"reason" doc:"Remove only the suppression with this reason, and with the given list or none."`
+	List    string `query:"list" doc:"Remove only the suppressions for this list."`
 }
 
-func (h *Handler) lift(ctx context.Context, c call, in *liftParams) (counted, error) {
+func (h *Handler) removeSuppressions(ctx context.Context, c call, in *removeSuppressionsParams) (counted, error) {
 	list, err := h.engine.Suppressions()
 	if err != nil {
 		return counted{}, err

@@ -18,35 +18,37 @@ import (
 
 var (
 	//go:embed unsubscribe/page.html
-	leavePageText string
+	unsubscribePageText string
 	//go:embed unsubscribe/words.json
-	leaveWordsText []byte
+	unsubscribeWordsText []byte
 
-	leavePage = sync.OnceValue(func() *template.Template {
-		return template.Must(template.New("").Parse(leavePageText))
+	unsubscribePage = sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("").Parse(unsubscribePageText))
 	})
-	// leaveWords has a language in each item, English first.
-	leaveWords = sync.OnceValue(func() (words []map[string]string) {
-		_ = json.Unmarshal(leaveWordsText, &words) // a test reads them all
+	// unsubscribeWords has the page's texts, in one map for each language. English comes first, as the default.
+	unsubscribeWords = sync.OnceValue(func() (words []map[string]string) {
+		_ = json.Unmarshal(unsubscribeWordsText, &words) // the file is embedded, and a test reads all of it
 		return words
 	})
 )
 
-// wordsFor takes a locale as a message gives it, or an Accept-Language.
+// wordsFor returns the page's texts in the best language for a message's locale, or for an Accept-Language header.
 func wordsFor(locale string) map[string]string {
 	var known []language.Tag
-	for _, words := range leaveWords() {
+	for _, words := range unsubscribeWords() {
 		known = append(known, language.Make(words["lang"]))
 	}
 	_, at := language.MatchStrings(language.NewMatcher(known), strings.ReplaceAll(locale, "_", "-"))
-	return leaveWords()[at]
+	return unsubscribeWords()[at]
 }
 
-// serveUnsubscribe never reads the body: any POST is the one click of RFC 8058, however it is encoded.
+// serveUnsubscribe serves the page behind an unsubscribe link. It never reads the body: any POST counts as the one
+// click of RFC 8058, however it is encoded.
 func (h *Handler) serveUnsubscribe(w http.ResponseWriter, r *http.Request, token string) {
-	s := h.engine.Setup()
-	ticket, ok := s.Links.Open(token)
-	status, stage := http.StatusOK, "test"
+	current := h.engine.Setup()
+	ticket, ok := current.Links.Open(token)
+	status := http.StatusOK
+	stage := "test" // the key of the page's texts; this one is for the dead link in a test mail
 	switch {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodPost:
 		w.Header().Set("Allow", "GET, HEAD, POST")
@@ -54,17 +56,20 @@ func (h *Handler) serveUnsubscribe(w http.ResponseWriter, r *http.Request, token
 		return
 	case ok:
 		var err error
-		stage, err = h.leave(r.Context(), ticket, r.Method == http.MethodPost, r.URL.Query().Has("undo"))
+		stage, err = h.applyUnsubscribe(r.Context(), ticket, r.Method == http.MethodPost, r.URL.Query().Has("undo"))
 		if err != nil {
 			h.logger.Error("cannot unsubscribe", "list", ticket.List, "error", err)
-			status, stage = http.StatusServiceUnavailable, "away"
+			status = http.StatusServiceUnavailable
+			stage = "away"
 		}
-	case token != unsubscribe.Dead || s.Links == nil:
-		status, stage = http.StatusNotFound, "invalid"
+	case token != unsubscribe.Dead || current.Links == nil:
+		status = http.StatusNotFound
+		stage = "invalid"
 	}
 	words := wordsFor(cmp.Or(ticket.Locale, r.Header.Get("Accept-Language")))
 	sender := ticket.Sender
-	if model := s.Models[ticket.Model]; model != nil {
+	model := current.Models[ticket.Model]
+	if model != nil {
 		sender = cmp.Or(sender, model.Rules.From.Name, model.Domain)
 	}
 	page := struct{ Lang, Sender, Title, Text, Disclosure, Button, Action string }{
@@ -85,21 +90,23 @@ func (h *Handler) serveUnsubscribe(w http.ResponseWriter, r *http.Request, token
 		"default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'")
 	w.Header().Set("Referrer-Policy", "no-referrer")
 	w.WriteHeader(status)
-	_ = leavePage().Execute(w, page) // fails only if the client has gone
+	_ = unsubscribePage().Execute(w, page) // fails only if the client has gone
 }
 
-// leave returns which page to show.
-func (h *Handler) leave(ctx context.Context, t unsubscribe.Ticket, posted, undo bool) (stage string, _ error) {
+// applyUnsubscribe unsubscribes the reader after a POST, or undoes that, and returns which page to show.
+func (h *Handler) applyUnsubscribe(
+	ctx context.Context, ticket unsubscribe.Ticket, posted, undo bool,
+) (stage string, _ error) {
 	list, err := h.engine.Suppressions()
 	switch {
 	case err != nil:
 		return "", err
 	case posted && undo:
-		return rejoin(ctx, list, t)
+		return rejoin(ctx, list, ticket)
 	case posted:
-		return "left", list.Leave(ctx, t)
+		return "left", list.Leave(ctx, ticket)
 	}
-	left, err := list.Has(ctx, t.Address, suppress.Unsubscribed, t.List)
+	left, err := list.Has(ctx, ticket.Address, suppress.Unsubscribed, ticket.List)
 	if left {
 		return "left", err
 	}
@@ -107,11 +114,11 @@ func (h *Handler) leave(ctx context.Context, t unsubscribe.Ticket, posted, undo 
 }
 
 // rejoin undoes the reader's own unsubscribing. A complaint, a bounce or an operator's entry outlasts that.
-func rejoin(ctx context.Context, list *suppress.List, t unsubscribe.Ticket) (stage string, _ error) {
-	if err := list.Rejoin(ctx, t); err != nil {
+func rejoin(ctx context.Context, list *suppress.List, ticket unsubscribe.Ticket) (stage string, _ error) {
+	if err := list.Rejoin(ctx, ticket); err != nil {
 		return "", err
 	}
-	reasons, err := list.Check(ctx, []string{t.Address}, t.List)
+	reasons, err := list.Check(ctx, []string{ticket.Address}, ticket.List)
 	if err != nil {
 		return "", err
 	}

@@ -1,4 +1,4 @@
-// The frame round every page: sign-in, navigation, search and routing.
+// What surrounds every page: sign-in, navigation, search and routing.
 
 import { progress } from "./lib/actions.js";
 import { api, failures, forgetToken, hasToken, poll } from "./lib/api.js";
@@ -117,7 +117,7 @@ function start(session) {
     if (rights.some((right) => fresh[right] !== session[right])) return location.reload();
     const restarted = fresh.service?.started !== session.service?.started;
     Object.assign(session, fresh);
-    if (restarted && current.name === "inbox") { // its numbers now stand for other mail
+    if (restarted && current.name === "inbox") { // after a restart, the inbox's numbers stand for other mail
       current = null;
       route();
     }

@@ -1,4 +1,4 @@
-// Actions that go on across pages, and tell how they went in one line.
+// Actions that go on while the user moves between pages. One line on screen shows their progress and results.
 
 import { api, request } from "./api.js";
 import { h, icon, patch } from "./dom.js";
@@ -11,12 +11,13 @@ import { ask, facts } from "./widgets.js";
 export const progress = h("div", { class: "progress", role: "status" });
 
 // How long a result stays on screen, in milliseconds: a base, and time to read each character.
-const [shortestStay, stayPerCharacter] = [5000, 60];
+const shortestStay = 5000;
+const stayPerCharacter = 60;
 
 /** @type {Map<string, Task>} the actions under way, by kind */
 const running = new Map();
 /** @type {number} the timer of the result on screen, or 0 */
-let result = 0;
+let resultTimer = 0;
 
 function draw(tone, text, control) {
   progress.className = `progress ${tone}`;
@@ -27,37 +28,37 @@ const latestTask = () => [...running.values()].at(-1);
 
 // showRunning takes any result off the screen, and shows what is still under way.
 function showRunning() {
-  clearTimeout(result);
-  result = 0;
+  clearTimeout(resultTimer);
+  resultTimer = 0;
   const task = latestTask();
   draw("busy", task?.text, task?.stop && h("button", {}, t.stop));
 }
 
-function tell(tone, text) {
-  clearTimeout(result);
-  result = setTimeout(showRunning, shortestStay + stayPerCharacter * text.length);
+function showResult(tone, text) {
+  clearTimeout(resultTimer);
+  resultTimer = setTimeout(showRunning, shortestStay + stayPerCharacter * text.length);
   draw(tone, text, h("button", { class: "quiet", "aria-label": t.close }, icon("close")));
 }
 
 progress.addEventListener("click", ({ target }) => {
   if (!(target instanceof Element && target.closest("button"))) return;
-  if (result) showRunning();
+  if (resultTimer) showRunning();
   else latestTask()?.stop?.abort();
 });
 
 /**
- * perform runs an action, which returns what to tell, or nothing. Of each kind, one runs at a time.
+ * perform runs an action, which returns the text to show when it is done, or nothing. Of each kind, one runs at a time.
  * An action that can be stopped gives its task a controller. An "acted" event follows.
  * @param {(task: Task) => Promise<string | void>} action
  */
 export async function perform(action, kind = "edit") {
-  if (running.has(kind)) return tell("warn", t.stillWorking);
+  if (running.has(kind)) return showResult("warn", t.stillWorking);
   const task = { text: t.working };
   running.set(kind, task);
   showRunning();
   const [tone, text] = await action(task).then((said) => ["good", said], (error) => ["bad", error.message]);
   running.delete(kind);
-  if (text) tell(tone, text);
+  if (text) showResult(tone, text);
   else showRunning();
   dispatchEvent(new Event("acted"));
 }
@@ -65,15 +66,15 @@ export async function perform(action, kind = "edit") {
 /** @type {(path: string, body?: object) => Promise<any>} */
 export const post = (path, body) => api(path, { method: "POST", body: body && JSON.stringify(body), timeout: 60_000 });
 
-// A pause must not wait for any other action to end.
-const order = (path, done) => post(path).then(() => tell("good", done), (error) => tell("bad", error.message));
+// sendCommand does not go through perform, since a pause must not wait for any other action to end.
+const sendCommand = (path, done) => post(path).then(() => showResult("good", done), (error) => showResult("bad", error.message));
 
-export const pause = (model) => order(`v1/models/${encodeURIComponent(model)}/pause`, t.didPause(model));
-export const resume = (model) => order(`v1/models/${encodeURIComponent(model)}/resume`, t.didResume(model));
+export const pause = (model) => sendCommand(`v1/models/${encodeURIComponent(model)}/pause`, t.didPause(model));
+export const resume = (model) => sendCommand(`v1/models/${encodeURIComponent(model)}/resume`, t.didResume(model));
 
 /** @type {(server: string, needsMail: boolean) => Promise<void>} Some refusals can be tested only by a mail. */
 export const wake = (server, needsMail) =>
-  order(`v1/servers/${encodeURIComponent(server)}/wake`, needsMail ? t.didWakeAccount(server) : t.didWake(server));
+  sendCommand(`v1/servers/${encodeURIComponent(server)}/wake`, needsMail ? t.didWakeAccount(server) : t.didWake(server));
 
 /** @type {(answer: BulkResult) => string[]} what a bulk action has left undone, and why */
 const leftOver = ({ remaining, skipped, in_doubt: inDoubt, sending }) => [
@@ -84,11 +85,11 @@ const leftOver = ({ remaining, skipped, in_doubt: inDoubt, sending }) => [
 ].filter(Boolean);
 
 /**
- * bulk counts, asks, and then repeats the call until nothing remains of what it counted.
+ * bulk counts the matching mail, asks the user, and then repeats the request until none of that mail remains.
  * @type {(verb: "retry" | "cancel", words: typeof t.retryAll, query: Query) => Promise<void>}
  */
 const bulk = (verb, words, { model, state, tag, key, since, until }) => perform(async (task) => {
-  const { service } = await api("dashboard/session"); // its clock, which the browser's need not match
+  const { service } = await api("dashboard/session"); // for the service's clock, since the browser's may differ
   const filter = { model, state, tag, key, since, until: Date.parse(until) < Date.parse(service.now) ? until : service.now };
   /** @type {BulkResult} */
   let last = await post(`v1/messages/${verb}`, { ...filter, dry_run: true });
@@ -114,7 +115,7 @@ const bulk = (verb, words, { model, state, tag, key, since, until }) => perform(
   task.stop = new AbortController();
   while (last.remaining && !task.stop.signal.aborted) {
     task.text = (last.count ? t.bulkProgress : t.bulkWaiting)(number(done), number(last.remaining));
-    if (!result) showRunning();
+    if (!resultTimer) showRunning();
     last = await post(`v1/messages/${verb}`, body);
     done += last.count;
     if (last.remaining) await new Promise((resolve) => setTimeout(resolve, 1000));
@@ -132,7 +133,8 @@ export const erase = (address) => perform(async () => {
   return t.didErase((await post("v1/erase", { address })).count);
 }, "erase");
 
-/** @type {(path: string, name: string, query?: Query) => Promise<void>} save fetches a file itself, since a plain link would carry no token. */
+// save downloads a file. It fetches the file itself, since a plain link would carry no token.
+/** @type {(path: string, name: string, query?: Query) => Promise<void>} */
 export const save = (path, name, query) => perform(async (task) => {
   task.stop = new AbortController();
   showRunning();

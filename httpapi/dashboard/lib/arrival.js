@@ -31,7 +31,7 @@ export function recipientBadge(recipient, message) {
   return arrival ? badge(arrivalTones[arrival], t.arrivals[arrival]) : stateBadge(recipient.state);
 }
 
-// summarize returns what was reported of a message as a whole: its troubles, the worst first, or else its delivery.
+// summarize returns the reports on a message as a whole: its bounces and complaints, worst first, or else its delivery.
 // The copies that a model sends to its own archive do not count.
 /** @type {(message: Message) => {tone: string, text: string, partial?: boolean}[]} */
 function summarize(message) {
@@ -57,15 +57,15 @@ function summarize(message) {
   return [onlySome("delivered") ? someDelivered : plain("delivered")];
 }
 
-// standing returns a message's badge, and the words for the reports that the badge leaves unsaid.
+// displayStatus returns a message's badge, and the words for the reports that the badge does not show.
 // The worst report takes the place of "Sent". Any other state matters more than a report, and stays.
-/** @type {(message: Message) => {badge: HTMLElement, unsaid: string[]}} */
-export function standing(message) {
+/** @type {(message: Message) => {badge: HTMLElement, otherReports: string[]}} */
+export function displayStatus(message) {
   const reports = summarize(message);
   const [worst] = reports;
   const leads = message.state === "sent" && worst && !worst.partial;
   return {
     badge: leads ? badge(worst.tone, worst.text) : stateBadge(message.state),
-    unsaid: reports.slice(leads ? 1 : 0).map(({ text }) => text),
+    otherReports: reports.slice(leads ? 1 : 0).map(({ text }) => text),
   };
 }

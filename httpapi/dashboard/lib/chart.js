@@ -90,7 +90,8 @@ export function chart(label) {
   return {
     element,
     draw(newTimes, newSeries) {
-      [times, series] = [newTimes, newSeries];
+      times = newTimes;
+      series = newSeries;
       read(cursor);
     },
   };

@@ -5,13 +5,14 @@ import { h } from "./dom.js";
 const context = 2;
 const maxCells = 4_000_000; // past that, all that lies between the first and last difference counts as changed
 
-// compare returns [sign, line] pairs, by the longest run of lines that both texts have.
+// compare returns [sign, line] pairs, from the longest common subsequence of the two texts' lines.
 function compare(a, b) {
   let head = 0;
   let tail = 0;
   while (head < Math.min(a.length, b.length) && a[head] === b[head]) head++;
   while (head + tail < Math.min(a.length, b.length) && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
-  const [old, fresh] = [a.slice(head, a.length - tail), b.slice(head, b.length - tail)];
+  const old = a.slice(head, a.length - tail);
+  const fresh = b.slice(head, b.length - tail);
   const shared = Array.from({ length: old.length * fresh.length < maxCells ? old.length : 0 }, () => new Uint16Array(fresh.length));
   const from = (i, j) => shared[i]?.[j] ?? 0;
   for (let i = shared.length - 1; i >= 0; i--) {
@@ -27,8 +28,8 @@ function compare(a, b) {
   return [...a.slice(0, head).map(same), ...rows, ...a.slice(a.length - tail).map(same)];
 }
 
-// stressed marks the part of a line that its counterpart lacks, since lines of HTML are long.
-function stressed(line, counterpart) {
+// markDifference highlights the part of a line that its counterpart lacks, since lines of HTML are long.
+function markDifference(line, counterpart) {
   if (counterpart === undefined) return line;
   const [ours, theirs] = [[...line], [...counterpart]];
   let head = 0;
@@ -51,8 +52,8 @@ export function diff(name, before, after) {
   const near = (i) => rows.slice(Math.max(0, i - context), i + context + 1).some(([sign]) => sign !== " ");
   const beside = (i, sign) => (rows[i]?.[0] === sign ? rows[i][1] : undefined);
   return h("div", { class: "diff" }, h("code", {}, name), h("pre", {}, rows.map(([sign, line], i) => {
-    if (sign === "-") return h("del", { class: "bad" }, stressed(line, beside(i + 1, "+")));
-    if (sign === "+") return h("ins", { class: "good" }, stressed(line, beside(i - 1, "-")));
+    if (sign === "-") return h("del", { class: "bad" }, markDifference(line, beside(i + 1, "+")));
+    if (sign === "+") return h("ins", { class: "good" }, markDifference(line, beside(i - 1, "-")));
     return near(i) ? h("span", {}, line) : near(i - 1) && h("span", { class: "muted" }, "⋯");
   })));
 }

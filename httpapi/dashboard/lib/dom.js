@@ -48,7 +48,7 @@ function update(node, model) {
     return;
   }
   for (const name of node.getAttributeNames()) {
-    if (!model.hasAttribute(name) && name !== "open") node.removeAttribute(name); // that one is the reader's
+    if (!model.hasAttribute(name) && name !== "open") node.removeAttribute(name); // the user sets "open" by unfolding
   }
   for (const { name, value } of model.attributes) node.setAttribute(name, value);
   reconcile(node, model);

@@ -1,6 +1,6 @@
-// A plain text area, which is what input methods and phones know how to work with.
-// Behind it lies an invisible copy of its text, a block for each line, which wraps
-// alike and so can carry the numbers and the mark.
+// The editor is a plain text area, since input methods and phones know how to work with that.
+// Behind it lies an invisible copy of its text, with a block for each line. The copy wraps
+// in the same way, and so can show the line numbers and mark the line that has a mistake.
 
 import { h } from "./dom.js";
 
@@ -23,7 +23,7 @@ export function editor(onInput) {
       if (line.firstChild.nodeValue !== text) line.firstChild.nodeValue = text;
       line.classList.toggle("bad", i + 1 === Math.min(faulty, texts.length));
     });
-    area.scrollTop = 0; // it has grown to fit
+    area.scrollTop = 0; // the area has grown to fit its text
   }
 
   area.addEventListener("input", (event) => {
@@ -35,9 +35,10 @@ export function editor(onInput) {
   return {
     element,
     show({ name, text, readOnly, faultyLine = 0 }) {
-      if (area.value !== text) area.value = text; // which would end an input method's word
+      if (area.value !== text) area.value = text; // setting it needlessly would end an input method's word
       if (name !== shown) element.scrollTop = 0;
-      [shown, faulty] = [name, faultyLine];
+      shown = name;
+      faulty = faultyLine;
       Object.assign(area, { readOnly, ariaLabel: name, ariaInvalid: String(faulty > 0) });
       draw();
     },

@@ -1,6 +1,6 @@
 // How a message is put into words, wherever it is shown.
 
-import { standing } from "./arrival.js";
+import { displayStatus } from "./arrival.js";
 import { h } from "./dom.js";
 import { language, t } from "./i18n.js";
 
@@ -22,10 +22,10 @@ export const isUndelivered = ({ state }) => ["failed", "partial", "unknown", "ex
 /** @type {(message: Message) => boolean} */
 export const inDoubt = ({ state, maybe_duplicate: doubt, recipients }) => state !== "sent" && (doubt || recipients.some((r) => r.state === "unknown"));
 
-// marks are what a badge alone does not say.
+// marks returns the labels for what a message's badge does not show.
 /** @type {(message: Message) => HTMLElement[]} */
 export const marks = (message) => [
-  ...standing(message).unsaid,
+  ...displayStatus(message).otherReports,
   message.recipients.some(({ state }) => state === "suppressed") && t.states.suppressed,
   message.retried_as && t.marks.retried,
   message.resend_of && t.marks.resend,
@@ -33,13 +33,13 @@ export const marks = (message) => [
   inDoubt(message) ? t.marks.doubt : message.maybe_duplicate && t.marks.duplicate,
 ].filter(Boolean).map((mark) => h("span", { class: "mark" }, mark));
 
-// diagnosis shows a text of mailpool's own, which is English, under words that say the same in the reader's language.
+// diagnosis shows one of the service's own texts, which are in English. In another language, it is folded away.
 export const diagnosis = (text) => text && (language === "en" ? h("samp", {}, text) : h("details", {}, h("summary", {}, t.diagnosis), h("samp", {}, text)));
 
 // reply is what a server said, or what happened instead.
 export const reply = ({ code, reply: text }) => (code > 0 ? h("samp", {}, h("b", {}, code), " ", text) : diagnosis(text));
 
-// lastRefusal is the server's own last word against a message.
+// lastRefusal returns the reply to a message's last attempt, if that was a refusal.
 /** @type {(message: Message) => string} */
 export function lastRefusal({ history }) {
   const last = history?.at(-1);

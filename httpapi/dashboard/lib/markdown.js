@@ -23,7 +23,7 @@ export function belowFrontMatter({ text, from, to }) {
   return { text, from: Math.max(from, start), to: Math.max(to, start) };
 }
 
-// lineMarks are those of a heading, a list's entry or a panel, which work only at the start of a line.
+// lineMarks matches the marks of a heading, a list's entry or a panel, which work only at the start of a line.
 const lineMarks = /^(?:[ \t]*(?:#+|[->]|\d+\.) )*/;
 
 /** @type {(selected: Selected) => Selected} */

@@ -6,7 +6,7 @@ import { t } from "./i18n.js";
 
 /** @type {() => Promise<File | undefined>} */
 function chooseFile() {
-  document.querySelector("#upload")?.remove(); // not every browser tells of a choice that was called off
+  document.querySelector("#upload")?.remove(); // not every browser reports a cancelled choice
   const input = h("input", { id: "upload", type: "file", accept: "image/png,image/jpeg,image/gif", hidden: true });
   document.body.append(input);
   input.click();

@@ -20,13 +20,13 @@ export const stateBadge = (state) => badge(tones[state], t.states[state]);
 
 export const empty = (title, hint) => h("div", { class: "empty" }, icon("mail"), h("strong", {}, title), hint && h("p", {}, hint));
 
-// facts lists [name, value] pairs, but for those without a value.
+// facts lists [name, value] pairs, and leaves out those without a value.
 export const facts = (pairs) =>
   h("dl", { class: "facts" }, pairs.filter(([, value]) => value).map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
 
 export const field = (label, control) => h("label", { class: "field" }, h("span", {}, label), control);
 
-// button names its action and what that is done to, for onButton.
+// button makes a button that carries the name of its action and that action's target, for onButton.
 /** @type {(action: string, target: string | number, label: unknown, tone?: string) => HTMLButtonElement} */
 export const button = (action, target, label, tone) => h("button", { "data-key": action, value: target, class: tone }, label);
 
@@ -39,7 +39,7 @@ export function onButton(parent, actions) {
   });
 }
 
-// pager leads from the page at one cursor back to the first, and on to the next. hrefAt takes a cursor.
+// pager links to the first page and to the next one. hrefAt returns the address of the page at a cursor.
 export const pager = (cursor, next, hrefAt) => (cursor || next) && h("div", { class: "pager" },
   cursor && h("a", { class: "button", href: hrefAt(null) }, t.newest),
   next && h("a", { class: "button", href: hrefAt(next) }, t.older));
@@ -48,9 +48,9 @@ export const pager = (cursor, next, hrefAt) => (cursor || next) && h("div", { cl
 export const storeKeeps = ({ durable, retention, started }) =>
   (durable ? t.durableKeeps(duration(retention)) : t.memoryKeeps(moment(started), duration(retention)));
 
-// ask puts a question in a modal dialog, with what it is about and what will
-// follow, and resolves to whether the user agreed. To leave the page is to refuse.
-// With submit, agreeing calls that first, and its error keeps the dialog open with all that was typed.
+// ask shows a question in a modal dialog, with what it is about and what its effects are. It resolves to whether
+// the user agreed. Leaving the page counts as a refusal.
+// If submit is given, agreeing calls it first. If it fails, the dialog stays open with all that was typed.
 /** @type {(question: string, about: unknown, effects: (string | false)[], action: string, tone: string, submit?: () => Promise<unknown>) => Promise<boolean>} */
 export function ask(question, about, effects, action, tone, submit) {
   const refusal = h("p", { class: "notice bad", role: "alert", hidden: true });
@@ -87,8 +87,8 @@ function ignoreSecondClick(event) {
   event.stopPropagation();
 }
 
-// steadyRows returns the rows to show: the fresh ones, unless the user is
-// about to pick one, when those on screen are updated but stay where they are.
+// steadyRows returns the rows to show, which are usually the fresh ones. While the user is about to
+// pick a row, those on screen are updated but keep their places, so that none moves under the pointer.
 /** @type {<Row>(list: Element, shown: ?Row[], fresh: Row[], key: keyof Row) => Row[]} */
 export function steadyRows(list, shown, fresh, key) {
   const picking = list.querySelector(":focus-visible") || (matchMedia("(hover: hover)").matches && list.matches(":hover"));

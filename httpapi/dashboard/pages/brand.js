@@ -24,7 +24,7 @@ const format = (brand) =>
     .map(([key, value]) => `${`${key}: ${value.trim()}`.trim()}\n`)
     .join("");
 
-// forPicker gives a colour in the one form that a colour input takes.
+// forPicker returns a colour as #rrggbb, the only form that a colour input takes.
 const forPicker = (color) =>
   /^#(?:[\da-f]{3}){1,2}$/i.test(color) ? color.replace(/^#(.)(.)(.)$/, "#$1$1$2$2$3$3").toLowerCase() : defaultColor;
 
@@ -86,7 +86,7 @@ export function brandPage(session) {
     bench.draft.write(item, format({ ...parse(textOf(item)), ...changes }));
   }
 
-  // writeFooter takes an emptied footer out of the brand, since no item may be empty.
+  // writeFooter saves the footer's draft. An emptied footer is taken out of the brand, since no item may be empty.
   function writeFooter(text, composing) {
     const item = footerItem();
     const isShared = !hasOwnFooter() && !localeOf(item) && brandItem().editable;
@@ -114,7 +114,9 @@ export function brandPage(session) {
 
   /** @param {Item[]} items */
   function draw(items) {
-    const [sheet, fault, item] = [bench.sheet(), bench.fault(), brandItem(items)];
+    const sheet = bench.sheet();
+    const fault = bench.fault();
+    const item = brandItem(items);
     form.hidden = footerPart.hidden = !item;
     if (!item) return patch(about, h("p", { class: "notice idle" }, t.noBrand));
     const brand = parse(textOf(item));
@@ -134,7 +136,7 @@ export function brandPage(session) {
     const footer = footerItem(items);
     const may = mayChange(footer, sheet);
     const text = brand.footer || hasOwnFooter() ? textOf(footer) : "";
-    // What the brand's notices say of other mail holds for its footer too.
+    // The brand's notice already names the other models that share it, so the footer's leaves them out.
     const alone = { ...footer, models: [sheet.model] };
     patch(aboutFooter, aboutItem(alone, sheet, may && text && button("translate", "", t.translate)));
     tools.show(
@@ -149,7 +151,7 @@ export function brandPage(session) {
     const item = allItems().find(({ name }) => name === file);
     if (!item) return;
     if (item.role === "brand") return inputs[Object.keys(parse(textOf(item)))[line - 1]]?.focus();
-    bench.look({ item: file, locale: localeOf(item) });
+    bench.setView({ item: file, locale: localeOf(item) });
     if (item.role === "footer") source.goTo(line);
     else location.hash = href("templates", { model: bench.sheet().model });
   }
@@ -163,13 +165,11 @@ export function brandPage(session) {
   const actions = itemActions(bench);
   onButton(element, {
     ...actions,
-    // A footer's first text and the brand's line that names it come and go together.
+    // A new footer is two drafts: its text, and the brand's line that names it. They are discarded together.
     async discard(name) {
       await actions.discard(name);
-      const [brand, footer] = [
-        parse(textOf(brandItem())),
-        allItems().find((item) => item.name === bench.sheet().footer),
-      ];
+      const brand = parse(textOf(brandItem()));
+      const footer = allItems().find((item) => item.name === bench.sheet().footer);
       if (brand.footer && !textOf(footer)) write({ footer: "" });
       if (!brand.footer && !hasOwnFooter()) bench.draft.discard(footer);
       bench.changed();
@@ -185,7 +185,7 @@ export function brandPage(session) {
     },
     async translate() {
       const name = await bench.draft.translate(bench.sheet(), footerItem());
-      if (name) bench.look({ locale: localeOf(allItems().find((item) => item.name === name)) });
+      if (name) bench.setView({ locale: localeOf(allItems().find((item) => item.name === name)) });
     },
   });
   return bench;

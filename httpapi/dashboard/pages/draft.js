@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { kept } from "../lib/kept.js";
+import { browserStore } from "../lib/storage.js";
 import { chooseImage } from "../lib/upload.js";
 import { ask, field } from "../lib/widgets.js";
 
@@ -11,26 +11,28 @@ import { ask, field } from "../lib/widgets.js";
 
 const blank = { text: "", file: "", edited: false, conflict: false };
 
-// commentedOut starts a message file that has no keys, so that each follows the original until it is translated.
+// commentedOut returns a message file with every key commented out, so that each follows the original until it is
+// translated.
 const commentedOut = (messages) => `# ${t.messagesHint}\n\n${messages.replace(/^(?=[ \t]*[^\s#!])/gm, "#")}`;
 
 // A draft is {text, on, original}: what was typed, the text in use when that began, and
 // the file that the item translates. A text of null takes a translation away.
 /** @param {Session} session */
 export function drafts(session) {
-  const store = kept("draft", session);
-  const uploads = kept("upload", session); // data: URLs, by the names under which drafts show them
+  const store = browserStore("draft", session);
+  const uploads = browserStore("upload", session); // data: URLs, by the names under which drafts show them
 
   const shownBy = (texts) => uploads.entries().filter(([name]) => texts.some((text) => text?.includes(name)));
 
-  // The browser has little room. Until the page is left, its undo may bring an image back.
+  // The browser has little room, so uploads that no draft shows are deleted. That is done only as the page opens,
+  // since until it is left, an undo may bring an image back.
   const shown = new Set(shownBy(store.entries().map(([, draft]) => draft.text)).map(([name]) => name));
   for (const [name] of uploads.entries()) {
     if (!shown.has(name)) uploads.delete(name);
   }
 
-  // items returns a model's, with a footer that is yet to be written and the translations that are being added.
-  // Each may have a draft.
+  // items returns a model's items, each with its draft if it has one. They include a footer that is yet to be
+  // written, and the translations that are being added.
   /** @type {(sheet: Sheet) => Item[]} */
   function items(sheet) {
     const all = [...sheet.items];
@@ -44,8 +46,10 @@ export function drafts(session) {
     }
     return all.map((item) => {
       let draft = item.editable && !sheet.read_only ? store.get(item.name) : undefined;
-      if (draft && (draft.text ?? "") === item.text && (item.text || draft.text === null))
-        draft = void store.delete(item.name);
+      if (draft && (draft.text ?? "") === item.text && (item.text || draft.text === null)) {
+        store.delete(item.name);
+        draft = undefined;
+      }
       return { ...item, draft, stale: draft && draft.on !== item.text };
     });
   }
@@ -62,7 +66,7 @@ export function drafts(session) {
   /** @type {(item: Pick<Item, "name" | "text" | "original">, text: ?string) => void} */
   const write = ({ name, text: on, original }, text) => store.set(name, { on, original, ...store.get(name), text });
 
-  // published ends the drafts of some items, but for what has been typed since.
+  // published deletes the drafts that have been published. One that was changed meanwhile stays.
   /** @param {Item[]} list */
   function published(list) {
     for (const { name, draft } of list) {
@@ -82,16 +86,9 @@ export function drafts(session) {
       pattern: "([a-zA-Z]{2}|fil|yue)([\\-_][a-zA-Z]{4})?([\\-_][a-zA-Z]{2})?",
       autocapitalize: "off",
     });
-    if (
-      !(await ask(
-        t.translate,
-        field(t.language, tag),
-        [isMessages ? t.translateMessages : t.translateEffect],
-        t.add,
-        "primary",
-      ))
-    )
-      return undefined;
+    const effects = [isMessages ? t.translateMessages : t.translateEffect];
+    const agreed = await ask(t.translate, field(t.language, tag), effects, t.add, "primary");
+    if (!agreed) return undefined;
     const [language, ...rest] = tag.value.toLowerCase().split(/[-_]/);
     const suffix = [
       language,

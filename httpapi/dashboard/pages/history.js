@@ -1,4 +1,4 @@
-// Who published what, and the way back.
+// The History page: who published what, with buttons to undo a version or go back to one.
 
 import { perform, post } from "../lib/actions.js";
 import { api, poll } from "../lib/api.js";
@@ -7,16 +7,16 @@ import { h, href, patch } from "../lib/dom.js";
 import { moment, t } from "../lib/i18n.js";
 import { ask, badge, button, empty, facts, onButton, pager } from "../lib/widgets.js";
 
-// itemTitle spares an author the API's names for what stands in the config.
+// itemTitle returns a readable title for an item that is in the config, such as "model:news:subject".
 export const itemTitle = (name) =>
   name === "config:brand"
     ? t.pages.brand
     : name.replace(/^model:(.*):(subject|content)$/s, (_, model, role) => `${model} · ${t.roles[role]}`);
 
-const noteOf = (v) =>
-  v.note || (v.undoes ? t.undid(v.undoes) : v.reverts_to === undefined ? t.noNote : t.wentBack(v.reverts_to));
+const noteOf = (entry) =>
+  entry.note || (entry.undoes ? t.undid(entry.undoes) : entry.reverts_to === undefined ? t.noNote : t.wentBack(entry.reverts_to));
 
-// goBack shows what a request would change, and whose work it would take, before it makes it.
+// goBack shows what a revert would change, and whose work it would take back, and makes it if the user agrees.
 /** @type {(request: {to: number} | {undo: number}, question: string) => Promise<void>} */
 const goBack = (request, question) =>
   perform(async () => {
@@ -31,9 +31,9 @@ const goBack = (request, question) =>
       taken && [
         h("p", {}, t.takesBack),
         facts(
-          taken.map((v) => [
-            t.version(v.version),
-            [v.by, noteOf(v), v.items.map(itemTitle).join(", ")].filter(Boolean).join(" · "),
+          taken.map((entry) => [
+            t.version(entry.version),
+            [entry.by, noteOf(entry), entry.items.map(itemTitle).join(", ")].filter(Boolean).join(" · "),
           ]),
         ),
       ],
@@ -50,34 +50,34 @@ export function historyPage() {
   let page;
   let query;
 
-  const row = (v, latest) =>
+  const row = (entry, latest) =>
     h(
       "li",
-      { "data-key": v.version },
+      { "data-key": entry.version },
       h(
         "div",
         { class: "spread" },
         h(
           "div",
           {},
-          h("strong", {}, t.version(v.version)),
+          h("strong", {}, t.version(entry.version)),
           " ",
           latest && badge("good", t.latest),
-          h("p", {}, noteOf(v)),
-          h("p", { class: "muted" }, [v.by, moment(v.at)].filter(Boolean).join(" · ")),
+          h("p", {}, noteOf(entry)),
+          h("p", { class: "muted" }, [entry.by, moment(entry.at)].filter(Boolean).join(" · ")),
         ),
         h(
           "div",
           { class: "actions" },
-          button("undo", v.version, t.undo),
-          !latest && button("revert", v.version, t.revertTo),
+          button("undo", entry.version, t.undo),
+          !latest && button("revert", entry.version, t.revertTo),
         ),
       ),
       h(
         "details",
-        { "data-version": v.version },
-        h("summary", {}, v.items.map(itemTitle).join(", ")),
-        differences.get(v.version)?.map(({ name, before, after }) => diff(itemTitle(name), before, after)),
+        { "data-version": entry.version },
+        h("summary", {}, entry.items.map(itemTitle).join(", ")),
+        differences.get(entry.version)?.map(({ name, before, after }) => diff(itemTitle(name), before, after)),
       ),
     );
 
@@ -88,7 +88,7 @@ export function historyPage() {
         ? h(
             "ol",
             { class: "versions" },
-            page.versions.map((v, i) => row(v, i === 0 && !query.cursor)),
+            page.versions.map((entry, i) => row(entry, i === 0 && !query.cursor)),
             !page.next && h("li", { class: "spread" }, h("strong", {}, t.version(0)), button("revert", 0, t.revertTo)),
           )
         : empty(t.noVersions, t.noVersionsHelp),
@@ -117,7 +117,8 @@ export function historyPage() {
   function show(asked, signal) {
     back.href = href("templates", { model: asked.model });
     poll(signal, 1000, async () => {
-      [page, query] = [await api("v1/content/versions", { query: { cursor: asked.cursor }, signal }), asked];
+      page = await api("v1/content/versions", { query: { cursor: asked.cursor }, signal });
+      query = asked;
       draw();
     });
   }

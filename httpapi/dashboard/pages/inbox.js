@@ -4,7 +4,7 @@ import { api, poll } from "../lib/api.js";
 import { fileButtons, onFileButton } from "../lib/attachments.js";
 import { h, href, icon, patch } from "../lib/dom.js";
 import { dateTime, moment, number, t } from "../lib/i18n.js";
-import { letter } from "../lib/letter.js";
+import { mailViewer } from "../lib/viewer.js";
 import { empty, facts, pager, steadyRows } from "../lib/widgets.js";
 
 function row(mail, query, current) {
@@ -37,7 +37,7 @@ export function inboxPage() {
   const list = h("ul", { class: "rows arrivals" });
   const footer = h("div");
   const header = h("header");
-  const body = letter();
+  const body = mailViewer();
   const reader = h("section", { class: "card preview", hidden: true }, header, body.element);
   const index = h("section", { class: "card index" }, list, footer);
   const element = h("div", { class: "split inbox" }, h("header", { class: "heading" }, h("h1", {}, t.pages.inbox), count, search), index, reader);
@@ -65,7 +65,11 @@ export function inboxPage() {
   /** @type {import("../lib/types.js").Page["show"]} */
   function show({ q, before, mail: chosen }, signal) {
     const query = { q, before };
-    if (listing !== href("inbox", query)) [shown, listing, index.scrollTop] = [null, href("inbox", query), 0];
+    if (listing !== href("inbox", query)) {
+      shown = null;
+      listing = href("inbox", query);
+      index.scrollTop = 0;
+    }
     search.value = q ?? "";
     element.classList.toggle("open", Boolean(chosen));
     poll(signal, q ? 5000 : 1000, async () => {

@@ -27,7 +27,7 @@ export const textOf = (item) => item.draft?.text ?? item.text;
 /** @type {(item: Item, sheet: Sheet) => boolean} */
 export const mayChange = (item, sheet) => item.editable && !sheet.read_only;
 
-// markOf returns the classes that put a dot on the way to an item that wants attention.
+// markOf returns the classes that put a dot on the tab or link of an item that needs attention.
 /** @type {(item: Item, faultyFile?: string) => string | undefined} */
 export function markOf(item, faultyFile) {
   const marks = { bad: faultyFile === item.name, warn: item.conflict || item.stale, busy: item.draft };
@@ -35,7 +35,7 @@ export function markOf(item, faultyFile) {
   return tone && `marked ${tone}`;
 }
 
-// paramsFor returns how an item prints each param. A footer's own tags say which language it is in.
+// paramsFor returns the tag that prints each param in an item. A footer's own tags show its template language.
 /** @type {(item: Item, bench: Workbench) => string[]} */
 export function paramsFor(item, bench) {
   const sheet = bench.sheet();
@@ -90,7 +90,7 @@ export function aboutItem(item, sheet, ...offers) {
   ];
 }
 
-// itemActions answer the buttons of aboutItem.
+// itemActions returns the handlers for the buttons of aboutItem.
 /** @type {(bench: Workbench) => Record<string, (name: string) => Promise<void>>} */
 export function itemActions(bench) {
   const { draft } = bench;
@@ -102,16 +102,9 @@ export function itemActions(bench) {
   return {
     keep: onItem(draft.keep),
     discard: onItem(async (item) => {
-      if (
-        await ask(
-          t.discardQuestion,
-          diff(itemTitle(item.name), item.draft.on, item.draft.text),
-          [],
-          t.discard,
-          "danger",
-        )
-      )
-        draft.discard(item);
+      const changes = diff(itemTitle(item.name), item.draft.on, item.draft.text);
+      const agreed = await ask(t.discardQuestion, changes, [], t.discard, "danger");
+      if (agreed) draft.discard(item);
     }),
     overrule: onItem((item) => keepOverFile(bench.sheet(), item)),
     useFile: onItem((item) => draft.write(item, item.file || null)),

@@ -5,7 +5,7 @@ import { h, href, icon } from "../lib/dom.js";
 import { dateTime, t } from "../lib/i18n.js";
 import { addressOf, diagnosis, inDoubt, isUndelivered, lastRefusal, reply } from "../lib/mail.js";
 import { button, facts, toneOf } from "../lib/widgets.js";
-import { story } from "./message-story.js";
+import { timeline } from "./message-timeline.js";
 
 /** @import { Message, Recipient, Session } from "../lib/types.js" */
 /** @import { Resend } from "./message-resend.js" */
@@ -47,7 +47,7 @@ export function notices(message, resends) {
 }
 
 /** @type {(message: Message, session: Session, busy: boolean) => unknown[]} */
-export function offers(message, session, busy) {
+export function actionButtons(message, session, busy) {
   const retryable = toRetry(message);
   const resendable = isResendable(message);
   const undecided = isUndelivered(message) && !message.retried_as && !message.replaced_by && !message.dismissed;
@@ -78,7 +78,7 @@ export const outcome = (message, session) => h("div", { class: "outcome" },
   h("section", {},
     h("h3", {}, t.recipients),
     h("ul", { class: "recipients" }, message.recipients.map((one) => recipientRow(one, message, session)))),
-  h("section", {}, h("h3", {}, t.whatHappened), story(message)));
+  h("section", {}, h("h3", {}, t.whatHappened), timeline(message)));
 
 /** @type {(message: Message) => HTMLElement[]} */
 export function identifiers(message) {

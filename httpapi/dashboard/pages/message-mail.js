@@ -4,7 +4,7 @@ import { api, dashboardPath, messagePath } from "../lib/api.js";
 import { fileButtons, onFileButton } from "../lib/attachments.js";
 import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { letter } from "../lib/letter.js";
+import { mailViewer } from "../lib/viewer.js";
 import { button, facts, onButton } from "../lib/widgets.js";
 
 /** @import { Message, ShownMail } from "../lib/types.js" */
@@ -18,13 +18,13 @@ function viewer(id, mail) {
     emlPath: `${messagePath(id)}/eml`,
     emlName: `${id}.eml`,
   }));
-  const body = letter();
+  const body = mailViewer();
   body.show(mail);
   return h("div", { class: "preview" }, header, body.element);
 }
 
 /**
- * keptMail serves one opening of a message. Give follow each new status, or null if there is none.
+ * keptMail shows a message's kept mail while its panel is open. Give follow each new status, or null if there is none.
  * The service logs each reading, so the mail is fetched once, and after a failure only when the reader asks.
  * @type {(signal: AbortSignal) => {element: HTMLElement, follow: (message: ?Message) => void}}
  */

@@ -23,7 +23,7 @@ const newKey = () => `resend-${crypto.getRandomValues(new BigUint64Array(2)).joi
 const isSuppressed = (address) =>
   api("v1/suppressions", { query: { address } }).then(({ suppressions }) => suppressions.length > 0, () => false);
 
-// The service has one code for several causes, and words them only in English.
+// whyNotResendable works out the cause, since the service has one code for several, and words them only in English.
 /** @type {(resending: Resending, address: string) => Promise<string>} */
 async function whyNotResendable({ message, service }, address) {
   const status = await api(messagePath(message.id)).catch(() => message);

@@ -1,12 +1,12 @@
 // The panel of one message: it keeps the status current, and carries out what its buttons ask.
 
 import { api, dashboardPath, messagePath, poll } from "../lib/api.js";
-import { standing } from "../lib/arrival.js";
+import { displayStatus } from "../lib/arrival.js";
 import { h, href, icon, patch } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { addressOf, inDoubt, subjectOf } from "../lib/mail.js";
 import { ask, empty, facts, onButton, storeKeeps } from "../lib/widgets.js";
-import { identifiers, notices, offers, outcome, toRetry } from "./message-details.js";
+import { identifiers, notices, actionButtons, outcome, toRetry } from "./message-details.js";
 import { keptMail } from "./message-mail.js";
 import { askToResend, askToResendElsewhere } from "./message-resend.js";
 
@@ -29,7 +29,8 @@ function whyGone(id, service) {
   return service.durable ? t.neverStored : t.goneByOverflow;
 }
 
-// suppressedNow lets a dialog promise nothing that cannot happen. If it fails, the sending itself checks again.
+// suppressedNow returns the recipients who would be skipped, for a dialog to say so. If it fails, it returns none,
+// since the send checks again.
 /** @type {(message: Message) => Promise<string[]>} */
 const suppressedNow = ({ id }) => api(`${dashboardPath(id)}/suppressed`).then(({ addresses }) => addresses, () => []);
 
@@ -43,7 +44,7 @@ export function messagePanel(session) {
     header, body, mailSlot, footer);
   /** @type {Query} */
   let query = {};
-  // shown is all that is known of the message in view. An action keeps the one that it began on.
+  // shown is all that is known of the message in view. An action holds on to it, since the user may open another.
   /** @type {{message?: Message, instead?: HTMLElement, failure?: string, busy?: boolean, resends?: Resend[]}} */
   let shown = {};
 
@@ -53,41 +54,41 @@ export function messagePanel(session) {
     const { message, instead, failure, busy, resends = [] } = shown;
     patch(header,
       h("div", { class: "spread" },
-        message ? standing(message).badge : h("span"),
+        message ? displayStatus(message).badge : h("span"),
         h("a", { class: "button quiet", href: closed(), "aria-label": t.close }, icon("close"))),
       message && h("h2", {}, subjectOf(message)));
-    // An answer may be lost though the retry was made.
+    // A retry may have been made even though its answer was lost. Then there is no failure to show.
     const refusal = failure && !message?.retried_as && h("div", { class: "notice bad", role: "alert" }, failure);
     patch(body, message
-      ? [refusal, notices(message, resends), offers(message, session, busy), outcome(message, session)]
+      ? [refusal, notices(message, resends), actionButtons(message, session, busy), outcome(message, session)]
       : instead);
     patch(footer, message && identifiers(message));
   }
 
   async function act(question, effect, action, tone, request, recipients = shown.message.recipients) {
-    const mine = shown;
-    const { message } = mine;
+    const viewed = shown;
+    const { message } = viewed;
     const names = facts([[t.subject, subjectOf(message)], [t.to, recipients.map(addressOf).join(", ")], ["ID", h("code", {}, message.id)]]);
     if (!(await ask(question, names, effect, action, tone))) return;
-    Object.assign(mine, { busy: true, failure: null });
+    Object.assign(viewed, { busy: true, failure: null });
     draw();
-    await request(message).then((changes) => Object.assign(mine.message, changes), (error) => (mine.failure = error.message));
-    mine.busy = false;
+    await request(message).then((changes) => Object.assign(viewed.message, changes), (error) => (viewed.failure = error.message));
+    viewed.busy = false;
     draw();
-    if (shown === mine) element.focus({ preventScroll: true });
+    if (shown === viewed) element.focus({ preventScroll: true });
   }
 
   const doubt = (text) => inDoubt(shown.message) && text;
 
   async function retry() {
-    const mine = shown;
-    const owed = unreached(mine.message);
-    const addresses = await suppressedNow(mine.message);
-    if (shown !== mine || document.querySelector("dialog")) return;
+    const viewed = shown;
+    const owed = unreached(viewed.message);
+    const addresses = await suppressedNow(viewed.message);
+    if (shown !== viewed || document.querySelector("dialog")) return;
     const mailable = owed.filter(({ address }) => !addresses.includes(address));
     const skipped = owed.filter((one) => !mailable.includes(one)).map(addressOf).join(", ");
     if (skipped && !mailable.length) {
-      mine.failure = t.retrySuppressed(skipped);
+      viewed.failure = t.retrySuppressed(skipped);
       return draw();
     }
     const send = async (message) => {
@@ -100,20 +101,20 @@ export function messagePanel(session) {
 
   /** @type {() => Resending} */
   function resending() {
-    const mine = shown;
+    const viewed = shown;
     /** @param {Resend} resend */
     function onQueued(resend) {
-      mine.resends = [...(mine.resends ?? []), resend];
+      viewed.resends = [...(viewed.resends ?? []), resend];
       draw();
       dispatchEvent(new Event("acted"));
     }
-    return { message: mine.message, service: session.service, onQueued };
+    return { message: viewed.message, service: session.service, onQueued };
   }
 
   async function resend() {
-    const mine = shown;
-    const suppressed = await suppressedNow(mine.message);
-    if (shown !== mine || !mine.message || document.querySelector("dialog")) return;
+    const viewed = shown;
+    const suppressed = await suppressedNow(viewed.message);
+    if (shown !== viewed || !viewed.message || document.querySelector("dialog")) return;
     return askToResend(resending(), suppressed);
   }
 
@@ -135,7 +136,7 @@ export function messagePanel(session) {
     query = next;
     element.hidden = !query.id;
     shown = {};
-    const mine = shown;
+    const viewed = shown;
     const mail = keptMail(signal);
     mailSlot.replaceChildren(mail.element);
     if (!query.id) return;
@@ -143,13 +144,13 @@ export function messagePanel(session) {
     element.focus({ preventScroll: true });
     poll(signal, 1000, async () => {
       try {
-        mine.message = { retried_as: mine.message?.retried_as, ...(await api(messagePath(next.id), { signal })) };
+        viewed.message = { retried_as: viewed.message?.retried_as, ...(await api(messagePath(next.id), { signal })) };
       } catch (error) {
-        if (error.status === 404) Object.assign(mine, { message: null, instead: empty(t.noMessages, [whyGone(next.id, session.service), " ", storeKeeps(session.service)]) });
-        else mine.instead = empty(t.cannotLoad, error.message);
+        if (error.status === 404) Object.assign(viewed, { message: null, instead: empty(t.noMessages, [whyGone(next.id, session.service), " ", storeKeeps(session.service)]) });
+        else viewed.instead = empty(t.cannotLoad, error.message);
         if (error.status !== 404) throw error;
       } finally {
-        mail.follow(mine.message);
+        mail.follow(viewed.message);
         draw();
       }
     });

@@ -2,7 +2,7 @@
 
 import { cancelAll, erase, retryAll, save } from "../lib/actions.js";
 import { api, poll } from "../lib/api.js";
-import { standing } from "../lib/arrival.js";
+import { displayStatus } from "../lib/arrival.js";
 import { h, href, icon, patch } from "../lib/dom.js";
 import { moment, t } from "../lib/i18n.js";
 import { addressees, marks, subjectOf } from "../lib/mail.js";
@@ -30,16 +30,16 @@ async function find(query, signal) {
 function row(message, query) {
   return h("li", { "data-key": message.id },
     h("a", { href: href("messages", { ...query, id: message.id }), "aria-current": message.id === query.id && "true" },
-      standing(message).badge,
+      displayStatus(message).badge,
       h("strong", { class: "clip" }, addressees(message)),
       h("span", { class: "subject clip" }, marks(message), subjectOf(message)),
       h("span", { class: "model clip muted" }, message.model),
       h("time", { class: "muted" }, moment(message.queued_at))));
 }
 
-// offers leaves out what the token may not do, and a bulk action that would touch more than is listed.
+// actionButtons leaves out what the token may not do, and any bulk action that would affect more than is listed.
 /** @type {(query: Query, session: Session) => unknown[]} */
-function offers({ model, state, view, to, q, tag, key, since, until }, session) {
+function actionButtons({ model, state, view, to, q, tag, key, since, until }, session) {
   const bulk = !to && !q && (model || state || view || tag || key || since || until);
   const lists = (wantedView, ...wanted) => bulk && (view ?? wantedView) === wantedView && wanted.includes(state ?? wanted[0]);
   return [
@@ -85,23 +85,24 @@ export function messagesPage(session) {
     // A model may have left the config, and still have mail.
     const names = new Set([...models.map(({ name }) => name), query.model].filter(Boolean));
     patch(model, new Option(t.allModels, ""), [...names].map((name) => new Option(name, name)));
-    [model.value, state.value] = [query.model ?? "", query.view ?? query.state ?? ""];
+    model.value = query.model ?? "";
+    state.value = query.view ?? query.state ?? "";
     for (const input of [since, until]) {
       if (input.value !== localTime(query[input.id])) input.value = localTime(query[input.id]);
     }
     patch(chips, Object.entries(terms).map(([name, label]) => query[name] && h("a", { class: "term", href: narrowed({ [name]: null }), title: t.clearSearch },
       h("span", { class: "muted" }, label), h("span", { class: "clip" }, query[name]), icon("close"))));
-    patch(actions, offers(query, session));
+    patch(actions, actionButtons(query, session));
   }
 
   /** @type {?Message[]} */
   let shown;
-  let turn = 0; // answers may come out of order
+  let latestRequest = 0; // numbers the requests, since answers may come out of order
 
   async function refresh(signal) {
-    const mine = ++turn;
+    const thisRequest = ++latestRequest;
     const page = await find(query, signal);
-    if (mine !== turn) return;
+    if (thisRequest !== latestRequest) return;
     shown = steadyRows(list, shown, page.messages, "id");
     patch(list, shown.map((message) => row(message, query)));
     patch(footer,
@@ -121,9 +122,9 @@ export function messagesPage(session) {
     element.classList.toggle("open", Boolean(query.id));
     panel.show(query, signal);
     showFilters();
-    addEventListener("acted", () => { // rows hold still for others' changes, but not for one's own
+    addEventListener("acted", () => { // rows keep their places for others' changes, but not for the user's own
       shown = null;
-      refresh(signal).catch(() => {}); // the next poll tries again, and tells
+      refresh(signal).catch(() => {}); // the next poll tries again, and shows any error
     }, { signal });
     poll(signal, query.q ? 15_000 : 2000, async () => {
       if (query.find) {

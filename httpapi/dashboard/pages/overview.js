@@ -1,4 +1,4 @@
-// The overview: a verdict, and the figures behind it. Each leads to the mail that it counts.
+// The Overview page: a headline, and the figures behind it. Each figure links to the mail that it counts.
 
 import { pause, resume, wake } from "../lib/actions.js";
 import { api, poll } from "../lib/api.js";

@@ -2,13 +2,13 @@
 
 import { h, patch } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { letter } from "../lib/letter.js";
+import { mailViewer } from "../lib/viewer.js";
 import { button } from "../lib/widgets.js";
 import { itemTitle } from "./history.js";
 
 /** @import { Fault, Preview, Sheet } from "../lib/types.js" */
 
-// faultNotice quotes the engine's English only where there are no plain words, or they do not say enough.
+// faultNotice describes a mistake in plain words. It quotes the template engine only if those are missing or vague.
 /** @type {(fault: Fault, tone: string) => HTMLElement} */
 function faultNotice({ file, line, kind, about, message }, tone) {
   const isVague = !t.faults[kind] || (kind === "unclosed" && !about);
@@ -51,7 +51,7 @@ function untranslatedNotice(sheet, { subject, files = [], keys = [] } = {}) {
 
 /** @param {(locale: string) => void} onLocale */
 export function previewPane(onLocale) {
-  const body = letter({ simulates: true });
+  const body = mailViewer({ simulates: true });
   const select = h("select", { id: "locale", "aria-label": t.locale });
   const envelope = h("div");
   const warnings = h("div", { class: "warnings" });

@@ -1,25 +1,25 @@
-// The two ways out for a draft: a test, and publishing.
+// What can be done with a draft: sending a test of it, and publishing it.
 
 import { perform, post } from "../lib/actions.js";
 import { api } from "../lib/api.js";
 import { diff } from "../lib/diff.js";
 import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { kept } from "../lib/kept.js";
+import { browserStore } from "../lib/storage.js";
 import { ask, field } from "../lib/widgets.js";
 import { itemTitle } from "./history.js";
 
 /** @import { Item, Session, Sheet } from "../lib/types.js" */
 /** @import { Drafts } from "./draft.js" */
 
-// filesOf lets the service refuse if a file has changed since the page showed it.
+// filesOf returns the files' texts as the page showed them, so that the service can refuse if one has changed.
 /** @type {(items: Item[]) => Record<string, string>} */
 const filesOf = (items) =>
   Object.fromEntries(items.map(({ name, text, file, edited }) => [name, edited ? (file ?? "") : text]));
 
 const choice = (box, label) => h("label", { class: "choice" }, box, label);
 
-// lossesOf returns what must be confirmed, since readers would go without a value.
+// lossesOf returns a notice to confirm if readers would no longer get some param's value, and otherwise false.
 function lossesOf({ lost, look_alikes: lookAlikes }) {
   const lines = new Set([
     ...lost.map(({ name, model, locale }) => t.lostParam(name, model, locale)),
@@ -75,7 +75,7 @@ export const publish = (draft, sheet, newParams, refresh) =>
       note: note.value.trim(),
       overrule: overrule.checked,
     });
-    await refresh().catch(() => {}); // the next poll tells of that
+    await refresh().catch(() => {}); // the next poll shows any error
     draft.published(list);
     return t.didPublish(version);
   });
@@ -94,11 +94,12 @@ export const keepOverFile = (sheet, item) =>
   });
 
 // How long to follow a test, and how often to ask, in milliseconds.
-const [testPatience, testPause] = [15_000, 300];
+const testTimeout = 15_000;
+const testPause = 300;
 
-// outcomeOf resolves once the server has answered, or to a test that is still waiting.
+// outcomeOf resolves to a test's outcome once the server has answered, or once the time is up.
 async function outcomeOf(id) {
-  for (const deadline = Date.now() + testPatience; ;) {
+  for (const deadline = Date.now() + testTimeout; ;) {
     const outcome = await api(`dashboard/tests/${id}`);
     const isWaiting = ["queued", "sending"].includes(outcome.state);
     if (!isWaiting || outcome.reply || Date.now() > deadline) return { ...outcome, isWaiting };
@@ -110,7 +111,7 @@ async function outcomeOf(id) {
 /** @type {(session: Session, sheet: Sheet, trial: string) => Promise<void>} */
 export const sendTest = (session, sheet, trial) =>
   perform(async () => {
-    const addresses = kept("address", session);
+    const addresses = browserStore("address", session);
     const to = h("input", {
       id: "test-to",
       type: "email",

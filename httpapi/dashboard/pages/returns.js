@@ -9,7 +9,7 @@ import { badge } from "../lib/widgets.js";
 
 const percent = new Intl.NumberFormat(language, { style: "percent", maximumFractionDigits: 2 }).format;
 
-// Amazon reviews an account at these, and Gmail asks for fewer complaints too.
+// Amazon reviews an account at these rates, and Gmail asks for fewer complaints than this too.
 const tooMany = { bounced: 0.05, complained: 0.001 };
 
 /** @type {(models: Model[]) => HTMLElement[]} */

@@ -2,21 +2,22 @@
 
 import { h, patch } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { kept } from "../lib/kept.js";
+import { browserStore } from "../lib/storage.js";
 import { button, onButton } from "../lib/widgets.js";
 
 /** @import { Sheet } from "../lib/types.js" */
 
 function isJSON(text) {
   try {
-    return JSON.parse(text), true;
+    JSON.parse(text);
+    return true;
   } catch {
     return false;
   }
 }
 
 export function samplesForm(session, onChange) {
-  const typed = kept("params", session); // by model, then by param; null leaves one out
+  const typed = browserStore("params", session); // by model, then by param; null leaves one out
   const element = h("section", { class: "card samples" });
   /** @type {Sheet} */
   let sheet;

@@ -9,7 +9,7 @@ import { field } from "../lib/widgets.js";
 export const maySignIn = ({ support, editor }) => support || editor;
 
 // signIn asks for a token until it gets one that may sign in, and resolves to the session.
-// why tells what became of the last.
+// why says why the last token no longer works.
 /** @type {(why: string | false) => Promise<Session>} */
 export function signIn(why) {
   const input = h("input", { id: "token", type: "password", autocomplete: "current-password", required: true });
@@ -28,7 +28,7 @@ export function signIn(why) {
     event.preventDefault();
     const token = input.value.trim();
     try {
-      // A browser would not even send most of these.
+      // A browser would refuse to send most such characters in a header.
       if (/[^!-~]/.test(token)) throw new Error(t.oddToken);
       const session = await api("dashboard/session", { token });
       if (!session.known) throw new Error(/^["'].*["']$/.test(token) ? t.oddToken : t.wrongToken);

@@ -78,7 +78,8 @@ export function suppressionsPage(session) {
   let shown, refresh;
 
   const add = () => perform(async () => {
-    const [address, detail] = [h("input", { id: "address", required: true, autocapitalize: "off" }), h("input", { id: "detail" })];
+    const address = h("input", { id: "address", required: true, autocapitalize: "off" });
+    const detail = h("input", { id: "detail" });
     const fields = [field(t.address, address), field(t.whyNote, detail)];
     const submit = () => post("v1/suppressions", { address: address.value, detail: detail.value });
     if (!(await ask(t.suppressQuestion, fields, [t.suppressEffect], t.suppress, "primary", submit))) return;
@@ -97,7 +98,8 @@ export function suppressionsPage(session) {
   element.addEventListener("change", () => (location.hash = href("suppressions", { q: search.value.trim(), reason: reason.value })));
 
   function show(query, signal) {
-    [search.value, reason.value] = [query.q ?? "", query.reason ?? ""];
+    search.value = query.q ?? "";
+    reason.value = query.reason ?? "";
     refresh = async (steady) => {
       const page = await (session.full ? searchAll : searchOne)(query, signal);
       const fresh = page.suppressions.map((entry, i) => ({

@@ -55,7 +55,7 @@ export function templatesPage(session) {
     isFixed: () => chosen()?.role === "content",
   });
 
-  // hasTab leaves out the brand, which has its page, and what it would be no use to change.
+  // hasTab leaves out the brand, which has its own page, and any item that it would be of no use to change.
   /** @type {(item: Item) => boolean} */
   function hasTab({ role, name, text, draft, conflict }) {
     if (role === "brand") return false;
@@ -87,7 +87,9 @@ export function templatesPage(session) {
 
   /** @param {Item[]} items */
   function draw(items) {
-    const [sheet, fault, item] = [bench.sheet(), bench.fault(), chosen(items)];
+    const sheet = bench.sheet();
+    const fault = bench.fault();
+    const item = chosen(items);
     const isText = Boolean(item) && item.role !== "image";
     const may = isText && mayChange(item, sheet);
     patch(
@@ -128,7 +130,7 @@ export function templatesPage(session) {
     if (!item) return;
     const { locale } = bench.view();
     const isHidden = items.some((one) => one.original && one.original === item.original && localeOf(one) === locale);
-    bench.look({ item: name, locale: localeOf(item) || (isHidden ? "" : locale) });
+    bench.setView({ item: name, locale: localeOf(item) || (isHidden ? "" : locale) });
   }
 
   function goTo(file, line) {

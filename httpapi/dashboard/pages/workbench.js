@@ -1,10 +1,10 @@
-// What the Templates and Brand pages share: one model's texts with someone's draft of them, a preview that
-// follows typing, the files and what others publish, and the buttons that test and publish.
+// What the Templates and Brand pages share: one model's texts with the user's drafts, a preview, and the buttons
+// that test and publish. The preview follows typing, changes to the files, and what others publish.
 
 import { api, poll } from "../lib/api.js";
 import { h, href, patch } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { kept } from "../lib/kept.js";
+import { browserStore } from "../lib/storage.js";
 import { onButton } from "../lib/widgets.js";
 import { drafts } from "./draft.js";
 import { previewPane, statusOf } from "./preview.js";
@@ -34,9 +34,9 @@ const typingPause = 200;
  */
 export function workbench(session, side) {
   const draft = drafts(session);
-  const views = kept("view", session); // by model: the item and the locale
+  const views = browserStore("view", session); // by model: the item and the locale
   const samples = samplesForm(session, changed);
-  const preview = previewPane((locale) => look({ locale }));
+  const preview = previewPane((locale) => setView({ locale }));
   const models = h("select", { id: "model", "aria-label": t.model });
   const offers = h("div", { class: "actions offers" });
   const status = h("div", { class: "status", role: "status" });
@@ -51,15 +51,15 @@ export function workbench(session, side) {
   );
   /** @type {Sheet} */
   let sheet;
-  /** @type {Preview} the last good one */
+  /** @type {Preview} the last preview that had no mistake */
   let mail = {};
-  /** @type {Preview} of the last trial, good or not */
+  /** @type {Preview} the last preview, good or not */
   let result = {};
-  let images = {}; // the sheet's, by their keys
-  let tried; // what the last trial was of
-  let pause;
+  let images = {}; // the sheet's images, by their keys
+  let tried; // the revision and request of the last preview
+  let typingTimer; // the timer that waits for a pause in typing
   let trying = false;
-  let turn = 0; // answers may come out of order
+  let latestRequest = 0; // numbers the requests, since answers may come out of order
 
   /** @type {() => {item?: string, locale?: string}} */
   const view = () => views.get(sheet.model) ?? {};
@@ -104,11 +104,13 @@ export function workbench(session, side) {
         trying = true;
         const answer = await api("dashboard/preview", { method: "POST", body: text });
         if (model !== sheet.model) continue;
-        [result, tried] = [answer, revision + text];
+        result = answer;
+        tried = revision + text;
         if (!answer.fault) mail = answer;
       } catch (error) {
         if (!error.fault) throw error;
-        [result, tried] = [{ fault: error.fault }, null];
+        result = { fault: error.fault };
+        tried = null;
         return;
       } finally {
         trying = false;
@@ -119,28 +121,32 @@ export function workbench(session, side) {
 
   function changed() {
     draw();
-    clearTimeout(pause);
-    pause = setTimeout(() => render().catch(() => {}), typingPause); // the next poll tries again, and tells
+    clearTimeout(typingTimer);
+    typingTimer = setTimeout(() => render().catch(() => {}), typingPause); // the next poll tries again, and shows any error
   }
 
-  // typed waits with the preview while an input method has yet to finish a word.
+  // typed updates the preview, unless an input method has yet to finish a word.
   /** @param {boolean} composing */
   function typed(composing) {
-    if (composing) clearTimeout(pause);
+    if (composing) clearTimeout(typingTimer);
     else changed();
   }
 
   /** @param {ReturnType<typeof view>} at */
-  function look(at) {
+  function setView(at) {
     views.set(sheet.model, { ...view(), ...at });
     changed();
   }
 
   async function refresh(model, signal) {
-    const mine = ++turn;
+    const thisRequest = ++latestRequest;
     const next = await api("dashboard/content", { query: { model, images: Object.keys(images).join(",") }, signal });
-    if (mine !== turn || !next.model) return;
-    if (next.model !== sheet?.model) [mail, result, tried] = [{}, {}, null];
+    if (thisRequest !== latestRequest || !next.model) return;
+    if (next.model !== sheet?.model) {
+      mail = {};
+      result = {};
+      tried = null;
+    }
     const known = { ...images, ...next.images };
     images = {};
     const imageAt = (key) => key && (images[key] = known[key]);
@@ -173,7 +179,7 @@ export function workbench(session, side) {
     element,
     draft,
     view,
-    look,
+    setView,
     changed,
     typed,
     locale,

@@ -77,7 +77,8 @@ func readBytes(path string, list gjson.Result) ([]byte, error) {
 		return nil, refuse(InvalidAttachment, "%s must be base64, or a list of byte values", path)
 	}
 	content := make([]byte, 0, strings.Count(list.Raw, ",")+1)
-	number, hasDigits := 0, false
+	number := 0
+	hasDigits := false
 	for i := len("["); i < len(list.Raw); i++ {
 		c := list.Raw[i]
 		switch {
@@ -88,7 +89,8 @@ func readBytes(path string, list gjson.Result) ([]byte, error) {
 			if hasDigits {
 				content = append(content, byte(number))
 			}
-			number, hasDigits = 0, false
+			number = 0
+			hasDigits = false
 		case c > ' ':
 			return nil, refuse(InvalidAttachment, "%s[%d] must be a whole number from 0 to 255", path, len(content))
 		}

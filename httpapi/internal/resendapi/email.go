@@ -62,7 +62,7 @@ func NewEmail(status *queue.Status, headers engine.AddressHeaders) Email {
 	return email
 }
 
-// SetContent leaves a part that the mail lacks as null.
+// SetContent sets the mail's bodies. One that the mail lacks stays null.
 func (e *Email) SetContent(html, text string) {
 	if html != "" {
 		e.HTML = &html
@@ -82,7 +82,7 @@ func readable(list string) (mailboxes []string) {
 	return mailboxes
 }
 
-// blindCopies returns the recipients whom the caller named and no header does.
+// blindCopies returns the recipients whom the caller named, but who are in neither To nor Cc.
 func blindCopies(status *queue.Status, headers engine.AddressHeaders) (addresses []string) {
 	shown := map[string]bool{}
 	for _, list := range []string{headers.To, headers.Cc} {
@@ -119,8 +119,8 @@ func lastEvent(status *queue.Status) string {
 	}
 }
 
-// lastReport returns the event for what has come back, or otherwise if nothing has. Reports arrive in any
-// order and about several recipients, so the gravest counts. Those about the model's own bcc do not.
+// lastReport returns the event for the reports that have come back, or otherwise if there are none. Reports arrive in
+// any order and about several recipients, so the most serious one counts. Those about the model's own bcc are ignored.
 func lastReport(status *queue.Status, otherwise string) string {
 	var complained, bounced, delivered, delayed bool
 	named := map[string]bool{}

@@ -40,7 +40,7 @@ func (r *reader) count() error {
 	return nil
 }
 
-// object visits each field that is not null. Its errors call the object path.
+// object visits each field that is not null. path is the object's name in errors.
 func (r *reader) object(path string, object gjson.Result, visit func(name string, value gjson.Result) error) error {
 	if intake.IsEmptyList(object.Raw) {
 		return nil
@@ -93,7 +93,7 @@ func readString(path string, value gjson.Result, into *string) error {
 	return nil
 }
 
-// readScalar also takes a number or a boolean, as the text that was written.
+// readScalar is readString, but also accepts a number or a boolean, as the text that was written.
 func readScalar(path string, value gjson.Result, into *string) error {
 	if value.Type != gjson.Number && !value.IsBool() {
 		return readString(path, value, into)

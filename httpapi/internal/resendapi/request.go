@@ -34,7 +34,8 @@ type BatchItem struct {
 	Err     error
 }
 
-// ReadBatch reads the body of POST /emails/batch. It fails only for a fault of the whole.
+// ReadBatch reads the body of POST /emails/batch. It fails only if the batch as a whole is wrong.
+// A bad mail has its error in its item.
 func ReadBatch(body []byte, model string) ([]BatchItem, error) {
 	list, err := parse(body)
 	if err != nil {
@@ -67,7 +68,7 @@ func ReadUpdate(body []byte, id string) (sendAt time.Time, _ error) {
 		switch {
 		case name == "scheduled_at":
 			return readTime(name, value, &sendAt)
-		case name != "id": // which the SDK for Go repeats
+		case name != "id": // the SDK for Go repeats the id in the body
 			return unknownField(name)
 		case value.Str != id:
 			return invalid("id differs from the one in the path")
@@ -81,43 +82,46 @@ func ReadUpdate(body []byte, id string) (sendAt time.Time, _ error) {
 }
 
 func (r *reader) mail(object gjson.Result, model string) (mailpool.Message, error) {
-	var m mailpool.Message
+	var msg mailpool.Message
 	err := r.object("an email", object, func(name string, value gjson.Result) error {
-		return r.setField(&m, name, value)
+		return r.setField(&msg, name, value)
 	})
 	if err != nil {
-		return m, err
+		return msg, err
 	}
-	if err := checkRequired(&m); err != nil {
-		return m, err
+	if err := checkRequired(&msg); err != nil {
+		return msg, err
 	}
-	// With content and its type, neither the model's template nor its Markdown comes into play.
+	// Setting the content and its type keeps the model's template and Markdown from being used.
 	switch {
-	case m.Model != "":
-	case isBlank(m.Content):
-		m.Content, m.ContentType, m.Text = m.Text, "text/plain", ""
+	case msg.Model != "":
+	case isBlank(msg.Content):
+		msg.Content = msg.Text
+		msg.ContentType = "text/plain"
+		msg.Text = ""
 	default:
-		m.ContentType = "text/html"
+		msg.ContentType = "text/html"
 	}
-	m.Model = cmp.Or(m.Model, model)
-	return m, nil
+	msg.Model = cmp.Or(msg.Model, model)
+	return msg, nil
 }
 
-// checkRequired takes a message that has a model only if the request names a template.
-func checkRequired(m *mailpool.Message) error {
-	hasTemplate := m.Model != ""
+// checkRequired checks that a mail has its required fields. At this point Model is set only if the request names a
+// template.
+func checkRequired(msg *mailpool.Message) error {
+	hasTemplate := msg.Model != ""
 	switch {
-	case isBlank(strings.Join(m.To, "")):
+	case isBlank(strings.Join(msg.To, "")):
 		return missing("to")
-	case hasTemplate && (m.Content != "" || m.Text != ""):
+	case hasTemplate && (msg.Content != "" || msg.Text != ""):
 		return invalid("template does not go with html or text")
 	case hasTemplate:
 		return nil
-	case m.From == "":
+	case msg.From == "":
 		return missing("from")
-	case m.Subject == "":
+	case msg.Subject == "":
 		return missing("subject")
-	case isBlank(m.Content) && isBlank(m.Text):
+	case isBlank(msg.Content) && isBlank(msg.Text):
 		return missing("one of html, text and template")
 	}
 	return nil
@@ -125,39 +129,39 @@ func checkRequired(m *mailpool.Message) error {
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
-func (r *reader) setField(m *mailpool.Message, name string, value gjson.Result) error {
+func (r *reader) setField(msg *mailpool.Message, name string, value gjson.Result) error {
 	switch name {
 	case "from":
-		return readString(name, value, &m.From)
+		return readString(name, value, &msg.From)
 	case "to":
-		return r.addresses(name, value, &m.To)
+		return r.addresses(name, value, &msg.To)
 	case "cc":
-		return r.addresses(name, value, &m.Cc)
+		return r.addresses(name, value, &msg.Cc)
 	case "bcc":
-		return r.addresses(name, value, &m.Bcc)
+		return r.addresses(name, value, &msg.Bcc)
 	case "reply_to":
 		var list []string
 		err := r.addresses(name, value, &list)
-		m.ReplyTo = strings.Join(list, ", ")
+		msg.ReplyTo = strings.Join(list, ", ")
 		return err
 	case "subject":
-		return readString(name, value, &m.Subject)
+		return readString(name, value, &msg.Subject)
 	case "html":
-		return readString(name, value, &m.Content)
+		return readString(name, value, &msg.Content)
 	case "text":
-		return readString(name, value, &m.Text)
+		return readString(name, value, &msg.Text)
 	case "scheduled_at":
-		return readTime(name, value, &m.SendAt)
+		return readTime(name, value, &msg.SendAt)
 	case "headers":
-		return r.headers(m, value)
+		return r.headers(msg, value)
 	case "template":
-		return r.template(m, value)
+		return r.template(msg, value)
 	case "tags":
-		return r.list(name, value, func(path string, tag gjson.Result) error { return r.addTag(m, path, tag) })
+		return r.list(name, value, func(path string, tag gjson.Result) error { return r.addTag(msg, path, tag) })
 	case "attachments":
 		return r.list(name, value, func(path string, object gjson.Result) error {
 			file, err := r.attachment(path, object)
-			m.Attachments = append(m.Attachments, file)
+			msg.Attachments = append(msg.Attachments, file)
 			return err
 		})
 	case "topic_id":
@@ -190,21 +194,21 @@ func (r *reader) headers(m *mailpool.Message, object gjson.Result) error {
 	})
 }
 
-func (r *reader) template(m *mailpool.Message, object gjson.Result) error {
+func (r *reader) template(msg *mailpool.Message, object gjson.Result) error {
 	err := r.object("template", object, func(name string, value gjson.Result) error {
 		switch {
 		case name == "id":
-			return readString("template.id", value, &m.Model)
+			return readString("template.id", value, &msg.Model)
 		case name != "variables":
 			return unknownField("template." + name)
 		case value.IsObject():
-			m.Params = json.RawMessage(value.Raw)
+			msg.Params = json.RawMessage(value.Raw)
 		case !intake.IsEmptyList(value.Raw):
 			return invalid("template.variables must be an object")
 		}
 		return nil
 	})
-	if err == nil && m.Model == "" {
+	if err == nil && msg.Model == "" {
 		return missing("template.id")
 	}
 	return err
@@ -212,7 +216,7 @@ func (r *reader) template(m *mailpool.Message, object gjson.Result) error {
 
 // addTag makes one of Resend's tags an entry in the message's metadata. If there is room, it also
 // becomes the tag NAME:VALUE, since mail can be searched by its tags and not by its metadata.
-func (r *reader) addTag(m *mailpool.Message, path string, object gjson.Result) error {
+func (r *reader) addTag(msg *mailpool.Message, path string, object gjson.Result) error {
 	var tag Tag
 	err := r.object(path, object, func(name string, value gjson.Result) error {
 		switch name {
@@ -224,7 +228,7 @@ func (r *reader) addTag(m *mailpool.Message, path string, object gjson.Result) e
 			return unknownField(path + "." + name)
 		}
 	})
-	_, repeated := m.Metadata[tag.Name]
+	_, repeated := msg.Metadata[tag.Name]
 	switch {
 	case err != nil:
 		return err
@@ -232,13 +236,13 @@ func (r *reader) addTag(m *mailpool.Message, path string, object gjson.Result) e
 		return missing(path + ".name")
 	case repeated:
 		return invalid("%s.name %.40q is that of an earlier tag", path, tag.Name)
-	case m.Metadata == nil:
-		m.Metadata = map[string]string{}
+	case msg.Metadata == nil:
+		msg.Metadata = map[string]string{}
 	}
-	m.Metadata[tag.Name] = tag.Value
+	msg.Metadata[tag.Name] = tag.Value
 	searchable := tag.Name + ":" + tag.Value
-	if len(m.Tags) < intake.MaxTags && intake.CheckTag(searchable) == nil {
-		m.Tags = append(m.Tags, searchable)
+	if len(msg.Tags) < intake.MaxTags && intake.CheckTag(searchable) == nil {
+		msg.Tags = append(msg.Tags, searchable)
 	}
 	return nil
 }

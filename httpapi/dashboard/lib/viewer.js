@@ -8,8 +8,8 @@
 import { h, patch } from "./dom.js";
 import { t } from "./i18n.js";
 
-// embed puts the attached images in place of their cid: URLs, and returns the cids that have none.
-function embed(page, images) {
+// embedImages puts the attached images in place of their cid: URLs, and returns the cids that have none.
+function embedImages(page, images) {
   const missing = new Set();
   const resolve = (text) => text.replace(/\bcid:([^\s"')]+)/gi, (_, written) => {
     const cid = Object.keys(images).find((one) => one === written || encodeURIComponent(one) === written);
@@ -23,9 +23,9 @@ function embed(page, images) {
   return [...missing];
 }
 
-// disarm takes out what the frame would refuse anyway, which keeps the console
-// quiet, and returns how many pictures that cost.
-function disarm(page, loadsHosted) {
+// removeBlockedContent takes out what the frame would refuse anyway, so that the console shows no errors.
+// It returns how many pictures it removed.
+function removeBlockedContent(page, loadsHosted) {
   page.querySelectorAll("script, link, meta, base, iframe, frame, object, embed").forEach((element) => element.remove());
   let withheld = 0;
   for (const element of page.querySelectorAll("*")) {
@@ -47,7 +47,7 @@ function disarm(page, loadsHosted) {
   return withheld;
 }
 
-// setScheme settles the mail's queries for a colour scheme, and returns whether it has any.
+// setScheme rewrites the mail's media queries for the chosen colour scheme, and returns whether it has any.
 function setScheme(page, dark) {
   const query = /\(\s*prefers-color-scheme\s*:\s*(dark|light)\s*\)/gi;
   const sheets = [...page.querySelectorAll("style")].filter((sheet) => sheet.textContent.match(query));
@@ -57,8 +57,8 @@ function setScheme(page, dark) {
   return sheets.length > 0;
 }
 
-// A letter that simulates can also be seen as on a phone, and in the dark.
-export function letter({ simulates = false } = {}) {
+// mailViewer returns the viewer's element, and show(mail). With simulates, it offers a phone's width and dark mode.
+export function mailViewer({ simulates = false } = {}) {
   const frame = h("iframe", {
     src: "assets/frame.html", title: t.htmlPart, sandbox: "allow-same-origin allow-popups allow-popups-to-escape-sandbox",
   });
@@ -107,12 +107,12 @@ export function letter({ simulates = false } = {}) {
     if (loaded) {
       const inert = frame.contentDocument.implementation.createHTMLDocument();
       inert.documentElement.innerHTML = mail.html;
-      const unattached = embed(inert, mail.images ?? {});
-      const missing = mail.images && !simulates ? unattached : []; // a preview lacks those that the program attaches
+      const unattached = embedImages(inert, mail.images ?? {});
+      const missing = mail.images && !simulates ? unattached : []; // a preview lacks the images that the program attaches
       // Many mail apps invert a mail that has no dark colours of its own.
       const dark = element.classList.contains("dark");
       const inverted = element.classList.toggle("inverted", !setScheme(inert, dark) && dark);
-      withheld = disarm(inert, loadsHosted);
+      withheld = removeBlockedContent(inert, loadsHosted);
       patch(note, [
         missing.length && t.noSuchImage(missing.join(", ")), withheld && t.imagesWithheld, inverted && t.inverted,
       ].filter(Boolean).join(" · "));
@@ -136,7 +136,8 @@ export function letter({ simulates = false } = {}) {
   }
   // A page's policy cannot be changed, so the frame is loaded anew with another.
   function allowHosted(allowed) {
-    [loadsHosted, loaded] = [allowed, false];
+    loadsHosted = allowed;
+    loaded = false;
     frame.contentWindow.location.replace(`${frame.src}${allowed ? "?hosted" : ""}`);
   }
 

@@ -35,7 +35,7 @@ function reportSteps({ recipients, feedback = [] }) {
 }
 
 /** @type {(message: Message) => HTMLElement} */
-export function story(message) {
+export function timeline(message) {
   const { state, attempts, history = [], finished_at: finishedAt } = message;
   return h("ol", { class: "timeline" },
     step("idle", t.queued, message.queued_at),

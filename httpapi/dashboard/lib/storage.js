@@ -1,7 +1,7 @@
 // Keeps what someone has typed in this browser, through a reload or a lost connection.
 
-// kept returns a map of one kind of value, for one token of one service. Tabs share it.
-export function kept(kind, session) {
+// browserStore returns a map in localStorage for one kind of value, for one token of one service. Tabs share it.
+export function browserStore(kind, session) {
   const prefix = `mailpool ${kind} ${JSON.stringify([location.pathname, session.name])} `;
   const unsaved = new Map(); // what the browser had no room for
   const get = (key) => unsaved.get(key) ?? JSON.parse(localStorage.getItem(prefix + key)) ?? undefined;
