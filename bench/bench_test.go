@@ -29,13 +29,16 @@ func TestEveryCaseRuns(t *testing.T) {
 		t.Run(s.name, func(t *testing.T) {
 			var table, progress bytes.Buffer
 			path := filepath.Join(t.TempDir(), "chart.svg")
-			if err := run([]string{"-cases", s.name, "-scale", "0.0001", "-rounds", "1", "-svg", path}, &table, &progress); err != nil {
+			args := []string{"-cases", s.name, "-scale", "0.0001", "-rounds", "1", "-svg", path}
+			if err := run(args, &table, &progress); err != nil {
 				t.Fatal(err)
 			}
-			if _, what, missing := strings.Cut(progress.String(), errMissing.Error()+": "); missing {
+			_, what, missing := strings.Cut(progress.String(), errMissing.Error()+": ")
+			if missing {
 				testenv.Missing(t, what)
 			}
-			if row := regexp.QuoteMeta(s.title) + ` \| [\d,]+ \|( [\w-]+ [\d,]+)+ \| [\d.]+× \|\n`; !regexp.MustCompile(row).Match(table.Bytes()) {
+			row := regexp.QuoteMeta(s.title) + ` \| [\d,]+ \|( [\w-]+ [\d,]+)+ \| [\d.]+× \|\n`
+			if !regexp.MustCompile(row).Match(table.Bytes()) {
 				t.Errorf("the table is:\n%s", &table)
 			}
 			var svg struct {
@@ -75,7 +78,7 @@ func TestASenderThatDoesLessIsCaught(t *testing.T) {
 			}
 			return s, err
 		}
-		e := entrant{library: library{open: open}, job: job{scenario: asked, materials: given}}
+		e := contender{library: library{open: open}, job: job{scenario: asked, materials: given}}
 		if _, err := e.measure(4); err == nil || !strings.Contains(err.Error(), complaint) {
 			t.Errorf("got %v, want an error with %q", err, complaint)
 		}
@@ -90,7 +93,10 @@ func TestLoad(t *testing.T) {
 	if err := run([]string{"load", "-for", "500ms", "-clients", "8", "-queue", "4"}, &report, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{`\| 202 \| [1-9]`, `\| 429 \| [1-9]`, `memory: [1-9]`, `All [1-9][\d,]* accepted mails arrived`} {
+	wants := []string{
+		`\| 202 \| [1-9]`, `\| 429 \| [1-9]`, `memory: [1-9]`, `All [1-9][\d,]* accepted mails arrived`,
+	}
+	for _, want := range wants {
 		if !regexp.MustCompile(want).Match(report.Bytes()) {
 			t.Errorf("no %s in:\n%s", want, &report)
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// connections is what every sender gets, since providers cap them.
+	// connections is how many connections every sender may use, since providers cap them.
 	connections = 4
 	// wan is the round trip to a provider in the same region.
 	wan = 20 * time.Millisecond
@@ -23,16 +23,15 @@ type scenario struct {
 	name, title string
 	server      sinkOptions
 
-	mail *design // nil for notice
+	mail *design // nil means the design notice
 
 	signed, withText, withAttachment bool
 
-	window int           // which the peers lack
-	keep   time.Duration // which they lack too
-	store  string        // also chooses the peers
+	window int           // mailpool's window setting; the peers have none
+	keep   time.Duration // mailpool's keep setting; the peers have none
+	store  string        // mailpool's store, which also decides the peers that it is compared with
 
-	// ours and theirs are how many mails take mailpool, and a peer, a second or more.
-	ours, theirs int
+	// ours and theirs are how many mails mailpool and each peer send. Both are enough to take a second or more.
 }
 
 var scenarios = []scenario{

@@ -75,7 +75,8 @@ func (c *canvas) heading(network string) {
 }
 
 func (c *canvas) row(r result) {
-	ours, theirs := r.rates[0], r.bestPeer()
+	ours := r.rates[0]
+	theirs := r.bestPeer()
 	peer := peers[r.store][slices.Index(r.rates[1:], theirs)].name
 	c.text(margin, 19, "", r.title)
 	c.bar(0, ours/max(ours, theirs), "ours", "small", thousands(ours)+" mailpool")

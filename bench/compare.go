@@ -59,7 +59,8 @@ func compareCommand(args []string, dir string, stdout, stderr io.Writer) (err er
 	}
 	var results []result
 	for _, s := range selected {
-		switch r, err := c.run(s); {
+		r, err := c.run(s)
+		switch {
 		case errors.Is(err, errMissing):
 			fmt.Fprintln(stderr, "left out:", err)
 		case err != nil:
@@ -75,22 +76,22 @@ func compareCommand(args []string, dir string, stdout, stderr io.Writer) (err er
 	return os.WriteFile(*chartPath, chart(results), 0o644)
 }
 
-// run lets the libraries take turns, so that a busy spell slows them alike.
+// run measures one scenario. The libraries take turns, so that a busy spell on the machine slows them alike.
 func (c comparison) run(s scenario) (result, error) {
 	mails := func(n int) int { return max(connections, int(float64(n)*c.scale)) }
-	entrants := make([]entrant, 1+len(peers[s.store]))
+	contenders := make([]contender, 1+len(peers[s.store]))
 	for i, l := range append([]library{ourLibrary}, peers[s.store]...) {
-		entrants[i] = entrant{library: l, job: job{scenario: s, materials: c.materials}}
-		if err := entrants[i].tune(mails(s.theirs / 4)); err != nil {
+		contenders[i] = contender{library: l, job: job{scenario: s, materials: c.materials}}
+		if err := contenders[i].tune(mails(s.theirs / 4)); err != nil {
 			return result{}, err
 		}
 	}
 	if s.server.RoundTrip > 0 {
 		c.rounds = 1
 	}
-	runs := make([][]float64, len(entrants))
+	runs := make([][]float64, len(contenders))
 	for range c.rounds {
-		for i, e := range entrants {
+		for i, e := range contenders {
 			count := s.theirs
 			if i == 0 {
 				count = s.ours
@@ -104,7 +105,7 @@ func (c comparison) run(s scenario) (result, error) {
 	}
 	r := result{scenario: s}
 	for i, rates := range runs {
-		fmt.Fprintf(c.progress, "%-14s %-9s %-17s %.0f\n", s.name, entrants[i].name, entrants[i].encoding, rates)
+		fmt.Fprintf(c.progress, "%-14s %-9s %-17s %.0f\n", s.name, contenders[i].name, contenders[i].encoding, rates)
 		slices.Sort(rates)
 		r.rates = append(r.rates, rates[len(rates)/2])
 	}

@@ -20,7 +20,7 @@ type design struct {
 	source string
 	// hasSheet says that mailpool must inline a style sheet.
 	hasSheet bool
-	// These are the peers'. Their HTML has been inlined beforehand, as a build step would leave it.
+	// html and text are the peers' templates. The HTML's styles are already inlined, as a build step would leave them.
 	html *htmltemplate.Template
 	text *texttemplate.Template
 }
@@ -43,7 +43,8 @@ func newDesign(name string, products int) *design {
 	}
 }
 
-// withProducts writes out a file's rows, which stand between double square brackets. What is left is a template.
+// withProducts returns a mail's template with that many rows of products. The file generates them by the actions
+// between double square brackets.
 func withProducts(path string, products int) string {
 	name := strings.TrimPrefix(path, "mail/")
 	rows := texttemplate.Must(texttemplate.New(name).Delims("[[", "]]").ParseFS(mailFiles, path))

@@ -20,7 +20,8 @@ func BenchmarkInlining(b *testing.B) {
 	}
 	var framework string
 	for n := range 25 {
-		framework += fmt.Sprintf(".pt-%d{padding-top:%[1]dpx} td.w-%[1]d,th.w-%[1]d{width:%[1]d0px} .row .col-%[1]d p{margin:0 %[1]dpx} .text-%[1]d{font-size:%[1]dpx}\n", n)
+		framework += fmt.Sprintf(".pt-%d{padding-top:%[1]dpx} td.w-%[1]d,th.w-%[1]d{width:%[1]d0px} "+
+			".row .col-%[1]d p{margin:0 %[1]dpx} .text-%[1]d{font-size:%[1]dpx}\n", n)
 	}
 	for size, c := range map[string]struct {
 		bytes int

@@ -15,8 +15,8 @@ func BenchmarkKeep(b *testing.B) {
 	for _, store := range []string{storeSQLite, storePostgres} {
 		b.Run(store, func(b *testing.B) {
 			for b.Loop() {
-				plainRate, plainSize := sendAndWeigh(b, store, 0)
-				rate, size := sendAndWeigh(b, store, time.Hour)
+				plainRate, plainSize := sendAndMeasureStore(b, store, 0)
+				rate, size := sendAndMeasureStore(b, store, time.Hour)
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(rate, "mails/s")
 				b.ReportMetric(rate/plainRate, "ratio")
@@ -27,8 +27,8 @@ func BenchmarkKeep(b *testing.B) {
 	}
 }
 
-// sendAndWeigh returns the mails sent a second, and the bytes that the store then has for each, status and all.
-func sendAndWeigh(b *testing.B, kind string, keep time.Duration) (rate, size float64) {
+// sendAndMeasureStore returns the mails sent a second, and the bytes that the store then has for each, status and all.
+func sendAndMeasureStore(b *testing.B, kind string, keep time.Duration) (rate, size float64) {
 	const mails = 100_000
 	open := func(j job, _ string) (*sender, error) {
 		store, err := newStore(kind, j.dir)
@@ -50,7 +50,7 @@ func sendAndWeigh(b *testing.B, kind string, keep time.Duration) (rate, size flo
 		}
 		return s, nil
 	}
-	e := entrant{
+	e := contender{
 		library: library{name: "mailpool", open: open},
 		job: job{
 			scenario:  scenario{mail: shopMail, withText: true, keep: keep},

@@ -143,7 +143,8 @@ func (r *loadResult) sampleMemory(ctx context.Context, s *service) error {
 // awaitEmptyQueue is for the durable stores, which SIGTERM does not drain.
 func awaitEmptyQueue(s *service) error {
 	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); time.Sleep(sampleEvery) {
-		if depth, err := s.metric("mailpool_queue_depth"); err != nil || depth == 0 {
+		depth, err := s.metric("mailpool_queue_depth")
+		if err != nil || depth == 0 {
 			return err
 		}
 	}

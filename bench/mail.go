@@ -30,7 +30,7 @@ const (
 // attachmentSize is a variable so that the tests can be quick.
 var attachmentSize = 5 << 20
 
-// Mails are numbered, and each one's recipient and params carry its number.
+// recipient returns the address for mail number n. Each mail's recipient and params carry its number.
 func recipient(n int) string { return "user" + strconv.Itoa(n) + "@" + domain }
 
 func params(n int) map[string]any { return map[string]any{"name": "小明", "order": strconv.Itoa(n)} }

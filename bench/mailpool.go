@@ -10,7 +10,7 @@ import (
 	_ "github.com/mailpool/mailpool/queue/sqlite"
 )
 
-// handlers send at once, each one mail at a time, as an application's request handlers would.
+// handlers is how many goroutines send at once, each one mail at a time, as an application's request handlers would.
 const handlers = 64
 
 // timeout ends a run that has stalled.
@@ -39,7 +39,8 @@ func openMailpoolOn(store string, j job) (*sender, error) {
 	}
 	var attachments []mailpool.Attachment
 	if j.server.TLS {
-		server.Security, server.CAFile = "starttls", j.server.CAFile
+		server.Security = "starttls"
+		server.CAFile = j.server.CAFile
 	}
 	if j.withText {
 		model.TextPart = "auto"
@@ -63,7 +64,10 @@ func openMailpoolOn(store string, j job) (*sender, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	s := &sender{
 		flush: func() error { return m.Flush(ctx) },
-		close: func() error { defer cancel(); return m.Close(ctx) },
+		close: func() error {
+			defer cancel()
+			return m.Close(ctx)
+		},
 	}
 	for range handlers {
 		s.callers = append(s.callers, func(n int) error {

@@ -16,7 +16,7 @@ import (
 // library is mailpool, or what one might use instead.
 type library struct {
 	name string
-	// encodings are those that it can give a body. The fastest is used.
+	// encodings are the transfer encodings that the library can give a body. The fastest is used.
 	encodings []string
 	open      func(j job, encoding string) (*sender, error)
 }
@@ -30,7 +30,7 @@ var (
 	gomailEncodings = []string{quotedPrintable, "base64", "8bit"}
 )
 
-// peers are, for each kind of store, those that make the same promise.
+// peers has, for each kind of store, the libraries that are as durable as mailpool is on that store.
 var peers = map[string][]library{
 	"": {
 		{"go-mail", []string{quotedPrintable, "base64", "8bit"}, openGoMail},
@@ -71,7 +71,7 @@ func (s *sender) send(first, last int) error {
 	return s.flush()
 }
 
-// await polls for what a peer gives no notice of.
+// await polls until done is true, for a peer that gives no notice when it has finished.
 func await(what string, done func() bool) error {
 	for deadline := time.Now().Add(timeout); !done(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -81,11 +81,11 @@ func await(what string, done func() bool) error {
 	return nil
 }
 
-// warmUp mails go before the clock starts, to open the connections.
+// warmUp is how many mails are sent before the clock starts, to open the connections.
 const warmUp = connections
 
-// entrant is a library with its settings for one scenario.
-type entrant struct {
+// contender is a library with its settings for one scenario.
+type contender struct {
 	library
 	job      job
 	encoding string
@@ -93,7 +93,7 @@ type entrant struct {
 
 // measure sends count mails to a new sink and returns how many went a second,
 // once it is sure that they were the right ones.
-func (e entrant) measure(count int) (rate float64, err error) {
+func (e contender) measure(count int) (rate float64, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("%s, %s (%s): %w", e.job.name, e.name, e.encoding, err)
@@ -110,7 +110,7 @@ func (e entrant) measure(count int) (rate float64, err error) {
 	if err := errors.Join(err, stopErr); err != nil {
 		return 0, err
 	}
-	if got.PeakConnections > connections && e.name != "Postfix" { // its cache keeps idle ones too
+	if got.PeakConnections > connections && e.name != "Postfix" { // Postfix also caches idle connections
 		return 0, fmt.Errorf("it used %d connections", got.PeakConnections)
 	}
 	sent := make([]int, warmUp+count)
@@ -123,7 +123,7 @@ func (e entrant) measure(count int) (rate float64, err error) {
 	return float64(count) / elapsed.Seconds(), e.job.checkSample(got.Sample, got.SampleNumber)
 }
 
-func (e entrant) time(count int) (elapsed time.Duration, err error) {
+func (e contender) time(count int) (elapsed time.Duration, err error) {
 	defer pgtest.Stop() // its vacuuming would slow the next sender
 	s, err := e.open(e.job, e.encoding)
 	if err != nil {
@@ -141,7 +141,7 @@ func (e entrant) time(count int) (elapsed time.Duration, err error) {
 
 // tune picks the fastest encoding, by a trial of each. Over a network, round
 // trips set the pace and the first will do.
-func (e *entrant) tune(count int) error {
+func (e *contender) tune(count int) error {
 	e.encoding = e.encodings[0]
 	if len(e.encodings) == 1 || e.job.server.RoundTrip > 0 {
 		return nil
@@ -154,7 +154,8 @@ func (e *entrant) tune(count int) error {
 			return err
 		}
 		if rate > best {
-			best, e.encoding = rate, trial.encoding
+			best = rate
+			e.encoding = trial.encoding
 		}
 	}
 	return nil

@@ -20,16 +20,16 @@ import (
 
 const quotedPrintable = "quoted-printable"
 
-// letter is a mail as a peer's user renders it. No peer makes a text part out
-// of HTML, so that comes from a second template, which is far less work.
-type letter struct {
+// renderedMail is a mail as a peer's user renders it. No peer makes a text part out of HTML, so the text comes from
+// a second template, which is far less work.
+type renderedMail struct {
 	to         string
 	html, text bytes.Buffer
 }
 
 // caller renders each mail into buffers that it keeps, and hands it to send.
-func (j job) caller(send func(*letter) error) func(int) error {
-	var l letter
+func (j job) caller(send func(*renderedMail) error) func(int) error {
+	var l renderedMail
 	return func(n int) error {
 		l.to = recipient(n)
 		l.html.Reset()
@@ -73,7 +73,7 @@ func (j job) signature(message []byte) (string, error) {
 
 // dialEach gives each caller a connection of its own, which stays open.
 func (j job) dialEach(
-	callers int, dial func(*tls.Config) (send func(*letter) error, conn io.Closer, err error),
+	callers int, dial func(*tls.Config) (send func(*renderedMail) error, conn io.Closer, err error),
 ) (*sender, error) {
 	trust, err := j.tlsConfig()
 	if err != nil {
@@ -91,14 +91,15 @@ func (j job) dialEach(
 		if err != nil {
 			return nil, errors.Join(err, s.close())
 		}
-		s.callers, conns = append(s.callers, j.caller(send)), append(conns, conn)
+		s.callers = append(s.callers, j.caller(send))
+		conns = append(conns, conn)
 	}
 	return s, nil
 }
 
 // openGoMail turns off the NOOP and RSET that go-mail adds to each mail.
 func openGoMail(j job, encoding string) (*sender, error) {
-	return j.dialEach(connections, func(trust *tls.Config) (func(*letter) error, io.Closer, error) {
+	return j.dialEach(connections, func(trust *tls.Config) (func(*renderedMail) error, io.Closer, error) {
 		security := mail.WithTLSPolicy(mail.NoTLS)
 		if trust != nil {
 			security = mail.WithTLSConfig(trust)
@@ -111,7 +112,7 @@ func openGoMail(j job, encoding string) (*sender, error) {
 		if j.signed {
 			opts = append(opts, mail.WithDKIM(mail.NewDKIMSigner(domain, selector, j.key)))
 		}
-		return func(l *letter) error {
+		return func(l *renderedMail) error {
 			m := mail.NewMsg(opts...)
 			if err := errors.Join(m.From(from), m.To(l.to)); err != nil {
 				return err
@@ -133,10 +134,10 @@ func openGomail(j job, encoding string) (*sender, error) { return dialGomail(j, 
 
 // dialGomail reuses one message, and gives the envelope rather than have it parsed from the headers.
 func dialGomail(j job, encoding string, callers int) (*sender, error) {
-	return j.dialEach(callers, func(trust *tls.Config) (func(*letter) error, io.Closer, error) {
+	return j.dialEach(callers, func(trust *tls.Config) (func(*renderedMail) error, io.Closer, error) {
 		conn, err := (&gomail.Dialer{Host: loopback, Port: j.port, TLSConfig: trust}).Dial()
 		m := gomail.NewMessage(gomail.SetEncoding(gomail.Encoding(encoding)))
-		return func(l *letter) error {
+		return func(l *renderedMail) error {
 			m.Reset()
 			m.SetHeader("From", from)
 			m.SetHeader("To", l.to)
@@ -185,7 +186,8 @@ func openSMTPPool(j job, _ string) (*sender, error) {
 		PoolWaitTimeout: timeout,
 	}
 	if trust != nil {
-		opts.SSL, opts.TLSConfig = smtppool.SSLSTARTTLS, trust
+		opts.SSL = smtppool.SSLSTARTTLS
+		opts.TLSConfig = trust
 	}
 	pool, err := smtppool.New(opts)
 	if err != nil {
@@ -197,7 +199,7 @@ func openSMTPPool(j job, _ string) (*sender, error) {
 			return nil, err
 		}
 	}
-	send := func(l *letter) error {
+	send := func(l *renderedMail) error {
 		m := smtppool.Email{
 			From:        from,
 			To:          []string{l.to},
@@ -213,15 +215,18 @@ func openSMTPPool(j job, _ string) (*sender, error) {
 		}
 		return pool.Send(m)
 	}
-	s := &sender{close: func() error { pool.Close(); return nil }}
+	s := &sender{close: func() error {
+		pool.Close()
+		return nil
+	}}
 	for range connections {
 		s.callers = append(s.callers, j.caller(send))
 	}
 	return s, nil
 }
 
-// signAhead signs a first composing, since smtppool takes no finished message.
-// It fixes the headers that would differ in the second.
+// signAhead composes the mail once to sign it, since smtppool takes no finished message and will compose it again.
+// It sets the headers that would otherwise differ the second time.
 func (j job) signAhead(m *smtppool.Email) error {
 	m.Headers = textproto.MIMEHeader{"Date": {time.Now().Format(time.RFC1123Z)}, "Message-Id": {"<" + m.To[0] + ">"}}
 	raw, err := m.Bytes()

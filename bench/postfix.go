@@ -24,7 +24,7 @@ func openPostfix(j job, encoding string) (*sender, error) {
 	if _, err := os.Stat(postfixMaster); err != nil || os.Geteuid() != 0 {
 		return nil, fmt.Errorf("%w: Postfix, as root", errMissing)
 	}
-	dir, err := os.MkdirTemp("", "mailpool-postfix") // its user could not enter j.dir
+	dir, err := os.MkdirTemp("", "mailpool-postfix") // the user postfix could not enter j.dir
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,10 @@ func openPostfix(j job, encoding string) (*sender, error) {
 		return errors.Join(err, os.RemoveAll(dir))
 	}
 	var s *sender
-	answers := func() bool { s, err = dialGomail(j, encoding, handlers); return err == nil }
+	answers := func() bool {
+		s, err = dialGomail(j, encoding, handlers)
+		return err == nil
+	}
 	if err := await("Postfix to start", answers); err != nil {
 		return nil, errors.Join(err, stop())
 	}

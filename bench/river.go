@@ -38,7 +38,10 @@ func openRiver(j job, encoding string) (*sender, error) {
 		pool.Close()
 		return nil, err
 	}
-	release := func() error { pool.Close(); return mailer.close() }
+	release := func() error {
+		pool.Close()
+		return mailer.close()
+	}
 
 	var unsent atomic.Int64
 	free := make(chan func(int) error, connections)
@@ -47,7 +50,10 @@ func openRiver(j job, encoding string) (*sender, error) {
 	}
 	client, err := startRiver(ctx, pool, func(_ context.Context, j *river.Job[mailJob]) error {
 		send := <-free
-		defer func() { free <- send; unsent.Add(-1) }()
+		defer func() {
+			free <- send
+			unsent.Add(-1)
+		}()
 		return send(j.Args.Number)
 	})
 	if err != nil {
@@ -70,7 +76,9 @@ func openRiver(j job, encoding string) (*sender, error) {
 func startRiver(
 	ctx context.Context, pool *pgxpool.Pool, work func(context.Context, *river.Job[mailJob]) error,
 ) (*river.Client[pgx.Tx], error) {
-	driver, quiet, workers := riverpgxv5.New(pool), slog.New(slog.DiscardHandler), river.NewWorkers()
+	driver := riverpgxv5.New(pool)
+	quiet := slog.New(slog.DiscardHandler)
+	workers := river.NewWorkers()
 	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: quiet})
 	if err != nil {
 		return nil, err

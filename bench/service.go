@@ -33,7 +33,8 @@ func buildBinary(dir string) (string, error) {
 	binary := filepath.Join(dir, "mailpool")
 	build := exec.Command("go", "build", "-o", binary, "./cmd/mailpool")
 	build.Dir = ".."
-	if out, err := build.CombinedOutput(); err != nil {
+	out, err := build.CombinedOutput()
+	if err != nil {
 		return "", fmt.Errorf("building mailpool (run this in the bench folder, or give -binary): %w\n%s", err, out)
 	}
 	return binary, nil
@@ -47,8 +48,8 @@ func (l load) startService(sinkPort int, log io.Writer) (*service, error) {
 	s := &service{token: rand.Text(), logged: make(chan struct{}),
 		client: &http.Client{Timeout: timeout, Transport: &http.Transport{MaxIdleConnsPerHost: l.clients + 1}}}
 	configPath := filepath.Join(l.dir, "mailpool.yaml")
-	config := fmt.Appendf(nil, serviceConfig, store, loopback, sinkPort, from, subject, noticeFile, loadWorkers, l.queue,
-		s.token)
+	config := fmt.Appendf(nil, serviceConfig,
+		store, loopback, sinkPort, from, subject, noticeFile, loadWorkers, l.queue, s.token)
 	if err := errors.Join(os.CopyFS(l.dir, mailFiles), os.WriteFile(configPath, config, 0o600)); err != nil {
 		return nil, err
 	}
@@ -112,7 +113,8 @@ func (s *service) metric(name string) (sum float64, err error) {
 	}
 	err = fmt.Errorf("the service does not report %s", name)
 	for line := range strings.Lines(string(page)) {
-		if words := strings.Fields(line); strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{") {
+		words := strings.Fields(line)
+		if strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{") {
 			var value float64
 			value, err = strconv.ParseFloat(words[len(words)-1], 64)
 			if err != nil {

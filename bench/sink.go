@@ -28,10 +28,10 @@ type sinkOptions struct {
 
 // receipt is what a sink says that it received.
 type receipt struct {
-	Numbers         []int  // of each recipient of each mail
-	Sample          []byte // the first mail,
-	SampleNumber    int    // and whom it was for
-	Smallest        int    // in bytes
+	Numbers         []int  // the number of each recipient of each mail
+	Sample          []byte // the first mail
+	SampleNumber    int    // the number of the first mail's recipient
+	Smallest        int    // the size of the smallest mail, in bytes
 	PeakConnections int
 }
 
@@ -54,7 +54,8 @@ func startSink(opts sinkOptions) (*sink, error) {
 		return nil, err
 	}
 	s := &sink{process: exec.Command(self)}
-	s.process.Env, s.process.Stderr = append(os.Environ(), sinkVariable+"="+string(encoded)), os.Stderr
+	s.process.Env = append(os.Environ(), sinkVariable+"="+string(encoded))
+	s.process.Stderr = os.Stderr
 	s.input, err = s.process.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -93,7 +94,8 @@ func (r receipt) checkDelivered(sent []int) error {
 }
 
 func becomeSinkIfAsked() {
-	if options := os.Getenv(sinkVariable); options != "" {
+	options := os.Getenv(sinkVariable)
+	if options != "" {
 		if err := serveSink(options); err != nil {
 			log.Fatal("sink: ", err)
 		}
@@ -140,7 +142,9 @@ func (r *receipt) note(step inbox.Step) inbox.Action {
 		r.Numbers = append(r.Numbers, numberOf(to))
 	}
 	if r.Sample == nil {
-		r.Sample, r.SampleNumber, r.Smallest = bytes.Clone(step.Raw), r.Numbers[0], len(step.Raw)
+		r.Sample = bytes.Clone(step.Raw)
+		r.SampleNumber = r.Numbers[0]
+		r.Smallest = len(step.Raw)
 	}
 	r.Smallest = min(r.Smallest, len(step.Raw))
 	return inbox.Action{}

@@ -35,25 +35,25 @@ func newDatabase() (url string, err error) {
 	}
 	outcome := make(chan error)
 	go func() {
-		url = pgtest.URL(standIn{outcome: outcome})
+		url = pgtest.URL(fakeTB{outcome: outcome})
 		outcome <- nil
 	}()
 	err = <-outcome
 	return url, err
 }
 
-// standIn is as much of a test as pgtest needs, and reports how it ended.
-type standIn struct {
+// fakeTB is as much of a testing.TB as pgtest needs. It reports a skip or a failure on outcome.
+type fakeTB struct {
 	testing.TB
 	outcome chan<- error
 }
 
-func (s standIn) Helper()                           {}
-func (s standIn) Skipf(string, ...any)              { s.end(fmt.Errorf("%w: PostgreSQL", errMissing)) }
-func (s standIn) Fatal(args ...any)                 { s.end(errors.New(fmt.Sprint(args...))) }
-func (s standIn) Fatalf(format string, args ...any) { s.end(fmt.Errorf(format, args...)) }
+func (s fakeTB) Helper()                           {}
+func (s fakeTB) Skipf(string, ...any)              { s.end(fmt.Errorf("%w: PostgreSQL", errMissing)) }
+func (s fakeTB) Fatal(args ...any)                 { s.end(errors.New(fmt.Sprint(args...))) }
+func (s fakeTB) Fatalf(format string, args ...any) { s.end(fmt.Errorf(format, args...)) }
 
-func (s standIn) end(err error) {
+func (s fakeTB) end(err error) {
 	s.outcome <- err
 	runtime.Goexit()
 }

@@ -1,15 +1,35 @@
-// Package mailpooltest lets a test send real mail, by its real config and
-// templates, to an SMTP server inside the test.
+// Package mailpooltest lets a test send real mail, with the application's real config and templates, to an SMTP
+// server inside the test. The test needs no credentials, no database and no network.
+//
+// # Checking what was sent
+//
+// [Open] returns a mailer, and the [Inbox] that all its servers are redirected to. [New] does the same for a config
+// that is built in code. Both close when the test ends, and each test has its own port, so tests may run in parallel.
 //
 //	m, inbox := mailpooltest.Open(t, "mailpool.xml")
 //	signUp(m, "ada@example.com")
-//	if got := inbox.Wait(1)[0]; got.Subject != "Welcome, Ada" { … }
 //
-// Code that needs a real store, as postgres.SendTx does, names the test's own:
+//	got := inbox.Wait(1)[0]
+//	if got.Subject != "Welcome, Ada" {
+//		t.Errorf("the subject is %q", got.Subject)
+//	}
+//
+// To show that nothing more was sent, call [mailpool.Mailer.Flush], and then [Inbox.Messages].
+//
+// The config's rates and back-offs still hold. To shorten them, edit the result of [mailpool.Mailer.Config], and
+// pass it to [mailpool.Mailer.Reconfigure].
+//
+// # Using a real store
+//
+// The store is in memory, whatever the config says. For code that needs a real one, as postgres.SendTx does, name
+// an empty database of the test's own:
 //
 //	m, inbox := mailpooltest.Open(t, "mailpool.xml", mailpool.WithStore(testDatabaseURL))
 //
-// The inbox can also be slow, refuse and hang up, to show how a program copes.
+// # A server that misbehaves
+//
+// [Inbox.Refuse] refuses one address, [Inbox.Hold] makes the server hang, and [Inbox.Intercept] delays, refuses or
+// hangs up at any step. [NewInbox] starts a server with a network's delay, or with fewer extensions.
 package mailpooltest
 
 import (
@@ -52,9 +72,9 @@ type Message = inbox.Message
 //	CID         string // without angle brackets; set if the file is inline
 type Attachment = inbox.Attachment
 
-// Open opens a config file with every server redirected to a new inbox, and
-// the store to memory unless [mailpool.WithStore] names another. It needs no
-// credentials. Both close when the test ends.
+// Open opens a config file, and returns its mailer and a new inbox, to which every server is redirected.
+// The store is in memory unless [mailpool.WithStore] names another, and no credentials are needed.
+// The mailer and the inbox close when the test ends. A bad config fails the test.
 func Open(tb testing.TB, configPath string, opts ...mailpool.Option) (*mailpool.Mailer, *Inbox) {
 	tb.Helper()
 	in := NewInbox(tb, Options{})
@@ -68,12 +88,12 @@ func New(tb testing.TB, cfg mailpool.Config, opts ...mailpool.Option) (*mailpool
 	return in.New(cfg, opts...), in
 }
 
-// Options shape an inbox. The zero value answers at once.
+// Options are the settings for [NewInbox]. With the zero value, the server answers at once.
 type Options struct {
 	// RoundTrip delays the replies, as a network would.
 	RoundTrip time.Duration
-	// Extensions are what the server offers, such as "PIPELINING". Nil offers
-	// that, CHUNKING, SIZE, SMTPUTF8 and 8BITMIME.
+	// Extensions are the SMTP extensions that the server offers. If it is nil, they are
+	// PIPELINING, CHUNKING, SIZE, SMTPUTF8 and 8BITMIME.
 	Extensions []string
 }
 
@@ -102,14 +122,14 @@ func NewInbox(tb testing.TB, opts Options) *Inbox {
 	return in
 }
 
-// Open is the package's [Open], for this inbox. When the test ends, mail that
-// is still queued is given up after a moment.
+// Open opens a config file as the function [Open] does, with every server redirected to this inbox.
+// When the test ends, mail that is still queued is given up after a moment.
 func (in *Inbox) Open(configPath string, opts ...mailpool.Option) *mailpool.Mailer {
 	in.tb.Helper()
 	return in.closeWithTest(mailpool.Open(configPath, in.redirected(opts)...))
 }
 
-// New is the package's [New], for this inbox.
+// New is [Inbox.Open] for a config that is built in code.
 func (in *Inbox) New(cfg mailpool.Config, opts ...mailpool.Option) *mailpool.Mailer {
 	in.tb.Helper()
 	return in.closeWithTest(mailpool.New(cfg, in.redirected(opts)...))
@@ -133,14 +153,14 @@ func (in *Inbox) closeWithTest(m *mailpool.Mailer, err error) *mailpool.Mailer {
 	return m
 }
 
-// Addr is the host and port, for [mailpool.WithRedirect].
+// Addr returns the server's host and port, for [mailpool.WithRedirect].
 func (in *Inbox) Addr() string { return in.server.Addr() }
 
 // Messages returns what has arrived, oldest first.
 func (in *Inbox) Messages() []Message { return in.server.Messages() }
 
-// Wait returns the messages once there are at least n. After 30 seconds it
-// fails the test, so call it from the test's own goroutine.
+// Wait waits until at least n messages have arrived, and returns all of them, oldest first.
+// After 30 seconds it fails the test, so call it from the test's own goroutine.
 func (in *Inbox) Wait(n int) []Message {
 	in.tb.Helper()
 	ctx, cancel := context.WithTimeout(in.tb.Context(), timeout)
@@ -152,8 +172,8 @@ func (in *Inbox) Wait(n int) []Message {
 	return messages
 }
 
-// Refuse answers an address with reply, such as "550 no such user" or
-// "451 try later". An empty reply accepts it again.
+// Refuse makes the server answer RCPT for an address with reply, such as "550 no such user" or "451 try later".
+// An empty reply makes it accept the address again.
 func (in *Inbox) Refuse(address, reply string) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -169,10 +189,10 @@ func (in *Inbox) Hold() (release func()) {
 	return sync.OnceFunc(func() { close(held) })
 }
 
-// The steps that are not SMTP commands.
+// The values of [Step.Command] for the steps that are not SMTP commands.
 const (
-	Connect = inbox.Connect // before the greeting
-	Dot     = inbox.Dot     // a message's content is in
+	Connect = inbox.Connect // a client has connected, and is about to be greeted
+	Dot     = inbox.Dot     // a message's content has arrived, and is about to be accepted
 )
 
 // Step is a point at which the server is about to answer.
@@ -181,23 +201,24 @@ type Step struct {
 	Command string
 	// Arg is the address for MAIL and RCPT.
 	Arg string
-	// Connection counts from 1.
+	// Connection is the number of the connection, counting from 1.
 	Connection int
 }
 
-// Fault is what the server does at a step. The zero value is to behave.
+// Fault is what the server does at a [Step]. The zero value makes it answer as usual.
 type Fault struct {
+	// Delay is how long the server waits before it answers.
 	Delay time.Duration
-	// Reply is sent in place of the step's work and its usual reply.
+	// Reply, if set, is sent instead of the usual reply, and the command has no effect.
 	Reply string
 	// HangUp closes the connection, after Reply if there is one.
 	HangUp bool
-	// Keep, at Dot, stores the message in spite of Reply or HangUp.
+	// Keep stores the message at Dot, even if Reply or HangUp is set.
 	Keep bool
 }
 
-// Intercept has f decide each step from now on; nil undoes that. Calls to f do
-// not overlap, and must not block.
+// Intercept makes the server call f at each step from now on, and do what f returns. A nil f ends that.
+// Calls to f never overlap, and f must not block.
 func (in *Inbox) Intercept(f func(Step) Fault) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -206,12 +227,15 @@ func (in *Inbox) Intercept(f func(Step) Fault) {
 
 func (in *Inbox) act(step inbox.Step) (action inbox.Action) {
 	in.mu.Lock()
-	intercept, refusal := in.intercept, in.refusals[strings.ToLower(step.Arg)]
+	intercept := in.intercept
+	refusal := in.refusals[strings.ToLower(step.Arg)]
 	action.Until = in.held
 	in.mu.Unlock()
 	if intercept != nil && step.Verb != inbox.Content {
 		fault := intercept(Step{Command: step.Verb, Arg: step.Arg, Connection: step.Conn})
-		action.Delay, action.Reply, action.Accept = fault.Delay, fault.Reply, fault.Keep
+		action.Delay = fault.Delay
+		action.Reply = fault.Reply
+		action.Accept = fault.Keep
 		if fault.HangUp {
 			action.Then = inbox.HangUp
 		}

@@ -32,7 +32,8 @@ func send(t *testing.T, m *mailpool.Mailer) (outcome func() mailpool.Status) {
 func TestRealConfigReachesTheInbox(t *testing.T) {
 	m, inbox := mailpooltest.Open(t, config)
 	send(t, m)
-	if got := inbox.Wait(1)[0]; got.Subject != "Welcome, Ada" || !strings.Contains(got.Text, "Hello, Ada") {
+	got := inbox.Wait(1)[0]
+	if got.Subject != "Welcome, Ada" || !strings.Contains(got.Text, "Hello, Ada") {
 		t.Errorf("arrived as %q, %q", got.Subject, got.Text)
 	}
 }
@@ -40,11 +41,13 @@ func TestRealConfigReachesTheInbox(t *testing.T) {
 func TestRefuse(t *testing.T) {
 	m, inbox := mailpooltest.Open(t, config)
 	inbox.Refuse("ada@example.com", "550 no such user")
-	if status := send(t, m)(); status.Error != "550 no such user" {
+	status := send(t, m)()
+	if status.Error != "550 no such user" {
 		t.Errorf("status = %+v", status)
 	}
 	inbox.Refuse("ada@example.com", "")
-	if status := send(t, m)(); status.State != mailpool.StateSent {
+	status = send(t, m)()
+	if status.State != mailpool.StateSent {
 		t.Errorf("status = %+v", status)
 	}
 }
@@ -83,7 +86,8 @@ func TestInterceptLosesTheLastReply(t *testing.T) {
 	inbox.Intercept(func(step mailpooltest.Step) mailpooltest.Fault {
 		return mailpooltest.Fault{HangUp: step.Command == mailpooltest.Dot, Keep: true}
 	})
-	if status := send(t, m)(); status.State != mailpool.StateUnknown || len(inbox.Messages()) != 1 {
+	status := send(t, m)()
+	if status.State != mailpool.StateUnknown || len(inbox.Messages()) != 1 {
 		t.Errorf("%d arrived, and the status is %+v", len(inbox.Messages()), status)
 	}
 }
@@ -98,7 +102,8 @@ func TestAConfigFromCodeNeedsNoSecrets(t *testing.T) {
 	if _, err := m.SendFixed(t.Context(), "news", "ada@example.com"); err != nil {
 		t.Fatal(err)
 	}
-	if link := inbox.Wait(1)[0].Header.Get("List-Unsubscribe"); !strings.Contains(link, "https://example.com/u/1") {
+	link := inbox.Wait(1)[0].Header.Get("List-Unsubscribe")
+	if !strings.Contains(link, "https://example.com/u/1") {
 		t.Errorf("its link is %q", link)
 	}
 }

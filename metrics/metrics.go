@@ -1,11 +1,41 @@
-// Package metrics exports a mailer's figures to Prometheus.
+// Package metrics exports a mailer's figures to Prometheus. They are those that "mailpool serve" has at /metrics.
+//
+// Make the [Collector] first, since the mailer is opened with its Observe method:
 //
 //	collector := metrics.New()
 //	m, err := mailpool.Open("mailpool.xml", mailpool.OnResult(collector.Observe))
+//	if err != nil {
+//		return err
+//	}
 //	collector.Watch(m)
 //	prometheus.MustRegister(collector)
 //
-// docs/service.md in the repository lists them.
+// # The metrics
+//
+// Every name starts with mailpool_. These describe the store, so take the max over the processes that share one:
+//
+//	queue_depth{model,state}         messages that are queued or sending
+//	queue_capacity{model}            the bound on their sum, or 0 for none
+//	queue_oldest_age_seconds{model}  the longest wait so far; scheduled mail counts from its time
+//	model_paused{model}              1 while the model is paused
+//	bounce_ratio{model}              the share of messages that bounced hard
+//	complaint_ratio{model}           the share of messages that someone complained of
+//	webhook_up{webhook}              0 while the webhook is owed an event that it refused
+//	webhook_backlog{webhook}         events that the webhook has yet to get
+//	feedback_up{feedback}            0 while the mailbox cannot be read
+//
+// These describe one process:
+//
+//	messages_total{model,state}      messages that reached a final state
+//	retries_total{model}             attempts that ended in a wait for another
+//	refusals_total{model,cause}      sends that were refused, as for a full queue
+//	delivery_seconds{model,server}   a histogram of the time until a server accepted a message
+//	server_connections{server}       open connections
+//	server_max_connections{server}   the cap on them, configured or learned, or 0 for none
+//	server_health{server,health}     1 for the server's present health, and 0 for the others
+//	store_up                         0 if the latest write failed, or the store did not answer
+//
+// A scrape waits at most five seconds for the store.
 package metrics
 
 import (
@@ -45,8 +75,9 @@ var (
 		"health")
 	bounceRatio = describe("bounce_ratio",
 		"The share of the store's messages, of those that a server has answered for, that bounced hard.", "model")
-	complaintRatio = describe("complaint_ratio", "The share of them that someone complained of.", "model")
-	webhookUp      = describe("webhook_up", "0 while an event that the endpoint has refused is still owed to it.",
+	complaintRatio = describe("complaint_ratio",
+		"The share of the store's messages, of those that a server has answered for, that drew a complaint.", "model")
+	webhookUp = describe("webhook_up", "0 while an event that the endpoint has refused is still owed to it.",
 		"webhook")
 	webhookBacklog = describe("webhook_backlog", "Events that the endpoint has yet to get.", "webhook")
 	feedbackUp     = describe("feedback_up", "0 while the mailbox cannot be read.", "feedback")
@@ -63,7 +94,7 @@ type Collector struct {
 	delivery *prometheus.HistogramVec
 }
 
-// New returns a collector that watches no mailer yet.
+// New returns a collector. Until [Collector.Watch] is called, it reports only the histogram of delivery times.
 func New() *Collector {
 	return &Collector{delivery: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Name:    "mailpool_delivery_seconds",
@@ -75,7 +106,7 @@ func New() *Collector {
 // Watch sets the mailer whose queues and servers each scrape reads.
 func (c *Collector) Watch(m *mailpool.Mailer) { c.mailer.Store(m) }
 
-// Observe times deliveries. Give it to [mailpool.OnResult].
+// Observe records how long a message took to be accepted by a server. Pass it to [mailpool.OnResult].
 func (c *Collector) Observe(status mailpool.Status) {
 	if status.State != mailpool.StateSent && status.State != mailpool.StatePartial {
 		return

@@ -19,7 +19,9 @@ func Example() {
 	provider := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(recorder))
 	m, err := mailpool.New(mailpool.Config{
 		Servers: []mailpool.ServerConfig{{Name: "main", Host: "smtp.example.com"}},
-		Models:  []mailpool.ModelConfig{{Name: "reminder", From: "shop@example.com", Subject: "Your basket", Content: "<p>It is still here.</p>"}},
+		Models: []mailpool.ModelConfig{
+			{Name: "reminder", From: "shop@example.com", Subject: "Your basket", Content: "<p>It is still here.</p>"},
+		},
 	}, mailpool.WithTracer(tracing.New(provider)))
 	if err != nil {
 		log.Fatal(err)
@@ -28,7 +30,11 @@ func Example() {
 
 	ctx, request := provider.Tracer("shop").Start(context.Background(), "add to basket")
 	defer request.End()
-	id, err := m.Send(ctx, mailpool.Message{Model: "reminder", To: []string{"ada@example.com"}, SendAt: time.Now().Add(24 * time.Hour)})
+	id, err := m.Send(ctx, mailpool.Message{
+		Model:  "reminder",
+		To:     []string{"ada@example.com"},
+		SendAt: time.Now().Add(24 * time.Hour),
+	})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -1,10 +1,19 @@
-// Package tracing records a mailer's work as OpenTelemetry spans.
+// Package tracing records a mailer's work as OpenTelemetry spans. Pass the result of [New] to [mailpool.WithTracer]:
 //
-//	m, err := mailpool.Open("mailpool.xml", mailpool.WithTracer(tracing.New(otel.GetTracerProvider())))
+//	tracer := tracing.New(otel.GetTracerProvider())
+//	m, err := mailpool.Open("mailpool.xml", mailpool.WithTracer(tracer))
 //
-// Each send is a producer span in its caller's trace. Each attempt at delivery
-// is a child of that, even when another process makes it. Spans hold no
-// address, subject or body.
+// # The spans
+//
+// "mailpool send" is a producer span in the trace of the context that the send is given. It covers checking,
+// rendering and queueing the message. Its status is an error if the message was not queued.
+//
+// "mailpool deliver" is a consumer span for one attempt at delivery. It is a child of the send, even when another
+// process makes the attempt, because the trace's context is stored with the message. It has the attributes
+// mailpool.state, mailpool.server, mailpool.attempts and mailpool.reply_code.
+//
+// Both have messaging.system, which is "mailpool", the model's name as messaging.destination.name, and the
+// message's id as messaging.message.id. No span holds an address, a subject or a body.
 package tracing
 
 import (
@@ -30,7 +39,7 @@ const traceParent = "traceparent"
 
 type tracer struct{ trace.Tracer }
 
-// New returns a tracer for [mailpool.WithTracer].
+// New returns a tracer that records its spans with provider. Pass it to [mailpool.WithTracer].
 func New(provider trace.TracerProvider) mailpool.Tracer {
 	return tracer{provider.Tracer("github.com/mailpool/mailpool/tracing")}
 }
@@ -59,7 +68,8 @@ func (t tracer) StartAttempt(parent string, status mailpool.Status) func(mailpoo
 			attribute.String("mailpool.state", string(after.State)),
 			attribute.String("mailpool.server", after.Server),
 			attribute.Int("mailpool.attempts", after.Attempts))
-		if n := len(after.History); n > 0 {
+		n := len(after.History)
+		if n > 0 {
 			span.SetAttributes(attribute.Int("mailpool.reply_code", after.History[n-1].Code))
 		}
 		if after.Error != "" {

@@ -40,7 +40,8 @@ func TestDeliveryIsTiedToItsSend(t *testing.T) {
 		if !send.Parent().Equal(request.SpanContext()) || deliver.Parent().SpanID() != send.SpanContext().SpanID() {
 			t.Errorf("to %s: the spans are not a chain", to)
 		}
-		if got := deliver.Status().Code; got != want {
+		got := deliver.Status().Code
+		if got != want {
 			t.Errorf("to %s: the delivery's status is %v, want %v", to, got, want)
 		}
 	}

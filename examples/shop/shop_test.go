@@ -32,11 +32,17 @@ func TestEachTemplateArrives(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		message := mailpool.Message{Model: want.model, To: []string{"ada@example.com"}, Locale: want.locale, Params: json.RawMessage(params)}
+		message := mailpool.Message{
+			Model:  want.model,
+			To:     []string{"ada@example.com"},
+			Locale: want.locale,
+			Params: json.RawMessage(params),
+		}
 		if _, err := m.Send(t.Context(), message); err != nil {
 			t.Fatal(err)
 		}
-		if got := inbox.Wait(i + 1)[i]; got.Subject != want.subject || !strings.Contains(got.Text, want.text) {
+		got := inbox.Wait(i + 1)[i]
+		if got.Subject != want.subject || !strings.Contains(got.Text, want.text) {
 			t.Errorf("want %+v, got %q:\n%s", want, got.Subject, got.Text)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 //go:embed templates
 var templates embed.FS
 
-// account is the template's params, which go by their json tags.
+// account is the template's params. The template knows each field by its json tag.
 type account struct {
 	Email     string    `json:"email"`
 	TrialEnds time.Time `json:"trial_ends"`

@@ -14,7 +14,8 @@ func TestSignUpSendsAWelcome(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := inbox.Wait(1)[0]
-	if !strings.HasPrefix(got.Subject, "Your trial runs until ") || !strings.Contains(got.Text, "Sign in as ada@example.com") {
+	if !strings.HasPrefix(got.Subject, "Your trial runs until ") ||
+		!strings.Contains(got.Text, "Sign in as ada@example.com") {
 		t.Errorf("arrived as %q:\n%s", got.Subject, got.Text)
 	}
 }

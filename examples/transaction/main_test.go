@@ -32,7 +32,8 @@ func TestBook(t *testing.T) {
 	if _, err := book(t.Context(), db, m, "ada@example.com", "12A"); err != nil {
 		t.Fatal(err)
 	}
-	if got := in.Wait(1)[0]; got.Subject != "Seat 12A is yours" {
+	got := in.Wait(1)[0]
+	if got.Subject != "Seat 12A is yours" {
 		t.Errorf("the subject is %q", got.Subject)
 	}
 }
@@ -63,7 +64,8 @@ func TestOnlyABookedSeatGetsATicket(t *testing.T) {
 	for _, mail := range in.Messages() {
 		got = append(got, mail.To[0]+": "+mail.Subject)
 	}
-	if want := []string{"ada@example.com: Seat 12A is yours", "bob@example.com: Seat 12B is yours"}; !slices.Equal(got, want) {
+	want := []string{"ada@example.com: Seat 12A is yours", "bob@example.com: Seat 12B is yours"}
+	if !slices.Equal(got, want) {
 		t.Errorf("arrived: %q, want %q", got, want)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
-// addressColumns are what lists of addresses, and other senders' exports, call that column.
+// addressColumns are the usual names of the column of addresses, in lists and in other mail services' exports.
 var addressColumns = []string{"address", "email", "emailaddress", "to", "recipient", "邮箱", "邮箱地址"}
 
 // AddressRow is one row of a list of addresses.
@@ -28,35 +28,39 @@ type AddressRow struct {
 	Err error
 }
 
-// Addresses calls f for each row of a table of addresses, or each line of JSON, until f returns false.
-// Its error is about the file as a whole.
-func (s *Source) Addresses(f func(AddressRow) bool) error {
+// Addresses calls visit for each row of a table of addresses, or each line of JSON, until visit returns false.
+// The error is about the file as a whole.
+func (s *Source) Addresses(visit func(AddressRow) bool) error {
 	if s.hasExtension(".json", ".jsonl", ".ndjson") || s.startsAsJSON() {
-		return s.addressesInJSON(f)
+		return s.addressesInJSON(visit)
 	}
 	if !s.IsTable() {
 		return fmt.Errorf("%s: the file's name must end in .csv, .txt, .xlsx or .json", s.Path)
 	}
-	s.ofAddresses, s.Common.Model = true, "any"
+	s.isAddressList = true
+	s.Common.Model = "any" // each requires a model, though no mail is made
 	s.Variables = []string{"reason", "list", "since", "detail", "message", "erased"}
 	return s.each(func(r row) bool {
-		found := AddressRow{Line: r.line, Address: append(r.message.To, "")[0], Err: r.err}
+		found := AddressRow{Line: r.line, Err: r.err}
+		if len(r.message.To) > 0 {
+			found.Address = r.message.To[0]
+		}
 		params, _ := r.message.Params.(json.RawMessage)
-		_ = json.Unmarshal(params, &found.Cells) // a bad row has none
+		_ = json.Unmarshal(params, &found.Cells) // a bad row has no params
 		_, found.Exported = found.Cells["erased"]
-		if found.Exported { // it has an apostrophe before what a spreadsheet would take for a formula
+		if found.Exported { // an export puts an apostrophe before any cell that looks like a formula
 			found.Address = strings.TrimPrefix(found.Address, "'")
 			for name, cell := range found.Cells {
 				found.Cells[name] = strings.TrimPrefix(cell, "'")
 			}
 		}
-		return f(found)
+		return visit(found)
 	})
 }
 
-// startsAsJSON recognises a command's output, under whatever name it was saved.
+// startsAsJSON reports whether the file looks like the output of "suppress list --json", whatever its name.
 func (s *Source) startsAsJSON() bool {
-	if s.isPipe() { // it can be read only once
+	if s.isPipe() { // a pipe can be read only once, so its name must decide
 		return !s.IsTable()
 	}
 	lines, err := s.openLines()
@@ -68,7 +72,7 @@ func (s *Source) startsAsJSON() bool {
 	return strings.HasPrefix(first, `{"`)
 }
 
-func (s *Source) addressesInJSON(f func(AddressRow) bool) error {
+func (s *Source) addressesInJSON(visit func(AddressRow) bool) error {
 	lines, err := s.openLines()
 	if err != nil {
 		return err
@@ -86,8 +90,9 @@ func (s *Source) addressesInJSON(f func(AddressRow) bool) error {
 		if err == nil && json.Unmarshal([]byte(line), &found.Cells) != nil {
 			found.Err = errors.New("each line must be one entry, as `suppress list --json` prints it")
 		}
-		found.Address, found.Exported = found.Cells["address"], found.Cells["since"] != ""
-		if !f(found) {
+		found.Address = found.Cells["address"]
+		found.Exported = found.Cells["since"] != ""
+		if !visit(found) {
 			return nil
 		}
 	}
@@ -101,8 +106,8 @@ func isBareAddress(cell string) bool {
 // maxUnnamedColumns is how many cells a row may have in a list of addresses with no header.
 const maxUnnamedColumns = 100
 
-// namesForFirstRow returns a header for a list whose first row is already data, or nil.
-// With two addresses in that row, nothing says which column is meant.
+// namesForFirstRow makes up a header for a list whose first row is already data. It returns nil unless that row has
+// exactly one address, since with two, nothing says which column is meant.
 func (s *Source) namesForFirstRow(cells []string) []string {
 	at := slices.IndexFunc(cells, isBareAddress)
 	if at < 0 || slices.ContainsFunc(cells[at+1:], isBareAddress) {
@@ -113,33 +118,36 @@ func (s *Source) namesForFirstRow(cells []string) []string {
 	return names
 }
 
-// namesWithoutHeader is namesForFirstRow for the first lines of a CSV file. It also sets the separator.
-// A title may have an address in it, so a header further down wins.
-func (t *csvFile) namesWithoutHeader(s *Source, head []string) (names []string) {
+// namesWithoutHeader makes up a header for a CSV list of addresses that has none, and sets the separator. head is
+// the file's first lines. It returns nil if any of them is a header, since a title above that may contain an address.
+func (c *csvFile) namesWithoutHeader(s *Source, head []string) (names []string) {
 	first := slices.IndexFunc(head, func(line string) bool { return strings.Trim(line, " ,;|\t") != "" })
-	if !s.ofAddresses || first < 0 {
+	if !s.isAddressList || first < 0 {
 		return nil
 	}
 	widest := 0
 	for _, separator := range separators {
 		for _, line := range head[:min(len(head), maxTitleLines)] {
-			cells, _ := t.parse(line, separator, true)
+			cells, _ := c.parse(line, separator, true)
 			if s.isHeader(cells) {
 				return nil
 			}
 		}
-		cells, _ := t.parse(head[first], separator, true)
-		if found := s.namesForFirstRow(cells); found != nil && len(cells) > max(widest, 1) {
-			names, widest, t.separator = found, len(cells), separator
+		cells, _ := c.parse(head[first], separator, true)
+		found := s.namesForFirstRow(cells)
+		if found != nil && len(cells) > max(widest, 1) {
+			names = found
+			widest = len(cells)
+			c.separator = separator
 		}
 	}
 	return names
 }
 
-// sheetWithoutHeader is namesForFirstRow for a workbook that has no header, and only one sheet to choose from.
+// sheetWithoutHeader makes up a header for a workbook of addresses that has none, if it has only one sheet.
 func (s *Source) sheetWithoutHeader(book *excelize.File, sheets []string) (names []string) {
-	if s.ofAddresses && len(sheets) == 1 {
-		// An error has been met already, in the search for a header.
+	if s.isAddressList && len(sheets) == 1 {
+		// The search for a header has already reported any error.
 		_ = eachInSheet(book, sheets[0], func(_ int, cells []string, _ bool) bool {
 			names = s.namesForFirstRow(cells)
 			return !hasText(cells)

@@ -12,15 +12,15 @@ import (
 
 const maxAttachment = 25 << 20
 
-// attachments reads the files that an attach column names. It remembers the
-// latest, so that one sent to everybody is read once.
+// attachments reads the files that an attach column names. It caches the
+// latest ones, so that a file that is sent to everybody is read once.
 type attachments struct {
 	dir    string
 	recent map[string]mailpool.Attachment
 	bytes  int
 }
 
-// read takes paths from the batch file's folder, separated by semicolons.
+// read reads the files that a cell names. Paths are separated by semicolons, and relative to the batch file's folder.
 func (a *attachments) read(cell string) (files []mailpool.Attachment, err error) {
 	for name := range strings.FieldsFuncSeq(cell, func(r rune) bool { return r == ';' || r == '；' || r == '\n' }) {
 		name = filepath.FromSlash(strings.ReplaceAll(strings.TrimSpace(name), `\`, "/"))
@@ -38,7 +38,8 @@ func (a *attachments) read(cell string) (files []mailpool.Attachment, err error)
 			}
 			a.bytes += len(file.Content) + 1024
 			if a.recent == nil || a.bytes > maxAttachment {
-				a.recent, a.bytes = map[string]mailpool.Attachment{}, len(file.Content)
+				a.recent = map[string]mailpool.Attachment{}
+				a.bytes = len(file.Content)
 			}
 			a.recent[name] = file
 		}

@@ -1,7 +1,11 @@
 // Package batch sends the rows of a JSON Lines file or a spreadsheet, in bounded memory.
 //
-// A journal notes who has been sent what, by content and not by line, so a run
-// that was cut short can go on even after the file has been corrected.
+// A journal records who has been sent what. It knows a row by its content and not by its line, so a run
+// that was cut short can be resumed even after the file has been corrected.
+//
+// One goroutine, the reader, reads the rows and queues them. A row is pending from then until the engine reports its
+// outcome. A row that the run does not wait for, because it is only enqueued or is scheduled for later, is left in
+// the store. A delivery is one row's mail to one address, and is the unit that the journal counts in.
 package batch
 
 import (
@@ -17,7 +21,7 @@ import (
 	"github.com/mailpool/mailpool/internal/engine"
 )
 
-// ErrStalled ends a batch in which no row has come to an end for its Timeout.
+// ErrStalled ends a batch in which no row has had an outcome within its Timeout.
 var ErrStalled = errors.New("no progress")
 
 // Batch is one run over a file. Set its fields, call [Batch.Open], start an
@@ -30,25 +34,29 @@ type Batch struct {
 	Report string
 	// Journal is the journal's path. A dry run neither reads nor writes it.
 	Journal string
-	// Restart forgets any journal, and Again only that of a finished batch.
-	Restart, Again bool
-	Changed        Changed
-	DryRun         bool
+	// Restart forgets the journal, so that every row is sent.
+	Restart bool
+	// Again forgets the journal only if its batch is finished.
+	Again bool
+	// Changed says what to do with rows that have changed since an earlier run sent them.
+	Changed Changed
+	// DryRun checks and renders every row, and sends none.
+	DryRun bool
 	// Durable says that the store outlives the run, and that others may send from it.
 	Durable bool
 	// Enqueue counts a row as done once it is stored.
 	Enqueue bool
+	// Timeout is how long the run may go without any row ending.
 	Timeout time.Duration
 	// AfterRows, if set, is called once every row has ended, while the engine is still open.
 	AfterRows func(context.Context) error
 
-	// BeforeClose, if set, is called however the run ends, once what it takes back is gone from the store.
+	// BeforeClose, if set, is called however the run ends, after its withdrawn rows have left the store.
 	BeforeClose func(context.Context)
-	// OnBadRow and OnOutcome are never called two at a time. Line is 0 for
-	// mail that an earlier run queued.
+	// OnBadRow and OnOutcome are never called concurrently. line is 0 for mail that an earlier run queued.
 	OnBadRow  func(line int, model string, err error)
 	OnOutcome func(line int, status mailpool.Status)
-	// OnWarning hears, in a dry run, of what looks wrong in a good row.
+	// OnWarning is called, in a dry run, for each thing that looks wrong in a good row.
 	OnWarning func(line int, warning string)
 
 	engine  *engine.Engine
@@ -58,31 +66,33 @@ type Batch struct {
 	ended   chan struct{} // signals that pending rows have ended
 
 	// Only the reader uses these.
-	past       history
-	hasMail    func(delivery) bool   // nil if nobody has; it is true once for each earlier delivery
+	past history
+	// hasMail reports whether an earlier run made a delivery. It is true once for each time that one did.
+	// It is nil if earlier runs delivered nothing.
+	hasMail    func(delivery) bool
 	doubts     map[delivery][]string // the ids of messages that an earlier run may have delivered
-	failures   map[delivery][]string // the ids of those that failed, and have no retry
-	forgotten  map[delivery][]string // the ids of those that were pruned before any run saw their outcome
-	erasures   *engine.Erasures      // since the batch began; nil without a durable store
-	started    time.Time             // this run
+	failures   map[delivery][]string // the ids of messages that failed, and have no retry
+	forgotten  map[delivery][]string // the ids of messages that were pruned before any run saw their outcome
+	erasures   *engine.Erasures      // who has been erased since the batch began; nil without a durable store
+	started    time.Time             // when this run began
 	searchedAt time.Time             // when the store was last searched for cancelled rows
-	inherited  map[digest]int        // by first address: the pending rows that earlier runs queued
-	models     map[string]bool       // those that rows have named
-	firstLines map[digest]int        // in a dry run: where each recipient was first seen
-	ahead      int                   // how many rows may be pending
-	lastRead   int                   // the line
-	// rows and drafts, index by index, are prepared and wait to be added together.
+	inherited  map[digest]int        // how many pending rows earlier runs queued, by each row's first address
+	models     map[string]bool       // the models that rows have named
+	firstLines map[digest]int        // in a dry run: the line on which each recipient was first seen
+	readAhead  int                   // how many rows may be pending
+	lastRead   int                   // the line of the last row that was read
+	// rows have been prepared, and wait to be added in one write. drafts has the draft of each, at the same index.
 	rows   []preparedRow
 	drafts []*engine.Draft
 
 	mu      sync.Mutex             // guards the rest
 	pending map[string]*pendingRow // by message id
 	left    map[string]leftRow     // by message id
-	// cancelled are the rows that have ended so since the reader last looked.
+	// cancelled are the rows that have ended as cancelled since the reader last looked.
 	cancelled []mailpool.Status
 	summary   Summary
-	line      int // of the last row read
-	lines     int // in the file, once Progress has counted them
+	line      int // the line of the last row that was counted
+	lines     int // how many lines the file has, once CountLines has been called
 }
 
 // Summary counts a batch's rows.
@@ -94,12 +104,13 @@ type Summary struct {
 	Erased         int // skipped, because their recipient has been erased
 	Duplicates     int // sent, though an earlier run may have delivered them too
 	Checked        int // found good by a dry run
-	Warnings       int // about those
+	Warnings       int // about rows that a dry run found good
 	Outcomes       map[mailpool.State]int
-	// Suppressed rows had nobody who may be mailed, and Withdrawn ones were taken back as the run stopped.
-	Suppressed, Withdrawn int
-	// These are left in a durable store: as asked, for their send_at, and unfinished.
-	Enqueued, Scheduled, Waiting int
+	Suppressed     int // had no recipient who may be mailed
+	Withdrawn      int // taken back out of the store when the run stopped
+	Enqueued       int // left in a durable store, because Enqueue is set
+	Scheduled      int // left in a durable store until their send_at
+	Waiting        int // queued, and with no outcome yet
 	// OnlyWaiting is set if the run stopped waiting, and the store holds every row that is yet to be sent.
 	OnlyWaiting bool
 }
@@ -113,10 +124,13 @@ func (s Summary) Complete() bool {
 	return s.Bad == 0 && s.Waiting == 0 && s.Withdrawn == 0 && ended == s.Outcomes[mailpool.StateSent]
 }
 
-// Open takes the journal, until Run or Close returns.
+// Open locks and reads the journal, which stays locked until Run or Close returns.
 func (b *Batch) Open() (err error) {
-	b.pending, b.summary.Outcomes = map[string]*pendingRow{}, map[mailpool.State]int{}
-	b.ended, b.doubts, b.failures = make(chan struct{}, 1), map[delivery][]string{}, map[delivery][]string{}
+	b.pending = map[string]*pendingRow{}
+	b.summary.Outcomes = map[mailpool.State]int{}
+	b.ended = make(chan struct{}, 1)
+	b.doubts = map[delivery][]string{}
+	b.failures = map[delivery][]string{}
 	b.forgotten = map[delivery][]string{}
 	b.left = map[string]leftRow{}
 	b.inherited = map[digest]int{}
@@ -134,7 +148,7 @@ func (b *Batch) Open() (err error) {
 	return err
 }
 
-// Close is for a batch that is not to be run after all.
+// Close releases a batch that has been opened, and is not to be run after all.
 func (b *Batch) Close() error {
 	if b.journal == nil {
 		return b.report.close(true)
@@ -142,7 +156,7 @@ func (b *Batch) Close() error {
 	return errors.Join(b.report.close(true), b.journal.close())
 }
 
-// Hook has an engine tell the batch what becomes of its rows. Durable must be set first.
+// Hook sets the options by which an engine tells the batch what happens to its rows. Durable must be set first.
 func (b *Batch) Hook(opts *engine.Options) {
 	opts.OnResult = append(opts.OnResult, b.observe)
 	if !b.Durable && !b.DryRun {
@@ -153,21 +167,23 @@ func (b *Batch) Hook(opts *engine.Options) {
 // Run sends the rows, waits for their outcomes, and closes e. If ctx ends it
 // withdraws what is still queued, and returns the context's cause.
 func (b *Batch) Run(ctx context.Context, e *engine.Engine) (Summary, error) {
-	running, abort := context.WithCancelCause(ctx)
+	runCtx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	b.engine, b.abort, b.ahead = e, abort, leastAhead(e.Setup().Config)
+	b.engine = e
+	b.abort = abort
+	b.readAhead = minReadAhead(e.Setup().Config)
 
 	var watcher sync.WaitGroup
-	watcher.Go(func() { b.watch(running) })
-	err := b.feed(running)
-	readAll := err == nil && running.Err() == nil
-	b.stopIfCancelled(running)
-	for b.countPending() > 0 && running.Err() == nil {
-		b.awaitOutcomes(running, watchEvery)
-		b.stopIfCancelled(running)
+	watcher.Go(func() { b.watch(runCtx) })
+	err := b.readRows(runCtx)
+	readAll := err == nil && runCtx.Err() == nil
+	b.stopIfCancelled(runCtx)
+	for b.countPending() > 0 && runCtx.Err() == nil {
+		b.awaitOutcomes(runCtx, watchEvery)
+		b.stopIfCancelled(runCtx)
 	}
-	b.stopIfCancelled(running) // the last rows may have ended since
-	err = cmp.Or(err, context.Cause(running))
+	b.stopIfCancelled(runCtx) // the last rows may have ended since the loop last looked
+	err = cmp.Or(err, context.Cause(runCtx))
 	abort(nil)
 	watcher.Wait()
 	var afterErr error
@@ -183,9 +199,10 @@ func (b *Batch) Run(ctx context.Context, e *engine.Engine) (Summary, error) {
 
 	summary, _ := b.Progress()
 	var journalErr error
-	if b.journal != nil { // a file that a failed export left empty has finished nothing
+	if b.journal != nil {
+		// A file without a good row, as a failed export may leave, must not count as a finished batch.
 		if err == nil && summary.Rows > summary.Bad {
-			b.finish()
+			b.noteFinishedMail()
 		}
 		if err == nil && summary.Complete() && summary.Rows > 0 {
 			b.journal.complete()
@@ -193,7 +210,8 @@ func (b *Batch) Run(ctx context.Context, e *engine.Engine) (Summary, error) {
 		journalErr = b.journal.close()
 	}
 	endErr := errors.Join(journalErr, afterErr, stopErr, b.report.close(err != nil || journalErr != nil))
-	if b.Durable && readAll && endErr == nil && (interrupted || errors.Is(err, ErrStalled)) {
+	stoppedWaiting := interrupted || errors.Is(err, ErrStalled)
+	if b.Durable && readAll && endErr == nil && stoppedWaiting {
 		rest := summary
 		rest.Waiting = 0
 		summary.OnlyWaiting = summary.Waiting > 0 && rest.Complete()
@@ -206,14 +224,16 @@ func (b *Batch) Progress() (_ Summary, unread int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	summary := b.summary
-	summary.Outcomes, summary.Waiting = maps.Clone(summary.Outcomes), len(b.pending)
+	summary.Outcomes = maps.Clone(summary.Outcomes)
+	summary.Waiting = len(b.pending)
 	return summary, max(0, b.lines-b.line)
 }
 
 // CountLines lets Progress tell what is left, at the cost of a pass over the file.
 func (b *Batch) CountLines() { b.lines = b.Source.countLines() }
 
-func (b *Batch) feed(ctx context.Context) error {
+// readRows reads the file, and queues each row that earlier runs have not dealt with.
+func (b *Batch) readRows(ctx context.Context) error {
 	if err := b.resume(ctx); err != nil {
 		return err
 	}
@@ -223,7 +243,7 @@ func (b *Batch) feed(ctx context.Context) error {
 	}
 	b.mu.Unlock()
 	defer b.addPrepared(ctx)
-	// Rows share a commit, unless there is none or the next row may be long in coming.
+	// Rows share a commit, unless the store is in memory, or the file is a pipe, whose next row may be slow to come.
 	grouped := b.Durable && !b.Source.isPipe()
 	return b.Source.each(func(r row) bool {
 		if !b.awaitRoom(ctx) {
@@ -241,17 +261,17 @@ func (b *Batch) feed(ctx context.Context) error {
 			return true
 		}
 		b.models[r.message.Model] = true
-		x := b.excuse(ctx, &r)
-		if len(x.forgotten) > 0 {
-			b.endForgotten(&r, x.forgotten)
+		dropped := b.dropFinished(ctx, &r)
+		if len(dropped.forgotten) > 0 {
+			b.endForgotten(&r, dropped.forgotten)
 		}
 		switch {
-		case x.inherited, x.all && len(x.forgotten) > 0: // it has been counted
-		case x.all && x.erased:
+		case dropped.inherited, dropped.all && len(dropped.forgotten) > 0: // the row has already been counted
+		case dropped.all && dropped.erased:
 			b.count(&r, &b.summary.Erased)
-		case x.all && x.unknown:
+		case dropped.all && dropped.unknown:
 			b.count(&r, &b.summary.SkippedUnknown)
-		case x.all:
+		case dropped.all:
 			b.count(&r, &b.summary.Skipped)
 		default:
 			b.prepare(ctx, &r)
@@ -263,7 +283,7 @@ func (b *Batch) feed(ctx context.Context) error {
 	})
 }
 
-// flushJournal ends the run if it fails.
+// flushJournal writes the journal's lines so far. If that fails, it ends the run.
 func (b *Batch) flushJournal() error {
 	err := b.journal.flush()
 	if err != nil {
@@ -272,17 +292,19 @@ func (b *Batch) flushJournal() error {
 	return err
 }
 
-// count adds a row to counter, which is nil if its outcome is yet to come.
+// count counts a row that has been read, and adds it to counter, which is nil if its outcome is yet to come.
+// A row with an error is counted as bad instead.
 func (b *Batch) count(r *row, counter *int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.summary.Rows, b.line = b.summary.Rows+1, max(b.line, r.line)
+	b.summary.Rows++
+	b.line = max(b.line, r.line)
 	if r.err != nil {
 		counter = &b.summary.Bad
 		b.OnBadRow(r.line, r.message.Model, r.err)
 		b.report.addRow(r, bad, "", r.err.Error())
 	} else if b.DryRun && b.OnWarning != nil {
-		warnings := b.suspicions(r)
+		warnings := b.warningsFor(r)
 		for _, warning := range warnings {
 			b.summary.Warnings++
 			b.OnWarning(r.line, warning)

@@ -92,11 +92,13 @@ func (c *campaign) send(b *Batch, text, want string) Summary {
 	summary, err := c.try(b, text)
 	var got []string
 	for _, m := range c.inbox.Messages()[c.seen:] {
-		got, c.seen = append(got, m.To...), c.seen+1
+		got = append(got, m.To...)
+		c.seen++
 	}
 	slices.Sort(got)
-	if got := strings.ReplaceAll(strings.Join(got, " "), "@example.com", ""); got != want || err != nil {
-		c.Fatalf("%q reached %q, want %q; error: %v", text, got, want, err)
+	recipients := strings.ReplaceAll(strings.Join(got, " "), "@example.com", "")
+	if recipients != want || err != nil {
+		c.Fatalf("%q reached %q, want %q; error: %v", text, recipients, want, err)
 	}
 	return summary
 }
@@ -128,7 +130,8 @@ func TestIdenticalRowsAreEachSentOnce(t *testing.T) {
 func TestPartialRowGoesOnlyToThoseItMissed(t *testing.T) {
 	eachStore(t, func(c *campaign) {
 		const rows = "to,cc\na@;full@,b@\n"
-		if s := c.send(&Batch{}, rows, "a b"); s.Outcomes[mailpool.StatePartial] != 1 || s.Complete() {
+		s := c.send(&Batch{}, rows, "a b")
+		if s.Outcomes[mailpool.StatePartial] != 1 || s.Complete() {
 			c.Errorf("%+v", s)
 		}
 		c.send(&Batch{}, rows, "")
@@ -139,7 +142,8 @@ func TestPartialRowGoesOnlyToThoseItMissed(t *testing.T) {
 
 func TestRowsWithOneKeyAreSentOnce(t *testing.T) {
 	eachStore(t, func(c *campaign) {
-		if s := c.send(&Batch{}, "to,key\na@,k\na@,k\nb@,k\n", "a"); s.Skipped != 1 || s.Bad != 1 {
+		s := c.send(&Batch{}, "to,key\na@,k\na@,k\nb@,k\n", "a")
+		if s.Skipped != 1 || s.Bad != 1 {
 			c.Errorf("%+v", s)
 		}
 	})
@@ -212,7 +216,8 @@ func TestUnreadableJournalStopsTheRunAndIsKept(t *testing.T) {
 		c := newCampaign(t, "memory")
 		path := save(t, c.path+".journal", bad.text)
 		_, err := c.try(&Batch{Restart: bad.restart}, "to\na@\n")
-		if left, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), bad.want) || string(left) != bad.text || c.inbox.Count() > 0 {
+		left, _ := os.ReadFile(path)
+		if err == nil || !strings.Contains(err.Error(), bad.want) || string(left) != bad.text || c.inbox.Count() > 0 {
 			t.Errorf("%q: error %v, %d sent, and the file holds %q", bad.text, err, c.inbox.Count(), left)
 		}
 	}

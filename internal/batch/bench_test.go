@@ -25,7 +25,7 @@ func BenchmarkRow(b *testing.B) {
 			b.ReportAllocs()
 			b.ResetTimer()
 			if err := s.each(func(r row) bool {
-				j.settle("", []delivery{{addressDigest(r.message.To[0]), contentDigest(&r.message)}}, nil)
+				j.noteEnded("", []delivery{{addressDigest(r.message.To[0]), contentDigest(&r.message)}}, nil)
 				if r.err != nil || j.flush() != nil {
 					b.Fatal("line", r.line, r.err)
 				}

@@ -17,11 +17,11 @@ import (
 	"github.com/mailpool/mailpool/internal/engine/setup"
 )
 
-// A digest stands for an address or a row's content in the journal. Digests
-// are stored: what goes into one changes only with the journal's version.
+// A digest stands for an address or a row's content in the journal. Journals store
+// digests, so what goes into one may change only with the journal's version.
 type digest uint64
 
-// digestOf need not resist forgery: contents are compared only within one address.
+// digestOf hashes text. It need not resist forgery, since contents are compared only within one address.
 func digestOf(text []byte) digest { return digest(xxhash.Sum64(text)) }
 
 func addressDigest(address string) digest {
@@ -31,7 +31,7 @@ func addressDigest(address string) digest {
 
 // contentDigest covers what a row's mail says, and when. It does not depend on
 // the row's place, nor on how the file was saved.
-func contentDigest(m *mailpool.Message) digest {
+func contentDigest(msg *mailpool.Message) digest {
 	var text bytes.Buffer
 	text.Grow(256)
 	add := func(values ...string) {
@@ -40,31 +40,32 @@ func contentDigest(m *mailpool.Message) digest {
 			text.WriteByte(0)
 		}
 	}
-	add(m.Model, m.Subject, m.Content, m.Locale, m.ReplyTo, m.Key, strconv.FormatBool(m.Fixed))
-	if !m.SendAt.IsZero() {
-		add(strconv.FormatInt(m.SendAt.Unix(), 10))
+	add(msg.Model, msg.Subject, msg.Content, msg.Locale, msg.ReplyTo, msg.Key, strconv.FormatBool(msg.Fixed))
+	if !msg.SendAt.IsZero() {
+		add(strconv.FormatInt(msg.SendAt.Unix(), 10))
 	}
-	if len(m.Headers) > 0 {
-		for _, name := range slices.Sorted(maps.Keys(m.Headers)) {
-			add(name, m.Headers[name])
+	if len(msg.Headers) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(msg.Headers)) {
+			add(name, msg.Headers[name])
 		}
 	}
-	if own := m.Text + m.ContentType + m.FromName + m.MessageID; own != "" { // version 1 knew none of these
-		add(m.Text, m.ContentType, m.FromName, m.MessageID)
+	newerFields := msg.Text + msg.ContentType + msg.FromName + msg.MessageID
+	if newerFields != "" { // version 1 of the journal knew none of these
+		add(msg.Text, msg.ContentType, msg.FromName, msg.MessageID)
 	}
-	if m.TimeZone != "" { // a row without one keeps the digest that older journals hold
-		add("time_zone", m.TimeZone)
+	if msg.TimeZone != "" { // a row without one keeps the digest that older journals hold
+		add("time_zone", msg.TimeZone)
 	}
-	if m.From != "" {
-		add("from", m.From)
+	if msg.From != "" {
+		add("from", msg.From)
 	}
-	if len(m.Raw) > 0 {
-		add(string(m.Raw))
+	if len(msg.Raw) > 0 {
+		add(string(msg.Raw))
 	}
-	for _, a := range m.Attachments {
+	for _, a := range msg.Attachments {
 		add(a.Filename)
 	}
-	if params, ok := m.Params.(json.RawMessage); ok {
+	if params, ok := msg.Params.(json.RawMessage); ok {
 		value, _ := jsonDigest(params)
 		add(strconv.FormatUint(uint64(value), 16))
 	}
@@ -73,9 +74,10 @@ func contentDigest(m *mailpool.Message) digest {
 
 // mailDigest covers what every row of a model gets: its templates, subject, content
 // and params, and the files that the model and the command attach.
-func (b *Batch) mailDigest(m *setup.Model) digest {
-	text := bytes.ReplaceAll(fmt.Append(nil, m.Renderer.Sources(), m.Subject, m.Content, m.Params), []byte("\r"), nil)
-	for _, a := range m.Renderer.Attachments() {
+func (b *Batch) mailDigest(model *setup.Model) digest {
+	text := fmt.Append(nil, model.Renderer.Sources(), model.Subject, model.Content, model.Params)
+	text = bytes.ReplaceAll(text, []byte("\r"), nil)
+	for _, a := range model.Renderer.Attachments() {
 		text = fmt.Append(text, " ", xxhash.Sum64String(a.Content.Data()))
 	}
 	for _, a := range b.Source.Common.Attachments {
@@ -84,9 +86,9 @@ func (b *Batch) mailDigest(m *setup.Model) digest {
 	return digestOf(text)
 }
 
-// jsonDigest sums up the value that valid JSON starts with, whatever its
-// spacing, escapes and order of keys: a script that corrects one row changes those
-// in all. Decoding and encoding again would cost as much as rendering the row.
+// jsonDigest hashes the value that valid JSON starts with, and returns the text after it. The digest ignores spacing,
+// escapes and the order of keys, since a script that corrects one row may change those in every row.
+// It scans the text itself, because to decode and encode it again would cost as much as rendering the row.
 func jsonDigest(text []byte) (_ digest, rest []byte) {
 	const between = " \t\r\n,:"
 	end := 1
@@ -105,8 +107,9 @@ func jsonDigest(text []byte) (_ digest, rest []byte) {
 		_ = json.Unmarshal(text[:end+1], &plain) // it is valid
 		return digestOf([]byte(`"` + plain)), text[end+1:]
 	case '{', '[':
-		// A sum over members ignores their order. A list's are keyed by position.
-		sum, key := digest(text[0]), digest(0)
+		// Adding up the members' digests ignores their order. A list's items have their position as their key.
+		sum := digest(text[0])
+		key := digest(0)
 		for rest = text[1:]; ; key++ {
 			rest = bytes.TrimLeft(rest, between)
 			if rest[0] == '}' || rest[0] == ']' {
@@ -123,6 +126,6 @@ func jsonDigest(text []byte) (_ digest, rest []byte) {
 			sum += digestOf(member[:])
 		}
 	}
-	end = bytes.IndexAny(text, between+"]}") // params are an object, so one follows
+	end = bytes.IndexAny(text, between+"]}") // params are an object, so a delimiter follows
 	return digestOf(text[:end]), text[end:]
 }

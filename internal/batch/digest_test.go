@@ -10,7 +10,10 @@ import (
 func TestDigestFollowsParamsAndNotTheirSpelling(t *testing.T) {
 	seen := map[digest]string{}
 	for _, spellings := range [][]string{
-		{`{"a":"王<","b":[1,{"x":true,"y":null}]}`, ` { "b" : [ 1, {"y": null, "x": true} ] , "\u0061": "\u738b\u003c" } `},
+		{
+			`{"a":"王<","b":[1,{"x":true,"y":null}]}`,
+			` { "b" : [ 1, {"y": null, "x": true} ] , "\u0061": "\u738b\u003c" } `,
+		},
 		{`{"a":"王<","b":[{"x":true,"y":null},1]}`},
 		{`{"a":"say \"}\" \\"}`, `{"a":"say \u0022}\u0022 \u005c"}`},
 		{`{"a":1}`, "{\"a\":\t1\r\n}"},

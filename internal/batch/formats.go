@@ -32,9 +32,9 @@ type region struct {
 	culture  excelize.CultureName // unknown, unless it is Chinese or Japanese
 }
 
-// regionOf takes a locale such as ja-JP or zh_CN.
+// regionOf returns the region of a locale such as ja-JP or zh_CN.
 func regionOf(locale string) region {
-	// Java writes a script after a #. Of a tag that is partly wrong, Make keeps what it can.
+	// Java writes a script after a #. If a tag is partly wrong, language.Make keeps what it can of it.
 	locale, _, _ = strings.Cut(locale, "_#")
 	tag := language.Make(locale)
 	if tag == language.Und {
@@ -54,7 +54,7 @@ func regionOf(locale string) region {
 	return r
 }
 
-// options cover the formats that stand for the system's short date, long date and time.
+// options returns the patterns for the formats that stand for the system's short date, long date and time.
 func (r region) options() excelize.Options {
 	options := excelize.Options{ShortDatePattern: isoDate, CultureInfo: r.culture}
 	switch r.language {
@@ -70,7 +70,7 @@ func (r region) options() excelize.Options {
 	return options
 }
 
-// formats returns, by number, the codes of the built-in formats that the library lacks or would get wrong here.
+// formats returns, by number, the codes of the built-in formats that excelize lacks, or gets wrong for this region.
 func (r region) formats() map[int]string {
 	codes := map[int]string{}
 	define := func(code string, numbers ...int) {
@@ -102,7 +102,7 @@ func (r region) formats() map[int]string {
 	if r.culture != excelize.CultureNameUnknown {
 		return codes
 	}
-	if r.language == "ko" { // the library's Korean would count every year from 2333 BC
+	if r.language == "ko" { // excelize's Korean would count every year from 2333 BC
 		define(`yyyy"年" mm"月" dd"日"`, 27, 36, 50, 57)
 		define("mm-dd", 28, 29, 51, 54, 58)
 		define(isoDate, 30, 34, 35, 52, 53, 55, 56)
@@ -126,7 +126,8 @@ func (r region) formats() map[int]string {
 func (r region) money(number string) string {
 	unit, _ := currency.FromTag(r.tag)
 	symbol := width.Fold.String(message.NewPrinter(r.tag).Sprint(currency.Symbol(unit)))
-	if last, _ := utf8.DecodeLastRuneInString(symbol); unicode.IsLetter(last) {
+	last, _ := utf8.DecodeLastRuneInString(symbol)
+	if unicode.IsLetter(last) {
 		symbol += " "
 	}
 	amount := `"` + symbol + `"` + number
@@ -136,7 +137,7 @@ func (r region) money(number string) string {
 	return amount + `;\-` + amount
 }
 
-// defineFormats adds codes to an open workbook. One that the file spells out itself comes first, and so still counts.
+// defineFormats adds format codes to an open workbook. A code that the file defines itself comes first, and so wins.
 func defineFormats(book *excelize.File, codes map[int]string) {
 	if book.Styles == nil {
 		return
@@ -153,14 +154,14 @@ func defineFormats(book *excelize.File, codes map[int]string) {
 	}
 }
 
-// newLike and newElement make values of the library's types, whose fields are exported but whose names are not.
+// newLike and newElement make values of excelize's types, whose fields are exported but whose names are not.
 func newLike[T any](*T) *T      { return new(T) }
 func newElement[T any]([]*T) *T { return new(T) }
 
 // dayZero matches the date of a cell that holds only a time, in both of Excel's calendars.
 var dayZero = regexp.MustCompile(`^(?:1899-12-3[01]|1900-01-00|1904-01-01) `)
 
-// shortenMoment leaves of a cell in isoMoment only the date, or only the time, if it has no more than that.
+// shortenMoment shortens a cell in the format isoMoment: to its date at midnight, or to its time if it has no date.
 func shortenMoment(cell string) string {
 	moment, marked := strings.CutPrefix(cell, momentMark)
 	if !marked {

@@ -15,29 +15,31 @@ import (
 	"github.com/mailpool/mailpool"
 )
 
-// history is what earlier runs wrote.
+// history is what earlier runs wrote in the journal.
 type history struct {
 	sent  []delivery
 	open  map[string]openLine // by message id
-	mails map[digest]digest   // by model: as it was when a run last finished
-	// outcomes are those of sent, and are nil unless a report needs them.
+	mails map[digest]digest   // by the digest of a model's name: its mailDigest when a run last finished
+	// outcomes has the id and state of each delivery in sent. It is nil unless a report needs it.
 	outcomes map[delivery][]outcome
-	// unknown counts those of sent that nobody knows to have arrived.
+	// unknown counts the deliveries in sent whose outcome is unknown.
 	unknown map[delivery]int
 
 	// complete is set if the last run left no row to send.
 	complete bool
-	// began is when the first run did. It is zero if that run's journal was of version 1 or 2.
+	// began is when the first run began. It is zero if that run's journal was of version 1 or 2.
 	began time.Time
-	// recent are those of sent that are within repeatWindow. So are earlier, of the batches before this one.
-	recent, earlier []datedDelivery
+	// recent are the deliveries in sent that are within repeatWindow.
+	recent []datedDelivery
+	// earlier are the deliveries within repeatWindow of the finished batches before this one.
+	earlier []datedDelivery
 
-	// The rest is the state of the reading.
+	// The rest is the parser's state while the journal is read.
 	hasLines bool
-	run      runLine
-	at       int64
-	justSent int // how many deliveries the line before added
-	undone   map[delivery]int
+	run      runLine          // the last run line
+	at       int64            // the time in the last at line
+	justSent int              // how many deliveries the previous line added to sent
+	undone   map[delivery]int // the deliveries that reopened lines have taken back
 }
 
 type datedDelivery struct {
@@ -57,7 +59,7 @@ type outcome struct {
 	state mailpool.State
 }
 
-// openLine is the last word on a message that has not ended.
+// openLine is the journal's last line about a message that has not ended.
 type openLine struct {
 	kind       string
 	deliveries []delivery
@@ -66,7 +68,7 @@ type openLine struct {
 
 var readableHeaders = []string{journalHeader, journalName + "2\n", journalName + "1\n"}
 
-// readJournal also returns the size of the whole lines: a crash may have torn the last.
+// readJournal parses a journal. It also returns the size of its whole lines, since a crash may have torn the last one.
 func readJournal(path string, file *os.File, withOutcomes bool) (past history, whole int64, _ error) {
 	info, err := file.Stat()
 	if err != nil {
@@ -82,7 +84,8 @@ func readJournal(path string, file *os.File, withOutcomes bool) (past history, w
 	if withOutcomes {
 		past.outcomes = map[delivery][]outcome{}
 	}
-	for in, number := bufio.NewReader(file), 1; ; number++ {
+	in := bufio.NewReader(file)
+	for number := 1; ; number++ {
 		line, err := in.ReadString('\n')
 		switch {
 		case errors.Is(err, io.EOF):
@@ -101,8 +104,11 @@ func readJournal(path string, file *os.File, withOutcomes bool) (past history, w
 	}
 }
 
+// add applies one line of the journal, and reports whether it is well formed.
 func (h *history) add(line string) (ok bool) {
-	words, before, justSent := strings.Fields(line), len(h.sent), h.sent[len(h.sent)-h.justSent:]
+	words := strings.Fields(line)
+	before := len(h.sent)
+	justSent := h.sent[before-h.justSent:]
 	switch {
 	case len(words) >= 3 && words[0] == "sent":
 		h.sent, ok = appendDeliveries(h.sent, words[1:])
@@ -204,13 +210,15 @@ func takeOne(counts map[delivery]int, d delivery) bool {
 	return true
 }
 
+// appendDeliveries parses the words CONTENT ADDRESS… of a journal line.
 func appendDeliveries(list []delivery, words []string) (_ []delivery, ok bool) {
 	var content digest
 	for i, word := range words {
 		n, err := strconv.ParseUint(word, 16, 64)
 		if err != nil {
 			return list, false
-		} else if i == 0 {
+		}
+		if i == 0 {
 			content = digest(n)
 		} else {
 			list = append(list, delivery{digest(n), content})

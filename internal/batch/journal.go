@@ -27,7 +27,7 @@ import (
 //	sending ID CONTENT ADDRESS…   a server may have the row, which was kept in memory
 //	ended ID [STATE…]             nothing more is owed. A sent line just before tells who
 //	                              got it, and their states follow unless all are sent
-//	finished MODEL MAIL           a run came to its end, with this text of a model's
+//	finished MODEL MAIL           a run reached the file's end, and MAIL was the model's mailDigest then
 //	complete                      no row was left to send. Any later line undoes this
 //	run START RETENTION           a run began then, and its config had that retention
 //	at TIME                       the sent lines that follow are of mail that left then, or is due then
@@ -47,18 +47,24 @@ type journal struct {
 	mu        sync.Mutex // guards the rest
 	unwritten []byte
 	// These take effect with the run's first line, so a run that does nothing leaves the journal as it was.
-	opening  []byte // the lines that go before it
-	replaces bool   // the file's present lines are to go
+	opening  []byte // the lines that go before the run's first line
+	replaces bool   // the lines that the file has now are to be deleted
 	lastAt   int64  // the time in the last at line
 }
 
 // delivery is one row's mail to one address.
 type delivery struct{ address, content digest }
 
-// The kinds of open line.
-const adding, queued, reopened, failed, sending = "adding", "queued", "reopened", "failed", "sending"
+// The kinds of line that leave a message open. See journalHeader.
+const (
+	adding   = "adding"
+	queued   = "queued"
+	reopened = "reopened"
+	failed   = "failed"
+	sending  = "sending"
+)
 
-// openJournal takes the journal for this run alone.
+// openJournal locks the journal for this run alone, and reads it unless restart is set.
 func openJournal(path string, restart, withOutcomes bool) (_ *journal, _ history, err error) {
 	j := &journal{}
 	j.lock, err = lockJournal(path)
@@ -85,10 +91,10 @@ func openJournal(path string, restart, withOutcomes bool) (_ *journal, _ history
 	return j, past, nil
 }
 
-// isJournal is true of a new file too. It keeps a slip in --journal from erasing any other.
+// isJournal reports whether a file is a journal, or is empty. It keeps a typo in --journal from erasing another file.
 func isJournal(file io.ReaderAt) bool {
 	start := make([]byte, len(journalName))
-	n, _ := file.ReadAt(start, 0) // the next read or write meets any fault again
+	n, _ := file.ReadAt(start, 0) // the next read or write will report any error
 	return strings.HasPrefix(journalName, string(start[:n]))
 }
 
@@ -127,19 +133,21 @@ func (j *journal) complete() {
 	j.unwritten = append(j.unwritten, "complete\n"...)
 }
 
-// settle notes who has a row's mail, and that nothing more is owed. states may be nil if all are sent.
-func (j *journal) settle(id string, deliveries []delivery, states []mailpool.State) {
-	j.settleAt(time.Now(), id, deliveries, states)
+// noteEnded notes who has a row's mail, and that nothing more is owed. states may be nil if all are sent.
+func (j *journal) noteEnded(id string, deliveries []delivery, states []mailpool.State) {
+	j.noteEndedAt(time.Now(), id, deliveries, states)
 }
 
-func (j *journal) settleAt(at time.Time, id string, deliveries []delivery, states []mailpool.State) {
+func (j *journal) noteEndedAt(at time.Time, id string, deliveries []delivery, states []mailpool.State) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if len(deliveries) > 0 && at.Unix() != j.lastAt {
 		j.lastAt = at.Unix()
 		j.unwritten = fmt.Appendf(j.unwritten, "at %d\n", j.lastAt)
 	}
-	j.unwritten = append(append(appendLine(j.unwritten, deliveries, "sent"), "ended "...), id...)
+	j.unwritten = appendLine(j.unwritten, deliveries, "sent")
+	j.unwritten = append(j.unwritten, "ended "...)
+	j.unwritten = append(j.unwritten, id...)
 	if slices.ContainsFunc(states, func(s mailpool.State) bool { return s != mailpool.StateSent }) {
 		for _, state := range states {
 			j.unwritten = append(append(j.unwritten, ' '), state...)
@@ -148,8 +156,8 @@ func (j *journal) settleAt(at time.Time, id string, deliveries []delivery, state
 	j.unwritten = append(j.unwritten, '\n')
 }
 
-// settleAs is settle for the recipients that a message has reached, or will.
-func (j *journal) settleAs(status mailpool.Status, content digest) {
+// noteReached calls noteEnded for the recipients that a message has reached, or will reach.
+func (j *journal) noteReached(status mailpool.Status, content digest) {
 	states := make([]mailpool.State, 0, 8)
 	for _, r := range store.Named(&status) {
 		if isReached(&status, r) {
@@ -160,11 +168,11 @@ func (j *journal) settleAs(status mailpool.Status, content digest) {
 	if !status.State.Final() && status.DueAt.After(at) {
 		at = status.DueAt
 	}
-	j.settleAt(at, status.ID, reached(status, content), states)
+	j.noteEndedAt(at, status.ID, reached(status, content), states)
 }
 
 // end notes that a message has reached nobody.
-func (j *journal) end(id string) { j.settle(id, nil, nil) }
+func (j *journal) end(id string) { j.noteEnded(id, nil, nil) }
 
 func (j *journal) finish(model, mail digest) {
 	j.mu.Lock()
@@ -172,7 +180,7 @@ func (j *journal) finish(model, mail digest) {
 	j.unwritten = fmt.Appendf(j.unwritten, "finished %x %x\n", model, mail)
 }
 
-// note adds an open line.
+// note adds a line of one of the kinds that leave a message open.
 func (j *journal) note(kind, id string, deliveries []delivery) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -193,8 +201,8 @@ func appendLine(text []byte, deliveries []delivery, start ...string) []byte {
 	return append(text, '\n')
 }
 
-// flush writes the lines so far. It comes before each step that a kill must not
-// hide; an outcome can wait for the next, since its message has an open line.
+// flush writes the lines so far. It must come before each step that the next run has to know of, even after a kill.
+// An outcome can wait for the next flush, since its message already has an open line.
 func (j *journal) flush() error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -222,7 +230,8 @@ func (j *journal) flush() error {
 // close removes the journal if it never came to hold anything.
 func (j *journal) close() error {
 	flushErr := j.flush()
-	if info, err := j.file.Stat(); err == nil && info.Size() == int64(len(journalHeader)) {
+	info, err := j.file.Stat()
+	if err == nil && info.Size() == int64(len(journalHeader)) {
 		return errors.Join(j.file.Close(), os.Remove(j.file.Name()), j.unlock())
 	}
 	return errors.Join(flushErr, j.file.Sync(), j.file.Close(), j.unlock())

@@ -21,7 +21,7 @@ type mark uint8
 const (
 	unmatched mark = iota
 	matched        // some row of the file is this one
-	spent          // it has excused a row
+	used           // it has caused a row to be skipped
 )
 
 func compareDeliveries(a, b delivery) int {
@@ -33,9 +33,9 @@ func newLedger(deliveries []delivery) *ledger {
 	return &ledger{deliveries, make([]mark, len(deliveries))}
 }
 
-// remark moves one delivery equal to d from one mark to the next, if there is
-// one. Among equals, the marks stay in descending order.
-func (l *ledger) remark(d delivery, from mark) bool {
+// advance moves one delivery equal to d from the given mark to the next, and reports whether there was one.
+// Among equal deliveries the marks stay in descending order, so that a binary search finds it.
+func (l *ledger) advance(d delivery, from mark) bool {
 	i := sort.Search(len(l.marks), func(i int) bool {
 		return cmp.Or(compareDeliveries(l.deliveries[i], d), cmp.Compare(from, l.marks[i])) >= 0
 	})
@@ -57,32 +57,35 @@ func (l *ledger) orphans() map[digest]int32 {
 	return counts
 }
 
-// dropRecipients removes from m those for whom drop, called once for each
-// mailbox, is true. It reports whether that was all of them.
-func dropRecipients(m *mailpool.Message, drop func(address string, d delivery) bool) (all bool) {
-	content, dropped, kept := contentDigest(m), map[digest]bool{}, 0
-	fields := []*[]string{&m.To, &m.Cc, &m.Bcc}
+// dropRecipients calls drop once for each of a message's mailboxes, and removes those for which it is true.
+// It reports whether that was all of them.
+func dropRecipients(msg *mailpool.Message, drop func(address string, d delivery) bool) (all bool) {
+	content := contentDigest(msg)
+	dropped := map[digest]bool{}
+	kept := 0
+	fields := []*[]string{&msg.To, &msg.Cc, &msg.Bcc}
 	rest := make([][]string, len(fields))
 	for i, field := range fields {
 		for _, list := range *field {
 			parsed, err := address.ParseList(list)
 			if err != nil {
-				return false // Send will say why
+				return false // the engine will report the bad address
 			}
-			for _, a := range parsed {
-				mailbox := addressDigest(a.Addr)
+			for _, recipient := range parsed {
+				mailbox := addressDigest(recipient.Addr)
 				if _, asked := dropped[mailbox]; !asked {
-					dropped[mailbox] = drop(a.Addr, delivery{mailbox, content})
+					dropped[mailbox] = drop(recipient.Addr, delivery{mailbox, content})
 				}
 				if !dropped[mailbox] {
-					rest[i], kept = append(rest[i], address.FormatList([]address.Address{a})), kept+1
+					rest[i] = append(rest[i], address.FormatList([]address.Address{recipient}))
+					kept++
 				}
 			}
 		}
 	}
 	for _, gone := range dropped {
 		if gone {
-			m.To, m.Cc, m.Bcc = rest[0], rest[1], rest[2]
+			msg.To, msg.Cc, msg.Bcc = rest[0], rest[1], rest[2]
 			return kept == 0
 		}
 	}

@@ -27,7 +27,8 @@ func lockJournal(journalPath string) (*flock.Flock, error) {
 		if err != nil {
 			return nil, errors.Join(err, lock.Unlock())
 		}
-		if named, err := os.Stat(lock.Path()); err == nil && os.SameFile(held, named) {
+		named, err := os.Stat(lock.Path())
+		if err == nil && os.SameFile(held, named) {
 			return lock, nil
 		}
 		if err := lock.Unlock(); err != nil {
@@ -40,7 +41,7 @@ func unlockJournal(lock *flock.Flock) error {
 	removed := os.Remove(lock.Path()) == nil
 	err := lock.Unlock()
 	if !removed {
-		// Windows removes no file that is open. For that reason this cannot remove another run's.
+		// Windows cannot remove a file that is open. For the same reason, this cannot remove another run's lock.
 		_ = os.Remove(lock.Path())
 	}
 	return err

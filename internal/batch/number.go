@@ -14,25 +14,26 @@ var (
 	rounded = regexp.MustCompile(`^[^\d@]*(?:(\d[\d,]*\.\d+)[^\d@]*|(\d[\d,]*) ?%\)?)$`)
 )
 
-// correctNumber returns a cell's text as Excel shows it, given the library's text and the stored value.
+// correctNumber returns a cell's text as Excel shows it, given excelize's text and the stored value.
 func correctNumber(shown, value string) string {
 	if strings.Contains(shown, "E+") && wholeNumber.MatchString(value) {
 		return value // as in a column that is wide enough
 	}
-	m := rounded.FindStringSubmatch(shown)
+	match := rounded.FindStringSubmatch(shown)
 	number, err := strconv.ParseFloat(value, 64)
-	if m == nil || err != nil {
+	if match == nil || err != nil {
 		return shown
 	}
 	if strings.Contains(shown, "%") {
 		number *= 100
 	}
-	// Excel rounds 15 decimal digits, and a half upwards. The library rounds the binary value, so 1.005 gives 1.00.
-	digits := m[1] + m[2]
+	// Excel rounds 15 decimal digits, and a half upwards. excelize rounds the binary value, so 1.005 gives 1.00.
+	digits := match[1] + match[2]
 	whole, fraction, _ := strings.Cut(strings.ReplaceAll(digits, ",", ""), ".")
 	half, _ := new(big.Rat).SetString(whole + "." + fraction + "5") // the pattern makes it a number
 	decimal := strconv.FormatFloat(math.Abs(number), 'g', 15, 64)
-	if exact, ok := new(big.Rat).SetString(decimal); !ok || exact.Cmp(half) != 0 {
+	exact, ok := new(big.Rat).SetString(decimal)
+	if !ok || exact.Cmp(half) != 0 {
 		return shown
 	}
 	return strings.Replace(shown, digits, increment(digits), 1)

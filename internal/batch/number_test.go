@@ -13,7 +13,8 @@ func TestHalvesRoundAsInExcel(t *testing.T) {
 		{"1.01", "1.005", "1.01"},
 		{"v1.5", "v1.5", "v1.5"},
 	} {
-		if got := correctNumber(tc.shown, tc.value); got != tc.want {
+		got := correctNumber(tc.shown, tc.value)
+		if got != tc.want {
 			t.Errorf("%s, shown as %s, gave %s, want %s", tc.value, tc.shown, got, tc.want)
 		}
 	}

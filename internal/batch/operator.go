@@ -16,8 +16,8 @@ import (
 // ErrCancelled ends a batch once an operator has cancelled any of its rows.
 var ErrCancelled = errors.New("an operator has cancelled rows of this batch, so it has stopped")
 
-// stopIfCancelled ends the run after an operator's cancel, which could not reach the rows that are yet to be read.
-// An erasure cancels mail too, but is about one person, so the batch goes on.
+// stopIfCancelled ends the run if an operator has cancelled any of its rows, since that cancel could not reach the
+// rows that are yet to be read. An erasure cancels mail too, but is about one person, so the batch goes on.
 func (b *Batch) stopIfCancelled(ctx context.Context) {
 	if !b.Durable || ctx.Err() != nil {
 		return
@@ -43,7 +43,8 @@ func (b *Batch) stopIfCancelled(ctx context.Context) {
 	defer b.mu.Unlock()
 	for _, status := range awaited {
 		// A row with other recipients stays cancelled, for the next run to send to them.
-		if named := store.Named(&status); len(named) == 1 && isErased(named[0]) {
+		named := store.Named(&status)
+		if len(named) == 1 && isErased(named[0]) {
 			b.summary.Erased++
 			b.summary.Outcomes[status.State]--
 			if b.summary.Outcomes[status.State] == 0 {
@@ -53,7 +54,8 @@ func (b *Batch) stopIfCancelled(ctx context.Context) {
 	}
 }
 
-// cancelledAmongLeft searches, now and then, for cancelled rows that are not waited for: nothing else tells of those.
+// cancelledAmongLeft returns the cancelled rows among those left in the store. The engine reports no outcome for
+// such rows, so it searches the store, at most once in watchEvery.
 func (b *Batch) cancelledAmongLeft(ctx context.Context) []mailpool.Status {
 	if len(b.left) == 0 || time.Since(b.searchedAt) < watchEvery {
 		return nil
@@ -67,7 +69,7 @@ func (b *Batch) cancelledAmongLeft(ctx context.Context) []mailpool.Status {
 	})
 }
 
-// refreshErasures ends the run if it fails, rather than mail someone who may have been erased.
+// refreshErasures reads who has been erased. If that fails, it ends the run, rather than mail such a person.
 func (b *Batch) refreshErasures(ctx context.Context) {
 	if b.erasures == nil {
 		return

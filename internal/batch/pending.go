@@ -13,31 +13,32 @@ import (
 
 const (
 	watchEvery = 200 * time.Millisecond
-	// stride is how many rows end before the reader is woken. To wake it for each would cost more than the row.
-	stride = 64
+	// rowsPerWake is how many rows end before the reader is woken. To wake it for each would cost more than the row.
+	rowsPerWake = 64
 )
 
-// pendingRow has been queued, and is not final.
+// pendingRow is a row that has been queued, and has no outcome yet.
 type pendingRow struct {
 	line    int
 	content digest
 	// followed is set if the row's key led to a message that was there already.
 	followed bool
-	// endedBefore is set if that message had ended already, so its end is no news.
+	// endedBefore is set if that message had already ended, so that its cancellation does not stop this run.
 	endedBefore bool
 	// maybeDuplicate is set if an earlier run may have delivered it.
 	maybeDuplicate bool
 	attempts       int
 }
 
+// observe is called by the engine with each message's final status.
 func (b *Batch) observe(status mailpool.Status) {
-	b.whilePending(status.ID, func(p *pendingRow) {
+	b.whilePending(status.ID, func(pending *pendingRow) {
 		delete(b.pending, status.ID)
-		b.endLocked(p, status)
-		if status.Reason == queue.ReasonCancelled && !p.endedBefore {
+		b.endLocked(pending, status)
+		if status.Reason == queue.ReasonCancelled && !pending.endedBefore {
 			b.cancelled = append(b.cancelled, status)
 		}
-		if len(b.pending)%stride == 0 {
+		if len(b.pending)%rowsPerWake == 0 {
 			select {
 			case b.ended <- struct{}{}:
 			default:
@@ -46,35 +47,38 @@ func (b *Batch) observe(status mailpool.Status) {
 	})
 }
 
-func (b *Batch) endLocked(p *pendingRow, status mailpool.Status) {
-	told := status
-	told.MaybeDuplicate = status.MaybeDuplicate || p.maybeDuplicate
+func (b *Batch) endLocked(pending *pendingRow, status mailpool.Status) {
+	reported := status
+	reported.MaybeDuplicate = status.MaybeDuplicate || pending.maybeDuplicate
 	if status.Reason == queue.ReasonSuppressed {
 		b.summary.Suppressed++
 	} else {
 		b.summary.Outcomes[status.State]++
 	}
-	if p.maybeDuplicate && status.State == mailpool.StateSent {
+	if pending.maybeDuplicate && status.State == mailpool.StateSent {
 		b.summary.Duplicates++
 	}
-	b.report.addStatus(p.line, status)
-	b.OnOutcome(p.line, told) // first, so that a kill cannot leave it untold and yet settled
-	if b.Durable || p.attempts > 0 || status.MaybeDuplicate {
-		b.settle(status, p.content)
+	b.report.addStatus(pending.line, status)
+	// The outcome is reported before it is journalled, or a kill could close a row that the user never hears of.
+	b.OnOutcome(pending.line, reported)
+	if b.Durable || pending.attempts > 0 || status.MaybeDuplicate {
+		b.journalOutcome(status, pending.content)
 	}
 }
 
-// settle journals a final status, with those of its recipients whom the next run must look into.
-func (b *Batch) settle(status mailpool.Status, content digest) {
-	b.journal.settleAs(status, content)
-	if b.Durable && status.State.Retryable() && status.Reason != queue.ReasonCancelled && status.ReplacedBy == "" {
+// journalOutcome journals a final status, and the recipients whom the next run must look into.
+func (b *Batch) journalOutcome(status mailpool.Status, content digest) {
+	b.journal.noteReached(status, content)
+	mayBeRetried := status.State.Retryable() && status.Reason != queue.ReasonCancelled && status.ReplacedBy == ""
+	if b.Durable && mayBeRetried {
 		b.journal.note(failed, status.ID, unreached(status, content))
 	} else {
 		b.journal.note(sending, status.ID, doubted(status, content))
 	}
 }
 
-// journalAttempt writes ahead what a durable store would have recorded: who is being sent to.
+// journalAttempt is called before each attempt when the store is in memory. It journals who is being sent to, as a
+// durable store would record, and returns the function that is called after the attempt.
 func (b *Batch) journalAttempt(_ string, status mailpool.Status) func(mailpool.Status) {
 	var attempt int
 	b.whilePending(status.ID, func(p *pendingRow) {
@@ -82,7 +86,7 @@ func (b *Batch) journalAttempt(_ string, status mailpool.Status) func(mailpool.S
 		attempt = p.attempts
 		b.journal.note(sending, status.ID, reached(status, p.content))
 	})
-	_ = b.flushJournal() // the run ends
+	_ = b.flushJournal() // a failure ends the run
 	return func(status mailpool.Status) {
 		if status.State.Final() || status.MaybeDuplicate {
 			return
@@ -90,12 +94,12 @@ func (b *Batch) journalAttempt(_ string, status mailpool.Status) func(mailpool.S
 		isOpen := func(r queue.Recipient) bool { return !r.State.Final() }
 		status.Recipients = slices.DeleteFunc(status.Recipients, isOpen)
 		b.whilePending(status.ID, func(p *pendingRow) {
-			if p.attempts == attempt { // or the next has begun
+			if p.attempts == attempt { // otherwise the next attempt has begun
 				b.journal.end(status.ID)
 				b.journal.note(sending, status.ID, reached(status, p.content))
 			}
 		})
-		_ = b.journal.flush() // the next one meets any fault again
+		_ = b.journal.flush() // the next flush will report any error
 	}
 }
 
@@ -109,7 +113,7 @@ func (b *Batch) untrack(id string) {
 	b.whilePending(id, func(*pendingRow) { delete(b.pending, id) })
 }
 
-// whilePending calls f, with the lock held, if the message is a pending row's.
+// whilePending calls f with the lock held, if the message is a pending row's. It reports whether it was.
 func (b *Batch) whilePending(id string, f func(*pendingRow)) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -132,38 +136,41 @@ func (b *Batch) countPending() int {
 	return len(b.pending)
 }
 
-// awaitRoom keeps the reader a short way ahead, so that mail is still in the
-// processor's cache when it is sent. It goes further whenever that runs dry,
-// as when the pending rows are all waiting for a retry. It reports false if ctx ends.
+// awaitRoom waits until the reader may queue another row, and returns false if ctx ends first.
+//
+// The reader stays only a short way ahead, so that mail is still in the processor's cache when it is sent. It goes
+// further ahead whenever no rows end for a while, as when all the pending ones wait for a retry.
 func (b *Batch) awaitRoom(ctx context.Context) bool {
 	farthest := 2000
 	if b.Durable {
-		farthest = 500 // these are polled for, and another process goes on with them after Ctrl-C
+		// A durable store's pending rows are polled for, and another process would go on sending them after Ctrl-C.
+		farthest = 500
 	}
-	for b.countPending()+len(b.rows) >= b.ahead && ctx.Err() == nil {
+	for b.countPending()+len(b.rows) >= b.readAhead && ctx.Err() == nil {
 		b.addPrepared(ctx)
 		b.stopIfCancelled(ctx)
-		if b.ahead >= farthest {
+		if b.readAhead >= farthest {
 			b.awaitOutcomes(ctx, watchEvery)
 		} else if !b.awaitOutcomes(ctx, 50*time.Millisecond) {
-			b.ahead = min(2*b.ahead, farthest)
+			b.readAhead = min(2*b.readAhead, farthest)
 		}
 	}
 	b.stopIfCancelled(ctx)
 	return ctx.Err() == nil
 }
 
-// leastAhead keeps every worker fed: each has up to three windows of mail in hand.
-// It is in whole strides, so that the reader has a stride to store at each waking.
-func leastAhead(cfg mailpool.Config) int {
-	workers, window := 0, 1
+// minReadAhead returns how many pending rows keep every worker busy: each holds up to three windows of mail.
+// It is a multiple of rowsPerWake, so that the reader has that many rows to store each time it is woken.
+func minReadAhead(cfg mailpool.Config) int {
+	workers := 0
+	window := 1
 	for _, model := range cfg.Models {
 		workers += model.Workers
 	}
 	for _, server := range cfg.Servers {
 		window = max(window, server.Window)
 	}
-	return (3 + 3*workers*window/stride) * stride
+	return (3 + 3*workers*window/rowsPerWake) * rowsPerWake
 }
 
 func (b *Batch) awaitOutcomes(ctx context.Context, timeout time.Duration) bool {
@@ -176,11 +183,12 @@ func (b *Batch) awaitOutcomes(ctx context.Context, timeout time.Duration) bool {
 	return false
 }
 
-// watch syncs the journal against a power cut, and stops a run that gets nowhere.
+// watch syncs the journal every two seconds, in case of a power cut, and stops a run that makes no progress.
 func (b *Batch) watch(ctx context.Context) {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
-	done, since := 0, time.Now()
+	lastDone := 0
+	lastProgress := time.Now()
 	for tick := 1; ; tick++ {
 		select {
 		case <-ctx.Done():
@@ -190,10 +198,13 @@ func (b *Batch) watch(ctx context.Context) {
 		if b.journal != nil && b.journal.flush() == nil && tick%10 == 0 {
 			_ = b.journal.file.Sync() // a failing disk shows in the next write, or at the close
 		}
-		s, _ := b.Progress()
-		if now := s.Rows - s.Waiting; now != done || s.Rows == 0 && s.Waiting == 0 {
-			done, since = now, time.Now()
-		} else if b.Timeout > 0 && time.Since(since) > b.Timeout {
+		summary, _ := b.Progress()
+		done := summary.Rows - summary.Waiting
+		notStarted := summary.Rows == 0 && summary.Waiting == 0
+		if done != lastDone || notStarted {
+			lastDone = done
+			lastProgress = time.Now()
+		} else if b.Timeout > 0 && time.Since(lastProgress) > b.Timeout {
 			b.abort(fmt.Errorf("%w for %v", ErrStalled, b.Timeout))
 		}
 	}

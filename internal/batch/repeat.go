@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// repeatWindow is how long a finished batch's rows are not sent again unasked.
+// repeatWindow is how long a finished batch's rows are protected from being sent again without --again.
 // It is short enough for a daily job, and long enough for a script that is run twice by mistake.
 const repeatWindow = 12 * time.Hour
 
@@ -42,14 +42,14 @@ func (b *Batch) begin(ctx context.Context) (repeats []delivery, err error) {
 	return repeats, nil
 }
 
-// startAnew forgets a finished batch, but for the deliveries that are not to be repeated yet.
+// startAnew forgets a finished batch, except for the deliveries that must not be repeated yet.
 func (b *Batch) startAnew(earlier []datedDelivery) {
 	b.past = history{earlier: earlier}
 	b.journal.replace(earlier)
 }
 
-// findRepeats returns what the file has in common with the batches that have recently finished.
-// That is an error, unless Changed asks for the other rows alone.
+// findRepeats returns the deliveries that the file has in common with recently finished batches.
+// Any such delivery is an error, unless Changed asks for only the other rows to be sent.
 func (b *Batch) findRepeats(ctx context.Context) (repeats []delivery, _ error) {
 	if len(b.past.earlier) == 0 {
 		return nil, nil
@@ -63,7 +63,7 @@ func (b *Batch) findRepeats(ctx context.Context) (repeats []delivery, _ error) {
 		earlier[d.delivery]++
 	}
 	firstLine := 0
-	err := b.survey(ctx, func(line int, d delivery) {
+	err := b.eachDelivery(ctx, func(line int, d delivery) {
 		if takeOne(earlier, d) {
 			firstLine = cmp.Or(firstLine, line)
 			repeats = append(repeats, d)

@@ -35,8 +35,8 @@ type record struct {
 	ID, Detail string
 }
 
-// report takes records in any order, and writes them in the file's. They wait
-// on disk meanwhile. A nil report ignores them.
+// report collects records in any order, and writes them in the order of the file's lines. Until then they
+// wait in a temporary file. A nil report ignores them.
 type report struct {
 	path string
 	file *os.File
@@ -50,15 +50,20 @@ type report struct {
 
 const firstColumn = spreadsheet.BOM + "line"
 
+// spooled says where in the temporary file the record for a line is.
 type spooled struct {
 	line, size int32
 	at         int64
 }
 
+// openReport prepares a report at path, which must not be one of the other files.
 func openReport(path string, others ...string) (*report, error) {
-	if info, err := os.Stat(path); err == nil {
+	info, err := os.Stat(path)
+	if err == nil {
 		for _, other := range others {
-			if same, err := os.Stat(other); err == nil && os.SameFile(info, same) || info.IsDir() {
+			same, err := os.Stat(other)
+			isOther := err == nil && os.SameFile(info, same)
+			if isOther || info.IsDir() {
 				return nil, fmt.Errorf("--report: %s is the batch itself, its journal or a folder; name another file",
 					path)
 			}
@@ -72,18 +77,20 @@ func openReport(path string, others ...string) (*report, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--report: %w", err)
 	}
-	_ = os.Remove(file.Name()) // where an open file can be, so that a kill leaves none
+	// Where the system lets an open file be removed, this keeps a kill from leaving it behind.
+	_ = os.Remove(file.Name())
 	return &report{path: path, file: file, spool: bufio.NewWriter(file), amended: map[string]mailpool.Status{}}, nil
 }
 
-// isReport keeps a slip in --report from erasing the store, the config or a template.
+// isReport reports whether a file is an earlier report. It keeps a typo in --report from erasing the store,
+// the config or a template.
 func isReport(path string) bool {
 	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	start, _ := bufio.NewReader(file).Peek(len(firstColumn)) // a shorter file is none
+	start, _ := bufio.NewReader(file).Peek(len(firstColumn)) // a shorter file is no report
 	return string(start) == firstColumn
 }
 
@@ -94,8 +101,9 @@ func (r *report) add(line int, rec record) {
 	text, _ := json.Marshal(rec) // strings cannot fail
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	_, _ = r.spool.Write(text) // Flush returns it
-	r.index, r.size = append(r.index, spooled{int32(line), int32(len(text)), r.size}), r.size+int64(len(text))
+	_, _ = r.spool.Write(text) // Flush will return any error
+	r.index = append(r.index, spooled{line: int32(line), size: int32(len(text)), at: r.size})
+	r.size += int64(len(text))
 }
 
 // addRow gives all of a row's recipients one outcome.
@@ -116,11 +124,13 @@ func (r *report) addRow(row *row, state mailpool.State, id, detail string) {
 	}
 }
 
-// addStatus takes line 0 for an earlier run's message, whose row is recorded as it is read.
+// addStatus records a status for each of its recipients. line is 0 for a message that an earlier run queued: its row
+// is recorded when it is read, and this status amends that record.
 func (r *report) addStatus(line int, status mailpool.Status) {
 	if r == nil {
 		return
-	} else if line == 0 && status.State.Final() {
+	}
+	if line == 0 && status.State.Final() {
 		r.amend(status)
 	}
 	for _, to := range store.Named(&status) {
@@ -149,7 +159,7 @@ func recordOf(status mailpool.Status, address string) record {
 	return rec
 }
 
-// close writes the report. A run that failed before its first row leaves the last run's alone.
+// close writes the report. If the run failed before its first row, the previous run's report is left as it is.
 func (r *report) close(failed bool) (err error) {
 	if r == nil {
 		return nil
@@ -200,19 +210,21 @@ func (b *Batch) reportRest(ctx context.Context, stopped bool) {
 	for id, p := range b.listPending() {
 		lines[p.line] = id
 	}
-	if s, _ := b.Progress(); !stopped || s.Rows == 0 || b.Source.isPipe() {
+	summary, _ := b.Progress()
+	if !stopped || summary.Rows == 0 || b.Source.isPipe() {
 		return
 	}
-	_ = b.Source.each(func(r row) bool { // the run has met any fault of the file's
-		switch id := lines[r.line]; {
+	_ = b.Source.each(func(r row) bool { // the run has already reported any error in the file
+		id := lines[r.line]
+		switch {
 		case id != "":
 			b.report.addRow(&r, mailpool.StateQueued, id, "")
 		case r.line <= b.lastRead:
 		case r.err != nil:
 			b.report.addRow(&r, bad, "", r.err.Error())
 		default:
-			x := b.excuse(ctx, &r)
-			if !x.all {
+			dropped := b.dropFinished(ctx, &r)
+			if !dropped.all {
 				b.report.addRow(&r, unsent, "", "")
 			}
 		}

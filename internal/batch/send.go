@@ -14,13 +14,13 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// preparedRow has been rendered, and is about to be added.
+// preparedRow is a row that has been rendered, and is about to be added to the store.
 type preparedRow struct {
 	row
 	pending *pendingRow
-	// id is that of its new message, which a repeated key makes void.
+	// id is the id of the row's new message. It is not stored if an earlier message has the row's key.
 	id string
-	// leftAs is the row's counter if its outcome is not waited for, and otherwise nil.
+	// leftAs is the counter in the summary for a row that is left in the store, and nil for one that is waited for.
 	leftAs *int
 	// owed are its deliveries, as the journal of a durable store has them.
 	owed []delivery
@@ -33,28 +33,28 @@ func (b *Batch) prepare(ctx context.Context, r *row) {
 		b.count(r, nil)
 		return
 	}
-	p := &pendingRow{line: r.line, content: contentDigest(&r.message)}
-	if !b.resolveDoubts(r, p) {
+	pending := &pendingRow{line: r.line, content: contentDigest(&r.message)}
+	if !b.resolveDoubts(r, pending) {
 		b.count(r, nil)
 		return
 	}
-	var d *engine.Draft
-	d, r.err = b.engine.Prepare(ctx, (*engine.Request)(&r.message))
+	var draft *engine.Draft
+	draft, r.err = b.engine.Prepare(ctx, (*engine.Request)(&r.message))
 	if r.err != nil {
 		b.count(r, nil)
 		return
 	}
-	b.tag(d.Entry)
-	d.Schedule(time.Time{})
-	leftAs := b.leftInStore(&d.Entry.Status)
-	d.WaitForRoom = true
-	d.Await = leftAs == nil
-	b.rows = append(b.rows, preparedRow{row: *r, pending: p, id: d.Entry.ID, leftAs: leftAs})
-	b.drafts = append(b.drafts, d)
+	b.tag(draft.Entry)
+	draft.Schedule(time.Time{})
+	leftAs := b.leftInStore(&draft.Entry.Status)
+	draft.WaitForRoom = true
+	draft.Await = leftAs == nil
+	b.rows = append(b.rows, preparedRow{row: *r, pending: pending, id: draft.Entry.ID, leftAs: leftAs})
+	b.drafts = append(b.drafts, draft)
 }
 
-// addPrepared queues the prepared rows in one write. The journal hears of them
-// first, or a kill would leave mail that the next run sends again.
+// addPrepared queues the prepared rows in one write. They are journalled
+// first, or a kill would leave mail in the store that the next run sends again.
 func (b *Batch) addPrepared(ctx context.Context) {
 	if len(b.rows) == 0 {
 		return
@@ -78,31 +78,32 @@ func (b *Batch) addPrepared(ctx context.Context) {
 	}
 	clear(b.rows)
 	clear(b.drafts)
-	b.rows, b.drafts = b.rows[:0], b.drafts[:0]
+	b.rows = b.rows[:0]
+	b.drafts = b.drafts[:0]
 }
 
-// noteAdded journals and counts what Add has made of a row.
-func (b *Batch) noteAdded(ctx context.Context, r *preparedRow, d *engine.Draft) {
-	stored := d.ID == r.id
+// noteAdded journals and counts the result of adding a row.
+func (b *Batch) noteAdded(ctx context.Context, r *preparedRow, draft *engine.Draft) {
+	stored := draft.ID == r.id
 	if !stored {
 		b.untrack(r.id)
 	}
 	// After any other error, the next run finds out whether the row was stored.
-	if b.Durable && !stored && (d.Err == nil || store.IsRefusal(d.Err)) {
+	if b.Durable && !stored && (draft.Err == nil || store.IsRefusal(draft.Err)) {
 		b.journal.end(r.id)
 	}
-	r.err = d.Err
+	r.err = draft.Err
 	switch {
-	case d.Err != nil && ctx.Err() != nil:
+	case draft.Err != nil && ctx.Err() != nil:
 		b.report.addRow(&r.row, unsent, "", "")
-	case d.Err != nil || b.DryRun:
+	case draft.Err != nil || b.DryRun:
 		b.count(&r.row, &b.summary.Checked)
 	case !stored:
-		b.count(&r.row, b.follow(context.WithoutCancel(ctx), d.ID, &r.row, r.pending))
+		b.count(&r.row, b.followExisting(context.WithoutCancel(ctx), draft.ID, &r.row, r.pending))
 	default:
 		b.supersede(ctx, r.owed)
 		if r.leftAs != nil {
-			b.leave(r.pending, d.Entry.Status, r.leftAs)
+			b.leaveInStore(r.pending, draft.Entry.Status, r.leftAs)
 		} else if b.Durable {
 			b.whilePending(r.id, func(*pendingRow) { b.journal.note(queued, r.id, r.owed) })
 		}
@@ -110,14 +111,15 @@ func (b *Batch) noteAdded(ctx context.Context, r *preparedRow, d *engine.Draft) 
 	}
 }
 
-// tag comes after the fingerprint, so that a key holds under any name.
+// tag adds the batch's name to a message's tags. That is done after the message's fingerprint is taken, so that a key
+// still matches if the batch is run under another name.
 func (b *Batch) tag(e *store.Entry) {
 	if b.Name != "" && !slices.Contains(e.Tags, b.Name) {
 		e.Tags = append(e.Tags, b.Name)
 	}
 }
 
-// leftInStore returns a counter for a message whose outcome is not waited for.
+// leftInStore returns the summary's counter for a message that the run does not wait for, and nil for one that it does.
 func (b *Batch) leftInStore(status *mailpool.Status) *int {
 	switch {
 	case !b.Durable || status.State.Final():
@@ -129,44 +131,48 @@ func (b *Batch) leftInStore(status *mailpool.Status) *int {
 	return nil
 }
 
-func (b *Batch) leave(p *pendingRow, status mailpool.Status, counter *int) {
-	b.journal.settleAs(status, p.content)
-	b.report.addStatus(p.line, status)
+// leaveInStore journals and reports a row that the run does not wait for.
+func (b *Batch) leaveInStore(pending *pendingRow, status mailpool.Status, counter *int) {
+	b.journal.noteReached(status, pending.content)
+	b.report.addStatus(pending.line, status)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !p.followed {
-		b.left[status.ID] = leftRow{p.content, counter}
+	if !pending.followed {
+		b.left[status.ID] = leftRow{pending.content, counter}
 	}
 	if b.Enqueue {
-		b.OnOutcome(p.line, status)
+		b.OnOutcome(pending.line, status)
 	}
 }
 
-// follow accounts for a row whose key an earlier message has.
+// followExisting accounts for a row whose key an earlier message has.
 // It returns the counter that the row adds to, or nil if the row is still pending.
-func (b *Batch) follow(ctx context.Context, id string, r *row, p *pendingRow) *int {
-	p.followed = true
+func (b *Batch) followExisting(ctx context.Context, id string, r *row, pending *pendingRow) *int {
+	pending.followed = true
 	if b.whilePending(id, func(*pendingRow) {}) {
 		b.report.addRow(r, skipped, id, "an earlier row has its key")
 		return &b.summary.Skipped
 	}
 	status, err := b.engine.Status(ctx, id)
-	if err != nil {
-		b.abort(fmt.Errorf("looking up the message of line %d: %w", p.line, err))
-	} else if status.State == mailpool.StateSent {
-		b.report.addStatus(p.line, status)
+	counter := b.leftInStore(&status)
+	switch {
+	case err != nil:
+		b.abort(fmt.Errorf("looking up the message of line %d: %w", pending.line, err))
+	case status.State == mailpool.StateSent:
+		b.report.addStatus(pending.line, status)
 		return &b.summary.Skipped
-	} else if counter := b.leftInStore(&status); counter != nil {
-		b.leave(p, status, counter)
+	case counter != nil:
+		b.leaveInStore(pending, status, counter)
 		return counter
-	} else if b.Durable {
-		b.journal.note(queued, id, reached(status, p.content))
+	case b.Durable:
+		b.journal.note(queued, id, reached(status, pending.content))
 	}
-	p.endedBefore = status.State.Final()
-	b.track(id, p)
+	pending.endedBefore = status.State.Final()
+	b.track(id, pending)
 	b.engine.Await(id)
-	// It may have ended before it was tracked. After an error, the wait for it goes on.
-	if status, err := b.engine.Status(ctx, id); err == nil && status.State.Final() {
+	// The message may have ended before it was tracked. After an error, the run goes on waiting for it.
+	status, err = b.engine.Status(ctx, id)
+	if err == nil && status.State.Final() {
 		b.observe(status)
 	}
 	return nil
@@ -174,7 +180,7 @@ func (b *Batch) follow(ctx context.Context, id string, r *row, p *pendingRow) *i
 
 // resolveDoubts does as the model's in_doubt says with those recipients whom an
 // earlier run may have reached. It reports whether any is left to send to.
-func (b *Batch) resolveDoubts(r *row, p *pendingRow) (send bool) {
+func (b *Batch) resolveDoubts(r *row, pending *pendingRow) (send bool) {
 	if len(b.doubts) == 0 {
 		return true
 	}
@@ -190,7 +196,9 @@ func (b *Batch) resolveDoubts(r *row, p *pendingRow) (send bool) {
 		if len(ids) == 0 {
 			return false
 		}
-		status.ID, b.doubts[d], p.maybeDuplicate = ids[0], ids[1:], !stop
+		status.ID = ids[0]
+		b.doubts[d] = ids[1:]
+		pending.maybeDuplicate = !stop
 		if stop {
 			unknown := queue.Recipient{Address: address, State: mailpool.StateUnknown}
 			status.Recipients = append(status.Recipients, unknown)
@@ -200,9 +208,9 @@ func (b *Batch) resolveDoubts(r *row, p *pendingRow) (send bool) {
 	if len(status.Recipients) > 0 {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		b.endLocked(p, status)
+		b.endLocked(pending, status)
 		if !nobodyLeft {
-			b.summary.Rows++ // it has two outcomes
+			b.summary.Rows++ // the row has two outcomes, and so counts twice
 		}
 	}
 	return !nobodyLeft

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -12,11 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/transform"
-
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/engine/setup"
-	"github.com/mailpool/mailpool/internal/mime/charset"
 	"github.com/mailpool/mailpool/internal/mime/header"
 )
 
@@ -26,19 +22,19 @@ type Source struct {
 	Encoding string
 	// ToColumn names a table's column of addresses. Default: "to".
 	ToColumn string
-	// Sheet names one of a workbook's. Default: the only one with that column.
+	// Sheet names the workbook's sheet to read. Default: the only one with that column.
 	Sheet string
 	// Common is what every row starts from. Its Params are JSON, or nil.
 	Common mailpool.Message
-	// Variables are those of Common's model, which columns are matched to.
+	// Variables are the variables of Common's model. Columns are matched to them by name.
 	Variables []string
-	// Locale decides those of a workbook's formats that Excel leaves to the reader's region. Default: en-US.
+	// Locale decides how to show the formats that Excel leaves to the reader's region. Default: en-US.
 	Locale string
 
-	ofAddresses bool // see Addresses
+	isAddressList bool // set by Addresses: the file is a list of addresses, not of mail
 }
 
-// row is a message, or why its line holds none.
+// row is one row of the file: a message, or the reason why it cannot be read.
 type row struct {
 	line    int
 	message mailpool.Message
@@ -48,7 +44,7 @@ type row struct {
 // IsTable reports whether the file is a spreadsheet's, whose rows all have one model.
 func (s *Source) IsTable() bool { return s.IsWorkbook() || s.hasExtension(".csv", ".tsv", ".txt") }
 
-// IsWorkbook reports whether it is in Excel's own format.
+// IsWorkbook reports whether the file is in Excel's own format.
 func (s *Source) IsWorkbook() bool { return s.hasExtension(".xlsx", ".xlsm") }
 
 func (s *Source) isPipe() bool {
@@ -60,9 +56,8 @@ func (s *Source) hasExtension(extensions ...string) bool {
 	return slices.Contains(extensions, strings.ToLower(filepath.Ext(s.Path)))
 }
 
-// each calls f for every row, until f returns false. Its error is about the
-// file as a whole.
-func (s *Source) each(f func(row) bool) error {
+// each calls visit for every row, until visit returns false. The error is about the file as a whole.
+func (s *Source) each(visit func(row) bool) error {
 	switch {
 	case s.hasExtension(".xls", ".xlsb", ".ods", ".et", ".numbers"):
 		return fmt.Errorf("%s is a workbook of another kind: save it as .xlsx or CSV", s.Path)
@@ -72,8 +67,8 @@ func (s *Source) each(f func(row) bool) error {
 		return errors.New("a spreadsheet needs a model: mailpool send MODEL --batch FILE")
 	case s.IsWorkbook():
 		return s.eachInWorkbook(func(r row) bool {
-			s.complete(&r.message)
-			return f(r)
+			s.applyCommon(&r.message)
+			return visit(r)
 		})
 	}
 	lines, err := s.openLines()
@@ -83,141 +78,21 @@ func (s *Source) each(f func(row) bool) error {
 	defer lines.close()
 	next := func() (row, bool) { return s.nextJSON(lines) }
 	if s.IsTable() {
-		t, err := s.openCSV(lines)
+		csv, err := s.openCSV(lines)
 		if err != nil {
 			return err
 		}
-		next = t.next
-	} else if lines.startJSONList() {
+		next = csv.next
+	} else if lines.startsWithJSONList() {
 		return fmt.Errorf("%s: %w", s.Path, errNotJSONLines)
 	}
 	for r, ok := next(); ok; r, ok = next() {
-		s.complete(&r.message)
-		if !f(r) {
+		s.applyCommon(&r.message)
+		if !visit(r) {
 			break
 		}
 	}
 	return lines.scanner.Err()
-}
-
-const (
-	// maxLine has room for the largest message, in base64.
-	maxLine = 40 << 20
-	// headBytes is how much of a file is looked at before any row is sent.
-	headBytes = 64 << 10
-	// lostLine stands for a line that was too long to keep. No other holds a line end.
-	lostLine = "\n"
-)
-
-var (
-	errLongLine     = errors.New("the line is over 40 MB")
-	errNotJSONLines = errors.New("a batch is JSON Lines: one whole message on each line, and no list around them")
-)
-
-// lines are a file's lines as UTF-8, however they end.
-type lines struct {
-	file     *os.File
-	scanner  *bufio.Scanner
-	encoding string
-	number   int      // of the last one returned
-	unread   []string // returned again before any more are scanned
-	overlong bool     // the line being scanned has lost its start
-	searched int      // how much of it is known to hold no line end
-}
-
-// openLines opens the file as text. The caller must close what it returns.
-func (s *Source) openLines() (*lines, error) {
-	enc, err := charset.Lookup(s.Encoding)
-	if err != nil {
-		return nil, fmt.Errorf("--encoding: %w", err)
-	}
-	file, err := os.Open(s.Path)
-	if err != nil {
-		return nil, err
-	}
-	raw := bufio.NewReaderSize(file, headBytes)
-	head, _ := raw.Peek(headBytes) // the scanner meets any error again
-	if charset.MislabelsUTF8(s.Encoding, head[:bytes.LastIndexByte(head, '\n')+1]) {
-		file.Close()
-		return nil, fmt.Errorf("%s is UTF-8, not %s: leave out --encoding", s.Path, s.Encoding)
-	}
-	decoded := transform.NewReader(raw, charset.Decoder(enc))
-	l := &lines{file: file, scanner: bufio.NewScanner(decoded), encoding: cmp.Or(s.Encoding, "UTF-8")}
-	l.scanner.Buffer(make([]byte, headBytes), 2*maxLine)
-	l.scanner.Split(l.split)
-	return l, nil
-}
-
-func (l *lines) close() { l.file.Close() }
-
-func (l *lines) split(data []byte, atEOF bool) (advance int, line []byte, _ error) {
-	from, end := l.searched, len(data)
-	l.searched = 0
-	if lf := bytes.IndexByte(data[from:], '\n'); lf >= 0 {
-		end = from + lf
-	}
-	if cr := bytes.IndexByte(data[from:end], '\r'); cr >= 0 && from+cr < end-1 {
-		return from + cr + 1, data[:from+cr], nil
-	}
-	switch {
-	case end < len(data), atEOF && len(data) > 0:
-		return min(end+1, len(data)), bytes.TrimSuffix(data[:end], []byte("\r")), nil
-	case len(data) > maxLine:
-		l.overlong = true
-		return len(data) - 1, nil, nil
-	}
-	l.searched = max(0, len(data)-1) // the last byte may be a CR
-	return 0, nil, nil
-}
-
-// next returns the next line, and an error if it is not whole text.
-func (l *lines) next() (line string, ok bool, _ error) {
-	l.overlong = false
-	switch {
-	case len(l.unread) > 0:
-		line, l.unread = l.unread[0], l.unread[1:]
-	case l.scanner.Scan():
-		line = l.scanner.Text()
-		if l.overlong {
-			line = lostLine
-		}
-	default:
-		return "", false, nil
-	}
-	l.number++
-	if line == lostLine {
-		return line, true, errLongLine
-	}
-	if strings.Contains(line, "\uFFFD") || strings.Contains(line, "\x00") {
-		return line, true, fmt.Errorf("the line is not %s text: name the file's encoding, as in --encoding GBK",
-			l.encoding)
-	}
-	return line, true, nil
-}
-
-// putBack undoes the reading of the last lines.
-func (l *lines) putBack(last []string) {
-	l.unread = slices.Concat(last, l.unread)
-	l.number -= len(last)
-}
-
-// startJSONList tells a list of messages, which is refused whole: read by
-// lines, its last one alone would be sent, for having no comma after it.
-func (l *lines) startJSONList() bool {
-	var seen []string
-	defer func() { l.putBack(seen) }()
-	for {
-		line, ok, _ := l.next()
-		if !ok {
-			return false
-		}
-		seen = append(seen, line)
-		line = strings.TrimSpace(line)
-		if line != "" {
-			rest, isList := strings.CutPrefix(line, "[")
-			return isList && (rest == "" || strings.TrimSpace(rest)[0] == '{')
-		}
-	}
 }
 
 func (s *Source) nextJSON(lines *lines) (row, bool) {
@@ -238,50 +113,63 @@ func (s *Source) nextJSON(lines *lines) (row, bool) {
 	}
 }
 
-// complete fills in what a row leaves to Common.
-func (s *Source) complete(m *mailpool.Message) {
-	c := &s.Common
-	m.Model, m.Subject, m.Locale = cmp.Or(m.Model, c.Model), cmp.Or(m.Subject, c.Subject), cmp.Or(m.Locale, c.Locale)
-	m.TimeZone, m.From = cmp.Or(m.TimeZone, c.TimeZone), cmp.Or(m.From, c.From)
-	m.Replace = m.Replace || c.Replace
-	m.Content, m.Fixed, m.ReplyTo = cmp.Or(m.Content, c.Content), m.Fixed || c.Fixed, cmp.Or(m.ReplyTo, c.ReplyTo)
-	m.Cc, m.Bcc, m.Attachments = append(m.Cc, c.Cc...), append(m.Bcc, c.Bcc...), append(m.Attachments, c.Attachments...)
-	if len(m.Raw) > 0 { // the journal must know every recipient, and to drop To must not bring the header's back
-		if h, _ := header.CutMessage(string(m.Raw)); len(m.To) == 0 {
+// applyCommon fills in from Common what a row leaves out.
+func (s *Source) applyCommon(msg *mailpool.Message) {
+	common := &s.Common
+	msg.Model = cmp.Or(msg.Model, common.Model)
+	msg.Subject = cmp.Or(msg.Subject, common.Subject)
+	msg.Locale = cmp.Or(msg.Locale, common.Locale)
+	msg.TimeZone = cmp.Or(msg.TimeZone, common.TimeZone)
+	msg.From = cmp.Or(msg.From, common.From)
+	msg.Content = cmp.Or(msg.Content, common.Content)
+	msg.ReplyTo = cmp.Or(msg.ReplyTo, common.ReplyTo)
+	msg.Replace = msg.Replace || common.Replace
+	msg.Fixed = msg.Fixed || common.Fixed
+	msg.Cc = append(msg.Cc, common.Cc...)
+	msg.Bcc = append(msg.Bcc, common.Bcc...)
+	msg.Attachments = append(msg.Attachments, common.Attachments...)
+	if len(msg.Raw) > 0 {
+		// All the recipients of ready-made mail go in To. The journal must know each of them, and if To were emptied
+		// for having the mail already, the header's recipients would get it again.
+		h, _ := header.CutMessage(string(msg.Raw))
+		if len(msg.To) == 0 {
 			for _, named := range h.Recipients() {
-				m.To = append(m.To, cmp.Or(named.Addr, named.Name))
+				msg.To = append(msg.To, cmp.Or(named.Addr, named.Name))
 			}
 		}
-		m.To, m.Cc, m.Bcc = slices.Concat(m.To, m.Cc, m.Bcc), nil, nil
+		msg.To = slices.Concat(msg.To, msg.Cc, msg.Bcc)
+		msg.Cc = nil
+		msg.Bcc = nil
 	}
-	m.Tags = append(m.Tags, c.Tags...)
-	if m.SendAt.IsZero() {
-		m.SendAt = c.SendAt
+	msg.Tags = append(msg.Tags, common.Tags...)
+	if msg.SendAt.IsZero() {
+		msg.SendAt = common.SendAt
 	}
-	if m.Content == c.Content {
-		m.ContentType = cmp.Or(m.ContentType, c.ContentType)
+	if msg.Content == common.Content {
+		msg.ContentType = cmp.Or(msg.ContentType, common.ContentType)
 	}
-	if len(c.Headers) > 0 {
-		merged := setup.MergeHeaders(setup.MergeHeaders(nil, c.Headers), m.Headers)
-		m.Headers = make(map[string]string, len(merged))
+	if len(common.Headers) > 0 {
+		merged := setup.MergeHeaders(setup.MergeHeaders(nil, common.Headers), msg.Headers)
+		msg.Headers = make(map[string]string, len(merged))
 		for _, h := range merged {
-			m.Headers[h.Name] = h.Value
+			msg.Headers[h.Name] = h.Value
 		}
 	}
-	if common, ok := c.Params.(json.RawMessage); ok {
-		own, _ := m.Params.(json.RawMessage)
-		m.Params = Overlay(common, own)
+	if commonParams, ok := common.Params.(json.RawMessage); ok {
+		own, _ := msg.Params.(json.RawMessage)
+		msg.Params = Overlay(commonParams, own)
 	}
 }
 
-// Overlay joins two JSON objects, of which either may be nil. Keys keep their
-// order, and one in both stands twice: readers take the later.
+// Overlay joins two JSON objects, either of which may be nil. Keys keep their order. A key that is
+// in both appears twice, and whoever reads the result takes the later value.
 func Overlay(base, top json.RawMessage) json.RawMessage {
 	var members [][]byte
 	for _, object := range []json.RawMessage{base, top} {
 		object = bytes.TrimSpace(object)
 		if len(object) > 2 {
-			if inside := bytes.TrimSpace(object[1 : len(object)-1]); len(inside) > 0 {
+			inside := bytes.TrimSpace(object[1 : len(object)-1])
+			if len(inside) > 0 {
 				members = append(members, inside)
 			}
 		}
@@ -289,7 +177,7 @@ func Overlay(base, top json.RawMessage) json.RawMessage {
 	return slices.Concat([]byte("{"), bytes.Join(members, []byte(",")), []byte("}"))
 }
 
-// countLines is for the progress bar, where near enough will do.
+// countLines estimates the number of rows, for the progress bar.
 func (s *Source) countLines() (n int) {
 	if s.IsWorkbook() {
 		return s.countRows()

@@ -37,7 +37,14 @@ func encode(t *testing.T, name, text string) string {
 // readRows shows a good row as its recipient and params, and a bad one as its line.
 func readRows(t *testing.T, s Source, text string) (rows []string, _ error) {
 	t.Helper()
-	s.Path, s.Common.Model, s.Variables = save(t, filepath.Join(t.TempDir(), s.Path), text), "m", []string{"name", "orderNo"}
+	s.Path, s.Common.Model, s.Variables = save(
+		t,
+		filepath.Join(t.TempDir(), s.Path),
+		text,
+	), "m", []string{
+		"name",
+		"orderNo",
+	}
 	err := s.each(func(r row) bool {
 		if r.err != nil {
 			rows = append(rows, fmt.Sprint("bad line ", r.line))
@@ -72,7 +79,8 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"first heading wrapped": {text: with("to,", "\"E-mail\naddress\","), toColumn: "email address"},
 	} {
 		got, err := readRows(t, Source{Path: "a.CSV", Encoding: c.encoding, ToColumn: c.toColumn}, c.text)
-		if diff := cmp.Diff(want, got); diff != "" || err != nil {
+		diff := cmp.Diff(want, got)
+		if diff != "" || err != nil {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
 	}
@@ -88,11 +96,13 @@ func TestABadRowSpoilsOnlyItself(t *testing.T) {
 		{"a.csv", "to,name\na,5\" disk\nb,\"x\"y\nc,\"say \"\"hi\"\"\"\n",
 			[]string{`a {"name":"5\" disk"}`, "bad line 3", `c {"name":"say \"hi\""}`}},
 		{"a.csv", "to,attach\na,absent.pdf\nb,\n", []string{"bad line 2", "b {}"}},
-		{"a.jsonl", "\uFEFF[1]\r\n\r\n{\"to\":\r\n{\"too\":\"a\"}\r\n{\"to\":\"\xff\"}\r\n" + `{"to":"b","params":{"n":1234567890123456789}}`,
+		{"a.jsonl", "\uFEFF[1]\r\n\r\n{\"to\":\r\n{\"too\":\"a\"}\r\n{\"to\":\"\xff\"}\r\n" +
+			`{"to":"b","params":{"n":1234567890123456789}}`,
 			[]string{"bad line 1", "bad line 3", "bad line 4", "bad line 5", `b {"n":1234567890123456789}`}},
 	} {
 		got, err := readRows(t, Source{Path: c.path}, c.text)
-		if diff := cmp.Diff(c.want, got); diff != "" || err != nil {
+		diff := cmp.Diff(c.want, got)
+		if diff != "" || err != nil {
 			t.Errorf("%q: %v\n%s", c.text, err, diff)
 		}
 	}
@@ -118,8 +128,13 @@ func TestAFileThatCannotBeRightGivesNoRows(t *testing.T) {
 }
 
 func TestLineOverTheLimitIsOneBadRow(t *testing.T) {
-	got, err := readRows(t, Source{Path: "a.jsonl"}, strings.Repeat("x", maxLine+headBytes)+"\n"+`{"to":"b","params":{}}`)
-	if diff := cmp.Diff([]string{"bad line 1", "b {}"}, got); diff != "" || err != nil {
+	got, err := readRows(
+		t,
+		Source{Path: "a.jsonl"},
+		strings.Repeat("x", maxLine+headBytes)+"\n"+`{"to":"b","params":{}}`,
+	)
+	diff := cmp.Diff([]string{"bad line 1", "b {}"}, got)
+	if diff != "" || err != nil {
 		t.Errorf("%v\n%s", err, diff)
 	}
 }
@@ -128,18 +143,36 @@ func TestColumnsFillTheMessageAndShareAnAttachment(t *testing.T) {
 	dir := t.TempDir()
 	save(t, filepath.Join(dir, "terms.pdf"), "%PDF")
 	s := Source{
-		Path:   save(t, filepath.Join(dir, "a.csv"), "To,CC,Bcc,Key,Locale,Attach,name\n"+strings.Repeat("a,b,c,k,zh,terms.pdf,Ada\n", 2)),
-		Common: mailpool.Message{Model: "m", Locale: "en", Bcc: []string{"d"}, Params: json.RawMessage(`{"shop":"Tea"}`)},
+		Path: save(
+			t,
+			filepath.Join(dir, "a.csv"),
+			"To,CC,Bcc,Key,Locale,Attach,name\n"+strings.Repeat("a,b,c,k,zh,terms.pdf,Ada\n", 2),
+		),
+		Common: mailpool.Message{
+			Model:  "m",
+			Locale: "en",
+			Bcc:    []string{"d"},
+			Params: json.RawMessage(`{"shop":"Tea"}`),
+		},
 	}
 	var got []mailpool.Message
 	if err := s.each(func(r row) bool { got = append(got, r.message); return true }); err != nil {
 		t.Fatal(err)
 	}
 	want := mailpool.Message{
-		Model: "m", To: []string{"a"}, Cc: []string{"b"}, Bcc: []string{"c", "d"}, Key: "k", Locale: "zh",
-		Params: json.RawMessage(`{"shop":"Tea","name":"Ada"}`), Attachments: []mailpool.Attachment{{Filename: "terms.pdf", Content: []byte("%PDF")}},
+		Model:  "m",
+		To:     []string{"a"},
+		Cc:     []string{"b"},
+		Bcc:    []string{"c", "d"},
+		Key:    "k",
+		Locale: "zh",
+		Params: json.RawMessage(
+			`{"shop":"Tea","name":"Ada"}`,
+		),
+		Attachments: []mailpool.Attachment{{Filename: "terms.pdf", Content: []byte("%PDF")}},
 	}
-	if diff := cmp.Diff([]mailpool.Message{want, want}, got); diff != "" {
+	diff := cmp.Diff([]mailpool.Message{want, want}, got)
+	if diff != "" {
 		t.Fatal(diff)
 	}
 	if &got[0].Attachments[0].Content[0] != &got[1].Attachments[0].Content[0] {

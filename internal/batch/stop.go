@@ -12,27 +12,26 @@ import (
 )
 
 const (
-	// grace is how long mail that is on the wire gets, once a run is stopped.
+	// grace is how long a stopped run waits for the mail that is being sent.
 	grace = 4 * time.Second
-	// withdrawAtOnce is more than can be pending, so that those go in one write.
+	// withdrawAtOnce is how many rows are withdrawn in one write. It is more than can ever be pending.
 	withdrawAtOnce = 5000
 )
 
-// leftRow is in a durable store, and is not waited for.
+// leftRow is a row that is left in a durable store, and that the run does not wait for.
 type leftRow struct {
 	content digest
 	counter *int
 }
 
-// stop withdraws the rows that have had no attempt, so that the next run renders
-// them anew, and closes the engine. With all, that includes those that are not
-// waited for, and those that an earlier run queued.
+// stop withdraws the rows that have had no attempt, so that the next run renders them anew, and closes the engine.
+// With all, it also withdraws the rows that are left in the store, and those that an earlier run queued.
 func (b *Batch) stop(ctx context.Context, all bool) (err error) {
 	ctx = context.WithoutCancel(ctx)
 	if b.countPending() > 0 {
-		landing, cancel := context.WithTimeout(ctx, grace)
+		graceCtx, cancel := context.WithTimeout(ctx, grace)
 		defer cancel()
-		b.engine.StopDelivery(landing)
+		b.engine.StopDelivery(graceCtx)
 	}
 	// The second round is for rows that another process had in hand.
 	for round := 0; round < 2 && err == nil && b.countPending() > 0; round++ {
@@ -46,18 +45,19 @@ func (b *Batch) stop(ctx context.Context, all bool) (err error) {
 	if b.BeforeClose != nil {
 		b.BeforeClose(ctx)
 	}
-	closing, cancel := context.WithTimeout(ctx, grace)
+	closeCtx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
-	_, _ = b.engine.Close(closing) // what is left comes to observe, or stays in the store
+	_, _ = b.engine.Close(closeCtx) // the remaining mail is reported to observe, or stays in the store
 	return err
 }
 
-// withdrawPending cancels a row that has had an attempt, unless a durable store
-// has its key: cancelled, it could never be sent.
+// withdrawPending withdraws the pending rows that have had no attempt, and cancels the others. It does not cancel
+// a row whose key is in a durable store, since that key could then never be sent.
 func (b *Batch) withdrawPending(ctx context.Context, all bool) error {
 	pending := b.listPending()
 	maps.DeleteFunc(pending, func(_ string, p *pendingRow) bool {
-		return b.Durable && (p.followed || p.line == 0 && !all)
+		fromEarlierRun := p.line == 0
+		return b.Durable && (p.followed || fromEarlierRun && !all)
 	})
 	entries, err := b.engine.Entries(ctx, slices.Collect(maps.Keys(pending)))
 	if err != nil {
@@ -67,38 +67,43 @@ func (b *Batch) withdrawPending(ctx context.Context, all bool) error {
 	if err != nil {
 		return err
 	}
-	for _, e := range gone {
-		b.whilePending(e.ID, func(p *pendingRow) {
-			delete(b.pending, e.ID)
-			b.withdrawnLocked(e.ID)
-			b.report.addStatus(p.line, e.Status)
+	for _, entry := range gone {
+		b.whilePending(entry.ID, func(p *pendingRow) {
+			delete(b.pending, entry.ID)
+			b.withdrawnLocked(entry.ID)
+			b.report.addStatus(p.line, entry.Status)
 		})
 	}
 	var tried []*store.Entry
-	for _, e := range entries {
-		if e.State.Final() {
-			b.observe(e.Status)
-		} else if e.State == mailpool.StateQueued &&
-			(e.Attempts > 0 || e.MaybeDuplicate) &&
-			(!b.Durable || e.Key == "" && pending[e.ID].line > 0) {
-			tried = append(tried, e)
+	for _, entry := range entries {
+		if entry.State.Final() {
+			b.observe(entry.Status)
+			continue
+		}
+		wasTried := entry.State == mailpool.StateQueued && (entry.Attempts > 0 || entry.MaybeDuplicate)
+		if !wasTried {
+			continue
+		}
+		if !b.Durable || entry.Key == "" && pending[entry.ID].line > 0 {
+			tried = append(tried, entry)
 		}
 	}
 	_, err = b.engine.CancelEach(ctx, tried)
 	return err
 }
 
-// withdrawLeft reopens the rows in the journal first, or a kill would have the next run skip them.
+// withdrawLeft withdraws rows that are left in the store. It reopens them in the journal first, or a kill would make
+// the next run skip them.
 func (b *Batch) withdrawLeft(ctx context.Context, ids []string) error {
 	entries, err := b.engine.Entries(ctx, ids)
 	if err != nil {
 		return err
 	}
 	b.reopenCancelled(entries)
-	hasStarted := func(e *store.Entry) bool { return e.State != mailpool.StateQueued || e.Attempts > 0 }
+	hasStarted := func(entry *store.Entry) bool { return entry.State != mailpool.StateQueued || entry.Attempts > 0 }
 	entries = slices.DeleteFunc(entries, hasStarted)
-	for _, e := range entries {
-		b.journal.note(reopened, e.ID, reached(e.Status, b.left[e.ID].content))
+	for _, entry := range entries {
+		b.journal.note(reopened, entry.ID, reached(entry.Status, b.left[entry.ID].content))
 	}
 	if err := b.journal.flush(); err != nil {
 		return err
@@ -106,25 +111,25 @@ func (b *Batch) withdrawLeft(ctx context.Context, ids []string) error {
 	gone, err := b.engine.Withdraw(ctx, entries)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, e := range gone {
-		*b.left[e.ID].counter--
-		b.withdrawnLocked(e.ID)
+	for _, entry := range gone {
+		*b.left[entry.ID].counter--
+		b.withdrawnLocked(entry.ID)
 	}
 	return err
 }
 
-// reopenCancelled leaves to the next run those rows that an operator has cancelled, and that were not waited for.
+// reopenCancelled reopens in the journal the left rows that an operator has cancelled, for the next run to send.
 func (b *Batch) reopenCancelled(entries []*store.Entry) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, e := range entries {
-		if e.State != mailpool.StateCancelled || e.Reason != queue.ReasonCancelled || e.Erased {
+	for _, entry := range entries {
+		if entry.State != mailpool.StateCancelled || entry.Reason != queue.ReasonCancelled || entry.Erased {
 			continue
 		}
-		left := b.left[e.ID]
-		everyone := those(func(mailpool.Recipient) bool { return true }, e.Status, left.content)
-		b.journal.note(reopened, e.ID, everyone)
-		b.report.amend(e.Status)
+		left := b.left[entry.ID]
+		everyone := deliveriesWhere(func(mailpool.Recipient) bool { return true }, entry.Status, left.content)
+		b.journal.note(reopened, entry.ID, everyone)
+		b.report.amend(entry.Status)
 		*left.counter--
 		b.summary.Outcomes[mailpool.StateCancelled]++
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/mailpool/mailpool"
 )
 
-// maxTitleLines is how far down a header is looked for.
+// maxTitleLines is how many lines are searched for the header.
 const maxTitleLines = 50
 
 // table makes messages of a spreadsheet's rows.
@@ -24,13 +24,13 @@ type table struct {
 	files   attachments
 }
 
-// column says where its cells go. Both are empty for one without a name.
+// column says where a column's cells go. Both names are empty for a column that is ignored.
 type column struct {
-	field string // of the message
-	param string
+	field string // a field of the message, from fields
+	param string // a param of the template
 }
 
-// fields are the columns that are no params, as fold spells them.
+// fields are the names of the columns that set a field of the message and not a param, as fold spells them.
 var fields = []string{"to", "cc", "bcc", "attach", "key", "locale", "timezone"}
 
 // fold makes "Order No", " order_no" and "orderNo" alike.
@@ -50,20 +50,20 @@ func hasText(cells []string) bool {
 }
 
 func (s *Source) isHeader(cells []string) bool {
-	if s.ofAddresses && slices.ContainsFunc(cells, isBareAddress) { // that row is data, and must not be dropped
+	if s.isAddressList && slices.ContainsFunc(cells, isBareAddress) { // that row is data, and must not be dropped
 		return false
 	}
 	return slices.ContainsFunc(cells, s.isToColumn)
 }
 
 func (s *Source) isToColumn(name string) bool {
-	if s.ofAddresses && s.ToColumn == "" {
+	if s.isAddressList && s.ToColumn == "" {
 		return slices.Contains(addressColumns, fold(name))
 	}
 	return fold(name) == fold(cmp.Or(s.ToColumn, "to"))
 }
 
-// wider returns the cells that have text, if they are more than widest.
+// wider returns the cells that have text if there are more of them than in widest, and otherwise widest.
 func wider(widest, cells []string) []string {
 	cells = slices.DeleteFunc(slices.Clone(cells), isBlank)
 	if len(cells) > len(widest) {
@@ -76,12 +76,12 @@ func (s *Source) errNoHeader(widest []string) error {
 	if widest == nil {
 		return errors.New("the file is empty")
 	}
-	if s.ofAddresses && slices.ContainsFunc(widest, isBareAddress) {
+	if s.isAddressList && slices.ContainsFunc(widest, isBareAddress) {
 		return fmt.Errorf(`no header stands above the row %.30q: add one that calls its column of addresses "address"`,
 			widest)
 	}
 	usual := "to"
-	if s.ofAddresses {
+	if s.isAddressList {
 		usual = addressColumns[0]
 	}
 	return fmt.Errorf("no column is named %q among %.30q: name the column of addresses with --to-column",
@@ -91,27 +91,28 @@ func (s *Source) errNoHeader(widest []string) error {
 func (s *Source) newTable(names []string) (*table, error) {
 	columns := make([]column, len(names))
 	for i, name := range names {
-		c, folded := column{param: name}, fold(name)
+		col := column{param: name}
+		folded := fold(name)
 		at := slices.IndexFunc(s.Variables, func(v string) bool { return fold(v) == folded })
 		if at >= 0 && !slices.Contains(s.Variables, name) {
-			c.param = s.Variables[at]
+			col.param = s.Variables[at]
 		}
 		switch {
 		case s.isToColumn(name):
-			c.field = "to"
-		case slices.Contains(fields, folded) && folded != "to" && !s.ofAddresses:
-			c.field = folded
+			col.field = "to"
+		case slices.Contains(fields, folded) && folded != "to" && !s.isAddressList:
+			col.field = folded
 		}
-		if c.field != "" && !slices.Contains(s.Variables, c.param) {
-			c.param = ""
+		if col.field != "" && !slices.Contains(s.Variables, col.param) {
+			col.param = ""
 		}
-		twin := slices.IndexFunc(columns[:i], c.clashes)
-		if twin >= 0 && c.field == "" && !slices.Contains(s.Variables, c.param) {
-			c.param = "" // nothing reads either
+		twin := slices.IndexFunc(columns[:i], col.clashes)
+		if twin >= 0 && col.field == "" && !slices.Contains(s.Variables, col.param) {
+			col.param = "" // the template uses neither of the two columns
 		} else if twin >= 0 {
 			return nil, fmt.Errorf("columns %d and %d are both named %q", twin+1, i+1, name)
 		}
-		columns[i] = c
+		columns[i] = col
 	}
 	return &table{columns, attachments{dir: filepath.Dir(s.Path)}}, nil
 }
@@ -120,33 +121,34 @@ func (c column) clashes(other column) bool {
 	return c.field != "" && c.field == other.field || c.param != "" && c.param == other.param
 }
 
-func (t *table) message(cells []string) (m mailpool.Message, err error) {
+func (t *table) message(cells []string) (msg mailpool.Message, err error) {
 	params := make(map[string]string, len(cells))
 	for i, cell := range cells[:min(len(cells), len(t.columns))] {
-		if name := t.columns[i].param; name != "" {
+		name := t.columns[i].param
+		if name != "" {
 			params[name] = cell
 		}
 		switch t.columns[i].field {
 		case "to":
-			m.To = []string{cell}
+			msg.To = []string{cell}
 		case "cc":
-			m.Cc = []string{cell}
+			msg.Cc = []string{cell}
 		case "bcc":
-			m.Bcc = []string{cell}
+			msg.Bcc = []string{cell}
 		case "key":
-			m.Key = cell
+			msg.Key = cell
 		case "locale":
-			m.Locale = cell
+			msg.Locale = cell
 		case "timezone":
-			m.TimeZone = strings.TrimSpace(cell)
+			msg.TimeZone = strings.TrimSpace(cell)
 		case "attach":
-			m.Attachments, err = t.files.read(cell)
+			msg.Attachments, err = t.files.read(cell)
 			if err != nil {
-				return m, err
+				return msg, err
 			}
 		}
 	}
 	text, err := json.Marshal(params)
-	m.Params = json.RawMessage(text)
-	return m, err
+	msg.Params = json.RawMessage(text)
+	return msg, err
 }

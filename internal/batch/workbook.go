@@ -31,30 +31,31 @@ func (s *Source) openWorkbook() (*excelize.File, error) {
 var errHidden = errors.New("the row is hidden, or filtered out: show it or delete it")
 
 // eachInWorkbook reads the sheet that has the column of addresses.
-func (s *Source) eachInWorkbook(f func(row) bool) error {
+func (s *Source) eachInWorkbook(visit func(row) bool) error {
 	book, err := s.openWorkbook()
 	if err != nil {
 		return fmt.Errorf("%s cannot be read as an .xlsx workbook of up to 64 MB, "+
 			"unzipped and without a password (%w): save it as CSV", s.Path, err)
 	}
 	defer book.Close()
-	if m := findInSheets(book, "</f>", uncalculated); m != nil {
+	formulas := findInSheets(book, "</f>", uncalculated)
+	if formulas != nil {
 		return fmt.Errorf("%s: the formula in %s has no result yet: open the workbook in Excel, and save it",
-			s.Path, m[0][1])
+			s.Path, formulas[0][1])
 	}
 	name, header, names, err := s.chooseSheet(book)
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.Path, err)
 	}
-	t, err := s.newTable(names)
+	columns, err := s.newTable(names)
 	if err != nil {
 		return fmt.Errorf("%s:%d: %w", s.Path, header, err)
 	}
 	merged, err := mergedBelow(book, name, header)
 	if err == nil {
 		err = eachInSheet(book, name, func(line int, cells []string, hidden bool) bool {
-			// Unlike a CSV file's, a row's cells never shift: those it lacks are empty, and those
-			// past the header are notes.
+			// A workbook's cells never shift, as a CSV file's can. So a missing cell is simply empty, and one
+			// beyond the header's last column is somebody's note.
 			cells = cells[:min(len(cells), len(names))]
 			if line <= header || !hasText(cells) {
 				return true
@@ -63,9 +64,9 @@ func (s *Source) eachInWorkbook(f func(row) bool) error {
 			r := row{line: line, err: errHidden}
 			merged.fill(line, cells)
 			if !hidden {
-				r.message, r.err = t.message(cells)
+				r.message, r.err = columns.message(cells)
 			}
-			return f(r)
+			return visit(r)
 		})
 	}
 	if err != nil {
@@ -74,7 +75,7 @@ func (s *Source) eachInWorkbook(f func(row) bool) error {
 	return nil
 }
 
-// countRows reads no cell below the header. The run meets any error again.
+// countRows counts the sheet's rows without reading their cells. It ignores errors, which the run will report.
 func (s *Source) countRows() (n int) {
 	book, err := s.openWorkbook()
 	if err != nil {
@@ -97,8 +98,11 @@ func (s *Source) countRows() (n int) {
 func (s *Source) chooseSheet(book *excelize.File) (chosen string, header int, names []string, _ error) {
 	var widest []string
 	sheets := slices.DeleteFunc(book.GetSheetList(), func(name string) bool {
+		if s.Sheet != "" {
+			return !strings.EqualFold(name, s.Sheet)
+		}
 		visible, _ := book.GetSheetVisible(name)
-		return s.Sheet == "" && !visible || s.Sheet != "" && !strings.EqualFold(name, s.Sheet)
+		return !visible
 	})
 	if len(sheets) == 0 {
 		return "", 0, nil, fmt.Errorf("no sheet is named %q among %.30q", s.Sheet, book.GetSheetList())
@@ -108,13 +112,16 @@ func (s *Source) chooseSheet(book *excelize.File) (chosen string, header int, na
 		err := eachInSheet(book, name, func(line int, cells []string, _ bool) bool {
 			widest = wider(widest, cells)
 			if s.isHeader(cells) {
-				chosen, header, names = name, line, cells
+				chosen = name
+				header = line
+				names = cells
 			}
 			return chosen != name && line < maxTitleLines
 		})
 		if err != nil {
 			return "", 0, nil, err
-		} else if earlier != "" && chosen != earlier {
+		}
+		if earlier != "" && chosen != earlier {
 			return "", 0, nil, fmt.Errorf("the sheets %q and %q both have a column %q: choose one with --sheet",
 				earlier, name, cmp.Or(s.ToColumn, "to"))
 		}
@@ -129,8 +136,8 @@ func (s *Source) chooseSheet(book *excelize.File) (chosen string, header int, na
 	return chosen, header, names, nil
 }
 
-// eachInSheet calls f with each row's cells as Excel shows them, until it returns false.
-func eachInSheet(book *excelize.File, sheet string, f func(line int, cells []string, hidden bool) bool) error {
+// eachInSheet calls visit with each row's cells as Excel shows them, until it returns false.
+func eachInSheet(book *excelize.File, sheet string, visit func(line int, cells []string, hidden bool) bool) error {
 	shown, err := book.Rows(sheet)
 	if err != nil {
 		return err
@@ -141,7 +148,8 @@ func eachInSheet(book *excelize.File, sheet string, f func(line int, cells []str
 		return err
 	}
 	defer raw.Close()
-	for line, rawLine := 1, 0; shown.Next(); line++ {
+	rawLine := 0
+	for line := 1; shown.Next(); line++ {
 		hidden := shown.GetRowOpts().Hidden
 		cells, err := shown.Columns()
 		var values []string
@@ -162,7 +170,7 @@ func eachInSheet(book *excelize.File, sheet string, f func(line int, cells []str
 			cell = shortenMoment(cell)
 			cells[i] = strings.TrimSpace(strings.ReplaceAll(cell, "\r\n", "\n"))
 		}
-		if !f(line, cells, hidden) {
+		if !visit(line, cells, hidden) {
 			break
 		}
 	}
@@ -175,7 +183,8 @@ var (
 	mergedArea   = regexp.MustCompile(`mergeCell ref="[A-Z]+(\d+):[A-Z]+(\d+)"`)
 )
 
-// findInSheets searches the sheets' XML. To ask the library would load every cell at once.
+// findInSheets returns the matches of pattern in the XML of each sheet that contains sign.
+// To ask excelize would load every cell at once.
 func findInSheets(book *excelize.File, sign string, pattern *regexp.Regexp) (found [][][]byte) {
 	for path, content := range book.Pkg.Range {
 		xml, _ := content.([]byte)
@@ -206,7 +215,8 @@ func mergedBelow(book *excelize.File, sheet string, header int) (*merges, error)
 	areas, err := book.GetMergeCells(sheet, true)
 	for _, area := range areas {
 		column, first, _ := excelize.CellNameToCoordinates(area.GetStartAxis())
-		if _, last, _ := excelize.CellNameToCoordinates(area.GetEndAxis()); first > header {
+		_, last, _ := excelize.CellNameToCoordinates(area.GetEndAxis())
+		if first > header {
 			m.starting[first] = append(m.starting[first], merge{column: column - 1, last: last})
 		}
 	}

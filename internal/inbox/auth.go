@@ -24,17 +24,14 @@ type Auth struct {
 }
 
 func (s *session) auth(arg string) {
-	s.inbox.tally(func(c *Counters) { c.Logins++ })
+	s.inbox.updateCounters(func(c *Counters) { c.Logins++ })
 	mechanism, initial, _ := strings.Cut(arg, " ")
 	mechanism = strings.ToUpper(mechanism)
 	s.step("AUTH", mechanism, func() string {
 		account := s.inbox.opts.Auth
-		if account == nil ||
-			!s.extended ||
-			s.awaitsTLS() ||
-			s.user != "" ||
-			!slices.Contains(account.Mechanisms, mechanism) {
-			return s.protest("503 5.5.1", "an AUTH that was not offered")
+		offered := account != nil && s.extended && !s.awaitsTLS() && s.user == ""
+		if !offered || !slices.Contains(account.Mechanisms, mechanism) {
+			return s.refuseViolation("503 5.5.1", "an AUTH that was not offered")
 		}
 		if !s.verify(account, mechanism, initial) {
 			return "535 5.7.8 authentication credentials invalid"
@@ -62,7 +59,8 @@ func (s *session) verify(account *Auth, mechanism, initial string) bool {
 		if account.Prompts != nil {
 			prompts = *account.Prompts
 		}
-		username, password := first(prompts[0]), s.challenge(prompts[1])
+		username := first(prompts[0])
+		password := s.challenge(prompts[1])
 		return username == account.Username && password == account.Password
 	case "CRAM-MD5":
 		nonce := "<" + rand.Text() + "@inbox.example.com>"
@@ -89,7 +87,7 @@ func (s *session) challenge(prompt string) string {
 
 func (s *session) decodeResponse(line string) string {
 	response, err := base64.StdEncoding.DecodeString(line)
-	if err != nil && line != "*" && line != "=" { // cancelled, and empty
+	if err != nil && line != "*" && line != "=" { // * cancels the exchange, and = is an empty response
 		s.violation("an AUTH response that is not base64")
 	}
 	return string(response)

@@ -37,7 +37,8 @@ func NewCertificate(expiry time.Time, hosts ...string) (*Certificate, error) {
 		BasicConstraintsValid: true,
 	}
 	for _, host := range hosts {
-		if ip := net.ParseIP(host); ip != nil {
+		ip := net.ParseIP(host)
+		if ip != nil {
 			template.IPAddresses = append(template.IPAddresses, ip)
 		} else {
 			template.DNSNames = append(template.DNSNames, host)

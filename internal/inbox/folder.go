@@ -16,17 +16,17 @@ import (
 	"github.com/emersion/go-message"
 )
 
-// envelopesName is a file with a line of JSON for each message, since an .eml cannot tell its Bcc.
+// envelopesName is the file that has each message's envelope as a line of JSON, since an .eml does not show its Bcc.
 const envelopesName = ".envelopes"
 
 type envelopeLine struct {
 	Version int      `json:"version"`
 	Number  int      `json:"number"`
-	Size    int64    `json:"size"` // tells it from a later message, once the folder has been emptied
+	Size    int64    `json:"size"` // tells it from a later message with the same number, in an emptied folder
 	To      []string `json:"to"`
 }
 
-// Folder has messages as 000001.eml and so on, from this run and earlier ones.
+// Folder is a directory of saved messages, named 000001.eml and so on, from this run and earlier ones.
 type Folder struct {
 	dir           string
 	withEnvelopes bool
@@ -54,7 +54,8 @@ func (f *Folder) Numbers() (numbers []int, _ error) {
 	entries, err := os.ReadDir(f.dir)
 	for _, entry := range entries {
 		digits, isMail := strings.CutSuffix(entry.Name(), ".eml")
-		if n, err := strconv.ParseUint(digits, 10, 31); isMail && err == nil {
+		n, err := strconv.ParseUint(digits, 10, 31)
+		if isMail && err == nil {
 			numbers = append(numbers, int(n))
 		}
 	}
@@ -73,7 +74,7 @@ func (f *Folder) save(m Message) (string, error) {
 			return "", err
 		}
 		_, err = file.Write(m.Raw)
-		err = errors.Join(err, file.Close(), f.note(envelopeLine{1, number, int64(len(m.Raw)), m.To}))
+		err = errors.Join(err, file.Close(), f.saveEnvelope(envelopeLine{1, number, int64(len(m.Raw)), m.To}))
 		if err != nil {
 			return "", errors.Join(err, os.Remove(file.Name()))
 		}
@@ -81,7 +82,7 @@ func (f *Folder) save(m Message) (string, error) {
 	}
 }
 
-func (f *Folder) note(e envelopeLine) error {
+func (f *Folder) saveEnvelope(e envelopeLine) error {
 	if !f.withEnvelopes {
 		return nil
 	}
@@ -92,8 +93,8 @@ func (f *Folder) note(e envelopeLine) error {
 	return errors.Join(json.NewEncoder(file).Encode(e), file.Close())
 }
 
-// Reader returns a function that reads a message, with its number as Seq. Unless
-// whole, only the header is read. To is empty where no envelope was kept.
+// Reader returns a function that reads a message by its number, which becomes its Seq. Unless whole is set,
+// only the header is read. To is empty if no envelope was saved.
 func (f *Folder) Reader() func(number int, whole bool) (Message, error) {
 	envelopes := map[int]envelopeLine{}
 	lines, _ := os.ReadFile(filepath.Join(f.dir, envelopesName)) // a folder may have none
@@ -109,7 +110,8 @@ func (f *Folder) Reader() func(number int, whole bool) (Message, error) {
 			return Message{}, err
 		}
 		m := Message{Seq: number, At: info.ModTime(), File: f.path(number)}
-		if e := envelopes[number]; e.Size == info.Size() {
+		e := envelopes[number]
+		if e.Size == info.Size() {
 			m.To = e.To
 		}
 		if whole {
@@ -121,7 +123,8 @@ func (f *Folder) Reader() func(number int, whole bool) (Message, error) {
 			return m, err
 		}
 		defer file.Close()
-		if entity, _ := message.Read(bufio.NewReader(file)); entity != nil { // a damaged one is listed all the same
+		entity, _ := message.Read(bufio.NewReader(file))
+		if entity != nil { // a damaged message is still listed, without a header
 			m.Err = m.decodeHeader(entity.Header)
 		}
 		return m, nil

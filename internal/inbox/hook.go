@@ -2,7 +2,7 @@ package inbox
 
 import "time"
 
-// The steps that are not commands. A command's step bears its verb in capitals.
+// The steps that are not commands. A command's step is named by its verb, in capitals.
 const (
 	Connect = "(connect)" // before the greeting, and before implicit TLS
 	Content = "(content)" // after a 354, before any content is read
@@ -27,7 +27,7 @@ type Step struct {
 	Raw []byte
 }
 
-// Action is what the server does at a step. The zero value is to behave.
+// Action is what the server does at a step. The zero value makes it answer as usual.
 type Action struct {
 	// Delay and Until hold the step back, for a time and until the channel is
 	// closed. Earlier replies are sent first, and nothing is read meanwhile.

@@ -1,7 +1,7 @@
-// Package inbox is an SMTP server on loopback that keeps what it receives and
-// relays nothing. It is strict, noting every breach of the protocol by its
-// client, and it misbehaves on request, which is why it is not built on a
-// server library.
+// Package inbox is an SMTP server on loopback that keeps what it receives, and relays nothing.
+//
+// It records every breach of the protocol by a client, and it can be made to misbehave at any step.
+// No server library allows that, so it speaks SMTP itself.
 package inbox
 
 import (
@@ -142,7 +142,7 @@ func (in *Inbox) accept() {
 		select {
 		case <-in.closed:
 			return
-		case <-time.After(10 * time.Millisecond): // out of descriptors, perhaps
+		case <-time.After(10 * time.Millisecond): // the process may be out of file descriptors
 		}
 	}
 }
@@ -201,8 +201,8 @@ func (in *Inbox) Close() (err error) {
 	return err
 }
 
-// Disconnect hangs up on every open connection, as a server does with idle
-// ones, after sending the unasked reply farewell if it is not empty.
+// Disconnect hangs up on every open connection, as a server does with idle ones.
+// If farewell is not empty, it first sends that as a reply to no command.
 func (in *Inbox) Disconnect(farewell string) {
 	var leaving []*session
 	in.mu.Lock()
@@ -223,7 +223,7 @@ func (in *Inbox) Counters() Counters {
 	return in.counters
 }
 
-func (in *Inbox) tally(change func(*Counters)) {
+func (in *Inbox) updateCounters(change func(*Counters)) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	change(&in.counters)
@@ -295,7 +295,7 @@ func (in *Inbox) watch() (count int, arrival <-chan struct{}) {
 	return in.count, in.arrival
 }
 
-// store accepts a message. Its Raw is borrowed, and copied only to be kept.
+// store accepts a message. The caller reuses m.Raw, so it is copied if the message is kept.
 func (in *Inbox) store(m Message) (seq int, err error) {
 	if in.folder != nil {
 		m.File, err = in.folder.save(m)
@@ -307,10 +307,13 @@ func (in *Inbox) store(m Message) (seq int, err error) {
 	defer in.mu.Unlock()
 	in.count++
 	if in.opts.Keep >= 0 {
-		m.Seq, m.At, m.Raw = in.count, time.Now(), slices.Clone(m.Raw)
+		m.Seq = in.count
+		m.At = time.Now()
+		m.Raw = slices.Clone(m.Raw)
 		in.kept = append(in.kept, sync.OnceValue(m.decoded))
 		if in.opts.Keep > 0 && len(in.kept) > in.opts.Keep {
-			in.kept[0], in.kept = nil, in.kept[1:]
+			in.kept[0] = nil
+			in.kept = in.kept[1:]
 		}
 	}
 	if in.arrival != nil {

@@ -128,7 +128,10 @@ func TestDialogues(t *testing.T) {
 			dialogue:  []exchange{data, {strings.Repeat("a", readBufferSize-1) + "\r\n.\r\n", "554"}},
 			violation: "over 998"},
 		"undeclared 8-bit content": {dialogue: []exchange{data, {"é\r\n.\r\n", "554"}}, violation: "8-bit"},
-		"undeclared UTF-8 address": {dialogue: []exchange{{"MAIL FROM:<é@example.com>\r\n", "553"}}, violation: "SMTPUTF8"},
+		"undeclared UTF-8 address": {
+			dialogue:  []exchange{{"MAIL FROM:<é@example.com>\r\n", "553"}},
+			violation: "SMTPUTF8",
+		},
 		"pipelining not offered": {
 			opts:     Options{Extensions: []string{}},
 			dialogue: []exchange{{envelope, "250 250"}}, violation: "not offered"},
@@ -159,10 +162,12 @@ func TestAGroupCostsOneRoundTrip(t *testing.T) {
 	in, began := start(t, Options{RoundTrip: roundTrip}), time.Now()
 	send(t, in, "a\r\n")
 	want := Counters{Dials: 1, Open: 1, Peak: 1, RoundTrips: 4} // greeting, EHLO, envelope, content
-	if got := in.Counters(); got != want {
+	got := in.Counters()
+	if got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
-	if took := time.Since(began); took < 4*roundTrip {
+	took := time.Since(began)
+	if took < 4*roundTrip {
 		t.Errorf("four round trips took only %v", took)
 	}
 }
@@ -171,7 +176,8 @@ func TestDisconnectSaysFarewell(t *testing.T) {
 	in := start(t, Options{})
 	conn := converse(t, in)
 	in.Disconnect("421 idle")
-	if rest, _ := io.ReadAll(conn.R); string(rest) != "421 idle\r\n" || in.Counters().Open != 0 {
+	rest, _ := io.ReadAll(conn.R)
+	if string(rest) != "421 idle\r\n" || in.Counters().Open != 0 {
 		t.Errorf("read %q, with %+v", rest, in.Counters())
 	}
 }
@@ -181,7 +187,9 @@ func TestLoginUnderTLS(t *testing.T) {
 		in := start(t, Options{Security: security, Auth: &Auth{
 			Mechanisms: []string{"PLAIN", "CRAM-MD5"}, Username: "shop", Password: "secret"}})
 		for _, password := range []string{"secret", "wrong"} {
-			for _, auth := range []smtp.Auth{smtp.PlainAuth("", "shop", password, "127.0.0.1"), smtp.CRAMMD5Auth("shop", password)} {
+			for _, auth := range []smtp.Auth{
+				smtp.PlainAuth("", "shop", password, "127.0.0.1"), smtp.CRAMMD5Auth("shop", password),
+			} {
 				if err := dialTLS(t, in).Auth(auth); (err == nil) != (password == "secret") {
 					t.Errorf("%T with password %q: %v", auth, password, err)
 				}
@@ -232,12 +240,22 @@ YQ0K
 `, "\n", "\r\n"))
 	got := in.Messages()[0]
 	want := Message{
-		Seq: 1, Conn: 1, At: got.At, Raw: got.Raw, From: "shop@example.com", To: []string{"ada@example.com"},
-		Header:  map[string][]string{"Subject": {"=?utf-8?b?5qyi6L+O?="}, "Content-Type": {"multipart/mixed; boundary=b"}},
-		Subject: "欢迎", HTML: "<p>café\n</p>",
+		Seq:  1,
+		Conn: 1,
+		At:   got.At,
+		Raw:  got.Raw,
+		From: "shop@example.com",
+		To:   []string{"ada@example.com"},
+		Header: map[string][]string{
+			"Subject":      {"=?utf-8?b?5qyi6L+O?="},
+			"Content-Type": {"multipart/mixed; boundary=b"},
+		},
+		Subject:     "欢迎",
+		HTML:        "<p>café\n</p>",
 		Attachments: []Attachment{{Filename: "账.txt", Content: []byte("a\r\n"), ContentType: "text/plain"}},
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	diff := cmp.Diff(want, got)
+	if diff != "" {
 		t.Error(diff)
 	}
 }

@@ -18,16 +18,18 @@ type link struct {
 	*net.TCPConn
 	inbox   *Inbox
 	pending []byte
-	flights chan flight   // replies on their way; nil without latency
-	landed  chan struct{} // closed when flights is closed and empty
-	drained chan struct{} // closed when the client has been told the end
+	flights chan flight   // replies that are being delayed; nil without latency
+	landed  chan struct{} // closed once flights is closed, and all its replies are written
+	drained chan struct{} // closed once all replies are written, and the connection is closed for writing
 
-	// Input belongs to the turn after the last one whose replies the client
-	// could have seen. Counting turns counts round trips without a clock.
-	turn, counted int64
-	seen          atomic.Int64
+	// Round trips are counted in turns, which needs no clock. Input belongs to the turn after
+	// the last one whose replies the client could have seen.
+	turn    int64        // the turn of the latest input
+	counted int64        // the last turn that was counted as a round trip
+	seen    atomic.Int64 // the last turn whose replies were written
 }
 
+// flight is the replies of one turn, and the time at which they are to reach the client.
 type flight struct {
 	due  time.Time
 	turn int64
@@ -37,8 +39,9 @@ type flight struct {
 func newLink(in *Inbox, conn *net.TCPConn) *link {
 	l := &link{TCPConn: conn, inbox: in, turn: 1, drained: make(chan struct{})}
 	if in.opts.RoundTrip > 0 {
-		l.flights, l.landed = make(chan flight, 256), make(chan struct{})
-		go l.carry()
+		l.flights = make(chan flight, 256)
+		l.landed = make(chan struct{})
+		go l.writeWhenDue()
 	}
 	return l
 }
@@ -61,10 +64,10 @@ func (l *link) flush() {
 	}
 	if l.turn > l.counted {
 		l.counted = l.turn
-		l.inbox.tally(func(c *Counters) { c.RoundTrips++ })
+		l.inbox.updateCounters(func(c *Counters) { c.RoundTrips++ })
 	}
 	if l.flights == nil {
-		l.land(flight{turn: l.turn, data: l.pending})
+		l.writeNow(flight{turn: l.turn, data: l.pending})
 		l.pending = l.pending[:0]
 		return
 	}
@@ -72,18 +75,19 @@ func (l *link) flush() {
 	l.pending = nil
 }
 
-func (l *link) carry() {
+// writeWhenDue writes each group of delayed replies at its time.
+func (l *link) writeWhenDue() {
 	defer close(l.landed)
 	for f := range l.flights {
 		select {
 		case <-time.After(time.Until(f.due)):
-			l.land(f)
+			l.writeNow(f)
 		case <-l.inbox.closed:
 		}
 	}
 }
 
-func (l *link) land(f flight) {
+func (l *link) writeNow(f flight) {
 	l.seen.Store(f.turn)
 	_, _ = l.TCPConn.Write(f.data) // the next read reports a dead connection
 }

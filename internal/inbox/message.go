@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	if message.CharsetReader == nil { // ready-made mail may be in any
+	if message.CharsetReader == nil { // ready-made mail may be in any character set
 		message.CharsetReader = charset.Reader
 	}
 }
@@ -85,7 +85,7 @@ func (m *Message) addPart(part *message.Entity) error {
 	if err != nil {
 		return err
 	}
-	// A part with no name gives an error here, and is none the worse.
+	// A part without a file name gives an error here, which does not matter.
 	filename, _ := (&gomail.AttachmentHeader{Header: part.Header}).Filename()
 	cid := strings.Trim(part.Header.Get("Content-Id"), "<>")
 	isBody := filename == "" && cid == ""

@@ -60,11 +60,12 @@ func (s *session) serve() {
 	if s.ending == Stall {
 		s.link.discardInput()
 	}
-	if farewell := s.farewell.Load(); farewell != nil {
+	farewell := s.farewell.Load()
+	if farewell != nil {
 		s.say(*farewell)
 	}
-	// Before the last reply, since the client may dial again on seeing it.
-	s.inbox.tally(func(c *Counters) { c.Open-- })
+	// The connection counts as closed before its last reply, since the client may dial again as soon as it sees that.
+	s.inbox.updateCounters(func(c *Counters) { c.Open-- })
 	s.link.end(s.ending)
 }
 
@@ -96,7 +97,7 @@ func (s *session) command(line string) {
 	if len(line)+2 > maxCommandLine && verb != "AUTH" {
 		s.violation("a command of %d bytes", len(line)+2)
 	}
-	if verb != "BDAT" { // whose chunk comes first
+	if verb != "BDAT" { // BDAT is checked once its chunk has been read
 		s.checkTurn(verb)
 	}
 	switch verb {
@@ -115,14 +116,17 @@ func (s *session) command(line string) {
 	case "BDAT":
 		s.bdat(arg)
 	case "RSET":
-		s.step(verb, arg, func() string { s.tx = transaction{}; return replyOK })
+		s.step(verb, arg, func() string {
+			s.tx = transaction{}
+			return replyOK
+		})
 	case "NOOP":
 		s.answer(s.consult(verb, arg), replyOK)
 	case "QUIT":
 		s.ending = HangUp
 		s.answer(s.consult(verb, arg), "221 2.0.0 bye")
 	default:
-		s.step(verb, arg, func() string { return s.protest("500 5.5.2", "an unknown command") })
+		s.step(verb, arg, func() string { return s.refuseViolation("500 5.5.2", "an unknown command") })
 	}
 }
 
@@ -143,7 +147,8 @@ func (s *session) checkTurn(verb string) {
 // step does a command's work and sends the reply it returns, unless the hook
 // decides otherwise.
 func (s *session) step(verb, arg string, work func() string) {
-	action, usual := s.consult(verb, arg), ""
+	action := s.consult(verb, arg)
+	usual := ""
 	if !action.refuses() {
 		usual = work()
 	}
@@ -173,8 +178,8 @@ func (s *session) violation(format string, args ...any) {
 	s.inbox.noteViolation(fmt.Sprintf("connection %d: ", s.number) + fmt.Sprintf(format, args...))
 }
 
-// protest notes a violation, and returns the reply that refuses it.
-func (s *session) protest(code, what string) string {
+// refuseViolation records a violation, and returns the reply that refuses it.
+func (s *session) refuseViolation(code, what string) string {
 	s.violation("%s", what)
 	return code + " " + what
 }
@@ -191,9 +196,11 @@ func (s *session) hello(verb, name string) {
 			return "502 command not implemented"
 		}
 		if name == "" || strings.Contains(name, " ") {
-			return s.protest("501 5.5.4", "a greeting without one name")
+			return s.refuseViolation("501 5.5.4", "a greeting without one name")
 		}
-		s.greeted, s.extended, s.tx = true, verb == "EHLO", transaction{}
+		s.greeted = true
+		s.extended = verb == "EHLO"
+		s.tx = transaction{}
 		lines := []string{"inbox.example.com"}
 		if s.extended {
 			lines = append(lines, s.extensions()...)
@@ -209,7 +216,8 @@ func (s *session) hello(verb, name string) {
 func (s *session) extensions() []string {
 	opts := &s.inbox.opts
 	lines := slices.Clone(opts.Extensions)
-	if i := slices.Index(lines, Size); i >= 0 {
+	i := slices.Index(lines, Size)
+	if i >= 0 {
 		lines[i] += " " + strconv.Itoa(opts.MaxSize)
 	}
 	if s.awaitsTLS() {
@@ -226,7 +234,7 @@ func (s *session) startTLS() {
 	s.step("STARTTLS", "", func() string {
 		agreed = s.extended && s.awaitsTLS()
 		if !agreed {
-			return s.protest("502 5.5.1", "STARTTLS, though it was not offered")
+			return s.refuseViolation("502 5.5.1", "STARTTLS, though it was not offered")
 		}
 		return "220 2.0.0 ready for TLS"
 	})
@@ -241,5 +249,8 @@ func (s *session) encrypt() {
 	conn := tls.Server(s.link, s.inbox.tls)
 	s.r.Reset(conn)
 	s.w = conn
-	s.secure, s.greeted, s.extended, s.tx = true, false, false, transaction{}
+	s.secure = true
+	s.greeted = false
+	s.extended = false
+	s.tx = transaction{}
 }

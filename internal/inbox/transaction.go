@@ -35,9 +35,9 @@ func (s *session) mail(arg string) {
 	s.step("MAIL", from, func() string {
 		switch {
 		case !ok:
-			return s.protest("501 5.5.4", "a malformed MAIL")
+			return s.refuseViolation("501 5.5.4", "a malformed MAIL")
 		case !s.greeted:
-			return s.protest("503 5.5.1", "MAIL before a greeting")
+			return s.refuseViolation("503 5.5.1", "MAIL before a greeting")
 		case s.awaitsTLS():
 			return "530 5.7.0 must issue a STARTTLS command first"
 		case s.inbox.opts.Auth != nil && s.user == "":
@@ -56,9 +56,11 @@ func (s *session) begin(from, params string) string {
 		size, isSize := strings.CutPrefix(param, "SIZE=")
 		switch {
 		case isSize && s.offers(Size):
-			if n, err := strconv.Atoi(size); err != nil {
-				return s.protest("501 5.5.4", "a malformed SIZE")
-			} else if n > s.inbox.opts.MaxSize {
+			n, err := strconv.Atoi(size)
+			if err != nil {
+				return s.refuseViolation("501 5.5.4", "a malformed SIZE")
+			}
+			if n > s.inbox.opts.MaxSize {
 				return replyTooLarge
 			}
 		case param == "SMTPUTF8" && s.offers(SMTPUTF8):
@@ -66,11 +68,11 @@ func (s *session) begin(from, params string) string {
 		case (param == "BODY=8BITMIME" || param == "BODY=7BIT") && s.offers(EightBitMIME):
 			tx.eightBit = param == "BODY=8BITMIME"
 		default:
-			return s.protest("555 5.5.4", "a MAIL parameter that was not offered")
+			return s.refuseViolation("555 5.5.4", "a MAIL parameter that was not offered")
 		}
 	}
 	if !tx.utf8 && !wire.IsASCII(from) {
-		return s.protest("553 5.6.7", "a UTF-8 sender without SMTPUTF8")
+		return s.refuseViolation("553 5.6.7", "a UTF-8 sender without SMTPUTF8")
 	}
 	s.tx = tx
 	return replyOK
@@ -81,11 +83,11 @@ func (s *session) rcpt(arg string) {
 	s.step("RCPT", to, func() string {
 		switch {
 		case !ok || to == "" || params != "":
-			return s.protest("501 5.5.4", "a malformed RCPT")
+			return s.refuseViolation("501 5.5.4", "a malformed RCPT")
 		case !s.tx.open:
 			return "503 5.5.1 need MAIL first"
 		case !s.tx.utf8 && !wire.IsASCII(to):
-			return s.protest("553 5.6.7", "a UTF-8 recipient without SMTPUTF8")
+			return s.refuseViolation("553 5.6.7", "a UTF-8 recipient without SMTPUTF8")
 		}
 		s.tx.to = append(s.tx.to, to)
 		return replyOK
@@ -94,7 +96,8 @@ func (s *session) rcpt(arg string) {
 
 // parsePath splits "FROM:<address> params", where keyword is "FROM:".
 func parsePath(arg, keyword string) (address, params string, ok bool) {
-	start, end := len(keyword)+1, strings.LastIndexByte(arg, '>')
+	start := len(keyword) + 1
+	end := strings.LastIndexByte(arg, '>')
 	if end < start || !strings.EqualFold(arg[:start], keyword+"<") {
 		return "", "", false
 	}
@@ -131,8 +134,10 @@ func (s *session) data() {
 // readToDot reads content and undoes its dot-stuffing. Only CRLF ends a line,
 // so a dot after a bare LF does not end the message.
 func (s *session) readToDot() error {
-	s.tx.size, s.content = 0, s.content[:0]
-	atStart, afterCR := true, false
+	s.tx.size = 0
+	s.content = s.content[:0]
+	atStart := true // of a line
+	afterCR := false
 	for {
 		piece, err := s.r.ReadSlice('\n')
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
@@ -157,7 +162,7 @@ func (s *session) bdat(arg string) {
 	count, last := strings.CutSuffix(strings.ToUpper(arg), " LAST")
 	size, err := strconv.ParseUint(count, 10, 30)
 	if err != nil || !s.offers(Chunking) {
-		s.say(s.protest("501 5.5.4", "a BDAT that is malformed or was not offered"))
+		s.say(s.refuseViolation("501 5.5.4", "a BDAT that is malformed or was not offered"))
 		s.ending = HangUp // there is no telling where the chunk ends
 		return
 	}
@@ -192,7 +197,7 @@ func (s *session) readChunk(size int) (err error) {
 	return err
 }
 
-// deliver gives the verdict on the content that has been read.
+// deliver checks the content that has been read, stores it, and sends the final reply.
 func (s *session) deliver() {
 	refusal := s.checkContent()
 	if refusal != "" {
@@ -200,7 +205,8 @@ func (s *session) deliver() {
 		s.finish(Action{})
 		return
 	}
-	action, usual := s.consult(Dot, ""), ""
+	action := s.consult(Dot, "")
+	usual := ""
 	if !action.refuses() {
 		seq, err := s.inbox.store(Message{Conn: s.number, From: s.tx.from, To: s.tx.to, Raw: s.content})
 		usual = "250 2.0.0 queued as " + strconv.Itoa(seq)
@@ -223,21 +229,21 @@ func (s *session) finish(action Action) {
 func (s *session) checkContent() string {
 	switch {
 	case len(s.tx.to) == 0 && s.tx.size > 0:
-		return s.protest("554 5.5.1", "content for no recipient")
+		return s.refuseViolation("554 5.5.1", "content for no recipient")
 	case len(s.tx.to) == 0:
 		return replyNoRecipients
 	case s.tx.size > s.inbox.opts.MaxSize:
 		return replyTooLarge
 	case !s.tx.utf8 && !s.tx.eightBit && !wire.IsASCII(s.content):
-		return s.protest("554 5.6.0", "8-bit content that was not declared")
+		return s.refuseViolation("554 5.6.0", "8-bit content that was not declared")
 	}
 	for line := range bytes.Lines(s.content) {
 		text, ok := bytes.CutSuffix(line, []byte("\r\n"))
 		if !ok || bytes.IndexByte(text, '\r') >= 0 || bytes.IndexByte(text, 0) >= 0 {
-			return s.protest("554 5.6.0", "a bare LF, CR or NUL in the content")
+			return s.refuseViolation("554 5.6.0", "a bare LF, CR or NUL in the content")
 		}
 		if len(text) > maxContentLine {
-			return s.protest("554 5.6.0", "a line of content over 998 bytes")
+			return s.refuseViolation("554 5.6.0", "a line of content over 998 bytes")
 		}
 	}
 	return ""

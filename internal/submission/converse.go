@@ -16,13 +16,13 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
-// Submit takes one mail, for whoever is trusted already.
+// Submit takes one mail from a client that is already trusted.
 type Submit func(to []string, raw []byte) (id string, err error)
 
 func (Submit) takesLogins(*conn) bool      { return false }
 func (Submit) model(*conn) (string, error) { return "any", nil }
 
-// checkRecipient cannot know the aliases.
+// checkRecipient accepts any name without a domain, since only the service knows the aliases.
 func (Submit) checkRecipient(_, to string, _ int) error {
 	if _, err := address.Parse(to); err != nil && strings.Contains(to, "@") {
 		return fmt.Errorf("%w: %w", intake.ErrRecipient, err)
@@ -39,18 +39,18 @@ func Converse(ctx context.Context, in io.Reader, out io.Writer, submit Submit) {
 	c := newConn(&streams{in: bufio.NewReader(in), out: out})
 	c.onClose = end
 	// Serve only returns the listener's error.
-	_ = newSMTP(ctx, submit, slog.New(slog.DiscardHandler)).Serve(&single{conn: c, ended: ended})
+	_ = newSMTP(ctx, submit, slog.New(slog.DiscardHandler)).Serve(&singleListener{conn: c, ended: ended})
 }
 
-// single is a listener with one connection.
-type single struct {
+// singleListener is a listener that accepts one connection.
+type singleListener struct {
 	net.Listener
 	once  sync.Once
 	conn  net.Conn
 	ended context.Context
 }
 
-func (l *single) Accept() (c net.Conn, _ error) {
+func (l *singleListener) Accept() (c net.Conn, _ error) {
 	l.once.Do(func() { c = l.conn })
 	if c != nil {
 		return c, nil
@@ -59,7 +59,7 @@ func (l *single) Accept() (c net.Conn, _ error) {
 	return nil, net.ErrClosed
 }
 
-// streams are as much of a connection as conn uses. A script may end its lines in LF.
+// streams makes a pair of streams into as much of a net.Conn as conn uses. It turns a script's LF into CRLF.
 type streams struct {
 	net.Conn
 	in   *bufio.Reader

@@ -13,7 +13,7 @@ const (
 	// hop starts the trace field that a mail gets each time it comes in (RFC 5321, 6.3). It names no host.
 	hop     = "Received: by mailpool with SMTP; "
 	maxHops = 25
-	// headerBytes is how far into a mail its header is looked for.
+	// headerBytes is how much of the start of a mail is searched for its header.
 	headerBytes = 256 << 10
 )
 

@@ -28,10 +28,10 @@ import (
 // docs/submission.md lists the limits.
 const (
 	maxConnections   = 200
-	maxFromOneHost   = 50 // but for loopback
+	maxFromOneHost   = 50 // loopback has no such limit
 	maxCommand       = 16 << 10
-	maxHeld          = 100 << 20
-	smallMessage     = 256 << 10
+	maxHeld          = 100 << 20 // the bytes of all the messages that are being read
+	smallMessage     = 256 << 10 // a message up to this size is taken even beyond maxHeld
 	maxFailedLogins  = 3
 	failedLoginDelay = time.Second
 	idleTimeout      = 5 * time.Minute // RFC 5321 §4.5.3.2.7
@@ -40,19 +40,24 @@ const (
 	storeTimeout     = 30 * time.Second
 )
 
-func newSMTP(ctx context.Context, d door, log *slog.Logger) *smtp.Server {
+func newSMTP(ctx context.Context, b backend, log *slog.Logger) *smtp.Server {
 	held := new(atomic.Int64)
 	s := smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) {
-		return &session{ctx: ctx, door: d, conn: c.Conn().(*conn), held: held}, nil
+		return &session{ctx: ctx, backend: b, conn: c.Conn().(*conn), held: held}, nil
 	}))
 	host, _ := os.Hostname()
-	s.Domain, s.ErrorLog = cmp.Or(host, "localhost"), slog.NewLogLogger(log.Handler(), slog.LevelDebug)
-	s.MaxMessageBytes, s.MaxRecipients, s.EnableSMTPUTF8 = intake.MaxMessageBytes, intake.MaxRecipients, true
-	s.MaxLineLength, s.AllowInsecureAuth = 0, true // conn and the door see to both
+	s.Domain = cmp.Or(host, "localhost")
+	s.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelDebug)
+	s.MaxMessageBytes = intake.MaxMessageBytes
+	s.MaxRecipients = intake.MaxRecipients
+	s.EnableSMTPUTF8 = true
+	s.MaxLineLength = 0        // conn limits the length of a command
+	s.AllowInsecureAuth = true // the backend decides who may log in
 	return s
 }
 
-// Server hands what it takes to an engine. It follows that one's config, but for where it listens.
+// Server takes mail by SMTP, and hands it to an engine. It follows reloads of the engine's config, except for the
+// address that it listens on.
 type Server struct {
 	net.Listener
 	engine *engine.Engine
@@ -75,7 +80,8 @@ func Serve(l net.Listener, e *engine.Engine, log *slog.Logger) *Server {
 	s.smtp = newSMTP(s.closing, s, log)
 	go func() {
 		defer close(s.served)
-		if err := s.smtp.Serve(s); s.closing.Err() == nil {
+		err := s.smtp.Serve(s)
+		if s.closing.Err() == nil {
 			log.Error("no more mail is taken by SMTP", "error", err)
 		}
 	}()
@@ -91,27 +97,28 @@ func (s *Server) Shutdown(ctx context.Context) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		for socket := range s.sockets {
-			_ = end(socket.(*net.TCPConn)) // as above
+			_ = end(socket.(*net.TCPConn)) // it fails only if closed already
 		}
 	}
 	each((*net.TCPConn).CloseRead)
-	_ = s.smtp.Shutdown(ctx) // what is left is cut
+	_ = s.smtp.Shutdown(ctx) // the connections that remain are closed below
 	each((*net.TCPConn).Close)
 }
 
-// config is empty once a reload has removed it.
+// config returns the present settings. They are empty if a reload has removed them.
 func (s *Server) config() config.Submission {
 	return *cmp.Or(s.engine.Setup().Config.Submission, &config.Submission{})
 }
 
-// Accept is for go-smtp. It turns a connection that is one too many away at once.
+// Accept returns the next connection, for go-smtp. It refuses at once any that is over the limits.
 func (s *Server) Accept() (net.Conn, error) {
 	for {
 		socket, err := s.Listener.Accept()
 		if err != nil {
 			return nil, err
 		}
-		c, cfg := newConn(socket), s.config()
+		c := newConn(socket)
+		cfg := s.config()
 		if !s.admit(socket, c.peer) {
 			// The reply fits the socket's buffer.
 			_, _ = io.WriteString(socket, "421 4.3.2 too many connections; try again\r\n")
@@ -126,10 +133,12 @@ func (s *Server) Accept() (net.Conn, error) {
 		if cfg.CertFile != "" {
 			certificate := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.keys.load(cfg, s.log) }
 			c.startTLS = &tls.Config{GetCertificate: certificate}
-			_, _ = s.keys.load(cfg, s.log) // so that there is a last good one
+			_, _ = s.keys.load(cfg, s.log) // this remembers the pair, in case its files go bad
 		}
 		if cfg.TLS == config.TLSImplicit {
-			c.Conn, c.startTLS, c.secure = tls.Server(socket, c.startTLS), nil, true
+			c.Conn = tls.Server(socket, c.startTLS)
+			c.startTLS = nil
+			c.secure = true
 		}
 		return c, nil
 	}
@@ -162,23 +171,27 @@ var (
 )
 
 func (s *Server) model(c *conn) (string, error) {
-	now := s.engine.Setup()
-	cfg, tokens := now.Config.Submission, now.Config.HTTP.Tokens
-	switch {
-	case cfg == nil || s.engine.Closing():
+	current := s.engine.Setup()
+	cfg := current.Config.Submission
+	tokens := current.Config.HTTP.Tokens
+	if cfg == nil || s.engine.Closing() {
 		return "", errOff
-	case c.login != nil &&
-		(now.Models[c.login.model] == nil || !access.Identify(tokens, c.login.token).MaySend(c.login.model)):
-		s.log.Warn("refused an SMTP login", "from", c.peer) // the name may be a misplaced token
-		return "", errLogin
-	case c.login != nil:
-		return c.login.model, nil
 	}
-	trusted := cfg.Networks == nil && len(tokens) == 0 && c.peer.IsLoopback() ||
-		slices.ContainsFunc(cfg.Networks, func(text string) bool {
-			network, _ := config.ParseNetwork(text) // it has been checked
-			return network.Contains(c.peer)
-		})
+	if c.login != nil {
+		model := c.login.model
+		if current.Models[model] == nil || !access.Identify(tokens, c.login.token).MaySend(model) {
+			// The name is not logged, since it may be a token in the wrong field.
+			s.log.Warn("refused an SMTP login", "from", c.peer)
+			return "", errLogin
+		}
+		return model, nil
+	}
+	trustedByDefault := cfg.Networks == nil && len(tokens) == 0 && c.peer.IsLoopback()
+	listed := slices.ContainsFunc(cfg.Networks, func(text string) bool {
+		network, _ := config.ParseNetwork(text) // it was checked with the config
+		return network.Contains(c.peer)
+	})
+	trusted := trustedByDefault || listed
 	if !trusted || cfg.Model == "" {
 		return "", errNoLogin
 	}
@@ -189,11 +202,12 @@ func (s *Server) model(c *conn) (string, error) {
 var errOneRecipient = reply(452, smtp.EnhancedCode{4, 5, 3}, "a list's mail has one recipient; send to each apart")
 
 func (s *Server) checkRecipient(model, to string, earlier int) error {
-	now := s.engine.Setup()
-	if _, err := intake.ResolveText(now, to); err != nil {
+	current := s.engine.Setup()
+	if _, err := intake.ResolveText(current, to); err != nil {
 		return err
 	}
-	if m := now.Models[model]; m != nil && m.List != "" && earlier > 0 {
+	m := current.Models[model]
+	if m != nil && m.List != "" && earlier > 0 {
 		return errOneRecipient
 	}
 	return nil
@@ -214,19 +228,20 @@ func (s *Server) submit(model string, to []string, raw []byte) (string, error) {
 	return id, err
 }
 
-// A keyPair follows its files, so that a renewed certificate needs no signal.
+// A keyPair reads its files again for each connection, so that a renewed certificate needs no reload.
 type keyPair struct {
 	mu    sync.Mutex // guards the rest
-	files string     // as they were last read
+	files string     // the contents of both files, when they were last read
 	last  *tls.Certificate
 }
 
 func (k *keyPair) load(cfg config.Submission, log *slog.Logger) (*tls.Certificate, error) {
-	certificate, _ := os.ReadFile(cfg.CertFile) // one that cannot be read cannot be parsed either
+	certificate, _ := os.ReadFile(cfg.CertFile) // a file that cannot be read fails to parse below
 	key, _ := os.ReadFile(cfg.KeyFile)
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if files := string(certificate) + string(key); files != k.files {
+	files := string(certificate) + string(key)
+	if files != k.files {
 		pair, err := tls.X509KeyPair(certificate, key)
 		k.files = files
 		if err == nil {
@@ -245,7 +260,8 @@ func (k *keyPair) load(cfg config.Submission, log *slog.Logger) (*tls.Certificat
 func Check(cfg *config.Submission) error {
 	if cfg == nil || cfg.CertFile == "" {
 		return nil
-	} else if _, err := tls.LoadX509KeyPair(cfg.CertFile, cfg.KeyFile); err != nil {
+	}
+	if _, err := tls.LoadX509KeyPair(cfg.CertFile, cfg.KeyFile); err != nil {
 		return fmt.Errorf("submission.cert_file and key_file: %w", err)
 	}
 	return nil

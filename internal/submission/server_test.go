@@ -108,7 +108,8 @@ func (c *client) secure() string {
 
 func (c *client) wantClosed() {
 	c.Helper()
-	if line, err := c.ReadLine(); err == nil {
+	line, err := c.ReadLine()
+	if err == nil {
 		c.Errorf("the server goes on with %q", line)
 	}
 }
@@ -120,7 +121,7 @@ func TestWhatOldProgramsSay(t *testing.T) {
 	s := start(t, "model: app, aliases: {root: ops@example.com}", "")
 	c := s.dial()
 	offers := c.say("EHLO x", 220, 250)
-	if want := "PIPELINING\n8BITMIME\nENHANCEDSTATUSCODES\nSMTPUTF8\nSIZE 26214400\n"; !strings.Contains(offers, want) {
+	if !strings.Contains(offers, "PIPELINING\n8BITMIME\nENHANCEDSTATUSCODES\nSMTPUTF8\nSIZE 26214400\n") {
 		t.Errorf("it offers %q", offers)
 	}
 	for i, envelope := range []struct{ from, to, want string }{
@@ -131,13 +132,19 @@ func TestWhatOldProgramsSay(t *testing.T) {
 	} {
 		long := strings.Repeat("x", 40_000)
 		c.say("MAIL "+envelope.from+"|RCPT "+envelope.to+"|DATA", 250, 250, 354)
-		id := strings.TrimPrefix(c.say("To: eve@example.com||RCPT TO:<root>|STARTTLS|..|"+long+"\r|.", 250), "2.0.0 OK: queued as ")
+		id := strings.TrimPrefix(
+			c.say("To: eve@example.com||RCPT TO:<root>|STARTTLS|..|"+long+"\r|.", 250),
+			"2.0.0 OK: queued as ",
+		)
 		must(s.engine.Wait(t.Context(), id))
-		if mail := s.inbox.Messages()[i]; mail.From != "app@example.com" || strings.Join(mail.To, " ") != envelope.want || mail.Text != "RCPT TO:<root>\nSTARTTLS\n.\n"+long+"\n" {
+		mail := s.inbox.Messages()[i]
+		if mail.From != "app@example.com" || strings.Join(mail.To, " ") != envelope.want ||
+			mail.Text != "RCPT TO:<root>\nSTARTTLS\n.\n"+long+"\n" {
 			t.Errorf("%v: from %s to %v: %.100q", envelope, mail.From, mail.To, mail.Text)
 		}
 	}
-	if text := c.say("MAIL FROM:<>|RCPT TO:<nobody>", 250, 550); !strings.Contains(text, "submission.aliases") {
+	text := c.say("MAIL FROM:<>|RCPT TO:<nobody>", 250, 550)
+	if !strings.Contains(text, "submission.aliases") {
 		t.Error(text)
 	}
 	c.say("DATA|BDAT 1 LAST|AUTH PLAIN "+b64("\x00app\x00x"), 502, 502, 538)
@@ -158,7 +165,10 @@ func TestWhoMaySubmit(t *testing.T) {
 		{"model: app, networks: [192.0.2.0/24, 127.0.0.1]", tokens, "192.0.2.1", true},
 	} {
 		s, c := start(t, test.keys, test.more), &conn{peer: netip.MustParseAddr(test.peer)}
-		if _, err := s.model(c); (err == nil) != test.may || s.takesLogins(c) != (test.more != "" && c.peer.IsLoopback()) {
+		if _, err := s.model(
+			c,
+		); (err == nil) != test.may ||
+			s.takesLogins(c) != (test.more != "" && c.peer.IsLoopback()) {
 			t.Errorf("%+v: %v", test, err)
 		}
 	}
@@ -169,12 +179,38 @@ func TestLogins(t *testing.T) {
 	s := start(t, "model: other", tokens)
 	c := s.dial()
 	c.say("EHLO x|MAIL FROM:<>", 220, 250, 530)
-	c.say("AUTH PLAIN "+b64("\x00other\x00secret")+"|AUTH PLAIN "+b64("\x00app\x00edits")+"|AUTH LOGIN|"+b64("app")+"|"+b64("guess"), 535, 535, 334, 334, 535)
+	c.say(
+		"AUTH PLAIN "+b64(
+			"\x00other\x00secret",
+		)+"|AUTH PLAIN "+b64(
+			"\x00app\x00edits",
+		)+"|AUTH LOGIN|"+b64(
+			"app",
+		)+"|"+b64(
+			"guess",
+		),
+		535,
+		535,
+		334,
+		334,
+		535,
+	)
 	c.wantClosed()
 
 	c = s.dial()
-	c.say("EHLO x|AUTH login YXBw|"+b64("secret")+"|MAIL FROM:<>|RCPT TO:<a@example.com>|DATA|.", 220, 250, 334, 235, 250, 250, 354, 250)
-	if mail := must(s.inbox.Wait(t.Context(), 1))[0]; mail.From != "app@example.com" {
+	c.say(
+		"EHLO x|AUTH login YXBw|"+b64("secret")+"|MAIL FROM:<>|RCPT TO:<a@example.com>|DATA|.",
+		220,
+		250,
+		334,
+		235,
+		250,
+		250,
+		354,
+		250,
+	)
+	mail := must(s.inbox.Wait(t.Context(), 1))[0]
+	if mail.From != "app@example.com" {
 		t.Errorf("it went as %s", mail.From)
 	}
 	cfg := s.engine.Setup().Config
@@ -187,13 +223,15 @@ func TestTLSAndARenewedCertificate(t *testing.T) {
 	t.Parallel()
 	s := start(t, "model: app, cert_file: cert.pem, key_file: key.pem", "")
 	c := s.dial()
-	if offers := c.say("EHLO x|MAIL FROM:<>", 220, 250); !strings.Contains(offers, "STARTTLS") {
+	offers := c.say("EHLO x|MAIL FROM:<>", 220, 250)
+	if !strings.Contains(offers, "STARTTLS") {
 		t.Error(offers)
 	}
 	c.say("STARTTLS|MAIL FROM:<>", 250, 220)
 	c.secure()
 	c.say("RCPT TO:<a@example.com>", 502) // nothing that was said in clear counts
-	if offers := c.say("EHLO x", 250); strings.Contains(offers, "STARTTLS") {
+	offers = c.say("EHLO x", 250)
+	if strings.Contains(offers, "STARTTLS") {
 		t.Error(offers)
 	}
 
@@ -203,7 +241,8 @@ func TestTLSAndARenewedCertificate(t *testing.T) {
 	halfSaved := s.dial().secure()
 	s.writeCertificate("second.example.com")
 	c = s.dial()
-	if got := first + " " + halfSaved + " " + c.secure(); got != "first.example.com first.example.com second.example.com" {
+	got := first + " " + halfSaved + " " + c.secure()
+	if got != "first.example.com first.example.com second.example.com" {
 		t.Errorf("the certificates were %s", got)
 	}
 	c.say("EHLO x|MAIL FROM:<>|RCPT TO:<root@example.com>|DATA|.", 220, 250, 250, 250, 354, 250)
@@ -276,12 +315,14 @@ func TestALoopEndsAndIsNamed(t *testing.T) {
 		{Name: "main", Host: "127.0.0.1", Port: s.Addr().(*net.TCPAddr).Port, Security: "none"},
 	}
 	must(0, s.engine.Reconfigure(t.Context(), cfg))
-	s.dial().say("HELO a|MAIL FROM:<>|RCPT TO:<ada@example.com>|DATA|Subject: Hi||Hello|.", 220, 250, 250, 250, 354, 250)
+	s.dial().
+		say("HELO a|MAIL FROM:<>|RCPT TO:<ada@example.com>|DATA|Subject: Hi||Hello|.", 220, 250, 250, 250, 354, 250)
 
 	m := (*mailpool.Mailer)(s.engine)
 	must(0, m.Flush(t.Context()))
 	all := must(m.List(t.Context(), mailpool.Query{Limit: 200})).Messages
-	if last := all[0]; len(all) > 100 || last.State != mailpool.StateFailed || !strings.Contains(last.Error, "mail loop") {
+	last := all[0]
+	if len(all) > 100 || last.State != mailpool.StateFailed || !strings.Contains(last.Error, "mail loop") {
 		t.Errorf("the last of %d is %+v", len(all), last)
 	}
 }

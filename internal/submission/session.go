@@ -17,21 +17,21 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/wire"
 )
 
-// A door decides who may hand over mail, and takes it.
-type door interface {
+// A backend decides who may submit mail, and takes it.
+type backend interface {
 	takesLogins(c *conn) bool
-	// model returns the one that a connection's next mail would be of.
+	// model returns the model that the connection's next mail belongs to, or why the client may not send.
 	model(c *conn) (string, error)
-	// checkRecipient is told how many recipients the mail has so far.
+	// checkRecipient checks one RCPT. earlier is how many recipients the mail has so far.
 	checkRecipient(model, to string, earlier int) error
 	submit(model string, to []string, raw []byte) (id string, err error)
 }
 
 type session struct {
-	ctx  context.Context
-	door door
-	conn *conn
-	held *atomic.Int64 // the bytes of all the messages that are being read
+	ctx     context.Context
+	backend backend
+	conn    *conn
+	held    *atomic.Int64 // the bytes of all the messages that are being read
 
 	model string
 	to    []string
@@ -51,7 +51,8 @@ var (
 	errInternal = reply(451, smtp.EnhancedCode{4, 3, 0}, "the mail could not be stored; try again")
 )
 
-// refusals are in order: a message that is too large is also invalid.
+// refusals gives the reply for each of the mailer's errors. The first match counts, which matters because a message
+// that is too large is also invalid.
 var refusals = []struct {
 	err      error
 	code     int
@@ -66,7 +67,8 @@ var refusals = []struct {
 	{mailpool.ErrInvalidMessage, 554, smtp.EnhancedCode{5, 6, 0}},
 }
 
-// Reply words a send's error for a client. It returns nil for one that is no refusal, and may describe the store.
+// Reply turns a send's error into a reply for a client. It returns nil for an error that is not a refusal,
+// since its text may describe the store.
 func Reply(err error) *smtp.SMTPError {
 	if known, ok := errors.AsType[*smtp.SMTPError](err); ok {
 		return known
@@ -80,19 +82,21 @@ func Reply(err error) *smtp.SMTPError {
 }
 
 func (s *session) refusal(err error) error {
-	if known := Reply(err); known != nil {
+	known := Reply(err)
+	if known != nil {
 		if known.Code == 421 {
 			s.conn.hangUp()
 		}
 		return known
-	} else if err != nil {
+	}
+	if err != nil {
 		return errInternal
 	}
 	return nil
 }
 
 func (s *session) AuthMechanisms() []string {
-	if !s.door.takesLogins(s.conn) {
+	if !s.backend.takesLogins(s.conn) {
 		return nil
 	}
 	return []string{sasl.Plain, sasl.Login}
@@ -100,7 +104,7 @@ func (s *session) AuthMechanisms() []string {
 
 func (s *session) Auth(mechanism string) (sasl.Server, error) {
 	switch {
-	case !s.door.takesLogins(s.conn):
+	case !s.backend.takesLogins(s.conn):
 		return nil, errNeedsTLS
 	case mechanism == sasl.Plain:
 		return sasl.NewPlainServer(func(_, model, token string) error { return s.logIn(model, token) }), nil
@@ -112,10 +116,11 @@ func (s *session) Auth(mechanism string) (sasl.Server, error) {
 
 func (s *session) logIn(model, token string) error {
 	s.conn.login = &login{model, token}
-	if _, err := s.door.model(s.conn); err == nil {
+	if _, err := s.backend.model(s.conn); err == nil {
 		return nil
 	}
-	s.conn.login, s.conn.failures = nil, s.conn.failures+1
+	s.conn.login = nil
+	s.conn.failures++
 	if s.conn.failures == maxFailedLogins {
 		s.conn.hangUp()
 	}
@@ -143,10 +148,10 @@ func (l *loginExchange) Next(response []byte) (challenge []byte, done bool, _ er
 	return nil, true, l.logIn(*l.model, string(response))
 }
 
-// Mail asks anew each time, since a reload may have revoked the token.
+// Mail checks the login again for each message, since a reload may have revoked the token.
 func (s *session) Mail(string, *smtp.MailOptions) (err error) {
 	s.to = nil
-	s.model, err = s.door.model(s.conn)
+	s.model, err = s.backend.model(s.conn)
 	return s.refusal(err)
 }
 
@@ -160,7 +165,8 @@ func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
 	}
 	if s.model == "" {
 		return reply(503, smtp.EnhancedCode{5, 5, 1}, "MAIL comes first")
-	} else if err := s.door.checkRecipient(s.model, to, len(s.to)); err != nil {
+	}
+	if err := s.backend.checkRecipient(s.model, to, len(s.to)); err != nil {
 		return s.refusal(err)
 	}
 	s.to = append(s.to, to)
@@ -168,7 +174,7 @@ func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
 }
 
 func (s *session) Data(r io.Reader) error {
-	if len(s.to) == 0 { // or the header would name them
+	if len(s.to) == 0 { // with an empty envelope, the mail would go to the header's recipients
 		return reply(503, smtp.EnhancedCode{5, 5, 1}, "RCPT comes first")
 	}
 	counted := &countedReader{Reader: r, all: s.held}
@@ -176,20 +182,25 @@ func (s *session) Data(r io.Reader) error {
 	raw, err := io.ReadAll(counted)
 	if err != nil {
 		return s.refusal(err)
-	} else if len(raw) == 0 {
+	}
+	if len(raw) == 0 {
 		raw = []byte("\r\n")
 	}
-	id, err := s.door.submit(s.model, s.to, raw)
+	id, err := s.backend.submit(s.model, s.to, raw)
 	if err != nil {
 		return s.refusal(err)
 	}
 	return reply(250, smtp.EnhancedCode{2, 0, 0}, "OK: queued as "+id)
 }
 
-func (s *session) Reset()        { s.model, s.to = "", nil }
+func (s *session) Reset() {
+	s.model = ""
+	s.to = nil
+}
+
 func (s *session) Logout() error { return nil }
 
-// A countedReader turns a large message away while the others fill the memory that there is for them.
+// A countedReader refuses a large message while the messages that are being read take more than maxHeld in all.
 type countedReader struct {
 	io.Reader
 	own int64

@@ -25,7 +25,8 @@ func Program(tb testing.TB, candidates ...string) string {
 	for _, candidate := range candidates {
 		matches, _ := filepath.Glob(candidate)
 		for _, name := range append(matches, candidate) {
-			if path, err := exec.LookPath(name); err == nil {
+			path, err := exec.LookPath(name)
+			if err == nil {
 				return path
 			}
 		}

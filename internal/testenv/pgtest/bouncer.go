@@ -13,7 +13,7 @@ import (
 	"github.com/mailpool/mailpool/internal/testenv"
 )
 
-// ThroughPgBouncer starts one in that pool mode, and returns the database's address through it.
+// ThroughPgBouncer starts a PgBouncer in the given pool mode, and returns the database's address through it.
 func ThroughPgBouncer(tb testing.TB, address, mode string) string {
 	tb.Helper()
 	must := func(err error) {
@@ -51,7 +51,8 @@ pool_mode = %s
 		if err == nil {
 			conn.Close()
 			return database.String()
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
 			must(err)
 		}
 	}

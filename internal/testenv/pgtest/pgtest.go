@@ -105,7 +105,8 @@ func (s *Server) initialize() error {
 	if err != nil {
 		return err
 	}
-	if out, err := cmd.CombinedOutput(); err != nil {
+	out, err := cmd.CombinedOutput()
+	if err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, out)
 	}
 	s.port, err = freePort()
@@ -149,12 +150,14 @@ func (s *Server) up() error {
 		return err
 	}
 	exited := make(chan struct{})
-	s.process, s.exited = cmd.Process, exited
+	s.process = cmd.Process
+	s.exited = exited
 	go func() {
 		_ = cmd.Wait() // its log says more than its exit code
 		close(exited)
 	}()
-	for deadline := time.After(time.Minute); ; {
+	deadline := time.After(time.Minute)
+	for {
 		err = s.exec("SELECT 1")
 		if err == nil {
 			return nil

@@ -12,7 +12,7 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
-// mangled are the marks that a spreadsheet leaves on a cell.
+// mangled has the signs that a spreadsheet has damaged a cell, and the likely cause of each.
 var mangled = []struct {
 	mark  *regexp.Regexp
 	cause string
@@ -36,8 +36,8 @@ var mangled = []struct {
 	{regexp.MustCompile(`^\?{2,}$`), "its characters may have been lost in saving; save the file as UTF-8"},
 }
 
-// suspicions returns what looks wrong in a row that would be sent. Only the reader calls it.
-func (b *Batch) suspicions(r *row) (found []string) {
+// warningsFor returns what looks wrong in a row that would be sent. Only the reader calls it.
+func (b *Batch) warningsFor(r *row) (found []string) {
 	params, _ := r.message.Params.(json.RawMessage)
 	check := func(name, cell string) {
 		for _, m := range mangled {
@@ -52,17 +52,20 @@ func (b *Batch) suspicions(r *row) (found []string) {
 	}
 	for i, list := range slices.Concat(r.message.To, r.message.Cc, r.message.Bcc) {
 		addresses, _ := address.ParseList(list)
-		for _, a := range addresses {
-			if typo := domainTypo(strings.ToLower(a.Addr[strings.LastIndexByte(a.Addr, '@')+1:])); typo != "" {
-				found = append(found, a.Addr+" may be mistyped: "+typo)
+		for _, to := range addresses {
+			domain := to.Addr[strings.LastIndexByte(to.Addr, '@')+1:]
+			typo := domainTypo(strings.ToLower(domain))
+			if typo != "" {
+				found = append(found, to.Addr+" may be mistyped: "+typo)
 			}
 			if i >= len(r.message.To) {
 				continue // many rows may copy one person
 			}
-			if id := addressDigest(r.message.Model + " " + a.Addr); b.firstLines[id] == 0 {
+			id := addressDigest(r.message.Model + " " + to.Addr)
+			if b.firstLines[id] == 0 {
 				b.firstLines[id] = r.line
 			} else if b.firstLines[id] != r.line {
-				found = append(found, fmt.Sprintf("%s is also on line %d", a.Addr, b.firstLines[id]))
+				found = append(found, fmt.Sprintf("%s is also on line %d", to.Addr, b.firstLines[id]))
 			}
 		}
 	}
@@ -72,7 +75,7 @@ func (b *Batch) suspicions(r *row) (found []string) {
 var (
 	usualDomains = strings.Fields("gmail.com hotmail.com outlook.com yahoo.com icloud.com foxmail.com aliyun.com " +
 		"docomo.ne.jp yahoo.co.jp")
-	// lookalikes are real, though a slip away from one of those.
+	// lookalikes are real domains, though one typo away from a usual one.
 	lookalikes      = strings.Fields("mail.com email.com ymail.com cloud.com")
 	mistypedEndings = strings.Fields("con cmo ocm comm coom c0m vom xom cim ner nte ogr")
 )
@@ -88,20 +91,21 @@ func domainTypo(domain string) string {
 		return "no domain ends in " + domain[dot:]
 	}
 	for _, usual := range usualDomains {
-		if oneSlipApart(domain, usual) {
+		if oneTypoApart(domain, usual) {
 			return "its domain is nearly " + usual
 		}
 	}
 	return ""
 }
 
-// oneSlipApart is true if one letter is added, lost, changed, or swapped with the next.
-func oneSlipApart(a, b string) bool {
+// oneTypoApart reports whether two strings differ by one letter that is added, lost, changed, or swapped with the next.
+func oneTypoApart(a, b string) bool {
 	for a != "" && b != "" && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}
 	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
 		a, b = a[:len(a)-1], b[:len(b)-1]
 	}
-	return max(len(a), len(b)) == 1 || len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
+	swapped := len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
+	return swapped || max(len(a), len(b)) == 1
 }
