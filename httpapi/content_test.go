@@ -473,9 +473,9 @@ func TestTheMemoryStoreIsReadOnly(t *testing.T) {
 	if !strings.Contains(p.Detail, "durable store") {
 		t.Error(p.Detail)
 	}
-	p := s.preview(allEditor, "plain", `{"user": {"city": "Oslo"}}`, changes{})
-	if p.HTML != "<p>Oslo</p>" || p.Text != "Oslo\n" && p.Text != "Oslo" {
-		t.Errorf("%+v", p)
+	shown := s.preview(allEditor, "plain", `{"user": {"city": "Oslo"}}`, changes{})
+	if shown.HTML != "<p>Oslo</p>" || shown.Text != "Oslo\n" && shown.Text != "Oslo" {
+		t.Errorf("%+v", shown)
 	}
 }
 

@@ -14,7 +14,7 @@ func TestARowsTimeZone(t *testing.T) {
 	}
 	for cell, want := range map[string]string{"Asia/Tokyo": "Asia/Tokyo", "": "UTC"} {
 		m, err := table.message([]string{"ada@example.com", cell})
-		s.complete(&m)
+		s.applyCommon(&m)
 		if err != nil || m.TimeZone != want {
 			t.Errorf("%q: got %q, %v", cell, m.TimeZone, err)
 		}
