@@ -7,7 +7,7 @@ import (
 )
 
 // Event is something that has happened to a message, a recipient or a server.
-// docs/feedback.md in the repository lists the types and their data. Its fields are:
+// docs/reference/feedback.md in the repository lists the types and their data. Its fields are:
 //
 //	ID        string          // the same however often the event is delivered
 //	Type      string          // such as "message.sent", "recipient.delivered" or "server.unhealthy"

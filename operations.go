@@ -78,7 +78,7 @@ func (m *Mailer) CancelAll(ctx context.Context, f Filter) (BulkResult, error) {
 // A tag that contains an address is removed, and a key that contains one becomes a hash.
 // Each message keeps its id and its state, so that a repeated send mails nobody. A suppression
 // of the address also stays, as a keyed hash.
-// docs/steering.md in the repository lists what else it cannot reach.
+// docs/reference/queue.md in the repository lists what else it cannot reach.
 func (m *Mailer) Erase(ctx context.Context, address string) (count int, err error) {
 	return m.engine().Erase(ctx, address, false)
 }

@@ -1,4 +1,4 @@
-# Two replicas of mailpool on a PostgreSQL of your own. docs/service.md says how to make the secret and apply this.
+# Two replicas of mailpool on a PostgreSQL of your own. docs/guides/deploy.md says how to make the secret and apply this.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -107,7 +107,7 @@ func TestAgreesWithApacheFreeMarker(t *testing.T) {
 	}
 }
 
-// These are the differences that docs/freemarker.md lists, each with Java's answer beside it.
+// These are the differences that docs/reference/freemarker.md lists, each with Java's answer beside it.
 func TestKnownDifferences(t *testing.T) {
 	outputs{
 		`${123456789012345678901.5?floor?c}`:                "123456789012345678901", // 123456789012345683968

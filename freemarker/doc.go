@@ -94,7 +94,7 @@
 //   - [errors.ErrUnsupported]: the template uses a feature that needs Java objects or XML
 //     documents, or that would run data as code, such as ?new, ?api and ?eval.
 //
-// The file docs/freemarker.md in the repository lists what is supported, and the few results that
+// The file docs/reference/freemarker.md in the repository lists what is supported, and the few results that
 // differ from Java's.
 //
 // # Safety

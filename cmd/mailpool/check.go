@@ -79,7 +79,10 @@ func (a *app) check(ctx context.Context, flags checkFlags) error {
 		a.borrowEdits(ctx, eng, cfg)
 	}
 
-	unusable := []error{config.CheckStoreIsChosen(cfg), submission.Check(cfg.Submission)}
+	unusable := []error{submission.Check(cfg.Submission)}
+	if a.defaultStore == "" { // the default store is durable, though it may not exist yet
+		unusable = append(unusable, config.CheckStoreIsChosen(cfg))
+	}
 	for _, server := range cfg.Servers {
 		_, err := config.Credentials(server)
 		if err != nil && !flags.connect {

@@ -83,7 +83,7 @@ func TestCheckRendersTheSamples(t *testing.T) {
 	p.run(exitOK, "send hello --to a@example.com --param name=A").logs("hello.txt:1: ${topic} is FreeMarker syntax")
 }
 
-// testdata/spring is the project in docs/from-java.md.
+// testdata/spring is the project in docs/guides/move-from-spring.md.
 func TestASpringFolderSendsUnchanged(t *testing.T) {
 	p := withFolder(t, "spring")
 	p.run(exitOK, "check --strict").prints("locales:    zh-CN")

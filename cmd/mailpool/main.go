@@ -1,5 +1,5 @@
 // Command mailpool sends templated e-mail from the command line, checks and
-// previews a configuration, and runs it as a service. See docs/cli.md.
+// previews a configuration, and runs it as a service. See docs/reference/cli.md.
 package main
 
 import (

@@ -201,6 +201,7 @@ func describeSummary(summary batch.Summary, took time.Duration) string {
 	add(summary.Withdrawn, "withdrawn")
 	add(summary.Enqueued, "queued")
 	add(summary.Bad, "bad")
+	add(summary.Replaced, "replaced")
 	add(summary.Skipped, "skipped (already sent)")
 	add(summary.SkippedUnknown, "skipped (outcome unknown)")
 	add(summary.Erased, "skipped (erased)")

@@ -1,4 +1,4 @@
-# Two replicas of mailpool on one PostgreSQL. docs/service.md says how to make the secrets and start them.
+# Two replicas of mailpool on one PostgreSQL. docs/guides/deploy.md says how to make the secrets and start them.
 name: mailpool
 
 services:

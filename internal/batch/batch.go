@@ -107,6 +107,7 @@ type Summary struct {
 	Warnings       int // about rows that a dry run found good
 	Outcomes       map[mailpool.State]int
 	Suppressed     int // had no recipient who may be mailed
+	Replaced       int // gave way to a later request with their key
 	Withdrawn      int // taken back out of the store when the run stopped
 	Enqueued       int // left in a durable store, because Enqueue is set
 	Scheduled      int // left in a durable store until their send_at

@@ -50,9 +50,12 @@ func (b *Batch) observe(status mailpool.Status) {
 func (b *Batch) endLocked(pending *pendingRow, status mailpool.Status) {
 	reported := status
 	reported.MaybeDuplicate = status.MaybeDuplicate || pending.maybeDuplicate
-	if status.Reason == queue.ReasonSuppressed {
+	switch status.Reason {
+	case queue.ReasonSuppressed:
 		b.summary.Suppressed++
-	} else {
+	case queue.ReasonReplaced:
+		b.summary.Replaced++
+	default:
 		b.summary.Outcomes[status.State]++
 	}
 	if pending.maybeDuplicate && status.State == mailpool.StateSent {

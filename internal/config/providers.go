@@ -11,7 +11,7 @@ import (
 
 // providers holds the defaults that the provider key stands for. A limit is
 // here only if it holds for every customer: a quota that depends on the plan is
-// left to the user. docs/providers.md shows this table.
+// left to the user. docs/reference/providers.md shows this table.
 //
 // Hosts and ports without another source are those of Nodemailer's list of
 // well-known services, which its users keep.

@@ -35,6 +35,11 @@ func (e *Engine) Reschedule(ctx context.Context, id string, sendAt time.Time) er
 			return err
 		}
 		wasScheduled := message.IsScheduled()
+		if !wasScheduled {
+			if err := e.checkRoomToSchedule(ctx, message.Model); err != nil {
+				return err
+			}
+		}
 		if err := intake.Reschedule(e.Setup(), message, sendAt); err != nil {
 			return err
 		}
@@ -43,4 +48,21 @@ func (e *Engine) Reschedule(ctx context.Context, id string, sendAt time.Time) er
 			return err
 		}
 	}
+}
+
+// checkRoomToSchedule fails if a model has reached its bound on scheduled mail. Calls that race can overshoot it.
+func (e *Engine) checkRoomToSchedule(ctx context.Context, name string) error {
+	model, err := e.Setup().Model(name)
+	if err != nil {
+		return err
+	}
+	backlogs, err := e.store.Backlogs(ctx)
+	if err != nil {
+		return err
+	}
+	bound := model.Limits.Scheduled
+	if bound > 0 && backlogs[name].Scheduled >= bound {
+		return fmt.Errorf("model %q: %w", name, store.ErrFull)
+	}
+	return nil
 }

@@ -28,6 +28,15 @@ func (l Limits) Bound(e *Entry) int {
 	return l.Entries
 }
 
+// InPlaceOf returns the limits for an entry that replaces an untried one to the same recipients.
+// It needs room only if one of the two is scheduled and the other is not.
+func (l Limits) InPlaceOf(wasScheduled bool, e *Entry) Limits {
+	if wasScheduled == e.IsScheduled() {
+		return Limits{}
+	}
+	return Limits{Entries: l.Entries, Scheduled: l.Scheduled}
+}
+
 // RecipientCharges returns what an entry costs against PerRecipient, in a fixed order.
 func (l Limits) RecipientCharges(e *Entry) (charges []Charge) {
 	if l.PerRecipient.Count == 0 {

@@ -25,7 +25,7 @@ import (
 	"github.com/mailpool/mailpool/internal/engine/intake"
 )
 
-// docs/submission.md lists the limits.
+// docs/reference/submission.md lists the limits.
 const (
 	maxConnections   = 200
 	maxFromOneHost   = 50 // loopback has no such limit

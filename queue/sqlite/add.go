@@ -103,7 +103,7 @@ func (a addition) add(tx *transaction) (id string, _ error) {
 		}
 	}
 	if earlier == nil {
-		err = a.checkLimits(tx, bytes)
+		err = a.checkLimits(tx, a.Limits, bytes)
 	} else {
 		err = a.replace(tx, earlier.ID, bytes)
 	}
@@ -141,15 +141,22 @@ func (a addition) earlierWithKey(tx *transaction) (*store.Entry, error) {
 // replace marks an earlier message and its retries as replaced, unless the limits refuse the new one.
 func (a addition) replace(tx *transaction, earlier string, bytes int64) error {
 	const (
-		untried = "SELECT 1 FROM message WHERE id = ? AND revision = 0 AND addresses = ? AND " + sqlstore.NoProgress
+		untried = "SELECT scheduled IS TRUE FROM message WHERE id = ? AND revision = 0 AND addresses = ? AND " +
+			sqlstore.NoProgress
 		// With its expires_at past, the next sweep finds it, should this process die before it can cancel it.
 		mark = `UPDATE OR FAIL message SET replaced_by = ?, expires_at = ? WHERE id = ?
 			RETURNING coalesce(retried_as, '')`
 	)
-	takesItsPlace, err := tx.get(untried, []any{earlier, a.row.AddressLines()}, new(int))
-	if !takesItsPlace && err == nil {
-		err = a.checkLimits(tx, bytes)
+	var wasScheduled bool
+	takesItsPlace, err := tx.get(untried, []any{earlier, a.row.AddressLines()}, &wasScheduled)
+	if err != nil {
+		return err
 	}
+	limits := a.Limits
+	if takesItsPlace {
+		limits = limits.InPlaceOf(wasScheduled, a.Entry)
+	}
+	err = a.checkLimits(tx, limits, bytes)
 	for id := earlier; id != "" && err == nil; {
 		a.Replaced = id
 		id = ""
@@ -159,8 +166,7 @@ func (a addition) replace(tx *transaction, earlier string, bytes int64) error {
 }
 
 // checkLimits refuses an entry that does not fit the limits. If it fits, its recipients are charged.
-func (a addition) checkLimits(tx *transaction, bytes int64) error {
-	limits := a.Limits
+func (a addition) checkLimits(tx *transaction, limits store.Limits, bytes int64) error {
 	bound := limits.Bound(a.Entry)
 	if bound > 0 || limits.Bytes > 0 {
 		held, err := tx.backlog(a.Entry.Model)

@@ -161,14 +161,18 @@ func TestAnErasureReachesTheResendOfARetryForSomeoneElse(t *testing.T) {
 	})
 }
 
-func TestCheckRefusesKeepInMemory(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "mailpool.yaml")
-	config := `{store: memory, servers: [{name: main, host: smtp.example.com}],
-		models: [{name: a, from: a@example.com, subject: Hi, content: Hi, keep: 1d}]}`
-	harness.Check(t, os.WriteFile(path, []byte(config), 0o600))
-	check := harness.Start(t, "check", "-c", path)
-	if check.Wait() == 0 || !strings.Contains(check.Stderr(), "needs a durable store") {
-		t.Errorf("check says: %s%s", check.Stdout(), check.Stderr())
+func TestCheckRefusesKeepOnlyInMemory(t *testing.T) {
+	check := func(store string) *harness.Process {
+		path := filepath.Join(t.TempDir(), "mailpool.yaml")
+		config := "{" + store + `servers: [{name: main, host: smtp.example.com}],
+			models: [{name: a, from: a@example.com, subject: Hi, content: Hi, keep: 1d}]}`
+		harness.Check(t, os.WriteFile(path, []byte(config), 0o600))
+		return harness.Start(t, "check", "-c", path)
+	}
+	check("").AwaitSuccess()
+	inMemory := check("store: memory, ")
+	if inMemory.Wait() == 0 || !strings.Contains(inMemory.Stderr(), "needs a durable store") {
+		t.Errorf("check says: %s%s", inMemory.Stdout(), inMemory.Stderr())
 	}
 }
 

@@ -74,10 +74,9 @@ func (e *Email) SetContent(html, text string) {
 
 // readable returns each mailbox of a header, with its name decoded.
 func readable(list string) (mailboxes []string) {
-	for list != "" {
-		var mailbox string
-		mailbox, list = address.CutFormatted(list)
-		mailboxes = append(mailboxes, address.DecodeWords(mailbox))
+	parsed, _ := address.ParseList(list) // it was parsed before it was stored
+	for _, mailbox := range parsed {
+		mailboxes = append(mailboxes, mailbox.Readable())
 	}
 	return mailboxes
 }

@@ -13,7 +13,7 @@ import (
 // The root package exports these same error values.
 var (
 	ErrClosed  = errors.New("mailer is closed")
-	ErrTooLate = errors.New("too late to cancel")
+	ErrTooLate = errors.New("it is too late")
 )
 
 // The work of other processes on a durable store is seen by polling, at intervals that grow from

@@ -40,6 +40,17 @@ func CutFormatted(list string) (mailbox, rest string) {
 	return list, ""
 }
 
+// Readable returns the address for a person or a parser to read: its name is quoted where it must be, and never encoded.
+func (a Address) Readable() string {
+	switch {
+	case a.Name == "":
+		return a.Addr
+	case strings.ContainsAny(a.Name, `()<>[]:;@\,."`):
+		return string(appendQuoted(nil, a.Name)) + " <" + a.Addr + ">"
+	}
+	return a.Name + " <" + a.Addr + ">"
+}
+
 func (a Address) appendTo(dst []byte) []byte {
 	switch {
 	case a.Name == "":

@@ -143,7 +143,8 @@ func (s *Store) addLocked(addition *store.Addition) (string, error) {
 	case !addition.Replace:
 		return "", store.ErrKeyConflict
 	case earlier.Revision == 0 && slices.Equal(store.Addresses(earlier.Recipients), store.Addresses(rec.Recipients)):
-		limits = store.Limits{} // it takes the place of an untried mail to the same recipients
+		limits = limits.InPlaceOf((*store.Entry)(earlier).IsScheduled(), addition.Entry)
+		limits.Entries = 0 // in memory, that bound counts scheduled mail too
 	}
 	if err := queue.admit(rec, limits); err != nil {
 		return "", err

@@ -15,6 +15,8 @@ var replaceChecks = []check{
 	{"ReplaceReachesMailThatIsBeingSent", replaceReachesMailThatIsBeingSent},
 	{"ReplaceReachesRetries", replaceReachesRetries},
 	{"ReplacementTakesItsPlaceWithinTheLimits", replacementTakesItsPlaceWithinTheLimits},
+	{"ReplacementThatIsScheduledNeedsRoomThere", replacementThatIsScheduledNeedsRoomThere},
+	{"RivalReplacementsFitAFullQueue", rivalReplacementsFitAFullQueue},
 	{"RivalReplacements", rivalReplacements},
 	{"Reschedule", reschedule},
 }
@@ -108,6 +110,31 @@ func replacementTakesItsPlaceWithinTheLimits(s *subject) {
 	refused := s.tryReplace(limits, 4)
 	s.same("whether a mail after one that was sent is refused", errors.Is(refused.Err, store.ErrRateLimited), true)
 	s.same("what has replaced the last", s.get(latest.ID).ReplacedBy, "")
+}
+
+func replacementThatIsScheduledNeedsRoomThere(s *subject) {
+	tomorrow := func(e *store.Entry) {
+		e.SendAt = now().Add(24 * time.Hour)
+		e.DueAt = e.SendAt
+	}
+	s.add(tomorrow)
+	s.add(keyed("k", 1))
+	refused := s.tryReplace(store.Limits{Scheduled: 1}, 2, tomorrow)
+	s.same("whether it is refused", errors.Is(refused.Err, store.ErrFull), true)
+}
+
+func rivalReplacementsFitAFullQueue(s *subject) {
+	stores := []*subject{s}
+	if s.config.Shared {
+		stores = append(stores, s.openAgain(), s.openAgain())
+	}
+	s.add(keyed("k", -1))
+	together(24, func(i int) {
+		a := stores[i%len(stores)].tryReplace(store.Limits{Entries: 1}, int64(i))
+		if a.Err != nil {
+			s.Error(a.Err)
+		}
+	})
 }
 
 func rivalReplacements(s *subject) {

@@ -166,7 +166,7 @@ BEGIN
     replaced := '';
 
     IF m.replace THEN
-        SELECT id, request_digest, state, erased, addresses INTO earlier FROM mailpool.message
+        SELECT id, request_digest, state, erased, addresses, scheduled INTO earlier FROM mailpool.message
         WHERE key = m.key AND model = m.model AND replaced_by = '' FOR NO KEY UPDATE;
         IF FOUND AND (mailpool.kept_until(earlier.id) <= now()) IS NOT TRUE THEN
             IF earlier.request_digest = m.request_digest AND (earlier.state <> 'cancelled' OR earlier.erased IS TRUE) THEN
@@ -177,7 +177,9 @@ BEGIN
             replaces := earlier.id;
             IF earlier.addresses = array_to_string(m.addresses, E'\n') AND mailpool.is_untried(earlier.id) THEN
                 -- The new message takes its place within the limits.
-                m.max_entries := 0;
+                IF (earlier.scheduled IS TRUE) = (m.scheduled IS TRUE) THEN
+                    m.max_entries := 0;
+                END IF;
                 m.max_bytes := 0;
                 m.charges := NULL;
             END IF;
@@ -216,6 +218,9 @@ BEGIN
         ELSIF FOUND AND m.replace IS NOT TRUE THEN
             outcome := CASE WHEN earlier.request_digest = m.request_digest THEN 'repeat' ELSE 'conflict' END;
             stored_id := earlier.id;
+        ELSIF FOUND AND earlier.id IS DISTINCT FROM replaces THEN
+            -- A rival has just taken the key, and this request may fit in that message's place.
+            outcome := 'again';
         END IF;
     ELSIF m.charges IS NOT NULL AND mailpool.spend(m.charges) > 0 THEN
         DELETE FROM mailpool.message WHERE id = m.id;
