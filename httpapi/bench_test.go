@@ -58,12 +58,8 @@ func handlerWithFullQueue(tb testing.TB, models int) *Handler {
 
 func postScheduled(h *Handler, token string) (status int) {
 	body := strings.NewReader(`{"model": "m0", "to": "ada@example.com", ` + later + "}")
-	r, w := httptest.NewRequestWithContext(
-		context.Background(),
-		http.MethodPost,
-		"/v1/messages",
-		body,
-	), httptest.NewRecorder()
+	r, w := httptest.NewRequestWithContext(context.Background(), http.MethodPost, "/v1/messages",
+		body), httptest.NewRecorder()
 	r.Header.Set("Authorization", "Bearer "+token)
 	h.ServeHTTP(w, r)
 	return w.Code

@@ -75,11 +75,8 @@ func (s *service) item(name string) content.Item {
 
 func (s *service) publish(token string, c changes) answer {
 	s.t.Helper()
-	return s.do(
-		token,
-		"POST /v1/content",
-		asJSON(map[string]any{"base": s.content(token).Version, "changes": c, "note": "a note"}),
-	)
+	return s.do(token, "POST /v1/content",
+		asJSON(map[string]any{"base": s.content(token).Version, "changes": c, "note": "a note"}))
 }
 
 func (s *service) preview(token, model, params string, c changes) content.Preview {
@@ -90,10 +87,8 @@ func (s *service) preview(token, model, params string, c changes) content.Previe
 
 // rendered returns the subject and body of news, or the error.
 func (s *service) rendered(kind, locale string) string {
-	mail, err := s.mailer.Render(
-		s.t.Context(),
-		mailpool.Message{Model: "news", Locale: locale, Params: map[string]string{"name": "Bo", "kind": kind}},
-	)
+	mail, err := s.mailer.Render(s.t.Context(),
+		mailpool.Message{Model: "news", Locale: locale, Params: map[string]string{"name": "Bo", "kind": kind}})
 	if err != nil {
 		return err.Error()
 	}
@@ -108,7 +103,7 @@ func (s *service) wantNews(part string) {
 	}
 }
 
-// until waits for what follows a saved file, of which no event tells.
+// until polls until a saved file has taken effect, since no event reports that.
 func (s *service) until(what string, done func() bool) {
 	s.t.Helper()
 	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(50 * time.Millisecond) {
@@ -178,10 +173,7 @@ func TestEditsOutliveAReloadAndReachAnotherProcess(t *testing.T) {
 	a, b := editable(t, store), editable(t, store)
 	a.publish(newsEditor, changes{"news.ftlh": "Fresh", "model:news:subject": "New"}).want(201)
 	b.until("the other follows", func() bool { return b.rendered("", "") == "New | Fresh" })
-	if err := a.mailer.Reconfigure(
-		t.Context(),
-		a.mailer.Config(),
-	); err != nil ||
+	if err := a.mailer.Reconfigure(t.Context(), a.mailer.Config()); err != nil ||
 		a.item("model:news:subject").File != "News for ${name}" {
 		t.Errorf("after a reload: %v, %+v", err, a.item("model:news:subject"))
 	}
@@ -326,10 +318,8 @@ func TestAnEditorReachesOnlyItsOwn(t *testing.T) {
 	s.publish(newsEditor, changes{"news.ftlh": `<#if name == "Bo"><#include kind parse=false><#else>News</#if>`}).
 		want(201)
 	s.writeFile("parts/pie.ftlh", "Pie")
-	s.until(
-		"a new part can be included",
-		func() bool { return s.rendered("parts/pie.ftlh", "") == "News for Bo | Pie" },
-	)
+	s.until("a new part can be included",
+		func() bool { return s.rendered("parts/pie.ftlh", "") == "News for Bo | Pie" })
 	for _, name := range others {
 		got := s.rendered(name, "")
 		if !strings.HasPrefix(got, "template error") {
@@ -359,11 +349,8 @@ func TestTestMail(t *testing.T) {
 	t.Parallel()
 	s := editable(t, "sqlite:mail.db")
 	test := func(token, model, to string) answer {
-		return s.do(
-			token,
-			"POST /v1/content/test",
-			fmt.Sprintf(`{"model": %q, "to": %s, "changes": {"news.ftlh": "Draft for ${name}"}}`, model, to),
-		)
+		return s.do(token, "POST /v1/content/test",
+			fmt.Sprintf(`{"model": %q, "to": %s, "changes": {"news.ftlh": "Draft for ${name}"}}`, model, to))
 	}
 	for _, to := range []string{
 		`"eve@example.com"`, `["ann@corp.example", "eve@example.com"]`, `"ann@corp.example, eve@example.com"`,
@@ -400,10 +387,8 @@ func TestAFileUnderAnEdit(t *testing.T) {
 	s.do(newsEditor, "POST /v1/content", `{"base": 1, "changes": {"parts/tea.ftlh": "Green"}, "overrule": true}`).
 		want(201)
 	s.writeFile("footer.ftlh", "Farewell")
-	s.until(
-		"other files are still followed",
-		func() bool { return strings.HasSuffix(s.rendered("tea", ""), "GreenFarewell") },
-	)
+	s.until("other files are still followed",
+		func() bool { return strings.HasSuffix(s.rendered("tea", ""), "GreenFarewell") })
 
 	s.writeFile("parts/tea.ftlh", "Green")
 	s.until("the edit ends", func() bool { return !s.item("parts/tea.ftlh").Edited })
@@ -483,10 +468,8 @@ func TestTheDashboardSaysWhatItDoesNotFollow(t *testing.T) {
 	t.Parallel()
 	s := editable(t, "memory")
 	says := func(token, text string) {
-		s.until(
-			"it says "+text,
-			func() bool { return strings.Contains(s.do(token, "GET /dashboard/content?model=news", "").body, text) },
-		)
+		s.until("it says "+text,
+			func() bool { return strings.Contains(s.do(token, "GET /dashboard/content?model=news", "").body, text) })
 	}
 	s.writeFile("params/news.json", `{"name": "Cy", "n": 12345678901234567890}`)
 	says(newsEditor, `["n","12345678901234567890"]`)

@@ -73,13 +73,8 @@ func (s *service) upload(framing, body string) upload {
 	conn := must(net.Dial("tcp", s.server.Listener.Addr().String()))
 	s.t.Cleanup(func() { conn.Close() })
 	_ = conn.SetDeadline(time.Now().Add(time.Minute))
-	fmt.Fprintf(
-		conn,
-		"POST /v1/messages HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n%s",
-		senderToken,
-		framing,
-		body,
-	)
+	fmt.Fprintf(conn, "POST /v1/messages HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n%s",
+		senderToken, framing, body)
 	return upload{s.t, conn}
 }
 
@@ -158,7 +153,7 @@ func TestLargeBodiesShareABudget(t *testing.T) {
 	)
 	body := padded(size)
 	slow := s.upload(fmt.Sprint("Content-Length: ", size), body[:size-1])
-	for len(s.handler.bodies.overdraft) == 0 { // until slow has it all
+	for len(s.handler.bodies.overdraft) == 0 { // until the slow upload holds the whole budget
 		s.do("", "GET /healthz", "")
 	}
 
@@ -200,10 +195,8 @@ func TestTimeouts(t *testing.T) {
 func TestHistoryIsBounded(t *testing.T) {
 	var h history
 	for i := range 3 * keptSamples {
-		h.add(
-			time.UnixMilli(int64(i)),
-			mailpool.Stats{Models: []mailpool.ModelStats{{Name: "welcome", Queued: i, Sending: 1}}},
-		)
+		h.add(time.UnixMilli(int64(i)),
+			mailpool.Stats{Models: []mailpool.ModelStats{{Name: "welcome", Queued: i, Sending: 1}}})
 	}
 	all := h.after(0)
 	if len(all) != keptSamples || all[0].At != int64(2*keptSamples) {

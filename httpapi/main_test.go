@@ -42,10 +42,10 @@ const (
     - {name: shop-ops, token: ` + shopAdminToken + `, admin: true, models: [welcome, code]}`
 	noTokens = "[]"
 
-	// gone is refused, with refusal, until service.accepting is set.
+	// The address gone is refused, with the reply refusal, until service.accepting is set.
 	gone    = "gone@example.com"
 	refusal = "5.1.1 <script>alert('reply')</script> no such user"
-	// later keeps a message queued.
+	// later is a send_at far in the future, which keeps a message queued.
 	later = `"send_at": "2099-01-01T00:00:00Z"`
 )
 
@@ -107,10 +107,8 @@ func start(t *testing.T, set setup) *service {
 		s.inbox = set.beside.inbox
 	}
 
-	s.writeFile(
-		"welcome.ftlh",
-		`<h1 style="color: teal">Hello, ${name}</h1><#list (extra!{}) as k, v><p>${k}=${v?c}</p></#list>`,
-	)
+	s.writeFile("welcome.ftlh",
+		`<h1 style="color: teal">Hello, ${name}</h1><#list (extra!{}) as k, v><p>${k}=${v?c}</p></#list>`)
 	s.writeFile("welcome_zh.ftlh", `<h1>你好，${name}</h1>`)
 	for name, text := range set.files {
 		s.writeFile(name, text)
@@ -177,13 +175,8 @@ func (s *service) writeFile(name, text string) {
 func (s *service) writeConfig(tokens string) {
 	s.writeFile(
 		"mailpool.yaml",
-		fmt.Sprintf(
-			configFile,
-			cmp.Or(s.setup.store, "memory"),
-			s.inbox.Port(),
-			s.setup.models,
-			cmp.Or(tokens, allTokens),
-		),
+		fmt.Sprintf(configFile, cmp.Or(s.setup.store, "memory"), s.inbox.Port(), s.setup.models,
+			cmp.Or(tokens, allTokens)),
 	)
 }
 

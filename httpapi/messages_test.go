@@ -101,12 +101,8 @@ func TestListing(t *testing.T) {
 			id = append(
 				id,
 				s.send(
-					fmt.Sprintf(
-						`{"model": %q, "to": "ada+%d@example.com", "subject": "Hi", "content": "Hi", %s}`,
-						model,
-						i,
-						later,
-					),
+					fmt.Sprintf(`{"model": %q, "to": "ada+%d@example.com", "subject": "Hi", "content": "Hi", %s}`,
+						model, i, later),
 				),
 			)
 		}

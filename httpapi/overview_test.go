@@ -15,7 +15,7 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// overview asks until the answer will do.
+// overview fetches the overview until it meets a condition.
 func (s *service) overview(done func(engine.Overview) bool) engine.Overview {
 	s.t.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
@@ -67,11 +67,7 @@ func TestOverviewIsTheSameOnEveryNode(t *testing.T) {
 		second,
 		cmpopts.IgnoreUnexported(engine.ModelOverview{}),
 		cmpopts.IgnoreTypes(time.Time{}, []int{}, []int64{}),
-		cmpopts.IgnoreFields(
-			engine.ModelOverview{},
-			"SentLately",
-			"LostLately",
-		),
+		cmpopts.IgnoreFields(engine.ModelOverview{}, "SentLately", "LostLately"),
 		cmpopts.IgnoreFields(engine.ServerOverview{}, "Problem"),
 	)
 	if diff != "" {
@@ -123,7 +119,7 @@ func TestOneFullMailboxIsNoOutage(t *testing.T) {
 	s.answer("RCPT", inbox.Action{Reply: "452 4.2.2 mailbox full"})
 	s.send(welcome("full@example.com"))
 	s.overview(func(o engine.Overview) bool { return o.Models[0].Hold != nil })
-	for range 30 { // more than it looks at
+	for range 30 { // more messages than the overview looks at
 		s.send(welcome("ada@example.com", later))
 	}
 	s.overview(func(o engine.Overview) bool {

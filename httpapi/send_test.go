@@ -149,13 +149,8 @@ func TestRefusalsSayWhenToRetry(t *testing.T) {
 			a := s.do(senderToken, "POST /v1/messages", body)
 			p := a.wantProblem(status, code)
 			if a.header.Get("Retry-After") != seconds || fmt.Sprint(p.RetryAfter) != seconds {
-				t.Errorf(
-					"%s: Retry-After %q and retry_after %d, want %s",
-					code,
-					a.header.Get("Retry-After"),
-					p.RetryAfter,
-					seconds,
-				)
+				t.Errorf("%s: Retry-After %q and retry_after %d, want %s", code, a.header.Get("Retry-After"),
+					p.RetryAfter, seconds)
 			}
 		}
 		s.send(waits)

@@ -108,10 +108,8 @@ func TestBulkRetrySendsNothingTwice(t *testing.T) {
 				failed,
 				s.outcome(
 					s.send(
-						welcome(
-							fmt.Sprintf("user%d@example.com, %s", i, gone),
-							`"tags": ["outage"], "metadata": {"n": "1"}`,
-						),
+						welcome(fmt.Sprintf("user%d@example.com, %s", i, gone),
+							`"tags": ["outage"], "metadata": {"n": "1"}`),
 					),
 				).ID,
 			)
@@ -201,10 +199,8 @@ func TestEraseLeavesOnlyIDKeyAndState(t *testing.T) {
 			a := s.do(adminToken, "GET /v1/messages/"+id, "").want(200)
 			status := decode[mailpool.Status](a)
 			if status.State != state || !status.Erased || status.Reason == "damaged" ||
-				strings.Contains(
-					strings.ToLower(a.body),
-					"ada@",
-				) || strings.Contains(a.body, "Ada") || strings.Contains(a.body, "no such user") {
+				strings.Contains(strings.ToLower(a.body),
+					"ada@") || strings.Contains(a.body, "Ada") || strings.Contains(a.body, "no such user") {
 				t.Errorf("left %s", a.body)
 			}
 		}

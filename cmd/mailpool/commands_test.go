@@ -47,10 +47,8 @@ func TestCheckReportsEveryFaultWithItsLine(t *testing.T) {
 }
 
 func TestCheckConnectLogsIn(t *testing.T) {
-	p := newProject(
-		t,
-		inbox.Options{Auth: &inbox.Auth{Mechanisms: []string{"PLAIN"}, Username: "shop", Password: "right"}},
-	)
+	p := newProject(t,
+		inbox.Options{Auth: &inbox.Auth{Mechanisms: []string{"PLAIN"}, Username: "shop", Password: "right"}})
 	p.configure("username: shop, password: right", "")
 	p.run(exitOK, "check --connect").prints("PIPELINING", "ok, as shop", "in clear")
 

@@ -29,10 +29,8 @@ func TestEarlierStartersRenderAsTheyDid(t *testing.T) {
 			for _, path := range rendered {
 				want, _ := os.ReadFile(path)
 				name := strings.Split(filepath.Base(path), ".")
-				got := p.run(
-					exitOK,
-					"render "+name[0]+" --params params/"+name[0]+".json --locale "+name[1],
-				).stdout.String()
+				got := p.run(exitOK,
+					"render "+name[0]+" --params params/"+name[0]+".json --locale "+name[1]).stdout.String()
 				if got != string(want) {
 					t.Errorf("%s is now\n%s", path, got)
 				}

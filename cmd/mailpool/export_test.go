@@ -21,11 +21,8 @@ import (
 // inWorkspace acts as an admin in the dashboard would.
 func (p *project) inWorkspace(act func(*content.Workspace) (content.Published, error)) {
 	p.Helper()
-	m, err := mailpool.Open(
-		filepath.Join(p.dir, "mailpool.yaml"),
-		mailpool.EnqueueOnly(),
-		mailpool.WithLogger(slog.New(slog.DiscardHandler)),
-	)
+	m, err := mailpool.Open(filepath.Join(p.dir, "mailpool.yaml"), mailpool.EnqueueOnly(),
+		mailpool.WithLogger(slog.New(slog.DiscardHandler)))
 	if err != nil {
 		p.Fatal(err)
 	}
@@ -103,17 +100,13 @@ func TestPublishedEditsInTheCommands(t *testing.T) {
 			p.wantFile("mail/old.ftl", gbk("新\r\n${msg('a')}\r\n"))
 			p.wantFile("mail/old_zh_TW.ftl", gbk("繁\r\n"))
 			p.wantFile("words.properties", "\uFEFFa=二\n")
-			p.wantFile(
-				"mailpool.yaml",
-				`{name: closed, from: shop@example.com, subject: "Shut: for good", content: "<p>So\nlong</p>"}`,
-			)
+			p.wantFile("mailpool.yaml",
+				`{name: closed, from: shop@example.com, subject: "Shut: for good", content: "<p>So\nlong</p>"}`)
 			p.run(0, "content export --force").prints("exported 1 edit")
 
 			elsewhere := &project{t, t.TempDir(), p.inbox} // to which the export was never deployed
-			elsewhere.configure(
-				"",
-				"template_root: mail\nstore: "+strings.Replace(address, "sqlite:", "sqlite:"+p.dir+"/", 1)+"\n",
-			)
+			elsewhere.configure("",
+				"template_root: mail\nstore: "+strings.Replace(address, "sqlite:", "sqlite:"+p.dir+"/", 1)+"\n")
 			elsewhere.write("hello.txt", "Another.")
 			elsewhere.run(0, "render hello --param name=Ada").prints("Hey, Ada.")
 

@@ -113,7 +113,7 @@ func serveDNS(t *testing.T, zone string) (address string) {
 			} else if len(answer.Answer) == 0 {
 				answer.Rcode = dns.RcodeNameError
 			}
-			_ = w.WriteMsg(answer) // the client would say so
+			_ = w.WriteMsg(answer) // the client would report a lost answer
 		}),
 	}
 	go func() { _ = server.ActivateAndServe() }()
@@ -140,10 +140,8 @@ func TestDKIMAndCheckDNS(t *testing.T) {
 
 	const spf, dmarc = `news.example.com. TXT "v=spf1 mx -all"|`, `_dmarc.example.com. TXT "v=DMARC1; p=none"|`
 	includes := func(n int) string {
-		return fmt.Sprintf(
-			`news.example.com. TXT "v=spf1 " "%s-all"|x.example.org. TXT "v=spf1 ip4:192.0.2.1 -all"|`,
-			strings.Repeat("include:x.example.org ", n),
-		)
+		return fmt.Sprintf(`news.example.com. TXT "v=spf1 " "%s-all"|x.example.org. TXT "v=spf1 ip4:192.0.2.1 -all"|`,
+			strings.Repeat("include:x.example.org ", n))
 	}
 	for zone, want := range map[string]string{
 		spf + dmarc + record: "pass pass pass",

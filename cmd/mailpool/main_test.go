@@ -33,16 +33,8 @@ var buildBinary = sync.OnceValues(func() (_ string, err error) {
 	if err != nil {
 		return "", err
 	}
-	build := exec.Command(
-		"go",
-		"build",
-		"-buildvcs=false",
-		"-ldflags",
-		"-s -X main.version=v1.2.3",
-		"-o",
-		binaryDir,
-		".",
-	)
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags", "-s -X main.version=v1.2.3", "-o", binaryDir,
+		".")
 	build.Dir = sourceDir
 	out, err := build.CombinedOutput()
 	if err != nil {
@@ -114,7 +106,7 @@ type process struct {
 	stdout, stderr bytes.Buffer
 }
 
-// start takes arguments separated by spaces.
+// start runs the program in the background, with arguments that are separated by spaces.
 func (p *project) start(args string) *process {
 	p.Helper()
 	r := &process{t: p.T, cmd: exec.CommandContext(p.Context(), binary(p.T), strings.Fields(args)...)}
@@ -132,17 +124,11 @@ func (p *project) run(wantExit int, args string) *process {
 
 func (r *process) exits(want int) *process {
 	r.t.Helper()
-	_ = r.cmd.Wait() // the status says it all
+	_ = r.cmd.Wait() // the exit status is checked instead
 	got := r.cmd.ProcessState.ExitCode()
 	if got != want {
-		r.t.Fatalf(
-			"%v exited with %d, want %d\nstdout: %s\nstderr: %s",
-			r.cmd.Args[1:],
-			got,
-			want,
-			&r.stdout,
-			&r.stderr,
-		)
+		r.t.Fatalf("%v exited with %d, want %d\nstdout: %s\nstderr: %s", r.cmd.Args[1:], got, want, &r.stdout,
+			&r.stderr)
 	}
 	return r
 }

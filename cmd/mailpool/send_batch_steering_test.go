@@ -60,7 +60,7 @@ func TestBatchSkipsThoseErasedSinceItBegan(t *testing.T) {
 				batch := p.start("send hello --batch rows.csv")
 				p.awaitJournal("rows.csv", "queued", readAhead)
 				if killed {
-					_ = batch.cmd.Process.Kill() // the exit status tells
+					_ = batch.cmd.Process.Kill() // the exit status is checked instead
 					batch.exits(-1)
 				}
 				p.run(exitOK, "erase user2@example.com")
@@ -90,7 +90,7 @@ func TestBatchThatLeavesItsRowsInTheStoreExitsWith3(t *testing.T) {
 
 	killed := p.start("send hello --batch rows.csv")
 	p.awaitStored("", 2)
-	_ = killed.cmd.Process.Kill() // the exit status tells
+	_ = killed.cmd.Process.Kill() // the exit status is checked instead
 	killed.exits(-1)
 	p.run(exitWaiting, "send hello --batch rows.csv --timeout 300ms").prints("2 still queued").logs("send --drain")
 	p.write("rows.csv", people(2)+"bad,Bad\n")

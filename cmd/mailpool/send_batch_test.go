@@ -157,18 +157,14 @@ func TestRowOnTheWireAtAKillIsInDoubt(t *testing.T) {
 			}, Extensions: []string{}})
 			p.write(
 				"mailpool.yaml",
-				strings.Replace(
-					fmt.Sprintf(projectConfig, p.inbox.Port(), ""),
-					"workers: 4",
-					"workers: 1, in_doubt: "+inDoubt,
-					1,
-				),
+				strings.Replace(fmt.Sprintf(projectConfig, p.inbox.Port(), ""), "workers: 4",
+					"workers: 1, in_doubt: "+inDoubt, 1),
 			)
 			p.write("rows.csv", people(5))
 			first := p.start("send hello --batch rows.csv")
 			p.awaitMails(3)
 			p.awaitJournal("rows.csv", "sent", 2)
-			_ = first.cmd.Process.Kill() // the exit status tells
+			_ = first.cmd.Process.Kill() // the exit status is checked instead
 			first.exits(-1)
 
 			var marked []string
@@ -197,14 +193,12 @@ func TestRowDeferredBeforeAKillIsNotInDoubt(t *testing.T) {
 		}
 		return inbox.Action{}
 	}})
-	p.write(
-		"mailpool.yaml",
-		strings.Replace(fmt.Sprintf(projectConfig, p.inbox.Port(), ""), "workers: 4", "in_doubt: stop", 1),
-	)
+	p.write("mailpool.yaml",
+		strings.Replace(fmt.Sprintf(projectConfig, p.inbox.Port(), ""), "workers: 4", "in_doubt: stop", 1))
 	p.write("rows.csv", people(1))
 	first := p.start("send hello --batch rows.csv")
 	p.awaitJournal("rows.csv", "ended", 1)
-	_ = first.cmd.Process.Kill() // the exit status tells
+	_ = first.cmd.Process.Kill() // the exit status is checked instead
 	first.exits(-1)
 	accepting.Store(true)
 	p.run(exitOK, "send hello --batch rows.csv").prints("1 sent")

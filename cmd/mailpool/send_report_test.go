@@ -133,7 +133,7 @@ func TestCtrlCWithdrawsKeyedRowsSoThatTheyAreRenderedAnew(t *testing.T) {
 			run := p.start("send hello --batch rows.csv --name spring --report report.csv")
 			p.awaitStored("--tag spring", 100)
 			p.awaitStored("--state sent", 10)
-			_ = run.cmd.Process.Signal(os.Interrupt) // the exit status tells
+			_ = run.cmd.Process.Signal(os.Interrupt) // the exit status is checked instead
 			run.exits(exitFailure).prints("100 rows", "10 sent, 90 withdrawn")
 			n := strings.Count(p.read("report.csv"), ",withdrawn,")
 			if n != 90 {
@@ -178,13 +178,11 @@ func TestCtrlCWithdrawsScheduledRows(t *testing.T) {
 	opts, release := stalling(0)
 	p := newProject(t, opts)
 	p.configure("", "store: sqlite:mail.db\n")
-	p.write(
-		"rows.jsonl",
-		`{"to": "a@example.com", "key": "a", "send_at": "2099-01-01T00:00:00Z"}`+"\n"+`{"to": "b@example.com"}`,
-	)
+	p.write("rows.jsonl",
+		`{"to": "a@example.com", "key": "a", "send_at": "2099-01-01T00:00:00Z"}`+"\n"+`{"to": "b@example.com"}`)
 	run := p.start("send closed --batch rows.jsonl --report report.csv")
 	p.awaitStored("", 2)
-	_ = run.cmd.Process.Signal(os.Interrupt) // the exit status tells
+	_ = run.cmd.Process.Signal(os.Interrupt) // the exit status is checked instead
 	run.exits(exitFailure).prints("2 withdrawn")
 	p.reports("1 a withdrawn", "2 b withdrawn")
 	close(release)

@@ -122,7 +122,7 @@ func TestBatchKilledWhileQueueingSendsEachRowOnce(t *testing.T) {
 		for kill := 1; kill <= 12; kill++ {
 			batch := p.start("send -c down.yaml hello --batch people.csv")
 			p.awaitJournal("people.csv", "adding", 25*kill)
-			_ = batch.cmd.Process.Kill() // the exit status tells
+			_ = batch.cmd.Process.Kill() // the exit status is checked instead
 			batch.exits(-1)
 		}
 		// Only a service may deliver what the other config has queued, and a drain leaves none of it.

@@ -14,10 +14,7 @@ func TestSendDeliversWhatTheFlagsSay(t *testing.T) {
 	p.write("账单.pdf", "%PDF")
 	r := p.run(exitOK, "send hello --to ada@example.com --bcc log@example.com --param name=王 --attach 账单.pdf --json")
 	var status mailpool.Status
-	if err := json.Unmarshal(
-		r.stdout.Bytes(),
-		&status,
-	); err != nil || status.State != mailpool.StateSent ||
+	if err := json.Unmarshal(r.stdout.Bytes(), &status); err != nil || status.State != mailpool.StateSent ||
 		r.stderr.Len() > 0 {
 		t.Errorf("stdout %s (%v), stderr %s", &r.stdout, err, &r.stderr)
 	}
@@ -82,10 +79,8 @@ func TestSendGivesUpAtItsTimeout(t *testing.T) {
 }
 
 func TestRefusedLoginEndsASendAtOnce(t *testing.T) {
-	p := newProject(
-		t,
-		inbox.Options{Auth: &inbox.Auth{Mechanisms: []string{"PLAIN"}, Username: "shop", Password: "right"}},
-	)
+	p := newProject(t,
+		inbox.Options{Auth: &inbox.Auth{Mechanisms: []string{"PLAIN"}, Username: "shop", Password: "right"}})
 	p.configure("username: shop, password: wrong", "")
 	p.write("rows.csv", people(5000))
 	p.run(exitFailure, "send closed --to ada@example.com --timeout 1h").logs("535")

@@ -35,7 +35,7 @@ type served struct {
 	header http.Header
 }
 
-// serve takes more arguments, separated by spaces, and environment variables.
+// serve starts a service, with more arguments, separated by spaces, and environment variables.
 func (p *project) serve(args string, env ...string) *served {
 	p.Helper()
 	s := &served{project: p, header: http.Header{"Content-Type": {"application/json"}}}
@@ -95,7 +95,7 @@ func (s *served) stop() {
 	s.exitsCleanly()
 }
 
-// do takes a route such as "GET /healthz".
+// do makes a request to a route such as "GET /healthz".
 func (s *served) do(route, body string) (status int, answer string) {
 	s.Helper()
 	method, path, _ := strings.Cut(route, " ")
@@ -128,10 +128,8 @@ func (s *served) expect(route, body string, wantStatus int, wantText string) (an
 func (s *served) send() (id string) {
 	s.Helper()
 	var accepted struct{ ID string }
-	if err := json.Unmarshal(
-		[]byte(s.expect("POST /v1/messages", servedMail, http.StatusAccepted, "")),
-		&accepted,
-	); err != nil {
+	if err := json.Unmarshal([]byte(s.expect("POST /v1/messages", servedMail, http.StatusAccepted, "")),
+		&accepted); err != nil {
 		s.Fatal(err)
 	}
 	return accepted.ID

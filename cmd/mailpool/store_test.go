@@ -88,7 +88,7 @@ func TestAStopThatLosesMailFails(t *testing.T) {
 	service := p.serve("--drain 10ms")
 	service.signal(syscall.SIGTERM, service.send())
 	service.awaitLog("1 unsent message lost")
-	_ = service.cmd.Wait() // the status says it all
+	_ = service.cmd.Wait() // the exit status is checked instead
 	status := service.cmd.ProcessState.ExitCode()
 	if status != exitFailure {
 		t.Errorf("it exited with %d", status)

@@ -16,7 +16,7 @@ func TestTwoRunsNeverHoldOneJournal(t *testing.T) {
 		runs.Go(func() {
 			for turns.Load() < 2000 {
 				lock, err := lockJournal(path)
-				if err != nil { // another has it
+				if err != nil { // another goroutine holds the lock
 					continue
 				}
 				turns.Add(1)

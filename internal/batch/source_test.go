@@ -37,11 +37,7 @@ func encode(t *testing.T, name, text string) string {
 // readRows shows a good row as its recipient and params, and a bad one as its line.
 func readRows(t *testing.T, s Source, text string) (rows []string, _ error) {
 	t.Helper()
-	s.Path, s.Common.Model, s.Variables = save(
-		t,
-		filepath.Join(t.TempDir(), s.Path),
-		text,
-	), "m", []string{
+	s.Path, s.Common.Model, s.Variables = save(t, filepath.Join(t.TempDir(), s.Path), text), "m", []string{
 		"name",
 		"orderNo",
 	}
@@ -128,11 +124,8 @@ func TestAFileThatCannotBeRightGivesNoRows(t *testing.T) {
 }
 
 func TestLineOverTheLimitIsOneBadRow(t *testing.T) {
-	got, err := readRows(
-		t,
-		Source{Path: "a.jsonl"},
-		strings.Repeat("x", maxLine+headBytes)+"\n"+`{"to":"b","params":{}}`,
-	)
+	got, err := readRows(t, Source{Path: "a.jsonl"},
+		strings.Repeat("x", maxLine+headBytes)+"\n"+`{"to":"b","params":{}}`)
 	diff := cmp.Diff([]string{"bad line 1", "b {}"}, got)
 	if diff != "" || err != nil {
 		t.Errorf("%v\n%s", err, diff)
@@ -143,11 +136,8 @@ func TestColumnsFillTheMessageAndShareAnAttachment(t *testing.T) {
 	dir := t.TempDir()
 	save(t, filepath.Join(dir, "terms.pdf"), "%PDF")
 	s := Source{
-		Path: save(
-			t,
-			filepath.Join(dir, "a.csv"),
-			"To,CC,Bcc,Key,Locale,Attach,name\n"+strings.Repeat("a,b,c,k,zh,terms.pdf,Ada\n", 2),
-		),
+		Path: save(t, filepath.Join(dir, "a.csv"),
+			"To,CC,Bcc,Key,Locale,Attach,name\n"+strings.Repeat("a,b,c,k,zh,terms.pdf,Ada\n", 2)),
 		Common: mailpool.Message{
 			Model:  "m",
 			Locale: "en",

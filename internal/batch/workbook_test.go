@@ -102,11 +102,8 @@ func TestTablesAsPeopleTypeThem(t *testing.T) {
 			t.Error(text, err, diff)
 		}
 	}
-	got, err := readRows(
-		t,
-		Source{Path: "a.csv", Encoding: "GBK"},
-		"to,name\na@example.com,\xc1\xf5\xfe\x9f\x95\x34\xb2\x35\n",
-	)
+	got, err := readRows(t, Source{Path: "a.csv", Encoding: "GBK"},
+		"to,name\na@example.com,\xc1\xf5\xfe\x9f\x95\x34\xb2\x35\n")
 	if err != nil || len(got) != 1 || !strings.Contains(got[0], "刘䶮𠮷") {
 		t.Error(got, err)
 	}

@@ -42,7 +42,7 @@ type service struct {
 	inbox *inbox.Inbox
 }
 
-// start takes the keys of submission, and any more of the top level.
+// start starts a server, with the given keys in the config's submission and at its top level.
 func start(t *testing.T, keys, more string) *service {
 	s := &service{T: t, dir: t.TempDir(), inbox: must(inbox.Start(inbox.Options{}))}
 	t.Cleanup(func() { s.inbox.Close() })
@@ -98,7 +98,7 @@ func (c *client) say(lines string, codes ...int) (text string) {
 	return text
 }
 
-// secure returns the name in the certificate.
+// secure starts TLS, and returns the name in the certificate.
 func (c *client) secure() string {
 	secured := tls.Client(c.socket, &tls.Config{InsecureSkipVerify: true})
 	must(0, secured.Handshake())
@@ -132,10 +132,8 @@ func TestWhatOldProgramsSay(t *testing.T) {
 	} {
 		long := strings.Repeat("x", 40_000)
 		c.say("MAIL "+envelope.from+"|RCPT "+envelope.to+"|DATA", 250, 250, 354)
-		id := strings.TrimPrefix(
-			c.say("To: eve@example.com||RCPT TO:<root>|STARTTLS|..|"+long+"\r|.", 250),
-			"2.0.0 OK: queued as ",
-		)
+		id := strings.TrimPrefix(c.say("To: eve@example.com||RCPT TO:<root>|STARTTLS|..|"+long+"\r|.", 250),
+			"2.0.0 OK: queued as ")
 		must(s.engine.Wait(t.Context(), id))
 		mail := s.inbox.Messages()[i]
 		if mail.From != "app@example.com" || strings.Join(mail.To, " ") != envelope.want ||
@@ -198,17 +196,8 @@ func TestLogins(t *testing.T) {
 	c.wantClosed()
 
 	c = s.dial()
-	c.say(
-		"EHLO x|AUTH login YXBw|"+b64("secret")+"|MAIL FROM:<>|RCPT TO:<a@example.com>|DATA|.",
-		220,
-		250,
-		334,
-		235,
-		250,
-		250,
-		354,
-		250,
-	)
+	c.say("EHLO x|AUTH login YXBw|"+b64("secret")+"|MAIL FROM:<>|RCPT TO:<a@example.com>|DATA|.", 220, 250, 334, 235,
+		250, 250, 354, 250)
 	mail := must(s.inbox.Wait(t.Context(), 1))[0]
 	if mail.From != "app@example.com" {
 		t.Errorf("it went as %s", mail.From)
