@@ -32,6 +32,7 @@ type scenario struct {
 	store  string        // mailpool's store, which also decides the peers that it is compared with
 
 	// ours and theirs are how many mails mailpool and each peer send. Both are enough to take a second or more.
+	ours, theirs int
 }
 
 var scenarios = []scenario{
