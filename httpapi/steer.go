@@ -126,7 +126,7 @@ type erasure struct {
 }
 
 type erased struct {
-	Count int `json:"count" doc:"How many messages had the address."`
+	Count int `json:"count" doc:"How many messages were erased, including retries and resends."`
 }
 
 func (h *Handler) erase(ctx context.Context, c call, _ *noParams) (erased, error) {

@@ -186,7 +186,7 @@ func TestEraseLeavesOnlyIDKeyAndState(t *testing.T) {
 			`{"address": "aDa@example.com", "dry_run": true}`, `{"address": "aDa@example.com"}`,
 		} {
 			got := decode[erased](s.do(adminToken, "POST /v1/erase", body).want(200))
-			if got.Count != 3 {
+			if got.Count != 4 { // three messages to the address, and the retry of one
 				t.Errorf("%s: %+v", body, got)
 			}
 		}
