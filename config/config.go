@@ -74,7 +74,8 @@ type Config struct {
 	// Default: loopback only, with no tokens.
 	HTTP HTTP
 
-	// Sandbox keeps mail from all addresses but those that it allows. Mail carries it to whichever process delivers.
+	// Sandbox lets mail go only to the addresses that it allows. It holds for the mail that this config queues,
+	// whoever delivers that, and for all the mail that this config delivers.
 	// Default: none, so anyone can be mailed.
 	Sandbox *Sandbox
 

@@ -71,7 +71,7 @@ type Mailbox struct {
 	// Default: none.
 	Proxy string
 
-	// Username is the login, and needs one of Password, PasswordFile and OAuth2. It is required.
+	// Username is the login. It needs one of Password, PasswordFile and OAuth2. It is required.
 	Username string
 
 	// Password is the password for Username.

@@ -93,7 +93,7 @@ type Server struct {
 	// Default: "UTF-8".
 	ReplyEncoding string
 
-	// Username is the login, and needs one of Password, PasswordFile and OAuth2.
+	// Username is the login. It needs one of Password, PasswordFile and OAuth2.
 	// For Graph it is the mailbox that sends, and is required.
 	// Default: no login.
 	Username string

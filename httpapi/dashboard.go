@@ -96,7 +96,7 @@ func (h *Handler) describeService(ctx context.Context) *serviceState {
 		Retention:  cfg.Retention.Milliseconds(),
 		StoreAway:  err != nil && !h.stopping(),
 		Sandbox:    cfg.Sandbox != nil,
-		Suppresses: config.NotesBounces(cfg),
+		Suppresses: config.RecordsBounces(cfg),
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/engine"
 )
@@ -108,10 +107,8 @@ func TestBulkRetrySendsNothingTwice(t *testing.T) {
 				failed,
 				s.outcome(
 					s.send(
-						welcome(
-							fmt.Sprintf("user%d@example.com, %s", i, gone),
-							`"tags": ["outage"], "metadata": {"n": "1"}`,
-						),
+						welcome(fmt.Sprintf("user%d@example.com, %s", i, gone),
+							`"tags": ["outage"], "metadata": {"n": "1"}`),
 					),
 				).ID,
 			)
@@ -188,7 +185,7 @@ func TestEraseLeavesOnlyIDKeyAndState(t *testing.T) {
 			`{"address": "aDa@example.com", "dry_run": true}`, `{"address": "aDa@example.com"}`,
 		} {
 			got := decode[erased](s.do(adminToken, "POST /v1/erase", body).want(200))
-			if got.Count != 4 { // the retry has her in its header
+			if got.Count != 4 { // three messages to the address, and the retry of one
 				t.Errorf("%s: %+v", body, got)
 			}
 		}
@@ -201,10 +198,8 @@ func TestEraseLeavesOnlyIDKeyAndState(t *testing.T) {
 			a := s.do(adminToken, "GET /v1/messages/"+id, "").want(200)
 			status := decode[mailpool.Status](a)
 			if status.State != state || !status.Erased || status.Reason == "damaged" ||
-				strings.Contains(
-					strings.ToLower(a.body),
-					"ada@",
-				) || strings.Contains(a.body, "Ada") || strings.Contains(a.body, "no such user") {
+				strings.Contains(strings.ToLower(a.body),
+					"ada@") || strings.Contains(a.body, "Ada") || strings.Contains(a.body, "no such user") {
 				t.Errorf("left %s", a.body)
 			}
 		}

@@ -272,7 +272,7 @@ func (s *session) withheld(err error, givesOthers bool) error {
 	}
 	damagedOrGone := refusal.Code == imap.ResponseCodeCorruption || refusal.Code == "EXPUNGEISSUED"
 	unexplained := givesOthers && refusal.Code == ""
-	return &feedback.Withheld{At: s.position, Err: err, ForGood: damagedOrGone || unexplained}
+	return &feedback.Withheld{At: s.position, Err: err, Permanent: damagedOrGone || unexplained}
 }
 
 // fetched is the part of a message that was asked for.

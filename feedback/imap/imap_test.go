@@ -161,7 +161,7 @@ func TestServersThatGoIMAPCannotRead(t *testing.T) {
 func TestARefusedPageCostsOnlyOneMessage(t *testing.T) {
 	uids, err := readAll(t, quirks{refuses: "12"}, 0)
 	withheld, ok := errors.AsType[*feedback.Withheld](err)
-	if uids != "11 " || !ok || withheld.At.UID != 12 || !withheld.ForGood {
+	if uids != "11 " || !ok || withheld.At.UID != 12 || !withheld.Permanent {
 		t.Fatalf("read %q, %#v", uids, err)
 	}
 	uids, err = readAll(t, quirks{refuses: "12"}, 12)
@@ -171,7 +171,7 @@ func TestARefusedPageCostsOnlyOneMessage(t *testing.T) {
 	// With no other message to go by, the server may be failing as a whole.
 	_, err = readAll(t, quirks{refuses: "13"}, 12)
 	withheld, ok = errors.AsType[*feedback.Withheld](err)
-	if !ok || withheld.ForGood {
+	if !ok || withheld.Permanent {
 		t.Errorf("alone in its page: %#v", err)
 	}
 }

@@ -31,16 +31,16 @@ func KeepsEvents(c Config) bool { return c.Events || len(c.Webhooks) > 0 }
 // Suppresses reports whether a model skips the addresses that are suppressed.
 func Suppresses(m Model) bool { return m.Suppress || m.List != "" }
 
-// NotesBounces reports whether anything in c, or in the config that it was narrowed from, has a use for hard bounces.
-func NotesBounces(c Config) bool {
-	return notes.Of(&c).NotesBounces || KeepsEvents(c) || len(c.Feedback) > 0 ||
+// RecordsBounces reports whether anything in c, or in the config that it was narrowed from, has a use for hard bounces.
+func RecordsBounces(c Config) bool {
+	return notes.Of(&c).RecordsBounces || KeepsEvents(c) || len(c.Feedback) > 0 ||
 		slices.ContainsFunc(c.Models, Suppresses) ||
 		slices.ContainsFunc(c.Servers, func(s Server) bool { return s.SNSTopic != "" || s.HookSecret != "" })
 }
 
 // Narrowed returns c with only the given models. A webhook that names one of the others stays valid.
 func Narrowed(c Config, models []Model) Config {
-	notes.Of(&c).NotesBounces = NotesBounces(c)
+	notes.Of(&c).RecordsBounces = RecordsBounces(c)
 	notes.Of(&c).Narrowed = true
 	c.Models = models
 	return c

@@ -15,9 +15,9 @@ import (
 // its store's files. They need not exist.
 func PrivateFiles(c Config) []string { return notes.Of(&c).Private }
 
-// Succeeding returns c, for use in place of old after a reload. The private files of old stay
+// WithPrivateFilesOf returns c, for use in place of old after a reload. The private files of old stay
 // private, since they hold secrets whether or not c still names them.
-func Succeeding(c, old Config) Config {
+func WithPrivateFilesOf(c, old Config) Config {
 	notes.Of(&c).Private = union(notes.Of(&c).Private, notes.Of(&old).Private)
 	return c
 }

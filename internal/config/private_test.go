@@ -30,7 +30,7 @@ func TestPrivateFiles(t *testing.T) {
 	for name, c := range map[string]Config{
 		"as loaded":      c,
 		"in a rehearsal": rehearsed(t, c),
-		"in a successor": Succeeding(plain, resolved(t, c)),
+		"in a successor": WithPrivateFilesOf(plain, resolved(t, c)),
 	} {
 		if diff := cmp.Diff(want, PrivateFiles(resolved(t, c))); diff != "" {
 			t.Errorf("%s: %s", name, diff)

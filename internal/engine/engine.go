@@ -241,7 +241,7 @@ func (e *Engine) Reload(ctx context.Context) error {
 
 // Reconfigure applies a whole config. After an error, the old one is still in force.
 func (e *Engine) Reconfigure(ctx context.Context, cfg config.Config) error {
-	next, err := setup.New(config.Succeeding(cfg, e.Setup().Config), e.opts.Options)
+	next, err := setup.New(config.WithPrivateFilesOf(cfg, e.Setup().Config), e.opts.Options)
 	if err != nil {
 		return err
 	}

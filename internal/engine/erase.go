@@ -101,7 +101,7 @@ func (x *erasure) erase(ctx context.Context, ids []string) (retries []string, _ 
 			x.todo = append(x.todo, entry.ID)
 			continue
 		}
-		if slices.Contains(entry.FiledAddresses(), x.filter.To) {
+		if slices.Contains(entry.IndexedAddresses(), x.filter.To) {
 			addressed = append(addressed, entry)
 			x.erasedKept = x.erasedKept || entry.Keep > 0
 		}

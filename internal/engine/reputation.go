@@ -22,7 +22,7 @@ type Reputation struct {
 func (e *Engine) Reputations(ctx context.Context) map[string]Reputation {
 	current := e.Setup()
 	byModel := map[string]Reputation{}
-	if !current.Plan.NotesBounces || e.dispatcher.Readable() != nil {
+	if !current.Plan.RecordsBounces || e.dispatcher.Readable() != nil {
 		return nil
 	}
 	figures, err := e.store.Figures(ctx)

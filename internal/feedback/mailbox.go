@@ -34,9 +34,9 @@ type Position struct{ Validity, UID uint32 }
 
 // Withheld is a server's refusal to give one message. All before it have been read.
 type Withheld struct {
-	At      Position
-	Err     error
-	ForGood bool // the server says that it is damaged or gone
+	At        Position
+	Err       error
+	Permanent bool // the server says that it is damaged or gone
 }
 
 func (w *Withheld) Error() string { return w.Err.Error() }
@@ -154,7 +154,7 @@ func (r *Receiver) follow(ctx context.Context, mailbox Mailbox, tried func()) {
 		}
 		if withheld, ok := errors.AsType[*Withheld](err); ok {
 			refusals[withheld.At]++
-			if withheld.ForGood || refusals[withheld.At] == maxRefusals {
+			if withheld.Permanent || refusals[withheld.At] == maxRefusals {
 				mailbox.Log.Warn("passed over a message that the server would not give", "uid",
 					withheld.At.UID, "error", err)
 				mark.Position = withheld.At

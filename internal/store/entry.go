@@ -118,8 +118,8 @@ func (e *Entry) IsKept(now time.Time) bool {
 	return e.Keep > 0 && !e.Erased && (!e.State.Final() || now.Before(e.FinishedAt.Add(e.Keep)))
 }
 
-// FiledAddresses returns the folded addresses under which a store indexes the entry, sorted and each once.
-func (e *Entry) FiledAddresses() []string {
+// IndexedAddresses returns the folded addresses under which a store indexes the entry, sorted and each once.
+func (e *Entry) IndexedAddresses() []string {
 	addresses := append(Addresses(e.Recipients), e.Route().FormerAddresses...)
 	slices.Sort(addresses)
 	return slices.Compact(addresses)

@@ -160,3 +160,28 @@ func TestAQueuedMessageMovesAndKeepsItsID(t *testing.T) {
 		s.equal("a move after that", errors.Is(move(s.Context(), id, tomorrow), mailpool.ErrTooLate), true)
 	})
 }
+
+func TestAMoveNeedsRoomAmongTheScheduled(t *testing.T) {
+	onEachStore(t, func(s *site) {
+		m := s.open()
+		cfg := m.Config()
+		cfg.Models[1].Scheduled = new(1)
+		harness.Check(s, m.Reconfigure(s.Context(), cfg))
+		harness.Check(s, m.Pause(s.Context(), "reminder"))
+		must(m.Send(s.Context(), reminder("scheduled", tomorrow)))
+		due := must(m.Send(s.Context(), reminder("due", time.Time{})))
+		err := (*engine.Engine)(m).Reschedule(s.Context(), due, tomorrow)
+		s.equal("whether it is refused", errors.Is(err, mailpool.ErrQueueFull), true)
+	})
+}
+
+func TestABatchWhoseRowReplacesAnotherSucceeds(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "memory")
+	// The first row waits for its time, so that the second finds it queued.
+	soon := time.Now().Add(time.Minute).Format(time.RFC3339)
+	s.write("rows.jsonl", `{"to": "ada@example.com", "key": "k", "send_at": "`+soon+`"}
+		{"to": "ada@example.com", "key": "k"}`)
+	run := harness.Run(t, "send", "reminder", "--batch", s.path("rows.jsonl"), "--replace", "-c", s.path("mailpool.yaml"))
+	s.equal("whether it says so", strings.Contains(run.Stdout()+run.Stderr(), "1 sent, 1 replaced"), true)
+}

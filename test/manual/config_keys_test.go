@@ -113,7 +113,12 @@ func keyRow(field *ast.Field, fieldNames []string) string {
 	comment = goName.ReplaceAllStringFunc(comment, func(word string) string { return asInAFile(word, fieldNames) })
 	comment = strings.ToUpper(comment[:1]) + comment[1:]
 	meaning, byDefault, _ := strings.Cut(comment, " Default: ")
-	return fmt.Sprintf("| %s | %s | %s |\n", strings.Join(keys, ", "), meaning, cmp.Or(strings.TrimSuffix(byDefault, "."), "–"))
+	return fmt.Sprintf(
+		"| %s | %s | %s |\n",
+		strings.Join(keys, ", "),
+		meaning,
+		cmp.Or(strings.TrimSuffix(byDefault, "."), "–"),
+	)
 }
 
 // asInAFile rewrites a match of goName as a file would have it. A word that starts a sentence is left alone.

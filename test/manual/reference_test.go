@@ -118,8 +118,10 @@ func routeRow(route string, op operation) string {
 	if match := neededToken.FindStringSubmatch(op.Description); match != nil {
 		needs = match[1]
 	}
+	details := strings.Fields(neededToken.ReplaceAllString(op.Description, ""))
+	does := strings.Join(append([]string{op.Summary + "."}, details...), " ")
 	return fmt.Sprintf("| `%s` | %s | %s | %s | %s |\n",
-		route, op.Summary, strings.Join(query, ", "), strings.Join(successes, ", "), cmp.Or(needs, "no token"))
+		route, does, strings.Join(query, ", "), strings.Join(successes, ", "), cmp.Or(needs, "no token"))
 }
 
 // These tables are written by hand, since the source has only the names.

@@ -29,8 +29,8 @@ type Config struct {
 	MimicsDurable bool
 	// Narrowed is true if some models have been taken out, so that a webhook may name one that is absent.
 	Narrowed bool
-	// NotesBounces is true if the config had a use for hard bounces before it was narrowed.
-	NotesBounces bool
+	// RecordsBounces is true if the config had a use for hard bounces before it was narrowed.
+	RecordsBounces bool
 }
 
 // Server holds the notes on a server.

@@ -69,8 +69,8 @@ type Plan struct {
 	Profile store.Profile
 	// ServerEvents has a service record each change in a server's health.
 	ServerEvents bool
-	// NotesBounces turns on the suppression of addresses that a server says do not exist.
-	NotesBounces bool
+	// RecordsBounces turns on the suppression of addresses that a server says do not exist.
+	RecordsBounces bool
 }
 
 // Model is a resolved model config, with its DKIM keys.

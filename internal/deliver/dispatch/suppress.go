@@ -43,7 +43,7 @@ func (r *run) suppressHardBounces(job *job) {
 	entry := job.entry
 	for i, verdict := range job.Verdicts {
 		to := entry.Recipients[job.batch[i]]
-		if !verdict.NoSuchAddress || !d.plan.Load().NotesBounces || r.model.sandbox.redirects(entry, job.batch[i]) {
+		if !verdict.NoSuchAddress || !d.plan.Load().RecordsBounces || r.model.sandbox.redirects(entry, job.batch[i]) {
 			continue
 		}
 		refusal := bounce.Recipient{

@@ -131,6 +131,6 @@ func (c *catalog) withBrand(usage *modelUsage, model *setup.Model) *setup.Model 
 		return render.Original(file) == brand.Footer || !slices.ContainsFunc(c.usersOf(brand.Footer), isBeyond)
 	}
 	framed := *model
-	framed.Renderer = model.Renderer.Framed(render.Overlay{Texts: c.live, Brand: &brand, MayRead: mayRead})
+	framed.Renderer = model.Renderer.WithContentOverlay(render.Overlay{Texts: c.live, Brand: &brand, MayRead: mayRead})
 	return &framed
 }

@@ -78,9 +78,9 @@ func newCatalog(base *setup.Setup, ver version, texts map[hash]string, ended *en
 	})
 	// A computed include is one whose path depends on params. The more of its path is spelled out, the earlier it
 	// may claim files.
-	for _, vagueness := range []render.Vagueness{render.Spelled, render.InFolder, render.Anywhere} {
+	for _, vagueness := range []render.Vagueness{render.KnownPrefix, render.InFolder, render.Anywhere} {
 		taken := all.used
-		if vagueness == render.Spelled {
+		if vagueness == render.KnownPrefix {
 			taken = all.named
 		}
 		c.claim(func(usage *modelUsage) (files []string) {

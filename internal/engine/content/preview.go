@@ -109,7 +109,7 @@ func (w *Workspace) build(trial *Trial, to []string) (*setup.Model, *intake.Draf
 	if err == nil && (trial.Params == nil || string(trial.Params) == "null") {
 		trial.Params, err = w.sample(usage)
 		if trial.Params == nil {
-			trial.Params = model.Renderer.MakeUp(usage.Model.Model)
+			trial.Params = model.Renderer.SampleParams(usage.Model.Model)
 		}
 	}
 	if err != nil {

@@ -83,7 +83,7 @@ func (w *Workspace) Sheet(model string, known []string) Sheet {
 	}
 	sheet.MadeUp = sample == nil
 	if sheet.MadeUp {
-		sample = inUse.MakeUp(usage.Model.Model)
+		sample = inUse.SampleParams(usage.Model.Model)
 	}
 	gjson.ParseBytes(sample).ForEach(func(name, value gjson.Result) bool {
 		sheet.Sample = append(sheet.Sample, [2]string{name.String(), value.Raw})

@@ -151,12 +151,12 @@ func (w *Workspace) renderSample(usage *modelUsage, dr *draft, model *setup.Mode
 		}
 		return w.checkParams(usage, dr, model, sample)
 	}
-	err = renderAll(model, inUse, model.Renderer.MakeUp(usage.Model.Model))
+	err = renderAll(model, inUse, model.Renderer.SampleParams(usage.Model.Model))
 	if err == nil {
 		return nil
 	}
 	draftIsAtFault := errors.Is(err, freemarker.ErrLimit) ||
-		renderAll(inUse, inUse, inUse.Renderer.MakeUp(usage.Model.Model)) == nil
+		renderAll(inUse, inUse, inUse.Renderer.SampleParams(usage.Model.Model)) == nil
 	if draftIsAtFault {
 		return fmt.Errorf("%w (with made-up params, since there is no %s)", err, samplePath(usage.Name))
 	}

@@ -65,6 +65,6 @@ func (d *Draft) addUnsubscribeHeaders() {
 	for _, name := range []string{link, oneClick} {
 		h.Set(name + ": " + fields[name] + "\r\n")
 	}
-	h.DropBroken(false)
+	h.DropBrokenSignatures(false)
 	mail.Body = h.String() + body
 }

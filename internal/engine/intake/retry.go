@@ -66,7 +66,7 @@ func BuildRetry(current *setup.Setup, old *store.Entry, stored *store.Mail) (*Dr
 // takeFormerAddresses lets an erasure of anyone who had the old message reach this one, which has its content.
 func (d *Draft) takeFormerAddresses(old *store.Entry) {
 	own := store.Addresses(d.Entry.Recipients)
-	d.Entry.SetFormerAddresses(slices.DeleteFunc(old.FiledAddresses(), func(addr string) bool {
+	d.Entry.SetFormerAddresses(slices.DeleteFunc(old.IndexedAddresses(), func(addr string) bool {
 		_, isOwn := slices.BinarySearch(own, addr)
 		return isOwn
 	}))

@@ -69,10 +69,10 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 	}
 	s := &Setup{Config: cfg, StoreIsUnset: storeIsUnset, Models: map[string]*Model{}, styles: new(css.Cache)}
 	s.Plan = dispatch.Plan{
-		Sandbox:      newSandbox(cfg.Sandbox),
-		Profile:      profileOf(cfg),
-		ServerEvents: config.KeepsEvents(cfg),
-		NotesBounces: config.NotesBounces(cfg),
+		Sandbox:        newSandbox(cfg.Sandbox),
+		Profile:        profileOf(cfg),
+		ServerEvents:   config.KeepsEvents(cfg),
+		RecordsBounces: config.RecordsBounces(cfg),
 	}
 	s.Links, err = newLinks(cfg, opts)
 	problems := []error{err}

@@ -79,7 +79,7 @@ func Adapt(message string, rules Rules) (ReadyMade, error) {
 	rules.addMissing(h, body)
 
 	body, err := r.body(h, body, 0)
-	h.DropBroken(r.changed)
+	h.DropBrokenSignatures(r.changed)
 	made.Text = h.String() + body
 	if !strings.HasSuffix(made.Text, crlf) {
 		made.Text += crlf
@@ -218,12 +218,12 @@ func (w *writer) readyMade(entry *store.Entry, opts Options) (fields []store.Hea
 	r := recoder{sevenBit: !opts.EightBit, noCommands: opts.Base64}
 	if !r.fits(body) {
 		body, w.err = r.body(h, body, 0)
-		h.DropBroken(true)
+		h.DropBrokenSignatures(true)
 	}
 	field := opts.IDField
 	if field != nil {
 		h.Set(field.Text(entry.ID, h.Values(field.Name)))
-		h.DropBroken(false)
+		h.DropBrokenSignatures(false)
 	}
 	if opts.OneSignature {
 		keepOneSignature(h, opts)
@@ -249,7 +249,7 @@ func keepOneSignature(h *header.Header, o Options) {
 	for _, name := range o.Unsigned {
 		h.Changed(name)
 	}
-	h.DropBroken(false)
+	h.DropBrokenSignatures(false)
 	signed := o.Signer != nil
 	h.Fields = slices.DeleteFunc(h.Fields, func(f header.Field) bool {
 		if !f.Is("DKIM-Signature") {
@@ -286,6 +286,6 @@ func Readdress(head []byte, recipients []string) string {
 	if len(hidden) > 0 {
 		h.Set(mailboxField("Bcc", hidden))
 	}
-	h.DropBroken(false)
+	h.DropBrokenSignatures(false)
 	return h.String()
 }

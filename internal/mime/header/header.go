@@ -137,13 +137,13 @@ func (h *Header) Delete(names ...string) {
 	})
 }
 
-// Changed notes that a field was, or will be, changed by other means, so that DropBroken knows of it.
+// Changed notes that a field was, or will be, changed by other means, so that DropBrokenSignatures knows of it.
 func (h *Header) Changed(name string) { h.changed = append(h.changed, name) }
 
 var signedNames = regexp.MustCompile(`(?:^|;)\s*h\s*=([^;]*)`)
 
-// DropBroken removes each DKIM signature that the changes so far break.
-func (h *Header) DropBroken(bodyChanged bool) {
+// DropBrokenSignatures removes each DKIM signature that the changes so far break.
+func (h *Header) DropBrokenSignatures(bodyChanged bool) {
 	h.Fields = slices.DeleteFunc(h.Fields, func(f Field) bool {
 		if !f.Is("DKIM-Signature") {
 			return false

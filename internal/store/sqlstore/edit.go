@@ -62,7 +62,7 @@ func (s *Store) Erase(ctx context.Context, address string, cleared ...*store.Ent
 		if err != nil {
 			return nil, err
 		}
-		addresses := addressLines(entry.FiledAddresses())
+		addresses := addressLines(entry.IndexedAddresses())
 		rows = append(rows, []any{entry.ID, entry.Revision, entry.RetriedAs, status, addresses})
 	}
 	err := s.db.Write(ctx, func(tx Tx) error {

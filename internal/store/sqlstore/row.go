@@ -42,7 +42,7 @@ func splitAddressLines(lines string) []string {
 func (s *Store) Encode(entry *store.Entry) (row Row, err error) {
 	row.RetentionMicros = entry.Retention.Microseconds()
 	row.KeepMicros = entry.Keep.Microseconds()
-	row.Addresses = entry.FiledAddresses()
+	row.Addresses = entry.IndexedAddresses()
 	if len(entry.Tags) > 0 {
 		row.Tags = toJSON(entry.Tags)
 	}

@@ -33,9 +33,9 @@ type Vagueness int
 
 // The degrees of vagueness, from the least.
 const (
-	Spelled  Vagueness = iota // it starts with text, as "parts/${kind}.ftl" does
-	InFolder                  // it starts with a param, so only the folder of the including file is known
-	Anywhere                  // as InFolder, but that folder is the root
+	KnownPrefix Vagueness = iota // it starts with text, as "parts/${kind}.ftl" does
+	InFolder                     // it starts with a param, so only the folder of the including file is known
+	Anywhere                     // as InFolder, but that folder is the root
 )
 
 // Computed finds the files that params can make the templates include. For <#include "parts/${kind}.ftl">, that
@@ -133,7 +133,7 @@ func computedPaths(name, text string, loaded map[string]source, most Vagueness) 
 		if glob == anything { // as in a macro, whose callers name the file
 			patterns = append(patterns, namedPaths(name, loaded)...)
 		}
-		vagueness := Spelled
+		vagueness := KnownPrefix
 		if strings.HasPrefix(strings.TrimLeft(glob, "/"), anything) {
 			vagueness = InFolder
 			if glob[0] == '/' || path.Dir(name) == "." {
@@ -143,7 +143,7 @@ func computedPaths(name, text string, loaded map[string]source, most Vagueness) 
 		if vagueness > most {
 			continue
 		}
-		if !strings.HasPrefix(glob, "/") && (vagueness == Spelled || most != Anywhere) {
+		if !strings.HasPrefix(glob, "/") && (vagueness == KnownPrefix || most != Anywhere) {
 			// The path is relative. At Anywhere it is left at the root, since a param may start with a slash.
 			glob = path.Join(path.Dir(name), glob)
 		}

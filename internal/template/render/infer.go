@@ -101,8 +101,8 @@ func (p *inferredParam) value(name string) any {
 	return json.RawMessage(p.example)
 }
 
-// MakeUp returns params that fit the templates of the model m, as far as their text shows.
-func (r *Renderer) MakeUp(model config.Model) json.RawMessage {
+// SampleParams returns params that fit the templates of the model m, as far as their text shows.
+func (r *Renderer) SampleParams(model config.Model) json.RawMessage {
 	current := r.current.Load()
 	changed := *current.settings
 	root := &inferredParam{members: map[string]*inferredParam{}}

@@ -75,6 +75,6 @@ func TestMadeUpParamsSuitMoney(t *testing.T) {
 	s := newSite(t, files{"a.ftl": `${money(due, currency)}`, "a.html": `{{money .due .unit}}`})
 	for _, name := range []string{"a.ftl", "a.html"} {
 		r := s.open("template: " + name)
-		wantBody(t, r, r.MakeUp(config.Model{}), "", "€3.00")
+		wantBody(t, r, r.SampleParams(config.Model{}), "", "€3.00")
 	}
 }

@@ -44,9 +44,9 @@ func TestMadeUpParamsFit(t *testing.T) {
 	} {
 		model := config.Model{Params: map[string]any{"fixed": "given"}, DateParams: []string{"paid"}, TimeZone: "UTC"}
 		r := inMemory(t, model, map[bool]string{true: "a.html", false: "a.ftlh"}[strings.HasPrefix(text, "{{")], text)
-		out, err := r.Render(r.MakeUp(model), "")
+		out, err := r.Render(r.SampleParams(model), "")
 		if err != nil || out.Body != want {
-			t.Errorf("%s with %s: %q, %v; want %q", text, r.MakeUp(model), out.Body, err, want)
+			t.Errorf("%s with %s: %q, %v; want %q", text, r.SampleParams(model), out.Body, err, want)
 		}
 	}
 }

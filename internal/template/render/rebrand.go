@@ -64,9 +64,9 @@ func (r *Renderer) SetBrand(c config.Brand) (err error) {
 	return nil
 }
 
-// Framed returns a renderer that renders as r does, but makes mail of Markdown content under an overlay of its own.
+// WithContentOverlay returns a renderer that renders as r does, but makes mail of Markdown content under an overlay of its own.
 // It is for a model that is not Markdown, whose templates an edit of the brand must neither reach nor confine.
-func (r *Renderer) Framed(overlay Overlay) *Renderer {
+func (r *Renderer) WithContentOverlay(overlay Overlay) *Renderer {
 	base := cmp.Or(r.base, r)
 	framed := &Renderer{cache: r.cache, base: base}
 	framed.current.Store(r.current.Load())

@@ -73,7 +73,7 @@ func TestWhatIsCachedForZonesIsBounded(t *testing.T) {
 
 func TestContentInAZoneKeepsThePublishedBrand(t *testing.T) {
 	s := newSite(t, files{"a.html": "a"})
-	framed := s.open("template: a.html, time_zone: UTC").Framed(Overlay{
+	framed := s.open("template: a.html, time_zone: UTC").WithContentOverlay(Overlay{
 		Brand:   &config.Brand{Name: "Published Shop", Footer: "footer.md"},
 		Texts:   map[string]string{"footer.md": "Shown in ${.time_zone}"},
 		MayRead: func(string) bool { return true },
