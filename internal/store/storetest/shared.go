@@ -141,6 +141,7 @@ func addedBeside(s *subject) {
 	s.same("swept while its process lives", ids(other.sweep()), ids(nil))
 	other.holds(s.move(entry, queue.Failed))
 
+	other.store.(store.Shared).StopClaiming(model) // or it could be offered the next entry, time after time
 	s.add()
 	entry = s.claim()
 	other.move(other.get(entry.ID), queue.Cancelled)
