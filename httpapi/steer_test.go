@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"encoding/csv"
 	"fmt"
+	"github.com/mailpool/mailpool"
+	"github.com/mailpool/mailpool/internal/engine"
 	"log/slog"
 	"net/url"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-	"github.com/mailpool/mailpool"
-	"github.com/mailpool/mailpool/internal/engine"
 )
 
 func (s *service) bulk(token, action, filter string, want bulkResult) {

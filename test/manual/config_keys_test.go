@@ -32,7 +32,8 @@ var configSections = []struct{ structName, title, place string }{
 	{"Mailbox", "A mailbox", "Each of `feedback`."},
 }
 
-// The page is made from the comments in package config. TestEveryFieldHasAKey ties those fields to what a file may hold.
+// The page is made from the comments in package config. TestEveryFieldHasAKey ties those fields to
+// what a file may hold.
 func TestTheConfigKeysPageIsTheFieldsComments(t *testing.T) {
 	structs := configStructs(t)
 	if len(structs) != len(configSections) {
@@ -46,7 +47,8 @@ func TestTheConfigKeysPageIsTheFieldsComments(t *testing.T) {
 			}
 		}
 	}
-	page := "# Config keys\n\nThese are all the keys of a config. [The config file](config.md) says how values are written.\n"
+	page := "# Config keys\n\nThese are all the keys of a config. " +
+		"[The config file](config.md) says how values are written.\n"
 	for _, section := range configSections {
 		page += "\n## " + section.title + "\n\n"
 		if section.place != "" {

@@ -97,7 +97,8 @@ func TestEveryTestThatAGuaranteeNamesExists(t *testing.T) {
 			exists[match[1]] = true
 		}
 	})
-	for _, match := range regexp.MustCompile("`(Test\\w+)").FindAllStringSubmatch(readFile(t, "docs/guarantees.md"), -1) {
+	mention := regexp.MustCompile("`(Test\\w+)")
+	for _, match := range mention.FindAllStringSubmatch(readFile(t, "docs/guarantees.md"), -1) {
 		if !exists[match[1]] {
 			t.Errorf("there is no %s", match[1])
 		}

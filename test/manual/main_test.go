@@ -1,4 +1,5 @@
-// Package manual_test keeps the manual true: it checks its links, makes its reference from the source, and follows its tutorials.
+// Package manual_test keeps the manual true: it checks its links, makes its reference from the source,
+// and follows its tutorials.
 package manual_test
 
 import (

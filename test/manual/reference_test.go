@@ -69,7 +69,8 @@ type operation struct {
 
 const routesIntroduction = `# Routes
 
-` + "`GET /openapi.json`" + ` describes every parameter and field of these routes. [The HTTP API](http.md) has the tokens and the errors.
+` + "`GET /openapi.json`" + ` describes every parameter and field of these routes.
+[The HTTP API](http.md) has the tokens and the errors.
 
 | Route | Does | Query | Answers | Needs |
 |---|---|---|---|---|

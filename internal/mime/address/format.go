@@ -40,7 +40,8 @@ func CutFormatted(list string) (mailbox, rest string) {
 	return list, ""
 }
 
-// Readable returns the address for a person or a parser to read: its name is quoted where it must be, and never encoded.
+// Readable returns the address for a person or a parser to read: its name is quoted where it must be,
+// and never encoded.
 func (a Address) Readable() string {
 	switch {
 	case a.Name == "":

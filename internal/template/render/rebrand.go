@@ -64,7 +64,8 @@ func (r *Renderer) SetBrand(c config.Brand) (err error) {
 	return nil
 }
 
-// WithContentOverlay returns a renderer that renders as r does, but makes mail of Markdown content under an overlay of its own.
+// WithContentOverlay returns a renderer that renders as r does, but makes mail of Markdown content
+// under an overlay of its own.
 // It is for a model that is not Markdown, whose templates an edit of the brand must neither reach nor confine.
 func (r *Renderer) WithContentOverlay(overlay Overlay) *Renderer {
 	base := cmp.Or(r.base, r)
