@@ -157,7 +157,11 @@ func (r *replica) logged(message string) (found map[string]any) {
 }
 
 func (r *replica) request(token, method, path, body string) (status int) {
-	harness.Eventually(r.site, "the replica to listen", func() bool { return r.Exited() || r.logged("listening") != nil })
+	harness.Eventually(
+		r.site,
+		"the replica to listen",
+		func() bool { return r.Exited() || r.logged("listening") != nil },
+	)
 	request := must(http.NewRequest(method, fmt.Sprint(r.logged("listening")["url"], path), strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+token)
 	request.Close = true

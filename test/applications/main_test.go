@@ -84,7 +84,9 @@ func (s *site) write(name, text string) {
 }
 
 func (s *site) open(opts ...mailpool.Option) *mailpool.Mailer {
-	m := must(mailpool.Open(s.path("mailpool.yaml"), append(opts, mailpool.WithLogger(slog.New(slog.DiscardHandler)))...))
+	m := must(
+		mailpool.Open(s.path("mailpool.yaml"), append(opts, mailpool.WithLogger(slog.New(slog.DiscardHandler)))...),
+	)
 	s.Cleanup(func() {
 		ended, cancel := context.WithCancel(context.Background())
 		cancel()

@@ -41,11 +41,23 @@ func TestAReminderMovesAndMovesBack(t *testing.T) {
 			s.equal("a repeat", must(m.Send(s.Context(), reminder(key, tomorrow))), first)
 			second := must(m.Send(s.Context(), reminder(key, tomorrow.Add(time.Hour))))
 			result := <-ended
-			s.equal("the first's result", []any{result.ID, result.Reason, result.ReplacedBy}, []any{first, "replaced", second})
+			s.equal(
+				"the first's result",
+				[]any{result.ID, result.Reason, result.ReplacedBy},
+				[]any{first, "replaced", second},
+			)
 			must(m.Send(s.Context(), reminder(key, tomorrow)))
-			s.equal("the states", s.states(m, key), []string{"queued scheduled", "cancelled replaced", "cancelled replaced"})
+			s.equal(
+				"the states",
+				s.states(m, key),
+				[]string{"queued scheduled", "cancelled replaced", "cancelled replaced"},
+			)
 
-			s.equal("how many a cancel by key takes", must(m.CancelAll(s.Context(), mailpool.Filter{Key: key})).Count, 1)
+			s.equal(
+				"how many a cancel by key takes",
+				must(m.CancelAll(s.Context(), mailpool.Filter{Key: key})).Count,
+				1,
+			)
 			must(m.Send(s.Context(), reminder(key, tomorrow)))
 			s.equal("the state of the same request after that", s.states(m, key)[0], "queued scheduled")
 			s.equal("the state of one that is due", s.deliver(m, reminder(key, time.Time{})).State, "sent")
@@ -153,7 +165,11 @@ func TestAQueuedMessageMovesAndKeepsItsID(t *testing.T) {
 		id := must(m.Send(s.Context(), msg))
 		harness.Check(s, move(s.Context(), id, tomorrow.Add(time.Hour)))
 		s.equal("its time", must(m.Status(s.Context(), id)).SendAt.Sub(tomorrow), time.Hour)
-		s.equal("a move past its expiry", errors.Is(move(s.Context(), id, msg.ExpiresAt), mailpool.ErrInvalidMessage), true)
+		s.equal(
+			"a move past its expiry",
+			errors.Is(move(s.Context(), id, msg.ExpiresAt), mailpool.ErrInvalidMessage),
+			true,
+		)
 
 		harness.Check(s, move(s.Context(), id, time.Now()))
 		s.equal("its state", must(m.Wait(s.Context(), id)).State, "sent")
@@ -182,6 +198,15 @@ func TestABatchWhoseRowReplacesAnotherSucceeds(t *testing.T) {
 	soon := time.Now().Add(time.Minute).Format(time.RFC3339)
 	s.write("rows.jsonl", `{"to": "ada@example.com", "key": "k", "send_at": "`+soon+`"}
 		{"to": "ada@example.com", "key": "k"}`)
-	run := harness.Run(t, "send", "reminder", "--batch", s.path("rows.jsonl"), "--replace", "-c", s.path("mailpool.yaml"))
+	run := harness.Run(
+		t,
+		"send",
+		"reminder",
+		"--batch",
+		s.path("rows.jsonl"),
+		"--replace",
+		"-c",
+		s.path("mailpool.yaml"),
+	)
 	s.equal("whether it says so", strings.Contains(run.Stdout()+run.Stderr(), "1 sent, 1 replaced"), true)
 }

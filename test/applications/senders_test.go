@@ -171,7 +171,10 @@ func TestQueuedMailWaitsForItsKey(t *testing.T) {
 		harness.Check(s, m.Resume(s.Context(), "invoice"))
 		for _, id := range ids {
 			harness.Eventually(s, "it to be put off", func() bool {
-				return strings.Contains(must(m.Status(s.Context(), id)).Error, "key for billing.example.com is no longer")
+				return strings.Contains(
+					must(m.Status(s.Context(), id)).Error,
+					"key for billing.example.com is no longer",
+				)
 			})
 		}
 		s.equal("how many arrived", s.inbox.Count(), 0)
@@ -223,7 +226,11 @@ func TestNoTemplateReadsTheKeys(t *testing.T) {
 			_, err = m.Render(t.Context(), mailpool.Message{Model: "reminder"})
 			harness.Check(t, m.Close(t.Context()))
 		}
-		s.equal(fmt.Sprintf("whether %s is refused (%v)", file, err), strings.Contains(fmt.Sprint(err), "refused"), want)
+		s.equal(
+			fmt.Sprintf("whether %s is refused (%v)", file, err),
+			strings.Contains(fmt.Sprint(err), "refused"),
+			want,
+		)
 	}
 }
 

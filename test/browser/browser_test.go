@@ -37,7 +37,13 @@ func visit(t *testing.T, url, language string, width int64) browser {
 }
 
 func (b browser) savingTo(folder string) browser {
-	must(chromedp.Call(b.ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: folder}))
+	must(
+		chromedp.Call(
+			b.ctx,
+			cdpbrowser.SetDownloadBehavior,
+			cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: folder},
+		),
+	)
 	return b
 }
 
@@ -68,7 +74,8 @@ func newBrowser(t *testing.T, language, origin string) browser {
 	watchers.Go(func() {
 		for message, err := range console {
 			// The sandbox says so when it stops a mail's script.
-			if err == nil && message.Type != chromedp.ConsoleDebug && !strings.HasPrefix(message.Text, "Blocked script execution") &&
+			if err == nil && message.Type != chromedp.ConsoleDebug &&
+				!strings.HasPrefix(message.Text, "Blocked script execution") &&
 				(!refusals.Load() || !strings.HasPrefix(message.Text, "Failed to load resource")) {
 				t.Errorf("console %s: %s (%s)", message.Type, message.Text, message.URL)
 			}
@@ -76,7 +83,8 @@ func newBrowser(t *testing.T, language, origin string) browser {
 	})
 	watchers.Go(func() {
 		for sent, err := range requests {
-			if err == nil && !strings.HasPrefix(sent.Request.URL, origin) && !strings.HasPrefix(sent.Request.URL, "data:") {
+			if err == nil && !strings.HasPrefix(sent.Request.URL, origin) &&
+				!strings.HasPrefix(sent.Request.URL, "data:") {
 				t.Errorf("the page requested %s", sent.Request.URL)
 			}
 		}
@@ -94,7 +102,10 @@ func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
 // inPage makes a condition a whole expression. In it, $ finds an element of the
 // page, and mail is the document in the preview's frame.
 func inPage(condition string) string {
-	return fmt.Sprintf(`(($, mail) => Boolean(%s))((s) => document.querySelector(s), document.querySelector("iframe")?.contentDocument)`, condition)
+	return fmt.Sprintf(
+		`(($, mail) => Boolean(%s))((s) => document.querySelector(s), document.querySelector("iframe")?.contentDocument)`,
+		condition,
+	)
 }
 
 func shows(selector, text string) string {
@@ -108,7 +119,11 @@ func clickable(selector string) string {
 // until waits for a condition in JavaScript to be true.
 func (b browser) until(condition string) {
 	b.t.Helper()
-	poll := chromedp.Poll[bool](inPage(condition), chromedp.WithPollingInterval(20*time.Millisecond), chromedp.WithPollingTimeout(30*time.Second))
+	poll := chromedp.Poll[bool](
+		inPage(condition),
+		chromedp.WithPollingInterval(20*time.Millisecond),
+		chromedp.WithPollingTimeout(30*time.Second),
+	)
 	_, err := chromedp.Run(b.ctx, poll)
 	for err != nil && strings.Contains(err.Error(), "(-32000)") { // the page is being loaded anew
 		_, err = chromedp.Run(b.ctx, poll)

@@ -21,7 +21,15 @@ func TestDashboard(t *testing.T) {
 	}))
 	defer elsewhere.Close()
 	samples := map[string]json.RawMessage{"welcome": []byte(`{"name": "Ada", "extra": {"order": 1234567890123456789}}`)}
-	s := start(t, setup{prefix: "/ops/mail", tokens: tokens, inbox: true, options: []httpapi.Option{httpapi.WithSampleParams(samples)}})
+	s := start(
+		t,
+		setup{
+			prefix:  "/ops/mail",
+			tokens:  tokens,
+			inbox:   true,
+			options: []httpapi.Option{httpapi.WithSampleParams(samples)},
+		},
+	)
 	b := s.browse("en-GB", 1280) // first, since mail counts as flowing for only a minute
 
 	const subject = `<script>alert('subject')</script><img src=x>`
@@ -113,9 +121,12 @@ func TestDashboard(t *testing.T) {
 	b.see(".plain", "你好，Bo")
 
 	t.Log("reading a mail that has scripts and remote content in the inbox")
-	content := fmt.Sprintf(`<meta http-equiv="refresh" content="0;url=%[1]s"><link rel="stylesheet" href="%[1]s"><p>Harmless</p>
+	content := fmt.Sprintf(
+		`<meta http-equiv="refresh" content="0;url=%[1]s"><link rel="stylesheet" href="%[1]s"><p>Harmless</p>
 		<script>parent.document.title = "taken"</script><img src="%[1]s" onerror="parent.document.title = 'taken'">
-		<iframe src="%[1]s"></iframe><img id="logo" src="cid:logo">`, elsewhere.URL)
+		<iframe src="%[1]s"></iframe><img id="logo" src="cid:logo">`,
+		elsewhere.URL,
+	)
 	const pixel = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
 	s.outcome(s.send(fmt.Sprintf(`{"model": "alert", "to": "ada@example.com", "content": %q, "attachments": [
 		{"filename": "logo.gif", "cid": "logo", "content": %q}, {"filename": "账单.pdf", "content": "JVBERg=="}]}`, content, pixel)))
@@ -124,7 +135,9 @@ func TestDashboard(t *testing.T) {
 	b.see(".preview header", "账单.pdf")
 	b.see(".toolbar", "Remote images are not loaded")
 	b.until(`mail.body.innerText.includes("Harmless") && mail.getElementById("logo").naturalWidth === 1`)
-	b.until(`document.title === "Inbox · mailpool" && $("iframe").sandbox.length > 0 && !$("iframe").sandbox.contains("allow-scripts")`)
+	b.until(
+		`document.title === "Inbox · mailpool" && $("iframe").sandbox.length > 0 && !$("iframe").sandbox.contains("allow-scripts")`,
+	)
 
 	t.Log("signing out")
 	b.click("#sign-out")

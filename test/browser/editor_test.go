@@ -55,7 +55,9 @@ func TestEditFromTypingToADeliveredMailAndBack(t *testing.T) {
 	b.press(kb.Enter + "${nam3}")
 	b.see(".status", "There is no value for nam3")
 	b.see(".status", "welcome.ftlh, line 2")
-	b.until(`$(".lines .bad") === $(".lines").children[1] && mail.body.innerText.includes("Dear name") && $("[data-key=publish]").disabled`)
+	b.until(
+		`$(".lines .bad") === $(".lines").children[1] && mail.body.innerText.includes("Dear name") && $("[data-key=publish]").disabled`,
+	)
 
 	t.Log("the draft and the sample values survive a reload")
 	b.replace("#source", `<style>@media (prefers-color-scheme: dark) { p { color: pink } }</style><p>Dear ${name}</p>`)
@@ -64,7 +66,9 @@ func TestEditFromTypingToADeliveredMailAndBack(t *testing.T) {
 	b.until(`mail?.body?.innerText === "Dear Bo"`)
 	b.click(".switch [value=dark]")
 	b.click(".switch [value=phone]")
-	b.until(`mail.defaultView.getComputedStyle(mail.querySelector("p")).color === "rgb(255, 192, 203)" && $("iframe").clientWidth === 375`)
+	b.until(
+		`mail.defaultView.getComputedStyle(mail.querySelector("p")).color === "rgb(255, 192, 203)" && $("iframe").clientWidth === 375`,
+	)
 
 	t.Log("a subject, a new translation and a test")
 	b.click("[data-key=translate]")
@@ -78,7 +82,8 @@ func TestEditFromTypingToADeliveredMailAndBack(t *testing.T) {
 	b.see(".preview h2", "Hi Bo")
 	b.click("[data-key=test]")
 	b.replace("#test-to", "ann@example.com"+kb.Enter)
-	if mail := must(s.inbox.Wait(t.Context(), 1))[0]; mail.Subject != "[Test] Hi Bo" || !strings.Contains(mail.HTML, "Dear Bo") {
+	if mail := must(s.inbox.Wait(t.Context(), 1))[0]; mail.Subject != "[Test] Hi Bo" ||
+		!strings.Contains(mail.HTML, "Dear Bo") {
 		t.Errorf("the test is %q, with %q", mail.Subject, mail.HTML)
 	}
 	b.see(".progress", "was sent")
@@ -118,7 +123,13 @@ func TestADraftOnAPhoneSurvivesOthersAndALostConnection(t *testing.T) {
 
 	t.Log("a word that an input method has not finished outlasts the page's refreshing")
 	b.replace("#source", "<p>")
-	must(chromedp.Call(b.ctx, input.ImeSetComposition, input.ImeSetCompositionParams{Text: "ni", SelectionStart: 2, SelectionEnd: 2}))
+	must(
+		chromedp.Call(
+			b.ctx,
+			input.ImeSetComposition,
+			input.ImeSetCompositionParams{Text: "ni", SelectionStart: 2, SelectionEnd: 2},
+		),
+	)
 	away.Store(true)
 	b.until(`$(".trouble").checkVisibility()`)
 	must(chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: "你好"}))

@@ -24,7 +24,11 @@ func withFeedback(t *testing.T) (s *service, link string) {
 	s.outcome(s.send(welcome(gone)))
 	s.outcome(s.send(welcome("ada@example.com")))
 	reported := s.outcome(s.send(welcome("bob@example.com")))
-	must((*engine.Engine)(s.mailer).ReceiveReport(t.Context(), []byte("Subject: complaint about message from here\nContent-Type: message/rfc822\n\nMessage-ID: "+reported.MessageID)))
+	must(
+		(*engine.Engine)(
+			s.mailer,
+		).ReceiveReport(t.Context(), []byte("Subject: complaint about message from here\nContent-Type: message/rfc822\n\nMessage-ID: "+reported.MessageID)),
+	)
 	return s, strings.Trim(s.inbox.Messages()[0].Header.Get("List-Unsubscribe"), "<>")
 }
 

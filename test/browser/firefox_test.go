@@ -46,7 +46,14 @@ type firefox struct {
 
 func newFirefox(t *testing.T, url, downloads string) firefox {
 	program, profile, port := testenv.Program(t, "firefox-esr", "firefox"), t.TempDir(), freePort()
-	must(0, os.WriteFile(filepath.Join(profile, "user.js"), fmt.Appendf(nil, firefoxPrefs, port, freePort(), downloads), 0o600))
+	must(
+		0,
+		os.WriteFile(
+			filepath.Join(profile, "user.js"),
+			fmt.Appendf(nil, firefoxPrefs, port, freePort(), downloads),
+			0o600,
+		),
+	)
 	cmd := exec.Command(program, "--headless", "--marionette", "--no-remote", "--profile", profile)
 	cmd.Env = append(os.Environ(), "HOME="+profile)
 	must(0, cmd.Start())
@@ -54,7 +61,10 @@ func newFirefox(t *testing.T, url, downloads string) firefox {
 	t.Cleanup(func() {
 		defer time.AfterFunc(30*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
 		if f.conn != nil {
-			_, _ = f.try("Marionette:Quit", map[string]string{}) // so that its children end too, before their folder goes
+			_, _ = f.try(
+				"Marionette:Quit",
+				map[string]string{},
+			) // so that its children end too, before their folder goes
 			f.conn.Close()
 		}
 		_ = cmd.Wait()
@@ -112,7 +122,12 @@ func (f firefox) until(condition string) {
 		if string(value) == "true" {
 			return
 		} else if time.Now().After(deadline) {
-			f.t.Fatalf("waiting for %s: %v; the page says:\n%s", condition, err, f.call("WebDriver:ExecuteScript", map[string]string{"script": "return document.body.innerText"}))
+			f.t.Fatalf(
+				"waiting for %s: %v; the page says:\n%s",
+				condition,
+				err,
+				f.call("WebDriver:ExecuteScript", map[string]string{"script": "return document.body.innerText"}),
+			)
 		}
 	}
 }
@@ -120,7 +135,13 @@ func (f firefox) until(condition string) {
 func (f firefox) find(selector string) (id string) {
 	f.t.Helper()
 	var reference map[string]string
-	must(0, json.Unmarshal(f.call("WebDriver:FindElement", map[string]string{"using": "css selector", "value": selector}), &reference))
+	must(
+		0,
+		json.Unmarshal(
+			f.call("WebDriver:FindElement", map[string]string{"using": "css selector", "value": selector}),
+			&reference,
+		),
+	)
 	return reference["element-6066-11e4-a52e-4f735466cecf"] // as WebDriver names it
 }
 
@@ -134,5 +155,8 @@ func (f firefox) click(selector string) {
 func (f firefox) replace(selector, text string) {
 	f.until(clickable(selector))
 	f.call("WebDriver:ElementClear", map[string]string{"id": f.find(selector)})
-	f.call("WebDriver:ElementSendKeys", map[string]string{"id": f.find(selector), "text": strings.ReplaceAll(text, kb.Enter, "\uE007")})
+	f.call(
+		"WebDriver:ElementSendKeys",
+		map[string]string{"id": f.find(selector), "text": strings.ReplaceAll(text, kb.Enter, "\uE007")},
+	)
 }

@@ -69,7 +69,12 @@ func (b browser) expectSameStyles(source string) {
 	}
 	inlined := css.Inline(source)
 	pairs := must(json.Marshal([]pair{{source, inlined, false}, {source, inlined, true}}))
-	difference := must(chromedp.Run(b.ctx, chromedp.Evaluate[string](fmt.Sprintf("(%s)(%s)", compareStyles, pairs), chromedp.EvalAwaitPromise)))
+	difference := must(
+		chromedp.Run(
+			b.ctx,
+			chromedp.Evaluate[string](fmt.Sprintf("(%s)(%s)", compareStyles, pairs), chromedp.EvalAwaitPromise),
+		),
+	)
 	if difference != "" {
 		b.t.Fatalf("%s\n\nbefore:\n%s\n\nafter:\n%s", difference, source, inlined)
 	}
@@ -104,7 +109,16 @@ func (a author) some(most int, separator string, one func() string) string {
 
 func (a author) page() string {
 	return "<!doctype html><html><head><style>" + a.some(10, "\n", a.rule) + "</style>" + a.some(2, "", func() string {
-		return "<style" + a.pick("", "", ` media="(max-width:600px)"`, ` data-premailer="ignore"`) + ">" + a.some(5, "\n", a.rule) + "</style>"
+		return "<style" + a.pick(
+			"",
+			"",
+			` media="(max-width:600px)"`,
+			` data-premailer="ignore"`,
+		) + ">" + a.some(
+			5,
+			"\n",
+			a.rule,
+		) + "</style>"
 	}) + "</head><body>" + a.elements(3) + "</body></html>"
 }
 
@@ -117,7 +131,20 @@ func (a author) elements(depth int) string {
 		if depth == 1 {
 			name = a.pick("p", "a", "b")
 		}
-		attributes := a.pick("", ` class="x"`, ` class="y"`, ` class="x y"`) + a.pick("", "", "", ` id="i"`) + a.pick("", ` href="#"`)
+		attributes := a.pick(
+			"",
+			` class="x"`,
+			` class="y"`,
+			` class="x y"`,
+		) + a.pick(
+			"",
+			"",
+			"",
+			` id="i"`,
+		) + a.pick(
+			"",
+			` href="#"`,
+		)
 		if a.IntN(4) == 0 {
 			attributes += ` style="` + a.some(2, ";", a.declaration) + `"`
 		}
@@ -128,27 +155,88 @@ func (a author) elements(depth int) string {
 func (a author) rule() string {
 	rule := a.some(2, ", ", a.selector)
 	if a.IntN(5) == 0 {
-		rule = a.pick(a.selector()+":hover", a.selector()+":link", a.selector()+":not(:hover)", "[data-ogsc] "+a.selector())
+		rule = a.pick(
+			a.selector()+":hover",
+			a.selector()+":link",
+			a.selector()+":not(:hover)",
+			"[data-ogsc] "+a.selector(),
+		)
 	}
 	rule += "{" + a.some(3, ";", a.declaration) + "}"
 	if a.IntN(3) == 0 {
-		return "@media " + a.pick("(max-width:600px)", "(min-width:601px)", "(prefers-color-scheme:dark)") + "{" + rule + "}"
+		return "@media " + a.pick(
+			"(max-width:600px)",
+			"(min-width:601px)",
+			"(prefers-color-scheme:dark)",
+		) + "{" + rule + "}"
 	}
 	return rule
 }
 
 func (a author) selector() string {
 	return a.some(2, a.pick(" ", " ", ">", " + ", "~"), func() string {
-		return a.pick("*", "div", "p", "a", "span", "body", ".x", ".x", ".y", "#i", "div.y", ".x.y", "[href]", ":root") +
-			a.pick("", "", "", "", "", "", ":first-child", ":nth-child(even)", ":last-of-type", ":not(.x)", ":is(p, #i)", ":where(.y)", ":empty")
+		return a.pick(
+			"*",
+			"div",
+			"p",
+			"a",
+			"span",
+			"body",
+			".x",
+			".x",
+			".y",
+			"#i",
+			"div.y",
+			".x.y",
+			"[href]",
+			":root",
+		) +
+			a.pick(
+				"",
+				"",
+				"",
+				"",
+				"",
+				"",
+				":first-child",
+				":nth-child(even)",
+				":last-of-type",
+				":not(.x)",
+				":is(p, #i)",
+				":where(.y)",
+				":empty",
+			)
 	})
 }
 
 func (a author) declaration() string {
-	color, length := a.pick("red", "#06c", "#abcdef", "rgb(1, 2, 3)", "var(--c)", "var(--c, teal)", "no-such"), fmt.Sprint(a.IntN(30), "px")
+	color, length := a.pick(
+		"red",
+		"#06c",
+		"#abcdef",
+		"rgb(1, 2, 3)",
+		"var(--c)",
+		"var(--c, teal)",
+		"no-such",
+	), fmt.Sprint(
+		a.IntN(30),
+		"px",
+	)
 	return a.pick(
-		"color:"+color, "color:"+color, "background:"+color, "background-color:"+color, "--c:"+a.pick("pink", "navy"),
-		"margin:"+length, "margin-top:"+length, "margin-left:"+length, "font-size:"+length, "line-height:"+length, "font:bold "+length+" serif",
-		"border:"+length+" solid", "border-top-width:"+length, "border-color:"+color, "border-left:1px dotted",
+		"color:"+color,
+		"color:"+color,
+		"background:"+color,
+		"background-color:"+color,
+		"--c:"+a.pick("pink", "navy"),
+		"margin:"+length,
+		"margin-top:"+length,
+		"margin-left:"+length,
+		"font-size:"+length,
+		"line-height:"+length,
+		"font:bold "+length+" serif",
+		"border:"+length+" solid",
+		"border-top-width:"+length,
+		"border-color:"+color,
+		"border-left:1px dotted",
 	) + a.pick("", "", "", "", " !important")
 }

@@ -83,18 +83,23 @@ type service struct {
 func start(t *testing.T, set setup) *service {
 	t.Helper()
 	s := &service{t: t, setup: set, dir: t.TempDir()}
-	s.inbox = must(inbox.Start(inbox.Options{Dir: set.folder, Envelopes: true, Hook: func(step inbox.Step) inbox.Action {
-		if s.down.Load() {
-			return inbox.Action{Then: inbox.HangUp}
-		}
-		if step.Verb == "RCPT" && step.Arg == gone && !s.accepting.Load() {
-			return inbox.Action{Reply: "550 " + refusal}
-		}
-		return inbox.Action{}
-	}}))
+	s.inbox = must(
+		inbox.Start(inbox.Options{Dir: set.folder, Envelopes: true, Hook: func(step inbox.Step) inbox.Action {
+			if s.down.Load() {
+				return inbox.Action{Then: inbox.HangUp}
+			}
+			if step.Verb == "RCPT" && step.Arg == gone && !s.accepting.Load() {
+				return inbox.Action{Reply: "550 " + refusal}
+			}
+			return inbox.Action{}
+		}}),
+	)
 	t.Cleanup(func() { s.inbox.Close() })
 
-	s.writeFile("welcome.ftlh", `<h1 style="color: teal">Hello, ${name}</h1><#list (extra!{}) as k, v><p>${k}=${v?c}</p></#list>`)
+	s.writeFile(
+		"welcome.ftlh",
+		`<h1 style="color: teal">Hello, ${name}</h1><#list (extra!{}) as k, v><p>${k}=${v?c}</p></#list>`,
+	)
 	s.writeFile("welcome_zh.ftlh", `<h1>你好，${name}</h1>`)
 	s.writeFile("mailpool.yaml",
 		fmt.Sprintf(configFile, s.inbox.Port(), set.tokens, cmp.Or(set.store, "memory"), set.more))
@@ -136,7 +141,10 @@ func (s *service) writeFile(name, content string) {
 
 // welcome returns a valid message, with any further fields.
 func welcome(to string, fields ...string) string {
-	return `{"model": "welcome", "to": "` + to + `", "params": {"name": "Ada"}` + strings.Join(append([]string{""}, fields...), ", ") + "}"
+	return `{"model": "welcome", "to": "` + to + `", "params": {"name": "Ada"}` + strings.Join(
+		append([]string{""}, fields...),
+		", ",
+	) + "}"
 }
 
 func (s *service) send(message string) (id string) {

@@ -43,7 +43,10 @@ func daemon(t *testing.T, dir string, files map[string]string, port int, cmd *ex
 	t.Helper()
 	for name, text := range files {
 		must(0, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
-		must(0, os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Now().Add(-time.Minute))) // Postfix waits for a new file to settle
+		must(
+			0,
+			os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Now().Add(-time.Minute)),
+		) // Postfix waits for a new file to settle
 	}
 	must(0, cmd.Start())
 	t.Cleanup(func() {
@@ -68,9 +71,21 @@ http {
 
 // behindNginx returns the URL of a service, under TLS and a prefix.
 func behindNginx(t *testing.T, url string) string {
-	dir, port, certificate := t.TempDir(), freePort(), must(inbox.NewCertificate(time.Now().AddDate(0, 1, 0), "127.0.0.1"))
-	files := map[string]string{"nginx.conf": fmt.Sprintf(nginxConfig, port, url), "cert.pem": string(certificate.Cert), "key.pem": string(certificate.Key)}
-	daemon(t, dir, files, port, exec.Command(testenv.Program(t, "nginx", "/usr/sbin/nginx"), "-p", dir, "-c", "nginx.conf", "-e", "error.log"))
+	dir, port, certificate := t.TempDir(), freePort(), must(
+		inbox.NewCertificate(time.Now().AddDate(0, 1, 0), "127.0.0.1"),
+	)
+	files := map[string]string{
+		"nginx.conf": fmt.Sprintf(nginxConfig, port, url),
+		"cert.pem":   string(certificate.Cert),
+		"key.pem":    string(certificate.Key),
+	}
+	daemon(
+		t,
+		dir,
+		files,
+		port,
+		exec.Command(testenv.Program(t, "nginx", "/usr/sbin/nginx"), "-p", dir, "-c", "nginx.conf", "-e", "error.log"),
+	)
 	return fmt.Sprintf("https://127.0.0.1:%d/mail", port)
 }
 
@@ -114,7 +129,13 @@ func startPostfix(t *testing.T) (port int, queued func() int) {
 		must(0, os.Chown(filepath.Join(dir, folder), must(strconv.Atoi(must(user.Lookup("postfix")).Uid)), -1))
 	}
 	files := map[string]string{"main.cf": fmt.Sprintf(postfixMain, dir), "master.cf": fmt.Sprintf(postfixMaster, port)}
-	daemon(t, dir, files, port, exec.Command(master, "-c", dir, "-e", "600")) // with -e it ends by itself, should the test be killed
+	daemon(
+		t,
+		dir,
+		files,
+		port,
+		exec.Command(master, "-c", dir, "-e", "600"),
+	) // with -e it ends by itself, should the test be killed
 	return port, func() int { return len(must(os.ReadDir(dir + "/queue/incoming"))) }
 }
 

@@ -62,7 +62,8 @@ func steerEverything(s *service, b page, exported string) {
 	b.see(".progress", "Cancelled 3 messages")
 	b.click(`nav a[href="#/overview"]`)
 	b.click(".verdict [data-key=resume]")
-	if s.outcome(kept).State != mailpool.StateSent || s.outcome(late).State != mailpool.StateSent || s.inbox.Count() != 2 {
+	if s.outcome(kept).State != mailpool.StateSent || s.outcome(late).State != mailpool.StateSent ||
+		s.inbox.Count() != 2 {
 		t.Errorf("%d mails went out", s.inbox.Count())
 	}
 
@@ -87,7 +88,10 @@ func steerEverything(s *service, b page, exported string) {
 	b.replace("#search", "小王（Ada@example.com）"+kb.Enter)
 	b.until(rows(1))
 	b.click("[data-key=download]")
-	if file := downloaded(exported); !strings.Contains(file, kept) || !strings.Contains(file, ",'=1+1,") || strings.Count(file, "\n") != 2 {
+	if file := downloaded(
+		exported,
+	); !strings.Contains(file, kept) || !strings.Contains(file, ",'=1+1,") ||
+		strings.Count(file, "\n") != 2 {
 		t.Errorf("exported %q", file)
 	}
 	b.until(`!$(".progress").childElementCount`)
@@ -185,11 +189,22 @@ func TestOverviewThroughAFailOverAReturnAndALostReply(t *testing.T) {
 	s := start(t, setup{})
 	cfg := s.mailer.Config()
 	cfg.Servers[0].Port, cfg.Servers[1].Port, cfg.Servers[1].Name = toMain.port, port, "backup"
-	cfg.Models = []mailpool.ModelConfig{{Name: "orders", Servers: []string{"main", "backup"}, From: "shop@example.com", Content: "Thanks", InDoubt: "stop"}}
+	cfg.Models = []mailpool.ModelConfig{
+		{
+			Name:    "orders",
+			Servers: []string{"main", "backup"},
+			From:    "shop@example.com",
+			Content: "Thanks",
+			InDoubt: "stop",
+		},
+	}
 	must(0, s.mailer.Reconfigure(t.Context(), cfg))
 	order := func(want mailpool.State, server string) {
 		t.Helper()
-		if got := s.outcome(s.send(`{"model": "orders", "to": "ada@example.com"}`)); got.State != want || got.Server != server {
+		if got := s.outcome(
+			s.send(`{"model": "orders", "to": "ada@example.com"}`),
+		); got.State != want ||
+			got.Server != server {
 			t.Fatalf("want %s by %s, got %+v", want, server, got)
 		}
 	}

@@ -17,7 +17,10 @@ import (
 func TestPoolerInTransactionModeIsRefusedByName(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, pgtest.ThroughPgBouncer(t, pgtest.URL(t), "transaction"), inbox.Options{})
-	if _, err := mailpool.Open(c.writeConfig("a", model)); err == nil || !strings.Contains(err.Error(), "PgBouncer with pool_mode = transaction") {
+	if _, err := mailpool.Open(
+		c.writeConfig("a", model),
+	); err == nil ||
+		!strings.Contains(err.Error(), "PgBouncer with pool_mode = transaction") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -26,13 +29,17 @@ func TestPoolerInTransactionModeIsRefusedByName(t *testing.T) {
 func TestKilledNodeIsKnownAtOnceThroughAPoolerInSessionMode(t *testing.T) {
 	t.Parallel()
 	direct, stalled := pgtest.URL(t), make(chan struct{})
-	c := newCluster(t, pgtest.ThroughPgBouncer(t, direct, "session"), inbox.Options{Hook: func(step inbox.Step) inbox.Action {
-		if step.Verb != inbox.Dot || step.Conn > 1 {
-			return inbox.Action{}
-		}
-		close(stalled)
-		return inbox.Action{Then: inbox.Stall}
-	}})
+	c := newCluster(
+		t,
+		pgtest.ThroughPgBouncer(t, direct, "session"),
+		inbox.Options{Hook: func(step inbox.Step) inbox.Action {
+			if step.Verb != inbox.Dot || step.Conn > 1 {
+				return inbox.Action{}
+			}
+			close(stalled)
+			return inbox.Action{Then: inbox.Stall}
+		}},
+	)
 	victim := c.start("victim")[0]
 	c.sendEach(1, victim)
 	<-stalled
@@ -43,7 +50,10 @@ func TestKilledNodeIsKnownAtOnceThroughAPoolerInSessionMode(t *testing.T) {
 	c.must(err)
 	defer db.Close(t.Context())
 	for deadline := time.Now().Add(timeout); c.inbox.Count() == 0 && time.Now().Before(deadline); {
-		_, err := db.Exec(t.Context(), "UPDATE mailpool.member SET seen_at = now() - interval '3 seconds' WHERE seen_at < now() - interval '9 seconds'; SELECT pg_sleep(0.1)")
+		_, err := db.Exec(
+			t.Context(),
+			"UPDATE mailpool.member SET seen_at = now() - interval '3 seconds' WHERE seen_at < now() - interval '9 seconds'; SELECT pg_sleep(0.1)",
+		)
 		c.must(err)
 	}
 	if o := c.outcomes()[0]; o.State != mailpool.StateSent || !o.MaybeDuplicate || o.copies != 1 {
@@ -77,7 +87,8 @@ func TestUndecodableRowFailsAloneAndIsAnnounced(t *testing.T) {
 	c.must(err)
 	defer m.Close(ctx)
 	for range 2 {
-		if s := <-results; s.ID == whole && s.State != mailpool.StateSent || s.ID == damaged && (s.State != mailpool.StateFailed || s.Reason != queue.ReasonDamaged) {
+		if s := <-results; s.ID == whole && s.State != mailpool.StateSent ||
+			s.ID == damaged && (s.State != mailpool.StateFailed || s.Reason != queue.ReasonDamaged) {
 			t.Errorf("announced %+v", s)
 		}
 	}

@@ -50,7 +50,12 @@ func TestTheOthersSendAKilledNodesMail(t *testing.T) {
 			}
 			t.Logf("all mail was final %v after the kill", time.Since(death))
 			if doubtful < connections || doubtful > 3*connections || inDoubt == "retry" && repeated != connections {
-				t.Errorf("%d messages were in doubt and %d repeated, on %d connections", doubtful, repeated, connections)
+				t.Errorf(
+					"%d messages were in doubt and %d repeated, on %d connections",
+					doubtful,
+					repeated,
+					connections,
+				)
 			}
 			c.wantPeak(connections)
 		})

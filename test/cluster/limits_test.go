@@ -14,12 +14,16 @@ import (
 func TestNodesTakeTurnsWithOneConnection(t *testing.T) {
 	t.Parallel()
 	greeted := make(chan string, 1000)
-	c := newCluster(t, pgtest.URL(t), inbox.Options{RoundTrip: 20 * time.Millisecond, Hook: func(step inbox.Step) inbox.Action {
-		if step.Verb == "EHLO" {
-			greeted <- step.Arg
-		}
-		return inbox.Action{}
-	}})
+	c := newCluster(
+		t,
+		pgtest.URL(t),
+		inbox.Options{RoundTrip: 20 * time.Millisecond, Hook: func(step inbox.Step) inbox.Action {
+			if step.Verb == "EHLO" {
+				greeted <- step.Arg
+			}
+			return inbox.Action{}
+		}},
+	)
 	c.serverKeys = "connections: 1"
 	nodes := c.start("a", "b", "c")
 	c.sendEach(20, nodes...)
@@ -75,7 +79,10 @@ func TestFloodControlHoldsOverAllNodes(t *testing.T) {
 	for _, n := range c.start("a", "b", "c") {
 		senders.Go(func() {
 			for range 4 {
-				if err := n.send("ada@example.com"); err != nil && !strings.Contains(err.Error(), mailpool.ErrRateLimited.Error()) {
+				if err := n.send(
+					"ada@example.com",
+				); err != nil &&
+					!strings.Contains(err.Error(), mailpool.ErrRateLimited.Error()) {
 					t.Error(err)
 				}
 			}

@@ -186,7 +186,10 @@ func (c *cluster) outcomes() (all []outcome) {
 	c.Helper()
 	ctx, cancel := context.WithTimeout(c.Context(), timeout)
 	defer cancel()
-	observer, err := mailpool.Open(c.writeConfig("observer", "other"), mailpool.WithLogger(slog.New(slog.DiscardHandler)))
+	observer, err := mailpool.Open(
+		c.writeConfig("observer", "other"),
+		mailpool.WithLogger(slog.New(slog.DiscardHandler)),
+	)
 	c.must(err)
 	defer observer.Close(ctx)
 	for _, id := range c.accepted {

@@ -21,7 +21,11 @@ func BenchmarkPublishing(b *testing.B) {
 			for base := 0; b.Loop(); base++ {
 				subject, began := fmt.Sprint("Version ", base+1), time.Now()
 				body := fmt.Sprintf(`{"base": %d, "changes": {"model:news:subject": %q}}`, base, subject)
-				answer, err := http.Post(services[base%3].URL+"/v1/content", "application/json", strings.NewReader(body))
+				answer, err := http.Post(
+					services[base%3].URL+"/v1/content",
+					"application/json",
+					strings.NewReader(body),
+				)
 				must(0, err)
 				answer.Body.Close()
 				if answer.StatusCode != http.StatusCreated {

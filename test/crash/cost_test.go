@@ -75,7 +75,10 @@ func addresses(n int) (all []string) {
 
 // edit changes the first place in a config that has the old text.
 func edit(config, old, replacement string) string {
-	must(0, os.WriteFile(config, []byte(strings.Replace(string(must(os.ReadFile(config))), old, replacement, 1)), 0o600))
+	must(
+		0,
+		os.WriteFile(config, []byte(strings.Replace(string(must(os.ReadFile(config))), old, replacement, 1)), 0o600),
+	)
 	return config
 }
 
@@ -97,7 +100,10 @@ func BenchmarkCostOfUnreadParams(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			atTwoSizes(b, c.usual, func(b *testing.B, store string, values int) (*harness.Service, func()) {
 				s := harness.Serve(b, withTemplates(writeConfig(b, store, startSink(b), "news"), 1))
-				body := `{"model": "news", "to": "ada@example.com", "key": "k", "params": {"unread": [` + strings.Repeat("{},", values) + "{}]}}"
+				body := `{"model": "news", "to": "ada@example.com", "key": "k", "params": {"unread": [` + strings.Repeat(
+					"{},",
+					values,
+				) + "{}]}}"
 				return s, func() { s.Request("POST", "/v1/messages", body, c.status) }
 			}, "memory")
 		})
@@ -113,7 +119,17 @@ func BenchmarkCostOfOneAttachmentToMany(b *testing.B) {
 		must(0, os.WriteFile(dir+"/rows.csv", []byte("to\n"+strings.Join(addresses(40), "\n")), 0o600))
 		in := startInbox(b, inbox.Options{Keep: -1, RoundTrip: 20 * time.Millisecond})
 		config := writeConfig(b, store, in, "news, workers: 16")
-		batch := harness.Start(b, "send", "-c", config, "news", "--batch", dir+"/rows.csv", "--attach", dir+"/terms.pdf")
+		batch := harness.Start(
+			b,
+			"send",
+			"-c",
+			config,
+			"news",
+			"--batch",
+			dir+"/rows.csv",
+			"--attach",
+			dir+"/terms.pdf",
+		)
 		return &harness.Service{Process: batch}, func() { must(in.Wait(b.Context(), 24)) }
 	}, "memory", "sqlite", "postgres")
 }
@@ -133,7 +149,10 @@ func BenchmarkCostOfLargeMailInAnOutage(b *testing.B) {
 // withTemplates gives each of so many models a template of its own, all in one folder.
 func withTemplates(config string, models int) string {
 	for i := range models {
-		must(0, os.WriteFile(filepath.Join(filepath.Dir(config), fmt.Sprint(i, ".html")), []byte("<p>Hello</p>"), 0o600))
+		must(
+			0,
+			os.WriteFile(filepath.Join(filepath.Dir(config), fmt.Sprint(i, ".html")), []byte("<p>Hello</p>"), 0o600),
+		)
 		edit(config, "content: <p>Hello</p>", fmt.Sprint("template: ", i, ".html"))
 	}
 	return config
@@ -160,7 +179,11 @@ func idle(b *testing.B, store string) {
 	conn := must(pgx.Connect(b.Context(), store))
 	defer conn.Close(b.Context())
 	transactions := func() (n float64) {
-		must(0, conn.QueryRow(b.Context(), "SELECT xact_commit FROM pg_stat_database WHERE datname = current_database()").Scan(&n))
+		must(
+			0,
+			conn.QueryRow(b.Context(), "SELECT xact_commit FROM pg_stat_database WHERE datname = current_database()").
+				Scan(&n),
+		)
 		return n
 	}
 	before := transactions()
@@ -177,7 +200,9 @@ func BenchmarkCostOfLongPolls(b *testing.B) {
 		for i := range polls {
 			id := s.Send(harness.Message{Model: "news", To: address(i), SendAt: time.Now().Add(time.Hour)})
 			polling.Go(func() {
-				if response, err := s.Client.Do(must(http.NewRequestWithContext(ctx, http.MethodGet, s.URL+"/v1/messages/"+id+"?wait=2m", nil))); err == nil {
+				if response, err := s.Client.Do(
+					must(http.NewRequestWithContext(ctx, http.MethodGet, s.URL+"/v1/messages/"+id+"?wait=2m", nil)),
+				); err == nil {
 					response.Body.Close()
 				}
 			})
@@ -189,7 +214,10 @@ func BenchmarkCostOfLongPolls(b *testing.B) {
 
 func BenchmarkCostOfOneRecipientAtATime(b *testing.B) {
 	atTwoSizes(b, 100, func(b *testing.B, store string, recipients int) (*harness.Service, func()) {
-		s := harness.Serve(b, edit(writeConfig(b, store, startSink(b), "news"), "security: none", "security: none, max_recipients: 1"))
+		s := harness.Serve(
+			b,
+			edit(writeConfig(b, store, startSink(b), "news"), "security: none", "security: none, max_recipients: 1"),
+		)
 		return s, func() { s.AwaitSent(sendJSON(s, fmt.Sprintf(`"bcc": %q`, strings.Join(addresses(recipients-1), ",")))) }
 	}, "memory", "sqlite", "postgres")
 }

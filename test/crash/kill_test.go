@@ -71,7 +71,19 @@ func (r reckoning) wantRepeatsAtMost(t *testing.T, most int) {
 func killRepeatedly(t *testing.T, store, inDoubt string, kills, window int) reckoning {
 	in := startInbox(t, inbox.Options{RoundTrip: 2 * time.Millisecond})
 	config := writeConfig(t, store, in, "news, queue: 300, in_doubt: "+inDoubt)
-	must(0, os.WriteFile(config, bytes.Replace(must(os.ReadFile(config)), []byte("security:"), fmt.Appendf(nil, "window: %d, security:", window), 1), 0o600))
+	must(
+		0,
+		os.WriteFile(
+			config,
+			bytes.Replace(
+				must(os.ReadFile(config)),
+				[]byte("security:"),
+				fmt.Appendf(nil, "window: %d, security:", window),
+				1,
+			),
+			0o600,
+		),
+	)
 	random, load := rand.New(rand.NewPCG(1, 2)), &load{t: t, ids: map[string]string{}}
 	for range kills {
 		s := harness.Serve(t, config)
@@ -91,7 +103,13 @@ func killRepeatedly(t *testing.T, store, inDoubt string, kills, window int) reck
 		statuses[to] = s.Outcome(id)
 	}
 	r := reckon(t, statuses, in.Messages())
-	t.Logf("%d acknowledged, %d marked, %d unknown, %d connections", len(statuses), r.marked, r.unknown, in.Counters().Dials)
+	t.Logf(
+		"%d acknowledged, %d marked, %d unknown, %d connections",
+		len(statuses),
+		r.marked,
+		r.unknown,
+		in.Counters().Dials,
+	)
 	if r.marked == 0 {
 		t.Error("no kill caught a message in flight")
 	} else if most := window * doubtsPerConnection * in.Counters().Dials; r.marked > most {

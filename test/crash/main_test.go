@@ -38,7 +38,11 @@ func startClosedInbox(tb testing.TB) *inbox.Inbox {
 // writeConfig makes a config with one server. Each model is given by its name
 // and any further keys, such as "news, workers: 2".
 func writeConfig(tb testing.TB, store string, server *inbox.Inbox, models ...string) (path string) {
-	text := fmt.Sprintf("store: %q\nservers:\n  - {name: main, host: 127.0.0.1, port: %d, security: none}\nmodels:\n", store, server.Port())
+	text := fmt.Sprintf(
+		"store: %q\nservers:\n  - {name: main, host: 127.0.0.1, port: %d, security: none}\nmodels:\n",
+		store,
+		server.Port(),
+	)
 	for _, model := range models {
 		text += "  - {name: " + model + ", from: shop@example.com, subject: News, content: <p>Hello</p>}\n"
 	}

@@ -39,7 +39,12 @@ func BenchmarkSteering(b *testing.B) {
 				return a
 			}})
 			config := writeConfig(b, newStore(b), in, "news, queue: 0, workers: 16", "code, priority: 1")
-			s, m := harness.Serve(b, config), must(mailpool.Open(config, mailpool.EnqueueOnly(), mailpool.WithLogger(quiet)))
+			s, m := harness.Serve(
+				b,
+				config,
+			), must(
+				mailpool.Open(config, mailpool.EnqueueOnly(), mailpool.WithLogger(quiet)),
+			)
 			defer m.Close(b.Context())
 			harness.Serve(b, config)
 			fill := func() {
@@ -106,9 +111,24 @@ func BenchmarkSearches(b *testing.B) {
 	const size = 100_000
 	start := time.Now().Add(-time.Hour).UTC()
 	searches := []string{
-		"", "model=rare", "state=failed", "to=user7@example.com", "to=ops@example.com", "tag=order-7", "tag=batch", "key=k7",
-		"tag=batch&state=failed", "tag=batch&model=rare", "to=ops@example.com&state=failed", "view=undelivered",
-		"since=" + start.Add(time.Second).Format(time.RFC3339), "until=" + start.Add(10*time.Second).Format(time.RFC3339), "q=ops", "q=nobody", "overview",
+		"",
+		"model=rare",
+		"state=failed",
+		"to=user7@example.com",
+		"to=ops@example.com",
+		"tag=order-7",
+		"tag=batch",
+		"key=k7",
+		"tag=batch&state=failed",
+		"tag=batch&model=rare",
+		"to=ops@example.com&state=failed",
+		"view=undelivered",
+		"since=" + start.Add(time.Second).
+			Format(time.RFC3339),
+		"until=" + start.Add(10*time.Second).Format(time.RFC3339),
+		"q=ops",
+		"q=nobody",
+		"overview",
 	}
 	for kind, newStore := range harness.DurableStores {
 		b.Run(kind, func(b *testing.B) {
@@ -135,7 +155,14 @@ func BenchmarkSearches(b *testing.B) {
 					took[i%2] = append(took[i%2], time.Since(began))
 				}
 				small, large := slices.Sorted(slices.Values(took[0]))[rounds/2], slices.Sorted(slices.Values(took[1]))[rounds/2]
-				fmt.Printf("%-8s %-34s %10v %10v %5.2f\n", kind, search, small.Round(10*time.Microsecond), large.Round(10*time.Microsecond), float64(large)/float64(small))
+				fmt.Printf(
+					"%-8s %-34s %10v %10v %5.2f\n",
+					kind,
+					search,
+					small.Round(10*time.Microsecond),
+					large.Round(10*time.Microsecond),
+					float64(large)/float64(small),
+				)
 			}
 		})
 	}
@@ -146,8 +173,20 @@ func insertOutcomes(b *testing.B, database string, start time.Time, n int) {
 	entry := func(i int) *store.Entry {
 		at := start.Add(time.Duration(i) * time.Millisecond)
 		e := &store.Entry{Status: queue.Status{
-			ID: intake.FirstID(at), Model: "news", State: queue.Sent, Key: fmt.Sprint("k", i), Subject: "News", QueuedAt: at, FinishedAt: at,
-			Recipients: []queue.Recipient{{Address: address(i)}, {Address: "ops@example.com"}}, Tags: []string{"batch", fmt.Sprint("order-", i)},
+			ID: intake.FirstID(
+				at,
+			),
+			Model:      "news",
+			State:      queue.Sent,
+			Key:        fmt.Sprint("k", i),
+			Subject:    "News",
+			QueuedAt:   at,
+			FinishedAt: at,
+			Recipients: []queue.Recipient{
+				{Address: address(i)},
+				{Address: "ops@example.com"},
+			},
+			Tags: []string{"batch", fmt.Sprint("order-", i)},
 		}}
 		if i < 60 {
 			e.Model = "rare"
@@ -163,13 +202,37 @@ func insertOutcomes(b *testing.B, database string, start time.Time, n int) {
 	values := func(e *store.Entry, at any) []any {
 		tags, status := string(must(json.Marshal(e.Tags))), string(must(json.Marshal(e)))
 		addresses := strings.Join(store.Addresses(e.Recipients), "\n")
-		return []any{e.ID, e.Model, e.Key, string(e.State), at, at, at, tags, status, addresses, 0, 0, time.Hour.Microseconds()}
+		return []any{
+			e.ID,
+			e.Model,
+			e.Key,
+			string(e.State),
+			at,
+			at,
+			at,
+			tags,
+			status,
+			addresses,
+			0,
+			0,
+			time.Hour.Microseconds(),
+		}
 	}
 	if path, ok := strings.CutPrefix(database, "sqlite:"); ok {
 		db := must(sql.Open("sqlite", path+"?_pragma=cache_size(-500000)"))
 		defer db.Close()
 		tx := must(db.Begin())
-		insert := must(tx.Prepare("INSERT INTO message (" + strings.Join(columns, ", ") + ") VALUES (?" + strings.Repeat(", ?", len(columns)-1) + ")"))
+		insert := must(
+			tx.Prepare(
+				"INSERT INTO message (" + strings.Join(
+					columns,
+					", ",
+				) + ") VALUES (?" + strings.Repeat(
+					", ?",
+					len(columns)-1,
+				) + ")",
+			),
+		)
 		for i := range n {
 			e := entry(i)
 			must(insert.Exec(values(e, e.QueuedAt.UnixMicro())...))
@@ -182,10 +245,17 @@ func insertOutcomes(b *testing.B, database string, start time.Time, n int) {
 	}
 	conn := must(pgx.Connect(b.Context(), database))
 	defer conn.Close(b.Context())
-	must(conn.CopyFrom(b.Context(), pgx.Identifier{"mailpool", "message"}, columns, pgx.CopyFromSlice(n, func(i int) ([]any, error) {
-		e := entry(i)
-		return values(e, e.QueuedAt), nil
-	})))
+	must(
+		conn.CopyFrom(
+			b.Context(),
+			pgx.Identifier{"mailpool", "message"},
+			columns,
+			pgx.CopyFromSlice(n, func(i int) ([]any, error) {
+				e := entry(i)
+				return values(e, e.QueuedAt), nil
+			}),
+		),
+	)
 	must(conn.Exec(b.Context(), `INSERT INTO mailpool.addressed (id, address)
 		SELECT id, string_to_table(addresses, E'\n') FROM mailpool.message;
 		INSERT INTO mailpool.tagged (id, tag) SELECT id, json_array_elements_text(tags::json) FROM mailpool.message;

@@ -80,7 +80,17 @@ func BenchmarkFeedback(b *testing.B) {
 		return time.Since(began)
 	}
 	in, batch := startInbox(b, inbox.Options{Keep: -1}), writeAddresses(b, "user%d@example.com", mails)
-	plain, full := writeConfig(b, harness.NewSQLite(b), in, "news"), writeConfig(b, harness.NewSQLite(b), in, "news, suppress: true")
+	plain, full := writeConfig(
+		b,
+		harness.NewSQLite(b),
+		in,
+		"news",
+	), writeConfig(
+		b,
+		harness.NewSQLite(b),
+		in,
+		"news, suppress: true",
+	)
 	var heard atomic.Int64
 	addWebhook(b, full, func(string) { heard.Add(1) })
 	run("suppress", "import", writeAddresses(b, "user%d@example.org", suppressions), "-c", full)

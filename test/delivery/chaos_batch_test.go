@@ -16,7 +16,8 @@ import (
 
 func buildCommand(tb testing.TB) (binary string) {
 	binary = filepath.Join(tb.TempDir(), "mailpool.exe") // a name that every system will run
-	if output, err := exec.Command("go", "build", "-ldflags=-s", "-o", binary, "../../cmd/mailpool").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-ldflags=-s", "-o", binary, "../../cmd/mailpool").
+		CombinedOutput(); err != nil {
 		tb.Fatalf("building mailpool: %v\n%s", err, output)
 	}
 	return binary
@@ -33,7 +34,10 @@ type killedBatch struct {
 
 func killedBatches(tb testing.TB, binary string, rows, kills int) (batches []killedBatch) {
 	for _, store := range []string{"memory", newStore(tb)} {
-		batches = append(batches, killedBatch{binary: binary, dir: tb.TempDir(), store: store, rows: rows, kills: kills})
+		batches = append(
+			batches,
+			killedBatch{binary: binary, dir: tb.TempDir(), store: store, rows: rows, kills: kills},
+		)
 	}
 	return batches
 }

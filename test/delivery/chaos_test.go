@@ -23,24 +23,55 @@ import (
 var passingFaults = map[string][]action{
 	inbox.Connect: {{Reply: "421 4.3.2 busy", Then: inbox.HangUp}, {Then: inbox.Reset}, {Then: inbox.Stall}},
 	"RSET":        {{Reply: "421 4.3.0 closing", Then: inbox.HangUp}, {Then: inbox.HangUp}},
-	"MAIL": {{Reply: "451 4.3.0 not now"}, {Reply: "454 4.7.0 throttled"}, {Reply: "550 MI:STC"}, {Reply: "421 4.3.0 closing", Then: inbox.HangUp},
-		{Reply: "421 4.3.0 but reading on"}, {Then: inbox.HangUp}, {Then: inbox.Reset}, {Delay: 5 * time.Millisecond}},
-	"RCPT": {{Reply: "450 4.2.0 greylisted"}, {Reply: "452 4.5.3 too many recipients"}, {Reply: "421 4.7.0 but reading on"},
-		{Reply: "421 4.3.0 closing", Then: inbox.HangUp}, {Then: inbox.HangUp}, {Then: inbox.Stall}},
-	"DATA":        {{Reply: "451 4.3.0 not now"}, {Reply: "451 4.3.0 not now", KeepOpen: true}, {Accept: true}, {Then: inbox.Reset}},
+	"MAIL": {
+		{Reply: "451 4.3.0 not now"},
+		{Reply: "454 4.7.0 throttled"},
+		{Reply: "550 MI:STC"},
+		{Reply: "421 4.3.0 closing", Then: inbox.HangUp},
+		{Reply: "421 4.3.0 but reading on"},
+		{Then: inbox.HangUp},
+		{Then: inbox.Reset},
+		{Delay: 5 * time.Millisecond},
+	},
+	"RCPT": {
+		{Reply: "450 4.2.0 greylisted"},
+		{Reply: "452 4.5.3 too many recipients"},
+		{Reply: "421 4.7.0 but reading on"},
+		{Reply: "421 4.3.0 closing", Then: inbox.HangUp},
+		{Then: inbox.HangUp},
+		{Then: inbox.Stall},
+	},
+	"DATA": {
+		{Reply: "451 4.3.0 not now"},
+		{Reply: "451 4.3.0 not now", KeepOpen: true},
+		{Accept: true},
+		{Then: inbox.Reset},
+	},
 	"BDAT":        {{Reply: "451 4.3.0 not now"}, {Reply: "451 4.3.0 not now", KeepOpen: true}, {Then: inbox.HangUp}},
 	inbox.Content: {{Then: inbox.HangUp}, {Then: inbox.Reset}},
-	inbox.Dot: {{Reply: "451 4.3.0 not now"}, {Reply: "451 4.3.0 not now", KeepOpen: true}, {Reply: "550 Connection frequency limited"},
-		{Reply: "421 4.3.0 but reading on"}, {Then: inbox.HangUp}, {Accept: true, Then: inbox.HangUp}, {Accept: true, Then: inbox.Reset}},
+	inbox.Dot: {
+		{Reply: "451 4.3.0 not now"},
+		{Reply: "451 4.3.0 not now", KeepOpen: true},
+		{Reply: "550 Connection frequency limited"},
+		{
+			Reply: "421 4.3.0 but reading on",
+		},
+		{Then: inbox.HangUp},
+		{Accept: true, Then: inbox.HangUp},
+		{Accept: true, Then: inbox.Reset},
+	},
 }
 
 // The faults that may end a message.
 var lastingFaults = map[string][]action{
-	"RSET":    {{Reply: "502 5.5.1 what", Accept: true}, {Reply: "\x00junk", Accept: true}},
-	"MAIL":    {{Reply: "550 5.7.1 sender refused"}},
-	"RCPT":    {{Reply: "550 5.1.1 no such user"}},
-	"DATA":    {{Reply: "554 5.7.1 no", KeepOpen: true}},
-	"BDAT":    {{Reply: "554 5.7.1 no", LeaveChunk: true}, {Reply: "451 4.3.0 not now", LeaveChunk: true, KeepOpen: true}},
+	"RSET": {{Reply: "502 5.5.1 what", Accept: true}, {Reply: "\x00junk", Accept: true}},
+	"MAIL": {{Reply: "550 5.7.1 sender refused"}},
+	"RCPT": {{Reply: "550 5.1.1 no such user"}},
+	"DATA": {{Reply: "554 5.7.1 no", KeepOpen: true}},
+	"BDAT": {
+		{Reply: "554 5.7.1 no", LeaveChunk: true},
+		{Reply: "451 4.3.0 not now", LeaveChunk: true, KeepOpen: true},
+	},
 	inbox.Dot: {{Reply: "554 5.7.1 spam"}, {Reply: "554 5.7.1 spam", KeepOpen: true}},
 }
 
@@ -95,7 +126,9 @@ func (c *chaos) receive(tb testing.TB, s step) {
 
 func (c *chaos) run(tb testing.TB) (duplicates int) {
 	c.copies, c.outcomes = map[string]int{}, map[string]mailpool.Status{}
-	in := must(inbox.Start(inbox.Options{Keep: -1, Hook: c.hook(tb)})) // a chunk that it leaves unread is a breach to it
+	in := must(
+		inbox.Start(inbox.Options{Keep: -1, Hook: c.hook(tb)}),
+	) // a chunk that it leaves unread is a breach to it
 	defer in.Close()
 	c.server.Timeout = 100 * time.Millisecond
 	var batches sync.WaitGroup
@@ -103,8 +136,19 @@ func (c *chaos) run(tb testing.TB) (duplicates int) {
 		batches.Go(func() { c.batches[i].run(tb, c, in, (i+1)*c.messages) })
 	}
 	var r *rig
-	r = open(tb, []server{pointAt(in, c.server)},
-		[]model{{InDoubt: c.inDoubt, Retry: mailpool.RetryConfig{Attempts: 100, Backoff: time.Millisecond, MaxBackoff: 10 * time.Millisecond}}},
+	r = open(
+		tb,
+		[]server{pointAt(in, c.server)},
+		[]model{
+			{
+				InDoubt: c.inDoubt,
+				Retry: mailpool.RetryConfig{
+					Attempts:   100,
+					Backoff:    time.Millisecond,
+					MaxBackoff: 10 * time.Millisecond,
+				},
+			},
+		},
 		mailpool.OnResult(func(status mailpool.Status) {
 			c.record(tb, status)
 			if status.State == mailpool.StateSent || status.MaybeDuplicate {
@@ -117,7 +161,8 @@ func (c *chaos) run(tb testing.TB) (duplicates int) {
 					must(r.Retry(r.ctx, status.ID))
 				}()
 			}
-		}))
+		}),
+	)
 
 	random := rand.New(rand.NewPCG(c.seed, 2))
 	for n := range c.messages {
@@ -126,8 +171,16 @@ func (c *chaos) run(tb testing.TB) (duplicates int) {
 			to = append(to, fmt.Sprintf("%d.%d@example.com", n, i))
 		}
 		// Were a line of this ever read as a command, a stranger would get mail.
-		content := "RSET\nMAIL FROM:<x@example.com>\nRCPT TO:<stranger@example.com>\nDATA\n.\n" + strings.Repeat("text ", random.IntN(100))
-		must(r.Send(r.ctx, mailpool.Message{Model: "mail", To: to, Subject: "mail " + strconv.Itoa(n), Content: content}))
+		content := "RSET\nMAIL FROM:<x@example.com>\nRCPT TO:<stranger@example.com>\nDATA\n.\n" + strings.Repeat(
+			"text ",
+			random.IntN(100),
+		)
+		must(
+			r.Send(
+				r.ctx,
+				mailpool.Message{Model: "mail", To: to, Subject: "mail " + strconv.Itoa(n), Content: content},
+			),
+		)
 	}
 	r.until("the last retry", func() bool {
 		ended, idle := len(c.statuses()), c.retrying.Load() == 0
@@ -181,7 +234,9 @@ func (c *chaos) check(tb testing.TB, statuses []mailpool.Status, retried bool) (
 	for i, status := range statuses {
 		for _, recipient := range status.Recipients {
 			a := accounts[recipient.Address]
-			a.sent, a.unknown = a.sent || recipient.State == mailpool.StateSent, a.unknown || recipient.State == mailpool.StateUnknown
+			a.sent, a.unknown = a.sent ||
+				recipient.State == mailpool.StateSent, a.unknown ||
+				recipient.State == mailpool.StateUnknown
 			a.marked, a.statuses = a.marked || status.MaybeDuplicate, append(a.statuses, &statuses[i])
 			if c.outcomes[status.RetryOf].MaybeDuplicate {
 				a.asked++
@@ -213,7 +268,14 @@ func TestRandomFaultsLoseAndMisdeliverNothing(t *testing.T) {
 		for seed := range uint64(4) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				t.Parallel()
-				c := chaos{seed: seed, server: s, messages: 200, oneIn: 25, lasting: seed%2 == 1, inDoubt: []string{"retry", "stop"}[seed/2%2]}
+				c := chaos{
+					seed:     seed,
+					server:   s,
+					messages: 200,
+					oneIn:    25,
+					lasting:  seed%2 == 1,
+					inDoubt:  []string{"retry", "stop"}[seed/2%2],
+				}
 				c.run(t)
 			})
 		}
@@ -224,7 +286,15 @@ func TestKilledBatchesAmongRandomFaults(t *testing.T) {
 	binary := buildCommand(t)
 	inEveryWay(t, func(t *testing.T, s server) {
 		for seed, inDoubt := range []string{"retry", "stop"} {
-			c := chaos{seed: uint64(seed), server: s, messages: 300, oneIn: 100, lasting: true, inDoubt: inDoubt, batches: killedBatches(t, binary, 300, 3)}
+			c := chaos{
+				seed:     uint64(seed),
+				server:   s,
+				messages: 300,
+				oneIn:    100,
+				lasting:  true,
+				inDoubt:  inDoubt,
+				batches:  killedBatches(t, binary, 300, 3),
+			}
 			c.run(t)
 		}
 	})
@@ -237,7 +307,15 @@ func BenchmarkRandomFaults100000(b *testing.B) {
 		for _, inDoubt := range []string{"retry", "stop"} {
 			b.Run(name+"/"+inDoubt, func(b *testing.B) {
 				for seed := uint64(0); b.Loop(); seed++ {
-					c := chaos{seed: seed, server: s, messages: 100_000, oneIn: 100, lasting: true, inDoubt: inDoubt, batches: killedBatches(b, binary, 10_000, 20)}
+					c := chaos{
+						seed:     seed,
+						server:   s,
+						messages: 100_000,
+						oneIn:    100,
+						lasting:  true,
+						inDoubt:  inDoubt,
+						batches:  killedBatches(b, binary, 10_000, 20),
+					}
 					b.ReportMetric(float64(c.run(b)), "marked-duplicates")
 					b.ReportMetric(float64(len(c.outcomes)-c.messages), "retries")
 				}

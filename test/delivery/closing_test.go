@@ -44,15 +44,29 @@ func Test421AboutOneRecipientDelaysNobodyElse(t *testing.T) {
 		for _, then := range []inbox.Ending{0, inbox.HangUp} {
 			t.Run(fmt.Sprint(reply, then), func(t *testing.T) {
 				inEveryWay(t, func(t *testing.T, s server) {
-					r, in := simple(t, inbox.Options{Hook: when(rcpt(user(0)), action{Reply: reply, Then: then})}, s,
-						model{Retry: mailpool.RetryConfig{Attempts: 30, Backoff: time.Millisecond, MaxBackoff: time.Millisecond}})
+					r, in := simple(
+						t,
+						inbox.Options{Hook: when(rcpt(user(0)), action{Reply: reply, Then: then})},
+						s,
+						model{
+							Retry: mailpool.RetryConfig{
+								Attempts:   30,
+								Backoff:    time.Millisecond,
+								MaxBackoff: time.Millisecond,
+							},
+						},
+					)
 					stuck, others := r.send(user(0)), []string{}
 					for n := 1; !must(r.Status(r.ctx, stuck)).State.Final(); n++ {
 						others = append(others, user(n))
 						r.sentFirstTry(r.send(user(n)))
 						r.unpaused()
 					}
-					if status := r.await(stuck, mailpool.StateFailed); status.Reason != queue.ReasonAttempts || status.Attempts != 30 {
+					if status := r.await(
+						stuck,
+						mailpool.StateFailed,
+					); status.Reason != queue.ReasonAttempts ||
+						status.Attempts != 30 {
 						t.Errorf("status = %+v", status)
 					}
 					wantDelivered(t, in, others...)
@@ -63,8 +77,12 @@ func Test421AboutOneRecipientDelaysNobodyElse(t *testing.T) {
 }
 
 func Test421ThatReadsLikeAThrottlePausesOnceForOneMail(t *testing.T) {
-	r, _ := simple(t, inbox.Options{Hook: when(rcpt(user(0)), action{Reply: "421 4.7.28 rate limited", Then: inbox.HangUp})}, server{},
-		model{Retry: mailpool.RetryConfig{Backoff: time.Millisecond, MaxBackoff: time.Millisecond}})
+	r, _ := simple(
+		t,
+		inbox.Options{Hook: when(rcpt(user(0)), action{Reply: "421 4.7.28 rate limited", Then: inbox.HangUp})},
+		server{},
+		model{Retry: mailpool.RetryConfig{Backoff: time.Millisecond, MaxBackoff: time.Millisecond}},
+	)
 	stuck := r.send(user(0))
 	for n := 1; len(must(r.Status(r.ctx, stuck)).History) < 15; n++ {
 		repeated := len(must(r.Status(r.ctx, stuck)).History) > 1
@@ -78,8 +96,14 @@ func Test421ThatReadsLikeAThrottlePausesOnceForOneMail(t *testing.T) {
 func Test421AboutOneRecipientSparesTheRestOfItsMessage(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
 		for _, then := range []inbox.Ending{0, inbox.HangUp} {
-			r, in := simple(t, inbox.Options{Hook: when(rcpt(user(1)), action{Reply: "421 4.7.0 TLS required for RCPT domain", Then: then})}, s,
-				model{Retry: mailpool.RetryConfig{Backoff: time.Hour, MaxBackoff: time.Hour}})
+			r, in := simple(
+				t,
+				inbox.Options{
+					Hook: when(rcpt(user(1)), action{Reply: "421 4.7.0 TLS required for RCPT domain", Then: then}),
+				},
+				s,
+				model{Retry: mailpool.RetryConfig{Backoff: time.Hour, MaxBackoff: time.Hour}},
+			)
 			id := r.send(users(3)...)
 			must(in.Wait(r.ctx, 1))
 			wantDelivered(t, in, user(0), user(2))
@@ -92,7 +116,12 @@ func Test421AboutOneRecipientSparesTheRestOfItsMessage(t *testing.T) {
 func TestAConnectionsLimitInAnyWordsCostsARedial(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
 		full := when(func(s step) bool { return s.Verb == "MAIL" && s.Mails > 3 }, action{Reply: "550 genug für heute"})
-		r, in := simple(t, inbox.Options{Hook: full}, s, model{Retry: mailpool.RetryConfig{Attempts: 1, Backoff: time.Hour}})
+		r, in := simple(
+			t,
+			inbox.Options{Hook: full},
+			s,
+			model{Retry: mailpool.RetryConfig{Attempts: 1, Backoff: time.Hour}},
+		)
 		for _, id := range r.sendMany(60) {
 			r.sentFirstTry(id)
 		}
@@ -102,7 +131,10 @@ func TestAConnectionsLimitInAnyWordsCostsARedial(t *testing.T) {
 
 func TestAConnectionsLimitAtRCPTStallsNothing(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		full := when(func(s step) bool { return s.Verb == "RCPT" && s.Mails > 10 }, action{Reply: "550 genug für heute"})
+		full := when(
+			func(s step) bool { return s.Verb == "RCPT" && s.Mails > 10 },
+			action{Reply: "550 genug für heute"},
+		)
 		r, in := simple(t, inbox.Options{Hook: full}, s, model{Workers: 1})
 		for _, id := range r.sendMany(44) {
 			must(r.Wait(t.Context(), id))
@@ -116,8 +148,16 @@ func TestAConnectionsLimitAtRCPTStallsNothing(t *testing.T) {
 func Test421ThatEndsAConnectionPausesNothing(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
 		for _, verb := range []string{"MAIL", "RCPT"} {
-			full := when(func(s step) bool { return s.Verb == verb && s.Mails > 3 }, action{Reply: "421 too many messages in this connection", Then: inbox.HangUp})
-			r, in := simple(t, inbox.Options{Hook: full}, s, model{Retry: mailpool.RetryConfig{Attempts: 1, Backoff: time.Hour}})
+			full := when(
+				func(s step) bool { return s.Verb == verb && s.Mails > 3 },
+				action{Reply: "421 too many messages in this connection", Then: inbox.HangUp},
+			)
+			r, in := simple(
+				t,
+				inbox.Options{Hook: full},
+				s,
+				model{Retry: mailpool.RetryConfig{Attempts: 1, Backoff: time.Hour}},
+			)
 			for _, id := range r.sendMany(60) {
 				r.sentFirstTry(id)
 				r.unpaused()

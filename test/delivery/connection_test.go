@@ -40,7 +40,10 @@ func TestIdleTimeoutClosesAConnection(t *testing.T) {
 
 func Test421AtEveryFourthMAIL(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		hook := when(func(s step) bool { return s.Verb == "MAIL" && s.Mails == 4 }, action{Reply: "421 4.7.0 enough for one session", Then: inbox.HangUp})
+		hook := when(
+			func(s step) bool { return s.Verb == "MAIL" && s.Mails == 4 },
+			action{Reply: "421 4.7.0 enough for one session", Then: inbox.HangUp},
+		)
 		r, in := simple(t, inbox.Options{Hook: hook}, s, model{})
 		r.sentFirstTry(r.sendMany(50)...)
 		wantDelivered(t, in, users(50)...)
@@ -67,7 +70,12 @@ func TestOneRefusalInARunTouchesNoNeighbour(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inEveryWay(t, func(t *testing.T, s server) {
 				hook, release := gated(hook)
-				r, in := simple(t, inbox.Options{Hook: hook}, s, model{Workers: 1, Retry: mailpool.RetryConfig{Attempts: 1}})
+				r, in := simple(
+					t,
+					inbox.Options{Hook: hook},
+					s,
+					model{Workers: 1, Retry: mailpool.RetryConfig{Attempts: 1}},
+				)
 				ids := r.sendMany(5)
 				release()
 				r.await(ids[2], mailpool.StateFailed)
@@ -80,9 +88,15 @@ func TestOneRefusalInARunTouchesNoNeighbour(t *testing.T) {
 
 func TestPartialKeepsEachReply(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		r, in := simple(t, inbox.Options{Hook: when(rcpt(user(1)), action{Reply: "550 5.1.1 no such user"})}, s, model{})
+		r, in := simple(
+			t,
+			inbox.Options{Hook: when(rcpt(user(1)), action{Reply: "550 5.1.1 no such user"})},
+			s,
+			model{},
+		)
 		got := r.await(r.send(users(3)...), mailpool.StatePartial).Recipients
-		if got[0].Code != 250 || got[1].Code != 550 || got[1].Reply != "5.1.1 no such user" || got[2].State != mailpool.StateSent {
+		if got[0].Code != 250 || got[1].Code != 550 || got[1].Reply != "5.1.1 no such user" ||
+			got[2].State != mailpool.StateSent {
 			t.Errorf("recipients = %+v", got)
 		}
 		wantDelivered(t, in, user(0), user(2))
@@ -113,13 +127,21 @@ func TestBadRepliesToRSETAndQUIT(t *testing.T) {
 
 func TestSilenceEndsAtATimeout(t *testing.T) {
 	t.Parallel()
-	large := mailpool.Message{Model: "mail", To: users(1), Content: "Hi", Attachments: []mailpool.Attachment{{Filename: "a", Content: make([]byte, 12<<20)}}}
+	large := mailpool.Message{
+		Model:       "mail",
+		To:          users(1),
+		Content:     "Hi",
+		Attachments: []mailpool.Attachment{{Filename: "a", Content: make([]byte, 12<<20)}},
+	}
 	for _, verb := range []string{inbox.Connect, "STARTTLS", "MAIL", inbox.Content, inbox.Dot} {
 		t.Run(verb, func(t *testing.T) {
 			for _, timeout := range []time.Duration{200 * time.Millisecond, time.Hour} {
 				opts, s, silence := inbox.Options{}, server{Timeout: timeout}, action{Until: make(chan struct{})}
 				if verb == "STARTTLS" { // agreed to, and then no handshake
-					opts.Security, s.Security, silence = inbox.StartTLS, "starttls", action{Reply: "220 go on", Then: inbox.Stall}
+					opts.Security, s.Security, silence = inbox.StartTLS, "starttls", action{
+						Reply: "220 go on",
+						Then:  inbox.Stall,
+					}
 				}
 				reached := make(chan bool, 1000)
 				opts.Hook = when(func(s step) bool {
@@ -136,11 +158,17 @@ func TestSilenceEndsAtATimeout(t *testing.T) {
 				id := must(r.Send(r.ctx, msg))
 				<-reached
 				if timeout < time.Hour {
-					r.until("the time-out", func() bool { return strings.Contains(must(r.Status(r.ctx, id)).Error, "timed out") })
+					r.until(
+						"the time-out",
+						func() bool { return strings.Contains(must(r.Status(r.ctx, id)).Error, "timed out") },
+					)
 				}
 				ctx, cancel := context.WithCancel(r.ctx)
 				cancel()
-				if _, unsent := errors.AsType[*mailpool.UnsentError](r.Close(ctx)); !unsent || !must(r.Status(r.ctx, id)).State.Final() {
+				if _, unsent := errors.AsType[*mailpool.UnsentError](
+					r.Close(ctx),
+				); !unsent ||
+					!must(r.Status(r.ctx, id)).State.Final() {
 					t.Errorf("after Close, the mail is %s", must(r.Status(r.ctx, id)).State)
 				}
 			}
@@ -154,7 +182,12 @@ func TestLostFinalReply(t *testing.T) {
 			state  mailpool.State
 			copies int
 		}{"retry": {mailpool.StateSent, 2}, "stop": {mailpool.StateUnknown, 1}} {
-			r, in := simple(t, inbox.Options{Hook: when(firstTimes(1, at(inbox.Dot)), action{Accept: true, Then: inbox.HangUp})}, s, model{InDoubt: policy})
+			r, in := simple(
+				t,
+				inbox.Options{Hook: when(firstTimes(1, at(inbox.Dot)), action{Accept: true, Then: inbox.HangUp})},
+				s,
+				model{InDoubt: policy},
+			)
 			status := r.await(r.send(user(0)), want.state)
 			if !status.MaybeDuplicate || in.Count() != want.copies {
 				t.Errorf("%s: %d copies, and %+v", policy, in.Count(), status)
@@ -196,7 +229,10 @@ func TestAHundredHangUpsLeakNothing(t *testing.T) {
 		open, _ := os.ReadDir("/dev/fd")
 		return len(open)
 	}
-	hook := when(func(s step) bool { return s.Verb == "MAIL" && s.Mails == 2 }, action{Reply: "421 closing", Then: inbox.HangUp})
+	hook := when(
+		func(s step) bool { return s.Verb == "MAIL" && s.Mails == 2 },
+		action{Reply: "421 closing", Then: inbox.HangUp},
+	)
 	r, in := simple(t, inbox.Options{Hook: hook}, server{IdleTimeout: 50 * time.Millisecond}, model{Workers: 1})
 	goroutines, files := runtime.NumGoroutine(), descriptors()
 	r.sentFirstTry(r.sendMany(101)...)
@@ -208,7 +244,13 @@ func TestAHundredHangUpsLeakNothing(t *testing.T) {
 
 func TestHungServerDelaysOnlyItsOwnModels(t *testing.T) {
 	t.Parallel()
-	hung, well := listen(t, inbox.Options{Hook: when(at(inbox.Dot), action{Then: inbox.Stall})}), listen(t, inbox.Options{})
+	hung, well := listen(
+		t,
+		inbox.Options{Hook: when(at(inbox.Dot), action{Then: inbox.Stall})},
+	), listen(
+		t,
+		inbox.Options{},
+	)
 	r := open(t, []server{pointAt(hung, server{Name: "hung"}), pointAt(well, server{})},
 		[]model{{Name: "stuck", Servers: []string{"hung"}}, {Name: "free", Servers: []string{"main"}}})
 	r.sendMany(2000)

@@ -93,7 +93,12 @@ func TestABulkRetryPassesOverMailThatMayHaveArrived(t *testing.T) {
 func TestScheduledMailIsBoundedApartFromTheQueue(t *testing.T) {
 	limited := model{Queue: new(5), Scheduled: new(4)}
 	onMemoryAndSQLite(t, wellServer, limited, func(t *testing.T, r *rig, _ *inbox.Inbox) {
-		reminder := mailpool.Message{Model: r.model, To: users(1), Content: "Hi", SendAt: time.Now().Add(24 * time.Hour)}
+		reminder := mailpool.Message{
+			Model:   r.model,
+			To:      users(1),
+			Content: "Hi",
+			SendAt:  time.Now().Add(24 * time.Hour),
+		}
 		var ids []string
 		for range 4 {
 			ids = append(ids, must(r.Send(r.ctx, reminder)))
@@ -153,8 +158,12 @@ func TestABulkCancelCountsTheMailThatItMisses(t *testing.T) {
 	r, _ := simple(t, inbox.Options{Hook: when(at(inbox.Dot), action{Until: release})}, server{}, model{Workers: 1})
 	r.send(user(0))
 	r.until("the send", func() bool { return r.stats().Sending == 1 })
-	must(r.Send(r.ctx, mailpool.Message{Model: r.model, To: users(1), Content: "Hi", SendAt: time.Now().Add(time.Hour)}))
-	if got := must(r.CancelAll(r.ctx, mailpool.Filter{Model: r.model})); got != (mailpool.BulkResult{Count: 1, Sending: 1}) {
+	must(
+		r.Send(r.ctx, mailpool.Message{Model: r.model, To: users(1), Content: "Hi", SendAt: time.Now().Add(time.Hour)}),
+	)
+	if got := must(
+		r.CancelAll(r.ctx, mailpool.Filter{Model: r.model}),
+	); got != (mailpool.BulkResult{Count: 1, Sending: 1}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -30,8 +30,11 @@ func TestSignatureLeavesOutWhatSESRewrites(t *testing.T) {
 	for provider, signsThem := range map[string]bool{"": true, "ses": false} {
 		r, in := simple(t, inbox.Options{}, server{Provider: provider}, model{DKIM: ed25519Signature(t)})
 		r.sentFirstTry(r.send(user(0)))
-		signed := strings.ToLower(regexp.MustCompile(`\bh=[^;]*`).FindString(in.Messages()[0].Header.Get("DKIM-Signature")))
-		if !strings.Contains(signed, "from") || strings.Contains(signed, "date") != signsThem || strings.Contains(signed, "message-id") != signsThem {
+		signed := strings.ToLower(
+			regexp.MustCompile(`\bh=[^;]*`).FindString(in.Messages()[0].Header.Get("DKIM-Signature")),
+		)
+		if !strings.Contains(signed, "from") || strings.Contains(signed, "date") != signsThem ||
+			strings.Contains(signed, "message-id") != signsThem {
 			t.Errorf("for the provider %q, the signature has %s", provider, signed)
 		}
 	}
@@ -45,7 +48,17 @@ func TestReadyMadeMailIsSignedAsItLeaves(t *testing.T) {
 	}}
 	for extension, keepsBytes := range map[string]bool{inbox.EightBitMIME: true, inbox.Pipelining: false} {
 		r, in := simple(t, inbox.Options{Extensions: []string{extension}}, server{}, model{DKIM: ed25519Signature(t)})
-		r.sentFirstTry(must(r.Send(t.Context(), mailpool.Message{Model: r.Config().Models[0].Name, Raw: []byte("To: ada@example.com\nSubject: ${x}\n\n世界 {{.x}}\n")})))
+		r.sentFirstTry(
+			must(
+				r.Send(
+					t.Context(),
+					mailpool.Message{
+						Model: r.Config().Models[0].Name,
+						Raw:   []byte("To: ada@example.com\nSubject: ${x}\n\n世界 {{.x}}\n"),
+					},
+				),
+			),
+		)
 		mail := in.Messages()[0]
 		signatures, err := dkim.VerifyWithOptions(bytes.NewReader(mail.Raw), keys)
 		if err != nil || len(signatures) != 1 || signatures[0].Err != nil || len(in.Violations()) > 0 ||

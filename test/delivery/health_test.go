@@ -19,9 +19,17 @@ func TestOutageBacksOffAsAWholeAndSpendsNoAttempt(t *testing.T) {
 	t.Parallel()
 	for _, verb := range []string{inbox.Connect, "MAIL"} {
 		var fixed atomic.Bool
-		r, in := simple(t, inbox.Options{Hook: unless(&fixed, verb, action{Then: inbox.HangUp})}, server{}, model{Retry: mailpool.RetryConfig{Attempts: 1}})
+		r, in := simple(
+			t,
+			inbox.Options{Hook: unless(&fixed, verb, action{Then: inbox.HangUp})},
+			server{},
+			model{Retry: mailpool.RetryConfig{Attempts: 1}},
+		)
 		ids := r.sendMany(1000)
-		r.until("a long pause", func() bool { return time.Until(must(r.Stats(r.ctx)).Servers[0].RetryAt) > 200*time.Millisecond })
+		r.until(
+			"a long pause",
+			func() bool { return time.Until(must(r.Stats(r.ctx)).Servers[0].RetryAt) > 200*time.Millisecond },
+		)
 		if dials := in.Counters().Dials; dials > 25 {
 			t.Errorf("hanging up at %s: %d dials", verb, dials)
 		}
@@ -60,8 +68,18 @@ func TestConnectionCapIsLearned(t *testing.T) {
 		"MAIL":        "432 4.3.2 Concurrent connections limit exceeded",
 		inbox.Dot:     "432 4.3.2 STOREDRV.ClientSubmit; sender thread limit exceeded",
 	} {
-		r, in := simple(t, inbox.Options{RoundTrip: 2 * time.Millisecond, Hook: when(func(s step) bool { return s.Verb == verb && s.Conn > 3 },
-			action{Reply: reply, Then: inbox.HangUp})}, server{}, model{Workers: 8, Retry: mailpool.RetryConfig{Attempts: 1, Backoff: time.Minute}})
+		r, in := simple(
+			t,
+			inbox.Options{RoundTrip: 2 * time.Millisecond, Hook: when(
+				func(s step) bool { return s.Verb == verb && s.Conn > 3 },
+				action{
+					Reply: reply,
+					Then:  inbox.HangUp,
+				},
+			)},
+			server{},
+			model{Workers: 8, Retry: mailpool.RetryConfig{Attempts: 1, Backoff: time.Minute}},
+		)
 		ids := r.sendMany(300)
 		r.until("a cap of three", func() bool { return must(r.Stats(r.ctx)).Servers[0].MaxConnections == 3 })
 		r.sentFirstTry(ids...)
@@ -97,7 +115,10 @@ func TestFailOverAndComeBack(t *testing.T) {
 			r.sentFirstTry(r.sendMany(20)...)
 			wantDelivered(t, backup, users(20)...)
 			fixed.Store(true)
-			r.until("mail to go by the first server", func() bool { return r.await(r.send(user(0)), mailpool.StateSent).Server == "main" })
+			r.until(
+				"mail to go by the first server",
+				func() bool { return r.await(r.send(user(0)), mailpool.StateSent).Server == "main" },
+			)
 			before := main.Count()
 			r.sentFirstTry(r.sendMany(20)...)
 			if main.Count() != before+20 {
@@ -110,7 +131,12 @@ func TestFailOverAndComeBack(t *testing.T) {
 func TestThrottleSentAs5xxPausesALoneServer(t *testing.T) {
 	t.Parallel()
 	var fixed atomic.Bool
-	r, _ := simple(t, inbox.Options{Hook: unless(&fixed, inbox.Dot, action{Reply: "550 Connection frequency limited"})}, server{}, model{})
+	r, _ := simple(
+		t,
+		inbox.Options{Hook: unless(&fixed, inbox.Dot, action{Reply: "550 Connection frequency limited"})},
+		server{},
+		model{},
+	)
 	id := r.send(user(0))
 	if problem := r.awaitHealth(mailpool.HealthThrottled).Problem; !strings.Contains(problem, "frequency limited") {
 		t.Errorf("problem = %q", problem)
@@ -137,9 +163,21 @@ func TestFailOverFromAServerThatFallsSilent(t *testing.T) {
 	for _, verb := range []string{inbox.Connect, "EHLO", "MAIL", inbox.Dot} {
 		t.Run(verb, func(t *testing.T) {
 			t.Parallel()
-			main, backup := listen(t, inbox.Options{Hook: when(at(verb), action{Then: inbox.Stall})}), listen(t, inbox.Options{})
-			r := open(t, []server{pointAt(main, server{Timeout: 100 * time.Millisecond}), pointAt(backup, server{Name: "backup"})},
-				[]model{{Servers: []string{"main", "backup"}}})
+			main, backup := listen(
+				t,
+				inbox.Options{Hook: when(at(verb), action{Then: inbox.Stall})},
+			), listen(
+				t,
+				inbox.Options{},
+			)
+			r := open(
+				t,
+				[]server{
+					pointAt(main, server{Timeout: 100 * time.Millisecond}),
+					pointAt(backup, server{Name: "backup"}),
+				},
+				[]model{{Servers: []string{"main", "backup"}}},
+			)
 			for _, id := range r.sendMany(20) {
 				r.await(id, mailpool.StateSent)
 			}

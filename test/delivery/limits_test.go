@@ -47,7 +47,12 @@ func TestServerLimitsHoldOverAllItsModels(t *testing.T) {
 		var messages, recipients []time.Time
 		byConnection := map[int]int{}
 		for _, mail := range in.Messages() {
-			messages, recipients = append(messages, mail.At), append(recipients, slices.Repeat([]time.Time{mail.At}, len(mail.To))...)
+			messages, recipients = append(
+				messages,
+				mail.At,
+			), append(
+				recipients,
+				slices.Repeat([]time.Time{mail.At}, len(mail.To))...)
 			byConnection[mail.Conn]++
 			if len(mail.To) > 4 || byConnection[mail.Conn] > 5 {
 				t.Fatalf("mail %d of its connection has %d recipients", byConnection[mail.Conn], len(mail.To))
@@ -64,7 +69,10 @@ func TestServerLimitsHoldOverAllItsModels(t *testing.T) {
 
 func TestServerThatTakesFewerRecipientsThanItWasSaidTo(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		hook := when(func(s step) bool { return s.Verb == "RCPT" && len(s.To) == 10 }, action{Reply: "452 4.5.3 too many recipients"})
+		hook := when(
+			func(s step) bool { return s.Verb == "RCPT" && len(s.To) == 10 },
+			action{Reply: "452 4.5.3 too many recipients"},
+		)
 		r, in := simple(t, inbox.Options{Hook: hook}, s, model{Retry: mailpool.RetryConfig{Attempts: 1}})
 		r.sentFirstTry(r.send(users(35)...))
 		wantDelivered(t, in, users(35)...)
@@ -118,7 +126,10 @@ func TestPriorityGoesAheadOfABacklog(t *testing.T) {
 			before := in.Count()
 			r.sentFirstTry(id)
 			// Five round trips on three connections carry fifteen.
-			if passed := slices.IndexFunc(in.Messages()[before:], func(m inbox.Message) bool { return m.Subject == "code" }); passed > 15 {
+			if passed := slices.IndexFunc(
+				in.Messages()[before:],
+				func(m inbox.Message) bool { return m.Subject == "code" },
+			); passed > 15 {
 				t.Errorf("short of %s: %d bulk mails went first", name, passed)
 			}
 		}
@@ -144,7 +155,11 @@ func TestEqualsTakeTurns(t *testing.T) {
 	t.Parallel()
 	hook, release := gated(nil)
 	in := listen(t, inbox.Options{RoundTrip: time.Millisecond, Hook: hook})
-	r := open(t, []server{pointAt(in, server{Connections: 1})}, []model{{Name: "many", Workers: 8}, {Name: "few", Workers: 1}})
+	r := open(
+		t,
+		[]server{pointAt(in, server{Connections: 1})},
+		[]model{{Name: "many", Workers: 8}, {Name: "few", Workers: 1}},
+	)
 	for _, name := range []string{"many", "few"} {
 		for _, to := range users(200) {
 			r.sendAs(name, to)
@@ -162,7 +177,10 @@ func TestEqualsTakeTurns(t *testing.T) {
 
 func TestReloadUnderLoadLosesNothing(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		inboxes := []*inbox.Inbox{listen(t, inbox.Options{RoundTrip: time.Millisecond}), listen(t, inbox.Options{RoundTrip: time.Millisecond})}
+		inboxes := []*inbox.Inbox{
+			listen(t, inbox.Options{RoundTrip: time.Millisecond}),
+			listen(t, inbox.Options{RoundTrip: time.Millisecond}),
+		}
 		r := open(t, []server{pointAt(inboxes[0], s)}, []model{{}})
 		const total = 400
 		var sender sync.WaitGroup
@@ -170,7 +188,10 @@ func TestReloadUnderLoadLosesNothing(t *testing.T) {
 		arrived := func() int { return inboxes[0].Count() + inboxes[1].Count() }
 		for round := 1; arrived() < total; round++ {
 			cfg := r.Config()
-			cfg.Servers[0].Name, cfg.Servers[0].Port, cfg.Servers[0].Connections = fmt.Sprint("s", round/4), inboxes[round%2].Port(), round%3
+			cfg.Servers[0].Name, cfg.Servers[0].Port, cfg.Servers[0].Connections = fmt.Sprint(
+				"s",
+				round/4,
+			), inboxes[round%2].Port(), round%3
 			cfg.Models[0].Servers, cfg.Models[0].Workers = nil, 1+round%5
 			must(0, r.Reconfigure(r.ctx, cfg))
 			target := min(total, arrived()+10)
@@ -190,8 +211,18 @@ func TestReloadUnderLoadLosesNothing(t *testing.T) {
 
 func TestThousandRecipientsWithLongRefusals(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		refusal := strings.Repeat("550-5.1.1 please check the address for slips of the hand\r\n", 3) + "550 5.1.1 no such user"
-		r, in := simple(t, inbox.Options{Hook: when(func(s step) bool { return s.Verb == "RCPT" && s.Arg != user(999) }, action{Reply: refusal})}, s, model{})
+		refusal := strings.Repeat(
+			"550-5.1.1 please check the address for slips of the hand\r\n",
+			3,
+		) + "550 5.1.1 no such user"
+		r, in := simple(
+			t,
+			inbox.Options{
+				Hook: when(func(s step) bool { return s.Verb == "RCPT" && s.Arg != user(999) }, action{Reply: refusal}),
+			},
+			s,
+			model{},
+		)
 		r.await(r.send(users(1000)...), mailpool.StatePartial)
 		wantDelivered(t, in, user(999))
 	})

@@ -82,11 +82,20 @@ func TestRefusedLoginIsTheServersFault(t *testing.T) {
 	t.Parallel()
 	for _, reply := range []string{"535 5.7.8 bad credentials", "454 4.7.0 too many logins"} {
 		var fixed atomic.Bool
-		in := listen(t, inbox.Options{Auth: account("PLAIN"), Hook: when(func(s step) bool { return s.Verb == "AUTH" && !fixed.Load() }, action{Reply: reply})})
+		in := listen(
+			t,
+			inbox.Options{
+				Auth: account("PLAIN"),
+				Hook: when(func(s step) bool { return s.Verb == "AUTH" && !fixed.Load() }, action{Reply: reply}),
+			},
+		)
 		r := open(t, []server{loggingIn(t, in, "none")}, []model{{}})
 		start, ids := time.Now(), r.sendMany(300)
 		r.awaitHealth(mailpool.HealthLoginRefused)
-		if status := must(r.Status(r.ctx, ids[299])); !strings.Contains(status.Error, reply) || status.State != mailpool.StateQueued {
+		if status := must(
+			r.Status(r.ctx, ids[299]),
+		); !strings.Contains(status.Error, reply) ||
+			status.State != mailpool.StateQueued {
 			t.Errorf("status = %+v", status)
 		}
 		// One try for each worker, and then no more than two a second.
@@ -109,7 +118,14 @@ func TestRefusedLoginNamesItsCure(t *testing.T) {
 		s := loggingIn(t, in, "none")
 		s.Password = tc.password
 		r := open(t, []server{s}, []model{{}})
-		if status := r.awaitReason(r.send(user(0)), queue.ReasonLoginRefused, cure); strings.Contains(status.Error, "check username") {
+		if status := r.awaitReason(
+			r.send(user(0)),
+			queue.ReasonLoginRefused,
+			cure,
+		); strings.Contains(
+			status.Error,
+			"check username",
+		) {
 			t.Errorf("error = %q", status.Error)
 		}
 	}
@@ -118,7 +134,10 @@ func TestRefusedLoginNamesItsCure(t *testing.T) {
 func TestMechanismThatIsOfferedButRefusedGivesWayToTheNext(t *testing.T) {
 	t.Parallel()
 	plain := func(s step) bool { return s.Verb == "AUTH" && strings.HasPrefix(s.Arg, "PLAIN") }
-	in := listen(t, inbox.Options{Auth: account("PLAIN", "LOGIN"), Hook: when(plain, action{Reply: "502 5.5.1 not implemented"})})
+	in := listen(
+		t,
+		inbox.Options{Auth: account("PLAIN", "LOGIN"), Hook: when(plain, action{Reply: "502 5.5.1 not implemented"})},
+	)
 	s := loggingIn(t, in, "none")
 	s.MessagesPerConnection = 1
 	r := open(t, []server{s}, []model{{Workers: 1}})
@@ -130,9 +149,19 @@ func TestMechanismThatIsOfferedButRefusedGivesWayToTheNext(t *testing.T) {
 
 func TestRefusedFourthLoginLeavesThreeAtWork(t *testing.T) {
 	t.Parallel()
-	in := listen(t, inbox.Options{RoundTrip: 2 * time.Millisecond, Auth: account("PLAIN"),
-		Hook: when(func(s step) bool { return s.Verb == "AUTH" && s.Conn > 3 }, action{Reply: "454 4.7.0 Too many login attempts"})})
-	r := open(t, []server{loggingIn(t, in, "none")}, []model{{Workers: 4, Retry: mailpool.RetryConfig{Backoff: time.Hour}}})
+	in := listen(t, inbox.Options{
+		RoundTrip: 2 * time.Millisecond,
+		Auth:      account("PLAIN"),
+		Hook: when(
+			func(s step) bool { return s.Verb == "AUTH" && s.Conn > 3 },
+			action{Reply: "454 4.7.0 Too many login attempts"},
+		),
+	})
+	r := open(
+		t,
+		[]server{loggingIn(t, in, "none")},
+		[]model{{Workers: 4, Retry: mailpool.RetryConfig{Backoff: time.Hour}}},
+	)
 	for _, id := range r.sendMany(200) {
 		r.sentFirstTry(id)
 		r.unpaused()
@@ -144,9 +173,21 @@ func TestRefusedFourthLoginLeavesThreeAtWork(t *testing.T) {
 
 func TestSenderThatIsNotTheLogin(t *testing.T) {
 	t.Parallel()
-	in := listen(t, inbox.Options{Auth: account("PLAIN"), Hook: when(at("MAIL"), action{Reply: "501 mail from address must be same as authorization user"})})
+	in := listen(
+		t,
+		inbox.Options{
+			Auth: account("PLAIN"),
+			Hook: when(at("MAIL"), action{Reply: "501 mail from address must be same as authorization user"}),
+		},
+	)
 	r := open(t, []server{loggingIn(t, in, "none")}, []model{{EnvelopeFrom: "other@example.com"}})
-	if status := r.await(r.send(user(0)), mailpool.StateFailed); !strings.Contains(status.Error, "other@example.com is not the login shop@example.com") {
+	if status := r.await(
+		r.send(user(0)),
+		mailpool.StateFailed,
+	); !strings.Contains(
+		status.Error,
+		"other@example.com is not the login shop@example.com",
+	) {
 		t.Errorf("error = %q", status.Error)
 	}
 }

@@ -114,7 +114,9 @@ func openOn(tb testing.TB, store string, servers []server, models []model, opts 
 		}
 		m.From, m.Subject, m.Queue = "shop@example.com", m.Name, new(0)
 	}
-	m, err := mailpool.New(mailpool.Config{Store: store, Servers: servers, Models: models}, append(opts, mailpool.WithLogger(slog.New(slog.DiscardHandler)))...)
+	m, err := mailpool.New(
+		mailpool.Config{Store: store, Servers: servers, Models: models},
+		append(opts, mailpool.WithLogger(slog.New(slog.DiscardHandler)))...)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -191,7 +193,11 @@ func (r *rig) until(what string, done func() bool) {
 	for !done() {
 		select {
 		case <-r.ctx.Done():
-			r.tb.Fatalf("gave up waiting for %s; the servers are %+v", what, must(r.Stats(context.Background())).Servers)
+			r.tb.Fatalf(
+				"gave up waiting for %s; the servers are %+v",
+				what,
+				must(r.Stats(context.Background())).Servers,
+			)
 		case <-time.After(time.Millisecond):
 		}
 	}

@@ -41,7 +41,9 @@ func TestMailHasTheValuesAtTheCall(t *testing.T) {
 	release()
 	r.sentFirstTry(id)
 	got := in.Messages()[0]
-	if file := got.Attachments[0]; got.To[0] != user(0) || got.Header.Get("X-Order") != "1042" || file.Filename != "a.bin" || string(file.Content) != "before" {
+	if file := got.Attachments[0]; got.To[0] != user(0) || got.Header.Get("X-Order") != "1042" ||
+		file.Filename != "a.bin" ||
+		string(file.Content) != "before" {
 		t.Errorf("arrived as:\n%s", got.Raw)
 	}
 }
@@ -80,8 +82,17 @@ func TestRepliesInAnotherEncoding(t *testing.T) {
 	t.Parallel()
 	const inGBK = "550 \xd3\xc3\xbb\xa7\xb2\xbb\xb4\xe6\xd4\xda"
 	for encoding, want := range map[string]string{"GBK": "550 用户不存在", "": "set reply_encoding"} {
-		r, _ := simple(t, inbox.Options{Hook: when(at("RCPT"), action{Reply: inGBK})}, server{ReplyEncoding: encoding}, model{})
-		if status := r.await(r.send(user(0)), mailpool.StateFailed); !strings.Contains(status.Error, want) || !utf8.ValidString(status.Error) {
+		r, _ := simple(
+			t,
+			inbox.Options{Hook: when(at("RCPT"), action{Reply: inGBK})},
+			server{ReplyEncoding: encoding},
+			model{},
+		)
+		if status := r.await(
+			r.send(user(0)),
+			mailpool.StateFailed,
+		); !strings.Contains(status.Error, want) ||
+			!utf8.ValidString(status.Error) {
 			t.Errorf("reply_encoding %q: error = %q", encoding, status.Error)
 		}
 	}
@@ -89,11 +100,17 @@ func TestRepliesInAnotherEncoding(t *testing.T) {
 
 func TestOnlyTheDeferredRecipientIsRetried(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		r, in := simple(t, inbox.Options{Hook: when(firstTimes(1, rcpt(user(1))), action{Reply: "451 4.3.0 try later"})}, s, model{})
+		r, in := simple(
+			t,
+			inbox.Options{Hook: when(firstTimes(1, rcpt(user(1))), action{Reply: "451 4.3.0 try later"})},
+			s,
+			model{},
+		)
 		id := must(r.Send(r.ctx, mailpool.Message{Model: "mail", To: users(3), Content: "Hi",
 			Attachments: []mailpool.Attachment{{Filename: "a.pdf", Content: []byte("%PDF")}}}))
 		status, got := r.await(id, mailpool.StateSent), in.Messages()
-		if status.Attempts != 2 || len(got) != 2 || !slices.Equal(got[0].To, []string{user(0), user(2)}) || !slices.Equal(got[1].To, []string{user(1)}) {
+		if status.Attempts != 2 || len(got) != 2 || !slices.Equal(got[0].To, []string{user(0), user(2)}) ||
+			!slices.Equal(got[1].To, []string{user(1)}) {
 			t.Fatalf("%d mails after %+v", len(got), status)
 		}
 		if !bytes.Equal(got[0].Raw, got[1].Raw) {

@@ -39,7 +39,12 @@ func (i *issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	i.issued++
 	i.expires[fmt.Sprint("access", i.issued)] = time.Now().Add(time.Duration(i.lifetime) * time.Second)
-	fmt.Fprintf(w, `{"access_token": "access%d", "refresh_token": "refresh%[1]d", "token_type": "Bearer", "expires_in": %d}`, i.issued, i.lifetime)
+	fmt.Fprintf(
+		w,
+		`{"access_token": "access%d", "refresh_token": "refresh%[1]d", "token_type": "Bearer", "expires_in": %d}`,
+		i.issued,
+		i.lifetime,
+	)
 }
 
 func (i *issuer) valid(token string) bool {
@@ -65,7 +70,12 @@ func oauth2Server(t *testing.T, i *issuer, grant mailpool.OAuth2Config) (server,
 	i.expires = map[string]time.Time{}
 	endpoint := httptest.NewServer(i)
 	t.Cleanup(endpoint.Close)
-	grant.TokenURL, grant.ClientID, grant.ClientSecret, grant.Scopes = endpoint.URL, "client", cmp.Or(grant.ClientSecret, "client-s3cret"), []string{"smtp"}
+	grant.TokenURL, grant.ClientID, grant.ClientSecret, grant.Scopes = endpoint.URL, "client", cmp.Or(
+		grant.ClientSecret,
+		"client-s3cret",
+	), []string{
+		"smtp",
+	}
 	auth := account("LOGIN", "XOAUTH2")
 	auth.ValidToken = i.valid
 	in := listen(t, inbox.Options{Auth: auth, RoundTrip: 5 * time.Millisecond})
@@ -87,7 +97,10 @@ func TestNewestRefreshTokenOutlivesARestart(t *testing.T) {
 		must(r.Probe(r.ctx, "main"))
 		must(0, r.Close(r.ctx))
 	}
-	if stored := must(os.ReadFile(strings.TrimPrefix(store, "sqlite:"))); i.count() != 3 || bytes.Contains(stored, []byte("refresh3")) {
+	if stored := must(
+		os.ReadFile(strings.TrimPrefix(store, "sqlite:")),
+	); i.count() != 3 ||
+		bytes.Contains(stored, []byte("refresh3")) {
 		t.Errorf("%d tokens were issued, or the last is stored in clear", i.count())
 	}
 }
@@ -125,7 +138,10 @@ func TestOAuth2RefusalHoldsMailAndHidesTheSecret(t *testing.T) {
 	t.Parallel()
 	r, _ := withOAuth2(t, &issuer{}, mailpool.OAuth2Config{ClientSecret: "wrong-s3cret"})
 	r.send(user(0))
-	if problem := r.awaitHealth(mailpool.HealthLoginRefused).Problem; !strings.Contains(problem, "invalid_grant") || strings.Contains(problem, "s3cret") {
+	if problem := r.awaitHealth(
+		mailpool.HealthLoginRefused,
+	).Problem; !strings.Contains(problem, "invalid_grant") ||
+		strings.Contains(problem, "s3cret") {
 		t.Errorf("problem = %q", problem)
 	}
 }

@@ -42,14 +42,28 @@ func TestRefusedAccountFailsOver(t *testing.T) {
 				n := 0
 				main := listen(t, inbox.Options{Hook: func(s step) action {
 					n++
-					return when(at(tc.verb), action{Reply: strings.NewReplacer("{n}", fmt.Sprint(n), "{to}", s.Arg).Replace(reply)})(s)
+					return when(
+						at(tc.verb),
+						action{Reply: strings.NewReplacer("{n}", fmt.Sprint(n), "{to}", s.Arg).Replace(reply)},
+					)(
+						s,
+					)
 				}})
 				backup := listen(t, inbox.Options{})
-				r := open(t, []server{pointAt(main, s), pointAt(backup, server{Name: "backup"})}, []model{{Servers: []string{"main", "backup"}}})
+				r := open(
+					t,
+					[]server{pointAt(main, s), pointAt(backup, server{Name: "backup"})},
+					[]model{{Servers: []string{"main", "backup"}}},
+				)
 				if failed := r.failedOf(r.sendMany(200)); failed > tc.mayFail || backup.Count() != 200-failed {
 					t.Errorf("%d failed, and the backup sent %d", failed, backup.Count())
 				}
-				if problem := r.awaitHealth(mailpool.HealthAccountRefused).Problem; !strings.HasPrefix(problem, reply[:9]) {
+				if problem := r.awaitHealth(
+					mailpool.HealthAccountRefused,
+				).Problem; !strings.HasPrefix(
+					problem,
+					reply[:9],
+				) {
 					t.Errorf("problem = %q", problem)
 				}
 			})
@@ -60,8 +74,12 @@ func TestRefusedAccountFailsOver(t *testing.T) {
 func TestRefusedAccountHoldsMailUntilItIsRestored(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
 		var restored atomic.Bool
-		r, _ := simple(t, inbox.Options{Hook: unless(&restored, "MAIL", action{Reply: "550 Ihr Konto wurde gesperrt"})}, s,
-			model{Retry: mailpool.RetryConfig{Attempts: 1}})
+		r, _ := simple(
+			t,
+			inbox.Options{Hook: unless(&restored, "MAIL", action{Reply: "550 Ihr Konto wurde gesperrt"})},
+			s,
+			model{Retry: mailpool.RetryConfig{Attempts: 1}},
+		)
 		ids := r.sendMany(200)
 		r.awaitReason(ids[199], queue.ReasonAccountRefused, "gesperrt")
 		restored.Store(true)
@@ -75,9 +93,24 @@ func TestRefusedAccountHoldsMailUntilItIsRestored(t *testing.T) {
 func TestRefusedNewsletterStopsNoLoginCode(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
 		for _, reply := range []string{"554 5.7.1 looks like spam", "554 Sending paused for this account"} {
-			in := listen(t, inbox.Options{Hook: when(func(s step) bool { return bytes.Contains(s.Raw, []byte("Subject: news")) }, action{Reply: reply})})
+			in := listen(
+				t,
+				inbox.Options{
+					Hook: when(
+						func(s step) bool { return bytes.Contains(s.Raw, []byte("Subject: news")) },
+						action{Reply: reply},
+					),
+				},
+			)
 			s.Connections = 2
-			r := open(t, []server{pointAt(in, s)}, []model{{Name: "news", Retry: mailpool.RetryConfig{Backoff: time.Hour}}, {Name: "code", Retry: mailpool.RetryConfig{Backoff: time.Hour}}})
+			r := open(
+				t,
+				[]server{pointAt(in, s)},
+				[]model{
+					{Name: "news", Retry: mailpool.RetryConfig{Backoff: time.Hour}},
+					{Name: "code", Retry: mailpool.RetryConfig{Backoff: time.Hour}},
+				},
+			)
 			last := r.sendMany(200)[199]
 			r.awaitReason(last, queue.ReasonAccountRefused, reply)
 			for _, to := range users(20) {
@@ -105,7 +138,11 @@ func TestBadMailFailsAlone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inEveryWay(t, func(t *testing.T, s server) {
 				main, backup := listen(t, inbox.Options{Hook: tc.hook}), listen(t, inbox.Options{})
-				r := open(t, []server{pointAt(main, s), pointAt(backup, server{Name: "backup"})}, []model{{Servers: []string{"main", "backup"}}})
+				r := open(
+					t,
+					[]server{pointAt(main, s), pointAt(backup, server{Name: "backup"})},
+					[]model{{Servers: []string{"main", "backup"}}},
+				)
 				var bad []string
 				for _, to := range users(tc.bad) {
 					bad = append(bad, r.send("bad"+to))
@@ -126,7 +163,10 @@ func TestBadMailFailsAlone(t *testing.T) {
 }
 
 func TestGoodMailGetsPastBadMailThatLooksLikeARefusedAccount(t *testing.T) {
-	hook := when(func(s step) bool { return s.Verb == "RCPT" && strings.HasPrefix(s.Arg, "bad") }, action{Reply: "550 Account disabled"})
+	hook := when(
+		func(s step) bool { return s.Verb == "RCPT" && strings.HasPrefix(s.Arg, "bad") },
+		action{Reply: "550 Account disabled"},
+	)
 	r, main := simple(t, inbox.Options{Hook: hook}, server{}, model{Retry: mailpool.RetryConfig{Backoff: time.Minute}})
 	var bad []string
 	for _, to := range users(20) {
@@ -140,7 +180,12 @@ func TestGoodMailGetsPastBadMailThatLooksLikeARefusedAccount(t *testing.T) {
 }
 
 func TestRetriesOfOneBadMailPauseNothing(t *testing.T) {
-	r, _ := simple(t, inbox.Options{Hook: when(func(s step) bool { return s.Verb == inbox.Dot }, action{Reply: "554 5.7.1 spam"})}, server{}, model{})
+	r, _ := simple(
+		t,
+		inbox.Options{Hook: when(func(s step) bool { return s.Verb == inbox.Dot }, action{Reply: "554 5.7.1 spam"})},
+		server{},
+		model{},
+	)
 	id := r.send(user(0))
 	for range 12 {
 		r.await(id, mailpool.StateFailed)
@@ -154,7 +199,10 @@ func TestRetriesOfOneBadMailPauseNothing(t *testing.T) {
 
 func TestRefusalThatSaysTryLaterIsADeferral(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		hook := when(firstTimes(1, rcpt(user(0))), action{Reply: "550-Verification failed for now\r\n550 Try again later"})
+		hook := when(
+			firstTimes(1, rcpt(user(0))),
+			action{Reply: "550-Verification failed for now\r\n550 Try again later"},
+		)
 		r, _ := simple(t, inbox.Options{Hook: hook}, s, model{})
 		if status := r.await(r.send(user(0)), mailpool.StateSent); status.Attempts != 2 {
 			t.Errorf("status = %+v", status)
@@ -164,7 +212,10 @@ func TestRefusalThatSaysTryLaterIsADeferral(t *testing.T) {
 
 func TestMailThatWaitsForTheBackupSaysSo(t *testing.T) {
 	main := listen(t, inbox.Options{Extensions: []string{inbox.Pipelining}})
-	backup := listen(t, inbox.Options{Hook: when(func(s step) bool { return s.Verb == "MAIL" }, action{Reply: "451 4.7.0 slow down"})})
+	backup := listen(
+		t,
+		inbox.Options{Hook: when(func(s step) bool { return s.Verb == "MAIL" }, action{Reply: "451 4.7.0 slow down"})},
+	)
 	r := open(t, []server{pointAt(main, server{}), pointAt(backup, server{Name: "backup"})},
 		[]model{{Servers: []string{"main", "backup"}, Retry: mailpool.RetryConfig{Backoff: time.Minute}}})
 	r.awaitReason(r.send("用户@example.com"), queue.ReasonServerThrottled, "server backup")
@@ -184,10 +235,22 @@ func TestBackupCarriesWhatTheFirstServerCannot(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inEveryWay(t, func(t *testing.T, s server) {
 				main, alike, backup := listen(t, tc.opts), listen(t, tc.opts), listen(t, inbox.Options{})
-				r := open(t, []server{pointAt(main, s), pointAt(alike, server{Name: "alike"}), pointAt(backup, server{Name: "backup"})}, []model{
-					{Servers: []string{"main", "alike", "backup"}, Workers: 1, Retry: mailpool.RetryConfig{Attempts: 1}},
-					{Name: "stranded", Servers: []string{"main", "alike"}},
-				})
+				r := open(
+					t,
+					[]server{
+						pointAt(main, s),
+						pointAt(alike, server{Name: "alike"}),
+						pointAt(backup, server{Name: "backup"}),
+					},
+					[]model{
+						{
+							Servers: []string{"main", "alike", "backup"},
+							Workers: 1,
+							Retry:   mailpool.RetryConfig{Attempts: 1},
+						},
+						{Name: "stranded", Servers: []string{"main", "alike"}},
+					},
+				)
 				odd := must(r.SendContent(r.ctx, "mail", tc.to, tc.content))
 				r.sentFirstTry(append(r.sendMany(20), odd)...)
 				wantDelivered(t, main, users(20)...)

@@ -54,7 +54,12 @@ func TestReloadKeepsWhatARateHasSpent(t *testing.T) {
 
 func TestReloadResizesABusyPool(t *testing.T) {
 	t.Parallel()
-	r, in := simple(t, inbox.Options{RoundTrip: 20 * time.Millisecond}, server{IdleTimeout: 20 * time.Millisecond}, model{Workers: 2})
+	r, in := simple(
+		t,
+		inbox.Options{RoundTrip: 20 * time.Millisecond},
+		server{IdleTimeout: 20 * time.Millisecond},
+		model{Workers: 2},
+	)
 	r.sendMany(5000)
 	for _, workers := range []int{6, 1, 3} {
 		r.change(func(_ *server, m *model) { m.Workers = workers })
@@ -70,7 +75,12 @@ func TestReloadResizesABusyPool(t *testing.T) {
 func TestReloadMovesMailOffAServerThatHangs(t *testing.T) {
 	t.Parallel()
 	well := listen(t, inbox.Options{})
-	r, hung := simple(t, inbox.Options{Hook: when(at(inbox.Connect), action{Then: inbox.Stall})}, server{Timeout: time.Hour}, model{})
+	r, hung := simple(
+		t,
+		inbox.Options{Hook: when(at(inbox.Connect), action{Then: inbox.Stall})},
+		server{Timeout: time.Hour},
+		model{},
+	)
 	ids := r.sendMany(20)
 	r.until("a dial", func() bool { return hung.Counters().Dials > 0 })
 	r.change(func(s *server, _ *model) { s.Port = well.Port() })

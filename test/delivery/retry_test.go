@@ -52,7 +52,12 @@ func TestRetryFollowsTheChain(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, store string) {
 		var replies atomic.Pointer[map[string]string] // by recipient
 		in := listen(t, inbox.Options{Hook: func(s step) action { return action{Reply: (*replies.Load())[s.Arg]} }})
-		r := openOn(t, store, []server{pointAt(in, server{})}, []model{{Retry: mailpool.RetryConfig{Backoff: time.Hour, MaxBackoff: time.Hour}}})
+		r := openOn(
+			t,
+			store,
+			[]server{pointAt(in, server{})},
+			[]model{{Retry: mailpool.RetryConfig{Backoff: time.Hour, MaxBackoff: time.Hour}}},
+		)
 		const refused, deferred = "550 5.1.1 no such user", "450 4.2.0 greylisted"
 
 		replies.Store(&map[string]string{user(1): refused, user(2): refused})
@@ -61,7 +66,8 @@ func TestRetryFollowsTheChain(t *testing.T) {
 		second := r.await(must(r.Retry(r.ctx, first)), mailpool.StatePartial).ID
 		replies.Store(&map[string]string{user(2): deferred})
 		third := must(r.Retry(r.ctx, first))
-		if r.awaitReason(third, queue.ReasonDeferred, deferred).RetryOf != second || must(r.Retry(r.ctx, second)) != third {
+		if r.awaitReason(third, queue.ReasonDeferred, deferred).RetryOf != second ||
+			must(r.Retry(r.ctx, second)) != third {
 			t.Errorf("the third is %+v", must(r.Status(r.ctx, third)))
 		}
 		must(0, r.Cancel(r.ctx, third))
@@ -99,7 +105,11 @@ func TestRetryIsAdmittedLikeAnyMail(t *testing.T) {
 		must(0, r.Pause(r.ctx, r.model))
 		defer r.abort()
 		r.send(user(0))
-		if _, err := r.Retry(r.ctx, failed); !errors.Is(err, mailpool.ErrQueueFull) || must(r.Status(r.ctx, failed)).RetriedAs != "" {
+		if _, err := r.Retry(
+			r.ctx,
+			failed,
+		); !errors.Is(err, mailpool.ErrQueueFull) ||
+			must(r.Status(r.ctx, failed)).RetriedAs != "" {
 			t.Errorf("Retry into a full queue: %v", err)
 		}
 	})

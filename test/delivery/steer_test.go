@@ -73,7 +73,10 @@ func TestCloseDoesNotWaitForPausedMail(t *testing.T) {
 	r, _ := simple(t, inbox.Options{}, server{}, model{})
 	must(0, r.Pause(r.ctx, r.model))
 	r.sendMany(3)
-	if unsent, _ := errors.AsType[*mailpool.UnsentError](r.Close(r.ctx)); unsent == nil || unsent.Count != 3 || r.ctx.Err() != nil {
+	if unsent, _ := errors.AsType[*mailpool.UnsentError](
+		r.Close(r.ctx),
+	); unsent == nil || unsent.Count != 3 ||
+		r.ctx.Err() != nil {
 		t.Errorf("unsent: %v; the wait: %v", unsent, r.ctx.Err())
 	}
 }
@@ -85,7 +88,12 @@ func TestWakeEndsAServersBackOffInAnotherProcess(t *testing.T) {
 	in, store := listen(t, inbox.Options{Hook: when(func(s step) bool { return s.Verb == "MAIL" && throttling.Load() },
 		action{Reply: "421 4.7.0 Too many messages to secret@example.com, try again later"})}), newStore(t)
 	start := func(opts ...mailpool.Option) *rig {
-		return openOn(t, store, []server{pointAt(in, server{})}, []model{{Retry: mailpool.RetryConfig{Backoff: time.Second, MaxBackoff: time.Second}}}, opts...)
+		return openOn(
+			t,
+			store,
+			[]server{pointAt(in, server{})},
+			[]model{{Retry: mailpool.RetryConfig{Backoff: time.Second, MaxBackoff: time.Second}}},
+			opts...)
 	}
 	service, operator := start(), start(mailpool.EnqueueOnly())
 	first := service.send(user(0))
@@ -95,12 +103,22 @@ func TestWakeEndsAServersBackOffInAnotherProcess(t *testing.T) {
 		return time.Until(retryAt) > 3*time.Second
 	})
 	id := service.send(user(1))
-	if status := operator.awaitReason(id, queue.ReasonServerThrottled, "Too many"); strings.Contains(status.Error, "secret") {
+	if status := operator.awaitReason(
+		id,
+		queue.ReasonServerThrottled,
+		"Too many",
+	); strings.Contains(
+		status.Error,
+		"secret",
+	) {
 		t.Errorf("another mail's status says %q", status.Error)
 	}
 	throttling.Store(false)
 	must(0, operator.Wake(operator.ctx, "main"))
-	service.until("the back-off to change", func() bool { return !must(service.Stats(service.ctx)).Servers[0].RetryAt.Equal(retryAt) })
+	service.until(
+		"the back-off to change",
+		func() bool { return !must(service.Stats(service.ctx)).Servers[0].RetryAt.Equal(retryAt) },
+	)
 	if time.Now().After(retryAt) {
 		t.Error("the back-off ran its course")
 	}
@@ -127,19 +145,33 @@ func states(status mailpool.Status) (states []mailpool.State) {
 }
 
 var mixed = mailpool.Message{
-	Model: "mail", Content: "Hi", To: []string{"ada@example.com"}, Cc: []string{"Dev@Corp.example", "bob@corp.example.com"}, Bcc: []string{"eve@notcorp.example"},
+	Model:   "mail",
+	Content: "Hi",
+	To:      []string{"ada@example.com"},
+	Cc:      []string{"Dev@Corp.example", "bob@corp.example.com"},
+	Bcc:     []string{"eve@notcorp.example"},
 }
 
 func TestSandboxSuppressesAtDelivery(t *testing.T) {
 	t.Parallel()
-	r, in := simple(t, inbox.Options{Hook: when(rcpt("gone@corp.example"), action{Reply: "550 5.1.1 no"})}, server{}, model{Bcc: []string{"archive@example.com"}})
+	r, in := simple(
+		t,
+		inbox.Options{Hook: when(rcpt("gone@corp.example"), action{Reply: "550 5.1.1 no"})},
+		server{},
+		model{Bcc: []string{"archive@example.com"}},
+	)
 	must(0, r.Pause(r.ctx, r.model))
 	some, none, failing := must(r.Send(r.ctx, mixed)), r.send(user(0)), r.send(user(0), "gone@corp.example")
 	r.enclose(mailpool.SandboxConfig{Allow: []string{"*@corp.example"}})
 	must(0, r.Resume(r.ctx, r.model))
 
 	const out = mailpool.StateSuppressed
-	if got := states(r.await(some, mailpool.StateSent)); !slices.Equal(got, []mailpool.State{out, mailpool.StateSent, out, out, out}) {
+	if got := states(
+		r.await(some, mailpool.StateSent),
+	); !slices.Equal(
+		got,
+		[]mailpool.State{out, mailpool.StateSent, out, out, out},
+	) {
 		t.Errorf("the recipients are %v", got)
 	}
 	if status := r.await(none, mailpool.StateCancelled); status.Reason != queue.ReasonSuppressed {
@@ -156,11 +188,17 @@ func TestSandboxSuppressesAtDelivery(t *testing.T) {
 
 func TestSandboxRedirectsOnce(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		r, in := simple(t, inbox.Options{Hook: when(firstTimes(1, rcpt("qa@example.org")), action{Reply: "450 4.2.0 later"})}, s, model{})
+		r, in := simple(
+			t,
+			inbox.Options{Hook: when(firstTimes(1, rcpt("qa@example.org")), action{Reply: "450 4.2.0 later"})},
+			s,
+			model{},
+		)
 		r.enclose(mailpool.SandboxConfig{Allow: []string{"*@corp.example"}, RedirectTo: "QA <qa@example.org>"})
 		status := r.await(must(r.Send(r.ctx, mixed)), mailpool.StateSent)
 		got := in.Messages()
-		if len(got) != 2 || !slices.Equal(got[0].To, []string{"Dev@Corp.example"}) || !slices.Equal(got[1].To, []string{"qa@example.org"}) {
+		if len(got) != 2 || !slices.Equal(got[0].To, []string{"Dev@Corp.example"}) ||
+			!slices.Equal(got[1].To, []string{"qa@example.org"}) {
 			t.Errorf("got %+v", got)
 		}
 		for i, to := range status.Recipients {
@@ -185,8 +223,12 @@ func TestSandboxHoldsForAModelThatHasLeftTheConfig(t *testing.T) {
 func TestEraseWaitsForMailOnTheWire(t *testing.T) {
 	t.Parallel()
 	release := make(chan struct{})
-	r, _ := simple(t, inbox.Options{Hook: when(at("RCPT"), action{Until: release, Reply: "450 4.2.0 " + user(0) + " is busy"})}, server{},
-		model{Retry: mailpool.RetryConfig{Backoff: time.Hour, MaxBackoff: time.Hour}})
+	r, _ := simple(
+		t,
+		inbox.Options{Hook: when(at("RCPT"), action{Until: release, Reply: "450 4.2.0 " + user(0) + " is busy"})},
+		server{},
+		model{Retry: mailpool.RetryConfig{Backoff: time.Hour, MaxBackoff: time.Hour}},
+	)
 	id := r.send(user(0))
 	r.until("the send", func() bool { return r.stats().Sending == 1 })
 	brief, cancel := context.WithTimeout(r.ctx, 20*time.Millisecond)
@@ -195,7 +237,13 @@ func TestEraseWaitsForMailOnTheWire(t *testing.T) {
 		t.Errorf("erased %d, %v", n, err)
 	}
 	close(release)
-	if n, status := must(r.Erase(r.ctx, user(0))), r.await(id, mailpool.StateCancelled); n != 1 || !status.Erased || status.History[0].Reply != "" {
+	if n, status := must(
+		r.Erase(r.ctx, user(0)),
+	), r.await(
+		id,
+		mailpool.StateCancelled,
+	); n != 1 || !status.Erased ||
+		status.History[0].Reply != "" {
 		t.Errorf("erased %d: %+v", n, status)
 	}
 }

@@ -47,7 +47,8 @@ func TestLineBreaksInAParamAddNoHeaderOrCommand(t *testing.T) {
 			name := "Ada" + eol + "Bcc: stranger@example.com" + eol + "." + eol + "QUIT"
 			r.sentFirstTry(must(r.SendTemplate(r.ctx, "mail", user(0), map[string]any{"name": name})))
 			got := in.Messages()[i]
-			if got.Subject != "For Ada Bcc: stranger@example.com . QUIT" || got.Header.Get("Bcc") != "" || !slices.Equal(got.To, users(1)) ||
+			if got.Subject != "For Ada Bcc: stranger@example.com . QUIT" || got.Header.Get("Bcc") != "" ||
+				!slices.Equal(got.To, users(1)) ||
 				got.HTML != "Dear Ada\nBcc: stranger@example.com\n.\nQUIT" {
 				t.Errorf("with %q it went to %v as:\n%s", eol, got.To, got.Raw)
 			}
@@ -60,7 +61,20 @@ func TestBccIsInTheEnvelopeAlone(t *testing.T) {
 		s.MaxRecipients = 2 // so that one transaction is nothing but Bcc
 		r, in := simple(t, inbox.Options{}, s, model{})
 		hidden := []string{"hidden1@example.com", "hidden2@example.com"}
-		r.sentFirstTry(must(r.Send(r.ctx, mailpool.Message{Model: "mail", To: []string{user(0)}, Cc: []string{user(1)}, Bcc: hidden, Content: "Hi"})))
+		r.sentFirstTry(
+			must(
+				r.Send(
+					r.ctx,
+					mailpool.Message{
+						Model:   "mail",
+						To:      []string{user(0)},
+						Cc:      []string{user(1)},
+						Bcc:     hidden,
+						Content: "Hi",
+					},
+				),
+			),
+		)
 		var reached []string
 		for _, mail := range in.Messages() {
 			reached = append(reached, mail.To...)

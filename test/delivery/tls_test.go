@@ -41,7 +41,9 @@ func TestTLSKeysCureWhatTheirErrorsName(t *testing.T) {
 			func(s *server, _ *model) { s.TLSLegacy = true }, func(s *server, _ *model) { s.TLSServerName = "vendor.example.com" }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			in := must(inbox.Start(inbox.Options{Security: inbox.StartTLS, Certificate: vendors, Auth: account("PLAIN")})) // a failed handshake is a breach to it
+			in := must(
+				inbox.Start(inbox.Options{Security: inbox.StartTLS, Certificate: vendors, Auth: account("PLAIN")}),
+			) // a failed handshake is a breach to it
 			defer in.Close()
 			r := open(t, []server{loggingIn(t, in, "starttls")}, []model{{}})
 			r.change(tc.broken)
@@ -82,7 +84,13 @@ func behindTLS(t *testing.T, in *inbox.Inbox, kind *tls.Config) server {
 			relays.Go(func() { pass(client, inner) })
 		}
 	})
-	return server{Name: "main", Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port, Security: "tls", TLSFingerprint: pin(lender.Certificate().Raw)}
+	return server{
+		Name:           "main",
+		Host:           "127.0.0.1",
+		Port:           listener.Addr().(*net.TCPAddr).Port,
+		Security:       "tls",
+		TLSFingerprint: pin(lender.Certificate().Raw),
+	}
 }
 
 func TestOldTLSNeedsTLSLegacy(t *testing.T) {

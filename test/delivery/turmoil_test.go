@@ -50,10 +50,19 @@ func turmoil(t *testing.T, seed uint64) {
 	for _, name := range []string{"a", "b"} {
 		in := must(inbox.Start(inbox.Options{Keep: -1, Hook: c.hook(t)}))
 		defer in.Close()
-		servers, inboxes = append(servers, pointAt(in, server{Name: name, Timeout: 200 * time.Millisecond})), append(inboxes, in)
+		servers, inboxes = append(
+			servers,
+			pointAt(in, server{Name: name, Timeout: 200 * time.Millisecond}),
+		), append(
+			inboxes,
+			in,
+		)
 	}
 	a := []string{"a"}
-	r := open(t, servers, []model{{Name: "m0", Servers: a}, {Name: "m1", Servers: a}, {Name: "m2", Servers: a, InDoubt: "stop"}},
+	r := open(
+		t,
+		servers,
+		[]model{{Name: "m0", Servers: a}, {Name: "m1", Servers: a}, {Name: "m2", Servers: a, InDoubt: "stop"}},
 		mailpool.OnResult(func(status mailpool.Status) {
 			c.mu.Lock()
 			defer c.mu.Unlock()
@@ -61,7 +70,8 @@ func turmoil(t *testing.T, seed uint64) {
 				t.Errorf("%s ended twice", status.ID)
 			}
 			c.outcomes[status.ID] = status
-		}))
+		}),
+	)
 	ended := func() int {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -76,7 +86,11 @@ func turmoil(t *testing.T, seed uint64) {
 			shuffle(random, &cfg)
 			must(0, r.Reconfigure(r.ctx, cfg))
 		}
-		msg := mailpool.Message{Model: fmt.Sprint("m", random.IntN(3)), Subject: "mail " + strconv.Itoa(n), Content: "Hi"}
+		msg := mailpool.Message{
+			Model:   fmt.Sprint("m", random.IntN(3)),
+			Subject: "mail " + strconv.Itoa(n),
+			Content: "Hi",
+		}
 		for i := range 1 + random.IntN(4) {
 			msg.To = append(msg.To, fmt.Sprintf("%d.%d@example.com", n, i))
 		}

@@ -41,7 +41,13 @@ func TestWaitingMailSaysWhy(t *testing.T) {
 				last := r.sendMany(20)[19]
 				r.awaitReason(last, tc.reason, words)
 				if store != "memory" && tc.reason != queue.ReasonBacklog { // so does a process that only queues
-					openOn(t, store, servers, []model{tc.model}, mailpool.EnqueueOnly()).awaitReason(last, tc.reason, words)
+					openOn(
+						t,
+						store,
+						servers,
+						[]model{tc.model},
+						mailpool.EnqueueOnly(),
+					).awaitReason(last, tc.reason, words)
 				}
 			}
 		})
@@ -52,7 +58,17 @@ func TestEndedMailSaysWhy(t *testing.T) {
 	t.Parallel()
 	in := listen(t, inbox.Options{Hook: when(at(inbox.Connect), action{Reply: "421 4.3.2 down for maintenance"})})
 	r := open(t, []server{pointAt(in, server{})}, []model{{}, {Name: "code", Expire: 100 * time.Millisecond}})
-	later := must(r.Send(r.ctx, mailpool.Message{Model: "mail", To: users(1), Content: "Hi", SendAt: time.Date(2100, 1, 2, 3, 0, 0, 0, time.UTC)}))
+	later := must(
+		r.Send(
+			r.ctx,
+			mailpool.Message{
+				Model:   "mail",
+				To:      users(1),
+				Content: "Hi",
+				SendAt:  time.Date(2100, 1, 2, 3, 0, 0, 0, time.UTC),
+			},
+		),
+	)
 	r.awaitReason(later, queue.ReasonScheduled, "2100-01-02T03:00:00Z")
 	must(0, r.Cancel(r.ctx, later))
 	r.awaitReason(later, queue.ReasonCancelled, "cancelled")
@@ -68,7 +84,12 @@ func TestRaisedRateFreesMailAfterARestart(t *testing.T) {
 	t.Parallel()
 	in, store := listen(t, inbox.Options{}), newStore(t)
 	start := func() *rig {
-		return openOn(t, store, []server{pointAt(in, server{Rate: []mailpool.Rate{{Count: 2, Per: time.Hour}}})}, []model{{}})
+		return openOn(
+			t,
+			store,
+			[]server{pointAt(in, server{Rate: []mailpool.Rate{{Count: 2, Per: time.Hour}}})},
+			[]model{{}},
+		)
 	}
 	r := start()
 	r.sentFirstTry(r.sendMany(2)...)
@@ -131,7 +152,12 @@ func TestHealthIsWhatWasLastSeen(t *testing.T) {
 func TestSilentServerIsUnwellUntilItAcceptsAMail(t *testing.T) {
 	t.Parallel()
 	var answers atomic.Bool
-	r, in := simple(t, inbox.Options{Hook: unless(&answers, inbox.Dot, action{Then: inbox.Stall})}, server{Timeout: 50 * time.Millisecond}, model{Workers: 1})
+	r, in := simple(
+		t,
+		inbox.Options{Hook: unless(&answers, inbox.Dot, action{Then: inbox.Stall})},
+		server{Timeout: 50 * time.Millisecond},
+		model{Workers: 1},
+	)
 	id := r.send(user(0))
 	r.awaitHealth(mailpool.HealthDown)
 	greeted := in.Counters().Dials

@@ -12,7 +12,12 @@ import (
 
 func TestWindowIsTheMostThatCanBeInDoubt(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		hook, release := gated(when(firstTimes(1, func(s step) bool { return s.Verb == inbox.Dot && s.Mails == 5 }), action{Accept: true, Then: inbox.HangUp}))
+		hook, release := gated(
+			when(
+				firstTimes(1, func(s step) bool { return s.Verb == inbox.Dot && s.Mails == 5 }),
+				action{Accept: true, Then: inbox.HangUp},
+			),
+		)
 		r, in := simple(t, inbox.Options{Hook: hook}, s, model{Workers: 1, InDoubt: "stop"})
 		ids := r.sendMany(60)
 		release()
@@ -97,7 +102,8 @@ func TestChunkThatIsNotDiscardedMisleadsAboutNoNeighbour(t *testing.T) {
 		}
 		for i, id := range ids {
 			status, n := must(r.Status(r.ctx, id)), copies[user(i)]
-			if sent := status.State == mailpool.StateSent; sent == (i == 2) || sent != (n > 0) || n > 1 && !status.MaybeDuplicate {
+			if sent := status.State == mailpool.StateSent; sent == (i == 2) || sent != (n > 0) ||
+				n > 1 && !status.MaybeDuplicate {
 				t.Errorf("%s has %d copies: %+v", user(i), n, status)
 			}
 		}

@@ -85,8 +85,27 @@ func TestABadEndpointDelaysNoMailAndNoOther(t *testing.T) {
 		var mended atomic.Bool
 		all, failures := listen(t, nil), listen(t, nil)
 		hung := listen(t, func(r *http.Request, _ mailpool.Event) int { <-r.Context().Done(); return 500 })
-		moved := listen(t, func(*http.Request, mailpool.Event) int { return map[bool]int{false: 307, true: 204}[mended.Load()] })
-		s := start(t, store, "webhooks:\n"+moved.as("moved", "")+hung.as("hung", "")+all.as("all", "")+failures.as("failures", "events: [message.failed, recipient.*], models: [order]"))
+		moved := listen(
+			t,
+			func(*http.Request, mailpool.Event) int { return map[bool]int{false: 307, true: 204}[mended.Load()] },
+		)
+		s := start(
+			t,
+			store,
+			"webhooks:\n"+moved.as(
+				"moved",
+				"",
+			)+hung.as(
+				"hung",
+				"",
+			)+all.as(
+				"all",
+				"",
+			)+failures.as(
+				"failures",
+				"events: [message.failed, recipient.*], models: [order]",
+			),
+		)
 		for range 40 {
 			s.mail("order", ada)
 		}
@@ -95,13 +114,20 @@ func TestABadEndpointDelaysNoMailAndNoOther(t *testing.T) {
 		s.hears(all, 43)
 		s.hears(failures, 2)
 		s.until("its health", func() bool { return !s.webhook(0).Healthy })
-		if health := s.webhook(0); !strings.Contains(health.Problem, "redirect") || health.Backlog != 43 || moved.requests.Load() > 5 {
+		if health := s.webhook(
+			0,
+		); !strings.Contains(health.Problem, "redirect") || health.Backlog != 43 ||
+			moved.requests.Load() > 5 {
 			t.Errorf("after %d requests: %+v", moved.requests.Load(), health)
 		}
 		mended.Store(true)
 		s.hears(moved, 43)
 		s.until("its recovery", func() bool { return s.webhook(0).Healthy })
-		if got := strings.Join(failures.types(), " "); got != "message.failed recipient.bounced" || len(all.types()) != 43 {
+		if got := strings.Join(
+			failures.types(),
+			" ",
+		); got != "message.failed recipient.bounced" ||
+			len(all.types()) != 43 {
 			t.Errorf("one heard %s, and the other %d", got, len(all.types()))
 		}
 	})
@@ -147,7 +173,8 @@ func TestMetrics(t *testing.T) {
 	s.until("the failure", func() bool { return !s.webhook(0).Healthy })
 	registry, scrape := prometheus.NewPedanticRegistry(), httptest.NewRecorder()
 	registry.MustRegister(collector)
-	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/", nil))
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).
+		ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/", nil))
 	for _, want := range []string{`bounce_ratio{model="order"} 0.5`, `complaint_ratio{model="order"} 0`, `webhook_up{webhook="a"} 0`, `webhook_backlog{webhook="a"} 3`} {
 		if !strings.Contains(scrape.Body.String(), want+"\n") {
 			t.Errorf("there is no %s in\n%s", want, scrape.Body)
@@ -195,7 +222,10 @@ func TestTheCursor(t *testing.T) {
 		first, want := read("").Next, []string(nil)
 		for range 3 {
 			s.mail("code", ada)
-			want = append(want, s.deliver(mailpool.Message{Model: "order", To: []string{ada}, Tags: []string{"t"}}).ID+"t")
+			want = append(
+				want,
+				s.deliver(mailpool.Message{Model: "order", To: []string{ada}, Tags: []string{"t"}}).ID+"t",
+			)
 		}
 		var got []string
 		p := read("limit=2&cursor=" + first)

@@ -44,7 +44,8 @@ func converse(conn net.Conn, message string, asked *atomic.Bool) {
 		switch verb, _, _ := strings.Cut(strings.TrimPrefix(command, "UID "), " "); {
 		case verb == "CAPABILITY":
 			said = capabilities
-		case command == "AUTHENTICATE XOAUTH2 "+base64.StdEncoding.EncodeToString([]byte("user=shop\x01auth=Bearer granted\x01\x01")), verb == "NOOP":
+		case command == "AUTHENTICATE XOAUTH2 "+base64.StdEncoding.EncodeToString([]byte("user=shop\x01auth=Bearer granted\x01\x01")),
+			verb == "NOOP":
 		case verb == "ID":
 			said, named = "ID NIL", true
 		case verb == "EXAMINE" && named:
@@ -73,7 +74,13 @@ func TestAMailboxThatWantsXOAUTH2AndID(t *testing.T) {
 	}))
 	defer tokens.Close()
 	s := start(t, "memory", "")
-	box := mailpool.MailboxConfig{Name: "a", IMAP: pickyIMAP(t, dsn(about(s.mail("order", ada)), failed(ada))), Security: "none", Username: "shop", Password: "p"}
+	box := mailpool.MailboxConfig{
+		Name:     "a",
+		IMAP:     pickyIMAP(t, dsn(about(s.mail("order", ada)), failed(ada))),
+		Security: "none",
+		Username: "shop",
+		Password: "p",
+	}
 	health := func() mailpool.MailboxStats { return must(s.Stats(t.Context())).Mailboxes[0] }
 
 	s.reconfigure(func(c *mailpool.Config) { c.Feedback = []mailpool.MailboxConfig{box} })

@@ -207,8 +207,12 @@ func (s *service) eventsOf(prefix string) (data []string) {
 
 // dsn is a report of RFC 3464, with | for each line end in fields.
 func dsn(returned, fields string) string {
-	return strings.ReplaceAll("From: MAILER-DAEMON@example.com|Content-Type: multipart/report; boundary=b||--b|Content-Type: message/delivery-status||"+
-		"Reporting-MTA: dns; example.com||"+fields+"||--b|Content-Type: text/rfc822-headers||"+returned+"|--b--|", "|", "\r\n")
+	return strings.ReplaceAll(
+		"From: MAILER-DAEMON@example.com|Content-Type: multipart/report; boundary=b||--b|Content-Type: message/delivery-status||"+
+			"Reporting-MTA: dns; example.com||"+fields+"||--b|Content-Type: text/rfc822-headers||"+returned+"|--b--|",
+		"|",
+		"\r\n",
+	)
 }
 
 func failed(addr string) string {

@@ -31,7 +31,9 @@ type amazon struct {
 
 func newAmazon(t *testing.T) *amazon {
 	a := &amazon{key: must(rsa.GenerateKey(rand.Reader, 2048))}
-	certificate := must(x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, a.key.Public(), a.key))
+	certificate := must(
+		x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, a.key.Public(), a.key),
+	)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		a.requests.Add(1)
 		switch r.URL.Path {
@@ -52,7 +54,12 @@ func newAmazon(t *testing.T) *amazon {
 
 // sign returns a notification, with some fields in place of the usual ones.
 func (a *amazon) sign(hash crypto.Hash, fields map[string]string) string {
-	m := map[string]string{"Type": "Notification", "MessageId": rand.Text(), "TopicArn": topic, "Timestamp": "2027-01-04T09:00:00.000Z"}
+	m := map[string]string{
+		"Type":      "Notification",
+		"MessageId": rand.Text(),
+		"TopicArn":  topic,
+		"Timestamp": "2027-01-04T09:00:00.000Z",
+	}
 	maps.Copy(m, fields)
 	digest := hash.New()
 	for _, name := range slices.Sorted(maps.Keys(m)) {
@@ -66,14 +73,30 @@ func (a *amazon) sign(hash crypto.Hash, fields map[string]string) string {
 func TestSESFeedbackThroughSNS(t *testing.T) {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	aws, stranger := newAmazon(t), newAmazon(t)
-	s := start(t, "memory", fmt.Sprintf("  - {name: ses, transport: ses, region: eu-west-1, access_key_id: i, secret_access_key: k, endpoint: %q, sns_topic: %q}\n", aws.url, topic))
+	s := start(
+		t,
+		"memory",
+		fmt.Sprintf(
+			"  - {name: ses, transport: ses, region: eu-west-1, access_key_id: i, secret_access_key: k, endpoint: %q, sns_topic: %q}\n",
+			aws.url,
+			topic,
+		),
+	)
 	s.reconfigure(func(c *mailpool.Config) { c.Models[0].Servers = []string{"ses"} })
 	hook := func(want int, body string) {
 		t.Helper()
 		s.do(want, "", "POST /hooks/ses", body, "Content-Type", "text/plain; charset=UTF-8")
 	}
 	confirmation := func(url string) string {
-		return aws.sign(crypto.SHA1, map[string]string{"Type": "SubscriptionConfirmation", "Message": "Confirm", "Token": "t", "SubscribeURL": url + "/confirm"})
+		return aws.sign(
+			crypto.SHA1,
+			map[string]string{
+				"Type":         "SubscriptionConfirmation",
+				"Message":      "Confirm",
+				"Token":        "t",
+				"SubscribeURL": url + "/confirm",
+			},
+		)
 	}
 	bounce := func(kind, addr, diagnostic string) map[string]string {
 		return map[string]string{"Message": fmt.Sprintf(`{"notificationType": "Bounce", "mail": {"messageId": "ses-1"},
@@ -81,7 +104,16 @@ func TestSESFeedbackThroughSNS(t *testing.T) {
 	}
 	hook(200, confirmation(aws.url))
 	hook(403, confirmation(stranger.url))
-	hook(200, aws.sign(crypto.SHA256, map[string]string{"Subject": "Hello", "Message": "Successfully validated SNS topic for Amazon SES event publishing."}))
+	hook(
+		200,
+		aws.sign(
+			crypto.SHA256,
+			map[string]string{
+				"Subject": "Hello",
+				"Message": "Successfully validated SNS topic for Amazon SES event publishing.",
+			},
+		),
+	)
 
 	sent, hard := s.mail("order", ada, bob), bounce("Permanent", ada, "smtp; 550 5.1.1 user unknown")
 	hook(403, stranger.sign(crypto.SHA256, hard))
@@ -107,7 +139,15 @@ func TestSESFeedbackThroughSNS(t *testing.T) {
 	hook(200, aws.sign(crypto.SHA1, hard))
 	s.report(0, dsn("Message-ID: <ses-1@eu-west-1.amazonses.com>", failed(ada)))
 	s.report(1, dsn("Message-ID: <ses-1@eu-west-1.amazonses.com>", failed(bob)))
-	hook(200, aws.sign(crypto.SHA256, map[string]string{"Message": `{"eventType": "Complaint", "mail": {"messageId": "long-gone"}, "complaint": {"complainedRecipients": [{"emailAddress": "cy@example.com"}]}}`}))
+	hook(
+		200,
+		aws.sign(
+			crypto.SHA256,
+			map[string]string{
+				"Message": `{"eventType": "Complaint", "mail": {"messageId": "long-gone"}, "complaint": {"complainedRecipients": [{"emailAddress": "cy@example.com"}]}}`,
+			},
+		),
+	)
 	s.suppressed("cy@example.com complained, " + bob + " bounced")
 	s.feedbackOn(sent.ID, bob+" soft;"+ada+" hard;"+bob+" hard;")
 	if aws.confirmed.Load() != 1 || stranger.requests.Load() > 0 {

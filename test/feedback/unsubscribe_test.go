@@ -15,7 +15,9 @@ func (s *service) link() string {
 	s.Helper()
 	mail := s.lastMail()
 	link := strings.Trim(mail.Header.Get("List-Unsubscribe"), "<>")
-	if len(mail.Header["List-Unsubscribe"]) != 1 || mail.Header.Get("List-Unsubscribe-Post") != "List-Unsubscribe=One-Click" || mail.HTML != "" && !strings.Contains(mail.HTML, `"`+link+`"`) {
+	if len(mail.Header["List-Unsubscribe"]) != 1 ||
+		mail.Header.Get("List-Unsubscribe-Post") != "List-Unsubscribe=One-Click" ||
+		mail.HTML != "" && !strings.Contains(mail.HTML, `"`+link+`"`) {
 		s.Errorf("the mail is\n%s", mail.Raw)
 	}
 	return strings.TrimPrefix(link, "https://example.com")
@@ -24,26 +26,56 @@ func (s *service) link() string {
 func TestUnsubscribe(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, store string) {
 		s := start(t, store, "")
-		s.deliver(mailpool.Message{Model: "news", To: []string{ada}, Locale: "zh_CN", Params: map[string]any{"unsubscribe_url": "x"}, Headers: map[string]string{"list-unsubscribe": "<mailto:x@example.com>"}})
+		s.deliver(
+			mailpool.Message{
+				Model:   "news",
+				To:      []string{ada},
+				Locale:  "zh_CN",
+				Params:  map[string]any{"unsubscribe_url": "x"},
+				Headers: map[string]string{"list-unsubscribe": "<mailto:x@example.com>"},
+			},
+		)
 		link := s.link()
 		token := strings.TrimPrefix(link, "/mail/u/")
-		if sealed, _ := base64.RawURLEncoding.DecodeString(token[1:]); len(sealed) == 0 || strings.Contains(string(sealed), "ada") {
+		if sealed, _ := base64.RawURLEncoding.DecodeString(
+			token[1:],
+		); len(sealed) == 0 ||
+			strings.Contains(string(sealed), "ada") {
 			t.Errorf("the link is %s", link)
 		}
 		s.do(200, "", "HEAD "+link, "")
-		if page := s.do(200, "", "GET "+link, ""); !strings.Contains(page, "<button>退订") || strings.Contains(page, "<script") {
+		if page := s.do(
+			200,
+			"",
+			"GET "+link,
+			"",
+		); !strings.Contains(page, "<button>退订") ||
+			strings.Contains(page, "<script") {
 			t.Error(page)
 		}
 		s.do(404, "", "POST "+link[:len(link)-2], "")
 		s.do(404, "", "POST /u/1"+strings.Repeat("A", len(token)), "")
 		s.suppressed("")
 
-		s.reconfigure(func(c *mailpool.Config) { c.Unsubscribe.Secret, c.Unsubscribe.OldSecrets = "second", []string{"first"} })
+		s.reconfigure(
+			func(c *mailpool.Config) { c.Unsubscribe.Secret, c.Unsubscribe.OldSecrets = "second", []string{"first"} },
+		)
 		for contentType, body := range map[string]string{
 			"": "", "application/x-www-form-urlencoded": "List-Unsubscribe=One-Click",
 			"multipart/form-data; boundary=b": "--b\r\nContent-Disposition: form-data; name=\"List-Unsubscribe\"\r\n\r\nOne-Click\r\n--b--\r\n",
 		} {
-			s.do(200, "", "POST "+link, body, "Content-Type", contentType, "Origin", "https://example.org", "X-Forwarded-For", "192.0.2.1")
+			s.do(
+				200,
+				"",
+				"POST "+link,
+				body,
+				"Content-Type",
+				contentType,
+				"Origin",
+				"https://example.org",
+				"X-Forwarded-For",
+				"192.0.2.1",
+			)
 		}
 		s.reaches(ada, "code order offers")
 		s.link()
@@ -52,7 +84,10 @@ func TestUnsubscribe(t *testing.T) {
 		}
 		s.do(200, "", "POST "+link+"?undo=1", "")
 		s.reaches(ada, everyModel)
-		if events := s.eventsOf("recipient."); len(events) != 2 || !strings.Contains(events[0], `"address":"`+ada+`","list":"letter"`) {
+		if events := s.eventsOf(
+			"recipient.",
+		); len(events) != 2 ||
+			!strings.Contains(events[0], `"address":"`+ada+`","list":"letter"`) {
 			t.Errorf("the events are %s", events)
 		}
 		s.reconfigure(func(c *mailpool.Config) { c.Unsubscribe.OldSecrets = nil })
@@ -63,13 +98,29 @@ func TestUnsubscribe(t *testing.T) {
 func TestEveryKindOfListMailHasItsOwnLink(t *testing.T) {
 	t.Parallel()
 	s := start(t, "memory", "")
-	if _, err := s.Send(t.Context(), mailpool.Message{Model: "news", To: []string{ada}, Bcc: []string{bob}}); !errors.Is(err, mailpool.ErrInvalidMessage) {
+	if _, err := s.Send(
+		t.Context(),
+		mailpool.Message{Model: "news", To: []string{ada}, Bcc: []string{bob}},
+	); !errors.Is(
+		err,
+		mailpool.ErrInvalidMessage,
+	) {
 		t.Errorf("two recipients: %v", err)
 	}
 	long := strings.Repeat("x", 64) + "@" + strings.Repeat(strings.Repeat("y", 50)+".", 3) + "example.com"
-	s.deliver(mailpool.Message{Model: "news", Raw: []byte("To: " + long + "\nList-Unsubscribe: <https://example.org>\n\nHello")})
+	s.deliver(
+		mailpool.Message{
+			Model: "news",
+			Raw:   []byte("To: " + long + "\nList-Unsubscribe: <https://example.org>\n\nHello"),
+		},
+	)
 	s.do(200, "", "POST "+s.link(), "")
-	keyed := mailpool.Message{Model: "offers", To: []string{long}, Key: "k", Params: map[string]any{"Name": "Bo", "f": func() {}}}
+	keyed := mailpool.Message{
+		Model:  "offers",
+		To:     []string{long},
+		Key:    "k",
+		Params: map[string]any{"Name": "Bo", "f": func() {}},
+	}
 	if first, again := s.deliver(keyed), s.deliver(keyed); first.ID != again.ID {
 		t.Error("a repeat was sent again")
 	}
@@ -87,7 +138,12 @@ func TestNobodyElseGetsALiveLink(t *testing.T) {
 	t.Parallel()
 	s := start(t, newSQLite(t), "")
 	const deadLink = "/mail/u/test"
-	if body := must(s.Render(t.Context(), mailpool.Message{Model: "news", To: []string{ada}})).Body; !strings.Contains(body, deadLink) {
+	if body := must(
+		s.Render(t.Context(), mailpool.Message{Model: "news", To: []string{ada}}),
+	).Body; !strings.Contains(
+		body,
+		deadLink,
+	) {
 		t.Error(body)
 	}
 	s.do(202, admin, "POST /v1/content/test", `{"model": "news", "to": "`+ada+`"}`)

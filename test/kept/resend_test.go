@@ -24,7 +24,11 @@ func TestAResendIsANewMessageWithTheSameContent(t *testing.T) {
 
 		resend := s.resend(original.ID, "")
 		second := s.lastMail()
-		s.equal("its link, tags and key", []any{resend.ResendOf, resend.Tags, resend.Key}, []any{original.ID, msg.Tags, ""})
+		s.equal(
+			"its link, tags and key",
+			[]any{resend.ResendOf, resend.Tags, resend.Key},
+			[]any{original.ID, msg.Tags, ""},
+		)
 		s.equal("its content", second.Subject+second.HTML+second.Text, first.Subject+first.HTML+first.Text)
 		s.equal("its recipients", second.To, first.To)
 		s.equal("its Message-ID", second.Header.Get("Message-ID"), "<"+resend.ID+"@example.com>")

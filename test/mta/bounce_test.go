@@ -42,15 +42,34 @@ func (s *server) startDovecot() []mailpool.MailboxConfig {
 		return strings.Contains(string(log), "starting up")
 	})
 	return []mailpool.MailboxConfig{
-		{Name: "bounces", IMAP: "127.0.0.1:" + plain, Security: "starttls", CAFile: s.path("cert.pem"), Username: "shop", Password: "secret"},
-		{Name: "bounces", IMAP: "127.0.0.1:" + secure, CAFile: s.path("cert.pem"), Username: "shop", Password: "secret"},
+		{
+			Name:     "bounces",
+			IMAP:     "127.0.0.1:" + plain,
+			Security: "starttls",
+			CAFile:   s.path("cert.pem"),
+			Username: "shop",
+			Password: "secret",
+		},
+		{
+			Name:     "bounces",
+			IMAP:     "127.0.0.1:" + secure,
+			CAFile:   s.path("cert.pem"),
+			Username: "shop",
+			Password: "secret",
+		},
 	}
 }
 
 func TestABounceThroughPostfixAndDovecotStopsTheNextMail(t *testing.T) {
 	t.Parallel()
-	s := start(t, "postfix", each{"postfix": `transport_maps = regexp:{ {/^gone/ error:5.1.1 no such mailbox}, {/^full/ error:5.2.2 the mailbox is full} }
-smtpd_reject_unlisted_recipient = no`})
+	s := start(
+		t,
+		"postfix",
+		each{
+			"postfix": `transport_maps = regexp:{ {/^gone/ error:5.1.1 no such mailbox}, {/^full/ error:5.2.2 the mailbox is full} }
+smtpd_reject_unlisted_recipient = no`,
+		},
+	)
 	bounced := make(chan string, 10)
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var e struct {
@@ -64,9 +83,15 @@ smtpd_reject_unlisted_recipient = no`})
 	news.Suppress = true
 	open := func(mailbox []mailpool.MailboxConfig) *mailpool.Mailer {
 		m := must(mailpool.New(mailpool.Config{
-			Store: "sqlite:" + s.path("mail.db"), Models: []mailpool.ModelConfig{news}, Feedback: mailbox,
-			Servers:  []mailpool.ServerConfig{{Name: "mx", Host: "127.0.0.1", Port: s.port, CAFile: s.path("cert.pem")}},
-			Webhooks: []mailpool.WebhookConfig{{Name: "shop", URL: hook.URL, Secret: "whsec_c2VjcmV0", Events: []string{"recipient.bounced"}}},
+			Store:    "sqlite:" + s.path("mail.db"),
+			Models:   []mailpool.ModelConfig{news},
+			Feedback: mailbox,
+			Servers: []mailpool.ServerConfig{
+				{Name: "mx", Host: "127.0.0.1", Port: s.port, CAFile: s.path("cert.pem")},
+			},
+			Webhooks: []mailpool.WebhookConfig{
+				{Name: "shop", URL: hook.URL, Secret: "whsec_c2VjcmV0", Events: []string{"recipient.bounced"}},
+			},
 		}, mailpool.WithLogger(slog.New(slog.NewTextHandler(t.Output(), nil)))))
 		t.Cleanup(func() { _ = m.Close(context.Background()) })
 		return m
@@ -86,7 +111,10 @@ smtpd_reject_unlisted_recipient = no`})
 	hears("gone@example.com hard")
 	send("full@example.com")
 	hears("full@example.com soft")
-	if status := must(m.Status(s.ctx, first.ID)); status.State != mailpool.StateSent || len(status.Feedback) != 1 || send("Gone@example.com").Reason != queue.ReasonSuppressed {
+	if status := must(
+		m.Status(s.ctx, first.ID),
+	); status.State != mailpool.StateSent || len(status.Feedback) != 1 ||
+		send("Gone@example.com").Reason != queue.ReasonSuppressed {
 		t.Errorf("%+v", status)
 	}
 
@@ -97,8 +125,14 @@ smtpd_reject_unlisted_recipient = no`})
 	before := must(filepath.Glob(s.path("mail/all/new/*")))
 	send("gone2@example.com")
 	var files []string
-	s.until("its bounce", func() bool { files = must(filepath.Glob(s.path("mail/all/new/*"))); return len(files) > len(before) })
-	if seen := must(filepath.Glob(s.path("mail/all/cur/*:2,?*"))); len(seen) > 0 || len(must(filepath.Glob(s.path("mail/all/[cn][ue][rw]/*")))) != 4 {
+	s.until(
+		"its bounce",
+		func() bool { files = must(filepath.Glob(s.path("mail/all/new/*"))); return len(files) > len(before) },
+	)
+	if seen := must(
+		filepath.Glob(s.path("mail/all/cur/*:2,?*")),
+	); len(seen) > 0 ||
+		len(must(filepath.Glob(s.path("mail/all/[cn][ue][rw]/*")))) != 4 {
 		t.Errorf("a mail is gone, or these have flags: %v", seen)
 	}
 	for _, file := range files {

@@ -33,10 +33,14 @@ func TestMailArrivesWholeOverVerifiedTLS(t *testing.T) {
 		s := start(t, name, nil)
 		m := s.open(cfg, model("mail", "客服 <shop@example.com>"))
 		msg := mailpool.Message{
-			Model: "mail", To: []string{`"王, 小明" <wang@example.com>`, "用户@example.com"}, Bcc: []string{"hidden@example.com"},
-			Subject:     strings.Repeat("您的订单已发货", 8) + " 🎉",
-			Content:     ".\n..\n.leading\nQUIT\n" + strings.Repeat("long ", 1000) + "\n中文\n",
-			Attachments: []mailpool.Attachment{{Filename: "二〇二六年十二月份账单（最终版）.pdf", Content: bytes.Repeat([]byte("\x00\r\n.\xff"), 400_000)}},
+			Model:   "mail",
+			To:      []string{`"王, 小明" <wang@example.com>`, "用户@example.com"},
+			Bcc:     []string{"hidden@example.com"},
+			Subject: strings.Repeat("您的订单已发货", 8) + " 🎉",
+			Content: ".\n..\n.leading\nQUIT\n" + strings.Repeat("long ", 1000) + "\n中文\n",
+			Attachments: []mailpool.Attachment{
+				{Filename: "二〇二六年十二月份账单（最终版）.pdf", Content: bytes.Repeat([]byte("\x00\r\n.\xff"), 400_000)},
+			},
 		}
 		must(m.Send(s.ctx, msg))
 		deliveries := s.finish(m)
@@ -44,13 +48,24 @@ func TestMailArrivesWholeOverVerifiedTLS(t *testing.T) {
 			t.Fatalf("%d copies for three recipients", len(deliveries))
 		}
 		for _, got := range deliveries {
-			if text := strings.ReplaceAll(got.Text, "\r\n", "\n"); text != msg.Content || got.GetHeader("Subject") != msg.Subject {
+			if text := strings.ReplaceAll(
+				got.Text,
+				"\r\n",
+				"\n",
+			); text != msg.Content ||
+				got.GetHeader("Subject") != msg.Subject {
 				t.Errorf("%s got %q, %.80q", got.to, got.GetHeader("Subject"), text)
 			}
-			if file := got.Attachments[0]; file.FileName != msg.Attachments[0].Filename || !bytes.Equal(file.Content, msg.Attachments[0].Content) {
+			if file := got.Attachments[0]; file.FileName != msg.Attachments[0].Filename ||
+				!bytes.Equal(file.Content, msg.Attachments[0].Content) {
 				t.Errorf("%s got %q, of %d bytes", got.to, file.FileName, len(file.Content))
 			}
-			if received := got.GetHeader("Received"); !strings.Contains(received, each{"postfix": "using TLS", "exim": "(TLS1."}[name]) {
+			if received := got.GetHeader(
+				"Received",
+			); !strings.Contains(
+				received,
+				each{"postfix": "using TLS", "exim": "(TLS1."}[name],
+			) {
 				t.Errorf("Received: %s", received)
 			}
 		}
@@ -105,7 +120,11 @@ func TestRefusalsInARunTouchNoNeighbour(t *testing.T) {
 		accepted := 0
 		for n := range 7 * len(fates) { // an eighth refusal would pause the banned model
 			fate := fates[n%len(fates)]
-			msg := mailpool.Message{Model: cmp.Or(fate.model, "mail"), Subject: fate.subject, Content: "mail " + strconv.Itoa(n)}
+			msg := mailpool.Message{
+				Model:   cmp.Or(fate.model, "mail"),
+				Subject: fate.subject,
+				Content: "mail " + strconv.Itoa(n),
+			}
 			for i, user := range fate.to {
 				msg.To = append(msg.To, fmt.Sprintf("%s%d@example.com", user, n))
 				if fate.codes[i] == 250 {
@@ -122,7 +141,8 @@ func TestRefusalsInARunTouchNoNeighbour(t *testing.T) {
 		for n, id := range ids {
 			status, fate := must(m.Status(s.ctx, id)), fates[n%len(fates)]
 			sameCode := func(r mailpool.Recipient, code int) bool { return r.Code == code }
-			if status.State != fate.state || status.MaybeDuplicate || !slices.EqualFunc(status.Recipients, fate.codes, sameCode) {
+			if status.State != fate.state || status.MaybeDuplicate ||
+				!slices.EqualFunc(status.Recipients, fate.codes, sameCode) {
 				t.Errorf("mail %d, to %v: %+v", n, fate.to, status)
 			}
 		}
@@ -231,7 +251,11 @@ func TestPostfixsOwnRateLimitLosesNothing(t *testing.T) {
 
 func TestServersOwnConnectionLimitIsLearned(t *testing.T) {
 	onEachServer(t, func(t *testing.T, name string) {
-		s, mail := start(t, name, each{"postfix": "smtpd_client_connection_count_limit = 2", "exim": "smtp_accept_max = 2"}), persistent()
+		s, mail := start(
+			t,
+			name,
+			each{"postfix": "smtpd_client_connection_count_limit = 2", "exim": "smtp_accept_max = 2"},
+		), persistent()
 		mail.Workers = 6
 		m := s.open(mailpool.ServerConfig{}, mail)
 		ids := map[string]string{}

@@ -36,11 +36,26 @@ func newKey(kind string) (key crypto.Signer, record string) {
 var signedMail = []mailpool.Message{
 	{Content: "<p>Hi</p>"},
 	{Content: ".\n..\ntrailing spaces  \n\ttabs\t\nFrom here\n\n\n", Subject: "two  spaces"},
-	{Content: "<p>您好</p>" + strings.Repeat("长", 3000), Subject: strings.Repeat("您的订单已发货", 9), Cc: []string{"王 <wang@example.com>"}},
+	{
+		Content: "<p>您好</p>" + strings.Repeat("长", 3000),
+		Subject: strings.Repeat("您的订单已发货", 9),
+		Cc:      []string{"王 <wang@example.com>"},
+	},
 	{Content: "<p>News</p>", ReplyTo: "help@example.com", Headers: map[string]string{
-		"List-Unsubscribe": "<https://example.com/" + strings.Repeat("u", 200) + ">", "List-Unsubscribe-Post": "List-Unsubscribe=One-Click"}},
+		"List-Unsubscribe": "<https://example.com/" + strings.Repeat(
+			"u",
+			200,
+		) + ">",
+		"List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
+	}},
 	{Content: `<img src="cid:logo">`, Attachments: []mailpool.Attachment{
-		{Filename: "logo.png", Content: []byte("\x89PNG"), CID: "logo"}, {Filename: "账单.pdf", Content: make([]byte, 100_000)}}},
+		{
+			Filename: "logo.png",
+			Content:  []byte("\x89PNG"),
+			CID:      "logo",
+		},
+		{Filename: "账单.pdf", Content: make([]byte, 100_000)},
+	}},
 }
 
 func TestDKIMSurvivesTheTripAndConvincesAnotherVerifier(t *testing.T) {
@@ -56,7 +71,8 @@ func TestDKIMSurvivesTheTripAndConvincesAnotherVerifier(t *testing.T) {
 			for _, forged := range forgeries(t, files[0]) {
 				files, want = append(files, forged), append(want, "fail")
 			}
-			out, err := exec.Command(python, append([]string{"testdata/verify.py", record}, files...)...).CombinedOutput()
+			out, err := exec.Command(python, append([]string{"testdata/verify.py", record}, files...)...).
+				CombinedOutput()
 			if err != nil || !slices.Equal(strings.Fields(string(out)), want) {
 				t.Errorf("%s: want %v, got %v:\n%s", kind, want, err, out)
 			}
@@ -67,8 +83,19 @@ func TestDKIMSurvivesTheTripAndConvincesAnotherVerifier(t *testing.T) {
 // sendSigned returns the files in which the server delivers signedMail.
 func sendSigned(s *server, cfg mailpool.ServerConfig, key crypto.Signer) (files []string) {
 	mail := model("mail", "商店 <shop@example.com>")
-	mail.ContentType, mail.DKIM = "text/html", &mailpool.DKIMConfig{Domain: "example.com", Selector: "test", KeyFile: s.path("dkim.pem")}
-	must(0, os.WriteFile(mail.DKIM.KeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))}), 0o600))
+	mail.ContentType, mail.DKIM = "text/html", &mailpool.DKIMConfig{
+		Domain:   "example.com",
+		Selector: "test",
+		KeyFile:  s.path("dkim.pem"),
+	}
+	must(
+		0,
+		os.WriteFile(
+			mail.DKIM.KeyFile,
+			pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))}),
+			0o600,
+		),
+	)
 	m := s.open(cfg, mail)
 	for _, msg := range signedMail {
 		msg.Model, msg.To = "mail", []string{"ada@example.com"}

@@ -25,7 +25,12 @@ type exim struct {
 
 func (e *exim) start(s *server, settings string) {
 	// Debian cannot install Exim beside Postfix, so .ci/install unpacks it here.
-	e.binary = testenv.Program(s.t, cmp.Or(os.Getenv("MAILPOOL_TEST_EXIM"), "/usr/local/libexec/mailpool-test/exim4"), "exim4", "exim")
+	e.binary = testenv.Program(
+		s.t,
+		cmp.Or(os.Getenv("MAILPOOL_TEST_EXIM"), "/usr/local/libexec/mailpool-test/exim4"),
+		"exim4",
+		"exim",
+	)
 	s.mkdir("nobody", "log mail spool")
 	s.write("exim.conf", strings.NewReplacer("@EXIM@", e.binary, "@SETTINGS@", settings).Replace(eximConf))
 

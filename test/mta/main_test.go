@@ -92,7 +92,14 @@ func start(t *testing.T, name string, settings each) *server {
 	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	t.Cleanup(cancel)
 	// Not t.TempDir, which other users cannot enter and which may be too long a path for a socket.
-	s := &server{program: programs[name](), t: t, ctx: ctx, name: name, dir: must(os.MkdirTemp("", name)), port: freePort()}
+	s := &server{
+		program: programs[name](),
+		t:       t,
+		ctx:     ctx,
+		name:    name,
+		dir:     must(os.MkdirTemp("", name)),
+		port:    freePort(),
+	}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("%s logged:\n%s", name, s.log())
@@ -119,7 +126,16 @@ func (s *server) path(name string) string { return filepath.Join(s.dir, name) }
 // write saves a file, with the names between @ signs filled in.
 func (s *server) write(name, text string) {
 	nobody := must(user.Lookup("nobody"))
-	fill := strings.NewReplacer("@DIR@", s.dir, "@PORT@", strconv.Itoa(s.port), "@UID@", nobody.Uid, "@GID@", nobody.Gid)
+	fill := strings.NewReplacer(
+		"@DIR@",
+		s.dir,
+		"@PORT@",
+		strconv.Itoa(s.port),
+		"@UID@",
+		nobody.Uid,
+		"@GID@",
+		nobody.Gid,
+	)
 	must(0, os.WriteFile(s.path(name), []byte(fill.Replace(text)), 0o644))
 	// Postfix waits for a file that has only just been written to settle.
 	must(0, os.Chtimes(s.path(name), time.Time{}, time.Now().Add(-time.Minute)))
@@ -160,7 +176,12 @@ func (s *server) until(what string, done func() bool) {
 // open starts a mailer that reaches this instance by STARTTLS, unless cfg says otherwise.
 func (s *server) open(cfg mailpool.ServerConfig, models ...mailpool.ModelConfig) *mailpool.Mailer {
 	cfg.Name, cfg.Host, cfg.Port, cfg.CAFile = s.name, "127.0.0.1", s.port, s.path("cert.pem")
-	m := must(mailpool.New(mailpool.Config{Servers: []mailpool.ServerConfig{cfg}, Models: models}, mailpool.WithLogger(slog.New(slog.DiscardHandler))))
+	m := must(
+		mailpool.New(
+			mailpool.Config{Servers: []mailpool.ServerConfig{cfg}, Models: models},
+			mailpool.WithLogger(slog.New(slog.DiscardHandler)),
+		),
+	)
 	s.t.Cleanup(func() { _ = m.Close(s.t.Context()) })
 	return m
 }

@@ -45,7 +45,8 @@ func (postfix) drain(s *server) {
 	s.until("the sessions to end and the queue to empty", func() bool {
 		log := s.log()
 		sessions := strings.Count(log, ": connect from")
-		return sessions > 0 && sessions == strings.Count(log, ": disconnect from") && empty("incoming") && empty("active")
+		return sessions > 0 && sessions == strings.Count(log, ": disconnect from") && empty("incoming") &&
+			empty("active")
 	})
 }
 

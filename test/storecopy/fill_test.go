@@ -157,7 +157,12 @@ const lastSuppression = 4
 func addSuppressions(t *testing.T, s store.Store) {
 	must(s.AddReports(t.Context(), bounce()))
 	for _, name := range []string{"zoe", "ada", "removed"} {
-		suppression := store.Suppression{Address: name + "@example.com", Reason: "manual", List: "news", Since: queuedAt}
+		suppression := store.Suppression{
+			Address: name + "@example.com",
+			Reason:  "manual",
+			List:    "news",
+			Since:   queuedAt,
+		}
 		must(s.AddSuppressions(t.Context(), []store.Suppression{suppression}))
 	}
 	must(s.RemoveSuppression(t.Context(), lastSuppression))
@@ -166,13 +171,25 @@ func addSuppressions(t *testing.T, s store.Store) {
 func bounce() store.Report {
 	const address = "sent@example.com"
 	return store.Report{
-		Keys:        []string{"report"},
-		Message:     "sent",
-		Bounced:     true,
-		Complained:  true,
-		Feedback:    &queue.Feedback{At: queuedAt, Address: address, Kind: "hard"},
-		Suppression: &store.Suppression{Address: address, Reason: "bounced", Since: queuedAt, Detail: "无", Message: "sent"},
-		Event:       &store.Event{ID: "bounce", Type: store.RecipientBounced, At: queuedAt, Address: address, Data: "{}"},
+		Keys:       []string{"report"},
+		Message:    "sent",
+		Bounced:    true,
+		Complained: true,
+		Feedback:   &queue.Feedback{At: queuedAt, Address: address, Kind: "hard"},
+		Suppression: &store.Suppression{
+			Address: address,
+			Reason:  "bounced",
+			Since:   queuedAt,
+			Detail:  "无",
+			Message: "sent",
+		},
+		Event: &store.Event{
+			ID:      "bounce",
+			Type:    store.RecipientBounced,
+			At:      queuedAt,
+			Address: address,
+			Data:    "{}",
+		},
 	}
 }
 
@@ -187,7 +204,11 @@ func fillWithMany(tb testing.TB, address string, n int) {
 		for first := 0; first < n; first += batch {
 			var additions []*store.Addition
 			for i := first; i < min(first+batch, n); i++ {
-				e := newEntry(idOf(i), []string{"order", "news", "code"}[i%3], fmt.Sprint("user", i%50_000, "@example.com"))
+				e := newEntry(
+					idOf(i),
+					[]string{"order", "news", "code"}[i%3],
+					fmt.Sprint("user", i%50_000, "@example.com"),
+				)
 				e.Tags = []string{fmt.Sprint("batch-", i/batch)}
 				additions = append(additions, &store.Addition{Entry: e})
 			}

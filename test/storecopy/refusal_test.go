@@ -91,7 +91,16 @@ func TestAProcessThatStartsDuringTheCopyQueuesNothing(t *testing.T) {
 			}
 			for _, address := range []string{from, to} {
 				tried++
-				send := harness.Start(t, "send", "hello", "--to", "ada@example.com", "--enqueue", "-c", writeConfig(t, address))
+				send := harness.Start(
+					t,
+					"send",
+					"hello",
+					"--to",
+					"ada@example.com",
+					"--enqueue",
+					"-c",
+					writeConfig(t, address),
+				)
 				if send.Wait() == 0 || !strings.Contains(send.Stderr(), `"mailpool store copy" is using it`) {
 					t.Errorf("a send said %q", send.Stderr())
 				}

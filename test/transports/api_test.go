@@ -23,7 +23,10 @@ func TestGraphLeavesALargeMailToTheBackup(t *testing.T) {
 	graph, backup := newProvider(t, "graph"), newProvider(t, "smtp")
 	s := open(t, "", "", graph.keys, backup.keys)
 	for size, want := range map[int]string{2_000_000: "s0", 2_500_000: "s1"} {
-		if status := s.deliver(mailpool.Message{Attachments: []mailpool.Attachment{{Filename: "a.bin", Content: make([]byte, size)}}}, mailpool.StateSent); status.Server != want {
+		if status := s.deliver(
+			mailpool.Message{Attachments: []mailpool.Attachment{{Filename: "a.bin", Content: make([]byte, size)}}},
+			mailpool.StateSent,
+		); status.Server != want {
 			t.Errorf("%d bytes went by %s", size, status.Server)
 		}
 	}
@@ -31,7 +34,13 @@ func TestGraphLeavesALargeMailToTheBackup(t *testing.T) {
 
 func TestSESLeavesAnUnverifiedFromToTheBackup(t *testing.T) {
 	t.Parallel()
-	s := open(t, "envelope_from: bounces@example.com", "", newProvider(t, "ses", refuseFrom).keys, newProvider(t, "smtp").keys)
+	s := open(
+		t,
+		"envelope_from: bounces@example.com",
+		"",
+		newProvider(t, "ses", refuseFrom).keys,
+		newProvider(t, "smtp").keys,
+	)
 	s.deliver(mailpool.Message{}, mailpool.StateSent)
 }
 
@@ -45,7 +54,11 @@ func TestFailOverFromSESToSMTPAndBackKeepsPriority(t *testing.T) {
 		must(s.SendFixed(t.Context(), "news", "ada@example.com"))
 	}
 	s.await(must(s.SendFixed(t.Context(), "code", "bob@example.com")), mailpool.StateSent)
-	if at := slices.IndexFunc(smtp.arrivals(), func(a arrival) bool { return a.header.Get("Subject") == "Code" }); at < 0 || at > 60 {
+	if at := slices.IndexFunc(
+		smtp.arrivals(),
+		func(a arrival) bool { return a.header.Get("Subject") == "Code" },
+	); at < 0 ||
+		at > 60 {
 		t.Errorf("the code was number %d on the backup", at)
 	}
 	ses.set(func() { ses.lasting = none })
@@ -68,7 +81,15 @@ func TestProbeSaysWhatCredentialsLack(t *testing.T) {
 	stranger := httptest.NewServer(http.NotFoundHandler())
 	defer stranger.Close()
 	misdirected, _, _ := strings.Cut(ses.keys, "http:")
-	s := open(t, "", "", strings.Replace(ses.keys, "id: id", "id: wrong", 1), graph.keys, newProvider(t, "graph").keys, misdirected+stranger.URL)
+	s := open(
+		t,
+		"",
+		"",
+		strings.Replace(ses.keys, "id: id", "id: wrong", 1),
+		graph.keys,
+		newProvider(t, "graph").keys,
+		misdirected+stranger.URL,
+	)
 	for server, want := range map[string]string{"s0": "secret_access_key", "s1": "<nil>", "s2": "<nil>", "s3": "check endpoint"} {
 		if _, err := s.Probe(t.Context(), server); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: %v", server, err)
@@ -78,7 +99,13 @@ func TestProbeSaysWhatCredentialsLack(t *testing.T) {
 	if notes := must(s.Probe(t.Context(), "s1")).Notes; !strings.Contains(fmt.Sprint(notes), "not list Mail.Send") {
 		t.Errorf("the notes are %q", notes)
 	}
-	if status := open(t, "", "", strings.Replace(ses.keys, "id: id", "id: wrong", 1), graph.keys).deliver(mailpool.Message{}, mailpool.StateSent); status.Server != "s1" {
+	if status := open(
+		t,
+		"",
+		"",
+		strings.Replace(ses.keys, "id: id", "id: wrong", 1),
+		graph.keys,
+	).deliver(mailpool.Message{}, mailpool.StateSent); status.Server != "s1" {
 		t.Errorf("%+v", status)
 	}
 }
@@ -104,18 +131,50 @@ func listening(t *testing.T, program string, args ...string) string {
 
 func TestSESAsMotoPlaysIt(t *testing.T) {
 	t.Parallel()
-	url := "http://" + listening(t, testenv.Program(t, "/usr/local/libexec/mailpool-test/moto/bin/moto_server"), "-H", "127.0.0.1", "-p", "PORT")
+	url := "http://" + listening(
+		t,
+		testenv.Program(t, "/usr/local/libexec/mailpool-test/moto/bin/moto_server"),
+		"-H",
+		"127.0.0.1",
+		"-p",
+		"PORT",
+	)
 	backup := newProvider(t, "smtp")
-	s := open(t, "", "", "transport: ses, region: us-east-1, access_key_id: id, secret_access_key: key, endpoint: "+url, backup.keys)
-	if status := s.deliver(toThree, mailpool.StateSent); status.Server != "s1" || !strings.Contains(status.History[0].Reply, "shop@example.com") {
+	s := open(
+		t,
+		"",
+		"",
+		"transport: ses, region: us-east-1, access_key_id: id, secret_access_key: key, endpoint: "+url,
+		backup.keys,
+	)
+	if status := s.deliver(
+		toThree,
+		mailpool.StateSent,
+	); status.Server != "s1" ||
+		!strings.Contains(status.History[0].Reply, "shop@example.com") {
 		t.Errorf("from an unverified sender: %+v", status)
 	}
-	if _, err := s.Probe(t.Context(), "s0"); !strings.Contains(fmt.Sprint(err), "neither shop@example.com nor its domain is verified") {
+	if _, err := s.Probe(
+		t.Context(),
+		"s0",
+	); !strings.Contains(
+		fmt.Sprint(err),
+		"neither shop@example.com nor its domain is verified",
+	) {
 		t.Errorf("the probe says %v", err)
 	}
 
-	verify := must(http.NewRequest(http.MethodPost, url+"/v2/email/identities", strings.NewReader(`{"EmailIdentity": "shop@example.com"}`)))
-	verify.Header = http.Header{"Content-Type": {"application/json"}, "Authorization": {"AWS4-HMAC-SHA256 Credential=id/20270101/us-east-1/ses/aws4_request"}}
+	verify := must(
+		http.NewRequest(
+			http.MethodPost,
+			url+"/v2/email/identities",
+			strings.NewReader(`{"EmailIdentity": "shop@example.com"}`),
+		),
+	)
+	verify.Header = http.Header{
+		"Content-Type":  {"application/json"},
+		"Authorization": {"AWS4-HMAC-SHA256 Credential=id/20270101/us-east-1/ses/aws4_request"},
+	}
 	verify.Close = true
 	answer, err := http.DefaultClient.Do(verify)
 	must(0, err)
@@ -125,7 +184,12 @@ func TestSESAsMotoPlaysIt(t *testing.T) {
 		many.Bcc = append(many.Bcc, fmt.Sprintf("user%d@example.com", i))
 	}
 	// Unlike SES, moto counts those in the header twice.
-	s = open(t, "", "", "max_recipients: 48, transport: ses, region: us-east-1, access_key_id: id, secret_access_key: key, endpoint: "+url)
+	s = open(
+		t,
+		"",
+		"",
+		"max_recipients: 48, transport: ses, region: us-east-1, access_key_id: id, secret_access_key: key, endpoint: "+url,
+	)
 	if status := s.deliver(many, mailpool.StateSent); status.ProviderID == "" || len(status.History) != 2 {
 		t.Errorf("%+v", status)
 	}
@@ -133,11 +197,32 @@ func TestSESAsMotoPlaysIt(t *testing.T) {
 
 func TestSOCKSProxy(t *testing.T) {
 	onEachTransport(t, func(t *testing.T, kind string) {
-		proxy := listening(t, testenv.Program(t, "microsocks"), "-i", "127.0.0.1", "-p", "PORT", "-u", "me", "-P", "p@ss")
+		proxy := listening(
+			t,
+			testenv.Program(t, "microsocks"),
+			"-i",
+			"127.0.0.1",
+			"-p",
+			"PORT",
+			"-u",
+			"me",
+			"-P",
+			"p@ss",
+		)
 		p := newProvider(t, kind)
-		s := open(t, "", "", p.keys+", proxy: 'socks5://me:p%40ss@"+proxy+"'", p.keys+", proxy: 'socks5://me:wrong@"+proxy+"'")
+		s := open(
+			t,
+			"",
+			"",
+			p.keys+", proxy: 'socks5://me:p%40ss@"+proxy+"'",
+			p.keys+", proxy: 'socks5://me:wrong@"+proxy+"'",
+		)
 		s.deliver(mailpool.Message{}, mailpool.StateSent)
-		if _, err := s.Probe(t.Context(), "s1"); err == nil || strings.Contains(err.Error()+s.Config().String(), "wrong") {
+		if _, err := s.Probe(
+			t.Context(),
+			"s1",
+		); err == nil ||
+			strings.Contains(err.Error()+s.Config().String(), "wrong") {
 			t.Errorf("with a wrong password: %v", err)
 		}
 	})
@@ -171,7 +256,12 @@ func TestHTTPProxy(t *testing.T) {
 			}
 		}))
 		t.Cleanup(proxy.Close)
-		open(t, "", "", p.keys+", proxy: 'http://me:pass@"+proxy.Listener.Addr().String()+"'").deliver(mailpool.Message{}, mailpool.StateSent)
+		open(
+			t,
+			"",
+			"",
+			p.keys+", proxy: 'http://me:pass@"+proxy.Listener.Addr().String()+"'",
+		).deliver(mailpool.Message{}, mailpool.StateSent)
 		if asked.Load() == 0 {
 			t.Error("the mail went round the proxy")
 		}

@@ -33,20 +33,29 @@ func (p *provider) wantArrivals(t *testing.T, want ...string) []arrival {
 	return p.arrivals()
 }
 
-var toThree = mailpool.Message{To: []string{"Ada <ada@example.com>"}, Cc: []string{"bob@example.com"}, Bcc: []string{"eve@example.com"}}
+var toThree = mailpool.Message{
+	To:  []string{"Ada <ada@example.com>"},
+	Cc:  []string{"bob@example.com"},
+	Bcc: []string{"eve@example.com"},
+}
 
 func TestBccGetsTheMailUnseen(t *testing.T) {
 	onEachTransport(t, func(t *testing.T, kind string) {
 		p := newProvider(t, kind)
 		s := open(t, "", "", p.keys)
 		status := s.deliver(toThree, mailpool.StateSent)
-		s.deliver(mailpool.Message{Raw: []byte("To: Ada <ada@example.com>\nCc: bob@example.com\nBcc: eve@example.com\n\n世界")}, mailpool.StateSent)
+		s.deliver(
+			mailpool.Message{Raw: []byte("To: Ada <ada@example.com>\nCc: bob@example.com\nBcc: eve@example.com\n\n世界")},
+			mailpool.StateSent,
+		)
 		for _, a := range p.wantArrivals(t, "ada bob eve", "ada bob eve") {
-			if a.header.Get("To") != "Ada <ada@example.com>" || a.header.Get("Cc") != "bob@example.com" || a.header.Get("Bcc") != "" {
+			if a.header.Get("To") != "Ada <ada@example.com>" || a.header.Get("Cc") != "bob@example.com" ||
+				a.header.Get("Bcc") != "" {
 				t.Errorf("the header is %v", a.header)
 			}
 		}
-		if want := map[string]string{"ses": "0102-abc"}[kind]; status.ProviderID != want || status.Recipients[2].Code != 250 {
+		if want := map[string]string{"ses": "0102-abc"}[kind]; status.ProviderID != want ||
+			status.Recipients[2].Code != 250 {
 			t.Errorf("%+v", status)
 		}
 	})
@@ -55,11 +64,22 @@ func TestBccGetsTheMailUnseen(t *testing.T) {
 func TestNobodyOutsideTheEnvelopeGetsACopy(t *testing.T) {
 	onEachTransport(t, func(t *testing.T, kind string) {
 		p := newProvider(t, kind)
-		open(t, "", "sandbox: {allow: [bob@example.com], redirect_to: qa@example.com}", p.keys).deliver(toThree, mailpool.StateSent)
+		open(
+			t,
+			"",
+			"sandbox: {allow: [bob@example.com], redirect_to: qa@example.com}",
+			p.keys,
+		).deliver(toThree, mailpool.StateSent)
 		open(t, "", "sandbox: {allow: [eve@example.com]}", p.keys).deliver(toThree, mailpool.StateSent)
 		s := open(t, "", "", p.keys+", max_recipients: 2")
 		s.deliver(toThree, mailpool.StateSent)
-		s.deliver(mailpool.Message{To: []string{"bob@example.com"}, Raw: []byte("To: all: ada@example.com, eve@example.com;\n\nHi")}, mailpool.StateSent)
+		s.deliver(
+			mailpool.Message{
+				To:  []string{"bob@example.com"},
+				Raw: []byte("To: all: ada@example.com, eve@example.com;\n\nHi"),
+			},
+			mailpool.StateSent,
+		)
 		p.wantArrivals(t, "bob qa", "eve", "ada bob", "eve", "bob")
 	})
 }
@@ -80,7 +100,13 @@ func TestARefusedRecipientKeepsNoOtherFromTheMail(t *testing.T) {
 func TestARefusedMessageFails(t *testing.T) {
 	onEachTransport(t, func(t *testing.T, kind string) {
 		p := newProvider(t, kind, refuseMessage)
-		if status := open(t, "", "", p.keys).deliver(mailpool.Message{}, mailpool.StateFailed); status.Reason != queue.ReasonRefused || !strings.Contains(status.Error, "Message rejected") {
+		if status := open(
+			t,
+			"",
+			"",
+			p.keys,
+		).deliver(mailpool.Message{}, mailpool.StateFailed); status.Reason != queue.ReasonRefused ||
+			!strings.Contains(status.Error, "Message rejected") {
 			t.Errorf("%+v", status)
 		}
 	})
@@ -89,7 +115,13 @@ func TestARefusedMessageFails(t *testing.T) {
 func TestAThrottleIsWaitedOutAndSpendsNoAttempt(t *testing.T) {
 	onEachTransport(t, func(t *testing.T, kind string) {
 		p := newProvider(t, kind, throttle)
-		if status := open(t, "", "", p.keys).deliver(mailpool.Message{}, mailpool.StateSent); status.Attempts != 1 || status.MaybeDuplicate {
+		if status := open(
+			t,
+			"",
+			"",
+			p.keys,
+		).deliver(mailpool.Message{}, mailpool.StateSent); status.Attempts != 1 ||
+			status.MaybeDuplicate {
 			t.Errorf("%+v", status)
 		}
 		p.wantArrivals(t, "ada")
@@ -104,7 +136,14 @@ func TestTheBackupTakesWhatAServerCannot(t *testing.T) {
 		for _, f := range []fault{throttle, refuseAccount, tooLarge, unavailable} {
 			p, backup := newProvider(t, kind), newProvider(t, "smtp")
 			p.set(func() { p.lasting = f })
-			if status := open(t, "", "", p.keys, backup.keys).deliver(mailpool.Message{}, mailpool.StateSent); status.Server != "s1" || status.MaybeDuplicate {
+			if status := open(
+				t,
+				"",
+				"",
+				p.keys,
+				backup.keys,
+			).deliver(mailpool.Message{}, mailpool.StateSent); status.Server != "s1" ||
+				status.MaybeDuplicate {
 				t.Errorf("after fault %d: %+v", f, status)
 			}
 		}
@@ -118,7 +157,12 @@ func TestAMailThatMayHaveGoneIsInDoubt(t *testing.T) {
 			s := open(t, "in_doubt: stop, workers: 1", "", p.keys)
 			s.deliver(mailpool.Message{}, mailpool.StateSent) // the next is on a connection that has been used
 			s.deliver(mailpool.Message{To: []string{"bob@example.com"}}, mailpool.StateUnknown)
-			if status := open(t, "", "", p.keys).deliver(mailpool.Message{To: []string{"eve@example.com"}}, mailpool.StateSent); !status.MaybeDuplicate {
+			if status := open(
+				t,
+				"",
+				"",
+				p.keys,
+			).deliver(mailpool.Message{To: []string{"eve@example.com"}}, mailpool.StateSent); !status.MaybeDuplicate {
 				t.Errorf("%+v", status)
 			}
 			p.wantArrivals(t, "ada", "bob", "eve", "eve")
@@ -130,7 +174,16 @@ func TestARehearsalReachesNoProvider(t *testing.T) {
 	onEachTransport(t, func(t *testing.T, kind string) {
 		p, in := newProvider(t, kind), must(inbox.Start(inbox.Options{}))
 		defer in.Close()
-		s := site{t, openWith(t, "", "", []mailpool.Option{mailpool.WithRedirect(in.Addr())}, p.keys+", proxy: 'socks5://127.0.0.1:1'")}
+		s := site{
+			t,
+			openWith(
+				t,
+				"",
+				"",
+				[]mailpool.Option{mailpool.WithRedirect(in.Addr())},
+				p.keys+", proxy: 'socks5://127.0.0.1:1'",
+			),
+		}
 		s.deliver(toThree, mailpool.StateSent)
 		must(s.Probe(t.Context(), "s0"))
 		p.wantArrivals(t)

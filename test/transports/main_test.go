@@ -95,7 +95,10 @@ func newProvider(tb testing.TB, kind string, faults ...fault) *provider {
 	tb.Cleanup(server.Close)
 	p.keys = "transport: ses, region: eu-west-1, access_key_id: id, secret_access_key: key, endpoint: " + server.URL
 	if kind == "graph" {
-		p.keys = fmt.Sprintf("transport: graph, username: shop@example.com, endpoint: %s, oauth2: {token_url: %[1]s/token, client_id: id, client_secret: key}", server.URL)
+		p.keys = fmt.Sprintf(
+			"transport: graph, username: shop@example.com, endpoint: %s, oauth2: {token_url: %[1]s/token, client_id: id, client_secret: key}",
+			server.URL,
+		)
 	}
 	return p
 }
@@ -160,9 +163,15 @@ var apiErrors = map[fault]struct {
 	sesStatus, graphStatus int
 	ses, graph, text       string
 }{
-	throttle:        {429, 429, "TooManyRequestsException", "ApplicationThrottled", "Too many requests"},
-	refuseMessage:   {400, 400, "MessageRejected", "ErrorMimeContentInvalid", "Message rejected"},
-	refuseRecipient: {400, 400, "MessageRejected", "ErrorInvalidRecipients", "Recipient '" + bad + "' is not resolved."},
+	throttle:      {429, 429, "TooManyRequestsException", "ApplicationThrottled", "Too many requests"},
+	refuseMessage: {400, 400, "MessageRejected", "ErrorMimeContentInvalid", "Message rejected"},
+	refuseRecipient: {
+		400,
+		400,
+		"MessageRejected",
+		"ErrorInvalidRecipients",
+		"Recipient '" + bad + "' is not resolved.",
+	},
 	refuseAccount:   {400, 403, "SendingPausedException", "ErrorAccessDenied", "No"},
 	refuseFrom:      {sesStatus: 400, ses: "MessageRejected", text: "Email address is not verified: shop@example.com"},
 	refuseSignature: {sesStatus: 400, ses: "BadRequestException", text: secondSignature},
