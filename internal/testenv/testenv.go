@@ -2,6 +2,8 @@
 package testenv
 
 import (
+	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,9 +21,12 @@ func Missing(tb testing.TB, what string) {
 }
 
 // Program returns the path of the first candidate that is installed. Each is
-// a name on PATH or a glob.
+// a name on PATH or a glob. Under -short it skips the test.
 func Program(tb testing.TB, candidates ...string) string {
 	tb.Helper()
+	if testing.Testing() && testing.Short() {
+		tb.Skipf("-short leaves out the tests that run %s", candidates[0])
+	}
 	for _, candidate := range candidates {
 		matches, _ := filepath.Glob(candidate)
 		for _, name := range append(matches, candidate) {
@@ -33,4 +38,13 @@ func Program(tb testing.TB, candidates ...string) string {
 	}
 	Missing(tb, candidates[0])
 	return ""
+}
+
+// ExitIfShort is for the TestMain of a package whose tests are all slow. Under -short it runs none of them.
+func ExitIfShort() {
+	flag.Parse()
+	if testing.Short() {
+		fmt.Println("-short leaves out this package, whose tests start processes or wait for time-outs")
+		os.Exit(0)
+	}
 }

@@ -93,7 +93,8 @@ func TestTheKubernetesManifest(t *testing.T) {
 
 var composeStore = regexp.MustCompile(`(?m)^store: postgres:.*$`)
 
-// run starts the replicas as plain processes, with a folder in place of /, and a database and an SMTP server of its own.
+// run starts the replicas as plain processes, with a folder in place of /, and a database and an SMTP
+// server of its own.
 func (d deployment) run(t *testing.T) {
 	s := newSite(t, "memory")
 	store := pgtest.URL(t)

@@ -28,7 +28,8 @@ const (
 
 	configFile = `
 store: %q
-defaults: {from: Tea <shop@example.com>, subject: Hello, content: <p>Hello</p>, retry: {backoff: 50ms, max_backoff: 200ms}}
+defaults: {from: Tea <shop@example.com>, subject: Hello, content: <p>Hello</p>, retry: {backoff: 50ms,
+      max_backoff: 200ms}}
 models:
   - {name: invoice, senders: ["*@billing.example.com"], dkim: {selector: mail, key_dir: keys}}
   - {name: reminder}

@@ -87,7 +87,11 @@ func TestEachCustomersMailIsSignedForItsDomain(t *testing.T) {
 		}{
 			{invoice("Acme <billing@example.org>"), "Acme <billing@example.org>, signed by example.org", firstKey()},
 			{invoice("a@BÜCHER.example"), "a@xn--bcher-kva.example, signed by xn--bcher-kva.example", secondKey()},
-			{invoice("a@xn--bcher-kva.example"), "a@xn--bcher-kva.example, signed by xn--bcher-kva.example", secondKey()},
+			{
+				invoice("a@xn--bcher-kva.example"),
+				"a@xn--bcher-kva.example, signed by xn--bcher-kva.example",
+				secondKey(),
+			},
 			{readyMade("b@EXAMPLE.org"), "b@EXAMPLE.org, signed by example.org", firstKey()},
 		} {
 			s.deliver(m, test.msg)

@@ -103,7 +103,8 @@ func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
 // page, and mail is the document in the preview's frame.
 func inPage(condition string) string {
 	return fmt.Sprintf(
-		`(($, mail) => Boolean(%s))((s) => document.querySelector(s), document.querySelector("iframe")?.contentDocument)`,
+		`(($, mail) => Boolean(%s))((s) => document.querySelector(s), `+
+			`document.querySelector("iframe")?.contentDocument)`,
 		condition,
 	)
 }

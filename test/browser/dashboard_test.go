@@ -129,14 +129,16 @@ func TestDashboard(t *testing.T) {
 	)
 	const pixel = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
 	s.outcome(s.send(fmt.Sprintf(`{"model": "alert", "to": "ada@example.com", "content": %q, "attachments": [
-		{"filename": "logo.gif", "cid": "logo", "content": %q}, {"filename": "账单.pdf", "content": "JVBERg=="}]}`, content, pixel)))
+		{"filename": "logo.gif", "cid": "logo", "content": %q}, {"filename": "账单.pdf", "content": "JVBERg=="}]}`,
+		content, pixel)))
 	b.click(`nav a[href="#/inbox"]`)
 	b.see(".arrivals", subject)
 	b.see(".preview header", "账单.pdf")
 	b.see(".toolbar", "Remote images are not loaded")
 	b.until(`mail.body.innerText.includes("Harmless") && mail.getElementById("logo").naturalWidth === 1`)
 	b.until(
-		`document.title === "Inbox · mailpool" && $("iframe").sandbox.length > 0 && !$("iframe").sandbox.contains("allow-scripts")`,
+		`document.title === "Inbox · mailpool" && $("iframe").sandbox.length > 0 && ` +
+			`!$("iframe").sandbox.contains("allow-scripts")`,
 	)
 
 	t.Log("signing out")

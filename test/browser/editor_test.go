@@ -15,7 +15,8 @@ import (
 
 const (
 	editorToken  = "editor-0123456789abcdef"
-	editorTokens = tokens + `, {name: ann, token: ` + editorToken + `, editor: true, models: [welcome, code], test_to: "*@example.com"}`
+	editorTokens = tokens + `, {name: ann, token: ` + editorToken +
+		`, editor: true, models: [welcome, code], test_to: "*@example.com"}`
 )
 
 func (s *service) edit(language string, width int64) browser {
@@ -56,7 +57,8 @@ func TestEditFromTypingToADeliveredMailAndBack(t *testing.T) {
 	b.see(".status", "There is no value for nam3")
 	b.see(".status", "welcome.ftlh, line 2")
 	b.until(
-		`$(".lines .bad") === $(".lines").children[1] && mail.body.innerText.includes("Dear name") && $("[data-key=publish]").disabled`,
+		`$(".lines .bad") === $(".lines").children[1] && mail.body.innerText.includes("Dear name") && ` +
+			`$("[data-key=publish]").disabled`,
 	)
 
 	t.Log("the draft and the sample values survive a reload")
@@ -67,7 +69,8 @@ func TestEditFromTypingToADeliveredMailAndBack(t *testing.T) {
 	b.click(".switch [value=dark]")
 	b.click(".switch [value=phone]")
 	b.until(
-		`mail.defaultView.getComputedStyle(mail.querySelector("p")).color === "rgb(255, 192, 203)" && $("iframe").clientWidth === 375`,
+		`mail.defaultView.getComputedStyle(mail.querySelector("p")).color === "rgb(255, 192, 203)" && ` +
+			`$("iframe").clientWidth === 375`,
 	)
 
 	t.Log("a subject, a new translation and a test")

@@ -27,7 +27,8 @@ func withFeedback(t *testing.T) (s *service, link string) {
 	must(
 		(*engine.Engine)(
 			s.mailer,
-		).ReceiveReport(t.Context(), []byte("Subject: complaint about message from here\nContent-Type: message/rfc822\n\nMessage-ID: "+reported.MessageID)),
+		).ReceiveReport(t.Context(), []byte("Subject: complaint about message from here\nContent-Type: "+
+			"message/rfc822\n\nMessage-ID: "+reported.MessageID)),
 	)
 	return s, strings.Trim(s.inbox.Messages()[0].Header.Get("List-Unsubscribe"), "<>")
 }

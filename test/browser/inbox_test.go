@@ -27,12 +27,15 @@ func TestInboxOnAPhoneAfterARestart(t *testing.T) {
 	folder, downloads := t.TempDir(), t.TempDir()
 	earlier := start(t, setup{folder: folder})
 	const pixel = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
-	const page = `<style>p { background: url('cid:logo') }</style><table width=600><tr><td width=600 nowrap style="background-image: url(cid:logo)"><p>Wide</p><img src="cid:lgoo"></table>`
+	const page = `<style>p { background: url('cid:logo') }</style><table width=600><tr><td width=600 nowrap ` +
+		`style="background-image: url(cid:logo)"><p>Wide</p><img src="cid:lgoo"></table>`
 	earlier.outcome(
 		earlier.send(
 			fmt.Sprintf(
-				`{"model": "alert", "subject": "Invoice", "to": "ada@example.com", "cc": "bob@example.com", "bcc": "eve@example.com", "content": %q,
-		"attachments": [{"filename": "logo.gif", "cid": "logo", "content": %q}, {"filename": "spare.gif", "cid": "spare", "content": %[2]q},
+				`{"model": "alert", "subject": "Invoice", "to": "ada@example.com", "cc": "bob@example.com", `+
+					`"bcc": "eve@example.com", "content": %q,
+		"attachments": [{"filename": "logo.gif", "cid": "logo", "content": %q}, {"filename": "spare.gif",
+			"cid": "spare", "content": %[2]q},
 		{"filename": "bill.pdf", "content": "JVBERg=="}]}`,
 				page,
 				pixel,
@@ -64,10 +67,12 @@ func TestInboxOnAPhoneAfterARestart(t *testing.T) {
 	b.see(".preview .facts", "cid:spare")
 	b.see(".toolbar", "No attached image has the cid lgoo")
 	b.until(
-		`["p", "td"].every((tag) => mail.defaultView.getComputedStyle(mail.querySelector(tag)).backgroundImage.includes("data:image/gif"))`,
+		`["p", "td"].every((tag) => ` +
+			`mail.defaultView.getComputedStyle(mail.querySelector(tag)).backgroundImage.includes("data:image/gif"))`,
 	)
 	b.until(
-		`mail.querySelector("table").offsetWidth >= 600 && mail.querySelector("table").getBoundingClientRect().right <= $("iframe").clientWidth + 1`,
+		`mail.querySelector("table").offsetWidth >= 600 && ` +
+			`mail.querySelector("table").getBoundingClientRect().right <= $("iframe").clientWidth + 1`,
 	)
 
 	b.click("[data-key=file][value='2']")

@@ -35,14 +35,17 @@ const compareStyles = `async (pairs) => {
 			const unconditional = (rule) => rule.selectorText && !/:(hover|link)|data-ogsc/.test(rule.selectorText);
 			for (const style of frames[0].contentDocument.querySelectorAll("style")) {
 				for (let i = style.sheet.cssRules.length - 1; i >= 0; i--) {
-					if (style.media || style.dataset.premailer || !unconditional(style.sheet.cssRules[i])) style.sheet.deleteRule(i);
+					if (style.media || style.dataset.premailer || !unconditional(style.sheet.cssRules[i]))
+						style.sheet.deleteRule(i);
 				}
 			}
 		}
-		for (const [width, scheme] of Bare ? [[800, "light"]] : [[800, "light"], [375, "light"], [375, "dark"], [800, "dark"]]) {
+		for (const [width, scheme] of Bare ? [[800, "light"]] : [[800, "light"], [375, "light"], [375,
+			"dark"], [800, "dark"]]) {
 			for (const frame of frames) Object.assign(frame.style, {width: width + "px", colorScheme: scheme});
 			frames[0].getBoundingClientRect();
-			if (frames[0].contentWindow.matchMedia("(prefers-color-scheme:" + scheme + ") and (width:" + width + "px)").matches !== true) return "no " + scheme;
+			if (frames[0].contentWindow.matchMedia("(prefers-color-scheme:" + scheme + ") and (width:" + width
+				+ "px)").matches !== true) return "no " + scheme;
 			const [want, got] = frames.map(elements);
 			if (want.length !== got.length) return n + ": the trees differ";
 			for (const [i, element] of want.entries()) {

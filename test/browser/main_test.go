@@ -23,10 +23,14 @@ import (
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/httpapi"
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/testenv"
 	_ "github.com/mailpool/mailpool/queue/postgres"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	testenv.ExitIfShort()
+	goleak.VerifyTestMain(m)
+}
 
 const (
 	adminToken  = "admin-0123456789abcdef"

@@ -61,7 +61,8 @@ daemon off; master_process off; pid nginx.pid;
 events {}
 http {
 	access_log off;
-	client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi; scgi_temp_path scgi;
+	client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi;
+		scgi_temp_path scgi;
 	server {
 		listen 127.0.0.1:%d ssl http2;
 		ssl_certificate cert.pem; ssl_certificate_key key.pem;

@@ -52,7 +52,8 @@ func TestKilledNodeIsKnownAtOnceThroughAPoolerInSessionMode(t *testing.T) {
 	for deadline := time.Now().Add(timeout); c.inbox.Count() == 0 && time.Now().Before(deadline); {
 		_, err := db.Exec(
 			t.Context(),
-			"UPDATE mailpool.member SET seen_at = now() - interval '3 seconds' WHERE seen_at < now() - interval '9 seconds'; SELECT pg_sleep(0.1)",
+			"UPDATE mailpool.member SET seen_at = now() - interval '3 seconds' WHERE seen_at < now() - "+
+				"interval '9 seconds'; SELECT pg_sleep(0.1)",
 		)
 		c.must(err)
 	}

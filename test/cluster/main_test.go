@@ -23,6 +23,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/testenv"
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 	_ "github.com/mailpool/mailpool/queue/postgres"
 )
@@ -38,6 +39,7 @@ func TestMain(m *testing.M) {
 		runNode(path)
 		return
 	}
+	testenv.ExitIfShort()
 	goleak.VerifyTestMain(pgtest.Main{M: m})
 }
 

@@ -84,7 +84,8 @@ func edit(config, old, replacement string) string {
 
 // sendJSON sends to the model news, with further fields.
 func sendJSON(s *harness.Service, fields string) (id string) {
-	return strings.Split(s.Request("POST", "/v1/messages", `{"model": "news", "to": "ada@example.com", `+fields+"}", http.StatusAccepted), `"`)[3]
+	return strings.Split(s.Request("POST", "/v1/messages", `{"model": "news", "to": "ada@example.com", `+fields+"}",
+		http.StatusAccepted), `"`)[3]
 }
 
 func BenchmarkCostOfUnclosedTags(b *testing.B) {
@@ -96,14 +97,15 @@ func BenchmarkCostOfUnclosedTags(b *testing.B) {
 }
 
 func BenchmarkCostOfUnreadParams(b *testing.B) {
-	for name, c := range map[string]struct{ usual, status int }{"sent": {24_000, http.StatusAccepted}, "refused": {1_300_000, http.StatusRequestEntityTooLarge}} {
+	for name, c := range map[string]struct{ usual, status int }{
+		"sent":    {24_000, http.StatusAccepted},
+		"refused": {1_300_000, http.StatusRequestEntityTooLarge},
+	} {
 		b.Run(name, func(b *testing.B) {
 			atTwoSizes(b, c.usual, func(b *testing.B, store string, values int) (*harness.Service, func()) {
 				s := harness.Serve(b, withTemplates(writeConfig(b, store, startSink(b), "news"), 1))
-				body := `{"model": "news", "to": "ada@example.com", "key": "k", "params": {"unread": [` + strings.Repeat(
-					"{},",
-					values,
-				) + "{}]}}"
+				body := `{"model": "news", "to": "ada@example.com", "key": "k", "params": {"unread": [` +
+					strings.Repeat("{},", values) + "{}]}}"
 				return s, func() { s.Request("POST", "/v1/messages", body, c.status) }
 			}, "memory")
 		})
@@ -218,6 +220,8 @@ func BenchmarkCostOfOneRecipientAtATime(b *testing.B) {
 			b,
 			edit(writeConfig(b, store, startSink(b), "news"), "security: none", "security: none, max_recipients: 1"),
 		)
-		return s, func() { s.AwaitSent(sendJSON(s, fmt.Sprintf(`"bcc": %q`, strings.Join(addresses(recipients-1), ",")))) }
+		return s, func() {
+			s.AwaitSent(sendJSON(s, fmt.Sprintf(`"bcc": %q`, strings.Join(addresses(recipients-1), ","))))
+		}
 	}, "memory", "sqlite", "postgres")
 }

@@ -154,7 +154,8 @@ func BenchmarkSearches(b *testing.B) {
 					services[i%2].Request("GET", path, "", http.StatusOK)
 					took[i%2] = append(took[i%2], time.Since(began))
 				}
-				small, large := slices.Sorted(slices.Values(took[0]))[rounds/2], slices.Sorted(slices.Values(took[1]))[rounds/2]
+				small := slices.Sorted(slices.Values(took[0]))[rounds/2]
+				large := slices.Sorted(slices.Values(took[1]))[rounds/2]
 				fmt.Printf(
 					"%-8s %-34s %10v %10v %5.2f\n",
 					kind,
@@ -239,7 +240,8 @@ func insertOutcomes(b *testing.B, database string, start time.Time, n int) {
 		}
 		must(tx.Exec(`INSERT INTO addressed (address, id)
 			SELECT value ->> 'address', message.id FROM message, json_each(status, '$.recipients') ORDER BY 1, 2;
-			INSERT INTO tagged SELECT value, message.id FROM message, json_each(tags) ORDER BY 1, 2; INSERT INTO backlog VALUES ('news', 0, 0), ('rare', 0, 0)`))
+			INSERT INTO tagged SELECT value, message.id FROM message, json_each(tags) ORDER BY 1, 2;
+				INSERT INTO backlog VALUES ('news', 0, 0), ('rare', 0, 0)`))
 		must(0, tx.Commit())
 		return
 	}

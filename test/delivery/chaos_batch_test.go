@@ -54,7 +54,8 @@ func (b *killedBatch) run(tb testing.TB, c *chaos, in *inbox.Inbox, first int) {
 	must(0, os.WriteFile(config, fmt.Appendf(nil, `
 store: %q
 servers: [{name: main, host: 127.0.0.1, port: %d, security: none, timeout: 100ms, pipelining: %t, window: %d}]
-models: [{name: mail, from: shop@example.com, subject: Hi, content: Hello, in_doubt: %s, retry: {attempts: 100, backoff: 1ms, max_backoff: 10ms}}]
+models: [{name: mail, from: shop@example.com, subject: Hi, content: Hello, in_doubt: %s,
+      retry: {attempts: 100, backoff: 1ms, max_backoff: 10ms}}]
 `, b.store, in.Port(), c.server.Pipelining == nil, max(1, c.server.Window), c.inDoubt), 0o600))
 
 	for runs, outcomes := 0, b.rows/(2*b.kills); ; runs++ {

@@ -18,7 +18,9 @@ func TestServerThatReadsOnAfter421GetsNothingTwice(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
 		for _, policy := range []string{"retry", "stop"} {
 			for _, verb := range []string{"RCPT", inbox.Dot} {
-				third := func(s step) bool { return s.Verb == verb && (s.Arg == user(3) || slices.Contains(s.To, user(3))) }
+				third := func(s step) bool {
+					return s.Verb == verb && (s.Arg == user(3) || slices.Contains(s.To, user(3)))
+				}
 				hook, release := gated(when(firstTimes(6, third), action{Reply: "421 4.7.0 not this one, not now"}))
 				r, in := simple(t, inbox.Options{Hook: hook}, s, model{Workers: 1, InDoubt: policy})
 				ids := r.sendMany(40)
@@ -40,7 +42,12 @@ func (r *rig) unpaused() {
 }
 
 func Test421AboutOneRecipientDelaysNobodyElse(t *testing.T) {
-	for _, reply := range []string{"421 4.7.0 TLS required for RCPT domain", "421 4.7.0 <user0@example.com> try again later", "421 4.7.0 <user0@example.com> rate limited", "421 nein"} {
+	for _, reply := range []string{
+		"421 4.7.0 TLS required for RCPT domain",
+		"421 4.7.0 <user0@example.com> try again later",
+		"421 4.7.0 <user0@example.com> rate limited",
+		"421 nein",
+	} {
 		for _, then := range []inbox.Ending{0, inbox.HangUp} {
 			t.Run(fmt.Sprint(reply, then), func(t *testing.T) {
 				inEveryWay(t, func(t *testing.T, s server) {

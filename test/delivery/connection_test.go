@@ -56,10 +56,16 @@ func TestOneRefusalInARunTouchesNoNeighbour(t *testing.T) {
 	}
 	noUser2 := when(rcpt(user(2)), action{Reply: "550 5.1.1 no such user"})
 	for name, hook := range map[string]func(step) action{
-		"550 to its only recipient":         noUser2,
-		"451 to DATA, which stays open":     when(afterUser2("DATA", "BDAT"), action{Reply: "451 4.3.0 not now", KeepOpen: true}),
-		"554 after the dot":                 when(afterUser2(inbox.Dot), action{Reply: "554 5.7.1 spam"}),
-		"451 after the dot, and stays open": when(afterUser2(inbox.Dot), action{Reply: "451 4.3.0 not now", KeepOpen: true}),
+		"550 to its only recipient": noUser2,
+		"451 to DATA, which stays open": when(afterUser2("DATA", "BDAT"), action{
+			Reply:    "451 4.3.0 not now",
+			KeepOpen: true,
+		}),
+		"554 after the dot": when(afterUser2(inbox.Dot), action{Reply: "554 5.7.1 spam"}),
+		"451 after the dot, and stays open": when(afterUser2(inbox.Dot), action{
+			Reply:    "451 4.3.0 not now",
+			KeepOpen: true,
+		}),
 		"354 with no recipient": func(s step) action {
 			if s.Verb == "DATA" {
 				return action{Accept: true}
@@ -207,7 +213,9 @@ func TestPlainerServers(t *testing.T) {
 		"no PIPELINING": {Extensions: []string{inbox.Size, inbox.Chunking}},
 		"no CHUNKING":   {Extensions: []string{inbox.Pipelining}},
 		"HELO only":     {HELOOnly: true},
-		"refuses EHLO localhost": {Hook: when(func(s step) bool { return s.Verb == "EHLO" && !strings.ContainsAny(s.Arg, ".[") },
+		"refuses EHLO localhost": {Hook: when(func(s step) bool {
+			return s.Verb == "EHLO" && !strings.ContainsAny(s.Arg, ".[")
+		},
 			action{Reply: "421 4.7.0 try again later", Then: inbox.HangUp})},
 		"hangs up on NOOP": {Hook: when(at("NOOP"), action{Then: inbox.HangUp})},
 	} {

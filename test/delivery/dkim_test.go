@@ -62,7 +62,8 @@ func TestReadyMadeMailIsSignedAsItLeaves(t *testing.T) {
 		mail := in.Messages()[0]
 		signatures, err := dkim.VerifyWithOptions(bytes.NewReader(mail.Raw), keys)
 		if err != nil || len(signatures) != 1 || signatures[0].Err != nil || len(in.Violations()) > 0 ||
-			mail.Subject != "${x}" || mail.Text != "世界 {{.x}}\n" || bytes.Contains(mail.Raw, []byte("世界")) != keepsBytes {
+			mail.Subject != "${x}" || mail.Text != "世界 {{.x}}\n" ||
+			bytes.Contains(mail.Raw, []byte("世界")) != keepsBytes {
 			t.Errorf("with %s: %v, %v\n%s", extension, err, in.Violations(), mail.Raw)
 		}
 	}

@@ -119,7 +119,10 @@ func busyServer(tb testing.TB, s server, bulk int) (*rig, *inbox.Inbox) {
 
 func TestPriorityGoesAheadOfABacklog(t *testing.T) {
 	t.Parallel()
-	for name, s := range map[string]server{"connections": {}, "rate": {Rate: []mailpool.Rate{{Count: 6, Per: 200 * time.Millisecond}}}} {
+	for name, s := range map[string]server{
+		"connections": {},
+		"rate":        {Rate: []mailpool.Rate{{Count: 6, Per: 200 * time.Millisecond}}},
+	} {
 		r, in := busyServer(t, s, 2000)
 		for range 3 {
 			id := r.sendAs("code", "ada@example.com")

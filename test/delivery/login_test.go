@@ -33,7 +33,11 @@ func TestTLSAndLogin(t *testing.T) {
 		auth := account("LOGIN")
 		auth.Prompts, auths = &prompts, append(auths, auth)
 	}
-	for name, security := range map[string]inbox.Security{"none": inbox.NoTLS, "starttls": inbox.StartTLS, "tls": inbox.ImplicitTLS} {
+	for name, security := range map[string]inbox.Security{
+		"none":     inbox.NoTLS,
+		"starttls": inbox.StartTLS,
+		"tls":      inbox.ImplicitTLS,
+	} {
 		for _, auth := range auths {
 			in := listen(t, inbox.Options{Security: security, Auth: auth})
 			r := open(t, []server{loggingIn(t, in, name)}, []model{{}})
@@ -58,8 +62,18 @@ func TestWrongTLSNamesTheCureAndSendsNothingInClear(t *testing.T) {
 		"set security: starttls":  {opts: inbox.Options{Security: inbox.StartTLS}, security: "tls"},
 		"does not offer STARTTLS": {opts: inbox.Options{}, distrust: true},
 		"name it in ca_file":      {opts: inbox.Options{Security: inbox.StartTLS}, distrust: true},
-		"set host to":             {opts: inbox.Options{Security: inbox.StartTLS, Certificate: must(inbox.NewCertificate(nextYear, "mx.example.com"))}},
-		"needs renewing":          {opts: inbox.Options{Security: inbox.StartTLS, Certificate: must(inbox.NewCertificate(time.Now().Add(-time.Hour), "127.0.0.1"))}},
+		"set host to": {
+			opts: inbox.Options{
+				Security:    inbox.StartTLS,
+				Certificate: must(inbox.NewCertificate(nextYear, "mx.example.com")),
+			},
+		},
+		"needs renewing": {
+			opts: inbox.Options{
+				Security:    inbox.StartTLS,
+				Certificate: must(inbox.NewCertificate(time.Now().Add(-time.Hour), "127.0.0.1")),
+			},
+		},
 	} {
 		tc.opts.Auth = account("PLAIN")
 		in := must(inbox.Start(tc.opts)) // a handshake that it does not expect is a breach to it
@@ -110,9 +124,17 @@ func TestRefusedLoginIsTheServersFault(t *testing.T) {
 func TestRefusedLoginNamesItsCure(t *testing.T) {
 	t.Parallel()
 	for cure, tc := range map[string]struct{ verb, reply, password string }{
-		"enable SMTP AUTH": {"AUTH", "535 5.7.139 Authentication unsuccessful, SmtpClientAuthentication is disabled for the Tenant.", "s3cret"},
-		"use OAuth2":       {"AUTH", "550 5.7.30 Basic authentication is not supported for Client Submission.", "s3cret"},
-		"a line break":     {password: account().Password + "\n"},
+		"enable SMTP AUTH": {
+			"AUTH",
+			"535 5.7.139 Authentication unsuccessful, SmtpClientAuthentication is disabled for the Tenant.",
+			"s3cret",
+		},
+		"use OAuth2": {
+			"AUTH",
+			"550 5.7.30 Basic authentication is not supported for Client Submission.",
+			"s3cret",
+		},
+		"a line break": {password: account().Password + "\n"},
 	} {
 		in := listen(t, inbox.Options{Auth: account("PLAIN"), Hook: when(at(tc.verb), action{Reply: tc.reply})})
 		s := loggingIn(t, in, "none")

@@ -16,10 +16,14 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/testenv"
 	_ "github.com/mailpool/mailpool/queue/sqlite"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	testenv.ExitIfShort()
+	goleak.VerifyTestMain(m)
+}
 
 type (
 	step   = inbox.Step

@@ -40,7 +40,9 @@ func TestMailThatBreaksEveryConnectionHoldsUpNothingBehindIt(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
 		for _, verb := range []string{"RCPT", inbox.Dot} {
 			for _, reply := range []string{"", "421 4.7.0 not this one"} {
-				poisoned := func(s step) bool { return s.Verb == verb && (s.Arg == user(3) || slices.Contains(s.To, user(3))) }
+				poisoned := func(s step) bool {
+					return s.Verb == verb && (s.Arg == user(3) || slices.Contains(s.To, user(3)))
+				}
 				hook, release := gated(when(poisoned, action{Reply: reply, Then: inbox.HangUp}))
 				r, _ := simple(t, inbox.Options{Hook: hook}, s, model{Workers: 1})
 				ids := r.sendMany(20)

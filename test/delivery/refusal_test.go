@@ -129,10 +129,23 @@ func TestBadMailFailsAlone(t *testing.T) {
 		hook func(step) action
 		bad  int // in a row
 	}{
-		"one that is spam": {when(func(s step) bool { return s.Verb == inbox.Dot && isBad(s.To[0]) }, action{Reply: "554 5.7.1 spam"}), 1},
-		"unknown users":    {when(func(s step) bool { return s.Verb == "RCPT" && isBad(s.Arg) }, action{Reply: "550 5.1.1 no such user"}), 100},
-		"a bare 550":       {when(func(s step) bool { return s.Verb == "RCPT" && isBad(s.Arg) }, action{Reply: "550 nein"}), 100},
-		"unknown users, told after the content": {when(func(s step) bool { return s.Verb == inbox.Dot && isBad(s.To[0]) },
+		"one that is spam": {
+			when(func(s step) bool { return s.Verb == inbox.Dot && isBad(s.To[0]) }, action{Reply: "554 5.7.1 spam"}),
+			1,
+		},
+		"unknown users": {
+			when(func(s step) bool {
+				return s.Verb == "RCPT" && isBad(s.Arg)
+			}, action{Reply: "550 5.1.1 no such user"}),
+			100,
+		},
+		"a bare 550": {
+			when(func(s step) bool { return s.Verb == "RCPT" && isBad(s.Arg) }, action{Reply: "550 nein"}),
+			100,
+		},
+		"unknown users, told after the content": {when(func(s step) bool {
+			return s.Verb == inbox.Dot && isBad(s.To[0])
+		},
 			action{Reply: "550 Mailbox not found"}), 100},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -229,7 +242,9 @@ func TestBackupCarriesWhatTheFirstServerCannot(t *testing.T) {
 	}{
 		"SMTPUTF8": {inbox.Options{Extensions: []string{inbox.Pipelining, inbox.Chunking}}, "用户@example.com", "Hi"},
 		"SIZE":     {inbox.Options{MaxSize: 10_000}, "large@example.com", large},
-		"too big": {inbox.Options{Hook: when(func(s step) bool { return len(s.Raw) > 10_000 }, action{Reply: "552 5.3.4 Message too big"})},
+		"too big": {inbox.Options{
+			Hook: when(func(s step) bool { return len(s.Raw) > 10_000 }, action{Reply: "552 5.3.4 Message too big"}),
+		},
 			"large@example.com", large},
 	} {
 		t.Run(name, func(t *testing.T) {

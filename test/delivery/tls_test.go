@@ -31,14 +31,28 @@ func TestTLSKeysCureWhatTheirErrorsName(t *testing.T) {
 		key          string
 		broken, cure edit
 	}{
-		"another name": {"tls_server_name", func(*server, *model) {}, func(s *server, _ *model) { s.TLSServerName = "vendor.example.com" }},
+		"another name": {
+			"tls_server_name",
+			func(*server, *model) {},
+			func(s *server, _ *model) { s.TLSServerName = "vendor.example.com" },
+		},
 		"a wrong name": {"tls_server_name",
-			func(s *server, _ *model) { s.TLSServerName = "other.example.com" }, func(s *server, _ *model) { s.TLSServerName = "vendor.example.com" }},
-		"no authority": {"tls_fingerprint", func(s *server, _ *model) { s.CAFile = "" }, func(s *server, _ *model) { s.TLSFingerprint = pin(der.Bytes) }},
+			func(s *server, _ *model) { s.TLSServerName = "other.example.com" }, func(s *server, _ *model) {
+				s.TLSServerName = "vendor.example.com"
+			}},
+		"no authority": {
+			"tls_fingerprint",
+			func(s *server, _ *model) { s.CAFile = "" },
+			func(s *server, _ *model) { s.TLSFingerprint = pin(der.Bytes) },
+		},
 		"a wrong pin": {"does not match tls_fingerprint",
-			func(s *server, _ *model) { s.CAFile, s.TLSFingerprint = "", pin(nil) }, func(s *server, _ *model) { s.TLSFingerprint = pin(der.Bytes) }},
+			func(s *server, _ *model) {
+				s.CAFile, s.TLSFingerprint = "", pin(nil)
+			}, func(s *server, _ *model) { s.TLSFingerprint = pin(der.Bytes) }},
 		"tls_legacy, which trusts no more": {"tls_server_name",
-			func(s *server, _ *model) { s.TLSLegacy = true }, func(s *server, _ *model) { s.TLSServerName = "vendor.example.com" }},
+			func(s *server, _ *model) { s.TLSLegacy = true }, func(s *server, _ *model) {
+				s.TLSServerName = "vendor.example.com"
+			}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := must(

@@ -21,17 +21,35 @@ func TestWaitingMailSaysWhy(t *testing.T) {
 		server server
 		model  model
 	}{
-		"the model's rate of 2/h":        {reason: queue.ReasonRate, model: model{Rate: hourly}},
-		"server main's rate of 2/h":      {reason: queue.ReasonRate, server: server{Rate: hourly}},
-		"recipient_rate of 2/h":          {reason: queue.ReasonRate, server: server{RecipientRate: hourly}},
-		"which allows 2 at once":         {reason: queue.ReasonConnectionCap, verb: inbox.Dot, action: never, server: server{Connections: 2}},
-		"busy with earlier mail":         {reason: queue.ReasonBacklog, verb: inbox.Dot, action: never},
-		"421 4.3.2 down for maintenance": {reason: queue.ReasonServerDown, verb: inbox.Connect, action: action{Reply: "421 4.3.2 down for maintenance"}},
-		"454 Throttling failure":         {reason: queue.ReasonServerThrottled, verb: "MAIL", action: action{Reply: "454 Throttling failure"}},
-		"the server wants a login":       {reason: queue.ReasonLoginRefused, verb: "MAIL", action: action{Reply: "530 5.7.0 log in first"}},
-		"does not offer STARTTLS":        {reason: queue.ReasonMisconfigured, server: server{Security: "starttls"}},
-		"450 4.2.0 greylisted": {reason: queue.ReasonDeferred, verb: "RCPT", action: action{Reply: "450 4.2.0 greylisted"},
-			model: model{Retry: mailpool.RetryConfig{Backoff: time.Hour, MaxBackoff: time.Hour}}},
+		"the model's rate of 2/h":   {reason: queue.ReasonRate, model: model{Rate: hourly}},
+		"server main's rate of 2/h": {reason: queue.ReasonRate, server: server{Rate: hourly}},
+		"recipient_rate of 2/h":     {reason: queue.ReasonRate, server: server{RecipientRate: hourly}},
+		"which allows 2 at once": {
+			reason: queue.ReasonConnectionCap,
+			verb:   inbox.Dot,
+			action: never,
+			server: server{Connections: 2},
+		},
+		"busy with earlier mail": {reason: queue.ReasonBacklog, verb: inbox.Dot, action: never},
+		"421 4.3.2 down for maintenance": {
+			reason: queue.ReasonServerDown,
+			verb:   inbox.Connect,
+			action: action{Reply: "421 4.3.2 down for maintenance"},
+		},
+		"454 Throttling failure": {
+			reason: queue.ReasonServerThrottled,
+			verb:   "MAIL",
+			action: action{Reply: "454 Throttling failure"},
+		},
+		"the server wants a login": {
+			reason: queue.ReasonLoginRefused,
+			verb:   "MAIL",
+			action: action{Reply: "530 5.7.0 log in first"},
+		},
+		"does not offer STARTTLS": {reason: queue.ReasonMisconfigured, server: server{Security: "starttls"}},
+		"450 4.2.0 greylisted": {reason: queue.ReasonDeferred, verb: "RCPT",
+			action: action{Reply: "450 4.2.0 greylisted"},
+			model:  model{Retry: mailpool.RetryConfig{Backoff: time.Hour, MaxBackoff: time.Hour}}},
 	} {
 		t.Run(words, func(t *testing.T) {
 			t.Parallel()

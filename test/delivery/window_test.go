@@ -39,9 +39,17 @@ func TestChunkThatIsNotDiscardedHoldsNoCommand(t *testing.T) {
 	for name, msg := range map[string]mailpool.Message{
 		"body":       {Content: forged},
 		"attachment": {Content: "Hi", Attachments: []mailpool.Attachment{{Filename: "a.txt", Content: []byte(forged)}}},
-		"forwarded":  {Content: "Hi", Attachments: []mailpool.Attachment{{Filename: "a.eml", Content: []byte("Subject: a\n\n" + forged)}}},
+		"forwarded": {
+			Content:     "Hi",
+			Attachments: []mailpool.Attachment{{Filename: "a.eml", Content: []byte("Subject: a\n\n" + forged)}},
+		},
 		// In base64, these three bytes are a last line that reads QUIT.
-		"base64":        {Content: "Hi", Attachments: []mailpool.Attachment{{Filename: "a.bin", Content: append(make([]byte, 57), 0x41, 0x42, 0x13)}}},
+		"base64": {
+			Content: "Hi",
+			Attachments: []mailpool.Attachment{
+				{Filename: "a.bin", Content: append(make([]byte, 57), 0x41, 0x42, 0x13)},
+			},
+		},
 		"folded header": {Content: "Hi", Subject: strings.Repeat("RSET ", 60)},
 		"header name":   {Content: "Hi", Headers: map[string]string{"Mail-Followup-To": "list@example.com"}},
 	} {

@@ -175,7 +175,12 @@ func TestMetrics(t *testing.T) {
 	registry.MustRegister(collector)
 	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).
 		ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/", nil))
-	for _, want := range []string{`bounce_ratio{model="order"} 0.5`, `complaint_ratio{model="order"} 0`, `webhook_up{webhook="a"} 0`, `webhook_backlog{webhook="a"} 3`} {
+	for _, want := range []string{
+		`bounce_ratio{model="order"} 0.5`,
+		`complaint_ratio{model="order"} 0`,
+		`webhook_up{webhook="a"} 0`,
+		`webhook_backlog{webhook="a"} 3`,
+	} {
 		if !strings.Contains(scrape.Body.String(), want+"\n") {
 			t.Errorf("there is no %s in\n%s", want, scrape.Body)
 		}

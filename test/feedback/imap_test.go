@@ -44,7 +44,8 @@ func converse(conn net.Conn, message string, asked *atomic.Bool) {
 		switch verb, _, _ := strings.Cut(strings.TrimPrefix(command, "UID "), " "); {
 		case verb == "CAPABILITY":
 			said = capabilities
-		case command == "AUTHENTICATE XOAUTH2 "+base64.StdEncoding.EncodeToString([]byte("user=shop\x01auth=Bearer granted\x01\x01")),
+		case command == "AUTHENTICATE XOAUTH2 "+
+			base64.StdEncoding.EncodeToString([]byte("user=shop\x01auth=Bearer granted\x01\x01")),
 			verb == "NOOP":
 		case verb == "ID":
 			said, named = "ID NIL", true

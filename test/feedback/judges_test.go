@@ -60,7 +60,8 @@ func TestAnymailReadsOurSamplesAsWeDo(t *testing.T) {
 	for _, p := range []provider{postmark, mailgun, sendGrid} {
 		key, sign := p.newSecret()
 		for what, meaning := range map[string]string{
-			arrived: "delivered", noSuchUser: "bounced", delayed: "deferred", complained: "complained", opened: "opened",
+			arrived: "delivered", noSuchUser: "bounced", delayed: "deferred", complained: "complained",
+			opened: "opened",
 		} {
 			r := sign(time.Now(), p.event(what, "our-id", ada))
 			login := r.header().Get("Authorization")

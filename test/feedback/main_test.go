@@ -21,13 +21,17 @@ import (
 	_ "github.com/mailpool/mailpool/feedback/imap"
 	"github.com/mailpool/mailpool/httpapi"
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/testenv"
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 	_ "github.com/mailpool/mailpool/queue/postgres"
 	_ "github.com/mailpool/mailpool/queue/sqlite"
 	_ "github.com/mailpool/mailpool/transport/ses"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(pgtest.Main{M: m}) }
+func TestMain(m *testing.M) {
+	testenv.ExitIfShort()
+	goleak.VerifyTestMain(pgtest.Main{M: m})
+}
 
 const (
 	admin, shop = "admin-token", "shop-token"
@@ -73,7 +77,8 @@ func start(t testing.TB, store, more string, opts ...mailpool.Option) *service {
 	s.inbox = must(inbox.Start(inbox.Options{Hook: func(step inbox.Step) (a inbox.Action) {
 		if step.Verb == "RCPT" {
 			a.Reply = map[string]string{
-				dead: "550 5.1.1 no such user", "full@example.com": "552 5.2.2 mailbox full", "far@example.com": "554 5.7.1 Relay access denied",
+				dead: "550 5.1.1 no such user", "full@example.com": "552 5.2.2 mailbox full",
+				"far@example.com": "554 5.7.1 Relay access denied",
 				"odd@example.com": "550 5.1.1 <shop@example.com>: User unknown",
 			}[strings.ToLower(step.Arg)]
 		}
@@ -82,7 +87,8 @@ func start(t testing.TB, store, more string, opts ...mailpool.Option) *service {
 	t.Cleanup(func() { s.inbox.Close() })
 	for name, text := range map[string]string{
 		"mailpool.yaml": fmt.Sprintf(configFile, store, s.inbox.Port()) + more,
-		"news.ftlh":     `<a href="${unsubscribe_url}">Leave</a>`, "offers.html": `<a href="{{.unsubscribe_url}}">{{.Name}}</a>`,
+		"news.ftlh":     `<a href="${unsubscribe_url}">Leave</a>`,
+		"offers.html":   `<a href="{{.unsubscribe_url}}">{{.Name}}</a>`,
 	} {
 		must(0, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
@@ -113,7 +119,11 @@ func newSQLite(tb testing.TB) string { return "sqlite:" + filepath.Join(tb.TempD
 
 func onEveryStore(t *testing.T, test func(t *testing.T, store string)) {
 	t.Parallel()
-	for name, address := range map[string]func(testing.TB) string{"memory": func(testing.TB) string { return "memory" }, "sqlite": newSQLite, "postgres": pgtest.URL} {
+	for name, address := range map[string]func(testing.TB) string{
+		"memory":   func(testing.TB) string { return "memory" },
+		"sqlite":   newSQLite,
+		"postgres": pgtest.URL,
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, address(t))
@@ -208,7 +218,8 @@ func (s *service) eventsOf(prefix string) (data []string) {
 // dsn is a report of RFC 3464, with | for each line end in fields.
 func dsn(returned, fields string) string {
 	return strings.ReplaceAll(
-		"From: MAILER-DAEMON@example.com|Content-Type: multipart/report; boundary=b||--b|Content-Type: message/delivery-status||"+
+		"From: MAILER-DAEMON@example.com|Content-Type: multipart/report; "+
+			"boundary=b||--b|Content-Type: message/delivery-status||"+
 			"Reporting-MTA: dns; example.com||"+fields+"||--b|Content-Type: text/rfc822-headers||"+returned+"|--b--|",
 		"|",
 		"\r\n",

@@ -75,10 +75,20 @@ func TestSuppressionIsCheckedAtDelivery(t *testing.T) {
 		if status := must(s.Wait(t.Context(), id)); status.Reason != queue.ReasonSuppressed {
 			t.Errorf("%+v", status)
 		}
-		for _, body := range []string{`{"address": "wang"}`, `{"address": "a@example.com", "reason": "soft"}`, `{"address": "a@example.com", "list": "leter"}`, `{"email": "a@example.com"}`} {
+		for _, body := range []string{
+			`{"address": "wang"}`,
+			`{"address": "a@example.com", "reason": "soft"}`,
+			`{"address": "a@example.com", "list": "leter"}`,
+			`{"email": "a@example.com"}`,
+		} {
 			s.do(422, admin, "POST /v1/suppressions", body)
 		}
-		for _, request := range []string{"GET /v1/suppressions", "POST /v1/suppressions", "DELETE /v1/suppressions/" + ada, "POST /v1/feedback"} {
+		for _, request := range []string{
+			"GET /v1/suppressions",
+			"POST /v1/suppressions",
+			"DELETE /v1/suppressions/" + ada,
+			"POST /v1/feedback",
+		} {
 			s.do(403, shop, request, "")
 		}
 		s.do(404, admin, "DELETE /v1/suppressions/wang@例子.example?reason=bounced", "")
@@ -95,7 +105,8 @@ func TestAReportCountsOnceAndOnlyWithProof(t *testing.T) {
 		s.report(0, dsn(about(sent), failed("eve@example.com")))
 		s.report(
 			0,
-			"From: "+ada+"\nIn-Reply-To: "+sent.MessageID+"\nSubject: Automatic reply: Order\n\n"+ada+": this address no longer exists",
+			"From: "+ada+"\nIn-Reply-To: "+sent.MessageID+"\nSubject: Automatic reply: Order\n\n"+ada+
+				": this address no longer exists",
 		)
 		s.report(0, complaint(about(sent), "Feedback-Type: not-spam\nOriginal-Rcpt-To: "+ada))
 		s.report(0, complaint(about(sent), "Feedback-Type: abuse")) // by one of two
@@ -158,7 +169,8 @@ func TestAnErasedPersonWhoHadLeftStaysUnmailed(t *testing.T) {
 			1,
 			dsn(
 				about(sent),
-				"Final-Recipient: rfc822; "+ada+"|Action: failed|Status: 5.2.2|Diagnostic-Code: smtp; 552 "+ada+" is full",
+				"Final-Recipient: rfc822; "+ada+"|Action: failed|Status: 5.2.2|Diagnostic-Code: smtp; 552 "+ada+
+					" is full",
 			),
 		)
 		must(s.Erase(t.Context(), "Ada@example.com"))

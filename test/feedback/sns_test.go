@@ -66,7 +66,10 @@ func (a *amazon) sign(hash crypto.Hash, fields map[string]string) string {
 		fmt.Fprintf(digest, "%s\n%s\n", name, m[name])
 	}
 	m["Signature"] = base64.StdEncoding.EncodeToString(must(rsa.SignPKCS1v15(nil, a.key, hash, digest.Sum(nil))))
-	m["SignatureVersion"], m["SigningCertURL"] = map[crypto.Hash]string{crypto.SHA1: "1", crypto.SHA256: "2"}[hash], a.url+"/cert.pem"
+	m["SignatureVersion"], m["SigningCertURL"] = map[crypto.Hash]string{
+		crypto.SHA1:   "1",
+		crypto.SHA256: "2",
+	}[hash], a.url+"/cert.pem"
 	return string(must(json.Marshal(m)))
 }
 
@@ -77,7 +80,8 @@ func TestSESFeedbackThroughSNS(t *testing.T) {
 		t,
 		"memory",
 		fmt.Sprintf(
-			"  - {name: ses, transport: ses, region: eu-west-1, access_key_id: i, secret_access_key: k, endpoint: %q, sns_topic: %q}\n",
+			"  - {name: ses, transport: ses, region: eu-west-1, access_key_id: i, secret_access_key: k, "+
+				"endpoint: %q, sns_topic: %q}\n",
 			aws.url,
 			topic,
 		),
@@ -100,7 +104,8 @@ func TestSESFeedbackThroughSNS(t *testing.T) {
 	}
 	bounce := func(kind, addr, diagnostic string) map[string]string {
 		return map[string]string{"Message": fmt.Sprintf(`{"notificationType": "Bounce", "mail": {"messageId": "ses-1"},
-			"bounce": {"bounceType": %q, "bounceSubType": "General", "bouncedRecipients": [{"emailAddress": %q, "diagnosticCode": %q}]}}`, kind, addr, diagnostic)}
+			"bounce": {"bounceType": %q, "bounceSubType": "General",
+				"bouncedRecipients": [{"emailAddress": %q, "diagnosticCode": %q}]}}`, kind, addr, diagnostic)}
 	}
 	hook(200, confirmation(aws.url))
 	hook(403, confirmation(stranger.url))
@@ -144,7 +149,8 @@ func TestSESFeedbackThroughSNS(t *testing.T) {
 		aws.sign(
 			crypto.SHA256,
 			map[string]string{
-				"Message": `{"eventType": "Complaint", "mail": {"messageId": "long-gone"}, "complaint": {"complainedRecipients": [{"emailAddress": "cy@example.com"}]}}`,
+				"Message": `{"eventType": "Complaint", "mail": {"messageId": "long-gone"}, ` +
+					`"complaint": {"complainedRecipients": [{"emailAddress": "cy@example.com"}]}}`,
 			},
 		),
 	)

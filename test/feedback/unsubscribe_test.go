@@ -62,7 +62,8 @@ func TestUnsubscribe(t *testing.T) {
 		)
 		for contentType, body := range map[string]string{
 			"": "", "application/x-www-form-urlencoded": "List-Unsubscribe=One-Click",
-			"multipart/form-data; boundary=b": "--b\r\nContent-Disposition: form-data; name=\"List-Unsubscribe\"\r\n\r\nOne-Click\r\n--b--\r\n",
+			"multipart/form-data; boundary=b": "--b\r\nContent-Disposition: form-data; " +
+				"name=\"List-Unsubscribe\"\r\n\r\nOne-Click\r\n--b--\r\n",
 		} {
 			s.do(
 				200,
@@ -175,7 +176,12 @@ func TestThePageSpeaksEachLanguageWhole(t *testing.T) {
 	s, titles := start(t, "memory", ""), map[string]bool{}
 	for _, locale := range []string{"en-GB", "zh-CN", "zh_TW", "ja", "de-AT", "es", "fr"} {
 		s.deliver(mailpool.Message{Model: "news", To: []string{ada}, Locale: locale})
-		for request, status := range map[string]int{"POST " + s.link(): 200, "POST " + s.link() + "?undo=1": 200, "GET /u/test": 200, "GET /u/x": 404} {
+		for request, status := range map[string]int{
+			"POST " + s.link():             200,
+			"POST " + s.link() + "?undo=1": 200,
+			"GET /u/test":                  200,
+			"GET /u/x":                     404,
+		} {
 			page := s.do(status, "", request, "", "Accept-Language", strings.ReplaceAll(locale, "_", "-"))
 			title, _, _ := strings.Cut(page[strings.Index(page, "<h1>"):], "</h1>")
 			if titles[title] || strings.Contains(page, "<p></p>") {

@@ -66,7 +66,8 @@ func TestABounceThroughPostfixAndDovecotStopsTheNextMail(t *testing.T) {
 		t,
 		"postfix",
 		each{
-			"postfix": `transport_maps = regexp:{ {/^gone/ error:5.1.1 no such mailbox}, {/^full/ error:5.2.2 the mailbox is full} }
+			"postfix": `transport_maps = regexp:{ {/^gone/ error:5.1.1 no such mailbox}, ` +
+				`{/^full/ error:5.2.2 the mailbox is full} }
 smtpd_reject_unlisted_recipient = no`,
 		},
 	)

@@ -34,7 +34,8 @@ func Test421ToOneRecipientRepeatsNoNeighbour(t *testing.T) {
 			switch {
 			case to == "closing@example.com" && status.State != mailpool.StateSent && copies[to] == 0:
 			case status.State == mailpool.StateSent && copies[to] == 1:
-			case status.State == mailpool.StateUnknown && copies[to] <= 1 && name == "postfix" && cfg.Window > 1: // see wantReached
+			// see wantReached
+			case status.State == mailpool.StateUnknown && copies[to] <= 1 && name == "postfix" && cfg.Window > 1:
 			default:
 				t.Errorf("%s has %d copies: %+v", to, copies[to], status)
 			}

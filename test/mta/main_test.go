@@ -23,7 +23,10 @@ import (
 	"github.com/mailpool/mailpool/internal/testenv"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	testenv.ExitIfShort()
+	goleak.VerifyTestMain(m)
+}
 
 // timeout is longer than any passing test waits.
 const timeout = 2 * time.Minute
@@ -62,7 +65,11 @@ func onEachServer(t *testing.T, test func(t *testing.T, name string)) {
 }
 
 func inEveryMode(t *testing.T, test func(t *testing.T, cfg mailpool.ServerConfig)) {
-	for mode, cfg := range map[string]mailpool.ServerConfig{"lock-step": {Pipelining: new(false)}, "pipelined": {}, "window": {Window: 16}} {
+	for mode, cfg := range map[string]mailpool.ServerConfig{
+		"lock-step": {Pipelining: new(false)},
+		"pipelined": {},
+		"window":    {Window: 16},
+	} {
 		t.Run(mode, func(t *testing.T) { test(t, cfg) })
 	}
 }

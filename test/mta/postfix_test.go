@@ -53,7 +53,8 @@ func (postfix) drain(s *server) {
 func (postfix) accepted(s *server) (data, bdat int) {
 	// As a session ends, Postfix logs how often each command succeeded.
 	count := func(verb string) (total int) {
-		for _, match := range regexp.MustCompile(`disconnect from .* `+verb+`=(\d+)`).FindAllStringSubmatch(s.log(), -1) {
+		counted := regexp.MustCompile(`disconnect from .* ` + verb + `=(\d+)`)
+		for _, match := range counted.FindAllStringSubmatch(s.log(), -1) {
 			total += must(strconv.Atoi(match[1]))
 		}
 		return total

@@ -114,7 +114,10 @@ func TestAProcessThatStartsDuringTheCopyQueuesNothing(t *testing.T) {
 
 func TestMailFromAnApplicationsTransactionFailsTheCopy(t *testing.T) {
 	t.Parallel()
-	for words, commits := range map[string]bool{"mail was queued during the copy": true, "it is in use: stop shop": false} {
+	for words, commits := range map[string]bool{
+		"mail was queued during the copy": true,
+		"it is in use: stop shop":         false,
+	} {
 		t.Run(words, func(t *testing.T) {
 			t.Parallel()
 			ctx := t.Context()

@@ -64,7 +64,8 @@ func TestFailOverFromSESToSMTPAndBackKeepsPriority(t *testing.T) {
 	ses.set(func() { ses.lasting = none })
 	must(0, s.Flush(t.Context()))
 	sent := 102
-	for deadline := time.Now().Add(time.Minute); s.deliver(mailpool.Message{}, mailpool.StateSent).Server != "s0"; sent++ {
+	deadline := time.Now().Add(time.Minute)
+	for ; s.deliver(mailpool.Message{}, mailpool.StateSent).Server != "s0"; sent++ {
 		if time.Now().After(deadline) {
 			t.Fatal("mail never returned to SES")
 		}
@@ -90,7 +91,12 @@ func TestProbeSaysWhatCredentialsLack(t *testing.T) {
 		newProvider(t, "graph").keys,
 		misdirected+stranger.URL,
 	)
-	for server, want := range map[string]string{"s0": "secret_access_key", "s1": "<nil>", "s2": "<nil>", "s3": "check endpoint"} {
+	for server, want := range map[string]string{
+		"s0": "secret_access_key",
+		"s1": "<nil>",
+		"s2": "<nil>",
+		"s3": "check endpoint",
+	} {
 		if _, err := s.Probe(t.Context(), server); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: %v", server, err)
 		}
@@ -188,7 +194,8 @@ func TestSESAsMotoPlaysIt(t *testing.T) {
 		t,
 		"",
 		"",
-		"max_recipients: 48, transport: ses, region: us-east-1, access_key_id: id, secret_access_key: key, endpoint: "+url,
+		"max_recipients: 48, transport: ses, region: us-east-1, access_key_id: id, secret_access_key: key, "+
+			"endpoint: "+url,
 	)
 	if status := s.deliver(many, mailpool.StateSent); status.ProviderID == "" || len(status.History) != 2 {
 		t.Errorf("%+v", status)

@@ -23,12 +23,14 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/testenv"
 	_ "github.com/mailpool/mailpool/transport/graph"
 	_ "github.com/mailpool/mailpool/transport/ses"
 )
 
 func TestMain(m *testing.M) {
 	must(0, os.Setenv("AWS_EC2_METADATA_DISABLED", "true"))
+	testenv.ExitIfShort()
 	goleak.VerifyTestMain(m)
 }
 
@@ -96,7 +98,8 @@ func newProvider(tb testing.TB, kind string, faults ...fault) *provider {
 	p.keys = "transport: ses, region: eu-west-1, access_key_id: id, secret_access_key: key, endpoint: " + server.URL
 	if kind == "graph" {
 		p.keys = fmt.Sprintf(
-			"transport: graph, username: shop@example.com, endpoint: %s, oauth2: {token_url: %[1]s/token, client_id: id, client_secret: key}",
+			"transport: graph, username: shop@example.com, endpoint: %s, oauth2: {token_url: %[1]s/token, "+
+				"client_id: id, client_secret: key}",
 			server.URL,
 		)
 	}
@@ -193,7 +196,8 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == "/token" && strings.HasSuffix(r.FormValue("scope"), "/.default"):
 		fmt.Fprintf(w, `{"access_token": %q, "expires_in": 3600}`, token)
 		return
-	case r.URL.Path == "/v2/email/outbound-emails" && strings.Contains(auth, "Credential=id/") && strings.Contains(auth, "/eu-west-1/ses/"):
+	case r.URL.Path == "/v2/email/outbound-emails" && strings.Contains(auth, "Credential=id/") &&
+		strings.Contains(auth, "/eu-west-1/ses/"):
 		var request struct {
 			Content     struct{ Raw struct{ Data []byte } }
 			Destination struct{ ToAddresses, CcAddresses, BccAddresses []string }
@@ -204,7 +208,8 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if f == none {
 			fmt.Fprint(w, `{"MessageId": "0102-abc"}`)
 		}
-	case r.URL.Path == "/v1.0/users/shop@example.com/sendMail" && auth == "Bearer "+token && r.Header.Get("Content-Type") == "text/plain":
+	case r.URL.Path == "/v1.0/users/shop@example.com/sendMail" && auth == "Bearer "+token &&
+		r.Header.Get("Content-Type") == "text/plain":
 		raw := must(io.ReadAll(base64.NewDecoder(base64.StdEncoding, r.Body)))
 		var to []string
 		for _, name := range []string{"To", "Cc", "Bcc"} {
@@ -253,7 +258,8 @@ func openWith(tb testing.TB, model, top string, opts []mailpool.Option, servers 
 		text, names = text+fmt.Sprintf("  - {name: s%d, %s}\n", i, keys), names+fmt.Sprintf("s%d,", i)
 	}
 	text += fmt.Sprintf(`models:
-  - &news {name: news, server: [%s], from: Shop <shop@example.com>, subject: News, content: Hi, retry: {backoff: 10ms}, %s}
+  - &news {name: news, server: [%s], from: Shop <shop@example.com>, subject: News, content: Hi,
+      retry: {backoff: 10ms}, %s}
   - {<<: *news, name: code, subject: Code, priority: 1}`, names, model)
 	path := filepath.Join(tb.TempDir(), "mailpool.yaml")
 	must(0, os.WriteFile(path, []byte(text), 0o600))

@@ -14,6 +14,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/mailpool/mailpool/internal/testenv"
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 )
 
@@ -23,6 +24,7 @@ var binary string
 // Main runs a package's tests, fails if they leak a goroutine, removes the
 // binary and the shared PostgreSQL, and exits.
 func Main(m *testing.M) {
+	testenv.ExitIfShort()
 	dir, err := os.MkdirTemp("", "mailpool-harness")
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
