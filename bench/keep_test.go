@@ -64,7 +64,7 @@ func sendAndMeasureStore(b *testing.B, kind string, keep time.Duration) (rate, s
 	return rate, size
 }
 
-// sizeOf returns the bytes that a closed store takes on disk. Space that has been freed but not given back counts.
+// sizeOf returns the bytes that a closed store takes on disk. It first drops PostgreSQL's dead rows.
 func sizeOf(ctx context.Context, store string) (size int64, err error) {
 	path, isFile := strings.CutPrefix(store, "sqlite:")
 	if isFile {
@@ -79,6 +79,9 @@ func sizeOf(ctx context.Context, store string) (size int64, err error) {
 		return 0, err
 	}
 	defer conn.Close(ctx)
+	if _, err := conn.Exec(ctx, "VACUUM FULL"); err != nil {
+		return 0, err
+	}
 	err = conn.QueryRow(ctx, "SELECT pg_database_size(current_database())").Scan(&size)
 	return size, err
 }

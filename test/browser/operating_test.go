@@ -41,7 +41,7 @@ func TestBulkRetryOfExpiredMail(t *testing.T) {
 	b.click("[data-key=retryAll]")
 	b.see("dialog", "Retry 1 message?")
 	b.click("dialog [value=yes]")
-	b.see(".progress", "Queued 1 message anew")
+	b.see(".progress", "Queued 1 message again")
 	b.until(rows(0))
 	b.until(`!$(".progress").childElementCount`) // it leaves by itself
 }
@@ -74,7 +74,7 @@ func TestBulkRetryAsksAboutMailThatMayHaveArrived(t *testing.T) {
 	b.click("[data-key=retryAll]")
 	b.see("dialog", "Also send 1 message that may have arrived")
 	b.click("dialog [value=yes]")
-	b.see(".progress", "Queued 1 message anew. Passed over 1 message that may have arrived.")
+	b.see(".progress", "Queued 1 message again. Skipped 1 message that may have arrived.")
 	b.click("[data-key=retryAll]")
 	b.click("#include-in-doubt")
 	b.click("dialog [value=yes]")

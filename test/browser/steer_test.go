@@ -78,7 +78,7 @@ func steerEverything(s *service, b page, exported string) {
 	b.click("[data-key=retryAll]")
 	b.see("dialog", "Retry 5 messages?")
 	b.click("dialog [value=yes]")
-	b.see(".progress", "Queued 5 messages anew")
+	b.see(".progress", "Queued 5 messages again")
 	must(0, s.mailer.Flush(t.Context()))
 	if s.inbox.Count() != 7 {
 		t.Errorf("%d mails went out", s.inbox.Count())

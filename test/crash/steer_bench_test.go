@@ -241,7 +241,7 @@ func insertOutcomes(b *testing.B, database string, start time.Time, n int) {
 		must(tx.Exec(`INSERT INTO addressed (address, id)
 			SELECT value ->> 'address', message.id FROM message, json_each(status, '$.recipients') ORDER BY 1, 2;
 			INSERT INTO tagged SELECT value, message.id FROM message, json_each(tags) ORDER BY 1, 2;
-				INSERT INTO backlog VALUES ('news', 0, 0), ('rare', 0, 0)`))
+				INSERT INTO backlog VALUES ('news', 0, 0, 0), ('rare', 0, 0, 0)`))
 		must(0, tx.Commit())
 		return
 	}

@@ -290,10 +290,10 @@ export default {
     button: "Retry the failed…", action: "Retry",
     states: "Failed and partly sent. For expired or unknown mail, choose that state.",
     question: (n) => `Retry ${messages(n)}?`,
-    effect: "Each is queued anew, for the recipients who were not reached. " +
+    effect: "Each is queued again, for the recipients who were not reached. " +
       "Mail that was already retried, sent again or left as it is will be skipped.",
     none: "Nothing here can be retried. Expired and unknown mail must be chosen by its state.",
-    done: (n) => `Queued ${messages(n)} anew.`,
+    done: (n) => `Queued ${messages(n)} again.`,
   },
   cancelAll: {
     button: "Cancel the queued…", action: "Cancel them", states: "Queued",
@@ -307,7 +307,7 @@ export default {
   bulkLeft: (n) => `Stopped with ${n} to go.`,
   bulkSkipped: (n) => `${n} were skipped: their content or model is gone, their own expires_at has passed, their recipients are suppressed, or a recipient has reached per_recipient.`,
   includeInDoubt: (n) => `Also send ${messages(n)} that may have arrived already. Their recipients may get them twice.`,
-  bulkInDoubt: (n) => `Passed over ${messages(n)} that may have arrived.`,
+  bulkInDoubt: (n) => `Skipped ${messages(n)} that may have arrived.`,
   bulkSending: (n) => `Not cancelled: ${messages(n)} being sent at that moment. Pause the model, and cancel again to catch any that come back to the queue.`,
   eraseButton: "Erase this person…",
   erase: "Erase",

@@ -33,7 +33,7 @@ func Start(tb testing.TB, args ...string) *Process {
 	return StartCommand(tb, exec.Command(Binary(tb), args...))
 }
 
-// StartCommand is Start for a command that the caller has made. If that has a Stdout, it is left in place.
+// StartCommand starts a command that the caller has made. If that has a Stdout, it is left in place.
 func StartCommand(tb testing.TB, cmd *exec.Cmd) *Process {
 	tb.Helper()
 	p := &Process{tb: tb, cmd: cmd, exited: make(chan struct{})}
@@ -60,8 +60,8 @@ func (p *Process) cleanUp() {
 		return
 	}
 	if p.tb.Failed() && log != "" {
-		const most = 3000
-		p.tb.Logf("the end of the log of %s:\n%s", p, log[max(0, len(log)-most):])
+		const maxLogBytes = 3000
+		p.tb.Logf("the end of the log of %s:\n%s", p, log[max(0, len(log)-maxLogBytes):])
 	}
 }
 
