@@ -115,13 +115,13 @@ func (m *Mailer) Stats(ctx context.Context) (Stats, error) {
 	for i := range stats.Models {
 		model := &stats.Models[i]
 		backlog := backlogs[model.Name]
-		tally := m.engine().Tally(model.Name)
+		counts := m.engine().Counts(model.Name)
 		model.Queued = backlog.Queued
 		model.Sending = backlog.Sending
 		model.Oldest = backlog.Oldest
-		model.Outcomes = tally.Outcomes
-		model.Retries = tally.Retries
-		model.Refusals = tally.Refusals
+		model.Outcomes = counts.Outcomes
+		model.Retries = counts.Retries
+		model.Refusals = counts.Refusals
 		model.Paused = m.engine().Paused(model.Name)
 	}
 	for _, server := range m.engine().Servers() {
@@ -136,7 +136,7 @@ func (m *Mailer) Stats(ctx context.Context) (Stats, error) {
 			MaxConnections: server.MaxConnections,
 		})
 	}
-	stats.Webhooks, stats.Mailboxes, err = m.engine().Connections(ctx)
+	stats.Webhooks, stats.Mailboxes, err = m.engine().FeedbackHealth(ctx)
 	return stats, err
 }
 

@@ -74,6 +74,13 @@ func (s *settings) setLocale(loc locale.Locale) {
 	s.locale = loc
 }
 
+// What some settings take from a run's budget of steps.
+const (
+	localeSteps     = 10
+	zoneSearchSteps = 1000 // for an unknown zone, which is not cached, and so is searched for each time
+)
+
+// settingNames are the settings that execSetting has a case for.
 var settingNames = []string{
 	"boolean_format", "classic_compatible", "date_format", "datetime_format", "locale", "number_format",
 	"output_encoding", "sql_date_and_time_time_zone", "time_format", "time_zone", "url_escaping_charset",
@@ -95,7 +102,7 @@ func (r *run) execSetting(node *syntax.Setting) {
 	text := r.toString(v, node.Value)
 	switch node.Name {
 	case "locale":
-		r.spend(10)
+		r.spend(localeSteps)
 		loc, err := locale.Parse(text)
 		r.check(node.Value, err)
 		r.setLocale(loc)
@@ -122,9 +129,21 @@ func (r *run) execSetting(node *syntax.Setting) {
 	case "output_encoding":
 		r.outputEncoding = text
 	case "classic_compatible":
-		r.isClassic = text == "1" || text == "2" || text != "0" && r.toOption(text, node.Value)
+		r.isClassic = r.parseClassic(text, node.Value)
 	case "sql_date_and_time_time_zone":
 		// It applies to java.sql values, of which there are none.
+	}
+}
+
+// parseClassic reads classic_compatible, which is a boolean or, in older templates, a level from 0 to 2.
+func (r *run) parseClassic(text string, at syntax.Place) bool {
+	switch text {
+	case "0":
+		return false
+	case "1", "2":
+		return true
+	default:
+		return r.toOption(text, at)
 	}
 }
 
@@ -145,7 +164,7 @@ func (r *run) findZone(id string) (*time.Location, bool) {
 		return nil, errMissing
 	})
 	if err != nil {
-		r.spend(1000) // for the search, which is not remembered
+		r.spend(zoneSearchSteps)
 	}
 	return zone, err == nil
 }

@@ -98,7 +98,7 @@ func (h *Handler) revert(ctx context.Context, workspace *content.Workspace, c ca
 	if in.Undo != nil {
 		goBack = workspace.Undo
 	}
-	result, err := goBack(ctx, *cmp.Or(in.To, in.Undo), in.Base, in.Note, in.DryRun)
+	result, err := goBack(ctx, *cmp.Or(in.To, in.Undo), content.Rollback{Note: in.Note, Base: in.Base, DryRun: in.DryRun})
 	if in.DryRun {
 		return published{Published: result}, err
 	}
@@ -167,7 +167,7 @@ func (h *Handler) sendTest(ctx context.Context, workspace *content.Workspace, c 
 		return accepted{}, codeInvalidRequest.saying("give model and to")
 	}
 	mail, err := workspace.Test(ctx,
-		content.Trial{Model: in.Model, Params: in.Params, Locale: in.Locale, Fixed: in.Fixed, Changes: in.Changes},
+		content.PreviewRequest{Model: in.Model, Params: in.Params, Locale: in.Locale, Fixed: in.Fixed, Changes: in.Changes},
 		in.To)
 	if err != nil {
 		return accepted{}, err

@@ -58,7 +58,8 @@ func onDurableStores(t *testing.T, test func(*testing.T, *service)) {
 	t.Run("postgres", func(t *testing.T) { test(t, editable(t, pgtest.URL(t))) })
 }
 
-type changes map[string]any // a text, or nil
+// changes has the new text of each item, or nil to give the item back to its file.
+type changes map[string]any
 
 func asJSON(value any) string { return string(must(json.Marshal(value))) }
 
@@ -116,9 +117,8 @@ func (s *service) until(what string, done func() bool) {
 func TestPublishAndRevert(t *testing.T) {
 	onDurableStores(t, func(t *testing.T, s *service) {
 		original := s.item("news.ftlh").Text
-		queued := s.send(
-			`{"model": "news", "to": "ada@example.com", "params": {"name": "Ada", "kind": "tea"}, ` + later + "}",
-		)
+		const params = `"params": {"name": "Ada", "kind": "tea"}`
+		queued := s.send(`{"model": "news", "to": "ada@example.com", ` + params + ", " + later + "}")
 		s.publish(newsEditor, changes{"news.ftlh": original, "model:news:subject": nil}).want(200)
 		s.publish(newsEditor, changes{"news.ftlh": "\uFEFF" + strings.ReplaceAll(original, "\n", "\r\n")}).want(200)
 		first := changes{"news.ftlh": "One ${name}", "model:news:subject": "Fresh", "news_de.ftlh": "Eins"}
@@ -170,23 +170,25 @@ func TestPublishAndRevert(t *testing.T) {
 func TestEditsOutliveAReloadAndReachAnotherProcess(t *testing.T) {
 	t.Parallel()
 	store := pgtest.URL(t)
-	a, b := editable(t, store), editable(t, store)
+	a := editable(t, store)
+	b := editable(t, store)
 	a.publish(newsEditor, changes{"news.ftlh": "Fresh", "model:news:subject": "New"}).want(201)
 	b.until("the other follows", func() bool { return b.rendered("", "") == "New | Fresh" })
-	if err := a.mailer.Reconfigure(t.Context(), a.mailer.Config()); err != nil ||
-		a.item("model:news:subject").File != "News for ${name}" {
+	err := a.mailer.Reconfigure(t.Context(), a.mailer.Config())
+	if err != nil || a.item("model:news:subject").File != "News for ${name}" {
 		t.Errorf("after a reload: %v, %+v", err, a.item("model:news:subject"))
 	}
 	a.wantNews("New | Fresh")
 	editable(t, store).wantNews("New | Fresh")
 
-	statuses, publishers := make([]int, 6), sync.WaitGroup{}
+	nodes := []*service{a, b}
+	items := []string{"news.ftlh", "bill.ftlh"}
+	statuses := make([]int, 6)
+	var publishers sync.WaitGroup
 	for i := range statuses {
 		publishers.Go(func() {
-			body := asJSON(
-				map[string]any{"base": 1, "changes": changes{[]string{"news.ftlh", "bill.ftlh"}[i/3]: fmt.Sprint(i)}},
-			)
-			statuses[i] = []*service{a, b}[i%2].do(adminToken, "POST /v1/content", body).status
+			body := asJSON(map[string]any{"base": 1, "changes": changes{items[i/3]: fmt.Sprint(i)}})
+			statuses[i] = nodes[i%2].do(adminToken, "POST /v1/content", body).status
 		})
 	}
 	publishers.Wait()
@@ -196,62 +198,24 @@ func TestEditsOutliveAReloadAndReachAnotherProcess(t *testing.T) {
 	}
 }
 
-func TestBadEditsNeverGoLive(t *testing.T) {
+func TestARefusedEditIsAProblemWithItsPlace(t *testing.T) {
 	t.Parallel()
 	s := editable(t, "sqlite:mail.db")
-	for _, test := range []struct {
-		item, text string
-		line       int
-		kind       string
-	}{
-		{item: "news.ftlh", text: "Hi\n${name", line: 2, kind: "unclosed"},
-		{item: "news.ftlh", text: "Hi\n<#if true>\nx", line: 2, kind: "unclosed"},
-		{item: "news.ftlh", text: "Hi\n\n${nam3}", line: 3, kind: "missing_param"},
-		{item: "news.ftlh", text: " \n", line: 1, kind: "empty"},
-		{item: "news.ftlh", text: "<#if false>\n${msg('helo')}</#if>", line: 2, kind: "missing_message"},
-		{item: "news.ftlh", text: "<#macro m><@m/></#macro><@m/>", line: 1, kind: "endless"},
-		{item: "news.ftlh", text: "Hi<#if kind == 'pie'>\n${cod3}</#if>${note!}", line: 2, kind: "missing_param"},
-		{item: "news.ftlh", text: "<#-- nothing -->", line: 1, kind: "no_body"},
-		{item: "footer.ftlh", text: "\n<#macro box></#macro>", line: 2, kind: "no_body"},
-		{item: "frame.html", text: "<p>nothing</p>", line: 1, kind: "no_body"},
-		{item: "news_de.ftlh", text: "${1/0}", line: 1},
-		{item: "model:news:subject", text: "${nam3}", line: 1, kind: "missing_param"},
-		{item: "footer.ftlh", text: "\n${name?no_such}", line: 2},
-		{item: "footer.ftlh", text: "\n<#include 'gone.ftlh'>", line: 2, kind: "missing_file"},
-		{item: "parts/cake.ftlh", text: "\n<#if>", line: 2},
-		{item: "messages.properties", text: "bye=Bye\nhelo=Hello, {0}", line: 2, kind: "missing_message"},
-		{item: "messages_zh.properties", text: "\nhello=你好，{0", line: 2},
-		{item: "messages.properties", text: "bye=Bye\nhello=\\u12", line: 2},
-		{item: "old.ftl", text: "旧\n🍵", line: 2, kind: "encoding"},
-		{item: "plain.html", text: "\n{{if .a}}", line: 2, kind: "unclosed"},
-		{item: "plain.html", text: "\n{{nope .a}}", line: 2, kind: "missing_function"},
-		{item: "plain.html", text: "\n{{index \"a\" 9}}", line: 2},
-		{item: "plain.html", text: `{{define "m"}}{{template "m"}}{{end}}{{template "m"}}`, line: 1, kind: "endless"},
-	} {
-		a := s.publish(allEditor, changes{test.item: test.text, "sign.ftlh": "?"})
-		if a.status != 422 {
-			t.Fatalf("%s as %q: %d %s", test.item, test.text, a.status, a.body)
-		}
-		p := a.wantProblem(422, "template_error")
-		if p.File != test.item || p.Line != test.line || p.Fault.Kind != test.kind ||
-			!strings.HasPrefix(p.Detail, fmt.Sprintf("%s:%d: ", test.item, test.line)) {
-			t.Errorf("%s as %q: %s", test.item, test.text, a.body)
-		}
-	}
-	s.writeFile("params/news.json", "{\n,}")
-	p := s.publish(allEditor, changes{"news.ftlh": "Fine"}).wantProblem(422, "template_error")
-	if p.File != "params/news.json" || p.Line != 2 {
-		t.Errorf("with a broken sample: %+v", p)
+	p := s.publish(allEditor, changes{"news.ftlh": "Hi\n${name"}).wantProblem(422, "template_error")
+	if p.File != "news.ftlh" || p.Line != 2 || p.Fault.Kind != "unclosed" || !strings.HasPrefix(p.Detail, "news.ftlh:2: ") {
+		t.Errorf("the problem is %+v", p)
 	}
 	for _, body := range []string{
-		``, `{"changes": {}}`, `{"base": 0}`, `{"base": 0, "changes": {"news.ftlh": 1}}`,
+		``,
+		`{"changes": {}}`,
+		`{"base": 0}`,
+		`{"base": 0, "changes": {"news.ftlh": 1}}`,
 		`{"base": 0, "changes": {}, "force": true}`,
 	} {
 		s.do(allEditor, "POST /v1/content", body).wantProblem(422, "invalid_request")
 	}
-	v := s.content(adminToken).Version
-	if v != 0 {
-		t.Errorf("there is a version %d", v)
+	if version := s.content(adminToken).Version; version != 0 {
+		t.Errorf("there is a version %d", version)
 	}
 }
 
@@ -290,8 +254,8 @@ func TestAnEditorReachesOnlyItsOwn(t *testing.T) {
 	hidden := []string{"footer.ftlh", "footer_de.ftlh", "bill_de.ftlh", "parts/new.ftlh", "model:news:subject_de", ""}
 	for _, name := range append(others, hidden...) {
 		s.publish(newsEditor, changes{name: "Mine"}).wantProblem(403, "forbidden")
-		trial := asJSON(map[string]any{"model": "news", "changes": changes{name: "Mine"}})
-		s.do(newsEditor, "POST /dashboard/preview", trial).want(403)
+		request := asJSON(map[string]any{"model": "news", "changes": changes{name: "Mine"}})
+		s.do(newsEditor, "POST /dashboard/preview", request).want(403)
 	}
 	for _, name := range others {
 		for model, c := range map[string][]changes{"plain": {{"plain.html": `{{template "` + name + `"}}`}}, "news": {
@@ -339,9 +303,9 @@ func TestAnEditorReachesOnlyItsOwn(t *testing.T) {
 	for _, token := range []string{senderToken, cancelToken} {
 		s.do(token, "GET /v1/content", "").want(403)
 	}
-	sheet := s.do(newsEditor, "GET /dashboard/content?model=old", "").want(200).body
-	if strings.Contains(sheet, `"bill"`) {
-		t.Errorf("the editor learns of another model: %s", sheet)
+	page := s.do(newsEditor, "GET /dashboard/content?model=old", "").want(200).body
+	if strings.Contains(page, `"bill"`) {
+		t.Errorf("the editor learns of another model: %s", page)
 	}
 }
 

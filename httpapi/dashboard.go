@@ -121,7 +121,7 @@ func (h *Handler) session(ctx context.Context, c call, _ *noParams) (session, er
 func (h *Handler) overview(ctx context.Context, c call, _ *noParams) (engine.Overview, error) {
 	overview, err := h.engine.Overview(ctx, c.caller.Has)
 	if err == nil && c.caller.May(fullAdmin) {
-		overview.Webhooks, overview.Mailboxes, err = h.engine.Connections(ctx)
+		overview.Webhooks, overview.Mailboxes, err = h.engine.FeedbackHealth(ctx)
 	}
 	return overview, err
 }
@@ -132,7 +132,7 @@ type meaningParams struct {
 
 // interpret works out what the text in the dashboard's search box is, such as an address, a tag or an id.
 func (h *Handler) interpret(ctx context.Context, c call, in *meaningParams) (engine.Meaning, error) {
-	return h.engine.Interpret(ctx, in.Text, c.caller.Models)
+	return h.engine.ParseSearch(ctx, in.Text, c.caller.Models)
 }
 
 type suppressedRecipients struct {

@@ -10,27 +10,27 @@ import (
 
 // This file serves the routes that only the dashboard's template editor uses.
 
-type sheetParams struct {
+type modelPageParams struct {
 	Model  string   `query:"model"`
 	Images []string `query:"images"` // the images that the page has already loaded
 }
 
-type sheet struct {
-	content.Sheet
+type modelPage struct {
+	content.ModelPage
 	Paused bool `json:"paused"`
 }
 
-func (h *Handler) sheet(_ context.Context, workspace *content.Workspace, _ call, in *sheetParams) (sheet, error) {
-	s := workspace.Sheet(in.Model, in.Images)
-	return sheet{s, h.engine.Paused(s.Model)}, nil
+func (h *Handler) modelPage(_ context.Context, workspace *content.Workspace, _ call, in *modelPageParams) (modelPage, error) {
+	s := workspace.ModelPage(in.Model, in.Images)
+	return modelPage{s, h.engine.Paused(s.Model)}, nil
 }
 
 func preview(ctx context.Context, workspace *content.Workspace, c call, _ *noParams) (content.Preview, error) {
-	trial, err := decodeStrictly[content.Trial](c.body, "locale")
+	request, err := decodeStrictly[content.PreviewRequest](c.body, "locale")
 	if err != nil {
 		return content.Preview{}, err
 	}
-	return workspace.Preview(ctx, trial)
+	return workspace.Preview(ctx, request)
 }
 
 type reviewRequest struct {

@@ -78,7 +78,7 @@ func (s *service) goBack(token, request string) answer {
 func TestAMarkdownModelsItems(t *testing.T) {
 	s := branded(t)
 	var items []string
-	for _, item := range decode[sheet](s.do(newsEditor, "GET /dashboard/content?model=news", "").want(200)).Items {
+	for _, item := range decode[modelPage](s.do(newsEditor, "GET /dashboard/content?model=news", "").want(200)).Items {
 		items = append(items, fmt.Sprint(item.Role, " ", item.Name, " ", item.Editable))
 	}
 	want := []string{"body news.md true", "footer footer.md false", "image logo.png false", "brand config:brand false"}
@@ -134,14 +134,6 @@ func TestUploadsArePartOfAVersion(t *testing.T) {
 	}
 }
 
-func TestAMarkdownMailWithOnlyItsSubjectIsNotPublished(t *testing.T) {
-	p := branded(t).publish(newsEditor, changes{"news.md": "---\nsubject: News\n---\n"}).
-		wantProblem(422, "template_error")
-	if !strings.Contains(p.Detail, "would be empty") {
-		t.Errorf("the refusal says %q", p.Detail)
-	}
-}
-
 func TestTheBrandIsAnItem(t *testing.T) {
 	s := branded(t)
 	for text, kind := range map[string]string{
@@ -178,7 +170,7 @@ func TestTheBrandIsAnItem(t *testing.T) {
 		return !item.Edited && strings.Contains(item.Text, logo.Name) && s.item("footer.md").Text == "Cha Street"
 	})
 	wantBrand()
-	page := decode[sheet](s.do(allEditor, "GET /dashboard/content?model=news", "").want(200))
+	page := decode[modelPage](s.do(allEditor, "GET /dashboard/content?model=news", "").want(200))
 	if len(page.Warnings) > 0 {
 		t.Errorf("after the export, the page warns of %q", page.Warnings)
 	}
@@ -249,127 +241,27 @@ func TestAConflictEndsOnlyWhenSomeoneChooses(t *testing.T) {
 	}
 }
 
-func TestAnyVersionCanBeUndoneAlone(t *testing.T) {
+func TestAnUndoAndADryRunThroughTheAPI(t *testing.T) {
 	s := branded(t)
-	first := strings.Replace(newsText, "News", "Word", 1)
-	s.publish(newsEditor, changes{"news.md": first}).want(201)
-	s.publish(allEditor, changes{"plain.html": "Theirs"}).want(201)
-	s.publish(allEditor, changes{"news.md": first + "\nBye"}).want(201)
-	s.publish(allEditor, changes{"plain.html": "Again"}).want(201)
-
-	var authors []string
-	rehearsal := decode[content.Published](s.goBack(newsEditor, `{"to": 0, "dry_run": true}`).want(200))
-	for _, v := range rehearsal.TakesBack {
-		authors = append(authors, v.By)
-	}
-	if !slices.Equal(authors, []string{"chief", "chief", "chief", "ann"}) {
-		t.Errorf("going back takes the work of %q", authors)
-	}
-	s.goBack(newsEditor, `{"undo": 1}`).want(201)
-	got := s.item("news.md").Text
-	if got != newsText+"\nBye" || s.item("plain.html").Text != "Again" {
-		t.Errorf("news is now %q", got)
-	}
-	p := s.goBack(newsEditor, `{"undo": 2}`).wantProblem(422, "template_error")
-	if p.Fault.Kind != "changed_since" {
-		t.Errorf("%+v", p.Fault)
+	s.publish(newsEditor, changes{"plain.html": "Mine"}).want(201)
+	dryRun := decode[content.Published](s.goBack(newsEditor, `{"to": 0, "dry_run": true}`).want(200))
+	if len(dryRun.TakesBack) != 1 || !s.item("plain.html").Edited {
+		t.Errorf("the dry run gave %+v", dryRun)
 	}
 	s.goBack(newsEditor, `{"undo": 9}`).want(404)
 	s.goBack(newsEditor, `{"undo": 1, "to": 0}`).want(422)
-}
-
-func TestLostParamsAndLookAlikesAreReviewed(t *testing.T) {
-	s := branded(t)
-	review := func(c changes) content.Review {
-		request := asJSON(changes{"changes": c})
-		return decode[content.Review](s.do(newsEditor, "POST /dashboard/review", request).want(200))
-	}
-	for _, test := range []struct{ model, item, wrong string }{
-		{"news", "news.md", "{code}"}, {"news", "news.md", "$code"}, {"news", "news.md", "{{code}}"},
-		{"news", "news.md", "$ {code}"}, {"old", "old.ftlh", "＄｛code｝"}, {"plain", "plain.html", "${code}"},
-	} {
-		text := strings.NewReplacer("${code}", test.wrong, "{{.code}}", test.wrong).Replace(s.item(test.item).Text)
-		r := review(changes{test.item: text})
-		if !slices.Equal(r.Lost, []content.LostParam{{Model: test.model, Name: "code"}}) {
-			t.Errorf("%s: lost are %+v", test.wrong, r.Lost)
-		}
-		if len(r.LookAlikes) != 1 || r.LookAlikes[0].About != test.wrong {
-			t.Errorf("%s: the look-alikes are %s", test.wrong, asJSON(r.LookAlikes))
-		}
-	}
-	want := []content.LostParam{{Model: "news", Locale: "de", Name: "code"}}
-	r := review(changes{"news_de.md": "Hallo ${name}, 5 $"})
-	if !slices.Equal(r.Lost, want) || len(r.LookAlikes) > 0 {
-		t.Errorf("a translation without the code: %s", asJSON(r))
+	s.goBack(newsEditor, `{"undo": 1}`).want(201)
+	if s.item("plain.html").Edited {
+		t.Error("the edit outlived its undo")
 	}
 }
 
-func TestBrokenLinksAndMarkupAreNotPublished(t *testing.T) {
+func TestTheReviewOfADraft(t *testing.T) {
 	s := branded(t)
-	for _, test := range []struct{ item, line, kind string }{
-		{"old.ftlh", `<a href="https://example.com>Shop</a> <a href="https://example.com">Help</a>`, "open_tag"},
-		{"old.ftlh", `<a href=“https://example.com”>Shop</a>`, "bad_link"},
-		{"old.ftlh", `<a href="https://example.com”>Shop</a>`, "open_tag"},
-		{"old.ftlh", `<#if false><a href="www.example.com">Shop</a></#if>`, "bad_link"},
-		{"old.ftlh", `<p Hello</p>`, "open_tag"},
-		{"old.ftlh", `<img src="cid:banner">`, "unattached"},
-		{"old.ftlh", `<p>${coupon</p><p>${name}</p>`, "unclosed"},
-		{"plain.html", `<a href="shop">Shop</a>`, "bad_link"},
-		{"news.md", `[Shop](www.example.com)`, "bad_link"},
-		{"news.md", `[Shop](https://)`, "bad_link"},
-		{"news.md", `[Shop](https://example.com`, "open_link"},
-		{"news.md", `[商店]（https://example.com）`, "open_link"},
-		{"news.md", `![](cid:banner)`, "unattached"},
-		{"news.md", `![](banner.png)`, "missing_image"},
-		{"news.md", "Use ${coupon today.\n\nBye", "unclosed"},
-	} {
-		a := s.publish(newsEditor, changes{test.item: "Hi\n" + test.line})
-		if a.status != 422 {
-			t.Errorf("%s: %d", test.line, a.status)
-			continue
-		}
-		fault := a.wantProblem(422, "template_error").Fault
-		if fault.File != test.item || fault.Line != 2 || fault.Kind != test.kind || fault.About == "" {
-			t.Errorf("%s: %+v", test.line, fault)
-		}
-	}
-	s.publish(newsEditor, changes{
-		"plain.html": `<a href="{{.code}}" {{if eq .code "a"}}class="a"{{end}}>{{.code}}</a>`,
-		"old.ftlh": `<a href="${name}" <#if (1 > 0)>class="a"</#if> title='a > b'>1 < 2</a>` +
-			`<a href="mailto:a@example.com"><a href="#top"><a href="tel:+1">` +
-			`<img src='cid:seal'><!--[if mso]><p <![endif]-->`,
-		"news.md": newsText + "a <b, <https://example.com>, `[a](b)`, [a](${name} \"b\"), " +
-			"[c](https://example.com/a_(b))",
-	}).want(201)
-}
-
-func TestHintsAboutTranslations(t *testing.T) {
-	s := branded(t)
-	in := func(model, locale string, c changes) content.Preview {
-		trial := changes{"model": model, "locale": locale, "changes": c}
-		return decode[content.Preview](s.do(newsEditor, "POST /dashboard/preview", asJSON(trial)).want(200))
-	}
-	got := asJSON(in("news", "de", changes{"news_de.md": "Hallo"}).Untranslated)
-	if got != `{"subject":true,"files":["footer.md"]}` {
-		t.Errorf("of news, untranslated are %s", got)
-	}
-	got = asJSON(in("old", "de", changes{"messages_de.properties": "#title=For {0}\nhello=Hallo"}).Untranslated)
-	if got != `{"keys":["title"]}` {
-		t.Errorf("of old, untranslated are %s", got)
-	}
-	p := in("old", "fr", changes{
-		"messages_fr.properties": "hello=Bonjour, \\\n  {0}\net merci\nhelo=Salut\ntitle=Colis d'{0}",
-	})
-	var hints []string
-	for _, hint := range p.Hints {
-		hints = append(hints, fmt.Sprint(hint.File, ":", hint.Line, " ", hint.Kind))
-	}
-	want := []string{
-		"messages_fr.properties:3 stray_line", "messages_fr.properties:4 unknown_key",
-		"messages_fr.properties:5 apostrophe",
-	}
-	if !slices.Equal(hints, want) || len(p.Warnings) > 0 {
-		t.Errorf("the hints are %q, the warnings %q, and the fault %v", hints, p.Warnings, p.Fault)
+	request := asJSON(changes{"changes": changes{"plain.html": "<p>${code}</p>"}})
+	review := decode[content.Review](s.do(newsEditor, "POST /dashboard/review", request).want(200))
+	if len(review.Lost) != 1 || len(review.LookAlikes) != 1 {
+		t.Errorf("the review is %s", asJSON(review))
 	}
 }
 

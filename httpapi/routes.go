@@ -317,7 +317,7 @@ func (h *Handler) addDashboardRoutes(api huma.API) {
 	add(h, api, h.keptMail, route{pattern: "GET /dashboard/messages/{id}/mail", needs: support})
 	h.addKeptFile(api, route{pattern: "GET /dashboard/messages/{id}/mail/{index}", needs: support})
 	add(h, api, h.recentHistory, route{pattern: "GET /dashboard/history", needs: admin})
-	add(h, api, inWorkspace(h, h.sheet), route{pattern: "GET /dashboard/content", needs: editor})
+	add(h, api, inWorkspace(h, h.modelPage), route{pattern: "GET /dashboard/content", needs: editor})
 	add(h, api, inWorkspace(h, preview), route{pattern: "POST /dashboard/preview", needs: editor, body: anyJSON})
 	add(h, api, inWorkspace(h, review), route{pattern: "POST /dashboard/review", needs: editor, body: anyJSON})
 	add(h, api, nameUpload, route{pattern: "POST /dashboard/upload", needs: editor, body: anyJSON})

@@ -80,7 +80,7 @@ type filter struct {
 	IncludeInDoubt bool `json:"include_in_doubt,omitempty" doc:"For a retry: also retry mail that may have arrived."`
 }
 
-type bulkResult engine.Result
+type bulkResult engine.BulkResult
 
 func (h *Handler) retryAll(ctx context.Context, c call, _ *noParams) (bulkResult, error) {
 	return h.bulk(ctx, c, "retry_all", h.engine.RetryAll)
@@ -94,7 +94,7 @@ func (h *Handler) bulk(
 	ctx context.Context,
 	c call,
 	action string,
-	do func(context.Context, engine.Selection, []string) (engine.Result, error),
+	do func(context.Context, engine.Selection, []string) (engine.BulkResult, error),
 ) (bulkResult, error) {
 	in, err := decodeStrictly[filter](c.body)
 	if err != nil {

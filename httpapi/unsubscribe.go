@@ -32,6 +32,19 @@ var (
 	})
 )
 
+// A stage is what the page says. Its value is the key of the page's texts in words.json.
+type stage string
+
+const (
+	stageAsk          stage = "ask"
+	stageUnsubscribed stage = "unsubscribed"
+	stageResubscribed stage = "resubscribed"
+	stageBlocked      stage = "blocked" // resubscribed, but suppressed for another reason
+	stageTestMail     stage = "test"
+	stageInvalid      stage = "invalid"
+	stageUnavailable  stage = "unavailable"
+)
+
 // wordsFor returns the page's texts in the best language for a message's locale, or for an Accept-Language header.
 func wordsFor(locale string) map[string]string {
 	var known []language.Tag
@@ -46,25 +59,27 @@ func wordsFor(locale string) map[string]string {
 // click of RFC 8058, however it is encoded.
 func (h *Handler) serveUnsubscribe(w http.ResponseWriter, r *http.Request, token string) {
 	current := h.engine.Setup()
-	ticket, ok := current.Links.Open(token)
+	ticket, isValid := current.Links.Open(token)
 	status := http.StatusOK
-	stage := "test" // the key of the page's texts; this one is for the dead link in a test mail
+	var shown stage
 	switch {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodPost:
 		w.Header().Set("Allow", "GET, HEAD, POST")
 		codeMethodNotAllowed.saying("this takes GET or POST").write(w)
 		return
-	case ok:
+	case isValid:
 		var err error
-		stage, err = h.applyUnsubscribe(r.Context(), ticket, r.Method == http.MethodPost, r.URL.Query().Has("undo"))
+		shown, err = h.applyUnsubscribe(r.Context(), ticket, r.Method == http.MethodPost, r.URL.Query().Has("undo"))
 		if err != nil {
 			h.logger.Error("cannot unsubscribe", "list", ticket.List, "error", err)
 			status = http.StatusServiceUnavailable
-			stage = "away"
+			shown = stageUnavailable
 		}
-	case token != unsubscribe.Dead || current.Links == nil:
+	case token == unsubscribe.TestToken && current.Links != nil:
+		shown = stageTestMail
+	default:
 		status = http.StatusNotFound
-		stage = "invalid"
+		shown = stageInvalid
 	}
 	words := wordsFor(cmp.Or(ticket.Locale, r.Header.Get("Accept-Language")))
 	sender := ticket.Sender
@@ -72,17 +87,18 @@ func (h *Handler) serveUnsubscribe(w http.ResponseWriter, r *http.Request, token
 	if model != nil {
 		sender = cmp.Or(sender, model.Rules.From.Name, model.Domain)
 	}
+	key := string(shown)
 	page := struct{ Lang, Sender, Title, Text, Disclosure, Button, Action string }{
 		Lang:   words["lang"],
 		Sender: sender,
-		Title:  words[stage],
-		Text:   words[stage+"_text"],
-		// Undo is folded away behind this, or a second tap on Unsubscribe would land on it.
-		Disclosure: words[stage+"_disclosure"],
-		Button:     words[stage+"_button"],
+		Title:  words[key],
+		Text:   words[key+"_text"],
+		// The Undo button is in a closed section with this title, so that a double tap on Unsubscribe cannot hit it.
+		Disclosure: words[key+"_disclosure"],
+		Button:     words[key+"_button"],
 		Action:     "./" + token,
 	}
-	if stage == "left" {
+	if shown == stageUnsubscribed {
 		page.Action += "?undo=1"
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -96,26 +112,26 @@ func (h *Handler) serveUnsubscribe(w http.ResponseWriter, r *http.Request, token
 // applyUnsubscribe unsubscribes the reader after a POST, or undoes that, and returns which page to show.
 func (h *Handler) applyUnsubscribe(
 	ctx context.Context, ticket unsubscribe.Ticket, posted, undo bool,
-) (stage string, _ error) {
+) (stage, error) {
 	list, err := h.engine.Suppressions()
 	switch {
 	case err != nil:
 		return "", err
 	case posted && undo:
-		return rejoin(ctx, list, ticket)
+		return resubscribe(ctx, list, ticket)
 	case posted:
-		return "left", list.Leave(ctx, ticket)
+		return stageUnsubscribed, list.Unsubscribe(ctx, ticket)
 	}
-	left, err := list.Has(ctx, ticket.Address, suppress.Unsubscribed, ticket.List)
-	if left {
-		return "left", err
+	isUnsubscribed, err := list.Has(ctx, ticket.Address, suppress.Unsubscribed, ticket.List)
+	if isUnsubscribed {
+		return stageUnsubscribed, err
 	}
-	return "ask", err
+	return stageAsk, err
 }
 
-// rejoin undoes the reader's own unsubscribing. A complaint, a bounce or an operator's entry outlasts that.
-func rejoin(ctx context.Context, list *suppress.List, ticket unsubscribe.Ticket) (stage string, _ error) {
-	if err := list.Rejoin(ctx, ticket); err != nil {
+// resubscribe undoes the reader's own unsubscribing. A complaint, a bounce or an operator's entry outlasts that.
+func resubscribe(ctx context.Context, list *suppress.List, ticket unsubscribe.Ticket) (stage, error) {
+	if err := list.Resubscribe(ctx, ticket); err != nil {
 		return "", err
 	}
 	reasons, err := list.Check(ctx, []string{ticket.Address}, ticket.List)
@@ -123,7 +139,7 @@ func rejoin(ctx context.Context, list *suppress.List, ticket unsubscribe.Ticket)
 		return "", err
 	}
 	if reasons[0] != "" {
-		return "blocked", nil
+		return stageBlocked, nil
 	}
-	return "back", nil
+	return stageResubscribed, nil
 }

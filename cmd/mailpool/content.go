@@ -74,7 +74,7 @@ func (a *app) borrowEdits(ctx context.Context, e *engine.Engine, cfg mailpool.Co
 	defer cancel()
 	err := config.CheckStore(cfg)
 	if err == nil {
-		err = e.BorrowEdits(ctx, cfg.Store)
+		err = e.ReadEditsFrom(ctx, cfg.Store)
 	}
 	if err != nil {
 		fmt.Fprintln(a.stderr, "note: this uses the files alone, since the store's published edits cannot be read:",

@@ -114,7 +114,7 @@ func TestPublishedEditsInTheCommands(t *testing.T) {
 			p.run(0, "render hello --param name=Ada").prints("Later.")
 			p.run(0, "check --strict")
 			p.inWorkspace(func(w *content.Workspace) (content.Published, error) {
-				return w.Revert(t.Context(), 0, nil, "", false)
+				return w.Revert(t.Context(), 0, content.Rollback{})
 			})
 			p.run(0, "render old").prints("旧\n1")
 		})

@@ -35,7 +35,7 @@ cancelled, and may still go out, so pause the model first.`
 }
 
 // bulkCall is Engine.RetryAll or Engine.CancelAll.
-type bulkCall func(*engine.Engine, context.Context, engine.Selection, []string) (engine.Result, error)
+type bulkCall func(*engine.Engine, context.Context, engine.Selection, []string) (engine.BulkResult, error)
 
 // bulkCommand returns a command that counts the matching mail, asks the user, and then acts on it.
 func (a *app) bulkCommand(verb, pastTense string, call bulkCall) *cobra.Command {
@@ -75,9 +75,9 @@ func (a *app) bulkCommand(verb, pastTense string, call bulkCall) *cobra.Command 
 			if selection.Until.IsZero() || selection.Until.After(began) {
 				selection.Until = began
 			}
-			total := engine.Result{Sending: matching.Sending}
+			total := engine.BulkResult{Sending: matching.Sending}
 			if matching.Count > 0 {
-				step := func() (engine.Result, error) { return call(e, ctx, selection, nil) }
+				step := func() (engine.BulkResult, error) { return call(e, ctx, selection, nil) }
 				total, err = a.repeatUntilDone(ctx, timeout, step)
 			}
 			fmt.Fprintln(a.stdout, pastTense, plural(total.Count, "message"))
@@ -106,8 +106,8 @@ func (a *app) bulkCommand(verb, pastTense string, call bulkCall) *cobra.Command 
 // repeatUntilDone calls a bulk action until no message remains, and adds up the counts. It gives up if timeout
 // passes without progress.
 func (a *app) repeatUntilDone(
-	ctx context.Context, timeout time.Duration, call func() (engine.Result, error),
-) (total engine.Result, _ error) {
+	ctx context.Context, timeout time.Duration, call func() (engine.BulkResult, error),
+) (total engine.BulkResult, _ error) {
 	lastProgress := time.Now()
 	for {
 		result, err := call()

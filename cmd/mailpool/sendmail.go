@@ -208,7 +208,7 @@ func (a *app) sendmail(ctx context.Context, flags sendmailFlags) error {
 	}
 	var to []string
 	for _, mailbox := range named {
-		isAddress := mailbox.Whole || mailbox.LocalUser() != ""
+		isAddress := mailbox.Valid || mailbox.LocalUser() != ""
 		if !isAddress || strings.ContainsFunc(mailbox.Addr, unicode.IsControl) {
 			return sysexit{exNoUser, fmt.Errorf("%.100q is not an address", mailbox.Name+mailbox.Addr)}
 		}

@@ -48,7 +48,7 @@ import (
 func init() { feedback.ReadIMAP = read }
 
 const (
-	// stepTimeout bounds each step of the conversation with the server.
+	// stepTimeout bounds the start of a session, up to the opening of its folder, and then each search or fetch.
 	stepTimeout = time.Minute
 	// idleTime is how long one IDLE command waits for new mail.
 	idleTime = time.Minute
@@ -66,7 +66,7 @@ type session struct {
 	*imapclient.Client
 	// position is the last message that has been looked at.
 	position feedback.Position
-	// take is given each possible report, and nil once the session has caught up.
+	// take is called with each possible report, and with no message whenever the session has caught up.
 	take func(feedback.Position, []byte) error
 	// arrived is signalled when the server announces a change to the folder.
 	arrived chan struct{}
@@ -138,7 +138,9 @@ func (s *session) greet(ctx context.Context, socket net.Conn) error {
 		if err := askForTLS(socket); err != nil {
 			return err
 		}
-		greeting = "* OK secured\r\n" // without capabilities, so that go-imap asks for them over TLS
+		// go-imap expects a greeting, and askForTLS has consumed the real one. This one lists no capabilities,
+		// so that go-imap asks for them over TLS.
+		greeting = "* OK secured\r\n"
 	}
 	if s.Security == config.SecurityStartTLS || s.Security == config.SecurityTLS {
 		secured := tls.Client(socket, s.TLS)
@@ -156,7 +158,7 @@ func (s *session) logIn(ctx context.Context) error {
 	case s.Tokens == nil && s.Caps().Has(imap.CapLoginDisabled) && s.Caps().Has(imap.AuthCap(sasl.Plain)):
 		return s.Authenticate(sasl.NewPlainClient("", s.Username, s.Password))
 	case s.Tokens == nil && s.Caps().Has(imap.CapLoginDisabled):
-		return errors.New("the server takes no password: use oauth2")
+		return errors.New("the server takes no password: use oauth2, or TLS if security is none")
 	case s.Tokens == nil:
 		return s.Login(s.Username, s.Password).Wait()
 	}
@@ -181,14 +183,14 @@ func (xoauth2) Next([]byte) ([]byte, error)      { return []byte{}, nil }
 // catchUp reads every message that follows the current position.
 func (s *session) catchUp() error {
 	s.watchdog.Reset(stepTimeout)
-	found, err := s.UIDSearch(&imap.SearchCriteria{UID: []imap.UIDSet{{{Start: imap.UID(s.position.UID + 1)}}}}, nil).
-		Wait()
+	unhandled := imap.UIDSet{{Start: imap.UID(s.position.UID + 1)}} // without a Stop, the range ends in *
+	found, err := s.UIDSearch(&imap.SearchCriteria{UID: []imap.UIDSet{unhandled}}, nil).Wait()
 	if err != nil {
 		return fmt.Errorf("searching: %w", err)
 	}
-	// A range that ends in * always takes in the last message.
-	isRead := func(uid imap.UID) bool { return uint32(uid) <= s.position.UID }
-	uids := slices.DeleteFunc(slices.Sorted(slices.Values(found.AllUIDs())), isRead)
+	// A range that ends in * always takes in the folder's last message, even if that comes before its start.
+	isHandled := func(uid imap.UID) bool { return uint32(uid) <= s.position.UID }
+	uids := slices.DeleteFunc(slices.Sorted(slices.Values(found.AllUIDs())), isHandled)
 	for page := range slices.Chunk(uids, pageSize) {
 		if err := s.readPage(page); err != nil {
 			return err
@@ -217,13 +219,13 @@ func (s *session) readPage(page []imap.UID) error {
 		}
 		headers[uid] = header
 	}
-	givesOthers := len(failures) < len(page)
+	othersWereFetched := len(failures) < len(page)
 	for _, uid := range page {
 		s.position.UID = uint32(uid)
 		header := headers[uid]
 		switch {
 		case failures[uid] != nil:
-			return s.withheld(failures[uid], givesOthers)
+			return s.asWithheld(failures[uid], othersWereFetched)
 		case header.size > bounce.MaxBytes:
 			s.Log.Info("passed over a message that is too large to be a report", "uid", uid)
 		case header.text != nil && bounce.MayBeReport(header.text):
@@ -239,7 +241,7 @@ func (s *session) readPage(page []imap.UID) error {
 func (s *session) handOver(uid imap.UID) error {
 	body, err := s.fetchOne(imap.PartSpecifierNone, bounce.HeadBytes, uid)
 	if err != nil {
-		return s.withheld(err, false)
+		return s.asWithheld(err, false)
 	}
 	if body.text == nil { // someone has just deleted it
 		return nil
@@ -259,10 +261,10 @@ func refusalIn(err error) *imap.Error {
 // errNIL means that the server refused a message by answering NIL, and not with NO.
 var errNIL = errors.New("the server gave NIL in place of a message")
 
-// withheld wraps an error that is only about the current message, so that the message can eventually be skipped.
+// asWithheld wraps an error that is only about the current message, so that the message can eventually be skipped.
 // The refusal counts as permanent if the message is damaged or gone, or if the server gives other messages and
 // names no temporary cause.
-func (s *session) withheld(err error, givesOthers bool) error {
+func (s *session) asWithheld(err error, othersWereFetched bool) error {
 	if errors.Is(err, errNIL) {
 		return &feedback.Withheld{At: s.position, Err: err}
 	}
@@ -271,7 +273,7 @@ func (s *session) withheld(err error, givesOthers bool) error {
 		return err
 	}
 	damagedOrGone := refusal.Code == imap.ResponseCodeCorruption || refusal.Code == "EXPUNGEISSUED"
-	unexplained := givesOthers && refusal.Code == ""
+	unexplained := othersWereFetched && refusal.Code == ""
 	return &feedback.Withheld{At: s.position, Err: err, Permanent: damagedOrGone || unexplained}
 }
 
@@ -290,7 +292,8 @@ func (s *session) fetchOne(part imap.PartSpecifier, limit int64, uid imap.UID) (
 	// go-imap drops a reply whose UID follows the text, unless the message was asked for by its sequence number.
 	found, err := s.Search(&imap.SearchCriteria{UID: []imap.UIDSet{imap.UIDSetNum(uid)}}, nil).Wait()
 	if err != nil {
-		return fetched{}, fmt.Errorf("searching: %s", err.Error()) // unwrapped, since it refuses no message
+		// The error is not wrapped, so that a NO to the search is not taken for the refusal of a message.
+		return fetched{}, fmt.Errorf("searching: %s", err.Error())
 	}
 	numbers := found.AllSeqNums()
 	if len(numbers) == 0 {
@@ -309,7 +312,8 @@ func (s *session) fetchOne(part imap.PartSpecifier, limit int64, uid imap.UID) (
 	return message, nil
 }
 
-// fetchSet returns an empty map with an error: a server that fails may have given empty texts before it said so.
+// fetchSet fetches a part of some messages. After an error it drops what it has got, since a server that fails may
+// first have given empty texts.
 func (s *session) fetchSet(part imap.PartSpecifier, limit int64, set imap.NumSet) (map[imap.UID]fetched, error) {
 	s.watchdog.Reset(stepTimeout)
 	section := &imap.FetchItemBodySection{Specifier: part, Peek: true, Partial: &imap.SectionPartial{Size: limit}}

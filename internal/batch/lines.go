@@ -52,7 +52,7 @@ func (s *Source) openLines() (*lines, error) {
 	}
 	raw := bufio.NewReaderSize(file, headBytes)
 	head, _ := raw.Peek(headBytes) // the scanner will report any error
-	if charset.MislabelsUTF8(s.Encoding, head[:bytes.LastIndexByte(head, '\n')+1]) {
+	if charset.IsMislabelledUTF8(s.Encoding, head[:bytes.LastIndexByte(head, '\n')+1]) {
 		file.Close()
 		return nil, fmt.Errorf("%s is UTF-8, not %s: leave out --encoding", s.Path, s.Encoding)
 	}

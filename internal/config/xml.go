@@ -37,7 +37,7 @@ func declaredEncoding(data []byte) string {
 
 func parseXML(data []byte) (*node, *Error) {
 	encoding := declaredEncoding(data)
-	if charset.MislabelsUTF8(encoding, data) {
+	if charset.IsMislabelledUTF8(encoding, data) {
 		return nil, &Error{Line: 1, Message: "the file declares " + encoding + ", but is saved as UTF-8"}
 	}
 	source, fault := decode(data, encoding)

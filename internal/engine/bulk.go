@@ -31,8 +31,8 @@ type Selection struct {
 	IncludeInDoubt bool
 }
 
-// Result is the root package's BulkResult.
-type Result struct {
+// BulkResult is the root package's BulkResult.
+type BulkResult struct {
 	Count     int `json:"count" doc:"How many were retried or cancelled; in a dry run, how many match."`
 	Remaining int `json:"remaining" doc:"How many are left for another call, after a full queue or 20 seconds."`
 	Skipped   int `json:"skipped,omitempty" doc:"How many match, but cannot be retried now."`
@@ -45,16 +45,16 @@ type Result struct {
 type bulkAction func(ctx context.Context, page []*store.Entry) (done, skipped int, _ error)
 
 // RetryAll retries the messages that match. If within is not empty, it looks only at those models.
-func (e *Engine) RetryAll(ctx context.Context, selection Selection, within []string) (Result, error) {
+func (e *Engine) RetryAll(ctx context.Context, selection Selection, within []string) (BulkResult, error) {
 	filter, err := e.selected(ctx, selection, within)
 	if err != nil {
-		return Result{}, err
+		return BulkResult{}, err
 	}
 	filter.Undecided = true
 	if selection.State == "" {
 		filter.States = []queue.State{queue.Failed, queue.Partial}
 	} else if !selection.State.Retryable() {
-		return Result{}, fmt.Errorf(
+		return BulkResult{}, fmt.Errorf(
 			"%w: state is %.40q, but only failed, partial, unknown and expired mail can be retried",
 			ErrInvalidFilter,
 			selection.State,
@@ -71,22 +71,22 @@ func (e *Engine) RetryAll(ctx context.Context, selection Selection, within []str
 		return result, err
 	}
 	filter.InDoubt = true
-	_, result.InDoubt, err = survey(ctx, e.store, filter)
+	_, result.InDoubt, err = findRanges(ctx, e.store, filter)
 	return result, err
 }
 
 // CancelAll cancels the messages that match. If within is not empty, it looks only at those models.
-func (e *Engine) CancelAll(ctx context.Context, selection Selection, within []string) (Result, error) {
+func (e *Engine) CancelAll(ctx context.Context, selection Selection, within []string) (BulkResult, error) {
 	filter, err := e.selected(ctx, selection, within)
 	if err != nil {
-		return Result{}, err
+		return BulkResult{}, err
 	}
 	if selection.IncludeInDoubt {
-		return Result{}, fmt.Errorf("%w: include_in_doubt is for a retry", ErrInvalidFilter)
+		return BulkResult{}, fmt.Errorf("%w: include_in_doubt is for a retry", ErrInvalidFilter)
 	}
 	filter.States = []queue.State{queue.Queued}
 	if cmp.Or(selection.State, queue.Queued) != queue.Queued {
-		return Result{}, fmt.Errorf("%w: state is %.40q, but only queued mail can be cancelled",
+		return BulkResult{}, fmt.Errorf("%w: state is %.40q, but only queued mail can be cancelled",
 			ErrInvalidFilter, selection.State)
 	}
 	cancelEach := func(ctx context.Context, page []*store.Entry) (int, int, error) {
@@ -101,7 +101,7 @@ func (e *Engine) CancelAll(ctx context.Context, selection Selection, within []st
 		return result, err
 	}
 	filter.States = []queue.State{queue.Sending}
-	_, result.Sending, err = survey(ctx, e.store, filter)
+	_, result.Sending, err = findRanges(ctx, e.store, filter)
 	return result, err
 }
 
@@ -137,18 +137,18 @@ func (e *Engine) selected(ctx context.Context, selection Selection, within []str
 
 // apply runs act on every match. It repeats the search until no match is left, since a worker may have been holding
 // one.
-func (e *Engine) apply(ctx context.Context, filter store.Filter, dryRun bool, act bulkAction) (result Result, _ error) {
+func (e *Engine) apply(ctx context.Context, filter store.Filter, dryRun bool, act bulkAction) (result BulkResult, _ error) {
 	deadline := time.Now().Add(longestCall)
 	for {
-		ranges, total, err := survey(ctx, e.store, filter)
+		ranges, total, err := findRanges(ctx, e.store, filter)
 		if err != nil {
 			return result, err
 		}
 		if dryRun {
-			return Result{Count: total}, nil
+			return BulkResult{Count: total}, nil
 		}
 		if total <= result.Skipped {
-			return Result{Count: result.Count, Skipped: total}, nil
+			return BulkResult{Count: result.Count, Skipped: total}, nil
 		}
 		result.Remaining = total
 		result.Skipped = 0
@@ -170,7 +170,7 @@ func (e *Engine) apply(ctx context.Context, filter store.Filter, dryRun bool, ac
 			}
 		}
 		if seen <= result.Skipped { // the rest had changed, or their rows are damaged
-			return Result{Count: result.Count, Skipped: result.Skipped}, nil
+			return BulkResult{Count: result.Count, Skipped: result.Skipped}, nil
 		}
 		if time.Now().After(deadline) {
 			return result, nil
@@ -178,8 +178,8 @@ func (e *Engine) apply(ctx context.Context, filter store.Filter, dryRun bool, ac
 	}
 }
 
-// survey counts the matches, and splits filter into ranges of a few thousand at most, newest first.
-func survey(ctx context.Context, search store.Search, filter store.Filter) (ranges []store.Filter, total int, _ error) {
+// findRanges counts the matches, and splits filter into ranges of a few thousand at most, newest first.
+func findRanges(ctx context.Context, search store.Search, filter store.Filter) (ranges []store.Filter, total int, _ error) {
 	for stretch, err := range store.Walk(ctx, search, filter, 8*pageSize) {
 		if err != nil {
 			return nil, 0, err

@@ -27,8 +27,7 @@ func (e *Engine) ExportEdits(ctx context.Context, path string, force bool, wrote
 	return e.edits.Export(ctx, path, force, wrote)
 }
 
-// BorrowEdits makes a rehearsal use the edits that are published in the store at address. It only reads that store.
-
-func (e *Engine) BorrowEdits(ctx context.Context, address string) error {
-	return e.edits.Borrow(ctx, address)
+// ReadEditsFrom makes a rehearsal use the edits that are published in the store at address. It only reads that store.
+func (e *Engine) ReadEditsFrom(ctx context.Context, address string) error {
+	return e.edits.ReadEditsFrom(ctx, address)
 }

@@ -25,7 +25,7 @@ func (e *Engine) Erase(ctx context.Context, text string, dryRun bool) (count int
 	}
 	filter := store.Filter{To: store.Fold(parsed.Addr)}
 	if dryRun {
-		_, count, err = survey(ctx, e.store, filter)
+		_, count, err = findRanges(ctx, e.store, filter)
 		return count, err
 	}
 	secret, err := store.Constant(ctx, e.store, erasureSecret, rand.Text())

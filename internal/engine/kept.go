@@ -30,7 +30,7 @@ func (e *Engine) KeptMail(ctx context.Context, id string) (KeptMail, error) {
 	if err != nil {
 		return KeptMail{}, err
 	}
-	compose.ReplaceToken(message, unsubscribe.Dead)
+	compose.ReplaceToken(message, unsubscribe.TestToken)
 	compose.DropCallersUnsubscribe(message)
 	compose.DropSignatures(message)
 	return KeptMail{message}, nil

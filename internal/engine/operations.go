@@ -125,8 +125,8 @@ func (e *Engine) Backlogs(ctx context.Context) (map[string]store.Backlog, error)
 	return e.store.Backlogs(ctx)
 }
 
-// Tally returns what has become of a model's mail in this process.
-func (e *Engine) Tally(model string) dispatch.Tally { return e.dispatcher.Tally(model) }
+// Counts returns what has become of a model's mail in this process.
+func (e *Engine) Counts(model string) dispatch.Counts { return e.dispatcher.Counts(model) }
 
 // Servers describes each server, as this process finds it.
-func (e *Engine) Servers() []relay.Report { return e.dispatcher.Servers() }
+func (e *Engine) Servers() []relay.Snapshot { return e.dispatcher.Servers() }

@@ -192,9 +192,9 @@ func (e *Engine) listModels(backlogs map[string]store.Backlog, figures store.Fig
 }
 
 // firstAvailableServer returns the first of a model's servers that will take its mail, or "".
-func firstAvailableServer(m *ModelOverview, servers []relay.Report) string {
+func firstAvailableServer(m *ModelOverview, servers []relay.Snapshot) string {
 	for _, name := range m.Servers {
-		if !slices.ContainsFunc(servers, func(s relay.Report) bool { return s.Name == name && !s.Takes(m.Name) }) {
+		if !slices.ContainsFunc(servers, func(s relay.Snapshot) bool { return s.Name == name && !s.Takes(m.Name) }) {
 			return name
 		}
 	}

@@ -48,8 +48,8 @@ func reputationOf(model string, figures store.Figures) Reputation {
 	return reputation
 }
 
-// Connections returns the health of the webhooks and of the feedback mailboxes.
-func (e *Engine) Connections(ctx context.Context) ([]webhook.Health, []feedback.MailboxHealth, error) {
+// FeedbackHealth returns the health of the webhooks and of the feedback mailboxes.
+func (e *Engine) FeedbackHealth(ctx context.Context) ([]webhook.Health, []feedback.MailboxHealth, error) {
 	webhooks, err := webhook.Healths(ctx, e.store, e.Setup().Config.Webhooks)
 	if err != nil {
 		return nil, nil, err

@@ -125,8 +125,8 @@ func pickAddress(text string) string {
 	return cmp.Or(address.Pick(spacedAt.ReplaceAllString(text, "@")), text)
 }
 
-// Interpret works out what a search text stands for. It returns the first meaning that finds some of the models' mail.
-func (e *Engine) Interpret(ctx context.Context, text string, models []string) (Meaning, error) {
+// ParseSearch works out what a search text stands for. It returns the first meaning that finds some of the models' mail.
+func (e *Engine) ParseSearch(ctx context.Context, text string, models []string) (Meaning, error) {
 	text = strings.TrimSpace(text)
 	picked := pickAddress(text)
 	var id string

@@ -45,13 +45,13 @@ func (r *Receiver) Mail(ctx context.Context, raw []byte, models []string) (count
 }
 
 // apply records the parts of a report that are about our mail. If its sender is trusted, it needs no evidence of that.
-func (r *Receiver) apply(ctx context.Context, report bounce.Report, models []string, trusted bool) (int, error) {
+func (r *Receiver) apply(ctx context.Context, report bounce.Notification, models []string, trusted bool) (int, error) {
 	if len(report.Recipients) == 0 {
 		return 0, nil
 	}
 	isOthers := func(t unsubscribe.Ticket) bool { return !covers(models, t.Model) }
 	tickets := slices.DeleteFunc(r.Links().Find(report.Returned), isOthers)
-	evidence := reportEvidence{Report: report, search: r.Store, models: models, tickets: tickets}
+	evidence := reportEvidence{Notification: report, search: r.Store, models: models, tickets: tickets}
 	if err := evidence.lookUp(ctx); err != nil {
 		return 0, err
 	}
@@ -96,7 +96,7 @@ func (r *Receiver) record(ctx context.Context, believed []suppress.Report) (coun
 
 // reportEvidence is what a report shows of the mail that it is about.
 type reportEvidence struct {
-	bounce.Report
+	bounce.Notification
 	search  store.Search
 	models  []string             // the models whose mail it may be about; empty for all
 	tickets []unsubscribe.Ticket // from the unsubscribe links in the returned mail
@@ -139,14 +139,14 @@ func (ev *reportEvidence) mentions(e *store.Entry) bool {
 // about returns the report on one recipient. Its Message is set only if there is evidence that we sent that mail to
 // them.
 func (ev *reportEvidence) about(ctx context.Context, to bounce.Recipient) (suppress.Report, error) {
-	found := suppress.Report{Recipient: to, OtherNames: []string{ev.ProviderID}}
+	found := suppress.Report{Recipient: to, OtherIDs: []string{ev.ProviderID}}
 	isRecipient := func(addr string) bool { return strings.EqualFold(addr, to.Address) }
 	for _, ticket := range ev.tickets {
 		if isRecipient(ticket.Address) || to.Hidden {
 			found.Message = ticket.Message
 			found.Model = ticket.Model
 			found.Address = ticket.Address
-			found.OtherNames = append(found.OtherNames, ticket.Message)
+			found.OtherIDs = append(found.OtherIDs, ticket.Message)
 			break
 		}
 	}
@@ -161,7 +161,7 @@ func (ev *reportEvidence) about(ctx context.Context, to bounce.Recipient) (suppr
 		found.Message = entry.ID
 		found.Model = entry.Model
 		found.Address = entry.Recipients[at].Address
-		found.OtherNames = append(found.OtherNames, entry.ProviderID, entry.MessageID)
+		found.OtherIDs = append(found.OtherIDs, entry.ProviderID, entry.MessageID)
 		return true
 	}
 	if slices.ContainsFunc(ev.named, matches) {

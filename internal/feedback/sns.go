@@ -62,7 +62,7 @@ func (r *Receiver) sns(ctx context.Context, server config.Server, body []byte) e
 }
 
 // applySES believes a bounce or a complaint even if its mail is gone. A delivery means nothing without the mail.
-func (r *Receiver) applySES(ctx context.Context, report bounce.Report) error {
+func (r *Receiver) applySES(ctx context.Context, report bounce.Notification) error {
 	var deliveries hook.Batch
 	messageID := cmp.Or(report.MessageIDs...)
 	for _, to := range report.Recipients {
@@ -81,7 +81,7 @@ func (r *Receiver) applySES(ctx context.Context, report bounce.Report) error {
 }
 
 // awaitOutcome waits for a mail's provider id to reach the store, since SES can report on a mail before that.
-func (r *Receiver) awaitOutcome(ctx context.Context, report bounce.Report) {
+func (r *Receiver) awaitOutcome(ctx context.Context, report bounce.Notification) {
 	ctx, cancel := context.WithTimeout(ctx, outcomeWait)
 	defer cancel()
 	for _, to := range report.Recipients {

@@ -17,8 +17,9 @@ type Suppressions interface {
 	FindSuppressions(ctx context.Context, f SuppressionFilter, limit int) ([]Suppression, error)
 	// AddSuppressions stores suppressions in one write. It skips any whose Address, Reason and List are stored already.
 	AddSuppressions(ctx context.Context, list []Suppression) (added int, err error)
-	// RemoveSuppression deletes the suppression with a Seq.
-	RemoveSuppression(ctx context.Context, seq int64) (removed bool, err error)
+	// RemoveSuppression deletes the suppression with a Seq. If it was there and event is not nil, it adds the event
+	// in the same write.
+	RemoveSuppression(ctx context.Context, seq int64, event *Event) (removed bool, err error)
 	// AddReports applies all of each report, or none of it if it is not new, in one write.
 	AddReports(ctx context.Context, reports ...Report) (added []bool, err error)
 	// Anonymize puts a digest in place of an address in its suppressions, drops

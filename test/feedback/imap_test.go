@@ -23,7 +23,8 @@ func pickyIMAP(t *testing.T, message string) (address string) {
 	var sessions sync.WaitGroup
 	t.Cleanup(sessions.Wait)
 	t.Cleanup(func() { listener.Close() })
-	stop, asked := t.Context(), new(atomic.Bool)
+	stop := t.Context()
+	asked := new(atomic.Bool)
 	sessions.Go(func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			context.AfterFunc(stop, func() { conn.Close() })
@@ -37,18 +38,21 @@ func converse(conn net.Conn, message string, asked *atomic.Bool) {
 	defer conn.Close()
 	const capabilities = "CAPABILITY IMAP4rev1 SASL-IR LOGINDISABLED AUTH=XOAUTH2 ID"
 	fmt.Fprintf(conn, "* OK [%s] ready\r\n", capabilities)
+	credentials := []byte("user=shop\x01auth=Bearer granted\x01\x01")
+	logIn := "AUTHENTICATE XOAUTH2 " + base64.StdEncoding.EncodeToString(credentials)
 	named := false
 	for lines := bufio.NewScanner(conn); lines.Scan(); {
 		tag, command, _ := strings.Cut(lines.Text(), " ")
-		said, status := "", "OK"
-		switch verb, _, _ := strings.Cut(strings.TrimPrefix(command, "UID "), " "); {
+		verb, _, _ := strings.Cut(strings.TrimPrefix(command, "UID "), " ")
+		said := ""
+		status := "OK"
+		switch {
 		case verb == "CAPABILITY":
 			said = capabilities
-		case command == "AUTHENTICATE XOAUTH2 "+
-			base64.StdEncoding.EncodeToString([]byte("user=shop\x01auth=Bearer granted\x01\x01")),
-			verb == "NOOP":
+		case command == logIn, verb == "NOOP":
 		case verb == "ID":
-			said, named = "ID NIL", true
+			said = "ID NIL"
+			named = true
 		case verb == "EXAMINE" && named:
 			said = "OK [UIDVALIDITY 1] valid"
 		case verb == "SEARCH":
@@ -86,7 +90,8 @@ func TestAMailboxThatWantsXOAUTH2AndID(t *testing.T) {
 
 	s.reconfigure(func(c *mailpool.Config) { c.Feedback = []mailpool.MailboxConfig{box} })
 	s.until("the refusal", func() bool { return !health().Healthy && strings.Contains(health().Problem, "oauth2") })
-	box.Password, box.OAuth2 = "", &mailpool.OAuth2Config{TokenURL: tokens.URL, ClientID: "i", ClientSecret: "s"}
+	box.Password = ""
+	box.OAuth2 = &mailpool.OAuth2Config{TokenURL: tokens.URL, ClientID: "i", ClientSecret: "s"}
 	s.reconfigure(func(c *mailpool.Config) { c.Feedback = []mailpool.MailboxConfig{box} })
 	s.until("the mailbox to be read", func() bool { return health().Healthy })
 	s.suppressed(ada + " bounced")

@@ -70,10 +70,11 @@ type service struct {
 	store  string
 }
 
-// start takes more config, which may begin with more servers.
+// start opens a mailer and its API. more is added to configFile, so it may begin with more servers.
 func start(t testing.TB, store, more string, opts ...mailpool.Option) *service {
 	t.Helper()
-	s, dir := &service{TB: t, store: store}, t.TempDir()
+	s := &service{TB: t, store: store}
+	dir := t.TempDir()
 	s.inbox = must(inbox.Start(inbox.Options{Hook: func(step inbox.Step) (a inbox.Action) {
 		if step.Verb == "RCPT" {
 			a.Reply = map[string]string{
@@ -204,7 +205,7 @@ func (s *service) suppressed(want string) {
 	}
 }
 
-// eventsOf returns the data of those whose types start alike.
+// eventsOf returns the data of the events whose type starts with prefix.
 func (s *service) eventsOf(prefix string) (data []string) {
 	events, _, err := s.Events(s.Context(), "")
 	for _, e := range must(events, err) {
@@ -217,17 +218,16 @@ func (s *service) eventsOf(prefix string) (data []string) {
 
 // dsn is a report of RFC 3464, with | for each line end in fields.
 func dsn(returned, fields string) string {
-	return strings.ReplaceAll(
-		"From: MAILER-DAEMON@example.com|Content-Type: multipart/report; "+
-			"boundary=b||--b|Content-Type: message/delivery-status||"+
-			"Reporting-MTA: dns; example.com||"+fields+"||--b|Content-Type: text/rfc822-headers||"+returned+"|--b--|",
-		"|",
-		"\r\n",
-	)
+	report := "From: MAILER-DAEMON@example.com|Content-Type: multipart/report; boundary=b||" +
+		"--b|Content-Type: message/delivery-status||Reporting-MTA: dns; example.com||" + fields + "||" +
+		"--b|Content-Type: text/rfc822-headers||" + returned + "|--b--|"
+	return strings.ReplaceAll(report, "|", "\r\n")
 }
 
+// failed returns the fields of a dsn about an address that does not exist.
 func failed(addr string) string {
 	return "Final-Recipient: rfc822; " + addr + "|Action: failed|Status: 5.1.1|Diagnostic-Code: smtp; 550 no such user|"
 }
 
+// about returns the header by which a report names a mail.
 func about(status mailpool.Status) string { return "Message-ID: " + status.MessageID }

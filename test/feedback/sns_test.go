@@ -31,9 +31,8 @@ type amazon struct {
 
 func newAmazon(t *testing.T) *amazon {
 	a := &amazon{key: must(rsa.GenerateKey(rand.Reader, 2048))}
-	certificate := must(
-		x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, a.key.Public(), a.key),
-	)
+	template := &x509.Certificate{}
+	certificate := must(x509.CreateCertificate(rand.Reader, template, template, a.key.Public(), a.key))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		a.requests.Add(1)
 		switch r.URL.Path {
@@ -52,6 +51,8 @@ func newAmazon(t *testing.T) *amazon {
 	return a
 }
 
+var signatureVersions = map[crypto.Hash]string{crypto.SHA1: "1", crypto.SHA256: "2"}
+
 // sign returns a notification, with some fields in place of the usual ones.
 func (a *amazon) sign(hash crypto.Hash, fields map[string]string) string {
 	m := map[string]string{
@@ -66,41 +67,31 @@ func (a *amazon) sign(hash crypto.Hash, fields map[string]string) string {
 		fmt.Fprintf(digest, "%s\n%s\n", name, m[name])
 	}
 	m["Signature"] = base64.StdEncoding.EncodeToString(must(rsa.SignPKCS1v15(nil, a.key, hash, digest.Sum(nil))))
-	m["SignatureVersion"], m["SigningCertURL"] = map[crypto.Hash]string{
-		crypto.SHA1:   "1",
-		crypto.SHA256: "2",
-	}[hash], a.url+"/cert.pem"
+	m["SignatureVersion"] = signatureVersions[hash]
+	m["SigningCertURL"] = a.url + "/cert.pem"
 	return string(must(json.Marshal(m)))
 }
 
 func TestSESFeedbackThroughSNS(t *testing.T) {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	aws, stranger := newAmazon(t), newAmazon(t)
-	s := start(
-		t,
-		"memory",
-		fmt.Sprintf(
-			"  - {name: ses, transport: ses, region: eu-west-1, access_key_id: i, secret_access_key: k, "+
-				"endpoint: %q, sns_topic: %q}\n",
-			aws.url,
-			topic,
-		),
-	)
+	aws := newAmazon(t)
+	stranger := newAmazon(t)
+	const server = `  - {name: ses, transport: ses, region: eu-west-1, access_key_id: i, secret_access_key: k,
+     endpoint: %q, sns_topic: %q}
+`
+	s := start(t, "memory", fmt.Sprintf(server, aws.url, topic))
 	s.reconfigure(func(c *mailpool.Config) { c.Models[0].Servers = []string{"ses"} })
 	hook := func(want int, body string) {
 		t.Helper()
 		s.do(want, "", "POST /hooks/ses", body, "Content-Type", "text/plain; charset=UTF-8")
 	}
 	confirmation := func(url string) string {
-		return aws.sign(
-			crypto.SHA1,
-			map[string]string{
-				"Type":         "SubscriptionConfirmation",
-				"Message":      "Confirm",
-				"Token":        "t",
-				"SubscribeURL": url + "/confirm",
-			},
-		)
+		return aws.sign(crypto.SHA1, map[string]string{
+			"Type":         "SubscriptionConfirmation",
+			"Message":      "Confirm",
+			"Token":        "t",
+			"SubscribeURL": url + "/confirm",
+		})
 	}
 	bounce := func(kind, addr, diagnostic string) map[string]string {
 		return map[string]string{"Message": fmt.Sprintf(`{"notificationType": "Bounce", "mail": {"messageId": "ses-1"},
@@ -109,18 +100,11 @@ func TestSESFeedbackThroughSNS(t *testing.T) {
 	}
 	hook(200, confirmation(aws.url))
 	hook(403, confirmation(stranger.url))
-	hook(
-		200,
-		aws.sign(
-			crypto.SHA256,
-			map[string]string{
-				"Subject": "Hello",
-				"Message": "Successfully validated SNS topic for Amazon SES event publishing.",
-			},
-		),
-	)
+	const greeting = "Successfully validated SNS topic for Amazon SES event publishing."
+	hook(200, aws.sign(crypto.SHA256, map[string]string{"Subject": "Hello", "Message": greeting}))
 
-	sent, hard := s.mail("order", ada, bob), bounce("Permanent", ada, "smtp; 550 5.1.1 user unknown")
+	sent := s.mail("order", ada, bob)
+	hard := bounce("Permanent", ada, "smtp; 550 5.1.1 user unknown")
 	hook(403, stranger.sign(crypto.SHA256, hard))
 	hook(403, (&amazon{key: stranger.key, url: aws.url}).sign(crypto.SHA256, hard))
 	hook(403, aws.sign(crypto.SHA256, map[string]string{"TopicArn": topic + "2", "Message": hard["Message"]}))
@@ -144,16 +128,9 @@ func TestSESFeedbackThroughSNS(t *testing.T) {
 	hook(200, aws.sign(crypto.SHA1, hard))
 	s.report(0, dsn("Message-ID: <ses-1@eu-west-1.amazonses.com>", failed(ada)))
 	s.report(1, dsn("Message-ID: <ses-1@eu-west-1.amazonses.com>", failed(bob)))
-	hook(
-		200,
-		aws.sign(
-			crypto.SHA256,
-			map[string]string{
-				"Message": `{"eventType": "Complaint", "mail": {"messageId": "long-gone"}, ` +
-					`"complaint": {"complainedRecipients": [{"emailAddress": "cy@example.com"}]}}`,
-			},
-		),
-	)
+	const complaintOfPrunedMail = `{"eventType": "Complaint", "mail": {"messageId": "long-gone"},
+		"complaint": {"complainedRecipients": [{"emailAddress": "cy@example.com"}]}}`
+	hook(200, aws.sign(crypto.SHA256, map[string]string{"Message": complaintOfPrunedMail}))
 	s.suppressed("cy@example.com complained, " + bob + " bounced")
 	s.feedbackOn(sent.ID, bob+" soft;"+ada+" hard;"+bob+" hard;")
 	if aws.confirmed.Load() != 1 || stranger.requests.Load() > 0 {

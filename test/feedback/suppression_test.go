@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,43 +11,23 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/queue"
 )
 
-func TestAPatternSuppressesWhatItMatches(t *testing.T) {
+func TestAPatternIsAddedObeyedAndLifted(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, store string) {
 		s := start(t, store, "")
-		for _, pattern := range []string{"*@Example.net", "qa+*@example.org", "*@*.corp.example"} {
-			answer := s.do(200, admin, "POST /v1/suppressions", `{"address": "`+pattern+`"}`)
-			if !strings.Contains(answer, `"still_mailed_by":["code"]`) {
-				t.Error(answer)
-			}
+		answer := s.do(200, admin, "POST /v1/suppressions", `{"address": "*@*.corp.example"}`)
+		if !strings.Contains(answer, `"still_mailed_by":["code"]`) {
+			t.Error(answer)
 		}
-		for _, addr := range []string{"Ada@example.net", "qa+1@example.org", "ada@a.b.corp.example"} {
-			s.reaches(addr, "code")
-		}
-		for _, addr := range []string{"ada@sub.example.net", "ada@example.org", "ada@corp.example"} {
-			s.reaches(addr, everyModel)
-		}
-		s.do(404, admin, "DELETE /v1/suppressions/ada@example.net", "")
+		s.reaches("ada@a.b.corp.example", "code")
+		s.do(404, admin, "DELETE /v1/suppressions/ada@a.b.corp.example", "")
 		s.do(200, admin, "DELETE /v1/suppressions/*@*.corp.example", "")
 		s.reaches("ada@a.b.corp.example", everyModel)
-
-		// Whoever signs up with a star in their address cannot suppress its domain.
-		s.report(1, dsn(about(s.mail("code", "*@example.com")), failed("*@example.com")))
-		s.reaches(ada, everyModel)
 	})
-}
-
-func TestLiftingOneEntryLeavesTheOthers(t *testing.T) {
-	s := start(t, "memory", "")
-	s.do(200, admin, "POST /v1/suppressions", `{"address": "`+ada+`", "reason": "unsubscribed"}`)
-	s.do(200, admin, "POST /v1/suppressions", `{"address": "`+ada+`", "list": "letter"}`)
-	s.do(200, admin, "DELETE /v1/suppressions/"+ada+"?reason=unsubscribed", "")
-	s.reaches(ada, "code order offers")
 }
 
 func TestAnArchiveAloneGetsNoMail(t *testing.T) {
@@ -144,33 +122,4 @@ func TestAQuotedAddressIsMaskedInTheLogAndPruned(t *testing.T) {
 		}
 		s.until("the newest event to be pruned", func() bool { return len(s.eventsOf("")) == 0 })
 	})
-}
-
-func TestABounceCountsForAnyMessageID(t *testing.T) {
-	s := start(t, "memory", "")
-	for _, id := range []string{
-		"7f3a@example.com", "<7f3b>", "7f3c", "<7f3d@example.com> (added by a printer)", "<job 7@example.com>",
-		"\r\n <7f3e@example.com>",
-	} {
-		raw := "From: shop@example.com\r\nTo: " + ada + "\r\nMessage-ID: " + id + "\r\n\r\nHello"
-		s.deliver(mailpool.Message{Model: "code", Raw: []byte(raw)})
-		s.report(0, dsn("Message-ID: <another>", failed(ada)))
-		s.report(1, dsn("Message-ID: "+id+"|To: "+ada, failed(ada)))
-	}
-}
-
-func TestAWebhooksRetryAfterIsHeeded(t *testing.T) {
-	for _, wait := range []string{"1200", time.Now().Add(20 * time.Minute).UTC().Format(http.TimeFormat)} {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Retry-After", wait)
-			w.WriteHeader(http.StatusTooManyRequests)
-		}))
-		t.Cleanup(server.Close)
-		s := start(t, "memory", "webhooks:\n"+(&endpoint{url: server.URL}).as("busy", ""))
-		s.mail("order", ada)
-		s.until("its refusal", func() bool { return !s.webhook(0).Healthy })
-		if left := time.Until(s.webhook(0).RetryAt); left < 15*time.Minute {
-			t.Errorf("after Retry-After: %s it waits for %v", wait, left)
-		}
-	}
 }

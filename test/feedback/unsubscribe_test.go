@@ -10,7 +10,7 @@ import (
 	"github.com/mailpool/mailpool"
 )
 
-// link returns the path of the last mail's.
+// link returns the path of the last mail's unsubscribe link, and checks that its header and body agree on it.
 func (s *service) link() string {
 	s.Helper()
 	mail := s.lastMail()
@@ -26,69 +26,52 @@ func (s *service) link() string {
 func TestUnsubscribe(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, store string) {
 		s := start(t, store, "")
-		s.deliver(
-			mailpool.Message{
-				Model:   "news",
-				To:      []string{ada},
-				Locale:  "zh_CN",
-				Params:  map[string]any{"unsubscribe_url": "x"},
-				Headers: map[string]string{"list-unsubscribe": "<mailto:x@example.com>"},
-			},
-		)
+		s.deliver(mailpool.Message{
+			Model:   "news",
+			To:      []string{ada},
+			Locale:  "zh_CN",
+			Params:  map[string]any{"unsubscribe_url": "x"},
+			Headers: map[string]string{"list-unsubscribe": "<mailto:x@example.com>"},
+		})
 		link := s.link()
 		token := strings.TrimPrefix(link, "/mail/u/")
-		if sealed, _ := base64.RawURLEncoding.DecodeString(
-			token[1:],
-		); len(sealed) == 0 ||
-			strings.Contains(string(sealed), "ada") {
+		sealed, _ := base64.RawURLEncoding.DecodeString(token[1:])
+		if len(sealed) == 0 || strings.Contains(string(sealed), "ada") {
 			t.Errorf("the link is %s", link)
 		}
 		s.do(200, "", "HEAD "+link, "")
-		if page := s.do(
-			200,
-			"",
-			"GET "+link,
-			"",
-		); !strings.Contains(page, "<button>退订") ||
-			strings.Contains(page, "<script") {
+		page := s.do(200, "", "GET "+link, "")
+		if !strings.Contains(page, "<button>退订") || strings.Contains(page, "<script") {
 			t.Error(page)
 		}
 		s.do(404, "", "POST "+link[:len(link)-2], "")
 		s.do(404, "", "POST /u/1"+strings.Repeat("A", len(token)), "")
 		s.suppressed("")
 
-		s.reconfigure(
-			func(c *mailpool.Config) { c.Unsubscribe.Secret, c.Unsubscribe.OldSecrets = "second", []string{"first"} },
-		)
+		s.reconfigure(func(c *mailpool.Config) {
+			c.Unsubscribe.Secret = "second"
+			c.Unsubscribe.OldSecrets = []string{"first"}
+		})
+		const multipart = "--b\r\n" +
+			"Content-Disposition: form-data; name=\"List-Unsubscribe\"\r\n\r\nOne-Click\r\n--b--\r\n"
 		for contentType, body := range map[string]string{
-			"": "", "application/x-www-form-urlencoded": "List-Unsubscribe=One-Click",
-			"multipart/form-data; boundary=b": "--b\r\nContent-Disposition: form-data; " +
-				"name=\"List-Unsubscribe\"\r\n\r\nOne-Click\r\n--b--\r\n",
+			"":                                  "",
+			"application/x-www-form-urlencoded": "List-Unsubscribe=One-Click",
+			"multipart/form-data; boundary=b":   multipart,
 		} {
-			s.do(
-				200,
-				"",
-				"POST "+link,
-				body,
-				"Content-Type",
-				contentType,
-				"Origin",
-				"https://example.org",
-				"X-Forwarded-For",
-				"192.0.2.1",
-			)
+			s.do(200, "", "POST "+link, body,
+				"Content-Type", contentType, "Origin", "https://example.org", "X-Forwarded-For", "192.0.2.1")
 		}
 		s.reaches(ada, "code order offers")
 		s.link()
-		if page := s.do(200, "", "GET /u/"+token, ""); !strings.Contains(page, `action="./`+token+`?undo=1"`) {
+		page = s.do(200, "", "GET /u/"+token, "")
+		if !strings.Contains(page, `action="./`+token+`?undo=1"`) {
 			t.Error(page)
 		}
 		s.do(200, "", "POST "+link+"?undo=1", "")
 		s.reaches(ada, everyModel)
-		if events := s.eventsOf(
-			"recipient.",
-		); len(events) != 2 ||
-			!strings.Contains(events[0], `"address":"`+ada+`","list":"letter"`) {
+		events := s.eventsOf("recipient.")
+		if len(events) != 2 || !strings.Contains(events[0], `"address":"`+ada+`","list":"letter"`) {
 			t.Errorf("the events are %s", events)
 		}
 		s.reconfigure(func(c *mailpool.Config) { c.Unsubscribe.OldSecrets = nil })
@@ -99,22 +82,13 @@ func TestUnsubscribe(t *testing.T) {
 func TestEveryKindOfListMailHasItsOwnLink(t *testing.T) {
 	t.Parallel()
 	s := start(t, "memory", "")
-	if _, err := s.Send(
-		t.Context(),
-		mailpool.Message{Model: "news", To: []string{ada}, Bcc: []string{bob}},
-	); !errors.Is(
-		err,
-		mailpool.ErrInvalidMessage,
-	) {
+	_, err := s.Send(t.Context(), mailpool.Message{Model: "news", To: []string{ada}, Bcc: []string{bob}})
+	if !errors.Is(err, mailpool.ErrInvalidMessage) {
 		t.Errorf("two recipients: %v", err)
 	}
 	long := strings.Repeat("x", 64) + "@" + strings.Repeat(strings.Repeat("y", 50)+".", 3) + "example.com"
-	s.deliver(
-		mailpool.Message{
-			Model: "news",
-			Raw:   []byte("To: " + long + "\nList-Unsubscribe: <https://example.org>\n\nHello"),
-		},
-	)
+	raw := "To: " + long + "\nList-Unsubscribe: <https://example.org>\n\nHello"
+	s.deliver(mailpool.Message{Model: "news", Raw: []byte(raw)})
 	s.do(200, "", "POST "+s.link(), "")
 	keyed := mailpool.Message{
 		Model:  "offers",
@@ -122,7 +96,9 @@ func TestEveryKindOfListMailHasItsOwnLink(t *testing.T) {
 		Key:    "k",
 		Params: map[string]any{"Name": "Bo", "f": func() {}},
 	}
-	if first, again := s.deliver(keyed), s.deliver(keyed); first.ID != again.ID {
+	first := s.deliver(keyed)
+	again := s.deliver(keyed)
+	if first.ID != again.ID {
 		t.Error("a repeat was sent again")
 	}
 	s.server = httptest.NewServer(s.api.Public())
@@ -139,12 +115,8 @@ func TestNobodyElseGetsALiveLink(t *testing.T) {
 	t.Parallel()
 	s := start(t, newSQLite(t), "")
 	const deadLink = "/mail/u/test"
-	if body := must(
-		s.Render(t.Context(), mailpool.Message{Model: "news", To: []string{ada}}),
-	).Body; !strings.Contains(
-		body,
-		deadLink,
-	) {
+	body := must(s.Render(t.Context(), mailpool.Message{Model: "news", To: []string{ada}})).Body
+	if !strings.Contains(body, deadLink) {
 		t.Error(body)
 	}
 	s.do(202, admin, "POST /v1/content/test", `{"model": "news", "to": "`+ada+`"}`)
@@ -173,7 +145,8 @@ func TestNobodyElseGetsALiveLink(t *testing.T) {
 
 func TestThePageSpeaksEachLanguageWhole(t *testing.T) {
 	t.Parallel()
-	s, titles := start(t, "memory", ""), map[string]bool{}
+	s := start(t, "memory", "")
+	titles := map[string]bool{}
 	for _, locale := range []string{"en-GB", "zh-CN", "zh_TW", "ja", "de-AT", "es", "fr"} {
 		s.deliver(mailpool.Message{Model: "news", To: []string{ada}, Locale: locale})
 		for request, status := range map[string]int{

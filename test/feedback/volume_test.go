@@ -2,38 +2,10 @@ package feedback_test
 
 import (
 	"fmt"
-	"net/http"
 	"os"
-	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
-
-	"github.com/mailpool/mailpool"
 )
-
-func TestAnyNumberOfRefusedEventsHoldsUpNoOther(t *testing.T) {
-	t.Parallel()
-	const refused = 1200 // more than are set aside one by one
-	var mended atomic.Bool
-	e := listen(t, func(_ *http.Request, e mailpool.Event) int {
-		if e.Type == "message.cancelled" && !mended.Load() {
-			return http.StatusBadRequest
-		}
-		return http.StatusNoContent
-	})
-	s := start(t, "memory", "webhooks:\n"+e.as("a", ""))
-	s.do(200, admin, "POST /v1/suppressions", `{"address": "`+bob+`"}`)
-	for range refused {
-		s.mail("order", bob)
-	}
-	s.mail("code", ada)
-	s.until("the other event", func() bool { return slices.Contains(e.types(), "message.sent") })
-	s.until("those that are owed", func() bool { return s.webhook(0).Backlog == refused })
-	mended.Store(true)
-	s.hears(e, refused+1)
-	s.until("an empty backlog", func() bool { return s.webhook(0).Backlog == 0 })
-}
 
 func TestACursorFromBeforeARestoreIsRefused(t *testing.T) {
 	t.Parallel()

@@ -165,7 +165,7 @@ func addSuppressions(t *testing.T, s store.Store) {
 		}
 		must(s.AddSuppressions(t.Context(), []store.Suppression{suppression}))
 	}
-	must(s.RemoveSuppression(t.Context(), lastSuppression))
+	must(s.RemoveSuppression(t.Context(), lastSuppression, nil))
 }
 
 func bounce() store.Report {

@@ -26,11 +26,14 @@ type trim struct {
 	left, right bool
 }
 
+// isNoTrim reports whether the directive is <#nt>, which exempts its line from stripping.
+func (t *trim) isNoTrim() bool { return !t.left && !t.right }
+
 // stripper removes the white space that FreeMarker does not print.
 type stripper struct {
 	root      Node
-	strip     bool
-	trimLines map[int]bool
+	strip     bool         // false if only the trim directives apply
+	trimLines map[int]bool // the lines that have a trim directive
 }
 
 // stripWhitespace applies the trim directives and, if strip is set, white-space stripping.
@@ -75,7 +78,8 @@ func (s *stripper) visit(node Node) {
 		}
 	}
 	element.Body = kept
-	if _, ok := node.(*If); ok && len(kept) == 1 {
+	// FreeMarker replaces an <#if> that has one branch with that branch, which then ends on the line of </#if>.
+	if is[*If](node) && len(kept) == 1 {
 		kept[0].element().lastLine = element.lastLine
 	}
 }
@@ -89,7 +93,7 @@ func unlink(e *Element) {
 	}
 }
 
-// isIgnorable reports whether n can be dropped, as blank text between definitions can.
+// isIgnorable reports whether node can be dropped, as blank text between definitions can.
 func (s *stripper) isIgnorable(node Node, strip bool) bool {
 	switch node := node.(type) {
 	case *trim:
@@ -120,20 +124,27 @@ func (s *stripper) stripText(node *Text) {
 	if node.Text == "" {
 		return
 	}
-	endIsSettled := s.trimLines[node.lastLine] && s.applyLeftTrim(node)
-	startIsSettled := s.trimLines[node.firstLine] && s.applyRightTrim(node)
-	if !s.strip || node.Text == "" || node.parent == s.root && node.prev == nil {
+	// The end of a text is the left side of the next tag's line, and its start is the right side of the last tag's.
+	var endHasDirective, startHasDirective bool
+	if s.trimLines[node.lastLine] {
+		endHasDirective = s.applyLeftTrim(node)
+	}
+	if s.trimLines[node.firstLine] {
+		startHasDirective = s.applyRightTrim(node)
+	}
+	startsFile := node.parent == s.root && node.prev == nil // FreeMarker never strips that text
+	if !s.strip || node.Text == "" || startsFile {
 		return
 	}
 	from, to := 0, len(node.Text)
 	start := lastLineStart(node.Text)
-	if !endIsSettled && (start > 0 || node.startsLine) &&
-		isBlank(node.Text[start:]) && !s.anyPrints(after(node), firstLine) {
+	endsWithIndent := (start > 0 || node.startsLine) && isBlank(node.Text[start:])
+	if !endHasDirective && endsWithIndent && !s.anyPrints(after(node), firstLineOf) {
 		to = start
 	}
 	length := firstLineLength(node.Text)
-	if !startIsSettled && length > 0 &&
-		isBlank(node.Text[:length]) && !s.anyPrints(before(node), lastLine) {
+	startsWithBreak := length > 0 && isBlank(node.Text[:length])
+	if !startHasDirective && startsWithBreak && !s.anyPrints(before(node), lastLineOf) {
 		from = length
 		node.firstLine++
 		node.startsLine = true
@@ -141,11 +152,11 @@ func (s *stripper) stripText(node *Text) {
 	node.Text = node.Text[from:to]
 }
 
-// applyLeftTrim obeys the <#t> and <#lt> on n's last line. It reports whether one of those, or
+// applyLeftTrim obeys the <#t> and <#lt> on the text's last line. It reports whether one of those, or
 // <#nt>, is there.
 func (s *stripper) applyLeftTrim(node *Text) (found bool) {
 	for leaf := range after(node) {
-		if directive, ok := leaf.(*trim); ok && (directive.left || !directive.right) {
+		if directive, ok := leaf.(*trim); ok && (directive.left || directive.isNoTrim()) {
 			found = true
 			start := lastLineStart(node.Text)
 			if directive.left && (start > 0 || node.startsLine) {
@@ -156,21 +167,21 @@ func (s *stripper) applyLeftTrim(node *Text) (found bool) {
 	return found
 }
 
-// applyRightTrim obeys the <#t> and <#rt> on n's first line. It reports whether one of those,
+// applyRightTrim obeys the <#t> and <#rt> on the text's first line. It reports whether one of those,
 // or <#nt>, is there.
 func (s *stripper) applyRightTrim(node *Text) (found bool) {
 	for leaf := range before(node) {
 		directive, ok := leaf.(*trim)
-		if !ok || directive.left && !directive.right {
+		if ok && directive.isNoTrim() {
+			found = true
+		}
+		if !ok || !directive.right {
 			continue
 		}
 		found = true
-		if !directive.right {
-			continue
-		}
 		length := firstLineLength(node.Text)
 		if length == 0 {
-			return false
+			return false // as FreeMarker does for a text without a line break
 		}
 		line, rest := node.Text[:length], node.Text[length:]
 		if isBlank(line) {
@@ -187,14 +198,15 @@ func (s *stripper) applyRightTrim(node *Text) (found bool) {
 	return found
 }
 
-// isIndentUnwanted reports whether the line on which n ends prints nothing or is trimmed.
+// isIndentUnwanted reports whether the line on which the text ends prints nothing or is trimmed.
 func (s *stripper) isIndentUnwanted(node *Text) bool {
 	unwanted := true
 	for leaf := range after(node) {
 		if directive, ok := leaf.(*trim); ok && directive.left {
 			return true
 		}
-		unwanted = unwanted && !s.prints(leaf, lastLine)
+		// FreeMarker looks at the far end of the leaf here, though the near one would make more sense.
+		unwanted = unwanted && !s.prints(leaf, lastLineOf)
 	}
 	return unwanted
 }
@@ -202,7 +214,7 @@ func (s *stripper) isIndentUnwanted(node *Text) bool {
 // edgeLine returns a text's first or last line, and whether that is the whole text.
 type edgeLine func(text string) (line string, whole bool)
 
-func firstLine(text string) (string, bool) {
+func firstLineOf(text string) (string, bool) {
 	length := firstLineLength(text)
 	if length > 0 {
 		return text[:length], false
@@ -210,7 +222,7 @@ func firstLine(text string) (string, bool) {
 	return text, true
 }
 
-func lastLine(text string) (string, bool) {
+func lastLineOf(text string) (string, bool) {
 	start := lastLineStart(text)
 	return text[start:], start == 0
 }
@@ -231,12 +243,15 @@ func (s *stripper) prints(leaf Node, near edgeLine) bool {
 		return true
 	case *Text:
 		line, whole := near(leaf.Text)
-		return (whole || strings.TrimFunc(line, javatext.IsWhitespace) != "") && !s.isIgnorable(leaf, true)
+		// Even blanks count if they are a whole text, such as those between two tags on one line.
+		counts := whole || strings.TrimFunc(line, javatext.IsWhitespace) != ""
+		// FreeMarker asks this as if stripping were on, even when only the trim directives apply.
+		return counts && !s.isIgnorable(leaf, true)
 	}
 	return false
 }
 
-// before yields the leaves that end on n's first line, nearest first.
+// before yields the leaves that end on the text's first line, nearest first.
 func before(node *Text) iter.Seq[Node] {
 	return func(yield func(Node) bool) {
 		leaf := adjacentLeaf(node, false)
@@ -246,7 +261,7 @@ func before(node *Text) iter.Seq[Node] {
 	}
 }
 
-// after yields the leaves that start on n's last line, nearest first.
+// after yields the leaves that start on the text's last line, nearest first.
 func after(node *Text) iter.Seq[Node] {
 	return func(yield func(Node) bool) {
 		leaf := adjacentLeaf(node, true)
@@ -269,7 +284,7 @@ func adjacentLeaf(node Node, forward bool) Node {
 	return nil
 }
 
-// outermostLeaf returns the first or last leaf in n. A body that does not print where it stands is not entered.
+// outermostLeaf returns the first or last leaf in node. It does not enter a body that prints somewhere else.
 func outermostLeaf(node Node, first bool) Node {
 	switch node.(type) {
 	case *Macro, *Capture:

@@ -106,9 +106,9 @@ func lastEvent(status *queue.Status) string {
 	case status.State == queue.Cancelled:
 		return "canceled"
 	case status.State == queue.Sent, status.State == queue.Partial:
-		return lastReport(status, "sent")
+		return mostSeriousReport(status, "sent")
 	case status.State.Final():
-		return lastReport(status, "failed") // mail that was in doubt may yet be reported as delivered
+		return mostSeriousReport(status, "failed") // if the server's reply was lost, a delivery may yet be reported
 	case status.SendAt.After(time.Now()):
 		return "scheduled"
 	case status.State == queue.Queued && status.Attempts > 0:
@@ -118,9 +118,9 @@ func lastEvent(status *queue.Status) string {
 	}
 }
 
-// lastReport returns the event for the reports that have come back, or otherwise if there are none. Reports arrive in
-// any order and about several recipients, so the most serious one counts. Those about the model's own bcc are ignored.
-func lastReport(status *queue.Status, otherwise string) string {
+// mostSeriousReport returns the event for the reports that have come back, or fallback if there are none.
+// Reports arrive in any order and about several recipients, so their order says nothing.
+func mostSeriousReport(status *queue.Status, fallback string) string {
 	var complained, bounced, delivered, delayed bool
 	named := map[string]bool{}
 	for _, recipient := range store.Named(status) {
@@ -130,10 +130,11 @@ func lastReport(status *queue.Status, otherwise string) string {
 	for _, report := range status.Feedback {
 		switch {
 		case !named[store.Fold(report.Address)]:
+			// It is about a bcc that the config adds, of which the caller knows nothing.
 		case report.Kind == bounce.Complaint:
 			complained = true
 		case report.Kind == bounce.Soft && !strings.HasPrefix(report.Status, "5"):
-			delayed = true
+			delayed = true // with a status of 5.x.x the server has given up, even on an address that works
 		default:
 			bounced = true
 		}
@@ -148,6 +149,6 @@ func lastReport(status *queue.Status, otherwise string) string {
 	case delayed:
 		return "delivery_delayed"
 	default:
-		return otherwise
+		return fallback
 	}
 }

@@ -132,7 +132,7 @@ func TestRefusedAccountFailsFewAndIsProbedWithOtherMail(t *testing.T) {
 
 		r.main.Answer(nil)
 		r.must(r.Flush(r.Context()))
-		got := r.Tally("news").Outcomes
+		got := r.Counts("news").Outcomes
 		if got[queue.Failed] != 7 || got[queue.Sent] != 193 {
 			r.Errorf("the outcomes are %v", got)
 		}
@@ -147,7 +147,7 @@ func TestBadAddressesFailAloneAndPauseNothing(t *testing.T) {
 			r.add("news", fmt.Sprint(i))
 		}
 		r.must(r.Flush(r.Context()))
-		got := r.Tally("news").Outcomes
+		got := r.Counts("news").Outcomes
 		if got[queue.Failed] != 200 || time.Since(start) > time.Second {
 			r.Errorf("after %v, the outcomes are %v", time.Since(start), got)
 		}

@@ -115,7 +115,7 @@ type Dispatcher struct {
 // New returns a dispatcher that has no store yet, because opening a store needs [Dispatcher.Ready] as a callback.
 func New(opts Options) *Dispatcher {
 	d := &Dispatcher{opts: opts, log: opts.Logger, composingSuspect: make(chan struct{}, 1)}
-	d.results.tallies = map[string]*Tally{}
+	d.results.byModel = map[string]*Counts{}
 	d.results.refusals = map[store.Tally]int{}
 	d.results.waiters = map[string][]*waiter{}
 	d.awaited.messages = map[string]*awaitedMessage{}
@@ -264,7 +264,7 @@ func (d *Dispatcher) Store() store.Store { return d.store }
 func (d *Dispatcher) Durable() bool { return d.shared != nil }
 
 // Servers describes the state of each server.
-func (d *Dispatcher) Servers() []relay.Report { return d.relay.Reports() }
+func (d *Dispatcher) Servers() []relay.Snapshot { return d.relay.Snapshots() }
 
 // sleep reports false if ctx ended first.
 func sleep(ctx context.Context, d time.Duration) bool {

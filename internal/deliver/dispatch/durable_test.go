@@ -116,7 +116,7 @@ func TestAServerIsWellOnceAnotherProcessHasSentThroughIt(t *testing.T) {
 		})
 		r.ends(r.add("news", "ada"), queue.Unknown, queue.ReasonInDoubt)
 		time.Sleep(time.Minute)
-		before := r.relay.Reports()[0].Health
+		before := r.relay.Snapshots()[0].Health
 
 		id := r.add("news", "bob", func(e *store.Entry) { e.DueAt = time.Now().Add(time.Minute) })
 		entry, err := r.Entry(r.Context(), id)
@@ -125,7 +125,7 @@ func TestAServerIsWellOnceAnotherProcessHasSentThroughIt(t *testing.T) {
 		end(entry, queue.Sent, "", "", time.Now())
 		r.record(entry)
 		time.Sleep(time.Second)
-		after := r.relay.Reports()[0].Health
+		after := r.relay.Snapshots()[0].Health
 		if before != transport.Down || after != transport.OK {
 			r.Errorf("it was %s, and is %s", before, after)
 		}

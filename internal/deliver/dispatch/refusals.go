@@ -11,7 +11,7 @@ import (
 func (d *Dispatcher) CountRefusal(model, cause string) {
 	results := &d.results
 	results.mu.Lock()
-	results.tallyLocked(model).Refusals[cause]++
+	results.countsLocked(model).Refusals[cause]++
 	results.refusals[store.Tally{Model: model, What: cause, Step: store.StepOf(time.Now())}]++
 	results.mu.Unlock()
 	if !d.Durable() {

@@ -30,9 +30,9 @@ const (
 
 // sharedNote is the document that describes one model's delay, or one server's state.
 type sharedNote struct {
-	At     time.Time    `json:"at"`
-	Delay  relay.Delay  `json:"delay,omitzero"`
-	Server relay.Report `json:"server,omitzero"`
+	At     time.Time      `json:"at"`
+	Delay  relay.Delay    `json:"delay,omitzero"`
+	Server relay.Snapshot `json:"server,omitzero"`
 }
 
 // reporter writes a service's notes and server events. It ignores errors, because the sweeper that
@@ -86,7 +86,7 @@ func (r *reporter) writeNotes() {
 		}
 		r.write(delayPrefix+model, note, note.Delay.Reason != "")
 	}
-	for _, server := range r.d.relay.Reports() {
+	for _, server := range r.d.relay.Snapshots() {
 		if !server.Untried {
 			r.write(serverPrefix+serverKey(server), sharedNote{Server: shareable(server)}, unhealthy(server))
 		}
@@ -111,7 +111,7 @@ func (r *reporter) write(name string, note sharedNote, isProblem bool) {
 
 // recordHealth adds an event for each server that this process finds to have become unhealthy, or to have recovered.
 func (r *reporter) recordHealth() {
-	for _, server := range r.d.relay.Reports() {
+	for _, server := range r.d.relay.Snapshots() {
 		failing := server.Health != transport.OK
 		if server.Untried || failing == r.unhealthy[server.Name] {
 			continue
@@ -129,22 +129,22 @@ func (r *reporter) recordHealth() {
 
 // serverKey identifies a server in the store. It includes the address, because two configs may use one
 // name for different servers.
-func serverKey(r relay.Report) string { return r.Address + "/" + r.Name }
+func serverKey(r relay.Snapshot) string { return r.Address + "/" + r.Name }
 
-func unhealthy(r relay.Report) bool { return r.Health != transport.OK || len(r.Refusing) > 0 }
+func unhealthy(r relay.Snapshot) bool { return r.Health != transport.OK || len(r.Refusing) > 0 }
 
 // shareable returns a report without this process's connection counts, and without addresses, which may
 // belong to one model's mail.
-func shareable(r relay.Report) relay.Report {
+func shareable(r relay.Snapshot) relay.Snapshot {
 	r.Connections, r.MaxConnections = 0, 0
 	r.Problem = address.Redact(r.Problem)
 	return r
 }
 
 // SharedServers describes each server as all the store's services find it. It is unhealthy if any of them says so.
-func (d *Dispatcher) SharedServers(ctx context.Context) (reports []relay.Report, _ error) {
+func (d *Dispatcher) SharedServers(ctx context.Context) (reports []relay.Snapshot, _ error) {
 	texts, err := d.store.DocumentsUnder(ctx, serverPrefix)
-	for _, report := range d.relay.Reports() {
+	for _, report := range d.relay.Snapshots() {
 		var note sharedNote
 		noted := json.Unmarshal(texts[serverKey(report)], &note) == nil
 		believable := time.Since(note.At) < noteLife || report.Untried && !unhealthy(note.Server)

@@ -8,8 +8,8 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// Tally is what has become of a model's mail in this process.
-type Tally struct {
+// Counts is what has become of a model's mail in this process.
+type Counts struct {
 	Outcomes map[queue.State]int64
 	Retries  int64
 	Refusals map[string]int64 // by cause
@@ -18,7 +18,7 @@ type Tally struct {
 // results holds the dispatcher's counts, and the callers who wait for outcomes.
 type results struct {
 	mu       sync.Mutex // guards the rest
-	tallies  map[string]*Tally
+	byModel  map[string]*Counts
 	refusals map[store.Tally]int // not yet in the store
 	waiters  map[string][]*waiter
 	progress chan struct{} // nil while nobody listens
@@ -29,7 +29,7 @@ type results struct {
 func (r *results) noteOutcome(status *queue.Status) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.tallyLocked(status.Model).Outcomes[status.State]++
+	r.countsLocked(status.Model).Outcomes[status.State]++
 	if status.State != queue.Sent {
 		r.unsent++
 	}
@@ -39,25 +39,25 @@ func (r *results) noteOutcome(status *queue.Status) {
 	delete(r.waiters, status.ID)
 }
 
-// Tally returns a copy of a model's counts.
-func (d *Dispatcher) Tally(model string) Tally {
+// Counts returns a copy of a model's counts.
+func (d *Dispatcher) Counts(model string) Counts {
 	d.results.mu.Lock()
 	defer d.results.mu.Unlock()
-	tally := d.results.tallyLocked(model)
-	return Tally{maps.Clone(tally.Outcomes), tally.Retries, maps.Clone(tally.Refusals)}
+	counts := d.results.countsLocked(model)
+	return Counts{maps.Clone(counts.Outcomes), counts.Retries, maps.Clone(counts.Refusals)}
 }
 
-func (r *results) tallyLocked(model string) *Tally {
-	if r.tallies[model] == nil {
-		r.tallies[model] = &Tally{Outcomes: map[queue.State]int64{}, Refusals: map[string]int64{}}
+func (r *results) countsLocked(model string) *Counts {
+	if r.byModel[model] == nil {
+		r.byModel[model] = &Counts{Outcomes: map[queue.State]int64{}, Refusals: map[string]int64{}}
 	}
-	return r.tallies[model]
+	return r.byModel[model]
 }
 
 func (r *results) countRetry(model string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.tallyLocked(model).Retries++
+	r.countsLocked(model).Retries++
 }
 
 func (r *results) beginWrite() {

@@ -58,8 +58,8 @@ func (s *Sandbox) redirects(entry *store.Entry, recipient int) bool {
 	return to != "" && !strings.EqualFold(to, entry.Recipients[recipient].Address)
 }
 
-// Confine stores the sandbox's decisions with an entry that is about to be queued.
-func (s *Sandbox) Confine(entry *store.Entry) {
+// Apply stores the sandbox's decisions with an entry that is about to be queued.
+func (s *Sandbox) Apply(entry *store.Entry) {
 	if s == nil {
 		return
 	}
@@ -139,6 +139,6 @@ func (s *Sandbox) withoutLiveLink(entry *store.Entry) *store.Entry {
 		return entry
 	}
 	copied := *entry
-	compose.ReplaceToken(&copied, unsubscribe.Dead)
+	compose.ReplaceToken(&copied, unsubscribe.TestToken)
 	return &copied
 }

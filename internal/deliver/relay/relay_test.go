@@ -91,7 +91,7 @@ func (r *rig) sendsWithin(limit time.Duration, model, wantServer string) {
 
 func (r *rig) mainIs(want transport.Health) {
 	r.Helper()
-	got := r.Reports()[0]
+	got := r.Snapshots()[0]
 	if got.Health != want {
 		r.Errorf("main is %+v, want %s", got, want)
 	}
@@ -110,16 +110,16 @@ const promptly = 5 * transporttest.Latency
 func TestNothingIsDialledWithoutMail(t *testing.T) {
 	withRig(t, func(r *rig) {
 		time.Sleep(time.Hour)
-		if len(r.main.Dials()) > 0 || !r.Reports()[0].Untried {
-			r.Errorf("dialled at %v, and reports %+v", r.main.Dials(), r.Reports())
+		if len(r.main.Dials()) > 0 || !r.Snapshots()[0].Untried {
+			r.Errorf("dialled at %v, and reports %+v", r.main.Dials(), r.Snapshots())
 		}
 		r.sendsWithin(promptly, "news", "main")
 		r.sendsWithin(promptly, "codes", "main")
-		if len(r.main.Dials()) != 1 || r.Reports()[0].Untried {
-			r.Errorf("dialled at %v, and reports %+v", r.main.Dials(), r.Reports())
+		if len(r.main.Dials()) != 1 || r.Snapshots()[0].Untried {
+			r.Errorf("dialled at %v, and reports %+v", r.main.Dials(), r.Snapshots())
 		}
 		time.Sleep(2 * time.Minute)
-		open := r.Reports()[0].Connections
+		open := r.Snapshots()[0].Connections
 		if open != 0 {
 			r.Errorf("%d idle connections are still open", open)
 		}

@@ -84,7 +84,7 @@ func newCatalog(base *setup.Setup, ver version, texts map[hash]string, ended *en
 			taken = all.named
 		}
 		c.claim(func(usage *modelUsage) (files []string) {
-			files, usage.computed = usage.Renderer.Computed(vagueness, func(file string) bool {
+			files, usage.computed = usage.Renderer.DynamicIncludes(vagueness, func(file string) bool {
 				if usage.own[file] {
 					return false
 				}

@@ -77,8 +77,8 @@ func Open(
 	return c, err
 }
 
-// Borrow makes a rehearsal use the edits that are published in the store at address. It only reads that store.
-func (c *Content) Borrow(ctx context.Context, address string) error {
+// ReadEditsFrom makes a rehearsal use the edits that are published in the store at address. It only reads that store.
+func (c *Content) ReadEditsFrom(ctx context.Context, address string) error {
 	docs, err := store.Peek(ctx, address, prefix)
 	if err != nil {
 		return err

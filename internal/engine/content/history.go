@@ -32,8 +32,9 @@ type Difference struct {
 // changedIn returns the items of a version that the caller may read.
 func (w *Workspace) changedIn(v version) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.Edits)), func(item string) bool {
-		isHidden := len(w.caller.Models) > 0 && !w.mayRead(item)
-		return v.Edits[item].Version != v.Number || isHidden
+		isFromEarlierVersion := v.Edits[item].Version != v.Number // a version lists the last edit of every item
+		hasEveryModel := len(w.caller.Models) == 0
+		return isFromEarlierVersion || !hasEveryModel && !w.mayRead(item)
 	})
 }
 
@@ -56,13 +57,14 @@ func (w *Workspace) History(ctx context.Context, from int) (page []Publication, 
 }
 
 // Differences returns what a version did to the caller's items.
-func (w *Workspace) Differences(ctx context.Context, number int) (differences []Difference, err error) {
-	var ver version
-	if 0 < number && number <= w.version.Number {
-		ver, err = readVersion(ctx, w.content.docs, number)
-		if err != nil {
-			return nil, err
-		}
+func (w *Workspace) Differences(ctx context.Context, number int) (differences []Difference, _ error) {
+	notFound := fmt.Errorf("%w: no version %d changed this token's items", ErrNotFound, number)
+	if number < 1 || number > w.version.Number {
+		return nil, notFound
+	}
+	ver, err := readVersion(ctx, w.content.docs, number)
+	if err != nil {
+		return nil, err
 	}
 	for _, item := range w.changedIn(ver) {
 		change := ver.Edits[item]
@@ -74,17 +76,25 @@ func (w *Workspace) Differences(ctx context.Context, number int) (differences []
 		differences = append(differences, Difference{Name: item, Before: before, After: after})
 	}
 	if differences == nil {
-		return nil, fmt.Errorf("%w: no version %d changed this token's items", ErrNotFound, number)
+		return nil, notFound
 	}
 	return differences, nil
 }
 
-// Revert makes a version in which the caller's items are as they were in the version to.
-// If base is not nil, it fails if one of them has changed since that version. A dry run only says which would change.
-func (w *Workspace) Revert(ctx context.Context, to int, base *int, note string, dryRun bool) (Published, error) {
+// Rollback has the options of a revert or an undo.
+type Rollback struct {
+	Note string
+	// Base, if it is not nil, makes the rollback fail if any of its items has changed after that version.
+	Base *int
+	// DryRun only says which items would change.
+	DryRun bool
+}
+
+// Revert makes a version in which the caller's items are as they were in the version to. Uploads stay, unused.
+func (w *Workspace) Revert(ctx context.Context, to int, opts Rollback) (Published, error) {
 	changes := func(w *Workspace) (Changes, error) { return w.changesBackTo(ctx, to) }
-	published, err := w.rollBack(ctx, version{Note: note, Reverts: &to}, changes, base, dryRun)
-	if err != nil || !dryRun {
+	published, err := w.rollBack(ctx, version{Note: opts.Note, Reverts: &to}, changes, opts)
+	if err != nil || !opts.DryRun {
 		return published, err
 	}
 	for number := w.version.Number; number > to; number-- {
@@ -116,19 +126,19 @@ func (v version) publication(items []string) Publication {
 // rollBack publishes a revert or an undo. The changes follow from the history, so they are worked out again if
 // someone else publishes first.
 func (w *Workspace) rollBack(
-	ctx context.Context, v version, changesOf func(*Workspace) (Changes, error), base *int, dryRun bool,
+	ctx context.Context, v version, changesOf func(*Workspace) (Changes, error), opts Rollback,
 ) (Published, error) {
 	prepare := func(w *Workspace) (*draft, error) {
 		changes, err := changesOf(w)
-		if err == nil && base != nil {
-			err = w.checkBase(*base, changes)
+		if err == nil && opts.Base != nil {
+			err = w.checkBase(*opts.Base, changes)
 		}
 		if err != nil {
 			return nil, err
 		}
 		return w.draft(changes)
 	}
-	if !dryRun {
+	if !opts.DryRun {
 		return w.publish(ctx, v, prepare)
 	}
 	dr, err := prepare(w)
@@ -139,35 +149,44 @@ func (w *Workspace) rollBack(
 }
 
 // changesBackTo returns the changes that restore a version. Each item gets the text that its first later edit
-// replaced. If that was its file's text, the item goes back to the file as it is now, unless an edit has since been
-// exported to that file.
+// replaced.
+//
+// Often that text came from the item's file. The item then goes back to its file, so that it follows what developers
+// have changed there since. The exception is a file that has taken over an edit, as "content export" makes it do:
+// going back to that file would keep the edit.
 func (w *Workspace) changesBackTo(ctx context.Context, to int) (Changes, error) {
 	if to < 0 || to > w.version.Number {
 		return nil, fmt.Errorf("%w: there is no version %d; the latest is %d", ErrInvalid, to, w.version.Number)
 	}
 	first := map[string]edit{}
-	exported := map[string]bool{}
+	fileHasEdit := map[string]bool{}
 	for number := w.version.Number; number > to; number-- {
 		v, err := readVersion(ctx, w.content.docs, number)
 		if err != nil {
 			return nil, err
 		}
-		stays := func(item string) bool { return !w.mayEdit(item) || isUpload(item) }
-		for _, item := range slices.DeleteFunc(w.changedIn(v), stays) {
+		for _, item := range w.changedIn(v) {
+			if !w.mayEdit(item) || isUpload(item) {
+				continue
+			}
 			first[item] = v.Edits[item]
-			exported[item] = exported[item] || w.content.endings.hasEnded(item, v.Edits[item])
+			if w.content.endings.hasEnded(item, v.Edits[item]) {
+				fileHasEdit[item] = true
+			}
 		}
 	}
 	changes := Changes{}
 	for item, change := range first {
-		changes[item] = nil
-		if change.Before != "" && (change.Before != change.File || exported[item]) {
-			text, err := readText(ctx, w.content.docs, change.Before)
-			if err != nil {
-				return nil, err
-			}
-			changes[item] = &text
+		cameFromFile := change.Before == change.File && !fileHasEdit[item]
+		if change.Before == "" || cameFromFile {
+			changes[item] = nil // gives the item back to its file
+			continue
 		}
+		text, err := readText(ctx, w.content.docs, change.Before)
+		if err != nil {
+			return nil, err
+		}
+		changes[item] = &text
 	}
 	return changes, nil
 }

@@ -50,7 +50,7 @@ func paramNames(sample json.RawMessage) []string {
 // mistakes returns a model's mistakes. The params of the text in use count as known too, since a draft may have
 // lost one.
 func (w *Workspace) mistakes(usage *modelUsage, model *setup.Model) []render.Mistake {
-	sample, _ := w.sample(usage) // Sheet reports a broken sample
+	sample, _ := w.sample(usage) // ModelPage reports a broken sample
 	return model.Renderer.Mistakes(model.Content, append(paramNames(sample), w.inUse(usage).Variables()...))
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/mailpool/mailpool/internal/template/render"
 )
 
-// A Trial is one mail of a model, with changes that are not published.
-type Trial struct {
+// A PreviewRequest is one mail of a model, with changes that are not published.
+type PreviewRequest struct {
 	Model   string          `json:"model"`
 	Params  json.RawMessage `json:"params,omitempty"` // by default, the model's sample
 	Locale  string          `json:"locale,omitempty"`
@@ -21,7 +21,7 @@ type Trial struct {
 	Changes Changes         `json:"changes,omitempty"`
 }
 
-// A Preview is a trial's mail, or the fault that prevents it. A fault is a normal answer while someone is typing.
+// A Preview is a request's mail, or the fault that prevents it. A fault is a normal answer while someone is typing.
 type Preview struct {
 	Subject string            `json:"subject"`
 	HTML    string            `json:"html"`
@@ -39,14 +39,14 @@ type Preview struct {
 	Untranslated render.Untranslated `json:"untranslated"`
 }
 
-// Preview renders a trial as a send would.
-func (w *Workspace) Preview(ctx context.Context, trial Trial) (preview Preview, _ error) {
+// Preview renders a request as a send would.
+func (w *Workspace) Preview(ctx context.Context, request PreviewRequest) (preview Preview, _ error) {
 	release, err := acquire(ctx, w.content.renderLock)
 	if err != nil {
 		return preview, err
 	}
 	defer release()
-	model, mail, err := w.build(&trial, nil)
+	model, mail, err := w.build(&request, nil)
 	if model != nil {
 		preview.Variables = model.Variables()
 		preview.Locales = model.Renderer.Locales()
@@ -59,29 +59,29 @@ func (w *Workspace) Preview(ctx context.Context, trial Trial) (preview Preview, 
 		return preview, err
 	}
 	preview.Subject = mail.Entry.Subject
-	preview.Warnings, _ = model.Renderer.Check(trial.Params)
+	preview.Warnings, _ = model.Renderer.Check(request.Params)
 	preview.Warnings = append(preview.Warnings, model.Renderer.Inspect().Warnings...)
-	usage, _ := w.usageOf(trial.Model) // build has found it
+	usage, _ := w.usageOf(request.Model) // build has found it
 	mistakes := w.mistakes(usage, model)
 	preview.Warnings = WithoutRepeats(preview.Warnings, mistakes)
 	for _, mistake := range mistakes {
 		preview.Hints = append(preview.Hints, usage.faultOf(mistake))
 	}
 	preview.OwnSubject = model.Renderer.OverrulesSubject()
-	preview.Untranslated = model.Renderer.Untranslated(trial.Locale)
+	preview.Untranslated = model.Renderer.Untranslated(request.Locale)
 	preview.Images = previewImages(mail.Entry.Mail.Attachments)
 	preview.HTML, preview.Text, err = compose.Parts(mail.Entry.Mail)
 	return preview, err
 }
 
-// Test returns a trial's mail, marked as a test and ready to be admitted.
-func (w *Workspace) Test(ctx context.Context, trial Trial, to []string) (*intake.Draft, error) {
+// Test returns a request's mail, marked as a test and ready to be admitted.
+func (w *Workspace) Test(ctx context.Context, request PreviewRequest, to []string) (*intake.Draft, error) {
 	release, err := acquire(ctx, w.content.renderLock)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	_, mail, err := w.build(&trial, to)
+	_, mail, err := w.build(&request, to)
 	if err != nil {
 		return nil, err
 	}
@@ -94,22 +94,22 @@ func (w *Workspace) Test(ctx context.Context, trial Trial, to []string) (*intake
 	return mail, nil
 }
 
-// build renders a trial's mail, and fills in the trial's params. If the model compiles, it is returned even with an
+// build renders a request's mail, and fills in the request's params. If the model compiles, it is returned even with an
 // error.
-func (w *Workspace) build(trial *Trial, to []string) (*setup.Model, *intake.Draft, error) {
-	usage, err := w.usageOf(trial.Model)
+func (w *Workspace) build(request *PreviewRequest, to []string) (*setup.Model, *intake.Draft, error) {
+	usage, err := w.usageOf(request.Model)
 	if err != nil {
 		return nil, nil, err
 	}
-	dr, err := w.draft(trial.Changes)
+	dr, err := w.draft(request.Changes)
 	if err != nil {
 		return nil, nil, err
 	}
 	model, _, err := w.compile(usage, dr)
-	if err == nil && (trial.Params == nil || string(trial.Params) == "null") {
-		trial.Params, err = w.sample(usage)
-		if trial.Params == nil {
-			trial.Params = model.Renderer.SampleParams(usage.Model.Model)
+	if err == nil && (request.Params == nil || string(request.Params) == "null") {
+		request.Params, err = w.sample(usage)
+		if request.Params == nil {
+			request.Params = model.Renderer.SampleParams(usage.Model.Model)
 		}
 	}
 	if err != nil {
@@ -119,16 +119,16 @@ func (w *Workspace) build(trial *Trial, to []string) (*setup.Model, *intake.Draf
 	req := intake.Request{
 		Model:   usage.Name,
 		To:      to,
-		Params:  trial.Params,
-		Locale:  trial.Locale,
-		Fixed:   trial.Fixed,
+		Params:  request.Params,
+		Locale:  request.Locale,
+		Fixed:   request.Fixed,
 		Headers: map[string]string{"X-Mailpool-Test": "true"},
 	}
 	if usage.Template+usage.Content == "" {
 		req.Content = "…"
 	}
-	trialSetup := setup.Setup{Config: w.layer.base.Config, Models: map[string]*setup.Model{usage.Name: model}}
-	mail, err := intake.Build(trialSetup.WithDeadLinks(), &req, "")
+	previewSetup := setup.Setup{Config: w.layer.base.Config, Models: map[string]*setup.Model{usage.Name: model}}
+	mail, err := intake.Build(previewSetup.WithDeadLinks(), &req, "")
 	if err != nil && (to == nil || errors.Is(err, setup.ErrTemplate)) {
 		err = w.fault(usage, dr, err)
 	}

@@ -9,10 +9,10 @@ import (
 )
 
 // Undo makes a version without the changes that one version made to the caller's items. What later versions
-// did stays. It fails if one of them changed the same lines. base and dryRun are as for [Workspace.Revert].
-func (w *Workspace) Undo(ctx context.Context, number int, base *int, note string, dryRun bool) (Published, error) {
+// did stays. It fails if one of them changed the same lines.
+func (w *Workspace) Undo(ctx context.Context, number int, opts Rollback) (Published, error) {
 	changes := func(w *Workspace) (Changes, error) { return w.changesUndoing(ctx, number) }
-	return w.rollBack(ctx, version{Note: note, Undoes: number}, changes, base, dryRun)
+	return w.rollBack(ctx, version{Note: opts.Note, Undoes: number}, changes, opts)
 }
 
 // changesUndoing returns the changes that take one version's work out of the current texts.

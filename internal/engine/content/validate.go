@@ -41,7 +41,7 @@ func (w *Workspace) validate(ctx context.Context, dr *draft) (map[string]scope, 
 		previous := scopes[usage.Name]
 		allFiles := slices.Concat(previous.Had, usage.Renderer.Files())
 		scopes[usage.Name] = scope{
-			Includes: slices.DeleteFunc(append(probed, model.Renderer.Reached()...), usage.owns),
+			Includes: slices.DeleteFunc(append(probed, model.Renderer.FilesRead()...), usage.owns),
 			Foreign:  usage.foreign,
 			Trusted:  len(w.caller.Models) == 0 && (previous.Trusted || !usage.usesAny(w.live)),
 			Had:      slices.Compact(slices.Sorted(slices.Values(allFiles))),
@@ -118,10 +118,10 @@ func (w *Workspace) probe(usage *modelUsage, dr *draft, model *setup.Model) (rea
 		if !usage.owns(item) || slices.Contains(loaded, item) {
 			continue
 		}
-		more, err := model.Renderer.Probe(item)
+		more, err := model.Renderer.CompileFile(item)
 		reads = append(reads, more...)
 		if err != nil {
-			_, errInUse := w.inUse(usage).Renderer.Probe(render.Original(item))
+			_, errInUse := w.inUse(usage).Renderer.CompileFile(render.Original(item))
 			if errInUse == nil {
 				return nil, err
 			}

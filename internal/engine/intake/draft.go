@@ -75,7 +75,7 @@ func Build(current *setup.Setup, req *Request, trace string) (*Draft, error) {
 	}
 	draft.addUnsubscribeHeaders()
 	draft.setLabels(req)
-	current.Plan.Sandbox.Confine(draft.Entry)
+	current.Plan.Sandbox.Apply(draft.Entry)
 	draft.sendAt = req.SendAt
 	draft.expiresAt = req.ExpiresAt
 	draft.setKey(req)
@@ -287,7 +287,7 @@ func (req *Request) render(model *setup.Model, link string) (out render.Output, 
 	}
 	params := req.Params
 	if link != "" {
-		params = render.With(params, unsubscribe.Param, link)
+		params = render.WithParam(params, unsubscribe.Param, link)
 	}
 	templated := req.Content == "" && !req.Fixed && model.Template != ""
 	switch {

@@ -33,7 +33,7 @@ func (d *Draft) setUnsubscribeToken(links *unsubscribe.Links, locale, fromName s
 		}
 		d.token = links.Seal(ticket)
 	default:
-		d.token = unsubscribe.Dead
+		d.token = unsubscribe.TestToken
 	}
 	d.link = links.URL(d.token)
 	return nil

@@ -21,7 +21,7 @@ var ErrRecipient = errors.New("bad recipient")
 func ResolveText(current *setup.Setup, text string) ([]address.Address, error) {
 	list, err := address.ParseList(text)
 	if err == nil && len(list) == 1 {
-		return resolve(current, header.Mailbox{Address: list[0], Whole: true})
+		return resolve(current, header.Mailbox{Address: list[0], Valid: true})
 	}
 	if err == nil {
 		return list, nil
@@ -37,7 +37,7 @@ func resolve(current *setup.Setup, mailbox header.Mailbox) ([]address.Address, e
 	switch {
 	case user != "" && current.Alias(user) != nil:
 		return current.Alias(user), nil
-	case mailbox.Whole:
+	case mailbox.Valid:
 		return []address.Address{{Addr: mailbox.Addr}}, nil
 	case user == "":
 		return nil, Invalid("%w: %.100q is not an address", ErrRecipient, mailbox.Name+mailbox.Addr)

@@ -59,7 +59,7 @@ func BuildResend(current *setup.Setup, old *store.Entry, opts ResendOptions) (*D
 		}
 	}
 	draft.takeFormerAddresses(old)
-	current.Plan.Sandbox.Confine(entry)
+	current.Plan.Sandbox.Apply(entry)
 	// A failure that is resent to all whom it missed needs no decision, and a bulk retry must not send it again.
 	isForAll := (opts.To == "" || len(store.Named(&old.Status)) == 1) && len(entry.Route().Barred) == 0
 	if isForAll && old.State.Retryable() && !old.Dismissed {
@@ -91,7 +91,7 @@ func (d *Draft) resendToken(links *unsubscribe.Links) string {
 	ticket, _ := links.Open(d.Entry.Mail.Unsubscribe) // its secret may have been retired
 	ticket.List = cmp.Or(ticket.List, d.Model.List)
 	if links == nil || ticket.List == "" {
-		return unsubscribe.Dead
+		return unsubscribe.TestToken
 	}
 	ticket.Message = d.Entry.ID
 	ticket.Model = d.Model.Name

@@ -59,7 +59,7 @@ func BuildRetry(current *setup.Setup, old *store.Entry, stored *store.Mail) (*Dr
 		return nil, fmt.Errorf("%w: its recipients are suppressed, or have been reached", ErrNotRetryable)
 	}
 	draft.takeFormerAddresses(old)
-	current.Plan.Sandbox.Confine(entry)
+	current.Plan.Sandbox.Apply(entry)
 	return draft, nil
 }
 

@@ -79,7 +79,7 @@ type File struct {
 func (l *Live) Watch(ctx context.Context, file *File, log *slog.Logger) {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
-	var survey *render.Survey
+	var scan *render.Scan
 	skip := 0
 	for {
 		select {
@@ -89,8 +89,8 @@ func (l *Live) Watch(ctx context.Context, file *File, log *slog.Logger) {
 		}
 		skip--
 		if skip < 0 {
-			survey = render.NewSurvey(survey)
-			skip = l.refresh(survey)
+			scan = render.NewScan(scan)
+			skip = l.refresh(scan)
 		}
 		if file != nil {
 			l.follow(file, log)
@@ -150,7 +150,7 @@ func rebrandLocked(s *Setup, resolved config.Config) (err error) {
 
 // refresh reloads the templates that have changed, and returns how many ticks may pass before the next call. That
 // is none unless the files are so many that watching them would take a hundredth of a core.
-func (l *Live) refresh(survey *render.Survey) (skip int) {
+func (l *Live) refresh(scan *render.Scan) (skip int) {
 	l.changing.Lock()
 	models := l.base.Models
 	l.changing.Unlock()
@@ -158,7 +158,7 @@ func (l *Live) refresh(survey *render.Survey) (skip int) {
 	changed := false
 	settling := false
 	for _, model := range models {
-		reloaded, isSettling := model.Renderer.Refresh(survey)
+		reloaded, isSettling := model.Renderer.Refresh(scan)
 		changed = changed || reloaded
 		settling = settling || isSettling
 	}

@@ -51,7 +51,7 @@ func newModel(
 	modelConfig config.Model,
 	cfg config.Config,
 	opts Options,
-	files *render.Survey,
+	files *render.Scan,
 	dirs keyDirs,
 ) (*Model, error) {
 	from, fromErr := address.Parse(modelConfig.From)
@@ -65,7 +65,7 @@ func newModel(
 	var unsubscribeParam string
 	if modelConfig.List != "" {
 		// The default link does not work. Each send replaces it with the recipient's own.
-		deadLink := unsubscribe.New(cfg.Unsubscribe.URL).URL(unsubscribe.Dead)
+		deadLink := unsubscribe.New(cfg.Unsubscribe.URL).URL(unsubscribe.TestToken)
 		unsubscribeParam = unsubscribe.Param
 		settings.Params = map[string]any{unsubscribe.Param: deadLink}
 		maps.Copy(settings.Params, modelConfig.Params)
@@ -77,7 +77,7 @@ func newModel(
 		Private: config.PrivateFiles(cfg),
 		Funcs:   opts.Funcs,
 		Logger:  opts.Logger,
-		Survey:  files,
+		Scan:    files,
 
 		UnsubscribeParam: unsubscribeParam,
 	})

@@ -76,7 +76,7 @@ func New(cfg config.Config, opts Options) (*Setup, error) {
 	}
 	s.Links, err = newLinks(cfg, opts)
 	problems := []error{err}
-	files := render.NewSurvey(nil)
+	files := render.NewScan(nil)
 	dirs := keyDirs{}
 	for _, modelConfig := range cfg.Models {
 		model, err := newModel(modelConfig, cfg, opts, files, dirs)
@@ -201,7 +201,7 @@ func widestWindow(modelConfig config.Model, cfg config.Config) (window int) {
 
 // Inspect describes a model's templates. It adds warnings about its DKIM key, and about files that it shares with a
 // model in another encoding.
-func (s *Setup) Inspect(name string) render.Report {
+func (s *Setup) Inspect(name string) render.Inspection {
 	model := s.Models[name]
 	report := model.Renderer.Inspect()
 	report.Warnings = slices.Concat(s.Warnings[name], report.Warnings, model.Keys.Own.Warnings())

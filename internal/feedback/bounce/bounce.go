@@ -37,8 +37,8 @@ const (
 	maxNesting    = 10
 )
 
-// Report is what a message says. It has no recipients unless it is a bounce, a complaint or a delivery.
-type Report struct {
+// Notification is what a message says. It has no recipients unless it is a bounce, a complaint or a delivery.
+type Notification struct {
 	Recipients []Recipient
 	// MessageIDs are the candidates for the Message-ID of the mail that it is about. ProviderID is SES's id for
 	// that mail.
@@ -65,7 +65,7 @@ type parts struct {
 }
 
 // Parse reads a message. It never fails: for what it cannot read, it returns a Report without recipients.
-func Parse(raw []byte) (report Report) {
+func Parse(raw []byte) (report Notification) {
 	text := string(raw[:min(len(raw), HeadBytes)])
 	text = strings.ReplaceAll(text, "\r\n", "\n")
 	text = strings.ReplaceAll(text, "\r", "\n")

@@ -39,7 +39,7 @@ var neverTried = []string{
 
 // ParseSES reads the Message that SNS brings.
 // The report has no recipients unless the message is a delivery, a bounce, a delay, a rejection or a complaint.
-func ParseSES(message string) (report Report) {
+func ParseSES(message string) (report Notification) {
 	var notification sesNotification
 	if json.NewDecoder(strings.NewReader(message)).Decode(&notification) != nil {
 		return report
@@ -116,7 +116,7 @@ func isFromSNS(h *header.Header) bool {
 
 // readMailedSES reads a notification that came by mail, bare or in SNS's envelope.
 // A relay may have broken its long line.
-func readMailedSES(text string) Report {
+func readMailedSES(text string) Notification {
 	var envelope struct{ Message string }
 	text = strings.ReplaceAll(text, "!\n ", "")
 	_ = json.NewDecoder(strings.NewReader(text)).Decode(&envelope) // if this fails, text is bare

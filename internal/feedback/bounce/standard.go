@@ -136,12 +136,12 @@ func readComplaint(text, returned string) (list []Recipient) {
 	if len(named) == 0 && len(to) == 1 {
 		named = to
 	}
-	named = slices.DeleteFunc(named, func(m header.Mailbox) bool { return !m.Whole })
+	named = slices.DeleteFunc(named, func(m header.Mailbox) bool { return !m.Valid })
 	if len(named) == 0 {
 		named = []header.Mailbox{{}}
 	}
 	for _, m := range named {
-		hidden := !m.Whole || redacted().MatchString(m.Addr)
+		hidden := !m.Valid || redacted().MatchString(m.Addr)
 		list = append(list, Recipient{Address: m.Addr, Kind: Complaint, Reason: kind, Hidden: hidden})
 	}
 	return list

@@ -264,22 +264,33 @@ func (l *List) Export(ctx context.Context, q Query) (entries []Portable, next st
 // Remove lifts all of an address's suppressions or, given a reason or a list, the one entry that they name.
 // So the reason unsubscribed, with no list, lifts only the entry for every list. A pattern is lifted by its own text.
 func (l *List) Remove(ctx context.Context, addr, reason, list string) (count int, _ error) {
-	target, err := parseTarget(addr)
+	return l.remove(ctx, Query{Address: addr, Reason: reason, List: list}, nil)
+}
+
+// remove is Remove, and stores event, unless that is nil, with the first entry that it lifts.
+func (l *List) remove(ctx context.Context, query Query, event *store.Event) (count int, _ error) {
+	target, err := parseTarget(query.Address)
 	if err != nil {
 		return 0, err
 	}
-	rows, err := l.find(ctx, Query{Address: addr, Reason: reason, List: list})
-	rows = slices.DeleteFunc(withoutPatterns(rows, target), func(s store.Suppression) bool {
-		return reason != "" && s.List != list
-	})
-	for i := 0; i < len(rows) && err == nil; i++ {
-		var removed bool
-		removed, err = l.store.RemoveSuppression(ctx, rows[i].Seq)
+	rows, err := l.find(ctx, query)
+	if err != nil {
+		return 0, err
+	}
+	for _, row := range withoutPatterns(rows, target) {
+		if query.Reason != "" && row.List != query.List {
+			continue
+		}
+		removed, err := l.store.RemoveSuppression(ctx, row.Seq, event)
+		if err != nil {
+			return count, err
+		}
 		if removed {
 			count++
+			event = nil
 		}
 	}
-	return count, err
+	return count, nil
 }
 
 // find returns the rows that match. It returns one more than the limit if there are more, and ignores the limit in

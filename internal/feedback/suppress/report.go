@@ -14,15 +14,16 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// Report is a bounce, a complaint or a delivery that is believed.
+// Report is a bounce, a complaint or a delivery that has been shown to be about our mail.
 type Report struct {
 	bounce.Recipient
-	// Message and Model may be unknown. A repeat is recognised by Message, or by any of the mail's OtherNames.
+	// Message is the mail's id. It and Model are empty if a trusted sender reports on mail that is no longer stored.
 	Message, Model string
-	OtherNames     []string
+	// OtherIDs are the mail's Message-ID and provider id. A repeat of the report is recognised by any of its ids.
+	OtherIDs []string
 	// Refused says that the server did not accept the mail, which its status shows already.
 	Refused bool
-	// Nonce, if it has a text, makes the report new only if no other has had it.
+	// Nonce is optional. A report whose nonce has been seen before counts as a repeat.
 	Nonce Nonce
 }
 
@@ -60,7 +61,7 @@ func (l *List) Record(ctx context.Context, reports ...Report) (added []bool, _ e
 		addresses[i] = r.Address
 		stored[i] = r.stored(digest)
 	}
-	if err := l.withholdErased(ctx, addresses, stored); err != nil {
+	if err := l.prepareForStore(ctx, addresses, stored); err != nil {
 		return nil, err
 	}
 	return l.store.AddReports(ctx, stored...)
@@ -103,56 +104,57 @@ func (r Report) keys(digest func(string) string, now time.Time) (keys []string) 
 	if r.Nonce.Text != "" {
 		keys = append(keys, r.Nonce.key(digest))
 	}
-	keyFor := func(mail string) string { return digest(fmt.Sprintln(mail, r.Address, r.Kind, r.Delayed)) }
+	keyFor := func(id string) string { return digest(fmt.Sprintln(id, r.Address, r.Kind, r.Delayed)) }
 	if r.Kind == bounce.Delivered {
 		// The status shows a delivery once it is stored, so its keys need only catch repeats that arrive together.
-		// Each has the keys of two periods, so that those on either side of a period's end share one.
+		// It takes this period's key and the next one's, so that repeats across a period's end still match.
 		const period = 10 * time.Minute
 		key := keyFor(r.Message)
 		end := now.Truncate(period).Add(period)
 		return append(keys, store.ExpiringKey(key, end), store.ExpiringKey(key, end.Add(period)))
 	}
-	for _, mail := range slices.Compact(slices.Sorted(slices.Values(append(r.OtherNames, r.Message)))) {
-		if mail != "" {
-			keys = append(keys, keyFor(mail))
+	ids := slices.Concat(r.OtherIDs, []string{r.Message})
+	slices.Sort(ids)
+	for _, id := range slices.Compact(ids) {
+		if id != "" {
+			keys = append(keys, keyFor(id))
 		}
 	}
 	return keys
 }
 
-// Leave takes a ticket's holder off its list.
-func (l *List) Leave(ctx context.Context, t unsubscribe.Ticket) error {
-	left := []store.Report{{
-		Message: t.Message, Event: ticketEvent(store.RecipientUnsubscribed, t),
+// Unsubscribe takes a ticket's holder off the mailing list that the ticket is for.
+func (l *List) Unsubscribe(ctx context.Context, t unsubscribe.Ticket) error {
+	reports := []store.Report{{
+		Message:     t.Message,
+		Event:       ticketEvent(store.RecipientUnsubscribed, t),
 		Suppression: &store.Suppression{Reason: Unsubscribed, List: t.List, Since: time.Now(), Message: t.Message},
 	}}
-	if err := l.withholdErased(ctx, []string{t.Address}, left); err != nil {
+	if err := l.prepareForStore(ctx, []string{t.Address}, reports); err != nil {
 		return err
 	}
-	_, err := l.store.AddReports(ctx, left...)
+	_, err := l.store.AddReports(ctx, reports...)
 	return err
 }
 
-// Rejoin undoes Leave.
-func (l *List) Rejoin(ctx context.Context, t unsubscribe.Ticket) error {
-	back := []store.Report{{Message: t.Message, Event: ticketEvent(store.RecipientResubscribed, t)}}
-	if err := l.withholdErased(ctx, []string{t.Address}, back); err != nil {
+// Resubscribe undoes Unsubscribe.
+func (l *List) Resubscribe(ctx context.Context, t unsubscribe.Ticket) error {
+	reports := []store.Report{{Message: t.Message, Event: ticketEvent(store.RecipientResubscribed, t)}}
+	if err := l.prepareForStore(ctx, []string{t.Address}, reports); err != nil {
 		return err
 	}
-	count, err := l.Remove(ctx, t.Address, Unsubscribed, t.List)
-	if count == 0 || err != nil {
-		return err
-	}
-	return l.store.AddEvent(ctx, *back[0].Event)
+	_, err := l.remove(ctx, Query{Address: t.Address, Reason: Unsubscribed, List: t.List}, reports[0].Event)
+	return err
 }
 
 func ticketEvent(eventType string, t unsubscribe.Ticket) *store.Event {
 	return event.About(eventType, event.Recipient{ID: t.Message, Model: t.Model, Address: t.Address, List: t.List})
 }
 
-// withholdErased gives each report's Suppression and Event the form in which they may be stored: a link in an
-// old mail must not bring back an address that has been erased. addresses are those that the reports are about.
-func (l *List) withholdErased(ctx context.Context, addresses []string, reports []store.Report) error {
+// prepareForStore sets the Address of each report's Suppression. addresses are those that the reports are about.
+// For a person who has been erased, it uses a digest and blanks the report's texts, so that a link in an old mail
+// cannot bring their address back.
+func (l *List) prepareForStore(ctx context.Context, addresses []string, reports []store.Report) error {
 	digest, err := l.digester(ctx)
 	if err != nil {
 		return err
@@ -170,17 +172,17 @@ func (l *List) withholdErased(ctx context.Context, addresses []string, reports [
 	if err != nil {
 		return err
 	}
-	addressesLeft := map[string][]string{} // of each message that an erasure has touched, sorted
+	unerased := map[string][]string{} // the sorted addresses that remain in each message that an erasure has touched
 	for _, message := range messages {
 		if message.Erased {
-			addressesLeft[message.ID] = store.Addresses(message.Recipients)
+			unerased[message.ID] = store.Addresses(message.Recipients)
 		}
 	}
 	for i, report := range reports {
 		stored, erased := storedAs(addresses[i], existing[i])
-		left, messageErased := addressesLeft[report.Message]
-		_, isLeft := slices.BinarySearch(left, store.Fold(addresses[i]))
-		if messageErased && !isLeft {
+		remaining, messageErased := unerased[report.Message]
+		_, remains := slices.BinarySearch(remaining, store.Fold(addresses[i]))
+		if messageErased && !remains {
 			stored = store.DigestPrefix + digest(addresses[i])
 			erased = true
 		}

@@ -16,8 +16,8 @@ const (
 	Param = "unsubscribe_url"
 	// Path stands between the service's address and a token.
 	Path = "/u/"
-	// Dead is a token that does not work, for a preview, a test or a redirected mail.
-	Dead = "test"
+	// TestToken is a token that does not work, for a preview, a test or a redirected mail.
+	TestToken = "test"
 
 	// format starts each token, and changes if an older token could be misread.
 	format = "1"
@@ -36,7 +36,7 @@ type Links struct {
 	keys []cipher.AEAD
 }
 
-// New returns links that are sealed with the first secret, and opened with any. Without secrets, every token is Dead.
+// New returns links that are sealed with the first secret, and opened with any. Without secrets, every token is TestToken.
 func New(base string, secrets ...string) *Links {
 	l := &Links{base: base}
 	for _, secret := range secrets {
@@ -51,7 +51,7 @@ func New(base string, secrets ...string) *Links {
 // Seal returns a ticket's token.
 func (l *Links) Seal(t Ticket) string {
 	if len(l.keys) == 0 {
-		return Dead
+		return TestToken
 	}
 	text := strings.Join([]string{t.Message, t.Model, t.List, t.Locale, t.Address}, "\n")
 	if t.Sender != "" {

@@ -82,7 +82,7 @@ func readAttributes(tokenizer markup.Tokenizer, element string) (text string, se
 		seen = append(seen, name)
 		value := strings.TrimSpace(string(markup.Value(raw)))
 		isURL := name == "href" || name == "src"
-		if !isURL || isUsualURL(value) {
+		if !isURL || hasWellKnownScheme(value) {
 			text += " " + name + `="` + html.EscapeString(value) + `"`
 		}
 	})

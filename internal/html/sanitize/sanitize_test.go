@@ -48,7 +48,7 @@ func FuzzABrowserFindsOnlyWhatIsKept(f *testing.F) {
 			}
 			for _, a := range node.Attr {
 				if !slices.Contains(slices.Concat(attributes, globalAttributes), a.Key) ||
-					(a.Key == "href" || a.Key == "src") && !IsHarmlessURL(a.Val) {
+					(a.Key == "href" || a.Key == "src") && CheckURL(a.Val) != nil {
 					t.Fatalf("found %s=%q", a.Key, a.Val)
 				}
 			}
@@ -62,8 +62,10 @@ func TestValues(t *testing.T) {
 		"data:image/png;base64,AA": true, "/a:b": true, "?at=9:00": true,
 		"JavaScript:a()": false, "java\tscript:a()": false, "data:text/html,a": false,
 		"data:image/svg+xml,a": false, "file:///a": false, `C:\a`: false,
+		`\\files.example.com\a`: false, "%5C%5cfiles.example.com": false,
 	} {
-		if IsHarmlessURL(url) != want {
+		isHarmless := CheckURL(url) == nil
+		if isHarmless != want {
 			t.Errorf("%q: want %v", url, want)
 		}
 	}

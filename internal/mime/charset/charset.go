@@ -28,8 +28,8 @@ var aliases = map[string]string{
 // Lookup returns the encoding called name, in any letter case. The empty name
 // is UTF-8.
 func Lookup(name string) (encoding.Encoding, error) {
-	label := strings.ToLower(strings.TrimSpace(name))
-	for _, label := range []string{label, strings.ReplaceAll(label, "_", "-")} {
+	lower := strings.ToLower(strings.TrimSpace(name))
+	for _, label := range []string{lower, strings.ReplaceAll(lower, "_", "-")} {
 		if alias, ok := aliases[label]; ok {
 			label = alias
 		}
@@ -39,12 +39,13 @@ func Lookup(name string) (encoding.Encoding, error) {
 		case "utf-16":
 			return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), nil
 		}
-		// The web's names come first, since they read a name as the superset that its files really hold.
+		// The web's table comes first, since it knows what files really hold: it reads latin1 as windows-1252.
 		enc, err := htmlindex.Get(label)
 		if enc == simplifiedchinese.GBK {
-			return simplifiedchinese.GB18030, nil
+			return simplifiedchinese.GB18030, nil // a superset, whose characters many "GBK" files have
 		}
-		if err == nil && enc != encoding.Replacement {
+		isBannedOnTheWeb := enc == encoding.Replacement
+		if err == nil && !isBannedOnTheWeb {
 			return enc, nil
 		}
 		enc, _ = ianaindex.IANA.Encoding(label)
@@ -55,7 +56,8 @@ func Lookup(name string) (encoding.Encoding, error) {
 	return nil, fmt.Errorf("unknown encoding %q: use a name such as UTF-8, GBK, Big5 or UTF-16", name)
 }
 
-// Reader decodes text in the named encoding, for a MIME reader.
+// Reader decodes text in the named encoding, for a MIME reader. Unlike [Decoder], it does not look for a
+// byte order mark.
 func Reader(name string, text io.Reader) (io.Reader, error) {
 	enc, err := Lookup(name)
 	if err != nil {
@@ -71,10 +73,10 @@ func Decoder(enc encoding.Encoding) transform.Transformer {
 	return transform.Chain(unicode.BOMOverride(enc.NewDecoder()), unicode.UTF8.NewDecoder())
 }
 
-// MislabelsUTF8 reports whether data, said to be in the named encoding, is
+// IsMislabelledUTF8 reports whether data, said to be in the named encoding, is
 // plainly UTF-8. Read as GBK, such text often fits and comes out as nonsense.
-func MislabelsUTF8(name string, data []byte) bool {
-	enc, _ := Lookup(name)
+func IsMislabelledUTF8(name string, data []byte) bool {
+	enc, _ := Lookup(name) // an unknown name is wrong for UTF-8 too
 	if enc == unicode.UTF8 || bytes.HasPrefix(data, []byte("\uFEFF")) {
 		return false
 	}

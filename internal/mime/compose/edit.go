@@ -146,7 +146,7 @@ func AddressTo(e *store.Entry, to address.Address) {
 	removeFields(e, "X-SMTPAPI") // SendGrid mails the addresses in it, and not those of the envelope
 	editHeader(e, func(h *header.Header) {
 		h.Delete("Cc", "Resent-To", "Resent-Cc")
-		h.Set(mailboxField("To", []header.Mailbox{{Address: to, Whole: true}}))
+		h.Set(mailboxField("To", []header.Mailbox{{Address: to, Valid: true}}))
 	})
 }
 

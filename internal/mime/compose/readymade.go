@@ -122,7 +122,7 @@ func (r Rules) replaceSenders(h *header.Header) {
 		if values == nil && name != "From" {
 			continue
 		}
-		isForeign := func(m header.Mailbox) bool { return !m.Whole || !r.Allows(m.Addr) }
+		isForeign := func(m header.Mailbox) bool { return !m.Valid || !r.Allows(m.Addr) }
 		if len(given) > 0 && !slices.ContainsFunc(given, isForeign) {
 			// Where the syntax is loose, a reader might see another sender than we do.
 			if slices.ContainsFunc(values, func(value string) bool { return !address.IsStrict(value) }) {
@@ -134,9 +134,9 @@ func (r Rules) replaceSenders(h *header.Header) {
 		if len(given) > 0 {
 			ours.Name = cmp.Or(shortName(given[0]), ours.Name)
 		}
-		h.Set(mailboxField(name, []header.Mailbox{{Address: ours, Whole: true}}))
+		h.Set(mailboxField(name, []header.Mailbox{{Address: ours, Valid: true}}))
 		given = slices.DeleteFunc(given, func(m header.Mailbox) bool {
-			return !m.Whole || !canBeAnswered(m.Addr) || strings.EqualFold(m.Addr, r.Former)
+			return !m.Valid || !canBeAnswered(m.Addr) || strings.EqualFold(m.Addr, r.Former)
 		})
 		if len(given) > 0 && h.Get("Reply-To") == "" && !strings.HasPrefix(name, "Resent-") {
 			h.Set(mailboxField("Reply-To", given))
@@ -170,7 +170,7 @@ func (r Rules) replaceAliases(h *header.Header) {
 				aliases = r.Alias(user)
 			}
 			for _, alias := range aliases {
-				list = append(list, header.Mailbox{Address: alias, Whole: true})
+				list = append(list, header.Mailbox{Address: alias, Valid: true})
 				replaced = true
 			}
 			if aliases == nil {
@@ -268,7 +268,7 @@ func Readdress(head []byte, recipients []string) string {
 	h.Delete("Bcc", "Resent-To", "Resent-Cc", "Resent-Bcc")
 	var hidden []header.Mailbox
 	for _, addr := range recipients {
-		hidden = append(hidden, header.Mailbox{Address: address.Address{Addr: addr}, Whole: true})
+		hidden = append(hidden, header.Mailbox{Address: address.Address{Addr: addr}, Valid: true})
 	}
 	for _, name := range []string{"To", "Cc"} {
 		named := h.Mailboxes(name)

@@ -209,7 +209,7 @@ func mailboxField(name string, list []header.Mailbox) string {
 	var items []address.Address
 	for _, m := range list {
 		m.Name = shortName(m)
-		if m.Whole {
+		if m.Valid {
 			items = append(items, m.Address)
 		}
 	}

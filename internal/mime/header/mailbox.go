@@ -9,11 +9,11 @@ import (
 	"github.com/mailpool/mailpool/internal/mime/address"
 )
 
-// A Mailbox is one item of an address field. Unless it is Whole, its Addr is a
+// A Mailbox is one item of an address field. Unless it is Valid, its Addr is a
 // name without a domain, such as root, or is malformed or empty.
 type Mailbox struct {
 	address.Address
-	Whole bool
+	Valid bool
 }
 
 // LocalUser returns the name in root, in root@localhost, or in root at one of the hosts. For any other address it
@@ -112,7 +112,7 @@ func parseMailbox(item string) Mailbox {
 		if word != "" && strings.Contains(item, word) {
 			parsed.Name = address.DecodeWords(parsed.Name)
 		}
-		return Mailbox{Address: parsed, Whole: true}
+		return Mailbox{Address: parsed, Valid: true}
 	}
 	name, addr := splitMalformed(item)
 	if strings.HasPrefix(addr, "=?") {
@@ -123,7 +123,7 @@ func parseMailbox(item string) Mailbox {
 	parsed, err = address.Parse(addr)
 	if err == nil {
 		mailbox.Addr = parsed.Addr
-		mailbox.Whole = true
+		mailbox.Valid = true
 	}
 	return mailbox
 }

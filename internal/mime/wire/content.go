@@ -30,7 +30,6 @@ func NewContent(message []byte) Content {
 }
 
 // Bytes returns the message in one piece.
-
 func (c Content) Bytes() []byte {
 	message := make([]byte, 0, c.Size)
 	for lines := range c.All {

@@ -107,10 +107,14 @@ func (s *Store) AddSuppressions(_ context.Context, list []store.Suppression) (ad
 	return s.suppressions.add(list...), nil
 }
 
-func (s *Store) RemoveSuppression(_ context.Context, seq int64) (removed bool, _ error) {
+func (s *Store) RemoveSuppression(_ context.Context, seq int64, event *store.Event) (removed bool, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.suppressions.remove(seq), nil
+	removed = s.suppressions.remove(seq)
+	if removed && event != nil && s.subscribedLocked() {
+		s.addEventLocked(*event)
+	}
+	return removed, nil
 }
 
 func (s *Store) AddReports(_ context.Context, reports ...store.Report) (added []bool, _ error) {

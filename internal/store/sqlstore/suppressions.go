@@ -99,9 +99,16 @@ func (s *Store) AddSuppressions(ctx context.Context, list []store.Suppression) (
 	return added, nil
 }
 
-func (s *Store) RemoveSuppression(ctx context.Context, seq int64) (bool, error) {
-	removed, err := s.db.Exec(ctx, "DELETE FROM suppression WHERE seq = $1", seq)
-	return removed > 0, err
+func (s *Store) RemoveSuppression(ctx context.Context, seq int64, event *store.Event) (removed bool, _ error) {
+	err := s.db.Write(ctx, func(tx Tx) error {
+		count, err := tx.Exec(ctx, "DELETE FROM suppression WHERE seq = $1", seq)
+		removed = count > 0
+		if err != nil || !removed || event == nil {
+			return err
+		}
+		return addEventsIfSubscribed(ctx, tx, *event)
+	})
+	return removed && err == nil, err
 }
 
 func (s *Store) Anonymize(ctx context.Context, address, digest string) error {

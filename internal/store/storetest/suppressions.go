@@ -11,6 +11,7 @@ import (
 
 var suppressionsChecks = []check{
 	{"Suppressions", suppressions},
+	{"ARemovalHasItsEventOnce", aRemovalHasItsEventOnce},
 	{"ManySuppressionsAtOnce", manySuppressionsAtOnce},
 	{"AReportCountsOnce", aReportCountsOnce},
 	{"Anonymize", anonymize},
@@ -59,11 +60,23 @@ func suppressions(s *subject) {
 	s.must(err)
 	s.same("those of an address", found, page[:1])
 	for _, want := range []bool{true, false} {
-		removed, err := s.store.RemoveSuppression(s.Context(), page[1].Seq)
+		removed, err := s.store.RemoveSuppression(s.Context(), page[1].Seq, nil)
 		s.must(err)
 		s.same("whether it was removed", removed, want)
 	}
 	s.suppressed(store.SuppressionFilter{Part: "ada"}, "ada@example.com b1", "ada@example.com a")
+}
+
+func aRemovalHasItsEventOnce(s *subject) {
+	s.subscribe("a", time.Hour)
+	s.suppress("ada@example.com", "a", "")
+	found, err := s.store.FindSuppressions(s.Context(), store.SuppressionFilter{}, 1)
+	s.must(err)
+	for range 2 {
+		_, err := s.store.RemoveSuppression(s.Context(), found[0].Seq, &store.Event{At: now()})
+		s.must(err)
+	}
+	s.same("the number of events", len(s.events(0)), 1)
 }
 
 // manySuppressionsAtOnce adds more than one statement takes, each of them twice.

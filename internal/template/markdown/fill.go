@@ -2,7 +2,6 @@ package markdown
 
 import (
 	"bytes"
-	"fmt"
 	"html"
 	"net/url"
 	"regexp"
@@ -114,10 +113,10 @@ func (f *form) fillURL(params []param) (string, error) {
 		}
 	}
 	link.WriteString(f.rest)
-	if suspect != nil && !sanitize.IsHarmlessURL(link.String()) {
-		scheme, _, _ := strings.Cut(link.String(), ":")
-		reason := fmt.Sprintf("a link that starts with %.20q is not safe in mail", scheme+":")
-		return "", &ParamError{suspect.html, reason}
+	if suspect != nil {
+		if err := sanitize.CheckURL(link.String()); err != nil {
+			return "", &ParamError{suspect.html, err.Error()}
+		}
 	}
 	return link.String(), nil
 }

@@ -38,8 +38,8 @@ type Image struct {
 type Converter struct {
 	// Images are the files that the Markdown may show, by their paths as it writes them.
 	Images map[string]Image
-	// Remember keeps skeletons for the next mail. It is for templates, whose skeletons hold no recipient's data.
-	Remember bool
+	// Cache keeps skeletons for the next mail. Set it only for a template, whose skeletons hold no recipient's data.
+	Cache bool
 
 	mu         sync.RWMutex // guards the rest
 	forms      map[skeleton]*form
@@ -130,7 +130,7 @@ func (c *Converter) formOf(key skeleton) (*form, error) {
 		return nil, err
 	}
 	result = newForm(p.out.String(), p.images)
-	if c.Remember {
+	if c.Cache {
 		c.cacheForm(key, result)
 	}
 	return result, nil

@@ -99,7 +99,7 @@ func TestAnyColourCanBeRead(t *testing.T) {
 }
 
 func TestWhatIsRememberedIsBoundedAndHasNoParam(t *testing.T) {
-	c := Converter{Remember: true}
+	c := Converter{Cache: true}
 	for rows := range 300 {
 		if _, _, err := c.Append(nil, Mail{Body: strings.Repeat("- "+printed("secret")+"\n", rows)}); err != nil {
 			t.Fatal(err)

@@ -16,7 +16,7 @@ func TestAnAttachmentFollowsItsFile(t *testing.T) {
 	for _, saved := range []string{"\xff22", ""} { // an empty file is half saved
 		s.save(files{"files/terms.pdf": saved})
 		for range settleCalls {
-			r.Refresh(NewSurvey(nil))
+			r.Refresh(NewScan(nil))
 		}
 		for _, r := range []*Renderer{r, overlaid} {
 			got := r.Attachments()

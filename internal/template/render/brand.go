@@ -69,9 +69,7 @@ func overrule(result *markdown.Brand, key, value string) (err error) {
 		result.Name = value
 	case "url":
 		result.URL = value
-		if !sanitize.IsHarmlessURL(value) {
-			return errors.New("such a link is not safe in mail")
-		}
+		return sanitize.CheckURL(value)
 	case "logo":
 		result.LogoURL = value
 		result.LogoFile = markdown.Image{}

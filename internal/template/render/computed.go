@@ -38,12 +38,12 @@ const (
 	Anywhere                     // as InFolder, but that folder is the root
 )
 
-// Computed finds the files that params can make the templates include. For <#include "parts/${kind}.ftl">, that
+// DynamicIncludes finds the files that params can make the templates include. For <#include "parts/${kind}.ftl">, that
 // is every .ftl under parts, with what those include.
 //
 // It leaves out includes that are vaguer than most, and the files for which skip is true. matches reports
 // whether a path fits one of the includes, even if no such file exists yet.
-func (r *Renderer) Computed(
+func (r *Renderer) DynamicIncludes(
 	most Vagueness, skip func(path string) bool,
 ) (files []string, matches func(path string) bool) {
 	scratch := r.scratch()
@@ -88,9 +88,9 @@ func (v *version) readWithIncludes(name string) error {
 	return err
 }
 
-// Probe compiles a file that only params can lead to, and returns the files that it reads.
+// CompileFile compiles a file that only params can lead to, and returns the files that it reads.
 // A message that it lacks is an error too.
-func (r *Renderer) Probe(file string) (reads []string, _ error) {
+func (r *Renderer) CompileFile(file string) (reads []string, _ error) {
 	scratch := r.scratch()
 	if !scratch.freeMarker || IsMessages(file) {
 		return nil, nil

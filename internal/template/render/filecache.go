@@ -14,7 +14,7 @@ import (
 type fileCache struct {
 	tree *tree
 	// loading is set only while the model is first loaded, when no other goroutine knows the cache.
-	loading *Survey
+	loading *Scan
 
 	mu    sync.Mutex // guards files and listings
 	files map[string]string
@@ -49,19 +49,19 @@ func (c *fileCache) read(name string) (string, error) {
 	if err == nil && !slices.ContainsFunc(names, sameName) {
 		return "", fs.ErrNotExist
 	}
-	file := c.survey().read(c.tree, name)
+	file := c.scan().read(c.tree, name)
 	if file.err == nil {
 		c.files[name] = file.raw
 	}
 	return file.raw, file.err
 }
 
-// survey returns the Survey that models share while they load, or else a fresh one.
-func (c *fileCache) survey() *Survey {
+// scan returns the Scan that models share while they load, or else a fresh one.
+func (c *fileCache) scan() *Scan {
 	if c.loading != nil {
 		return c.loading
 	}
-	return NewSurvey(nil)
+	return NewScan(nil)
 }
 
 // startingWith returns the names in a group that have a prefix, or none if its folder cannot be listed.
@@ -81,7 +81,7 @@ func (c *fileCache) listLocked(group fileGroup) ([]string, error) {
 	if names, ok := c.listings[group]; ok {
 		return names, nil
 	}
-	names, err := c.survey().listRoot(c.tree, group)
+	names, err := c.scan().listRoot(c.tree, group)
 	if err == nil {
 		names, err = c.tree.withOutside(group, names)
 	}
@@ -92,7 +92,7 @@ func (c *fileCache) listLocked(group fileGroup) ([]string, error) {
 }
 
 // changes reads the tree again, and returns the files that differ or are new.
-func (c *fileCache) changes(survey *Survey) map[string]readResult {
+func (c *fileCache) changes(scan *Scan) map[string]readResult {
 	c.mu.Lock()
 	files := maps.Clone(c.files)
 	listings := maps.Clone(c.listings)
@@ -100,19 +100,19 @@ func (c *fileCache) changes(survey *Survey) map[string]readResult {
 
 	changed := map[string]readResult{}
 	for name, old := range files {
-		now := survey.read(c.tree, name)
+		now := scan.read(c.tree, name)
 		if now != (readResult{raw: old}) {
 			changed[name] = now
 		}
 	}
 	for group, known := range listings {
-		names := survey.list(c.tree, group)
+		names := scan.list(c.tree, group)
 		if slices.Equal(names, known) {
 			continue
 		}
 		for _, name := range names {
 			if _, found := slices.BinarySearch(known, name); !found {
-				changed[name] = survey.read(c.tree, name)
+				changed[name] = scan.read(c.tree, name)
 			}
 		}
 	}

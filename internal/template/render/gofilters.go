@@ -35,10 +35,8 @@ func filterURL(value any) (string, error) {
 		return string(trusted), nil
 	}
 	url := strings.TrimLeft(fmt.Sprint(value), " ")
-	if !sanitize.IsHarmlessURL(url) {
-		scheme, _, _ := strings.Cut(url, ":")
-		return "", fmt.Errorf("a link that starts with %.20q is not safe in mail: "+
-			"if you trust it, pass it through safeURL", scheme+":")
+	if err := sanitize.CheckURL(url); err != nil {
+		return "", fmt.Errorf("%w: if you trust it, pass it through safeURL", err)
 	}
 	return url, nil
 }
@@ -52,7 +50,7 @@ func filterCSS(value string) (string, error) {
 
 var filterSrcset = filter(`<a srcset="`, `">`, func(list string) (string, error) {
 	for word := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
-		if !sanitize.IsHarmlessURL(word) {
+		if sanitize.CheckURL(word) != nil {
 			return "", errors.New("this is not a list of images that are safe in mail")
 		}
 	}

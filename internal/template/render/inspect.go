@@ -10,8 +10,8 @@ import (
 	"github.com/mailpool/mailpool/internal/lazyregexp"
 )
 
-// A Report describes a model's templates.
-type Report struct {
+// A Inspection describes a model's templates.
+type Inspection struct {
 	Variables []string // the params that they read, sorted
 	Locales   []string // those that have files of their own, such as "zh-CN"
 	Warnings  []string // what loads but is probably a mistake, and edits that do not load
@@ -28,9 +28,9 @@ var (
 var thymeleafSyntax = lazyregexp.New(`\b(xmlns:th|(th:|data-th-)[a-z]+)\s*=`)
 
 // Inspect describes the templates in use.
-func (r *Renderer) Inspect() Report {
+func (r *Renderer) Inspect() Inspection {
 	current := r.current.Load()
-	report := Report{
+	report := Inspection{
 		Variables: slices.Clone(current.variables),
 		Warnings:  append(r.refusedEdits(), current.warnings.list()...),
 	}

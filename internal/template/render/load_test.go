@@ -9,13 +9,13 @@ import (
 	"github.com/mailpool/mailpool/internal/config"
 )
 
-func TestModelsShareASurveyOnlyWhileTheyLoad(t *testing.T) {
+func TestModelsShareAScanOnlyWhileTheyLoad(t *testing.T) {
 	files := fstest.MapFS{
 		"a.ftl":     {Data: []byte(`old <#include "parts/${part}.ftl">`)},
 		"a_de.ftl":  {Data: []byte("alt")},
 		"ab_fr.ftl": {Data: []byte("another model's")},
 	}
-	options := Options{FS: files, Survey: NewSurvey(nil)}
+	options := Options{FS: files, Scan: NewScan(nil)}
 	load := func() *Renderer {
 		r, err := New(config.Model{Template: "a.ftl", Engine: config.EngineFreeMarker}, options)
 		if err != nil {

@@ -38,7 +38,7 @@ func (v *version) compileMarkdown(name string, loc locale) (mail *markdownMail, 
 	mail = &markdownMail{
 		version:   v,
 		locale:    loc,
-		converter: &markdown.Converter{Images: map[string]markdown.Image{}, Remember: name != ""},
+		converter: &markdown.Converter{Images: map[string]markdown.Image{}, Cache: name != ""},
 		files:     map[string]store.Attachment{},
 	}
 	if name != "" {

@@ -99,8 +99,8 @@ func (r *Renderer) Files() []string {
 	return r.paths(slices.DeleteFunc(names, func(name string) bool { return name == "" }))
 }
 
-// Reached returns the paths of all files that have been read so far, including those that only a rendering reached.
-func (r *Renderer) Reached() []string {
+// FilesRead returns the paths of all files that have been read so far, including those that only a rendering reached.
+func (r *Renderer) FilesRead() []string {
 	files := r.current.Load().files
 	return r.paths(slices.AppendSeq(files.images(), maps.Keys(files.sources())))
 }

@@ -77,7 +77,7 @@ func TestComputedIncludes(t *testing.T) {
 			"notes.txt",
 			"n",
 		)
-		files, _ := r.Computed(Anywhere, func(file string) bool { return file == "p/other.ftl" })
+		files, _ := r.DynamicIncludes(Anywhere, func(file string) bool { return file == "p/other.ftl" })
 		got := strings.Join(slices.DeleteFunc(files, func(file string) bool { return file == "m/a.ftl" }), " ")
 		if got != want {
 			t.Errorf("%s reaches %q, want %q", include, got, want)

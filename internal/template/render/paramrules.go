@@ -123,8 +123,8 @@ func (r *paramRules) applyTo(name string, value any, zone *time.Location) (_ any
 	return value, nil
 }
 
-// With returns params with one more member, in place of any by that name.
-func With(params any, name string, value any) any {
+// WithParam returns params with one more member, in place of any by that name.
+func WithParam(params any, name string, value any) any {
 	object := &values.Object{}
 	if !isNull(params) {
 		switch given := unpack(params).(type) {

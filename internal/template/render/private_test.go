@@ -90,7 +90,7 @@ func TestARefreshTakesUpNoPrivateFile(t *testing.T) {
 			}
 			s.save(files{"a.ftl": `<#include "secret.txt">`})
 			for range settleCalls {
-				r.Refresh(NewSurvey(nil))
+				r.Refresh(NewScan(nil))
 			}
 			wantBody(t, r, nil, "", "ab")
 			log := s.log.String()

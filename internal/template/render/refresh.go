@@ -36,11 +36,11 @@ func (e *edit) fault() error {
 // Refresh compiles saved edits and puts them in use. A file that is still changing, empty, gone or broken
 // leaves its last good text in use, and is logged once. settling is true while a file is still changing, and
 // the next call is then due in 300ms.
-func (r *Renderer) Refresh(survey *Survey) (changed, settling bool) {
+func (r *Renderer) Refresh(scan *Scan) (changed, settling bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	before := r.current.Load()
-	r.observeLocked(survey)
+	r.observeLocked(scan)
 
 	saved := map[string]string{}
 	for name, pending := range r.edits {
@@ -77,8 +77,8 @@ func (r *Renderer) applyAllLocked(saved map[string]string) {
 }
 
 // observeLocked brings r.edits up to date with the files.
-func (r *Renderer) observeLocked(survey *Survey) {
-	changes := r.cache.changes(survey)
+func (r *Renderer) observeLocked(scan *Scan) {
+	changes := r.cache.changes(scan)
 	for name := range r.edits {
 		if _, ok := changes[name]; !ok {
 			delete(r.edits, name)

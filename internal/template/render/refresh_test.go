@@ -11,7 +11,7 @@ import (
 
 func settle(r *Renderer) {
 	for range settleCalls {
-		r.Refresh(NewSurvey(nil))
+		r.Refresh(NewScan(nil))
 	}
 }
 
@@ -76,11 +76,11 @@ func TestAFileStillBeingWrittenIsNotUsed(t *testing.T) {
 	inBothLanguages(t, func(t *testing.T, l dialect, s *site, r *Renderer) {
 		for n := range 5 {
 			s.save(files{"b" + l.ext: "whole"[:n+1]})
-			r.Refresh(NewSurvey(nil))
-			r.Refresh(NewSurvey(nil))
+			r.Refresh(NewScan(nil))
+			r.Refresh(NewScan(nil))
 			wantBody(t, r, nil, "", "[ab]")
 		}
-		r.Refresh(NewSurvey(nil))
+		r.Refresh(NewScan(nil))
 		wantBody(t, r, nil, "", "[awhole]")
 	})
 }

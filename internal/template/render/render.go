@@ -45,9 +45,9 @@ type Options struct {
 	UnsubscribeParam string
 	// Logger is told of edits that are reloaded or refused. It may be nil.
 	Logger *slog.Logger
-	// Survey, if set, is where [New] gets its files, so that models which are loaded
+	// Scan, if set, is where [New] gets its files, so that models which are loaded
 	// together list a folder once, and read a layout once. The renderer does not keep it.
-	Survey *Survey
+	Scan *Scan
 }
 
 // Output is a rendered mail. Text is empty unless the model has a text template.
@@ -86,7 +86,7 @@ func New(model config.Model, options Options) (*Renderer, error) {
 	}
 	conf.logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler)).With("model", model.Name)
 	renderer := &Renderer{cache: newFileCache(tree), logger: conf.logger, edits: map[string]*edit{}}
-	renderer.cache.loading = options.Survey
+	renderer.cache.loading = options.Scan
 	first, err := newVersion(conf, model.Subject, renderer.cache, nil)
 	renderer.cache.loading = nil
 	if err != nil {

@@ -63,7 +63,7 @@ func (r *run) finish() {
 }
 
 func (r *run) setParam(name string, value any) {
-	r.params = unpack(With(r.params, name, value))
+	r.params = unpack(WithParam(r.params, name, value))
 	r.plain = nil
 }
 

@@ -47,7 +47,7 @@ func TestAZoneFollowsEdits(t *testing.T) {
 	wantBody(t, inZone(t, r, "Europe/Berlin"), nil, "", "old Europe/Berlin")
 	s.save(files{"a.ftl": "new ${.time_zone}"})
 	for range settleCalls {
-		r.Refresh(NewSurvey(nil))
+		r.Refresh(NewScan(nil))
 	}
 	wantBody(t, inZone(t, r, "Europe/Berlin"), nil, "", "new Europe/Berlin")
 }

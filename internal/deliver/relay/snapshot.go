@@ -12,8 +12,8 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// Report is a server's state at one moment.
-type Report struct {
+// Snapshot is a server's state at one moment.
+type Snapshot struct {
 	Name, Address  string
 	Health         transport.Health
 	Untried        bool
@@ -26,19 +26,19 @@ type Report struct {
 }
 
 // Takes reports whether the server can be given a model's mail.
-func (r Report) Takes(model string) bool {
+func (r Snapshot) Takes(model string) bool {
 	return !slices.Contains(r.Refusing, model) && (r.Health == transport.OK || len(r.Refusing) > 0)
 }
 
-// Reports describes each configured server.
-func (r *Relay) Reports() []Report {
+// Snapshots describes each configured server.
+func (r *Relay) Snapshots() []Snapshot {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
-	reports := make([]Report, len(r.configured))
+	snapshots := make([]Snapshot, len(r.configured))
 	for i, server := range r.configured {
 		server.resumeLocked(now)
-		reports[i] = Report{
+		snapshots[i] = Snapshot{
 			Name:           server.name,
 			Address:        server.transport.Address(),
 			Health:         server.health,
@@ -56,16 +56,16 @@ func (r *Relay) Reports() []Report {
 				continue
 			}
 			// A server that refuses one model is reported as unhealthy, until it accepts another model's mail.
-			report := &reports[i]
-			report.Refusing = append(report.Refusing, model)
-			if report.Health == transport.OK && !target.acceptedAt.After(target.refusals.since) {
-				report.Health = target.refusals.health()
-				report.Problem = target.refusals.problem
-				report.RetryAt = target.refusals.retryAt
+			snapshot := &snapshots[i]
+			snapshot.Refusing = append(snapshot.Refusing, model)
+			if snapshot.Health == transport.OK && !target.acceptedAt.After(target.refusals.since) {
+				snapshot.Health = target.refusals.health()
+				snapshot.Problem = target.refusals.problem
+				snapshot.RetryAt = target.refusals.retryAt
 			}
 		}
 	}
-	return reports
+	return snapshots
 }
 
 // AwaitsAcceptance reports whether some server counts as unhealthy until it accepts a mail. That is so if it greets

@@ -11,8 +11,8 @@ import (
 	"github.com/mailpool/mailpool/internal/template/render"
 )
 
-// A Sheet is what the dashboard shows of one model.
-type Sheet struct {
+// A ModelPage is what the dashboard shows of one model.
+type ModelPage struct {
 	// Revision changes whenever a preview might have changed.
 	Revision  int          `json:"revision"`
 	Version   int          `json:"version"`
@@ -20,7 +20,7 @@ type Sheet struct {
 	Models    []ModelTitle `json:"models"`
 	Model     string       `json:"model"`
 	From      string       `json:"from"`
-	Items     []SheetItem  `json:"items"`
+	Items     []PageItem   `json:"items"`
 	Variables []string     `json:"variables"`
 	// Sample is JSON as text, by param, since JavaScript would round its numbers.
 	Sample   [][2]string `json:"sample"`
@@ -44,56 +44,56 @@ type ModelTitle struct {
 	Markdown bool   `json:"markdown"`
 }
 
-// A SheetItem is an item with the job that it does for the model, and the file that it translates.
-type SheetItem struct {
+// A PageItem is an item with the job that it does for the model, and the file that it translates.
+type PageItem struct {
 	Item
 	Role     string `json:"role"`
 	Original string `json:"original"`
 }
 
-// Sheet describes a model. If the caller has no model of that name, it describes the caller's first.
+// ModelPage describes a model. If the caller has no model of that name, it describes the caller's first.
 // known lists the keys of the images that the page already has.
-func (w *Workspace) Sheet(model string, known []string) Sheet {
-	sheet := Sheet{Revision: w.layer.revision, Version: w.version.Number, ReadOnly: w.content.store == nil}
+func (w *Workspace) ModelPage(model string, known []string) ModelPage {
+	page := ModelPage{Revision: w.layer.revision, Version: w.version.Number, ReadOnly: w.content.store == nil}
 	callersModels := w.callersModels(w.users)
 	if len(callersModels) == 0 {
-		return sheet
+		return page
 	}
 	for _, usage := range callersModels {
-		sheet.Models = append(sheet.Models,
+		page.Models = append(page.Models,
 			ModelTitle{Name: usage.Name, Kind: usage.kind(), Markdown: usage.isMarkdown()})
 	}
 	usage := callersModels[max(0, slices.Index(modelNames(callersModels), model))]
-	sheet.Model = usage.Name
-	sheet.From = usage.From
-	sheet.Items = w.sheetItems(usage)
-	sheet.Markdown = usage.isMarkdown()
-	sheet.OwnBrand = usage.ownBrandKeys()
-	sheet.Footer = usage.footer()
-	sheet.MaxImage = MaxImage
-	sheet.setImagesApart(known)
+	page.Model = usage.Name
+	page.From = usage.From
+	page.Items = w.pageItems(usage)
+	page.Markdown = usage.isMarkdown()
+	page.OwnBrand = usage.ownBrandKeys()
+	page.Footer = usage.footer()
+	page.MaxImage = MaxImage
+	page.setImagesApart(known)
 	inUse := w.inUse(usage).Renderer
-	report := inUse.Inspect()
-	sheet.Variables = report.Variables
+	inspection := inUse.Inspect()
+	page.Variables = inspection.Variables
 	unused := w.layer.base.Unused(usage.Name, w.caller.May(access.Admin|access.EveryModel))
-	sheet.Warnings = slices.Concat(w.layer.withEdits.Warnings[usage.Name], report.Warnings, unused)
+	page.Warnings = slices.Concat(w.layer.withEdits.Warnings[usage.Name], inspection.Warnings, unused)
 	sample, err := w.sample(usage)
 	if err != nil {
-		sheet.Warnings = append(sheet.Warnings, err.Error())
+		page.Warnings = append(page.Warnings, err.Error())
 	}
-	sheet.MadeUp = sample == nil
-	if sheet.MadeUp {
+	page.MadeUp = sample == nil
+	if page.MadeUp {
 		sample = inUse.SampleParams(usage.Model.Model)
 	}
 	gjson.ParseBytes(sample).ForEach(func(name, value gjson.Result) bool {
-		sheet.Sample = append(sheet.Sample, [2]string{name.String(), value.Raw})
+		page.Sample = append(page.Sample, [2]string{name.String(), value.Raw})
 		return true
 	})
-	return sheet
+	return page
 }
 
 // setImagesApart moves the data of each image from its item to Images.
-func (s *Sheet) setImagesApart(known []string) {
+func (s *ModelPage) setImagesApart(known []string) {
 	s.Images = map[string]string{}
 	keyOf := func(url string) string {
 		key := fmt.Sprintf("%.16s", hashOf(url))
@@ -124,8 +124,8 @@ func (u *modelUsage) kind() string {
 	return "caller"
 }
 
-// sheetItems returns a model's items with their roles, in the order in which an author thinks of them.
-func (w *Workspace) sheetItems(usage *modelUsage) (items []SheetItem) {
+// pageItems returns a model's items with their roles, in the order in which an author thinks of them.
+func (w *Workspace) pageItems(usage *modelUsage) (items []PageItem) {
 	order := []string{"subject", "body", "content", "text", "layout", "footer", "include", "messages", "image", "brand"}
 	subject, body, text, layout := usage.Renderer.Parts()
 	roles := map[string]string{subjectItem(usage.Name): "subject", contentItem(usage.Name): "content"}
@@ -136,7 +136,7 @@ func (w *Workspace) sheetItems(usage *modelUsage) (items []SheetItem) {
 	roles[usage.footer()] = "footer"
 	roles[brandItem] = "brand"
 	for _, name := range w.offered(usage) {
-		item := SheetItem{Item: w.item(name), Role: "include"}
+		item := PageItem{Item: w.item(name), Role: "include"}
 		if isFile(name) {
 			item.Original = render.Original(name)
 		}
@@ -151,7 +151,7 @@ func (w *Workspace) sheetItems(usage *modelUsage) (items []SheetItem) {
 		}
 		items = append(items, item)
 	}
-	byRole := func(a, b SheetItem) int { return slices.Index(order, a.Role) - slices.Index(order, b.Role) }
+	byRole := func(a, b PageItem) int { return slices.Index(order, a.Role) - slices.Index(order, b.Role) }
 	slices.SortStableFunc(items, byRole)
 	return items
 }

@@ -21,18 +21,18 @@ func TestAnEditThatKeepsSizeAndTimeIsSeenAmongManyFilesAtRest(t *testing.T) {
 		for i := range manyFiles + 1 {
 			renderers = append(renderers, s.open(fmt.Sprint("layout: layout.html, template: ", i, ".html")))
 		}
-		var survey *Survey
+		var scan *Scan
 		look := func(times int) {
 			for range times {
 				time.Sleep(restTime)
-				survey = NewSurvey(survey)
+				scan = NewScan(scan)
 				for _, r := range renderers {
-					r.Refresh(survey)
+					r.Refresh(scan)
 				}
 			}
 		}
 		look(5)
-		layout := survey.files[renderers[0].cache.tree.locationOf("layout.html")]
+		layout := scan.files[renderers[0].cache.tree.locationOf("layout.html")]
 		if runtime.GOOS != "windows" && layout.readAt.Equal(time.Now()) {
 			t.Error("a file at rest was read again")
 		}

@@ -16,16 +16,16 @@ const (
 	restTime  = 3 * time.Second // longer than any file system's tick
 )
 
-// A Survey is one look at the files, for renderers that have the same [Options].
+// A Scan is one look at the files, for renderers that have the same [Options].
 // What several of them watch, such as a folder or a layout, is read once.
-type Survey struct {
+type Scan struct {
 	files, earlier map[location]watchedFile
 	listings       map[fileGroup]listing
 }
 
-// NewSurvey returns a survey that has read nothing yet. last may be nil.
-func NewSurvey(last *Survey) *Survey {
-	s := &Survey{files: map[location]watchedFile{}, listings: map[fileGroup]listing{}}
+// NewScan returns a scan that has read nothing yet. last may be nil.
+func NewScan(last *Scan) *Scan {
+	s := &Scan{files: map[location]watchedFile{}, listings: map[fileGroup]listing{}}
 	if last != nil && len(last.files) > manyFiles && runtime.GOOS != "windows" {
 		s.earlier = last.files
 	}
@@ -38,7 +38,7 @@ type readResult struct {
 	err error
 }
 
-// watchedFile is a file as a survey last read it.
+// watchedFile is a file as a scan last read it.
 type watchedFile struct {
 	readResult
 	inode         fs.FileInfo
@@ -46,7 +46,7 @@ type watchedFile struct {
 }
 
 // read returns a file's content. It reads each file once, and not at all if its inode shows that it is unchanged.
-func (s *Survey) read(files *tree, name string) readResult {
+func (s *Scan) read(files *tree, name string) readResult {
 	at := files.locationOf(name)
 	file, seen := s.files[at]
 	if seen {
@@ -68,7 +68,7 @@ func (s *Survey) read(files *tree, name string) readResult {
 }
 
 // list returns the names in a group. It ignores a folder that cannot be read, since reading its files reports that.
-func (s *Survey) list(t *tree, group fileGroup) []string {
+func (s *Scan) list(t *tree, group fileGroup) []string {
 	names, _ := s.listRoot(t, group)
 	names, _ = t.withOutside(group, names)
 	return names
@@ -80,7 +80,7 @@ type listing struct {
 	err   error
 }
 
-func (s *Survey) listRoot(t *tree, group fileGroup) ([]string, error) {
+func (s *Scan) listRoot(t *tree, group fileGroup) ([]string, error) {
 	found, ok := s.listings[group]
 	if !ok {
 		found.names, found.err = t.listRoot(group)
