@@ -87,7 +87,7 @@ func startMailbox() localMailbox {
 	server := imapserver.New(&imapserver.Options{
 		InsecureAuth: true,
 		NewSession: func(*imapserver.Conn) (imapserver.Session, *imapserver.GreetingData, error) {
-			return users.NewSession(), nil, nil
+			return pollingSession{users.NewSession()}, nil, nil
 		},
 	})
 	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
@@ -96,6 +96,22 @@ func startMailbox() localMailbox {
 	}
 	go func() { _ = server.Serve(listener) }() // it returns when the server is closed
 	return localMailbox{address: listener.Addr().String(), server: server, user: user}
+}
+
+// pollingSession announces, during IDLE, a message that arrived just before that began. The library's own does not.
+type pollingSession struct{ imapserver.Session }
+
+func (s pollingSession) Idle(updates *imapserver.UpdateWriter, stop <-chan struct{}) error {
+	for {
+		if err := s.Poll(updates, true); err != nil {
+			return err
+		}
+		select {
+		case <-stop:
+			return nil
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
 }
 
 // receiveBounce puts a delivery report (RFC 3464) in the mailbox.
