@@ -53,9 +53,7 @@ var passingFaults = map[string][]action{
 		{Reply: "451 4.3.0 not now"},
 		{Reply: "451 4.3.0 not now", KeepOpen: true},
 		{Reply: "550 Connection frequency limited"},
-		{
-			Reply: "421 4.3.0 but reading on",
-		},
+		{Reply: "421 4.3.0 but reading on"},
 		{Then: inbox.HangUp},
 		{Accept: true, Then: inbox.HangUp},
 		{Accept: true, Then: inbox.Reset},
@@ -81,12 +79,12 @@ type chaos struct {
 	seed     uint64
 	server   server
 	messages int
-	oneIn    int  // steps
+	oneIn    int  // one step in so many meets a fault
 	lasting  bool // whether faults may end a message
 	inDoubt  string
-	batches  []killedBatch // which go through the same server meanwhile
+	batches  []killedBatch // these go through the same server during the run
 
-	retrying atomic.Int64 // callers that have not returned
+	retrying atomic.Int64 // calls of Retry that have not returned
 
 	mu       sync.Mutex
 	copies   map[string]int // by address
@@ -126,9 +124,8 @@ func (c *chaos) receive(tb testing.TB, s step) {
 
 func (c *chaos) run(tb testing.TB) (duplicates int) {
 	c.copies, c.outcomes = map[string]int{}, map[string]mailpool.Status{}
-	in := must(
-		inbox.Start(inbox.Options{Keep: -1, Hook: c.hook(tb)}),
-	) // a chunk that it leaves unread is a breach to it
+	// Not listen: a chunk that the inbox is told to leave unread would count as a breach of the protocol.
+	in := must(inbox.Start(inbox.Options{Keep: -1, Hook: c.hook(tb)}))
 	defer in.Close()
 	c.server.Timeout = 100 * time.Millisecond
 	var batches sync.WaitGroup
@@ -136,33 +133,21 @@ func (c *chaos) run(tb testing.TB) (duplicates int) {
 		batches.Go(func() { c.batches[i].run(tb, c, in, (i+1)*c.messages) })
 	}
 	var r *rig
-	r = open(
-		tb,
-		[]server{pointAt(in, c.server)},
-		[]model{
-			{
-				InDoubt: c.inDoubt,
-				Retry: mailpool.RetryConfig{
-					Attempts:   100,
-					Backoff:    time.Millisecond,
-					MaxBackoff: 10 * time.Millisecond,
-				},
-			},
-		},
-		mailpool.OnResult(func(status mailpool.Status) {
-			c.record(tb, status)
-			if status.State == mailpool.StateSent || status.MaybeDuplicate {
-				return
-			}
-			for range 3 {
-				c.retrying.Add(1)
-				go func() {
-					defer c.retrying.Add(-1)
-					must(r.Retry(r.ctx, status.ID))
-				}()
-			}
-		}),
-	)
+	retryIfFailed := mailpool.OnResult(func(status mailpool.Status) {
+		c.record(tb, status)
+		if status.State == mailpool.StateSent || status.MaybeDuplicate {
+			return
+		}
+		for range 3 {
+			c.retrying.Add(1)
+			go func() {
+				defer c.retrying.Add(-1)
+				must(r.Retry(r.ctx, status.ID))
+			}()
+		}
+	})
+	retry := mailpool.RetryConfig{Attempts: 100, Backoff: time.Millisecond, MaxBackoff: 10 * time.Millisecond}
+	r = open(tb, []server{pointAt(in, c.server)}, []model{{InDoubt: c.inDoubt, Retry: retry}}, retryIfFailed)
 
 	random := rand.New(rand.NewPCG(c.seed, 2))
 	for n := range c.messages {
@@ -171,23 +156,18 @@ func (c *chaos) run(tb testing.TB) (duplicates int) {
 			to = append(to, fmt.Sprintf("%d.%d@example.com", n, i))
 		}
 		// Were a line of this ever read as a command, a stranger would get mail.
-		content := "RSET\nMAIL FROM:<x@example.com>\nRCPT TO:<stranger@example.com>\nDATA\n.\n" + strings.Repeat(
-			"text ",
-			random.IntN(100),
-		)
-		must(
-			r.Send(
-				r.ctx,
-				mailpool.Message{Model: "mail", To: to, Subject: "mail " + strconv.Itoa(n), Content: content},
-			),
-		)
+		const commands = "RSET\nMAIL FROM:<x@example.com>\nRCPT TO:<stranger@example.com>\nDATA\n.\n"
+		content := commands + strings.Repeat("text ", random.IntN(100))
+		subject := "mail " + strconv.Itoa(n)
+		must(r.Send(r.ctx, mailpool.Message{Model: "mail", To: to, Subject: subject, Content: content}))
 	}
 	r.until("the last retry", func() bool {
-		ended, idle := len(c.statuses()), c.retrying.Load() == 0
-		must(0, r.Flush(r.ctx))
+		ended := len(c.statuses())
+		idle := c.retrying.Load() == 0
+		check(r.Flush(r.ctx))
 		return idle && c.retrying.Load() == 0 && ended == len(c.statuses())
 	})
-	must(0, r.Close(r.ctx))
+	check(r.Close(r.ctx))
 	batches.Wait()
 	in.Close()
 
@@ -217,11 +197,14 @@ func (c *chaos) statuses() []mailpool.Status {
 	return slices.Collect(maps.Values(c.outcomes))
 }
 
-// check holds all that was said of each address against what the server really received.
+// check compares what the statuses say of each address with what the server really received.
+// If retried is true, the run has retried every message that failed for certain.
 func (c *chaos) check(tb testing.TB, statuses []mailpool.Status, retried bool) (duplicates int) {
 	type account struct {
-		sent, marked, unknown bool
-		// asked counts retries of mail in doubt, by a caller who came late to its chain.
+		sent, unknown bool
+		marked        bool // as a possible duplicate
+		// asked counts the retries of a message in doubt. A slow caller of Retry asks for one
+		// if an earlier retry of the same message has meanwhile ended in doubt.
 		asked    int
 		statuses []*mailpool.Status
 	}
@@ -234,10 +217,10 @@ func (c *chaos) check(tb testing.TB, statuses []mailpool.Status, retried bool) (
 	for i, status := range statuses {
 		for _, recipient := range status.Recipients {
 			a := accounts[recipient.Address]
-			a.sent, a.unknown = a.sent ||
-				recipient.State == mailpool.StateSent, a.unknown ||
-				recipient.State == mailpool.StateUnknown
-			a.marked, a.statuses = a.marked || status.MaybeDuplicate, append(a.statuses, &statuses[i])
+			a.sent = a.sent || recipient.State == mailpool.StateSent
+			a.unknown = a.unknown || recipient.State == mailpool.StateUnknown
+			a.marked = a.marked || status.MaybeDuplicate
+			a.statuses = append(a.statuses, &statuses[i])
 			if c.outcomes[status.RetryOf].MaybeDuplicate {
 				a.asked++
 			}
@@ -248,10 +231,12 @@ func (c *chaos) check(tb testing.TB, statuses []mailpool.Status, retried bool) (
 		var problem string
 		copies := c.copies[address]
 		duplicates += max(0, copies-1)
+		unreportedCopy := !a.marked && (copies > 1 || !a.sent && copies > 0)
+		resentDespiteStop := c.inDoubt == "stop" && copies > 1+a.asked
 		switch {
 		case a.sent && copies == 0:
 			problem = "was silently lost"
-		case !a.marked && (copies > 1 || !a.sent && copies > 0), copies > 1+a.asked && c.inDoubt == "stop":
+		case unreportedCopy, resentDespiteStop:
 			problem = fmt.Sprint("has ", copies, " copies")
 		case !a.sent && !a.unknown && (!c.lasting || retried && !a.marked):
 			problem = "was given up"
@@ -303,7 +288,7 @@ func TestKilledBatchesAmongRandomFaults(t *testing.T) {
 // Each run is 100,000 messages from the library, and 10,000 from each of two batches that are killed 20 times.
 func BenchmarkRandomFaults100000(b *testing.B) {
 	binary := buildCommand(b)
-	for name, s := range ways {
+	for name, s := range sendModes {
 		for _, inDoubt := range []string{"retry", "stop"} {
 			b.Run(name+"/"+inDoubt, func(b *testing.B) {
 				for seed := uint64(0); b.Loop(); seed++ {

@@ -22,7 +22,7 @@ func TestServerThatReadsOnAfter421GetsNothingTwice(t *testing.T) {
 					return s.Verb == verb && (s.Arg == user(3) || slices.Contains(s.To, user(3)))
 				}
 				hook, release := gated(when(firstTimes(6, third), action{Reply: "421 4.7.0 not this one, not now"}))
-				r, in := simple(t, inbox.Options{Hook: hook}, s, model{Workers: 1, InDoubt: policy})
+				r, in := openOne(t, inbox.Options{Hook: hook}, s, model{Workers: 1, InDoubt: policy})
 				ids := r.sendMany(40)
 				release()
 				r.await(ids[3], mailpool.StateSent)
@@ -33,8 +33,8 @@ func TestServerThatReadsOnAfter421GetsNothingTwice(t *testing.T) {
 	})
 }
 
-// unpaused fails the test if the first server is ever found paused.
-func (r *rig) unpaused() {
+// wantUnpaused ends the test if the first server is paused.
+func (r *rig) wantUnpaused() {
 	r.tb.Helper()
 	if stats := must(r.Stats(r.ctx)).Servers[0]; stats.Health != mailpool.HealthOK {
 		r.tb.Fatalf("the server is %+v", stats)
@@ -51,29 +51,18 @@ func Test421AboutOneRecipientDelaysNobodyElse(t *testing.T) {
 		for _, then := range []inbox.Ending{0, inbox.HangUp} {
 			t.Run(fmt.Sprint(reply, then), func(t *testing.T) {
 				inEveryWay(t, func(t *testing.T, s server) {
-					r, in := simple(
-						t,
-						inbox.Options{Hook: when(rcpt(user(0)), action{Reply: reply, Then: then})},
-						s,
-						model{
-							Retry: mailpool.RetryConfig{
-								Attempts:   30,
-								Backoff:    time.Millisecond,
-								MaxBackoff: time.Millisecond,
-							},
-						},
-					)
-					stuck, others := r.send(user(0)), []string{}
+					hook := when(rcpt(user(0)), action{Reply: reply, Then: then})
+					retry := mailpool.RetryConfig{Attempts: 30, Backoff: time.Millisecond, MaxBackoff: time.Millisecond}
+					r, in := openOne(t, inbox.Options{Hook: hook}, s, model{Retry: retry})
+					stuck := r.send(user(0))
+					var others []string
 					for n := 1; !must(r.Status(r.ctx, stuck)).State.Final(); n++ {
 						others = append(others, user(n))
 						r.sentFirstTry(r.send(user(n)))
-						r.unpaused()
+						r.wantUnpaused()
 					}
-					if status := r.await(
-						stuck,
-						mailpool.StateFailed,
-					); status.Reason != queue.ReasonAttempts ||
-						status.Attempts != 30 {
+					status := r.await(stuck, mailpool.StateFailed)
+					if status.Reason != queue.ReasonAttempts || status.Attempts != 30 {
 						t.Errorf("status = %+v", status)
 					}
 					wantDelivered(t, in, others...)
@@ -84,18 +73,15 @@ func Test421AboutOneRecipientDelaysNobodyElse(t *testing.T) {
 }
 
 func Test421ThatReadsLikeAThrottlePausesOnceForOneMail(t *testing.T) {
-	r, _ := simple(
-		t,
-		inbox.Options{Hook: when(rcpt(user(0)), action{Reply: "421 4.7.28 rate limited", Then: inbox.HangUp})},
-		server{},
-		model{Retry: mailpool.RetryConfig{Backoff: time.Millisecond, MaxBackoff: time.Millisecond}},
-	)
+	hook := when(rcpt(user(0)), action{Reply: "421 4.7.28 rate limited", Then: inbox.HangUp})
+	retry := mailpool.RetryConfig{Backoff: time.Millisecond, MaxBackoff: time.Millisecond}
+	r, _ := openOne(t, inbox.Options{Hook: hook}, server{}, model{Retry: retry})
 	stuck := r.send(user(0))
 	for n := 1; len(must(r.Status(r.ctx, stuck)).History) < 15; n++ {
 		repeated := len(must(r.Status(r.ctx, stuck)).History) > 1
 		r.sentFirstTry(r.send(user(n)))
 		if repeated {
-			r.unpaused()
+			r.wantUnpaused()
 		}
 	}
 }
@@ -103,19 +89,13 @@ func Test421ThatReadsLikeAThrottlePausesOnceForOneMail(t *testing.T) {
 func Test421AboutOneRecipientSparesTheRestOfItsMessage(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
 		for _, then := range []inbox.Ending{0, inbox.HangUp} {
-			r, in := simple(
-				t,
-				inbox.Options{
-					Hook: when(rcpt(user(1)), action{Reply: "421 4.7.0 TLS required for RCPT domain", Then: then}),
-				},
-				s,
-				model{Retry: mailpool.RetryConfig{Backoff: time.Hour, MaxBackoff: time.Hour}},
-			)
+			hook := when(rcpt(user(1)), action{Reply: "421 4.7.0 TLS required for RCPT domain", Then: then})
+			r, in := openOne(t, inbox.Options{Hook: hook}, s, model{Retry: retryInAnHour})
 			id := r.send(users(3)...)
 			must(in.Wait(r.ctx, 1))
 			wantDelivered(t, in, user(0), user(2))
 			r.awaitReason(id, queue.ReasonDeferred, "TLS required")
-			r.unpaused()
+			r.wantUnpaused()
 		}
 	})
 }
@@ -123,12 +103,8 @@ func Test421AboutOneRecipientSparesTheRestOfItsMessage(t *testing.T) {
 func TestAConnectionsLimitInAnyWordsCostsARedial(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
 		full := when(func(s step) bool { return s.Verb == "MAIL" && s.Mails > 3 }, action{Reply: "550 genug für heute"})
-		r, in := simple(
-			t,
-			inbox.Options{Hook: full},
-			s,
-			model{Retry: mailpool.RetryConfig{Attempts: 1, Backoff: time.Hour}},
-		)
+		retry := mailpool.RetryConfig{Attempts: 1, Backoff: time.Hour}
+		r, in := openOne(t, inbox.Options{Hook: full}, s, model{Retry: retry})
 		for _, id := range r.sendMany(60) {
 			r.sentFirstTry(id)
 		}
@@ -138,11 +114,9 @@ func TestAConnectionsLimitInAnyWordsCostsARedial(t *testing.T) {
 
 func TestAConnectionsLimitAtRCPTStallsNothing(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		full := when(
-			func(s step) bool { return s.Verb == "RCPT" && s.Mails > 10 },
-			action{Reply: "550 genug für heute"},
-		)
-		r, in := simple(t, inbox.Options{Hook: full}, s, model{Workers: 1})
+		overLimit := func(s step) bool { return s.Verb == "RCPT" && s.Mails > 10 }
+		full := when(overLimit, action{Reply: "550 genug für heute"})
+		r, in := openOne(t, inbox.Options{Hook: full}, s, model{Workers: 1})
 		for _, id := range r.sendMany(44) {
 			must(r.Wait(t.Context(), id))
 		}
@@ -155,19 +129,13 @@ func TestAConnectionsLimitAtRCPTStallsNothing(t *testing.T) {
 func Test421ThatEndsAConnectionPausesNothing(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
 		for _, verb := range []string{"MAIL", "RCPT"} {
-			full := when(
-				func(s step) bool { return s.Verb == verb && s.Mails > 3 },
-				action{Reply: "421 too many messages in this connection", Then: inbox.HangUp},
-			)
-			r, in := simple(
-				t,
-				inbox.Options{Hook: full},
-				s,
-				model{Retry: mailpool.RetryConfig{Attempts: 1, Backoff: time.Hour}},
-			)
+			overLimit := func(s step) bool { return s.Verb == verb && s.Mails > 3 }
+			full := when(overLimit, action{Reply: "421 too many messages in this connection", Then: inbox.HangUp})
+			retry := mailpool.RetryConfig{Attempts: 1, Backoff: time.Hour}
+			r, in := openOne(t, inbox.Options{Hook: full}, s, model{Retry: retry})
 			for _, id := range r.sendMany(60) {
 				r.sentFirstTry(id)
-				r.unpaused()
+				r.wantUnpaused()
 			}
 			wantDelivered(t, in, users(60)...)
 		}

@@ -17,13 +17,14 @@ import (
 
 func TestIdleConnectionClosedByTheServer(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		r, in := simple(t, inbox.Options{}, s, model{})
+		r, in := openOne(t, inbox.Options{}, s, model{})
 		farewells := slices.Repeat([]string{"", "451 4.4.2 idle too long", "421 4.4.2 closing"}, 5)
 		for i, farewell := range farewells {
 			r.sentFirstTry(r.send(user(i)))
 			in.Disconnect(farewell)
 			if s.Window > 1 {
-				// A window on a connection just used is sent at once, and a close that crosses it leaves a doubt.
+				// A window of mail is written at once. If that crossed with the server's close,
+				// the mail would be in doubt.
 				r.until("the close to be seen", func() bool { return must(r.Stats(r.ctx)).Servers[0].Connections == 0 })
 			}
 		}
@@ -33,18 +34,16 @@ func TestIdleConnectionClosedByTheServer(t *testing.T) {
 
 func TestIdleTimeoutClosesAConnection(t *testing.T) {
 	t.Parallel()
-	r, in := simple(t, inbox.Options{}, server{IdleTimeout: 10 * time.Millisecond}, model{})
+	r, in := openOne(t, inbox.Options{}, server{IdleTimeout: 10 * time.Millisecond}, model{})
 	r.sentFirstTry(r.send(user(0)))
 	r.until("the connection to close", func() bool { return in.Counters().Open == 0 })
 }
 
 func Test421AtEveryFourthMAIL(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		hook := when(
-			func(s step) bool { return s.Verb == "MAIL" && s.Mails == 4 },
-			action{Reply: "421 4.7.0 enough for one session", Then: inbox.HangUp},
-		)
-		r, in := simple(t, inbox.Options{Hook: hook}, s, model{})
+		fourthMail := func(s step) bool { return s.Verb == "MAIL" && s.Mails == 4 }
+		hook := when(fourthMail, action{Reply: "421 4.7.0 enough for one session", Then: inbox.HangUp})
+		r, in := openOne(t, inbox.Options{Hook: hook}, s, model{})
 		r.sentFirstTry(r.sendMany(50)...)
 		wantDelivered(t, in, users(50)...)
 	})
@@ -55,17 +54,12 @@ func TestOneRefusalInARunTouchesNoNeighbour(t *testing.T) {
 		return func(s step) bool { return slices.Contains(verbs, s.Verb) && slices.Contains(s.To, user(2)) }
 	}
 	noUser2 := when(rcpt(user(2)), action{Reply: "550 5.1.1 no such user"})
+	deferAndStayOpen := action{Reply: "451 4.3.0 not now", KeepOpen: true}
 	for name, hook := range map[string]func(step) action{
-		"550 to its only recipient": noUser2,
-		"451 to DATA, which stays open": when(afterUser2("DATA", "BDAT"), action{
-			Reply:    "451 4.3.0 not now",
-			KeepOpen: true,
-		}),
-		"554 after the dot": when(afterUser2(inbox.Dot), action{Reply: "554 5.7.1 spam"}),
-		"451 after the dot, and stays open": when(afterUser2(inbox.Dot), action{
-			Reply:    "451 4.3.0 not now",
-			KeepOpen: true,
-		}),
+		"550 to its only recipient":         noUser2,
+		"451 to DATA, which stays open":     when(afterUser2("DATA", "BDAT"), deferAndStayOpen),
+		"554 after the dot":                 when(afterUser2(inbox.Dot), action{Reply: "554 5.7.1 spam"}),
+		"451 after the dot, and stays open": when(afterUser2(inbox.Dot), deferAndStayOpen),
 		"354 with no recipient": func(s step) action {
 			if s.Verb == "DATA" {
 				return action{Accept: true}
@@ -76,12 +70,8 @@ func TestOneRefusalInARunTouchesNoNeighbour(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inEveryWay(t, func(t *testing.T, s server) {
 				hook, release := gated(hook)
-				r, in := simple(
-					t,
-					inbox.Options{Hook: hook},
-					s,
-					model{Workers: 1, Retry: mailpool.RetryConfig{Attempts: 1}},
-				)
+				oneTry := model{Workers: 1, Retry: mailpool.RetryConfig{Attempts: 1}}
+				r, in := openOne(t, inbox.Options{Hook: hook}, s, oneTry)
 				ids := r.sendMany(5)
 				release()
 				r.await(ids[2], mailpool.StateFailed)
@@ -94,12 +84,8 @@ func TestOneRefusalInARunTouchesNoNeighbour(t *testing.T) {
 
 func TestPartialKeepsEachReply(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		r, in := simple(
-			t,
-			inbox.Options{Hook: when(rcpt(user(1)), action{Reply: "550 5.1.1 no such user"})},
-			s,
-			model{},
-		)
+		hook := when(rcpt(user(1)), action{Reply: "550 5.1.1 no such user"})
+		r, in := openOne(t, inbox.Options{Hook: hook}, s, model{})
 		got := r.await(r.send(users(3)...), mailpool.StatePartial).Recipients
 		if got[0].Code != 250 || got[1].Code != 550 || got[1].Reply != "5.1.1 no such user" ||
 			got[2].State != mailpool.StateSent {
@@ -113,16 +99,19 @@ func TestBadRepliesToRSETAndQUIT(t *testing.T) {
 	for _, reply := range []string{"502 5.5.1 not implemented", "\x00\x00\x00\x1a\x00\x00\x00"} {
 		t.Run(reply[:3], func(t *testing.T) {
 			inEveryWay(t, func(t *testing.T, s server) {
-				r, in := simple(t, inbox.Options{Hook: func(s step) action {
+				refuseUser1 := when(rcpt(user(1)), action{Reply: "550 no"})
+				hook := func(s step) action {
 					if s.Verb == "RSET" || s.Verb == "QUIT" {
 						return action{Reply: reply}
 					}
-					return when(rcpt(user(1)), action{Reply: "550 no"})(s)
-				}}, s, model{Workers: 1})
+					return refuseUser1(s)
+				}
+				r, in := openOne(t, inbox.Options{Hook: hook}, s, model{Workers: 1})
 				ids := r.sendMany(3)
 				r.await(ids[1], mailpool.StateFailed)
 				r.sentFirstTry(ids[0], ids[2])
-				if err := r.Close(r.ctx); err != nil || in.Counters().Dials < 2 {
+				err := r.Close(r.ctx)
+				if err != nil || in.Counters().Dials < 2 {
 					t.Errorf("Close = %v, after %d dials", err, in.Counters().Dials)
 				}
 				wantDelivered(t, in, user(0), user(2))
@@ -142,12 +131,13 @@ func TestSilenceEndsAtATimeout(t *testing.T) {
 	for _, verb := range []string{inbox.Connect, "STARTTLS", "MAIL", inbox.Content, inbox.Dot} {
 		t.Run(verb, func(t *testing.T) {
 			for _, timeout := range []time.Duration{200 * time.Millisecond, time.Hour} {
-				opts, s, silence := inbox.Options{}, server{Timeout: timeout}, action{Until: make(chan struct{})}
-				if verb == "STARTTLS" { // agreed to, and then no handshake
-					opts.Security, s.Security, silence = inbox.StartTLS, "starttls", action{
-						Reply: "220 go on",
-						Then:  inbox.Stall,
-					}
+				var opts inbox.Options
+				s := server{Timeout: timeout}
+				silence := action{Until: make(chan struct{})}
+				if verb == "STARTTLS" { // the server agrees to TLS, and then never shakes hands
+					opts.Security = inbox.StartTLS
+					s.Security = "starttls"
+					silence = action{Reply: "220 go on", Then: inbox.Stall}
 				}
 				reached := make(chan bool, 1000)
 				opts.Hook = when(func(s step) bool {
@@ -156,7 +146,7 @@ func TestSilenceEndsAtATimeout(t *testing.T) {
 					}
 					return s.Verb == verb
 				}, silence)
-				r, _ := simple(t, opts, s, model{Retry: mailpool.RetryConfig{Backoff: time.Hour}})
+				r, _ := openOne(t, opts, s, model{Retry: mailpool.RetryConfig{Backoff: time.Hour}})
 				msg := large
 				if verb != inbox.Content {
 					msg.Attachments = nil
@@ -164,17 +154,14 @@ func TestSilenceEndsAtATimeout(t *testing.T) {
 				id := must(r.Send(r.ctx, msg))
 				<-reached
 				if timeout < time.Hour {
-					r.until(
-						"the time-out",
-						func() bool { return strings.Contains(must(r.Status(r.ctx, id)).Error, "timed out") },
-					)
+					r.until("the time-out", func() bool {
+						return strings.Contains(must(r.Status(r.ctx, id)).Error, "timed out")
+					})
 				}
 				ctx, cancel := context.WithCancel(r.ctx)
 				cancel()
-				if _, unsent := errors.AsType[*mailpool.UnsentError](
-					r.Close(ctx),
-				); !unsent ||
-					!must(r.Status(r.ctx, id)).State.Final() {
+				_, unsent := errors.AsType[*mailpool.UnsentError](r.Close(ctx))
+				if !unsent || !must(r.Status(r.ctx, id)).State.Final() {
 					t.Errorf("after Close, the mail is %s", must(r.Status(r.ctx, id)).State)
 				}
 			}
@@ -187,13 +174,12 @@ func TestLostFinalReply(t *testing.T) {
 		for policy, want := range map[string]struct {
 			state  mailpool.State
 			copies int
-		}{"retry": {mailpool.StateSent, 2}, "stop": {mailpool.StateUnknown, 1}} {
-			r, in := simple(
-				t,
-				inbox.Options{Hook: when(firstTimes(1, at(inbox.Dot)), action{Accept: true, Then: inbox.HangUp})},
-				s,
-				model{InDoubt: policy},
-			)
+		}{
+			"retry": {mailpool.StateSent, 2},
+			"stop":  {mailpool.StateUnknown, 1},
+		} {
+			hook := when(firstTimes(1, at(inbox.Dot)), action{Accept: true, Then: inbox.HangUp})
+			r, in := openOne(t, inbox.Options{Hook: hook}, s, model{InDoubt: policy})
 			status := r.await(r.send(user(0)), want.state)
 			if !status.MaybeDuplicate || in.Count() != want.copies {
 				t.Errorf("%s: %d copies, and %+v", policy, in.Count(), status)
@@ -209,17 +195,16 @@ func TestLostFinalReply(t *testing.T) {
 
 func TestPlainerServers(t *testing.T) {
 	t.Parallel()
+	bareEHLO := func(s step) bool { return s.Verb == "EHLO" && !strings.ContainsAny(s.Arg, ".[") }
+	refuseBareEHLO := when(bareEHLO, action{Reply: "421 4.7.0 try again later", Then: inbox.HangUp})
 	for name, opts := range map[string]inbox.Options{
-		"no PIPELINING": {Extensions: []string{inbox.Size, inbox.Chunking}},
-		"no CHUNKING":   {Extensions: []string{inbox.Pipelining}},
-		"HELO only":     {HELOOnly: true},
-		"refuses EHLO localhost": {Hook: when(func(s step) bool {
-			return s.Verb == "EHLO" && !strings.ContainsAny(s.Arg, ".[")
-		},
-			action{Reply: "421 4.7.0 try again later", Then: inbox.HangUp})},
-		"hangs up on NOOP": {Hook: when(at("NOOP"), action{Then: inbox.HangUp})},
+		"no PIPELINING":          {Extensions: []string{inbox.Size, inbox.Chunking}},
+		"no CHUNKING":            {Extensions: []string{inbox.Pipelining}},
+		"HELO only":              {HELOOnly: true},
+		"refuses EHLO localhost": {Hook: refuseBareEHLO},
+		"hangs up on NOOP":       {Hook: when(at("NOOP"), action{Then: inbox.HangUp})},
 	} {
-		r, in := simple(t, opts, server{Window: 4}, model{Workers: 1})
+		r, in := openOne(t, opts, server{Window: 4}, model{Workers: 1})
 		for _, to := range users(12) {
 			r.sentFirstTry(r.send(to))
 		}
@@ -232,16 +217,15 @@ func TestPlainerServers(t *testing.T) {
 
 // It counts goroutines and descriptors, and so does not run in parallel.
 func TestAHundredHangUpsLeakNothing(t *testing.T) {
-	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // a finalizer would close a leaked socket
+	gcPercent := debug.SetGCPercent(-1) // a finalizer would close a leaked socket
+	defer debug.SetGCPercent(gcPercent)
 	descriptors := func() int {
 		open, _ := os.ReadDir("/dev/fd")
 		return len(open)
 	}
-	hook := when(
-		func(s step) bool { return s.Verb == "MAIL" && s.Mails == 2 },
-		action{Reply: "421 closing", Then: inbox.HangUp},
-	)
-	r, in := simple(t, inbox.Options{Hook: hook}, server{IdleTimeout: 50 * time.Millisecond}, model{Workers: 1})
+	secondMail := func(s step) bool { return s.Verb == "MAIL" && s.Mails == 2 }
+	hook := when(secondMail, action{Reply: "421 closing", Then: inbox.HangUp})
+	r, in := openOne(t, inbox.Options{Hook: hook}, server{IdleTimeout: 50 * time.Millisecond}, model{Workers: 1})
 	goroutines, files := runtime.NumGoroutine(), descriptors()
 	r.sentFirstTry(r.sendMany(101)...)
 	if in.Counters().Dials < 100 {
@@ -252,15 +236,11 @@ func TestAHundredHangUpsLeakNothing(t *testing.T) {
 
 func TestHungServerDelaysOnlyItsOwnModels(t *testing.T) {
 	t.Parallel()
-	hung, well := listen(
-		t,
-		inbox.Options{Hook: when(at(inbox.Dot), action{Then: inbox.Stall})},
-	), listen(
-		t,
-		inbox.Options{},
-	)
-	r := open(t, []server{pointAt(hung, server{Name: "hung"}), pointAt(well, server{})},
-		[]model{{Name: "stuck", Servers: []string{"hung"}}, {Name: "free", Servers: []string{"main"}}})
+	hung := listen(t, inbox.Options{Hook: when(at(inbox.Dot), action{Then: inbox.Stall})})
+	healthy := listen(t, inbox.Options{})
+	servers := []server{pointAt(hung, server{Name: "hung"}), pointAt(healthy, server{})}
+	models := []model{{Name: "stuck", Servers: []string{"hung"}}, {Name: "free", Servers: []string{"main"}}}
+	r := open(t, servers, models)
 	r.sendMany(2000)
 	r.sentFirstTry(r.sendAs("free", user(0)))
 }
@@ -278,11 +258,12 @@ func TestRoundTripsAMessage(t *testing.T) {
 		"window":                 {server{Window: 16}, 0.4},
 	} {
 		hook, release := gated(nil)
-		r, in := simple(t, inbox.Options{RoundTrip: 20 * time.Millisecond, Hook: hook}, tc.server, model{Workers: 3})
+		r, in := openOne(t, inbox.Options{RoundTrip: 20 * time.Millisecond, Hook: hook}, tc.server, model{Workers: 3})
 		ids := r.sendMany(messages)
 		release()
 		r.sentFirstTry(ids...)
-		if got := float64(in.Counters().RoundTrips-2*in.Counters().Dials) / messages; got > tc.most {
+		got := float64(in.Counters().RoundTrips-2*in.Counters().Dials) / messages
+		if got > tc.most {
 			t.Errorf("%s: %.2f round trips a message", name, got)
 		}
 	}

@@ -21,11 +21,11 @@ func onMemoryAndSQLite(t *testing.T, opts func() inbox.Options, m model, test fu
 	}
 }
 
-func wellServer() inbox.Options { return inbox.Options{} }
+func healthyServer() inbox.Options { return inbox.Options{} }
 
 func TestExpiredMailCanBeRetriedUnlessItsOwnTimeHasPassed(t *testing.T) {
-	onMemoryAndSQLite(t, wellServer, model{Expire: time.Millisecond}, func(t *testing.T, r *rig, in *inbox.Inbox) {
-		must(0, r.Pause(r.ctx, r.model))
+	onMemoryAndSQLite(t, healthyServer, model{Expire: time.Millisecond}, func(t *testing.T, r *rig, in *inbox.Inbox) {
+		check(r.Pause(r.ctx, r.model))
 		ids := r.sendMany(2)
 		code := must(r.Send(r.ctx, mailpool.Message{
 			Model: r.model, To: []string{user(2)}, Content: "123456", ExpiresAt: time.Now().Add(time.Second),
@@ -35,8 +35,8 @@ func TestExpiredMailCanBeRetriedUnlessItsOwnTimeHasPassed(t *testing.T) {
 		}
 		cfg := r.Config()
 		cfg.Models[0].Expire = time.Hour
-		must(0, r.Reconfigure(r.ctx, cfg))
-		must(0, r.Resume(r.ctx, r.model))
+		check(r.Reconfigure(r.ctx, cfg))
+		check(r.Resume(r.ctx, r.model))
 		queuedAt := must(r.Status(r.ctx, code)).QueuedAt
 		r.until("the code's own time to pass", func() bool { return time.Since(queuedAt) > time.Second })
 
@@ -48,7 +48,7 @@ func TestExpiredMailCanBeRetriedUnlessItsOwnTimeHasPassed(t *testing.T) {
 		if got != (mailpool.BulkResult{Count: 1, Skipped: 1}) {
 			t.Errorf("got %+v", got)
 		}
-		must(0, r.Flush(r.ctx))
+		check(r.Flush(r.ctx))
 		wantDelivered(t, in, users(2)...)
 	})
 }
@@ -59,7 +59,8 @@ func TestABulkRetryPassesOverMailThatMayHaveArrived(t *testing.T) {
 		firstDot, refusals := firstTimes(1, at(inbox.Dot)), firstTimes(4, at("RCPT"))
 		firstRecipient := firstTimes(1, at("RCPT"))
 		return inbox.Options{Hook: func(s step) action {
-			switch first := firstRecipient(s); {
+			first := firstRecipient(s)
+			switch {
 			case firstDot(s):
 				return action{Then: inbox.HangUp}
 			case refusals(s) && !first:
@@ -92,7 +93,7 @@ func TestABulkRetryPassesOverMailThatMayHaveArrived(t *testing.T) {
 
 func TestScheduledMailIsBoundedApartFromTheQueue(t *testing.T) {
 	limited := model{Queue: new(5), Scheduled: new(4)}
-	onMemoryAndSQLite(t, wellServer, limited, func(t *testing.T, r *rig, _ *inbox.Inbox) {
+	onMemoryAndSQLite(t, healthyServer, limited, func(t *testing.T, r *rig, _ *inbox.Inbox) {
 		reminder := mailpool.Message{
 			Model:   r.model,
 			To:      users(1),
@@ -106,7 +107,7 @@ func TestScheduledMailIsBoundedApartFromTheQueue(t *testing.T) {
 		if _, err := r.Send(r.ctx, reminder); !errors.Is(err, mailpool.ErrQueueFull) {
 			t.Errorf("one over the bound: %v", err)
 		}
-		must(0, r.Cancel(r.ctx, ids[0]))
+		check(r.Cancel(r.ctx, ids[0]))
 		must(r.Send(r.ctx, reminder))
 		r.sentFirstTry(r.send(user(1)))
 		r.abort()
@@ -126,7 +127,7 @@ func TestAProgramWithSuppressionsMustChooseItsStore(t *testing.T) {
 	for _, option := range []mailpool.Option{
 		mailpool.DryRun(), mailpool.WithRedirect(in.Addr()), mailpool.WithStore("memory"),
 	} {
-		must(0, must(mailpool.New(cfg, option)).Close(t.Context()))
+		check(must(mailpool.New(cfg, option)).Close(t.Context()))
 	}
 }
 
@@ -137,7 +138,7 @@ func TestAProgramThatAddsSuppressionsMustChooseItsStore(t *testing.T) {
 		Models:  []model{{Name: "news", From: "shop@example.com"}},
 	}))
 	defer m.Close(t.Context())
-	must(0, m.Reconfigure(t.Context(), m.Config()))
+	check(m.Reconfigure(t.Context(), m.Config()))
 	cfg := m.Config()
 	cfg.Models[0].Suppress = true
 	_, newErr := mailpool.New(cfg)
@@ -147,23 +148,21 @@ func TestAProgramThatAddsSuppressionsMustChooseItsStore(t *testing.T) {
 		}
 	}
 	cfg.Store = "memory"
-	must(0, m.Reconfigure(t.Context(), cfg))
-	must(0, m.Reconfigure(t.Context(), m.Config()))
+	check(m.Reconfigure(t.Context(), cfg))
+	check(m.Reconfigure(t.Context(), m.Config()))
 }
 
 func TestABulkCancelCountsTheMailThatItMisses(t *testing.T) {
 	t.Parallel()
 	release := make(chan struct{})
 	defer close(release)
-	r, _ := simple(t, inbox.Options{Hook: when(at(inbox.Dot), action{Until: release})}, server{}, model{Workers: 1})
+	r, _ := openOne(t, inbox.Options{Hook: when(at(inbox.Dot), action{Until: release})}, server{}, model{Workers: 1})
 	r.send(user(0))
 	r.until("the send", func() bool { return r.stats().Sending == 1 })
-	must(
-		r.Send(r.ctx, mailpool.Message{Model: r.model, To: users(1), Content: "Hi", SendAt: time.Now().Add(time.Hour)}),
-	)
-	if got := must(
-		r.CancelAll(r.ctx, mailpool.Filter{Model: r.model}),
-	); got != (mailpool.BulkResult{Count: 1, Sending: 1}) {
+	later := mailpool.Message{Model: r.model, To: users(1), Content: "Hi", SendAt: time.Now().Add(time.Hour)}
+	must(r.Send(r.ctx, later))
+	got := must(r.CancelAll(r.ctx, mailpool.Filter{Model: r.model}))
+	if got != (mailpool.BulkResult{Count: 1, Sending: 1}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -19,17 +19,12 @@ func TestOutageBacksOffAsAWholeAndSpendsNoAttempt(t *testing.T) {
 	t.Parallel()
 	for _, verb := range []string{inbox.Connect, "MAIL"} {
 		var fixed atomic.Bool
-		r, in := simple(
-			t,
-			inbox.Options{Hook: unless(&fixed, verb, action{Then: inbox.HangUp})},
-			server{},
-			model{Retry: mailpool.RetryConfig{Attempts: 1}},
-		)
+		hook := unless(&fixed, verb, action{Then: inbox.HangUp})
+		r, in := openOne(t, inbox.Options{Hook: hook}, server{}, model{Retry: mailpool.RetryConfig{Attempts: 1}})
 		ids := r.sendMany(1000)
-		r.until(
-			"a long pause",
-			func() bool { return time.Until(must(r.Stats(r.ctx)).Servers[0].RetryAt) > 200*time.Millisecond },
-		)
+		r.until("a long pause", func() bool {
+			return time.Until(must(r.Stats(r.ctx)).Servers[0].RetryAt) > 200*time.Millisecond
+		})
 		if dials := in.Counters().Dials; dials > 25 {
 			t.Errorf("hanging up at %s: %d dials", verb, dials)
 		}
@@ -43,16 +38,19 @@ func TestThrottleAboveARateSlowsDown(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
 		var accepted []time.Time
 		var refusals atomic.Int32
-		r, in := simple(t, inbox.Options{Hook: func(s step) action {
+		throttle := func(s step) action {
 			if s.Verb != "MAIL" {
 				return action{}
-			} else if n := len(accepted); n >= 5 && time.Since(accepted[n-5]) < 100*time.Millisecond {
+			}
+			if n := len(accepted); n >= 5 && time.Since(accepted[n-5]) < 100*time.Millisecond {
 				refusals.Add(1)
 				return action{Reply: "454 Throttling failure: Maximum sending rate exceeded."}
 			}
 			accepted = append(accepted, time.Now())
 			return action{}
-		}}, s, model{Retry: mailpool.RetryConfig{Attempts: 1, Backoff: 50 * time.Millisecond}})
+		}
+		retry := mailpool.RetryConfig{Attempts: 1, Backoff: 50 * time.Millisecond}
+		r, in := openOne(t, inbox.Options{Hook: throttle}, s, model{Retry: retry})
 		r.sentFirstTry(r.sendMany(30)...)
 		wantDelivered(t, in, users(30)...)
 		if refusals.Load() > 150 {
@@ -68,18 +66,13 @@ func TestConnectionCapIsLearned(t *testing.T) {
 		"MAIL":        "432 4.3.2 Concurrent connections limit exceeded",
 		inbox.Dot:     "432 4.3.2 STOREDRV.ClientSubmit; sender thread limit exceeded",
 	} {
-		r, in := simple(
-			t,
-			inbox.Options{RoundTrip: 2 * time.Millisecond, Hook: when(
-				func(s step) bool { return s.Verb == verb && s.Conn > 3 },
-				action{
-					Reply: reply,
-					Then:  inbox.HangUp,
-				},
-			)},
-			server{},
-			model{Workers: 8, Retry: mailpool.RetryConfig{Attempts: 1, Backoff: time.Minute}},
-		)
+		overCap := func(s step) bool { return s.Verb == verb && s.Conn > 3 }
+		opts := inbox.Options{
+			RoundTrip: 2 * time.Millisecond,
+			Hook:      when(overCap, action{Reply: reply, Then: inbox.HangUp}),
+		}
+		retry := mailpool.RetryConfig{Attempts: 1, Backoff: time.Minute}
+		r, in := openOne(t, opts, server{}, model{Workers: 8, Retry: retry})
 		ids := r.sendMany(300)
 		r.until("a cap of three", func() bool { return must(r.Stats(r.ctx)).Servers[0].MaxConnections == 3 })
 		r.sentFirstTry(ids...)
@@ -90,10 +83,13 @@ func TestConnectionCapIsLearned(t *testing.T) {
 	}
 }
 
+// withBackup starts a mailer that tries a main server, which has the hook, and then a healthy backup.
 func withBackup(t *testing.T, hook func(step) action) (r *rig, main, backup *inbox.Inbox) {
-	main, backup = listen(t, inbox.Options{Hook: hook, Auth: account("PLAIN")}), listen(t, inbox.Options{})
-	return open(t, []server{loggingIn(t, main, "none"), pointAt(backup, server{Name: "backup"})},
-		[]model{{Servers: []string{"main", "backup"}, Retry: mailpool.RetryConfig{Attempts: 1}}}), main, backup
+	main = listen(t, inbox.Options{Hook: hook, Auth: account("PLAIN")})
+	backup = listen(t, inbox.Options{})
+	servers := []server{loggingIn(t, main, "none"), pointAt(backup, server{Name: "backup"})}
+	models := []model{{Servers: []string{"main", "backup"}, Retry: mailpool.RetryConfig{Attempts: 1}}}
+	return open(t, servers, models), main, backup
 }
 
 func TestFailOverAndComeBack(t *testing.T) {
@@ -115,10 +111,9 @@ func TestFailOverAndComeBack(t *testing.T) {
 			r.sentFirstTry(r.sendMany(20)...)
 			wantDelivered(t, backup, users(20)...)
 			fixed.Store(true)
-			r.until(
-				"mail to go by the first server",
-				func() bool { return r.await(r.send(user(0)), mailpool.StateSent).Server == "main" },
-			)
+			r.until("mail to go by the first server", func() bool {
+				return r.await(r.send(user(0)), mailpool.StateSent).Server == "main"
+			})
 			before := main.Count()
 			r.sentFirstTry(r.sendMany(20)...)
 			if main.Count() != before+20 {
@@ -131,14 +126,11 @@ func TestFailOverAndComeBack(t *testing.T) {
 func TestThrottleSentAs5xxPausesALoneServer(t *testing.T) {
 	t.Parallel()
 	var fixed atomic.Bool
-	r, _ := simple(
-		t,
-		inbox.Options{Hook: unless(&fixed, inbox.Dot, action{Reply: "550 Connection frequency limited"})},
-		server{},
-		model{},
-	)
+	hook := unless(&fixed, inbox.Dot, action{Reply: "550 Connection frequency limited"})
+	r, _ := openOne(t, inbox.Options{Hook: hook}, server{}, model{})
 	id := r.send(user(0))
-	if problem := r.awaitHealth(mailpool.HealthThrottled).Problem; !strings.Contains(problem, "frequency limited") {
+	problem := r.awaitHealth(mailpool.HealthThrottled).Problem
+	if !strings.Contains(problem, "frequency limited") {
 		t.Errorf("problem = %q", problem)
 	}
 	fixed.Store(true)
@@ -151,7 +143,7 @@ func TestRefusedRecipientIsNoReasonToFailOver(t *testing.T) {
 		r, _, backup := withBackup(t, when(rcpt(user(3)), action{Reply: reply}))
 		ids := r.sendMany(30)
 		r.await(ids[3], mailpool.StateFailed)
-		must(0, r.Flush(r.ctx))
+		check(r.Flush(r.ctx))
 		if backup.Counters().Dials > 0 {
 			t.Errorf("%s: the backup was dialled", reply)
 		}
@@ -163,21 +155,13 @@ func TestFailOverFromAServerThatFallsSilent(t *testing.T) {
 	for _, verb := range []string{inbox.Connect, "EHLO", "MAIL", inbox.Dot} {
 		t.Run(verb, func(t *testing.T) {
 			t.Parallel()
-			main, backup := listen(
-				t,
-				inbox.Options{Hook: when(at(verb), action{Then: inbox.Stall})},
-			), listen(
-				t,
-				inbox.Options{},
-			)
-			r := open(
-				t,
-				[]server{
-					pointAt(main, server{Timeout: 100 * time.Millisecond}),
-					pointAt(backup, server{Name: "backup"}),
-				},
-				[]model{{Servers: []string{"main", "backup"}}},
-			)
+			main := listen(t, inbox.Options{Hook: when(at(verb), action{Then: inbox.Stall})})
+			backup := listen(t, inbox.Options{})
+			servers := []server{
+				pointAt(main, server{Timeout: 100 * time.Millisecond}),
+				pointAt(backup, server{Name: "backup"}),
+			}
+			r := open(t, servers, []model{{Servers: []string{"main", "backup"}}})
 			for _, id := range r.sendMany(20) {
 				r.await(id, mailpool.StateSent)
 			}

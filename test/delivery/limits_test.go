@@ -13,7 +13,8 @@ import (
 	"github.com/mailpool/mailpool/internal/inbox"
 )
 
-func wantWithin(t *testing.T, what string, times []time.Time, rate mailpool.Rate) {
+// wantWithinRate checks that no stretch of the times holds more of them than the rate allows.
+func wantWithinRate(t *testing.T, what string, times []time.Time, rate mailpool.Rate) {
 	t.Helper()
 	slices.SortFunc(times, time.Time.Compare)
 	if len(times) <= rate.Count {
@@ -39,7 +40,8 @@ func TestServerLimitsHoldOverAllItsModels(t *testing.T) {
 			for range 1 + i%7 {
 				to = append(to, user(len(all)+len(to)))
 			}
-			ids, all = append(ids, r.sendAs(fmt.Sprint("m", i%3), to...)), append(all, to...)
+			ids = append(ids, r.sendAs(fmt.Sprint("m", i%3), to...))
+			all = append(all, to...)
 		}
 		r.sentFirstTry(ids...)
 		wantDelivered(t, in, all...)
@@ -47,20 +49,18 @@ func TestServerLimitsHoldOverAllItsModels(t *testing.T) {
 		var messages, recipients []time.Time
 		byConnection := map[int]int{}
 		for _, mail := range in.Messages() {
-			messages, recipients = append(
-				messages,
-				mail.At,
-			), append(
-				recipients,
-				slices.Repeat([]time.Time{mail.At}, len(mail.To))...)
+			messages = append(messages, mail.At)
+			for range mail.To {
+				recipients = append(recipients, mail.At)
+			}
 			byConnection[mail.Conn]++
 			if len(mail.To) > 4 || byConnection[mail.Conn] > 5 {
 				t.Fatalf("mail %d of its connection has %d recipients", byConnection[mail.Conn], len(mail.To))
 			}
 		}
-		wantWithin(t, "messages", messages, s.Rate[0])
-		wantWithin(t, "messages", messages, s.Rate[1])
-		wantWithin(t, "recipients", recipients, s.RecipientRate[0])
+		wantWithinRate(t, "messages", messages, s.Rate[0])
+		wantWithinRate(t, "messages", messages, s.Rate[1])
+		wantWithinRate(t, "recipients", recipients, s.RecipientRate[0])
 		if peak := in.Counters().Peak; peak > 3 {
 			t.Errorf("%d connections at once", peak)
 		}
@@ -69,11 +69,9 @@ func TestServerLimitsHoldOverAllItsModels(t *testing.T) {
 
 func TestServerThatTakesFewerRecipientsThanItWasSaidTo(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		hook := when(
-			func(s step) bool { return s.Verb == "RCPT" && len(s.To) == 10 },
-			action{Reply: "452 4.5.3 too many recipients"},
-		)
-		r, in := simple(t, inbox.Options{Hook: hook}, s, model{Retry: mailpool.RetryConfig{Attempts: 1}})
+		eleventhRecipient := func(s step) bool { return s.Verb == "RCPT" && len(s.To) == 10 }
+		hook := when(eleventhRecipient, action{Reply: "452 4.5.3 too many recipients"})
+		r, in := openOne(t, inbox.Options{Hook: hook}, s, model{Retry: mailpool.RetryConfig{Attempts: 1}})
 		r.sentFirstTry(r.send(users(35)...))
 		wantDelivered(t, in, users(35)...)
 	})
@@ -81,7 +79,7 @@ func TestServerThatTakesFewerRecipientsThanItWasSaidTo(t *testing.T) {
 
 func TestWorkersBoundAModelsConnections(t *testing.T) {
 	t.Parallel()
-	r, in := simple(t, inbox.Options{RoundTrip: 5 * time.Millisecond}, server{}, model{Workers: 3})
+	r, in := openOne(t, inbox.Options{RoundTrip: 5 * time.Millisecond}, server{}, model{Workers: 3})
 	r.sentFirstTry(r.sendMany(200)...)
 	if in.Counters().Peak != 3 {
 		t.Errorf("three workers had %d connections", in.Counters().Peak)
@@ -91,8 +89,8 @@ func TestWorkersBoundAModelsConnections(t *testing.T) {
 func TestModelRateHoldsBackNoOtherModel(t *testing.T) {
 	t.Parallel()
 	in := listen(t, inbox.Options{})
-	r := open(t, []server{pointAt(in, server{Connections: 1})},
-		[]model{{Name: "news", Priority: 5, Rate: []mailpool.Rate{{Count: 3, Per: time.Hour}}}, {Name: "code"}})
+	news := model{Name: "news", Priority: 5, Rate: []mailpool.Rate{{Count: 3, Per: time.Hour}}}
+	r := open(t, []server{pointAt(in, server{Connections: 1})}, []model{news, {Name: "code"}})
 	r.sentFirstTry(r.sendMany(10)[:3]...)
 	r.sentFirstTry(r.sendAs("code", "ada@example.com"))
 	wantDelivered(t, in, append(users(3), "ada@example.com")...)
@@ -100,9 +98,10 @@ func TestModelRateHoldsBackNoOtherModel(t *testing.T) {
 
 func TestPerRecipient(t *testing.T) {
 	t.Parallel()
-	r, _ := simple(t, inbox.Options{}, server{}, model{PerRecipient: mailpool.Rate{Count: 2, Per: time.Hour}})
+	r, _ := openOne(t, inbox.Options{}, server{}, model{PerRecipient: mailpool.Rate{Count: 2, Per: time.Hour}})
 	r.sentFirstTry(r.send("ada@example.com"), r.send("ada@example.com"), r.send("bob@example.com"))
-	if _, err := r.SendContent(r.ctx, "mail", "Ada <ADA@example.com>", "Hi"); !errors.Is(err, mailpool.ErrRateLimited) {
+	_, err := r.SendContent(r.ctx, "mail", "Ada <ADA@example.com>", "Hi")
+	if !errors.Is(err, mailpool.ErrRateLimited) {
 		t.Errorf("a third mail: %v", err)
 	}
 }
@@ -128,11 +127,10 @@ func TestPriorityGoesAheadOfABacklog(t *testing.T) {
 			id := r.sendAs("code", "ada@example.com")
 			before := in.Count()
 			r.sentFirstTry(id)
-			// Five round trips on three connections carry fifteen.
-			if passed := slices.IndexFunc(
-				in.Messages()[before:],
-				func(m inbox.Message) bool { return m.Subject == "code" },
-			); passed > 15 {
+			isCode := func(m inbox.Message) bool { return m.Subject == "code" }
+			passed := slices.IndexFunc(in.Messages()[before:], isCode)
+			// In five round trips, three connections carry fifteen bulk mails.
+			if passed > 15 {
 				t.Errorf("short of %s: %d bulk mails went first", name, passed)
 			}
 		}
@@ -147,7 +145,8 @@ func BenchmarkPriorityBehind50000(b *testing.B) {
 		r.sentFirstTry(r.sendAs("code", "ada@example.com"))
 		worst = max(worst, time.Since(start))
 		b.StopTimer()
-		time.Sleep(time.Duration(100+time.Now().Nanosecond()%20) * time.Millisecond) // the bulk takes all three again
+		// Let the bulk mail take all three connections again.
+		time.Sleep(time.Duration(100+time.Now().Nanosecond()%20) * time.Millisecond)
 		b.StartTimer()
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(20*time.Millisecond), "round-trips")
@@ -158,11 +157,8 @@ func TestEqualsTakeTurns(t *testing.T) {
 	t.Parallel()
 	hook, release := gated(nil)
 	in := listen(t, inbox.Options{RoundTrip: time.Millisecond, Hook: hook})
-	r := open(
-		t,
-		[]server{pointAt(in, server{Connections: 1})},
-		[]model{{Name: "many", Workers: 8}, {Name: "few", Workers: 1}},
-	)
+	models := []model{{Name: "many", Workers: 8}, {Name: "few", Workers: 1}}
+	r := open(t, []server{pointAt(in, server{Connections: 1})}, models)
 	for _, name := range []string{"many", "few"} {
 		for _, to := range users(200) {
 			r.sendAs(name, to)
@@ -191,17 +187,17 @@ func TestReloadUnderLoadLosesNothing(t *testing.T) {
 		arrived := func() int { return inboxes[0].Count() + inboxes[1].Count() }
 		for round := 1; arrived() < total; round++ {
 			cfg := r.Config()
-			cfg.Servers[0].Name, cfg.Servers[0].Port, cfg.Servers[0].Connections = fmt.Sprint(
-				"s",
-				round/4,
-			), inboxes[round%2].Port(), round%3
-			cfg.Models[0].Servers, cfg.Models[0].Workers = nil, 1+round%5
-			must(0, r.Reconfigure(r.ctx, cfg))
+			cfg.Servers[0].Name = fmt.Sprint("s", round/4)
+			cfg.Servers[0].Port = inboxes[round%2].Port()
+			cfg.Servers[0].Connections = round % 3
+			cfg.Models[0].Servers = nil
+			cfg.Models[0].Workers = 1 + round%5
+			check(r.Reconfigure(r.ctx, cfg))
 			target := min(total, arrived()+10)
 			r.until("progress", func() bool { return arrived() >= target })
 		}
 		sender.Wait()
-		must(0, r.Close(r.ctx))
+		check(r.Close(r.ctx))
 		seen := map[string]bool{}
 		for _, mail := range append(inboxes[0].Messages(), inboxes[1].Messages()...) {
 			seen[mail.To[0]] = true
@@ -214,18 +210,10 @@ func TestReloadUnderLoadLosesNothing(t *testing.T) {
 
 func TestThousandRecipientsWithLongRefusals(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		refusal := strings.Repeat(
-			"550-5.1.1 please check the address for slips of the hand\r\n",
-			3,
-		) + "550 5.1.1 no such user"
-		r, in := simple(
-			t,
-			inbox.Options{
-				Hook: when(func(s step) bool { return s.Verb == "RCPT" && s.Arg != user(999) }, action{Reply: refusal}),
-			},
-			s,
-			model{},
-		)
+		const advice = "550-5.1.1 please check the address for slips of the hand\r\n"
+		refusal := strings.Repeat(advice, 3) + "550 5.1.1 no such user"
+		allButTheLast := func(s step) bool { return s.Verb == "RCPT" && s.Arg != user(999) }
+		r, in := openOne(t, inbox.Options{Hook: when(allButTheLast, action{Reply: refusal})}, s, model{})
 		r.await(r.send(users(1000)...), mailpool.StatePartial)
 		wantDelivered(t, in, user(999))
 	})

@@ -13,10 +13,12 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
+// account is the one login that an inbox accepts, by any of those mechanisms.
 func account(mechanisms ...string) *inbox.Auth {
 	return &inbox.Auth{Mechanisms: mechanisms, Username: "shop@example.com", Password: "s3cret 密码"}
 }
 
+// loggingIn returns a server that logs in to the inbox as account, and trusts its certificate.
 func loggingIn(tb testing.TB, in *inbox.Inbox, security string) server {
 	s := pointAt(in, server{Security: security, Username: "shop@example.com", Password: "s3cret 密码"})
 	if security != "none" {
@@ -31,7 +33,8 @@ func TestTLSAndLogin(t *testing.T) {
 	auths := []*inbox.Auth{account("PLAIN"), account("CRAM-MD5"), account("XOAUTH2", "LOGIN")}
 	for _, prompts := range [][2]string{{"username:", "password:"}, {"User Name", "Password"}, {"", ""}} {
 		auth := account("LOGIN")
-		auth.Prompts, auths = &prompts, append(auths, auth)
+		auth.Prompts = &prompts
+		auths = append(auths, auth)
 	}
 	for name, security := range map[string]inbox.Security{
 		"none":     inbox.NoTLS,
@@ -52,7 +55,8 @@ func TestTLSAndLogin(t *testing.T) {
 
 func TestWrongTLSNamesTheCureAndSendsNothingInClear(t *testing.T) {
 	t.Parallel()
-	nextYear := time.Now().AddDate(0, 6, 0)
+	forAnotherHost := must(inbox.NewCertificate(time.Now().AddDate(0, 6, 0), "mx.example.com"))
+	expired := must(inbox.NewCertificate(time.Now().Add(-time.Hour), "127.0.0.1"))
 	for hint, tc := range map[string]struct {
 		opts     inbox.Options
 		security string
@@ -62,21 +66,12 @@ func TestWrongTLSNamesTheCureAndSendsNothingInClear(t *testing.T) {
 		"set security: starttls":  {opts: inbox.Options{Security: inbox.StartTLS}, security: "tls"},
 		"does not offer STARTTLS": {opts: inbox.Options{}, distrust: true},
 		"name it in ca_file":      {opts: inbox.Options{Security: inbox.StartTLS}, distrust: true},
-		"set host to": {
-			opts: inbox.Options{
-				Security:    inbox.StartTLS,
-				Certificate: must(inbox.NewCertificate(nextYear, "mx.example.com")),
-			},
-		},
-		"needs renewing": {
-			opts: inbox.Options{
-				Security:    inbox.StartTLS,
-				Certificate: must(inbox.NewCertificate(time.Now().Add(-time.Hour), "127.0.0.1")),
-			},
-		},
+		"set host to":             {opts: inbox.Options{Security: inbox.StartTLS, Certificate: forAnotherHost}},
+		"needs renewing":          {opts: inbox.Options{Security: inbox.StartTLS, Certificate: expired}},
 	} {
 		tc.opts.Auth = account("PLAIN")
-		in := must(inbox.Start(tc.opts)) // a handshake that it does not expect is a breach to it
+		// Not listen: an unexpected handshake would count as a breach of the protocol.
+		in := must(inbox.Start(tc.opts))
 		defer in.Close()
 		s := loggingIn(t, in, cmp.Or(tc.security, "starttls"))
 		s.Timeout = time.Second
@@ -96,20 +91,13 @@ func TestRefusedLoginIsTheServersFault(t *testing.T) {
 	t.Parallel()
 	for _, reply := range []string{"535 5.7.8 bad credentials", "454 4.7.0 too many logins"} {
 		var fixed atomic.Bool
-		in := listen(
-			t,
-			inbox.Options{
-				Auth: account("PLAIN"),
-				Hook: when(func(s step) bool { return s.Verb == "AUTH" && !fixed.Load() }, action{Reply: reply}),
-			},
-		)
+		in := listen(t, inbox.Options{Auth: account("PLAIN"), Hook: unless(&fixed, "AUTH", action{Reply: reply})})
 		r := open(t, []server{loggingIn(t, in, "none")}, []model{{}})
-		start, ids := time.Now(), r.sendMany(300)
+		start := time.Now()
+		ids := r.sendMany(300)
 		r.awaitHealth(mailpool.HealthLoginRefused)
-		if status := must(
-			r.Status(r.ctx, ids[299]),
-		); !strings.Contains(status.Error, reply) ||
-			status.State != mailpool.StateQueued {
+		status := must(r.Status(r.ctx, ids[299]))
+		if !strings.Contains(status.Error, reply) || status.State != mailpool.StateQueued {
 			t.Errorf("status = %+v", status)
 		}
 		// One try for each worker, and then no more than two a second.
@@ -125,14 +113,14 @@ func TestRefusedLoginNamesItsCure(t *testing.T) {
 	t.Parallel()
 	for cure, tc := range map[string]struct{ verb, reply, password string }{
 		"enable SMTP AUTH": {
-			"AUTH",
-			"535 5.7.139 Authentication unsuccessful, SmtpClientAuthentication is disabled for the Tenant.",
-			"s3cret",
+			verb:     "AUTH",
+			reply:    "535 5.7.139 Authentication unsuccessful, SmtpClientAuthentication is disabled for the Tenant.",
+			password: "s3cret",
 		},
 		"use OAuth2": {
-			"AUTH",
-			"550 5.7.30 Basic authentication is not supported for Client Submission.",
-			"s3cret",
+			verb:     "AUTH",
+			reply:    "550 5.7.30 Basic authentication is not supported for Client Submission.",
+			password: "s3cret",
 		},
 		"a line break": {password: account().Password + "\n"},
 	} {
@@ -140,14 +128,8 @@ func TestRefusedLoginNamesItsCure(t *testing.T) {
 		s := loggingIn(t, in, "none")
 		s.Password = tc.password
 		r := open(t, []server{s}, []model{{}})
-		if status := r.awaitReason(
-			r.send(user(0)),
-			queue.ReasonLoginRefused,
-			cure,
-		); strings.Contains(
-			status.Error,
-			"check username",
-		) {
+		status := r.awaitReason(r.send(user(0)), queue.ReasonLoginRefused, cure)
+		if strings.Contains(status.Error, "check username") {
 			t.Errorf("error = %q", status.Error)
 		}
 	}
@@ -156,10 +138,8 @@ func TestRefusedLoginNamesItsCure(t *testing.T) {
 func TestMechanismThatIsOfferedButRefusedGivesWayToTheNext(t *testing.T) {
 	t.Parallel()
 	plain := func(s step) bool { return s.Verb == "AUTH" && strings.HasPrefix(s.Arg, "PLAIN") }
-	in := listen(
-		t,
-		inbox.Options{Auth: account("PLAIN", "LOGIN"), Hook: when(plain, action{Reply: "502 5.5.1 not implemented"})},
-	)
+	hook := when(plain, action{Reply: "502 5.5.1 not implemented"})
+	in := listen(t, inbox.Options{Auth: account("PLAIN", "LOGIN"), Hook: hook})
 	s := loggingIn(t, in, "none")
 	s.MessagesPerConnection = 1
 	r := open(t, []server{s}, []model{{Workers: 1}})
@@ -171,22 +151,17 @@ func TestMechanismThatIsOfferedButRefusedGivesWayToTheNext(t *testing.T) {
 
 func TestRefusedFourthLoginLeavesThreeAtWork(t *testing.T) {
 	t.Parallel()
+	fourthLogin := func(s step) bool { return s.Verb == "AUTH" && s.Conn > 3 }
 	in := listen(t, inbox.Options{
 		RoundTrip: 2 * time.Millisecond,
 		Auth:      account("PLAIN"),
-		Hook: when(
-			func(s step) bool { return s.Verb == "AUTH" && s.Conn > 3 },
-			action{Reply: "454 4.7.0 Too many login attempts"},
-		),
+		Hook:      when(fourthLogin, action{Reply: "454 4.7.0 Too many login attempts"}),
 	})
-	r := open(
-		t,
-		[]server{loggingIn(t, in, "none")},
-		[]model{{Workers: 4, Retry: mailpool.RetryConfig{Backoff: time.Hour}}},
-	)
+	models := []model{{Workers: 4, Retry: mailpool.RetryConfig{Backoff: time.Hour}}}
+	r := open(t, []server{loggingIn(t, in, "none")}, models)
 	for _, id := range r.sendMany(200) {
 		r.sentFirstTry(id)
-		r.unpaused()
+		r.wantUnpaused()
 	}
 	if in.Counters().Logins < 4 {
 		t.Errorf("no fourth login was tried: %+v", in.Counters())
@@ -195,21 +170,11 @@ func TestRefusedFourthLoginLeavesThreeAtWork(t *testing.T) {
 
 func TestSenderThatIsNotTheLogin(t *testing.T) {
 	t.Parallel()
-	in := listen(
-		t,
-		inbox.Options{
-			Auth: account("PLAIN"),
-			Hook: when(at("MAIL"), action{Reply: "501 mail from address must be same as authorization user"}),
-		},
-	)
+	hook := when(at("MAIL"), action{Reply: "501 mail from address must be same as authorization user"})
+	in := listen(t, inbox.Options{Auth: account("PLAIN"), Hook: hook})
 	r := open(t, []server{loggingIn(t, in, "none")}, []model{{EnvelopeFrom: "other@example.com"}})
-	if status := r.await(
-		r.send(user(0)),
-		mailpool.StateFailed,
-	); !strings.Contains(
-		status.Error,
-		"other@example.com is not the login shop@example.com",
-	) {
+	status := r.await(r.send(user(0)), mailpool.StateFailed)
+	if !strings.Contains(status.Error, "other@example.com is not the login shop@example.com") {
 		t.Errorf("error = %q", status.Error)
 	}
 }

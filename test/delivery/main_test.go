@@ -39,6 +39,13 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// check is must for a call that returns only an error.
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
 // listen starts an inbox, which fails the test if its client breaks the protocol.
 func listen(tb testing.TB, opts inbox.Options) *inbox.Inbox {
 	in := must(inbox.Start(opts))
@@ -61,8 +68,10 @@ func when(match func(step) bool, act action) func(step) action {
 	}
 }
 
+// at matches every step with that verb.
 func at(verb string) func(step) bool { return func(s step) bool { return s.Verb == verb } }
 
+// rcpt matches the RCPT command for an address.
 func rcpt(address string) func(step) bool {
 	return func(s step) bool { return s.Verb == "RCPT" && s.Arg == address }
 }
@@ -90,7 +99,10 @@ func pointAt(in *inbox.Inbox, s server) server {
 	return s
 }
 
-// rig is a mailer whose models retry quickly. The first is the one that send uses.
+// retryInAnHour keeps a deferred message waiting until its test is over.
+var retryInAnHour = mailpool.RetryConfig{Backoff: time.Hour, MaxBackoff: time.Hour}
+
+// rig is a mailer under test. Its models retry quickly, and send uses the first of them.
 type rig struct {
 	*mailpool.Mailer
 	tb    testing.TB
@@ -98,6 +110,7 @@ type rig struct {
 	model string
 }
 
+// open starts a mailer on the memory store.
 func open(tb testing.TB, servers []server, models []model, opts ...mailpool.Option) *rig {
 	tb.Helper()
 	return openOn(tb, "memory", servers, models, opts...)
@@ -106,6 +119,8 @@ func open(tb testing.TB, servers []server, models []model, opts ...mailpool.Opti
 // newStore returns the address of an empty durable store.
 func newStore(tb testing.TB) string { return "sqlite:" + filepath.Join(tb.TempDir(), "mail.db") }
 
+// openOn starts a mailer on a store. It gives every model the same sender, its name as the subject,
+// and a queue with no limit.
 func openOn(tb testing.TB, store string, servers []server, models []model, opts ...mailpool.Option) *rig {
 	tb.Helper()
 	for i := range models {
@@ -116,11 +131,12 @@ func openOn(tb testing.TB, store string, servers []server, models []model, opts 
 		if m.Retry.Backoff == 0 {
 			m.Retry.Backoff, m.Retry.MaxBackoff = 5*time.Millisecond, 20*time.Millisecond
 		}
-		m.From, m.Subject, m.Queue = "shop@example.com", m.Name, new(0)
+		m.From = "shop@example.com"
+		m.Subject = m.Name
+		m.Queue = new(0)
 	}
-	m, err := mailpool.New(
-		mailpool.Config{Store: store, Servers: servers, Models: models},
-		append(opts, mailpool.WithLogger(slog.New(slog.DiscardHandler)))...)
+	opts = append(opts, mailpool.WithLogger(slog.New(slog.DiscardHandler)))
+	m, err := mailpool.New(mailpool.Config{Store: store, Servers: servers, Models: models}, opts...)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -141,14 +157,14 @@ func (r *rig) abort() {
 	_ = r.Close(ended)
 }
 
-// simple is one model on one inbox.
-func simple(tb testing.TB, opts inbox.Options, s server, m model) (*rig, *inbox.Inbox) {
+// openOne starts an inbox, and a mailer with one model that sends to it.
+func openOne(tb testing.TB, opts inbox.Options, s server, m model) (*rig, *inbox.Inbox) {
 	tb.Helper()
 	in := listen(tb, opts)
 	return open(tb, []server{pointAt(in, s)}, []model{m}), in
 }
 
-// send queues a mail that names its recipients, so that it cannot pass for another's.
+// send queues a mail whose body names its recipients, so that wantDelivered can tell whose mail it is.
 func (r *rig) send(to ...string) string { return r.sendAs(r.model, to...) }
 
 func (r *rig) sendAs(model string, to ...string) string {
@@ -172,6 +188,7 @@ func (r *rig) sendMany(n int) (ids []string) {
 	return ids
 }
 
+// await waits for a message to end, and ends the test unless it does so in the wanted state.
 func (r *rig) await(id string, want mailpool.State) mailpool.Status {
 	r.tb.Helper()
 	status, err := r.Wait(r.ctx, id)
@@ -181,7 +198,7 @@ func (r *rig) await(id string, want mailpool.State) mailpool.Status {
 	return status
 }
 
-// sentFirstTry checks that no trouble was put down to the messages.
+// sentFirstTry checks that each message is sent in one attempt, and is not marked as a possible duplicate.
 func (r *rig) sentFirstTry(ids ...string) {
 	r.tb.Helper()
 	for _, id := range ids {
@@ -191,22 +208,20 @@ func (r *rig) sentFirstTry(ids ...string) {
 	}
 }
 
-// until polls for what the mailer gives no notice of.
+// until polls for a condition, and ends the test if the rig's context ends first.
 func (r *rig) until(what string, done func() bool) {
 	r.tb.Helper()
 	for !done() {
 		select {
 		case <-r.ctx.Done():
-			r.tb.Fatalf(
-				"gave up waiting for %s; the servers are %+v",
-				what,
-				must(r.Stats(context.Background())).Servers,
-			)
+			servers := must(r.Stats(context.Background())).Servers
+			r.tb.Fatalf("gave up waiting for %s; the servers are %+v", what, servers)
 		case <-time.After(time.Millisecond):
 		}
 	}
 }
 
+// awaitHealth waits until the first server has that health.
 func (r *rig) awaitHealth(want mailpool.Health) (stats mailpool.ServerStats) {
 	r.tb.Helper()
 	r.until(string(want), func() bool {
@@ -244,20 +259,22 @@ func wantDelivered(tb testing.TB, in *inbox.Inbox, want ...string) {
 	}
 }
 
-// ways are the three that a connection can send in.
-var ways = map[string]server{"lock-step": {Pipelining: new(false)}, "pipelined": {}, "window": {Window: 8}}
+// sendModes are the three ways in which a connection can send.
+var sendModes = map[string]server{"lock-step": {Pipelining: new(false)}, "pipelined": {}, "window": {Window: 8}}
 
+// inEveryWay runs a test once for each of sendModes, in parallel with other tests.
 func inEveryWay(t *testing.T, test func(t *testing.T, s server)) {
 	t.Parallel()
-	for name, s := range ways {
+	for name, s := range sendModes {
 		t.Run(name, func(t *testing.T) { test(t, s) })
 	}
 }
 
-// gated holds a hook's greeting until open is called, so that a run of mail can pile up first.
-func gated(hook func(step) action) (_ func(step) action, open func()) {
+// gated wraps a hook, which may be nil, so that the server greets no client until release is called.
+// That lets a test queue all its mail before any is sent.
+func gated(hook func(step) action) (wrapped func(step) action, release func()) {
 	gate := make(chan struct{})
-	return func(s step) (a action) {
+	wrapped = func(s step) (a action) {
 		if hook != nil {
 			a = hook(s)
 		}
@@ -265,5 +282,6 @@ func gated(hook func(step) action) (_ func(step) action, open func()) {
 			a.Until = gate
 		}
 		return a
-	}, func() { close(gate) }
+	}
+	return wrapped, func() { close(gate) }
 }

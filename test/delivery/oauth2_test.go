@@ -31,20 +31,22 @@ func (i *issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	_, secret, _ := r.BasicAuth()
 	grant := r.FormValue("grant_type") + " " + r.FormValue("refresh_token")
-	if cmp.Or(secret, r.FormValue("client_secret")) != "client-s3cret" || r.FormValue("scope") != "smtp" ||
-		grant != "client_credentials " && grant != fmt.Sprint("refresh_token refresh", i.issued) {
+	knownClient := cmp.Or(secret, r.FormValue("client_secret")) == "client-s3cret"
+	validGrant := grant == "client_credentials " || grant == fmt.Sprint("refresh_token refresh", i.issued)
+	if !knownClient || !validGrant || r.FormValue("scope") != "smtp" {
 		w.WriteHeader(http.StatusBadRequest)
 		fmt.Fprint(w, `{"error": "invalid_grant"}`)
 		return
 	}
 	i.issued++
 	i.expires[fmt.Sprint("access", i.issued)] = time.Now().Add(time.Duration(i.lifetime) * time.Second)
-	fmt.Fprintf(
-		w,
-		`{"access_token": "access%d", "refresh_token": "refresh%[1]d", "token_type": "Bearer", "expires_in": %d}`,
-		i.issued,
-		i.lifetime,
-	)
+	const answer = `{
+		"access_token": "access%d",
+		"refresh_token": "refresh%[1]d",
+		"token_type": "Bearer",
+		"expires_in": %d
+	}`
+	fmt.Fprintf(w, answer, i.issued, i.lifetime)
 }
 
 func (i *issuer) valid(token string) bool {
@@ -65,17 +67,15 @@ func (i *issuer) revokeAll() {
 	clear(i.expires)
 }
 
-// oauth2Server is one that is logged in to anew for every message.
+// oauth2Server returns a server that takes its tokens from the issuer, and logs in anew for every message.
 func oauth2Server(t *testing.T, i *issuer, grant mailpool.OAuth2Config) (server, *inbox.Inbox) {
 	i.expires = map[string]time.Time{}
 	endpoint := httptest.NewServer(i)
 	t.Cleanup(endpoint.Close)
-	grant.TokenURL, grant.ClientID, grant.ClientSecret, grant.Scopes = endpoint.URL, "client", cmp.Or(
-		grant.ClientSecret,
-		"client-s3cret",
-	), []string{
-		"smtp",
-	}
+	grant.TokenURL = endpoint.URL
+	grant.ClientID = "client"
+	grant.ClientSecret = cmp.Or(grant.ClientSecret, "client-s3cret")
+	grant.Scopes = []string{"smtp"}
 	auth := account("LOGIN", "XOAUTH2")
 	auth.ValidToken = i.valid
 	in := listen(t, inbox.Options{Auth: auth, RoundTrip: 5 * time.Millisecond})
@@ -95,12 +95,10 @@ func TestNewestRefreshTokenOutlivesARestart(t *testing.T) {
 		r := openOn(t, store, []server{s}, []model{{}})
 		r.sentFirstTry(r.send(user(0)))
 		must(r.Probe(r.ctx, "main"))
-		must(0, r.Close(r.ctx))
+		check(r.Close(r.ctx))
 	}
-	if stored := must(
-		os.ReadFile(strings.TrimPrefix(store, "sqlite:")),
-	); i.count() != 3 ||
-		bytes.Contains(stored, []byte("refresh3")) {
+	stored := must(os.ReadFile(strings.TrimPrefix(store, "sqlite:")))
+	if i.count() != 3 || bytes.Contains(stored, []byte("refresh3")) {
 		t.Errorf("%d tokens were issued, or the last is stored in clear", i.count())
 	}
 }
@@ -138,10 +136,8 @@ func TestOAuth2RefusalHoldsMailAndHidesTheSecret(t *testing.T) {
 	t.Parallel()
 	r, _ := withOAuth2(t, &issuer{}, mailpool.OAuth2Config{ClientSecret: "wrong-s3cret"})
 	r.send(user(0))
-	if problem := r.awaitHealth(
-		mailpool.HealthLoginRefused,
-	).Problem; !strings.Contains(problem, "invalid_grant") ||
-		strings.Contains(problem, "s3cret") {
+	problem := r.awaitHealth(mailpool.HealthLoginRefused).Problem
+	if !strings.Contains(problem, "invalid_grant") || strings.Contains(problem, "s3cret") {
 		t.Errorf("problem = %q", problem)
 	}
 }

@@ -15,7 +15,7 @@ func TestOneWorkerKeepsTheOrderOfSending(t *testing.T) {
 		renewed.MessagesPerConnection = 7
 		paced.Rate = []mailpool.Rate{{Count: 12, Per: 20 * time.Millisecond}}
 		for name, s := range map[string]server{"one connection": s, "many in turn": renewed, "under a rate": paced} {
-			r, in := simple(t, inbox.Options{}, s, model{Workers: 1})
+			r, in := openOne(t, inbox.Options{}, s, model{Workers: 1})
 			r.sentFirstTry(r.sendMany(40)...)
 			for i, mail := range in.Messages() {
 				if mail.To[0] != user(i) {
@@ -28,8 +28,8 @@ func TestOneWorkerKeepsTheOrderOfSending(t *testing.T) {
 
 func TestDeferredMailHoldsUpNothingBehindIt(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		r, in := simple(t, inbox.Options{Hook: when(rcpt(user(0)), action{Reply: "450 4.2.0 greylisted"})}, s,
-			model{Workers: 1, Retry: mailpool.RetryConfig{Backoff: time.Hour, MaxBackoff: time.Hour}})
+		hook := when(rcpt(user(0)), action{Reply: "450 4.2.0 greylisted"})
+		r, in := openOne(t, inbox.Options{Hook: hook}, s, model{Workers: 1, Retry: retryInAnHour})
 		r.sentFirstTry(r.sendMany(20)[1:]...)
 		wantDelivered(t, in, users(20)[1:]...)
 	})
@@ -44,7 +44,7 @@ func TestMailThatBreaksEveryConnectionHoldsUpNothingBehindIt(t *testing.T) {
 					return s.Verb == verb && (s.Arg == user(3) || slices.Contains(s.To, user(3)))
 				}
 				hook, release := gated(when(poisoned, action{Reply: reply, Then: inbox.HangUp}))
-				r, _ := simple(t, inbox.Options{Hook: hook}, s, model{Workers: 1})
+				r, _ := openOne(t, inbox.Options{Hook: hook}, s, model{Workers: 1})
 				ids := r.sendMany(20)
 				release()
 				for _, id := range slices.Delete(ids, 3, 4) {

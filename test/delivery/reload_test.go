@@ -12,20 +12,23 @@ import (
 	"github.com/mailpool/mailpool/internal/inbox"
 )
 
+// change edits the first server and the first model of the running mailer.
 func (r *rig) change(edit func(*server, *model)) {
 	cfg := r.Config()
 	edit(&cfg.Servers[0], &cfg.Models[0])
-	must(0, r.Reconfigure(r.ctx, cfg))
+	check(r.Reconfigure(r.ctx, cfg))
 }
 
 func TestReloadOfACorrectedFileFreesWaitingMail(t *testing.T) {
 	t.Parallel()
-	in, path := listen(t, inbox.Options{Auth: account("PLAIN")}), filepath.Join(t.TempDir(), "mailpool.yaml")
+	in := listen(t, inbox.Options{Auth: account("PLAIN")})
+	path := filepath.Join(t.TempDir(), "mailpool.yaml")
 	save := func(password string) {
-		must(0, os.WriteFile(path, fmt.Appendf(nil, `
+		text := fmt.Appendf(nil, `
 servers: [{name: main, host: 127.0.0.1, port: %d, security: none, username: shop@example.com, password: %q}]
 models: [{name: mail, from: shop@example.com, subject: Hi}]
-`, in.Port(), password), 0o600))
+`, in.Port(), password)
+		check(os.WriteFile(path, text, 0o600))
 	}
 	save("mistyped")
 	m := must(mailpool.Open(path, mailpool.WithLogger(slog.New(slog.DiscardHandler))))
@@ -34,7 +37,7 @@ models: [{name: mail, from: shop@example.com, subject: Hi}]
 	ids := r.sendMany(20)
 	r.awaitHealth(mailpool.HealthLoginRefused)
 	save(account().Password)
-	must(0, r.Reload(r.ctx))
+	check(r.Reload(r.ctx))
 	r.sentFirstTry(ids...)
 	wantDelivered(t, in, users(20)...)
 }
@@ -42,7 +45,7 @@ models: [{name: mail, from: shop@example.com, subject: Hi}]
 func TestReloadKeepsWhatARateHasSpent(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
 		s.Rate = []mailpool.Rate{{Count: 3, Per: time.Hour}}
-		r, in := simple(t, inbox.Options{}, s, model{Workers: 1})
+		r, in := openOne(t, inbox.Options{}, s, model{Workers: 1})
 		ids := r.sendMany(20)
 		r.sentFirstTry(ids[:3]...)
 		r.change(func(s *server, _ *model) { s.Rate[0].Count, s.Helo = 5, "other.example.com" })
@@ -54,12 +57,8 @@ func TestReloadKeepsWhatARateHasSpent(t *testing.T) {
 
 func TestReloadResizesABusyPool(t *testing.T) {
 	t.Parallel()
-	r, in := simple(
-		t,
-		inbox.Options{RoundTrip: 20 * time.Millisecond},
-		server{IdleTimeout: 20 * time.Millisecond},
-		model{Workers: 2},
-	)
+	slow := inbox.Options{RoundTrip: 20 * time.Millisecond}
+	r, in := openOne(t, slow, server{IdleTimeout: 20 * time.Millisecond}, model{Workers: 2})
 	r.sendMany(5000)
 	for _, workers := range []int{6, 1, 3} {
 		r.change(func(_ *server, m *model) { m.Workers = workers })
@@ -74,16 +73,12 @@ func TestReloadResizesABusyPool(t *testing.T) {
 
 func TestReloadMovesMailOffAServerThatHangs(t *testing.T) {
 	t.Parallel()
-	well := listen(t, inbox.Options{})
-	r, hung := simple(
-		t,
-		inbox.Options{Hook: when(at(inbox.Connect), action{Then: inbox.Stall})},
-		server{Timeout: time.Hour},
-		model{},
-	)
+	healthy := listen(t, inbox.Options{})
+	hook := when(at(inbox.Connect), action{Then: inbox.Stall})
+	r, hung := openOne(t, inbox.Options{Hook: hook}, server{Timeout: time.Hour}, model{})
 	ids := r.sendMany(20)
 	r.until("a dial", func() bool { return hung.Counters().Dials > 0 })
-	r.change(func(s *server, _ *model) { s.Port = well.Port() })
+	r.change(func(s *server, _ *model) { s.Port = healthy.Port() })
 	r.sentFirstTry(ids...)
-	wantDelivered(t, well, users(20)...)
+	wantDelivered(t, healthy, users(20)...)
 }

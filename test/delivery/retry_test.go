@@ -6,7 +6,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/inbox"
@@ -37,13 +36,14 @@ func TestRetryingManyTimesSendsOneCopy(t *testing.T) {
 		first := r.await(r.send(user(0)), mailpool.StateFailed).ID
 		retries := r.retryAtOnce(first)
 		second := r.await(retries[0], mailpool.StateSent)
-		if again := r.retryAtOnce(first); len(retries) != 1 || !slices.Equal(again, retries) {
+		again := r.retryAtOnce(first)
+		if len(retries) != 1 || !slices.Equal(again, retries) {
 			t.Errorf("the retries are %v, and then %v", retries, again)
 		}
 		if second.RetryOf != first || must(r.Status(r.ctx, first)).RetriedAs != second.ID {
 			t.Errorf("%+v is not linked with %+v", second, must(r.Status(r.ctx, first)))
 		}
-		must(0, r.Flush(r.ctx))
+		check(r.Flush(r.ctx))
 		wantDelivered(t, in, user(0))
 	})
 }
@@ -52,12 +52,7 @@ func TestRetryFollowsTheChain(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, store string) {
 		var replies atomic.Pointer[map[string]string] // by recipient
 		in := listen(t, inbox.Options{Hook: func(s step) action { return action{Reply: (*replies.Load())[s.Arg]} }})
-		r := openOn(
-			t,
-			store,
-			[]server{pointAt(in, server{})},
-			[]model{{Retry: mailpool.RetryConfig{Backoff: time.Hour, MaxBackoff: time.Hour}}},
-		)
+		r := openOn(t, store, []server{pointAt(in, server{})}, []model{{Retry: retryInAnHour}})
 		const refused, deferred = "550 5.1.1 no such user", "450 4.2.0 greylisted"
 
 		replies.Store(&map[string]string{user(1): refused, user(2): refused})
@@ -66,13 +61,14 @@ func TestRetryFollowsTheChain(t *testing.T) {
 		second := r.await(must(r.Retry(r.ctx, first)), mailpool.StatePartial).ID
 		replies.Store(&map[string]string{user(2): deferred})
 		third := must(r.Retry(r.ctx, first))
-		if r.awaitReason(third, queue.ReasonDeferred, deferred).RetryOf != second ||
-			must(r.Retry(r.ctx, second)) != third {
+		waiting := r.awaitReason(third, queue.ReasonDeferred, deferred)
+		if waiting.RetryOf != second || must(r.Retry(r.ctx, second)) != third {
 			t.Errorf("the third is %+v", must(r.Status(r.ctx, third)))
 		}
-		must(0, r.Cancel(r.ctx, third))
+		check(r.Cancel(r.ctx, third))
 		replies.Store(&map[string]string{})
-		if fourth := r.await(must(r.Retry(r.ctx, first)), mailpool.StateSent); fourth.RetryOf != second {
+		fourth := r.await(must(r.Retry(r.ctx, first)), mailpool.StateSent)
+		if fourth.RetryOf != second {
 			t.Errorf("the fourth is %+v", fourth)
 		}
 		wantDelivered(t, in, users(3)...)
@@ -84,7 +80,7 @@ func TestMailWhoseRetryIsCancelledCanBeRetriedInBulk(t *testing.T) {
 		in := listen(t, inbox.Options{Hook: when(at("RCPT"), action{Reply: "550 5.1.1 no such user"})})
 		r := openOn(t, store, []server{pointAt(in, server{})}, []model{{}})
 		failed := r.await(r.send(user(0)), mailpool.StateFailed)
-		must(0, r.Pause(r.ctx, failed.Model))
+		check(r.Pause(r.ctx, failed.Model))
 		all := mailpool.Filter{Model: failed.Model}
 		for round := range 2 {
 			retried := must(r.RetryAll(r.ctx, all)).Count
@@ -102,14 +98,11 @@ func TestRetryIsAdmittedLikeAnyMail(t *testing.T) {
 		r := openOn(t, store, []server{pointAt(in, server{})}, []model{{}})
 		failed := r.await(r.send(user(0)), mailpool.StateFailed).ID
 		r.change(func(_ *server, m *model) { m.Queue = new(1) })
-		must(0, r.Pause(r.ctx, r.model))
+		check(r.Pause(r.ctx, r.model))
 		defer r.abort()
 		r.send(user(0))
-		if _, err := r.Retry(
-			r.ctx,
-			failed,
-		); !errors.Is(err, mailpool.ErrQueueFull) ||
-			must(r.Status(r.ctx, failed)).RetriedAs != "" {
+		_, err := r.Retry(r.ctx, failed)
+		if !errors.Is(err, mailpool.ErrQueueFull) || must(r.Status(r.ctx, failed)).RetriedAs != "" {
 			t.Errorf("Retry into a full queue: %v", err)
 		}
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
+// stats returns the figures of the first model.
 func (r *rig) stats() mailpool.ModelStats { return must(r.Stats(r.ctx)).Models[0] }
 
 func TestAfterAPauseOnlyWhatIsOnTheWireGoesOut(t *testing.T) {
@@ -27,18 +28,18 @@ func TestAfterAPauseOnlyWhatIsOnTheWireGoesOut(t *testing.T) {
 			close(reached)
 			return action{Until: release}
 		})
-		r, in := simple(t, inbox.Options{Hook: hook}, s, model{Workers: 1})
+		r, in := openOne(t, inbox.Options{Hook: hook}, s, model{Workers: 1})
 		ids := r.sendMany(50)
 		begin()
 		<-reached
-		must(0, r.Pause(r.ctx, r.model))
+		check(r.Pause(r.ctx, r.model))
 		close(release)
 		r.until("the wire to clear", func() bool { return r.stats().Sending == 0 })
 		r.awaitReason(ids[49], queue.ReasonPaused, "paused")
 		if n := in.Count(); n > max(2, s.Window) || !r.stats().Paused {
 			t.Errorf("%d mails went out; %+v", n, r.stats())
 		}
-		must(0, r.Resume(r.ctx, r.model))
+		check(r.Resume(r.ctx, r.model))
 		r.sentFirstTry(ids...)
 		wantDelivered(t, in, users(50)...)
 	})
@@ -51,17 +52,17 @@ func TestPauseHoldsForEveryProcessAndAfterARestart(t *testing.T) {
 		return openOn(t, store, []server{pointAt(in, server{})}, []model{{}, {Name: "code"}}, opts...)
 	}
 	service, operator := start(), start(mailpool.EnqueueOnly())
-	must(0, operator.Pause(operator.ctx, "mail"))
+	check(operator.Pause(operator.ctx, "mail"))
 	service.until("the pause", func() bool { return service.stats().Paused })
 	held := service.send(user(0))
 	service.abort()
 
 	service = start()
-	must(0, service.Reconfigure(service.ctx, service.Config()))
+	check(service.Reconfigure(service.ctx, service.Config()))
 	service.sentFirstTry(service.sendAs("code", user(1)))
 	operator.awaitReason(held, queue.ReasonPaused, "paused")
 	wantDelivered(t, in, user(1))
-	must(0, operator.Resume(operator.ctx, "mail"))
+	check(operator.Resume(operator.ctx, "mail"))
 	service.sentFirstTry(held)
 	if err := operator.Pause(operator.ctx, "mial"); !errors.Is(err, mailpool.ErrUnknownModel) {
 		t.Errorf("a misspelt model: %v", err)
@@ -70,13 +71,11 @@ func TestPauseHoldsForEveryProcessAndAfterARestart(t *testing.T) {
 
 func TestCloseDoesNotWaitForPausedMail(t *testing.T) {
 	t.Parallel()
-	r, _ := simple(t, inbox.Options{}, server{}, model{})
-	must(0, r.Pause(r.ctx, r.model))
+	r, _ := openOne(t, inbox.Options{}, server{}, model{})
+	check(r.Pause(r.ctx, r.model))
 	r.sendMany(3)
-	if unsent, _ := errors.AsType[*mailpool.UnsentError](
-		r.Close(r.ctx),
-	); unsent == nil || unsent.Count != 3 ||
-		r.ctx.Err() != nil {
+	unsent, _ := errors.AsType[*mailpool.UnsentError](r.Close(r.ctx))
+	if unsent == nil || unsent.Count != 3 || r.ctx.Err() != nil {
 		t.Errorf("unsent: %v; the wait: %v", unsent, r.ctx.Err())
 	}
 }
@@ -85,15 +84,12 @@ func TestWakeEndsAServersBackOffInAnotherProcess(t *testing.T) {
 	t.Parallel()
 	var throttling atomic.Bool
 	throttling.Store(true)
-	in, store := listen(t, inbox.Options{Hook: when(func(s step) bool { return s.Verb == "MAIL" && throttling.Load() },
-		action{Reply: "421 4.7.0 Too many messages to secret@example.com, try again later"})}), newStore(t)
+	throttled := func(s step) bool { return s.Verb == "MAIL" && throttling.Load() }
+	hook := when(throttled, action{Reply: "421 4.7.0 Too many messages to secret@example.com, try again later"})
+	in, store := listen(t, inbox.Options{Hook: hook}), newStore(t)
 	start := func(opts ...mailpool.Option) *rig {
-		return openOn(
-			t,
-			store,
-			[]server{pointAt(in, server{})},
-			[]model{{Retry: mailpool.RetryConfig{Backoff: time.Second, MaxBackoff: time.Second}}},
-			opts...)
+		retry := mailpool.RetryConfig{Backoff: time.Second, MaxBackoff: time.Second}
+		return openOn(t, store, []server{pointAt(in, server{})}, []model{{Retry: retry}}, opts...)
 	}
 	service, operator := start(), start(mailpool.EnqueueOnly())
 	first := service.send(user(0))
@@ -103,22 +99,15 @@ func TestWakeEndsAServersBackOffInAnotherProcess(t *testing.T) {
 		return time.Until(retryAt) > 3*time.Second
 	})
 	id := service.send(user(1))
-	if status := operator.awaitReason(
-		id,
-		queue.ReasonServerThrottled,
-		"Too many",
-	); strings.Contains(
-		status.Error,
-		"secret",
-	) {
+	status := operator.awaitReason(id, queue.ReasonServerThrottled, "Too many")
+	if strings.Contains(status.Error, "secret") {
 		t.Errorf("another mail's status says %q", status.Error)
 	}
 	throttling.Store(false)
-	must(0, operator.Wake(operator.ctx, "main"))
-	service.until(
-		"the back-off to change",
-		func() bool { return !must(service.Stats(service.ctx)).Servers[0].RetryAt.Equal(retryAt) },
-	)
+	check(operator.Wake(operator.ctx, "main"))
+	service.until("the back-off to change", func() bool {
+		return !must(service.Stats(service.ctx)).Servers[0].RetryAt.Equal(retryAt)
+	})
 	if time.Now().After(retryAt) {
 		t.Error("the back-off ran its course")
 	}
@@ -131,20 +120,20 @@ func TestWakeEndsAServersBackOffInAnotherProcess(t *testing.T) {
 	}
 }
 
-func (r *rig) enclose(sandbox mailpool.SandboxConfig) {
+func (r *rig) setSandbox(sandbox mailpool.SandboxConfig) {
 	cfg := r.Config()
 	cfg.Sandbox = &sandbox
-	must(0, r.Reconfigure(r.ctx, cfg))
+	check(r.Reconfigure(r.ctx, cfg))
 }
 
-func states(status mailpool.Status) (states []mailpool.State) {
+func recipientStates(status mailpool.Status) (states []mailpool.State) {
 	for _, r := range status.Recipients {
 		states = append(states, r.State)
 	}
 	return states
 }
 
-var mixed = mailpool.Message{
+var toManyDomains = mailpool.Message{
 	Model:   "mail",
 	Content: "Hi",
 	To:      []string{"ada@example.com"},
@@ -154,31 +143,26 @@ var mixed = mailpool.Message{
 
 func TestSandboxSuppressesAtDelivery(t *testing.T) {
 	t.Parallel()
-	r, in := simple(
-		t,
-		inbox.Options{Hook: when(rcpt("gone@corp.example"), action{Reply: "550 5.1.1 no"})},
-		server{},
-		model{Bcc: []string{"archive@example.com"}},
-	)
-	must(0, r.Pause(r.ctx, r.model))
-	some, none, failing := must(r.Send(r.ctx, mixed)), r.send(user(0)), r.send(user(0), "gone@corp.example")
-	r.enclose(mailpool.SandboxConfig{Allow: []string{"*@corp.example"}})
-	must(0, r.Resume(r.ctx, r.model))
+	hook := when(rcpt("gone@corp.example"), action{Reply: "550 5.1.1 no"})
+	r, in := openOne(t, inbox.Options{Hook: hook}, server{}, model{Bcc: []string{"archive@example.com"}})
+	check(r.Pause(r.ctx, r.model))
+	some := must(r.Send(r.ctx, toManyDomains))
+	none := r.send(user(0))
+	failing := r.send(user(0), "gone@corp.example")
+	r.setSandbox(mailpool.SandboxConfig{Allow: []string{"*@corp.example"}})
+	check(r.Resume(r.ctx, r.model))
 
 	const out = mailpool.StateSuppressed
-	if got := states(
-		r.await(some, mailpool.StateSent),
-	); !slices.Equal(
-		got,
-		[]mailpool.State{out, mailpool.StateSent, out, out, out},
-	) {
-		t.Errorf("the recipients are %v", got)
+	recipients := recipientStates(r.await(some, mailpool.StateSent))
+	if !slices.Equal(recipients, []mailpool.State{out, mailpool.StateSent, out, out, out}) {
+		t.Errorf("the recipients are %v", recipients)
 	}
 	if status := r.await(none, mailpool.StateCancelled); status.Reason != queue.ReasonSuppressed {
 		t.Errorf("with nobody left: %+v", status)
 	}
 	r.await(failing, mailpool.StateFailed)
-	if retry := r.await(must(r.Retry(r.ctx, failing)), mailpool.StateFailed); len(retry.Recipients) != 1 {
+	retry := r.await(must(r.Retry(r.ctx, failing)), mailpool.StateFailed)
+	if len(retry.Recipients) != 1 {
 		t.Errorf("the retry is to %+v", retry.Recipients)
 	}
 	if got := in.Messages(); len(got) != 1 || !slices.Equal(got[0].To, []string{"Dev@Corp.example"}) {
@@ -188,14 +172,10 @@ func TestSandboxSuppressesAtDelivery(t *testing.T) {
 
 func TestSandboxRedirectsOnce(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		r, in := simple(
-			t,
-			inbox.Options{Hook: when(firstTimes(1, rcpt("qa@example.org")), action{Reply: "450 4.2.0 later"})},
-			s,
-			model{},
-		)
-		r.enclose(mailpool.SandboxConfig{Allow: []string{"*@corp.example"}, RedirectTo: "QA <qa@example.org>"})
-		status := r.await(must(r.Send(r.ctx, mixed)), mailpool.StateSent)
+		hook := when(firstTimes(1, rcpt("qa@example.org")), action{Reply: "450 4.2.0 later"})
+		r, in := openOne(t, inbox.Options{Hook: hook}, s, model{})
+		r.setSandbox(mailpool.SandboxConfig{Allow: []string{"*@corp.example"}, RedirectTo: "QA <qa@example.org>"})
+		status := r.await(must(r.Send(r.ctx, toManyDomains)), mailpool.StateSent)
 		got := in.Messages()
 		if len(got) != 2 || !slices.Equal(got[0].To, []string{"Dev@Corp.example"}) ||
 			!slices.Equal(got[1].To, []string{"qa@example.org"}) {
@@ -212,23 +192,21 @@ func TestSandboxRedirectsOnce(t *testing.T) {
 func TestSandboxHoldsForAModelThatHasLeftTheConfig(t *testing.T) {
 	t.Parallel()
 	r := open(t, []server{pointAt(listen(t, inbox.Options{}), server{})}, []model{{}, {Name: "old"}})
-	must(0, r.Pause(r.ctx, "old"))
-	id, cfg := r.sendAs("old", user(0)), r.Config()
-	cfg.Models, cfg.Sandbox = cfg.Models[:1], &mailpool.SandboxConfig{}
-	must(0, r.Reconfigure(r.ctx, cfg))
-	must(0, r.Resume(r.ctx, "old"))
+	check(r.Pause(r.ctx, "old"))
+	id := r.sendAs("old", user(0))
+	cfg := r.Config()
+	cfg.Models = cfg.Models[:1]
+	cfg.Sandbox = &mailpool.SandboxConfig{}
+	check(r.Reconfigure(r.ctx, cfg))
+	check(r.Resume(r.ctx, "old"))
 	r.await(id, mailpool.StateCancelled)
 }
 
 func TestEraseWaitsForMailOnTheWire(t *testing.T) {
 	t.Parallel()
 	release := make(chan struct{})
-	r, _ := simple(
-		t,
-		inbox.Options{Hook: when(at("RCPT"), action{Until: release, Reply: "450 4.2.0 " + user(0) + " is busy"})},
-		server{},
-		model{Retry: mailpool.RetryConfig{Backoff: time.Hour, MaxBackoff: time.Hour}},
-	)
+	hook := when(at("RCPT"), action{Until: release, Reply: "450 4.2.0 " + user(0) + " is busy"})
+	r, _ := openOne(t, inbox.Options{Hook: hook}, server{}, model{Retry: retryInAnHour})
 	id := r.send(user(0))
 	r.until("the send", func() bool { return r.stats().Sending == 1 })
 	brief, cancel := context.WithTimeout(r.ctx, 20*time.Millisecond)
@@ -237,13 +215,9 @@ func TestEraseWaitsForMailOnTheWire(t *testing.T) {
 		t.Errorf("erased %d, %v", n, err)
 	}
 	close(release)
-	if n, status := must(
-		r.Erase(r.ctx, user(0)),
-	), r.await(
-		id,
-		mailpool.StateCancelled,
-	); n != 1 || !status.Erased ||
-		status.History[0].Reply != "" {
+	n := must(r.Erase(r.ctx, user(0)))
+	status := r.await(id, mailpool.StateCancelled)
+	if n != 1 || !status.Erased || status.History[0].Reply != "" {
 		t.Errorf("erased %d: %+v", n, status)
 	}
 }

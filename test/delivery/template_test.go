@@ -17,11 +17,11 @@ func inEitherLanguage(t *testing.T, test func(t *testing.T, r *rig, in *inbox.In
 		t.Run(file, func(t *testing.T) {
 			hook, release := gated(nil)
 			in := listen(t, inbox.Options{Hook: hook})
-			r := open(t, []server{pointAt(in, server{})}, []model{{Template: file}},
-				mailpool.WithFS(fstest.MapFS{file: {Data: []byte("Dear " + name)}}))
+			files := fstest.MapFS{file: {Data: []byte("Dear " + name)}}
+			r := open(t, []server{pointAt(in, server{})}, []model{{Template: file}}, mailpool.WithFS(files))
 			cfg := r.Config()
 			cfg.Models[0].Subject = "For " + name
-			must(0, r.Reconfigure(r.ctx, cfg))
+			check(r.Reconfigure(r.ctx, cfg))
 			test(t, r, in, release)
 		})
 	}
@@ -48,8 +48,7 @@ func TestLineBreaksInAParamAddNoHeaderOrCommand(t *testing.T) {
 			r.sentFirstTry(must(r.SendTemplate(r.ctx, "mail", user(0), map[string]any{"name": name})))
 			got := in.Messages()[i]
 			if got.Subject != "For Ada Bcc: stranger@example.com . QUIT" || got.Header.Get("Bcc") != "" ||
-				!slices.Equal(got.To, users(1)) ||
-				got.HTML != "Dear Ada\nBcc: stranger@example.com\n.\nQUIT" {
+				!slices.Equal(got.To, users(1)) || got.HTML != "Dear Ada\nBcc: stranger@example.com\n.\nQUIT" {
 				t.Errorf("with %q it went to %v as:\n%s", eol, got.To, got.Raw)
 			}
 		}
@@ -59,22 +58,10 @@ func TestLineBreaksInAParamAddNoHeaderOrCommand(t *testing.T) {
 func TestBccIsInTheEnvelopeAlone(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
 		s.MaxRecipients = 2 // so that one transaction is nothing but Bcc
-		r, in := simple(t, inbox.Options{}, s, model{})
+		r, in := openOne(t, inbox.Options{}, s, model{})
 		hidden := []string{"hidden1@example.com", "hidden2@example.com"}
-		r.sentFirstTry(
-			must(
-				r.Send(
-					r.ctx,
-					mailpool.Message{
-						Model:   "mail",
-						To:      []string{user(0)},
-						Cc:      []string{user(1)},
-						Bcc:     hidden,
-						Content: "Hi",
-					},
-				),
-			),
-		)
+		msg := mailpool.Message{Model: "mail", To: []string{user(0)}, Cc: []string{user(1)}, Bcc: hidden, Content: "Hi"}
+		r.sentFirstTry(must(r.Send(r.ctx, msg)))
 		var reached []string
 		for _, mail := range in.Messages() {
 			reached = append(reached, mail.To...)

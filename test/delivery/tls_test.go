@@ -17,8 +17,8 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// pin is a fingerprint as openssl prints it.
-func pin(certificate []byte) string {
+// fingerprint returns a certificate's SHA-256 fingerprint as openssl prints it.
+func fingerprint(certificate []byte) string {
 	return strings.ReplaceAll(fmt.Sprintf("% X", sha256.Sum256(certificate)), " ", ":")
 }
 
@@ -27,37 +27,42 @@ func TestTLSKeysCureWhatTheirErrorsName(t *testing.T) {
 	vendors := must(inbox.NewCertificate(time.Now().AddDate(0, 6, 0), "vendor.example.com"))
 	der, _ := pem.Decode(vendors.Cert)
 	type edit = func(*server, *model)
+	nameTheVendor := func(s *server, _ *model) { s.TLSServerName = "vendor.example.com" }
+	pinTheVendor := func(s *server, _ *model) { s.TLSFingerprint = fingerprint(der.Bytes) }
 	for name, tc := range map[string]struct {
 		key          string
 		broken, cure edit
 	}{
 		"another name": {
-			"tls_server_name",
-			func(*server, *model) {},
-			func(s *server, _ *model) { s.TLSServerName = "vendor.example.com" },
+			key:    "tls_server_name",
+			broken: func(*server, *model) {},
+			cure:   nameTheVendor,
 		},
-		"a wrong name": {"tls_server_name",
-			func(s *server, _ *model) { s.TLSServerName = "other.example.com" }, func(s *server, _ *model) {
-				s.TLSServerName = "vendor.example.com"
-			}},
+		"a wrong name": {
+			key:    "tls_server_name",
+			broken: func(s *server, _ *model) { s.TLSServerName = "other.example.com" },
+			cure:   nameTheVendor,
+		},
 		"no authority": {
-			"tls_fingerprint",
-			func(s *server, _ *model) { s.CAFile = "" },
-			func(s *server, _ *model) { s.TLSFingerprint = pin(der.Bytes) },
+			key:    "tls_fingerprint",
+			broken: func(s *server, _ *model) { s.CAFile = "" },
+			cure:   pinTheVendor,
 		},
-		"a wrong pin": {"does not match tls_fingerprint",
-			func(s *server, _ *model) {
-				s.CAFile, s.TLSFingerprint = "", pin(nil)
-			}, func(s *server, _ *model) { s.TLSFingerprint = pin(der.Bytes) }},
-		"tls_legacy, which trusts no more": {"tls_server_name",
-			func(s *server, _ *model) { s.TLSLegacy = true }, func(s *server, _ *model) {
-				s.TLSServerName = "vendor.example.com"
-			}},
+		"a wrong pin": {
+			key:    "does not match tls_fingerprint",
+			broken: func(s *server, _ *model) { s.CAFile, s.TLSFingerprint = "", fingerprint(nil) },
+			cure:   pinTheVendor,
+		},
+		"tls_legacy, which trusts no more": {
+			key:    "tls_server_name",
+			broken: func(s *server, _ *model) { s.TLSLegacy = true },
+			cure:   nameTheVendor,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			in := must(
-				inbox.Start(inbox.Options{Security: inbox.StartTLS, Certificate: vendors, Auth: account("PLAIN")}),
-			) // a failed handshake is a breach to it
+			// Not listen: a failed handshake would count as a breach of the protocol.
+			opts := inbox.Options{Security: inbox.StartTLS, Certificate: vendors, Auth: account("PLAIN")}
+			in := must(inbox.Start(opts))
 			defer in.Close()
 			r := open(t, []server{loggingIn(t, in, "starttls")}, []model{{}})
 			r.change(tc.broken)
@@ -74,7 +79,7 @@ func TestTLSKeysCureWhatTheirErrorsName(t *testing.T) {
 
 // behindTLS puts an inbox behind TLS of that kind, with an RSA certificate, and returns the server for it.
 func behindTLS(t *testing.T, in *inbox.Inbox, kind *tls.Config) server {
-	lender := httptest.NewTLSServer(nil)
+	lender := httptest.NewTLSServer(nil) // started only for its certificate
 	lender.Close()
 	kind.Certificates = lender.TLS.Certificates
 	listener := must(tls.Listen("tcp", "127.0.0.1:0", kind))
@@ -103,7 +108,7 @@ func behindTLS(t *testing.T, in *inbox.Inbox, kind *tls.Config) server {
 		Host:           "127.0.0.1",
 		Port:           listener.Addr().(*net.TCPAddr).Port,
 		Security:       "tls",
-		TLSFingerprint: pin(lender.Certificate().Raw),
+		TLSFingerprint: fingerprint(lender.Certificate().Raw),
 	}
 }
 

@@ -12,15 +12,17 @@ import (
 	"github.com/mailpool/mailpool/internal/inbox"
 )
 
-// shuffle gives a config other limits, pools, priorities and ways to send.
-func shuffle(random *rand.Rand, cfg *mailpool.Config) {
+// randomizeConfig gives a config other limits, pools, priorities and ways to send.
+func randomizeConfig(random *rand.Rand, cfg *mailpool.Config) {
 	for i := range cfg.Servers {
 		s := &cfg.Servers[i]
 		s.Window, s.Pipelining = 1+7*random.IntN(2), new(true)
 		if s.Window == 1 {
 			s.Pipelining = new(random.IntN(2) == 0)
 		}
-		s.Connections, s.MaxRecipients, s.MessagesPerConnection = random.IntN(4), random.IntN(4), 5*random.IntN(3)
+		s.Connections = random.IntN(4)
+		s.MaxRecipients = random.IntN(4)
+		s.MessagesPerConnection = 5 * random.IntN(3)
 		s.Rate = []mailpool.Rate{{Count: 5 + random.IntN(50), Per: 10 * time.Millisecond}}
 		s.RecipientRate = []mailpool.Rate{{Count: 2 + random.IntN(50), Per: 5 * time.Millisecond}}
 	}
@@ -38,40 +40,24 @@ func TestRandomFaultsAmidReloadsAndCancels(t *testing.T) {
 	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			turmoil(t, seed)
+			runReloadsAndCancels(t, seed)
 		})
 	}
 }
 
-func turmoil(t *testing.T, seed uint64) {
+func runReloadsAndCancels(t *testing.T, seed uint64) {
 	c := &chaos{seed: seed, oneIn: 40, lasting: true, copies: map[string]int{}, outcomes: map[string]mailpool.Status{}}
 	var servers []server
 	var inboxes []*inbox.Inbox
 	for _, name := range []string{"a", "b"} {
 		in := must(inbox.Start(inbox.Options{Keep: -1, Hook: c.hook(t)}))
 		defer in.Close()
-		servers, inboxes = append(
-			servers,
-			pointAt(in, server{Name: name, Timeout: 200 * time.Millisecond}),
-		), append(
-			inboxes,
-			in,
-		)
+		servers = append(servers, pointAt(in, server{Name: name, Timeout: 200 * time.Millisecond}))
+		inboxes = append(inboxes, in)
 	}
 	a := []string{"a"}
-	r := open(
-		t,
-		servers,
-		[]model{{Name: "m0", Servers: a}, {Name: "m1", Servers: a}, {Name: "m2", Servers: a, InDoubt: "stop"}},
-		mailpool.OnResult(func(status mailpool.Status) {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			if _, twice := c.outcomes[status.ID]; twice {
-				t.Errorf("%s ended twice", status.ID)
-			}
-			c.outcomes[status.ID] = status
-		}),
-	)
+	models := []model{{Name: "m0", Servers: a}, {Name: "m1", Servers: a}, {Name: "m2", Servers: a, InDoubt: "stop"}}
+	r := open(t, servers, models, mailpool.OnResult(func(status mailpool.Status) { c.record(t, status) }))
 	ended := func() int {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -83,8 +69,8 @@ func turmoil(t *testing.T, seed uint64) {
 	for n := range 300 {
 		if n%30 == 0 {
 			cfg := r.Config()
-			shuffle(random, &cfg)
-			must(0, r.Reconfigure(r.ctx, cfg))
+			randomizeConfig(random, &cfg)
+			check(r.Reconfigure(r.ctx, cfg))
 		}
 		msg := mailpool.Message{
 			Model:   fmt.Sprint("m", random.IntN(3)),
@@ -97,7 +83,8 @@ func turmoil(t *testing.T, seed uint64) {
 		ids = append(ids, must(r.Send(r.ctx, msg)))
 		if random.IntN(8) == 0 {
 			id := ids[max(0, n-random.IntN(30))]
-			if err := r.Cancel(r.ctx, id); err == nil {
+			err := r.Cancel(r.ctx, id)
+			if err == nil {
 				cancelled = append(cancelled, id)
 			} else if !errors.Is(err, mailpool.ErrTooLate) {
 				t.Fatal(err)
@@ -105,7 +92,7 @@ func turmoil(t *testing.T, seed uint64) {
 		}
 		r.until("progress", func() bool { return n-ended() < 60 })
 	}
-	must(0, r.Close(r.ctx))
+	check(r.Close(r.ctx))
 	for _, in := range inboxes {
 		in.Close()
 	}

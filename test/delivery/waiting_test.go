@@ -47,9 +47,12 @@ func TestWaitingMailSaysWhy(t *testing.T) {
 			action: action{Reply: "530 5.7.0 log in first"},
 		},
 		"does not offer STARTTLS": {reason: queue.ReasonMisconfigured, server: server{Security: "starttls"}},
-		"450 4.2.0 greylisted": {reason: queue.ReasonDeferred, verb: "RCPT",
+		"450 4.2.0 greylisted": {
+			reason: queue.ReasonDeferred,
+			verb:   "RCPT",
 			action: action{Reply: "450 4.2.0 greylisted"},
-			model:  model{Retry: mailpool.RetryConfig{Backoff: time.Hour, MaxBackoff: time.Hour}}},
+			model:  model{Retry: retryInAnHour},
+		},
 	} {
 		t.Run(words, func(t *testing.T) {
 			t.Parallel()
@@ -58,14 +61,10 @@ func TestWaitingMailSaysWhy(t *testing.T) {
 				r := openOn(t, store, servers, []model{tc.model})
 				last := r.sendMany(20)[19]
 				r.awaitReason(last, tc.reason, words)
-				if store != "memory" && tc.reason != queue.ReasonBacklog { // so does a process that only queues
-					openOn(
-						t,
-						store,
-						servers,
-						[]model{tc.model},
-						mailpool.EnqueueOnly(),
-					).awaitReason(last, tc.reason, words)
+				// A process that only queues gives the same reason.
+				if store != "memory" && tc.reason != queue.ReasonBacklog {
+					producer := openOn(t, store, servers, []model{tc.model}, mailpool.EnqueueOnly())
+					producer.awaitReason(last, tc.reason, words)
 				}
 			}
 		})
@@ -76,19 +75,10 @@ func TestEndedMailSaysWhy(t *testing.T) {
 	t.Parallel()
 	in := listen(t, inbox.Options{Hook: when(at(inbox.Connect), action{Reply: "421 4.3.2 down for maintenance"})})
 	r := open(t, []server{pointAt(in, server{})}, []model{{}, {Name: "code", Expire: 100 * time.Millisecond}})
-	later := must(
-		r.Send(
-			r.ctx,
-			mailpool.Message{
-				Model:   "mail",
-				To:      users(1),
-				Content: "Hi",
-				SendAt:  time.Date(2100, 1, 2, 3, 0, 0, 0, time.UTC),
-			},
-		),
-	)
+	sendAt := time.Date(2100, 1, 2, 3, 0, 0, 0, time.UTC)
+	later := must(r.Send(r.ctx, mailpool.Message{Model: "mail", To: users(1), Content: "Hi", SendAt: sendAt}))
 	r.awaitReason(later, queue.ReasonScheduled, "2100-01-02T03:00:00Z")
-	must(0, r.Cancel(r.ctx, later))
+	check(r.Cancel(r.ctx, later))
 	r.awaitReason(later, queue.ReasonCancelled, "cancelled")
 
 	left := r.send(user(0))
@@ -102,16 +92,12 @@ func TestRaisedRateFreesMailAfterARestart(t *testing.T) {
 	t.Parallel()
 	in, store := listen(t, inbox.Options{}), newStore(t)
 	start := func() *rig {
-		return openOn(
-			t,
-			store,
-			[]server{pointAt(in, server{Rate: []mailpool.Rate{{Count: 2, Per: time.Hour}}})},
-			[]model{{}},
-		)
+		limited := server{Rate: []mailpool.Rate{{Count: 2, Per: time.Hour}}}
+		return openOn(t, store, []server{pointAt(in, limited)}, []model{{}})
 	}
 	r := start()
 	r.sentFirstTry(r.sendMany(2)...)
-	must(0, r.Close(r.ctx))
+	check(r.Close(r.ctx))
 
 	r = start()
 	third := r.send(user(2))
@@ -134,7 +120,7 @@ func TestMailThatIsHandedBackIsNotCharged(t *testing.T) {
 		}
 		must(in.Wait(r.ctx, 100))
 		r.awaitReason(r.sendAs("code", "ada@example.com"), queue.ReasonRate, "100/")
-		must(0, r.Close(r.ctx))
+		check(r.Close(r.ctx))
 		if in.Count() != 100 {
 			t.Errorf("%d were sent", in.Count())
 		}
@@ -143,7 +129,7 @@ func TestMailThatIsHandedBackIsNotCharged(t *testing.T) {
 
 func TestMailBeingSentNamesItsServer(t *testing.T) {
 	t.Parallel()
-	r, _ := simple(t, inbox.Options{Hook: when(at(inbox.Dot), action{Then: inbox.Stall})}, server{}, model{})
+	r, _ := openOne(t, inbox.Options{Hook: when(at(inbox.Dot), action{Then: inbox.Stall})}, server{}, model{})
 	id := r.send(user(0))
 	r.until("it to start", func() bool { return must(r.Status(r.ctx, id)).State == mailpool.StateSending })
 	if status := must(r.Status(r.ctx, id)); status.Server != "main" {
@@ -154,13 +140,13 @@ func TestMailBeingSentNamesItsServer(t *testing.T) {
 func TestHealthIsWhatWasLastSeen(t *testing.T) {
 	t.Parallel()
 	var up atomic.Bool
-	r, _ := simple(t, inbox.Options{Hook: unless(&up, inbox.Connect, action{Then: inbox.HangUp})}, server{}, model{})
+	r, _ := openOne(t, inbox.Options{Hook: unless(&up, inbox.Connect, action{Then: inbox.HangUp})}, server{}, model{})
 	if !r.awaitHealth(mailpool.HealthOK).Untried {
 		t.Error("a server that was never dialled passes for healthy")
 	}
 	id := r.send(user(0))
 	r.awaitHealth(mailpool.HealthDown)
-	must(0, r.Cancel(r.ctx, id))
+	check(r.Cancel(r.ctx, id))
 	up.Store(true) // while no mail needs it
 	if r.awaitHealth(mailpool.HealthOK).Untried {
 		t.Error("a server that has answered is still untried")
@@ -170,12 +156,8 @@ func TestHealthIsWhatWasLastSeen(t *testing.T) {
 func TestSilentServerIsUnwellUntilItAcceptsAMail(t *testing.T) {
 	t.Parallel()
 	var answers atomic.Bool
-	r, in := simple(
-		t,
-		inbox.Options{Hook: unless(&answers, inbox.Dot, action{Then: inbox.Stall})},
-		server{Timeout: 50 * time.Millisecond},
-		model{Workers: 1},
-	)
+	hook := unless(&answers, inbox.Dot, action{Then: inbox.Stall})
+	r, in := openOne(t, inbox.Options{Hook: hook}, server{Timeout: 50 * time.Millisecond}, model{Workers: 1})
 	id := r.send(user(0))
 	r.awaitHealth(mailpool.HealthDown)
 	greeted := in.Counters().Dials

@@ -12,13 +12,9 @@ import (
 
 func TestWindowIsTheMostThatCanBeInDoubt(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, s server) {
-		hook, release := gated(
-			when(
-				firstTimes(1, func(s step) bool { return s.Verb == inbox.Dot && s.Mails == 5 }),
-				action{Accept: true, Then: inbox.HangUp},
-			),
-		)
-		r, in := simple(t, inbox.Options{Hook: hook}, s, model{Workers: 1, InDoubt: "stop"})
+		fifthDot := func(s step) bool { return s.Verb == inbox.Dot && s.Mails == 5 }
+		hook, release := gated(when(firstTimes(1, fifthDot), action{Accept: true, Then: inbox.HangUp}))
+		r, in := openOne(t, inbox.Options{Hook: hook}, s, model{Workers: 1, InDoubt: "stop"})
 		ids := r.sendMany(60)
 		release()
 		unknown := 0
@@ -54,7 +50,7 @@ func TestChunkThatIsNotDiscardedHoldsNoCommand(t *testing.T) {
 		"header name":   {Content: "Hi", Headers: map[string]string{"Mail-Followup-To": "list@example.com"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var leaked bool // by the first connection, from then on
+			var leaked bool // true once the first connection has left a chunk unread
 			var obeyed []string
 			hook, release := gated(func(s step) action {
 				if leaked && s.Conn == 1 && slices.Contains([]string{"RSET", "MAIL", "RCPT", "DATA", "QUIT"}, s.Verb) {
@@ -66,7 +62,8 @@ func TestChunkThatIsNotDiscardedHoldsNoCommand(t *testing.T) {
 				}
 				return action{}
 			})
-			in := must(inbox.Start(inbox.Options{Hook: hook})) // a chunk that it leaves unread is a breach to it
+			// Not listen: a chunk that the inbox is told to leave unread would count as a breach of the protocol.
+			in := must(inbox.Start(inbox.Options{Hook: hook}))
 			defer in.Close()
 			r := open(t, []server{pointAt(in, server{Window: 8, MessagesPerConnection: 1})}, []model{{Workers: 1}})
 			msg.Model, msg.To = "mail", users(1)
@@ -92,14 +89,14 @@ func TestChunkThatIsNotDiscardedHoldsNoCommand(t *testing.T) {
 func TestChunkThatIsNotDiscardedMisleadsAboutNoNeighbour(t *testing.T) {
 	t.Parallel()
 	for _, keepOpen := range []bool{false, true} {
-		hook, release := gated(when(func(s step) bool { return s.Verb == "BDAT" && slices.Contains(s.To, user(2)) },
-			action{Reply: "554 5.7.1 no", LeaveChunk: true, KeepOpen: keepOpen}))
+		chunkForUser2 := func(s step) bool { return s.Verb == "BDAT" && slices.Contains(s.To, user(2)) }
+		hook, release := gated(when(chunkForUser2, action{Reply: "554 5.7.1 no", LeaveChunk: true, KeepOpen: keepOpen}))
 		in := must(inbox.Start(inbox.Options{Hook: hook}))
 		defer in.Close()
 		r := open(t, []server{pointAt(in, server{Window: 8})}, []model{{Workers: 1}})
 		ids := r.sendMany(20)
 		release()
-		must(0, r.Close(r.ctx))
+		check(r.Close(r.ctx))
 		in.Close()
 		copies := map[string]int{}
 		for _, mail := range in.Messages() {
@@ -110,8 +107,9 @@ func TestChunkThatIsNotDiscardedMisleadsAboutNoNeighbour(t *testing.T) {
 		}
 		for i, id := range ids {
 			status, n := must(r.Status(r.ctx, id)), copies[user(i)]
-			if sent := status.State == mailpool.StateSent; sent == (i == 2) || sent != (n > 0) ||
-				n > 1 && !status.MaybeDuplicate {
+			sent := status.State == mailpool.StateSent
+			wantSent := i != 2
+			if sent != wantSent || sent != (n > 0) || n > 1 && !status.MaybeDuplicate {
 				t.Errorf("%s has %d copies: %+v", user(i), n, status)
 			}
 		}
