@@ -21,6 +21,7 @@ func onEachTransport(t *testing.T, test func(t *testing.T, kind string)) {
 	}
 }
 
+// wantArrivals checks whom each mail reached, in order. "ada bob" is one mail to those two at example.com.
 func (p *provider) wantArrivals(t *testing.T, want ...string) []arrival {
 	t.Helper()
 	var got []string
@@ -44,18 +45,19 @@ func TestBccGetsTheMailUnseen(t *testing.T) {
 		p := newProvider(t, kind)
 		s := open(t, "", "", p.keys)
 		status := s.deliver(toThree, mailpool.StateSent)
-		s.deliver(
-			mailpool.Message{Raw: []byte("To: Ada <ada@example.com>\nCc: bob@example.com\nBcc: eve@example.com\n\n世界")},
-			mailpool.StateSent,
-		)
+		const raw = "To: Ada <ada@example.com>\nCc: bob@example.com\nBcc: eve@example.com\n\n世界"
+		s.deliver(mailpool.Message{Raw: []byte(raw)}, mailpool.StateSent)
 		for _, a := range p.wantArrivals(t, "ada bob eve", "ada bob eve") {
 			if a.header.Get("To") != "Ada <ada@example.com>" || a.header.Get("Cc") != "bob@example.com" ||
 				a.header.Get("Bcc") != "" {
 				t.Errorf("the header is %v", a.header)
 			}
 		}
-		if want := map[string]string{"ses": "0102-abc"}[kind]; status.ProviderID != want ||
-			status.Recipients[2].Code != 250 {
+		wantID := ""
+		if kind == "ses" {
+			wantID = "0102-abc"
+		}
+		if status.ProviderID != wantID || status.Recipients[2].Code != 250 {
 			t.Errorf("%+v", status)
 		}
 	})
@@ -64,22 +66,13 @@ func TestBccGetsTheMailUnseen(t *testing.T) {
 func TestNobodyOutsideTheEnvelopeGetsACopy(t *testing.T) {
 	onEachTransport(t, func(t *testing.T, kind string) {
 		p := newProvider(t, kind)
-		open(
-			t,
-			"",
-			"sandbox: {allow: [bob@example.com], redirect_to: qa@example.com}",
-			p.keys,
-		).deliver(toThree, mailpool.StateSent)
+		const redirecting = "sandbox: {allow: [bob@example.com], redirect_to: qa@example.com}"
+		open(t, "", redirecting, p.keys).deliver(toThree, mailpool.StateSent)
 		open(t, "", "sandbox: {allow: [eve@example.com]}", p.keys).deliver(toThree, mailpool.StateSent)
 		s := open(t, "", "", p.keys+", max_recipients: 2")
 		s.deliver(toThree, mailpool.StateSent)
-		s.deliver(
-			mailpool.Message{
-				To:  []string{"bob@example.com"},
-				Raw: []byte("To: all: ada@example.com, eve@example.com;\n\nHi"),
-			},
-			mailpool.StateSent,
-		)
+		const toAGroup = "To: all: ada@example.com, eve@example.com;\n\nHi"
+		s.deliver(mailpool.Message{To: []string{"bob@example.com"}, Raw: []byte(toAGroup)}, mailpool.StateSent)
 		p.wantArrivals(t, "bob qa", "eve", "ada bob", "eve", "bob")
 	})
 }
@@ -88,7 +81,7 @@ func TestARefusedRecipientKeepsNoOtherFromTheMail(t *testing.T) {
 	onEachTransport(t, func(t *testing.T, kind string) {
 		p := newProvider(t, kind)
 		s := open(t, "", "", p.keys)
-		status := s.deliver(mailpool.Message{To: []string{"ad@example.com", bad}}, mailpool.StatePartial)
+		status := s.deliver(mailpool.Message{To: []string{"ad@example.com", badAddress}}, mailpool.StatePartial)
 		s.await(must(s.Retry(t.Context(), status.ID)), mailpool.StateFailed)
 		p.wantArrivals(t, "ad")
 		if status.Reason != queue.ReasonRefused || status.Attempts != 1 {
@@ -100,13 +93,8 @@ func TestARefusedRecipientKeepsNoOtherFromTheMail(t *testing.T) {
 func TestARefusedMessageFails(t *testing.T) {
 	onEachTransport(t, func(t *testing.T, kind string) {
 		p := newProvider(t, kind, refuseMessage)
-		if status := open(
-			t,
-			"",
-			"",
-			p.keys,
-		).deliver(mailpool.Message{}, mailpool.StateFailed); status.Reason != queue.ReasonRefused ||
-			!strings.Contains(status.Error, "Message rejected") {
+		status := open(t, "", "", p.keys).deliver(mailpool.Message{}, mailpool.StateFailed)
+		if status.Reason != queue.ReasonRefused || !strings.Contains(status.Error, "Message rejected") {
 			t.Errorf("%+v", status)
 		}
 	})
@@ -115,13 +103,8 @@ func TestARefusedMessageFails(t *testing.T) {
 func TestAThrottleIsWaitedOutAndSpendsNoAttempt(t *testing.T) {
 	onEachTransport(t, func(t *testing.T, kind string) {
 		p := newProvider(t, kind, throttle)
-		if status := open(
-			t,
-			"",
-			"",
-			p.keys,
-		).deliver(mailpool.Message{}, mailpool.StateSent); status.Attempts != 1 ||
-			status.MaybeDuplicate {
+		status := open(t, "", "", p.keys).deliver(mailpool.Message{}, mailpool.StateSent)
+		if status.Attempts != 1 || status.MaybeDuplicate {
 			t.Errorf("%+v", status)
 		}
 		p.wantArrivals(t, "ada")
@@ -136,14 +119,8 @@ func TestTheBackupTakesWhatAServerCannot(t *testing.T) {
 		for _, f := range []fault{throttle, refuseAccount, tooLarge, unavailable} {
 			p, backup := newProvider(t, kind), newProvider(t, "smtp")
 			p.set(func() { p.lasting = f })
-			if status := open(
-				t,
-				"",
-				"",
-				p.keys,
-				backup.keys,
-			).deliver(mailpool.Message{}, mailpool.StateSent); status.Server != "s1" ||
-				status.MaybeDuplicate {
+			status := open(t, "", "", p.keys, backup.keys).deliver(mailpool.Message{}, mailpool.StateSent)
+			if status.Server != "s1" || status.MaybeDuplicate {
 				t.Errorf("after fault %d: %+v", f, status)
 			}
 		}
@@ -157,12 +134,9 @@ func TestAMailThatMayHaveGoneIsInDoubt(t *testing.T) {
 			s := open(t, "in_doubt: stop, workers: 1", "", p.keys)
 			s.deliver(mailpool.Message{}, mailpool.StateSent) // the next is on a connection that has been used
 			s.deliver(mailpool.Message{To: []string{"bob@example.com"}}, mailpool.StateUnknown)
-			if status := open(
-				t,
-				"",
-				"",
-				p.keys,
-			).deliver(mailpool.Message{To: []string{"eve@example.com"}}, mailpool.StateSent); !status.MaybeDuplicate {
+			retrying := open(t, "", "", p.keys)
+			status := retrying.deliver(mailpool.Message{To: []string{"eve@example.com"}}, mailpool.StateSent)
+			if !status.MaybeDuplicate {
 				t.Errorf("%+v", status)
 			}
 			p.wantArrivals(t, "ada", "bob", "eve", "eve")
@@ -174,16 +148,8 @@ func TestARehearsalReachesNoProvider(t *testing.T) {
 	onEachTransport(t, func(t *testing.T, kind string) {
 		p, in := newProvider(t, kind), must(inbox.Start(inbox.Options{}))
 		defer in.Close()
-		s := site{
-			t,
-			openWith(
-				t,
-				"",
-				"",
-				[]mailpool.Option{mailpool.WithRedirect(in.Addr())},
-				p.keys+", proxy: 'socks5://127.0.0.1:1'",
-			),
-		}
+		redirect := []mailpool.Option{mailpool.WithRedirect(in.Addr())}
+		s := site{t, openWith(t, "", "", redirect, p.keys+", proxy: 'socks5://127.0.0.1:1'")}
 		s.deliver(toThree, mailpool.StateSent)
 		must(s.Probe(t.Context(), "s0"))
 		p.wantArrivals(t)

@@ -1,4 +1,4 @@
-// Package transports runs one suite on every way out. SES and Graph are mocks, written from their documents.
+// Package transports runs one suite on every transport. SES and Graph are mocks, written from their documentation.
 package transports
 
 import (
@@ -29,7 +29,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	must(0, os.Setenv("AWS_EC2_METADATA_DISABLED", "true"))
+	check(os.Setenv("AWS_EC2_METADATA_DISABLED", "true"))
 	testenv.ExitIfShort()
 	goleak.VerifyTestMain(m)
 }
@@ -41,6 +41,13 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// check is must for a call that returns only an error.
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
 // A fault is something that any provider can do to a message.
 type fault int
 
@@ -48,17 +55,17 @@ const (
 	none fault = iota
 	throttle
 	refuseMessage
-	refuseRecipient // bad
+	refuseRecipient // happens to any message for badAddress
 	refuseAccount
 	refuseSignature
-	refuseFrom // only SES names it
+	refuseFrom // only SES has an error for this
 	tooLarge
 	unavailable
-	loseAnswer // after taking the message
-	oddAnswer  // likewise
+	loseAnswer // the provider takes the message, and hangs up
+	oddAnswer  // the provider takes the message, and answers nonsense
 )
 
-const bad = "bad@example.com"
+const badAddress = "bad@example.com"
 
 // An arrival is a message as its recipients get it.
 type arrival struct {
@@ -70,7 +77,7 @@ type arrival struct {
 // A provider is a server of one transport.
 type provider struct {
 	kind string
-	keys string // for a config
+	keys string // the YAML keys of a server that sends to it
 
 	mu        sync.Mutex // guards the rest
 	faults    []fault    // for the next messages
@@ -97,15 +104,14 @@ func newProvider(tb testing.TB, kind string, faults ...fault) *provider {
 	tb.Cleanup(server.Close)
 	p.keys = "transport: ses, region: eu-west-1, access_key_id: id, secret_access_key: key, endpoint: " + server.URL
 	if kind == "graph" {
-		p.keys = fmt.Sprintf(
-			"transport: graph, username: shop@example.com, endpoint: %s, oauth2: {token_url: %[1]s/token, "+
-				"client_id: id, client_secret: key}",
-			server.URL,
-		)
+		oauth2 := fmt.Sprintf("{token_url: %s/token, client_id: id, client_secret: key}", server.URL)
+		const keys = "transport: graph, username: shop@example.com, endpoint: %s, oauth2: %s"
+		p.keys = fmt.Sprintf(keys, server.URL, oauth2)
 	}
 	return p
 }
 
+// set calls change with the provider's lock held.
 func (p *provider) set(change func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -117,14 +123,15 @@ func (p *provider) arrivals() (arrived []arrival) {
 	return arrived
 }
 
-// offer returns what is to happen to a message, and keeps it if that is to be taken.
+// offer returns the fault that a message meets, and records its arrival if the provider takes it.
 func (p *provider) offer(to []string, raw []byte) (f fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	f, p.tried = p.lasting, append(p.tried, time.Now())
+	p.tried = append(p.tried, time.Now())
+	f = p.lasting
 	if len(p.faults) > 0 {
 		f, p.faults = p.faults[0], p.faults[1:]
-	} else if slices.Contains(to, bad) {
+	} else if slices.Contains(to, badAddress) {
 		f = refuseRecipient
 	} else if p.easyDKIM && strings.Contains(string(raw), "DKIM-Signature:") {
 		f = refuseSignature
@@ -142,39 +149,41 @@ func (p *provider) offer(to []string, raw []byte) (f fault) {
 func (p *provider) serveSMTP(step inbox.Step) inbox.Action {
 	var lasting fault
 	p.set(func() { lasting = p.lasting })
-	if step.Verb == inbox.Connect && lasting == unavailable {
+	switch {
+	case step.Verb == inbox.Connect && lasting == unavailable:
 		return inbox.Action{Reply: "421 4.3.2 Service not available", Then: inbox.HangUp}
-	} else if step.Verb == "RCPT" && step.Arg == bad {
+	case step.Verb == "RCPT" && step.Arg == badAddress:
 		return inbox.Action{Reply: "550 5.1.1 no such user"}
-	} else if step.Verb != inbox.Dot {
-		return inbox.Action{}
+	case step.Verb == inbox.Dot:
+		return smtpErrors[p.offer(step.To, step.Raw)]
 	}
-	return map[fault]inbox.Action{
-		throttle:        {Reply: "454 4.7.0 Throttling failure: Maximum sending rate exceeded"},
-		refuseMessage:   {Reply: "554 5.6.0 Message rejected"},
-		refuseAccount:   {Reply: "554 Message rejected: Sending paused for this account"},
-		refuseSignature: {Reply: "554 " + secondSignature},
-		tooLarge:        {Reply: "552 5.3.4 Message too large"},
-		loseAnswer:      {Then: inbox.HangUp},
-		oddAnswer:       {Reply: "what?", Then: inbox.HangUp},
-	}[p.offer(step.To, step.Raw)]
+	return inbox.Action{}
 }
 
-const secondSignature = "Transaction failed: Duplicate header 'DKIM-Signature'."
+// smtpErrors has what an SMTP server does at the final dot, for each fault.
+var smtpErrors = map[fault]inbox.Action{
+	throttle:        {Reply: "454 4.7.0 Throttling failure: Maximum sending rate exceeded"},
+	refuseMessage:   {Reply: "554 5.6.0 Message rejected"},
+	refuseAccount:   {Reply: "554 Message rejected: Sending paused for this account"},
+	refuseSignature: {Reply: "554 " + secondSignature},
+	tooLarge:        {Reply: "552 5.3.4 Message too large"},
+	loseAnswer:      {Then: inbox.HangUp},
+	oddAnswer:       {Reply: "what?", Then: inbox.HangUp},
+}
 
+const (
+	secondSignature     = "Transaction failed: Duplicate header 'DKIM-Signature'."
+	unresolvedRecipient = "Recipient '" + badAddress + "' is not resolved."
+)
+
+// apiErrors has the HTTP status, error code and text with which SES and Graph report each fault.
 var apiErrors = map[fault]struct {
 	sesStatus, graphStatus int
 	ses, graph, text       string
 }{
-	throttle:      {429, 429, "TooManyRequestsException", "ApplicationThrottled", "Too many requests"},
-	refuseMessage: {400, 400, "MessageRejected", "ErrorMimeContentInvalid", "Message rejected"},
-	refuseRecipient: {
-		400,
-		400,
-		"MessageRejected",
-		"ErrorInvalidRecipients",
-		"Recipient '" + bad + "' is not resolved.",
-	},
+	throttle:        {429, 429, "TooManyRequestsException", "ApplicationThrottled", "Too many requests"},
+	refuseMessage:   {400, 400, "MessageRejected", "ErrorMimeContentInvalid", "Message rejected"},
+	refuseRecipient: {400, 400, "MessageRejected", "ErrorInvalidRecipients", unresolvedRecipient},
 	refuseAccount:   {400, 403, "SendingPausedException", "ErrorAccessDenied", "No"},
 	refuseFrom:      {sesStatus: 400, ses: "MessageRejected", text: "Email address is not verified: shop@example.com"},
 	refuseSignature: {sesStatus: 400, ses: "BadRequestException", text: secondSignature},
@@ -188,11 +197,13 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.requests++
 	claims, roundTrip := p.claims, p.roundTrip
 	p.mu.Unlock()
-	defer func(due time.Time) { time.Sleep(time.Until(due)) }(time.Now().Add(roundTrip)) // the answer leaves on return
+	due := time.Now().Add(roundTrip)
+	defer func() { time.Sleep(time.Until(due)) }() // the answer is not sent until this handler returns
 	w.Header().Set("Content-Type", "application/json")
 	token := "e30." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".sig"
 	var f fault
-	switch auth := r.Header.Get("Authorization"); {
+	auth := r.Header.Get("Authorization")
+	switch {
 	case r.URL.Path == "/token" && strings.HasSuffix(r.FormValue("scope"), "/.default"):
 		fmt.Fprintf(w, `{"access_token": %q, "expires_in": 3600}`, token)
 		return
@@ -202,7 +213,7 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			Content     struct{ Raw struct{ Data []byte } }
 			Destination struct{ ToAddresses, CcAddresses, BccAddresses []string }
 		}
-		must(0, json.NewDecoder(r.Body).Decode(&request))
+		check(json.NewDecoder(r.Body).Decode(&request))
 		to := request.Destination
 		f = p.offer(slices.Concat(to.ToAddresses, to.CcAddresses, to.BccAddresses), request.Content.Raw.Data)
 		if f == none {
@@ -234,7 +245,8 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if f == throttle {
 		w.Header().Set("Retry-After", "1")
 	}
-	if e := apiErrors[f]; f != none && p.kind == "ses" {
+	e := apiErrors[f]
+	if f != none && p.kind == "ses" {
 		w.Header().Set("X-Amzn-Errortype", e.ses)
 		http.Error(w, fmt.Sprintf(`{"message": %q}`, e.text), e.sesStatus)
 	} else if f != none {
@@ -248,6 +260,8 @@ type site struct {
 	*mailpool.Mailer
 }
 
+// open starts a site. Its arguments are YAML: more keys for both models, top-level keys,
+// and the keys of each server. The servers are named s0, s1 and so on.
 func open(tb testing.TB, model, top string, servers ...string) site {
 	return site{tb, openWith(tb, model, top, nil, servers...)}
 }
@@ -255,14 +269,15 @@ func open(tb testing.TB, model, top string, servers ...string) site {
 func openWith(tb testing.TB, model, top string, opts []mailpool.Option, servers ...string) *mailpool.Mailer {
 	text, names := top+"\nservers:\n", ""
 	for i, keys := range servers {
-		text, names = text+fmt.Sprintf("  - {name: s%d, %s}\n", i, keys), names+fmt.Sprintf("s%d,", i)
+		text += fmt.Sprintf("  - {name: s%d, %s}\n", i, keys)
+		names += fmt.Sprintf("s%d,", i)
 	}
 	text += fmt.Sprintf(`models:
   - &news {name: news, server: [%s], from: Shop <shop@example.com>, subject: News, content: Hi,
       retry: {backoff: 10ms}, %s}
   - {<<: *news, name: code, subject: Code, priority: 1}`, names, model)
 	path := filepath.Join(tb.TempDir(), "mailpool.yaml")
-	must(0, os.WriteFile(path, []byte(text), 0o600))
+	check(os.WriteFile(path, []byte(text), 0o600))
 	m := must(mailpool.Open(path, append(opts, mailpool.WithLogger(slog.New(slog.DiscardHandler)))...))
 	tb.Cleanup(func() { _ = m.Close(tb.Context()) })
 	return m

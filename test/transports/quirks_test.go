@@ -16,19 +16,24 @@ import (
 // waysToSES has, by kind of provider, the keys that make it SES.
 var waysToSES = map[string]string{"ses": "", "smtp": ", provider: ses"}
 
-// signing returns the key dkim of a model, with a new private key.
+// signing writes a private key to a file, and returns the YAML that has a model sign with it.
 func signing(t *testing.T) string {
 	key := must(x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
 	path := filepath.Join(t.TempDir(), "dkim.pem")
-	must(0, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+	check(os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
 	return fmt.Sprintf("dkim: {domain: example.com, selector: ours, key_file: %q}", path)
 }
 
 func TestSESNeverGetsTwoSignatures(t *testing.T) {
 	t.Parallel()
-	const raw = "DKIM-Signature: s=broken; h=from:date\r\nDKIM-Signature: s=first; h=from\r\n" +
-		"DKIM-Signature: s=second; h=from\r\nFrom: shop@example.com\r\nTo: ada@example.com\r\n" +
-		"Date: Fri, 1 Jan 2027 09:00:00 +0000\r\n\r\nHi\r\n"
+	const raw = "DKIM-Signature: s=broken; h=from:date\r\n" +
+		"DKIM-Signature: s=first; h=from\r\n" +
+		"DKIM-Signature: s=second; h=from\r\n" +
+		"From: shop@example.com\r\n" +
+		"To: ada@example.com\r\n" +
+		"Date: Fri, 1 Jan 2027 09:00:00 +0000\r\n" +
+		"\r\n" +
+		"Hi\r\n"
 	for model, want := range map[string]string{signing(t): "s=ours", "": "s=first"} {
 		for kind, more := range waysToSES {
 			p := newProvider(t, kind)
@@ -100,8 +105,9 @@ func TestGraphRefusesAnEnvelopeThatItWouldIgnore(t *testing.T) {
 	open(t, model, "", graph.keys, newProvider(t, "smtp").keys) // the backup uses it
 
 	path := filepath.Join(t.TempDir(), "mailpool.yaml")
-	text := "servers: [{name: s, " + graph.keys + "}]\nmodels: [{name: m, from: shop@example.com, " + model + "}]"
-	must(0, os.WriteFile(path, []byte(text), 0o600))
+	text := fmt.Sprintf(`servers: [{name: s, %s}]
+models: [{name: m, from: shop@example.com, %s}]`, graph.keys, model)
+	check(os.WriteFile(path, []byte(text), 0o600))
 	_, err := mailpool.Open(path)
 	if !strings.Contains(fmt.Sprint(err), "has no effect with transport: graph") {
 		t.Errorf("got %v", err)
