@@ -28,11 +28,12 @@ var dovecotConf string
 
 // startDovecot serves a Postfix's maildir, and returns the mailbox by STARTTLS and by TLS.
 func (s *server) startDovecot() []mailpool.MailboxConfig {
-	program, plain, secure := testenv.Program(s.t, "/usr/sbin/dovecot"), fmt.Sprint(freePort()), fmt.Sprint(freePort())
+	program := testenv.Program(s.t, "/usr/sbin/dovecot")
+	plain, secure := fmt.Sprint(freePort()), fmt.Sprint(freePort())
 	s.write("dovecot.conf", strings.NewReplacer("@STARTTLS@", plain, "@TLS@", secure).Replace(dovecotConf))
 	cmd := exec.Command(program, "-F", "-c", s.path("dovecot.conf"))
 	cmd.Stderr = s.t.Output()
-	must(0, cmd.Start())
+	check(cmd.Start())
 	s.t.Cleanup(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM) // it passes that on to its children
 		_ = cmd.Wait()
@@ -62,28 +63,27 @@ func (s *server) startDovecot() []mailpool.MailboxConfig {
 
 func TestABounceThroughPostfixAndDovecotStopsTheNextMail(t *testing.T) {
 	t.Parallel()
-	s := start(
-		t,
-		"postfix",
-		each{
-			"postfix": `transport_maps = regexp:{ {/^gone/ error:5.1.1 no such mailbox}, ` +
-				`{/^full/ error:5.2.2 the mailbox is full} }
-smtpd_reject_unlisted_recipient = no`,
-		},
+	const (
+		noMailbox   = "{/^gone/ error:5.1.1 no such mailbox}"
+		fullMailbox = "{/^full/ error:5.2.2 the mailbox is full}"
 	)
+	settings := fmt.Sprintf(`transport_maps = regexp:{ %s, %s }
+smtpd_reject_unlisted_recipient = no`, noMailbox, fullMailbox)
+	s := start(t, "postfix", byProgram{"postfix": settings})
 	bounced := make(chan string, 10)
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var e struct {
 			Data struct{ Address, Kind string }
 		}
-		must(0, json.NewDecoder(r.Body).Decode(&e))
+		check(json.NewDecoder(r.Body).Decode(&e))
 		bounced <- e.Data.Address + " " + e.Data.Kind
 	}))
 	defer hook.Close()
-	news, mailboxes := model("news", "shop@example.com"), s.startDovecot()
+	mailboxes := s.startDovecot()
+	news := model("news", "shop@example.com")
 	news.Suppress = true
 	open := func(mailbox []mailpool.MailboxConfig) *mailpool.Mailer {
-		m := must(mailpool.New(mailpool.Config{
+		cfg := mailpool.Config{
 			Store:    "sqlite:" + s.path("mail.db"),
 			Models:   []mailpool.ModelConfig{news},
 			Feedback: mailbox,
@@ -93,7 +93,9 @@ smtpd_reject_unlisted_recipient = no`,
 			Webhooks: []mailpool.WebhookConfig{
 				{Name: "shop", URL: hook.URL, Secret: "whsec_c2VjcmV0", Events: []string{"recipient.bounced"}},
 			},
-		}, mailpool.WithLogger(slog.New(slog.NewTextHandler(t.Output(), nil)))))
+		}
+		logger := slog.New(slog.NewTextHandler(t.Output(), nil))
+		m := must(mailpool.New(cfg, mailpool.WithLogger(logger)))
 		t.Cleanup(func() { _ = m.Close(context.Background()) })
 		return m
 	}
@@ -101,7 +103,7 @@ smtpd_reject_unlisted_recipient = no`,
 	send := func(to string) mailpool.Status {
 		return must(m.Wait(s.ctx, must(m.SendContent(s.ctx, "news", to, "<p>User unknown</p>"))))
 	}
-	hears := func(want string) {
+	wantWebhook := func(want string) {
 		t.Helper()
 		s.until("the webhook", func() bool { return len(bounced) > 0 })
 		if <-bounced != want {
@@ -109,43 +111,42 @@ smtpd_reject_unlisted_recipient = no`,
 		}
 	}
 	first := send("gone@example.com, ada@example.com")
-	hears("gone@example.com hard")
+	wantWebhook("gone@example.com hard")
 	send("full@example.com")
-	hears("full@example.com soft")
-	if status := must(
-		m.Status(s.ctx, first.ID),
-	); status.State != mailpool.StateSent || len(status.Feedback) != 1 ||
-		send("Gone@example.com").Reason != queue.ReasonSuppressed {
+	wantWebhook("full@example.com soft")
+	status := must(m.Status(s.ctx, first.ID))
+	next := send("Gone@example.com")
+	if status.State != mailpool.StateSent || len(status.Feedback) != 1 || next.Reason != queue.ReasonSuppressed {
 		t.Errorf("%+v", status)
 	}
 
 	t.Log("the next bounce is read by a person first, and the folder is numbered anew")
-	must(0, m.Close(s.ctx))
+	check(m.Close(s.ctx))
 	m = open(nil)
 	must(must((*engine.Engine)(m).Suppressions()).Remove(s.ctx, "gone@example.com", "", ""))
 	before := must(filepath.Glob(s.path("mail/all/new/*")))
 	send("gone2@example.com")
 	var files []string
-	s.until(
-		"its bounce",
-		func() bool { files = must(filepath.Glob(s.path("mail/all/new/*"))); return len(files) > len(before) },
-	)
-	if seen := must(
-		filepath.Glob(s.path("mail/all/cur/*:2,?*")),
-	); len(seen) > 0 ||
-		len(must(filepath.Glob(s.path("mail/all/[cn][ue][rw]/*")))) != 4 {
+	s.until("its bounce", func() bool {
+		files = must(filepath.Glob(s.path("mail/all/new/*")))
+		return len(files) > len(before)
+	})
+	seen := must(filepath.Glob(s.path("mail/all/cur/*:2,?*")))
+	inCurOrNew := must(filepath.Glob(s.path("mail/all/[cn][ue][rw]/*")))
+	if len(seen) > 0 || len(inCurOrNew) != 4 {
 		t.Errorf("a mail is gone, or these have flags: %v", seen)
 	}
 	for _, file := range files {
-		must(0, os.Rename(file, s.path("mail/all/cur/"+filepath.Base(file)+":2,S")))
+		check(os.Rename(file, s.path("mail/all/cur/"+filepath.Base(file)+":2,S")))
 	}
 	for _, index := range must(filepath.Glob(s.path("mail/all/dovecot*"))) {
-		must(0, os.Remove(index))
+		check(os.Remove(index))
 	}
-	must(0, m.Close(s.ctx))
+	check(m.Close(s.ctx))
 	m = open(mailboxes[1:])
-	hears("gone2@example.com hard")
-	if state := send("gone@example.com").State; state != mailpool.StateSent {
+	wantWebhook("gone2@example.com hard")
+	state := send("gone@example.com").State
+	if state != mailpool.StateSent {
 		t.Errorf("a bounce that was read again has suppressed: %s", state)
 	}
 }

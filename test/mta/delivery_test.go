@@ -17,12 +17,18 @@ import (
 )
 
 func model(name, from string) mailpool.ModelConfig {
-	return mailpool.ModelConfig{Name: name, From: from, Subject: "Hello", ContentType: "text/plain", Workers: 2,
-		Retry: mailpool.RetryConfig{Attempts: 2, Backoff: 10 * time.Millisecond}}
+	return mailpool.ModelConfig{
+		Name:        name,
+		From:        from,
+		Subject:     "Hello",
+		ContentType: "text/plain",
+		Workers:     2,
+		Retry:       mailpool.RetryConfig{Attempts: 2, Backoff: 10 * time.Millisecond},
+	}
 }
 
-// persistent is a model with the usual number of attempts.
-func persistent() mailpool.ModelConfig {
+// persistentModel is a model with the usual number of attempts.
+func persistentModel() mailpool.ModelConfig {
 	m := model("mail", "shop@example.com")
 	m.Retry = mailpool.RetryConfig{Backoff: 20 * time.Millisecond, MaxBackoff: 200 * time.Millisecond}
 	return m
@@ -47,25 +53,18 @@ func TestMailArrivesWholeOverVerifiedTLS(t *testing.T) {
 		if len(deliveries) != 3 {
 			t.Fatalf("%d copies for three recipients", len(deliveries))
 		}
+		signOfTLS := byProgram{"postfix": "using TLS", "exim": "(TLS1."}
 		for _, got := range deliveries {
-			if text := strings.ReplaceAll(
-				got.Text,
-				"\r\n",
-				"\n",
-			); text != msg.Content ||
-				got.GetHeader("Subject") != msg.Subject {
+			text := strings.ReplaceAll(got.Text, "\r\n", "\n")
+			if text != msg.Content || got.GetHeader("Subject") != msg.Subject {
 				t.Errorf("%s got %q, %.80q", got.to, got.GetHeader("Subject"), text)
 			}
-			if file := got.Attachments[0]; file.FileName != msg.Attachments[0].Filename ||
-				!bytes.Equal(file.Content, msg.Attachments[0].Content) {
+			file, sent := got.Attachments[0], msg.Attachments[0]
+			if file.FileName != sent.Filename || !bytes.Equal(file.Content, sent.Content) {
 				t.Errorf("%s got %q, of %d bytes", got.to, file.FileName, len(file.Content))
 			}
-			if received := got.GetHeader(
-				"Received",
-			); !strings.Contains(
-				received,
-				each{"postfix": "using TLS", "exim": "(TLS1."}[name],
-			) {
+			received := got.GetHeader("Received")
+			if !strings.Contains(received, signOfTLS[name]) {
 				t.Errorf("Received: %s", received)
 			}
 		}
@@ -74,7 +73,10 @@ func TestMailArrivesWholeOverVerifiedTLS(t *testing.T) {
 
 func TestImplicitTLS(t *testing.T) {
 	onEachServer(t, func(t *testing.T, name string) {
-		s := start(t, name, each{"postfix": "smtpd_tls_wrappermode = yes", "exim": "tls_on_connect_ports = @PORT@"})
+		s := start(t, name, byProgram{
+			"postfix": "smtpd_tls_wrappermode = yes",
+			"exim":    "tls_on_connect_ports = @PORT@",
+		})
 		m := s.open(mailpool.ServerConfig{Security: "tls"}, model("mail", "shop@example.com"))
 		must(m.SendContent(s.ctx, "mail", "ada@example.com", "Hi"))
 		wantDelivered(t, s.finish(m), []string{"ada@example.com has Hi"})
@@ -87,15 +89,15 @@ func TestCertificateFromAnUnknownAuthorityIsRefused(t *testing.T) {
 		m := s.open(mailpool.ServerConfig{}, model("mail", "shop@example.com"))
 		cfg := m.Config()
 		cfg.Servers[0].CAFile = ""
-		must(0, m.Reconfigure(s.ctx, cfg))
+		check(m.Reconfigure(s.ctx, cfg))
 		if _, err := m.Probe(s.ctx, name); err == nil || !strings.Contains(err.Error(), "ca_file") {
 			t.Errorf("Probe = %v", err)
 		}
 	})
 }
 
-// fates are the kinds of mail in a run. Each recipient's name says how the server treats it.
-var fates = []struct {
+// mailKinds are the kinds of mail in a run. Each recipient's name says how the server treats it.
+var mailKinds = []struct {
 	model, subject string
 	to             []string
 	state          mailpool.State
@@ -113,41 +115,45 @@ var fates = []struct {
 
 func TestRefusalsInARunTouchNoNeighbour(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, name string, cfg mailpool.ServerConfig) {
-		s := start(t, name, each{"postfix": "smtpd_hard_error_limit = 1000", "exim": "smtp_accept_max_nonmail = 1000"})
+		s := start(t, name, byProgram{
+			"postfix": "smtpd_hard_error_limit = 1000",
+			"exim":    "smtp_accept_max_nonmail = 1000",
+		})
 		cfg.Connections = 1
 		m := s.open(cfg, model("mail", "shop@example.com"), model("banned", "banned@example.com"))
 		var ids, want []string
 		accepted := 0
-		for n := range 7 * len(fates) { // an eighth refusal would pause the banned model
-			fate := fates[n%len(fates)]
+		for n := range 7 * len(mailKinds) { // an eighth refusal would pause the banned model
+			kind := mailKinds[n%len(mailKinds)]
 			msg := mailpool.Message{
-				Model:   cmp.Or(fate.model, "mail"),
-				Subject: fate.subject,
+				Model:   cmp.Or(kind.model, "mail"),
+				Subject: kind.subject,
 				Content: "mail " + strconv.Itoa(n),
 			}
-			for i, user := range fate.to {
+			for i, user := range kind.to {
 				msg.To = append(msg.To, fmt.Sprintf("%s%d@example.com", user, n))
-				if fate.codes[i] == 250 {
+				if kind.codes[i] == 250 {
 					want = append(want, msg.To[i]+" has "+msg.Content)
 				}
 			}
 			ids = append(ids, must(m.Send(s.ctx, msg)))
-			if fate.state != mailpool.StateFailed {
+			if kind.state != mailpool.StateFailed {
 				accepted++
 			}
 		}
 		wantDelivered(t, s.finish(m), want)
 
 		for n, id := range ids {
-			status, fate := must(m.Status(s.ctx, id)), fates[n%len(fates)]
+			status, kind := must(m.Status(s.ctx, id)), mailKinds[n%len(mailKinds)]
 			sameCode := func(r mailpool.Recipient, code int) bool { return r.Code == code }
-			if status.State != fate.state || status.MaybeDuplicate ||
-				!slices.EqualFunc(status.Recipients, fate.codes, sameCode) {
-				t.Errorf("mail %d, to %v: %+v", n, fate.to, status)
+			if status.State != kind.state || status.MaybeDuplicate ||
+				!slices.EqualFunc(status.Recipients, kind.codes, sameCode) {
+				t.Errorf("mail %d, to %v: %+v", n, kind.to, status)
 			}
 		}
 		data, bdat := s.program.accepted(s)
-		if data+bdat != accepted || cfg.Window > 1 && data > 0 || cfg.Window <= 1 && bdat > 0 {
+		wrongCommand := cfg.Window > 1 && data > 0 || cfg.Window <= 1 && bdat > 0 // only a window uses BDAT
+		if data+bdat != accepted || wrongCommand {
 			t.Errorf("of %d mails, %d went by DATA and %d by BDAT", accepted, data, bdat)
 		}
 	})
@@ -192,7 +198,7 @@ func TestMailBehindManyRefusalsArrives(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, name string, cfg mailpool.ServerConfig) {
 		s := start(t, name, nil)
 		cfg.Connections = 1
-		m := s.open(cfg, persistent())
+		m := s.open(cfg, persistentModel())
 		good := map[string]string{}
 		for n := range 4 {
 			for range 29 {
@@ -202,7 +208,7 @@ func TestMailBehindManyRefusalsArrives(t *testing.T) {
 			good[to] = must(m.SendContent(s.ctx, "mail", to, "Hi"))
 		}
 		wantReached(s, m, good)
-		s.wantLogged(each{"postfix": "too many errors", "exim": "no such user"})
+		s.wantLogged(byProgram{"postfix": "too many errors", "exim": "no such user"})
 	})
 }
 
@@ -210,7 +216,7 @@ func TestMailBehindManyRefusalsArrives(t *testing.T) {
 func TestMessageWithManyRefusedRecipientsReachesTheRest(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, name string, cfg mailpool.ServerConfig) {
 		s := start(t, name, nil)
-		m := s.open(cfg, persistent())
+		m := s.open(cfg, persistentModel())
 		to := []string{"ada@example.com"}
 		for n := range 50 {
 			to = append(to, fmt.Sprintf("unknown%d@example.com", n))
@@ -222,8 +228,8 @@ func TestMessageWithManyRefusedRecipientsReachesTheRest(t *testing.T) {
 
 func TestRecipientsOverTheServersLimitGoInLaterTransactions(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, name string, cfg mailpool.ServerConfig) {
-		s := start(t, name, each{"postfix": "smtpd_recipient_limit = 10", "exim": "recipients_max = 10"})
-		m := s.open(cfg, persistent())
+		s := start(t, name, byProgram{"postfix": "smtpd_recipient_limit = 10", "exim": "recipients_max = 10"})
+		m := s.open(cfg, persistentModel())
 		var to, want []string
 		for n := range 35 {
 			to = append(to, fmt.Sprintf("ada%d@example.com", n))
@@ -237,25 +243,25 @@ func TestRecipientsOverTheServersLimitGoInLaterTransactions(t *testing.T) {
 func TestPostfixsOwnRateLimitLosesNothing(t *testing.T) {
 	t.Parallel()
 	inEveryMode(t, func(t *testing.T, cfg mailpool.ServerConfig) {
-		s := start(t, "postfix", each{"postfix": "smtpd_client_message_rate_limit = 3\nanvil_rate_time_unit = 2s"})
-		m := s.open(cfg, persistent())
+		s := start(t, "postfix", byProgram{"postfix": "smtpd_client_message_rate_limit = 3\nanvil_rate_time_unit = 2s"})
+		m := s.open(cfg, persistentModel())
 		ids := map[string]string{}
 		for n := range 5 {
 			to := fmt.Sprintf("ada%d@example.com", n)
 			ids[to] = must(m.SendContent(s.ctx, "mail", to, "Hi"))
 		}
 		wantReached(s, m, ids)
-		s.wantLogged(each{"postfix": "rate limit exceeded"})
+		s.wantLogged(byProgram{"postfix": "rate limit exceeded"})
 	})
 }
 
 func TestServersOwnConnectionLimitIsLearned(t *testing.T) {
 	onEachServer(t, func(t *testing.T, name string) {
-		s, mail := start(
-			t,
-			name,
-			each{"postfix": "smtpd_client_connection_count_limit = 2", "exim": "smtp_accept_max = 2"},
-		), persistent()
+		s := start(t, name, byProgram{
+			"postfix": "smtpd_client_connection_count_limit = 2",
+			"exim":    "smtp_accept_max = 2",
+		})
+		mail := persistentModel()
 		mail.Workers = 6
 		m := s.open(mailpool.ServerConfig{}, mail)
 		ids := map[string]string{}
@@ -264,7 +270,7 @@ func TestServersOwnConnectionLimitIsLearned(t *testing.T) {
 			ids[to] = must(m.SendContent(s.ctx, "mail", to, "Hi"))
 		}
 		wantReached(s, m, ids)
-		s.wantLogged(each{"postfix": "concurrency limit exceeded", "exim": "too many connections"})
+		s.wantLogged(byProgram{"postfix": "concurrency limit exceeded", "exim": "too many connections"})
 	})
 }
 
@@ -274,7 +280,7 @@ func TestTheseServersRefuseImproperPipelining(t *testing.T) {
 		s := start(t, name, nil)
 		conn := must(net.Dial("tcp", "127.0.0.1:"+strconv.Itoa(s.port)))
 		defer conn.Close()
-		must(0, conn.SetDeadline(time.Now().Add(timeout)))
+		check(conn.SetDeadline(time.Now().Add(timeout)))
 		text := textproto.NewConn(conn)
 		must(text.ReadLine())
 		must(io.WriteString(conn, "EHLO client.example.com\r\nQUIT\r\n"))

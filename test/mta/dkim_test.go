@@ -41,27 +41,27 @@ var signedMail = []mailpool.Message{
 		Subject: strings.Repeat("您的订单已发货", 9),
 		Cc:      []string{"王 <wang@example.com>"},
 	},
-	{Content: "<p>News</p>", ReplyTo: "help@example.com", Headers: map[string]string{
-		"List-Unsubscribe": "<https://example.com/" + strings.Repeat(
-			"u",
-			200,
-		) + ">",
-		"List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
-	}},
-	{Content: `<img src="cid:logo">`, Attachments: []mailpool.Attachment{
-		{
-			Filename: "logo.png",
-			Content:  []byte("\x89PNG"),
-			CID:      "logo",
+	{
+		Content: "<p>News</p>",
+		ReplyTo: "help@example.com",
+		Headers: map[string]string{
+			"List-Unsubscribe":      "<https://example.com/" + strings.Repeat("u", 200) + ">",
+			"List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
 		},
-		{Filename: "账单.pdf", Content: make([]byte, 100_000)},
-	}},
+	},
+	{
+		Content: `<img src="cid:logo">`,
+		Attachments: []mailpool.Attachment{
+			{Filename: "logo.png", Content: []byte("\x89PNG"), CID: "logo"},
+			{Filename: "账单.pdf", Content: make([]byte, 100_000)},
+		},
+	},
 }
 
 func TestDKIMSurvivesTheTripAndConvincesAnotherVerifier(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, name string, cfg mailpool.ServerConfig) {
 		python := testenv.Program(t, "/usr/bin/python3")
-		if exec.Command(python, "-c", "import dkim, nacl").Run() != nil {
+		if err := exec.Command(python, "-c", "import dkim, nacl").Run(); err != nil {
 			testenv.Missing(t, "python3-dkim and python3-nacl")
 		}
 		for _, kind := range []string{"rsa", "ed25519"} {
@@ -69,10 +69,11 @@ func TestDKIMSurvivesTheTripAndConvincesAnotherVerifier(t *testing.T) {
 			files := sendSigned(start(t, name, nil), cfg, key)
 			want := slices.Repeat([]string{"pass"}, len(files))
 			for _, forged := range forgeries(t, files[0]) {
-				files, want = append(files, forged), append(want, "fail")
+				files = append(files, forged)
+				want = append(want, "fail")
 			}
-			out, err := exec.Command(python, append([]string{"testdata/verify.py", record}, files...)...).
-				CombinedOutput()
+			args := append([]string{"testdata/verify.py", record}, files...)
+			out, err := exec.Command(python, args...).CombinedOutput()
 			if err != nil || !slices.Equal(strings.Fields(string(out)), want) {
 				t.Errorf("%s: want %v, got %v:\n%s", kind, want, err, out)
 			}
@@ -83,19 +84,10 @@ func TestDKIMSurvivesTheTripAndConvincesAnotherVerifier(t *testing.T) {
 // sendSigned returns the files in which the server delivers signedMail.
 func sendSigned(s *server, cfg mailpool.ServerConfig, key crypto.Signer) (files []string) {
 	mail := model("mail", "商店 <shop@example.com>")
-	mail.ContentType, mail.DKIM = "text/html", &mailpool.DKIMConfig{
-		Domain:   "example.com",
-		Selector: "test",
-		KeyFile:  s.path("dkim.pem"),
-	}
-	must(
-		0,
-		os.WriteFile(
-			mail.DKIM.KeyFile,
-			pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))}),
-			0o600,
-		),
-	)
+	mail.ContentType = "text/html"
+	mail.DKIM = &mailpool.DKIMConfig{Domain: "example.com", Selector: "test", KeyFile: s.path("dkim.pem")}
+	block := &pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))}
+	check(os.WriteFile(mail.DKIM.KeyFile, pem.EncodeToMemory(block), 0o600))
 	m := s.open(cfg, mail)
 	for _, msg := range signedMail {
 		msg.Model, msg.To = "mail", []string{"ada@example.com"}
@@ -119,7 +111,7 @@ func forgeries(t *testing.T, file string) (files []string) {
 		slices.Concat([]byte("Subject: Urgent\n"), mail),
 	} {
 		path := filepath.Join(t.TempDir(), "forged.eml")
-		must(0, os.WriteFile(path, forged, 0o600))
+		check(os.WriteFile(path, forged, 0o600))
 		files = append(files, path)
 	}
 	return files

@@ -25,12 +25,8 @@ type exim struct {
 
 func (e *exim) start(s *server, settings string) {
 	// Debian cannot install Exim beside Postfix, so .ci/install unpacks it here.
-	e.binary = testenv.Program(
-		s.t,
-		cmp.Or(os.Getenv("MAILPOOL_TEST_EXIM"), "/usr/local/libexec/mailpool-test/exim4"),
-		"exim4",
-		"exim",
-	)
+	unpacked := cmp.Or(os.Getenv("MAILPOOL_TEST_EXIM"), "/usr/local/libexec/mailpool-test/exim4")
+	e.binary = testenv.Program(s.t, unpacked, "exim4", "exim")
 	s.mkdir("nobody", "log mail spool")
 	s.write("exim.conf", strings.NewReplacer("@EXIM@", e.binary, "@SETTINGS@", settings).Replace(eximConf))
 
@@ -40,7 +36,7 @@ func (e *exim) start(s *server, settings string) {
 	// Each session inherits this pipe, so Wait waits for them too.
 	var complaints strings.Builder
 	cmd.Stderr = &complaints
-	must(0, cmd.Start())
+	check(cmd.Start())
 	e.stop = sync.OnceFunc(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
 		_ = cmd.Wait()
@@ -53,7 +49,8 @@ func (e *exim) start(s *server, settings string) {
 
 func (e *exim) drain(s *server) {
 	e.stop()
-	if out, err := exec.CommandContext(s.ctx, e.binary, "-C", s.path("exim.conf"), "-q").CombinedOutput(); err != nil {
+	out, err := exec.CommandContext(s.ctx, e.binary, "-C", s.path("exim.conf"), "-q").CombinedOutput()
+	if err != nil {
 		s.t.Fatalf("running the queue: %v\n%s", err, out)
 	}
 }

@@ -14,7 +14,7 @@ func Test421ToOneRecipientRepeatsNoNeighbour(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, name string, cfg mailpool.ServerConfig) {
 		s := start(t, name, nil)
 		cfg.Connections = 1
-		mail := persistent()
+		mail := persistentModel()
 		mail.Retry.Attempts, mail.InDoubt = 6, "stop"
 		m := s.open(cfg, mail)
 		ids := map[string]string{}
@@ -34,13 +34,13 @@ func Test421ToOneRecipientRepeatsNoNeighbour(t *testing.T) {
 			switch {
 			case to == "closing@example.com" && status.State != mailpool.StateSent && copies[to] == 0:
 			case status.State == mailpool.StateSent && copies[to] == 1:
-			// see wantReached
+				// When Postfix hangs up on a window, the reset can destroy replies that were on their way.
 			case status.State == mailpool.StateUnknown && copies[to] <= 1 && name == "postfix" && cfg.Window > 1:
 			default:
 				t.Errorf("%s has %d copies: %+v", to, copies[to], status)
 			}
 		}
-		s.wantLogged(each{"postfix": "421 4.7.0", "exim": "421 4.7.0"})
+		s.wantLogged(byProgram{"postfix": "421 4.7.0", "exim": "421 4.7.0"})
 	})
 }
 
@@ -49,7 +49,7 @@ func TestTrickleOfMailKeepsItsConnection(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, name string, cfg mailpool.ServerConfig) {
 		s := start(t, name, nil)
 		cfg.Connections = 1
-		m := s.open(cfg, persistent())
+		m := s.open(cfg, persistentModel())
 		for n := range 25 {
 			status := must(m.Wait(s.ctx, must(m.SendContent(s.ctx, "mail", "ada@example.com", "Hi"))))
 			if status.State != mailpool.StateSent || len(status.History) != 1 {
@@ -57,7 +57,8 @@ func TestTrickleOfMailKeepsItsConnection(t *testing.T) {
 			}
 			time.Sleep(10 * time.Millisecond) // so that the worker lets go of the connection
 		}
-		if copies := len(s.finish(m)); copies != 25 || strings.Contains(s.log(), "too many nonmail") {
+		copies := len(s.finish(m))
+		if copies != 25 || strings.Contains(s.log(), "too many nonmail") {
 			t.Errorf("%d copies arrived", copies)
 		}
 	})

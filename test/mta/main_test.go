@@ -38,6 +38,13 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// check is must for a call that returns only an error.
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
 // A program is a mail server. Each is configured to treat the same addresses
 // in the same way: see testdata.
 type program interface {
@@ -54,8 +61,8 @@ var programs = map[string]func() program{
 	"exim":    func() program { return &exim{} },
 }
 
-// each is a text, such as a setting, for each program.
-type each map[string]string
+// byProgram has a text, such as a setting, for each program.
+type byProgram map[string]string
 
 func onEachServer(t *testing.T, test func(t *testing.T, name string)) {
 	t.Parallel()
@@ -74,7 +81,7 @@ func inEveryMode(t *testing.T, test func(t *testing.T, cfg mailpool.ServerConfig
 	}
 }
 
-// inEveryWay runs a test on each server, in each mode.
+// inEveryWay runs a test on each server, in each mode of sending.
 func inEveryWay(t *testing.T, test func(t *testing.T, name string, cfg mailpool.ServerConfig)) {
 	onEachServer(t, func(t *testing.T, name string) {
 		inEveryMode(t, func(t *testing.T, cfg mailpool.ServerConfig) { test(t, name, cfg) })
@@ -91,7 +98,7 @@ type server struct {
 }
 
 // start runs the named program until the test ends.
-func start(t *testing.T, name string, settings each) *server {
+func start(t *testing.T, name string, settings byProgram) *server {
 	t.Helper()
 	if os.Geteuid() != 0 {
 		testenv.Missing(t, "root, to start "+name)
@@ -113,7 +120,7 @@ func start(t *testing.T, name string, settings each) *server {
 		}
 		os.RemoveAll(s.dir)
 	})
-	must(0, os.Chmod(s.dir, 0o755))
+	check(os.Chmod(s.dir, 0o755))
 	certificate := must(inbox.NewCertificate(time.Now().AddDate(0, 6, 0), "127.0.0.1"))
 	s.write("cert.pem", string(certificate.Cert))
 	s.write("key.pem", string(certificate.Key))
@@ -134,26 +141,22 @@ func (s *server) path(name string) string { return filepath.Join(s.dir, name) }
 func (s *server) write(name, text string) {
 	nobody := must(user.Lookup("nobody"))
 	fill := strings.NewReplacer(
-		"@DIR@",
-		s.dir,
-		"@PORT@",
-		strconv.Itoa(s.port),
-		"@UID@",
-		nobody.Uid,
-		"@GID@",
-		nobody.Gid,
+		"@DIR@", s.dir,
+		"@PORT@", strconv.Itoa(s.port),
+		"@UID@", nobody.Uid,
+		"@GID@", nobody.Gid,
 	)
-	must(0, os.WriteFile(s.path(name), []byte(fill.Replace(text)), 0o644))
+	check(os.WriteFile(s.path(name), []byte(fill.Replace(text)), 0o644))
 	// Postfix waits for a file that has only just been written to settle.
-	must(0, os.Chtimes(s.path(name), time.Time{}, time.Now().Add(-time.Minute)))
+	check(os.Chtimes(s.path(name), time.Time{}, time.Now().Add(-time.Minute)))
 }
 
 // mkdir makes each of the folders, which spaces separate, for a user.
 func (s *server) mkdir(owner, folders string) {
 	account := must(user.Lookup(owner))
 	for folder := range strings.FieldsSeq(folders) {
-		must(0, os.Mkdir(s.path(folder), 0o700))
-		must(0, os.Chown(s.path(folder), must(strconv.Atoi(account.Uid)), must(strconv.Atoi(account.Gid))))
+		check(os.Mkdir(s.path(folder), 0o700))
+		check(os.Chown(s.path(folder), must(strconv.Atoi(account.Uid)), must(strconv.Atoi(account.Gid))))
 	}
 }
 
@@ -162,7 +165,7 @@ func (s *server) log() string {
 	return string(text)
 }
 
-func (s *server) wantLogged(texts each) {
+func (s *server) wantLogged(texts byProgram) {
 	s.t.Helper()
 	if text := texts[s.name]; !strings.Contains(s.log(), text) {
 		s.t.Errorf("%s never logged %q, so the test shows nothing", s.name, text)
@@ -182,13 +185,11 @@ func (s *server) until(what string, done func() bool) {
 
 // open starts a mailer that reaches this instance by STARTTLS, unless cfg says otherwise.
 func (s *server) open(cfg mailpool.ServerConfig, models ...mailpool.ModelConfig) *mailpool.Mailer {
-	cfg.Name, cfg.Host, cfg.Port, cfg.CAFile = s.name, "127.0.0.1", s.port, s.path("cert.pem")
-	m := must(
-		mailpool.New(
-			mailpool.Config{Servers: []mailpool.ServerConfig{cfg}, Models: models},
-			mailpool.WithLogger(slog.New(slog.DiscardHandler)),
-		),
-	)
+	cfg.Name = s.name
+	cfg.Host, cfg.Port = "127.0.0.1", s.port
+	cfg.CAFile = s.path("cert.pem")
+	quiet := mailpool.WithLogger(slog.New(slog.DiscardHandler))
+	m := must(mailpool.New(mailpool.Config{Servers: []mailpool.ServerConfig{cfg}, Models: models}, quiet))
 	s.t.Cleanup(func() { _ = m.Close(s.t.Context()) })
 	return m
 }
@@ -216,4 +217,4 @@ func (s *server) finish(m *mailpool.Mailer) (deliveries []delivery) {
 	return deliveries
 }
 
-var improperPipelining = each{"postfix": "improper command pipelining", "exim": "synchronization error"}
+var improperPipelining = byProgram{"postfix": "improper command pipelining", "exim": "synchronization error"}

@@ -23,7 +23,7 @@ type postfix struct{}
 
 func (postfix) start(s *server, settings string) {
 	master := testenv.Program(s.t, "/usr/lib/postfix/sbin/master")
-	must(0, os.MkdirAll(s.path("queue/pid"), 0o755))
+	check(os.MkdirAll(s.path("queue/pid"), 0o755))
 	s.mkdir("root", "log")
 	s.mkdir("nobody", "mail")
 	s.mkdir("postfix", `data queue/active queue/bounce queue/corrupt queue/defer queue/deferred
@@ -33,7 +33,7 @@ func (postfix) start(s *server, settings string) {
 
 	// With -e it ends by itself, should the test binary be killed.
 	cmd := exec.Command(master, "-c", s.dir, "-e", strconv.Itoa(int(timeout.Seconds())))
-	must(0, cmd.Start())
+	check(cmd.Start())
 	s.t.Cleanup(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM) // it passes that on to its children
 		_ = cmd.Wait()
@@ -45,8 +45,8 @@ func (postfix) drain(s *server) {
 	s.until("the sessions to end and the queue to empty", func() bool {
 		log := s.log()
 		sessions := strings.Count(log, ": connect from")
-		return sessions > 0 && sessions == strings.Count(log, ": disconnect from") && empty("incoming") &&
-			empty("active")
+		allEnded := sessions > 0 && sessions == strings.Count(log, ": disconnect from")
+		return allEnded && empty("incoming") && empty("active")
 	})
 }
 
