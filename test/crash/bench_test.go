@@ -52,7 +52,8 @@ func BenchmarkAgainstMemory(b *testing.B) {
 		defer m.Close(b.Context())
 		start := time.Now()
 		enqueue(b, m, mails, address)
-		if err := m.Flush(b.Context()); err != nil || in.Count() != mails {
+		err := m.Flush(b.Context())
+		if err != nil || in.Count() != mails {
 			b.Fatalf("%d of %d arrived: %v", in.Count(), mails, err)
 		}
 		return mails / time.Since(start).Seconds()
@@ -62,7 +63,8 @@ func BenchmarkAgainstMemory(b *testing.B) {
 			var memory, durable float64
 			for b.Loop() {
 				store := newStore(b)
-				memory, durable = memory+rate(b, "memory"), durable+rate(b, store)
+				memory += rate(b, "memory")
+				durable += rate(b, store)
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(memory/float64(b.N), "memory/s")
@@ -76,12 +78,14 @@ func BenchmarkAgainstMemory(b *testing.B) {
 func BenchmarkNodes(b *testing.B) {
 	rate := func(nodes int) float64 {
 		const each = 4000
-		store, in := pgtest.URL(b), startInbox(b, inbox.Options{Keep: -1, RoundTrip: 20 * time.Millisecond})
+		store := pgtest.URL(b)
+		in := startInbox(b, inbox.Options{Keep: -1, RoundTrip: 20 * time.Millisecond})
 		m := open(b, writeConfig(b, store, startClosedInbox(b), "news, queue: 0"))
 		enqueue(b, m, nodes*each, address)
-		must(0, m.Close(b.Context()))
+		check(m.Close(b.Context()))
 		for range nodes {
-			defer harness.Serve(b, writeConfig(b, store, in, "news")).Kill()
+			service := harness.Serve(b, writeConfig(b, store, in, "news"))
+			defer service.Kill()
 		}
 		start, first := time.Now(), in.Count()
 		harness.Eventually(b, "the backlog", func() bool { return in.Count() == nodes*each })
@@ -113,6 +117,7 @@ func BenchmarkBacklog(b *testing.B) {
 	}
 }
 
+// drained is what it cost to send a backlog.
 type drained struct {
 	rate    float64
 	cpuEach float64 // microseconds a mail, which other work on the machine disturbs less than the rate
@@ -124,7 +129,7 @@ func drain(b *testing.B, mails int) drained {
 	store := harness.NewSQLite(b)
 	m := open(b, writeConfig(b, store, startClosedInbox(b), model))
 	enqueue(b, m, mails, address)
-	must(0, m.Close(b.Context()))
+	check(m.Close(b.Context()))
 	fileSize := must(os.Stat(strings.TrimPrefix(store, "sqlite:"))).Size()
 
 	in := startInbox(b, inbox.Options{Keep: -1})

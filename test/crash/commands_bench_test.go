@@ -46,7 +46,7 @@ func writeAddresses(b *testing.B, format string, rows int) (path string) {
 		text = fmt.Appendf(text, format+"\n", n*7919%rows)
 	}
 	path = filepath.Join(b.TempDir(), "addresses.csv")
-	must(0, os.WriteFile(path, text, 0o600))
+	check(os.WriteFile(path, text, 0o600))
 	return path
 }
 
@@ -118,14 +118,14 @@ func writeCustomers(csvPath, workbookPath string, rows int) {
 	book := excelize.NewFile()
 	defer book.Close()
 	text := []byte("to,name,order,total\n")
-	must(0, book.SetSheetRow("Sheet1", "A1", &[]any{"to", "name", "order", "total"}))
+	check(book.SetSheetRow("Sheet1", "A1", &[]any{"to", "name", "order", "total"}))
 	for n := range rows {
 		cells := []any{address(n), fmt.Sprint("Customer ", n), 1000 + n, float64(n%9000) / 4}
 		text = fmt.Appendf(text, "%v,%v,%v,%v\n", cells...)
-		must(0, book.SetSheetRow("Sheet1", fmt.Sprint("A", n+2), &cells))
+		check(book.SetSheetRow("Sheet1", fmt.Sprint("A", n+2), &cells))
 	}
-	must(0, os.WriteFile(csvPath, text, 0o600))
-	must(0, book.SaveAs(workbookPath))
+	check(os.WriteFile(csvPath, text, 0o600))
+	check(book.SaveAs(workbookPath))
 }
 
 // BenchmarkListMail sends a list's mail on SQLite: signed, checked against suppressions, and told to a webhook.

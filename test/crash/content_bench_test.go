@@ -19,14 +19,12 @@ func BenchmarkPublishing(b *testing.B) {
 			services := []*harness.Service{harness.Serve(b, config), harness.Serve(b, config), harness.Serve(b, config)}
 			var slowest time.Duration
 			for base := 0; b.Loop(); base++ {
-				subject, began := fmt.Sprint("Version ", base+1), time.Now()
+				subject := fmt.Sprint("Version ", base+1)
+				began := time.Now()
 				body := fmt.Sprintf(`{"base": %d, "changes": {"model:news:subject": %q}}`, base, subject)
-				answer, err := http.Post(
-					services[base%3].URL+"/v1/content",
-					"application/json",
-					strings.NewReader(body),
-				)
-				must(0, err)
+				url := services[base%3].URL + "/v1/content"
+				answer, err := http.Post(url, "application/json", strings.NewReader(body))
+				check(err)
 				answer.Body.Close()
 				if answer.StatusCode != http.StatusCreated {
 					b.Fatal(answer.Status)

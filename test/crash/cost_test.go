@@ -27,6 +27,7 @@ const idleSpell = 10 * time.Second
 // trial starts a service, and returns the work that is to be measured.
 type trial func(b *testing.B, store string, size int) (s *harness.Service, work func())
 
+// atTwoSizes runs a trial on each kind of store, at its usual size and at ten times that.
 func atTwoSizes(b *testing.B, usual int, try trial, stores ...string) {
 	if _, err := os.Stat("/proc/self/schedstat"); err != nil {
 		b.Skip("time and memory are read from /proc")
@@ -73,19 +74,17 @@ func addresses(n int) (all []string) {
 	return all
 }
 
-// edit changes the first place in a config that has the old text.
-func edit(config, old, replacement string) string {
-	must(
-		0,
-		os.WriteFile(config, []byte(strings.Replace(string(must(os.ReadFile(config))), old, replacement, 1)), 0o600),
-	)
-	return config
+// editConfig changes the first place in a config that has the old text.
+func editConfig(config, old, replacement string) {
+	text := strings.Replace(string(must(os.ReadFile(config))), old, replacement, 1)
+	check(os.WriteFile(config, []byte(text), 0o600))
 }
 
 // sendJSON sends to the model news, with further fields.
 func sendJSON(s *harness.Service, fields string) (id string) {
-	return strings.Split(s.Request("POST", "/v1/messages", `{"model": "news", "to": "ada@example.com", `+fields+"}",
-		http.StatusAccepted), `"`)[3]
+	body := `{"model": "news", "to": "ada@example.com", ` + fields + "}"
+	answer := s.Request("POST", "/v1/messages", body, http.StatusAccepted)
+	return strings.Split(answer, `"`)[3] // the id is the answer's first field
 }
 
 func BenchmarkCostOfUnclosedTags(b *testing.B) {
@@ -117,21 +116,12 @@ func BenchmarkCostOfOneAttachmentToMany(b *testing.B) {
 	atTwoSizes(b, 2, func(b *testing.B, store string, megabytes int) (*harness.Service, func()) {
 		dir, file := b.TempDir(), make([]byte, megabytes<<20)
 		must(rand.NewChaCha8([32]byte{}).Read(file))
-		must(0, os.WriteFile(dir+"/terms.pdf", file, 0o600))
-		must(0, os.WriteFile(dir+"/rows.csv", []byte("to\n"+strings.Join(addresses(40), "\n")), 0o600))
+		check(os.WriteFile(dir+"/terms.pdf", file, 0o600))
+		check(os.WriteFile(dir+"/rows.csv", []byte("to\n"+strings.Join(addresses(40), "\n")), 0o600))
 		in := startInbox(b, inbox.Options{Keep: -1, RoundTrip: 20 * time.Millisecond})
 		config := writeConfig(b, store, in, "news, workers: 16")
-		batch := harness.Start(
-			b,
-			"send",
-			"-c",
-			config,
-			"news",
-			"--batch",
-			dir+"/rows.csv",
-			"--attach",
-			dir+"/terms.pdf",
-		)
+		rows, attachment := dir+"/rows.csv", dir+"/terms.pdf"
+		batch := harness.Start(b, "send", "-c", config, "news", "--batch", rows, "--attach", attachment)
 		return &harness.Service{Process: batch}, func() { must(in.Wait(b.Context(), 24)) }
 	}, "memory", "sqlite", "postgres")
 }
@@ -151,11 +141,9 @@ func BenchmarkCostOfLargeMailInAnOutage(b *testing.B) {
 // withTemplates gives each of so many models a template of its own, all in one folder.
 func withTemplates(config string, models int) string {
 	for i := range models {
-		must(
-			0,
-			os.WriteFile(filepath.Join(filepath.Dir(config), fmt.Sprint(i, ".html")), []byte("<p>Hello</p>"), 0o600),
-		)
-		edit(config, "content: <p>Hello</p>", fmt.Sprint("template: ", i, ".html"))
+		name := fmt.Sprint(i, ".html")
+		check(os.WriteFile(filepath.Join(filepath.Dir(config), name), []byte("<p>Hello</p>"), 0o600))
+		editConfig(config, "content: <p>Hello</p>", "template: "+name)
 	}
 	return config
 }
@@ -172,7 +160,7 @@ func BenchmarkCostOfIdleModels(b *testing.B) {
 	}, "memory", "sqlite", "postgres")
 }
 
-// idle lets a spell pass, and reports how busy that kept PostgreSQL.
+// idle waits for idleSpell, and reports how busy PostgreSQL was meanwhile, if that is the store.
 func idle(b *testing.B, store string) {
 	if !strings.HasPrefix(store, "postgres") {
 		time.Sleep(idleSpell)
@@ -181,11 +169,8 @@ func idle(b *testing.B, store string) {
 	conn := must(pgx.Connect(b.Context(), store))
 	defer conn.Close(b.Context())
 	transactions := func() (n float64) {
-		must(
-			0,
-			conn.QueryRow(b.Context(), "SELECT xact_commit FROM pg_stat_database WHERE datname = current_database()").
-				Scan(&n),
-		)
+		const query = "SELECT xact_commit FROM pg_stat_database WHERE datname = current_database()"
+		check(conn.QueryRow(b.Context(), query).Scan(&n))
 		return n
 	}
 	before := transactions()
@@ -198,28 +183,31 @@ func BenchmarkCostOfLongPolls(b *testing.B) {
 		s := harness.Serve(b, writeConfig(b, store, startClosedInbox(b), "news"))
 		ctx, cancel := context.WithCancel(b.Context())
 		var polling sync.WaitGroup
-		b.Cleanup(func() { cancel(); polling.Wait() })
+		b.Cleanup(func() {
+			cancel()
+			polling.Wait()
+		})
 		for i := range polls {
 			id := s.Send(harness.Message{Model: "news", To: address(i), SendAt: time.Now().Add(time.Hour)})
 			polling.Go(func() {
-				if response, err := s.Client.Do(
-					must(http.NewRequestWithContext(ctx, http.MethodGet, s.URL+"/v1/messages/"+id+"?wait=2m", nil)),
-				); err == nil {
+				url := s.URL + "/v1/messages/" + id + "?wait=2m"
+				request := must(http.NewRequestWithContext(ctx, http.MethodGet, url, nil))
+				response, err := s.Client.Do(request)
+				if err == nil {
 					response.Body.Close()
 				}
 			})
 		}
-		time.Sleep(12 * time.Second) // until the server's statistics have the sends
+		time.Sleep(12 * time.Second) // PostgreSQL counts transactions late, and the sends must not be measured
 		return s, func() { idle(b, store) }
 	}, "postgres")
 }
 
 func BenchmarkCostOfOneRecipientAtATime(b *testing.B) {
 	atTwoSizes(b, 100, func(b *testing.B, store string, recipients int) (*harness.Service, func()) {
-		s := harness.Serve(
-			b,
-			edit(writeConfig(b, store, startSink(b), "news"), "security: none", "security: none, max_recipients: 1"),
-		)
+		config := writeConfig(b, store, startSink(b), "news")
+		editConfig(config, "security: none", "security: none, max_recipients: 1")
+		s := harness.Serve(b, config)
 		return s, func() {
 			s.AwaitSent(sendJSON(s, fmt.Sprintf(`"bcc": %q`, strings.Join(addresses(recipients-1), ","))))
 		}

@@ -1,12 +1,10 @@
 package crash
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -39,20 +37,22 @@ func TestKilledUnderLoad(t *testing.T) {
 		})
 		t.Run(name+"/stop", func(t *testing.T) {
 			t.Parallel()
-			if r := killRepeatedly(t, newStore(t), "stop", kills/2, 1); len(r.repeatedFrom) > 0 {
+			r := killRepeatedly(t, newStore(t), "stop", kills/2, 1)
+			if len(r.repeatedFrom) > 0 {
 				t.Errorf("messages were sent again, from these connections: %v", r.repeatedFrom)
 			}
 		})
 	}
 }
 
-// reckoning is what the kills cost.
-type reckoning struct {
-	marked, unknown int
-	repeatedFrom    map[int]int // by connection: how many of its messages came again later
+// killReport counts the doubts and the duplicates that the kills caused.
+type killReport struct {
+	marked       int         // messages that are marked as possible duplicates
+	unknown      int         // messages that ended in the state unknown
+	repeatedFrom map[int]int // by connection: how many of its messages came again later
 }
 
-func (r reckoning) wantRepeatsAtMost(t *testing.T, most int) {
+func (r killReport) wantRepeatsAtMost(t *testing.T, most int) {
 	duplicates := 0
 	for conn, n := range r.repeatedFrom {
 		duplicates += n
@@ -68,23 +68,12 @@ func (r reckoning) wantRepeatsAtMost(t *testing.T, most int) {
 
 // killRepeatedly kills a service that is taking and sending mail, lets a last
 // one finish, and checks what must hold whatever in_doubt says.
-func killRepeatedly(t *testing.T, store, inDoubt string, kills, window int) reckoning {
+func killRepeatedly(t *testing.T, store, inDoubt string, kills, window int) killReport {
 	in := startInbox(t, inbox.Options{RoundTrip: 2 * time.Millisecond})
 	config := writeConfig(t, store, in, "news, queue: 300, in_doubt: "+inDoubt)
-	must(
-		0,
-		os.WriteFile(
-			config,
-			bytes.Replace(
-				must(os.ReadFile(config)),
-				[]byte("security:"),
-				fmt.Appendf(nil, "window: %d, security:", window),
-				1,
-			),
-			0o600,
-		),
-	)
-	random, load := rand.New(rand.NewPCG(1, 2)), &load{t: t, ids: map[string]string{}}
+	editConfig(config, "security:", fmt.Sprintf("window: %d, security:", window))
+	random := rand.New(rand.NewPCG(1, 2))
+	load := &load{t: t, ids: map[string]string{}}
 	for range kills {
 		s := harness.Serve(t, config)
 		stop := load.start(s)
@@ -102,25 +91,22 @@ func killRepeatedly(t *testing.T, store, inDoubt string, kills, window int) reck
 	for to, id := range load.ids {
 		statuses[to] = s.Outcome(id)
 	}
-	r := reckon(t, statuses, in.Messages())
-	t.Logf(
-		"%d acknowledged, %d marked, %d unknown, %d connections",
-		len(statuses),
-		r.marked,
-		r.unknown,
-		in.Counters().Dials,
-	)
+	r := compareWithArrivals(t, statuses, in.Messages())
+	dials := in.Counters().Dials
+	t.Logf("%d acknowledged, %d marked, %d unknown, %d connections", len(statuses), r.marked, r.unknown, dials)
 	if r.marked == 0 {
 		t.Error("no kill caught a message in flight")
-	} else if most := window * doubtsPerConnection * in.Counters().Dials; r.marked > most {
+	}
+	if most := window * doubtsPerConnection * dials; r.marked > most {
 		t.Errorf("%d messages are marked as possible duplicates, want at most %d", r.marked, most)
 	}
 	return r
 }
 
-// reckon compares what the store says, by recipient, with what arrived.
-func reckon(t *testing.T, statuses map[string]mailpool.Status, arrived []inbox.Message) reckoning {
-	r, latest := reckoning{repeatedFrom: map[int]int{}}, map[string]inbox.Message{}
+// compareWithArrivals compares what the store says, by recipient, with what arrived.
+func compareWithArrivals(t *testing.T, statuses map[string]mailpool.Status, arrived []inbox.Message) killReport {
+	r := killReport{repeatedFrom: map[int]int{}}
+	latest := map[string]inbox.Message{}
 	for _, m := range arrived {
 		to := m.To[0]
 		if id := m.Header.Get("Message-ID"); id != statuses[to].MessageID || m.HTML != contentFor(to) {
@@ -138,7 +124,8 @@ func reckon(t *testing.T, statuses map[string]mailpool.Status, arrived []inbox.M
 		if status.MaybeDuplicate {
 			r.marked++
 		}
-		if _, received := latest[to]; status.State == mailpool.StateUnknown && status.MaybeDuplicate {
+		_, received := latest[to]
+		if status.State == mailpool.StateUnknown && status.MaybeDuplicate {
 			r.unknown++
 		} else if !received || status.State != mailpool.StateSent {
 			t.Errorf("lost (received: %v): %+v", received, status)
@@ -165,7 +152,8 @@ func (l *load) start(s *harness.Service) (stop func()) {
 	var running sync.WaitGroup
 	for i := range callers {
 		running.Go(func() {
-			for to := &l.unanswered[i]; ctx.Err() == nil; {
+			to := &l.unanswered[i]
+			for ctx.Err() == nil {
 				if *to == "" {
 					*to = address(int(l.people.Add(1)))
 				}

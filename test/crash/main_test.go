@@ -22,6 +22,13 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// check is must for a call that returns only an error.
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
 func startInbox(tb testing.TB, opts inbox.Options) *inbox.Inbox {
 	in := must(inbox.Start(opts))
 	tb.Cleanup(func() { in.Close() })
@@ -38,16 +45,16 @@ func startClosedInbox(tb testing.TB) *inbox.Inbox {
 // writeConfig makes a config with one server. Each model is given by its name
 // and any further keys, such as "news, workers: 2".
 func writeConfig(tb testing.TB, store string, server *inbox.Inbox, models ...string) (path string) {
-	text := fmt.Sprintf(
-		"store: %q\nservers:\n  - {name: main, host: 127.0.0.1, port: %d, security: none}\nmodels:\n",
-		store,
-		server.Port(),
-	)
+	text := fmt.Sprintf(`store: %q
+servers:
+  - {name: main, host: 127.0.0.1, port: %d, security: none}
+models:
+`, store, server.Port())
 	for _, model := range models {
 		text += "  - {name: " + model + ", from: shop@example.com, subject: News, content: <p>Hello</p>}\n"
 	}
 	path = filepath.Join(tb.TempDir(), "mailpool.yaml")
-	must(0, os.WriteFile(path, []byte(text), 0o600))
+	check(os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 

@@ -16,23 +16,23 @@ import (
 // messages. With distinct, each model has a template file of its own.
 func writeReceiptModels(b *testing.B, models int, distinct bool) (config string) {
 	dir := b.TempDir()
-	must(0, os.CopyFS(dir, shop.Files))
+	check(os.CopyFS(dir, shop.Files))
 	receipt := must(os.ReadFile(filepath.Join(dir, "templates", "order.ftlh")))
 	var text strings.Builder
 	text.WriteString("store: memory\ntemplate_root: templates\n")
 	fmt.Fprintf(&text, "servers: [{name: main, host: 127.0.0.1, port: %d, security: none}]\n", startSink(b).Port())
 	text.WriteString("models:\n")
+	const sharedKeys = "from: shop@example.com, subject: Your order, params: {currency: €}, date_params: [shipped_at]"
 	for n := range models {
 		template := "templates/order.ftlh"
 		if distinct {
 			template = fmt.Sprintf("templates/order%d.ftlh", n)
-			must(0, os.WriteFile(filepath.Join(dir, template), fmt.Append(receipt, n), 0o600))
+			check(os.WriteFile(filepath.Join(dir, template), fmt.Append(receipt, n), 0o600))
 		}
-		fmt.Fprintf(&text, "  - {name: order%d, from: shop@example.com, subject: Your order, template: %s, "+
-			"params: {currency: €}, date_params: [shipped_at]}\n", n, template)
+		fmt.Fprintf(&text, "  - {name: order%d, template: %s, %s}\n", n, template, sharedKeys)
 	}
 	config = filepath.Join(dir, "models.yaml")
-	must(0, os.WriteFile(config, []byte(text.String()), 0o600))
+	check(os.WriteFile(config, []byte(text.String()), 0o600))
 	return config
 }
 

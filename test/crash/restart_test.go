@@ -21,13 +21,8 @@ func TestPromisesOutliveAKill(t *testing.T) {
 			}
 			return inbox.Action{}
 		}})
-		config := writeConfig(
-			t,
-			store,
-			in,
-			"code, per_recipient: 1/24h, retry: {backoff: 1h, max_backoff: 1h}",
-			"news, rate: 1/24h",
-		)
+		const code = "code, per_recipient: 1/24h, retry: {backoff: 1h, max_backoff: 1h}"
+		config := writeConfig(t, store, in, code, "news, rate: 1/24h")
 		keyed := harness.Message{Model: "code", To: "ada@example.com", Key: "login-7"}
 
 		s := harness.Serve(t, config)
@@ -45,12 +40,12 @@ func TestPromisesOutliveAKill(t *testing.T) {
 
 		s = harness.Serve(t, config)
 		overRate := s.Send(harness.Message{Model: "news", To: address(3)})
-		if again := s.Send(keyed); again != first {
+		again := s.Send(keyed)
+		if again != first {
 			t.Errorf("the key gave %s, then %s", first, again)
 		}
-		if a := must(
-			s.Post(harness.Message{Model: "code", To: "ADA@example.com"}),
-		); a.HTTPStatus != http.StatusTooManyRequests {
+		a := must(s.Post(harness.Message{Model: "code", To: "ADA@example.com"}))
+		if a.HTTPStatus != http.StatusTooManyRequests {
 			t.Errorf("per_recipient was forgotten: %+v", a)
 		}
 		if status := s.Outcome(scheduled); status.State != mailpool.StateSent || status.FinishedAt.Before(due) {
@@ -74,17 +69,13 @@ func TestMailWaitsForAModelThatLeftTheConfig(t *testing.T) {
 		in := startInbox(t, inbox.Options{})
 		s = harness.Serve(t, writeConfig(t, store, in, "new"))
 		s.AwaitSent(s.Send(harness.Message{Model: "new", To: "ada@example.com"}))
-		if status := s.Status(
-			id,
-		); status.State != mailpool.StateQueued ||
-			!strings.Contains(status.Error, "not in the config") {
+		status := s.Status(id)
+		if status.State != mailpool.StateQueued || !strings.Contains(status.Error, "not in the config") {
 			t.Errorf("without its model, the mail is %+v", status)
 		}
-		harness.Eventually(
-			t,
-			"the log to report it",
-			func() bool { return strings.Contains(s.Stderr(), "model=old messages=1") },
-		)
+		harness.Eventually(t, "the log to report it", func() bool {
+			return strings.Contains(s.Stderr(), "model=old messages=1")
+		})
 		s.Kill()
 		harness.Serve(t, writeConfig(t, store, in, "old")).AwaitSent(id)
 	})
@@ -92,26 +83,17 @@ func TestMailWaitsForAModelThatLeftTheConfig(t *testing.T) {
 
 func TestSecondProcessOnAFileQueuesAndThenTakesOver(t *testing.T) {
 	t.Parallel()
-	store, firstInbox, secondInbox := harness.NewSQLite(
-		t,
-	), startInbox(
-		t,
-		inbox.Options{},
-	), startInbox(
-		t,
-		inbox.Options{},
-	)
+	store := harness.NewSQLite(t)
+	firstInbox := startInbox(t, inbox.Options{})
+	secondInbox := startInbox(t, inbox.Options{})
 	first := harness.Serve(t, writeConfig(t, store, firstInbox, "news"))
 	second := harness.Serve(t, writeConfig(t, store, secondInbox, "news"))
 	for n := range 10 {
 		second.AwaitSent(second.Send(harness.Message{Model: "news", To: address(n)}))
 	}
-	if firstInbox.Count() != 10 || secondInbox.Counters().Dials != 0 {
-		t.Errorf(
-			"the first sent %d of 10, and the second made %d connections",
-			firstInbox.Count(),
-			secondInbox.Counters().Dials,
-		)
+	sent, dials := firstInbox.Count(), secondInbox.Counters().Dials
+	if sent != 10 || dials != 0 {
+		t.Errorf("the first sent %d of 10, and the second made %d connections", sent, dials)
 	}
 
 	left := first.Send(harness.Message{Model: "news", To: "ada@example.com", SendAt: time.Now().Add(2 * time.Second)})
@@ -128,16 +110,13 @@ func TestFullDiskRefusesNewMailAndKeepsTheOld(t *testing.T) {
 	store := harness.NewSQLite(t)
 	limited := []string{testenv.Program(t, "sh"), "-c", `ulimit -f 2000 && exec "$@"`, "sh", harness.Binary(t)}
 	s := harness.ServeBy(t, writeConfig(t, store, startClosedInbox(t), "news"), limited...)
+	content := strings.Repeat("Hello. ", 3000)
 	var accepted []string
 	for {
-		a := must(
-			s.Post(
-				harness.Message{Model: "news", To: address(len(accepted)), Content: strings.Repeat("Hello. ", 3000)},
-			),
-		)
+		a := must(s.Post(harness.Message{Model: "news", To: address(len(accepted)), Content: content}))
 		if a.ID == "" {
-			if a.HTTPStatus != http.StatusServiceUnavailable || !strings.Contains(a.Detail, "disk is full") ||
-				len(accepted) == 0 {
+			saysFull := a.HTTPStatus == http.StatusServiceUnavailable && strings.Contains(a.Detail, "disk is full")
+			if !saysFull || len(accepted) == 0 {
 				t.Fatalf("after %d messages: %+v", len(accepted), a)
 			}
 			break

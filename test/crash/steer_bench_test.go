@@ -39,40 +39,36 @@ func BenchmarkSteering(b *testing.B) {
 				return a
 			}})
 			config := writeConfig(b, newStore(b), in, "news, queue: 0, workers: 16", "code, priority: 1")
-			s, m := harness.Serve(
-				b,
-				config,
-			), must(
-				mailpool.Open(config, mailpool.EnqueueOnly(), mailpool.WithLogger(quiet)),
-			)
+			s := harness.Serve(b, config)
+			m := must(mailpool.Open(config, mailpool.EnqueueOnly(), mailpool.WithLogger(quiet)))
 			defer m.Close(b.Context())
 			harness.Serve(b, config)
 			fill := func() {
-				must(0, m.Pause(b.Context(), "news"))
+				check(m.Pause(b.Context(), "news"))
 				enqueue(b, m, mails, address)
-				must(0, m.Resume(b.Context(), "news"))
+				check(m.Resume(b.Context(), "news"))
 			}
 
 			fill()
 			must(in.Wait(b.Context(), in.Count()+1000))
-			must(0, m.Pause(b.Context(), "news"))
+			check(m.Pause(b.Context(), "news"))
 			paused := time.Now()
 			time.Sleep(5 * time.Second)
 			b.ReportMetric(lastOffer.Load().Sub(paused).Seconds(), "pause-s")
 
 			measureBulk(b, s, "cancel", config)
-			must(0, m.Resume(b.Context(), "news"))
+			check(m.Resume(b.Context(), "news"))
 			began := time.Now()
 			s.AwaitSent(s.Send(harness.Message{Model: "news", To: "next@example.com"}))
 			b.ReportMetric(time.Since(began).Seconds(), "next-mail-s")
 
 			refusing.Store(true)
 			fill()
-			must(0, m.Flush(b.Context()))
+			check(m.Flush(b.Context()))
 			refusing.Store(false)
 			before := in.Count()
 			codes := measureBulk(b, s, "retry", config)
-			must(0, m.Flush(b.Context()))
+			check(m.Flush(b.Context()))
 			if in.Count()-before-codes != mails {
 				b.Errorf("%d retries arrived", in.Count()-before-codes)
 			}
@@ -90,11 +86,13 @@ func measureBulk(b *testing.B, s *harness.Service, verb, config string) (codes i
 	var ended atomic.Bool
 	var sending sync.WaitGroup
 	sending.Go(func() {
-		for ; !ended.Load(); time.Sleep(100 * time.Millisecond) {
+		for !ended.Load() {
 			asked := time.Now()
 			mostMB = max(mostMB, command.PeakMB())
 			s.AwaitSent(s.Send(harness.Message{Model: "code", To: "login@example.com"}))
-			slowest, codes = max(slowest, time.Since(asked)), codes+1
+			slowest = max(slowest, time.Since(asked))
+			codes++
+			time.Sleep(100 * time.Millisecond)
 		}
 	})
 	command.AwaitSuccess()
@@ -123,8 +121,7 @@ func BenchmarkSearches(b *testing.B) {
 		"tag=batch&model=rare",
 		"to=ops@example.com&state=failed",
 		"view=undelivered",
-		"since=" + start.Add(time.Second).
-			Format(time.RFC3339),
+		"since=" + start.Add(time.Second).Format(time.RFC3339),
 		"until=" + start.Add(10*time.Second).Format(time.RFC3339),
 		"q=ops",
 		"q=nobody",
@@ -136,7 +133,7 @@ func BenchmarkSearches(b *testing.B) {
 			for _, outcomes := range []int{size, 10 * size} {
 				store := newStore(b)
 				config := writeConfig(b, store, startSink(b), "news", "rare")
-				must(0, open(b, config).Close(b.Context()))
+				check(open(b, config).Close(b.Context()))
 				insertOutcomes(b, store, start, outcomes)
 				services = append(services, harness.Serve(b, config))
 			}
@@ -156,14 +153,10 @@ func BenchmarkSearches(b *testing.B) {
 				}
 				small := slices.Sorted(slices.Values(took[0]))[rounds/2]
 				large := slices.Sorted(slices.Values(took[1]))[rounds/2]
-				fmt.Printf(
-					"%-8s %-34s %10v %10v %5.2f\n",
-					kind,
-					search,
-					small.Round(10*time.Microsecond),
-					large.Round(10*time.Microsecond),
-					float64(large)/float64(small),
-				)
+				const precision = 10 * time.Microsecond
+				ratio := float64(large) / float64(small)
+				small, large = small.Round(precision), large.Round(precision)
+				fmt.Printf("%-8s %-34s %10v %10v %5.2f\n", kind, search, small, large, ratio)
 			}
 		})
 	}
@@ -174,9 +167,7 @@ func insertOutcomes(b *testing.B, database string, start time.Time, n int) {
 	entry := func(i int) *store.Entry {
 		at := start.Add(time.Duration(i) * time.Millisecond)
 		e := &store.Entry{Status: queue.Status{
-			ID: intake.FirstID(
-				at,
-			),
+			ID:         intake.FirstID(at),
 			Model:      "news",
 			State:      queue.Sent,
 			Key:        fmt.Sprint("k", i),
@@ -203,63 +194,41 @@ func insertOutcomes(b *testing.B, database string, start time.Time, n int) {
 	values := func(e *store.Entry, at any) []any {
 		tags, status := string(must(json.Marshal(e.Tags))), string(must(json.Marshal(e)))
 		addresses := strings.Join(store.Addresses(e.Recipients), "\n")
-		return []any{
-			e.ID,
-			e.Model,
-			e.Key,
-			string(e.State),
-			at,
-			at,
-			at,
-			tags,
-			status,
-			addresses,
-			0,
-			0,
-			time.Hour.Microseconds(),
+		return []any{ // in the order of columns
+			e.ID, e.Model, e.Key, string(e.State), at, at, at,
+			tags, status, addresses, 0, 0, time.Hour.Microseconds(),
 		}
 	}
 	if path, ok := strings.CutPrefix(database, "sqlite:"); ok {
 		db := must(sql.Open("sqlite", path+"?_pragma=cache_size(-500000)"))
 		defer db.Close()
 		tx := must(db.Begin())
-		insert := must(
-			tx.Prepare(
-				"INSERT INTO message (" + strings.Join(
-					columns,
-					", ",
-				) + ") VALUES (?" + strings.Repeat(
-					", ?",
-					len(columns)-1,
-				) + ")",
-			),
-		)
+		names := strings.Join(columns, ", ")
+		placeholders := "?" + strings.Repeat(", ?", len(columns)-1)
+		insert := must(tx.Prepare(fmt.Sprintf("INSERT INTO message (%s) VALUES (%s)", names, placeholders)))
 		for i := range n {
 			e := entry(i)
 			must(insert.Exec(values(e, e.QueuedAt.UnixMicro())...))
 		}
-		must(tx.Exec(`INSERT INTO addressed (address, id)
-			SELECT value ->> 'address', message.id FROM message, json_each(status, '$.recipients') ORDER BY 1, 2;
+		must(tx.Exec(`
+			INSERT INTO addressed (address, id)
+				SELECT value ->> 'address', message.id FROM message, json_each(status, '$.recipients') ORDER BY 1, 2;
 			INSERT INTO tagged SELECT value, message.id FROM message, json_each(tags) ORDER BY 1, 2;
-				INSERT INTO backlog VALUES ('news', 0, 0, 0), ('rare', 0, 0, 0)`))
-		must(0, tx.Commit())
+			INSERT INTO backlog VALUES ('news', 0, 0, 0), ('rare', 0, 0, 0)`))
+		check(tx.Commit())
 		return
 	}
 	conn := must(pgx.Connect(b.Context(), database))
 	defer conn.Close(b.Context())
-	must(
-		conn.CopyFrom(
-			b.Context(),
-			pgx.Identifier{"mailpool", "message"},
-			columns,
-			pgx.CopyFromSlice(n, func(i int) ([]any, error) {
-				e := entry(i)
-				return values(e, e.QueuedAt), nil
-			}),
-		),
-	)
-	must(conn.Exec(b.Context(), `INSERT INTO mailpool.addressed (id, address)
-		SELECT id, string_to_table(addresses, E'\n') FROM mailpool.message;
+	rows := pgx.CopyFromSlice(n, func(i int) ([]any, error) {
+		e := entry(i)
+		return values(e, e.QueuedAt), nil
+	})
+	must(conn.CopyFrom(b.Context(), pgx.Identifier{"mailpool", "message"}, columns, rows))
+	must(conn.Exec(b.Context(), `
+		INSERT INTO mailpool.addressed (id, address)
+			SELECT id, string_to_table(addresses, E'\n') FROM mailpool.message;
 		INSERT INTO mailpool.tagged (id, tag) SELECT id, json_array_elements_text(tags::json) FROM mailpool.message;
-		INSERT INTO mailpool.backlog (model, entries, bytes) VALUES ('news', 0, 0), ('rare', 0, 0); ANALYZE`))
+		INSERT INTO mailpool.backlog (model, entries, bytes) VALUES ('news', 0, 0), ('rare', 0, 0);
+		ANALYZE`))
 }

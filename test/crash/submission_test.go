@@ -19,13 +19,15 @@ func TestEachMailThatGotIts250OutlivesAKill(t *testing.T) {
 		var owed sync.Map
 		random := rand.New(rand.NewPCG(15, 15))
 		for round := range kills {
-			s, accepted := harness.Serve(t, config), make(chan struct{}, 1<<16)
+			s := harness.Serve(t, config)
+			accepted := make(chan struct{}, 1<<16)
 			var clients sync.WaitGroup
 			for client := range 4 {
 				clients.Go(func() {
 					for n := 0; ; n++ {
 						to := fmt.Sprintf("user%d.%d.%d@example.com", round, client, n)
-						if smtp.SendMail(s.SMTP, nil, "", []string{to}, []byte("Subject: "+to+"\r\n\r\nHello")) != nil {
+						mail := []byte("Subject: " + to + "\r\n\r\nHello")
+						if err := smtp.SendMail(s.SMTP, nil, "", []string{to}, mail); err != nil {
 							return
 						}
 						owed.Store(to, true)
@@ -47,7 +49,7 @@ func TestEachMailThatGotIts250OutlivesAKill(t *testing.T) {
 					t.Fatalf("%s got the mail for %s", mail.To[0], mail.Subject)
 				}
 			}
-			for range owed.Range {
+			for range owed.Range { // entered only if some mail is still owed
 				return false
 			}
 			return true

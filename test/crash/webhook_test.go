@@ -18,14 +18,14 @@ import (
 )
 
 func addToConfig(path, text string) {
-	must(0, os.WriteFile(path, append(must(os.ReadFile(path)), text...), 0o600))
+	check(os.WriteFile(path, append(must(os.ReadFile(path)), text...), 0o600))
 }
 
 // addWebhook gives a config an endpoint, which tells of each outcome by its message's id.
 func addWebhook(tb testing.TB, config string, heard func(id string)) {
 	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var e struct{ Data struct{ ID string } }
-		if json.NewDecoder(r.Body).Decode(&e) != nil { // a kill has cut it short
+		if err := json.NewDecoder(r.Body).Decode(&e); err != nil { // a kill has cut it short
 			w.WriteHeader(http.StatusBadRequest)
 			return
 		}
@@ -40,22 +40,30 @@ func TestEveryOutcomeReachesTheWebhookThroughKills(t *testing.T) {
 		config := writeConfig(t, store, startInbox(t, inbox.Options{Keep: -1}), "news")
 		var owed, heard sync.Map
 		var posts atomic.Int64
-		addWebhook(t, config, func(id string) { heard.Store(id, true); posts.Add(1) })
+		addWebhook(t, config, func(id string) {
+			heard.Store(id, true)
+			posts.Add(1)
+		})
 		random := rand.New(rand.NewPCG(16, 16))
 		for round := range kills {
 			s := harness.Serve(t, config)
 			var client sync.WaitGroup
 			var accepted atomic.Int64
 			client.Go(func() {
-				for ; ; accepted.Add(1) {
+				for {
 					a, err := s.Post(harness.Message{Model: "news", To: address(round)})
 					if err != nil {
 						return
 					}
 					owed.Store(a.ID, true)
+					accepted.Add(1)
 				}
 			})
-			progress := []*atomic.Int64{&accepted, &posts}[round%2] // while mail ends, and while events are posted
+			// Even rounds kill the service while it takes mail, and odd ones while it posts events.
+			progress := &accepted
+			if round%2 == 1 {
+				progress = &posts
+			}
 			goal := progress.Load() + 1 + random.Int64N(30)
 			harness.Eventually(t, "some progress", func() bool { return progress.Load() >= goal })
 			s.Kill()
@@ -63,7 +71,10 @@ func TestEveryOutcomeReachesTheWebhookThroughKills(t *testing.T) {
 		}
 		harness.Serve(t, config)
 		for id := range owed.Range {
-			harness.Eventually(t, "the event of "+id.(string), func() bool { _, ok := heard.Load(id); return ok })
+			harness.Eventually(t, "the event of "+id.(string), func() bool {
+				_, ok := heard.Load(id)
+				return ok
+			})
 		}
 	})
 }
@@ -74,23 +85,16 @@ func BenchmarkFeedback(b *testing.B) {
 	const suppressions, mails = 1_000_000, 10_000
 	run := func(args ...string) time.Duration {
 		began := time.Now()
-		if output, err := exec.Command(harness.Binary(b), args...).CombinedOutput(); err != nil {
+		output, err := exec.Command(harness.Binary(b), args...).CombinedOutput()
+		if err != nil {
 			b.Fatalf("%v: %s", err, output)
 		}
 		return time.Since(began)
 	}
-	in, batch := startInbox(b, inbox.Options{Keep: -1}), writeAddresses(b, "user%d@example.com", mails)
-	plain, full := writeConfig(
-		b,
-		harness.NewSQLite(b),
-		in,
-		"news",
-	), writeConfig(
-		b,
-		harness.NewSQLite(b),
-		in,
-		"news, suppress: true",
-	)
+	in := startInbox(b, inbox.Options{Keep: -1})
+	batch := writeAddresses(b, "user%d@example.com", mails)
+	plain := writeConfig(b, harness.NewSQLite(b), in, "news")
+	full := writeConfig(b, harness.NewSQLite(b), in, "news, suppress: true")
 	var heard atomic.Int64
 	addWebhook(b, full, func(string) { heard.Add(1) })
 	run("suppress", "import", writeAddresses(b, "user%d@example.org", suppressions), "-c", full)
@@ -98,7 +102,8 @@ func BenchmarkFeedback(b *testing.B) {
 	for b.Loop() {
 		without += run("send", "news", "--batch", batch, "--again", "-c", plain)
 		with += run("send", "news", "--batch", batch, "--again", "--drain", "-c", full)
-		if n := heard.Swap(0); n != mails {
+		n := heard.Swap(0)
+		if n != mails {
 			b.Fatalf("the webhook heard of %d", n)
 		}
 	}
