@@ -29,7 +29,8 @@ func TestEveryNodeTakesUpAVersionWhole(t *testing.T) {
 		changes := content.Changes{"model:" + model + ":subject": &text, "model:" + model + ":content": &text}
 		_, err = workspace.Publish(t.Context(), content.Proposal{Changes: changes, Base: base})
 		c.must(err)
-		for deadline, behind := time.Now().Add(timeout), true; behind; {
+		deadline := time.Now().Add(timeout)
+		for behind := true; behind; {
 			c.sendEach(1, nodes...)
 			behind = false
 			for _, id := range c.accepted[len(c.accepted)-len(nodes):] {

@@ -17,47 +17,45 @@ import (
 func TestPoolerInTransactionModeIsRefusedByName(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, pgtest.ThroughPgBouncer(t, pgtest.URL(t), "transaction"), inbox.Options{})
-	if _, err := mailpool.Open(
-		c.writeConfig("a", model),
-	); err == nil ||
-		!strings.Contains(err.Error(), "PgBouncer with pool_mode = transaction") {
+	_, err := mailpool.Open(c.writeConfig("a", model))
+	if err == nil || !strings.Contains(err.Error(), "PgBouncer with pool_mode = transaction") {
 		t.Errorf("got %v", err)
 	}
 }
 
-// A pooler keeps a dead node's backend, so that cannot show its death.
+// A pooler keeps a dead node's PostgreSQL backend running, so the others cannot wait for that backend to end.
 func TestKilledNodeIsKnownAtOnceThroughAPoolerInSessionMode(t *testing.T) {
 	t.Parallel()
-	direct, stalled := pgtest.URL(t), make(chan struct{})
-	c := newCluster(
-		t,
-		pgtest.ThroughPgBouncer(t, direct, "session"),
-		inbox.Options{Hook: func(step inbox.Step) inbox.Action {
-			if step.Verb != inbox.Dot || step.Conn > 1 {
-				return inbox.Action{}
-			}
-			close(stalled)
-			return inbox.Action{Then: inbox.Stall}
-		}},
-	)
+	direct := pgtest.URL(t)
+	stalled := make(chan struct{})
+	stallFirstConnection := func(step inbox.Step) inbox.Action {
+		if step.Verb != inbox.Dot || step.Conn > 1 {
+			return inbox.Action{}
+		}
+		close(stalled)
+		return inbox.Action{Then: inbox.Stall}
+	}
+	c := newCluster(t, pgtest.ThroughPgBouncer(t, direct, "session"), inbox.Options{Hook: stallFirstConnection})
 	victim := c.start("victim")[0]
 	c.sendEach(1, victim)
 	<-stalled
 	c.start("heir")
 	victim.kill()
-	// With its last heartbeat renewed all the time, silence will never give it away.
+	// The test keeps renewing the victim's heartbeat, so that the heir cannot learn of the death from its silence.
+	const renewHeartbeats = `
+		UPDATE mailpool.member SET seen_at = now() - interval '3 seconds'
+		WHERE seen_at < now() - interval '9 seconds';
+		SELECT pg_sleep(0.1)`
 	db, err := pgx.Connect(t.Context(), direct)
 	c.must(err)
 	defer db.Close(t.Context())
-	for deadline := time.Now().Add(timeout); c.inbox.Count() == 0 && time.Now().Before(deadline); {
-		_, err := db.Exec(
-			t.Context(),
-			"UPDATE mailpool.member SET seen_at = now() - interval '3 seconds' WHERE seen_at < now() - "+
-				"interval '9 seconds'; SELECT pg_sleep(0.1)",
-		)
+	deadline := time.Now().Add(timeout)
+	for c.inbox.Count() == 0 && time.Now().Before(deadline) {
+		_, err := db.Exec(t.Context(), renewHeartbeats)
 		c.must(err)
 	}
-	if o := c.outcomes()[0]; o.State != mailpool.StateSent || !o.MaybeDuplicate || o.copies != 1 {
+	o := c.outcomes()[0]
+	if o.State != mailpool.StateSent || !o.MaybeDuplicate || o.copies != 1 {
 		t.Errorf("ended as %+v", o)
 	}
 }
@@ -66,7 +64,8 @@ func TestUndecodableRowFailsAloneAndIsAnnounced(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
 	c := newCluster(t, pgtest.URL(t), inbox.Options{})
-	config, quiet := c.writeConfig("a", model), mailpool.WithLogger(slog.New(slog.DiscardHandler))
+	config := c.writeConfig("a", model)
+	quiet := mailpool.WithLogger(slog.New(slog.DiscardHandler))
 	producer, err := mailpool.Open(config, quiet, mailpool.EnqueueOnly())
 	c.must(err)
 	defer producer.Close(ctx)
@@ -88,8 +87,9 @@ func TestUndecodableRowFailsAloneAndIsAnnounced(t *testing.T) {
 	c.must(err)
 	defer m.Close(ctx)
 	for range 2 {
-		if s := <-results; s.ID == whole && s.State != mailpool.StateSent ||
-			s.ID == damaged && (s.State != mailpool.StateFailed || s.Reason != queue.ReasonDamaged) {
+		s := <-results
+		failedAsDamaged := s.State == mailpool.StateFailed && s.Reason == queue.ReasonDamaged
+		if s.ID == whole && s.State != mailpool.StateSent || s.ID == damaged && !failedAsDamaged {
 			t.Errorf("announced %+v", s)
 		}
 	}

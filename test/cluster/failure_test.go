@@ -15,7 +15,7 @@ func TestTheOthersSendAKilledNodesMail(t *testing.T) {
 	for _, inDoubt := range []string{"retry", "stop"} {
 		t.Run(inDoubt, func(t *testing.T) {
 			t.Parallel()
-			// The victim dies with every seat, and on each a message that awaits its verdict.
+			// The victim dies holding every connection, each with a message that awaits the reply to its final dot.
 			stalled, killed := make(chan struct{}, connections), make(chan struct{})
 			c := newCluster(t, pgtest.URL(t), inbox.Options{Hook: func(step inbox.Step) inbox.Action {
 				if step.Verb != inbox.Dot || step.Conn > connections {
@@ -50,12 +50,8 @@ func TestTheOthersSendAKilledNodesMail(t *testing.T) {
 			}
 			t.Logf("all mail was final %v after the kill", time.Since(death))
 			if doubtful < connections || doubtful > 3*connections || inDoubt == "retry" && repeated != connections {
-				t.Errorf(
-					"%d messages were in doubt and %d repeated, on %d connections",
-					doubtful,
-					repeated,
-					connections,
-				)
+				t.Errorf("%d messages were in doubt and %d repeated, on %d connections",
+					doubtful, repeated, connections)
 			}
 			c.wantPeak(connections)
 		})

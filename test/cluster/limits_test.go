@@ -14,22 +14,20 @@ import (
 func TestNodesTakeTurnsWithOneConnection(t *testing.T) {
 	t.Parallel()
 	greeted := make(chan string, 1000)
-	c := newCluster(
-		t,
-		pgtest.URL(t),
-		inbox.Options{RoundTrip: 20 * time.Millisecond, Hook: func(step inbox.Step) inbox.Action {
-			if step.Verb == "EHLO" {
-				greeted <- step.Arg
-			}
-			return inbox.Action{}
-		}},
-	)
+	noteGreetings := func(step inbox.Step) inbox.Action {
+		if step.Verb == "EHLO" {
+			greeted <- step.Arg
+		}
+		return inbox.Action{}
+	}
+	c := newCluster(t, pgtest.URL(t), inbox.Options{RoundTrip: 20 * time.Millisecond, Hook: noteGreetings})
 	c.serverKeys = "connections: 1"
 	nodes := c.start("a", "b", "c")
 	c.sendEach(20, nodes...)
 	// The queue never runs dry, so whoever has the connection always has use for it.
 	served := map[string]bool{}
-	for deadline := time.Now().Add(timeout); len(served) < len(nodes); {
+	deadline := time.Now().Add(timeout)
+	for len(served) < len(nodes) {
 		select {
 		case name := <-greeted:
 			served[name] = true
@@ -79,10 +77,8 @@ func TestFloodControlHoldsOverAllNodes(t *testing.T) {
 	for _, n := range c.start("a", "b", "c") {
 		senders.Go(func() {
 			for range 4 {
-				if err := n.send(
-					"ada@example.com",
-				); err != nil &&
-					!strings.Contains(err.Error(), mailpool.ErrRateLimited.Error()) {
+				err := n.send("ada@example.com")
+				if err != nil && !strings.Contains(err.Error(), mailpool.ErrRateLimited.Error()) {
 					t.Error(err)
 				}
 			}

@@ -29,7 +29,8 @@ import (
 )
 
 const (
-	model = "订单 Mail" // no name for a River queue
+	// model has characters that the name of a River queue may not have.
+	model = "订单 Mail"
 	// timeout is the longest that mail may wait for a dead node.
 	timeout = 2 * time.Minute
 )
@@ -50,8 +51,10 @@ func runNode(path string) {
 		log.Fatal(err)
 	}
 	fmt.Println("ready")
-	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
-		if id, err := m.SendFixed(context.Background(), model, lines.Text()); err != nil {
+	lines := bufio.NewScanner(os.Stdin)
+	for lines.Scan() {
+		id, err := m.SendFixed(context.Background(), model, lines.Text())
+		if err != nil {
 			fmt.Printf("error %q\n", err)
 		} else {
 			fmt.Println(id)
@@ -93,16 +96,18 @@ func (c *cluster) must(err error) {
 // writeConfig gives each node its own name in EHLO, by which the server can tell them apart.
 func (c *cluster) writeConfig(node, model string) string {
 	path := filepath.Join(c.TempDir(), "mailpool.yaml")
-	c.must(os.WriteFile(path, fmt.Appendf(nil, `
+	text := fmt.Appendf(nil, `
 store: %q
 servers:
   - {name: main, host: 127.0.0.1, port: %d, security: none, helo: %s, %s}
 models:
   - {name: %q, from: shop@example.com, subject: Order, content: Thanks, %s}
-`, c.store, c.inbox.Port(), node, c.serverKeys, model, c.modelKeys), 0o600))
+`, c.store, c.inbox.Port(), node, c.serverKeys, model, c.modelKeys)
+	c.must(os.WriteFile(path, text, 0o600))
 	return path
 }
 
+// node is a process that runs runNode.
 type node struct {
 	*cluster
 	cmd     *exec.Cmd
@@ -115,7 +120,8 @@ func (c *cluster) start(names ...string) (nodes []*node) {
 	for _, name := range names {
 		var logged bytes.Buffer
 		cmd := exec.Command(os.Args[0])
-		cmd.Env, cmd.Stderr = append(os.Environ(), "CLUSTER_NODE_CONFIG="+c.writeConfig(name, model)), &logged
+		cmd.Env = append(os.Environ(), "CLUSTER_NODE_CONFIG="+c.writeConfig(name, model))
+		cmd.Stderr = &logged
 		input, inputErr := cmd.StdinPipe()
 		output, outputErr := cmd.StdoutPipe()
 		c.must(errors.Join(inputErr, outputErr, cmd.Start()))
@@ -142,7 +148,8 @@ func (n *node) kill() {
 }
 
 func (n *node) send(to string) error {
-	if _, err := fmt.Fprintln(n.input, to); err != nil || !n.answers.Scan() {
+	_, err := fmt.Fprintln(n.input, to)
+	if err != nil || !n.answers.Scan() {
 		return errors.Join(errors.New("the node has gone"), err)
 	}
 	if reason, refused := strings.CutPrefix(n.answers.Text(), "error "); refused {
@@ -188,10 +195,8 @@ func (c *cluster) outcomes() (all []outcome) {
 	c.Helper()
 	ctx, cancel := context.WithTimeout(c.Context(), timeout)
 	defer cancel()
-	observer, err := mailpool.Open(
-		c.writeConfig("observer", "other"),
-		mailpool.WithLogger(slog.New(slog.DiscardHandler)),
-	)
+	quiet := mailpool.WithLogger(slog.New(slog.DiscardHandler))
+	observer, err := mailpool.Open(c.writeConfig("observer", "other"), quiet)
 	c.must(err)
 	defer observer.Close(ctx)
 	for _, id := range c.accepted {

@@ -26,10 +26,13 @@ func TestTheOthersGoOnWhenANodeIsStoppedAskingForALease(t *testing.T) {
 	c.must(err)
 	victim := c.start("victim")[0]
 	c.sendEach(2, victim)
+	const anyoneWaitsForTheLock = `
+		SELECT EXISTS (
+			SELECT FROM pg_locks JOIN pg_database d ON d.oid = database
+			WHERE locktype = 'advisory' AND NOT granted AND datname = current_database()
+		) FROM pg_sleep(0.05)`
 	for asking := false; !asking; {
-		c.must(db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_locks JOIN pg_database d ON d.oid = database
-			WHERE locktype = 'advisory' AND NOT granted AND datname = current_database()) FROM
-				pg_sleep(0.05)`).Scan(&asking))
+		c.must(db.QueryRow(ctx, anyoneWaitsForTheLock).Scan(&asking))
 	}
 	c.must(victim.cmd.Process.Signal(syscall.SIGSTOP))
 	stopped := time.Now()
