@@ -131,7 +131,8 @@ func TestACommandLeavesAloneMailThatItKnowsOnlyByItsKey(t *testing.T) {
 
 		for want, test := range map[string]config{"other servers": otherServer, "different message": sandboxed} {
 			command := harness.Start(t, append(send, test.write(t))...)
-			if status := command.Wait(); status == 0 || !strings.Contains(command.Stderr(), want) {
+			status := command.Wait()
+			if status == 0 || !strings.Contains(command.Stderr(), want) {
 				t.Errorf("it exited with %d, and said: %s", status, command.Stderr())
 			}
 		}

@@ -50,9 +50,11 @@ func TestCopyRefusesAnOlderFormatAndMigratesNothing(t *testing.T) {
 				t.Errorf("it said %q, want %q", p.log(), words)
 			}
 		}
-		f.execute(map[storeKind]string{
-			sqlite:   "SELECT entry FROM message",
-			postgres: "SELECT entry FROM mailpool.message",
-		}[kind]) // format 3 has no such column
+		// Format 3 has no column entry, so this fails if the store was migrated.
+		query := "SELECT entry FROM message"
+		if kind == postgres {
+			query = "SELECT entry FROM mailpool.message"
+		}
+		f.execute(query)
 	})
 }

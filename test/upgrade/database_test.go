@@ -49,11 +49,12 @@ func (s *site) awaitNoSessions() {
 	}
 	db := s.openDatabase()
 	defer db.Close()
+	const countOtherSessions = `
+		SELECT count(*) FROM pg_stat_activity
+		WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()`
 	harness.Eventually(s.tb, "the database's sessions to end", func() bool {
 		var others int
-		check(db.QueryRow(`SELECT count(*) FROM pg_stat_activity
-			WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()`,
-		).Scan(&others))
+		check(db.QueryRow(countOtherSessions).Scan(&others))
 		return others == 0
 	})
 }

@@ -71,7 +71,7 @@ func (p *Process) String() string { return "`" + strings.Join(p.cmd.Args[1:], " 
 // PID returns the process's id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
-// CPUTime is for a process that has exited.
+// CPUTime returns the processor time that the process used. It may be called only once the process has exited.
 func (p *Process) CPUTime() time.Duration {
 	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
 }
