@@ -92,7 +92,7 @@ func TestABulkRetryPassesOverMailThatMayHaveArrived(t *testing.T) {
 }
 
 func TestScheduledMailIsBoundedApartFromTheQueue(t *testing.T) {
-	limited := model{Queue: new(5), Scheduled: new(4)}
+	limited := model{Queue: new(2), Scheduled: new(4)}
 	onMemoryAndSQLite(t, healthyServer, limited, func(t *testing.T, r *rig, _ *inbox.Inbox) {
 		reminder := mailpool.Message{
 			Model:   r.model,

@@ -133,7 +133,9 @@ func openOn(tb testing.TB, store string, servers []server, models []model, opts 
 		}
 		m.From = "shop@example.com"
 		m.Subject = m.Name
-		m.Queue = new(0)
+		if m.Queue == nil {
+			m.Queue = new(0)
+		}
 	}
 	opts = append(opts, mailpool.WithLogger(slog.New(slog.DiscardHandler)))
 	m, err := mailpool.New(mailpool.Config{Store: store, Servers: servers, Models: models}, opts...)
