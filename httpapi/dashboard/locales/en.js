@@ -328,7 +328,7 @@ export default {
   alsoReaches: (models) => `Shared: a change also reaches ${models}.`,
   staleDraft: "This was changed by someone else after you began. Bring their change into your text if you want it, since publishing yours replaces it.",
   theirChange: "Their change",
-  keepMine: "Go on with mine",
+  keepMine: "Keep my version",
   conflict: "The file on the server was changed after this was edited here, and that change is not being sent. Take the file's text, or bring the change into this text and publish.",
   overrule: "Keep this text, and ignore the file's",
   fileInstead: "What the file has instead",

@@ -344,7 +344,7 @@ export default {
   alsoReaches: (models) => `共用内容：修改也会影响 ${models}。`,
   staleDraft: "你开始编辑之后，别人也改了这段内容。发布你的版本会覆盖对方的修改；如需保留，请先把它合并进来。",
   theirChange: "对方的修改",
-  keepMine: "继续用我的",
+  keepMine: "保留我的版本",
   conflict: "在此修改之后，服务器上的文件又有了改动，而这些改动没有被发送。请改用文件的内容，或把改动合并进来再发布。",
   overrule: "保留这段内容，忽略文件的改动",
   fileInstead: "文件的不同之处",
