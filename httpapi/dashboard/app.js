@@ -43,7 +43,8 @@ function searchForm() {
     id: "search", type: "search", placeholder: t.searchHint, "aria-label": t.searchHint,
     autocomplete: "off", autocapitalize: "off", spellcheck: "false",
   });
-  const form = h("form", { class: "search", role: "search" }, icon("search"), input, h("kbd", { "aria-hidden": "true" }, "/"));
+  const shortcut = h("kbd", { "aria-hidden": "true" }, "/");
+  const form = h("form", { class: "search", role: "search" }, icon("search"), input, shortcut);
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     location.hash = href("messages", { find: input.value.trim() });
@@ -128,7 +129,9 @@ function start(session) {
 /** @type {() => Promise<Session>} */
 function firstSession() {
   const done = new AbortController();
-  const explain = () => failures.forEach((error) => document.body.replaceChildren(h("p", { class: "trouble", role: "alert" }, error.message)));
+  const explain = () => failures.forEach((error) => {
+    document.body.replaceChildren(h("p", { class: "trouble", role: "alert" }, error.message));
+  });
   addEventListener("polled", explain, { signal: done.signal });
   return new Promise((resolve) => poll(done.signal, 2000, async () => {
     resolve(await api("dashboard/session"));

@@ -67,14 +67,17 @@ export async function perform(action, kind = "edit") {
 export const post = (path, body) => api(path, { method: "POST", body: body && JSON.stringify(body), timeout: 60_000 });
 
 // sendCommand does not go through perform, since a pause must not wait for any other action to end.
-const sendCommand = (path, done) => post(path).then(() => showResult("good", done), (error) => showResult("bad", error.message));
+const sendCommand = (path, done) =>
+  post(path).then(() => showResult("good", done), (error) => showResult("bad", error.message));
 
 export const pause = (model) => sendCommand(`v1/models/${encodeURIComponent(model)}/pause`, t.didPause(model));
 export const resume = (model) => sendCommand(`v1/models/${encodeURIComponent(model)}/resume`, t.didResume(model));
 
 /** @type {(server: string, needsMail: boolean) => Promise<void>} Some refusals can be tested only by a mail. */
-export const wake = (server, needsMail) =>
-  sendCommand(`v1/servers/${encodeURIComponent(server)}/wake`, needsMail ? t.didWakeAccount(server) : t.didWake(server));
+export const wake = (server, needsMail) => {
+  const done = needsMail ? t.didWakeAccount(server) : t.didWake(server);
+  return sendCommand(`v1/servers/${encodeURIComponent(server)}/wake`, done);
+};
 
 /** @type {(answer: BulkResult) => string[]} what a bulk action has left undone, and why */
 const leftOver = ({ remaining, skipped, in_doubt: inDoubt, sending }) => [
@@ -90,7 +93,8 @@ const leftOver = ({ remaining, skipped, in_doubt: inDoubt, sending }) => [
  */
 const bulk = (verb, words, { model, state, tag, key, since, until }) => perform(async (task) => {
   const { service } = await api("dashboard/session"); // for the service's clock, since the browser's may differ
-  const filter = { model, state, tag, key, since, until: Date.parse(until) < Date.parse(service.now) ? until : service.now };
+  const end = Date.parse(until) < Date.parse(service.now) ? until : service.now;
+  const filter = { model, state, tag, key, since, until: end };
   /** @type {BulkResult} */
   let last = await post(`v1/messages/${verb}`, { ...filter, dry_run: true });
   const { count, in_doubt: inDoubt } = last;
@@ -106,7 +110,8 @@ const bulk = (verb, words, { model, state, tag, key, since, until }) => perform(
     inDoubt > 0 && h("label", { class: "choice" }, include, t.includeInDoubt(inDoubt)),
   ];
   const effects = [words.effect, state === "unknown" && t.retryUnknown];
-  const agreed = await ask(words.question(count || inDoubt), about, effects, words.action, verb === "cancel" ? "danger" : "primary");
+  const tone = verb === "cancel" ? "danger" : "primary";
+  const agreed = await ask(words.question(count || inDoubt), about, effects, words.action, tone);
   if (!agreed) return;
 
   const body = include.checked ? { ...filter, include_in_doubt: true } : filter;

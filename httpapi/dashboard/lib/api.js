@@ -46,7 +46,9 @@ export async function request(path, options) {
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => null);
-  const message = problem?.fault ? refusedEdit(problem.fault) : problem?.code ? t.problem(problem) : `${t.unreachable} (HTTP ${response.status})`;
+  let message = `${t.unreachable} (HTTP ${response.status})`;
+  if (problem?.fault) message = refusedEdit(problem.fault);
+  else if (problem?.code) message = t.problem(problem);
   throw Object.assign(new Error(message), { status: response.status, code: problem?.code });
 }
 

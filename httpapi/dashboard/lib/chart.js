@@ -42,7 +42,8 @@ export function chart(label) {
 
   // The axis starts a minute wide, and grows with the history.
   const start = () => Math.min(times[0], times.at(-1) - 60_000);
-  const x = (time) => margin.left + (element.clientWidth - margin.left - margin.right) * (time - start()) / (times.at(-1) - start());
+  const plotWidth = () => element.clientWidth - margin.left - margin.right;
+  const x = (time) => margin.left + plotWidth() * (time - start()) / (times.at(-1) - start());
 
   function render() {
     const width = element.clientWidth;
@@ -52,17 +53,18 @@ export function chart(label) {
     const y = (value) => height - margin.bottom - (height - margin.top - margin.bottom) * value / (step * gridLines);
     const points = (values) => values.map((value, i) => `${x(times[i]).toFixed(1)},${y(value).toFixed(1)}`);
     const at = cursor === null ? null : x(times[cursor]);
+    const ticks = timeTicks(start(), times.at(-1), width / 100).filter(({ time }) => x(time) < width - 28);
+    const drawBand = ({ name, colour, floor, ceiling }) => svg("g", { class: `band ${colour}`, "data-key": name },
+      svg("polygon", { points: [...points(ceiling), ...points(floor).reverse()].join(" ") }),
+      svg("polyline", { points: points(ceiling).join(" ") }));
 
     patch(element,
       svg("svg", { width, height, "aria-hidden": "true" },
         Array.from({ length: gridLines + 1 }, (_, i) => svg("g", {},
           svg("line", { class: "grid", x1: margin.left, x2: width, y1: y(i * step), y2: y(i * step) }),
           svg("text", { x: margin.left - 8, y: y(i * step) + 4, "text-anchor": "end" }, compact(i * step)))),
-        timeTicks(start(), times.at(-1), width / 100).filter(({ time }) => x(time) < width - 28).map(({ time, label: text }) =>
-          svg("text", { x: x(time), y: height - 4, "text-anchor": "middle" }, text)),
-        bands.toReversed().map(({ name, colour, floor, ceiling }) => svg("g", { class: `band ${colour}`, "data-key": name },
-          svg("polygon", { points: [...points(ceiling), ...points(floor).reverse()].join(" ") }),
-          svg("polyline", { points: points(ceiling).join(" ") }))),
+        ticks.map(({ time, label: text }) => svg("text", { x: x(time), y: height - 4, "text-anchor": "middle" }, text)),
+        bands.toReversed().map(drawBand),
         at !== null && svg("line", { class: "cursor", x1: at, x2: at, y1: margin.top, y2: y(0) })),
       at !== null && h("div", { class: `reading ${at > width / 2 ? "left" : "right"}`, role: "status" },
         h("time", {}, clock(times[cursor])),

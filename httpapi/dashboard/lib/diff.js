@@ -13,10 +13,13 @@ function compare(a, b) {
   while (head + tail < Math.min(a.length, b.length) && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
   const old = a.slice(head, a.length - tail);
   const fresh = b.slice(head, b.length - tail);
-  const shared = Array.from({ length: old.length * fresh.length < maxCells ? old.length : 0 }, () => new Uint16Array(fresh.length));
+  const height = old.length * fresh.length < maxCells ? old.length : 0;
+  const shared = Array.from({ length: height }, () => new Uint16Array(fresh.length));
   const from = (i, j) => shared[i]?.[j] ?? 0;
   for (let i = shared.length - 1; i >= 0; i--) {
-    for (let j = fresh.length - 1; j >= 0; j--) shared[i][j] = old[i] === fresh[j] ? from(i + 1, j + 1) + 1 : Math.max(from(i + 1, j), from(i, j + 1));
+    for (let j = fresh.length - 1; j >= 0; j--) {
+      shared[i][j] = old[i] === fresh[j] ? from(i + 1, j + 1) + 1 : Math.max(from(i + 1, j), from(i, j + 1));
+    }
   }
   const rows = [];
   for (let i = 0, j = 0; i < old.length || j < fresh.length; ) {

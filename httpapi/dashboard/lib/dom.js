@@ -13,7 +13,10 @@ function fill(element, attributes, children) {
 
 /** @typedef {Record<string, string | number | boolean>} Attributes One that is false, empty or null is left out. */
 
-/** @type {<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, attributes?: Attributes, ...children: unknown[]) => HTMLElementTagNameMap[Tag]} */
+/**
+ * @type {<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, attributes?: Attributes, ...children: unknown[]) =>
+ *   HTMLElementTagNameMap[Tag]}
+ */
 export const h = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 
 /** @type {(tag: keyof SVGElementTagNameMap, attributes?: Attributes, ...children: unknown[]) => SVGElement} */
@@ -83,4 +86,5 @@ const icons = {
   clip: "m12.5 7.5-5 5a2.8 2.8 0 0 1-4-4l5.3-5.3a1.9 1.9 0 0 1 2.7 2.7L6.4 11a.9.9 0 0 1-1.3-1.3L9.8 5",
 };
 
-export const icon = (name) => svg("svg", { class: "icon", viewBox: "0 0 16 16", "aria-hidden": "true" }, svg("path", { d: icons[name] }));
+export const icon = (name) =>
+  svg("svg", { class: "icon", viewBox: "0 0 16 16", "aria-hidden": "true" }, svg("path", { d: icons[name] }));

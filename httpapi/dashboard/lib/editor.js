@@ -9,7 +9,9 @@ import { h } from "./dom.js";
 // editor calls onInput with the text, and with whether an input method has yet to finish a word.
 export function editor(onInput) {
   const lines = h("div", { class: "lines", "aria-hidden": "true" });
-  const area = h("textarea", { id: "source", spellcheck: "false", autocapitalize: "off", autocorrect: "off", autocomplete: "off" });
+  const area = h("textarea", {
+    id: "source", spellcheck: "false", autocapitalize: "off", autocorrect: "off", autocomplete: "off",
+  });
   const element = h("div", { class: "editor" }, h("div", {}, lines, area));
   let shown;
   let faulty = 0;

@@ -22,11 +22,18 @@ const yearFormat = new Intl.DateTimeFormat(language, { year: "numeric", ...dayOf
 /** @type {(time: string | number) => string} */
 export const clock = (time) => clockFormat.format(new Date(time));
 /** @type {(time: string | number) => string} */
-export const dateTime = (time) => (new Date(time).getFullYear() === new Date().getFullYear() ? dateFormat : yearFormat).format(new Date(time));
+export function dateTime(time) {
+  const date = new Date(time);
+  const isThisYear = date.getFullYear() === new Date().getFullYear();
+  return (isThisYear ? dateFormat : yearFormat).format(date);
+}
 
 // moment leaves out the date if it is today's.
 /** @type {(time: string | number) => string} */
-export const moment = (time) => (new Date(time).toDateString() === new Date().toDateString() ? clock(time) : dateTime(time));
+export function moment(time) {
+  const isToday = new Date(time).toDateString() === new Date().toDateString();
+  return isToday ? clock(time) : dateTime(time);
+}
 
 // duration gives milliseconds in the largest unit that counts at least two.
 /** @type {(ms: number) => string} */

@@ -20,7 +20,8 @@ export const isUndelivered = ({ state }) => ["failed", "partial", "unknown", "ex
 
 // inDoubt is true if someone who is not known to have the mail may have it all the same.
 /** @type {(message: Message) => boolean} */
-export const inDoubt = ({ state, maybe_duplicate: doubt, recipients }) => state !== "sent" && (doubt || recipients.some((r) => r.state === "unknown"));
+export const inDoubt = ({ state, maybe_duplicate: doubt, recipients }) =>
+  state !== "sent" && (doubt || recipients.some((r) => r.state === "unknown"));
 
 // marks returns the labels for what a message's badge does not show.
 /** @type {(message: Message) => HTMLElement[]} */
@@ -34,10 +35,15 @@ export const marks = (message) => [
 ].filter(Boolean).map((mark) => h("span", { class: "mark" }, mark));
 
 // diagnosis shows one of the service's own texts, which are in English. In another language, it is folded away.
-export const diagnosis = (text) => text && (language === "en" ? h("samp", {}, text) : h("details", {}, h("summary", {}, t.diagnosis), h("samp", {}, text)));
+export function diagnosis(text) {
+  if (!text) return text;
+  const quote = h("samp", {}, text);
+  return language === "en" ? quote : h("details", {}, h("summary", {}, t.diagnosis), quote);
+}
 
 // reply is what a server said, or what happened instead.
-export const reply = ({ code, reply: text }) => (code > 0 ? h("samp", {}, h("b", {}, code), " ", text) : diagnosis(text));
+export const reply = ({ code, reply: text }) =>
+  code > 0 ? h("samp", {}, h("b", {}, code), " ", text) : diagnosis(text);
 
 // lastRefusal returns the reply to a message's last attempt, if that was a refusal.
 /** @type {(message: Message) => string} */

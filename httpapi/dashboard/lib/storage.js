@@ -21,7 +21,9 @@ export function browserStore(kind, session) {
       unsaved.delete(key);
     },
     entries() {
-      const stored = Object.keys(localStorage).filter((key) => key.startsWith(prefix)).map((key) => key.slice(prefix.length));
+      const stored = Object.keys(localStorage)
+        .filter((key) => key.startsWith(prefix))
+        .map((key) => key.slice(prefix.length));
       return [...new Set([...stored, ...unsaved.keys()])].sort().map((key) => [key, get(key)]);
     },
   };

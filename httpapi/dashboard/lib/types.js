@@ -6,7 +6,8 @@
  * @typedef {{address: string, state: State | "suppressed", code: number, reply: string, delivered_at?: string}}
  *   Recipient
  * @typedef {{at: string, server: string, code: number, reply: string}} Attempt
- * @typedef {{at: string, address: string, kind: "hard" | "soft" | "complaint", status: string, reason: string}} Feedback
+ * @typedef {{at: string, address: string, kind: "hard" | "soft" | "complaint", status: string, reason: string}}
+ *   Feedback
  */
 
 /**
@@ -78,7 +79,8 @@
  */
 
 /**
- * @typedef {{name: string, address: string, health: string, untried: boolean, problem: string, retry_at?: string}} Server
+ * @typedef {{name: string, address: string, health: string, untried: boolean, problem: string, retry_at?: string}}
+ *   Server
  * @typedef {{name: string, healthy: boolean, problem: string, retry_at?: string}} Connection
  * @typedef {{model: string, kind: string, severity: string}} Concern
  */
@@ -185,7 +187,8 @@
 
 /**
  * @typedef {{count: number, remaining: number, skipped?: number, in_doubt?: number, sending?: number}} BulkResult
- * @typedef {{address: string, reason: string, list?: string, since: string, detail?: string, message?: string}} Suppression
+ * @typedef {{address: string, reason: string, list?: string, since: string, detail?: string, message?: string}}
+ *   Suppression
  * @typedef {Record<string, string>} Query the part of a page's address after the question mark
  * @typedef {{element: HTMLElement, show: (query: Query, signal: AbortSignal) => void}} Page
  */

@@ -18,7 +18,9 @@ function embedImages(page, images) {
   });
   for (const sheet of page.querySelectorAll("style")) sheet.textContent = resolve(sheet.textContent);
   for (const name of ["src", "background", "style"]) {
-    for (const element of page.querySelectorAll(`[${name}*="cid:" i]`)) element.setAttribute(name, resolve(element.getAttribute(name)));
+    for (const element of page.querySelectorAll(`[${name}*="cid:" i]`)) {
+      element.setAttribute(name, resolve(element.getAttribute(name)));
+    }
   }
   return [...missing];
 }
@@ -26,7 +28,8 @@ function embedImages(page, images) {
 // removeBlockedContent takes out what the frame would refuse anyway, so that the console shows no errors.
 // It returns how many pictures it removed.
 function removeBlockedContent(page, loadsHosted) {
-  page.querySelectorAll("script, link, meta, base, iframe, frame, object, embed").forEach((element) => element.remove());
+  const blocked = page.querySelectorAll("script, link, meta, base, iframe, frame, object, embed");
+  blocked.forEach((element) => element.remove());
   let withheld = 0;
   for (const element of page.querySelectorAll("*")) {
     for (const name of element.getAttributeNames()) {
@@ -51,8 +54,9 @@ function removeBlockedContent(page, loadsHosted) {
 function setScheme(page, dark) {
   const query = /\(\s*prefers-color-scheme\s*:\s*(dark|light)\s*\)/gi;
   const sheets = [...page.querySelectorAll("style")].filter((sheet) => sheet.textContent.match(query));
+  const alwaysOrNever = (_, scheme) => (/dark/i.test(scheme) === dark ? "(min-width: 0)" : "(max-width: 0)");
   for (const sheet of sheets) {
-    sheet.textContent = sheet.textContent.replace(query, (_, scheme) => (/dark/i.test(scheme) === dark ? "(min-width: 0)" : "(max-width: 0)"));
+    sheet.textContent = sheet.textContent.replace(query, alwaysOrNever);
   }
   return sheets.length > 0;
 }
@@ -60,7 +64,9 @@ function setScheme(page, dark) {
 // mailViewer returns the viewer's element, and show(mail). With simulates, it offers a phone's width and dark mode.
 export function mailViewer({ simulates = false } = {}) {
   const frame = h("iframe", {
-    src: "assets/frame.html", title: t.htmlPart, sandbox: "allow-same-origin allow-popups allow-popups-to-escape-sandbox",
+    src: "assets/frame.html",
+    title: t.htmlPart,
+    sandbox: "allow-same-origin allow-popups allow-popups-to-escape-sandbox",
   });
   const plain = h("pre", { class: "plain" });
   const note = h("span", { class: "muted" });
@@ -108,7 +114,8 @@ export function mailViewer({ simulates = false } = {}) {
       const inert = frame.contentDocument.implementation.createHTMLDocument();
       inert.documentElement.innerHTML = mail.html;
       const unattached = embedImages(inert, mail.images ?? {});
-      const missing = mail.images && !simulates ? unattached : []; // a preview lacks the images that the program attaches
+      // A preview lacks the images that the program attaches, so it reports none as missing.
+      const missing = mail.images && !simulates ? unattached : [];
       // Many mail apps invert a mail that has no dark colours of its own.
       const dark = element.classList.contains("dark");
       const inverted = element.classList.toggle("inverted", !setScheme(inert, dark) && dark);

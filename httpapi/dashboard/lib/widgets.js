@@ -18,17 +18,21 @@ export const badge = (tone, text) => h("span", { class: `badge ${tone}` }, text)
 
 export const stateBadge = (state) => badge(tones[state], t.states[state]);
 
-export const empty = (title, hint) => h("div", { class: "empty" }, icon("mail"), h("strong", {}, title), hint && h("p", {}, hint));
+export const empty = (title, hint) =>
+  h("div", { class: "empty" }, icon("mail"), h("strong", {}, title), hint && h("p", {}, hint));
 
 // facts lists [name, value] pairs, and leaves out those without a value.
-export const facts = (pairs) =>
-  h("dl", { class: "facts" }, pairs.filter(([, value]) => value).map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+export function facts(pairs) {
+  const known = pairs.filter(([, value]) => value);
+  return h("dl", { class: "facts" }, known.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+}
 
 export const field = (label, control) => h("label", { class: "field" }, h("span", {}, label), control);
 
 // button makes a button that carries the name of its action and that action's target, for onButton.
 /** @type {(action: string, target: string | number, label: unknown, tone?: string) => HTMLButtonElement} */
-export const button = (action, target, label, tone) => h("button", { "data-key": action, value: target, class: tone }, label);
+export const button = (action, target, label, tone) =>
+  h("button", { "data-key": action, value: target, class: tone }, label);
 
 // onButton listens on a parent, since patch carries no listeners over.
 /** @type {(parent: Element, actions: Record<string, (target: string) => unknown>) => void} */
@@ -51,7 +55,10 @@ export const storeKeeps = ({ durable, retention, started }) =>
 // ask shows a question in a modal dialog, with what it is about and what its effects are. It resolves to whether
 // the user agreed. Leaving the page counts as a refusal.
 // If submit is given, agreeing calls it first. If it fails, the dialog stays open with all that was typed.
-/** @type {(question: string, about: unknown, effects: (string | false)[], action: string, tone: string, submit?: () => Promise<unknown>) => Promise<boolean>} */
+/**
+ * @type {(question: string, about: unknown, effects: (string | false)[], action: string, tone: string,
+ *   submit?: () => Promise<unknown>) => Promise<boolean>}
+ */
 export function ask(question, about, effects, action, tone, submit) {
   const refusal = h("p", { class: "notice bad", role: "alert", hidden: true });
   const agree = h("button", { value: "yes", class: tone }, action);
@@ -61,13 +68,15 @@ export function ask(question, about, effects, action, tone, submit) {
     effects.map((effect) => effect && h("p", {}, effect)),
     refusal,
     h("footer", {}, h("button", { type: "button", value: "no", autofocus: true }, t.goBack), agree)));
-  dialog.querySelector("[value=no]").addEventListener("click", () => dialog.close("no")); // it submits nothing, so Enter in a field agrees
+  // The button that goes back does not submit the form, so that Enter in a field agrees.
+  dialog.querySelector("[value=no]").addEventListener("click", () => dialog.close("no"));
   dialog.addEventListener("click", () => addEventListener("click", ignoreSecondClick, { capture: true, once: true }));
   dialog.addEventListener("submit", async (event) => {
     if (!submit) return;
     event.preventDefault();
     agree.disabled = true;
-    await submit().then(() => dialog.close("yes"), (error) => Object.assign(refusal, { textContent: error.message, hidden: false }));
+    const showRefusal = (error) => Object.assign(refusal, { textContent: error.message, hidden: false });
+    await submit().then(() => dialog.close("yes"), showRefusal);
     agree.disabled = false;
   });
   addEventListener("hashchange", () => dialog.close("no"), { once: true });
@@ -91,7 +100,8 @@ function ignoreSecondClick(event) {
 // pick a row, those on screen are updated but keep their places, so that none moves under the pointer.
 /** @type {<Row>(list: Element, shown: ?Row[], fresh: Row[], key: keyof Row) => Row[]} */
 export function steadyRows(list, shown, fresh, key) {
-  const picking = list.querySelector(":focus-visible") || (matchMedia("(hover: hover)").matches && list.matches(":hover"));
+  const hovered = matchMedia("(hover: hover)").matches && list.matches(":hover");
+  const picking = list.querySelector(":focus-visible") || hovered;
   if (!picking || !shown?.length) return fresh;
   return shown.map((row) => fresh.find((other) => other[key] === row[key]) ?? row);
 }

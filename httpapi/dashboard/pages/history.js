@@ -13,8 +13,11 @@ export const itemTitle = (name) =>
     ? t.pages.brand
     : name.replace(/^model:(.*):(subject|content)$/s, (_, model, role) => `${model} · ${t.roles[role]}`);
 
-const noteOf = (entry) =>
-  entry.note || (entry.undoes ? t.undid(entry.undoes) : entry.reverts_to === undefined ? t.noNote : t.wentBack(entry.reverts_to));
+function noteOf(entry) {
+  if (entry.note) return entry.note;
+  if (entry.undoes) return t.undid(entry.undoes);
+  return entry.reverts_to === undefined ? t.noNote : t.wentBack(entry.reverts_to);
+}
 
 // goBack shows what a revert would change, and whose work it would take back, and makes it if the user agrees.
 /** @type {(request: {to: number} | {undo: number}, question: string) => Promise<void>} */

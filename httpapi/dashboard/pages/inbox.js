@@ -33,14 +33,17 @@ function envelope(mail, back) {
 
 export function inboxPage() {
   const count = h("span", { class: "muted" });
-  const search = h("input", { id: "inbox-search", type: "search", placeholder: t.inboxSearch, "aria-label": t.inboxSearch });
+  const search = h("input", {
+    id: "inbox-search", type: "search", placeholder: t.inboxSearch, "aria-label": t.inboxSearch,
+  });
   const list = h("ul", { class: "rows arrivals" });
   const footer = h("div");
   const header = h("header");
   const body = mailViewer();
   const reader = h("section", { class: "card preview", hidden: true }, header, body.element);
   const index = h("section", { class: "card index" }, list, footer);
-  const element = h("div", { class: "split inbox" }, h("header", { class: "heading" }, h("h1", {}, t.pages.inbox), count, search), index, reader);
+  const heading = h("header", { class: "heading" }, h("h1", {}, t.pages.inbox), count, search);
+  const element = h("div", { class: "split inbox" }, heading, index, reader);
   let shown;
   let listing;
   let current;
@@ -77,10 +80,12 @@ export function inboxPage() {
       const wanted = Number(chosen) || (current ?? messages[0]?.seq);
       if (wanted !== current) await read(wanted, signal);
       shown = steadyRows(list, shown, messages, "seq");
-      patch(header, mail ? envelope(mail, listing) : [empty(t.mailGone), h("a", { class: "button narrow", href: listing }, t.goBack)]);
+      if (mail) patch(header, envelope(mail, listing));
+      else patch(header, [empty(t.mailGone), h("a", { class: "button narrow", href: listing }, t.goBack)]);
       patch(count, t.inboxCount(number(total)));
       patch(list, shown.map((one) => row(one, query, current)));
-      patch(footer, !shown.length && (q ? empty(t.noMessages) : empty(t.inboxEmpty, t.inboxHelp)), pager(before, next, (at) => href("inbox", { q, before: at })));
+      const nothingHere = !shown.length && (q ? empty(t.noMessages) : empty(t.inboxEmpty, t.inboxHelp));
+      patch(footer, nothingHere, pager(before, next, (at) => href("inbox", { q, before: at })));
     });
   }
 

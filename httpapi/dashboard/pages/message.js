@@ -18,7 +18,11 @@ const unreached = ({ recipients, reason }) =>
   recipients.filter(({ state }) => state !== "sent" && (state !== "suppressed" || reason === "suppressed"));
 
 // queuedAt reads the time that an id starts with: nanoseconds, in 64 of its first 65 bits.
-const queuedAt = (id) => [...id.slice(0, 13)].reduce((n, digit) => n * 32 + "0123456789abcdefghjkmnpqrstvwxyz".indexOf(digit), 0) / 2e6;
+function queuedAt(id) {
+  const digits = "0123456789abcdefghjkmnpqrstvwxyz";
+  const first65Bits = [...id.slice(0, 13)].reduce((n, digit) => n * 32 + digits.indexOf(digit), 0);
+  return first65Bits / 2e6;
+}
 
 /** @type {(id: string, service: Service) => string} */
 function whyGone(id, service) {
@@ -68,11 +72,18 @@ export function messagePanel(session) {
   async function act(question, effect, action, tone, request, recipients = shown.message.recipients) {
     const viewed = shown;
     const { message } = viewed;
-    const names = facts([[t.subject, subjectOf(message)], [t.to, recipients.map(addressOf).join(", ")], ["ID", h("code", {}, message.id)]]);
+    const names = facts([
+      [t.subject, subjectOf(message)],
+      [t.to, recipients.map(addressOf).join(", ")],
+      ["ID", h("code", {}, message.id)],
+    ]);
     if (!(await ask(question, names, effect, action, tone))) return;
     Object.assign(viewed, { busy: true, failure: null });
     draw();
-    await request(message).then((changes) => Object.assign(viewed.message, changes), (error) => (viewed.failure = error.message));
+    await request(message).then(
+      (changes) => Object.assign(viewed.message, changes),
+      (error) => (viewed.failure = error.message),
+    );
     viewed.busy = false;
     draw();
     if (shown === viewed) element.focus({ preventScroll: true });
@@ -132,7 +143,10 @@ export function messagePanel(session) {
   });
 
   function show(next, signal) {
-    if (!next.id && element.contains(document.activeElement)) /** @type {HTMLElement} */ (document.querySelector(".rows [aria-current]"))?.focus();
+    if (!next.id && element.contains(document.activeElement)) {
+      const currentRow = /** @type {HTMLElement} */ (document.querySelector(".rows [aria-current]"));
+      currentRow?.focus();
+    }
     query = next;
     element.hidden = !query.id;
     shown = {};
@@ -146,9 +160,12 @@ export function messagePanel(session) {
       try {
         viewed.message = { retried_as: viewed.message?.retried_as, ...(await api(messagePath(next.id), { signal })) };
       } catch (error) {
-        if (error.status === 404) Object.assign(viewed, { message: null, instead: empty(t.noMessages, [whyGone(next.id, session.service), " ", storeKeeps(session.service)]) });
-        else viewed.instead = empty(t.cannotLoad, error.message);
-        if (error.status !== 404) throw error;
+        if (error.status !== 404) {
+          viewed.instead = empty(t.cannotLoad, error.message);
+          throw error;
+        }
+        const why = [whyGone(next.id, session.service), " ", storeKeeps(session.service)];
+        Object.assign(viewed, { message: null, instead: empty(t.noMessages, why) });
       } finally {
         mail.follow(viewed.message);
         draw();

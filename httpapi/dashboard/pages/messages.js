@@ -15,7 +15,8 @@ const views = ["waiting", "undelivered", "duplicates"];
 const terms = { to: t.to, q: t.addressPart, tag: t.tag, key: t.key };
 
 /** @type {(query: Query) => Query} */
-const filterOf = ({ model, state, view, to, q, tag, key, since, until }) => ({ model, state, view, to, q, tag, key, since, until });
+const filterOf = ({ model, state, view, to, q, tag, key, since, until }) =>
+  ({ model, state, view, to, q, tag, key, since, until });
 
 // A page of a search for part of an address can be empty, and not the last.
 /** @type {(query: Query, signal: AbortSignal) => Promise<{messages: Message[], next?: string}>} */
@@ -41,7 +42,8 @@ function row(message, query) {
 /** @type {(query: Query, session: Session) => unknown[]} */
 function actionButtons({ model, state, view, to, q, tag, key, since, until }, session) {
   const bulk = !to && !q && (model || state || view || tag || key || since || until);
-  const lists = (wantedView, ...wanted) => bulk && (view ?? wantedView) === wantedView && wanted.includes(state ?? wanted[0]);
+  const lists = (wantedView, ...wanted) =>
+    bulk && (view ?? wantedView) === wantedView && wanted.includes(state ?? wanted[0]);
   return [
     session.admin && lists("undelivered", "failed", "partial", "unknown", "expired") &&
       button("retryAll", "", [icon("retry"), t.retryAll.button]),
@@ -52,22 +54,30 @@ function actionButtons({ model, state, view, to, q, tag, key, since, until }, se
 }
 
 // localTime is for an input of type datetime-local.
-const localTime = (time) => (Date.parse(time) ? new Date(Date.parse(time) - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 16) : "");
+function localTime(time) {
+  if (!Date.parse(time)) return "";
+  const offset = new Date(time).getTimezoneOffset() * 60_000;
+  return new Date(Date.parse(time) - offset).toISOString().slice(0, 16);
+}
 
 /** @type {(session: Session) => Page} */
 export function messagesPage(session) {
   const model = h("select", { id: "model", "aria-label": t.model });
   const state = h("select", { id: "state", "aria-label": t.state },
-    new Option(t.allStates, ""), views.map((view) => new Option(t.views[view], view)), h("hr"), states.map((one) => new Option(t.states[one], one)));
+    new Option(t.allStates, ""),
+    views.map((view) => new Option(t.views[view], view)),
+    h("hr"),
+    states.map((one) => new Option(t.states[one], one)));
   const [since, until] = ["since", "until"].map((id) => h("input", { id, type: "datetime-local" }));
   const chips = h("div", { class: "actions" });
   const actions = h("div", { class: "actions offers" });
   const list = h("ul", { class: "rows messages" });
   const footer = h("div");
   const panel = messagePanel(session);
+  const labelled = (text, input) => h("label", {}, h("span", {}, text), input);
+  const filters = h("div", { class: "filters" }, model, state, labelled(t.since, since), labelled(t.until, until));
   const element = h("div", { class: "split" },
-    h("header", { class: "heading" }, h("h1", {}, t.pages.messages), chips, actions,
-      h("div", { class: "filters" }, model, state, h("label", {}, h("span", {}, t.since), since), h("label", {}, h("span", {}, t.until), until))),
+    h("header", { class: "heading" }, h("h1", {}, t.pages.messages), chips, actions, filters),
     h("section", { class: "card index" }, list, footer),
     panel.element);
   /** @type {Query} */
@@ -75,11 +85,18 @@ export function messagesPage(session) {
   let models = [];
 
   const narrowed = (changes) => href("messages", { ...query, ...changes, cursor: null, id: null });
-  const onChange = (control, changes) => control.addEventListener("change", () => (location.hash = narrowed(changes(control.value))));
+  const onChange = (control, changes) => control.addEventListener("change", () => {
+    location.hash = narrowed(changes(control.value));
+  });
   onChange(model, (value) => ({ model: value }));
   onChange(state, (value) => (views.includes(value) ? { view: value, state: null } : { view: null, state: value }));
   for (const input of [since, until]) onChange(input, (value) => ({ [input.id]: value && new Date(value).toJSON() }));
-  onButton(actions, { retryAll: () => retryAll(query), cancelAll: () => cancelAll(query), download: () => save("v1/messages/export", "messages.csv", filterOf(query)), erase });
+  onButton(actions, {
+    retryAll: () => retryAll(query),
+    cancelAll: () => cancelAll(query),
+    download: () => save("v1/messages/export", "messages.csv", filterOf(query)),
+    erase,
+  });
 
   function showFilters() {
     // A model may have left the config, and still have mail.
@@ -90,8 +107,9 @@ export function messagesPage(session) {
     for (const input of [since, until]) {
       if (input.value !== localTime(query[input.id])) input.value = localTime(query[input.id]);
     }
-    patch(chips, Object.entries(terms).map(([name, label]) => query[name] && h("a", { class: "term", href: narrowed({ [name]: null }), title: t.clearSearch },
-      h("span", { class: "muted" }, label), h("span", { class: "clip" }, query[name]), icon("close"))));
+    const chip = (name, label) => h("a", { class: "term", href: narrowed({ [name]: null }), title: t.clearSearch },
+      h("span", { class: "muted" }, label), h("span", { class: "clip" }, query[name]), icon("close"));
+    patch(chips, Object.entries(terms).map(([name, label]) => query[name] && chip(name, label)));
     patch(actions, actionButtons(query, session));
   }
 

@@ -24,9 +24,10 @@ function figures(models, now) {
   const oldest = models.toSorted((a, b) => age(b, now) - age(a, now))[0];
   const figure = (label, value, note, query) =>
     h("a", { href: href("messages", query) }, h("span", {}, label), h("strong", {}, value), h("small", {}, note));
+  const waitNote = oldest?.oldest ? t.longestWait(duration(age(oldest, now)), total("sending")) : t.nothingDue;
   return [
     figure(t.states.sent, total("sent"), t.inLastMinute(total("sent_lately")), { state: "sent" }),
-    figure(t.views.waiting, total("waiting"), oldest?.oldest ? t.longestWait(duration(age(oldest, now)), total("sending")) : t.nothingDue, { view: "waiting" }),
+    figure(t.views.waiting, total("waiting"), waitNote, { view: "waiting" }),
     figure(t.views.undelivered, total("undelivered"), t.undecided, { view: "undelivered" }),
     figure(t.views.duplicates, total("duplicates"), t.replyLost, { view: "duplicates" }),
   ];
@@ -36,16 +37,25 @@ function figures(models, now) {
 function modelRows(models, now) {
   return models.map((model, i) => {
     const { name } = model;
-    const count = (n, query) => (n ? h("a", { href: href("messages", { model: name, ...query }) }, number(n)) : h("span", { class: "muted" }, 0));
+    const count = (n, query) => n
+      ? h("a", { href: href("messages", { model: name, ...query }) }, number(n))
+      : h("span", { class: "muted" }, 0);
+    const route = model.servers.map((server, at) => [
+      at > 0 && " → ",
+      h(server === model.via ? "b" : "span", {}, server),
+    ]);
+    const capacity = model.capacity > 0 && h("span", { class: "muted roomy" }, ` / ${number(model.capacity)}`);
+    const waitTone = model.hold && !model.hold.isolated ? "alarming" : "muted";
+    const toggle = model.paused ? button("resume", name, t.resume, "primary") : button("pause", name, t.pause);
     return h("tr", { "data-key": name },
       h("th", { scope: "row" },
         h("a", { href: href("messages", { model: name }) }, h("i", { class: `swatch ${colour(i)}` }), name),
-        h("small", { class: "route muted" }, model.servers.map((server, at) => [at > 0 && " → ", h(server === model.via ? "b" : "span", {}, server)]))),
-      h("td", {}, count(model.waiting, { view: "waiting" }), model.capacity > 0 && h("span", { class: "muted roomy" }, ` / ${number(model.capacity)}`)),
-      h("td", { class: `roomy ${model.hold && !model.hold.isolated ? "alarming" : "muted"}` }, model.oldest ? duration(age(model, now)) : "–"),
+        h("small", { class: "route muted" }, route)),
+      h("td", {}, count(model.waiting, { view: "waiting" }), capacity),
+      h("td", { class: `roomy ${waitTone}` }, model.oldest ? duration(age(model, now)) : "–"),
       h("td", {}, count(model.sent, { state: "sent" })),
       h("td", { class: model.undelivered > 0 && "alarming" }, count(model.undelivered, { view: "undelivered" })),
-      h("td", {}, !model.orphaned && (model.paused ? button("resume", name, t.resume, "primary") : button("pause", name, t.pause))));
+      h("td", {}, !model.orphaned && toggle));
   });
 }
 
@@ -54,9 +64,10 @@ function serverRows(servers, now) {
   return servers.map((server) => {
     const wait = Date.parse(server.retry_at) - now;
     const tone = healthTones[healthOf(server)] ?? "bad";
+    const nextTry = wait > 0 && h("span", {}, t.nextTry(duration(wait + 999)));
     return h("li", { "data-key": server.name, class: tone },
       h("div", { class: "spread" }, h("strong", {}, server.name), badge(tone, t.health[healthOf(server)])),
-      h("div", { class: "spread muted" }, h("span", { class: "clip" }, server.address), wait > 0 && h("span", {}, t.nextTry(duration(wait + 999)))),
+      h("div", { class: "spread muted" }, h("span", { class: "clip" }, server.address), nextTry),
       server.problem && h("div", { class: "notice" }, diagnosis(server.problem)));
   });
 }
@@ -64,11 +75,13 @@ function serverRows(servers, now) {
 /** @type {(messages: Message[]) => HTMLElement | HTMLElement[]} */
 function failureRows(messages) {
   if (!messages.length) return h("li", { class: "none muted" }, t.noFailures);
+  const cause = (message) =>
+    inDoubt(message) ? t.reasons.in_doubt : lastRefusal(message) || t.reasons[message.reason];
   return messages.map((message) => h("li", { "data-key": message.id },
     h("a", { href: href("messages", { view: "undelivered", id: message.id }) },
       stateBadge(message.state),
       h("strong", { class: "clip" }, addressees(message)),
-      h("span", { class: "cause clip muted" }, inDoubt(message) ? t.reasons.in_doubt : lastRefusal(message) || t.reasons[message.reason]),
+      h("span", { class: "cause clip muted" }, cause(message)),
       h("time", { class: "muted" }, moment(message.finished_at)))));
 }
 
@@ -86,7 +99,8 @@ export function overviewPage(session) {
   };
   const throughput = chart(t.throughput);
   const depth = chart(t.queueDepth);
-  const card = (title, aside, content) => h("section", { class: "card" }, h("header", {}, h("h2", {}, title), aside), content);
+  const card = (title, aside, content) =>
+    h("section", { class: "card" }, h("header", {}, h("h2", {}, title), aside), content);
   const hint = (text) => h("span", { class: "muted" }, text);
   const column = (name, roomy) => h("th", { scope: "col", class: roomy && "roomy" }, name);
   const element = h("div", { class: "overview", hidden: true },
@@ -95,7 +109,13 @@ export function overviewPage(session) {
     parts.store,
     h("div", { class: "thirds" },
       card(t.models, null, h("table", { class: "models" },
-        h("thead", {}, h("tr", {}, column(t.model), column(t.views.waiting), column(t.oldest, true), column(t.states.sent), column(t.views.undelivered), h("td"))),
+        h("thead", {}, h("tr", {},
+          column(t.model),
+          column(t.views.waiting),
+          column(t.oldest, true),
+          column(t.states.sent),
+          column(t.views.undelivered),
+          h("td"))),
         parts.models)),
       card(t.servers, null, parts.servers)),
     session.service.suppresses && h("div", { class: "thirds" },
@@ -131,14 +151,19 @@ export function overviewPage(session) {
     patch(parts.connections, connectionRows(overview, now));
     patch(parts.failures, failureRows(overview.failures));
 
-    const series = (values) => models.map((model, i) => ({ name: model.name, colour: colour(i), values: values(model) }));
+    const series = (values) =>
+      models.map((model, i) => ({ name: model.name, colour: colour(i), values: values(model) }));
     depth.draw(samples.map(({ at }) => at), series(({ name }) => samples.map(({ waiting }) => waiting[name] ?? 0)));
     // The chart starts just before the first mail.
     const first = Math.max(0, steps.findIndex((_, i) => models.some((model) => model.throughput[i + 1])));
     throughput.draw(steps.slice(first), series((model) => model.throughput.slice(first)));
   }
 
-  const needsMail = (name) => ["ok", "account_refused", "throttled"].includes(servers.find((server) => server.name === name)?.health);
+  function needsMail(name) {
+    const health = servers.find((server) => server.name === name)?.health;
+    return ["ok", "account_refused", "throttled"].includes(health);
+  }
+
   onButton(element, { pause, resume, wake: (name) => wake(name, needsMail(name)) });
   return { element, show: (_, signal) => poll(signal, 2000, () => refresh(signal)) };
 }

@@ -51,7 +51,8 @@ export function samplesForm(session, onChange) {
   function json() {
     return `{${names.filter(isSent).map((name) => {
       const text = shown(name);
-      if (!isText(name) && !isJSON(text) && /^\s*[[{]/.test(given(name) ?? text)) throw Object.assign(new Error(), { fault: { kind: "bad_params", about: name } });
+      const isBrokenJSON = !isText(name) && !isJSON(text) && /^\s*[[{]/.test(given(name) ?? text);
+      if (isBrokenJSON) throw Object.assign(new Error(), { fault: { kind: "bad_params", about: name } });
       return `${JSON.stringify(name)}:${!isText(name) && isJSON(text) ? text : JSON.stringify(text)}`;
     })}}`;
   }

@@ -12,15 +12,19 @@ import { ask, badge, button, empty, facts, field, onButton, pager, steadyRows } 
 const tones = { bounced: "bad", complained: "warn", unsubscribed: "idle", manual: "busy" };
 
 /** @type {(entry: Suppression) => string} */
-const scopeOf = ({ reason, list }) => (list ? t.oneList(list) : ["bounced", "manual"].includes(reason) ? t.everySuppressing : t.everyList);
+function scopeOf({ reason, list }) {
+  if (list) return t.oneList(list);
+  return ["bounced", "manual"].includes(reason) ? t.everySuppressing : t.everyList;
+}
 
 /** @type {(entry: Suppression & {key: string}, mayLift: boolean) => HTMLElement} */
 function row(entry, mayLift) {
   const { address, reason, since, detail, message, key } = entry;
+  const link = message && h("a", { href: href("messages", { id: message }) }, t.seeMessage);
   return h("li", { "data-key": key },
     badge(tones[reason], t.suppressedFor[reason]),
     h("strong", { class: "clip" }, address || t.erasedAddress),
-    h("div", { class: "why muted" }, scopeOf(entry), detail && h("samp", {}, detail), message && h("a", { href: href("messages", { id: message }) }, t.seeMessage)),
+    h("div", { class: "why muted" }, scopeOf(entry), detail && h("samp", {}, detail), link),
     h("time", { class: "muted" }, dateTime(since)),
     mayLift && address && button("lift", key, t.lift));
 }
@@ -88,14 +92,21 @@ export function suppressionsPage(session) {
   });
   const lift = (key) => perform(async () => {
     const entry = shown.find((one) => one.key === key);
-    const about = facts([[t.address, entry.address], [t.reason, t.suppressedFor[entry.reason]], [t.suppressedSince, dateTime(entry.since)]]);
+    const about = facts([
+      [t.address, entry.address],
+      [t.reason, t.suppressedFor[entry.reason]],
+      [t.suppressedSince, dateTime(entry.since)],
+    ]);
     if (!(await ask(t.liftQuestion, about, [t.liftEffects[entry.reason]], t.lift, "danger"))) return;
-    await api(`v1/suppressions/${encodeURIComponent(entry.address)}`, { method: "DELETE", query: { reason: entry.reason, list: entry.list } });
+    const path = `v1/suppressions/${encodeURIComponent(entry.address)}`;
+    await api(path, { method: "DELETE", query: { reason: entry.reason, list: entry.list } });
     await refresh();
     return t.didLift(entry.address);
   });
   onButton(element, { add, lift });
-  element.addEventListener("change", () => (location.hash = href("suppressions", { q: search.value.trim(), reason: reason.value })));
+  element.addEventListener("change", () => {
+    location.hash = href("suppressions", { q: search.value.trim(), reason: reason.value });
+  });
 
   function show(query, signal) {
     search.value = query.q ?? "";

@@ -22,7 +22,9 @@ const headlines = {
 export const age = (model, now) => (model.oldest ? Math.max(0, now - Date.parse(model.oldest)) : 0);
 
 const line = (key, text, actions, quote) =>
-  h("li", { "data-key": key }, h("p", {}, text, quote && h("samp", {}, quote)), h("div", { class: "actions" }, actions));
+  h("li", { "data-key": key },
+    h("p", {}, text, quote && h("samp", {}, quote)),
+    h("div", { class: "actions" }, actions));
 
 /** @type {(concern: Concern, overview: Overview, session: Session) => HTMLElement | HTMLElement[]} */
 function describe({ model: name, kind }, { models, servers, now, store_problem: storeProblem }, session) {
@@ -33,14 +35,18 @@ function describe({ model: name, kind }, { models, servers, now, store_problem: 
   const waiting = model.waiting > 0 && mail("waiting", t.seeWaiting);
   const passedNames = model.via ? model.servers.slice(0, model.servers.indexOf(model.via)) : model.servers;
   const passed = passedNames.flatMap((one) => servers.filter((server) => server.name === one));
-  const because = t.list(passed.map((server) => t.serverConcern[server.health === "ok" ? "account_refused" : server.health](server.name)));
+  const troubleOf = (server) => (server.health === "ok" ? "account_refused" : server.health);
+  const because = t.list(passed.map((server) => t.serverConcern[troubleOf(server)](server.name)));
   const wakes = session.full && passed.map((server) => button("wake", server.name, t.tryNow(server.name)));
   const wait = duration(age(model, Date.parse(now)));
   const held = (text) => line(key, text, waiting, model.hold.example && lastRefusal(model.hold.example));
 
   return {
     orphaned: () => line(key, t.orphanConcern(name), waiting),
-    paused: () => line(key, t.pausedConcern(name, moment(model.paused.at), model.paused.by, number(model.waiting)), [button("resume", name, t.resume), waiting]),
+    paused: () => {
+      const text = t.pausedConcern(name, moment(model.paused.at), model.paused.by, number(model.waiting));
+      return line(key, text, [button("resume", name, t.resume), waiting]);
+    },
     blocked: () => line(key, t.blockedConcern(name, because), [wakes, waiting]),
     stuck: () => held(t.stoppedConcern(name, wait, t.reasons[model.hold.reason])),
     late: () => held(t.lateConcern(name, wait, t.reasons[model.hold.reason])),
@@ -48,7 +54,8 @@ function describe({ model: name, kind }, { models, servers, now, store_problem: 
     failover: () => line(key, t.failoverConcern(name, model.via, because), wakes),
     failures: () => line(key, t.failingConcern(name, number(model.lost_lately)), mail("undelivered", t.seeUndelivered)),
     full: () => line(key, t.fullConcern(name), waiting),
-    refusals: () => Object.entries(model.refused).map(([cause, count]) => line(`${key} ${cause}`, t.refusedConcern(name, number(count), t.causes[cause]))),
+    refusals: () => Object.entries(model.refused).map(([cause, count]) =>
+      line(`${key} ${cause}`, t.refusedConcern(name, number(count), t.causes[cause]))),
   }[kind]();
 }
 
@@ -58,7 +65,8 @@ export function verdict(overview, session) {
   const [tone, symbol, title] = headlines[headline];
   const lines = [
     ...concerns.map((concern) => describe(concern, overview, session)),
-    ...webhooks.filter((hook) => !hook.healthy).map(({ name, gone }) => line(`webhook ${name}`, gone ? t.webhookGone(name) : t.webhookConcern(name))),
+    ...webhooks.filter((hook) => !hook.healthy).map(({ name, gone }) =>
+      line(`webhook ${name}`, gone ? t.webhookGone(name) : t.webhookConcern(name))),
     ...mailboxes.filter((box) => !box.healthy).map(({ name }) => line(`mailbox ${name}`, t.mailboxConcern(name))),
   ];
   return [

@@ -122,7 +122,8 @@ export function workbench(session, side) {
   function changed() {
     draw();
     clearTimeout(typingTimer);
-    typingTimer = setTimeout(() => render().catch(() => {}), typingPause); // the next poll tries again, and shows any error
+    // A failure is ignored here, since the next poll tries again and shows any error.
+    typingTimer = setTimeout(() => render().catch(() => {}), typingPause);
   }
 
   // typed updates the preview, unless an input method has yet to finish a word.
