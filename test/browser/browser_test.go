@@ -22,7 +22,7 @@ import (
 type browser struct {
 	t   *testing.T
 	ctx context.Context
-	// refusals lets requests fail, of which the console tells.
+	// refusals is set by a test that expects requests to fail. The console may then report them.
 	refusals *atomic.Bool
 }
 
@@ -36,14 +36,10 @@ func visit(t *testing.T, url, language string, width int64) browser {
 	return b
 }
 
+// savingTo makes the browser save its downloads in a folder.
 func (b browser) savingTo(folder string) browser {
-	must(
-		chromedp.Call(
-			b.ctx,
-			cdpbrowser.SetDownloadBehavior,
-			cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: folder},
-		),
-	)
+	params := cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: folder}
+	must(chromedp.Call(b.ctx, cdpbrowser.SetDownloadBehavior, params))
 	return b
 }
 
@@ -70,22 +66,29 @@ func newBrowser(t *testing.T, language, origin string) browser {
 		watchers.Wait()
 	})
 
-	console, requests := chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent)
+	console := chromedp.Console(ctx)
+	requests := chromedp.Events(ctx, network.RequestWillBeSent)
 	watchers.Go(func() {
 		for message, err := range console {
-			// The sandbox says so when it stops a mail's script.
-			if err == nil && message.Type != chromedp.ConsoleDebug &&
-				!strings.HasPrefix(message.Text, "Blocked script execution") &&
-				(!refusals.Load() || !strings.HasPrefix(message.Text, "Failed to load resource")) {
+			if err != nil || message.Type == chromedp.ConsoleDebug {
+				continue
+			}
+			// The preview's sandbox writes to the console when it stops a mail's script.
+			stoppedScript := strings.HasPrefix(message.Text, "Blocked script execution")
+			expectedRefusal := refusals.Load() && strings.HasPrefix(message.Text, "Failed to load resource")
+			if !stoppedScript && !expectedRefusal {
 				t.Errorf("console %s: %s (%s)", message.Type, message.Text, message.URL)
 			}
 		}
 	})
 	watchers.Go(func() {
 		for sent, err := range requests {
-			if err == nil && !strings.HasPrefix(sent.Request.URL, origin) &&
-				!strings.HasPrefix(sent.Request.URL, "data:") {
-				t.Errorf("the page requested %s", sent.Request.URL)
+			if err != nil {
+				continue
+			}
+			url := sent.Request.URL
+			if !strings.HasPrefix(url, origin) && !strings.HasPrefix(url, "data:") {
+				t.Errorf("the page requested %s", url)
 			}
 		}
 	})
@@ -99,14 +102,14 @@ func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-// inPage makes a condition a whole expression. In it, $ finds an element of the
-// page, and mail is the document in the preview's frame.
+// inPage wraps a condition in JavaScript so that it can use two names: $ finds an
+// element of the page, and mail is the document in the preview's frame.
 func inPage(condition string) string {
-	return fmt.Sprintf(
-		`(($, mail) => Boolean(%s))((s) => document.querySelector(s), `+
-			`document.querySelector("iframe")?.contentDocument)`,
-		condition,
-	)
+	const script = `(($, mail) => Boolean(%s))(
+		(selector) => document.querySelector(selector),
+		document.querySelector("iframe")?.contentDocument,
+	)`
+	return fmt.Sprintf(script, condition)
 }
 
 func shows(selector, text string) string {
@@ -126,7 +129,8 @@ func (b browser) until(condition string) {
 		chromedp.WithPollingTimeout(30*time.Second),
 	)
 	_, err := chromedp.Run(b.ctx, poll)
-	for err != nil && strings.Contains(err.Error(), "(-32000)") { // the page is being loaded anew
+	// Chromium answers with the code -32000 while the page is reloading.
+	for err != nil && strings.Contains(err.Error(), "(-32000)") {
 		_, err = chromedp.Run(b.ctx, poll)
 	}
 	if err != nil {

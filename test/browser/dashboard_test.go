@@ -21,16 +21,14 @@ func TestDashboard(t *testing.T) {
 	}))
 	defer elsewhere.Close()
 	samples := map[string]json.RawMessage{"welcome": []byte(`{"name": "Ada", "extra": {"order": 1234567890123456789}}`)}
-	s := start(
-		t,
-		setup{
-			prefix:  "/ops/mail",
-			tokens:  tokens,
-			inbox:   true,
-			options: []httpapi.Option{httpapi.WithSampleParams(samples)},
-		},
-	)
-	b := s.browse("en-GB", 1280) // first, since mail counts as flowing for only a minute
+	s := start(t, setup{
+		prefix:  "/ops/mail",
+		tokens:  tokens,
+		inbox:   true,
+		options: []httpapi.Option{httpapi.WithSampleParams(samples)},
+	})
+	// The browser starts before any mail is sent, since the Overview says "Mail is flowing" for only a minute.
+	b := s.browse("en-GB", 1280)
 
 	const subject = `<script>alert('subject')</script><img src=x>`
 	failed := s.outcome(s.send(welcome(gone, `"subject": "`+subject+`"`)))
@@ -69,7 +67,8 @@ func TestDashboard(t *testing.T) {
 	b.click(".panel .notice a")
 	b.see(".panel", "This is a retry")
 	b.see(".panel header .badge", "Sent")
-	if mail := s.inbox.Messages()[1]; mail.Subject != failed.Subject || mail.To[0] != gone {
+	mail := s.inbox.Messages()[1]
+	if mail.Subject != failed.Subject || mail.To[0] != gone {
 		t.Errorf("the retry delivered %q to %v", mail.Subject, mail.To)
 	}
 	b.click(".panel .notice a")
@@ -121,25 +120,26 @@ func TestDashboard(t *testing.T) {
 	b.see(".plain", "你好，Bo")
 
 	t.Log("reading a mail that has scripts and remote content in the inbox")
-	content := fmt.Sprintf(
-		`<meta http-equiv="refresh" content="0;url=%[1]s"><link rel="stylesheet" href="%[1]s"><p>Harmless</p>
+	const hostile = `<meta http-equiv="refresh" content="0;url=%[1]s"><link rel="stylesheet" href="%[1]s">
+		<p>Harmless</p>
 		<script>parent.document.title = "taken"</script><img src="%[1]s" onerror="parent.document.title = 'taken'">
-		<iframe src="%[1]s"></iframe><img id="logo" src="cid:logo">`,
-		elsewhere.URL,
-	)
-	const pixel = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
-	s.outcome(s.send(fmt.Sprintf(`{"model": "alert", "to": "ada@example.com", "content": %q, "attachments": [
-		{"filename": "logo.gif", "cid": "logo", "content": %q}, {"filename": "账单.pdf", "content": "JVBERg=="}]}`,
-		content, pixel)))
+		<iframe src="%[1]s"></iframe><img id="logo" src="cid:logo">`
+	const alert = `{
+		"model": "alert", "to": "ada@example.com", "content": %q,
+		"attachments": [
+			{"filename": "logo.gif", "cid": "logo", "content": %q},
+			{"filename": "账单.pdf", "content": "JVBERg=="}
+		]
+	}`
+	content := fmt.Sprintf(hostile, elsewhere.URL)
+	s.outcome(s.send(fmt.Sprintf(alert, content, pixel)))
 	b.click(`nav a[href="#/inbox"]`)
 	b.see(".arrivals", subject)
 	b.see(".preview header", "账单.pdf")
 	b.see(".toolbar", "Remote images are not loaded")
 	b.until(`mail.body.innerText.includes("Harmless") && mail.getElementById("logo").naturalWidth === 1`)
-	b.until(
-		`document.title === "Inbox · mailpool" && $("iframe").sandbox.length > 0 && ` +
-			`!$("iframe").sandbox.contains("allow-scripts")`,
-	)
+	b.until(`document.title === "Inbox · mailpool" &&
+		$("iframe").sandbox.length > 0 && !$("iframe").sandbox.contains("allow-scripts")`)
 
 	t.Log("signing out")
 	b.click("#sign-out")

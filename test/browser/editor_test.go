@@ -26,12 +26,13 @@ func (s *service) edit(language string, width int64) browser {
 	return b
 }
 
-// wantSent sends a welcome, as the application would.
+// wantSent sends a welcome, as the application would, and checks its subject and a part of its HTML.
 func (s *service) wantSent(subject, html string) {
 	s.t.Helper()
 	s.outcome(s.send(welcome("ada@example.com")))
 	mails := s.inbox.Messages()
-	if mail := mails[len(mails)-1]; mail.Subject != subject || !strings.Contains(mail.HTML, html) {
+	mail := mails[len(mails)-1]
+	if mail.Subject != subject || !strings.Contains(mail.HTML, html) {
 		s.t.Errorf("the mail is %q, with %q", mail.Subject, mail.HTML)
 	}
 }
@@ -39,7 +40,7 @@ func (s *service) wantSent(subject, html string) {
 func (b browser) publish(note string) {
 	b.t.Helper()
 	b.click("[data-key=publish]")
-	// These tests replace whole texts, and so may lose a param.
+	// These tests replace whole texts, and so may drop a param. If the dialog asks about that, this confirms it.
 	b.until(`$("#note") && ($("#confirm-loss")?.click(), true)`)
 	b.replace("#note", note+kb.Enter)
 }
@@ -56,10 +57,9 @@ func TestEditFromTypingToADeliveredMailAndBack(t *testing.T) {
 	b.press(kb.Enter + "${nam3}")
 	b.see(".status", "There is no value for nam3")
 	b.see(".status", "welcome.ftlh, line 2")
-	b.until(
-		`$(".lines .bad") === $(".lines").children[1] && mail.body.innerText.includes("Dear name") && ` +
-			`$("[data-key=publish]").disabled`,
-	)
+	b.until(`$(".lines .bad") === $(".lines").children[1] &&
+		mail.body.innerText.includes("Dear name") &&
+		$("[data-key=publish]").disabled`)
 
 	t.Log("the draft and the sample values survive a reload")
 	b.replace("#source", `<style>@media (prefers-color-scheme: dark) { p { color: pink } }</style><p>Dear ${name}</p>`)
@@ -68,10 +68,8 @@ func TestEditFromTypingToADeliveredMailAndBack(t *testing.T) {
 	b.until(`mail?.body?.innerText === "Dear Bo"`)
 	b.click(".switch [value=dark]")
 	b.click(".switch [value=phone]")
-	b.until(
-		`mail.defaultView.getComputedStyle(mail.querySelector("p")).color === "rgb(255, 192, 203)" && ` +
-			`$("iframe").clientWidth === 375`,
-	)
+	b.until(`mail.defaultView.getComputedStyle(mail.querySelector("p")).color === "rgb(255, 192, 203)" &&
+		$("iframe").clientWidth === 375`)
 
 	t.Log("a subject, a new translation and a test")
 	b.click("[data-key=translate]")
@@ -85,8 +83,8 @@ func TestEditFromTypingToADeliveredMailAndBack(t *testing.T) {
 	b.see(".preview h2", "Hi Bo")
 	b.click("[data-key=test]")
 	b.replace("#test-to", "ann@example.com"+kb.Enter)
-	if mail := must(s.inbox.Wait(t.Context(), 1))[0]; mail.Subject != "[Test] Hi Bo" ||
-		!strings.Contains(mail.HTML, "Dear Bo") {
+	mail := must(s.inbox.Wait(t.Context(), 1))[0]
+	if mail.Subject != "[Test] Hi Bo" || !strings.Contains(mail.HTML, "Dear Bo") {
 		t.Errorf("the test is %q, with %q", mail.Subject, mail.HTML)
 	}
 	b.see(".progress", "was sent")
@@ -112,7 +110,7 @@ func TestEditFromTypingToADeliveredMailAndBack(t *testing.T) {
 func TestADraftOnAPhoneSurvivesOthersAndALostConnection(t *testing.T) {
 	t.Parallel()
 	var away atomic.Bool
-	s := start(t, setup{store: "sqlite:mail.db", tokens: editorTokens, wrap: func(next http.Handler) http.HandlerFunc {
+	failWhileAway := func(next http.Handler) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
 			if away.Load() {
 				w.WriteHeader(http.StatusBadGateway)
@@ -120,19 +118,15 @@ func TestADraftOnAPhoneSurvivesOthersAndALostConnection(t *testing.T) {
 			}
 			next.ServeHTTP(w, r)
 		}
-	}})
+	}
+	s := start(t, setup{store: "sqlite:mail.db", tokens: editorTokens, wrap: failWhileAway})
 	b := s.edit("zh-CN", 390)
 	b.refusals.Store(true)
 
 	t.Log("a word that an input method has not finished outlasts the page's refreshing")
 	b.replace("#source", "<p>")
-	must(
-		chromedp.Call(
-			b.ctx,
-			input.ImeSetComposition,
-			input.ImeSetCompositionParams{Text: "ni", SelectionStart: 2, SelectionEnd: 2},
-		),
-	)
+	unfinished := input.ImeSetCompositionParams{Text: "ni", SelectionStart: 2, SelectionEnd: 2}
+	must(chromedp.Call(b.ctx, input.ImeSetComposition, unfinished))
 	away.Store(true)
 	b.until(`$(".trouble").checkVisibility()`)
 	must(chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: "你好"}))

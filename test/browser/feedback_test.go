@@ -12,24 +12,25 @@ import (
 	"github.com/mailpool/mailpool/internal/engine"
 )
 
-// withFeedback has a list, a webhook that fails, a dead address and a complaint. It returns Ada's link.
+// withFeedback starts a service that has a mailing list, a webhook that fails, a dead address and a complaint.
+// It also returns the unsubscribe link of the mail to Ada.
 func withFeedback(t *testing.T) (s *service, link string) {
 	hook := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(hook.Close)
 	s = start(t, setup{prefix: "/mail"})
 	cfg := s.mailer.Config()
-	cfg.Models[0].List, cfg.Unsubscribe = "letter", &mailpool.UnsubscribeConfig{URL: s.url, Secret: "secret"}
+	cfg.Models[0].List = "letter"
+	cfg.Unsubscribe = &mailpool.UnsubscribeConfig{URL: s.url, Secret: "secret"}
 	cfg.Webhooks = []mailpool.WebhookConfig{{Name: "shop", URL: hook.URL, Secret: "whsec_c2VjcmV0"}}
 	must(0, s.mailer.Reconfigure(t.Context(), cfg))
 	s.outcome(s.send(welcome(gone)))
 	s.outcome(s.send(welcome("ada@example.com")))
 	reported := s.outcome(s.send(welcome("bob@example.com")))
-	must(
-		(*engine.Engine)(
-			s.mailer,
-		).ReceiveReport(t.Context(), []byte("Subject: complaint about message from here\nContent-Type: "+
-			"message/rfc822\n\nMessage-ID: "+reported.MessageID)),
-	)
+	complaint := `Subject: complaint about message from here
+Content-Type: message/rfc822
+
+Message-ID: ` + reported.MessageID
+	must((*engine.Engine)(s.mailer).ReceiveReport(t.Context(), []byte(complaint)))
 	return s, strings.Trim(s.inbox.Messages()[0].Header.Get("List-Unsubscribe"), "<>")
 }
 

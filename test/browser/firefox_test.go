@@ -18,7 +18,7 @@ import (
 	"github.com/mailpool/mailpool/internal/testenv"
 )
 
-// firefoxPrefs keep it off the network: it resolves no name, and its proxy is a closed port.
+// firefoxPrefs keep Firefox off the network: it resolves no name, and its proxy is a closed port.
 const firefoxPrefs = `
 user_pref("marionette.port", %d);
 user_pref("network.dns.disabled", true);
@@ -45,26 +45,21 @@ type firefox struct {
 }
 
 func newFirefox(t *testing.T, url, downloads string) firefox {
-	program, profile, port := testenv.Program(t, "firefox-esr", "firefox"), t.TempDir(), freePort()
-	must(
-		0,
-		os.WriteFile(
-			filepath.Join(profile, "user.js"),
-			fmt.Appendf(nil, firefoxPrefs, port, freePort(), downloads),
-			0o600,
-		),
-	)
+	program := testenv.Program(t, "firefox-esr", "firefox")
+	profile := t.TempDir()
+	port, closedPort := freePort(), freePort()
+	prefs := fmt.Appendf(nil, firefoxPrefs, port, closedPort, downloads)
+	must(0, os.WriteFile(filepath.Join(profile, "user.js"), prefs, 0o600))
 	cmd := exec.Command(program, "--headless", "--marionette", "--no-remote", "--profile", profile)
 	cmd.Env = append(os.Environ(), "HOME="+profile)
 	must(0, cmd.Start())
 	f := firefox{t: t}
 	t.Cleanup(func() {
-		defer time.AfterFunc(30*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
+		killer := time.AfterFunc(30*time.Second, func() { _ = cmd.Process.Kill() })
+		defer killer.Stop()
 		if f.conn != nil {
-			_, _ = f.try(
-				"Marionette:Quit",
-				map[string]string{},
-			) // so that its children end too, before their folder goes
+			// An orderly exit ends Firefox's child processes too, before their profile is removed.
+			_, _ = f.try("Marionette:Quit", map[string]string{})
 			f.conn.Close()
 		}
 		_ = cmd.Wait()
@@ -72,7 +67,7 @@ func newFirefox(t *testing.T, url, downloads string) firefox {
 	f.conn = dialWhenUp(t, port)
 	must(0, f.conn.SetDeadline(time.Now().Add(5*time.Minute)))
 	f.in = bufio.NewReader(f.conn)
-	must(f.read()) // its greeting
+	must(f.read()) // Marionette speaks first, with a greeting
 	f.call("WebDriver:NewSession", map[string]string{})
 	f.call("WebDriver:Navigate", map[string]string{"url": url})
 	return f
@@ -98,6 +93,7 @@ func (f firefox) try(command string, params map[string]string) (value json.RawMe
 	var failure *struct{ Message string }
 	var result struct{ Value json.RawMessage }
 	if err == nil {
+		// An answer is an array of its type, the command's id, an error and a result.
 		err = json.Unmarshal(answer, &[]any{new(int), new(int), &failure, &result})
 	}
 	if failure != nil {
@@ -117,32 +113,27 @@ func (f firefox) call(command string, params map[string]string) json.RawMessage 
 
 func (f firefox) until(condition string) {
 	f.t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+	deadline := time.Now().Add(time.Minute)
+	for {
 		value, err := f.try("WebDriver:ExecuteScript", map[string]string{"script": "return " + inPage(condition)})
 		if string(value) == "true" {
 			return
-		} else if time.Now().After(deadline) {
-			f.t.Fatalf(
-				"waiting for %s: %v; the page says:\n%s",
-				condition,
-				err,
-				f.call("WebDriver:ExecuteScript", map[string]string{"script": "return document.body.innerText"}),
-			)
 		}
+		if time.Now().After(deadline) {
+			text := f.call("WebDriver:ExecuteScript", map[string]string{"script": "return document.body.innerText"})
+			f.t.Fatalf("waiting for %s: %v; the page says:\n%s", condition, err, text)
+		}
+		time.Sleep(50 * time.Millisecond)
 	}
 }
 
 func (f firefox) find(selector string) (id string) {
 	f.t.Helper()
+	const idKey = "element-6066-11e4-a52e-4f735466cecf" // fixed by the WebDriver standard
+	found := f.call("WebDriver:FindElement", map[string]string{"using": "css selector", "value": selector})
 	var reference map[string]string
-	must(
-		0,
-		json.Unmarshal(
-			f.call("WebDriver:FindElement", map[string]string{"using": "css selector", "value": selector}),
-			&reference,
-		),
-	)
-	return reference["element-6066-11e4-a52e-4f735466cecf"] // as WebDriver names it
+	must(0, json.Unmarshal(found, &reference))
+	return reference[idKey]
 }
 
 func (f firefox) see(selector, text string) { f.until(shows(selector, text)) }
@@ -155,8 +146,6 @@ func (f firefox) click(selector string) {
 func (f firefox) replace(selector, text string) {
 	f.until(clickable(selector))
 	f.call("WebDriver:ElementClear", map[string]string{"id": f.find(selector)})
-	f.call(
-		"WebDriver:ElementSendKeys",
-		map[string]string{"id": f.find(selector), "text": strings.ReplaceAll(text, kb.Enter, "\uE007")},
-	)
+	keys := strings.ReplaceAll(text, kb.Enter, "\uE007") // WebDriver's code for Enter
+	f.call("WebDriver:ElementSendKeys", map[string]string{"id": f.find(selector), "text": keys})
 }

@@ -13,12 +13,15 @@ import (
 	"github.com/mailpool/mailpool"
 )
 
-// downloaded waits for a file that a browser is saving.
+// downloaded waits for a file that a browser is saving, and returns its content.
 func downloaded(path string) string {
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		if file, _ := os.ReadFile(path); len(file) > 0 || time.Now().After(deadline) { // there is none at first
+	deadline := time.Now().Add(time.Minute)
+	for {
+		file, _ := os.ReadFile(path) // it is missing until the download starts
+		if len(file) > 0 || time.Now().After(deadline) {
 			return string(file)
 		}
+		time.Sleep(20 * time.Millisecond)
 	}
 }
 
@@ -26,30 +29,23 @@ func TestInboxOnAPhoneAfterARestart(t *testing.T) {
 	t.Parallel()
 	folder, downloads := t.TempDir(), t.TempDir()
 	earlier := start(t, setup{folder: folder})
-	const pixel = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
-	const page = `<style>p { background: url('cid:logo') }</style><table width=600><tr><td width=600 nowrap ` +
-		`style="background-image: url(cid:logo)"><p>Wide</p><img src="cid:lgoo"></table>`
-	earlier.outcome(
-		earlier.send(
-			fmt.Sprintf(
-				`{"model": "alert", "subject": "Invoice", "to": "ada@example.com", "cc": "bob@example.com", `+
-					`"bcc": "eve@example.com", "content": %q,
-		"attachments": [{"filename": "logo.gif", "cid": "logo", "content": %q}, {"filename": "spare.gif",
-			"cid": "spare", "content": %[2]q},
-		{"filename": "bill.pdf", "content": "JVBERg=="}]}`,
-				page,
-				pixel,
-			),
-		),
-	)
+	const page = `<style>p { background: url('cid:logo') }</style>` +
+		`<table width=600><tr><td width=600 nowrap style="background-image: url(cid:logo)">` +
+		`<p>Wide</p><img src="cid:lgoo"></table>`
+	const message = `{
+		"model": "alert", "subject": "Invoice", "content": %[1]q,
+		"to": "ada@example.com", "cc": "bob@example.com", "bcc": "eve@example.com",
+		"attachments": [
+			{"filename": "logo.gif", "cid": "logo", "content": %[2]q},
+			{"filename": "spare.gif", "cid": "spare", "content": %[2]q},
+			{"filename": "bill.pdf", "content": "JVBERg=="}
+		]
+	}`
+	earlier.outcome(earlier.send(fmt.Sprintf(message, page, pixel)))
 	s := start(t, setup{folder: folder, inbox: true})
 	for i := range 120 {
-		must(
-			s.mailer.Send(
-				t.Context(),
-				mailpool.Message{Model: "alert", To: []string{fmt.Sprint("user", i, "@example.com")}, Content: "Hi"},
-			),
-		)
+		to := fmt.Sprintf("user%d@example.com", i)
+		must(s.mailer.Send(t.Context(), mailpool.Message{Model: "alert", To: []string{to}, Content: "Hi"}))
 	}
 	must(0, s.mailer.Flush(t.Context()))
 
@@ -61,19 +57,14 @@ func TestInboxOnAPhoneAfterARestart(t *testing.T) {
 	b.replace("#inbox-search", "EVE@"+kb.Enter)
 	b.until(`document.querySelectorAll(".arrivals li").length === 1`)
 	b.click(".arrivals a")
-	b.until(
-		`/To\s+ada@example.com\s+Cc\s+bob@example.com\s+Bcc\s+eve@example.com/.test($(".preview .facts")?.innerText)`,
-	)
+	const recipients = `/To\s+ada@example.com\s+Cc\s+bob@example.com\s+Bcc\s+eve@example.com/`
+	b.until(recipients + `.test($(".preview .facts")?.innerText)`)
 	b.see(".preview .facts", "cid:spare")
 	b.see(".toolbar", "No attached image has the cid lgoo")
-	b.until(
-		`["p", "td"].every((tag) => ` +
-			`mail.defaultView.getComputedStyle(mail.querySelector(tag)).backgroundImage.includes("data:image/gif"))`,
-	)
-	b.until(
-		`mail.querySelector("table").offsetWidth >= 600 && ` +
-			`mail.querySelector("table").getBoundingClientRect().right <= $("iframe").clientWidth + 1`,
-	)
+	b.until(`["p", "td"].every((tag) =>
+		mail.defaultView.getComputedStyle(mail.querySelector(tag)).backgroundImage.includes("data:image/gif"))`)
+	b.until(`mail.querySelector("table").offsetWidth >= 600 &&
+		mail.querySelector("table").getBoundingClientRect().right <= $("iframe").clientWidth + 1`)
 
 	b.click("[data-key=file][value='2']")
 	if got := downloaded(filepath.Join(downloads, "bill.pdf")); got != "%PDF" {
@@ -81,10 +72,9 @@ func TestInboxOnAPhoneAfterARestart(t *testing.T) {
 	}
 	b.until(`!$(".progress").childElementCount`)
 	b.click("[data-key=eml]")
-	if got := downloaded(
-		filepath.Join(downloads, "1.eml"),
-	); !strings.Contains(got, "Subject: Invoice") ||
-		got != downloaded(filepath.Join(folder, "000001.eml")) {
+	got := downloaded(filepath.Join(downloads, "1.eml"))
+	stored := downloaded(filepath.Join(folder, "000001.eml"))
+	if !strings.Contains(got, "Subject: Invoice") || got != stored {
 		t.Errorf("the .eml is %q", got)
 	}
 }

@@ -18,7 +18,8 @@ import (
 var randomPages = flag.Int("pages", 80, "how many random pages to inline; a browser has time for about 500")
 
 // compareStyles is a script that shows each pair of pages side by side, and resolves to the first difference, or "".
-// A frame's media queries see its own width, and its colour scheme.
+// Each page has a frame, whose width and colour scheme are what the page's media queries see.
+// A Bare pair is compared as a mail app that drops style sheets would show the inlined page.
 const compareStyles = `async (pairs) => {
 	const show = (html, width, scheme) => new Promise((shown) => {
 		const frame = document.createElement("iframe");
@@ -40,12 +41,12 @@ const compareStyles = `async (pairs) => {
 				}
 			}
 		}
-		for (const [width, scheme] of Bare ? [[800, "light"]] : [[800, "light"], [375, "light"], [375,
-			"dark"], [800, "dark"]]) {
+		const views = Bare ? [[800, "light"]] : [[800, "light"], [375, "light"], [375, "dark"], [800, "dark"]];
+		for (const [width, scheme] of views) {
 			for (const frame of frames) Object.assign(frame.style, {width: width + "px", colorScheme: scheme});
-			frames[0].getBoundingClientRect();
-			if (frames[0].contentWindow.matchMedia("(prefers-color-scheme:" + scheme + ") and (width:" + width
-				+ "px)").matches !== true) return "no " + scheme;
+			frames[0].getBoundingClientRect(); // forces a layout at the new width
+			const query = "(prefers-color-scheme:" + scheme + ") and (width:" + width + "px)";
+			if (frames[0].contentWindow.matchMedia(query).matches !== true) return "no " + scheme;
 			const [want, got] = frames.map(elements);
 			if (want.length !== got.length) return n + ": the trees differ";
 			for (const [i, element] of want.entries()) {
@@ -72,12 +73,8 @@ func (b browser) expectSameStyles(source string) {
 	}
 	inlined := css.Inline(source)
 	pairs := must(json.Marshal([]pair{{source, inlined, false}, {source, inlined, true}}))
-	difference := must(
-		chromedp.Run(
-			b.ctx,
-			chromedp.Evaluate[string](fmt.Sprintf("(%s)(%s)", compareStyles, pairs), chromedp.EvalAwaitPromise),
-		),
-	)
+	script := fmt.Sprintf("(%s)(%s)", compareStyles, pairs)
+	difference := must(chromedp.Run(b.ctx, chromedp.Evaluate[string](script, chromedp.EvalAwaitPromise)))
 	if difference != "" {
 		b.t.Fatalf("%s\n\nbefore:\n%s\n\nafter:\n%s", difference, source, inlined)
 	}
@@ -102,6 +99,7 @@ type author struct{ *rand.Rand }
 
 func (a author) pick(choices ...string) string { return choices[a.IntN(len(choices))] }
 
+// some joins between one and most results of one.
 func (a author) some(most int, separator string, one func() string) string {
 	all := make([]string, 1+a.IntN(most))
 	for i := range all {
@@ -111,18 +109,14 @@ func (a author) some(most int, separator string, one func() string) string {
 }
 
 func (a author) page() string {
-	return "<!doctype html><html><head><style>" + a.some(10, "\n", a.rule) + "</style>" + a.some(2, "", func() string {
-		return "<style" + a.pick(
-			"",
-			"",
-			` media="(max-width:600px)"`,
-			` data-premailer="ignore"`,
-		) + ">" + a.some(
-			5,
-			"\n",
-			a.rule,
-		) + "</style>"
-	}) + "</head><body>" + a.elements(3) + "</body></html>"
+	sheets := "<style>" + a.some(10, "\n", a.rule) + "</style>"
+	sheets += a.some(2, "", a.furtherSheet)
+	return "<!doctype html><html><head>" + sheets + "</head><body>" + a.elements(3) + "</body></html>"
+}
+
+func (a author) furtherSheet() string {
+	attribute := a.pick("", "", ` media="(max-width:600px)"`, ` data-premailer="ignore"`)
+	return "<style" + attribute + ">" + a.some(5, "\n", a.rule) + "</style>"
 }
 
 func (a author) elements(depth int) string {
@@ -134,20 +128,10 @@ func (a author) elements(depth int) string {
 		if depth == 1 {
 			name = a.pick("p", "a", "b")
 		}
-		attributes := a.pick(
-			"",
-			` class="x"`,
-			` class="y"`,
-			` class="x y"`,
-		) + a.pick(
-			"",
-			"",
-			"",
-			` id="i"`,
-		) + a.pick(
-			"",
-			` href="#"`,
-		)
+		class := a.pick("", ` class="x"`, ` class="y"`, ` class="x y"`)
+		id := a.pick("", "", "", ` id="i"`)
+		href := a.pick("", ` href="#"`)
+		attributes := class + id + href
 		if a.IntN(4) == 0 {
 			attributes += ` style="` + a.some(2, ";", a.declaration) + `"`
 		}
@@ -167,65 +151,28 @@ func (a author) rule() string {
 	}
 	rule += "{" + a.some(3, ";", a.declaration) + "}"
 	if a.IntN(3) == 0 {
-		return "@media " + a.pick(
-			"(max-width:600px)",
-			"(min-width:601px)",
-			"(prefers-color-scheme:dark)",
-		) + "{" + rule + "}"
+		query := a.pick("(max-width:600px)", "(min-width:601px)", "(prefers-color-scheme:dark)")
+		return "@media " + query + "{" + rule + "}"
 	}
 	return rule
 }
 
 func (a author) selector() string {
-	return a.some(2, a.pick(" ", " ", ">", " + ", "~"), func() string {
-		return a.pick(
-			"*",
-			"div",
-			"p",
-			"a",
-			"span",
-			"body",
-			".x",
-			".x",
-			".y",
-			"#i",
-			"div.y",
-			".x.y",
-			"[href]",
-			":root",
-		) +
-			a.pick(
-				"",
-				"",
-				"",
-				"",
-				"",
-				"",
-				":first-child",
-				":nth-child(even)",
-				":last-of-type",
-				":not(.x)",
-				":is(p, #i)",
-				":where(.y)",
-				":empty",
-			)
+	combinator := a.pick(" ", " ", ">", " + ", "~")
+	return a.some(2, combinator, func() string {
+		base := a.pick("*", "div", "p", "a", "span", "body", ".x", ".x", ".y", "#i", "div.y", ".x.y", "[href]", ":root")
+		pseudoClass := a.pick(
+			"", "", "", "", "", "",
+			":first-child", ":nth-child(even)", ":last-of-type", ":not(.x)", ":is(p, #i)", ":where(.y)", ":empty",
+		)
+		return base + pseudoClass
 	})
 }
 
 func (a author) declaration() string {
-	color, length := a.pick(
-		"red",
-		"#06c",
-		"#abcdef",
-		"rgb(1, 2, 3)",
-		"var(--c)",
-		"var(--c, teal)",
-		"no-such",
-	), fmt.Sprint(
-		a.IntN(30),
-		"px",
-	)
-	return a.pick(
+	color := a.pick("red", "#06c", "#abcdef", "rgb(1, 2, 3)", "var(--c)", "var(--c, teal)", "no-such")
+	length := fmt.Sprint(a.IntN(30), "px")
+	declaration := a.pick(
 		"color:"+color,
 		"color:"+color,
 		"background:"+color,
@@ -241,5 +188,6 @@ func (a author) declaration() string {
 		"border-top-width:"+length,
 		"border-color:"+color,
 		"border-left:1px dotted",
-	) + a.pick("", "", "", "", " !important")
+	)
+	return declaration + a.pick("", "", "", "", " !important")
 }

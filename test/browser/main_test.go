@@ -37,11 +37,13 @@ const (
 	senderToken = "sender-0123456789abcdef"
 	tokens      = `{name: ops, token: ` + adminToken + `, admin: true}, {name: app, token: ` + senderToken + `}`
 
-	// gone is refused, with refusal, until service.accepting is set.
+	// gone is an address that the SMTP server refuses, with the text of refusal, until service.accepting is set.
 	gone    = "gone@example.com"
 	refusal = "5.1.1 <script>alert('reply')</script> no such user"
-	// later keeps a message queued.
+	// later is a field that keeps a message queued.
 	later = `"send_at": "2099-01-01T00:00:00Z"`
+	// pixel is a GIF of one pixel, in base64.
+	pixel = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
 )
 
 const configFile = `
@@ -62,11 +64,11 @@ http:
 type setup struct {
 	store   string // default memory
 	tokens  string
-	more    string // of the config, after the usual models
+	more    string // lines of the config that follow the usual models
 	files   map[string]string
 	prefix  string
 	inbox   bool
-	folder  string // the inbox's
+	folder  string // where the inbox keeps its mail
 	options []httpapi.Option
 	wrap    func(http.Handler) http.HandlerFunc
 }
@@ -77,7 +79,7 @@ type service struct {
 	setup     setup
 	dir       string
 	inbox     *inbox.Inbox
-	accepting atomic.Bool
+	accepting atomic.Bool // the SMTP server takes mail for gone
 	down      atomic.Bool // the SMTP server hangs up
 	mailer    *mailpool.Mailer
 	server    *httptest.Server
@@ -87,26 +89,14 @@ type service struct {
 func start(t *testing.T, set setup) *service {
 	t.Helper()
 	s := &service{t: t, setup: set, dir: t.TempDir()}
-	s.inbox = must(
-		inbox.Start(inbox.Options{Dir: set.folder, Envelopes: true, Hook: func(step inbox.Step) inbox.Action {
-			if s.down.Load() {
-				return inbox.Action{Then: inbox.HangUp}
-			}
-			if step.Verb == "RCPT" && step.Arg == gone && !s.accepting.Load() {
-				return inbox.Action{Reply: "550 " + refusal}
-			}
-			return inbox.Action{}
-		}}),
-	)
+	s.inbox = must(inbox.Start(inbox.Options{Dir: set.folder, Envelopes: true, Hook: s.answerSMTP}))
 	t.Cleanup(func() { s.inbox.Close() })
 
-	s.writeFile(
-		"welcome.ftlh",
-		`<h1 style="color: teal">Hello, ${name}</h1><#list (extra!{}) as k, v><p>${k}=${v?c}</p></#list>`,
-	)
+	const listOfExtras = `<#list (extra!{}) as k, v><p>${k}=${v?c}</p></#list>`
+	s.writeFile("welcome.ftlh", `<h1 style="color: teal">Hello, ${name}</h1>`+listOfExtras)
 	s.writeFile("welcome_zh.ftlh", `<h1>你好，${name}</h1>`)
-	s.writeFile("mailpool.yaml",
-		fmt.Sprintf(configFile, s.inbox.Port(), set.tokens, cmp.Or(set.store, "memory"), set.more))
+	config := fmt.Sprintf(configFile, s.inbox.Port(), set.tokens, cmp.Or(set.store, "memory"), set.more)
+	s.writeFile("mailpool.yaml", config)
 	for name, content := range set.files {
 		s.writeFile(name, content)
 	}
@@ -131,6 +121,17 @@ func start(t *testing.T, set setup) *service {
 	return s
 }
 
+// answerSMTP decides what the SMTP server does at each step of a session.
+func (s *service) answerSMTP(step inbox.Step) inbox.Action {
+	if s.down.Load() {
+		return inbox.Action{Then: inbox.HangUp}
+	}
+	if step.Verb == "RCPT" && step.Arg == gone && !s.accepting.Load() {
+		return inbox.Action{Reply: "550 " + refusal}
+	}
+	return inbox.Action{}
+}
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -145,10 +146,8 @@ func (s *service) writeFile(name, content string) {
 
 // welcome returns a valid message, with any further fields.
 func welcome(to string, fields ...string) string {
-	return `{"model": "welcome", "to": "` + to + `", "params": {"name": "Ada"}` + strings.Join(
-		append([]string{""}, fields...),
-		", ",
-	) + "}"
+	usual := `"model": "welcome", "to": "` + to + `", "params": {"name": "Ada"}`
+	return "{" + strings.Join(append([]string{usual}, fields...), ", ") + "}"
 }
 
 func (s *service) send(message string) (id string) {
@@ -165,7 +164,8 @@ func (s *service) send(message string) (id string) {
 	defer response.Body.Close()
 	body := must(io.ReadAll(response.Body))
 	var accepted struct{ ID string }
-	if json.Unmarshal(body, &accepted) != nil || response.StatusCode != http.StatusAccepted {
+	err = json.Unmarshal(body, &accepted)
+	if err != nil || response.StatusCode != http.StatusAccepted {
 		s.t.Fatalf("sending %s: %s %s", message, response.Status, body)
 	}
 	return accepted.ID

@@ -17,16 +17,16 @@ import (
 
 const invitation = "---\nsubject: Join us, ${name}\n---\nYour code is ${code}.\n"
 
-// startMarkdown starts a service with a Markdown model, which is the only one of its editor.
+// startMarkdown starts a service with a Markdown model, and an editor's token that may edit only that model.
 func startMarkdown(t *testing.T) *service {
 	t.Parallel()
 	var logo bytes.Buffer
 	must(0, png.Encode(&logo, image.NewGray(image.Rect(0, 0, 120, 40))))
+	const editor = `{name: ann, token: ` + editorToken + `, editor: true, models: [invite], test_to: "*@example.com"}`
 	return start(t, setup{
-		store: "sqlite:mail.db",
-		tokens: tokens + `, {name: ann, token: ` + editorToken +
-			`, editor: true, models: [invite], test_to: "*@example.com"}`,
-		more: "\n  - {name: invite, server: main, from: shop@example.com, subject: Unused, template: invite.md}",
+		store:  "sqlite:mail.db",
+		tokens: tokens + ", " + editor,
+		more:   "\n  - {name: invite, server: main, from: shop@example.com, subject: Unused, template: invite.md}",
 		files: map[string]string{
 			"invite.md":           invitation,
 			"params/invite.json":  `{"name": "Ada", "code": "1234", "link": "https://example.com/sample"}`,
@@ -48,8 +48,11 @@ func (s *service) editInvitation(language string, width int64) browser {
 // invite sends the mail as the application would, and returns it as it arrived.
 func (s *service) invite(locale string) inbox.Message {
 	s.t.Helper()
-	s.outcome(s.send(`{"model": "invite", "to": "bo@example.com", "locale": "` + locale +
-		`", "params": {"name": "Bo", "code": "77", "link": "https://example.com/bo"}}`))
+	const message = `{
+		"model": "invite", "to": "bo@example.com", "locale": %q,
+		"params": {"name": "Bo", "code": "77", "link": "https://example.com/bo"}
+	}`
+	s.outcome(s.send(fmt.Sprintf(message, locale)))
 	mails := s.inbox.Messages()
 	return mails[len(mails)-1]
 }
@@ -63,15 +66,22 @@ func wantHTML(t *testing.T, mail inbox.Message, parts ...string) {
 	}
 }
 
+// control presses a key with Ctrl held down.
 func (b browser) control(key string) {
 	b.t.Helper()
-	b.do(chromedp.KeyEvent(key, chromedp.KeyModifiers(2)))
+	b.do(chromedp.KeyEvent(key, chromedp.KeyModifiers(kb.ModifierCtrl)))
 }
 
 func (b browser) selectText(text string) {
 	b.t.Helper()
-	b.until(fmt.Sprintf(`((area, at = area.value.indexOf(%q)) =>
-		at >= 0 && (area.focus(), area.setSelectionRange(at, at + %[1]q.length), true))($("#source"))`, text))
+	const script = `((area, text) => {
+		const at = area.value.indexOf(text);
+		if (at < 0) return false;
+		area.focus();
+		area.setSelectionRange(at, at + text.length);
+		return true;
+	})($("#source"), %q)`
+	b.until(fmt.Sprintf(script, text))
 }
 
 func (b browser) toEnd() {
@@ -126,8 +136,9 @@ func TestALinkAButtonAndATranslationFromTypingToADeliveredMail(t *testing.T) {
 	if len(mail.Attachments) != 1 {
 		t.Errorf("the mail has %d images", len(mail.Attachments))
 	}
-	if mail := s.invite("de"); mail.Subject != "Komm, Bo" || !strings.Contains(mail.Text, "Dein Code: 77") {
-		t.Errorf("the translation is %q, with %q", mail.Subject, mail.Text)
+	german := s.invite("de")
+	if german.Subject != "Komm, Bo" || !strings.Contains(german.Text, "Dein Code: 77") {
+		t.Errorf("the translation is %q, with %q", german.Subject, german.Text)
 	}
 }
 

@@ -43,7 +43,7 @@ func TestBulkRetryOfExpiredMail(t *testing.T) {
 	b.click("dialog [value=yes]")
 	b.see(".progress", "Queued 1 message again")
 	b.until(rows(0))
-	b.until(`!$(".progress").childElementCount`) // it leaves by itself
+	b.until(`!$(".progress").childElementCount`) // the notice disappears by itself
 }
 
 func TestBulkRetryAsksAboutMailThatMayHaveArrived(t *testing.T) {
@@ -83,7 +83,7 @@ func TestBulkRetryAsksAboutMailThatMayHaveArrived(t *testing.T) {
 
 func TestBulkCancelSaysWhatItMissedAndShowsItsResult(t *testing.T) {
 	t.Parallel()
-	s := start(t, setup{wrap: func(next http.Handler) http.HandlerFunc {
+	claimTwoAreSending := func(next http.Handler) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
 			if !strings.HasSuffix(r.URL.Path, "/cancel") {
 				next.ServeHTTP(w, r)
@@ -94,7 +94,8 @@ func TestBulkCancelSaysWhatItMissedAndShowsItsResult(t *testing.T) {
 			next.ServeHTTP(answer, r)
 			fmt.Fprint(w, strings.Replace(answer.Body.String(), "}", `, "sending": 2}`, 1))
 		}
-	}})
+	}
+	s := start(t, setup{wrap: claimTwoAreSending})
 	s.send(welcome("ada@example.com", later))
 	b := s.browse("en", 1280)
 	b.open("messages?view=waiting")
@@ -114,8 +115,9 @@ func TestBulkCancelSaysWhatItMissedAndShowsItsResult(t *testing.T) {
 
 func TestExportAndStopDuringABulkRetry(t *testing.T) {
 	t.Parallel()
-	s, downloads := start(t, setup{}), t.TempDir()
-	for range 3 { // one more than its queue holds, so that the retry has to wait
+	s := start(t, setup{})
+	downloads := t.TempDir()
+	for range 3 { // one more than the queue of narrow holds, so that the retry has to wait
 		s.outcome(s.send(`{"model": "narrow", "to": "` + gone + `"}`))
 	}
 	must(0, s.mailer.Pause(t.Context(), "narrow"))
@@ -126,7 +128,8 @@ func TestExportAndStopDuringABulkRetry(t *testing.T) {
 	b.click("dialog [value=yes]")
 	b.see(".progress", "wait for room")
 	b.click("[data-key=download]")
-	if file := downloaded(filepath.Join(downloads, "messages.csv")); !strings.Contains(file, gone) {
+	file := downloaded(filepath.Join(downloads, "messages.csv"))
+	if !strings.Contains(file, gone) {
 		t.Errorf("exported %q", file)
 	}
 	b.see(".progress", "wait for room")

@@ -13,7 +13,7 @@ import (
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 )
 
-// headline waits until the Overview has this headline and, at the same moment, says this below it.
+// headline waits until the Overview shows a title and, at the same moment, a concern below it.
 func (b browser) headline(title, concern string) {
 	b.t.Helper()
 	b.until(shows(".verdict h1", title) + " && " + shows(".verdict", concern))
@@ -118,8 +118,13 @@ func failOverAndReturn(t *testing.T, refusedAt string) {
 	suspended.Store(false)
 	tabs[0].click(".verdict [data-key=wake]")
 	tabs[0].see(".progress", "with the next mail")
-	// A refusal of MAIL is tested with no mail. Otherwise one node sends, and the other learns of it from the store.
-	for refusedAt != "MAIL" && nodes[0].outcome(nodes[0].send(welcome("ada@example.com"))).Server != "main" {
+	// A server that refused MAIL can be tried without a mail. One that refused the final dot needs a mail:
+	// one node sends it, and the other learns from the store that the server is back.
+	for refusedAt != "MAIL" {
+		status := nodes[0].outcome(nodes[0].send(welcome("ada@example.com")))
+		if status.Server == "main" {
+			break
+		}
 		t.Log("the node that took this mail had not yet read the wake")
 	}
 	for _, tab := range tabs {

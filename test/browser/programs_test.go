@@ -29,28 +29,31 @@ func freePort() int {
 
 func dialWhenUp(t *testing.T, port int) net.Conn {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+	deadline := time.Now().Add(2 * time.Minute)
+	for {
+		conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", port))
+		if err == nil {
 			return conn
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
 			t.Fatal(err)
 		}
+		time.Sleep(50 * time.Millisecond)
 	}
 }
 
-// daemon writes a program's files, and runs it until the test ends. It returns once that listens.
+// daemon writes a program's files, and runs it until the test ends. It returns once the program listens on port.
 func daemon(t *testing.T, dir string, files map[string]string, port int, cmd *exec.Cmd) {
 	t.Helper()
 	for name, text := range files {
-		must(0, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
-		must(
-			0,
-			os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Now().Add(-time.Minute)),
-		) // Postfix waits for a new file to settle
+		path := filepath.Join(dir, name)
+		must(0, os.WriteFile(path, []byte(text), 0o644))
+		// Postfix waits before it reads a file that has only just changed, so each is dated a minute back.
+		must(0, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Minute)))
 	}
 	must(0, cmd.Start())
 	t.Cleanup(func() {
-		_ = cmd.Process.Signal(syscall.SIGTERM) // it passes that on to its children
+		_ = cmd.Process.Signal(syscall.SIGTERM) // unlike a kill, this lets the program end its children
 		_ = cmd.Wait()
 	})
 	dialWhenUp(t, port).Close()
@@ -61,8 +64,11 @@ daemon off; master_process off; pid nginx.pid;
 events {}
 http {
 	access_log off;
-	client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi;
-		scgi_temp_path scgi;
+	client_body_temp_path body;
+	proxy_temp_path proxy;
+	fastcgi_temp_path fastcgi;
+	uwsgi_temp_path uwsgi;
+	scgi_temp_path scgi;
 	server {
 		listen 127.0.0.1:%d ssl http2;
 		ssl_certificate cert.pem; ssl_certificate_key key.pem;
@@ -70,23 +76,17 @@ http {
 	}
 }`
 
-// behindNginx returns the URL of a service, under TLS and a prefix.
+// behindNginx puts nginx in front of a service, with TLS and a path prefix, and returns the service's new URL.
 func behindNginx(t *testing.T, url string) string {
-	dir, port, certificate := t.TempDir(), freePort(), must(
-		inbox.NewCertificate(time.Now().AddDate(0, 1, 0), "127.0.0.1"),
-	)
+	dir, port := t.TempDir(), freePort()
+	certificate := must(inbox.NewCertificate(time.Now().AddDate(0, 1, 0), "127.0.0.1"))
 	files := map[string]string{
 		"nginx.conf": fmt.Sprintf(nginxConfig, port, url),
 		"cert.pem":   string(certificate.Cert),
 		"key.pem":    string(certificate.Key),
 	}
-	daemon(
-		t,
-		dir,
-		files,
-		port,
-		exec.Command(testenv.Program(t, "nginx", "/usr/sbin/nginx"), "-p", dir, "-c", "nginx.conf", "-e", "error.log"),
-	)
+	nginx := testenv.Program(t, "nginx", "/usr/sbin/nginx")
+	daemon(t, dir, files, port, exec.Command(nginx, "-p", dir, "-c", "nginx.conf", "-e", "error.log"))
 	return fmt.Sprintf("https://127.0.0.1:%d/mail", port)
 }
 
@@ -115,36 +115,35 @@ postlog unix-dgram n - n - 1 postlogd
 `
 )
 
-// startPostfix also returns a function that counts the mails which it has accepted.
+// startPostfix returns the port of a new Postfix, and a function that counts the mails which it has accepted.
 func startPostfix(t *testing.T) (port int, queued func() int) {
 	master := testenv.Program(t, "/usr/lib/postfix/sbin/master")
 	if os.Geteuid() != 0 {
 		testenv.Missing(t, "root, to start Postfix")
 	}
-	dir, port := must(os.MkdirTemp("", "postfix")), freePort() // other users cannot enter a t.TempDir
+	dir := must(os.MkdirTemp("", "postfix")) // Postfix's own user could not enter a t.TempDir
+	port = freePort()
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	must(0, os.Chmod(dir, 0o755))
 	must(0, os.MkdirAll(dir+"/queue/pid", 0o755))
+	owner := must(strconv.Atoi(must(user.Lookup("postfix")).Uid))
 	for folder := range strings.FieldsSeq("data queue/incoming queue/private queue/public") {
 		must(0, os.Mkdir(filepath.Join(dir, folder), 0o700))
-		must(0, os.Chown(filepath.Join(dir, folder), must(strconv.Atoi(must(user.Lookup("postfix")).Uid)), -1))
+		must(0, os.Chown(filepath.Join(dir, folder), owner, -1))
 	}
 	files := map[string]string{"main.cf": fmt.Sprintf(postfixMain, dir), "master.cf": fmt.Sprintf(postfixMaster, port)}
-	daemon(
-		t,
-		dir,
-		files,
-		port,
-		exec.Command(master, "-c", dir, "-e", "600"),
-	) // with -e it ends by itself, should the test be killed
+	// With -e, Postfix ends by itself after that many seconds, even if the test is killed.
+	daemon(t, dir, files, port, exec.Command(master, "-c", dir, "-e", "600"))
 	return port, func() int { return len(must(os.ReadDir(dir + "/queue/incoming"))) }
 }
 
-// cable leads to a server, and can be cut.
+// cable is a TCP proxy in front of an SMTP server, with which a test can break connections.
 type cable struct {
 	port int
-	// cut ends each connection at its next word, and deaf only at the server's verdict on a mail.
-	cut, deaf atomic.Bool
+	// While cut is set, a connection ends as soon as either side sends anything.
+	cut atomic.Bool
+	// While deaf is set, a connection ends when the server accepts a mail, so that the client never hears of it.
+	deaf atomic.Bool
 }
 
 func newCable(t *testing.T, to int) *cable {
@@ -156,11 +155,14 @@ func newCable(t *testing.T, to int) *cable {
 		tasks.Wait()
 	})
 	tasks.Go(func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			server := must(net.Dial("tcp", fmt.Sprint("127.0.0.1:", to)))
-			for _, pair := range [][2]io.ReadWriteCloser{{client, server}, {server, client}} {
-				tasks.Go(func() { c.carry(pair[0], pair[1]) })
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
 			}
+			server := must(net.Dial("tcp", fmt.Sprint("127.0.0.1:", to)))
+			tasks.Go(func() { c.carry(client, server) })
+			tasks.Go(func() { c.carry(server, client) })
 		}
 	})
 	return c
@@ -169,11 +171,15 @@ func newCable(t *testing.T, to int) *cable {
 func (c *cable) carry(from, to io.ReadWriteCloser) {
 	defer from.Close()
 	defer to.Close()
-	for buffer := make([]byte, 4096); ; {
+	buffer := make([]byte, 4096)
+	for {
 		n, err := from.Read(buffer)
-		if err != nil || c.cut.Load() || c.deaf.Load() && bytes.Contains(buffer[:n], []byte("queued as")) {
+		if err != nil || c.cut.Load() {
 			return
 		}
-		_, _ = to.Write(buffer[:n]) // the other direction meets any fault
+		if c.deaf.Load() && bytes.Contains(buffer[:n], []byte("queued as")) {
+			return
+		}
+		_, _ = to.Write(buffer[:n]) // if this fails, so does the read in the other direction, which closes both
 	}
 }

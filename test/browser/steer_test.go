@@ -20,6 +20,7 @@ type page interface {
 	replace(selector, text string)
 }
 
+// rows is a condition that the list of messages has n rows.
 func rows(n int) string {
 	return fmt.Sprintf(`document.querySelectorAll(".messages li").length === %d`, n)
 }
@@ -34,7 +35,8 @@ func TestSteering(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, downloads := start(t, setup{tokens: tokens}), t.TempDir()
+			s := start(t, setup{tokens: tokens})
+			downloads := t.TempDir()
 			steerEverything(s, open(s, downloads), filepath.Join(downloads, "messages.csv"))
 		})
 	}
@@ -57,13 +59,15 @@ func steerEverything(s *service, b page, exported string) {
 	b.click("[data-key=cancelAll]")
 	b.see("dialog", "Cancel 3 messages?")
 	b.see("dialog", "spring")
-	late := s.send(welcome("reader@example.com", `"tags": ["spring"]`)) // not among those that were counted
+	// This one comes after the dialog has counted, and so must not be cancelled.
+	late := s.send(welcome("reader@example.com", `"tags": ["spring"]`))
 	b.click("dialog [value=yes]")
 	b.see(".progress", "Cancelled 3 messages")
 	b.click(`nav a[href="#/overview"]`)
 	b.click(".verdict [data-key=resume]")
-	if s.outcome(kept).State != mailpool.StateSent || s.outcome(late).State != mailpool.StateSent ||
-		s.inbox.Count() != 2 {
+	keptState := s.outcome(kept).State
+	lateState := s.outcome(late).State
+	if keptState != mailpool.StateSent || lateState != mailpool.StateSent || s.inbox.Count() != 2 {
 		t.Errorf("%d mails went out", s.inbox.Count())
 	}
 
@@ -88,10 +92,8 @@ func steerEverything(s *service, b page, exported string) {
 	b.replace("#search", "小王（Ada@example.com）"+kb.Enter)
 	b.until(rows(1))
 	b.click("[data-key=download]")
-	if file := downloaded(
-		exported,
-	); !strings.Contains(file, kept) || !strings.Contains(file, ",'=1+1,") ||
-		strings.Count(file, "\n") != 2 {
+	file := downloaded(exported)
+	if !strings.Contains(file, kept) || !strings.Contains(file, ",'=1+1,") || strings.Count(file, "\n") != 2 {
 		t.Errorf("exported %q", file)
 	}
 	b.until(`!$(".progress").childElementCount`)
@@ -108,7 +110,8 @@ func steerEverything(s *service, b page, exported string) {
 func TestADialogEndsWithItsMessage(t *testing.T) {
 	t.Parallel()
 	s := start(t, setup{})
-	first, second := s.send(welcome("a@example.com", later)), s.send(welcome("b@example.com", later))
+	first := s.send(welcome("a@example.com", later))
+	second := s.send(welcome("b@example.com", later))
 	b := s.browse("en", 1280)
 	b.click(`.figures [href*=waiting]`)
 	b.click(fmt.Sprintf("[data-key='%s'] a", first))
@@ -130,18 +133,23 @@ func TestSlowAndLostAnswers(t *testing.T) {
 	release := make(chan struct{})
 	var s *service
 	var unloadable string
-	s = start(t, setup{wrap: func(next http.Handler) http.HandlerFunc {
+	// A retry is held until release, and is then made, but its answer is lost. One message cannot be read at all.
+	loseAnswers := func(next http.Handler) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
-			if strings.HasSuffix(r.URL.Path, "/retry") {
+			switch {
+			case strings.HasSuffix(r.URL.Path, "/retry"):
 				<-release
-				must(s.mailer.Retry(r.Context(), strings.Split(r.URL.Path, "/")[3]))
-			} else if !strings.HasSuffix(r.URL.Path, "/"+unloadable) {
+				id := strings.Split(r.URL.Path, "/")[3]
+				must(s.mailer.Retry(r.Context(), id))
+				w.WriteHeader(http.StatusBadGateway)
+			case strings.HasSuffix(r.URL.Path, "/"+unloadable):
+				w.WriteHeader(http.StatusBadGateway)
+			default:
 				next.ServeHTTP(w, r)
-				return
 			}
-			w.WriteHeader(http.StatusBadGateway)
 		}
-	}})
+	}
+	s = start(t, setup{wrap: loseAnswers})
 	unloadable = must(s.mailer.SendFixed(t.Context(), "code", "ada@example.com"))
 	s.outcome(s.send(welcome(gone)))
 	b := s.browse("en", 1280)
@@ -164,7 +172,8 @@ func TestSlowAndLostAnswers(t *testing.T) {
 func TestATokenThatStopsWorkingSaysWhy(t *testing.T) {
 	t.Parallel()
 	s := start(t, setup{tokens: tokens})
-	b, cfg := s.browse("en", 1280), s.mailer.Config()
+	b := s.browse("en", 1280)
+	cfg := s.mailer.Config()
 	b.refusals.Store(true)
 	b.replace("#token", "“"+adminToken+"”"+kb.Enter)
 	b.see(".notice", "quotes")
@@ -188,7 +197,9 @@ func TestOverviewThroughAFailOverAReturnAndALostReply(t *testing.T) {
 	toMain := newCable(t, port)
 	s := start(t, setup{})
 	cfg := s.mailer.Config()
-	cfg.Servers[0].Port, cfg.Servers[1].Port, cfg.Servers[1].Name = toMain.port, port, "backup"
+	cfg.Servers[0].Port = toMain.port
+	cfg.Servers[1].Port = port
+	cfg.Servers[1].Name = "backup"
 	cfg.Models = []mailpool.ModelConfig{
 		{
 			Name:    "orders",
@@ -201,10 +212,8 @@ func TestOverviewThroughAFailOverAReturnAndALostReply(t *testing.T) {
 	must(0, s.mailer.Reconfigure(t.Context(), cfg))
 	order := func(want mailpool.State, server string) {
 		t.Helper()
-		if got := s.outcome(
-			s.send(`{"model": "orders", "to": "ada@example.com"}`),
-		); got.State != want ||
-			got.Server != server {
+		got := s.outcome(s.send(`{"model": "orders", "to": "ada@example.com"}`))
+		if got.State != want || got.Server != server {
 			t.Fatalf("want %s by %s, got %+v", want, server, got)
 		}
 	}

@@ -11,12 +11,13 @@ import (
 	"github.com/mailpool/mailpool/queue"
 )
 
-// report records what came back about a message, a second apart. Each is a kind, a space and an address.
+// report records what came back about a message, a second apart.
+// Each report is a kind and an address, such as "soft ada@example.com".
 func (s *service) report(id string, reports ...string) {
 	options := store.Options{Ready: func(string) {}, Logger: slog.New(slog.DiscardHandler), Brief: true}
 	shared := must(store.Open(s.t.Context(), s.setup.store, options))
 	defer shared.Close()
-	// A report may come before the acceptance is stored, and must still be told after it.
+	// The reports are dated before the server's acceptance, as real ones can be. The page must still list them last.
 	at := time.Now().Add(-time.Minute)
 	for _, report := range reports {
 		at = at.Add(time.Second)
@@ -29,7 +30,7 @@ func (s *service) report(id string, reports ...string) {
 	}
 }
 
-// texts is true if the elements that a selector finds have just these texts, in this order.
+// texts is a condition that the elements which a selector finds have just these texts, in this order.
 func texts(selector string, want ...string) string {
 	const condition = `[...document.querySelectorAll(%q)].map((element) => element.innerText).join("|") === %q`
 	return fmt.Sprintf(condition, selector, strings.Join(want, "|"))

@@ -63,17 +63,18 @@ func (s *service) wantMailTo(want ...string) {
 	}
 }
 
-// tabs is true if the navigation has just these tabs, separated by commas.
+// tabs is a condition that the navigation has just these tabs, whose names are separated by commas.
 func tabs(names string) string {
 	return fmt.Sprintf(`[...document.querySelectorAll("nav a")].map((tab) => tab.innerText).join() === %q`, names)
 }
 
 const showsInvoice = `mail?.body?.innerText.includes("Invoice 7")`
 
-// The browser fails these tests if any request is refused, unless refusals is set.
+// This test leaves browser.refusals unset, so it also fails if the page asks for anything that support may not have.
 func TestSupportFindsReadsAndResendsAMail(t *testing.T) {
 	t.Parallel()
-	s, downloads := startKeeping(t, nil), t.TempDir()
+	s := startKeeping(t, nil)
+	downloads := t.TempDir()
 	id := s.outcome(s.send(invoice("ada@example.com"))).ID
 	s.outcome(s.send(welcome("bob@example.com")))
 	b := s.signIn(supportToken, "en", 1280).savingTo(downloads)
