@@ -159,7 +159,6 @@ func TestArchiveGetsEveryMailUnseen(t *testing.T) {
 	if err := s.Reload(s.ctx); err != nil {
 		t.Fatal(err)
 	}
-	s.queued(
-		s.Send(s.ctx, mailpool.Message{Model: "order", To: to("ada@example.com"), Key: "ada@example.com"}),
-	) // still the same request
+	sameRequest := mailpool.Message{Model: "order", To: to("ada@example.com"), Key: "ada@example.com"}
+	s.queued(s.Send(s.ctx, sameRequest))
 }

@@ -83,11 +83,10 @@ func (s *site) open(opts ...mailpool.Option) *site {
 func (s *site) configPath() string { return filepath.Join(s.dir, "mailpool.yaml") }
 
 func (s *site) writeConfig(models string) {
-	s.write(
-		"mailpool.yaml",
-		fmt.Sprintf("servers:\n  - {name: main, host: 127.0.0.1, port: %d, security: none}\nmodels:%s",
-			s.inbox.Port(), models),
-	)
+	const layout = `servers:
+  - {name: main, host: 127.0.0.1, port: %d, security: none}
+models:%s`
+	s.write("mailpool.yaml", fmt.Sprintf(layout, s.inbox.Port(), models))
 }
 
 func (s *site) write(name, text string) {

@@ -84,10 +84,8 @@ func TestCloseReportsWhatIsLeft(t *testing.T) {
 
 func TestCloseDoesNotWaitForMailDueAfterItsDeadline(t *testing.T) {
 	s := openSite(t, inbox.Options{}, shopModels)
-	s.queued(
-		s.Send(s.ctx,
-			mailpool.Message{Model: "closed", To: to("later@example.com"), SendAt: time.Now().Add(time.Hour)}),
-	)
+	inAnHour := time.Now().Add(time.Hour)
+	s.queued(s.Send(s.ctx, mailpool.Message{Model: "closed", To: to("later@example.com"), SendAt: inAnHour}))
 	s.queued(s.SendFixed(s.ctx, "closed", "now@example.com"))
 	err := s.Close(s.ctx)
 	unsent, ok := errors.AsType[*mailpool.UnsentError](err)

@@ -37,13 +37,11 @@ func TestMessageSurvivesJSON(t *testing.T) {
 
 func TestJSONNumbersKeepEveryDigit(t *testing.T) {
 	var msg mailpool.Message
-	err := json.Unmarshal(
-		[]byte(
-			`{"model": "welcome", "to": "ada@example.com", "cc": null, "send_at": "", `+
-				`"params": {"name": 1234567890123456789}}`,
-		),
-		&msg,
-	)
+	const text = `{
+		"model": "welcome", "to": "ada@example.com", "cc": null, "send_at": "",
+		"params": {"name": 1234567890123456789}
+	}`
+	err := json.Unmarshal([]byte(text), &msg)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -37,10 +37,14 @@ func BenchmarkSendWhileServerHangs(b *testing.B) {
 	}
 	var rendering, sending time.Duration
 	for b.Loop() {
-		rendering += timeLot(func() error { _, err := renderer.Render(params, ""); return err })
-		sending += timeLot(
-			func() error { _, err := s.SendTemplate(ctx, "welcome", "ada@example.com", params); return err },
-		)
+		rendering += timeLot(func() error {
+			_, err := renderer.Render(params, "")
+			return err
+		})
+		sending += timeLot(func() error {
+			_, err := s.SendTemplate(ctx, "welcome", "ada@example.com", params)
+			return err
+		})
 	}
 	each := func(d time.Duration) float64 { return float64(d.Nanoseconds()) / float64(b.N*perRound) }
 	b.ReportMetric(0, "ns/op")
@@ -68,16 +72,11 @@ func BenchmarkQueuedMemory(b *testing.B) {
 				s := openSite(b, hung, unboundedModels)
 				before := liveHeap()
 				for i := range tc.count {
-					s.queued(
-						s.Send(
-							b.Context(),
-							mailpool.Message{
-								Model:       "closed",
-								To:          to(fmt.Sprintf("user%d@example.com", i)),
-								Attachments: tc.attachments,
-							},
-						),
-					)
+					s.queued(s.Send(b.Context(), mailpool.Message{
+						Model:       "closed",
+						To:          to(fmt.Sprintf("user%d@example.com", i)),
+						Attachments: tc.attachments,
+					}))
 				}
 				b.ReportMetric(float64(liveHeap()-before)/float64(tc.count), "B/mail")
 			}

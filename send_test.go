@@ -46,10 +46,8 @@ func TestThreeWaysToSend(t *testing.T) {
 			t.Errorf("mail %d arrived as %v, %q, %q, %q", i, got.To, got.Subject, got.HTML, got.Text)
 		}
 		if status.Attempts != 1 || status.Server != "main" || status.MessageID != got.Header.Get("Message-Id") ||
-			!strings.HasSuffix(
-				status.MessageID,
-				"@example.com>",
-			) || status.Recipients[0].Code != 250 || status.FinishedAt.Before(status.QueuedAt) {
+			!strings.HasSuffix(status.MessageID, "@example.com>") ||
+			status.Recipients[0].Code != 250 || status.FinishedAt.Before(status.QueuedAt) {
 			t.Errorf("mail %d has status %+v", i, status)
 		}
 	}
@@ -256,9 +254,11 @@ func TestTemplatesFromFSWithFuncs(t *testing.T) {
 	if !errors.Is(err, mailpool.ErrTemplate) {
 		t.Errorf("a function that panics: %v", err)
 	}
-	got := s.deliver(
-		mailpool.Message{Model: "welcome", To: to("ada@example.com"), Params: map[string]any{"name": "Ada"}},
-	)
+	got := s.deliver(mailpool.Message{
+		Model:  "welcome",
+		To:     to("ada@example.com"),
+		Params: map[string]any{"name": "Ada"},
+	})
 	if !strings.Contains(got.HTML, "<p>ADA</p>") {
 		t.Errorf("body = %q", got.HTML)
 	}

@@ -32,10 +32,8 @@ func TestUnknownID(t *testing.T) {
 func TestCancelBeforeMAILOnly(t *testing.T) {
 	server, reached, release := heldAt("MAIL")
 	s := openSite(t, server, shopModels)
-	later := s.queued(
-		s.Send(s.ctx,
-			mailpool.Message{Model: "closed", To: to("later@example.com"), SendAt: time.Now().Add(time.Hour)}),
-	)
+	inAnHour := time.Now().Add(time.Hour)
+	later := s.queued(s.Send(s.ctx, mailpool.Message{Model: "closed", To: to("later@example.com"), SendAt: inAnHour}))
 	now := s.queued(s.SendFixed(s.ctx, "closed", "now@example.com"))
 	<-reached
 	if err := s.Cancel(s.ctx, now); !errors.Is(err, mailpool.ErrTooLate) {
@@ -138,13 +136,8 @@ func TestMailExpiresBehindAHungServer(t *testing.T) {
 func TestListFiltersAndPages(t *testing.T) {
 	s := openSite(t, refusing("550 no"), shopModels)
 	var ids []string
-	for _, address := range to(
-		"ada@example.com",
-		"bad@example.com",
-		"a@例子.example.com",
-		"Ada@example.com",
-		"eve@example.com",
-	) {
+	addresses := to("ada@example.com", "bad@example.com", "a@例子.example.com", "Ada@example.com", "eve@example.com")
+	for _, address := range addresses {
 		ids = append(ids, s.queued(s.SendFixed(s.ctx, "closed", address)))
 	}
 	ids = append(ids, s.queued(s.SendContent(s.ctx, "alert", "ops@example.com", "Hi")))

@@ -39,10 +39,8 @@ var mails = []struct{ name, freeMarker, goTemplate string }{
 func BenchmarkAgainstHTMLTemplate(b *testing.B) {
 	var items []any
 	for i := range 16 {
-		items = append(
-			items,
-			params{"title": fmt.Sprint("Tea & biscuits ", i), "gift": i%4 == 0, "count": i, "price": 9.5},
-		)
+		item := params{"title": fmt.Sprint("Tea & biscuits ", i), "gift": i%4 == 0, "count": i, "price": 9.5}
+		items = append(items, item)
 	}
 	data := params{"name": "王 <Ada>", "order": "A-1042", "items": items}
 	for _, mail := range mails {

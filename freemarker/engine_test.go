@@ -107,10 +107,10 @@ func TestWhatNeedsJavaIsRefusedByName(t *testing.T) {
 func TestNothingOutsideTheRootIsRead(t *testing.T) {
 	dir := t.TempDir()
 	secret := filepath.Join(dir, "secret.ftl")
-	if err := errors.Join(
-		os.WriteFile(secret, []byte("secret"), 0o600),
-		os.Mkdir(filepath.Join(dir, "root"), 0o700),
-	); err != nil {
+	if err := os.WriteFile(secret, []byte("secret"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Mkdir(filepath.Join(dir, "root"), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	engine, err := freemarker.New(freemarker.Config{FS: os.DirFS(filepath.Join(dir, "root"))})
@@ -152,11 +152,7 @@ func TestDataIsNeverRunOrChanged(t *testing.T) {
 	}
 	failures{
 		`<#assign a = 1 in x>`: "must be followed by a namespace",
-	}.check(
-		t,
-		freemarker.Config{},
-		json.RawMessage(`{"x": {}}`),
-	)
+	}.check(t, freemarker.Config{}, json.RawMessage(`{"x": {}}`))
 }
 
 func TestVariables(t *testing.T) {
@@ -206,11 +202,8 @@ func TestConcurrentRunsShareNothing(t *testing.T) {
 		runs.Go(func() {
 			for id := range 100 {
 				var out strings.Builder
-				if err := template.Execute(
-					&out,
-					params{"id": id, "locale": locale},
-				); err != nil ||
-					out.String() != fmt.Sprintf(want, id) {
+				err := template.Execute(&out, params{"id": id, "locale": locale})
+				if err != nil || out.String() != fmt.Sprintf(want, id) {
 					t.Errorf("run %d in %s: got %q, %v", id, locale, out.String(), err)
 				}
 			}

@@ -40,9 +40,8 @@ func FuzzExecute(f *testing.F) {
 	f.Add(`${msg("k", 1, .now)}`, `k={0,choice,0#a|1<{0,number,#.0}} {1,date,short} '{'`, []byte(`{}`), true)
 	f.Fuzz(func(t *testing.T, source, library string, data []byte, escape bool) {
 		root := files{"t.ftl": source, "l.ftl": library, "messages.properties": library}
-		engine, err := freemarker.New(
-			freemarker.Config{FS: root.fs(), EscapeHTML: escape, MaxSteps: 20_000, MaxOutput: 20_000},
-		)
+		config := freemarker.Config{FS: root.fs(), EscapeHTML: escape, MaxSteps: 20_000, MaxOutput: 20_000}
+		engine, err := freemarker.New(config)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -60,13 +60,8 @@ var runaways = map[string]string{
 	"nested parentheses":    "${" + strings.Repeat("(", 100_000),
 	"nested directives":     strings.Repeat("<#if true>", 100_000),
 	"long sum":              "${1" + strings.Repeat("+1", 100_000) + "}",
-	"nested escapes": strings.Repeat(
-		`<#escape x as x+x+x+x+x+x+x+x+x+x+x+x+x+x+x+x>`,
-		8,
-	) + `${1}` + strings.Repeat(
-		`</#escape>`,
-		8,
-	),
+	"nested escapes": strings.Repeat(`<#escape x as x+x+x+x+x+x+x+x+x+x+x+x+x+x+x+x>`, 8) +
+		`${1}` + strings.Repeat(`</#escape>`, 8),
 }
 
 // Steps are to bound memory too, so a runaway may allocate only so much for each, kept or not.
@@ -79,10 +74,8 @@ func TestRunawaysHitALimit(t *testing.T) {
 			runtime.ReadMemStats(&before)
 			got, err := render(config, source, nil)
 			runtime.ReadMemStats(&after)
-			if e, ok := errors.AsType[*freemarker.Error](
-				err,
-			); !ok || e.Line == 0 || !errors.Is(err, freemarker.ErrLimit) ||
-				got != "" {
+			e, ok := errors.AsType[*freemarker.Error](err)
+			if !ok || e.Line == 0 || !errors.Is(err, freemarker.ErrLimit) || got != "" {
 				t.Errorf("got %.50q, %v; want ErrLimit with a position", got, err)
 			}
 			if allocated := after.TotalAlloc - before.TotalAlloc; allocated > steps*bytesPerStep {

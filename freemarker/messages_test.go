@@ -72,12 +72,8 @@ func TestMessageErrors(t *testing.T) {
 		`${msg("hello", no)}`:    "no: is null or missing",
 		`${msg("items", "two")}`: "expected a number",
 	} {
-		if _, err := renderWithBundles(
-			freemarker.Config{},
-			source,
-			"",
-		); err == nil ||
-			!strings.Contains(err.Error(), want) {
+		_, err := renderWithBundles(freemarker.Config{}, source, "")
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", source, err, want)
 		}
 	}

@@ -9,9 +9,9 @@ import (
 )
 
 func withSomeMetrics() Option {
-	return WithMetrics(
-		http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("up 1\n")) }),
-	)
+	return WithMetrics(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write([]byte("up 1\n"))
+	}))
 }
 
 func TestWhatEachTokenMayDo(t *testing.T) {
@@ -93,11 +93,8 @@ func TestLimitedTokenSeesOnlyItsModels(t *testing.T) {
 
 func TestCancelTokenMayOnlyCancelItsOwn(t *testing.T) {
 	s := start(t, setup{})
-	ours, theirs := s.send(
-		welcome("ada@example.com", later),
-	), s.send(
-		`{"model": "narrow", "to": "ada@example.com", `+later+"}",
-	)
+	ours := s.send(welcome("ada@example.com", later))
+	theirs := s.send(`{"model": "narrow", "to": "ada@example.com", ` + later + "}")
 	for request, want := range map[string]int{
 		"DELETE /v1/messages/" + ours:          200,
 		"DELETE /v1/messages/" + theirs:        404,
@@ -209,13 +206,8 @@ func TestWithoutTokensOnlyThisMachineIsServed(t *testing.T) {
 				r.Header.Set(test.headers[i], test.headers[i+1])
 			}
 			s.handler.ServeHTTP(w, r)
-			return answer{
-				t,
-				request + " from " + test.peer + " " + test.host + " " + strings.Join(test.headers, " "),
-				w.Code,
-				w.Header(),
-				w.Body.String(),
-			}
+			described := request + " from " + test.peer + " " + test.host + " " + strings.Join(test.headers, " ")
+			return answer{t, described, w.Code, w.Header(), w.Body.String()}
 		}
 		ask("GET /healthz").want(200)
 		for request, status := range map[string]int{

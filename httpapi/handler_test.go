@@ -143,14 +143,12 @@ func TestBodiesThatOutgrowTheBudgetTakeTurns(t *testing.T) {
 
 func TestLargeBodiesShareABudget(t *testing.T) {
 	const size = 3 * bodyUnit
-	s := start(
-		t,
-		setup{
-			options: withLimits(
-				func(l *limits) { l.bodyBytes, l.bodiesBytes, l.room = size, bodyUnit, 10*time.Millisecond },
-			),
-		},
-	)
+	smallBudget := withLimits(func(l *limits) {
+		l.bodyBytes = size
+		l.bodiesBytes = bodyUnit
+		l.room = 10 * time.Millisecond
+	})
+	s := start(t, setup{options: smallBudget})
 	body := padded(size)
 	slow := s.upload(fmt.Sprint("Content-Length: ", size), body[:size-1])
 	for len(s.handler.bodies.overdraft) == 0 { // until the slow upload holds the whole budget
@@ -181,9 +179,8 @@ func TestTimeouts(t *testing.T) {
 
 	// A long poll is cut to its own limit, and by no other.
 	began := time.Now()
-	status := decode[mailpool.Status](
-		s.do(senderToken, "GET /v1/messages/"+s.send(padded(200))+"?wait=1h", "").want(200),
-	)
+	longWait := "GET /v1/messages/" + s.send(padded(200)) + "?wait=1h"
+	status := decode[mailpool.Status](s.do(senderToken, longWait, "").want(200))
 	waited := time.Since(began)
 	if status.State != mailpool.StateQueued || waited < 2*transfer {
 		t.Errorf("%s after %v", status.State, waited)

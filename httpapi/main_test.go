@@ -115,9 +115,8 @@ func start(t *testing.T, set setup) *service {
 	}
 	s.writeConfig(set.tokens)
 	quiet := slog.New(slog.DiscardHandler)
-	s.mailer = must(
-		mailpool.Open(filepath.Join(s.dir, "mailpool.yaml"), append(set.mailer, mailpool.WithLogger(quiet))...),
-	)
+	mailerOptions := append(set.mailer, mailpool.WithLogger(quiet))
+	s.mailer = must(mailpool.Open(filepath.Join(s.dir, "mailpool.yaml"), mailerOptions...))
 	t.Cleanup(s.closeMailer)
 
 	options := append([]Option{WithLogger(quiet)}, set.options...)
@@ -173,11 +172,9 @@ func (s *service) writeFile(name, text string) {
 }
 
 func (s *service) writeConfig(tokens string) {
-	s.writeFile(
-		"mailpool.yaml",
-		fmt.Sprintf(configFile, cmp.Or(s.setup.store, "memory"), s.inbox.Port(), s.setup.models,
-			cmp.Or(tokens, allTokens)),
-	)
+	address := cmp.Or(s.setup.store, "memory")
+	text := fmt.Sprintf(configFile, address, s.inbox.Port(), s.setup.models, cmp.Or(tokens, allTokens))
+	s.writeFile("mailpool.yaml", text)
 }
 
 // closeMailer does not wait for mail that is due in 2099.
@@ -248,10 +245,8 @@ func decode[T any](a answer) (value T) {
 
 // welcome returns a valid message, with any further fields.
 func welcome(to string, fields ...string) string {
-	return `{"model": "welcome", "to": "` + to + `", "params": {"name": "Ada"}` + strings.Join(
-		append([]string{""}, fields...),
-		", ",
-	) + "}"
+	usual := `"model": "welcome", "to": "` + to + `", "params": {"name": "Ada"}`
+	return "{" + strings.Join(append([]string{usual}, fields...), ", ") + "}"
 }
 
 func (s *service) send(message string) (id string) {

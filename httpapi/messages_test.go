@@ -98,13 +98,8 @@ func TestListing(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, s *service) {
 		var id []string
 		for i, model := range []string{"welcome", "code", "alert", "code", "code", "welcome", "alert"} {
-			id = append(
-				id,
-				s.send(
-					fmt.Sprintf(`{"model": %q, "to": "ada+%d@example.com", "subject": "Hi", "content": "Hi", %s}`,
-						model, i, later),
-				),
-			)
+			const message = `{"model": %q, "to": "ada+%d@example.com", "subject": "Hi", "content": "Hi", %s}`
+			id = append(id, s.send(fmt.Sprintf(message, model, i, later)))
 		}
 		s.do(adminToken, "DELETE /v1/messages/"+id[3], "").want(200)
 

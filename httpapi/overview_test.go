@@ -105,9 +105,9 @@ func TestOverviewSeesDeferralsThatBeginAfterTheMailWasQueued(t *testing.T) {
 	s.outcome(s.send(welcome("bob@example.com")))
 	s.answer("RCPT", inbox.Action{Reply: "451 4.3.0 local error"})
 	s.send(welcome("eve@example.com", later))
-	o := s.overview(
-		func(o engine.Overview) bool { return o.Models[0].Hold != nil || o.Models[0].Sent == 2 },
-	) // a slow machine sends both
+	o := s.overview(func(o engine.Overview) bool {
+		return o.Models[0].Hold != nil || o.Models[0].Sent == 2 // a slow machine sends both
+	})
 	hold := o.Models[0].Hold
 	if hold != nil && (!hold.Stopped || hold.Example == nil || hold.Example.ID != id) {
 		t.Errorf("the hold is %+v", hold)

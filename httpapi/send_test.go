@@ -169,9 +169,8 @@ func TestRefusalsSayWhenToRetry(t *testing.T) {
 
 func (s *service) batch(token string, items []string, headers ...string) []batchResult {
 	s.t.Helper()
-	return decode[batchResults](
-		s.do(token, "POST /v1/messages/batch", "["+strings.Join(items, ",")+"]", headers...).want(200),
-	).Results
+	body := "[" + strings.Join(items, ",") + "]"
+	return decode[batchResults](s.do(token, "POST /v1/messages/batch", body, headers...).want(200)).Results
 }
 
 func codes(results []batchResult) []string {

@@ -93,11 +93,13 @@ func TestASpringFolderSendsUnchanged(t *testing.T) {
 
 func TestADryRunWarnsOfMangledCells(t *testing.T) {
 	p := newProject(t, inbox.Options{})
-	p.write(
-		"a.csv",
-		"to,name\na@example.com,1.10101E+17\nA@example.com,#N/A\nc@gmial,C\n"+
-			"d@gmial.com,D\ne@mail.com,110101199003071234\n",
-	)
+	p.write("a.csv", `to,name
+a@example.com,1.10101E+17
+A@example.com,#N/A
+c@gmial,C
+d@gmial.com,D
+e@mail.com,110101199003071234
+`)
 	p.run(exitOK, "send hello --batch a.csv --dry-run").prints("5 good", "5 warnings").logs(
 		"a.csv:2: warning: name is 1.10101E+17", "a.csv:3: warning: name is #N/A", "also on line 2",
 		"a.csv:4: warning: c@gmial may be mistyped", "nearly gmail.com")

@@ -60,12 +60,9 @@ func TestPublishedEditsInTheCommands(t *testing.T) {
 			if err := os.Mkdir(filepath.Join(p.dir, "mail"), 0o700); err != nil {
 				t.Fatal(err)
 			}
-			p.configure(
-				"",
-				"  - {name: old, from: a@example.com, subject: Old, template: mail/old.ftl, "+
-					"encoding: GBK, messages: words}\n"+
-					"template_root: mail\nstore: "+address+"\n",
-			)
+			const old = "{name: old, from: a@example.com, subject: Old, template: mail/old.ftl, " +
+				"encoding: GBK, messages: words}"
+			p.configure("", "  - "+old+"\ntemplate_root: mail\nstore: "+address+"\n")
 			p.write("mail/old.ftl", gbk("旧\r\n${msg('a')}\r\n"))
 			p.write("words.properties", "\uFEFFa=1\n")
 			r := p.run(0, "check --strict")
@@ -74,14 +71,10 @@ func TestPublishedEditsInTheCommands(t *testing.T) {
 			}
 			p.inWorkspace(func(w *content.Workspace) (content.Published, error) {
 				return w.Publish(t.Context(), content.Proposal{Changes: content.Changes{
-					"old.ftl": new(
-						"新\n${msg('a')}\n",
-					),
-					"old_zh_TW.ftl":       new("繁\n"),
-					"../words.properties": new("a=二\n"),
-					"../hello.txt": new(
-						"Hey, {{.name}}.",
-					),
+					"old.ftl":              new("新\n${msg('a')}\n"),
+					"old_zh_TW.ftl":        new("繁\n"),
+					"../words.properties":  new("a=二\n"),
+					"../hello.txt":         new("Hey, {{.name}}."),
 					"model:closed:subject": new("Shut: for good"),
 					"model:closed:content": new("<p>So\nlong</p>"),
 				}})

@@ -27,11 +27,14 @@ func TestSuppress(t *testing.T) {
 	p.run(2, "suppress add ada")
 	p.write("plain.txt", "\uFEFFada@example.com\r\n\r\ncy@example.com\r\n")
 	p.run(0, "suppress import plain.txt").prints("added 2, already there 0")
-	p.write(
-		"export.csv",
-		"Exported today\n\nE-Mail Address;Reason;List\ndi@example.com;Hard Bounce;old\n"+
-			"ed@example.com;soft;\nfay;;\nADA@example.com;unsubscribe;letter\n",
-	)
+	p.write("export.csv", `Exported today
+
+E-Mail Address;Reason;List
+di@example.com;Hard Bounce;old
+ed@example.com;soft;
+fay;;
+ADA@example.com;unsubscribe;letter
+`)
 	p.run(1, "suppress import export.csv").
 		prints("added 1, already there 1, bad 2").
 		logs("export.csv:5", "export.csv:6")
@@ -48,11 +51,8 @@ func TestSuppress(t *testing.T) {
 
 func TestSendSaysWhatAWebhookMissed(t *testing.T) {
 	p := newProject(t, inbox.Options{})
-	p.configure(
-		"",
-		"webhooks: [{name: a, url: 'http://127.0.0.1:1/?key=hunter2', "+
-			"secret: whsec_c2VjcmV0, models: [hello, closed]}]",
-	)
+	const webhook = "{name: a, url: 'http://127.0.0.1:1/?key=hunter2', secret: whsec_c2VjcmV0, models: [hello, closed]}"
+	p.configure("", "webhooks: ["+webhook+"]")
 	log := p.run(0, "send closed --to ada@example.com").logs("never had", "events=1").stderr.String()
 	if strings.Contains(log, "hunter2") {
 		t.Error(log)
@@ -61,11 +61,8 @@ func TestSendSaysWhatAWebhookMissed(t *testing.T) {
 
 func TestCheckTriesAMailbox(t *testing.T) {
 	p := newProject(t, inbox.Options{})
-	p.configure(
-		"",
-		"feedback: [{name: back, imap: '127.0.0.1:1', username: u, password: p}]\n"+
-			"unsubscribe: {url: 'https://example.com', secret: '${UNSET_HERE}'}",
-	)
+	p.configure("", `feedback: [{name: back, imap: '127.0.0.1:1', username: u, password: p}]
+unsubscribe: {url: 'https://example.com', secret: '${UNSET_HERE}'}`)
 	p.run(0, "check").prints("before serving", "UNSET_HERE")
 	p.run(1, "check --connect").prints("feedback back", "FAILED")
 }
@@ -132,11 +129,8 @@ func TestDKIMAndCheckDNS(t *testing.T) {
 	p.run(0, "dkim example.com --selector s --key-file k.pem").prints(record).logs("is kept")
 	other := p.run(0, "dkim example.com --selector s").stdout.String()
 	p.run(2, "dkim ../example.com")
-	p.write(
-		"mailpool.yaml",
-		"servers: [{name: a, host: 127.0.0.1}]\nmodels: [{name: a, from: a@news.example.com, "+
-			"dkim: {domain: example.com, selector: s, key_file: k.pem}}]",
-	)
+	p.write("mailpool.yaml", `servers: [{name: a, host: 127.0.0.1}]
+models: [{name: a, from: a@news.example.com, dkim: {domain: example.com, selector: s, key_file: k.pem}}]`)
 
 	const spf, dmarc = `news.example.com. TXT "v=spf1 mx -all"|`, `_dmarc.example.com. TXT "v=DMARC1; p=none"|`
 	includes := func(n int) string {

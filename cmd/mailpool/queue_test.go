@@ -78,11 +78,8 @@ func TestSteeringNeedsADurableStore(t *testing.T) {
 func TestSendTakesHeadersATimeAndAFile(t *testing.T) {
 	p := newProject(t, inbox.Options{})
 	p.write("body.txt", "\uFEFFa <b>\r\n订单\r\n")
-	p.run(
-		exitOK,
-		"send closed --to a@example.com --content-file body.txt "+
-			"--header X-Team:shop --header X-Link=https://example.com",
-	)
+	const headers = "--header X-Team:shop --header X-Link=https://example.com"
+	p.run(exitOK, "send closed --to a@example.com --content-file body.txt "+headers)
 	got := p.inbox.Messages()[0]
 	if strings.Join(strings.Fields(got.Text), " ") != "a <b> 订单" || got.Header.Get("X-Team") != "shop" ||
 		got.Header.Get("X-Link") != "https://example.com" {

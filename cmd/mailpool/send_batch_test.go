@@ -155,11 +155,8 @@ func TestRowOnTheWireAtAKillIsInDoubt(t *testing.T) {
 				stalled = true
 				return inbox.Action{Accept: true, Then: inbox.Stall}
 			}, Extensions: []string{}})
-			p.write(
-				"mailpool.yaml",
-				strings.Replace(fmt.Sprintf(projectConfig, p.inbox.Port(), ""), "workers: 4",
-					"workers: 1, in_doubt: "+inDoubt, 1),
-			)
+			usual := fmt.Sprintf(projectConfig, p.inbox.Port(), "")
+			p.write("mailpool.yaml", strings.Replace(usual, "workers: 4", "workers: 1, in_doubt: "+inDoubt, 1))
 			p.write("rows.csv", people(5))
 			first := p.start("send hello --batch rows.csv")
 			p.awaitMails(3)

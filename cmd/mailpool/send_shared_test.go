@@ -152,18 +152,15 @@ func TestDrainFailsWhenItGetsNowhere(t *testing.T) {
 
 func TestBatchGoesOnWithTheLoginsThatItGets(t *testing.T) {
 	var logins atomic.Int32
-	p := newProject(
-		t,
-		inbox.Options{
-			Auth: &inbox.Auth{Mechanisms: []string{"PLAIN"}, Username: "shop", Password: "secret"},
-			Hook: func(step inbox.Step) inbox.Action {
-				if step.Verb == "AUTH" && logins.Add(1) == 4 {
-					return inbox.Action{Reply: "454 4.7.0 Temporary authentication failure"}
-				}
-				return inbox.Action{Delay: time.Millisecond}
-			},
+	p := newProject(t, inbox.Options{
+		Auth: &inbox.Auth{Mechanisms: []string{"PLAIN"}, Username: "shop", Password: "secret"},
+		Hook: func(step inbox.Step) inbox.Action {
+			if step.Verb == "AUTH" && logins.Add(1) == 4 {
+				return inbox.Action{Reply: "454 4.7.0 Temporary authentication failure"}
+			}
+			return inbox.Action{Delay: time.Millisecond}
 		},
-	)
+	})
 	p.configure("username: shop, password: secret", "")
 	p.write("people.csv", people(200))
 	p.run(exitOK, "send hello --batch people.csv").prints("200 sent")

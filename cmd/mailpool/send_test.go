@@ -20,9 +20,8 @@ func TestSendDeliversWhatTheFlagsSay(t *testing.T) {
 	}
 	got := p.inbox.Messages()[0]
 	if got.Subject != "Hi 王" || !slices.Equal(got.To, []string{"ada@example.com", "log@example.com"}) ||
-		len(
-			got.Attachments,
-		) != 1 || got.Attachments[0].Filename != "账单.pdf" || string(got.Attachments[0].Content) != "%PDF" {
+		len(got.Attachments) != 1 ||
+		got.Attachments[0].Filename != "账单.pdf" || string(got.Attachments[0].Content) != "%PDF" {
 		t.Errorf("received for %v:\n%s", got.To, got.Raw)
 	}
 }

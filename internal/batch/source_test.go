@@ -150,15 +150,13 @@ func TestColumnsFillTheMessageAndShareAnAttachment(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := mailpool.Message{
-		Model:  "m",
-		To:     []string{"a"},
-		Cc:     []string{"b"},
-		Bcc:    []string{"c", "d"},
-		Key:    "k",
-		Locale: "zh",
-		Params: json.RawMessage(
-			`{"shop":"Tea","name":"Ada"}`,
-		),
+		Model:       "m",
+		To:          []string{"a"},
+		Cc:          []string{"b"},
+		Bcc:         []string{"c", "d"},
+		Key:         "k",
+		Locale:      "zh",
+		Params:      json.RawMessage(`{"shop":"Tea","name":"Ada"}`),
 		Attachments: []mailpool.Attachment{{Filename: "terms.pdf", Content: []byte("%PDF")}},
 	}
 	diff := cmp.Diff([]mailpool.Message{want, want}, got)

@@ -173,12 +173,8 @@ func TestARehearsalKeepsOrLeavesOutEveryFieldOnPurpose(t *testing.T) {
 	got := fieldsOf(rehearsal)
 	for path := range want {
 		if !reflect.DeepEqual(got[path], want[path]) {
-			t.Errorf(
-				"%s is %v, want %v. Allow a new field in rehearsal.go if it can reach nothing; else list it here",
-				path,
-				got[path],
-				want[path],
-			)
+			const advice = "Allow a new field in rehearsal.go if it can reach nothing; else list it here"
+			t.Errorf("%s is %v, want %v. %s", path, got[path], want[path], advice)
 		}
 	}
 }

@@ -34,9 +34,9 @@ func yamlWith(server, model, top string) string {
 		}
 		return ", " + keys
 	}
-	return "servers:\n  - {name: main" + more(server) + "}\nmodels:\n  - {name: note, from: a@example.com" + more(
-		model,
-	) + "}\n" + top
+	servers := "servers:\n  - {name: main" + more(server) + "}\n"
+	models := "models:\n  - {name: note, from: a@example.com" + more(model) + "}\n"
+	return servers + models + top
 }
 
 func TestEveryKeyInBothFormats(t *testing.T) {
@@ -294,12 +294,12 @@ func TestYAMLScalarsStayAsWritten(t *testing.T) {
 		"a b",
 		"99999999999999999999999",
 	} {
-		c := mustParse(
-			t,
-			"c.yaml",
-			"servers:\n- name: s\n  host: h\n  username: u\n  password: "+password+" # ours\nmodels: [{name: "+
-				"m, from: a@example.com}]",
-		)
+		c := mustParse(t, "c.yaml", `servers:
+- name: s
+  host: h
+  username: u
+  password: `+password+` # ours
+models: [{name: m, from: a@example.com}]`)
 		if got := c.Servers[0].Password; got != password {
 			t.Errorf("password %s was read as %q", password, got)
 		}
@@ -407,10 +407,8 @@ func TestUnreadableFiles(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(yamlWith("host: h, rate: [1/s]", "headers: {a: b}", "http: {tokens: [&t {name: a, token: b}, {<<: *t}]}"))
-	f.Add(
-		`<mailpool><server name="s" host="h"/><model name="m" from="a@example.com"><header name="a">b</header>` +
-			`</model></mailpool>`,
-	)
+	const xmlModel = `<model name="m" from="a@example.com"><header name="a">b</header></model>`
+	f.Add(`<mailpool><server name="s" host="h"/>` + xmlModel + `</mailpool>`)
 	f.Fuzz(func(t *testing.T, source string) {
 		for _, name := range []string{"c.xml", "c.yaml"} {
 			if c, err := Parse(name, []byte(source)); err == nil {

@@ -17,13 +17,9 @@ func TestContentKeysThatCannotWorkAreRefused(t *testing.T) {
 		"template: a.html, auto_include: top.ftl":           "without a FreeMarker template",
 		"content: x, params: {a: 1}":                        "without template",
 	} {
-		c, err := Parse(
-			"mailpool.yaml",
-			[]byte(
-				"servers: [{name: a, host: example.com}]\nmodels: [{name: a, from: a@example.com, subject: s, "+keys+
-					"}]",
-			),
-		)
+		const servers = "servers: [{name: a, host: example.com}]\n"
+		models := "models: [{name: a, from: a@example.com, subject: s, " + keys + "}]"
+		c, err := Parse("mailpool.yaml", []byte(servers+models))
 		if err == nil {
 			_, err = Resolve(c)
 		}

@@ -23,11 +23,8 @@ func TestRewordChangesOneValue(t *testing.T) {
 			`<!-- kept --></mailpool>`,
 		"cdata.xml": strings.Replace(element, "%", "\n  <![CDATA[<p>\nOld</p>]]>\n", 1),
 		"gbk.xml":   gbk,
-		"windows.yml": "\uFEFF" + strings.ReplaceAll(
-			strings.Replace(block, "%", "|\n      Old\n\n      one", 1),
-			"\n",
-			"\r\n",
-		),
+		"windows.yml": "\uFEFF" +
+			strings.ReplaceAll(strings.Replace(block, "%", "|\n      Old\n\n      one", 1), "\n", "\r\n"),
 	}
 	for name, old := range map[string]string{
 		"plain":  "Old, one # kept too",

@@ -152,11 +152,8 @@ func TestEveryCredentialMayBeUnsetUntilItIsUsed(t *testing.T) {
 				_, err := Credentials(server)
 				errs = append(errs, err)
 			}
-			if err := errors.Join(
-				errs...); !strings.Contains(
-				fmt.Sprint(err),
-				name+": the environment variable UNSET_HERE",
-			) {
+			err := errors.Join(errs...)
+			if !strings.Contains(fmt.Sprint(err), name+": the environment variable UNSET_HERE") {
 				t.Errorf("an unset %s is never reported: %v", name, err)
 			}
 		}

@@ -163,10 +163,9 @@ func TestWhoMaySubmit(t *testing.T) {
 		{"model: app, networks: [192.0.2.0/24, 127.0.0.1]", tokens, "192.0.2.1", true},
 	} {
 		s, c := start(t, test.keys, test.more), &conn{peer: netip.MustParseAddr(test.peer)}
-		if _, err := s.model(
-			c,
-		); (err == nil) != test.may ||
-			s.takesLogins(c) != (test.more != "" && c.peer.IsLoopback()) {
+		_, err := s.model(c)
+		wantLogins := test.more != "" && c.peer.IsLoopback()
+		if (err == nil) != test.may || s.takesLogins(c) != wantLogins {
 			t.Errorf("%+v: %v", test, err)
 		}
 	}
@@ -177,22 +176,12 @@ func TestLogins(t *testing.T) {
 	s := start(t, "model: other", tokens)
 	c := s.dial()
 	c.say("EHLO x|MAIL FROM:<>", 220, 250, 530)
-	c.say(
-		"AUTH PLAIN "+b64(
-			"\x00other\x00secret",
-		)+"|AUTH PLAIN "+b64(
-			"\x00app\x00edits",
-		)+"|AUTH LOGIN|"+b64(
-			"app",
-		)+"|"+b64(
-			"guess",
-		),
-		535,
-		535,
-		334,
-		334,
-		535,
-	)
+	badLogins := []string{
+		"AUTH PLAIN " + b64("\x00other\x00secret"),
+		"AUTH PLAIN " + b64("\x00app\x00edits"),
+		"AUTH LOGIN|" + b64("app") + "|" + b64("guess"),
+	}
+	c.say(strings.Join(badLogins, "|"), 535, 535, 334, 334, 535)
 	c.wantClosed()
 
 	c = s.dial()

@@ -125,10 +125,8 @@ func TestInline(t *testing.T) {
 }
 
 func TestTextInAnAttributeStaysText(t *testing.T) {
-	got := Inline(
-		`<style>p{font-family:a} p:hover{font-family:b} p:focus{font-family:c!important}</style><p>` +
-			`<p style="font-family:'&lt;/style&gt;&lt;b&gt;'">`,
-	)
+	const sheet = `<style>p{font-family:a} p:hover{font-family:b} p:focus{font-family:c!important}</style>`
+	got := Inline(sheet + `<p><p style="font-family:'&lt;/style&gt;&lt;b&gt;'">`)
 	if !strings.Contains(got, "--own-") || strings.Count(got, "</style>") != 1 {
 		t.Error(got)
 	}
@@ -145,27 +143,17 @@ func TestAFaultLeavesThePageAsItIs(t *testing.T) {
 // tangled are pages of about 100 bytes for each n.
 var tangled = map[string]func(n int) string{
 	"rows": func(n int) string {
-		return `<style>tr:nth-child(odd) td,tr:nth-last-of-type(3n) b,.a~tr td{color:red}</style><table>` +
-			strings.Repeat(
-				`<tr><td>A line of ordinary length that says what was bought, and what it cost</td><td>`+
-					`<b>9</b></td></tr>`,
-				n,
-			)
+		const sheet = `<style>tr:nth-child(odd) td,tr:nth-last-of-type(3n) b,.a~tr td{color:red}</style>`
+		const text = "A line of ordinary length that says what was bought, and what it cost"
+		return sheet + "<table>" + strings.Repeat("<tr><td>"+text+"</td><td><b>9</b></td></tr>", n)
 	},
 	"unclosed formats": func(n int) string {
-		return "<style>p{top:0}</style><div>" + strings.Repeat(
-			"<b id=1><i>",
-			min(n, 200),
-		) + "</div>" + strings.Repeat(
-			"<p>x</p>",
-			12*n,
-		)
+		unclosed := strings.Repeat("<b id=1><i>", min(n, 200))
+		return "<style>p{top:0}</style><div>" + unclosed + "</div>" + strings.Repeat("<p>x</p>", 12*n)
 	},
 	"deep": func(n int) string {
-		return "<style>p div div div div div b,b{top:0}</style>" + strings.Repeat(
-			strings.Repeat("<div><b>", 200)+strings.Repeat("</b></div>", 200),
-			n/36,
-		)
+		nest := strings.Repeat("<div><b>", 200) + strings.Repeat("</b></div>", 200)
+		return "<style>p div div div div div b,b{top:0}</style>" + strings.Repeat(nest, n/36)
 	},
 	"many rules": func(n int) string {
 		var sheet, body strings.Builder
@@ -207,7 +195,7 @@ func TestCostIsInProportion(t *testing.T) {
 		runtime.ReadMemStats(&after)
 		return after.TotalAlloc - before.TotalAlloc, inlined
 	}
-	for wantInlined, pages := range map[bool]map[string]func(int) string{true: tangled, false: hopeless} {
+	check := func(pages map[string]func(int) string, wantInlined bool) {
 		for name, page := range pages {
 			small, _ := allocated(page(200))
 			large, inlined := allocated(page(2000))
@@ -216,6 +204,8 @@ func TestCostIsInProportion(t *testing.T) {
 			}
 		}
 	}
+	check(tangled, true)
+	check(hopeless, false)
 }
 
 func BenchmarkTangled(b *testing.B) {
@@ -235,11 +225,10 @@ func BenchmarkTangled(b *testing.B) {
 }
 
 func FuzzOnlyStylesChange(f *testing.F) {
-	f.Add(
-		`@media print { p { a: b } } p > a[b="c"], .d:not(e), b:nth-child(2n+1) { f: url(g) !important; --h: `+
-			`var(--h) } @page { h: i } p{a:c}`,
-		"<p class=d><b>",
-	)
+	const sheet = `@media print { p { a: b } } ` +
+		`p > a[b="c"], .d:not(e), b:nth-child(2n+1) { f: url(g) !important; --h: var(--h) } ` +
+		`@page { h: i } p{a:c}`
+	f.Add(sheet, "<p class=d><b>")
 	styles := regexp.MustCompile(` (style|width|height)="[^"]*"`)
 	f.Fuzz(func(t *testing.T, rules, body string) {
 		source := "<style>" + rules + "</style>" + body

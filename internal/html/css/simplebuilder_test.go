@@ -20,23 +20,15 @@ func treeOf(source string, newBuilder func(*page) builder) string {
 		if e == nil {
 			return ""
 		}
-		return fmt.Sprint(
-			write(e.previous),
-			e.name,
-			slices.Index(p.tags, e.tag),
-			e.hasText && e.name != "head" && e.parent != nil,
-			"(",
-			write(e.last),
-			")",
-		)
+		hasText := e.hasText && e.name != "head" && e.parent != nil
+		return fmt.Sprint(write(e.previous), e.name, slices.Index(p.tags, e.tag), hasText, "(", write(e.last), ")")
 	}
 	return write(p.elements[0])
 }
 
 func TestNestingAgreesWithTheParser(t *testing.T) {
-	names := strings.Fields(
-		"html head body title meta p p a b span div center h1 h2 ul li table tbody thead tr td br hr o:p",
-	)
+	const tags = "html head body title meta p p a b span div center h1 h2 ul li table tbody thead tr td br hr o:p"
+	names := strings.Fields(tags)
 	random, built := rand.New(rand.NewPCG(1, 1)), 0
 	var write func(name string, depth int) string
 	write = func(name string, depth int) string {
@@ -54,13 +46,10 @@ func TestNestingAgreesWithTheParser(t *testing.T) {
 		return text + "</" + name + ">"
 	}
 	for range 20_000 {
-		source := []string{"", "<!doctype html>"}[random.IntN(2)] + write(
-			names[random.IntN(len(names))],
-			3,
-		) + write(
-			names[random.IntN(len(names))],
-			1,
-		)
+		doctype := []string{"", "<!doctype html>"}[random.IntN(2)]
+		deep := write(names[random.IntN(len(names))], 3)
+		shallow := write(names[random.IntN(len(names))], 1)
+		source := doctype + deep + shallow
 		got := treeOf(source, func(p *page) builder { return newSimpleBuilder(p) })
 		if got == "" {
 			continue

@@ -140,14 +140,8 @@ func TestWhatIsHiddenStaysOut(t *testing.T) {
 		"position:absolute;clip:rect(0 0 0 0)", "clip-path:inset(50%)", "transform:scale(0)",
 		"margin:0 0 0 -9999px", "margin-top:-9999px", "position:absolute;right:9999px", "transform:translateX(-9999px)",
 	} {
-		want(
-			t,
-			fmt.Sprintf(
-				`<div style="%s">Peek <b>at</b> <a href="https://example.com" style="%[1]s">this</a></div>Hi`,
-				style,
-			),
-			"Hi",
-		)
+		const page = `<div style="%s">Peek <b>at</b> <a href="https://example.com" style="%[1]s">this</a></div>Hi`
+		want(t, fmt.Sprintf(page, style), "Hi")
 	}
 	want(t, `<body bgcolor="#ffffff"><font color=white>Peek</font><dialog>x</dialog><img alt=pixel width=1>Hi`, "Hi")
 }
@@ -162,19 +156,12 @@ func TestWhatAStyleSheetHidesStaysOut(t *testing.T) {
 	} {
 		want(t, sheet+`</style><body><span id=p class=pre>Peek <b class=x>at</b></span><p>Hi`, "Hi")
 	}
-	want(
-		t,
-		`<style>.a{display:none} .a.b{display:block} pre,.c{white-space:pre}</style>`+
-			`<p class="a b">1<p class=a style="display:block">2<p class=c>3
-4`,
-		"1\n\n2\n\n3\n4",
-	)
-	want(
-		t,
-		`<style>@media (max-width:600px){p{display:none}}</style><!--[if mso]><style>p{display:none}</style>`+
-			`<![endif]--><p>Hi`,
-		"Hi",
-	)
+	const overridden = `<style>.a{display:none} .a.b{display:block} pre,.c{white-space:pre}</style>`
+	want(t, overridden+`<p class="a b">1<p class=a style="display:block">2<p class=c>`+"3\n4", "1\n\n2\n\n3\n4")
+
+	const onPhones = `<style>@media (max-width:600px){p{display:none}}</style>`
+	const inOutlook = `<!--[if mso]><style>p{display:none}</style><![endif]-->`
+	want(t, onPhones+inOutlook+`<p>Hi`, "Hi")
 }
 
 func TestWhatOnlyLooksHiddenStays(t *testing.T) {
@@ -190,28 +177,18 @@ func TestWhatOnlyLooksHiddenStays(t *testing.T) {
 	} {
 		want(t, `<div style="`+style+`">Hi</div>`, "Hi")
 	}
-	want(
-		t,
-		`<td style="font-size:0"> <div style="font-size:14px">a</div> <div class=column>b</div> <img alt=c> `+
-			`<p style="font-size:2em">d`,
-		"a\nb\nc",
-	)
+	const columns = `<div style="font-size:14px">a</div> <div class=column>b</div> <img alt=c>`
+	want(t, `<td style="font-size:0"> `+columns+` <p style="font-size:2em">d`, "a\nb\nc")
 	want(t, `<style>a{background:#06c}</style><body bgcolor=#fff><a href=a:b style="color:#fff">c</a>`, "c <a:b>")
 	want(t, `<style>td p{font-size:16px}</style><td style="font-size:0"><p>a`, "a")
-	want(
-		t,
-		`<td background=a.png style="background-color:#fff;color:#fff">a<td style="height:1px;overflow:hidden">b`,
-		"a  b",
-	)
+	const onAPicture = `<td background=a.png style="background-color:#fff;color:#fff">a`
+	want(t, onAPicture+`<td style="height:1px;overflow:hidden">b`, "a  b")
 	want(t, `<svg><path d=""><p>a</p><table hidden><table><td>b`, "a\n\nb")
 	want(t, `<a style="padding:8px">Home</a><a style="padding:8px">Shop</a> <s>$29</s>$19`, "Home Shop ~~$29~~ $19")
 	want(t, `<div style="visibility:hidden">a<p style="visibility:visible">b</div>`, "b")
 	want(t, `<td style="max-width:0;overflow:hidden">a<p hidden style="display:block" aria-hidden=true>b`, "a\n\nb")
-	want(
-		t,
-		`<body bgcolor=#fff><td bgcolor=#06c><b style="color:#fff">a</b><td class=button><b style="color:#fff">b`,
-		"a  b",
-	)
+	const whiteOnBlue = `<td bgcolor=#06c><b style="color:#fff">a</b>`
+	want(t, `<body bgcolor=#fff>`+whiteOnBlue+`<td class=button><b style="color:#fff">b`, "a  b")
 }
 
 func TestATagThatWasSeenBeforeIsReadInItsNewPlace(t *testing.T) {
@@ -230,10 +207,8 @@ func TestATagThatWasSeenBeforeIsReadInItsNewPlace(t *testing.T) {
 // costly are pages of about 100 bytes for each n, which a tree or a careless scan would pay dearly for.
 var costly = map[string]func(n int) string{
 	"usual": func(n int) string {
-		return strings.Repeat(
-			`<p style="font-size:14px;color:#444">A line of ordinary length, with what it cost, 商品说明与价格。</p>`,
-			n,
-		)
+		const line = `<p style="font-size:14px;color:#444">A line of ordinary length, with what it cost, 商品说明与价格。</p>`
+		return strings.Repeat(line, n)
 	},
 	"unclosed formats": func(n int) string {
 		return "<div>" + strings.Repeat("<b id=1>", n) + "</div>" + strings.Repeat("<p>x</p>", 12*n)

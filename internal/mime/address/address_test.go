@@ -143,9 +143,8 @@ func BenchmarkParseList(b *testing.B) {
 }
 
 func TestOutlooksApostrophesAreNoPartOfAnAddress(t *testing.T) {
-	list, err := ParseList(
-		"'a@example.com'; 'Doe, B' <b@example.com>; 'c@example.com' <c@example.com>; o'd@example.com",
-	)
+	const pasted = "'a@example.com'; 'Doe, B' <b@example.com>; 'c@example.com' <c@example.com>; o'd@example.com"
+	list, err := ParseList(pasted)
 	if err != nil || len(list) != 4 {
 		t.Fatalf("%v, %v", list, err)
 	}

@@ -33,10 +33,8 @@ func TestPick(t *testing.T) {
 
 func TestRedact(t *testing.T) {
 	const reply = `451 4.7.0 <ada@example.com>: slow down, "b ob"@example.com and 小王@例子.example too, Eve@example.com.`
-	if got, want := Redact(
-		reply,
-		"eve@example.com",
-	), "451 4.7.0 <…@…>: slow down, …@… and …@… too, Eve@example.com."; got != want {
+	const want = "451 4.7.0 <…@…>: slow down, …@… and …@… too, Eve@example.com."
+	if got := Redact(reply, "eve@example.com"); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -146,12 +146,8 @@ func TestDamagedEntryIsRefused(t *testing.T) {
 func typicalEntry() *store.Entry {
 	e := newEntry()
 	e.Subject = "您的订单已发货"
-	e.Mail.Body = "<table><tr><td>\n" +
-		strings.Repeat(
-			`<p style="font-size:14px;color:#444">One line of an order, with what it cost, 商品说明与价格。</p>`+"\n",
-			30,
-		) +
-		"</td></tr></table>"
+	const line = `<p style="font-size:14px;color:#444">One line of an order, with what it cost, 商品说明与价格。</p>`
+	e.Mail.Body = "<table><tr><td>\n" + strings.Repeat(line+"\n", 30) + "</td></tr></table>"
 	return e
 }
 

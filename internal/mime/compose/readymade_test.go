@@ -194,9 +194,8 @@ func decodedParts(t *rapid.T, raw []byte) (parts []string) {
 }
 
 func TestEveryPartCanBeCarriedAndDecodesAlike(t *testing.T) {
-	line := rapid.SampledFrom(
-		[]string{"", "plain", ".", "世界", "\x00\xff", "a\rb", "MAIL FROM:<x>", "-- b", strings.Repeat("long ", 1000)},
-	)
+	long := strings.Repeat("long ", 1000)
+	line := rapid.SampledFrom([]string{"", "plain", ".", "世界", "\x00\xff", "a\rb", "MAIL FROM:<x>", "-- b", long})
 	rapid.Check(t, func(t *rapid.T) {
 		text := "Content-Type: multipart/mixed; boundary=b\r\n\r\n" + line.Draw(t, "preamble")
 		want := []string(nil)
@@ -231,19 +230,15 @@ func TestEveryPartCanBeCarriedAndDecodesAlike(t *testing.T) {
 }
 
 func FuzzAdapt(f *testing.F) {
-	f.Add(
-		"From: \"a\" <b@example.com>\nBcc: x\nContent-Type: multipart/mixed; boundary=b\n\n--b\n" +
-			"Content-Type: message/rfc822\n\nSubject: 你\n\n\xff\n--b--",
-	)
+	const header = "From: \"a\" <b@example.com>\nBcc: x\nContent-Type: multipart/mixed; boundary=b\n\n"
+	const body = "--b\nContent-Type: message/rfc822\n\nSubject: 你\n\n\xff\n--b--"
+	f.Add(header + body)
 	f.Fuzz(func(t *testing.T, text string) {
-		made, err := Adapt(
-			text,
-			Rules{
-				From:     address.Address{Addr: "shop@example.com"},
-				Encoding: "UTF-8",
-				Alias:    func(string) []address.Address { return nil },
-			},
-		)
+		made, err := Adapt(text, Rules{
+			From:     address.Address{Addr: "shop@example.com"},
+			Encoding: "UTF-8",
+			Alias:    func(string) []address.Address { return nil },
+		})
 		head, _, _ := strings.Cut(strings.ToLower(crlf+made.Text), crlf+crlf)
 		if err == nil &&
 			(!new(recoder).fits(made.Text) || strings.Count(head, "\nfrom:") != 1 || strings.Contains(head, "\nbcc:")) {

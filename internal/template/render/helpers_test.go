@@ -49,8 +49,9 @@ func (s *site) load(keys string) (*Renderer, error) {
 	if !strings.Contains(keys, "subject") {
 		keys += ", subject: Hello"
 	}
-	c, err := config.Parse("mailpool.yaml", []byte(
-		"servers: [{name: main, host: smtp.example.com}]\nmodels: [{name: mail, from: shop@example.com, "+keys+"}]"))
+	const servers = "servers: [{name: main, host: smtp.example.com}]\n"
+	models := "models: [{name: mail, from: shop@example.com, " + keys + "}]"
+	c, err := config.Parse("mailpool.yaml", []byte(servers+models))
 	if err == nil {
 		c, err = config.Resolve(c)
 	}

@@ -67,10 +67,10 @@ func TestDatesFromJSON(t *testing.T) {
 			name:  "paths",
 			keys:  keys + `, date_params: "items.*.at, order.paid, absent.at"`,
 			files: ftl(`<#list items as i>${i.at!"-"};</#list><#list order as k, v>${k}=${v};</#list>`),
-			params: raw(
-				`{"items": [{"at": "2024-03-05"}, {"at": ""}, {"at": "0"}, {}], "order": {"z": 1, ` +
-					`"paid": "09:30", "a": 2}}`,
-			),
+			params: raw(`{
+				"items": [{"at": "2024-03-05"}, {"at": ""}, {"at": "0"}, {}],
+				"order": {"z": 1, "paid": "09:30", "a": 2}
+			}`),
 			want: "Mar 5, 2024;-;Jan 1, 1970, 8:00:00 AM;-;z=1;paid=9:30:00 AM;a=2;",
 		},
 		{
@@ -173,8 +173,8 @@ func TestMarkupInParams(t *testing.T) {
 			params: params,
 			want:   "&lt;p&gt;&lt;b&gt;a&lt;/b&gt; <p>&lt;b&gt;a&lt;/b&gt; &lt;b&gt;a&lt;/b&gt;",
 			files: ftl(
-				`<@html_escape><p>${note}<#assign kept>${note}</#assign></@html_escape> <@capture_output var="v">` +
-					`<p>${note}</@capture_output>${v} ${kept}`,
+				`<@html_escape><p>${note}<#assign kept>${note}</#assign></@html_escape> ` +
+					`<@capture_output var="v"><p>${note}</@capture_output>${v} ${kept}`,
 			),
 		},
 	})
@@ -247,14 +247,11 @@ func TestMessages(t *testing.T) {
 		},
 	})
 
-	s := newSite(
-		t,
-		files{
-			"templates/a.ftl":        `${msg("hi")}`,
-			"messages.properties":    "hi = hi",
-			"messages_de.properties": "hi = Hallo",
-		},
-	)
+	s := newSite(t, files{
+		"templates/a.ftl":        `${msg("hi")}`,
+		"messages.properties":    "hi = hi",
+		"messages_de.properties": "hi = Hallo",
+	})
 	s.Root = "templates"
 	wantBody(t, s.open("template: templates/a.ftl, messages: messages"), nil, "de", "Hallo")
 }
@@ -264,11 +261,9 @@ func TestFreeMarkerSettings(t *testing.T) {
 		"a.ftl": "[@ui.b]${yes}${absent}[/@ui.b]", "page.ftl": "(${content})",
 		"lib/ui.ftl": "[#macro b]<b>[#nested]</b>[/#macro]", "top.ftl": "top [#assign shop = 'Tea']",
 	})
-	r := s.open(
-		`template: a.ftl, layout: page.ftl, subject: "From ${shop}", auto_import: {ui: lib/ui.ftl}, ` +
-			`auto_include: top.ftl,
-  classic_compatible: true, tag_syntax: square_bracket`,
-	)
+	r := s.open(`template: a.ftl, layout: page.ftl, subject: "From ${shop}",
+  auto_import: {ui: lib/ui.ftl}, auto_include: top.ftl,
+  classic_compatible: true, tag_syntax: square_bracket`)
 	out, err := r.Render(raw(`{"yes": true}`), "")
 	if !reflect.DeepEqual(out, Output{Subject: "From Tea", Body: "top (<b>true</b>)"}) {
 		t.Errorf("got %+v, %v", out, err)
@@ -292,14 +287,10 @@ func TestFreeMarkerSettings(t *testing.T) {
 
 func TestTheReadersScript(t *testing.T) {
 	for _, ext := range []string{".ftl", ".html"} {
-		byScript := newSite(
-			t,
-			files{"a" + ext: "en", "a_zh" + ext: "简", "a_zh_Hant" + ext: "繁"},
-		).open("template: a" + ext)
-		byRegion := newSite(
-			t,
-			files{"a" + ext: "en", "a_zh" + ext: "简", "a_zh_TW" + ext: "繁"},
-		).open("template: a" + ext)
+		scripts := files{"a" + ext: "en", "a_zh" + ext: "简", "a_zh_Hant" + ext: "繁"}
+		regions := files{"a" + ext: "en", "a_zh" + ext: "简", "a_zh_TW" + ext: "繁"}
+		byScript := newSite(t, scripts).open("template: a" + ext)
+		byRegion := newSite(t, regions).open("template: a" + ext)
 		for tag, want := range map[string]string{
 			"zh-Hant":    "繁",
 			"zh-HK":      "繁",
@@ -338,24 +329,15 @@ func TestGoNeverSendsItsRefusal(t *testing.T) {
 		page(`<p style="{{safeCSS .v}}">`, "top:0;left:0", `<p style="top:0;left:0">`),
 		page(`<p {{.v}}="a">`, "onclick", "", "a.html:1", "attribute"),
 		page(`<p title={{.v}}>`, "", `<p title="">`),
-		page(
-			`<img srcset="{{.v}}">`,
-			"https://example.com/a?b&c 2x",
-			`<img srcset="https://example.com/a?b&amp;c 2x">`,
-		),
+		page(`<img srcset="{{.v}}">`, "https://example.com/a?b&c 2x",
+			`<img srcset="https://example.com/a?b&amp;c 2x">`),
 		page(`<img srcset="{{.v}}">`, "javascript:a 2x", "", "a.html:1"),
 		page(`{{.v}} {{safeHTML "<b>"}}`, "ZgotmplZ", "ZgotmplZ <b>"),
 		page(`<img srcset="{{.v}}">`, `cid:a 1x, cid:"b 2x`, `<img srcset="cid:a 1x, cid:&#34;b 2x">`),
-		page(
-			`<?xml version="1.0"?><![IF !mso]>{{.v}}<![ENDIF]>`,
-			"<",
-			`<?xml version="1.0"?><![IF !mso]>&lt;<![ENDIF]>`,
-		),
-		page(
-			`<![if !mso]>{{.v}}<![endif]><!--[if mso]>b<![endif]-->`,
-			"<",
-			`<![if !mso]>&lt;<![endif]><!--[if mso]>b<![endif]-->`,
-		),
+		page(`<?xml version="1.0"?><![IF !mso]>{{.v}}<![ENDIF]>`, "<",
+			`<?xml version="1.0"?><![IF !mso]>&lt;<![ENDIF]>`),
+		page(`<![if !mso]>{{.v}}<![endif]><!--[if mso]>b<![endif]-->`, "<",
+			`<![if !mso]>&lt;<![endif]><!--[if mso]>b<![endif]-->`),
 	})
 }
 
@@ -391,10 +373,8 @@ func TestWhatIsLeftOpenIsNamed(t *testing.T) {
 		"{{range .u}}\n\n\n":       "a.html:2: {{range .u}} has no {{end}}",
 		`{{if .u}}<a b="{{end}}">`: "a.html:2",
 	} {
-		_, err := newSite(
-			t,
-			files{"a.html": "<p>\n" + text, "page.html": `<p>{{template "content" .}}<p class="b">`},
-		).load("template: a.html, layout: page.html")
+		s := newSite(t, files{"a.html": "<p>\n" + text, "page.html": `<p>{{template "content" .}}<p class="b">`})
+		_, err := s.load("template: a.html, layout: page.html")
 		wantFault(t, err, want)
 		if err != nil && strings.Contains(err.Error(), "state") {
 			t.Error(err)

@@ -219,10 +219,8 @@ func TestAnErrorNamesTheAuthorsLine(t *testing.T) {
 		{"![Key](key.png)", "", "a.md:1: the image key.png: it is not a PNG"},
 		{"![Key](../key.png)", "", "not a path under template_root"},
 	} {
-		r, err := newSite(
-			t,
-			files{"a.md": c.text, "key.pem": "secret", "key.png": "secret"},
-		).load("template: a.md" + c.keys)
+		s := newSite(t, files{"a.md": c.text, "key.pem": "secret", "key.png": "secret"})
+		r, err := s.load("template: a.md" + c.keys)
 		if err == nil {
 			_, err = r.Render(map[string]any{"link": "javascript:a"}, "")
 		}
@@ -249,15 +247,8 @@ func TestOnlyAPathThatIsWrittenOutNamesAFile(t *testing.T) {
 		!strings.Contains(out.Body, "cid:"+out.Files[0].CID) {
 		t.Errorf("the mail carries %+v", out.Files)
 	}
-	if out := wantInBody(
-		t,
-		r,
-		map[string]any{"more": true, "path": "tea.png"},
-		"",
-		`src="tea.png"`,
-	); len(
-		out.Files,
-	) != 2 {
+	out = wantInBody(t, r, map[string]any{"more": true, "path": "tea.png"}, "", `src="tea.png"`)
+	if len(out.Files) != 2 {
 		t.Errorf("the mail carries %+v", out.Files)
 	}
 	if out, err := r.Content("![Tea](tea.png) ![Cup](/cup.png)", nil, ""); err != nil || len(out.Files) > 0 {
@@ -313,13 +304,8 @@ func TestALayoutReplacesTheFrame(t *testing.T) {
 		"l.ftlh": "<main>${content}</main>${name}", "l.html": `<main>{{template "content" .}}</main>{{.name}}`,
 	} {
 		r := mustLoad(newSite(t, files{"a.md": "*${name}*", name: layout}), "template: a.md, layout: "+name)
-		wantBody(
-			t,
-			r,
-			map[string]any{"name": "<"},
-			"",
-			`<main><p style="margin:0 0 16px"><em>&lt;</em></p>`+"\n</main>&lt;",
-		)
+		const want = `<main><p style="margin:0 0 16px"><em>&lt;</em></p>` + "\n</main>&lt;"
+		wantBody(t, r, map[string]any{"name": "<"}, "", want)
 		if err := r.DroppedBody(nil); err != nil {
 			t.Error(err)
 		}
@@ -382,10 +368,12 @@ func TestCapturedTextIsAnOrdinaryString(t *testing.T) {
 }
 
 func TestAChangedImageLogoOrFooterIsTakenUp(t *testing.T) {
-	s := newSite(
-		t,
-		files{"a.md": "![Tea](tea.png)", "tea.png": picture(9, 9), "logo.png": picture(8, 8), "f.md": "Old"},
-	)
+	s := newSite(t, files{
+		"a.md":     "![Tea](tea.png)",
+		"tea.png":  picture(9, 9),
+		"logo.png": picture(8, 8),
+		"f.md":     "Old",
+	})
 	r := mustLoad(s, "template: a.md, brand: {logo: logo.png, footer: f.md}")
 	wantInBody(t, r, nil, "", `width="9"`, `width="8"`, "Old")
 	for want, change := range map[string]files{

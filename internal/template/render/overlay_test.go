@@ -43,7 +43,11 @@ func TestMadeUpParamsFit(t *testing.T) {
 			"key=key Jan 15, 2027, 9:30:00 AM  m.n m",
 	} {
 		model := config.Model{Params: map[string]any{"fixed": "given"}, DateParams: []string{"paid"}, TimeZone: "UTC"}
-		r := inMemory(t, model, map[bool]string{true: "a.html", false: "a.ftlh"}[strings.HasPrefix(text, "{{")], text)
+		name := "a.ftlh"
+		if strings.HasPrefix(text, "{{") {
+			name = "a.html"
+		}
+		r := inMemory(t, model, name, text)
 		out, err := r.Render(r.SampleParams(model), "")
 		if err != nil || out.Body != want {
 			t.Errorf("%s with %s: %q, %v; want %q", text, r.SampleParams(model), out.Body, err, want)
@@ -59,23 +63,14 @@ func TestComputedIncludes(t *testing.T) {
 		`<#macro m f><#include f></#macro><@m "/notes.txt"/>`: "notes.txt p/x.ftl p/y/z.ftl sign.txt",
 		`<#include "/sign.txt">`:                              "",
 	} {
-		r := inMemory(
-			t,
-			config.Model{},
-			"m/a.ftl",
-			include,
-			"p/x.ftl",
-			`<#include "/sign.txt">`,
-			"p/y/z.ftl",
-			"z",
-			"p/other.ftl",
-			"o",
-			"sign.txt",
-			"s",
-			".git/x.ftl",
-			"g",
-			"notes.txt",
-			"n",
+		r := inMemory(t, config.Model{},
+			"m/a.ftl", include,
+			"p/x.ftl", `<#include "/sign.txt">`,
+			"p/y/z.ftl", "z",
+			"p/other.ftl", "o",
+			"sign.txt", "s",
+			".git/x.ftl", "g",
+			"notes.txt", "n",
 		)
 		files, _ := r.Computed(Anywhere, func(file string) bool { return file == "p/other.ftl" })
 		got := strings.Join(slices.DeleteFunc(files, func(file string) bool { return file == "m/a.ftl" }), " ")

@@ -114,10 +114,10 @@ func TestStructParams(t *testing.T) {
 }
 
 func TestNumbersInGoTemplates(t *testing.T) {
-	params := raw(
-		`{"id": 12345678901234567890123, "order": 2026122500000001042, "price": 99.50, "n": 100, "zero": 0.00, ` +
-			`"csv": "7"}`,
-	)
+	params := raw(`{
+		"id": 12345678901234567890123, "order": 2026122500000001042,
+		"price": 99.50, "n": 100, "zero": 0.00, "csv": "7"
+	}`)
 	var examples []example
 	for text, want := range map[string]string{
 		"{{.id}} {{.order}} {{.price}} {{.n}}": "" +
@@ -135,8 +135,7 @@ func TestNumbersInGoTemplates(t *testing.T) {
 	} {
 		examples = append(examples, example{name: text, files: files{"a.html": text}, params: params, want: want})
 	}
-	try(t, append(
-		examples,
+	examples = append(examples,
 		example{
 			name:   "a float is not printed with an exponent",
 			files:  files{"a.html": `{{.a}} {{.b}} {{printf "%.1f" .a}}`},
@@ -161,17 +160,15 @@ func TestNumbersInGoTemplates(t *testing.T) {
 			params: params,
 			want:   "12345678901234567890123 2026122500000001042",
 		},
-	))
+	)
+	try(t, examples)
 }
 
 func TestFuncsTakeJSONNumbers(t *testing.T) {
-	s := newSite(
-		t,
-		files{
-			"a.html": "{{half .n}} {{half .price}} {{.price | half}}",
-			"a.ftl":  "${half(n)} ${half(price)} ${half(price)}",
-		},
-	)
+	s := newSite(t, files{
+		"a.html": "{{half .n}} {{half .price}} {{.price | half}}",
+		"a.ftl":  "${half(n)} ${half(price)} ${half(price)}",
+	})
 	s.Funcs = map[string]any{"half": func(x float64) float64 { return x / 2 }}
 	for _, name := range []string{"a.html", "a.ftl"} {
 		wantBody(t, s.open("template: "+name), raw(`{"n": 3, "price": 0.5}`), "", "1.5 0.25 0.25")

@@ -24,10 +24,11 @@ func inBothLanguages(t *testing.T, test func(*testing.T, dialect, *site, *Render
 		{".ftlh", `<#include "%s.ftlh">`, "[${content}]", "<#if x>"},
 	} {
 		t.Run(l.ext, func(t *testing.T) {
-			s := newSite(
-				t,
-				files{"a" + l.ext: "a" + fmt.Sprintf(l.include, "b"), "b" + l.ext: "b", "l" + l.ext: l.layout},
-			)
+			s := newSite(t, files{
+				"a" + l.ext: "a" + fmt.Sprintf(l.include, "b"),
+				"b" + l.ext: "b",
+				"l" + l.ext: l.layout,
+			})
 			test(t, l, s, s.open("encoding: GBK, template: a"+l.ext+", layout: l"+l.ext))
 		})
 	}

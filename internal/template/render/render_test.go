@@ -406,10 +406,8 @@ func TestFileDoesNotTakeThymeleafForFreeMarker(t *testing.T) {
 }
 
 func BenchmarkRender(b *testing.B) {
-	filler := strings.Repeat(
-		"<p style=\"color:#444\">A line of ordinary length, about what was bought and its price. 商品说明。</p>\n",
-		28,
-	)
+	const line = `<p style="color:#444">A line of ordinary length, about what was bought and its price. 商品说明。</p>`
+	filler := strings.Repeat(line+"\n", 28)
 	s := newSite(b, files{
 		"a.html": "<h1>{{.name}}</h1>{{.order}} {{.order}}" + filler +
 			`<a href="https://example.com/{{.order}}">Track</a>`,
