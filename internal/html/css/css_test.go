@@ -225,10 +225,10 @@ func BenchmarkTangled(b *testing.B) {
 }
 
 func FuzzOnlyStylesChange(f *testing.F) {
-	const sheet = `@media print { p { a: b } } ` +
+	const seedCSS = `@media print { p { a: b } } ` +
 		`p > a[b="c"], .d:not(e), b:nth-child(2n+1) { f: url(g) !important; --h: var(--h) } ` +
 		`@page { h: i } p{a:c}`
-	f.Add(sheet, "<p class=d><b>")
+	f.Add(seedCSS, "<p class=d><b>")
 	styles := regexp.MustCompile(` (style|width|height)="[^"]*"`)
 	f.Fuzz(func(t *testing.T, rules, body string) {
 		source := "<style>" + rules + "</style>" + body
