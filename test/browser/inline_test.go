@@ -82,7 +82,11 @@ func (b browser) expectSameStyles(source string) {
 
 func TestInlinedMailsLookTheSame(t *testing.T) {
 	b := newBrowser(t, "en", "about:")
-	for _, path := range must(filepath.Glob("../../internal/css/testdata/*.html")) {
+	paths := must(filepath.Glob("../../internal/html/css/testdata/*.html"))
+	if len(paths) == 0 {
+		t.Fatal("the sample mails have moved")
+	}
+	for _, path := range paths {
 		b.expectSameStyles(string(must(os.ReadFile(path))))
 	}
 }

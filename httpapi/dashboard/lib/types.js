@@ -140,7 +140,7 @@
  */
 
 /**
- * @typedef {object} Sheet a model's texts
+ * @typedef {object} ModelPage what the editor shows of one model
  * @property {string} model
  * @property {string} from
  * @property {{name: string, kind: string, markdown: boolean}[]} models

@@ -47,7 +47,7 @@ export function brandPage(session) {
     h("div", { class: "field" }, h("span", {}, t.brandKeys.logo), logo),
   );
   const source = editor(writeFooter);
-  const tools = toolbar(source, () => bench.draft.addImage(bench.sheet()));
+  const tools = toolbar(source, () => bench.draft.addImage(bench.modelPage()));
   const footerPart = h(
     "div",
     { class: "footer" },
@@ -64,12 +64,15 @@ export function brandPage(session) {
     goTo,
     suits: (model) => model.markdown,
     isFixed: () => false,
-    links: () => h("a", { class: "button", href: href("templates", { model: bench.sheet().model }) }, t.backToEditor),
+    links() {
+      const { model } = bench.modelPage();
+      return h("a", { class: "button", href: href("templates", { model }) }, t.backToEditor);
+    },
   });
 
-  const allItems = () => bench.draft.items(bench.sheet());
+  const allItems = () => bench.draft.items(bench.modelPage());
   const brandItem = (items = allItems()) => items.find(({ role }) => role === "brand");
-  const hasOwnFooter = () => Boolean(bench.sheet().own_brand?.includes("footer"));
+  const hasOwnFooter = () => Boolean(bench.modelPage().own_brand?.includes("footer"));
 
   // footerItem is the footer in the preview's language.
   /** @type {(items?: Item[]) => Item} */
@@ -108,25 +111,25 @@ export function brandPage(session) {
         button("chooseLogo", "", name ? t.replaceImage : t.chooseImage),
         name && button("removeLogo", "", t.removeLogo),
       ),
-      h("p", { class: "muted" }, t.imageRule(bench.sheet().max_image / 1000)),
+      h("p", { class: "muted" }, t.imageRule(bench.modelPage().max_image / 1000)),
     ];
   }
 
   /** @param {Item[]} items */
   function draw(items) {
-    const sheet = bench.sheet();
+    const modelPage = bench.modelPage();
     const fault = bench.fault();
     const item = brandItem(items);
     form.hidden = footerPart.hidden = !item;
     if (!item) return patch(about, h("p", { class: "notice idle" }, t.noBrand));
     const brand = parse(textOf(item));
-    const own = sheet.own_brand?.map((key) => t.brandKeys[key] ?? t.roles.footer);
+    const own = modelPage.own_brand?.map((key) => t.brandKeys[key] ?? t.roles.footer);
     patch(
       about,
-      aboutItem(item, sheet),
-      own && h("p", { class: "notice idle" }, t.ownBrand(sheet.model, own.join(", "))),
+      aboutItem(item, modelPage),
+      own && h("p", { class: "notice idle" }, t.ownBrand(modelPage.model, own.join(", "))),
     );
-    form.disabled = !mayChange(item, sheet);
+    form.disabled = !mayChange(item, modelPage);
     for (const [key, input] of Object.entries(inputs)) {
       if (input.value.trim() !== brand[key]) input.value = brand[key]; // a space that was just typed stays
     }
@@ -134,11 +137,11 @@ export function brandPage(session) {
     patch(logo, logoOf(brand.logo, items));
 
     const footer = footerItem(items);
-    const may = mayChange(footer, sheet);
+    const may = mayChange(footer, modelPage);
     const text = brand.footer || hasOwnFooter() ? textOf(footer) : "";
     // The brand's notice already names the other models that share it, so the footer's leaves them out.
-    const alone = { ...footer, models: [sheet.model] };
-    patch(aboutFooter, aboutItem(alone, sheet, may && text && button("translate", "", t.translate)));
+    const alone = { ...footer, models: [modelPage.model] };
+    patch(aboutFooter, aboutItem(alone, modelPage, may && text && button("translate", "", t.translate)));
     tools.show(
       may
         ? { tools: ["bold", "italic", "link", "image"], params: paramsFor(footer, bench) }
@@ -153,7 +156,7 @@ export function brandPage(session) {
     if (item.role === "brand") return inputs[Object.keys(parse(textOf(item)))[line - 1]]?.focus();
     bench.setView({ item: file, locale: localeOf(item) });
     if (item.role === "footer") source.goTo(line);
-    else location.hash = href("templates", { model: bench.sheet().model });
+    else location.hash = href("templates", { model: bench.modelPage().model });
   }
 
   form.addEventListener("input", (event) => {
@@ -169,13 +172,13 @@ export function brandPage(session) {
     async discard(name) {
       await actions.discard(name);
       const brand = parse(textOf(brandItem()));
-      const footer = allItems().find((item) => item.name === bench.sheet().footer);
+      const footer = allItems().find((item) => item.name === bench.modelPage().footer);
       if (brand.footer && !textOf(footer)) write({ footer: "" });
       if (!brand.footer && !hasOwnFooter()) bench.draft.discard(footer);
       bench.changed();
     },
     async chooseLogo() {
-      const name = await bench.draft.addImage(bench.sheet());
+      const name = await bench.draft.addImage(bench.modelPage());
       if (name) write({ logo: name });
       bench.changed();
     },
@@ -184,7 +187,7 @@ export function brandPage(session) {
       bench.changed();
     },
     async translate() {
-      const name = await bench.draft.translate(bench.sheet(), footerItem());
+      const name = await bench.draft.translate(bench.modelPage(), footerItem());
       if (name) bench.setView({ locale: localeOf(allItems().find((item) => item.name === name)) });
     },
   });

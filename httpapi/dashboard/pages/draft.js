@@ -6,7 +6,7 @@ import { browserStore } from "../lib/storage.js";
 import { chooseImage } from "../lib/upload.js";
 import { ask, field } from "../lib/widgets.js";
 
-/** @import { Item, Session, Sheet } from "../lib/types.js" */
+/** @import { Item, Session, ModelPage } from "../lib/types.js" */
 /** @typedef {ReturnType<typeof drafts>} Drafts */
 
 const blank = { text: "", file: "", edited: false, conflict: false };
@@ -33,19 +33,19 @@ export function drafts(session) {
 
   // items returns a model's items, each with its draft if it has one. They include a footer that is yet to be
   // written, and the translations that are being added.
-  /** @type {(sheet: Sheet) => Item[]} */
-  function items(sheet) {
-    const all = [...sheet.items];
+  /** @type {(modelPage: ModelPage) => Item[]} */
+  function items(modelPage) {
+    const all = [...modelPage.items];
     const has = (name) => all.some((item) => item.name === name);
     const brand = all.find(({ role }) => role === "brand");
-    if (brand && !has(sheet.footer))
-      all.push({ ...brand, ...blank, name: sheet.footer, original: sheet.footer, role: "footer" });
+    if (brand && !has(modelPage.footer))
+      all.push({ ...brand, ...blank, name: modelPage.footer, original: modelPage.footer, role: "footer" });
     for (const [name, { original }] of store.entries()) {
       const at = all.findLastIndex((item) => original && item.original === original);
       if (at >= 0 && !has(name)) all.splice(at + 1, 0, { ...all[at], ...blank, name });
     }
     return all.map((item) => {
-      let draft = item.editable && !sheet.read_only ? store.get(item.name) : undefined;
+      let draft = item.editable && !modelPage.read_only ? store.get(item.name) : undefined;
       if (draft && (draft.text ?? "") === item.text && (item.text || draft.text === null)) {
         store.delete(item.name);
         draft = undefined;
@@ -55,9 +55,9 @@ export function drafts(session) {
   }
 
   // changes returns the drafts as the service takes them, with the images that they bring.
-  /** @type {(sheet: Sheet) => Record<string, ?string>} */
-  function changes(sheet) {
-    const texts = items(sheet)
+  /** @type {(modelPage: ModelPage) => Record<string, ?string>} */
+  function changes(modelPage) {
+    const texts = items(modelPage)
       .filter((item) => item.draft)
       .map(({ name, draft }) => [name, draft.text]);
     return Object.fromEntries([...texts, ...shownBy(texts.map(([, text]) => text))]);
@@ -76,8 +76,8 @@ export function drafts(session) {
   }
 
   // translate starts a translation of an item, and resolves to its name.
-  /** @type {(sheet: Sheet, item: Item) => Promise<string | undefined>} */
-  async function translate(sheet, item) {
+  /** @type {(modelPage: ModelPage, item: Item) => Promise<string | undefined>} */
+  async function translate(modelPage, item) {
     const isMessages = item.role === "messages";
     const tag = h("input", {
       id: "language",
@@ -96,15 +96,15 @@ export function drafts(session) {
     ].join("_");
     const name = item.original.replace(/(\.[^./]*)?$/, (extension) => `_${suffix}${extension}`);
     const text = item.draft?.text ?? item.text;
-    if (!items(sheet).some((one) => one.name === name))
+    if (!items(modelPage).some((one) => one.name === name))
       write({ name, text: "", original: item.original }, isMessages ? commentedOut(text) : text);
     return name;
   }
 
   // addImage has someone choose a picture, and resolves to the name by which a draft can show it.
-  /** @type {(sheet: Sheet) => Promise<string | undefined>} */
-  async function addImage(sheet) {
-    const upload = await chooseImage(sheet.max_image);
+  /** @type {(modelPage: ModelPage) => Promise<string | undefined>} */
+  async function addImage(modelPage) {
+    const upload = await chooseImage(modelPage.max_image);
     if (upload) uploads.set(upload.name, upload.text);
     return upload?.name;
   }

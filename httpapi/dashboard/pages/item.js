@@ -8,7 +8,7 @@ import { ask, badge, button } from "../lib/widgets.js";
 import { itemTitle } from "./history.js";
 import { keepOverFile } from "./publish.js";
 
-/** @import { Item, Sheet } from "../lib/types.js" */
+/** @import { Item, ModelPage } from "../lib/types.js" */
 /** @import { Workbench } from "./workbench.js" */
 
 // localeOf is "" for an item that is no translation.
@@ -24,8 +24,8 @@ export const localeOf = ({ name, original }) =>
 /** @type {(item: Item) => string} */
 export const textOf = (item) => item.draft?.text ?? item.text;
 
-/** @type {(item: Item, sheet: Sheet) => boolean} */
-export const mayChange = (item, sheet) => item.editable && !sheet.read_only;
+/** @type {(item: Item, modelPage: ModelPage) => boolean} */
+export const mayChange = (item, modelPage) => item.editable && !modelPage.read_only;
 
 // markOf returns the classes that put a dot on the tab or link of an item that needs attention.
 /** @type {(item: Item, faultyFile?: string) => string | undefined} */
@@ -38,21 +38,21 @@ export function markOf(item, faultyFile) {
 // paramsFor returns the tag that prints each param in an item. A footer's own tags show its template language.
 /** @type {(item: Item, bench: Workbench) => string[]} */
 export function paramsFor(item, bench) {
-  const sheet = bench.sheet();
-  const { kind } = sheet.models.find(({ name }) => name === sheet.model);
+  const modelPage = bench.modelPage();
+  const { kind } = modelPage.models.find(({ name }) => name === modelPage.model);
   if (["content", "messages", "image"].includes(item.role) || ["content", "caller"].includes(kind)) return [];
   const isGo = item.role === "footer" ? textOf(item).includes("{{") : kind === "go";
   const names = item.role === "footer" ? [] : bench.params(); // not every mail with this footer has them
-  return [...names, ...(sheet.markdown ? ["brand.name", "brand.url"] : [])].map((name) =>
+  return [...names, ...(modelPage.markdown ? ["brand.name", "brand.url"] : [])].map((name) =>
     isGo ? `{{.${name}}}` : `\${${name}}`,
   );
 }
 
-/** @type {(item: Item, sheet: Sheet, ...offers: unknown[]) => unknown[]} */
-export function aboutItem(item, sheet, ...offers) {
+/** @type {(item: Item, modelPage: ModelPage, ...offers: unknown[]) => unknown[]} */
+export function aboutItem(item, modelPage, ...offers) {
   const { name } = item;
-  const may = mayChange(item, sheet);
-  const others = item.models.filter((model) => model !== sheet.model);
+  const may = mayChange(item, modelPage);
+  const others = item.models.filter((model) => model !== modelPage.model);
   const notice = (tone, text, ...rest) => h("div", { class: `notice ${tone}` }, text, rest);
   return [
     h(
@@ -96,7 +96,7 @@ export function itemActions(bench) {
   const { draft } = bench;
   /** @type {(action: (item: Item) => unknown) => (name: string) => Promise<void>} */
   const onItem = (action) => async (name) => {
-    await action(draft.items(bench.sheet()).find((item) => item.name === name));
+    await action(draft.items(bench.modelPage()).find((item) => item.name === name));
     bench.changed();
   };
   return {
@@ -106,10 +106,10 @@ export function itemActions(bench) {
       const agreed = await ask(t.discardQuestion, changes, [], t.discard, "danger");
       if (agreed) draft.discard(item);
     }),
-    overrule: onItem((item) => keepOverFile(bench.sheet(), item)),
+    overrule: onItem((item) => keepOverFile(bench.modelPage(), item)),
     useFile: onItem((item) => draft.write(item, item.file || null)),
     replace: onItem(async (item) => {
-      const upload = await chooseImage(bench.sheet().max_image);
+      const upload = await chooseImage(bench.modelPage().max_image);
       if (upload) draft.write(item, upload.text);
     }),
   };

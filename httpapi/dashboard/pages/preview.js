@@ -6,7 +6,7 @@ import { mailViewer } from "../lib/viewer.js";
 import { button } from "../lib/widgets.js";
 import { itemTitle } from "./history.js";
 
-/** @import { Fault, Preview, Sheet } from "../lib/types.js" */
+/** @import { Fault, Preview, ModelPage } from "../lib/types.js" */
 
 // faultNotice describes a mistake in plain words. It quotes the template engine only if those are missing or vague.
 /** @type {(fault: Fault, tone: string) => HTMLElement} */
@@ -21,22 +21,22 @@ function faultNotice({ file, line, kind, about, message }, tone) {
   );
 }
 
-/** @type {(sheet: Sheet, result: Preview, changes: number, isSaved: boolean) => unknown} */
-export function statusOf(sheet, { fault, hints = [] }, changes, isSaved) {
+/** @type {(modelPage: ModelPage, result: Preview, changes: number, isSaved: boolean) => unknown} */
+export function statusOf(modelPage, { fault, hints = [] }, changes, isSaved) {
   if (fault) return faultNotice(fault, "bad");
-  const state = sheet.read_only
+  const state = modelPage.read_only
     ? h("p", { class: "notice idle" }, t.readOnly)
     : h(
         "p",
         { class: `notice ${changes ? "busy" : "good"}` },
-        !changes ? t.inUse(sheet.version) : isSaved ? t.unpublished(changes) : t.draftUnsaved,
+        !changes ? t.inUse(modelPage.version) : isSaved ? t.unpublished(changes) : t.draftUnsaved,
       );
   return [state, hints.map((hint) => faultNotice(hint, "warn"))];
 }
 
-/** @type {(sheet: Sheet, untranslated: Preview["untranslated"]) => unknown} */
-function untranslatedNotice(sheet, { subject, files = [], keys = [] } = {}) {
-  const titleOf = (file) => t.roles[sheet.items.find(({ name }) => name === file)?.role] ?? file;
+/** @type {(modelPage: ModelPage, untranslated: Preview["untranslated"]) => unknown} */
+function untranslatedNotice(modelPage, { subject, files = [], keys = [] } = {}) {
+  const titleOf = (file) => t.roles[modelPage.items.find(({ name }) => name === file)?.role] ?? file;
   const parts = [subject && t.roles.subject, ...files.map(titleOf), ...keys].filter(Boolean);
   return (
     parts.length > 0 &&
@@ -44,7 +44,7 @@ function untranslatedNotice(sheet, { subject, files = [], keys = [] } = {}) {
       "p",
       { class: "notice warn untranslated" },
       t.untranslated(parts.join(", ")),
-      subject && ` ${sheet.markdown ? t.subjectInMarkdown : t.subjectInMessages}`,
+      subject && ` ${modelPage.markdown ? t.subjectInMarkdown : t.subjectInMessages}`,
     )
   );
 }
@@ -64,8 +64,8 @@ export function previewPane(onLocale) {
   );
   select.addEventListener("change", () => onLocale(select.value));
 
-  /** @param {{sheet: Sheet, mail: Preview, isOutdated: boolean, locales: string[], locale: string}} state */
-  function show({ sheet, mail, isOutdated, locales, locale }) {
+  /** @param {{modelPage: ModelPage, mail: Preview, isOutdated: boolean, locales: string[], locale: string}} state */
+  function show({ modelPage, mail, isOutdated, locales, locale }) {
     patch(
       select,
       new Option(t.defaultLocale, ""),
@@ -73,13 +73,13 @@ export function previewPane(onLocale) {
     );
     if (select.value !== locale) select.value = locale;
     select.hidden = !locales.length;
-    patch(envelope, h("h2", {}, mail.subject || t.noSubject), h("p", { class: "muted" }, sheet.from));
-    const isCallers = sheet.models.find(({ name }) => name === sheet.model).kind === "caller";
+    patch(envelope, h("h2", {}, mail.subject || t.noSubject), h("p", { class: "muted" }, modelPage.from));
+    const isCallers = modelPage.models.find(({ name }) => name === modelPage.model).kind === "caller";
     patch(
       warnings,
       isCallers && h("p", { class: "notice idle" }, t.callersContent),
-      untranslatedNotice(sheet, mail.untranslated),
-      [...new Set([...(sheet.warnings ?? []), ...(mail.warnings ?? [])])].map((warning) =>
+      untranslatedNotice(modelPage, mail.untranslated),
+      [...new Set([...(modelPage.warnings ?? []), ...(mail.warnings ?? [])])].map((warning) =>
         h("p", { class: "notice warn" }, warning),
       ),
     );

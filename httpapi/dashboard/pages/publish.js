@@ -9,7 +9,7 @@ import { browserStore } from "../lib/storage.js";
 import { ask, field } from "../lib/widgets.js";
 import { itemTitle } from "./history.js";
 
-/** @import { Item, Session, Sheet } from "../lib/types.js" */
+/** @import { Item, Session, ModelPage } from "../lib/types.js" */
 /** @import { Drafts } from "./draft.js" */
 
 // filesOf returns the files' texts as the page showed them, so that the service can refuse if one has changed.
@@ -36,13 +36,13 @@ function lossesOf({ lost, look_alikes: lookAlikes }) {
   );
 }
 
-/** @type {(draft: Drafts, sheet: Sheet, newParams: string[], refresh: () => Promise<void>) => Promise<void>} */
-export const publish = (draft, sheet, newParams, refresh) =>
+/** @type {(draft: Drafts, modelPage: ModelPage, newParams: string[], refresh: () => Promise<void>) => Promise<void>} */
+export const publish = (draft, modelPage, newParams, refresh) =>
   perform(async () => {
-    const list = draft.items(sheet).filter((item) => item.draft);
-    const changes = draft.changes(sheet);
+    const list = draft.items(modelPage).filter((item) => item.draft);
+    const changes = draft.changes(modelPage);
     const review = await post("dashboard/review", { changes });
-    const others = [...new Set(list.flatMap((item) => item.models))].filter((model) => model !== sheet.model);
+    const others = [...new Set(list.flatMap((item) => item.models))].filter((model) => model !== modelPage.model);
     const conflicts = list.filter((item) => item.conflict && (item.draft.text ?? "") !== (item.file ?? ""));
     const overrule = h("input", { id: "end-conflict", type: "checkbox" });
     const note = h("input", { id: "note", maxlength: 300, autofocus: true, autocomplete: "off" });
@@ -69,7 +69,7 @@ export const publish = (draft, sheet, newParams, refresh) =>
     ];
     if (!(await ask(t.publishQuestion, about, effects, t.publish, "primary"))) return;
     const { version } = await post("v1/content", {
-      base: sheet.version,
+      base: modelPage.version,
       changes,
       files: filesOf(list),
       note: note.value.trim(),
@@ -81,11 +81,11 @@ export const publish = (draft, sheet, newParams, refresh) =>
   });
 
 // keepOverFile ends an item's conflict in favour of the text in use.
-/** @type {(sheet: Sheet, item: Item) => Promise<void>} */
-export const keepOverFile = (sheet, item) =>
+/** @type {(modelPage: ModelPage, item: Item) => Promise<void>} */
+export const keepOverFile = (modelPage, item) =>
   perform(async () => {
     const { version } = await post("v1/content", {
-      base: sheet.version,
+      base: modelPage.version,
       changes: { [item.name]: item.text },
       files: filesOf([item]),
       overrule: true,
@@ -108,8 +108,8 @@ async function outcomeOf(id) {
 }
 
 // sendTest takes the JSON text of the trial that the preview shows.
-/** @type {(session: Session, sheet: Sheet, trial: string) => Promise<void>} */
-export const sendTest = (session, sheet, trial) =>
+/** @type {(session: Session, modelPage: ModelPage, trial: string) => Promise<void>} */
+export const sendTest = (session, modelPage, trial) =>
   perform(async () => {
     const addresses = browserStore("address", session);
     const to = h("input", {
@@ -122,7 +122,7 @@ export const sendTest = (session, sheet, trial) =>
     const effects = [
       t.testEffect,
       !session.admin && t.testTo(session.test_to?.join(", ")),
-      sheet.paused && t.testPaused,
+      modelPage.paused && t.testPaused,
     ];
     if (!(await ask(t.sendTest, field(t.yourAddress, to), effects, t.send, "primary"))) return;
     addresses.set("test", to.value);
@@ -132,7 +132,7 @@ export const sendTest = (session, sheet, trial) =>
     }).catch((error) => {
       throw error.status === 403 ? new Error(t.testTo(session.test_to?.join(", "))) : error;
     });
-    if (sheet.paused) return t.testWaits(to.value, "");
+    if (modelPage.paused) return t.testWaits(to.value, "");
     const { state, reply, isWaiting } = await outcomeOf(id);
     if (isWaiting) return t.testWaits(to.value, reply);
     if (state !== "sent") throw new Error(t.testFailed(to.value, reply || t.states[state]));

@@ -5,7 +5,7 @@ import { t } from "../lib/i18n.js";
 import { browserStore } from "../lib/storage.js";
 import { button, onButton } from "../lib/widgets.js";
 
-/** @import { Sheet } from "../lib/types.js" */
+/** @import { ModelPage } from "../lib/types.js" */
 
 function isJSON(text) {
   try {
@@ -19,12 +19,12 @@ function isJSON(text) {
 export function samplesForm(session, onChange) {
   const typed = browserStore("params", session); // by model, then by param; null leaves one out
   const element = h("section", { class: "card samples" });
-  /** @type {Sheet} */
-  let sheet;
+  /** @type {ModelPage} */
+  let modelPage;
   let names = [];
 
-  const own = () => new Map(typed.get(sheet.model));
-  const given = (name) => new Map(sheet.sample).get(name);
+  const own = () => new Map(typed.get(modelPage.model));
+  const given = (name) => new Map(modelPage.sample).get(name);
   const isText = (name) => given(name)?.startsWith('"');
   const inSample = (name) => (isText(name) ? JSON.parse(given(name)) : given(name));
   const shown = (name) => (own().has(name) ? own().get(name) : inSample(name)) ?? "";
@@ -33,11 +33,11 @@ export function samplesForm(session, onChange) {
 
   // show lists the sample's params, and then the others that the templates use.
   function show(next, variables) {
-    sheet = next;
-    names = [...new Set([...new Map(sheet.sample).keys(), ...variables])];
+    modelPage = next;
+    names = [...new Set([...new Map(modelPage.sample).keys(), ...variables])];
     patch(element,
       h("header", { class: "spread" }, h("h2", {}, t.params), own().size > 0 && button("reset", "", t.resetParams)),
-      h("p", { class: "muted" }, !names.length ? t.noParams : sheet.made_up ? t.madeUp : t.paramsHint),
+      h("p", { class: "muted" }, !names.length ? t.noParams : modelPage.made_up ? t.madeUp : t.paramsHint),
       names.map((name) => h("label", { "data-key": name }, h("code", {}, name), h("textarea", {
         name, rows: Math.min(8, Math.max(shown(name).split("\n").length, Math.ceil(shown(name).length / 50))),
         placeholder: isSent(name) ? t.emptyText : t.notSent, spellcheck: "false", autocapitalize: "off",
@@ -59,17 +59,17 @@ export function samplesForm(session, onChange) {
 
   element.addEventListener("input", (event) => {
     const { target, isComposing } = /** @type {InputEvent & {target: HTMLTextAreaElement}} */ (event);
-    typed.set(sheet.model, [...own().set(target.name, target.value)]);
+    typed.set(modelPage.model, [...own().set(target.name, target.value)]);
     if (!isComposing) onChange();
   });
   element.addEventListener("compositionend", onChange);
   onButton(element, {
     omit(name) {
-      typed.set(sheet.model, [...own().set(name, null)]);
+      typed.set(modelPage.model, [...own().set(name, null)]);
       onChange();
     },
     reset() {
-      typed.delete(sheet.model);
+      typed.delete(modelPage.model);
       onChange();
     },
   });

@@ -9,7 +9,7 @@ import { itemTitle } from "./history.js";
 import { aboutItem, itemActions, localeOf, markOf, mayChange, paramsFor, textOf } from "./item.js";
 import { workbench } from "./workbench.js";
 
-/** @import { Item, Page, Session, Sheet } from "../lib/types.js" */
+/** @import { Item, Page, Session, ModelPage } from "../lib/types.js" */
 
 /** @type {(item: Item, chosen: boolean, faultyFile?: string) => HTMLElement} */
 function tabOf(item, chosen, faultyFile) {
@@ -28,9 +28,9 @@ function tabOf(item, chosen, faultyFile) {
   );
 }
 
-/** @type {(item: Item, sheet: Sheet) => string[]} */
-function toolsFor({ role, name }, sheet) {
-  if (!sheet.markdown || !(["body", "content", "footer"].includes(role) || /\.md$/i.test(name))) return [];
+/** @type {(item: Item, modelPage: ModelPage) => string[]} */
+function toolsFor({ role, name }, modelPage) {
+  if (!modelPage.markdown || !(["body", "content", "footer"].includes(role) || /\.md$/i.test(name))) return [];
   return allTools.filter(
     (tool) => !(tool === "image" && role === "content") && !(tool === "button" && role === "footer"),
   );
@@ -42,7 +42,7 @@ export function templatesPage(session) {
     bench.draft.write(chosen(), text);
     bench.typed(composing);
   });
-  const tools = toolbar(source, () => bench.draft.addImage(bench.sheet()));
+  const tools = toolbar(source, () => bench.draft.addImage(bench.modelPage()));
   const [tabs, about, picture] = ["tabs", "about", "picture"].map((name) => h("div", { class: name }));
   const element = h("section", { class: "card sources" }, tabs, about, tools.element, source.element, picture);
   const bench = workbench(session, {
@@ -64,7 +64,7 @@ export function templatesPage(session) {
   }
 
   /** @type {(items?: Item[]) => Item | undefined} */
-  function chosen(items = bench.draft.items(bench.sheet())) {
+  function chosen(items = bench.draft.items(bench.modelPage())) {
     const shown = items.filter(hasTab);
     return (
       shown.find(({ name }) => name === bench.view().item) ?? shown.find(({ role }) => role !== "subject") ?? shown[0]
@@ -78,7 +78,7 @@ export function templatesPage(session) {
       brand &&
       h(
         "a",
-        { class: "button", href: href("brand", { model: bench.sheet().model }) },
+        { class: "button", href: href("brand", { model: bench.modelPage().model }) },
         t.pages.brand,
         h("span", { class: markOf(brand, bench.fault()?.file), hidden: !markOf(brand, bench.fault()?.file) }),
       )
@@ -87,11 +87,11 @@ export function templatesPage(session) {
 
   /** @param {Item[]} items */
   function draw(items) {
-    const sheet = bench.sheet();
+    const modelPage = bench.modelPage();
     const fault = bench.fault();
     const item = chosen(items);
     const isText = Boolean(item) && item.role !== "image";
-    const may = isText && mayChange(item, sheet);
+    const may = isText && mayChange(item, modelPage);
     patch(
       tabs,
       items.filter(hasTab).map((one) => tabOf(one, one === item, fault?.file)),
@@ -101,16 +101,16 @@ export function templatesPage(session) {
       !item
         ? h("p", { class: "notice idle" }, t.nothingToEdit)
         : [
-            aboutItem(item, sheet, may && item.original && button("translate", "", t.translate)),
-            item.role === "subject" && sheet.markdown && h("p", { class: "notice idle" }, t.subjectOverruled),
+            aboutItem(item, modelPage, may && item.original && button("translate", "", t.translate)),
+            item.role === "subject" && modelPage.markdown && h("p", { class: "notice idle" }, t.subjectOverruled),
           ],
     );
-    tools.show(may ? { tools: toolsFor(item, sheet), params: paramsFor(item, bench) } : { tools: [], params: [] });
+    tools.show(may ? { tools: toolsFor(item, modelPage), params: paramsFor(item, bench) } : { tools: [], params: [] });
     patch(
       picture,
       item?.role === "image" && [
         h("img", { src: textOf(item), alt: item.name }),
-        h("p", { class: "muted" }, t.imageRule(sheet.max_image / 1000)),
+        h("p", { class: "muted" }, t.imageRule(modelPage.max_image / 1000)),
       ],
     );
     source.element.hidden = !isText;
@@ -125,7 +125,7 @@ export function templatesPage(session) {
 
   // choose keeps the preview's language, unless a translation would then hide the chosen item.
   function choose(name) {
-    const items = bench.draft.items(bench.sheet());
+    const items = bench.draft.items(bench.modelPage());
     const item = items.find((one) => one.name === name);
     if (!item) return;
     const { locale } = bench.view();
@@ -134,7 +134,7 @@ export function templatesPage(session) {
   }
 
   function goTo(file, line) {
-    if (file === "config:brand") location.hash = href("brand", { model: bench.sheet().model });
+    if (file === "config:brand") location.hash = href("brand", { model: bench.modelPage().model });
     choose(file);
     source.goTo(line);
   }
@@ -142,7 +142,7 @@ export function templatesPage(session) {
   onButton(element, {
     ...itemActions(bench),
     choose,
-    translate: async () => choose(await bench.draft.translate(bench.sheet(), chosen())),
+    translate: async () => choose(await bench.draft.translate(bench.modelPage(), chosen())),
   });
   return bench;
 }

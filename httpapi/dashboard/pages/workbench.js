@@ -11,7 +11,7 @@ import { previewPane, statusOf } from "./preview.js";
 import { publish, sendTest } from "./publish.js";
 import { samplesForm } from "./samples.js";
 
-/** @import { Item, Preview, Session, Sheet } from "../lib/types.js" */
+/** @import { Item, Preview, Session, ModelPage } from "../lib/types.js" */
 
 const typingPause = 200;
 
@@ -22,7 +22,7 @@ const typingPause = 200;
  * @property {(items: Item[]) => void} draw
  * @property {(items: Item[]) => unknown} links to other pages, for the heading
  * @property {(file: string, line: number) => void} goTo
- * @property {(model: Sheet["models"][number]) => boolean} suits whether the page has anything to show of a model
+ * @property {(model: ModelPage["models"][number]) => boolean} suits whether the page has anything to show of a model
  * @property {() => boolean} isFixed whether to preview the model's fixed content
  */
 
@@ -49,61 +49,62 @@ export function workbench(session, side) {
     preview.element,
     samples.element,
   );
-  /** @type {Sheet} */
-  let sheet;
+  /** @type {ModelPage} */
+  let modelPage;
   /** @type {Preview} the last preview that had no mistake */
   let mail = {};
   /** @type {Preview} the last preview, good or not */
   let result = {};
-  let images = {}; // the sheet's images, by their keys
+  let images = {}; // the modelPage's images, by their keys
   let tried; // the revision and request of the last preview
   let typingTimer; // the timer that waits for a pause in typing
   let trying = false;
   let latestRequest = 0; // numbers the requests, since answers may come out of order
 
   /** @type {() => {item?: string, locale?: string}} */
-  const view = () => views.get(sheet.model) ?? {};
+  const view = () => views.get(modelPage.model) ?? {};
   const locales = () => result.locales ?? mail.locales ?? [];
   const locale = () => (locales().includes(view().locale) ? view().locale : "");
-  const variables = () => result.variables ?? mail.variables ?? sheet.variables ?? [];
+  const variables = () => result.variables ?? mail.variables ?? modelPage.variables ?? [];
 
   function trial() {
-    const rest = { model: sheet.model, locale: locale(), fixed: side.isFixed(), changes: draft.changes(sheet) };
+    const rest = { model: modelPage.model, locale: locale(), fixed: side.isFixed(), changes: draft.changes(modelPage) };
     return `{"params":${samples.json()},${JSON.stringify(rest).slice(1)}`;
   }
 
   function draw() {
-    const items = draft.items(sheet);
+    const items = draft.items(modelPage);
     const ready = !result.fault && items.some((item) => item.draft) && !items.some((item) => item.stale);
     element.hidden = false;
     patch(
       models,
-      sheet.models.filter(side.suits).map(({ name }) => h("option", { value: name }, name)),
+      modelPage.models.filter(side.suits).map(({ name }) => h("option", { value: name }, name)),
     );
-    if (models.value !== sheet.model) models.value = sheet.model;
+    if (models.value !== modelPage.model) models.value = modelPage.model;
+    const mayPublish = !modelPage.read_only;
     patch(
       offers,
       side.links(items),
-      !sheet.read_only && h("a", { class: "button", href: href("history", { model: sheet.model }) }, t.history),
+      mayPublish && h("a", { class: "button", href: href("history", { model: modelPage.model }) }, t.history),
       h("button", { "data-key": "test", disabled: Boolean(result.fault) }, t.sendTest),
-      !sheet.read_only && h("button", { "data-key": "publish", class: "primary", disabled: !ready }, `${t.publish}…`),
+      mayPublish && h("button", { "data-key": "publish", class: "primary", disabled: !ready }, `${t.publish}…`),
     );
-    patch(status, statusOf(sheet, result, items.filter((item) => item.draft).length, draft.isSaved()));
+    patch(status, statusOf(modelPage, result, items.filter((item) => item.draft).length, draft.isSaved()));
     side.draw(items);
-    samples.show(sheet, variables());
-    preview.show({ sheet, mail, isOutdated: Boolean(result.fault), locales: locales(), locale: locale() });
+    samples.show(modelPage, variables());
+    preview.show({ modelPage, mail, isOutdated: Boolean(result.fault), locales: locales(), locale: locale() });
   }
 
   // render asks for one preview at a time, until it has that of the latest text.
   async function render() {
     while (!trying) {
-      const { model, revision } = sheet;
+      const { model, revision } = modelPage;
       try {
         const text = trial();
         if (tried === revision + text) return;
         trying = true;
         const answer = await api("dashboard/preview", { method: "POST", body: text });
-        if (model !== sheet.model) continue;
+        if (model !== modelPage.model) continue;
         result = answer;
         tried = revision + text;
         if (!answer.fault) mail = answer;
@@ -135,7 +136,7 @@ export function workbench(session, side) {
 
   /** @param {ReturnType<typeof view>} at */
   function setView(at) {
-    views.set(sheet.model, { ...view(), ...at });
+    views.set(modelPage.model, { ...view(), ...at });
     changed();
   }
 
@@ -143,7 +144,7 @@ export function workbench(session, side) {
     const thisRequest = ++latestRequest;
     const next = await api("dashboard/content", { query: { model, images: Object.keys(images).join(",") }, signal });
     if (thisRequest !== latestRequest || !next.model) return;
-    if (next.model !== sheet?.model) {
+    if (next.model !== modelPage?.model) {
       mail = {};
       result = {};
       tried = null;
@@ -153,7 +154,7 @@ export function workbench(session, side) {
     const imageAt = (key) => key && (images[key] = known[key]);
     const withImages = (item) =>
       item.role === "image" ? { ...item, text: imageAt(item.text), file: imageAt(item.file) } : item;
-    sheet = { ...next, items: (next.items ?? []).map(withImages) };
+    modelPage = { ...next, items: (next.items ?? []).map(withImages) };
     draw();
     await render();
   }
@@ -163,13 +164,13 @@ export function workbench(session, side) {
       const [file, line] = JSON.parse(place);
       side.goTo(file, line);
     },
-    test: () => sendTest(session, sheet, trial()),
+    test: () => sendTest(session, modelPage, trial()),
     async publish() {
       await publish(
         draft,
-        sheet,
-        variables().filter((name) => !sheet.variables?.includes(name)),
-        () => refresh(sheet.model),
+        modelPage,
+        variables().filter((name) => !modelPage.variables?.includes(name)),
+        () => refresh(modelPage.model),
       );
       changed();
     },
@@ -184,11 +185,11 @@ export function workbench(session, side) {
     changed,
     typed,
     locale,
-    sheet: () => sheet,
+    modelPage: () => modelPage,
     mail: () => mail,
     fault: () => result.fault,
     // params are those that a text may print.
-    params: () => [...new Set([...new Map(sheet.sample).keys(), ...(sheet.variables ?? [])])],
+    params: () => [...new Set([...new Map(modelPage.sample).keys(), ...(modelPage.variables ?? [])])],
     show: (query, signal) => poll(signal, 1000, () => refresh(query.model, signal)),
   };
 }
