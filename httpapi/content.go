@@ -98,7 +98,8 @@ func (h *Handler) revert(ctx context.Context, workspace *content.Workspace, c ca
 	if in.Undo != nil {
 		goBack = workspace.Undo
 	}
-	result, err := goBack(ctx, *cmp.Or(in.To, in.Undo), content.Rollback{Note: in.Note, Base: in.Base, DryRun: in.DryRun})
+	rollback := content.Rollback{Note: in.Note, Base: in.Base, DryRun: in.DryRun}
+	result, err := goBack(ctx, *cmp.Or(in.To, in.Undo), rollback)
 	if in.DryRun {
 		return published{Published: result}, err
 	}
@@ -166,9 +167,14 @@ func (h *Handler) sendTest(ctx context.Context, workspace *content.Workspace, c 
 	if in.Model == "" || len(in.To) == 0 {
 		return accepted{}, codeInvalidRequest.saying("give model and to")
 	}
-	mail, err := workspace.Test(ctx,
-		content.PreviewRequest{Model: in.Model, Params: in.Params, Locale: in.Locale, Fixed: in.Fixed, Changes: in.Changes},
-		in.To)
+	request := content.PreviewRequest{
+		Model:   in.Model,
+		Params:  in.Params,
+		Locale:  in.Locale,
+		Fixed:   in.Fixed,
+		Changes: in.Changes,
+	}
+	mail, err := workspace.Test(ctx, request, in.To)
 	if err != nil {
 		return accepted{}, err
 	}

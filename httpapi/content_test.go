@@ -202,7 +202,8 @@ func TestARefusedEditIsAProblemWithItsPlace(t *testing.T) {
 	t.Parallel()
 	s := editable(t, "sqlite:mail.db")
 	p := s.publish(allEditor, changes{"news.ftlh": "Hi\n${name"}).wantProblem(422, "template_error")
-	if p.File != "news.ftlh" || p.Line != 2 || p.Fault.Kind != "unclosed" || !strings.HasPrefix(p.Detail, "news.ftlh:2: ") {
+	hasPlace := p.File == "news.ftlh" && p.Line == 2 && strings.HasPrefix(p.Detail, "news.ftlh:2: ")
+	if !hasPlace || p.Fault.Kind != "unclosed" {
 		t.Errorf("the problem is %+v", p)
 	}
 	for _, body := range []string{

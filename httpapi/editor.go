@@ -20,7 +20,9 @@ type modelPage struct {
 	Paused bool `json:"paused"`
 }
 
-func (h *Handler) modelPage(_ context.Context, workspace *content.Workspace, _ call, in *modelPageParams) (modelPage, error) {
+func (h *Handler) modelPage(
+	_ context.Context, workspace *content.Workspace, _ call, in *modelPageParams,
+) (modelPage, error) {
 	s := workspace.ModelPage(in.Model, in.Images)
 	return modelPage{s, h.engine.Paused(s.Model)}, nil
 }

@@ -34,14 +34,23 @@ type app struct {
 // defaultConfigs are the files that are tried, in order, if -c is not given.
 var defaultConfigs = []string{"mailpool.xml", "mailpool.yaml", "mailpool.yml"}
 
+// presentConfigs returns those of the defaultConfigs that exist.
+func presentConfigs() (names []string) {
+	for _, name := range defaultConfigs {
+		if _, err := os.Stat(name); err == nil {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 func (a *app) configPath() (string, error) {
 	if a.configFlag != "" {
 		return a.configFlag, nil
 	}
-	for _, name := range defaultConfigs {
-		if _, err := os.Stat(name); err == nil {
-			return name, nil
-		}
+	present := presentConfigs()
+	if len(present) > 0 {
+		return present[0], nil
 	}
 	return "", errors.New(`there is no mailpool.xml or mailpool.yaml here: name one with -c, or run "mailpool init"`)
 }

@@ -36,7 +36,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Long: `Check the config and templates, and render each model's sample params.
 
 It reports every mistake in the config with its file and line, and lists each
-model's variables, locales and warnings. A model's sample is the file
+model's params, locales and warnings. A model's sample is the file
 params/MODEL.json, beside the config.
 
 It sends no mail, and needs no password unless you give --connect.`,
@@ -65,6 +65,10 @@ func (a *app) check(ctx context.Context, flags checkFlags) error {
 	if err != nil {
 		return err
 	}
+	present := presentConfigs()
+	if a.configFlag == "" && len(present) > 1 {
+		fmt.Fprintf(a.stdout, "note: commands read %s, and not %s, unless -c names that\n", present[0], present[1])
+	}
 	opts := engine.Options{Role: dispatch.Producer, ReadOnly: true}
 	// A login may use up a refresh token. The newest one is kept in the store, which a dry run does not open.
 	needsStore := flags.connect && config.Durable(cfg) && usesRefreshToken(cfg)
@@ -86,14 +90,14 @@ func (a *app) check(ctx context.Context, flags checkFlags) error {
 	for _, server := range cfg.Servers {
 		_, err := config.Credentials(server)
 		if err != nil && !flags.connect {
-			fmt.Fprintln(a.stdout, "note: before sending:", err)
+			a.noteEach("before sending", err)
 			server = config.WithoutCredentials(server)
 		}
 		_, err = setup.NewTransport(server, &oauth.Keeper{})
 		unusable = append(unusable, err)
 	}
 	if err := config.CheckFeedback(cfg); err != nil {
-		fmt.Fprintln(a.stdout, "note: before serving:", err)
+		a.noteEach("before serving", err)
 	}
 	if err := errors.Join(unusable...); err != nil {
 		return err
@@ -175,10 +179,17 @@ func (a *app) describeModel(model mailpool.ModelInfo) {
 	fmt.Fprintln(a.stdout, "model", model.Name)
 	a.field("body", cmp.Or(strings.Join(bodies, ", "), "given by the caller"))
 	a.field("server", strings.Join(model.Servers, ", then "))
-	a.field("variables", strings.Join(model.Variables, ", "))
+	a.field("params", strings.Join(model.Variables, ", "))
 	a.field("locales", strings.Join(model.Locales, ", "))
 	for _, warning := range model.Warnings {
 		a.field("warning", warning)
+	}
+}
+
+// noteEach prints each line of an error as a note, so that none is taken for a fault in the config.
+func (a *app) noteEach(when string, err error) {
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		fmt.Fprintf(a.stdout, "note: %s: %s\n", when, line)
 	}
 }
 

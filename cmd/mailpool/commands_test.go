@@ -39,11 +39,28 @@ func TestInitWritesWhatItsOwnAdviceNeeds(t *testing.T) {
 
 func TestCheckReportsEveryFaultWithItsLine(t *testing.T) {
 	p := newProject(t, inbox.Options{})
-	p.run(exitOK, "check").prints("model hello", "variables:  name", "ok: 1 server, 2 models")
+	p.run(exitOK, "check").prints("model hello", "params:     name", "ok: 1 server, 2 models")
 	p.write("hello.txt", "one\n{{.name")
 	p.run(exitUsage, "check").logs("hello.txt:2")
 	p.configure("prot: 25", "retention: soon")
 	p.run(exitUsage, "check").logs("mailpool.yaml:3", "prot", "mailpool.yaml:7", "retention")
+}
+
+func TestCheckNotesASecondConfigAndEachMissingSecret(t *testing.T) {
+	p := newProject(t, inbox.Options{})
+	p.write("mailpool.xml", `<mailpool>
+		<server name="main">
+			<host>smtp.example.com</host>
+			<username>${UNSET_USERNAME}</username>
+			<password>${UNSET_PASSWORD}</password>
+		</server>
+		<model name="alert"><from>shop@example.com</from></model>
+	</mailpool>`)
+	p.run(exitOK, "check").prints(
+		"note: commands read mailpool.xml, and not mailpool.yaml",
+		"note: before sending: mailpool.xml:4",
+		"note: before sending: mailpool.xml:5",
+	)
 }
 
 func TestCheckConnectLogsIn(t *testing.T) {

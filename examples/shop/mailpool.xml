@@ -4,7 +4,7 @@
   <!-- "mailpool serve" keeps its queue in mailpool.db. For another place: <store>sqlite:PATH</store> -->
 
   <!-- An SMTP account. In place of host and port you can name a provider:
-       gmail, microsoft365, ses, qq, exmail, 163 or aliyun. -->
+       gmail, microsoft365, ses, mailgun, postmark, resend, sendgrid, qq, exmail, 163 or aliyun. -->
   <server name="main">
     <host>smtp.example.com</host>
     <port>587</port>

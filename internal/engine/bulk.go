@@ -137,7 +137,9 @@ func (e *Engine) selected(ctx context.Context, selection Selection, within []str
 
 // apply runs act on every match. It repeats the search until no match is left, since a worker may have been holding
 // one.
-func (e *Engine) apply(ctx context.Context, filter store.Filter, dryRun bool, act bulkAction) (result BulkResult, _ error) {
+func (e *Engine) apply(
+	ctx context.Context, filter store.Filter, dryRun bool, act bulkAction,
+) (result BulkResult, _ error) {
 	deadline := time.Now().Add(longestCall)
 	for {
 		ranges, total, err := findRanges(ctx, e.store, filter)
@@ -179,7 +181,9 @@ func (e *Engine) apply(ctx context.Context, filter store.Filter, dryRun bool, ac
 }
 
 // findRanges counts the matches, and splits filter into ranges of a few thousand at most, newest first.
-func findRanges(ctx context.Context, search store.Search, filter store.Filter) (ranges []store.Filter, total int, _ error) {
+func findRanges(
+	ctx context.Context, search store.Search, filter store.Filter,
+) (ranges []store.Filter, total int, _ error) {
 	for stretch, err := range store.Walk(ctx, search, filter, 8*pageSize) {
 		if err != nil {
 			return nil, 0, err

@@ -125,7 +125,8 @@ func pickAddress(text string) string {
 	return cmp.Or(address.Pick(spacedAt.ReplaceAllString(text, "@")), text)
 }
 
-// ParseSearch works out what a search text stands for. It returns the first meaning that finds some of the models' mail.
+// ParseSearch works out what a search text stands for.
+// It returns the first meaning that finds some of the models' mail.
 func (e *Engine) ParseSearch(ctx context.Context, text string, models []string) (Meaning, error) {
 	text = strings.TrimSpace(text)
 	picked := pickAddress(text)

@@ -95,13 +95,14 @@ func complaint(messageID, fields string) string {
 func TestAReportWithoutProofIsNotBelieved(t *testing.T) {
 	s := newSender(t)
 	sent := s.send(mailpool.Message{To: []string{ada, bob}})
+	const notSpam = "Feedback-Type: not-spam\nOriginal-Rcpt-To: " + ada
 	automaticReply := "From: " + ada + "\nIn-Reply-To: " + sent.MessageID + "\nSubject: Automatic reply: Order\n\n" +
 		ada + ": this address no longer exists"
 	for what, message := range map[string]string{
 		"our id at another domain":            hardBounce("<"+sent.ID+"@example.org>", ada),
 		"an address that was not mailed":      hardBounce(sent.MessageID, "eve@example.com"),
 		"an automatic reply":                  automaticReply,
-		"a report that the mail is not spam":  complaint(sent.MessageID, "Feedback-Type: not-spam\nOriginal-Rcpt-To: "+ada),
+		"a report that the mail is not spam":  complaint(sent.MessageID, notSpam),
 		"a complaint by an unnamed recipient": complaint(sent.MessageID, "Feedback-Type: abuse"),
 		"bytes that are no message":           "\x00\xff",
 	} {

@@ -36,7 +36,8 @@ type Links struct {
 	keys []cipher.AEAD
 }
 
-// New returns links that are sealed with the first secret, and opened with any. Without secrets, every token is TestToken.
+// New returns links that are sealed with the first secret, and opened with any.
+// Without secrets, every token is TestToken.
 func New(base string, secrets ...string) *Links {
 	l := &Links{base: base}
 	for _, secret := range secrets {

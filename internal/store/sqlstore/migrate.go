@@ -61,11 +61,21 @@ func (m Migration) From(ctx context.Context, format int) error {
 		m.Log = slog.New(slog.DiscardHandler)
 	}
 	m.Log.Warn("migrating the store", "from_format", format, "to_format", Format)
-	for next := format + 1; next <= 2; next++ {
-		if err := m.run(ctx, fmt.Sprintf("%03d.sql", next)); err != nil {
+	// steps[n] takes a store from format n to the next.
+	steps := [Format]func() error{
+		func() error { return m.run(ctx, "001.sql") },
+		func() error { return m.run(ctx, "002.sql") },
+		func() error { return m.toFormat3(ctx) },
+	}
+	for _, step := range steps[format:] {
+		if err := step(); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+func (m Migration) toFormat3(ctx context.Context) error {
 	if err := m.run(ctx, "003_begin.sql"); err != nil {
 		return err
 	}

@@ -361,7 +361,10 @@ func TestInspect(t *testing.T) {
 			"a_zh.ftl": "${title}", "b.ftl": "${shop.total}", "a_old.ftl": "${unused}",
 		},
 	} {
-		want := Inspection{Variables: []string{"coupon", "items", "name", "shop", "title", "unit"}, Locales: []string{"zh"}}
+		want := Inspection{
+			Variables: []string{"coupon", "items", "name", "shop", "title", "unit"},
+			Locales:   []string{"zh"},
+		}
 		got := newSite(t, f).open("template: " + name).Inspect()
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v", name, got)
