@@ -88,7 +88,7 @@ func prepareFile(ctx context.Context, db *sql.DB, path string, opts store.Option
 	if err != nil || format == sqlstore.Format {
 		return err
 	}
-	return migrate(ctx, db, path, opts.Logger)
+	return migrate(ctx, db, path, opts)
 }
 
 // checkIfSmall looks for damage in a file that is quickly read through.

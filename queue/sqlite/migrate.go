@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"embed"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 	codes "modernc.org/sqlite/lib"
 
+	"github.com/mailpool/mailpool/internal/store"
 	"github.com/mailpool/mailpool/internal/store/sqlstore"
 )
 
@@ -22,11 +22,11 @@ import (
 var migrations embed.FS
 
 // migrate runs in one transaction, so one that is cut short leaves the file as it was.
-func migrate(ctx context.Context, db *sql.DB, path string, log *slog.Logger) error {
+func migrate(ctx context.Context, db *sql.DB, path string, opts store.Options) error {
 	tx := &statements{db: db}
 	err := tx.do("BEGIN IMMEDIATE")
 	for resultCode(err) == codes.SQLITE_BUSY && ctx.Err() == nil {
-		log.Warn("waiting for another process, which may be migrating the store")
+		opts.Logger.Warn("waiting for another process, which may be migrating the store")
 		err = tx.do("BEGIN IMMEDIATE")
 	}
 	if err != nil {
@@ -34,8 +34,12 @@ func migrate(ctx context.Context, db *sql.DB, path string, log *slog.Logger) err
 	}
 	defer tx.do("ROLLBACK") //nolint:errcheck // it fails after a commit, as it should
 
+	// Another process may have come first, and migrated the file or begun a copy into it.
 	format, err := formatOf(tx)
-	if err != nil || format == sqlstore.Format { // another process may have come first
+	if err != nil || format == sqlstore.Format {
+		return err
+	}
+	if err := sqlstore.CheckFormat(format, opts); err != nil {
 		return err
 	}
 	if format > 0 {
@@ -50,7 +54,7 @@ func migrate(ctx context.Context, db *sql.DB, path string, log *slog.Logger) err
 		_, err := db.ExecContext(ctx, script)
 		return err
 	}
-	migration := sqlstore.Migration{Tx: tx, Script: script, Files: migrations, Log: log}
+	migration := sqlstore.Migration{Tx: tx, Script: script, Files: migrations, Log: opts.Logger}
 	if err := migration.From(ctx, format); err != nil {
 		return err
 	}

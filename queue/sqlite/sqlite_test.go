@@ -258,6 +258,22 @@ func TestUnusableFileIsRefusedAndLeftAlone(t *testing.T) {
 	}
 }
 
+func TestMigrationRefusesWhatAnotherProcessDidWhileItWaited(t *testing.T) {
+	for format, want := range map[int]string{
+		sqlstore.Format + 1:     "from a newer mailpool",
+		sqlstore.UnfinishedCopy: "a copy into it did not finish",
+	} {
+		path := newPath(t)
+		edit(path, fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, format))
+		db := must((&database{file: path}).openPool(1))
+		err := migrate(t.Context(), db, path, store.Options{})
+		db.Close()
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
 func TestOfManyServicesOneDelivers(t *testing.T) {
 	path := newPath(t)
 	var delivering atomic.Int32
