@@ -116,8 +116,11 @@ func shows(selector, text string) string {
 	return fmt.Sprintf("$(%q)?.checkVisibility() && $(%[1]q).innerText.includes(%q)", selector, text)
 }
 
+// clickable also waits for a closed dialog to be removed. That takes a frame, in which the page still
+// counts the dialog's action as under way, and would refuse the next one.
 func clickable(selector string) string {
-	return fmt.Sprintf(`$(%q)?.checkVisibility() && !$(%[1]q).matches(":disabled")`, selector)
+	const condition = `!$("dialog:not([open])") && $(%q)?.checkVisibility() && !$(%[1]q).matches(":disabled")`
+	return fmt.Sprintf(condition, selector)
 }
 
 // until waits for a condition in JavaScript to be true.

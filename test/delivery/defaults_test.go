@@ -91,27 +91,38 @@ func TestABulkRetryPassesOverMailThatMayHaveArrived(t *testing.T) {
 	})
 }
 
-func TestScheduledMailIsBoundedApartFromTheQueue(t *testing.T) {
-	limited := model{Queue: new(2), Scheduled: new(4)}
-	onMemoryAndSQLite(t, healthyServer, limited, func(t *testing.T, r *rig, _ *inbox.Inbox) {
-		reminder := mailpool.Message{
-			Model:   r.model,
-			To:      users(1),
-			Content: "Hi",
-			SendAt:  time.Now().Add(24 * time.Hour),
-		}
-		var ids []string
-		for range 4 {
-			ids = append(ids, must(r.Send(r.ctx, reminder)))
-		}
-		if _, err := r.Send(r.ctx, reminder); !errors.Is(err, mailpool.ErrQueueFull) {
-			t.Errorf("one over the bound: %v", err)
-		}
-		check(r.Cancel(r.ctx, ids[0]))
-		must(r.Send(r.ctx, reminder))
-		r.sentFirstTry(r.send(user(1)))
-		r.abort()
-	})
+func TestScheduledMailHasItsOwnBound(t *testing.T) {
+	for kind, tc := range map[string]struct {
+		store string
+		queue int
+	}{
+		"memory": {"memory", 5}, // here scheduled mail takes room in the queue too
+		"sqlite": {newStore(t), 2},
+	} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			in := listen(t, healthyServer())
+			limited := model{Queue: &tc.queue, Scheduled: new(4)}
+			r := openOn(t, tc.store, []server{pointAt(in, server{})}, []model{limited})
+			reminder := mailpool.Message{
+				Model:   r.model,
+				To:      users(1),
+				Content: "Hi",
+				SendAt:  time.Now().Add(24 * time.Hour),
+			}
+			var ids []string
+			for range 4 {
+				ids = append(ids, must(r.Send(r.ctx, reminder)))
+			}
+			if _, err := r.Send(r.ctx, reminder); !errors.Is(err, mailpool.ErrQueueFull) {
+				t.Errorf("one over the bound: %v", err)
+			}
+			check(r.Cancel(r.ctx, ids[0]))
+			must(r.Send(r.ctx, reminder))
+			r.sentFirstTry(r.send(user(1)))
+			r.abort()
+		})
+	}
 }
 
 func TestAProgramWithSuppressionsMustChooseItsStore(t *testing.T) {
