@@ -189,6 +189,50 @@ func TestSandboxRedirectsOnce(t *testing.T) {
 	})
 }
 
+func TestNoHeaderSendsMailPastASandbox(t *testing.T) {
+	t.Parallel()
+	const list = `{"to": ["customer@example.com"]}`
+	messages := []mailpool.Message{
+		{Content: "Hi", Headers: map[string]string{"x-smtpapi": list}},
+		{Raw: []byte("Subject: Hi\r\nX-SMTPAPI: " + list + "\r\n\r\nHi\r\n")},
+	}
+	sandbox := &mailpool.SandboxConfig{Allow: []string{"*@corp.example"}}
+	for name, c := range map[string]struct {
+		whenQueued, whenDelivered *mailpool.SandboxConfig
+		wantHeader                string
+	}{
+		"no sandbox":     {wantHeader: list},
+		"when queued":    {whenQueued: sandbox},
+		"when delivered": {whenDelivered: sandbox},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, in := openOne(t, inbox.Options{}, server{}, model{})
+			check(r.Pause(r.ctx, r.model))
+			cfg := r.Config()
+			cfg.Sandbox = c.whenQueued
+			check(r.Reconfigure(r.ctx, cfg))
+			var ids []string
+			for _, message := range messages {
+				message.Model = r.model
+				message.To = []string{"dev@corp.example"}
+				ids = append(ids, must(r.Send(r.ctx, message)))
+			}
+			cfg.Sandbox = c.whenDelivered
+			check(r.Reconfigure(r.ctx, cfg))
+			check(r.Resume(r.ctx, r.model))
+			for _, id := range ids {
+				r.await(id, mailpool.StateSent)
+			}
+
+			for _, got := range in.Messages() {
+				if got.Header.Get("X-SMTPAPI") != c.wantHeader || !strings.Contains(string(got.Raw), "Hi") {
+					t.Errorf("got %s", got.Raw)
+				}
+			}
+		})
+	}
+}
+
 func TestSandboxHoldsForAModelThatHasLeftTheConfig(t *testing.T) {
 	t.Parallel()
 	r := open(t, []server{pointAt(listen(t, inbox.Options{}), server{})}, []model{{}, {Name: "old"}})

@@ -74,7 +74,7 @@ func (r *run) assemble(job *job) bool {
 			IDField:      r.traits.IDField,
 		}
 		panicked := d.catchPanic("composing", func() {
-			job.Content, err = compose.Content(job.buffer, r.model.sandbox.withoutLiveLink(entry), opts)
+			job.Content, err = compose.Content(job.buffer, r.model.sandbox.confine(entry), opts)
 		})
 		err = cmp.Or(panicked, err)
 	}

@@ -63,6 +63,7 @@ func (s *Sandbox) Apply(entry *store.Entry) {
 	if s == nil {
 		return
 	}
+	compose.DropEnvelopeOverride(entry)
 	var barred []int
 	standIns := map[int]string{}
 	for i := range entry.Recipients {
@@ -132,13 +133,17 @@ func noteRedirected(entry *store.Entry, recipient int, redirected bool) {
 	}
 }
 
-// withoutLiveLink returns an entry as it is to be composed, so that whoever gets another's mail
-// cannot unsubscribe them.
-func (s *Sandbox) withoutLiveLink(entry *store.Entry) *store.Entry {
-	if entry.Mail.Unsubscribe == "" || !s.redirects(entry, 0) {
+// confine returns an entry as it is to be composed. No header can send it past the sandbox, and whoever gets another's
+// mail cannot unsubscribe them.
+func (s *Sandbox) confine(entry *store.Entry) *store.Entry {
+	isRedirected := s.redirects(entry, 0)
+	if s == nil && !isRedirected {
 		return entry
 	}
 	copied := *entry
-	compose.ReplaceToken(&copied, unsubscribe.TestToken)
+	compose.DropEnvelopeOverride(&copied)
+	if isRedirected {
+		compose.ReplaceToken(&copied, unsubscribe.TestToken)
+	}
 	return &copied
 }

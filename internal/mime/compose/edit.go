@@ -143,11 +143,17 @@ func AddressTo(e *store.Entry, to address.Address) {
 		e.To = address.FormatList([]address.Address{to})
 		e.Cc = ""
 	}
-	removeFields(e, "X-SMTPAPI") // SendGrid mails the addresses in it, and not those of the envelope
+	DropEnvelopeOverride(e)
 	editHeader(e, func(h *header.Header) {
 		h.Delete("Cc", "Resent-To", "Resent-Cc")
 		h.Set(mailboxField("To", []header.Mailbox{{Address: to, Valid: true}}))
 	})
+}
+
+// DropEnvelopeOverride makes the envelope alone say who gets a mail. SendGrid would otherwise mail the addresses in
+// the X-SMTPAPI header.
+func DropEnvelopeOverride(e *store.Entry) {
+	removeFields(e, "X-SMTPAPI")
 }
 
 // editHeader applies edit to the header of a ready-made mail. It does nothing to other mail.
