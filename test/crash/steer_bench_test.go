@@ -143,7 +143,7 @@ func BenchmarkSearches(b *testing.B) {
 				case "overview":
 					path = "/dashboard/overview"
 				case "q=nobody":
-					rounds = 1
+					rounds = 3 // each reads every message, and the first may have to wait for the disk
 				}
 				var took [2][]time.Duration
 				for i := range 2 * rounds {
