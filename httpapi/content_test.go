@@ -13,6 +13,7 @@ import (
 
 	"github.com/mailpool/mailpool"
 	"github.com/mailpool/mailpool/internal/engine/content"
+	"github.com/mailpool/mailpool/internal/testenv"
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 )
 
@@ -338,6 +339,7 @@ func TestTestMail(t *testing.T) {
 }
 
 func TestAFileUnderAnEdit(t *testing.T) {
+	testenv.SkipIfShort(t)
 	t.Parallel()
 	store := "sqlite:" + t.TempDir() + "/mail.db"
 	s := editable(t, store)
@@ -430,6 +432,7 @@ func TestTheMemoryStoreIsReadOnly(t *testing.T) {
 }
 
 func TestTheDashboardSaysWhatItDoesNotFollow(t *testing.T) {
+	testenv.SkipIfShort(t)
 	t.Parallel()
 	s := editable(t, "memory")
 	says := func(token, text string) {

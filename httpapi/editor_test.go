@@ -15,6 +15,7 @@ import (
 	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/engine/content"
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/testenv"
 )
 
 const (
@@ -219,6 +220,7 @@ func TestMarkdownContentOfAnHTMLModelHasTheBrand(t *testing.T) {
 }
 
 func TestAConflictEndsOnlyWhenSomeoneChooses(t *testing.T) {
+	testenv.SkipIfShort(t)
 	s := branded(t)
 	s.writeFile("plain.html", "First")
 	s.until("the file is noticed", func() bool { return s.item("plain.html").Text == "First" })

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mailpool/mailpool/internal/engine"
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/testenv"
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 	"github.com/mailpool/mailpool/queue"
 )
@@ -99,6 +100,7 @@ func TestOverviewSaysWhenNothingGetsThrough(t *testing.T) {
 }
 
 func TestOverviewSeesDeferralsThatBeginAfterTheMailWasQueued(t *testing.T) {
+	testenv.SkipIfShort(t)
 	t.Parallel()
 	s := start(t, setup{})
 	id := s.send(welcome("ada@example.com", `"send_at": "`+time.Now().Add(time.Second).Format(time.RFC3339Nano)+`"`))
@@ -134,6 +136,7 @@ func TestOneFullMailboxIsNoOutage(t *testing.T) {
 }
 
 func TestAnExpiredRetryGivesItsOwnLastReply(t *testing.T) {
+	testenv.SkipIfShort(t)
 	t.Parallel()
 	s := start(t, setup{})
 	cfg := s.mailer.Config()
@@ -166,6 +169,7 @@ func TestSessionSaysThatTheDatabaseIsAway(t *testing.T) {
 }
 
 func TestMailBehindAnothersConnectionsIsOnlyLate(t *testing.T) {
+	testenv.SkipIfShort(t)
 	t.Parallel()
 	s := start(t, setup{})
 	cfg := s.mailer.Config()

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/testenv"
 )
 
 // readAhead is how many rows a batch queues in a durable store before it waits for outcomes.
@@ -82,6 +83,7 @@ func TestBatchSkipsThoseErasedSinceItBegan(t *testing.T) {
 }
 
 func TestBatchThatLeavesItsRowsInTheStoreExitsWith3(t *testing.T) {
+	testenv.SkipIfShort(t)
 	p := newProject(t, inbox.Options{})
 	p.configure("", "store: sqlite:mail.db\n")
 	p.write("rows.csv", people(2))

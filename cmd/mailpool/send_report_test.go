@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/testenv"
 	"github.com/mailpool/mailpool/internal/testenv/pgtest"
 )
 
@@ -175,6 +176,7 @@ func TestCountsAddUpAfterAKill(t *testing.T) {
 }
 
 func TestCtrlCWithdrawsScheduledRows(t *testing.T) {
+	testenv.SkipIfShort(t)
 	opts, release := stalling(0)
 	p := newProject(t, opts)
 	p.configure("", "store: sqlite:mail.db\n")

@@ -193,10 +193,7 @@ func TestSendmailOutlastsARestartOfTheService(t *testing.T) {
 
 func TestPHPHearsThatTheServiceIsDown(t *testing.T) {
 	t.Parallel()
-	const php85 = "/usr/local/libexec/mailpool-test/php/bin/php"
-	if _, err := os.Stat(php85); err != nil {
-		testenv.Missing(t, php85)
-	}
+	php85 := testenv.Program(t, "/usr/local/libexec/mailpool-test/php/bin/php")
 	const script = `var_dump(mail("ada@example.com", "Hi", "Hello"));`
 	php := exec.CommandContext(t.Context(), php85, "-d", "sendmail_path="+binary(t)+" sendmail -t -i", "-r", script)
 	php.Env = []string{"MAILPOOL_SUBMIT=127.0.0.1:0"} // a port at which nothing can listen

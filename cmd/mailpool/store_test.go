@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/mailpool/mailpool/internal/inbox"
+	"github.com/mailpool/mailpool/internal/testenv"
 )
 
 func TestServeKeepsItsMailThroughAKillByDefault(t *testing.T) {
@@ -74,6 +75,7 @@ models: [{name: leak, from: shop@example.com, subject: Hi, template: leak.ftl}]`
 }
 
 func TestASendThatStopsWaitingSaysWhoWillDeliver(t *testing.T) {
+	testenv.SkipIfShort(t)
 	p := newProject(t, inbox.Options{})
 	service := p.serve("")
 	p.run(exitOK, "pause closed")

@@ -1,4 +1,4 @@
-// Package testenv finds the outside programs that some tests need.
+// Package testenv finds the outside programs that some tests need, and keeps slow tests out of -short.
 package testenv
 
 import (
@@ -38,6 +38,14 @@ func Program(tb testing.TB, candidates ...string) string {
 	}
 	Missing(tb, candidates[0])
 	return ""
+}
+
+// SkipIfShort is for a test that must wait seconds for one of the product's timers.
+func SkipIfShort(tb testing.TB) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("-short leaves out the tests that wait for a timer")
+	}
 }
 
 // ExitIfShort is for the TestMain of a package whose tests are all slow. Under -short it runs none of them.
