@@ -127,6 +127,8 @@ func TestALinkAButtonAndATranslationFromTypingToADeliveredMail(t *testing.T) {
 	b.see(".untranslated", "Subject")
 	b.replace("#source", "---\rsubject: Komm, ${name}\r---\rDein Code: ${code}")
 	b.see(".preview h2", "Komm, Ada")
+	// Until the preview has caught up with the typing, a half-typed param may yet disable Publish.
+	b.until(`mail?.body?.innerText.includes("Dein Code: 1234")`)
 	b.until(`!$(".untranslated")`)
 	b.publish("Links")
 	b.see(".status", "version 1")
@@ -221,6 +223,7 @@ func TestThePagePointsOutMistakes(t *testing.T) {
 
 	t.Log("a lost param must be confirmed")
 	b.replace("#source", "Your code is {code}, (${name}).")
+	b.until(`mail?.body?.innerText.includes("(Ada).")`)
 	b.see(".status .warn", "{code}")
 	b.click("[data-key=publish]")
 	b.see("dialog .confirm", "不再看到 code")
