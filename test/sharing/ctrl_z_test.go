@@ -48,6 +48,40 @@ func TestAServiceGoesOnBesideASuspendedBatch(t *testing.T) {
 	})
 }
 
+func TestABatchThatSleepsThroughItsRetentionReportsItsRowsAsUnknown(t *testing.T) {
+	harness.OnEachStore(t, func(t *testing.T, store string) {
+		server := startSMTPServer(t)
+		path := config{store: store, server: server, models: []string{"news"}, retention: shortRetention}.write(t)
+		recipients := customers(10)
+		send := []string{"send", "news", "-c", path, "--json", "--batch", writeBatch(t, recipients)}
+		server.holdAfter(0)
+		batch := harness.Start(t, send...)
+		server.awaitHeld(1)
+		server.awaitQuiet()
+		batch.Suspend(syscall.SIGTSTP)
+		server.release()
+		harness.Serve(t, path)
+		harness.Eventually(t, "the rows to be sent and pruned", func() bool { return len(listByCommand(t, path)) == 0 })
+		arrived := server.Count()
+
+		batch.Resume()
+		exitStatus := batch.Wait()
+		if exitStatus != 1 {
+			t.Errorf("the batch exited with %d", exitStatus)
+		}
+		printed := byRecipient(printedStatuses(t, batch))
+		for _, to := range recipients {
+			if printed[to].State != mailpool.StateUnknown {
+				t.Errorf("the row for %s is reported as %q", to, printed[to].State)
+			}
+		}
+		harness.Start(t, send...).Wait()
+		if server.Count() != arrived {
+			t.Errorf("%d rows were sent again", server.Count()-arrived)
+		}
+	})
+}
+
 func TestCtrlZNeverStopsAServiceInsideAWrite(t *testing.T) {
 	t.Parallel()
 	server := startSMTPServer(t)

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -25,9 +26,13 @@ type awaitedMessage struct {
 	// entry is the message as it was last seen, or nil if it has yet to be read. It is never
 	// modified: a worker gets a copy.
 	entry *store.Entry
+	// outdated is the entry as it was last seen, while it must be read again.
+	outdated *store.Entry
 	// claimed is true while a worker of this process has the message.
 	claimed bool
 }
+
+func (m *awaitedMessage) lastSeen() *store.Entry { return cmp.Or(m.entry, m.outdated) }
 
 // Await starts to follow entries that have just been added, so that [Options.OnResult] is told of their outcomes.
 func (d *Dispatcher) Await(entries ...*store.Entry) {
@@ -113,7 +118,9 @@ func (a *awaited) noteWrites(entries, stale []*store.Entry) {
 		switch {
 		case a.messages[entry.ID] == nil:
 		case slices.Contains(stale, entry):
+			outdated := a.messages[entry.ID].lastSeen()
 			a.setLocked(entry.ID, nil)
+			a.messages[entry.ID].outdated = outdated
 		case entry.State.Final():
 			a.forgetLocked(entry.ID)
 		case entry.State == queue.Queued:
@@ -162,6 +169,11 @@ func (a *awaited) refresh(ids []string, stored []*store.Entry) (ended []*store.E
 		case message == nil || message.claimed: // a worker here has got to it meanwhile
 		case entry == nil:
 			a.forgetLocked(id)
+			last := message.lastSeen()
+			// A message that is too young to have been pruned was withdrawn, and so has no outcome.
+			if last != nil && time.Since(last.QueuedAt) >= last.Retention {
+				ended = append(ended, asPruned(last))
+			}
 		case entry.State.Final():
 			a.forgetLocked(id)
 			ended = append(ended, entry)
@@ -170,6 +182,15 @@ func (a *awaited) refresh(ids []string, stored []*store.Entry) (ended []*store.E
 		}
 	}
 	return ended
+}
+
+// asPruned returns the outcome of a message that ended and passed its retention unseen, as while this process was
+// suspended.
+func asPruned(lastSeen *store.Entry) *store.Entry {
+	entry := lastSeen.Copy()
+	const text = "the message has passed its retention, and the store no longer knows whether it was sent"
+	end(entry, queue.Unknown, queue.ReasonInDoubt, text, time.Now())
+	return entry
 }
 
 // matching returns copies of the messages, as last seen, that no worker here has and that meet a condition.
